@@ -1,0 +1,30 @@
+"""What every character and mount has: a place, a capsule and a side."""
+
+from enum import StrEnum
+
+from warband.ecs import Point, component, f32, i32, u16
+
+
+@component
+class Transform:
+    position: Point = Point(0, 0, 0)  # the lowest point of the capsule
+    yaw: f32 = 0.0  # radians, counter-clockwise from +X
+
+
+class Blocking(StrEnum):
+    """Whom a body stands in the way of. Two bodies collide only if each blocks the other."""
+
+    ALL = "all"
+    NOBODY = "nobody"
+    ENEMIES = "enemies"
+    ALL_BUT_FRIENDLY_MOUNTS = "all_but_friendly_mounts"  # passes through allies that have this same value
+
+
+@component
+class Body:
+    radius: f32 = 0.34
+    height: f32 = 1.76  # as it is now: less while crouched
+    team: i32 = 0
+    kind: u16 = 0  # the row of this body's kind in the content tables
+    alive: bool = True  # the dead neither steer nor block; only the effects stage writes this
+    blocking: Blocking = Blocking.ALL
