@@ -1,0 +1,21 @@
+"""Actions are the buttons of an `Intent`. Content adds one by naming it as the input of an ability."""
+
+from typing import Annotated
+
+from warband.components.intent import MAX_ACTIONS, Action
+from warband.content.catalogue import Content, Names
+from warband.content.model import Term
+from warband.errors import ContentError
+
+ActionName = Annotated[str, Term("actions")]
+
+
+def action_names(content: Content) -> Names:
+    """Every action, in the order of its bit in `Intent.pressed`."""
+    names = Names("action", [*(action.name.lower() for action in Action), *content.terms("actions")])
+    if len(names) > MAX_ACTIONS:
+        raise ContentError(
+            f"The content names {len(names)} actions, and the limit is {MAX_ACTIONS}. "
+            f"Let {names[MAX_ACTIONS]!r} and those after it share the inputs of others."
+        )
+    return names

@@ -1,0 +1,89 @@
+"""Content once it is loaded: every entry valid, and numbered by its row in the tables that kernels read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, overload
+
+from warband.content.model import M, Model
+from warband.content.schema import Section, Settings
+from warband.errors import UsageError, did_you_mean
+
+
+class Names(tuple[str, ...]):
+    """Names in the order of their rows. `noun` says what they name, for error messages."""
+
+    _noun: str
+    _rows: dict[str, int]
+
+    def __new__(cls, noun: str, names: Iterable[str]) -> Names:
+        rows = {name: row for row, name in enumerate(dict.fromkeys(names))}
+        self = super().__new__(cls, rows)
+        self._noun, self._rows = noun, rows
+        return self
+
+    def __getnewargs__(self) -> tuple[str, tuple[str, ...]]:
+        return self._noun, tuple(self)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self._rows
+
+    def row(self, name: str) -> int:
+        if name not in self:
+            raise UsageError(f"Unknown {self._noun}: {name!r}. {did_you_mean(str(name), self)}")
+        return self._rows[name]
+
+
+class Entries(Mapping[str, M]):
+    """The entries of a section by name, in the order of their rows."""
+
+    def __init__(self, section: str, entries: Mapping[str, M]) -> None:
+        self.names = Names(f"name in [{section}]", entries)
+        self._entries = tuple(entries.values())
+
+    def row(self, name: str) -> int:
+        return self.names.row(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self.names else default
+
+    def __getitem__(self, name: str) -> M:
+        return self._entries[self.row(name)]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+
+class Content:
+    """Every definition of a simulation. Index it with a `Section` for its entries, or a `Settings` for its table."""
+
+    def __init__(self, tables: Mapping[str, Entries[Any] | Model], terms: Mapping[str, Iterable[str]]) -> None:
+        self._tables = dict(tables)
+        self._terms = {vocabulary: Names(f"name among {vocabulary}", names) for vocabulary, names in terms.items()}
+
+    @overload
+    def __getitem__(self, declared: Section[M]) -> Entries[M]: ...
+    @overload
+    def __getitem__(self, declared: Settings[M]) -> M: ...
+    def __getitem__(self, declared: Section[Any] | Settings[Any]) -> Any:
+        if declared not in self:
+            raise UsageError(f"This content has no [{declared.name}]. Turn on the feature that declares it.")
+        return self._tables[declared.name]
+
+    def __contains__(self, declared: Section[Any] | Settings[Any]) -> bool:
+        return declared.name in self._tables
+
+    def terms(self, vocabulary: str) -> Names:
+        """Every name met in a field marked `Term(vocabulary)`, in the order they were first met."""
+        return self._terms.get(vocabulary) or Names(f"name among {vocabulary}", ())
+
+    def rows(self) -> dict[str, Sequence[str]]:
+        """All the names that kernels know by number, for each section and vocabulary."""
+        sections = {f"[{name}]": table.names for name, table in self._tables.items() if isinstance(table, Entries)}
+        return {**sections, **self._terms}

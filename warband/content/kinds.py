@@ -1,0 +1,27 @@
+"""A kind is what a character is spawned from. It gives the body, and each feature adds a `Part` of its own."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from warband.components.body import Blocking
+from warband.content.model import Model, setting
+from warband.content.schema import Section
+
+
+class Kind(Model):
+    """A kind of character or mount."""
+
+    description: str = setting("", "", "What it is, for people.")
+    radius: float = setting(0.34, "m", "The radius of its capsule.", ge=0.05, le=5)
+    height: float = setting(1.76, "m", "The height of its capsule when standing, both caps included.", gt=0, le=20)
+    blocking: Blocking = setting(Blocking.ALL, "", "Whom it stands in the way of.")
+
+    @model_validator(mode="after")
+    def _is_a_capsule(self) -> Self:
+        if self.height < 2 * self.radius:
+            raise ValueError(f"a height of {self.height} is less than twice the radius of {self.radius}.")
+        return self
+
+
+KINDS = Section("kinds", Kind)

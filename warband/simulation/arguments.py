@@ -1,0 +1,68 @@
+"""Turning what callers pass into checked arrays with a row for each character."""
+
+import operator
+import reprlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.errors import UsageError
+
+LARGEST = 1e9  # far beyond any place, speed or amount, and its square still fits a 32-bit float
+
+
+def numbers(value: ArrayLike, name: str, count: int) -> NDArray[np.float64]:
+    """One number for all, or one for each, as shape (count,)."""
+    array = _finite(value, name)
+    if array.shape not in ((), (count,)):
+        each = f", or one for each of the {count} characters" if count != 1 else ""
+        raise UsageError(f"`{name}` has shape {array.shape}. Give one number{each}.")
+    return np.full(count, array)
+
+
+def points(value: ArrayLike, name: str, count: int | None = None) -> NDArray[np.float64]:
+    """One point for all, or one for each, as shape (count, 3). With no count, any number of points."""
+    array = _finite(value, name)
+    if count is None:
+        if array.shape == (0,):
+            return np.empty((0, 3))
+        if array.ndim != 2 or array.shape[1] != 3:
+            raise UsageError(f"`{name}` has shape {array.shape}. Give an (x, y, z) for each character: shape (n, 3).")
+        count = len(array)
+    if array.shape not in ((3,), (count, 3)):
+        each = f", or one for each of the {count} characters" if count != 1 else ""
+        raise UsageError(f"`{name}` has shape {array.shape}. Give one (x, y, z){each}.")
+    return np.full((count, 3), array)
+
+
+def integers(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
+    """One whole number for all, or one for each, as shape (count,)."""
+    array = numbers(value, name, count)
+    whole = array.astype(np.int32)
+    if (whole != array).any():
+        raise UsageError(f"`{name}` has {array[whole != array][0]}. Give whole numbers.")
+    return whole
+
+
+def whole_number(value: Any, name: str, lowest: int, highest: int) -> int:
+    try:
+        if lowest <= (number := operator.index(value)) <= highest:
+            return number
+    except TypeError:
+        pass
+    raise UsageError(f"`{name}` is {reprlib.repr(value)}. Give a whole number from {lowest:,} to {highest:,}.")
+
+
+def _finite(value: ArrayLike, name: str) -> NDArray[np.float64]:
+    try:
+        array = np.asarray(value)
+    except ValueError:  # rows of different lengths
+        array = np.asarray(None)
+    if array.dtype.kind not in "biuf":
+        raise UsageError(f"`{name}` is {reprlib.repr(value)}. Give numbers.")
+    array = array.astype(np.float64, copy=False)
+    in_range = np.abs(array) <= LARGEST
+    if not in_range.all():
+        raise UsageError(f"`{name}` has {array[~in_range][0]}. Give finite numbers, within {LARGEST:g} of zero.")
+    return array

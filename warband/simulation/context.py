@@ -1,0 +1,27 @@
+"""The context is what a feature's hooks and members see of their simulation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.content import Content
+from warband.ecs import World
+
+if TYPE_CHECKING:
+    from warband.spatial import Level
+
+
+@dataclass(eq=False)
+class Context:
+    world: World
+    content: Content  # replaced on a reload, so do not keep it
+    level: Level
+    seed: int
+    tick_rate: float  # ticks a second
+    features: tuple[str, ...]  # the names of those that are on
+    despawn_hooks: list[Callable[[Context, NDArray[np.int64]], None]] = field(default_factory=list, repr=False)

@@ -1,0 +1,70 @@
+"""A feature is a named bundle of systems, content and components. A simulation runs only those that are on."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.content import Content, Kind
+from warband.content.schema import Declaration
+from warband.ecs import System
+from warband.simulation.context import Context
+
+
+@dataclass(frozen=True)
+class Spawn:
+    """A batch of characters of one kind that is being spawned. The arrays have a row for each."""
+
+    kind: Kind
+    kind_row: int
+    brain: str | None
+    positions: NDArray[np.float64]
+    yaws: NDArray[np.float64]
+    teams: NDArray[np.int32]
+
+
+class Report:
+    """An event whose number columns stand for names: `Report(Cue, tag=tag_names)` shows each tag as text."""
+
+    def __init__(self, event: type[Any], /, **names: Callable[[Content], Sequence[str]]) -> None:
+        self.event = event
+        self.names = names
+
+
+def _nothing(*_: object) -> Any:
+    return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """Pass one to `Simulation(features=...)`. Everything but the name is optional."""
+
+    name: str
+    _: KW_ONLY
+    requires: Sequence[str] = ()
+    """The names of features that must be on with this one."""
+    systems: Mapping[str, Sequence[System]] = field(default_factory=dict)
+    """By stage. They run after the stage's built-in systems, unless they say `before=`."""
+    sections: Sequence[Declaration] = ()
+    """The `Section`s, `Settings` and `Part`s that it adds to the content schema."""
+    files: Sequence[str | PathLike[str]] = ()
+    """Its own content, laid under the user's."""
+    tables: Callable[[Context], Iterable[object]] = _nothing
+    """Resources compiled from content. They are built again on a reload, so they hold no state."""
+    resources: Callable[[Context], Iterable[object]] = _nothing
+    """Resources that are built once, after its tables."""
+    components: Callable[[Context, Spawn], Iterable[object]] = _nothing
+    """What each new character of a batch gets. An error raised here refuses the batch, and changes nothing."""
+    spawned: Callable[[Context, Spawn, NDArray[np.int64]], None] = _nothing
+    """Called with the ids of a new batch, to write what differs from row to row."""
+    despawning: Callable[[Context, NDArray[np.int64]], None] = _nothing
+    """Called with the ids of characters just before their `despawn()`."""
+    events: Mapping[str, type[Any] | Report] = field(default_factory=dict)
+    """The events that `Simulation.events` gives, by name."""
+    prepare: Sequence[Callable[[], object]] = ()
+    """Called at the start, to compile whatever its hooks and members call from Python."""
+    validate: Callable[[Context], None] = _nothing
+    """Raises `InvariantError` if its state is impossible. It may be slow."""

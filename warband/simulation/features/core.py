@@ -1,0 +1,41 @@
+"""What every simulation has: kinds, and for each character a place, a body and an intent."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.body import Body, Transform
+from warband.components.intent import Intent
+from warband.content import KINDS, builtin_file
+from warband.errors import InvariantError
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Spawn
+from warband.systems.order import systems_of
+
+
+def _components(context: Context, spawn: Spawn) -> list[object]:
+    kind = spawn.kind
+    return [Transform(), Body(kind.radius, kind.height, kind=spawn.kind_row, blocking=kind.blocking), Intent()]
+
+
+def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
+    context.world.write(ids, Transform, position=spawn.positions, yaw=spawn.yaws)
+    context.world.write(ids, Body, team=spawn.teams)
+    context.world.write(ids, Intent, yaw=spawn.yaws)
+
+
+def _validate(context: Context) -> None:
+    for ids, transform in context.world.query(Transform):
+        finite = np.isfinite(transform["position"]).all(axis=1) & np.isfinite(transform["yaw"])
+        if not finite.all():
+            raise InvariantError(f"The position or yaw of entity {ids[~finite][0]} is not finite.")
+
+
+CORE = Feature(
+    "core",
+    systems=systems_of("core"),
+    sections=[KINDS],
+    files=[builtin_file("core")],
+    components=_components,
+    spawned=_spawned,
+    validate=_validate,
+)

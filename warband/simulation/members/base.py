@@ -1,0 +1,142 @@
+"""Members are what a `Character` and a `Crowd` can do. Each is written once, on arrays with a row per character.
+
+A command is a plain method. One that gives a value is marked `reading`, `query` or `linked`, which hands a
+`Crowd` the whole array and a `Character` its only row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, NoReturn, ParamSpec, Self, TypeVar, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.errors import EntityError, UsageError
+from warband.simulation import arguments
+from warband.simulation.context import Context
+
+if TYPE_CHECKING:
+    from warband.simulation.characters import Character
+
+Row = TypeVar("Row")
+Rows = TypeVar("Rows")
+Owner = TypeVar("Owner", bound="Members")
+P = ParamSpec("P")
+
+
+class Members:
+    """The base of each feature's members."""
+
+    __slots__ = ("_context", "_ids")
+
+    def __init__(self, context: Context, ids: NDArray[np.int64]) -> None:
+        self._context = context
+        self._ids = ids
+
+    def _require(self, feature: str, member: str) -> None:
+        if feature not in self._context.features:
+            raise UsageError(f"`{member}` needs the {feature!r} feature, which is off. Add it to `features`.")
+
+    def _living_ids(self) -> NDArray[np.int64]:
+        """The ids, once it is sure that none has been despawned. The dead are still in the world."""
+        present = np.asarray(self._context.world.is_alive(self._ids))
+        if not present.all():
+            raise EntityError(f"Character {self._ids[~present][0]} has been despawned. Check `exists` before using it.")
+        return self._ids
+
+    def _read(self, component: type[Any]) -> NDArray[Any]:
+        try:
+            return self._context.world.read(self._ids, component)
+        except EntityError:
+            self._living_ids()
+            raise
+
+    def _write(self, component: type[Any], **fields: Any) -> None:
+        try:
+            self._context.world.write(self._ids, component, **fields)
+        except EntityError:
+            self._living_ids()
+            raise
+
+    def _send(self, event: type[Any], /, key: str = "who", **fields: Any) -> None:
+        """Send an event for each character, with its id in the field `key`."""
+        self._context.world.send_many(event, len(self._ids), **{key: self._living_ids()}, **fields)
+
+    def _numbers(self, value: ArrayLike, name: str) -> NDArray[np.float64]:
+        return arguments.numbers(value, name, len(self._ids))
+
+    def _points(self, value: ArrayLike, name: str) -> NDArray[np.float64]:
+        return arguments.points(value, name, len(self._ids))
+
+
+class Single:
+    """Marks the class whose members give one value and not an array."""
+
+    __slots__ = ()
+
+
+class Reading(Generic[Row, Rows]):
+    def __init__(self, read: Callable[[Any], Rows], single: Callable[[Any, Any], Row]) -> None:
+        self._read, self._single = read, single
+        self.__doc__ = read.__doc__
+
+    @overload
+    def __get__(self, members: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, members: Single, owner: type) -> Row: ...
+    @overload
+    def __get__(self, members: Members, owner: type) -> Rows: ...
+    def __get__(self, members: Any, owner: type) -> Any:
+        if members is None:
+            return self
+        rows: Any = self._read(members)
+        return self._single(members, rows[0]) if isinstance(members, Single) else rows
+
+    def __set__(self, members: Members, value: NoReturn) -> None:
+        raise UsageError(f"`{self._read.__name__}` is read-only. Use a method, or write to `Simulation.world`.")
+
+
+class Query(Generic[P, Row, Rows]):
+    def __init__(self, ask: Callable[Concatenate[Any, P], Rows], single: Callable[[Any], Row]) -> None:
+        @wraps(ask)
+        def ask_one(members: Members, /, *args: P.args, **kwargs: P.kwargs) -> Row:
+            rows: Any = ask(members, *args, **kwargs)
+            return single(rows[0])
+
+        self._ask: Any = ask
+        self._ask_one: Any = ask_one
+
+    @overload
+    def __get__(self, members: Single, owner: type) -> Callable[P, Row]: ...
+    @overload
+    def __get__(self, members: Members | None, owner: type) -> Callable[P, Rows]: ...
+    def __get__(self, members: Any, owner: type) -> Any:
+        return (self._ask_one if isinstance(members, Single) else self._ask).__get__(members, owner)
+
+
+def reading(single: Callable[[Any], Row]) -> Callable[[Callable[[Owner], Rows]], Reading[Row, Rows]]:
+    """A property. `single` turns a row into what a `Character` gives."""
+    return lambda read: Reading(read, lambda _, row: single(row))
+
+
+def query(single: Callable[[Any], Row]) -> Callable[[Callable[Concatenate[Owner, P], Rows]], Query[P, Row, Rows]]:
+    """A method that gives a value. `single` turns a row into what a `Character` gives."""
+    return lambda ask: Query(ask, single)
+
+
+def linked(read: Callable[[Owner], NDArray[np.int64]]) -> Reading[Character | None, NDArray[np.int64]]:
+    """A property that gives a `Crowd` entity ids, 0 for none, and a `Character` another character or None."""
+    return Reading(read, lambda one, entity: type(one)(one._context, np.array([entity])) if entity else None)
+
+
+def vector(row: ArrayLike) -> NDArray[np.float64]:
+    return np.array(row, dtype=np.float64)
+
+
+def labels(names: Iterable[str], codes: ArrayLike) -> NDArray[np.str_]:
+    """The name for each code, given the names in order or a `StrEnum`. A code that has none gives ""."""
+    table = np.array([*map(str, names), ""])
+    rows = np.asarray(codes, dtype=np.int64)
+    return table[np.where((rows >= 0) & (rows < len(table)), rows, -1)]

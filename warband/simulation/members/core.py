@@ -1,0 +1,71 @@
+"""The members that every character has: where it is, whose side it is on, and its controls."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.components.body import Body, Transform
+from warband.components.intent import Intent
+from warband.content import KINDS, action_names
+from warband.simulation.members.base import Members, labels, reading, vector
+
+
+class CoreMembers(Members):
+    __slots__ = ()
+
+    @reading(int)
+    def id(self) -> NDArray[np.int64]:
+        """Its entity in `Simulation.world`."""
+        return self._ids.copy()
+
+    @reading(bool)
+    def exists(self) -> NDArray[np.bool_]:
+        """False once it is despawned. The dead still exist."""
+        return np.asarray(self._context.world.is_alive(self._ids))
+
+    @reading(str)
+    def kind(self) -> NDArray[np.str_]:
+        return labels(self._context.content[KINDS], self._read(Body)["kind"])
+
+    @reading(int)
+    def team(self) -> NDArray[np.int32]:
+        return np.ascontiguousarray(self._read(Body)["team"])
+
+    @reading(vector)
+    def position(self) -> NDArray[np.float64]:
+        """The lowest point of its capsule, as a copy."""
+        return np.ascontiguousarray(self._read(Transform)["position"])
+
+    @reading(float)
+    def yaw(self) -> NDArray[np.float32]:
+        """Radians, counter-clockwise from +X."""
+        return np.ascontiguousarray(self._read(Transform)["yaw"])
+
+    def steer(
+        self, forward: ArrayLike = 0, right: ArrayLike = 0, yaw: ArrayLike | None = None, *, up: ArrayLike = 0
+    ) -> None:
+        """Hold the stick, which is relative to `yaw`, until the next call. A `yaw` left out is unchanged."""
+        given = {"forward": forward, "right": right, "up": up} | ({} if yaw is None else {"yaw": yaw})
+        self._write(Intent, **{name: self._numbers(value, name) for name, value in given.items()})
+
+    def press(self, action: str) -> None:
+        """Press a button once, on the next tick."""
+        self._write(Intent, pressed=self._read(Intent)["pressed"] | self._bit(action))
+
+    def hold(self, action: str) -> None:
+        """Press a button on the next tick, and keep it down until `release`."""
+        intent, bit = self._read(Intent), self._bit(action)
+        self._write(Intent, pressed=intent["pressed"] | (bit & ~intent["held"]), held=intent["held"] | bit)
+
+    def release(self, action: str) -> None:
+        self._write(Intent, held=self._read(Intent)["held"] & ~self._bit(action))
+
+    def despawn(self) -> None:
+        """Remove it from the world, at once and for good."""
+        ids = np.unique(self._living_ids())
+        for hook in self._context.despawn_hooks:
+            hook(self._context, ids)
+        world = self._context.world
+        world.despawn(ids[world.is_alive(ids)])  # a hook may have taken some already: a rider's mount, say
+
+    def _bit(self, action: str) -> np.uint64:
+        return np.uint64(1 << action_names(self._context.content).row(action))

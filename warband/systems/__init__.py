@@ -1,0 +1,1 @@
+"""The built-in systems, a folder for each stage of the tick. `order` lists them all."""
