@@ -1,0 +1,71 @@
+"""Being hit, hurt, killed and brought back."""
+
+from warband.ecs import Buffer, Entity, Point, component, event, f32, f64, resource, struct, u16, u32
+
+
+@component
+class Life:
+    home: Point = Point(0, 0, 0)  # where the character was spawned
+    home_yaw: f32 = 0.0
+    deaths: u32 = 0
+
+
+@event
+class Hit:
+    """A weapon reached its victim. `Damaged` follows, with what got through."""
+
+    attacker: Entity
+    victim: Entity
+    position: Point
+    amount: f32
+
+
+@event
+class Damaged:
+    victim: Entity
+    source: Entity  # 0 if nobody dealt it
+    amount: f32  # the health lost
+    damage_type: u16 = 0
+
+
+@event
+class Kill:
+    """Sent once for each death, however many blows land on that tick."""
+
+    killer: Entity  # 0 if nobody did it
+    victim: Entity
+
+
+@event
+class Respawn:
+    """Make a character, dead or alive, as its kind first made it, at this place or else at its home."""
+
+    who: Entity
+    position: Point = Point(0, 0, 0)
+    yaw: f32 = 0.0
+    at_home: bool = False
+
+
+@event
+class Respawned:
+    who: Entity
+
+
+@resource
+class RespawnRule:
+    """While enabled, whoever dies respawns at home after the delay."""
+
+    enabled: bool = False
+    delay: f64 = 3.0  # seconds
+
+
+@struct
+class Grave:
+    who: Entity
+    rises_at: f64
+    death: u32  # which of its deaths this is: a grave is void once its owner has come back some other way
+
+
+@resource
+class Graveyard:
+    graves: Buffer[Grave]
