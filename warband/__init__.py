@@ -1,0 +1,60 @@
+"""Warband runs action-game characters by the hundred thousand. `warband.ecs` is its engine alone."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from warband.errors import WarbandError
+
+if TYPE_CHECKING:
+    from warband.simulation.characters import Character, Crowd
+    from warband.simulation.context import Context
+    from warband.simulation.feature import Feature, Report, Spawn
+    from warband.simulation.scenario import Scenario
+    from warband.simulation.schemas import content_json_schema
+    from warband.simulation.selection import FEATURES
+    from warband.simulation.simulation import Simulation
+    from warband.spatial import Level
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "FEATURES",
+    "Character",
+    "Context",
+    "Crowd",
+    "Feature",
+    "Level",
+    "Report",
+    "Scenario",
+    "Simulation",
+    "Spawn",
+    "WarbandError",
+    "content_json_schema",
+]
+
+# Each is imported on first use, so that `import warband.ecs` loads no gameplay.
+_HOMES = {
+    "FEATURES": "simulation.selection",
+    "Character": "simulation.characters",
+    "Context": "simulation.context",
+    "Crowd": "simulation.characters",
+    "Feature": "simulation.feature",
+    "Level": "spatial",
+    "Report": "simulation.feature",
+    "Scenario": "simulation.scenario",
+    "Simulation": "simulation.simulation",
+    "Spawn": "simulation.feature",
+    "content_json_schema": "simulation.schemas",
+}
+
+if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'warband' has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(f"warband.{_HOMES[name]}"), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

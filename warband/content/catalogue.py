@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, overload
 
 from warband.content.model import M, Model
@@ -83,7 +83,6 @@ class Content:
         """Every name met in a field marked `Term(vocabulary)`, in the order they were first met."""
         return self._terms.get(vocabulary) or Names(f"name among {vocabulary}", ())
 
-    def rows(self) -> dict[str, Sequence[str]]:
-        """All the names that kernels know by number, for each section and vocabulary."""
-        sections = {f"[{name}]": table.names for name, table in self._tables.items() if isinstance(table, Entries)}
-        return {**sections, **self._terms}
+    def sections(self) -> dict[str, Entries[Any]]:
+        """Every section, by its name in the files."""
+        return {name: table for name, table in self._tables.items() if isinstance(table, Entries)}

@@ -1,8 +1,39 @@
 """Reading the TOML files that people write."""
 
+import tomllib
+from os import PathLike
 from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from warband.errors import ContentError
+
+MAX_FILE_BYTES = 16 * 2**20
 
 
 def builtin_file(name: str) -> Path:
     """The content file that ships with a built-in feature."""
     return Path(__file__).parent / "builtin" / f"{name}.toml"
+
+
+def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
+    """The tables of a TOML file, in whatever encoding it was saved."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise ContentError(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
+    except ValueError as error:
+        raise ContentError(f"{path!r} is not a file name: {error}.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise ContentError(f"{path}: is over the limit of {MAX_FILE_BYTES // 2**20} MiB. Split it into several files.")
+    text = from_bytes(data).best()
+    if text is None:
+        raise ContentError(f"{path}: is not text. Give a TOML file.")
+    try:
+        return tomllib.loads(str(text))
+    except RecursionError:
+        raise ContentError(f"{path}: is nested too deeply to be read.") from None
+    except ValueError as error:
+        raise ContentError(f"{path}: is not valid TOML: {error}.") from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -48,7 +49,7 @@ class Model(BaseModel):
 class Mentions:
     """The names that may be referred to, and those that validation has met so far."""
 
-    defined: dict[str, list[str]]
+    defined: Mapping[str, Mapping[str, Any]]  # the entries of each section
     terms: dict[str, dict[str, None]] = field(default_factory=dict)
     links: dict[tuple[str, str], list[tuple[str, str]]] = field(default_factory=dict)  # that must not form a cycle
     entry: tuple[str, str] = ("", "")  # the section and name of the entry that is being validated
@@ -75,7 +76,9 @@ class Ref(_NameMarker):
     acyclic: bool = False  # following such names from an entry must never lead back to it
 
     def _mention(self, name: str, mentions: Mentions) -> None:
-        known = mentions.defined.get(self.section, [])
+        known = mentions.defined.get(self.section)
+        if known is None:
+            raise ValueError(f"needs [{self.section}], whose feature is off. Turn it on, or remove this key.")
         if name not in known:
             raise ValueError(f"there is no such entry in [{self.section}]. {did_you_mean(name, known)}")
         if self.acyclic:

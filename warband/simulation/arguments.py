@@ -45,6 +45,13 @@ def integers(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
     return whole
 
 
+def ids(value: ArrayLike) -> NDArray[np.int64]:
+    array = np.asarray(value)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise UsageError(f"{reprlib.repr(value)} is not a list of entity ids. Give whole numbers, as `Crowd.id` does.")
+    return array.astype(np.int64)
+
+
 def whole_number(value: Any, name: str, lowest: int, highest: int) -> int:
     try:
         if lowest <= (number := operator.index(value)) <= highest:

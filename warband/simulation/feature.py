@@ -54,6 +54,8 @@ class Feature:
     """Its own content, laid under the user's."""
     tables: Callable[[Context], Iterable[object]] = _nothing
     """Resources compiled from content. They are built again on a reload, so they hold no state."""
+    reloaded: Callable[[Context], None] = _nothing
+    """Called once new tables are in place, to bring state that was worked out from the old ones up to date."""
     resources: Callable[[Context], Iterable[object]] = _nothing
     """Resources that are built once, after its tables."""
     components: Callable[[Context, Spawn], Iterable[object]] = _nothing

@@ -1,0 +1,5 @@
+"""`python -m warband` is the `warband` command."""
+
+from warband.cli import main
+
+main()

@@ -1,0 +1,5 @@
+"""The `warband` command."""
+
+from warband.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,72 @@
+"""`warband check`: telling content, scenarios and levels apart, and validating each."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from warband.cli.terminal import complain, console
+from warband.content.files import read_toml
+from warband.errors import ContentError, WarbandError
+from warband.simulation.scenario import BUILT_IN, Scenario
+from warband.simulation.scenario_file import ScenarioFile
+from warband.simulation.selection import content_of, select
+from warband.spatial import Level
+
+
+def check_files(files: Sequence[Path]) -> bool:
+    """Print what each file holds or what is wrong with it. True if all are good."""
+    checks: list[Callable[[], str]] = []
+    content: list[Path] = []
+    for file in files:
+        if _is_scenario(file):
+            checks.append(partial(_check_scenario, file))
+        elif file.suffix.lower() == ".toml":
+            content.append(file)
+        else:
+            checks.append(partial(_check_level, file))
+    if content:
+        checks.insert(0, partial(_check_content, content))
+
+    good = True
+    for check in checks:
+        try:
+            console().print(check(), soft_wrap=True)
+        except WarbandError as error:
+            complain(str(error))
+            good = False
+    return good
+
+
+def _is_scenario(file: Path) -> bool:
+    """No section of content shares its name with a key of a scenario."""
+    if file.suffix.lower() != ".toml":
+        return str(file) in BUILT_IN
+    try:
+        return not ScenarioFile.model_fields.keys().isdisjoint(read_toml(file))
+    except ContentError:
+        return False  # it is reported along with the content
+
+
+def _check_content(files: list[Path]) -> str:
+    features = select(None)
+    built_in, loaded = content_of(features, []).sections(), content_of(features, files).sections()
+    # A misspelt entry is a valid new one, so say which are new.
+    added, changed = [], []
+    for section, entries in loaded.items():
+        for name, entry in entries.items():
+            if name not in built_in[section]:
+                added.append(f"{section}.{name}")
+            elif entry != built_in[section][name]:
+                changed.append(f"{section}.{name}")
+    lines = [f"  {verb} {', '.join(names)}" for verb, names in (("adds", added), ("changes", changed)) if names]
+    return "\n".join([f"{', '.join(map(str, files))}: good content", *lines])
+
+
+def _check_scenario(file: Path) -> str:
+    scenario = Scenario.load(str(file))
+    level, places = scenario.lay_out()
+    return f"{file}: good scenario, {len(places):,} agents on {level.footprint_area:,.0f} square metres"
+
+
+def _check_level(file: Path) -> str:
+    return f"{file}: {Level.load(file).report()}"

@@ -1,0 +1,107 @@
+"""The commands and their options. Each imports the engine only when it runs, so that `--help` is instant."""
+
+import json
+import sys
+import time
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Exit, Option
+
+from warband import WarbandError, __version__
+from warband.cli.terminal import BAD_INPUT, INTERRUPTED, complain
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+ScenarioArgument = Annotated[str, Argument(help="A built-in scenario, such as battle, or a TOML file.")]
+
+
+class FileKind(StrEnum):
+    CONTENT = "content"
+    SCENARIO = "scenario"
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"warband {__version__}")
+        raise Exit
+
+
+@app.callback()
+def warband(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Run action-game characters by the hundred thousand. Try: warband run battle"""
+
+
+@app.command()
+def run(
+    scenario: ScenarioArgument,
+    agents: Annotated[int | None, Option(metavar="N", help="How many characters to spawn.")] = None,
+    ticks: Annotated[int | None, Option(metavar="N", help="How many ticks to run.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same run.")] = None,
+    threads: Annotated[int, Option(metavar="N", help="Any number gives the same result.")] = 1,
+    level: Annotated[Path | None, Option(metavar="FILE", help="A level to use in place of the scenario's.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write run.json and a picture, field.png, here.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the figures as one JSON object.")] = False,
+) -> None:
+    """Run a scenario, and report where the time went. Ctrl-C stops it with the figures so far."""
+    started = time.perf_counter()
+    from warband.cli import output, running
+    from warband.simulation.scenario import Scenario
+
+    loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed, level=level)
+    if out:
+        output.check_writable(out)
+    sim = loaded.start(threads)
+    figures = running.run(sim, loaded, threads, started)
+    if as_json:
+        print(output.as_json(figures))
+    else:
+        output.print_tables(figures)
+    if out:
+        output.write(out, sim, figures)
+    if figures.interrupted:
+        raise Exit(INTERRUPTED)
+
+
+@app.command()
+def check(files: Annotated[list[Path], Argument(metavar="FILE...", help="Content, scenario or level files.")]) -> None:
+    """Validate files, and report every problem at once. Content files are laid over one another, in order."""
+    from warband.cli.checking import check_files
+
+    if not check_files(files):
+        raise Exit(BAD_INPUT)
+
+
+@app.command()
+def show(name: Annotated[str, Argument(help="A scenario, such as battle, or a feature, such as melee.")]) -> None:
+    """Print a built-in scenario or content file, to read or to copy and change."""
+    from warband.content import Names
+    from warband.simulation.scenario import BUILT_IN
+    from warband.simulation.selection import select
+
+    files = BUILT_IN | {Path(file).stem: Path(file) for feature in select(None) for file in feature.files}
+    Names("built-in file", files).row(name)
+    print(files[name].read_text(encoding="utf-8"), end="")
+
+
+@app.command()
+def schema(of: Annotated[FileKind, Argument(help="The kind of file.")] = FileKind.CONTENT) -> None:
+    """Print the JSON Schema of content or scenario files, for editors."""
+    from warband.simulation.schemas import content_json_schema, scenario_json_schema
+
+    print(json.dumps(content_json_schema() if of == FileKind.CONTENT else scenario_json_schema(), indent=2))
+
+
+def main() -> None:
+    try:
+        app(prog_name="warband")
+    except WarbandError as error:
+        complain(str(error))
+        sys.exit(BAD_INPUT)
+    except MemoryError:
+        complain("The memory ran out. Use fewer agents, or a smaller level.")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,93 @@
+"""The figures of a run, as tables for people and as files."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from rich import box
+from rich.table import Table
+
+from warband.cli.running import Figures
+from warband.cli.terminal import console
+from warband.errors import UsageError
+from warband.simulation.simulation import Simulation
+
+FIGURES_FILE = "run.json"
+PICTURE_FILE = "field.png"
+
+
+def as_json(figures: Figures) -> str:
+    return json.dumps(asdict(figures), indent=2, allow_nan=False)
+
+
+def print_tables(figures: Figures) -> None:
+    out, tick = console(), figures.tick_ms
+    stopped = ", stopped early" if figures.interrupted else ""
+    out.print(
+        f"{figures.scenario}: {figures.agents:,} agents on {figures.level_area_m2:,.0f} square metres, "
+        f"{figures.ticks:,} ticks{stopped}, {figures.threads} thread{'s' * (figures.threads > 1)}",
+        style="bold",
+    )
+    if figures.ticks:
+        out.print(_stage_table(figures), _event_table(figures))
+        speed = 1000 / figures.tick_rate / tick["mean"]
+        out.print(f"Tick      median {tick['p50']:,.3f} ms, 99% within {tick['p99']:,.3f} ms, {speed:,.2f} x real time")
+    modes = ", ".join(f"{count:,} {mode}" for mode, count in figures.modes.items() if count)
+    out.print(f"Agents    {figures.alive:,} alive; by mode, {modes}")
+    out.print(f"Start     {figures.startup_s:.1f} s")
+    out.print(f"Checksum  {figures.checksum}")
+
+
+def check_writable(folder: Path) -> None:
+    """Find out now, and not after the run. A folder that is missing is made only once there is something to write."""
+    try:
+        with TemporaryFile(dir=next(each for each in (folder, *folder.absolute().parents) if each.exists())):
+            pass
+        for file in (folder / FIGURES_FILE, folder / PICTURE_FILE):
+            if file.exists():
+                file.open("ab").close()
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def write(folder: Path, sim: Simulation, figures: Figures) -> None:
+    from warband.cli.picture import draw
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / FIGURES_FILE).write_text(as_json(figures) + "\n", encoding="utf-8")
+        draw(sim, figures).save(folder / PICTURE_FILE)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+    console(stderr=True).print(f"Wrote {folder / FIGURES_FILE} and {folder / PICTURE_FILE}", soft_wrap=True)
+
+
+def _unwritable(folder: Path, error: OSError) -> UsageError:
+    return UsageError(f"--out {folder} cannot be written to: {error.strerror}. Choose another folder.")
+
+
+def _stage_table(figures: Figures) -> Table:
+    mean = figures.tick_ms["mean"]
+    table = _table("Stage", "ms a tick", "ns an agent", "Share")
+    rest = max(mean - sum(figures.stage_ms.values()), 0)
+    for name, ms in {**figures.stage_ms, "sorting and calls": rest, "whole tick": mean}.items():
+        style = "bold" if name == "whole tick" else None
+        table.add_row(name, f"{ms:,.3f}", f"{ms * 1e6 / figures.agents:,.0f}", f"{ms / mean:.0%}", style=style)
+    return table
+
+
+def _event_table(figures: Figures) -> Table:
+    table = _table("Event", "Count", "A second, per 100 agents")
+    scale = 100 / figures.agents * figures.tick_rate / figures.ticks
+    for name, count in figures.events.items():
+        if count:
+            table.add_row(name, f"{count:,}", f"{count * scale:,.2f}")
+    return table
+
+
+def _table(label: str, *numbers: str) -> Table:
+    table = Table(label, box=box.SIMPLE_HEAD, pad_edge=False)
+    for heading in numbers:
+        table.add_column(heading, justify="right")
+    return table

@@ -1,0 +1,195 @@
+"""The picture of the field as a run ends: the whole level, and a close-up of where it is busiest."""
+
+import math
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from warband.cli.relief import BACKGROUND, View, relief
+from warband.cli.running import Figures
+from warband.components.body import Body
+from warband.components.movement import Mode
+from warband.simulation.simulation import Simulation
+
+MAP, CLOSE_UP, MARGIN, HEADER = 1100, 560, 28, 96  # pixels
+CLOSE_UP_METRES = 24.0
+SMOOTHING = 2  # bodies are drawn this many times too large, then shrunk
+SMALLEST_DISC = 1.2  # pixels of radius; smaller bodies only tint the pixel that they are in
+MAX_DISCS = 150_000
+
+TEAMS = [(0, 104, 201), (222, 60, 40), (142, 68, 173), (240, 160, 0), (0, 150, 136), (216, 27, 128)]
+GROUND = (190, 199, 160)
+MOUNT, DEAD, OUTLINE, TEXT, FAINT = (121, 85, 52), (70, 70, 74), (20, 22, 26), (236, 238, 242), (156, 163, 175)
+
+
+@dataclass(frozen=True)
+class Bodies:
+    """Everyone to be drawn, lowest first."""
+
+    position: NDArray[np.float64]
+    yaw: NDArray[np.float32]
+    radius: NDArray[np.float32]
+    team: NDArray[np.int32]
+    alive: NDArray[np.bool_]
+    is_mount: NDArray[np.bool_]
+    airborne: NDArray[np.bool_]
+
+    def within(self, view: View) -> "Bodies":
+        pixels, reach = view.to_pixels(self.position), self.radius[:, None] / view.pixel
+        seen = ((pixels > -reach) & (pixels < reach + np.array([view.width, view.height]))).all(axis=1)
+        return Bodies(*(getattr(self, field.name)[seen] for field in fields(self)))
+
+    def colours(self) -> NDArray[np.int64]:
+        colours = np.array(TEAMS)[self.team % len(TEAMS)]
+        colours[self.is_mount] = MOUNT
+        colours[~self.alive] = DEAD
+        return colours
+
+
+def draw(sim: Simulation, figures: Figures) -> Image.Image:
+    bodies = _bodies(sim)
+    low, high = sim.level.bounds
+    extent = max(*(high - low)[:2], 1.0)
+    x, y, _ = (low + high) / 2
+    whole = View(x, y, extent * 1.02 / MAP, MAP, MAP)
+    close = _busiest(bodies.within(whole), whole, min(CLOSE_UP_METRES, extent / 2))
+
+    page = Image.new("RGB", (MAP + CLOSE_UP + 3 * MARGIN, HEADER + MAP + MARGIN), BACKGROUND)
+    side = MAP + 2 * MARGIN
+    overview = _map(sim, bodies, whole)
+    (centre,), half = whole.to_pixels(np.array([[close.x, close.y]])), close.pixel * CLOSE_UP / 2 / whole.pixel
+    for colour, grown, width in ((OUTLINE, 3, 4), (TEXT, 2, 2)):
+        ImageDraw.Draw(overview).rectangle([*centre - half - grown, *centre + half + grown], None, colour, width)
+    page.paste(overview, (MARGIN, HEADER))
+    page.paste(_map(sim, bodies, close), (side, HEADER))
+
+    pen = ImageDraw.Draw(page)
+    pen.rectangle([side - 2, HEADER - 2, side + CLOSE_UP + 1, HEADER + CLOSE_UP + 1], None, TEXT, 2)
+    _text(pen, MARGIN, 18, figures.scenario[:60], 32)
+    seconds = figures.ticks / figures.tick_rate
+    summary = f"{figures.agents:,} agents on {figures.level_area_m2:,.0f} square metres, after {seconds:,.1f} s"
+    _text(pen, MARGIN, 60, summary, 19, FAINT)
+    _text(pen, side, 60, f"Close-up at x = {close.x:,.0f} m, y = {close.y:,.0f} m", 19, FAINT)
+    _legend(pen, side, HEADER + CLOSE_UP + MARGIN, bodies, figures)
+    return page
+
+
+def _bodies(sim: Simulation) -> Bodies:
+    crowd = sim.crowd()
+    crowd = crowd[np.lexsort((crowd.position[:, 2], crowd.alive))]
+    body = sim.world.read(crowd.id, Body)
+    kinds = sim.content.sections()["kinds"].values()
+    is_mount = np.array([getattr(kind, "mount", None) is not None for kind in kinds])[body["kind"]]
+    airborne = crowd.mode == Mode.FALLING.value
+    return Bodies(crowd.position, crowd.yaw, body["radius"], crowd.team, crowd.alive, is_mount, airborne)
+
+
+def _busiest(bodies: Bodies, whole: View, metres: float) -> View:
+    """A view `metres` wide, centred on the square of that size that holds the most bodies."""
+    x, y = whole.x, whole.y
+    if len(bodies.position):
+        cells = ((bodies.position[:, :2] - bodies.position[:, :2].min(axis=0)) // metres).astype(np.int64)
+        keys = cells[:, 0] << 32 | cells[:, 1]
+        found, counts = np.unique(keys, return_counts=True)
+        x, y, _ = bodies.position[keys == found[counts.argmax()]].mean(axis=0)
+    return View(x, y, metres / CLOSE_UP, CLOSE_UP, CLOSE_UP)
+
+
+def _map(sim: Simulation, everyone: Bodies, view: View) -> Image.Image:
+    bodies = everyone.within(view)
+    ceiling = sim.level.bounds[1, 2] + 1
+    if len(bodies.position):
+        ceiling = min(ceiling, _headroom(sim, bodies))
+    image = relief(sim.level, view, ceiling)
+    if 0 < len(bodies.radius) <= MAX_DISCS and np.median(bodies.radius) / view.pixel >= SMALLEST_DISC:
+        fine = view.finer(SMOOTHING)
+        image = image.resize((fine.width, fine.height), Image.Resampling.BILINEAR)
+        _discs(ImageDraw.Draw(image), bodies, fine)
+        image = image.reduce(SMOOTHING)
+    else:
+        image = _tinted(image, bodies, view)
+    _scale_bar(ImageDraw.Draw(image), view)
+    return image
+
+
+def _headroom(sim: Simulation, bodies: Bodies) -> float:
+    """Just under the roof over the highest body, or infinite under open sky."""
+    head = bodies.position[bodies.position[:, 2].argmax()] + (0, 0, 0.1)
+    return float(head[2] + sim.level.raycast(head[None], np.array([[0.0, 0.0, 1.0]]))[0] - 0.01)
+
+
+def _discs(pen: ImageDraw.ImageDraw, bodies: Bodies, view: View) -> None:
+    centres, radii = view.to_pixels(bodies.position).tolist(), (bodies.radius / view.pixel).tolist()
+    for row, colour in enumerate(bodies.colours().tolist()):
+        _body(pen, *centres[row], radii[row], bodies.yaw[row], tuple(colour), bodies.airborne[row])
+
+
+def _body(
+    pen: ImageDraw.ImageDraw, x: float, y: float, radius: float, yaw: float, colour: tuple[int, ...], airborne: bool
+) -> None:
+    detailed, line = radius >= 6, max(round(radius / 7), 1)
+    if colour == DEAD:
+        for arm in (radius * 0.7, radius * -0.7):
+            pen.line([x - arm, y - radius * 0.7, x + arm, y + radius * 0.7], DEAD, 2 * line)
+        return
+    outline = (TEXT if airborne else OUTLINE) if detailed else None
+    pen.ellipse([x - radius, y - radius, x + radius, y + radius], colour, outline, line * (1 + int(airborne)))
+    if detailed:
+        arrow = [(0.75, yaw), (0.45, yaw + 2.2), (0.45, yaw - 2.2)]
+        pen.polygon([(x + radius * out * math.cos(at), y - radius * out * math.sin(at)) for out, at in arrow], TEXT)
+
+
+def _tinted(image: Image.Image, bodies: Bodies, view: View) -> Image.Image:
+    """Bodies that are smaller than a pixel. The more of them there are, the less each covers the ground."""
+    columns, rows = view.to_pixels(bodies.position).astype(np.int64).clip(0, (view.width - 1, view.height - 1)).T
+    pixels = np.array(image)
+    crowded = len(rows) / (view.width * view.height)
+    opacity = float(np.interp(crowded, (0.05, 0.8), (1.0, 0.3)))
+    for down, across in np.ndindex((2, 2) if crowded < 0.02 else (1, 1)):
+        at = (rows - down).clip(0), (columns - across).clip(0)
+        pixels[at] = pixels[at] * (1 - opacity) + bodies.colours() * opacity
+    return Image.fromarray(pixels)
+
+
+def _scale_bar(pen: ImageDraw.ImageDraw, view: View) -> None:
+    room = view.pixel * view.width / 5
+    power = 10 ** math.floor(math.log10(room))
+    metres = max(step * power for step in (1, 2, 5) if step * power <= room)
+    label, end, y = f"{metres:,g} m", 24 + metres / view.pixel, view.height - 28
+    pen.rounded_rectangle([12, y - 16, end + 22 + 10 * len(label), y + 16], 6, BACKGROUND)
+    pen.line([24, y, end, y], TEXT, 3)
+    _text(pen, end + 10, y - 10, label, 17)
+
+
+def _legend(pen: ImageDraw.ImageDraw, x: int, y: int, bodies: Bodies, figures: Figures) -> None:
+    fighting = bodies.alive & ~bodies.is_mount
+    teams, counts = np.unique(bodies.team[fighting], return_counts=True)
+    rows = [(f"team {team}", count, TEAMS[team % len(TEAMS)]) for team, count in zip(teams, counts, strict=True)][:8]
+    rows += [("other teams", counts[8:].sum(), FAINT), ("dead", (~bodies.alive).sum(), DEAD)]
+    rows += [("mounts", (bodies.is_mount & bodies.alive).sum(), MOUNT)]
+    rows += [("in the air", (bodies.airborne & bodies.alive).sum(), BACKGROUND)]
+    _text(pen, x, y, "On the field", 19, FAINT)
+    for line, (name, count, colour) in enumerate((row for row in rows if row[1]), start=1):
+        pen.rounded_rectangle([x, y + 36 * line - 2, x + 27, y + 36 * line + 25], 5, GROUND)
+        _body(pen, x + 13.5, y + 36 * line + 11.5, 10, 0, colour, name == "in the air")
+        _figure(pen, x + 38, x + 260, y + 36 * line, name, f"{count:,}")
+
+    x += 310
+    _text(pen, x, y, "Events", 19, FAINT)
+    shown = [name for name in ("strike", "hit", "kill", "dash", "jump", "mounted") if name in figures.events]
+    lines = [(name, f"{figures.events[name]:,}") for name in shown]
+    for line, (name, value) in enumerate(lines, start=1):
+        _figure(pen, x, x + 250, y + 36 * line, name, value)
+
+
+def _figure(pen: ImageDraw.ImageDraw, left: int, right: int, y: int, name: str, value: str) -> None:
+    _text(pen, left, y, name, 20)
+    _text(pen, right, y, value, 20, anchor="ra")
+
+
+def _text(
+    pen: ImageDraw.ImageDraw, x: float, y: float, text: str, size: int, fill: tuple[int, ...] = TEXT, anchor: str = "la"
+) -> None:
+    pen.text((x, y), text, fill, ImageFont.load_default(size), anchor)

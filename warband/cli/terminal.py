@@ -1,0 +1,16 @@
+"""Where the commands' words go: results to standard output, and everything else to standard error."""
+
+from rich.console import Console
+from rich.text import Text
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Names and paths come from users, so nothing printed is read as markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def complain(message: str) -> None:
+    console(stderr=True).print(Text.assemble(("Error: ", "bold red"), message), soft_wrap=True)

@@ -1,0 +1,121 @@
+"""A document is a tree of values that each remember their file and key, however they are laid over one another."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from warband.content.schema import Key
+from warband.errors import ContentError
+
+MAX_DEPTH = 32
+MAX_PROBLEMS = 200
+
+
+@dataclass(frozen=True)
+class Node:
+    value: Any  # a dict or list of nodes, a plain value, or None for a key that has been unset
+    file: str
+    key: Key
+    replaces: bool = False  # hides what it is laid over, where a table would merge with it
+
+    @classmethod
+    def of(cls, value: Any, file: str, key: Key = ()) -> Node:
+        if len(key) > MAX_DEPTH:
+            raise ContentError(f"{file}: {spell_key(key[:3])} is nested more than {MAX_DEPTH} deep.")
+        if isinstance(value, Mapping):
+            value = {str(name): cls.of(each, file, (*key, str(name))) for name, each in value.items()}
+        elif isinstance(value, list | tuple):
+            value = [cls.of(each, file, (*key, index)) for index, each in enumerate(value)]
+        return cls(value, file, key)
+
+    @property
+    def is_table(self) -> bool:
+        return isinstance(self.value, dict)
+
+    def children(self) -> dict[Any, Node]:
+        if isinstance(self.value, list):
+            return dict(enumerate(self.value))
+        return self.value if self.is_table else {}
+
+    def walk(self) -> Iterator[Node]:
+        yield self
+        for child in self.children().values():
+            yield from child.walk()
+
+    def plain(self) -> Any:
+        if self.is_table:
+            return {name: child.plain() for name, child in self.value.items() if child.value is not None}
+        return [child.plain() for child in self.value] if isinstance(self.value, list) else self.value
+
+    def find(self, key: Key) -> Node:
+        """The deepest node on the way to `key`. Steps that are no key, such as pydantic's labels, are passed over."""
+        node = self
+        for step in key:
+            node = node.children().get(step, node)
+        return node
+
+    def without(self, *names: str) -> Node:
+        return replace(self, value={name: child for name, child in self.value.items() if name not in names})
+
+    def over(self, under: Node | None) -> Node:
+        """This laid over another: tables merge key by key, and anything else is replaced."""
+        if under is None:
+            return self
+        if self.value is None:
+            return replace(self, replaces=True)
+        if self.replaces or not (self.is_table and under.is_table):
+            return replace(self, replaces=self.replaces or under.value is None)
+        merged = under.value | {name: child.over(under.value.get(name)) for name, child in self.value.items()}
+        return replace(self, value=merged, replaces=under.replaces)
+
+
+class Problems:
+    """Everything that is wrong with some files, gathered to be reported at once."""
+
+    def __init__(self) -> None:
+        self._lines: dict[str, None] = {}  # a fault that many entries inherit is one problem
+
+    def add(self, node: Node, message: str) -> None:
+        where = spell_key(node.key)
+        if not node.is_table and node.value is not None:
+            where += f" = {spell_value(node.plain())}"
+        self._add_line(": ".join(filter(None, [node.file, where, message])))
+
+    def add_error(self, error: ContentError) -> None:
+        heading, *lines = str(error).split("\n  ")
+        for line in lines or [heading]:
+            self._add_line(line)
+
+    def _add_line(self, line: str) -> None:
+        self._lines[line] = None
+        if len(self._lines) > MAX_PROBLEMS:
+            raise self._error(f"More than {MAX_PROBLEMS} problems. The first are:")
+
+    def raise_if_any(self) -> None:
+        if len(self._lines) == 1:
+            raise ContentError(*self._lines)
+        if self._lines:
+            raise self._error(f"{len(self._lines)} problems:")
+
+    def _error(self, heading: str) -> ContentError:
+        return ContentError("\n  ".join([heading, *list(self._lines)[:MAX_PROBLEMS]]))
+
+
+def spell_key(key: Key) -> str:
+    """A key as TOML writes it, with the items of a list counted from 0: `groups[1].kind`."""
+    text = ""
+    for step in key:
+        if isinstance(step, int):
+            text += f"[{step}]"
+        else:
+            text += "." + (step if re.fullmatch(r"[\w-]{1,60}", step) else spell_value(step))
+    return text.removeprefix(".")
+
+
+def spell_value(value: Any) -> str:
+    text = repr(value) if isinstance(value, float) else json.dumps(value, default=str, ensure_ascii=False)
+    return text if len(text) <= 60 else f"{text[:57]}..."

@@ -1,0 +1,80 @@
+"""Laying content files over one another, and entries over those that they extend."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from os import PathLike, fspath
+from typing import Any, TypeAlias
+
+from warband.content.document import Node, Problems
+from warband.content.files import read_toml
+from warband.errors import ContentError, UsageError, did_you_mean
+
+Source: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Node
+"""A content file, or tables shaped like one."""
+
+
+def lay(sources: Iterable[Source], problems: Problems) -> Node:
+    """One document, each source over those before it."""
+    document = Node({}, "", ())
+    for source in sources:
+        try:
+            document = _mark_unset(_read(source), problems).over(document)
+        except ContentError as error:
+            problems.add_error(error)
+    return document
+
+
+def extend(entries: Mapping[str, Node], problems: Problems) -> dict[str, Node]:
+    """Each entry laid over the one that it `extends`. Those whose ancestry is broken are left out."""
+    done: dict[str, Node | None] = {}
+    for name in entries:
+        line, base = _ancestry(name, entries, done, problems)
+        for heir in reversed(line):
+            base = done[heir] = base and entries[heir].without("extends").over(base)
+    return {name: entry for name in entries if (entry := done[name])}
+
+
+def _ancestry(
+    name: str, entries: Mapping[str, Node], done: dict[str, Node | None], problems: Problems
+) -> tuple[list[str], Node | None]:
+    """The entries from `name` upwards that are not done yet, and what the last of them is laid over."""
+    line: dict[str, None] = {}
+    while name not in done:
+        line[name] = None
+        parent = entries[name].value.get("extends")
+        if parent is None or parent.value is None:
+            return list(line), Node({}, "", ())
+        if not isinstance(parent.value, str) or parent.value not in entries:
+            problems.add(parent, f"there is no such entry to extend. {did_you_mean(str(parent.plain()), entries)}")
+            return list(line), None
+        name = parent.value
+        if name in line:
+            cycle = [*list(line)[list(line).index(name) :], name]
+            problems.add(parent, f"makes a cycle: {' -> '.join(cycle)}. Remove one `extends`.")
+            return list(line), None
+    return list(line), done[name]
+
+
+def _read(source: Source) -> Node:
+    if isinstance(source, Node):
+        return source
+    if isinstance(source, Mapping):
+        return Node.of(source, "content given in Python")
+    if not isinstance(source, str | PathLike):
+        raise UsageError(f"`content` has {source!r}. Give paths of TOML files, or dicts shaped like them.")
+    return Node.of(read_toml(source), fspath(source))
+
+
+def _mark_unset(node: Node, problems: Problems) -> Node:
+    """Turn each `unset = ["key"]` into a node that hides the key. TOML has no null to do it with."""
+    if not node.is_table:
+        return node
+    children = {name: _mark_unset(child, problems) for name, child in node.value.items()}
+    unset = children.pop("unset", None) or Node([], "", ())
+    if not isinstance(unset.value, list) or not all(isinstance(name.value, str) for name in unset.value):
+        problems.add(unset, 'must be a list of keys, such as ["melee"].')
+    else:
+        for name in unset.plain():
+            hidden = Node(None, unset.file, (*unset.key, name))
+            children[name] = replace(children[name], replaces=True) if name in children else hidden
+    return replace(node, value=children)

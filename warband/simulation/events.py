@@ -1,0 +1,40 @@
+"""Events as users read them: by name, and with text where kernels keep a number."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from functools import cache
+from typing import Any, get_type_hints
+
+import numpy as np
+
+from warband.errors import DefinitionError
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Report
+from warband.simulation.members.base import labels
+
+
+def reports_of(features: Iterable[Feature]) -> dict[str, Report]:
+    reports: dict[str, Report] = {}
+    for feature in features:
+        for name, event in feature.events.items():
+            report = event if isinstance(event, Report) else Report(event)
+            if reports.setdefault(name, report).event is not report.event:
+                raise DefinitionError(f"The feature {feature.name!r} names an event {name!r}, which is taken.")
+    return reports
+
+
+def readable(report: Report, context: Context) -> np.recarray[Any, Any]:
+    """The events of the last step, as a record array."""
+    raw = context.world.events(report.event)
+    names = _enums(report.event) | {column: of(context.content) for column, of in report.names.items()}
+    columns = {name: labels(names[name], raw[name]) if name in names else raw[name] for name in raw.dtype.names or ()}
+    table = np.recarray(len(raw), [(name, column.dtype, column.shape[1:]) for name, column in columns.items()])
+    for name, column in columns.items():
+        table[name] = column
+    return table
+
+
+@cache
+def _enums(event: type[Any]) -> dict[str, Iterable[str]]:
+    hints = get_type_hints(event)
+    return {name: hint for name, hint in hints.items() if isinstance(hint, type) and issubclass(hint, StrEnum)}

@@ -1,0 +1,71 @@
+"""Which features are on, and what follows from that: the content, and the order of the systems."""
+
+from collections.abc import Iterable, Sequence
+
+from warband.content import Content
+from warband.content.layers import Source
+from warband.content.loader import load_content
+from warband.content.schema import Declaration
+from warband.ecs import System
+from warband.errors import UsageError, did_you_mean
+from warband.simulation.feature import Feature
+from warband.simulation.features import ALWAYS_ON, OPTIONAL
+from warband.systems.order import STAGES, TICK
+
+FEATURES = tuple(feature.name for feature in OPTIONAL)
+"""The names of the built-in features that can be left out."""
+
+_BUILT_IN = {feature.name: feature for feature in (*ALWAYS_ON, *OPTIONAL)}
+
+
+def select(wanted: Iterable[str | Feature] | None) -> tuple[Feature, ...]:
+    """The features that are on: the built-in ones in their own order, then the user's as they were given."""
+    if isinstance(wanted, str | Feature):
+        wanted = [wanted]
+    chosen = dict.fromkeys([*ALWAYS_ON, *(OPTIONAL if wanted is None else map(_named, wanted))])
+    built_in = [feature for feature in _BUILT_IN.values() if feature in chosen]
+    features = tuple(dict.fromkeys([*built_in, *chosen]))
+    names = [feature.name for feature in features]
+    for feature in features:
+        if names.count(feature.name) > 1:
+            raise UsageError(f"Two features are named {feature.name!r}. Rename one.")
+        if missing := [name for name in feature.requires if name not in names]:
+            raise UsageError(f"The feature {feature.name!r} needs {missing[0]!r}. Add it to `features`.")
+    return features
+
+
+def schema_of(features: Iterable[Feature]) -> list[Declaration]:
+    return list(dict.fromkeys(declared for feature in features for declared in feature.sections))
+
+
+def content_of(features: Sequence[Feature], sources: Iterable[Source]) -> Content:
+    """The features' own content, with the user's laid over it."""
+    files = [file for feature in features for file in feature.files]
+    off = [feature for feature in OPTIONAL if feature not in features]
+    return load_content([*files, *sources], schema_of(features), schema_of(off))
+
+
+def stages_of(features: Sequence[Feature]) -> dict[str, list[System]]:
+    """Each stage's systems: the built-in ones in the order of the tick, then the user's."""
+    stages: dict[str, list[System]] = {stage: [] for stage in STAGES}
+    for feature in features:
+        for stage, systems in feature.systems.items():
+            stages[known_stage(stage)].extend(systems)
+    for stage, systems in stages.items():
+        built_in = [system for _, system in TICK[stage] if system in systems]
+        stages[stage] = list(dict.fromkeys([*built_in, *systems]))
+    return stages
+
+
+def known_stage(stage: str) -> str:
+    if stage not in STAGES:
+        raise UsageError(f"Unknown stage: {stage!r}. {did_you_mean(str(stage), STAGES)}")
+    return stage
+
+
+def _named(feature: str | Feature) -> Feature:
+    if isinstance(feature, Feature):
+        return feature
+    if not isinstance(feature, str) or feature not in _BUILT_IN:
+        raise UsageError(f"Unknown feature: {feature!r}. {did_you_mean(str(feature), FEATURES)}")
+    return _BUILT_IN[feature]

@@ -1,0 +1,240 @@
+"""The simulation: what a game creates, spawns into and steps."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.components.body import Body, Transform
+from warband.content import KINDS, Content, Names, action_names
+from warband.content.layers import Source
+from warband.ecs import Schedule, Snapshot, System, World
+from warband.errors import EntityError, UsageError
+from warband.simulation import arguments
+from warband.simulation.characters import Character, Crowd
+from warband.simulation.context import Context
+from warband.simulation.events import readable, reports_of
+from warband.simulation.feature import Feature, Spawn
+from warband.simulation.reload import check_reloadable
+from warband.simulation.selection import content_of, known_stage, schema_of, select, stages_of
+from warband.spatial import Level
+
+MAX_SEED = 2**63 - 1
+MAX_STEP = 2**31 - 1
+MAX_THREADS = 256
+TICK_RATES = (10, 1000)
+
+# Rows are put in spatial order as each tick that is a multiple of this begins, so that neighbours in the level are
+# neighbours in memory. It goes by the tick's number, so how the ticks are split among calls makes no difference.
+SORT_EVERY = 128
+SORT_FROM = 256  # entities; fewer stay in the cache in any order
+SORT_CELL = 2.0  # m
+
+
+class Simulation:
+    """Characters on a level, stepped at a fixed rate. Everything is compiled, or loaded from the cache, at once.
+
+    `content` is laid over the built-in content. `features` names those that are on, from `FEATURES` and your own;
+    by default it is all of `FEATURES`.
+    """
+
+    def __init__(
+        self,
+        level: Level,
+        *,
+        seed: int = 1,
+        tick_rate: int = 60,
+        threads: int = 1,
+        content: Iterable[Source] = (),
+        features: Iterable[str | Feature] | None = None,
+    ) -> None:
+        if not isinstance(level, Level):
+            raise UsageError(f"`level` is {level!r}. Give a Level, such as `Level.load(path)`.")
+        seed = arguments.whole_number(seed, "seed", 0, MAX_SEED)
+        tick_rate = arguments.whole_number(tick_rate, "tick_rate", *TICK_RATES)
+        threads = arguments.whole_number(threads, "threads", 1, MAX_THREADS)
+        self._features = select(features)
+        self._sources = _listed(content)
+        self._reports = reports_of(self._features)
+        self._event_names = Names("event", self._reports)
+        self._schedule = Schedule(stages=stages_of(self._features), threads=threads)
+        self._world = World()
+        self._dt = 1 / tick_rate
+        self._reloaded_tables: list[object] = []
+        self._context = Context(
+            self._world,
+            self._load(self._sources),
+            level,
+            seed,
+            tick_rate,
+            features=tuple(feature.name for feature in self._features),
+            despawn_hooks=[feature.despawning for feature in reversed(self._features)],
+        )
+        for feature in self._features:
+            self._set(feature.tables(self._context))
+            self._set(feature.resources(self._context))
+            for prepare in feature.prepare:
+                prepare()
+        self._schedule.prepare(self._world)
+
+    @property
+    def world(self) -> World:
+        return self._world
+
+    @property
+    def level(self) -> Level:
+        return self._context.level
+
+    @property
+    def content(self) -> Content:
+        return self._context.content
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of the features that are on."""
+        return self._context.features
+
+    @property
+    def tick_rate(self) -> float:
+        return self._context.tick_rate
+
+    @property
+    def tick(self) -> int:
+        """How many ticks have run."""
+        return self._world.tick
+
+    def spawn(
+        self, kind: str, at: ArrayLike, *, yaw: float = 0.0, team: int = 0, brain: str | None = None
+    ) -> Character:
+        """A new character, with the lowest point of its capsule `at` a place."""
+        return self.spawn_many(kind, arguments.points(at, "at", 1), yaw=yaw, team=team, brain=brain)[0]
+
+    def spawn_many(
+        self, kind: str, at: ArrayLike, *, yaw: ArrayLike = 0.0, team: ArrayLike = 0, brain: str | None = None
+    ) -> Crowd:
+        """A new character at each of the (n, 3) places. `yaw` and `team` are one for all, or one for each."""
+        context, kinds = self._context, self.content[KINDS]
+        if brain is not None and "brains" not in context.features:
+            raise UsageError(f"`brain={brain!r}` needs the 'brains' feature, which is off. Add it to `features`.")
+        positions = arguments.points(at, "at")
+        count = len(positions)
+        yaws, teams = arguments.numbers(yaw, "yaw", count), arguments.integers(team, "team", count)
+        spawn = Spawn(kinds[kind], kinds.row(kind), brain, positions, yaws, teams)
+        components = [component for feature in self._features for component in feature.components(context, spawn)]
+        ids = self._world.spawn_many(count, *components)
+        for feature in self._features:
+            feature.spawned(context, spawn, ids)
+        return Crowd(context, ids)
+
+    def character(self, entity: int) -> Character:
+        """The character that has this id, from an event or a query."""
+        return self.crowd([entity])[0]
+
+    def crowd(self, entities: ArrayLike | None = None) -> Crowd:
+        """The characters that have these ids. By default it is all of them, mounts included, in order of id."""
+        if entities is None:
+            tables = [ids for ids, _ in self._world.query(Body)]
+            return Crowd(self._context, np.sort(np.concatenate([np.empty(0, np.int64), *tables])))
+        ids = arguments.ids(entities)
+        known = np.array(self._world.is_alive(ids))
+        known[known] = self._world.has(ids[known], Body)
+        if not known.all():
+            raise EntityError(f"Entity {ids[~known][0]} is not a character, or has been despawned.")
+        return Crowd(self._context, ids)
+
+    def step(self, ticks: int = 1) -> None:
+        """Run this many ticks."""
+        if type(ticks) is not int or not 0 <= ticks <= MAX_STEP:
+            ticks = arguments.whole_number(ticks, "ticks", 0, MAX_STEP)
+        world, begun = self._world, False
+        while ticks or not begun:
+            phase = world.tick % SORT_EVERY
+            batch = min(ticks, SORT_EVERY - phase)
+            if batch and phase == 0 and len(world) >= SORT_FROM:
+                world.sort(Transform, _spatial_order)
+            self._schedule.run(world, dt=self._dt, ticks=batch, keep_events=begun)
+            ticks, begun = ticks - batch, True
+
+    def events(self, name: str) -> np.recarray[Any, Any]:
+        """The events of this name from the last call of `step`, in order, with a column for each field."""
+        self._event_names.row(name)
+        return readable(self._reports[name], self._context)
+
+    def event_counts(self) -> dict[str, int]:
+        """How many events of each name have been sent since the start."""
+        return {name: self._world.event_count(report.event) for name, report in self._reports.items()}
+
+    def timings(self) -> dict[str, float]:
+        """The seconds spent in each system since the start."""
+        return self._schedule.timings()
+
+    def stage_timings(self) -> dict[str, float]:
+        """The seconds spent in each stage since the start."""
+        return self._schedule.stage_timings()
+
+    def add_system(self, system: System, stage: str) -> None:
+        """Compile a system, and run it from now on: last in its stage, unless it says `before=`."""
+        stage = known_stage(stage)
+        Schedule(system).prepare(self._world)  # alone first, so that one that fails is never added
+        self._schedule.add(system, stage=stage)
+        self._schedule.prepare(self._world)
+
+    def reload(self, content: Iterable[Source] | None = None) -> None:
+        """Read the content files again, or these in their place, and go on with the new numbers."""
+        sources = self._sources if content is None else _listed(content)
+        context, old, new = self._context, self.content, self._load(sources)
+        check_reloadable(old, new, schema_of(self._features))
+        context.content = new
+        try:
+            tables = [table for feature in self._features for table in feature.tables(context)]
+        except BaseException:
+            context.content = old
+            raise
+        self._set(tables)
+        self._sources, self._reloaded_tables = sources, tables
+        for feature in self._features:
+            feature.reloaded(context)
+
+    def snapshot(self) -> Snapshot:
+        """A copy of all the state, for `restore`."""
+        return self._world.snapshot()
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a snapshot. Content is not state, so numbers that were reloaded since stay as they are."""
+        self._world.restore(snapshot)
+        self._set(self._reloaded_tables)
+
+    def checksum(self) -> int:
+        """A digest of the state. The same content, seed and inputs give the same one, at any thread count."""
+        return self._world.checksum()
+
+    def validate(self) -> None:
+        """Walk every invariant of the world and the features, slowly. Raises `InvariantError` for one that fails."""
+        self._world.validate()
+        for feature in self._features:
+            feature.validate(self._context)
+
+    def __repr__(self) -> str:
+        return f"<Simulation at tick {self.tick:,}, with {len(self._world):,} entities>"
+
+    def _load(self, sources: list[Source]) -> Content:
+        content = content_of(self._features, sources)
+        action_names(content)  # refuses too many
+        return content
+
+    def _set(self, resources: Iterable[object]) -> None:
+        for resource in resources:
+            self._world.set_resource(resource)
+
+
+def _listed(content: Any) -> list[Source]:
+    many = isinstance(content, Iterable) and not isinstance(content, str | PathLike | Mapping)
+    return list(content) if many else [content]
+
+
+def _spatial_order(transforms: NDArray[Any]) -> NDArray[np.float64]:
+    """Strips along X, each `SORT_CELL` wide. Levels are far narrower than the factor between one and the next."""
+    position: NDArray[np.float64] = transforms["position"]
+    return np.floor(position[:, 1] / SORT_CELL) * 2.0**24 + position[:, 0]
