@@ -1,0 +1,132 @@
+"""The battlefield: a square of hills and plains inside a wall, strewn with terraces, ruins and pillars.
+
+The ground is cut into plots of about 20 m, and each has one structure, so that every part of a field of any size gives
+characters the same mix of flat ground, slopes, ramps, stairs and walls.
+"""
+
+import math
+
+import numpy as np
+
+from warband.spatial.arguments import Floats, number, whole_number
+from warband.spatial.builders import Soup, copies, height_soup, joined, prism_faces
+from warband.spatial.level import Level
+
+SMALLEST_AREA, LARGEST_AREA = 4.0, 25_000_000.0  # square metres
+
+_FACET = 4.0  # metres between the ground's vertices
+_PLOT = 5  # facets along a plot
+_PAD = 3  # facets along the square that a structure stands in
+_HILLS = ((40.0, 6.0), (16.0, 1.4))  # the width and the height of each layer of hills
+_PLAINS = 0.42  # the share of the hills' full height that lies under the plains
+_LEVEL_ENOUGH = 1.5  # metres of relief that may be flattened for a terrace and leave the slopes round it walkable
+_BURIED = -0.3  # structures reach this far into the ground
+
+
+def battlefield(area_m2: float, seed: int = 0) -> Level:
+    """A square level of this footprint, centred on the origin. The same arguments give the same level."""
+    side = math.sqrt(number("area_m2", area_m2, SMALLEST_AREA, LARGEST_AREA))
+    random = np.random.default_rng(whole_number("seed", seed))
+    facets = max(round(side / _FACET), 2)
+    heights = _hills(facets, side / facets, random)
+    structures = _build_on(heights, side / facets, random)
+    ground = height_soup(heights[::-1], side / facets)
+    soup = joined([ground, *structures, _outer_wall(side, heights.max())])
+    return Level.from_triangles(soup.vertices - (side / 2, side / 2, 0), soup.faces)
+
+
+def _hills(facets: int, facet: float, random: np.random.Generator) -> Floats:
+    """Heights by [y, x]: layers of smoothed noise, with the lowest parts filled in."""
+    total = np.zeros((facets + 1, facets + 1))
+    for width, height in _HILLS:
+        knot, share = np.divmod(np.arange(facets + 1) * facet / width + random.random(), 1)
+        knot, share = knot.astype(int), share * share * (3 - 2 * share)
+        noise = random.random((knot[-1] + 2, knot[-1] + 2))
+        for _ in "xy":
+            noise = (noise[:, knot] * (1 - share) + noise[:, knot + 1] * share).T
+        total += noise * height
+    return np.maximum(total - _PLAINS * sum(height for _, height in _HILLS), 0)  # type: ignore[no-any-return]
+
+
+def _build_on(heights: Floats, facet: float, random: np.random.Generator) -> list[Soup]:
+    """A structure for each plot. Flattens `heights` beneath the terraces."""
+    facets = len(heights) - 1
+    plots = facets // _PLOT
+    corners = np.argwhere(np.ones((plots, plots))) * facets // max(plots, 1)
+    corners += random.integers(0, _PLOT - _PAD, corners.shape) + (corners == 0).astype(int)
+    steps = np.arange(_PAD + 1)
+    pads = corners[:, 0, None, None] + steps[:, None], corners[:, 1, None, None] + steps
+    low, high = heights[pads].min(axis=(1, 2)), heights[pads].max(axis=(1, 2))
+
+    is_terrace = (high - low < _LEVEL_ENOUGH) & (random.random(len(corners)) < 0.6)
+    low[is_terrace] = high[is_terrace] = ((low + high) / 2)[is_terrace]
+    heights[pads[0][is_terrace], pads[1][is_terrace]] = low[is_terrace, None, None]
+
+    terraces, others = [_terrace(4, 4.0), _terrace(6, 3.0)], [_wall(9.0), _ruin(), _gate(), _pillars()]
+    kinds = np.where(
+        is_terrace,
+        random.integers(0, len(terraces), len(corners)),
+        random.integers(0, len(others), len(corners)) + len(terraces),
+    )
+    centres, yaws = (corners[:, ::-1] + _PAD / 2) * facet, random.random(len(corners)) * math.tau
+    return [
+        _placed(shape, centres[kinds == kind], yaws[kinds == kind], low[kinds == kind], high[kinds == kind])
+        for kind, shape in enumerate(terraces + others)
+    ]
+
+
+def _placed(shape: Soup, centres: Floats, yaws: Floats, low: Floats, high: Floats) -> Soup:
+    """Copies of a shape, each stretched to reach below the `low` of its ground and to stand above the `high`."""
+    x, y, z = shape.vertices.T
+    turned = (x + 1j * y) * np.exp(1j * yaws)[:, None]
+    lifted = z + np.where(z > 0, high[:, None], low[:, None])
+    return copies(np.stack([turned.real + centres[:, :1], turned.imag + centres[:, 1:], lifted], axis=-1), shape.faces)
+
+
+def _extruded(profile: list[tuple[float, float]], length: float) -> Soup:
+    """A prism along X, from a counter-clockwise outline in (y, z) that is all in sight of its first corner."""
+    vertices = np.array([(x, y, z) for x in (-length / 2, length / 2) for y, z in profile])
+    return Soup(vertices, prism_faces(len(profile)))
+
+
+def _moved(shape: Soup, x: float, y: float, *, turned: bool = False) -> Soup:
+    vertices = shape.vertices[:, [1, 0, 2]] * (-1, 1, 1) if turned else shape.vertices
+    return Soup(vertices + np.array([x, y, 0]), shape.faces)
+
+
+def _terrace(steps: int, width: float) -> Soup:
+    """A deck, with stairs up one end and a ramp up the other."""
+    rise, tread, end, ramp = 0.25, 0.4, 4.8, 4.0
+    deck = steps * rise
+    stairs = [(end - (step + back) * tread, (step + 1) * rise) for step in range(steps) for back in (0, 1)][:-1]
+    foot = (-end + _BURIED * ramp / deck, _BURIED)
+    return _extruded([(0, _BURIED), (end, _BURIED), *stairs, (ramp - end, deck), foot], width)
+
+
+def _wall(length: float, thickness: float = 0.5, height: float = 2.2) -> Soup:
+    """Its top is a ridge, too steep to stand on."""
+    half = thickness / 2
+    return _extruded(
+        [(-half, _BURIED), (half, _BURIED), (half, height), (0, height + thickness), (-half, height)], length
+    )
+
+
+def _ruin() -> Soup:
+    return joined([_moved(_wall(7.0), 0, -2.5), _moved(_wall(5.0), -3.2, 0.1, turned=True)])
+
+
+def _gate() -> Soup:
+    return joined(_moved(_wall(3.8), x, 0) for x in (-3.1, 3.1))
+
+
+def _pillars() -> Soup:
+    return joined(_moved(_wall(1.0, 1.0, 3.0), x, y) for x in (-2.5, 2.5) for y in (-2.5, 2.5))
+
+
+def _outer_wall(side: float, highest_ground: float) -> Soup:
+    thickness = 0.2
+    wall = _wall(side, thickness, highest_ground + 4)
+    lines = (thickness / 2, side - thickness / 2)
+    return joined(
+        [*(_moved(wall, side / 2, y) for y in lines), *(_moved(wall, x, side / 2, turned=True) for x in lines)]
+    )

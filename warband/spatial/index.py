@@ -1,0 +1,212 @@
+"""An index finds, among many fixed boxes, those that a moving shape may touch.
+
+It has two ways in. A tree of nested boxes answers any query. A grid of columns answers the narrow queries of a
+walking character with one look-up: each column lists all that lies within `NARROW` of it. There are about as many
+columns as boxes, and a crowded column defers to the tree, so memory follows the boxes and not the space between.
+"""
+
+from typing import Annotated
+
+from warband.kernel import EMPTY, Array, Cursor, Mut, Point, Span, Vec3, Vec3d, f32, f64, i32, jit, struct
+from warband.spatial.shapes import exact, place, rounded
+
+NARROW = 1.25  # metres: the largest half width of a query that one column can answer
+SHORTLIST = 64  # the most boxes that a column or a `Nearby` lists
+CROWDED = -1
+SLACK = 1e-3  # metres added round a query, well above the rounding of a shape's size
+
+_NEVER = 1e30  # stands in for 1 / 0, as infinity times 0 is NaN
+
+
+@struct
+class Bounds:
+    """An axis-aligned box, measured from the origin of its index."""
+
+    low: Vec3
+    high: Vec3
+
+    @jit
+    def touches(self, other: "Bounds") -> bool:
+        return in_order(self.low, other.high) & in_order(other.low, self.high)
+
+    @jit
+    def holds(self, other: "Bounds") -> bool:
+        return in_order(self.low, other.low) & in_order(other.high, self.high)
+
+    @jit
+    def joined(self, other: "Bounds") -> "Bounds":
+        return Bounds(self.low.min(other.low), self.high.max(other.high))
+
+
+@jit
+def in_order(low: Vec3, high: Vec3) -> bool:
+    # One branch that is easy to predict beats three that are not.
+    return (low.x <= high.x) & (low.y <= high.y) & (low.z <= high.z)
+
+
+@struct
+class Node:
+    """Nodes lie in depth-first order, and end with one that only marks where the last leaf's items stop."""
+
+    bounds: Bounds
+    first: i32  # its first place in `items`
+    after: i32  # the next node that is not beneath it; a leaf's is the very next
+
+
+@struct
+class Column:
+    first: i32
+    count: i32  # or CROWDED
+
+
+@struct
+class Nearby:
+    """The triangles round one place, gathered once for several queries. Make one with `local(Nearby())`."""
+
+    bounds: Bounds = Bounds(Vec3(1, 1, 1), Vec3(0, 0, 0))  # holds nothing
+    count: i32 = 0  # above SHORTLIST if there were too many to list
+    items: Annotated[Array[i32], SHORTLIST] = EMPTY
+
+
+@struct
+class Beam:
+    """A box on the move, which tells the nodes near its path from the rest of those in its bounds."""
+
+    start: Vec3d
+    inverse: Vec3d  # of the move
+    reach: Vec3d
+
+    @jit
+    def meets(self, bounds: Bounds, limit: f64) -> bool:
+        low = exact(bounds.low) - self.reach - self.start
+        high = exact(bounds.high) + self.reach - self.start
+        x0, x1 = low.x * self.inverse.x, high.x * self.inverse.x
+        y0, y1 = low.y * self.inverse.y, high.y * self.inverse.y
+        z0, z1 = low.z * self.inverse.z, high.z * self.inverse.z
+        enters = max(max(min(x0, x1), min(y0, y1)), max(min(z0, z1), 0.0))
+        leaves = min(min(max(x0, x1), max(y0, y1)), min(max(z0, z1), limit))
+        return enters <= leaves
+
+
+@struct
+class Search(Cursor[int]):
+    """The numbers of the boxes that may touch a query, each once."""
+
+    boxes: Span[Bounds]
+    bounds: Bounds
+    items: Span[i32]
+    at: int  # the part of `items` that is being read
+    end: int
+    nodes: Span[Node]  # empty if `items` lists every candidate
+    beam: Beam
+    node: int = 0
+    limit: f64 = 1.0  # a caller that has a hit lowers this, to skip what lies further along the move
+    item: int = -1
+
+    @jit
+    def advance(self: Mut["Search"]) -> bool:
+        while self.at < self.end or (len(self.nodes) > 0 and self._enter_next_leaf()):
+            self.item = self.items[self.at]
+            self.at += 1
+            if self.boxes[self.item].touches(self.bounds):
+                return True
+        return False
+
+    @jit
+    def current(self) -> int:
+        return self.item
+
+    @jit(inline=False)
+    def _enter_next_leaf(self: Mut["Search"]) -> bool:
+        at = self.node
+        while at < len(self.nodes) - 1:
+            node = self.nodes[at]
+            if not (node.bounds.touches(self.bounds) and self.beam.meets(node.bounds, self.limit)):
+                at = node.after
+            elif node.after > at + 1:
+                at += 1
+            else:
+                self.node, self.at, self.end = at + 1, node.first, self.nodes[at + 1].first
+                return True
+        self.node = at
+        return False
+
+
+@struct
+class Index:
+    origin: Point  # the middle of all the boxes, which keeps single precision fine enough far from the world's origin
+    boxes: Span[Bounds]
+    nodes: Span[Node]
+    items: Span[i32]  # the contents of the tree's leaves, then those of the columns
+    columns: Span[Column]  # row after row, centred on `origin`
+    across: int
+    rows: int
+    columns_per_metre: f32
+
+    @jit
+    def within(self, low: Point, high: Point) -> Search:
+        """The boxes that touch this one."""
+        centre, reach = (place(low) + place(high)) * 0.5, (place(high) - place(low)) * 0.5
+        return self._search(centre - place(self.origin), reach, Vec3d(0, 0, 0))
+
+    @jit
+    def along(self, centre: Point, reach: Vec3, move: Vec3) -> Search:
+        """The boxes that a moving box may touch, which extends `reach` each way from its centre."""
+        return self._search(place(centre) - place(self.origin), exact(reach), exact(move))
+
+    @jit(inline=False)
+    def _search(self, start: Vec3d, reach: Vec3d, move: Vec3d) -> Search:
+        if max(reach.x + abs(move.x) * 0.5, reach.y + abs(move.y) * 0.5) <= NARROW:
+            middle = start + move * 0.5
+            column = self.columns[self._step(middle.y, self.rows) * self.across + self._step(middle.x, self.across)]
+            if column.count != CROWDED:
+                items = self.items[column.first : column.first + column.count]
+                return search_among(self.boxes, items, self.nodes[0:0], start, reach, move)
+        inverse = Vec3d(_inverse(move.x), _inverse(move.y), _inverse(move.z))
+        beam = Beam(start, inverse, reach + Vec3d(SLACK, SLACK, SLACK))
+        return Search(self.boxes, _swept(start, reach, move), self.items, 0, 0, self.nodes, beam)
+
+    @jit
+    def _step(self, offset: f64, count: int) -> int:
+        """The column or row of a coordinate. The outermost serve for all beyond them, and the first for NaN."""
+        steps = offset * self.columns_per_metre + count * 0.5
+        return int(min(steps, count - 1.0)) if steps > 0 else 0
+
+
+@jit
+def search_among(
+    boxes: Span[Bounds], items: Span[i32], no_nodes: Span[Node], start: Vec3d, reach: Vec3d, move: Vec3d
+) -> Search:
+    """A search through a plain list."""
+    return Search(boxes, _swept(start, reach, move), items, 0, len(items), no_nodes, Beam(start, move, reach))
+
+
+@jit
+def _swept(start: Vec3d, reach: Vec3d, move: Vec3d) -> Bounds:
+    middle = start + move * 0.5
+    half = reach + Vec3d(abs(move.x), abs(move.y), abs(move.z)) * 0.5 + Vec3d(SLACK, SLACK, SLACK)
+    return Bounds(rounded(middle - half), rounded(middle + half))
+
+
+@jit
+def _inverse(value: f64) -> f64:
+    return 1 / value if abs(value) > 1 / _NEVER else _NEVER
+
+
+@jit
+def gather(search: Mut[Search], nearby: Mut[Nearby]) -> None:
+    nearby.bounds = search.bounds
+    count = 0
+    while count <= SHORTLIST and search.advance():
+        if count < SHORTLIST:
+            nearby.items[count] = search.item
+        count += 1
+    nearby.count = count
+
+
+@jit
+def narrow_to(search: Mut[Search], nearby: Nearby) -> None:
+    """Have a fresh search read a gathered list instead, if that list has all that it could find."""
+    if nearby.count <= SHORTLIST and nearby.bounds.holds(search.bounds):
+        search.items, search.at, search.end = nearby.items[0 : nearby.count], 0, nearby.count
+        search.nodes = search.nodes[0:0]

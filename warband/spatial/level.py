@@ -1,0 +1,307 @@
+"""A level is all that characters move through: fixed triangles, volumes and platforms. It never changes."""
+
+import copy
+import hashlib
+import math
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.errors import LevelError, LimitError, UsageError
+from warband.kernel import local
+from warband.spatial import batches
+from warband.spatial.arguments import Floats, frozen, number, vector, whole_number
+from warband.spatial.builders import box_soup, height_soup
+from warband.spatial.formats import read_level
+from warband.spatial.geometry import Geometry, build_geometry
+from warband.spatial.mesh import Mesh, clean_mesh
+from warband.spatial.platforms import Platform, PlatformTable, build_platform_table
+from warband.spatial.report import LevelReport, repairs, unit_and_axis_hints
+from warband.spatial.sampling import HEIGHT, MOST_SAMPLES, RADIUS, WALKABLE_ANGLE_DEG, Sampler
+from warband.spatial.shapes import THINNEST
+from warband.spatial.sides import Sides, find_sides
+from warband.spatial.volumes import Volume, VolumeTable, build_volume_table
+
+T = TypeVar("T")
+
+KILL_DEPTH = 50.0  # metres below the lowest point
+
+
+class Level:
+    """Make one with `load`, `from_triangles`, `from_boxes` or `from_heights`. Metres, with Z up."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        if not isinstance(mesh, Mesh):
+            raise UsageError("Make a level with Level.load, .from_triangles, .from_boxes or .from_heights.")
+        self._mesh = mesh
+        self._bounds = np.stack([mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)])
+        frozen(self._bounds)
+        self._volumes: tuple[Volume, ...] = ()
+        self._platforms: tuple[Platform, ...] = ()
+        self._kill_height = float(self._bounds[0, 2]) - KILL_DEPTH
+        self._given_anchor: Floats | None = None
+        self._highest_floor = math.inf
+        self._up: str | None = None  # in its file
+        self._file_hints: tuple[str, ...] = ()
+        self._samplers: dict[tuple[float, float, float], Sampler] = {}
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        up: str | None = None,
+        scale: float = 1.0,
+        *,
+        height: float | None = None,
+        walls: Iterable[str] | None = None,
+    ) -> "Level":
+        """Read a mesh, a height field, a Moving AI grid or a Tiled map.
+
+        `up` is a mesh's vertical axis: "y" for OBJ and glTF unless told, "z" for STL and PLY. `scale` is the metres in
+        one of its units, or in a cell. `height` is that of a map's walls, or of white in a picture. `walls` names the
+        layers of a Tiled map that block.
+        """
+        if not isinstance(path, str | os.PathLike):
+            raise UsageError(f"path is a {type(path).__name__}. Give the name of a level file.")
+        try:
+            reading, up = read_level(Path(path), up, scale, height, walls)
+            level = cls.from_triangles(*reading.soup)
+        except (LevelError, LimitError) as error:
+            raise type(error)(f"{os.fspath(path)}: {error}") from error.__cause__
+        level._up, level._file_hints = up, reading.hints
+        level._volumes, level._highest_floor = reading.volumes, reading.highest_floor
+        return level
+
+    @classmethod
+    def from_triangles(cls, vertices: ArrayLike, faces: ArrayLike) -> "Level":
+        """From (n, 3) vertices and (m, 3) numbers of them. Degenerate and repeated triangles are dropped."""
+        return cls(clean_mesh(vertices, faces))
+
+    @classmethod
+    def from_boxes(cls, boxes: ArrayLike) -> "Level":
+        """From solid boxes, each a pair of its lowest and its highest corner. They may touch and overlap."""
+        return cls.from_triangles(*box_soup(boxes))
+
+    @classmethod
+    def from_heights(cls, heights: ArrayLike, cell: float = 1.0) -> "Level":
+        """From a grid of heights. Row r, column c of H rows is at (c * cell, (H - 1 - r) * cell)."""
+        return cls.from_triangles(*height_soup(heights, number("cell", cell, 1e-6, 1e6)))
+
+    def with_(
+        self,
+        *,
+        volumes: Iterable[Volume] | None = None,
+        platforms: Iterable[Platform] | None = None,
+        kill_height: float | None = None,
+        recovery_anchor: ArrayLike | None = None,
+    ) -> "Level":
+        """A level with the same triangles, and with these in place of what this one has."""
+        level = copy.copy(self)
+        for stale in ("volume_table", "platform_table", "digest"):
+            vars(level).pop(stale, None)
+        if volumes is not None:
+            level._volumes = _all_of(Volume, "volumes", volumes)
+        if platforms is not None:
+            level._platforms = _all_of(Platform, "platforms", platforms)
+        if kill_height is not None:
+            level._kill_height = number("kill_height", kill_height, -math.inf)
+        if recovery_anchor is not None:
+            level._given_anchor = vector("recovery_anchor", recovery_anchor).copy()
+        return level
+
+    def __repr__(self) -> str:
+        return f"<Level of {len(self.faces):,} triangles, {' x '.join(f'{x:,.1f}' for x in self._size)} m>"
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is worked out on demand, which points into native memory."""
+        kept = {name: value for name, value in vars(self).items() if not hasattr(Level, name)}
+        return kept | {"_samplers": {}}
+
+    def __copy__(self) -> "Level":
+        level = object.__new__(type(self))
+        vars(level).update(vars(self))
+        return level
+
+    @property
+    def vertices(self) -> Floats:
+        return self._mesh.vertices
+
+    @property
+    def faces(self) -> NDArray[np.int32]:
+        return self._mesh.faces
+
+    @property
+    def triangles(self) -> Floats:
+        """The (m, 3, 3) corners, in the order of `faces` and of a contact's `triangle`."""
+        return self._mesh.corners()
+
+    @property
+    def bounds(self) -> Floats:
+        """The lowest and the highest corner of the box round its triangles."""
+        return self._bounds
+
+    @property
+    def footprint_area(self) -> float:
+        """The square metres of its bounds, seen from above."""
+        return float(self._size[0] * self._size[1])
+
+    @property
+    def volumes(self) -> tuple[Volume, ...]:
+        return self._volumes
+
+    @property
+    def platforms(self) -> tuple[Platform, ...]:
+        return self._platforms
+
+    @property
+    def kill_height(self) -> float:
+        return self._kill_height
+
+    @property
+    def recovery_anchor(self) -> Floats:
+        """Where a body goes that has nowhere else to be: unless given, the standing place nearest the middle."""
+        return (self._middle_standing_place if self._given_anchor is None else self._given_anchor).copy()
+
+    @cached_property
+    def hints(self) -> tuple[str, ...]:
+        """Signs that it was read in the wrong unit, with the wrong axis up, or otherwise not as meant."""
+        return self._file_hints + unit_and_axis_hints(self._mesh, self._up)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that can affect a simulation."""
+        parts = (self._volumes, self._platforms, self._kill_height, self._highest_floor, self.faces.shape)
+        digest = hashlib.sha256(repr(parts).encode())
+        anchor = np.empty(0) if self._given_anchor is None else self._given_anchor
+        for array in (self.vertices, self.faces, anchor, *(platform.triangles for platform in self._platforms)):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        """Its triangles, for kernels."""
+        return build_geometry(self.triangles)
+
+    @cached_property
+    def volume_table(self) -> VolumeTable:
+        return build_volume_table(self._volumes)
+
+    @cached_property
+    def platform_table(self) -> PlatformTable:
+        return build_platform_table(self._platforms)
+
+    def sample(
+        self,
+        n: int,
+        seed: int = 0,
+        *,
+        radius: float = RADIUS,
+        height: float = HEIGHT,
+        walkable_angle_deg: float = WALKABLE_ANGLE_DEG,
+        spacing: float = 0.0,
+    ) -> Floats:
+        """(n, 3) places where a capsule fits and stands, spread evenly by area, and `spacing` apart on each storey."""
+        if whole_number("n", n) > MOST_SAMPLES:
+            raise LimitError(f"n is {n:,}, and the limit is {MOST_SAMPLES:,}. Sample several times, with other seeds.")
+        body = number("radius", radius, THINNEST, 1e4), number("height", height, 0, 1e4)
+        seed, spacing = whole_number("seed", seed), number("spacing", spacing, 0)
+        sampler = self._sampler_with_room(*body, number("walkable_angle_deg", walkable_angle_deg, 0, 89))
+        return sampler.sample(int(n), seed, spacing)
+
+    def raycast(self, origins: ArrayLike, directions: ArrayLike, max_distance: float = math.inf) -> Floats:
+        """The metres along each ray to the first triangle; infinity for a miss. Directions may have any length."""
+        return batches.cast_rays(self._native_geometry, self._bounds, origins, directions, max_distance)
+
+    def sweep_capsules(
+        self,
+        positions: ArrayLike,
+        moves: ArrayLike,
+        radius: ArrayLike = RADIUS,
+        height: ArrayLike = HEIGHT,
+        up: ArrayLike = (0, 0, 1),
+    ) -> batches.Records:
+        """A `Contact` record for each capsule, as its lowest point goes from a position by a move."""
+        return batches.sweep_capsules(self._native_geometry, positions, moves, radius, height, up)
+
+    def overlap_capsules(
+        self, positions: ArrayLike, radius: ArrayLike = RADIUS, height: ArrayLike = HEIGHT, up: ArrayLike = (0, 0, 1)
+    ) -> batches.Records:
+        """A `Contact` record for each capsule's deepest overlap."""
+        return self.sweep_capsules(positions, (0, 0, 0), radius, height, up)
+
+    def sweep_boxes(
+        self, centres: ArrayLike, moves: ArrayLike, half_size: ArrayLike, yaw: ArrayLike = 0.0
+    ) -> batches.Records:
+        """A `Contact` record for each box, as it goes from a centre by a move."""
+        return batches.sweep_boxes(self._native_geometry, centres, moves, half_size, yaw)
+
+    def overlap_boxes(self, centres: ArrayLike, half_size: ArrayLike, yaw: ArrayLike = 0.0) -> batches.Records:
+        """A `Contact` record for each box's deepest overlap."""
+        return self.sweep_boxes(centres, (0, 0, 0), half_size, yaw)
+
+    def report(self) -> LevelReport:
+        """Its size, its walkable area and its problems."""
+        sampler = self._sampler(RADIUS, HEIGHT, WALKABLE_ANGLE_DEG)
+        problems = [] if sampler.has_room else [sampler.why_no_room()]
+        anchor = self.recovery_anchor if sampler.has_room or self._given_anchor is not None else None
+        if anchor is not None and self.overlap_capsules(anchor)["found"][0]:
+            problems.append("A soldier does not fit at the recovery anchor.")
+        if sampler.has_room and sampler.survey[0][:, 2].min() < self._kill_height:
+            problems.append("Some of the floor is below the kill height.")
+        return LevelReport(
+            triangles=len(self.faces),
+            size=tuple(self._size.tolist()),
+            footprint_area=self.footprint_area,
+            walkable_area=sampler.area(),
+            kill_height=self._kill_height,
+            recovery_anchor=None if anchor is None else tuple(anchor.tolist()),
+            volumes=len(self._volumes),
+            platforms=len(self._platforms),
+            problems=(*problems, *self.hints),
+            notes=repairs(self._mesh, int((self._sides.facing < 0).sum())),
+        )
+
+    @property
+    def _size(self) -> Floats:
+        return self._bounds[1] - self._bounds[0]  # type: ignore[no-any-return]
+
+    @cached_property
+    def _native_geometry(self) -> Geometry:
+        return local(self.geometry)
+
+    @cached_property
+    def _sides(self) -> Sides:
+        return find_sides(self._mesh)
+
+    @cached_property
+    def _middle_standing_place(self) -> Floats:
+        above_the_middle = np.append(self._bounds.mean(axis=0)[:2], self._bounds[1, 2] + 1)
+        return self._sampler_with_room(RADIUS, HEIGHT, WALKABLE_ANGLE_DEG).nearest(above_the_middle)
+
+    def _sampler(self, radius: float, height: float, angle_deg: float) -> Sampler:
+        body = radius, height, angle_deg
+        if (sampler := self._samplers.get(body)) is None:
+            span = float(np.linalg.norm(self._size))
+            sampler = Sampler(self.geometry, self._sides, span, self._highest_floor, *body)
+            if not sampler.has_room and self._sides.in_room.any():
+                sampler = Sampler(self.geometry, self._sides.with_rooms_solid(), span, self._highest_floor, *body)
+            self._samplers = dict([*self._samplers.items(), (body, sampler)][-2:])
+        return sampler
+
+    def _sampler_with_room(self, radius: float, height: float, angle_deg: float) -> Sampler:
+        sampler = self._sampler(radius, height, angle_deg)
+        if not sampler.has_room:
+            raise LevelError(" ".join([sampler.why_no_room(), *(self.hints or ["Check its unit and its up axis."])]))
+        return sampler
+
+
+def _all_of(kind: type[T], name: str, things: Iterable[T]) -> tuple[T, ...]:
+    listed = tuple(things) if isinstance(things, Iterable) else None
+    if listed is None or not all(isinstance(thing, kind) for thing in listed):
+        raise UsageError(f"{name} must be a list of {kind.__name__}.")
+    return listed

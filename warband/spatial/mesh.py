@@ -1,0 +1,104 @@
+"""A mesh is triangles made fit for use: equal corners welded, and flat or repeated triangles dropped."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.errors import LevelError, LimitError
+from warband.spatial.arguments import Floats, frozen, vectors
+
+MOST_TRIANGLES = 10_000_000
+WIDEST = 1_000_000.0  # metres along any axis
+
+_SHORTEST = 1e-6  # metres: a triangle with no longer edge is a point
+_FLATTEST = 1e-7  # its height over its longest edge: a flatter triangle is a line, and has no normal to trust
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    vertices: Floats  # (n, 3)
+    faces: NDArray[np.int32]  # (m, 3), in the order and with the winding in which each first came
+    turns: NDArray[np.int32]  # (m,): copies of each face with that winding, less those with the other
+    degenerate: int  # how many triangles were dropped, for each reason
+    duplicated: int
+
+    def corners(self) -> Floats:
+        return self.vertices[self.faces]
+
+
+def check_triangle_count(count: int) -> None:
+    if count > MOST_TRIANGLES:
+        raise LimitError(
+            f"The level has {count:,} triangles, and the limit is {MOST_TRIANGLES:,}. Use a simpler collision mesh."
+        )
+
+
+def clean_mesh(vertices: ArrayLike, faces: ArrayLike) -> Mesh:
+    points = vectors("vertices", vertices, LevelError)
+    given = _checked_faces(faces, len(points))
+    first, same = _distinct_rows(points)
+    points, given = points[first], same[given]
+    proper = given[_has_area(points, given)]
+    if not len(proper):
+        raise LevelError(f"All {len(given):,} triangles are points or lines. A level needs a floor with some area.")
+
+    first, same = _distinct_rows(np.sort(proper, axis=1))
+    a, b, c = proper.T
+    winding = np.where((a < b) ^ (b < c) ^ (c < a), 1, -1)
+    turns = (np.bincount(same, winding) * winding[first]).astype(np.int32)
+    used = np.zeros(len(points), bool)
+    used[proper] = True
+    renumbered = (np.cumsum(used) - 1).astype(np.int32)
+    mesh = Mesh(points[used], renumbered[proper[first]], turns, len(given) - len(proper), len(proper) - len(first))
+    if (size := np.ptp(mesh.vertices, axis=0).max()) > WIDEST:
+        raise LimitError(
+            f"The level is {size / 1000:,.0f} km across, and the limit is {WIDEST / 1000:,.0f} km. "
+            "If its unit is not the metre, give a scale; otherwise look for a stray vertex."
+        )
+    frozen(mesh.vertices)
+    frozen(mesh.faces)
+    return mesh
+
+
+def _checked_faces(faces: ArrayLike, vertex_count: int) -> NDArray[np.int32]:
+    try:
+        array = np.asarray(faces)
+    except ValueError:
+        raise LevelError("The rows of faces differ in length. Split each polygon into triangles.") from None
+    if array.size == 0:
+        raise LevelError("There are no triangles. A level needs at least a floor.")
+    if array.ndim != 2 or array.shape[1] != 3:
+        raise LevelError(f"faces has the shape {array.shape}. Give an (m, 3) array: three vertex numbers a triangle.")
+    check_triangle_count(len(array))
+    if array.dtype.kind not in "iuf":
+        raise LevelError(f"faces holds values of type {array.dtype}. Give whole numbers.")
+    valid = (array >= 0) & (array < vertex_count) & (array == np.floor(array))
+    if not valid.all():
+        row = int(np.argmin(valid.all(axis=1)))
+        raise LevelError(
+            f"Triangle {row} names the vertices {array[row].tolist()}, but there are {vertex_count:,}, numbered from 0."
+        )
+    return array.astype(np.int32)
+
+
+def _distinct_rows(rows: NDArray[np.float64 | np.int32]) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+    """Where each distinct row first comes, in that order; and which of those each row is."""
+    order = np.lexsort(rows.T)
+    in_order = rows[order]
+    is_new = np.concatenate([[True], (in_order[1:] != in_order[:-1]).any(axis=1)])
+    original = np.empty(len(rows), np.intp)
+    original[order] = order[is_new][np.cumsum(is_new) - 1]  # the sort is stable, so each group starts with its first
+    is_first = original == np.arange(len(rows))
+    return np.flatnonzero(is_first), (np.cumsum(is_first) - 1).astype(np.int32)[original]
+
+
+def _has_area(points: Floats, faces: NDArray[np.int32]) -> NDArray[np.bool_]:
+    a = points[faces[:, 0]]
+    ab, ac = points[faces[:, 1]] - a, points[faces[:, 2]] - a
+    longest = np.maximum(np.maximum(_squared(ab), _squared(ac)), _squared(ac - ab))
+    return (longest > _SHORTEST**2) & (_squared(np.cross(ab, ac)) > (_FLATTEST * longest) ** 2)
+
+
+def _squared(rows: Floats) -> Floats:
+    return np.einsum("ij,ij->i", rows, rows)  # type: ignore[no-any-return]

@@ -1,0 +1,254 @@
+"""A platform is a piece of the level that travels along a path, turns about the vertical, or both.
+
+Where it is depends on the time alone. So it has no state to save or to roll back, and it never drifts.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from warband.errors import LimitError, UsageError
+from warband.kernel import Point, Span, Vec3, Vec3d, dtype_of, f32, f64, i32, jit, local, struct
+from warband.spatial.arguments import Floats, box_corners, frozen, number, numbers, vectors
+from warband.spatial.builders import box_soup
+from warband.spatial.geometry import build_triangles, first_on_ray, first_on_sweep
+from warband.spatial.index import Bounds, Index, Search, search_among
+from warband.spatial.indexing import build_index
+from warband.spatial.mesh import clean_mesh
+from warband.spatial.shapes import Capsule, Contact, exact, place, point_at, rounded
+from warband.spatial.triangle import Triangle
+
+MOST_PLATFORM_TRIANGLES = 4096  # each; a query near a platform looks at the bounds of all of them
+
+
+class Platform:
+    """A box from `low` to `high`, or (m, 3, 3) `triangles`, as placed at time 0.
+
+    It goes through the offsets in `path` at `speed` and comes back the same way, resting `pause` seconds at each end.
+    All the while it turns about its middle by `spin` radians a second, counter-clockwise.
+    """
+
+    def __init__(
+        self,
+        low: ArrayLike | None = None,
+        high: ArrayLike | None = None,
+        *,
+        triangles: ArrayLike | None = None,
+        path: ArrayLike = (),
+        speed: float = 1.0,
+        pause: float = 0.0,
+        spin: float = 0.0,
+        name: str = "",
+    ) -> None:
+        self.triangles = _shape_of(low, high, triangles)
+        self.path = vectors("path", path).copy()
+        self.speed, self.pause = number("speed", speed, 1e-6, 1e4), number("pause", pause, 0)
+        self.spin, self.name = number("spin", spin, -1e3, 1e3), str(name)
+        frozen(self.triangles)
+        frozen(self.path)
+
+    def __repr__(self) -> str:
+        return (
+            f"Platform({len(self.triangles)} triangles, path={self.path.tolist()}, speed={self.speed}, "
+            f"pause={self.pause}, spin={self.spin}, name={self.name!r})"
+        )
+
+
+def _shape_of(low: ArrayLike | None, high: ArrayLike | None, triangles: ArrayLike | None) -> Floats:
+    if triangles is None and low is not None and high is not None:
+        return clean_mesh(*box_soup([box_corners(low, high)])).corners()
+    if triangles is None or low is not None or high is not None:
+        raise UsageError("A platform needs a shape: give either low and high, or triangles.")
+    corners = numbers("triangles", triangles)
+    if corners.shape[1:] != (3, 3):
+        raise UsageError(f"triangles has the shape {corners.shape}. Give an (m, 3, 3) array: three corners each.")
+    if len(corners) > MOST_PLATFORM_TRIANGLES:
+        raise LimitError(
+            f"A platform has {len(corners):,} triangles, and the limit is {MOST_PLATFORM_TRIANGLES:,}. "
+            "Use a simpler shape, or several platforms."
+        )
+    return clean_mesh(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3)).corners()
+
+
+@struct
+class Leg:
+    """A straight part of a platform's round trip, or a rest."""
+
+    start: f64  # seconds into the trip
+    place: Vec3d  # of the platform's middle, then
+    velocity: Vec3d
+
+
+@struct
+class PlatformRow:
+    low: Point  # the bounds of all that it ever covers
+    high: Point
+    spin: f64
+    period: f64
+    first_leg: i32
+    end_leg: i32
+    first_triangle: i32
+    end_triangle: i32
+
+
+@struct
+class Pose:
+    """Where a platform is at some time. Its own axes have their origin at its middle."""
+
+    middle: Vec3d
+    velocity: Vec3d
+    cos: f64
+    sin: f64
+
+    @jit
+    def world_axes(self, own: Vec3d) -> Vec3d:
+        return Vec3d(own.x * self.cos - own.y * self.sin, own.x * self.sin + own.y * self.cos, own.z)
+
+    @jit
+    def own_axes(self, world: Vec3d) -> Vec3d:
+        return Vec3d(world.x * self.cos + world.y * self.sin, world.y * self.cos - world.x * self.sin, world.z)
+
+    @jit
+    def own_point(self, point: Point) -> Point:
+        return point_at(self.own_axes(place(point) - self.middle))
+
+    @jit
+    def world_point(self, own: Point) -> Point:
+        return point_at(self.middle + self.world_axes(place(own)))
+
+    @jit
+    def own_vector(self, vector: Vec3) -> Vec3:
+        return rounded(self.own_axes(exact(vector)))
+
+
+@struct
+class PlatformTable:
+    """A level's platforms as kernels see them, in the same order."""
+
+    rows: Span[PlatformRow]
+    legs: Span[Leg]
+    triangles: Span[Triangle]  # each in its platform's own axes
+    boxes: Span[Bounds]  # of those
+    numbers: Span[i32]  # 0, 1, 2, ...: a search wants a list
+    index: Index
+
+    @jit
+    def within(self, low: Point, high: Point) -> Search:
+        """The numbers of the platforms that ever reach a box."""
+        return self.index.within(low, high)
+
+    @jit(inline=False)
+    def pose(self, platform: int, seconds: f64) -> Pose:
+        row = self.rows[platform]
+        into = seconds % row.period
+        first, end = row.first_leg, row.end_leg
+        while end - first > 1:
+            middle = (first + end) // 2
+            first, end = (middle, end) if self.legs[middle].start <= into else (first, middle)
+        leg = self.legs[first]
+        cos, sin = _cos_and_sin(row.spin * seconds)
+        return Pose(leg.place + leg.velocity * (into - leg.start), leg.velocity, cos, sin)
+
+    @jit
+    def carry(self, platform: int, point: Point, from_seconds: f64, to_seconds: f64) -> Point:
+        """Where a point that rides on a platform gets to."""
+        return self.pose(platform, to_seconds).world_point(self.pose(platform, from_seconds).own_point(point))
+
+    @jit
+    def velocity_at(self, platform: int, point: Point, seconds: f64) -> Vec3:
+        pose = self.pose(platform, seconds)
+        return rounded(pose.velocity + Vec3d(0, 0, self.rows[platform].spin).cross(place(point) - pose.middle))
+
+    @jit(inline=False)
+    def ray(self, seconds: f64, origin: Point, move: Vec3) -> Contact:
+        first = Contact()
+        for platform in self.index.along(origin, Vec3(0, 0, 0), move):
+            pose = self.pose(platform, seconds)
+            own, way = pose.own_point(origin), pose.own_vector(move)
+            search = local(self._search(platform, own, Vec3(0, 0, 0), way))
+            first = _sooner(first, first_on_ray(self.triangles, search, place(own), exact(way)), platform, pose)
+        return first
+
+    @jit(inline=False)
+    def sweep(self, seconds: f64, capsule: Capsule, move: Vec3) -> Contact:
+        """A capsule's move among the platforms as they stand at one time."""
+        first = Contact()
+        for platform in self.index.along(capsule.centre(), capsule.reach(), move):
+            pose = self.pose(platform, seconds)
+            own = Capsule(pose.own_point(capsule.foot), capsule.radius, capsule.height, pose.own_vector(capsule.up))
+            way = pose.own_vector(move)
+            search = local(self._search(platform, own.centre(), own.reach(), way))
+            first = _sooner(first, first_on_sweep(self.triangles, search, own, way), platform, pose)
+        return first
+
+    @jit
+    def overlap(self, seconds: f64, capsule: Capsule) -> Contact:
+        return self.sweep(seconds, capsule, Vec3(0, 0, 0))
+
+    @jit
+    def _search(self, platform: int, centre: Point, reach: Vec3, move: Vec3) -> Search:
+        row = self.rows[platform]
+        numbers = self.numbers[row.first_triangle : row.end_triangle]
+        return search_among(self.boxes, numbers, self.index.nodes[0:0], place(centre), exact(reach), exact(move))
+
+
+@jit(inline=False)
+def _sooner(first: Contact, own: Contact, platform: int, pose: Pose) -> Contact:
+    """The better of the first contact so far and a new one, which is still in its platform's own axes."""
+    if not own.found or (first.found and own.depth <= first.depth and own.fraction >= first.fraction):
+        return first
+    normal, face = rounded(pose.world_axes(exact(own.normal))), rounded(pose.world_axes(exact(own.face_normal)))
+    return Contact(
+        True, f32(own.fraction), own.depth, pose.world_point(own.point), normal, face, own.triangle, platform
+    )
+
+
+@jit
+def _cos_and_sin(angle: f64) -> tuple[f64, f64]:
+    """By series, as the system's own functions round differently from one machine to another."""
+    half = (angle - math.tau * math.floor(angle / math.tau + 0.5)) / 2
+    cos, sin = 1.0, 1.0
+    for term in range(20, 0, -2):
+        cos, sin = 1 - cos * half * half / (term * (term - 1)), 1 - sin * half * half / (term * (term + 1))
+    sin *= half
+    return cos * cos - sin * sin, 2 * cos * sin
+
+
+def build_platform_table(platforms: Sequence[Platform]) -> PlatformTable:
+    rows = np.zeros(len(platforms), dtype_of(PlatformRow))
+    legs, shapes = [np.empty(0, dtype_of(Leg))], [np.empty((0, 3, 3))]
+    leg_count = triangle_count = 0
+    for at, platform in enumerate(platforms):
+        middle = (platform.triangles.min(axis=(0, 1)) + platform.triangles.max(axis=(0, 1))) / 2
+        shape = platform.triangles - middle
+        trip, period = _round_trip(platform, middle)
+        reach = np.abs(shape).max(axis=(0, 1))
+        if platform.spin:
+            reach[:2] = np.hypot(shape[..., 0], shape[..., 1]).max()
+        low, high = trip["place"].min(axis=0) - reach, trip["place"].max(axis=0) + reach
+        ranges = leg_count, leg_count + len(trip), triangle_count, triangle_count + len(shape)
+        rows[at] = low, high, platform.spin, period, *ranges
+        leg_count, triangle_count = ranges[1], ranges[3]
+        legs.append(trip)
+        shapes.append(shape)
+    corners = np.concatenate(shapes)
+    boxes = np.empty(len(corners), dtype_of(Bounds))
+    boxes["low"], boxes["high"] = corners.min(axis=1), corners.max(axis=1)
+    numbers, index = np.arange(len(corners), dtype=np.int32), build_index(rows["low"], rows["high"])
+    return PlatformTable(rows, np.concatenate(legs), build_triangles(corners), boxes, numbers, index)
+
+
+def _round_trip(platform: Platform, middle: Floats) -> tuple[np.ndarray, float]:
+    """A platform's legs, and the seconds that they take."""
+    out = middle + np.vstack([np.zeros(3), platform.path])
+    stops = np.vstack([out, out[::-1], out[:1]])  # each end comes twice, for the rest there
+    moves = np.diff(stops, axis=0)
+    durations = np.sqrt((moves * moves).sum(axis=1)) / platform.speed
+    durations[[len(out) - 1, -1]] = platform.pause if durations.any() else 1.0
+    lasts = durations > 0
+    legs = np.empty(lasts.sum(), dtype_of(Leg))
+    legs["start"], legs["place"] = (np.cumsum(durations) - durations)[lasts], stops[:-1][lasts]
+    legs["velocity"] = moves[lasts] / durations[lasts, None]
+    return legs, float(durations.sum())

@@ -1,0 +1,63 @@
+"""Cutting polygons into triangles, concave ones too."""
+
+import numpy as np
+
+from warband.errors import LimitError
+from warband.spatial.arguments import Floats
+from warband.spatial.builders import Integers
+
+MOST_CONCAVE_CORNERS = 5000  # the time to cut a concave polygon grows as the square of its corners
+
+
+def triangulate(vertices: Floats, polygons: Integers) -> Integers:
+    """The triangles, wound as they are, of (n, k) polygons that each have k corners."""
+    corners = polygons.shape[1]
+    if corners == 3:
+        return polygons
+    at = np.arange(1, corners - 1)
+    fans = polygons[:, np.stack([0 * at, at, at + 1], axis=1)]
+    spokes = vertices[polygons] - vertices[polygons[:, :1]]
+    normals = np.cross(spokes[:, 1:-1], spokes[:, 2:])
+    overall = normals.sum(axis=1)
+    # A fan is right unless one of its triangles is turned over.
+    is_folded = np.einsum("nkj,nj->nk", normals, overall).min(axis=1) < -1e-9 * (overall * overall).sum(axis=1)
+    if corners == 4:
+        fans[is_folded] = polygons[is_folded][:, [[1, 2, 3], [1, 3, 0]]]
+        return fans.reshape(-1, 3)
+    for row in np.flatnonzero(is_folded):
+        axis = int(np.argmax(np.abs(overall[row])))
+        flat = spokes[row, :, (axis + 1) % 3] + 1j * np.sign(overall[row, axis]) * spokes[row, :, (axis + 2) % 3]
+        fans[row] = polygons[row, _clip_ears(flat)]
+    return fans.reshape(-1, 3)
+
+
+def _clip_ears(points: np.ndarray) -> list[list[int]]:
+    """Triangles for a counter-clockwise outline of complex numbers."""
+    if len(points) > MOST_CONCAVE_CORNERS:
+        raise LimitError(
+            f"A concave polygon has {len(points):,} corners, and the limit is {MOST_CONCAVE_CORNERS:,}. "
+            "Export the level as triangles."
+        )
+    left, triangles = list(range(len(points))), []
+    at = refused = 0
+    while len(left) > 2:
+        at %= len(left)
+        ear = [left[at - 1], left[at], left[(at + 1) % len(left)]]
+        if refused >= len(left) or _is_ear(points, *points[ear]):  # an outline that crosses itself may have no ear
+            triangles.append(ear)
+            del left[at]
+            refused = refused if refused > len(left) else 0
+        else:
+            refused += 1
+        at += 1
+    return triangles
+
+
+def _is_ear(points: np.ndarray, a: complex, b: complex, c: complex) -> bool:
+    turn = ((c - b) * (b - a).conjugate()).imag
+    if turn <= 0:
+        return turn == 0  # cutting off a corner that has no area changes nothing
+    inside = (points != a) & (points != b) & (points != c)
+    for start, end in ((a, b), (b, c), (c, a)):
+        inside &= ((points - start) * (end - start).conjugate()).imag >= 0
+    return not inside.any()

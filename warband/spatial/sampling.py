@@ -1,0 +1,126 @@
+"""Choosing standing places: at random and evenly by area, or nearest to a point."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from warband.errors import LimitError
+from warband.kernel import local
+from warband.spatial.arguments import Floats
+from warband.spatial.geometry import Geometry
+from warband.spatial.neighbours import Bins, NeighbourGrid
+from warband.spatial.sides import Sides
+from warband.spatial.standing import Footing, keep_apart, stand_below, stand_on_triangles
+
+# A soldier's.
+RADIUS = 0.34
+HEIGHT = 1.76
+WALKABLE_ANGLE_DEG = 44.765
+
+MOST_SAMPLES = 20_000_000
+
+_MOST_TRIES = 100_000_000
+_BATCH = 1 << 18  # tries at a time, which bounds the working memory
+_SURVEYS = (1 << 12, 1 << 18)  # tries to find any room at all: a glance, then a search
+_FULL = 0.02  # the level is full when fewer than this share of new places are far enough from the others
+
+
+class Sampler:
+    """The floor of a level, as a body of one size finds it."""
+
+    def __init__(
+        self, geometry: Geometry, sides: Sides, span: float, top: float, radius: float, height: float, angle_deg: float
+    ) -> None:
+        """`span` is the diagonal of the level's bounds, and no floor is higher than `top`."""
+        triangles = np.asarray(geometry.triangles)
+        upness = triangles["normal"][:, 2]
+        is_floor = (np.abs(upness) >= math.cos(math.radians(angle_deg)) - 1e-9) & (triangles["a"][:, 2] <= top)
+        is_floor &= sides.enclosing * upness >= 0  # not the bottom of a solid
+        self._items = np.flatnonzero(is_floor)
+        a = triangles["a"][is_floor, :2]
+        ab, ac = triangles["b"][is_floor, :2] - a, triangles["c"][is_floor, :2] - a
+        self._area_so_far = np.cumsum(np.abs(ab[:, 0] * ac[:, 1] - ab[:, 1] * ac[:, 0]) / 2)
+        self._footing = local(Footing(geometry, sides.facing, sides.enclosing, is_floor, radius, height, span + 2))
+        self._radius, self._height, self._angle_deg = radius, height, angle_deg
+
+    @cached_property
+    def survey(self) -> tuple[Floats, float]:
+        """Some standing places, always the same; and the share of the floor on which the body can stand."""
+        for tries in _SURVEYS if len(self._items) else ():
+            if len(feet := self._try(tries, np.random.default_rng(0))):
+                return feet, len(feet) / tries
+        return np.empty((0, 3)), 0.0
+
+    @property
+    def has_room(self) -> bool:
+        return self.survey[1] > 0
+
+    def area(self, tries: int = 1 << 16) -> float:
+        """An estimate of the square metres, seen from above, on which the body can stand."""
+        if not self.has_room:
+            return 0.0
+        share = len(self._try(tries, np.random.default_rng(1))) / tries
+        return float(self._area_so_far[-1]) * (share or self.survey[1])
+
+    def why_no_room(self) -> str:
+        if not len(self._items):
+            return f"The level has no floor: no surface slopes by {self._angle_deg:g} degrees or less."
+        return (
+            f"The level has no floor with room for a body of radius {self._radius:g} m and height {self._height:g} m."
+        )
+
+    def sample(self, count: int, seed: int, spacing: float) -> Floats:
+        random = np.random.default_rng(seed)
+        return self._scatter(count, random) if spacing == 0 else self._scatter_apart(count, spacing, random)
+
+    def nearest(self, top: Floats) -> Floats:
+        """The standing place that is nearest, seen from above, to a point over the level. The lowest of equals."""
+        turns = np.arange(1024)
+        spiral = np.sqrt(turns / len(turns)) * np.exp(1j * turns * math.pi * (3 - math.sqrt(5)))  # evenly fills a disc
+        feet = self.survey[0]
+        for _ in range(3):
+            distances = np.hypot(*(feet - top)[:, :2].T)
+            best, offsets = feet[np.nanargmin(distances)], spiral * np.nanmin(distances)
+            found = np.full((len(turns), 3), np.nan)
+            stand_below(self._footing, top + np.column_stack([offsets.real, offsets.imag, 0 * turns]), found)
+            feet = np.vstack([found, best])
+        return feet[np.nanargmin(np.hypot(*(feet - top)[:, :2].T))].copy()  # type: ignore[no-any-return]
+
+    def _try(self, tries: int, random: np.random.Generator) -> Floats:
+        # Going through the triangles in order keeps them in the cache; the shuffle hides that order.
+        picks = np.sort(random.random(tries)) * self._area_so_far[-1]
+        items = self._items[np.searchsorted(self._area_so_far, picks)].astype(np.int64)
+        feet = np.empty((tries, 3))
+        stand_on_triangles(self._footing, items, random.random(2 * tries), feet)
+        return feet[random.permutation(np.flatnonzero(~np.isnan(feet[:, 0])))]
+
+    def _scatter(self, count: int, random: np.random.Generator) -> Floats:
+        share = self.survey[1]
+        if count > share * _MOST_TRIES:
+            raise LimitError(
+                f"A body can stand on only {share:.3%} of the level's floor, too little to find {count:,} places at "
+                "random. Ask for fewer, or remove the floor that is covered."
+            )
+        feet, filled = np.empty((count, 3)), 0
+        while filled < count:
+            found = self._try(min(int((count - filled) / share * 1.05) + 16, _BATCH), random)[: count - filled]
+            feet[filled : filled + len(found)] = found
+            filled += len(found)
+        return feet
+
+    def _scatter_apart(self, count: int, spacing: float, random: np.random.Generator) -> Floats:
+        feet = np.empty((0, 3))
+        # More tries at a time than could ever fit would only crowd the grid.
+        batch = max(min(count, int(self._area_so_far[-1] * self.survey[1] / spacing**2)), 1024)
+        while len(feet) < count:
+            candidates = np.concatenate([feet, self._scatter(batch, random)])
+            kept = np.arange(len(candidates)) < len(feet)
+            keep_apart(NeighbourGrid(bins=Bins(cell=2 * spacing)), candidates, spacing, self._height, kept)
+            gained, feet = int(kept.sum()) - len(feet), candidates[kept]
+            if len(feet) < count and gained < _FULL * batch:
+                raise LimitError(
+                    f"The level holds about {len(feet):,} bodies {spacing:g} m apart, and {count:,} were asked for. "
+                    "Ask for fewer, or use a larger level."
+                )
+        return feet[:count]

@@ -1,0 +1,116 @@
+"""The shapes that queries take, and the contact that they give back."""
+
+from warband.kernel import Point, Vec3, Vec3d, f32, f64, i32, jit, struct
+
+# Metres. A shape sunk less than this into a surface touches it and does not overlap it. The allowance lets a body
+# slide flush along a wall or a floor without catching on the seams between triangles.
+TOUCH = 1e-4
+
+# Metres. A thinner capsule could sink right through a surface while only touching it.
+THINNEST = 1e-3
+
+
+@struct
+class Capsule:
+    foot: Point  # the lowest point
+    radius: f32
+    height: f32  # from end to end; less than two radii gives a sphere
+    up: Vec3 = Vec3(0, 0, 1)  # of length 1
+
+    @jit
+    def centre(self) -> Point:
+        return self.foot + self.up * max(self.height * 0.5, self.radius)
+
+    @jit
+    def reach(self) -> Vec3:
+        """Half the size of the box around it, along each world axis."""
+        half_axis = max(self.height * 0.5 - self.radius, 0.0)
+        return magnitudes(self.up) * half_axis + Vec3(self.radius, self.radius, self.radius)
+
+    @jit
+    def moved(self, move: Vec3) -> "Capsule":
+        return Capsule(self.foot + move, self.radius, self.height, self.up)
+
+
+@struct
+class Box:
+    centre: Point
+    half: Vec3  # half its size: forwards, to the left and upwards
+    forward: Vec3 = Vec3(1, 0, 0)  # `forward` and `up` are perpendicular and of length 1
+    up: Vec3 = Vec3(0, 0, 1)
+
+    @jit
+    def reach(self) -> Vec3:
+        """Half the size of the box around it, along each world axis."""
+        across = magnitudes(self.up.cross(self.forward)) * self.half.y
+        return magnitudes(self.forward) * self.half.x + across + magnitudes(self.up) * self.half.z
+
+    @jit
+    def own_axes(self, offset: Vec3d) -> Vec3d:
+        forward, up = exact(self.forward), exact(self.up)
+        return Vec3d(offset.dot(forward), offset.dot(up.cross(forward)), offset.dot(up))
+
+    @jit
+    def world_axes(self, offset: Vec3d) -> Vec3d:
+        forward, up = exact(self.forward), exact(self.up)
+        return forward * offset.x + up.cross(forward) * offset.y + up * offset.z
+
+
+@struct
+class Contact:
+    """Where a ray or a moving shape first meets the level. The defaults are a miss."""
+
+    found: bool = False
+    fraction: f32 = 1.0  # how much of the move is free
+    depth: f32 = 0.0  # above 0 if the shape overlapped at the start: how far along `normal` frees it
+    point: Point = Point(0, 0, 0)  # on the surface
+    normal: Vec3 = Vec3(0, 0, 0)  # from the surface towards the shape
+    face_normal: Vec3 = Vec3(0, 0, 0)  # on the shape's side; at a shared edge, of the face that most opposes the move
+    triangle: i32 = -1
+    platform: i32 = -1  # -1 for the fixed level
+
+
+@struct
+class Rod:
+    """A capsule as the arithmetic wants it: all that lies within `radius` of a segment."""
+
+    start: Vec3d
+    along: Vec3d
+    radius: f64
+
+
+@jit
+def rod_of(capsule: Capsule) -> Rod:
+    radius = max(f64(capsule.radius), THINNEST)
+    up = exact(capsule.up)
+    return Rod(place(capsule.foot) + up * radius, up * max(f64(capsule.height) - 2 * radius, 0.0), radius)
+
+
+@jit
+def exact(vector: Vec3) -> Vec3d:
+    return Vec3d(vector.x, vector.y, vector.z)
+
+
+@jit
+def place(point: Point) -> Vec3d:
+    return Vec3d(point.x, point.y, point.z)
+
+
+@jit
+def rounded(vector: Vec3d) -> Vec3:
+    return Vec3(vector.x, vector.y, vector.z)
+
+
+@jit
+def point_at(vector: Vec3d) -> Point:
+    return Point(vector.x, vector.y, vector.z)
+
+
+@jit
+def magnitudes(vector: Vec3) -> Vec3:
+    return Vec3(abs(vector.x), abs(vector.y), abs(vector.z))
+
+
+@jit
+def within_unit(value: f64) -> f64:
+    return min(max(value, 0.0), 1.0)

@@ -1,0 +1,123 @@
+"""Which side of each triangle is outside, and which triangles enclose a solid.
+
+Collision never asks: triangles block from both sides. Only the choice of standing places does, so that nobody is put
+inside a rock or on top of a ceiling. Winding is evidence and not law, as meshes come with triangles inside out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.kernel import Mut, Span, i32, jit, native
+from warband.spatial.arguments import Floats
+from warband.spatial.mesh import Mesh
+
+Labels = NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    facing: Labels  # for each triangle: 1 if its normal points outside, -1 if inside, 0 if it has two faces
+    enclosing: Labels  # how many solids a ray leaves by crossing it along its normal
+    in_room: NDArray[np.bool_]  # whether it is of a closed shell that faces inwards and holds the whole level
+
+    def with_rooms_solid(self) -> "Sides":
+        """The other reading of such a shell: a solid that is inside out."""
+        facing = np.where(self.in_room, -self.facing, self.facing)
+        return Sides(facing, np.where(self.in_room, facing, self.enclosing), np.zeros_like(self.in_room))
+
+
+def find_sides(mesh: Mesh) -> Sides:
+    a, b, c = (mesh.vertices[corner] - mesh.vertices[0] for corner in mesh.faces.T)
+    twice_area = np.cross(b - a, c - a)
+    volumes = np.einsum("ij,ij->i", a, twice_area)
+    del a, b, c
+    edges = _Edges.of(mesh)
+    facing = _agree_with_neighbours(edges, np.sign(mesh.turns), np.linalg.norm(twice_area, axis=1))
+
+    # Copies of a face may be a slip, or the faces of two solids that coincide. Either reading may close a shell.
+    shell = _groups(len(mesh.vertices), np.repeat(mesh.faces[:, 0], 2), mesh.faces[:, 1:].ravel())[mesh.faces[:, 0]]
+    enclosing = np.zeros_like(facing)
+    for reading in (facing * np.abs(mesh.turns), facing):
+        enclosing = np.where(edges.is_closed(shell, reading), reading, enclosing)
+
+    inwards = (np.bincount(shell, volumes * enclosing) < 0)[shell]
+    in_room = inwards & _spans_the_level(mesh, shell)
+    is_open = enclosing == 0
+    upwards = (twice_area[:, 2] * facing)[is_open]
+    is_upside_down = -upwards[upwards < 0].sum() > 2 * upwards[upwards > 0].sum()  # no level is mostly ceiling
+    turn = np.where((inwards & ~in_room) | (is_open & is_upside_down), -1, 1).astype(np.int32)
+    return Sides(facing * turn, enclosing * turn * ~in_room, in_room)
+
+
+@dataclass(frozen=True, eq=False)
+class _Edges:
+    """The three edges of every face, sorted so that those between the same two vertices lie together."""
+
+    face: Labels
+    edge: Labels  # equal for those
+    direction: NDArray[np.int8]  # 1 from the lower vertex to the higher, else -1
+
+    @staticmethod
+    def of(mesh: Mesh) -> "_Edges":
+        tail, head = mesh.faces.ravel(), np.roll(mesh.faces, -1, axis=1).ravel()
+        key = np.minimum(tail, head).astype(np.int64) * len(mesh.vertices) + np.maximum(tail, head)
+        order = np.argsort(key, kind="stable")
+        edge = np.cumsum(np.diff(key[order], prepend=key[order[0]]) != 0, dtype=np.int32)
+        return _Edges((order // 3).astype(np.int32), edge, np.where(tail < head, np.int8(1), np.int8(-1))[order])
+
+    def is_closed(self, shell: Labels, weights: Labels) -> NDArray[np.bool_]:
+        """For each face, whether every edge of its shell is run along as often one way as the other."""
+        is_loose = np.bincount(self.edge, self.direction * weights[self.face]) != 0
+        return np.isin(shell, shell[self.face[is_loose[self.edge]]], invert=True, kind="table")
+
+
+def _agree_with_neighbours(edges: _Edges, facing: Labels, areas: Floats) -> Labels:
+    """Turn the faces that disagree with most of the smooth sheet that they are part of."""
+    counted = facing[edges.face] != 0
+    face, edge = edges.face[counted], edges.edge[counted]
+    direction = edges.direction[counted] * facing[face]
+    pair = np.flatnonzero((edge[:-1] == edge[1:]) & (np.bincount(edge)[edge[:-1]] == 2))
+    clash = direction[pair] == direction[pair + 1]
+    if not clash.any():
+        return facing
+    # Face f has the sides 2f and 2f + 1. Joining the sides that run on into each other gives each sheet two groups.
+    one, other = 2 * face[pair], 2 * face[pair + 1] + clash
+    group = _groups(2 * len(facing), np.concatenate([one, one + 1]), np.concatenate([other, other ^ 1]))
+    front, back = group[0::2], group[1::2]
+    votes = np.bincount(front, areas, len(group))
+    is_outvoted = (votes[back] > votes[front]) | ((votes[back] == votes[front]) & (back < front))
+    return np.where(is_outvoted, -facing, facing)
+
+
+def _spans_the_level(mesh: Mesh, shell: Labels) -> NDArray[np.bool_]:
+    spans = np.ones(len(shell), bool)
+    for coordinate in mesh.vertices.T:
+        for extreme in (coordinate.min(), coordinate.max()):
+            spans &= np.isin(shell, shell[(coordinate == extreme)[mesh.faces].any(axis=1)], kind="table")
+    return spans
+
+
+def _groups(count: int, ones: Labels, others: Labels) -> Labels:
+    """For each of `count` things, the lowest that it is joined to through the pairs."""
+    leaders = np.arange(count, dtype=np.int32)
+    _join(np.ascontiguousarray(ones, np.int32), np.ascontiguousarray(others, np.int32), leaders)
+    return leaders
+
+
+@native
+def _join(ones: Span[i32], others: Span[i32], leaders: Mut[Span[i32]]) -> None:
+    for pair in range(len(ones)):
+        one, other = _leader(leaders, ones[pair]), _leader(leaders, others[pair])
+        leaders[max(one, other)] = min(one, other)
+    for thing in range(len(leaders)):
+        leaders[thing] = leaders[leaders[thing]]
+
+
+@jit
+def _leader(leaders: Mut[Span[i32]], thing: int) -> int:
+    while leaders[thing] != thing:
+        leaders[thing] = leaders[leaders[thing]]
+        thing = leaders[thing]
+    return thing

@@ -1,0 +1,94 @@
+"""A volume is a box of the level that blocks nothing but means something: water, a tagged zone or a trigger."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from warband.errors import UsageError, did_you_mean
+from warband.kernel import Point, Span, Vec3, dtype_of, f64, jit, struct
+from warband.spatial.arguments import box_corners
+from warband.spatial.boxes import sweep_box_at_capsule
+from warband.spatial.index import Index, Search
+from warband.spatial.indexing import build_index
+from warband.spatial.shapes import Box, Capsule
+
+
+class VolumeKind(StrEnum):
+    WATER = "water"
+    ZONE = "zone"
+    TRIGGER = "trigger"
+
+
+@dataclass(frozen=True, init=False)
+class Volume:
+    """An axis-aligned box, from its lowest corner to its highest. A zone gives its `tag` to whoever is in it."""
+
+    kind: VolumeKind
+    low: Point
+    high: Point
+    name: str
+    tag: str
+
+    def __init__(self, kind: str, low: ArrayLike, high: ArrayLike, name: str = "", tag: str = "") -> None:
+        if kind not in list(VolumeKind):
+            raise UsageError(f"{kind!r} is not a kind of volume. {did_you_mean(str(kind), VolumeKind)}")
+        if not isinstance(name, str) or not isinstance(tag, str):
+            raise UsageError(f"A volume's name and tag must be text, not {name!r} and {tag!r}.")
+        corners = box_corners(low, high)
+        low, high = (Point(*corner) for corner in corners.tolist())
+        vars(self).update(kind=VolumeKind(kind), low=low, high=high, name=name, tag=tag)
+
+
+@struct
+class VolumeRow:
+    low: Point
+    high: Point
+    kind: VolumeKind
+
+
+@struct
+class VolumeTable:
+    """A level's volumes as kernels see them, in the same order."""
+
+    rows: Span[VolumeRow]
+    index: Index
+
+    @jit
+    def within(self, low: Point, high: Point) -> Search:
+        """The numbers of the volumes that reach to within a millimetre of a box."""
+        return self.index.within(low, high)
+
+    @jit
+    def along(self, capsule: Capsule, move: Vec3) -> Search:
+        """The numbers of the volumes that a moving capsule may touch."""
+        return self.index.along(capsule.centre(), capsule.reach(), move)
+
+    @jit(inline=False)
+    def touches(self, volume: int, capsule: Capsule, move: Vec3) -> bool:
+        """Whether a capsule touches a volume at any time during a move, however thin the one and long the other."""
+        row = self.rows[volume]
+        centre = Point((row.low.x + row.high.x) / 2, (row.low.y + row.high.y) / 2, (row.low.z + row.high.z) / 2)
+        return sweep_box_at_capsule(Box(centre, row.high - centre), -move, capsule) <= 1
+
+    @jit(inline=False)
+    def water_surface(self, point: Point) -> f64:
+        """The height of the top of the water that a point is in, or minus infinity."""
+        surface = -math.inf
+        for volume in self.within(point, point):
+            row = self.rows[volume]
+            is_inside = row.low.x <= point.x <= row.high.x and row.low.y <= point.y <= row.high.y
+            if row.kind == VolumeKind.WATER and is_inside and row.low.z <= point.z <= row.high.z:
+                surface = max(surface, row.high.z)
+        return surface
+
+
+def build_volume_table(volumes: Sequence[Volume]) -> VolumeTable:
+    rows = np.zeros(len(volumes), dtype_of(VolumeRow))
+    corners = np.array([(volume.low, volume.high) for volume in volumes]).reshape(-1, 2, 3)
+    rows["low"], rows["high"] = corners[:, 0], corners[:, 1]
+    rows["kind"] = [list(VolumeKind).index(volume.kind) for volume in volumes]
+    return VolumeTable(rows, build_index(corners[:, 0], corners[:, 1]))
