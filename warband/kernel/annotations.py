@@ -1,0 +1,167 @@
+"""From a type annotation to its layout, and to the access that it asks for."""
+
+import dataclasses
+import sys
+import types
+import typing
+from enum import Enum
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
+
+import numpy as np
+
+from warband.errors import DefinitionError
+from warband.kernel.layout import (
+    ArrayLayout,
+    EnumLayout,
+    Layout,
+    PointerLayout,
+    ScalarLayout,
+    SpanLayout,
+    StructLayout,
+)
+from warband.kernel.scalars import MUTABLE, Mut
+from warband.kernel.span import POINTER, Array, Span
+
+MAX_STRUCT_BYTES = 2**24
+FIELD_TYPES = "bool, int, float, a sized number such as f32, Entity, Vec3, Point, an Enum, Array[T, n] or a struct"
+
+_PLAIN = {bool: np.bool_, int: np.int64, float: np.float64}
+scalar_layout, enum_layout = cache(ScalarLayout), cache(EnumLayout)
+array_layout, span_layout, pointer_layout = cache(ArrayLayout), cache(SpanLayout), cache(PointerLayout)
+
+
+class Access(NamedTuple):
+    layout: Layout
+    mutable: bool = False
+    optional: bool = False
+
+
+def is_struct(cls: object) -> bool:
+    return isinstance(cls, type) and "__struct__" in vars(cls)
+
+
+def layout_of(annotation: Any) -> Layout:
+    return access_of(annotation).layout
+
+
+def struct_layout_of(annotation: Any) -> StructLayout:
+    layout = layout_of(annotation)
+    if not isinstance(layout, StructLayout):
+        raise DefinitionError(f"{layout.name} is not a struct. Use a class that is marked as one.")
+    return layout
+
+
+def dtype_of(annotation: Any) -> np.dtype[Any]:
+    """The NumPy dtype that has the same layout as a struct or field type."""
+    return layout_of(annotation).dtype
+
+
+def access_of(annotation: Any, bindings: dict[Any, Any] | None = None) -> Access:
+    """`bindings` gives the annotation that each type variable stands for."""
+    bindings = bindings or {}
+    if get_origin(annotation) in (Union, types.UnionType):
+        options = [each for each in get_args(annotation) if each is not type(None)]
+        if len(options) != 1:
+            raise DefinitionError(f"{annotation} is a union, which has no layout. Choose one type.")
+        return access_of(options[0], bindings)._replace(optional=True)
+    base, *notes = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
+    mutable = MUTABLE in notes
+    if base in bindings or get_origin(base) in (Union, types.UnionType):
+        access = access_of(bindings.get(base, base), {} if base in bindings else bindings)
+    else:
+        access = Access(_layout(base, notes, bindings))
+    if POINTER in notes:
+        return Access(pointer_layout(access.layout, mutable or access.mutable))
+    return access._replace(mutable=mutable or access.mutable)
+
+
+def _layout(base: Any, notes: list[Any], bindings: dict[Any, Any]) -> Layout:
+    origin, arguments = get_origin(base) or base, get_args(base)
+    if origin in _PLAIN:
+        sized = [note for note in notes if isinstance(note, type) and issubclass(note, np.number)]
+        return scalar_layout(np.dtype(sized[0] if sized else _PLAIN[origin]))
+    if isinstance(origin, type) and issubclass(origin, np.integer | np.float32 | np.float64 | np.bool_):
+        return scalar_layout(np.dtype(origin))
+    if isinstance(origin, type) and issubclass(origin, Enum):
+        return enum_layout(origin)
+    if origin is Span and arguments:
+        item = access_of(arguments[0], bindings)
+        return span_layout(item.layout, item.mutable or MUTABLE in notes)
+    if origin is Array and arguments:
+        return _array(access_of(arguments[0], bindings).layout, notes)
+    if is_struct(origin) and len(arguments) == len(getattr(origin, "__parameters__", ())):
+        return _struct_layout(origin, tuple(_bind(each, bindings) for each in arguments))
+    if hasattr(origin, "__supertype__"):
+        return layout_of(origin.__supertype__)
+    name = getattr(base, "__name__", repr(base))
+    if getattr(origin, "__parameters__", ()):
+        raise DefinitionError(f"{name} needs the type of its items. Write it as {name}[T].")
+    raise DefinitionError(f"{name} has no fixed layout in memory. Use {FIELD_TYPES}.")
+
+
+def _bind(argument: Any, bindings: dict[Any, Any]) -> Any:
+    if get_origin(argument) is Annotated and get_args(argument)[0] in bindings:
+        return Mut[bindings[get_args(argument)[0]]]  # type: ignore[misc]
+    return bindings.get(argument, argument)
+
+
+def _array(item: Layout, notes: list[Any]) -> Layout:
+    lengths = [get_args(note)[0] if get_origin(note) is Literal else note for note in notes if not isinstance(note, str)]
+    length = lengths[0] if lengths else None
+    if not isinstance(length, int) or not 0 < length <= MAX_STRUCT_BYTES // item.size:
+        raise DefinitionError(
+            f"An Array of {item.name} cannot have the length {length}. "
+            f"Write Array[{item.name}, n], with n from 1 to {MAX_STRUCT_BYTES // item.size}."
+        )
+    return array_layout(item, int(length))
+
+
+@cache
+def _struct_layout(cls: Any, arguments: tuple[Any, ...]) -> StructLayout:
+    bindings = dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=True))
+    hints = hints_of(cls, cls.__struct__.scope)
+    parts = []
+    for field in dataclasses.fields(cls):
+        try:
+            access = access_of(hints[field.name], bindings)
+            if access.optional:
+                raise DefinitionError("A field cannot be None. Use 0 for no entity, or add a bool.")
+        except DefinitionError as error:
+            raise DefinitionError(f"{cls.__name__}.{field.name}: {error}") from None
+        default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+        parts.append((field.name, access.layout, default))
+    names = [f"Mut[{each.layout}]" if each.mutable else each.layout.name for each in map(access_of, arguments)]
+    name = f"{cls.__name__}[{', '.join(names)}]" if names else cls.__name__
+    return typing.cast(StructLayout, cls.__struct__.layout_class(cls, name, parts, bindings))
+
+
+def is_open(annotation: Any, bindings: dict[Any, Any]) -> bool:
+    """Whether an annotation leaves the type to whatever is passed."""
+    if isinstance(annotation, TypeVar):
+        return annotation not in bindings
+    return annotation in (Any, object, type) or any(is_open(each, bindings) for each in get_args(annotation))
+
+
+def defining_scope(annotated: Any) -> dict[str, Any]:
+    """The local names that postponed annotations may need. Call it from the decorator."""
+    if not any(isinstance(each, str) for each in getattr(annotated, "__annotations__", {}).values()):
+        return {}
+    module, scope = annotated.__module__, dict[str, Any]()
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_globals.get("__name__") != module:
+        frame = frame.f_back
+    while frame is not None and frame.f_globals.get("__name__") == module and frame.f_locals is not frame.f_globals:
+        scope = {**frame.f_locals, **scope}
+        frame = frame.f_back
+    return scope
+
+
+def hints_of(annotated: Any, scope: dict[str, Any]) -> dict[str, Any]:
+    try:
+        hints = typing.get_type_hints(annotated, localns=scope or None, include_extras=True)
+    except NameError as error:
+        raise DefinitionError(
+            f"An annotation of {annotated.__qualname__} cannot be read: {error}. Define or import that name first."
+        ) from None
+    return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}

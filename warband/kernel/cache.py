@@ -1,0 +1,92 @@
+"""The compile cache: one file of object code for each compiled function, named by its fingerprint."""
+
+import hashlib
+import json
+import os
+import sys
+import tempfile
+import warnings
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+from platformdirs import user_cache_path
+
+MAX_CACHE_BYTES = 2**28  # past this, the files used longest ago are removed
+
+
+class Compiled(NamedTuple):
+    code: bytes
+    calls: list[str]  # the symbols of other cached functions, to load first
+    needs_numba: bool  # whether it calls numba's run-time library
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("WARBAND_CACHE") or user_cache_path("warband", appauthor=False))
+
+
+@cache
+def toolchain() -> str:
+    """Whatever changes machine code for all functions alike, the processor aside."""
+    digest = hashlib.sha256(sys.version.encode())
+    for package in ("numba", "llvmlite", "numpy"):
+        digest.update(version(package).encode())
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+def is_stored(symbol: str) -> bool:
+    return os.path.exists(_path(symbol))
+
+
+def fetch(symbol: str) -> Compiled | None:
+    """None if it is missing or damaged; it is then compiled again."""
+    try:
+        digest, body = _path(symbol).read_bytes().split(b"\n", 1)
+    except (OSError, ValueError):
+        return None
+    if digest != hashlib.sha256(body).hexdigest().encode():
+        return None
+    header, code = body.split(b"\n", 1)
+    return Compiled(code, **json.loads(header))
+
+
+def store(symbol: str, compiled: Compiled) -> None:
+    header = json.dumps({"calls": compiled.calls, "needs_numba": compiled.needs_numba})
+    body = header.encode() + b"\n" + compiled.code
+    folder = cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        _prune(folder)
+        with tempfile.NamedTemporaryFile(dir=folder, prefix="warband_", suffix=".kernel", delete=False) as file:
+            file.write(hashlib.sha256(body).hexdigest().encode() + b"\n" + body)
+        os.replace(file.name, _path(symbol))  # atomic, so processes may fill one cache together
+    except OSError:
+        _warn_unwritable(folder)
+
+
+def _path(symbol: str) -> Path:
+    return cache_folder() / f"{symbol}.kernel"
+
+
+@cache
+def _prune(folder: Path) -> None:
+    files = []
+    for path in folder.glob("warband_*.kernel"):
+        try:
+            files.append((path.stat(), path))
+        except FileNotFoundError:  # another process got there first
+            continue
+    kept = 0
+    for status, path in sorted(files, key=lambda file: -file[0].st_atime):
+        kept += status.st_size
+        if kept > MAX_CACHE_BYTES:
+            path.unlink(missing_ok=True)
+
+
+@cache
+def _warn_unwritable(folder: Path) -> None:
+    message = f"Warband cannot write to {folder}, so each start compiles again. Set WARBAND_CACHE to a writable folder."
+    warnings.warn(message, RuntimeWarning, stacklevel=1)

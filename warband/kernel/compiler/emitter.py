@@ -1,0 +1,127 @@
+"""Numba's lowering to LLVM, with our plans asked first, and with faults that remember their line."""
+
+from enum import Enum
+from typing import TYPE_CHECKING, Any
+
+from llvmlite import ir as llvm
+from numba.core import cgutils, imputils, ir, lowering, types
+from numba.core.typing import signature
+
+from warband.kernel.compiler import operations
+from warband.kernel.compiler.constants import constant_operand, in_memory_constant, own_type
+from warband.kernel.compiler.plans import VARIES, Operand, Plan
+from warband.kernel.compiler.types import INT, Known, from_memory
+from warband.kernel.faults import FIRST_LINE_STATUS
+from warband.kernel.scalars import EMPTY
+
+if TYPE_CHECKING:
+    from warband.kernel.compiler.frontend import Callee
+
+
+class Emitter(lowering.Lower):  # type: ignore[misc]
+    constants: dict[str, Any]
+    digest: str  # names the function in faults, as the cached code must not depend on where its file is
+
+    def lower_inst(self, statement: Any) -> None:
+        if not isinstance(statement, ir.Assign) and (plan := self._plan(statement)):
+            plan.emit(self)
+        else:
+            super().lower_inst(statement)
+
+    def lower_assign(self, type: Any, statement: Any) -> Any:
+        plan = operations.constant_plan(statement) or self._plan(statement)
+        if plan is None:
+            return super().lower_assign(type, statement)
+        value = plan.emit(self)
+        return self.cast(self.context.get_dummy_value() if value is None else value, plan.type, type)
+
+    def _plan(self, statement: Any) -> Plan | None:
+        return operations.plan_for(statement, self._operand) if operations.may_have_plan(statement) else None
+
+    def _operand(self, variable: Any) -> Operand:
+        return Operand(self.typeof(variable.name), variable.name, self.constants.get(variable.name, VARIES))
+
+    # Literal text is static, so counting references to it would only pull in numba's run-time library.
+    def incref(self, type: Any, value: Any) -> None:
+        if not isinstance(type, types.StringLiteral):
+            super().incref(type, value)
+
+    def decref(self, type: Any, value: Any) -> None:
+        if not isinstance(type, types.StringLiteral):
+            super().decref(type, value)
+
+    # What plans emit with.
+
+    def value(self, operand: Operand, wanted: Any = None) -> Any:
+        if operand.constant is EMPTY and wanted is not None:
+            return wanted.llvm(None)
+        if wanted is not None and not isinstance(wanted, types.Optional):
+            operand = operand.present()
+        value = self._constant(operand) if operand.variable is None else self.loadvar(operand.variable)
+        if operand.optional:
+            self.fail_if(self.builder.not_(self.is_present(operand)), TypeError, f"this {operand.type} is None")
+            value = self.context.make_helper(self.builder, operand.optional, value).data
+        return value if wanted is None else self.cast(value, operand.type, wanted)
+
+    def values(self, wanted: Any, *operands: Operand) -> list[Any]:
+        return [self.value(each, wanted) for each in operands]
+
+    def is_present(self, operand: Operand) -> Any:
+        optional = self.context.make_helper(self.builder, operand.optional, self.loadvar(operand.variable))
+        return cgutils.as_bool_bit(self.builder, optional.valid)
+
+    def _constant(self, operand: Operand) -> Any:
+        type, value = operand.type, operand.constant
+        if isinstance(type, Known):
+            return self.context.get_dummy_value()
+        if isinstance(value, Enum) and isinstance(value, int):
+            return self.context.get_constant(type, int(value))
+        if own_type(value) is None:
+            return self.context.get_constant_generic(self.builder, type, value)
+        if isinstance(value, tuple):
+            return self.context.make_tuple(self.builder, type, list(map(self.value, map(constant_operand, value), type)))
+        return from_memory(self.builder, type.layout, in_memory_constant(type.layout, value))
+
+    def cast(self, value: Any, source: Any, target: Any) -> Any:
+        return self.context.cast(self.builder, value, source, target)
+
+    def numbas(self, function: Any, typed: Any, values: list[Any]) -> Any:
+        """Numba's own code for a function."""
+        return self.context.get_function(function, typed)(self.builder, values)
+
+    def intrinsic(self, name: str, result: Any, values: list[Any], overloads: list[Any]) -> Any:
+        shape = llvm.FunctionType(result, [each.type for each in values])
+        symbol = ".".join([name, *(each.intrinsic_name for each in overloads)])
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, shape, symbol), values)
+
+    def call(self, callee: "Callee", values: list[Any]) -> Any:
+        self.library.callees[callee.symbol] = callee
+        status, result = callee.call(self.builder, values)
+        with cgutils.if_unlikely(self.builder, status.is_error):
+            self.call_conv.return_status_propagate(self.builder, status._replace(code=self._status()))
+        if isinstance(callee.result, types.Optional):
+            return imputils.fix_returning_optional(self.context, self.builder, signature(callee.result), status, result)
+        return result
+
+    # Faults.
+
+    def fail_if(self, condition: Any, cls: type[Exception], message: str) -> None:
+        with cgutils.if_unlikely(self.builder, condition):
+            self.return_exception(cls, (message,))
+
+    def return_exception(self, exc_class: Any, exc_args: Any = None, loc: Any = None) -> None:
+        if getattr(self.builder, "_in_try_block", False):
+            super().return_exception(exc_class, exc_args, loc)
+        else:
+            self.set_exception(exc_class, exc_args, ir.Loc(self.digest, self._line()))
+            self.builder.ret(self._status())
+
+    def lower_dynamic_raise(self, statement: Any) -> None:
+        """Values would need the GIL to become Python objects, so only the constant arguments are kept."""
+        self.return_exception(statement.exc_class, tuple(a for a in statement.exc_args if not isinstance(a, ir.Var)))
+
+    def _line(self) -> int:
+        return max(int(self.loc.line - self.func_ir.func_id.code.co_firstlineno), 0)
+
+    def _status(self) -> Any:
+        return INT(FIRST_LINE_STATUS + self._line())

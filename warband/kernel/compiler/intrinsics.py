@@ -1,0 +1,173 @@
+"""The compiled side of `warband.kernel.primitives`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+
+from warband.kernel import primitives
+from warband.kernel.annotations import is_struct, struct_layout_of
+from warband.kernel.compiler.fields import refuse_buffers, storable, struct_of
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of, write_remedy
+from warband.kernel.compiler.types import (
+    ADDRESS,
+    BYTE,
+    WORD,
+    Known,
+    Member,
+    Ref,
+    Value,
+    View,
+    make_span,
+    on_stack,
+    write,
+)
+
+if TYPE_CHECKING:
+    from warband.kernel.compiler.emitter import Emitter
+
+
+def _local(value: Operand) -> Plan:
+    if not isinstance(value.type, Ref | Value) or struct_of(value.type) is None or value.type.layout.dtype.shape:
+        raise Refusal(f"local() takes a struct, not {name_of(value.type)}. Keep anything else in a variable.")
+    layout = value.type.layout
+    refuse_buffers(layout)
+    return Plan(Ref(layout, True), lambda code: on_stack(code.builder, code.value(value, Value(layout))))
+
+
+def _copy(value: Operand) -> Plan:
+    result = Value(value.type.layout) if isinstance(value.type, Ref) else value.type
+    refuse_buffers(getattr(result, "layout", None))
+    return Plan(result, lambda code: code.value(value, result))
+
+
+def _assign(target: Operand, value: Operand) -> Plan:
+    if not (isinstance(target.type, Ref) and target.type.writable):
+        raise Refusal(f"assign() writes to {name_of(target.type)}, which is read-only here. {write_remedy(target.type)}")
+    layout = target.type.layout
+    wanted = storable(value, layout, "assign()")
+    return Plan(types.none, lambda code: write(code.builder, layout, code.value(target), code.value(value, wanted)))
+
+
+def _code_of(member: Operand) -> Plan:
+    if isinstance(member.type, types.Integer):
+        return Plan(types.int64, lambda code: code.value(member, types.int64))
+    if not isinstance(member.type, Member):
+        raise Refusal(f"code_of() takes a member of an enum, not {name_of(member.type)}.")
+    return Plan(types.int64, lambda code: code.builder.zext(code.value(member), WORD))
+
+
+def _address_of(value: Operand) -> Plan:
+    def emit(code: "Emitter") -> Any:
+        held = code.value(value)
+        return code.builder.ptrtoint(code.builder.extract_value(held, 0) if isinstance(value.type, View) else held, WORD)
+
+    return Plan(types.int64, emit)
+
+
+def _respan(like: Operand, address: Operand, length: Operand) -> Plan:
+    return Plan(like.type, lambda code: make_span(code.builder, _pointer(code, address), code.value(length, types.int64)))
+
+
+def _pointer(code: "Emitter", address: Operand, to: Any = BYTE) -> Any:
+    return code.builder.inttoptr(code.value(address, types.int64), to.as_pointer())
+
+
+def _load_word(address: Operand) -> Plan:
+    return Plan(types.int64, lambda code: code.builder.load_atomic(_pointer(code, address, WORD), "acquire", 8))
+
+
+def _store_word(address: Operand, value: Operand) -> Plan:
+    def emit(code: "Emitter") -> None:
+        code.builder.store_atomic(code.value(value, types.int64), _pointer(code, address, WORD), "release", 8)
+
+    return Plan(types.none, emit)
+
+
+def _add_to_word(address: Operand, amount: Operand) -> Plan:
+    def emit(code: "Emitter") -> Any:
+        return code.builder.atomic_rmw("add", _pointer(code, address, WORD), code.value(amount, types.int64), "acq_rel")
+
+    return Plan(types.int64, emit)
+
+
+def _move_bytes(target: Operand, source: Operand, count: Operand) -> Plan:
+    def emit(code: "Emitter") -> None:
+        cgutils.raw_memmove(code.builder, _pointer(code, target), _pointer(code, source), code.value(count, types.int64), 1)
+
+    return Plan(types.none, emit)
+
+
+def _zero_bytes(target: Operand, count: Operand) -> Plan:
+    def emit(code: "Emitter") -> None:
+        cgutils.memset(code.builder, _pointer(code, target), code.value(count, types.int64), 0)
+
+    return Plan(types.none, emit)
+
+
+def _tagged(values: Operand) -> list[tuple[Any, Any, int]]:
+    """The type, layout and words of value of each."""
+    parts = []
+    for each in values.type:
+        is_class = isinstance(each, Known) and is_struct(each.value)
+        layout = struct_layout_of(each.value) if is_class else struct_of(each)
+        if layout is None or layout.cls.__struct__.role != "component":  # type: ignore[attr-defined]
+            raise Refusal(f"{name_of(each)} is not a component. Mark its class with @component.")
+        parts.append((each, layout, 0 if is_class else -(-layout.size // 8)))
+    return parts
+
+
+def _tagged_size(values: Operand) -> Plan:
+    words = sum(2 + words for _, _, words in _tagged(values))
+    return Plan(types.int64, lambda code: WORD(words))
+
+
+def _store_tagged(address: Operand, values: Operand) -> Plan:
+    parts = _tagged(values)
+
+    def emit(code: "Emitter") -> None:
+        builder, start, held, at = code.builder, _pointer(code, address, WORD), code.value(values), 0
+        for index, (type, layout, words) in enumerate(parts):
+            builder.store(WORD(layout.code), builder.gep(start, [WORD(at)]))
+            builder.store(WORD(words), builder.gep(start, [WORD(at + 1)]))
+            if words:
+                value = code.cast(builder.extract_value(held, index), type, Value(layout))
+                write(builder, layout, builder.bitcast(builder.gep(start, [WORD(at + 2)]), ADDRESS), value)
+            at += 2 + words
+
+    return Plan(types.none, emit)
+
+
+def _call_address(address: Operand, *words: Operand) -> Plan:
+    signature = ir.FunctionType(WORD, [WORD] * len(words))
+    return Plan(
+        types.int64, lambda code: code.builder.call(_pointer(code, address, signature), code.values(types.int64, *words))
+    )
+
+
+def call_foreign(symbol: str, words: list[Operand]) -> Plan:
+    def emit(code: "Emitter") -> Any:
+        function = cgutils.get_or_insert_function(code.builder.module, ir.FunctionType(WORD, [WORD] * len(words)), symbol)
+        return code.builder.call(function, code.values(types.int64, *words))
+
+    return Plan(types.int64, emit)
+
+
+INTRINSICS: dict[Any, Callable[..., Plan]] = {
+    primitives.local: _local,
+    primitives.copy: _copy,
+    primitives.assign: _assign,
+    primitives.code_of: _code_of,
+    primitives.address_of: _address_of,
+    primitives.item_size: lambda span: Plan(types.int64, lambda code: WORD(span.type.item.size)),
+    primitives.respan: _respan,
+    primitives.load_word: _load_word,
+    primitives.store_word: _store_word,
+    primitives.add_to_word: _add_to_word,
+    primitives.move_bytes: _move_bytes,
+    primitives.zero_bytes: _zero_bytes,
+    primitives.tagged_size: _tagged_size,
+    primitives.store_tagged: _store_tagged,
+    primitives.call_address: _call_address,
+}

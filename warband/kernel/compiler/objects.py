@@ -1,0 +1,58 @@
+"""Joins a function and all that it inlines into one module, optimises that, and makes object code of it."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import llvmlite.binding as llvm
+
+from warband.errors import CompileError
+from warband.kernel.cache import Compiled
+from warband.kernel.linker import new_target_machine
+
+if TYPE_CHECKING:
+    from warband.kernel.compiler.frontend import Callee
+
+_machine = cache(new_target_machine)
+
+
+def export(callee: "Callee", symbol: str, wrapper: Any = None) -> Compiled:
+    """Object code whose one public name is `symbol`: the wrapper module's function of that name, or the callee."""
+    module = llvm.parse_assembly(str(wrapper or ""))
+    module.triple, module.data_layout = llvm.get_process_triple(), str(_machine().target_data)
+    inlined, called = _gather(callee)
+    for library in inlined:
+        module.link_in(library.module, preserve=True)
+    for numbas in dict.fromkeys(each for library in inlined for each in library._linking_libraries):
+        module.link_in(numbas._get_module_for_linking(), preserve=True)
+    if wrapper is None:
+        module.get_function(callee.symbol).name = symbol
+    for each in (*module.functions, *module.global_variables):
+        if not each.is_declaration and each.name != symbol and not each.name.startswith("llvm."):
+            each.linkage = "internal"
+    _optimise(module)
+    if any(each.name.startswith("numba.dynamic.globals") for each in module.global_variables):
+        raise CompileError("Compiled code reads a global array of over 1 MB, or a C pointer. Keep it in a resource.")
+    imports = [each.name for each in module.functions if each.is_declaration]
+    needs_numba = any(name.lstrip("_").startswith(("numba", "NRT", "Py")) for name in imports)
+    return Compiled(_machine().emit_object(module), [name for name in called if name in imports], needs_numba)
+
+
+def _gather(root: "Callee") -> tuple[list[Any], list[str]]:
+    """The libraries to inline, and the symbols of what is compiled on its own."""
+    found = {root.symbol: root}
+    pending = [root]
+    while pending:
+        library = pending.pop().library
+        for symbol, callee in library.callees.items() if library else ():
+            if symbol not in found:
+                found[symbol] = callee
+                pending.append(callee)
+    inlined = [callee.library for callee in found.values() if callee.library]
+    return inlined, [symbol for symbol, callee in found.items() if not callee.library]
+
+
+def _optimise(module: Any) -> None:
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization, tuning.slp_vectorization = True, False
+    builder = llvm.create_pass_builder(_machine(), tuning)
+    builder.getModulePassManager().run(module, builder)

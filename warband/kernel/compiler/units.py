@@ -1,0 +1,82 @@
+"""The C wrappers around a compiled function: one for Python to call, one that loops over rows."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+
+from warband.kernel.annotations import access_of
+from warband.kernel.cache import Compiled
+from warband.kernel.compiler import calls, frontend, objects
+from warband.kernel.compiler.types import ADDRESS, WORD, held_type, item_address, read, write
+from warband.kernel.entries import Loop, Native, Source
+from warband.kernel.fingerprint import Survey
+
+
+def compile_native(entry: Native[Any], symbol: str, survey: Survey) -> Compiled:
+    fields = entry.arguments.fields
+    with frontend.compiling(survey):
+        result = held_type(entry.result) if entry.result else types.none
+        callee = frontend.specialise(entry.helper, tuple(held_type(field.layout) for field in fields), result)
+        module = ir.Module()
+        builder, (arguments, result_at, fault) = _begin(module, symbol, [WORD] * 3)
+        values = [read(builder, field.layout, _at(builder, arguments, field.offset)) for field in fields]
+        status, value = callee.call(builder, values)
+        _return_any_fault(builder, status, fault, WORD(0))
+        if entry.result:
+            write(builder, entry.result, _at(builder, result_at, 0), value)
+        builder.ret(WORD(0))
+        return objects.export(callee, symbol, module)
+
+
+def compile_loop(entry: Loop, symbol: str, survey: Survey) -> Compiled:
+    accesses = [access_of(entry.helper.hints[name]) for name in entry.helper.signature.parameters]
+    with frontend.compiling(survey):
+        callee = frontend.specialise(entry.helper, tuple(map(calls.argument_type, accesses)), types.none)
+        module = ir.Module()
+        rows = _rows_function(module, entry, accesses, callee)
+        builder, (columns, shared, start, end, fault) = _begin(module, symbol, [WORD] * 5)
+        addresses = []
+        for index, source in enumerate(entry.sources):
+            slot = _at(builder, columns if source is Source.COLUMN else shared, 8 * entry.sources[:index].count(source))
+            addresses.append(builder.load(builder.bitcast(slot, ADDRESS.as_pointer())))
+        builder.ret(builder.call(rows, [*addresses, start, end, fault]))
+        return objects.export(callee, symbol, module)
+
+
+def _rows_function(module: Any, entry: Loop, accesses: list[Any], callee: frontend.Callee) -> Any:
+    """The loop is a function of its own because only a parameter can promise LLVM that it overlaps no other."""
+    context = frontend.contexts()[1]
+    builder, (*addresses, start, end, fault) = _begin(module, "rows", [ADDRESS] * len(accesses) + [WORD] * 3)
+    builder.function.attributes.add("alwaysinline")
+    for address in addresses if entry.disjoint else ():
+        address.add_attribute("noalias")
+    with cgutils.for_range(builder, end, start=start) as loop:
+        values = []
+        for address, access, source, type in zip(addresses, accesses, entry.sources, callee.parameters, strict=True):
+            place = item_address(builder, access.layout, address, loop.index) if source is Source.COLUMN else address
+            value = read(builder, access.layout, place)
+            if access.optional:
+                present = context.make_optional_value(builder, type.type, value)
+                value = builder.select(cgutils.is_null(builder, address), context.make_optional_none(builder, type.type), present)
+            values.append(value)
+        _return_any_fault(builder, callee.call(builder, values)[0], fault, loop.index)
+    builder.ret(WORD(0))
+    return builder.function
+
+
+def _begin(module: Any, name: str, parameters: list[Any]) -> tuple[Any, Any]:
+    function = ir.Function(module, ir.FunctionType(WORD, parameters), name)
+    return ir.IRBuilder(function.append_basic_block()), function.args
+
+
+def _at(builder: Any, address: Any, offset: int) -> Any:
+    return builder.gep(builder.inttoptr(address, ADDRESS), [WORD(offset)])
+
+
+def _return_any_fault(builder: Any, status: Any, fault: Any, row: Any) -> None:
+    with cgutils.if_unlikely(builder, status.is_error):
+        code = builder.sext(status.code, WORD)
+        for index, word in enumerate([code, row, builder.ptrtoint(status.excinfoptr, WORD)]):  # as in `Fault`
+            builder.store(word, builder.bitcast(_at(builder, fault, 8 * index), WORD.as_pointer()))
+        builder.ret(code)

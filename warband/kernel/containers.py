@@ -1,0 +1,173 @@
+"""Structs that act as collections: a growing `Buffer`, and a `Cursor` that a `for` loop can drive."""
+
+import ctypes
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, dataclass_transform, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.kernel.helpers import jit
+from warband.kernel.layout import Layout, StructLayout
+from warband.kernel.primitives import (
+    address_of,
+    copy,
+    foreign,
+    item_size,
+    load_word,
+    local,
+    move_bytes,
+    respan,
+    store_word,
+    zero_bytes,
+)
+from warband.kernel.scalars import EMPTY, Mut
+from warband.kernel.span import Span
+from warband.kernel.structs import define_struct
+
+T = TypeVar("T")
+
+MAX_BUFFER_BYTES = 2**31
+_HEADER = 16  # bytes before a buffer's items; the first word is the address of the block that it outgrew
+
+_allocate = foreign("allocate", ctypes.pythonapi.PyMem_RawMalloc)
+_free = foreign("free", ctypes.pythonapi.PyMem_RawFree)
+
+
+class Viewed(Generic[T]):
+    """A struct that is measured, indexed, sliced and looped over as its first field, the span `items`."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def items(self) -> Span[T]: ...
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> Span[T]: ...
+    def __getitem__(self, index: Any) -> Any:
+        return self.items[index]
+
+    def __setitem__(self, index: int, value: T) -> None:
+        self.items[index] = value
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self.items)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return self.items.__array__()
+
+
+class Cursor(Generic[T]):
+    """A struct with `advance`, true while there is another item, and `current`, which gives that item."""
+
+    def advance(self) -> bool:
+        raise NotImplementedError
+
+    def current(self) -> T:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[T]:
+        cursor = local(self)
+        while cursor.advance():
+            yield cursor.current()
+
+
+class _Guard:
+    """Frees a buffer's blocks when the last accessor of the struct around it goes."""
+
+    def __init__(self, address: int, memory: object) -> None:
+        self.address, self.memory = address, memory
+
+    def __del__(self, load_word: Any = load_word, free: Any = _free) -> None:
+        items = load_word(self.address)
+        while items:
+            block, items = items - _HEADER, load_word(items - _HEADER)
+            free(block)
+
+
+class BufferLayout(StructLayout):
+    guard = _Guard
+
+    def __init__(self, cls: type, name: str, parts: list[tuple[str, Layout, Any]], bindings: dict[Any, Any]) -> None:
+        super().__init__(cls, name, parts, bindings)
+        self.remedy = "nothing at first, and append to it once it is in place"
+
+    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+        if value is not EMPTY and value.items is not EMPTY and len(value):
+            raise ValueError
+        numbers += (0, 0, 0)
+
+    def load(self, address: int) -> Any:
+        return np.asarray(self.read(address, None))
+
+    def leaves(self, offset: int = 0) -> list[tuple[int, Layout]]:
+        return [(offset, self)]
+
+
+@dataclass_transform()
+def _buffer(cls: type[T]) -> type[T]:
+    return define_struct(cls, "struct", BufferLayout)
+
+
+@_buffer
+class Buffer(Viewed[T]):
+    """A list in native memory, for a field of a resource.
+
+    Growing moves the items. A reference taken before then still reads the old values, as outgrown blocks are kept
+    until the buffer goes, but what is written through it is lost.
+    """
+
+    items: Span[Mut[T]] = EMPTY
+    capacity: int = 0
+
+    @jit
+    def append(self: Mut["Buffer[T]"], item: T) -> None:
+        index = len(self.items)
+        self.set_length(index + 1)
+        self.items[index] = item
+
+    @jit
+    def pop(self: Mut["Buffer[T]"]) -> T:
+        last = copy(self.items[len(self.items) - 1])
+        self.set_length(len(self.items) - 1)
+        return last
+
+    @jit
+    def clear(self: Mut["Buffer[T]"]) -> None:
+        self.items = self.items[:0]
+
+    @jit
+    def resize(self: Mut["Buffer[T]"], length: int) -> None:
+        """New items are zero."""
+        before, size = len(self.items), item_size(self.items)
+        self.set_length(length)
+        if length > before:
+            zero_bytes(address_of(self.items) + before * size, (length - before) * size)
+
+    @jit
+    def set_length(self: Mut["Buffer[T]"], length: int) -> None:
+        """Like `resize`, but new items hold anything until they are written."""
+        address = address_of(self.items)
+        if not 0 <= length <= self.capacity:
+            size = item_size(self.items)
+            capacity = max(length, min(2 * self.capacity + 8, MAX_BUFFER_BYTES // size)) if length > 0 else -1
+            address = _grown(address, len(self.items) * size, capacity * size)
+            self.capacity = capacity
+        self.items = respan(self.items, address, length)
+
+
+@jit(inline=False)
+def _grown(old: int, used_bytes: int, new_bytes: int) -> int:
+    if new_bytes < 0:
+        raise ValueError("a Buffer cannot have a negative length")
+    block = _allocate(_HEADER + new_bytes) if new_bytes <= MAX_BUFFER_BYTES else 0
+    if block == 0:
+        raise MemoryError("a buffer of events, commands or items has passed 2 GiB, or the memory that is free")
+    store_word(block, old)
+    move_bytes(block + _HEADER, old, used_bytes)
+    return block + _HEADER

@@ -1,0 +1,152 @@
+"""The two ways into compiled code: a `Native` that Python calls, and a `Loop` of one function over rows."""
+
+import ctypes
+import os
+import weakref
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+from functools import cached_property, partial
+from importlib import import_module
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from warband.errors import KernelError
+from warband.kernel.annotations import Access, access_of, layout_of, pointer_layout
+from warband.kernel.faults import Fault, explain
+from warband.kernel.fingerprint import Survey
+from warband.kernel.helpers import Helper, helper_of, jit
+from warband.kernel.layout import Layout, StructLayout, VectorLayout
+from warband.kernel.linker import is_ready, link, symbol_for
+from warband.kernel.primitives import PLAIN_FUNCTIONS, load_word, store_word
+from warband.kernel.progress import reporter
+
+R = TypeVar("R")
+
+NativeFunction = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+
+
+def debugging() -> bool:
+    """Whether systems are to run as plain Python."""
+    return os.environ.get("WARBAND_DEBUG", "") not in ("", "0")
+
+
+class Entry:
+    compiled_by: str  # the function of `compiler.units` that compiles it
+    shape: tuple[Any, ...] = ()  # whatever else its code depends on
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function if helper_of(function) else jit(function)
+        self.helper: Helper = self.function.__helper__  # type: ignore[attr-defined]
+        self.address = 0
+
+    def prepare(self) -> None:
+        """Compile it now, or load it from the cache."""
+        if not self.address:
+            prepare_all([self])
+
+
+def prepare_all(entries: Iterable[Entry], survey: Survey | None = None) -> None:
+    survey = survey or Survey()
+    symbols = {each: symbol_for(survey.fingerprint(each.compiled_by, each.shape, each.function)) for each in entries}
+
+    def compile(entry: Entry) -> Any:
+        return getattr(import_module("warband.kernel.compiler.units"), entry.compiled_by)(entry, symbols[entry], survey)
+
+    if missing := [entry for entry, symbol in symbols.items() if not is_ready(symbol)]:
+        with reporter() as report:
+            for done, entry in enumerate(missing):
+                report(entry.helper.name, done, len(missing))
+                link(symbols[entry], partial(compile, entry))
+            report(missing[-1].helper.name, len(missing), len(missing))
+    for entry, symbol in symbols.items():
+        entry.address = link(symbol, partial(compile, entry))
+
+
+class Native(Entry, Generic[R]):
+    """In C: `status entry(arguments*, result*, Fault*)`."""
+
+    compiled_by = "compile_native"
+
+    @cached_property
+    def arguments(self) -> StructLayout:
+        parts = [(name, _as_argument(access_of(self.helper.hints[name])), None) for name in self.helper.signature.parameters]
+        return StructLayout(object, self.helper.name, parts, {})
+
+    @cached_property
+    def result(self) -> Layout | None:
+        annotation = self.helper.hints.get("return", type(None))
+        return None if annotation is type(None) else layout_of(annotation)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> R:
+        self.prepare()
+        if keywords or len(arguments) != len(self.arguments.fields):
+            bound = self.helper.signature.bind(*arguments, **keywords)
+            bound.apply_defaults()
+            arguments = tuple(bound.arguments.values())
+        faults, result = layout_of(Fault), self.result
+        frame = np.zeros((faults.size + self.arguments.size + (result.size if result else 0)) // 8 + 2, np.int64)
+        fault_at = frame.__array_interface__["data"][0]
+        arguments_at = fault_at + faults.size
+        result_at = arguments_at + self.arguments.size + -self.arguments.size % 8
+        owner: list[Any] = []
+        for field, value in zip(self.arguments.fields, arguments, strict=True):
+            field.layout.write(arguments_at + field.offset, value, owner, f"{self.helper.name}({field.name})")
+        if NativeFunction(self.address)(arguments_at, result_at, fault_at):
+            raise self.error(faults.load(fault_at))
+        return result.load(result_at) if result else None  # type: ignore[return-value]
+
+    def error(self, fault: Fault) -> KernelError:
+        cause, lines = explain(fault, self.helper.function)
+        error = KernelError(f"{self.helper.name} raised {type(cause).__name__}: {cause}\n{lines}")
+        error.__cause__ = cause
+        return error
+
+
+def native(function: Callable[..., R]) -> Native[R]:
+    """Compile a function for Python to call. A `Span` takes a NumPy array. The GIL is released while it runs."""
+    return Native(function)
+
+
+def _as_argument(access: Access) -> Layout:
+    by_reference = isinstance(access.layout, StructLayout) and not isinstance(access.layout, VectorLayout)
+    return pointer_layout(access.layout, access.mutable) if by_reference else access.layout
+
+
+class Source(Enum):
+    """Where a loop finds an argument."""
+
+    COLUMN = auto()  # an array with an item for each row; for an optional parameter the address may be 0
+    SHARED = auto()  # one struct for all rows
+
+
+class Loop(Entry):
+    """In C: `status loop(column_addresses*, shared_addresses*, start_row, end_row, Fault*)`.
+
+    `disjoint` promises that what is written through one argument is reached through no other, which allows SIMD.
+    """
+
+    compiled_by = "compile_loop"
+
+    def __init__(self, function: Callable[..., None], sources: list[Source], disjoint: bool) -> None:
+        super().__init__(function)
+        self.sources, self.disjoint, self.shape = sources, disjoint, (sources, disjoint)
+
+    def prepare_plain(self) -> None:
+        """Stand in for the compiled loop with plain Python. Exceptions pass straight through it."""
+        function, sources = self.function, self.sources
+        layouts = [layout_of(self.helper.hints[name]) for name in self.helper.signature.parameters]
+
+        def loop(columns: int, shared: int, start: int, end: int, fault: int) -> int:
+            tables = {Source.COLUMN: columns, Source.SHARED: shared}
+            bases = [load_word(tables[each] + 8 * sources[:at].count(each)) for at, each in enumerate(sources)]
+            strides = [layout.size * (each is Source.COLUMN) for layout, each in zip(layouts, sources, strict=True)]
+            for row in range(start, end):
+                store_word(fault + 8, row)
+                places = zip(layouts, bases, strides, strict=True)
+                function(*(layout.read(base + row * stride, None) if base else None for layout, base, stride in places))
+            return 0
+
+        self.address = id(loop)
+        PLAIN_FUNCTIONS[self.address] = loop
+        weakref.finalize(self, PLAIN_FUNCTIONS.pop, self.address)

@@ -1,0 +1,83 @@
+"""Puts object code into this process, from the cache or from the compiler, and gives its address."""
+
+import hashlib
+import os
+import platform
+import threading
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from warband.kernel.cache import Compiled, fetch, is_stored, store, toolchain
+from warband.kernel.primitives import FOREIGN
+
+LOCK = threading.RLock()
+_addresses: dict[str, int] = {}
+
+if hasattr(os, "register_at_fork"):  # a child must not inherit a link that another thread has half done
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
+
+
+@cache
+def _processor() -> tuple[str, str]:
+    """Name and features, with numba's own settings obeyed."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    name = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
+    features = "" if name == "generic" else llvm.get_host_cpu_features().flatten()
+    return name, os.environ.get("NUMBA_CPU_FEATURES", features)
+
+
+def new_target_machine() -> Any:
+    name, features = _processor()
+    relocation = "static" if platform.machine().lower() in ("x86_64", "amd64") else "default"
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(name, features, opt=3, reloc=relocation, codemodel="jitdefault", jit=True)
+
+
+@cache
+def _engine() -> Any:
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), new_target_machine())
+
+
+def symbol_for(fingerprint: str) -> str:
+    identity = f"{toolchain()} {llvm.get_process_triple()} {_processor()} {fingerprint}"
+    return "warband_" + hashlib.sha256(identity.encode()).hexdigest()[:32]
+
+
+def is_ready(symbol: str) -> bool:
+    """Whether linking it is likely to need no compiling."""
+    return symbol in _addresses or is_stored(symbol)
+
+
+def link(symbol: str, compile: Callable[[], Compiled]) -> int:
+    with LOCK:
+        if not _load(symbol):
+            compiled = compile()
+            store(symbol, compiled)
+            _add(symbol, compiled)
+        return _addresses[symbol]
+
+
+def _load(symbol: str) -> bool:
+    if symbol in _addresses:
+        return True
+    compiled = fetch(symbol)
+    if compiled is None or not all(map(_load, compiled.calls)):
+        return False
+    _add(symbol, compiled)
+    return True
+
+
+def _add(symbol: str, compiled: Compiled) -> None:
+    if compiled.needs_numba:
+        import_module("warband.kernel.compiler.frontend").contexts()
+    engine = _engine()
+    for name, address in FOREIGN.items():
+        llvm.add_symbol(name, address)
+    engine.add_object_file(llvm.ObjectFileRef.from_data(compiled.code))
+    engine.finalize_object()
+    _addresses[symbol] = engine.get_function_address(symbol)

@@ -1,0 +1,50 @@
+"""Angles from polynomials of our own: a C library's sine differs in its last bit from one machine to the next."""
+
+import math
+
+from warband.kernel.helpers import jit
+from warband.kernel.scalars import f32
+from warband.kernel.vector import Vec3
+
+
+@jit
+def clamp(value: f32, low: f32, high: f32) -> f32:
+    return min(max(value, low), high)
+
+
+@jit
+def wrap_angle(angle: f32) -> f32:
+    """The same direction, from -pi to pi."""
+    return float(angle) - math.tau * math.floor(float(angle) / math.tau + 0.5)
+
+
+@jit
+def heading(yaw: f32) -> Vec3:
+    """The level unit vector that a yaw faces, within 2e-7."""
+    quarters = math.floor(float(yaw) * (2 / math.pi) + 0.5)
+    a = f32(float(yaw) - quarters * (math.pi / 2))  # within an eighth of a turn, where Taylor's series is quick
+    a2 = a * a
+    sin = a + a * a2 * (-1 / 6 + a2 * (1 / 120 + a2 * (-1 / 5040 + a2 * (1 / 362880))))
+    cos = 1 + a2 * (-1 / 2 + a2 * (1 / 24 + a2 * (-1 / 720 + a2 * (1 / 40320))))
+    facing = Vec3(-sin, cos, 0) if quarters & 1 else Vec3(cos, sin, 0)
+    return -facing if quarters & 2 else facing
+
+
+@jit
+def yaw_of(direction: Vec3) -> f32:
+    """The yaw that faces a direction, within 5e-7; 0 if it has no level part."""
+    across, along = abs(direction.y), abs(direction.x)
+    if across == 0 and along == 0:
+        return 0
+    slope = min(across, along) / max(across, along)
+    steep = slope > math.sqrt(2) - 1  # then measure from 45 degrees, where the series is quick again
+    t = (slope - 1) / (slope + 1) if steep else slope
+    t2 = t * t
+    angle = t + t * t2 * (-1 / 3 + t2 * (1 / 5 + t2 * (-1 / 7 + t2 * (1 / 9 + t2 * (-1 / 11 + t2 * (1 / 13))))))
+    if steep:
+        angle += math.pi / 4
+    if across > along:
+        angle = math.pi / 2 - angle
+    if direction.x < 0:
+        angle = math.pi - angle
+    return -angle if direction.y < 0 else angle

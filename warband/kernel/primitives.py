@@ -1,0 +1,126 @@
+"""Functions that the compiler implements itself. The bodies here are what they do in plain Python."""
+
+import copy as copying
+import ctypes
+import sys
+from collections.abc import Callable
+from enum import Enum
+from typing import Any, TypeVar
+
+from warband.kernel.annotations import enum_layout, layout_of, struct_layout_of
+from warband.kernel.layout import Accessor, Layout
+from warband.kernel.span import MEMORY, Span
+
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def local(value: T) -> T:
+    """A writable copy of a struct: on the stack in compiled code, in native memory of its own in Python."""
+    return _layout(value).allocate(value)  # type: ignore[attr-defined, no-any-return]
+
+
+def copy(value: T) -> T:
+    """The value that a reference has now, which later writes do not change."""
+    return copying.copy(value)
+
+
+def assign(target: T, value: T) -> None:
+    """Overwrite the whole of a struct."""
+    if isinstance(target, Accessor):
+        target._layout.write(target._address, value, target._owner)
+    else:
+        vars(target).update(vars(copy(value)))
+
+
+def code_of(member: Enum) -> int:
+    """The number that an enum's member is stored as."""
+    return enum_layout(type(member)).codes[member]
+
+
+# What follows is unchecked, and is for the engine's own use.
+
+
+def address_of(value: Any) -> int:
+    """Where a reference points, or where a span starts."""
+    return int(value._address)
+
+
+def item_size(span: Span[Any]) -> int:
+    return span._item.size
+
+
+def respan(like: Span[T], address: int, length: int) -> Span[T]:
+    """A span of the same type over other memory."""
+    return Span(like._item, address, length, like._owner)
+
+
+def load_word(address: int) -> int:
+    """Atomic, with acquire order."""
+    return int.from_bytes(MEMORY[address : address + 8], sys.byteorder, signed=True)
+
+
+def store_word(address: int, value: int) -> None:
+    """Atomic, with release order."""
+    MEMORY[address : address + 8] = value.to_bytes(8, sys.byteorder, signed=True)
+
+
+def add_to_word(address: int, amount: int) -> int:
+    """Atomic. Returns the value before."""
+    before = load_word(address)
+    store_word(address, before + amount)
+    return before
+
+
+def move_bytes(target: int, source: int, count: int) -> None:
+    ctypes.memmove(target, source, count)
+
+
+def zero_bytes(target: int, count: int) -> None:
+    ctypes.memset(target, 0, count)
+
+
+def tagged_size(values: tuple[Any, ...]) -> int:
+    """How many 8-byte words `store_tagged` writes."""
+    return len(_tagged(values)) // 8
+
+
+def store_tagged(address: int, values: tuple[Any, ...]) -> None:
+    """For each struct or struct class: its layout's code, a count of words, and that many words of value."""
+    data = _tagged(values)
+    MEMORY[address : address + len(data)] = data
+
+
+def _tagged(values: tuple[Any, ...]) -> bytes:
+    data = b""
+    for value in values:
+        layout = struct_layout_of(value) if isinstance(value, type) else _layout(value)
+        body = b"" if isinstance(value, type) else layout.pack(value) + bytes(-layout.size % 8)
+        data += layout.code.to_bytes(8, sys.byteorder) + (len(body) // 8).to_bytes(8, sys.byteorder) + body  # type: ignore[attr-defined]
+    return data
+
+
+def _layout(value: Any) -> Layout:
+    return value._layout if isinstance(value, Accessor) else layout_of(getattr(value, "__orig_class__", type(value)))
+
+
+PLAIN_FUNCTIONS: dict[int, Callable[..., int]] = {}  # by made-up address: what `call_address` reaches when debugging
+
+
+def call_address(address: int, *words: int) -> int:
+    """Call a C function that takes and returns 64-bit integers."""
+    return PLAIN_FUNCTIONS[address](*words)
+
+
+FOREIGN: dict[str, int] = {}  # symbol to address
+
+
+def foreign(name: str, c_function: Any) -> Callable[..., int]:
+    """Make a C function of 64-bit integers callable from both sides. It must not need the GIL."""
+    address = FOREIGN[f"warband_{name}"] = ctypes.cast(c_function, ctypes.c_void_p).value or 0
+
+    def call(*words: int) -> int:
+        return int(ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * len(words))(address)(*words))
+
+    call.__symbol__ = f"warband_{name}"  # type: ignore[attr-defined]
+    return call

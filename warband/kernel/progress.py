@@ -1,0 +1,37 @@
+"""Telling the user how far compiling has come."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Report = Callable[[str, int, int], None]
+
+_listener: ContextVar[Report | None] = ContextVar("compile_progress", default=None)
+
+
+@contextmanager
+def compile_progress(report: Report) -> Iterator[None]:
+    """Have `report(name, done, total)` called around each function that is compiled, in place of the progress bar."""
+    token = _listener.set(report)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+@contextmanager
+def reporter() -> Iterator[Report]:
+    """The listener if there is one; otherwise a bar, on a terminal only."""
+    if listener := _listener.get():
+        yield listener
+    elif sys.stderr is not None and sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+        columns = TextColumn("Compiling, once"), BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}")
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("")
+            yield lambda name, done, total: bar.update(task, description=name, completed=done, total=total)
+    else:
+        yield lambda name, done, total: None

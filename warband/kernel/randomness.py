@@ -1,0 +1,24 @@
+"""Counter-based random numbers: a pure function of its keys, so the order of calls and threads never matters."""
+
+from warband.kernel.helpers import jit
+from warband.kernel.scalars import f32, u64
+
+_WORD = 2**64 - 1  # masking with it is free when compiled, and makes Python's integers wrap alike
+_GOLDEN = 0x9E3779B97F4A7C15
+
+
+@jit
+def _scramble(word: u64) -> u64:
+    """SplitMix64's output function (Steele, Lea and Flood, 2014)."""
+    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9 & _WORD
+    word = (word ^ word >> 27) * 0x94D049BB133111EB & _WORD
+    return word ^ word >> 31
+
+
+@jit
+def random(seed: int, entity: int, tick: int, stream: int = 0) -> f32:
+    """Uniform from 0 up to, but never, 1. Give each use within a tick its own `stream`."""
+    word = _scramble(u64(seed) * _GOLDEN + u64(stream) + 1 & _WORD)
+    word = _scramble(word + u64(entity) * _GOLDEN & _WORD)
+    word = _scramble(word + u64(tick) * _GOLDEN & _WORD)
+    return f32(int(word >> 40)) * 2.0**-24

@@ -1,0 +1,81 @@
+"""Runs of items in native memory: how to declare them, and how they behave in plain Python."""
+
+import ctypes
+import operator
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from warband.kernel.layout import Layout
+
+T = TypeVar("T")
+
+# The address space as one buffer, so that `struct` can read and write at an address.
+MEMORY = memoryview((ctypes.c_char * sys.maxsize).from_address(0)).cast("B")
+
+
+class Span(Generic[T]):
+    """A view of items that something else owns. Indices are checked, and none is negative.
+
+    Python code gives a `Span` field or parameter a NumPy array.
+    """
+
+    __slots__ = ("_address", "_item", "_length", "_owner")
+
+    def __init__(self, item: "Layout", address: int, length: int, owner: object = None) -> None:
+        self._item, self._address, self._length, self._owner = item, address, length, owner
+
+    def __len__(self) -> int:
+        return self._length
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Span[T]": ...
+    def __getitem__(self, index: int | slice) -> Any:
+        if not isinstance(index, slice):
+            return self._item.read(self._address_of(index), self._owner)
+        start, stop = index.start or 0, self._length if index.stop is None else index.stop
+        if not 0 <= start <= stop <= self._length or index.step is not None:
+            raise IndexError(f"slice {start}:{stop} is out of range for {self._length} items")
+        return Span(self._item, self._address + int(start) * self._item.size, int(stop - start), self._owner)
+
+    def __setitem__(self, index: int, value: T) -> None:
+        self._item.write(self._address_of(index), value, self._owner)
+
+    def __iter__(self) -> Iterator[T]:
+        return (self[index] for index in range(self._length))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Span | list | tuple) and list(self) == list(other)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        data = MEMORY[self._address : self._address + self._length * self._item.size]
+        return np.frombuffer(bytearray(data), self._item.dtype)
+
+    def __repr__(self) -> str:
+        return repr(list(self)) if len(self) <= 32 else f"<{len(self)} of {self._item.name}>"
+
+    def _address_of(self, index: int) -> int:
+        if not 0 <= index < self._length:
+            raise IndexError(f"index {index} is out of range for {self._length} items")
+        return self._address + operator.index(index) * self._item.size
+
+
+class Array(Span[T]):
+    """A fixed number of items inside a struct: `Array[f32, 4]`, or `Annotated[Array[f32], 4]` for type checkers."""
+
+    __slots__ = ()
+
+    def __class_getitem__(cls, arguments: Any) -> Any:
+        if isinstance(arguments, tuple) and len(arguments) == 2:
+            return Annotated[cls[arguments[0]], arguments[1]]  # type: ignore[index]
+        return super().__class_getitem__(arguments)  # type: ignore[misc]
+
+
+POINTER = "pointer"
+Pointer = Annotated[T, POINTER]  # a field that refers to a struct elsewhere; `Pointer[Mut[T]]` may write it

@@ -1,0 +1,75 @@
+"""A struct is a dataclass with a fixed layout, so that Python and compiled code can share it."""
+
+import copy
+import dataclasses
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
+
+from warband.errors import DefinitionError, UsageError
+from warband.kernel.annotations import access_of, defining_scope, hints_of, is_open, struct_layout_of
+from warband.kernel.layout import ArrayLayout, StructLayout, VectorLayout
+from warband.kernel.scalars import EMPTY
+
+T = TypeVar("T")
+
+
+class StructInfo(NamedTuple):
+    layout_class: type[StructLayout]
+    scope: dict[str, Any]
+    role: str  # what the ECS takes it for: "component", "event", ...
+
+
+@dataclass_transform(field_specifiers=(dataclasses.field,))
+def struct(cls: type[T]) -> type[T]:
+    """Make a class a struct. Its `@jit` methods work in compiled code too."""
+    return define_struct(cls, "struct")
+
+
+def define_struct(cls: type[T], role: str, layout_class: type[StructLayout] = StructLayout) -> type[T]:
+    if not isinstance(cls, type):
+        raise DefinitionError(f"@{role} marks a class, not {cls!r}. Write it above `class`, with no parentheses.")
+    info = StructInfo(layout_class, defining_scope(cls), role)
+    cls.__struct__ = info  # type: ignore[attr-defined]
+    if "__dataclass_fields__" not in vars(cls):
+        _complete_defaults(cls, info)
+        try:
+            dataclasses.dataclass(cls, frozen=layout_class is VectorLayout)  # type: ignore[call-overload]
+        except TypeError as error:
+            raise DefinitionError(f"{cls.__name__}: {error}. Put the fields that have no default first.") from None
+    for member in vars(cls).values():
+        if helper := getattr(getattr(member, "fget", member), "__helper__", None):
+            helper.scope[cls.__name__] = cls
+    if not getattr(cls, "__parameters__", ()):
+        _check_defaults(struct_layout_of(cls))
+    return cls
+
+
+def _complete_defaults(cls: type, info: StructInfo) -> None:
+    """Let containers at the end go without a default, and give each instance its own copy of a mutable one."""
+    hints = hints_of(cls, info.scope)
+    at_end = True
+    for name in reversed([name for name in vars(cls).get("__annotations__", {}) if name in hints]):
+        default = vars(cls).get(name, dataclasses.MISSING)
+        if default is dataclasses.MISSING:
+            at_end = at_end and _is_container(hints[name])
+            if at_end:
+                setattr(cls, name, EMPTY)
+        elif type(default).__hash__ is None:
+            setattr(cls, name, dataclasses.field(default_factory=partial(copy.deepcopy, default)))
+
+
+def _is_container(annotation: Any) -> bool:
+    try:
+        layout = None if is_open(annotation, {}) else access_of(annotation).layout
+    except DefinitionError:
+        return False  # reported with the field's name when the struct is laid out
+    return isinstance(layout, ArrayLayout) or hasattr(layout, "guard")
+
+
+def _check_defaults(layout: StructLayout) -> None:
+    for field in layout.fields:
+        if field.default is not dataclasses.MISSING:
+            try:
+                field.layout.pack(field.default, None, f"The default of {layout.name}.{field.name}")
+            except UsageError as error:
+                raise DefinitionError(str(error)) from None

@@ -1,0 +1,196 @@
+"""`Vec3` is a direction or an offset, in 32 bits. `Point` is a place, in 64, so that far places stay exact."""
+
+import math
+import operator
+from collections.abc import Iterator
+from typing import Any, Self, TypeVar, dataclass_transform, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.kernel.helpers import jit
+from warband.kernel.layout import VectorLayout
+from warband.kernel.scalars import f32, f64
+from warband.kernel.structs import define_struct
+
+T = TypeVar("T")
+
+
+@dataclass_transform(frozen_default=True)
+def _vector(cls: type[T]) -> type[T]:
+    return define_struct(cls, "struct", VectorLayout)
+
+
+class _Triple:
+    """What plain Python needs of a vector. The compiler has its own arithmetic."""
+
+    def __iter__(self) -> Iterator[float]:
+        return iter(vars(self).values())
+
+    def __len__(self) -> int:
+        return 3
+
+    def __getitem__(self, axis: int) -> float:
+        return tuple(self)[axis]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(tuple(self), dtype or np.float64)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{each:.9g}' for each in self)})"
+
+
+class _Offset(_Triple):
+    __array_ufunc__ = None  # so that a NumPy number times a vector is a vector
+
+    def _combined(self, function: Any, other: Any) -> Any:
+        cls = type(other) if isinstance(other, Point | Vec3d) else type(self)
+        return cls(*map(function, self, other if isinstance(other, _Triple) else (other, other, other)))
+
+    def __add__(self, other: "_Offset | float") -> Self:
+        return self._combined(operator.add, other)  # type: ignore[no-any-return]
+
+    def __sub__(self, other: "_Offset | float") -> Self:
+        return self._combined(operator.sub, other)  # type: ignore[no-any-return]
+
+    def __mul__(self, other: "_Offset | float") -> Self:
+        return self._combined(operator.mul, other)  # type: ignore[no-any-return]
+
+    def __truediv__(self, other: "_Offset | float") -> Self:
+        return self._combined(operator.truediv, other)  # type: ignore[no-any-return]
+
+    def __neg__(self) -> Self:
+        return self * -1
+
+    def __radd__(self, other: float) -> Self:
+        return self + other
+
+    def __rsub__(self, other: float) -> Self:
+        return -self + other
+
+    def __rmul__(self, other: float) -> Self:
+        return self * other
+
+    def __rtruediv__(self, other: float) -> Self:
+        return self._combined(lambda mine, theirs: theirs / mine, other)  # type: ignore[no-any-return]
+
+
+@_vector
+class Vec3(_Offset):
+    x: f32 = 0.0
+    y: f32 = 0.0
+    z: f32 = 0.0
+
+    __repr__ = _Triple.__repr__
+
+    @jit
+    def dot(self, other: "Vec3") -> f32:
+        return self.x * other.x + self.y * other.y + self.z * other.z
+
+    @jit
+    def cross(self, other: "Vec3") -> "Vec3":
+        return Vec3(
+            self.y * other.z - self.z * other.y,
+            self.z * other.x - self.x * other.z,
+            self.x * other.y - self.y * other.x,
+        )
+
+    @jit
+    def length_squared(self) -> f32:
+        return self.dot(self)
+
+    @jit
+    def length(self) -> f32:
+        return math.sqrt(self.dot(self))
+
+    @jit
+    def normalized(self) -> "Vec3":
+        """Of length 1; zero stays zero."""
+        length = self.length()
+        return self * (1 / length) if length > 0 else Vec3(0, 0, 0)
+
+    @jit
+    def limited(self, longest: f32) -> "Vec3":
+        """The same direction, cut to at most this length."""
+        squared = self.dot(self)
+        return self * (longest / math.sqrt(squared)) if squared > longest * longest else self
+
+    @jit
+    def flat(self) -> "Vec3":
+        return Vec3(self.x, self.y, 0)
+
+    @jit
+    def with_z(self, z: f32) -> "Vec3":
+        return Vec3(self.x, self.y, z)
+
+    @jit
+    def min(self, other: "Vec3") -> "Vec3":
+        return Vec3(min(self.x, other.x), min(self.y, other.y), min(self.z, other.z))
+
+    @jit
+    def max(self, other: "Vec3") -> "Vec3":
+        return Vec3(max(self.x, other.x), max(self.y, other.y), max(self.z, other.z))
+
+    @jit
+    def is_finite(self) -> bool:
+        return math.isfinite(self.x) and math.isfinite(self.y) and math.isfinite(self.z)
+
+
+@_vector
+class Vec3d(_Offset):
+    """An offset in 64 bits, for geometry on triangles that may be kilometres long."""
+
+    x: f64 = 0.0
+    y: f64 = 0.0
+    z: f64 = 0.0
+
+    __repr__ = _Triple.__repr__
+
+    @jit
+    def dot(self, other: "Vec3d") -> f64:
+        return self.x * other.x + self.y * other.y + self.z * other.z
+
+    @jit
+    def cross(self, other: "Vec3d") -> "Vec3d":
+        x, y, z = other
+        return Vec3d(self.y * z - self.z * y, self.z * x - self.x * z, self.x * y - self.y * x)
+
+    @jit
+    def length_squared(self) -> f64:
+        return self.dot(self)
+
+    @jit
+    def length(self) -> f64:
+        return math.sqrt(self.dot(self))
+
+    @jit
+    def normalized(self) -> "Vec3d":
+        length = self.length()
+        return self * (1 / length) if length > 0 else Vec3d(0, 0, 0)
+
+
+@_vector
+class Point(_Triple):
+    x: f64 = 0.0
+    y: f64 = 0.0
+    z: f64 = 0.0
+
+    __repr__ = _Triple.__repr__
+
+    def __add__(self, offset: Vec3 | Vec3d) -> "Point":
+        return Point(self.x + offset.x, self.y + offset.y, self.z + offset.z)
+
+    @overload
+    def __sub__(self, other: "Point") -> Vec3: ...
+    @overload
+    def __sub__(self, other: Vec3 | Vec3d) -> "Point": ...
+    def __sub__(self, other: "Point | Vec3 | Vec3d") -> "Point | Vec3":
+        return (Vec3 if isinstance(other, Point) else Point)(self.x - other.x, self.y - other.y, self.z - other.z)
+
+    @jit
+    def with_z(self, z: f64) -> "Point":
+        return Point(self.x, self.y, z)
+
+    @jit
+    def is_finite(self) -> bool:
+        return math.isfinite(self.x) and math.isfinite(self.y) and math.isfinite(self.z)
