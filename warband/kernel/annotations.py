@@ -107,7 +107,9 @@ def _bind(argument: Any, bindings: dict[Any, Any]) -> Any:
 
 
 def _array(item: Layout, notes: list[Any]) -> Layout:
-    lengths = [get_args(note)[0] if get_origin(note) is Literal else note for note in notes if not isinstance(note, str)]
+    lengths = [
+        get_args(note)[0] if get_origin(note) is Literal else note for note in notes if not isinstance(note, str)
+    ]
     length = lengths[0] if lengths else None
     if not isinstance(length, int) or not 0 < length <= MAX_STRUCT_BYTES // item.size:
         raise DefinitionError(

@@ -20,6 +20,7 @@ from warband.kernel.layout import Layout, StructLayout, VectorLayout
 from warband.kernel.linker import is_ready, link, symbol_for
 from warband.kernel.primitives import PLAIN_FUNCTIONS, load_word, store_word
 from warband.kernel.progress import reporter
+from warband.kernel.span import start_of
 
 R = TypeVar("R")
 
@@ -70,7 +71,9 @@ class Native(Entry, Generic[R]):
 
     @cached_property
     def arguments(self) -> StructLayout:
-        parts = [(name, _as_argument(access_of(self.helper.hints[name])), None) for name in self.helper.signature.parameters]
+        parts = [
+            (name, _as_argument(access_of(self.helper.hints[name])), None) for name in self.helper.signature.parameters
+        ]
         return StructLayout(object, self.helper.name, parts, {})
 
     @cached_property
@@ -79,22 +82,30 @@ class Native(Entry, Generic[R]):
         return None if annotation is type(None) else layout_of(annotation)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> R:
+        return self.bind(*arguments, **keywords)()
+
+    def bind(self, *arguments: Any, **keywords: Any) -> Callable[[], R]:
+        """A call with its arguments packed once, for one thread at a time to repeat at little cost."""
         self.prepare()
         if keywords or len(arguments) != len(self.arguments.fields):
             bound = self.helper.signature.bind(*arguments, **keywords)
             bound.apply_defaults()
             arguments = tuple(bound.arguments.values())
-        faults, result = layout_of(Fault), self.result
+        faults, result, function = layout_of(Fault), self.result, NativeFunction(self.address)
         frame = np.zeros((faults.size + self.arguments.size + (result.size if result else 0)) // 8 + 2, np.int64)
-        fault_at = frame.__array_interface__["data"][0]
+        fault_at = start_of(frame)
         arguments_at = fault_at + faults.size
         result_at = arguments_at + self.arguments.size + -self.arguments.size % 8
-        owner: list[Any] = []
+        owner: list[Any] = [frame]
         for field, value in zip(self.arguments.fields, arguments, strict=True):
             field.layout.write(arguments_at + field.offset, value, owner, f"{self.helper.name}({field.name})")
-        if NativeFunction(self.address)(arguments_at, result_at, fault_at):
-            raise self.error(faults.load(fault_at))
-        return result.load(result_at) if result else None  # type: ignore[return-value]
+
+        def call(keeps_alive: object = owner) -> Any:
+            if function(arguments_at, result_at, fault_at):
+                raise self.error(faults.load(fault_at))
+            return result and result.load(result_at)
+
+        return call
 
     def error(self, fault: Fault) -> KernelError:
         cause, lines = explain(fault, self.helper.function)

@@ -3,6 +3,7 @@
 import linecache
 import pickle
 import struct as packing
+import traceback
 import types
 
 from warband.kernel.fingerprint import FUNCTIONS
@@ -36,3 +37,10 @@ def explain(fault: Fault, function: types.FunctionType) -> tuple[BaseException, 
         places.append((FUNCTIONS[origin[1]], origin[2]))
     lines = [source_line(each.__code__.co_filename, each.__code__.co_firstlineno + line) for each, line in places]
     return (cls or RuntimeError)(*arguments), "\n".join(dict.fromkeys(lines))
+
+
+def traced_lines(error: BaseException, function: types.FunctionType) -> str:
+    """The same lines for an exception that plain Python raised."""
+    frames = list(traceback.walk_tb(error.__traceback__))
+    places = [each for each in frames if each[0].f_code is function.__code__][:1] + frames[-1:]
+    return "\n".join(dict.fromkeys(source_line(frame.f_code.co_filename, line) for frame, line in places))

@@ -46,7 +46,9 @@ class Survey:
         order = self.reached(*found)
         place = {each: index for index, each in enumerate(order)}  # tells apart two functions that share a name
         text.append(str([place[each] for each in found]))
-        return _hash(text + [f"{node.digest}{[place[each] for each in node.reaches]}" for node in map(self.node, order)])
+        return _hash(
+            text + [f"{node.digest}{[place[each] for each in node.reaches]}" for node in map(self.node, order)]
+        )
 
     def reached(self, *roots: Any) -> list[Any]:
         """Every function and struct class that these lead to, in a fixed order."""
@@ -91,7 +93,9 @@ class Survey:
                 member = getattr(member, "fget", getattr(member, "__func__", member))
                 if helper_of(member) or not (name.startswith("__") or callable(member)):
                     parts += [name, member]
-        parts += [field.default_factory() for field in cls.__dataclass_fields__.values() if callable(field.default_factory)]
+        parts += [
+            field.default_factory() for field in cls.__dataclass_fields__.values() if callable(field.default_factory)
+        ]
         found: list[Any] = []
         return _Node(_hash([self._describe(part, frozenset(), found) for part in parts]), tuple(found), frozenset())
 

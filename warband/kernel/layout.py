@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from warband.errors import UsageError, did_you_mean
 from warband.kernel.scalars import EMPTY
-from warband.kernel.span import MEMORY, Array, Span
+from warband.kernel.span import MEMORY, Array, Span, start_of
 
 _FORMATS = {"b1": "?", "f4": "f", "f8": "d", "i1": "b", "i2": "h", "i4": "i", "i8": "q"}
 _FORMATS |= {"u1": "B", "u2": "H", "u4": "I", "u8": "Q"}
@@ -50,8 +50,6 @@ class Layout:
         try:
             self.flatten(value, numbers, owner)
             return self.packer.pack(*numbers)
-        except UsageError:
-            raise
         except _BAD_VALUE:
             raise self.refusal(value, where or self.name) from None
 
@@ -170,9 +168,14 @@ class SpanLayout(Layout):
             numbers += (value._address, value._length)
         else:
             value = self._as_array(value)
-            numbers += (value.__array_interface__["data"][0], len(value))
+            numbers += (start_of(value), len(value))
         if owner is not None:
             owner.append(value)
+
+    def refusal(self, value: Any, where: str) -> UsageError:
+        for index, each in enumerate(value) if self.item.dtype.names and isinstance(value, list | tuple) else ():
+            self.item.pack(each, None, f"{where}[{index}]")
+        return super().refusal(value, where)
 
     def _as_array(self, value: Any) -> NDArray[Any]:
         dtype = self.item.dtype
@@ -296,7 +299,7 @@ class StructLayout(Layout):
         """An accessor of a copy of `value` in memory of its own, which lives as long as any accessor of it."""
         memory = np.zeros(self.size + 128, np.uint8)  # cache lines of its own, so that threads never share one
         owner = [memory]
-        address = (memory.__array_interface__["data"][0] + 63) // 64 * 64
+        address = (start_of(memory) + 63) // 64 * 64
         self.write(address, value, owner)
         owner += [leaf.guard(address + at, memory) for at, leaf in self.owning_leaves]
         return self.read(address, owner)

@@ -80,6 +80,13 @@ def zero_bytes(target: int, count: int) -> None:
     ctypes.memset(target, 0, count)
 
 
+def require_instances(values: tuple[Any, ...]) -> None:
+    """Refuse a class where its instance is needed."""
+    for value in values:
+        if isinstance(value, type):
+            raise TypeError(f"{value.__name__} is a class. Pass an instance of it: {value.__name__}().")
+
+
 def tagged_size(values: tuple[Any, ...]) -> int:
     """How many 8-byte words `store_tagged` writes."""
     return len(_tagged(values)) // 8

@@ -18,6 +18,10 @@ T = TypeVar("T")
 MEMORY = memoryview((ctypes.c_char * sys.maxsize).from_address(0)).cast("B")
 
 
+def start_of(array: NDArray[Any]) -> int:
+    return array.__array_interface__["data"][0]  # type: ignore[no-any-return]
+
+
 class Span(Generic[T]):
     """A view of items that something else owns. Indices are checked, and none is negative.
 

@@ -64,7 +64,9 @@ def binary(function: Any, left: Operand, right: Operand) -> Plan | None:
     if instruction:
         return Plan(common, lambda code: getattr(code.builder, instruction)(*code.values(common, left, right)))
     if function in (operator.mod, operator.floordiv):
-        return Plan(common, lambda code: code.numbas(function, common(common, common), code.values(common, left, right)))
+        return Plan(
+            common, lambda code: code.numbas(function, common(common, common), code.values(common, left, right))
+        )
     return None
 
 
@@ -118,7 +120,9 @@ def among(item: Operand, options: Operand) -> Plan | None:
 
 
 def _any_equal(code: "Emitter", value: Any, options: list[Any]) -> Any:
-    return reduce(code.builder.or_, [code.builder.icmp_unsigned("==", value, each) for each in options], ir.IntType(1)(0))
+    return reduce(
+        code.builder.or_, [code.builder.icmp_unsigned("==", value, each) for each in options], ir.IntType(1)(0)
+    )
 
 
 def _on_vectors(function: Any, left: Operand, right: Operand) -> Plan:
@@ -184,7 +188,9 @@ def unary(function: Any, operand: Operand) -> Plan | None:
         return test and Plan(types.boolean, lambda code: code.builder.not_(test.emit(code)))
     if function is operator.neg and operand.type in (_VEC3, _VEC3D):
         type, part = operand.type, _axis_type(operand.type)
-        return Plan(type, lambda code: _vector(code, type, part, list(map(code.builder.fneg, _axes(code, operand, part)))))
+        return Plan(
+            type, lambda code: _vector(code, type, part, list(map(code.builder.fneg, _axes(code, operand, part))))
+        )
     return None
 
 
@@ -225,7 +231,9 @@ def builtin(function: Any, operands: list[Operand]) -> Plan | None:
     if function in (min, max) and len(operands) > 1:
 
         def choose(code: "Emitter", best: Any, other: Any) -> Any:
-            return code.builder.select(_compare(code, "<" if function is min else ">", common, other, best), other, best)
+            return code.builder.select(
+                _compare(code, "<" if function is min else ">", common, other, best), other, best
+            )
 
         return Plan(common, lambda code: reduce(lambda a, b: choose(code, a, b), code.values(common, *operands)))
     if function in (math.sqrt, math.floor, math.ceil) and len(operands) == 1 and isinstance(common, types.Float):

@@ -23,7 +23,9 @@ def call_helper(function: Any, operands: list[Operand], keywords: dict[str, Oper
     try:
         given = helper.signature.bind(*operands, **keywords).arguments
     except TypeError as error:
-        raise Refusal(f"{helper.name} is called wrongly: {error}. It takes {', '.join(helper.signature.parameters)}.") from None
+        raise Refusal(
+            f"{helper.name} is called wrongly: {error}. It takes {', '.join(helper.signature.parameters)}."
+        ) from None
     receiver = given.get("self")
     bindings = getattr(getattr(receiver and receiver.present().type, "layout", None), "bindings", {})
     arguments: list[tuple[Any, Any]] = []

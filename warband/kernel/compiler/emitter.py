@@ -79,7 +79,9 @@ class Emitter(lowering.Lower):  # type: ignore[misc]
         if own_type(value) is None:
             return self.context.get_constant_generic(self.builder, type, value)
         if isinstance(value, tuple):
-            return self.context.make_tuple(self.builder, type, list(map(self.value, map(constant_operand, value), type)))
+            return self.context.make_tuple(
+                self.builder, type, list(map(self.value, map(constant_operand, value), type))
+            )
         return from_memory(self.builder, type.layout, in_memory_constant(type.layout, value))
 
     def cast(self, value: Any, source: Any, target: Any) -> Any:

@@ -76,10 +76,13 @@ def set_attribute(owner: Operand, name: str, value: Operand) -> Plan | None:
     if field is None:
         raise Refusal(f"{layout.name} has no field {name!r}. {did_you_mean(name, layout.by_name)}")
     if not (isinstance(owner.type, Ref) and owner.type.writable):
-        raise Refusal(f"{layout.name}.{name} is written, but {layout.name} is read-only here. {write_remedy(owner.type)}")
+        raise Refusal(
+            f"{layout.name}.{name} is written, but {layout.name} is read-only here. {write_remedy(owner.type)}"
+        )
     wanted = storable(value, field.layout, f"{layout.name}.{name}")
     return Plan(
-        types.none, lambda code: write(code.builder, field.layout, _address(code, owner, field), code.value(value, wanted))
+        types.none,
+        lambda code: write(code.builder, field.layout, _address(code, owner, field), code.value(value, wanted)),
     )
 
 

@@ -110,7 +110,9 @@ def _inlined(helper: Helper, parameters: tuple[Any, ...], result: Any) -> Callee
     flags.nrt = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.error_model = "numpy"  # dividing by zero gives infinity, so that loops have no branch for it
     try:
-        callee: Callee = compiler.compile_extra(*contexts(), helper.function, parameters, result, flags, {}, None, _Pipeline)
+        callee: Callee = compiler.compile_extra(
+            *contexts(), helper.function, parameters, result, flags, {}, None, _Pipeline
+        )
     except CompileError:
         raise
     except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:

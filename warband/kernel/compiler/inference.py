@@ -41,7 +41,9 @@ class Inferer(typeinfer.TypeInferer):  # type: ignore[misc]
 
     def constrain_statement(self, statement: Any) -> None:
         if isinstance(statement, ir.Print):
-            failure = Refusal("Compiled code cannot print. Send an event, or set WARBAND_DEBUG=1 to run as plain Python.")
+            failure = Refusal(
+                "Compiled code cannot print. Send an event, or set WARBAND_DEBUG=1 to run as plain Python."
+            )
             failure.loc = statement.loc
             raise failure
         if plan := operations.constant_plan(statement):

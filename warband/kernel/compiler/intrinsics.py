@@ -44,7 +44,9 @@ def _copy(value: Operand) -> Plan:
 
 def _assign(target: Operand, value: Operand) -> Plan:
     if not (isinstance(target.type, Ref) and target.type.writable):
-        raise Refusal(f"assign() writes to {name_of(target.type)}, which is read-only here. {write_remedy(target.type)}")
+        raise Refusal(
+            f"assign() writes to {name_of(target.type)}, which is read-only here. {write_remedy(target.type)}"
+        )
     layout = target.type.layout
     wanted = storable(value, layout, "assign()")
     return Plan(types.none, lambda code: write(code.builder, layout, code.value(target), code.value(value, wanted)))
@@ -61,13 +63,17 @@ def _code_of(member: Operand) -> Plan:
 def _address_of(value: Operand) -> Plan:
     def emit(code: "Emitter") -> Any:
         held = code.value(value)
-        return code.builder.ptrtoint(code.builder.extract_value(held, 0) if isinstance(value.type, View) else held, WORD)
+        return code.builder.ptrtoint(
+            code.builder.extract_value(held, 0) if isinstance(value.type, View) else held, WORD
+        )
 
     return Plan(types.int64, emit)
 
 
 def _respan(like: Operand, address: Operand, length: Operand) -> Plan:
-    return Plan(like.type, lambda code: make_span(code.builder, _pointer(code, address), code.value(length, types.int64)))
+    return Plan(
+        like.type, lambda code: make_span(code.builder, _pointer(code, address), code.value(length, types.int64))
+    )
 
 
 def _pointer(code: "Emitter", address: Operand, to: Any = BYTE) -> Any:
@@ -94,7 +100,9 @@ def _add_to_word(address: Operand, amount: Operand) -> Plan:
 
 def _move_bytes(target: Operand, source: Operand, count: Operand) -> Plan:
     def emit(code: "Emitter") -> None:
-        cgutils.raw_memmove(code.builder, _pointer(code, target), _pointer(code, source), code.value(count, types.int64), 1)
+        cgutils.raw_memmove(
+            code.builder, _pointer(code, target), _pointer(code, source), code.value(count, types.int64), 1
+        )
 
     return Plan(types.none, emit)
 
@@ -114,8 +122,17 @@ def _tagged(values: Operand) -> list[tuple[Any, Any, int]]:
         layout = struct_layout_of(each.value) if is_class else struct_of(each)
         if layout is None or layout.cls.__struct__.role != "component":  # type: ignore[attr-defined]
             raise Refusal(f"{name_of(each)} is not a component. Mark its class with @component.")
+        if any(layout is other for _, other, _ in parts):
+            raise Refusal(f"{layout.name} is given twice. An entity has one of each component.")
         parts.append((each, layout, 0 if is_class else -(-layout.size // 8)))
     return parts
+
+
+def _require_instances(values: Operand) -> Plan:
+    for each in values.type:
+        if isinstance(each, Known):
+            raise Refusal(f"{each} is a class. Pass an instance of it: {each}().")
+    return Plan(types.none, lambda code: None)
 
 
 def _tagged_size(values: Operand) -> Plan:
@@ -142,13 +159,16 @@ def _store_tagged(address: Operand, values: Operand) -> Plan:
 def _call_address(address: Operand, *words: Operand) -> Plan:
     signature = ir.FunctionType(WORD, [WORD] * len(words))
     return Plan(
-        types.int64, lambda code: code.builder.call(_pointer(code, address, signature), code.values(types.int64, *words))
+        types.int64,
+        lambda code: code.builder.call(_pointer(code, address, signature), code.values(types.int64, *words)),
     )
 
 
 def call_foreign(symbol: str, words: list[Operand]) -> Plan:
     def emit(code: "Emitter") -> Any:
-        function = cgutils.get_or_insert_function(code.builder.module, ir.FunctionType(WORD, [WORD] * len(words)), symbol)
+        function = cgutils.get_or_insert_function(
+            code.builder.module, ir.FunctionType(WORD, [WORD] * len(words)), symbol
+        )
         return code.builder.call(function, code.values(types.int64, *words))
 
     return Plan(types.int64, emit)
@@ -167,6 +187,7 @@ INTRINSICS: dict[Any, Callable[..., Plan]] = {
     primitives.add_to_word: _add_to_word,
     primitives.move_bytes: _move_bytes,
     primitives.zero_bytes: _zero_bytes,
+    primitives.require_instances: _require_instances,
     primitives.tagged_size: _tagged_size,
     primitives.store_tagged: _store_tagged,
     primitives.call_address: _call_address,

@@ -54,7 +54,7 @@ def plan_for(statement: Any, whole: OperandOf) -> Plan | None:
     match node.op:
         case "getattr":
             return fields.get_attribute(operand(node.value), node.attr)
-        case "getitem" | "static_getitem" if (index := node.index if node.op == "getitem" else node.index_var):
+        case "getitem" | "static_getitem" if index := node.index if node.op == "getitem" else node.index_var:
             parts = [operand(node.value), operand(index)]
             return sequences.get_item(*parts) or _special_method("__getitem__", parts)
         case "binop" | "inplace_binop":
@@ -88,7 +88,9 @@ def _special_method(name: str, operands: list[Operand]) -> Plan | None:
 
 def _call(callee: Operand, operands: list[Operand], keywords: dict[str, Operand]) -> Plan | None:
     if isinstance(callee.type, Method):
-        return calls.call_helper(callee.type.function, [callee._replace(type=callee.type.receiver), *operands], keywords)
+        return calls.call_helper(
+            callee.type.function, [callee._replace(type=callee.type.receiver), *operands], keywords
+        )
     function = callee.type.value if isinstance(callee.type, Known) else callee.constant
     if helper_of(function):
         return calls.call_helper(function, operands, keywords)

@@ -49,7 +49,14 @@ def name_of(type: Any) -> str:
     plain = types.unliteral(type)
     if isinstance(plain, types.Optional):
         return f"{name_of(plain.type)} | None"
-    names = {"int64": "int", "uint64": "u64", "float32": "f32", "float64": "float", "unicode_type": "str", "none": "None"}
+    names = {
+        "int64": "int",
+        "uint64": "u64",
+        "float32": "f32",
+        "float64": "float",
+        "unicode_type": "str",
+        "none": "None",
+    }
     return names.get(str(plain), str(plain))
 
 

@@ -72,7 +72,9 @@ def _require_integer(index: Operand) -> None:
 def _checked_address(code: "Emitter", sequence: Operand, view: View, index: Operand) -> Any:
     start, count = cgutils.unpack_tuple(code.builder, code.value(sequence, view), 2)
     at = code.value(index, types.int64)
-    code.fail_if(code.builder.icmp_unsigned(">=", at, count), IndexError, f"an index of {sequence.type} is out of range")
+    code.fail_if(
+        code.builder.icmp_unsigned(">=", at, count), IndexError, f"an index of {sequence.type} is out of range"
+    )
     return item_address(code.builder, view.item, start, at)
 
 
@@ -138,4 +140,6 @@ def _step(context: Any, builder: Any, signature: Any, arguments: Any, result: An
     result.set_valid(remains)
     with builder.if_then(remains):
         result.yield_(read(builder, item, start))
-        builder.store(make_span(builder, item_address(builder, item, start, WORD(1)), builder.sub(count, WORD(1))), rest)
+        builder.store(
+            make_span(builder, item_address(builder, item, start, WORD(1)), builder.sub(count, WORD(1))), rest
+        )

@@ -58,7 +58,9 @@ def _rows_function(module: Any, entry: Loop, accesses: list[Any], callee: fronte
             value = read(builder, access.layout, place)
             if access.optional:
                 present = context.make_optional_value(builder, type.type, value)
-                value = builder.select(cgutils.is_null(builder, address), context.make_optional_none(builder, type.type), present)
+                value = builder.select(
+                    cgutils.is_null(builder, address), context.make_optional_none(builder, type.type), present
+                )
             values.append(value)
         _return_any_fault(builder, callee.call(builder, values)[0], fault, loop.index)
     builder.ret(WORD(0))

@@ -1,0 +1,50 @@
+"""The engine: worlds of entities, and systems that are compiled into loops over them. It loads no gameplay."""
+
+from warband.ecs.declarations import Entity, Time, bundle, component, event, resource
+from warband.ecs.parameters import Commands, Lookup, Reader, Writer
+from warband.ecs.schedule import Schedule
+from warband.ecs.snapshots import Snapshot
+from warband.ecs.systems import System, system
+from warband.ecs.world import World
+from warband.kernel import (
+    EMPTY,
+    Array,
+    Buffer,
+    Cursor,
+    Mut,
+    Point,
+    Span,
+    Vec3,
+    assign,
+    clamp,
+    code_of,
+    compile_progress,
+    copy,
+    dtype_of,
+    f32,
+    f64,
+    heading,
+    i8,
+    i16,
+    i32,
+    i64,
+    jit,
+    local,
+    native,
+    random,
+    struct,
+    u8,
+    u16,
+    u32,
+    u64,
+    wrap_angle,
+    yaw_of,
+)  # fmt: skip
+
+__all__ = [
+    "EMPTY", "Array", "Buffer", "Commands", "Cursor", "Entity", "Lookup", "Mut", "Point", "Reader", "Schedule",
+    "Snapshot", "Span", "System", "Time", "Vec3", "World", "Writer", "assign", "bundle", "clamp", "code_of",
+    "compile_progress", "component", "copy", "dtype_of", "event", "f32", "f64", "heading", "i8", "i16", "i32", "i64",
+    "jit", "local", "native", "random", "resource", "struct", "system", "u8", "u16", "u32", "u64", "wrap_angle",
+    "yaw_of",
+]  # fmt: skip

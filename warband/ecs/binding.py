@@ -1,0 +1,144 @@
+"""Binds a system to a world: finds or makes the memory behind each of its parameters."""
+
+from typing import Any
+
+import numpy as np
+
+from warband.ecs.commands import Backlog, Known
+from warband.ecs.declarations import role_of
+from warband.ecs.directory import ID_COLUMN
+from warband.ecs.entities import point
+from warband.ecs.parameters import Commands, Lookup, Reader, Writer
+from warband.ecs.runner import Inbox, Lane, Outbox, Step
+from warband.ecs.snapshots import State
+from warband.ecs.systems import Driver, Parameter, System
+from warband.errors import UsageError
+from warband.kernel import EMPTY, Buffer, local, u8
+from warband.kernel.annotations import struct_layout_of
+from warband.kernel.entries import Loop, Source
+from warband.kernel.fingerprint import Survey
+from warband.kernel.primitives import address_of
+
+LANES_PER_THREAD = 16  # enough that threads finish close together when some rows cost more than others
+
+
+class CompiledSystem:
+    """What is the same for a system in every world."""
+
+    def __init__(self, system: System, survey: Survey) -> None:
+        self.system = system
+        sources = [Source.COLUMN if each.is_per_row else Source.SHARED for each in system._parameters]
+        self.loop = Loop(system._function, sources, disjoint=system._writes_only_its_row)
+        self.has_commands = any(part.kind is Commands for each in system._parameters for part in each.flattened())
+        reached = survey.reached(system._function) if self.has_commands else []
+        self.named_components = [each for each in reached if role_of(each) == "component"]
+        # Ids are given out in order, so a system that might spawn keeps to one thread.
+        spawns = any("spawn" in survey.node(each).names for each in reached)
+        self.is_parallel = system._writes_only_its_row and not spawns and system._driver != Driver.TICK
+        codes = [struct_layout_of(each).code for each in self.named_components]
+        for cls, code in zip(self.named_components, codes, strict=True):
+            if codes.count(code) > 1:
+                raise system._mistake(f"It reaches two components that are both named {cls.__name__}. Rename one.")
+
+
+class Binding:
+    def __init__(self, compiled: CompiledSystem, state: State, threads: int) -> None:
+        self.system = system = compiled.system
+        self._state, storage = state, state.storage
+        self._readers: dict[Any, Any] = {}  # by the event's layout
+        self._inboxes: list[Inbox] = []
+        self._keeps_alive: list[Any] = []
+        rows: list[Any] = [each for each in system._parameters if each.is_per_row]
+        if system._driver == Driver.EVENTS:
+            self._reader(rows[0].access.layout)
+        columns = [
+            storage.number_of(each.access.layout.cls) if each.kind == "component" else ID_COLUMN for each in rows
+        ]
+        self._required = [
+            number for number, each in zip(columns, rows, strict=True) if number and not each.access.optional
+        ]
+        self._required += map(storage.number_of, system._having)
+        self._excluded = list(map(storage.number_of, system._without))
+        self._queues: list[Any] = []
+        lane_count = threads * LANES_PER_THREAD if compiled.is_parallel and threads > 1 else 1
+        self.lanes = [self._lane(len(columns), compiled.has_commands) for _ in range(lane_count)]
+        self.backlog = None
+        if compiled.has_commands:
+            known = [Known(struct_layout_of(cls).code, storage.number_of(cls)) for cls in compiled.named_components]
+            self.backlog = local(Backlog(storage.directory, known, _addresses(self._queues)))
+        self.step = local(
+            Step(
+                compiled.loop.address,
+                system._driver,
+                system._every,
+                storage.directory,
+                _words(columns),
+                self._inboxes,  # type: ignore[arg-type]
+                _addresses(self.lanes),
+                _addresses([self.backlog] if self.backlog else []),
+            )
+        )
+
+    def match_tables(self) -> None:
+        if self.system._driver == Driver.ENTITIES:
+            self._tables = _words(
+                [each.number for each in self._state.storage.matching(self._required, self._excluded)]
+            )
+            point(self.step, tables=self._tables)
+
+    def culprit(self, lane: Lane) -> str:
+        """What the system was running for when it failed in this lane."""
+        if self.system._driver == Driver.ENTITIES:
+            return f" for entity {self._state.storage.tables[lane.table].ids[lane.fault.row]}"
+        if self.system._driver == Driver.EVENTS:
+            return f" for {next(iter(self._readers.values()))[lane.fault.row]}"
+        return ""
+
+    def _lane(self, column_count: int, has_commands: bool) -> Any:
+        outboxes: dict[Any, Outbox] = {}
+        if has_commands:
+            self._queues.append(_new_buffer(int))
+        shared = [self._argument(each, outboxes) for each in self.system._parameters if not each.is_per_row]
+        self._keeps_alive += [shared, outboxes]
+        columns = np.zeros(column_count + 16, np.int64)[8:-8]  # clear of the cache lines that other lanes write
+        return local(Lane(_addresses(shared), columns, list(outboxes.values())))  # type: ignore[arg-type]
+
+    def _argument(self, parameter: Parameter, outboxes: dict[Any, Outbox]) -> Any:
+        layout: Any = parameter.access.layout
+        storage, resources, channels = self._state
+        if parameter.kind == "resource":
+            try:
+                return resources.of(layout).accessor
+            except UsageError as error:
+                raise UsageError(f"System {self.system.name} needs a resource. {error}") from None
+        if parameter.kind == "bundle":
+            return layout.allocate(layout.cls(*(self._argument(part, outboxes) for part in parameter.parts)))
+        if parameter.kind is Commands:
+            return layout.allocate(Commands(storage.directory, self._queues[-1]))
+        subject = parameter.subject.layout
+        if parameter.kind is Lookup:
+            return layout.allocate(Lookup(storage.directory, storage.number_of(subject.cls)))
+        if parameter.kind is Reader:
+            return self._reader(subject)
+        if subject not in outboxes:
+            outboxes[subject] = Outbox(channels.of(subject).log, _new_buffer(u8))
+        return layout.allocate(Writer(outboxes[subject].data))
+
+    def _reader(self, event: Any) -> Any:
+        if event not in self._readers:
+            channel = self._state.channels.of(event)
+            reader = self._readers[event] = struct_layout_of(Reader[event.cls]).allocate(Reader())  # type: ignore[name-defined]
+            self._inboxes.append(Inbox(channel.log, channel.cursor_of(self.system), address_of(reader)))  # type: ignore[arg-type]
+        return self._readers[event]
+
+
+def _new_buffer(item: Any) -> Any:
+    return struct_layout_of(Buffer[item]).allocate(EMPTY)
+
+
+def _words(values: list[int]) -> Any:
+    return np.array(values, np.int64)
+
+
+def _addresses(accessors: list[Any]) -> Any:
+    return _words(list(map(address_of, accessors)))

@@ -1,0 +1,97 @@
+"""A channel holds the events of one type until every system that reads them has seen them.
+
+Events are numbered from 0 in the order they were sent. Each reader has a cursor: the number of its next event.
+"""
+
+import weakref
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.ecs.entities import point
+from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, struct, u8
+from warband.kernel.layout import StructLayout
+from warband.kernel.primitives import address_of, item_size, load_word, move_bytes
+from warband.kernel.span import MEMORY, Pointer, start_of
+
+NEVER = 2**62  # the cursor of a reader that no longer exists
+
+
+@struct
+class Log:
+    size: int  # of an event, in bytes
+    first: int = 0  # the number of the oldest event that is kept
+    end: int = 0  # the number that the next event will have
+    run_start: int = 0  # the first event of the latest run
+    tick_start: int = 0  # the first event of the latest tick, where a new reader begins
+    cursors: Span[int] = EMPTY  # their addresses
+    data: Buffer[u8] = EMPTY
+
+    @jit
+    def extend(self: Mut["Log"], address: int, byte_count: int) -> None:
+        used = len(self.data)
+        self.data.set_length(used + byte_count)
+        move_bytes(address_of(self.data.items) + used, address, byte_count)
+        self.end += byte_count // self.size
+
+    @jit
+    def forget_seen(self: Mut["Log"]) -> None:
+        oldest = self.end
+        for cursor in self.cursors:
+            oldest = min(oldest, load_word(cursor))
+        if oldest > self.first:
+            unseen = self.data[(oldest - self.first) * self.size :]
+            move_bytes(address_of(self.data.items), address_of(unseen), len(unseen))
+            self.data.items = self.data[: len(unseen)]
+            self.first = oldest
+
+
+@struct
+class Logs:
+    all: Span[Pointer[Mut[Log]]] = EMPTY
+
+
+class Channel:
+    def __init__(self, layout: StructLayout) -> None:
+        self.layout, self.log = layout, local(Log(layout.size))
+        self.cursors: weakref.WeakKeyDictionary[Any, NDArray[np.int64]] = weakref.WeakKeyDictionary()  # by system
+        self._all_cursors: list[NDArray[np.int64]] = []
+
+    def cursor_of(self, reader: Any) -> NDArray[np.int64]:
+        if reader not in self.cursors:
+            cursor = self.cursors[reader] = np.array([max(self.log.first, self.log.tick_start)])
+            weakref.finalize(reader, cursor.fill, NEVER)
+            self._all_cursors = [*(each for each in self._all_cursors if each[0] != NEVER), cursor]
+            self._addresses = np.array(list(map(start_of, self._all_cursors)))
+            point(self.log, cursors=self._addresses)
+        return self.cursors[reader]
+
+    def send(self, records: NDArray[Any]) -> None:
+        self.log.extend(start_of(records), records.nbytes)
+
+    def since(self, number: int) -> NDArray[Any]:
+        data = self.log.data.items[(max(number, self.log.first) - self.log.first) * self.layout.size :]
+        return np.asarray(data).view(self.layout.dtype)
+
+
+class Channels(dict[type, Channel]):
+    def __init__(self) -> None:
+        self.logs = local(Logs())
+
+    def of(self, layout: StructLayout) -> Channel:
+        if layout.cls not in self:
+            self[layout.cls] = Channel(layout)
+            self._addresses = np.array([address_of(channel.log) for channel in self.values()])
+            point(self.logs, all=self._addresses)
+        return self[layout.cls]
+
+
+def bytes_of(buffer: Buffer[Any]) -> bytes:
+    items = buffer.items
+    return bytes(MEMORY[address_of(items) : address_of(items) + len(items) * item_size(items)])
+
+
+def refill(buffer: Buffer[Any], data: bytes) -> None:
+    buffer.set_length(len(data) // item_size(buffer.items))
+    MEMORY[address_of(buffer.items) : address_of(buffer.items) + len(data)] = data

@@ -1,0 +1,178 @@
+"""Carrying out queued commands. Compiled code does all but those that need a new table or more memory."""
+
+from warband.ecs.declarations import Entity
+from warband.ecs.directory import (
+    FREE_COUNT,
+    ID_COLUMN,
+    INDEX_MASK,
+    LAST_GENERATION,
+    NEXT_GENERATION,
+    VACANT,
+    Directory,
+    TableHeader,
+)
+from warband.ecs.parameters import ADD, COMMAND_HEADER, DESPAWN, REMOVE, SPAWN
+from warband.ecs.storage import Storage
+from warband.kernel import EMPTY, Buffer, Cursor, Mut, Span, jit, struct
+from warband.kernel.primitives import address_of, load_word, move_bytes, store_word
+from warband.kernel.span import MEMORY, Pointer
+
+
+@struct
+class Known:
+    """A component that a system's code names."""
+
+    code: int  # as the compiler wrote it
+    number: int  # in this world
+
+
+@struct
+class Backlog:
+    """One system's commands, and how far they have been carried out."""
+
+    directory: Pointer[Directory]
+    known: Span[Known]
+    queues: Span[Pointer[Mut[Buffer[int]]]]  # one for each lane
+    lane: int = 0
+    word: int = 0
+    stuck: bool = False  # Python must carry out the command at `lane` and `word`
+
+
+@struct
+class Part:
+    number: int
+    value: int  # its address
+
+
+@struct
+class Parts(Cursor[Part]):
+    """The components of one command."""
+
+    known: Span[Known]
+    rest: Span[int]
+    now: Span[int] = EMPTY
+
+    @jit
+    def advance(self: Mut["Parts"]) -> bool:
+        if len(self.rest) == 0:
+            return False
+        words = 2 + self.rest[1]
+        self.now, self.rest = self.rest[:words], self.rest[words:]
+        return True
+
+    @jit
+    def current(self) -> Part:
+        for each in self.known:
+            if each.code == self.now[0]:
+                return Part(each.number, address_of(self.now[2:]))
+        raise LookupError("a command has a component that the system's code never names")
+
+
+def carry_out(backlog: Mut[Backlog]) -> None:
+    backlog.stuck = False
+    while backlog.lane < len(backlog.queues):
+        queue = backlog.queues[backlog.lane]
+        while backlog.word < len(queue):
+            command = queue[backlog.word :]
+            words = COMMAND_HEADER + command[2]
+            if not _apply(
+                backlog.directory, command[0], command[1], Parts(backlog.known, command[COMMAND_HEADER:words])
+            ):
+                backlog.stuck = True
+                return
+            backlog.word += words
+        queue.clear()
+        backlog.lane, backlog.word = backlog.lane + 1, 0
+    backlog.lane = 0
+
+
+@jit
+def _apply(directory: Directory, operation: int, entity: Entity, parts: Parts) -> bool:
+    index = entity & INDEX_MASK
+    if operation != SPAWN and not directory.is_alive(entity):
+        return True
+    if operation == DESPAWN:
+        _despawn(directory, entity)
+        return True
+    if index >= len(directory.slots):
+        return False
+    source = -1 if operation == SPAWN else directory.slots[index].table
+    target = _destination(directory, source, operation, parts)
+    if target != source:
+        if target < 0 or directory.tables[target].length == directory.tables[target].capacity:
+            return False
+        _move(directory, entity, source, target)
+    elif target < 0:
+        return False
+    if operation != REMOVE:
+        for part in parts:
+            size = directory.components[part.number].size
+            move_bytes(
+                directory.tables[target].column(part.number) + directory.slots[index].row * size, part.value, size
+            )
+    return True
+
+
+@jit
+def _destination(directory: Directory, source: int, operation: int, parts: Parts) -> int:
+    signature = 0 if source < 0 else directory.tables[source].signature
+    for part in parts:
+        is_there = source >= 0 and directory.tables[source].column(part.number) != 0
+        if is_there == (operation == REMOVE):
+            signature ^= directory.components[part.number].key
+    return directory.find_table(signature)
+
+
+@jit
+def _move(directory: Directory, entity: Entity, source: int, target: int) -> None:
+    """To a new last row of the target; a source of -1 is nowhere."""
+    slot, table = directory.slots[entity & INDEX_MASK], directory.tables[target]
+    store_word(table.column(ID_COLUMN) + 8 * table.length, entity)
+    if source >= 0:
+        _copy_row(directory, directory.tables[source], slot.row, table, table.length)
+        _delete_row(directory, directory.tables[source], slot.row)
+    slot.entity, slot.table, slot.row = entity, target, table.length
+    table.length += 1
+
+
+@jit
+def _despawn(directory: Directory, entity: Entity) -> None:
+    slot = directory.slots[entity & INDEX_MASK]
+    _delete_row(directory, directory.tables[slot.table], slot.row)
+    slot.entity = VACANT
+    if entity < LAST_GENERATION:
+        directory.free[directory.counts[FREE_COUNT]] = entity + NEXT_GENERATION
+        directory.counts[FREE_COUNT] += 1
+
+
+@jit
+def _delete_row(directory: Directory, table: Mut[TableHeader], row: int) -> None:
+    table.length -= 1
+    _copy_row(directory, table, table.length, table, row)
+    directory.slots[load_word(table.column(ID_COLUMN) + 8 * row) & INDEX_MASK].row = row
+
+
+@jit
+def _copy_row(directory: Directory, source: TableHeader, row: int, target: TableHeader, target_row: int) -> None:
+    for number in source.components:
+        size = directory.components[number].size
+        if target.column(number) != 0:
+            move_bytes(target.column(number) + target_row * size, source.column(number) + row * size, size)
+
+
+def carry_out_stuck(backlog: Backlog, storage: Storage) -> None:
+    """The one command that compiled code could not do, in Python, which makes tables and memory as it goes."""
+    command = backlog.queues[backlog.lane][backlog.word :]
+    operation, entity, words = command[0], command[1], COMMAND_HEADER + command[2]
+    parts = list(Parts(backlog.known, command[COMMAND_HEADER:words]))
+    if operation == REMOVE:
+        storage.change(entity, {}, frozenset(part.number for part in parts))
+    else:
+        values = {
+            part.number: bytes(MEMORY[part.value : part.value + storage.layouts[part.number].size]) for part in parts
+        }
+        if operation == ADD:
+            storage.change(entity, values)
+        else:
+            storage.spawn(values, reserved=entity)
+    backlog.word += words

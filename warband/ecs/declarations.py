@@ -1,0 +1,103 @@
+"""The kinds of data in a world. Each is a struct: a dataclass whose fields have a fixed layout.
+
+An *entity* is an id. A *component* is data that an entity has. A *resource* is data that the world has once.
+An *event* is a message that each system that reads its type sees once.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, dataclass_transform, overload
+
+import numpy as np
+
+from warband.errors import DefinitionError, UsageError
+from warband.kernel import f32, f64
+from warband.kernel.annotations import defining_scope, hints_of, is_struct, struct_layout_of
+from warband.kernel.layout import ArrayLayout, PointerLayout, ScalarLayout, StructLayout
+from warband.kernel.span import Pointer
+from warband.kernel.structs import define_struct
+
+T = TypeVar("T")
+
+ENTITY = "entity"
+Entity = Annotated[int, np.int64, ENTITY]  # 0 is no entity
+
+
+@dataclass_transform(field_specifiers=(dataclasses.field,))
+def component(cls: type[T]) -> type[T]:
+    """Make a class a component. One with no fields is a marker."""
+    return _plain_data(define_struct(cls, "component"))
+
+
+@dataclass_transform(field_specifiers=(dataclasses.field,))
+def event(cls: type[T]) -> type[T]:
+    """Make a class an event."""
+    return _plain_data(define_struct(cls, "event"))
+
+
+@overload
+def resource(cls: type[T], /) -> type[T]: ...
+@overload
+def resource(*, scratch: bool) -> Callable[[type[T]], type[T]]: ...
+@dataclass_transform(field_specifiers=(dataclasses.field,))
+def resource(cls: Any = None, /, *, scratch: bool = False) -> Any:
+    """Make a class a resource. A scratch one is rebuilt from other state on each tick, so snapshots leave it out."""
+
+    def define(cls: type[T]) -> type[T]:
+        layout = struct_layout_of(define_struct(cls, "resource"))
+        cls.__scratch__ = scratch  # type: ignore[attr-defined]
+        for _, leaf in layout.leaves():
+            if isinstance(leaf, PointerLayout) or getattr(leaf, "mutable", False):
+                raise DefinitionError(
+                    f"{layout.name} holds a {leaf.name}. For items that change, use a Buffer or an Array."
+                )
+        return cls
+
+    return define if cls is None else define(cls)
+
+
+@dataclass_transform()
+def bundle(cls: type[T]) -> type[T]:
+    """Make a class a group of system parameters, to take as one and hand to helpers.
+
+    Its fields may be resources, lookups, readers, writers, commands and other bundles.
+    """
+    cls.__annotations__ = {name: Pointer[hint] for name, hint in hints_of(cls, defining_scope(cls)).items()}  # type: ignore[misc, valid-type]
+    return define_struct(cls, "bundle")
+
+
+@resource
+class Time:
+    dt: f32 = 0.0  # seconds in this tick
+    tick: int = 0  # ticks finished before this one
+    seconds: f64 = 0.0  # as this tick began
+
+
+def _plain_data(cls: type[T]) -> type[T]:
+    layout = struct_layout_of(cls)
+    for _, leaf in layout.leaves():
+        if not isinstance(leaf, ScalarLayout | ArrayLayout):
+            raise DefinitionError(f"{layout.name} holds a {leaf.name}, which only a resource can. Use Array[T, n].")
+    return cls
+
+
+def role_of(cls: object) -> str | None:
+    return cls.__struct__.role if is_struct(cls) else None  # type: ignore[attr-defined]
+
+
+def declared(cls: Any, role: str) -> StructLayout:
+    """The layout of a class that must have this role."""
+    if role_of(cls) == role:
+        return struct_layout_of(cls)
+    if role_of(type(cls)) == role:
+        raise UsageError(f"The class {type(cls).__name__} is needed here, not an instance. Leave out the parentheses.")
+    name = getattr(cls, "__name__", f"{cls!r:.60}")
+    raise UsageError(f"{name} is not {'an' if role == 'event' else 'a'} {role}. Use a class that is marked @{role}.")
+
+
+def declared_instance(value: Any, role: str) -> StructLayout:
+    """The layout of an instance, or an accessor, of a class that must have this role."""
+    if isinstance(value, type):
+        raise UsageError(f"{value.__name__} is a class. Pass an instance of it: {value.__name__}().")
+    layout = getattr(type(value), "_layout", None)
+    return declared(layout.cls if isinstance(layout, StructLayout) else type(value), role)

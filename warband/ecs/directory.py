@@ -1,0 +1,78 @@
+"""A world's storage as compiled code sees it: where each entity's row is, and where each table's columns are.
+
+Python owns all this memory and alone grows it. Compiled code reads it, and moves rows within it.
+"""
+
+from warband.ecs.declarations import Entity
+from warband.kernel import EMPTY, Mut, Span, i32, jit, struct
+from warband.kernel.span import Pointer
+
+INDEX_MASK = 2**32 - 1  # an id is its slot's index in the low 32 bits, and its generation above them
+NEXT_GENERATION = 2**32
+LAST_GENERATION = 2**63 - NEXT_GENERATION  # a slot that reaches it is retired, so no id is ever given twice
+VACANT = -1  # no id that a slot could hold
+ID_COLUMN = 0  # entity ids are stored like a component with this number
+SLOTS_USED, FREE_COUNT = 0, 1  # in `Directory.counts`
+
+
+@struct
+class Slot:
+    entity: Entity
+    table: i32
+    row: i32
+
+
+@struct
+class TableHeader:
+    length: int = 0
+    capacity: int = 0
+    signature: int = 0  # the exclusive or of its components' keys
+    components: Span[int] = EMPTY
+    columns: Span[int] = EMPTY  # an address for each component number; 0, or past the end, where it has none
+
+    @jit
+    def column(self, component: int) -> int:
+        return self.columns[component] if component < len(self.columns) else 0
+
+
+@struct
+class ComponentInfo:
+    size: int
+    key: int  # random, so that a set of components is told by the exclusive or of its keys
+
+
+@struct
+class Directory:
+    slots: Span[Mut[Slot]] = EMPTY
+    free: Span[Mut[Entity]] = EMPTY  # a stack of the next ids of vacant slots
+    counts: Span[Mut[int]] = EMPTY
+    components: Span[ComponentInfo] = EMPTY
+    tables: Span[Pointer[Mut[TableHeader]]] = EMPTY
+    signatures: Span[int] = EMPTY  # of all tables, sorted
+    by_signature: Span[int] = EMPTY  # the table that has each
+
+    @jit
+    def is_alive(self, entity: Entity) -> bool:
+        index = entity & INDEX_MASK
+        return index < len(self.slots) and self.slots[index].entity == entity
+
+    @jit
+    def reserve(self) -> Entity:
+        """An id that is not alive until a row is made for it."""
+        if self.counts[FREE_COUNT] > 0:
+            self.counts[FREE_COUNT] -= 1
+            return self.free[self.counts[FREE_COUNT]]
+        self.counts[SLOTS_USED] += 1
+        return self.counts[SLOTS_USED] - 1
+
+    @jit
+    def find_table(self, signature: int) -> int:
+        """-1 if there is none."""
+        low, high = 0, len(self.signatures)
+        while low < high:
+            middle = (low + high) >> 1
+            if self.signatures[middle] < signature:
+                low = middle + 1
+            else:
+                high = middle
+        return self.by_signature[low] if low < len(self.signatures) and self.signatures[low] == signature else -1

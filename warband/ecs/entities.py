@@ -1,0 +1,129 @@
+"""Gives out ids, takes them back, and knows the table and row of each one that is alive."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.ecs.directory import (
+    FREE_COUNT,
+    INDEX_MASK,
+    LAST_GENERATION,
+    NEXT_GENERATION,
+    SLOTS_USED,
+    VACANT,
+    Directory,
+    Slot,
+)
+from warband.errors import EntityError, LimitError, UsageError
+from warband.kernel import dtype_of
+
+MAX_ENTITIES = 2**30
+
+Ids = NDArray[np.int64]
+
+
+class Entities:
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self._counts = np.array([1, 0], np.int64)  # slot 0 is never used, as 0 means no entity
+        self.counts = self._counts.data
+        self.slots, self.free = np.empty(0, dtype_of(Slot)), np.empty(0, np.int64)
+        self.make_room(64)
+
+    def make_room(self, slots: int) -> None:
+        if slots <= len(self.slots):
+            return
+        if slots > MAX_ENTITIES:
+            raise LimitError(f"A world holds at most {MAX_ENTITIES:,} entities, not {slots:,}. Use several worlds.")
+        capacity = max(slots, 2 * len(self.slots))
+        grown, free = np.empty(capacity, self.slots.dtype), np.empty(capacity, np.int64)
+        grown.view(np.int64)[: 2 * len(self.slots)] = self.slots.view(np.int64)
+        grown.view(np.int64)[2 * len(self.slots) :] = VACANT
+        free[: self.counts[FREE_COUNT]] = self.free[: self.counts[FREE_COUNT]]
+        self.slots, self.free = grown, free
+        self.ids, self.tables, self.rows = grown["entity"], grown["table"], grown["row"]
+        # A memoryview reads one item several times sooner than an array does.
+        self.id_at, self.table_at, self.row_at, self._free_at = (
+            self.ids.data,
+            self.tables.data,
+            self.rows.data,
+            free.data,
+        )
+        point(self._directory, slots=grown, free=free, counts=self._counts)
+
+    def index_of(self, entity: Any) -> int:
+        """The slot of an entity that must be alive."""
+        try:
+            index: int = entity & INDEX_MASK
+            if self.id_at[index] == entity and not isinstance(entity, bool):
+                return index
+        except IndexError:
+            pass
+        except (TypeError, OverflowError):
+            if isinstance(entity, np.integer):
+                return self.index_of(int(entity))
+            raise UsageError(f"{entity!r:.60} is not an entity id. Pass an int that spawn returned.") from None
+        raise gone(entity)
+
+    def are_alive(self, ids: Ids) -> NDArray[np.bool_]:
+        alive: NDArray[np.bool_] = self.ids[np.minimum(ids & INDEX_MASK, len(self.ids) - 1)] == ids
+        return alive & (ids != VACANT)
+
+    def locate(self, ids: Ids) -> NDArray[Any]:
+        """The slots of entities that must all be alive."""
+        slots = self.slots.view("V16").take(ids & INDEX_MASK, mode="clip").view(self.slots.dtype)
+        if not np.array_equal(slots["entity"], ids) or (len(ids) and ids.min() <= 0):
+            raise gone(ids[~self.are_alive(ids)][0])
+        return slots
+
+    def reserve(self) -> int:
+        counts = self.counts
+        if counts[FREE_COUNT]:
+            counts[FREE_COUNT] -= 1
+            return self._free_at[counts[FREE_COUNT]]
+        entity = counts[SLOTS_USED]
+        self.make_room(entity + 1)
+        counts[SLOTS_USED] = entity + 1
+        return entity
+
+    def reserve_many(self, count: int) -> Ids:
+        """The ids that `count` calls of `reserve` would give."""
+        used, free = self.counts[SLOTS_USED], self.counts[FREE_COUNT]
+        reused = min(count, free)
+        self.make_room(used + count - reused)
+        ids = np.arange(used - reused, used + count - reused)
+        ids[:reused] = self.free[free - reused : free][::-1]
+        self.counts[SLOTS_USED], self.counts[FREE_COUNT] = used + count - reused, free - reused
+        return ids
+
+    def release(self, entity: int) -> None:
+        self.id_at[entity & INDEX_MASK] = VACANT
+        if entity < LAST_GENERATION:
+            self._free_at[self.counts[FREE_COUNT]] = entity + NEXT_GENERATION
+            self.counts[FREE_COUNT] += 1
+
+    def release_many(self, ids: Ids) -> None:
+        self.ids[ids & INDEX_MASK] = VACANT
+        reusable, free = ids[ids < LAST_GENERATION], self.counts[FREE_COUNT]
+        self.free[free : free + len(reusable)] = reusable[::-1] + NEXT_GENERATION  # so that they come back in order
+        self.counts[FREE_COUNT] = free + len(reusable)
+
+
+def gone(entity: int) -> EntityError:
+    return EntityError(f"Entity {entity} is not alive: it was despawned, or is not of this world. Ask is_alive first.")
+
+
+def as_ids(entities: Any) -> Ids:
+    """A flat copy, as the caller's array may be a view of a table that is about to change."""
+    ids = np.array(entities, ndmin=1)
+    if ids.ndim > 1 or (ids.size and ids.dtype.kind not in "iu"):
+        raise UsageError(f"{entities!r:.60} is not an entity id or a flat array of them. Pass ids that spawn returned.")
+    return ids.astype(np.int64, copy=False)
+
+
+def point(struct: Any, **spans: Any) -> None:
+    """Set spans of an engine struct. The caller keeps the arrays alive, so that replaced ones can be freed."""
+    for name, array in spans.items():
+        field = struct._layout.by_name[name]
+        field.layout.write(struct._address + field.offset, array, None)

@@ -1,0 +1,108 @@
+"""The parameters through which a system reaches beyond its own row."""
+
+from typing import Any, Generic, TypeVar, dataclass_transform
+
+from warband.ecs.declarations import Entity
+from warband.ecs.directory import INDEX_MASK, Directory
+from warband.kernel import EMPTY, Buffer, Mut, Span, jit, u8
+from warband.kernel.containers import Viewed
+from warband.kernel.primitives import address_of, item_size, require_instances, respan, store_tagged, tagged_size
+from warband.kernel.span import Pointer
+from warband.kernel.structs import define_struct
+
+T = TypeVar("T")
+
+SPAWN, ADD, REMOVE, DESPAWN = range(4)
+COMMAND_HEADER = 3  # words: the operation, the entity, and how many words of tagged components follow
+
+
+@dataclass_transform()
+def _parameter(cls: type[T]) -> type[T]:
+    return define_struct(cls, "parameter")
+
+
+@_parameter
+class Lookup(Generic[T]):
+    """A component of any entity: `entity in lookup`, `lookup[entity]`. `Lookup[Mut[T]]` may write it."""
+
+    _directory: Pointer[Directory]
+    _component: int
+    _type: Span[T] = EMPTY
+
+    @jit
+    def __contains__(self, entity: Entity) -> bool:
+        return self._column(entity) != 0
+
+    @jit
+    def __getitem__(self, entity: Entity) -> T:
+        column = self._column(entity)
+        if column == 0:
+            raise LookupError("the entity is not alive, or lacks the component; ask `entity in lookup` first")
+        row = self._directory.slots[entity & INDEX_MASK].row
+        return respan(self._type, column + row * item_size(self._type), 1)[0]
+
+    @jit
+    def _column(self, entity: Entity) -> int:
+        directory = self._directory
+        if not directory.is_alive(entity):
+            return 0
+        return directory.tables[directory.slots[entity & INDEX_MASK].table].column(self._component)
+
+
+@_parameter
+class Reader(Viewed[T]):
+    """The events that this system has not seen yet, oldest first."""
+
+    items: Span[T] = EMPTY
+
+
+@_parameter
+class Writer(Generic[T]):
+    """Sends events. Later systems see them on this tick, earlier ones on the next; always in the order of rows."""
+
+    _outbox: Pointer[Mut[Buffer[u8]]]
+    _type: Span[Mut[T]] = EMPTY
+
+    @jit
+    def send(self, event: T) -> None:
+        used = len(self._outbox)
+        self._outbox.set_length(used + item_size(self._type))
+        respan(self._type, address_of(self._outbox.items) + used, 1)[0] = event
+
+
+@_parameter
+class Commands:
+    """Structural changes. They are made in the order of rows when the system ends; those to the dead are dropped."""
+
+    _directory: Pointer[Directory]
+    _queue: Pointer[Mut[Buffer[int]]]
+
+    @jit
+    def spawn(self, *components: Any) -> Entity:
+        """The id can be stored at once, and is alive when the system ends."""
+        require_instances(components)
+        entity = self._directory.reserve()
+        store_tagged(self._enqueue(SPAWN, entity, tagged_size(components)), components)
+        return entity
+
+    @jit
+    def add(self, entity: Entity, *components: Any) -> None:
+        """A component that the entity already has is overwritten."""
+        require_instances(components)
+        store_tagged(self._enqueue(ADD, entity, tagged_size(components)), components)
+
+    @jit
+    def remove(self, entity: Entity, *classes: Any) -> None:
+        store_tagged(self._enqueue(REMOVE, entity, tagged_size(classes)), classes)
+
+    @jit
+    def despawn(self, entity: Entity) -> None:
+        self._enqueue(DESPAWN, entity, 0)
+
+    @jit
+    def _enqueue(self, operation: int, entity: Entity, words: int) -> int:
+        """Returns the address for the components."""
+        queue, at = self._queue, len(self._queue)
+        queue.set_length(at + COMMAND_HEADER + words)
+        queue[at], queue[at + 1], queue[at + 2] = operation, entity, words
+        return address_of(queue[at + COMMAND_HEADER :])

@@ -1,0 +1,132 @@
+"""A program is a schedule bound to one world: the Python side of the compiled tick."""
+
+from collections import Counter
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from warband.ecs import runner
+from warband.ecs.binding import Binding, CompiledSystem
+from warband.ecs.commands import carry_out, carry_out_stuck
+from warband.ecs.declarations import Time, declared
+from warband.ecs.directory import INDEX_MASK, SLOTS_USED
+from warband.ecs.parameters import COMMAND_HEADER, SPAWN
+from warband.ecs.snapshots import State
+from warband.ecs.systems import System
+from warband.ecs.workers import Workers
+from warband.errors import KernelError
+from warband.kernel import local
+from warband.kernel.entries import Entry, Loop, Source, prepare_all
+from warband.kernel.faults import Fault, explain, traced_lines
+from warband.kernel.fingerprint import Survey
+from warband.kernel.primitives import address_of
+from warband.kernel.span import MEMORY
+
+WAKE_SECONDS = 300e-6  # a shorter run is over before a sleeping thread would be of use
+
+
+class Compiled:
+    """A schedule's systems, ready to be bound to any world."""
+
+    def __init__(self, systems: list[System], threads: int, plain: bool) -> None:
+        survey = Survey()
+        self.systems = [CompiledSystem(each, survey) for each in systems]
+        self.threads, self.plain = 1 if plain else threads, plain
+        self.carry_out = Loop(carry_out, [Source.SHARED], disjoint=False)
+        loops = [each.loop for each in self.systems]
+        loops += [self.carry_out] if any(each.has_commands for each in self.systems) else []
+        if plain:
+            for loop in loops:
+                loop.prepare_plain()
+        else:
+            entries: list[Entry] = [runner.advance, runner.help_out] if threads > 1 else [runner.advance]
+            prepare_all([*loops, *entries], survey)
+
+
+class Program:
+    def __init__(self, compiled: Compiled, state: State) -> None:
+        self._compiled, self._state, self.removals = compiled, state, state.resources.removals
+        self._bindings = [Binding(each, state, compiled.threads) for each in compiled.systems]
+        self.is_broken = False  # a tick was cut short, and left its queues half full
+        time = state.resources.of(declared(Time, "resource")).accessor
+        steps: Any = np.array([address_of(each.step) for each in self._bindings], np.int64)
+        run = local(runner.Run(0, 0, 0, runner.Word(), time, state.channels.logs, steps, compiled.carry_out.address))
+        vars(run)["_owner"].append(self._bindings)  # a worker may still be looking after this program is gone
+        head = MEMORY[address_of(run) : address_of(run) + 32]
+        self._run, self._dt, self._words = run, head.cast("d"), head.cast("q")
+        self._advance = partial(runner.advance.function, run) if compiled.plain else runner.advance.bind(run)
+        self._workers = Workers(compiled.threads - 1, partial(runner.help_out.bind, run))
+        self._tables_matched = -1
+        self._tick_seconds = 0.0
+
+    def run(self, dt: float, ticks: int, keep_events: bool) -> None:
+        if self._tables_matched != len(self._state.storage.tables):
+            self._match_tables()
+        words = self._words
+        self._dt[0], words[1], words[2], words[3] = dt, ticks, not keep_events, 1
+        threads = self._compiled.threads
+        if threads == 1:
+            self._finish()
+            return
+        began = perf_counter()
+        if ticks * (self._tick_seconds or len(self._state.storage) * 1e-7) > WAKE_SECONDS:
+            words[3] = threads
+            self._workers.wake()
+        try:
+            self._finish()
+        finally:
+            self._tick_seconds, words[3] = (perf_counter() - began) * words[3] / max(ticks, 1), 0
+
+    def take_timings(self) -> Counter[System]:
+        """Nanoseconds since this was last called."""
+        timings = Counter({each.system: each.step.nanoseconds for each in self._bindings})
+        for each in self._bindings:
+            each.step.nanoseconds = 0
+        return timings
+
+    def _finish(self) -> None:
+        try:
+            while status := self._advance():
+                if status == runner.FAULT:
+                    raise self._error(None)
+                if status == runner.STUCK:
+                    carry_out_stuck(self._bindings[self._run.position].backlog, self._state.storage)  # type: ignore[arg-type]
+                    if self._tables_matched != len(self._state.storage.tables):
+                        self._match_tables()
+        except BaseException as error:
+            self.is_broken = True
+            self._take_back_reserved_ids()
+            if self._compiled.plain and isinstance(error, Exception):
+                raise self._error(error) from error
+            raise
+
+    def _match_tables(self) -> None:
+        for binding in self._bindings:
+            binding.match_tables()
+        self._tables_matched = len(self._state.storage.tables)
+
+    def _error(self, raised: Exception | None) -> KernelError:
+        binding = self._bindings[self._run.position]
+        lane = next((each for each in binding.lanes if each.fault.status), binding.lanes[0])
+        function = binding.system._helper.function
+        fault: Fault = lane.fault
+        cause, lines = (raised, traced_lines(raised, function)) if raised else explain(fault, function)
+        where = f"System {binding.system.name} failed{binding.culprit(lane)} on tick {self._run.time.tick}"
+        remedy = "That tick is half done: mend the cause, then restore a snapshot or go on from here."
+        error = KernelError(f"{where}. {type(cause).__name__}: {cause}\n{lines}\n{remedy}")
+        error.__cause__ = cause
+        return error
+
+    def _take_back_reserved_ids(self) -> None:
+        """Those of spawns that will never be carried out."""
+        backlog = self._bindings[self._run.position].backlog if self._run.position < len(self._bindings) else None
+        if backlog is None or backlog.lane > 0:
+            return
+        entities, queue, at = self._state.storage.entities, backlog.queues[0], backlog.word
+        entities.make_room(entities.counts[SLOTS_USED])
+        while at < len(queue):
+            if queue[at] == SPAWN and entities.id_at[queue[at + 1] & INDEX_MASK] != queue[at + 1]:
+                entities.release(queue[at + 1])
+            at += COMMAND_HEADER + queue[at + 2]

@@ -1,0 +1,68 @@
+"""Writing users' values, one for all or one each, into the fields of record arrays."""
+
+import dataclasses
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.errors import UsageError, did_you_mean
+from warband.kernel.annotations import is_struct
+from warband.kernel.layout import EnumLayout, Field, StructLayout
+
+
+def checked_columns(layout: StructLayout, count: int, values: dict[str, Any]) -> dict[str, NDArray[Any]]:
+    """For each named field, an array of `count` items that it can hold."""
+    for name in values:
+        if name not in layout.by_name:
+            raise UsageError(f"{layout.name} has no field {name!r}. {did_you_mean(name, layout.by_name)}")
+    return {name: _column(layout, layout.by_name[name], count, value) for name, value in values.items()}
+
+
+def new_records(layout: StructLayout, count: int, values: dict[str, Any]) -> NDArray[Any]:
+    """Fields that are left out take their defaults."""
+    columns = checked_columns(layout, count, values)
+    records = np.zeros(count, layout.dtype)
+    for field in layout.fields:
+        if field.name in columns:
+            records[field.name] = columns[field.name]
+        elif field.default is dataclasses.MISSING:
+            raise UsageError(f"{layout.name}.{field.name} has no default. Give it a value.")
+        else:
+            records[field.name] = np.frombuffer(field.layout.pack(field.default), field.layout.dtype)
+    return records
+
+
+def _column(layout: StructLayout, field: Field, count: int, value: Any) -> NDArray[Any]:
+    where, dtype = f"{layout.name}.{field.name}", field.layout.dtype
+    if isinstance(value, Enum | str) or is_struct(type(value)):
+        array = np.frombuffer(field.layout.pack(value, None, where), dtype)
+    else:
+        array = _numbers(field, value, where)
+    try:
+        return np.broadcast_to(array, (count, *dtype.shape))
+    except ValueError:
+        shapes = f"{dtype.shape} for all, or {(count, *dtype.shape)} for one each"
+        raise UsageError(f"{where} cannot take values of shape {array.shape}. Give the shape {shapes}.") from None
+
+
+def _numbers(field: Field, value: Any, where: str) -> NDArray[Any]:
+    layout, wanted = field.layout, field.layout.dtype.base
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise layout.refusal(value, where) from None
+    if isinstance(layout, EnumLayout) and array.dtype.kind in "UO":
+        names, which = np.unique(array, return_inverse=True)
+        return np.frombuffer(b"".join(layout.pack(each, None, where) for each in names.tolist()), wanted)[which]
+    if not array.size or array.dtype == wanted:
+        return array
+    if wanted.kind in "iub" and array.dtype.kind in "iub":
+        limits = (0, 1) if wanted.kind == "b" else (np.iinfo(wanted).min, np.iinfo(wanted).max)
+        for extreme in (int(array.min()), int(array.max())):
+            if not limits[0] <= extreme <= limits[1]:
+                raise layout.refusal(extreme, where)
+    elif not (wanted.kind == "f" and array.dtype.kind in "fiub"):
+        raise layout.refusal(value, where)
+    return array

@@ -1,0 +1,69 @@
+"""A resource's memory. It stays at one address for the life of its world, so systems are bound to it once."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from warband.ecs.channels import bytes_of, refill
+from warband.errors import UsageError
+from warband.kernel.layout import StructLayout
+from warband.kernel.span import MEMORY
+
+
+class ResourceState(NamedTuple):
+    fields: bytes
+    arrays: tuple[Any, ...]  # what its spans point into
+    buffers: tuple[bytes, ...]
+
+
+def state_of(layout: StructLayout, value: Any) -> ResourceState:
+    arrays: list[Any] = []
+    return ResourceState(layout.pack(value, arrays), tuple(arrays), (b"",) * len(layout.owning_leaves))
+
+
+def default_state(layout: StructLayout) -> ResourceState | None:
+    complete = all(field.default is not dataclasses.MISSING for field in layout.fields)
+    return state_of(layout, layout.cls()) if complete else None
+
+
+class Resource:
+    def __init__(self, layout: StructLayout, state: ResourceState) -> None:
+        self.layout, self.is_scratch = layout, layout.cls.__scratch__  # type: ignore[attr-defined]
+        self.default = default_state(layout)
+        self.accessor = layout.allocate(np.zeros((), layout.dtype)[()])
+        self._home = tuple(self.accessor._owner)
+        self._memory = MEMORY[self.accessor._address : self.accessor._address + layout.size]
+        self._buffers = [(at, leaf.read(self.accessor._address + at, None)) for at, leaf in layout.owning_leaves]
+        self.restore(state)
+
+    def state(self) -> ResourceState:
+        arrays = tuple(self.accessor._owner[len(self._home) :])
+        return ResourceState(bytes(self._memory), arrays, tuple(bytes_of(buffer) for _, buffer in self._buffers))
+
+    def restore(self, state: ResourceState) -> None:
+        fields = bytearray(state.fields)
+        for (at, buffer), data in zip(self._buffers, state.buffers, strict=True):
+            refill(buffer, data)
+            fields[at : at + buffer._layout.size] = self._memory[at : at + buffer._layout.size]
+        self._memory[:] = fields
+        vars(self.accessor)["_owner"] = [*self._home, *state.arrays]
+
+
+class Resources(dict[type, Resource]):
+    removals = 0  # systems that were bound before a removal must be bound again
+
+    def of(self, layout: StructLayout) -> Resource:
+        """One whose fields all have defaults is made when it is first asked for."""
+        if layout.cls not in self:
+            state = default_state(layout)
+            if state is None:
+                raise UsageError(f"The world has no {layout.name}. Call world.set_resource({layout.name}(...)) first.")
+            self[layout.cls] = Resource(layout, state)
+        return self[layout.cls]
+
+    def put(self, layout: StructLayout, state: ResourceState) -> None:
+        if layout.cls in self:
+            self[layout.cls].restore(state)
+        else:
+            self[layout.cls] = Resource(layout, state)

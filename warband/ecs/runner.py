@@ -1,0 +1,221 @@
+"""The tick, in compiled code: one call from Python runs every system, over every table, for any number of ticks.
+
+A *step* is a system bound to a world. Its rows are cut into *lanes*, each a range of rows with outboxes of its own.
+Any thread may run any lane; outboxes are merged in the order of lanes, so the result never depends on the cut.
+"""
+
+import ctypes
+import sys
+
+from warband.ecs.channels import Log, Logs
+from warband.ecs.commands import Backlog
+from warband.ecs.declarations import Time
+from warband.ecs.directory import Directory
+from warband.ecs.systems import Driver
+from warband.kernel import EMPTY, Buffer, Mut, Span, f64, jit, native, struct, u8
+from warband.kernel.faults import Fault
+from warband.kernel.primitives import add_to_word, address_of, call_address, foreign, load_word, store_word
+from warband.kernel.span import Pointer
+
+DONE, PAUSED, STUCK, FAULT = range(4)
+LANE_NANOSECONDS = 20_000  # the least work that is worth handing to another thread
+PAUSE_NANOSECONDS = 50_000_000  # Python gets a turn this often, between ticks, so that Ctrl-C is heard
+
+if sys.platform == "win32":
+    _give_way = foreign("give_way", ctypes.windll.kernel32.SwitchToThread)
+else:
+    _give_way = foreign("give_way", ctypes.CDLL(None).sched_yield)
+if sys.version_info >= (3, 13):
+    _read_clock = foreign("read_clock", ctypes.pythonapi.PyTime_PerfCounterRaw)
+
+    @jit
+    def _now(run: Mut["Run"]) -> int:
+        _read_clock(address_of(run.clock))
+        return run.clock.value
+else:
+    _read_clock = foreign("read_clock", ctypes.pythonapi._PyTime_GetPerfCounter)
+
+    @jit
+    def _now(run: Mut["Run"]) -> int:
+        return _read_clock()
+
+
+@struct
+class Word:
+    """A number that is reached by its address."""
+
+    value: int = 0
+
+
+@struct
+class Inbox:
+    log: Pointer[Log]
+    cursor: Span[Mut[int]]
+    reader: int  # the address of the `Reader` that shows the unseen events
+
+
+@struct
+class Outbox:
+    log: Pointer[Mut[Log]]
+    data: Pointer[Mut[Buffer[u8]]]
+
+
+@struct
+class Lane:
+    shared: Span[int]  # the address of each argument that is the same for all rows
+    columns: Span[Mut[int]]  # those of the others, in the table now being run
+    outboxes: Span[Outbox]
+    table: int = 0
+    fault: Fault = Fault()
+
+
+@struct
+class Step:
+    loop: int  # the address of its compiled loop
+    driver: Driver
+    every: int
+    directory: Pointer[Directory]
+    components: Span[int]  # the number of each column that it takes
+    inboxes: Span[Inbox]  # for a system that events drive, theirs is the first
+    lanes: Span[Pointer[Mut[Lane]]]
+    backlog: Span[Pointer[Backlog]]  # empty if it has no commands
+    tables: Span[int] = EMPTY  # those that match
+    rows: int = 0
+    lanes_used: int = 0
+    row_cost: f64 = 10.0  # nanoseconds, as last measured; it decides only how the rows are cut
+    nanoseconds: int = 0
+
+
+@struct
+class Run:
+    dt: f64  # Python writes these first four for each call
+    ticks_left: int
+    starting: int  # 1: forget the events that all readers have seen
+    threads: Word  # how many are at work; workers go back to sleep at 0
+    time: Pointer[Mut[Time]]
+    logs: Pointer[Logs]
+    steps: Span[Pointer[Mut[Step]]]
+    carry_out: int  # the address of the compiled loop that applies commands
+    position: int = 0
+    applying: bool = False  # the step at `position` has run, but its commands are not all carried out
+    unclaimed: Word = Word()  # lanes of that step
+    unfinished: Word = Word()
+    clock: Word = Word()
+
+
+@native
+def advance(run: Mut[Run]) -> int:
+    """Run until `ticks_left` is 0 or Python is needed. Calling again goes on from there."""
+    if run.starting:
+        for log in run.logs.all:
+            log.forget_seen()
+            log.run_start = log.end
+        run.starting = 0
+    began = mark = _now(run)
+    while run.ticks_left > 0:
+        if run.position == 0 and not run.applying:
+            run.time.dt = run.dt
+            for log in run.logs.all:
+                log.tick_start = log.end
+        while run.position < len(run.steps):
+            step = run.steps[run.position]
+            if run.applying or (run.time.tick % step.every == 0 and _count_rows(step) > 0):
+                status = _run_step(run, step)
+                spent = _now(run) - mark
+                mark, step.nanoseconds = mark + spent, step.nanoseconds + spent
+                if status != DONE:
+                    return status
+                step.row_cost = spent * min(step.lanes_used, run.threads.value) / step.rows
+            run.position += 1
+        run.position, run.ticks_left = 0, run.ticks_left - 1
+        run.time.tick, run.time.seconds = run.time.tick + 1, run.time.seconds + run.dt
+        if mark - began > PAUSE_NANOSECONDS:
+            break
+    return PAUSED if run.ticks_left > 0 else DONE
+
+
+@native
+def help_out(run: Mut[Run]) -> None:
+    """What a worker thread does for as long as the run lasts."""
+    while load_word(address_of(run.threads)) > 1:
+        _claim_lanes(run)
+        _give_way()
+
+
+@jit
+def _count_rows(step: Mut[Step]) -> int:
+    """Also shows each reader the events that are new to it."""
+    for inbox in step.inboxes:
+        log, seen = inbox.log, inbox.cursor[0]
+        store_word(inbox.reader, address_of(log.data.items) + (seen - log.first) * log.size)
+        store_word(inbox.reader + 8, log.end - seen)
+        inbox.cursor[0] = log.end
+    rows = 1 if step.driver == Driver.TICK else 0
+    if step.driver == Driver.EVENTS:
+        rows = load_word(step.inboxes[0].reader + 8)
+    for number in step.tables:
+        rows += step.directory.tables[number].length
+    step.rows = rows
+    return rows
+
+
+@jit
+def _run_step(run: Mut[Run], step: Mut[Step]) -> int:
+    if not run.applying:
+        _run_lanes(run, step)
+        lanes = step.lanes[: step.lanes_used]
+        for lane in lanes:
+            if lane.fault.status != 0:
+                return FAULT
+        for lane in lanes:
+            for outbox in lane.outboxes:
+                if len(outbox.data) > 0:
+                    outbox.log.extend(address_of(outbox.data.items), len(outbox.data))
+                    outbox.data.clear()
+    for backlog in step.backlog:
+        if call_address(run.carry_out, 0, address_of(step.backlog), 0, 1, address_of(step.lanes[0].fault)) != 0:
+            return FAULT
+        run.applying = backlog.stuck
+    return STUCK if run.applying else DONE
+
+
+@jit
+def _run_lanes(run: Mut[Run], step: Mut[Step]) -> None:
+    worth = int(step.rows * step.row_cost / LANE_NANOSECONDS) if run.threads.value > 1 else 1
+    step.lanes_used = max(min(worth, len(step.lanes), step.rows), 1)
+    if step.lanes_used == 1:
+        _run_lane(step, 0)
+        return
+    store_word(address_of(run.unfinished), step.lanes_used)
+    store_word(address_of(run.unclaimed), step.lanes_used)
+    _claim_lanes(run)
+    while load_word(address_of(run.unfinished)) > 0:
+        _give_way()
+
+
+@jit
+def _claim_lanes(run: Mut[Run]) -> None:
+    while load_word(address_of(run.unclaimed)) > 0:
+        left = add_to_word(address_of(run.unclaimed), -1)
+        if left > 0:  # the claim holds, and the run cannot move on to another step until this lane is finished
+            step = run.steps[run.position]
+            _run_lane(step, step.lanes_used - left)
+            add_to_word(address_of(run.unfinished), -1)
+
+
+@jit(inline=False)
+def _run_lane(step: Step, index: int) -> None:
+    lane = step.lanes[index]
+    start, end = step.rows * index // step.lanes_used, step.rows * (index + 1) // step.lanes_used
+    columns, shared, fault = address_of(lane.columns), address_of(lane.shared), address_of(lane.fault)
+    if step.driver != Driver.ENTITIES:
+        call_address(step.loop, step.inboxes[0].reader if len(step.components) else 0, shared, start, end, fault)
+    for number in step.tables:
+        table = step.directory.tables[number]
+        if start < table.length and end > 0:
+            lane.table = number
+            for at, component in enumerate(step.components):
+                lane.columns[at] = table.column(component)
+            if call_address(step.loop, columns, shared, max(start, 0), min(end, table.length), fault) != 0:
+                return
+        start, end = start - table.length, end - table.length

@@ -1,0 +1,151 @@
+"""A world's state, copied out and put back, and its checksum."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.ecs.channels import Channel, Channels, bytes_of, refill
+from warband.ecs.directory import FREE_COUNT, ID_COLUMN, SLOTS_USED, VACANT
+from warband.ecs.resources import Resources, ResourceState
+from warband.ecs.storage import Storage
+from warband.kernel.layout import Layout, StructLayout
+
+
+class State(NamedTuple):
+    storage: Storage
+    resources: Resources
+    channels: Channels
+
+
+class _TableCopy(NamedTuple):
+    number: int
+    ids: NDArray[Any]
+    columns: dict[type, NDArray[Any]]
+
+
+class _ChannelCopy(NamedTuple):
+    marks: tuple[int, int, int, int]
+    data: bytes
+    cursors: dict[Any, int]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Snapshot:
+    """All of a world's state at one moment. It can be restored any number of times, into any world."""
+
+    _slots: NDArray[np.int64]
+    _free: NDArray[np.int64]
+    _tables: list[_TableCopy]
+    _resources: dict[StructLayout, ResourceState]
+    _channels: dict[StructLayout, _ChannelCopy]
+
+    def __repr__(self) -> str:
+        return f"<Snapshot of {sum(len(table.ids) for table in self._tables):,} entities>"
+
+
+def take(state: State) -> Snapshot:
+    storage, resources, channels = state
+    entities = storage.entities
+    tables = []
+    for table in filter(len, storage.tables):
+        columns = {each: column[: len(table)].copy() for each, column in table.columns.items()}
+        ids = columns.pop(ID_COLUMN)
+        tables.append(_TableCopy(table.number, ids, {table.layouts[n].cls: each for n, each in columns.items()}))  # type: ignore[attr-defined]
+    return Snapshot(
+        entities.slots[: entities.counts[SLOTS_USED]].view(np.int64).copy(),
+        entities.free[: entities.counts[FREE_COUNT]].copy(),
+        tables,
+        {each.layout: each.state() for each in resources.values() if not each.is_scratch},
+        {each.layout: _copy_channel(each) for each in channels.values() if each.log.end},
+    )
+
+
+def _copy_channel(channel: Channel) -> _ChannelCopy:
+    log = channel.log
+    cursors = {reader: int(cursor[0]) for reader, cursor in channel.cursors.items()}
+    return _ChannelCopy((log.first, log.end, log.run_start, log.tick_start), bytes_of(log.data), cursors)
+
+
+def restore(state: State, snapshot: Snapshot) -> None:
+    storage, resources, channels = state
+    _restore_entities(storage, snapshot)
+    for cls, resource in list(resources.items()):
+        if resource.layout not in snapshot._resources and not resource.is_scratch:
+            if resource.default is None:
+                del resources[cls]
+                resources.removals += 1
+            else:
+                resource.restore(resource.default)
+    for layout, saved in snapshot._resources.items():
+        resources.put(layout, saved)
+    for layout in snapshot._channels:
+        channels.of(layout)
+    for channel in channels.values():
+        _restore_channel(channel, snapshot._channels.get(channel.layout, _ChannelCopy((0, 0, 0, 0), b"", {})))
+
+
+def _restore_entities(storage: Storage, snapshot: Snapshot) -> None:
+    entities, used = storage.entities, len(snapshot._slots) // 2
+    entities.make_room(used)
+    entities.slots[:used].view(np.int64)[:] = snapshot._slots
+    entities.ids[used : entities.counts[SLOTS_USED]] = VACANT
+    entities.free[: len(snapshot._free)] = snapshot._free
+    entities.counts[SLOTS_USED], entities.counts[FREE_COUNT] = used, len(snapshot._free)
+    for table in storage.tables:
+        table.set_length(0)
+    for saved in snapshot._tables:
+        columns = {storage.number_of(cls): column for cls, column in saved.columns.items()}
+        table = storage.table_for(frozenset(columns))
+        if table.number == saved.number:
+            table.set_length(len(saved.ids))
+        else:  # another world, which numbers its tables in its own way
+            table.append_many(saved.ids.view(np.int64), entities)
+        for number, column in {ID_COLUMN: saved.ids, **columns}.items():
+            table.columns[number][: len(column)] = column
+
+
+def _restore_channel(channel: Channel, saved: _ChannelCopy) -> None:
+    log = channel.log
+    log.first, log.end, log.run_start, log.tick_start = saved.marks
+    refill(log.data, saved.data)
+    for reader in saved.cursors:
+        channel.cursor_of(reader)
+    for reader, cursor in channel.cursors.items():
+        cursor[0] = saved.cursors.get(reader, max(log.first, log.tick_start))
+
+
+def checksum(state: State) -> str:
+    """Covers values only: not padding, spare room, addresses, or the order in which things were first used."""
+    storage, resources, channels = state
+    entities, digest = storage.entities, hashlib.sha256()
+
+    def add(label: object, layout: Layout, data: Any) -> None:
+        items = np.frombuffer(data, np.uint8).reshape(-1, layout.size)
+        digest.update(f"{label} {len(items)};".encode())
+        digest.update((items if layout.mask.all() else items & layout.mask).data)
+
+    add(entities.counts[SLOTS_USED], storage.layouts[ID_COLUMN], entities.free[: entities.counts[FREE_COUNT]])
+    for table in filter(len, storage.ranked):
+        for number, layout in sorted(table.layouts.items(), key=lambda column: column[1].name):
+            add(layout.name, layout, table.columns[number][: len(table)])
+    for resource in sorted(resources.values(), key=lambda each: each.layout.name):
+        layout, now = resource.layout, resource.state()
+        if not resource.is_scratch and not _is_default(layout, now, resource.default):
+            add(layout.name, layout, now.fields)
+            for (_, buffer), data in zip(layout.owning_leaves, now.buffers, strict=True):
+                add(buffer.name, buffer.fields[0].layout.item, data)
+    for channel in sorted(channels.values(), key=lambda each: each.layout.name):
+        unseen = sorted(int(cursor[0]) for cursor in channel.cursors.values() if cursor[0] < channel.log.end)
+        if channel.log.end:
+            add((channel.layout.name, unseen), channel.layout, channel.since(min(unseen, default=channel.log.end)))
+    return digest.hexdigest()[:16]
+
+
+def _is_default(layout: Layout, now: ResourceState, default: ResourceState | None) -> bool:
+    """Such a resource is the same as one that nothing has asked for yet."""
+    if default is None or any(now.buffers):
+        return False
+    return not ((np.frombuffer(now.fields, np.uint8) ^ np.frombuffer(default.fields, np.uint8)) & layout.mask).any()

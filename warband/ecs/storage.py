@@ -1,0 +1,167 @@
+"""All of a world's entities and tables, and the structural changes that move rows between them.
+
+Callers have checked their arguments. `values` maps a component's number to its packed bytes.
+"""
+
+import bisect
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.ecs.declarations import declared
+from warband.ecs.directory import ID_COLUMN, INDEX_MASK, ComponentInfo, Directory
+from warband.ecs.entities import MAX_ENTITIES, Entities, Ids, point
+from warband.ecs.tables import Rows, Table, as_run, gather
+from warband.errors import LimitError
+from warband.kernel import dtype_of, local
+from warband.kernel.annotations import layout_of
+from warband.kernel.layout import Layout
+from warband.kernel.primitives import address_of
+from warband.kernel.span import MEMORY
+
+Values = dict[int, bytes]
+
+
+class Storage:
+    def __init__(self) -> None:
+        self.directory = local(Directory())
+        self.entities = Entities(self.directory)
+        self.layouts: list[Layout] = [layout_of(int)]  # by component number
+        self.numbers: dict[type, int] = {}
+        self.tables: list[Table] = []  # by number; none is ever removed
+        self.ranked: list[Table] = []
+        self._by_components: dict[frozenset[int], Table] = {}
+        self._infos = np.array([(8, 0)], dtype_of(ComponentInfo))
+        self._headers, self._signatures, self._by_signature = np.empty((3, 0), np.int64)
+        point(self.directory, components=self._infos)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.tables))
+
+    def number_of(self, cls: Any) -> int:
+        try:
+            return self.numbers[cls]
+        except (KeyError, TypeError):
+            layout = declared(cls, "component")
+        number = self.numbers[cls] = len(self.layouts)
+        self.layouts.append(layout)
+        key = int.from_bytes(hashlib.sha256(b"%d" % number).digest()[:8], signed=True)
+        self._infos = np.append(self._infos, np.array((layout.size, key), self._infos.dtype))
+        point(self.directory, components=self._infos)
+        return number
+
+    def table_for(self, components: frozenset[int]) -> Table:
+        table = self._by_components.get(components)
+        if table is None:
+            numbers = [ID_COLUMN, *sorted(components)]
+            signature = int(np.bitwise_xor.reduce(self._infos["key"][numbers]))
+            table = Table(len(self.tables), {each: self.layouts[each] for each in numbers}, signature)
+            self.tables.append(table)
+            bisect.insort(self.ranked, table, key=lambda each: each.rank)
+            self._by_components[components] = table
+            place = np.searchsorted(self._signatures, signature)
+            self._headers = np.append(self._headers, address_of(table.header))
+            self._signatures = np.insert(self._signatures, place, signature)
+            self._by_signature = np.insert(self._by_signature, place, table.number)
+            point(self.directory, tables=self._headers, signatures=self._signatures, by_signature=self._by_signature)
+        return table
+
+    def matching(self, required: Iterable[int], excluded: Iterable[int] = ()) -> list[Table]:
+        required, excluded = frozenset(required), frozenset(excluded)
+        return [each for each in self.ranked if required <= each.components and excluded.isdisjoint(each.components)]
+
+    def spawn(self, values: Values, reserved: int = 0) -> int:
+        table = self.table_for(frozenset(values))
+        if reserved:
+            self.entities.make_room((reserved & INDEX_MASK) + 1)
+        entity = reserved or self.entities.reserve()
+        _write(table, table.append(entity, self.entities), values)
+        return entity
+
+    def spawn_many(self, count: int, values: Values) -> Ids:
+        _check_room(count, 48 + sum(map(len, values.values())))
+        table = self.table_for(frozenset(values))
+        table.make_room(count)
+        ids = self.entities.reserve_many(count)
+        rows = table.append_many(ids, self.entities)
+        for component, data in values.items():
+            table.fill(component, rows, data)
+        return ids
+
+    def change(self, entity: int, values: Values, removed: frozenset[int] = frozenset()) -> None:
+        index = self.entities.index_of(entity)
+        table, row = self.tables[self.entities.table_at[index]], self.entities.row_at[index]
+        target = self.table_for(table.components.union(values) - removed)
+        if target is not table:
+            old_row, row = row, target.append(int(entity), self.entities)
+            for component in table.components & target.components:
+                (source, size), (address, _) = table.places[component], target.places[component]
+                source, address = source + old_row * size, address + row * size
+                MEMORY[address : address + size] = MEMORY[source : source + size]
+            table.delete(old_row, self.entities)
+        _write(target, row, values)
+
+    def change_many(self, ids: Ids, values: Values, removed: frozenset[int] = frozenset()) -> None:
+        moves = [
+            (table, self.table_for(table.components.union(values) - removed), rows) for table, rows in self._rows(ids)
+        ]
+        # Those that stay go first, so that no row is renumbered before it is used.
+        for table, target, rows in sorted(moves, key=lambda move: move[0] is not move[1]):
+            if target is not table:
+                old_rows, rows = rows, target.append_many(gather(table.ids, rows), self.entities)
+                for component in table.components & target.components:
+                    target.columns[component][rows] = gather(table.columns[component], old_rows)
+                table.delete_many(old_rows, self.entities)
+            for component, data in values.items():
+                target.fill(component, rows, data)
+
+    def despawn(self, entity: int) -> None:
+        index = self.entities.index_of(entity)
+        self.tables[self.entities.table_at[index]].delete(self.entities.row_at[index], self.entities)
+        self.entities.release(int(entity))
+
+    def despawn_many(self, ids: Ids) -> None:
+        for table, rows in self._rows(ids):
+            self.entities.release_many(gather(table.ids, rows))
+            table.delete_many(rows, self.entities)
+
+    def grouped(self, ids: Ids) -> Iterator[tuple[Table, Rows, NDArray[Any]]]:
+        """Each table that holds some of the entities, their places among `ids`, and their rows."""
+        slots = self.entities.locate(ids)
+        numbers = slots["table"]
+        if len(ids) and (numbers == numbers[0]).all():
+            yield self.tables[numbers[0]], slice(None), slots["row"].astype(np.int64)
+        elif len(ids):
+            order = np.argsort(numbers, kind="stable")
+            groups = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
+            for places in sorted(groups, key=lambda places: self.tables[numbers[places[0]]].rank):
+                yield self.tables[numbers[places[0]]], places, slots["row"][places].astype(np.int64)
+
+    def _rows(self, ids: Ids) -> list[tuple[Table, Rows]]:
+        """Rows in rising order; an entity that is named twice counts once."""
+        groups = []
+        for table, _, rows in self.grouped(ids):
+            if not (rows[1:] > rows[:-1]).all():
+                rows.sort()
+                rows = rows[np.append(True, rows[1:] != rows[:-1])]
+            groups.append((table, as_run(rows)))
+        return groups
+
+
+def _write(table: Table, row: int, values: Values) -> None:
+    for component, data in values.items():
+        address, size = table.places[component]
+        address += row * size
+        MEMORY[address : address + size] = data
+
+
+def _check_room(count: int, bytes_each: int) -> None:
+    """The system would lend more memory than it has, and kill the process as the rows were filled."""
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**63
+    most = min(MAX_ENTITIES, memory // bytes_each)
+    if count > most:
+        raise LimitError(f"{count:,} entities of {bytes_each} bytes do not fit. This machine holds at most {most:,}.")

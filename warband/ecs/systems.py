@@ -1,0 +1,180 @@
+"""A system is a function whose annotations say which entities it runs for, and what it may read and write."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from enum import StrEnum
+from typing import Any, NamedTuple, get_args, overload
+
+from warband.ecs.declarations import ENTITY, Time, role_of
+from warband.ecs.parameters import Commands, Lookup, Reader, Writer
+from warband.errors import DefinitionError
+from warband.kernel import jit
+from warband.kernel.annotations import Access, access_of
+from warband.kernel.faults import source_line
+from warband.kernel.helpers import Helper
+from warband.kernel.layout import Layout, StructLayout
+
+_CHOICES = "a component, Entity, a resource, Lookup[T], Reader[E], Writer[E], Commands or a bundle"
+
+
+class Driver(StrEnum):
+    """What a system is called for."""
+
+    ENTITIES = "entities"
+    EVENTS = "events"
+    TICK = "tick"
+
+
+class Parameter(NamedTuple):
+    kind: Any  # "entity", "component", "event", "resource", "bundle", or one of the classes in `parameters`
+    access: Access
+    subject: Any = None  # the access of the component or event that a Lookup, Reader or Writer is about
+    parts: tuple["Parameter", ...] = ()  # of a bundle
+
+    @property
+    def is_per_row(self) -> bool:
+        return self.kind in ("entity", "component", "event")
+
+    def flattened(self) -> Iterator["Parameter"]:
+        yield self
+        for part in self.parts:
+            yield from part.flattened()
+
+
+class System:
+    """What `@system` returns. Calling it runs the function as plain Python."""
+
+    def __init__(
+        self,
+        function: Callable[..., None],
+        without: Iterable[type] = (),
+        having: Iterable[type] = (),
+        every: int = 1,
+        before: Iterable["System"] = (),
+        after: Iterable["System"] = (),
+    ) -> None:
+        self._function = jit(function)
+        self._helper: Helper = function.__helper__  # type: ignore[attr-defined]
+        self.name = self._helper.name
+        functools.update_wrapper(self, function, updated=())
+        self._without, self._having = self._listed("without", without), self._listed("having", having)
+        self._before, self._after = self._listed("before", before), self._listed("after", after)
+        self._every = every
+        if type(every) is not int or not 1 <= every < 2**31:
+            raise self._mistake(f"every={every!r} is no number of ticks. Give a whole number, 1 or more.")
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> None:
+        self._function(*arguments, **keywords)
+
+    def __repr__(self) -> str:
+        return f"<system {self.name}>"
+
+    @functools.cached_property
+    def _parameters(self) -> tuple[Parameter, ...]:
+        """Read when first scheduled, so that annotations may name classes that are defined further down."""
+        parameters = []
+        for name, declared in self._helper.signature.parameters.items():
+            if name not in self._helper.hints or declared.kind in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
+                raise self._mistake(f"The parameter {name!r} has no annotation. Annotate it as {_CHOICES}.")
+            try:
+                annotation = self._helper.hints[name]
+                parameters.append(_parameter(access_of(annotation), ENTITY in get_args(annotation)))
+            except DefinitionError as error:
+                raise self._mistake(f"The parameter {name!r} cannot be supplied. {error}") from None
+        self._check(parameters)
+        return tuple(parameters)
+
+    @functools.cached_property
+    def _driver(self) -> Driver:
+        kinds = [each.kind for each in self._parameters]
+        if "event" in kinds:
+            return Driver.EVENTS
+        return Driver.ENTITIES if "component" in kinds or "entity" in kinds or self._having else Driver.TICK
+
+    @functools.cached_property
+    def _writes_only_its_row(self) -> bool:
+        """Then rows can be done in any order, so on many threads and with SIMD."""
+        everything = [part for each in self._parameters for part in each.flattened()]
+        written = {each.access.layout for each in everything if each.kind == "component" and each.access.mutable}
+        for each in everything:
+            if each.kind == "resource" and each.access.mutable:
+                return False
+            if each.kind is Lookup and (each.subject.mutable or each.subject.layout in written):
+                return False
+        return True
+
+    def _check(self, parameters: list[Parameter]) -> None:
+        rows = [each for each in parameters if each.is_per_row]
+        if any(each.kind == "event" for each in parameters[1:]):
+            raise self._mistake("Only the first parameter can be an event. For more events, take a Reader[E].")
+        if parameters and parameters[0].kind == "event" and (len(rows) > 1 or self._without or self._having):
+            raise self._mistake("It runs for each event, so it has no entity of its own. Take a Lookup[T] instead.")
+        if self._without and not rows and not self._having:
+            raise self._mistake("It has `without`, but runs for no entity. Take a component or an Entity.")
+        components = [each.access.layout.cls for each in rows if each.kind == "component"]  # type: ignore[attr-defined]
+        for cls in (*components, *self._having):
+            if components.count(cls) > 1:
+                raise self._mistake(f"It takes {cls.__name__} twice. Take it once, with Mut if it writes.")
+            if cls in self._without:
+                raise self._mistake(f"It both asks for {cls.__name__} and excludes it. Drop one of the two.")
+
+    def _listed(self, option: str, values: Any) -> tuple[Any, ...]:
+        listed = tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
+        of_systems = option in ("before", "after")
+        for each in listed:
+            if not (isinstance(each, System) if of_systems else role_of(each) == "component"):
+                wanted = "systems" if of_systems else "component classes"
+                raise self._mistake(f"{option}= holds {each!r:.60}. List only {wanted}.")
+        return listed
+
+    def _mistake(self, problem: str) -> DefinitionError:
+        code = self._helper.function.__code__
+        return DefinitionError(f"System {self.name}: {problem}\n{source_line(code.co_filename, code.co_firstlineno)}")
+
+
+@overload
+def system(function: Callable[..., None], /) -> System: ...
+@overload
+def system(
+    *,
+    without: Iterable[type] = (),
+    having: Iterable[type] = (),
+    every: int = 1,
+    before: Iterable[System] = (),
+    after: Iterable[System] = (),
+) -> Callable[[Callable[..., None]], System]: ...
+def system(function: Any = None, /, **options: Any) -> Any:
+    """Make a function a system: run for each entity that matches, for each event, or else once a tick.
+
+    `without` and `having` narrow the entities. `every=3` runs it on each third tick only. `before` and `after` order
+    it among the other systems of its stage.
+    """
+    return functools.partial(System, **options) if function is None else System(function, **options)
+
+
+def _role(layout: Layout) -> str | None:
+    return role_of(layout.cls) if isinstance(layout, StructLayout) else None
+
+
+def _parameter(access: Access, is_entity: bool = False) -> Parameter:
+    layout: Any = access.layout
+    kind = "entity" if is_entity else _role(layout)
+    if kind in (None, "struct"):
+        raise DefinitionError(f"{layout.name} is nothing that a world holds. Take {_CHOICES}.")
+    if access.optional and kind != "component":
+        raise DefinitionError(f"Only a component can be optional. Take {layout.name} without `| None`.")
+    if access.mutable and (kind not in ("component", "resource") or layout.cls is Time):
+        hint = "Write Lookup[Mut[T]]." if getattr(layout, "cls", None) is Lookup else "Leave out Mut."
+        raise DefinitionError(f"{layout.name} cannot be written. {hint}")
+    if kind == "bundle":
+        parts = tuple(_parameter(Access(field.layout.target, field.layout.mutable)) for field in layout.fields)
+        if any(part.is_per_row for part in parts):
+            raise DefinitionError(f"The bundle {layout.name} holds a component or an event. Use a Lookup or a Reader.")
+        return Parameter(kind, access, parts=parts)
+    if kind != "parameter" or layout.cls is Commands:
+        return Parameter(Commands if kind == "parameter" else kind, access)
+    subject = access_of(*layout.bindings.values())
+    wanted = "component" if layout.cls is Lookup else "event"
+    if _role(subject.layout) != wanted or subject.optional or (subject.mutable and layout.cls in (Reader, Writer)):
+        raise DefinitionError(f"{layout.name} is not possible. Give {layout.cls.__name__} a class marked @{wanted}.")
+    return Parameter(layout.cls, access, subject)

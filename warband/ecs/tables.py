@@ -1,0 +1,145 @@
+"""A table holds all entities that have one set of components: a row for each entity, a column for each component."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.ecs.directory import ID_COLUMN, INDEX_MASK, TableHeader
+from warband.ecs.entities import Entities, Ids, point
+from warband.kernel import local
+from warband.kernel.layout import Layout
+from warband.kernel.primitives import address_of
+from warband.kernel.span import MEMORY, start_of
+
+Rows = slice | NDArray[Any]
+
+
+class Table:
+    """Columns are keyed by component number. They hold opaque items, which NumPy moves faster than records."""
+
+    def __init__(self, number: int, layouts: dict[int, Layout], signature: int) -> None:
+        self.number, self.layouts = number, layouts
+        self.components = frozenset(layouts) - {ID_COLUMN}
+        # Tables are always visited in this order, so the order in which they were made is not part of the state.
+        self.rank = sorted((layouts[each].name, str(layouts[each].dtype)) for each in self.components)
+        self.header = local(TableHeader(signature=signature, components=np.array(list(layouts))))
+        self._counts = MEMORY[address_of(self.header) : address_of(self.header) + 16].cast("q")  # length, capacity
+        self.columns = {each: np.empty(0, f"V{layout.size}") for each, layout in layouts.items()}
+        self._grow(8)
+
+    def __len__(self) -> int:
+        return self._counts[0]
+
+    def __repr__(self) -> str:
+        return f"({', '.join(name for name, _ in self.rank)})"
+
+    @property
+    def ids(self) -> Ids:
+        return self.view(ID_COLUMN)
+
+    def view(self, component: int) -> NDArray[Any]:
+        return self.columns[component][: self._counts[0]].view(self.layouts[component].dtype)
+
+    def make_room(self, more: int) -> None:
+        length, capacity = self._counts
+        if length + more > capacity:
+            self._grow(max(length + more, 2 * capacity))
+
+    def _grow(self, capacity: int) -> None:
+        grown = {each: _aligned(capacity, column.dtype) for each, column in self.columns.items()}
+        self._addresses = np.zeros(max(grown) + 1, np.int64)
+        for each, column in grown.items():
+            column[: len(self)] = self.columns[each][: len(self)]
+            self._addresses[each] = start_of(column)
+        self.columns, self._counts[1] = grown, capacity
+        self.places = {each: (start_of(column), column.itemsize) for each, column in grown.items()}  # address, stride
+        self._id_at = grown[ID_COLUMN].view(np.int64).data
+        point(self.header, columns=self._addresses)
+
+    def set_length(self, length: int) -> None:
+        self.make_room(length - len(self))
+        self._counts[0] = length
+
+    def append(self, entity: int, entities: Entities) -> int:
+        """A new row, whose components are still to be written."""
+        row, capacity = self._counts
+        if row == capacity:
+            self._grow(2 * capacity)
+        self._counts[0] = row + 1
+        index = entity & INDEX_MASK
+        self._id_at[row] = entities.id_at[index] = entity
+        entities.table_at[index], entities.row_at[index] = self.number, row
+        return row
+
+    def append_many(self, ids: Ids, entities: Entities) -> slice:
+        rows = slice(len(self), len(self) + len(ids))
+        self.set_length(rows.stop)
+        self.ids[rows] = ids
+        slots = np.empty(len(ids), entities.slots.dtype)
+        slots["entity"], slots["table"], slots["row"] = (
+            ids,
+            self.number,
+            np.arange(rows.start, rows.stop, dtype=np.int32),
+        )
+        entities.slots.view("V16")[as_run(ids & INDEX_MASK)] = slots.view("V16")
+        return rows
+
+    def delete(self, row: int, entities: Entities) -> None:
+        """The last row fills the gap."""
+        last = self._counts[0] = self._counts[0] - 1
+        if row != last:
+            for address, size in self.places.values():
+                gap, source = address + row * size, address + last * size
+                MEMORY[gap : gap + size] = MEMORY[source : source + size]
+            entities.row_at[self._id_at[row] & INDEX_MASK] = row
+
+    def delete_many(self, rows: Rows, entities: Entities) -> None:
+        """`rows` holds none twice. The last rows that stay fill the gaps."""
+        if isinstance(rows, slice):
+            length = len(self) - (rows.stop - rows.start)
+            movers: Rows = slice(max(length, rows.stop), len(self))
+            gaps = np.arange(rows.start, min(rows.stop, length))
+        else:
+            length = len(self) - len(rows)
+            stays = np.ones(len(rows), bool)
+            stays[rows[rows >= length] - length] = False
+            movers, gaps = length + np.flatnonzero(stays), rows[rows < length]
+        for column in self.columns.values():
+            column[as_run(gaps)] = gather(column, movers)
+        entities.rows[self.ids[gaps] & INDEX_MASK] = gaps
+        self._counts[0] = length
+
+    def fill(self, component: int, rows: Rows, data: bytes) -> None:
+        column = self.columns[component]
+        if not isinstance(rows, slice):
+            column[rows] = np.void(data)
+        elif rows.stop > rows.start:  # by doubling, which is as quick as memory allows for items of any size
+            items, done = column[rows].view(np.uint8), len(data)
+            items[:done] = np.frombuffer(data, np.uint8)
+            while done < len(items):
+                items[done : 2 * done] = items[: min(done, len(items) - done)]
+                done *= 2
+
+    def reorder(self, order: NDArray[Any], entities: Entities) -> None:
+        for column in self.columns.values():
+            column[: len(order)] = column.take(order)
+        entities.rows[self.ids & INDEX_MASK] = np.arange(len(order))
+
+
+def as_run(rows: NDArray[Any]) -> Rows:
+    """A slice where the rows count up by one, as most batches do; copying a slice is several times quicker."""
+    if len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all():
+        return slice(int(rows[0]), int(rows[-1]) + 1)
+    return rows
+
+
+def gather(column: NDArray[Any], rows: Rows) -> NDArray[Any]:
+    return column[rows] if isinstance(rows, slice) else column.take(rows)
+
+
+def _aligned(length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Starts on a cache line, so that no SIMD load spans two."""
+    memory = np.empty(length * dtype.itemsize + 64, np.uint8)
+    skip = -start_of(memory) % 64
+    return memory[skip : skip + length * dtype.itemsize].view(dtype)

@@ -1,0 +1,67 @@
+"""A slow walk over everything that must be true of a world."""
+
+from typing import Any
+
+import numpy as np
+
+from warband.ecs.channels import Channel
+from warband.ecs.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED, VACANT
+from warband.ecs.snapshots import State
+from warband.ecs.storage import Storage
+from warband.ecs.tables import Table
+from warband.errors import InvariantError
+from warband.kernel.layout import EnumLayout
+
+
+def validate(state: State) -> None:
+    for table in state.storage.tables:
+        _check_rows(state.storage, table)
+        _check_enums(table)
+    _check_slots(state.storage)
+    for channel in state.channels.values():
+        _check_channel(channel)
+
+
+def _check(holds: Any, ids: Any, problem: str) -> None:
+    if not np.all(holds):
+        raise InvariantError(f"Entity {ids[~holds][0]} {problem}.")
+
+
+def _check_rows(storage: Storage, table: Table) -> None:
+    ids, entities = table.ids, storage.entities
+    _check(entities.are_alive(ids), ids, f"has a row in {table}, but is not alive")
+    slots = entities.locate(ids)
+    where_said = (slots["table"] == table.number) & (slots["row"] == np.arange(len(ids)))
+    _check(where_said, ids, f"has a row in {table} that its slot does not point to")
+
+
+def _check_enums(table: Table) -> None:
+    for component in table.components:
+        layout = table.layouts[component]
+        for offset, leaf in layout.leaves():
+            if isinstance(leaf, EnumLayout) and not leaf.is_integer:
+                codes = table.view(component).getfield(leaf.dtype, offset)
+                _check(
+                    codes < len(leaf.members), table.ids, f"has a {layout.name} with a number that is no {leaf.name}"
+                )
+
+
+def _check_slots(storage: Storage) -> None:
+    entities = storage.entities
+    alive = entities.ids[entities.ids != VACANT]
+    if len(alive) != len(storage):
+        raise InvariantError(f"{len(alive):,} entities are alive, but there are {len(storage):,} rows.")
+    free = entities.free[: entities.counts[FREE_COUNT]]
+    indices = free & INDEX_MASK
+    _check((indices > 0) & (indices < entities.counts[SLOTS_USED]), free, "is free, but its slot was never used")
+    _check(entities.ids[indices] == VACANT, free, "is free, but its slot is taken")
+    _check(np.bincount(indices)[indices] == 1, free, "is free twice")
+
+
+def _check_channel(channel: Channel) -> None:
+    log = channel.log
+    if len(log.data) != (log.end - log.first) * log.size:
+        raise InvariantError(f"The count of {channel.layout.name} events does not match what is stored.")
+    for reader, cursor in channel.cursors.items():
+        if not log.first <= cursor[0] <= log.end:
+            raise InvariantError(f"{channel.layout.name} events were dropped before {reader.name} saw them.")

@@ -1,0 +1,35 @@
+"""The threads that help with a run. They sleep between runs, and claim lanes in compiled code during one."""
+
+import os
+import weakref
+from collections.abc import Callable
+from queue import SimpleQueue
+from threading import Thread
+
+
+class Workers:
+    def __init__(self, count: int, make_job: Callable[[], Callable[[], None]]) -> None:
+        self._count, self._make_job = count, make_job
+        self._calls: list[SimpleQueue[bool]] = []
+        self._process = 0
+        weakref.finalize(self, _dismiss, self._calls)
+
+    def wake(self) -> None:
+        if self._process != os.getpid():  # the first time, and again after a fork, which no thread survives
+            self._process = os.getpid()
+            self._calls[:] = [SimpleQueue() for _ in range(self._count)]
+            for calls in self._calls:
+                Thread(target=_serve, args=(calls, self._make_job()), name="warband worker", daemon=True).start()
+        for calls in self._calls:
+            if calls.empty():
+                calls.put(True)
+
+
+def _serve(calls: SimpleQueue[bool], job: Callable[[], None]) -> None:
+    while calls.get():
+        job()
+
+
+def _dismiss(all_calls: list[SimpleQueue[bool]]) -> None:
+    for calls in all_calls:
+        calls.put(False)

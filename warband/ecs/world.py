@@ -1,0 +1,273 @@
+"""A world holds entities with their components, resources and events. Worlds share nothing with each other."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar, get_args, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.ecs import snapshots, validation
+from warband.ecs.channels import Channels
+from warband.ecs.declarations import Time, declared, declared_instance
+from warband.ecs.entities import Ids, as_ids
+from warband.ecs.records import checked_columns, new_records
+from warband.ecs.resources import Resources, state_of
+from warband.ecs.snapshots import Snapshot, State
+from warband.ecs.storage import Storage, Values
+from warband.ecs.tables import Rows, Table
+from warband.errors import EntityError, UsageError
+
+T = TypeVar("T")
+
+OneOrMany = int | np.integer[Any] | NDArray[np.integer[Any]] | Iterable[int]
+_ONE = (int, np.integer)
+
+
+class World:
+    def __init__(self) -> None:
+        self._storage, self._resources, self._channels = self._state = State(Storage(), Resources(), Channels())
+        self._time = self.resource(Time)
+        self._running = False
+
+    def __len__(self) -> int:
+        """The number of entities."""
+        return len(self._storage)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return f"<World at tick {self.tick} with {len(self):,} entities>"
+
+    @property
+    def tick(self) -> int:
+        """How many ticks have been run."""
+        return self._time.tick
+
+    # Structural changes. Each takes one id or an array of them, and changes nothing if any is not alive.
+
+    def spawn(self, *components: object) -> int:
+        return self._idle().spawn(self._packed(components))
+
+    def spawn_many(self, count: int, *components: object) -> Ids:
+        """Entities that all start with these values."""
+        return self._idle().spawn_many(_count(count), self._packed(components))
+
+    def add(self, entities: OneOrMany, *components: object) -> None:
+        """A component that the entity already has is overwritten."""
+        self._change(entities, self._packed(components), frozenset())
+
+    def remove(self, entities: OneOrMany, *classes: type) -> None:
+        """A component that the entity lacks is passed over. An entity with none left stays alive."""
+        self._change(entities, {}, frozenset(map(self._storage.number_of, classes)))
+
+    def despawn(self, entities: OneOrMany) -> None:
+        if isinstance(entities, _ONE):
+            self._idle().despawn(entities)  # type: ignore[arg-type]
+        else:
+            self._idle().despawn_many(as_ids(entities))
+
+    def sort(self, cls: type, key: Callable[[NDArray[Any]], ArrayLike]) -> None:
+        """Order the rows of each table that has a component, by a number that `key` gives for each in its column."""
+        number = self._idle().number_of(cls)
+        keys = [
+            (table, np.asarray(key(table.view(number)))) for table in self._storage.matching([number]) if len(table)
+        ]
+        for table, values in keys:
+            if values.shape != (len(table),):
+                raise UsageError(
+                    f"The key gave the shape {values.shape} for {len(table)} rows. Give a number for each."
+                )
+        for table, values in keys:
+            table.reorder(np.argsort(values, kind="stable"), self._storage.entities)
+
+    # Components.
+
+    @overload
+    def is_alive(self, entities: int | np.integer[Any]) -> bool: ...
+    @overload
+    def is_alive(self, entities: NDArray[np.integer[Any]] | Iterable[int]) -> NDArray[np.bool_]: ...
+    def is_alive(self, entities: OneOrMany) -> Any:
+        if not isinstance(entities, _ONE):
+            return self._storage.entities.are_alive(as_ids(entities))
+        try:
+            return self._storage.entities.index_of(entities) > 0
+        except EntityError:
+            return False
+
+    @overload
+    def has(self, entities: int | np.integer[Any], cls: type) -> bool: ...
+    @overload
+    def has(self, entities: NDArray[np.integer[Any]] | Iterable[int], cls: type) -> NDArray[np.bool_]: ...
+    def has(self, entities: OneOrMany, cls: type) -> Any:
+        """False for an entity that is not alive."""
+        storage = self._storage
+        number = storage.number_of(cls)
+        if isinstance(entities, _ONE):
+            if not self.is_alive(entities):
+                return False
+            return number in storage.tables[storage.entities.table_at[storage.entities.index_of(entities)]].components
+        ids = as_ids(entities)
+        found = storage.entities.are_alive(ids)
+        tables_with_it = np.array([number in table.components for table in storage.tables], bool)
+        found[found] = tables_with_it[storage.entities.locate(ids[found])["table"]]
+        return found
+
+    def get(self, entity: int | np.integer[Any], cls: type[T]) -> T:
+        """A live accessor of a component. It follows the entity when its row moves, and raises once it is gone."""
+        place = _Place(self._storage, entity, self._storage.number_of(cls), 0)
+        place.__index__()
+        return self._storage.layouts[place.component].read(place, None)  # type: ignore[arg-type, no-any-return]
+
+    def read(self, entities: OneOrMany, cls: type) -> NDArray[Any]:
+        """A copy of each entity's component, as a record array."""
+        ids, number = as_ids(entities), self._storage.number_of(cls)
+        layout = self._storage.layouts[number]
+        items = np.empty(len(ids), f"V{layout.size}")
+        for table, places, rows in self._holders(ids, number):
+            items[places] = table.columns[number].take(rows)
+        return items.view(layout.dtype)
+
+    def write(self, entities: OneOrMany, cls: type, /, **fields: Any) -> None:
+        """Set fields of each entity's component, to one value for all or to one each."""
+        ids, number = as_ids(entities), self._storage.number_of(cls)
+        columns = checked_columns(declared(cls, "component"), len(ids), fields)
+        for table, places, rows in self._holders(ids, number):
+            for name, column in columns.items():
+                table.view(number)[name][rows] = column[places]
+
+    def query(
+        self, *classes: Any, without: Iterable[type] = (), having: Iterable[type] = ()
+    ) -> Iterator[tuple[Any, ...]]:
+        """For each table that matches: its ids, then a writable record array for each component.
+
+        For `T | None` the array is None where the table lacks it. After a structural change, ask again.
+        """
+        number_of = self._storage.number_of
+        optional = [type(None) in get_args(each) for each in classes]
+        numbers = [number_of(_without_none(each)) for each in classes]
+        required = [number for number, may_lack in zip(numbers, optional, strict=True) if not may_lack]
+        results = []
+        for table in filter(len, self._storage.matching([*required, *map(number_of, having)], map(number_of, without))):
+            ids = table.ids
+            ids.flags.writeable = False
+            results.append((ids, *(table.view(each) if each in table.components else None for each in numbers)))
+        return iter(results)
+
+    # Resources and events.
+
+    def set_resource(self, value: object) -> None:
+        layout = declared_instance(value, "resource")
+        self._idle()
+        self._resources.put(layout, state_of(layout, value))
+
+    def resource(self, cls: type[T]) -> T:
+        """A live accessor."""
+        return self._resources.of(declared(cls, "resource")).accessor  # type: ignore[no-any-return]
+
+    def send(self, event: object) -> None:
+        """Systems see it on the next tick."""
+        layout = declared_instance(event, "event")
+        self._idle()
+        self._channels.of(layout).send(np.frombuffer(layout.pack(event), np.uint8))
+
+    def send_many(self, cls: type, count: int, /, **fields: Any) -> None:
+        layout = declared(cls, "event")
+        self._idle()
+        self._channels.of(layout).send(new_records(layout, _count(count), fields))
+
+    def events(self, cls: type) -> NDArray[Any]:
+        """A copy of the events that were sent since the latest run began, as a record array."""
+        channel = self._channels.of(declared(cls, "event"))
+        return channel.since(channel.log.run_start)
+
+    def event_count(self, cls: type) -> int:
+        """How many were ever sent."""
+        return self._channels.of(declared(cls, "event")).log.end
+
+    # The whole state.
+
+    def snapshot(self) -> Snapshot:
+        self._idle()
+        return snapshots.take(self._state)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Afterwards all goes on as it did from the snapshot, down to the order of rows and the ids of new entities."""
+        if not isinstance(snapshot, Snapshot):
+            raise UsageError(f"{snapshot!r:.60} is not a snapshot. Pass what world.snapshot() returned.")
+        self._idle()
+        snapshots.restore(self._state, snapshot)
+
+    def checksum(self) -> str:
+        return snapshots.checksum(self._state)
+
+    def validate(self) -> None:
+        """Check every invariant, slowly. Raises `InvariantError` at the first that fails."""
+        validation.validate(self._state)
+
+    def _idle(self) -> Storage:
+        if self._running:
+            raise UsageError("The world is in the middle of a tick. In a system, use Commands or a Writer.")
+        return self._storage
+
+    def _packed(self, components: tuple[object, ...]) -> Values:
+        storage, values = self._storage, {}
+        for each in components:
+            number = storage.numbers.get(type(each)) or storage.number_of(declared_instance(each, "component").cls)
+            if number in values:
+                raise UsageError(f"{type(each).__name__} is given twice. An entity has one of each component.")
+            values[number] = storage.layouts[number].pack(each)
+        return values
+
+    def _change(self, entities: OneOrMany, values: Values, removed: frozenset[int]) -> None:
+        if isinstance(entities, _ONE):
+            self._idle().change(entities, values, removed)  # type: ignore[arg-type]
+        else:
+            self._idle().change_many(as_ids(entities), values, removed)
+
+    def _holders(self, ids: Ids, component: int) -> list[tuple[Table, Rows, NDArray[Any]]]:
+        groups = list(self._storage.grouped(ids))
+        for table, places, _ in groups:
+            if component not in table.components:
+                raise _lacks(self._storage, ids[places][0], table, component)
+        return groups
+
+
+class _Place:
+    """Acts as the address of a field of an entity's component, and looks the row up each time it is used."""
+
+    __slots__ = ("component", "entity", "offset", "storage")
+
+    def __init__(self, storage: Storage, entity: Any, component: int, offset: int) -> None:
+        self.storage, self.entity, self.component, self.offset = storage, entity, component, offset
+
+    def __add__(self, offset: int) -> "_Place":
+        return _Place(self.storage, self.entity, self.component, self.offset + offset) if offset else self
+
+    def __index__(self) -> int:
+        entities = self.storage.entities
+        index = entities.index_of(self.entity)
+        table = self.storage.tables[entities.table_at[index]]
+        try:
+            address, size = table.places[self.component]
+        except KeyError:
+            raise _lacks(self.storage, self.entity, table, self.component) from None
+        return address + entities.row_at[index] * size + self.offset
+
+
+def _lacks(storage: Storage, entity: int, table: Table, component: int) -> EntityError:
+    return EntityError(
+        f"Entity {entity} has no {storage.layouts[component].name}; it has {table}. Add it, or ask has first."
+    )
+
+
+def _without_none(annotation: Any) -> Any:
+    options = [each for each in get_args(annotation) if each is not type(None)]
+    return options[0] if len(options) == 1 else annotation
+
+
+def _count(count: Any) -> int:
+    if not isinstance(count, _ONE) or isinstance(count, bool) or count < 0:
+        raise UsageError(f"{count!r:.60} is not a count. Pass a whole number, 0 or more, first.")
+    return operator.index(count)
