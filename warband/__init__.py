@@ -8,6 +8,7 @@ from warband.errors import WarbandError
 if TYPE_CHECKING:
     from warband.simulation.characters import Character, Crowd
     from warband.simulation.context import Context
+    from warband.simulation.explain import explain
     from warband.simulation.feature import Feature, Report, Spawn
     from warband.simulation.scenario import Scenario
     from warband.simulation.schemas import content_json_schema
@@ -30,6 +31,7 @@ __all__ = [
     "Spawn",
     "WarbandError",
     "content_json_schema",
+    "explain",
 ]
 
 # Each is imported on first use, so that `import warband.ecs` loads no gameplay.
@@ -45,6 +47,7 @@ _HOMES = {
     "Simulation": "simulation.simulation",
     "Spawn": "simulation.feature",
     "content_json_schema": "simulation.schemas",
+    "explain": "simulation.explain",
 }
 
 if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name

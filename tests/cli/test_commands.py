@@ -89,9 +89,12 @@ def test_the_dungeon(warband, data_file, tmp_path):
         ("run battle --level absent.obj", "absent.obj"),
         ("run battle --level nan.obj", "nan.obj"),
         ("run battle --level wall.obj", "no floor"),
-        ("run battle --level floor.obj --agents 50000", "floor.obj has room for"),
+        ("run battle --level floor.obj --agents 50000", "floor.obj: The level cannot hold"),
         ("run battle --out floor.obj", "--out floor.obj cannot be written to"),
         ("run battle --out floor.obj/below", "cannot be written to"),
+        ("run battle --level floor.obj --scale nan", "level.scale = nan"),
+        ("run battle --level floor.obj --up z", "no floor"),
+        ("run battle --up z", "describe a --level file"),
         ("show melle", "Did you mean 'melee'?"),
     ],
 )
@@ -138,7 +141,7 @@ def test_check_says_what_good_files_hold(warband, tmp_path):
     assert (code, errors) == (0, "")
     assert "adds kinds.giant, kinds.titan\n  changes kinds.dummy\n" in out
     assert "scene.toml: good scenario, 20 agents on 400 square metres" in out
-    assert "floor.obj: " in out
+    assert "floor.obj: good level" in out
 
 
 def test_check_reports_every_fault_of_every_file(warband, tmp_path):

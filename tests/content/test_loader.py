@@ -113,7 +113,7 @@ def test_unset_drops_what_is_beneath(load):
         ("spell.spark.power = 2", "spell: there is no such section. Did you mean 'spells'?"),
         ("spells.Spark.power = 2", "spells.Spark: differs from 'spark' only in case"),
         ("spells.power = 2", "spells.power = 2: must be under the heading of an entry"),
-        ("[[spells]]", "spells = [{}]: must be a table"),
+        ("[[magic]]", "magic = [{}]: must be a table"),
         ("spells.bolt = {}", "spells.bolt.power: is missing."),
         ("spells.spark.power = nan", "spells.spark.power = nan: must be a finite number."),
         ("spells.spark.power = -inf", "spells.spark.power = -inf: must be a finite number."),

@@ -105,7 +105,7 @@ def test_features_that_cannot_work_together_are_refused(flat_level):
             wb.Simulation(flat_level, features=["melee", feature])
 
 
-def test_reloaded_numbers_take_hold_at_once_and_outlast_a_restore(flat_level, tmp_path):
+def test_reloaded_numbers_take_hold_at_once_and_a_restore_takes_them_back(flat_level, tmp_path):
     file = tmp_path / "burning.toml"
     file.write_text("burning.rate = 0.5")
     sim = wb.Simulation(flat_level, features=[LANTERNS], content=[WATCHMAN, file])
@@ -114,9 +114,11 @@ def test_reloaded_numbers_take_hold_at_once_and_outlast_a_restore(flat_level, tm
     snapshot = sim.snapshot()
     file.write_text("burning.rate = 0.25")
     sim.reload()
+    sim.step(60)
+    assert (oil.litres, sim.content[BURNING].rate) == pytest.approx((2 - 0.5 - 0.25, 0.25), abs=1e-4)
     sim.restore(snapshot)
     sim.step(60)
-    assert oil.litres == pytest.approx(2 - 0.5 - 0.25, abs=1e-4)
+    assert (oil.litres, sim.content[BURNING].rate) == pytest.approx((2 - 0.5 - 0.5, 0.5), abs=1e-4)
 
 
 @pytest.mark.parametrize(

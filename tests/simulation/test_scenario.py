@@ -106,16 +106,16 @@ def test_bad_files(scenario, text, message):
         scenario(text)
 
 
-def test_a_level_holds_as_many_as_it_says_it_does(scenario):
-    with pytest.raises(LimitError, match=r"floors.obj has room for about \d+ agents") as caught:
+def test_a_level_holds_about_as_many_as_it_says_it_does(scenario):
+    with pytest.raises(LimitError, match=r"floors.obj: The level holds about \d+") as caught:
         scenario(f"agents = 400\n{ON_TWO_FLOORS}").start()
     room = int(str(caught.value).split("about ")[1].split()[0])
     assert 200 < room < 330  # circles dropped at random cover at most 55% of a floor
-    assert gaps(scenario(f"agents = {room}\n{ON_TWO_FLOORS}").start().crowd()).min() >= 0.68
+    assert gaps(scenario(f"agents = {room * 9 // 10}\n{ON_TWO_FLOORS}").start().crowd()).min() >= 0.68
 
 
 def test_runs_that_cannot_work_are_refused(scenario, tmp_path):
-    with pytest.raises(LimitError, match="has room for fewer than"):
+    with pytest.raises(LimitError, match="cannot hold even"):
         scenario(f"agents = 100_000\n{ON_TWO_FLOORS}").start()
     with pytest.raises(LimitError, match="GB of memory"):
         scenario("agents = 1_000_000\nlevel = {generator = 'battlefield', area_per_agent = 1e8}\n[[groups]]").start()

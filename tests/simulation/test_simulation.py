@@ -176,6 +176,7 @@ def test_bad_options_are_refused(flat_level, options, message):
         (lambda sim: sim.spawn_many("soldier", at=(0, 0, 0)), r"shape \(n, 3\)"),
         (lambda sim: sim.spawn_many("soldier", at=[(0, 0, 0), (1, 0)]), "Give numbers"),
         (lambda sim: sim.spawn_many("soldier", at=np.zeros((3, 3)), team=[0, 1]), "each of the 3"),
+        (lambda sim: sim.restore(wb.Simulation(sim.level, features=[]).snapshot()), "same level, features"),
         (lambda sim: sim.step(-1), "`ticks` is -1"),
         (lambda sim: sim.step(1 / 60), "`ticks` is 0.01"),
     ],

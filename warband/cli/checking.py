@@ -3,17 +3,18 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from textwrap import indent
 
 from warband.cli.terminal import complain, console
 from warband.content.files import read_toml
-from warband.errors import ContentError, WarbandError
+from warband.errors import ContentError, LevelError, WarbandError
 from warband.simulation.scenario import BUILT_IN, Scenario
 from warband.simulation.scenario_file import ScenarioFile
 from warband.simulation.selection import content_of, select
 from warband.spatial import Level
 
 
-def check_files(files: Sequence[Path]) -> bool:
+def check_files(files: Sequence[Path], up: str | None, scale: float) -> bool:
     """Print what each file holds or what is wrong with it. True if all are good."""
     checks: list[Callable[[], str]] = []
     content: list[Path] = []
@@ -23,7 +24,7 @@ def check_files(files: Sequence[Path]) -> bool:
         elif file.suffix.lower() == ".toml":
             content.append(file)
         else:
-            checks.append(partial(_check_level, file))
+            checks.append(partial(_check_level, file, up, scale))
     if content:
         checks.insert(0, partial(_check_content, content))
 
@@ -68,5 +69,9 @@ def _check_scenario(file: Path) -> str:
     return f"{file}: good scenario, {len(places):,} agents on {level.footprint_area:,.0f} square metres"
 
 
-def _check_level(file: Path) -> str:
-    return f"{file}: {Level.load(file).report()}"
+def _check_level(file: Path, up: str | None, scale: float) -> str:
+    report = Level.load(file, up, scale).report()
+    details = indent(str(report), "  ")
+    if not report.walkable_area:
+        raise LevelError(f"{file}: nobody can stand on it.\n{details}")
+    return f"{file}: {'usable level, with problems' if report.problems else 'good level'}\n{details}"

@@ -11,11 +11,14 @@ import typer
 from typer import Argument, Exit, Option
 
 from warband import WarbandError, __version__
-from warband.cli.terminal import BAD_INPUT, INTERRUPTED, complain
+from warband.cli.terminal import BAD_INPUT, INTERRUPTED, complain, warn
+from warband.errors import UsageError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 ScenarioArgument = Annotated[str, Argument(help="A built-in scenario, such as battle, or a TOML file.")]
+UpOption = Annotated[str | None, Option(metavar="y|z", help="The level file's up axis, if not its format's usual one.")]
+ScaleOption = Annotated[float, Option(metavar="M", help="The metres in one unit of the level file.")]
 
 
 class FileKind(StrEnum):
@@ -44,6 +47,8 @@ def run(
     seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same run.")] = None,
     threads: Annotated[int, Option(metavar="N", help="Any number gives the same result.")] = 1,
     level: Annotated[Path | None, Option(metavar="FILE", help="A level to use in place of the scenario's.")] = None,
+    up: UpOption = None,
+    scale: ScaleOption = 1.0,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write run.json and a picture, field.png, here.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the figures as one JSON object.")] = False,
 ) -> None:
@@ -52,10 +57,15 @@ def run(
     from warband.cli import output, running
     from warband.simulation.scenario import Scenario
 
-    loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed, level=level)
+    if not level and (up or scale != 1):
+        raise UsageError("--up and --scale describe a --level file. Give one, or set them in the scenario's [level].")
+    source = level and {"file": level, "scale": scale} | ({"up": up} if up else {})
+    loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed, level=source)
     if out:
         output.check_writable(out)
     sim = loaded.start(threads)
+    for hint in sim.level.hints if loaded.settings.level.file else ():
+        warn(hint)
     figures = running.run(sim, loaded, threads, started)
     if as_json:
         print(output.as_json(figures))
@@ -68,11 +78,15 @@ def run(
 
 
 @app.command()
-def check(files: Annotated[list[Path], Argument(metavar="FILE...", help="Content, scenario or level files.")]) -> None:
+def check(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Content, scenario or level files.")],
+    up: UpOption = None,
+    scale: ScaleOption = 1.0,
+) -> None:
     """Validate files, and report every problem at once. Content files are laid over one another, in order."""
     from warband.cli.checking import check_files
 
-    if not check_files(files):
+    if not check_files(files, up, scale):
         raise Exit(BAD_INPUT)
 
 

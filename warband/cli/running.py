@@ -39,7 +39,7 @@ class Figures:
     stage_ms: dict[str, float]
     system_ms: dict[str, float]
     events: dict[str, int]
-    checksum: int
+    checksum: str
 
 
 def run(sim: Simulation, scenario: Scenario, threads: int, started: float) -> Figures:

@@ -14,3 +14,7 @@ def console(*, stderr: bool = False) -> Console:
 
 def complain(message: str) -> None:
     console(stderr=True).print(Text.assemble(("Error: ", "bold red"), message), soft_wrap=True)
+
+
+def warn(message: str) -> None:
+    console(stderr=True).print(Text.assemble(("Warning: ", "bold yellow"), message), soft_wrap=True)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike, fspath
-from os.path import exists
+from os.path import abspath, exists
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +17,15 @@ from warband.content.files import read_toml
 from warband.content.layers import Source
 from warband.content.model import Mentions
 from warband.content.validation import validate
-from warband.errors import ContentError, did_you_mean
+from warband.errors import ContentError, LevelError, LimitError, did_you_mean
 from warband.simulation.feature import Feature
 from warband.simulation.memory import check_memory
 from warband.simulation.placement import apportion, scatter
 from warband.simulation.scenario_file import Rules, ScenarioFile
 from warband.simulation.selection import content_of, select
 from warband.simulation.simulation import Simulation
-from warband.spatial import Level, battlefield
+from warband.spatial import Level
+from warband.spatial.battlefield import SMALLEST_AREA, battlefield
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "scenarios").glob("*.toml"))}
 
@@ -47,14 +48,20 @@ class Scenario:
         agents: int | None = None,
         ticks: int | None = None,
         seed: int | None = None,
-        level: str | PathLike[str] | None = None,
+        level: str | PathLike[str] | Mapping[str, object] | None = None,
         extra_features: Iterable[Feature] = (),
     ) -> Scenario:
-        """Read a built-in scenario by name, or a file. The keywords take the place of the file's values."""
+        """Read a built-in scenario by name, or a file. The keywords take the place of the file's values.
+
+        `level` is a level file, or the keys of `[level]`.
+        """
         path = _find_scenario(source)
         document = Node.of(read_toml(path), fspath(path))
-        elsewhere = None if level is None else {"file": fspath(Path(level).absolute())}
-        for key, value in {"agents": agents, "ticks": ticks, "seed": seed, "level": elsewhere}.items():
+        if level is not None:
+            level = dict(level) if isinstance(level, Mapping) else {"file": level}
+            if isinstance(file := level.get("file"), str | PathLike):
+                level["file"] = abspath(file)  # the file's own paths are relative to it, and this one is not
+        for key, value in {"agents": agents, "ticks": ticks, "seed": seed, "level": level}.items():
             if value is not None:
                 document.value[key] = Node.of(value, "", (key,))
 
@@ -97,16 +104,20 @@ class Scenario:
     def lay_out(self) -> tuple[Level, np.ndarray]:
         """The level, and a place on it for each agent with none inside another."""
         settings, source = self.settings, self.settings.level
-        area = 0.0 if source.file else settings.agents * source.area_per_agent
+        area = 0.0 if source.file else max(settings.agents * source.area_per_agent, SMALLEST_AREA)
         check_memory(settings.agents, area)
         if source.file:
-            level = Level.load(self.path.parent / source.file, up=source.up, scale=source.scale)
+            level = Level.load(
+                self.path.parent / source.file, source.up, source.scale, height=source.height, walls=source.walls
+            )
         else:
             level = battlefield(area, seed=settings.seed)
         kinds = [self._content[KINDS][group.kind] for group in settings.groups if group.share]
         radius, height = max(kind.radius for kind in kinds), max(kind.height for kind in kinds)
-        name = Path(source.file).name if source.file else "The generated level"
-        return level, scatter(level, name, settings.agents, radius, height, settings.seed)
+        try:
+            return level, scatter(level, settings.agents, radius, height, settings.seed)
+        except (LevelError, LimitError) as error:
+            raise type(error)(f"{source.file or self.path}: {error}") from None
 
 
 def _content_sources(path: Path, rules: Rules, document: Node) -> Iterator[Source]:

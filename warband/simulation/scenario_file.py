@@ -9,7 +9,7 @@ from warband.errors import did_you_mean
 from warband.simulation.selection import FEATURES
 from warband.simulation.simulation import MAX_SEED, TICK_RATES
 
-MAX_AGENTS = 50_000_000
+MAX_AGENTS = 20_000_000
 MAX_TICKS = 100_000_000
 
 
@@ -24,7 +24,9 @@ class LevelSource(Model):
 
     file: str | None = setting(None, "", "A level file, relative to the scenario file.", min_length=1)
     up: Literal["y", "z"] | None = setting(None, "", "The file's up axis. By default it is its format's usual one.")
-    scale: float = setting(1.0, "m", "The length of one unit of the file.", gt=0)
+    scale: float = setting(1.0, "m", "The length of one unit of the file, or of one cell of a map.", gt=0)
+    height: float | None = setting(None, "m", "The height of a map's walls, or of white in a height picture.", gt=0)
+    walls: tuple[str, ...] | None = setting(None, "", "The layers of a Tiled map that block.")
     generator: Literal["battlefield"] | None = setting(None, "", "Makes a level to fit the agents, from the seed.")
     area_per_agent: float = setting(2.0, "m^2", "The generated level's area for each agent.", gt=0)
 
@@ -32,7 +34,7 @@ class LevelSource(Model):
     def _has_one_source(self) -> Self:
         if (self.file is None) == (self.generator is None):
             raise ValueError("give either `file` or `generator`, and not both.")
-        if self.generator and (ignored := self.model_fields_set & {"up", "scale"}):
+        if self.generator and (ignored := self.model_fields_set & {"up", "scale", "height", "walls"}):
             raise ValueError(f"`{min(ignored)}` is for a `file`, and this level is generated. Remove it.")
         return self
 

@@ -1,6 +1,7 @@
 """The simulation: what a game creates, spawns into and steps."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
@@ -17,6 +18,7 @@ from warband.simulation.characters import Character, Crowd
 from warband.simulation.context import Context
 from warband.simulation.events import readable, reports_of
 from warband.simulation.feature import Feature, Spawn
+from warband.simulation.features.mobility import spawn_pickup
 from warband.simulation.reload import check_reloadable
 from warband.simulation.selection import content_of, known_stage, schema_of, select, stages_of
 from warband.spatial import Level
@@ -31,6 +33,15 @@ TICK_RATES = (10, 1000)
 SORT_EVERY = 128
 SORT_FROM = 256  # entities; fewer stay in the cache in any order
 SORT_CELL = 2.0  # m
+
+
+@dataclass(frozen=True)
+class Moment:
+    """What `Simulation.snapshot` gives: the state, and the content that it was running on."""
+
+    _world: Snapshot
+    _content: Content
+    _setup: tuple[object, ...]
 
 
 class Simulation:
@@ -56,13 +67,13 @@ class Simulation:
         tick_rate = arguments.whole_number(tick_rate, "tick_rate", *TICK_RATES)
         threads = arguments.whole_number(threads, "threads", 1, MAX_THREADS)
         self._features = select(features)
+        self._setup = (level, self._features, seed, tick_rate)
         self._sources = _listed(content)
         self._reports = reports_of(self._features)
         self._event_names = Names("event", self._reports)
         self._schedule = Schedule(stages=stages_of(self._features), threads=threads)
         self._world = World()
         self._dt = 1 / tick_rate
-        self._reloaded_tables: list[object] = []
         self._context = Context(
             self._world,
             self._load(self._sources),
@@ -127,6 +138,10 @@ class Simulation:
         for feature in self._features:
             feature.spawned(context, spawn, ids)
         return Crowd(context, ids)
+
+    def spawn_pickup(self, equipment: str, at: ArrayLike, *, reach: float = 1.5, on_touch: bool = False) -> int:
+        """Lay equipment in the level, for the nearest character in reach that presses `interact`. Gives its entity."""
+        return spawn_pickup(self._context, equipment, at, reach, on_touch)
 
     def character(self, entity: int) -> Character:
         """The character that has this id, from an event or a query."""
@@ -193,20 +208,22 @@ class Simulation:
             context.content = old
             raise
         self._set(tables)
-        self._sources, self._reloaded_tables = sources, tables
+        self._sources = sources
         for feature in self._features:
             feature.reloaded(context)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> Moment:
         """A copy of all the state, for `restore`."""
-        return self._world.snapshot()
+        return Moment(self._world.snapshot(), self.content, self._setup)
 
-    def restore(self, snapshot: Snapshot) -> None:
-        """Go back to a snapshot. Content is not state, so numbers that were reloaded since stay as they are."""
-        self._world.restore(snapshot)
-        self._set(self._reloaded_tables)
+    def restore(self, snapshot: Moment) -> None:
+        """Go back to a snapshot. Numbers that were reloaded since go back too, so that it replays exactly."""
+        if not isinstance(snapshot, Moment) or snapshot._setup != self._setup:
+            raise UsageError("Give `snapshot()` of a simulation that has the same level, features, seed and tick rate.")
+        self._world.restore(snapshot._world)
+        self._context.content = snapshot._content
 
-    def checksum(self) -> int:
+    def checksum(self) -> str:
         """A digest of the state. The same content, seed and inputs give the same one, at any thread count."""
         return self._world.checksum()
 
