@@ -110,7 +110,10 @@ def _cast_rays(
             search = local(geometry.index.along(point_at(start), Vec3(0, 0, 0), rounded(move)))
             hit = first_on_ray(geometry.triangles, search, start, move)
             if hit.found:
-                distance = (place(hit.point) - origin).dot(way)
+                triangle = geometry.triangles[hit.triangle]  # measured again from the origin, to round only once
+                distance = (
+                    triangle.normal.dot(triangle.a - origin) / triangle.normal.dot(way) if hit.fraction > 0 else near
+                )
         distances[at] = distance if distance <= limit else math.inf
 
 

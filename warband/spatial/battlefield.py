@@ -18,8 +18,9 @@ _FACET = 4.0  # metres between the ground's vertices
 _PLOT = 5  # facets along a plot
 _PAD = 3  # facets along the square that a structure stands in
 _HILLS = ((40.0, 6.0), (16.0, 1.4))  # the width and the height of each layer of hills
+_HILLY_SIDE = 80.0  # a smaller field has lower hills, or it might be all one slope with no room for a terrace
 _PLAINS = 0.42  # the share of the hills' full height that lies under the plains
-_LEVEL_ENOUGH = 1.5  # metres of relief that may be flattened for a terrace and leave the slopes round it walkable
+_LEVEL_ENOUGH = 1.2  # metres of relief that may be flattened for a terrace and leave the slopes round it walkable
 _BURIED = -0.3  # structures reach this far into the ground
 
 
@@ -28,7 +29,7 @@ def battlefield(area_m2: float, seed: int = 0) -> Level:
     side = math.sqrt(number("area_m2", area_m2, SMALLEST_AREA, LARGEST_AREA))
     random = np.random.default_rng(whole_number("seed", seed))
     facets = max(round(side / _FACET), 2)
-    heights = _hills(facets, side / facets, random)
+    heights = _hills(facets, side / facets, random) * min(side / _HILLY_SIDE, 1)
     structures = _build_on(heights, side / facets, random)
     ground = height_soup(heights[::-1], side / facets)
     soup = joined([ground, *structures, _outer_wall(side, heights.max())])
@@ -45,20 +46,20 @@ def _hills(facets: int, facet: float, random: np.random.Generator) -> Floats:
         for _ in "xy":
             noise = (noise[:, knot] * (1 - share) + noise[:, knot + 1] * share).T
         total += noise * height
-    return np.maximum(total - _PLAINS * sum(height for _, height in _HILLS), 0)  # type: ignore[no-any-return]
+    return np.maximum(total - _PLAINS * sum(height for _, height in _HILLS), 0)
 
 
 def _build_on(heights: Floats, facet: float, random: np.random.Generator) -> list[Soup]:
     """A structure for each plot. Flattens `heights` beneath the terraces."""
     facets = len(heights) - 1
-    plots = facets // _PLOT
+    plots = round(facets / _PLOT) if facets > _PAD else 0
     corners = np.argwhere(np.ones((plots, plots))) * facets // max(plots, 1)
-    corners += random.integers(0, _PLOT - _PAD, corners.shape) + (corners == 0).astype(int)
+    corners += random.integers(0, max(facets // max(plots, 1) - _PAD, 1), corners.shape)
     steps = np.arange(_PAD + 1)
     pads = corners[:, 0, None, None] + steps[:, None], corners[:, 1, None, None] + steps
     low, high = heights[pads].min(axis=(1, 2)), heights[pads].max(axis=(1, 2))
 
-    is_terrace = (high - low < _LEVEL_ENOUGH) & (random.random(len(corners)) < 0.6)
+    is_terrace = (high - low < _LEVEL_ENOUGH) & (random.permutation(len(corners)) % 3 != 1)
     low[is_terrace] = high[is_terrace] = ((low + high) / 2)[is_terrace]
     heights[pads[0][is_terrace], pads[1][is_terrace]] = low[is_terrace, None, None]
 

@@ -1,13 +1,15 @@
 """Geometry is a level's fixed triangles in the form that kernels query: rays, sweeps and overlaps."""
 
+from typing import Annotated
+
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.kernel import Mut, Point, Span, Vec3, Vec3d, dtype_of, f32, f64, jit, local, struct
+from warband.kernel import EMPTY, Array, Mut, Point, Span, Vec3, Vec3d, dtype_of, f32, f64, i32, jit, local, struct
 from warband.spatial.boxes import sweep_box_at_triangle
 from warband.spatial.index import Index, Nearby, Search, gather, narrow_to
 from warband.spatial.indexing import build_index
-from warband.spatial.shapes import TOUCH, Box, Capsule, Contact, exact, place, point_at, rod_of, rounded
+from warband.spatial.shapes import TOUCH, Box, Capsule, Contact, Rod, exact, place, point_at, rod_of, rounded
 from warband.spatial.triangle import (
     MISS,
     Touch,
@@ -16,7 +18,9 @@ from warband.spatial.triangle import (
     no_touch,
     plane_time,
     ray_time,
+    stays_beside,
     sweep_triangle,
+    touch_on_face,
 )
 
 _TIE = 1e-5  # metres: contacts this close along a move are one contact, on an edge that triangles share
@@ -126,19 +130,47 @@ def first_on_ray(triangles: Span[Triangle], search: Mut[Search], start: Vec3d, w
 @jit(inline=False)
 def first_on_sweep(triangles: Span[Triangle], search: Mut[Search], capsule: Capsule, move: Vec3) -> Contact:
     rod = rod_of(capsule)
-    first = local(_First(no_touch(), exact(move)))
+    first, waiting = local(_First(no_touch(), exact(move))), local(_Waiting())
     while search.advance():
         triangle = triangles[search.item]
         time = plane_time(triangle, rod, first.move)
-        if time <= first.limit:
-            first.offer(sweep_triangle(triangle, rod, first.move, time, first.limit), triangle, search.item)
-            search.limit = first.limit
+        if time > first.limit:
+            continue
+        touch = touch_on_face(triangle, rod, first.move, time)
+        if touch.time < MISS:
+            first.offer(touch, triangle, search.item)
+        else:
+            waiting.items[waiting.count] = search.item
+            waiting.count += 1
+            if waiting.count == len(waiting.items):
+                _try_edges(triangles, waiting, rod, first)
+        search.limit = first.limit
+    if waiting.count > 0:
+        _try_edges(triangles, waiting, rod, first)
     return first.contact()
 
 
 @struct
+class _Waiting:
+    """Triangles that a capsule can only meet on an edge. That is dear to work out, and a face often comes sooner."""
+
+    count: int = 0
+    items: Annotated[Array[i32], 14] = EMPTY
+
+
+@jit(inline=False)
+def _try_edges(triangles: Span[Triangle], waiting: Mut[_Waiting], rod: Rod, first: Mut["_First"]) -> None:
+    for item in waiting.items[0 : waiting.count]:
+        triangle = triangles[item]
+        time = plane_time(triangle, rod, first.move)
+        if time <= first.limit and not stays_beside(triangle, rod, first.move, time, first.limit):
+            first.offer(sweep_triangle(triangle, rod, first.move, time, first.limit), triangle, item)
+    waiting.count = 0
+
+
+@struct
 class _First:
-    """The best contact so far: the deepest overlap, else the soonest touch, else the face that opposes the move most."""
+    """The best contact so far: the deepest overlap, else the soonest touch, else the squarest to the move."""
 
     touch: Touch
     move: Vec3d

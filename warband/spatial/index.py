@@ -5,12 +5,13 @@ walking character with one look-up: each column lists all that lies within `NARR
 columns as boxes, and a crowded column defers to the tree, so memory follows the boxes and not the space between.
 """
 
+import math
 from typing import Annotated
 
 from warband.kernel import EMPTY, Array, Cursor, Mut, Point, Span, Vec3, Vec3d, f32, f64, i32, jit, struct
 from warband.spatial.shapes import exact, place, rounded
 
-NARROW = 1.25  # metres: the largest half width of a query that one column can answer
+NARROW = 0.8  # metres: the largest half width of a query that one column can answer
 SHORTLIST = 64  # the most boxes that a column or a `Nearby` lists
 CROWDED = -1
 SLACK = 1e-3  # metres added round a query, well above the rounding of a shape's size
@@ -27,11 +28,13 @@ class Bounds:
 
     @jit
     def touches(self, other: "Bounds") -> bool:
-        return in_order(self.low, other.high) & in_order(other.low, self.high)
+        return (
+            _largest((self.low - other.high).max(other.low - self.high)) <= 0
+        )  # one branch, where six would mispredict
 
     @jit
     def holds(self, other: "Bounds") -> bool:
-        return in_order(self.low, other.low) & in_order(other.high, self.high)
+        return _largest((self.low - other.low).max(other.high - self.high)) <= 0
 
     @jit
     def joined(self, other: "Bounds") -> "Bounds":
@@ -39,9 +42,8 @@ class Bounds:
 
 
 @jit
-def in_order(low: Vec3, high: Vec3) -> bool:
-    # One branch that is easy to predict beats three that are not.
-    return (low.x <= high.x) & (low.y <= high.y) & (low.z <= high.z)
+def _largest(vector: Vec3) -> f32:
+    return max(max(vector.x, vector.y), vector.z)
 
 
 @struct
@@ -73,16 +75,16 @@ class Beam:
     """A box on the move, which tells the nodes near its path from the rest of those in its bounds."""
 
     start: Vec3d
-    inverse: Vec3d  # of the move
+    move: Vec3d
     reach: Vec3d
 
     @jit
-    def meets(self, bounds: Bounds, limit: f64) -> bool:
-        low = exact(bounds.low) - self.reach - self.start
-        high = exact(bounds.high) + self.reach - self.start
-        x0, x1 = low.x * self.inverse.x, high.x * self.inverse.x
-        y0, y1 = low.y * self.inverse.y, high.y * self.inverse.y
-        z0, z1 = low.z * self.inverse.z, high.z * self.inverse.z
+    def meets(self, bounds: Bounds, inverse: Vec3d, limit: f64) -> bool:
+        reach = self.reach + Vec3d(SLACK, SLACK, SLACK)
+        low, high = exact(bounds.low) - reach - self.start, exact(bounds.high) + reach - self.start
+        x0, x1 = low.x * inverse.x, high.x * inverse.x
+        y0, y1 = low.y * inverse.y, high.y * inverse.y
+        z0, z1 = low.z * inverse.z, high.z * inverse.z
         enters = max(max(min(x0, x1), min(y0, y1)), max(min(z0, z1), 0.0))
         leaves = min(min(max(x0, x1), max(y0, y1)), min(max(z0, z1), limit))
         return enters <= leaves
@@ -105,12 +107,13 @@ class Search(Cursor[int]):
 
     @jit
     def advance(self: Mut["Search"]) -> bool:
-        while self.at < self.end or (len(self.nodes) > 0 and self._enter_next_leaf()):
-            self.item = self.items[self.at]
-            self.at += 1
-            if self.boxes[self.item].touches(self.bounds):
-                return True
-        return False
+        while True:
+            for at in range(self.at, self.end):
+                if self.boxes[self.items[at]].touches(self.bounds):
+                    self.at, self.item = at + 1, self.items[at]
+                    return True
+            if len(self.nodes) == 0 or not self._enter_next_leaf():
+                return False
 
     @jit
     def current(self) -> int:
@@ -118,10 +121,11 @@ class Search(Cursor[int]):
 
     @jit(inline=False)
     def _enter_next_leaf(self: Mut["Search"]) -> bool:
-        at = self.node
+        at, move = self.node, self.beam.move
+        inverse = Vec3d(_inverse(move.x), _inverse(move.y), _inverse(move.z))
         while at < len(self.nodes) - 1:
             node = self.nodes[at]
-            if not (node.bounds.touches(self.bounds) and self.beam.meets(node.bounds, self.limit)):
+            if not (node.bounds.touches(self.bounds) and self.beam.meets(node.bounds, inverse, self.limit)):
                 at = node.after
             elif node.after > at + 1:
                 at += 1
@@ -154,35 +158,33 @@ class Index:
         """The boxes that a moving box may touch, which extends `reach` each way from its centre."""
         return self._search(place(centre) - place(self.origin), exact(reach), exact(move))
 
-    @jit(inline=False)
+    @jit
     def _search(self, start: Vec3d, reach: Vec3d, move: Vec3d) -> Search:
-        if max(reach.x + abs(move.x) * 0.5, reach.y + abs(move.y) * 0.5) <= NARROW:
-            middle = start + move * 0.5
-            column = self.columns[self._step(middle.y, self.rows) * self.across + self._step(middle.x, self.across)]
-            if column.count != CROWDED:
-                items = self.items[column.first : column.first + column.count]
-                return search_among(self.boxes, items, self.nodes[0:0], start, reach, move)
-        inverse = Vec3d(_inverse(move.x), _inverse(move.y), _inverse(move.z))
-        beam = Beam(start, inverse, reach + Vec3d(SLACK, SLACK, SLACK))
-        return Search(self.boxes, _swept(start, reach, move), self.items, 0, 0, self.nodes, beam)
+        bounds = swept_bounds(start, reach, move)
+        first, count = self._column_round(bounds)
+        nodes = self.nodes[0 : len(self.nodes) if count == CROWDED else 0]
+        return Search(self.boxes, bounds, self.items, first, first + max(count, 0), nodes, Beam(start, move, reach))
+
+    @jit(inline=False)
+    def _column_round(self, bounds: Bounds) -> tuple[int, int]:
+        """The place and length of a list of all that may touch a box; or CROWDED, if only the tree can tell."""
+        middle, size = (bounds.low + bounds.high) * 0.5, bounds.high - bounds.low
+        if math.isnan(size.x + size.y + size.z):
+            return 0, 0
+        if max(size.x, size.y) > 2 * NARROW:
+            return 0, CROWDED
+        column = self.columns[self._step(middle.y, self.rows) * self.across + self._step(middle.x, self.across)]
+        return column.first, column.count
 
     @jit
     def _step(self, offset: f64, count: int) -> int:
-        """The column or row of a coordinate. The outermost serve for all beyond them, and the first for NaN."""
+        """The column or row of a coordinate. The outermost serve for all beyond them."""
         steps = offset * self.columns_per_metre + count * 0.5
         return int(min(steps, count - 1.0)) if steps > 0 else 0
 
 
 @jit
-def search_among(
-    boxes: Span[Bounds], items: Span[i32], no_nodes: Span[Node], start: Vec3d, reach: Vec3d, move: Vec3d
-) -> Search:
-    """A search through a plain list."""
-    return Search(boxes, _swept(start, reach, move), items, 0, len(items), no_nodes, Beam(start, move, reach))
-
-
-@jit
-def _swept(start: Vec3d, reach: Vec3d, move: Vec3d) -> Bounds:
+def swept_bounds(start: Vec3d, reach: Vec3d, move: Vec3d) -> Bounds:
     middle = start + move * 0.5
     half = reach + Vec3d(abs(move.x), abs(move.y), abs(move.z)) * 0.5 + Vec3d(SLACK, SLACK, SLACK)
     return Bounds(rounded(middle - half), rounded(middle + half))

@@ -85,7 +85,7 @@ def _grow_tree(boxes: Mut[Span[Bounds]], order: Mut[Span[i32]], nodes: Mut[Span[
         count += 1
         if not is_leaf:
             middle = _split(boxes, order, first, end, lows, highs) if depth < _DEEPEST_BY_PLACE else first
-            if middle == first or middle == end:
+            if not first < middle < end:
                 middle = (first + end) // 2
             tasks.stack[waiting] = _Task(middle, end, depth + 1)
             tasks.stack[waiting + 1] = _Task(first, middle, depth + 1)

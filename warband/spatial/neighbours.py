@@ -7,7 +7,7 @@ table's size follows the number of bodies and not how far apart they are, and ce
 import math
 from dataclasses import field
 
-from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, f32, f64, i32, i64, jit, struct, u8
+from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, copy, f32, f64, i32, i64, jit, struct, u8
 
 _FEWEST_SLOTS = 256
 _FURTHEST = 1e12  # metres: anything further out counts as not being anywhere, like NaN
@@ -54,16 +54,41 @@ class Runs(Cursor[Run]):
 
 
 @struct
-class Bins:
-    """The sort alone, for entries of any type: `reset`, `count` each, `accumulate`, then `claim` a row for each."""
+class Winding:
+    """How cells are wound round the table."""
 
-    starts: Buffer[i32] = EMPTY
-    cell: f32 = 2.0  # metres; quickest at about twice the usual distance of a query
     cells_per_metre: f64 = 0.0
     slots: int = 0  # a power of two
     stride: int = 0  # slots from one row of cells to the next
 
-    @jit(inline=False)
+    @jit
+    def step(self, coordinate: f64) -> int:
+        return math.floor(coordinate * self.cells_per_metre)
+
+    @jit
+    def slot_at(self, x: int, y: int) -> int:
+        return (x + y * self.stride) & (self.slots - 1)
+
+    @jit
+    def slot_of(self, point: Point) -> int:
+        """For a point that is nowhere, one past the last slot, which no query reads."""
+        return self.slot_at(self.step(point.x), self.step(point.y)) if _is_somewhere(point) else self.slots
+
+
+@jit
+def _is_somewhere(point: Point) -> bool:
+    return abs(point.x) + abs(point.y) < _FURTHEST
+
+
+@struct
+class Bins:
+    """Where each slot's entries start."""
+
+    starts: Buffer[i32] = EMPTY
+    cell: f32 = 2.0  # metres; quickest at about twice the usual distance of a query
+    winding: Winding = field(default_factory=Winding)
+
+    @jit
     def reset(self: Mut["Bins"], count: int) -> None:
         if not self.cell > 0:
             raise ValueError("The cell of a neighbour grid must be longer than 0.")
@@ -71,49 +96,22 @@ class Bins:
         while slots < count:
             slots *= 2
         # With a stride of 3 modulo 8, a line of bodies along either axis or diagonal spreads over the whole table.
-        self.slots, self.stride, self.cells_per_metre = slots, int(math.sqrt(slots)) // 8 * 8 + 3, 1 / f64(self.cell)
+        self.winding = Winding(1 / f64(self.cell), slots, int(math.sqrt(slots)) // 8 * 8 + 3)
         self.starts.clear()
         self.starts.resize(slots + 3)  # two to shift the counts by, and one for what is nowhere
 
     @jit
-    def slot_of(self, point: Point) -> int:
-        if not abs(point.x) + abs(point.y) < _FURTHEST:
-            return self.slots
-        return (self._step(point.x) + self._step(point.y) * self.stride) & (self.slots - 1)
-
-    @jit
-    def count(self: Mut["Bins"], slot: int) -> None:
-        self.starts[slot + 2] += 1
-
-    @jit
-    def accumulate(self: Mut["Bins"]) -> None:
-        total = 0
-        for slot in range(len(self.starts)):
-            total += self.starts[slot]
-            self.starts[slot] = total
-
-    @jit
-    def claim(self: Mut["Bins"], slot: int) -> int:
-        row = self.starts[slot + 1]
-        self.starts[slot + 1] = row + 1
-        return row
-
-    @jit
     def runs(self, point: Point, distance: f32) -> Runs:
-        """Every row within `distance` of a point, seen from above, once; and some others."""
-        starts = self.starts[0 : len(self.starts)]
-        if self.slots == 0 or not (abs(point.x) + abs(point.y) < _FURTHEST and distance >= 0):
-            return Runs(starts, self.slots, 0, 0, 0, 0)
+        """Every entry within `distance` of a point, seen from above, once; and some others."""
+        starts, winding = self.starts[0 : len(self.starts)], self.winding
+        if winding.slots == 0 or not (_is_somewhere(point) and distance >= 0):
+            return Runs(starts, winding.slots, 0, 0, 0, 0)
         reach = min(f64(distance), _FURTHEST) * (1 + 1e-6)  # callers compare distances in single precision
-        x, y = self._step(point.x - reach), self._step(point.y - reach)
-        width, rows = self._step(point.x + reach) - x + 1, self._step(point.y + reach) - y + 1
-        if width > self.stride or rows * self.stride > self.slots:  # its rows would overlap in the table
-            return Runs(starts, self.slots, 0, 0, self.slots, 1)
-        return Runs(starts, self.slots, self.stride, (x + y * self.stride) & (self.slots - 1), width, rows)
-
-    @jit
-    def _step(self, coordinate: f64) -> int:
-        return math.floor(coordinate * self.cells_per_metre)
+        x, y = winding.step(point.x - reach), winding.step(point.y - reach)
+        width, rows = winding.step(point.x + reach) - x + 1, winding.step(point.y + reach) - y + 1
+        if width > winding.stride or rows * winding.stride > winding.slots:  # its rows would overlap in the table
+            return Runs(starts, winding.slots, 0, 0, winding.slots, 1)
+        return Runs(starts, winding.slots, winding.stride, winding.slot_at(x, y), width, rows)
 
 
 @struct
@@ -171,20 +169,31 @@ class NeighbourGrid:
     def build(self: Mut["NeighbourGrid"]) -> None:
         self.bins.reset(len(self.added))
         self.entries.set_length(len(self.added))
-        widest = f32(0)
-        for entry in self.added:
-            self.bins.count(self.bins.slot_of(entry.position))
-            widest = max(widest, entry.radius)
-        self.widest = widest
-        self.bins.accumulate()
-        for entry in self.added:
-            self.entries[self.bins.claim(self.bins.slot_of(entry.position))] = entry
+        self.widest = _sort(self.added.items, copy(self.bins.winding), self.bins.starts.items, self.entries.items)
 
     @jit
     def slot_of(self, point: Point) -> int:
-        return self.bins.slot_of(point)
+        return self.bins.winding.slot_of(point)
 
     @jit
     def near(self, point: Point, distance: f32) -> Near:
         """The entries whose position is within `distance` of a point, seen from above."""
         return Near(self.entries[0 : len(self.entries)], self.bins.runs(point, distance), point, distance * distance)
+
+
+@jit
+def _sort(added: Span[Neighbour], winding: Winding, starts: Mut[Span[i32]], entries: Mut[Span[Neighbour]]) -> f32:
+    """Gives the widest radius. Counts are kept two places on, so that placing the entries leaves each slot's start."""
+    widest = f32(0)
+    for entry in added:
+        starts[winding.slot_of(entry.position) + 2] += 1
+        widest = max(widest, entry.radius)
+    total = 0
+    for slot in range(len(starts)):
+        total += starts[slot]
+        starts[slot] = total
+    for entry in added:
+        slot = winding.slot_of(entry.position) + 1
+        row = starts[slot]
+        entries[row], starts[slot] = entry, row + 1
+    return widest

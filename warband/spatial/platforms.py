@@ -14,7 +14,7 @@ from warband.kernel import Point, Span, Vec3, Vec3d, dtype_of, f32, f64, i32, ji
 from warband.spatial.arguments import Floats, box_corners, frozen, number, numbers, vectors
 from warband.spatial.builders import box_soup
 from warband.spatial.geometry import build_triangles, first_on_ray, first_on_sweep
-from warband.spatial.index import Bounds, Index, Search, search_among
+from warband.spatial.index import Beam, Bounds, Index, Search, swept_bounds
 from warband.spatial.indexing import build_index
 from warband.spatial.mesh import clean_mesh
 from warband.spatial.shapes import Capsule, Contact, exact, place, point_at, rounded
@@ -190,8 +190,9 @@ class PlatformTable:
     @jit
     def _search(self, platform: int, centre: Point, reach: Vec3, move: Vec3) -> Search:
         row = self.rows[platform]
-        numbers = self.numbers[row.first_triangle : row.end_triangle]
-        return search_among(self.boxes, numbers, self.index.nodes[0:0], place(centre), exact(reach), exact(move))
+        beam, no_nodes = Beam(place(centre), exact(move), exact(reach)), self.index.nodes[0:0]
+        bounds = swept_bounds(beam.start, beam.reach, beam.move)
+        return Search(self.boxes, bounds, self.numbers, row.first_triangle, row.end_triangle, no_nodes, beam)
 
 
 @jit(inline=False)

@@ -64,10 +64,9 @@ def ray_time(triangle: Triangle, origin: Vec3d, move: Vec3d) -> f64:
     height, rate = triangle.normal.dot(origin - triangle.a), triangle.normal.dot(move)
     if rate == 0:
         return MISS
+    time = -height / rate
     if abs(height) <= EXACT:
         time = 0.0 if move.z <= 0 else MISS
-    else:
-        time = -height / rate
     return time if 0 <= time <= 1 and triangle.covers(origin + move * time) else MISS
 
 
@@ -82,6 +81,31 @@ def plane_time(triangle: Triangle, rod: Rod, move: Vec3d) -> f64:
     if not gap - closing < -TOUCH:  # written so that NaN misses
         return MISS
     return gap / closing if gap > 0 else 0.0
+
+
+@jit
+def touch_on_face(triangle: Triangle, rod: Rod, move: Vec3d, time: f64) -> Touch:
+    """The contact at a capsule's `plane_time`, if an end of it meets the plane inside the triangle. Most do."""
+    start = rod.start + move * time
+    near, rise = triangle.normal.dot(start - triangle.a), triangle.normal.dot(rod.along)
+    side = 1.0 if 2 * near + rise >= 0 else -1.0
+    end, height = (start, near * side) if rise * side >= -EXACT else (start + rod.along, (near + rise) * side)
+    if height <= 0 or not triangle.covers(end):
+        return no_touch()
+    normal = triangle.normal * side
+    return Touch(time, height - rod.radius, end - normal * height, normal)
+
+
+@jit
+def stays_beside(triangle: Triangle, rod: Rod, move: Vec3d, time: f64, limit: f64) -> bool:
+    """Whether a capsule is wholly outside one edge from `time` to `limit`."""
+    start, travel = rod.start + move * time, move * (limit - time)
+    for corner, following in ((triangle.a, triangle.b), (triangle.b, triangle.c), (triangle.c, triangle.a)):
+        out = (following - corner).cross(triangle.normal)
+        least = out.dot(start - corner) + min(out.dot(rod.along), 0.0) + min(out.dot(travel), 0.0)
+        if least * abs(least) > rod.radius * rod.radius * out.dot(out):
+            return True
+    return False
 
 
 @jit(inline=False)
@@ -119,7 +143,7 @@ def gap_to_triangle(triangle: Triangle, capsule: Capsule) -> f32:
 
 @jit(inline=False)
 def approach(triangle: Triangle, rod: Rod, move: Vec3d, time: f64) -> Touch:
-    """The nearest approach at one time. If the axis pierces the triangle, the way out is the shorter along its normal."""
+    """The nearest approach at one time. If the axis pierces the face, the way out is along its normal."""
     start = rod.start + move * time
     end = start + rod.along
     near, far = triangle.normal.dot(start - triangle.a), triangle.normal.dot(end - triangle.a)

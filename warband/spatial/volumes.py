@@ -35,7 +35,7 @@ class Volume:
 
     def __init__(self, kind: str, low: ArrayLike, high: ArrayLike, name: str = "", tag: str = "") -> None:
         if kind not in list(VolumeKind):
-            raise UsageError(f"{kind!r} is not a kind of volume. {did_you_mean(str(kind), VolumeKind)}")
+            raise UsageError(f"{kind!r} is not a kind of volume. {did_you_mean(str(kind), map(str, VolumeKind))}")
         if not isinstance(name, str) or not isinstance(tag, str):
             raise UsageError(f"A volume's name and tag must be text, not {name!r} and {tag!r}.")
         corners = box_corners(low, high)

@@ -1,7 +1,7 @@
 """Tiled maps, as TMX or JSON. The whole map is floor, but for what is marked as wall.
 
 Marked are the tiles and objects of a layer, and single tiles or objects, whose name, class or true property has one of
-the words in `WALL_WORDS`; and tiles that have a collision shape. Objects of the class water, zone or trigger are volumes.
+the `WALL_WORDS`; and tiles that have a collision shape. Objects of the class water, zone or trigger are volumes.
 """
 
 import cmath
@@ -80,9 +80,7 @@ def _parse(request: Request) -> Any:
         with contextlib.redirect_stdout(io.StringIO()):  # it prints as it reads a template
             return pytiled_parser.parse_map(request.path, encoding="utf-8-sig")
     except FileNotFoundError as cause:
-        raise LevelError(
-            f"It uses {cause.filename}, which is missing. Keep tilesets where the map names them."
-        ) from cause
+        raise LevelError(f"It uses {cause.filename}, which is missing. Put that file there.") from cause
     except UnicodeError as cause:
         raise LevelError("It, or one of its tilesets, is not in UTF-8. Save it again from Tiled.") from cause
     except Exception as cause:  # the parser lets through whatever its parts happen to raise
