@@ -2,7 +2,8 @@
 
 from enum import StrEnum
 
-from warband.ecs import Entity, Point, Vec3, component, event, f32, i32
+from warband.ecs import Buffer, Entity, Point, Vec3, component, event, f32, f64, i32, resource, struct, u8
+from warband.spatial.floor_clearing import Clearing
 
 
 class Mode(StrEnum):
@@ -21,7 +22,43 @@ class Movement:
     mode: Mode = Mode.WALKING
     steering: bool = True  # false while crowd control makes the body ignore its `Intent`
     speed_scale: f32 = 1.0  # times the kind's speed in every mode
-    air_control: f32 = 0.05
+    air_control: f32 = 0.05  # the share of the kind's acceleration that it has while falling
+    custom: u8 = 0  # which custom mode, while `mode` is `custom`
+    traced: bool = False  # send a `Traced` event for each thing that the solver does
+    # The solver's own memory, by which it notices what other systems have written since it last ran.
+    last_mode: Mode = Mode.WALKING
+    last_custom: u8 = 0
+    has_run: bool = False
+    resting: bool = False  # it stood still, clear of other bodies
+    last_position: Point = Point(0, 0, 0)
+
+
+@component
+class Floor:
+    """What is under a walking body, or the steep surface that a falling one has just slid on."""
+
+    hit: bool = False
+    walkable: bool = False
+    distance: f32 = 0.0  # from the capsule down to it
+    normal: Vec3 = Vec3(0, 0, 0)
+    rise: f32 = 0.0  # how far above the feet it touches the capsule, as the edge of a step does
+    triangle: i32 = -1
+    platform: i32 = -1  # -1 for the fixed level
+    clearing: Clearing = Clearing()  # the solver's own
+
+
+@component
+class RootMotion:
+    """The way to a body's running root-motion sources. Only the movement stage writes it."""
+
+    latest: i32 = -1  # a row of `Motions.sources`, or -1
+
+
+@component
+class Gravity:
+    """Add this to a body whose "up" is not +Z. It walks, steps, jumps and falls in that frame."""
+
+    up: Vec3 = Vec3(0, 0, 1)  # of length 1
 
 
 @event
@@ -35,11 +72,11 @@ class Launch:
 
 
 class MotionShape(StrEnum):
-    CONSTANT = "constant"
-    TO_POINT = "to_point"
-    TO_ENTITY = "to_entity"
-    RADIAL = "radial"
-    JUMP_ARC = "jump_arc"
+    CONSTANT = "constant"  # at `velocity`
+    TO_POINT = "to_point"  # arriving at `point` as the time runs out
+    TO_ENTITY = "to_entity"  # the same, following `target`
+    RADIAL = "radial"  # at `speed`, away from `point`
+    JUMP_ARC = "jump_arc"  # to `point`, by a parabola of `height`
 
 
 class MotionEnd(StrEnum):
@@ -57,15 +94,40 @@ class StartMotion:
     shape: MotionShape = MotionShape.CONSTANT
     velocity: Vec3 = Vec3(0, 0, 0)
     point: Point = Point(0, 0, 0)
+    target: Entity = 0
+    short_by: f32 = 0.0  # how far before `point` or `target` to arrive
+    speed: f32 = 0.0  # away from `point`; negative pulls towards it
+    height: f32 = 0.0  # of a jump arc, above the straight line
     key: i32 = 0  # chosen by the sender, to stop it by; an ability uses its own number
     priority: i32 = 0
-    additive: bool = False
-    ignores_gravity: bool = False  # and zeroes the vertical speed
+    additive: bool = False  # on top of the body's own motion. Otherwise the highest priority, then the latest, rules
+    # The source decides the vertical speed too, so a level one zeroes it. An arc, and a constant velocity that is not
+    # level, always do. Any other source is level, and follows the floor or falls.
+    ignores_gravity: bool = False
     through_bodies: bool = False
     holds_yaw: bool = False  # face `yaw` while it runs, whatever the `Intent`
     yaw: f32 = 0.0
     end: MotionEnd = MotionEnd.KEEP
     end_velocity: Vec3 = Vec3(0, 0, 0)
+
+
+@struct
+class Source:
+    """A root-motion source that is running."""
+
+    request: StartMotion
+    origin: Point  # where the body was at its start
+    earlier: i32 = -1  # the row of the body's previous source
+    stopped: bool = False
+    elapsed: f64 = 0.0
+    covered: Vec3 = Vec3(0, 0, 0)  # the way that it has asked for so far
+    velocity: Vec3 = Vec3(0, 0, 0)  # on this tick
+    share: f32 = 1.0  # of this tick: less than 1 if it ends part of the way through
+
+
+@resource
+class Motions:
+    sources: Buffer[Source]  # oldest first
 
 
 ANY_MOTION = -1
@@ -100,6 +162,8 @@ class ModeChanged:
     who: Entity
     old: Mode
     new: Mode
+    old_custom: u8 = 0
+    new_custom: u8 = 0
 
 
 @event
@@ -113,3 +177,46 @@ class FellOut:
     """A living body is below the level's kill height."""
 
     who: Entity
+
+
+@event
+class EnteredVolume:
+    who: Entity
+    volume: i32  # its place in `Level.volumes`
+
+
+@event
+class LeftVolume:
+    who: Entity
+    volume: i32
+
+
+class Deed(StrEnum):
+    """What the solver was doing."""
+
+    SHORT_CUT = "short_cut"  # a move that the baked floor cells answered without a sweep
+    SWEEP = "sweep"
+    SLIDE = "slide"
+    PUSH_OUT = "push_out"
+    STEP_UP = "step_up"
+    STEP_FORWARD = "step_forward"
+    STEP_DOWN = "step_down"
+    STEP_UNDONE = "step_undone"
+    FIND_FLOOR = "find_floor"
+    PLATFORM = "platform"  # carried or pushed
+    BODY = "body"  # another body, `other`, shortened the move
+
+
+@event
+class Traced:
+    """One thing that the solver did for a body whose `Movement.traced` is set."""
+
+    who: Entity
+    deed: Deed
+    start: Point
+    move: Vec3
+    hit: bool = False
+    fraction: f32 = 1.0
+    normal: Vec3 = Vec3(0, 0, 0)
+    triangle: i32 = -1
+    other: Entity = 0

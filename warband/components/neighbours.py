@@ -1,0 +1,14 @@
+"""Who is near whom."""
+
+from warband.ecs import resource
+from warband.spatial import NeighbourGrid
+
+
+@resource(scratch=True)
+class Neighbours:
+    """Every body, filed by position: `for other in neighbours.grid.near(point, distance)`.
+
+    It is filled as the input stage begins, and again as the movement stage ends.
+    """
+
+    grid: NeighbourGrid = NeighbourGrid()

@@ -1,0 +1,66 @@
+"""The level, as systems see it."""
+
+from warband.ecs import Point, Vec3, f32, f64, jit, resource, struct
+from warband.spatial import Capsule, Contact, Geometry, PlatformTable, VolumeTable
+from warband.spatial.floor import Floors
+
+DEFAULT_WALKABLE = 0.71  # the cosine of 44.765 degrees
+
+
+@struct
+class Spot:
+    found: bool = False
+    position: Point = Point(0, 0, 0)  # of the capsule's lowest point
+
+
+@resource
+class Terrain:
+    """`geometry` has the fixed triangles alone. The methods take a time, and see the platforms too."""
+
+    geometry: Geometry
+    floors: Floors
+    volumes: VolumeTable
+    platforms: PlatformTable
+    kill_height: f64
+    recovery_anchor: Point
+
+    @jit(inline=False)
+    def ray(self, origin: Point, move: Vec3, seconds: f64) -> Contact:
+        fixed = self.geometry.ray(origin, move)
+        if len(self.platforms.rows) == 0:
+            return fixed
+        return sooner(fixed, self.platforms.ray(seconds, origin, move))
+
+    @jit(inline=False)
+    def sweep(self, capsule: Capsule, move: Vec3, seconds: f64) -> Contact:
+        fixed = self.geometry.sweep(capsule, move)
+        if len(self.platforms.rows) == 0:
+            return fixed
+        return sooner(fixed, self.platforms.sweep(seconds, capsule, move))
+
+    @jit
+    def overlap(self, capsule: Capsule, seconds: f64) -> Contact:
+        return self.sweep(capsule, Vec3(0, 0, 0), seconds)
+
+    @jit(inline=False)
+    def standing_place(
+        self, capsule: Capsule, seconds: f64, rise: f32 = 0.5, drop: f32 = 1.0, walkable: f32 = DEFAULT_WALKABLE
+    ) -> Spot:
+        """Where a capsule rests on walkable floor, at most `rise` straight above where it is or `drop` below."""
+        for attempt in range(3):  # from lower down each time, in case of a low ceiling
+            lift = rise * f32(2 - attempt) * 0.5
+            raised, down = capsule.moved(capsule.up * lift), capsule.up * -(lift + drop)
+            floor = self.sweep(raised, down, seconds)
+            if floor.depth == 0:
+                return Spot(
+                    floor.found and floor.normal.dot(capsule.up) >= walkable, raised.foot + down * floor.fraction
+                )
+        return Spot()
+
+
+@jit
+def sooner(fixed: Contact, moving: Contact) -> Contact:
+    """The contact that comes first. An overlap beats a touch, and the fixed level wins a tie."""
+    if fixed.depth == 0 and moving.found and (moving.depth > 0 or not fixed.found or moving.fraction < fixed.fraction):
+        return moving
+    return fixed

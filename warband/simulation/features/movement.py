@@ -1,0 +1,78 @@
+"""Movement: every character walks, falls, swims and flies against the level and the other bodies."""
+
+import numpy as np
+
+from warband.components.movement import (
+    EnteredVolume,
+    FellOut,
+    Floor,
+    Landed,
+    LeftVolume,
+    ModeChanged,
+    Motions,
+    Movement,
+    Placed,
+    RootMotion,
+    Traced,
+)
+from warband.components.terrain import Terrain
+from warband.content import KINDS
+from warband.content.movement import MOVEMENT, compile_movement, movement_of
+from warband.ecs import Point
+from warband.errors import InvariantError
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Spawn
+from warband.spatial import Level
+from warband.spatial.floor_bake import bake_floors
+from warband.systems.order import systems_of
+
+WIDEST_BAKED = 1.2  # metres of radius. A wider body always sweeps, so that it cannot bloat the cells of all the others
+
+
+def terrain_of(level: Level, widest: float) -> Terrain:
+    """The level, with short cuts for bodies up to this radius."""
+    platforms = level.platform_table
+    swept_by_platforms = np.stack([platforms.rows["low"], platforms.rows["high"]], axis=1)
+    floors = bake_floors(level.geometry, level.bounds, widest, swept_by_platforms)
+    anchor = Point(*level.recovery_anchor)
+    return Terrain(level.geometry, floors, level.volume_table, platforms, level.kill_height, anchor)
+
+
+def _resources(context: Context) -> list[object]:
+    radii = [kind.radius for kind in context.content[KINDS].values() if kind.radius <= WIDEST_BAKED]
+    return [terrain_of(context.level, max(radii, default=0.0)), Motions()]
+
+
+def _components(context: Context, spawn: Spawn) -> list[object]:
+    return [Movement(air_control=movement_of(spawn.kind).air_control), Floor(), RootMotion()]
+
+
+def _validate(context: Context) -> None:
+    owners = np.asarray(context.world.resource(Motions).sources)["request"]["who"]
+    for ids, movement, root in context.world.query(Movement, RootMotion):
+        if not (finite := np.isfinite(movement["velocity"]).all(axis=1)).all():
+            raise InvariantError(f"The velocity of entity {ids[~finite][0]} is not finite.")
+        driven = root["latest"] >= 0
+        rows = root["latest"][driven]
+        if (rows >= len(owners)).any() or (owners[rows] != ids[driven]).any():
+            raise InvariantError("A body's RootMotion does not lead to a source of its own. Use StartMotion.")
+
+
+MOVEMENT_FEATURE = Feature(
+    "movement",
+    systems=systems_of("movement"),
+    sections=[MOVEMENT],
+    tables=lambda context: [compile_movement(context.content)],
+    resources=_resources,
+    components=_components,
+    events={
+        "mode_changed": ModeChanged,
+        "landed": Landed,
+        "placed": Placed,
+        "fell_out": FellOut,
+        "entered_volume": EnteredVolume,
+        "left_volume": LeftVolume,
+        "trace": Traced,
+    },
+    validate=_validate,
+)

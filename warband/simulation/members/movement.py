@@ -1,0 +1,151 @@
+"""The members that tell how a character moves, and that move it by other means than its stick."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.components.body import Body, Transform
+from warband.components.movement import (
+    ANY_MOTION,
+    Floor,
+    Gravity,
+    Launch,
+    Mode,
+    MotionEnd,
+    MotionShape,
+    Movement,
+    Place,
+    StartMotion,
+    StopMotion,
+)
+from warband.content import Names
+from warband.errors import UsageError
+from warband.simulation import arguments
+from warband.simulation.members.base import Members, labels, reading, vector
+
+_CHOSEN_MODES = Names("mode", [mode for mode in Mode if mode != Mode.NAV_WALKING])
+_SHAPES = Names("shape of motion", MotionShape)
+_ENDS = Names("end of motion", MotionEnd)
+_NEEDED = {
+    MotionShape.CONSTANT: ("velocity",),
+    MotionShape.TO_POINT: ("point",),
+    MotionShape.TO_ENTITY: ("target",),
+    MotionShape.RADIAL: ("point", "speed"),
+    MotionShape.JUMP_ARC: ("point", "height"),
+}
+_LARGEST_I32 = 2**31 - 1
+
+
+class MovementMembers(Members):
+    __slots__ = ()
+
+    @reading(vector)
+    def velocity(self) -> NDArray[np.float32]:
+        """As a copy. On a platform, it is relative to that."""
+        return np.ascontiguousarray(self._read(Movement)["velocity"])
+
+    @reading(Mode)
+    def mode(self) -> NDArray[np.str_]:
+        return labels(Mode, self._read(Movement)["mode"])
+
+    @reading(int)
+    def custom_mode(self) -> NDArray[np.int64]:
+        """The number of its custom mode, or -1 in any other mode."""
+        return np.where(self.mode == Mode.CUSTOM, self._read(Movement)["custom"].astype(np.int64), -1)
+
+    @reading(float)
+    def height(self) -> NDArray[np.float32]:
+        """Of its capsule now: less while it crouches, which it does while "crouch" is held."""
+        return np.ascontiguousarray(self._read(Body)["height"])
+
+    @reading(lambda row: row)
+    def floor(self) -> np.recarray[Any, Any]:
+        """What it stands on: `hit`, `walkable`, `distance`, `normal`, `triangle` and `platform`."""
+        return self._read(Floor).view(np.recarray)
+
+    def set_mode(self, mode: str, custom: int = 0) -> None:
+        """Change its mode of movement. `custom` is the number of a custom mode."""
+        chosen = _CHOSEN_MODES[_CHOSEN_MODES.row(mode)]
+        self._write(Movement, mode=Mode(chosen), custom=arguments.whole_number(custom, "custom", 0, 255))
+
+    def set_gravity(self, direction: ArrayLike) -> None:
+        """Make this direction its "down"."""
+        down = self._points(direction, "direction")
+        lengths = np.linalg.norm(down, axis=1, keepdims=True)
+        if (lengths < 1e-9).any():
+            raise UsageError("`direction` is zero. To switch gravity off, use the flying mode or the kind's `gravity`.")
+        self._context.world.add(np.unique(self._living_ids()), Gravity())
+        self._write(Gravity, up=-down / lengths)
+
+    def launch(self, velocity: ArrayLike, *, set_horizontal: bool = False, set_vertical: bool = False) -> None:
+        """Add to its velocity on the next tick, or replace either part."""
+        added = self._points(velocity, "velocity")
+        self._send(Launch, velocity=added, set_horizontal=bool(set_horizontal), set_vertical=bool(set_vertical))
+
+    def teleport(self, to: ArrayLike, yaw: ArrayLike | None = None) -> None:
+        """Put it at rest there on the next tick, or as near as it fits. A "placed" event says whether it did."""
+        yaws = self._read(Transform)["yaw"] if yaw is None else self._numbers(yaw, "yaw")
+        self._send(Place, position=self._points(to, "to"), yaw=yaws)
+
+    def start_motion(
+        self,
+        shape: str,
+        duration: ArrayLike,
+        *,
+        velocity: ArrayLike | None = None,
+        point: ArrayLike | None = None,
+        target: ArrayLike | None = None,
+        speed: ArrayLike | None = None,
+        height: ArrayLike | None = None,
+        short_by: ArrayLike = 0,
+        key: int = 0,
+        priority: int = 0,
+        additive: bool = False,
+        ignores_gravity: bool = False,
+        through_bodies: bool = False,
+        end: str = "keep",
+        end_velocity: ArrayLike = (0, 0, 0),
+    ) -> None:
+        """Start a root-motion source on the next tick. `target` is an id, or one for each."""
+        form, ending = MotionShape(_SHAPES[_SHAPES.row(shape)]), MotionEnd(_ENDS[_ENDS.row(end)])
+        given = {"velocity": velocity, "point": point, "target": target, "speed": speed, "height": height}
+        if {name for name, value in given.items() if value is not None} != set(_NEEDED[form]):
+            raise UsageError(
+                f"A {shape!r} motion takes {' and '.join(_NEEDED[form])}, and no other of {', '.join(given)}."
+            )
+        seconds = self._numbers(duration, "duration")
+        if (seconds <= 0).any():
+            raise UsageError(f"`duration` has {seconds.min()}. Give seconds above 0.")
+        self._send(
+            StartMotion,
+            shape=form,
+            duration=seconds,
+            velocity=self._points((0, 0, 0) if velocity is None else velocity, "velocity"),
+            point=self._points((0, 0, 0) if point is None else point, "point"),
+            target=0 if target is None else self._targets(target),
+            speed=self._numbers(0 if speed is None else speed, "speed"),
+            height=self._numbers(0 if height is None else height, "height"),
+            short_by=self._numbers(short_by, "short_by"),
+            key=arguments.whole_number(key, "key", 0, _LARGEST_I32),
+            priority=arguments.whole_number(priority, "priority", -_LARGEST_I32, _LARGEST_I32),
+            additive=bool(additive),
+            ignores_gravity=bool(ignores_gravity),
+            through_bodies=bool(through_bodies),
+            end=ending,
+            end_velocity=self._points(end_velocity, "end_velocity"),
+        )
+
+    def stop_motion(self, key: int | None = None) -> None:
+        """End its root-motion sources that have this key, or all of them."""
+        self._send(StopMotion, key=ANY_MOTION if key is None else arguments.whole_number(key, "key", 0, _LARGEST_I32))
+
+    def trace(self, on: bool = True) -> None:
+        """Have each sweep, slide and step of its moves reported as a "trace" event. That changes nothing else."""
+        self._write(Movement, traced=bool(on))
+
+    def _targets(self, target: ArrayLike) -> NDArray[np.int64]:
+        ids = arguments.ids(np.atleast_1d(target))
+        if len(ids) not in (1, len(self._ids)):
+            raise UsageError(f"`target` has {len(ids)} ids. Give one, or one for each character.")
+        return np.broadcast_to(ids, self._ids.shape)

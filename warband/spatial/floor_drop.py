@@ -1,0 +1,76 @@
+"""Where a ball comes to rest when it is lowered onto a triangle, in closed form."""
+
+import math
+
+from warband.kernel import Vec3d, f64, jit, struct
+from warband.spatial.shapes import TOUCH
+from warband.spatial.triangle import Triangle
+
+NOWHERE = -1e30
+GRAZE = 2 * TOUCH  # a body may lean this far into a wall without resting on its top edge
+_SHEER = 1e-9  # a ball slips past a face whose normal has less of an upward part
+
+
+@struct
+class Drop:
+    """Places are measured from a point on the line that the ball comes down."""
+
+    height: f64  # of the ball's lowest point, or NOWHERE
+    contact: Vec3d
+    on_face: bool
+
+
+@jit
+def no_drop() -> Drop:
+    return Drop(NOWHERE, Vec3d(0, 0, 0), False)
+
+
+@jit
+def drop_on(triangle: Triangle, line: Vec3d, radius: f64, lowest: f64) -> Drop:
+    """The ball's rest on a triangle. It may be given as NOWHERE if it is no higher than `lowest`."""
+    a, normal = triangle.a - line, triangle.normal
+    side = math.copysign(1.0, normal.z)
+    upward, sheer = normal.z * side, abs(normal.z) < _SHEER
+    centre = normal.dot(a) * side + radius  # its height on the triangle's plane, times `upward`
+    if not sheer and centre <= (lowest + radius) * upward:
+        return no_drop()
+    b, c = triangle.b - line, triangle.c - line
+    x, y = -radius * side * normal.x, -radius * side * normal.y  # where it touches the plane
+    past_ab, past_bc, past_ca = _is_past(a, b, x, y, side), _is_past(b, c, x, y, side), _is_past(c, a, x, y, side)
+    if not (past_ab | past_bc | past_ca | sheer):
+        height = centre / upward
+        return Drop(height - radius, Vec3d(x, y, height - radius * upward), True)
+    best = no_drop()
+    for _ in range(3):  # it can only rest on an edge that its contact with the plane lies past
+        if (past_ab | sheer) and _is_near_line(a, b, radius):
+            drop = _drop_on_edge(a, b - a, radius)
+            if drop.height > best.height:
+                best = drop
+        a, b, c, past_ab, past_bc, past_ca = b, c, a, past_bc, past_ca, past_ab
+    return best
+
+
+@jit
+def _is_past(start: Vec3d, end: Vec3d, x: f64, y: f64, side: f64) -> bool:
+    return ((end.y - start.y) * (x - start.x) - (end.x - start.x) * (y - start.y)) * side > 0
+
+
+@jit
+def _is_near_line(start: Vec3d, end: Vec3d, radius: f64) -> bool:
+    x, y = end.x - start.x, end.y - start.y
+    across = start.x * y - start.y * x
+    return across * across < radius * radius * (x * x + y * y)  # never, for an edge that runs straight up
+
+
+@jit(inline=False)
+def _drop_on_edge(start: Vec3d, along: Vec3d, radius: f64) -> Drop:
+    run = along.x * along.x + along.y * along.y  # above 0, by `_is_near_line`
+    across = start.x * along.y - start.y * along.x
+    # The edge's upright plane cuts the ball in a circle, which rests on the edge uphill of its centre.
+    uphill = along.z * math.sqrt(max(radius * radius * run - across * across, 0.0) / (run + along.z * along.z))
+    share = (uphill - start.x * along.x - start.y * along.y) / run
+    contact = start + along * min(max(share, 0.0), 1.0)
+    aside = contact.x * contact.x + contact.y * contact.y
+    if aside >= (radius - GRAZE) * (radius - GRAZE):
+        return no_drop()
+    return Drop(contact.z + math.sqrt(radius * radius - aside) - radius, contact, False)

@@ -1,0 +1,57 @@
+"""Custom modes: a user's function that moves a body, with the helpers that the built-in modes use."""
+
+from collections.abc import Callable
+
+from warband.components.body import Body, Transform
+from warband.components.intent import Intent
+from warband.components.movement import Floor, Gravity, Mode, Movement, RootMotion
+from warband.ecs import Entity, Mut, System, f32, jit, local, system
+from warband.errors import DefinitionError
+from warband.systems.movement.mover import UP, Mover, Scene
+from warband.systems.movement.neighbours import list_bodies_after
+from warband.systems.movement.platforms import meet_platforms
+from warband.systems.movement.solver import catch_up, move_bodies, put_back, take_mover
+
+CUSTOM_MODES = 256
+
+
+def custom_mode(number: int) -> Callable[[Callable[[Mover, Scene, f32], None]], System]:
+    """Turn `def glide(mover: Mut[Mover], scene: Scene, dt: f32) -> None` into a system for the movement stage.
+
+    It runs for each body whose `Movement.mode` is `custom` and whose `Movement.custom` is this number.
+    """
+    if isinstance(number, bool) or not isinstance(number, int) or not 0 <= number < CUSTOM_MODES:
+        raise DefinitionError(
+            f"A custom mode needs a number from 0 to {CUSTOM_MODES - 1}, not {number!r}. Write `@custom_mode(0)`."
+        )
+
+    def make_system(function: Callable[[Mover, Scene, f32], None]) -> System:
+        move = jit(inline=False)(function)
+
+        def run(
+            me: Entity,
+            transform: Mut[Transform],
+            body: Mut[Body],
+            movement: Mut[Movement],
+            floor: Mut[Floor],
+            intent: Intent,
+            root: RootMotion,
+            gravity: Gravity | None,
+            scene: Scene,
+        ) -> None:
+            if movement.mode != Mode.CUSTOM or movement.custom != number:
+                return
+            up = UP if gravity is None else gravity.up
+            mover = local(take_mover(me, transform, body, movement, floor, intent, root, up, scene))
+            catch_up(mover, scene, movement)
+            if len(scene.terrain.platforms.rows) > 0:
+                meet_platforms(mover, scene)
+            if movement.steering and body.alive:
+                mover.yaw = intent.yaw
+            move(mover, scene, scene.time.dt)
+            put_back(mover, scene, transform, body, movement, floor)
+
+        run.__name__, run.__qualname__, run.__doc__ = function.__name__, function.__qualname__, function.__doc__
+        return system(after=[move_bodies], before=[list_bodies_after])(run)
+
+    return make_system

@@ -1,0 +1,82 @@
+"""Swimming and flying: free in three dimensions. Water lifts and drags by how deep the body is."""
+
+from warband.components.movement import Deed, Mode
+from warband.ecs import Mut, clamp, f32, jit
+from warband.spatial import Contact
+from warband.systems.movement.blocking import among_bodies
+from warband.systems.movement.mover import Mover, Scene, enter, probe
+from warband.systems.movement.sliding import slide
+from warband.systems.movement.steering import keep_to, steer
+
+# Shares of the body's height that are under water.
+SWIMS_FROM = 0.5
+WADES_BELOW = 0.45  # for a buoyancy up to 1. Less than SWIMS_FROM, so that the mode cannot flicker
+_STROKE_FADES = (0.6, 0.8)  # an upward stroke has no grip at the first and all at the second: it cannot leap out
+
+_DRIFT = 3.0  # m/s: how fast a body with no buoyancy sinks
+
+
+@jit(inline=False)
+def immersion(mover: Mover, scene: Scene) -> f32:
+    """The share of the body that is under water. Water's surface faces +Z, whatever the body's own up."""
+    capsule = mover.capsule()
+    centre, half = capsule.centre(), capsule.reach().z
+    volumes, lowest = scene.terrain.volumes, centre.z - half
+    # Just above its lowest point, so that water whose bottom is the floor counts.
+    surface = max(volumes.water_surface(centre), volumes.water_surface(centre.with_z(lowest + 0.01 * half)))
+    return clamp(f32(max(surface - lowest, 0.0)) / (2 * half), 0, 1)
+
+
+@jit(inline=False)
+def move_freely(mover: Mut[Mover], scene: Scene, dt: f32) -> Contact:
+    """Move at the body's velocity, or as root motion says, sliding along bodies and the level. Gives the last hit."""
+    if mover.drive.overrides:
+        vertical = mover.drive.velocity if mover.drive.lifts else mover.velocity
+        mover.velocity = mover.level(mover.drive.velocity) + mover.up * vertical.dot(mover.up)
+    whole = (mover.velocity + mover.drive.extra) * dt
+    wanted = mover.level(whole)
+    move = among_bodies(mover, scene, wanted, dt)
+    keep_to(mover, wanted, move, dt)
+    return slide(mover, scene, move + whole - wanted).hit
+
+
+@jit(inline=False)
+def fly(mover: Mut[Mover], scene: Scene, dt: f32) -> None:
+    stick = (mover.stick + mover.up * mover.climb).limited(1)
+    mover.velocity = steer(mover, mover.velocity, stick, mover.tuning.fluid_friction, dt)
+    move_freely(mover, scene, dt)
+
+
+@jit(inline=False)
+def swim(mover: Mut[Mover], scene: Scene, dt: f32) -> None:
+    tuning, depth = mover.tuning, immersion(mover, scene)
+    grip = clamp((depth - _STROKE_FADES[0]) / (_STROKE_FADES[1] - _STROKE_FADES[0]), 0, 1)
+    stick = (mover.stick + mover.up * min(mover.climb, mover.climb * grip)).limited(1)
+    # Weight less lift acts as a current, which settles at the surface without bobbing.
+    drift = mover.up * ((tuning.buoyancy * depth - 1) * _DRIFT)
+    climbing = _faces_low_ledge(mover, scene, depth)
+    if climbing:
+        mover.velocity = (mover.stick.normalized() * 0.5 + mover.up) * tuning.swim_speed
+    else:
+        mover.velocity = drift + steer(mover, mover.velocity - drift, stick, tuning.fluid_friction * depth, dt)
+    move_freely(mover, scene, dt)
+    if not climbing and immersion(mover, scene) * max(tuning.buoyancy, 1.0) < WADES_BELOW:
+        enter(mover, scene, Mode.FALLING)
+
+
+@jit
+def _faces_low_ledge(mover: Mover, scene: Scene, depth: f32) -> bool:
+    """Whether the stick presses against a wall whose top has room to stand, at most a step above the water."""
+    ahead = mover.stick.normalized() * mover.radius
+    if mover.stick.length_squared() == 0 or mover.climb < 0:
+        return False
+    wall = probe(mover, scene, mover.position, ahead * 0.1)
+    if not wall.found or mover.can_stand_on(wall.normal):
+        return False
+    lift = mover.up * (depth * mover.height + mover.tuning.step_height)
+    lift *= probe(mover, scene, mover.position, lift, Deed.STEP_UP).fraction
+    ahead = mover.level(wall.normal).normalized() * -(1.1 * mover.radius)
+    if probe(mover, scene, mover.position + lift, ahead, Deed.STEP_FORWARD).found:
+        return False
+    top = probe(mover, scene, mover.position + lift + ahead, -lift, Deed.STEP_DOWN)
+    return top.found and mover.can_stand_on(top.normal)

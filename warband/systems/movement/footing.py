@@ -1,0 +1,90 @@
+"""Finding the floor: a downward sweep, with a closer look where it ends on an edge or a steep face."""
+
+import math
+
+from warband.components.movement import Deed, Floor
+from warband.ecs import Mut, Point, Vec3, f32, jit, local
+from warband.spatial import Contact
+from warband.systems.movement.mover import STILL, Mover, Scene, end_of_tick, probe
+from warband.systems.movement.sliding import Planes, advance, holds_up
+
+_PAST_THE_EDGE = 0.005  # metres
+_ABOVE = 0.001  # metres
+_SETTLING = 0.1  # times the radius: how far aside a body slips from a steep face to reach the floor
+
+
+@jit(inline=False)
+def find_floor(mover: Mut[Mover], scene: Scene, reach: f32) -> bool:
+    """Settle on walkable floor that is within `reach` below. If there is none, only `mover.floor` changes."""
+    down = mover.up * -(reach + mover.tuning.floor_gap)
+    hit = advance(mover, scene, down, Deed.FIND_FLOOR)
+    start = mover.position - down * hit.fraction
+    if not stand_on(mover, scene, hit, may_slip=True):
+        mover.position = start
+        mover.floor.distance = -down.dot(mover.up) * hit.fraction
+    return mover.floor.walkable
+
+
+@jit(inline=False)
+def stand_on(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> bool:
+    """Take a surface that the body has come down on as its floor, and say whether that can be walked on."""
+    normal, rise = hit.normal, mover.height_of(hit.point)
+    walkable = hit.found and mover.can_stand_on(normal)
+    if hit.found and not walkable and hit.depth == 0:
+        prop, place = _prop(mover, scene, normal)
+        walkable, normal = prop != STILL, normal if prop == STILL else prop
+        if walkable and is_on_face(hit):
+            rise = f32(0)  # a wall that it leans on is no foothold
+            if may_slip and mover.level(place - mover.position).length() <= _SETTLING * mover.radius:
+                mover.position = place
+    gap = f32(0)
+    if walkable and mover.tuning.floor_gap > 0:
+        gap = (
+            mover.tuning.floor_gap * advance(mover, scene, mover.up * mover.tuning.floor_gap, Deed.FIND_FLOOR).fraction
+        )
+    mover.floor = Floor(
+        hit.found, walkable, gap, normal, rise - gap if hit.found else f32(0), hit.triangle, hit.platform
+    )
+    return walkable
+
+
+@jit
+def is_on_face(hit: Contact) -> bool:
+    return hit.normal.dot(hit.face_normal) > 1 - 1e-6
+
+
+@jit
+def _prop(mover: Mover, scene: Scene, normal: Vec3) -> tuple[Vec3, Point]:
+    """The floor that would stop a slip down a steep contact within a step's height, or zero; and where."""
+    planes, place, drop = local(Planes()), mover.position, mover.tuning.step_height + _ABOVE
+    planes.add(normal)
+    for _ in range(3):
+        way = planes.deflect(-mover.up)
+        slip = way * (drop / max(way.length_squared(), 1e-3))
+        hit = probe(mover, scene, place, slip, Deed.FIND_FLOOR)
+        if not hit.found:
+            break
+        place, drop = place + slip * hit.fraction, drop * (1 - hit.fraction)
+        planes.add(hit.normal)
+        floor = holds_up(mover, planes)
+        if floor != STILL:
+            return floor, place
+    return STILL, place
+
+
+@jit(inline=False)
+def leads_to_tread(mover: Mover, scene: Scene, hit: Contact, room: f32) -> bool:
+    """Whether there is walkable floor just past a steep contact, no more than `room` above it.
+
+    That tells the edge or the bevel of a step from the foot of a steep slope.
+    """
+    inward, walkable = -mover.level(hit.normal).normalized(), mover.tuning.walkable
+    widest_bevel = room * walkable / math.sqrt(1 - walkable * walkable)
+    for part in range(4):
+        origin = hit.point + inward * max(widest_bevel * f32(part) / 3, _PAST_THE_EDGE) + mover.up * (room + _ABOVE)
+        # Past a kerb with no thickness, the tread is the floor behind it.
+        below = mover.tuning.step_height if part == 0 and not is_on_face(hit) else f32(0)
+        tread = scene.terrain.ray(origin, mover.up * -(room + below + 2 * _ABOVE), end_of_tick(scene))
+        if tread.found and mover.can_stand_on(tread.normal):
+            return True
+    return False

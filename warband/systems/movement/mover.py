@@ -1,0 +1,156 @@
+"""A mover is one body for the length of one tick: its state copied out, so that every mode can work on it alike.
+
+"Up" is the body's own, and "level" means at right angles to that.
+"""
+
+from warband.components.body import Blocking
+from warband.components.movement import (
+    Deed,
+    EnteredVolume,
+    FellOut,
+    Floor,
+    Landed,
+    LeftVolume,
+    Mode,
+    ModeChanged,
+    Motions,
+    RootMotion,
+    Traced,
+)
+from warband.components.neighbours import Neighbours
+from warband.components.terrain import Terrain
+from warband.content.movement import MovementTable, Tuning
+from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f32, f64, i32, jit, struct, u8
+from warband.spatial import Capsule, Contact
+
+UP = Vec3(0, 0, 1)
+STILL = Vec3(0, 0, 0)
+TINY = 1e-6  # metres: a shorter move is not worth a sweep
+
+
+@bundle
+class Scene:
+    """All that a mover meets, and where it reports."""
+
+    terrain: Terrain
+    neighbours: Neighbours
+    table: MovementTable
+    motions: Motions
+    root_motions: Lookup[RootMotion]
+    time: Time
+    mode_changes: Writer[ModeChanged]
+    landings: Writer[Landed]
+    falls: Writer[FellOut]
+    entries: Writer[EnteredVolume]
+    exits: Writer[LeftVolume]
+    traces: Writer[Traced]
+
+
+@struct
+class Drive:
+    """What a body's root-motion sources ask of it on this tick, all together. The defaults ask nothing."""
+
+    active: bool = False
+    overrides: bool = False  # `velocity` stands in for steering
+    lifts: bool = False  # and its vertical part for gravity
+    through_bodies: bool = False
+    holds_yaw: bool = False
+    yaw: f32 = 0.0
+    share: f32 = 1.0  # of the tick that `velocity` lasts
+    velocity: Vec3 = STILL  # the mean over the whole tick
+    extra: Vec3 = STILL  # moves the body without becoming its velocity
+
+
+@struct
+class Mover:
+    me: Entity
+    position: Point
+    velocity: Vec3
+    up: Vec3
+    radius: f32
+    height: f32
+    yaw: f32
+    stick: Vec3  # level, in world axes, and at most 1 long; zero if the body may not steer
+    climb: f32  # the stick's upward part
+    speed_scale: f32
+    air_control: f32
+    team: i32
+    blocking: Blocking
+    mode: Mode
+    custom: u8
+    traced: bool
+    floor: Floor
+    tuning: Tuning
+    drive: Drive
+
+    @jit
+    def capsule(self) -> Capsule:
+        return Capsule(self.position, self.radius, self.height, self.up)
+
+    @jit
+    def level(self, vector: Vec3) -> Vec3:
+        return vector - self.up * vector.dot(self.up)
+
+    @jit
+    def can_stand_on(self, normal: Vec3) -> bool:
+        return normal.dot(self.up) >= self.tuning.walkable
+
+    @jit
+    def height_of(self, point: Point) -> f32:
+        """Above its feet."""
+        return (point - self.position).dot(self.up)
+
+    @jit
+    def top_speed(self) -> f32:
+        return top_speed(self.tuning, self.mode, self.height) * self.speed_scale
+
+
+@jit
+def top_speed(tuning: Tuning, mode: Mode, height: f32) -> f32:
+    if mode == Mode.SWIMMING:
+        return tuning.swim_speed
+    if mode == Mode.FLYING:
+        return tuning.fly_speed
+    return tuning.crouch_speed if mode == Mode.WALKING and height < tuning.height else tuning.walk_speed
+
+
+@jit
+def in_frame(level: Vec3, up: Vec3) -> Vec3:
+    """A vector in the XY plane, turned the short way that takes +Z to `up`. Upside down, that is about the X axis."""
+    if up.z < -0.9999:
+        return Vec3(level.x, -level.y, 0)
+    return level - (up + UP) * (level.dot(up) / (1 + up.z))
+
+
+@jit
+def end_of_tick(scene: Scene) -> f64:
+    """Bodies meet the platforms where those will be at this time."""
+    return scene.time.seconds + f64(scene.time.dt)
+
+
+@jit(inline=False)
+def enter(mover: Mut[Mover], scene: Scene, mode: Mode, custom: int = 0) -> None:
+    """Change mode. A body that leaves a platform takes its velocity along."""
+    if mode == mover.mode and custom == mover.custom:
+        return
+    scene.mode_changes.send(ModeChanged(mover.me, mover.mode, mode, mover.custom, u8(custom)))
+    if mover.mode == Mode.WALKING:
+        mover.velocity += platform_velocity(mover, scene)
+        mover.floor = Floor()
+    mover.mode, mover.custom = mode, custom
+
+
+@jit
+def platform_velocity(mover: Mover, scene: Scene) -> Vec3:
+    if mover.floor.platform < 0:
+        return STILL
+    return scene.terrain.platforms.velocity_at(mover.floor.platform, mover.position, end_of_tick(scene))
+
+
+@jit(inline=False)
+def probe(mover: Mover, scene: Scene, start: Point, move: Vec3, deed: Deed = Deed.SWEEP) -> Contact:
+    """What the body's capsule would meet on a move from any place. Nothing moves."""
+    hit = scene.terrain.sweep(Capsule(start, mover.radius, mover.height, mover.up), move, end_of_tick(scene))
+    if mover.traced:
+        scene.traces.send(Traced(mover.me, deed, start, move, hit.found, hit.fraction, hit.normal, hit.triangle))
+    return hit

@@ -1,0 +1,42 @@
+"""Moving platforms carry who stands on them, and push who is in their way. The fixed level has the last word."""
+
+from warband.components.movement import Deed, Mode, Traced
+from warband.ecs import Mut, Vec3, f32, jit, local
+from warband.systems.movement.mover import Mover, Scene, end_of_tick
+from warband.systems.movement.sliding import Planes
+
+
+@jit(inline=False)
+def meet_platforms(mover: Mut[Mover], scene: Scene) -> f32:
+    """Move a body as the platforms do over this tick. Returns how far that turns it, in radians."""
+    platforms, before, after = scene.terrain.platforms, scene.time.seconds, end_of_tick(scene)
+    base, turn = mover.floor.platform if mover.mode == Mode.WALKING else -1, f32(0)
+    if base >= 0:
+        _shove(mover, scene, platforms.carry(base, mover.position, before, after) - mover.position)
+        turn = f32(platforms.rows[base].spin) * scene.time.dt * mover.up.z
+    centre, reach = mover.capsule().centre(), mover.capsule().reach()
+    for number in platforms.within(centre - reach, centre + reach):
+        if number != base:
+            # As the platform sees it, the body comes towards it: a sweep, so that no speed is too great.
+            carried = platforms.carry(number, mover.position, before, after) - mover.position
+            hit = platforms.sweep(after, mover.capsule().moved(carried), -carried)
+            if hit.platform == number and hit.depth == 0:
+                _shove(mover, scene, hit.normal * (carried.dot(hit.normal) * (1 - hit.fraction)))
+    return turn
+
+
+@jit(inline=False)
+def _shove(mover: Mut[Mover], scene: Scene, move: Vec3) -> None:
+    """Slide along the fixed level alone."""
+    planes = local(Planes())
+    for _ in range(3):
+        hit = scene.terrain.geometry.sweep(mover.capsule(), move)
+        if mover.traced:
+            scene.traces.send(
+                Traced(mover.me, Deed.PLATFORM, mover.position, move, hit.found, hit.fraction, hit.normal, hit.triangle)
+            )
+        mover.position += move * hit.fraction
+        if not hit.found:
+            return
+        planes.add(hit.normal)
+        move = planes.deflect(move * (1 - hit.fraction))

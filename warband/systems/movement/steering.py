@@ -1,0 +1,45 @@
+"""How the stick, friction and braking change a velocity. The same rule serves on the ground, in water and in flight."""
+
+from warband.ecs import Mut, Vec3, clamp, f32, jit
+from warband.systems.movement.mover import Mover
+
+_OVER = 1.0001  # a speed that is no further above its limit than this has only been rounded
+
+
+@jit
+def steer(mover: Mover, velocity: Vec3, stick: Vec3, friction: f32, dt: f32) -> Vec3:
+    """The velocity after `dt` seconds of a stick that is at most 1 long."""
+    tuning, amount, speed = mover.tuning, stick.length(), velocity.length()
+    limit = mover.top_speed() * amount
+    if speed > limit * _OVER:
+        slower = _braked(speed, friction * tuning.braking_friction_factor, tuning.braking, dt)
+        slower = max(slower, limit if velocity.dot(stick) > 0 else f32(0))
+        velocity, speed = velocity * (slower / speed), slower
+    else:
+        speed = min(speed, limit)
+    if amount == 0:
+        return velocity
+    way = stick * (1 / amount)
+    velocity += (way * speed - velocity) * (friction * dt * _mean_decay(friction * dt))
+    return (velocity + way * (tuning.acceleration * dt)).limited(max(limit, speed))
+
+
+@jit
+def _braked(speed: f32, friction: f32, braking: f32, dt: f32) -> f32:
+    """Integrated over the tick, so that any tick rate gives the same speeds. Below 0 once it has stopped."""
+    return speed - (friction * speed + braking) * dt * _mean_decay(friction * dt)
+
+
+@jit
+def _mean_decay(x: f32) -> f32:
+    """(1 - exp(-x)) / x, by a series that is the same on every machine, and that never overshoots."""
+    series = 1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24)))
+    return series / (1 + x * series)
+
+
+@jit
+def keep_to(mover: Mut[Mover], wanted: Vec3, made: Vec3, dt: f32) -> None:
+    """Cut the level velocity to what is left of it after something turned a move aside. It never grows."""
+    if (wanted - made).length_squared() > 1e-12 + 1e-10 * wanted.length_squared():
+        way, level = made.normalized(), mover.level(mover.velocity)
+        mover.velocity += way * clamp(level.dot(way), 0, made.length() / dt) - level
