@@ -8,11 +8,31 @@ nothing due costs one comparison a tick.
 import math
 from enum import IntEnum
 
-from warband.ecs import Buffer, Entity, component, event, f32, f64, i32, jit, resource, struct, u16
+from warband.ecs import (
+    EMPTY,
+    Buffer,
+    Cursor,
+    Entity,
+    Mut,
+    Point,
+    Span,
+    Vec3,
+    component,
+    event,
+    f32,
+    f64,
+    i16,
+    i32,
+    jit,
+    resource,
+    struct,
+    u16,
+)
 
 NEVER = math.inf
 MISSING = math.nan
 NO_ROW = -1
+NO_EQUIPMENT = 0xFFFF
 MAX_INPUTS = 4
 # Times this close, in seconds, are the same instant: 12 ticks of 1/60 must end what lasts 0.2 s.
 INSTANT = 1e-5
@@ -48,7 +68,7 @@ class ApplyEffect:
     who: Entity
     effect: u16
     source: Entity = 0
-    inputs: Inputs = Inputs()  # noqa: RUF009
+    inputs: Inputs = Inputs()
     into_tick: f32 = 0.0
 
 
@@ -68,26 +88,74 @@ class RunningEffect:
     ends_at: f64
     fires_at: f64  # its next period
     inputs: Inputs
-    next: i32  # the owner's next older row, or the next free one
     effect: u16
+    equipment: u16 = NO_EQUIPMENT  # what it came with, and is taken back with
     stacks: u16 = 1
+    next: i32 = NO_ROW  # the owner's next newer row, or the next free one
     suspended: bool = False
     was_suspended: bool = False  # as of the last time its owner settled
     ended: bool = False  # it is freed when its owner next settles
 
 
-@resource
-class EffectPool:
-    rows: Buffer[RunningEffect]
-    first_free: i32 = NO_ROW
-    swept: i32 = 0  # how far the search for rows of despawned owners has come
-
-
 @component
 class Ledger:
     due: f64 = NEVER  # when the earliest of its rows ends or fires
-    newest: i32 = NO_ROW
-    fresh: bool = False  # just spawned, and its equipment's effects have yet to start
+    oldest: i32 = NO_ROW
+
+
+@struct
+class LedgerRows(Cursor[int]):
+    rows: Span[RunningEffect]
+    next: i32
+    row: i32 = NO_ROW
+
+    @jit
+    def advance(self: Mut["LedgerRows"]) -> bool:
+        while self.next != NO_ROW:
+            self.row = self.next
+            self.next = self.rows[self.row].next
+            if not self.rows[self.row].ended:
+                return True
+        return False
+
+    @jit
+    def current(self) -> int:
+        return self.row
+
+
+@resource
+class EffectPool:
+    first_free: i32 = NO_ROW
+    swept: i32 = 0  # how far the search for rows of despawned owners has come
+    rows: Buffer[RunningEffect] = EMPTY
+
+    @jit
+    def rows_of(self, ledger: Ledger) -> LedgerRows:
+        """The rows of a character's running effects, oldest first."""
+        return LedgerRows(self.rows[0 : len(self.rows)], ledger.oldest)
+
+    @jit
+    def add(self: Mut["EffectPool"], ledger: Mut[Ledger], running: RunningEffect) -> None:
+        row = self.first_free
+        if row == NO_ROW:
+            row = len(self.rows)
+            self.rows.append(running)
+        else:
+            self.first_free = self.rows[row].next
+            self.rows[row] = running
+        if ledger.oldest == NO_ROW:
+            ledger.oldest = row
+            return
+        last = ledger.oldest
+        while self.rows[last].next != NO_ROW:
+            last = self.rows[last].next
+        self.rows[last].next = row
+
+    @jit
+    def free(self: Mut["EffectPool"], row: int) -> None:
+        self.rows[row].owner = 0
+        self.rows[row].next = self.first_free
+        self.first_free = row
 
 
 @event
@@ -95,3 +163,15 @@ class Due:
     """Something in this character's ledger ends or fires within this tick."""
 
     who: Entity
+
+
+@event
+class Cue:
+    """Something to show or play. Gameplay never reads these."""
+
+    tag: i32  # a cue's name, by its row among the content's cues
+    entity: Entity
+    position: Point
+    direction: Vec3 = Vec3(0, 0, 0)
+    strength: f32 = 1.0
+    socket: i16 = -1  # where on the body, by its row among the content's sockets

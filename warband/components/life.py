@@ -11,6 +11,13 @@ class Life:
 
 
 @event
+class Spawned:
+    """Send this for a new character whose kind or equipment has `effects`, to start them."""
+
+    who: Entity
+
+
+@event
 class Hit:
     """A weapon reached its victim. `Damaged` follows, with what got through."""
 
@@ -51,14 +58,6 @@ class Respawned:
     who: Entity
 
 
-@resource
-class RespawnRule:
-    """While enabled, whoever dies respawns at home after the delay."""
-
-    enabled: bool = False
-    delay: f64 = 3.0  # seconds
-
-
 @struct
 class Grave:
     who: Entity
@@ -68,4 +67,6 @@ class Grave:
 
 @resource
 class Graveyard:
+    """The dead who are waiting for the respawn rule."""
+
     graves: Buffer[Grave]

@@ -44,6 +44,20 @@ class Tags:
         return self.words[tag >> 6] >> u64(tag & 63) & 1 != 0
 
     @jit
+    def has_any(self, other: "Tags") -> bool:
+        shared = u64(0)
+        for word in range(TAG_WORDS):
+            shared |= self.words[word] & other.words[word]
+        return shared != 0
+
+    @jit
+    def has_all(self, other: "Tags") -> bool:
+        lacking = u64(0)
+        for word in range(TAG_WORDS):
+            lacking |= (self.words[word] & other.words[word]) ^ other.words[word]
+        return lacking == 0
+
+    @jit
     def include(self: Mut["Tags"], other: "Tags") -> None:
         for word in range(TAG_WORDS):
             self.words[word] |= other.words[word]

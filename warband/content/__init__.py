@@ -1,16 +1,27 @@
 """Content is the game's numbers and names: TOML files, checked against a schema and compiled to read-only tables."""
 
+from warband.content.abilities import ABILITIES, EQUIPMENT, AbilityName
 from warband.content.actions import ActionName, action_names
+from warband.content.attributes import ATTRIBUTES, AttributeName
 from warband.content.catalogue import Content, Entries, Names
+from warband.content.effects import EFFECTS, EffectName
 from warband.content.files import builtin_file
 from warband.content.kinds import KINDS, Kind
 from warband.content.model import Model, Ref, Term, setting
 from warband.content.schema import Part, Section, Settings
+from warband.content.tags import TagName, tag_names
 
 __all__ = [
+    "ABILITIES",
+    "ATTRIBUTES",
+    "EFFECTS",
+    "EQUIPMENT",
     "KINDS",
+    "AbilityName",
     "ActionName",
+    "AttributeName",
     "Content",
+    "EffectName",
     "Entries",
     "Kind",
     "Model",
@@ -19,8 +30,10 @@ __all__ = [
     "Ref",
     "Section",
     "Settings",
+    "TagName",
     "Term",
     "action_names",
     "builtin_file",
     "setting",
+    "tag_names",
 ]

@@ -1,20 +1,84 @@
 """The tick: its six stages, and every built-in system in the order it runs, beside the feature it belongs to."""
 
 from warband.ecs import System
+from warband.systems.abilities import activation, equipping, motion
+from warband.systems.abilities import melee as striking
+from warband.systems.abilities import mobility as dashing
+from warband.systems.effects import applying, life, timers
+from warband.systems.effects import melee as flow
+from warband.systems.effects import mobility as recharge
+from warband.systems.hit_trace import melee as swings
+from warband.systems.input import buttons
+from warband.systems.movement import neighbours, requests, root_motion, solver
 
 TICK: dict[str, list[tuple[str, System]]] = {
     # Players, scripts and brains all write the same `Intent`. Nothing later can tell them apart.
-    "input": [],
+    "input": [
+        ("movement", neighbours.list_bodies_before),
+        ("movement", neighbours.file_bodies_before),
+    ],
     # Check tags, costs and cooldowns; start, advance and end abilities; ask for motion.
-    "abilities": [],
+    "abilities": [
+        ("abilities", equipping.respawn),
+        ("abilities", equipping.outfit),
+        ("mobility", dashing.take_pickups),
+        ("abilities", equipping.change_equipment),
+        ("abilities", activation.notice_presses),
+        ("abilities", activation.choose_for_press),
+        ("abilities", activation.raise_signals),
+        ("abilities", activation.choose_for_signal),
+        ("abilities", activation.start_abilities),
+        ("abilities", motion.stop_cancelled_motion),
+        ("abilities", motion.jump),
+        ("mobility", dashing.brake_falls),
+        ("mobility", dashing.dash),
+        ("mobility", dashing.double_jump),
+        ("melee", striking.drop_cancelled_swing),
+        ("melee", striking.aim_strike),
+        ("melee", striking.lunge),
+        ("melee", striking.begin_swing),
+        ("melee", striking.counter),
+    ],
     # The only writer of position for whatever moves itself, mounts included.
-    "movement": [],
+    "movement": [
+        ("movement", requests.place_bodies),
+        ("movement", root_motion.stop_motions),
+        ("movement", root_motion.start_motions),
+        ("movement", requests.launch_bodies),
+        ("movement", root_motion.aim_motions),
+        ("movement", solver.move_bodies),
+        ("movement", root_motion.end_motions),
+        ("movement", neighbours.list_bodies_after),
+        ("movement", neighbours.file_bodies_after),
+    ],
     # Melee windows find their victims and queue hits.
-    "hit_trace": [],
+    "hit_trace": [
+        ("melee", swings.trace_swings),
+        ("melee", swings.remember_wounds),
+        ("melee", swings.forget_wounds),
+    ],
     # Requests, lifecycle and control lease; the only writer of a seated rider's position.
     "mount_lease": [],
     # Damage, durations, periods, recharge, death and respawn; attributes and tags settle.
-    "effects": [],
+    "effects": [
+        ("effects", life.hurt_by_falling),
+        ("mobility", recharge.recharge_while_short),
+        ("mobility", recharge.restore_double_jump),
+        ("melee", flow.punish_whiff),
+        ("effects", applying.apply_effects),
+        ("effects", applying.remove_effects),
+        ("effects", applying.end_abilities),
+        ("effects", life.die_of_falling_out),
+        ("effects", timers.notice_due),
+        ("effects", timers.run_timers),
+        ("melee", flow.reward_kill),
+        ("melee", flow.announce_flow),
+        ("effects", life.stop_the_dead),
+        ("effects", life.bury),
+        ("effects", life.raise_the_dead),
+        ("effects", timers.free_orphans),
+        ("core", buttons.forget_presses),
+    ],
 }
 
 STAGES = tuple(TICK)

@@ -1,9 +1,17 @@
 """The members of `Character` and `Crowd`, a module for each feature."""
 
+from warband.simulation.members.abilities import AbilityMembers
 from warband.simulation.members.core import CoreMembers
+from warband.simulation.members.effects import EffectMembers
+from warband.simulation.members.melee import MeleeMembers
+from warband.simulation.members.movement import MovementMembers
 
 
 class AllMembers(
     CoreMembers,
+    MovementMembers,
+    AbilityMembers,
+    MeleeMembers,
+    EffectMembers,
 ):
     __slots__ = ()

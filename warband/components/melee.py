@@ -1,0 +1,82 @@
+"""A strike is an ability whose blade is a `Swing`: an entity that lasts from the press until its hit window closes."""
+
+from warband.ecs import Entity, Point, Vec3, component, event, f32, f64, i32, u8, u16
+
+
+@component
+class Fighter:
+    swing: Entity = 0  # the latest, which may be over
+    strikes: u16 = 0  # picks the next of the weapon's slashes
+
+
+@component
+class Swing:
+    attacker: Entity
+    target: Entity  # 0 if there was none to pick
+    started_at: f64
+    last_position: Point  # of the attacker, as the previous trace ended
+    yaw: f32  # of the attacker then
+    slash: i32
+    ability: u16
+    weapon: u16  # a row of the equipment
+    aimed: bool = False  # the attacker turned to its target, and the blade keeps that yaw
+    counterable: bool = False  # its target's counter window is open
+    last_wound: Entity = 0
+
+
+@component
+class Wound:
+    """One victim of a swing, who is not to be hit by it again. It is despawned with the swing."""
+
+    swing: Entity
+    victim: Entity
+    earlier: Entity  # the swing's previous wound, or 0
+
+
+@event
+class Struck:
+    """A strike began."""
+
+    who: Entity
+    target: Entity
+    ability: u16
+    weapon: u16
+    lunge: Vec3  # how far it will carry the attacker, walls aside
+    yaw: f32
+    aimed: bool
+
+
+@event
+class BladeTouched:
+    swing: Entity
+    victim: Entity
+
+
+@event
+class Whiffed:
+    """A hit window closed with no hit, or a counter met no attack."""
+
+    who: Entity
+    into_tick: f32 = 0.0  # seconds
+
+
+@event
+class CounterWindow:
+    """An attacker's wind-up opened its target's chance to counter, or that chance is over."""
+
+    who: Entity
+    attacker: Entity
+    open: bool
+
+
+@event
+class Countered:
+    who: Entity
+    attacker: Entity
+
+
+@event
+class FlowChanged:
+    who: Entity
+    flow: f32
+    tier: u8

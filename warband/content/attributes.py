@@ -1,0 +1,130 @@
+"""Attributes in content: what each starts at, what bounds it, and how damage is resisted."""
+
+from collections.abc import Iterator
+from graphlib import TopologicalSorter
+from typing import Annotated, Self
+
+from pydantic import model_validator
+
+from warband.components.attributes import MAX_ATTRIBUTES, Attribute, Attributes
+from warband.content.catalogue import Content
+from warband.content.model import Model, Ref, setting
+from warband.content.rows import built_in_entries
+from warband.content.schema import Key, Section
+from warband.ecs import f32, f64, i16, jit, struct
+
+LARGEST = 1e30  # attributes are f32; nothing may reach infinity, from which no later change could return
+NO_ATTRIBUTE = -1
+
+AttributeName = Annotated[str, Ref("attributes")]
+_Bound = Annotated[str, Ref("attributes", acyclic=True)]
+
+
+class AttributeSettings(Model):
+    """A named number that every character has."""
+
+    description: str = setting("", "", "What it means, for people.")
+    base: float = setting(0.0, "", "What it starts at, unless the kind says otherwise.")
+    min: float | None = setting(None, "", "It never falls below this.")
+    max: float | None = setting(None, "", "It never rises above this.")
+    min_attribute: _Bound | None = setting(None, "", "Nor below the current value of this attribute.")
+    max_attribute: _Bound | None = setting(None, "", "Nor above the current value of this attribute.")
+    watch: bool = setting(False, "", "Send `attribute_changed` when its current value changes.")
+    survives_death: bool = setting(False, "", "Its base is kept on respawn, as experience would be.")
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.low > self.high:
+            raise ValueError(f"the min of {self.min} is above the max of {self.max}.")
+        return self
+
+    @property
+    def low(self) -> float:
+        return -LARGEST if self.min is None else self.min
+
+    @property
+    def high(self) -> float:
+        return LARGEST if self.max is None else self.max
+
+    @property
+    def is_capped(self) -> bool:
+        return self.max is not None or self.max_attribute is not None
+
+
+class DamageType(Model):
+    """A kind of damage, and what lessens it."""
+
+    resistance: AttributeName | None = setting(None, "", "The attribute that takes this many percent off.")
+    armoured: bool = setting(True, "", "Armour lessens it, to 100 / (100 + armour) of what the resistance leaves.")
+
+
+@struct
+class AttributeRule:
+    low: f32
+    high: f32
+    low_attribute: i16
+    high_attribute: i16
+    watched: bool
+    survives_death: bool
+
+    @jit
+    def bounded(self, value: f64, attributes: Attributes) -> f32:
+        if self.low_attribute != NO_ATTRIBUTE:
+            value = max(value, f64(attributes.current[self.low_attribute]))
+        if self.high_attribute != NO_ATTRIBUTE:
+            value = min(value, f64(attributes.current[self.high_attribute]))
+        return f32(min(max(value, f64(self.low)), f64(self.high)))
+
+
+@struct
+class DamageRule:
+    resistance: i16
+    armoured: bool
+
+
+def attribute_code(content: Content, name: str | None) -> int:
+    return NO_ATTRIBUTE if name is None else content[ATTRIBUTES].row(name)
+
+
+def bounds_first(content: Content) -> list[str]:
+    """The attributes, each after those that bound it."""
+    bounds = {
+        name: [bound for bound in (settings.min_attribute, settings.max_attribute) if bound]
+        for name, settings in content[ATTRIBUTES].items()
+    }
+    return list(TopologicalSorter(bounds).static_order())
+
+
+def attribute_rules(content: Content) -> list[AttributeRule]:
+    rules = []
+    for each in content[ATTRIBUTES].values():
+        floor, ceiling = attribute_code(content, each.min_attribute), attribute_code(content, each.max_attribute)
+        rules.append(AttributeRule(each.low, each.high, floor, ceiling, each.watch, each.survives_death))
+    return rules
+
+
+def damage_rules(content: Content) -> list[DamageRule]:
+    types = content[DAMAGE_TYPES].values()
+    return [DamageRule(attribute_code(content, each.resistance), each.armoured) for each in types]
+
+
+def unwatched(content: Content, *names: str) -> Iterator[tuple[Key, str]]:
+    """A complaint for each of these attributes, whose changes a feature acts on, that no longer reports them."""
+    for name in names:
+        if name not in content[ATTRIBUTES] or not content[ATTRIBUTES][name].watch:
+            yield ("attributes", name, "watch"), "a built-in system listens to this attribute. Keep it, with `watch`."
+
+
+def _check(content: Content) -> Iterator[tuple[Key, str]]:
+    names = content[ATTRIBUTES].names
+    yield from built_in_entries(content, ATTRIBUTES, Attribute)
+    if len(names) > MAX_ATTRIBUTES:
+        yield (
+            ("attributes", names[MAX_ATTRIBUTES]),
+            f"the content has {len(names)} attributes, and the limit is {MAX_ATTRIBUTES}. "
+            "Keep numbers that no effect changes in a component of your own.",
+        )
+
+
+ATTRIBUTES = Section("attributes", AttributeSettings, _check)
+DAMAGE_TYPES = Section("damage_types", DamageType)

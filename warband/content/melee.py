@@ -1,0 +1,202 @@
+"""Melee weapons in content: `[equipment.one_handed.melee]`, the rules of `[melee]`, and the table they compile to."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from warband.components.abilities import Loadout
+from warband.content.abilities import EQUIPMENT, unheld
+from warband.content.attributes import ATTRIBUTES, unwatched
+from warband.content.catalogue import Content
+from warband.content.effects import EFFECTS, EffectName, needing_a_caller, not_timed_by_caller
+from warband.content.model import Model, setting
+from warband.content.rows import Run, Runs, records
+from warband.content.rulebook import NONE
+from warband.content.schema import Key, Part, Settings
+from warband.ecs import Span, Vec3, f32, f64, jit, resource, struct, u16
+
+_Metres = Annotated[float, Field(ge=-20, le=20)]
+_Offset = tuple[_Metres, _Metres, _Metres]
+
+
+class Keyframe(Model):
+    """Where the blade is at one moment. Between two of these, each socket turns the short way about the body."""
+
+    at: float = setting(..., "", "The share of the hit window that has passed.", ge=0, le=1)
+    start: _Offset = setting(..., "m", "The hilt: forward of the feet, to the right, and up.")
+    end: _Offset = setting(..., "m", "The tip, likewise.")
+
+
+class Slash(Model):
+    """One path of the blade through the hit window."""
+
+    keyframes: tuple[Keyframe, ...] = setting(..., "", "In order, from `at = 0` to `at = 1`.", max_length=1000)
+
+    @model_validator(mode="after")
+    def _spans_the_window(self) -> Self:
+        times = [key.at for key in self.keyframes]
+        if times[:1] != [0] or times[-1] != 1 or any(b - a < 1e-4 for a, b in pairwise(times)):
+            raise ValueError(f"its keyframes are at {times}. Let them rise from 0 to 1.")
+        return self
+
+
+class WeaponSettings(Model):
+    """What makes a piece of equipment a melee weapon. Times count from the press."""
+
+    range: float = setting(6.0, "m", "How far away a target can be picked.", gt=0, le=100)
+    half_angle_deg: float = setting(90.0, "degrees", "How far from the stick's direction.", ge=0, le=180)
+    stops_short: float = setting(1.0, "m", "How far from the target the lunge ends.", ge=0, le=100)
+    box_half_size: float = setting(0.4, "m", "Half the size of the box that is swept along the blade.", ge=0.005, le=5)
+    lunge_ends: float = setting(0.25, "s", "When the lunge arrives; 0 for no lunge.", le=60)
+    window_opens: float = setting(0.25, "s", "When the blade starts to hit. Until then it can be countered.", le=60)
+    window_closes: float = setting(0.4, "s", "When it stops.", le=60)
+    ends: float = setting(0.6, "s", "When the next strike can start.", le=60)
+    damage: float = setting(34.0, "health", "The effect's amount, before `melee_damage`.", ge=0)
+    effect: EffectName = setting("damage", "", "Applied to each victim, with that as its `amount`.")
+    slashes: tuple[Slash, ...] = setting(..., "", "Taken in turn.", min_length=1, max_length=100)
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        if not self.window_opens + 0.001 <= self.window_closes <= self.ends or self.lunge_ends > self.ends:
+            raise ValueError(
+                f"the window is {self.window_opens} to {self.window_closes} s and the lunge ends at {self.lunge_ends} s."
+                f" Let the window open before it closes, and both be over by `ends`, {self.ends} s."
+            )
+        return self
+
+
+class MeleeRules(Model):
+    """The rules that all weapons share."""
+
+    friendly_fire: bool = setting(False, "", "Blades hit allies too. They are never picked as targets.")
+    flow_tiers: tuple[float, ...] = setting((15, 30), "", "The flow at which tier 2, 3, ... starts.", max_length=254)
+    on_kill: tuple[EffectName, ...] = setting(("gain_flow",), "", "Applied to a killer, whatever the weapon.")
+    on_whiff: tuple[EffectName, ...] = setting(("lose_flow", "stagger"), "", "Applied for a miss or a false counter.")
+    on_countered: tuple[EffectName, ...] = setting(("stagger",), "", "Applied to an attacker who is countered.")
+
+
+@struct
+class BladeKey:
+    """Each socket as its angle to the left of forward, its distance from the body's axis, and its height."""
+
+    at: f32
+    start: Vec3
+    end: Vec3
+
+
+@struct
+class SlashRule:
+    keys: Run
+    reach: f32  # the furthest that a socket is from the body's axis
+    pace: f32  # the fastest that one moves, in metres a window
+
+
+@struct
+class WeaponRule:
+    slashes: Run = Run()  # empty for equipment that is no weapon
+    range: f32 = 0.0
+    least_cosine: f32 = 0.0
+    stops_short: f32 = 0.0
+    box_half_size: f32 = 0.0
+    damage: f32 = 0.0
+    lunge_ends: f32 = 0.0
+    window_opens: f64 = 0.0
+    window_closes: f64 = 0.0
+    ends: f32 = 0.0
+    effect: u16 = 0
+    friendly_fire: bool = False
+
+
+@resource
+class MeleeTable:
+    weapons: Span[WeaponRule]  # by row of the equipment
+    slashes: Span[SlashRule]
+    keys: Span[BladeKey]
+    flow_tiers: Span[f32]
+    on_kill: Span[u16]  # effects
+    on_whiff: Span[u16]
+    on_countered: Span[u16]
+    counter_window: u16
+    flow: u16  # attributes
+    melee_damage: u16
+
+    @jit
+    def weapon_of(self, loadout: Loadout) -> int:
+        """The weapon that a character took up last, or `NONE`."""
+        held = NONE
+        for item in loadout.worn():
+            if item < len(self.weapons) and self.weapons[item].slashes.end > 0:
+                held = item
+        return held
+
+
+def _slash(slash: Slash, keys: Runs[BladeKey]) -> SlashRule:
+    times = np.array([key.at for key in slash.keyframes])
+    forward, right, up = np.array([(key.start, key.end) for key in slash.keyframes]).transpose(2, 0, 1)
+    radius, angle = np.hypot(forward, right), np.arctan2(-right, forward)
+    angle = np.unwrap(np.where(radius > 0, angle, angle[:, ::-1]), axis=0)  # on the axis, follow the other socket
+    arc = np.abs(np.diff(angle, axis=0)) * np.maximum(radius[1:], radius[:-1])
+    travel = np.sqrt(arc**2 + np.diff(radius, axis=0) ** 2 + np.diff(up, axis=0) ** 2)
+    sockets = np.stack([angle, radius, up], axis=-1)
+    run = keys.add(BladeKey(at, Vec3(*start), Vec3(*end)) for at, (start, end) in zip(times, sockets, strict=True))
+    return SlashRule(run, radius.max(), (travel.max(axis=1) / np.diff(times)).max())
+
+
+def compile_melee(content: Content) -> MeleeTable:
+    rules, effect = content[MELEE], content[EFFECTS].row
+    slashes, keys = Runs[SlashRule](), Runs[BladeKey]()
+
+    def weapon_rule(weapon: WeaponSettings) -> WeaponRule:
+        return WeaponRule(
+            slashes=slashes.add(_slash(slash, keys) for slash in weapon.slashes),
+            range=weapon.range,
+            least_cosine=math.cos(math.radians(weapon.half_angle_deg)) - 1e-6,  # the cone's edge is inside it
+            stops_short=weapon.stops_short,
+            box_half_size=weapon.box_half_size,
+            damage=weapon.damage,
+            lunge_ends=weapon.lunge_ends,
+            window_opens=weapon.window_opens,
+            window_closes=weapon.window_closes,
+            ends=weapon.ends,
+            effect=effect(weapon.effect),
+            friendly_fire=rules.friendly_fire,
+        )
+
+    parts = (equipment.part(WEAPON) for equipment in content[EQUIPMENT].values())
+    return MeleeTable(
+        weapons=records(WeaponRule, [weapon_rule(weapon) if weapon else WeaponRule() for weapon in parts]),
+        slashes=records(SlashRule, slashes),
+        keys=records(BladeKey, keys),
+        flow_tiers=records(f32, rules.flow_tiers),
+        on_kill=records(u16, map(effect, rules.on_kill)),
+        on_whiff=records(u16, map(effect, rules.on_whiff)),
+        on_countered=records(u16, map(effect, rules.on_countered)),
+        counter_window=effect("counter_window"),
+        flow=content[ATTRIBUTES].row("flow"),
+        melee_damage=content[ATTRIBUTES].row("melee_damage"),
+    )
+
+
+def _check_weapons(content: Content) -> Iterator[tuple[Key, str]]:
+    for name, equipment in content[EQUIPMENT].items():
+        weapon = equipment.part(WEAPON)
+        if weapon and content[EFFECTS][weapon.effect].caller_inputs() not in ([], ["amount"]):
+            yield ("equipment", name, "melee", "effect"), "a weapon sets only `amount`. Let the effect take no other."
+
+
+def _check_rules(content: Content) -> Iterator[tuple[Key, str]]:
+    yield from unwatched(content, "flow")
+    yield from unheld(content, "Ability.Strike", "State.Melee.Striking")
+    yield from not_timed_by_caller(content, "counter_window")
+    for key in ("on_kill", "on_whiff", "on_countered"):
+        yield from needing_a_caller(content, ("melee", key), getattr(content[MELEE], key))
+    if any(a >= b for a, b in pairwise(content[MELEE].flow_tiers)):
+        yield ("melee", "flow_tiers"), "each must be above the one before."
+
+
+WEAPON = Part(EQUIPMENT, "melee", WeaponSettings, _check_weapons)
+MELEE = Settings("melee", MeleeRules, _check_rules)

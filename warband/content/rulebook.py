@@ -1,0 +1,185 @@
+"""The rulebook is all that content says about attributes, effects, abilities and equipment, as kernels read it.
+
+An active ability and its cooldown are effects too, made from the ability's entry and numbered after the named ones.
+So there is one mechanism for everything that lasts, holds tags, blocks or cancels.
+"""
+
+from warband.components.abilities import Loadout
+from warband.components.attributes import Attributes
+from warband.components.effects import Inputs
+from warband.components.tags import Tags
+from warband.content.attributes import LARGEST, AttributeRule, DamageRule
+from warband.content.effects import Operation, Resuming, Stacking
+from warband.content.rows import Run
+from warband.content.tags import TagTest
+from warband.ecs import Mut, Span, f32, f64, i8, i16, i32, jit, resource, struct, u8, u16
+
+NONE = -1
+
+
+@struct
+class Quantity:
+    constant: f64 = 0.0
+    scale: f64 = 0.0
+    input: i8 = NONE
+
+    @jit
+    def value(self, inputs: Inputs) -> f64:
+        return self.constant if self.input == NONE else self.constant + self.scale * f64(inputs.get(self.input))
+
+
+@struct
+class Modifier:
+    attribute: u16
+    operation: Operation
+    amount: Quantity
+
+
+@struct
+class Total:
+    """All the modifiers of one attribute, gathered oldest first."""
+
+    granted: f64 = 0.0
+    multiply: f64 = 1.0
+    plus: f64 = 0.0
+    percent: f64 = 0.0
+    override: f64 = 0.0
+    overridden: bool = False
+
+    @jit
+    def add(self: Mut["Total"], operation: Operation, amount: f64, stacks: int) -> None:
+        if operation == Operation.GRANT:
+            self.granted += amount
+        elif operation == Operation.MULTIPLY:
+            for _ in range(stacks):
+                self.multiply = min(max(self.multiply * amount, -LARGEST), LARGEST)
+        elif operation == Operation.PLUS:
+            self.plus += amount * stacks
+        elif operation == Operation.PERCENT:
+            self.percent += amount * stacks
+        else:
+            self.override, self.overridden = amount, True
+
+    @jit
+    def applied_to(self, base: f64) -> f64:
+        if self.overridden:
+            return self.override
+        return ((base + self.granted) * self.multiply + self.plus) * (1 + self.percent / 100)
+
+    @jit
+    def resolve(self, attribute: int, rule: AttributeRule, attributes: Mut[Attributes]) -> None:
+        """Bound the base, and set the current value. Those that bound this attribute must be resolved already."""
+        attributes.base[attribute] = rule.bounded(attributes.base[attribute], attributes)
+        attributes.current[attribute] = rule.bounded(self.applied_to(attributes.base[attribute]), attributes)
+
+
+@struct
+class Capture:
+    """An input that is read from an attribute as the effect is applied."""
+
+    attribute: u16
+    of_source: bool
+
+
+@struct
+class EffectRule:
+    identity: Tags
+    grants: Tags
+    ended_by: Tags
+    removes: Tags
+    blocks: Tags
+    requires: TagTest
+    ongoing: TagTest
+    duration: Quantity
+    damage: Quantity
+    period: f64
+    modifiers: Run
+    captures: Run  # the inputs that follow the caller's
+    caller_inputs: u8
+    damage_type: u16
+    stack_limit: u16
+    stacking: Stacking
+    on_resume: Resuming
+    cue: i32
+    ability: i16  # the one that is active while this runs
+    is_instant: bool
+    is_periodic: bool
+    is_conditional: bool  # it has ongoing requirements
+    fires_at_once: bool
+    refresh_duration: bool
+    refresh_period: bool
+    expires_by_stack: bool
+    survives_death: bool
+
+
+@struct
+class AbilityRule:
+    requires: TagTest
+    signals: Tags  # those that trigger it
+    modes: u16  # a bit for each movement mode that it can start in
+    toggle: bool
+    active: u16  # these three are effects
+    cooldown: u16
+    cost: u16
+    applied: Run  # every effect that starting it applies, those three included
+
+
+@struct
+class SetRule:
+    grants: Tags
+    takes_back: Tags
+    modifiers: Run
+    abilities: Run
+    effects: Run
+    fills: Run
+    slot: i16
+
+
+@struct
+class KindRule:
+    """`tags`, `attributes` and `loadout` are those of a new character, ready for `Commands.spawn`."""
+
+    tags: Tags
+    attributes: Attributes
+    loadout: Loadout
+    safe_fall_speed: f32
+    fall_damage: f32  # for each m/s beyond that
+    respawn_delay: f64  # infinite while the rule is off
+
+
+@resource
+class Rulebook:
+    attributes: Span[AttributeRule]
+    bounds_first: Span[u16]  # the attributes, each after those that bound it
+    damage_types: Span[DamageRule]
+    effects: Span[EffectRule]
+    abilities: Span[AbilityRule]
+    sets: Span[SetRule]  # the equipment, then what each kind is born with
+    kinds: Span[KindRule]
+    by_action: Span[Run]  # the abilities that each action triggers
+    listeners: Span[u16]  # the abilities that signals trigger
+    watched_tags: Span[u16]
+    modifiers: Span[Modifier]
+    captures: Span[Capture]
+    codes: Span[u16]
+
+    @jit
+    def listed(self, run: Run) -> Span[u16]:
+        return self.codes[run.first : run.end]
+
+    @jit
+    def modifiers_of(self, run: Run) -> Span[Modifier]:
+        return self.modifiers[run.first : run.end]
+
+    @jit
+    def ability_is(self, ability: int, tag: int) -> bool:
+        """Whether an ability carries this tag, or one below it. Systems know their own abilities so."""
+        return self.effects[self.abilities[ability].active].identity.has(tag)
+
+    @jit
+    def grants(self, loadout: Loadout, ability: int) -> bool:
+        for item in loadout.worn():
+            for granted in self.listed(self.sets[item].abilities):
+                if granted == ability:
+                    return True
+        return False

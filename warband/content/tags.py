@@ -1,0 +1,178 @@
+"""Tags in content: their names, the queries that test them, and the bit that each is given.
+
+A tag exists once something grants, carries or declares it. One that is only ever tested for is a misspelling.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Annotated
+from weakref import WeakKeyDictionary
+
+from pydantic import AfterValidator
+
+from warband.components.tags import MAX_TAGS, TAG_WORDS, Tag, Tags
+from warband.content.catalogue import Content, Names
+from warband.content.model import Model, Term, setting
+from warband.content.schema import Key, Section
+from warband.ecs import jit, struct
+from warband.errors import UsageError, did_you_mean
+
+KNOWN_TAGS = {
+    Tag.DISABLED: "State.Disabled",
+    Tag.HARD_CROWD_CONTROL: "State.HardCrowdControl",
+    Tag.MOUNTED: "State.Mounted",
+    Tag.DASHING: "State.Dashing",
+    Tag.STRIKING: "State.Melee.Striking",
+    Tag.COUNTER_WINDOW: "State.Melee.CounterWindow",
+    Tag.ABILITY_JUMP: "Ability.Jump",
+    Tag.ABILITY_DOUBLE_JUMP: "Ability.DoubleJump",
+    Tag.ABILITY_DASH: "Ability.Dash",
+    Tag.ABILITY_STRIKE: "Ability.Strike",
+    Tag.ABILITY_COUNTER: "Ability.Counter",
+    Tag.EVENT_DAMAGED: "Event.Damaged",
+    Tag.EVENT_KILL: "Event.Kill",
+    Tag.EVENT_LANDED: "Event.Landed",
+    Tag.EVENT_RESPAWNED: "Event.Respawned",
+}
+MAX_SEGMENTS = 16
+_NOBODY = MAX_TAGS - 1  # a bit that is never set
+_DOTTED = re.compile(rf"\w+(\.\w+){{0,{MAX_SEGMENTS - 1}}}")
+
+
+def dotted(name: str) -> str:
+    """The name, if it has the form of a tag."""
+    if not isinstance(name, str) or not _DOTTED.fullmatch(name):
+        raise UsageError(f"{name!r} is no tag. Join up to {MAX_SEGMENTS} words with dots, as in 'State.Stunned'.")
+    return name
+
+
+TagRef = Annotated[str, AfterValidator(dotted)]  # tested for; its section's check makes sure that it exists
+TagName = Annotated[TagRef, Term("tags")]  # granted or carried, and so brought into being
+
+
+class TagSettings(Model):
+    """A tag. It needs an entry only for these settings, or if no content grants it."""
+
+    description: str = setting("", "", "What it means, for people.")
+    watch: bool = setting(False, "", "Send `tag_changed` when a character begins or ceases to match it.")
+    implies: tuple[TagName, ...] = setting((), "", "Tags held along with this one, or with one below it.")
+
+
+class TagQuery(Model):
+    """A test of a character's tags. An empty list passes."""
+
+    all: tuple[TagRef, ...] = setting((), "", "It has each of these.")
+    any: tuple[TagRef, ...] = setting((), "", "It has at least one of these.")
+    none: tuple[TagRef, ...] = setting((), "", "It has none of these.")
+    exact: bool = setting(False, "", "Only the very tags count, and not those below them.")
+
+    def mentions(self, *key: str) -> Iterator[tuple[Key, Iterable[str]]]:
+        for name in ("all", "any", "none"):
+            yield (*key, name), getattr(self, name)
+
+
+@struct
+class TagTest:
+    all: Tags
+    any: Tags
+    none: Tags
+    needs_any: bool
+
+    @jit
+    def is_satisfied(self, tags: Tags) -> bool:
+        """Whether the tags that it asks for are there, whatever those that it forbids."""
+        return tags.has_all(self.all) and (not self.needs_any or tags.has_any(self.any))
+
+    @jit
+    def passes(self, tags: Tags) -> bool:
+        return self.is_satisfied(tags) and not tags.has_any(self.none)
+
+
+def lineage(name: str) -> list[str]:
+    """The tag and those above it: A, A.B, A.B.C."""
+    segments = name.split(".")
+    return [".".join(segments[: depth + 1]) for depth in range(len(segments))]
+
+
+class TagIndex:
+    """The bit of each tag. One that has others below it has a second bit, set while that very tag is held."""
+
+    def __init__(self, content: Content) -> None:
+        declared = content[TAGS]
+        self._implies = {name: tag.implies for name, tag in declared.items()}
+        holdable = {*KNOWN_TAGS.values(), *declared, *content.terms("tags")}
+        self._parents = {parent for name in holdable for parent in lineage(name)[:-1]}
+        self.names = Names("tag", [*KNOWN_TAGS.values(), *sorted(holdable | self._parents)])
+        self._exact = {name: bit for bit, name in enumerate(sorted(holdable & self._parents), len(self.names))}
+        self.bits = len(self.names) + len(self._exact)
+
+    def code(self, name: str, exact: bool = False) -> int:
+        row = self.names.row(name)
+        return self._exact.get(name, _NOBODY) if exact and name in self._parents else row
+
+    def held_with(self, names: Iterable[str]) -> set[str]:
+        """These tags and all that they imply."""
+        held: set[str] = set()
+        waiting = list(names)
+        while waiting:
+            if (name := waiting.pop()) not in held:
+                held.add(name)
+                waiting += [implied for above in lineage(name) for implied in self._implies.get(above, ())]
+        return held
+
+    def matched_by(self, names: Iterable[str]) -> set[str]:
+        """Every tag that a holder of these matches."""
+        return {above for name in self.held_with(names) for above in lineage(name)}
+
+    def holding(self, names: Iterable[str]) -> Tags:
+        """The bits of a character that holds these."""
+        held = self.held_with(names)
+        return _mask([*map(self.code, self.matched_by(held)), *(self.code(name, exact=True) for name in held)])
+
+    def sought(self, names: Iterable[str], exact: bool = False) -> Tags:
+        """The bits to look at, to find any of these."""
+        return _mask(self.code(name, exact) for name in names)
+
+    def test(self, query: TagQuery) -> TagTest:
+        each, some, none = (self.sought(names, query.exact) for names in (query.all, query.any, query.none))
+        return TagTest(each, some, none, needs_any=bool(query.any))
+
+    def dangling(self, mentions: Iterable[tuple[Key, Iterable[str]]]) -> Iterator[tuple[Key, str]]:
+        """A complaint for each tag that is tested for and does not exist."""
+        for key, names in mentions:
+            for position, name in enumerate(names):
+                if name not in self.names:
+                    advice = f'{did_you_mean(name, self.names)} Or declare it, as [tags."{name}"].'
+                    yield (*key, position), f"nothing grants this tag. {advice}"
+
+
+def _mask(bits: Iterable[int]) -> Tags:
+    whole = sum(1 << bit for bit in set(bits))
+    return Tags([whole >> 64 * word & (2**64 - 1) for word in range(TAG_WORDS)])
+
+
+_indexes: WeakKeyDictionary[Content, TagIndex] = WeakKeyDictionary()
+
+
+def tag_index(content: Content) -> TagIndex:
+    if content not in _indexes:
+        _indexes[content] = TagIndex(content)
+    return _indexes[content]
+
+
+def tag_names(content: Content) -> Names:
+    """Every tag, in the order of its code."""
+    return tag_index(content).names
+
+
+def _check(content: Content) -> Iterator[tuple[Key, str]]:
+    for name in content[TAGS]:
+        try:
+            dotted(name)
+        except UsageError as error:
+            yield ("tags", name), str(error)
+    if (bits := tag_index(content).bits) > _NOBODY:
+        yield ("tags",), f"the content has {bits} tags, parents included, and the limit is {_NOBODY}. Use fewer."
+
+
+TAGS = Section("tags", TagSettings, _check)

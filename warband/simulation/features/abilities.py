@@ -1,0 +1,70 @@
+"""Abilities and equipment, and what each kind of character is born with."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.abilities import AbilityEnded, AbilityRefused, AbilityStarted, Equipped, Jumped, Unequipped
+from warband.components.attributes import Attribute
+from warband.components.effects import Ledger
+from warband.components.life import Life, Respawned, Spawned
+from warband.components.movement import Movement
+from warband.components.tags import Tag
+from warband.content import Content, Names, builtin_file
+from warband.content.abilities import ABILITIES, CHARACTER, EQUIPMENT, RESPAWN
+from warband.content.rulebook import Rulebook
+from warband.content.rulebook_compiler import compile_rulebook
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Report, Spawn
+from warband.systems.order import systems_of
+
+
+def ability_names(content: Content) -> Names:
+    return content[ABILITIES].names
+
+
+def equipment_names(content: Content) -> Names:
+    return content[EQUIPMENT].names
+
+
+def _components(context: Context, spawn: Spawn) -> list[object]:
+    if spawn.kind.part(CHARACTER) is None:
+        return []
+    kind = context.world.resource(Rulebook).kinds[spawn.kind_row]
+    return [kind.tags, kind.attributes, kind.loadout, Ledger(), Life()]
+
+
+def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
+    if spawn.kind.part(CHARACTER) is None:
+        return
+    world, rules = context.world, context.world.resource(Rulebook)
+    kind = rules.kinds[spawn.kind_row]
+    world.write(ids, Life, home=spawn.positions, home_yaw=spawn.yaws)
+    world.write(
+        ids,
+        Movement,
+        speed_scale=kind.attributes.current[Attribute.MOVE_SPEED],
+        air_control=kind.attributes.current[Attribute.AIR_CONTROL],
+        steering=not kind.tags.has(Tag.HARD_CROWD_CONTROL),
+    )
+    if any(len(rules.listed(rules.sets[item].effects)) for item in kind.loadout.worn()):
+        world.send_many(Spawned, len(ids), who=ids)
+
+
+ABILITIES_FEATURE = Feature(
+    "abilities",
+    systems=systems_of("abilities"),
+    sections=[ABILITIES, EQUIPMENT, CHARACTER, RESPAWN],
+    files=[builtin_file("abilities")],
+    tables=lambda context: [compile_rulebook(context.content)],
+    components=_components,
+    spawned=_spawned,
+    events={
+        "jump": Jumped,
+        "ability_started": Report(AbilityStarted, ability=ability_names),
+        "ability_ended": Report(AbilityEnded, ability=ability_names),
+        "ability_refused": Report(AbilityRefused, ability=ability_names),
+        "equipped": Report(Equipped, equipment=equipment_names),
+        "unequipped": Report(Unequipped, equipment=equipment_names),
+        "respawned": Respawned,
+    },
+)

@@ -1,0 +1,81 @@
+"""Tags, attributes and effects, and the damage and death that come of them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.attributes import Attribute, AttributeChanged, Attributes
+from warband.components.body import Body
+from warband.components.effects import NO_ROW, Cue, EffectPool, Ledger
+from warband.components.life import Damaged, Hit, Kill
+from warband.components.tags import TagChanged
+from warband.content import builtin_file
+from warband.content.attributes import ATTRIBUTES, DAMAGE_TYPES
+from warband.content.effects import EFFECTS
+from warband.content.tags import TAGS, tag_names
+from warband.errors import InvariantError
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Report
+from warband.systems.order import systems_of
+
+
+def _reloaded(context: Context) -> None:
+    """Have everyone settle on the next tick, so that running modifiers take their new numbers."""
+    for _, ledgers in context.world.query(Ledger):
+        ledgers["due"] = np.minimum(ledgers["due"], context.world.tick / context.tick_rate)
+
+
+def _chain(rows: NDArray[Any], row: int) -> Iterator[int]:
+    for _ in range(len(rows) + 1):
+        if row == NO_ROW:
+            return
+        yield row
+        row = rows["next"][row]
+    raise InvariantError("A list of running effects leads back to itself.")
+
+
+def _validate_pool(context: Context) -> None:
+    world, pool = context.world, context.world.resource(EffectPool)
+    rows = np.asarray(pool.rows)
+    reached = np.zeros(len(rows), dtype=bool)
+    starts = [(0, pool.first_free, -np.inf)]
+    for ids, ledgers in world.query(Ledger):
+        busy = ledgers["oldest"] != NO_ROW
+        starts += zip(ids[busy], ledgers["oldest"][busy], ledgers["due"][busy], strict=True)
+    for owner, first, due in starts:
+        for row in _chain(rows, first):
+            if rows["owner"][row] != owner or (owner and rows["ended"][row]) or rows["ends_at"][row] < due:
+                raise InvariantError(f"Row {row} of the effect pool is out of place in the ledger of entity {owner}.")
+            reached[row] = True
+    lost = rows["owner"][~reached]
+    if (lost == 0).any() or np.asarray(world.is_alive(lost)).any():
+        raise InvariantError("A row of the effect pool is neither free nor in its owner's ledger.")
+
+
+def _validate(context: Context) -> None:
+    _validate_pool(context)
+    for ids, attributes, bodies in context.world.query(Attributes, Body):
+        current = attributes["current"]
+        wrong = ~np.isfinite(current).all(axis=1) | (~bodies["alive"] & (current[:, Attribute.HEALTH] > 0))
+        if wrong.any():
+            raise InvariantError(f"Entity {ids[wrong][0]} has an attribute that is not finite, or is dead with health.")
+
+
+EFFECTS_FEATURE = Feature(
+    "effects",
+    systems=systems_of("effects"),
+    sections=[TAGS, ATTRIBUTES, DAMAGE_TYPES, EFFECTS],
+    files=[builtin_file("effects")],
+    events={
+        "hit": Hit,
+        "damaged": Report(Damaged, damage_type=lambda content: content[DAMAGE_TYPES].names),
+        "kill": Kill,
+        "cue": Report(Cue, tag=lambda content: content.terms("cues"), socket=lambda content: content.terms("sockets")),
+        "tag_changed": Report(TagChanged, tag=tag_names),
+        "attribute_changed": Report(AttributeChanged, attribute=lambda content: content[ATTRIBUTES].names),
+    },
+    reloaded=_reloaded,
+    validate=_validate,
+)

@@ -1,0 +1,35 @@
+"""The mobility module: dash, double jump and pickups."""
+
+from numpy.typing import ArrayLike
+
+from warband.components.mobility import Dashed, Pickup
+from warband.content import builtin_file
+from warband.content.abilities import EQUIPMENT
+from warband.content.mobility import MODULE, compile_mobility
+from warband.ecs import Point
+from warband.errors import UsageError
+from warband.simulation import arguments
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature
+from warband.systems.order import systems_of
+
+LONGEST_REACH = 100.0  # m
+
+
+def spawn_pickup(context: Context, equipment: str, at: ArrayLike, reach: float, on_touch: bool) -> int:
+    if "mobility" not in context.features:
+        raise UsageError("`spawn_pickup` needs the 'mobility' feature, which is off. Add it to `features`.")
+    row, position = context.content[EQUIPMENT].row(equipment), Point(*arguments.points(at, "at", 1)[0])
+    if not 0 < arguments.numbers(reach, "reach", 1)[0] <= LONGEST_REACH:
+        raise UsageError(f"`reach` is {reach}. Give more than 0 and at most {LONGEST_REACH:g} metres.")
+    return context.world.spawn(Pickup(position, row, reach, on_touch))
+
+
+MOBILITY_FEATURE = Feature(
+    "mobility",
+    systems=systems_of("mobility"),
+    sections=[MODULE],
+    files=[builtin_file("mobility")],
+    tables=lambda context: [compile_mobility(context.content)],
+    events={"dash": Dashed},
+)

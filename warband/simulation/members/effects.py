@@ -1,0 +1,115 @@
+"""The members that read a character's tags and attributes, and apply effects to it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.components.attributes import Attributes
+from warband.components.body import Body
+from warband.components.effects import MISSING, ApplyEffect, Inputs, Ledger, RemoveEffect
+from warband.components.tags import Tags
+from warband.content import KINDS
+from warband.content.attributes import ATTRIBUTES
+from warband.content.effects import EFFECTS, EffectSettings
+from warband.content.tags import dotted, tag_index
+from warband.ecs import dtype_of
+from warband.errors import UsageError, did_you_mean
+from warband.simulation import arguments
+from warband.simulation.members.base import Members, query, reading
+
+
+class EffectMembers(Members):
+    __slots__ = ()
+
+    @reading(bool)
+    def alive(self) -> NDArray[np.bool_]:
+        """False from its death until it respawns, and once it is despawned."""
+        alive = np.array(self._context.world.is_alive(self._ids))
+        alive[alive] = self._context.world.read(self._ids[alive], Body)["alive"]
+        return alive
+
+    @query(float)
+    def attribute(self, name: str, *, base: bool = False) -> NDArray[np.float32]:
+        """The current value of an attribute, or its base."""
+        row = self._context.content[ATTRIBUTES].row(name)
+        self._require_character("attribute")
+        return np.ascontiguousarray(self._read(Attributes)["base" if base else "current"][:, row])
+
+    @query(bool)
+    def has_tag(self, name: str, *, exact: bool = False) -> NDArray[np.bool_]:
+        """Whether it holds this tag or, unless `exact`, one below it. Nobody holds a tag that the content lacks."""
+        matches: NDArray[np.bool_] = self._matches([name], exact)[0]
+        return matches
+
+    @query(bool)
+    def has_tags(
+        self, *, all: Iterable[str] = (), any: Iterable[str] = (), none: Iterable[str] = (), exact: bool = False
+    ) -> NDArray[np.bool_]:
+        """Whether it has each of `all`, one of `any` if that is given, and none of `none`."""
+        each, some, banned = (self._matches(names, exact) for names in (all, any, none))
+        passes: NDArray[np.bool_] = each.all(axis=0) & (some.any(axis=0) | (len(some) == 0)) & ~banned.any(axis=0)
+        return passes
+
+    def apply_effect(self, name: str, /, source: Members | ArrayLike | None = None, **magnitudes: ArrayLike) -> None:
+        """Apply an effect on the next tick. The keywords are its set-by-caller magnitudes."""
+        effects = self._context.content[EFFECTS]
+        row, sources = effects.row(name), self._entities(source, "source")
+        if not sources.all() and any(origin == "source" for origin, _ in effects[name].inputs()):
+            raise UsageError(f"The effect {name!r} is scaled from an attribute of its source. Give `source`.")
+        inputs = self._inputs(name, effects[name], magnitudes)
+        self._require_character("apply_effect")
+        self._send(ApplyEffect, effect=row, source=sources, inputs=inputs)
+
+    def remove_effect(self, name: str, /, source: Members | ArrayLike | None = None) -> None:
+        """End an effect on the next tick: every stack of it, or only those from this source."""
+        row, sources = self._context.content[EFFECTS].row(name), self._entities(source, "source")
+        self._require_character("remove_effect")
+        self._send(RemoveEffect, effect=row, source=sources)
+
+    def _require_character(self, member: str) -> None:
+        lacking = ~np.asarray(self._context.world.has(self._living_ids(), Ledger))
+        if lacking.any():
+            kind = self._context.content[KINDS].names[self._read(Body)["kind"][lacking][0]]
+            raise UsageError(
+                f"`{member}` is not for entity {self._ids[lacking][0]}: a {kind!r} has no tags or attributes. "
+                f"Give the kind a [kinds.{kind}.character] table."
+            )
+
+    def _matches(self, names: Iterable[str], exact: bool) -> NDArray[np.bool_]:
+        """A row for each tag, and a column for each character."""
+        names = [dotted(name) for name in ([names] if isinstance(names, str) else names)]
+        index, world = tag_index(self._context.content), self._context.world
+        tagged = np.asarray(world.has(self._living_ids(), Tags))
+        words = world.read(self._ids[tagged], Tags)["words"]
+        matches = np.zeros((len(names), len(self._ids)), dtype=bool)
+        for row, name in zip(matches, names, strict=True):
+            if name in index.names:
+                word, bit = divmod(index.code(name, exact), 64)
+                row[tagged] = words[:, word] >> bit & 1
+        return matches
+
+    def _entities(self, given: Members | ArrayLike | None, name: str) -> NDArray[np.int64]:
+        """One entity for all, or one for each; 0 for None."""
+        if isinstance(given, Members) and given._context is not self._context:
+            raise UsageError(f"`{name}` belongs to another simulation. Give a character of this one.")
+        ids = given._ids if isinstance(given, Members) else arguments.ids(np.atleast_1d(0 if given is None else given))
+        if len(ids) not in (1, len(self._ids)):
+            raise UsageError(f"`{name}` has {len(ids)} characters. Give one, or one for each of the {len(self._ids)}.")
+        return np.broadcast_to(ids, self._ids.shape)
+
+    def _inputs(self, name: str, effect: EffectSettings, magnitudes: dict[str, ArrayLike]) -> NDArray[Any]:
+        wanted = effect.caller_inputs()
+        if unknown := [keyword for keyword in magnitudes if keyword not in wanted]:
+            raise UsageError(f"The effect {name!r} takes no {unknown[0]!r}. {did_you_mean(unknown[0], wanted)}")
+        if missing := [keyword for keyword in wanted if keyword not in magnitudes]:
+            raise UsageError(f"The effect {name!r} needs a magnitude from its caller. Give `{missing[0]}=`.")
+        values = {keyword: self._numbers(magnitudes[keyword], keyword) for keyword in wanted}
+        for what, formula in (("damage", effect.damage), ("duration", effect.duration)):
+            if formula and formula.caller and (formula.constant + formula.scale * values[formula.caller] < 0).any():
+                raise UsageError(f"`{formula.caller}` makes the {what} of {name!r} negative. Let it be 0 or more.")
+        inputs = np.full(len(self._ids), MISSING, dtype_of(Inputs))
+        for field, column in zip(inputs.dtype.names or (), values.values(), strict=False):
+            inputs[field] = column
+        return inputs

@@ -1,0 +1,43 @@
+"""The member that tells whom a character would strike."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.abilities import Loadout
+from warband.components.attributes import Attributes
+from warband.components.body import Body, Transform
+from warband.components.intent import Intent
+from warband.content.melee import MeleeTable
+from warband.ecs import World, dtype_of, local
+from warband.simulation.members.base import linked
+from warband.simulation.members.effects import EffectMembers
+from warband.spatial import Neighbour, NeighbourGrid
+from warband.systems.abilities.targeting import Seeker, pick_targets
+
+
+class MeleeMembers(EffectMembers):
+    __slots__ = ()
+
+    @linked
+    def strike_target(self) -> NDArray[np.int64]:
+        """The enemy that a strike would go for, if it were pressed now."""
+        self._require("melee", "strike_target")
+        self._require_character("strike_target")
+        world, targets = self._context.world, np.zeros(len(self._ids), np.int64)
+        seekers = np.zeros(len(self._ids), dtype_of(Seeker))
+        for field, component in (("transform", Transform), ("body", Body), ("intent", Intent), ("loadout", Loadout)):
+            seekers[field] = self._read(component)
+        pick_targets(world.resource(MeleeTable), seekers, _hittable(world), local(NeighbourGrid()), targets)
+        return targets
+
+
+def _hittable(world: World) -> NDArray[Any]:
+    tables = [np.zeros(0, dtype_of(Neighbour))]
+    for ids, transforms, bodies in world.query(Transform, Body, having=[Attributes]):
+        table = np.zeros(len(ids), dtype_of(Neighbour))
+        table["entity"], table["position"] = ids, transforms["position"]
+        table["team"], table["alive"] = bodies["team"], bodies["alive"]
+        tables.append(table)
+    return np.concatenate(tables, dtype=dtype_of(Neighbour))

@@ -1,0 +1,173 @@
+"""What melee does in the abilities stage: aim a strike, lunge, start its swing, and counter or drop one."""
+
+from warband.components.abilities import AbilityEnded, AbilityStarted, EndAbility, Loadout
+from warband.components.attributes import Attributes
+from warband.components.body import Body, Transform
+from warband.components.effects import ApplyEffect, EffectPool, Inputs, Ledger, RemoveEffect
+from warband.components.intent import Intent
+from warband.components.melee import Countered, CounterWindow, Fighter, Struck, Swing, Whiffed
+from warband.components.movement import Mode, MotionEnd, Movement, StartMotion, StopMotion
+from warband.components.neighbours import Neighbours
+from warband.components.tags import Tag, Tags
+from warband.content.melee import MeleeTable
+from warband.content.rulebook import NONE, Rulebook
+from warband.ecs import Commands, Entity, Lookup, Mut, Time, Vec3, Writer, bundle, f32, jit, local, system, yaw_of
+from warband.systems.abilities.motion import motion_key
+from warband.systems.abilities.targeting import pick_target, search_for
+
+
+@bundle
+class Attackers:
+    rules: Rulebook
+    table: MeleeTable
+    neighbours: Neighbours
+    transforms: Lookup[Transform]
+    bodies: Lookup[Body]
+    intents: Lookup[Intent]
+    movements: Lookup[Movement]
+    loadouts: Lookup[Loadout]
+    tags: Lookup[Tags]
+    attributes: Lookup[Attributes]
+
+
+@system
+def aim_strike(
+    started: AbilityStarted, attackers: Attackers, strikes: Writer[Struck], endings: Writer[EndAbility]
+) -> None:
+    who = started.who
+    if not attackers.rules.ability_is(started.ability, Tag.ABILITY_STRIKE) or who not in attackers.loadouts:
+        return
+    held = attackers.table.weapon_of(attackers.loadouts[who])
+    if held == NONE:
+        endings.send(EndAbility(who, started.ability))
+    elif attackers.tags[who].has(Tag.STRIKING):  # or something has cancelled it already
+        endings.send(EndAbility(who, started.ability, attackers.table.weapons[held].ends))
+        strikes.send(_aimed(attackers, who, started.ability, held))
+
+
+@jit
+def _aimed(attackers: Attackers, who: Entity, ability: int, held: int) -> Struck:
+    weapon, intent, mode = attackers.table.weapons[held], attackers.intents[who], attackers.movements[who].mode
+    search = local(search_for(attackers.transforms[who], attackers.bodies[who], intent, weapon))
+    pick_target(search, attackers.neighbours.grid, attackers.attributes)
+    if search.target == 0 or (mode != Mode.WALKING and mode != Mode.NAV_WALKING):
+        return Struck(who, search.target, ability, held, Vec3(0, 0, 0), intent.yaw, aimed=False)
+    way = search.offset.flat()
+    lunge = way.normalized() * max(way.length() - weapon.stops_short, 0)
+    return Struck(who, search.target, ability, held, lunge, yaw_of(way) if way.length() > 0 else intent.yaw, aimed=True)
+
+
+@system
+def lunge(strike: Struck, table: MeleeTable, intents: Lookup[Mut[Intent]], motions: Writer[StartMotion]) -> None:
+    if not strike.aimed or strike.who not in intents:
+        return
+    weapon, key = table.weapons[strike.weapon], motion_key(strike.ability)
+    if weapon.lunge_ends > 0:
+        velocity = strike.lunge / weapon.lunge_ends
+        motions.send(StartMotion(strike.who, weapon.lunge_ends, velocity=velocity, key=key, end=MotionEnd.SET))
+    motions.send(StartMotion(strike.who, weapon.ends, key=key, additive=True, holds_yaw=True, yaw=strike.yaw))
+    # One who is not being steered stays turned. A held stick is relative to the yaw, so that must not change under it.
+    if intents[strike.who].stick().length_squared() == 0:
+        intents[strike.who].yaw = strike.yaw
+
+
+@bundle
+class Swinging:
+    table: MeleeTable
+    fighters: Lookup[Mut[Fighter]]
+    swings: Lookup[Mut[Swing]]
+    applications: Writer[ApplyEffect]
+    removals: Writer[RemoveEffect]
+    windows: Writer[CounterWindow]
+    commands: Commands
+
+
+@system
+def begin_swing(strike: Struck, swinging: Swinging, transforms: Lookup[Transform], time: Time) -> None:
+    who, weapon = strike.who, swinging.table.weapons[strike.weapon]
+    if who not in swinging.fighters:
+        return
+    fighter = swinging.fighters[who]
+    slash = weapon.slashes.first + fighter.strikes % (weapon.slashes.end - weapon.slashes.first)
+    counterable = strike.target != 0 and weapon.window_opens > 0
+    fighter.strikes += 1
+    fighter.swing = swinging.commands.spawn(
+        Swing(
+            attacker=who,
+            target=strike.target,
+            started_at=time.seconds,
+            last_position=transforms[who].position,
+            yaw=strike.yaw,
+            slash=slash,
+            ability=strike.ability,
+            weapon=strike.weapon,
+            aimed=strike.aimed,
+            counterable=counterable,
+        )
+    )
+    if counterable:
+        seconds = Inputs(f32(weapon.window_opens))
+        swinging.applications.send(ApplyEffect(strike.target, swinging.table.counter_window, who, seconds))
+        swinging.windows.send(CounterWindow(strike.target, who, open=True))
+
+
+@jit
+def _swing_of(swinging: Swinging, attacker: Entity) -> Entity:
+    if attacker in swinging.fighters and swinging.fighters[attacker].swing in swinging.swings:
+        return swinging.fighters[attacker].swing
+    return 0
+
+
+@jit
+def _drop(swinging: Swinging, entity: Entity) -> None:
+    swing = swinging.swings[entity]
+    if swing.counterable:
+        swing.counterable = False
+        swinging.removals.send(RemoveEffect(swing.target, swinging.table.counter_window, swing.attacker))
+        swinging.windows.send(CounterWindow(swing.target, swing.attacker, open=False))
+    swinging.commands.despawn(entity)
+
+
+@system
+def drop_cancelled_swing(ended: AbilityEnded, swinging: Swinging) -> None:
+    swing = _swing_of(swinging, ended.who) if ended.cancelled else 0
+    if swing != 0 and swinging.swings[swing].ability == ended.ability:
+        _drop(swinging, swing)
+
+
+@bundle
+class Countering:
+    rules: Rulebook
+    pool: EffectPool
+    ledgers: Lookup[Ledger]
+    endings: Writer[EndAbility]
+    stops: Writer[StopMotion]
+    counters: Writer[Countered]
+    whiffs: Writer[Whiffed]
+
+
+@system
+def counter(started: AbilityStarted, countering: Countering, swinging: Swinging) -> None:
+    """Cancel every strike that is winding up on this character. With none, it is a whiff."""
+    who, met = started.who, False
+    if not countering.rules.ability_is(started.ability, Tag.ABILITY_COUNTER) or who not in countering.ledgers:
+        return
+    for row in countering.pool.rows_of(countering.ledgers[who]):
+        window = countering.pool.rows[row]
+        swing = _swing_of(swinging, window.source) if window.effect == swinging.table.counter_window else 0
+        if swing != 0 and swinging.swings[swing].counterable and swinging.swings[swing].target == who:
+            _foil(countering, swinging, swing)
+            met = True
+    if not met:
+        countering.whiffs.send(Whiffed(who))
+
+
+@jit
+def _foil(countering: Countering, swinging: Swinging, entity: Entity) -> None:
+    swing = swinging.swings[entity]
+    _drop(swinging, entity)
+    countering.stops.send(StopMotion(swing.attacker, motion_key(swing.ability)))
+    countering.endings.send(EndAbility(swing.attacker, swing.ability, cancelled=True))
+    countering.counters.send(Countered(swing.target, swing.attacker))
+    for effect in swinging.table.on_countered:
+        swinging.applications.send(ApplyEffect(swing.attacker, effect, swing.target))

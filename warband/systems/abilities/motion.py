@@ -1,0 +1,43 @@
+"""What abilities ask of the movement stage in common: jumping, and stopping the motion of one that is cancelled."""
+
+from warband.components.abilities import AbilityEnded, AbilityStarted, Jumped
+from warband.components.body import Body
+from warband.components.movement import Gravity, Launch, StopMotion
+from warband.components.tags import Tag
+from warband.content.movement import MovementTable
+from warband.content.rulebook import Rulebook
+from warband.ecs import Entity, Lookup, Vec3, Writer, bundle, f32, jit, system
+
+FIRST_MOTION_KEY = 1 << 20  # well clear of the keys that other systems might choose
+
+
+@jit
+def motion_key(ability: int) -> int:
+    """Root motion that is started with this key stops when the ability is cancelled."""
+    return FIRST_MOTION_KEY + ability
+
+
+@system
+def stop_cancelled_motion(ended: AbilityEnded, stops: Writer[StopMotion]) -> None:
+    if ended.cancelled:
+        stops.send(StopMotion(ended.who, motion_key(ended.ability)))
+
+
+@bundle
+class Legs:
+    gravities: Lookup[Gravity]
+    launches: Writer[Launch]
+    jumps: Writer[Jumped]
+
+
+@jit
+def set_upward_speed(legs: Legs, who: Entity, speed: f32) -> None:
+    up = legs.gravities[who].up if who in legs.gravities else Vec3(0, 0, 1)
+    legs.launches.send(Launch(who, up * speed, set_vertical=True))
+
+
+@system
+def jump(started: AbilityStarted, rules: Rulebook, tunings: MovementTable, bodies: Lookup[Body], legs: Legs) -> None:
+    if rules.ability_is(started.ability, Tag.ABILITY_JUMP) and started.who in bodies:
+        set_upward_speed(legs, started.who, tunings.kinds[bodies[started.who].kind].jump_speed)
+        legs.jumps.send(Jumped(started.who))

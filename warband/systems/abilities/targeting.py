@@ -1,0 +1,93 @@
+"""The target pick: which enemy a strike goes for."""
+
+import math
+
+from warband.components.abilities import Loadout
+from warband.components.attributes import Attributes
+from warband.components.body import Body, Transform
+from warband.components.intent import Intent
+from warband.content.melee import MeleeTable, WeaponRule
+from warband.content.rulebook import NONE
+from warband.ecs import Entity, Lookup, Mut, Point, Span, Vec3, f32, heading, i32, jit, local, native, struct
+from warband.spatial import Neighbour, NeighbourGrid
+
+
+@struct
+class Search:
+    origin: Point
+    direction: Vec3  # level, and of length 1
+    team: i32
+    range: f32
+    least_cosine: f32
+    target: Entity = 0  # the best so far
+    best: f32 = -math.inf
+    offset: Vec3 = Vec3(0, 0, 0)  # to the target
+
+    @jit
+    def score(self, other: Neighbour) -> f32:
+        """Higher for an enemy that is nearer and more squarely ahead, and minus infinity for one that will not do."""
+        if other.team == self.team or not other.alive:
+            return f32(-math.inf)
+        offset = other.position - self.origin
+        distance, level = offset.length(), offset.flat().length()
+        cosine = offset.dot(self.direction) / level if level > 0 else f32(1)
+        if distance > self.range or cosine < self.least_cosine:
+            return f32(-math.inf)
+        return cosine * (1 - distance / self.range)
+
+    @jit
+    def prefers(self, other: Neighbour) -> bool:
+        score = self.score(other)
+        return score > self.best or (score == self.best and other.entity < self.target)
+
+    @jit
+    def take(self: Mut["Search"], other: Neighbour) -> None:
+        self.target, self.best, self.offset = other.entity, self.score(other), other.position - self.origin
+
+
+@jit
+def search_for(transform: Transform, body: Body, intent: Intent, weapon: WeaponRule) -> Search:
+    """A search about the stick's direction, or with no stick, about the way that the character is told to face."""
+    direction = intent.stick().normalized()
+    if direction.length_squared() == 0:
+        direction = heading(intent.yaw)
+    return Search(transform.position, direction, body.team, weapon.range, weapon.least_cosine)
+
+
+@jit(inline=False)
+def pick_target(search: Mut[Search], grid: NeighbourGrid, hittable: Lookup[Attributes]) -> None:
+    """Leave the best target in the search. Ties go to the lower id."""
+    for other in grid.near(search.origin, search.range):
+        if search.prefers(other) and other.entity in hittable:
+            search.take(other)
+
+
+@struct
+class Seeker:
+    transform: Transform
+    body: Body
+    intent: Intent
+    loadout: Loadout
+
+
+@native
+def pick_targets(
+    table: MeleeTable,
+    seekers: Span[Seeker],
+    candidates: Span[Neighbour],
+    grid: Mut[NeighbourGrid],
+    targets: Mut[Span[Entity]],
+) -> None:
+    """The same pick between ticks, when the simulation's own grid may be stale. `grid` starts empty."""
+    for candidate in candidates:
+        grid.add(candidate)
+    grid.build()
+    for row in range(len(seekers)):
+        seeker = seekers[row]
+        held = table.weapon_of(seeker.loadout)
+        if held != NONE:
+            search = local(search_for(seeker.transform, seeker.body, seeker.intent, table.weapons[held]))
+            for other in grid.near(search.origin, search.range):
+                if search.prefers(other):
+                    search.take(other)
+            targets[row] = search.target

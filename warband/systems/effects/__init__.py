@@ -1,0 +1,1 @@
+"""The effects stage, and the runtime that every change to tags and attributes goes through."""

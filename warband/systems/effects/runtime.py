@@ -1,0 +1,116 @@
+"""The runtime's reach, and its smallest steps.
+
+Each step changes rows or bases and leaves the owner unsettled: its tags and current values are stale until `settle`.
+Rows are only marked as ended here, so a step is safe in the middle of a walk over them.
+"""
+
+from warband.components.abilities import AbilityEnded, Loadout
+from warband.components.attributes import Attribute, AttributeChanged, Attributes
+from warband.components.body import Body, Transform
+from warband.components.effects import Cue, EffectPool, Inputs, Ledger, RunningEffect
+from warband.components.life import Damaged, Kill
+from warband.components.movement import Movement
+from warband.components.tags import TagChanged, Tags
+from warband.content.attributes import NO_ATTRIBUTE
+from warband.content.rulebook import NONE, EffectRule, Rulebook, Total
+from warband.ecs import Entity, Lookup, Mut, Time, Writer, bundle, f32, f64, jit, local
+
+
+@bundle
+class Runtime:
+    """A system that takes this runs on one thread, and can change any character's effects at once."""
+
+    rules: Rulebook
+    pool: Mut[EffectPool]
+    ledgers: Lookup[Mut[Ledger]]
+    tags: Lookup[Mut[Tags]]
+    attributes: Lookup[Mut[Attributes]]
+    loadouts: Lookup[Mut[Loadout]]
+    bodies: Lookup[Mut[Body]]
+    movements: Lookup[Mut[Movement]]
+    transforms: Lookup[Transform]
+    tag_changes: Writer[TagChanged]
+    attribute_changes: Writer[AttributeChanged]
+    endings: Writer[AbilityEnded]
+    damages: Writer[Damaged]
+    kills: Writer[Kill]
+    cues: Writer[Cue]
+    time: Time
+
+
+@jit(inline=False)
+def end(runtime: Runtime, running: Mut[RunningEffect], cancelled: bool) -> None:
+    running.ended = True
+    ability = runtime.rules.effects[running.effect].ability
+    if ability != NONE:
+        runtime.endings.send(AbilityEnded(running.owner, ability, cancelled))
+
+
+@jit(inline=False)
+def end_tagged(runtime: Runtime, who: Entity, tags: Tags) -> None:
+    for row in runtime.pool.rows_of(runtime.ledgers[who]):
+        running = runtime.pool.rows[row]
+        if runtime.rules.effects[running.effect].identity.has_any(tags):
+            end(runtime, running, True)
+
+
+@jit(inline=False)
+def die(runtime: Runtime, who: Entity, killer: Entity) -> None:
+    runtime.bodies[who].alive = False
+    runtime.attributes[who].base[Attribute.HEALTH] = 0
+    runtime.kills.send(Kill(killer, who))
+    for row in runtime.pool.rows_of(runtime.ledgers[who]):
+        running = runtime.pool.rows[row]
+        if not runtime.rules.effects[running.effect].survives_death:
+            end(runtime, running, True)
+
+
+@jit(inline=False)
+def hurt(runtime: Runtime, who: Entity, source: Entity, amount: f64, damage_type: int) -> None:
+    """The one way that health falls."""
+    attributes, rule = runtime.attributes[who], runtime.rules.damage_types[damage_type]
+    if rule.resistance != NO_ATTRIBUTE:
+        amount *= 1 - f64(attributes.current[rule.resistance]) / 100
+    if rule.armoured:
+        amount *= 100 / (100 + max(f64(attributes.current[Attribute.ARMOUR]), 0.0))
+    health = attributes.base[Attribute.HEALTH]
+    lost = f32(min(amount, f64(health)))
+    if lost > 0:
+        attributes.base[Attribute.HEALTH] = health - lost
+        runtime.damages.send(Damaged(who, source, lost, damage_type))
+        if lost == health:
+            die(runtime, who, source)
+
+
+@jit(inline=False)
+def show(runtime: Runtime, who: Entity, rule: EffectRule) -> None:
+    if rule.cue != NONE:
+        runtime.cues.send(Cue(rule.cue, who, runtime.transforms[who].position))
+
+
+@jit(inline=False)
+def execute(runtime: Runtime, who: Entity, rule: EffectRule, source: Entity, inputs: Inputs, stacks: int) -> None:
+    """Change the bases, as an instant effect does once and a periodic one does each period."""
+    attributes = runtime.attributes[who]
+    damage = max(rule.damage.value(inputs), 0.0) * stacks
+    for modifier in runtime.rules.modifiers_of(rule.modifiers):
+        total = local(Total())
+        total.add(modifier.operation, modifier.amount.value(inputs), stacks)
+        before = f64(attributes.base[modifier.attribute])
+        after = total.applied_to(before)
+        if modifier.attribute == Attribute.HEALTH and (after < before or not runtime.bodies[who].alive):
+            damage += max(before - after, 0.0)
+        else:
+            attributes.base[modifier.attribute] = runtime.rules.attributes[modifier.attribute].bounded(
+                after, attributes
+            )
+    if damage > 0:
+        hurt(runtime, who, source, damage, rule.damage_type)
+    show(runtime, who, rule)
+
+
+@jit
+def fire(runtime: Runtime, running: RunningEffect) -> None:
+    execute(
+        runtime, running.owner, runtime.rules.effects[running.effect], running.source, running.inputs, running.stacks
+    )

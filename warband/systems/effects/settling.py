@@ -1,0 +1,155 @@
+"""Settling derives a character's tags and current values afresh from what it wears and what is running on it.
+
+Nothing is ever undone, so the order in which sources came and went cannot matter.
+"""
+
+import math
+from typing import Annotated
+
+from warband.components.attributes import MAX_ATTRIBUTES, Attribute, AttributeChanged
+from warband.components.effects import INSTANT, NEVER, NO_ROW, EffectPool, Inputs, Ledger, RunningEffect
+from warband.components.tags import Tag, TagChanged, Tags
+from warband.content.effects import Resuming
+from warband.content.rows import Run
+from warband.content.rulebook import Rulebook, Total
+from warband.ecs import Array, Entity, Mut, assign, f32, f64, jit, local, struct
+from warband.systems.effects.runtime import Runtime, die, end, fire
+
+
+@jit(inline=False)
+def settle(runtime: Runtime, who: Entity, at: f64) -> None:
+    """Bring a character up to date with its rows, at the time `at`."""
+    tags = local(Tags())
+    unsettled = True
+    while unsettled:  # a further round needs a row to have ended or resumed, and rows resume only as others end
+        _derive_tags(runtime, who, tags)
+        _derive_attributes(runtime, who)
+        unsettled = _react(runtime, who, tags, at)
+    _publish_tags(runtime, who, tags)
+    _tidy(runtime.pool, runtime.ledgers[who])
+
+
+@jit
+def _derive_tags(runtime: Runtime, who: Entity, tags: Mut[Tags]) -> None:
+    """Suspension depends on tags, and tags on suspension. Content has no ring of those, so the two come to rest."""
+    rules, pool, ledger = runtime.rules, runtime.pool, runtime.ledgers[who]
+    flipped = True
+    while flipped:
+        assign(tags, Tags())
+        if runtime.bodies[who].alive:
+            for item in runtime.loadouts[who].worn():
+                tags.include(rules.sets[item].grants)
+        for row in pool.rows_of(ledger):
+            if not pool.rows[row].suspended:
+                tags.include(rules.effects[pool.rows[row].effect].grants)
+        flipped = False
+        for row in pool.rows_of(ledger):
+            running = pool.rows[row]
+            rule = rules.effects[running.effect]
+            if rule.is_conditional and running.suspended == rule.ongoing.passes(tags):
+                running.suspended = not running.suspended
+                flipped = True
+
+
+@struct
+class Totals:
+    by_attribute: Annotated[Array[Total], MAX_ATTRIBUTES]
+
+
+@jit(inline=False)
+def _gather(totals: Mut[Totals], rules: Rulebook, modifiers: Run, inputs: Inputs, stacks: int) -> None:
+    for modifier in rules.modifiers_of(modifiers):
+        totals.by_attribute[modifier.attribute].add(modifier.operation, modifier.amount.value(inputs), stacks)
+
+
+@jit(inline=False)
+def _derive_attributes(runtime: Runtime, who: Entity) -> None:
+    rules, attributes, totals = runtime.rules, runtime.attributes[who], local(Totals())
+    for attribute in rules.bounds_first:
+        totals.by_attribute[attribute].multiply = 1
+    for item in runtime.loadouts[who].worn():
+        _gather(totals, rules, rules.sets[item].modifiers, Inputs(), 1)
+    for row in runtime.pool.rows_of(runtime.ledgers[who]):
+        running = runtime.pool.rows[row]
+        rule = rules.effects[running.effect]
+        if not running.suspended and not rule.is_periodic:
+            _gather(totals, rules, rule.modifiers, running.inputs, running.stacks)
+    for attribute in rules.bounds_first:
+        old = attributes.current[attribute]
+        totals.by_attribute[attribute].resolve(attribute, rules.attributes[attribute], attributes)
+        if attributes.current[attribute] != old:
+            _publish_attribute(runtime, who, attribute, old, attributes.current[attribute])
+
+
+@jit
+def _publish_attribute(runtime: Runtime, who: Entity, attribute: int, old: f32, new: f32) -> None:
+    if runtime.rules.attributes[attribute].watched:
+        runtime.attribute_changes.send(AttributeChanged(who, attribute, old, new))
+    if attribute == Attribute.MOVE_SPEED:
+        runtime.movements[who].speed_scale = new
+    elif attribute == Attribute.AIR_CONTROL:
+        runtime.movements[who].air_control = new
+
+
+@jit
+def _react(runtime: Runtime, who: Entity, tags: Tags, at: f64) -> bool:
+    """End and resume what the new tags and values call for, and tell whether there was any."""
+    if runtime.bodies[who].alive and runtime.attributes[who].current[Attribute.HEALTH] <= 0:
+        die(runtime, who, 0)  # its maximum has fallen to nothing
+        return True
+    reacted = False
+    for row in runtime.pool.rows_of(runtime.ledgers[who]):
+        running = runtime.pool.rows[row]
+        rule = runtime.rules.effects[running.effect]
+        if tags.has_any(rule.ended_by):
+            end(runtime, running, True)
+            reacted = True
+        elif running.was_suspended and not running.suspended and rule.is_periodic:
+            _resume(runtime, running, at)
+            reacted = True
+        running.was_suspended = running.suspended
+    return reacted
+
+
+@jit
+def _resume(runtime: Runtime, running: Mut[RunningEffect], at: f64) -> None:
+    rule = runtime.rules.effects[running.effect]
+    if rule.on_resume != Resuming.KEEP:
+        running.fires_at = at + rule.period
+    elif running.fires_at < at - INSTANT:
+        running.fires_at += rule.period * math.ceil((at - INSTANT - running.fires_at) / rule.period)
+    if rule.on_resume == Resuming.FIRE_AND_RESTART:
+        fire(runtime, running)
+
+
+@jit
+def _publish_tags(runtime: Runtime, who: Entity, tags: Tags) -> None:
+    old = runtime.tags[who]
+    if old.has_all(tags) and tags.has_all(old):
+        return
+    for tag in runtime.rules.watched_tags:
+        if tags.has(tag) != old.has(tag):
+            runtime.tag_changes.send(TagChanged(who, tag, tags.has(tag)))
+    if tags.has(Tag.HARD_CROWD_CONTROL) != old.has(Tag.HARD_CROWD_CONTROL):
+        runtime.movements[who].steering = not tags.has(Tag.HARD_CROWD_CONTROL)
+    assign(old, tags)
+
+
+@jit
+def _tidy(pool: Mut[EffectPool], ledger: Mut[Ledger]) -> None:
+    """Free the rows that have ended, and note when the rest are next due."""
+    row, kept = ledger.oldest, NO_ROW
+    ledger.oldest, ledger.due = NO_ROW, NEVER
+    while row != NO_ROW:
+        running = pool.rows[row]
+        following = running.next
+        if running.ended:
+            pool.free(row)
+        else:
+            if kept == NO_ROW:
+                ledger.oldest = row
+            else:
+                pool.rows[kept].next = row
+            running.next, kept = NO_ROW, row
+            ledger.due = min(ledger.due, running.ends_at, NEVER if running.suspended else running.fires_at)
+        row = following

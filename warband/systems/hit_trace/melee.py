@@ -1,0 +1,152 @@
+"""Swings through their hit windows: each victim is hit once, and a window that closes with none is a whiff."""
+
+from warband.components.attributes import Attributes
+from warband.components.body import Body, Transform
+from warband.components.effects import INSTANT, ApplyEffect, Inputs
+from warband.components.life import Hit
+from warband.components.melee import BladeTouched, CounterWindow, Swing, Whiffed, Wound
+from warband.components.neighbours import Neighbours
+from warband.components.terrain import Terrain
+from warband.content.attributes import LARGEST
+from warband.content.melee import MeleeTable
+from warband.ecs import (
+    Commands,
+    Entity,
+    Lookup,
+    Mut,
+    Time,
+    Vec3,
+    Writer,
+    bundle,
+    clamp,
+    f32,
+    f64,
+    jit,
+    system,
+    wrap_angle,
+)
+from warband.spatial import Capsule, Neighbour
+from warband.systems.hit_trace.blade import MISS, Moment, Stroke, poses_for, touch_height
+
+FURTHEST_STEP = 10.0  # metres in a tick; an attacker who has gone further was put there, and did not pass between
+
+
+@bundle
+class Field:
+    table: MeleeTable
+    neighbours: Neighbours
+    terrain: Terrain
+    transforms: Lookup[Transform]
+    bodies: Lookup[Body]
+    attributes: Lookup[Attributes]
+    wounds: Lookup[Wound]
+    hits: Writer[Hit]
+    touches: Writer[BladeTouched]
+    effects: Writer[ApplyEffect]
+    time: Time
+
+
+@system
+def trace_swings(
+    me: Entity,
+    swing: Mut[Swing],
+    field: Field,
+    windows: Writer[CounterWindow],
+    whiffs: Writer[Whiffed],
+    commands: Commands,
+) -> None:
+    weapon, dt = field.table.weapons[swing.weapon], f64(field.time.dt)
+    before = field.time.seconds - swing.started_at
+    after = before + dt
+    if after + dt < weapon.window_opens:  # most of the wind-up, which touches nothing but this row
+        return
+    if swing.counterable and after >= weapon.window_opens - INSTANT:
+        swing.counterable = False
+        windows.send(CounterWindow(swing.target, swing.attacker, open=False))
+    if swing.attacker not in field.transforms:
+        if not swing.counterable:
+            commands.despawn(me)
+        return
+    hit = after > weapon.window_opens + INSTANT and _trace(me, swing, field, before)
+    transform = field.transforms[swing.attacker]
+    swing.last_position = transform.position
+    if not swing.aimed:
+        swing.yaw = transform.yaw
+    if after >= weapon.window_closes - INSTANT:
+        commands.despawn(me)
+        if not hit and swing.last_wound == 0:
+            whiffs.send(Whiffed(swing.attacker, weapon.window_closes - before))
+
+
+@jit
+def _stroke(swing: Swing, field: Field, before: f64) -> Stroke:
+    weapon, slash = field.table.weapons[swing.weapon], field.table.slashes[swing.slash]
+    transform, dt = field.transforms[swing.attacker], f64(field.time.dt)
+    step = transform.position - swing.last_position
+    if not step.length() < FURTHEST_STEP:
+        step = Vec3(0, 0, 0)
+    turn = f32(0) if swing.aimed else wrap_angle(transform.yaw - swing.yaw)
+    opens, length = weapon.window_opens - before, weapon.window_closes - weapon.window_opens
+    start, stop = clamp(opens / dt, 0, 1), clamp((opens + length) / dt, 0, 1)  # as shares of the tick
+    first = Moment(transform.position - step * (1 - start), swing.yaw + turn * start, clamp(-opens / length, 0, 1))
+    last = Moment(transform.position - step * (1 - stop), swing.yaw + turn * stop, clamp((dt - opens) / length, 0, 1))
+    distance = slash.pace * (last.progress - first.progress) + step.length() + slash.reach * abs(turn)
+    keys, poses = field.table.keys[slash.keys.first : slash.keys.end], poses_for(distance, weapon.box_half_size)
+    return Stroke(keys, first, last, weapon.box_half_size, poses, opens > -INSTANT)
+
+
+@jit(inline=False)
+def _trace(me: Entity, swing: Swing, field: Field, before: f64) -> bool:
+    """Hit whom the blade reaches in this tick, which starts `before` seconds into the swing. Tell if there was any."""
+    stroke, grid, hit = _stroke(swing, field, before), field.neighbours.grid, False
+    team, friendly_fire = field.bodies[swing.attacker].team, field.table.weapons[swing.weapon].friendly_fire
+    reach = field.table.slashes[swing.slash].reach + 1.5 * stroke.half_size
+    reach += (stroke.last.position - stroke.first.position).length()
+    for other in grid.near(stroke.last.position, reach + grid.widest):
+        if other.entity == swing.attacker or not other.alive or (other.team == team and not friendly_fire):
+            continue
+        if not _wounded(swing, field, other.entity):
+            height = touch_height(stroke, Capsule(other.position, other.radius, other.height))
+            if height != MISS and other.entity in field.attributes and _land(me, swing, field, other, height):
+                hit = True
+    return hit
+
+
+@jit
+def _wounded(swing: Swing, field: Field, victim: Entity) -> bool:
+    wound = swing.last_wound
+    while wound in field.wounds:
+        if field.wounds[wound].victim == victim:
+            return True
+        wound = field.wounds[wound].earlier
+    return False
+
+
+@jit
+def _land(me: Entity, swing: Swing, field: Field, victim: Neighbour, height: f32) -> bool:
+    """Hit the victim, unless the level stands between the two bodies at the blade's height."""
+    attacker, weapon = swing.attacker, field.table.weapons[swing.weapon]
+    body, feet = field.bodies[attacker], field.transforms[attacker].position
+    origin = feet + Vec3(0, 0, clamp(height, body.radius, body.height - body.radius))
+    rise = clamp((feet - victim.position).z + height, victim.radius, victim.height - victim.radius)
+    way = victim.position + Vec3(0, 0, rise) - origin
+    if field.terrain.ray(origin, way, field.time.seconds + f64(field.time.dt)).found:
+        return False
+    amount = min(weapon.damage * field.attributes[attacker].current[field.table.melee_damage], LARGEST)
+    field.hits.send(Hit(attacker, victim.entity, origin + (way - way.flat().normalized() * victim.radius), amount))
+    field.touches.send(BladeTouched(me, victim.entity))
+    field.effects.send(ApplyEffect(victim.entity, weapon.effect, attacker, Inputs(amount)))
+    return True
+
+
+@system
+def remember_wounds(touch: BladeTouched, swings: Lookup[Mut[Swing]], commands: Commands) -> None:
+    if touch.swing in swings:
+        swing = swings[touch.swing]
+        swing.last_wound = commands.spawn(Wound(touch.swing, touch.victim, swing.last_wound))
+
+
+@system
+def forget_wounds(me: Entity, wound: Wound, swings: Lookup[Swing], commands: Commands) -> None:
+    if wound.swing not in swings:
+        commands.despawn(me)
