@@ -99,7 +99,7 @@ def test_height_fields(load, tmp_path):
     for name, options in (("8.png", {"height": 5}), ("16.png", {"height": 5}), ("metres.npy", {})):
         np.testing.assert_allclose(Level.load(tmp_path / name, scale=20, **options).triangles, expected)
     raw = load("a.r16", struct.pack("<4H", 0, 0, 0, 65535), scale=50)
-    assert raw.raycast((50, 0, 11), (0, 0, -1)) == 1
+    assert raw.raycast((50, 0, 11), (0, 0, -1)) == pytest.approx(1)
     assert "white" in raw.hints[0]
 
 
@@ -174,6 +174,8 @@ def test_tiled_objects_are_walls_and_volumes(load):
 def test_tiled_mistakes_are_named(load):
     with pytest.raises(LevelError, match="Did you mean 'Fences'"):
         load("a.tmj", tiled([FENCES]), walls=["fence"])
+    with pytest.raises(LevelError, match="not a number"):
+        load("a.tmj", tiled([{"type": "objectgroup", "name": "walls", "objects": [thing(x=0, y=0, width="N/A")]}]))
     with pytest.raises(LevelError, match="hexagonal"):
         load("a.tmj", tiled([FENCES], orientation="hexagonal"))
     with pytest.raises(LevelError, match=r"gone\.tsx, which is missing"):
@@ -205,6 +207,7 @@ def test_the_sample_tiled_maps(data_file, folder, name):
         ("a.gltf", '{"extensionsRequired": ["KHR_draco_mesh_compression"]}', "without compression"),
         ("a.stl", bytes(80) + struct.pack("<I", 1000) + bytes(70), "no triangles"),
         ("a.ply", "ply\nnonsense", "cannot be read as PLY"),
+        ("a.ply", trimesh.creation.box().export(file_type="ply", encoding="ascii")[:-24], "gives 12 faces"),
         ("a.png", "text", "cannot be read as PNG"),
         ("a.r16", bytes(10), "not a square"),
         ("a.npy", "text", "not an array"),

@@ -6,8 +6,20 @@ import numpy as np
 import pytest
 
 from warband.errors import UsageError
-from warband.kernel import Mut, Point, Span, Vec3, dtype_of, f32, local, native
-from warband.spatial import TOUCH, Box, Capsule, Contact, Geometry, Level, Nearby, capsule_gap, sweep_box_at_capsule
+from warband.kernel import Mut, Point, Span, Vec3, dtype_of, f32, heading, local, native
+from warband.kernel import random as chance
+from warband.spatial import (
+    TOUCH,
+    Box,
+    Capsule,
+    Contact,
+    Geometry,
+    Level,
+    Nearby,
+    battlefield,
+    capsule_gap,
+    sweep_box_at_capsule,
+)
 
 RADIUS, HEIGHT = 0.34, 1.76
 FCL = 1e-3  # metres to which its distances are trusted
@@ -182,6 +194,27 @@ def test_sliding_flush_along_boxes_catches_on_no_seam(sunk):
     assert (into_the_wall["face_normal"] == (0, 1, 0)).all()
 
 
+@native
+def scrape(geometry: Geometry, feet: Span[Point], steps: int) -> f32:
+    """Bodies press and slide along all that they meet, with no skin. Gives the least gap that any of them reaches."""
+    least = f32(0)
+    for at in range(len(feet)):
+        capsule = Capsule(feet[at], RADIUS, HEIGHT)
+        for step in range(steps):
+            move = heading(7 * chance(0, at, step // 20, 0)) * 0.3 + Vec3(0, 0, 0.4 * chance(0, at, step // 7, 1) - 0.3)
+            for _ in range(4):
+                contact = geometry.sweep(capsule, move)
+                capsule = capsule.moved(move * contact.fraction + contact.normal * contact.depth)
+                move = (move - contact.normal * move.dot(contact.normal)) * (1 - contact.fraction)
+                least = min(least, geometry.clearance(capsule, 0))
+    return least
+
+
+def test_scraping_along_surfaces_never_sinks_in(scrap):
+    for level in (scrap, battlefield(1500)):
+        assert -3 * TOUCH < scrape(level.geometry, level.sample(300), 200) < 0
+
+
 def test_a_shallow_approach_is_stopped_before_it_sinks():
     level = Level.from_boxes([((-500, -1, -1), (500, 1, 0))])
     (contact,) = level.sweep_capsules((-400, 0, 0.001), (800, 0, -0.002))
@@ -239,6 +272,22 @@ def test_a_kernel_query_at_nan_finds_nothing(scrap):
     contacts = np.zeros(16, dtype_of(Contact))
     ask_twice(scrap.geometry, feet, moves, 1, contacts, np.empty(4, np.float32))
     assert not contacts["found"].any()
+
+
+def test_the_same_queries_run_as_plain_python(scrap):
+    random, geometry, nearby = np.random.default_rng(8), local(scrap.geometry), local(Nearby())
+    feet, moves = random.uniform(-8, 8, (25, 3)), random.normal(size=(25, 3)) * (0.3, 0.3, 3)
+    capsules, boxes = scrap.sweep_capsules(feet, moves), scrap.sweep_boxes(feet, moves, (0.2, 0.3, 0.4))
+    assert capsules["found"].sum() > 3 < boxes["found"].sum()
+    for foot, move, capsule, box in zip(feet.tolist(), moves.tolist(), capsules, boxes, strict=True):
+        foot, move = Point(*foot), Vec3(*move)
+        geometry.gather(nearby, foot - Vec3(2, 2, 4), foot + Vec3(2, 2, 4))
+        swept = geometry.sweep_among(nearby, Capsule(foot, RADIUS, HEIGHT), move)
+        assert (swept.fraction, swept.depth) == pytest.approx((capsule["fraction"], capsule["depth"]), abs=1e-5)
+        assert geometry.sweep_box(Box(foot, Vec3(0.2, 0.3, 0.4)), move).fraction == pytest.approx(
+            box["fraction"], abs=1e-5
+        )
+        assert geometry.ray(foot, move).found == (scrap.raycast(foot, move)[0] <= move.length())
 
 
 def test_bad_shapes_are_named(scrap):

@@ -2,11 +2,13 @@
 
 import math
 from numbers import Integral, Real
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.errors import UsageError, WarbandError
+from warband.kernel import Span
 
 Floats = NDArray[np.float64]
 
@@ -63,6 +65,11 @@ def whole_number(name: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
         raise UsageError(f"{name} is {value!r}. It must be a whole number, 0 or more.")
     return int(value)
+
+
+def as_span(array: NDArray[Any]) -> Span[Any]:
+    """For the type checker: a struct's `Span` field takes an array."""
+    return cast("Span[Any]", array)
 
 
 def frozen(array: NDArray[np.generic]) -> None:

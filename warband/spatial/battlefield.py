@@ -100,8 +100,7 @@ def _terrace(steps: int, width: float) -> Soup:
     rise, tread, end, ramp = 0.25, 0.4, 4.8, 4.0
     deck = steps * rise
     stairs = [(end - (step + back) * tread, (step + 1) * rise) for step in range(steps) for back in (0, 1)][:-1]
-    foot = (-end + _BURIED * ramp / deck, _BURIED)
-    return _extruded([(0, _BURIED), (end, _BURIED), *stairs, (ramp - end, deck), foot], width)
+    return _extruded([(0, _BURIED), (end, _BURIED), *stairs, (ramp - end, deck), (-end, 0), (-end, _BURIED)], width)
 
 
 def _wall(length: float, thickness: float = 0.5, height: float = 2.2) -> Soup:

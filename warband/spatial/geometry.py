@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.kernel import EMPTY, Array, Mut, Point, Span, Vec3, Vec3d, dtype_of, f32, f64, i32, jit, local, struct
+from warband.spatial.arguments import as_span
 from warband.spatial.boxes import sweep_box_at_triangle
 from warband.spatial.index import Index, Nearby, Search, gather, narrow_to
 from warband.spatial.indexing import build_index
@@ -111,7 +112,7 @@ def build_triangles(corners: NDArray[np.float64]) -> NDArray[np.void]:
 def build_geometry(corners: NDArray[np.float64]) -> Geometry:
     a, b, c = corners[:, 0], corners[:, 1], corners[:, 2]
     index = build_index(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
-    return Geometry(build_triangles(corners), index)
+    return Geometry(as_span(build_triangles(corners)), index)
 
 
 @jit(inline=False)

@@ -1,6 +1,7 @@
 """Building an `Index` over boxes, in time that grows as n log n."""
 
 import math
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -22,6 +23,7 @@ from warband.kernel import (
     native,
     struct,
 )
+from warband.spatial.arguments import as_span
 from warband.spatial.index import CROWDED, NARROW, SHORTLIST, SLACK, Beam, Bounds, Column, Index, Node, Search
 
 _LEAF = 4  # the most boxes in a leaf
@@ -48,9 +50,10 @@ def build_index(lows: NDArray[np.float64], highs: NDArray[np.float64]) -> Index:
     across, rows = int(width / side) + 1, int(depth / side) + 1
     columns = np.empty(across * rows, dtype_of(Column))
     lists = local(_Lists())
-    _list_columns(Index(Point(*origin), boxes, nodes, order, columns, across, rows, 1 / side), columns, lists)
-    items = np.concatenate([order, np.asarray(lists.items, np.int32)])
-    return Index(Point(*origin), boxes, nodes, items, columns, across, rows, 1 / side)
+    tree = as_span(boxes), as_span(nodes), as_span(order)
+    index = Index(Point(*origin), *tree, as_span(columns), across, rows, 1 / side)
+    _list_columns(index, columns, lists)
+    return replace(index, items=as_span(np.concatenate([order, np.asarray(lists.items, np.int32)])))
 
 
 @struct

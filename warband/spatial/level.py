@@ -179,7 +179,7 @@ class Level:
         digest = hashlib.sha256(repr(parts).encode())
         anchor = np.empty(0) if self._given_anchor is None else self._given_anchor
         for array in (self.vertices, self.faces, anchor, *(platform.triangles for platform in self._platforms)):
-            digest.update(array.tobytes())
+            digest.update(np.asarray(array).tobytes())
         return digest.hexdigest()
 
     @cached_property

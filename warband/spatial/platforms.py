@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from warband.errors import LimitError, UsageError
-from warband.kernel import Point, Span, Vec3, Vec3d, dtype_of, f32, f64, i32, jit, local, struct
-from warband.spatial.arguments import Floats, box_corners, frozen, number, numbers, vectors
+from warband.kernel import Point, Span, Vec3, Vec3d, dtype_of, f64, i32, jit, local, struct
+from warband.spatial.arguments import Floats, as_span, box_corners, frozen, number, numbers, vectors
 from warband.spatial.builders import box_soup
 from warband.spatial.geometry import build_triangles, first_on_ray, first_on_sweep
 from warband.spatial.index import Beam, Bounds, Index, Search, swept_bounds
@@ -201,9 +201,7 @@ def _sooner(first: Contact, own: Contact, platform: int, pose: Pose) -> Contact:
     if not own.found or (first.found and own.depth <= first.depth and own.fraction >= first.fraction):
         return first
     normal, face = rounded(pose.world_axes(exact(own.normal))), rounded(pose.world_axes(exact(own.face_normal)))
-    return Contact(
-        True, f32(own.fraction), own.depth, pose.world_point(own.point), normal, face, own.triangle, platform
-    )
+    return Contact(True, own.fraction, own.depth, pose.world_point(own.point), normal, face, own.triangle, platform)
 
 
 @jit
@@ -237,8 +235,14 @@ def build_platform_table(platforms: Sequence[Platform]) -> PlatformTable:
     corners = np.concatenate(shapes)
     boxes = np.empty(len(corners), dtype_of(Bounds))
     boxes["low"], boxes["high"] = corners.min(axis=1), corners.max(axis=1)
-    numbers, index = np.arange(len(corners), dtype=np.int32), build_index(rows["low"], rows["high"])
-    return PlatformTable(rows, np.concatenate(legs), build_triangles(corners), boxes, numbers, index)
+    return PlatformTable(
+        rows=as_span(rows),
+        legs=as_span(np.concatenate(legs)),
+        triangles=as_span(build_triangles(corners)),
+        boxes=as_span(boxes),
+        numbers=as_span(np.arange(len(corners), dtype=np.int32)),
+        index=build_index(rows["low"], rows["high"]),
+    )
 
 
 def _round_trip(platform: Platform, middle: Floats) -> tuple[np.ndarray, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from warband.errors import LimitError
 from warband.kernel import local
-from warband.spatial.arguments import Floats
+from warband.spatial.arguments import Floats, as_span
 from warband.spatial.geometry import Geometry
 from warband.spatial.neighbours import Bins, NeighbourGrid
 from warband.spatial.sides import Sides
@@ -41,7 +41,8 @@ class Sampler:
         a = triangles["a"][is_floor, :2]
         ab, ac = triangles["b"][is_floor, :2] - a, triangles["c"][is_floor, :2] - a
         self._area_so_far = np.cumsum(np.abs(ab[:, 0] * ac[:, 1] - ab[:, 1] * ac[:, 0]) / 2)
-        self._footing = local(Footing(geometry, sides.facing, sides.enclosing, is_floor, radius, height, span + 2))
+        facing, enclosing = as_span(sides.facing), as_span(sides.enclosing)
+        self._footing = local(Footing(geometry, facing, enclosing, as_span(is_floor), radius, height, span + 2))
         self._radius, self._height, self._angle_deg = radius, height, angle_deg
 
     @cached_property
@@ -93,7 +94,7 @@ class Sampler:
         items = self._items[np.searchsorted(self._area_so_far, picks)].astype(np.int64)
         feet = np.empty((tries, 3))
         stand_on_triangles(self._footing, items, random.random(2 * tries), feet)
-        return feet[random.permutation(np.flatnonzero(~np.isnan(feet[:, 0])))]
+        return feet.take(random.permutation(np.flatnonzero(~np.isnan(feet[:, 0]))), axis=0)
 
     def _scatter(self, count: int, random: np.random.Generator) -> Floats:
         share = self.survey[1]
@@ -112,7 +113,7 @@ class Sampler:
     def _scatter_apart(self, count: int, spacing: float, random: np.random.Generator) -> Floats:
         feet = np.empty((0, 3))
         # More tries at a time than could ever fit would only crowd the grid.
-        batch = max(min(count, int(self._area_so_far[-1] * self.survey[1] / spacing**2)), 1024)
+        batch = max(min(count, max(count // 4, _BATCH), int(self._area_so_far[-1] * self.survey[1] / spacing**2)), 1024)
         while len(feet) < count:
             candidates = np.concatenate([feet, self._scatter(batch, random)])
             kept = np.arange(len(candidates)) < len(feet)

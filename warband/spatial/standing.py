@@ -100,8 +100,9 @@ def stand_below(footing: Footing, tops: Span[Point], feet: Mut[Span[Point]]) -> 
 @native
 def keep_apart(grid: Mut[NeighbourGrid], feet: Span[Point], spacing: f32, height: f32, kept: Mut[Span[bool]]) -> None:
     """Keep, in order, each place that has none kept within `spacing` on its storey."""
+    grid.added.resize(len(feet))
     for at in range(len(feet)):
-        grid.add(Neighbour(at, feet[at]))
+        grid.added[at] = Neighbour(at, feet[at])
     grid.build()
     for at in range(len(feet)):
         if not kept[at]:

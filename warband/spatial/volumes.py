@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from warband.errors import UsageError, did_you_mean
 from warband.kernel import Point, Span, Vec3, dtype_of, f64, jit, struct
-from warband.spatial.arguments import box_corners
+from warband.spatial.arguments import as_span, box_corners
 from warband.spatial.boxes import sweep_box_at_capsule
 from warband.spatial.index import Index, Search
 from warband.spatial.indexing import build_index
@@ -91,4 +91,4 @@ def build_volume_table(volumes: Sequence[Volume]) -> VolumeTable:
     corners = np.array([(volume.low, volume.high) for volume in volumes]).reshape(-1, 2, 3)
     rows["low"], rows["high"] = corners[:, 0], corners[:, 1]
     rows["kind"] = [list(VolumeKind).index(volume.kind) for volume in volumes]
-    return VolumeTable(rows, build_index(corners[:, 0], corners[:, 1]))
+    return VolumeTable(as_span(rows), build_index(corners[:, 0], corners[:, 1]))

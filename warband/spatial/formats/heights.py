@@ -3,6 +3,7 @@
 import math
 import warnings
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def read_height_picture(request: Request) -> Reading:
 def read_height_array(request: Request) -> Reading:
     try:
         heights = np.lib.format.open_memmap(request.path, mode="r")
-    except (ValueError, EOFError) as cause:
+    except (ValueError, EOFError, SyntaxError, TokenError) as cause:
         raise LevelError(f"It is not an array of numbers saved by numpy.save ({cause}).") from cause
     check_triangle_count(2 * math.prod(size - 1 for size in heights.shape))
     return Reading(height_soup(heights, request.scale))
@@ -53,4 +54,4 @@ def _raw(path: Path) -> Floats:
     if 2 * side * side != size:
         raise LevelError(f"Its {size:,} bytes are not a square of 16-bit heights. Export it so, or as a PNG.")
     check_triangle_count(2 * (side - 1) ** 2)
-    return np.fromfile(path, "<u2").reshape(side, side) / 65535
+    return np.fromfile(path, "<u2").reshape(side, side).astype(np.float64) / 65535

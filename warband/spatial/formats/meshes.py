@@ -1,6 +1,7 @@
 """glTF, GLB, STL and PLY, through trimesh. Every instance in a scene counts, where its nodes put it."""
 
 import io
+import re
 import warnings
 
 import numpy as np
@@ -33,6 +34,9 @@ def read_mesh(request: Request) -> Reading:
     if not meshes:
         raise LevelError("It has no triangles. It may be cut short, or hold only points or lines. Export it as a mesh.")
     check_triangle_count(sum(len(mesh.faces) for _, mesh in meshes))
+    promised = re.search(rb"element face (\d{1,18})", data[:4096]) if kind == "ply" else None
+    if promised and len(meshes[0][1].faces) < int(promised[1]):  # trimesh takes what there is
+        raise LevelError(f"Its header gives {int(promised[1]):,} faces, and fewer follow. The file may be cut short.")
     soup = joined(_placed(Soup(np.asarray(mesh.vertices), np.asarray(mesh.faces)), matrix) for matrix, mesh in meshes)
     return Reading(Soup(soup.vertices * request.scale, soup.faces))
 

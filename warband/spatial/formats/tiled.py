@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.errors import LevelError, LimitError, did_you_mean
+from warband.errors import LevelError, LimitError, WarbandError, did_you_mean
 from warband.spatial.builders import Soup, copies, grid_soup, joined, prism_faces
 from warband.spatial.formats.reading import WALL_HEIGHT, Reading, Request
 from warband.spatial.polygons import triangulate
@@ -44,11 +44,19 @@ class _Layer:
 
 
 def read_tiled(request: Request) -> Reading:
-    tiled, height = _parse(request), request.height or WALL_HEIGHT
+    tiled = _parse(request)
+    try:
+        return _build(tiled, request)
+    except WarbandError:
+        raise
+    except (TypeError, ValueError, OverflowError) as cause:  # the parser does not check the values in a JSON map
+        raise LevelError("A size, a position or a tile in it is not a number. Save it again from Tiled.") from cause
+
+
+def _build(tiled: Any, request: Request) -> Reading:
+    height = request.height or WALL_HEIGHT
     if tiled.orientation not in ("orthogonal", "isometric"):
-        raise LevelError(
-            f"Its orientation is {tiled.orientation}. Only orthogonal and isometric maps have square cells."
-        )
+        raise LevelError(f"Its orientation is {tiled.orientation}. Only orthogonal and isometric maps can be read.")
     layers = list(_flatten(tiled.layers, _Layer(None, (), False, 0j)))
     walls = _wall_layers(layers, request.walls)
     blocked, column, row = _blocked_cells(tiled, layers, walls)
