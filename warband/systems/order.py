@@ -8,7 +8,7 @@ from warband.systems.effects import applying, life, timers
 from warband.systems.effects import melee as flow
 from warband.systems.effects import mobility as recharge
 from warband.systems.hit_trace import melee as swings
-from warband.systems.input import buttons
+from warband.systems.input import avoidance, brains, buttons, giving_way
 from warband.systems.movement import neighbours, requests, root_motion, solver
 
 TICK: dict[str, list[tuple[str, System]]] = {
@@ -16,6 +16,10 @@ TICK: dict[str, list[tuple[str, System]]] = {
     "input": [
         ("movement", neighbours.list_bodies_before),
         ("movement", neighbours.file_bodies_before),
+        ("brains", brains.notice_events),
+        ("brains", brains.think),
+        ("avoidance", avoidance.steer_to_goals),
+        ("avoidance", giving_way.give_way),
     ],
     # Check tags, costs and cooldowns; start, advance and end abilities; ask for motion.
     "abilities": [

@@ -2,11 +2,13 @@
 
 from warband.simulation.feature import Feature
 from warband.simulation.features.abilities import ABILITIES_FEATURE
+from warband.simulation.features.avoidance import AVOIDANCE_FEATURE
+from warband.simulation.features.brains import BRAINS_FEATURE
 from warband.simulation.features.core import CORE
 from warband.simulation.features.effects import EFFECTS_FEATURE
 from warband.simulation.features.melee import MELEE_FEATURE
 from warband.simulation.features.mobility import MOBILITY_FEATURE
 from warband.simulation.features.movement import MOVEMENT_FEATURE
 
-ALWAYS_ON: tuple[Feature, ...] = (CORE, MOVEMENT_FEATURE, EFFECTS_FEATURE, ABILITIES_FEATURE)
-OPTIONAL: tuple[Feature, ...] = (MOBILITY_FEATURE, MELEE_FEATURE)
+ALWAYS_ON: tuple[Feature, ...] = (CORE, MOVEMENT_FEATURE, EFFECTS_FEATURE, ABILITIES_FEATURE, AVOIDANCE_FEATURE)
+OPTIONAL: tuple[Feature, ...] = (MOBILITY_FEATURE, MELEE_FEATURE, BRAINS_FEATURE)

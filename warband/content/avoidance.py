@@ -1,0 +1,78 @@
+"""How each kind steers round others: `[kinds.civilian.avoidance]`, and the table that it compiles to."""
+
+import math
+
+from warband.content.catalogue import Content
+from warband.content.kinds import KINDS
+from warband.content.model import Model, setting
+from warband.content.rows import records
+from warband.content.schema import Part
+from warband.ecs import Span, f32, i32, resource, struct
+
+
+class AvoidanceSettings(Model):
+    """How a kind keeps clear of others on its way to a goal. One that has no such table goes by these defaults."""
+
+    every: float = setting(0.1, "s", "Between looks. Too low: costly. Too high: bumps into others.", gt=0, le=2)
+    sight: float = setting(
+        2.5,
+        "m",
+        "How far ahead it sees others; 0 for not at all. Too low: late swerves. Too high: costly.",
+        ge=0,
+        le=50,
+    )
+    look_ahead: float = setting(
+        1.5, "s", "How early it swerves. Too low: sharp turns. Too high: shy of crowds.", gt=0, le=60
+    )
+    time_gap: float = setting(
+        0.3, "s", "How far it stays behind whoever is ahead. Too low: jostles. Too high: slow crowds.", gt=0, le=60
+    )
+    margin: float = setting(
+        0.1, "m", "The room it likes when passing. Too low: brushes past. Too high: wide detours.", ge=0, le=10
+    )
+    patience: float = setting(
+        0.4, "s", "How long it is held up before someone gives way. Too low: fidgets. Too high: jams.", le=60
+    )
+    turn_rate_deg: float = setting(
+        720.0, "degrees/s", "How fast it turns to face its way. Too low: sidles. Too high: twitches.", gt=0, le=1e6
+    )
+
+
+AVOIDANCE = Part(KINDS, "avoidance", AvoidanceSettings)
+
+
+@struct
+class Manner:
+    """One kind's `AvoidanceSettings`, as kernels read them."""
+
+    every: i32  # ticks
+    patience: i32  # looks
+    sight: f32
+    look_ahead: f32
+    time_gap: f32
+    margin: f32
+    turn: f32  # radians a tick
+
+
+@resource
+class AvoidanceTable:
+    kinds: Span[Manner]  # by `Body.kind`
+    seed: int
+    navigated: bool  # whether something else works out `Goal.direction`, and says when a goal is reached
+
+
+def compile_avoidance(content: Content, tick_rate: float, seed: int, navigated: bool) -> AvoidanceTable:
+    def manner(settings: AvoidanceSettings) -> Manner:
+        every = max(round(settings.every * tick_rate), 1)
+        return Manner(
+            every=every,
+            patience=max(round(settings.patience * tick_rate / every), 1),
+            sight=settings.sight,
+            look_ahead=settings.look_ahead,
+            time_gap=settings.time_gap,
+            margin=settings.margin,
+            turn=math.radians(settings.turn_rate_deg) / tick_rate,
+        )
+
+    manners = [manner(kind.part(AVOIDANCE) or AvoidanceSettings()) for kind in content[KINDS].values()]
+    return AvoidanceTable(records(Manner, manners), seed, navigated)

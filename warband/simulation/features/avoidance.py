@@ -1,0 +1,17 @@
+"""Avoidance: whoever has a goal steers to it, round the others."""
+
+from warband.components.goal import Arrived
+from warband.content.avoidance import AVOIDANCE, compile_avoidance
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature
+from warband.systems.order import systems_of
+
+
+def _tables(context: Context) -> list[object]:
+    navigated = "navigation" in context.features
+    return [compile_avoidance(context.content, context.tick_rate, context.seed, navigated)]
+
+
+AVOIDANCE_FEATURE = Feature(
+    "avoidance", systems=systems_of("avoidance"), sections=[AVOIDANCE], tables=_tables, events={"arrived": Arrived}
+)

@@ -1,0 +1,58 @@
+"""Brains: characters that decide for themselves."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.brains import Brain, Mind
+from warband.components.goal import Goal
+from warband.content import builtin_file
+from warband.content.brains import BRAINS
+from warband.content.brains_table import NO_ROW, BrainTable, compile_brains, ticks_between_thoughts
+from warband.errors import InvariantError
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Spawn
+from warband.systems.order import systems_of
+
+
+def components_of(context: Context, name: str) -> list[object]:
+    """What a character needs to run this brain, besides a `Goal`."""
+    row = context.content[BRAINS].row(name)
+    start = context.world.resource(BrainTable).brains[row].start
+    return [Brain(row)] if start == NO_ROW else [Brain(row), Mind(state=start)]
+
+
+def spread_turns(context: Context, name: str, ids: NDArray[np.int64]) -> None:
+    """Share out the ticks on which these new minds think."""
+    brain = context.content[BRAINS][name]
+    if brain.states:
+        every = ticks_between_thoughts(brain, context.tick_rate)
+        context.world.write(ids, Mind, due=(context.world.tick + ids % every) & 0xFFFF)
+
+
+def _components(context: Context, spawn: Spawn) -> list[object]:
+    return [] if spawn.brain is None else [*components_of(context, spawn.brain), Goal()]
+
+
+def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
+    if spawn.brain is not None:
+        spread_turns(context, spawn.brain, ids)
+
+
+def _validate(context: Context) -> None:
+    ends = np.cumsum([len(brain.states) for brain in context.content[BRAINS].values()])
+    for ids, brain, mind in context.world.query(Brain, Mind):
+        astray = np.searchsorted(ends, mind["state"], side="right") != brain["row"]
+        if astray.any():
+            raise InvariantError(f"Entity {ids[astray][0]} is in a state of some other brain. Use `set_brain`.")
+
+
+BRAINS_FEATURE = Feature(
+    "brains",
+    systems=systems_of("brains"),
+    sections=[BRAINS],
+    files=[builtin_file("brains")],
+    tables=lambda context: [compile_brains(context.content, context.tick_rate, context.seed)],
+    components=_components,
+    spawned=_spawned,
+    validate=_validate,
+)

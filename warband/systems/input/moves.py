@@ -1,0 +1,64 @@
+"""How a brain's state becomes a `Goal`."""
+
+import math
+
+from warband.components.goal import Goal, GoalStatus
+from warband.components.intent import Intent
+from warband.content.brains import Move
+from warband.content.brains_table import StateRow
+from warband.ecs import Mut, f32, heading, jit, random, yaw_of
+from warband.systems.input.senses import Senses, Thinker
+
+# Streams of random numbers. Those of the rules come after these.
+SPEED_STREAM, TURN_STREAM, SIDE_STREAM, FIRST_RULE_STREAM = range(200, 204)
+
+_NEAR_ENOUGH = 0.25  # of a leg's length
+_SLACK = 1.2  # one that has caught up sets off again at this many times its distance, so that it does not stutter
+_ARC = 0.8  # radians round the target, to the next place on a circle
+_STUCK = 6  # looks for which a wanderer is held up before it turns back
+
+
+@jit
+def own_speed(thinker: Thinker, state: StateRow, senses: Senses) -> f32:
+    if state.slowest == state.fastest:
+        return state.fastest
+    return state.slowest + (state.fastest - state.slowest) * random(senses.table.seed, thinker.me, 0, SPEED_STREAM)
+
+
+@jit
+def move(thinker: Thinker, state: StateRow, fresh: bool, goal: Mut[Goal], intent: Intent, senses: Senses) -> None:
+    speed, range_now = own_speed(thinker, state, senses), thinker.to_target.length()
+    target, away = thinker.position + thinker.to_target, -thinker.to_target.flat().normalized()
+    going = goal.status == GoalStatus.GOING
+    if state.move == Move.WANDER:
+        if fresh or not going or goal.steering.stalled >= _STUCK:
+            _wander(thinker, state.distance, speed, goal, intent, senses)
+    elif state.move == Move.STAND or thinker.target == 0:
+        _stand(goal)
+    elif state.move == Move.APPROACH and range_now > state.distance * (1 if going else _SLACK):
+        goal.go_to(target, speed, state.distance)
+    elif state.move == Move.FLEE and range_now < state.distance:
+        way = away if away.length_squared() > 0 else heading(intent.yaw)
+        goal.go_to(thinker.position + way * state.distance, speed, state.distance * _NEAR_ENOUGH)
+    elif state.move == Move.CIRCLE:
+        arc = _ARC if random(senses.table.seed, thinker.me, 0, SIDE_STREAM) < 0.5 else -_ARC
+        goal.go_to(target + heading(yaw_of(away) + arc) * state.distance, speed, state.distance * _NEAR_ENOUGH)
+    else:
+        _stand(goal)
+
+
+@jit
+def _wander(thinker: Thinker, leg: f32, speed: f32, goal: Mut[Goal], intent: Intent, senses: Senses) -> None:
+    """The next leg bends up to a right angle from the way it faces, or from straight back if the last one failed."""
+    turn = (random(senses.table.seed, thinker.me, senses.time.tick, TURN_STREAM) - 0.5) * math.pi
+    if goal.status == GoalStatus.UNREACHABLE or goal.steering.stalled >= _STUCK:
+        turn, goal.steering.stalled = turn * 1.5 + math.pi, 0
+    goal.go_to(thinker.position + heading(intent.yaw + turn) * leg, speed, leg * _NEAR_ENOUGH)
+
+
+@jit
+def _stand(goal: Mut[Goal]) -> None:
+    """It counts as having arrived where it is, so it steps aside for others."""
+    if goal.status == GoalStatus.GOING:
+        goal.stop()
+        goal.status = GoalStatus.ARRIVED
