@@ -122,8 +122,8 @@ def _headroom(sim: Simulation, bodies: Bodies) -> float:
 
 def _discs(pen: ImageDraw.ImageDraw, bodies: Bodies, view: View) -> None:
     centres, radii = view.to_pixels(bodies.position).tolist(), (bodies.radius / view.pixel).tolist()
-    for row, colour in enumerate(bodies.colours().tolist()):
-        _body(pen, *centres[row], radii[row], bodies.yaw[row], tuple(colour), bodies.airborne[row])
+    for row, ((x, y), colour) in enumerate(zip(centres, bodies.colours().tolist(), strict=True)):
+        _body(pen, x, y, radii[row], bodies.yaw[row], tuple(colour), bodies.airborne[row])
 
 
 def _body(

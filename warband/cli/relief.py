@@ -25,7 +25,7 @@ class View:
 
     def to_pixels(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         offsets = (points[:, :2] - (self.x, self.y)) / (self.pixel, -self.pixel)
-        return offsets + np.array([self.width, self.height]) / 2
+        return np.asarray(offsets + np.array([self.width, self.height]) / 2)
 
     def finer(self, times: int) -> "View":
         return View(self.x, self.y, self.pixel / times, self.width * times, self.height * times)
@@ -38,10 +38,10 @@ def relief(level: Level, view: View, ceiling: float) -> Image.Image:
     if not solid.any():
         return Image.new("RGB", (view.width, view.height), BACKGROUND)
     lowest = heights[solid].min()
-    heights = np.where(solid, heights - lowest, 0).astype(np.float32)
+    heights = np.where(solid, heights - lowest, 0)
     rise = heights / max(heights.max(), 3.0)
     stops = np.linspace(0, 1, len(LOW_TO_HIGH))
-    colours = np.stack([np.interp(rise, stops, channel) for channel in LOW_TO_HIGH.T], axis=-1)
+    colours: NDArray[np.float64] = np.stack([np.interp(rise, stops, channel) for channel in LOW_TO_HIGH.T], axis=-1)
     colours *= _light(heights, view.pixel)[..., None]
     colours[~solid] = BACKGROUND
     return Image.fromarray(colours.clip(0, 255).astype(np.uint8))
@@ -55,10 +55,10 @@ def _heights(level: Level, view: View, ceiling: float) -> NDArray[np.float64]:
     return (ceiling - distances.astype(np.float64)).reshape(view.height, view.width)
 
 
-def _light(heights: NDArray[np.float32], pixel: float) -> NDArray[np.float32]:
+def _light(heights: NDArray[np.float64], pixel: float) -> NDArray[np.float64]:
     """Lit from the top left: slopes that face it are brighter, cliffs are outlined and cast shadows."""
     down, across = np.gradient(heights, pixel)
-    light: NDArray[np.float32] = 1 + 0.3 * np.tanh(down + across)
+    light: NDArray[np.float64] = 1 + 0.3 * np.tanh(down + across)
     light[np.hypot(down, across) * 2 * pixel > max(CLIFF, 3 * pixel)] = 0.4
     shadowed = np.zeros(heights.shape, dtype=bool)
     for step in np.unique(np.geomspace(1, max(1.5 / pixel, 1), 24).astype(int)):

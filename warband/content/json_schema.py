@@ -26,10 +26,10 @@ def content_schema(schema: Sequence[Declaration]) -> dict[str, Any]:
         fields[table.name] = (shape, setting(..., "", model.__doc__ or table.name))
     root = model_schema(create_model("Content", __base__=Model, __doc__="A Warband content file.", **fields))
 
-    for table in (root, *root["$defs"].values()):
-        if "properties" in table:
-            table.pop("required", None)
-            table["properties"]["unset"] = _UNSET
+    for definition in (root, *root["$defs"].values()):
+        if "properties" in definition:
+            definition.pop("required", None)
+            definition["properties"]["unset"] = _UNSET
     for section in (declared for declared in schema if isinstance(declared, Section)):
         entries = root["properties"][section.name]
         entries["properties"] = {"unset": _UNSET}

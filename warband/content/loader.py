@@ -62,11 +62,12 @@ def models_of(schema: Sequence[Declaration]) -> dict[Section[Any] | Settings[Any
             f"{lost.name!r} is a part of [{lost.section.name}], which no feature that is on declares. "
             "Name that feature in `requires`."
         )
-    return {table: _with_parts(table.model, *(part for part in parts if part.section is table)) for table in tables}
+    return {table: _with_parts(table, *(part for part in parts if part.section is table)) for table in tables}
 
 
 @cache
-def _with_parts(model: type[Model], *parts: Part[Any]) -> type[Model]:
+def _with_parts(table: Section[Any] | Settings[Any], *parts: Part[Any]) -> type[Model]:
+    model: type[Model] = table.model
     fields: dict[str, Any] = {}
     for part in parts:
         if part.name in fields or part.name in model.model_fields:

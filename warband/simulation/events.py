@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from functools import cache
+from functools import lru_cache
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -26,7 +26,7 @@ def reports_of(features: Iterable[Feature]) -> dict[str, Report]:
 def readable(report: Report, context: Context) -> np.recarray[Any, Any]:
     """The events of the last step, as a record array."""
     raw = context.world.events(report.event)
-    names = _enums(report.event) | {column: of(context.content) for column, of in report.names.items()}
+    names = _enums(report) | {column: of(context.content) for column, of in report.names.items()}
     columns = {name: labels(names[name], raw[name]) if name in names else raw[name] for name in raw.dtype.names or ()}
     table = np.recarray(len(raw), [(name, column.dtype, column.shape[1:]) for name, column in columns.items()])
     for name, column in columns.items():
@@ -34,7 +34,7 @@ def readable(report: Report, context: Context) -> np.recarray[Any, Any]:
     return table
 
 
-@cache
-def _enums(event: type[Any]) -> dict[str, Iterable[str]]:
-    hints = get_type_hints(event)
+@lru_cache(maxsize=256)
+def _enums(report: Report) -> dict[str, Iterable[str]]:
+    hints = get_type_hints(report.event)
     return {name: hint for name, hint in hints.items() if isinstance(hint, type) and issubclass(hint, StrEnum)}

@@ -13,10 +13,10 @@ GAP = 0.02  # m between neighbours, so that nobody starts out pushing
 STEEPEST_FLOOR = math.radians(60)  # generous: it only has to tell floors from walls
 
 
-def apportion(total: int, shares: Sequence[float]) -> NDArray[np.int64]:
+def apportion(total: int, shares: Sequence[float]) -> list[int]:
     """Whole numbers that add up to `total`, each within 1 of its exact share."""
     ends = np.cumsum(shares, dtype=np.float64)
-    return np.diff(np.round(ends / ends[-1] * total).astype(np.int64), prepend=0)
+    return [int(count) for count in np.diff(np.round(ends / ends[-1] * total), prepend=0)]
 
 
 def scatter(level: Level, count: int, radius: float, height: float, seed: int) -> NDArray[np.float64]:

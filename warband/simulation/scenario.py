@@ -75,7 +75,7 @@ class Scenario:
         except ContentError as error:
             problems.add_error(error)
             content = None
-        settings = validate(ScenarioFile, document, problems, content and Mentions(content.sections()))
+        settings = validate(ScenarioFile, document, problems, Mentions(content.sections()) if content else None)
         problems.raise_if_any()
         assert settings
         assert content
