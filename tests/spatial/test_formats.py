@@ -143,7 +143,7 @@ def thing(**fields):
     return {"id": 1, "name": "", "type": "", "visible": True, "rotation": 0, "width": 0, "height": 0} | fields
 
 
-GROUND = {"type": "tilelayer", "name": "Wallpaper", "data": [1, 1, 1, 2, 1, 1, 1, 1, 1, 1, 1, 1]}
+GROUND = {"type": "tilelayer", "name": "Wallpaper (no collision)", "data": [1, 1, 1, 2, 1, 1, 1, 1, 1, 1, 1, 1]}
 FENCES = {"type": "tilelayer", "name": "Fences", "data": [3, 0, 0, 0, 0, 3 | 1 << 31, 0, 0, 0, 0, 0, 0]}
 FENCED = [[3, 0, 0, 0], [0, 3, 0, 0], [0, 0, 0, 0]]
 SOLID = {"properties": [{"name": "solid", "type": "bool", "value": True}]}

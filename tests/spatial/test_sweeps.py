@@ -287,6 +287,7 @@ def test_the_same_queries_run_as_plain_python(scrap):
         assert geometry.sweep_box(Box(foot, Vec3(0.2, 0.3, 0.4)), move).fraction == pytest.approx(
             box["fraction"], abs=1e-5
         )
+        assert geometry.overlaps_box(Box(foot, Vec3(0.2, 0.3, 0.4))) == (box["depth"] > 0)
         assert geometry.ray(foot, move).found == (scrap.raycast(foot, move)[0] <= move.length())
 
 

@@ -5,8 +5,8 @@ All is in double precision, so that a triangle kilometres long, or kilometres aw
 
 import math
 
-from warband.kernel import Vec3d, f32, f64, jit, struct
-from warband.spatial.shapes import TOUCH, Capsule, Rod, rod_of, within_unit
+from warband.kernel import Vec3d, f64, jit, struct
+from warband.spatial.shapes import TOUCH, Rod, within_unit
 
 MISS = 2.0  # a time after the end of any move
 EXACT = 1e-8  # metres: a smaller gap is a contact, and rays find no crack this narrow between triangles
@@ -133,12 +133,6 @@ def sweep_triangle(triangle: Triangle, rod: Rod, move: Vec3d, time: f64, limit: 
         else:
             time += (touch.gap + TOUCH) / closing
     return touch if first.time == MISS else first
-
-
-@jit
-def gap_to_triangle(triangle: Triangle, capsule: Capsule) -> f32:
-    """The distance between them: negative if they overlap."""
-    return f32(approach(triangle, rod_of(capsule), Vec3d(0, 0, 0), 0.0).gap)
 
 
 @jit(inline=False)

@@ -25,7 +25,7 @@ class VolumeKind(StrEnum):
 
 @dataclass(frozen=True, init=False)
 class Volume:
-    """An axis-aligned box, from its lowest corner to its highest. A zone gives its `tag` to whoever is in it."""
+    """An axis-aligned box, from its lowest corner to its highest. A `tag` says what a zone is for."""
 
     kind: VolumeKind
     low: Point

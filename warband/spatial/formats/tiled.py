@@ -56,7 +56,7 @@ def read_tiled(request: Request) -> Reading:
 def _build(tiled: Any, request: Request) -> Reading:
     height = request.height or WALL_HEIGHT
     if tiled.orientation not in ("orthogonal", "isometric"):
-        raise LevelError(f"Its orientation is {tiled.orientation}. Only orthogonal and isometric maps can be read.")
+        raise LevelError(f"It is {tiled.orientation}. Only orthogonal and isometric maps can be read.")
     layers = list(_flatten(tiled.layers, _Layer(None, (), False, 0j)))
     walls = _wall_layers(layers, request.walls)
     blocked, column, row = _blocked_cells(tiled, layers, walls)
@@ -94,7 +94,7 @@ def _parse(request: Request) -> Any:
     except Exception as cause:  # the parser lets through whatever its parts happen to raise
         reason = cause.__context__ or cause
         raise LevelError(
-            f"It cannot be read as a Tiled map ({type(reason).__name__}: {str(reason)[:200]}). Save it again from Tiled."
+            f"It cannot be read as a Tiled map ({type(reason).__name__}: {str(reason)[:200]}). Save it again."
         ) from cause
 
 
@@ -108,8 +108,11 @@ def _flatten(sources: list[Any], group: _Layer) -> Iterator[_Layer]:
 
 def _is_marked(thing: Any) -> bool:
     flags = [name for name, value in (thing.properties or {}).items() if str(value).lower() in ("true", "1")]
-    labels = " ".join([getattr(thing, "name", None) or "", thing.class_ or "", *flags])
-    return not WALL_WORDS.isdisjoint(word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", labels))
+    for label in (getattr(thing, "name", None) or "", thing.class_ or "", *flags):
+        words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", label)}
+        if words & WALL_WORDS and not words & {"no", "non", "not"}:
+            return True
+    return False
 
 
 def _wall_layers(layers: list[_Layer], wanted: tuple[str, ...] | None) -> list[bool]:
