@@ -24,9 +24,9 @@ from warband.errors import UsageError
 from warband.simulation import arguments
 from warband.simulation.members.base import Members, labels, reading, vector
 
-_CHOSEN_MODES = Names("mode", [mode for mode in Mode if mode != Mode.NAV_WALKING])
-_SHAPES = Names("shape of motion", MotionShape)
-_ENDS = Names("end of motion", MotionEnd)
+_CHOSEN_MODES = Names("mode", [mode.value for mode in Mode if mode != Mode.NAV_WALKING])
+_SHAPES = Names("shape of motion", map(str, MotionShape))
+_ENDS = Names("end of motion", map(str, MotionEnd))
 _NEEDED = {
     MotionShape.CONSTANT: ("velocity",),
     MotionShape.TO_POINT: ("point",),
@@ -117,8 +117,10 @@ class MovementMembers(Members):
         seconds = self._numbers(duration, "duration")
         if (seconds <= 0).any():
             raise UsageError(f"`duration` has {seconds.min()}. Give seconds above 0.")
-        self._send(
+        self._context.world.send_many(
             StartMotion,
+            len(self._ids),
+            who=self._living_ids(),
             shape=form,
             duration=seconds,
             velocity=self._points((0, 0, 0) if velocity is None else velocity, "velocity"),
@@ -138,7 +140,8 @@ class MovementMembers(Members):
 
     def stop_motion(self, key: int | None = None) -> None:
         """End its root-motion sources that have this key, or all of them."""
-        self._send(StopMotion, key=ANY_MOTION if key is None else arguments.whole_number(key, "key", 0, _LARGEST_I32))
+        chosen = ANY_MOTION if key is None else arguments.whole_number(key, "key", 0, _LARGEST_I32)
+        self._context.world.send_many(StopMotion, len(self._ids), who=self._living_ids(), key=chosen)
 
     def trace(self, on: bool = True) -> None:
         """Have each sweep, slide and step of its moves reported as a "trace" event. That changes nothing else."""

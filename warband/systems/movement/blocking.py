@@ -23,7 +23,7 @@ _GOLDEN_ANGLE = 2.399963
 
 
 @jit
-def among_bodies(mover: Mover, scene: Scene, move: Vec3, dt: f32) -> Vec3:
+def among_bodies(mover: Mut[Mover], scene: Scene, move: Vec3, dt: f32) -> Vec3:
     """What other bodies leave of a level move."""
     if mover.blocking == Blocking.NOBODY or mover.drive.through_bodies:
         return move
@@ -96,17 +96,21 @@ class _Fences:
 
 
 @jit(inline=False)
-def _keep_apart(mover: Mover, scene: Scene, wanted: Vec3, dt: f32) -> Vec3:
+def _keep_apart(mover: Mut[Mover], scene: Scene, wanted: Vec3, dt: f32) -> Vec3:
     fences, parting, longest = local(_Fences()), STILL, wanted.length()
     for other in scene.neighbours.grid.near(mover.position, _search_radius(mover, scene, 2 * longest)):
         away, touching = mover.level(mover.position - other.position), _contact_distance(mover, other)
         if touching > 0 and _blocks(mover, other):
             distance = away.length()
             normal, gap = away / distance if distance > TINY else _any_way(mover, other), distance - touching
-            fences.add(Fence(normal, max(gap, 0.0) * 0.5), other.entity)
+            fences.add(Fence(normal, gap * 0.5), other.entity)
             if gap < -_OVERLAP:
-                parting -= normal * (gap * 0.5)
-    wanted += parting.limited(mover.tuning.parting_speed * dt)
+                parting, mover.squeezed = parting - normal * (gap * 0.5), True
+    parting = parting.limited(mover.tuning.parting_speed * dt)
+    for row in range(fences.count):  # in a heap, the way out of some bodies leads further into others
+        fence = fences.rows[row]
+        fence.room = max(-fence.normal.dot(parting) if fence.room < -_OVERLAP else fence.room, 0.0)
+    wanted += parting
     move, earlier = wanted, Fence()
     for _ in range(3):
         row = fences.most_crossed(move)
@@ -123,8 +127,9 @@ def _keep_apart(mover: Mover, scene: Scene, wanted: Vec3, dt: f32) -> Vec3:
 @jit
 def _any_way(mover: Mover, other: Neighbour) -> Vec3:
     """Opposite ways for two bodies on the very same spot."""
-    way = in_frame(heading(f32((mover.me ^ other.entity) & 0xFFFF) * _GOLDEN_ANGLE), mover.up)
-    return way if mover.me < other.entity else -way
+    mine, theirs = f32(mover.me & 0xFFFF) * _GOLDEN_ANGLE, f32(other.entity & 0xFFFF) * _GOLDEN_ANGLE
+    way = heading(mine) - heading(theirs) + Vec3(1e-3 if mover.me < other.entity else -1e-3, 0, 0)
+    return in_frame(way.normalized(), mover.up)
 
 
 @jit(inline=False)

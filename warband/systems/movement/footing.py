@@ -31,7 +31,9 @@ def stand_on(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> b
     normal, rise = hit.normal, mover.height_of(hit.point)
     walkable = hit.found and mover.can_stand_on(normal)
     if hit.found and not walkable and hit.depth == 0:
-        prop, place = _prop(mover, scene, normal)
+        prop, place = STILL if is_on_face(hit) else _floor_under_feet(mover, scene), mover.position
+        if prop == STILL:
+            prop, place = _prop(mover, scene, normal)
         walkable, normal = prop != STILL, normal if prop == STILL else prop
         if walkable and is_on_face(hit):
             rise = f32(0)  # a wall that it leans on is no foothold
@@ -51,6 +53,14 @@ def stand_on(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> b
 @jit
 def is_on_face(hit: Contact) -> bool:
     return hit.normal.dot(hit.face_normal) > 1 - 1e-6
+
+
+@jit
+def _floor_under_feet(mover: Mover, scene: Scene) -> Vec3:
+    """The normal of walkable floor within a step below a body that hangs on an edge, or zero."""
+    down = mover.up * -(mover.tuning.step_height + 2 * _ABOVE)
+    floor = scene.terrain.ray(mover.position + mover.up * _ABOVE, down, end_of_tick(scene))
+    return floor.normal if floor.found and mover.can_stand_on(floor.normal) else STILL
 
 
 @jit

@@ -82,6 +82,7 @@ class Mover:
     floor: Floor
     tuning: Tuning
     drive: Drive
+    squeezed: bool = False  # it overlaps another body
 
     @jit
     def capsule(self) -> Capsule:

@@ -52,7 +52,7 @@ def _stays_at_rest(
         return False
     untouched = transform.position == movement.last_position and movement.velocity == STILL and root.latest < 0
     standing = movement.mode == Mode.WALKING and body.height == scene.table.kinds[body.kind].height
-    return untouched and standing and floor.walkable and not (intent.is_held(Action.CROUCH) or movement.traced)
+    return untouched and standing and floor.walkable and not intent.is_held(Action.CROUCH)
 
 
 @jit
@@ -184,7 +184,7 @@ def put_back(
     fell_out = mover.position.z < terrain.kill_height
     if fell_out and body.alive:
         scene.falls.send(FellOut(mover.me))
-    still = mover.stick == STILL and (mover.position - transform.position).length_squared() < 1e-12
+    still = mover.stick == STILL and not mover.squeezed and (mover.position - transform.position).length_squared() < 1e-12
     movement.resting = (
         still and mover.mode == Mode.WALKING and mover.up == UP and not (fell_out or len(terrain.platforms.rows))
     )
