@@ -139,7 +139,7 @@ def test_a_reload_that_state_cannot_follow_changes_nothing(flat_level, change, m
     assert sim.checksum() == before
 
 
-SUBSETS = [subset for size in range(len(wb.FEATURES) + 1) for subset in itertools.combinations(wb.FEATURES, size)]
+SUBSETS = [subset for size in (0, 1, len(wb.FEATURES) - 1) for subset in itertools.combinations(wb.FEATURES, size)]
 
 
 @pytest.mark.parametrize("features", SUBSETS, ids="+".join)

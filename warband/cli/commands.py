@@ -67,12 +67,14 @@ def run(
     for hint in sim.level.hints if loaded.settings.level.file else ():
         warn(hint)
     figures = running.run(sim, loaded, threads, started)
-    if as_json:
-        print(output.as_json(figures))
-    else:
-        output.print_tables(figures)
-    if out:
-        output.write(out, sim, figures)
+    try:
+        if out:
+            output.write(out, sim, figures)
+    finally:  # a full disk must not cost the figures
+        if as_json:
+            print(output.as_json(figures))
+        else:
+            output.print_tables(figures)
     if figures.interrupted:
         raise Exit(INTERRUPTED)
 

@@ -7,20 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from warband.cli.relief import BACKGROUND, View, relief
+from warband.cli.relief import BACKGROUND, Ground, View
 from warband.cli.running import Figures
 from warband.components.body import Body
 from warband.components.movement import Mode
 from warband.simulation.simulation import Simulation
 
 MAP, CLOSE_UP, MARGIN, HEADER = 1100, 560, 28, 96  # pixels
-CLOSE_UP_METRES = 24.0
+SIDE = MAP + 2 * MARGIN  # where the right-hand column begins
+CLOSE_UP_METRES = 20.0
 SMOOTHING = 2  # bodies are drawn this many times too large, then shrunk
-SMALLEST_DISC = 1.2  # pixels of radius; smaller bodies only tint the pixel that they are in
-MAX_DISCS = 150_000
+SMALLEST_DISC = 1.2  # pixels of radius; smaller bodies are dots
+MAX_DISCS, MAX_DOTS = 150_000, 40_000
 
 TEAMS = [(0, 104, 201), (222, 60, 40), (142, 68, 173), (240, 160, 0), (0, 150, 136), (216, 27, 128)]
-GROUND = (190, 199, 160)
+SWATCH = (190, 199, 160)
 MOUNT, DEAD, OUTLINE, TEXT, FAINT = (121, 85, 52), (70, 70, 74), (20, 22, 26), (236, 238, 242), (156, 163, 175)
 
 
@@ -50,30 +51,35 @@ class Bodies:
 
 def draw(sim: Simulation, figures: Figures) -> Image.Image:
     bodies = _bodies(sim)
+    ground = Ground(sim.level, bodies.position[~bodies.airborne])
     low, high = sim.level.bounds
-    extent = max(*(high - low)[:2], 1.0)
+    extent = float(max(*(high - low)[:2], 1.0))
     x, y, _ = (low + high) / 2
     whole = View(x, y, extent * 1.02 / MAP, MAP, MAP)
-    close = _busiest(bodies.within(whole), whole, min(CLOSE_UP_METRES, extent / 2))
 
     page = Image.new("RGB", (MAP + CLOSE_UP + 3 * MARGIN, HEADER + MAP + MARGIN), BACKGROUND)
-    side = MAP + 2 * MARGIN
-    overview = _map(sim, bodies, whole)
-    (centre,), half = whole.to_pixels(np.array([[close.x, close.y]])), close.pixel * CLOSE_UP / 2 / whole.pixel
-    for colour, grown, width in ((OUTLINE, 3, 4), (TEXT, 2, 2)):
-        ImageDraw.Draw(overview).rectangle([*centre - half - grown, *centre + half + grown], None, colour, width)
-    page.paste(overview, (MARGIN, HEADER))
-    page.paste(_map(sim, bodies, close), (side, HEADER))
-
+    page.paste(_map(ground, bodies, whole), (MARGIN, HEADER))
     pen = ImageDraw.Draw(page)
-    pen.rectangle([side - 2, HEADER - 2, side + CLOSE_UP + 1, HEADER + CLOSE_UP + 1], None, TEXT, 2)
     _text(pen, MARGIN, 18, figures.scenario[:60], 32)
     seconds = figures.ticks / figures.tick_rate
     summary = f"{figures.agents:,} agents on {figures.level_area_m2:,.0f} square metres, after {seconds:,.1f} s"
     _text(pen, MARGIN, 60, summary, 19, FAINT)
-    _text(pen, side, 60, f"Close-up at x = {close.x:,.0f} m, y = {close.y:,.0f} m", 19, FAINT)
-    _legend(pen, side, HEADER + CLOSE_UP + MARGIN, bodies, figures)
+    needs_close_up = extent > 3 * CLOSE_UP_METRES
+    if needs_close_up:
+        _close_up(page, ground, bodies, whole)
+    _legend(pen, SIDE, HEADER + (CLOSE_UP + MARGIN) * needs_close_up, bodies, figures)
     return page
+
+
+def _close_up(page: Image.Image, ground: Ground, bodies: Bodies, whole: View) -> None:
+    close, pen = _busiest(bodies.within(whole), whole, CLOSE_UP_METRES), ImageDraw.Draw(page)
+    page.paste(_map(ground, bodies, close), (SIDE, HEADER))
+    pen.rectangle([SIDE - 2, HEADER - 2, SIDE + CLOSE_UP + 1, HEADER + CLOSE_UP + 1], None, TEXT, 2)
+    _text(pen, SIDE, 60, f"Close-up at x = {close.x:z,.0f} m, y = {close.y:z,.0f} m", 19, FAINT)
+    centre = whole.to_pixels(np.array([[close.x, close.y]]))[0] + (MARGIN, HEADER)
+    half = CLOSE_UP_METRES / 2 / whole.pixel
+    for colour, grown, width in ((OUTLINE, 4, 6), (TEXT, 2, 2)):
+        pen.rectangle([*centre - half - grown, *centre + half + grown], None, colour, width)
 
 
 def _bodies(sim: Simulation) -> Bodies:
@@ -93,31 +99,23 @@ def _busiest(bodies: Bodies, whole: View, metres: float) -> View:
         cells = ((bodies.position[:, :2] - bodies.position[:, :2].min(axis=0)) // metres).astype(np.int64)
         keys = cells[:, 0] << 32 | cells[:, 1]
         found, counts = np.unique(keys, return_counts=True)
-        x, y, _ = bodies.position[keys == found[counts.argmax()]].mean(axis=0)
+        middle, slack = np.array([x, y]), (whole.pixel * whole.width - metres) / 2
+        x, y = bodies.position[keys == found[counts.argmax()], :2].mean(axis=0).clip(middle - slack, middle + slack)
     return View(x, y, metres / CLOSE_UP, CLOSE_UP, CLOSE_UP)
 
 
-def _map(sim: Simulation, everyone: Bodies, view: View) -> Image.Image:
+def _map(ground: Ground, everyone: Bodies, view: View) -> Image.Image:
     bodies = everyone.within(view)
-    ceiling = sim.level.bounds[1, 2] + 1
-    if len(bodies.position):
-        ceiling = min(ceiling, _headroom(sim, bodies))
-    image = relief(sim.level, view, ceiling)
+    image = ground.relief(view)
     if 0 < len(bodies.radius) <= MAX_DISCS and np.median(bodies.radius) / view.pixel >= SMALLEST_DISC:
         fine = view.finer(SMOOTHING)
         image = image.resize((fine.width, fine.height), Image.Resampling.BILINEAR)
         _discs(ImageDraw.Draw(image), bodies, fine)
         image = image.reduce(SMOOTHING)
     else:
-        image = _tinted(image, bodies, view)
+        image = _dots(image, bodies, view)
     _scale_bar(ImageDraw.Draw(image), view)
     return image
-
-
-def _headroom(sim: Simulation, bodies: Bodies) -> float:
-    """Just under the roof over the highest body, or infinite under open sky."""
-    head = bodies.position[bodies.position[:, 2].argmax()] + (0, 0, 0.1)
-    return float(head[2] + sim.level.raycast(head[None], np.array([[0.0, 0.0, 1.0]]))[0] - 0.01)
 
 
 def _discs(pen: ImageDraw.ImageDraw, bodies: Bodies, view: View) -> None:
@@ -141,16 +139,19 @@ def _body(
         pen.polygon([(x + radius * out * math.cos(at), y - radius * out * math.sin(at)) for out, at in arrow], TEXT)
 
 
-def _tinted(image: Image.Image, bodies: Bodies, view: View) -> Image.Image:
-    """Bodies that are smaller than a pixel. The more of them there are, the less each covers the ground."""
-    columns, rows = view.to_pixels(bodies.position).astype(np.int64).clip(0, (view.width - 1, view.height - 1)).T
-    pixels = np.array(image)
-    crowded = len(rows) / (view.width * view.height)
-    opacity = float(np.interp(crowded, (0.05, 0.8), (1.0, 0.3)))
-    for down, across in np.ndindex((2, 2) if crowded < 0.02 else (1, 1)):
-        at = (rows - down).clip(0), (columns - across).clip(0)
-        pixels[at] = pixels[at] * (1 - opacity) + bodies.colours() * opacity
-    return Image.fromarray(pixels)
+def _dots(image: Image.Image, bodies: Bodies, view: View) -> Image.Image:
+    """Bodies too small to draw. So that the ground still shows, in a great crowd one dot stands for several."""
+    stride = max(math.ceil(len(bodies.position) / MAX_DOTS), 1)
+    corners = view.to_pixels(bodies.position[::stride]).astype(np.int64).clip(0, (view.width - 2, view.height - 2))
+    pixels, colours = np.array(image), bodies.colours()[::stride]
+    for down, across in np.ndindex(2, 2):
+        pixels[corners[:, 1] + down, corners[:, 0] + across] = colours
+    image = Image.fromarray(pixels)
+    if stride > 1:
+        pen = ImageDraw.Draw(image)
+        pen.rounded_rectangle([view.width - 232, view.height - 44, view.width - 12, view.height - 12], 6, BACKGROUND)
+        _text(pen, view.width - 122, view.height - 38, f"One dot for {stride:,} bodies", 17, anchor="ma")
+    return image
 
 
 def _scale_bar(pen: ImageDraw.ImageDraw, view: View) -> None:
@@ -172,7 +173,7 @@ def _legend(pen: ImageDraw.ImageDraw, x: int, y: int, bodies: Bodies, figures: F
     rows += [("in the air", (bodies.airborne & bodies.alive).sum(), BACKGROUND)]
     _text(pen, x, y, "On the field", 19, FAINT)
     for line, (name, count, colour) in enumerate((row for row in rows if row[1]), start=1):
-        pen.rounded_rectangle([x, y + 36 * line - 2, x + 27, y + 36 * line + 25], 5, GROUND)
+        pen.rounded_rectangle([x, y + 36 * line - 2, x + 27, y + 36 * line + 25], 5, SWATCH)
         _body(pen, x + 13.5, y + 36 * line + 11.5, 10, 0, colour, name == "in the air")
         _figure(pen, x + 38, x + 260, y + 36 * line, name, f"{count:,}")
 

@@ -10,6 +10,8 @@ from warband.spatial import Level
 
 BACKGROUND = (24, 27, 33)
 LOW_TO_HIGH = np.array([(150, 172, 140), (190, 199, 160), (221, 214, 184), (244, 240, 228)])
+UP = np.array([0.0, 0.0, 1.0])
+SUN_SLOPE = 6.0  # a high sun, so that tall walls leave the ground beside them in view
 CLIFF = 0.5  # m; a step that is higher than this, and steeper than any slope, is outlined
 
 
@@ -31,28 +33,45 @@ class View:
         return View(self.x, self.y, self.pixel / times, self.width * times, self.height * times)
 
 
-def relief(level: Level, view: View, ceiling: float) -> Image.Image:
-    """The highest surface under `ceiling`, so that a roof over everyone's heads hides nobody."""
-    heights = _heights(level, view, ceiling)
-    solid = np.isfinite(heights)
-    if not solid.any():
-        return Image.new("RGB", (view.width, view.height), BACKGROUND)
-    lowest = heights[solid].min()
-    heights = np.where(solid, heights - lowest, 0)
-    rise = heights / max(heights.max(), 3.0)
-    stops = np.linspace(0, 1, len(LOW_TO_HIGH))
-    colours: NDArray[np.float64] = np.stack([np.interp(rise, stops, channel) for channel in LOW_TO_HIGH.T], axis=-1)
-    colours *= _light(heights, view.pixel)[..., None]
-    colours[~solid] = BACKGROUND
-    return Image.fromarray(colours.clip(0, 255).astype(np.uint8))
+class Ground:
+    """A level without the roofs over the people on it, who stand at `feet`."""
+
+    def __init__(self, level: Level, feet: NDArray[np.float64]) -> None:
+        self._level, self._ceiling = level, float(level.bounds[1, 2] + 1)
+        if not len(feet):
+            return
+        knees, highest = feet[:: len(feet) // 1000 + 1] + UP / 2, feet[feet[:, 2].argmax()] + UP / 2
+        if np.isfinite(level.raycast(knees, UP)).mean() > 0.1:
+            self._level = _upper_sides(level, knees)
+        self._ceiling = min(self._ceiling, highest[2] + self._level.raycast([highest], UP)[0] - 0.01)
+
+    def relief(self, view: View) -> Image.Image:
+        heights = self._heights(view)
+        solid = np.isfinite(heights)
+        lowest, highest = self._level.bounds[:, 2]
+        heights = np.where(solid, heights - lowest, 0)
+        rise = heights / max(min(highest, self._ceiling) - lowest, 3.0)
+        stops = np.linspace(0, 1, len(LOW_TO_HIGH))
+        colours: NDArray[np.float64] = np.stack([np.interp(rise, stops, each) for each in LOW_TO_HIGH.T], axis=-1)
+        colours *= _light(heights, view.pixel)[..., None]
+        colours[~solid] = BACKGROUND
+        return Image.fromarray(colours.clip(0, 255).astype(np.uint8))
+
+    def _heights(self, view: View) -> NDArray[np.float64]:
+        xs = view.x + (np.arange(view.width) + 0.5 - view.width / 2) * view.pixel
+        ys = view.y - (np.arange(view.height) + 0.5 - view.height / 2) * view.pixel
+        origins = np.stack(np.broadcast_arrays(xs, ys[:, None], self._ceiling), axis=-1).reshape(-1, 3)
+        return (self._ceiling - self._level.raycast(origins, -UP)).reshape(view.height, view.width)
 
 
-def _heights(level: Level, view: View, ceiling: float) -> NDArray[np.float64]:
-    xs = view.x + (np.arange(view.width) + 0.5 - view.width / 2) * view.pixel
-    ys = view.y - (np.arange(view.height) + 0.5 - view.height / 2) * view.pixel
-    origins = np.stack(np.broadcast_arrays(xs, ys[:, None], ceiling), axis=-1).reshape(-1, 3)
-    distances = level.raycast(origins, np.broadcast_to((0.0, 0.0, -1.0), origins.shape))
-    return (ceiling - distances.astype(np.float64)).reshape(view.height, view.width)
+def _upper_sides(level: Level, knees: NDArray[np.float64]) -> Level:
+    """Only the triangles that face up, unless the mesh is wound so that people stand on the others."""
+    a, b, c = np.moveaxis(level.triangles, 1, 0)
+    faces_up = np.cross(b - a, c - a)[:, 2] > 1e-6
+    if not faces_up.any():
+        return level
+    floors = Level.from_triangles(level.vertices, level.faces[faces_up])
+    return floors if (floors.raycast(knees, -UP) < 1).mean() > 0.9 else level
 
 
 def _light(heights: NDArray[np.float64], pixel: float) -> NDArray[np.float64]:
@@ -60,8 +79,8 @@ def _light(heights: NDArray[np.float64], pixel: float) -> NDArray[np.float64]:
     down, across = np.gradient(heights, pixel)
     light: NDArray[np.float64] = 1 + 0.3 * np.tanh(down + across)
     light[np.hypot(down, across) * 2 * pixel > max(CLIFF, 3 * pixel)] = 0.4
-    shadowed = np.zeros(heights.shape, dtype=bool)
-    for step in np.unique(np.geomspace(1, max(1.5 / pixel, 1), 24).astype(int)):
-        shadowed[step:, step:] |= heights[:-step, :-step] - heights[step:, step:] > 2.5 * step * pixel
-    light[shadowed] *= 0.78
+    shade = heights.copy()  # how high the shadow stands over each pixel
+    for row in range(1, len(shade)):
+        np.maximum(shade[row, 1:], shade[row - 1, :-1] - SUN_SLOPE * pixel, out=shade[row, 1:])
+    light[shade > heights] *= 0.8
     return light

@@ -1,4 +1,4 @@
-"""Scattering a crowd over a level, with nobody inside anybody else."""
+"""Placing a crowd: on the level with nobody inside anybody else, and in memory with neighbours side by side."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from warband.errors import LevelError, LimitError
 from warband.spatial import Level
 
 GAP = 0.02  # m between neighbours, so that nobody starts out pushing
+STRIP = 2.0  # m; the width of a cell of the neighbour grid
 STEEPEST_FLOOR = math.radians(60)  # generous: it only has to tell floors from walls
 
 
@@ -30,6 +31,11 @@ def scatter(level: Level, count: int, radius: float, height: float, seed: int) -
         problem = f"The level cannot hold even {most + 1:,} agents, and {count:,} were asked for."
         raise LimitError(" ".join([problem, "Ask for fewer, or use a larger level.", *hints]))
     return level.sample(count, seed, radius=radius, height=height, spacing=2 * radius + GAP)
+
+
+def spatial_order(positions: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A key to sort by: strip after strip, each along X. No level is as long as the step from one to the next."""
+    return np.asarray(np.floor(positions[:, 1] / STRIP) * 2.0**24 + positions[:, 0])
 
 
 def _floor_area(level: Level) -> float:

@@ -20,7 +20,7 @@ from warband.content.validation import validate
 from warband.errors import ContentError, LevelError, LimitError, did_you_mean
 from warband.simulation.feature import Feature
 from warband.simulation.memory import check_memory
-from warband.simulation.placement import apportion, scatter
+from warband.simulation.placement import apportion, scatter, spatial_order
 from warband.simulation.scenario_file import Rules, ScenarioFile
 from warband.simulation.selection import content_of, select
 from warband.simulation.simulation import Simulation
@@ -97,6 +97,7 @@ class Scenario:
         counts = apportion(settings.agents, [group.share for group in settings.groups])
         batches = np.split(random.permutation(places), np.cumsum(counts)[:-1])
         for group, at in zip(settings.groups, batches, strict=True):
+            at = at[np.argsort(spatial_order(at), kind="stable")]  # so that neighbours' ids are near each other too
             yaws = random.uniform(-math.pi, math.pi, len(at))
             sim.spawn_many(group.kind, at, yaw=yaws, team=group.team, brain=group.brain)
         return sim

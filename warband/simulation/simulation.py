@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from warband.components.body import Body, Transform
 from warband.content import KINDS, Content, Names, action_names
@@ -19,6 +19,7 @@ from warband.simulation.context import Context
 from warband.simulation.events import readable, reports_of
 from warband.simulation.feature import Feature, Spawn
 from warband.simulation.features.mobility import spawn_pickup
+from warband.simulation.placement import spatial_order
 from warband.simulation.reload import check_reloadable
 from warband.simulation.selection import content_of, known_stage, schema_of, select, stages_of
 from warband.spatial import Level
@@ -32,7 +33,6 @@ TICK_RATES = (10, 1000)
 # neighbours in memory. It goes by the tick's number, so how the ticks are split among calls makes no difference.
 SORT_EVERY = 128
 SORT_FROM = 256  # entities; fewer stay in the cache in any order
-SORT_CELL = 2.0  # m
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ class Simulation:
             phase = world.tick % SORT_EVERY
             batch = min(ticks, SORT_EVERY - phase)
             if batch and phase == 0 and len(world) >= SORT_FROM:
-                world.sort(Transform, _spatial_order)
+                world.sort(Transform, lambda transforms: spatial_order(transforms["position"]))
             self._schedule.run(world, dt=self._dt, ticks=batch, keep_events=begun)
             ticks, begun = ticks - batch, True
 
@@ -249,9 +249,3 @@ class Simulation:
 def _listed(content: Any) -> list[Source]:
     many = isinstance(content, Iterable) and not isinstance(content, str | PathLike | Mapping)
     return list(content) if many else [content]
-
-
-def _spatial_order(transforms: NDArray[Any]) -> NDArray[np.float64]:
-    """Strips along X, each `SORT_CELL` wide. Levels are far narrower than the factor between one and the next."""
-    position: NDArray[np.float64] = transforms["position"]
-    return np.floor(position[:, 1] / SORT_CELL) * 2.0**24 + position[:, 0]
