@@ -10,7 +10,7 @@ from warband.kernel import Point, Span, Vec3, Vec3d, copy, f32, f64, i32, jit, s
 from warband.spatial.floor import NO_FACET, UNKNOWN, Facet, Floors, swept_radius
 from warband.spatial.floor_drop import GRAZE, NOWHERE, drop_on, no_drop
 from warband.spatial.shapes import TOUCH, exact, place, rounded
-from warband.spatial.triangle import Triangle
+from warband.spatial.triangle import Triangle, nearest_between
 
 LONGEST_STRIDE = 0.75  # times the radius: short enough that nothing can lie unseen between its two ends
 _ROUNDING = 1e-5  # metres, of a facet's heights
@@ -28,6 +28,10 @@ class Fence:
     @jit
     def excess(self, move: Vec3) -> f32:
         return -self.normal.dot(move) - self.room
+
+    @jit
+    def after(self, move: Vec3) -> "Fence":
+        return Fence(self.normal, max(-self.excess(move), 0.0), self.what)
 
 
 @jit
@@ -156,6 +160,7 @@ def facing(triangle: Triangle, walker: Walker) -> tuple[Vec3d, f64]:
 def _wall_in_the_way(walls: Span[Facet], triangles: Span[Triangle], walker: Walker, move: Vec3, level: f32) -> Fence:
     """A face that the capsule would sink into and cannot step onto, met squarely enough to need no sweep."""
     too_high = max(walker.rise + walker.step + 0.01, walker.radius)
+    fence, met_at_first, met_at_last = Fence(), False, False
     for facet in walls:
         if facet.gap >= walker.radius:
             break
@@ -168,9 +173,14 @@ def _wall_in_the_way(walls: Span[Facet], triangles: Span[Triangle], walker: Walk
             continue
         # Were the first touch off the face, it would be on an edge, and turn the move another way.
         height = walker.height - walker.radius if normal.z < -TOUCH else min(too_high, walker.height - walker.radius)
-        if triangle.covers(place(walker.foot) + exact(move) * (max(gap, 0.0) / closing) + Vec3d(0, 0, height)):
+        probe = place(walker.foot) + Vec3d(0, 0, height)
+        met_at_first |= triangle.covers(probe + exact(move) * (max(gap, 0.0) / closing))
+        met_at_last |= triangle.covers(probe + exact(move))
+        if fence.what < 0 and met_at_first:
             across = rounded(normal).flat()
-            return Fence(across.normalized(), f32(max(gap, 0.0)) / across.length(), facet.triangle)
+            fence = Fence(across.normalized(), f32(max(gap, 0.0)) / across.length(), facet.triangle)
+        if met_at_first and met_at_last:
+            return fence
     return Fence()
 
 
@@ -200,11 +210,11 @@ def _passes_end_of_wall(triangle: Triangle, walker: Walker, line: Vec3d, move: V
     if drop_on(triangle, line, walker.radius, NOWHERE).height > rest + _ROUNDING:
         return False
     a, b, c = triangle.a - line, triangle.b - line, triangle.c - line
-    back, clearance = -exact(move.flat()), walker.radius - GRAZE
     for _ in range(3):
-        corner = Vec3d(a.x, a.y, 0)
-        aside = corner - back * min(max(corner.dot(back) / max(back.dot(back), 1e-12), 0.0), 1.0)
-        if a.z > walker.rise + walker.step and aside.length() < clearance:
-            return False
+        if max(a.z, b.z) > walker.rise + walker.step:
+            start, along = Vec3d(a.x, a.y, 0), Vec3d(b.x - a.x, b.y - a.y, 0)
+            aside = nearest_between(start, along, Vec3d(0, 0, 0), -exact(move.flat()))[1]
+            if aside.length() < walker.radius - GRAZE:
+                return False
         a, b, c = b, c, a
     return True

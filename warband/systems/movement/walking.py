@@ -3,19 +3,18 @@
 import math
 
 from warband.components.movement import Deed, Floor, Mode, Traced
-from warband.ecs import Mut, Vec3, copy, f32, jit
-from warband.spatial import Contact
+from warband.ecs import Mut, Vec3, f32, jit
 from warband.spatial.floor_clearing import clearing_round
 from warband.spatial.floor_walk import LONGEST_STRIDE, Fence, Walker, stride, within_fences
 from warband.systems.movement.blocking import among_bodies
-from warband.systems.movement.footing import find_floor, leads_to_tread, stand_on
+from warband.systems.movement.footing import find_floor
 from warband.systems.movement.mover import TINY, UP, Mover, Scene, enter
 from warband.systems.movement.sliding import advance
 from warband.systems.movement.steering import keep_to, steer
+from warband.systems.movement.stepping import LEEWAY, fence_of, step_up
 
 MOST_STRIDES = 256  # in one tick; past that, they grow longer
-MOST_TURNS = 6  # in one stride; the rest of it is dropped
-_LEEWAY = 1e-3  # metres, on the height of a step
+MOST_TURNS = 7  # in one stride; the rest of it is dropped
 
 
 @jit
@@ -91,7 +90,7 @@ def _sweep_stride(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> bool:
     """One stride by sweeps. Says whether it ends on walkable floor."""
     floor = mover.floor.normal if mover.can_stand_on(mover.floor.normal) else mover.up
     foothold = mover.position + mover.up * mover.floor.rise
-    reach, move, fence = mover.tuning.step_height + wanted.length() + _LEEWAY, wanted, Fence()
+    reach, move, fence = mover.tuning.step_height + wanted.length() + LEEWAY, wanted, Fence()
     for turn in range(MOST_TURNS):
         if move.length_squared() < TINY * TINY:
             break
@@ -101,73 +100,18 @@ def _sweep_stride(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> bool:
         if not hit.found:
             break
         made = move * hit.fraction
-        wanted, move, fence = wanted - made, move - made, _after(fence, made)
+        wanted, move, fence = wanted - made, move - made, fence.after(made)
         is_ramp = mover.can_stand_on(hit.normal)
         # Over rubble, one step does what would take many ramps.
-        if (turn >= 2 or not is_ramp) and _step_up(mover, scene, move, hit, mover.height_of(foothold)):
+        if (turn >= 2 or not is_ramp) and step_up(mover, scene, move, hit, mover.height_of(foothold)):
             return True
         if is_ramp:
             floor = hit.normal
         else:
-            met = _fence_of(mover, hit.normal, floor)
-            move, fence = within_fences(wanted, met, fence), met
+            met = fence_of(mover, hit.normal, floor)
+            # The first obstacle may be a step that can be climbed once the move runs along the second.
+            move, fence = within_fences(wanted, met, fence if turn > 1 else Fence()), met
     start = mover.position
     if find_floor(mover, scene, reach) and mover.height_of(foothold) - mover.floor.rise > reach:
         mover.position, mover.floor.walkable = start, False  # it rolled off a ledge that is higher than a step
     return mover.floor.walkable
-
-
-@jit
-def _fence_of(mover: Mover, normal: Vec3, floor: Vec3) -> Fence:
-    """Where a surface stops a body that keeps to a floor: at the crease of the two."""
-    return Fence(mover.level(normal - floor * (normal.dot(mover.up) / floor.dot(mover.up))).normalized())
-
-
-@jit
-def _after(fence: Fence, made: Vec3) -> Fence:
-    return Fence(fence.normal, max(-fence.excess(made), 0.0))
-
-
-@jit(inline=False)
-def _step_up(mover: Mut[Mover], scene: Scene, move: Vec3, hit: Contact, foothold: f32) -> bool:
-    """Up, forward and down. It is undone unless it ends on walkable floor within a step of the old foothold."""
-    start, floor, highest = mover.position, copy(mover.floor), foothold + mover.tuning.step_height + _LEEWAY
-    edge = mover.height_of(hit.point) + _LEEWAY
-    if hit.depth > 0 or hit.normal.dot(mover.up) < -0.01:
-        return False
-    # The least lift comes first, so that a sill under a low lintel is no obstacle.
-    for attempt in range(0 if hit.normal.dot(mover.up) > 0.01 and edge < highest else 1, 2):
-        lift = highest if attempt else edge
-        lift *= advance(mover, scene, mover.up * lift, Deed.STEP_UP).fraction
-        if _step_forward(mover, scene, move, turns=3 if attempt else 1) or attempt:
-            below = advance(mover, scene, mover.up * -(lift + mover.tuning.step_height), Deed.STEP_DOWN)
-            room = highest - (below.point - start).dot(mover.up)
-            if _ends_on_step(mover, scene, below, room):
-                return True
-        if mover.traced:
-            scene.traces.send(Traced(mover.me, Deed.STEP_UNDONE, mover.position, start - mover.position))
-        mover.position, mover.floor = start, floor
-    return False
-
-
-@jit
-def _step_forward(mover: Mut[Mover], scene: Scene, wanted: Vec3, turns: int) -> bool:
-    """Says whether it got to the end of the move."""
-    move, fence = wanted, Fence()
-    for _ in range(turns):
-        hit = advance(mover, scene, move, Deed.STEP_FORWARD)
-        if not hit.found:
-            return True
-        made, met = move * hit.fraction, _fence_of(mover, hit.normal, mover.up)
-        wanted -= made
-        move, fence = within_fences(wanted, met, _after(fence, made)), met
-    return False
-
-
-@jit
-def _ends_on_step(mover: Mut[Mover], scene: Scene, below: Contact, room: f32) -> bool:
-    if not below.found or below.depth > 0 or room < 0:
-        return False
-    if not (mover.can_stand_on(below.normal) or leads_to_tread(mover, scene, below, room)):
-        return False
-    return stand_on(mover, scene, below, may_slip=False)
