@@ -1,10 +1,12 @@
 """The loader, against a small schema of its own, declared as a user's feature would."""
 
 import math
+from pathlib import Path
 from typing import Annotated, Literal
 
 import pytest
 
+import warband
 from warband.content import Model, Part, Ref, Section, Settings, Term, setting
 from warband.content.loader import load_content
 from warband.errors import ContentError, DefinitionError, UsageError
@@ -130,7 +132,7 @@ def test_unset_drops_what_is_beneath(load):
         ('spells.spark.unset = ["prize"]', "spells.spark.unset.prize: nothing beneath this sets that key."),
         ('spells.spark.unset = "price"', 'spells.spark.unset = "price": must be a list of keys'),
         ("magic.loud = 3", "magic.loud = 3: must be true or false."),
-        ("[magic]\nloud = yes", "is not valid TOML: Invalid value (at line 2, column 8)."),
+        ("[magic]\nloud = yes", "is not valid TOML: Invalid value (at line 2, column 8): 'loud = yes'"),
         ("a = " + "[" * 5000 + "]" * 5000, "is nested too deeply"),
         ("a." * 100 + "b = 1", "a.a.a is nested more than 32 deep."),
     ],
@@ -181,6 +183,13 @@ def test_the_tables_of_a_feature_that_is_off_are_passed_over(load):
 def test_files_as_windows_saves_them(load, encoding):
     text = "# Règles modifiées pour l'été\r\n[spells.spark]\r\npower = 2.5\r\n"
     assert load(text.encode(encoding))[SPELLS]["spark"].power == 2.5
+
+
+def test_utf8_is_not_taken_for_another_encoding(load):
+    battle = (Path(warband.__file__).parent / "simulation/scenarios/battle.toml").read_text()
+    comments = "".join(f"# {line}\n" for line in battle.splitlines())
+    for name in ("口岛搅腐" * 30, "\U0001f468\u200d\U0001f3a8 \u2705"):
+        assert name in load(f'spells."{name}".power = 1\n{comments}')[SPELLS]
 
 
 def test_files_that_cannot_be_read_are_reported_together(tmp_path):

@@ -1,5 +1,6 @@
 """The commands and their options. Each imports the engine only when it runs, so that `--help` is instant."""
 
+import io
 import json
 import sys
 import time
@@ -113,6 +114,8 @@ def schema(of: Annotated[FileKind, Argument(help="The kind of file.")] = FileKin
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' names, on a terminal that lacks their letters
     try:
         app(prog_name="warband")
     except WarbandError as error:

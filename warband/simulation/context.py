@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from warband.content import Content
 from warband.ecs import World
 
 if TYPE_CHECKING:
+    from warband.simulation.feature import Spawn
     from warband.spatial import Level
 
 
@@ -25,3 +26,8 @@ class Context:
     tick_rate: float  # ticks a second
     features: tuple[str, ...]  # the names of those that are on
     despawn_hooks: list[Callable[[Context, NDArray[np.int64]], None]] = field(default_factory=list, repr=False)
+    component_hooks: list[Callable[[Context, Spawn], Iterable[object]]] = field(default_factory=list, repr=False)
+
+    def components_for(self, spawn: Spawn) -> list[object]:
+        """What every feature gives each character of a new batch."""
+        return [component for hook in self.component_hooks for component in hook(self, spawn)]

@@ -52,12 +52,16 @@ class Feature:
     """The `Section`s, `Settings` and `Part`s that it adds to the content schema."""
     files: Sequence[str | PathLike[str]] = ()
     """Its own content, laid under the user's."""
+    joint_files: Mapping[tuple[str, ...], str | PathLike[str]] = field(default_factory=dict)
+    """Content that is laid only when these other features are on too, after every feature's own."""
     tables: Callable[[Context], Iterable[object]] = _nothing
     """Resources compiled from content. They are built again on a reload, so they hold no state."""
     reloaded: Callable[[Context], None] = _nothing
     """Called once new tables are in place, to bring state that was worked out from the old ones up to date."""
     resources: Callable[[Context], Iterable[object]] = _nothing
     """Resources that are built once, after its tables."""
+    started: Callable[[Context], None] = _nothing
+    """Called once every feature's tables and resources are in place."""
     components: Callable[[Context, Spawn], Iterable[object]] = _nothing
     """What each new character of a batch gets. An error raised here refuses the batch, and changes nothing."""
     spawned: Callable[[Context, Spawn, NDArray[np.int64]], None] = _nothing

@@ -41,6 +41,8 @@ def schema_of(features: Iterable[Feature]) -> list[Declaration]:
 def content_of(features: Sequence[Feature], sources: Iterable[Source]) -> Content:
     """The features' own content, with the user's laid over it."""
     files = [file for feature in features for file in feature.files]
+    on = {feature.name for feature in features}
+    files += [file for feature in features for others, file in feature.joint_files.items() if on.issuperset(others)]
     off = [feature for feature in OPTIONAL if feature not in features]
     return load_content([*files, *sources], schema_of(features), schema_of(off))
 

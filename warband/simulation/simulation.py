@@ -82,12 +82,15 @@ class Simulation:
             tick_rate,
             features=tuple(feature.name for feature in self._features),
             despawn_hooks=[feature.despawning for feature in reversed(self._features)],
+            component_hooks=[feature.components for feature in self._features],
         )
         for feature in self._features:
             self._set(feature.tables(self._context))
             self._set(feature.resources(self._context))
             for prepare in feature.prepare:
                 prepare()
+        for feature in self._features:
+            feature.started(self._context)
         self._schedule.prepare(self._world)
 
     @property
@@ -133,8 +136,7 @@ class Simulation:
         count = len(positions)
         yaws, teams = arguments.numbers(yaw, "yaw", count), arguments.integers(team, "team", count)
         spawn = Spawn(kinds[kind], kinds.row(kind), brain, positions, yaws, teams)
-        components = [component for feature in self._features for component in feature.components(context, spawn)]
-        ids = self._world.spawn_many(count, *components)
+        ids = self._world.spawn_many(count, *context.components_for(spawn))
         for feature in self._features:
             feature.spawned(context, spawn, ids)
         return Crowd(context, ids)
