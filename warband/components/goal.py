@@ -22,6 +22,7 @@ class Steering:
     stalled: u16 = 0  # how many looks in a row have found it held up
     due: u16 = 0  # the low bits of a tick
     active: bool = False  # it has the stick
+    applied: bool = False  # the stick has been set to this course and pace
     prompt: bool = True  # the goal is new, so look at once
     yielding: bool = False  # it is stepping out of another's way, until `due`
     stares: bool = False  # `facing` was asked for, and does not follow the course
@@ -32,7 +33,7 @@ class Steering:
 
     @jit
     def wait(self: Mut["Steering"], tick: int, ticks: int) -> None:
-        self.due, self.prompt, self.active = (tick + ticks) & 0xFFFF, False, True
+        self.due, self.prompt, self.active, self.applied = (tick + ticks) & 0xFFFF, False, True, False
 
 
 @component
@@ -44,6 +45,7 @@ class Goal:
     announced: bool = False  # whether its outcome is sent as an event
     # The way to go on this tick, while it is going: straight there, unless navigation knows better.
     exact: bool = False  # it is running up to a jump or a drop, or in the air: nothing may turn or slow it
+    exact_speed: f32 = 0.0  # m/s, in place of `speed` while it is `exact`
     direction: Vec3 = Vec3(0, 0, 0)  # level, and of length 1
     distance: f32 = 0.0  # that is left along the way
     steering: Steering = Steering()
@@ -58,7 +60,8 @@ class Goal:
     @jit
     def face(self: Mut["Goal"], yaw: f32) -> None:
         """Turn this way and stay so, wherever it moves, until the next `go_to`."""
-        self.steering.facing, self.steering.stares, self.steering.active = yaw, True, True
+        steering = self.steering
+        steering.facing, steering.stares, steering.active, steering.applied = yaw, True, True, False
 
     @jit
     def stop(self: Mut["Goal"]) -> None:

@@ -5,6 +5,7 @@ import hashlib
 import math
 import os
 from collections.abc import Iterable
+from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -20,6 +21,9 @@ from warband.spatial.builders import box_soup, height_soup
 from warband.spatial.formats import read_level
 from warband.spatial.geometry import Geometry, build_geometry
 from warband.spatial.mesh import Mesh, clean_mesh
+from warband.spatial.navigation.bake import bake
+from warband.spatial.navigation.paths import Pathfinder
+from warband.spatial.navigation.surface import Physique
 from warband.spatial.platforms import Platform, PlatformTable, build_platform_table
 from warband.spatial.report import LevelReport, repairs, unit_and_axis_hints
 from warband.spatial.sampling import HEIGHT, MOST_SAMPLES, RADIUS, WALKABLE_ANGLE_DEG, Sampler
@@ -30,6 +34,8 @@ from warband.spatial.volumes import Volume, VolumeTable, build_volume_table
 T = TypeVar("T")
 
 KILL_DEPTH = 50.0  # metres below the lowest point
+STEP_HEIGHT = 0.45  # a soldier's
+_BAKES_KEPT = 8
 
 
 class Level:
@@ -102,7 +108,7 @@ class Level:
     ) -> "Level":
         """A level with the same triangles, and with these in place of what this one has."""
         level = copy.copy(self)
-        for stale in ("volume_table", "platform_table", "digest"):
+        for stale in ("volume_table", "platform_table", "digest", "_pathfinders"):
             vars(level).pop(stale, None)
         if volumes is not None:
             level._volumes = _all_of(Volume, "volumes", volumes)
@@ -213,6 +219,23 @@ class Level:
         sampler = self._sampler_with_room(*body, number("walkable_angle_deg", walkable_angle_deg, 0, 89))
         return sampler.sample(int(n), seed, spacing)
 
+    def path(
+        self,
+        start: ArrayLike,
+        goal: ArrayLike,
+        *,
+        radius: float = RADIUS,
+        height: float = HEIGHT,
+        step_height: float = STEP_HEIGHT,
+        walkable_angle_deg: float = WALKABLE_ANGLE_DEG,
+    ) -> Floats | None:
+        """The (k, 3) corners of a body's way on foot, or None if there is none. The first call for a size bakes."""
+        size = number("radius", radius, THINNEST, 1e4), number("height", height, THINNEST, 1e4)
+        walkable = math.cos(math.radians(number("walkable_angle_deg", walkable_angle_deg, 0, 89))) - 1e-6
+        body = Physique(size[0], max(size[1], 2 * size[0]), number("step_height", step_height, 0, 1e4), walkable)
+        ends = vector("start", start), vector("goal", goal)
+        return self._pathfinder(body).path(*ends)
+
     def raycast(self, origins: ArrayLike, directions: ArrayLike, max_distance: float = math.inf) -> Floats:
         """The metres along each ray to the first triangle; infinity for a miss. Directions may have any length."""
         return batches.cast_rays(self._native_geometry, self._bounds, origins, directions, max_distance)
@@ -282,6 +305,20 @@ class Level:
     def _middle_standing_place(self) -> Floats:
         above_the_middle = np.append(self._bounds.mean(axis=0)[:2], self._bounds[1, 2] + 1)
         return self._sampler_with_room(RADIUS, HEIGHT, WALKABLE_ANGLE_DEG).nearest(above_the_middle)
+
+    @cached_property
+    def _pathfinders(self) -> dict[tuple[float, ...], Pathfinder]:
+        return {}
+
+    def _pathfinder(self, body: Physique) -> Pathfinder:
+        if (pathfinder := self._pathfinders.get(key := astuple(body))) is None:
+            triangles = np.asarray(self.geometry.triangles)
+            heights = np.stack([triangles[corner][:, 2] for corner in "abc"])
+            may_be_floor = (heights[0] <= self._highest_floor) & (heights.max(axis=0) >= self._kill_height)
+            may_be_floor &= self._sides.enclosing * triangles["normal"][:, 2] >= 0  # not the bottom of a solid
+            pathfinder = Pathfinder(bake(self.geometry, self._bounds, may_be_floor, body))
+            self._pathfinders = dict([*self._pathfinders.items(), (key, pathfinder)][-_BAKES_KEPT:])
+        return pathfinder
 
     def _sampler(self, radius: float, height: float, angle_deg: float) -> Sampler:
         body = radius, height, angle_deg

@@ -37,7 +37,7 @@ def find_sides(mesh: Mesh) -> Sides:
     facing = _agree_with_neighbours(edges, np.sign(mesh.turns), np.linalg.norm(twice_area, axis=1))
 
     # Copies of a face may be a slip, or the faces of two solids that coincide. Either reading may close a shell.
-    shell = _groups(len(mesh.vertices), np.repeat(mesh.faces[:, 0], 2), mesh.faces[:, 1:].ravel())[mesh.faces[:, 0]]
+    shell = groups(len(mesh.vertices), np.repeat(mesh.faces[:, 0], 2), mesh.faces[:, 1:].ravel())[mesh.faces[:, 0]]
     enclosing = np.zeros_like(facing)
     for reading in (facing * np.abs(mesh.turns), facing):
         enclosing = np.where(edges.is_closed(shell, reading), reading, enclosing)
@@ -84,7 +84,7 @@ def _agree_with_neighbours(edges: _Edges, facing: Labels, areas: Floats) -> Labe
         return facing
     # Face f has the sides 2f and 2f + 1. Joining the sides that run on into each other gives each sheet two groups.
     one, other = 2 * face[pair], 2 * face[pair + 1] + clash
-    group = _groups(2 * len(facing), np.concatenate([one, one + 1]), np.concatenate([other, other ^ 1]))
+    group = groups(2 * len(facing), np.concatenate([one, one + 1]), np.concatenate([other, other ^ 1]))
     front, back = group[0::2], group[1::2]
     votes = np.bincount(front, areas, len(group))
     is_outvoted = (votes[back] > votes[front]) | ((votes[back] == votes[front]) & (back < front))
@@ -99,7 +99,7 @@ def _spans_the_level(mesh: Mesh, shell: Labels) -> NDArray[np.bool_]:
     return spans
 
 
-def _groups(count: int, ones: Labels, others: Labels) -> Labels:
+def groups(count: int, ones: Labels, others: Labels) -> Labels:
     """For each of `count` things, the lowest that it is joined to through the pairs."""
     leaders = np.arange(count, dtype=np.int32)
     _join(np.ascontiguousarray(ones, np.int32), np.ascontiguousarray(others, np.int32), leaders)

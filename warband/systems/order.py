@@ -2,13 +2,15 @@
 
 from warband.ecs import System
 from warband.systems.abilities import activation, equipping, motion
-from warband.systems.abilities import melee as striking
 from warband.systems.abilities import mobility as dashing
+from warband.systems.abilities.melee import strikes
 from warband.systems.effects import applying, life, timers
 from warband.systems.effects import melee as flow
 from warband.systems.effects import mobility as recharge
-from warband.systems.hit_trace import melee as swings
+from warband.systems.hit_trace.melee import swings
 from warband.systems.input import avoidance, brains, buttons, giving_way
+from warband.systems.input.navigation import following, planning
+from warband.systems.mount_lease import aquatic, companions, facts, flying, ground, lifecycle, reins, temper
 from warband.systems.movement import neighbours, requests, root_motion, solver
 
 TICK: dict[str, list[tuple[str, System]]] = {
@@ -17,12 +19,23 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("movement", neighbours.list_bodies_before),
         ("movement", neighbours.file_bodies_before),
         ("brains", brains.notice_events),
+        ("brains", brains.wake_summoned),
         ("brains", brains.think),
+        ("navigation", following.follow_routes),
+        ("navigation", planning.plan_routes),
         ("avoidance", avoidance.steer_to_goals),
         ("avoidance", giving_way.give_way),
     ],
     # Check tags, costs and cooldowns; start, advance and end abilities; ask for motion.
     "abilities": [
+        # First the lease takes a seated rider's controls to its mount, after every system that writes them.
+        ("mounts", reins.take_reins),
+        ("mounts", reins.hand_over),
+        ("mounts", companions.follow_owners),
+        ("mounts", temper.mediate),
+        ("mounts", ground.drive_on_the_ground),
+        ("mounts", flying.drive_in_the_air),
+        ("mounts", aquatic.drive_in_the_water),
         ("abilities", equipping.respawn),
         ("abilities", equipping.outfit),
         ("mobility", dashing.take_pickups),
@@ -37,11 +50,11 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("mobility", dashing.brake_falls),
         ("mobility", dashing.dash),
         ("mobility", dashing.double_jump),
-        ("melee", striking.drop_cancelled_swing),
-        ("melee", striking.aim_strike),
-        ("melee", striking.lunge),
-        ("melee", striking.begin_swing),
-        ("melee", striking.counter),
+        ("melee", strikes.drop_cancelled_swing),
+        ("melee", strikes.aim_strike),
+        ("melee", strikes.lunge),
+        ("melee", strikes.begin_swing),
+        ("melee", strikes.counter),
     ],
     # The only writer of position for whatever moves itself, mounts included.
     "movement": [
@@ -62,7 +75,16 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("melee", swings.forget_wounds),
     ],
     # Requests, lifecycle and control lease; the only writer of a seated rider's position.
-    "mount_lease": [],
+    "mount_lease": [
+        ("mounts", reins.request_for_press),
+        ("mounts", facts.notice_combat),
+        ("mounts", facts.notice_travel),
+        ("mounts", facts.hurt_by_hard_landing),
+        ("mounts", facts.sense),
+        ("mounts", facts.carry_and_watch),
+        ("mounts", lifecycle.open_sessions),
+        ("mounts", lifecycle.run_lifecycle),
+    ],
     # Damage, durations, periods, recharge, death and respawn; attributes and tags settle.
     "effects": [
         ("effects", life.hurt_by_falling),
@@ -81,6 +103,8 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("effects", life.bury),
         ("effects", life.raise_the_dead),
         ("effects", timers.free_orphans),
+        ("mounts", temper.take_fright),
+        ("mounts", companions.keep_records),
         ("core", buttons.forget_presses),
     ],
 }

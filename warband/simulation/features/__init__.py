@@ -8,7 +8,9 @@ from warband.simulation.features.core import CORE
 from warband.simulation.features.effects import EFFECTS_FEATURE
 from warband.simulation.features.melee import MELEE_FEATURE
 from warband.simulation.features.mobility import MOBILITY_FEATURE
+from warband.simulation.features.mounts import MOUNTS_FEATURE
 from warband.simulation.features.movement import MOVEMENT_FEATURE
+from warband.simulation.features.navigation import NAVIGATION_FEATURE
 
 ALWAYS_ON: tuple[Feature, ...] = (CORE, MOVEMENT_FEATURE, EFFECTS_FEATURE, ABILITIES_FEATURE, AVOIDANCE_FEATURE)
-OPTIONAL: tuple[Feature, ...] = (MOBILITY_FEATURE, MELEE_FEATURE, BRAINS_FEATURE)
+OPTIONAL: tuple[Feature, ...] = (MOBILITY_FEATURE, MELEE_FEATURE, MOUNTS_FEATURE, NAVIGATION_FEATURE, BRAINS_FEATURE)

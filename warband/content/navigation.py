@@ -1,0 +1,30 @@
+"""Which links each kind takes: `[kinds.soldier.navigation]`. The rest of its physique follows from how it moves."""
+
+import math
+
+from warband.content.kinds import KINDS, Kind
+from warband.content.model import Model, setting
+from warband.content.movement import movement_of
+from warband.content.schema import Part
+from warband.spatial.navigation.surface import Physique
+
+
+class NavigationSettings(Model):
+    """How a kind finds its way. One that has no such table only walks."""
+
+    jumps: bool = setting(False, "", "Whether it plans on jumping over gaps and onto ledges. It needs a jump ability.")
+    longest_drop: float = setting(
+        0.0, "m", "The furthest that it plans on falling. Too low: long ways round. Too high: gets hurt.", ge=0, le=100
+    )
+
+
+NAVIGATION = Part(KINDS, "navigation", NavigationSettings)
+
+
+def physique_of(kind: Kind) -> Physique:
+    moves, links = movement_of(kind), kind.part(NAVIGATION) or NavigationSettings()
+    size = kind.radius, kind.height, moves.step_height, math.cos(math.radians(moves.walkable_angle_deg)) - 1e-6
+    if not (links.jumps or links.longest_drop):
+        return Physique(*size)
+    jump_speed = moves.jump_speed if links.jumps else 0.0
+    return Physique(*size, links.longest_drop, jump_speed, moves.walk_speed, moves.acceleration, moves.gravity)

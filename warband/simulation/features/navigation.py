@@ -1,0 +1,31 @@
+"""Navigation: whoever has a goal finds the way there."""
+
+from warband.components.goal import Unreachable
+from warband.components.navigation import Route
+from warband.content import builtin_file
+from warband.content.navigation import NAVIGATION
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Spawn
+from warband.simulation.navigating import bake_for, baked_kinds, surfaces_of
+from warband.spatial.navigation.bake import BAKERS
+from warband.spatial.navigation.paths import find_path
+from warband.systems.order import systems_of
+
+
+def _components(context: Context, spawn: Spawn) -> list[object]:
+    if spawn.brain is None:
+        return []
+    bake_for(context, [spawn.kind_row])
+    return [Route()]
+
+
+NAVIGATION_FEATURE = Feature(
+    "navigation",
+    systems=systems_of("navigation"),
+    sections=[NAVIGATION],
+    files=[builtin_file("navigation")],
+    tables=lambda context: [surfaces_of(context, baked_kinds(context))],
+    components=_components,
+    events={"unreachable": Unreachable},
+    prepare=[native.prepare for native in (*BAKERS, find_path)],
+)

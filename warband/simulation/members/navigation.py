@@ -1,0 +1,79 @@
+"""The members that send a character somewhere, and that tell how it is getting on."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.components.body import Body, Transform
+from warband.components.goal import Errand, Goal, GoalStatus
+from warband.components.intent import Intent
+from warband.components.movement import Mode, Movement
+from warband.components.navigation import Leg, Route
+from warband.errors import UsageError
+from warband.simulation.members.base import Members, labels, reading
+from warband.simulation.navigating import pathfinder_of, prepare_to_navigate
+
+Corners = NDArray[np.float64]
+
+
+class NavigationMembers(Members):
+    __slots__ = ()
+
+    def go_to(self, goal: ArrayLike, speed: ArrayLike | None = None, *, within: ArrayLike = 0.3) -> None:
+        """Make for a place, round walls and other bodies, until an "arrived" or an "unreachable" event.
+
+        `speed` is in m/s: by default its brain's pace, or else its top speed. It has arrived when `within` that
+        many metres.
+        """
+        points, reach = self._points(goal, "goal"), self._above_zero(within, "within")
+        speeds = math.inf if speed is None else self._above_zero(speed, "speed")
+        world, ids = self._context.world, np.unique(self._living_ids())
+        prepare_to_navigate(self._context, ids)
+        world.remove(ids, Errand)
+        world.add(ids, Goal(status=GoalStatus.GOING, announced=True))
+        self._write(Goal, position=points, speed=speeds, within=reach)
+        if "navigation" in self._context.features:
+            world.add(ids, Route())
+
+    def stop(self) -> None:
+        """Give up its goal and let go of the stick. A brain will soon think of something else."""
+        self._forget_goal()
+        self._write(Intent, forward=0, right=0, up=0)
+
+    @reading(GoalStatus)
+    def goal_status(self) -> NDArray[np.str_]:
+        """How its latest goal stands: "none", "going", "arrived" or "unreachable"."""
+        codes, has_goal = np.zeros(len(self._ids), np.int64), self._context.world.has(self._living_ids(), Goal)
+        codes[has_goal] = self._context.world.read(self._ids[has_goal], Goal)["status"]
+        return labels(GoalStatus, codes)
+
+    @reading(lambda corners: corners)
+    def path(self) -> list[Corners | None]:
+        """The (k, 3) corners from where it is to its goal, or None if it is not on its way. Each costs a search."""
+        self._require("navigation", "path")
+        going = (self.goal_status == GoalStatus.GOING) & self._context.world.has(self._ids, Route)
+        return [self._path_of(self._ids[row : row + 1]) if going[row] else None for row in range(len(going))]
+
+    def _path_of(self, one: NDArray[np.int64]) -> Corners | None:
+        rows: list[Any] = [self._context.world.read(one, each)[0] for each in (Transform, Body, Movement, Goal, Route)]
+        transform, body, movement, goal, route = rows
+        pathfinder, leg = pathfinder_of(self._context, int(body["kind"])), list(Leg)[route["leg"]]
+        takes_links = list(Mode)[movement["mode"]] in (Mode.WALKING, Mode.FALLING) and not route["is_grounded"]
+        corner, beyond = (
+            route[name].astype(np.float64) + tuple(pathfinder.surface.origin) for name in ("corner", "beyond")
+        )
+        settled = {Leg.CORNER: [corner], Leg.LINK: [corner, beyond], **dict.fromkeys(_LEAPING, [beyond])}.get(leg, [])
+        points = [transform["position"], *settled]
+        rest = pathfinder.path(points[-1], goal["position"], takes_links)
+        return None if rest is None else np.vstack([*points, rest[1:]])
+
+    def _above_zero(self, value: ArrayLike, name: str) -> NDArray[np.float64]:
+        numbers = self._numbers(value, name)
+        if (numbers <= 0).any():
+            raise UsageError(f"`{name}` has {numbers.min():g}. Give a number above 0.")
+        return numbers
+
+
+_LEAPING = (Leg.RUN_UP, Leg.TAKE_OFF, Leg.FLIGHT)

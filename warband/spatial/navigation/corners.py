@@ -1,0 +1,80 @@
+"""Pulling the steps of a search tight, into the corners that a body really has to turn at."""
+
+from warband.kernel import Buffer, Mut, Span, Vec3, f32, i32, jit, struct
+from warband.spatial.navigation.search import NO_LINK, SIGHT, Step
+from warband.spatial.navigation.surface import NOWHERE, Place, Surface
+
+LONG_SIGHT = 8 * SIGHT
+_MOST_HALVINGS = 12
+
+
+@struct
+class Corner:
+    place: Place
+    onward: i32  # the patch whose exit is in sight from it. NOWHERE at the goal, and at the start of a link
+    link: i32 = NO_LINK
+
+
+@jit(inline=False)
+def next_corner(surface: Surface, steps: Span[Step], start: Place, onward: int) -> Corner:
+    """The first corner from a place that sees the exit of `onward`, as any place in that patch does."""
+    step = steps[onward]
+    while step.anchor != NOWHERE and step.link == NO_LINK:
+        turn, beyond = Place(step.exit, onward), Place(steps[step.anchor].exit, step.anchor)
+        if not surface.sees(start, beyond.position, LONG_SIGHT):
+            # Slide the turn along its way out, then back along its way in, until both lines graze the obstacle.
+            turn = _furthest_seen(surface, start, turn, beyond.position)
+            return Corner(_furthest_seen(surface, beyond, turn, start.position), step.anchor)
+        onward = step.anchor
+        step = steps[onward]
+    return Corner(Place(step.exit, onward), NOWHERE, step.link)
+
+
+@jit(inline=False)
+def _furthest_seen(surface: Surface, eye: Place, seen: Place, hidden: Vec3) -> Place:
+    """How far along a free line a point can go and stay in sight, to within a cell."""
+    first, best, way = seen.position, Place(seen.position, seen.patch), (hidden - seen.position).flat()
+    length = way.length()
+    low, high = f32(0), length
+    for _ in range(_MOST_HALVINGS):
+        if high - low <= surface.cell:
+            break
+        middle = (low + high) * 0.5
+        trial = surface.walk(best, first + way * (middle / length), LONG_SIGHT)
+        if surface.sees(eye, trial.position, LONG_SIGHT):
+            best, low = trial, middle
+        else:
+            high = middle
+    return best
+
+
+@jit(inline=False)
+def trace(surface: Surface, steps: Span[Step], start: Place, points: Mut[Buffer[Vec3]]) -> None:
+    """Append the whole way from a settled patch, after its start."""
+    here, onward = Place(start.position, start.patch), start.patch
+    while True:
+        corner = next_corner(surface, steps, here, onward)
+        trace_leg(surface, here, corner.place.position, points)
+        here, onward = corner.place, corner.onward
+        if corner.link != NO_LINK:
+            landing = surface.links[corner.link].landing
+            here, onward = Place(landing.position, landing.patch), landing.patch
+            points.append(here.position)
+        elif onward == NOWHERE:
+            return
+
+
+@jit(inline=False)
+def trace_leg(surface: Surface, start: Place, end: Vec3, points: Mut[Buffer[Vec3]]) -> None:
+    """Append the points at which the floor bends under a straight walk, and then its end."""
+    number = start.patch
+    while True:
+        crossing = surface.cross(number, start.position, end)
+        if crossing.patch == NOWHERE:
+            break
+        old, new = surface.patches[number], surface.patches[crossing.patch]
+        height, number = new.nearest(crossing.position).z, crossing.patch
+        bend = abs(new.slope_x - old.slope_x) + abs(new.slope_y - old.slope_y) + abs(height - crossing.position.z)
+        if bend > 1e-3:
+            points.append(crossing.position.with_z(max(height, crossing.position.z)))
+    points.append(end)
