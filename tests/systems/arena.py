@@ -19,7 +19,7 @@ def _level(boxes: tuple[Box, ...]) -> wb.Level:
 
 
 def arena(*content: Any, boxes: Iterable[Box] = (), **options: Any) -> wb.Simulation:
-    return wb.Simulation(_level(tuple(boxes)), content=content, **options)
+    return wb.Simulation(_level(tuple(boxes)), content=content, **{"features": ["mobility", "melee"], **options})
 
 
 def alone(*content: Any, kind: str = "soldier", **options: Any) -> tuple[wb.Simulation, wb.Character]:

@@ -7,9 +7,16 @@ recomputed and never undone step by step, so it returns exactly to the base. Sys
 from enum import IntEnum
 from typing import Annotated
 
-from warband.ecs import Array, Entity, component, event, f32, u16
+from warband.ecs import EMPTY, Array, Entity, component, event, f32, jit, u16
 
 MAX_ATTRIBUTES = 40
+EVERY_ATTRIBUTE = 2**32 - 1
+
+
+@jit
+def attribute_bit(attribute: int) -> int:
+    """Its bit in a set of stale attributes. Two may share one, as deriving a value needlessly does no harm."""
+    return 1 << (attribute & 31)
 
 
 class Attribute(IntEnum):
@@ -26,8 +33,8 @@ class Attribute(IntEnum):
 class Attributes:
     """Whatever has this component can be hit, hurt and affected."""
 
-    current: Annotated[Array[f32], MAX_ATTRIBUTES]
-    base: Annotated[Array[f32], MAX_ATTRIBUTES]
+    current: Annotated[Array[f32], MAX_ATTRIBUTES] = EMPTY
+    base: Annotated[Array[f32], MAX_ATTRIBUTES] = EMPTY
 
 
 @event

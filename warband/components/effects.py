@@ -27,6 +27,7 @@ from warband.ecs import (
     resource,
     struct,
     u16,
+    u32,
 )
 
 NEVER = math.inf
@@ -101,6 +102,7 @@ class RunningEffect:
 class Ledger:
     due: f64 = NEVER  # when the earliest of its rows ends or fires
     oldest: i32 = NO_ROW
+    stale: u32 = 0  # the `attribute_bit` of each attribute that must be derived afresh when it next settles
 
 
 @struct

@@ -1,6 +1,10 @@
 """Being hit, hurt, killed and brought back."""
 
-from warband.ecs import Buffer, Entity, Point, component, event, f32, f64, resource, struct, u16, u32
+from typing import Annotated
+
+from warband.ecs import EMPTY, Array, Buffer, Entity, Point, component, event, f32, f64, resource, struct, u16, u32
+
+MAX_ARMOUR_SLOTS = 12
 
 
 @component
@@ -18,12 +22,47 @@ class Spawned:
 
 
 @event
+class Summoned:
+    """A system has spawned this character from a prefab. Features set what differs from one to the next."""
+
+    who: Entity
+    summoner: Entity
+
+
+@event
 class Hit:
     """A weapon reached its victim. `Damaged` follows, with what got through."""
 
     attacker: Entity
     victim: Entity
     position: Point
+    amount: f32
+
+
+@event
+class Blow:
+    """A hit on one who is `Armoured`. Armour applies the effect, with as much of `amount` as it lets through."""
+
+    attacker: Entity
+    victim: Entity
+    position: Point
+    amount: f32
+    effect: u16
+    calibre: f32 = 0.0  # mm; 0 for what is no bullet
+
+
+@component
+class Armoured:
+    """A character that wears armour, or has worn it."""
+
+    worn_away: Annotated[Array[f32], MAX_ARMOUR_SLOTS] = EMPTY  # the durability that the piece in each slot has lost
+
+
+@event
+class Mend:
+    """Healing for a body that has no attributes, but may keep a health of its own, as a companion mount does."""
+
+    who: Entity
     amount: f32
 
 
@@ -69,4 +108,4 @@ class Grave:
 class Graveyard:
     """The dead who are waiting for the respawn rule."""
 
-    graves: Buffer[Grave]
+    graves: Buffer[Grave] = EMPTY

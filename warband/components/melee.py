@@ -16,6 +16,7 @@ class Swing:
     started_at: f64
     last_position: Point  # of the attacker, as the previous trace ended
     yaw: f32  # of the attacker then
+    team: i32
     slash: i32
     ability: u16
     weapon: u16  # a row of the equipment
@@ -44,6 +45,7 @@ class Struck:
     lunge: Vec3  # how far it will carry the attacker, walls aside
     yaw: f32
     aimed: bool
+    finisher: bool = False
 
 
 @event

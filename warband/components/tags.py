@@ -2,13 +2,13 @@
 
 Holding `A.B` matches `A`, but holding `A` does not match `A.B`. Content gives each tag a code, and a character has
 a bit for each code that it matches. The bits are derived from its equipment and running effects, so systems only
-read them: to give a character a tag, apply an effect that grants it.
+read them: to give a character a tag, apply an effect that grants it, or have it `Kept`.
 """
 
 from enum import IntEnum
 from typing import Annotated
 
-from warband.ecs import Array, Entity, Mut, component, event, jit, u16, u64
+from warband.ecs import EMPTY, Array, Entity, Mut, component, event, jit, u16, u64
 
 TAG_WORDS = 11
 MAX_TAGS = 64 * TAG_WORDS
@@ -36,7 +36,7 @@ class Tag(IntEnum):
 
 @component
 class Tags:
-    words: Annotated[Array[u64], TAG_WORDS]
+    words: Annotated[Array[u64], TAG_WORDS] = EMPTY
 
     @jit
     def has(self, tag: int) -> bool:
@@ -61,6 +61,13 @@ class Tags:
     def include(self: Mut["Tags"], other: "Tags") -> None:
         for word in range(TAG_WORDS):
             self.words[word] |= other.words[word]
+
+
+@component
+class Kept:
+    """Tags that a character holds for good, dead or alive. One that keeps none need not have this."""
+
+    tags: Tags = Tags()
 
 
 @event

@@ -26,8 +26,10 @@ class AbilitySettings(Model):
     description: str = setting("", "", "What it is, for people.")
     tags: tuple[TagName, ...] = setting((), "", "What it is: for `cancels`, `blocks` and the systems behind it.")
     input: ActionName | None = setting(None, "", "The action that triggers it. A new name makes a new action.")
-    event: TagName | None = setting(None, "", "The signal that triggers it, such as Event.Kill.")
+    event: TagRef | None = setting(None, "", "The signal that triggers it: Event.Kill, say, or a declared tag.")
     requires: TagQuery = setting({}, "", "It is refused to an owner that fails this.")
+    ongoing: TagQuery = setting({}, "", "What it `holds` and `blocks` is suspended while the owner fails this.")
+    everyone: bool = setting(False, "", "Every character has it, without a grant. Let `requires` say who may use it.")
     modes: tuple[Mode, ...] = setting((), "", "The movement modes it can start in; any, if this is empty.")
     cost: dict[AttributeName, Annotated[float, Field(ge=0)]] = setting({}, "", "What it spends.")
     cooldown: float = setting(0.0, "s", "How long after it starts it can start again.")
@@ -43,6 +45,8 @@ class AbilitySettings(Model):
 
     def tag_mentions(self) -> Iterator[tuple[Key, Iterable[str]]]:
         yield from self.requires.mentions("requires")
+        yield from self.ongoing.mentions("ongoing")
+        yield ("event",), [self.event] if self.event else []
         yield from (((key,), getattr(self, key)) for key in ("cancels", "blocks", "interrupted_by"))
 
 
@@ -98,7 +102,7 @@ def characters(content: Content) -> Iterator[tuple[str, CharacterSettings]]:
 
 
 def unheld(content: Content, sort: str, state: str) -> Iterator[tuple[Key, str]]:
-    """A complaint for each ability of this sort that lacks the state tag by which its system knows that it is active."""
+    """A complaint for each ability of this sort that lacks the tag by which its system knows that it is active."""
     index = tag_index(content)
     for name, ability in content[ABILITIES].items():
         if sort in index.matched_by(ability.tags) and state not in index.matched_by(ability.holds):
@@ -116,6 +120,10 @@ def _check_abilities(content: Content) -> Iterator[tuple[Key, str]]:
             for key in ("holds", "blocks", "toggle", "interrupted_by"):
                 if getattr(ability, key):
                     yield (*here, key), "it is never active. Give it a `duration`, or `infinite = true`."
+        if tag_index(content).matched_by(ability.holds) & {
+            tag for _, tags in ability.ongoing.mentions() for tag in tags
+        }:
+            yield (*here, "ongoing"), "depends on what it `holds` itself. Use `interrupted_by`."
         if "health" in ability.cost:
             yield (*here, "cost", "health"), "only damage lowers health. Name a damaging effect in `effects`."
 

@@ -1,17 +1,17 @@
 """Attributes in content: what each starts at, what bounds it, and how damage is resisted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from graphlib import TopologicalSorter
 from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from warband.components.attributes import MAX_ATTRIBUTES, Attribute, Attributes
+from warband.components.attributes import MAX_ATTRIBUTES, Attribute, Attributes, attribute_bit
 from warband.content.catalogue import Content
 from warband.content.model import Model, Ref, setting
 from warband.content.rows import built_in_entries
 from warband.content.schema import Key, Section
-from warband.ecs import f32, f64, i16, jit, struct
+from warband.ecs import f32, f64, i16, jit, struct, u32
 
 LARGEST = 1e30  # attributes are f32; nothing may reach infinity, from which no later change could return
 NO_ATTRIBUTE = -1
@@ -64,6 +64,7 @@ class AttributeRule:
     high: f32
     low_attribute: i16
     high_attribute: i16
+    bounds: u32  # the `attribute_bit` of each attribute that this one bounds
     watched: bool
     survives_death: bool
 
@@ -86,6 +87,10 @@ def attribute_code(content: Content, name: str | None) -> int:
     return NO_ATTRIBUTE if name is None else content[ATTRIBUTES].row(name)
 
 
+def attribute_bits(content: Content, names: Iterable[str]) -> int:
+    return sum({attribute_bit(content[ATTRIBUTES].row(name)) for name in names})
+
+
 def bounds_first(content: Content) -> list[str]:
     """The attributes, each after those that bound it."""
     bounds = {
@@ -97,9 +102,11 @@ def bounds_first(content: Content) -> list[str]:
 
 def attribute_rules(content: Content) -> list[AttributeRule]:
     rules = []
-    for each in content[ATTRIBUTES].values():
+    for name, each in content[ATTRIBUTES].items():
+        bounded = (n for n, other in content[ATTRIBUTES].items() if name in (other.min_attribute, other.max_attribute))
         floor, ceiling = attribute_code(content, each.min_attribute), attribute_code(content, each.max_attribute)
-        rules.append(AttributeRule(each.low, each.high, floor, ceiling, each.watch, each.survives_death))
+        bounds = attribute_bits(content, bounded)
+        rules.append(AttributeRule(each.low, each.high, floor, ceiling, bounds, each.watch, each.survives_death))
     return rules
 
 

@@ -47,7 +47,11 @@ class Formula(Model):
 
 
 def _as_formula(value: Any) -> Any:
-    return value if isinstance(value, dict | Formula) else {"constant": value}
+    if isinstance(value, dict | Formula):
+        return value
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError('must be a number, or a table such as { caller = "amount" }.')
+    return {"constant": value}
 
 
 Magnitude = Annotated[Formula, BeforeValidator(_as_formula, json_schema_input_type=float | Formula)]

@@ -17,6 +17,7 @@ from warband.content.model import Model, setting
 from warband.content.rows import Run, Runs, records
 from warband.content.rulebook import NONE
 from warband.content.schema import Key, Part, Settings
+from warband.content.tags import tag_names
 from warband.ecs import Span, Vec3, f32, f64, jit, resource, struct, u16
 
 _Metres = Annotated[float, Field(ge=-20, le=20)]
@@ -35,6 +36,8 @@ class Slash(Model):
     """One path of the blade through the hit window."""
 
     keyframes: tuple[Keyframe, ...] = setting(..., "", "In order, from `at = 0` to `at = 1`.", max_length=1000)
+    finisher: bool = setting(False, "", "Only for one who has State.Melee.Finishers, against a weakened target.")
+    damage_scale: float = setting(1.0, "", "Times the weapon's damage.", ge=0, le=1e6)
 
     @model_validator(mode="after")
     def _spans_the_window(self) -> Self:
@@ -61,10 +64,12 @@ class WeaponSettings(Model):
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
+        if all(slash.finisher for slash in self.slashes):
+            raise ValueError("every slash is a finisher. Add one that is not.")
         if not self.window_opens + 0.001 <= self.window_closes <= self.ends or self.lunge_ends > self.ends:
             raise ValueError(
-                f"the window is {self.window_opens} to {self.window_closes} s and the lunge ends at {self.lunge_ends} s."
-                f" Let the window open before it closes, and both be over by `ends`, {self.ends} s."
+                f"the window is {self.window_opens} to {self.window_closes} s and the lunge ends at {self.lunge_ends} "
+                f"s. Let the window open before it closes, and both be over by `ends`, {self.ends} s."
             )
         return self
 
@@ -73,6 +78,7 @@ class MeleeRules(Model):
     """The rules that all weapons share."""
 
     friendly_fire: bool = setting(False, "", "Blades hit allies too. They are never picked as targets.")
+    weakened: float = setting(0.5, "", "A target with at most this share of its health gets a finisher.", ge=0, le=1)
     flow_tiers: tuple[float, ...] = setting((15, 30), "", "The flow at which tier 2, 3, ... starts.", max_length=254)
     on_kill: tuple[EffectName, ...] = setting(("gain_flow",), "", "Applied to a killer, whatever the weapon.")
     on_whiff: tuple[EffectName, ...] = setting(("lose_flow", "stagger"), "", "Applied for a miss or a false counter.")
@@ -93,11 +99,13 @@ class SlashRule:
     keys: Run
     reach: f32  # the furthest that a socket is from the body's axis
     pace: f32  # the fastest that one moves, in metres a window
+    damage_scale: f32
 
 
 @struct
 class WeaponRule:
     slashes: Run = Run()  # empty for equipment that is no weapon
+    finishers: Run = Run()
     range: f32 = 0.0
     least_cosine: f32 = 0.0
     stops_short: f32 = 0.0
@@ -120,6 +128,8 @@ class MeleeTable:
     on_kill: Span[u16]  # effects
     on_whiff: Span[u16]
     on_countered: Span[u16]
+    weakened: f32
+    finisher_tag: u16
     counter_window: u16
     flow: u16  # attributes
     melee_damage: u16
@@ -143,7 +153,7 @@ def _slash(slash: Slash, keys: Runs[BladeKey]) -> SlashRule:
     travel = np.sqrt(arc**2 + np.diff(radius, axis=0) ** 2 + np.diff(up, axis=0) ** 2)
     sockets = np.stack([angle, radius, up], axis=-1)
     run = keys.add(BladeKey(at, Vec3(*start), Vec3(*end)) for at, (start, end) in zip(times, sockets, strict=True))
-    return SlashRule(run, radius.max(), (travel.max(axis=1) / np.diff(times)).max())
+    return SlashRule(run, radius.max(), (travel.max(axis=1) / np.diff(times)).max(), slash.damage_scale)
 
 
 def compile_melee(content: Content) -> MeleeTable:
@@ -152,7 +162,8 @@ def compile_melee(content: Content) -> MeleeTable:
 
     def weapon_rule(weapon: WeaponSettings) -> WeaponRule:
         return WeaponRule(
-            slashes=slashes.add(_slash(slash, keys) for slash in weapon.slashes),
+            slashes=slashes.add(_slash(slash, keys) for slash in weapon.slashes if not slash.finisher),
+            finishers=slashes.add(_slash(slash, keys) for slash in weapon.slashes if slash.finisher),
             range=weapon.range,
             least_cosine=math.cos(math.radians(weapon.half_angle_deg)) - 1e-6,  # the cone's edge is inside it
             stops_short=weapon.stops_short,
@@ -175,6 +186,8 @@ def compile_melee(content: Content) -> MeleeTable:
         on_kill=records(u16, map(effect, rules.on_kill)),
         on_whiff=records(u16, map(effect, rules.on_whiff)),
         on_countered=records(u16, map(effect, rules.on_countered)),
+        weakened=rules.weakened,
+        finisher_tag=tag_names(content).row("State.Melee.Finishers"),
         counter_window=effect("counter_window"),
         flow=content[ATTRIBUTES].row("flow"),
         melee_damage=content[ATTRIBUTES].row("melee_damage"),

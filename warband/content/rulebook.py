@@ -12,7 +12,7 @@ from warband.content.attributes import LARGEST, AttributeRule, DamageRule
 from warband.content.effects import Operation, Resuming, Stacking
 from warband.content.rows import Run
 from warband.content.tags import TagTest
-from warband.ecs import Mut, Span, f32, f64, i8, i16, i32, jit, resource, struct, u8, u16
+from warband.ecs import Mut, Span, f32, f64, i8, i16, i32, jit, resource, struct, u8, u16, u32
 
 NONE = -1
 
@@ -33,6 +33,12 @@ class Modifier:
     attribute: u16
     operation: Operation
     amount: Quantity
+
+
+@struct
+class PerkRule:
+    tag: u16
+    modifier: Modifier
 
 
 @struct
@@ -95,6 +101,7 @@ class EffectRule:
     period: f64
     modifiers: Run
     captures: Run  # the inputs that follow the caller's
+    modifies: u32  # the `attribute_bit` of each attribute that it has a modifier for
     caller_inputs: u8
     damage_type: u16
     stack_limit: u16
@@ -118,6 +125,7 @@ class AbilityRule:
     signals: Tags  # those that trigger it
     modes: u16  # a bit for each movement mode that it can start in
     toggle: bool
+    everyone: bool
     active: u16  # these three are effects
     cooldown: u16
     cost: u16
@@ -160,6 +168,8 @@ class Rulebook:
     listeners: Span[u16]  # the abilities that signals trigger
     watched_tags: Span[u16]
     modifiers: Span[Modifier]
+    perks: Span[PerkRule]
+    perks_by_attribute: Span[Run]
     captures: Span[Capture]
     codes: Span[u16]
 
@@ -182,4 +192,11 @@ class Rulebook:
             for granted in self.listed(self.sets[item].abilities):
                 if granted == ability:
                     return True
-        return False
+        return self.abilities[ability].everyone
+
+    @jit
+    def add_perks(self, total: Mut[Total], attribute: int, tags: Tags) -> None:
+        run = self.perks_by_attribute[attribute]
+        for perk in self.perks[run.first : run.end]:
+            if tags.has(perk.tag):
+                total.add(perk.modifier.operation, perk.modifier.amount.constant, 1)

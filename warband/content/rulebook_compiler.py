@@ -7,6 +7,7 @@ from warband.components.abilities import MAX_WORN, Loadout
 from warband.components.attributes import Attributes
 from warband.components.effects import NEVER
 from warband.components.movement import Mode
+from warband.components.tags import Tags
 from warband.content.abilities import (
     ABILITIES,
     CHARACTER,
@@ -25,6 +26,7 @@ from warband.content.attributes import (
     LARGEST,
     AttributeRule,
     DamageRule,
+    attribute_bits,
     attribute_rules,
     bounds_first,
     damage_rules,
@@ -33,6 +35,7 @@ from warband.content.catalogue import Content
 from warband.content.effects import EFFECTS, EffectSettings, Formula, Operation
 from warband.content.kinds import KINDS, Kind
 from warband.content.movement import movement_of
+from warband.content.perks import perks
 from warband.content.rows import Run, Runs, records
 from warband.content.rulebook import (
     NONE,
@@ -41,6 +44,7 @@ from warband.content.rulebook import (
     EffectRule,
     KindRule,
     Modifier,
+    PerkRule,
     Quantity,
     Rulebook,
     SetRule,
@@ -83,6 +87,7 @@ def _effects_of(ability: AbilitySettings) -> tuple[EffectSettings, EffectSetting
             "grants": ability.holds,
             "removes": ability.cancels,
             "blocks": ability.blocks,
+            "ongoing": ability.ongoing,
             "ended_by": ability.interrupted_by,
             "cue": ability.cue,
         }
@@ -107,6 +112,11 @@ class _Compiler:
         slots = dict.fromkeys(each.slot for each in content[EQUIPMENT].values() if each.slot is not None)
         self.slots = {slot: row for row, slot in enumerate(slots)}
         self.sets = [self.ability_set(granted) for _, _, granted in every_set(content)]
+        self.perks: list[list[PerkRule]] = [[] for _ in content[ATTRIBUTES]]
+        for perk in perks(content):
+            for operation, name, amount in perk.modifiers():
+                modifier = Modifier(self.attribute(name), operation, Quantity(amount))
+                self.perks[modifier.attribute].append(PerkRule(self.tags.code(perk.tag, exact=True), modifier))
 
     def rulebook(self) -> Rulebook:
         content, abilities = self.content, list(self.content[ABILITIES].values())
@@ -116,6 +126,8 @@ class _Compiler:
             self.codes.add(row for row, ability in enumerate(abilities) if ability.input == action)
             for action in action_names(content)
         ]
+        every_perk = Runs[PerkRule]()
+        perks_by_attribute = [every_perk.add(each) for each in self.perks]
         return Rulebook(
             attributes=records(AttributeRule, self.bounds),
             bounds_first=records(u16, self.bounds_first),
@@ -128,6 +140,8 @@ class _Compiler:
             listeners=records(u16, [row for row, ability in enumerate(abilities) if ability.event]),
             watched_tags=records(u16, [self.tags.code(name) for name, tag in content[TAGS].items() if tag.watch]),
             modifiers=records(Modifier, self.modifiers),
+            perks=records(PerkRule, every_perk),
+            perks_by_attribute=records(Run, perks_by_attribute),
             captures=records(Capture, self.captures),
             codes=records(u16, self.codes),
         )
@@ -154,6 +168,7 @@ class _Compiler:
             period=effect.period or NEVER,
             modifiers=self.modifier_run(effect.modifiers(), inputs),
             captures=self.captures.add(captured),
+            modifies=attribute_bits(self.content, (attribute for _, attribute, _ in effect.modifiers())),
             caller_inputs=len(inputs) - len(captured),
             damage_type=self.content[DAMAGE_TYPES].row(effect.damage_type),
             stack_limit=effect.stack_limit,
@@ -181,6 +196,7 @@ class _Compiler:
             signals=self.tags.sought(signals),
             modes=sum(1 << code_of(mode) for mode in set(ability.modes or Mode)),
             toggle=ability.toggle,
+            everyone=ability.everyone,
             active=active,
             cooldown=cooldown,
             cost=cost,
@@ -208,16 +224,17 @@ class _Compiler:
         bases = {name: settings.base for name, settings in self.content[ATTRIBUTES].items()}
         bases |= {"air_control": movement_of(kind).air_control, **character.attributes}
         fall = character.fall_damage or FallDamage(per_speed=0)
+        tags = self.tags.holding(tag for each in granted for tag in each.grants)
         return KindRule(
-            tags=self.tags.holding(tag for each in granted for tag in each.grants),
-            attributes=self.first_attributes(list(bases.values()), [self.sets[each] for each in worn]),
+            tags=tags,
+            attributes=self.first_attributes(list(bases.values()), [self.sets[each] for each in worn], tags),
             loadout=Loadout(len(worn), records(u16, worn + [0] * (MAX_WORN - len(worn)))),
             safe_fall_speed=fall.safe_speed,
             fall_damage=fall.per_speed,
             respawn_delay=respawn.delay if respawn.enabled else math.inf,
         )
 
-    def first_attributes(self, bases: list[float], worn: list[SetRule]) -> Attributes:
+    def first_attributes(self, bases: list[float], worn: list[SetRule], tags: Tags) -> Attributes:
         """What settling a new character would give, so that spawning one runs nothing."""
         attributes, totals = local(Attributes()), [Total() for _ in bases]
         for attribute, base in enumerate(bases):
@@ -228,6 +245,9 @@ class _Compiler:
             for modifier in self.modifiers[each.modifiers.first : each.modifiers.end]:
                 totals[modifier.attribute].add(modifier.operation, modifier.amount.constant, 1)
         for attribute in self.bounds_first:
+            for perk in self.perks[attribute]:
+                if int(tags.words[perk.tag >> 6]) >> (perk.tag & 63) & 1:
+                    totals[attribute].add(perk.modifier.operation, perk.modifier.amount.constant, 1)
             totals[attribute].resolve(attribute, self.bounds[attribute], attributes)
         return attributes
 

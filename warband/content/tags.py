@@ -13,8 +13,9 @@ from pydantic import AfterValidator
 from warband.components.tags import MAX_TAGS, TAG_WORDS, Tag, Tags
 from warband.content.catalogue import Content, Names
 from warband.content.model import Model, Term, setting
+from warband.content.rows import records
 from warband.content.schema import Key, Section
-from warband.ecs import jit, struct
+from warband.ecs import jit, struct, u64
 from warband.errors import UsageError, did_you_mean
 
 KNOWN_TAGS = {
@@ -148,7 +149,7 @@ class TagIndex:
 
 def _mask(bits: Iterable[int]) -> Tags:
     whole = sum(1 << bit for bit in set(bits))
-    return Tags([whole >> 64 * word & (2**64 - 1) for word in range(TAG_WORDS)])
+    return Tags(records(u64, (whole >> 64 * word & (2**64 - 1) for word in range(TAG_WORDS))))
 
 
 _indexes: WeakKeyDictionary[Content, TagIndex] = WeakKeyDictionary()

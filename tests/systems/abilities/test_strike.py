@@ -61,7 +61,7 @@ def test_the_pick_agrees_with_brute_force_in_a_crowd():
     assert (crowd.strike_target == expected).all()
     crowd.press("strike")
     sim.step()
-    assert (sim.events("strike").target == expected).all()
+    assert (np.sort(sim.events("strike"), order="who").target == expected).all()
 
 
 def test_nobody_is_drawn_to_an_enemy_without_attacking_or_to_one_who_comes_later():

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.components.attributes import Attribute, AttributeChanged, Attributes
+from warband.components.attributes import EVERY_ATTRIBUTE, Attribute, AttributeChanged, Attributes
 from warband.components.body import Body
 from warband.components.effects import NO_ROW, Cue, EffectPool, Ledger
 from warband.components.life import Damaged, Hit, Kill
@@ -25,6 +25,7 @@ def _reloaded(context: Context) -> None:
     """Have everyone settle on the next tick, so that running modifiers take their new numbers."""
     for _, ledgers in context.world.query(Ledger):
         ledgers["due"] = np.minimum(ledgers["due"], context.world.tick / context.tick_rate)
+        ledgers["stale"] = EVERY_ATTRIBUTE
 
 
 def _chain(rows: NDArray[Any], row: int) -> Iterator[int]:

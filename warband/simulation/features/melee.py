@@ -6,7 +6,7 @@ from warband.content.abilities import CHARACTER
 from warband.content.melee import MELEE, WEAPON, compile_melee
 from warband.simulation.feature import Feature, Report
 from warband.simulation.features.abilities import ability_names, equipment_names
-from warband.systems.abilities.targeting import pick_targets
+from warband.systems.abilities.melee.targeting import pick_targets
 from warband.systems.order import systems_of
 
 MELEE_FEATURE = Feature(

@@ -49,8 +49,7 @@ class EffectMembers(Members):
     ) -> NDArray[np.bool_]:
         """Whether it has each of `all`, one of `any` if that is given, and none of `none`."""
         each, some, banned = (self._matches(names, exact) for names in (all, any, none))
-        passes: NDArray[np.bool_] = each.all(axis=0) & (some.any(axis=0) | (len(some) == 0)) & ~banned.any(axis=0)
-        return passes
+        return np.asarray(each.all(axis=0) & (some.any(axis=0) | (len(some) == 0)) & ~banned.any(axis=0))
 
     def apply_effect(self, name: str, /, source: Members | ArrayLike | None = None, **magnitudes: ArrayLike) -> None:
         """Apply an effect on the next tick. The keywords are its set-by-caller magnitudes."""

@@ -14,7 +14,7 @@ from warband.ecs import World, dtype_of, local
 from warband.simulation.members.base import linked
 from warband.simulation.members.effects import EffectMembers
 from warband.spatial import Neighbour, NeighbourGrid
-from warband.systems.abilities.targeting import Seeker, pick_targets
+from warband.systems.abilities.melee.targeting import Seeker, pick_targets
 
 
 class MeleeMembers(EffectMembers):

@@ -1,6 +1,7 @@
 """Putting ability sets on and taking them off: one at a time, or all of a kind's at spawn and respawn."""
 
 from warband.components.abilities import MAX_WORN, Equip, Equipped, Unequipped
+from warband.components.attributes import EVERY_ATTRIBUTE
 from warband.components.effects import ApplyEffect
 from warband.components.life import Life, Respawn, Respawned, Spawned
 from warband.components.movement import Place
@@ -37,7 +38,7 @@ def change_equipment(request: Equip, wardrobe: Wardrobe) -> None:
         loadout.slots[loadout.count] = request.equipment
         loadout.count += 1
         wardrobe.equipped.send(Equipped(who, request.equipment))
-    settle(runtime, who, runtime.time.seconds)
+    _settle_all(runtime, who)
     if request.worn:
         _start_wearing(runtime, who, loadout.count - 1)
 
@@ -81,8 +82,14 @@ def _renew(wardrobe: Wardrobe, who: Entity) -> None:
     assign(loadout, kind.loadout)
     for position in range(1, loadout.count):
         wardrobe.equipped.send(Equipped(who, loadout.slots[position]))
-    settle(runtime, who, runtime.time.seconds)
+    _settle_all(runtime, who)
     _start_wearing(runtime, who, 0)
+
+
+@jit
+def _settle_all(runtime: Runtime, who: Entity) -> None:
+    runtime.ledgers[who].stale = EVERY_ATTRIBUTE
+    settle(runtime, who, runtime.time.seconds)
 
 
 @jit(inline=False)
@@ -96,7 +103,7 @@ def _start_wearing(runtime: Runtime, who: Entity, first: int) -> None:
         for item in loadout.slots[first : loadout.count]:
             for attribute in rules.listed(rules.sets[item].fills):
                 runtime.attributes[who].base[attribute] = LARGEST
-        settle(runtime, who, runtime.time.seconds)
+        _settle_all(runtime, who)
 
 
 @jit(inline=False)

@@ -1,1 +1,6 @@
 """The effects stage, and the runtime that every change to tags and attributes goes through."""
+
+from warband.systems.effects.applying import apply_effect, remove_effect
+from warband.systems.effects.runtime import Runtime
+
+__all__ = ["Runtime", "apply_effect", "remove_effect"]

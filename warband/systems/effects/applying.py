@@ -17,7 +17,7 @@ from warband.components.tags import Tags
 from warband.content.effects import Stacking
 from warband.content.rulebook import EffectRule, Rulebook
 from warband.ecs import Entity, f32, f64, jit, system
-from warband.systems.effects.runtime import Runtime, end, end_tagged, execute, show
+from warband.systems.effects.runtime import Runtime, end, end_tagged, execute, show, touch
 from warband.systems.effects.settling import settle
 from warband.systems.effects.timers import catch_up
 
@@ -42,7 +42,7 @@ def end_abilities(request: EndAbility, runtime: Runtime) -> None:
         remove_effect(runtime, RemoveEffect(request.who, runtime.pool.rows[row].effect))
     elif row != NO_ROW:
         runtime.pool.rows[row].ends_at = runtime.time.seconds + f64(request.after if request.after > 0 else 0)
-        settle(runtime, request.who, runtime.time.seconds)
+        ledger.due = min(ledger.due, runtime.pool.rows[row].ends_at)
 
 
 @jit(inline=False)
@@ -138,6 +138,7 @@ def _input(runtime: Runtime, request: ApplyEffect, rule: EffectRule, index: int)
 @jit
 def _start(runtime: Runtime, new: RunningEffect, rule: EffectRule) -> None:
     pool, ledger = runtime.pool, runtime.ledgers[new.owner]
+    touch(runtime, new)
     if not rule.is_periodic:
         show(runtime, new.owner, rule)
     row = NO_ROW if rule.stacking == Stacking.NONE else _stack_for(pool, ledger, new, rule.stacking)

@@ -5,7 +5,7 @@ from warband.components.effects import INSTANT, NEVER, ApplyEffect, Effect, Inpu
 from warband.components.life import Grave, Graveyard, Kill, Life, Respawn
 from warband.components.movement import FellOut, Landed, Launch, StopMotion
 from warband.content.rulebook import Rulebook
-from warband.ecs import Lookup, Mut, Time, Vec3, Writer, bundle, system
+from warband.ecs import Lookup, Mut, Time, Vec3, Writer, bundle, jit, system
 from warband.systems.effects.runtime import Runtime, die
 from warband.systems.effects.settling import settle
 from warband.systems.effects.timers import end_of_tick
@@ -59,7 +59,12 @@ def raise_the_dead(burial: Burial, respawns: Writer[Respawn]) -> None:
         if grave.rises_at > end_of_tick(burial.time) + INSTANT:
             graves[waiting] = grave
             waiting += 1
-        elif grave.who in burial.lives:
-            if burial.lives[grave.who].deaths == grave.death and not burial.bodies[grave.who].alive:
-                respawns.send(Respawn(grave.who, at_home=True))
+        elif _is_occupied(burial, grave):
+            respawns.send(Respawn(grave.who, at_home=True))
     graves.resize(waiting)
+
+
+@jit
+def _is_occupied(burial: Burial, grave: Grave) -> bool:
+    who = grave.who
+    return who in burial.lives and burial.lives[who].deaths == grave.death and not burial.bodies[who].alive

@@ -5,12 +5,12 @@ Rows are only marked as ended here, so a step is safe in the middle of a walk ov
 """
 
 from warband.components.abilities import AbilityEnded, Loadout
-from warband.components.attributes import Attribute, AttributeChanged, Attributes
+from warband.components.attributes import Attribute, AttributeChanged, Attributes, attribute_bit
 from warband.components.body import Body, Transform
 from warband.components.effects import Cue, EffectPool, Inputs, Ledger, RunningEffect
 from warband.components.life import Damaged, Kill
 from warband.components.movement import Movement
-from warband.components.tags import TagChanged, Tags
+from warband.components.tags import Kept, TagChanged, Tags
 from warband.content.attributes import NO_ATTRIBUTE
 from warband.content.rulebook import NONE, EffectRule, Rulebook, Total
 from warband.ecs import Entity, Lookup, Mut, Time, Writer, bundle, f32, f64, jit, local
@@ -24,6 +24,7 @@ class Runtime:
     pool: Mut[EffectPool]
     ledgers: Lookup[Mut[Ledger]]
     tags: Lookup[Mut[Tags]]
+    kept: Lookup[Mut[Kept]]
     attributes: Lookup[Mut[Attributes]]
     loadouts: Lookup[Mut[Loadout]]
     bodies: Lookup[Mut[Body]]
@@ -38,9 +39,16 @@ class Runtime:
     time: Time
 
 
+@jit
+def touch(runtime: Runtime, running: RunningEffect) -> None:
+    """Note that a row has come, gone or changed, so that what it modifies is derived afresh."""
+    runtime.ledgers[running.owner].stale |= runtime.rules.effects[running.effect].modifies
+
+
 @jit(inline=False)
 def end(runtime: Runtime, running: Mut[RunningEffect], cancelled: bool) -> None:
     running.ended = True
+    touch(runtime, running)
     ability = runtime.rules.effects[running.effect].ability
     if ability != NONE:
         runtime.endings.send(AbilityEnded(running.owner, ability, cancelled))
@@ -58,6 +66,7 @@ def end_tagged(runtime: Runtime, who: Entity, tags: Tags) -> None:
 def die(runtime: Runtime, who: Entity, killer: Entity) -> None:
     runtime.bodies[who].alive = False
     runtime.attributes[who].base[Attribute.HEALTH] = 0
+    runtime.ledgers[who].stale |= attribute_bit(Attribute.HEALTH)
     runtime.kills.send(Kill(killer, who))
     for row in runtime.pool.rows_of(runtime.ledgers[who]):
         running = runtime.pool.rows[row]
@@ -77,6 +86,7 @@ def hurt(runtime: Runtime, who: Entity, source: Entity, amount: f64, damage_type
     lost = f32(min(amount, f64(health)))
     if lost > 0:
         attributes.base[Attribute.HEALTH] = health - lost
+        runtime.ledgers[who].stale |= attribute_bit(Attribute.HEALTH)
         runtime.damages.send(Damaged(who, source, lost, damage_type))
         if lost == health:
             die(runtime, who, source)
@@ -92,6 +102,7 @@ def show(runtime: Runtime, who: Entity, rule: EffectRule) -> None:
 def execute(runtime: Runtime, who: Entity, rule: EffectRule, source: Entity, inputs: Inputs, stacks: int) -> None:
     """Change the bases, as an instant effect does once and a periodic one does each period."""
     attributes = runtime.attributes[who]
+    runtime.ledgers[who].stale |= rule.modifies
     damage = max(rule.damage.value(inputs), 0.0) * stacks
     for modifier in runtime.rules.modifiers_of(rule.modifiers):
         total = local(Total())
@@ -101,9 +112,8 @@ def execute(runtime: Runtime, who: Entity, rule: EffectRule, source: Entity, inp
         if modifier.attribute == Attribute.HEALTH and (after < before or not runtime.bodies[who].alive):
             damage += max(before - after, 0.0)
         else:
-            attributes.base[modifier.attribute] = runtime.rules.attributes[modifier.attribute].bounded(
-                after, attributes
-            )
+            bounds = runtime.rules.attributes[modifier.attribute]
+            attributes.base[modifier.attribute] = bounds.bounded(after, attributes)
     if damage > 0:
         hurt(runtime, who, source, damage, rule.damage_type)
     show(runtime, who, rule)
@@ -111,6 +121,5 @@ def execute(runtime: Runtime, who: Entity, rule: EffectRule, source: Entity, inp
 
 @jit
 def fire(runtime: Runtime, running: RunningEffect) -> None:
-    execute(
-        runtime, running.owner, runtime.rules.effects[running.effect], running.source, running.inputs, running.stacks
-    )
+    rule = runtime.rules.effects[running.effect]
+    execute(runtime, running.owner, rule, running.source, running.inputs, running.stacks)

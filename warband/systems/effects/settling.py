@@ -4,29 +4,31 @@ Nothing is ever undone, so the order in which sources came and went cannot matte
 """
 
 import math
-from typing import Annotated
 
-from warband.components.attributes import MAX_ATTRIBUTES, Attribute, AttributeChanged
+from warband.components.attributes import Attribute, AttributeChanged, attribute_bit
 from warband.components.effects import INSTANT, NEVER, NO_ROW, EffectPool, Inputs, Ledger, RunningEffect
 from warband.components.tags import Tag, TagChanged, Tags
 from warband.content.effects import Resuming
-from warband.content.rows import Run
-from warband.content.rulebook import Rulebook, Total
-from warband.ecs import Array, Entity, Mut, assign, f32, f64, jit, local, struct
-from warband.systems.effects.runtime import Runtime, die, end, fire
+from warband.content.rulebook import Modifier, Rulebook, Total
+from warband.ecs import Entity, Mut, Span, assign, copy, f32, f64, jit, local
+from warband.systems.effects.runtime import Runtime, die, end, fire, touch
 
 
 @jit(inline=False)
 def settle(runtime: Runtime, who: Entity, at: f64) -> None:
     """Bring a character up to date with its rows, at the time `at`."""
-    tags = local(Tags())
+    tags, ledger = local(copy(runtime.tags[who])), runtime.ledgers[who]
     unsettled = True
-    while unsettled:  # a further round needs a row to have ended or resumed, and rows resume only as others end
+    while unsettled:  # a further round needs a death, or a row to have ended or resumed, and those run out
+        before = copy(tags)
         _derive_tags(runtime, who, tags)
-        _derive_attributes(runtime, who)
-        unsettled = _react(runtime, who, tags, at)
+        if len(runtime.rules.perks) > 0:
+            _touch_perks(runtime.rules, ledger, before, tags)
+        if ledger.stale != 0:
+            _derive_attributes(runtime, who, tags)
+        unsettled = ledger.stale != 0 or _react(runtime, who, tags, at)
     _publish_tags(runtime, who, tags)
-    _tidy(runtime.pool, runtime.ledgers[who])
+    _tidy(runtime.pool, ledger)
 
 
 @jit
@@ -36,6 +38,8 @@ def _derive_tags(runtime: Runtime, who: Entity, tags: Mut[Tags]) -> None:
     flipped = True
     while flipped:
         assign(tags, Tags())
+        if who in runtime.kept:
+            tags.include(runtime.kept[who].tags)
         if runtime.bodies[who].alive:
             for item in runtime.loadouts[who].worn():
                 tags.include(rules.sets[item].grants)
@@ -48,37 +52,51 @@ def _derive_tags(runtime: Runtime, who: Entity, tags: Mut[Tags]) -> None:
             rule = rules.effects[running.effect]
             if rule.is_conditional and running.suspended == rule.ongoing.passes(tags):
                 running.suspended = not running.suspended
+                touch(runtime, running)
                 flipped = True
 
 
-@struct
-class Totals:
-    by_attribute: Annotated[Array[Total], MAX_ATTRIBUTES]
+@jit
+def _touch_perks(rules: Rulebook, ledger: Mut[Ledger], before: Tags, tags: Tags) -> None:
+    for perk in rules.perks:
+        if tags.has(perk.tag) != before.has(perk.tag):
+            ledger.stale |= attribute_bit(perk.modifier.attribute)
 
 
 @jit(inline=False)
-def _gather(totals: Mut[Totals], rules: Rulebook, modifiers: Run, inputs: Inputs, stacks: int) -> None:
-    for modifier in rules.modifiers_of(modifiers):
-        totals.by_attribute[modifier.attribute].add(modifier.operation, modifier.amount.value(inputs), stacks)
+def _derive_attributes(runtime: Runtime, who: Entity, tags: Tags) -> None:
+    ledger, attributes = runtime.ledgers[who], runtime.attributes[who]
+    for attribute in runtime.rules.bounds_first:
+        if ledger.stale & attribute_bit(attribute) != 0:
+            old, rule = attributes.current[attribute], runtime.rules.attributes[attribute]
+            _total(runtime, who, attribute, tags).resolve(attribute, rule, attributes)
+            if attributes.current[attribute] != old:
+                ledger.stale |= rule.bounds
+                _publish_attribute(runtime, who, attribute, old, attributes.current[attribute])
+    ledger.stale = 0
+    if attributes.current[Attribute.HEALTH] <= 0 and runtime.bodies[who].alive:
+        die(runtime, who, 0)  # its maximum has fallen to nothing
 
 
-@jit(inline=False)
-def _derive_attributes(runtime: Runtime, who: Entity) -> None:
-    rules, attributes, totals = runtime.rules, runtime.attributes[who], local(Totals())
-    for attribute in rules.bounds_first:
-        totals.by_attribute[attribute].multiply = 1
+@jit
+def _total(runtime: Runtime, who: Entity, attribute: int, tags: Tags) -> Total:
+    rules, total = runtime.rules, local(Total())
     for item in runtime.loadouts[who].worn():
-        _gather(totals, rules, rules.sets[item].modifiers, Inputs(), 1)
+        _gather(total, attribute, rules.modifiers_of(rules.sets[item].modifiers), Inputs(), 1)
     for row in runtime.pool.rows_of(runtime.ledgers[who]):
         running = runtime.pool.rows[row]
         rule = rules.effects[running.effect]
         if not running.suspended and not rule.is_periodic:
-            _gather(totals, rules, rule.modifiers, running.inputs, running.stacks)
-    for attribute in rules.bounds_first:
-        old = attributes.current[attribute]
-        totals.by_attribute[attribute].resolve(attribute, rules.attributes[attribute], attributes)
-        if attributes.current[attribute] != old:
-            _publish_attribute(runtime, who, attribute, old, attributes.current[attribute])
+            _gather(total, attribute, rules.modifiers_of(rule.modifiers), running.inputs, running.stacks)
+    rules.add_perks(total, attribute, tags)
+    return copy(total)
+
+
+@jit
+def _gather(total: Mut[Total], attribute: int, modifiers: Span[Modifier], inputs: Inputs, stacks: int) -> None:
+    for modifier in modifiers:
+        if modifier.attribute == attribute:
+            total.add(modifier.operation, modifier.amount.value(inputs), stacks)
 
 
 @jit
@@ -93,10 +111,7 @@ def _publish_attribute(runtime: Runtime, who: Entity, attribute: int, old: f32, 
 
 @jit
 def _react(runtime: Runtime, who: Entity, tags: Tags, at: f64) -> bool:
-    """End and resume what the new tags and values call for, and tell whether there was any."""
-    if runtime.bodies[who].alive and runtime.attributes[who].current[Attribute.HEALTH] <= 0:
-        die(runtime, who, 0)  # its maximum has fallen to nothing
-        return True
+    """End and resume what the new tags call for, and tell whether there was any."""
     reacted = False
     for row in runtime.pool.rows_of(runtime.ledgers[who]):
         running = runtime.pool.rows[row]

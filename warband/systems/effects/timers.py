@@ -2,7 +2,7 @@
 
 from warband.components.effects import INSTANT, Due, EffectPool, Ledger, RunningEffect
 from warband.ecs import Entity, Lookup, Mut, Time, Writer, f64, jit, system
-from warband.systems.effects.runtime import Runtime, end, fire
+from warband.systems.effects.runtime import Runtime, end, fire, touch
 from warband.systems.effects.settling import settle
 
 SWEEP_TICKS = 128  # the pool is searched for the rows of despawned owners once in this many
@@ -46,6 +46,7 @@ def catch_up(runtime: Runtime, who: Entity, until: f64) -> None:
 def _expire(runtime: Runtime, running: Mut[RunningEffect]) -> None:
     rule = runtime.rules.effects[running.effect]
     if rule.expires_by_stack and running.stacks > 1:
+        touch(runtime, running)
         running.stacks -= 1
         running.ends_at += rule.duration.value(running.inputs)
     else:

@@ -8,6 +8,7 @@ from warband.spatial import Box, Capsule, sweep_box_at_capsule
 
 MOST_POSES = 1024  # in a tick; only a hair-thin blade at a very low tick rate needs more, and is then traced coarser
 MISS = math.inf
+CORNER = 1.415  # from the centre of a box to a corner, seen from above, in half sizes
 
 
 @struct
@@ -27,22 +28,25 @@ class Stroke:
     first: Moment
     last: Moment
     half_size: f32
-    poses: int  # after the first; so many that the box never moves more than half its size from one to the next
+    travel: f32  # no part of the blade moves further than this
     opens: bool  # otherwise the first pose is the last of the previous tick, and has been tried
 
     @jit
-    def moment(self, pose: int) -> Moment:
-        share, first, last = f32(pose / self.poses), self.first, self.last
+    def moment(self, share: f32) -> Moment:
+        first, last = self.first, self.last
         return Moment(
             first.position + (last.position - first.position) * share,
             first.yaw + (last.yaw - first.yaw) * share,
             first.progress + (last.progress - first.progress) * share,
         )
 
-
-@jit
-def poses_for(distance: f32, half_size: f32) -> int:
-    return math.ceil(clamp(distance / half_size, 1, MOST_POSES))
+    @jit
+    def bounds(self) -> tuple[Point, f32]:
+        """The centre and radius of a circle that holds the whole stroke, seen from above."""
+        middle = self.moment(0.5)
+        hilt, tip = sockets(self.keys, middle)
+        radius = ((tip - hilt).flat().length() + self.travel) / 2 + CORNER * self.half_size
+        return middle.position + (hilt + tip) * 0.5, radius
 
 
 @jit
@@ -61,13 +65,13 @@ def sockets(keys: Span[BladeKey], moment: Moment) -> tuple[Vec3, Vec3]:
 @jit(inline=False)
 def touch_height(stroke: Stroke, body: Capsule) -> f32:
     """How far above the attacker's feet the blade first touches a body, or `MISS`."""
-    for pose in range(0 if stroke.opens else 1, stroke.poses + 1):
-        moment = stroke.moment(pose)
+    steps = math.ceil(clamp(stroke.travel / stroke.half_size, 1, MOST_POSES))  # so that the boxes overlap by half
+    for step in range(0 if stroke.opens else 1, steps + 1):
+        moment = stroke.moment(step / steps)
         hilt, tip = sockets(stroke.keys, moment)
         blade = tip - hilt
-        if _passes_near(
-            blade.flat(), (body.foot - moment.position - hilt).flat(), body.radius + 1.5 * stroke.half_size
-        ):
+        to_body = (body.foot - moment.position - hilt).flat()
+        if _passes_near(blade.flat(), to_body, body.radius + CORNER * stroke.half_size):
             forward = blade.flat().normalized() if blade.flat().length_squared() > 1e-12 else heading(moment.yaw)
             box = Box(moment.position + hilt, Vec3(1, 1, 1) * stroke.half_size, forward)
             along = sweep_box_at_capsule(box, blade, body)

@@ -1,7 +1,7 @@
 """What melee does in the abilities stage: aim a strike, lunge, start its swing, and counter or drop one."""
 
 from warband.components.abilities import AbilityEnded, AbilityStarted, EndAbility, Loadout
-from warband.components.attributes import Attributes
+from warband.components.attributes import Attribute, Attributes
 from warband.components.body import Body, Transform
 from warband.components.effects import ApplyEffect, EffectPool, Inputs, Ledger, RemoveEffect
 from warband.components.intent import Intent
@@ -12,8 +12,8 @@ from warband.components.tags import Tag, Tags
 from warband.content.melee import MeleeTable
 from warband.content.rulebook import NONE, Rulebook
 from warband.ecs import Commands, Entity, Lookup, Mut, Time, Vec3, Writer, bundle, f32, jit, local, system, yaw_of
+from warband.systems.abilities.melee.targeting import pick_target, search_for
 from warband.systems.abilities.motion import motion_key
-from warband.systems.abilities.targeting import pick_target, search_for
 
 
 @bundle
@@ -50,11 +50,21 @@ def _aimed(attackers: Attackers, who: Entity, ability: int, held: int) -> Struck
     weapon, intent, mode = attackers.table.weapons[held], attackers.intents[who], attackers.movements[who].mode
     search = local(search_for(attackers.transforms[who], attackers.bodies[who], intent, weapon))
     pick_target(search, attackers.neighbours.grid, attackers.attributes)
+    finisher = weapon.finishers.end > weapon.finishers.first and _can_finish(attackers, who, search.target)
     if search.target == 0 or (mode != Mode.WALKING and mode != Mode.NAV_WALKING):
-        return Struck(who, search.target, ability, held, Vec3(0, 0, 0), intent.yaw, aimed=False)
+        return Struck(who, search.target, ability, held, Vec3(0, 0, 0), intent.yaw, False, finisher)
     way = search.offset.flat()
     lunge = way.normalized() * max(way.length() - weapon.stops_short, 0)
-    return Struck(who, search.target, ability, held, lunge, yaw_of(way) if way.length() > 0 else intent.yaw, aimed=True)
+    yaw = yaw_of(way) if way.length() > 0 else intent.yaw
+    return Struck(who, search.target, ability, held, lunge, yaw, True, finisher)
+
+
+@jit
+def _can_finish(attackers: Attackers, who: Entity, target: Entity) -> bool:
+    if target == 0 or not attackers.tags[who].has(attackers.table.finisher_tag):
+        return False
+    current = attackers.attributes[target].current
+    return current[Attribute.HEALTH] <= current[Attribute.MAX_HEALTH] * attackers.table.weakened
 
 
 @system
@@ -83,12 +93,15 @@ class Swinging:
 
 
 @system
-def begin_swing(strike: Struck, swinging: Swinging, transforms: Lookup[Transform], time: Time) -> None:
+def begin_swing(
+    strike: Struck, swinging: Swinging, transforms: Lookup[Transform], bodies: Lookup[Body], time: Time
+) -> None:
     who, weapon = strike.who, swinging.table.weapons[strike.weapon]
     if who not in swinging.fighters:
         return
     fighter = swinging.fighters[who]
-    slash = weapon.slashes.first + fighter.strikes % (weapon.slashes.end - weapon.slashes.first)
+    slashes = weapon.finishers if strike.finisher else weapon.slashes
+    slash = slashes.first + fighter.strikes % (slashes.end - slashes.first)
     counterable = strike.target != 0 and weapon.window_opens > 0
     fighter.strikes += 1
     fighter.swing = swinging.commands.spawn(
@@ -98,6 +111,7 @@ def begin_swing(strike: Struck, swinging: Swinging, transforms: Lookup[Transform
             started_at=time.seconds,
             last_position=transforms[who].position,
             yaw=strike.yaw,
+            team=bodies[who].team,
             slash=slash,
             ability=strike.ability,
             weapon=strike.weapon,

@@ -2,8 +2,8 @@
 
 from warband.components.attributes import Attributes
 from warband.components.body import Body, Transform
-from warband.components.effects import INSTANT, ApplyEffect, Inputs
-from warband.components.life import Hit
+from warband.components.effects import INSTANT
+from warband.components.life import Blow
 from warband.components.melee import BladeTouched, CounterWindow, Swing, Whiffed, Wound
 from warband.components.neighbours import Neighbours
 from warband.components.terrain import Terrain
@@ -26,7 +26,8 @@ from warband.ecs import (
     wrap_angle,
 )
 from warband.spatial import Capsule, Neighbour
-from warband.systems.hit_trace.blade import MISS, Moment, Stroke, poses_for, touch_height
+from warband.systems.effects.blows import Blows, deal
+from warband.systems.hit_trace.melee.blade import MISS, Moment, Stroke, touch_height
 
 FURTHEST_STEP = 10.0  # metres in a tick; an attacker who has gone further was put there, and did not pass between
 
@@ -40,9 +41,8 @@ class Field:
     bodies: Lookup[Body]
     attributes: Lookup[Attributes]
     wounds: Lookup[Wound]
-    hits: Writer[Hit]
+    blows: Blows
     touches: Writer[BladeTouched]
-    effects: Writer[ApplyEffect]
     time: Time
 
 
@@ -90,22 +90,21 @@ def _stroke(swing: Swing, field: Field, before: f64) -> Stroke:
     start, stop = clamp(opens / dt, 0, 1), clamp((opens + length) / dt, 0, 1)  # as shares of the tick
     first = Moment(transform.position - step * (1 - start), swing.yaw + turn * start, clamp(-opens / length, 0, 1))
     last = Moment(transform.position - step * (1 - stop), swing.yaw + turn * stop, clamp((dt - opens) / length, 0, 1))
-    distance = slash.pace * (last.progress - first.progress) + step.length() + slash.reach * abs(turn)
-    keys, poses = field.table.keys[slash.keys.first : slash.keys.end], poses_for(distance, weapon.box_half_size)
-    return Stroke(keys, first, last, weapon.box_half_size, poses, opens > -INSTANT)
+    travel = slash.pace * (last.progress - first.progress) + step.length() + slash.reach * abs(turn)
+    keys = field.table.keys[slash.keys.first : slash.keys.end]
+    return Stroke(keys, first, last, weapon.box_half_size, travel, opens > -INSTANT)
 
 
 @jit(inline=False)
 def _trace(me: Entity, swing: Swing, field: Field, before: f64) -> bool:
     """Hit whom the blade reaches in this tick, which starts `before` seconds into the swing. Tell if there was any."""
     stroke, grid, hit = _stroke(swing, field, before), field.neighbours.grid, False
-    team, friendly_fire = field.bodies[swing.attacker].team, field.table.weapons[swing.weapon].friendly_fire
-    reach = field.table.slashes[swing.slash].reach + 1.5 * stroke.half_size
-    reach += (stroke.last.position - stroke.first.position).length()
-    for other in grid.near(stroke.last.position, reach + grid.widest):
-        if other.entity == swing.attacker or not other.alive or (other.team == team and not friendly_fire):
+    (centre, radius), friendly_fire = stroke.bounds(), field.table.weapons[swing.weapon].friendly_fire
+    for other in grid.near(centre, radius + grid.widest):
+        if other.entity == swing.attacker or not other.alive or (other.team == swing.team and not friendly_fire):
             continue
-        if not _wounded(swing, field, other.entity):
+        in_reach = (other.position - centre).flat().length() <= radius + other.radius
+        if in_reach and not _wounded(swing, field, other.entity):
             height = touch_height(stroke, Capsule(other.position, other.radius, other.height))
             if height != MISS and other.entity in field.attributes and _land(me, swing, field, other, height):
                 hit = True
@@ -132,10 +131,10 @@ def _land(me: Entity, swing: Swing, field: Field, victim: Neighbour, height: f32
     way = victim.position + Vec3(0, 0, rise) - origin
     if field.terrain.ray(origin, way, field.time.seconds + f64(field.time.dt)).found:
         return False
-    amount = min(weapon.damage * field.attributes[attacker].current[field.table.melee_damage], LARGEST)
-    field.hits.send(Hit(attacker, victim.entity, origin + (way - way.flat().normalized() * victim.radius), amount))
+    scale = field.table.slashes[swing.slash].damage_scale * field.attributes[attacker].current[field.table.melee_damage]
+    wound = origin + (way - way.flat().normalized() * victim.radius)
+    deal(field.blows, Blow(attacker, victim.entity, wound, min(weapon.damage * scale, LARGEST), weapon.effect))
     field.touches.send(BladeTouched(me, victim.entity))
-    field.effects.send(ApplyEffect(victim.entity, weapon.effect, attacker, Inputs(amount)))
     return True
 
 

@@ -1,0 +1,1 @@
+"""Melee in the abilities stage."""
