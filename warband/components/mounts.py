@@ -1,0 +1,151 @@
+"""A mount is a moving body of its own. Whoever holds its lease, a rider or its own brain, fills its `Reins`.
+
+Its movement contract is the one of `Hooves`, `Wings` and `Fins` that it has. Its profile is told by `Companion`, and
+by `Temper` beside that.
+"""
+
+from enum import StrEnum
+
+from warband.ecs import Entity, Point, Vec3, component, event, f32, f64, jit, struct, u8, u16, u64
+
+NO_SKIN = 0xFFFF
+
+
+class Ask(StrEnum):
+    """What a request asks for. Those after `forced` are the world's own causes of a forced exit."""
+
+    NONE = "none"
+    SUMMON = "summon"
+    MOUNT = "mount"
+    DISMOUNT = "dismount"
+    DISMISS = "dismiss"
+    ATTACK = "attack"
+    INTERACT = "interact"
+    FORCED = "forced"
+    ZONE = "zone"
+    DEEP_WATER = "deep_water"
+    CROWD_CONTROL = "crowd_control"
+    CRASH = "crash"
+    BEACHED = "beached"
+    FELL_OUT = "fell_out"
+    MOUNT_LOST = "mount_lost"
+    DEATH = "death"
+    TRAVEL = "travel"
+
+
+class Gait(StrEnum):
+    IDLE = "idle"
+    WALK = "walk"
+    RUN = "run"
+    SPRINT = "sprint"
+
+
+@struct
+class Reins:
+    """What is asked of a mount on this tick."""
+
+    stick: Vec3 = Vec3(0, 0, 0)  # in world axes; its level part is at most 1 long
+    look: f32 = 0.0  # the yaw to turn to while that part is zero
+    sprint: bool = False
+    jump: bool = False
+    pace: f32 = 1.0  # times its speeds
+    agility: f32 = 1.0  # times its rates of turning
+
+
+@struct
+class Surroundings:
+    """What the level's volumes say of a place."""
+
+    no_summon: bool = False
+    force_dismount: bool = False
+    no_fly: bool = False
+    depth: f32 = 0.0  # of the water over a body's lowest point
+    current: Vec3 = Vec3(0, 0, 0)
+
+
+@component
+class Mount:
+    rider: Entity = 0  # who holds its lease
+    claimant: Entity = 0  # who last asked for it; that counts only while the request is pending
+    reins: Reins = Reins()
+    skin: u16 = NO_SKIN
+    corrected: bool = False  # something other than movement moved it just before this tick
+    # As the movement stage left it:
+    flying: bool = False
+    gait: Gait = Gait.IDLE
+    trouble: Ask = Ask.NONE  # the forced exit that its situation calls for
+    phase: f32 = 0.0  # how far it is through its stride, from 0 to 1
+    yaw: f32 = 0.0
+    velocity: Vec3 = Vec3(0, 0, 0)
+    seat: Point = Point(0, 0, 0)
+    around: Surroundings = Surroundings()
+    footprint: Point = Point(0, 0, 0)  # a place where it lately stood on dry floor
+    last_safe: Point = Point(0, 0, 0)  # and the one before that
+
+
+@component
+class Hooves:
+    jump_wanted_for: f32 = -1.0  # seconds for which a press of jump still counts
+    may_jump_for: f32 = -1.0  # seconds for which it still can, though it has left the floor
+
+
+@component
+class Wings:
+    falling_for: f32 = 0.0  # seconds
+
+
+@component
+class Fins:
+    dry_for: f32 = 0.0  # seconds since it last swam
+
+
+class Order(StrEnum):
+    FOLLOW = "follow"
+    WAIT = "wait"
+
+
+@component
+class Companion:
+    owner: Entity = 0
+    identity: u64 = 0
+    record: u8 = 0  # its row in the owner's `Stable`
+    order: Order = Order.FOLLOW
+    straying_for: f32 = 0.0  # seconds for which it has followed without getting any nearer
+    nearest: f32 = 0.0  # than this
+
+
+class Balk(StrEnum):
+    """Why an animal will not do as it is asked."""
+
+    NONE = "none"
+    CLIFF = "cliff"
+    FIGHT = "fight"
+    EXHAUSTED = "exhausted"
+    AFRAID = "afraid"
+    LAME = "lame"
+
+
+@component
+class Temper:
+    """The four numbers run from 0 to 1."""
+
+    stamina: f32 = 1.0
+    fear: f32 = 0.0
+    bond: f64 = 0.0  # it and `injury` change by too little in a tick for 32 bits
+    injury: f64 = 0.0
+    exhausted: bool = False
+    balk: Balk = Balk.NONE  # on this tick
+
+    @jit
+    def is_afraid(self, courage: f32) -> bool:
+        """A full bond makes up half of the courage that it lacks."""
+        return self.fear > courage + (1 - courage) * 0.5 * self.bond
+
+
+@event
+class Balked:
+    """An animal has begun to refuse something."""
+
+    mount: Entity
+    rider: Entity
+    reason: Balk

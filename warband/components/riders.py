@@ -1,0 +1,268 @@
+"""The rider's side of riding: its session, the requests that move it on, and what it owns.
+
+Every character that is no mount has a small `Rider`. The rest is rare, so it is added only when it is needed: `Ride`
+and `Exits` from a request until a second after the session has ended, `Receipts` with the first numbered request, and
+`Stable` with the first thing to own that the rider's kind does not.
+"""
+
+from enum import StrEnum
+from typing import Annotated
+
+from warband.components.body import Blocking
+from warband.components.mounts import NO_SKIN, Ask, Reins
+from warband.components.movement import Mode
+from warband.ecs import (
+    EMPTY,
+    Array,
+    Entity,
+    Point,
+    Vec3,
+    clamp,
+    component,
+    event,
+    f32,
+    f64,
+    i32,
+    jit,
+    struct,
+    u8,
+    u16,
+    u32,
+    u64,
+)
+
+NO_KIND = 0xFFFF
+ANY_REVISION = -1
+MAX_MOUNT_KINDS = 1024
+MAX_COMPANIONS = 16
+RECEIPTS = 16  # how many of a rider's numbered requests are remembered
+VIEW_GLIDE = 0.4  # seconds that the view anchor takes to follow a body that was put on a seat or off it
+
+
+class State(StrEnum):
+    ON_FOOT = "on_foot"
+    SUMMON_PENDING = "summon_pending"
+    MOUNTING = "mounting"
+    MOUNTED = "mounted"
+    DISMOUNT_PENDING = "dismount_pending"
+    DISMOUNTING = "dismounting"
+    RECOVERING = "recovering"
+
+
+class Status(StrEnum):
+    NONE = "none"  # no outcome yet
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    SUPERSEDED = "superseded"
+
+
+class Reason(StrEnum):
+    NONE = "none"
+    NOT_ENTITLED = "not_entitled"
+    INVALID_LOADOUT = "invalid_loadout"
+    INVALID_RIDER_STATE = "invalid_rider_state"
+    COMBAT_BLOCKED = "combat_blocked"
+    NO_SUMMON_ZONE = "no_summon_zone"
+    FORCE_DISMOUNT_ZONE = "force_dismount_zone"
+    NO_VALID_SPAWN = "no_valid_spawn"
+    REQUEST_STALE = "request_stale"
+    REQUEST_DUPLICATE = "request_duplicate"
+    TRANSITION_BUSY = "transition_busy"
+    CONTROL_LEASE_FAILED = "control_lease_failed"
+    NO_SAFE_EXIT = "no_safe_exit"
+    TARGET_INVALID = "target_invalid"
+    TRAVEL_IN_PROGRESS = "travel_in_progress"
+    SERVER_RECOVERY = "server_recovery"
+    MOUNT_REFUSED = "mount_refused"
+
+
+class Way(StrEnum):
+    """A way off a mount."""
+
+    LEFT = "left"
+    RIGHT = "right"
+    BEHIND = "behind"
+    ASHORE = "ashore"  # over the nose of an aquatic mount
+    LAST_SAFE = "last_safe"
+    IN_PLACE = "in_place"  # into the air or the water, or wherever travel has put the rider
+    ANCHOR = "anchor"
+
+
+class Fault(StrEnum):
+    """Why a spot is no exit."""
+
+    NONE = "none"
+    NO_FLOOR = "no_floor"
+    NO_HEADROOM = "no_headroom"
+    DEEP_WATER = "deep_water"
+    BLOCKED = "blocked"
+    NO_CLEAR_WAY = "no_clear_way"
+    TOO_FAR = "too_far"
+    AIRBORNE = "airborne"
+
+
+@event
+class MountRequest:
+    """Callers number their requests from 1. Those that presses and the world make are numbered down from -1."""
+
+    who: Entity = 0
+    ask: Ask = Ask.NONE
+    id: i32 = 0  # 0 has the lifecycle number it
+    revision: int = ANY_REVISION  # the one that the sender expects the session to have
+    target: Entity = 0  # the standing mount, for `mount`
+    side: Way = Way.LEFT
+
+
+@struct
+class Outcome:
+    request: i32 = 0
+    ask: Ask = Ask.NONE
+    status: Status = Status.NONE
+    reason: Reason = Reason.NONE
+
+
+@component
+class Rider:
+    state: State = State.ON_FOOT
+    sprint_toggles: bool = False
+    summons: u16 = NO_KIND  # the loadout: a row of the kinds,
+    skin: u16 = NO_SKIN  # and one of the skins
+    revision: u32 = 0
+    outcome: Outcome = Outcome()
+    last_made: i32 = 0  # the id of the latest request that the lifecycle numbered
+    last_issued: i32 = 0  # the highest id that `Character.mount_request` has given out
+    calm_at: f64 = 0.0  # no summoning before this time
+
+    @jit
+    def is_seated(self) -> bool:
+        return self.state == State.MOUNTING or self.state == State.MOUNTED or self.state == State.DISMOUNT_PENDING
+
+
+@component
+class Ride:
+    mount: Entity = 0  # the one whose lease it holds, exactly while it is seated
+    reins: Reins = Reins()
+    due: f64 = 0.0  # when its state runs out
+    entered: int = 0  # the tick on which its state began
+    pending: MountRequest = MountRequest()  # the request that has not committed yet, in the two pending states
+    awaited: Entity = 0  # the mount that a pending summon is for, if that exists already
+    kind: u16 = NO_KIND  # of its mount, or its last one
+    buffered: Ask = Ask.NONE  # the action to do once it is on foot
+    travelled: bool = False  # on this tick it was placed or respawned, or its mount was taken far away
+    placed: bool = False  # and it stands where it should stay
+    blocking: Blocking = Blocking.ALL  # its own, and
+    mode: Mode = Mode.WALKING  # its mode, from before it was seated
+    announced: Entity = 0  # the mount of a `Mounted` event that has had no `Dismounted` yet
+    cause: Ask = Ask.NONE  # why, and
+    way: Way = Way.LEFT  # how, it last left a seat
+    corrections: u32 = 0
+    shift: Vec3 = Vec3(0, 0, 0)  # from the body to where the view was, when the body was last put somewhere
+    shifted_at: f64 = 0.0
+
+    @jit
+    def view_lag(self, seconds: f64) -> Vec3:
+        """From the body to the place that its view anchor rides on."""
+        left = 1 - clamp(f32(seconds - self.shifted_at) / VIEW_GLIDE, 0, 1)
+        return self.shift * (left * left * (3 - 2 * left))
+
+
+@struct
+class Probe:
+    position: Point = Point(0, 0, 0)
+    way: Way = Way.LEFT
+    fault: Fault = Fault.NONE
+
+
+@component
+class Exits:
+    """The spots that the latest search for an exit tried, in order."""
+
+    count: u8 = 0
+    probes: Annotated[Array[Probe], 5] = EMPTY
+
+
+@struct
+class Receipt:
+    request: MountRequest = MountRequest()
+    outcome: Outcome = Outcome()
+
+
+@component
+class Receipts:
+    next: u8 = 0  # the oldest row
+    forgotten: i32 = 0  # the highest id that has had to make room
+    rows: Annotated[Array[Receipt], RECEIPTS] = EMPTY
+
+
+@struct
+class CompanionRecord:
+    """All that a companion's entity is rebuilt from. The four numbers run from 0 to 1."""
+
+    identity: u64 = 0
+    kind: u16 = 0
+    health: f32 = 1.0
+    stamina: f32 = 1.0
+    bond: f32 = 0.0
+    injury: f32 = 0.0
+
+
+@component
+class Stable:
+    entitled: Annotated[Array[u64], MAX_MOUNT_KINDS // 64] = EMPTY  # a bit for each `MountRule.number`
+    out: Entity = 0  # its one companion that is in the world
+    count: u8 = 0
+    records: Annotated[Array[CompanionRecord], MAX_COMPANIONS] = EMPTY
+
+    @jit
+    def is_entitled(self, number: int) -> bool:
+        return self.entitled[number >> 6] >> u64(number & 63) & 1 != 0
+
+    @jit
+    def row_of(self, kind: int) -> int:
+        """The row of its companion of this kind, or else the first free row."""
+        for row in range(self.count):
+            if self.records[row].kind == kind:
+                return row
+        return self.count
+
+
+@event
+class TimedOut:
+    """The state that a session had at this revision has run its course."""
+
+    who: Entity
+    revision: u32
+
+
+@event
+class MountOutcome:
+    who: Entity
+    request: i32
+    ask: Ask
+    status: Status
+    reason: Reason
+    repeated: bool = False  # the stored answer to an exact repeat
+
+
+@event
+class SessionChanged:
+    who: Entity
+    old: State
+    new: State
+    revision: u32
+
+
+@event
+class Mounted:
+    who: Entity
+    mount: Entity
+
+
+@event
+class Dismounted:
+    """One follows each `Mounted`, unless the rider is despawned."""
+
+    who: Entity
+    mount: Entity
+    cause: Ask
+    way: Way

@@ -1,0 +1,72 @@
+"""Mounts: summoning, riding and dismounting; companions; and what each rider owns."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.mounts import NO_SKIN, Balked, Companion, Fins, Hooves, Mount, Temper, Wings
+from warband.components.riders import NO_KIND, Dismounted, Mounted, MountOutcome, Ride, Rider, SessionChanged, Stable
+from warband.content import KINDS, builtin_file
+from warband.content.abilities import CHARACTER
+from warband.content.mount_table import compile_mounts
+from warband.content.mounts import CURRENTS, MOUNT, MOUNTS, RIDER, SKINS, Contract, Profile, RiderSettings
+from warband.errors import UsageError
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Spawn
+from warband.systems.mount_lease.transitions import compile_lifecycle
+from warband.systems.order import systems_of
+
+_CONTRACTS = {Contract.GROUND: Hooves, Contract.FLYING: Wings, Contract.AQUATIC: Fins}
+_PROFILES = {
+    Profile.EPHEMERAL_UTILITY: (),
+    Profile.PERSISTENT_COMPANION: (Companion,),
+    Profile.DEEP_ANIMAL: (Companion, Temper),
+}
+
+
+def _components(context: Context, spawn: Spawn) -> list[object]:
+    if mount := spawn.kind.part(MOUNT):
+        if spawn.brain is not None:
+            raise UsageError(f"A mount is steered through its lease, so it takes no `brain={spawn.brain!r}`.")
+        return [Mount(), _CONTRACTS[mount.contract](), *(component() for component in _PROFILES[mount.profile])]
+    if not spawn.kind.part(CHARACTER):
+        return []
+    rider = spawn.kind.part(RIDER) or RiderSettings()
+    summons = context.content[KINDS].row(rider.summons) if rider.summons else NO_KIND
+    skin = context.content[SKINS].row(rider.skin) if rider.skin else NO_SKIN
+    return [Rider(sprint_toggles=rider.sprint == "toggle", summons=summons, skin=skin)]
+
+
+def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
+    if spawn.kind.part(MOUNT):
+        places = spawn.positions
+        context.world.write(ids, Mount, seat=places, yaw=spawn.yaws, footprint=places, last_safe=places)
+
+
+def _despawning(context: Context, ids: NDArray[np.int64]) -> None:
+    """A rider takes along its companion, and the mount under it unless that is a stray companion."""
+    world = context.world
+    ridden = world.read(ids[world.has(ids, Ride)], Ride)["mount"]
+    ridden = ridden[world.is_alive(ridden)]
+    world.write(ridden, Mount, rider=0)
+    owned = world.read(ids[world.has(ids, Stable)], Stable)["out"]
+    going = np.setdiff1d(np.union1d(ridden[~world.has(ridden, Companion)], owned), ids)
+    world.despawn(going[world.is_alive(going)])
+
+
+MOUNTS_FEATURE = Feature(
+    "mounts",
+    systems=systems_of("mounts"),
+    sections=[MOUNTS, MOUNT, RIDER, SKINS, CURRENTS],
+    files=[builtin_file("mounts")],
+    tables=lambda context: [compile_mounts(context.content, context.level, context.seed), compile_lifecycle()],
+    components=_components,
+    spawned=_spawned,
+    despawning=_despawning,
+    events={
+        "mounted": Mounted,
+        "dismounted": Dismounted,
+        "mount_outcome": MountOutcome,
+        "session_changed": SessionChanged,
+        "balked": Balked,
+    },
+)

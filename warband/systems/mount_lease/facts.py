@@ -1,0 +1,168 @@
+"""What has happened to riders and mounts. These systems state facts and make requests; only the lifecycle acts."""
+
+from warband.components.body import Body, Transform
+from warband.components.effects import INSTANT, ApplyEffect, Effect, Inputs
+from warband.components.life import Damaged, Respawned
+from warband.components.mounts import Ask, Fins, Gait, Mount, Surroundings
+from warband.components.movement import Landed, Mode, Movement, Placed
+from warband.components.riders import MountRequest, Ride, Rider, State, TimedOut
+from warband.components.tags import Tags
+from warband.components.terrain import Terrain
+from warband.content.mount_table import GaitRule, MountRule, MountTable
+from warband.content.mounts import Contract
+from warband.ecs import Entity, Lookup, Mut, Reader, Time, Writer, bundle, code_of, f32, jit, system
+from warband.spatial import Capsule
+from warband.systems.mount_lease.spots import SWIMS_FROM, surroundings
+
+_FOOTPRINTS_APART = 2.0  # metres
+_BEACHED_AFTER = 1.0  # seconds out of the water, which a leap does not last
+
+
+@system
+def notice_combat(damaged: Damaged, table: MountTable, riders: Lookup[Mut[Rider]], time: Time) -> None:
+    calm_at = time.seconds + table.calm_time - INSTANT
+    if damaged.victim in riders:
+        riders[damaged.victim].calm_at = calm_at
+    if damaged.source in riders:
+        riders[damaged.source].calm_at = calm_at
+
+
+@bundle
+class _Journeys:
+    placements: Reader[Placed]
+    respawns: Reader[Respawned]
+    table: MountTable
+    rides: Lookup[Mut[Ride]]
+    mounts: Lookup[Mount]
+
+
+@system
+def notice_travel(journeys: _Journeys) -> None:
+    rides, mounts = journeys.rides, journeys.mounts
+    for respawned in journeys.respawns:
+        if respawned.who in rides:
+            rides[respawned.who].travelled = True
+    for placed in journeys.placements:
+        if placed.fits and placed.who in rides:
+            rides[placed.who].travelled, rides[placed.who].placed = True, True
+        elif placed.fits and placed.who in mounts and mounts[placed.who].rider in rides:
+            if (placed.position - mounts[placed.who].seat).length() > journeys.table.travel_distance:
+                rides[mounts[placed.who].rider].travelled = True
+
+
+@system
+def hurt_by_hard_landing(
+    landed: Landed, table: MountTable, mounts: Lookup[Mount], bodies: Lookup[Body], effects: Writer[ApplyEffect]
+) -> None:
+    if landed.who in mounts and mounts[landed.who].rider != 0:
+        landing = table.of(bodies[landed.who].kind).hard_landing
+        damage = (landed.speed - landing.safe_speed) * landing.per_speed
+        if damage > 0:
+            effects.send(ApplyEffect(mounts[landed.who].rider, Effect.DAMAGE, inputs=Inputs(damage)))
+
+
+@bundle
+class _Senses:
+    table: MountTable
+    terrain: Terrain
+    effects: Writer[ApplyEffect]
+    time: Time
+
+
+@system
+def sense(
+    mount: Mut[Mount], transform: Transform, body: Body, movement: Movement, fins: Fins | None, senses: _Senses
+) -> None:
+    """Publish where the movement stage has left a mount, and how."""
+    table, terrain, foot = senses.table, senses.terrain, transform.position
+    rule = table.of(body.kind)
+    if len(table.volumes) > 0:
+        mount.around = surroundings(table, terrain, Capsule(foot, body.radius, body.height))
+    mount.trouble = Ask.FELL_OUT if foot.z < terrain.kill_height else _trouble(rule, body, movement, mount.around)
+    if fins is not None and (fins.dry_for > _BEACHED_AFTER or movement.mode == Mode.WALKING):
+        mount.trouble = Ask.BEACHED if mount.trouble == Ask.NONE else mount.trouble
+    if mount.flying and _has_crashed(rule, mount, transform, movement):
+        mount.trouble = Ask.CRASH
+        senses.effects.send(ApplyEffect(mount.rider, Effect.DAMAGE, inputs=Inputs(rule.flying.crash_damage)))
+    mount.seat, mount.yaw = foot + rule.seat_offset(transform.yaw), transform.yaw
+    mount.velocity, mount.flying = movement.velocity, movement.mode == Mode.FLYING
+    _stride(mount, rule, senses.time.dt, grounded=movement.mode == Mode.WALKING or movement.mode == Mode.FALLING)
+    if movement.mode == Mode.WALKING and (foot - mount.footprint).length_squared() > _FOOTPRINTS_APART**2:
+        mount.last_safe, mount.footprint = mount.footprint, foot
+
+
+@jit
+def _trouble(rule: MountRule, body: Body, movement: Movement, around: Surroundings) -> Ask:
+    if not body.alive:
+        return Ask.MOUNT_LOST
+    if around.force_dismount:
+        return Ask.ZONE
+    if around.depth > SWIMS_FROM * rule.height and rule.contract != Contract.AQUATIC:
+        return Ask.DEEP_WATER
+    return Ask.NONE if movement.steering else Ask.CROWD_CONTROL
+
+
+@jit
+def _has_crashed(rule: MountRule, mount: Mount, transform: Transform, movement: Movement) -> bool:
+    """Into a wall, and not by being placed. Coming down too fast is a hard landing instead."""
+    lost = mount.velocity.flat().length() - movement.velocity.flat().length()
+    return lost > rule.flying.crash_speed and mount.rider != 0 and not mount.corrected
+
+
+@jit
+def _stride(mount: Mut[Mount], rule: MountRule, dt: f32, grounded: bool) -> None:
+    speed = mount.velocity.flat().length() if grounded else (mount.velocity - mount.around.current).length()
+    gaits, share = rule.gaits, speed / rule.top_speed
+    rising, falling = _gait_at(gaits, share), _gait_at(gaits, share * (1 + gaits.hysteresis))
+    if code_of(rising) > code_of(mount.gait):
+        mount.gait = rising
+    elif code_of(falling) < code_of(mount.gait):
+        mount.gait = falling
+    if mount.gait != Gait.IDLE:
+        long = gaits.sprint_stride if mount.gait == Gait.SPRINT else gaits.run_stride
+        phase = mount.phase + speed * dt / (gaits.walk_stride if mount.gait == Gait.WALK else long)
+        mount.phase = phase - f32(int(phase))
+
+
+@jit
+def _gait_at(gaits: GaitRule, share: f32) -> Gait:
+    if share >= gaits.run_from:
+        return Gait.SPRINT if share >= gaits.sprint_from else Gait.RUN
+    return Gait.WALK if share >= gaits.walk_from else Gait.IDLE
+
+
+@bundle
+class _Watch:
+    mounts: Lookup[Mount]
+    tags: Lookup[Tags]
+    requests: Writer[MountRequest]
+    time_outs: Writer[TimedOut]
+    time: Time
+
+
+@system
+def carry_and_watch(
+    me: Entity,
+    rider: Rider,
+    ride: Mut[Ride],
+    transform: Mut[Transform],
+    movement: Mut[Movement],
+    body: Body,
+    watch: _Watch,
+) -> None:
+    """Keep a rider on its seat, and tell the lifecycle of anything that ends its session or its state."""
+    cause = Ask.NONE if movement.steering else Ask.CROWD_CONTROL
+    if ride.mount in watch.mounts:
+        mount = watch.mounts[ride.mount]
+        if not ride.placed:
+            transform.position, transform.yaw, movement.velocity = mount.seat, mount.yaw, mount.velocity
+        ride.corrections += int(mount.corrected)
+        cause = cause if mount.trouble == Ask.NONE else mount.trouble
+    elif ride.mount != 0:
+        cause = Ask.MOUNT_LOST
+    if not body.alive or ride.travelled:
+        cause = Ask.TRAVEL if body.alive else Ask.DEATH
+    if cause != Ask.NONE and rider.state != State.ON_FOOT and rider.state != State.RECOVERING:
+        watch.requests.send(MountRequest(me, cause))
+    if watch.time.seconds >= ride.due:
+        watch.time_outs.send(TimedOut(me, rider.revision))
