@@ -45,6 +45,7 @@ class Floor:
     triangle: i32 = -1
     platform: i32 = -1  # -1 for the fixed level
     clearing: Clearing = Clearing()  # the solver's own
+    patch: i32 = -1  # of the navigation surface, which stands in for `triangle` while nav walking
 
 
 @component

@@ -23,8 +23,9 @@ from warband.content import Names
 from warband.errors import UsageError
 from warband.simulation import arguments
 from warband.simulation.members.base import Members, labels, reading, vector
+from warband.simulation.navigating import bake_for
 
-_CHOSEN_MODES = Names("mode", [mode.value for mode in Mode if mode != Mode.NAV_WALKING])
+_CHOSEN_MODES = Names("mode", [mode.value for mode in Mode])
 _SHAPES = Names("shape of motion", map(str, MotionShape))
 _ENDS = Names("end of motion", map(str, MotionEnd))
 _NEEDED = {
@@ -67,7 +68,11 @@ class MovementMembers(Members):
     def set_mode(self, mode: str, custom: int = 0) -> None:
         """Change its mode of movement. `custom` is the number of a custom mode."""
         chosen = _CHOSEN_MODES[_CHOSEN_MODES.row(mode)]
-        self._write(Movement, mode=Mode(chosen), custom=arguments.whole_number(custom, "custom", 0, 255))
+        custom = arguments.whole_number(custom, "custom", 0, 255)
+        if chosen == Mode.NAV_WALKING:
+            self._require("navigation", "nav_walking")
+            bake_for(self._context, np.unique(self._read(Body)["kind"]).tolist())
+        self._write(Movement, mode=Mode(chosen), custom=custom)
 
     def set_gravity(self, direction: ArrayLike) -> None:
         """Make this direction its "down"."""

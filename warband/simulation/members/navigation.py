@@ -17,6 +17,9 @@ from warband.simulation.navigating import pathfinder_of, prepare_to_navigate
 
 Corners = NDArray[np.float64]
 
+_BEFORE_CORNER = (Leg.CORNER, Leg.LINK)
+_BEFORE_LANDING = (Leg.LINK, Leg.RUN_UP, Leg.TAKE_OFF, Leg.FLIGHT)
+
 
 class NavigationMembers(Members):
     __slots__ = ()
@@ -64,8 +67,7 @@ class NavigationMembers(Members):
         corner, beyond = (
             route[name].astype(np.float64) + tuple(pathfinder.surface.origin) for name in ("corner", "beyond")
         )
-        settled = {Leg.CORNER: [corner], Leg.LINK: [corner, beyond], **dict.fromkeys(_LEAPING, [beyond])}.get(leg, [])
-        points = [transform["position"], *settled]
+        points = [transform["position"], *[corner] * (leg in _BEFORE_CORNER), *[beyond] * (leg in _BEFORE_LANDING)]
         rest = pathfinder.path(points[-1], goal["position"], takes_links)
         return None if rest is None else np.vstack([*points, rest[1:]])
 
@@ -74,6 +76,3 @@ class NavigationMembers(Members):
         if (numbers <= 0).any():
             raise UsageError(f"`{name}` has {numbers.min():g}. Give a number above 0.")
         return numbers
-
-
-_LEAPING = (Leg.RUN_UP, Leg.TAKE_OFF, Leg.FLIGHT)

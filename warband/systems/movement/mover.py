@@ -17,6 +17,7 @@ from warband.components.movement import (
     RootMotion,
     Traced,
 )
+from warband.components.navigation import Surfaces
 from warband.components.neighbours import Neighbours
 from warband.components.terrain import Terrain
 from warband.content.movement import MovementTable, Tuning
@@ -36,6 +37,7 @@ class Scene:
     neighbours: Neighbours
     table: MovementTable
     motions: Motions
+    surfaces: Surfaces
     root_motions: Lookup[RootMotion]
     time: Time
     mode_changes: Writer[ModeChanged]
@@ -82,6 +84,7 @@ class Mover:
     floor: Floor
     tuning: Tuning
     drive: Drive
+    kind: i32
     squeezed: bool = False  # it overlaps another body
 
     @jit
@@ -107,12 +110,17 @@ class Mover:
 
 
 @jit
+def is_grounded(mode: Mode) -> bool:
+    return mode == Mode.WALKING or mode == Mode.NAV_WALKING
+
+
+@jit
 def top_speed(tuning: Tuning, mode: Mode, height: f32) -> f32:
     if mode == Mode.SWIMMING:
         return tuning.swim_speed
     if mode == Mode.FLYING:
         return tuning.fly_speed
-    return tuning.crouch_speed if mode == Mode.WALKING and height < tuning.height else tuning.walk_speed
+    return tuning.crouch_speed if is_grounded(mode) and height < tuning.height else tuning.walk_speed
 
 
 @jit
@@ -135,7 +143,7 @@ def enter(mover: Mut[Mover], scene: Scene, mode: Mode, custom: int = 0) -> None:
     if mode == mover.mode and custom == mover.custom:
         return
     scene.mode_changes.send(ModeChanged(mover.me, mover.mode, mode, mover.custom, u8(custom)))
-    if mover.mode == Mode.WALKING:
+    if is_grounded(mover.mode):
         mover.velocity += platform_velocity(mover, scene)
         mover.floor = Floor()
     mover.mode, mover.custom = mode, custom

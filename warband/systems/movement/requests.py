@@ -8,7 +8,7 @@ from warband.components.movement import ANY_MOTION, Gravity, Launch, Mode, Movem
 from warband.components.terrain import Spot, Terrain
 from warband.ecs import Lookup, Mut, Time, Writer, bundle, f32, f64, heading, jit, system
 from warband.spatial import Capsule
-from warband.systems.movement.mover import STILL, in_frame
+from warband.systems.movement.mover import STILL, in_frame, is_grounded
 from warband.systems.movement.root_motion import Driven, stop_sources, up_of
 
 RINGS = 4  # of spots that a placement tries round the one asked for, each a radius further out
@@ -73,5 +73,5 @@ def launch_bodies(launch: Launch, movements: Lookup[Mut[Movement]], gravities: L
     vertical = up * movement.velocity.dot(up)
     level = STILL if launch.set_horizontal else movement.velocity - vertical
     movement.velocity = level + (STILL if launch.set_vertical else vertical) + launch.velocity
-    if movement.mode == Mode.WALKING and movement.velocity.dot(up) > 1e-4 * movement.velocity.length():
+    if is_grounded(movement.mode) and movement.velocity.dot(up) > 1e-4 * movement.velocity.length():
         movement.mode = Mode.FALLING

@@ -8,7 +8,8 @@ from warband.spatial import Capsule
 from warband.spatial.floor_clearing import Clearing
 from warband.systems.movement.falling import fall
 from warband.systems.movement.fluids import SWIMS_FROM, fly, immersion, swim
-from warband.systems.movement.mover import STILL, UP, Drive, Mover, Scene, end_of_tick, enter, in_frame
+from warband.systems.movement.mover import STILL, UP, Drive, Mover, Scene, end_of_tick, enter, in_frame, is_grounded
+from warband.systems.movement.nav_walking import nav_walk
 from warband.systems.movement.platforms import meet_platforms
 from warband.systems.movement.root_motion import drive_of
 from warband.systems.movement.volumes import appear_in_volumes, cross_volumes
@@ -89,6 +90,7 @@ def take_mover(
         copy(floor),
         copy(scene.table.kinds[body.kind]),
         Drive() if root.latest < 0 else drive_of(scene.motions, root.latest, up),
+        body.kind,
     )
 
 
@@ -127,10 +129,10 @@ def _spend_tick(mover: Mut[Mover], scene: Scene, intent: Mut[Intent], steers: bo
     crouches = steers and intent.is_held(Action.CROUCH)
     if crouches or mover.height != mover.tuning.height:
         _crouch_or_stand(mover, scene, crouches)
-    if drive.active or len(terrain.volumes.rows) > 0 or mover.mode == Mode.NAV_WALKING:
+    if drive.active or len(terrain.volumes.rows) > 0:
         _choose_mode(mover, scene)
     for _ in range(MOST_MODES):
-        left = walk(mover, scene, left) if mover.mode == Mode.WALKING else _leave_the_ground(mover, scene, left)
+        left = walk(mover, scene, left) if mover.mode == Mode.WALKING else _other_mode(mover, scene, left)
         if left <= 1e-6:
             break
     if drive.share < 1:  # the source ended within the tick, and leaves its full speed behind
@@ -138,9 +140,11 @@ def _spend_tick(mover: Mut[Mover], scene: Scene, intent: Mut[Intent], steers: bo
 
 
 @jit(inline=False)
-def _leave_the_ground(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
+def _other_mode(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     if mover.mode == Mode.FALLING:
         return fall(mover, scene, dt)
+    if mover.mode == Mode.NAV_WALKING:
+        return nav_walk(mover, scene, dt)
     if mover.mode == Mode.SWIMMING:
         swim(mover, scene, dt)
     else:
@@ -151,12 +155,10 @@ def _leave_the_ground(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
 @jit(inline=False)
 def _choose_mode(mover: Mut[Mover], scene: Scene) -> None:
     drive = mover.drive
-    if mover.mode == Mode.NAV_WALKING:  # with no navigation surface, it walks on the level
-        enter(mover, scene, Mode.WALKING)
     pull = drive.extra + (drive.velocity if drive.lifts else STILL)
-    if mover.mode == Mode.WALKING and pull.dot(mover.up) > 1e-4 * pull.length():
+    if is_grounded(mover.mode) and pull.dot(mover.up) > 1e-4 * pull.length():
         enter(mover, scene, Mode.FALLING)
-    sinks = mover.mode == Mode.WALKING or (mover.mode == Mode.FALLING and mover.velocity.dot(mover.up) <= 0)
+    sinks = is_grounded(mover.mode) or (mover.mode == Mode.FALLING and mover.velocity.dot(mover.up) <= 0)
     if sinks and len(scene.terrain.volumes.rows) > 0 and immersion(mover, scene) > SWIMS_FROM:
         enter(mover, scene, Mode.SWIMMING)
 
@@ -164,7 +166,7 @@ def _choose_mode(mover: Mut[Mover], scene: Scene) -> None:
 @jit(inline=False)
 def _crouch_or_stand(mover: Mut[Mover], scene: Scene, crouches: bool) -> None:
     """The feet stay where they are. Growing needs room."""
-    on_foot = mover.mode == Mode.WALKING or mover.mode == Mode.FALLING
+    on_foot = is_grounded(mover.mode) or mover.mode == Mode.FALLING
     height = mover.tuning.crouched_height if crouches and on_foot else mover.tuning.height
     growth = mover.up * (height - mover.height)
     if height == mover.height:
@@ -184,7 +186,9 @@ def put_back(
     fell_out = mover.position.z < terrain.kill_height
     if fell_out and body.alive:
         scene.falls.send(FellOut(mover.me))
-    still = mover.stick == STILL and not mover.squeezed and (mover.position - transform.position).length_squared() < 1e-12
+    still = (
+        mover.stick == STILL and not mover.squeezed and (mover.position - transform.position).length_squared() < 1e-12
+    )
     movement.resting = (
         still and mover.mode == Mode.WALKING and mover.up == UP and not (fell_out or len(terrain.platforms.rows))
     )

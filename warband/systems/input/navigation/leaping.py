@@ -1,4 +1,4 @@
-"""Taking a link, with the same stick and jump button as a player: slow down at its start, run up, and leave the ground."""
+"""Taking a link, with the stick and the jump button: slow down at its start, run up, and leave the ground."""
 
 from warband.components.goal import Goal
 from warband.components.intent import Action, Intent
