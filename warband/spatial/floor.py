@@ -9,7 +9,7 @@ import math
 from warband.kernel import Point, Span, f32, f64, i32, jit, struct
 
 UPRIGHT = 0.1  # a triangle whose normal has less of an upward part is listed as a wall
-UNKNOWN = -1  # a facet's triangle where the cell cannot answer: it is too crowded, or a platform passes through
+UNKNOWN = -1  # a facet's triangle where the cell cannot answer: it is too crowded, or there is water or a platform
 
 
 @struct
@@ -32,6 +32,7 @@ class Cell:
     first: i32
     walls: i32
     end: i32
+    open: f32 = math.inf  # the least gap to a wall
 
 
 @struct

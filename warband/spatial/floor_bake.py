@@ -9,6 +9,8 @@ from warband.kernel import Buffer, Mut, Point, Span, Vec3d, copy, dtype_of, f32,
 from warband.spatial.floor import UNKNOWN, UPRIGHT, Cell, Facet, Floors, Tile
 from warband.spatial.floor_walk import LONGEST_STRIDE
 from warband.spatial.geometry import Geometry
+from warband.spatial.index import Index
+from warband.spatial.indexing import build_index
 from warband.spatial.triangle import Triangle
 
 FINEST = 1.0  # metres: no cell is smaller, since its neighbours would list the same triangles
@@ -19,14 +21,6 @@ MOST_CANDIDATES = 512  # looked at for one cell
 
 _EVERYWHERE = 1e9  # metres
 _MARGIN = 1e-3  # metres added to the reach, well above rounding
-
-
-@struct
-class Barred:
-    """A box in which no short cut may be taken."""
-
-    low: Point
-    high: Point
 
 
 @struct
@@ -55,7 +49,7 @@ def bake_floors(geometry: Geometry, bounds: NDArray[np.float64], widest: float, 
     tiles["first"] = ends - tiles["side"] ** 2
 
     cells, lists = _rows(Cell, ends[-1]), local(_Lists())
-    boxes = np.ascontiguousarray(barred, np.float64).reshape(-1, 6).view(dtype_of(Barred)).ravel()
+    boxes = build_index(barred[:, 0], barred[:, 1])
     _fill_cells(geometry, Floors(origin, reach, 1 / size, across, rows, tiles, cells, facets), boxes, cells, lists)
     return Floors(origin, reach, 1 / size, across, rows, tiles, cells, np.asarray(lists.facets))
 
@@ -96,11 +90,6 @@ class _Square:
         )
         return _Square(x, y, half)
 
-    @jit
-    def nears(self, box: Barred, reach: f64) -> bool:
-        low, high = self.low(reach), self.high(reach)
-        return box.low.x <= high.x and low.x <= box.high.x and box.low.y <= high.y and low.y <= box.high.y
-
 
 @jit
 def _tile_square(floors: Floors, tile: int) -> _Square:
@@ -122,26 +111,20 @@ def _count_triangles(geometry: Geometry, floors: Floors, counts: Mut[Span[i32]])
 
 
 @native
-def _fill_cells(
-    geometry: Geometry, floors: Floors, barred: Span[Barred], cells: Mut[Span[Cell]], lists: Mut[_Lists]
-) -> None:
+def _fill_cells(geometry: Geometry, floors: Floors, barred: Index, cells: Mut[Span[Cell]], lists: Mut[_Lists]) -> None:
     for number in range(len(floors.tiles)):
         tile, whole = floors.tiles[number], _tile_square(floors, number)
-        is_barred = False
-        for box in barred:
-            is_barred |= whole.nears(box, floors.reach)
         for part in range(tile.side * tile.side):
-            boxes = barred[0 : len(barred) if is_barred else 0]
-            cells[tile.first + part] = _list_cell(geometry, floors, whole.part(part, tile.side), boxes, lists)
+            cells[tile.first + part] = _list_cell(geometry, floors, whole.part(part, tile.side), barred, lists)
 
 
 @jit
-def _list_cell(geometry: Geometry, floors: Floors, square: _Square, barred: Span[Barred], lists: Mut[_Lists]) -> Cell:
+def _list_cell(geometry: Geometry, floors: Floors, square: _Square, barred: Index, lists: Mut[_Lists]) -> Cell:
     first, level, reach = len(lists.facets), floors.origin.z, floors.reach + _MARGIN
     lists.walls.clear()
-    for box in barred:
-        if square.nears(box, reach):
-            lists.facets.append(Facet(UNKNOWN, f32(0), f32(box.low.z - level), f32(box.high.z - level)))
+    for number in barred.within(square.low(reach), square.high(reach)):
+        box, lift = barred.boxes[number], f32(barred.origin.z - level)
+        lists.facets.append(Facet(UNKNOWN, f32(0), box.low.z + lift, box.high.z + lift))
     candidates = 0
     for number in geometry.within(square.low(reach), square.high(reach)):
         triangle = geometry.triangles[number]
@@ -158,7 +141,7 @@ def _list_cell(geometry: Geometry, floors: Floors, square: _Square, barred: Span
     walls = len(lists.facets)
     for wall in lists.walls:
         lists.facets.append(wall)
-    return Cell(first, walls, len(lists.facets))
+    return Cell(first, walls, len(lists.facets), lists.walls[0].gap if len(lists.walls) else f32(math.inf))
 
 
 @jit(inline=False)

@@ -8,6 +8,7 @@ import math
 
 from warband.kernel import Mut, Span, Vec3, Vec3d, copy, f32, f64, jit, local, struct
 from warband.spatial.floor import UNKNOWN, Facet, Floors
+from warband.spatial.floor_drop import level_gap
 from warband.spatial.floor_walk import Walker, facing
 from warband.spatial.shapes import TOUCH, place
 from warband.spatial.triangle import Triangle
@@ -104,14 +105,6 @@ def _keep_off(clearing: Mut[Clearing], other: Triangle, walker: Walker, up: Vec3
         lean = normal.z / up.z  # the capsule rises and falls with the floor
         clearing.bound(up.x * lean - normal.x, up.y * lean - normal.y, gap + _FLUSH)
         return True
-    line = place(walker.foot)
-    a, b, c, best, room = other.a - line, other.b - line, other.c - line, Vec3d(0, 0, 0), 0.0
-    for side in range(4):  # across each edge, and then towards its middle
-        towards = Vec3d(b.y - a.y, a.x - b.x, 0) if side < 3 else Vec3d(a.x + b.x + c.x, a.y + b.y + c.y, 0)
-        towards = towards.normalized() * math.copysign(1.0, towards.dot(a))
-        distance = min(towards.dot(a), towards.dot(b), towards.dot(c)) - walker.radius
-        if distance > room:
-            best, room = towards, distance
-        a, b, c = b, c, a
-    clearing.bound(best.x, best.y, room)
-    return room > 0
+    towards, distance = level_gap(other, place(walker.foot))
+    clearing.bound(towards.x, towards.y, distance - walker.radius)
+    return distance > walker.radius

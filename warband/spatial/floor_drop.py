@@ -74,3 +74,18 @@ def _drop_on_edge(start: Vec3d, along: Vec3d, radius: f64) -> Drop:
     if aside >= (radius - GRAZE) * (radius - GRAZE):
         return no_drop()
     return Drop(contact.z + math.sqrt(radius * radius - aside) - radius, contact, False)
+
+
+@jit(inline=False)
+def level_gap(triangle: Triangle, line: Vec3d) -> tuple[Vec3d, f64]:
+    """A level direction in which all of a triangle lies away from an upright line, and how far. 0 if none is found."""
+    a, b, c, best, most = triangle.a - line, triangle.b - line, triangle.c - line, Vec3d(0, 0, 0), 0.0
+    for side in range(4):  # across each edge, and then towards its middle
+        x, y = (b.y - a.y, a.x - b.x) if side < 3 else (a.x + b.x + c.x, a.y + b.y + c.y)
+        scale = math.copysign(1.0, x * a.x + y * a.y) / max(math.sqrt(x * x + y * y), 1e-12)
+        x, y = x * scale, y * scale
+        distance = min(x * a.x + y * a.y, x * b.x + y * b.y, x * c.x + y * c.y)
+        if distance > most:
+            best, most = Vec3d(x, y, 0), distance
+        a, b, c = b, c, a
+    return best, most

@@ -8,7 +8,7 @@ import math
 
 from warband.kernel import Point, Span, Vec3, Vec3d, copy, f32, f64, i32, jit, struct
 from warband.spatial.floor import NO_FACET, UNKNOWN, Facet, Floors, swept_radius
-from warband.spatial.floor_drop import GRAZE, NOWHERE, drop_on, no_drop
+from warband.spatial.floor_drop import GRAZE, NOWHERE, drop_on, level_gap, no_drop
 from warband.spatial.shapes import TOUCH, exact, place, rounded
 from warband.spatial.triangle import Triangle, nearest_between
 
@@ -80,15 +80,32 @@ def stride(floors: Floors, triangles: Span[Triangle], walker: Walker, move: Vec3
         return Stride()
     cell = floors.cells[floors.cell_at(walker.foot.x + move.x, walker.foot.y + move.y)]
     level = f32(walker.foot.z - floors.origin.z)
-    walled = False
-    for facet in floors.facets[cell.walls : cell.end]:
-        walled |= (facet.gap < reach) & (facet.high > level - walker.step - walker.radius)
-    if walled:
+    if cell.open < reach:
         return _stride_by_walls(floors, triangles, walker, move, reach)
     return _settle(floors.facets[cell.first : cell.walls], triangles, walker, move, level)
 
 
-@jit(inline=False)
+@jit
+def is_free_flight(floors: Floors, triangles: Span[Triangle], walker: Walker, move: Vec3) -> bool:
+    """Whether a move through the air surely touches nothing."""
+    middle, reach = walker.foot + move * 0.5, walker.radius + move.flat().length() * 0.5
+    if reach > floors.reach:
+        return False
+    cell, level = floors.cells[floors.cell_at(middle.x, middle.y)], f32(walker.foot.z - floors.origin.z)
+    lowest, highest = level + min(move.z, 0.0), level + max(move.z, 0.0) + walker.height
+    for facet in floors.facets[cell.first : cell.end]:
+        if (facet.gap < reach) & (facet.high >= lowest) & (facet.low <= highest):
+            if facet.triangle == UNKNOWN:
+                return False
+            normal, gap = facing(triangles[facet.triangle], walker)
+            if min(gap, gap + normal.dot(exact(move))) < -TOUCH:
+                towards, distance = level_gap(triangles[facet.triangle], place(walker.foot))
+                if distance - max(towards.dot(exact(move)), 0.0) < walker.radius - TOUCH:
+                    return False
+    return True
+
+
+@jit
 def _settle(facets: Span[Facet], triangles: Span[Triangle], walker: Walker, move: Vec3, level: f32) -> Stride:
     """Lower the capsule onto the floors at the end of a move. `level` is the height of its foot, as facets count."""
     line, radius = place(walker.foot) + exact(move), f64(walker.radius)

@@ -2,7 +2,18 @@ import numpy as np
 import pytest
 
 import warband as wb
-from tests.systems.movement.rigs import HEIGHT, RADIUS, at_any_rate, boxes, follow, level_of, run, runner, simulate, strip
+from tests.systems.movement.rigs import (
+    HEIGHT,
+    RADIUS,
+    at_any_rate,
+    boxes,
+    follow,
+    level_of,
+    run,
+    runner,
+    simulate,
+    strip,
+)
 from warband.spatial import Volume
 
 WATER = Volume("water", (-40, -40, -8), (40, 40, 0))

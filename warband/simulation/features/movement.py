@@ -22,7 +22,7 @@ from warband.ecs import Point
 from warband.errors import InvariantError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
-from warband.spatial import Level
+from warband.spatial import Level, VolumeKind
 from warband.spatial.floor_bake import bake_floors
 from warband.systems.order import systems_of
 
@@ -32,8 +32,9 @@ WIDEST_BAKED = 1.2  # metres of radius. A wider body always sweeps, so that it c
 def terrain_of(level: Level, widest: float) -> Terrain:
     """The level, with short cuts for bodies up to this radius."""
     platforms = level.platform_table
-    swept_by_platforms = np.stack([platforms.rows["low"], platforms.rows["high"]], axis=1)
-    floors = bake_floors(level.geometry, level.bounds, widest, swept_by_platforms)
+    barred = [(row["low"], row["high"]) for row in platforms.rows]
+    barred += [(volume.low, volume.high) for volume in level.volumes if volume.kind == VolumeKind.WATER]
+    floors = bake_floors(level.geometry, level.bounds, widest, np.array(barred, float).reshape(-1, 2, 3))
     anchor = Point(*level.recovery_anchor)
     return Terrain(level.geometry, floors, level.volume_table, platforms, level.kill_height, anchor)
 

@@ -10,10 +10,10 @@ from typing import Annotated
 
 from warband.components.body import Blocking
 from warband.components.movement import Deed, Traced
-from warband.ecs import EMPTY, Array, Entity, Mut, Vec3, code_of, copy, f32, heading, jit, local, struct
+from warband.ecs import EMPTY, Array, Entity, Mut, Point, Vec3, code_of, copy, f32, heading, jit, local, struct
 from warband.spatial import Neighbour
 from warband.spatial.floor_walk import Fence, within_fences
-from warband.systems.movement.mover import STILL, TINY, UP, Mover, Scene, in_frame
+from warband.systems.movement.mover import STILL, TINY, Mover, Scene, in_frame
 from warband.systems.movement.root_motion import drive_of
 
 MOST_FENCES = 8  # the nearest bodies count
@@ -22,24 +22,15 @@ _GLANCING = 0.5  # a rush slides past a body whose direction has a smaller cosin
 _GOLDEN_ANGLE = 2.399963
 
 
-@jit
+@jit(inline=False)
 def among_bodies(mover: Mut[Mover], scene: Scene, move: Vec3, dt: f32) -> Vec3:
     """What other bodies leave of a level move."""
+    length = move.length()
     if mover.blocking == Blocking.NOBODY or mover.drive.through_bodies:
         return move
-    length = move.length()
     if mover.drive.overrides or length > mover.radius:
         return _rush(mover, scene, move)
-    grid, reach, near = scene.neighbours.grid, mover.radius + 2 * length, 0
-    if mover.up != UP:
-        return _keep_apart(mover, scene, move, dt)
-    for run in grid.bins.runs(mover.position, reach + grid.widest):
-        for other in grid.entries[run.first : run.end]:
-            apart = reach + other.radius
-            near += ((other.position - mover.position).flat().length_squared() < apart * apart) & (
-                other.entity != mover.me
-            )
-    return _keep_apart(mover, scene, move, dt) if near else move
+    return keep_apart(mover, scene, move, length, dt)
 
 
 @jit
@@ -59,86 +50,129 @@ def _contact_distance(mover: Mover, other: Neighbour) -> f32:
     """The level distance at which two capsules touch: 0 if one passes over the other. Both stand the mover's way up."""
     above, radii = mover.height_of(other.position), mover.radius + other.radius
     between_axes = max(above + radii - mover.height, radii - above - other.height, 0.0)
-    return math.sqrt(max(radii * radii - between_axes * between_axes, 0.0))
+    return radii if between_axes == 0 else math.sqrt(max(radii * radii - between_axes * between_axes, 0.0))
 
 
 @jit
-def _search_radius(mover: Mover, scene: Scene, reach: f32) -> f32:
-    lean = math.sqrt(max(1 - mover.up.z * mover.up.z, 0.0))
-    return reach + mover.radius + scene.neighbours.grid.widest + lean * mover.height
+def _lean(mover: Mover) -> f32:
+    """How much further off, seen from above, the feet of a body that it touches can be, if it is not upright."""
+    return f32(0) if mover.is_upright() else math.sqrt(max(1 - mover.up.z * mover.up.z, 0.0)) * mover.height
 
 
 @struct
 class _Fences:
+    """Each knows its body's row in the grid. A room below 0 is half of an overlap."""
+
     count: int = 0
     rows: Annotated[Array[Fence], MOST_FENCES] = EMPTY
-    others: Annotated[Array[Entity], MOST_FENCES] = EMPTY
 
     @jit
-    def add(self: Mut["_Fences"], fence: Fence, other: Entity) -> None:
-        at = self.count
-        if at == MOST_FENCES:
-            at = 0
-            for row in range(MOST_FENCES):
-                at = row if self.rows[row].room > self.rows[at].room else at
-            if self.rows[at].room <= fence.room:
-                return
-        self.rows[at], self.others[at], self.count = fence, other, min(self.count + 1, MOST_FENCES)
+    def add(self: Mut["_Fences"], fence: Fence) -> None:
+        if self.count < MOST_FENCES:
+            self.rows[self.count] = fence
+            self.count += 1
+        else:
+            self._replace_loosest(fence)
+
+    @jit(inline=False)
+    def _replace_loosest(self: Mut["_Fences"], fence: Fence) -> None:
+        at = 0
+        for row in range(MOST_FENCES):
+            at = row if self.rows[row].room > self.rows[at].room else at
+        if self.rows[at].room > fence.room:
+            self.rows[at] = fence
+
+    @jit(inline=False)
+    def part(self: Mut["_Fences"], most: f32) -> Vec3:
+        """The way out of the overlaps. In a heap it leads further into some bodies, so those make room for it."""
+        parting = STILL
+        for fence in self.rows[0 : self.count]:
+            parting -= fence.normal * min(fence.room, 0.0)
+        parting = parting.limited(most)
+        for row in range(self.count):
+            overlapped = self.rows[row]
+            if overlapped.room < 0:
+                overlapped.room = max(-overlapped.normal.dot(parting), 0.0)
+        return parting
 
     @jit
     def most_crossed(self, move: Vec3) -> int:
         """Its row, or -1."""
-        worst, excess = -1, f32(TINY)
+        worst, most = -1, f32(TINY)
         for row in range(self.count):
-            if self.rows[row].excess(move) > excess:
-                worst, excess = row, self.rows[row].excess(move)
+            excess = self.rows[row].excess(move)
+            worst, most = row if excess > most else worst, max(excess, most)
         return worst
 
 
-@jit(inline=False)
-def _keep_apart(mover: Mut[Mover], scene: Scene, wanted: Vec3, dt: f32) -> Vec3:
-    fences, parting, longest = local(_Fences()), STILL, wanted.length()
-    for other in scene.neighbours.grid.near(mover.position, _search_radius(mover, scene, 2 * longest)):
-        away, touching = mover.level(mover.position - other.position), _contact_distance(mover, other)
-        if touching > 0 and _blocks(mover, other):
-            distance = away.length()
-            normal, gap = away / distance if distance > TINY else _any_way(mover, other), distance - touching
-            fences.add(Fence(normal, gap * 0.5), other.entity)
-            if gap < -_OVERLAP:
-                parting, mover.squeezed = parting - normal * (gap * 0.5), True
-    parting = parting.limited(mover.tuning.parting_speed * dt)
-    for row in range(fences.count):  # in a heap, the way out of some bodies leads further into others
-        fence = fences.rows[row]
-        fence.room = max(-fence.normal.dot(parting) if fence.room < -_OVERLAP else fence.room, 0.0)
-    wanted += parting
+@jit
+def keep_apart(mover: Mut[Mover], scene: Scene, wanted: Vec3, longest: f32, dt: f32) -> Vec3:
+    """What other bodies leave of an ordinary move, which is known to be no longer than `longest`."""
+    grid, fences = scene.neighbours.grid, local(_Fences())
+    reach = mover.radius + 2 * longest + _lean(mover)
+    for run in grid.bins.runs(mover.position, reach + grid.widest):
+        row = run.first
+        for other in grid.entries[run.first : run.end]:
+            x, y, apart = other.position.x - mover.position.x, other.position.y - mover.position.y, reach + other.radius
+            # As one test, which seldom passes. Its own entry is near on every tick, at a place that cannot be foreseen.
+            if x * x + y * y < (apart * apart if other.entity != mover.me else f32(0)):
+                _fence_off(mover, fences, other, row)
+            row += 1
+    if fences.count == 0:
+        return wanted
+    if mover.squeezed:
+        wanted += fences.part(mover.tuning.parting_speed * dt)
+    return _within(mover, scene, fences, wanted)
+
+
+@jit
+def _fence_off(mover: Mut[Mover], fences: Mut[_Fences], other: Neighbour, row: int) -> None:
+    away, touching = mover.level(mover.position - other.position), _contact_distance(mover, other)
+    if touching > 0 and _blocks(mover, other):
+        distance = away.length()
+        normal = away * (1 / distance) if distance > TINY else _any_way(mover.me, other.entity, mover.up)
+        overlaps = distance < touching - _OVERLAP
+        fences.add(Fence(normal, max(distance - touching, -touching if overlaps else f32(0)) * 0.5, row))
+        mover.squeezed |= overlaps
+
+
+@jit
+def _within(mover: Mover, scene: Scene, fences: _Fences, wanted: Vec3) -> Vec3:
     move, earlier = wanted, Fence()
     for _ in range(3):
         row = fences.most_crossed(move)
         if row < 0:
             return move
         move, earlier = within_fences(wanted, fences.rows[row], earlier), copy(fences.rows[row])
-        _trace(mover, scene, move, earlier.normal, fences.others[row])
+        if mover.traced:
+            _trace(
+                scene,
+                mover.me,
+                mover.position,
+                move,
+                earlier.normal,
+                scene.neighbours.grid.entries[earlier.what].entity,
+            )
     for fence in fences.rows[0 : fences.count]:  # standing still crosses none, so a short enough move is allowed
         if fence.excess(move) > TINY:
             move *= fence.room / (fence.room + fence.excess(move))
     return move
 
 
-@jit
-def _any_way(mover: Mover, other: Neighbour) -> Vec3:
+@jit(inline=False)
+def _any_way(me: Entity, other: Entity, up: Vec3) -> Vec3:
     """Opposite ways for two bodies on the very same spot."""
-    mine, theirs = f32(mover.me & 0xFFFF) * _GOLDEN_ANGLE, f32(other.entity & 0xFFFF) * _GOLDEN_ANGLE
-    way = heading(mine) - heading(theirs) + Vec3(1e-3 if mover.me < other.entity else -1e-3, 0, 0)
-    return in_frame(way.normalized(), mover.up)
+    way = heading(f32(me & 0xFFFF) * _GOLDEN_ANGLE) - heading(f32(other & 0xFFFF) * _GOLDEN_ANGLE)
+    return in_frame((way + Vec3(1e-3 if me < other else -1e-3, 0, 0)).normalized(), up)
 
 
 @jit(inline=False)
 def _rush(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
     """A long or exact move, such as a dash, is swept instead: only what it would really hit may shorten it."""
-    made = STILL
+    grid, made = scene.neighbours.grid, STILL
     for _ in range(3):
         soonest, normal, met, length = f32(1), STILL, 0, move.length()
-        for other in scene.neighbours.grid.near(mover.position + made + move, _search_radius(mover, scene, length)):
+        for other in grid.near(mover.position + made + move, length + mover.radius + grid.widest + _lean(mover)):
             away, touching = mover.level(mover.position - other.position) + made, _contact_distance(mover, other)
             if away.dot(move) < 0 and touching > 0 and _blocks(mover, other):
                 oncoming = move - _rush_of(mover, scene, other.entity)
@@ -146,8 +180,8 @@ def _rush(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
                 if time < soonest or (time == soonest and other.entity < met):
                     soonest, normal, met = time, (away + oncoming * time).normalized(), other.entity
         made += move * soonest
-        if met:
-            _trace(mover, scene, made, normal, met)
+        if met and mover.traced:
+            _trace(scene, mover.me, mover.position, made, normal, met)
         if not met or -move.dot(normal) > _GLANCING * length:
             break
         move = (move - normal * move.dot(normal)) * (1 - soonest)
@@ -172,7 +206,6 @@ def _time_to_touch(away: Vec3, move: Vec3, touching: f32) -> f32:
     return min(max(outside, 0.0) / (closing + math.sqrt(discriminant)), 1.0)
 
 
-@jit
-def _trace(mover: Mover, scene: Scene, move: Vec3, normal: Vec3, other: Entity) -> None:
-    if mover.traced:
-        scene.traces.send(Traced(mover.me, Deed.BODY, mover.position, move, True, normal=normal, other=other))
+@jit(inline=False)
+def _trace(scene: Scene, who: Entity, start: Point, move: Vec3, normal: Vec3, other: Entity) -> None:
+    scene.traces.send(Traced(who, Deed.BODY, start, move, True, normal=normal, other=other))

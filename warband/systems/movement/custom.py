@@ -7,10 +7,12 @@ from warband.components.intent import Intent
 from warband.components.movement import Floor, Gravity, Mode, Movement, RootMotion
 from warband.ecs import Entity, Mut, System, f32, jit, local, system
 from warband.errors import DefinitionError
+from warband.systems.movement.handover import catch_up, put_back, take_mover
 from warband.systems.movement.mover import UP, Mover, Scene
 from warband.systems.movement.neighbours import list_bodies_after
 from warband.systems.movement.platforms import meet_platforms
-from warband.systems.movement.solver import catch_up, move_bodies, put_back, take_mover
+from warband.systems.movement.root_motion import drive_of
+from warband.systems.movement.solver import move_bodies
 
 CUSTOM_MODES = 256
 
@@ -42,12 +44,11 @@ def custom_mode(number: int) -> Callable[[Callable[[Mover, Scene, f32], None]], 
             if movement.mode != Mode.CUSTOM or movement.custom != number:
                 return
             up = UP if gravity is None else gravity.up
-            mover = local(take_mover(me, transform, body, movement, floor, intent, root, up, scene))
+            drive = drive_of(scene.motions, root.latest, up)
+            mover = local(take_mover(me, transform, body, movement, floor, intent, up, drive, scene))
             catch_up(mover, scene, movement)
             if len(scene.terrain.platforms.rows) > 0:
                 meet_platforms(mover, scene)
-            if movement.steering and body.alive:
-                mover.yaw = intent.yaw
             move(mover, scene, scene.time.dt)
             put_back(mover, scene, transform, body, movement, floor)
 

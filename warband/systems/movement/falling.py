@@ -2,9 +2,10 @@
 
 from warband.components.movement import Deed, Floor, Landed, Mode, Traced
 from warband.ecs import Mut, Vec3, f32, jit
+from warband.spatial.floor_walk import Walker, is_free_flight
 from warband.systems.movement.blocking import among_bodies
 from warband.systems.movement.footing import stand_on
-from warband.systems.movement.mover import UP, Mover, Scene, enter, platform_velocity
+from warband.systems.movement.mover import Mover, Scene, enter, platform_velocity
 from warband.systems.movement.sliding import Slide, slide
 from warband.systems.movement.steering import keep_to
 
@@ -38,20 +39,18 @@ def fall(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
 @jit
 def _steer_in_air(mover: Mover, dt: f32) -> Vec3:
     """There is no friction. A speed above the limit is kept, but not added to."""
-    level, way = mover.level(mover.velocity), mover.stick.normalized()
-    downhill = mover.level(mover.floor.normal).normalized()
-    way -= downhill * min(way.dot(downhill), 0.0)  # pressing against a steep slope does not hold a body on it
-    limit = max(mover.top_speed() * mover.stick.length(), level.length())
+    level, way = mover.level(mover.velocity), mover.way
+    if mover.floor.hit:  # pressing against a steep slope does not hold a body on it
+        downhill = mover.level(mover.floor.normal).normalized()
+        way -= downhill * min(way.dot(downhill), 0.0)
+    limit = max(mover.top_speed() * mover.push, level.length())
     return (level + way * (mover.tuning.acceleration * mover.air_control * dt)).limited(limit)
 
 
 @jit
 def _take_short_cut(mover: Mut[Mover], scene: Scene, move: Vec3) -> bool:
-    half = abs(move.z) * 0.5
-    radius = mover.radius + move.flat().length() * 0.5
-    if mover.up != UP or not scene.terrain.floors.is_clear(
-        mover.position + move * 0.5, radius, half, half + mover.height
-    ):
+    terrain, walker = scene.terrain, Walker(mover.position, mover.radius, mover.height)
+    if not (mover.is_upright() and is_free_flight(terrain.floors, terrain.geometry.triangles, walker, move)):
         return False
     if mover.traced:
         scene.traces.send(Traced(mover.me, Deed.SHORT_CUT, mover.position, move))

@@ -56,7 +56,7 @@ def swim(mover: Mut[Mover], scene: Scene, dt: f32) -> None:
     drift = mover.up * ((tuning.buoyancy * depth - 1) * _DRIFT)
     climbing = _faces_low_ledge(mover, scene, depth)
     if climbing:
-        mover.velocity = (mover.stick.normalized() * 0.5 + mover.up) * tuning.swim_speed
+        mover.velocity = (mover.way * 0.5 + mover.up) * tuning.swim_speed
     else:
         mover.velocity = drift + steer(mover, mover.velocity - drift, stick, tuning.fluid_friction * depth, dt)
     move_freely(mover, scene, dt)
@@ -67,8 +67,8 @@ def swim(mover: Mut[Mover], scene: Scene, dt: f32) -> None:
 @jit
 def _faces_low_ledge(mover: Mover, scene: Scene, depth: f32) -> bool:
     """Whether the stick presses against a wall whose top has room to stand, at most a step above the water."""
-    ahead = mover.stick.normalized() * mover.radius
-    if mover.stick.length_squared() == 0 or mover.climb < 0:
+    ahead = mover.way * mover.radius
+    if mover.push == 0 or mover.climb < 0:
         return False
     wall = probe(mover, scene, mover.position, ahead * 0.1)
     if not wall.found or mover.can_stand_on(wall.normal):

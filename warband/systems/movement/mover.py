@@ -72,7 +72,8 @@ class Mover:
     radius: f32
     height: f32
     yaw: f32
-    stick: Vec3  # level, in world axes, and at most 1 long; zero if the body may not steer
+    way: Vec3  # of the stick: level, in world axes, and of length 1 unless `push` is 0
+    push: f32  # how far the stick is pushed, from 0 to 1; 0 if the body may not steer
     climb: f32  # the stick's upward part
     speed_scale: f32
     air_control: f32
@@ -87,13 +88,22 @@ class Mover:
     kind: i32
     squeezed: bool = False  # it overlaps another body
 
+    @property
+    @jit
+    def stick(self) -> Vec3:
+        return self.way * self.push
+
+    @jit
+    def is_upright(self) -> bool:
+        return self.up.z == 1
+
     @jit
     def capsule(self) -> Capsule:
         return Capsule(self.position, self.radius, self.height, self.up)
 
     @jit
     def level(self, vector: Vec3) -> Vec3:
-        return vector - self.up * vector.dot(self.up)
+        return vector.flat() if self.is_upright() else vector - self.up * vector.dot(self.up)
 
     @jit
     def can_stand_on(self, normal: Vec3) -> bool:

@@ -6,22 +6,24 @@ from warband.systems.movement.mover import Mover
 _OVER = 1.0001  # a speed that is no further above its limit than this has only been rounded
 
 
-@jit
+@jit(inline=False)
 def steer(mover: Mover, velocity: Vec3, stick: Vec3, friction: f32, dt: f32) -> Vec3:
     """The velocity after `dt` seconds of a stick that is at most 1 long."""
-    tuning, amount, speed = mover.tuning, stick.length(), velocity.length()
-    limit = mover.top_speed() * amount
+    return steer_along(mover, velocity, stick.normalized(), stick.length(), friction, dt)
+
+
+@jit
+def steer_along(mover: Mover, velocity: Vec3, way: Vec3, push: f32, friction: f32, dt: f32) -> Vec3:
+    tuning, speed, limit = mover.tuning, velocity.length(), mover.top_speed() * push
     if speed > limit * _OVER:
         slower = _braked(speed, friction * tuning.braking_friction_factor, tuning.braking, dt)
-        slower = max(slower, limit if velocity.dot(stick) > 0 else f32(0))
+        limit, slower = max(limit, slower), max(slower, limit if velocity.dot(way) > 0 else f32(0))
         velocity, speed = velocity * (slower / speed), slower
-    else:
-        speed = min(speed, limit)
-    if amount == 0:
+    if push == 0:
         return velocity
-    way = stick * (1 / amount)
-    velocity += (way * speed - velocity) * (friction * dt * _mean_decay(friction * dt))
-    return (velocity + way * (tuning.acceleration * dt)).limited(max(limit, speed))
+    turn = friction * dt * _mean_decay(friction * dt)
+    velocity = velocity * (1 - turn) + way * (speed * turn + tuning.acceleration * dt)
+    return velocity * (limit / max(velocity.length(), limit, 1e-9))  # no branch: at top speed it could go either way
 
 
 @jit

@@ -19,7 +19,7 @@ def fence_of(mover: Mover, normal: Vec3, floor: Vec3) -> Fence:
 
 
 @jit(inline=False)
-def step_up(mover: Mut[Mover], scene: Scene, move: Vec3, hit: Contact, foothold: f32) -> bool:
+def step_up(mover: Mut[Mover], scene: Scene, move: Vec3, hit: Contact, fence: Fence, foothold: f32) -> bool:
     """Take a level move over what has stopped it. `foothold` is the height of the old floor's contact."""
     start, floor, highest = mover.position, copy(mover.floor), foothold + mover.tuning.step_height + LEEWAY
     edge, upward = mover.height_of(hit.point) + LEEWAY, hit.normal.dot(mover.up)
@@ -29,7 +29,7 @@ def step_up(mover: Mut[Mover], scene: Scene, move: Vec3, hit: Contact, foothold:
     for attempt in range(0 if upward > _SHEER and edge < highest else 1, 2):
         _lift(mover, scene, highest if attempt else edge)
         arrived = _forward(mover, scene, move, turns=3 if attempt else 1)
-        is_over = mover.level(mover.position - start).dot(hit.normal) < -TINY
+        is_over = fence.excess(mover.position - start) > TINY
         if is_over and (arrived or attempt):
             down = mover.up * (mover.height_of(start) - mover.tuning.step_height)
             below = advance(mover, scene, down, Deed.STEP_DOWN)
