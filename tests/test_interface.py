@@ -51,12 +51,19 @@ def test_the_tour():
     sim.step()
     assert (hero.attribute("health"), *hero.position) == pytest.approx((100, 0, 0, 0), abs=0.03)
 
+    assert level.path((0, 0, 0), (20, 5, 0))[-1] == pytest.approx((20, 5, 0), abs=0.05)
+    hero.go_to((20, 5, 0), speed=1.4)
+    sim.step(600)
+    assert np.linalg.norm(hero.velocity) == pytest.approx(1.4, abs=0.05)
+    sim.step(400)
+    assert hero.position == pytest.approx((20, 5, 0), abs=0.4)
+
     assert hero.mount is None
     hero.press("mount")
     sim.step(240)
     assert (hero.session.state, hero.mount.kind) == ("mounted", "horse")
     assert hero.session.revision > 0
-    assert hero.session.outcome.ok
+    assert hero.session.outcome.reason == "none"
     hero.press("dash")
     sim.step()
     assert sim.events("ability_refused").reason.tolist() == ["blocked"]

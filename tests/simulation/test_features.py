@@ -1,4 +1,5 @@
 import itertools
+import math
 from enum import StrEnum
 
 import pytest
@@ -157,10 +158,14 @@ def test_any_features_can_be_left_out_and_the_rest_still_work(flat_level, featur
     assert (target.attribute("health") == 66) == ("melee" in features)
     assert rider.has_tag("State.Mounted") == ("mounts" in features)
 
+    jumper.go_to((0, 33, 0))
+    sim.step(120)
+    assert math.dist(jumper.position, (0, 33, 0)) < 0.5
+
     if "brains" in features:
         fighter = sim.spawn("soldier", at=(-5, 30, 0), team=1, brain="fighter")
         sim.step(120)
-        assert abs(fighter.position[0] + 5) > 1
+        assert math.dist(fighter.position, (-5, 30, 0)) > 1
     else:
         with pytest.raises(UsageError, match="'brains' feature, which is off"):
             sim.spawn("soldier", at=(0, 0, 0), brain="fighter")

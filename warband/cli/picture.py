@@ -11,6 +11,8 @@ from warband.cli.relief import BACKGROUND, Ground, View
 from warband.cli.running import Figures
 from warband.components.body import Body
 from warband.components.movement import Mode
+from warband.content import KINDS
+from warband.content.mounts import MOUNT as MOUNTABLE
 from warband.simulation.simulation import Simulation
 
 MAP, CLOSE_UP, MARGIN, HEADER = 1100, 560, 28, 96  # pixels
@@ -86,8 +88,7 @@ def _bodies(sim: Simulation) -> Bodies:
     crowd = sim.crowd()
     crowd = crowd[np.lexsort((crowd.position[:, 2], crowd.alive))]
     body = sim.world.read(crowd.id, Body)
-    kinds = sim.content.sections()["kinds"].values()
-    is_mount = np.array([getattr(kind, "mount", None) is not None for kind in kinds])[body["kind"]]
+    is_mount = np.array([kind.part(MOUNTABLE) is not None for kind in sim.content[KINDS].values()])[body["kind"]]
     airborne = crowd.mode == Mode.FALLING.value
     return Bodies(crowd.position, crowd.yaw, body["radius"], crowd.team, crowd.alive, is_mount, airborne)
 

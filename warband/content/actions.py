@@ -1,5 +1,6 @@
 """Actions are the buttons of an `Intent`. Content adds one by naming it as the input of an ability."""
 
+from functools import lru_cache
 from typing import Annotated
 
 from warband.components.intent import MAX_ACTIONS, Action
@@ -10,6 +11,7 @@ from warband.errors import ContentError
 ActionName = Annotated[str, Term("actions")]
 
 
+@lru_cache(maxsize=8)
 def action_names(content: Content) -> Names:
     """Every action, in the order of its bit in `Intent.pressed`."""
     names = Names("action", [*(action.name.lower() for action in Action), *content.terms("actions")])

@@ -14,6 +14,8 @@ LARGEST = 1e9  # far beyond any place, speed or amount, and its square still fit
 
 def numbers(value: ArrayLike, name: str, count: int) -> NDArray[np.float64]:
     """One number for all, or one for each, as shape (count,)."""
+    if isinstance(value, int | float) and abs(value) <= LARGEST:  # the usual case, several times quicker
+        return np.full(count, float(value))
     array = _finite(value, name)
     if array.shape not in ((), (count,)):
         each = f", or one for each of the {count} characters" if count != 1 else ""

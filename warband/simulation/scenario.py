@@ -18,12 +18,13 @@ from warband.content.layers import Source
 from warband.content.model import Mentions
 from warband.content.validation import validate
 from warband.errors import ContentError, LevelError, LimitError, did_you_mean
+from warband.simulation.arguments import whole_number
 from warband.simulation.feature import Feature
 from warband.simulation.memory import check_memory
 from warband.simulation.placement import apportion, scatter, spatial_order
 from warband.simulation.scenario_file import Rules, ScenarioFile
 from warband.simulation.selection import content_of, select
-from warband.simulation.simulation import Simulation
+from warband.simulation.simulation import MAX_THREADS, Simulation
 from warband.spatial import Level
 from warband.spatial.battlefield import SMALLEST_AREA, battlefield
 
@@ -83,7 +84,7 @@ class Scenario:
 
     def start(self, threads: int = 1) -> Simulation:
         """A simulation at tick 0, with everyone spawned. What cannot work is refused before the long compile."""
-        settings = self.settings
+        settings, threads = self.settings, whole_number(threads, "threads", 1, MAX_THREADS)
         level, places = self.lay_out()
         sim = Simulation(
             level,

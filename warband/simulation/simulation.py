@@ -161,8 +161,8 @@ class Simulation:
             raise EntityError(f"Entity {ids[~known][0]} is not a character, or has been despawned.")
         return Crowd(self._context, ids)
 
-    def step(self, ticks: int = 1) -> None:
-        """Run this many ticks."""
+    def step(self, ticks: int = 1, *, keep_events: bool = False) -> None:
+        """Run this many ticks. With `keep_events`, `events` goes on from the step before."""
         if type(ticks) is not int or not 0 <= ticks <= MAX_STEP:
             ticks = arguments.whole_number(ticks, "ticks", 0, MAX_STEP)
         world, begun = self._world, False
@@ -171,7 +171,7 @@ class Simulation:
             batch = min(ticks, SORT_EVERY - phase)
             if batch and phase == 0 and len(world) >= SORT_FROM:
                 world.sort(Transform, lambda transforms: spatial_order(transforms["position"]))
-            self._schedule.run(world, dt=self._dt, ticks=batch, keep_events=begun)
+            self._schedule.run(world, dt=self._dt, ticks=batch, keep_events=begun or keep_events)
             ticks, begun = ticks - batch, True
 
     def events(self, name: str) -> np.recarray[Any, Any]:

@@ -7,7 +7,7 @@ A command is a plain method. One that gives a value is marked `reading`, `query`
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, NoReturn, ParamSpec, Self, TypeVar, overload
 
 import numpy as np
@@ -137,6 +137,9 @@ def vector(row: ArrayLike) -> NDArray[np.float64]:
 
 def labels(names: Iterable[str], codes: ArrayLike) -> NDArray[np.str_]:
     """The name for each code, given the names in order or a `StrEnum`. A code that has none gives ""."""
-    table = np.array([*map(str, names), ""])
-    rows = np.asarray(codes, dtype=np.int64)
-    return table[np.where((rows >= 0) & (rows < len(table)), rows, -1)]
+    return _label_table(tuple(names)).take(np.asarray(codes, dtype=np.int64) + 1, mode="clip")
+
+
+@lru_cache(maxsize=64)
+def _label_table(names: tuple[str, ...]) -> NDArray[np.str_]:
+    return np.array(["", *map(str, names), ""])
