@@ -26,5 +26,5 @@ class Body:
     height: f32 = 1.76  # as it is now: less while crouched
     team: i32 = 0
     kind: u16 = 0  # the row of this body's kind in the content tables
-    alive: bool = True  # the dead neither steer nor block; only the effects stage writes this
+    alive: bool = True  # the dead neither steer nor block; only death and respawning write this
     blocking: Blocking = Blocking.ALL

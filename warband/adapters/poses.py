@@ -1,0 +1,51 @@
+"""Where to draw each body on a frame that falls between two ticks."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.body import Transform
+from warband.ecs import World, dtype_of
+from warband.ecs.directory import INDEX_MASK
+
+
+class Poses(NamedTuple):
+    ids: NDArray[np.int64]
+    positions: NDArray[np.float64]
+    yaws: NDArray[np.float32]
+
+
+def all_poses(world: World) -> Poses:
+    tables = [(np.empty(0, np.int64), np.empty(0, dtype_of(Transform))), *world.query(Transform)]
+    return Poses(
+        np.concatenate([ids for ids, _ in tables]),
+        np.concatenate([transforms["position"] for _, transforms in tables]),
+        np.concatenate([transforms["yaw"] for _, transforms in tables]),
+    )
+
+
+def poses_of(world: World, ids: NDArray[np.int64]) -> Poses:
+    transforms = world.read(ids, Transform)
+    return Poses(ids, transforms["position"].copy(), transforms["yaw"].copy())
+
+
+def blended(before: Poses, now: Poses, share: float, jumped: NDArray[Any]) -> Poses:
+    """`share` of the way from one to the other. A body that is new, or has `jumped`, is drawn where it is now."""
+    if len(before.ids) == 0:
+        return now
+    if not np.array_equal(before.ids, now.ids):
+        rows = _rows_by_slot(before.ids).take(now.ids & INDEX_MASK, mode="clip")
+        before = Poses(before.ids[rows], before.positions[rows], before.yaws[rows])
+    back = (1 - share) * ((before.ids == now.ids) & ~np.isin(now.ids, jumped))
+    turn = (now.yaws - before.yaws + math.pi) % math.tau - math.pi
+    positions = now.positions - (now.positions - before.positions) * back[:, None]
+    return Poses(now.ids, positions, (now.yaws - turn * back).astype(np.float32))
+
+
+def _rows_by_slot(ids: NDArray[np.int64]) -> NDArray[np.intp]:
+    slots = ids & INDEX_MASK
+    rows = np.zeros(slots.max() + 1, np.intp)
+    rows[slots] = np.arange(len(ids))
+    return rows
