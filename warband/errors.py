@@ -44,6 +44,10 @@ class ContentError(WarbandError):
     """A content or scenario file cannot be used."""
 
 
+class RecordError(WarbandError):
+    """A player's saved record cannot be read or written. The file is left as it is."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, or else the first few."""
     names = sorted(known)

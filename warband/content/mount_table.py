@@ -189,7 +189,7 @@ def compile_mounts(content: Content, level: Level, seed: int) -> MountTable:
         "skins": np.array([kinds.row(skin.kind) for skin in content[SKINS].values()], np.uint16),
         "volumes": [_said_by(volume, content) for volume in level.volumes],
     }
-    return MountTable(**tables, summit=float(level.bounds[1][2]), seed=seed, **content[MOUNTS].model_dump())
+    return _filled(MountTable, content[MOUNTS], **tables, summit=float(level.bounds[1][2]), seed=seed)
 
 
 def entitlement_words(numbers: Iterable[int]) -> NDArray[np.uint64]:

@@ -1,4 +1,4 @@
-"""Mounts as content: `[kinds.horse.mount]`, `[kinds.soldier.rider]`, `[skins.black]`, `[currents.river]`, `[mounts]`."""
+"""Mounts as content: the `mount` and `rider` parts of a kind, skins, currents, and the rules that all mounts share."""
 
 import math
 from collections.abc import Iterator
@@ -201,6 +201,7 @@ class MountRules(Model):
     reach: float = _amount(2.0, "m", "The widest gap across which a standing mount can be mounted.")
     last_safe_within: float = _amount(5.0, "m", "The furthest that an exit to the last safe spot may be.")
     travel_distance: float = _amount(10.0, "m", "Placing a ridden mount further away than this ends the ride.")
+    eye_height: float = _share(0.93, "How far up a standing body its view anchor is.")
     recovery_time: float = _seconds(0.5, "How long a rider that went to the recovery anchor stays `recovering`.")
 
 

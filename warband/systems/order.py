@@ -79,6 +79,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("mounts", reins.request_for_press),
         ("mounts", facts.notice_combat),
         ("mounts", facts.notice_travel),
+        ("mounts", facts.keep_the_tag),
         ("mounts", facts.hurt_by_hard_landing),
         ("mounts", facts.sense),
         ("mounts", facts.carry_and_watch),

@@ -12,6 +12,7 @@ from warband.content.mounts import CURRENTS, MOUNT, MOUNTS, RIDER, SKINS, Contra
 from warband.errors import UsageError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
+from warband.simulation.mounts.invariants import validate
 from warband.systems.mount_lease.transitions import compile_lifecycle
 from warband.systems.order import systems_of
 
@@ -62,6 +63,7 @@ MOUNTS_FEATURE = Feature(
     components=_components,
     spawned=_spawned,
     despawning=_despawning,
+    validate=validate,
     events={
         "mounted": Mounted,
         "dismounted": Dismounted,

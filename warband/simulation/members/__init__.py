@@ -15,7 +15,7 @@ class AllMembers(
     NavigationMembers,
     AbilityMembers,
     MeleeMembers,
-    EffectMembers,
     MountMembers,
+    EffectMembers,
 ):
     __slots__ = ()

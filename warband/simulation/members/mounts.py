@@ -1,63 +1,59 @@
-"""The members of riders and mounts: the session, requests, what a rider owns, and what a mount shows."""
+"""The members of riders and mounts: the session and its requests, what a rider owns, and what a mount shows."""
 
-from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from warband.components.mounts import Ask, Mount
-from warband.components.riders import Reason, Ride, Rider, State, Status
+from warband.components.body import Body, Transform
+from warband.components.mounts import NO_SKIN, Ask, Balk, Companion, Gait, Mount, Order, Temper
+from warband.components.riders import (
+    ANY_REVISION,
+    NO_KIND,
+    VIEW_GLIDE,
+    MountRequest,
+    Reason,
+    Ride,
+    Rider,
+    Stable,
+    State,
+    Status,
+    Way,
+)
+from warband.content import KINDS, Names
+from warband.content.mount_table import entitlement_words
+from warband.content.mounts import MOUNTS, SKINS
 from warband.ecs import dtype_of
-from warband.simulation.members.base import Members, labels, linked, reading
+from warband.errors import UsageError
+from warband.simulation import arguments
+from warband.simulation.members.base import Members, labels, linked, query, reading, vector
+from warband.simulation.members.effects import EffectMembers
+from warband.simulation.mounts import records
+from warband.simulation.mounts.diagnosis import Diagnosis, diagnose
+from warband.simulation.mounts.sessions import session_in
+from warband.simulation.mounts.stables import mount_names, set_stables, stables_of
+
+_ASKS = Names("request", ["summon", "mount", "dismount", "dismiss", "attack", "interact", "forced", "travel"])
+_SIDES = Names("side", [Way.LEFT, Way.RIGHT])
+_SPRINTS = Names("way to sprint", ["hold", "toggle"])
+_ORDERS = Names("order", Order)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """How a request ended. Before a rider's first has, its status and reason are `none`."""
-
-    request: int
-    ask: Ask
-    status: Status
-    reason: Reason
-
-
-@dataclass(frozen=True)
-class Session:
-    """A rider's session, as it was when it was read."""
-
-    state: State
-    revision: int
-    outcome: Outcome
-
-
-def _session(row: Any) -> Session:
-    (state, revision, (request, ask, status, reason)) = row.item()
-    return Session(State(state), revision, Outcome(request, Ask(ask), Status(status), Reason(reason)))
-
-
-def _records(**columns: NDArray[Any]) -> np.recarray[Any, Any]:
-    return np.rec.fromarrays(list(columns.values()), dtype=[(name, each.dtype) for name, each in columns.items()])
-
-
-class MountMembers(Members):
+class MountMembers(EffectMembers):
     __slots__ = ()
 
-    @reading(_session)
+    @reading(session_in)
     def session(self) -> np.recarray[Any, Any]:
         """Its `state` and `revision`, and the `outcome` of the last request to end. One that cannot ride is on foot."""
         rider = self._where_present(Rider, "session")
-        outcome = rider["outcome"]
-        return _records(
-            state=labels(State, rider["state"]),
-            revision=rider["revision"].astype(np.int64),
-            outcome=_records(
-                request=outcome["request"],
-                ask=labels(Ask, outcome["ask"]),
-                status=labels(Status, outcome["status"]),
-                reason=labels(Reason, outcome["reason"]),
-            ),
+        outcome = _columns(
+            request=rider["outcome"]["request"],
+            ask=labels(Ask, rider["outcome"]["ask"]),
+            status=labels(Status, rider["outcome"]["status"]),
+            reason=labels(Reason, rider["outcome"]["reason"]),
         )
+        return _columns(state=labels(State, rider["state"]), revision=rider["revision"].astype(int), outcome=outcome)
 
     @linked
     def mount(self) -> NDArray[np.int64]:
@@ -65,9 +61,128 @@ class MountMembers(Members):
         return self._existing(self._where_present(Ride, "mount")["mount"])
 
     @linked
+    def companion(self) -> NDArray[np.int64]:
+        """Its companion, while that is in the world."""
+        return self._existing(self._where_present(Stable, "companion")["out"])
+
+    @reading(vector)
+    def view_anchor(self) -> NDArray[np.float64]:
+        """Where a camera can hang: at its eyes, but gliding after them when it mounts or dismounts."""
+        ride, context = self._where_present(Ride, "view_anchor"), self._context
+        left = 1 - np.clip((context.world.tick / context.tick_rate - ride["shifted_at"]) / VIEW_GLIDE, 0, 1)
+        anchor: NDArray[np.float64] = (
+            self._read(Transform)["position"] + ride["shift"] * (left**2 * (3 - 2 * left))[:, None]
+        )
+        heights = np.array([kind.height for kind in context.content[KINDS].values()])
+        anchor[:, 2] += heights[self._read(Body)["kind"]] * context.content[MOUNTS].eye_height
+        return anchor
+
+    @query(int)
+    def mount_request(
+        self,
+        ask: str,
+        *,
+        target: Members | ArrayLike | None = None,
+        side: str = "left",
+        id: ArrayLike | None = None,
+        revision: ArrayLike | None = None,
+    ) -> NDArray[np.int32]:
+        """Send a request, and give its id, by default a new one. It is stale unless the session has that `revision`."""
+        asked, way = Ask(_ASKS[_ASKS.row(ask)]), Way(_SIDES[_SIDES.row(side)])
+        if (target is None) == (asked == Ask.MOUNT):
+            raise UsageError(
+                "A 'mount' request takes the standing mount as its `target`, and no other request has one."
+            )
+        issued = self._only(Rider, "mount_request")["last_issued"]
+        ids = self._whole(issued + 1 if id is None else id, "id", 1)
+        revisions = ANY_REVISION if revision is None else self._whole(revision, "revision", 0)
+        self._send(
+            MountRequest, ask=asked, id=ids, revision=revisions, target=self._entities(target, "target"), side=way
+        )
+        self._write(Rider, last_issued=np.maximum(issued, ids))
+        return ids
+
+    def select_mount(self, kind: str | None, skin: str | None = None) -> None:
+        """Choose what it summons from now on. Whether it may is decided at each summon."""
+        self._only(Rider, "select_mount")
+        content = self._context.content
+        if kind is not None:
+            mount_names(self._context).row(kind)
+        summons = NO_KIND if kind is None else content[KINDS].row(kind)
+        self._write(Rider, summons=summons, skin=NO_SKIN if skin is None else content[SKINS].row(skin))
+
+    @query(bool)
+    def owns_mount(self, kind: str) -> NDArray[np.bool_]:
+        """Whether it is entitled to summon this kind."""
+        self._only(Rider, "owns_mount")
+        return np.asarray((stables_of(self._context, self._ids)["entitled"] & self._entitlement(kind)).any(axis=1))
+
+    def grant_mount(self, kind: str) -> None:
+        self._only(Rider, "grant_mount")
+        stables = stables_of(self._context, self._ids)
+        stables["entitled"] |= self._entitlement(kind)
+        set_stables(self._context, self._ids, stables)
+
+    def revoke_mount(self, kind: str) -> None:
+        """It can summon this kind no more. A ride goes on, and a companion's record is kept."""
+        self._only(Rider, "revoke_mount")
+        stables = stables_of(self._context, self._ids)
+        stables["entitled"] &= ~self._entitlement(kind)
+        set_stables(self._context, self._ids, stables)
+
+    def set_sprint(self, how: str) -> None:
+        """Have its mount sprint while "sprint" is held ("hold"), or from one press to the next ("toggle")."""
+        self._only(Rider, "set_sprint")
+        self._write(Rider, sprint_toggles=bool(_SPRINTS.row(how)))
+
+    def save_mounts(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write its entitlements, loadout and companions. Only `overwrite` replaces a file that is no sound record."""
+        records.save(self._context, self._one_rider("save_mounts"), path, overwrite)
+
+    def load_mounts(self, path: str | PathLike[str]) -> None:
+        """Take on a saved record in place of its own, at once. It must be on foot."""
+        records.load(self._context, self._one_rider("load_mounts"), path)
+
+    def diagnose_mount(self) -> Diagnosis:
+        """All about its session and its mount. It prints as a table."""
+        return diagnose(self._context, self._one_rider("diagnose_mount"))
+
+    @linked
     def rider(self) -> NDArray[np.int64]:
-        """Of a mount: who holds its lease."""
+        """Of a mount: who is seated on it."""
         return self._existing(self._where_present(Mount, "rider")["rider"])
+
+    @reading(Gait)
+    def gait(self) -> NDArray[np.str_]:
+        return labels(Gait, self._only(Mount, "gait")["gait"])
+
+    @reading(float)
+    def gait_phase(self) -> NDArray[np.float32]:
+        """How far a mount is through its stride, from 0 to 1."""
+        return np.ascontiguousarray(self._only(Mount, "gait_phase")["phase"])
+
+    @reading(str)
+    def skin(self) -> NDArray[np.str_]:
+        """The name of a mount's skin, or ""."""
+        skins = self._only(Mount, "skin")["skin"]
+        return labels(self._context.content[SKINS], skins)
+
+    @reading(int)
+    def identity(self) -> NDArray[np.int64]:
+        """A companion's number, which outlives its entity. It is 0 for one that nobody owns."""
+        return self._only(Companion, "identity")["identity"].astype(np.int64)
+
+    @reading(lambda row: row)
+    def temper(self) -> np.recarray[Any, Any]:
+        """A deep animal's `stamina`, `fear`, `bond` and `injury`, and its `balk`: what it is refusing now."""
+        temper = self._only(Temper, "temper")
+        shares = {name: temper[name] for name in ("stamina", "fear", "bond", "injury")}
+        return _columns(**shares, balk=labels(Balk, temper["balk"]))
+
+    def order(self, order: str) -> None:
+        """Tell a companion what to do while it is not ridden: "follow" or "wait"."""
+        self._only(Companion, "order")
+        self._write(Companion, order=Order(_ORDERS[_ORDERS.row(order)]))
 
     def _where_present(self, component: type[Any], member: str) -> NDArray[Any]:
         """A component of each character, and zeros for those that lack it."""
@@ -77,5 +192,32 @@ class MountMembers(Members):
         rows[present] = world.read(self._ids[present], component)
         return rows
 
+    def _only(self, component: type[Any], member: str) -> NDArray[Any]:
+        """A component that each character must have for this member."""
+        self._require("mounts", member)
+        if (lacking := ~self._context.world.has(self._living_ids(), component)).any():
+            kind = self._context.content[KINDS].names[self._read(Body)["kind"][lacking][0]]
+            holders = {Rider: "can ride", Mount: "is a mount", Companion: "is a companion", Temper: "is a deep animal"}
+            raise UsageError(f"`{member}` is for one that {holders[component]}, not for a {kind!r}.")
+        return self._read(component)
+
+    def _one_rider(self, member: str) -> int:
+        if len(self._only(Rider, member)) != 1:
+            raise UsageError(f"`{member}` is for one character, and this crowd has {len(self._ids)}. Index it.")
+        return int(self._ids[0])
+
     def _existing(self, entities: NDArray[np.int64]) -> NDArray[np.int64]:
         return np.where(self._context.world.is_alive(entities), entities, 0)
+
+    def _entitlement(self, kind: str) -> NDArray[np.uint64]:
+        return entitlement_words([mount_names(self._context).row(kind)])
+
+    def _whole(self, value: ArrayLike, name: str, least: int) -> NDArray[np.int32]:
+        numbers = arguments.integers(value, name, len(self._ids))
+        if (numbers < least).any():
+            raise UsageError(f"`{name}` has {numbers.min()}. Give whole numbers from {least}.")
+        return numbers
+
+
+def _columns(**named: NDArray[Any]) -> np.recarray[Any, Any]:
+    return np.rec.fromarrays(list(named.values()), dtype=[(name, column.dtype) for name, column in named.items()])

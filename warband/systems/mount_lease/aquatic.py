@@ -26,6 +26,7 @@ def drive_in_the_water(
     ahead = turn(rule, mount, transform, intent, dt)
     if movement.mode != Mode.SWIMMING:
         fins.dry_for += dt
+        movement.mode = Mode.FALLING if movement.mode == Mode.FLYING else movement.mode
         set_stick(intent, STILL)
         return
     fins.dry_for = 0

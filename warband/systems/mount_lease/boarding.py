@@ -58,7 +58,7 @@ def seat(yard: Yard, request: MountRequest) -> Reason:
         ride.mount = bring_about(yard, who, rule, plan.foot)
     put(yard, who, plan.foot + rule.seat_offset(yard.transforms[who].yaw))
     ride.kind, ride.blocking, ride.mode, ride.reins.sprint = plan.kind, body.blocking, movement.mode, False
-    body.blocking, movement.mode = Blocking.NOBODY, Mode.NONE
+    body.blocking, body.height, movement.mode = Blocking.NOBODY, yard.tunings.kinds[body.kind].height, Mode.NONE
     yard.applications.send(ApplyEffect(who, Effect.MOUNTED))
     return Reason.NONE
 
@@ -109,7 +109,7 @@ def _loadout_refusal(yard: Yard, who: Entity) -> Reason:
 
 @jit
 def _target_refusal(yard: Yard, who: Entity, mount: Entity) -> Reason:
-    if mount not in yard.mounts or not yard.bodies[mount].alive:
+    if mount not in yard.mounts or not yard.bodies[mount].alive or yard.mounts[mount].trouble != Ask.NONE:
         return Reason.TARGET_INVALID
     if mount in yard.companions and yard.companions[mount].owner != 0 and yard.companions[mount].owner != who:
         return Reason.NOT_ENTITLED
@@ -156,13 +156,14 @@ def _animal_refusal(yard: Yard, who: Entity, mount: Entity, rule: MountRule) -> 
 
 @jit
 def _companion_that_can_come(yard: Yard, who: Entity, kind: int) -> Entity:
-    """The rider's companion of this kind, if that is in the world, and neither dead nor lost."""
+    """The rider's companion of this kind, if that is in the world, and neither lost nor in trouble."""
     if who not in yard.stables or yard.stables[who].out not in yard.mounts:
         return 0
     mount = yard.stables[who].out
     distance = (yard.transforms[mount].position - yard.transforms[who].position).length()
     is_near = distance < yard.grounds.table.of(kind).following.lost_beyond
-    return mount if is_near and yard.bodies[mount].alive and yard.bodies[mount].kind == kind else 0
+    is_well = yard.bodies[mount].alive and yard.mounts[mount].trouble == Ask.NONE
+    return mount if is_near and is_well and yard.bodies[mount].kind == kind else 0
 
 
 @jit(inline=False)

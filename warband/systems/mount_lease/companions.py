@@ -1,5 +1,7 @@
 """A companion's own brain, which holds its lease while no rider does, and the record that outlives its entity."""
 
+import math
+
 from warband.components.attributes import Attribute, Attributes
 from warband.components.body import Body, Transform
 from warband.components.mounts import Ask, Companion, Mount, Order, Temper
@@ -68,7 +70,7 @@ def _note_progress(companion: Mut[Companion], velocity: Vec3, towards: Vec3, lef
 def _recover(owners: _Owners, me: Entity, owner: Entity, rule: MountRule, towards: Vec3) -> None:
     body, at = owners.bodies[owner], owners.transforms[owner]
     spot = summon_spot(
-        owners.grounds, rule, Capsule(at.position, body.radius, body.height), me, body.team, at.yaw + 3.14
+        owners.grounds, rule, Capsule(at.position, body.radius, body.height), me, body.team, at.yaw + math.pi
     )
     if spot.found:
         owners.places.send(Place(me, spot.position, yaw_of(towards)))

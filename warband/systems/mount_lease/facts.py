@@ -6,7 +6,7 @@ from warband.components.life import Damaged, Respawned
 from warband.components.mounts import Ask, Fins, Gait, Mount, Surroundings
 from warband.components.movement import Landed, Mode, Movement, Placed
 from warband.components.riders import MountRequest, Ride, Rider, State, TimedOut
-from warband.components.tags import Tags
+from warband.components.tags import Tag, TagChanged
 from warband.components.terrain import Terrain
 from warband.content.mount_table import GaitRule, MountRule, MountTable
 from warband.content.mounts import Contract
@@ -33,7 +33,7 @@ class _Journeys:
     respawns: Reader[Respawned]
     table: MountTable
     rides: Lookup[Mut[Ride]]
-    mounts: Lookup[Mount]
+    mounts: Lookup[Mut[Mount]]
 
 
 @system
@@ -46,8 +46,16 @@ def notice_travel(journeys: _Journeys) -> None:
         if placed.fits and placed.who in rides:
             rides[placed.who].travelled, rides[placed.who].placed = True, True
         elif placed.fits and placed.who in mounts and mounts[placed.who].rider in rides:
-            if (placed.position - mounts[placed.who].seat).length() > journeys.table.travel_distance:
-                rides[mounts[placed.who].rider].travelled = True
+            mount = mounts[placed.who]
+            rides[mount.rider].travelled |= (placed.position - mount.seat).length() > journeys.table.travel_distance
+            mount.flying = False  # so that its sudden stop is no crash
+
+
+@system
+def keep_the_tag(changed: TagChanged, rides: Lookup[Ride], effects: Writer[ApplyEffect]) -> None:
+    """Only the lifecycle ends a ride, whatever else has removed its effect."""
+    if changed.tag == Tag.MOUNTED and not changed.held and changed.who in rides and rides[changed.who].mount != 0:
+        effects.send(ApplyEffect(changed.who, Effect.MOUNTED))
 
 
 @system
@@ -81,7 +89,7 @@ def sense(
     mount.trouble = Ask.FELL_OUT if foot.z < terrain.kill_height else _trouble(rule, body, movement, mount.around)
     if fins is not None and (fins.dry_for > _BEACHED_AFTER or movement.mode == Mode.WALKING):
         mount.trouble = Ask.BEACHED if mount.trouble == Ask.NONE else mount.trouble
-    if mount.flying and _has_crashed(rule, mount, transform, movement):
+    if mount.flying and _has_crashed(rule, mount, movement):
         mount.trouble = Ask.CRASH
         senses.effects.send(ApplyEffect(mount.rider, Effect.DAMAGE, inputs=Inputs(rule.flying.crash_damage)))
     mount.seat, mount.yaw = foot + rule.seat_offset(transform.yaw), transform.yaw
@@ -103,8 +111,8 @@ def _trouble(rule: MountRule, body: Body, movement: Movement, around: Surroundin
 
 
 @jit
-def _has_crashed(rule: MountRule, mount: Mount, transform: Transform, movement: Movement) -> bool:
-    """Into a wall, and not by being placed. Coming down too fast is a hard landing instead."""
+def _has_crashed(rule: MountRule, mount: Mount, movement: Movement) -> bool:
+    """Into a wall or a body. Coming down too fast is a hard landing instead."""
     lost = mount.velocity.flat().length() - movement.velocity.flat().length()
     return lost > rule.flying.crash_speed and mount.rider != 0 and not mount.corrected
 
@@ -134,7 +142,6 @@ def _gait_at(gaits: GaitRule, share: f32) -> Gait:
 @bundle
 class _Watch:
     mounts: Lookup[Mount]
-    tags: Lookup[Tags]
     requests: Writer[MountRequest]
     time_outs: Writer[TimedOut]
     time: Time

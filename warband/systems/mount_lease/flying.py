@@ -1,4 +1,4 @@
-"""The flying contract: it takes off on `jump`, flies while there is a stick, glides without one, and lands by itself."""
+"""The flying contract: it takes off on `jump`, flies with a stick, glides without one, and lands by itself."""
 
 from warband.components.attributes import Attributes
 from warband.components.body import Body, Transform

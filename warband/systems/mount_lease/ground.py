@@ -25,6 +25,8 @@ def drive_on_the_ground(
 ) -> None:
     rule, dt = road.table.of(body.kind), road.time.dt
     run(rule, mount, intent, movement, turn(rule, mount, transform, intent, dt), pace_of(rule, mount, attributes))
+    if movement.mode == Mode.FLYING:  # whatever has set that
+        movement.mode = Mode.FALLING
     _jump(rule, hooves, movement, mount.reins.jump and movement.steering, dt)
     if mount.rider != 0:
         mind_head(rule, transform.position, floor.normal, intent, movement, road)

@@ -78,18 +78,17 @@ def _find_exit(yard: Yard, request: MountRequest, forced: bool) -> Probe:
     exits.count = 0
     if airborne and not forced:
         return _noted(exits, Probe(rider.foot, Way.IN_PLACE, Fault.AIRBORNE))
-    if forced and (airborne or request.ask == Ask.DEEP_WATER or request.ask == Ask.FELL_OUT):
-        if not yard.grounds.terrain.overlap(rider, end_of_tick(yard.grounds.time)).found:
-            return _noted(exits, Probe(rider.foot, Way.IN_PLACE))
+    may_drop = forced and not yard.grounds.terrain.overlap(rider, end_of_tick(yard.grounds.time)).found
+    if may_drop and (airborne or request.ask == Ask.DEEP_WATER or request.ask == Ask.FELL_OUT):
+        return _noted(exits, Probe(rider.foot, Way.IN_PLACE))
     for number in range(4 if rule.contract == Contract.AQUATIC else 3):
         way = _way(number, request.side)
         there = rider.moved(_step(way, rule, body.radius, seat.yaw))
         found = _noted(exits, probe_exit(yard.grounds, way, there, seat.position, who))
         if found.fault == Fault.NONE:
             return found
-    if forced and (mode == Mode.SWIMMING or mode == Mode.NONE):  # afloat, or the mount is gone from under it
-        if not yard.grounds.terrain.overlap(rider, end_of_tick(yard.grounds.time)).found:
-            return _noted(exits, Probe(rider.foot, Way.IN_PLACE))
+    if may_drop and (mode == Mode.SWIMMING or mode == Mode.NONE):  # afloat, or the mount is gone from under it
+        return _noted(exits, Probe(rider.foot, Way.IN_PLACE))
     return _noted(exits, _probe_last_safe(yard, who, rider, seat.position))
 
 

@@ -63,9 +63,9 @@ def summon_spot(grounds: Grounds, rule: MountRule, rider: Capsule, me: Entity, t
         away = f32(number // _RING + 1) * (rule.envelope_radius + 0.15)
         spot = room_for_mount(grounds, rule, rider.foot + heading(yaw + f32(number) * (math.tau / _RING)) * away)
         body = Capsule(spot.position, rule.radius, rule.height)
-        if spot.found and not is_taken(grounds, body, me, team, rule.blocking):
-            if number < 0 or is_clear_way(grounds, rider.centre(), rule.envelope(spot.position).centre(), rider.radius):
-                return spot
+        is_free = spot.found and not is_taken(grounds, body, me, team, rule.blocking)
+        if is_free and (number < 0 or is_clear_way(grounds, rider.centre(), body.centre(), rider.radius)):
+            return spot
     return Spot()
 
 

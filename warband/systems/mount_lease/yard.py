@@ -19,6 +19,7 @@ from warband.components.riders import (
 from warband.components.tags import Tags
 from warband.components.terrain import Terrain
 from warband.content.mount_table import MountTable
+from warband.content.movement import MovementTable
 from warband.content.rulebook import Rulebook
 from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f64, jit
 from warband.systems.mount_lease.transitions import Lifecycle
@@ -42,6 +43,7 @@ class Yard:
     grounds: Grounds
     lifecycle: Lifecycle
     rulebook: Rulebook
+    tunings: MovementTable
     riders: Lookup[Mut[Rider]]
     rides: Lookup[Mut[Ride]]
     exits: Lookup[Mut[Exits]]

@@ -1,0 +1,128 @@
+"""All that is known about one rider's session, for a log, a test or a viewer to draw."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from warband.components.body import Body, Transform
+from warband.components.mounts import Ask, Gait, Mount
+from warband.components.movement import Mode, Movement
+from warband.components.riders import Exits, Fault, Ride, Rider, Stable, State, Way
+from warband.content import KINDS
+from warband.content.mount_table import MountTable
+from warband.ecs import Point, Vec3, World
+from warband.simulation.context import Context
+from warband.simulation.mounts.sessions import Outcome
+
+Triple = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """An upright capsule, or a disc if its height is 0."""
+
+    foot: Triple
+    radius: float
+    height: float
+
+
+@dataclass(frozen=True)
+class ExitProbe:
+    way: Way
+    position: Triple
+    fault: Fault  # `none` if it was safe
+
+
+@dataclass(frozen=True)
+class Request:
+    id: int
+    ask: Ask
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """The fields from `mount` on are of the mount under the rider, or else of its companion, and None with neither."""
+
+    tick: int
+    rider: int
+    state: State
+    revision: int
+    pending: Request | None
+    outcome: Outcome
+    buffered: Ask
+    writer: Literal["movement", "mount_lease"]  # the stage that writes the rider's position
+    rider_mode: Mode
+    corrections: int  # how often in this session something outside the tick, such as a network, moved the mount
+    exits: tuple[ExitProbe, ...]  # of the latest search in this session
+    mount: int | None = None
+    kind: str | None = None
+    lease: Literal["rider", "brain"] | None = None
+    mode: Mode | None = None
+    gait: Gait | None = None
+    seat_offset: Triple | None = None  # from the mount's feet, in world axes
+    capsule: Shape | None = None
+    envelope: Shape | None = None
+    turn_footprint: Shape | None = None
+
+    def __str__(self) -> str:
+        rows = [(field.name, getattr(self, field.name)) for field in fields(self) if field.name != "exits"]
+        rows += [("exit", probe) for probe in self.exits]
+        return "\n".join(f"{name:<15}{_shown(value)}" for name, value in rows if value is not None)
+
+
+def diagnose(context: Context, who: int) -> Diagnosis:
+    world, session = context.world, context.world.get(who, Rider)
+    last = session.outcome
+    ride = world.get(who, Ride) if world.has(who, Ride) else Ride()
+    is_pending = session.state in (State.SUMMON_PENDING, State.DISMOUNT_PENDING)
+    mount = ride.mount or (world.get(who, Stable).out if world.has(who, Stable) else 0)
+    return Diagnosis(
+        world.tick,
+        who,
+        session.state,
+        session.revision,
+        Request(ride.pending.id, ride.pending.ask) if is_pending else None,
+        Outcome(last.request, last.ask, last.status, last.reason),
+        ride.buffered,
+        "mount_lease" if ride.mount else "movement",
+        world.get(who, Movement).mode,
+        ride.corrections,
+        _exits(world, who),
+        **(_about_mount(context, mount) if world.has(mount, Mount) else {}),
+    )
+
+
+def _about_mount(context: Context, entity: int) -> dict[str, Any]:
+    world = context.world
+    mount, body, transform = world.get(entity, Mount), world.get(entity, Body), world.get(entity, Transform)
+    rule, foot = world.resource(MountTable).of(body.kind), _triple(transform.position)
+    return {
+        "mount": entity,
+        "kind": context.content[KINDS].names[body.kind],
+        "lease": "rider" if mount.rider else "brain",
+        "mode": world.get(entity, Movement).mode,
+        "gait": mount.gait,
+        "seat_offset": _triple(rule.seat_offset(transform.yaw)),
+        "capsule": Shape(foot, float(body.radius), float(body.height)),
+        "envelope": Shape(foot, float(rule.envelope_radius), float(rule.envelope_height)),
+        "turn_footprint": Shape(foot, float(rule.turn_footprint), 0.0),
+    }
+
+
+def _exits(world: World, who: int) -> tuple[ExitProbe, ...]:
+    if not world.has(who, Exits):
+        return ()
+    exits = world.get(who, Exits)
+    probes = (exits.probes[row] for row in range(exits.count))
+    return tuple(ExitProbe(probe.way, _triple(probe.position), probe.fault) for probe in probes)
+
+
+def _triple(vector: Point | Vec3) -> Triple:
+    return float(vector.x), float(vector.y), float(vector.z)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, Shape | ExitProbe | Request | Outcome):
+        return ", ".join(f"{name} {_shown(each)}" for name, each in vars(value).items())
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_shown, value))})"
+    return f"{value:.2f}" if isinstance(value, float) else str(value)

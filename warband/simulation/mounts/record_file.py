@@ -1,0 +1,99 @@
+"""The file that is saved with a player: entitlements, loadout and companions, by name, as JSON with a digest."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from warband.components.riders import MAX_COMPANIONS, MAX_MOUNT_KINDS
+from warband.errors import RecordError
+
+FORMAT, VERSION = "warband-mounts", 1
+MAX_BYTES = 2**20
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Saved(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+
+class SavedCompanion(_Saved):
+    identity: Annotated[int, Field(ge=1, le=2**53)]
+    kind: str
+    health: Share
+    stamina: Share
+    bond: Share
+    injury: Share
+
+
+class Record(_Saved):
+    entitlements: Annotated[list[str], Field(max_length=MAX_MOUNT_KINDS)]
+    summons: str | None
+    skin: str | None
+    sprint: Literal["hold", "toggle"]
+    companions: Annotated[list[SavedCompanion], Field(max_length=MAX_COMPANIONS)]
+
+
+def read_record(path: Path) -> Record:
+    document = _read_json(path)
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise RecordError(f"{path}: is not a record of mounts. Give a file that `save_mounts` wrote.")
+    if (version := document.get("version")) != VERSION:
+        raise RecordError(f"{path}: is of version {version!r:.20}, and this Warband reads {VERSION}. Use a newer one.")
+    if document.get("sha256") != _digest(document.get("record")):
+        raise RecordError(f"{path}: is damaged: its contents do not match its digest. Restore it from a backup.")
+    try:
+        return Record.model_validate(document.get("record"))
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, ("record", *first["loc"])))
+        raise RecordError(f"{path}: is damaged: {key}: {first['msg']}. Restore it from a backup.") from None
+
+
+def write_record(path: Path, record: Record) -> None:
+    """Whatever happens, the file is afterwards either the old one or the new one, whole."""
+    contents = record.model_dump()
+    text = json.dumps({"format": FORMAT, "version": VERSION, "record": contents, "sha256": _digest(contents)}, indent=2)
+    try:
+        _replace(path.resolve(), f"{text}\n".encode())
+    except (OSError, ValueError) as error:
+        raise RecordError(f"{path}: cannot be written: {getattr(error, 'strerror', error)}. Check the path.") from None
+
+
+def _replace(path: Path, data: bytes) -> None:
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise RecordError(f"{path}: cannot be read: {getattr(error, 'strerror', error)}. Check the path.") from None
+    if len(data) > MAX_BYTES:
+        raise RecordError(f"{path}: is over {MAX_BYTES // 2**20} MiB, so it is not a record of mounts. Check the path.")
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise RecordError(f"{path}: is damaged: it is not JSON ({error}). Restore it from a backup.") from None
+
+
+def _digest(contents: Any) -> str:
+    """Of the values alone, so that line endings, indentation and the order of keys do not matter."""
+    return hashlib.sha256(json.dumps(contents, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,32 @@
+"""A session as users read it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from warband.components.mounts import Ask
+from warband.components.riders import Reason, State, Status
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a request ended. Until a rider's first has, its status and reason are `none`."""
+
+    request: int
+    ask: Ask
+    status: Status
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Session:
+    """A rider's session, as it was when it was read."""
+
+    state: State
+    revision: int
+    outcome: Outcome
+
+
+def session_in(row: Any) -> Session:
+    """From a row of `Crowd.session`."""
+    state, revision, (request, ask, status, reason) = row.item()
+    return Session(State(state), revision, Outcome(request, Ask(ask), Status(status), Reason(reason)))
