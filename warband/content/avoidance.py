@@ -13,11 +13,11 @@ from warband.ecs import Span, f32, i32, resource, struct
 class AvoidanceSettings(Model):
     """How a kind keeps clear of others on its way to a goal. One that has no such table goes by these defaults."""
 
-    every: float = setting(0.1, "s", "Between looks. Too low: costly. Too high: bumps into others.", gt=0, le=2)
+    every: float = setting(0.2, "s", "Between looks. Too low: costly. Too high: bumps into others.", gt=0, le=2)
     sight: float = setting(
         2.5,
         "m",
-        "How far ahead it sees others; 0 for not at all. Too low: late swerves. Too high: costly.",
+        "How far ahead it sees; 0 to ignore others. Too low: late swerves. Too high: costly.",
         ge=0,
         le=50,
     )

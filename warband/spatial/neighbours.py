@@ -7,7 +7,25 @@ table's size follows the number of bodies and not how far apart they are, and ce
 import math
 from dataclasses import field
 
-from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, copy, f32, f64, i32, i64, jit, struct, u8
+from warband.kernel import (
+    EMPTY,
+    Buffer,
+    Cursor,
+    Mut,
+    Point,
+    Span,
+    Vec3,
+    clamp,
+    copy,
+    f32,
+    f64,
+    i8,
+    i32,
+    i64,
+    jit,
+    struct,
+    u8,
+)
 
 _FEWEST_SLOTS = 256
 _FURTHEST = 1e12  # metres: anything further out counts as not being anywhere, like NaN
@@ -123,6 +141,19 @@ class Neighbour:
     team: i32 = 0
     alive: bool = True
     blocking: u8 = 0
+    speed_x: i8 = 0  # in tenths of a metre a second, which fit in bytes that would be padding
+    speed_y: i8 = 0
+
+    @jit
+    def rough_velocity(self) -> Vec3:
+        """Level, to the nearest 0.1 m/s, and at most 12.7 m/s along each axis."""
+        return Vec3(self.speed_x, self.speed_y, 0) * 0.1
+
+
+@jit
+def rough_speed(speed: f32) -> int:
+    """As a `Neighbour` keeps it."""
+    return int(clamp(speed * 10, -127, 127) + 127.5) - 127
 
 
 @struct

@@ -6,69 +6,21 @@ smoothly. It only has to be polite: the movement stage sees to it that bodies ne
 """
 
 from warband.components.avoidance import Obstructed
-from warband.components.body import Blocking, Body, Transform
+from warband.components.body import Body, Transform
 from warband.components.goal import Arrived, Goal, GoalStatus, Steering
 from warband.components.intent import Intent
-from warband.components.movement import Mode, Movement
-from warband.components.neighbours import Neighbours
-from warband.content.avoidance import AvoidanceTable, Manner
-from warband.content.movement import MovementTable
-from warband.ecs import (
-    Entity,
-    Lookup,
-    Mut,
-    Point,
-    Time,
-    Vec3,
-    Writer,
-    bundle,
-    clamp,
-    code_of,
-    f32,
-    heading,
-    i32,
-    jit,
-    local,
-    random,
-    struct,
-    system,
-    wrap_angle,
-    yaw_of,
-)
-from warband.spatial import Neighbour
-from warband.systems.input.fan import COURSES, SPREAD, Fan
-from warband.systems.movement.mover import top_speed
+from warband.components.movement import Movement
+from warband.content.avoidance import Manner
+from warband.ecs import Entity, Mut, Vec3, clamp, f32, heading, jit, local, random, system, wrap_angle, yaw_of
+from warband.systems.input.fan import Fan
+from warband.systems.input.survey import survey
+from warband.systems.input.travellers import Traffic, Traveller, traveller_of
 
-_STOPPING = 0.2  # seconds: it slows so as to be this far from its goal
-_HELD_UP = 0.12  # of the speed that it wants
-_LOYALTY = 0.1  # the appeal of going on as it is, which keeps it from dithering
-_STREAM = 100  # of random numbers
-
-
-@bundle
-class Traffic:
-    table: AvoidanceTable
-    tunings: MovementTable
-    neighbours: Neighbours
-    bodies: Lookup[Body]
-    movements: Lookup[Movement]
-    time: Time
-    arrivals: Writer[Arrived]
-    obstructions: Writer[Obstructed]
-
-
-@struct
-class Traveller:
-    """The body that a character's stick moves: its own, or the one that carries it."""
-
-    entity: Entity
-    position: Point
-    velocity: Vec3
-    top_speed: f32
-    radius: f32
-    height: f32
-    team: i32
-    blocking: Blocking
+_STOPPING = 0.2  # seconds: it slows so as to be at least this far from its goal
+_HELD_UP = 0.15  # of the speed that it wants
+_RIGHTWARD = 0.7  # the share of detours that go right, so that a knot of people starts to turn like a roundabout
+_WIDEST_DETOURS = 3.5  # radians, from the furthest right to the furthest left
+_DETOUR_STREAM = 100  # of random numbers
 
 
 @system
@@ -81,70 +33,49 @@ def steer_to_goals(
     intent: Mut[Intent],
     traffic: Traffic,
 ) -> None:
-    steering, tick = goal.steering, traffic.time.tick
-    going = goal.status == GoalStatus.GOING and body.alive
-    if not (going or steering.active):
+    steering, going = goal.steering, goal.status == GoalStatus.GOING and body.alive
+    if not steering.active:
+        if not going:
+            return
+        steering.facing = intent.yaw
+    if goal.exact or steering.is_due(traffic.time.tick) or not (going or steering.yielding):
+        steering.pace, steering.yielding = f32(0), False
+        if going:
+            _look(me, traveller_of(me, transform.position, body, movement, traffic), body, goal, traffic)
+    elif steering.applied and intent.yaw == steering.facing:
         return
-    if steering.yielding and steering.due != tick & 0xFFFF and not (going and goal.exact):
-        pass
-    elif not going:
-        steering.pace, steering.yielding, steering.stalled = f32(0), False, 0
-    elif goal.exact or steering.is_due(tick):
-        _look(me, transform, body, movement, goal, traffic)
     _work_stick(intent, steering, traffic.table.kinds[body.kind].turn)
-    steering.active = going or steering.yielding or intent.yaw != steering.facing
+    if not (going or steering.yielding):
+        steering.active, steering.stalled = intent.yaw != steering.facing, 0
 
 
 @jit
-def _work_stick(intent: Mut[Intent], steering: Steering, turn: f32) -> None:
-    if intent.yaw != steering.facing:
-        left = wrap_angle(steering.facing - intent.yaw)
-        intent.yaw = steering.facing if abs(left) <= turn else intent.yaw + clamp(left, -turn, turn)
-    stick = Vec3(1, 0, 0) if steering.course == intent.yaw else heading(steering.course - intent.yaw)
-    intent.forward, intent.right = stick.x * steering.pace, -stick.y * steering.pace
+def _work_stick(intent: Mut[Intent], steering: Mut[Steering], turn: f32) -> None:
+    left = wrap_angle(steering.facing - intent.yaw)
+    intent.yaw = steering.facing if abs(left) <= turn else intent.yaw + clamp(left, -turn, turn)
+    stick = heading(steering.course - intent.yaw) * steering.pace
+    intent.forward, intent.right, steering.applied = stick.x, -stick.y, True
 
 
 @jit(inline=False)
-def _look(me: Entity, transform: Transform, body: Body, movement: Movement, goal: Mut[Goal], traffic: Traffic) -> None:
+def _look(me: Entity, traveller: Traveller, body: Body, goal: Mut[Goal], traffic: Traffic) -> None:
     """Decide the course and the pace until the next look."""
     steering, manner = goal.steering, traffic.table.kinds[body.kind]
     # Those who set out together are spread over the ticks.
     steering.wait(traffic.time.tick, manner.every if steering.active else 1 + me % manner.every)
-    steering.yielding = False
-    traveller = _traveller(me, transform, body, movement, traffic)
     if not traffic.table.navigated:
         _aim_straight(me, traveller, goal, traffic)
-    speed, swerve = min(goal.speed, traveller.top_speed), f32(0)
+    speed, swerve = min(goal.exact_speed if goal.exact else goal.speed, traveller.top_speed), f32(0)
     if not (speed > 0 and goal.distance > 0):
-        steering.pace = f32(0)
         return
     if not goal.exact:
-        stopping = max(_STOPPING, 2 * manner.every * traffic.time.dt)
+        stopping = max(_STOPPING, 1.5 * manner.every * traffic.time.dt)
         speed = min(speed, max(goal.distance - goal.within * 0.5, goal.distance * 0.5) / stopping)
         swerve, speed = _pick_course(me, traveller, goal, manner, speed, traffic)
-    steering.course, steering.pace = yaw_of(goal.direction) + swerve, speed / traveller.top_speed
+    way = yaw_of(goal.direction)
+    steering.course, steering.pace = way + swerve, speed / traveller.top_speed
     if not steering.stares:
-        steering.facing = steering.course - (swerve if steering.stalled else f32(0))
-
-
-@jit
-def _traveller(me: Entity, transform: Transform, body: Body, movement: Movement, traffic: Traffic) -> Traveller:
-    if movement.mode == Mode.NONE:
-        for other in traffic.neighbours.grid.near(transform.position, traffic.neighbours.grid.widest):
-            seat = transform.position - other.position
-            carries = seat.flat().length() < other.radius and 0 <= seat.z <= 2 * other.height
-            if carries and other.entity != me and other.alive and other.entity in traffic.movements:
-                carrier = other.entity
-                return _as_traveller(
-                    carrier, other.position, traffic.bodies[carrier], traffic.movements[carrier], traffic
-                )
-    return _as_traveller(me, transform.position, body, movement, traffic)
-
-
-@jit
-def _as_traveller(entity: Entity, position: Point, body: Body, movement: Movement, traffic: Traffic) -> Traveller:
-    fastest = top_speed(traffic.tunings.kinds[body.kind], movement.mode, body.height) * movement.speed_scale
-    return Traveller(entity, position, movement.velocity, fastest, body.radius, body.height, body.team, body.blocking)
+        steering.facing = way if steering.stalled and traveller.entity == me else steering.course
 
 
 @jit
@@ -163,66 +94,30 @@ def _pick_course(
     me: Entity, traveller: Traveller, goal: Mut[Goal], manner: Manner, speed: f32, traffic: Traffic
 ) -> tuple[f32, f32]:
     """How far to swerve from the goal's direction, and the speed that is safe there."""
-    steering, fan, fastest = goal.steering, local(Fan()), speed
-    blocker = _survey(fan, traveller, goal, manner, speed, traffic)
-    moving = _in_frame(traveller.velocity, goal.direction) * (1 / speed)
-    steering.stalled = min(steering.stalled + 1, 0xFFFF) if moving.x < _HELD_UP else 0
+    steering, held_up = goal.steering, traveller.velocity.dot(goal.direction) < _HELD_UP * speed
+    steering.stalled = min(steering.stalled + 1, 0xFFFF) if held_up else 0
     impatient = steering.stalled > manner.patience
-    if impatient and blocker:
-        traffic.obstructions.send(Obstructed(me, blocker))
-    # It cannot see walls. So one that is getting nowhere leans to a side, and now and then tries the other.
-    lean = (
-        random(traffic.table.seed, me, steering.stalled // (2 * manner.patience), _STREAM) - 0.5
-        if impatient
-        else f32(0)
-    )
-    best, best_gain, loyal = 0, f32(-1), moving.limited(1) * _LOYALTY
-    for k in range(COURSES):
-        clear = 1 / max(fan.urgency[k] * manner.look_ahead, 1)
-        gain = (SPREAD.appeal[k] + SPREAD.x[k] * loyal.x + SPREAD.y[k] * (loyal.y + lean)) * clear * (2 - clear)
-        best, best_gain = k if gain > best_gain else best, max(gain, best_gain)
-    return SPREAD.angle[best], fastest / max(fan.urgency[best] * manner.time_gap, 1)
+    detour = _detour(me, steering.stalled, manner, traffic) if impatient else f32(0)
+    fan = local(Fan(_turned(goal.direction, detour) if impatient else goal.direction, speed))
+    fan.open()
+    if traveller.solid and manner.sight > 0:
+        way_left = max(goal.distance - goal.within, traveller.radius * 0.5)
+        blocker = survey(fan, traveller, way_left, manner, traffic.neighbours.grid)
+        if impatient and blocker:
+            traffic.obstructions.send(Obstructed(me, blocker))
+    course = fan.best(traveller.velocity, manner.look_ahead)
+    return detour + course.swerve, speed / max(course.urgency * manner.time_gap, 1)
 
 
 @jit
-def _survey(fan: Mut[Fan], traveller: Traveller, goal: Goal, manner: Manner, speed: f32, traffic: Traffic) -> Entity:
-    """Show the fan everyone who may get in the way. Gives the one right in front, if there is one."""
-    ahead, blocker, nearest = goal.direction, 0, traveller.radius
-    if manner.sight == 0 or traveller.blocking == Blocking.NOBODY:
-        return 0
-    reach = manner.sight * 0.5 + traveller.radius
-    middle = traveller.position + ahead * (manner.sight * 0.5 - traveller.radius)
-    for other in traffic.neighbours.grid.near(middle, reach + traveller.radius):
-        offset, touching = _in_frame(other.position - traveller.position, ahead), traveller.radius + other.radius
-        distance = offset.length()
-        gap = distance - touching
-        if offset.x < -touching or gap > goal.distance - goal.within or not _minds(traveller, other):
-            continue
-        velocity = (
-            _in_frame(traffic.movements[other.entity].velocity, ahead)
-            if other.entity in traffic.movements
-            else Vec3(0, 0, 0)
-        )
-        if offset.x > 0 and velocity.x > 0:
-            # One who is going our way may stop at any moment.
-            velocity = Vec3(velocity.x * velocity.y * velocity.y / velocity.length_squared(), velocity.y, 0)
-        elif offset.x <= 0 and velocity.x > 0:
-            continue  # it is for the one behind to look out
-        if distance > 0.01:
-            fan.meet(speed, offset, velocity, min(touching + min(manner.margin, gap * 0.5), distance * 0.99))
-        if gap < nearest and offset.x > 0.3 * distance:
-            blocker, nearest = other.entity, gap
-    return blocker
+def _detour(me: Entity, stalled: int, manner: Manner, traffic: Traffic) -> f32:
+    """One who is getting nowhere tries other ways, each for a spell, and wider ones the longer it has waited."""
+    spell = traffic.time.tick // (2 * manner.patience * manner.every)
+    whim = random(traffic.table.seed, me, spell, _DETOUR_STREAM)
+    return (whim - _RIGHTWARD) * min(f32(stalled // manner.patience), _WIDEST_DETOURS)
 
 
 @jit
-def _minds(traveller: Traveller, other: Neighbour) -> bool:
-    """Whether the other is solid, and on the same storey. Allies that it could walk through are still walked round."""
-    rise = f32(other.position.z - traveller.position.z)
-    solid = other.alive and other.blocking != code_of(Blocking.NOBODY)
-    return solid and other.entity != traveller.entity and -other.height < rise < traveller.height
-
-
-@jit
-def _in_frame(vector: Vec3, ahead: Vec3) -> Vec3:
-    return Vec3(vector.x * ahead.x + vector.y * ahead.y, vector.y * ahead.x - vector.x * ahead.y, 0)
+def _turned(direction: Vec3, angle: f32) -> Vec3:
+    turn = heading(angle)
+    return direction * turn.x + Vec3(-direction.y, direction.x, 0) * turn.y

@@ -63,7 +63,7 @@ def _step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, parties:
         return
     if not steering.active:
         steering.facing = parties.transforms[who].yaw
-    steering.course = yaw_of(offset.flat().normalized() + (left if offset.dot(left) >= 0 else -left))
+    steering.course = yaw_of(offset.flat().normalized() + (left if offset.dot(left) >= 0 else -left) - goal.direction)
     steering.pace = _STEP_SPEED / max(parties.tunings.kinds[parties.bodies[who].kind].walk_speed, _STEP_SPEED)
     steering.yielding = True
     steering.wait(parties.time.tick, math.ceil(_STEP_SECONDS / parties.time.dt))

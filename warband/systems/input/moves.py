@@ -10,19 +10,19 @@ from warband.ecs import Mut, f32, heading, jit, random, yaw_of
 from warband.systems.input.senses import Senses, Thinker
 
 # Streams of random numbers. Those of the rules come after these.
-SPEED_STREAM, TURN_STREAM, SIDE_STREAM, FIRST_RULE_STREAM = range(200, 204)
+_SPEED_STREAM, _TURN_STREAM, _LEG_STREAM, _SIDE_STREAM, FIRST_RULE_STREAM = range(200, 205)
 
-_NEAR_ENOUGH = 0.25  # of a leg's length
+_NEAR_ENOUGH = 0.15  # of a leg's length
 _SLACK = 1.2  # one that has caught up sets off again at this many times its distance, so that it does not stutter
 _ARC = 0.8  # radians round the target, to the next place on a circle
-_STUCK = 6  # looks for which a wanderer is held up before it turns back
+_STUCK = 3  # looks for which a wanderer is held up before it turns back
 
 
 @jit
 def own_speed(thinker: Thinker, state: StateRow, senses: Senses) -> f32:
     if state.slowest == state.fastest:
         return state.fastest
-    return state.slowest + (state.fastest - state.slowest) * random(senses.table.seed, thinker.me, 0, SPEED_STREAM)
+    return state.slowest + (state.fastest - state.slowest) * random(senses.table.seed, thinker.me, 0, _SPEED_STREAM)
 
 
 @jit
@@ -31,7 +31,8 @@ def move(thinker: Thinker, state: StateRow, fresh: bool, goal: Mut[Goal], intent
     target, away = thinker.position + thinker.to_target, -thinker.to_target.flat().normalized()
     going = goal.status == GoalStatus.GOING
     if state.move == Move.WANDER:
-        if fresh or not going or goal.steering.stalled >= _STUCK:
+        # The next leg starts before this one ends, so that it does not stop between them.
+        if fresh or not going or goal.distance < 2 * goal.within or goal.steering.stalled >= _STUCK:
             _wander(thinker, state.distance, speed, goal, intent, senses)
     elif state.move == Move.STAND or thinker.target == 0:
         _stand(goal)
@@ -41,7 +42,7 @@ def move(thinker: Thinker, state: StateRow, fresh: bool, goal: Mut[Goal], intent
         way = away if away.length_squared() > 0 else heading(intent.yaw)
         goal.go_to(thinker.position + way * state.distance, speed, state.distance * _NEAR_ENOUGH)
     elif state.move == Move.CIRCLE:
-        arc = _ARC if random(senses.table.seed, thinker.me, 0, SIDE_STREAM) < 0.5 else -_ARC
+        arc = _ARC if random(senses.table.seed, thinker.me, 0, _SIDE_STREAM) < 0.5 else -_ARC
         goal.go_to(target + heading(yaw_of(away) + arc) * state.distance, speed, state.distance * _NEAR_ENOUGH)
     else:
         _stand(goal)
@@ -49,10 +50,12 @@ def move(thinker: Thinker, state: StateRow, fresh: bool, goal: Mut[Goal], intent
 
 @jit
 def _wander(thinker: Thinker, leg: f32, speed: f32, goal: Mut[Goal], intent: Intent, senses: Senses) -> None:
-    """The next leg bends up to a right angle from the way it faces, or from straight back if the last one failed."""
-    turn = (random(senses.table.seed, thinker.me, senses.time.tick, TURN_STREAM) - 0.5) * math.pi
+    """The next leg bends up to a right angle from the way it faces. After one that failed, it is short and goes back."""
+    seed, tick = senses.table.seed, senses.time.tick
+    turn = (random(seed, thinker.me, tick, _TURN_STREAM) - 0.5) * math.pi
     if goal.status == GoalStatus.UNREACHABLE or goal.steering.stalled >= _STUCK:
-        turn, goal.steering.stalled = turn * 1.5 + math.pi, 0
+        turn, goal.steering.stalled = turn * 1.75 + math.pi, 0
+        leg *= 0.15 + 0.45 * random(seed, thinker.me, tick, _LEG_STREAM)
     goal.go_to(thinker.position + heading(intent.yaw + turn) * leg, speed, leg * _NEAR_ENOUGH)
 
 

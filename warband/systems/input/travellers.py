@@ -1,0 +1,61 @@
+"""A traveller is the body that a character's stick moves: its own, or that of whatever carries it."""
+
+from warband.components.avoidance import Obstructed
+from warband.components.body import Blocking, Body
+from warband.components.goal import Arrived
+from warband.components.movement import Mode, Movement
+from warband.components.neighbours import Neighbours
+from warband.content.avoidance import AvoidanceTable
+from warband.content.movement import MovementTable
+from warband.ecs import Entity, Lookup, Point, Time, Vec3, Writer, bundle, f32, jit, struct
+from warband.spatial import NeighbourGrid
+from warband.systems.movement.mover import top_speed
+
+
+@bundle
+class Traffic:
+    """All that a traveller meets, and where it reports."""
+
+    table: AvoidanceTable
+    tunings: MovementTable
+    neighbours: Neighbours
+    bodies: Lookup[Body]
+    movements: Lookup[Movement]
+    time: Time
+    arrivals: Writer[Arrived]
+    obstructions: Writer[Obstructed]
+
+
+@struct
+class Traveller:
+    entity: Entity
+    position: Point
+    velocity: Vec3
+    top_speed: f32
+    radius: f32
+    height: f32
+    solid: bool
+
+
+@jit
+def traveller_of(me: Entity, position: Point, body: Body, movement: Movement, traffic: Traffic) -> Traveller:
+    if movement.mode == Mode.NONE:
+        carrier = _body_under(me, position, traffic.neighbours.grid)
+        if carrier in traffic.movements:
+            me, body, movement = carrier, traffic.bodies[carrier], traffic.movements[carrier]
+            position = position.with_z(position.z - body.height * 0.5)  # near enough to the carrier's feet
+    fastest = top_speed(traffic.tunings.kinds[body.kind], movement.mode, body.height) * movement.speed_scale
+    solid = body.blocking != Blocking.NOBODY
+    return Traveller(me, position, movement.velocity, fastest, body.radius, body.height, solid)
+
+
+@jit(inline=False)
+def _body_under(me: Entity, position: Point, grid: NeighbourGrid) -> Entity:
+    """The one whose axis is nearest, or 0."""
+    under, least = 0, grid.widest
+    for other in grid.near(position, grid.widest):
+        seat = position - other.position
+        off_axis = seat.flat().length()
+        if other.entity != me and off_axis < min(least, other.radius) and 0 <= seat.z <= 2 * other.height:
+            under, least = other.entity, off_axis
+    return under
