@@ -52,9 +52,12 @@ class Terrain:
             raised, down = capsule.moved(capsule.up * lift), capsule.up * -(lift + drop)
             floor = self.sweep(raised, down, seconds)
             if floor.depth == 0:
-                return Spot(
-                    floor.found and floor.normal.dot(capsule.up) >= walkable, raised.foot + down * floor.fraction
-                )
+                foot, normal = raised.foot + down * floor.fraction, floor.normal
+                if (
+                    normal.dot(capsule.up) < walkable <= floor.face_normal.dot(capsule.up)
+                ):  # the edge of a stair, or a cliff
+                    normal = self.ray(foot, capsule.up * -rise, seconds).normal
+                return Spot(normal.dot(capsule.up) >= walkable, foot)
         return Spot()
 
 

@@ -9,6 +9,7 @@ import math
 from warband.kernel import Point, Span, f32, f64, i32, jit, struct
 
 UPRIGHT = 0.1  # a triangle whose normal has less of an upward part is listed as a wall
+ROUNDING = 1e-5  # metres, of a facet's heights
 UNKNOWN = -1  # a facet's triangle where the cell cannot answer: it is too crowded, or there is water or a platform
 
 

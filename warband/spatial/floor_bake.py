@@ -59,8 +59,8 @@ def _rows(of: type, count: int) -> NDArray[np.void]:
 
 
 def _sides(counts: NDArray[np.int32], size: float, most_cells: int) -> NDArray[np.int32]:
-    """How many cells each tile has each way: about one cell for each triangle."""
-    wanted = np.minimum(counts, (size / FINEST) ** 2)
+    """How many cells each tile has each way: about one cell for two triangles."""
+    wanted = np.minimum(counts / 2, (size / FINEST) ** 2)
     wanted *= min(1, most_cells / max(wanted.sum(), 1))
     return np.maximum(np.rint(np.sqrt(wanted)), 1).astype(np.int32)
 

@@ -9,7 +9,7 @@ import math
 from warband.kernel import Mut, Span, Vec3, Vec3d, copy, f32, f64, jit, local, struct
 from warband.spatial.floor import UNKNOWN, Facet, Floors
 from warband.spatial.floor_drop import level_gap
-from warband.spatial.floor_walk import Walker, facing
+from warband.spatial.floor_walls import Walker, facing
 from warband.spatial.shapes import TOUCH, place
 from warband.spatial.triangle import Triangle
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from tests.systems.movement.rigs import boxes, follow, run, runner
+from tests.systems.movement.rigs import follow, run, runner, slope
 from warband.spatial import battlefield
 
 
-def test_the_trace_shows_why_a_step_is_not_climbed():
-    level = boxes(((2, -9, 0), (9, 9, 0.5)))
+def test_the_trace_shows_why_a_slope_is_not_climbed():
+    level = slope(50)
     sim, body = runner(level, short_cuts=False)
     sim.spawn("dummy", at=(0, 5, 0)).steer(forward=1)
     run(sim, 1)
@@ -18,8 +18,8 @@ def test_the_trace_shows_why_a_step_is_not_climbed():
     deeds = trace.deed.tolist()
     assert list(dict.fromkeys(deeds)) == ["sweep", "step_up", "step_forward", "step_down", "step_undone", "find_floor"]
     assert trace[0].hit
-    assert trace[0].normal == pytest.approx([-1, 0, 0], abs=1e-4)
-    assert level.triangles[trace[0].triangle][:, 0] == pytest.approx(2)
+    assert trace[0].normal == pytest.approx([-0.766, 0, 0.643], abs=1e-3)
+    assert level.triangles[trace[0].triangle][:, 2].max() > 1
 
 
 def test_the_trace_names_the_body_in_the_way(flat_level):

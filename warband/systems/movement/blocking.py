@@ -10,13 +10,14 @@ from typing import Annotated
 
 from warband.components.body import Blocking
 from warband.components.movement import Deed, Traced
-from warband.ecs import EMPTY, Array, Entity, Mut, Point, Vec3, code_of, copy, f32, heading, jit, local, struct
+from warband.ecs import EMPTY, Array, Entity, Mut, Point, Vec3, code_of, copy, f32, f64, heading, jit, local, struct
 from warband.spatial import Neighbour
-from warband.spatial.floor_walk import Fence, within_fences
+from warband.spatial.floor_fence import Fence, within_fences
 from warband.systems.movement.mover import STILL, TINY, Mover, Scene, in_frame
 from warband.systems.movement.root_motion import drive_of
 
 MOST_FENCES = 8  # the nearest bodies count
+MOST_NEAR = 256  # bodies looked at for one move, so that a heap on one spot costs no more for each than a crowd
 _OVERLAP = 1e-4  # metres: less is touching
 _GLANCING = 0.5  # a rush slides past a body whose direction has a smaller cosine to its own, and stops at any other
 _GOLDEN_ANGLE = 2.399963
@@ -108,15 +109,18 @@ class _Fences:
 @jit
 def keep_apart(mover: Mut[Mover], scene: Scene, wanted: Vec3, longest: f32, dt: f32) -> Vec3:
     """What other bodies leave of an ordinary move, which is known to be no longer than `longest`."""
-    grid, fences = scene.neighbours.grid, local(_Fences())
+    grid, fences, near = scene.neighbours.grid, local(_Fences()), 0
     reach = mover.radius + 2 * longest + _lean(mover)
     for run in grid.bins.runs(mover.position, reach + grid.widest):
         row = run.first
         for other in grid.entries[run.first : run.end]:
             x, y, apart = other.position.x - mover.position.x, other.position.y - mover.position.y, reach + other.radius
-            # As one test, which seldom passes. Its own entry is near on every tick, at a place that cannot be foreseen.
-            if x * x + y * y < (apart * apart if other.entity != mover.me else f32(0)):
+            # The second limit is 0 for its own entry. A branch for that would be mispredicted on every tick.
+            if x * x + y * y < min(f64(apart * apart), f64(other.entity ^ mover.me) * 1e9):
                 _fence_off(mover, fences, other, row)
+                near += 1
+                if near >= MOST_NEAR:
+                    break
             row += 1
     if fences.count == 0:
         return wanted

@@ -2,7 +2,8 @@
 
 from warband.components.movement import Deed, Floor, Landed, Mode, Traced
 from warband.ecs import Mut, Vec3, f32, jit
-from warband.spatial.floor_walk import Walker, is_free_flight
+from warband.spatial.floor_walk import is_free_flight
+from warband.spatial.floor_walls import Walker
 from warband.systems.movement.blocking import among_bodies
 from warband.systems.movement.footing import stand_on
 from warband.systems.movement.mover import Mover, Scene, enter, platform_velocity

@@ -3,9 +3,9 @@
 from warband.components.movement import Deed, Traced
 from warband.ecs import Mut, Vec3, copy, f32, jit
 from warband.spatial import Contact
-from warband.spatial.floor_walk import Fence, within_fences
+from warband.spatial.floor_fence import Fence, within_fences
 from warband.systems.movement.footing import leads_to_tread, stand_on
-from warband.systems.movement.mover import TINY, Mover, Scene
+from warband.systems.movement.mover import TINY, Mover, Scene, end_of_tick
 from warband.systems.movement.sliding import advance
 
 LEEWAY = 1e-3  # metres, on the height of a step
@@ -23,7 +23,7 @@ def step_up(mover: Mut[Mover], scene: Scene, move: Vec3, hit: Contact, fence: Fe
     """Take a level move over what has stopped it. `foothold` is the height of the old floor's contact."""
     start, floor, highest = mover.position, copy(mover.floor), foothold + mover.tuning.step_height + LEEWAY
     edge, upward = mover.height_of(hit.point) + LEEWAY, hit.normal.dot(mover.up)
-    if hit.depth > 0 or upward < -_SHEER:
+    if hit.depth > 0 or upward < -_SHEER or (upward < _SHEER and _is_too_high(mover, scene, hit, highest)):
         return False
     # The least lift comes first, so that a sill under a low lintel is no obstacle.
     for attempt in range(0 if upward > _SHEER and edge < highest else 1, 2):
@@ -39,6 +39,13 @@ def step_up(mover: Mut[Mover], scene: Scene, move: Vec3, hit: Contact, fence: Fe
             scene.traces.send(Traced(mover.me, Deed.STEP_UNDONE, mover.position, start - mover.position))
         mover.position, mover.floor = start, floor
     return False
+
+
+@jit
+def _is_too_high(mover: Mover, scene: Scene, hit: Contact, highest: f32) -> bool:
+    """One ray tells a plain wall, which spares three sweeps."""
+    origin, move = mover.position + mover.up * (highest + LEEWAY), hit.normal * -(mover.radius + LEEWAY)
+    return scene.terrain.ray(origin, move, end_of_tick(scene)).found
 
 
 @jit

@@ -7,7 +7,9 @@ from warband.components.movement import Deed, Floor, Mode, Traced
 from warband.components.terrain import Terrain
 from warband.ecs import Mut, Vec3, assign, f32, jit
 from warband.spatial.floor_clearing import clearing_round
-from warband.spatial.floor_walk import LONGEST_STRIDE, Fence, Walker, stride, within_fences
+from warband.spatial.floor_fence import Fence, within_fences
+from warband.spatial.floor_walk import LONGEST_STRIDE, stride
+from warband.spatial.floor_walls import Walker
 from warband.systems.movement.blocking import among_bodies, keep_apart
 from warband.systems.movement.footing import find_floor
 from warband.systems.movement.mover import TINY, UP, Mover, Scene, enter

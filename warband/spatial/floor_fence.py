@@ -1,0 +1,37 @@
+"""A fence is a straight limit on a level move, set by a wall or by another body."""
+
+from warband.kernel import Vec3, f32, i32, jit, struct
+from warband.spatial.shapes import TOUCH
+
+_PARALLEL = 1e-6  # the squared sine of the angle below which two fences have no corner
+
+
+@struct
+class Fence:
+    """A level move may go at most `room` against `normal`, which is level and of length 1. The default is no fence."""
+
+    normal: Vec3 = Vec3(0, 0, 0)
+    room: f32 = 0.0
+    what: i32 = -1  # a triangle, or whatever its maker wants to remember
+
+    @jit
+    def excess(self, move: Vec3) -> f32:
+        return -self.normal.dot(move) - self.room
+
+    @jit
+    def after(self, move: Vec3) -> "Fence":
+        return Fence(self.normal, max(-self.excess(move), 0.0), self.what)
+
+
+@jit
+def within_fences(move: Vec3, latest: Fence, earlier: Fence) -> Vec3:
+    """The nearest move that crosses neither fence: along the latest, or else into the corner of the two."""
+    slid = move + latest.normal * max(latest.excess(move), 0.0)
+    cosine = latest.normal.dot(earlier.normal)
+    sine_squared = 1 - cosine * cosine
+    if earlier.excess(slid) <= TOUCH * 0.1 or sine_squared < _PARALLEL:
+        return slid
+    corner = latest.normal * (cosine * earlier.room - latest.room) + earlier.normal * (
+        cosine * latest.room - earlier.room
+    )
+    return (corner / sine_squared).limited(move.length())
