@@ -48,6 +48,18 @@ class RecordError(WarbandError):
     """A player's saved record cannot be read or written. The file is left as it is."""
 
 
+class SaveError(WarbandError):
+    """A save or a recording cannot be read or written. The file is left as it is."""
+
+
+class ReplayError(WarbandError):
+    """A replay came out differently from its recording."""
+
+
+class NetworkError(WarbandError, ConnectionError):
+    """A connection was refused or lost, or the other end sent what it must not."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, or else the first few."""
     names = sorted(known)

@@ -86,7 +86,7 @@ class Stepper:
     def events(self, name: str) -> np.recarray[Any, Any]:
         """The events of the latest frame. There are none if it ran no tick."""
         events = self._driven.events(name)
-        return events if self._ticks_run else events[:0]
+        return events if self._ticks_run else events[:0].view(np.recarray)
 
     def poses(self, ids: ArrayLike | None = None) -> Poses:
         """Positions and yaws for drawing, of these bodies or of all. They lag by one tick, and are smooth."""

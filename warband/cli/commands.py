@@ -6,25 +6,31 @@ import sys
 import time
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Exit, Option
 
 from warband import WarbandError, __version__
-from warband.cli.terminal import BAD_INPUT, INTERRUPTED, complain, warn
-from warband.errors import UsageError
+from warband.cli.terminal import BAD_INPUT, CHECK_FAILED, INTERRUPTED, complain, warn
+from warband.errors import InvariantError, ReplayError, UsageError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 ScenarioArgument = Annotated[str, Argument(help="A built-in scenario, such as battle, or a TOML file.")]
 UpOption = Annotated[str | None, Option(metavar="y|z", help="The level file's up axis, if not its format's usual one.")]
-ScaleOption = Annotated[float, Option(metavar="M", help="The metres in one unit of the level file.")]
+ScaleOption = Annotated[float | None, Option(metavar="M", help="The metres in one unit of the level file.")]
+HeightOption = Annotated[float | None, Option(metavar="M", help="Of a map's walls, or of white in a height picture.")]
+WallsOption = Annotated[list[str] | None, Option(metavar="LAYER", help="A Tiled layer that blocks. Repeat for more.")]
 
 
 class FileKind(StrEnum):
     CONTENT = "content"
     SCENARIO = "scenario"
+
+
+def _given(**options: object) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _print_version(asked: bool) -> None:
@@ -49,8 +55,14 @@ def run(
     threads: Annotated[int, Option(metavar="N", help="Any number gives the same result.")] = 1,
     level: Annotated[Path | None, Option(metavar="FILE", help="A level to use in place of the scenario's.")] = None,
     up: UpOption = None,
-    scale: ScaleOption = 1.0,
+    scale: ScaleOption = None,
+    height: HeightOption = None,
+    walls: WallsOption = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write run.json and a picture, field.png, here.")] = None,
+    record: Annotated[Path | None, Option(metavar="FILE", help="Write a recording, for `warband replay`.")] = None,
+    check_rewind: Annotated[
+        bool, Option("--check-rewind", help="Run each tick twice, and stop at the first difference.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print the figures as one JSON object.")] = False,
 ) -> None:
     """Run a scenario, and report where the time went. Ctrl-C stops it with the figures so far."""
@@ -58,16 +70,18 @@ def run(
     from warband.cli import output, running
     from warband.simulation.scenario import Scenario
 
-    if not level and (up or scale != 1):
-        raise UsageError("--up and --scale describe a --level file. Give one, or set them in the scenario's [level].")
-    source = level and {"file": level, "scale": scale} | ({"up": up} if up else {})
-    loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed, level=source)
+    source = _given(file=level, up=up, scale=scale, height=height, walls=walls)
+    if source and not level:
+        raise UsageError(f"--{min(source)} describes a --level file. Give one, or set it in the scenario's [level].")
+    loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed, level=source or None)
     if out:
         output.check_writable(out)
+    if record:
+        output.check_writable(record.parent)
     sim = loaded.start(threads)
     for hint in sim.level.hints if loaded.settings.level.file else ():
         warn(hint)
-    figures = running.run(sim, loaded, threads, started)
+    figures = running.run(sim, loaded, threads, started, record, check_rewind)
     try:
         if out:
             output.write(out, sim, figures)
@@ -81,15 +95,31 @@ def run(
 
 
 @app.command()
+def replay(
+    file: Annotated[Path, Argument(help="A recording, from `warband run --record` or `Simulation.record`.")],
+    threads: Annotated[int, Option(metavar="N", help="Any number gives the same result.")] = 1,
+    as_json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
+) -> None:
+    """Run a recording again, and verify its checksums. Exits 1 if one differs."""
+    from warband.cli.running import replay_file
+
+    sim = replay_file(file, threads)
+    result = {"verified": True, "tick": sim.tick, "checksum": sim.checksum()}
+    print(json.dumps(result) if as_json else f"Every checksum agrees, up to tick {sim.tick:,}: {sim.checksum()}")
+
+
+@app.command()
 def check(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Content, scenario or level files.")],
     up: UpOption = None,
-    scale: ScaleOption = 1.0,
+    scale: ScaleOption = None,
+    height: HeightOption = None,
+    walls: WallsOption = None,
 ) -> None:
     """Validate files, and report every problem at once. Content files are laid over one another, in order."""
     from warband.cli.checking import check_files
 
-    if not check_files(files, up, scale):
+    if not check_files(files, _given(up=up, scale=scale, height=height, walls=walls)):
         raise Exit(BAD_INPUT)
 
 
@@ -106,6 +136,23 @@ def show(name: Annotated[str, Argument(help="A scenario, such as battle, or a fe
 
 
 @app.command()
+def tree(
+    files: Annotated[list[Path] | None, Argument(metavar="[FILE]...", help="Skill tables, or other content.")] = None,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write the picture, as a PNG.")] = Path("skills.png"),
+) -> None:
+    """Draw the skill tree, with these files laid over the built-in one."""
+    from warband.cli.tree import draw_tree
+    from warband.content.skills import SKILLS
+    from warband.simulation.selection import content_of, select
+
+    if out.suffix.lower() != ".png":
+        raise UsageError(f"--out is {out}. Give a name that ends in .png.")
+    skills = content_of(select(None), files or [])[SKILLS]
+    draw_tree(skills, out)
+    print(f"{out}: {len(skills)} skills")
+
+
+@app.command()
 def schema(of: Annotated[FileKind, Argument(help="The kind of file.")] = FileKind.CONTENT) -> None:
     """Print the JSON Schema of content or scenario files, for editors."""
     from warband.simulation.schemas import content_json_schema, scenario_json_schema
@@ -118,6 +165,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # users' names, on a terminal that lacks their letters
     try:
         app(prog_name="warband")
+    except (InvariantError, ReplayError) as error:
+        complain(str(error))
+        sys.exit(CHECK_FAILED)
     except WarbandError as error:
         complain(str(error))
         sys.exit(BAD_INPUT)

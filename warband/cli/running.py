@@ -3,9 +3,10 @@
 import signal
 import time
 from array import array
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from threading import Event
 
 import numpy as np
@@ -14,6 +15,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from warband.cli.terminal import console
 from warband.components.movement import Mode
 from warband.simulation.characters import Crowd
+from warband.simulation.saves.recording import Recorder, replay
 from warband.simulation.scenario import Scenario
 from warband.simulation.simulation import Simulation
 
@@ -42,10 +44,18 @@ class Figures:
     checksum: str
 
 
-def run(sim: Simulation, scenario: Scenario, threads: int, started: float) -> Figures:
+def run(
+    sim: Simulation,
+    scenario: Scenario,
+    threads: int,
+    started: float,
+    record: Path | None = None,
+    check_rewind: bool = False,
+) -> Figures:
     settings, agents = scenario.settings, sim.crowd()
     startup = time.perf_counter() - started
-    milliseconds = _timed_ticks(sim, settings.ticks) * 1000
+    with Recorder(sim, record, watching=False) if record else nullcontext():
+        milliseconds = _timed_ticks(sim.check_rewind if check_rewind else sim.step, settings.ticks) * 1000
     ticks = len(milliseconds)
     samples = milliseconds if ticks else np.zeros(1)
     agents = agents[agents.exists]
@@ -74,18 +84,29 @@ def run(sim: Simulation, scenario: Scenario, threads: int, started: float) -> Fi
     )
 
 
-def _timed_ticks(sim: Simulation, ticks: int) -> np.ndarray:
+def replay_file(path: Path, threads: int) -> Simulation:
+    with _tick_bar("Replaying") as bar:
+        task = bar.add_task("", total=None)
+        return replay(
+            path, (), None, threads, lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
+        )
+
+
+def _tick_bar(label: str) -> Progress:
+    """It is drawn between ticks, so that no thread of its own takes time from them."""
+    errors = console(stderr=True)
+    columns = (label, BarColumn(), MofNCompleteColumn(), "ticks", TimeRemainingColumn())
+    return Progress(*columns, console=errors, transient=True, auto_refresh=False, disable=not errors.is_terminal)
+
+
+def _timed_ticks(step: Callable[[], None], ticks: int) -> np.ndarray:
     """The seconds that each tick took. There are fewer if Ctrl-C is pressed."""
     seconds = array("d")
-    errors = console(stderr=True)
-    columns = ("Running", BarColumn(), MofNCompleteColumn(), "ticks", TimeRemainingColumn())
-    # The bar is drawn between ticks, so that no thread of its own takes time from them.
-    bar = Progress(*columns, console=errors, transient=True, auto_refresh=False, disable=not errors.is_terminal)
-    with _deferred_interrupt() as interrupted, bar:
+    with _deferred_interrupt() as interrupted, _tick_bar("Running") as bar:
         task, drawn = bar.add_task("", total=ticks), 0.0
         while len(seconds) < ticks and not interrupted.is_set():
             before = time.perf_counter()
-            sim.step()
+            step()
             after = time.perf_counter()
             seconds.append(after - before)
             if after - drawn > REDRAW_SECONDS:

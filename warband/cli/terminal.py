@@ -3,6 +3,7 @@
 from rich.console import Console
 from rich.text import Text
 
+CHECK_FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, overload
 
+from warband.content.document import Node
 from warband.content.model import M, Model
 from warband.content.schema import Section, Settings
 from warband.errors import UsageError, did_you_mean
@@ -63,7 +64,13 @@ class Entries(Mapping[str, M]):
 class Content:
     """Every definition of a simulation. Index it with a `Section` for its entries, or a `Settings` for its table."""
 
-    def __init__(self, tables: Mapping[str, Entries[Any] | Model], terms: Mapping[str, Iterable[str]]) -> None:
+    def __init__(
+        self,
+        tables: Mapping[str, Entries[Any] | Model],
+        terms: Mapping[str, Iterable[str]],
+        documents: Iterable[Node] = (),
+    ) -> None:
+        self._documents = tuple(documents)  # what it was loaded from, for saves
         self._tables = dict(tables)
         self._terms = {vocabulary: Names(f"name among {vocabulary}", names) for vocabulary, names in terms.items()}
 

@@ -6,22 +6,23 @@ from os import PathLike, fspath
 from typing import Any, TypeAlias
 
 from warband.content.document import Node, Problems
-from warband.content.files import read_toml
+from warband.content.files import DATA_TABLE_SUFFIXES, read_toml
 from warband.errors import ContentError, UsageError, did_you_mean
 
 Source: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Node
 """A content file, or tables shaped like one."""
 
 
-def lay(sources: Iterable[Source], problems: Problems) -> Node:
-    """One document, each source over those before it."""
-    document = Node({}, "", ())
+def lay(sources: Iterable[Source], problems: Problems) -> tuple[Node, list[Node]]:
+    """One document, each source over those before it; and the sources as they were read."""
+    document, read = Node({}, "", ()), []
     for source in sources:
         try:
-            document = _mark_unset(_read(source), problems).over(document)
+            read.append(_read(source))
+            document = _mark_unset(read[-1], problems).over(document)
         except ContentError as error:
             problems.add_error(error)
-    return document
+    return document, read
 
 
 def extend(entries: Mapping[str, Node], problems: Problems) -> dict[str, Node]:
@@ -62,6 +63,10 @@ def _read(source: Source) -> Node:
         return Node.of(source, "content given in Python")
     if not isinstance(source, str | PathLike):
         raise UsageError(f"`content` has {source!r}. Give paths of TOML files, or dicts shaped like them.")
+    if fspath(source).lower().endswith(DATA_TABLE_SUFFIXES):
+        from warband.content.skills_import import read_skill_table  # few runs need it
+
+        return read_skill_table(source)
     return Node.of(read_toml(source), fspath(source))
 
 

@@ -23,7 +23,8 @@ def load_content(sources: Iterable[Source], schema: Sequence[Declaration], off: 
     """The content of these files. Tables that only features that are `off` declare are passed over."""
     models = models_of(schema)
     problems = Problems()
-    document = _known_tables(lay(sources, problems), models, off, problems)
+    laid, documents = lay(sources, problems)
+    document = _known_tables(laid, models, off, problems)
     sections = {table.name for table in models if isinstance(table, Section)}
     mentions = Mentions({name: _entries(document.value[name], problems) for name in sections})
 
@@ -39,10 +40,10 @@ def load_content(sources: Iterable[Source], schema: Sequence[Declaration], off: 
             mentions.entry = (table.name, "")
             _check_unset(node, problems)
             tables[table.name] = validate(model, node, problems, mentions)
-    _check_cycles(mentions, document, problems)
+    _check_cycles(mentions, document, [each.file for each in documents], problems)
     problems.raise_if_any()
 
-    content = Content(tables, mentions.terms)
+    content = Content(tables, mentions.terms, documents)
     for check in filter(None, (declared.check for declared in schema)):
         for key, message in check(content):
             problems.add(document.find(key), message)
@@ -72,7 +73,10 @@ def _with_parts(table: Section[Any] | Settings[Any], *parts: Part[Any]) -> type[
     for part in parts:
         if part.name in fields or part.name in model.model_fields:
             raise DefinitionError(f"The entries of [{part.section.name}] already have {part.name!r}. Rename the part.")
-        fields[part.name] = (part.model | None, setting(None, "", part.model.__doc__ or part.name))
+        fields[part.name] = (
+            part.model | None,
+            setting({} if part.implied else None, "", part.model.__doc__ or part.name),
+        )
     return create_model(model.__name__, __base__=model, __doc__=model.__doc__, **fields) if parts else model
 
 
@@ -130,13 +134,16 @@ def _check_unset(table: Node, problems: Problems) -> None:
             problems.add(node, "nothing beneath this sets that key. Check its spelling.")
 
 
-def _check_cycles(mentions: Mentions, document: Node, problems: Problems) -> None:
-    links = dict(mentions.links)
+def _check_cycles(mentions: Mentions, document: Node, files: list[str], problems: Problems) -> None:
+    """A cycle is blamed on the entry in it that the latest file gives: that one closed it."""
+    links, rank = dict(mentions.links), {file: index for index, file in enumerate(files)}
     while True:
         try:
             TopologicalSorter(links).prepare()
         except CycleError as error:
-            cycle = error.args[1][::-1]
+            loop = error.args[1][:0:-1]
+            start = loop.index(max(loop, key=lambda entry: rank.get(document.find(entry).file, 0)))
+            cycle = loop[start:] + loop[: start + 1]
             path = " -> ".join(name for _, name in cycle)
             problems.add(document.find(cycle[0]), f"leads back to itself: {path}. Remove one of these references.")
             del links[cycle[0]]

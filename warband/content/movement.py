@@ -70,7 +70,7 @@ class MovementSettings(Model):
     )
 
 
-MOVEMENT = Part(KINDS, "movement", MovementSettings)
+MOVEMENT = Part(KINDS, "movement", MovementSettings, implied=True)
 
 
 def movement_of(kind: Kind) -> MovementSettings:

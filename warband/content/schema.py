@@ -44,6 +44,7 @@ class Part(Generic[M]):
     name: str
     model: type[M]
     check: Check | None = None
+    implied: bool = False  # an entry that leaves it out has it all the same, with every default
 
 
 Declaration: TypeAlias = Section[Any] | Settings[Any] | Part[Any]

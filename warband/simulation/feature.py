@@ -12,6 +12,7 @@ from warband.content import Content, Kind
 from warband.content.schema import Declaration
 from warband.ecs import System
 from warband.simulation.context import Context
+from warband.simulation.sharing import Sharing
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class Feature:
     """Resources compiled from content. They are built again on a reload, so they hold no state."""
     reloaded: Callable[[Context], None] = _nothing
     """Called once new tables are in place, to bring state that was worked out from the old ones up to date."""
+    loaded: Callable[[Context], None] = _nothing
+    """Called once state has come from a file, to build any tables that are otherwise built as they are needed."""
     resources: Callable[[Context], Iterable[object]] = _nothing
     """Resources that are built once, after its tables."""
     started: Callable[[Context], None] = _nothing
@@ -70,6 +73,8 @@ class Feature:
     """Called with the ids of characters just before their `despawn()`."""
     events: Mapping[str, type[Any] | Report] = field(default_factory=dict)
     """The events that `Simulation.events` gives, by name."""
+    sharing: Sharing = field(default_factory=Sharing)
+    """What is different about it over a network."""
     prepare: Sequence[Callable[[], object]] = ()
     """Called at the start, to compile whatever its hooks and members call from Python."""
     validate: Callable[[Context], None] = _nothing

@@ -6,12 +6,12 @@ from pathlib import Path
 from warband.errors import LimitError
 
 # At the peak of a run, which is while the rows are sorted.
-BYTES_PER_AGENT = 1200
-BYTES_PER_SQUARE_METRE = 100
+BYTES_PER_AGENT = 1600
+BYTES_PER_SQUARE_METRE = 150
 
 
 def check_memory(agents: int, generated_area: float) -> None:
-    needed, held = agents * BYTES_PER_AGENT + generated_area * BYTES_PER_SQUARE_METRE, _memory()
+    needed, held = agents * BYTES_PER_AGENT + generated_area * BYTES_PER_SQUARE_METRE, machine_memory()
     if held and needed > held:
         level = f" on {generated_area:,.0f} square metres" if generated_area else ""
         raise LimitError(
@@ -20,7 +20,7 @@ def check_memory(agents: int, generated_area: float) -> None:
         )
 
 
-def _memory() -> int | None:
+def machine_memory() -> int | None:
     """The machine's bytes, or the container's if it has fewer. None where the system does not say."""
     try:
         machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

@@ -18,6 +18,10 @@ FEATURES = tuple(feature.name for feature in OPTIONAL)
 _BUILT_IN = {feature.name: feature for feature in (*ALWAYS_ON, *OPTIONAL)}
 
 
+class WholeContent(list[Source]):
+    """Sources that include the features' own files, as those of a save do."""
+
+
 def select(wanted: Iterable[str | Feature] | None) -> tuple[Feature, ...]:
     """The features that are on: the built-in ones in their own order, then the user's as they were given."""
     if isinstance(wanted, str | Feature):
@@ -44,7 +48,9 @@ def content_of(features: Sequence[Feature], sources: Iterable[Source]) -> Conten
     on = {feature.name for feature in features}
     files += [file for feature in features for others, file in feature.joint_files.items() if on.issuperset(others)]
     off = [feature for feature in OPTIONAL if feature not in features]
-    return load_content([*files, *sources], schema_of(features), schema_of(off))
+    return load_content(
+        sources if isinstance(sources, WholeContent) else [*files, *sources], schema_of(features), schema_of(off)
+    )
 
 
 def stages_of(features: Sequence[Feature]) -> dict[str, list[System]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,17 +12,23 @@ from warband.components.body import Body, Transform
 from warband.content import KINDS, Content, Names, action_names
 from warband.content.layers import Source
 from warband.ecs import Schedule, Snapshot, System, World
+from warband.ecs.images import resources_with_spans
 from warband.errors import EntityError, UsageError
 from warband.simulation import arguments
 from warband.simulation.characters import Character, Crowd
 from warband.simulation.context import Context
 from warband.simulation.events import readable, reports_of
 from warband.simulation.feature import Feature, Spawn
+from warband.simulation.features.crafting import spawn_station
+from warband.simulation.features.inventory import spawn_loot, spawn_prop
 from warband.simulation.features.mobility import spawn_pickup
 from warband.simulation.placement import spatial_order
 from warband.simulation.reload import check_reloadable
-from warband.simulation.selection import content_of, known_stage, schema_of, select, stages_of
+from warband.simulation.selection import WholeContent, content_of, known_stage, schema_of, select, stages_of
 from warband.spatial import Level
+
+if TYPE_CHECKING:
+    from warband.simulation.saves.recording import Recorder
 
 MAX_SEED = 2**63 - 1
 MAX_STEP = 2**31 - 1
@@ -92,6 +98,36 @@ class Simulation:
         for feature in self._features:
             feature.started(self._context)
         self._schedule.prepare(self._world)
+        self._definitions = resources_with_spans(self._world._state)  # built from level and content, so never saved
+        self._recorder: Recorder | None = None
+
+    @classmethod
+    def load(
+        cls,
+        path: str | PathLike[str],
+        *,
+        features: Iterable[Feature] = (),
+        systems: Mapping[str, Iterable[System]] | None = None,
+        threads: int = 1,
+    ) -> "Simulation":
+        """Open a save. A file holds no code, so pass any `features` of your own, and added `systems` by stage."""
+        from warband.simulation.saves import saving
+
+        return saving.load(path, b"SAVE", features, systems, threads)[0]
+
+    @classmethod
+    def replay(
+        cls,
+        path: str | PathLike[str],
+        *,
+        features: Iterable[Feature] = (),
+        systems: Mapping[str, Iterable[System]] | None = None,
+        threads: int = 1,
+    ) -> "Simulation":
+        """Run a recording to its end. Raises `ReplayError` at the first checksum that differs."""
+        from warband.simulation.saves import recording
+
+        return recording.replay(path, features, systems, threads)
 
     @property
     def world(self) -> World:
@@ -145,6 +181,18 @@ class Simulation:
         """Lay equipment in the level, for the nearest character in reach that presses `interact`. Gives its entity."""
         return spawn_pickup(self._context, equipment, at, reach, on_touch)
 
+    def spawn_loot(self, item: str, at: ArrayLike, *, count: int = 1) -> int:
+        """Lay items in the level, for a character in reach that presses `interact`. Gives their entity."""
+        return spawn_loot(self._context, item, at, count)
+
+    def spawn_prop(self, prop: str, at: ArrayLike) -> int:
+        """Lay a prop in the level, to be thrown. Gives its entity."""
+        return spawn_prop(self._context, prop, at)
+
+    def spawn_station(self, station: str, at: ArrayLike) -> int:
+        """Set up a place to craft at. Gives its entity."""
+        return spawn_station(self._context, station, at)
+
     def character(self, entity: int) -> Character:
         """The character that has this id, from an event or a query."""
         return self.crowd([entity])[0]
@@ -165,6 +213,12 @@ class Simulation:
         """Run this many ticks. With `keep_events`, `events` goes on from the step before."""
         if type(ticks) is not int or not 0 <= ticks <= MAX_STEP:
             ticks = arguments.whole_number(ticks, "ticks", 0, MAX_STEP)
+        if self._recorder:
+            self._recorder._step(ticks, keep_events)
+        else:
+            self._run(ticks, keep_events)
+
+    def _run(self, ticks: int, keep_events: bool) -> None:
         world, begun = self._world, False
         while ticks or not begun:
             phase = world.tick % SORT_EVERY
@@ -194,6 +248,8 @@ class Simulation:
     def add_system(self, system: System, stage: str) -> None:
         """Compile a system, and run it from now on: last in its stage, unless it says `before=`."""
         stage = known_stage(stage)
+        if self._recorder:
+            raise UsageError("A recording holds no code. Add systems before `record`.")
         Schedule(system).prepare(self._world)  # alone first, so that one that fails is never added
         self._schedule.add(system, stage=stage)
         self._schedule.prepare(self._world)
@@ -225,6 +281,24 @@ class Simulation:
         self._world.restore(snapshot._world)
         self._context.content = snapshot._content
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the level, the content and all the state to one file. An old file stays whole until the new one is."""
+        from warband.simulation.saves import saving
+
+        saving.save(self, path)
+
+    def record(self, path: str | PathLike[str]) -> "Recorder":
+        """Record from now until the recorder is closed, or its `with` block ends."""
+        from warband.simulation.saves.recording import Recorder
+
+        return Recorder(self, path)
+
+    def check_rewind(self, ticks: int = 1) -> None:
+        """Step, running each tick twice. Raises `InvariantError` with the first tick, entity and field to differ."""
+        from warband.simulation.saves.rewind import check_rewind
+
+        check_rewind(self, arguments.whole_number(ticks, "ticks", 0, MAX_STEP))
+
     def checksum(self) -> str:
         """A digest of the state. The same content, seed and inputs give the same one, at any thread count."""
         return self._world.checksum()
@@ -249,5 +323,7 @@ class Simulation:
 
 
 def _listed(content: Any) -> list[Source]:
+    if isinstance(content, WholeContent):
+        return content
     many = isinstance(content, Iterable) and not isinstance(content, str | PathLike | Mapping)
     return list(content) if many else [content]

@@ -1,5 +1,8 @@
 """Navigation: whoever has a goal finds the way there."""
 
+import numpy as np
+
+from warband.components.body import Body
 from warband.components.goal import Unreachable
 from warband.components.navigation import Route
 from warband.content import builtin_file
@@ -7,6 +10,7 @@ from warband.content.navigation import NAVIGATION
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
 from warband.simulation.navigating import bake_for, baked_kinds, surfaces_of
+from warband.simulation.sharing import Sharing
 from warband.spatial.navigation.bake import BAKERS
 from warband.spatial.navigation.paths import find_path
 from warband.systems.order import systems_of
@@ -19,13 +23,20 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
     return [Route()]
 
 
+def _loaded(context: Context) -> None:
+    for _, bodies in context.world.query(Body, having=[Route]):
+        bake_for(context, np.unique(bodies["kind"]).tolist())
+
+
 NAVIGATION_FEATURE = Feature(
     "navigation",
     systems=systems_of("navigation"),
     sections=[NAVIGATION],
     files=[builtin_file("navigation")],
     tables=lambda context: [surfaces_of(context, baked_kinds(context))],
+    loaded=_loaded,
     components=_components,
     events={"unreachable": Unreachable},
     prepare=[native.prepare for native in (*BAKERS, find_path)],
+    sharing=Sharing(server_only=systems_of("navigation")["input"], hidden=[Route], private=[Unreachable]),
 )

@@ -2,9 +2,6 @@
 
 import hashlib
 import json
-import os
-import shutil
-import uuid
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from warband.components.riders import MAX_COMPANIONS, MAX_MOUNT_KINDS
 from warband.errors import RecordError
+from warband.simulation.atomic import replace_file
 
 FORMAT, VERSION = "warband-mounts", 1
 MAX_BYTES = 2**20
@@ -61,23 +59,9 @@ def write_record(path: Path, record: Record) -> None:
     contents = record.model_dump()
     text = json.dumps({"format": FORMAT, "version": VERSION, "record": contents, "sha256": _digest(contents)}, indent=2)
     try:
-        _replace(path.resolve(), f"{text}\n".encode())
+        replace_file(path.resolve(), f"{text}\n".encode())
     except (OSError, ValueError) as error:
         raise RecordError(f"{path}: cannot be written: {getattr(error, 'strerror', error)}. Check the path.") from None
-
-
-def _replace(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _read_json(path: Path) -> Any:

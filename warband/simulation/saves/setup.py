@@ -1,0 +1,97 @@
+"""A simulation's setup is all that it was made from: level, content, features, seed and tick rate."""
+
+import dataclasses
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+import warband
+from warband.content import Content
+from warband.content.document import Node
+from warband.errors import SaveError
+from warband.simulation.feature import Feature
+from warband.simulation.features import ALWAYS_ON, OPTIONAL
+from warband.simulation.saves.container import Parcel, reading, unpack
+from warband.simulation.selection import WholeContent
+from warband.simulation.simulation import Simulation
+from warband.spatial import Level, Platform, Volume
+from warband.spatial.mesh import clean_mesh
+
+MAX_SETUP_BYTES = 2**30
+
+
+def pack_setup(sim: Simulation) -> bytes:
+    parcel = Parcel()
+    put_setup(parcel, sim)
+    return parcel.pack(b"SETP")
+
+
+def unpack_setup(data: bytes, features: Iterable[Feature] = (), threads: int = 1) -> Simulation:
+    """A simulation with no entities. `features` are those of the user's own that it may need."""
+    with reading("The simulation's setup"):
+        return new_simulation(unpack(data, b"SETP", MAX_SETUP_BYTES), features, threads)
+
+
+def put_setup(parcel: Parcel, sim: Simulation) -> None:
+    parcel.manifest |= {
+        "written_by": warband.__version__,
+        "seed": sim._context.seed,
+        "tick_rate": sim.tick_rate,
+        "features": sim.features,
+        "content": documents_of(sim.content),
+        "level": _put_level(parcel, sim.level),
+    }
+
+
+def new_simulation(parcel: Parcel, features: Iterable[Feature], threads: int) -> Simulation:
+    manifest = parcel.manifest
+    known = {each.name: each for each in (*ALWAYS_ON, *OPTIONAL, *features) if not isinstance(each, str)}
+    for name in manifest["features"]:
+        if name not in known:
+            raise SaveError(f"It needs the feature {name!r}. Pass that Feature in `features`.")
+    return Simulation(
+        _get_level(parcel, manifest["level"]),
+        seed=manifest["seed"],
+        tick_rate=manifest["tick_rate"],
+        threads=threads,
+        content=whole_content(manifest["content"]),
+        features=[known[name] for name in manifest["features"]],
+    )
+
+
+def documents_of(content: Content) -> list[Any]:
+    """The built-in files too, so that a later release's own content cannot renumber or retune what was saved."""
+    return [document.plain() for document in content._documents]
+
+
+def whole_content(documents: list[Any]) -> WholeContent:
+    return WholeContent(Node.of(dict(document), "its content") for document in documents)
+
+
+def _put_level(parcel: Parcel, level: Level) -> dict[str, Any]:
+    platforms = [vars(each) | {"triangles": parcel.put(each.triangles.astype("<f8"))} for each in level.platforms]
+    return {
+        "vertices": parcel.put(level.vertices.astype("<f8")),
+        "faces": parcel.put(level.faces.astype("<i4")),
+        "turns": parcel.put(level._mesh.turns.astype("<i4")),
+        "volumes": [vars(each) | {"low": list(each.low), "high": list(each.high)} for each in level.volumes],
+        "platforms": platforms,
+        "kill_height": level.kill_height,
+        "recovery_anchor": level._given_anchor,
+        "highest_floor": level._highest_floor,
+    }
+
+
+def _get_level(parcel: Parcel, saved: dict[str, Any]) -> Level:
+    mesh = clean_mesh(parcel.get(saved["vertices"], "<f8", 3), parcel.get(saved["faces"], "<i4", 3))
+    turns = parcel.get(saved["turns"], "<i4").astype(np.int32).reshape(mesh.turns.shape)
+    level = Level(dataclasses.replace(mesh, turns=turns))
+    level._highest_floor = float(saved["highest_floor"])
+    platforms = [each | {"triangles": parcel.get(each["triangles"], "<f8", 3, 3)} for each in saved["platforms"]]
+    return level.with_(
+        volumes=[Volume(**each) for each in saved["volumes"]],
+        platforms=[Platform(**each) for each in platforms],
+        kill_height=saved["kill_height"],
+        recovery_anchor=saved["recovery_anchor"],
+    )
