@@ -48,7 +48,7 @@ def _view(records: Bytes, field: dict[str, Any]) -> NDArray[Any]:
     if field["type"] not in _NUMBERS:
         raise ValueError(f"{field['type']} is no type of number")
     dtype = np.dtype(field["type"])
-    values = records[:, field["offset"] : field["offset"] + field["count"] * dtype.itemsize]
+    values: Bytes = records[:, field["offset"] : field["offset"] + field["count"] * dtype.itemsize]
     return values.view(dtype).reshape(len(records), field["count"])
 
 

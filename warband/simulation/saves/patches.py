@@ -116,6 +116,7 @@ def _named(name: str, classes: list[type], exactly: bool) -> list[type]:
 
 
 def _descendants(cls: type) -> Iterator[type]:
-    for child in type.__subclasses__(cls):
+    children: list[type] = type.__subclasses__(cls)
+    for child in children:
         yield child
         yield from _descendants(child)
