@@ -92,7 +92,7 @@ def test_jolt(benchmark, level, walkers):
     sim, crowd, at_full_speed = walkers
     sim.restore(at_full_speed)
     some = crowd[:REPLAYED]
-    centres = y_up(some.position + (0, 0, HEIGHT / 2))
+    centres = y_up(some.position + np.array([0, 0, HEIGHT / 2]))
     yaws = some.yaw[:, None] + sim.world.read(some.id, Turning)["rate"][:, None] * np.arange(TICKS) / RATE
     velocities = y_up(np.stack([6 * np.cos(yaws), 6 * np.sin(yaws), np.full_like(yaws, -9.8 / RATE)], axis=-1))
     walks = [

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from warband.ecs import Buffer, Entity, Point, Vec3, component, event, f32, f64, i32, resource, struct, u8
+from warband.ecs import EMPTY, Buffer, Entity, Point, Vec3, component, event, f32, f64, i32, resource, struct, u8
 from warband.spatial.floor_clearing import Clearing
 
 
@@ -128,7 +128,7 @@ class Source:
 
 @resource
 class Motions:
-    sources: Buffer[Source]  # oldest first
+    sources: Buffer[Source] = EMPTY  # oldest first
 
 
 ANY_MOTION = -1

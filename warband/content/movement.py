@@ -110,7 +110,7 @@ class MovementTable:
 
 
 def compile_movement(content: Content) -> MovementTable:
-    rows = np.zeros(len(content[KINDS]), dtype_of(Tuning))
+    rows: Any = np.zeros(len(content[KINDS]), dtype_of(Tuning))
     for row, kind in zip(rows, content[KINDS].values(), strict=True):
         values = movement_of(kind).model_dump() | {"radius": kind.radius, "height": kind.height}
         # The allowance lets a slope of exactly the stated angle pass, however its normal was rounded.

@@ -1,11 +1,29 @@
 """Baking a level's geometry into `Floors`. Time and memory follow the triangles, not the space between them."""
 
 import math
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.kernel import Buffer, Mut, Point, Span, Vec3d, copy, dtype_of, f32, f64, i32, jit, local, native, struct
+from warband.kernel import (
+    EMPTY,
+    Buffer,
+    Mut,
+    Point,
+    Span,
+    Vec3d,
+    copy,
+    dtype_of,
+    f32,
+    f64,
+    i32,
+    jit,
+    local,
+    native,
+    struct,
+)
 from warband.spatial.floor import UNKNOWN, UPRIGHT, Cell, Facet, Floors, Tile
 from warband.spatial.floor_walk import LONGEST_STRIDE
 from warband.spatial.geometry import Geometry
@@ -16,8 +34,9 @@ from warband.spatial.triangle import Triangle
 FINEST = 1.0  # metres: no cell is smaller, since its neighbours would list the same triangles
 SMALLEST_TILE = 8.0  # metres
 MOST_CELLS_PER_TRIANGLE, SPARE_CELLS = 4, 1 << 18  # in all: a long triangle counts in every tile that it crosses
-MOST_FACETS = 64  # in one cell: with more, a sweep is as quick
-MOST_CANDIDATES = 512  # looked at for one cell
+MOST_FACETS = 512  # in one cell: with more, a sweep is as quick
+# A bake may look at a triangle for a cell this often. After that, a cell that has more than a few gives up.
+LOOKS_PER_TRIANGLE, SPARE_LOOKS, FEW_FACETS = 64, 1 << 22, 16
 
 _EVERYWHERE = 1e9  # metres
 _MARGIN = 1e-3  # metres added to the reach, well above rounding
@@ -25,8 +44,9 @@ _MARGIN = 1e-3  # metres added to the reach, well above rounding
 
 @struct
 class _Lists:
-    facets: Buffer[Facet]
-    walls: Buffer[Facet]  # of the cell in hand
+    facets: Buffer[Facet] = EMPTY
+    walls: Buffer[Facet] = EMPTY  # of the cell in hand
+    looks: int = 0
 
 
 def bake_floors(geometry: Geometry, bounds: NDArray[np.float64], widest: float, barred: NDArray[np.float64]) -> Floors:
@@ -41,20 +61,21 @@ def bake_floors(geometry: Geometry, bounds: NDArray[np.float64], widest: float, 
     across, rows = math.ceil(width / size), math.ceil(depth / size)
     origin = Point(low[0], low[1], (bounds[0, 2] + bounds[1, 2]) / 2)
 
-    tiles, cells, facets = np.zeros(across * rows, dtype_of(Tile)), _rows(Cell, 0), _rows(Facet, 0)
+    tiles = _rows(Tile, across * rows)
+    unfilled = Floors(origin, reach, 1 / size, across, rows, tiles, _rows(Cell, 0), _rows(Facet, 0))
     counts = np.zeros(len(tiles), np.int32)
-    _count_triangles(geometry, Floors(origin, reach, 1 / size, across, rows, tiles, cells, facets), counts)
+    _count_triangles(geometry, unfilled, counts)
     tiles["side"] = _sides(counts, size, MOST_CELLS_PER_TRIANGLE * triangles + SPARE_CELLS)
     ends = 1 + np.cumsum(tiles["side"].astype(np.int64) ** 2)
     tiles["first"] = ends - tiles["side"] ** 2
 
     cells, lists = _rows(Cell, ends[-1]), local(_Lists())
-    boxes = build_index(barred[:, 0], barred[:, 1])
-    _fill_cells(geometry, Floors(origin, reach, 1 / size, across, rows, tiles, cells, facets), boxes, cells, lists)
-    return Floors(origin, reach, 1 / size, across, rows, tiles, cells, np.asarray(lists.facets))
+    _fill_cells(geometry, unfilled, build_index(barred[:, 0], barred[:, 1]), cells, lists)
+    facets: Any = np.asarray(lists.facets)
+    return replace(unfilled, cells=cells, facets=facets)
 
 
-def _rows(of: type, count: int) -> NDArray[np.void]:
+def _rows(of: type, count: int) -> Any:
     return np.zeros(count, dtype_of(of))
 
 
@@ -125,7 +146,8 @@ def _list_cell(geometry: Geometry, floors: Floors, square: _Square, barred: Inde
     for number in barred.within(square.low(reach), square.high(reach)):
         box, lift = barred.boxes[number], f32(barred.origin.z - level)
         lists.facets.append(Facet(UNKNOWN, f32(0), box.low.z + lift, box.high.z + lift))
-    candidates = 0
+    has_plenty = lists.looks < LOOKS_PER_TRIANGLE * len(geometry.triangles) + SPARE_LOOKS
+    last_look = lists.looks + (MOST_FACETS if has_plenty else FEW_FACETS)
     for number in geometry.within(square.low(reach), square.high(reach)):
         triangle = geometry.triangles[number]
         facet = _facet(triangle, number, square, reach, level)
@@ -133,8 +155,8 @@ def _list_cell(geometry: Geometry, floors: Floors, square: _Square, barred: Inde
             _insert(lists.walls, 0, facet)
         elif facet.gap < reach:
             _insert(lists.facets, first, facet)
-        candidates += 1
-        if candidates > MOST_CANDIDATES or len(lists.facets) - first + len(lists.walls) > MOST_FACETS:
+        lists.looks += 1
+        if lists.looks > last_look:
             lists.facets.resize(first)
             lists.facets.append(Facet(UNKNOWN, f32(0), f32(-_EVERYWHERE), f32(_EVERYWHERE)))
             return Cell(first, first + 1, first + 1)

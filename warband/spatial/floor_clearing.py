@@ -13,7 +13,7 @@ from warband.spatial.floor_walls import Walker, facing
 from warband.spatial.shapes import TOUCH, place
 from warband.spatial.triangle import Triangle
 
-MOST_FACETS = 32  # among more, a clearing would be left too soon to repay its making
+MOST_FACETS = 96  # among more, a clearing would be left too soon to repay its making
 _FLUSH = 1e-6  # metres: what stands no higher above a face is level with it
 
 

@@ -1,6 +1,7 @@
 """Levels and ways of driving a body, for all the movement tests."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -61,7 +62,7 @@ def quad(a, b, c, d):
 
 def strip(profile, half_width=20):
     """The triangles of a sheet that runs along X through these (x, z)."""
-    pairs = zip(profile, profile[1:], strict=False)
+    pairs = pairwise(profile)
     w = half_width
     return [each for (x, z), (u, v) in pairs for each in quad((x, -w, z), (u, -w, v), (u, w, v), (x, w, z))]
 

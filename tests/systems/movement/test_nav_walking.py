@@ -25,7 +25,7 @@ def test_on_open_ground_it_goes_where_walking_does_with_no_sweep():
     sim.crowd().steer(1, yaw=0.2)
     for _ in range(28):
         sim.step(10)
-        assert hero.position[:2] + (0, 10) == pytest.approx(walker.position[:2], abs=1e-3)
+        assert np.add(hero.position[:2], (0, 10)) == pytest.approx(walker.position[:2], abs=1e-3)
         assert hero.position[2] == pytest.approx(walker.position[2], abs=0.15)
     assert hero.position[0] > 25
     assert (hero.mode, sim.event_counts()["trace"]) == ("nav_walking", 0)

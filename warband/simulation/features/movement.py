@@ -22,6 +22,7 @@ from warband.ecs import Point
 from warband.errors import InvariantError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
+from warband.simulation.sharing import Chain, Sharing
 from warband.spatial import Level, VolumeKind
 from warband.spatial.floor_bake import bake_floors
 from warband.systems.order import systems_of
@@ -32,7 +33,7 @@ WIDEST_BAKED = 1.2  # metres of radius. A wider body always sweeps, so that it c
 def terrain_of(level: Level, widest: float) -> Terrain:
     """The level, with short cuts for bodies up to this radius."""
     platforms = level.platform_table
-    barred = [(row["low"], row["high"]) for row in platforms.rows]
+    barred = [(row["low"], row["high"]) for row in np.asarray(platforms.rows)]
     barred += [(volume.low, volume.high) for volume in level.volumes if volume.kind == VolumeKind.WATER]
     floors = bake_floors(level.geometry, level.bounds, widest, np.array(barred, float).reshape(-1, 2, 3))
     anchor = Point(*level.recovery_anchor)
@@ -76,4 +77,11 @@ MOVEMENT_FEATURE = Feature(
         "trace": Traced,
     },
     validate=_validate,
+    sharing=Sharing(
+        shown={Movement: ["mode", "custom"]},
+        unjudged=[Floor],
+        chains=[Chain(Motions, "sources", RootMotion, "latest", "earlier", backwards=True)],
+        predicted=[Landed],
+        private=[ModeChanged, EnteredVolume, LeftVolume, Traced],
+    ),
 )
