@@ -45,7 +45,7 @@ class Goal:
     announced: bool = False  # whether its outcome is sent as an event
     # The way to go on this tick, while it is going: straight there, unless navigation knows better.
     exact: bool = False  # it is running up to a jump or a drop, or in the air: nothing may turn or slow it
-    turning: bool = False  # it is close to a corner, so navigation attends to it on every tick
+    turning: bool = False  # it is close to a corner or the end, so navigation attends to it on every tick
     exact_speed: f32 = 0.0  # m/s, in place of `speed` while it is `exact`
     direction: Vec3 = Vec3(0, 0, 0)  # level, and of length 1
     distance: f32 = 0.0  # that is left along the way

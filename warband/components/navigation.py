@@ -2,8 +2,10 @@
 
 from enum import StrEnum
 
-from warband.ecs import EMPTY, Span, Vec3, component, f32, i32, jit, resource
+from warband.ecs import EMPTY, Span, Vec3, component, f32, i32, jit, resource, u8, u16
 from warband.spatial.navigation.surface import NOWHERE, Surface
+
+MOST_MISSES = 3  # after these it does without links, until it next has a goal in plain sight
 
 
 @resource
@@ -43,5 +45,6 @@ class Route:
     patch: i32 = NOWHERE  # where it last stood
     link: i32 = NOWHERE
     checked: i32 = 0  # the low bits of the tick on which its way was last found clear, or a link began
+    stamp: u16 = 0  # the low bits of its surface's, which a reload may change
     leg: Leg = Leg.UNPLANNED
-    is_grounded: bool = False  # a jump was refused, so it does without links until it has a new goal
+    misses: u8 = 0  # jumps in a row that were refused or fell short

@@ -1,14 +1,17 @@
 """The tick: its six stages, and every built-in system in the order it runs, beside the feature it belongs to."""
 
 from warband.ecs import System
-from warband.systems.abilities import activation, equipping, motion
+from warband.systems.abilities import activation, crafting, equipping, firearms, inventory, motion
 from warband.systems.abilities import mobility as dashing
 from warband.systems.abilities.melee import strikes
-from warband.systems.effects import applying, life, timers
+from warband.systems.abilities.powers import areas, squads, teleport
+from warband.systems.effects import applying, armour, life, skills, timers
 from warband.systems.effects import melee as flow
 from warband.systems.effects import mobility as recharge
+from warband.systems.hit_trace import firearms as bullets
+from warband.systems.hit_trace import inventory as props
 from warband.systems.hit_trace.melee import swings
-from warband.systems.input import avoidance, brains, buttons, giving_way
+from warband.systems.input import avoidance, brains, buttons, giving_way, perception
 from warband.systems.input.navigation import following, planning
 from warband.systems.mount_lease import aquatic, companions, facts, flying, ground, lifecycle, reins, temper
 from warband.systems.movement import neighbours, requests, root_motion, solver
@@ -18,9 +21,11 @@ TICK: dict[str, list[tuple[str, System]]] = {
     "input": [
         ("movement", neighbours.list_bodies_before),
         ("movement", neighbours.file_bodies_before),
+        ("perception", perception.look_round),
         ("brains", brains.notice_events),
         ("brains", brains.wake_summoned),
         ("brains", brains.think),
+        ("navigation", following.give_routes),
         ("navigation", following.follow_routes),
         ("navigation", planning.plan_routes),
         ("avoidance", avoidance.steer_to_goals),
@@ -42,6 +47,8 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("abilities", equipping.change_equipment),
         ("abilities", activation.notice_presses),
         ("abilities", activation.choose_for_press),
+        ("powers", areas.notice_combos),
+        ("firearms", firearms.keep_firing),
         ("abilities", activation.raise_signals),
         ("abilities", activation.choose_for_signal),
         ("abilities", activation.start_abilities),
@@ -55,6 +62,27 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("melee", strikes.lunge),
         ("melee", strikes.begin_swing),
         ("melee", strikes.counter),
+        ("firearms", firearms.raise_sights),
+        ("firearms", firearms.lower_sights),
+        ("firearms", firearms.fire),
+        ("powers", areas.burst),
+        ("powers", areas.heal),
+        ("powers", areas.reach_out),
+        ("powers", teleport.teleport),
+        ("powers", squads.dismiss),
+        ("powers", squads.summon),
+        ("powers", squads.enlist),
+        ("inventory", inventory.reach_for_loot),
+        ("inventory", inventory.open_inventories),
+        ("inventory", inventory.hand_over),
+        ("inventory", inventory.call_for_litter),
+        ("inventory", inventory.list_loot),
+        ("inventory", inventory.list_props),
+        ("inventory", inventory.file_litter),
+        ("inventory", inventory.gather_loot),
+        ("inventory", inventory.throw_props),
+        ("crafting", crafting.list_stations),
+        ("crafting", crafting.craft),
     ],
     # The only writer of position for whatever moves itself, mounts included.
     "movement": [
@@ -73,6 +101,8 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("melee", swings.trace_swings),
         ("melee", swings.remember_wounds),
         ("melee", swings.forget_wounds),
+        ("firearms", bullets.fly_bullets),
+        ("inventory", props.fly_props),
     ],
     # Requests, lifecycle and control lease; the only writer of a seated rider's position.
     "mount_lease": [
@@ -92,6 +122,9 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("mobility", recharge.recharge_while_short),
         ("mobility", recharge.restore_double_jump),
         ("melee", flow.punish_whiff),
+        ("armour", armour.renew_armour),
+        ("armour", armour.absorb_blows),
+        ("skills", skills.regenerate),
         ("effects", applying.apply_effects),
         ("effects", applying.remove_effects),
         ("effects", applying.end_abilities),
@@ -100,6 +133,12 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("effects", timers.run_timers),
         ("melee", flow.reward_kill),
         ("melee", flow.announce_flow),
+        ("skills", skills.reward_killer),
+        ("skills", skills.gain_levels),
+        ("skills", skills.choose_skill),
+        ("skills", skills.make_room_for_tags),
+        ("skills", skills.keep_tags),
+        ("skills", skills.learn_skills),
         ("effects", life.stop_the_dead),
         ("effects", life.bury),
         ("effects", life.raise_the_dead),

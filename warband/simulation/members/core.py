@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.components.body import Body, Transform
-from warband.components.goal import Errand, Goal
 from warband.components.intent import Intent
 from warband.content import KINDS, action_names
 from warband.simulation.members.base import Members, labels, reading, vector
+from warband.simulation.navigating import forget_goals
 
 
 class CoreMembers(Members):
@@ -47,7 +47,7 @@ class CoreMembers(Members):
         """Hold the stick, which is relative to `yaw`, until the next call, in place of any goal. `yaw` is optional."""
         given = {"forward": forward, "right": right, "up": up} | ({} if yaw is None else {"yaw": yaw})
         self._write(Intent, **{name: self._numbers(value, name) for name, value in given.items()})
-        self._forget_goal()
+        forget_goals(self._context, self._ids)
 
     def press(self, action: str) -> None:
         """Press a button once, on the next tick."""
@@ -68,12 +68,6 @@ class CoreMembers(Members):
             hook(self._context, ids)
         world = self._context.world
         world.despawn(ids[world.is_alive(ids)])  # a hook may have taken some already: a rider's mount, say
-
-    def _forget_goal(self) -> None:
-        world, ids = self._context.world, self._living_ids()
-        if (has_goal := world.has(ids, Goal)).any():
-            world.remove(ids := np.unique(ids[has_goal]), Errand)
-            world.add(ids, Goal())
 
     def _bit(self, action: str) -> np.uint64:
         return np.uint64(1 << action_names(self._context.content).row(action))

@@ -10,10 +10,10 @@ from warband.components.body import Body, Transform
 from warband.components.goal import Errand, Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.components.movement import Mode, Movement
-from warband.components.navigation import Leg, Route
+from warband.components.navigation import MOST_MISSES, Leg, Route
 from warband.errors import UsageError
 from warband.simulation.members.base import Members, labels, reading
-from warband.simulation.navigating import pathfinder_of, prepare_to_navigate
+from warband.simulation.navigating import forget_goals, pathfinder_of, prepare_to_navigate
 
 Corners = NDArray[np.float64]
 
@@ -42,7 +42,7 @@ class NavigationMembers(Members):
 
     def stop(self) -> None:
         """Give up its goal and let go of the stick. A brain will soon think of something else."""
-        self._forget_goal()
+        forget_goals(self._context, self._living_ids())
         self._write(Intent, forward=0, right=0, up=0)
 
     @reading(GoalStatus)
@@ -63,7 +63,7 @@ class NavigationMembers(Members):
         rows: list[Any] = [self._context.world.read(one, each)[0] for each in (Transform, Body, Movement, Goal, Route)]
         transform, body, movement, goal, route = rows
         pathfinder, leg = pathfinder_of(self._context, int(body["kind"])), list(Leg)[route["leg"]]
-        takes_links = list(Mode)[movement["mode"]] in (Mode.WALKING, Mode.FALLING) and not route["is_grounded"]
+        takes_links = list(Mode)[movement["mode"]] in (Mode.WALKING, Mode.FALLING) and route["misses"] < MOST_MISSES
         corner, beyond = (
             route[name].astype(np.float64) + tuple(pathfinder.surface.origin) for name in ("corner", "beyond")
         )

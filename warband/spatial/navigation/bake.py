@@ -1,6 +1,8 @@
 """Baking a level into the `Surface` of one physique."""
 
 import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, replace
 
 import numpy as np
@@ -21,6 +23,9 @@ from warband.spatial.sides import groups
 SMALLEST_RADIUS = 0.02  # metres
 MOST_CELLS = 1 << 20  # along a level's longest side; past that, single precision is too coarse for a cell
 
+_BATCH = 256  # tiles
+_TILES_FOR_THREADS = 8192  # fewer take about a second on one
+
 Records = NDArray[np.void]
 
 BAKERS = (classify_tiles, make_patches, find_neighbours, find_links)
@@ -30,15 +35,13 @@ def bake(geometry: Geometry, bounds: Floats, may_be_floor: NDArray[np.bool_], bo
     """`may_be_floor` says of each triangle whether it could be stood on if it were level enough."""
     cell, origin = _cell_within_limits(body.radius, bounds), Point(*np.round(bounds.mean(axis=0)))
     is_floor = may_be_floor & (np.abs(np.asarray(geometry.triangles)["normal"][:, 2]) >= body.walkable)
-    lattice, shop = Lattice(geometry, origin, cell, body.radius), local(Workshop())
-    make_patches(shop, lattice, is_floor, body, choose_tiles(lattice, bounds))
-
-    patches, links = np.asarray(shop.patches), np.zeros(0, dtype_of(Link))
+    patches = _patches_of(Lattice(geometry, origin, cell, body.radius), bounds, is_floor, body)
+    links = np.zeros(0, dtype_of(Link))
     storey = (body.height + min(body.step, 0.5 * body.height)) / 2
     parts = as_span(patches), as_span(np.zeros(0, np.int32)), as_span(links), _index_of(patches)
     surface = Surface(_stamp_of(body), origin, cell, body.radius + 2 * cell, storey, *parts)
-    find_neighbours(shop, surface, patches)
-    neighbours = np.asarray(shop.neighbours, np.int32)
+    neighbours = np.zeros(find_neighbours(surface, patches, np.zeros(0, np.int32)), np.int32)
+    find_neighbours(surface, patches, neighbours)
     surface = replace(surface, neighbours=as_span(neighbours))
 
     if min(body.gravity, body.speed, body.acceleration) > 0 and max(body.longest_drop, body.jump_speed) > 0:
@@ -61,15 +64,30 @@ def _cell_within_limits(radius: float, bounds: Floats) -> float:
     return cell
 
 
+def _patches_of(lattice: Lattice, bounds: Floats, is_floor: NDArray[np.bool_], body: Physique) -> Records:
+    def patches_in(tiles: Records) -> Records:
+        shop = local(Workshop())
+        make_patches(shop, lattice, is_floor, body, tiles)
+        return np.asarray(shop.patches)
+
+    tiles = choose_tiles(lattice, bounds)
+    batches = np.array_split(tiles, len(tiles) // _BATCH + 1)
+    if len(tiles) < _TILES_FOR_THREADS:
+        return np.concatenate([patches_in(batch) for batch in batches])
+    make_patches.prepare()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return np.concatenate(list(pool.map(patches_in, batches)))
+
+
 def _stamp_of(body: Physique) -> int:
     return 1 + int.from_bytes(hashlib.sha256(np.array(astuple(body), np.float64).tobytes()).digest()[:7])
 
 
 def _index_of(patches: Records) -> Index:
-    west, south, east, north = (patches[side].astype(np.float64) for side in ("west", "south", "east", "north"))
+    west, south, east, north = (patches[side] for side in ("west", "south", "east", "north"))
     rises = np.stack([(east - west) * patches["slope_x"], (north - south) * patches["slope_y"]])
     low, high = patches["base"] + rises.clip(max=0).sum(axis=0), patches["base"] + rises.clip(min=0).sum(axis=0)
-    return build_index(np.column_stack([west, south, low]), np.column_stack([east, north, high]))
+    return build_index(np.stack([west, south, low], 1, dtype=float), np.stack([east, north, high], 1, dtype=float))
 
 
 def _filed_by_landing(links: Records, patches: Records) -> Records:

@@ -98,7 +98,9 @@ def _on_floor(triangle: Triangle, drop: Drop, body: Physique, line: Vec3d) -> St
     per_rise = 1 / normal.z  # a floor is never upright
     touched, aside_squared = f32(contact.z), contact.x * contact.x + contact.y * contact.y
     bears = drop.on_face or drop.height + body.radius - contact.z >= body.radius * body.walkable
-    is_under = drop.on_face or aside_squared <= _CRACK * _CRACK or _height_on(triangle, line) > -FAR
+    is_under = drop.on_face or aside_squared <= _CRACK * _CRACK
+    if not is_under and aside_squared <= body.radius * body.radius * (1 - normal.z * normal.z):
+        is_under = _height_on(triangle, line) > -FAR  # just short of a ridge, it rests on that and not on the face
     # From below, the head meets a slope further downhill than the foot does from above.
     low = contact.z - body.height - body.radius * (2 * abs(per_rise) - 1 - abs(normal.z))
     return Stack(

@@ -6,6 +6,7 @@ from warband.spatial.navigation.surface import NOWHERE, Place, Surface
 
 LONG_SIGHT = 8 * SIGHT
 _MOST_HALVINGS = 12
+_ROUGHLY = 0.05  # a corner may be wide by this share of its shorter leg, which adds next to nothing to the way
 
 
 @struct
@@ -16,32 +17,36 @@ class Corner:
 
 
 @jit(inline=False)
-def next_corner(surface: Surface, steps: Span[Step], start: Place, onward: int) -> Corner:
-    """The first corner from a place that sees the exit of `onward`, as any place in that patch does."""
+def next_corner(surface: Surface, steps: Span[Step], start: Place, onward: int, sight: int) -> Corner:
+    """The first corner from a place that sees the exit of `onward`, as any place in that patch does.
+
+    It looks across at most `sight` patches, and makes a slight corner where that runs out.
+    """
     step = steps[onward]
     while step.anchor != NOWHERE and step.link == NO_LINK:
         turn, beyond = Place(step.exit, onward), Place(steps[step.anchor].exit, step.anchor)
-        if not surface.sees(start, beyond.position, LONG_SIGHT):
+        if not surface.sees(start, beyond.position, sight):
             # Slide the turn along its way out, then back along its way in, until both lines graze the obstacle.
-            turn = _furthest_seen(surface, start, turn, beyond.position)
-            return Corner(_furthest_seen(surface, beyond, turn, start.position), step.anchor)
+            turn = _furthest_seen(surface, start, turn, beyond.position, sight)
+            return Corner(_furthest_seen(surface, beyond, turn, start.position, sight), step.anchor)
         onward = step.anchor
         step = steps[onward]
     return Corner(Place(step.exit, onward), NOWHERE, step.link)
 
 
 @jit(inline=False)
-def _furthest_seen(surface: Surface, eye: Place, seen: Place, hidden: Vec3) -> Place:
-    """How far along a free line a point can go and stay in sight, to within a cell."""
+def _furthest_seen(surface: Surface, eye: Place, seen: Place, hidden: Vec3, sight: int) -> Place:
+    """How far along a free line a point can go and stay in sight, roughly."""
     first, best, way = seen.position, Place(seen.position, seen.patch), (hidden - seen.position).flat()
     length = way.length()
     low, high = f32(0), length
-    for _ in range(_MOST_HALVINGS):
-        if high - low <= surface.cell:
+    tolerance = max(surface.cell, _ROUGHLY * min(length, (first - eye.position).length()))
+    for attempt in range(_MOST_HALVINGS):
+        if high - low <= tolerance:
             break
-        middle = (low + high) * 0.5
-        trial = surface.walk(best, first + way * (middle / length), LONG_SIGHT)
-        if surface.sees(eye, trial.position, LONG_SIGHT):
+        middle = (low + high) * 0.5 if attempt else tolerance  # often it is at the corner already
+        trial = surface.walk(best, first + way * (middle / length), sight)
+        if surface.sees(eye, trial.position, sight):
             best, low = trial, middle
         else:
             high = middle
@@ -53,7 +58,7 @@ def trace(surface: Surface, steps: Span[Step], start: Place, points: Mut[Buffer[
     """Append the whole way from a settled patch, after its start."""
     here, onward = Place(start.position, start.patch), start.patch
     while True:
-        corner = next_corner(surface, steps, here, onward)
+        corner = next_corner(surface, steps, here, onward, LONG_SIGHT)
         trace_leg(surface, here, corner.place.position, points)
         here, onward = corner.place, corner.onward
         if corner.link != NO_LINK:

@@ -149,5 +149,4 @@ def _jump(surface: Surface, geometry: Geometry, body: Physique, brink: Place, la
 def _is_free(surface: Surface, geometry: Geometry, body: Physique, start: Vec3, move: Vec3, lift: f32 = 0.1) -> bool:
     """`lift` is a share of the body's height that is left off its foot, as patches are only roughly on the floor."""
     foot = surface.origin + start + Vec3(0, 0, lift * body.height)
-    slimmer = body.radius - 0.5 * surface.cell  # a patch reaches half a cell past where the body fits
-    return not geometry.sweep(Capsule(foot, slimmer, body.height * (1 - lift)), move).found
+    return not geometry.sweep(Capsule(foot, body.radius, body.height * (1 - lift)), move).found

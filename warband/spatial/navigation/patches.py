@@ -12,7 +12,6 @@ _FLATNESS = 1 / 16  # times the body's height: how far a patch may be from where
 class Workshop:
     columns: Columns = Columns()
     patches: Buffer[Patch] = EMPTY
-    neighbours: Buffer[i32] = EMPTY
 
 
 @struct
@@ -98,19 +97,26 @@ def _border(first: int, column: int, scale: int, cell: f64) -> f32:
 
 
 @native
-def find_neighbours(shop: Mut[Workshop], surface: Surface, patches: Mut[Span[Patch]]) -> None:
-    """Open cells that are side by side on one storey are never more than a step apart: a higher one closes both."""
+def find_neighbours(surface: Surface, patches: Mut[Span[Patch]], neighbours: Mut[Span[i32]]) -> int:
+    """Says how many there are, and lists as many as fit.
+
+    Open cells that are side by side on one storey are within a step: anything higher closes the cells at its foot.
+    """
+    count = 0
     for number in range(len(patches)):
         patch = patches[number]
-        patch.first_neighbour = len(shop.neighbours)
+        patch.first_neighbour = count
         for item in surface.index.within(Point(patch.west, patch.south, -FAR), Point(patch.east, patch.north, FAR)):
             other = surface.patches[item]
             low, high = doorway(patch, other)
             middle, size = (low + high) * 0.5, high - low
             is_level = abs(patch.nearest(middle).z - other.nearest(middle).z) < surface.storey
             if is_level and min(size.x, size.y) == 0 and max(size.x, size.y) > 0:
-                shop.neighbours.append(item)
-        patch.end_neighbour = len(shop.neighbours)
+                if count < len(neighbours):
+                    neighbours[count] = item
+                count += 1
+        patch.end_neighbour = count
+    return count
 
 
 @jit

@@ -75,4 +75,4 @@ class Pathfinder:
             return None
         is_new = np.concatenate([[True], np.diff(points[:, :2], axis=0).any(axis=1)])
         is_new[-1] |= is_new.sum() == 1  # a path always has both its ends
-        return points[is_new]  # type: ignore[no-any-return]
+        return points[is_new]

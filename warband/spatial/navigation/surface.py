@@ -91,7 +91,7 @@ class Surface:
 
     @jit
     def locate(self, point: Vec3, hint: int = NOWHERE) -> Place:
-        """The nearest place within reach, at any height. `hint` is a patch that may hold the point."""
+        """The nearest place above or below a point, or within reach beside it. `hint` is a patch that may hold it."""
         if 0 <= hint < len(self.patches):
             position = self.patches[hint].nearest(point)
             if self.is_at(position, point, f32(0)):
@@ -147,12 +147,19 @@ class Surface:
         for attempt in range(2):  # nearly always, the narrow look is enough
             reach = self.reach if attempt else self.cell
             for number in self.index.along(Point(point.x, point.y, 0), Vec3(reach, reach, FAR), Vec3(0, 0, 0)):
-                position = self.patches[number].nearest(point)
-                offset = position - point
-                aside = offset.flat().length()
-                score = _ASIDE * aside + max(2 * offset.z, -offset.z)
-                if aside <= reach and score < least:
+                patch = self.patches[number]
+                position = patch.nearest(point)
+                aside, rise = (position - point).flat().length(), position.z - point.z
+                score = _ASIDE * (aside + (self.reach if self._is_speck(patch) else f32(0))) + max(2 * rise, -rise)
+                is_near = aside <= self.cell or (aside <= reach and abs(rise) < 1.5 * self.storey)
+                if is_near and score < least:
                     best, least = Place(position, number), score
             if least < _ASIDE * reach:
                 break
         return best
+
+    @jit
+    def _is_speck(self, patch: Patch) -> bool:
+        """The tip of a sharp nook may be sampled as a cell or two that touch nothing."""
+        size = patch.east - patch.west + patch.north - patch.south
+        return patch.first_neighbour == patch.end_neighbour and size < 3.5 * self.cell

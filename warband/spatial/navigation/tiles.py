@@ -43,7 +43,8 @@ def choose_tiles(lattice: Lattice, bounds: NDArray[np.float64]) -> NDArray[np.vo
     """Quarter the level's square again and again, wherever there is detail."""
     half = float(np.abs(bounds[:, :2] - (lattice.origin.x, lattice.origin.y)).max()) / lattice.cell + 1
     scale = 1 << max(math.ceil(math.log2(half / SIDE)), 0)
-    corners, chosen = np.full((1, 2), -SIDE * scale), []
+    corners = np.full((1, 2), -SIDE * scale)
+    chosen: list[NDArray[np.void]] = []
     while scale >= 1:
         corners = (corners[:, None] + np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * SIDE * scale).reshape(-1, 2)
         if len(corners) + sum(map(len, chosen)) > MOST_TILES:

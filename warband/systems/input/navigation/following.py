@@ -3,17 +3,27 @@
 from warband.components.body import Body, Transform
 from warband.components.goal import Goal, GoalStatus
 from warband.components.intent import Intent
-from warband.components.movement import Mode, Movement
-from warband.components.navigation import Leg, Route
-from warband.ecs import Entity, Mut, Time, Vec3, Writer, f32, jit, system
+from warband.components.movement import Floor, Mode, Movement
+from warband.components.navigation import MOST_MISSES, Leg, Route
+from warband.ecs import Commands, Entity, Mut, Time, Vec3, Writer, clamp, f32, jit, system
 from warband.spatial.navigation.corners import LONG_SIGHT
 from warband.spatial.navigation.surface import NOWHERE, Place, Surface
 from warband.systems.input.navigation.leaping import approach_link, is_leaping, leap
-from warband.systems.input.navigation.trip import Lost, Ways, aim, begin, finish, seconds_on_leg
+from warband.systems.input.navigation.trip import LOOK_AHEAD, Lost, Ways, aim, begin, finish, seconds_on_leg
 
-_TRUSTED = 0.5  # seconds for which a way that was clear is taken to be so
+_TRUSTED = 1.5  # seconds for which a way that was clear is taken to be so
+_TRUSTED_PER_METRE = 0.1  # a long one is dearer to check, and is trusted for longer
+_BRIEFLY = 0.25  # the same, for one who is held up or about to arrive
 _DRIFT = 0.25  # a goal may move by this share of its distance, or a metre, before the way round to it is planned anew
-_TURNING = 2.0  # metres from a corner, within which it watches for the way beyond
+_SOON = 0.2  # seconds from a corner, within which it is looked after on every tick
+_TURNING = 1.0  # metres from a corner, within which it watches for the way beyond
+_JUST_BEYOND = 3.0  # metres past a corner: a point that is this near serves as the next one, with no search
+
+
+@system(having=[Goal], without=[Route])
+def give_routes(me: Entity, commands: Commands) -> None:
+    """To those who were given a `Goal` by a system."""
+    commands.add(me, Route())
 
 
 @system
@@ -22,99 +32,138 @@ def follow_routes(
     transform: Transform,
     body: Body,
     movement: Movement,
+    floor: Floor,
     goal: Mut[Goal],
     route: Mut[Route],
     intent: Mut[Intent],
     ways: Ways,
     lost: Writer[Lost],
 ) -> None:
-    if goal.status != GoalStatus.GOING:
-        return
-    # Avoidance holds its course between its looks, so there is nothing to tell it, short of a turn.
-    if not (goal.steering.is_due(ways.time.tick) or goal.exact or route.leg == Leg.CORNER or route.leg == Leg.LINK):
+    # Avoidance holds its course between its looks, so there is nothing to tell it then, short of a turn.
+    if goal.status != GoalStatus.GOING or not (goal.steering.is_due(ways.time.tick) or goal.turning or goal.exact):
         return
     row = ways.surfaces.row_of(body.kind)
-    if not body.alive:
-        goal.exact, route.leg = False, Leg.UNPLANNED
-    elif row == NOWHERE or movement.mode == Mode.FLYING:
-        way, goal.exact, route.leg = goal.position - transform.position, False, Leg.UNPLANNED
-        aim(goal, way, f32(0))
-        if goal.distance <= goal.within and abs(way.z) <= max(body.height, goal.within):
-            finish(me, goal, GoalStatus.ARRIVED, ways)
-    else:
-        surface = ways.surfaces.baked[row]
-        position = transform.position - surface.origin
-        if not (is_leaping(route) and leap(surface, position, movement, goal, route, intent, ways.time)):
-            _follow(me, row, position, movement, goal, route, ways, lost)
-
-
-@jit
-def _follow(
-    me: Entity,
-    row: int,
-    position: Vec3,
-    movement: Movement,
-    goal: Mut[Goal],
-    route: Mut[Route],
-    ways: Ways,
-    lost: Writer[Lost],
-) -> None:
-    surface, time, goal.exact = ways.surfaces.baked[row], ways.time, False
-    # A body that is held to the surface cannot slide round a corner, so it has to go right up to it.
-    near = max(movement.velocity.length() * time.dt, surface.cell * (0.2 if movement.mode == Mode.NAV_WALKING else 1.5))
-    has_turned = route.leg == Leg.CORNER and (route.corner - position).flat().length() <= near
-    if not (has_turned or goal.steering.is_due(time.tick) or route.leg == Leg.LINK):
+    if row == NOWHERE or movement.mode == Mode.FLYING or not body.alive:
+        _go_straight(me, goal.position - transform.position, body, goal, route, ways)
         return
-    here, target = surface.locate(position, route.patch), goal.position - surface.origin
-    route.patch = here.patch
-    if here.patch == NOWHERE:  # on a platform, say, or over a chasm
-        route.leg, here = Leg.UNPLANNED, Place(position)
-    elif has_turned or not _still_serves(surface, here, target, goal, route, time):
-        on_foot = movement.mode == Mode.WALKING or movement.mode == Mode.FALLING
-        lost.send(Lost(me, row, here, near, on_foot and not route.is_grounded))
+    surface = ways.surfaces.baked[row]
+    position, target = transform.position - surface.origin, goal.position - surface.origin
+    if route.stamp != surface.stamp & 0xFFFF:
+        route.stamp, route.leg = surface.stamp & 0xFFFF, Leg.UNPLANNED
+    if is_leaping(route) and leap(surface, position, movement, goal, route, intent, ways.time):
         return
-    if route.leg == Leg.NO_WAY:
+    goal.exact = False
+    if _needs_a_look(position, target, goal, route, movement, surface, ways.time):
+        here = surface.locate(position, route.patch)
+        route.patch = here.patch
+        if here.patch == NOWHERE and not (floor.walkable and floor.platform < 0):  # on a platform, or over a chasm
+            _go_straight(me, target - position, body, goal, route, ways)
+            return
+        near = _near_enough(surface, movement, ways.time)
+        if here.patch == NOWHERE or not _still_serves(surface, here, target, near, goal, route, ways.time):
+            on_foot = movement.mode == Mode.WALKING or movement.mode == Mode.FALLING
+            lost.send(Lost(me, row, here, near, on_foot and route.misses < MOST_MISSES))
+            return
+    way = (target if route.leg == Leg.GOAL else route.corner) - position
+    aim(goal, way, route.rest)
+    distance = goal.distance - route.rest
+    is_watched = route.leg == Leg.CORNER or route.leg == Leg.LINK or goal.announced  # a brain can stop a little late
+    goal.turning = is_watched and distance < movement.velocity.length() * _SOON + max(surface.reach, goal.within)
+    if route.leg == Leg.LINK:
+        approach_link(surface, position, movement, goal, route, ways.time)
+    elif route.leg == Leg.NO_WAY:
         finish(me, goal, GoalStatus.UNREACHABLE, ways)
-    elif route.leg == Leg.GOAL or route.leg == Leg.UNPLANNED:
-        aim(goal, target - position, f32(0))
-        if goal.distance <= goal.within and (route.leg == Leg.GOAL or abs(target.z - position.z) < surface.storey):
-            finish(me, goal, GoalStatus.ARRIVED, ways)
-    else:
-        aim(goal, route.corner - position, route.rest)
-        if route.leg == Leg.LINK:
-            approach_link(surface, position, movement, goal, route, time)
-        elif route.leg == Leg.END and goal.distance <= max(goal.within, surface.cell):
-            finish(me, goal, GoalStatus.ARRIVED, ways)
-
-
-@jit
-def _still_serves(surface: Surface, here: Place, target: Vec3, goal: Goal, route: Mut[Route], time: Time) -> bool:
-    """Whether it can do without a search. A goal that has come into plain sight needs none."""
-    is_fresh = route.leg != Leg.UNPLANNED and seconds_on_leg(route, time) < _TRUSTED
-    if route.leg == Leg.GOAL or route.leg == Leg.UNPLANNED or target != route.goal:
-        if route.leg == Leg.GOAL and target == route.goal and is_fresh:
-            return True
-        # One who stands against a wall may be a little way off the surface.
-        if surface.is_at(surface.walk(here, target, LONG_SIGHT).position, target, min(goal.within, surface.cell)):
-            route.goal, route.is_grounded = target, False
-            begin(route, Leg.GOAL, time)
-            return True
-        drift = max(_DRIFT * (target - here.position).length(), 1.0)
-        if route.leg == Leg.GOAL or route.leg == Leg.UNPLANNED or (target - route.goal).length() > drift:
-            return False
-    if route.leg == Leg.NO_WAY:
-        return is_fresh
-    return _corner_serves(surface, here, target, route, time, is_fresh)
+    elif route.leg != Leg.CORNER and distance <= _arrival_distance(surface, goal, route):
+        finish(me, goal, GoalStatus.ARRIVED, ways)
 
 
 @jit(inline=False)
-def _corner_serves(surface: Surface, here: Place, target: Vec3, route: Mut[Route], time: Time, is_fresh: bool) -> bool:
-    is_close = (route.corner - here.position).flat().length() < _TURNING
-    if route.leg == Leg.CORNER and (is_close or not is_fresh) and surface.sees(here, route.beyond, LONG_SIGHT):
-        return False
-    if route.leg == Leg.END and target != route.goal:
-        return is_fresh and not is_close
-    if is_fresh:
+def _go_straight(me: Entity, way: Vec3, body: Body, goal: Mut[Goal], route: Mut[Route], ways: Ways) -> None:
+    route.leg, goal.exact, goal.turning = Leg.UNPLANNED, False, False
+    aim(goal, way, f32(0))
+    if body.alive and goal.distance <= goal.within and abs(way.z) <= max(body.height, goal.within):
+        finish(me, goal, GoalStatus.ARRIVED, ways)
+
+
+@jit
+def _arrival_distance(surface: Surface, goal: Goal, route: Route) -> f32:
+    """The very edge of the surface may be a little out of a body's reach."""
+    return goal.within if route.leg == Leg.GOAL else max(goal.within, surface.cell)
+
+
+@jit
+def _near_enough(surface: Surface, movement: Movement, time: Time) -> f32:
+    """To a corner. A body that is held to the surface cannot slide round one, so it has to go right up to it."""
+    cells = f32(0.2) if movement.mode == Mode.NAV_WALKING else f32(1.5)
+    return max(movement.velocity.length() * time.dt, surface.cell * cells)
+
+
+@jit
+def _is_fresh(goal: Goal, route: Route, time: Time) -> bool:
+    trusted = clamp((goal.distance - route.rest) * _TRUSTED_PER_METRE, _TRUSTED, 4 * _TRUSTED)
+    return seconds_on_leg(route, time) < (_BRIEFLY if goal.steering.stalled else trusted)
+
+
+@jit
+def _needs_a_look(
+    position: Vec3, target: Vec3, goal: Goal, route: Route, movement: Movement, surface: Surface, time: Time
+) -> bool:
+    """Most of the time, it can carry on without touching the surface."""
+    if route.leg == Leg.UNPLANNED or target != route.goal or not _is_fresh(goal, route, time):
+        return True
+    if route.leg == Leg.CORNER:
+        near = _TURNING if goal.steering.is_due(time.tick) else _near_enough(surface, movement, time)
+        return (route.corner - position).flat().length() <= near
+    # No one arrives on trust: it may have been put on the other side of a wall, or have fallen to the floor below.
+    return route.leg != Leg.LINK and (route.corner - position).flat().length() <= _arrival_distance(
+        surface, goal, route
+    )
+
+
+@jit(inline=False)
+def _still_serves(
+    surface: Surface, here: Place, target: Vec3, near: f32, goal: Goal, route: Mut[Route], time: Time
+) -> bool:
+    """Whether it can do without a search, keeping its route or making a small change to it."""
+    is_new = route.leg == Leg.UNPLANNED or route.leg == Leg.GOAL
+    if is_new or target != route.goal:
+        if _make_for_goal(surface, here, target, goal, route, time):
+            return True
+        drift = max(_DRIFT * (target - here.position).length(), 1.0)
+        if is_new or (target - route.goal).length() > drift or route.leg == Leg.END:
+            return False
+    is_fresh, distance = _is_fresh(goal, route, time), (route.corner - here.position).flat().length()
+    if route.leg == Leg.NO_WAY:
+        return is_fresh
+    is_watching = route.leg == Leg.CORNER and (distance <= _TURNING or not is_fresh)
+    if is_watching and (distance <= near or surface.sees(here, route.beyond, LOOK_AHEAD)):
+        return _make_for_goal(surface, here, target, goal, route, time) or _make_for_beyond(here, near, route, time)
+    if is_fresh and (route.leg != Leg.END or seconds_on_leg(route, time) < _BRIEFLY):
         return True
     begin(route, route.leg, time)
     return surface.sees(here, route.corner, LONG_SIGHT)
+
+
+@jit(inline=False)
+def _make_for_goal(surface: Surface, here: Place, target: Vec3, goal: Goal, route: Mut[Route], time: Time) -> bool:
+    """If it is in plain sight. One who stands against a wall may be a little way off the surface."""
+    end = surface.walk(here, target, LONG_SIGHT)
+    short_by = (target - end.position).flat().length()
+    if short_by > min(goal.within, surface.cell):
+        return False
+    if abs(target.z - end.position.z) >= surface.storey and surface.locate(target).patch != end.patch:
+        return False
+    route.goal, route.corner, route.rest, route.misses = target, target, f32(0), 0
+    begin(route, Leg.GOAL, time)
+    return True
+
+
+@jit
+def _make_for_beyond(here: Place, near: f32, route: Mut[Route], time: Time) -> bool:
+    """The end of a wall has two or three corners close together. It is cheaper to go a little wide of them."""
+    onward = (route.beyond - route.corner).length()
+    if not 2 * near < (route.beyond - here.position).flat().length() < _JUST_BEYOND or route.beyond == route.goal:
+        return False
+    route.corner, route.beyond, route.rest = route.beyond, route.goal, max(route.rest - onward, 0.0)
+    begin(route, Leg.CORNER, time)
+    return True

@@ -43,18 +43,21 @@ def leap(
 ) -> bool:
     """False once it is over, for better or worse."""
     seconds, on_foot = seconds_on_leg(route, time), movement.mode == Mode.WALKING
+    out = (route.beyond - route.corner).flat().normalized()
     if movement.mode == Mode.FALLING:
         route.leg = Leg.FLIGHT
     elif route.leg == Leg.TAKE_OFF and seconds > _REFUSED:
-        route.leg, route.is_grounded = Leg.UNPLANNED, True
-    elif route.leg == Leg.FLIGHT or seconds > _PATIENCE or not on_foot:
+        route.leg, route.misses = Leg.UNPLANNED, route.misses + 1
+    elif route.leg == Leg.FLIGHT:
+        is_short = (route.beyond - position).dot(out) > surface.reach or position.z < route.beyond.z - surface.reach / 2
+        route.leg, route.misses = Leg.UNPLANNED, route.misses + 1 if is_short else 0
+    elif seconds > _PATIENCE or not on_foot:
         route.leg = Leg.UNPLANNED
     if not goal.exact or not 0 <= route.link < len(surface.links):  # it was stopped meanwhile, or the surface changed
         route.leg = Leg.UNPLANNED
     if route.leg == Leg.UNPLANNED:
         return False
     link = surface.links[route.link]
-    out = (route.beyond - route.corner).flat().normalized()
     aim(goal, out, route.rest)
     goal.exact_speed = f32(0) if route.leg == Leg.TAKE_OFF else link.speed
     speed = movement.velocity.dot(out)

@@ -14,7 +14,7 @@ from warband.spatial.navigation.corners import next_corner
 from warband.spatial.navigation.paths import Searcher, may_join
 from warband.spatial.navigation.search import NO_LINK, Frontier, Query, Step, search
 from warband.spatial.navigation.surface import NOWHERE, Place, Surface
-from warband.systems.input.navigation.trip import Lost, Ways, aim, begin, finish
+from warband.systems.input.navigation.trip import LOOK_AHEAD, Lost, Ways, aim, begin, finish
 
 MOST_FIELDS = 32
 MOST_FIELD_STEPS = 1 << 25  # in all fields together, so a vast level has fewer
@@ -81,7 +81,7 @@ def plan_routes(
         finish(lost.who, goal, GoalStatus.UNREACHABLE, ways)
     else:
         aim(goal, route.corner - lost.here.position, route.rest)
-        goal.steering.prompt = True
+        goal.turning, goal.steering.prompt = True, True
 
 
 @jit
@@ -131,9 +131,9 @@ def _claim(claims: Mut[Claims], slots: int, destination: Destination, time: Time
 
 @jit
 def _choose_corner(surface: Surface, steps: Span[Step], lost: Lost, route: Mut[Route]) -> None:
-    corner = next_corner(surface, steps, lost.here, lost.here.patch)
+    corner = next_corner(surface, steps, lost.here, lost.here.patch, LOOK_AHEAD)
     while corner.onward != NOWHERE and (corner.place.position - lost.here.position).flat().length() <= 1.5 * lost.near:
-        corner = next_corner(surface, steps, corner.place, corner.onward)
+        corner = next_corner(surface, steps, corner.place, corner.onward, LOOK_AHEAD)
     route.corner, route.link = corner.place.position, corner.link
     if corner.onward != NOWHERE:
         step = steps[corner.onward]

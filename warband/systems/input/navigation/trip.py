@@ -3,7 +3,10 @@
 from warband.components.goal import Arrived, Goal, GoalStatus, Unreachable
 from warband.components.navigation import Leg, Route, Surfaces
 from warband.ecs import Entity, Mut, Time, Vec3, Writer, bundle, event, f32, jit
+from warband.spatial.navigation.search import SIGHT
 from warband.spatial.navigation.surface import Place
+
+LOOK_AHEAD = 2 * SIGHT  # patches, to the next corner
 
 _TICKS = 0x3FFFFFFF  # the bits of a tick that a route keeps
 
