@@ -24,12 +24,12 @@ class Leg(StrEnum):
     """What a character is making for."""
 
     UNPLANNED = "unplanned"
-    GOAL = "goal"  # which is in plain sight
+    GOAL = "goal"  # `corner`, which is the goal itself, in plain sight
     CORNER = "corner"
     END = "end"  # `corner`, the nearest that it can get to its goal
     NO_WAY = "no_way"
     LINK = "link"  # `corner`, where a link starts
-    RUN_UP = "run_up"  # from here on, `beyond`, where the link lands
+    RUN_UP = "run_up"  # in this and the next two, `beyond`, where the link lands
     TAKE_OFF = "take_off"
     FLIGHT = "flight"
 

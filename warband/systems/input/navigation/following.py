@@ -64,8 +64,14 @@ def follow_routes(
             on_foot = movement.mode == Mode.WALKING or movement.mode == Mode.FALLING
             lost.send(Lost(me, row, here, near, on_foot and route.misses < MOST_MISSES))
             return
-    way = (target if route.leg == Leg.GOAL else route.corner) - position
-    aim(goal, way, route.rest)
+    _carry_on(me, surface, position, movement, goal, route, ways)
+
+
+@jit
+def _carry_on(
+    me: Entity, surface: Surface, position: Vec3, movement: Movement, goal: Mut[Goal], route: Mut[Route], ways: Ways
+) -> None:
+    aim(goal, route.corner - position, route.rest)
     distance = goal.distance - route.rest
     is_watched = route.leg == Leg.CORNER or route.leg == Leg.LINK or goal.announced  # a brain can stop a little late
     goal.turning = is_watched and distance < movement.velocity.length() * _SOON + max(surface.reach, goal.within)
