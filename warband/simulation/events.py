@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warband.errors import DefinitionError
 from warband.simulation.context import Context
@@ -23,9 +24,9 @@ def reports_of(features: Iterable[Feature]) -> dict[str, Report]:
     return reports
 
 
-def readable(report: Report, context: Context) -> np.recarray[Any, Any]:
-    """The events of the last step, as a record array."""
-    raw = context.world.events(report.event)
+def readable(report: Report, context: Context, raw: NDArray[Any] | None = None) -> np.recarray[Any, Any]:
+    """These events, or else those of the last step, as a record array."""
+    raw = context.world.events(report.event) if raw is None else raw
     names = _enums(report) | {column: of(context.content) for column, of in report.names.items()}
     columns = {name: labels(names[name], raw[name]) if name in names else raw[name] for name in raw.dtype.names or ()}
     table = np.recarray(len(raw), [(name, column.dtype, column.shape[1:]) for name, column in columns.items()])

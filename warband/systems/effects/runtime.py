@@ -10,6 +10,7 @@ from warband.components.body import Body, Transform
 from warband.components.effects import Cue, EffectPool, Inputs, Ledger, RunningEffect
 from warband.components.life import Damaged, Kill
 from warband.components.movement import Movement
+from warband.components.network import Authority
 from warband.components.tags import Kept, TagChanged, Tags
 from warband.content.attributes import NO_ATTRIBUTE
 from warband.content.rulebook import NONE, EffectRule, Rulebook, Total
@@ -36,6 +37,7 @@ class Runtime:
     damages: Writer[Damaged]
     kills: Writer[Kill]
     cues: Writer[Cue]
+    authority: Authority
     time: Time
 
 
@@ -64,6 +66,8 @@ def end_tagged(runtime: Runtime, who: Entity, tags: Tags) -> None:
 
 @jit(inline=False)
 def die(runtime: Runtime, who: Entity, killer: Entity) -> None:
+    if runtime.authority.predicting:
+        return
     runtime.bodies[who].alive = False
     runtime.attributes[who].base[Attribute.HEALTH] = 0
     runtime.ledgers[who].stale |= attribute_bit(Attribute.HEALTH)
@@ -84,7 +88,7 @@ def hurt(runtime: Runtime, who: Entity, source: Entity, amount: f64, damage_type
         amount *= 100 / (100 + max(f64(attributes.current[Attribute.ARMOUR]), 0.0))
     health = attributes.base[Attribute.HEALTH]
     lost = f32(min(amount, f64(health)))
-    if lost > 0:
+    if lost > 0 and not runtime.authority.predicting:
         attributes.base[Attribute.HEALTH] = health - lost
         runtime.ledgers[who].stale |= attribute_bit(Attribute.HEALTH)
         runtime.damages.send(Damaged(who, source, lost, damage_type))

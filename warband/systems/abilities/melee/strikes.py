@@ -8,6 +8,7 @@ from warband.components.intent import Intent
 from warband.components.melee import Countered, CounterWindow, Fighter, Struck, Swing, Whiffed
 from warband.components.movement import Mode, MotionEnd, Movement, StartMotion, StopMotion
 from warband.components.neighbours import Neighbours
+from warband.components.network import Hindsight
 from warband.components.tags import Tag, Tags
 from warband.content.melee import MeleeTable
 from warband.content.rulebook import NONE, Rulebook
@@ -21,6 +22,7 @@ class Attackers:
     rules: Rulebook
     table: MeleeTable
     neighbours: Neighbours
+    hindsight: Hindsight
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     intents: Lookup[Intent]
@@ -49,7 +51,7 @@ def aim_strike(
 def _aimed(attackers: Attackers, who: Entity, ability: int, held: int) -> Struck:
     weapon, intent, mode = attackers.table.weapons[held], attackers.intents[who], attackers.movements[who].mode
     search = local(search_for(attackers.transforms[who], attackers.bodies[who], intent, weapon))
-    pick_target(search, attackers.neighbours.grid, attackers.attributes)
+    pick_target(search, attackers.neighbours.grid, attackers.attributes, attackers.hindsight.of(who))
     finisher = weapon.finishers.end > weapon.finishers.first and _can_finish(attackers, who, search.target)
     if search.target == 0 or (mode != Mode.WALKING and mode != Mode.NAV_WALKING):
         return Struck(who, search.target, ability, held, Vec3(0, 0, 0), intent.yaw, False, finisher)

@@ -6,6 +6,7 @@ from warband.components.abilities import Loadout
 from warband.components.attributes import Attributes
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
+from warband.components.network import Glimpse, as_seen, slack
 from warband.content.melee import MeleeTable, WeaponRule
 from warband.content.rulebook import NONE
 from warband.ecs import Entity, Lookup, Mut, Point, Span, Vec3, f32, heading, i32, jit, local, native, struct
@@ -55,9 +56,10 @@ def search_for(transform: Transform, body: Body, intent: Intent, weapon: WeaponR
 
 
 @jit(inline=False)
-def pick_target(search: Mut[Search], grid: NeighbourGrid, hittable: Lookup[Attributes]) -> None:
+def pick_target(search: Mut[Search], grid: NeighbourGrid, hittable: Lookup[Attributes], seen: Span[Glimpse]) -> None:
     """Leave the best target in the search. Ties go to the lower id."""
-    for other in grid.near(search.origin, search.range):
+    for present in grid.near(search.origin, search.range + slack(seen)):
+        other = as_seen(seen, present)
         if search.prefers(other) and other.entity in hittable:
             search.take(other)
 

@@ -6,6 +6,7 @@ from warband.components.effects import INSTANT
 from warband.components.life import Blow
 from warband.components.melee import BladeTouched, CounterWindow, Swing, Whiffed, Wound
 from warband.components.neighbours import Neighbours
+from warband.components.network import Hindsight, as_seen, slack
 from warband.components.terrain import Terrain
 from warband.content.attributes import LARGEST
 from warband.content.melee import MeleeTable
@@ -36,6 +37,7 @@ FURTHEST_STEP = 10.0  # metres in a tick; an attacker who has gone further was p
 class Field:
     table: MeleeTable
     neighbours: Neighbours
+    hindsight: Hindsight
     terrain: Terrain
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
@@ -100,9 +102,11 @@ def _trace(me: Entity, swing: Swing, field: Field, before: f64) -> bool:
     """Hit whom the blade reaches in this tick, which starts `before` seconds into the swing. Tell if there was any."""
     stroke, grid, hit = _stroke(swing, field, before), field.neighbours.grid, False
     (centre, radius), friendly_fire = stroke.bounds(), field.table.weapons[swing.weapon].friendly_fire
-    for other in grid.near(centre, radius + grid.widest):
-        if other.entity == swing.attacker or not other.alive or (other.team == swing.team and not friendly_fire):
+    seen = field.hindsight.of(swing.attacker)
+    for present in grid.near(centre, radius + grid.widest + slack(seen)):
+        if present.entity == swing.attacker or not present.alive or (present.team == swing.team and not friendly_fire):
             continue
+        other = as_seen(seen, present)
         in_reach = (other.position - centre).flat().length() <= radius + other.radius
         if in_reach and not _wounded(swing, field, other.entity):
             height = touch_height(stroke, Capsule(other.position, other.radius, other.height))

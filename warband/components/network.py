@@ -1,0 +1,70 @@
+"""What systems need to know when players are on other machines."""
+
+from warband.ecs import EMPTY, Buffer, Entity, Point, Span, copy, f32, i32, jit, local, resource, struct
+from warband.spatial import Neighbour
+
+FURTHEST_REWIND = 12.0  # metres: a body that has since gone further cannot be hit where it was seen
+
+
+@resource
+class Authority:
+    predicting: bool = False  # this world is a client's: nothing in it may hurt or kill
+
+
+@struct
+class Glimpse:
+    entity: Entity
+    position: Point
+
+
+@struct
+class Viewer:
+    entity: Entity
+    first: i32  # its rows of `Hindsight.glimpses`, in order of id
+    end: i32
+
+
+@resource(scratch=True)
+class Hindsight:
+    """Where each remote player saw the others as it gave this tick's input. The server fills it for each tick.
+
+    To judge a hit by it: `seen = hindsight.of(attacker)`, look `slack(seen)` further than usual, and take
+    `as_seen(seen, neighbour)` for each neighbour. For any other attacker that changes nothing.
+    """
+
+    viewers: Buffer[Viewer] = EMPTY
+    glimpses: Buffer[Glimpse] = EMPTY
+
+    @jit
+    def of(self, who: Entity) -> Span[Glimpse]:
+        for viewer in self.viewers:
+            if viewer.entity == who:
+                return self.glimpses[viewer.first : viewer.end]
+        return self.glimpses[0:0]
+
+
+@jit
+def slack(seen: Span[Glimpse]) -> f32:
+    return f32(FURTHEST_REWIND) if len(seen) > 0 else f32(0)
+
+
+@jit
+def as_seen(seen: Span[Glimpse], present: Neighbour) -> Neighbour:
+    other = local(copy(present))
+    if len(seen) > 0:
+        other.position = _place_seen(seen, present.entity, present.position)
+    return copy(other)
+
+
+@jit(inline=False)
+def _place_seen(seen: Span[Glimpse], entity: Entity, now: Point) -> Point:
+    low, high = 0, len(seen) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if seen[middle].entity < entity:
+            low = middle + 1
+        else:
+            high = middle
+    if seen[low].entity == entity and (seen[low].position - now).length() <= FURTHEST_REWIND:
+        return seen[low].position
+    return now

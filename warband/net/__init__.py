@@ -1,0 +1,9 @@
+"""Play over a network. A `Server` is the authority over a simulation, and each `Client` predicts one character."""
+
+from warband.net.client import Client, connect
+from warband.net.faulty import FaultyLink
+from warband.net.players import Player
+from warband.net.server import Server
+from warband.net.statistics import Statistics
+
+__all__ = ["Client", "FaultyLink", "Player", "Server", "Statistics", "connect"]

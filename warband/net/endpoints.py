@@ -1,0 +1,204 @@
+"""An endpoint is a UDP socket, the QUIC connections on it, and a thread that serves them between the host's calls."""
+
+import datetime
+import hashlib
+import ipaddress
+import select
+import socket
+import ssl
+import threading
+import time
+from typing import Any
+
+from aioquic.buffer import Buffer
+from aioquic.quic.configuration import QuicConfiguration
+from aioquic.quic.connection import QuicConnection
+from aioquic.quic.packet import QuicPacketType, pull_quic_header
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from warband.errors import NetworkError
+from warband.net.address import Address
+from warband.net.quic import QuicLink
+
+LONGEST_FROM_CLIENT = 4096  # bytes in a reliable message
+LONGEST_FROM_SERVER = 2**30
+_SILENCE = 20.0  # seconds after which a connection is lost
+_HANDSHAKE = 10.0  # seconds that a client has for it
+_SMALLEST_INITIAL = 1200  # bytes
+_LONGEST_NAP = 0.01  # seconds
+_BATCH = 256  # datagrams that are read before the host gets its turn
+
+
+def _configuration(**settings: Any) -> QuicConfiguration:
+    return QuicConfiguration(
+        alpn_protocols=["warband"], max_datagram_frame_size=1500, idle_timeout=_SILENCE, **settings
+    )
+
+
+class Endpoint:
+    def __init__(self, host: str, port: int, *, listens: bool) -> None:
+        self.lock, self.links = threading.RLock(), list[QuicLink]()
+        self._is_open, self._listens = True, listens
+        self._thread = threading.Thread(target=self._run, name="warband-net", daemon=True)
+        try:
+            family, _, _, _, self._address = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)[0]
+            self._socket = socket.socket(family, socket.SOCK_DGRAM)
+            try:
+                (self._socket.bind if listens else self._socket.connect)(self._address)
+            except OSError:
+                self._socket.close()
+                raise
+        except (OSError, UnicodeError) as error:
+            verb, cause = "listen on" if listens else "reach", getattr(error, "strerror", None) or error
+            raise NetworkError(f"Cannot {verb} {host}, port {port}: {cause}. Check the host and port.") from None
+        self._socket.setblocking(False)
+
+    def serve(self, link: QuicLink, data: bytes | None = None, sender: Any = None) -> None:
+        """Give a connection a packet, or else let it do and send what is due. Call it with the lock held."""
+        now = time.monotonic()
+        try:
+            if data is not None:
+                link.bytes_in += len(data)
+                link.connection.receive_datagram(data, sender, now)
+            elif not link.is_over:
+                link.keep_up(now)
+                for packet, receiver in link.connection.datagrams_to_send(now):
+                    link.bytes_out += len(packet)
+                    self._transmit(packet, receiver)
+        except Exception as error:  # whatever a peer's packets provoke must end that connection and no other
+            link.closed, link.is_over = link.closed or f"The connection failed: {error!r}", True
+
+    def close(self) -> None:
+        self._is_open = False
+        if self._thread.is_alive():
+            self._thread.join()
+        self._socket.close()
+
+    def _transmit(self, packet: bytes, receiver: Any) -> None:
+        try:
+            self._socket.sendto(packet, receiver) if self._listens else self._socket.send(packet)
+        except OSError:  # it is as good as lost, which QUIC makes up for
+            pass
+
+    def _run(self) -> None:
+        while self._is_open and (self._listens or self.links):
+            select.select([self._socket], [], [], _LONGEST_NAP)
+            with self.lock:
+                self._read()
+                for link in self.links:
+                    self.serve(link)
+                self._review()
+
+    def _read(self) -> None:
+        for _ in range(_BATCH):
+            try:
+                data, sender = self._socket.recvfrom(2048)
+            except ConnectionRefusedError:
+                self._refused()
+            except OSError:
+                return
+            else:
+                if link := self._link_for(data):
+                    self.serve(link, data, sender)
+
+    def _refused(self) -> None:
+        for link in [] if self._listens else self.links:
+            link.closed, link.is_over = link.closed or "Nothing is listening there. Check that the server runs.", True
+
+    def _link_for(self, data: bytes) -> QuicLink | None:
+        return self.links[0] if self.links else None
+
+    def _review(self) -> None:
+        self.links = [link for link in self.links if not link.is_over]
+
+
+class Listener(Endpoint):
+    """It holds at most `most` connections. One that is still shaking hands makes way for a newer one."""
+
+    def __init__(self, host: str, port: int, most: int) -> None:
+        super().__init__(host, port, listens=True)
+        key = ec.generate_private_key(ec.SECP256R1())
+        certificate = _self_signed(key)
+        self.fingerprint = hashlib.sha256(certificate.public_bytes(serialization.Encoding.DER)).digest()
+        bound, self.port = self._socket.getsockname()[:2]
+        self.host: str = socket.gethostname() if ipaddress.ip_address(bound).is_unspecified else host
+        self._configuration = _configuration(is_client=False, certificate=certificate, private_key=key)
+        self._most, self._shaking, self._arrivals = most, list[QuicLink](), list[QuicLink]()
+        self._by_id: dict[bytes, QuicLink] = {}
+        self._thread.start()
+
+    def accept(self) -> list[QuicLink]:
+        """The connections that have been made since the last call."""
+        with self.lock:
+            arrivals, self._arrivals = self._arrivals, []
+        return arrivals
+
+    def _link_for(self, data: bytes) -> QuicLink | None:
+        try:
+            header = pull_quic_header(Buffer(data=data), self._configuration.connection_id_length)
+        except ValueError:
+            return None
+        if link := self._by_id.get(header.destination_cid):
+            return link
+        opens = header.packet_type == QuicPacketType.INITIAL and len(data) >= _SMALLEST_INITIAL
+        if not opens or header.version not in self._configuration.supported_versions:
+            return None
+        if len(self.links) >= self._most:
+            if not self._shaking:
+                return None
+            oldest = self._shaking.pop(0)
+            oldest.is_over = True
+            self.links.remove(oldest)
+        connection = QuicConnection(
+            configuration=self._configuration, original_destination_connection_id=header.destination_cid
+        )
+        link = self._by_id[header.destination_cid] = QuicLink(self, connection, LONGEST_FROM_CLIENT)
+        self.links.append(link)
+        self._shaking.append(link)
+        return link
+
+    def _review(self) -> None:
+        for link in self._shaking:
+            link.is_over |= not link.is_established and time.monotonic() - link.opened_at > _HANDSHAKE
+        arrivals = [*self._arrivals, *(link for link in self._shaking if link.is_established)]
+        self._arrivals = [link for link in arrivals if not link.is_over]
+        self._shaking = [link for link in self._shaking if not (link.is_established or link.is_over)]
+        super()._review()
+        self._by_id = {
+            each: link
+            for link in self.links
+            for each in (
+                link.connection.original_destination_connection_id,
+                *(c.cid for c in link.connection._host_cids),
+            )
+        }
+
+
+def dial(address: Address, timeout: float) -> QuicLink:
+    """A link to a server whose certificate has been checked, before anything secret is sent."""
+    endpoint = Endpoint(address.host, address.port, listens=False)
+    connection = QuicConnection(configuration=_configuration(is_client=True, verify_mode=ssl.CERT_NONE))
+    link = QuicLink(endpoint, connection, LONGEST_FROM_SERVER, pinned=address.fingerprint)
+    connection.connect(endpoint._address, time.monotonic())
+    endpoint.links.append(link)
+    endpoint._thread.start()
+    try:
+        while not link.is_established:
+            if link.closed or time.monotonic() - link.opened_at > timeout:
+                cause = link.closed or f"It did not answer within {timeout:g} s."
+                raise NetworkError(f"Cannot join {address.host}, port {address.port}. {cause}")
+            time.sleep(0.002)
+    except BaseException:
+        link.close("The client could not join.")
+        raise
+    return link
+
+
+def _self_signed(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
+    """It is trusted for its fingerprint alone, so its name and dates are never read."""
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "warband")])
+    now = datetime.datetime.now(datetime.UTC)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
+    return builder.not_valid_before(now).not_valid_after(now + datetime.timedelta(days=365)).sign(key, hashes.SHA256())

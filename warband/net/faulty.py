@@ -1,0 +1,106 @@
+"""A seeded link within one process, which delays, drops, repeats and reorders. Its time is the server's ticks."""
+
+import heapq
+import random
+from collections.abc import Iterable, Mapping
+
+from warband.ecs import System
+from warband.errors import UsageError
+from warband.net.client import Client
+from warband.net.handshake import Hello, ticket_from
+from warband.net.server import Server
+from warband.simulation.feature import Feature
+
+_JOIN_WITHIN = 60.0  # simulated seconds
+
+
+class FaultyLink:
+    """Joins clients to a server with no socket, so that the same seed and steps give the same run.
+
+    Each message takes half of `round_trip` seconds and up to `jitter` more, which reorders them. Of the datagrams, the
+    share `loss` never arrive and the share `repeats` arrive twice. A lost reliable message takes a round trip longer,
+    and holds up those behind it. The four may be changed at any time.
+    """
+
+    def __init__(
+        self,
+        server: Server,
+        *,
+        round_trip: float = 0.0,
+        jitter: float = 0.0,
+        loss: float = 0.0,
+        repeats: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        if not (0 <= round_trip <= 10 and 0 <= jitter <= 10 and 0 <= loss <= 1 and 0 <= repeats <= 1):
+            raise UsageError("Give `round_trip` and `jitter` from 0 to 10 s, and `loss` and `repeats` from 0 to 1.")
+        self.round_trip, self.jitter, self.loss, self.repeats = round_trip, jitter, loss, repeats
+        self._server, self._random = server, random.Random(seed)
+
+    def connect(
+        self,
+        *,
+        features: Iterable[Feature] = (),
+        systems: Mapping[str, Iterable[System]] | None = None,
+        ticket: str | None = None,
+    ) -> Client:
+        """As `warband.net.connect`. It steps the server until the client has joined."""
+        hello = Hello(self._server._token, ticket_from(ticket))
+        return Client(self._open(), hello, features, systems, _JOIN_WITHIN, self._server.step)
+
+    def cut(self, client: Client) -> None:
+        """Lose a client's connection, with no goodbye."""
+        client._link.close("The link was cut.")
+
+    def _open(self) -> "End":
+        near, far = End(self), End(self)
+        near.peer, far.peer = far, near
+        self._server._admit(far)
+        return near
+
+
+class End:
+    peer: "End"
+
+    def __init__(self, link: FaultyLink) -> None:
+        self.closed: str | None = None
+        self.bytes_in = self.bytes_out = 0
+        self._link, self._sent, self._stream_clear_at = link, 0, 0.0
+        self._coming: list[tuple[float, int, bytes]] = []  # a heap, by the time of arrival
+
+    def clock(self) -> float:
+        return self._link._server._steps / self._link._server.sim.tick_rate
+
+    def send(self, message: bytes, *, reliable: bool) -> None:
+        link, chance = self._link, self._link._random.random
+        self.bytes_out += len(message)
+        if reliable:
+            arrival = self._arrival()
+            while arrival < self.clock() + _JOIN_WITHIN / 10 and chance() < link.loss:
+                arrival += max(link.round_trip, 0.01)
+            self._stream_clear_at = max(arrival, self._stream_clear_at)
+            self._post(self._stream_clear_at, message)
+        elif chance() >= link.loss:
+            for _ in range(1 + (chance() < link.repeats)):
+                self._post(self._arrival(), message)
+
+    def flush(self) -> None:
+        """Each message was on its way as it was sent."""
+
+    def receive(self) -> list[bytes]:
+        messages, now = [], self.clock() + 1e-9
+        while self._coming and self._coming[0][0] <= now:
+            messages.append(heapq.heappop(self._coming)[2])
+        self.bytes_in += sum(map(len, messages))
+        return messages
+
+    def close(self, reason: str) -> None:
+        self.closed = self.peer.closed = self.closed or reason
+
+    def _arrival(self) -> float:
+        return self.clock() + self._link.round_trip / 2 + self._link.jitter * self._link._random.random()
+
+    def _post(self, arrival: float, message: bytes) -> None:
+        self._sent += 1
+        if not self.closed:
+            heapq.heappush(self.peer._coming, (arrival, self._sent, message))

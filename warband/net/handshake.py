@@ -1,0 +1,64 @@
+"""Joining: the client says hello, the server welcomes it with the level and content, and the client says it is ready.
+
+The first five bytes of a hello and the version after them never change, so any two releases can tell that they differ.
+"""
+
+import re
+import struct
+from typing import NamedTuple
+
+from warband.errors import NetworkError, UsageError
+from warband.net.wire import VERSION, Kind, MalformedError, Unpacker
+
+SECRET_SIZE = 16  # bytes of a token or a ticket
+NO_TICKET = bytes(SECRET_SIZE)
+
+_GREETING = bytes([Kind.HELLO]) + b"WBND"
+_WELCOME = struct.Struct(f"<B{SECRET_SIZE}s")
+
+
+class Hello(NamedTuple):
+    token: bytes
+    ticket: bytes = NO_TICKET
+
+    def encode(self) -> bytes:
+        return _GREETING + VERSION.to_bytes(2, "little") + self.token + self.ticket
+
+    @classmethod
+    def decode(cls, message: bytes) -> "Hello":
+        unpacker = Unpacker(message)
+        if unpacker.take(len(_GREETING)) != _GREETING:
+            raise MalformedError("it is no hello")
+        if (version := unpacker.number(2)) != VERSION:
+            raise NetworkError(f"The client speaks protocol {version}, and the server {VERSION}. Use one release.")
+        hello = cls(unpacker.take(SECRET_SIZE), unpacker.take(SECRET_SIZE))
+        unpacker.finish()
+        return hello
+
+
+class Welcome(NamedTuple):
+    ticket: bytes
+    setup: bytes  # the level and content
+
+    def encode(self) -> bytes:
+        return _WELCOME.pack(Kind.WELCOME, self.ticket) + self.setup
+
+    @classmethod
+    def decode(cls, message: bytes) -> "Welcome":
+        unpacker = Unpacker(message)
+        kind, ticket = unpacker.fields(_WELCOME)
+        if kind != Kind.WELCOME:
+            raise MalformedError("it is no welcome")
+        return cls(ticket, unpacker.rest())
+
+
+def ready(terms_digest: bytes) -> bytes:
+    return bytes([Kind.READY]) + terms_digest
+
+
+def ticket_from(text: str | None) -> bytes:
+    if text is None:
+        return NO_TICKET
+    if not isinstance(text, str) or not re.fullmatch(f"[0-9a-fA-F]{{{2 * SECRET_SIZE}}}", text):
+        raise UsageError("`ticket` is no ticket. Pass the `ticket` of the earlier client.")
+    return bytes.fromhex(text)

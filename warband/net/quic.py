@@ -1,0 +1,143 @@
+"""One QUIC connection as a link. Reliable messages go on one stream, each after its length; the rest are datagrams."""
+
+import hashlib
+import hmac
+import time
+from collections import deque
+from typing import TYPE_CHECKING
+
+from aioquic.quic import events
+from aioquic.quic.connection import QuicConnection
+from cryptography.hazmat.primitives.serialization import Encoding
+
+from warband.net.wire import number
+
+if TYPE_CHECKING:
+    from warband.net.endpoints import Endpoint
+
+_STREAM = 0
+_PING_EVERY = 2.0  # seconds
+_MOST_UNREAD = 4096  # messages of each sort. The oldest datagrams make way; more reliable ones end the connection
+_MOST_UNSENT = 2048  # datagrams; the oldest make way
+_MOST_UNACKNOWLEDGED = 2**23  # bytes, beyond the longest message
+_MOST_OUT_OF_ORDER = 2**18  # bytes that a client may make the server set aside
+_MOST_A_SECOND = 2**22  # bytes from a client
+
+
+class QuicLink:
+    """Its endpoint's thread keeps it alive however long the host pauses. The endpoint's lock guards it."""
+
+    def __init__(self, endpoint: "Endpoint", connection: QuicConnection, longest: int, pinned: bytes = b"") -> None:
+        self.closed: str | None = None
+        self.bytes_in = self.bytes_out = 0
+        self.connection, self.opened_at = connection, time.monotonic()
+        self.is_established = self.is_over = False
+        self._endpoint, self._longest, self._pinned = endpoint, longest, pinned
+        self._reliable: list[bytes] = []
+        self._datagrams: deque[bytes] = deque(maxlen=_MOST_UNREAD)
+        self._stream, self._streamed, self._longest_sent = bytearray(), 0, 0
+        self._pinged_at, self._bytes_at_ping = self.opened_at, 0
+
+    def clock(self) -> float:
+        return time.monotonic()
+
+    def send(self, message: bytes, *, reliable: bool) -> None:
+        with self._endpoint.lock:
+            if self.closed:
+                return
+            try:
+                self._send(message, reliable)
+            except Exception as error:  # a peer can stop the stream, or take no datagrams
+                self._fail(f"Nothing more can be sent: {error}")
+
+    def _send(self, message: bytes, reliable: bool) -> None:
+        connection = self.connection
+        if reliable:
+            connection.send_stream_data(_STREAM, number(len(message), 4) + message)
+            self._longest_sent = max(self._longest_sent, len(message))
+            if len(connection._streams[_STREAM].sender._buffer) > self._longest_sent + _MOST_UNACKNOWLEDGED:
+                self._fail("The other end does not keep up with what it is sent.")
+        else:
+            connection.send_datagram_frame(message)
+            if len(connection._datagrams_pending) > _MOST_UNSENT:
+                connection._datagrams_pending.popleft()
+
+    def flush(self) -> None:
+        with self._endpoint.lock:
+            self._endpoint.serve(self)
+
+    def receive(self) -> list[bytes]:
+        with self._endpoint.lock:
+            messages, self._reliable = [*self._reliable, *self._datagrams], []
+            self._datagrams.clear()
+        return messages
+
+    def close(self, reason: str) -> None:
+        with self._endpoint.lock:
+            self._fail(reason)
+            self._endpoint.serve(self)
+        if self._pinned:
+            self._endpoint.close()
+
+    def keep_up(self, now: float) -> None:
+        """Do what the time and the packets so far call for."""
+        connection = self.connection
+        if (timer := connection.get_timer()) is not None and timer <= now:
+            connection.handle_timer(now)
+        while event := connection.next_event():
+            self._handle(event)
+        if not self._pinned and connection._local_max_data.used > self._streamed + _MOST_OUT_OF_ORDER:
+            self._fail("The client sent too much out of order.")
+        if not self._pinned and self.bytes_in - self._bytes_at_ping > _MOST_A_SECOND * _PING_EVERY:
+            self._fail("The client sent too much too fast.")
+        if now - self._pinged_at > _PING_EVERY:
+            self._pinged_at, self._bytes_at_ping = now, self.bytes_in
+            if self.is_established and not self.closed:
+                connection.send_ping(0)
+
+    def _handle(self, event: events.QuicEvent) -> None:
+        if isinstance(event, events.ConnectionTerminated):
+            self.closed, self.is_over = self.closed or _printable(event.reason_phrase), True
+        elif isinstance(event, events.HandshakeCompleted):
+            self._check_certificate()
+        elif self.closed:
+            return
+        elif isinstance(event, events.DatagramFrameReceived):
+            self._datagrams.append(event.data)
+        elif isinstance(event, events.StreamDataReceived) and event.stream_id == _STREAM:
+            self._read_stream(event.data)
+        elif isinstance(event, events.StreamDataReceived | events.StreamReset | events.StopSendingReceived):
+            self._fail("The other end misused a stream.")
+
+    def _check_certificate(self) -> None:
+        """The handshake has proved that the server holds the key of the certificate that it showed."""
+        if self._pinned:
+            shown = self.connection.tls.peer_certificates[0].public_bytes(Encoding.DER)
+            if not hmac.compare_digest(hashlib.sha256(shown).digest(), self._pinned):
+                self._fail("The server's certificate does not have the fingerprint in the URL. Ask for a new URL.")
+        self.is_established = not self.closed
+
+    def _read_stream(self, data: bytes) -> None:
+        self._stream += data
+        self._streamed += len(data)
+        while len(self._stream) >= 4 and not self.closed:
+            length = int.from_bytes(self._stream[:4], "little")
+            if length > self._longest or len(self._reliable) >= _MOST_UNREAD:
+                self._fail(f"A message is longer than {self._longest:,} bytes, or too many are unread.")
+            elif len(self._stream) < 4 + length:
+                return
+            else:
+                self._reliable.append(bytes(self._stream[4 : 4 + length]))
+                del self._stream[: 4 + length]
+
+    def _fail(self, reason: str) -> None:
+        if not self.closed:
+            self.closed = reason
+            self.connection.close(reason_phrase=reason[:300])
+
+
+def _printable(reason: str) -> str:
+    """It is the other end's text, and may go to a terminal."""
+    if reason in ("", "Idle timeout"):
+        return "The other end has gone silent."
+    return "".join(each if each.isprintable() else " " for each in reason[:300])

@@ -1,0 +1,129 @@
+"""A view is what one client is shown of the others on one tick: the nearest entities, and a little about each."""
+
+import math
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.adapters.poses import Poses
+from warband.components.body import Transform
+from warband.ecs import World
+from warband.net.estate import check_ids
+from warband.net.terms import Terms
+from warband.net.wire import Kind, Rows, as_rows, deflated, inflated, packed_rows
+
+_HEADER = struct.Struct("<I3q")  # the tick, and the corner that places are counted from
+_POSE = np.dtype([("id_step", "<i8"), ("place", "<u4", 3), ("yaw", "u1")])
+_STEPS_A_METRE = 512
+_YAW_STEP = math.tau / 256
+_FASTEST = 80.0  # metres a second; what goes faster was put there, and is not drawn on the way
+
+
+class View(NamedTuple):
+    tick: int
+    poses: Poses  # in order of id, and as coarse as the wire makes them
+    shown: Rows
+
+    def encode(self) -> bytes:
+        ids, positions, yaws = self.poses
+        places = np.rint(positions * _STEPS_A_METRE).astype(np.int64)
+        corner = places.min(axis=0) if len(ids) else np.zeros(3, np.int64)
+        poses = np.empty(len(ids), _POSE)
+        poses["id_step"], poses["place"] = np.diff(ids, prepend=0), places - corner
+        poses["yaw"] = np.rint(yaws / _YAW_STEP).astype(np.int64) % 256
+        rows = np.hstack([as_rows(poses), self.shown])
+        return deflated(Kind.VIEW, _HEADER.pack(self.tick, *corner) + packed_rows(rows))
+
+    @classmethod
+    def decode(cls, message: bytes, terms: Terms) -> "View":
+        unpacker = inflated(message)
+        tick, *corner = unpacker.fields(_HEADER)
+        rows = unpacker.rows(_POSE.itemsize + terms.shown_width)
+        unpacker.finish()
+        poses = np.frombuffer(rows[:, : _POSE.itemsize].tobytes(), _POSE)
+        ids = np.cumsum(poses["id_step"])
+        check_ids(ids)
+        positions = (poses["place"] + np.array(corner, np.float64)) / _STEPS_A_METRE
+        yaws = (poses["yaw"].astype(np.int8) * _YAW_STEP).astype(np.float32)
+        return cls(tick, Poses(ids, positions, yaws), rows[:, _POSE.itemsize :])
+
+
+class Census:
+    """Where everything is on one tick. What has no `Transform` is placed by a shown component's `position`."""
+
+    def __init__(self, world: World, terms: Terms) -> None:
+        self._world, self._terms = world, terms
+        tables = [(ids, rows["position"], rows["yaw"]) for ids, rows in world.query(Transform)]
+        placed: list[type] = [Transform]
+        for cls in (each.shape.cls for each in terms.shown if each.shape.is_placed):
+            tables += [(ids, rows["position"], np.zeros(len(ids))) for ids, rows in world.query(cls, without=placed)]
+            placed.append(cls)
+        self._ids, self._yaws = (np.concatenate([table[column] for table in tables]) for column in (0, 2))
+        self._axes = [np.concatenate([table[1][:, axis] for table in tables]) for axis in range(3)]
+
+    def view(self, centre: NDArray[np.float64], but: list[int], radius: float, most: int) -> tuple[View, float]:
+        """The nearest within a radius, and how far they reach: less than the radius if there are too many."""
+        rows = np.flatnonzero(np.abs(self._axes[0] - centre[0]) <= radius)
+        squared = sum((axis[rows] - at) ** 2 for axis, at in zip(self._axes, centre, strict=True))
+        within = (squared <= radius**2) & (self._ids[rows] != np.array(but)[:, None]).all(axis=0)
+        rows, squared = rows[within], np.asarray(squared)[within]
+        if len(rows) > most:
+            nearest = np.argpartition(squared, most - 1)[:most]
+            rows, radius = rows[nearest], math.sqrt(squared[nearest[-1]])
+        rows = rows[np.argsort(self._ids[rows])]
+        positions = np.rint(np.column_stack([axis[rows] for axis in self._axes]) * _STEPS_A_METRE) / _STEPS_A_METRE
+        poses = Poses(self._ids[rows], positions, self._yaws[rows])
+        return View(self._world.tick, poses, self._shown(poses.ids)), radius
+
+    def _shown(self, ids: NDArray[np.int64]) -> Rows:
+        storage, shown = self._world._storage, np.zeros((len(ids), self._terms.shown_width), np.uint8)
+        for table, places, rows in storage.grouped(ids):
+            for shape, chosen, _, start in self._terms.shown:
+                if (component := storage.number_of(shape.cls)) in table.components:
+                    shown[places, start - 1] = 1
+                    shown[places, start : start + len(chosen)] = as_rows(table.columns[component].take(rows))[:, chosen]
+        return shown
+
+
+class Reel:
+    """The latest views, to be read at any time between them. Both sides keep one, so both see the same."""
+
+    def __init__(self, terms: Terms, seconds: float) -> None:
+        self._views: list[View] = []
+        self._tick_rate, self._ticks = terms.tick_rate, seconds * terms.tick_rate
+        self._pair = (-1, -1)  # the ticks of the two views that `_way` and `_turn` lie between
+        self._way, self._turn = np.empty((0, 3)), np.empty(0, np.float32)
+
+    @property
+    def views(self) -> Sequence[View]:
+        return self._views
+
+    def add(self, view: View) -> None:
+        if all(each.tick != view.tick for each in self._views):
+            views = sorted([*self._views, view], key=lambda each: each.tick)
+            while len(views) > 2 and views[1].tick <= views[-1].tick - self._ticks:
+                del views[0]
+            self._views = views
+
+    def at(self, tick: float) -> tuple[View, Poses]:
+        """The last view up to this time, and its entities moved towards the next. There is no guessing ahead."""
+        views = self._views
+        index = max(sum(each.tick <= tick for each in views) - 1, 0)
+        before, after = views[index], views[min(index + 1, len(views) - 1)]
+        if before is after or tick <= before.tick or len(after.poses.ids) == 0:
+            return before, before.poses
+        if self._pair != (before.tick, after.tick):
+            self._measure(before, after)
+        share, (ids, positions, yaws) = (tick - before.tick) / (after.tick - before.tick), before.poses
+        return before, Poses(ids, positions + self._way * share, yaws + self._turn * np.float32(share))
+
+    def _measure(self, before: View, after: View) -> None:
+        old, new = before.poses, after.poses
+        rows = np.minimum(np.searchsorted(new.ids, old.ids), len(new.ids) - 1)
+        way, furthest = new.positions[rows] - old.positions, _FASTEST * (after.tick - before.tick) / self._tick_rate
+        moves = (new.ids[rows] == old.ids) & ((way**2).sum(axis=1) <= furthest**2)
+        turn = (new.yaws[rows] - old.yaws + math.pi) % math.tau - math.pi
+        self._pair, self._way, self._turn = (before.tick, after.tick), way * moves[:, None], turn * moves

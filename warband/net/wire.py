@@ -1,0 +1,118 @@
+"""The parts that messages are made of. All numbers are little-endian, and every read is checked."""
+
+import struct
+import zlib
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.errors import NetworkError
+
+VERSION = 1  # of everything on the wire. Any change to a message needs a new one
+MAX_DATAGRAM = 1100  # bytes: with QUIC's own, it fits the 1,200 that every path must carry
+MAX_UNPACKED = 2**26  # bytes that a message from a server may unpack to
+MAX_SLOTS = 2**25  # entities at once in a server's world
+
+Rows = NDArray[np.uint8]  # records as bytes, one to a row
+
+
+class Kind(IntEnum):
+    """The first byte of a message."""
+
+    HELLO = 1
+    WELCOME = 2
+    READY = 3
+    REQUEST = 4
+    EVENTS = 5
+    INPUTS = 6
+    STATE = 7
+    VIEW = 8
+    FRAGMENT = 9
+
+
+class MalformedError(NetworkError):
+    """The other end sent what no Warband sends."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"A message is malformed: {problem}.")
+
+
+class Unpacker:
+    def __init__(self, data: bytes) -> None:
+        self._data, self._at = data, 0
+
+    def take(self, count: int) -> bytes:
+        if count > len(self._data) - self._at:
+            raise MalformedError("it is cut short")
+        self._at += count
+        return self._data[self._at - count : self._at]
+
+    def fields(self, shape: struct.Struct) -> tuple[Any, ...]:
+        return shape.unpack(self.take(shape.size))
+
+    def number(self, size: int) -> int:
+        return int.from_bytes(self.take(size), "little")
+
+    def sized(self) -> bytes:
+        return self.take(self.number(4))
+
+    def rest(self) -> bytes:
+        return self.take(len(self._data) - self._at)
+
+    def finish(self) -> None:
+        if self._at != len(self._data):
+            raise MalformedError("it goes on past its end")
+
+    def rows(self, width: int) -> Rows:
+        """What `packed_rows` made."""
+        count = self.number(4)
+        if count * width > MAX_UNPACKED:
+            raise MalformedError("it has too many rows")
+        if count == 0:
+            return np.zeros((0, width), np.uint8)
+        rows = np.tile(np.frombuffer(self.take(width), np.uint8), (count, 1))
+        varying = np.flatnonzero(np.unpackbits(np.frombuffer(self.take((width + 7) // 8), np.uint8), count=width))
+        rows[:, varying] = np.frombuffer(self.take(count * len(varying)), np.uint8).reshape(len(varying), count).T
+        return rows
+
+
+def number(value: int, size: int) -> bytes:
+    return value.to_bytes(size, "little")
+
+
+def sized(data: bytes) -> bytes:
+    return number(len(data), 4) + data
+
+
+def packed_rows(rows: Rows) -> bytes:
+    """The first row, a bit for each column that varies, and those columns one after another, which deflate well."""
+    if len(rows) == 0:
+        return number(0, 4)
+    varying = (rows != rows[0]).any(axis=0)
+    return b"".join(
+        [number(len(rows), 4), rows[0].tobytes(), np.packbits(varying).tobytes(), rows.T[varying].tobytes()]
+    )
+
+
+def as_rows(records: NDArray[Any]) -> Rows:
+    """The bytes of each item along the first axis."""
+    width = records.itemsize * int(np.prod(records.shape[1:])) if records.ndim > 1 else records.itemsize
+    return np.ascontiguousarray(records).view(np.uint8).reshape(len(records), width)
+
+
+def deflated(kind: Kind, body: bytes) -> bytes:
+    return bytes([kind]) + zlib.compress(body, level=4, wbits=-15)
+
+
+def inflated(message: bytes, most: int = MAX_UNPACKED) -> Unpacker:
+    """The body of a `deflated` message, which may be at most this long."""
+    stream = zlib.decompressobj(wbits=-15)
+    try:
+        body = stream.decompress(message[1:], most + 1)
+    except zlib.error:
+        raise MalformedError("it cannot be unpacked") from None
+    if len(body) > most or not stream.eof or stream.unused_data:
+        raise MalformedError("it unpacks to the wrong length")
+    return Unpacker(body)
