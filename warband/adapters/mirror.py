@@ -13,7 +13,8 @@ from warband.components.body import Transform
 from warband.ecs.declarations import declared
 from warband.ecs.entities import Ids, as_ids
 from warband.errors import UsageError, did_you_mean
-from warband.kernel.layout import EnumLayout, ScalarLayout, VectorLayout
+from warband.kernel.layout import EnumLayout, ScalarLayout
+from warband.kernel.struct_layout import VectorLayout
 
 _AXES = ("x", "y", "z", "-x", "-y", "-z")
 

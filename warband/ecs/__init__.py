@@ -15,6 +15,7 @@ from warband.kernel import (
     Point,
     Span,
     Vec3,
+    Vec3d,
     assign,
     clamp,
     code_of,
@@ -39,11 +40,11 @@ from warband.kernel import (
     u64,
     wrap_angle,
     yaw_of,
-)  # fmt: skip
+)
 
 __all__ = [
     "EMPTY", "Array", "Buffer", "Commands", "Cursor", "Entity", "Lookup", "Mut", "Point", "Reader", "Schedule",
-    "Snapshot", "Span", "System", "Time", "Vec3", "World", "Writer", "assign", "bundle", "clamp", "code_of",
+    "Snapshot", "Span", "System", "Time", "Vec3", "Vec3d", "World", "Writer", "assign", "bundle", "clamp", "code_of",
     "compile_progress", "component", "copy", "dtype_of", "event", "f32", "f64", "heading", "i8", "i16", "i32", "i64",
     "jit", "local", "native", "random", "resource", "struct", "system", "u8", "u16", "u32", "u64", "wrap_angle",
     "yaw_of",

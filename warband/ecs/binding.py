@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from warband.ecs.commands import Backlog, Known
-from warband.ecs.declarations import role_of
 from warband.ecs.directory import ID_COLUMN
 from warband.ecs.entities import point
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
@@ -14,7 +13,7 @@ from warband.ecs.snapshots import State
 from warband.ecs.systems import Driver, Parameter, System
 from warband.errors import UsageError
 from warband.kernel import EMPTY, Buffer, local, u8
-from warband.kernel.annotations import struct_layout_of
+from warband.kernel.annotations import role_of, struct_layout_of
 from warband.kernel.entries import Loop, Source
 from warband.kernel.fingerprint import Survey
 from warband.kernel.primitives import address_of
@@ -33,7 +32,8 @@ class CompiledSystem:
         reached = survey.reached(system._function) if self.has_commands else []
         self.named_components = [each for each in reached if role_of(each) == "component"]
         # Ids are given out in order, so a system that might spawn keeps to one thread.
-        spawns = any("spawn" in survey.node(each).names for each in reached)
+        callers = [each for each in reached if each.__module__ != Commands.__module__]
+        spawns = any(survey.node(each).names & {"spawn", "spawn_prefab"} for each in callers)
         self.is_parallel = system._writes_only_its_row and not spawns and system._driver != Driver.TICK
         codes = [struct_layout_of(each).code for each in self.named_components]
         for cls, code in zip(self.named_components, codes, strict=True):
@@ -48,12 +48,10 @@ class Binding:
         self._readers: dict[Any, Any] = {}  # by the event's layout
         self._inboxes: list[Inbox] = []
         self._keeps_alive: list[Any] = []
-        rows: list[Any] = [each for each in system._parameters if each.is_per_row]
+        rows = [each for each in system._parameters if each.is_per_row]
         if system._driver == Driver.EVENTS:
-            self._reader(rows[0].access.layout)
-        columns = [
-            storage.number_of(each.access.layout.cls) if each.kind == "component" else ID_COLUMN for each in rows
-        ]
+            self._reader(rows[0].layout)
+        columns = [storage.number_of(each.layout.cls) if each.kind == "component" else ID_COLUMN for each in rows]
         self._required = [
             number for number, each in zip(columns, rows, strict=True) if number and not each.access.optional
         ]
@@ -62,10 +60,13 @@ class Binding:
         self._queues: list[Any] = []
         lane_count = threads * LANES_PER_THREAD if compiled.is_parallel and threads > 1 else 1
         self.lanes = [self._lane(len(columns), compiled.has_commands) for _ in range(lane_count)]
-        self.backlog = None
+        self.backlog: Backlog | None = None
         if compiled.has_commands:
-            known = [Known(struct_layout_of(cls).code, storage.number_of(cls)) for cls in compiled.named_components]
+            known: Any = [
+                Known(struct_layout_of(cls).code, storage.number_of(cls)) for cls in compiled.named_components
+            ]
             self.backlog = local(Backlog(storage.directory, known, _addresses(self._queues)))
+        inboxes: Any = self._inboxes
         self.step = local(
             Step(
                 compiled.loop.address,
@@ -73,7 +74,7 @@ class Binding:
                 system._every,
                 storage.directory,
                 _words(columns),
-                self._inboxes,  # type: ignore[arg-type]
+                inboxes,
                 _addresses(self.lanes),
                 _addresses([self.backlog] if self.backlog else []),
             )
@@ -97,14 +98,15 @@ class Binding:
     def _lane(self, column_count: int, has_commands: bool) -> Any:
         outboxes: dict[Any, Outbox] = {}
         if has_commands:
-            self._queues.append(_new_buffer(int))
+            self._queues.append(_new(Buffer, int, EMPTY))
         shared = [self._argument(each, outboxes) for each in self.system._parameters if not each.is_per_row]
         self._keeps_alive += [shared, outboxes]
-        columns = np.zeros(column_count + 16, np.int64)[8:-8]  # clear of the cache lines that other lanes write
-        return local(Lane(_addresses(shared), columns, list(outboxes.values())))  # type: ignore[arg-type]
+        columns = _words([0] * (column_count + 16))[8:-8]  # clear of the cache lines that other lanes write
+        in_order: Any = list(outboxes.values())
+        return local(Lane(_addresses(shared), columns, in_order))
 
     def _argument(self, parameter: Parameter, outboxes: dict[Any, Outbox]) -> Any:
-        layout: Any = parameter.access.layout
+        layout = parameter.layout
         storage, resources, channels = self._state
         if parameter.kind == "resource":
             try:
@@ -121,19 +123,20 @@ class Binding:
         if parameter.kind is Reader:
             return self._reader(subject)
         if subject not in outboxes:
-            outboxes[subject] = Outbox(channels.of(subject).log, _new_buffer(u8))
+            outboxes[subject] = Outbox(channels.of(subject).log, _new(Buffer, u8, EMPTY))
         return layout.allocate(Writer(outboxes[subject].data))
 
     def _reader(self, event: Any) -> Any:
         if event not in self._readers:
             channel = self._state.channels.of(event)
-            reader = self._readers[event] = struct_layout_of(Reader[event.cls]).allocate(Reader())  # type: ignore[name-defined]
-            self._inboxes.append(Inbox(channel.log, channel.cursor_of(self.system), address_of(reader)))  # type: ignore[arg-type]
+            reader = self._readers[event] = _new(Reader, event.cls, Reader())
+            cursor: Any = channel.cursor_of(self.system)
+            self._inboxes.append(Inbox(channel.log, cursor, address_of(reader)))
         return self._readers[event]
 
 
-def _new_buffer(item: Any) -> Any:
-    return struct_layout_of(Buffer[item]).allocate(EMPTY)
+def _new(generic: Any, item: Any, value: Any) -> Any:
+    return struct_layout_of(generic[item]).allocate(value)
 
 
 def _words(values: list[int]) -> Any:

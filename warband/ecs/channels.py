@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from warband.ecs.entities import point
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, struct, u8
-from warband.kernel.layout import StructLayout
 from warband.kernel.primitives import address_of, item_size, load_word, move_bytes
 from warband.kernel.span import MEMORY, Pointer, start_of
+from warband.kernel.struct_layout import StructLayout
 
 NEVER = 2**62  # the cursor of a reader that no longer exists
 
@@ -66,6 +66,11 @@ class Channel:
             self._addresses = np.array(list(map(start_of, self._all_cursors)))
             point(self.log, cursors=self._addresses)
         return self.cursors[reader]
+
+    def forget(self, reader: Any) -> None:
+        """Keep no more events for it."""
+        if reader in self.cursors:
+            self.cursors.pop(reader).fill(NEVER)
 
     def send(self, records: NDArray[Any]) -> None:
         self.log.extend(start_of(records), records.nbytes)

@@ -1,4 +1,4 @@
-"""Carrying out queued commands. Compiled code does all but those that need a new table or more memory."""
+"""Carrying out queued commands. Compiled code does it, and stops for Python to make a table or memory."""
 
 from warband.ecs.declarations import Entity
 from warband.ecs.directory import (
@@ -7,15 +7,16 @@ from warband.ecs.directory import (
     INDEX_MASK,
     LAST_GENERATION,
     NEXT_GENERATION,
+    SLOTS_USED,
     VACANT,
     Directory,
     TableHeader,
 )
-from warband.ecs.parameters import ADD, COMMAND_HEADER, DESPAWN, REMOVE, SPAWN
+from warband.ecs.parameters import COMMAND_HEADER, DESPAWN, REMOVE, SPAWN
 from warband.ecs.storage import Storage
 from warband.kernel import EMPTY, Buffer, Cursor, Mut, Span, jit, struct
 from warband.kernel.primitives import address_of, load_word, move_bytes, store_word
-from warband.kernel.span import MEMORY, Pointer
+from warband.kernel.span import Pointer
 
 
 @struct
@@ -35,7 +36,7 @@ class Backlog:
     queues: Span[Pointer[Mut[Buffer[int]]]]  # one for each lane
     lane: int = 0
     word: int = 0
-    stuck: bool = False  # Python must carry out the command at `lane` and `word`
+    stuck: bool = False  # Python must make room for the command at `lane` and `word`
 
 
 @struct
@@ -48,6 +49,7 @@ class Part:
 class Parts(Cursor[Part]):
     """The components of one command."""
 
+    directory: Pointer[Directory]
     known: Span[Known]
     rest: Span[int]
     now: Span[int] = EMPTY
@@ -65,7 +67,11 @@ class Parts(Cursor[Part]):
         for each in self.known:
             if each.code == self.now[0]:
                 return Part(each.number, address_of(self.now[2:]))
-        raise LookupError("a command has a component that the system's code never names")
+        for number in range(len(self.directory.components)):  # those of a prefab
+            component = self.directory.components[number]
+            if component.code == self.now[0] and component.size <= 8 * self.now[1]:
+                return Part(number, address_of(self.now[2:]))
+        raise LookupError("a command has a component that the system never names, and no prefab of this world has")
 
 
 def carry_out(backlog: Mut[Backlog]) -> None:
@@ -75,9 +81,8 @@ def carry_out(backlog: Mut[Backlog]) -> None:
         while backlog.word < len(queue):
             command = queue[backlog.word :]
             words = COMMAND_HEADER + command[2]
-            if not _apply(
-                backlog.directory, command[0], command[1], Parts(backlog.known, command[COMMAND_HEADER:words])
-            ):
+            parts = Parts(backlog.directory, backlog.known, command[COMMAND_HEADER:words])
+            if not _apply(backlog.directory, command[0], command[1], parts):
                 backlog.stuck = True
                 return
             backlog.word += words
@@ -160,19 +165,12 @@ def _copy_row(directory: Directory, source: TableHeader, row: int, target: Table
             move_bytes(target.column(number) + target_row * size, source.column(number) + row * size, size)
 
 
-def carry_out_stuck(backlog: Backlog, storage: Storage) -> None:
-    """The one command that compiled code could not do, in Python, which makes tables and memory as it goes."""
+def make_room(backlog: Backlog, storage: Storage) -> None:
+    """For the command at which `carry_out` is stuck, so that it can try again."""
     command = backlog.queues[backlog.lane][backlog.word :]
-    operation, entity, words = command[0], command[1], COMMAND_HEADER + command[2]
-    parts = list(Parts(backlog.known, command[COMMAND_HEADER:words]))
-    if operation == REMOVE:
-        storage.change(entity, {}, frozenset(part.number for part in parts))
-    else:
-        values = {
-            part.number: bytes(MEMORY[part.value : part.value + storage.layouts[part.number].size]) for part in parts
-        }
-        if operation == ADD:
-            storage.change(entity, values)
-        else:
-            storage.spawn(values, reserved=entity)
-    backlog.word += words
+    operation, entity = command[0], command[1]
+    parts = Parts(backlog.directory, backlog.known, command[COMMAND_HEADER : COMMAND_HEADER + command[2]])
+    named = frozenset(part.number for part in parts)
+    before = frozenset[int]() if operation == SPAWN else storage.table_of(entity).components
+    storage.entities.make_room(storage.entities.counts[SLOTS_USED])
+    storage.table_for(before - named if operation == REMOVE else before | named).make_room(1)

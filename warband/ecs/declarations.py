@@ -12,9 +12,10 @@ import numpy as np
 
 from warband.errors import DefinitionError, UsageError
 from warband.kernel import f32, f64
-from warband.kernel.annotations import defining_scope, hints_of, is_struct, struct_layout_of
-from warband.kernel.layout import ArrayLayout, PointerLayout, ScalarLayout, StructLayout
+from warband.kernel.annotations import defining_scope, hints_of, role_of, struct_layout_of
+from warband.kernel.layout import ArrayLayout, ScalarLayout
 from warband.kernel.span import Pointer
+from warband.kernel.struct_layout import PointerLayout, StructLayout
 from warband.kernel.structs import define_struct
 
 T = TypeVar("T")
@@ -79,10 +80,6 @@ def _plain_data(cls: type[T]) -> type[T]:
         if not isinstance(leaf, ScalarLayout | ArrayLayout):
             raise DefinitionError(f"{layout.name} holds a {leaf.name}, which only a resource can. Use Array[T, n].")
     return cls
-
-
-def role_of(cls: object) -> str | None:
-    return cls.__struct__.role if is_struct(cls) else None  # type: ignore[attr-defined]
 
 
 def declared(cls: Any, role: str) -> StructLayout:

@@ -39,6 +39,7 @@ class TableHeader:
 class ComponentInfo:
     size: int
     key: int  # random, so that a set of components is told by the exclusive or of its keys
+    code: int  # of its layout, by which a prefab names it
 
 
 @struct

@@ -1,5 +1,6 @@
 """Gives out ids, takes them back, and knows the table and row of each one that is alive."""
 
+from collections.abc import Iterator, Set, ValuesView
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,8 @@ class Entities:
         self._directory = directory
         self._counts = np.array([1, 0], np.int64)  # slot 0 is never used, as 0 means no entity
         self.counts = self._counts.data
-        self.slots, self.free = np.empty(0, dtype_of(Slot)), np.empty(0, np.int64)
+        self.slots: NDArray[Any] = np.empty(0, dtype_of(Slot))
+        self.free = np.empty(0, np.int64)
         self.make_room(64)
 
     def make_room(self, slots: int) -> None:
@@ -37,19 +39,16 @@ class Entities:
         if slots > MAX_ENTITIES:
             raise LimitError(f"A world holds at most {MAX_ENTITIES:,} entities, not {slots:,}. Use several worlds.")
         capacity = max(slots, 2 * len(self.slots))
-        grown, free = np.empty(capacity, self.slots.dtype), np.empty(capacity, np.int64)
+        grown: NDArray[Any] = np.empty(capacity, self.slots.dtype)
+        free = np.empty(capacity, np.int64)
         grown.view(np.int64)[: 2 * len(self.slots)] = self.slots.view(np.int64)
         grown.view(np.int64)[2 * len(self.slots) :] = VACANT
         free[: self.counts[FREE_COUNT]] = self.free[: self.counts[FREE_COUNT]]
         self.slots, self.free = grown, free
         self.ids, self.tables, self.rows = grown["entity"], grown["table"], grown["row"]
         # A memoryview reads one item several times sooner than an array does.
-        self.id_at, self.table_at, self.row_at, self._free_at = (
-            self.ids.data,
-            self.tables.data,
-            self.rows.data,
-            free.data,
-        )
+        self.id_at, self.table_at, self.row_at = self.ids.data, self.tables.data, self.rows.data
+        self._free_at = free.data
         point(self._directory, slots=grown, free=free, counts=self._counts)
 
     def index_of(self, entity: Any) -> int:
@@ -68,7 +67,8 @@ class Entities:
 
     def are_alive(self, ids: Ids) -> NDArray[np.bool_]:
         alive: NDArray[np.bool_] = self.ids[np.minimum(ids & INDEX_MASK, len(self.ids) - 1)] == ids
-        return alive & (ids != VACANT)
+        alive &= ids != VACANT
+        return alive
 
     def locate(self, ids: Ids) -> NDArray[Any]:
         """The slots of entities that must all be alive."""
@@ -83,7 +83,8 @@ class Entities:
             counts[FREE_COUNT] -= 1
             return self._free_at[counts[FREE_COUNT]]
         entity = counts[SLOTS_USED]
-        self.make_room(entity + 1)
+        if entity >= len(self.id_at):
+            self.make_room(entity + 1)
         counts[SLOTS_USED] = entity + 1
         return entity
 
@@ -116,7 +117,7 @@ def gone(entity: int) -> EntityError:
 
 def as_ids(entities: Any) -> Ids:
     """A flat copy, as the caller's array may be a view of a table that is about to change."""
-    ids = np.array(entities, ndmin=1)
+    ids = np.array(list(entities) if isinstance(entities, Set | Iterator | ValuesView) else entities, ndmin=1)
     if ids.ndim > 1 or (ids.size and ids.dtype.kind not in "iu"):
         raise UsageError(f"{entities!r:.60} is not an entity id or a flat array of them. Pass ids that spawn returned.")
     return ids.astype(np.int64, copy=False)

@@ -86,6 +86,17 @@ class Commands:
         return entity
 
     @jit
+    def spawn_prefab(self, prefab: Span[int]) -> Entity:
+        """Spawn what `World.prefab` packed. Follow it with `add` for what differs."""
+        entity = self.spawn()
+        queue, at = self._queue, len(self._queue)
+        queue.set_length(at + len(prefab))
+        queue[at - 1] = len(prefab)  # the last word of the header
+        for word in range(len(prefab)):
+            queue[at + word] = prefab[word]
+        return entity
+
+    @jit
     def add(self, entity: Entity, *components: Any) -> None:
         """A component that the entity already has is overwritten."""
         require_instances(components)

@@ -9,9 +9,10 @@ import numpy as np
 
 from warband.ecs import runner
 from warband.ecs.binding import Binding, CompiledSystem
-from warband.ecs.commands import carry_out, carry_out_stuck
+from warband.ecs.commands import carry_out, make_room
 from warband.ecs.declarations import Time, declared
 from warband.ecs.directory import INDEX_MASK, SLOTS_USED
+from warband.ecs.interrupts import held_interrupts
 from warband.ecs.parameters import COMMAND_HEADER, SPAWN
 from warband.ecs.snapshots import State
 from warband.ecs.systems import System
@@ -19,7 +20,7 @@ from warband.ecs.workers import Workers
 from warband.errors import KernelError
 from warband.kernel import local
 from warband.kernel.entries import Entry, Loop, Source, prepare_all
-from warband.kernel.faults import Fault, explain, traced_lines
+from warband.kernel.faults import explain, traced_lines
 from warband.kernel.fingerprint import Survey
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
@@ -49,7 +50,7 @@ class Program:
     def __init__(self, compiled: Compiled, state: State) -> None:
         self._compiled, self._state, self.removals = compiled, state, state.resources.removals
         self._bindings = [Binding(each, state, compiled.threads) for each in compiled.systems]
-        self.is_broken = False  # a tick was cut short, and left its queues half full
+        self.is_broken = False  # a run was cut short, and may have left its queues half full
         time = state.resources.of(declared(Time, "resource")).accessor
         steps: Any = np.array([address_of(each.step) for each in self._bindings], np.int64)
         run = local(runner.Run(0, 0, 0, runner.Word(), time, state.channels.logs, steps, compiled.carry_out.address))
@@ -88,13 +89,14 @@ class Program:
 
     def _finish(self) -> None:
         try:
-            while status := self._advance():
-                if status == runner.FAULT:
-                    raise self._error(None)
-                if status == runner.STUCK:
-                    carry_out_stuck(self._bindings[self._run.position].backlog, self._state.storage)  # type: ignore[arg-type]
-                    if self._tables_matched != len(self._state.storage.tables):
-                        self._match_tables()
+            try:
+                while status := self._advance():
+                    if status != runner.PAUSED:
+                        with held_interrupts():
+                            self._attend_to(status)
+            except KeyboardInterrupt:
+                self._end_tick()
+                raise
         except BaseException as error:
             self.is_broken = True
             self._take_back_reserved_ids()
@@ -102,18 +104,38 @@ class Program:
                 raise self._error(error) from error
             raise
 
+    def _attend_to(self, status: int) -> None:
+        if status == runner.FAULT:
+            raise self._error(None)
+        if status == runner.STUCK and (backlog := self._bindings[self._run.position].backlog):
+            make_room(backlog, self._state.storage)
+            if self._tables_matched != len(self._state.storage.tables):
+                self._match_tables()
+
+    def _end_tick(self) -> None:
+        """Ctrl-C is also heard when compiled code stops for room, which is in the middle of a tick."""
+        if self._run.applying and not self._compiled.plain:
+            self._run.ticks_left = 1
+            with held_interrupts():
+                while status := self._advance():
+                    self._attend_to(status)
+
     def _match_tables(self) -> None:
         for binding in self._bindings:
             binding.match_tables()
         self._tables_matched = len(self._state.storage.tables)
 
-    def _error(self, raised: Exception | None) -> KernelError:
+    def _error(self, raised: BaseException | None) -> KernelError:
         binding = self._bindings[self._run.position]
         lane = next((each for each in binding.lanes if each.fault.status), binding.lanes[0])
-        function = binding.system._helper.function
-        fault: Fault = lane.fault
-        cause, lines = (raised, traced_lines(raised, function)) if raised else explain(fault, function)
-        where = f"System {binding.system.name} failed{binding.culprit(lane)} on tick {self._run.time.tick}"
+        function, culprit = binding.system._helper.function, binding.culprit(lane)
+        if raised:
+            cause, lines = raised, traced_lines(raised, function)
+        elif self._run.fault.status:
+            cause, lines, culprit = explain(self._run.fault, function)[0], "", " in its commands"
+        else:
+            cause, lines = explain(lane.fault, function)
+        where = f"System {binding.system.name} failed{culprit} on tick {self._run.time.tick}"
         remedy = "That tick is half done: mend the cause, then restore a snapshot or go on from here."
         error = KernelError(f"{where}. {type(cause).__name__}: {cause}\n{lines}\n{remedy}")
         error.__cause__ = cause

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from warband.errors import UsageError, did_you_mean
 from warband.kernel.annotations import is_struct
-from warband.kernel.layout import EnumLayout, Field, StructLayout
+from warband.kernel.layout import EnumLayout
+from warband.kernel.struct_layout import Field, StructLayout
 
 
 def checked_columns(layout: StructLayout, count: int, values: dict[str, Any]) -> dict[str, NDArray[Any]]:
@@ -54,8 +55,13 @@ def _numbers(field: Field, value: Any, where: str) -> NDArray[Any]:
     except ValueError:
         raise layout.refusal(value, where) from None
     if isinstance(layout, EnumLayout) and array.dtype.kind in "UO":
-        names, which = np.unique(array, return_inverse=True)
-        return np.frombuffer(b"".join(layout.pack(each, None, where) for each in names.tolist()), wanted)[which]
+        members = array.ravel().tolist()
+        packed = {each: layout.pack(each, None, where) for each in set(members)}
+        return np.frombuffer(b"".join(map(packed.__getitem__, members)), wanted).reshape(array.shape)
+    if isinstance(layout, EnumLayout) and not layout.is_integer and array.dtype.kind in "iu" and array.size:
+        for extreme in (int(array.min()), int(array.max())):
+            if extreme not in layout.members:
+                raise layout.refusal(extreme, where)
     if not array.size or array.dtype == wanted:
         return array
     if wanted.kind in "iub" and array.dtype.kind in "iub":

@@ -7,8 +7,8 @@ import numpy as np
 
 from warband.ecs.channels import bytes_of, refill
 from warband.errors import UsageError
-from warband.kernel.layout import StructLayout
 from warband.kernel.span import MEMORY
+from warband.kernel.struct_layout import StructLayout
 
 
 class ResourceState(NamedTuple):
@@ -29,7 +29,7 @@ def default_state(layout: StructLayout) -> ResourceState | None:
 
 class Resource:
     def __init__(self, layout: StructLayout, state: ResourceState) -> None:
-        self.layout, self.is_scratch = layout, layout.cls.__scratch__  # type: ignore[attr-defined]
+        self.layout, self.is_scratch = layout, vars(layout.cls)["__scratch__"]
         self.default = default_state(layout)
         self.accessor = layout.allocate(np.zeros((), layout.dtype)[()])
         self._home = tuple(self.accessor._owner)
@@ -47,7 +47,7 @@ class Resource:
             refill(buffer, data)
             fields[at : at + buffer._layout.size] = self._memory[at : at + buffer._layout.size]
         self._memory[:] = fields
-        vars(self.accessor)["_owner"] = [*self._home, *state.arrays]
+        self.accessor._owner[len(self._home) :] = state.arrays
 
 
 class Resources(dict[type, Resource]):

@@ -20,6 +20,7 @@ from warband.kernel.span import Pointer
 DONE, PAUSED, STUCK, FAULT = range(4)
 LANE_NANOSECONDS = 20_000  # the least work that is worth handing to another thread
 PAUSE_NANOSECONDS = 50_000_000  # Python gets a turn this often, between ticks, so that Ctrl-C is heard
+PAUSE_TICKS = 2**20  # and this often, as the clock is not read while no system has work
 
 if sys.platform == "win32":
     _give_way = foreign("give_way", ctypes.windll.kernel32.SwitchToThread)
@@ -101,6 +102,7 @@ class Run:
     unclaimed: Word = Word()  # lanes of that step
     unfinished: Word = Word()
     clock: Word = Word()
+    fault: Fault = Fault()  # in carrying out commands
 
 
 @native
@@ -129,7 +131,7 @@ def advance(run: Mut[Run]) -> int:
             run.position += 1
         run.position, run.ticks_left = 0, run.ticks_left - 1
         run.time.tick, run.time.seconds = run.time.tick + 1, run.time.seconds + run.dt
-        if mark - began > PAUSE_NANOSECONDS:
+        if mark - began > PAUSE_NANOSECONDS or run.ticks_left % PAUSE_TICKS == 0:
             break
     return PAUSED if run.ticks_left > 0 else DONE
 
@@ -173,7 +175,7 @@ def _run_step(run: Mut[Run], step: Mut[Step]) -> int:
                     outbox.log.extend(address_of(outbox.data.items), len(outbox.data))
                     outbox.data.clear()
     for backlog in step.backlog:
-        if call_address(run.carry_out, 0, address_of(step.backlog), 0, 1, address_of(step.lanes[0].fault)) != 0:
+        if call_address(run.carry_out, 0, address_of(step.backlog), 0, 1, address_of(run.fault)) != 0:
             return FAULT
         run.applying = backlog.stuck
     return STUCK if run.applying else DONE

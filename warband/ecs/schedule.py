@@ -6,6 +6,9 @@ import weakref
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+import numpy as np
+
+from warband.ecs.declarations import Time
 from warband.ecs.ordering import Scheduled, in_order
 from warband.ecs.program import Compiled, Program
 from warband.ecs.systems import System
@@ -23,18 +26,19 @@ class Schedule:
         """Give either systems, which make one stage named "update", or `stages`."""
         if systems and stages is not None:
             raise UsageError("Both systems and stages= are given. Put every system into a stage.")
-        if not isinstance(threads, numbers.Integral) or not 1 <= threads <= MAX_THREADS:
+        if not isinstance(threads, int | np.integer) or not 1 <= threads <= MAX_THREADS:
             raise LimitError(f"threads={threads!r} is not possible. Give a whole number from 1 to {MAX_THREADS}.")
-        stages = stages or {"update": systems}
-        self._stages, self._threads = list(stages), int(threads)
+        members_of: Mapping[str, Iterable[System]] = stages or {"update": systems}
+        self._stages: list[str] = list(members_of)
+        self._threads: int = int(threads)
         self._given: list[Scheduled] = []
         self._compiled: Compiled | None = None
         self._programs: weakref.WeakKeyDictionary[World, Program] = weakref.WeakKeyDictionary()
         self._nanoseconds: Counter[System] = Counter()
-        for stage, members in stages.items():
+        for stage, members in members_of.items():
             for system in members:
                 self._given.append(self._entry(system, stage, (), ()))
-        self._order = in_order(self._stages, self._given)
+        self._order: list[Scheduled] = in_order(self._stages, self._given)
 
     def __repr__(self) -> str:
         return f"Schedule({', '.join(entry.system.name for entry in self._order)}, threads={self._threads})"
@@ -49,30 +53,35 @@ class Schedule:
     def remove(self, system: System) -> None:
         if not any(entry.system is system for entry in self._given):
             raise UsageError(f"{system!r} is not in this schedule. Remove only what was added.")
+        for world in self._programs:
+            world._idle()
+            for channel in world._channels.values():
+                channel.forget(system)
         self._rearrange([entry for entry in self._given if entry.system is not system])
 
     def prepare(self, world: World) -> None:
         """Compile, or load from the cache, now. From here on the world keeps events for this schedule's readers."""
-        if not isinstance(world, World):
-            raise UsageError(f"{world!r:.60} is not a World. Pass the world to run first.")
-        program = self._programs.get(world)
-        if program is None or program.is_broken or program.removals != world._resources.removals:
-            self._collect_timings()
-            if self._compiled is None:
-                self._compiled = Compiled([entry.system for entry in self._order], self._threads, debugging())
-            self._programs[world] = Program(self._compiled, world._state)
+        self._program(world)
 
     def run(self, world: World, dt: float = 1 / 60, ticks: int = 1, *, keep_events: bool = False) -> None:
         """Run ticks of `dt` seconds. With `keep_events`, `world.events` goes on from the run before."""
         if not (type(dt) is float and 0 <= dt < math.inf and type(ticks) is int and 0 <= ticks < 2**63):
             dt, ticks = _checked(dt, ticks)
-        self.prepare(world)
-        world._idle()
-        world._running = True
+        program = self._program(world)
         try:
-            self._programs[world].run(dt, ticks, keep_events)
+            world._running = True
+            program.run(dt, ticks, keep_events)
         finally:
             world._running = False
+
+    def flush(self, world: World) -> None:
+        """Run each system once between two ticks, with no time passing: to have events handled at once."""
+        time = world.resource(Time)
+        dt, tick = time.dt, time.tick
+        try:
+            self.run(world, dt=0.0, keep_events=True)
+        finally:
+            time.dt, time.tick = dt, tick
 
     def timings(self) -> dict[str, float]:
         """Seconds spent in each system, in their order."""
@@ -85,6 +94,18 @@ class Schedule:
     def reset_timings(self) -> None:
         self._collect_timings()
         self._nanoseconds.clear()
+
+    def _program(self, world: World) -> Program:
+        if not isinstance(world, World):
+            raise UsageError(f"{world!r:.60} is not a World. Pass the world to run first.")
+        world._idle()
+        program = self._programs.get(world)
+        if program is None or program.is_broken or program.removals != world._resources.removals:
+            self._collect_timings()
+            if self._compiled is None:
+                self._compiled = Compiled([entry.system for entry in self._order], self._threads, debugging())
+            program = self._programs[world] = Program(self._compiled, world._state)
+        return program
 
     def _entry(self, system: System, stage: str, before: Iterable[System], after: Iterable[System]) -> Scheduled:
         if not isinstance(system, System):
@@ -104,7 +125,7 @@ class Schedule:
         self._programs.clear()
 
     def _collect_timings(self) -> None:
-        for program in self._programs.values():
+        for program in list(self._programs.values()):
             self._nanoseconds.update(program.take_timings())
 
     def _seconds(self, totals: dict[str, float], by_stage: bool) -> dict[str, float]:

@@ -11,7 +11,8 @@ from warband.ecs.channels import Channel, Channels, bytes_of, refill
 from warband.ecs.directory import FREE_COUNT, ID_COLUMN, SLOTS_USED, VACANT
 from warband.ecs.resources import Resources, ResourceState
 from warband.ecs.storage import Storage
-from warband.kernel.layout import Layout, StructLayout
+from warband.kernel.layout import Layout
+from warband.kernel.struct_layout import StructLayout
 
 
 class State(NamedTuple):
@@ -53,7 +54,7 @@ def take(state: State) -> Snapshot:
     for table in filter(len, storage.tables):
         columns = {each: column[: len(table)].copy() for each, column in table.columns.items()}
         ids = columns.pop(ID_COLUMN)
-        tables.append(_TableCopy(table.number, ids, {table.layouts[n].cls: each for n, each in columns.items()}))  # type: ignore[attr-defined]
+        tables.append(_TableCopy(table.number, ids, {table.layouts[n].cls: each for n, each in columns.items()}))
     return Snapshot(
         entities.slots[: entities.counts[SLOTS_USED]].view(np.int64).copy(),
         entities.free[: entities.counts[FREE_COUNT]].copy(),

@@ -13,13 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.declarations import declared
-from warband.ecs.directory import ID_COLUMN, INDEX_MASK, ComponentInfo, Directory
+from warband.ecs.directory import ID_COLUMN, ComponentInfo, Directory
 from warband.ecs.entities import MAX_ENTITIES, Entities, Ids, point
 from warband.ecs.tables import Rows, Table, as_run, gather
 from warband.errors import LimitError
 from warband.kernel import dtype_of, local
 from warband.kernel.annotations import layout_of
-from warband.kernel.layout import Layout
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
 
@@ -30,12 +29,12 @@ class Storage:
     def __init__(self) -> None:
         self.directory = local(Directory())
         self.entities = Entities(self.directory)
-        self.layouts: list[Layout] = [layout_of(int)]  # by component number
+        self.layouts: list[Any] = [layout_of(int)]  # by component number
         self.numbers: dict[type, int] = {}
         self.tables: list[Table] = []  # by number; none is ever removed
         self.ranked: list[Table] = []
         self._by_components: dict[frozenset[int], Table] = {}
-        self._infos = np.array([(8, 0)], dtype_of(ComponentInfo))
+        self._infos = np.array([(8, 0, 0)], dtype_of(ComponentInfo))
         self._headers, self._signatures, self._by_signature = np.empty((3, 0), np.int64)
         point(self.directory, components=self._infos)
 
@@ -50,7 +49,7 @@ class Storage:
         number = self.numbers[cls] = len(self.layouts)
         self.layouts.append(layout)
         key = int.from_bytes(hashlib.sha256(b"%d" % number).digest()[:8], signed=True)
-        self._infos = np.append(self._infos, np.array((layout.size, key), self._infos.dtype))
+        self._infos = np.append(self._infos, np.array((layout.size, key, layout.code), self._infos.dtype))
         point(self.directory, components=self._infos)
         return number
 
@@ -74,12 +73,16 @@ class Storage:
         required, excluded = frozenset(required), frozenset(excluded)
         return [each for each in self.ranked if required <= each.components and excluded.isdisjoint(each.components)]
 
-    def spawn(self, values: Values, reserved: int = 0) -> int:
-        table = self.table_for(frozenset(values))
-        if reserved:
-            self.entities.make_room((reserved & INDEX_MASK) + 1)
-        entity = reserved or self.entities.reserve()
-        _write(table, table.append(entity, self.entities), values)
+    def table_of(self, entity: Any) -> Table:
+        return self.tables[self.entities.table_at[self.entities.index_of(entity)]]
+
+    def spawn(self, values: Values) -> int:
+        components, entities = frozenset(values), self.entities
+        table = self._by_components.get(components)
+        if table is None:
+            table = self.table_for(components)
+        entity = entities.reserve()
+        _write(table, table.append(entity, entities), values)
         return entity
 
     def spawn_many(self, count: int, values: Values) -> Ids:
@@ -92,7 +95,7 @@ class Storage:
             table.fill(component, rows, data)
         return ids
 
-    def change(self, entity: int, values: Values, removed: frozenset[int] = frozenset()) -> None:
+    def change(self, entity: Any, values: Values, removed: frozenset[int] = frozenset()) -> None:
         index = self.entities.index_of(entity)
         table, row = self.tables[self.entities.table_at[index]], self.entities.row_at[index]
         target = self.table_for(table.components.union(values) - removed)
@@ -119,7 +122,7 @@ class Storage:
             for component, data in values.items():
                 target.fill(component, rows, data)
 
-    def despawn(self, entity: int) -> None:
+    def despawn(self, entity: Any) -> None:
         index = self.entities.index_of(entity)
         self.tables[self.entities.table_at[index]].delete(self.entities.row_at[index], self.entities)
         self.entities.release(int(entity))

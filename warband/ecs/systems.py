@@ -3,16 +3,16 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
-from typing import Any, NamedTuple, get_args, overload
+from typing import Any, NamedTuple, cast, get_args, overload
 
-from warband.ecs.declarations import ENTITY, Time, role_of
+from warband.ecs.declarations import ENTITY, Time
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
 from warband.errors import DefinitionError
-from warband.kernel import jit
-from warband.kernel.annotations import Access, access_of
+from warband.kernel.annotations import Access, access_of, role_of
 from warband.kernel.faults import source_line
-from warband.kernel.helpers import Helper
-from warband.kernel.layout import Layout, StructLayout
+from warband.kernel.helpers import as_helper
+from warband.kernel.layout import Layout
+from warband.kernel.struct_layout import StructLayout
 
 _CHOICES = "a component, Entity, a resource, Lookup[T], Reader[E], Writer[E], Commands or a bundle"
 
@@ -30,6 +30,11 @@ class Parameter(NamedTuple):
     access: Access
     subject: Any = None  # the access of the component or event that a Lookup, Reader or Writer is about
     parts: tuple["Parameter", ...] = ()  # of a bundle
+
+    @property
+    def layout(self) -> StructLayout:
+        """Of any kind but an entity."""
+        return cast(StructLayout, self.access.layout)
 
     @property
     def is_per_row(self) -> bool:
@@ -53,8 +58,7 @@ class System:
         before: Iterable["System"] = (),
         after: Iterable["System"] = (),
     ) -> None:
-        self._function = jit(function)
-        self._helper: Helper = function.__helper__  # type: ignore[attr-defined]
+        self._function, self._helper = function, as_helper(function)
         self.name = self._helper.name
         functools.update_wrapper(self, function, updated=())
         self._without, self._having = self._listed("without", without), self._listed("having", having)
@@ -111,7 +115,7 @@ class System:
             raise self._mistake("It runs for each event, so it has no entity of its own. Take a Lookup[T] instead.")
         if self._without and not rows and not self._having:
             raise self._mistake("It has `without`, but runs for no entity. Take a component or an Entity.")
-        components = [each.access.layout.cls for each in rows if each.kind == "component"]  # type: ignore[attr-defined]
+        components = [each.layout.cls for each in rows if each.kind == "component"]
         for cls in (*components, *self._having):
             if components.count(cls) > 1:
                 raise self._mistake(f"It takes {cls.__name__} twice. Take it once, with Mut if it writes.")

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from warband.ecs.directory import ID_COLUMN, INDEX_MASK, TableHeader
 from warband.ecs.entities import Entities, Ids, point
 from warband.kernel import local
-from warband.kernel.layout import Layout
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY, start_of
 
@@ -18,12 +17,13 @@ Rows = slice | NDArray[Any]
 class Table:
     """Columns are keyed by component number. They hold opaque items, which NumPy moves faster than records."""
 
-    def __init__(self, number: int, layouts: dict[int, Layout], signature: int) -> None:
+    def __init__(self, number: int, layouts: dict[int, Any], signature: int) -> None:
         self.number, self.layouts = number, layouts
         self.components = frozenset(layouts) - {ID_COLUMN}
         # Tables are always visited in this order, so the order in which they were made is not part of the state.
-        self.rank = sorted((layouts[each].name, str(layouts[each].dtype)) for each in self.components)
-        self.header = local(TableHeader(signature=signature, components=np.array(list(layouts))))
+        self.rank = sorted(_rank(layouts[each]) for each in self.components)
+        numbers: Any = np.array(list(layouts))
+        self.header = local(TableHeader(signature=signature, components=numbers))
         self._counts = MEMORY[address_of(self.header) : address_of(self.header) + 16].cast("q")  # length, capacity
         self.columns = {each: np.empty(0, f"V{layout.size}") for each, layout in layouts.items()}
         self._grow(8)
@@ -32,14 +32,15 @@ class Table:
         return self._counts[0]
 
     def __repr__(self) -> str:
-        return f"({', '.join(name for name, _ in self.rank)})"
+        return f"({', '.join(name for name, *_ in self.rank)})"
 
     @property
     def ids(self) -> Ids:
         return self.view(ID_COLUMN)
 
     def view(self, component: int) -> NDArray[Any]:
-        return self.columns[component][: self._counts[0]].view(self.layouts[component].dtype)
+        dtype: np.dtype[Any] = self.layouts[component].dtype
+        return self.columns[component][: self._counts[0]].view(dtype)
 
     def make_room(self, more: int) -> None:
         length, capacity = self._counts
@@ -63,10 +64,11 @@ class Table:
 
     def append(self, entity: int, entities: Entities) -> int:
         """A new row, whose components are still to be written."""
-        row, capacity = self._counts
-        if row == capacity:
-            self._grow(2 * capacity)
-        self._counts[0] = row + 1
+        counts = self._counts
+        row = counts[0]
+        if row == counts[1]:
+            self._grow(2 * row)
+        counts[0] = row + 1
         index = entity & INDEX_MASK
         self._id_at[row] = entities.id_at[index] = entity
         entities.table_at[index], entities.row_at[index] = self.number, row
@@ -76,12 +78,9 @@ class Table:
         rows = slice(len(self), len(self) + len(ids))
         self.set_length(rows.stop)
         self.ids[rows] = ids
-        slots = np.empty(len(ids), entities.slots.dtype)
-        slots["entity"], slots["table"], slots["row"] = (
-            ids,
-            self.number,
-            np.arange(rows.start, rows.stop, dtype=np.int32),
-        )
+        slots: NDArray[Any] = np.empty(len(ids), entities.slots.dtype)
+        slots["entity"], slots["table"] = ids, self.number
+        slots["row"] = np.arange(rows.start, rows.stop, dtype=np.int32)
         entities.slots.view("V16")[as_run(ids & INDEX_MASK)] = slots.view("V16")
         return rows
 
@@ -125,6 +124,10 @@ class Table:
         for column in self.columns.values():
             column[: len(order)] = column.take(order)
         entities.rows[self.ids & INDEX_MASK] = np.arange(len(order))
+
+
+def _rank(layout: Any) -> tuple[str, str, str]:
+    return layout.name, str(layout.dtype), layout.cls.__module__
 
 
 def as_run(rows: NDArray[Any]) -> Rows:

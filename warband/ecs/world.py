@@ -1,6 +1,5 @@
 """A world holds entities with their components, resources and events. Worlds share nothing with each other."""
 
-import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, get_args, overload
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.ecs import snapshots, validation
+from warband.ecs.accessors import Finder, lacks
 from warband.ecs.channels import Channels
 from warband.ecs.declarations import Time, declared, declared_instance
 from warband.ecs.entities import Ids, as_ids
@@ -17,17 +17,21 @@ from warband.ecs.snapshots import Snapshot, State
 from warband.ecs.storage import Storage, Values
 from warband.ecs.tables import Rows, Table
 from warband.errors import EntityError, UsageError
+from warband.kernel.primitives import store_tagged, tagged_size
+from warband.kernel.span import start_of
 
 T = TypeVar("T")
 
 OneOrMany = int | np.integer[Any] | NDArray[np.integer[Any]] | Iterable[int]
 _ONE = (int, np.integer)
+_new = object.__new__
 
 
 class World:
     def __init__(self) -> None:
         self._storage, self._resources, self._channels = self._state = State(Storage(), Resources(), Channels())
         self._time = self.resource(Time)
+        self._finders: dict[type, Finder] = {}
         self._running = False
 
     def __len__(self) -> int:
@@ -54,6 +58,13 @@ class World:
         """Entities that all start with these values."""
         return self._idle().spawn_many(_count(count), self._packed(components))
 
+    def prefab(self, *components: object) -> NDArray[np.int64]:
+        """Components packed for `Commands.spawn_prefab`, so that a system can spawn what its code never names."""
+        self._packed(components)
+        words = np.empty(tagged_size(components), np.int64)
+        store_tagged(start_of(words), components)
+        return words
+
     def add(self, entities: OneOrMany, *components: object) -> None:
         """A component that the entity already has is overwritten."""
         self._change(entities, self._packed(components), frozenset())
@@ -64,23 +75,17 @@ class World:
 
     def despawn(self, entities: OneOrMany) -> None:
         if isinstance(entities, _ONE):
-            self._idle().despawn(entities)  # type: ignore[arg-type]
+            self._idle().despawn(entities)
         else:
             self._idle().despawn_many(as_ids(entities))
 
     def sort(self, cls: type, key: Callable[[NDArray[Any]], ArrayLike]) -> None:
         """Order the rows of each table that has a component, by a number that `key` gives for each in its column."""
         number = self._idle().number_of(cls)
-        keys = [
-            (table, np.asarray(key(table.view(number)))) for table in self._storage.matching([number]) if len(table)
-        ]
-        for table, values in keys:
-            if values.shape != (len(table),):
-                raise UsageError(
-                    f"The key gave the shape {values.shape} for {len(table)} rows. Give a number for each."
-                )
-        for table, values in keys:
-            table.reorder(np.argsort(values, kind="stable"), self._storage.entities)
+        tables = [table for table in self._storage.matching([number]) if len(table)]
+        orders = [_order(key(table.view(number)), len(table)) for table in tables]
+        for table, order in zip(tables, orders, strict=True):
+            table.reorder(order, self._storage.entities)
 
     # Components.
 
@@ -105,9 +110,7 @@ class World:
         storage = self._storage
         number = storage.number_of(cls)
         if isinstance(entities, _ONE):
-            if not self.is_alive(entities):
-                return False
-            return number in storage.tables[storage.entities.table_at[storage.entities.index_of(entities)]].components
+            return self.is_alive(entities) and number in storage.table_of(entities).components
         ids = as_ids(entities)
         found = storage.entities.are_alive(ids)
         tables_with_it = np.array([number in table.components for table in storage.tables], bool)
@@ -116,14 +119,23 @@ class World:
 
     def get(self, entity: int | np.integer[Any], cls: type[T]) -> T:
         """A live accessor of a component. It follows the entity when its row moves, and raises once it is gone."""
-        place = _Place(self._storage, entity, self._storage.number_of(cls), 0)
-        place.__index__()
-        return self._storage.layouts[place.component].read(place, None)  # type: ignore[arg-type, no-any-return]
+        try:
+            finder = self._finders[cls]
+        except (KeyError, TypeError):
+            finder = self._finders[cls] = Finder(self._storage, self._storage.number_of(cls))
+        if type(entity) is not int:
+            self._storage.entities.index_of(entity)
+            entity = int(entity)
+        finder.address(entity)
+        accessor: T = _new(finder.accessor)
+        state = accessor.__dict__
+        state["_finder"], state["_entity"] = finder, entity
+        return accessor
 
     def read(self, entities: OneOrMany, cls: type) -> NDArray[Any]:
         """A copy of each entity's component, as a record array."""
         ids, number = as_ids(entities), self._storage.number_of(cls)
-        layout = self._storage.layouts[number]
+        layout = declared(cls, "component")
         items = np.empty(len(ids), f"V{layout.size}")
         for table, places, rows in self._holders(ids, number):
             items[places] = table.columns[number].take(rows)
@@ -145,6 +157,7 @@ class World:
         For `T | None` the array is None where the table lacks it. After a structural change, ask again.
         """
         number_of = self._storage.number_of
+        without, having = ([each] if isinstance(each, type) else each for each in (without, having))
         optional = [type(None) in get_args(each) for each in classes]
         numbers = [number_of(_without_none(each)) for each in classes]
         required = [number for number, may_lack in zip(numbers, optional, strict=True) if not may_lack]
@@ -164,7 +177,8 @@ class World:
 
     def resource(self, cls: type[T]) -> T:
         """A live accessor."""
-        return self._resources.of(declared(cls, "resource")).accessor  # type: ignore[no-any-return]
+        accessor: T = self._resources.of(declared(cls, "resource")).accessor
+        return accessor
 
     def send(self, event: object) -> None:
         """Systems see it on the next tick."""
@@ -222,7 +236,7 @@ class World:
 
     def _change(self, entities: OneOrMany, values: Values, removed: frozenset[int]) -> None:
         if isinstance(entities, _ONE):
-            self._idle().change(entities, values, removed)  # type: ignore[arg-type]
+            self._idle().change(entities, values, removed)
         else:
             self._idle().change_many(as_ids(entities), values, removed)
 
@@ -230,36 +244,15 @@ class World:
         groups = list(self._storage.grouped(ids))
         for table, places, _ in groups:
             if component not in table.components:
-                raise _lacks(self._storage, ids[places][0], table, component)
+                raise lacks(self._storage, ids[places][0], table, component)
         return groups
 
 
-class _Place:
-    """Acts as the address of a field of an entity's component, and looks the row up each time it is used."""
-
-    __slots__ = ("component", "entity", "offset", "storage")
-
-    def __init__(self, storage: Storage, entity: Any, component: int, offset: int) -> None:
-        self.storage, self.entity, self.component, self.offset = storage, entity, component, offset
-
-    def __add__(self, offset: int) -> "_Place":
-        return _Place(self.storage, self.entity, self.component, self.offset + offset) if offset else self
-
-    def __index__(self) -> int:
-        entities = self.storage.entities
-        index = entities.index_of(self.entity)
-        table = self.storage.tables[entities.table_at[index]]
-        try:
-            address, size = table.places[self.component]
-        except KeyError:
-            raise _lacks(self.storage, self.entity, table, self.component) from None
-        return address + entities.row_at[index] * size + self.offset
-
-
-def _lacks(storage: Storage, entity: int, table: Table, component: int) -> EntityError:
-    return EntityError(
-        f"Entity {entity} has no {storage.layouts[component].name}; it has {table}. Add it, or ask has first."
-    )
+def _order(keys: ArrayLike, rows: int) -> NDArray[Any]:
+    keys = np.asarray(keys)
+    if keys.shape != (rows,) or keys.dtype.kind not in "biuf":
+        raise UsageError(f"The key gave {keys.dtype} of shape {keys.shape} for {rows} rows. Give a number for each.")
+    return np.argsort(keys, kind="stable")
 
 
 def _without_none(annotation: Any) -> Any:
@@ -270,4 +263,4 @@ def _without_none(annotation: Any) -> Any:
 def _count(count: Any) -> int:
     if not isinstance(count, _ONE) or isinstance(count, bool) or count < 0:
         raise UsageError(f"{count!r:.60} is not a count. Pass a whole number, 0 or more, first.")
-    return operator.index(count)
+    return int(count)

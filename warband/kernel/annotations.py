@@ -11,17 +11,10 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar, Union
 import numpy as np
 
 from warband.errors import DefinitionError
-from warband.kernel.layout import (
-    ArrayLayout,
-    EnumLayout,
-    Layout,
-    PointerLayout,
-    ScalarLayout,
-    SpanLayout,
-    StructLayout,
-)
+from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
 from warband.kernel.scalars import MUTABLE, Mut
 from warband.kernel.span import POINTER, Array, Span
+from warband.kernel.struct_layout import PointerLayout, StructLayout
 
 MAX_STRUCT_BYTES = 2**24
 FIELD_TYPES = "bool, int, float, a sized number such as f32, Entity, Vec3, Point, an Enum, Array[T, n] or a struct"
@@ -39,6 +32,11 @@ class Access(NamedTuple):
 
 def is_struct(cls: object) -> bool:
     return isinstance(cls, type) and "__struct__" in vars(cls)
+
+
+def role_of(cls: object) -> str | None:
+    """What a struct was declared as: "component", "event", ...; None for anything else."""
+    return str(vars(cls)["__struct__"].role) if is_struct(cls) else None
 
 
 def layout_of(annotation: Any) -> Layout:
@@ -97,6 +95,8 @@ def _layout(base: Any, notes: list[Any], bindings: dict[Any, Any]) -> Layout:
     name = getattr(base, "__name__", repr(base))
     if getattr(origin, "__parameters__", ()):
         raise DefinitionError(f"{name} needs the type of its items. Write it as {name}[T].")
+    if dataclasses.is_dataclass(origin) or hasattr(origin, "_fields"):
+        raise DefinitionError(f"{name} has no fixed layout in memory. Make it a plain class that is marked @struct.")
     raise DefinitionError(f"{name} has no fixed layout in memory. Use {FIELD_TYPES}.")
 
 

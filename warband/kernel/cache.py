@@ -7,10 +7,12 @@ import sys
 import tempfile
 import warnings
 from functools import cache
-from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+import llvmlite
+import numpy
 from platformdirs import user_cache_path
 
 MAX_CACHE_BYTES = 2**28  # past this, the files used longest ago are removed
@@ -30,8 +32,9 @@ def cache_folder() -> Path:
 def toolchain() -> str:
     """Whatever changes machine code for all functions alike, the processor aside."""
     digest = hashlib.sha256(sys.version.encode())
-    for package in ("numba", "llvmlite", "numpy"):
-        digest.update(version(package).encode())
+    digest.update(f"{llvmlite.__version__} {numpy.__version__}".encode())
+    if (numba := find_spec("numba")) and numba.origin:  # importing it, or the package metadata, takes long
+        digest.update(Path(numba.origin).with_name("_version.py").read_bytes())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()

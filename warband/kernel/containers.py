@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.kernel.helpers import jit
-from warband.kernel.layout import Layout, StructLayout
+from warband.kernel.layout import Layout
 from warband.kernel.primitives import (
     address_of,
     copy,
@@ -23,6 +23,7 @@ from warband.kernel.primitives import (
 )
 from warband.kernel.scalars import EMPTY, Mut
 from warband.kernel.span import Span
+from warband.kernel.struct_layout import StructLayout
 from warband.kernel.structs import define_struct
 
 T = TypeVar("T")
@@ -155,7 +156,8 @@ class Buffer(Viewed[T]):
         address = address_of(self.items)
         if not 0 <= length <= self.capacity:
             size = item_size(self.items)
-            capacity = max(length, min(2 * self.capacity + 8, MAX_BUFFER_BYTES // size)) if length > 0 else -1
+            most = MAX_BUFFER_BYTES // size
+            capacity = max(min(length, most + 1), min(2 * self.capacity + 8, most)) if length > 0 else -1
             address = _grown(address, len(self.items) * size, capacity * size)
             self.capacity = capacity
         self.items = respan(self.items, address, length)

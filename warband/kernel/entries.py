@@ -11,16 +11,17 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from warband.errors import KernelError
+from warband.errors import DefinitionError, KernelError
 from warband.kernel.annotations import Access, access_of, layout_of, pointer_layout
 from warband.kernel.faults import Fault, explain
 from warband.kernel.fingerprint import Survey
-from warband.kernel.helpers import Helper, helper_of, jit
-from warband.kernel.layout import Layout, StructLayout, VectorLayout
+from warband.kernel.helpers import as_helper
+from warband.kernel.layout import Layout
 from warband.kernel.linker import is_ready, link, symbol_for
 from warband.kernel.primitives import PLAIN_FUNCTIONS, load_word, store_word
 from warband.kernel.progress import reporter
 from warband.kernel.span import start_of
+from warband.kernel.struct_layout import StructLayout, VectorLayout
 
 R = TypeVar("R")
 
@@ -37,8 +38,7 @@ class Entry:
     shape: tuple[Any, ...] = ()  # whatever else its code depends on
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function if helper_of(function) else jit(function)
-        self.helper: Helper = self.function.__helper__  # type: ignore[attr-defined]
+        self.function, self.helper = function, as_helper(function)
         self.address = 0
 
     def prepare(self) -> None:
@@ -71,9 +71,11 @@ class Native(Entry, Generic[R]):
 
     @cached_property
     def arguments(self) -> StructLayout:
-        parts = [
-            (name, _as_argument(access_of(self.helper.hints[name])), None) for name in self.helper.signature.parameters
-        ]
+        hints, names = self.helper.hints, self.helper.signature.parameters
+        for name in names:
+            if name not in hints:
+                raise DefinitionError(f"{self.helper.name}({name}) has no annotation. Give it its type.")
+        parts = [(name, _as_argument(access_of(hints[name])), None) for name in names]
         return StructLayout(object, self.helper.name, parts, {})
 
     @cached_property

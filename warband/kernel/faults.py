@@ -32,6 +32,7 @@ def explain(fault: Fault, function: types.FunctionType) -> tuple[BaseException, 
     address, size = packing.unpack_from("Pi", MEMORY, fault.exception)
     # These bytes are a constant that numba put into the machine code now running; they come from no input file.
     cls, arguments, origin = pickle.loads(MEMORY[address : address + size])
+    arguments = [each for each in arguments if isinstance(each, str | int | float)]  # numba's other ones are not here
     places = [(function, fault.status - FIRST_LINE_STATUS)] if fault.status >= FIRST_LINE_STATUS else []
     if origin and origin[1] in FUNCTIONS:
         places.append((FUNCTIONS[origin[1]], origin[2]))

@@ -16,6 +16,10 @@ class Helper:
     def __init__(self, function: Any, inline: bool = True) -> None:
         if not isinstance(function, types.FunctionType):
             raise DefinitionError(f"{function!r} is not a function written with `def`, so it cannot be compiled.")
+        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+            raise DefinitionError(
+                f"{function.__name__} has `async` or `yield`, which cannot be compiled. Leave it out."
+            )
         self.function, self.inline, self.name = function, inline, function.__qualname__.rpartition("<locals>.")[2]
         self.scope = defining_scope(function)
 
@@ -43,6 +47,12 @@ def jit(function: Any = None, /, *, inline: bool = True) -> Any:
         return function
 
     return mark if function is None else mark(function)
+
+
+def as_helper(function: Callable[..., Any]) -> Helper:
+    """Marks the function with `@jit`, unless it is already."""
+    helper: Helper = helper_of(function) or vars(jit(function))["__helper__"]
+    return helper
 
 
 def helper_of(value: object) -> Helper | None:

@@ -7,17 +7,17 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Any, TypeVar
 
-from warband.kernel.annotations import enum_layout, layout_of, struct_layout_of
-from warband.kernel.layout import Accessor, Layout
+from warband.kernel.annotations import enum_layout, role_of, struct_layout_of
 from warband.kernel.span import MEMORY, Span
+from warband.kernel.struct_layout import Accessor, StructLayout
 
 T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def local(value: T) -> T:
     """A writable copy of a struct: on the stack in compiled code, in native memory of its own in Python."""
-    return _layout(value).allocate(value)  # type: ignore[attr-defined, no-any-return]
+    accessor: T = _layout(value).allocate(value)
+    return accessor
 
 
 def copy(value: T) -> T:
@@ -87,6 +87,12 @@ def require_instances(values: tuple[Any, ...]) -> None:
             raise TypeError(f"{value.__name__} is a class. Pass an instance of it: {value.__name__}().")
 
 
+def require_assigned(is_set: bool) -> None:
+    """The compiler calls this before it reads a variable that may have no value."""
+    if not is_set:
+        raise UnboundLocalError("a variable is read before it is set")
+
+
 def tagged_size(values: tuple[Any, ...]) -> int:
     """How many 8-byte words `store_tagged` writes."""
     return len(_tagged(values)) // 8
@@ -99,16 +105,19 @@ def store_tagged(address: int, values: tuple[Any, ...]) -> None:
 
 
 def _tagged(values: tuple[Any, ...]) -> bytes:
-    data = b""
-    for value in values:
-        layout = struct_layout_of(value) if isinstance(value, type) else _layout(value)
+    data, layouts = b"", [struct_layout_of(each) if isinstance(each, type) else _layout(each) for each in values]
+    for value, layout in zip(values, layouts, strict=True):
+        if role_of(layout.cls) != "component" or layouts.count(layout) > 1:
+            raise TypeError(f"{layout.name} is not a component, or is given twice.")
         body = b"" if isinstance(value, type) else layout.pack(value) + bytes(-layout.size % 8)
-        data += layout.code.to_bytes(8, sys.byteorder) + (len(body) // 8).to_bytes(8, sys.byteorder) + body  # type: ignore[attr-defined]
+        data += layout.code.to_bytes(8, sys.byteorder) + (len(body) // 8).to_bytes(8, sys.byteorder) + body
     return data
 
 
-def _layout(value: Any) -> Layout:
-    return value._layout if isinstance(value, Accessor) else layout_of(getattr(value, "__orig_class__", type(value)))
+def _layout(value: Any) -> StructLayout:
+    if isinstance(value, Accessor):
+        return value._layout
+    return struct_layout_of(getattr(value, "__orig_class__", type(value)))
 
 
 PLAIN_FUNCTIONS: dict[int, Callable[..., int]] = {}  # by made-up address: what `call_address` reaches when debugging
@@ -129,5 +138,5 @@ def foreign(name: str, c_function: Any) -> Callable[..., int]:
     def call(*words: int) -> int:
         return int(ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * len(words))(address)(*words))
 
-    call.__symbol__ = f"warband_{name}"  # type: ignore[attr-defined]
+    vars(call)["__symbol__"] = f"warband_{name}"
     return call

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 from warband.errors import DefinitionError, UsageError
 from warband.kernel.annotations import access_of, defining_scope, hints_of, is_open, struct_layout_of
-from warband.kernel.layout import ArrayLayout, StructLayout, VectorLayout
+from warband.kernel.layout import ArrayLayout
 from warband.kernel.scalars import EMPTY
+from warband.kernel.struct_layout import StructLayout, VectorLayout
 
 T = TypeVar("T")
 
@@ -33,7 +34,7 @@ def define_struct(cls: type[T], role: str, layout_class: type[StructLayout] = St
     if "__dataclass_fields__" not in vars(cls):
         _complete_defaults(cls, info)
         try:
-            dataclasses.dataclass(cls, frozen=layout_class is VectorLayout)  # type: ignore[call-overload]
+            dataclasses.dataclass(cls, frozen=layout_class is VectorLayout)
         except TypeError as error:
             raise DefinitionError(f"{cls.__name__}: {error}. Put the fields that have no default first.") from None
     for member in vars(cls).values():

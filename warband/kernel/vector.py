@@ -3,14 +3,15 @@
 import math
 import operator
 from collections.abc import Iterator
-from typing import Any, Self, TypeVar, dataclass_transform, overload
+from numbers import Real
+from typing import Any, Self, TypeVar, cast, dataclass_transform, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warband.kernel.helpers import jit
-from warband.kernel.layout import VectorLayout
 from warband.kernel.scalars import f32, f64
+from warband.kernel.struct_layout import VectorLayout
 from warband.kernel.structs import define_struct
 
 T = TypeVar("T")
@@ -43,24 +44,37 @@ class _Triple:
 class _Offset(_Triple):
     __array_ufunc__ = None  # so that a NumPy number times a vector is a vector
 
-    def _combined(self, function: Any, other: Any) -> Any:
+    def _combined(self, function: Any, other: Any) -> Self:
+        if not isinstance(other, _Triple | Real | np.bool_):
+            raise TypeError(f"A {type(self).__name__} works with a vector or a number, not with {other!r:.60}.")
         cls = type(other) if isinstance(other, Point | Vec3d) else type(self)
-        return cls(*map(function, self, other if isinstance(other, _Triple) else (other, other, other)))
+        result: Any = cls(*map(function, self, other if isinstance(other, _Triple) else (other, other, other)))
+        return cast(Self, result)
 
     def __add__(self, other: "_Offset | float") -> Self:
-        return self._combined(operator.add, other)  # type: ignore[no-any-return]
+        return self._combined(operator.add, other)
 
     def __sub__(self, other: "_Offset | float") -> Self:
-        return self._combined(operator.sub, other)  # type: ignore[no-any-return]
+        return self._combined(operator.sub, other)
 
     def __mul__(self, other: "_Offset | float") -> Self:
-        return self._combined(operator.mul, other)  # type: ignore[no-any-return]
+        return self._combined(operator.mul, other)
 
     def __truediv__(self, other: "_Offset | float") -> Self:
-        return self._combined(operator.truediv, other)  # type: ignore[no-any-return]
+        return self._combined(operator.truediv, other)
+
+    def __pow__(self, exponent: float) -> Self:
+        return self._combined(operator.pow, exponent)
 
     def __neg__(self) -> Self:
         return self * -1
+
+    def __pos__(self) -> Self:
+        return self
+
+    def __abs__(self) -> Self:
+        """Of each axis; `length` is the norm."""
+        return self._combined(lambda axis, _: abs(axis), 0)
 
     def __radd__(self, other: float) -> Self:
         return self + other
@@ -72,7 +86,7 @@ class _Offset(_Triple):
         return self * other
 
     def __rtruediv__(self, other: float) -> Self:
-        return self._combined(lambda mine, theirs: theirs / mine, other)  # type: ignore[no-any-return]
+        return self._combined(lambda mine, theirs: theirs / mine, other)
 
 
 @_vector

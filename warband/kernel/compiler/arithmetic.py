@@ -1,4 +1,4 @@
-"""Operators on numbers, vectors and enum members.
+"""Operators on numbers.
 
 Numbers mix as NumPy 2 mixes Python's with its own: an integer or a literal beside an f32 gives an f32, and an
 integer beside a u64 a u64. Left to numba, both would become 64-bit floats.
@@ -9,24 +9,21 @@ import operator
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
-from llvmlite import ir
+import numpy as np
 from numba.core import types
 
-from warband.kernel.annotations import layout_of
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of, require
-from warband.kernel.compiler.types import WORD, Member, Value, from_memory, held_type, is_vector, to_memory
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of
+from warband.kernel.compiler.types import WORD, from_memory, held_type, to_memory
 from warband.kernel.layout import Layout
-from warband.kernel.vector import Point, Vec3, Vec3d
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
-_COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="}
-_COMPARISONS |= {operator.eq: "==", operator.ne: "!="}
-_ON_FLOATS = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
+COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="}
+COMPARISONS |= {operator.eq: "==", operator.ne: "!="}
+ON_FLOATS = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
 _ON_INTEGERS = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
 _ON_INTEGERS |= {operator.and_: "and_", operator.or_: "or_", operator.xor: "xor"}
-_VEC3, _VEC3D, _POINT = (Value(layout_of(each)) for each in (Vec3, Vec3d, Point))
 
 
 def is_number(type: Any) -> bool:
@@ -42,32 +39,61 @@ def _common_type(operands: list[Operand]) -> Any:
 
 
 def binary(function: Any, left: Operand, right: Operand) -> Plan | None:
-    if is_vector(left.type) or is_vector(right.type):
-        return _on_vectors(function, left, right)
-    if isinstance(left.type, Member) or isinstance(right.type, Member):
-        return _on_members(function, left, right)
-    if not (is_number(left.type) and is_number(right.type)) or function is operator.pow:
+    if not (is_number(left.type) and is_number(right.type)):
         return None
     if isinstance(left.type, types.Boolean) and isinstance(right.type, types.Boolean):
         return None
     common = _common_type([left, right])
     if function is operator.truediv and isinstance(common, types.Integer):
         common = types.float64
+    if function is operator.pow:
+        return _power(left, right, common)
     if function in (operator.lshift, operator.rshift) and isinstance(common, types.Integer):
         return _shift(function, left, right, common if left.is_literal else _common_type([left]))
-    if function in _COMPARISONS:
+    if function in COMPARISONS:
         if common == types.uint64 and any(_may_be_negative(each) for each in (left, right)):
             return None
-        symbol = _COMPARISONS[function]
-        return Plan(types.boolean, lambda code: _compare(code, symbol, common, *code.values(common, left, right)))
-    instruction = (_ON_FLOATS if isinstance(common, types.Float) else _ON_INTEGERS).get(function)
+        symbol = COMPARISONS[function]
+        return Plan(types.boolean, lambda code: compare(code, symbol, common, *code.values(common, left, right)))
+    instruction = (ON_FLOATS if isinstance(common, types.Float) else _ON_INTEGERS).get(function)
     if instruction:
         return Plan(common, lambda code: getattr(code.builder, instruction)(*code.values(common, left, right)))
-    if function in (operator.mod, operator.floordiv):
-        return Plan(
-            common, lambda code: code.numbas(function, common(common, common), code.values(common, left, right))
-        )
-    return None
+    return _division(function, left, right, common) if function in (operator.mod, operator.floordiv) else None
+
+
+def _division(function: Any, left: Operand, right: Operand, result: Any) -> Plan:
+    def emit(code: "Emitter") -> Any:
+        values = code.values(result, left, right)
+        if isinstance(result, types.Integer) and not (right.is_literal and right.constant):
+            code.fail_if(compare(code, "==", result, values[1], WORD(0)), ZeroDivisionError, "integer division by zero")
+        return code.numbas(function, result(result, result), values)
+
+    return Plan(result, emit)
+
+
+def _power(base: Operand, exponent: Operand, common: Any) -> Plan:
+    is_inverse = exponent.is_literal and exponent.constant < 0
+    result = types.float64 if is_inverse and isinstance(common, types.Integer) else common
+
+    def emit(code: "Emitter") -> Any:
+        values = code.values(result, base, exponent)
+        if isinstance(result, types.Float):
+            return float_power(code, values[0], values[1], exponent.constant)
+        if _may_be_negative(exponent):
+            is_negative = compare(code, "<", types.int64, values[1], WORD(0))
+            code.fail_if(is_negative, ValueError, "an integer has a negative power; make it a float first")
+        return code.numbas(operator.pow, result(result, result), values)
+
+    return Plan(result, emit)
+
+
+def float_power(code: "Emitter", base: Any, exponent: Any, constant: Any) -> Any:
+    """The usual powers avoid the C library, which is slow and differs from one machine to the next."""
+    if constant in (1, 2, 3, 4):
+        return reduce(code.builder.fmul, [base] * int(constant))
+    if constant == 0.5:
+        return code.intrinsic("llvm.sqrt", base.type, [base], [base.type])
+    return code.intrinsic("llvm.pow", base.type, [base, exponent], [base.type])
 
 
 def _may_be_negative(operand: Operand) -> bool:
@@ -79,127 +105,26 @@ def _shift(function: Any, left: Operand, right: Operand, result: Any) -> Plan:
 
     def emit(code: "Emitter") -> Any:
         value, count = code.values(result, left, right)
-        return getattr(code.builder, instruction)(value, code.builder.and_(count, WORD(63)))
+        shift, is_within = getattr(code.builder, instruction), compare(code, "<", types.uint64, count, WORD(64))
+        return code.builder.select(is_within, shift(value, count), shift(shift(value, WORD(63)), WORD(1)))
 
     return Plan(result, emit)
 
 
-def _compare(code: "Emitter", symbol: str, type: Any, left: Any, right: Any) -> Any:
+def compare(code: "Emitter", symbol: str, type: Any, left: Any, right: Any) -> Any:
     if isinstance(type, types.Float):
         return (code.builder.fcmp_unordered if symbol == "!=" else code.builder.fcmp_ordered)(symbol, left, right)
     return (code.builder.icmp_signed if type == types.int64 else code.builder.icmp_unsigned)(symbol, left, right)
 
 
-def _on_members(function: Any, left: Operand, right: Operand) -> Plan:
-    enum = left.type if isinstance(left.type, Member) else right.type
-    if function not in (operator.eq, operator.ne, operator.is_, operator.is_not):
-        raise Refusal(f"Members of {enum} can only be compared with == and !=. For a member's number use code_of().")
-    for each in (left, right):
-        require(each, enum, f"A comparison with {enum}")
-    symbol = "==" if function in (operator.eq, operator.is_) else "!="
-    return Plan(types.boolean, lambda code: code.builder.icmp_unsigned(symbol, *code.values(enum, left, right)))
-
-
-def among(item: Operand, options: Operand) -> Plan | None:
-    """`item in (a, b)`, for enum members."""
-    if not isinstance(item.type, Member) or not isinstance(options.type, types.BaseTuple):
-        return None
-    if type(options.constant) is tuple:
-        codes = [item.type.layout.codes.get(each) for each in options.constant]
-        if None in codes:
-            raise Refusal(f"{options.constant} holds something that is no {item.type}. List only its members.")
-        return Plan(types.boolean, lambda code: _any_equal(code, code.value(item), list(map(item.type.llvm, codes))))
-    wanted = types.UniTuple(item.type, len(options.type))
-    require(options, wanted, f"`in` with a {item.type}")
-
+def truth(number: Operand) -> Plan:
     def emit(code: "Emitter") -> Any:
-        values = code.value(options, wanted)
-        return _any_equal(code, code.value(item), [code.builder.extract_value(values, at) for at in range(len(wanted))])
+        if not number.optional:
+            return code.value(number, types.boolean)
+        is_nonzero = code.cast(code.if_present(number), number.type, types.boolean)
+        return code.builder.select(code.is_present(number), is_nonzero, is_nonzero.type(0))
 
     return Plan(types.boolean, emit)
-
-
-def _any_equal(code: "Emitter", value: Any, options: list[Any]) -> Any:
-    return reduce(
-        code.builder.or_, [code.builder.icmp_unsigned("==", value, each) for each in options], ir.IntType(1)(0)
-    )
-
-
-def _on_vectors(function: Any, left: Operand, right: Operand) -> Plan:
-    pair = (left.type, right.type)
-    part = types.float64 if _POINT in pair or _VEC3D in pair else types.float32
-    result, symbol = _vector_result(function, *pair), _COMPARISONS.get(function, "")
-
-    def emit(code: "Emitter") -> Any:
-        pairs = list(zip(_axes(code, left, part), _axes(code, right, part), strict=True))
-        if result == types.boolean:
-            each_axis = [_compare(code, symbol, part, *each) for each in pairs]
-            return reduce(code.builder.and_ if symbol == "==" else code.builder.or_, each_axis)
-        return _vector(code, result, part, [getattr(code.builder, _ON_FLOATS[function])(*each) for each in pairs])
-
-    return Plan(result, emit)
-
-
-def _vector_result(function: Any, left: Any, right: Any) -> Any:
-    pair = (left, right)
-    if all(map(is_vector, pair)):
-        if function in (operator.eq, operator.ne):
-            return types.boolean
-        if function is operator.sub and left == _POINT:
-            return _VEC3 if right == _POINT else _POINT
-        if function is operator.add and pair.count(_POINT) == 1:
-            return _POINT
-    if function in _ON_FLOATS and all(each in (_VEC3, _VEC3D) or is_number(each) for each in pair):
-        return _VEC3D if _VEC3D in pair else _VEC3
-    raise Refusal(
-        f"There is no {function.__name__.strip('_')} of {name_of(left)} and {name_of(right)}. "
-        "A Vec3 has + - * / and ==; a Point has + and - with a Vec3, and - with a Point."
-    )
-
-
-def _axes(code: "Emitter", operand: Operand, part: Any) -> list[Any]:
-    if not is_vector(operand.type):
-        return [code.value(operand, part)] * 3
-    value, own = code.value(operand), _axis_type(operand.type)
-    return [code.cast(code.builder.extract_value(value, axis), own, part) for axis in range(3)]
-
-
-def _vector(code: "Emitter", result: Any, part: Any, axes: list[Any]) -> Any:
-    value = result.llvm(ir.Undefined)
-    for axis, each in enumerate(axes):
-        value = code.builder.insert_value(value, code.cast(each, part, _axis_type(result)), axis)
-    return value
-
-
-def _axis_type(vector: Any) -> Any:
-    return held_type(vector.layout.fields[0].layout)
-
-
-def unpacked(vector: Operand) -> Plan:
-    """`x, y, z = vector`."""
-    part = _axis_type(vector.type)
-    result = types.UniTuple(part, 3)
-    return Plan(result, lambda code: code.context.make_tuple(code.builder, result, _axes(code, vector, part)))
-
-
-def unary(function: Any, operand: Operand) -> Plan | None:
-    if function is operator.not_:
-        test = truth(operand)
-        return test and Plan(types.boolean, lambda code: code.builder.not_(test.emit(code)))
-    if function is operator.neg and operand.type in (_VEC3, _VEC3D):
-        type, part = operand.type, _axis_type(operand.type)
-        return Plan(
-            type, lambda code: _vector(code, type, part, list(map(code.builder.fneg, _axes(code, operand, part))))
-        )
-    return None
-
-
-def truth(operand: Operand) -> Plan | None:
-    if is_number(operand.type) and not operand.optional:
-        return Plan(types.boolean, lambda code: code.value(operand, types.boolean))
-    if operand.optional and hasattr(operand.type, "layout"):
-        return Plan(types.boolean, lambda code: code.is_present(operand))
-    return None
 
 
 def conversion(layout: Layout, operand: Operand) -> Plan:
@@ -224,18 +149,27 @@ def _to_integer(code: "Emitter", value: Any, signed: bool = True) -> Any:
 
 
 def builtin(function: Any, operands: list[Operand]) -> Plan | None:
-    """`min`, `max`, `math.sqrt`, `math.floor` and `math.ceil`, as single instructions."""
+    """`min`, `max`, `np.clip`, `math.sqrt`, `math.floor` and `math.ceil`, as single instructions."""
     if not operands or not all(is_number(each.type) for each in operands):
         return None
     common = _common_type(operands)
+
+    def choose(code: "Emitter", symbol: str, values: list[Any]) -> Any:
+        return reduce(
+            lambda best, each: code.builder.select(compare(code, symbol, common, each, best), each, best), values
+        )
+
     if function in (min, max) and len(operands) > 1:
+        if common == types.uint64 and any(each.is_literal and each.constant < 0 for each in operands):
+            raise Refusal("A u64 cannot be negative. Convert it with int() first.")
+        return Plan(common, lambda code: choose(code, "<" if function is min else ">", code.values(common, *operands)))
+    if function is np.clip and len(operands) == 3:
 
-        def choose(code: "Emitter", best: Any, other: Any) -> Any:
-            return code.builder.select(
-                _compare(code, "<" if function is min else ">", common, other, best), other, best
-            )
+        def clip(code: "Emitter") -> Any:
+            value, low, high = code.values(common, *operands)
+            return choose(code, "<", [choose(code, ">", [value, low]), high])
 
-        return Plan(common, lambda code: reduce(lambda a, b: choose(code, a, b), code.values(common, *operands)))
+        return Plan(common, clip)
     if function in (math.sqrt, math.floor, math.ceil) and len(operands) == 1 and isinstance(common, types.Float):
 
         def emit(code: "Emitter") -> Any:

@@ -51,6 +51,8 @@ def call_helper(function: Any, operands: list[Operand], keywords: dict[str, Oper
 def _parameter_type(helper: Helper, name: str, operand: Operand, bindings: dict[Any, Any]) -> Any:
     annotation = helper.hints.get(name, Any)
     given = operand.present().type
+    if isinstance(given, types.Module):  # the fingerprint would not know which of its names are read
+        raise Refusal(f"{helper.name}({name}) is given a module. Pass the values that it needs.")
     if name == "self" and isinstance(given, Ref | Value):
         return read_type(given.layout, MUTABLE in get_args(annotation))
     if is_open(annotation, bindings):

@@ -4,7 +4,8 @@ import math
 import types as python_types
 from collections.abc import Iterator
 from contextlib import suppress
-from enum import Enum
+from enum import Enum, EnumType
+from itertools import islice
 from typing import Any, get_origin
 
 from numba.core import ir, types
@@ -14,8 +15,9 @@ from warband.kernel.annotations import enum_layout, is_struct, layout_of
 from warband.kernel.compiler.plans import VARIES, Operand, Refusal
 from warband.kernel.compiler.types import Known, held_type, in_memory
 from warband.kernel.helpers import helper_of
-from warband.kernel.layout import ArrayLayout, Layout, ScalarLayout, StructLayout
+from warband.kernel.layout import ArrayLayout, Layout, ScalarLayout
 from warband.kernel.scalars import EMPTY
+from warband.kernel.struct_layout import StructLayout
 
 
 def fold_constants(function_ir: Any) -> dict[str, Any]:
@@ -30,7 +32,7 @@ def fold_constants(function_ir: Any) -> dict[str, Any]:
                 continue
             known[statement.target.name] = value
             if isinstance(statement.value, ir.Expr) or type(value) is int:
-                statement.value = ir.Global("constant", value, statement.loc)
+                statement.value = ir.Global(getattr(value, "__name__", "the value"), value, statement.loc)
     return known
 
 
@@ -44,8 +46,13 @@ def _evaluate(node: Any, known: dict[str, Any]) -> Any:
     if node.op == "getattr":
         owner = known.get(node.value.name)
         return getattr(owner, node.attr, VARIES) if isinstance(owner, type | python_types.ModuleType) else VARIES
+    function: Any
     if node.op == "call":
         function, operands = known.get(node.func.name), node.args
+        if function is len and len(operands) == 1 and isinstance(known.get(operands[0].name), EnumType):
+            return len(known[operands[0].name])
+        if function is float and len(operands) == 1 and isinstance(known.get(operands[0].name), str):
+            return float(known[operands[0].name])
         if getattr(function, "__self__", None) is not math or node.kws or node.vararg:
             return VARIES
     else:
@@ -53,7 +60,7 @@ def _evaluate(node: Any, known: dict[str, Any]) -> Any:
     values = [known.get(each.name) for each in operands]
     if all(type(each) in (int, float) for each in values):
         with suppress(ArithmeticError, TypeError, ValueError):
-            result = function(*values)  # type: ignore[misc]
+            result = function(*values)
             return result if type(result) in (int, float) else VARIES
     return VARIES
 
@@ -66,6 +73,8 @@ def own_type(value: Any) -> Any:
         return held_type(layout_of(type(value)))
     if type(value) is tuple and any(map(own_type, value)):
         return types.Tuple([types.unliteral(constant_operand(each).type) for each in value])
+    if value is any or value is all:
+        return Known(value)
     is_enum = isinstance(value, type) and issubclass(value, Enum)
     is_primitive = getattr(value, "__module__", None) == "warband.kernel.primitives"
     if helper_of(value) or is_struct(value) or is_enum or is_primitive or get_origin(value) or value is EMPTY:
@@ -97,6 +106,6 @@ def _from_numbers(layout: Layout, numbers: Iterator[Any]) -> Any:
         return in_memory(layout)([_from_numbers(layout.item, numbers) for _ in range(layout.length)])
     if isinstance(layout, StructLayout):
         return in_memory(layout)([_from_numbers(field.layout, numbers) for field in layout.fields] or None)
-    if any([next(numbers) for _ in layout.format]):
+    if any(tuple(islice(numbers, len(layout.format)))):
         raise Refusal(f"A constant cannot hold a {layout.name}. Put it in a resource.")
     return in_memory(layout)(None)

@@ -9,7 +9,7 @@ from numba.core.typing import signature
 
 from warband.kernel.compiler import operations
 from warband.kernel.compiler.constants import constant_operand, in_memory_constant, own_type
-from warband.kernel.compiler.plans import VARIES, Operand, Plan
+from warband.kernel.compiler.plans import VARIES, Operand, Plan, name_of
 from warband.kernel.compiler.types import INT, Known, from_memory
 from warband.kernel.faults import FIRST_LINE_STATUS
 from warband.kernel.scalars import EMPTY
@@ -21,12 +21,35 @@ if TYPE_CHECKING:
 class Emitter(lowering.Lower):  # type: ignore[misc]
     constants: dict[str, Any]
     digest: str  # names the function in faults, as the cached code must not depend on where its file is
+    counts_references: bool  # whether it has NumPy arrays or other values that own memory
 
-    def lower_inst(self, statement: Any) -> None:
-        if not isinstance(statement, ir.Assign) and (plan := self._plan(statement)):
+    def lower_block(self, block: Any) -> None:
+        self.pre_block(block)
+        for statement in block.body:
+            self.loc, known_blocks = statement.loc, len(self.function.blocks)
+            try:
+                self._lower(statement)
+            except Exception as error:
+                vars(error)["loc"] = statement.loc
+                raise
+            if not isinstance(statement, ir.Return):
+                self._name_line_in(self.function.blocks[known_blocks:])
+        self.post_block(block)
+
+    def _lower(self, statement: Any) -> None:
+        if isinstance(statement, ir.Assign):
+            name = statement.target.name
+            self.storevar(self.lower_assign(self.typeof(name), statement), name)
+        elif plan := self._plan(statement):
             plan.emit(self)
         else:
-            super().lower_inst(statement)
+            self.lower_inst(statement)
+
+    def _name_line_in(self, blocks: list[Any]) -> None:
+        """Any return from within a statement is a fault, be it ours, a callee's or numba's."""
+        for block in blocks:
+            if isinstance(block.terminator, llvm.Ret):
+                block.terminator.operands = [self._status()]
 
     def lower_assign(self, type: Any, statement: Any) -> Any:
         plan = operations.constant_plan(statement) or self._plan(statement)
@@ -41,13 +64,12 @@ class Emitter(lowering.Lower):  # type: ignore[misc]
     def _operand(self, variable: Any) -> Operand:
         return Operand(self.typeof(variable.name), variable.name, self.constants.get(variable.name, VARIES))
 
-    # Literal text is static, so counting references to it would only pull in numba's run-time library.
     def incref(self, type: Any, value: Any) -> None:
-        if not isinstance(type, types.StringLiteral):
+        if self.counts_references:
             super().incref(type, value)
 
     def decref(self, type: Any, value: Any) -> None:
-        if not isinstance(type, types.StringLiteral):
+        if self.counts_references:
             super().decref(type, value)
 
     # What plans emit with.
@@ -59,8 +81,10 @@ class Emitter(lowering.Lower):  # type: ignore[misc]
             operand = operand.present()
         value = self._constant(operand) if operand.variable is None else self.loadvar(operand.variable)
         if operand.optional:
-            self.fail_if(self.builder.not_(self.is_present(operand)), TypeError, f"this {operand.type} is None")
-            value = self.context.make_helper(self.builder, operand.optional, value).data
+            self.fail_if(
+                self.builder.not_(self.is_present(operand)), TypeError, f"this {name_of(operand.type)} is None"
+            )
+            value = self.if_present(operand)
         return value if wanted is None else self.cast(value, operand.type, wanted)
 
     def values(self, wanted: Any, *operands: Operand) -> list[Any]:
@@ -69,6 +93,10 @@ class Emitter(lowering.Lower):  # type: ignore[misc]
     def is_present(self, operand: Operand) -> Any:
         optional = self.context.make_helper(self.builder, operand.optional, self.loadvar(operand.variable))
         return cgutils.as_bool_bit(self.builder, optional.valid)
+
+    def if_present(self, operand: Operand) -> Any:
+        """What an optional holds; anything at all if it is None."""
+        return self.context.make_helper(self.builder, operand.optional, self.loadvar(operand.variable)).data
 
     def _constant(self, operand: Operand) -> Any:
         type, value = operand.type, operand.constant
@@ -100,7 +128,7 @@ class Emitter(lowering.Lower):  # type: ignore[misc]
         self.library.callees[callee.symbol] = callee
         status, result = callee.call(self.builder, values)
         with cgutils.if_unlikely(self.builder, status.is_error):
-            self.call_conv.return_status_propagate(self.builder, status._replace(code=self._status()))
+            self.call_conv.return_status_propagate(self.builder, status)
         if isinstance(callee.result, types.Optional):
             return imputils.fix_returning_optional(self.context, self.builder, signature(callee.result), status, result)
         return result
@@ -117,10 +145,6 @@ class Emitter(lowering.Lower):  # type: ignore[misc]
         else:
             self.set_exception(exc_class, exc_args, ir.Loc(self.digest, self._line()))
             self.builder.ret(self._status())
-
-    def lower_dynamic_raise(self, statement: Any) -> None:
-        """Values would need the GIL to become Python objects, so only the constant arguments are kept."""
-        self.return_exception(statement.exc_class, tuple(a for a in statement.exc_args if not isinstance(a, ir.Var)))
 
     def _line(self) -> int:
         return max(int(self.loc.line - self.func_ir.func_id.code.co_firstlineno), 0)

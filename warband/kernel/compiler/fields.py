@@ -13,6 +13,7 @@ from warband.kernel.compiler.constants import in_memory_constant
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, require, write_remedy
 from warband.kernel.compiler.types import (
     INT,
+    Member,
     Method,
     Ref,
     Value,
@@ -27,11 +28,14 @@ from warband.kernel.compiler.types import (
 )
 from warband.kernel.containers import BufferLayout
 from warband.kernel.helpers import helper_of
-from warband.kernel.layout import Field, StructLayout
+from warband.kernel.layout import Layout
 from warband.kernel.scalars import EMPTY
+from warband.kernel.struct_layout import Field, StructLayout
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
+
+MAX_COPIED_NUMBERS = 1024  # in one value; the time that LLVM takes grows with their square
 
 
 def struct_of(type: Any) -> StructLayout | None:
@@ -39,6 +43,10 @@ def struct_of(type: Any) -> StructLayout | None:
 
 
 def get_attribute(owner: Operand, name: str) -> Plan | None:
+    if isinstance(owner.type, Member):
+        raise Refusal(f"A {owner.type} has no {name} in compiled code. Compare it with a member, or use code_of().")
+    if name == "value" and isinstance(owner.type, types.Integer):  # of an IntEnum
+        return Plan(owner.type, lambda code: code.value(owner))
     layout = struct_of(owner.type)
     if layout is None:
         return None
@@ -88,14 +96,16 @@ def set_attribute(owner: Operand, name: str, value: Operand) -> Plan | None:
 
 def storable(value: Operand, layout: Any, what: str) -> Any:
     """The type to convert a value to before it is stored."""
-    refuse_buffers(layout)
+    require_copyable(layout)
     wanted = held_type(layout)
     if value.constant is not EMPTY:
         require(value, wanted, what)
     return wanted
 
 
-def refuse_buffers(layout: Any) -> None:
+def require_copyable(layout: Layout) -> None:
+    if len(layout.zeros) > MAX_COPIED_NUMBERS:
+        raise Refusal(f"{layout.name} has over {MAX_COPIED_NUMBERS:,} numbers, too many to copy. Use it in place.")
     if getattr(layout, "owning_leaves", None):
         raise Refusal(f"{layout.name} owns the memory of a Buffer, so it cannot be built or copied. Use it in place.")
 
@@ -107,7 +117,9 @@ def _address(code: "Emitter", owner: Operand, field: Field) -> Any:
 
 
 def construct(layout: StructLayout, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
-    refuse_buffers(layout)
+    require_copyable(layout)
+    if hasattr(layout.cls, "__post_init__"):
+        raise Refusal(f"Compiled code would not run {layout.name}.__post_init__. Move that work to a @jit function.")
     if len(operands) > len(layout.fields):
         raise Refusal(f"{layout.name} is given {len(operands)} values. Its fields are {', '.join(layout.by_name)}.")
     given = dict(zip(layout.by_name, operands, strict=False))

@@ -1,21 +1,25 @@
 """From a helper and its argument types to LLVM code."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
-from numba.core import cgutils, codegen, compiler, errors, funcdesc, typed_passes, types, untyped_passes
+from numba.core import callconv, cgutils, codegen, compiler, funcdesc, ir_utils, postproc, targetconfig, types
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.compiler_machinery import FunctionPass, LoweringPass, PassManager, register_pass
 from numba.core.registry import cpu_target
+from numba.core.typed_passes import PreLowerStripPhis
 
 from warband.errors import CompileError
 from warband.kernel.compiler import emitter, inference, objects
 from warband.kernel.compiler.constants import fold_constants
 from warband.kernel.compiler.diagnostics import compile_error
+from warband.kernel.compiler.lifetimes import check_locals
 from warband.kernel.compiler.plans import Refusal
+from warband.kernel.compiler.raising import fix_exceptions
+from warband.kernel.compiler.translation import translate
 from warband.kernel.fingerprint import Survey
 from warband.kernel.helpers import Helper
 from warband.kernel.linker import link, symbol_for
@@ -43,15 +47,19 @@ class Callee(NamedTuple):
         convention = contexts()[1].call_conv
         signature = convention.get_function_type(self.result, self.parameters)
         function = cgutils.get_or_insert_function(builder.module, signature, self.symbol)
-        return convention.call_function(builder, function, self.result, self.parameters, values)  # type: ignore[no-any-return]
+        status, result = convention.call_function(builder, function, self.result, self.parameters, values)
+        return status, result
 
 
 @cache
 def contexts() -> tuple[Any, Any]:
     """Numba's typing and target contexts. Making them also loads its run-time library."""
     with global_compiler_lock:
-        cpu_target.target_context.refresh()
-    return cpu_target.typing_context, cpu_target.target_context
+        target = cpu_target.target_context
+        target.refresh()
+    # Dividing a float by zero gives infinity, as in NumPy, so that loops have no branch for it.
+    errors = callconv.create_error_model("numpy", target)
+    return cpu_target.typing_context, target.subtarget(enable_nrt=True, enable_boundscheck=True, error_model=errors)
 
 
 # All are guarded by the linker's lock.
@@ -66,8 +74,18 @@ def compiling(survey: Survey) -> Iterator[None]:
     if _surveys[-1:] != [survey]:
         _surveys[:] = [survey]
         _fingerprints.clear()
-    with global_compiler_lock:
-        yield
+    flags = compiler.Flags()
+    flags.nrt, flags.error_model = True, "numpy"
+    was_collecting = gc.isenabled()
+    gc.disable()  # compiling makes millions of objects, and looking through them would take a fifth of its time
+    try:
+        with global_compiler_lock, targetconfig.ConfigStack().enter(flags):
+            for context in contexts():
+                context.refresh()  # finds what has been registered with numba since
+            yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def specialise(helper: Helper, parameters: tuple[Any, ...], result: Any) -> Callee:
@@ -106,78 +124,39 @@ def _shared(helper: Helper, fingerprint: str, parameters: tuple[Any, ...], resul
 
 
 def _inlined(helper: Helper, parameters: tuple[Any, ...], result: Any) -> Callee:
-    flags = compiler.Flags()
-    flags.nrt = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    flags.error_model = "numpy"  # dividing by zero gives infinity, so that loops have no branch for it
     try:
-        callee: Callee = compiler.compile_extra(
-            *contexts(), helper.function, parameters, result, flags, {}, None, _Pipeline
-        )
-    except CompileError:
+        return _compile(helper, parameters, result)
+    except (CompileError, MemoryError):
         raise
-    except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:
+    except Exception as error:  # numba answers some code that it cannot compile with any exception at all
         raise compile_error(helper, error) from error
-    return callee
 
 
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _Infer(FunctionPass):  # type: ignore[misc]
-    _name = "warband_infer"
-
-    def __init__(self) -> None:
-        FunctionPass.__init__(self)
-
-    def run_pass(self, state: Any) -> bool:
-        inferer = inference.Inferer(state.typingctx, state.func_ir, errors.WarningsFixer(errors.NumbaWarning))
-        state.constants = inferer.constants = fold_constants(state.func_ir)
-        with state.typingctx.callstack.register(state.targetctx.target, inferer, state.func_id, state.args):
-            for index, (name, type) in enumerate(zip(state.func_ir.arg_names, state.args, strict=True)):
-                inferer.seed_argument(name, index, type)
-            if state.return_type is not None:
-                inferer.seed_return(state.return_type)
-            inferer.build_constraint()
-            inferer.propagate()
-            state.typemap, inferred, state.calltypes = inferer.unify()
-        state.return_type = inferred if state.return_type is None else state.return_type
-        return True
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _Emit(LoweringPass):  # type: ignore[misc]
-    _name = "warband_emit"
-
-    def __init__(self) -> None:
-        LoweringPass.__init__(self)
-
-    def run_pass(self, state: Any) -> bool:
-        context, library = state.targetctx, Library(state.func_id.func_qualname)
-        description = funcdesc.PythonFunctionDescriptor.from_specialized_function(
-            state.func_ir, state.typemap, state.return_type, state.calltypes, context.mangler, True, False, ()
-        )
-        with context.push_code_library(library):
-            code = emitter.Emitter(context, library, description, state.func_ir, metadata=state.metadata)
-            code.constants, code.digest = state.constants, _surveys[-1].node(state.func_id.func).digest
-            code.lower()
-        state.cr = Callee(description.mangled_name, tuple(state.args), state.return_type, library)
-        return True
+def _compile(helper: Helper, parameters: tuple[Any, ...], result: Any) -> Callee:
+    """Numba's own pipeline would work out the lifetime of every variable seven times; most kernels need it never."""
+    typing_context, context = contexts()
+    function_ir = translate(helper.function)
+    constants = fold_constants(function_ir)
+    fix_exceptions(function_ir, constants)
+    type_of, result, calls = inference.infer(typing_context, context, function_ir, constants, parameters, result)
+    function_ir = PreLowerStripPhis()._strip_phi_nodes(function_ir)
+    function_ir._definitions = ir_utils.build_definitions(function_ir.blocks)
+    check_locals(function_ir, type_of, constants)
+    counts_references = any(_is_counted(each) for each in set(type_of.values()))
+    if counts_references:
+        postproc.PostProcessor(function_ir).run(emit_dels=True)
+    description = funcdesc.PythonFunctionDescriptor.from_specialized_function(
+        function_ir, type_of, result, calls, context.mangler, True, False, ()
+    )
+    library = Library(helper.name)
+    with context.push_code_library(library):
+        code = emitter.Emitter(context, library, description, function_ir, metadata={})
+        code.constants, code.digest = constants, _surveys[-1].node(helper.function).digest
+        code.counts_references = counts_references
+        code.lower()
+    return Callee(description.mangled_name, parameters, result, library)
 
 
-class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        passes = PassManager("warband")
-        for each in (
-            untyped_passes.TranslateByteCode,
-            untyped_passes.FixupArgs,
-            untyped_passes.IRProcessing,
-            untyped_passes.InlineClosureLikes,
-            untyped_passes.GenericRewrites,
-            untyped_passes.RewriteDynamicRaises,
-            untyped_passes.ReconstructSSA,
-            _Infer,
-            typed_passes.PreLowerStripPhis,
-            typed_passes.IRLegalization,
-            _Emit,
-        ):
-            passes.add_pass(each)
-        passes.finalize()
-        return [passes]
+def _is_counted(type: Any) -> bool:
+    """Whether values of a type may own memory, as NumPy arrays and lists do. Literal text is static."""
+    return not isinstance(type, types.StringLiteral) and contexts()[1].data_model_manager[type].contains_nrt_meminfo()

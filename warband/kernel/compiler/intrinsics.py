@@ -7,8 +7,8 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from warband.kernel import primitives
-from warband.kernel.annotations import is_struct, struct_layout_of
-from warband.kernel.compiler.fields import refuse_buffers, storable, struct_of
+from warband.kernel.annotations import is_struct, role_of, struct_layout_of
+from warband.kernel.compiler.fields import require_copyable, storable, struct_of
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of, write_remedy
 from warband.kernel.compiler.types import (
     ADDRESS,
@@ -32,13 +32,15 @@ def _local(value: Operand) -> Plan:
     if not isinstance(value.type, Ref | Value) or struct_of(value.type) is None or value.type.layout.dtype.shape:
         raise Refusal(f"local() takes a struct, not {name_of(value.type)}. Keep anything else in a variable.")
     layout = value.type.layout
-    refuse_buffers(layout)
+    require_copyable(layout)
     return Plan(Ref(layout, True), lambda code: on_stack(code.builder, code.value(value, Value(layout))))
 
 
 def _copy(value: Operand) -> Plan:
-    result = Value(value.type.layout) if isinstance(value.type, Ref) else value.type
-    refuse_buffers(getattr(result, "layout", None))
+    result = value.type
+    if isinstance(result, Ref):
+        require_copyable(result.layout)
+        result = Value(result.layout)
     return Plan(result, lambda code: code.value(value, result))
 
 
@@ -116,14 +118,16 @@ def _zero_bytes(target: Operand, count: Operand) -> Plan:
 
 def _tagged(values: Operand) -> list[tuple[Any, Any, int]]:
     """The type, layout and words of value of each."""
-    parts = []
+    parts: list[tuple[Any, Any, int]] = []
     for each in values.type:
         is_class = isinstance(each, Known) and is_struct(each.value)
         layout = struct_layout_of(each.value) if is_class else struct_of(each)
-        if layout is None or layout.cls.__struct__.role != "component":  # type: ignore[attr-defined]
+        if layout is None or role_of(layout.cls) != "component":
             raise Refusal(f"{name_of(each)} is not a component. Mark its class with @component.")
         if any(layout is other for _, other, _ in parts):
             raise Refusal(f"{layout.name} is given twice. An entity has one of each component.")
+        if not is_class:
+            require_copyable(layout)
         parts.append((each, layout, 0 if is_class else -(-layout.size // 8)))
     return parts
 
@@ -133,6 +137,14 @@ def _require_instances(values: Operand) -> Plan:
         if isinstance(each, Known):
             raise Refusal(f"{each} is a class. Pass an instance of it: {each}().")
     return Plan(types.none, lambda code: None)
+
+
+def _require_assigned(is_set: Operand) -> Plan:
+    def emit(code: "Emitter") -> None:
+        is_unset = code.builder.not_(code.value(is_set, types.boolean))
+        code.fail_if(is_unset, UnboundLocalError, "a variable is read before it is set")
+
+    return Plan(types.none, emit)
 
 
 def _tagged_size(values: Operand) -> Plan:
@@ -188,6 +200,7 @@ INTRINSICS: dict[Any, Callable[..., Plan]] = {
     primitives.move_bytes: _move_bytes,
     primitives.zero_bytes: _zero_bytes,
     primitives.require_instances: _require_instances,
+    primitives.require_assigned: _require_assigned,
     primitives.tagged_size: _tagged_size,
     primitives.store_tagged: _store_tagged,
     primitives.call_address: _call_address,

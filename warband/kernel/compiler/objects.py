@@ -22,8 +22,9 @@ def export(callee: "Callee", symbol: str, wrapper: Any = None) -> Compiled:
     inlined, called = _gather(callee)
     for library in inlined:
         module.link_in(library.module, preserve=True)
-    for numbas in dict.fromkeys(each for library in inlined for each in library._linking_libraries):
-        module.link_in(numbas._get_module_for_linking(), preserve=True)
+    if any(each.is_declaration and not each.name.startswith(("llvm.", "warband_")) for each in module.functions):
+        for numbas in dict.fromkeys(each for library in inlined for each in library._linking_libraries):
+            module.link_in(numbas._get_module_for_linking(), preserve=True)
     if wrapper is None:
         module.get_function(callee.symbol).name = symbol
     for each in (*module.functions, *module.global_variables):

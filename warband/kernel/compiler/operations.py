@@ -7,27 +7,20 @@ from typing import Any, get_origin
 from numba.core import ir, types
 
 from warband.kernel.annotations import is_struct, layout_of, struct_layout_of
-from warband.kernel.compiler import arithmetic, calls, fields, sequences
+from warband.kernel.compiler import arithmetic, calls, fields, members, sequences, stand_ins, vectors
 from warband.kernel.compiler.constants import constant_operand, own_type
 from warband.kernel.compiler.intrinsics import INTRINSICS, call_foreign
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
-from warband.kernel.compiler.types import Known, Method, is_vector
+from warband.kernel.compiler.types import Known, Member, Method, Ref, Value, is_vector, view_of
 from warband.kernel.helpers import helper_of
 
 OperandOf = Callable[[Any], Operand]
 
 
-def inputs_of(statement: Any) -> list[Any]:
-    """The variables that a statement reads."""
-    if not isinstance(statement, ir.Assign):
-        return list(statement.list_vars())
-    return list(statement.value.list_vars()) if isinstance(statement.value, ir.Expr) else []
-
-
 def may_have_plan(statement: Any) -> bool:
     if isinstance(statement, ir.Assign):
         return isinstance(statement.value, ir.Expr) and statement.value.op not in ("phi", "null", "undef")
-    return isinstance(statement, ir.SetAttr | ir.SetItem | ir.StaticSetItem)
+    return isinstance(statement, ir.SetAttr | ir.SetItem)
 
 
 def constant_plan(statement: Any) -> Plan | None:
@@ -47,26 +40,27 @@ def plan_for(statement: Any, whole: OperandOf) -> Plan | None:
     if isinstance(statement, ir.SetAttr):
         return fields.set_attribute(operand(statement.target), statement.attr, whole(statement.value))
     if not isinstance(statement, ir.Assign):
-        index = statement.index_var if isinstance(statement, ir.StaticSetItem) else statement.index
-        parts = [operand(statement.target), operand(index), whole(statement.value)]
+        parts = [operand(statement.target), operand(statement.index), whole(statement.value)]
         return sequences.set_item(*parts) or _special_method("__setitem__", parts)
     node = statement.value
     match node.op:
         case "getattr":
             return fields.get_attribute(operand(node.value), node.attr)
-        case "getitem" | "static_getitem" if index := node.index if node.op == "getitem" else node.index_var:
-            parts = [operand(node.value), operand(index)]
+        case "getitem":
+            parts = [operand(node.value), operand(node.index)]
             return sequences.get_item(*parts) or _special_method("__getitem__", parts)
         case "binop" | "inplace_binop":
             return _binary(node.fn if node.op == "binop" else node.immutable_fn, whole(node.lhs), whole(node.rhs))
         case "unary":
-            return arithmetic.unary(node.fn, operand(node.value))
+            return _unary(node.fn, operand(node.value))
         case "getiter":
             return sequences.iterate(operand(node.value))
         case "iternext":
             return sequences.step_cursor(operand(node.value))
         case "exhaust_iter" if is_vector(operand(node.value).type) and node.count == 3:
-            return arithmetic.unpacked(operand(node.value))
+            return vectors.unpacked(operand(node.value))
+        case "call" if node.vararg is not None and isinstance(whole(node.func).type, Known | Method):
+            raise Refusal("Compiled code cannot spread arguments with `*`. Pass them one by one.")
         case "call" if node.vararg is None:
             return _call(whole(node.func), list(map(whole, node.args)), {name: whole(each) for name, each in node.kws})
     return None
@@ -75,9 +69,43 @@ def plan_for(statement: Any, whole: OperandOf) -> Plan | None:
 def _binary(function: Any, left: Operand, right: Operand) -> Plan | None:
     if types.none in (left.type, right.type):
         return None
+    left, right = left.present(), right.present()
     if function is operator.contains:
-        return arithmetic.among(right.present(), left) or _special_method("__contains__", [left.present(), right])
-    return arithmetic.binary(function, left.present(), right.present())
+        return _contains(left, right)
+    if is_vector(left.type) or is_vector(right.type):
+        return vectors.binary(function, left, right)
+    if isinstance(left.type, Member) or isinstance(right.type, Member):
+        return members.compare(function, left, right)
+    if function in (operator.eq, operator.ne) and any(isinstance(each.type, Ref | Value) for each in (left, right)):
+        raise Refusal("A struct or an array cannot be compared as a whole. Compare its parts.")
+    return arithmetic.binary(function, left, right)
+
+
+def _unary(function: Any, operand: Operand) -> Plan | None:
+    if function is operator.not_:
+        test = _truth(operand)
+        return test and Plan(types.boolean, lambda code: code.builder.not_(test.emit(code)))
+    return vectors.unary(function, operand)
+
+
+def _contains(options: Operand, item: Operand) -> Plan | None:
+    if view_of(options.type):
+        return calls.call_helper(stand_ins.contains, [options, item], {})
+    return members.among(item, options) or _special_method("__contains__", [options, item])
+
+
+def _truth(operand: Operand) -> Plan | None:
+    if arithmetic.is_number(operand.type):
+        return arithmetic.truth(operand)
+    if operand.optional:
+        if view_of(operand.type) and not is_vector(operand.type):
+            raise Refusal(f"This {operand.type} may be None or empty. Test it with `is None` or len().")
+        return Plan(types.boolean, lambda code: code.is_present(operand)) if hasattr(operand.type, "layout") else None
+    if not is_vector(operand.type) and (length := sequences.length(operand)):
+        return Plan(types.boolean, lambda code: code.cast(length.emit(code), types.int64, types.boolean))
+    if hasattr(operand.type, "layout"):
+        raise Refusal(f"A {operand.type} is always true. Compare it, or one of its fields, with something.")
+    return None
 
 
 def _special_method(name: str, operands: list[Operand]) -> Plan | None:
@@ -99,6 +127,13 @@ def _call(callee: Operand, operands: list[Operand], keywords: dict[str, Operand]
     operands = [each.present() for each in operands]
     if function is print:
         raise Refusal("Compiled code cannot print. Send an event, or set WARBAND_DEBUG=1 to run as plain Python.")
+    if type(getattr(function, "__self__", None)).__name__ in ("Random", "RandomState"):
+        raise Refusal("Its random numbers would differ from run to run. Use random(seed, entity, tick).")
+    if len(operands) + len(keywords) < len(getattr(function, "_fields", ())):
+        raise Refusal(f"Compiled code does not know the defaults of {function.__name__}. Give it every value.")
+    for builtin, stand_in in stand_ins.REDUCTIONS:
+        if function is builtin and len(operands) == 1 and (view_of(operands[0].type) or builtin in (any, all)):
+            return calls.call_helper(stand_in, operands, keywords)
     if not isinstance(callee.type, Known):
         return None if keywords else _builtin(function, operands)
     if function in INTRINSICS and not keywords:
@@ -114,13 +149,22 @@ def _call(callee: Operand, operands: list[Operand], keywords: dict[str, Operand]
 
 
 def _builtin(function: Any, operands: list[Operand]) -> Plan | None:
-    if len(operands) == 1:
-        if function is len:
-            return sequences.length(operands[0]) or _special_method("__len__", operands)
-        if function is bool:
-            return arithmetic.truth(operands[0])
-        if function is enumerate:
-            return sequences.enumerated(operands[0])
-        if function is int or function is float:
-            return arithmetic.conversion(layout_of(function), operands[0])
+    if function is isinstance or function is getattr or function is hasattr:
+        raise Refusal(f"Types are fixed in compiled code, so it has no {function.__name__}(). Name what you mean.")
+    if function is range and any(isinstance(each.type, types.Float) for each in operands):
+        raise Refusal("range() takes integers. Convert its bounds with int().")
+    if function is enumerate or function is zip:
+        return sequences.through_numba(function, operands)
+    if len(operands) == 1 and (plan := _builtin_of_one(function, operands[0])):
+        return plan
     return arithmetic.builtin(function, operands)
+
+
+def _builtin_of_one(function: Any, operand: Operand) -> Plan | None:
+    if function is len:
+        return sequences.length(operand) or _special_method("__len__", [operand])
+    if function is bool:
+        return _truth(operand)
+    if function is int or function is float:
+        return arithmetic.conversion(layout_of(function), operand)
+    return vectors.unary(function, operand) if function is abs else None

@@ -1,5 +1,6 @@
 """What an operation is asked about, and what it answers."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -7,12 +8,14 @@ from numba.core import errors, types
 from numba.core.registry import cpu_target
 
 from warband.errors import did_you_mean
-from warband.kernel.compiler.types import Member, Ref, Value, View
+from warband.kernel.compiler.types import Member, Ref, Value, View, is_vector
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
 VARIES: Any = object()
+_PLAIN_WORDS = {"int64": "int", "uint64": "u64", "float32": "f32", "float64": "float"}
+_PLAIN_WORDS |= {"unicode_type": "str", "none": "None"}
 
 
 class Operand(NamedTuple):
@@ -40,24 +43,23 @@ class Plan(NamedTuple):
 class Refusal(errors.TypingError):  # type: ignore[misc]
     """A mistake in a kernel, put in the user's terms, with its remedy."""
 
-    def __init__(self, reason: str) -> None:
+    def __init__(self, reason: str, loc: Any = None) -> None:
         super().__init__(reason)
-        self.reason = reason
+        self.reason, self.loc = reason, loc
 
 
 def name_of(type: Any) -> str:
     plain = types.unliteral(type)
     if isinstance(plain, types.Optional):
         return f"{name_of(plain.type)} | None"
-    names = {
-        "int64": "int",
-        "uint64": "u64",
-        "float32": "f32",
-        "float64": "float",
-        "unicode_type": "str",
-        "none": "None",
-    }
-    return names.get(str(plain), str(plain))
+    return plain_words(str(plain))
+
+
+def plain_words(text: str) -> str:
+    """Numba's names for types, as a user writes them."""
+    text = re.sub(r"Literal\[(\w+)\]\([^()]*\)", r"\1", text)
+    text = re.sub(r"OptionalType\(([^()]*)\)", r"\1 | None", text)
+    return re.sub(r"\w+", lambda word: _PLAIN_WORDS.get(word[0], word[0]), text)
 
 
 def require(operand: Operand, wanted: Any, what: str) -> None:
@@ -76,7 +78,10 @@ def require(operand: Operand, wanted: Any, what: str) -> None:
 
 
 def write_remedy(type: Any) -> str:
+    if is_vector(type):
+        return f"Assign a whole new {type}."
     if isinstance(type, Value):
         return "It is a value: assign a whole new one, or work on local(value)."
-    name = type.item.name if isinstance(type, View) else getattr(getattr(type, "layout", type), "name", type)
-    return f"Annotate the parameter that it comes from with Mut, as in Mut[{name}] or Lookup[Mut[{name}]]."
+    name = type.name if isinstance(type, View) else getattr(getattr(type, "layout", type), "name", type)
+    examples = f"Mut[{name}]" if isinstance(type, View) else f"Mut[{name}] or Lookup[Mut[{name}]]"
+    return f"Annotate the parameter that it comes from with Mut, as in {examples}."

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from numba.core import cgutils, types
 from numba.core.imputils import RefType, iternext_impl, lower_builtin
+from numba.core.registry import cpu_target
 
 from warband.kernel.compiler import calls
 from warband.kernel.compiler.fields import storable, struct_of
@@ -33,18 +34,38 @@ _NO_STOP = 2**63 - 1  # how numba writes the end of `items[start:]`
 
 def length(sequence: Operand) -> Plan | None:
     view = view_of(sequence.type)
-    return view and Plan(types.int64, lambda code: code.builder.extract_value(code.value(sequence, view), 1))
+    if view is None:
+        return None
+    return Plan(types.int64, lambda code: code.builder.extract_value(code.value(sequence, view), 1))
 
 
 def get_item(sequence: Operand, index: Operand) -> Plan | None:
     view = view_of(sequence.type)
     if view is None:
-        return None
-    if index.type == types.slice2_type or (isinstance(index.type, types.SliceType) and not index.type.has_step):
+        return _item_of_tuple(sequence, index)
+    if isinstance(index.type, types.SliceType):
+        if index.type.has_step:
+            raise Refusal("A slice cannot have a step. Loop over a range() that has one.")
         return Plan(view, lambda code: _slice(code, sequence, view, index))
     _require_integer(index)
     result = read_type(view.item, view.writable)
     return Plan(result, lambda code: read(code.builder, view.item, _checked_address(code, sequence, view, index)))
+
+
+def _item_of_tuple(items: Operand, index: Operand) -> Plan | None:
+    """By a constant index, so the items may be of different types."""
+    if not isinstance(items.type, types.BaseTuple) or type(index.constant) is not int:
+        return None
+    if not -len(items.type) <= index.constant < len(items.type):
+        raise Refusal(f"The index {index.constant} is out of range for a tuple of {len(items.type)}.")
+    at = index.constant % len(items.type)
+
+    def emit(code: "Emitter") -> Any:
+        item = code.builder.extract_value(code.value(items), at)
+        code.incref(items.type[at], item)
+        return item
+
+    return Plan(items.type[at], emit)
 
 
 def set_item(sequence: Operand, index: Operand, value: Operand) -> Plan | None:
@@ -99,12 +120,16 @@ def iterate(sequence: Operand) -> Plan | None:
     return Plan(walk, lambda code: on_stack(code.builder, code.value(sequence, Value(layout))))
 
 
-def enumerated(sequence: Operand) -> Plan | None:
-    view = view_of(sequence.type)
-    if view is None:
+def through_numba(function: Any, operands: list[Operand]) -> Plan | None:
+    """`enumerate` or `zip`, with arrays and buffers passed as spans."""
+    if not any(view_of(each.type) for each in operands):
         return None
-    result = types.EnumerateType(view)
-    return Plan(result, lambda code: code.numbas(enumerate, result(view), [code.value(sequence, view)]))
+    wanted = [view_of(each.type) or types.unliteral(each.type) for each in operands]
+    context = cpu_target.typing_context
+    typed = context.resolve_function_type(context.resolve_value_type(function), wanted, {})
+    if typed is None:
+        return None
+    return Plan(typed.return_type, lambda code: code.numbas(function, typed, list(map(code.value, operands, wanted))))
 
 
 def step_cursor(walk: Operand) -> Plan | None:

@@ -13,16 +13,8 @@ from numba.core.typeconv import Conversion
 from numba.np.numpy_support import from_dtype
 
 from warband.kernel.containers import BufferLayout, Viewed
-from warband.kernel.layout import (
-    ArrayLayout,
-    EnumLayout,
-    Layout,
-    PointerLayout,
-    ScalarLayout,
-    SpanLayout,
-    StructLayout,
-    VectorLayout,
-)
+from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
+from warband.kernel.struct_layout import PointerLayout, StructLayout, VectorLayout
 
 BYTE, INT, WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 ADDRESS = BYTE.as_pointer()
@@ -165,6 +157,8 @@ def view_of(type: Any) -> View | None:
     writable = isinstance(type, Ref) and type.writable
     if isinstance(type.layout, ArrayLayout):
         return View(type.layout.item, writable)
+    if is_vector(type):
+        return View(type.layout.fields[0].layout, False)
     if issubclass(type.layout.cls, Viewed):
         items = type.layout.fields[0].layout
         return View(items.item, writable if isinstance(type.layout, BufferLayout) else items.mutable)
@@ -230,13 +224,13 @@ def _conversion(context: Any, source: Any, target: Any) -> Any:
         return (Conversion.safe if view is source else Conversion.unsafe) if view.writable >= target.writable else None
     if isinstance(source, types.StringLiteral) and isinstance(target, Member):
         return None if code_of_text(target.layout, source.literal_value) is None else Conversion.safe
-    if isinstance(source, types.BaseTuple) and isinstance(target, Value) and len(source) == len(_parts(target) or ()):
+    if isinstance(source, types.BaseTuple) and isinstance(target, Value) and len(source) == len(_parts(target)):
         fits = all(context.can_convert(each, held_type(_parts(target)[0])) for each in source)
         return Conversion.unsafe if fits and len(source) else None
     return Conversion.unsafe if is_vector(source) and is_vector(target) else None
 
 
-def _parts(type: Value) -> list[Layout]:
+def _parts(type: Value | Ref) -> list[Layout]:
     if isinstance(type.layout, ArrayLayout):
         return [type.layout.item] * type.layout.length
     return [field.layout for field in type.layout.fields] if is_vector(type) else []
@@ -248,7 +242,7 @@ def _parts(type: Value) -> list[Layout]:
 def _convert(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
     if isinstance(target, Member):
         return target.llvm(code_of_text(target.layout, source.literal_value))
-    if isinstance(source, types.BaseTuple) or is_vector(source):
+    if isinstance(source, types.BaseTuple) or (is_vector(source) and is_vector(target)):
         sources = source if isinstance(source, types.BaseTuple) else map(held_type, _parts(source))
         result = target.llvm(ir.Undefined)
         for index, (each, part) in enumerate(zip(sources, _parts(target), strict=True)):
@@ -258,6 +252,6 @@ def _convert(context: Any, builder: Any, source: Any, target: Any, value: Any) -
     if isinstance(source, View):
         return value
     address = value if isinstance(source, Ref) else on_stack(builder, value)
-    if isinstance(target, View) and isinstance(source.layout, ArrayLayout):
-        return make_span(builder, address, WORD(source.layout.length))
+    if isinstance(target, View) and (length := len(_parts(source))):
+        return make_span(builder, address, WORD(length))
     return address if isinstance(target, Ref) else builder.load(builder.bitcast(address, target.llvm.as_pointer()))

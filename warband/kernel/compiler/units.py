@@ -48,7 +48,7 @@ def _rows_function(module: Any, entry: Loop, accesses: list[Any], callee: fronte
     """The loop is a function of its own because only a parameter can promise LLVM that it overlaps no other."""
     context = frontend.contexts()[1]
     builder, (*addresses, start, end, fault) = _begin(module, "rows", [ADDRESS] * len(accesses) + [WORD] * 3)
-    builder.function.attributes.add("alwaysinline")
+    builder.function.attributes.add("noinline")
     for address in addresses if entry.disjoint else ():
         address.add_attribute("noalias")
     with cgutils.for_range(builder, end, start=start) as loop:

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from warband.ecs.declarations import role_of
 from warband.ecs.images import Image, Key, containers, is_container, named_leaves
 from warband.ecs.snapshots import State
 from warband.errors import SaveError
-from warband.kernel.annotations import layout_of
+from warband.kernel.annotations import layout_of, role_of
 from warband.simulation.saves.container import Parcel
 from warband.simulation.saves.fields import converted, shape_of
 

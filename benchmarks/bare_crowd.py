@@ -1,0 +1,128 @@
+"""The least that a crowd's tick can do, as a hand-written numba loop on one thread. Its time is the unit B.
+
+Agents, one to two square metres, are sorted into cells, pushed apart by their neighbours, steered to a goal and stood
+on a table of floor planes. There is no ECS, wall, ability or combat. Times on a shared machine vary twofold; their
+ratio to B, measured in the same run, varies far less.
+
+    python benchmarks/bare_crowd.py [AGENTS]
+"""
+
+import sys
+import time
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy import float32 as f32
+from numpy.typing import NDArray
+
+CELL = f32(1.4)  # metres: a cell's side, and how far agents push each other
+DT, TOP_SPEED, ACCELERATION, FRICTION = f32(1 / 60), f32(6), f32(20.48), f32(8)
+
+Floats, Indices = NDArray[np.float32], NDArray[np.int32]
+
+
+class Pairs(NamedTuple):
+    x: Floats
+    y: Floats
+
+
+class Grid(NamedTuple):
+    columns: int  # with a margin of empty cells, so that every agent's cell has eight neighbours
+    cell_of: Indices  # by agent
+    ends: Indices  # by cell: where its members end
+    members: Indices  # agents, in the order of their cells
+    places: Pairs  # in that order too
+
+
+@njit(error_model="numpy")
+def fill_grid(grid: Grid, places: Pairs) -> None:
+    columns, cell_of, ends, members, (member_x, member_y) = grid
+    x, y = places
+    ends[:] = 0
+    for agent in range(len(x)):
+        cell = np.int32(x[agent] * (f32(1) / CELL) + f32(1)) + columns * np.int32(y[agent] * (f32(1) / CELL) + f32(1))
+        cell_of[agent] = cell
+        ends[cell + 1] += 1
+    for cell in range(1, len(ends)):  # each now holds its start, and is counted up to its end below
+        ends[cell] += ends[cell - 1]
+    for agent in range(len(x)):
+        at = ends[cell_of[agent]]
+        ends[cell_of[agent]] = at + 1
+        members[at], member_x[at], member_y[at] = agent, x[agent], y[agent]
+
+
+@njit(error_model="numpy")
+def push_apart(grid: Grid, pushes: Pairs) -> None:
+    columns, cell_of, ends, members, (x, y) = grid
+    for at in range(len(members)):
+        agent, push_x, push_y = members[at], f32(0), f32(0)
+        for middle in range(cell_of[agent] - columns, cell_of[agent] + columns + 1, columns):
+            for other in range(np.uint32(ends[middle - 2]), np.uint32(ends[middle + 1])):
+                away_x, away_y = x[at] - x[other], y[at] - y[other]
+                strength = max(f32(0), CELL * CELL - away_x * away_x - away_y * away_y)
+                push_x, push_y = push_x + away_x * strength, push_y + away_y * strength
+        pushes.x[agent], pushes.y[agent] = push_x, push_y
+
+
+@njit(error_model="numpy")
+def direction(x: f32, y: f32) -> tuple[f32, f32]:
+    inverse = f32(1) / np.sqrt(x * x + y * y + f32(1e-6))
+    return x * inverse, y * inverse
+
+
+@njit(error_model="numpy")
+def move(
+    places: Pairs, heights: Floats, velocities: Pairs, goals: Pairs, pushes: Pairs, floors: Floats, side: f32
+) -> None:
+    x, y = places
+    for agent in range(len(x)):
+        wish_x, wish_y = direction(goals.x[agent] - x[agent], goals.y[agent] - y[agent])
+        wish_x, wish_y = direction(wish_x + pushes.x[agent], wish_y + pushes.y[agent])
+        vx, vy = velocities.x[agent], velocities.y[agent]
+        speed = np.sqrt(vx * vx + vy * vy)
+        vx += (wish_x * speed - vx) * FRICTION * DT + wish_x * ACCELERATION * DT
+        vy += (wish_y * speed - vy) * FRICTION * DT + wish_y * ACCELERATION * DT
+        speed = np.sqrt(vx * vx + vy * vy)
+        if speed > TOP_SPEED:
+            vx, vy = vx * TOP_SPEED / speed, vy * TOP_SPEED / speed
+        velocities.x[agent], velocities.y[agent] = vx, vy
+        x[agent], y[agent] = min(max(x[agent] + vx * DT, f32(0)), side), min(max(y[agent] + vy * DT, f32(0)), side)
+        square = np.int32(x[agent]) + (np.int32(side) + 1) * np.int32(y[agent])
+        heights[agent] = floors[square, 0] * x[agent] + floors[square, 1] * y[agent] + floors[square, 2]
+
+
+class BareCrowd:
+    """Its rows start in spatial order, as the engine's do."""
+
+    def __init__(self, agents: int) -> None:
+        self.side = f32(np.sqrt(2 * agents))
+        columns = int(self.side / CELL) + 4
+        x, y, goal_x, goal_y = np.random.default_rng(0).random((4, agents), f32) * self.side
+        order = np.lexsort((x // CELL, y // CELL))
+        self.places, self.goals = Pairs(x[order], y[order]), Pairs(goal_x, goal_y)
+        self.velocities, self.pushes, members = (Pairs(*each) for each in np.zeros((3, 2, agents), f32))
+        self.heights, self.floors = np.zeros(agents, f32), np.ones(((int(self.side) + 2) ** 2, 4), f32)
+        ends = np.zeros(columns * columns + 1, np.int32)
+        self.grid = Grid(columns, np.zeros(agents, np.int32), ends, np.zeros(agents, np.int32), members)
+
+    def tick(self) -> None:
+        fill_grid(self.grid, self.places)
+        push_apart(self.grid, self.pushes)
+        move(self.places, self.heights, self.velocities, self.goals, self.pushes, self.floors, self.side)
+
+
+def unit_b(agents: int = 100_000, ticks: int = 30) -> float:
+    """Seconds of processor time for one agent's tick: the median over some ticks."""
+    crowd, times = BareCrowd(agents), []
+    crowd.tick()
+    for _ in range(ticks):
+        began = time.process_time()
+        crowd.tick()
+        times.append(time.process_time() - began)
+    return median(times) / agents
+
+
+if __name__ == "__main__":
+    print(f"{unit_b(*map(int, sys.argv[1:2])) * 1e9:.1f} ns")

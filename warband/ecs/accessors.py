@@ -1,0 +1,67 @@
+"""The accessor of an entity's component. It looks the row up each time it is used, so it is right wherever that is."""
+
+from functools import cache
+from typing import Any
+
+from warband.ecs.directory import INDEX_MASK
+from warband.ecs.storage import Storage
+from warband.ecs.tables import Table
+from warband.errors import EntityError
+from warband.kernel.layout import ScalarLayout
+from warband.kernel.span import MEMORY
+from warband.kernel.struct_layout import Field, StructLayout
+
+
+class Finder:
+    """Finds one component in one world. A world's `get` is as quick as this is."""
+
+    def __init__(self, storage: Storage, component: int) -> None:
+        self._storage, self._entities, self._tables = storage, storage.entities, storage.tables
+        self._component = component
+        self.accessor = _accessor_class(storage.layouts[component])
+
+    def address(self, entity: int) -> int:
+        entities = self._entities
+        try:
+            index = entity & INDEX_MASK
+            if entities.id_at[index] == entity:
+                start, size = self._tables[entities.table_at[index]].places[self._component]
+                return start + entities.row_at[index] * size
+        except LookupError:
+            pass
+        raise lacks(self._storage, entity, self._storage.table_of(entity), self._component)
+
+
+class _Place:
+    """Acts as an address within an entity's component."""
+
+    __slots__ = ("entity", "finder", "offset")
+
+    def __init__(self, finder: Finder, entity: int, offset: int) -> None:
+        self.finder, self.entity, self.offset = finder, entity, offset
+
+    def __add__(self, offset: int) -> "_Place":
+        return _Place(self.finder, self.entity, self.offset + offset)
+
+    def __index__(self) -> int:
+        return self.finder.address(self.entity) + self.offset
+
+
+@cache
+def _accessor_class(layout: StructLayout) -> Any:
+    """Its instances have a `_finder` and an `_entity`."""
+    members: dict[str, Any] = {
+        field.name: _number(field) for field in layout.fields if type(field.layout) is ScalarLayout
+    }
+    members |= {"_owner": None, "_address": property(lambda accessor: _Place(accessor._finder, accessor._entity, 0))}
+    return type(layout.cls.__name__, (layout.accessor,), members)
+
+
+def _number(field: Field) -> property:
+    unpack, offset = field.layout.packer.unpack_from, field.offset
+    return property(lambda accessor: unpack(MEMORY, accessor._finder.address(accessor._entity) + offset)[0])
+
+
+def lacks(storage: Storage, entity: int, table: Table, component: int) -> EntityError:
+    name = storage.layouts[component].name
+    return EntityError(f"Entity {entity} has no {name}; it has {table}. Add it, or ask has first.")

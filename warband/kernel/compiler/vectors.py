@@ -1,0 +1,97 @@
+"""Operators on vectors and points, axis by axis."""
+
+import operator
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+from llvmlite import ir
+from numba.core import types
+
+from warband.kernel.annotations import layout_of
+from warband.kernel.compiler.arithmetic import COMPARISONS, ON_FLOATS, compare, float_power, is_number
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of
+from warband.kernel.compiler.types import Value, held_type, is_vector
+from warband.kernel.vector import Point, Vec3, Vec3d
+
+if TYPE_CHECKING:
+    from warband.kernel.compiler.emitter import Emitter
+
+_VEC3, _VEC3D, _POINT = (Value(layout_of(each)) for each in (Vec3, Vec3d, Point))
+
+
+def binary(function: Any, left: Operand, right: Operand) -> Plan:
+    pair = (left.type, right.type)
+    part = types.float64 if _POINT in pair or _VEC3D in pair else types.float32
+    result, symbol = _vector_result(function, *pair), COMPARISONS.get(function, "")
+
+    def emit(code: "Emitter") -> Any:
+        pairs = list(zip(_axes(code, left, part), _axes(code, right, part), strict=True))
+        if result == types.boolean:
+            each_axis = [compare(code, symbol, part, *each) for each in pairs]
+            return reduce(code.builder.and_ if symbol == "==" else code.builder.or_, each_axis)
+        if function is operator.pow:
+            return _vector(code, result, part, [float_power(code, *each, right.constant) for each in pairs])
+        return _vector(code, result, part, [getattr(code.builder, ON_FLOATS[function])(*each) for each in pairs])
+
+    return Plan(result, emit)
+
+
+def _vector_result(function: Any, left: Any, right: Any) -> Any:
+    pair = (left, right)
+    if all(map(is_vector, pair)):
+        if function in (operator.eq, operator.ne):
+            return types.boolean
+        if function is operator.sub and left == _POINT:
+            return _VEC3 if right == _POINT else _POINT
+        if function is operator.add and pair.count(_POINT) == 1:
+            return _POINT
+    if function is operator.pow and left in (_VEC3, _VEC3D) and is_number(right):
+        return left
+    if function in ON_FLOATS and all(each in (_VEC3, _VEC3D) or is_number(each) for each in pair):
+        return _VEC3D if _VEC3D in pair else _VEC3
+    raise Refusal(
+        f"There is no {function.__name__.strip('_')} of {name_of(left)} and {name_of(right)}. "
+        "A Vec3 has + - * / ** and ==; a Point has + and - with a Vec3, and - with a Point."
+    )
+
+
+def _axes(code: "Emitter", operand: Operand, part: Any) -> list[Any]:
+    if not is_vector(operand.type):
+        return [code.value(operand, part)] * 3
+    value, own = code.value(operand), _axis_type(operand.type)
+    return [code.cast(code.builder.extract_value(value, axis), own, part) for axis in range(3)]
+
+
+def _vector(code: "Emitter", result: Any, part: Any, axes: list[Any]) -> Any:
+    value = result.llvm(ir.Undefined)
+    for axis, each in enumerate(axes):
+        value = code.builder.insert_value(value, code.cast(each, part, _axis_type(result)), axis)
+    return value
+
+
+def _axis_type(vector: Any) -> Any:
+    return held_type(vector.layout.fields[0].layout)
+
+
+def unpacked(vector: Operand) -> Plan:
+    """`x, y, z = vector`."""
+    part = _axis_type(vector.type)
+    result = types.UniTuple(part, 3)
+    return Plan(result, lambda code: code.context.make_tuple(code.builder, result, _axes(code, vector, part)))
+
+
+def unary(function: Any, vector: Operand) -> Plan | None:
+    """`-v`, `+v` and `abs(v)`."""
+    if vector.type not in (_VEC3, _VEC3D) or function not in (operator.neg, operator.pos, abs):
+        return None
+    part = _axis_type(vector.type)
+
+    def on_axis(code: "Emitter", value: Any) -> Any:
+        if function is abs:
+            return code.intrinsic("llvm.fabs", value.type, [value], [value.type])
+        return code.builder.fneg(value) if function is operator.neg else value
+
+    return Plan(
+        vector.type,
+        lambda code: _vector(code, vector.type, part, [on_axis(code, each) for each in _axes(code, vector, part)]),
+    )

@@ -1,0 +1,177 @@
+"""The layouts of structs and of pointers to them, and the accessor that shows Python a struct where it lies."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from warband.errors import UsageError, did_you_mean
+from warband.kernel.layout import BAD_VALUE, Layout, ScalarLayout
+from warband.kernel.span import MEMORY, start_of
+
+
+class PointerLayout(Layout):
+    def __init__(self, target: "StructLayout", mutable: bool) -> None:
+        super().__init__(f"Pointer[{'Mut ' if mutable else ''}{target.name}]", np.dtype("i8"), 8, "q")
+        self.target, self.mutable, self.remedy = target, mutable, target.remedy
+
+    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+        if not isinstance(value, self.target.cls):
+            raise TypeError
+        accessor = value if isinstance(value, Accessor) else self.target.allocate(value)
+        numbers.append(accessor._address)
+        if owner is not None:
+            owner.append(accessor)
+
+    def read(self, address: int, owner: Any) -> Any:
+        return self.target.read(self.packer.unpack_from(MEMORY, address)[0], owner)
+
+
+class Field(NamedTuple):
+    name: str
+    layout: Layout
+    offset: int
+    default: Any  # `dataclasses.MISSING` where there is none
+
+
+class Accessor:
+    """Stands in for a struct that is in native memory: it has the class's methods, and its fields are live."""
+
+    _layout: "StructLayout"
+    _address: int
+    _owner: Any
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        field = self._layout.by_name.get(name)
+        if field is None:
+            raise UsageError(f"{self._layout.name} has no field {name!r}. {did_you_mean(name, self._layout.by_name)}")
+        field.layout.write(self._address + field.offset, value, self._owner, f"{self._layout.name}.{name}")
+
+    def __eq__(self, other: object) -> bool:
+        layout = self._layout
+        return isinstance(other, layout.cls) and all(getattr(self, n) == getattr(other, n) for n in layout.by_name)
+
+    def __copy__(self) -> Any:
+        return self._layout.load(self._address)
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return self._layout.load(self._address)
+
+
+class StructLayout(Layout):
+    def __init__(self, cls: type, name: str, parts: list[tuple[str, Layout, Any]], bindings: dict[Any, Any]) -> None:
+        self.cls, self.bindings, self.remedy = cls, bindings, f"a {cls.__name__}"
+        self.fields: list[Field] = []
+        format, end = "", 0
+        for field_name, layout, default in parts:
+            padding = -end % layout.alignment
+            self.fields.append(Field(field_name, layout, end + padding, default))
+            format += "x" * padding + layout.format
+            end += padding + layout.size
+        alignment = max((field.layout.alignment for field in self.fields), default=1)
+        size = max(end + -end % alignment, 1)  # a struct with no fields takes a byte, so that rows have addresses
+        self.by_name = {field.name: field for field in self.fields}
+        super().__init__(name, self._dtype(size), alignment, format + "x" * (size - end))
+
+    def _dtype(self, size: int) -> np.dtype[Any]:
+        formats, offsets = [field.layout.dtype for field in self.fields], [field.offset for field in self.fields]
+        return np.dtype({"names": list(self.by_name), "formats": formats, "offsets": offsets, "itemsize": size})
+
+    @cached_property
+    def code(self) -> int:
+        """A number for this class and shape, the same in every process."""
+        identity = f"{self.cls.__module__}.{self.cls.__qualname__} {self.dtype}"
+        return int.from_bytes(hashlib.sha256(identity.encode()).digest()[:8]) >> 1
+
+    @cached_property
+    def accessor(self) -> type[Accessor]:
+        def live(field: Field) -> property:
+            read, offset = field.layout.read, field.offset
+            return property(lambda accessor: read(accessor._address + offset, accessor._owner))
+
+        members = {field.name: live(field) for field in self.fields}
+        return type(self.cls.__name__, (Accessor, self.cls), {**members, "_layout": self})
+
+    @cached_property
+    def _numbers_of(self) -> Callable[[Any], Any] | None:
+        """Gets all the numbers of an instance in one call, where its fields need no conversion or check."""
+        paths = []
+        for name, layout, _, _ in self.fields:
+            if isinstance(layout, VectorLayout):
+                paths += [f"{name}.x", f"{name}.y", f"{name}.z"]
+            elif type(layout) is ScalarLayout and layout.format != "?":
+                paths.append(name)
+            else:
+                return None
+        return attrgetter(*paths) if len(paths) > 1 else None
+
+    def pack(self, value: Any, owner: Any = None, where: str = "") -> bytes:
+        if type(value) is self.cls and self._numbers_of:
+            try:
+                return self.packer.pack(*self._numbers_of(value))
+            except BAD_VALUE:
+                pass  # the long way takes tuples for vectors, and says what is wrong
+        return super().pack(value, owner, where)
+
+    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+        if isinstance(value, np.void) and value.dtype == self.dtype:
+            numbers.extend(self.packer.unpack(value.tobytes()))
+            return
+        if not isinstance(value, self.cls):
+            raise TypeError
+        for name, layout, _, _ in self.fields:
+            layout.flatten(getattr(value, name), numbers, owner)
+
+    def read(self, address: int, owner: Any) -> Any:
+        accessor = object.__new__(self.accessor)
+        accessor.__dict__.update(_address=address, _owner=owner)
+        return accessor
+
+    def load(self, address: int) -> Any:
+        return self.cls(**{field.name: field.layout.load(address + field.offset) for field in self.fields})
+
+    def allocate(self, value: Any) -> Any:
+        """An accessor of a copy of `value` in memory of its own, which lives as long as any accessor of it."""
+        memory = np.zeros(self.size + 128, np.uint8)  # cache lines of its own, so that threads never share one
+        owner = [memory]
+        address = (start_of(memory) + 63) // 64 * 64
+        self.write(address, value, owner)
+        owner += [leaf.guard(address + at, memory) for at, leaf in self.owning_leaves]
+        return self.read(address, owner)
+
+    @cached_property
+    def owning_leaves(self) -> list[tuple[int, Any]]:
+        """The `Buffer`s inside, which own memory elsewhere."""
+        return [(offset, leaf) for offset, leaf in self.leaves() if hasattr(leaf, "guard")]
+
+    def refusal(self, value: Any, where: str) -> UsageError:
+        for field in self.fields if isinstance(value, self.cls) else ():
+            try:
+                field.layout.pack(getattr(value, field.name), None, f"{where}.{field.name}")
+            except UsageError as error:
+                return error
+        return super().refusal(value, where)
+
+    def leaves(self, offset: int = 0) -> list[tuple[int, Layout]]:
+        return [leaf for field in self.fields for leaf in field.layout.leaves(offset + field.offset)]
+
+
+class VectorLayout(StructLayout):
+    """Three numbers that are read and written as one value."""
+
+    def __init__(self, cls: type, name: str, parts: list[tuple[str, Layout, Any]], bindings: dict[Any, Any]) -> None:
+        super().__init__(cls, name, parts, bindings)
+        self.remedy = f"a {name} or three numbers"
+
+    def _dtype(self, size: int) -> np.dtype[Any]:
+        return np.dtype((self.fields[0].layout.dtype, (3,)))
+
+    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+        x, y, z = value
+        numbers += (x, y, z)
+
+    def read(self, address: int, owner: Any) -> Any:
+        return self.cls(*self.packer.unpack_from(MEMORY, address))
