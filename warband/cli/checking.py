@@ -1,12 +1,13 @@
 """`warband check`: telling content, scenarios and levels apart, and validating each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from textwrap import indent
+from typing import Any
 
 from warband.cli.terminal import complain, console
-from warband.content.files import read_toml
+from warband.content.files import DATA_TABLE_SUFFIXES, read_text, read_toml
 from warband.errors import ContentError, LevelError, WarbandError
 from warband.simulation.scenario import BUILT_IN, Scenario
 from warband.simulation.scenario_file import ScenarioFile
@@ -14,17 +15,17 @@ from warband.simulation.selection import content_of, select
 from warband.spatial import Level
 
 
-def check_files(files: Sequence[Path], up: str | None, scale: float) -> bool:
+def check_files(files: Sequence[Path], level_options: Mapping[str, Any]) -> bool:
     """Print what each file holds or what is wrong with it. True if all are good."""
     checks: list[Callable[[], str]] = []
     content: list[Path] = []
     for file in files:
         if _is_scenario(file):
             checks.append(partial(_check_scenario, file))
-        elif file.suffix.lower() == ".toml":
+        elif file.suffix.lower() == ".toml" or _is_skill_table(file):
             content.append(file)
         else:
-            checks.append(partial(_check_level, file, up, scale))
+            checks.append(partial(_check_level, file, level_options))
     if content:
         checks.insert(0, partial(_check_content, content))
 
@@ -48,6 +49,16 @@ def _is_scenario(file: Path) -> bool:
         return False  # it is reported along with the content
 
 
+def _is_skill_table(file: Path) -> bool:
+    """Of JSON files, a DataTable is a list and a Tiled map is an object."""
+    if file.suffix.lower() != ".json":
+        return file.suffix.lower() in DATA_TABLE_SUFFIXES
+    try:
+        return read_text(file, "JSON").lstrip().startswith("[")
+    except ContentError:
+        return False  # it is reported as a level
+
+
 def _check_content(files: list[Path]) -> str:
     features = select(None)
     built_in, loaded = content_of(features, []).sections(), content_of(features, files).sections()
@@ -69,8 +80,8 @@ def _check_scenario(file: Path) -> str:
     return f"{file}: good scenario, {len(places):,} agents on {level.footprint_area:,.0f} square metres"
 
 
-def _check_level(file: Path, up: str | None, scale: float) -> str:
-    report = Level.load(file, up, scale).report()
+def _check_level(file: Path, level_options: Mapping[str, Any]) -> str:
+    report = Level.load(file, **level_options).report()
     details = indent(str(report), "  ")
     if not report.walkable_area:
         raise LevelError(f"{file}: nobody can stand on it.\n{details}")

@@ -130,7 +130,8 @@ def show(name: Annotated[str, Argument(help="A scenario, such as battle, or a fe
     from warband.simulation.scenario import BUILT_IN
     from warband.simulation.selection import select
 
-    files = BUILT_IN | {Path(file).stem: Path(file) for feature in select(None) for file in feature.files}
+    content = [Path(file) for feature in select(None) for file in (*feature.files, *feature.joint_files.values())]
+    files = BUILT_IN | {file.stem: file for file in content}
     Names("built-in file", files).row(name)
     print(files[name].read_text(encoding="utf-8"), end="")
 

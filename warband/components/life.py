@@ -59,14 +59,6 @@ class Armoured:
 
 
 @event
-class Mend:
-    """Healing for a body that has no attributes, but may keep a health of its own, as a companion mount does."""
-
-    who: Entity
-    amount: f32
-
-
-@event
 class Damaged:
     victim: Entity
     source: Entity  # 0 if nobody dealt it

@@ -185,6 +185,12 @@ def needing_a_caller(content: Content, key: Key, effects: Iterable[str]) -> Iter
             yield key, f"{name!r} needs {wanted[0]!r} from a caller. Extend it with a constant, and name that."
 
 
+def not_given_an_amount(content: Content, key: Key, name: str) -> Iterator[tuple[Key, str]]:
+    """A complaint if an effect that a built-in system gives an `amount` would take anything else from it."""
+    if content[EFFECTS][name].caller_inputs() not in ([], ["amount"]):
+        yield key, "only `amount` is set here. Let the effect take no other magnitude from its caller."
+
+
 def not_timed_by_caller(content: Content, name: str) -> Iterator[tuple[Key, str]]:
     """A complaint if an effect that a built-in system times would take anything else from it."""
     if name not in content[EFFECTS] or content[EFFECTS][name].caller_inputs() not in ([], ["seconds"]):

@@ -1,4 +1,4 @@
-"""Reading the TOML files that people write."""
+"""Reading the files that people write."""
 
 import re
 import tomllib
@@ -13,6 +13,7 @@ from warband.errors import ContentError
 MAX_FILE_BYTES = 16 * 2**20
 # TOML is UTF-8, and the others are what Windows saves. Given more to choose from, the detector misreads short UTF-8.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+DATA_TABLE_SUFFIXES = (".csv", ".tsv", ".json")
 
 
 def builtin_file(name: str) -> Path:
@@ -20,8 +21,8 @@ def builtin_file(name: str) -> Path:
     return Path(__file__).parent / "builtin" / f"{name}.toml"
 
 
-def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
-    """The tables of a TOML file, as any common editor saves it."""
+def read_text(path: str | PathLike[str], wanted: str) -> str:
+    """A file as any common editor saves it. `wanted` says what it should be, for the message if it is not text."""
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -33,13 +34,19 @@ def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
         raise ContentError(f"{path}: is over the limit of {MAX_FILE_BYTES // 2**20} MiB. Split it into several files.")
     text = from_bytes(data, cp_isolation=ENCODINGS).best()
     if text is None:
-        raise ContentError(f"{path}: cannot be read as text. Give a TOML file, saved as UTF-8.")
+        raise ContentError(f"{path}: cannot be read as text. Give {wanted}, saved as UTF-8.")
+    return str(text)
+
+
+def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
+    """The tables of a TOML file."""
+    text = read_text(path, "a TOML file")
     try:
-        return tomllib.loads(str(text))
+        return tomllib.loads(text)
     except RecursionError:
         raise ContentError(f"{path}: is nested too deeply to be read.") from None
     except ValueError as error:
-        raise ContentError(f"{path}: is not valid TOML: {error}{_quote_line(str(text), error)}") from None
+        raise ContentError(f"{path}: is not valid TOML: {error}{_quote_line(text, error)}") from None
 
 
 def _quote_line(text: str, error: ValueError) -> str:

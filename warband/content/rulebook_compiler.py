@@ -114,7 +114,7 @@ class _Compiler:
         self.sets = [self.ability_set(granted) for _, _, granted in every_set(content)]
         self.perks: list[list[PerkRule]] = [[] for _ in content[ATTRIBUTES]]
         for perk in perks(content):
-            for operation, name, amount in perk.modifiers():
+            for operation, name, amount in perk.modifiers(content):
                 modifier = Modifier(self.attribute(name), operation, Quantity(amount))
                 self.perks[modifier.attribute].append(PerkRule(self.tags.code(perk.tag, exact=True), modifier))
 

@@ -47,6 +47,14 @@ def integers(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
     return whole
 
 
+def counts(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
+    """The same, and none below 0."""
+    whole = integers(value, name, count)
+    if (whole < 0).any():
+        raise UsageError(f"`{name}` has {whole.min()}. Give whole numbers, 0 or more.")
+    return whole
+
+
 def ids(value: ArrayLike) -> NDArray[np.int64]:
     array = np.asarray(value)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):

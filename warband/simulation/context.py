@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from warband.content import Content
 from warband.ecs import World
+from warband.errors import UsageError
 
 if TYPE_CHECKING:
     from warband.simulation.feature import Spawn
@@ -27,6 +28,10 @@ class Context:
     features: tuple[str, ...]  # the names of those that are on
     despawn_hooks: list[Callable[[Context, NDArray[np.int64]], None]] = field(default_factory=list, repr=False)
     component_hooks: list[Callable[[Context, Spawn], Iterable[object]]] = field(default_factory=list, repr=False)
+
+    def require(self, feature: str, member: str) -> None:
+        if feature not in self.features:
+            raise UsageError(f"`{member}` needs the {feature!r} feature, which is off. Add it to `features`.")
 
     def components_for(self, spawn: Spawn) -> list[object]:
         """What every feature gives each character of a new batch."""

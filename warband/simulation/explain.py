@@ -8,9 +8,10 @@ from warband.components.attributes import Attributes
 from warband.components.body import Body
 from warband.components.effects import NEVER, EffectPool, Inputs, Ledger, RunningEffect
 from warband.components.movement import Movement
-from warband.components.tags import Tag, Tags
+from warband.components.tags import Kept, Tag, Tags
 from warband.content.abilities import ABILITIES
 from warband.content.attributes import ATTRIBUTES
+from warband.content.perks import perks
 from warband.content.rows import Run
 from warband.content.rulebook import Rulebook
 from warband.content.rulebook_compiler import every_effect, every_set
@@ -48,6 +49,7 @@ class _Explanation:
         self.body, self.mode = world.get(who, Body), world.get(who, Movement).mode
         self.loadout, self.ledger = world.get(who, Loadout), world.get(who, Ledger)
         self.tags, self.attributes = world.get(who, Tags), world.get(who, Attributes)
+        self.kept = world.get(who, Kept).tags if world.has(who, Kept) else None
         self.effects = list(every_effect(self.content))
         self.running = [self.pool.rows[row] for row in self.pool.rows_of(self.ledger)]
         self.sources = list(self._sources())
@@ -69,7 +71,9 @@ class _Explanation:
         return f"{role} {name}"
 
     def _sources(self) -> Iterator[_Source]:
-        sets = list(every_set(self.content))
+        sets, index = list(every_set(self.content)), tag_index(self.content)
+        kept = tuple(name for name in index.names if self.kept and self.kept.has(index.code(name, exact=True)))
+        yield _Source("its kept tags", kept, Run(), Inputs())
         for item in self.loadout.worn():
             role, name, granted = sets[item]
             grants = granted.grants if self.body.alive else ()
@@ -93,6 +97,12 @@ class _Explanation:
                 for source in self.sources
                 for modifier in self.rules.modifiers_of(source.modifiers)
                 if modifier.attribute == row
+            ]
+            parts += [
+                f"{operation} {amount:g} from tag {perk.tag}"
+                for perk in perks(self.content)
+                for operation, attribute, amount in perk.modifiers(self.content)
+                if attribute == name and self.character.has_tag(perk.tag, exact=True)
             ]
             working = f" (base {self.attributes.base[row]:g}; {'; '.join(parts)})" if parts else ""
             yield name, f"{self.attributes.current[row]:g}{working}"

@@ -36,8 +36,7 @@ class Members:
         self._ids = ids
 
     def _require(self, feature: str, member: str) -> None:
-        if feature not in self._context.features:
-            raise UsageError(f"`{member}` needs the {feature!r} feature, which is off. Add it to `features`.")
+        self._context.require(feature, member)
 
     def _living_ids(self) -> NDArray[np.int64]:
         """The ids, once it is sure that none has been despawned. The dead are still in the world."""

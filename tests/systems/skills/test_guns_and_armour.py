@@ -1,0 +1,178 @@
+"""Bullets, and the armour that stops them."""
+
+import math
+
+import numpy as np
+import pytest
+
+from tests.systems.arena import wait
+from tests.systems.skills.scenes import act, arm, lost, scene
+from warband.components.firearms import Bullet
+
+MUZZLE = 1.76 * 0.75
+HEAD, TORSO, LEGS = 1.65, 1.1, 0.5
+
+
+def range_with(gun, *content, distance=10.0, **options):
+    sim, hero = scene(*content, **options)
+    foe = sim.spawn("dummy", at=(distance, 0, 0), team=1)
+    arm(sim, hero, gun)
+    return sim, hero, foe
+
+
+def shoot(sim, hero, foe, height=MUZZLE):
+    """The damage of one shot at this height of a foe who is 10 m away."""
+    foe.apply_effect("heal", amount=1000)
+    hero.tilt(math.atan2(height - MUZZLE, 9.7))
+    sim.step()
+    act(sim, hero, "fire", 0.4)
+    return pytest.approx(lost(foe), abs=1e-3)
+
+
+@pytest.mark.parametrize("tick_rate", [20, 240])
+def test_a_bullet_takes_its_time_hits_once_and_is_gone(tick_rate):
+    sim, hero, foe = range_with("pistol", distance=45, tick_rate=tick_rate)
+    act(sim, hero, "fire", 0.1)
+    assert lost(foe) == 0
+    wait(sim, 0.05)
+    assert (lost(foe), len(sim.world)) == (pytest.approx(25), 2)
+    assert sim.events("hit").position[0] == pytest.approx((45 - 0.34, 0, MUZZLE), abs=0.01)
+
+
+def test_a_bullet_passes_allies_and_is_spent_at_its_range():
+    sim, hero, foe = range_with("pistol", distance=45)
+    friend = sim.spawn("dummy", at=(5, 0, 0))
+    hero.teleport((-16, 0, 0))
+    sim.step()
+    act(sim, hero, "fire", 0.5)
+    assert (lost(friend), lost(foe), list(sim.world.query(Bullet))) == (0, 0, [])
+
+
+def test_firing_needs_a_gun_and_waits_for_it():
+    sim, hero = scene()
+    assert act(sim, hero, "fire") == ["not_granted"]
+    arm(sim, hero, "pistol")
+    assert (act(sim, hero, "fire", 0.25), act(sim, hero, "fire", 0.05)) == ([], ["blocked"])
+    assert act(sim, hero, "fire") == []
+
+
+@pytest.mark.parametrize(("gun", "shots"), [("pistol", 1), ("rifle", 10)])
+def test_only_an_automatic_gun_keeps_firing_while_held(gun, shots):
+    sim, hero, _ = range_with(gun)
+    hero.hold("fire")
+    wait(sim, 1.45)
+    assert len(sim.events("shot")) == shots
+    hero.release("fire")
+    wait(sim, 1)
+    assert len(sim.events("shot")) == 0
+
+
+def test_aiming_tightens_the_spread_and_lasts_while_held_or_until_the_next_press():
+    sim, _ = scene({"equipment": {"pistol": {"firearm": {"spread_deg": 4, "aimed_spread_deg": 1}}}})
+    crowd = sim.spawn_many("soldier", at=[(x, y + 2, 0) for x in range(10) for y in range(10)])
+    arm(sim, crowd, "pistol")
+
+    def spread():
+        act(sim, crowd, "fire", 0.4)
+        return math.degrees(np.arccos(sim.events("shot").direction[:, 0].min()))
+
+    assert 3.5 < spread() < 4.01
+    crowd.hold("aim")
+    sim.step()
+    assert 0.85 < spread() < 1.01
+    crowd.release("aim")
+    sim.step()
+    for aiming in (False, True, False):
+        assert (crowd.has_tag("State.Aiming") == aiming).all()
+        act(sim, crowd, "aim", 0.1)
+
+
+def test_a_gun_tilts_by_itself_to_an_enemy_on_a_ledge():
+    sim, hero = scene(boxes=[((9.5, -1, 2.8), (12, 1, 3))])
+    foe = sim.spawn("dummy", at=(10, 0, 3), team=1)
+    arm(sim, hero, "pistol")
+    act(sim, hero, "fire", 0.2)
+    assert lost(foe) == pytest.approx(25)
+
+
+@pytest.mark.parametrize(
+    ("gun", "thickness", "damage"), [("pistol", 0.1, 0), ("rifle", 0.1, 40 * 1200 / 2000), ("rifle", 0.3, 0)]
+)
+def test_a_wall_takes_energy_by_its_thickness(gun, thickness, damage):
+    sim, hero, foe = range_with(gun, boxes=[((5, -3, 0), (5 + thickness, 3, 3))])
+    assert shoot(sim, hero, foe) == damage
+
+
+def test_a_ricochet_mirrors_off_a_wall_and_only_at_a_glancing_angle():
+    sim, hero = scene({"ammunition": {"ball": {"ricochet_chance": 1}}}, boxes=[((-20, 2, 0), (20, 3, 3))])
+    foes = sim.spawn_many("dummy", at=[(10, 0, 0), (4, 0, 0)], team=1)
+    arm(sim, hero, "pistol")
+    for wall_x, fates in ((5, ["ricocheted", "stopped"]), (2, ["stopped"])):
+        hero.steer(yaw=math.atan2(2, wall_x))
+        act(sim, hero, "fire", 0.4)
+        assert sim.events("impact").fate.tolist() == fates
+    assert lost(foes) == pytest.approx([25 * 0.6, 0])
+
+
+def test_an_explosive_round_is_spent_and_hurts_by_distance_but_not_through_walls():
+    sim, hero, foe = range_with("pistol", boxes=[((8, -1.1, 0), (12, -1, 3))])
+    others = sim.spawn_many("dummy", at=[(9.66, 1.59, 0), (9.66, -1.59, 0), (9.66, 3, 0)], team=1)
+    hero.give("explosive_round")
+    act(sim, hero, "fire", 0.4)
+    assert [lost(foe), *lost(others)] == pytest.approx([37.5, 37.5 / 2, 0, 0], abs=0.1)
+    assert (sim.events("damaged").damage_type[0], hero.inventory) == ("explosive", {})
+    assert shoot(sim, hero, foe) == 25
+
+
+def test_an_electric_round_stuns_and_can_be_chosen_over_another():
+    sim, hero, foe = range_with("pistol")
+    hero.give("explosive_round", 2)
+    hero.give("electric_round", 2)
+    hero.load("electric")
+    assert shoot(sim, hero, foe) == 20
+    assert foe.has_tag("State.Stunned")
+    assert hero.inventory == {"explosive_round": 2, "electric_round": 1}
+
+
+def test_a_gun_with_nothing_to_fire_misfires():
+    sim, hero, foe = range_with("pistol", {"equipment": {"pistol": {"firearm": {"ammunition": ["electric"]}}}})
+    assert shoot(sim, hero, foe) == 0
+    assert sim.events("misfire").gun.tolist() == ["pistol"]
+
+
+@pytest.mark.parametrize(
+    ("pieces", "shares"),
+    [
+        (["helmet"], (0.4, 1, 1)),
+        (["vest"], (1, 0.5, 1)),
+        (["vest", "jacket"], (1, 0.5 * (1 - 0.1 * 5.6 / 9), 1 - 0.1 * 5.6 / 9)),
+    ],
+)
+def test_a_piece_protects_only_the_zones_that_it_covers(pieces, shares):
+    sim, hero, foe = range_with("pistol")
+    arm(sim, foe, *pieces)
+    assert [shoot(sim, hero, foe, height) for height in (HEAD, TORSO, LEGS)] == [25 * share for share in shares]
+
+
+def test_armour_goes_by_the_type_of_damage_and_the_calibre():
+    sim, hero, foe = range_with("legendary_rifle")
+    arm(sim, foe, "vest")
+    assert shoot(sim, hero, foe, TORSO) == 70 * (1 - 0.5 * 9 / 12.7)
+    hero.give("electric_round")
+    assert shoot(sim, hero, foe, TORSO) == 70 * 0.8
+    foe.teleport((2, 0, 0))
+    foe.apply_effect("heal", amount=100)
+    wait(sim, 1)
+    act(sim, hero, "strike", 1)
+    assert lost(foe) == pytest.approx(34 * 0.8)
+
+
+def test_each_piece_wears_out_by_itself_and_is_then_useless_until_replaced():
+    sim, hero, foe = range_with("pistol")
+    arm(sim, foe, "helmet", "vest")
+    assert [shoot(sim, hero, foe, HEAD) for _ in range(7)] == [10] * 5 + [20, 25]
+    assert (foe.durability("helmet"), foe.durability("vest"), foe.durability("jacket")) == (0, 150, 0)
+    arm(sim, foe, "helmet")
+    assert (foe.durability("helmet"), shoot(sim, hero, foe, HEAD)) == (80, 10)
+    foe.unequip("helmet")
+    assert shoot(sim, hero, foe, HEAD) == 25

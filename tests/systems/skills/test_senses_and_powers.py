@@ -1,0 +1,175 @@
+"""Perception, the brains that use it, and the corners of the powers."""
+
+import math
+
+import numpy as np
+import pytest
+
+import warband as wb
+from tests.systems.arena import polar, wait
+from tests.systems.skills.scenes import act, lost, scene, study
+from warband.components.awareness import MAX_NOTICED, Awareness
+from warband.components.effects import EffectPool
+from warband.errors import UsageError
+from warband.spatial import Platform
+
+WALL = ((2, -4, 0), (2.2, 4, 3))
+SENTRY = {
+    "brains": {
+        "sentry": {
+            "states": {"watch": {"rules": {"alarm": {"near": {"sensed": True, "within": 25}, "press": ["jump"]}}}}
+        }
+    }
+}
+NIGHT = {"perception": {"night": True}}
+
+
+def test_sight_has_a_range_and_a_cone():
+    sim, hero = scene()
+    places = {(29.9, 0): "sight", (30.1, 5): "none", (10, 69): "sight", (10, -71): "none", (1, 180): "none"}
+    others = sim.spawn_many("dummy", at=[polar(*place) for place in places], team=1)
+    before = sim.checksum()
+    assert [hero.sense_of(other) for other in others] == list(places.values())
+    assert hero.sensed().other.tolist() == others.id[[0, 2]].tolist()
+    assert sim.checksum() == before
+
+
+def test_thermal_vision_shows_neither_corpses_nor_what_is_behind_a_wall():
+    sim, hero = scene(boxes=[((8, 1, 0), (8.2, 9, 3))], zones=[("Zone.Smoke", (4, -9, 0), (6, 9, 3))])
+    others = sim.spawn_many("dummy", at=[(10, 0, 0), (10, -2, 0), (10, 4, 0), (3, 0, 0)], team=1)
+    others[1].apply_effect("damage", amount=100)
+    study(sim, hero, "ThermalVision")
+    act(sim, hero, "thermal_vision")
+    assert [hero.sense_of(other) for other in others] == ["thermal_vision", "none", "none", "sight"]
+    act(sim, hero, "thermal_vision")
+    assert (hero.sense_of(others[0]), "ThermalVision" in hero.skills) == ("none", True)
+
+
+def test_what_brains_notice_is_the_nearest_of_what_the_levels_own_rays_show():
+    sim, _ = scene(SENTRY, boxes=[WALL])
+    chance = np.random.default_rng(1)
+    places = np.array([(x * 3 - 17.5, y * 3 - 17.5, 0) for x in range(12) for y in range(12)], float)
+    places[:, :2] += chance.uniform(-0.9, 0.9, (len(places), 2))
+    places = places[abs(places[:, 0] - 2.1) > 0.6]
+    yaws, teams = chance.uniform(-3, 3, len(places)), chance.integers(0, 2, len(places))
+    crowd = sim.spawn_many("dummy", at=places, yaw=yaws, team=teams)
+    sim.world.add(crowd.id, Awareness())
+    wait(sim, 0.5)
+    everyone = sim.crowd()
+    for each in crowd:
+        ways = everyone.position - each.position
+        distances = np.maximum(np.linalg.norm(ways, axis=1), 1e-9)
+        ahead = ways[:, :2] @ (math.cos(each.yaw), math.sin(each.yaw)) > distances * math.cos(math.radians(70))
+        seen = np.flatnonzero(ahead & (distances < 30))
+        eyes = np.tile(each.position + np.array((0, 0, 1.76 * 0.9)), (len(seen), 1))
+        seen = seen[sim.level.raycast(eyes, ways[seen] / distances[seen, None]) > distances[seen]]
+        assert each.sensed().other.tolist() == everyone.id[seen].tolist()
+        enemies = sorted(seen[everyone.team[seen] != each.team], key=distances.__getitem__)[:MAX_NOTICED]
+        assert [who for who in sim.world.get(each.id, Awareness).enemies if who] == everyone.id[enemies].tolist()
+
+
+@pytest.mark.parametrize(
+    ("content", "boxes", "tag", "alarmed"),
+    [
+        ({}, [], None, True),
+        ({}, [WALL], None, False),
+        ({}, [WALL], "CharacterStates.SkillTree.Specials.Smell", True),
+        (NIGHT, [], None, False),
+        (NIGHT, [], "State.Sense.Night", True),
+    ],
+)
+def test_a_brain_reacts_only_to_whom_it_senses(content, boxes, tag, alarmed):
+    sim, _ = scene(SENTRY, content, boxes=boxes)
+    sentry = sim.spawn("soldier", at=(10, 0, 0), yaw=math.pi, team=1, brain="sentry")
+    if tag:
+        sentry.grant_tag(tag)
+    wait(sim, 1)
+    assert (len(sim.events("jump")) > 0) == alarmed
+
+
+def test_a_brain_that_senses_needs_perception(flat_level):
+    sim = wb.Simulation(flat_level, features=["brains"], content=[SENTRY])
+    with pytest.raises(UsageError, match="'perception' feature, which is off"):
+        sim.spawn("soldier", at=(0, 0, 0), brain="sentry")
+
+
+def test_a_push_does_not_reach_through_a_wall():
+    sim, hero = scene(boxes=[WALL])
+    foe = sim.spawn("dummy", at=(3, 0, 0), team=1)
+    study(sim, hero, "TelekFastPush")
+    act(sim, hero, "telek_fast_push", 1)
+    assert (lost(foe), foe.position[0]) == (0, 3)
+
+
+def test_a_squad_joins_its_summoners_side_of_the_wall_and_leaves_nothing_behind():
+    sim, hero = scene({"respawn": {"enabled": True, "delay": 1}}, boxes=[WALL])
+    hero.despawn()
+    leader = sim.spawn("soldier", at=(1.5, 0, 0), team=7)
+    study(sim, leader, "RookieSquad")
+    act(sim, leader, "rookie_squad")
+    recruits = sim.crowd(sim.events("summoned").who)
+    assert (recruits.team.tolist(), recruits.kind.tolist()) == ([7] * 3, ["rookie"] * 3)
+    assert (recruits.position[:, 0] < 2).all()
+    recruits.apply_effect("stun", seconds=1000)
+    recruits[0].apply_effect("damage", amount=100)
+    leader.despawn()
+    wait(sim, 14.9)
+    assert recruits.exists.tolist() == [False, True, True]
+    wait(sim, 3)
+    assert len(sim.world) == 0
+    assert not np.asarray(sim.world.resource(EffectPool).rows)["owner"].any()
+
+
+def test_a_rows_extra_data_tunes_the_ability_that_its_tag_unlocks():
+    rows = {"HealAround": {"heal": {"amount": 7}}, "RookieSquad": {"squad": {"count": 5, "kind": "dummy"}}}
+    sim, hero = scene({"skills": rows})
+    study(sim, hero, "HealAround")
+    study(sim, hero, "RookieSquad")
+    hero.apply_effect("damage", amount=50)
+    act(sim, hero, "rookie_squad")
+    assert sim.crowd(sim.events("summoned").who).kind.tolist() == ["dummy"] * 5
+    act(sim, hero, "heal_around")
+    assert lost(hero) == 43
+
+
+def anchor_at(sim, hero, *places):
+    study(sim, hero, "Teleport")
+    for place in places:
+        hero.teleport(place)
+        sim.step()
+        act(sim, hero, "teleport", 0.5)
+
+
+def test_teleport_points_cross_walls_and_fade():
+    sim, hero = scene(boxes=[WALL])
+    anchor_at(sim, hero, (0, 0, 0), (5, 0, 0))
+    wait(sim, 14)
+    act(sim, hero, "teleport", 1)
+    assert hero.position[0] == pytest.approx(0)
+    act(sim, hero, "teleport", 1)
+    assert (hero.position[0], len(sim.events("anchored"))) == (pytest.approx(0), 1)
+
+
+def test_a_teleport_never_ends_in_a_wall(flat_level):
+    door = Platform((-1, 9, 0), (1, 11, 3), path=[(0, -10, 0)], speed=1.4)  # over the origin after 7 s
+    sim = wb.Simulation(flat_level.with_(platforms=[door]))
+    hero = sim.spawn("soldier", at=(0, 0, 0))
+    anchor_at(sim, hero, (0, 0, 0), (20, 0, 0))
+    wait(sim, 6)
+    act(sim, hero, "teleport", 0.5)
+    assert (hero.position[0], len(sim.events("teleported"))) == (20, 0)
+
+
+def test_heroes_learn_shoot_and_use_skills_alike_on_any_number_of_threads():
+    scenario = wb.Scenario.load("heroes", agents=1500)
+    one, two = scenario.start(), scenario.start(threads=2)
+    one.step(300)
+    two.step(100)
+    midway = two.snapshot()
+    two.step(50)
+    two.restore(midway)
+    two.step(200)
+    assert one.checksum() == two.checksum()
+    one.validate()
+    assert all(one.event_counts()[name] > 50 for name in ("learned", "shot", "absorbed", "kill", "level_gained"))
+    assert {"heal_around", "special_punch", "night_vision"} <= set(one.events("ability_started").ability)

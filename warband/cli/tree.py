@@ -1,0 +1,117 @@
+"""The skill tree as a picture: a band for each category, and each skill to the right of those that lead to it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from warband.content.skills import Category, Skill, in_order
+from warband.errors import LimitError, UsageError
+
+CARD = (250, 66)  # pixels
+GAP = (70, 12)
+MARGIN, HEADING = 24, 40
+MOST_PIXELS = 80_000_000
+
+_PAPER, _INK, _FAINT, _LINE = "#ffffff", "#1d2430", "#566070", "#7b8494"
+_COLOURS = {
+    Category.PLAYER: ("#2f6fb5", "#e9f1fb"),
+    Category.MELEE: ("#b5442f", "#fbece9"),
+    Category.FIRE_WEAPON: ("#a8720d", "#fcf3df"),
+    Category.CRAFT: ("#2f8a57", "#e8f6ee"),
+}
+
+Place = tuple[int, int]  # of a card's top left corner
+
+
+def lay_out(skills: Mapping[str, Skill]) -> tuple[dict[str, Place], dict[Category, int]]:
+    """Where each skill's card is, and how far down each category's heading is."""
+    depths: dict[str, int] = {}
+    for key in in_order(skills):
+        depths[key] = max((depths[each] + 1 for each in skills[key].previous), default=0)
+    places, headings, top = {}, {}, MARGIN
+    for category in Category:
+        rows = _rows({key: skill for key, skill in skills.items() if skill.category == category}, depths)
+        if rows:
+            headings[category], top = top, top + HEADING
+            for key, row in rows.items():
+                places[key] = MARGIN + depths[key] * (CARD[0] + GAP[0]), top + row * (CARD[1] + GAP[1])
+            top += (max(rows.values()) + 1) * (CARD[1] + GAP[1]) + GAP[1]
+    return places, headings
+
+
+def _rows(band: Mapping[str, Skill], depths: Mapping[str, int]) -> dict[str, int]:
+    """A skill hangs from the deepest of those before it. The first to do so shares its row, and the rest go below."""
+    heirs: dict[str | None, list[str]] = {key: [] for key in (None, *band)}
+    for key, skill in band.items():
+        heirs[max((each for each in skill.previous if each in band), key=depths.__getitem__, default=None)].append(key)
+    rows, row, waiting = {}, 0, heirs[None][::-1]
+    while waiting:
+        key = waiting.pop()
+        rows[key], row = row, row + (not heirs[key])
+        waiting += heirs[key][::-1]
+    return rows
+
+
+def draw_tree(skills: Mapping[str, Skill], path: Path) -> None:
+    if not skills:
+        raise UsageError("There are no skills to draw. Give a table that has some.")
+    places, headings = lay_out(skills)
+    width = max(max(x for x, _ in places.values()) + CARD[0] + MARGIN, 620)
+    height = max(y for _, y in places.values()) + CARD[1] + HEADING + MARGIN
+    if width * height > MOST_PIXELS:
+        raise LimitError(f"The picture would be {width:,} by {height:,} pixels. Draw a part of the tree at a time.")
+    image = Image.new("RGB", (width, height), _PAPER)
+    pen = ImageDraw.Draw(image)
+    for category, top in headings.items():
+        pen.text((MARGIN, top + 6), category.value, _COLOURS[category][0], ImageFont.load_default(22))
+    for key, skill in skills.items():
+        starts = sorted({places[each] for each in skill.previous}, key=lambda place: (place[1], -place[0]))
+        for number, start in enumerate(starts, 1):
+            _link(pen, start, places[key], number / (len(starts) + 1), not skill.needs_each and len(starts) > 1)
+    for key, skill in skills.items():
+        _card(pen, places[key], key, skill)
+    legend = "Solid lines: each of the earlier skills is needed.   Dashed lines: any one will do."
+    pen.text((MARGIN, height - MARGIN - 14), legend, _FAINT, ImageFont.load_default(14))
+    try:
+        image.save(path, "PNG")
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be written: {error.strerror}. Give another --out.") from None
+
+
+def _link(pen: ImageDraw.ImageDraw, start: Place, end: Place, share: float, dashed: bool) -> None:
+    """One that skips a column runs along the gap under a row, so that it never passes behind a card."""
+    first, last = (start[0] + CARD[0], start[1] + CARD[1] / 2), (end[0], end[1] + CARD[1] * share)
+    if last[0] - first[0] == GAP[0]:
+        points = _curve(first, last)
+    else:
+        gutter = end[1] + (CARD[1] + GAP[1] / 2 if start[1] >= end[1] else -GAP[1] / 2)
+        run = [(float(x), gutter) for x in range(first[0] + GAP[0], last[0] - GAP[0], 3)]
+        points = [*_curve(first, run[0]), *run, *_curve(run[-1], last)]
+    for at in range(0, len(points) - 1, 4) if dashed else [0]:
+        pen.line(points[at : at + 3] if dashed else points, _LINE, 2)
+
+
+def _curve(start: tuple[float, float], end: tuple[float, float]) -> list[tuple[float, float]]:
+    across, down = end[0] - start[0], end[1] - start[1]
+    steps = int(max(abs(across), abs(down)) / 3) + 1
+    shares = (step / steps for step in range(steps + 1))
+    return [(start[0] + across * share, start[1] + down * share * share * (3 - 2 * share)) for share in shares]
+
+
+def _card(pen: ImageDraw.ImageDraw, place: Place, key: str, skill: Skill) -> None:
+    (x, y), (edge, fill) = place, _COLOURS[skill.category]
+    pen.rounded_rectangle((x, y, x + CARD[0], y + CARD[1]), 8, fill, edge, 2)
+    change = {"Plus": "{:+g}", "Multiply": "x{:g}", "Percent": "{:+g}%"}[skill.rule].format(skill.value or 0)
+    lines = (
+        (skill.name if skill.name and skill.name.isascii() else key, 16, _INK, 6),  # the font has few other letters
+        (f"level {skill.level}, {skill.points} point{'' if skill.points == 1 else 's'}", 13, edge, 27),
+        (f"{skill.stat} {change}" if skill.stat else skill.description, 13, _FAINT, 44),
+    )
+    for text, size, colour, down in lines:
+        font = ImageFont.load_default(size)
+        shown = whole = " ".join(text.split())[:100]
+        while font.getlength(shown) > CARD[0] - 20:
+            whole = whole[:-1]
+            shown = whole.rstrip() + "..."
+        pen.text((x + 10, y + down), shown, colour, font)

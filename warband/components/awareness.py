@@ -1,0 +1,21 @@
+"""Whom a character senses. Perception writes it, and brains read it."""
+
+from typing import Annotated
+
+from warband.ecs import EMPTY, Array, Entity, component, jit
+
+MAX_NOTICED = 4
+
+
+@component
+class Awareness:
+    """The nearest living enemies that it sensed when it last looked round, nearest first. The rest are 0."""
+
+    enemies: Annotated[Array[Entity], MAX_NOTICED] = EMPTY
+
+    @jit
+    def has(self, other: Entity) -> bool:
+        for enemy in self.enemies:
+            if enemy == other:
+                return True
+        return False

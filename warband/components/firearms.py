@@ -1,0 +1,74 @@
+"""A firearm is equipment that grants `fire` and `aim`. Each bullet is an entity until it is spent."""
+
+import math
+from enum import StrEnum
+
+from warband.ecs import Entity, Point, Vec3, component, event, f32, i16, i32, u16
+
+
+@component
+class Gunner:
+    """A character's own choices. One that lacks this leaves both to its gun."""
+
+    pitch: f32 = math.nan  # radians above level; NaN to aim at the chest of the first enemy ahead
+    ammunition: i16 = -1  # to be fired before any other that the gun takes
+
+
+@component
+class Sighting:
+    """An aim that lasts for as long as its button is held."""
+
+    who: Entity
+    ability: u16
+
+
+@component
+class Bullet:
+    shooter: Entity
+    spared: Entity  # the shooter, and later whoever it last passed through
+    position: Point
+    direction: Vec3
+    energy: f32  # joules
+    range: f32  # metres that it can still fly
+    damage: f32  # for each joule that it has as it hits
+    energy_loss: f32  # the shooter's attributes, as it fired
+    ricochet_chance: f32
+    team: i32
+    gun: u16
+    ammunition: u16
+    has_hit: bool = False
+
+
+@event
+class Fired:
+    who: Entity
+    gun: u16
+    ammunition: u16
+    position: Point
+    direction: Vec3
+
+
+@event
+class Misfired:
+    """The gun takes no ammunition that its owner has."""
+
+    who: Entity
+    gun: u16
+
+
+class Fate(StrEnum):
+    STOPPED = "stopped"
+    PENETRATED = "penetrated"
+    RICOCHETED = "ricocheted"
+    EXPLODED = "exploded"
+
+
+@event
+class Impact:
+    """A bullet met a body, or the level."""
+
+    shooter: Entity
+    victim: Entity  # 0 for the level
+    position: Point
+    energy: f32  # as it arrived
+    fate: Fate

@@ -1,0 +1,34 @@
+"""Powers are abilities that reach into the world: they push, heal, summon, gather, throw and teleport."""
+
+from warband.ecs import Entity, Point, component, event, f64, u8
+
+
+@component
+class Recruit:
+    """A summoned ally. It is despawned when its time is up, or when it dies."""
+
+    summoner: Entity
+    leaves_at: f64
+
+
+@component
+class Anchors:
+    """The points that a character has placed to teleport between. They are void from `fades_at` on."""
+
+    first: Point
+    second: Point
+    fades_at: f64
+    count: u8
+
+
+@event
+class Anchored:
+    who: Entity
+    position: Point
+
+
+@event
+class Teleported:
+    who: Entity
+    start: Point
+    position: Point

@@ -1,0 +1,94 @@
+"""Armour in content: `[equipment.vest.armour]`, the zones of a body, and the table that they compile to."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from warband.components.life import MAX_ARMOUR_SLOTS
+from warband.content.abilities import EQUIPMENT, Equipment
+from warband.content.attributes import DAMAGE_TYPES
+from warband.content.catalogue import Content, Names
+from warband.content.model import Model, Ref, setting
+from warband.content.rows import Run, Runs, records
+from warband.content.rulebook import NONE
+from warband.content.schema import Key, Part, Section
+from warband.ecs import Span, f32, i16, jit, resource, struct, u32
+
+MAX_ZONES = 32
+
+
+class BodyZone(Model):
+    """A band of the body's height. It reaches up to the next one."""
+
+    above: float = setting(..., "", "The share of the height at which it starts.", ge=0, le=1)
+
+
+class ArmourSettings(Model):
+    """What makes a piece of equipment armour."""
+
+    covers: tuple[Annotated[str, Ref("body_zones")], ...] = setting(..., "", "The zones that it protects.")
+    stops: dict[Annotated[str, Ref("damage_types")], Annotated[float, Field(ge=0, le=100)]] = setting(
+        ..., "%", "The share of each type of damage that it takes. Any other passes through."
+    )
+    calibre: float = setting(9.0, "mm", "Of a bullet that is twice as wide as this, it takes half that share.", gt=0)
+    durability: float = setting(100.0, "health", "How much it can take in all.", gt=0)
+
+
+@struct
+class ArmourRule:
+    slot: i16 = NONE  # among the slots of armour; `NONE` for equipment that is no armour
+    covers: u32 = 0  # a bit for each zone
+    stops: Run = Run()  # a share for each type of damage
+    calibre: f32 = 0.0
+    durability: f32 = 0.0
+
+
+@resource
+class ArmourTable:
+    pieces: Span[ArmourRule]  # by row of the equipment
+    shares: Span[f32]
+    zones: Span[f32]  # where each starts
+
+    @jit
+    def zone_at(self, share: f32) -> int:
+        """The zone at this share of a body's height, or `NONE` below the lowest."""
+        found = NONE
+        for zone in range(len(self.zones)):
+            if self.zones[zone] <= share and (found == NONE or self.zones[zone] > self.zones[found]):
+                found = zone
+        return found
+
+
+def armour_slots(content: Content) -> Names:
+    pieces = (each for each in content[EQUIPMENT].values() if each.part(ARMOUR))
+    return Names("slot of armour", (piece.slot for piece in pieces if piece.slot is not None))
+
+
+def compile_armour(content: Content) -> ArmourTable:
+    slots, zones, shares = armour_slots(content), content[BODY_ZONES], Runs[float]()
+
+    def rule(equipment: Equipment) -> ArmourRule:
+        armour = equipment.part(ARMOUR)
+        if armour is None or equipment.slot is None:
+            return ArmourRule()
+        covers = sum({1 << zones.row(zone) for zone in armour.covers})
+        stops = shares.add(armour.stops.get(damage_type, 0) / 100 for damage_type in content[DAMAGE_TYPES])
+        return ArmourRule(slots.row(equipment.slot), covers, stops, armour.calibre, armour.durability)
+
+    pieces = records(ArmourRule, map(rule, content[EQUIPMENT].values()))
+    return ArmourTable(pieces, records(f32, shares), records(f32, (zone.above for zone in zones.values())))
+
+
+def _check(content: Content) -> Iterator[tuple[Key, str]]:
+    for name, equipment in content[EQUIPMENT].items():
+        if equipment.part(ARMOUR) and equipment.slot is None:
+            yield ("equipment", name, "armour"), 'armour is worn in a slot. Give it one, such as `slot = "vest"`.'
+    if len(slots := armour_slots(content)) > MAX_ARMOUR_SLOTS:
+        yield ("equipment",), f"armour has {len(slots)} slots, and the limit is {MAX_ARMOUR_SLOTS}. Share some."
+    if len(content[BODY_ZONES]) > MAX_ZONES:
+        yield ("body_zones",), f"there are {len(content[BODY_ZONES])}, and the limit is {MAX_ZONES}. Join some."
+
+
+BODY_ZONES = Section("body_zones", BodyZone)
+ARMOUR = Part(EQUIPMENT, "armour", ArmourSettings, _check)

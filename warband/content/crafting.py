@@ -1,0 +1,81 @@
+"""Recipes and stations in content, and the table that they compile to."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from warband.components.items import MAX_STACKS
+from warband.content.catalogue import Content
+from warband.content.items import ITEMS, ItemCounts
+from warband.content.model import Model, Ref, setting
+from warband.content.rows import Run, Runs, records
+from warband.content.rulebook import NONE
+from warband.content.schema import Key, Section
+from warband.content.tags import TagRef, tag_index
+from warband.ecs import Span, f32, i16, resource, struct, u16, u32
+
+
+class StationSettings(Model):
+    """A place to craft at."""
+
+    name: str = setting("", "", "Its name, for players.")
+    tag: TagRef | None = setting(None, "", "Only those who have this tag can work at it.")
+    reach: float = setting(2.5, "m", "How near they must stand.", gt=0, le=100)
+
+
+class Recipe(Model):
+    """A way to make items from others."""
+
+    needs: ItemCounts = setting(..., "", "The ingredients, which are used up.", min_length=1, max_length=MAX_STACKS)
+    makes: ItemCounts = setting(..., "", "What comes of them.", min_length=1, max_length=MAX_STACKS)
+    tag: TagRef | None = setting(None, "", "Only those who have this tag can make it.")
+    station: Annotated[str, Ref("stations")] | None = setting(None, "", "It can be made only at one of these.")
+
+
+@struct
+class Amount:
+    item: u16
+    count: u32
+
+
+@struct
+class RecipeRule:
+    needs: Run
+    makes: Run
+    reach: f32
+    tag: i16  # these three may be `NONE`
+    station: i16
+    station_tag: i16
+
+
+@resource
+class CraftingTable:
+    recipes: Span[RecipeRule]
+    amounts: Span[Amount]
+
+
+def compile_crafting(content: Content) -> CraftingTable:
+    amounts = Runs[Amount]()
+
+    def listed(counts: dict[str, int]) -> Run:
+        return amounts.add(Amount(content[ITEMS].row(item), count) for item, count in counts.items())
+
+    def code(tag: str | None) -> int:
+        return tag_index(content).code(tag) if tag else NONE
+
+    def rule(recipe: Recipe) -> RecipeRule:
+        station = content[STATIONS][recipe.station] if recipe.station else StationSettings()
+        row = content[STATIONS].row(recipe.station) if recipe.station else NONE
+        needs, makes = listed(recipe.needs), listed(recipe.makes)
+        return RecipeRule(needs, makes, station.reach, code(recipe.tag), row, code(station.tag))
+
+    return CraftingTable(records(RecipeRule, map(rule, content[RECIPES].values())), records(Amount, amounts))
+
+
+def _check(content: Content) -> Iterator[tuple[Key, str]]:
+    for section in (RECIPES, STATIONS):
+        tags = (((section.name, name, "tag"), [entry.tag]) for name, entry in content[section].items() if entry.tag)
+        yield from tag_index(content).dangling(tags)
+
+
+STATIONS = Section("stations", StationSettings)
+RECIPES = Section("recipes", Recipe, _check)

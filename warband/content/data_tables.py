@@ -1,0 +1,100 @@
+"""The rows of an Unreal DataTable export, CSV or JSON, as its editor or a spreadsheet saved it."""
+
+import csv
+import io
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from warband.content.files import read_text
+from warband.errors import ContentError
+
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 50  # lines; a title or a note may stand above it
+_KEY_HEADINGS = ("---", "name", "rowname", "row name")
+
+
+@dataclass(frozen=True)
+class Row:
+    where: str  # the file and the row's number, as its editor shows it
+    key: str
+    cells: list[tuple[str, Any]]  # by heading
+    decimal_comma: bool = False  # the file is of a sort that writes 1,5 for 1.5
+
+
+def read_rows(path: str | PathLike[str], is_column: Callable[[str], bool]) -> list[Row]:
+    """`is_column` knows the table's headings, which tells the header from what stands above it."""
+    text = read_text(path, "a CSV or JSON export of a DataTable")
+    return _json_rows(path, text) if Path(path).suffix.lower() == ".json" else _csv_rows(path, text, is_column)
+
+
+def _csv_rows(path: str | PathLike[str], text: str, is_column: Callable[[str], bool]) -> list[Row]:
+    lines = io.StringIO(text, newline="").readlines()
+    start, delimiter = _find_header(path, lines, is_column)
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=False)
+    try:
+        header, *records = ([cell.strip() for cell in record] for record in reader)
+    except csv.Error as error:
+        raise ContentError(f"{path}: line {start + reader.line_num} is not valid CSV: {error}.") from None
+    first = next(column for column, heading in enumerate(header) if heading.casefold() in _KEY_HEADINGS)
+    width = max(column for column, heading in enumerate(header) if heading) + 1
+    rows = []
+    for number, record in enumerate(records, start + 2):
+        if not any(record) or record == header:
+            continue
+        if len(record) < width or any(record[width:]):
+            raise ContentError(
+                f"{path}, row {number}: has {len(record)} cells, and the header has {width}. "
+                f"Look for a missing cell, or for a {delimiter!r} or a quote in a cell that is not quoted."
+            )
+        cells = [(header[column], record[column]) for column in range(first + 1, width) if header[column]]
+        rows.append(Row(f"{path}, row {number}", record[first], cells, decimal_comma=delimiter == ";"))
+    return rows
+
+
+def _find_header(path: str | PathLike[str], lines: list[str], is_column: Callable[[str], bool]) -> tuple[int, str]:
+    for number, line in enumerate(lines[:_HEADER_WITHIN]):
+        for delimiter in _DELIMITERS:
+            headings = [cell.strip().strip('"').strip() for cell in line.split(delimiter)]
+            named = [heading for heading in headings if heading]
+            if named and named[0].casefold() in _KEY_HEADINGS and any(map(is_column, named[1:])):
+                return number, delimiter
+    raise ContentError(
+        f"{path}: has no header. Head the first column `---` or `Name`, and the others as the table's fields are named."
+    )
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """A JSON object. It may have two `Name`s: the row's key, and then a field."""
+
+
+def _json_rows(path: str | PathLike[str], text: str) -> list[Row]:
+    try:
+        document = json.loads(text, object_pairs_hook=_Pairs)
+        if type(document) is not list or not all(isinstance(row, _Pairs) for row in document):
+            raise ContentError(f"{path}: is no DataTable. Give a list that has an object for each row.")
+        return [_json_row(f"{path}, row {number}", pairs) for number, pairs in enumerate(document, 1)]
+    except RecursionError:
+        raise ContentError(f"{path}: is nested too deeply to be read.") from None
+    except ValueError as error:
+        raise ContentError(f"{path}: is not valid JSON: {error}.") from None
+
+
+def _json_row(where: str, pairs: _Pairs) -> Row:
+    headings = [heading.casefold() for heading, _ in pairs]
+    at = next((headings.index(key) for key in ("---", "rowname", "row name", "name") if key in headings), None)
+    if at is None or not isinstance(pairs[at][1], str | int):
+        raise ContentError(f'{where}: has no key. Give it a "Name".')
+    cells = [(heading, _plain(value)) for heading, value in pairs[:at] + pairs[at + 1 :]]
+    return Row(where, str(pairs[at][1]).strip(), cells)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, _Pairs):
+        return {name: _plain(each) for name, each in value}
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    return value.strip() if isinstance(value, str) else value

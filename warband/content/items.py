@@ -1,0 +1,22 @@
+"""Items in content. Every feature that gives, takes or makes them declares this section."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from warband.content.model import Model, Ref, setting
+from warband.content.schema import Section
+
+ItemName = Annotated[str, Ref("items")]
+ItemCounts = dict[ItemName, Annotated[int, Field(ge=1)]]
+
+
+class Item(Model):
+    """Something that is carried and counted. One that shares its key with equipment can be put on, by `use`."""
+
+    name: str = setting("", "", "Its name, for players.")
+    description: str = setting("", "", "What it is, for players.")
+    icon: str = setting("", "", "Its picture, as the host game names it.")
+
+
+ITEMS = Section("items", Item)

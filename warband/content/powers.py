@@ -1,0 +1,106 @@
+"""Powers in content: the parts of an ability that say what it does in the world, such as `[abilities.push.burst]`."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+from warband.content.abilities import ABILITIES, CHARACTER, AbilitySettings
+from warband.content.actions import ActionName
+from warband.content.catalogue import Content
+from warband.content.effects import EffectName, needing_a_caller, not_given_an_amount
+from warband.content.kinds import KINDS
+from warband.content.model import Model, setting
+from warband.content.perks import Healing, Squad, perks
+from warband.content.schema import Key, Part
+from warband.content.tags import TagRef, tag_index
+from warband.errors import did_you_mean
+
+M = TypeVar("M", bound=Model)
+
+
+class Burst(Model):
+    """It hits those who are near and in the open, and pushes them away."""
+
+    radius: float = setting(4.0, "m", "How far it reaches.", gt=0, le=100)
+    half_angle_deg: float = setting(180.0, "degrees", "How far to either side of ahead.", ge=0, le=180)
+    nearest_only: bool = setting(False, "", "It hits one, and not all.")
+    hits_allies: bool = setting(False, "", "It does not tell friend from foe.")
+    damage: float = setting(10.0, "health", "The effect's amount.", ge=0)
+    effect: EffectName = setting("damage", "", "Applied to each victim.")
+    also: tuple[EffectName, ...] = setting((), "", "Applied to each victim too.")
+    push: float = setting(0.0, "m/s", "The speed at which they fly off.", ge=0, le=1000)
+    lift: float = setting(0.0, "m/s", "Their upward speed, which keeps them flying.", ge=0, le=1000)
+
+
+class Heal(Healing):
+    """It heals its owner and the allies who are near."""
+
+    effect: EffectName = setting("heal", "", "Applied to each, with its `amount`.")
+    vehicles_with: TagRef | None = setting(None, "", "An owner with this tag heals vehicles and companion mounts too.")
+
+
+class Summon(Squad):
+    """It summons allies, who fight for a while and then are gone."""
+
+    brain: str = setting("recruit", "", "What steers them. With the brains off, they stand.")
+    radius: float = setting(1.5, "m", "How far from the owner they appear.", gt=0, le=100)
+
+
+class Pull(Model):
+    """It takes the loot that is near, walls or no walls."""
+
+    radius: float = setting(10.0, "m", "How far it reaches.", gt=0, le=1000)
+
+
+class Hurl(Model):
+    """It grabs the nearest prop in sight, and throws it ahead."""
+
+    radius: float = setting(8.0, "m", "How far it reaches.", gt=0, le=1000)
+    speed: float = setting(25.0, "m/s", "How fast the prop flies.", gt=0, le=1000)
+
+
+class Teleport(Model):
+    """Its first two uses each place a point where the owner stands. Later ones move it to the further of the two."""
+
+    seconds: float = setting(15.0, "s", "How long the points last, from when the latest was placed.", gt=0)
+
+
+class Combo(Model):
+    """A further way to start it."""
+
+    actions: tuple[ActionName, ...] = setting(..., "", "The last is pressed while the rest are down.", min_length=2)
+
+
+def tuned(content: Content, ability: AbilitySettings, part: Part[M]) -> M | None:
+    """A part of an ability, with the values of each perk whose tag the ability requires."""
+    settings = ability.part(part)
+    for perk in perks(content) if settings else ():
+        if settings and perk.tag in ability.requires.all:
+            settings = settings.model_copy(update=perk.tuning(part.name))
+    return settings
+
+
+def _check(content: Content) -> Iterator[tuple[Key, str]]:
+    brains = content.sections().get("brains")
+    for name, ability in content[ABILITIES].items():
+        here = ("abilities", name)
+        if burst := ability.part(BURST):
+            yield from not_given_an_amount(content, (*here, "burst", "effect"), burst.effect)
+            yield from needing_a_caller(content, (*here, "burst", "also"), burst.also)
+        if heal := ability.part(HEAL):
+            yield from not_given_an_amount(content, (*here, "heal", "effect"), heal.effect)
+            mentioned = [heal.vehicles_with] if heal.vehicles_with else []
+            yield from tag_index(content).dangling([((*here, "heal", "vehicles_with"), mentioned)])
+        if squad := tuned(content, ability, SQUAD):
+            if brains is not None and squad.brain not in brains:
+                yield (*here, "squad", "brain"), f"there is no such brain. {did_you_mean(squad.brain, brains)}"
+            if not content[KINDS][squad.kind].part(CHARACTER):
+                yield (*here, "squad", "kind"), f"a {squad.kind!r} is no character. Name a kind that is."
+
+
+BURST = Part(ABILITIES, "burst", Burst, _check)
+HEAL = Part(ABILITIES, "heal", Heal)
+SQUAD = Part(ABILITIES, "squad", Summon)
+PULL = Part(ABILITIES, "pull", Pull)
+HURL = Part(ABILITIES, "throw", Hurl)
+TELEPORT = Part(ABILITIES, "teleport", Teleport)
+COMBO = Part(ABILITIES, "combo", Combo)

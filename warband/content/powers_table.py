@@ -1,0 +1,130 @@
+"""The table that the powers compile to. Where an ability lacks a part, its radius, count or time is 0."""
+
+import math
+
+from warband.content.abilities import ABILITIES, AbilitySettings
+from warband.content.actions import action_names
+from warband.content.catalogue import Content
+from warband.content.effects import EFFECTS
+from warband.content.kinds import KINDS
+from warband.content.powers import BURST, COMBO, HEAL, HURL, PULL, SQUAD, TELEPORT, Burst, Heal, Summon, tuned
+from warband.content.rows import Run, Runs, records
+from warband.content.rulebook import NONE
+from warband.content.tags import tag_names
+from warband.ecs import EMPTY, Span, f32, i16, resource, struct, u16, u64
+
+
+@struct
+class BurstRule:
+    radius: f32 = 0.0
+    least_cosine: f32 = 0.0
+    damage: f32 = 0.0
+    push: f32 = 0.0
+    lift: f32 = 0.0
+    also: Run = Run()
+    effect: u16 = 0
+    nearest_only: bool = False
+    hits_allies: bool = False
+
+
+@struct
+class HealRule:
+    radius: f32 = 0.0
+    amount: f32 = 0.0
+    effect: u16 = 0
+    vehicles_with: i16 = NONE
+
+
+@struct
+class SquadRule:
+    count: u16 = 0
+    seconds: f32 = 0.0
+    radius: f32 = 0.0
+
+
+@struct
+class PowerRule:
+    burst: BurstRule
+    heal: HealRule
+    squad: SquadRule
+    pull_radius: f32
+    throw_radius: f32
+    throw_speed: f32
+    teleport_seconds: f32
+
+
+@struct
+class ComboRule:
+    down: u64  # a bit for each action
+    last: u16
+    ability: u16
+
+
+@resource
+class PowerTable:
+    powers: Span[PowerRule]  # by ability
+    combos: Span[ComboRule]
+    effects: Span[u16]
+    mounts: Span[bool]  # by kind
+    vehicle: u16  # a tag
+
+
+@resource
+class Barracks:
+    """The prefab of each ability's recruits."""
+
+    prefabs: Span[Run] = EMPTY
+    words: Span[int] = EMPTY
+
+
+def _burst(content: Content, burst: Burst | None, effects: Runs[int]) -> BurstRule:
+    if burst is None:
+        return BurstRule()
+    return BurstRule(
+        radius=burst.radius,
+        least_cosine=math.cos(math.radians(burst.half_angle_deg)) - 1e-6,  # the cone's edge is inside it
+        damage=burst.damage,
+        push=burst.push,
+        lift=burst.lift,
+        also=effects.add(map(content[EFFECTS].row, burst.also)),
+        effect=content[EFFECTS].row(burst.effect),
+        nearest_only=burst.nearest_only,
+        hits_allies=burst.hits_allies,
+    )
+
+
+def _heal(content: Content, heal: Heal | None) -> HealRule:
+    if heal is None:
+        return HealRule()
+    tag = tag_names(content).row(heal.vehicles_with) if heal.vehicles_with else NONE
+    return HealRule(heal.radius, heal.amount, content[EFFECTS].row(heal.effect), tag)
+
+
+def _squad(squad: Summon | None) -> SquadRule:
+    return SquadRule(squad.count, squad.seconds, squad.radius) if squad else SquadRule()
+
+
+def _power(content: Content, ability: AbilitySettings, effects: Runs[int]) -> PowerRule:
+    pull, hurl, teleport = ability.part(PULL), ability.part(HURL), ability.part(TELEPORT)
+    return PowerRule(
+        burst=_burst(content, ability.part(BURST), effects),
+        heal=_heal(content, tuned(content, ability, HEAL)),
+        squad=_squad(tuned(content, ability, SQUAD)),
+        pull_radius=pull.radius if pull else 0,
+        throw_radius=hurl.radius if hurl else 0,
+        throw_speed=hurl.speed if hurl else 0,
+        teleport_seconds=teleport.seconds if teleport else 0,
+    )
+
+
+def compile_powers(content: Content) -> PowerTable:
+    abilities, action, effects = list(content[ABILITIES].values()), action_names(content).row, Runs[int]()
+    combos = [
+        ComboRule(sum({1 << action(name) for name in combo.actions}), action(combo.actions[-1]), row)
+        for row, ability in enumerate(abilities)
+        if (combo := ability.part(COMBO))
+    ]
+    powers = records(PowerRule, [_power(content, ability, effects) for ability in abilities])
+    mounts = records(bool, (getattr(kind, "mount", None) is not None for kind in content[KINDS].values()))
+    vehicle = tag_names(content).row("Vehicle")
+    return PowerTable(powers, records(ComboRule, combos), records(u16, effects), mounts, vehicle)

@@ -1,0 +1,171 @@
+"""Skills in content: the rows of `[skills]`, the curve of `[progression]`, and what each kind starts with."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from enum import StrEnum
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
+
+from warband.components.skills import MOST_EXPERIENCE
+from warband.content.actions import ActionName
+from warband.content.attributes import DAMAGE_TYPES, AttributeName
+from warband.content.catalogue import Content
+from warband.content.effects import EffectName, Operation, not_given_an_amount
+from warband.content.kinds import KINDS
+from warband.content.model import Mentions, Model, Ref, setting
+from warband.content.perks import Healing, Perk, Squad
+from warband.content.schema import Key, Part, Section, Settings
+
+HIGHEST_LEVEL = 1000
+MOST_POINTS = 60_000
+
+SkillName = Annotated[str, Ref("skills")]
+
+
+class Category(StrEnum):
+    PLAYER = "Player"
+    MELEE = "Melee"
+    FIRE_WEAPON = "Fire Weapon"
+    CRAFT = "Craft"
+
+
+class StatRule(StrEnum):
+    PLUS = "Plus"
+    MULTIPLY = "Multiply"
+    PERCENT = "Percent"
+
+
+def squashed(name: str) -> str:
+    """What is left of a name without its case and spacing."""
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+def _respelt(given: Any, names: Iterable[str]) -> Any:
+    if not isinstance(given, str) or given in names:
+        return given
+    return next((name for name in names if squashed(name) == squashed(given)), given)
+
+
+def _one_of(names: Iterable[str]) -> BeforeValidator:
+    return BeforeValidator(lambda given: _respelt(given, list(names)))
+
+
+def _entry_of(section: str) -> BeforeValidator:
+    def respell(given: Any, info: ValidationInfo) -> Any:
+        return _respelt(given, info.context.defined[section]) if isinstance(info.context, Mentions) else given
+
+    return BeforeValidator(respell)
+
+
+_Stat = Annotated[AttributeName, _entry_of("attributes")]
+_DamageType = Annotated[str, Ref("damage_types"), _entry_of("damage_types")]
+
+
+class Skill(Perk):
+    """A row of the skill tree. Learning it grants its tag, and all else follows from the tag."""
+
+    previous: tuple[SkillName, ...] = setting((), "", "The skills that lead to it. An empty list passes.")
+    needs_each: bool = setting(True, "", "Each of `previous` is needed. If false, any one will do.")
+    name: str = setting("", "", "Its name, for players.")
+    description: str = setting("", "", "What it does, for players.")
+    points: int = setting(1, "points", "What it costs.", ge=0, le=MOST_POINTS)
+    level: int = setting(1, "", "The lowest level that can learn it.", ge=0, le=HIGHEST_LEVEL)
+    category: Annotated[Category, _one_of(Category)] = setting(Category.PLAYER, "", "Its branch of the tree.")
+    stat: _Stat | None = setting(None, "", "The attribute that it changes, in any case and spacing.")
+    rule: Annotated[StatRule, _one_of(StatRule)] = setting(StatRule.PLUS, "", "How `value` changes the stat.")
+    value: float | None = setting(None, "", "The amount, factor or percentage.")
+    icon: str = setting("", "", "Its picture, as the host game names it.")
+    preview: str = setting("", "", "Its film or larger picture, likewise.")
+    asset: str = setting("", "", "Further data of the host game's, likewise. The simulation never reads it.")
+    resistance: dict[_DamageType, float] = setting({}, "%", "Added to the resistance to each of these types of damage.")
+    heal: Healing | None = setting(None, "", "Takes the place of these numbers in the healing that its tag unlocks.")
+    squad: Squad | None = setting(None, "", "Takes the place of these values in the squad that its tag unlocks.")
+
+    def modifiers(self, content: Content) -> Iterator[tuple[Operation, str, float]]:
+        if self.stat and self.value is not None:
+            yield Operation(self.rule.lower()), self.stat, self.value
+        for damage_type, percent in self.resistance.items():
+            if attribute := content[DAMAGE_TYPES][damage_type].resistance:
+                yield Operation.PLUS, attribute, percent
+
+    def tuning(self, part: str) -> Mapping[str, object]:
+        values = {"heal": self.heal, "squad": self.squad}.get(part)
+        return values.model_dump(exclude_unset=True) if values else {}
+
+
+class Progression(Model):
+    """How experience is earned, and how much each level takes."""
+
+    first_level: int = setting(100, "experience", "What level 2 takes.", ge=1)
+    growth: float = setting(1.1, "", "Each further level takes this many times more than the last.", ge=1, le=100)
+    highest_level: int = setting(100, "", "There is no level beyond it.", ge=1, le=HIGHEST_LEVEL)
+    levels: tuple[Annotated[int, Field(ge=1)], ...] = setting(
+        (), "experience", "The totals for level 2, 3, ... in place of those three keys.", max_length=HIGHEST_LEVEL - 1
+    )
+    points_per_level: int = setting(1, "points", "What a level gives.", ge=0, le=MOST_POINTS // HIGHEST_LEVEL)
+    input: ActionName = setting("learn", "", "The action that learns the next skill of the kind's `plan`.")
+    regenerates_by: EffectName = setting("heal", "", "Applied with the `regeneration` that is due as its `amount`.")
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if any(a >= b for a, b in pairwise(self.levels)):
+            raise ValueError("each of `levels` must be above the one before.")
+        return self
+
+    def totals(self) -> list[int]:
+        """The experience at which level 2, 3, ... begins, as far as a character can get."""
+        if self.levels:
+            return list(self.levels)
+        totals: list[int] = []
+        total, step = 0, float(self.first_level)
+        while len(totals) < self.highest_level - 1 and (total := total + round(step)) <= MOST_EXPERIENCE:
+            totals.append(total)
+            step *= self.growth
+        return totals
+
+
+class Schooling(Model):
+    """How a kind earns and spends experience."""
+
+    experience: int = setting(0, "experience", "What it is spawned with.", ge=0)
+    worth: int = setting(50, "experience", "What an enemy gets for killing it.", ge=0)
+    plan: tuple[SkillName, ...] = setting(
+        (), "", "The `learn` action takes the first of these that it can. With none, it takes any skill, by chance."
+    )
+
+
+def in_order(skills: Mapping[str, Skill]) -> list[str]:
+    """The skills, each after those that lead to it."""
+    return list(TopologicalSorter({name: skill.previous for name, skill in skills.items()}).static_order())
+
+
+def _check_skills(content: Content) -> Iterator[tuple[Key, str]]:
+    owners: dict[str, str] = {}
+    for name, skill in content[SKILLS].items():
+        if (owner := owners.setdefault(skill.tag, name)) != name:
+            advice = f"Give it a tag of its own, or give it the key {owner!r} to take that row's place."
+            yield ("skills", name, "tag"), f"is a duplicate: the skill {owner!r} has this tag. {advice}"
+        if skill.stat == "health":
+            yield ("skills", name, "stat"), "health has no passing modifiers. Name `max_health`."
+        if skill.stat and skill.value is None:
+            yield ("skills", name, "stat"), "there is no value to change it by. Give one."
+        for damage_type in skill.resistance:
+            if not content[DAMAGE_TYPES][damage_type].resistance:
+                yield ("skills", name, "resistance"), f"nothing resists {damage_type!r}. Give it a `resistance`."
+    try:
+        in_order(content[SKILLS])
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        yield ("skills", cycle[0], "previous"), f"makes a cycle: {' -> '.join(cycle)}. Remove one of these links."
+
+
+def _check_progression(content: Content) -> Iterator[tuple[Key, str]]:
+    yield from not_given_an_amount(content, ("progression", "regenerates_by"), content[PROGRESSION].regenerates_by)
+
+
+SKILLS = Section("skills", Skill, _check_skills)
+PROGRESSION = Settings("progression", Progression, _check_progression)
+SCHOOLING = Part(KINDS, "skills", Schooling)

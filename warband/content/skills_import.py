@@ -1,0 +1,159 @@
+"""A DataTable of skills as content. Each value remembers its row and column, so that a complaint can name them."""
+
+import re
+from collections.abc import Callable, Iterator
+from os import PathLike
+from typing import Any
+
+from warband.content.data_tables import Row, read_rows
+from warband.content.document import Node, Problems
+from warband.content.skills import squashed
+from warband.content.unreal import plain_text, structure
+from warband.errors import ContentError, did_you_mean
+
+_NOTHING: tuple[object, ...] = (None, "", "None", "none", "NONE", "()", [], {})
+_BLUEPRINT_SUFFIX = re.compile(r"_\d+_[0-9A-F]{32}$")  # of a field of a struct that was made in the editor
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+# What spreadsheets in other languages make of True and False.
+_TRUTHS = {
+    **dict.fromkeys(["wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "prawda", "истина"], True),
+    **dict.fromkeys(["falsch", "faux", "falso", "onwaar", "fałsz", "ложь"], False),
+}
+
+
+def _text(cell: Any, _: Row) -> Any:
+    return plain_text(cell) if isinstance(cell, str) else cell
+
+
+def _choice(cell: Any, row: Row) -> Any:
+    """`ERule::Plus` is `Plus`."""
+    text = _text(cell, row)
+    return text.rpartition("::")[2] if isinstance(text, str) else text
+
+
+def _switch(cell: Any, _: Row) -> Any:
+    return _TRUTHS.get(cell.casefold(), cell) if isinstance(cell, str) else cell
+
+
+def _number(cell: Any, row: Row) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    if (grouped := _THOUSANDS.fullmatch(cell)) and (grouped[1] == ",") != row.decimal_comma:
+        whole, fraction = re.sub("[.,]", "", cell), f"{cell.replace(',', '.')}0"
+        raise ValueError(f"could be {whole} or {fraction}. Write one of those.")
+    return cell.replace(",", ".") if re.fullmatch(r"[+-]?\d*,\d+([eE][+-]?\d+)?", cell) else cell
+
+
+def _field(value: Any, name: str) -> Any:
+    """The one field that matters of a struct, or the value itself where it is written bare."""
+    if not isinstance(value, dict):
+        return value
+    for each, found in value.items():
+        if squashed(each) == squashed(name):
+            return found
+    raise ValueError(f"has no {name}.")
+
+
+def _parsed(cell: Any) -> Any:
+    return structure(cell) if isinstance(cell, str) else cell
+
+
+def _tag(cell: Any, _: Row) -> Any:
+    return _field(_parsed(cell), "TagName")
+
+
+def _row_names(cell: Any, _: Row) -> Any:
+    handles = _parsed(cell)
+    if isinstance(handles, str):
+        handles = [name.strip() for name in re.split("[,;]", handles)]
+    names = (_field(_parsed(each), "RowName") for each in (handles if isinstance(handles, list) else [handles]))
+    return [name for name in names if name not in _NOTHING]
+
+
+def _extras(cell: Any, _: Row) -> Any:
+    """`(Heal=(Amount=40))` is `heal = { amount = 40 }`. A reference to an asset is kept as it is."""
+    extras = _parsed(cell)
+    if not isinstance(extras, dict):
+        return {"asset": extras}
+    groups = {squashed(name): _parsed(group) for name, group in extras.items() if group not in _NOTHING}
+    for name, group in groups.items():
+        if name not in ("heal", "resistance", "squad") or not isinstance(group, dict):
+            raise ValueError(f"{name!r} is none of Heal=(...), Resistance=(...) and Squad=(...).")
+    return {name: {key.lower(): value for key, value in group.items()} for name, group in groups.items()}
+
+
+# The heading of each column, the key that it gives, and what reads its cells.
+_COLUMNS: dict[str, tuple[str, Callable[[Any, Row], Any]]] = {
+    "PreviousSkills": ("previous", _row_names),
+    "Each Previous Skill": ("needs_each", _switch),
+    "Name": ("name", _text),
+    "Description": ("description", _text),
+    "Required Points": ("points", _number),
+    "Required Level": ("level", _number),
+    "Additional Data": ("extras", _extras),
+    "Skill Category": ("category", _choice),
+    "Stat Type": ("stat", _choice),
+    "Change Value Rule": ("rule", _choice),
+    "Value": ("value", _number),
+    "Add New Character Tag": ("tag", _tag),
+    "IconSprite": ("icon", _text),
+    "Skill Preview": ("preview", _text),
+}
+_FOR_SHOW = ("Name", "Description", "IconSprite", "Skill Preview")
+_BY_SQUASHED = {squashed(heading): heading for heading in _COLUMNS}
+
+
+def _column(heading: str) -> str | None:
+    return _BY_SQUASHED.get(squashed(_BLUEPRINT_SUFFIX.sub("", heading)))
+
+
+def read_skill_table(path: str | PathLike[str]) -> Node:
+    """A document with only `[skills]`. Each row wholly takes the place of an earlier one that has its key."""
+    rows, problems = read_rows(path, lambda heading: _column(heading) is not None), Problems()
+    if not rows:
+        raise ContentError(f"{path}: has no rows. Give a table with at least one skill.")
+    keys = {row.key.casefold(): row.key for row in reversed(rows)}  # Unreal's names ignore case
+    skills: dict[str, Node] = {}
+    for row in rows:
+        _check_headings(path, row)
+        where = f"{row.where} ({row.key[:60]})" if row.key else row.where
+        if not row.key or keys[row.key.casefold()] in skills:
+            fault = "is a duplicate: an earlier row has this key" if row.key else "is empty"
+            problems.add(Node(row.key, where, ("---",)), f"{fault}. Give each row a key of its own.")
+            continue
+        skills[row.key] = Node(dict(_values(row, where, keys, problems)), where, (), replaces=True)
+    problems.raise_if_any()
+    return Node({"skills": Node(skills, str(path), ("skills",))}, str(path), ())
+
+
+def _check_headings(path: str | PathLike[str], row: Row) -> None:
+    """A column of notes is passed over, unless it may be one of the table's own under another name."""
+    columns = [_column(heading) for heading, _ in row.cells]
+    missing = [column for column in _COLUMNS if column not in columns and column not in _FOR_SHOW]
+    for (heading, _), column in zip(row.cells, columns, strict=True):
+        if column is None and missing:
+            raise ContentError(f"{path}: there is no column {heading[:60]!r}. {did_you_mean(heading, missing)}")
+        if column and columns.count(column) > 1:
+            raise ContentError(f"{path}: has the column {column!r} twice. Remove one.")
+    if "Add New Character Tag" in missing:
+        raise ContentError(f"{row.where}: has no column 'Add New Character Tag'. Add it: a skill is its tag.")
+
+
+def _values(row: Row, where: str, keys: dict[str, str], problems: Problems) -> Iterator[tuple[str, Node]]:
+    for heading, cell in row.cells:
+        if not (column := _column(heading)):
+            continue
+        key, read = _COLUMNS[column]
+        try:
+            value = None if cell in _NOTHING else read(cell, row)
+            if value in _NOTHING and key == "tag":
+                raise ValueError("is empty. Give the skill a tag.")
+        except ValueError as error:
+            problems.add(Node(str(cell), where, (heading,)), str(error))
+            continue
+        if value in _NOTHING:
+            continue
+        if key == "previous":
+            value = [keys.get(str(name).casefold(), name) for name in value or ()]
+        node = Node.of(value, where, (heading,))
+        yield from node.value.items() if key == "extras" else [(key, node)]

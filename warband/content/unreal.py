@@ -1,0 +1,60 @@
+"""Values as Unreal writes them in a cell: `(A=1,B=("x","y"))` for structs and lists, `NSLOCTEXT(...)` for text."""
+
+import re
+from typing import Any
+
+MAX_DEPTH = 8
+
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_TOKEN = re.compile(rf'\s*({_QUOTED}|[(),=]|(?:[^(),="\s]|{_QUOTED})(?:[^(),="]|{_QUOTED})*)', re.DOTALL)
+_LOCALISED = re.compile(rf"(?:NSLOCTEXT|LOCTEXT|INVTEXT|LOCTABLE)\(\s*(?:{_QUOTED}\s*,\s*)*({_QUOTED})\s*\)", re.DOTALL)
+_ESCAPES = {"n": "\n", "r": "", "t": "\t"}
+
+
+def plain_text(cell: str) -> str:
+    """The text that a player would read."""
+    localised = _LOCALISED.fullmatch(cell)
+    return _unquoted(localised[1]) if localised else cell
+
+
+def structure(cell: str) -> Any:
+    """A dict for a struct, a list for a list, and text for anything else. Raises `ValueError` if it is cut short."""
+    if not cell.startswith("("):
+        return cell
+    tokens, at = [], 0
+    while token := _TOKEN.match(cell, at):
+        tokens.append(token[1].strip())
+        at = token.end()
+    waiting = ["", "", *reversed(tokens)]  # the blanks let the parser look past the end
+    value = _value(waiting, 0)
+    if cell[at:].strip() or waiting[-1]:
+        raise ValueError("has a stray quote or parenthesis.")
+    return value
+
+
+def _value(waiting: list[str], depth: int) -> Any:
+    if waiting[-1] in ("", "="):
+        raise ValueError("has a quote or parenthesis that is never closed, or a stray `=`.")
+    if waiting[-1] in (",", ")"):
+        return ""
+    if (token := waiting.pop()) != "(":
+        return _unquoted(token) if token.startswith('"') else token
+    if depth == MAX_DEPTH:
+        raise ValueError(f"is nested more than {MAX_DEPTH} deep.")
+    items, fields = [], {}
+    while waiting[-1] != ")":
+        if waiting[-2] == "=":
+            name, _ = waiting.pop(), waiting.pop()
+            fields[name] = _value(waiting, depth + 1)
+        else:
+            items.append(_value(waiting, depth + 1))
+        if waiting[-1] == ",":
+            waiting.pop()
+    waiting.pop()
+    if items and fields:
+        raise ValueError("mixes named and unnamed values within one pair of parentheses.")
+    return fields or items
+
+
+def _unquoted(token: str) -> str:
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1], flags=re.DOTALL)

@@ -1,0 +1,28 @@
+"""Armour: pieces that lessen blows by zone, type of damage and calibre, until they are worn through."""
+
+from warband.components.armour import Absorbed
+from warband.components.life import Armoured
+from warband.content import builtin_file
+from warband.content.abilities import CHARACTER, EQUIPMENT
+from warband.content.armour import ARMOUR, BODY_ZONES, compile_armour
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Report, Spawn
+from warband.simulation.features.abilities import equipment_names
+from warband.systems.order import systems_of
+
+
+def _components(context: Context, spawn: Spawn) -> list[object]:
+    character = spawn.kind.part(CHARACTER)
+    worn = character.equipment.values() if character else ()
+    return [Armoured()] if any(context.content[EQUIPMENT][name].part(ARMOUR) for name in worn) else []
+
+
+ARMOUR_FEATURE = Feature(
+    "armour",
+    systems=systems_of("armour"),
+    sections=[BODY_ZONES, ARMOUR],
+    files=[builtin_file("damage_types"), builtin_file("armour")],
+    tables=lambda context: [compile_armour(context.content)],
+    components=_components,
+    events={"absorbed": Report(Absorbed, equipment=equipment_names, zone=lambda content: content[BODY_ZONES].names)},
+)

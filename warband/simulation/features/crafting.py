@@ -1,0 +1,29 @@
+"""Crafting: recipes and stations."""
+
+from numpy.typing import ArrayLike
+
+from warband.components.crafting import Crafted, Station
+from warband.content import builtin_file
+from warband.content.crafting import RECIPES, STATIONS, compile_crafting
+from warband.content.items import ITEMS
+from warband.ecs import Point
+from warband.simulation import arguments
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Report
+from warband.systems.order import systems_of
+
+
+def spawn_station(context: Context, station: str, at: ArrayLike) -> int:
+    context.require("crafting", "spawn_station")
+    position = Point(*arguments.points(at, "at", 1)[0])
+    return context.world.spawn(Station(position, context.content[STATIONS].row(station)))
+
+
+CRAFTING_FEATURE = Feature(
+    "crafting",
+    systems=systems_of("crafting"),
+    sections=[ITEMS, RECIPES, STATIONS],
+    joint_files={("skills", "inventory"): builtin_file("crafting"), ("melee",): builtin_file("legendary_melee")},
+    tables=lambda context: [compile_crafting(context.content)],
+    events={"crafted": Report(Crafted, recipe=lambda content: content[RECIPES].names)},
+)

@@ -1,0 +1,22 @@
+"""Firearms: firing, aiming, and bullets that ricochet, penetrate and burst."""
+
+from warband.components.firearms import Fired, Impact, Misfired
+from warband.content import builtin_file
+from warband.content.firearms import AMMUNITION, FIREARMS, GUN, compile_firearms
+from warband.content.items import ITEMS
+from warband.simulation.feature import Feature, Report
+from warband.simulation.features.abilities import equipment_names
+from warband.systems.order import systems_of
+
+FIREARMS_FEATURE = Feature(
+    "firearms",
+    systems=systems_of("firearms"),
+    sections=[ITEMS, AMMUNITION, GUN, FIREARMS],
+    files=[builtin_file("damage_types"), builtin_file("firearms")],
+    tables=lambda context: [compile_firearms(context.content, context.seed)],
+    events={
+        "shot": Report(Fired, gun=equipment_names, ammunition=lambda content: content[AMMUNITION].names),
+        "misfire": Report(Misfired, gun=equipment_names),
+        "impact": Impact,
+    },
+)

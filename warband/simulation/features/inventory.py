@@ -1,0 +1,57 @@
+"""Inventories, loot and props."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from warband.components.inventory import Looted, Thrown
+from warband.components.items import LARGEST_STACK, MAX_STACKS, Inventory, Loot, Prop
+from warband.content import builtin_file
+from warband.content.inventory import BELONGINGS, INVENTORY, PROPS, compile_inventory
+from warband.content.items import ITEMS
+from warband.content.rows import records
+from warband.ecs import Point, u16, u32
+from warband.errors import InvariantError
+from warband.simulation import arguments
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Report, Spawn
+from warband.systems.order import systems_of
+
+
+def spawn_loot(context: Context, item: str, at: ArrayLike, count: int) -> int:
+    context.require("inventory", "spawn_loot")
+    row, position = context.content[ITEMS].row(item), Point(*arguments.points(at, "at", 1)[0])
+    return context.world.spawn(Loot(position, arguments.whole_number(count, "count", 1, LARGEST_STACK), row))
+
+
+def spawn_prop(context: Context, prop: str, at: ArrayLike) -> int:
+    context.require("inventory", "spawn_prop")
+    return context.world.spawn(Prop(Point(*arguments.points(at, "at", 1)[0]), context.content[PROPS].row(prop)))
+
+
+def _components(context: Context, spawn: Spawn) -> list[object]:
+    belongings = spawn.kind.part(BELONGINGS)
+    if belongings is None:
+        return []
+    unused = [0] * (MAX_STACKS - len(belongings.items))
+    items = [*map(context.content[ITEMS].row, belongings.items), *unused]
+    return [Inventory(records(u32, [*belongings.items.values(), *unused]), records(u16, items))]
+
+
+def _validate(context: Context) -> None:
+    for ids, inventories in context.world.query(Inventory):
+        items = np.sort(np.where(inventories["counts"] > 0, inventories["items"].astype(np.int32), -1))
+        twice = ((items[:, 1:] == items[:, :-1]) & (items[:, 1:] >= 0)).any(axis=1)
+        if twice.any():
+            raise InvariantError(f"Entity {ids[twice][0]} has two stacks of one item. Use `Inventory.add`.")
+
+
+INVENTORY_FEATURE = Feature(
+    "inventory",
+    systems=systems_of("inventory"),
+    sections=[ITEMS, PROPS, INVENTORY, BELONGINGS],
+    files=[builtin_file("inventory")],
+    tables=lambda context: [compile_inventory(context.content)],
+    components=_components,
+    events={"looted": Report(Looted, what=lambda content: content[ITEMS].names), "thrown": Thrown},
+    validate=_validate,
+)

@@ -1,0 +1,16 @@
+"""Perception: sight, darkness and smoke, and the senses that get past them."""
+
+from warband.content import builtin_file
+from warband.content.perception import PERCEPTION, SENSES, compile_perception
+from warband.simulation.feature import Feature
+from warband.systems.input.perception import survey
+from warband.systems.order import systems_of
+
+PERCEPTION_FEATURE = Feature(
+    "perception",
+    systems=systems_of("perception"),
+    sections=[PERCEPTION, SENSES],
+    files=[builtin_file("perception")],
+    tables=lambda context: [compile_perception(context.content, context.level.volumes, context.tick_rate)],
+    prepare=[survey.prepare],
+)

@@ -1,0 +1,48 @@
+"""Powers: the abilities that push, punch, heal, summon, pull, throw and teleport."""
+
+import numpy as np
+
+from warband.components.attributes import Attribute
+from warband.components.life import Summoned
+from warband.components.movement import Movement
+from warband.components.powers import Anchored, Teleported
+from warband.content import KINDS, builtin_file
+from warband.content.abilities import ABILITIES
+from warband.content.powers import BURST, COMBO, HEAL, HURL, PULL, SQUAD, TELEPORT, Summon, tuned
+from warband.content.powers_table import Barracks, compile_powers
+from warband.content.rows import Run, Runs, records
+from warband.content.rulebook import Rulebook
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Spawn
+from warband.systems.order import systems_of
+
+
+def _prefab(context: Context, squad: Summon) -> list[int]:
+    """A recruit, with what every feature that is on would give it."""
+    kinds, brain = context.content[KINDS], squad.brain if "brains" in context.features else None
+    spawn = Spawn(kinds[squad.kind], kinds.row(squad.kind), brain, np.zeros((1, 3)), np.zeros(1), np.zeros(1, np.int32))
+    components = context.components_for(spawn)
+    current = context.world.resource(Rulebook).kinds[spawn.kind_row].attributes.current
+    for movement in (each for each in components if isinstance(each, Movement)):
+        movement.speed_scale, movement.air_control = current[Attribute.MOVE_SPEED], current[Attribute.AIR_CONTROL]
+    return list(context.world.prefab(*components))
+
+
+def _fill_barracks(context: Context) -> None:
+    words = Runs[int]()
+    squads = (tuned(context.content, ability, SQUAD) for ability in context.content[ABILITIES].values())
+    prefabs = [words.add(_prefab(context, squad) if squad else ()) for squad in squads]
+    context.world.set_resource(Barracks(records(Run, prefabs), records(int, words)))
+
+
+POWERS_FEATURE = Feature(
+    "powers",
+    systems=systems_of("powers"),
+    sections=[BURST, HEAL, SQUAD, PULL, HURL, TELEPORT, COMBO],
+    files=[builtin_file("powers")],
+    joint_files={("skills",): builtin_file("active_skills")},
+    tables=lambda context: [compile_powers(context.content)],
+    started=_fill_barracks,
+    reloaded=_fill_barracks,
+    events={"summoned": Summoned, "anchored": Anchored, "teleported": Teleported},
+)

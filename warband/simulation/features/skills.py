@@ -1,0 +1,48 @@
+"""Skills: experience, levels, points and the tree."""
+
+from bisect import bisect_right
+
+import numpy as np
+
+from warband.components.skills import Learned, LevelGained, Progress
+from warband.components.tags import Kept
+from warband.content import builtin_file
+from warband.content.abilities import CHARACTER
+from warband.content.skills import PROGRESSION, SCHOOLING, SKILLS
+from warband.content.skills_table import compile_skills, refusals
+from warband.errors import InvariantError
+from warband.simulation.context import Context
+from warband.simulation.feature import Feature, Report, Spawn
+from warband.systems.order import systems_of
+
+
+def _components(context: Context, spawn: Spawn) -> list[object]:
+    if spawn.kind.part(CHARACTER) is None:
+        return []
+    schooling, progression = spawn.kind.part(SCHOOLING), context.content[PROGRESSION]
+    if schooling is None:
+        return [Progress()]
+    gained = bisect_right(progression.totals(), schooling.experience)
+    progress = Progress(schooling.experience, 1 + gained, gained * progression.points_per_level)
+    # Those who are born with points will soon keep tags. Making room now holds the kind's rows together in one table.
+    return [progress, Kept()] if progress.points else [progress]
+
+
+def _validate(context: Context) -> None:
+    for ids, progress in context.world.query(Progress):
+        if np.any(progress["level"] == 0):
+            raise InvariantError(f"Entity {ids[progress['level'] == 0][0]} is at level 0. The lowest is 1.")
+
+
+SKILLS_FEATURE = Feature(
+    "skills",
+    systems=systems_of("skills"),
+    sections=[SKILLS, PROGRESSION, SCHOOLING],
+    files=[builtin_file("damage_types"), builtin_file("skills")],
+    joint_files={("melee", "brains", "powers", "firearms", "armour", "inventory", "perception"): builtin_file("hero")},
+    tables=lambda context: [compile_skills(context.content, context.seed)],
+    components=_components,
+    events={"level_gained": LevelGained, "learned": Report(Learned, skill=lambda content: content[SKILLS].names)},
+    prepare=[refusals.prepare],
+    validate=_validate,
+)

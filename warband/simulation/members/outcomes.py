@@ -1,0 +1,50 @@
+"""What a member gives back when the game's rules may refuse it, or when it has a value for each of several names."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.simulation.members.base import labels
+
+Reason = TypeVar("Reason", bound=StrEnum)
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Reason]):
+    """It is true if it is `ok`, and its reason is then "none"."""
+
+    ok: bool
+    reason: Reason
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+def table_of(**columns: NDArray[Any]) -> np.recarray[Any, Any]:
+    return by_name(len(next(iter(columns.values()))), columns).view(np.recarray)
+
+
+def outcomes(reasons: type[StrEnum], codes: NDArray[Any]) -> np.recarray[Any, Any]:
+    """A crowd's outcomes, with the columns `ok` and `reason`. The first of the reasons is that there is none."""
+    return table_of(ok=codes == 0, reason=labels(reasons, codes))
+
+
+def outcome_of(reasons: type[Reason]) -> Callable[[Any], Outcome[Reason]]:
+    return lambda row: Outcome(bool(row["ok"]), reasons(row["reason"]))
+
+
+def by_name(count: int, columns: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+    """A record for each character, with a field for each name."""
+    table = np.zeros(count, [(name, column.dtype) for name, column in columns.items()])
+    for name, column in columns.items():
+        table[name] = column
+    return table
+
+
+def names_in(row: np.void) -> list[str]:
+    """The fields of a record that are true."""
+    return [name for name in row.dtype.names or () if row[name]]

@@ -1,0 +1,167 @@
+"""What firearms do in the abilities stage: spend a round, lay the gun, and let the bullet go."""
+
+import math
+
+from warband.components.abilities import AbilityEnded, AbilityStarted, Activate, EndAbility, Loadout
+from warband.components.attributes import Attributes
+from warband.components.body import Body, Transform
+from warband.components.firearms import Bullet, Fired, Gunner, Misfired, Sighting
+from warband.components.intent import Intent
+from warband.components.items import Inventory
+from warband.components.neighbours import Neighbours
+from warband.components.tags import Tags
+from warband.content.firearms import FirearmTable, GunRule
+from warband.content.rulebook import NONE, Rulebook
+from warband.ecs import (
+    Commands,
+    Entity,
+    Lookup,
+    Mut,
+    Point,
+    Time,
+    Vec3,
+    Writer,
+    bundle,
+    f32,
+    heading,
+    jit,
+    random,
+    system,
+    yaw_of,
+)
+from warband.systems.hit_trace.missiles import Missile, first_body
+
+STRAY_STREAM, BEARING_STREAM = 110, 111
+
+
+@bundle
+class Shooters:
+    rules: Rulebook
+    table: FirearmTable
+    neighbours: Neighbours
+    transforms: Lookup[Transform]
+    bodies: Lookup[Body]
+    intents: Lookup[Intent]
+    loadouts: Lookup[Loadout]
+    tags: Lookup[Tags]
+    attributes: Lookup[Attributes]
+    gunners: Lookup[Gunner]
+    time: Time
+
+
+@system
+def keep_firing(ended: AbilityEnded, shooters: Shooters, requests: Writer[Activate]) -> None:
+    who, table = ended.who, shooters.table
+    if ended.cancelled or not shooters.rules.ability_is(ended.ability, table.ability_fire) or who not in shooters.tags:
+        return
+    held, intent = table.gun_of(shooters.loadouts[who]), shooters.intents[who]
+    if held != NONE and table.guns[held].automatic and intent.is_held(table.fire):
+        requests.send(Activate(who, ended.ability))
+
+
+@system
+def raise_sights(started: AbilityStarted, shooters: Shooters, commands: Commands) -> None:
+    who, table = started.who, shooters.table
+    aims = shooters.rules.ability_is(started.ability, table.ability_aim) and who in shooters.intents
+    if aims and shooters.intents[who].is_held(table.aim):
+        commands.spawn(Sighting(who, started.ability))
+
+
+@system
+def lower_sights(
+    me: Entity, sighting: Sighting, shooters: Shooters, endings: Writer[EndAbility], commands: Commands
+) -> None:
+    if sighting.who not in shooters.intents or not shooters.intents[sighting.who].is_held(shooters.table.aim):
+        endings.send(EndAbility(sighting.who, sighting.ability))
+        commands.despawn(me)
+
+
+@bundle
+class Triggers:
+    inventories: Lookup[Mut[Inventory]]
+    endings: Writer[EndAbility]
+    shots: Writer[Fired]
+    misfires: Writer[Misfired]
+    commands: Commands
+
+
+@system
+def fire(started: AbilityStarted, shooters: Shooters, triggers: Triggers) -> None:
+    who, table = started.who, shooters.table
+    if not shooters.rules.ability_is(started.ability, table.ability_fire) or who not in shooters.tags:
+        return
+    held = table.gun_of(shooters.loadouts[who])
+    triggers.endings.send(EndAbility(who, started.ability, table.guns[held].interval if held != NONE else f32(0)))
+    if held == NONE or not shooters.tags[who].has(table.firing):  # something has cancelled it already
+        return
+    loaded = _spend_round(shooters, triggers, who, table.guns[held])
+    if loaded == NONE:
+        triggers.misfires.send(Misfired(who, held))
+        return
+    bullet = _bullet(shooters, who, held, loaded)
+    triggers.commands.spawn(bullet)
+    triggers.shots.send(Fired(who, held, loaded, bullet.position, bullet.direction))
+
+
+@jit
+def _spend_round(shooters: Shooters, triggers: Triggers, who: Entity, gun: GunRule) -> int:
+    table, chosen = shooters.table, NONE
+    preferred = shooters.gunners[who].ammunition if who in shooters.gunners else NONE
+    for each in table.listed[gun.rounds.first : gun.rounds.end]:
+        item = table.rounds[each].item
+        has_one = item == NONE or (who in triggers.inventories and triggers.inventories[who].count(item) > 0)
+        if has_one and (chosen == NONE or each == preferred):
+            chosen = each
+    if chosen != NONE and table.rounds[chosen].item != NONE:
+        triggers.inventories[who].add(table.rounds[chosen].item, -1)
+    return chosen
+
+
+@jit
+def _bullet(shooters: Shooters, who: Entity, held: int, loaded: int) -> Bullet:
+    table, current = shooters.table, shooters.attributes[who].current
+    gun, muzzle = table.guns[held], _chest(shooters, who)
+    return Bullet(
+        shooter=who,
+        spared=who,
+        position=muzzle,
+        direction=_direction(shooters, who, muzzle, gun),
+        energy=gun.energy,
+        range=gun.range,
+        damage=gun.damage * table.rounds[loaded].damage_scale * current[table.firearm_damage] / gun.energy,
+        energy_loss=current[table.bullet_energy_loss],
+        ricochet_chance=current[table.ricochet_chance],
+        team=shooters.bodies[who].team,
+        gun=held,
+        ammunition=loaded,
+    )
+
+
+@jit
+def _chest(shooters: Shooters, who: Entity) -> Point:
+    return shooters.transforms[who].position + Vec3(0, 0, shooters.bodies[who].height * shooters.table.muzzle_height)
+
+
+@jit
+def _direction(shooters: Shooters, who: Entity, muzzle: Point, gun: GunRule) -> Vec3:
+    """Anywhere within the gun's cone, with equal chance."""
+    table, tick = shooters.table, shooters.time.tick
+    spread = gun.aimed_spread if shooters.tags[who].has(table.aiming) else gun.spread
+    stray = spread * math.sqrt(random(table.seed, who, tick, STRAY_STREAM))
+    error = heading(random(table.seed, who, tick, BEARING_STREAM) * math.tau) * stray
+    tilt = heading(_pitch(shooters, who, muzzle, gun) + error.y)
+    return (heading(shooters.intents[who].yaw + error.x) * tilt.x).with_z(tilt.y)
+
+
+@jit
+def _pitch(shooters: Shooters, who: Entity, muzzle: Point, gun: GunRule) -> f32:
+    if who in shooters.gunners and math.isfinite(shooters.gunners[who].pitch):
+        return shooters.gunners[who].pitch
+    ahead = heading(shooters.intents[who].yaw) * gun.range
+    line = Missile(muzzle, ahead, gun.calibre / 2000, shooters.bodies[who].team, who, overhead=True)
+    target = first_body(line, shooters.neighbours.grid, shooters.attributes).victim
+    if target == 0:
+        return 0
+    way = _chest(shooters, target) - muzzle
+    pitch = yaw_of(Vec3(way.flat().length(), way.z, 0))
+    return pitch if abs(pitch) <= shooters.table.steepest_assist else f32(0)

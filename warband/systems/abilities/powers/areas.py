@@ -1,0 +1,115 @@
+"""Powers that act on all that is near: bursts, heals, and the reach for loot and props."""
+
+import math
+
+from warband.components.abilities import AbilityStarted, Activate, Pressed
+from warband.components.body import Body, Transform
+from warband.components.effects import ApplyEffect, Inputs
+from warband.components.intent import Intent
+from warband.components.items import Gather, Throw
+from warband.components.life import Blow
+from warband.components.movement import Launch
+from warband.components.neighbours import Neighbours
+from warband.components.tags import Tags
+from warband.components.terrain import Terrain
+from warband.content.powers_table import BurstRule, PowerTable
+from warband.content.rulebook import NONE, Rulebook
+from warband.ecs import Entity, Lookup, Point, Time, Vec3, Writer, bundle, f32, heading, jit, system
+from warband.systems.effects.blows import Blows, deal
+
+CHEST_HEIGHT = 0.7  # of the body's height
+
+
+@bundle
+class Casters:
+    table: PowerTable
+    neighbours: Neighbours
+    terrain: Terrain
+    transforms: Lookup[Transform]
+    bodies: Lookup[Body]
+    intents: Lookup[Intent]
+    tags: Lookup[Tags]
+    time: Time
+
+
+@system
+def notice_combos(press: Pressed, casters: Casters, rules: Rulebook, requests: Writer[Activate]) -> None:
+    """To one who lacks the ability's tags a combination is only its buttons, and nothing is refused."""
+    for combo in casters.table.combos:
+        if combo.last == press.action and press.who in casters.tags:
+            intent, tags = casters.intents[press.who], casters.tags[press.who]
+            is_down = (intent.pressed | intent.held) & combo.down == combo.down
+            if is_down and rules.abilities[combo.ability].requires.passes(tags):
+                requests.send(Activate(press.who, combo.ability))
+
+
+@system
+def burst(started: AbilityStarted, casters: Casters, blows: Blows, launches: Writer[Launch]) -> None:
+    who, rule = started.who, casters.table.powers[started.ability].burst
+    if rule.radius == 0 or who not in casters.tags:
+        return
+    feet, team, chosen, nearest = casters.transforms[who].position, casters.bodies[who].team, 0, f32(math.inf)
+    for other in casters.neighbours.grid.near(feet, rule.radius):
+        is_fair_game = other.alive and other.entity != who and (rule.hits_allies or other.team != team)
+        if is_fair_game and other.entity in casters.tags and _reaches(casters, who, other.entity, rule):
+            distance = (other.position - feet).length()
+            if not rule.nearest_only:
+                _hit(casters, blows, launches, who, other.entity, rule)
+            elif distance < nearest or (distance == nearest and other.entity < chosen):
+                chosen, nearest = other.entity, distance
+    if chosen != 0:
+        _hit(casters, blows, launches, who, chosen, rule)
+
+
+@jit(inline=False)
+def _chest(casters: Casters, who: Entity) -> Point:
+    return casters.transforms[who].position + Vec3(0, 0, casters.bodies[who].height * CHEST_HEIGHT)
+
+
+@jit
+def _reaches(casters: Casters, who: Entity, victim: Entity, rule: BurstRule) -> bool:
+    chest = _chest(casters, who)
+    way = _chest(casters, victim) - chest
+    in_cone = way.dot(heading(casters.intents[who].yaw)) >= rule.least_cosine * way.flat().length()
+    return in_cone and way.length() <= rule.radius and not casters.terrain.ray(chest, way, casters.time.seconds).found
+
+
+@jit(inline=False)
+def _hit(
+    casters: Casters, blows: Blows, launches: Writer[Launch], who: Entity, victim: Entity, rule: BurstRule
+) -> None:
+    chest = _chest(casters, victim)
+    deal(blows, Blow(who, victim, chest, rule.damage, rule.effect))
+    for effect in casters.table.effects[rule.also.first : rule.also.end]:
+        blows.effects.send(ApplyEffect(victim, effect, who))
+    if rule.push > 0 or rule.lift > 0:
+        away = (chest - _chest(casters, who)).flat().normalized()
+        launches.send(Launch(victim, (away * rule.push).with_z(rule.lift), True, True))
+
+
+@system
+def heal(started: AbilityStarted, casters: Casters, effects: Writer[ApplyEffect]) -> None:
+    who, rule = started.who, casters.table.powers[started.ability].heal
+    if rule.radius == 0 or who not in casters.tags:
+        return
+    feet, team = casters.transforms[who].position, casters.bodies[who].team
+    mends = rule.vehicles_with != NONE and casters.tags[who].has(rule.vehicles_with)
+    for other in casters.neighbours.grid.near(feet, rule.radius):
+        if other.team != team or other.entity not in casters.tags or (other.position - feet).length() > rule.radius:
+            continue
+        if other.alive and (mends or not _is_vehicle(casters, other.entity)):
+            effects.send(ApplyEffect(other.entity, rule.effect, who, Inputs(rule.amount)))
+
+
+@jit
+def _is_vehicle(casters: Casters, who: Entity) -> bool:
+    return casters.tags[who].has(casters.table.vehicle) or casters.table.mounts[casters.bodies[who].kind]
+
+
+@system
+def reach_out(started: AbilityStarted, table: PowerTable, gatherings: Writer[Gather], throws: Writer[Throw]) -> None:
+    power = table.powers[started.ability]
+    if power.pull_radius > 0:
+        gatherings.send(Gather(started.who, power.pull_radius, through_walls=True))
+    if power.throw_radius > 0:
+        throws.send(Throw(started.who, power.throw_radius, power.throw_speed))

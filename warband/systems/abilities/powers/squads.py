@@ -1,0 +1,61 @@
+"""A squad is summoned round its owner, and each recruit is gone once it dies or its time is up."""
+
+import math
+
+from warband.components.abilities import AbilityStarted
+from warband.components.body import Body, Transform
+from warband.components.effects import INSTANT
+from warband.components.intent import Intent
+from warband.components.life import Life, Spawned, Summoned
+from warband.components.movement import Place
+from warband.components.powers import Recruit
+from warband.content.powers_table import Barracks
+from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Vec3, Writer, f64, heading, jit, system
+from warband.spatial import Capsule
+from warband.systems.abilities.powers.areas import Casters
+
+
+@system
+def summon(
+    started: AbilityStarted, casters: Casters, barracks: Barracks, summonings: Writer[Summoned], commands: Commands
+) -> None:
+    who, rule = started.who, casters.table.powers[started.ability].squad
+    if rule.count == 0 or who not in casters.tags:
+        return
+    prefab, yaw = barracks.prefabs[started.ability], casters.intents[who].yaw
+    for number in range(rule.count):
+        position = _spot(casters, who, heading(yaw + (number + 0.5) * math.tau / rule.count) * rule.radius)
+        recruit = commands.spawn_prefab(barracks.words[prefab.first : prefab.end])
+        term = Recruit(who, casters.time.seconds + f64(rule.seconds))
+        commands.add(recruit, Transform(position, yaw), Intent(yaw=yaw), Life(position, yaw), term)
+        summonings.send(Summoned(recruit, who))
+
+
+@jit
+def _spot(casters: Casters, who: Entity, offset: Vec3) -> Point:
+    """There, if it has a floor and no wall is between, or else where the summoner stands."""
+    body, seconds = casters.bodies[who], casters.time.seconds
+    own = Capsule(casters.transforms[who].position, body.radius, body.height)
+    spot = casters.terrain.standing_place(own.moved(offset), seconds)
+    return spot.position if spot.found and not casters.terrain.ray(own.centre(), offset, seconds).found else own.foot
+
+
+@system
+def enlist(
+    summoned: Summoned,
+    bodies: Lookup[Mut[Body]],
+    transforms: Lookup[Transform],
+    places: Writer[Place],
+    spawns: Writer[Spawned],
+) -> None:
+    who = summoned.who
+    if who in bodies and summoned.summoner in bodies:
+        bodies[who].team = bodies[summoned.summoner].team
+        places.send(Place(who, transforms[who].position, transforms[who].yaw))  # it may be wider than its summoner
+        spawns.send(Spawned(who))
+
+
+@system
+def dismiss(me: Entity, recruit: Recruit, body: Body, time: Time, commands: Commands) -> None:
+    if not body.alive or time.seconds >= recruit.leaves_at - INSTANT:
+        commands.despawn(me)

@@ -1,0 +1,209 @@
+"""Who senses whom. One rule serves both the brains, which look round in turns, and the queries between ticks."""
+
+import math
+from typing import Annotated
+
+from warband.components.attributes import Attributes
+from warband.components.awareness import MAX_NOTICED, Awareness
+from warband.components.body import Body, Transform
+from warband.components.neighbours import Neighbours
+from warband.components.perception import Sense, Sensed
+from warband.components.tags import Tags
+from warband.components.terrain import Terrain
+from warband.content.perception import PerceptionTable, SenseRule
+from warband.ecs import (
+    EMPTY,
+    Array,
+    Buffer,
+    Entity,
+    Lookup,
+    Mut,
+    Point,
+    Span,
+    Time,
+    Vec3,
+    assign,
+    bundle,
+    f32,
+    f64,
+    heading,
+    i32,
+    jit,
+    local,
+    native,
+    struct,
+    system,
+)
+from warband.spatial import Capsule, Neighbour, NeighbourGrid
+
+EYE_HEIGHT = 0.9  # of the body's height. Sight runs from the one's eyes to the other's
+FIRST_RING = 3.0  # metres; a look widens from there, and stops once it has noticed enough
+
+
+@struct
+class Observer:
+    me: Entity
+    position: Point
+    facing: Vec3
+    keenness: SenseRule
+    height: f32
+    team: i32
+    night_vision: bool
+    thermal_vision: bool
+    smells: bool
+
+    @jit
+    def reach(self) -> f32:
+        return max(self.keenness.sight, self.keenness.smell if self.smells else f32(0))
+
+
+@jit
+def observer_of(table: PerceptionTable, me: Entity, transform: Transform, body: Body, tags: Tags) -> Observer:
+    night, thermal, smells = tags.has(table.night_vision), tags.has(table.thermal_vision), tags.has(table.smell)
+    facing, keenness = heading(transform.yaw), table.kinds[body.kind]
+    return Observer(me, transform.position, facing, keenness, body.height, body.team, night, thermal, smells)
+
+
+@jit
+def sense(table: PerceptionTable, terrain: Terrain, observer: Observer, other: Neighbour, seconds: f64) -> Sense:
+    offset, keenness = other.position - observer.position, observer.keenness
+    in_cone = offset.dot(observer.facing) >= keenness.least_cosine * offset.flat().length()
+    if in_cone and offset.length() <= keenness.sight:
+        seen = _sight(table, terrain, observer, other, seconds)
+        if seen != Sense.NONE:
+            return seen
+    has_scent = other.team != observer.team or not other.alive
+    return Sense.SMELL if observer.smells and has_scent and offset.length() <= keenness.smell else Sense.NONE
+
+
+@jit(inline=False)
+def _sight(table: PerceptionTable, terrain: Terrain, observer: Observer, other: Neighbour, seconds: f64) -> Sense:
+    eyes, seen = observer.position + Vec3(0, 0, observer.height * EYE_HEIGHT), Sense.SIGHT
+    head = other.position + Vec3(0, 0, other.height * EYE_HEIGHT)
+    is_far = (other.position - observer.position).length() > observer.keenness.sight_in_dark
+    if is_far and (table.night or (table.has_darkness and _crosses(table, terrain, head, Vec3(0, 0, 0), True))):
+        if not observer.night_vision:
+            return Sense.NONE
+        seen = Sense.NIGHT_VISION
+    if table.has_smoke and _crosses(table, terrain, eyes, head - eyes, False):
+        if not (observer.thermal_vision and other.alive):
+            return Sense.NONE
+        seen = Sense.THERMAL_VISION
+    return Sense.NONE if terrain.ray(eyes, head - eyes, seconds).found else seen
+
+
+@jit(inline=False)
+def _crosses(table: PerceptionTable, terrain: Terrain, origin: Point, move: Vec3, darkness: bool) -> bool:
+    """Whether a line touches any darkness, or else any smoke."""
+    speck = Capsule(origin, 0.001, 0.002)
+    for volume in terrain.volumes.along(speck, move):
+        hides = table.zones[volume].dark if darkness else table.zones[volume].smoke
+        if hides and terrain.volumes.touches(volume, speck, move):
+            return True
+    return False
+
+
+@struct
+class Nearest:
+    noticed: Awareness = Awareness()
+    distances: Annotated[Array[f32], MAX_NOTICED] = EMPTY
+    count: int = 0
+
+    @jit
+    def furthest(self) -> f32:
+        """One who is further than this would not be among them."""
+        return self.distances[MAX_NOTICED - 1] if self.count == MAX_NOTICED else f32(math.inf)
+
+    @jit
+    def insert(self: Mut["Nearest"], other: Entity, distance: f32) -> None:
+        enemies, distances = self.noticed.enemies, self.distances
+        place = min(self.count, MAX_NOTICED - 1)
+        while place > 0 and (
+            distances[place - 1] > distance or (distances[place - 1] == distance and enemies[place - 1] > other)
+        ):
+            enemies[place], distances[place] = enemies[place - 1], distances[place - 1]
+            place -= 1
+        enemies[place], distances[place], self.count = other, distance, min(self.count + 1, MAX_NOTICED)
+
+
+@bundle
+class Surroundings:
+    table: PerceptionTable
+    terrain: Terrain
+    neighbours: Neighbours
+    hittable: Lookup[Attributes]
+    time: Time
+
+
+@system
+def look_round(
+    me: Entity, awareness: Mut[Awareness], transform: Transform, body: Body, tags: Tags, around: Surroundings
+) -> None:
+    if (me + around.time.tick) % around.table.look_every != 0:
+        return
+    observer, nearest = observer_of(around.table, me, transform, body, tags), local(Nearest())
+    inner, outer = f32(-1), f32(FIRST_RING)
+    while body.alive and inner < min(observer.reach(), nearest.furthest()):
+        _search_ring(around, observer, inner, min(outer, observer.reach(), nearest.furthest()), nearest)
+        inner, outer = outer, outer * 1.7
+    assign(awareness, nearest.noticed)
+
+
+@jit
+def _search_ring(around: Surroundings, observer: Observer, inner: f32, outer: f32, nearest: Mut[Nearest]) -> None:
+    for other in around.neighbours.grid.near(observer.position, outer):
+        if other.team == observer.team or not other.alive:
+            continue
+        distance = (other.position - observer.position).length()
+        if inner < distance <= outer and distance < nearest.furthest():
+            sensed = sense(around.table, around.terrain, observer, other, around.time.seconds) != Sense.NONE
+            if sensed and other.entity in around.hittable:
+                nearest.insert(other.entity, distance)
+
+
+@struct
+class Watcher:
+    entity: Entity
+    transform: Transform
+    body: Body
+    tags: Tags
+    only: Neighbour  # the one whom it is asked about; entity 0 for everybody
+
+
+@struct
+class Survey:
+    grid: NeighbourGrid = NeighbourGrid()
+    found: Buffer[Sensed] = EMPTY
+
+
+@native
+def survey(
+    table: PerceptionTable,
+    terrain: Terrain,
+    seconds: f64,
+    watchers: Span[Watcher],
+    everybody: Span[Neighbour],
+    result: Mut[Survey],
+) -> None:
+    """What the watchers sense between ticks, when the simulation's own grid may be stale. `result` starts empty."""
+    for other in everybody:
+        result.grid.add(other)
+    result.grid.build()
+    for watcher in watchers:
+        observer = observer_of(table, watcher.entity, watcher.transform, watcher.body, watcher.tags)
+        if watcher.only.entity != 0:
+            how = _sense_of(table, terrain, observer, watcher.body, watcher.only, seconds)
+            result.found.append(Sensed(observer.me, watcher.only.entity, how))
+            continue
+        for other in result.grid.near(observer.position, observer.reach()):
+            how = _sense_of(table, terrain, observer, watcher.body, other, seconds)
+            if how != Sense.NONE:
+                result.found.append(Sensed(observer.me, other.entity, how))
+
+
+@jit(inline=False)
+def _sense_of(
+    table: PerceptionTable, terrain: Terrain, observer: Observer, body: Body, other: Neighbour, seconds: f64
+) -> Sense:
+    """The dead sense nothing, and nobody senses itself."""
+    return sense(table, terrain, observer, other, seconds) if body.alive and other.entity != observer.me else Sense.NONE
