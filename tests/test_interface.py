@@ -1,12 +1,13 @@
 """The gameplay interface as a first user meets it: the tour, the manual's examples, the imports and the types."""
 
 import re
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
 import numpy as np
 import pytest
-from mypy import api as mypy
 
 import warband as wb
 from warband.components.body import Transform
@@ -101,7 +102,7 @@ def test_the_engine_alone_loads_no_gameplay(run_python):
     assert not {"pydantic", "trimesh", "PIL", "typer", "warband.simulation", "warband.spatial"} & set(loaded)
 
 
-def test_a_type_checker_tells_a_character_from_a_crowd(tmp_path, monkeypatch):
+def test_a_type_checker_tells_a_character_from_a_crowd(tmp_path):
     code = """
         from typing import assert_type
         import numpy as np
@@ -119,6 +120,6 @@ def test_a_type_checker_tells_a_character_from_a_crowd(tmp_path, monkeypatch):
             wb.Simulaton  # type: ignore[attr-defined]
     """
     (tmp_path / "game.py").write_text(textwrap.dedent(code))
-    monkeypatch.chdir(ROOT)
-    report, _, status = mypy.run([str(tmp_path / "game.py"), "--follow-imports=silent"])
-    assert status == 0, report
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "game.py"]
+    checked = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout + checked.stderr

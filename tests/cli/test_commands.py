@@ -92,7 +92,7 @@ BAD_LINES = [
     ("run battle --out floor.obj/below", "cannot be written to"),
     ("run battle --level floor.obj --scale nan", "level.scale = nan"),
     ("run battle --level floor.obj --up z", "no floor"),
-    ("run battle --up z", "describe a --level file"),
+    ("run battle --up z", "describes a --level file"),
     ("show melle", "Did you mean 'melee'?"),
 ]
 
@@ -162,6 +162,14 @@ def test_check_says_what_good_files_hold(warband, tmp_path):
     assert "adds kinds.giant, kinds.titan\n  changes kinds.dummy\n" in out
     assert "scene.toml: good scenario, 20 agents on 400 square metres" in out
     assert "floor.obj: good level" in out
+
+
+def test_check_reads_a_level_as_told_and_fails_one_with_no_floor(warband, tmp_path):
+    (tmp_path / "floor.obj").write_text(FLOOR)
+    assert "1,600 m2" in warband("check floor.obj --scale 2")[1]
+    code, _, errors = warband("check floor.obj --up z")
+    assert code == 2
+    assert "nobody can stand on it" in errors
 
 
 def test_check_reports_every_fault_of_every_file(warband, tmp_path):

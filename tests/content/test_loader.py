@@ -156,6 +156,14 @@ def test_every_fault_is_reported_at_once_and_an_inherited_one_once(problems):
     ]
 
 
+@pytest.mark.parametrize(("first", "second"), [("spark", "bolt"), ("bolt", "spark")])
+def test_a_cycle_is_blamed_on_the_file_that_closes_it(problems, first, second):
+    (line,) = problems(
+        f"spells.bolt.power = 1\nspells.{first}.then = ['{second}']", f"spells.{second}.then = ['{first}']"
+    )
+    assert line.startswith(f"more.toml: spells.{second}: leads back to itself: {second} -> {first} -> {second}.")
+
+
 def test_a_default_that_dangles_is_found(problems):
     (line,) = problems('spells.unset = ["spark"]')
     assert line.startswith('magic.first = "spark": there is no such entry')
