@@ -44,8 +44,9 @@ class Gait(StrEnum):
 class Reins:
     """What is asked of a mount on this tick."""
 
-    stick: Vec3 = Vec3(0, 0, 0)  # in world axes; its level part is at most 1 long
-    look: f32 = 0.0  # the yaw to turn to while that part is zero
+    yaw: f32 = 0.0  # the way to turn to
+    push: f32 = 0.0  # the share of its speed to go that way at
+    climb: f32 = 0.0  # from -1 to 1, in the air and in water
     sprint: bool = False
     jump: bool = False
     pace: f32 = 1.0  # times its speeds
@@ -81,6 +82,14 @@ class Mount:
     around: Surroundings = Surroundings()
     footprint: Point = Point(0, 0, 0)  # a place where it lately stood on dry floor
     last_safe: Point = Point(0, 0, 0)  # and the one before that
+
+
+@component
+class Headroom:
+    """A stretch of a mount's way that is known to have room for its envelope."""
+
+    start: Point = Point(0, 0, -1e30)
+    stretch: Vec3 = Vec3(0, 0, 0)
 
 
 @component

@@ -125,6 +125,7 @@ class MountRule:
     flat_out_turn: f32
     acceleration: f32
     braking: f32
+    friction: f32  # the greater of its two
     jump_speed: f32
     air_control: f32
     step_height: f32
@@ -212,6 +213,7 @@ def _rule(row: int, number: int, kind: Kind, mount: MountSettings) -> MountRule:
         "standing_turn": math.radians(mount.standing_turn_deg),
         "flat_out_turn": math.radians(mount.flat_out_turn_deg),
         "walkable": math.cos(math.radians(moves.walkable_angle_deg)) - 1e-6,
+        "friction": max(moves.ground_friction, moves.fluid_friction),
         "hard_landing": _filled(LandingRule, mount.hard_landing),
         "gaits": _filled(GaitRule, mount.gaits),
         "ground": _filled(GroundRule, mount.ground or Ground()),

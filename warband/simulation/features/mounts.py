@@ -3,8 +3,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.components.mounts import NO_SKIN, Balked, Companion, Fins, Hooves, Mount, Temper, Wings
-from warband.components.riders import NO_KIND, Dismounted, Mounted, MountOutcome, Ride, Rider, SessionChanged, Stable
+from warband.components.mounts import NO_SKIN, Balked, Companion, Fins, Headroom, Hooves, Mount, Temper, Wings
+from warband.components.riders import (
+    NO_KIND,
+    Dismounted,
+    Mounted,
+    MountOutcome,
+    MountRequest,
+    Ride,
+    Rider,
+    SessionChanged,
+    Stable,
+)
 from warband.content import KINDS, builtin_file
 from warband.content.abilities import CHARACTER
 from warband.content.mount_table import compile_mounts
@@ -13,6 +23,9 @@ from warband.errors import UsageError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
 from warband.simulation.mounts.invariants import validate
+from warband.simulation.mounts.requests import vet_request
+from warband.simulation.sharing import Sharing
+from warband.systems.mount_lease.lifecycle import open_sessions, run_lifecycle
 from warband.systems.mount_lease.transitions import compile_lifecycle
 from warband.systems.order import systems_of
 
@@ -28,7 +41,12 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
     if mount := spawn.kind.part(MOUNT):
         if spawn.brain is not None:
             raise UsageError(f"A mount is steered through its lease, so it takes no `brain={spawn.brain!r}`.")
-        return [Mount(), _CONTRACTS[mount.contract](), *(component() for component in _PROFILES[mount.profile])]
+        return [
+            Mount(),
+            Headroom(),
+            _CONTRACTS[mount.contract](),
+            *(component() for component in _PROFILES[mount.profile]),
+        ]
     if not spawn.kind.part(CHARACTER):
         return []
     rider = spawn.kind.part(RIDER) or RiderSettings()
@@ -71,4 +89,10 @@ MOUNTS_FEATURE = Feature(
         "session_changed": SessionChanged,
         "balked": Balked,
     },
+    sharing=Sharing(
+        server_only=[open_sessions, run_lifecycle],
+        belongings={Ride: "mount", Stable: "out"},
+        private=[MountOutcome],
+        requests={MountRequest: vet_request},
+    ),
 )

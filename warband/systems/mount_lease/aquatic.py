@@ -3,17 +3,19 @@
 from warband.components.attributes import Attributes
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
-from warband.components.mounts import Fins, Mount
+from warband.components.mounts import Fins, Headroom, Mount
 from warband.components.movement import Mode, Movement
 from warband.content.mount_table import MountRule
 from warband.ecs import Mut, Point, Vec3, f32, heading, jit, system
-from warband.systems.mount_lease.steering import Road, aim_for, mind_head, pace_of, set_stick, turn
+from warband.systems.mount_lease.headroom import mind_head
+from warband.systems.mount_lease.steering import Road, aim_for, pace_of, set_stick, turn
 from warband.systems.mount_lease.yard import STILL, UP
 
 
 @system
 def drive_in_the_water(
     fins: Mut[Fins],
+    headroom: Mut[Headroom],
     mount: Mount,
     transform: Transform,
     body: Body,
@@ -30,7 +32,7 @@ def drive_in_the_water(
         set_stick(intent, STILL)
         return
     fins.dry_for = 0
-    stroke = (heading(intent.yaw) * ahead).with_z(mount.reins.stick.z).limited(1)
+    stroke = (heading(intent.yaw) * ahead).with_z(mount.reins.climb).limited(1)
     wanted = stroke * (rule.top_speed * pace_of(rule, mount, attributes)) + mount.around.current
     if not _is_navigable(rule, foot, movement.velocity, road):
         movement.velocity = Vec3(0, 0, movement.velocity.z)
@@ -38,7 +40,7 @@ def drive_in_the_water(
         wanted = Vec3(0, 0, wanted.z)
     aim_for(rule, intent, movement, wanted)
     if mount.rider != 0:
-        mind_head(rule, foot, UP, intent, movement, road)
+        mind_head(rule, headroom, foot, UP, wanted.normalized(), intent, movement, road)
 
 
 @jit(inline=False)

@@ -48,9 +48,10 @@ def follow_owners(
     if left <= 0 or not (called or companion.order == Order.FOLLOW):
         companion.straying_for, companion.nearest = f32(0), left
         return
-    amount = clamp(left / _SLOWS_WITHIN, 0.15, 1)
-    dives = towards.z / towards.length() if rule.contract == Contract.AQUATIC and towards.z < -rule.height else f32(0)
-    mount.reins.stick, mount.reins.sprint = (towards.flat().normalized() * amount).with_z(dives), left > _SPRINTS_BEYOND
+    reins = mount.reins
+    reins.yaw, reins.push, reins.sprint = yaw_of(towards), clamp(left / _SLOWS_WITHIN, 0.15, 1), left > _SPRINTS_BEYOND
+    if rule.contract == Contract.AQUATIC and towards.z < -rule.height:
+        reins.climb = towards.normalized().z
     _note_progress(companion, mount.velocity, towards, left, owners.grounds.time.dt)
     is_lost = companion.straying_for > rule.following.patience or left > rule.following.lost_beyond
     if (is_lost or mount.trouble == Ask.BEACHED) and owners.grounds.time.tick % _LOST_CHECKS_EVERY == 0:

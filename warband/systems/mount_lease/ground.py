@@ -3,17 +3,20 @@
 from warband.components.attributes import Attributes
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
-from warband.components.mounts import Hooves, Mount
+from warband.components.mounts import Headroom, Hooves, Mount
 from warband.components.movement import Floor, Mode, Movement
 from warband.content.mount_table import MountRule
-from warband.ecs import Mut, f32, jit, system
+from warband.ecs import Mut, f32, heading, jit, system
+from warband.systems.mount_lease.headroom import mind_head
 from warband.systems.mount_lease.spots import SWIMS_FROM
-from warband.systems.mount_lease.steering import Road, mind_head, pace_of, turn
+from warband.systems.mount_lease.steering import Road, pace_of, turn
+from warband.systems.mount_lease.yard import STILL
 
 
 @system
 def drive_on_the_ground(
     hooves: Mut[Hooves],
+    headroom: Mut[Headroom],
     mount: Mount,
     transform: Transform,
     body: Body,
@@ -29,7 +32,8 @@ def drive_on_the_ground(
         movement.mode = Mode.FALLING
     _jump(rule, hooves, movement, mount.reins.jump and movement.steering, dt)
     if mount.rider != 0:
-        mind_head(rule, transform.position, floor.normal, intent, movement, road)
+        way = heading(intent.yaw) if intent.forward > 0 else STILL
+        mind_head(rule, headroom, transform.position, floor.normal, way, intent, movement, road)
 
 
 @jit

@@ -141,7 +141,7 @@ def _unseat(yard: Yard, request: MountRequest, to: Probe) -> None:
     yard.removals.send(RemoveEffect(who, Effect.MOUNTED))
     if ride.mount in yard.mounts:
         mount = yard.mounts[ride.mount]
-        mount.rider, mount.reins = 0, Reins(look=mount.yaw)
+        mount.rider, mount.reins = 0, Reins(mount.yaw)
         if yard.grounds.table.of(ride.kind).profile == Profile.EPHEMERAL_UTILITY:
             yard.commands.despawn(ride.mount)
     ride.mount, ride.cause, ride.way = 0, request.ask, to.way

@@ -8,8 +8,7 @@ from warband.components.movement import Mode, Movement
 from warband.components.neighbours import Neighbours
 from warband.components.riders import MountRequest, Ride, Rider, State
 from warband.content.mount_table import MountTable
-from warband.ecs import Commands, Entity, Lookup, Mut, Writer, bundle, clamp, f32, jit, system
-from warband.systems.mount_lease.yard import STILL
+from warband.ecs import Commands, Entity, Lookup, Mut, Vec3, Writer, bundle, clamp, f32, jit, system, yaw_of
 
 _ACTIONS = 1 << Action.STRIKE | 1 << Action.INTERACT
 _FOR_THE_MOUNT = 1 << Action.JUMP | 1 << Action.SPRINT
@@ -44,8 +43,10 @@ def _reins_of(rider: Rider, ride: Ride, intent: Intent) -> Reins:
     toggled = ride.reins.sprint != intent.was_pressed(Action.SPRINT)
     sprint = toggled if rider.sprint_toggles else intent.is_held(Action.SPRINT)
     if rider.state == State.DISMOUNT_PENDING:
-        return Reins(STILL, intent.yaw, sprint, agility=f32(0))
-    return Reins(intent.stick().with_z(clamp(intent.up, -1, 1)), intent.yaw, sprint, intent.was_pressed(Action.JUMP))
+        return Reins(sprint=sprint, agility=f32(0))
+    stick = Vec3(intent.forward, -intent.right, 0)
+    yaw = intent.yaw if stick.y == 0 and stick.x >= 0 else intent.yaw + yaw_of(stick)
+    return Reins(yaw, min(stick.length(), 1.0), clamp(intent.up, -1, 1), sprint, intent.was_pressed(Action.JUMP))
 
 
 @system
@@ -65,7 +66,7 @@ def hand_over(
         return
     if companion is None and (mount.rider != 0 or mount.trouble == Ask.FELL_OUT):
         commands.despawn(me)
-    mount.rider, mount.reins = 0, Reins(look=transform.yaw)
+    mount.rider, mount.reins = 0, Reins(transform.yaw)
 
 
 @bundle

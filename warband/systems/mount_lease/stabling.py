@@ -5,7 +5,7 @@ from warband.components.body import Body, Transform
 from warband.components.effects import Ledger
 from warband.components.intent import Intent
 from warband.components.life import Life
-from warband.components.mounts import Companion, Fins, Hooves, Mount, Reins, Temper, Wings
+from warband.components.mounts import Companion, Fins, Headroom, Hooves, Mount, Reins, Temper, Wings
 from warband.components.movement import Floor, Mode, Movement, RootMotion
 from warband.components.riders import CompanionRecord, Reason
 from warband.content.mount_table import MountRule
@@ -29,9 +29,8 @@ def bring_about(yard: Yard, who: Entity, rule: MountRule, foot: Point) -> Entity
         Movement(velocity, mode, air_control=rule.air_control, last_mode=mode),
         Floor(),
         RootMotion(),
-        Mount(
-            who, reins=Reins(look=yaw), skin=skin, yaw=yaw, velocity=velocity, seat=seat, footprint=foot, last_safe=foot
-        ),
+        Headroom(),
+        Mount(who, reins=Reins(yaw), skin=skin, yaw=yaw, velocity=velocity, seat=seat, footprint=foot, last_safe=foot),
     )
     if rule.contract == Contract.GROUND:
         yard.commands.add(mount, Hooves())

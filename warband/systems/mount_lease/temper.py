@@ -8,9 +8,9 @@ from warband.components.movement import Mode, Movement
 from warband.components.riders import Ride
 from warband.content.mount_table import MountRule, MountTable, TemperamentRule
 from warband.content.mounts import Contract
-from warband.ecs import Entity, Lookup, Mut, Point, Vec3, Writer, bundle, f32, jit, system
+from warband.ecs import Entity, Lookup, Mut, Point, Vec3, Writer, bundle, f32, heading, jit, system
 from warband.spatial import Capsule
-from warband.systems.mount_lease.yard import STILL, UP, Grounds
+from warband.systems.mount_lease.yard import UP, Grounds
 
 _MOST_PACES = 32  # of the ground ahead that it looks at
 
@@ -51,7 +51,7 @@ def mediate(
     if balk != Balk.NONE:
         reins.sprint, reins.jump = False, False
     if balk == Balk.CLIFF or balk == Balk.FIGHT:
-        reins.stick = reins.stick * 1e-4  # it still turns as it is asked, and so can be led away
+        reins.push = 0  # it still turns as it is asked, and so can be led away
     if balk != temper.balk and balk != Balk.NONE:
         balks.send(Balked(me, mount.rider, balk))
     temper.balk, nature = balk, rule.temperament
@@ -64,8 +64,8 @@ def mediate(
 def _objection(
     rule: MountRule, temper: Temper, mount: Mount, foot: Point, body: Body, movement: Movement, grounds: Grounds
 ) -> Balk:
-    way, velocity = mount.reins.stick.flat().normalized(), movement.velocity.flat()
-    if way != STILL:
+    way, velocity = heading(mount.reins.yaw), movement.velocity.flat()
+    if mount.reins.push > 0:
         stopping = velocity.length_squared() / (2 * max(rule.braking, 1.0)) + velocity.length() * grounds.time.dt
         if movement.mode == Mode.WALKING and rule.contract == Contract.GROUND:
             if _is_cliff(rule, foot, way, rule.turn_footprint + way.dot(velocity.normalized()) * stopping, grounds):
@@ -106,7 +106,7 @@ def _is_enemy_ahead(foot: Point, way: Vec3, reach: f32, team: int, grounds: Grou
 
 @jit
 def _live(nature: TemperamentRule, temper: Mut[Temper], mount: Mount, stands: bool, dt: f32) -> None:
-    sprints = mount.reins.sprint and mount.reins.stick != STILL
+    sprints = mount.reins.sprint and mount.reins.push > 0
     change = -dt / nature.sprint_time if sprints else dt / nature.rest_time
     if mount.reins.jump and stands:
         change -= nature.jump_stamina
