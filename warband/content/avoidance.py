@@ -38,7 +38,7 @@ class AvoidanceSettings(Model):
     )
 
 
-AVOIDANCE = Part(KINDS, "avoidance", AvoidanceSettings)
+AVOIDANCE = Part(KINDS, "avoidance", AvoidanceSettings, implied=True)
 
 
 @struct

@@ -50,15 +50,18 @@ class Traits(Model):
 
 
 class Near(Traits):
-    """A condition on the living characters round about. Walls hide nobody."""
+    """A condition on the living characters round about. Unless it says `sensed`, walls hide nobody."""
 
     who: Whom = setting(Whom.ENEMY, "", "Which of them count.")
     within: float = setting(..., "m", "How near they must be.", gt=0, le=FURTHEST_SIGHT)
+    sensed: bool = setting(False, "", "Only the nearest few enemies that perception shows it count.")
     at_least: int = setting(1, "", "How many there must be.", ge=0)
     at_most: int | None = setting(None, "", "How many there may be.", ge=0)
 
     @model_validator(mode="after")
     def _can_hold(self) -> Self:
+        if self.sensed and self.who != Whom.ENEMY:
+            raise ValueError('perception notices only enemies. Remove `sensed`, or set `who = "enemy"`.')
         if self.at_most is not None and self.at_most < self.at_least:
             raise ValueError(f"`at_most` is below `at_least`, which is {self.at_least}. Lower `at_least` too.")
         return self
@@ -136,6 +139,11 @@ class BrainSettings(Model):
     start: str | None = setting(None, "", "The state that it is spawned and respawned in. By default, the first.")
     states: dict[str, State] = setting({}, "", "By name.")
     rules: dict[str, Rule] = _rules("Tried in order, in every state but the one that they `go` to.")
+
+    @property
+    def perceives(self) -> bool:
+        rules = [*self.rules.values(), *(rule for state in self.states.values() for rule in state.rules.values())]
+        return any(rule.near and rule.near.sensed for rule in rules)
 
 
 def _check(content: Content) -> Iterator[tuple[Key, str]]:

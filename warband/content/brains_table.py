@@ -48,6 +48,7 @@ class NearRow:
     at_least: i32
     at_most: i32
     traits: i32
+    sensed: bool
 
 
 @struct
@@ -167,7 +168,8 @@ class _Rows:
 
     def _near(self, near: Near) -> int:
         at_most = 2**31 - 1 if near.at_most is None else near.at_most
-        return self.nears.add([NearRow(near.who, near.within, near.at_least, at_most, self._traits(near))]).first
+        row = NearRow(near.who, near.within, near.at_least, at_most, self._traits(near), near.sensed)
+        return self.nears.add([row]).first
 
     def _traits(self, traits: Traits) -> int:
         tests_tags = traits.tags != TagQuery()

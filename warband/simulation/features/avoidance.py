@@ -1,9 +1,10 @@
 """Avoidance: whoever has a goal steers to it, round the others."""
 
-from warband.components.goal import Arrived
+from warband.components.goal import Arrived, Errand, Goal
 from warband.content.avoidance import AVOIDANCE, compile_avoidance
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature
+from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
 
@@ -13,5 +14,10 @@ def _tables(context: Context) -> list[object]:
 
 
 AVOIDANCE_FEATURE = Feature(
-    "avoidance", systems=systems_of("avoidance"), sections=[AVOIDANCE], tables=_tables, events={"arrived": Arrived}
+    "avoidance",
+    systems=systems_of("avoidance"),
+    sections=[AVOIDANCE],
+    tables=_tables,
+    events={"arrived": Arrived},
+    sharing=Sharing(server_only=systems_of("avoidance")["input"], hidden=[Goal, Errand], private=[Arrived]),
 )

@@ -3,14 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.components.awareness import Awareness
 from warband.components.brains import Brain, Mind
 from warband.components.goal import Goal
 from warband.content import builtin_file
 from warband.content.brains import BRAINS
 from warband.content.brains_table import NO_ROW, BrainTable, compile_brains, ticks_between_thoughts
-from warband.errors import InvariantError
+from warband.errors import InvariantError, UsageError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
+from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
 
@@ -18,7 +20,10 @@ def components_of(context: Context, name: str) -> list[object]:
     """What a character needs to run this brain, besides a `Goal`."""
     row = context.content[BRAINS].row(name)
     start = context.world.resource(BrainTable).brains[row].start
-    return [Brain(row)] if start == NO_ROW else [Brain(row), Mind(state=start)]
+    senses = [Awareness()] if context.content[BRAINS][name].perceives else []
+    if senses and "perception" not in context.features:
+        raise UsageError(f"The brain {name!r} needs the 'perception' feature, which is off. Add it to `features`.")
+    return [Brain(row)] if start == NO_ROW else [Brain(row), Mind(state=start), *senses]
 
 
 def spread_turns(context: Context, name: str, ids: NDArray[np.int64]) -> None:
@@ -55,4 +60,5 @@ BRAINS_FEATURE = Feature(
     components=_components,
     spawned=_spawned,
     validate=_validate,
+    sharing=Sharing(server_only=systems_of("brains")["input"], hidden=[Brain, Mind]),
 )

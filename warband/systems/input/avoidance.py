@@ -11,10 +11,11 @@ from warband.components.goal import Arrived, Goal, GoalStatus, Steering
 from warband.components.intent import Intent
 from warband.components.movement import Movement
 from warband.content.avoidance import Manner
-from warband.ecs import Entity, Mut, Vec3, clamp, f32, heading, jit, local, random, system, wrap_angle, yaw_of
+from warband.ecs import Entity, Mut, Vec3, Writer, clamp, f32, heading, jit, local, random, system, wrap_angle, yaw_of
 from warband.systems.input.fan import Fan
 from warband.systems.input.survey import survey
 from warband.systems.input.travellers import Traffic, Traveller, traveller_of
+from warband.systems.input.turns import ticks_to_turn
 
 _STOPPING = 0.2  # seconds: it slows so as to be at least this far from its goal
 _HELD_UP = 0.15  # of the speed that it wants
@@ -61,8 +62,7 @@ def _work_stick(intent: Mut[Intent], steering: Mut[Steering], turn: f32) -> None
 def _look(me: Entity, traveller: Traveller, body: Body, goal: Mut[Goal], traffic: Traffic) -> None:
     """Decide the course and the pace until the next look."""
     steering, manner = goal.steering, traffic.table.kinds[body.kind]
-    # Those who set out together are spread over the ticks.
-    steering.wait(traffic.time.tick, manner.every if steering.active else 1 + me % manner.every)
+    steering.wait(traffic.time.tick, ticks_to_turn(traveller.position, traffic.time.tick, manner.every))
     if not traffic.table.navigated:
         _aim_straight(me, traveller, goal, traffic)
     speed, swerve = min(goal.exact_speed if goal.exact else goal.speed, traveller.top_speed), f32(0)
@@ -83,10 +83,15 @@ def _aim_straight(me: Entity, traveller: Traveller, goal: Mut[Goal], traffic: Tr
     way = goal.position - traveller.position
     goal.direction, goal.distance = way.flat().normalized(), way.flat().length()
     if goal.distance <= goal.within and abs(way.z) <= max(traveller.height, goal.within):
-        goal.stop()
-        goal.status = GoalStatus.ARRIVED
-        if goal.announced:
-            traffic.arrivals.send(Arrived(me, goal.position))
+        arrive(me, goal, traffic.arrivals)
+
+
+@jit
+def arrive(who: Entity, goal: Mut[Goal], arrivals: Writer[Arrived]) -> None:
+    goal.stop()
+    goal.status = GoalStatus.ARRIVED
+    if goal.announced:
+        arrivals.send(Arrived(who, goal.position))
 
 
 @jit

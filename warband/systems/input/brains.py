@@ -6,11 +6,12 @@ from warband.components.body import Body, Transform
 from warband.components.brains import Brain, Mind
 from warband.components.goal import Errand, Goal, GoalStatus
 from warband.components.intent import Intent
-from warband.components.life import Damaged, Respawned
+from warband.components.life import Damaged, Respawned, Summoned
 from warband.content.brains_table import NO_ROW, RuleRow, StateRow
-from warband.ecs import Commands, Entity, Lookup, Mut, Reader, code_of, f32, jit, local, random, system, yaw_of
+from warband.ecs import Commands, Entity, Lookup, Mut, Reader, Time, code_of, f32, jit, local, random, system, yaw_of
 from warband.systems.input.moves import FIRST_RULE_STREAM, move, own_speed
 from warband.systems.input.senses import Finding, Senses, Thinker, has_traits, look_round, target_is
+from warband.systems.input.turns import ticks_to_turn
 
 
 @system
@@ -21,6 +22,12 @@ def notice_events(wounds: Reader[Damaged], respawns: Reader[Respawned], minds: L
     for respawn in respawns:
         if respawn.who in minds:
             minds[respawn.who].reborn = True
+
+
+@system
+def wake_summoned(summoned: Summoned, minds: Lookup[Mut[Mind]], time: Time) -> None:
+    if summoned.who in minds:
+        minds[summoned.who].due = time.tick & 0xFFFF
 
 
 @system
@@ -39,7 +46,8 @@ def think(
     if mind.due != senses.time.tick & 0xFFFF:
         return
     rules = senses.table.brains[brain.row]
-    mind.due = (mind.due + rules.every) & 0xFFFF
+    wait = ticks_to_turn(transform.position, senses.time.tick, rules.every)
+    mind.due = (mind.due + wait) & 0xFFFF
     if not body.alive:
         return
     if mind.reborn:
@@ -63,7 +71,7 @@ def think(
         if intent.pressed != pressed_before:  # there is no time to turn
             intent.yaw = goal.steering.facing
     mind.target, mind.attacker, mind.fresh = thinker.target, 0, False
-    mind.age += rules.every * senses.time.dt
+    mind.age += wait * senses.time.dt
 
 
 @jit

@@ -26,7 +26,8 @@ class _Spread:
 
 
 # Rounded, since the last bit of a sine differs from one machine to the next.
-_SPREAD = _Spread(_ANGLES, [round(math.cos(a), 6) for a in _ANGLES], [round(math.sin(a), 6) for a in _ANGLES], _APPEAL)
+_X, _Y = ([round(along(angle), 6) for angle in _ANGLES] for along in (math.cos, math.sin))
+_SPREAD = _Spread(_ANGLES, _X, _Y, _APPEAL)  # type: ignore[arg-type]
 
 
 @struct

@@ -6,10 +6,12 @@ from warband.components.avoidance import Obstructed
 from warband.components.body import Body, Transform
 from warband.components.goal import Arrived, Goal, GoalStatus
 from warband.content.movement import MovementTable
-from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, f32, jit, system, yaw_of
+from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, jit, system, yaw_of
+from warband.systems.input.avoidance import arrive
 
 _STEP_SECONDS = 0.3
 _STEP_SPEED = 1.0  # m/s
+_DIRECT = 1.25  # the longest way that counts as direct, over the straight line
 
 
 @bundle
@@ -23,33 +25,30 @@ class Parties:
 
 @system
 def give_way(obstructed: Obstructed, parties: Parties, arrivals: Writer[Arrived]) -> None:
-    who, by = obstructed.who, obstructed.by
-    if who not in parties.goals or by not in parties.goals:
+    who, other = obstructed.who, obstructed.by
+    if who not in parties.goals or other not in parties.goals or parties.goals[who].status != GoalStatus.GOING:
         return
-    mine, theirs = parties.goals[who], parties.goals[by]
-    if mine.status != GoalStatus.GOING:
-        return
-    if theirs.status == GoalStatus.ARRIVED and _is_same_place(mine, theirs, parties.bodies[who].radius):
-        mine.stop()
-        mine.status = GoalStatus.ARRIVED
-        if mine.announced:
-            arrivals.send(Arrived(who, mine.position))
-    elif theirs.status == GoalStatus.ARRIVED or (
-        theirs.status == GoalStatus.GOING and _goes_first(who, mine, by, theirs)
-    ):
-        _step_aside(
-            by, theirs, parties.transforms[by].position - parties.transforms[who].position, mine.direction, parties
-        )
+    mine, theirs = parties.goals[who], parties.goals[other]
+    if theirs.status == GoalStatus.ARRIVED and _may_settle(who, mine, theirs, parties):
+        arrive(who, mine, arrivals)
+    elif _goes_first(who, mine, other, theirs) and not theirs.steering.yielding:
+        offset = parties.transforms[other].position - parties.transforms[who].position
+        _step_aside(other, theirs, offset, mine.direction, parties)
 
 
 @jit
-def _is_same_place(mine: Goal, theirs: Goal, radius: f32) -> bool:
-    return (mine.position - theirs.position).length() <= max(mine.within, radius)
+def _may_settle(who: Entity, mine: Goal, theirs: Goal, parties: Parties) -> bool:
+    """Beside one who came to the same place, but not with a wall still to go round."""
+    radius, straight = parties.bodies[who].radius, (mine.position - parties.transforms[who].position).length()
+    same_place = (mine.position - theirs.position).length() <= max(mine.within, radius)
+    return same_place and mine.distance <= straight * _DIRECT + radius
 
 
 @jit
 def _goes_first(who: Entity, mine: Goal, other: Entity, theirs: Goal) -> bool:
     """Of two who are both stuck, it is the one with less far to go. So the front of a jam always clears."""
+    if theirs.status != GoalStatus.GOING:
+        return theirs.status == GoalStatus.ARRIVED
     if theirs.steering.stalled == 0 or theirs.exact:
         return False
     return mine.distance < theirs.distance or (mine.distance == theirs.distance and who < other)
@@ -57,10 +56,8 @@ def _goes_first(who: Entity, mine: Goal, other: Entity, theirs: Goal) -> bool:
 
 @jit
 def _step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, parties: Parties) -> None:
-    """Away from the one who is at `-offset`, and off its `path`."""
+    """Away from the one who is at `-offset`, off that one's `path`, and back along its own."""
     steering, left = goal.steering, Vec3(-path.y, path.x, 0)
-    if steering.yielding:
-        return
     if not steering.active:
         steering.facing = parties.transforms[who].yaw
     steering.course = yaw_of(offset.flat().normalized() + (left if offset.dot(left) >= 0 else -left) - goal.direction)

@@ -50,7 +50,7 @@ def move(thinker: Thinker, state: StateRow, fresh: bool, goal: Mut[Goal], intent
 
 @jit
 def _wander(thinker: Thinker, leg: f32, speed: f32, goal: Mut[Goal], intent: Intent, senses: Senses) -> None:
-    """The next leg bends up to a right angle from the way it faces. After one that failed, it is short and goes back."""
+    """The next leg bends up to a right angle from the way it faces. After a failed one, it is short and goes back."""
     seed, tick = senses.table.seed, senses.time.tick
     turn = (random(seed, thinker.me, tick, _TURN_STREAM) - 0.5) * math.pi
     if goal.status == GoalStatus.UNREACHABLE or goal.steering.stalled >= _STUCK:

@@ -3,6 +3,7 @@
 import math
 
 from warband.components.attributes import Attributes
+from warband.components.awareness import Awareness
 from warband.components.body import Body, Transform
 from warband.components.brains import Brain
 from warband.components.movement import Movement
@@ -24,6 +25,7 @@ class Senses:
     tags: Lookup[Tags]
     attributes: Lookup[Attributes]
     brains: Lookup[Brain]
+    awareness: Lookup[Awareness]
     time: Time
 
 
@@ -83,6 +85,8 @@ class Finding:
 @jit
 def look_round(thinker: Thinker, near: NearRow, senses: Senses) -> Finding:
     """Of two that are equally near, the lower id is the nearest."""
+    if near.sensed:
+        return _recall(thinker, near, senses)
     if near.who == Whom.ATTACKER and thinker.attacker == 0:
         return Finding(near.at_least == 0)
     count, nearest, least = 0, 0, f32(math.inf)
@@ -92,6 +96,19 @@ def look_round(thinker: Thinker, near: NearRow, senses: Senses) -> Finding:
             count += 1
             if squared < least or (squared == least and other.entity < nearest):
                 nearest, least = other.entity, squared
+    return Finding(near.at_least <= count <= near.at_most, nearest)
+
+
+@jit(inline=False)
+def _recall(thinker: Thinker, near: NearRow, senses: Senses) -> Finding:
+    """Go by what perception last noticed."""
+    count, nearest = 0, 0
+    if thinker.me in senses.awareness:
+        for who in senses.awareness[thinker.me].enemies:
+            if who in senses.bodies and senses.bodies[who].alive and has_traits(who, near.traits, senses):
+                if (senses.transforms[who].position - thinker.position).length() > near.within:
+                    continue
+                count, nearest = count + 1, nearest if count > 0 else who
     return Finding(near.at_least <= count <= near.at_most, nearest)
 
 

@@ -1,0 +1,89 @@
+"""The members that give a character a brain, and that tell what it has in mind."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.components.awareness import Awareness
+from warband.components.body import Body
+from warband.components.brains import Brain, Mind
+from warband.components.goal import Errand, Goal, GoalStatus
+from warband.components.intent import Intent
+from warband.content.brains import BRAINS
+from warband.content.brains_table import BrainTable, state_names
+from warband.errors import EntityError, UsageError
+from warband.simulation import arguments
+from warband.simulation.features.brains import components_of, spread_turns
+from warband.simulation.members.base import Members, labels, linked, reading
+from warband.simulation.navigating import prepare_to_navigate
+
+
+class BrainMembers(Members):
+    __slots__ = ()
+
+    @reading(str)
+    def brain(self) -> NDArray[np.str_]:
+        """The name of its brain, or ""."""
+        content = self._context.content
+        return labels(content[BRAINS].names if BRAINS in content else (), self._brain_field(Brain, "row", -1))
+
+    @reading(str)
+    def brain_state(self) -> NDArray[np.str_]:
+        """The name of the state that its brain is in, or ""."""
+        content = self._context.content
+        return labels(state_names(content) if BRAINS in content else (), self._brain_field(Mind, "state", -1))
+
+    @linked
+    def brain_target(self) -> NDArray[np.int64]:
+        """Whom its brain is fighting, following or fleeing."""
+        targets = self._brain_field(Mind, "target", 0)
+        return np.where(self._context.world.is_alive(targets), targets, 0)
+
+    def set_brain(self, brain: str | None, *, target: Members | ArrayLike | None = None) -> None:
+        """Start a brain afresh, with this target if one is given. None takes it away. A `go_to` goes on."""
+        self._require("brains", "set_brain")
+        context, ids = self._context, np.unique(self._living_ids())
+        components = [] if brain is None else components_of(context, brain)
+        if target is not None and not any(isinstance(each, Mind) for each in components):
+            raise UsageError(f"The brain {brain!r} has no states, so it keeps no target. Leave out `target`.")
+        targets = None if target is None else self._ids_of_targets(target)
+        if brain is not None:
+            prepare_to_navigate(context, ids)
+        self._let_go(ids[context.world.has(ids, Brain)])
+        if brain is not None:
+            context.world.add(ids[~context.world.has(ids, Goal)], Goal())
+            context.world.add(ids, *components)
+            spread_turns(context, brain, ids)
+        if targets is not None:
+            self._write(Mind, target=targets)
+
+    def _ids_of_targets(self, target: Members | ArrayLike) -> NDArray[np.int64]:
+        targets = target._ids if isinstance(target, Members) else arguments.ids(np.atleast_1d(target))
+        if len(targets) not in (1, len(self._ids)):
+            raise UsageError(f"`target` has {len(targets)} characters. Give one, or one for each of {len(self._ids)}.")
+        if not (known := self._context.world.has(targets, Body)).all():
+            raise EntityError(f"The target {targets[~known][0]} is not a character, or has been despawned.")
+        return np.broadcast_to(targets, self._ids.shape)
+
+    def _let_go(self, ids: NDArray[np.int64]) -> None:
+        """Take their brains away, and with them the buttons that those held and the goals that they chose."""
+        world = self._context.world
+        minded = ids[world.has(ids, Mind)]
+        holds = np.asarray(world.resource(BrainTable).states)["hold"][world.read(minded, Mind)["state"]]
+        world.write(minded, Intent, held=world.read(minded, Intent)["held"] & ~holds)
+        goals = world.read(ids, Goal)
+        idle = ids[~(goals["announced"] & (goals["status"] == list(GoalStatus).index(GoalStatus.GOING)))]
+        world.add(idle, Goal())
+        world.write(idle, Intent, forward=0, right=0)
+        put_off = ids[world.has(ids, Errand)]
+        errands = world.read(put_off, Errand)
+        fields = {name: errands[name] for name in ("position", "speed", "within")}
+        world.write(put_off, Goal, status=GoalStatus.GOING, announced=True, **fields)
+        world.remove(ids, Brain, Mind, Errand, Awareness)
+
+    def _brain_field(self, component: type[Any], name: str, missing: int) -> NDArray[np.int64]:
+        world, values = self._context.world, np.full(len(self._ids), missing, np.int64)
+        has = world.has(self._living_ids(), component)
+        values[has] = world.read(self._ids[has], component)[name]
+        return values
