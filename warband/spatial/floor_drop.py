@@ -3,11 +3,10 @@
 import math
 
 from warband.kernel import Vec3d, f64, jit, struct
-from warband.spatial.shapes import TOUCH
+from warband.spatial.shapes import TOUCH, within_unit
 from warband.spatial.triangle import Triangle
 
 NOWHERE = -1e30
-GRAZE = 2 * TOUCH  # a body may lean this far into a wall without resting on its top edge
 _SHEER = 1e-9  # a ball slips past a face whose normal has less of an upward part
 
 
@@ -65,15 +64,15 @@ def _is_near_line(start: Vec3d, end: Vec3d, radius: f64) -> bool:
 @jit(inline=False)
 def _drop_on_edge(start: Vec3d, along: Vec3d, radius: f64) -> Drop:
     run = along.x * along.x + along.y * along.y  # above 0, by `_is_near_line`
-    across = start.x * along.y - start.y * along.x
+    across, abreast = start.x * along.y - start.y * along.x, -(start.x * along.x + start.y * along.y)
+    nearest = start + along * within_unit(abreast / run)
+    if nearest.x * nearest.x + nearest.y * nearest.y >= (radius - TOUCH) * (radius - TOUCH):
+        return no_drop()  # a body that leans on a wall does not rest on its top edge
     # The edge's upright plane cuts the ball in a circle, which rests on the edge uphill of its centre.
     uphill = along.z * math.sqrt(max(radius * radius * run - across * across, 0.0) / (run + along.z * along.z))
-    share = (uphill - start.x * along.x - start.y * along.y) / run
-    contact = start + along * min(max(share, 0.0), 1.0)
-    aside = contact.x * contact.x + contact.y * contact.y
-    if aside >= (radius - GRAZE) * (radius - GRAZE):
-        return no_drop()
-    return Drop(contact.z + math.sqrt(radius * radius - aside) - radius, contact, False)
+    contact = start + along * within_unit((abreast + uphill) / run)
+    above = math.sqrt(max(radius * radius - contact.x * contact.x - contact.y * contact.y, 0.0))
+    return Drop(contact.z + above - radius, contact, False)
 
 
 @jit(inline=False)

@@ -83,7 +83,7 @@ def _settle(facets: Span[Facet], triangles: Span[Triangle], walker: Walker, move
     if floor.triangle < 0 or abs(best.contact.z - walker.rise) > walker.step or climb + walker.height > ceiling:
         return Stride()
     normal = rounded(Vec3d(0, 0, best.height + radius) - best.contact) * (1 / walker.radius)
-    if normal.z < walker.walkable:
+    if normal.z < walker.walkable and not best.on_face:
         normal = _floor_below_step(facets, triangles, walker, line, best.height)
     return Stride(
         normal.z >= walker.walkable, move.with_z(climb), normal, f32(best.contact.z) - climb, floor, best.on_face

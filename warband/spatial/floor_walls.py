@@ -7,7 +7,7 @@ import math
 
 from warband.kernel import Point, Span, Vec3, Vec3d, f32, f64, jit, struct
 from warband.spatial.floor import ROUNDING, Facet
-from warband.spatial.floor_drop import GRAZE, NOWHERE, drop_on
+from warband.spatial.floor_drop import NOWHERE, drop_on
 from warband.spatial.floor_fence import Fence
 from warband.spatial.shapes import TOUCH, exact, place, rounded
 from warband.spatial.triangle import Triangle, nearest_between
@@ -46,7 +46,7 @@ def wall_in_the_way(walls: Span[Facet], triangles: Span[Triangle], walker: Walke
         triangle = triangles[facet.triangle]
         normal, gap = facing(triangle, walker)
         closing = -normal.dot(exact(move))
-        if gap < -GRAZE or gap - closing >= -TOUCH or closing <= TOUCH * 0.1:
+        if gap < -TOUCH or gap - closing >= -TOUCH or closing <= TOUCH * 0.1:
             continue
         # Were the first touch off the face, it would be on an edge, and turn the move another way.
         top = walker.height - walker.radius
@@ -91,7 +91,7 @@ def passes_walls(
             continue
         triangle = triangles[facet.triangle]
         normal, gap = facing(triangle, walker)
-        if min(gap, gap + normal.dot(exact(move))) >= -1.5 * TOUCH:
+        if min(gap, gap + normal.dot(exact(move))) >= -TOUCH:
             continue
         if not _passes_end_of_wall(triangle, walker, line, move):
             return False
@@ -116,7 +116,7 @@ def _brushes(a: Vec3d, b: Vec3d, walker: Walker, move: Vec3) -> bool:
     """Whether a move that ends at the origin comes near a part of an edge that is too high to step onto."""
     start, along = Vec3d(a.x, a.y, 0), Vec3d(b.x - a.x, b.y - a.y, 0)
     nearest, aside = nearest_between(start, along, Vec3d(0, 0, 0), -exact(move.flat()))
-    if aside.length() >= walker.radius - GRAZE:
+    if aside.length() >= walker.radius - TOUCH:
         return False
     uphill = math.copysign(walker.radius, b.z - a.z)
     share = ((nearest - start).length() + uphill) / max(along.length(), 1e-9)

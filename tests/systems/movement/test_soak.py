@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import warband as wb
-from tests.systems.movement.rigs import HEIGHT, RADIUS, simulate
+from tests.systems.movement.rigs import HEIGHT, RADIUS, follow, run, simulate
 from warband.components.body import Transform
 from warband.components.movement import Floor, Movement
 from warband.spatial import battlefield
@@ -104,6 +104,22 @@ def test_a_short_soak(make, rate):
 @pytest.mark.parametrize("name", REAL_LEVELS)
 def test_the_long_soak(data_file, name):
     soak(wb.Level.load(data_file(name)), count=800, seconds=60)
+
+
+@pytest.mark.parametrize("rate", [20, 60, 240])
+def test_nobody_who_runs_into_rubble_jitters_or_hangs_in_the_air(rate):
+    level = rubble(1)
+    sim = simulate(level, rate, kind={"blocking": "nobody"})
+    crowd = sim.spawn_many("dummy", at=level.sample(200, seed=3), yaw=np.arange(200))
+    crowd.steer(forward=1)
+    run(sim, 3)
+    path, modes = follow(sim, crowd, 0.5)
+    moves = np.diff(path, axis=0)
+    stopped = np.linalg.norm(moves[0], axis=1) < 1e-3
+    stopped &= (np.linalg.norm(path[-1] - path[0], axis=1) < 0.01) & (path[-1, :, 2] > level.bounds[0, 2])
+    assert stopped.sum() > 25
+    assert (modes[:, stopped] == "walking").all()
+    assert np.linalg.norm(moves[:, stopped], axis=2).mean(axis=0).max() < 1e-4
 
 
 def disagreements(level, radius, count=400, ticks=150):

@@ -10,7 +10,8 @@ from warband.systems.movement.sliding import Planes, advance, holds_up
 
 _PAST_THE_EDGE = 0.005  # metres
 _ABOVE = 0.001  # metres
-_SETTLING = 0.1  # times the radius: how far aside a body slips from a steep face to reach the floor
+_SETTLING = 0.1  # times the radius: how far aside a body slips from a leaning wall to reach the floor
+_LEANING = 0.25  # the most upward part of such a wall's normal
 
 
 @jit(inline=False)
@@ -28,26 +29,29 @@ def find_floor(mover: Mut[Mover], scene: Scene, reach: f32) -> bool:
 @jit(inline=False)
 def stand_on(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> bool:
     """Take a surface that the body has come down on as its floor, and say whether that can be walked on."""
-    normal, rise = hit.normal, mover.height_of(hit.point)
-    walkable = hit.found and mover.can_stand_on(normal)
-    if hit.found and not walkable and hit.depth == 0:
-        prop, place = STILL if is_on_face(hit) else _floor_under_feet(mover, scene), mover.position
-        if prop == STILL:
-            prop, place = _prop(mover, scene, normal)
-        walkable, normal = prop != STILL, normal if prop == STILL else prop
-        if walkable and is_on_face(hit):
-            rise = f32(0)  # a wall that it leans on is no foothold
-            if may_slip and mover.level(place - mover.position).length() <= _SETTLING * mover.radius:
-                mover.position = place
-    gap = f32(0)
-    if walkable and mover.tuning.floor_gap > 0:
-        gap = (
-            mover.tuning.floor_gap * advance(mover, scene, mover.up * mover.tuning.floor_gap, Deed.FIND_FLOOR).fraction
-        )
-    mover.floor = Floor(
-        hit.found, walkable, gap, normal, rise - gap if hit.found else f32(0), hit.triangle, hit.platform
-    )
+    normal, rise, gap = hit.normal, mover.height_of(hit.point) if hit.found else f32(0), mover.tuning.floor_gap
+    if hit.found and hit.depth == 0 and not mover.can_stand_on(normal):
+        support = _support(mover, scene, hit, may_slip)
+        if support != STILL:
+            normal, rise = support, f32(0) if is_on_face(hit) else rise  # a face that it leans on is no foothold
+    walkable = mover.can_stand_on(normal)
+    gap *= advance(mover, scene, mover.up * gap, Deed.FIND_FLOOR).fraction if walkable and gap > 0 else f32(0)
+    mover.floor = Floor(hit.found, walkable, gap, normal, rise - gap, hit.triangle, hit.platform)
     return walkable
+
+
+@jit
+def _support(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> Vec3:
+    """The normal of the floor that lets a body stay on a steep contact, or zero."""
+    under_feet = STILL if is_on_face(hit) else _floor_under_feet(mover, scene)
+    if under_feet != STILL:
+        return under_feet
+    prop, place = _prop(mover, scene, hit.normal)
+    is_wall = is_on_face(hit) and hit.normal.dot(mover.up) < _LEANING
+    is_near = mover.level(place - mover.position).length() <= _SETTLING * mover.radius
+    if may_slip and is_wall and is_near and prop != STILL:
+        mover.position = place
+    return prop
 
 
 @jit
