@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.declarations import declared
-from warband.ecs.directory import ID_COLUMN, ComponentInfo, Directory
+from warband.ecs.directory import ID_COLUMN, INDEX_MASK, ComponentInfo, Directory
 from warband.ecs.entities import MAX_ENTITIES, Entities, Ids, point
 from warband.ecs.tables import Rows, Table, as_run, gather
 from warband.errors import LimitError
@@ -76,12 +76,15 @@ class Storage:
     def table_of(self, entity: Any) -> Table:
         return self.tables[self.entities.table_at[self.entities.index_of(entity)]]
 
-    def spawn(self, values: Values) -> int:
+    def spawn(self, values: Values, reserved: int = 0) -> int:
+        """`reserved` is an id that was given out elsewhere, whose slot must be vacant."""
         components, entities = frozenset(values), self.entities
         table = self._by_components.get(components)
         if table is None:
             table = self.table_for(components)
-        entity = entities.reserve()
+        if reserved:
+            entities.make_room((reserved & INDEX_MASK) + 1)
+        entity = reserved or entities.reserve()
         _write(table, table.append(entity, entities), values)
         return entity
 
