@@ -20,12 +20,12 @@ def processor_time(sim, ticks):
     return (time.process_time() - began) / (RIDERS * ticks) * 1e9
 
 
-def under_way(mounted):
-    """The scenario's riders, a second after they have all mounted for good, or none has."""
+def under_way(mounted, speed=None):
+    """The scenario's riders, once they have all mounted for good, or none has. By default they go flat out."""
     scenario = wb.Scenario.load("cavalry", agents=RIDERS)
     level, places = scenario.lay_out()
     states = {"on_foot": {"rules": {"summon": {"rate": 2.0 if mounted else 0.0}}}}
-    states["charge"] = {"rules": {"dismount": {"rate": 0.0}}}
+    states["charge"] = {"rules": {"dismount": {"rate": 0.0}}} | ({"speed": speed, "hold": []} if speed else {})
     content = [scenario.settings.overrides, {"brains": {"charger": {"states": states}}}]
     sim = wb.Simulation(level, content=content, features=scenario.settings.features)
     riders = sim.spawn_many("soldier", at=places, team=np.arange(RIDERS) % 2, brain="charger")
@@ -46,8 +46,9 @@ def test_scenario(benchmark):
 
 
 @pytest.mark.benchmark(group="cavalry")
-def test_a_ridden_pair_against_a_character_on_foot(benchmark):
-    (ridden, riders), (walked, walkers) = under_way(mounted=True), under_way(mounted=False)
+@pytest.mark.parametrize("speed", [None, 6.0], ids=["charging", "at the speed of those on foot"])
+def test_a_ridden_pair_against_a_character_on_foot(benchmark, speed):
+    (ridden, riders), (walked, walkers) = under_way(mounted=True, speed=speed), under_way(mounted=False)
 
     def by_turns():
         return np.median([[processor_time(sim, TICKS) for sim in (ridden, walked)] for _ in range(ROUNDS)], axis=0)
@@ -57,4 +58,4 @@ def test_a_ridden_pair_against_a_character_on_foot(benchmark):
     print(f"\na ridden pair: {pair:,.0f} ns a tick; on foot: {on_foot:,.0f} ns; ratio {pair / on_foot:.2f}")
     assert (riders.session.state == "mounted").mean() > 0.97
     assert not walkers.mount.any()
-    assert np.linalg.norm(riders.velocity, axis=1).mean() > np.linalg.norm(walkers.velocity, axis=1).mean() > 3
+    assert min(np.linalg.norm(crowd.velocity, axis=1).mean() for crowd in (riders, walkers)) > 3

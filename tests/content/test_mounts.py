@@ -1,5 +1,8 @@
 """Mounts as content."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 import warband as wb
@@ -95,3 +98,12 @@ def horse(**mount):
 def test_what_cannot_work_is_refused(flat_level, content, message):
     with pytest.raises(ContentError, match=message):
         wb.Simulation(flat_level, content=[content], features=["mounts"])
+
+
+def test_the_examples_in_the_manual_run(tmp_path, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "mounts.md").read_text()
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL))
+    exec(blocks["python"], {})
+    assert capsys.readouterr().out.startswith("mounted sprint\n")
+    (file := tmp_path / "camel.toml").write_text(blocks["toml"])
+    assert seated(paddock(file)).mount.skin == "white_camel"

@@ -96,7 +96,7 @@ def test_a_door_must_be_as_high_as_the_envelope(lintel, passes, yaw, tick_rate):
     hero = gallop(sim, 0, sprint=True, yaw=yaw)
     xs = track(sim, lambda: hero.position[0], 3)
     touching = 15 - math.sqrt(max(0.6**2 - max(lintel - 2.1, 0) ** 2, 0))
-    assert xs.max() > 20 if passes else touching - 13 / tick_rate < xs.max() <= touching
+    assert xs.max() > 20 if passes else touching - 13 / tick_rate < xs.max() <= touching + 0.035
 
 
 def test_an_unridden_mount_needs_only_its_own_height():

@@ -1,6 +1,7 @@
 """The solver sweeps only a mount's own capsule. This keeps a ridden one from going where its envelope cannot.
 
 It looks ahead with the head, which is the ball at the top of the envelope, and reins the mount in before it moves.
+One look serves for several ticks, at the price that the head may graze a lintel by up to `_WIDTH`.
 """
 
 from warband.components.intent import Intent
@@ -10,12 +11,12 @@ from warband.content.mount_table import MountRule
 from warband.ecs import Mut, Point, Vec3, clamp, f32, jit
 from warband.spatial import Capsule
 from warband.spatial.floor import swept_radius
-from warband.systems.mount_lease.overhangs import may_overhang
 from warband.systems.mount_lease.steering import Road, set_stick
 from warband.systems.mount_lease.yard import STILL, UP
 
 _GAP = 0.02  # metres that the head stays short of a lintel
-_WIDTH, _RISE = 0.035, 0.2  # metres that a mount may be beside, and above or below, a stretch that has been checked
+_WIDTH, _RISE = 0.03, 0.2  # metres that a mount may be beside, and above or below, a stretch that has been checked
+_THINNER = 0.005  # metres
 _AHEAD = 4.0  # ticks that one check serves for, at most
 _LONGEST = 0.6  # times its radius: a longer stretch is more than the baked cells can answer for
 
@@ -55,19 +56,15 @@ def _is_within(headroom: Headroom, foot: Point, width: f32) -> bool:
 
 @jit
 def _look_ahead(rule: MountRule, headroom: Mut[Headroom], foot: Point, move: Vec3, astray: f32, road: Road) -> bool:
-    """Whether the baked cells show room for this move. If they do, it is for a few more like it as well."""
-    floors, radius, level = road.terrain.floors, rule.envelope_radius, move.flat()
-    stretch = (level * _AHEAD).limited(max(_LONGEST * radius, level.length()))
-    end, wide = (
-        foot + stretch + UP * (rule.envelope_height - radius),
-        swept_radius(radius, stretch.length()) + max(astray, _WIDTH),
-    )
-    tall = radius + _RISE + abs(move.z) + astray + rule.step_height
-    chest = rule.envelope_height - rule.height if radius == rule.radius else f32(0)
-    if not floors.is_clear(end, wide, tall - rule.step_height, tall) and may_overhang(
-        floors, road.terrain.geometry.triangles, end, wide, tall, chest
-    ):
-        return False
+    """Whether there is room for this move, even up a step. If so, there is for a few more like it as well."""
+    radius, level, is_steady = rule.envelope_radius, move.flat(), astray <= _WIDTH and abs(move.z) <= _RISE / _AHEAD
+    stretch = (level * _AHEAD).limited(max(_LONGEST * radius, level.length())) if is_steady else level
+    chin, tall = foot + UP * (rule.envelope_height - 2 * radius), 2 * radius + max(_RISE, rule.step_height)
+    wide, rise = swept_radius(radius, stretch.length()) + astray, abs(move.z) + astray
+    if not road.terrain.floors.is_clear(chin + stretch, wide, rise, tall + rise):
+        head = Capsule(chin, radius - _THINNER, tall)  # so as to pass a wall that the mount is running along
+        if not is_steady or road.terrain.sweep(head, stretch, road.time.seconds).found:
+            return False
     headroom.start, headroom.stretch = foot, stretch
     return True
 
