@@ -12,11 +12,11 @@ from typer.testing import CliRunner
 
 import warband as wb
 from warband.cli.commands import app
-from warband.cli.tree import CARD, lay_out
 from warband.content.skills import SKILLS
 from warband.content.skills_import import read_skill_table
 from warband.errors import ContentError
 from warband.simulation.selection import content_of, select
+from warband.viewer.tree_layout import CARD, lay_out
 
 HANDLE = '(DataTable="/Script/Engine.DataTable\'/Game/DT_Own.DT_Own\'",RowName="{}")'
 HEADER = [
@@ -96,6 +96,7 @@ FORMS = {
     "titled and padded": (
         "Our skills,,\n\n" + table([*SWIFT, "todo", ""], [""] * 17, [*STEADY, "", ""], header=[*HEADER, "Notes", ""]),
     ),
+    "columns reversed": (table(SWIFT[::-1], STEADY[::-1], header=HEADER[::-1]),),
     "JSON": (AS_JSON, "own.json", "utf-16"),
 }
 
@@ -216,6 +217,12 @@ def docs_with_a_fresh_catalogue():
 
 def test_the_docs_catalogue_is_the_contents():
     assert catalogue() in DOCS.read_text("utf-8"), f"Run `python {__file__}` to write it afresh."
+
+
+def test_the_docs_examples_work(tmp_path):
+    exec(re.findall(r"(?s)```python\n(.*?)```", DOCS.read_text("utf-8"))[0])
+    for example in re.findall(r"(?s)```toml\n(.*?)```", DOCS.read_text("utf-8")):
+        loaded(tmp_path, example, "own.toml")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from warband.errors import ContentError
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines; a title or a note may stand above it
-_KEY_HEADINGS = ("---", "name", "rowname", "row name")
+_KEY_HEADINGS = ("---", "rowname", "row name", "name")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def _csv_rows(path: str | PathLike[str], text: str, is_column: Callable[[str], b
         header, *records = ([cell.strip() for cell in record] for record in reader)
     except csv.Error as error:
         raise ContentError(f"{path}: line {start + reader.line_num} is not valid CSV: {error}.") from None
-    first = next(column for column, heading in enumerate(header) if heading.casefold() in _KEY_HEADINGS)
+    key = _key_column(header) or 0
     width = max(column for column, heading in enumerate(header) if heading) + 1
     rows = []
     for number, record in enumerate(records, start + 2):
@@ -50,17 +50,23 @@ def _csv_rows(path: str | PathLike[str], text: str, is_column: Callable[[str], b
                 f"{path}, row {number}: has {len(record)} cells, and the header has {width}. "
                 f"Look for a missing cell, or for a {delimiter!r} or a quote in a cell that is not quoted."
             )
-        cells = [(header[column], record[column]) for column in range(first + 1, width) if header[column]]
-        rows.append(Row(f"{path}, row {number}", record[first], cells, decimal_comma=delimiter == ";"))
+        cells = [(header[column], record[column]) for column in range(width) if header[column] and column != key]
+        rows.append(Row(f"{path}, row {number}", record[key], cells, decimal_comma=delimiter == ";"))
     return rows
+
+
+def _key_column(headings: list[str]) -> int | None:
+    """`Name` heads a field too, so the first of those is the key only where nothing else is."""
+    folded = [heading.casefold() for heading in headings]
+    return next((folded.index(each) for each in _KEY_HEADINGS if each in folded), None)
 
 
 def _find_header(path: str | PathLike[str], lines: list[str], is_column: Callable[[str], bool]) -> tuple[int, str]:
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in _DELIMITERS:
             headings = [cell.strip().strip('"').strip() for cell in line.split(delimiter)]
-            named = [heading for heading in headings if heading]
-            if named and named[0].casefold() in _KEY_HEADINGS and any(map(is_column, named[1:])):
+            key = _key_column(headings)
+            if key is not None and any(map(is_column, headings[:key] + headings[key + 1 :])):
                 return number, delimiter
     raise ContentError(
         f"{path}: has no header. Head the first column `---` or `Name`, and the others as the table's fields are named."
@@ -84,8 +90,7 @@ def _json_rows(path: str | PathLike[str], text: str) -> list[Row]:
 
 
 def _json_row(where: str, pairs: _Pairs) -> Row:
-    headings = [heading.casefold() for heading, _ in pairs]
-    at = next((headings.index(key) for key in ("---", "rowname", "row name", "name") if key in headings), None)
+    at = _key_column([heading for heading, _ in pairs])
     if at is None or not isinstance(pairs[at][1], str | int):
         raise ContentError(f'{where}: has no key. Give it a "Name".')
     cells = [(heading, _plain(value)) for heading, value in pairs[:at] + pairs[at + 1 :]]

@@ -2,6 +2,7 @@
 
 from warband.ecs import System
 from warband.systems.abilities import activation, crafting, equipping, firearms, inventory, motion
+from warband.systems.abilities import armour as arming
 from warband.systems.abilities import mobility as dashing
 from warband.systems.abilities.melee import strikes
 from warband.systems.abilities.powers import areas, squads, teleport
@@ -11,7 +12,7 @@ from warband.systems.effects import mobility as recharge
 from warband.systems.hit_trace import firearms as bullets
 from warband.systems.hit_trace import inventory as props
 from warband.systems.hit_trace.melee import swings
-from warband.systems.input import avoidance, brains, buttons, giving_way, perception
+from warband.systems.input import avoidance, brains, buttons, giving_way, perception, script
 from warband.systems.input.navigation import following, planning
 from warband.systems.mount_lease import aquatic, companions, facts, flying, ground, lifecycle, reins, temper
 from warband.systems.movement import neighbours, requests, root_motion, solver
@@ -21,6 +22,9 @@ TICK: dict[str, list[tuple[str, System]]] = {
     "input": [
         ("movement", neighbours.list_bodies_before),
         ("movement", neighbours.file_bodies_before),
+        ("script", script.call_cues),
+        ("script", script.act_on_cues),
+        ("script", script.follow_goals),
         ("perception", perception.look_round),
         ("brains", brains.notice_events),
         ("brains", brains.wake_summoned),
@@ -45,6 +49,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("abilities", equipping.outfit),
         ("mobility", dashing.take_pickups),
         ("abilities", equipping.change_equipment),
+        ("armour", arming.renew_armour),
         ("abilities", activation.notice_presses),
         ("abilities", activation.choose_for_press),
         ("powers", areas.notice_combos),
@@ -122,7 +127,6 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("mobility", recharge.recharge_while_short),
         ("mobility", recharge.restore_double_jump),
         ("melee", flow.punish_whiff),
-        ("armour", armour.renew_armour),
         ("armour", armour.absorb_blows),
         ("skills", skills.regenerate),
         ("effects", applying.apply_effects),

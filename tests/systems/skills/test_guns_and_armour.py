@@ -176,3 +176,10 @@ def test_each_piece_wears_out_by_itself_and_is_then_useless_until_replaced():
     assert (foe.durability("helmet"), shoot(sim, hero, foe, HEAD)) == (80, 10)
     foe.unequip("helmet")
     assert shoot(sim, hero, foe, HEAD) == 25
+
+
+def test_armour_protects_on_the_tick_that_it_is_put_on():
+    sim, hero, foe = range_with("pistol", distance=2)
+    foe.equip("vest")
+    act(sim, hero, "fire")
+    assert lost(foe) == pytest.approx(12.5)

@@ -1,15 +1,19 @@
 """Crafting: recipes and stations."""
 
+from typing import Any
+
 from numpy.typing import ArrayLike
 
-from warband.components.crafting import Crafted, Station
+from warband.components.crafting import Craft, Crafted, Station
 from warband.content import builtin_file
 from warband.content.crafting import RECIPES, STATIONS, compile_crafting
 from warband.content.items import ITEMS
 from warband.ecs import Point
+from warband.errors import UsageError
 from warband.simulation import arguments
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
+from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
 
@@ -19,6 +23,11 @@ def spawn_station(context: Context, station: str, at: ArrayLike) -> int:
     return context.world.spawn(Station(position, context.content[STATIONS].row(station)))
 
 
+def _vet_order(context: Context, order: Any) -> None:
+    if order["recipe"] >= len(context.content[RECIPES]):
+        raise UsageError("There is no such recipe. Use `Character.craft`.")
+
+
 CRAFTING_FEATURE = Feature(
     "crafting",
     systems=systems_of("crafting"),
@@ -26,4 +35,5 @@ CRAFTING_FEATURE = Feature(
     joint_files={("skills", "inventory"): builtin_file("crafting"), ("melee",): builtin_file("legendary_melee")},
     tables=lambda context: [compile_crafting(context.content)],
     events={"crafted": Report(Crafted, recipe=lambda content: content[RECIPES].names)},
+    sharing=Sharing(shown={Station: ()}, private=[Crafted], requests={Craft: _vet_order}),
 )

@@ -6,6 +6,7 @@ from warband.content.firearms import AMMUNITION, FIREARMS, GUN, compile_firearms
 from warband.content.items import ITEMS
 from warband.simulation.feature import Feature, Report
 from warband.simulation.features.abilities import equipment_names
+from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
 FIREARMS_FEATURE = Feature(
@@ -19,4 +20,5 @@ FIREARMS_FEATURE = Feature(
         "misfire": Report(Misfired, gun=equipment_names),
         "impact": Impact,
     },
+    sharing=Sharing(predicted=[Fired], private=[Misfired]),
 )

@@ -14,6 +14,7 @@ from warband.errors import InvariantError
 from warband.simulation import arguments
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report, Spawn
+from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
 
@@ -54,4 +55,8 @@ INVENTORY_FEATURE = Feature(
     components=_components,
     events={"looted": Report(Looted, what=lambda content: content[ITEMS].names), "thrown": Thrown},
     validate=_validate,
+    sharing=Sharing(
+        server_only=[system for systems in systems_of("inventory").values() for system in systems],
+        shown={Loot: (), Prop: ["position", "prop"]},
+    ),
 )

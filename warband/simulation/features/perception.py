@@ -1,8 +1,10 @@
 """Perception: sight, darkness and smoke, and the senses that get past them."""
 
+from warband.components.awareness import Awareness
 from warband.content import builtin_file
 from warband.content.perception import PERCEPTION, SENSES, compile_perception
 from warband.simulation.feature import Feature
+from warband.simulation.sharing import Sharing
 from warband.systems.input.perception import survey
 from warband.systems.order import systems_of
 
@@ -13,4 +15,5 @@ PERCEPTION_FEATURE = Feature(
     files=[builtin_file("perception")],
     tables=lambda context: [compile_perception(context.content, context.level.volumes, context.tick_rate)],
     prepare=[survey.prepare],
+    sharing=Sharing(server_only=systems_of("perception")["input"], hidden=[Awareness]),
 )

@@ -14,6 +14,8 @@ from warband.content.rows import Run, Runs, records
 from warband.content.rulebook import Rulebook
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
+from warband.simulation.sharing import Sharing
+from warband.systems.abilities.powers import areas, squads
 from warband.systems.order import systems_of
 
 
@@ -45,4 +47,7 @@ POWERS_FEATURE = Feature(
     started=_fill_barracks,
     reloaded=_fill_barracks,
     events={"summoned": Summoned, "anchored": Anchored, "teleported": Teleported},
+    sharing=Sharing(
+        server_only=[areas.burst, areas.heal, areas.reach_out, squads.dismiss, squads.summon, squads.enlist]
+    ),
 )

@@ -1,18 +1,20 @@
 """Skills: experience, levels, points and the tree."""
 
 from bisect import bisect_right
+from typing import Any
 
 import numpy as np
 
-from warband.components.skills import Learned, LevelGained, Progress
+from warband.components.skills import Learn, Learned, LevelGained, Progress
 from warband.components.tags import Kept
 from warband.content import builtin_file
 from warband.content.abilities import CHARACTER
 from warband.content.skills import PROGRESSION, SCHOOLING, SKILLS
 from warband.content.skills_table import compile_skills, refusals
-from warband.errors import InvariantError
+from warband.errors import InvariantError, UsageError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report, Spawn
+from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
 
@@ -34,6 +36,11 @@ def _validate(context: Context) -> None:
             raise InvariantError(f"Entity {ids[progress['level'] == 0][0]} is at level 0. The lowest is 1.")
 
 
+def _vet_lesson(context: Context, lesson: Any) -> None:
+    if lesson["skill"] >= len(context.content[SKILLS]):
+        raise UsageError("There is no such skill to learn. Use `Character.learn`.")
+
+
 SKILLS_FEATURE = Feature(
     "skills",
     systems=systems_of("skills"),
@@ -45,4 +52,5 @@ SKILLS_FEATURE = Feature(
     events={"level_gained": LevelGained, "learned": Report(Learned, skill=lambda content: content[SKILLS].names)},
     prepare=[refusals.prepare],
     validate=_validate,
+    sharing=Sharing(server_only=systems_of("skills")["effects"], requests={Learn: _vet_lesson}),
 )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from warband.components.network import Authority
 from warband.components.skills import GainExperience, Keep, Learn, LearnRefusal, Progress
 from warband.components.tags import Tags
 from warband.content.skills import SKILLS
@@ -51,7 +52,7 @@ class SkillMembers(EffectMembers):
         amounts = arguments.counts(amount, "amount", len(self._ids))
         self._progress("grant_xp")
         self._send(GainExperience, amount=amounts)
-        _AT_ONCE.flush(self._context.world)
+        self._commit()
 
     @query(outcome_of(LearnRefusal))
     def learn(self, skill: str) -> np.recarray[Any, Any]:
@@ -65,7 +66,7 @@ class SkillMembers(EffectMembers):
         codes[repeats & (codes == 0)] = code_of(LearnRefusal.ALREADY_LEARNED)
         if len(pupils := self._ids[codes == 0]):
             world.send_many(Learn, len(pupils), who=pupils, skill=row)
-            _AT_ONCE.flush(world)
+            self._commit()
         return outcomes(LearnRefusal, codes)
 
     def grant_tag(self, tag: str) -> None:
@@ -76,7 +77,12 @@ class SkillMembers(EffectMembers):
         tags = np.zeros(len(self._ids), dtype_of(Tags))
         tags["words"] = index.holding([tag]).words
         self._send(Keep, tags=tags)
-        _AT_ONCE.flush(self._context.world)
+        self._commit()
+
+    def _commit(self) -> None:
+        """A client only asks: the server's word brings the result."""
+        if not self._context.world.resource(Authority).predicting:
+            _AT_ONCE.flush(self._context.world)
 
     def _progress(self, member: str) -> NDArray[Any]:
         self._require("skills", member)

@@ -9,6 +9,7 @@ from warband.components.firearms import Bullet, Fired, Gunner, Misfired, Sightin
 from warband.components.intent import Intent
 from warband.components.items import Inventory
 from warband.components.neighbours import Neighbours
+from warband.components.network import Hindsight
 from warband.components.tags import Tags
 from warband.content.firearms import FirearmTable, GunRule
 from warband.content.rulebook import NONE, Rulebook
@@ -39,6 +40,7 @@ class Shooters:
     rules: Rulebook
     table: FirearmTable
     neighbours: Neighbours
+    hindsight: Hindsight
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     intents: Lookup[Intent]
@@ -159,7 +161,7 @@ def _pitch(shooters: Shooters, who: Entity, muzzle: Point, gun: GunRule) -> f32:
         return shooters.gunners[who].pitch
     ahead = heading(shooters.intents[who].yaw) * gun.range
     line = Missile(muzzle, ahead, gun.calibre / 2000, shooters.bodies[who].team, who, overhead=True)
-    target = first_body(line, shooters.neighbours.grid, shooters.attributes).victim
+    target = first_body(line, shooters.neighbours.grid, shooters.attributes, shooters.hindsight.of(who)).victim
     if target == 0:
         return 0
     way = _chest(shooters, target) - muzzle

@@ -1,22 +1,13 @@
-"""What armour does in the effects stage: a piece that is put on is new, and each blow wears it away."""
+"""What armour does in the effects stage: each piece takes its share of a blow, and is worn away by it."""
 
-from warband.components.abilities import Equipped, Loadout
+from warband.components.abilities import Loadout
 from warband.components.armour import Absorbed
 from warband.components.body import Body, Transform
 from warband.components.effects import ApplyEffect, Inputs
 from warband.components.life import Armoured, Blow
 from warband.content.armour import ArmourRule, ArmourTable
 from warband.content.rulebook import NONE, Rulebook
-from warband.ecs import Commands, Lookup, Mut, Writer, bundle, clamp, f32, jit, system
-
-
-@system
-def renew_armour(equipped: Equipped, table: ArmourTable, armoured: Lookup[Mut[Armoured]], commands: Commands) -> None:
-    slot = table.pieces[equipped.equipment].slot
-    if slot != NONE and equipped.who in armoured:
-        armoured[equipped.who].worn_away[slot] = 0
-    elif slot != NONE:
-        commands.add(equipped.who, Armoured())
+from warband.ecs import Lookup, Mut, Writer, bundle, clamp, f32, jit, system
 
 
 @bundle

@@ -5,6 +5,7 @@ from warband.components.effects import ApplyEffect
 from warband.components.firearms import Bullet, Fate, Impact
 from warband.components.life import Blow
 from warband.components.neighbours import Neighbours
+from warband.components.network import Hindsight
 from warband.components.terrain import Terrain
 from warband.content.firearms import FirearmTable, RoundRule
 from warband.ecs import (
@@ -38,6 +39,7 @@ class Range:
     table: FirearmTable
     terrain: Terrain
     neighbours: Neighbours
+    hindsight: Hindsight
     hittable: Lookup[Attributes]
     blows: Blows
     impacts: Writer[Impact]
@@ -57,7 +59,7 @@ def fly_bullets(me: Entity, bullet: Mut[Bullet], field: Range, commands: Command
         missile = Missile(
             bullet.position, move * wall.fraction, gun.calibre / 2000, spared, bullet.spared, bullet.has_hit
         )
-        met = first_body(missile, field.neighbours.grid, field.hittable)
+        met = first_body(missile, field.neighbours.grid, field.hittable, field.hindsight.of(bullet.shooter))
         if met.victim == 0 and not wall.found:
             bullet.position, bullet.range = bullet.position + move, goal
         else:

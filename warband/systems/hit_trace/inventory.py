@@ -5,6 +5,7 @@ from warband.components.inventory import Flight
 from warband.components.items import Prop
 from warband.components.life import Blow
 from warband.components.neighbours import Neighbours
+from warband.components.network import Hindsight
 from warband.components.terrain import DEFAULT_WALKABLE, Terrain
 from warband.content.inventory import InventoryTable
 from warband.ecs import Commands, Entity, Lookup, Mut, Time, Vec3, bundle, f64, system
@@ -19,6 +20,7 @@ class Air:
     table: InventoryTable
     terrain: Terrain
     neighbours: Neighbours
+    hindsight: Hindsight
     hittable: Lookup[Attributes]
     blows: Blows
     time: Time
@@ -32,7 +34,7 @@ def fly_props(me: Entity, prop: Mut[Prop], flight: Mut[Flight], air: Air, comman
     move = flight.velocity * (dt * wall.fraction)
     if flight.harmful:
         missile = Missile(prop.position, move, rule.radius, flight.team, flight.thrower)
-        met = first_body(missile, air.neighbours.grid, air.hittable)
+        met = first_body(missile, air.neighbours.grid, air.hittable, air.hindsight.of(missile.spared))
         if met.victim != 0:
             prop.position += move * met.fraction
             flight.velocity, flight.harmful = Vec3(0, 0, 0), False

@@ -3,7 +3,8 @@
 import math
 
 from warband.components.attributes import Attributes
-from warband.ecs import Entity, Lookup, Point, Vec3, clamp, f32, i32, jit, struct
+from warband.components.network import Glimpse, as_seen, slack
+from warband.ecs import Entity, Lookup, Point, Span, Vec3, clamp, f32, i32, jit, struct
 from warband.spatial import Box, Capsule, Neighbour, NeighbourGrid, sweep_box_at_capsule
 
 STRIDE = 4.0  # metres of the way that are searched at a time, so that a hit close by spares the rest
@@ -28,15 +29,15 @@ class Meeting:
 
 
 @jit(inline=False)
-def first_body(missile: Missile, grid: NeighbourGrid, hittable: Lookup[Attributes]) -> Meeting:
+def first_body(missile: Missile, grid: NeighbourGrid, hittable: Lookup[Attributes], seen: Span[Glimpse]) -> Meeting:
     """The first of the living that can be hit. Of two that it meets at once, it is the lower id."""
     victim, soonest, length = 0, f32(math.inf), missile.move.flat().length()
     strides = max(math.ceil(length / STRIDE), 1)
     for stride in range(strides):
         middle = missile.origin + missile.move * ((stride + 0.5) / strides)
-        for other in grid.near(middle, length / strides / 2 + grid.widest + 1.5 * missile.radius):
+        for other in grid.near(middle, length / strides / 2 + grid.widest + 1.5 * missile.radius + slack(seen)):
             if other.alive and other.team != missile.spared_team and other.entity != missile.spared:
-                fraction = _meets(missile, other)
+                fraction = _meets(missile, as_seen(seen, other))
                 sooner = fraction < soonest or (fraction == soonest and other.entity < victim)
                 if sooner and (fraction > 0 or not missile.leaving) and other.entity in hittable:
                     victim, soonest = other.entity, fraction
