@@ -58,7 +58,10 @@ def run(
     scale: ScaleOption = None,
     height: HeightOption = None,
     walls: WallsOption = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Write run.json and a picture, field.png, here.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write report.html, ticks.csv and more here.")] = None,
+    trajectories: Annotated[
+        int | None, Option(metavar="N", min=1, help="Write to --out, for PedPy, where everyone is on every Nth tick.")
+    ] = None,
     record: Annotated[Path | None, Option(metavar="FILE", help="Write a recording, for `warband replay`.")] = None,
     check_rewind: Annotated[
         bool, Option("--check-rewind", help="Run each tick twice, and stop at the first difference.")
@@ -74,17 +77,25 @@ def run(
     if source and not level:
         raise UsageError(f"--{min(source)} describes a --level file. Give one, or set it in the scenario's [level].")
     loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed, level=source or None)
+    if trajectories and not out:
+        raise UsageError("--trajectories are written to the folder of --out. Give one.")
     if out:
+        from warband.cli.report.folder import Folder
+        from warband.cli.report.logs import check_trajectories
+
         output.check_writable(out)
+        if trajectories:
+            check_trajectories(loaded.settings, trajectories)
     if record:
         output.check_writable(record.parent)
     sim = loaded.start(threads)
     for hint in sim.level.hints if loaded.settings.level.file else ():
         warn(hint)
-    figures = running.run(sim, loaded, threads, started, record, check_rewind)
+    folder = Folder(out, sim, loaded.settings, trajectories) if out else None
+    figures = running.run(sim, loaded, threads, started, record, check_rewind, folder)
     try:
-        if out:
-            output.write(out, sim, figures)
+        if folder:
+            folder.finish(figures)
     finally:  # a full disk must not cost the figures
         if as_json:
             print(output.as_json(figures))
@@ -92,6 +103,26 @@ def run(
             output.print_tables(figures)
     if figures.interrupted:
         raise Exit(INTERRUPTED)
+
+
+@app.command()
+def play(
+    source: Annotated[
+        str | None, Argument(metavar="[SCENARIO or URL]", help="What to watch or join. By default, a training ground.")
+    ] = None,
+    join: Annotated[bool, Option("--join", help="Play a character in the scenario.")] = False,
+    agents: Annotated[int | None, Option(metavar="N", help="How many characters to spawn.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Decides the generated level and the placing.")] = None,
+    level: Annotated[Path | None, Option(metavar="FILE", help="A level to use in place of the scenario's.")] = None,
+    threads: Annotated[int, Option(metavar="N", help="Any number gives the same result.")] = 1,
+    keys: Annotated[Path | None, Option(metavar="FILE", help='Bindings, in TOML: dash = ["x", "pad b"].')] = None,
+    frames: Annotated[int | None, Option(metavar="N", min=1, help="Close after this many frames.")] = None,
+    screenshot: Annotated[Path | None, Option(metavar="FILE", help="Save the last frame, as a PNG.")] = None,
+) -> None:
+    """Open the window, to watch or to play. F1 lists the keys."""
+    from warband.cli import playing
+
+    playing.play(source, {"agents": agents, "seed": seed, "level": level}, threads, join, keys, frames, screenshot)
 
 
 @app.command()
@@ -109,6 +140,32 @@ def replay(
 
 
 @app.command()
+def serve(
+    scenario: ScenarioArgument,
+    host: Annotated[str, Option(help="The address to listen on. 0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", help="The UDP port. 0 picks a free one.")] = 47800,
+    max_clients: Annotated[int, Option(metavar="N", help="How many may play at once.")] = 32,
+    agents: Annotated[int | None, Option(metavar="N", help="How many characters to spawn, players aside.")] = None,
+    ticks: Annotated[int | None, Option(metavar="N", help="Stop after this many. By default it never does.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Decides the generated level and the placing.")] = None,
+    threads: Annotated[int, Option(metavar="N", help="Any number gives the same result.")] = 1,
+) -> None:
+    """Run a dedicated server. The first line printed is the join URL, which is a secret. Ctrl-C stops it."""
+    from warband.cli import serving
+    from warband.net import Server, Spawner
+    from warband.net.address import quic
+    from warband.simulation.scenario import Scenario
+
+    quic()  # a missing extra is told before the long start
+    loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed)
+    sim, players = loaded.start(threads), loaded.settings.players
+    spawn = Spawner(sim, players.kind, players.teams, players.at)
+    with Server(sim, spawn=spawn, max_clients=max_clients, log=serving.say) as server:
+        print(server.listen(host, port), flush=True)
+        serving.run(server, ticks)
+
+
+@app.command()
 def check(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Content, scenario or level files.")],
     up: UpOption = None,
@@ -121,6 +178,16 @@ def check(
 
     if not check_files(files, _given(up=up, scale=scale, height=height, walls=walls)):
         raise Exit(BAD_INPUT)
+
+
+@app.command()
+def scenarios() -> None:
+    """List the built-in scenarios. `warband show NAME > mine.toml` copies one out."""
+    from warband.content.files import read_toml
+    from warband.simulation.scenario import BUILT_IN
+
+    for name, path in BUILT_IN.items():
+        print(f"{name:<12}{read_toml(path)['description']}")
 
 
 @app.command()

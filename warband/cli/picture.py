@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from warband.cli.relief import BACKGROUND, Ground, View
 from warband.cli.running import Figures
 from warband.components.body import Body
 from warband.components.movement import Mode
 from warband.content import KINDS
 from warband.content.mounts import MOUNT as MOUNTABLE
 from warband.simulation.simulation import Simulation
+from warband.viewer.relief import BACKGROUND, Ground, View
 
 MAP, CLOSE_UP, MARGIN, HEADER = 1100, 560, 28, 96  # pixels
 SIDE = MAP + 2 * MARGIN  # where the right-hand column begins

@@ -26,7 +26,11 @@ def explain(character: Character) -> None:
     if not isinstance(character, Character):
         raise UsageError(f"`explain` takes one character, not {character!r:.60}. Give one, such as `crowd[0]`.")
     character._require_character("explain")
-    print(*_Explanation(character).lines(), sep="\n")
+    print(*explanation_of(character), sep="\n")
+
+
+def explanation_of(character: Character) -> list[str]:
+    return list(_Explanation(character).lines())
 
 
 @dataclass

@@ -37,20 +37,20 @@ class Ground:
     """A level without the roofs over the people on it, who stand at `feet`."""
 
     def __init__(self, level: Level, feet: NDArray[np.float64]) -> None:
-        self._level, self._ceiling = level, float(level.bounds[1, 2] + 1)
+        self._level, self.ceiling = level, float(level.bounds[1, 2] + 1)
         if not len(feet):
             return
         knees, highest = feet[:: len(feet) // 1000 + 1] + UP / 2, feet[feet[:, 2].argmax()] + UP / 2
         if np.isfinite(level.raycast(knees, UP)).mean() > 0.1:
             self._level = _upper_sides(level, knees)
-        self._ceiling = min(self._ceiling, highest[2] + self._level.raycast([highest], UP)[0] - 0.01)
+        self.ceiling = min(self.ceiling, highest[2] + self._level.raycast([highest], UP)[0] - 0.01)
 
     def relief(self, view: View) -> Image.Image:
         heights = self._heights(view)
         solid = np.isfinite(heights)
         lowest, highest = self._level.bounds[:, 2]
         heights = np.where(solid, heights - lowest, 0)
-        rise = heights / max(min(highest, self._ceiling) - lowest, 3.0)
+        rise = heights / max(min(highest, self.ceiling) - lowest, 3.0)
         stops = np.linspace(0, 1, len(LOW_TO_HIGH))
         colours: NDArray[np.float64] = np.stack([np.interp(rise, stops, each) for each in LOW_TO_HIGH.T], axis=-1)
         colours *= _light(heights, view.pixel)[..., None]
@@ -60,8 +60,8 @@ class Ground:
     def _heights(self, view: View) -> NDArray[np.float64]:
         xs = view.x + (np.arange(view.width) + 0.5 - view.width / 2) * view.pixel
         ys = view.y - (np.arange(view.height) + 0.5 - view.height / 2) * view.pixel
-        origins = np.stack(np.broadcast_arrays(xs, ys[:, None], self._ceiling), axis=-1).reshape(-1, 3)
-        return (self._ceiling - self._level.raycast(origins, -UP)).reshape(view.height, view.width)
+        origins = np.stack(np.broadcast_arrays(xs, ys[:, None], self.ceiling), axis=-1).reshape(-1, 3)
+        return (self.ceiling - self._level.raycast(origins, -UP)).reshape(view.height, view.width)
 
 
 def _upper_sides(level: Level, knees: NDArray[np.float64]) -> Level:

@@ -1,0 +1,56 @@
+"""Opening the window on the training ground, a scenario or a server."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+from warband.adapters import Stepper
+from warband.errors import UsageError
+from warband.net import Spawner, connect
+from warband.simulation.scenario import Scenario
+from warband.viewer.scene import Scene
+from warband.viewer.training import training_ground
+
+
+def play(
+    source: str | None,
+    scenario: dict[str, object],
+    threads: int,
+    join: bool,
+    keys: Path | None,
+    frames: int | None,
+    screenshot: Path | None,
+) -> None:
+    """`scenario` has the options that take the place of a scenario's own values."""
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    try:
+        import pygame
+    except ImportError:
+        raise UsageError("The window needs pygame-ce. Install it with: pip install 'warband[play]'") from None
+    from warband.viewer.window import Window, open_display
+
+    given = {name: value for name, value in scenario.items() if value is not None}
+    if given and (source is None or "://" in source):
+        raise UsageError(f"--{next(iter(given))} changes a scenario. Name one, such as battle.")
+    if screenshot and not (screenshot.suffix.lower() == ".png" and screenshot.parent.is_dir()):
+        raise UsageError(f"--screenshot is {screenshot}. Give a name that ends in .png, in a folder that exists.")
+    open_display()  # so that a missing screen is told before the long start
+    with ExitStack() as stack:
+        window = Window(_scene(source, given, threads, join, stack), keys)
+        stack.callback(window.close)
+        window.run(frames)
+        if screenshot:
+            pygame.image.save(window.canvas, screenshot)
+
+
+def _scene(source: str | None, options: dict[str, object], threads: int, join: bool, stack: ExitStack) -> Scene:
+    if source is None:
+        return training_ground(threads)
+    if "://" in source:
+        client = stack.enter_context(connect(source))
+        return Scene("Online", client.sim, client, client.character)
+    scenario = Scenario.load(source, **options)  # type: ignore[arg-type]
+    sim, players = scenario.start(threads), scenario.settings.players
+    player = Spawner(sim, players.kind, players.teams, players.at)(0) if join else None
+    # Few ticks a frame when it cannot keep up, so that the window still answers.
+    return Scene(scenario.path.stem, sim, Stepper(sim, max_catch_up=0.05), player)

@@ -1,0 +1,70 @@
+"""Which key, mouse button or gamepad button does what. A TOML file of `action = ["input", ...]` changes them."""
+
+from collections.abc import Iterable
+from os import PathLike
+
+import pygame
+
+from warband.content.files import read_toml
+from warband.errors import ContentError, did_you_mean
+
+MOVES = ("north", "south", "east", "west", "rise", "sink")
+DEFAULTS = {
+    "north": ["w"],
+    "south": ["s"],
+    "east": ["d"],
+    "west": ["a"],
+    "rise": ["space", "pad a"],
+    "sink": ["c", "pad leftstick"],
+    "jump": ["space", "pad a"],
+    "dash": ["left shift", "pad leftshoulder"],
+    "strike": ["mouse left", "j", "pad x"],
+    "counter": ["q", "pad b"],
+    "mount": ["m", "pad y"],
+    "dismount": ["n", "pad dpad_down"],
+    "sprint": ["left ctrl", "pad rightstick"],
+    "crouch": ["c", "pad leftstick"],
+    "interact": ["e", "pad dpad_up"],
+    "fire": ["mouse right", "pad rightshoulder"],
+    "aim": ["r", "pad dpad_left"],
+}
+_SPARE_KEYS = "1234567890zxvbgh"  # for the actions that content adds, in their order
+_FOR_BRAINS = ("learn", "telek_fast_push_ai")
+
+MOUSE = {1: "mouse left", 2: "mouse middle", 3: "mouse right", 6: "mouse back", 7: "mouse forward"}
+PAD = {
+    getattr(pygame, name): "pad " + name.removeprefix("CONTROLLER_BUTTON_").lower()
+    for name in dir(pygame)
+    if name.startswith("CONTROLLER_BUTTON_") and not name.endswith(("MAX", "INVALID"))
+}
+
+Bindings = dict[str, list[str]]
+
+
+def load_bindings(actions: Iterable[str], path: str | PathLike[str] | None = None) -> Bindings:
+    """pygame's display must be initialised, as it names the keys."""
+    known, spare = [*MOVES, *actions], iter(_SPARE_KEYS)
+    bindings = {
+        name: DEFAULTS.get(name) or ([key] if name not in _FOR_BRAINS and (key := next(spare, None)) else [])
+        for name in known
+    }
+    chosen = {}
+    for action, inputs in read_toml(path).items() if path else ():
+        if (name := action.lower()) not in bindings and name not in DEFAULTS:
+            raise ContentError(f"{path}: there is no action {action!r}. {did_you_mean(action, known)}")
+        chosen[name] = [
+            _input(each, f"{path}: {action}") for each in (inputs if isinstance(inputs, list) else [inputs])
+        ]
+    taken = {each for inputs in chosen.values() for each in inputs}
+    return {name: chosen.get(name, [each for each in inputs if each not in taken]) for name, inputs in bindings.items()}
+
+
+def _input(given: object, where: str) -> str:
+    name, buttons = " ".join(str(given).lower().split()), [*MOUSE.values(), *PAD.values()]
+    try:
+        return name if name in buttons else pygame.key.name(pygame.key.key_code(name))
+    except ValueError:
+        keys = {pygame.key.name(getattr(pygame, each)) for each in dir(pygame) if each.startswith("K_")}
+        raise ContentError(
+            f"{where} = {given!r} is no key or button. {did_you_mean(name, [*buttons, *keys])}"
+        ) from None

@@ -1,0 +1,80 @@
+"""Drawing in metres, and the viewer's colours and text."""
+
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+import pygame
+from numpy.typing import ArrayLike
+
+from warband.viewer.camera import Camera
+
+Colour = tuple[int, int, int] | tuple[int, int, int, int]
+
+TEAMS = [(0, 104, 201), (222, 60, 40), (142, 68, 173), (240, 160, 0), (0, 150, 136), (216, 27, 128)]
+MOUNT, DEAD, OUTLINE = (121, 85, 52), (84, 84, 90), (20, 22, 26)
+TEXT, FAINT, PANEL = (236, 238, 242), (156, 163, 175), (14, 16, 22, 215)
+CYAN, RED, GREEN, YELLOW = (0, 229, 255), (255, 70, 70), (70, 210, 110), (255, 214, 64)
+
+
+class Pen:
+    def __init__(self, canvas: pygame.Surface, camera: Camera) -> None:
+        self.canvas, self.camera = canvas, camera
+
+    def circle(self, colour: Colour, centre: ArrayLike, radius: float, width: int = 0) -> None:
+        pygame.draw.circle(
+            self.canvas, colour, self.camera.at(centre), max(float(radius * self.camera.scale), 2), width
+        )
+
+    def lines(self, colour: Colour, points: ArrayLike, width: int = 2, closed: bool = False) -> None:
+        pygame.draw.lines(self.canvas, colour, closed, self.camera.to_screen(points).tolist(), width)
+
+    def box(self, colour: Colour, low: ArrayLike, high: ArrayLike) -> pygame.Rect:
+        """Filled, and see-through by the colour's alpha."""
+        (left, bottom), (right, top) = np.clip(self.camera.to_screen(np.array([low, high])), -1, 2**15).tolist()
+        area = pygame.Rect(left, top, right - left, bottom - top).clip(self.canvas.get_rect())
+        self.veil(colour, area)
+        return area
+
+    def veil(self, colour: Colour, area: pygame.Rect) -> None:
+        sheet = pygame.Surface(area.size)
+        sheet.fill(colour[:3])
+        sheet.set_alpha(colour[-1] if len(colour) == 4 else 255)
+        self.canvas.blit(sheet, area)
+
+    def text(self, words: str, colour: Colour = TEXT, size: int = 20, **anchor: Any) -> pygame.Rect:
+        """`anchor` places it as pygame's rectangles do: `topleft=(8, 8)`."""
+        image = _lettering(words, colour, size)
+        return self.canvas.blit(image, image.get_rect(**anchor))
+
+    def panel(self, rows: Iterable[str], size: int = 19, **anchor: Any) -> pygame.Rect:
+        """Lines on a dark ground. A tab starts a second column."""
+        cells = [
+            [_lettering(cell, TEXT if at == 0 else FAINT, size) for at, cell in enumerate(row.split("\t"))]
+            for row in rows
+        ]
+        first = max((row[0].get_width() for row in cells if len(row) > 1), default=0) + 14
+        width = max(row[-1].get_width() + first * (len(row) > 1) for row in cells)
+        area = pygame.Surface((width + 20, len(cells) * (size - 2) + 16)).get_rect(**anchor)
+        self.veil(PANEL, area)
+        for line, row in enumerate(cells):
+            for column, image in enumerate(row):
+                self.canvas.blit(image, (area.left + 10 + first * column, area.top + 9 + line * (size - 2)))
+        return area
+
+
+def forget_fonts() -> None:
+    """They do not outlive pygame."""
+    _font.cache_clear()
+    _lettering.cache_clear()
+
+
+@cache
+def _font(size: int) -> pygame.font.Font:
+    return pygame.font.Font(None, size)
+
+
+@lru_cache(2048)
+def _lettering(words: str, colour: Colour, size: int) -> pygame.Surface:
+    return _font(size).render(words.replace("\0", " ")[:160], True, colour)

@@ -1,0 +1,72 @@
+"""The skill tree, to read and to learn from."""
+
+import pygame
+
+from warband.content.skills import SKILLS
+from warband.simulation.characters import Character
+from warband.viewer.pen import FAINT, GREEN, TEXT, YELLOW, Colour, Pen
+from warband.viewer.scene import Scene
+from warband.viewer.tree_layout import CARD, lay_out
+
+_SHRINK = (0.62, 0.42)  # of the printed tree's measures
+_TOP, _BOTTOM = 56, 56  # pixels for the heading, and for the description
+
+
+class SkillScreen:
+    def __init__(self, scene: Scene, hero: Character) -> None:
+        self._scene, self._hero, self._skills = scene, hero, scene.sim.content[SKILLS]
+        self._places, self._headings = lay_out(self._skills)
+        self._scroll, self._pointer, self._note = pygame.Vector2(), (0, 0), ""
+        self._read()
+
+    def card(self, key: str) -> pygame.Rect:
+        (x, y), (across, down) = self._places[key], _SHRINK
+        return pygame.Rect(x * across, y * down + _TOP, CARD[0] * across, CARD[1] * down).move(self._scroll)
+
+    def handle(self, event: pygame.event.Event) -> None:
+        if event.type == pygame.MOUSEWHEEL:
+            self._scroll = pygame.Vector2(min(self._scroll.x - 40 * event.x, 0), min(self._scroll.y + 40 * event.y, 0))
+        elif event.type == pygame.MOUSEMOTION:
+            self._pointer, self._note = event.pos, ""
+        elif event.type == pygame.MOUSEBUTTONDOWN and event.button == 1 and (key := self._under(event.pos)):
+            if self._scene.is_local:
+                outcome = self._hero.learn(key)
+                self._note = "" if outcome.ok else f"Not learnt: {outcome.reason}".replace("_", " ")
+            else:
+                self._note = "Only the server can teach a skill."
+            self._read()
+
+    def draw(self, pen: Pen) -> None:
+        whole = pen.canvas.get_rect()
+        pen.canvas.fill((14, 16, 22))
+        for category, top in self._headings.items():
+            pen.text(category.value, FAINT, topleft=self._scroll + pygame.Vector2(16, top * _SHRINK[1] + _TOP))
+        for key, skill in self._skills.items():
+            for earlier in skill.previous:
+                pygame.draw.aaline(
+                    pen.canvas, self._colour(earlier), self.card(earlier).midright, self.card(key).midleft
+                )
+        for key, skill in self._skills.items():
+            pygame.draw.rect(pen.canvas, (30, 34, 44), self.card(key), border_radius=5)
+            pygame.draw.rect(pen.canvas, self._colour(key), self.card(key), 2, border_radius=5)
+            pen.text((skill.name or key)[:25], self._colour(key), 17, center=self.card(key).center)
+        pen.canvas.fill((14, 16, 22), (0, 0, whole.width, _TOP - 8))
+        pen.canvas.fill((14, 16, 22), (0, whole.height - _BOTTOM, whole.width, _BOTTOM))
+        pen.text(self._heading, TEXT, 26, topleft=(16, 16))
+        if hovered := self._under(self._pointer):
+            skill = self._skills[hovered]
+            about = f"{skill.name or hovered}: level {skill.level}, {skill.points} points. {skill.description}"
+            pen.text(self._note or about, TEXT, 22, midleft=(16, whole.height - _BOTTOM // 2))
+
+    def _read(self) -> None:
+        hero = self._hero
+        self._known, self._open = set(hero.skills), set(hero.learnable())
+        self._heading = (
+            f"Level {hero.level}, {hero.skill_points} points. Click a yellow skill to learn it; scroll for more."
+        )
+
+    def _colour(self, key: str) -> Colour:
+        return GREEN if key in self._known else YELLOW if key in self._open else (110, 116, 128)
+
+    def _under(self, pointer: tuple[int, int]) -> str | None:
+        return next((key for key in self._places if self.card(key).collidepoint(pointer)), None)

@@ -1,0 +1,193 @@
+"""The window: its events, its keys for watching, and the loop of frames."""
+
+from os import PathLike
+from typing import Any
+
+import pygame
+from pygame._sdl2 import controller
+
+from warband.content import action_names
+from warband.errors import UsageError
+from warband.viewer.bindings import load_bindings
+from warband.viewer.camera import Camera
+from warband.viewer.controls import Controls
+from warband.viewer.figures import FIGURES_FROM, figures_in_view
+from warband.viewer.hud import Hud
+from warband.viewer.overlays import explanation
+from warband.viewer.painter import OVERLAYS, Painter
+from warband.viewer.pen import Pen, forget_fonts
+from warband.viewer.scene import Scene
+from warband.viewer.skill_screen import SkillScreen
+
+SIZE = (1280, 800)
+FRAME_RATE = 120
+PLAYING_SCALE = 30.0  # pixels a metre
+PAN_SPEED = 900  # pixels a second
+FLOOR_STEP = 2.0  # metres
+
+_OVERLAY_KEYS = dict(zip((pygame.K_F2, pygame.K_F3, pygame.K_F4, pygame.K_F5, pygame.K_F6), OVERLAYS, strict=True))
+_PAN_KEYS = {pygame.K_LEFT: (-1, 0), pygame.K_RIGHT: (1, 0), pygame.K_UP: (0, -1), pygame.K_DOWN: (0, 1)}
+_HELP = [
+    "drag, arrows\tpan",
+    "wheel, + and -\tzoom",
+    "P, full stop\tpause, step one tick",
+    "click\texplain a character (middle click while playing)",
+    "F\tfollow it, or stop following",
+    "page up, page down\tshow higher or lower floors",
+    *(f"F{number}\t{name}" for number, name in enumerate(OVERLAYS, 2)),
+    "escape\tclose",
+]
+
+
+def open_display() -> None:
+    try:
+        pygame.display.init()
+        pygame.font.init()
+        controller.init()
+    except pygame.error as error:
+        raise UsageError(f"No window can be opened: {error}. With no screen, set SDL_VIDEODRIVER=dummy.") from None
+
+
+class Window:
+    def __init__(self, scene: Scene, keys: str | PathLike[str] | None = None, size: tuple[int, int] = SIZE) -> None:
+        open_display()
+        self.scene, self.controls = scene, Controls(load_bindings(action_names(scene.sim.content), keys))
+        self.canvas = pygame.display.set_mode(size, pygame.RESIZABLE, 32)
+        pygame.display.set_caption(f"Warband: {scene.title}")
+        low, high = scene.sim.level.bounds
+        whole = 0.96 * min(size[0] / max(high[0] - low[0], 1), size[1] / max(high[1] - low[1], 1))
+        hero = scene.hero
+        self.camera = Camera(*(low + high)[:2] / 2, PLAYING_SCALE if hero else whole, *size, min(whole / 2, 1.0))  # type: ignore[call-arg]
+        self.painter, self.hud = Painter(scene), hero and Hud(scene, hero)
+        self.skills: SkillScreen | None = None
+        self.selected: int | None = None
+        self.followed = hero and hero.id
+        self.is_open, self.is_paused, self.shows_help = True, False, False
+        self._pads: dict[int, Any] = {}
+        self._panning: set[int] = set()
+        self._dragged = 0.0  # pixels since the button went down
+
+    def run(self, frames: int | None = None) -> None:
+        clock = pygame.time.Clock()
+        while self.is_open and frames != 0:
+            self.frame(clock.tick(FRAME_RATE) / 1000)
+            frames = frames and frames - 1
+
+    def close(self) -> None:
+        forget_fonts()
+        controller.quit()
+        pygame.quit()
+
+    def frame(self, seconds: float) -> None:
+        for event in pygame.event.get():
+            self._handle(event)
+        for key in self._panning:
+            self._pan(*(each * PAN_SPEED * seconds for each in _PAN_KEYS[key]))
+        if hero := self.scene.hero:
+            self.controls.steer(hero, self.camera, seconds)
+        if not (self.scene.is_local and (self.is_paused or self.skills)):
+            self._advance(seconds)
+        self.draw()
+        pygame.display.flip()
+
+    def draw(self) -> None:
+        scene, camera, pen = self.scene, self.camera, Pen(self.canvas, self.camera)
+        self.selected, self.followed = (
+            each if each and scene.world.is_alive(each) else None for each in (self.selected, self.followed)
+        )
+        if self.followed:
+            camera.x, camera.y, _ = scene.driver.poses([self.followed]).positions[0].tolist()
+        self.painter.draw(self.canvas, camera, self.selected)
+        status = pen.panel([self._status()], topleft=(8, 8))
+        if self.hud:
+            self.hud.draw(pen, ", ".join(self.controls.bindings["counter"]))
+        if self.selected:
+            pen.panel(explanation(scene, self.selected)[: camera.height // 15 - 2], 17, topright=(camera.width - 8, 8))
+        if self.shows_help:
+            bound = [f"{', '.join(inputs)}\t{action}" for action, inputs in self.controls.bindings.items() if inputs]
+            area = pen.panel(_HELP, topleft=(8, status.bottom + 6))
+            if scene.hero:
+                pen.panel(["K\tskill tree", *bound], topleft=(area.right + 6, area.top))
+        if self.skills:
+            self.skills.draw(pen)
+
+    def _advance(self, seconds: float) -> None:
+        simulated = self.scene.driver.advance(seconds) / self.scene.sim.tick_rate
+        if self.hud:
+            self.hud.listen(self.scene, simulated)
+        if self.camera.scale >= FIGURES_FROM:
+            self.painter.flashes.listen(self.scene, self.camera, simulated)
+
+    def _status(self) -> str:
+        scene, ceiling = self.scene, self.painter.ceiling
+        parts = [scene.title, f"tick {scene.sim.tick:,}", *["paused"] * self.is_paused]
+        parts += [f"floors below {ceiling:.0f} m"] if ceiling < float("inf") else []
+        parts += [] if scene.is_local else [str(getattr(scene.driver, "statistics", ""))]
+        return "   |   ".join([*parts, "F1: keys"])
+
+    def _handle(self, event: pygame.event.Event) -> None:
+        hero = self.scene.hero
+        if event.type == pygame.QUIT:
+            self.is_open = False
+        elif event.type == pygame.WINDOWSIZECHANGED:
+            self.canvas = pygame.display.get_surface() or self.canvas
+            self.camera.width, self.camera.height = self.canvas.get_size()
+        elif event.type == pygame.CONTROLLERDEVICEADDED:
+            self._pads[event.device_index] = controller.Controller(event.device_index)  # it is heard only while open
+        elif event.type == pygame.KEYUP:
+            self._panning.discard(event.key)
+        elif event.type == pygame.KEYDOWN and not (hero and self._is_bound(event.key)):
+            self._key(event.key)
+        elif self.skills and event.type != pygame.MOUSEBUTTONUP:
+            self.skills.handle(event)
+            return
+        else:
+            self._mouse(event, picks_with=2 if hero else 1)
+        if hero:
+            self.controls.handle(event, hero)
+
+    def _is_bound(self, key: int) -> bool:
+        return any(pygame.key.name(key) in inputs for inputs in self.controls.bindings.values())
+
+    def _key(self, key: int) -> None:
+        scene, middle = self.scene, (self.camera.width / 2, self.camera.height / 2)
+        if key in _OVERLAY_KEYS:
+            self.painter.overlays ^= {_OVERLAY_KEYS[key]}
+        elif key in _PAN_KEYS:
+            self._panning.add(key)
+        elif key == pygame.K_ESCAPE:
+            self.is_open, self.skills = self.skills is not None, None
+        elif key == pygame.K_F1:
+            self.shows_help = not self.shows_help
+        elif key == pygame.K_p and scene.is_local:
+            self.is_paused = not self.is_paused
+        elif key == pygame.K_PERIOD and scene.is_local:
+            self.is_paused = True
+            self._advance(1 / scene.sim.tick_rate)
+        elif key == pygame.K_f:
+            wanted = self.selected or (scene.hero and scene.hero.id)
+            self.followed = None if self.followed == wanted else wanted
+        elif key in (pygame.K_PLUS, pygame.K_EQUALS, pygame.K_MINUS):
+            self.camera.zoom(1 / 1.5 if key == pygame.K_MINUS else 1.5, middle)
+        elif key in (pygame.K_PAGEUP, pygame.K_PAGEDOWN):
+            self.painter.backdrop.cut_at(
+                self.painter.backdrop.ceiling + FLOOR_STEP * (1 if key == pygame.K_PAGEUP else -1)
+            )
+        elif key == pygame.K_k and scene.hero and "skills" in scene.sim.features:
+            self.skills = None if self.skills else SkillScreen(scene, scene.hero)
+
+    def _mouse(self, event: pygame.event.Event, picks_with: int) -> None:
+        if event.type == pygame.MOUSEWHEEL:
+            self.camera.zoom(1.2**event.y, pygame.mouse.get_pos())
+        elif event.type == pygame.MOUSEBUTTONDOWN:
+            self._dragged = 0.0
+        elif event.type == pygame.MOUSEMOTION and event.buttons[picks_with - 1]:
+            self._dragged += abs(event.rel[0]) + abs(event.rel[1])
+            self._pan(-event.rel[0], -event.rel[1])
+        elif event.type == pygame.MOUSEBUTTONUP and event.button == picks_with and self._dragged < 5:
+            figures = figures_in_view(self.scene, Pen(self.canvas, self.camera), self.painter.ceiling)
+            self.selected = figures.nearest(self.camera.to_world(event.pos), 8 / self.camera.scale)
+
+    def _pan(self, right: float, down: float) -> None:
+        self.followed = None
+        self.camera.pan(right, down)
