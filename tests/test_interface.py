@@ -82,13 +82,6 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["simulation.md", "content.md", "scenarios.md"])
-def test_the_python_in_the_manual_runs(page, run_python):
-    code = "\n".join(blocks(page, "python"))
-    assert "assert" in code
-    run_python(code)
-
-
 def test_the_files_in_the_manual_work(tmp_path, flat_level):
     (tmp_path / "giants.toml").write_text(*blocks("content.md", "toml"))
     sim = wb.Simulation(flat_level, content=[tmp_path / "giants.toml"])
