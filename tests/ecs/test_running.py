@@ -279,14 +279,14 @@ def test_ctrl_c_is_heard_while_no_system_has_work():
 
 
 def test_ctrl_c_while_a_table_grows_still_ends_the_tick(monkeypatch):
-    expected, (world, schedule), make_room = checksum_after(5), start(), program_module.make_room
+    expected, (world, schedule), unstick = checksum_after(5), start(), program_module.unstick
 
     def interrupted(*arguments):
         monkeypatch.undo()
         signal.raise_signal(signal.SIGINT)
-        make_room(*arguments)
+        unstick(*arguments)
 
-    monkeypatch.setattr(program_module, "make_room", interrupted)
+    monkeypatch.setattr(program_module, "unstick", interrupted)
     with pytest.raises(KeyboardInterrupt):
         schedule.run(world, ticks=5)
     assert world.tick == 1

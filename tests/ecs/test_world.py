@@ -17,6 +17,7 @@ from warband.ecs import (
     Vec3,
     World,
     component,
+    dtype_of,
     event,
     f32,
     resource,
@@ -286,3 +287,19 @@ def test_validate_finds_damage(world):
     world._storage.entities.rows[2] = 5
     with pytest.raises(InvariantError, match="Entity 2"):
         world.validate()
+
+
+def test_a_world_lists_what_it_holds(world):
+    world.spawn_many(1000, Position(), Fuel())
+    world.set_resource(Rules(tables=Tables(np.zeros(50_000, np.float32))))
+    assert world.archetypes()[0] == ((Fuel, Position), 1000, 1000 * (8 + 12 + 4))
+    rows = [line.split(maxsplit=3) for line in world.describe().splitlines()]
+    assert ["archetype", "1,000", "24,000", "Fuel, Position"] in rows
+    assert ["resource", "1", f"{200_000 + dtype_of(Rules).itemsize:,}", "Rules"] in rows
+
+
+def test_an_entity_and_its_accessors_are_readable(world):
+    position = world.get(2, Position)
+    assert world.describe(2) == "Entity 2\n  Position(value=Vec3(0, 0, 0))"
+    world.despawn(2)
+    assert repr(position) == "<Position of entity 2, which is gone>"

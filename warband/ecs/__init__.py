@@ -2,9 +2,11 @@
 
 from warband.ecs.declarations import Entity, Time, bundle, component, event, resource
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
+from warband.ecs.relations import ChildOf, relation
 from warband.ecs.schedule import Schedule
 from warband.ecs.snapshots import Snapshot
 from warband.ecs.systems import System, system
+from warband.ecs.watching import Added, Changed, Removed
 from warband.ecs.world import World
 from warband.kernel import (
     EMPTY,
@@ -43,9 +45,9 @@ from warband.kernel import (
 )
 
 __all__ = [
-    "EMPTY", "Array", "Buffer", "Commands", "Cursor", "Entity", "Lookup", "Mut", "Point", "Reader", "Schedule",
-    "Snapshot", "Span", "System", "Time", "Vec3", "Vec3d", "World", "Writer", "assign", "bundle", "clamp", "code_of",
-    "compile_progress", "component", "copy", "dtype_of", "event", "f32", "f64", "heading", "i8", "i16", "i32", "i64",
-    "jit", "local", "native", "random", "resource", "struct", "system", "u8", "u16", "u32", "u64", "wrap_angle",
-    "yaw_of",
+    "EMPTY", "Added", "Array", "Buffer", "Changed", "ChildOf", "Commands", "Cursor", "Entity", "Lookup", "Mut", "Point",
+    "Reader", "Removed", "Schedule", "Snapshot", "Span", "System", "Time", "Vec3", "Vec3d", "World", "Writer", "assign",
+    "bundle", "clamp", "code_of", "compile_progress", "component", "copy", "dtype_of", "event", "f32", "f64", "heading",
+    "i8", "i16", "i32", "i64", "jit", "local", "native", "random", "relation", "resource", "struct", "system", "u8",
+    "u16", "u32", "u64", "wrap_angle", "yaw_of",
 ]  # fmt: skip

@@ -1,8 +1,10 @@
 """The accessor of an entity's component. It looks the row up each time it is used, so it is right wherever that is."""
 
+from copy import copy
 from functools import cache
 from typing import Any
 
+from warband.ecs.declarations import refuse_relation, relation_of
 from warband.ecs.directory import INDEX_MASK
 from warband.ecs.storage import Storage
 from warband.ecs.tables import Table
@@ -54,7 +56,17 @@ def _accessor_class(layout: StructLayout) -> Any:
         field.name: _number(field) for field in layout.fields if type(field.layout) is ScalarLayout
     }
     members |= {"_owner": None, "_address": property(lambda accessor: _Place(accessor._finder, accessor._entity, 0))}
+    members["__repr__"] = _repr
+    if relation_of(layout.cls):
+        members["__setattr__"] = lambda accessor, name, value: refuse_relation(layout.cls)
     return type(layout.cls.__name__, (layout.accessor,), members)
+
+
+def _repr(accessor: Any) -> str:
+    try:
+        return repr(copy(accessor))
+    except EntityError:
+        return f"<{accessor._layout.name} of entity {accessor._entity}, which is gone>"
 
 
 def _number(field: Field) -> property:

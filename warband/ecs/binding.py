@@ -22,28 +22,43 @@ LANES_PER_THREAD = 16  # enough that threads finish close together when some row
 
 
 class CompiledSystem:
-    """What is the same for a system in every world."""
+    """What is the same for a system in every world.
 
-    def __init__(self, system: System, survey: Survey) -> None:
-        self.system = system
+    A condition or a watcher has the system that it serves as its `owner`. A condition `guards` the steps after it.
+    """
+
+    def __init__(self, system: System, survey: Survey, owner: System | None = None, guards: int = 0) -> None:
+        self.system, self.owner, self.guards = system, owner or system, guards
         sources = [Source.COLUMN if each.is_per_row else Source.SHARED for each in system._parameters]
-        self.loop = Loop(system._function, sources, disjoint=system._writes_only_its_row)
+        self.loop = Loop(system._function, sources, system._writes_only_its_row, is_test=guards > 0)
         self.has_commands = any(part.kind is Commands for each in system._parameters for part in each.flattened())
         reached = survey.reached(system._function) if self.has_commands else []
         self.named_components = [each for each in reached if role_of(each) == "component"]
         # Ids are given out in order, so a system that might spawn keeps to one thread.
         callers = [each for each in reached if each.__module__ != Commands.__module__]
         spawns = any(survey.node(each).names & {"spawn", "spawn_prefab"} for each in callers)
-        self.is_parallel = system._writes_only_its_row and not spawns and system._driver != Driver.TICK
+        self.is_parallel = (
+            system._writes_only_its_row and not spawns and system._driver in (Driver.ENTITIES, Driver.EVENTS)
+        )
         codes = [struct_layout_of(each).code for each in self.named_components]
         for cls, code in zip(self.named_components, codes, strict=True):
             if codes.count(code) > 1:
                 raise system._mistake(f"It reaches two components that are both named {cls.__name__}. Rename one.")
 
 
+def steps_of(system: System, survey: Survey) -> list[CompiledSystem]:
+    steps = [CompiledSystem(each, survey, system) for each in (*system._watchers, system)]
+    condition = system._condition
+    if condition is None:
+        return steps
+    watchers = [CompiledSystem(each, survey, system) for each in condition._watchers]
+    return [*watchers, CompiledSystem(condition, survey, system, guards=len(steps)), *steps]
+
+
 class Binding:
     def __init__(self, compiled: CompiledSystem, state: State, threads: int) -> None:
         self.system = system = compiled.system
+        self.owner = compiled.owner
         self._state, storage = state, state.storage
         self._readers: dict[Any, Any] = {}  # by the event's layout
         self._inboxes: list[Inbox] = []
@@ -51,6 +66,8 @@ class Binding:
         rows = [each for each in system._parameters if each.is_per_row]
         if system._driver == Driver.EVENTS:
             self._reader(rows[0].layout)
+        elif system._filter:
+            self._reader(struct_layout_of(system._filter.event))
         columns = [storage.number_of(each.layout.cls) if each.kind == "component" else ID_COLUMN for each in rows]
         self._required = [
             number for number, each in zip(columns, rows, strict=True) if number and not each.access.optional
@@ -71,7 +88,8 @@ class Binding:
             Step(
                 compiled.loop.address,
                 system._driver,
-                system._every,
+                compiled.owner._every,
+                compiled.guards,
                 storage.directory,
                 _words(columns),
                 inboxes,
@@ -81,15 +99,14 @@ class Binding:
         )
 
     def match_tables(self) -> None:
-        if self.system._driver == Driver.ENTITIES:
-            self._tables = _words(
-                [each.number for each in self._state.storage.matching(self._required, self._excluded)]
-            )
+        if self.system._driver in (Driver.ENTITIES, Driver.NOTICED):
+            numbers = [each.number for each in self._state.storage.matching(self._required, self._excluded)]
+            self._tables = _words(numbers)
             point(self.step, tables=self._tables)
 
     def culprit(self, lane: Lane) -> str:
         """What the system was running for when it failed in this lane."""
-        if self.system._driver == Driver.ENTITIES:
+        if self.system._driver in (Driver.ENTITIES, Driver.NOTICED):
             return f" for entity {self._state.storage.tables[lane.table].ids[lane.fault.row]}"
         if self.system._driver == Driver.EVENTS:
             return f" for {next(iter(self._readers.values()))[lane.fault.row]}"

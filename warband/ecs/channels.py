@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.entities import point
+from warband.ecs.watching import watch_of
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, struct, u8
+from warband.kernel.annotations import struct_layout_of
 from warband.kernel.primitives import address_of, item_size, load_word, move_bytes
 from warband.kernel.span import MEMORY, Pointer, start_of
 from warband.kernel.struct_layout import StructLayout
@@ -21,6 +23,7 @@ NEVER = 2**62  # the cursor of a reader that no longer exists
 @struct
 class Log:
     size: int  # of an event, in bytes
+    is_brief: bool = False  # seen events are dropped at each tick, and not only at each run
     first: int = 0  # the number of the oldest event that is kept
     end: int = 0  # the number that the next event will have
     run_start: int = 0  # the first event of the latest run
@@ -52,9 +55,15 @@ class Logs:
     all: Span[Pointer[Mut[Log]]] = EMPTY
 
 
+_LOG = struct_layout_of(Log)
+_END, _DATA = (_LOG.by_name[name].offset // 8 for name in ("end", "data"))
+_LENGTH, _CAPACITY = _DATA + 1, _DATA + 2
+
+
 class Channel:
     def __init__(self, layout: StructLayout) -> None:
-        self.layout, self.log = layout, local(Log(layout.size))
+        self.layout, self.log = layout, local(Log(layout.size, is_brief=watch_of(layout.cls) is not None))
+        self._words = MEMORY[address_of(self.log) : address_of(self.log) + _LOG.size].cast("q")
         self.cursors: weakref.WeakKeyDictionary[Any, NDArray[np.int64]] = weakref.WeakKeyDictionary()  # by system
         self._all_cursors: list[NDArray[np.int64]] = []
 
@@ -73,7 +82,15 @@ class Channel:
             self.cursors.pop(reader).fill(NEVER)
 
     def send(self, records: NDArray[Any]) -> None:
-        self.log.extend(start_of(records), records.nbytes)
+        """Where there is room this writes the log's words itself, as accessors would take ten times as long."""
+        words, count = self._words, records.nbytes
+        start = words[_DATA] + words[_LENGTH]
+        if words[_LENGTH] + count > words[_CAPACITY]:
+            self.log.extend(start_of(records), count)
+        else:
+            MEMORY[start : start + count] = records.tobytes()
+            words[_LENGTH] += count
+            words[_END] += count // self.layout.size
 
     def since(self, number: int) -> NDArray[Any]:
         data = self.log.data.items[(max(number, self.log.first) - self.log.first) * self.layout.size :]

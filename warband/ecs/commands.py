@@ -7,12 +7,14 @@ from warband.ecs.directory import (
     INDEX_MASK,
     LAST_GENERATION,
     NEXT_GENERATION,
+    OWNED,
     SLOTS_USED,
     VACANT,
     Directory,
     TableHeader,
 )
-from warband.ecs.parameters import COMMAND_HEADER, DESPAWN, REMOVE, SPAWN
+from warband.ecs.parameters import ADD, COMMAND_HEADER, DESPAWN, REMOVE, SPAWN
+from warband.ecs.relations import clean_up
 from warband.ecs.storage import Storage
 from warband.kernel import EMPTY, Buffer, Cursor, Mut, Span, jit, struct
 from warband.kernel.primitives import address_of, load_word, move_bytes, store_word
@@ -36,7 +38,8 @@ class Backlog:
     queues: Span[Pointer[Mut[Buffer[int]]]]  # one for each lane
     lane: int = 0
     word: int = 0
-    stuck: bool = False  # Python must make room for the command at `lane` and `word`
+    stuck: bool = False  # Python must make room for the command at `lane` and `word`; or, after the last, clean up
+    may_dangle: bool = False  # a relation's target may be gone
 
 
 @struct
@@ -82,13 +85,41 @@ def carry_out(backlog: Mut[Backlog]) -> None:
             command = queue[backlog.word :]
             words = COMMAND_HEADER + command[2]
             parts = Parts(backlog.directory, backlog.known, command[COMMAND_HEADER:words])
+            if backlog.directory.has_relations and _affects_links(backlog.directory, command[0], command[1], parts):
+                backlog.may_dangle = True
             if not _apply(backlog.directory, command[0], command[1], parts):
                 backlog.stuck = True
                 return
             backlog.word += words
         queue.clear()
         backlog.lane, backlog.word = backlog.lane + 1, 0
-    backlog.lane = 0
+    backlog.stuck = backlog.may_dangle
+    if not backlog.stuck:
+        backlog.lane = 0
+
+
+@jit
+def _affects_links(directory: Directory, operation: int, entity: Entity, parts: Parts) -> bool:
+    """Raises for a cycle."""
+    affects = operation == DESPAWN
+    if operation == SPAWN or (operation == ADD and directory.is_alive(entity)):
+        for part in parts:
+            kind = directory.components[part.number].relation
+            if kind == OWNED and _is_owned_by(directory, part.number, load_word(part.value), entity):
+                raise ValueError("a relation would make an entity own itself")
+            affects |= kind != 0
+    return affects
+
+
+@jit
+def _is_owned_by(directory: Directory, relation: int, entity: Entity, owner: Entity) -> bool:
+    for _ in range(len(directory.slots)):
+        if entity == owner or not directory.is_alive(entity):
+            break
+        slot = directory.slots[entity & INDEX_MASK]
+        column = directory.tables[slot.table].column(relation)
+        entity = load_word(column + slot.row * directory.components[relation].size) if column else 0
+    return entity == owner
 
 
 @jit
@@ -165,8 +196,12 @@ def _copy_row(directory: Directory, source: TableHeader, row: int, target: Table
             move_bytes(target.column(number) + target_row * size, source.column(number) + row * size, size)
 
 
-def make_room(backlog: Backlog, storage: Storage) -> None:
-    """For the command at which `carry_out` is stuck, so that it can try again."""
+def unstick(backlog: Backlog, storage: Storage) -> None:
+    """Do what `carry_out` has stopped for, so that it can try again."""
+    if backlog.lane == len(backlog.queues):
+        clean_up(storage)
+        backlog.may_dangle = False
+        return
     command = backlog.queues[backlog.lane][backlog.word :]
     operation, entity = command[0], command[1]
     parts = Parts(backlog.directory, backlog.known, command[COMMAND_HEADER : COMMAND_HEADER + command[2]])

@@ -82,6 +82,17 @@ def _plain_data(cls: type[T]) -> type[T]:
     return cls
 
 
+def relation_of(cls: type) -> int:
+    """The kind of relation that a component is, or 0."""
+    kind: int = vars(cls).get("__relation__", 0)
+    return kind
+
+
+def refuse_relation(cls: type, error: type[Exception] = UsageError) -> None:
+    if relation_of(cls):
+        raise error(f"The relation {cls.__name__} cannot be written in place. Add a new one, which replaces it.")
+
+
 def declared(cls: Any, role: str) -> StructLayout:
     """The layout of a class that must have this role."""
     if role_of(cls) == role:

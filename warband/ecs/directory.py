@@ -13,6 +13,7 @@ LAST_GENERATION = 2**63 - NEXT_GENERATION  # a slot that reaches it is retired, 
 VACANT = -1  # no id that a slot could hold
 ID_COLUMN = 0  # entity ids are stored like a component with this number
 SLOTS_USED, FREE_COUNT = 0, 1  # in `Directory.counts`
+LINK, OWNED = 1, 2  # the kinds of relation
 
 
 @struct
@@ -40,6 +41,7 @@ class ComponentInfo:
     size: int
     key: int  # random, so that a set of components is told by the exclusive or of its keys
     code: int  # of its layout, by which a prefab names it
+    relation: int  # its kind, or 0
 
 
 @struct
@@ -51,6 +53,7 @@ class Directory:
     tables: Span[Pointer[Mut[TableHeader]]] = EMPTY
     signatures: Span[int] = EMPTY  # of all tables, sorted
     by_signature: Span[int] = EMPTY  # the table that has each
+    has_relations: bool = False
 
     @jit
     def is_alive(self, entity: Entity) -> bool:

@@ -66,6 +66,9 @@ class Entities:
         raise gone(entity)
 
     def are_alive(self, ids: Ids) -> NDArray[np.bool_]:
+        if len(ids) == 1:
+            entity = ids.item()
+            return np.array([entity & INDEX_MASK < len(self.id_at) and self.id_at[entity & INDEX_MASK] == entity])
         alive: NDArray[np.bool_] = self.ids[np.minimum(ids & INDEX_MASK, len(self.ids) - 1)] == ids
         alive &= ids != VACANT
         return alive

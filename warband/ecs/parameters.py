@@ -21,6 +21,11 @@ def _parameter(cls: type[T]) -> type[T]:
     return define_struct(cls, "parameter")
 
 
+def _by_name(parameter: Any) -> str:
+    """The fields are the engine's, and would fill a debugger's window."""
+    return f"<{getattr(parameter, '_layout', type(parameter).__name__)}>"
+
+
 @_parameter
 class Lookup(Generic[T]):
     """A component of any entity: `entity in lookup`, `lookup[entity]`. `Lookup[Mut[T]]` may write it."""
@@ -28,6 +33,8 @@ class Lookup(Generic[T]):
     _directory: Pointer[Directory]
     _component: int
     _type: Span[T] = EMPTY
+
+    __repr__ = _by_name
 
     @jit
     def __contains__(self, entity: Entity) -> bool:
@@ -63,6 +70,8 @@ class Writer(Generic[T]):
     _outbox: Pointer[Mut[Buffer[u8]]]
     _type: Span[Mut[T]] = EMPTY
 
+    __repr__ = _by_name
+
     @jit
     def send(self, event: T) -> None:
         used = len(self._outbox)
@@ -76,6 +85,8 @@ class Commands:
 
     _directory: Pointer[Directory]
     _queue: Pointer[Mut[Buffer[int]]]
+
+    __repr__ = _by_name
 
     @jit
     def spawn(self, *components: Any) -> Entity:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from warband.ecs import runner
-from warband.ecs.binding import Binding, CompiledSystem
-from warband.ecs.commands import carry_out, make_room
+from warband.ecs.binding import Binding, steps_of
+from warband.ecs.commands import carry_out, unstick
 from warband.ecs.declarations import Time, declared
 from warband.ecs.directory import INDEX_MASK, SLOTS_USED
 from warband.ecs.interrupts import held_interrupts
 from warband.ecs.parameters import COMMAND_HEADER, SPAWN
+from warband.ecs.relations import clean_up
 from warband.ecs.snapshots import State
 from warband.ecs.systems import System
 from warband.ecs.workers import Workers
@@ -33,7 +34,7 @@ class Compiled:
 
     def __init__(self, systems: list[System], threads: int, plain: bool) -> None:
         survey = Survey()
-        self.systems = [CompiledSystem(each, survey) for each in systems]
+        self.systems = [step for each in systems for step in steps_of(each, survey)]
         self.threads, self.plain = 1 if plain else threads, plain
         self.carry_out = Loop(carry_out, [Source.SHARED], disjoint=False)
         loops = [each.loop for each in self.systems]
@@ -82,8 +83,9 @@ class Program:
 
     def take_timings(self) -> Counter[System]:
         """Nanoseconds since this was last called."""
-        timings = Counter({each.system: each.step.nanoseconds for each in self._bindings})
+        timings: Counter[System] = Counter()
         for each in self._bindings:
+            timings[each.owner] += each.step.nanoseconds
             each.step.nanoseconds = 0
         return timings
 
@@ -100,6 +102,7 @@ class Program:
         except BaseException as error:
             self.is_broken = True
             self._take_back_reserved_ids()
+            clean_up(self._state.storage)
             if self._compiled.plain and isinstance(error, Exception):
                 raise self._error(error) from error
             raise
@@ -108,7 +111,7 @@ class Program:
         if status == runner.FAULT:
             raise self._error(None)
         if status == runner.STUCK and (backlog := self._bindings[self._run.position].backlog):
-            make_room(backlog, self._state.storage)
+            unstick(backlog, self._state.storage)
             if self._tables_matched != len(self._state.storage.tables):
                 self._match_tables()
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 from enum import Enum
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,10 @@ def _column(layout: StructLayout, field: Field, count: int, value: Any) -> NDArr
         array = np.frombuffer(field.layout.pack(value, None, where), dtype)
     else:
         array = _numbers(field, value, where)
+    if array.shape == (count, *dtype.shape):
+        return array
+    if count == 1 and array.shape == dtype.shape:
+        return array[None]
     try:
         return np.broadcast_to(array, (count, *dtype.shape))
     except ValueError:
@@ -59,16 +64,24 @@ def _numbers(field: Field, value: Any, where: str) -> NDArray[Any]:
         packed = {each: layout.pack(each, None, where) for each in set(members)}
         return np.frombuffer(b"".join(map(packed.__getitem__, members)), wanted).reshape(array.shape)
     if isinstance(layout, EnumLayout) and not layout.is_integer and array.dtype.kind in "iu" and array.size:
-        for extreme in (int(array.min()), int(array.max())):
+        for extreme in _extremes(array):
             if extreme not in layout.members:
                 raise layout.refusal(extreme, where)
     if not array.size or array.dtype == wanted:
         return array
     if wanted.kind in "iub" and array.dtype.kind in "iub":
-        limits = (0, 1) if wanted.kind == "b" else (np.iinfo(wanted).min, np.iinfo(wanted).max)
-        for extreme in (int(array.min()), int(array.max())):
-            if not limits[0] <= extreme <= limits[1]:
+        for extreme in _extremes(array):
+            if extreme not in _range_of(wanted):
                 raise layout.refusal(extreme, where)
     elif not (wanted.kind == "f" and array.dtype.kind in "fiub"):
         raise layout.refusal(value, where)
     return array
+
+
+def _extremes(array: NDArray[Any]) -> list[int]:
+    return [int(array.item())] if array.size == 1 else [int(array.min()), int(array.max())]
+
+
+@cache
+def _range_of(dtype: np.dtype[Any]) -> range:
+    return range(2) if dtype.kind == "b" else range(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)

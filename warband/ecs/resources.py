@@ -34,16 +34,19 @@ class Resource:
         self.accessor = layout.allocate(np.zeros((), layout.dtype)[()])
         self._home = tuple(self.accessor._owner)
         self._memory = MEMORY[self.accessor._address : self.accessor._address + layout.size]
-        self._buffers = [(at, leaf.read(self.accessor._address + at, None)) for at, leaf in layout.owning_leaves]
+        self.buffers = [(at, leaf.read(self.accessor._address + at, None)) for at, leaf in layout.owning_leaves]
         self.restore(state)
 
+    @property
+    def arrays(self) -> tuple[Any, ...]:
+        return tuple(self.accessor._owner[len(self._home) :])
+
     def state(self) -> ResourceState:
-        arrays = tuple(self.accessor._owner[len(self._home) :])
-        return ResourceState(bytes(self._memory), arrays, tuple(bytes_of(buffer) for _, buffer in self._buffers))
+        return ResourceState(bytes(self._memory), self.arrays, tuple(bytes_of(buffer) for _, buffer in self.buffers))
 
     def restore(self, state: ResourceState) -> None:
         fields = bytearray(state.fields)
-        for (at, buffer), data in zip(self._buffers, state.buffers, strict=True):
+        for (at, buffer), data in zip(self.buffers, state.buffers, strict=True):
             refill(buffer, data)
             fields[at : at + buffer._layout.size] = self._memory[at : at + buffer._layout.size]
         self._memory[:] = fields

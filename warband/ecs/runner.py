@@ -10,9 +10,10 @@ import sys
 from warband.ecs.channels import Log, Logs
 from warband.ecs.commands import Backlog
 from warband.ecs.declarations import Time
-from warband.ecs.directory import Directory
+from warband.ecs.directory import INDEX_MASK, Directory
 from warband.ecs.systems import Driver
 from warband.kernel import EMPTY, Buffer, Mut, Span, f64, jit, native, struct, u8
+from warband.kernel.entries import FALSE
 from warband.kernel.faults import Fault
 from warband.kernel.primitives import add_to_word, address_of, call_address, foreign, load_word, store_word
 from warband.kernel.span import Pointer
@@ -67,6 +68,7 @@ class Lane:
     columns: Span[Mut[int]]  # those of the others, in the table now being run
     outboxes: Span[Outbox]
     table: int = 0
+    status: int = 0  # of a loop that is not over entities
     fault: Fault = Fault()
 
 
@@ -75,9 +77,10 @@ class Step:
     loop: int  # the address of its compiled loop
     driver: Driver
     every: int
+    guards: int  # for a condition: how many steps after it are left out when it is false
     directory: Pointer[Directory]
     components: Span[int]  # the number of each column that it takes
-    inboxes: Span[Inbox]  # for a system that events drive, theirs is the first
+    inboxes: Span[Inbox]  # for a system that events or a watch drive, theirs is the first
     lanes: Span[Pointer[Mut[Lane]]]
     backlog: Span[Pointer[Backlog]]  # empty if it has no commands
     tables: Span[int] = EMPTY  # those that match
@@ -118,6 +121,8 @@ def advance(run: Mut[Run]) -> int:
         if run.position == 0 and not run.applying:
             run.time.dt = run.dt
             for log in run.logs.all:
+                if log.is_brief:
+                    log.forget_seen()
                 log.tick_start = log.end
         while run.position < len(run.steps):
             step = run.steps[run.position]
@@ -128,6 +133,8 @@ def advance(run: Mut[Run]) -> int:
                 if status != DONE:
                     return status
                 step.row_cost = spent * min(step.lanes_used, run.threads.value) / step.rows
+                if step.guards and step.lanes[0].status == FALSE:
+                    run.position += step.guards
             run.position += 1
         run.position, run.ticks_left = 0, run.ticks_left - 1
         run.time.tick, run.time.seconds = run.time.tick + 1, run.time.seconds + run.dt
@@ -153,10 +160,11 @@ def _count_rows(step: Mut[Step]) -> int:
         store_word(inbox.reader + 8, log.end - seen)
         inbox.cursor[0] = log.end
     rows = 1 if step.driver == Driver.TICK else 0
-    if step.driver == Driver.EVENTS:
+    if step.driver == Driver.ENTITIES:
+        for number in step.tables:
+            rows += step.directory.tables[number].length
+    elif step.driver != Driver.TICK:
         rows = load_word(step.inboxes[0].reader + 8)
-    for number in step.tables:
-        rows += step.directory.tables[number].length
     step.rows = rows
     return rows
 
@@ -209,15 +217,35 @@ def _claim_lanes(run: Mut[Run]) -> None:
 def _run_lane(step: Step, index: int) -> None:
     lane = step.lanes[index]
     start, end = step.rows * index // step.lanes_used, step.rows * (index + 1) // step.lanes_used
-    columns, shared, fault = address_of(lane.columns), address_of(lane.shared), address_of(lane.fault)
-    if step.driver != Driver.ENTITIES:
-        call_address(step.loop, step.inboxes[0].reader if len(step.components) else 0, shared, start, end, fault)
-    for number in step.tables:
-        table = step.directory.tables[number]
-        if start < table.length and end > 0:
-            lane.table = number
-            for at, component in enumerate(step.components):
-                lane.columns[at] = table.column(component)
-            if call_address(step.loop, columns, shared, max(start, 0), min(end, table.length), fault) != 0:
+    if step.driver == Driver.ENTITIES:
+        for number in step.tables:
+            length = step.directory.tables[number].length
+            if start < length and end > 0 and not _run_rows(step, lane, number, max(start, 0), min(end, length)):
                 return
-        start, end = start - table.length, end - table.length
+            start, end = start - length, end - length
+    elif step.driver == Driver.NOTICED:
+        _run_noticed(step, lane)
+    else:
+        events = step.inboxes[0].reader if step.driver == Driver.EVENTS else 0
+        lane.status = call_address(step.loop, events, address_of(lane.shared), start, end, address_of(lane.fault))
+
+
+@jit
+def _run_noticed(step: Step, lane: Mut[Lane]) -> None:
+    inbox, directory = step.inboxes[0], step.directory
+    for index in range(step.rows):
+        entity = load_word(load_word(inbox.reader) + index * inbox.log.size)  # the event's first field
+        if directory.is_alive(entity):
+            slot = directory.slots[entity & INDEX_MASK]
+            if slot.table in step.tables and not _run_rows(step, lane, slot.table, slot.row, slot.row + 1):
+                return
+
+
+@jit
+def _run_rows(step: Step, lane: Mut[Lane], table: int, start: int, end: int) -> bool:
+    """False after a fault."""
+    lane.table = table
+    for at, component in enumerate(step.components):
+        lane.columns[at] = step.directory.tables[table].column(component)
+    columns, shared = address_of(lane.columns), address_of(lane.shared)
+    return call_address(step.loop, columns, shared, start, end, address_of(lane.fault)) == 0

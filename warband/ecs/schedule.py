@@ -8,13 +8,16 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from warband.ecs.binding import CompiledSystem
 from warband.ecs.declarations import Time
+from warband.ecs.listing import as_table, runs_for
 from warband.ecs.ordering import Scheduled, in_order
 from warband.ecs.program import Compiled, Program
 from warband.ecs.systems import System
 from warband.ecs.world import World
 from warband.errors import DefinitionError, LimitError, UsageError, did_you_mean
 from warband.kernel.entries import debugging
+from warband.kernel.fingerprint import Survey
 
 MAX_THREADS = 256
 
@@ -57,6 +60,7 @@ class Schedule:
             world._idle()
             for channel in world._channels.values():
                 channel.forget(system)
+                channel.forget(system._condition or system)
         self._rearrange([entry for entry in self._given if entry.system is not system])
 
     def prepare(self, world: World) -> None:
@@ -90,6 +94,15 @@ class Schedule:
     def stage_timings(self) -> dict[str, float]:
         """Seconds spent in each stage."""
         return self._seconds(dict.fromkeys(self._stages, 0.0), by_stage=True)
+
+    def describe(self) -> str:
+        """A table of the systems in their order: what each runs for, on how many threads, and for how long so far."""
+        self._collect_timings()
+        survey, rows = Survey(), [("stage", "system", "runs for", "threads", "ms")]
+        for system, stage, _, _ in self._order:
+            threads = self._threads if CompiledSystem(system, survey).is_parallel else 1
+            rows.append((stage, system.name, runs_for(system), str(threads), f"{self._nanoseconds[system] / 1e6:,.1f}"))
+        return as_table(rows, numeric=(3, 4))
 
     def reset_timings(self) -> None:
         self._collect_timings()

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.declarations import declared
+from warband.ecs.declarations import declared, relation_of
 from warband.ecs.directory import ID_COLUMN, INDEX_MASK, ComponentInfo, Directory
 from warband.ecs.entities import MAX_ENTITIES, Entities, Ids, point
 from warband.ecs.tables import Rows, Table, as_run, gather
@@ -31,10 +31,11 @@ class Storage:
         self.entities = Entities(self.directory)
         self.layouts: list[Any] = [layout_of(int)]  # by component number
         self.numbers: dict[type, int] = {}
+        self.relations: dict[int, int] = {}  # the kind of each component that is one
         self.tables: list[Table] = []  # by number; none is ever removed
         self.ranked: list[Table] = []
         self._by_components: dict[frozenset[int], Table] = {}
-        self._infos = np.array([(8, 0, 0)], dtype_of(ComponentInfo))
+        self._infos = np.array([(8, 0, 0, 0)], dtype_of(ComponentInfo))
         self._headers, self._signatures, self._by_signature = np.empty((3, 0), np.int64)
         point(self.directory, components=self._infos)
 
@@ -49,7 +50,9 @@ class Storage:
         number = self.numbers[cls] = len(self.layouts)
         self.layouts.append(layout)
         key = int.from_bytes(hashlib.sha256(b"%d" % number).digest()[:8], signed=True)
-        self._infos = np.append(self._infos, np.array((layout.size, key, layout.code), self._infos.dtype))
+        if kind := relation_of(cls):
+            self.relations[number], self.directory.has_relations = kind, True
+        self._infos = np.append(self._infos, np.array((layout.size, key, layout.code, kind), self._infos.dtype))
         point(self.directory, components=self._infos)
         return number
 
@@ -137,6 +140,10 @@ class Storage:
 
     def grouped(self, ids: Ids) -> Iterator[tuple[Table, Rows, NDArray[Any]]]:
         """Each table that holds some of the entities, their places among `ids`, and their rows."""
+        if len(ids) == 1:  # as for one character; NumPy would take ten times as long
+            index = self.entities.index_of(ids.item())
+            yield self.tables[self.entities.table_at[index]], slice(None), np.array([self.entities.row_at[index]])
+            return
         slots = self.entities.locate(ids)
         numbers = slots["table"]
         if len(ids) and (numbers == numbers[0]).all():

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple, cast, get_args, overload
 
-from warband.ecs.declarations import ENTITY, Time
+from warband.ecs.declarations import ENTITY, Time, refuse_relation
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
+from warband.ecs.watching import Added, Changed, Removed, Watch, new_watch, watch_of
 from warband.errors import DefinitionError
 from warband.kernel.annotations import Access, access_of, role_of
 from warband.kernel.faults import source_line
@@ -22,6 +23,7 @@ class Driver(StrEnum):
 
     ENTITIES = "entities"
     EVENTS = "events"
+    NOTICED = "noticed"  # the entities that a watch tells of
     TICK = "tick"
 
 
@@ -51,12 +53,16 @@ class System:
 
     def __init__(
         self,
-        function: Callable[..., None],
+        function: Callable[..., Any],
         without: Iterable[type] = (),
         having: Iterable[type] = (),
         every: int = 1,
         before: Iterable["System"] = (),
         after: Iterable["System"] = (),
+        when: Callable[..., bool] | None = None,
+        added: type | None = None,
+        changed: type | None = None,
+        removed: type | None = None,
     ) -> None:
         self._function, self._helper = function, as_helper(function)
         self.name = self._helper.name
@@ -66,6 +72,8 @@ class System:
         self._every = every
         if type(every) is not int or not 1 <= every < 2**31:
             raise self._mistake(f"every={every!r} is no number of ticks. Give a whole number, 1 or more.")
+        self._condition = None if when is None else System(when)
+        self._filter = self._filter_of({Added: added, Changed: changed, Removed: removed})
 
     def __call__(self, *arguments: Any, **keywords: Any) -> None:
         self._function(*arguments, **keywords)
@@ -93,7 +101,21 @@ class System:
         kinds = [each.kind for each in self._parameters]
         if "event" in kinds:
             return Driver.EVENTS
+        if self._filter:
+            return Driver.NOTICED
         return Driver.ENTITIES if "component" in kinds or "entity" in kinds or self._having else Driver.TICK
+
+    @functools.cached_property
+    def _watchers(self) -> tuple["System", ...]:
+        """What runs just before it, to send the events of its watches."""
+        parts = [part for each in self._parameters for part in each.flattened()]
+        events = [
+            each.layout if each.kind == "event" else each.subject.layout
+            for each in parts
+            if each.kind in ("event", Reader)
+        ]
+        watches = dict.fromkeys([self._filter, *(watch_of(each.cls) for each in events)])
+        return tuple(System(function) for watch in watches if watch for function in watch.functions)
 
     @functools.cached_property
     def _writes_only_its_row(self) -> bool:
@@ -111,9 +133,15 @@ class System:
         rows = [each for each in parameters if each.is_per_row]
         if any(each.kind == "event" for each in parameters[1:]):
             raise self._mistake("Only the first parameter can be an event. For more events, take a Reader[E].")
-        if parameters and parameters[0].kind == "event" and (len(rows) > 1 or self._without or self._having):
+        if (
+            parameters
+            and parameters[0].kind == "event"
+            and (len(rows) > 1 or self._without or self._having or self._filter)
+        ):
             raise self._mistake("It runs for each event, so it has no entity of its own. Take a Lookup[T] instead.")
-        if self._without and not rows and not self._having:
+        if self._condition and self._condition._driver != Driver.TICK:
+            raise self._mistake(f"Its condition {self._condition.name} is asked once a tick. Give it only resources.")
+        if self._without and not rows and not self._having and not self._filter:
             raise self._mistake("It has `without`, but runs for no entity. Take a component or an Entity.")
         components = [each.layout.cls for each in rows if each.kind == "component"]
         for cls in (*components, *self._having):
@@ -121,6 +149,15 @@ class System:
                 raise self._mistake(f"It takes {cls.__name__} twice. Take it once, with Mut if it writes.")
             if cls in self._without:
                 raise self._mistake(f"It both asks for {cls.__name__} and excludes it. Drop one of the two.")
+
+    def _filter_of(self, options: dict[type, type | None]) -> Watch | None:
+        given = [(kind, cls) for kind, cls in options.items() if cls is not None]
+        if len(given) > 1 or any(role_of(cls) != "component" for _, cls in given):
+            raise self._mistake("It can have one of added=, changed= and removed=. Give that one component class.")
+        for kind, cls in given:
+            name = f"{kind.__name__}[{cls.__name__}] for {self.name}"
+            return new_watch(kind, cls, self._function.__module__, name)
+        return None
 
     def _listed(self, option: str, values: Any) -> tuple[Any, ...]:
         listed = tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
@@ -146,12 +183,17 @@ def system(
     every: int = 1,
     before: Iterable[System] = (),
     after: Iterable[System] = (),
+    when: Callable[..., bool] | None = None,
+    added: type | None = None,
+    changed: type | None = None,
+    removed: type | None = None,
 ) -> Callable[[Callable[..., None]], System]: ...
 def system(function: Any = None, /, **options: Any) -> Any:
     """Make a function a system: run for each entity that matches, for each event, or else once a tick.
 
-    `without` and `having` narrow the entities. `every=3` runs it on each third tick only. `before` and `after` order
-    it among the other systems of its stage.
+    `without` and `having` narrow the entities; `added`, `changed` or `removed` narrows them to those for which that
+    has happened to a component since the system last ran. `every=3` runs it on each third tick only, and `when` only
+    if a function of resources is true. `before` and `after` order it among the other systems of its stage.
     """
     return functools.partial(System, **options) if function is None else System(function, **options)
 
@@ -170,6 +212,8 @@ def _parameter(access: Access, is_entity: bool = False) -> Parameter:
     if access.mutable and (kind not in ("component", "resource") or layout.cls is Time):
         hint = "Write Lookup[Mut[T]]." if getattr(layout, "cls", None) is Lookup else "Leave out Mut."
         raise DefinitionError(f"{layout.name} cannot be written. {hint}")
+    if access.mutable:
+        refuse_relation(layout.cls, DefinitionError)
     if kind == "bundle":
         parts = tuple(_parameter(Access(field.layout.target, field.layout.mutable)) for field in layout.fields)
         if any(part.is_per_row for part in parts):
@@ -181,4 +225,6 @@ def _parameter(access: Access, is_entity: bool = False) -> Parameter:
     wanted = "component" if layout.cls is Lookup else "event"
     if _role(subject.layout) != wanted or subject.optional or (subject.mutable and layout.cls in (Reader, Writer)):
         raise DefinitionError(f"{layout.name} is not possible. Give {layout.cls.__name__} a class marked @{wanted}.")
+    if subject.mutable:
+        refuse_relation(cast(StructLayout, subject.layout).cls, DefinitionError)
     return Parameter(layout.cls, access, subject)

@@ -6,6 +6,7 @@ import numpy as np
 
 from warband.ecs.channels import Channel
 from warband.ecs.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED, VACANT
+from warband.ecs.relations import targets_in
 from warband.ecs.snapshots import State
 from warband.ecs.storage import Storage
 from warband.ecs.tables import Table
@@ -17,6 +18,9 @@ def validate(state: State) -> None:
     for table in state.storage.tables:
         _check_rows(state.storage, table)
         _check_enums(table)
+        for number in state.storage.relations.keys() & table.components:
+            is_whole = state.storage.entities.are_alive(targets_in(table, number))
+            _check(is_whole, table.ids, f"has a {table.layouts[number].name} whose target is gone")
     _check_slots(state.storage)
     for channel in state.channels.values():
         _check_channel(channel)

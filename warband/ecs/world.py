@@ -6,11 +6,13 @@ from typing import Any, TypeVar, get_args, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.ecs import snapshots, validation
+from warband.ecs import listing, relations, snapshots, validation
 from warband.ecs.accessors import Finder, lacks
 from warband.ecs.channels import Channels
-from warband.ecs.declarations import Time, declared, declared_instance
+from warband.ecs.declarations import Time, declared, declared_instance, refuse_relation
+from warband.ecs.directory import ID_COLUMN
 from warband.ecs.entities import Ids, as_ids
+from warband.ecs.listing import Archetype
 from warband.ecs.records import checked_columns, new_records
 from warband.ecs.resources import Resources, state_of
 from warband.ecs.snapshots import Snapshot, State
@@ -67,17 +69,23 @@ class World:
 
     def add(self, entities: OneOrMany, *components: object) -> None:
         """A component that the entity already has is overwritten."""
-        self._change(entities, self._packed(components), frozenset())
+        ids = entities if isinstance(entities, _ONE) else as_ids(entities)
+        self._change(ids, self._packed(components, ids), frozenset())
 
     def remove(self, entities: OneOrMany, *classes: type) -> None:
         """A component that the entity lacks is passed over. An entity with none left stays alive."""
         self._change(entities, {}, frozenset(map(self._storage.number_of, classes)))
 
     def despawn(self, entities: OneOrMany) -> None:
-        if isinstance(entities, _ONE):
-            self._idle().despawn(entities)
+        """What they own goes with them, and other relations to them are removed."""
+        storage = self._idle()
+        if not isinstance(entities, _ONE):
+            storage.despawn_many(as_ids(entities))
         else:
-            self._idle().despawn_many(as_ids(entities))
+            storage.despawn(entities)
+            if not any(len(relations.linked_to(storage, each, int(entities))) for each in storage.relations):
+                return
+        relations.clean_up(storage)
 
     def sort(self, cls: type, key: Callable[[NDArray[Any]], ArrayLike]) -> None:
         """Order the rows of each table that has a component, by a number that `key` gives for each in its column."""
@@ -144,6 +152,7 @@ class World:
     def write(self, entities: OneOrMany, cls: type, /, **fields: Any) -> None:
         """Set fields of each entity's component, to one value for all or to one each."""
         ids, number = as_ids(entities), self._storage.number_of(cls)
+        refuse_relation(cls)
         columns = checked_columns(declared(cls, "component"), len(ids), fields)
         for table, places, rows in self._holders(ids, number):
             for name, column in columns.items():
@@ -163,10 +172,19 @@ class World:
         required = [number for number, may_lack in zip(numbers, optional, strict=True) if not may_lack]
         results = []
         for table in filter(len, self._storage.matching([*required, *map(number_of, having)], map(number_of, without))):
-            ids = table.ids
-            ids.flags.writeable = False
-            results.append((ids, *(table.view(each) if each in table.components else None for each in numbers)))
+            views = {each: table.view(each) for each in (ID_COLUMN, *table.components.intersection(numbers))}
+            for number, view in views.items():
+                view.flags.writeable = number != ID_COLUMN and number not in self._storage.relations
+            results.append((views[ID_COLUMN], *map(views.get, numbers)))
         return iter(results)
+
+    def linked_to(self, target: int | np.integer[Any], cls: type) -> Ids:
+        """The entities whose relation has this target: with `ChildOf`, its children."""
+        number = self._storage.number_of(cls)
+        if number not in self._storage.relations:
+            raise UsageError(f"{cls.__name__} is not a relation. Use a class that is marked @relation.")
+        self._storage.entities.index_of(target)
+        return relations.linked_to(self._storage, number, int(target))
 
     # Resources and events.
 
@@ -216,6 +234,18 @@ class World:
     def checksum(self) -> str:
         return snapshots.checksum(self._state)
 
+    def archetypes(self) -> list[Archetype]:
+        """Each set of components that an entity has had, the most common first."""
+        return listing.archetypes(self._storage)
+
+    def describe(self, entity: int | np.integer[Any] | None = None) -> str:
+        """A table of the archetypes, resources and events with their memory; or one entity's components."""
+        if entity is None:
+            return listing.contents(self._state)
+        table = self._storage.table_of(entity)
+        components = sorted(repr(self.get(entity, table.layouts[each].cls)) for each in table.components)
+        return "\n  ".join([f"Entity {entity}", *components])
+
     def validate(self) -> None:
         """Check every invariant, slowly. Raises `InvariantError` at the first that fails."""
         validation.validate(self._state)
@@ -225,13 +255,15 @@ class World:
             raise UsageError("The world is in the middle of a tick. In a system, use Commands or a Writer.")
         return self._storage
 
-    def _packed(self, components: tuple[object, ...]) -> Values:
+    def _packed(self, components: tuple[object, ...], owners: Any = ()) -> Values:
         storage, values = self._storage, {}
         for each in components:
             number = storage.numbers.get(type(each)) or storage.number_of(declared_instance(each, "component").cls)
             if number in values:
                 raise UsageError(f"{type(each).__name__} is given twice. An entity has one of each component.")
             values[number] = storage.layouts[number].pack(each)
+        if storage.relations:
+            relations.check_links(storage, owners, values)
         return values
 
     def _change(self, entities: OneOrMany, values: Values, removed: frozenset[int]) -> None:

@@ -1,7 +1,8 @@
 """Structs that act as collections: a growing `Buffer`, and a `Cursor` that a `for` loop can drive."""
 
 import ctypes
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, dataclass_transform, overload
 
 import numpy as np
@@ -84,11 +85,13 @@ class _Guard:
     def __init__(self, address: int, memory: object) -> None:
         self.address, self.memory = address, memory
 
-    def __del__(self, load_word: Any = load_word, free: Any = _free) -> None:
+    def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if is_exiting():  # modules are half gone, and a worker thread may still be running
+            return
         items = load_word(self.address)
         while items:
             block, items = items - _HEADER, load_word(items - _HEADER)
-            free(block)
+            _free(block)
 
 
 class BufferLayout(StructLayout):

@@ -25,6 +25,8 @@ from warband.kernel.struct_layout import StructLayout, VectorLayout
 
 R = TypeVar("R")
 
+FALSE = -100  # no status that a fault has
+
 NativeFunction = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 
@@ -137,17 +139,20 @@ class Loop(Entry):
     """In C: `status loop(column_addresses*, shared_addresses*, start_row, end_row, Fault*)`.
 
     `disjoint` promises that what is written through one argument is reached through no other, which allows SIMD.
+    The function of a test returns a bool, and its loop ends with the status `FALSE` at the first row that fails.
     """
 
     compiled_by = "compile_loop"
 
-    def __init__(self, function: Callable[..., None], sources: list[Source], disjoint: bool) -> None:
+    def __init__(
+        self, function: Callable[..., Any], sources: list[Source], disjoint: bool, is_test: bool = False
+    ) -> None:
         super().__init__(function)
-        self.sources, self.disjoint, self.shape = sources, disjoint, (sources, disjoint)
+        self.sources, self.disjoint, self.is_test = self.shape = sources, disjoint, is_test
 
     def prepare_plain(self) -> None:
         """Stand in for the compiled loop with plain Python. Exceptions pass straight through it."""
-        function, sources = self.function, self.sources
+        function, sources, is_test = self.function, self.sources, self.is_test
         layouts = [layout_of(self.helper.hints[name]) for name in self.helper.signature.parameters]
 
         def loop(columns: int, shared: int, start: int, end: int, fault: int) -> int:
@@ -157,7 +162,9 @@ class Loop(Entry):
             for row in range(start, end):
                 store_word(fault + 8, row)
                 places = zip(layouts, bases, strides, strict=True)
-                function(*(layout.read(base + row * stride, None) if base else None for layout, base, stride in places))
+                values = [layout.read(base + row * stride, None) if base else None for layout, base, stride in places]
+                if not function(*values) and is_test:
+                    return FALSE
             return 0
 
         self.address = id(loop)

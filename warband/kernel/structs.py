@@ -34,7 +34,7 @@ def define_struct(cls: type[T], role: str, layout_class: type[StructLayout] = St
     if "__dataclass_fields__" not in vars(cls):
         _complete_defaults(cls, info)
         try:
-            dataclasses.dataclass(cls, frozen=layout_class is VectorLayout)
+            _make_dataclass(cls, frozen=layout_class is VectorLayout)
         except TypeError as error:
             raise DefinitionError(f"{cls.__name__}: {error}. Put the fields that have no default first.") from None
     for member in vars(cls).values():
@@ -43,6 +43,28 @@ def define_struct(cls: type[T], role: str, layout_class: type[StructLayout] = St
     if not getattr(cls, "__parameters__", ()):
         _check_defaults(struct_layout_of(cls))
     return cls
+
+
+def _make_dataclass(cls: Any, frozen: bool) -> None:
+    """With methods that all structs share, as writing them anew for hundreds of classes slows every start."""
+    cls.__doc__ = cls.__doc__ or cls.__name__
+    if not frozen:
+        for name, member in {"__repr__": _repr, "__eq__": _equal, "__hash__": None}.items():
+            if name not in vars(cls):
+                setattr(cls, name, member)
+    dataclasses.dataclass(cls, frozen=frozen, repr=frozen, eq=frozen)
+
+
+def _repr(self: Any) -> str:
+    fields = [f"{each.name}={getattr(self, each.name)!r}" for each in dataclasses.fields(self) if each.repr]
+    return f"{type(self).__name__}({', '.join(fields)})"
+
+
+def _equal(self: Any, other: Any) -> Any:
+    if other.__class__ is not self.__class__:
+        return NotImplemented
+    names = [each.name for each in dataclasses.fields(self) if each.compare]
+    return [getattr(self, name) for name in names] == [getattr(other, name) for name in names]
 
 
 def _complete_defaults(cls: type, info: StructInfo) -> None:

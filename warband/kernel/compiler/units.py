@@ -9,7 +9,7 @@ from warband.kernel.annotations import access_of
 from warband.kernel.cache import Compiled
 from warband.kernel.compiler import calls, frontend, objects
 from warband.kernel.compiler.types import ADDRESS, WORD, held_type, item_address, read, write
-from warband.kernel.entries import Loop, Native, Source
+from warband.kernel.entries import FALSE, Loop, Native, Source
 from warband.kernel.fingerprint import Survey
 
 
@@ -32,7 +32,8 @@ def compile_native(entry: Native[Any], symbol: str, survey: Survey) -> Compiled:
 def compile_loop(entry: Loop, symbol: str, survey: Survey) -> Compiled:
     accesses = [access_of(entry.helper.hints[name]) for name in entry.helper.signature.parameters]
     with frontend.compiling(survey):
-        callee = frontend.specialise(entry.helper, tuple(map(calls.argument_type, accesses)), types.none)
+        result = types.boolean if entry.is_test else types.none
+        callee = frontend.specialise(entry.helper, tuple(map(calls.argument_type, accesses)), result)
         module = ir.Module()
         rows = _rows_function(module, entry, accesses, callee)
         builder, (columns, shared, start, end, fault) = _begin(module, symbol, [WORD] * 5)
@@ -62,7 +63,11 @@ def _rows_function(module: Any, entry: Loop, accesses: list[Any], callee: fronte
                     cgutils.is_null(builder, address), context.make_optional_none(builder, type.type), present
                 )
             values.append(value)
-        _return_any_fault(builder, callee.call(builder, values)[0], fault, loop.index)
+        status, answer = callee.call(builder, values)
+        _return_any_fault(builder, status, fault, loop.index)
+        if entry.is_test:
+            with builder.if_then(builder.not_(answer)):
+                builder.ret(WORD(FALSE))
     builder.ret(WORD(0))
     return builder.function
 
