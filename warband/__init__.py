@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from warband.simulation.scenario import Scenario
     from warband.simulation.schemas import content_json_schema
     from warband.simulation.selection import FEATURES
+    from warband.simulation.sharing import Sharing
     from warband.simulation.simulation import Simulation
     from warband.spatial import Level
 
@@ -27,6 +28,7 @@ __all__ = [
     "Level",
     "Report",
     "Scenario",
+    "Sharing",
     "Simulation",
     "Spawn",
     "WarbandError",
@@ -44,6 +46,7 @@ _HOMES = {
     "Level": "spatial",
     "Report": "simulation.feature",
     "Scenario": "simulation.scenario",
+    "Sharing": "simulation.sharing",
     "Simulation": "simulation.simulation",
     "Spawn": "simulation.feature",
     "content_json_schema": "simulation.schemas",

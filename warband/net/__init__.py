@@ -4,6 +4,7 @@ from warband.net.client import Client, connect
 from warband.net.faulty import FaultyLink
 from warband.net.players import Player
 from warband.net.server import Server
+from warband.net.spawning import Spawner
 from warband.net.statistics import Statistics
 
-__all__ = ["Client", "FaultyLink", "Player", "Server", "Statistics", "connect"]
+__all__ = ["Client", "FaultyLink", "Player", "Server", "Spawner", "Statistics", "connect"]

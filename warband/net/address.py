@@ -35,6 +35,6 @@ def quic() -> ModuleType:
     """The transport, which needs an extra."""
     try:
         from warband.net import endpoints
-    except ModuleNotFoundError as error:
-        raise UsageError(f"Network play needs {error.name}. Install it with: pip install 'warband[net]'") from None
+    except ModuleNotFoundError:
+        raise UsageError("Network play needs aioquic. Install it with: pip install 'warband[net]'") from None
     return endpoints

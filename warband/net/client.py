@@ -90,7 +90,7 @@ class Client:
         except BaseException:
             link.close("The client could not join.")
             raise
-        self._character = self._sim.character(self._prediction.character)
+        self._character: Character = self._sim.character(self._prediction.character)
 
     @property
     def character(self) -> Character:
@@ -123,9 +123,17 @@ class Client:
     @property
     def statistics(self) -> Statistics:
         made, link = self._prediction, self._link
-        sizes = made.total_error / max(made.corrections, 1), made.largest_error
-        traffic = link.bytes_in, link.bytes_out, *self._meter.rates()
-        return Statistics(made.corrections, *sizes, made.rollbacks, made.replayed_ticks, self._round_trip, *traffic)
+        return Statistics(
+            made.corrections,
+            made.total_error / max(made.corrections, 1),
+            made.largest_error,
+            made.rollbacks,
+            made.replayed_ticks,
+            self._round_trip,
+            link.bytes_in,
+            link.bytes_out,
+            *self._meter.rates(),
+        )
 
     def step(self) -> None:
         """One tick, without waiting. A client that is two seconds ahead of the server's word stands still instead."""

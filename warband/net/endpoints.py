@@ -10,7 +10,7 @@ import threading
 import time
 from typing import Any
 
-from aioquic.buffer import Buffer
+from aioquic.buffer import Buffer  # type: ignore[attr-defined]
 from aioquic.quic.configuration import QuicConfiguration
 from aioquic.quic.connection import QuicConnection
 from aioquic.quic.packet import QuicPacketType, pull_quic_header
@@ -38,6 +38,8 @@ def _configuration(**settings: Any) -> QuicConfiguration:
 
 
 class Endpoint:
+    _address: Any
+
     def __init__(self, host: str, port: int, *, listens: bool) -> None:
         self.lock, self.links = threading.RLock(), list[QuicLink]()
         self._is_open, self._listens = True, listens

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from warband.components.body import Transform
 from warband.ecs import System, World
-from warband.ecs.channels import Channel
 from warband.ecs.directory import INDEX_MASK
 from warband.kernel.primitives import address_of
-from warband.kernel.span import MEMORY
 from warband.net.shapes import Shape, shape_of
+from warband.net.taps import Backlog
 from warband.net.terms import Chained, Terms
 from warband.net.wire import MAX_SLOTS, Kind, MalformedError, Unpacker, deflated, inflated, number, sized
 
@@ -155,24 +154,19 @@ def owned_by(world: World, terms: Terms, character: int) -> list[int]:
 
 def estate_of(world: World, terms: Terms, character: int) -> Estate:
     holdings = [_holding_of(world, terms, entity) for entity in owned_by(world, terms, character)]
-    return Estate(holdings, [_bytes_at(address_of(world.resource(each.cls)), each) for each in terms.resources])
+    return Estate(holdings, [each.read(address_of(world.resource(each.cls))) for each in terms.resources])
 
 
 def _holding_of(world: World, terms: Terms, entity: int) -> Holding:
     storage = world._storage
-    slot = storage.entities.index_of(entity)
-    table, row = storage.tables[storage.entities.table_at[slot]], storage.entities.row_at[slot]
-    shapes = {each: shape_of(table.layouts[each]) for each in table.components}
+    table, row = storage.table_of(entity), storage.entities.row_at[entity & INDEX_MASK]
+    places = {shape_of(table.layouts[each]): table.places[each][0] for each in table.components}
     components = {
-        shape: _bytes_at(table.places[each][0] + row * shape.size, shape)
-        for each, shape in sorted(shapes.items(), key=lambda item: item[1].code)
+        shape: shape.read(address + row * shape.size)
+        for shape, address in places.items()
         if shape.cls not in terms.hidden
     }
     return Holding(entity, components, [_unchain(world, components, each) for each in terms.chains])
-
-
-def _bytes_at(address: int, shape: Shape) -> bytes:
-    return (np.frombuffer(MEMORY[address : address + shape.size], np.uint8) & shape.mask).tobytes()
 
 
 def _unchain(world: World, components: dict[Shape, bytes], chained: Chained) -> bytes:
@@ -189,7 +183,7 @@ def _unchain(world: World, components: dict[Shape, bytes], chained: Chained) -> 
     components[holder], buffer = record.tobytes(), getattr(world.resource(chain.resource), chain.buffer)
     while row >= 0:
         item = buffer[row]
-        rows.append(_bytes_at(address_of(item), shape))
+        rows.append(shape.read(address_of(item)))
         row = getattr(item, chain.link)
     records = shape.records(b"".join(reversed(rows) if chain.backwards else rows))
     records[chain.link] = -1
@@ -203,18 +197,14 @@ def reader_code(system: System) -> int:
 class Postbag:
     """The events that are on their way from one tick to the next, for everyone."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, backlog: Backlog) -> None:
         self._pending: list[tuple[Shape, NDArray[Any], NDArray[np.int64], dict[int, int]]] = []
-        for channel in world._channels.values():
-            if (end := channel.log.end) > channel.log.first:
-                self._add(channel, end)
-
-    def _add(self, channel: Channel, end: int) -> None:
-        cursors = {reader: at for reader, cursor in channel.cursors.items() if (at := int(cursor[0])) < end}
-        if cursors and (shape := shape_of(channel.layout)).parties:
-            oldest = min(cursors.values())
-            records, starts = channel.since(oldest), {reader_code(each): at - oldest for each, at in cursors.items()}
-            self._pending.append((shape, records, shape.parties_in(records), starts))
+        for channel, cursors in backlog.unread():
+            if (shape := shape_of(channel.layout)).parties:
+                oldest = min(cursors.values())
+                records = channel.since(oldest)
+                starts = {reader_code(reader): at - oldest for reader, at in cursors.items()}
+                self._pending.append((shape, records, shape.parties_in(records), starts))
 
     def mail_for(self, ids: list[int]) -> list[Mail]:
         mail, owned = [], np.array(ids)

@@ -61,6 +61,7 @@ class FaultyLink:
 
 class End:
     peer: "End"
+    abused = False
 
     def __init__(self, link: FaultyLink) -> None:
         self.closed: str | None = None

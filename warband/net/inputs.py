@@ -11,10 +11,13 @@ from typing import NamedTuple
 
 from warband.components.intent import Intent
 from warband.errors import NetworkError
+from warband.kernel.primitives import address_of
+from warband.kernel.span import MEMORY
 from warband.net.terms import Terms
 from warband.net.wire import Kind, MalformedError, deflated, inflated, number
 
 _INPUT = struct.Struct("<4fQQd")
+_INTENT = struct.Struct("=4fQQ")  # its first fields, to be written in one go
 PER_DATAGRAM = 26
 SPARE = 2  # inputs that the server likes to have in hand, against jitter and loss
 _TOO_MANY_SPARE = 8
@@ -42,7 +45,7 @@ class Input(NamedTuple):
         return cls(forward / scale, right / scale, min(max(up, -1.0), 1.0), yaw, *buttons, seen)
 
     def give(self, intent: Intent) -> None:
-        intent.forward, intent.right, intent.up, intent.yaw, intent.pressed, intent.held = self[:6]
+        _INTENT.pack_into(MEMORY, address_of(intent), *self[:6])
 
 
 def encode_inputs(first: int, inputs: Sequence[Input]) -> bytes:
@@ -50,17 +53,19 @@ def encode_inputs(first: int, inputs: Sequence[Input]) -> bytes:
     return deflated(Kind.INPUTS, b"".join(body))
 
 
-def decode_inputs(message: bytes, terms: Terms) -> tuple[int, list[Input]]:
+def decode_inputs(message: bytes, terms: Terms, after: int = 0) -> tuple[int, list[Input]]:
+    """Those that are numbered above `after`, and the number of the first of them."""
     unpacker = inflated(message, 5 + PER_DATAGRAM * _INPUT.size)
-    first = unpacker.number(4)
-    inputs = [Input(*unpacker.fields(_INPUT)) for _ in range(unpacker.number(1))]
+    first, data = unpacker.number(4), unpacker.take(unpacker.number(1) * _INPUT.size)
     unpacker.finish()
+    known = max(after + 1 - first, 0)
+    inputs = list(map(Input._make, _INPUT.iter_unpack(data[known * _INPUT.size :])))
     for each in inputs:
         if not (all(abs(axis) <= 1 for axis in each[:3]) and abs(each.yaw) <= _LARGEST_YAW):
             raise MalformedError("a stick or a yaw is out of range")
         if (each.pressed | each.held) & ~terms.buttons or not math.isfinite(each.seen):
             raise MalformedError("an input has no such button or time")
-    return first, inputs
+    return first + known, inputs
 
 
 class InputQueue:
@@ -80,12 +85,11 @@ class InputQueue:
         return min(self._spares, default=SPARE)
 
     def add(self, first: int, inputs: Sequence[Input]) -> None:
-        """One that has arrived before, or whose tick is past, changes nothing."""
-        if first + len(inputs) - 1 > self.used + self._most_ahead:
+        """They are all numbered above `received`. One that has arrived before changes nothing."""
+        if inputs and first + len(inputs) - 1 > self.used + self._most_ahead:
             raise NetworkError("The client sent inputs faster than the server ticks.")
         for sequence, each in enumerate(inputs, first):
-            if sequence > self.received:
-                self._waiting.setdefault(sequence, each)
+            self._waiting.setdefault(sequence, each)
         while self.received + 1 in self._waiting:
             self.received += 1
 

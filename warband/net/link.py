@@ -7,6 +7,7 @@ LEFT = "The client left."  # the reason that tells a server not to keep the char
 
 class Link(Protocol):
     closed: str | None  # why, once it is
+    abused: bool  # it was closed as the other end broke a limit
     bytes_in: int
     bytes_out: int
 

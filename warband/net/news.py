@@ -1,7 +1,7 @@
 """Named events, from the server to the clients that are near them, and from a client to its host exactly once."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,27 +10,13 @@ from numpy.typing import NDArray
 
 from warband.components.body import Transform
 from warband.ecs import World
-from warband.net.shapes import Shape
+from warband.net.taps import News, Tap
 from warband.net.terms import Terms
 from warband.net.wire import Kind, MalformedError, Rows, as_rows, deflated, inflated, number, packed_rows
 
 _LABEL = 2  # bytes at the start of a row, for the event's place in the terms
 _ECHO_SECONDS = 0.5  # by which the server's word on a predicted event may differ in time
 _MOST_ECHOES = 1024
-
-
-class Tap:
-    """Gives the events of some classes that have been sent since it last did. Ask before each tick and after it."""
-
-    def __init__(self, world: World, shapes: Sequence[Shape]) -> None:
-        self._channels = [world._channels.of(shape.layout) for shape in shapes]
-        self._marks = [channel.log.end for channel in self._channels]
-
-    def drain(self) -> Iterator[tuple[int, NDArray[Any]]]:
-        """Each class that has any, by its place, with its records."""
-        marks, self._marks = self._marks, [channel.log.end for channel in self._channels]
-        news = [(at, self._channels[at].since(mark)) for at, mark in enumerate(marks) if mark < self._marks[at]]
-        return ((at, records) for at, records in news if len(records))
 
 
 class Bulletin(NamedTuple):
@@ -42,7 +28,7 @@ class Bulletin(NamedTuple):
     is_for_all: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, world: World, terms: Terms, news: list[tuple[int, NDArray[Any]]]) -> "Bulletin":
+    def of(cls, world: World, terms: Terms, news: News) -> "Bulletin":
         """An event happens at its `position`, or else at the first of its entities that has a place."""
         count, most = sum(len(records) for _, records in news), max(len(each.shape.parties) for each in terms.events)
         rows, parties = np.zeros((count, _LABEL + terms.event_width), np.uint8), np.zeros((count, most), np.int64)
@@ -72,14 +58,14 @@ class Bulletin(NamedTuple):
         wanted = self.is_for_all | (((self.places - centre) ** 2).sum(axis=1) <= reach**2)
         for entity in owned:
             wanted |= (self.parties == entity).any(axis=1)
-        return self.rows[wanted]
+        return self.rows[np.flatnonzero(wanted)]
 
 
 def encode_events(used: int, rows: Rows) -> bytes:
     return deflated(Kind.EVENTS, number(used, 4) + packed_rows(rows[np.argsort(rows[:, 0], kind="stable")]))
 
 
-def decode_events(message: bytes, terms: Terms) -> tuple[int, list[tuple[int, NDArray[Any]]]]:
+def decode_events(message: bytes, terms: Terms) -> tuple[int, News]:
     """The number of the latest input that the server had used, and the records of each class."""
     unpacker = inflated(message)
     used, rows = unpacker.number(4), unpacker.rows(_LABEL + terms.event_width)
@@ -137,7 +123,7 @@ class Newsdesk:
                     self._echoes.append(_Echo(key, sequence))
                     self._heard.setdefault(label, []).append(records[row : row + 1])
 
-    def note_told(self, used: int, news: list[tuple[int, NDArray[Any]]], character: int) -> None:
+    def note_told(self, used: int, news: News, character: int) -> None:
         for label, records in news:
             is_new = np.ones(len(records), bool)
             if label in self._labels:

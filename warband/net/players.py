@@ -30,6 +30,7 @@ class Player:
 
     def __init__(self, number: int, character: Character, ticket: bytes) -> None:
         self._number, self._character, self._ticket = number, character, ticket
+        self._entity = character.id
         self._visit: Visit | None = None
         self._away_for = 0  # ticks
 
@@ -53,7 +54,7 @@ class Player:
         return self._visit.meter.rates() if self._visit else (0.0, 0.0)
 
     def __repr__(self) -> str:
-        return f"<Player {self._number}, {'connected' if self.connected else 'away'}: character {self._character.id}>"
+        return f"<Player {self._number}, {'connected' if self.connected else 'away'}: character {self._entity}>"
 
 
 class Visit:
@@ -86,7 +87,7 @@ class Visit:
         """Take a message from a client that has joined."""
         kind = message[0] if message else None
         if kind == Kind.INPUTS:
-            self._inputs.add(*decode_inputs(message, self._terms))
+            self._inputs.add(*decode_inputs(message, self._terms, self._inputs.received))
         elif kind == Kind.REQUEST:
             self._request(Unpacker(message[1:]), character)
         else:

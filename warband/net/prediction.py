@@ -16,9 +16,10 @@ from warband.components.intent import Intent
 from warband.ecs import Point
 from warband.net.estate import Estate, State, estate_of
 from warband.net.inputs import Input
-from warband.net.news import Newsdesk, Tap
+from warband.net.news import Newsdesk
 from warband.net.replica import Replica
 from warband.net.shapes import TOLERANCE
+from warband.net.taps import Tap
 from warband.net.terms import Terms
 from warband.net.wire import MalformedError
 from warband.simulation.simulation import Simulation

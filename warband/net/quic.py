@@ -31,7 +31,7 @@ class QuicLink:
         self.closed: str | None = None
         self.bytes_in = self.bytes_out = 0
         self.connection, self.opened_at = connection, time.monotonic()
-        self.is_established = self.is_over = False
+        self.is_established = self.is_over = self.abused = False
         self._endpoint, self._longest, self._pinned = endpoint, longest, pinned
         self._reliable: list[bytes] = []
         self._datagrams: deque[bytes] = deque(maxlen=_MOST_UNREAD)
@@ -87,9 +87,9 @@ class QuicLink:
         while event := connection.next_event():
             self._handle(event)
         if not self._pinned and connection._local_max_data.used > self._streamed + _MOST_OUT_OF_ORDER:
-            self._fail("The client sent too much out of order.")
+            self._blame("The client sent too much out of order.")
         if not self._pinned and self.bytes_in - self._bytes_at_ping > _MOST_A_SECOND * _PING_EVERY:
-            self._fail("The client sent too much too fast.")
+            self._blame("The client sent too much too fast.")
         if now - self._pinged_at > _PING_EVERY:
             self._pinged_at, self._bytes_at_ping = now, self.bytes_in
             if self.is_established and not self.closed:
@@ -107,7 +107,7 @@ class QuicLink:
         elif isinstance(event, events.StreamDataReceived) and event.stream_id == _STREAM:
             self._read_stream(event.data)
         elif isinstance(event, events.StreamDataReceived | events.StreamReset | events.StopSendingReceived):
-            self._fail("The other end misused a stream.")
+            self._blame("The other end misused a stream.")
 
     def _check_certificate(self) -> None:
         """The handshake has proved that the server holds the key of the certificate that it showed."""
@@ -123,12 +123,16 @@ class QuicLink:
         while len(self._stream) >= 4 and not self.closed:
             length = int.from_bytes(self._stream[:4], "little")
             if length > self._longest or len(self._reliable) >= _MOST_UNREAD:
-                self._fail(f"A message is longer than {self._longest:,} bytes, or too many are unread.")
+                self._blame(f"A message is longer than {self._longest:,} bytes, or too many are unread.")
             elif len(self._stream) < 4 + length:
                 return
             else:
                 self._reliable.append(bytes(self._stream[4 : 4 + length]))
                 del self._stream[: 4 + length]
+
+    def _blame(self, reason: str) -> None:
+        self.abused |= not self.closed
+        self._fail(reason)
 
     def _fail(self, reason: str) -> None:
         if not self.closed:

@@ -12,13 +12,15 @@ from warband.components.body import Body, Transform
 from warband.components.intent import Intent
 from warband.components.network import Authority
 from warband.ecs import Time, World
-from warband.ecs.channels import NEVER, refill
+from warband.ecs.channels import refill
 from warband.ecs.directory import FREE_COUNT, ID_COLUMN, INDEX_MASK, SLOTS_USED
-from warband.kernel.layout import StructLayout
+from warband.ecs.tables import Table
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
+from warband.kernel.struct_layout import StructLayout
 from warband.net.estate import Holding, Known, Mail, State, reader_code
 from warband.net.shapes import shape_of
+from warband.net.taps import Backlog
 from warband.net.terms import Chained, Terms
 from warband.net.views import View
 from warband.simulation.simulation import Simulation
@@ -33,16 +35,14 @@ def give_up_authority(sim: Simulation, terms: Terms) -> None:
     sim.world.set_resource(Authority(predicting=True))
     for system in terms.server_only:
         sim._schedule.remove(system)
-        for channel in sim.world._channels.values():
-            if system in channel.cursors:  # or its events would be kept for it
-                channel.cursors.pop(system).fill(NEVER)
     sim._schedule.prepare(sim.world)
 
 
 class Replica:
     def __init__(self, world: World, terms: Terms) -> None:
         self._world, self._storage, self._terms = world, world._storage, terms
-        self._first_own_slot = 1
+        self._backlog, self._first_own_slot = Backlog(world), 1
+        self._tables: list[Table] = []  # of the stand-ins
         self._stand_ins: Ids = np.empty(0, np.int64)
         self._owned: Ids = np.empty(0, np.int64)
         self._showing: View | None = None
@@ -67,8 +67,7 @@ class Replica:
         for index, chained in enumerate(self._terms.chains):
             self._chain(chained, holdings, index)
         for holding in holdings:
-            values = {self._storage.number_of(shape.cls): data for shape, data in holding.components.items()}
-            self._storage.spawn(values, reserved=holding.entity)
+            self._spawn(holding)
         for shape, data in zip(self._terms.resources, state.estate.resources, strict=True):
             address = address_of(world.resource(shape.cls))
             MEMORY[address : address + shape.size] = data
@@ -85,7 +84,7 @@ class Replica:
         others = (ids & INDEX_MASK != (self._owned & INDEX_MASK)[:, None]).all(axis=0)  # an estate is newer than a view
         ids, shown = ids[others], view.shown[others]
         self._make_way(ids)
-        self._showing, self._stand_ins = view, ids
+        self._showing, self._stand_ins, self._tables = view, ids, []
         has = shown[:, [each.start - 1 for each in self._terms.shown]] != 0
         left = np.ones(len(ids), bool)
         while left.any():
@@ -96,14 +95,14 @@ class Replica:
 
     def pose(self, poses: Poses) -> None:
         """Move those stand-ins that there are. Call it before each tick."""
-        there = self._world.is_alive(poses.ids) & (poses.ids != self._owned[:, None]).all(axis=0)
-        ids, positions, yaws = poses if there.all() else (each[there] for each in poses)
-        component = self._storage.number_of(Transform)
-        for table, places, rows in self._storage.grouped(ids):  # type: ignore[arg-type]
-            if component in table.components:
-                transforms = table.view(component)
-                transforms["position"][rows], transforms["yaw"][rows] = positions[places], yaws[places]
-        self._storage.entities.counts[FREE_COUNT] = 0  # a freed slot is the server's to give out
+        entities, component = self._storage.entities, self._storage.number_of(Transform)
+        slots = np.minimum(poses.ids & INDEX_MASK, len(entities.ids) - 1)
+        tables = np.where(entities.ids[slots] == poses.ids, entities.tables[slots], -1)
+        for table in self._tables:
+            there, transforms = np.flatnonzero(tables == table.number), table.view(component)
+            rows = entities.rows[slots[there]]
+            transforms["position"][rows], transforms["yaw"][rows] = poses.positions.take(there, 0), poses.yaws[there]
+        entities.counts[FREE_COUNT] = 0  # a freed slot is the server's to give out
 
     def _predicted(self) -> Ids:
         """Every entity that is no stand-in."""
@@ -123,6 +122,12 @@ class Replica:
             self._stand_ins = np.setdiff1d(self._stand_ins, holders)
         entities.counts[FREE_COUNT] = 0
 
+    def _spawn(self, holding: Holding) -> None:
+        storage = self._storage
+        values = {storage.number_of(shape.cls): data for shape, data in holding.components.items()}
+        storage.table_for(frozenset(values)).append(holding.entity, storage.entities)
+        storage.change(holding.entity, values)
+
     def _spawn_stand_ins(self, ids: Ids, shown: NDArray[np.uint8], pattern: NDArray[np.bool_]) -> None:
         storage, transform = self._storage, self._storage.number_of(Transform)
         parts = {
@@ -130,6 +135,7 @@ class Replica:
         }
         table = storage.table_for(frozenset([transform, *parts]))
         rows = table.append_many(ids, storage.entities)
+        self._tables.append(table)
         for component in table.columns.keys() - {ID_COLUMN}:
             items = table.columns[component][rows].view(np.uint8).reshape(len(ids), -1)
             items[:] = parts[component].default if component in parts else 0
@@ -154,10 +160,9 @@ class Replica:
 
     def _deliver(self, mail: list[Mail]) -> None:
         channels = self._world._channels
-        for channel in channels.values():
-            if (end := channel.log.end) > channel.log.first:
-                for cursor in channel.cursors.values():
-                    cursor[0] = end
+        for channel, readers in self._backlog.unread():
+            for reader in readers:
+                channel.cursors[reader][0] = channel.log.end
         for shape, records, unseen in mail:
             channel = channels[shape.cls]
             channel.send(shape.records(records))

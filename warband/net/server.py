@@ -6,20 +6,17 @@ import secrets
 from collections.abc import Callable
 from typing import Any, Self
 
-import numpy as np
-
 from warband.components.intent import Intent
-from warband.components.network import Hindsight, Glimpse, Viewer
-from warband.ecs import dtype_of
-from warband.ecs.channels import refill
 from warband.errors import NetworkError, UsageError, WarbandError
 from warband.net import handshake
 from warband.net.address import Address, quic
 from warband.net.estate import Postbag
+from warband.net.hindsight import Rewinder
 from warband.net.link import LEFT, Link
-from warband.net.news import Bulletin, Tap
+from warband.net.news import Bulletin
 from warband.net.players import Player, Visit, let_go
 from warband.net.spawning import Spawner
+from warband.net.taps import Backlog, Tap
 from warband.net.terms import Terms
 from warband.net.views import Census
 from warband.simulation.arguments import whole_number
@@ -65,6 +62,7 @@ class Server:
         self._sim, self._terms, self._spawn, self._log = sim, Terms(sim), spawn or Spawner(sim), log
         self._content, self._setup = sim.content, pack_setup(sim)
         self._tap = Tap(sim.world, [each.shape for each in self._terms.events])
+        self._backlog, self._hindsight = Backlog(sim.world), Rewinder(sim.world, self._terms, self._max_rewind)
         self._token = secrets.token_bytes(handshake.SECRET_SIZE)
         self._listener: Any = None
         self._visits: list[Visit] = []
@@ -127,7 +125,7 @@ class Server:
     def _notice_changes(self) -> None:
         """What the host has done that no client can follow."""
         sim = self._sim
-        for player in [each for each in self._players if not sim.world.is_alive(int(each.character._ids[0]))]:
+        for player in [each for each in self._players if not sim.world.is_alive(each._entity)]:
             self.kick(player, "Its character has been despawned.")
         if sim.content is not self._content or sim.tick < self._next_tick:
             self._content, self._setup = sim.content, pack_setup(sim)
@@ -143,14 +141,14 @@ class Server:
             self.kick(visit.player, str(error)) if visit.player else self._end(visit, str(error))
             return
         patience = _HEARD_WITHIN if visit.player else _READY_WITHIN if visit.is_welcome else _HELLO_WITHIN
-        if link.closed == LEFT and visit.player:
-            self.kick(visit.player, LEFT)
+        if link.closed and visit.player and (link.closed == LEFT or link.abused):
+            self.kick(visit.player, link.closed)
         elif link.closed or link.clock() - visit.heard_at > patience:
             self._end(visit, link.closed or f"The client was silent for {patience:g} s.")
 
     def _hear(self, visit: Visit, message: bytes) -> None:
         if visit.player:
-            visit.play(message, int(visit.player.character._ids[0]))
+            visit.play(message, visit.player._entity)
         elif not visit.is_welcome:
             self._welcome(visit, handshake.Hello.decode(message))
         elif message == handshake.ready(self._terms.digest()):
@@ -197,9 +195,8 @@ class Server:
     def _end(self, visit: Visit, reason: str) -> None:
         visit.link.close(reason)
         self._visits.remove(visit)
-        self._log(
-            f"{f'Player {visit.player.number} is gone' if visit.player else 'A client was turned away'}. {reason}"
-        )
+        gone = f"Player {visit.player.number} is gone" if visit.player else "A client did not join"
+        self._log(f"{gone}. {reason}")
         if player := visit.player:
             player._visit, player._away_for = None, 0
             if player.character.exists:
@@ -218,15 +215,15 @@ class Server:
 
     def _tick(self, keep_events: bool) -> None:
         sim, world = self._sim, self._sim.world
-        playing = {int(visit.player.character._ids[0]): visit for visit in self._visits if visit.player}
+        playing = {visit.player._entity: visit for visit in self._visits if visit.player}
         for character, visit in playing.items():
             visit.steer(character)
-        news = list(self._tap.drain())  # those that the host has sent
-        self._set_hindsight(playing)
+        news = self._tap.drain()  # those that the host has sent
+        self._hindsight.fill({each: (visit.reel, visit.seen) for each, visit in playing.items()})
         try:
             sim.step(keep_events=keep_events)
         finally:
-            self._set_hindsight({})
+            self._hindsight.clear()
         news += self._tap.drain()
         self._next_tick, self._steps = sim.tick, self._steps + 1
         if playing and news:
@@ -234,23 +231,9 @@ class Server:
             for visit in playing.values():
                 visit.news.append(bulletin)
         if due := [each for each, visit in playing.items() if visit.is_due(sim.tick) and world.is_alive(each)]:
-            census, postbag = Census(world, self._terms), Postbag(world)
+            census, postbag = Census(world, self._terms), Postbag(self._backlog)
             for character in due:
                 playing[character].tell(character, census, postbag, self._view_radius, self._max_in_view)
-
-    def _set_hindsight(self, playing: dict[int, Visit]) -> None:
-        oldest = self._sim.tick - self._max_rewind * self._terms.tick_rate
-        seen = {each: visit.reel.at(max(visit.seen, oldest))[1] for each, visit in playing.items() if visit.reel.views}
-        seen = seen if self._max_rewind else {}
-        glimpses = np.empty(sum(len(poses.ids) for poses in seen.values()), dtype_of(Glimpse))
-        viewers, end = np.empty(len(seen), dtype_of(Viewer)), 0
-        for row, (character, poses) in enumerate(seen.items()):
-            first, end = end, end + len(poses.ids)
-            viewers[row] = character, first, end
-            glimpses["entity"][first:end], glimpses["position"][first:end] = poses.ids, poses.positions
-        hindsight = self._sim.world.resource(Hindsight)
-        refill(hindsight.viewers, viewers.tobytes())
-        refill(hindsight.glimpses, glimpses.tobytes())
 
 
 def _measure(value: float, name: str, most: float) -> float:

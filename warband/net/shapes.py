@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from warband.ecs.declarations import ENTITY
 from warband.kernel.annotations import hints_of
-from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, StructLayout, VectorLayout
+from warband.kernel.layout import ArrayLayout, EnumLayout, Layout
+from warband.kernel.span import MEMORY
+from warband.kernel.struct_layout import StructLayout, VectorLayout
 from warband.net.wire import Rows
 
 TOLERANCE = 0.02  # metres, or metres a second, by which a predicted vector may be off
@@ -21,6 +23,7 @@ class Shape:
     def __init__(self, layout: StructLayout) -> None:
         self.layout, self.cls, self.size, self.dtype = layout, layout.cls, layout.size, layout.dtype
         self.mask = layout.mask  # clears the padding, which holds whatever was in memory
+        self._mask_bits = int.from_bytes(self.mask.tobytes(), "little")
         self.code = zlib.crc32(f"{layout.name} {layout.dtype}".encode())
         hints = hints_of(layout.cls, layout.cls.__struct__.scope)  # type: ignore[attr-defined]
         self.parties = [field.name for field in layout.fields if ENTITY in get_args(hints[field.name])]
@@ -34,6 +37,10 @@ class Shape:
         """Where these fields' values lie."""
         fields = [self.layout.by_name[name] for name in names]
         return np.array([field.offset + at for field in fields for at in np.flatnonzero(field.layout.mask)], np.intp)
+
+    def read(self, address: int) -> bytes:
+        value = int.from_bytes(MEMORY[address : address + self.size], "little")
+        return (value & self._mask_bits).to_bytes(self.size, "little")
 
     def records(self, data: bytes | Rows) -> NDArray[Any]:
         """A writable copy."""

@@ -23,10 +23,9 @@ class Statistics:
 
     def __str__(self) -> str:
         size = f" (mean {self.mean_correction * 100:.0f} cm, largest {self.largest_correction * 100:.0f} cm)"
-        return (
-            f"round trip {self.round_trip * 1000:.0f} ms, {self.corrections:,} corrections{size * bool(self.corrections)}, "
-            f"in {self.bytes_in_per_second / 1000:.1f} kB/s, out {self.bytes_out_per_second / 1000:.1f} kB/s"
-        )
+        corrections = f"{self.corrections:,} corrections{size if self.corrections else ''}"
+        traffic = f"in {self.bytes_in_per_second / 1000:.1f} kB/s, out {self.bytes_out_per_second / 1000:.1f} kB/s"
+        return f"round trip {self.round_trip * 1000:.0f} ms, {corrections}, {traffic}"
 
 
 class Meter:

@@ -15,6 +15,7 @@ from warband.content.rulebook import Rulebook
 from warband.content.rulebook_compiler import compile_rulebook
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report, Spawn
+from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
 
@@ -67,4 +68,5 @@ ABILITIES_FEATURE = Feature(
         "unequipped": Report(Unequipped, equipment=equipment_names),
         "respawned": Respawned,
     },
+    sharing=Sharing(predicted=[Jumped, AbilityStarted], private=[AbilityStarted, AbilityEnded, AbilityRefused]),
 )

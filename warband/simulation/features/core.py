@@ -9,6 +9,7 @@ from warband.content import KINDS, builtin_file
 from warband.errors import InvariantError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
+from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
 
@@ -38,4 +39,5 @@ CORE = Feature(
     components=_components,
     spawned=_spawned,
     validate=_validate,
+    sharing=Sharing(shown={Body: ()}, unjudged=[Intent]),
 )

@@ -10,7 +10,7 @@ from warband.components.attributes import EVERY_ATTRIBUTE, Attribute, AttributeC
 from warband.components.body import Body
 from warband.components.effects import NO_ROW, Cue, EffectPool, Ledger
 from warband.components.life import Damaged, Hit, Kill
-from warband.components.tags import TagChanged
+from warband.components.tags import TagChanged, Tags
 from warband.content import builtin_file
 from warband.content.attributes import ATTRIBUTES, DAMAGE_TYPES
 from warband.content.effects import EFFECTS
@@ -18,6 +18,7 @@ from warband.content.tags import TAGS, tag_names
 from warband.errors import InvariantError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
+from warband.simulation.sharing import Chain, Sharing
 from warband.systems.order import systems_of
 
 
@@ -79,4 +80,10 @@ EFFECTS_FEATURE = Feature(
     },
     reloaded=_reloaded,
     validate=_validate,
+    sharing=Sharing(
+        shown={Attributes: ["current"], Tags: ()},
+        chains=[Chain(EffectPool, "rows", Ledger, "oldest", "next")],
+        predicted=[Cue],
+        private=[TagChanged, AttributeChanged],
+    ),
 )

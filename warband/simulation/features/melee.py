@@ -6,6 +6,7 @@ from warband.content.abilities import CHARACTER
 from warband.content.melee import MELEE, WEAPON, compile_melee
 from warband.simulation.feature import Feature, Report
 from warband.simulation.features.abilities import ability_names, equipment_names
+from warband.simulation.sharing import Sharing
 from warband.systems.abilities.melee.targeting import pick_targets
 from warband.systems.order import systems_of
 
@@ -24,4 +25,5 @@ MELEE_FEATURE = Feature(
         "flow": FlowChanged,
     },
     prepare=[pick_targets.prepare],
+    sharing=Sharing(belongings={Fighter: "swing"}, predicted=[Struck], private=[CounterWindow, FlowChanged]),
 )

@@ -11,6 +11,8 @@ from warband.errors import UsageError
 from warband.simulation import arguments
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature
+from warband.simulation.sharing import Sharing
+from warband.systems.abilities.mobility import take_pickups
 from warband.systems.order import systems_of
 
 LONGEST_REACH = 100.0  # m
@@ -32,4 +34,5 @@ MOBILITY_FEATURE = Feature(
     files=[builtin_file("mobility")],
     tables=lambda context: [compile_mobility(context.content)],
     events={"dash": Dashed},
+    sharing=Sharing(server_only=[take_pickups], shown={Pickup: ()}, predicted=[Dashed]),
 )

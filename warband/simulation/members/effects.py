@@ -34,7 +34,7 @@ class EffectMembers(Members):
     def attribute(self, name: str, *, base: bool = False) -> NDArray[np.float32]:
         """The current value of an attribute, or its base."""
         row = self._context.content[ATTRIBUTES].row(name)
-        self._require_character("attribute")
+        self._require_character("attribute", Attributes)
         return np.ascontiguousarray(self._read(Attributes)["base" if base else "current"][:, row])
 
     @query(bool)
@@ -67,8 +67,8 @@ class EffectMembers(Members):
         self._require_character("remove_effect")
         self._send(RemoveEffect, effect=row, source=sources)
 
-    def _require_character(self, member: str) -> None:
-        lacking = ~np.asarray(self._context.world.has(self._living_ids(), Ledger))
+    def _require_character(self, member: str, component: type = Ledger) -> None:
+        lacking = ~np.asarray(self._context.world.has(self._living_ids(), component))
         if lacking.any():
             kind = self._context.content[KINDS].names[self._read(Body)["kind"][lacking][0]]
             raise UsageError(

@@ -1,0 +1,238 @@
+"""Clients that break the rules, against the tests' own server on loopback. Each gains nothing; the others play on."""
+
+import socket
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import warband as wb
+from tests.net.rig import FEATURES, FLOOR
+from warband.components.intent import Intent
+from warband.components.mounts import Ask
+from warband.components.riders import MountRequest
+from warband.errors import NetworkError, UsageError
+from warband.kernel.annotations import layout_of
+from warband.net import Server, connect
+from warband.net.address import Address, quic
+from warband.net.handshake import Hello
+from warband.net.inputs import PER_DATAGRAM, Input, encode_inputs
+from warband.net.wire import VERSION, Kind
+
+pytest.importorskip("aioquic")
+
+PATIENCE = 60  # seconds, for what takes a moment on a quiet machine
+
+
+class Arena:
+    """A server that is stepped by a thread while clients join, and by the test otherwise."""
+
+    def __init__(self, **options):
+        self.sim = wb.Simulation(wb.Level.from_boxes([FLOOR]), features=FEATURES)
+        self.log = []
+        spawn = lambda number: self.sim.spawn("soldier", at=(0, 10 * number, 0))  # noqa: E731
+        self.server = Server(self.sim, spawn=spawn, log=self.log.append, **options)
+        self.url = self.server.listen()
+        self.honest = self.join()
+
+    def join(self, url=None, **options):
+        joined = threading.Event()
+
+        def serve():
+            while not joined.wait(0.01):
+                self.server.step()
+
+        thread = threading.Thread(target=serve)
+        thread.start()
+        try:
+            return connect(url or self.url, timeout=PATIENCE, **options)
+        finally:
+            joined.set()
+            thread.join()
+
+    def dial(self):
+        return quic().dial(Address.parse(self.url), PATIENCE)
+
+    def until(self, done):
+        deadline = time.monotonic() + PATIENCE
+        while not done():
+            assert time.monotonic() < deadline, self.log
+            self.honest.step()
+            self.server.step()
+            time.sleep(0.002)
+
+    def drops(self, link, reason):
+        link.flush()
+        self.until(lambda: link.closed)
+        assert reason in link.closed
+        link.close("")
+        self.plays_on()
+
+    def plays_on(self):
+        self.until(lambda: len(self.server.players) == 1)
+        real = self.server.players[0].character
+        assert list(self.sim.crowd().id) == [real.id]
+        start = real.position[0]
+        self.honest.character.steer(forward=1)
+        self.until(lambda: real.position[0] > start + 0.1)
+        self.honest.character.steer()
+        self.sim.validate()
+
+
+@pytest.fixture(scope="module")
+def arena():
+    arena = Arena(max_clients=2)
+    with arena.server, arena.honest:
+        yield arena
+
+
+def test_it_listens_on_loopback_unless_told_otherwise(arena):
+    assert arena.server._listener._socket.getsockname() == ("127.0.0.1", Address.parse(arena.url).port)
+
+
+def test_the_wrong_token_gets_nothing(arena):
+    wrong = Address.parse(arena.url)._replace(token=bytes(16))
+    with pytest.raises(NetworkError, match="The token is wrong"):
+        arena.join(wrong.url)
+    link = arena.dial()
+    link.send(Hello(wrong.token).encode(), reliable=True)
+    arena.drops(link, "The token is wrong")
+    assert link.receive() == []
+
+
+def test_a_server_with_another_certificate_is_never_shown_the_token(arena, monkeypatch):
+    hellos = []
+    monkeypatch.setattr(arena.server, "_hear", lambda visit, message: visit.player or hellos.append(message))
+    with pytest.raises(NetworkError, match="does not have the fingerprint"):
+        arena.join(Address.parse(arena.url)._replace(fingerprint=bytes(32)).url)
+    arena.server.step(5)
+    assert hellos == []
+
+
+def test_another_protocol_version_is_told_so(arena):
+    link, hello = arena.dial(), bytearray(Hello(Address.parse(arena.url).token).encode())
+    hello[5] = VERSION + 1
+    link.send(bytes(hello), reliable=True)
+    arena.drops(link, f"speaks protocol {VERSION + 1}, and the server {VERSION}")
+
+
+def test_inputs_without_a_hello_are_refused(arena):
+    link = arena.dial()
+    link.send(encode_inputs(1, [Input(forward=1)]), reliable=True)
+    arena.drops(link, "it is no hello")
+
+
+def request(**fields):
+    return bytes([Kind.REQUEST, 0]) + layout_of(MountRequest).pack(MountRequest(**{"id": 1, **fields}))
+
+
+def test_a_client_cannot_steer_or_seat_another(arena):
+    cheat, victim = arena.join(), arena.server.players[0].character
+    arena.until(lambda: not victim.velocity.any())
+    before = victim.position
+    cheat.world.add(victim.id, Intent(forward=1))
+    cheat.sim.character(victim.id).press("dash")
+    cheat.character.press("jump")
+    jumps = arena.sim.event_counts()["jump"]
+    arena.until(lambda: (cheat.step(), arena.sim.event_counts()["jump"] > jumps)[1])
+    assert (victim.position == before).all()
+
+    cheat._link.send(request(who=victim.id, ask=Ask.SUMMON), reliable=True)
+    arena.drops(cheat._link, "not its own")
+    assert victim.session.revision == 0
+
+
+def test_a_client_cannot_send_what_only_the_world_may_ask(arena):
+    cheat = arena.join()
+    cheat._link.send(request(who=cheat.character.id, ask=Ask.TRAVEL), reliable=True)
+    arena.drops(cheat._link, "cannot make that mount request")
+
+
+def test_a_client_that_sends_inputs_too_fast_moves_no_faster_and_is_dropped(arena):
+    cheat = arena.join()
+    real, began, rush = arena.sim.character(cheat.character.id), arena.sim.tick, [Input(forward=1)] * PER_DATAGRAM
+    for batch in range(4):
+        cheat._link.send(encode_inputs(1 + batch * PER_DATAGRAM, rush), reliable=True)
+    cheat._link.flush()
+    arena.until(lambda: real.position[0] > 1)
+    assert real.position[0] < np.linalg.norm(real.velocity) * (arena.sim.tick - began) / 60
+    for batch in range(4, 40):
+        cheat._link.send(encode_inputs(1 + batch * PER_DATAGRAM, rush), reliable=True)
+    arena.drops(cheat._link, "faster than the server ticks")
+
+
+def test_a_flood_of_messages_is_dropped(arena):
+    cheat = arena.join()
+    for _ in range(3000):
+        cheat._link.send(encode_inputs(1, [Input()]), reliable=True)
+    arena.drops(cheat._link, "too fast")
+
+
+@pytest.mark.parametrize(
+    ("message", "reason"),
+    [
+        (bytes(range(200, 256)), "malformed"),
+        (encode_inputs(1, [Input(forward=float("nan"))]), "out of range"),
+        (encode_inputs(1, [Input(forward=50)]), "out of range"),
+        (bytes(5000), "longer than 4,096 bytes"),
+    ],
+    ids=["garbage", "nan", "long stick", "oversized"],
+)
+def test_garbage_is_dropped(arena, message, reason):
+    cheat = arena.join()
+    cheat._link.send(message, reliable=True)
+    arena.drops(cheat._link, reason)
+
+
+def test_datagrams_that_are_no_quic_are_passed_over(arena):
+    random, address = np.random.default_rng(0), Address.parse(arena.url)
+    initial = b"\xc0\x00\x00\x00\x01\x08%b\x00\x00\x44\x00"
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
+        for size in random.integers(0, 1400, 60):
+            sender.sendto(random.bytes(size), (address.host, address.port))
+            sender.sendto(initial % random.bytes(8) + random.bytes(1200), (address.host, address.port))
+            arena.server.step()
+    arena.join().close()
+    assert len(arena.server._listener.links) <= 2 + 16
+    arena.plays_on()
+
+
+def test_one_client_too_many_is_turned_away_and_a_reconnecting_one_is_not(arena):
+    second = arena.join()
+    with pytest.raises(NetworkError, match="The server is full: it takes 2"):
+        arena.join()
+    second.close(leave=False)
+    with arena.join(ticket=second.ticket) as again:
+        assert again.character.id == second.character.id
+    arena.plays_on()
+
+
+def test_a_stopped_server_tells_its_clients():
+    arena = Arena()
+    with pytest.raises(NetworkError, match="Cannot listen on 127"), Server(arena.sim) as second:
+        second.listen(port=Address.parse(arena.url).port)
+    arena.server.close()
+    with arena.honest, pytest.raises(NetworkError, match="The server has stopped"):
+        arena.until(lambda: False)
+
+
+@pytest.mark.parametrize("url", ["", "http://127.0.0.1:1/", "warband://127.0.0.1:1/" + "a" * 32, None])
+def test_a_url_that_is_not_whole_is_refused_without_showing_it(url):
+    with pytest.raises(UsageError, match="no whole join URL") as refusal:
+        connect(url)
+    assert "aaaa" not in str(refusal.value)
+
+
+def test_a_missing_extra_is_one_line(run_python):
+    url = Address("127.0.0.1", 1, bytes(16), bytes(32)).url
+    printed = run_python(f"""
+        import sys
+        sys.modules["aioquic"] = None
+        import warband, warband.net
+        try:
+            warband.net.connect({url!r})
+        except warband.WarbandError as error:
+            print(error)
+    """)
+    assert printed == "Network play needs aioquic. Install it with: pip install 'warband[net]'\n"

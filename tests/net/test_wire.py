@@ -1,0 +1,169 @@
+"""The decoders, against damaged messages. Each is taken or refused with a Warband error, and nothing else happens."""
+
+import random
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.net.rig import Match
+from warband.errors import NetworkError, WarbandError
+from warband.net import estate, fragments
+from warband.net.handshake import Hello
+from warband.net.inputs import Input, decode_inputs, encode_inputs
+from warband.net.wire import MAX_DATAGRAM, VERSION, Kind, Unpacker, deflated, inflated, packed_rows
+
+seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
+DEFLATED = (Kind.INPUTS, Kind.STATE, Kind.VIEW, Kind.EVENTS)
+EXTREMES = [b"\0" * 8, b"\xff" * 8, b"\xff\xff\xff\x7f", b"\0\0\x80\x7f", b"\0\0\xc0\x7f", b"\0\0\0\x80", b"\x01"]
+
+
+def damaged(message, chance):
+    """Mostly beneath the compression, as a checksum would not stop someone who meant it."""
+    inside = message[0] in DEFLATED and chance.random() < 0.9
+    body = bytearray(zlib.decompress(message[1:], -15) if inside else message)
+    for _ in range(chance.choice([1, 1, 2, 5])):
+        at, way = chance.randrange(len(body) + 1), chance.random()
+        patch = chance.choice([*EXTREMES, chance.randbytes(1), chance.randbytes(1), chance.randbytes(4)])
+        if way < 0.9:
+            body[at : at + len(patch)] = patch[: len(body) - at]
+        elif way < 0.95:
+            del body[at:]
+        else:
+            body[at:at] = patch
+    return deflated(Kind(message[0]), bytes(body)) if inside else bytes(body)
+
+
+def fool_about(hero, tick):
+    hero.steer(forward=1, yaw=tick / 9)
+    if tick % 12 == 0:
+        hero.press(["dash", "strike", "jump", "jump", "dismount"][tick // 12 % 5])
+
+
+def test_no_damaged_message_stops_the_server_or_spoils_its_world():
+    match, chance = (
+        Match({}, features=None, kind="hero", places=[(3 * n % 50, 0, 0) for n in range(999)]),
+        random.Random(1),
+    )
+    honest, hello = match.join(), Hello(match.server._token).encode()
+    ready = bytes([Kind.READY]) + match.server._terms.digest()
+    dropped = 0
+    for trial in range(150):
+        link = match.link._open()
+        for message in (hello, ready):
+            link.send(damaged(message, chance) if chance.random() < 0.05 else message, reliable=True)
+        match.server.step()
+        if not link.closed and len(match.server.players) == 2:
+            label = chance.randrange(len(match.server._terms.requests))
+            shape = match.server._terms.requests[label][0]
+            record = np.zeros(1, shape.dtype)
+            for name in {"ask", "id"} & set(shape.dtype.names):
+                record[name] = chance.randint(1, 6)
+            record["who"] = match.server.players[1].character.id
+            inputs = [Input(1, -1, 1, trial, chance.getrandbits(9), chance.getrandbits(9), match.sim.tick - 5)] * 3
+            sound = [encode_inputs(1, inputs), bytes([Kind.REQUEST, label]) + record.tobytes()]
+            link.send(damaged(chance.choice(sound), chance), reliable=True)
+            honest.step()
+            match.server.step(6)
+        dropped += bool(link.closed)
+        link.close("The client left.")
+        match.server.step()
+        assert len(match.server.players) == 1
+    assert 30 < dropped < 130
+    match.sim.validate()
+    match.run(30)
+    assert np.linalg.norm(honest.character.position - match.real(honest).position) < 0.02
+
+
+def test_no_damaged_message_does_a_client_more_harm_than_an_error(monkeypatch):
+    monkeypatch.setattr(estate, "MAX_SLOTS", 2**16)  # so that a damaged id takes no time to make room for
+    match, chance = Match({}, places=[(0, 0, 0)] * 99), random.Random(2)
+    match.sim.spawn_many("soldier", at=[(2, 2 * n - 9, 0) for n in range(10)], team=9)
+    outcomes = {"taken": 0, "refused": 0}
+    for trial in range(6):
+        client = match.link.connect()
+        if trial % 2:
+            client.character.press("mount")
+        receive, close = client._link.receive, client._link.close
+        client._link.close = lambda reason: None  # so that one client can be tried many times
+        for tick in range(100):
+            hurt = tick > 20 and tick % 2
+            client._link.receive = lambda r=receive, h=hurt: [damaged(each, chance) if h else each for each in r()]
+            try:
+                fool_about(client.character, tick)
+                client.step()
+                client.poses(), client.events("cue")
+                outcomes["taken"] += hurt
+            except WarbandError:
+                outcomes["refused"] += 1
+            match.server.step()
+        close("The client left.")
+    assert min(outcomes.values()) > 15
+
+
+@seeded
+@given(st.integers(0, 40), st.integers(1, 30), st.integers(1, 256), st.integers(0, 99))
+def test_rows_come_back_as_they_went(count, width, variety, seed):
+    rows = np.random.default_rng(seed).integers(0, variety, (count, width), np.uint8)
+    unpacker = Unpacker(packed_rows(rows))
+    assert np.array_equal(unpacker.rows(width), rows)
+    unpacker.finish()
+
+
+@seeded
+@given(st.integers(MAX_DATAGRAM + 1, 9000), st.integers(0, 99))
+def test_a_long_message_arrives_once_in_any_order_with_any_one_fragment_lost(length, seed):
+    chance, joiner = random.Random(seed), fragments.Joiner()
+    message = chance.randbytes(length)
+    parts = fragments.split(message, seed)
+    assert max(map(len, parts)) <= MAX_DATAGRAM
+    chance.shuffle(parts)
+    assert [joiner.add(part) for part in parts[2:] * 2] == [None] * (2 * len(parts) - 4)
+    assert [joiner.add(parts[at]) for at in (1, 1, 0)] == [message, None, None]
+
+
+@seeded
+@given(st.binary(max_size=80))
+def test_any_bytes_are_decoded_or_refused(data):
+    for decode in (Hello.decode, fragments.Joiner().add, inflated):
+        try:
+            decode(data)
+        except NetworkError:
+            pass
+
+
+def test_a_message_that_unpacks_to_too_much_is_refused():
+    with pytest.raises(NetworkError, match="wrong length"):
+        decode_inputs(deflated(Kind.INPUTS, bytes(10**6)), None)
+
+
+def test_an_input_older_than_the_history_changes_nothing():
+    def checksum(resend):
+        match = Match({})
+        client = match.join()
+        match.run(150)
+        if resend:
+            client._link.send(encode_inputs(3, [Input(forward=1, pressed=0b111)]), reliable=False)
+        match.run(20)
+        assert match.server.players[0].connected
+        return match.sim.checksum()
+
+    assert checksum(resend=True) == checksum(resend=False)
+
+
+def test_the_messages_of_this_version_stay_as_they_are():
+    """If this fails, the format has changed: raise `VERSION`, and the table in docs/network.md."""
+    match = Match({})
+    client = match.link.connect()
+    assert VERSION == 1
+    assert Hello(b"t" * 16).encode() == b"\x01WBND\x01\x00" + b"t" * 16 + bytes(16)
+    body = inflated(encode_inputs(7, [Input(1, -1, 0, 2, 3, 4, 1)])).rest()
+    assert body.hex() == "07000000010000803f000080bf000000000000004003000000000000000400000000000000000000000000f03f"
+    match.sim.spawn("dummy", at=(1, 2, 0))
+    match.server.step(3)
+    state, view = (inflated(each).rest() for each in client._link.receive())
+    assert int.from_bytes(state[:4], "little") == int.from_bytes(view[:4], "little") == 3
+    assert state[26:35] == b"\x01" + client.character.id.to_bytes(8, "little")
+    assert view[4:40].hex() == "0002000000000000" + "0004000000000000" + "00" * 8 + "01000000" + "0200000000000000"

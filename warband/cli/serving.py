@@ -1,0 +1,43 @@
+"""A dedicated server: a scenario, stepped in real time until it is stopped."""
+
+import signal
+import time
+from itertools import count
+
+from warband.cli.terminal import console
+from warband.net import Server
+
+_REPORT_EVERY = 10  # seconds
+_MAX_CATCH_UP = 0.25  # seconds; a server that is further behind slows down, and does not rush
+
+
+def say(line: str) -> None:
+    console(stderr=True).print(line, soft_wrap=True)
+
+
+def run(server: Server, ticks: int | None) -> None:
+    """Until Ctrl-C or a request to terminate, or for this many ticks."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    rate, due, busy = server.sim.tick_rate, time.perf_counter(), 0.0
+    try:
+        for tick in count(1) if ticks is None else range(1, ticks + 1):
+            began = time.perf_counter()
+            server.step()
+            now = time.perf_counter()
+            busy, due = busy + now - began, max(due + 1 / rate, now - _MAX_CATCH_UP)
+            if tick % (_REPORT_EVERY * rate) == 0:
+                _report(server, busy / (_REPORT_EVERY * rate))
+                busy = 0.0
+            time.sleep(max(due - now, 0))
+    except KeyboardInterrupt:
+        say("Stopped.")
+
+
+def _report(server: Server, tick_seconds: float) -> None:
+    if tick_seconds > 1 / server.sim.tick_rate:
+        say(f"A tick takes {tick_seconds * 1000:.1f} ms, so the game runs slow. Use fewer agents, or more threads.")
+    if playing := [player for player in server.players if player.connected]:
+        say(f"Tick {server.sim.tick:,}: {tick_seconds * 1000:.2f} ms each, {len(playing)} playing")
+    for player in playing:
+        received, sent = player.bytes_per_second
+        say(f"  Player {player.number}: in {received / 1000:.1f} kB/s, out {sent / 1000:.1f} kB/s")
