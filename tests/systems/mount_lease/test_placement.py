@@ -120,6 +120,18 @@ def test_a_spot_that_is_not_safe_says_why(fault, scene):
     assert faults(hero) == [("left", fault), ("right", "none")]
 
 
+@pytest.mark.parametrize("ask", ["dismount", "forced"])
+def test_two_who_step_down_on_one_tick_take_different_spots(ask):
+    sim = paddock()
+    first, second = seated(sim), seated(sim, at=(0, 2 * BESIDE, 0))
+    first.mount_request(ask, side="left")
+    second.mount_request(ask, side="right")
+    wait(sim, 0.5)
+    assert faults(second) == [("right", "blocked"), ("left", "none")]
+    assert first.position == pytest.approx([0, BESIDE, 0], abs=1e-3)
+    assert second.position == pytest.approx([0, 3 * BESIDE, 0], abs=1e-3)
+
+
 def test_the_last_safe_spot_is_the_last_resort():
     sim = paddock(boxes=[LEFT, RIGHT])
     hero = seated(sim, at=(-6, 0, 0))

@@ -1,12 +1,13 @@
 """The steps that take a rider off its mount."""
 
+from warband.components.body import Blocking
 from warband.components.effects import Effect, RemoveEffect
 from warband.components.mounts import Ask, Reins
 from warband.components.movement import Mode
 from warband.components.riders import Exits, Fault, MountRequest, Probe, Reason, State, Way
 from warband.content.mount_table import MountRule
 from warband.content.mounts import Contract, Profile
-from warband.ecs import Entity, Mut, Point, Vec3, f32, heading, jit
+from warband.ecs import Entity, Mut, Point, Vec3, code_of, f32, heading, jit
 from warband.spatial import Capsule
 from warband.systems.mount_lease.spots import probe_exit
 from warband.systems.mount_lease.stabling import put_away
@@ -84,7 +85,7 @@ def _find_exit(yard: Yard, request: MountRequest, forced: bool) -> Probe:
     for number in range(4 if rule.contract == Contract.AQUATIC else 3):
         way = _way(number, request.side)
         there = rider.moved(_step(way, rule, body.radius, seat.yaw))
-        found = _noted(exits, probe_exit(yard.grounds, way, there, seat.position, who))
+        found = _noted(exits, _probe(yard, way, there, seat.position, who))
         if found.fault == Fault.NONE:
             return found
     if may_drop and (mode == Mode.SWIMMING or mode == Mode.NONE):  # afloat, or the mount is gone from under it
@@ -115,7 +116,28 @@ def _probe_last_safe(yard: Yard, who: Entity, rider: Capsule, seat: Point) -> Pr
     foot = yard.mounts[mount].last_safe if mount in yard.mounts else rider.foot
     if (foot - rider.foot).length() > yard.grounds.table.last_safe_within:
         return Probe(foot, Way.LAST_SAFE, Fault.TOO_FAR)
-    return probe_exit(yard.grounds, Way.LAST_SAFE, Capsule(foot, rider.radius, rider.height), seat, who)
+    return _probe(yard, Way.LAST_SAFE, Capsule(foot, rider.radius, rider.height), seat, who)
+
+
+@jit(inline=False)
+def _probe(yard: Yard, way: Way, rider: Capsule, seat: Point, who: Entity) -> Probe:
+    found = probe_exit(yard.grounds, way, rider, seat, who)
+    if found.fault == Fault.NONE and _is_just_taken(yard, Capsule(found.position, rider.radius, rider.height)):
+        return Probe(found.position, way, Fault.BLOCKED)
+    return found
+
+
+@jit
+def _is_just_taken(yard: Yard, spot: Capsule) -> bool:
+    """By a rider who has stepped down on this tick, and whom the grid of neighbours still has on its seat."""
+    grid = yard.grounds.neighbours.grid
+    for other in grid.near(spot.foot, yard.grounds.table.last_safe_within + spot.radius + 2 * grid.widest + _MARGIN):
+        was_seated = other.alive and other.blocking == code_of(Blocking.NOBODY) and other.entity in yard.rides
+        if was_seated and yard.bodies[other.entity].blocking != Blocking.NOBODY:
+            apart = yard.transforms[other.entity].position - spot.foot
+            if apart.flat().length() < spot.radius + other.radius and -other.height < apart.z < spot.height:
+                return True
+    return False
 
 
 @jit
