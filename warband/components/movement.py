@@ -5,6 +5,21 @@ from enum import StrEnum
 from warband.ecs import EMPTY, Buffer, Entity, Point, Vec3, component, event, f32, f64, i32, resource, struct, u8
 from warband.spatial.floor_clearing import Clearing
 
+__all__ = [
+    "EnteredVolume",
+    "Floor",
+    "Gravity",
+    "Launch",
+    "LeftVolume",
+    "Mode",
+    "MotionEnd",
+    "MotionShape",
+    "Movement",
+    "Place",
+    "StartMotion",
+    "StopMotion",
+]
+
 
 class Mode(StrEnum):
     NONE = "none"

@@ -3,6 +3,8 @@
 from warband.ecs import resource
 from warband.spatial import NeighbourGrid
 
+__all__ = ["Neighbours"]
+
 
 @resource(scratch=True)
 class Neighbours:

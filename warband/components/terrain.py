@@ -4,6 +4,8 @@ from warband.ecs import Point, Vec3, f32, f64, jit, resource, struct
 from warband.spatial import Capsule, Contact, Geometry, PlatformTable, VolumeTable
 from warband.spatial.floor import Floors
 
+__all__ = ["Terrain"]
+
 DEFAULT_WALKABLE = 0.71  # the cosine of 44.765 degrees
 
 

@@ -61,7 +61,7 @@ def test_a_move_to_a_point_or_a_moving_entity_arrives_on_time(flat_level, rate):
 
     prey = sim.spawn("dummy", at=(9, 3, 0), yaw=math.pi / 2)
     prey.steer(forward=1)
-    body.start_motion("to_entity", 1, target=prey.id, short_by=1.5)
+    body.start_motion("to_entity", 1, target=prey, short_by=1.5)
     sim.step(rate - 1)
     last_seen = prey.position
     sim.step()

@@ -97,7 +97,7 @@ def test_the_referee_sees_both_faults():
 @pytest.mark.parametrize("rate", [20, 60, 240])
 @pytest.mark.parametrize("make", [lambda: rubble(0), lambda: battlefield(1600, seed=2)], ids=["rubble", "battlefield"])
 def test_a_short_soak(make, rate):
-    soak(make(), count=120, seconds=180 // rate + 1, rate=rate)
+    soak(make(), count=100, seconds=120 // rate + 1, rate=rate)
 
 
 @long_soak

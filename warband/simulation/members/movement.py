@@ -23,6 +23,7 @@ from warband.content import Names
 from warband.errors import UsageError
 from warband.simulation import arguments
 from warband.simulation.members.base import Members, labels, reading, vector
+from warband.simulation.members.effects import EffectMembers
 from warband.simulation.navigating import bake_for
 
 _CHOSEN_MODES = Names("mode", [mode.value for mode in Mode])
@@ -38,7 +39,7 @@ _NEEDED = {
 _LARGEST_I32 = 2**31 - 1
 
 
-class MovementMembers(Members):
+class MovementMembers(EffectMembers):
     __slots__ = ()
 
     @reading(vector)
@@ -100,7 +101,7 @@ class MovementMembers(Members):
         *,
         velocity: ArrayLike | None = None,
         point: ArrayLike | None = None,
-        target: ArrayLike | None = None,
+        target: Members | ArrayLike | None = None,
         speed: ArrayLike | None = None,
         height: ArrayLike | None = None,
         short_by: ArrayLike = 0,
@@ -112,7 +113,7 @@ class MovementMembers(Members):
         end: str = "keep",
         end_velocity: ArrayLike = (0, 0, 0),
     ) -> None:
-        """Start a root-motion source on the next tick. `target` is an id, or one for each."""
+        """Start a root-motion source on the next tick. `target` is a character or an id, or one for each."""
         form, ending = MotionShape(_SHAPES[_SHAPES.row(shape)]), MotionEnd(_ENDS[_ENDS.row(end)])
         given = {"velocity": velocity, "point": point, "target": target, "speed": speed, "height": height}
         if {name for name, value in given.items() if value is not None} != set(_NEEDED[form]):
@@ -130,7 +131,7 @@ class MovementMembers(Members):
             duration=seconds,
             velocity=self._points((0, 0, 0) if velocity is None else velocity, "velocity"),
             point=self._points((0, 0, 0) if point is None else point, "point"),
-            target=0 if target is None else self._targets(target),
+            target=self._entities(target, "target"),
             speed=self._numbers(0 if speed is None else speed, "speed"),
             height=self._numbers(0 if height is None else height, "height"),
             short_by=self._numbers(short_by, "short_by"),
@@ -151,9 +152,3 @@ class MovementMembers(Members):
     def trace(self, on: bool = True) -> None:
         """Have each sweep, slide and step of its moves reported as a "trace" event. That changes nothing else."""
         self._write(Movement, traced=bool(on))
-
-    def _targets(self, target: ArrayLike) -> NDArray[np.int64]:
-        ids = arguments.ids(np.atleast_1d(target))
-        if len(ids) not in (1, len(self._ids)):
-            raise UsageError(f"`target` has {len(ids)} ids. Give one, or one for each character.")
-        return np.broadcast_to(ids, self._ids.shape)
