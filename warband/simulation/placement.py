@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from warband.errors import LevelError, LimitError
 from warband.spatial import Level
+from warband.spatial.sampling import WALKABLE_ANGLE_DEG
 
 GAP = 0.02  # m between neighbours, so that nobody starts out pushing
 STRIP = 2.0  # m; the width of a cell of the neighbour grid
@@ -31,6 +32,20 @@ def scatter(level: Level, count: int, radius: float, height: float, seed: int) -
         problem = f"The level cannot hold even {most + 1:,} agents, and {count:,} were asked for."
         raise LimitError(" ".join([problem, "Ask for fewer, or use a larger level.", *hints]))
     return level.sample(count, seed, radius=radius, height=height, spacing=2 * radius + GAP)
+
+
+def scatter_within(
+    level: Level,
+    box: NDArray[np.float64],
+    count: int,
+    radius: float,
+    height: float,
+    taken: NDArray[np.float64],
+    random: np.random.Generator,
+) -> NDArray[np.float64]:
+    """Standing places in a box, apart from one another and from those that are `taken`."""
+    sampler = level._sampler_with_room(radius, height, WALKABLE_ANGLE_DEG)
+    return sampler.sample_within(box, count, 2 * radius + GAP, taken, random)
 
 
 def spatial_order(positions: NDArray[np.float64]) -> NDArray[np.float64]:

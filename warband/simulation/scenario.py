@@ -1,4 +1,4 @@
-"""A scenario is a whole run in one file: the level, the rules, who is spawned and how long it lasts."""
+"""A scenario is a whole run in one file: the level, the rules, who is spawned, what they do and when to stop."""
 
 from __future__ import annotations
 
@@ -12,21 +12,23 @@ from pathlib import Path
 import numpy as np
 
 from warband.content import KINDS, Content
-from warband.content.document import Node, Problems
+from warband.content.document import Node, Problems, spell_key
 from warband.content.files import read_toml
 from warband.content.layers import Source
 from warband.content.model import Mentions
+from warband.content.script import SCRIPT
 from warband.content.validation import validate
 from warband.errors import ContentError, LevelError, LimitError, did_you_mean
 from warband.simulation.arguments import whole_number
+from warband.simulation.events import reports_of
 from warband.simulation.feature import Feature
-from warband.simulation.memory import check_memory
-from warband.simulation.placement import apportion, scatter, spatial_order
+from warband.simulation.features.script import SCRIPT_FEATURE
+from warband.simulation.placement import scatter, scatter_within, spatial_order
 from warband.simulation.scenario_file import Rules, ScenarioFile
+from warband.simulation.scenario_script import cast, script_faults, script_of, stop_reason
 from warband.simulation.selection import content_of, select
 from warband.simulation.simulation import MAX_THREADS, Simulation
 from warband.spatial import Level
-from warband.spatial.battlefield import SMALLEST_AREA, battlefield
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "scenarios").glob("*.toml"))}
 
@@ -50,11 +52,12 @@ class Scenario:
         ticks: int | None = None,
         seed: int | None = None,
         level: str | PathLike[str] | Mapping[str, object] | None = None,
+        changes: Mapping[str, object] | None = None,
         extra_features: Iterable[Feature] = (),
     ) -> Scenario:
         """Read a built-in scenario by name, or a file. The keywords take the place of the file's values.
 
-        `level` is a level file, or the keys of `[level]`.
+        `level` is a level file, or the keys of `[level]`. `changes` sets any other key: `{"groups.0.share": 2}`.
         """
         path = _find_scenario(source)
         document = Node.of(read_toml(path), fspath(path))
@@ -65,6 +68,8 @@ class Scenario:
         for key, value in {"agents": agents, "ticks": ticks, "seed": seed, "level": level}.items():
             if value is not None:
                 document.value[key] = Node.of(value, "", (key,))
+        for dotted, new in (changes or {}).items():
+            _change(document, dotted, new)
 
         problems = Problems()
         rules_only = document.without(*document.value.keys() - Rules.model_fields.keys())
@@ -77,15 +82,22 @@ class Scenario:
             problems.add_error(error)
             content = None
         settings = validate(ScenarioFile, document, problems, Mentions(content.sections()) if content else None)
+        if settings and content:
+            features = select([*features, SCRIPT_FEATURE]) if settings.is_scripted else features
+            for place, message in script_faults(settings, content, reports_of(features)):
+                problems.add(document.find(place), message)
         problems.raise_if_any()
         assert settings
         assert content
+        if settings.is_scripted:
+            sources += (Node.of({SCRIPT.name: script_of(settings)}, fspath(path)),)
         return cls(path, settings, features, sources, content)
 
     def start(self, threads: int = 1) -> Simulation:
         """A simulation at tick 0, with everyone spawned. What cannot work is refused before the long compile."""
         settings, threads = self.settings, whole_number(threads, "threads", 1, MAX_THREADS)
-        level, places = self.lay_out()
+        random = np.random.default_rng(settings.seed)
+        level, batches = self._lay_out(random)
         sim = Simulation(
             level,
             seed=settings.seed,
@@ -94,32 +106,64 @@ class Scenario:
             content=self._sources,
             features=self._features,
         )
-        random = np.random.default_rng(settings.seed)
-        counts = apportion(settings.agents, [group.share for group in settings.groups])
-        batches = np.split(random.permutation(places), np.cumsum(counts)[:-1])
-        for group, at in zip(settings.groups, batches, strict=True):
-            at = at[np.argsort(spatial_order(at), kind="stable")]  # so that neighbours' ids are near each other too
+        for row, (group, at) in enumerate(zip(settings.groups, batches, strict=True)):
+            if group.at is None:
+                at = at[np.argsort(spatial_order(at), kind="stable")]  # so that neighbours' ids are near each other too
             yaws = random.uniform(-math.pi, math.pi, len(at))
-            sim.spawn_many(group.kind, at, yaw=yaws, team=group.team, brain=group.brain)
+            if group.yaw_deg is not None:
+                yaws[:] = math.radians(math.remainder(group.yaw_deg, 360))
+            crowd = sim.spawn_many(group.kind, at, yaw=yaws, team=group.team, brain=group.brain)
+            if settings.is_scripted:
+                cast(sim, crowd, row)
         return sim
 
+    def stop_reason(self, sim: Simulation) -> str | None:
+        """The key that ends a run here: "ticks", or a rule of `[stop]`. None while it goes on."""
+        return stop_reason(self.settings, sim)
+
     def lay_out(self) -> tuple[Level, np.ndarray]:
-        """The level, and a place on it for each agent with none inside another."""
-        settings, source = self.settings, self.settings.level
-        area = 0.0 if source.file else max(settings.agents * source.area_per_agent, SMALLEST_AREA)
-        check_memory(settings.agents, area)
-        if source.file:
-            level = Level.load(
-                self.path.parent / source.file, source.up, source.scale, height=source.height, walls=source.walls
-            )
-        else:
-            level = battlefield(area, seed=settings.seed)
-        kinds = [self._content[KINDS][group.kind] for group in settings.groups if group.share]
-        radius, height = max(kind.radius for kind in kinds), max(kind.height for kind in kinds)
+        """The level, and a place on it for each agent, group after group."""
+        level, batches = self._lay_out(np.random.default_rng(self.settings.seed))
+        return level, np.concatenate(batches)
+
+    def _lay_out(self, random: np.random.Generator) -> tuple[Level, list[np.ndarray]]:
+        settings = self.settings
+        level = settings.level.build(self.path.parent, settings.agents, settings.seed)
         try:
-            return level, scatter(level, settings.agents, radius, height, settings.seed)
+            return level, self._places(level, random)
         except (LevelError, LimitError) as error:
-            raise type(error)(f"{source.file or self.path}: {error}") from None
+            raise type(error)(f"{settings.level.file or self.path}: {error}") from None
+
+    def _places(self, level: Level, random: np.random.Generator) -> list[np.ndarray]:
+        settings, groups, sizes = self.settings, self.settings.groups, self.settings.group_sizes()
+        kinds = [self._content[KINDS][group.kind] for group, size in zip(groups, sizes, strict=True) if size]
+        radius, height = max(kind.radius for kind in kinds), max(kind.height for kind in kinds)
+        if not any(group.at or group.start for group in groups):
+            places = scatter(level, settings.agents, radius, height, settings.seed)
+            return np.split(random.permutation(places), np.cumsum(sizes)[:-1])
+
+        stretch = np.array(settings.level.stretch_for(settings.agents))
+        batches = [stretch * np.reshape(group.at or (), (-1, 3)) for group in groups]
+        scattered = [row for row, group in enumerate(groups) if group.at is None]
+        for row in sorted(scattered, key=lambda row: groups[row].start is None):  # those with a box choose first
+            box = stretch * start if (start := groups[row].start) else level.bounds
+            try:
+                batches[row] = scatter_within(level, box, sizes[row], radius, height, np.concatenate(batches), random)
+            except LimitError as error:
+                raise LimitError(f"groups[{row}].start: {error}") from None
+        return batches
+
+
+def _change(document: Node, dotted: str, value: object) -> None:
+    """Set a key, making the tables on the way to it. A number picks an item of a list."""
+    node, steps = document, dotted.split(".")
+    for depth, name in enumerate(steps, start=1):
+        step = int(name) if isinstance(node.value, list) and name.isdecimal() else name
+        if not (node.is_table or step in node.children()):
+            raise ContentError(f"{dotted} cannot be set: {spell_key(node.key)} has no {name!r}. Lists count from 0.")
+        if depth == len(steps) or step not in node.children():
+            node.value[step] = Node.of(value if depth == len(steps) else {}, "", (*node.key, step))
+        node = node.value[step]
 
 
 def _content_sources(path: Path, rules: Rules, document: Node) -> Iterator[Source]:

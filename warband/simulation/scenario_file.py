@@ -1,11 +1,15 @@
 """The keys of a scenario file."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, model_validator
+import numpy as np
+from pydantic import AfterValidator, Field, model_validator
 
 from warband.content import Model, Ref, setting
+from warband.content.script import Corners, Cue, Itinerary, Place
 from warband.errors import did_you_mean
+from warband.simulation.placement import apportion
+from warband.simulation.scenario_level import LevelSource
 from warband.simulation.selection import FEATURES
 from warband.simulation.simulation import MAX_SEED, TICK_RATES
 
@@ -19,33 +23,48 @@ def _known_feature(name: str) -> str:
     return name
 
 
-class LevelSource(Model):
-    """Where the level comes from: a file, or a generator."""
-
-    file: str | None = setting(None, "", "A level file, relative to the scenario file.", min_length=1)
-    up: Literal["y", "z"] | None = setting(None, "", "The file's up axis. By default it is its format's usual one.")
-    scale: float = setting(1.0, "m", "The length of one unit of the file, or of one cell of a map.", gt=0)
-    height: float | None = setting(None, "m", "The height of a map's walls, or of white in a height picture.", gt=0)
-    walls: tuple[str, ...] | None = setting(None, "", "The layers of a Tiled map that block.")
-    generator: Literal["battlefield"] | None = setting(None, "", "Makes a level to fit the agents, from the seed.")
-    area_per_agent: float = setting(2.0, "m^2", "The generated level's area for each agent.", gt=0)
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if (self.file is None) == (self.generator is None):
-            raise ValueError("give either `file` or `generator`, and not both.")
-        if self.generator and (ignored := self.model_fields_set & {"up", "scale", "height", "walls"}):
-            raise ValueError(f"`{min(ignored)}` is for a `file`, and this level is generated. Remove it.")
-        return self
-
-
-class Group(Model):
+class Group(Itinerary):
     """Agents that are alike."""
 
+    name: str | None = setting(None, "", "What the script calls it. By default, its number, from 0.", min_length=1)
     kind: Annotated[str, Ref("kinds")] = setting("soldier", "", "The kind that they are spawned from.")
     team: int = setting(0, "", "Their side. Those of any other team are enemies.", ge=0, le=1_000_000)
     brain: Annotated[str, Ref("brains")] | None = setting(None, "", "What steers them. With none they stand still.")
     share: float = setting(1.0, "", "Their number, in proportion to the other groups' shares.", ge=0)
+    count: int | None = setting(None, "", "Their exact number, in place of a share.", ge=0, le=MAX_AGENTS)
+    start: Corners | None = setting(None, "m", "The box that they are scattered in. By default, the whole level.")
+    at: tuple[Place, ...] | None = setting(None, "m", "The exact place of each, in place of a number and a box.")
+    yaw_deg: float | None = setting(None, "deg", "The way that they face at first. By default, any.")
+
+    @model_validator(mode="after")
+    def _is_counted_once(self) -> Self:
+        if len(self.model_fields_set & {"share", "count", "at"}) > 1:
+            raise ValueError("give only one of `share`, `count` and `at`.")
+        if self.start and self.at is not None:
+            raise ValueError("give `start` or `at`, and not both.")
+        return self
+
+    @property
+    def fixed_count(self) -> int | None:
+        return self.count if self.at is None else len(self.at)
+
+
+class Stop(Model):
+    """When to stop before `ticks` have run. Any one rule is enough."""
+
+    finished: bool = setting(False, "", "When nobody is on the way to a goal of the scenario's, or is yet to get one.")
+    teams_left: int | None = setting(None, "", "When no more teams than this have anyone alive.", ge=0)
+    events: dict[str, Annotated[int, Field(ge=1)]] = setting({}, "", "When there have been so many of a named event.")
+
+
+class Players(Model):
+    """Those who join over a network."""
+
+    kind: Annotated[str, Ref("kinds")] = setting("soldier", "", "The kind that each is spawned from.")
+    teams: tuple[Annotated[int, Field(ge=0, le=1_000_000)], ...] = setting(
+        (0, 1), "", "The sides that they join, in turn.", min_length=1
+    )
+    at: tuple[tuple[float, float, float], ...] = setting((), "m", "Where they begin, in turn. By default, anywhere.")
 
 
 class Rules(Model):
@@ -64,14 +83,45 @@ class ScenarioFile(Rules):
 
     description: str = setting("", "", "What it shows, for people.")
     agents: int = setting(1000, "", "How many characters to spawn. Mounts are extra.", ge=1, le=MAX_AGENTS)
-    ticks: int = setting(600, "ticks", "How long to run.", ge=0, le=MAX_TICKS)
+    ticks: int = setting(600, "ticks", "How long to run, at most.", ge=0, le=MAX_TICKS)
     tick_rate: int = setting(60, "Hz", "Ticks in a simulated second.", ge=TICK_RATES[0], le=TICK_RATES[1])
     seed: int = setting(1, "", "Decides the generated level, the placing and every random choice.", ge=0, le=MAX_SEED)
     level: LevelSource = setting({"generator": "battlefield"}, "", "Where the level comes from.")
     groups: tuple[Group, ...] = setting(..., "", "Who is spawned.", max_length=1000)
+    script: tuple[Cue, ...] = setting((), "", "Timed inputs and events.", max_length=100_000)
+    stop: Stop = setting({}, "", "When to stop before `ticks` have run.")
+    players: Players = setting({}, "", "Those who join over a network.")
 
     @model_validator(mode="after")
-    def _has_someone(self) -> Self:
-        if not any(group.share for group in self.groups):
-            raise ValueError("nobody would be spawned. Add a [[groups]] table with a `share` above 0.")
+    def _adds_up(self) -> Self:
+        fixed = sum(group.fixed_count or 0 for group in self.groups)
+        has_shares = any(group.share for group in self.groups if group.fixed_count is None)
+        if not (fixed or has_shares):
+            raise ValueError("nobody would be spawned. Add a [[groups]] table with a `share` or a `count` above 0.")
+        if not has_shares and "agents" not in self.model_fields_set:
+            return self.model_copy(update={"agents": fixed})
+        if self.agents < fixed or (self.agents > fixed and not has_shares):
+            remedy = "Ask for at least that many." if has_shares else "Leave `agents` out, or give a group a `share`."
+            raise ValueError(f"`agents` is {self.agents:,}, and the groups' counts add up to {fixed:,}. {remedy}")
         return self
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        names = self.group_names()
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two groups are named {repeated[0]!r}. Rename one.")
+        return self
+
+    def group_names(self) -> list[str]:
+        return [group.name or str(row) for row, group in enumerate(self.groups)]
+
+    def group_sizes(self) -> list[int]:
+        """The agents that the counts leave over are split by the shares."""
+        fixed = np.array([group.fixed_count or 0 for group in self.groups])
+        shares = [group.share if group.fixed_count is None else 0 for group in self.groups]
+        return [int(size) for size in fixed + (apportion(self.agents - fixed.sum(), shares) if any(shares) else 0)]
+
+    @property
+    def is_scripted(self) -> bool:
+        """Whether a simulation has to know who is in which group."""
+        return bool(self.script) or self.stop.teams_left is not None or any(group.goals for group in self.groups)

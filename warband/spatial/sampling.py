@@ -23,6 +23,7 @@ MOST_SAMPLES = 20_000_000
 _MOST_TRIES = 100_000_000
 _BATCH = 1 << 18  # tries at a time, which bounds the working memory
 _SURVEYS = (1 << 12, 1 << 18)  # tries to find any room at all: a glance, then a search
+_SOLE = np.array([0, 0, 0.1])  # feet this far above or below a box are in it
 _FULL = 0.02  # the level is full when fewer than this share of new places are far enough from the others
 
 
@@ -40,6 +41,7 @@ class Sampler:
         self._items = np.flatnonzero(is_floor)
         a = triangles["a"][is_floor, :2]
         ab, ac = triangles["b"][is_floor, :2] - a, triangles["c"][is_floor, :2] - a
+        self._triangles = triangles
         self._area_so_far = np.cumsum(np.abs(ab[:, 0] * ac[:, 1] - ab[:, 1] * ac[:, 0]) / 2)
         facing, enclosing = as_span(sides.facing), as_span(sides.enclosing)
         self._footing = local(Footing(geometry, facing, enclosing, as_span(is_floor), radius, height, span + 2))
@@ -75,6 +77,23 @@ class Sampler:
         random = np.random.default_rng(seed)
         return self._scatter(count, random) if spacing == 0 else self._scatter_apart(count, spacing, random)
 
+    def sample_within(
+        self, box: Floats, count: int, spacing: float, taken: Floats, random: np.random.Generator
+    ) -> Floats:
+        """Standing places in a box, `spacing` from one another and from those that are `taken`."""
+        feet, wanted, tries = taken, len(taken) + count, min(max(2 * count, _SURVEYS[0]), 4 * _BATCH)
+        while len(feet) < wanted:
+            candidates = np.concatenate([feet, self._try_within(box, tries, random)])
+            kept = np.arange(len(candidates)) < len(feet)
+            keep_apart(NeighbourGrid(bins=Bins(cell=2 * spacing)), candidates, spacing, self._height, kept)
+            gained, tried, feet = int(kept.sum()) - len(feet), len(candidates) - len(feet), candidates[kept]
+            if len(feet) < wanted and gained <= _FULL / 2 * tried:
+                raise LimitError(
+                    f"It has standing room for about {len(feet) - len(taken):,} bodies {spacing:g} m apart, and "
+                    f"{count:,} were asked for. Ask for fewer, or let it take in more floor."
+                )
+        return feet[len(taken) : wanted]
+
     def nearest(self, top: Floats) -> Floats:
         """The standing place that is nearest, seen from above, to a point over the level. The lowest of equals."""
         turns = np.arange(1024)
@@ -95,6 +114,22 @@ class Sampler:
         feet = np.empty((tries, 3))
         stand_on_triangles(self._footing, items, random.random(2 * tries), feet)
         return feet.take(random.permutation(np.flatnonzero(~np.isnan(feet[:, 0]))), axis=0)
+
+    def _try_within(self, box: Floats, tries: int, random: np.random.Generator) -> Floats:
+        """Each try is in the part of a triangle's bounds that is in the box, so a vast floor wastes none."""
+        corners = np.stack([self._triangles[name][self._items] for name in "abc"])
+        low, high = np.maximum(corners.min(axis=0), box[0] - _SOLE), np.minimum(corners.max(axis=0), box[1] + _SOLE)
+        areas = (high - low)[:, :2].prod(axis=1) * (low <= high).all(axis=1)
+        if not areas.any():
+            return np.empty((0, 3))
+        rows = random.choice(len(areas), tries, p=areas / areas.sum())
+        a, b, c = corners[:, rows, :2]
+        offsets = random.uniform(low[rows, :2], high[rows, :2]) - a
+        shares = np.linalg.solve(np.stack([b - a, c - a], axis=2), offsets[..., None])[..., 0]
+        is_on = (shares >= 0).all(axis=1) & (shares.sum(axis=1) <= 1)
+        feet = np.empty((int(is_on.sum()), 3))
+        stand_on_triangles(self._footing, self._items[rows[is_on]].astype(np.int64), shares[is_on].ravel(), feet)
+        return np.asarray(feet[((feet >= box[0] - _SOLE) & (feet <= box[1] + _SOLE)).all(axis=1)])
 
     def _scatter(self, count: int, random: np.random.Generator) -> Floats:
         share = self.survey[1]

@@ -12,6 +12,7 @@ from warband.content.document import Node
 from warband.errors import SaveError
 from warband.simulation.feature import Feature
 from warband.simulation.features import ALWAYS_ON, OPTIONAL
+from warband.simulation.features.script import SCRIPT_FEATURE
 from warband.simulation.saves.container import Parcel, reading, unpack
 from warband.simulation.selection import WholeContent
 from warband.simulation.simulation import Simulation
@@ -46,7 +47,7 @@ def put_setup(parcel: Parcel, sim: Simulation) -> None:
 
 def new_simulation(parcel: Parcel, features: Iterable[Feature], threads: int) -> Simulation:
     manifest = parcel.manifest
-    known = {each.name: each for each in (*ALWAYS_ON, *OPTIONAL, *features) if not isinstance(each, str)}
+    known = {each.name: each for each in (*ALWAYS_ON, *OPTIONAL, SCRIPT_FEATURE, *features) if not isinstance(each, str)}
     for name in manifest["features"]:
         if name not in known:
             raise SaveError(f"It needs the feature {name!r}. Pass that Feature in `features`.")

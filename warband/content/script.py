@@ -1,0 +1,127 @@
+"""A script is what a scenario has its characters do: a list of cues, each with a time, a cast and some deeds.
+
+It is content, so that snapshots, saves and recordings carry it like any other rule.
+"""
+
+import math
+from enum import StrEnum
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from warband.content.model import Model, Ref, setting
+from warband.content.schema import Settings
+
+Place = tuple[float, float, float]
+
+
+def _lowest_first(box: tuple[Place, Place]) -> tuple[Place, Place]:
+    if any(low > high for low, high in zip(*box, strict=True)):
+        raise ValueError("give the lowest corner first, and then the highest.")
+    return box
+
+
+Corners = Annotated[tuple[Place, Place], AfterValidator(_lowest_first)]
+Lean = Annotated[float, Field(ge=-1, le=1)]
+
+
+class Then(StrEnum):
+    STAY = "stay"
+    LEAVE = "leave"
+    REPEAT = "repeat"
+
+
+class Destination(Model):
+    """One goal: a place, the nearest of several, or a box."""
+
+    at: Place | None = setting(None, "m", "A place. All who make for it share one flow field.")
+    nearest: tuple[Place, ...] | None = setting(None, "m", "Places; each takes its nearest.", min_length=1)
+    box: Corners | None = setting(None, "m", "A box; each makes for its nearest part, and arrives on entering.")
+    within: float = setting(0.5, "m", "How near to a place counts as there.", gt=0)
+    speed: float | None = setting(None, "m/s", "By default its brain's pace, or else its top speed.", gt=0)
+
+    @model_validator(mode="after")
+    def _is_one_place(self) -> Self:
+        if [self.at, self.nearest, self.box].count(None) != 2:
+            raise ValueError("give exactly one of `at`, `nearest` and `box`.")
+        return self
+
+
+class Itinerary(Model):
+    """Goals, taken in turn."""
+
+    goals: tuple[Destination, ...] = setting((), "", "Where to go, in turn.")
+    then: Then = setting(Then.STAY, "", "After the last goal: stay there, leave the world, or repeat them all.")
+
+    @model_validator(mode="after")
+    def _has_enough_goals(self) -> Self:
+        if self.then == Then.LEAVE and not self.goals:
+            raise ValueError("`then` says what follows the last of `goals`. Give at least one.")
+        if self.then == Then.REPEAT and len(self.goals) < 2:
+            raise ValueError("one that repeats its `goals` needs at least two, to go between.")
+        return self
+
+
+class Stick(Model):
+    """The stick, which is held until it is next set."""
+
+    forward: Lean = setting(0.0, "", "From -1 to 1.")
+    right: Lean = setting(0.0, "", "From -1 to 1.")
+    up: Lean = setting(0.0, "", "From -1 to 1, for swimming and flying.")
+    yaw_deg: float | None = setting(None, "deg", "The way to face, counter-clockwise from +X. By default, unchanged.")
+
+
+class Cue(Itinerary):
+    """Something that happens at a set time."""
+
+    time: float | None = setting(None, "s", "When it happens. By default, at the start.")
+    tick: int | None = setting(None, "ticks", "The same, as the number of ticks that have run.", ge=0)
+    every: float | None = setting(None, "s", "It happens again at this interval.", gt=0)
+    until: float | None = setting(None, "s", "It is not repeated after this time.")
+    group: str | None = setting(None, "", "The name of the group that it is for. By default, all of them.")
+    inside: Corners | None = setting(None, "m", "Only for those whose feet are in this box.")
+
+    steer: Stick | None = setting(None, "", "Sets the stick, in place of any goals.")
+    press: tuple[str, ...] = setting((), "", "Actions to press once.")
+    hold: tuple[str, ...] = setting((), "", "Actions to press and keep down.")
+    release: tuple[str, ...] = setting((), "", "Actions to let go of.")
+    launch: Place | None = setting(None, "m/s", "A velocity to add.")
+    effect: Annotated[str, Ref("effects")] | None = setting(None, "", "An effect to apply.")
+    magnitudes: dict[str, float] = setting({}, "", "The effect's set-by-caller magnitudes.")
+    remove_effect: Annotated[str, Ref("effects")] | None = setting(None, "", "An effect to end.")
+    respawn: bool = setting(False, "", "Makes them anew where they began, dead or alive.")
+    leave: bool = setting(False, "", "Takes them out of the world.")
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        inputs = (self.goals, self.steer, self.press, self.hold, self.release)
+        if not any((*inputs, self.launch, self.effect, self.remove_effect, self.respawn, self.leave)):
+            raise ValueError("does nothing. Give it a deed, such as `press`, `steer`, `goals` or `effect`.")
+        if self.time is not None and self.tick is not None:
+            raise ValueError("give `time` or `tick`, and not both.")
+        if self.until is not None and self.every is None:
+            raise ValueError("`until` ends a repeat. Give `every` too.")
+        if self.steer and self.goals:
+            raise ValueError("give `steer` or `goals`, and not both.")
+        if self.magnitudes and not self.effect:
+            raise ValueError("`magnitudes` are for an `effect`. Name one.")
+        return self
+
+    def ticks(self, tick_rate: float) -> tuple[int, int, float]:
+        """Its first tick, the ticks between repeats, and its last tick."""
+        first = round((self.time or 0) * tick_rate) if self.tick is None else self.tick
+        if self.every is None:
+            return first, 1, first
+        last = math.inf if self.until is None else round(self.until * tick_rate)
+        return first, max(round(self.every * tick_rate), 1), last
+
+
+class Script(Model):
+    """What a scenario has its characters do. `Scenario` writes it."""
+
+    groups: tuple[str, ...] = setting((), "", "The name of each group.")
+    stretch: Place = setting((1, 1, 1), "", "Every place is multiplied by this.")
+    cues: tuple[Cue, ...] = setting((), "", "What happens, in order within a tick.")
+
+
+SCRIPT = Settings("script", Script)

@@ -1,0 +1,123 @@
+"""A script as kernels read it."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from warband.components.effects import Inputs
+from warband.content.actions import action_names
+from warband.content.catalogue import Content, Names
+from warband.content.effects import EFFECTS
+from warband.content.rows import Run, Runs
+from warband.content.script import SCRIPT, Corners, Cue, Destination, Place, Stick, Then
+from warband.ecs import EMPTY, Point, Span, Vec3, f32, f64, i32, i64, jit, resource, struct, u64
+
+NO_ROW = -1
+SOLE = 0.1  # m; feet that are this far under a box are in it, so that a box can begin at the floor
+_EVERYWHERE = ((-math.inf,) * 3, (math.inf,) * 3)
+
+
+@struct
+class Region:
+    """A box. A place is a box of no size."""
+
+    low: Point
+    high: Point
+
+    @jit
+    def holds(self, feet: Point) -> bool:
+        low, high = self.low, self.high
+        return low.x <= feet.x <= high.x and low.y <= feet.y <= high.y and low.z - SOLE <= feet.z <= high.z + SOLE
+
+    @jit
+    def nearest(self, feet: Point, inset: f64) -> Point:
+        """The point of its floor that is nearest, and `inset` from its sides where there is room."""
+        low, high = self.low, self.high
+        x, y = min(inset, (high.x - low.x) / 2), min(inset, (high.y - low.y) / 2)
+        return Point(min(max(feet.x, low.x + x), high.x - x), min(max(feet.y, low.y + y), high.y - y), low.z)
+
+
+@struct
+class GoalRow:
+    regions: Run  # the nearest of these
+    within: f32
+    speed: f32
+
+
+@struct
+class CueRow:
+    first: i64  # ticks
+    every: i64
+    last: f64
+    group: i32  # NO_ROW for all
+    inside: Region
+    goals: Run
+    then: Then
+    steers: bool
+    stick: Vec3  # forward, right and up
+    yaw: f32  # NaN leaves it as it is
+    press: u64
+    hold: u64
+    release: u64
+    launch: Vec3
+    effect: i32
+    inputs: Inputs
+    remove_effect: i32
+    respawn: bool
+    leave: bool
+
+
+@resource
+class ScriptTable:
+    cues: Span[CueRow] = EMPTY
+    goals: Span[GoalRow] = EMPTY
+    regions: Span[Region] = EMPTY
+
+
+def compile_script(content: Content, tick_rate: float) -> ScriptTable:
+    compiler = _Compiler(content, tick_rate)
+    cues = [compiler.cue(cue) for cue in content[SCRIPT].cues]
+    return ScriptTable(cues, list(compiler.goals), list(compiler.regions))  # type: ignore[arg-type]
+
+
+class _Compiler:
+    def __init__(self, content: Content, tick_rate: float) -> None:
+        self.goals: Runs[GoalRow] = Runs()
+        self.regions: Runs[Region] = Runs()
+        self._content, self._tick_rate, self._stretch = content, tick_rate, content[SCRIPT].stretch
+        self._groups = Names("group", content[SCRIPT].groups)
+
+    def cue(self, cue: Cue) -> CueRow:
+        effects, stick = self._content[EFFECTS], cue.steer or Stick()
+        return CueRow(
+            *cue.ticks(self._tick_rate),
+            group=NO_ROW if cue.group is None else self._groups.row(cue.group),
+            inside=self._region(cue.inside or _EVERYWHERE),
+            goals=self.goals.add([self._goal(goal) for goal in cue.goals]),
+            then=cue.then,
+            steers=cue.steer is not None,
+            stick=Vec3(stick.forward, stick.right, stick.up),
+            yaw=math.nan if stick.yaw_deg is None else math.radians(math.remainder(stick.yaw_deg, 360)),
+            press=self._bits(cue.press),
+            hold=self._bits(cue.hold),
+            release=self._bits(cue.release),
+            launch=Vec3(*cue.launch or (0, 0, 0)),
+            effect=NO_ROW if cue.effect is None else effects.row(cue.effect),
+            inputs=Inputs(*(cue.magnitudes[name] for name in sorted(cue.magnitudes))),
+            remove_effect=NO_ROW if cue.remove_effect is None else effects.row(cue.remove_effect),
+            respawn=cue.respawn,
+            leave=cue.leave,
+        )
+
+    def _goal(self, goal: Destination) -> GoalRow:
+        places: tuple[Place, ...] = (goal.at,) if goal.at else goal.nearest or ()
+        boxes = [goal.box] if goal.box else [(place, place) for place in places]
+        within = goal.within * (1 if goal.box else min(self._stretch[:2]))
+        return GoalRow(self.regions.add(map(self._region, boxes)), within, goal.speed or math.inf)
+
+    def _region(self, box: Corners) -> Region:
+        return Region(*(Point(*corner) for corner in np.multiply(box, self._stretch).tolist()))
+
+    def _bits(self, actions: Iterable[str]) -> int:
+        return sum(1 << action_names(self._content).row(action) for action in set(actions))

@@ -1,0 +1,103 @@
+"""From a scenario file's goals, cues and stop rules to a running simulation."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from warband.components.body import Body
+from warband.components.goal import Goal
+from warband.components.script import Progress, Role
+from warband.content import Content, action_names
+from warband.content.effects import EFFECTS
+from warband.content.schema import Key
+from warband.content.script import Cue
+from warband.errors import did_you_mean
+from warband.simulation.characters import Crowd
+from warband.simulation.navigating import prepare_to_navigate
+from warband.simulation.scenario_file import ScenarioFile, Stop
+from warband.simulation.simulation import Simulation
+
+_UNDER_WAY = [list(Progress).index(each) for each in (Progress.SETTING_OUT, Progress.GOING)]
+
+
+def script_of(settings: ScenarioFile) -> dict[str, Any]:
+    """The `[script]` table of content. A group's own goals are a cue at the start."""
+    groups = zip(settings.group_names(), settings.groups, strict=True)
+    cues = [Cue(group=name, goals=group.goals, then=group.then) for name, group in groups if group.goals]
+    return {
+        "groups": settings.group_names(),
+        "stretch": settings.level.stretch_for(settings.agents),
+        "cues": [cue.model_dump(mode="json", exclude_defaults=True) for cue in (*cues, *settings.script)],
+    }
+
+
+def cast(sim: Simulation, crowd: Crowd, group: int) -> None:
+    """Give these characters their part in the script."""
+    ids, world = crowd.id, sim.world
+    world.add(ids[~world.has(ids, Goal)], Goal())
+    world.add(ids, Role(group))
+    prepare_to_navigate(sim._context, ids)
+
+
+def script_faults(settings: ScenarioFile, content: Content, events: Iterable[str]) -> Iterator[tuple[Key, str]]:
+    """The names in the script and the stop rules that stand for nothing."""
+    for row, cue in enumerate(settings.script):
+        for key, message in _cue_faults(cue, settings, content):
+            yield ("script", row, *key), message
+    for name in settings.stop.events:
+        if name not in events:
+            yield ("stop", "events", name), f"there is no such event. {did_you_mean(name, events)}"
+    if settings.stop.finished and not any(each.goals for each in (*settings.groups, *settings.script)):
+        yield ("stop", "finished"), "nobody has `goals` to finish. Give a group some."
+
+
+def _cue_faults(cue: Cue, settings: ScenarioFile, content: Content) -> Iterator[tuple[Key, str]]:
+    if cue.group is not None and cue.group not in settings.group_names():
+        yield ("group",), f"no group has this `name`. {did_you_mean(cue.group, settings.group_names())}"
+    first, _, last = cue.ticks(settings.tick_rate)
+    if last < first:
+        yield ("until",), "is before the cue's own time."
+    actions = action_names(content)
+    for key in ("press", "hold", "release"):
+        for index, action in enumerate(getattr(cue, key)):
+            if action not in actions:
+                yield (key, index), f"there is no such action. {did_you_mean(action, actions)}"
+    if cue.effect is None:
+        return
+    effect = content[EFFECTS][cue.effect]
+    if len(effect.inputs()) > len(wanted := effect.caller_inputs()):
+        yield ("effect",), "is scaled from an attribute, and a script has no source for it. Use another effect."
+    elif sorted(cue.magnitudes) != wanted:
+        yield ("effect",), f"takes the `magnitudes` {wanted}, and has {sorted(cue.magnitudes)}."
+    else:
+        for what, formula in (("damage", effect.damage), ("duration", effect.duration)):
+            if formula and formula.caller and formula.constant + formula.scale * cue.magnitudes[formula.caller] < 0:
+                yield ("magnitudes", formula.caller), f"makes the {what} negative. Let it be 0 or more."
+
+
+def stop_reason(settings: ScenarioFile, sim: Simulation) -> str | None:
+    """The first of the stop rules that holds."""
+    stop: Stop = settings.stop
+    for name, count in stop.events.items():
+        if sim.world.event_count(sim._reports[name].event) >= count:
+            return f"events.{name}"
+    if stop.teams_left is not None and _teams_left(sim) <= stop.teams_left:
+        return "teams_left"
+    if stop.finished and _have_finished(settings, sim):
+        return "finished"
+    return "ticks" if sim.tick >= settings.ticks else None
+
+
+def _teams_left(sim: Simulation) -> int:
+    """Of the scenario's own agents: a mount keeps no team in the fight."""
+    tables = [bodies["team"][bodies["alive"]] for _, bodies in sim.world.query(Body, having=[Role])]
+    return int(np.count_nonzero(np.bincount(np.concatenate([np.empty(0, np.int32), *tables]).clip(0))))
+
+
+def _have_finished(settings: ScenarioFile, sim: Simulation) -> bool:
+    for _, roles, bodies in sim.world.query(Role, Body):
+        may_go_on = bodies["alive"] | (settings.respawn_after is not None)
+        if (np.isin(roles["progress"], _UNDER_WAY) & may_go_on).any():
+            return False
+    return sim.tick > max((cue.ticks(settings.tick_rate)[2] for cue in settings.script if cue.goals), default=0)
