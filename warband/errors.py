@@ -1,6 +1,7 @@
 """Every error that Warband raises on purpose. Each says what is wrong, with which value, and what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -69,3 +70,12 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     if not names:
         return "None is defined."
     return f"Choose from {', '.join(names[:12])}{', ...' if len(names) > 12 else '.'}"
+
+
+@contextmanager
+def needing_extra(extra: str, what: str) -> Iterator[None]:
+    """Wraps the imports of an optional extra, so that a missing one is told with its remedy."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UsageError(f"{what} needs {error.name}. Install it with: pip install 'warband[{extra}]'") from None

@@ -10,25 +10,10 @@ import pytest
 from PIL import Image
 
 import warband as wb
-from warband.cli import main
 from warband.cli.picture import TEAMS
 
 STAGES = ["input", "abilities", "movement", "hit_trace", "mount_lease", "effects"]
 FLOOR = "v 0 0 0\nv 0 0 20\nv 20 0 20\nv 20 0 0\nf 1 2 3 4\n"
-
-
-@pytest.fixture
-def warband(capfd, monkeypatch, tmp_path):
-    """Runs the command in this process, in an empty folder. Gives its exit code, output and errors."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["warband", *line.split()])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capfd.readouterr()
-
-    return run
 
 
 def test_json_is_one_object_with_the_figures_of_the_same_run_in_python(warband):

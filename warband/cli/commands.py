@@ -13,7 +13,7 @@ from typer import Argument, Exit, Option
 
 from warband import WarbandError, __version__
 from warband.cli.terminal import BAD_INPUT, CHECK_FAILED, INTERRUPTED, complain, warn
-from warband.errors import InvariantError, ReplayError, UsageError
+from warband.errors import InvariantError, ReplayError, UsageError, needing_extra
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -123,6 +123,28 @@ def play(
     from warband.cli import playing
 
     playing.play(source, {"agents": agents, "seed": seed, "level": level}, threads, join, keys, frames, screenshot)
+
+
+@app.command()
+def sweep(
+    scenario: ScenarioArgument,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=A,B", help="Values to try for a key. Repeat for a grid.")
+    ] = None,
+    seeds: Annotated[int, Option(metavar="N", min=1, help="Run each with this many seeds, from the file's on.")] = 1,
+    out: Annotated[Path, Option(metavar="DIR", help="For the table and the plot. Give it again to resume.")] = Path(
+        "sweep"
+    ),
+    plot: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to plot. Repeat for more.")] = None,
+    workers: Annotated[int | None, Option(metavar="N", min=1, help="Local processes. By default, one a core.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask cluster to use in their place.")] = None,
+) -> None:
+    """Run a scenario over a grid of settings and seeds, into one table and one plot. Exits 1 if any run failed."""
+    if workers and scheduler:
+        raise UsageError("--workers starts local processes, and --scheduler uses others. Give only one.")
+    with needing_extra("sweep", "A sweep"):
+        from warband.cli.sweep.command import run_sweep
+    raise Exit(run_sweep(scenario, settings or [], seeds, out, plot or [], workers, scheduler))
 
 
 @app.command()

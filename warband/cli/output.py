@@ -11,10 +11,12 @@ from rich.table import Table
 from warband.cli.running import Figures
 from warband.cli.terminal import console
 from warband.errors import UsageError
-from warband.simulation.simulation import Simulation
 
 FIGURES_FILE = "run.json"
 PICTURE_FILE = "field.png"
+REPORT_FILE = "report.html"
+TICKS_FILE = "ticks.csv"
+TRAJECTORIES_FILE = "trajectories.txt"
 
 
 def as_json(figures: Figures) -> str:
@@ -23,7 +25,8 @@ def as_json(figures: Figures) -> str:
 
 def print_tables(figures: Figures) -> None:
     out, tick = console(), figures.tick_ms
-    stopped = ", stopped early" if figures.interrupted else ""
+    endings = {"ticks": "", "interrupt": ", stopped early"}
+    stopped = endings.get(figures.stopped_by, f", until stop.{figures.stopped_by}")
     out.print(
         f"{figures.scenario}: {figures.agents:,} agents on {figures.level_area_m2:,.0f} square metres, "
         f"{figures.ticks:,} ticks{stopped}, {figures.threads} thread{'s' * (figures.threads > 1)}",
@@ -44,26 +47,14 @@ def check_writable(folder: Path) -> None:
     try:
         with TemporaryFile(dir=next(each for each in (folder, *folder.absolute().parents) if each.exists())):
             pass
-        for file in (folder / FIGURES_FILE, folder / PICTURE_FILE):
+        for file in (folder / name for name in (FIGURES_FILE, PICTURE_FILE, REPORT_FILE, TICKS_FILE)):
             if file.exists():
                 file.open("ab").close()
     except OSError as error:
-        raise _unwritable(folder, error) from None
+        raise unwritable(folder, error) from None
 
 
-def write(folder: Path, sim: Simulation, figures: Figures) -> None:
-    from warband.cli.picture import draw
-
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / FIGURES_FILE).write_text(as_json(figures) + "\n", encoding="utf-8")
-        draw(sim, figures).save(folder / PICTURE_FILE)
-    except OSError as error:
-        raise _unwritable(folder, error) from None
-    console(stderr=True).print(f"Wrote {folder / FIGURES_FILE} and {folder / PICTURE_FILE}", soft_wrap=True)
-
-
-def _unwritable(folder: Path, error: OSError) -> UsageError:
+def unwritable(folder: Path, error: OSError) -> UsageError:
     return UsageError(f"--out {folder} cannot be written to: {error.strerror}. Choose another folder.")
 
 

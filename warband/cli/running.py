@@ -3,7 +3,7 @@
 import signal
 import time
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,8 @@ from warband.simulation.simulation import Simulation
 
 REDRAW_SECONDS = 0.1
 
+Watcher = Callable[[float], None]
+
 
 @dataclass(frozen=True)
 class Figures:
@@ -33,6 +35,7 @@ class Figures:
     threads: int
     seed: int
     interrupted: bool
+    stopped_by: str
     level_area_m2: float
     alive: int
     modes: dict[str, int]
@@ -51,11 +54,40 @@ def run(
     started: float,
     record: Path | None = None,
     check_rewind: bool = False,
+    watch: Watcher | None = None,
 ) -> Figures:
-    settings, agents = scenario.settings, sim.crowd()
-    startup = time.perf_counter() - started
-    with Recorder(sim, record, watching=False) if record else nullcontext():
-        milliseconds = _timed_ticks(sim.check_rewind if check_rewind else sim.step, settings.ticks) * 1000
+    """With a progress bar, until the scenario stops or Ctrl-C is pressed. `watch` is called after each tick."""
+    agents, startup = sim.crowd(), time.perf_counter() - started
+    with (
+        Recorder(sim, record, watching=False) if record else nullcontext(),
+        _deferred_interrupt() as interrupted,
+        _tick_bar("Running") as bar,
+    ):
+        task, drawn, seconds = bar.add_task("", total=scenario.settings.ticks), 0.0, array("d")
+        for taken in timed_ticks(sim, scenario, sim.check_rewind if check_rewind else sim.step):
+            seconds.append(taken)
+            if watch:
+                watch(taken)
+            if (now := time.perf_counter()) - drawn > REDRAW_SECONDS:
+                bar.update(task, completed=len(seconds), refresh=True)
+                drawn = now
+            if interrupted.is_set():
+                break
+    return figures_of(sim, scenario, agents, threads, startup, seconds)
+
+
+def timed_ticks(sim: Simulation, scenario: Scenario, step: Callable[[], None]) -> Iterator[float]:
+    """The seconds that each tick takes. Whatever is done between them is not counted."""
+    while not scenario.stop_reason(sim):
+        before = time.perf_counter()
+        step()
+        yield time.perf_counter() - before
+
+
+def figures_of(
+    sim: Simulation, scenario: Scenario, agents: Crowd, threads: int, startup: float, seconds: Sequence[float]
+) -> Figures:
+    settings, milliseconds, reason = scenario.settings, np.asarray(seconds) * 1000, scenario.stop_reason(sim)
     ticks = len(milliseconds)
     samples = milliseconds if ticks else np.zeros(1)
     agents = agents[agents.exists]
@@ -66,7 +98,8 @@ def run(
         tick_rate=settings.tick_rate,
         threads=threads,
         seed=settings.seed,
-        interrupted=ticks < settings.ticks,
+        interrupted=reason is None,
+        stopped_by=reason or "interrupt",
         level_area_m2=float(sim.level.footprint_area),
         alive=int(agents.alive.sum()),
         modes=_modes(agents),
@@ -97,22 +130,6 @@ def _tick_bar(label: str) -> Progress:
     errors = console(stderr=True)
     columns = (label, BarColumn(), MofNCompleteColumn(), "ticks", TimeRemainingColumn())
     return Progress(*columns, console=errors, transient=True, auto_refresh=False, disable=not errors.is_terminal)
-
-
-def _timed_ticks(step: Callable[[], None], ticks: int) -> np.ndarray:
-    """The seconds that each tick took. There are fewer if Ctrl-C is pressed."""
-    seconds = array("d")
-    with _deferred_interrupt() as interrupted, _tick_bar("Running") as bar:
-        task, drawn = bar.add_task("", total=ticks), 0.0
-        while len(seconds) < ticks and not interrupted.is_set():
-            before = time.perf_counter()
-            step()
-            after = time.perf_counter()
-            seconds.append(after - before)
-            if after - drawn > REDRAW_SECONDS:
-                bar.update(task, completed=len(seconds), refresh=True)
-                drawn = after
-    return np.asarray(seconds)
 
 
 @contextmanager

@@ -1,0 +1,47 @@
+"""Small line charts, as SVG."""
+
+import math
+from html import escape
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 130, 52, 16, 8, 22  # pixels
+
+
+def line_chart(label: str, seconds: ArrayLike, lines: dict[str, ArrayLike], width: int = 340) -> str:
+    """Each line has a value for each of the `seconds`, and is named by its CSS class. Both axes start at 0."""
+    times = np.asarray(seconds, dtype=float)
+    end = float(times.max(initial=0)) or 1.0
+    highest = max(float(np.max(values, initial=0)) for values in lines.values()) or 1.0
+    step = _round_step(highest / 3)
+    top = math.ceil(highest / step) * step
+
+    def x(time: float) -> float:
+        return round(LEFT + time / end * (width - LEFT - RIGHT), 1)
+
+    def y(value: float) -> float:
+        return round(HEIGHT - BOTTOM - value / top * (HEIGHT - TOP - BOTTOM), 1)
+
+    parts = [
+        f'<path class="grid" d="M{LEFT} {y(value)}H{width - RIGHT}"/>'
+        f'<text x="{LEFT - 6}" y="{y(value) + 4}" text-anchor="end">{_number(value)}</text>'
+        for value in np.arange(0, top + step / 2, step).tolist()
+    ]
+    parts += [
+        f'<text x="{x(time)}" y="{HEIGHT - 5}" text-anchor="middle">{_number(time)} s</text>'
+        for time in np.arange(0, end * 1.001, _round_step(end / 5)).tolist()
+    ]
+    for name, values in lines.items():
+        pairs = zip(times.tolist(), np.asarray(values).tolist(), strict=True)
+        parts.append(f'<polyline class="{name}" points="{" ".join(f"{x(at)},{y(value)}" for at, value in pairs)}"/>')
+    return f'<svg viewBox="0 0 {width} {HEIGHT}" role="img" aria-label="{escape(label)}">{"".join(parts)}</svg>'
+
+
+def _round_step(least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(least))
+    return min(step * power for step in (1, 2, 5, 10) if step * power >= least)
+
+
+def _number(value: float) -> str:
+    return f"{value / 1e6:g}M" if value >= 1e6 else f"{value:,g}"

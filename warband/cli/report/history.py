@@ -1,0 +1,77 @@
+"""The history of a run, in a bounded number of frames, however many agents and ticks there are."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.body import Body, Transform
+from warband.simulation.simulation import Simulation
+
+MAX_FRAMES = 160
+MAX_FOLLOWED = 2500  # agents in the animation
+MAX_CELLS = 200  # along the longer side of the density map
+SMALLEST_CELL = 1.0  # m
+GONE, DEAD, FIRST_TEAM = 0, 1, 2  # an agent's look in a frame
+
+
+@dataclass(frozen=True)
+class Frame:
+    tick: int
+    alive: int
+    events: dict[str, int]  # since the start
+    positions: NDArray[np.float64]  # of those followed
+    looks: NDArray[np.int64]
+
+
+class History:
+    """Call it after each tick. When it is full it drops every other frame, and takes them half as often."""
+
+    def __init__(self, sim: Simulation, ticks: int) -> None:
+        self._sim, self._agents = sim, sim.crowd().id
+        picks = np.random.default_rng(0).choice(len(self._agents), min(len(self._agents), MAX_FOLLOWED), replace=False)
+        self._followed = self._agents[np.sort(picks)]
+        self.radii = sim.world.read(self._followed, Body)["radius"]
+        low, high = sim.level.bounds[:, :2]
+        self.cell = max(float((high - low).max()) / MAX_CELLS, SMALLEST_CELL)
+        self._visits = np.zeros(np.ceil((high - low) / self.cell).clip(1).astype(int))  # agents times ticks
+        self._every = min(math.ceil(max(ticks, 1) / MAX_FRAMES), max(round(sim.tick_rate / 10), 1))
+        self._visited_until = -1  # a tick
+        self.frames: list[Frame] = []
+        self._take()
+
+    def __call__(self, seconds: float) -> None:
+        if self._sim.tick % self._every == 0:
+            self._take()
+        if len(self.frames) > MAX_FRAMES + 1:
+            self.frames, self._every = self.frames[::2], 2 * self._every
+
+    def finish(self) -> None:
+        if self.frames[-1].tick != self._sim.tick:
+            self._take()
+
+    def density(self) -> NDArray[np.float64]:
+        """The living agents on a square metre, averaged over the run, for each cell along X and along Y."""
+        return self._visits / (self._sim.tick + 1) / self.cell**2
+
+    def _take(self) -> None:
+        world = self._sim.world
+        present = self._agents[world.is_alive(self._agents)]
+        living = present[world.read(present, Body)["alive"]]
+        self._visit(world.read(living, Transform)["position"])
+
+        here = np.asarray(world.is_alive(self._followed))
+        positions, looks = np.zeros((len(here), 3)), np.full(len(here), GONE)
+        bodies = world.read(self._followed[here], Body)
+        positions[here] = world.read(self._followed[here], Transform)["position"]
+        looks[here] = np.where(bodies["alive"], FIRST_TEAM + bodies["team"], DEAD)
+        self.frames.append(Frame(world.tick, len(living), self._sim.event_counts(), positions, looks))
+
+    def _visit(self, positions: NDArray[np.float64]) -> None:
+        shape = self._visits.shape
+        cells = np.floor((positions[:, :2] - self._sim.level.bounds[0, :2]) / self.cell).astype(np.int64)
+        cells = cells[((cells >= 0) & (cells < shape)).all(axis=1)]
+        counts = np.bincount(cells[:, 0] * shape[1] + cells[:, 1], minlength=self._visits.size).reshape(shape)
+        self._visits += counts * (self._sim.tick - self._visited_until)
+        self._visited_until = self._sim.tick

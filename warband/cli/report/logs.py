@@ -1,0 +1,59 @@
+"""The files that grow as a run goes on. Each log is called after every tick, with the seconds that it took."""
+
+import csv
+from typing import TextIO
+
+import numpy as np
+
+from warband.components.body import Body, Transform
+from warband.errors import LimitError
+from warband.simulation.scenario_file import ScenarioFile
+from warband.simulation.simulation import Simulation
+
+MAX_TRAJECTORY_ROWS = 30_000_000  # about a gigabyte
+
+
+class TickLog:
+    """A CSV row for each tick: its time, that of each stage, and how many of each event it sent."""
+
+    def __init__(self, sim: Simulation, file: TextIO) -> None:
+        self._sim, self._writer = sim, csv.writer(file, lineterminator="\n")
+        self._stages, self._events = sim.stage_timings(), sim.event_counts()
+        stages = [f"{stage}_ms" for stage in self._stages]
+        self._writer.writerow(["tick", "time_s", "tick_ms", *stages, "entities", *self._events])
+
+    def __call__(self, seconds: float) -> None:
+        sim = self._sim
+        stages, events = sim.stage_timings(), sim.event_counts()
+        spans = [seconds, *(total - self._stages[name] for name, total in stages.items())]
+        counts = [total - self._events[name] for name, total in events.items()]
+        milliseconds = [f"{1000 * span:.4f}" for span in spans]
+        self._writer.writerow([sim.tick, f"{sim.tick / sim.tick_rate:.4f}", *milliseconds, len(sim.world), *counts])
+        self._stages, self._events = stages, events
+
+
+class TrajectoryLog:
+    """Where each living agent is, in the text format of the Pedestrian Dynamics Data Archive."""
+
+    def __init__(self, sim: Simulation, file: TextIO, every: int) -> None:
+        self._sim, self._file, self._every, self._agents = sim, file, every, sim.crowd().id
+        file.write(f"# framerate: {sim.tick_rate / every!r} fps\n# id frame x/m y/m z/m\n")
+        self(0.0)
+
+    def __call__(self, seconds: float) -> None:
+        world = self._sim.world
+        frame, late = divmod(world.tick, self._every)
+        if not late:
+            ids = self._agents[world.is_alive(self._agents)]
+            ids = ids[world.read(ids, Body)["alive"]]
+            rows = np.column_stack([ids, world.read(ids, Transform)["position"]])
+            self._file.write(f"%d {frame} %.3f %.3f %.3f\n" * len(rows) % tuple(rows.ravel().tolist()))
+
+
+def check_trajectories(settings: ScenarioFile, every: int) -> None:
+    rows = settings.agents * (settings.ticks // every + 1)
+    if rows > MAX_TRAJECTORY_ROWS:
+        raise LimitError(
+            f"--trajectories {every} could write {rows:,} rows, and the limit is {MAX_TRAJECTORY_ROWS:,}. "
+            "Give a larger number, or ask for fewer --agents or --ticks."
+        )

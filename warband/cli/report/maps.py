@@ -1,0 +1,75 @@
+"""The report's views from above: the ground, the density map, and the frames of the animation."""
+
+import base64
+import io
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from warband.cli.picture import DEAD as DEAD_COLOUR
+from warband.cli.picture import TEAMS
+from warband.cli.report.history import FIRST_TEAM, History
+from warband.spatial import Level
+from warband.viewer.relief import Ground, View
+
+LONGER_SIDE, SHORTER_SIDE = 800, 160  # pixels; the second is a least
+STEPS = 16  # an agent's place is kept to this fraction of a pixel
+WATER = (70, 140, 220, 130)
+HEAT = np.array([(255, 237, 160), (254, 178, 76), (240, 59, 32), (128, 0, 38)])
+
+
+def view_of(level: Level) -> View:
+    low, high = level.bounds[:, :2]
+    pixel = max(float((high - low).max()), 1.0) * 1.02 / LONGER_SIDE
+    width, height = (max(math.ceil(side * 1.02 / pixel), SHORTER_SIDE) for side in high - low)
+    x, y = (low + high) / 2
+    return View(x, y, pixel, width, height)
+
+
+def ground_of(level: Level, history: History, view: View) -> Image.Image:
+    image = Ground(level, history.frames[0].positions).relief(view)
+    pen = ImageDraw.Draw(image, "RGBA")
+    for volume in level.volumes:
+        if volume.kind == "water":
+            (left, bottom), (right, top) = view.to_pixels(np.array([tuple(volume.low), tuple(volume.high)]))
+            pen.rectangle([left, top, right, bottom], WATER)
+    return image
+
+
+def density_map(level: Level, history: History, view: View, ground: Image.Image) -> Image.Image:
+    density, (left, bottom) = history.density(), level.bounds[0, :2]
+    xs = view.x + (np.arange(view.width) + 0.5 - view.width / 2) * view.pixel
+    ys = view.y - (np.arange(view.height) + 0.5 - view.height / 2) * view.pixel
+    columns, rows = (
+        np.floor((along - low) / history.cell).clip(-1, cells).astype(int) + 1
+        for along, low, cells in zip((xs, ys), (left, bottom), density.shape, strict=True)
+    )
+    heat = np.pad(density / (density.max() or 1), 1)[columns, rows[:, None]]
+    stops = np.linspace(0, 1, len(HEAT))
+    colours: NDArray[np.float64] = np.stack([np.interp(heat, stops, each) for each in HEAT.T], axis=-1)
+    grey = np.asarray(ground.convert("L"))[..., None]
+    cover = np.where(heat > 0, 0.85, 0)[..., None]
+    return Image.fromarray((colours * cover + grey * (1 - cover)).astype(np.uint8))
+
+
+def animation(history: History, view: View, tick_rate: float) -> dict[str, Any]:
+    """What the page's script draws: for each frame and agent, 16-bit x, y and look."""
+    places = np.stack([view.to_pixels(frame.positions) for frame in history.frames]) * STEPS
+    looks = np.stack([frame.looks for frame in history.frames])
+    looks = np.where(looks < FIRST_TEAM, looks, FIRST_TEAM + (looks - FIRST_TEAM) % len(TEAMS))
+    rows = np.dstack([places.clip(-(2**15), 2**15 - 1), looks]).astype("<i2")
+    return {
+        "seconds": [frame.tick / tick_rate for frame in history.frames],
+        "radii": (history.radii.astype(float) / view.pixel).round(1).tolist(),
+        "colours": [None, *(f"rgb{colour}" for colour in (DEAD_COLOUR, *TEAMS))],
+        "steps": STEPS,
+        "rows": base64.b64encode(rows.tobytes()).decode(),
+    }
+
+
+def data_url(image: Image.Image) -> str:
+    image.save(file := io.BytesIO(), "PNG")
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
