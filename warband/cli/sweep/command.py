@@ -1,0 +1,103 @@
+"""A sweep from start to end. Each run's figures are kept as it ends, so the same command resumes it."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from rich import box
+from rich.table import Column, Table
+
+from warband.cli import output
+from warband.cli.sweep import cluster, table
+from warband.cli.sweep.grid import Run, grid_of, plan
+from warband.cli.terminal import CHECK_FAILED, INTERRUPTED, complain, console
+from warband.errors import UsageError, did_you_mean
+from warband.simulation.atomic import replace_file
+from warband.simulation.events import reports_of
+
+TABLE_FILE, PLOT_FILE, RUNS_FOLDER = "sweep.csv", "sweep.png", "runs"
+
+
+def run_sweep(
+    source: str,
+    settings: Sequence[str],
+    seeds: int,
+    out: Path,
+    plots: Sequence[str],
+    workers: int | None,
+    scheduler: str | None,
+) -> int:
+    """Gives the exit code."""
+    grid = grid_of(settings)
+    runs, scenarios = plan(source, grid, seeds)
+    known = {*table.MEASURES, *(name for scenario in scenarios for name in reports_of(scenario._features))}
+    if unknown := [name for name in plots if name not in known]:
+        raise UsageError(f"--plot {unknown[0]} is no column of numbers. {did_you_mean(unknown[0], known)}")
+    output.check_writable(out)
+
+    results: dict[str, dict[str, Any] | str] = {run.name: kept for run in runs if (kept := _recall(out, run))}
+    _say(f"{len(runs):,} runs, of which {len(results):,} are done already")
+    try:
+        if waiting := [run for run in runs if run.name not in results]:
+            with cluster.connect(scheduler, workers, len(waiting)) as client:
+                for run, outcome in cluster.outcomes(client, waiting):
+                    _keep(out, run, outcome)
+                    results[run.name] = outcome
+                    _say(f"{len(results):,} of {len(runs):,}: {_label(run)}")
+    except KeyboardInterrupt:
+        _say("Stopped. Give the same command again to resume.")
+
+    rows = [table.row_of(run, results[run.name]) for run in runs if run.name in results]
+    if rows:
+        _publish(out, scenarios[0].path.stem, rows, [key for key in grid if key != "seed"], plots or table.USUAL_PLOTS)
+    failed = [run for run in runs if isinstance(results.get(run.name), str)]
+    for run in failed:
+        complain(f"{_label(run)}: {results[run.name]}")
+    return INTERRUPTED if len(rows) < len(runs) else CHECK_FAILED if failed else 0
+
+
+def _recall(out: Path, run: Run) -> dict[str, Any] | None:
+    """A file that is missing or damaged is a run to do."""
+    try:
+        figures: dict[str, Any] = json.loads((out / RUNS_FOLDER / f"{run.name}.json").read_bytes())["figures"]
+        return figures if "checksum" in table.row_of(run, figures) else None
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def _keep(out: Path, run: Run, outcome: dict[str, Any] | str) -> None:
+    if not isinstance(outcome, str):  # one that failed is tried again next time
+        text = json.dumps({"settings": run.changes, "figures": outcome}, indent=2)
+        _write(out, f"{RUNS_FOLDER}/{run.name}.json", text.encode())
+
+
+def _publish(out: Path, title: str, rows: list[table.Row], keys: list[str], columns: Sequence[str]) -> None:
+    _write(out, TABLE_FILE, table.as_csv(rows))
+    if not (good := [row for row in rows if "error" not in row]):
+        return
+    _write(out, PLOT_FILE, table.as_plot(title, good, keys, columns))
+    headings = (Column(name, justify="right", overflow="fold") for name in (*keys, "seeds", *columns))
+    means = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
+    for values, group in table.grouped(good, keys).items():
+        numbers = (f"{fmean(row.get(column, 0) for row in group):,.3f}" for column in columns)
+        means.add_row(*map(str, values), str(len(group)), *numbers)
+    console().print(means)
+    _say(f"Wrote {out / TABLE_FILE} and {out / PLOT_FILE}")
+
+
+def _write(out: Path, name: str, data: bytes) -> None:
+    try:
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        replace_file(out / name, data)
+    except OSError as error:
+        raise output.unwritable(out, error) from None
+
+
+def _label(run: Run) -> str:
+    return ", ".join(f"{key}={value}" for key, value in (run.changes | {"seed": run.seed}).items())
+
+
+def _say(line: str) -> None:
+    console(stderr=True).print(line, soft_wrap=True)
