@@ -1,0 +1,109 @@
+import sys
+
+import numpy as np
+import pytest
+
+from warband.adapters.learning import Environment
+from warband.errors import UsageError
+
+SCENE = """
+features = ["navigation", "melee"]
+ticks = 600
+level.boxes = [[[-20, -20, -1], [20, 20, 0]], [[-3, -20, 0], [-2, 20, 3]]]
+
+[[groups]]
+name = "learners"
+at = [[0, 0, 0], [1, 2, 0]]
+yaw_deg = 90
+goals = [{ box = [[8, -20, 0], [20, 20, 2]] }]
+then = "leave"
+
+[[groups]]
+kind = "dummy"
+team = 1
+at = [[0, -3, 0]]
+"""
+
+
+@pytest.fixture
+def scene(tmp_path):
+    (tmp_path / "scene.toml").write_text(SCENE)
+    return tmp_path / "scene.toml"
+
+
+def test_an_observation_is_in_the_agents_own_frame(scene):
+    env = Environment(scene, group="learners", neighbours=3, rays=4)
+    env.reset(seed=1)
+    step = env.step(np.zeros((2, 4)))
+    seen = dict(zip(env.observation_names, step.observations[0].tolist(), strict=True))
+    expected = dict.fromkeys(seen, 0) | {"health": 1, "goal_right": 1, "goal_distance": 9 / 50}
+    expected |= {"ray_0": 1, "ray_1": 2 / 5, "ray_2": 1, "ray_3": 1}
+    expected |= {"neighbour_0_side": 1, "neighbour_0_ahead": 2 / 5, "neighbour_0_right": 1 / 5}
+    expected |= {"neighbour_1_side": -1, "neighbour_1_ahead": -3 / 5}
+    assert seen == pytest.approx(expected, abs=0.01)
+
+
+def test_only_actions_move_a_learner_and_the_reward_is_its_progress(scene):
+    env, total = Environment(scene, group="learners"), np.zeros(2)
+    env.reset(seed=1)
+    while env.active.any():
+        step = env.step([(0, 1, 0, 0), (0, 0, 0, 0)])
+        total += step.rewards
+    assert (step.terminated.tolist(), step.truncated.tolist(), env.sim.tick) == ([True, False], [False, True], 600)
+    assert total == pytest.approx([8 + 10, 0], abs=0.8)
+    assert env.learners[1].position[:2] == pytest.approx((1, 2))
+    with pytest.raises(UsageError, match="episode is over"):
+        env.step(np.zeros((2, 4)))
+
+
+def test_turning_and_striking_earn_the_damage(scene):
+    env = Environment(scene, group="learners", buttons=["strike"], ticks_per_step=30)
+    env.step([(0, 0, 1, 0), (0, 0, 0, 0)])
+    assert env.learners.yaw == pytest.approx([-np.pi / 2, np.pi / 2], abs=0.01)
+    rewards = env.step([(0, 0, 0, 1), (0, 0, 0, 0)]).rewards + env.step(np.zeros((2, 4))).rewards
+    assert rewards == pytest.approx([3.4, 0], abs=0.05)
+
+
+def test_a_reward_of_ones_own_and_bad_arguments(scene):
+    env = Environment(scene, group="learners", reward=lambda env: env.learners.position[:, 1])
+    assert env.step(np.zeros((2, 4))).rewards.tolist() == [0, 2]
+    for actions in (np.zeros((3, 4)), np.full((2, 4), np.nan), "left"):
+        with pytest.raises(UsageError, match=r"shape \(2, 4\)"):
+            env.step(actions)
+    for options in ({"group": "learner"}, {"buttons": ["jmup"]}):
+        with pytest.raises(UsageError, match="Did you mean"):
+            Environment(scene, **options)
+
+
+def test_python_does_no_more_work_for_more_agents():
+    def lines_run(agents):
+        env, lines = Environment("crossing", agents=agents), []
+
+        def trace(frame, event, argument):
+            lines.append(event)
+            return trace
+
+        env.step(actions := np.zeros((agents, 4)))
+        before = sys.gettrace()
+        sys.settrace(trace)
+        env.step(actions)
+        sys.settrace(before)
+        return len(lines)
+
+    assert lines_run(2000) < lines_run(20) + 1000
+
+
+@pytest.mark.parametrize(("name", "options"), [("evacuation", {}), ("siege", {"group": "garrison", "rays": 0})])
+def test_pettingzoos_own_tests(name, options):
+    tests = pytest.importorskip("pettingzoo.test")
+    from warband.adapters.pettingzoo import ScenarioEnv
+
+    def make():
+        return ScenarioEnv(name, agents=12, ticks=900, ticks_per_step=15, **options)
+
+    tests.parallel_api_test(make(), num_cycles=100)
+    tests.parallel_seed_test(make, num_cycles=20)
+    env = make()
+    first, second = (env.reset(seed=seed)[0]["agent_0"] for seed in (1, 2))
+    assert env.observation_space("agent_0").contains(first)
+    assert name == "siege" or first.tolist() != second.tolist()

@@ -1,0 +1,200 @@
+"""A scenario as an environment for learning agents. Everything is an array with a row for each of them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from os import PathLike
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.adapters.observations import Senses, way_to_goal
+from warband.components.goal import Goal
+from warband.components.intent import Intent
+from warband.content import Names, action_names
+from warband.ecs import Mut, Time, component, f32, system, u64, wrap_angle
+from warband.errors import UsageError
+from warband.simulation import arguments
+from warband.simulation.characters import Crowd
+from warband.simulation.feature import Feature
+from warband.simulation.scenario import Scenario
+from warband.simulation.simulation import MAX_SEED, Simulation
+
+__all__ = ["Environment", "Step"]
+
+TURN_RATE = 2 * np.pi  # radians a second, at a full turn
+FINISH_REWARD = 10.0
+HEALTH_REWARD = 0.1  # for each point of damage dealt, and against each one taken
+
+
+@component
+class Controls:
+    forward: f32 = 0.0
+    right: f32 = 0.0
+    turn: f32 = 0.0  # radians a second
+    yaw: f32 = 0.0
+    down: u64 = 0  # a bit for each action
+    fresh: bool = False  # the buttons are yet to be pressed
+
+
+@system
+def obey_controls(controls: Mut[Controls], intent: Mut[Intent], time: Time) -> None:
+    """Last of the inputs, so that navigation still tells the way to a goal but takes nobody there."""
+    controls.yaw = wrap_angle(controls.yaw + controls.turn * time.dt)
+    intent.forward, intent.right, intent.yaw = controls.forward, controls.right, controls.yaw
+    intent.pressed, intent.held = controls.down if controls.fresh else u64(0), controls.down
+    controls.fresh = False
+
+
+LEARNING = Feature("learning", systems={"input": [obey_controls]})
+
+
+class Step(NamedTuple):
+    observations: NDArray[np.float32]
+    rewards: NDArray[np.float32]
+    terminated: NDArray[np.bool_]  # it has died or left, or a stop rule has ended the episode
+    truncated: NDArray[np.bool_]  # the scenario's `ticks` ran out first
+
+
+class Environment:
+    """The learners are one `group` of the scenario, or all its agents. They have no brain, and the others keep theirs.
+
+    An action is `forward`, `right`, `turn` (to the left) and then each of `buttons`, all from -1 to 1. A button is
+    down when above 0. `reward(environment)` takes the place of the built-in reward.
+    """
+
+    _active: NDArray[np.bool_]
+    _terminated: NDArray[np.bool_]
+
+    def __init__(
+        self,
+        scenario: str | PathLike[str],
+        *,
+        group: str | None = None,
+        agents: int | None = None,
+        ticks: int | None = None,
+        changes: Mapping[str, object] | None = None,
+        buttons: Iterable[str] = ("jump",),
+        ticks_per_step: int = 6,
+        neighbours: int = 4,
+        rays: int = 8,
+        sight: float = 5.0,
+        reward: Callable[["Environment"], ArrayLike] | None = None,
+        threads: int = 1,
+    ) -> None:
+        self._ticks_per_step = arguments.whole_number(ticks_per_step, "ticks_per_step", 1, 10_000)
+        if not isinstance(sight, int | float) or not 0 < sight <= 1000:
+            raise UsageError(f"`sight` is {sight!r}. Give a number of metres, above 0 and at most 1,000.")
+        neighbours = arguments.whole_number(neighbours, "neighbours", 0, 256)
+        self._senses = Senses(neighbours, arguments.whole_number(rays, "rays", 0, 256), sight)
+        self._reward, self._threads = reward, threads
+
+        as_written = Scenario.load(scenario, agents=agents, ticks=ticks, changes=changes)
+        settings, groups = as_written.settings, Names("group", as_written.settings.group_names())
+        rows = range(len(groups)) if group is None else [groups.row(group)]
+        self._is_learner = np.repeat(np.isin(np.arange(len(groups)), rows), settings.group_sizes())
+        if not self._is_learner.any():
+            raise UsageError(f"The group {group!r} has nobody in it. Ask for more `agents`.")
+        self._changes = {**(changes or {}), **{f"groups.{row}.brain": None for row in rows}}
+        self._load = partial(Scenario.load, scenario, agents=agents, ticks=ticks, extra_features=[LEARNING])
+        buttons = [buttons] if isinstance(buttons, str) else list(buttons)
+        self._bits = np.array([1 << action_names(as_written._content).row(each) for each in buttons], np.uint64)
+        self.action_names = ("forward", "right", "turn", *buttons)
+        self.observation_names = self._senses.names()
+        self._seeds = np.random.default_rng(settings.seed)
+        self._start(settings.seed)
+
+    def __len__(self) -> int:
+        return len(self._learners)
+
+    @property
+    def sim(self) -> Simulation:
+        """Of this episode: `reset` makes a new one."""
+        return self._sim
+
+    @property
+    def learners(self) -> Crowd:
+        """In the order of the rows. Those that have left no longer `exist`."""
+        return self._learners
+
+    @property
+    def active(self) -> NDArray[np.bool_]:
+        """Whose episode goes on. The others' actions are ignored, and their observations and rewards are 0."""
+        return self._active.copy()
+
+    def reset(self, seed: int | None = None) -> NDArray[np.float32]:
+        """Begin an episode, and give the first observations. With no seed, it follows from the last one given."""
+        if seed is not None:
+            self._seeds = np.random.default_rng(seed := arguments.whole_number(seed, "seed", 0, MAX_SEED))
+        self._start(int(self._seeds.integers(MAX_SEED)) if seed is None else seed)
+        return self._observe(self._active)
+
+    def step(self, actions: ArrayLike) -> Step:
+        """Act for `ticks_per_step` ticks."""
+        if not self._active.any():
+            raise UsageError("The episode is over. Call `reset`.")
+        sim, acted = self._sim, self._active
+        self._control(self._checked(actions))
+        before, way = self._where(acted), np.zeros((len(self), 3))
+        way[acted] = way_to_goal(sim, self._learners.id[acted])[0]
+        sim.step(max(min(self._ticks_per_step, self._scenario.settings.ticks - sim.tick), 0))
+
+        reason, present = self._scenario.stop_reason(sim), acted & self._learners.exists
+        ended = ~self._learners.alive | (self._tally("kill", "victim") > 0) | (reason not in (None, "ticks"))
+        self._terminated |= acted & ended
+        self._active = ~self._terminated & (reason is None)
+        if self._reward:
+            rewards = arguments.numbers(self._reward(self), "reward", len(self))
+        else:
+            rewards = ((self._where(present) - before) * way).sum(axis=1) * present + self._merits()
+        truncated = ~self._terminated & ~self._active
+        return Step(self._observe(present), (rewards * acted).astype(np.float32), self._terminated.copy(), truncated)
+
+    def _start(self, seed: int) -> None:
+        scenario = self._load(changes=self._changes | {"seed": seed})
+        self._scenario, self._sim = scenario, scenario.start(self._threads)
+        self._learners = self._sim.crowd()[self._is_learner]
+        self._active, self._terminated = np.ones(len(self), bool), np.zeros(len(self), bool)
+        world, ids = self._sim.world, self._learners.id
+        world.add(ids[~world.has(ids, Goal)], Goal())
+        world.add(ids, Controls())
+        world.write(ids, Controls, yaw=self._learners.yaw)
+
+    def _checked(self, actions: ArrayLike) -> NDArray[np.float64]:
+        shape = (len(self), len(self.action_names))
+        try:
+            numbers = np.asarray(actions, dtype=np.float64)
+        except (TypeError, ValueError):
+            numbers = np.empty(0)
+        if numbers.shape != shape or not np.isfinite(numbers[self._active]).all():
+            raise UsageError(f"`actions` must be finite numbers of the shape {shape}: {', '.join(self.action_names)}.")
+        return np.where(self._active[:, None], numbers, 0).clip(-1, 1)
+
+    def _control(self, actions: NDArray[np.float64]) -> None:
+        present = self._learners.exists
+        ids, (forward, right, turn), buttons = self._learners.id[present], actions[present, :3].T, actions[present, 3:]
+        down = np.bitwise_or.reduce((buttons > 0) * self._bits, axis=1)
+        self._sim.world.write(ids, Controls, forward=forward, right=right, turn=turn * TURN_RATE, down=down, fresh=True)
+
+    def _where(self, rows: NDArray[np.bool_]) -> NDArray[np.float64]:
+        positions = np.zeros((len(self), 3))
+        positions[rows] = self._learners[rows].position
+        return positions
+
+    def _merits(self) -> NDArray[np.float64]:
+        wounds = self._tally("damaged", "source", "amount") - self._tally("damaged", "victim", "amount")
+        finishes = self._tally("finished", "who") if "script" in self._sim.features else 0
+        return HEALTH_REWARD * wounds + FINISH_REWARD * finishes
+
+    def _tally(self, event: str, who: str, weight: str | None = None) -> NDArray[np.float64]:
+        """For each learner, the number or the sum of the last step's events that name it."""
+        events, ids = self._sim.events(event), self._learners.id
+        rows = np.searchsorted(ids, events[who]).clip(max=len(ids) - 1)
+        weights = (ids[rows] == events[who]) * (events[weight] if weight else 1.0)
+        return np.bincount(rows, weights, len(ids)).astype(np.float64)
+
+    def _observe(self, rows: NDArray[np.bool_]) -> NDArray[np.float32]:
+        observations = np.zeros((len(self), len(self.observation_names)), np.float32)
+        if rows.any():
+            observations[rows] = self._senses.observe(self._sim, self._learners[rows])
+        return observations

@@ -1,0 +1,71 @@
+"""A scenario as a PettingZoo `ParallelEnv`. Its dictionaries cost Python work for each agent, and `arrays` does not."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.adapters.learning import Environment
+from warband.errors import UsageError, needing_extra
+
+with needing_extra("pettingzoo", "The PettingZoo environment"):
+    from gymnasium.spaces import Box
+    from pettingzoo import ParallelEnv
+
+__all__ = ["ScenarioEnv"]
+
+Observations = dict[str, NDArray[np.float32]]
+Infos = dict[str, dict[str, Any]]
+
+
+class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
+    """It takes the arguments of `Environment`. An agent that is given no action lets go of its controls."""
+
+    metadata = {"name": "warband_v0", "render_modes": []}  # noqa: RUF012
+    render_mode = None
+
+    def __init__(self, scenario: str | PathLike[str], **options: Any) -> None:
+        self.arrays = Environment(scenario, **options)
+        self.possible_agents = [f"agent_{row}" for row in range(len(self.arrays))]
+        self.agents = list(self.possible_agents)
+        self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}
+        self._observation_space = Box(-1, 1, (len(self.arrays.observation_names),), np.float32)
+        self._action_spaces: dict[str, Box] = {}  # one each, so that each can have its own seed
+
+    def observation_space(self, agent: str) -> Box:
+        return self._observation_space
+
+    def action_space(self, agent: str) -> Box:
+        if agent not in self._action_spaces:
+            self._action_spaces[agent] = Box(-1, 1, (len(self.arrays.action_names),), np.float32)
+        return self._action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observations, Infos]:
+        observations = self.arrays.reset(seed)
+        self.agents = list(self.possible_agents)
+        return dict(zip(self.agents, observations, strict=True)), {agent: {} for agent in self.agents}
+
+    def step(
+        self, actions: Mapping[str, ArrayLike]
+    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        if not self.agents:
+            return {}, {}, {}, {}, {}
+        acted, rows = self.agents, np.flatnonzero(self.arrays.active)
+        step = self.arrays.step(self._as_array(actions))
+        self.agents = [self.possible_agents[row] for row in np.flatnonzero(self.arrays.active)]
+        rewards, terminated, truncated = (dict(zip(acted, each[rows].tolist(), strict=True)) for each in step[1:])
+        observations = dict(zip(acted, step.observations[rows], strict=True))
+        return observations, rewards, terminated, truncated, {agent: {} for agent in acted}
+
+    def _as_array(self, actions: Mapping[str, ArrayLike]) -> NDArray[np.float64]:
+        names = self.arrays.action_names
+        array = np.zeros((len(self.arrays), len(names)))
+        for agent, action in actions.items():
+            if agent not in self._rows:
+                raise UsageError(f"Unknown agent: {agent!r}. Use the names in `agents`.")
+            if np.shape(action) != (len(names),):
+                raise UsageError(f"The action of {agent} is {action!r}. Give a number for each of {', '.join(names)}.")
+            array[self._rows[agent]] = action
+        return array
