@@ -42,6 +42,51 @@ def test_deleting_the_entity_despawns_its_character(sim, processor, immediate):
     assert (hero.exists, other.exists) == (False, True)
 
 
+def test_an_entity_created_and_deleted_between_two_frames_takes_its_character(sim, processor):
+    hero, other = sim.spawn_many("soldier", at=[(0, 0, 0), (5, 0, 0)])
+    esper.delete_entity(esper.create_entity(hero))
+    frames()
+    assert (hero.exists, other.exists) == (False, True)
+
+
+@pytest.mark.parametrize("frame", [1 / 240, 1 / 20])
+def test_what_happens_between_frames_is_heard_once(flat_level, frame):
+    sim, heard = wb.Simulation(flat_level, features=["skills"]), []
+    esper.add_processor(SimulationProcessor(sim))
+    hero = sim.spawn("soldier", at=(0, 0, 0))
+    hero.grant_xp(5000)
+
+    def on_learned(event):
+        heard.append(event.skill)
+
+    esper.set_handler("warband.learned", on_learned)
+    for skill in ("Vitality1", "ThickSkin"):
+        hero.learn(skill)
+        for _ in range(6):
+            esper.process(frame)
+    assert heard == ["Vitality1", "ThickSkin"]
+
+
+def test_a_processor_that_was_removed_despawns_nobody(sim, processor):
+    hero = sim.spawn("soldier", at=(0, 0, 0))
+    player = esper.create_entity(hero)
+    frames()
+    esper.remove_processor(SimulationProcessor)
+    esper.delete_entity(player)
+    frames(2)
+    assert hero.exists
+
+
+def test_another_handle_on_the_same_character_is_the_same_tie(sim, processor):
+    hero = sim.spawn("soldier", at=(0, 0, 0))
+    player = esper.create_entity(hero)
+    frames()
+    esper.add_component(player, sim.character(hero.id))
+    hero.despawn()
+    frames()
+    assert not esper.entity_exists(player)
+
+
 def test_despawning_the_character_deletes_its_entity_and_says_so(sim, processor):
     hero, told = sim.spawn("soldier", at=(0, 0, 0)), []
     player = esper.create_entity(hero, Sprite(3))

@@ -7,8 +7,10 @@ Delete the one, and the other goes too.
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache, wraps
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 import esper
 import numpy as np
@@ -60,7 +62,9 @@ class SimulationProcessor(esper.Processor):
         self._classes = _link_classes(subject)
         self._scenes: dict[str, _Scene] = {}
         self._last_frame: float | None = None
+        self._heard = self.stepper._mark()
         self._scene().notice_changes()
+        _watchers().add(self)
 
     def process(self, dt: float | None = None, *_: Any, **__: Any) -> None:
         """`dt` is in seconds. Without it, the clock is read."""
@@ -71,10 +75,7 @@ class SimulationProcessor(esper.Processor):
         scene.notice_changes()
         for mirror in self._mirrors:
             mirror.copy_in(self.stepper, *scene.pairs_for(mirror.host))
-        if self.stepper.advance(seconds):
-            for name in self.stepper.event_names:
-                if f"warband.{name}" in esper.event_registry:
-                    scene.unheard.extend((f"warband.{name}", event) for event in self.stepper.events(name))
+        self._advance(seconds, scene)
         for mirror in self._mirrors:
             mirror.copy_out(self.stepper, *scene.pairs_for(mirror.host))
         scene.dispatch()
@@ -89,6 +90,16 @@ class SimulationProcessor(esper.Processor):
             self._scenes[esper.current_world] = _Scene(self.stepper.world, self._classes, self._scenes)
         return self._scenes[esper.current_world]
 
+    def _advance(self, seconds: float, scene: "_Scene") -> None:
+        """Queue the events that have a handler: those since the last frame, and then those of this one's ticks."""
+        stepper = self.stepper
+        handled = [name for name in stepper.event_names if f"warband.{name}" in esper.event_registry]
+        events = [(name, stepper._events_since(self._heard, name)) for name in handled]
+        if stepper.advance(seconds):
+            events += [(name, list(stepper.events(name))) for name in handled]
+        self._heard = stepper._mark()
+        scene.unheard.extend((f"warband.{name}", event) for name, each in events for event in each)
+
     def _adopt_new(self, scene: "_Scene") -> None:
         candidates: Any = esper.get_components(*dict.fromkeys(mirror.host for mirror in self._mirrors))
         if candidates is not scene.candidates:
@@ -96,6 +107,27 @@ class SimulationProcessor(esper.Processor):
             new = [entity for entity, _ in candidates if not esper.has_component(entity, Linked)]
             for entity, id in zip(new, world.spawn_many(len(new), *self._adopt).tolist(), strict=True):
                 esper.add_component(entity, Linked(world, id))
+
+
+@cache
+def _watchers() -> WeakSet[SimulationProcessor]:
+    """The processors that look at esper's entities just before it carries out its deferred deletions.
+
+    `esper.process` does that before any processor runs, and tells nobody. So its function is wrapped, once, or an
+    entity that was created and deleted between two frames would never be seen.
+    """
+    processors: WeakSet[SimulationProcessor] = WeakSet()
+    clear_dead_entities = esper.clear_dead_entities
+
+    @wraps(clear_dead_entities)
+    def look_and_clear() -> None:
+        for processor in processors:
+            if scene := processor._scenes.get(esper.current_world):
+                scene.look()
+        clear_dead_entities()
+
+    esper.clear_dead_entities = look_and_clear
+    return processors
 
 
 class _Scene:
@@ -107,13 +139,15 @@ class _Scene:
         self._links: list[tuple[int, Any]] = []
         self._ids: Ids = np.empty(0, np.int64)
         self._link_of: Ids = np.empty(0, np.int64)  # for each of `_ids`, its place in `_links`
+        self._lost: Ids = np.empty(0, np.int64)  # those that have left `_ids`, and are yet to be despawned
+        self._context: Any = None  # of a simulation's characters
         self._by_id: dict[int, int] | None = None
         self._pairs: dict[type, tuple[Any, Ids, list[Any]]] = {}
         self.unheard: deque[tuple[str, Any]] = deque()
         self.candidates: Any = None
 
-    def notice_changes(self) -> None:
-        """Despawn whatever has lost its esper entity."""
+    def look(self) -> None:
+        """Bring the ties up to date. It changes neither side."""
         before, self._seen = self._seen, list(map(esper.get_component, self._classes))
         if self._seen == before:
             return
@@ -121,13 +155,21 @@ class _Scene:
         groups = [np.atleast_1d(link.id) for _, link in self._links]
         old_ids, self._ids = self._ids, np.concatenate([self._ids[:0], *groups])
         self._link_of, self._by_id = np.repeat(np.arange(len(groups)), list(map(len, groups))), None
-        dropped = np.setdiff1d(old_ids, np.concatenate([scene._ids for scene in self._all_scenes.values()]))
-        dropped = dropped[self._world.is_alive(dropped)]
+        self._lost = np.union1d(self._lost, np.setdiff1d(old_ids, self._ids))
+        if self._links and self._classes != (Linked,):
+            self._context = self._links[0][1]._context
+
+    def notice_changes(self) -> None:
+        """Despawn whatever has lost its esper entity."""
+        self.look()
+        if len(self._lost) == 0:
+            return
+        dropped = np.setdiff1d(self._lost, np.concatenate([scene._ids for scene in self._all_scenes.values()]))
+        dropped, self._lost = dropped[self._world.is_alive(dropped)], self._lost[:0]
         if self._classes == (Linked,):
             self._world.despawn(dropped)
         elif len(dropped):  # as a crowd, so that what belongs to them, such as a mount, goes too
-            context = next(link._context for pairs in before for _, link in pairs if _world_of(link) is self._world)
-            self._classes[1](context, dropped).despawn()
+            self._classes[1](self._context, dropped).despawn()
 
     def pairs_for(self, host: type) -> tuple[Ids, list[Any]]:
         """The ids and the host's objects of the entities that have both."""
@@ -167,7 +209,7 @@ class _Scene:
 
     def _still_has(self, entity: int, link: Any) -> bool:
         exists = esper.current_world == self._name and esper.entity_exists(entity)
-        return exists and esper.try_component(entity, type(link)) is link
+        return exists and bool(esper.try_component(entity, type(link)) == link)
 
 
 def _link_classes(subject: object) -> tuple[type, ...]:

@@ -1,7 +1,7 @@
 """Fixed ticks from frames of any length. It knows nothing of the host but how long its frame took."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -88,6 +88,15 @@ class Stepper:
         events = self._driven.events(name)
         return events if self._ticks_run else events[:0].view(np.recarray)
 
+    def _mark(self) -> tuple[int, dict[str, int]]:
+        return self.world.tick, {name: self._driven.event_count(name) for name in self.event_names}
+
+    def _events_since(self, mark: tuple[int, dict[str, int]], name: str) -> Sequence[Any]:
+        """Those that no tick sent, such as `learn` causes at once. There are none if the host has run ticks itself."""
+        tick, counts = mark
+        new = self._driven.event_count(name) - counts[name] if tick == self.world.tick else 0
+        return list(self._driven.events(name)[-new:]) if new > 0 else ()
+
     def poses(self, ids: ArrayLike | None = None) -> Poses:
         """Positions and yaws for drawing, of these bodies or of all. They lag by one tick, and are smooth."""
         now = all_poses(self.world) if ids is None else poses_of(self.world, as_ids(ids))
@@ -106,6 +115,9 @@ class _DrivenSimulation:
     def run(self, ticks: int, dt: float, keep_events: bool) -> None:
         self._simulation.step(ticks, keep_events=keep_events)
 
+    def event_count(self, name: str) -> int:
+        return self.world.event_count(self._simulation._reports[name].event)
+
 
 class _DrivenWorld:
     def __init__(self, world: World, schedule: Schedule, tick_rate: int | None, events: Mapping[str, type]) -> None:
@@ -117,6 +129,9 @@ class _DrivenWorld:
 
     def run(self, ticks: int, dt: float, keep_events: bool) -> None:
         self._schedule.run(self.world, dt, ticks, keep_events=keep_events)
+
+    def event_count(self, name: str) -> int:
+        return self.world.event_count(self._events[name])
 
     def events(self, name: str) -> np.recarray[Any, Any]:
         if name not in self._events:
