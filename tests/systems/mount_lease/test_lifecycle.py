@@ -235,6 +235,7 @@ def test_a_crowd_has_the_same_members():
         (lambda hero: hero.select_mount("horse", skin="blak_horse"), "Did you mean 'black_horse'"),
         (lambda hero: hero.mount.order("wait"), "is a companion"),
         (lambda hero: hero.gait, "is a mount"),
+        (lambda hero: hero.mount.go_to((9, 0, 0)), "Call `go_to` on its rider"),
     ],
 )
 def test_misuse_is_explained_and_changes_nothing(misuse, message):
@@ -244,3 +245,10 @@ def test_misuse_is_explained_and_changes_nothing(misuse, message):
     with pytest.raises(UsageError, match=message):
         misuse(hero)
     assert sim.checksum() == before
+
+
+def test_a_mount_is_given_no_brain():
+    horse = paddock(features=["mounts", "brains"]).spawn("horse", at=(0, 0, 0))
+    with pytest.raises(UsageError, match="Call `set_brain` on its rider"):
+        horse.set_brain("wanderer")
+    assert horse.brain == ""

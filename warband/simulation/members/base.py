@@ -38,6 +38,9 @@ class Members:
     def _require(self, feature: str, member: str) -> None:
         self._context.require(feature, member)
 
+    def _require_own_controls(self, member: str) -> None:
+        """A feature that takes over a body's `Intent` for good refuses here."""
+
     def _living_ids(self) -> NDArray[np.int64]:
         """The ids, once it is sure that none has been despawned. The dead are still in the world."""
         present = np.asarray(self._context.world.is_alive(self._ids))

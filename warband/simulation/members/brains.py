@@ -49,6 +49,7 @@ class BrainMembers(Members):
             raise UsageError(f"The brain {brain!r} has no states, so it keeps no target. Leave out `target`.")
         targets = None if target is None else self._ids_of_targets(target)
         if brain is not None:
+            self._require_own_controls("set_brain")
             prepare_to_navigate(context, ids)
         self._let_go(ids[context.world.has(ids, Brain)])
         if brain is not None:

@@ -184,6 +184,13 @@ class MountMembers(EffectMembers):
         self._only(Companion, "order")
         self._write(Companion, order=Order(_ORDERS[_ORDERS.row(order)]))
 
+    def _require_own_controls(self, member: str) -> None:
+        if (mounts := self._context.world.has(self._living_ids(), Mount)).any():
+            raise UsageError(
+                f"Character {self._ids[mounts][0]} is a mount, which is steered through its lease. "
+                f"Call `{member}` on its rider, and leave mounts out of the crowd."
+            )
+
     def _where_present(self, component: type[Any], member: str) -> NDArray[Any]:
         """A component of each character, and zeros for those that lack it."""
         self._require("mounts", member)

@@ -30,6 +30,7 @@ class NavigationMembers(Members):
         `speed` is in m/s: by default its brain's pace, or else its top speed. It has arrived when `within` that
         many metres.
         """
+        self._require_own_controls("go_to")
         points, reach = self._points(goal, "goal"), self._above_zero(within, "within")
         speeds = math.inf if speed is None else self._above_zero(speed, "speed")
         world, ids = self._context.world, np.unique(self._living_ids())
