@@ -213,6 +213,16 @@ def test_keys_can_be_rebound(ground, open_window, tmp_path):
             Window(ground[0], tmp_path / "keys.toml")
 
 
+def test_a_key_of_another_alphabet_is_told_from_its_neighbours(ground, open_window, tmp_path):
+    ground[0].sim.restore(ground[1])
+    (tmp_path / "keys.toml").write_text('dash = "Ö"', encoding="utf-8")
+    hands = open_window(ground[0], tmp_path / "keys.toml")
+    hands.tap(ord("ä"))
+    assert hands.hero.attribute("dash_charges") == 2
+    hands.tap(ord("ö"))
+    assert hands.hero.attribute("dash_charges") == 1
+
+
 def warband(*arguments):
     return [sys.executable, "-m", "warband", *map(str, arguments)]
 

@@ -59,12 +59,17 @@ def load_bindings(actions: Iterable[str], path: str | PathLike[str] | None = Non
     return {name: chosen.get(name, [each for each in inputs if each not in taken]) for name, inputs in bindings.items()}
 
 
+def key_name(key: int) -> str:
+    """pygame's own names stop at the letters of an English keyboard, and SDL's go on."""
+    return pygame.key.name(key) or pygame.key.name(key, use_compat=False).lower()
+
+
 def _input(given: object, where: str) -> str:
     name, buttons = " ".join(str(given).lower().split()), [*MOUSE.values(), *PAD.values()]
     try:
-        return name if name in buttons else pygame.key.name(pygame.key.key_code(name))
+        return name if name in buttons else key_name(pygame.key.key_code(name))
     except ValueError:
-        keys = {pygame.key.name(getattr(pygame, each)) for each in dir(pygame) if each.startswith("K_")}
+        keys = {pygame.key.name(getattr(pygame, each)) for each in dir(pygame) if each.startswith("K_")} - {""}
         raise ContentError(
             f"{where} = {given!r} is no key or button. {did_you_mean(name, [*buttons, *keys])}"
         ) from None

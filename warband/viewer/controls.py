@@ -5,7 +5,7 @@ import math
 import pygame
 
 from warband.simulation.characters import Character
-from warband.viewer.bindings import MOUSE, MOVES, PAD, Bindings
+from warband.viewer.bindings import MOUSE, MOVES, PAD, Bindings, key_name
 from warband.viewer.camera import Camera
 
 DEAD_ZONE = 0.2
@@ -68,7 +68,7 @@ class Controls:
 
 def _input_of(event: pygame.event.Event) -> str | None:
     if event.type in (pygame.KEYDOWN, pygame.KEYUP):
-        return pygame.key.name(event.key)
+        return key_name(event.key)
     if event.type in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP):
         return MOUSE.get(event.button)
     return PAD.get(event.button) if event.type in (pygame.CONTROLLERBUTTONDOWN, pygame.CONTROLLERBUTTONUP) else None

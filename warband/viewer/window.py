@@ -8,7 +8,7 @@ from pygame._sdl2 import controller
 
 from warband.content import action_names
 from warband.errors import UsageError
-from warband.viewer.bindings import load_bindings
+from warband.viewer.bindings import key_name, load_bindings
 from warband.viewer.camera import Camera
 from warband.viewer.controls import Controls
 from warband.viewer.figures import FIGURES_FROM, figures_in_view
@@ -147,7 +147,7 @@ class Window:
             self.controls.handle(event, hero)
 
     def _is_bound(self, key: int) -> bool:
-        return any(pygame.key.name(key) in inputs for inputs in self.controls.bindings.values())
+        return any(key_name(key) in inputs for inputs in self.controls.bindings.values())
 
     def _key(self, key: int) -> None:
         scene, middle = self.scene, (self.camera.width / 2, self.camera.height / 2)
