@@ -2,6 +2,8 @@
 
 import operator
 import reprlib
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -69,6 +71,12 @@ def whole_number(value: Any, name: str, lowest: int, highest: int) -> int:
     except TypeError:
         pass
     raise UsageError(f"`{name}` is {reprlib.repr(value)}. Give a whole number from {lowest:,} to {highest:,}.")
+
+
+def path(value: Any) -> Path:
+    if not isinstance(value, str | PathLike):
+        raise UsageError(f"`path` is {reprlib.repr(value)}. Give the path of a file.")
+    return Path(value)
 
 
 def _finite(value: ArrayLike, name: str) -> NDArray[np.float64]:

@@ -8,7 +8,7 @@ import pytest
 
 import warband as wb
 from warband.ecs import EMPTY, Array, Buffer, Mut, Span, Time, component, event, f32, f64, i16, resource, system, u8
-from warband.errors import InvariantError, SaveError
+from warband.errors import InvariantError, SaveError, UsageError
 from warband.simulation.saves import container
 from warband.simulation.scenario import BUILT_IN
 from warband.spatial import Platform, Volume
@@ -201,6 +201,23 @@ def test_a_path_that_cannot_be_used_is_named(duel, tmp_path):
     with pytest.raises(SaveError, match="cannot be read"):
         wb.Simulation.load(tmp_path / "none.warband")
     assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("misuse", "message"),
+    [
+        (lambda sim, path: sim.save(None), "`path` is None"),
+        (lambda sim, path: sim.record(3), "`path` is 3"),
+        (lambda sim, path: wb.Simulation.load(None), "`path` is None"),
+        (lambda sim, path: wb.Simulation.load(path, features=[listen]), "own Feature objects"),
+        (lambda sim, path: wb.Simulation.load(path, systems=[listen]), "a list for each stage"),
+        (lambda sim, path: wb.Simulation.load(path, systems={"input": listen}), "a list for each stage"),
+        (lambda sim, path: wb.Simulation.load(path, systems={"inputs": [listen]}), "Did you mean 'input'"),
+    ],
+)
+def test_a_wrong_argument_is_not_blamed_on_the_file(duel, misuse, message):
+    with pytest.raises(UsageError, match=message):
+        misuse(*duel)
 
 
 @component

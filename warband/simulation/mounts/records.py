@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from warband.content.mount_table import entitlement_words
 from warband.content.mounts import SKINS, mount_kinds
 from warband.ecs import dtype_of
 from warband.errors import RecordError, UsageError
+from warband.simulation import arguments
 from warband.simulation.context import Context
 from warband.simulation.mounts.record_file import Record, SavedCompanion, read_record, write_record
 from warband.simulation.mounts.stables import entitled_numbers, mount_names, set_stables, stables_of
@@ -21,7 +21,7 @@ _SHARES = ("health", "stamina", "bond", "injury")
 
 
 def save(context: Context, who: int, path: str | os.PathLike[str], overwrite: bool) -> None:
-    file = _path(path)
+    file = arguments.path(path)
     if not overwrite and os.path.isfile(file):
         try:
             read_record(file)
@@ -31,7 +31,7 @@ def save(context: Context, who: int, path: str | os.PathLike[str], overwrite: bo
 
 
 def load(context: Context, who: int, path: str | os.PathLike[str]) -> None:
-    world, kinds, file = context.world, context.content[KINDS], _path(path)
+    world, kinds, file = context.world, context.content[KINDS], arguments.path(path)
     if (state := world.get(who, Rider).state) != State.ON_FOOT:
         raise UsageError(f"Character {who} is {state}, and a record is loaded on foot. Have it dismount first.")
     record = read_record(file)
@@ -78,9 +78,3 @@ def _misfits(context: Context, record: Record) -> Iterator[str]:
     for name in companions:
         if not mounts[name].persists or companions.count(name) > 1:
             yield f"has a companion {name!r} that this content cannot keep: one of each kind that persists"
-
-
-def _path(path: str | os.PathLike[str]) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise UsageError(f"`path` is {path!r}. Give the path of a file.")
-    return Path(path)

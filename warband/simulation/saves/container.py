@@ -8,13 +8,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warband.errors import SaveError, WarbandError
+from warband.simulation import arguments
 from warband.simulation.atomic import replace_file
 from warband.simulation.memory import machine_memory
 
@@ -106,8 +106,9 @@ def read(path: str | PathLike[str], kind: bytes) -> Parcel:
 
 
 def write(path: str | PathLike[str], parcel: Parcel, kind: bytes) -> None:
+    file = arguments.path(path)
     try:
-        replace_file(Path(path), parcel.pack(kind))
+        replace_file(file, parcel.pack(kind))
     except (OSError, ValueError, SaveError) as error:
         raise SaveError(
             f"{path} cannot be written: {getattr(error, 'strerror', error)}. Any old file is kept."

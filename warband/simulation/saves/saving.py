@@ -5,12 +5,14 @@ from os import PathLike
 
 from warband.ecs import System
 from warband.ecs.images import Image, image_of, install
+from warband.errors import UsageError
 from warband.simulation import arguments
 from warband.simulation.feature import Feature
 from warband.simulation.saves import container
 from warband.simulation.saves.container import Parcel
 from warband.simulation.saves.patches import Patch, PatchReader, PatchWriter
 from warband.simulation.saves.setup import new_simulation, put_setup
+from warband.simulation.selection import known_stage
 from warband.simulation.simulation import MAX_THREADS, Simulation
 
 Systems = Mapping[str, Iterable[System]]
@@ -36,6 +38,8 @@ def load(
     path: str | PathLike[str], kind: bytes, features: Iterable[Feature], systems: Systems | None, threads: int
 ) -> tuple[Simulation, Parcel, PatchReader]:
     threads = arguments.whole_number(threads, "threads", 1, MAX_THREADS)
+    path, features = arguments.path(path), _own_features(features)
+    _check_systems(systems)
     with container.reading(path):
         parcel = container.read(path, kind)
         sim = new_simulation(parcel, features, threads)
@@ -50,6 +54,23 @@ def load(
         sim._schedule.prepare(sim.world)
         _install(sim, image)
     return sim, parcel, reader
+
+
+def _own_features(features: object) -> list[Feature]:
+    """Names are passed over: the file says which built-in features are on."""
+    given = list(features) if isinstance(features, Iterable) else [features]
+    if not all(isinstance(each, Feature | str) for each in given):
+        raise UsageError(f"`features` is {features!r:.60}. Give a list of your own Feature objects.")
+    return [each for each in given if isinstance(each, Feature)]
+
+
+def _check_systems(systems: object) -> None:
+    if systems is None:
+        return
+    if not isinstance(systems, Mapping) or not all(isinstance(each, Iterable) for each in systems.values()):
+        raise UsageError(f"`systems` is {systems!r:.60}. Give a list for each stage, as in {{'abilities': [mine]}}.")
+    for stage in systems:
+        known_stage(stage)
 
 
 def replace_state(sim: Simulation, reader: PatchReader, whole: Patch) -> Image:

@@ -1,0 +1,48 @@
+"""Files that each version of the formats wrote. Users have such files too, so these are never written again.
+
+In version 1, the first character is 6 ticks into a dash, with 40 damage still to land. The second sits on its pony.
+The third has learnt a skill, carries scrap, and is on its way round a wall. The recording is of those 6 ticks.
+"""
+
+from pathlib import Path
+
+import pytest
+
+import warband as wb
+from warband.simulation.saves import container
+
+KEPT = Path(__file__).parent / "kept"
+PONY = 142867958532955
+
+
+def check_that_it_goes_on(sim):
+    dasher, rider, walker = sim.crowd()[:3]
+    assert sim.tick == 36
+    sim.step(6)
+    assert (dasher.position[0], dasher.attribute("health")) == (pytest.approx(7, abs=0.01), 60)
+    sim.step(400)
+    sim.validate()
+    assert (rider.session.state, rider.mount.identity) == ("mounted", PONY)
+    assert (walker.goal_status, walker.attribute("max_health"), walker.count("scrap")) == ("arrived", 120, 3)
+    assert walker.position == pytest.approx((30, 20, 0), abs=0.6)
+
+
+def test_a_save_of_version_1():
+    check_that_it_goes_on(wb.Simulation.load(KEPT / "version_1.warband"))
+
+
+def test_a_recording_of_version_1(tmp_path):
+    """Without its checksums, which any new field or corrected rule may change."""
+    parcel = container.read(KEPT / "version_1.recording", b"RECD")
+    parcel.manifest["entries"] = [entry for entry in parcel.manifest["entries"] if "checksum" not in entry]
+    container.write(tmp_path / "unchecked", parcel, b"RECD")
+    check_that_it_goes_on(wb.Simulation.replay(tmp_path / "unchecked"))
+
+
+def test_a_record_of_mounts_of_version_1(flat_level):
+    sim = wb.Simulation(flat_level, features=["mounts"])
+    hero = sim.spawn("soldier", at=(0, 0, 0))
+    hero.load_mounts(KEPT / "version_1.json")
+    hero.press("mount")
+    sim.step(30)
+    assert (hero.mount.kind, hero.mount.identity) == ("pony", PONY)
