@@ -121,8 +121,8 @@ def test_a_bevelled_step_is_climbed_even_slowly(rate, short_cuts, degrees):
 @by_either_path
 def test_the_foot_of_a_steep_slope_stops_a_body_that_has_just_walked_along_it(short_cuts):
     foot = 2 - RADIUS * math.tan(math.radians(55 / 2))
-    # It leans in by so little that the slope and the floor both claim to hold it.
-    sim, body = runner(slope(55), short_cuts=short_cuts, at=(foot + 2e-6, 0, 0), yaw=math.pi / 2)
+    # It stands so close that the slope and the floor both claim to hold it.
+    sim, body = runner(slope(55), short_cuts=short_cuts, at=(foot - 2e-6, 0, 0), yaw=math.pi / 2)
     sim.step(3)
     body.steer(forward=1, yaw=0)
     assert follow(sim, body, 0.3)[0][:, 0].max() < foot + 2e-4
