@@ -56,7 +56,7 @@ class Logs:
 
 
 _LOG = struct_layout_of(Log)
-_END, _DATA = (_LOG.by_name[name].offset // 8 for name in ("end", "data"))
+_FIRST, _END, _DATA = (_LOG.by_name[name].offset // 8 for name in ("first", "end", "data"))
 _LENGTH, _CAPACITY = _DATA + 1, _DATA + 2
 
 
@@ -64,6 +64,7 @@ class Channel:
     def __init__(self, layout: StructLayout) -> None:
         self.layout, self.log = layout, local(Log(layout.size, is_brief=watch_of(layout.cls) is not None))
         self._words = MEMORY[address_of(self.log) : address_of(self.log) + _LOG.size].cast("q")
+        self.marks = self._words[_FIRST : _FIRST + 4]  # the log's first, end, run_start and tick_start, quick to reach
         self.cursors: weakref.WeakKeyDictionary[Any, NDArray[np.int64]] = weakref.WeakKeyDictionary()  # by system
         self._all_cursors: list[NDArray[np.int64]] = []
 
@@ -93,8 +94,19 @@ class Channel:
             words[_END] += count // self.layout.size
 
     def since(self, number: int) -> NDArray[Any]:
-        data = self.log.data.items[(max(number, self.log.first) - self.log.first) * self.layout.size :]
-        return np.asarray(data).view(self.layout.dtype)
+        skipped = max(number - self._words[_FIRST], 0) * self.layout.size
+        return np.frombuffer(bytearray(self.kept()[skipped:]), self.layout.dtype)
+
+    def kept(self) -> memoryview:
+        """The bytes of the events that are kept."""
+        return MEMORY[self._words[_DATA] : self._words[_DATA] + self._words[_LENGTH]]
+
+    def keep(self, data: bytes) -> None:
+        """These in their place."""
+        if len(data) > self._words[_CAPACITY]:
+            self.log.data.set_length(len(data))
+        self._words[_LENGTH] = len(data)
+        self.kept()[:] = data
 
 
 class Channels(dict[type, Channel]):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.channels import Channel, Channels, bytes_of, refill
+from warband.ecs.channels import Channel, Channels
 from warband.ecs.directory import FREE_COUNT, ID_COLUMN, SLOTS_USED, VACANT
 from warband.ecs.resources import Resources, ResourceState
 from warband.ecs.storage import Storage
@@ -60,14 +60,14 @@ def take(state: State) -> Snapshot:
         entities.free[: entities.counts[FREE_COUNT]].copy(),
         tables,
         {each.layout: each.state() for each in resources.values() if not each.is_scratch},
-        {each.layout: _copy_channel(each) for each in channels.values() if each.log.end},
+        {each.layout: _copy_channel(each) for each in channels.values() if each.marks[1]},
     )
 
 
 def _copy_channel(channel: Channel) -> _ChannelCopy:
-    log = channel.log
-    cursors = {reader: int(cursor[0]) for reader, cursor in channel.cursors.items()}
-    return _ChannelCopy((log.first, log.end, log.run_start, log.tick_start), bytes_of(log.data), cursors)
+    first, end, run_start, tick_start = channel.marks
+    cursors = {reader: cursor.item() for reader, cursor in channel.cursors.items()}
+    return _ChannelCopy((first, end, run_start, tick_start), bytes(channel.kept()), cursors)
 
 
 def restore(state: State, snapshot: Snapshot) -> None:
@@ -109,13 +109,15 @@ def _restore_entities(storage: Storage, snapshot: Snapshot) -> None:
 
 
 def _restore_channel(channel: Channel, saved: _ChannelCopy) -> None:
-    log = channel.log
-    log.first, log.end, log.run_start, log.tick_start = saved.marks
-    refill(log.data, saved.data)
+    marks = channel.marks
+    if not (marks[1] or saved.marks[1]):  # none was ever sent, as in most
+        return
+    marks[0], marks[1], marks[2], marks[3] = saved.marks
+    channel.keep(saved.data)
     for reader in saved.cursors:
         channel.cursor_of(reader)
     for reader, cursor in channel.cursors.items():
-        cursor[0] = saved.cursors.get(reader, max(log.first, log.tick_start))
+        cursor[0] = saved.cursors.get(reader, max(marks[0], marks[3]))
 
 
 def checksum(state: State) -> str:
