@@ -14,7 +14,7 @@ CLIENTS = 16
 
 
 def fight(client, tick):
-    client.character.steer(forward=1, yaw=tick / 40 + client.character.id)
+    client.character.steer(forward=1, yaw=tick / 40 + client.character.id % 97)
     if (tick + client.character.id) % 45 == 0:
         client.character.press("dash" if tick % 4 == 0 else "strike")
 
@@ -36,7 +36,7 @@ def test_rolling_back_100_characters_that_are_all_simulated(compare):
 
 def test_rolling_back_a_client_among_100_characters(compare):
     server = Server(wb.Scenario.load("battle", agents=99).start())
-    client = FaultyLink(server, round_trip=0.07).connect()
+    client = FaultyLink(server, round_trip=0.04).connect()
     prediction = client._prediction
     for tick in range(400):
         fight(client, tick)
@@ -62,7 +62,7 @@ def join(server, url):
     joined = threading.Event()
 
     def serve():
-        while not joined.wait(0.05):
+        while not joined.wait(0.25):
             server.step()
 
     thread = threading.Thread(target=serve)

@@ -1,5 +1,6 @@
 """Clients that break the rules, against the tests' own server on loopback. Each gains nothing; the others play on."""
 
+import re
 import socket
 import threading
 import time
@@ -235,4 +236,4 @@ def test_a_missing_extra_is_one_line(run_python):
         except warband.WarbandError as error:
             print(error)
     """)
-    assert printed == "Network play needs aioquic. Install it with: pip install 'warband[net]'\n"
+    assert re.fullmatch(r"Network play needs aioquic\S*\. Install it with: pip install 'warband\[net\]'\n", printed)

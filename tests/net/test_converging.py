@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import warband as wb
-from tests.net.rig import BAD, CLEAN, Match
-from warband.components.body import Transform
+from tests.net.rig import BAD, CLEAN, FLOOR, Match
 from warband.components.mounts import Mount
 from warband.errors import NetworkError
 from warband.net import FaultyLink, Server
@@ -75,22 +74,24 @@ def bring_to(match, client, state):
         client.character.press("mount")
     if state in ("dismount_pending", "dismounting", "recovering"):
         match.until(lambda: client.character.session.state == "mounted")
+    if state == "recovering":
+        real.mount_request("forced")
+    elif state.startswith("dismount"):
         client.character.steer(forward=1)
         match.run(30)
-    if state == "recovering":
-        match.sim.world.write(real.mount.id, Transform, position=(500, 0, -500))  # out of the level
-    elif state.startswith("dismount"):
         client.character.press("dismount")
     match.until(lambda: real.session.state == state)
 
 
 STATES = ["on_foot", "summon_pending", "mounting", "mounted", "dismount_pending", "dismounting", "recovering"]
+STALL = [((-1, -1, 0), (-0.7, 1, 4)), ((0.7, -1, 0), (1, 1, 4)), ((-1, -1, 0), (1, -0.7, 4)), ((-1, 0.7, 0), (1, 1, 4))]
 SLOW = {"kinds": {"horse": {"mount": dict.fromkeys(["summon_time", "mounting_time", "dismounting_time"], 1.5)}}}
 
 
 @pytest.mark.parametrize("state", STATES)
 def test_joining_late_and_reconnecting_in_every_mount_state_leave_one_mount_and_one_lease(state):
-    match = Match(BAD, content=[SLOW, {"mounts": {"recovery_time": 1.5}}], places=[(0, 0, 0), (0, 9, 0)])
+    level = wb.Level.from_boxes([FLOOR, *(STALL if state == "recovering" else ())]).with_(recovery_anchor=(9, 9, 0))
+    match = Match(BAD, level=level, content=[SLOW, {"mounts": {"recovery_time": 1.5}}], places=[(0, 0, 0), (0, 9, 0)])
     first = match.join()
     bring_to(match, first, state)
     entity = first.character.id

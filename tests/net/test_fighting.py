@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import warband as wb
 from tests.net.rig import BAD, CLEAN, Match
 from warband.components.melee import Fighter
 from warband.content import action_names
@@ -123,3 +124,15 @@ def test_a_hero_learns_on_the_servers_word_and_uses_every_power():
     assert np.linalg.norm(hero.position - real.position) < 0.5
     assert other.character.attribute("health") == pytest.approx(match.real(other).attribute("health"), abs=5)
     match.sim.validate()
+
+
+def test_a_served_game_replays_from_its_recording(tmp_path):
+    match = Match()
+    attacker, target = match.join(), match.sim.spawn("soldier", at=(4, -3, 0), yaw=np.pi / 2, team=1)
+    target.steer(forward=0.4)
+    with match.sim.record(tmp_path / "duel.replay"):
+        match.until(lambda: target.position[1] > 0)
+        attacker.character.press("strike")
+        match.run(60)
+    assert target.attribute("health") == 66
+    assert wb.Simulation.replay(tmp_path / "duel.replay").checksum() == match.sim.checksum()

@@ -263,6 +263,7 @@ class Plan:
 @resource
 class Weather:
     thirst: f32 = 1.0
+    gauge: f32 = 0.0
 
 
 @event
@@ -277,14 +278,21 @@ def burn(me: Entity, fuel: Mut[Fuel], weather: Weather, time: Time, dry: Writer[
     fuel.litres = max(fuel.litres - weather.thirst * time.dt, 0)
 
 
+@system(changed=Fuel)
+def watch_the_gauge(fuel: Fuel, weather: Mut[Weather]) -> None:
+    weather.gauge = fuel.litres
+
+
 @pytest.mark.parametrize("link", [CLEAN, BAD])
 def test_a_feature_of_the_users_own_needs_no_network_code(link):
-    plain = wb.Feature("fuel", systems={"effects": [burn]}, components=lambda *_: [Fuel(2.0)], events={"dry": RanDry})
+    systems = {"effects": [burn, watch_the_gauge]}
+    plain = wb.Feature("fuel", systems=systems, components=lambda *_: [Fuel(2.0)], events={"dry": RanDry})
     match = Match(link, features=[plain])
     client = match.join()
     assert (
         0 < client.world.get(client.character.id, Fuel).litres < match.sim.world.get(client.character.id, Fuel).litres
     )
+    assert client.world.resource(Weather).gauge == client.world.get(client.character.id, Fuel).litres
     told = [who for _ in range(150) for who in (match.run(), client.events("dry").who)[1]]
     assert told == [client.character.id]
 

@@ -3,6 +3,8 @@
 from warband.ecs import EMPTY, Buffer, Entity, Point, Span, copy, f32, i32, jit, local, resource, struct
 from warband.spatial import Neighbour
 
+__all__ = ["Authority", "Hindsight"]
+
 FURTHEST_REWIND = 12.0  # metres: a body that has since gone further cannot be hit where it was seen
 
 
@@ -24,9 +26,11 @@ class Viewer:
     end: i32
 
 
-@resource(scratch=True)
+@resource
 class Hindsight:
     """Where each remote player saw the others as it gave this tick's input. The server fills it for each tick.
+
+    It is an input like any other, so a recording of a served game holds it.
 
     To judge a hit by it: `seen = hindsight.of(attacker)`, look `slack(seen)` further than usual, and take
     `as_seen(seen, neighbour)` for each neighbour. For any other attacker that changes nothing.

@@ -4,7 +4,7 @@ import re
 from types import ModuleType
 from typing import NamedTuple
 
-from warband.errors import UsageError
+from warband.errors import UsageError, needing_extra
 
 _URL = re.compile(r"warband://(\[[0-9a-f:.]+\]|[\w.-]{1,253}):(\d{1,5})/([0-9a-f]{32})/([0-9a-f]{64})/?", re.I | re.A)
 
@@ -33,8 +33,6 @@ class Address(NamedTuple):
 
 def quic() -> ModuleType:
     """The transport, which needs an extra."""
-    try:
+    with needing_extra("net", "Network play"):
         from warband.net import endpoints
-    except ModuleNotFoundError:
-        raise UsageError("Network play needs aioquic. Install it with: pip install 'warband[net]'") from None
     return endpoints

@@ -15,7 +15,7 @@ from warband.ecs import System, World
 from warband.ecs.directory import INDEX_MASK
 from warband.kernel.primitives import address_of
 from warband.net.shapes import Shape, shape_of
-from warband.net.taps import Backlog
+from warband.net.taps import unread
 from warband.net.terms import Chained, Terms
 from warband.net.wire import MAX_SLOTS, Kind, MalformedError, Unpacker, deflated, inflated, number, sized
 
@@ -197,9 +197,9 @@ def reader_code(system: System) -> int:
 class Postbag:
     """The events that are on their way from one tick to the next, for everyone."""
 
-    def __init__(self, backlog: Backlog) -> None:
+    def __init__(self, world: World) -> None:
         self._pending: list[tuple[Shape, NDArray[Any], NDArray[np.int64], dict[int, int]]] = []
-        for channel, cursors in backlog.unread():
+        for channel, cursors in unread(world):
             if (shape := shape_of(channel.layout)).parties:
                 oldest = min(cursors.values())
                 records = channel.since(oldest)

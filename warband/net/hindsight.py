@@ -34,3 +34,4 @@ class Rewinder:
 
     def clear(self) -> None:
         self._viewers.clear()
+        self._glimpses.clear()

@@ -20,7 +20,7 @@ from warband.kernel.span import MEMORY
 from warband.kernel.struct_layout import StructLayout
 from warband.net.estate import Holding, Known, Mail, State, reader_code
 from warband.net.shapes import shape_of
-from warband.net.taps import Backlog
+from warband.net.taps import unread
 from warband.net.terms import Chained, Terms
 from warband.net.views import View
 from warband.simulation.simulation import Simulation
@@ -41,7 +41,7 @@ def give_up_authority(sim: Simulation, terms: Terms) -> None:
 class Replica:
     def __init__(self, world: World, terms: Terms) -> None:
         self._world, self._storage, self._terms = world, world._storage, terms
-        self._backlog, self._first_own_slot = Backlog(world), 1
+        self._first_own_slot = 1
         self._tables: list[Table] = []  # of the stand-ins
         self._stand_ins: Ids = np.empty(0, np.int64)
         self._owned: Ids = np.empty(0, np.int64)
@@ -160,7 +160,7 @@ class Replica:
 
     def _deliver(self, mail: list[Mail]) -> None:
         channels = self._world._channels
-        for channel, readers in self._backlog.unread():
+        for channel, readers in unread(self._world):
             for reader in readers:
                 channel.cursors[reader][0] = channel.log.end
         for shape, records, unseen in mail:

@@ -16,7 +16,7 @@ from warband.net.link import LEFT, Link
 from warband.net.news import Bulletin
 from warband.net.players import Player, Visit, let_go
 from warband.net.spawning import Spawner
-from warband.net.taps import Backlog, Tap
+from warband.net.taps import Tap
 from warband.net.terms import Terms
 from warband.net.views import Census
 from warband.simulation.arguments import whole_number
@@ -62,7 +62,7 @@ class Server:
         self._sim, self._terms, self._spawn, self._log = sim, Terms(sim), spawn or Spawner(sim), log
         self._content, self._setup = sim.content, pack_setup(sim)
         self._tap = Tap(sim.world, [each.shape for each in self._terms.events])
-        self._backlog, self._hindsight = Backlog(sim.world), Rewinder(sim.world, self._terms, self._max_rewind)
+        self._hindsight = Rewinder(sim.world, self._terms, self._max_rewind)
         self._token = secrets.token_bytes(handshake.SECRET_SIZE)
         self._listener: Any = None
         self._visits: list[Visit] = []
@@ -231,7 +231,7 @@ class Server:
             for visit in playing.values():
                 visit.news.append(bulletin)
         if due := [each for each, visit in playing.items() if visit.is_due(sim.tick) and world.is_alive(each)]:
-            census, postbag = Census(world, self._terms), Postbag(self._backlog)
+            census, postbag = Census(world, self._terms), Postbag(world)
             for character in due:
                 playing[character].tell(character, census, postbag, self._view_radius, self._max_in_view)
 
