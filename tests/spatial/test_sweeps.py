@@ -15,7 +15,6 @@ from warband.spatial import (
     Contact,
     Geometry,
     Level,
-    Nearby,
     battlefield,
     capsule_gap,
     sweep_box_at_capsule,
@@ -239,28 +238,21 @@ def test_an_overlap_says_how_to_get_out(depth):
 
 
 @native
-def ask_twice(
-    geometry: Geometry, feet: Span[Point], moves: Span[Vec3], half: f32, out: Mut[Span[Contact]], gaps: Mut[Span[f32]]
+def ask(
+    geometry: Geometry, feet: Span[Point], moves: Span[Vec3], out: Mut[Span[Contact]], gaps: Mut[Span[f32]]
 ) -> None:
-    nearby = local(Nearby())
     for at in range(len(feet)):
-        geometry.gather(nearby, feet[at] - Vec3(half, half, half), feet[at] + Vec3(half, half, half))
         capsule = Capsule(feet[at], RADIUS, HEIGHT)
-        out[4 * at] = geometry.sweep(capsule, moves[at])
-        out[4 * at + 1] = geometry.sweep_among(nearby, capsule, moves[at])
-        out[4 * at + 2] = geometry.ray(feet[at], moves[at])
-        out[4 * at + 3] = geometry.ray_among(nearby, feet[at], moves[at])
+        out[2 * at] = geometry.sweep(capsule, moves[at])
+        out[2 * at + 1] = geometry.ray(feet[at], moves[at])
         gaps[at] = geometry.clearance(capsule, 2)
 
 
-@pytest.mark.parametrize("half", [0.1, 2.5, 30])
-def test_gathering_changes_no_answer_and_clearance_agrees_with_fcl(fcl, scrap, half):
+def test_clearance_agrees_with_fcl(fcl, scrap):
     random, count = np.random.default_rng(7), 500
     feet, moves = random.uniform(-10, 10, (count, 3)), random.normal(size=(count, 3)).astype(np.float32)
-    contacts, gaps = np.zeros(4 * count, dtype_of(Contact)), np.empty(count, np.float32)
-    ask_twice(scrap.geometry, feet, moves, half, contacts, gaps)
-    assert contacts["found"][2::4].sum() > 10
-    assert (contacts[0::2] == contacts[1::2]).all()
+    gaps = np.empty(count, np.float32)
+    ask(scrap.geometry, feet, moves, np.zeros(2 * count, dtype_of(Contact)), gaps)
     obstacle, up = fcl_level(fcl, scrap), np.array([0, 0, 1.0])
     expected = [fcl.distance(fcl_capsule(fcl, foot, RADIUS, HEIGHT, up), obstacle) for foot in feet]
     np.testing.assert_allclose(np.maximum(gaps, 0), np.clip(expected, 0, 2), atol=FCL)
@@ -269,20 +261,19 @@ def test_gathering_changes_no_answer_and_clearance_agrees_with_fcl(fcl, scrap, h
 def test_a_kernel_query_at_nan_finds_nothing(scrap):
     feet = np.array([(np.nan, 0, 0), (0, 0, np.nan), (np.inf, 0, 0), (0, 0, 0)])
     moves = np.array([(1, 0, 0)] * 3 + [(0, np.nan, 0)], np.float32)
-    contacts = np.zeros(16, dtype_of(Contact))
-    ask_twice(scrap.geometry, feet, moves, 1, contacts, np.empty(4, np.float32))
+    contacts = np.zeros(8, dtype_of(Contact))
+    ask(scrap.geometry, feet, moves, contacts, np.empty(4, np.float32))
     assert not contacts["found"].any()
 
 
 def test_the_same_queries_run_as_plain_python(scrap):
-    random, geometry, nearby = np.random.default_rng(8), local(scrap.geometry), local(Nearby())
+    random, geometry = np.random.default_rng(8), local(scrap.geometry)
     feet, moves = random.uniform(-8, 8, (25, 3)), random.normal(size=(25, 3)) * (0.3, 0.3, 3)
     capsules, boxes = scrap.sweep_capsules(feet, moves), scrap.sweep_boxes(feet, moves, (0.2, 0.3, 0.4))
     assert capsules["found"].sum() > 3 < boxes["found"].sum()
     for foot, move, capsule, box in zip(feet.tolist(), moves.tolist(), capsules, boxes, strict=True):
         foot, move = Point(*foot), Vec3(*move)
-        geometry.gather(nearby, foot - Vec3(2, 2, 4), foot + Vec3(2, 2, 4))
-        swept = geometry.sweep_among(nearby, Capsule(foot, RADIUS, HEIGHT), move)
+        swept = geometry.sweep(Capsule(foot, RADIUS, HEIGHT), move)
         assert (swept.fraction, swept.depth) == pytest.approx((capsule["fraction"], capsule["depth"]), abs=1e-5)
         assert geometry.sweep_box(Box(foot, Vec3(0.2, 0.3, 0.4)), move).fraction == pytest.approx(
             box["fraction"], abs=1e-5

@@ -5,7 +5,6 @@ from warband.spatial.battlefield import battlefield
 from warband.spatial.boxes import capsule_gap, sweep_box_at_capsule
 from warband.spatial.formats import LEVEL_SUFFIXES
 from warband.spatial.geometry import Geometry
-from warband.spatial.index import Nearby
 from warband.spatial.level import Level
 from warband.spatial.neighbours import Neighbour, NeighbourGrid
 from warband.spatial.platforms import Platform, PlatformTable
@@ -22,7 +21,6 @@ __all__ = [
     "Geometry",
     "Level",
     "LevelReport",
-    "Nearby",
     "Neighbour",
     "NeighbourGrid",
     "Platform",

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from warband.kernel import EMPTY, Array, Mut, Point, Span, Vec3, Vec3d, dtype_of, f32, f64, i32, jit, local, struct
 from warband.spatial.arguments import as_span
 from warband.spatial.boxes import sweep_box_at_triangle
-from warband.spatial.index import Index, Nearby, Search, gather, narrow_to
+from warband.spatial.index import Index, Search
 from warband.spatial.indexing import build_index
 from warband.spatial.shapes import TOUCH, Box, Capsule, Contact, Rod, exact, place, point_at, rod_of, rounded
 from warband.spatial.triangle import (
@@ -77,27 +77,6 @@ class Geometry:
     def within(self, low: Point, high: Point) -> Search:
         """The numbers of the triangles whose bounds touch a box."""
         return self.index.within(low, high)
-
-    @jit(inline=False)
-    def gather(self, nearby: Mut[Nearby], low: Point, high: Point) -> None:
-        """List the triangles in a box, to speed up later queries there. Those that leave the box are still right."""
-        gather(local(self.index.within(low, high)), nearby)
-
-    @jit(inline=False)
-    def ray_among(self, nearby: Nearby, origin: Point, move: Vec3) -> Contact:
-        search = local(self.index.along(origin, Vec3(0, 0, 0), move))
-        narrow_to(search, nearby)
-        return first_on_ray(self.triangles, search, place(origin), exact(move))
-
-    @jit(inline=False)
-    def sweep_among(self, nearby: Nearby, capsule: Capsule, move: Vec3) -> Contact:
-        search = local(self.index.along(capsule.centre(), capsule.reach(), move))
-        narrow_to(search, nearby)
-        return first_on_sweep(self.triangles, search, capsule, move)
-
-    @jit
-    def overlap_among(self, nearby: Nearby, capsule: Capsule) -> Contact:
-        return self.sweep_among(nearby, capsule, Vec3(0, 0, 0))
 
 
 def build_triangles(corners: NDArray[np.float64]) -> NDArray[np.void]:

@@ -6,13 +6,12 @@ columns as boxes, and a crowded column defers to the tree, so memory follows the
 """
 
 import math
-from typing import Annotated
 
-from warband.kernel import EMPTY, Array, Cursor, Mut, Point, Span, Vec3, Vec3d, f32, f64, i32, jit, struct
+from warband.kernel import Cursor, Mut, Point, Span, Vec3, Vec3d, f32, f64, i32, jit, struct
 from warband.spatial.shapes import exact, place, rounded
 
 NARROW = 0.8  # metres: the largest half width of a query that one column can answer
-SHORTLIST = 64  # the most boxes that a column or a `Nearby` lists
+SHORTLIST = 64  # the most boxes that a column lists
 CROWDED = -1
 SLACK = 1e-3  # metres added round a query, well above the rounding of a shape's size
 
@@ -31,10 +30,6 @@ class Bounds:
         return (
             _largest((self.low - other.high).max(other.low - self.high)) <= 0
         )  # one branch, where six would mispredict
-
-    @jit
-    def holds(self, other: "Bounds") -> bool:
-        return _largest((self.low - other.low).max(other.high - self.high)) <= 0
 
     @jit
     def joined(self, other: "Bounds") -> "Bounds":
@@ -59,15 +54,6 @@ class Node:
 class Column:
     first: i32
     count: i32  # or CROWDED
-
-
-@struct
-class Nearby:
-    """The triangles round one place, gathered once for several queries. Make one with `local(Nearby())`."""
-
-    bounds: Bounds = Bounds(Vec3(1, 1, 1), Vec3(0, 0, 0))  # holds nothing
-    count: i32 = 0  # above SHORTLIST if there were too many to list
-    items: Annotated[Array[i32], SHORTLIST] = EMPTY
 
 
 @struct
@@ -193,22 +179,3 @@ def swept_bounds(start: Vec3d, reach: Vec3d, move: Vec3d) -> Bounds:
 @jit
 def _inverse(value: f64) -> f64:
     return 1 / value if abs(value) > 1 / _NEVER else _NEVER
-
-
-@jit
-def gather(search: Mut[Search], nearby: Mut[Nearby]) -> None:
-    nearby.bounds = search.bounds
-    count = 0
-    while count <= SHORTLIST and search.advance():
-        if count < SHORTLIST:
-            nearby.items[count] = search.item
-        count += 1
-    nearby.count = count
-
-
-@jit
-def narrow_to(search: Mut[Search], nearby: Nearby) -> None:
-    """Have a fresh search read a gathered list instead, if that list has all that it could find."""
-    if nearby.count <= SHORTLIST and nearby.bounds.holds(search.bounds):
-        search.items, search.at, search.end = nearby.items[0 : nearby.count], 0, nearby.count
-        search.nodes = search.nodes[0:0]
