@@ -9,6 +9,8 @@ from typing import Annotated
 
 from warband.ecs import EMPTY, Array, Entity, Span, component, event, f32, jit, u16
 
+__all__ = ["AbilityEnded", "AbilityStarted", "Activate", "EndAbility", "Equip", "Signal"]
+
 MAX_WORN = 15
 
 

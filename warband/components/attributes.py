@@ -9,6 +9,8 @@ from typing import Annotated
 
 from warband.ecs import EMPTY, Array, Entity, component, event, f32, jit, u16
 
+__all__ = ["Attributes"]
+
 MAX_ATTRIBUTES = 40
 EVERY_ATTRIBUTE = 2**32 - 1
 

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from warband.ecs import Point, component, f32, i32, u16
 
+__all__ = ["Blocking", "Body", "Transform"]
+
 
 @component
 class Transform:

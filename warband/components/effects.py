@@ -30,6 +30,8 @@ from warband.ecs import (
     u32,
 )
 
+__all__ = ["ApplyEffect", "Cue", "Effect", "Inputs", "RemoveEffect"]
+
 NEVER = math.inf
 MISSING = math.nan
 NO_ROW = -1

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from warband.ecs import Entity, Mut, Point, Vec3, component, event, f32, jit, struct, u16
 
+__all__ = ["Goal"]
+
 
 class GoalStatus(StrEnum):
     NONE = "none"

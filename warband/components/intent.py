@@ -4,6 +4,8 @@ from enum import IntEnum
 
 from warband.ecs import Mut, Vec3, component, f32, heading, jit, u64
 
+__all__ = ["Action", "Intent"]
+
 MAX_ACTIONS = 64
 
 

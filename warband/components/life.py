@@ -4,6 +4,8 @@ from typing import Annotated
 
 from warband.ecs import EMPTY, Array, Buffer, Entity, Point, component, event, f32, f64, resource, struct, u16, u32
 
+__all__ = ["Damaged", "Hit", "Kill", "Respawn", "Respawned"]
+
 MAX_ARMOUR_SLOTS = 12
 
 

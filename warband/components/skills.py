@@ -5,6 +5,8 @@ from enum import StrEnum
 from warband.components.tags import Tags
 from warband.ecs import Entity, component, event, u16, u32
 
+__all__ = ["GainExperience", "Keep", "Learn"]
+
 MOST_EXPERIENCE = 2**32 - 1
 
 

@@ -10,6 +10,8 @@ from typing import Annotated
 
 from warband.ecs import EMPTY, Array, Entity, Mut, component, event, jit, u16, u64
 
+__all__ = ["Kept", "Tags"]
+
 TAG_WORDS = 11
 MAX_TAGS = 64 * TAG_WORDS
 
