@@ -69,6 +69,11 @@ def test_a_mistake_is_reported_with_its_file_key_and_remedy(tmp_path, text, key,
     assert all(part in str(raised.value) for part in ("mine.toml", key, message)), raised.value
 
 
+def test_a_negative_duration_is_reported_with_the_other_mistakes(tmp_path):
+    with pytest.raises(ContentError, match=r"(?s)2 problems.*x\.duration = -1.*Did you mean 'cooldown'"):
+        load(tmp_path, "effects.x.duration = -1\nabilities.y.coldown = 3")
+
+
 def test_effects_that_suspend_each_other_are_refused(tmp_path):
     text = """
         effects.a = { infinite = true, grants = ["A"], ongoing.none = ["B"] }

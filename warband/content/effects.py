@@ -5,7 +5,7 @@ from enum import StrEnum
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, field_validator, model_validator
 
 from warband.components.effects import MAX_INPUTS, Effect
 from warband.content.attributes import AttributeName
@@ -119,6 +119,13 @@ class EffectSettings(Modifiers):
     survives_death: bool = setting(False, "", "It outlasts death and respawn, and can be applied to the dead.")
     cue: CueName | None = setting(None, "", "Sent at application, or if it is periodic, each period.")
 
+    @field_validator("duration")
+    @classmethod
+    def _lasts(cls, duration: Formula | None) -> Formula | None:
+        if duration and not duration.input and duration.constant <= 0:
+            raise ValueError("must be more than 0 seconds. Leave it out for an instant effect.")
+        return duration
+
     @property
     def is_instant(self) -> bool:
         return self.duration is None and not self.infinite
@@ -144,8 +151,6 @@ class EffectSettings(Modifiers):
 def _contradictions(effect: EffectSettings) -> Iterator[tuple[Key, str]]:
     if effect.duration and effect.infinite:
         yield ("infinite",), "it also has a `duration`. Keep one."
-    if effect.duration and not effect.duration.input and effect.duration.constant <= 0:
-        yield ("duration",), "must be more than 0 seconds. Leave it out for an instant effect."
     if effect.is_instant:
         lasting = {
             "period": effect.period,
