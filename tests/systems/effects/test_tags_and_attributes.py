@@ -79,6 +79,8 @@ def test_a_malformed_tag_is_refused():
     _, hero = alone()
     with pytest.raises(UsageError, match="Join up to 16 words with dots"):
         hero.has_tag("State..Stunned")
+    with pytest.raises(UsageError, match="None is no tag"):
+        hero.has_tags(all=None)
 
 
 POWER = {

@@ -159,7 +159,7 @@ def test_a_wall_stops_a_dash_and_leaves_it_no_speed():
         (lambda body: body.start_motion("radial", 1, point=(0, 0, 0), speed=1, height=1), "takes point and speed"),
         (lambda body: body.start_motion("constant", 0, velocity=(1, 0, 0)), "duration"),
         (lambda body: body.start_motion("constant", 1, velocity=(1, 0, 0), end="stop"), "end of motion"),
-        (lambda body: body.start_motion("to_entity", 1, target=[1, 2]), "2 ids"),
+        (lambda body: body.start_motion("to_entity", 1, target=[1, 2]), "2 characters"),
         (lambda body: body.launch((math.nan, 0, 0)), "finite"),
         (lambda body: body.teleport((1, 2)), "shape"),
         (lambda body: body.set_mode("flyng"), "Did you mean 'flying'"),

@@ -78,7 +78,9 @@ class EffectMembers(Members):
 
     def _matches(self, names: Iterable[str], exact: bool) -> NDArray[np.bool_]:
         """A row for each tag, and a column for each character."""
-        names = [dotted(name) for name in ([names] if isinstance(names, str) else names)]
+        if isinstance(names, str) or not isinstance(names, Iterable):
+            names = [names]
+        names = [dotted(name) for name in names]
         index, world = tag_index(self._context.content), self._context.world
         tagged = np.asarray(world.has(self._living_ids(), Tags))
         words = world.read(self._ids[tagged], Tags)["words"]
