@@ -70,6 +70,7 @@ def soak(level, count, seconds, rate=60):
     sim, random, referee = simulate(level, rate), np.random.default_rng(rate), Referee(level)
     homes = level.sample(count, seed=1)
     crowd, sent_home, travelled = sim.spawn_many("dummy", at=homes), np.zeros(count, bool), 0.0
+    crowd.trace()
     for _ in range(seconds * rate):
         before = crowd.position
         play_at_random([crowd], random, rate)
@@ -78,10 +79,12 @@ def soak(level, count, seconds, rate=60):
         assert np.isfinite(after).all()
         assert np.isfinite(crowd.velocity).all()
         assert not [foot for foot in after if referee.is_sunk(foot)]
-        # A longer move may bend round a corner that the straight line between its ends cuts.
-        straight = ~sent_home & (np.linalg.norm(after - before, axis=1) < 2 * RADIUS)
-        assert not (referee.passed_through(before, after) & straight).any()
-        travelled += np.linalg.norm(after - before, axis=1)[straight].sum()
+        for row in np.flatnonzero(referee.passed_through(before, after) & ~sent_home):
+            # A move may bend round a corner that the line between its ends cuts. Then its trace must show a free way.
+            trace = sim.events("trace")
+            way = np.vstack([before[row], trace.start[trace.who == crowd.id[row]], after[row]])
+            assert not referee.passed_through(way[:-1], way[1:]).any()
+        travelled += np.linalg.norm(after - before, axis=1)[~sent_home].sum()
         sent_home = after[:, 2] < level.bounds[0, 2] - 3
         crowd[sent_home].teleport(homes[sent_home])
     assert travelled > count * seconds
