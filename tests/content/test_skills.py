@@ -227,3 +227,18 @@ def test_the_docs_examples_work(tmp_path):
 
 if __name__ == "__main__":
     DOCS.write_text(docs_with_a_fresh_catalogue(), "utf-8")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",Name,Add New Character Tag\nSwift,Very swift,Own.Swift\n",
+        ",Name,Add New Character Tag\n0,Swift,Own.Swift\n",
+        ",Name,Add New Character Tag\n,Swift,Own.Swift\n",
+        ",Name,Name,Add New Character Tag\na note,Swift,Very swift,Own.Swift\n",
+    ],
+    ids=["keys", "row numbers", "empty", "notes"],
+)
+def test_a_first_column_with_no_heading_is_the_key_only_if_it_holds_the_keys(tmp_path, text):
+    (tmp_path / "own.csv").write_text(text)
+    assert list(read_skill_table(tmp_path / "own.csv").plain()["skills"]) == ["Swift"]

@@ -39,7 +39,7 @@ def _csv_rows(path: str | PathLike[str], text: str, is_column: Callable[[str], b
         header, *records = ([cell.strip() for cell in record] for record in reader)
     except csv.Error as error:
         raise ContentError(f"{path}: line {start + reader.line_num} is not valid CSV: {error}.") from None
-    key = _key_column(header) or 0
+    key = 0 if _has_unheaded_keys(header, records) else _key_column(header) or 0
     width = max(column for column, heading in enumerate(header) if heading) + 1
     rows = []
     for number, record in enumerate(records, start + 2):
@@ -59,6 +59,13 @@ def _key_column(headings: list[str]) -> int | None:
     """`Name` heads a field too, so the first of those is the key only where nothing else is."""
     folded = [heading.casefold() for heading in headings]
     return next((folded.index(each) for each in _KEY_HEADINGS if each in folded), None)
+
+
+def _has_unheaded_keys(header: list[str], records: list[list[str]]) -> bool:
+    """A first column of words that has lost its `---`. One that is empty, or counts the rows, holds no keys."""
+    could_be_keys = sum(heading.casefold() in _KEY_HEADINGS for heading in header)
+    has_words = any(record and record[0] and not record[0].isdigit() for record in records)
+    return not header[0] and has_words and could_be_keys == 1 and "name" in map(str.casefold, header)
 
 
 def _find_header(path: str | PathLike[str], lines: list[str], is_column: Callable[[str], bool]) -> tuple[int, str]:
