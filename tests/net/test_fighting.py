@@ -136,3 +136,30 @@ def test_a_served_game_replays_from_its_recording(tmp_path):
         match.run(60)
     assert target.attribute("health") == 66
     assert wb.Simulation.replay(tmp_path / "duel.replay").checksum() == match.sim.checksum()
+
+
+def test_crafting_is_a_request_and_a_gift_to_oneself_is_undone():
+    match = Match(features=None, kind="hero")
+    client = match.join()
+    hero, real = client.character, match.real(client)
+    real.grant_tag("CharacterStates.Craft.Nylon")
+    real.give("fibre", 4)
+    match.run(30)
+    assert hero.craft("nylon").ok
+    match.run(30)
+    assert (real.count("nylon"), hero.count("nylon"), hero.count("fibre")) == (1, 1, 1)
+    hero.give("fibre", 9)
+    match.run(30)
+    assert real.count("fibre") == hero.count("fibre") == 1
+
+
+@pytest.mark.parametrize(("max_rewind", "hits"), [(0.4, 1), (0.0, 0)])
+def test_a_bullet_meets_a_runner_where_the_shooter_saw_it(max_rewind, hits):
+    match = Match(features=None, kind="hero", max_rewind=max_rewind)
+    shooter, runner = match.join(), match.sim.spawn("soldier", at=(3, -6, 0), yaw=np.pi / 2, team=1)
+    runner.steer(forward=1)
+    match.run(30)
+    match.until(lambda: shooter.sim.character(runner.id).position[1] > -0.1)
+    shooter.character.press("fire")
+    match.run(40)
+    assert (match.sim.event_counts()["shot"], len(match.heard[shooter]["hit"])) == (1, hits)

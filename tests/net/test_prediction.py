@@ -1,11 +1,13 @@
 """What a client predicts, what it leaves to the server, and how it is put right."""
 
+import esper
 import numpy as np
 import pytest
 
 import warband as wb
 from examples.climb import CLIMBING
-from tests.net.rig import BAD, CLEAN, FLOOR, Match, apart
+from tests.net.rig import BAD, CLEAN, FEATURES, FLOOR, Match, apart
+from warband.adapters.esper import SimulationProcessor
 from warband.components.body import Transform
 from warband.ecs import Entity, Mut, Time, Writer, component, event, f32, resource, system
 from warband.errors import NetworkError, UsageError
@@ -120,6 +122,31 @@ def test_a_client_neither_hurts_nor_kills_and_gets_back_what_it_despawns():
     match.run(40)
     assert (hero.id, hero.alive, len(match.heard[client]["kill"])) == (entity, True, 1)
     match.assert_converged()
+
+
+def test_a_death_that_is_rolled_back_leaves_the_same_id_and_the_hosts_one_sprite(flat_level):
+    class Sprite:
+        pass
+
+    esper.switch_world("rolled back")
+    try:
+        sim, sprite = wb.Simulation(flat_level, features=FEATURES), Sprite()
+        esper.add_processor(SimulationProcessor(sim))
+        hero = sim.spawn("soldier", at=(0, 0, 0))
+        entity = esper.create_entity(hero, sprite)
+        esper.process(1 / 60)
+        moment, checksum = sim.snapshot(), sim.checksum()
+        hero.apply_effect("damage", amount=1000)
+        esper.process(5 / 60)
+        assert not hero.alive
+        sim.restore(moment)
+        assert sim.checksum() == checksum
+        esper.process(5 / 60)
+        assert (hero.alive, hero.attribute("health")) == (True, 100)
+        assert esper.get_component(Sprite) == [(entity, sprite)]
+    finally:
+        esper.switch_world("default")
+        esper.delete_world("rolled back")
 
 
 def test_the_host_hears_once_of_a_hit_and_a_cue_whose_ticks_are_replayed_five_times():
