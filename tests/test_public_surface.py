@@ -27,6 +27,10 @@ PACKAGES = [
 ]
 
 
+# The engine's own memory within public components. docs/simulation.md says that these may change.
+UNPROMISED = ("Movement.last_", "Movement.has_run", "Movement.resting", "Floor.patch", "Terrain.floors", "Tags.words")
+
+
 def parameters(function) -> str:
     """Names, kinds and whether each is optional: all that a caller depends on."""
     try:
@@ -57,7 +61,7 @@ def python_names() -> Iterator[str]:
             is_ours = getattr(value, "__module__", "").startswith("warband") and not isinstance(value, type(Enum))
             yield path + (parameters(value) if is_ours and callable(value) else "")
             if inspect.isclass(value):
-                yield from (f"{path}.{member}" for member in members(value))
+                yield from (f"{path}.{each}" for each in members(value) if not f"{name}.{each}".startswith(UNPROMISED))
     yield from (f"warband.errors.{name}" for name in vars(errors) if name.endswith("Error"))
 
 

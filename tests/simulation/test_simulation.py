@@ -187,3 +187,10 @@ def test_misuse_says_what_is_wrong_and_changes_nothing(flat_level, misuse, messa
     with pytest.raises(UsageError, match=message):
         misuse(sim)
     assert sim.checksum() == before
+
+
+def test_a_ragged_list_is_no_ids(flat_level):
+    sim = wb.Simulation(flat_level, features=[])
+    for take in (sim.crowd, sim.world.despawn):
+        with pytest.raises(wb.WarbandError, match="id"):
+            take([[1], [1, 2]])

@@ -98,7 +98,7 @@ class EffectSettings(Modifiers):
 
     description: str = setting("", "", "What it is, for people.")
     tags: tuple[TagName, ...] = setting((), "", "What it is, for `removes` and `blocks`. Its `grants` count too.")
-    duration: Magnitude | None = setting(None, "", "How many seconds it runs for.")
+    duration: Magnitude | None = setting(None, "seconds", "How long it runs for.")
     infinite: bool = setting(False, "", "It runs until it is removed.")
     period: float | None = setting(None, "s", "It acts as an instant effect this often.", ge=SHORTEST_PERIOD)
     fires_at_once: bool = setting(False, "", "The first period comes at application, and not one period later.")

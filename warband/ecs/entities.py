@@ -120,7 +120,10 @@ def gone(entity: int) -> EntityError:
 
 def as_ids(entities: Any) -> Ids:
     """A flat copy, as the caller's array may be a view of a table that is about to change."""
-    ids = np.array(list(entities) if isinstance(entities, Set | Iterator | ValuesView) else entities, ndmin=1)
+    try:
+        ids = np.array(list(entities) if isinstance(entities, Set | Iterator | ValuesView) else entities, ndmin=1)
+    except ValueError:  # ragged
+        ids = np.empty((0, 0))
     if ids.ndim > 1 or (ids.size and ids.dtype.kind not in "iu"):
         raise UsageError(f"{entities!r:.60} is not an entity id or a flat array of them. Pass ids that spawn returned.")
     return ids.astype(np.int64, copy=False)

@@ -58,7 +58,10 @@ def counts(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
 
 
 def ids(value: ArrayLike) -> NDArray[np.int64]:
-    array = np.asarray(value)
+    try:
+        array = np.asarray(value)
+    except ValueError:  # ragged
+        array = np.empty((0, 0))
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise UsageError(f"{reprlib.repr(value)} is not a list of entity ids. Give whole numbers, as `Crowd.id` does.")
     return array.astype(np.int64)

@@ -48,8 +48,8 @@ def _view(records: Bytes, field: dict[str, Any]) -> NDArray[Any]:
     if field["type"] not in _NUMBERS:
         raise ValueError(f"{field['type']} is no type of number")
     dtype = np.dtype(field["type"])
-    values: Bytes = records[:, field["offset"] : field["offset"] + field["count"] * dtype.itemsize]
-    return values.view(dtype).reshape(len(records), field["count"])
+    values = records[:, field["offset"] : field["offset"] + field["count"] * dtype.itemsize]
+    return np.reshape(values.view(dtype), (len(records), int(field["count"])))
 
 
 def _copy_field(records: Bytes, saved: dict[str, Any], result: Bytes, wanted: dict[str, Any], where: str) -> None:
