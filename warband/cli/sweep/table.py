@@ -58,7 +58,7 @@ def as_plot(title: str, rows: Sequence[Row], keys: Sequence[str], columns: Seque
             panel = figure.add_subplot(high, wide, number, title=column, xlabel=across)
             for values, line in lines.items():
                 _draw(panel, line, across, column, ", ".join(map(str, values)))
-            panel.set_ylim(min(panel.get_ylim()[0], 0), 1.05 * panel.get_ylim()[1])
+            panel.set_ylim(0, 1.05 * panel.get_ylim()[1])
             panel.grid(alpha=0.3)
         if others and len(lines) <= MOST_LABELS:
             handles = panel.get_legend_handles_labels()

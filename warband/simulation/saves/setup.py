@@ -47,7 +47,8 @@ def put_setup(parcel: Parcel, sim: Simulation) -> None:
 
 def new_simulation(parcel: Parcel, features: Iterable[Feature], threads: int) -> Simulation:
     manifest = parcel.manifest
-    known = {each.name: each for each in (*ALWAYS_ON, *OPTIONAL, SCRIPT_FEATURE, *features) if not isinstance(each, str)}
+    offered = (*ALWAYS_ON, *OPTIONAL, SCRIPT_FEATURE, *features)
+    known = {each.name: each for each in offered if not isinstance(each, str)}
     for name in manifest["features"]:
         if name not in known:
             raise SaveError(f"It needs the feature {name!r}. Pass that Feature in `features`.")
