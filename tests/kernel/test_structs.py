@@ -165,3 +165,15 @@ def test_a_writable_span_takes_nothing_that_would_be_copied(out):
 def test_a_native_parameter_needs_an_annotation():
     with pytest.raises(DefinitionError, match="Give it its type"):
         native(lambda count: None)(1)
+
+
+def test_an_item_that_is_refused_adds_nothing_to_a_buffer():
+    @struct
+    class Scores:
+        kept: Buffer[u8]
+
+    scores = local(Scores()).kept
+    scores.append(7)
+    with pytest.raises(UsageError):
+        scores.append(300)
+    assert list(scores) == [7]

@@ -133,7 +133,9 @@ class Buffer(Viewed[T]):
     def append(self: Mut["Buffer[T]"], item: T) -> None:
         index = len(self.items)
         self.set_length(index + 1)
-        self.items[index] = item
+        slot, self.items = self.items[index:], self.items[:index]  # so that an item that is refused adds nothing
+        slot[0] = item
+        self.items = respan(self.items, address_of(self.items), index + 1)
 
     @jit
     def pop(self: Mut["Buffer[T]"]) -> T:
