@@ -70,7 +70,8 @@ class Visit:
         self._sim, self._terms, self._inputs = sim, terms, InputQueue(terms)
         self._allowance = self._most_at_once = 4 * terms.most_ahead
         self._requests = self._starved_for = self._sent = 0
-        self._owned: list[int] = []
+        self._owned: list[int] = []  # and the reach of its view, when it was last told
+        self._reach = 0.0
 
     def receive(self) -> list[bytes]:
         """Call it once a tick."""
@@ -115,13 +116,13 @@ class Visit:
         estate, time = estate_of(world, self._terms, character), world.resource(Time)
         progress = Progress(time.tick, time.seconds, inputs.used, inputs.received, inputs.spare, self._requests)
         centre, owned = np.array(tuple(world.get(character, Transform).position)), estate.ids
-        view, reach = census.view(centre, owned, radius, most)
+        view, reach = census.view(centre, owned, radius, most, self._reach)
         self.reel.add(view._replace(shown=view.shown[:0]))
         self._send(State(progress, estate, postbag.mail_for(owned)).encode())
         self._send(view.encode())
         if self.news and len(rows := Bulletin.joined(self.news).rows_for([*{*owned, *self._owned}], centre, reach)):
             self.link.send(encode_events(inputs.used, rows), reliable=True)
-        self.news, self._owned = [], owned
+        self.news, self._owned, self._reach = [], owned, reach
         self.link.flush()
 
     def _send(self, message: bytes) -> None:

@@ -140,7 +140,7 @@ class Replica:
             items = table.columns[component][rows].view(np.uint8).reshape(len(ids), -1)
             items[:] = parts[component].default if component in parts else 0
             if part := parts.get(component):
-                items[:, part.places] = shown[:, part.start : part.start + len(part.places)]
+                items[:, part.quick_places] = shown[:, part.start : part.start + len(part.places)]
 
     def _chain(self, chained: Chained, holdings: list[Holding], index: int) -> None:
         """Link the rows afresh, so that no message can make a chain that leads astray or round."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from warband.components.body import Transform
 from warband.content import action_names
 from warband.ecs.declarations import declared
+from warband.ecs.tables import as_run
 from warband.errors import DefinitionError, did_you_mean
 from warband.kernel.layout import ArrayLayout, ScalarLayout
 from warband.net.shapes import Shape, shape_of
@@ -28,6 +29,7 @@ class Shown(NamedTuple):
     places: NDArray[np.intp]  # of the shown bytes, in the component
     default: NDArray[np.uint8]  # the component, for the fields that are not shown
     start: int  # of the shown bytes, in a row of a view
+    quick_places: slice | NDArray[Any]  # the same as `places`
 
 
 class Named(NamedTuple):
@@ -124,8 +126,9 @@ def _shown(components: dict[type, Sequence[str]]) -> list[Shown]:
                 f"{cls.__name__} has no field {unknown[0]!r} to show. {did_you_mean(unknown[0], fields)}"
             )
         if cls is not Transform:  # which is always shown
-            shown.append(Shown(shape, shape.bytes_of(list(names or fields)), _default(shape), start))
-            start += 1 + len(shown[-1].places)
+            places = shape.bytes_of(list(names or fields))
+            shown.append(Shown(shape, places, _default(shape), start, as_run(places)))
+            start += 1 + len(places)
     return shown
 
 

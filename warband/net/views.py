@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ _POSE = np.dtype([("id_step", "<i8"), ("place", "<u4", 3), ("yaw", "u1")])
 _STEPS_A_METRE = 512
 _YAW_STEP = math.tau / 256
 _FASTEST = 80.0  # metres a second; what goes faster was put there, and is not drawn on the way
+
+Place = NDArray[np.float64]
 
 
 class View(NamedTuple):
@@ -64,12 +66,15 @@ class Census:
         self._ids, self._yaws = (np.concatenate([table[column] for table in tables]) for column in (0, 2))
         self._axes = [np.concatenate([table[1][:, axis] for table in tables]) for axis in range(3)]
 
-    def view(self, centre: NDArray[np.float64], but: list[int], radius: float, most: int) -> tuple[View, float]:
-        """The nearest within a radius, and how far they reach: less than the radius if there are too many."""
-        rows = np.flatnonzero(np.abs(self._axes[0] - centre[0]) <= radius)
-        squared = sum((axis[rows] - at) ** 2 for axis, at in zip(self._axes, centre, strict=True))
-        within = (squared <= radius**2) & (self._ids[rows] != np.array(but)[:, None]).all(axis=0)
-        rows, squared = rows[within], np.asarray(squared)[within]
+    def view(self, centre: Place, but: list[int], radius: float, most: int, guess: float) -> tuple[View, float]:
+        """The nearest within a radius, and how far they reach: less than the radius if there are too many.
+
+        It looks first a little further than `guess`, such as the last reach, which in a crowd spares most of the work.
+        """
+        for distance in sorted({min(guess * 1.2, radius), radius}):
+            rows, squared = self._within(centre, distance, but)
+            if len(rows) > most:
+                break
         if len(rows) > most:
             nearest = np.argpartition(squared, most - 1)[:most]
             rows, radius = rows[nearest], math.sqrt(squared[nearest[-1]])
@@ -78,13 +83,23 @@ class Census:
         poses = Poses(self._ids[rows], positions, self._yaws[rows])
         return View(self._world.tick, poses, self._shown(poses.ids)), radius
 
+    def _within(self, centre: Place, distance: float, but: list[int]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+        """Their rows, and the squares of their distances."""
+        x = self._axes[0]
+        rows = np.flatnonzero((x >= centre[0] - distance) & (x <= centre[0] + distance))
+        squared = np.asarray(sum((axis[rows] - at) ** 2 for axis, at in zip(self._axes, centre, strict=True)))
+        within = (squared <= distance**2) & (self._ids[rows] != np.array(but)[:, None]).all(axis=0)
+        return rows[within], squared[within]
+
     def _shown(self, ids: NDArray[np.int64]) -> Rows:
         storage, shown = self._world._storage, np.zeros((len(ids), self._terms.shown_width), np.uint8)
         for table, places, rows in storage.grouped(ids):
-            for shape, chosen, _, start in self._terms.shown:
+            block = np.zeros((len(rows), self._terms.shown_width), np.uint8)
+            for shape, chosen, _, start, quick in self._terms.shown:
                 if (component := storage.number_of(shape.cls)) in table.components:
-                    shown[places, start - 1] = 1
-                    shown[places, start : start + len(chosen)] = as_rows(table.columns[component].take(rows))[:, chosen]
+                    block[:, start - 1] = 1
+                    block[:, start : start + len(chosen)] = as_rows(table.columns[component].take(rows))[:, quick]
+            shown[places] = block
         return shown
 
 
