@@ -87,7 +87,9 @@ def test_the_files_in_the_manual_work(tmp_path, flat_level):
     sim = wb.Simulation(flat_level, content=[tmp_path / "giants.toml"])
     assert sim.spawn("giant", at=(0, 0, 0)).height == pytest.approx(3.2)
     (tmp_path / "mine.toml").write_text(*blocks("scenarios.md", "toml"))
-    assert (wb.Scenario.load(tmp_path / "mine.toml").start().crowd().kind == "dummy").sum() == 300
+    sim = wb.Scenario.load(tmp_path / "mine.toml").start()
+    sim.step(60)
+    assert sorted(sim.crowd().attribute("health")) == [40] + [100] * 20
 
 
 def test_the_engine_alone_loads_no_gameplay(run_python):

@@ -11,6 +11,7 @@ from warband.systems.input.navigation.trip import aim, begin, seconds_on_leg
 _LINING_UP = 1.0  # metres from a link's start, within which it no longer steers round others
 _SLOWING = 0.15  # seconds: it slows so as to be this far from the start
 _CRAWL = 0.7  # m/s
+_HELD_UP, _RETRY = 0.2, 0.5  # m/s; and the seconds between looks at that, as all start slower
 _ENOUGH = 0.93  # of a jump's speed; with less it balks, and goes back for another try
 _PATIENCE = 3.0  # seconds for a run-up
 _REFUSED = 0.25  # seconds after which a jump that has not begun never will
@@ -27,7 +28,10 @@ def approach_link(
 ) -> None:
     distance = (route.corner - position).flat().length()
     goal.exact, goal.exact_speed = distance < _LINING_UP, min(goal.speed, _CRAWL + distance / _SLOWING)
-    if distance <= max(0.5 * surface.cell, movement.velocity.length() * time.dt) and movement.mode == Mode.WALKING:
+    speed = movement.velocity.length()
+    # Two who make for one start hold each other off it for ever, so one who is held up runs from where it stands.
+    is_held_up = goal.exact and speed < _HELD_UP and time.seconds % _RETRY < time.dt
+    if (distance <= max(0.5 * surface.cell, speed * time.dt) or is_held_up) and movement.mode == Mode.WALKING:
         begin(route, Leg.RUN_UP, time)
 
 
