@@ -13,6 +13,8 @@ from warband.kernel.span import MEMORY, start_of
 
 Rows = slice | NDArray[Any]
 
+_WIDEST_SORTED = 96  # bytes of a row at a time, or a copy of the widest column would set the peak of memory
+
 
 class Table:
     """Columns are keyed by component number. They hold opaque items, which NumPy moves faster than records."""
@@ -122,7 +124,13 @@ class Table:
 
     def reorder(self, order: NDArray[Any], entities: Entities) -> None:
         for column in self.columns.values():
-            column[: len(order)] = column.take(order)
+            rows = column[: len(order)]
+            if column.itemsize <= _WIDEST_SORTED:
+                rows[:] = rows.take(order)
+                continue
+            for offset in range(0, column.itemsize, _WIDEST_SORTED):
+                part = rows.getfield(f"V{min(_WIDEST_SORTED, column.itemsize - offset)}", offset)
+                part[:] = part[order]
         entities.rows[self.ids & INDEX_MASK] = np.arange(len(order))
 
 
