@@ -1,3 +1,5 @@
+import copy
+import pickle
 import sys
 
 import numpy as np
@@ -73,6 +75,8 @@ def test_a_reward_of_ones_own_and_bad_arguments(scene):
     for options in ({"group": "learner"}, {"buttons": ["jmup"]}):
         with pytest.raises(UsageError, match="Did you mean"):
             Environment(scene, **options)
+    with pytest.raises(UsageError, match="Give a function"):
+        Environment(scene, reward=3)
 
 
 def test_python_does_no_more_work_for_more_agents():
@@ -107,3 +111,15 @@ def test_pettingzoos_own_tests(name, options):
     first, second = (env.reset(seed=seed)[0]["agent_0"] for seed in (1, 2))
     assert env.observation_space("agent_0").contains(first)
     assert name == "siege" or first.tolist() != second.tolist()
+
+
+def test_a_pettingzoo_environment_is_copied_by_starting_afresh():
+    pytest.importorskip("pettingzoo")
+    from warband.adapters.pettingzoo import ScenarioEnv
+
+    env = ScenarioEnv("evacuation", agents=3, rays=2)
+    first = env.reset(seed=1)[0]["agent_2"]
+    env.step({})
+    for other in (pickle.loads(pickle.dumps(env)), copy.deepcopy(env)):
+        assert (other.arrays.sim.tick, env.arrays.sim.tick) == (0, 6)
+        assert other.reset(seed=1)[0]["agent_2"].tolist() == first.tolist()

@@ -87,6 +87,8 @@ class Environment:
             raise UsageError(f"`sight` is {sight!r}. Give a number of metres, above 0 and at most 1,000.")
         neighbours = arguments.whole_number(neighbours, "neighbours", 0, 256)
         self._senses = Senses(neighbours, arguments.whole_number(rays, "rays", 0, 256), sight)
+        if reward is not None and not callable(reward):
+            raise UsageError(f"`reward` is {reward!r}. Give a function of the environment.")
         self._reward, self._threads = reward, threads
 
         as_written = Scenario.load(scenario, agents=agents, ticks=ticks, changes=changes)

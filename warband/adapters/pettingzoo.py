@@ -27,12 +27,20 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
     render_mode = None
 
     def __init__(self, scenario: str | PathLike[str], **options: Any) -> None:
+        self._arguments = scenario, options
         self.arrays = Environment(scenario, **options)
         self.possible_agents = [f"agent_{row}" for row in range(len(self.arrays))]
         self.agents = list(self.possible_agents)
         self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}
         self._observation_space = Box(-1, 1, (len(self.arrays.observation_names),), np.float32)
         self._action_spaces: dict[str, Box] = {}  # one each, so that each can have its own seed
+
+    def __getstate__(self) -> tuple[str | PathLike[str], dict[str, Any]]:
+        """A copy starts afresh from the same arguments, as those of PettingZoo's own environments do."""
+        return self._arguments
+
+    def __setstate__(self, state: tuple[str | PathLike[str], dict[str, Any]]) -> None:
+        ScenarioEnv.__init__(self, state[0], **state[1])
 
     def observation_space(self, agent: str) -> Box:
         return self._observation_space
