@@ -57,6 +57,18 @@ class Player:
         self.until(lambda: not self.hero.has_tag("State.Dashing"))
         return {"after_one_tick": first, "covered": self.hero.position[0]}
 
+    def do_press(self, action):
+        self.hero.press(action)
+        self.tick()
+        return {}
+
+    def do_see_dashing(self, who, health):
+        """Until it has this health in the middle of a dash, and its cue has come."""
+        self.until(lambda: self.client.world.is_alive(who))
+        seen = self.other(who)
+        self.until(lambda: seen.has_tag("State.Dashing") and seen.attribute("health") == health and self.heard["cue"])
+        return {}
+
     def do_strike(self, who):
         way, start = self.other(who).position - self.hero.position, self.hero.position
         self.hero.steer(yaw=math.atan2(way[1], way[0]))

@@ -20,6 +20,12 @@ players = { teams = [0, 1], at = [[0, 0, 0], [11.2, 0, 0]] }
 [overrides.kinds.dummy]
 blocking = "nobody"
 """
+# A dash that creeps for a minute of the game, so that a blow meets it on a busy machine too.
+SLOW_DASH = """
+[overrides.equipment.mma3.mobility]
+dash_speed = 0.01
+dash_duration = 60
+"""
 # A floor, and a wall along y = 0.6 where the two end up.
 YARD = (
     "v -90 -90 0\nv 90 -90 0\nv 90 90 0\nv -90 90 0\nf 1 2 3 4\nv 13 .6 0\nv 30 .6 0\nv 30 .6 3\nv 13 .6 3\nf 5 6 7 8\n"
@@ -40,9 +46,9 @@ class Remote:
 
 
 @pytest.fixture
-def served(tmp_path):
+def served(tmp_path, request):
     (tmp_path / "yard.obj").write_text(YARD)
-    (tmp_path / "duel.toml").write_text(SCENARIO)
+    (tmp_path / "duel.toml").write_text(SCENARIO + getattr(request, "param", ""))
     command = [sys.executable, "-m", "warband", "serve", tmp_path / "duel.toml", "--port", "0"]
     server, remotes = subprocess.Popen(command, stdout=-1, stderr=-1, text=True), []
 
@@ -88,6 +94,22 @@ def test_a_duel(served):
     printed, said = server.communicate()
     assert (server.returncode, printed) == (0, "")
     assert "Player 1 joined." in said
+
+
+@pytest.mark.parametrize("served", [SLOW_DASH], ids=["slow dash"], indirect=True)
+def test_damage_lands_during_a_dash_which_goes_on(served):
+    server, join = served
+    url = server.stdout.readline().strip()
+    assert url.startswith("warband://127.0.0.1:"), server.stderr.read()
+    dasher, attacker = join(url), join(url)
+    attacker("walk", to=[4, 0])
+
+    dasher("press", action="dash")
+    attacker("see_dashing", who=dasher.id, health=100)
+    attacker("strike", who=dasher.id)
+    assert attacker("await", event="hit", who=dasher.id, health=66)["hits"] == [dasher.id]
+    for each in (attacker, dasher):
+        assert each("see_dashing", who=dasher.id, health=66)["dash_cues"] == [dasher.id]
 
 
 def test_bad_options_exit_with_a_message(tmp_path):
