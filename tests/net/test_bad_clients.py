@@ -225,6 +225,12 @@ def test_a_url_that_is_not_whole_is_refused_without_showing_it(url):
     assert "aaaa" not in str(refusal.value)
 
 
+@pytest.mark.parametrize("timeout", [None, "5", 0, -1, float("nan")])
+def test_a_timeout_that_is_no_length_of_time_is_refused(arena, timeout):
+    with pytest.raises(UsageError, match="`timeout` is"):
+        connect(arena.url, timeout=timeout)
+
+
 def test_a_missing_extra_is_one_line(run_python):
     url = Address("127.0.0.1", 1, bytes(16), bytes(32)).url
     printed = run_python(f"""

@@ -57,6 +57,8 @@ def connect(
     the server may be silent.
     """
     address = Address.parse(url)
+    if not (isinstance(timeout, int | float | np.number) and timeout > 0):
+        raise UsageError(f"`timeout` is {timeout!r:.60}. Give a number of seconds above 0.")
     hello = handshake.Hello(address.token, handshake.ticket_from(ticket))
     return Client(quic().dial(address, timeout), hello, features, systems, timeout, lambda: time.sleep(0.002))
 
