@@ -292,3 +292,15 @@ def test_ctrl_c_while_a_table_grows_still_ends_the_tick(monkeypatch):
     assert world.tick == 1
     schedule.run(world, ticks=4)
     assert world.checksum() == expected
+
+
+def test_joined_prefabs_with_a_component_twice_are_a_fault():
+    world, schedule = World(), Schedule(clone, threads=1)
+    world.spawn(Body())
+    world.set_resource(Recipe(np.concatenate([world.prefab(Body())] * 2)))
+    with pytest.raises(KernelError, match="a component twice"):
+        schedule.run(world)
+    world.set_resource(Recipe(world.prefab(Body())))
+    schedule.run(world)
+    world.validate()
+    assert len(world) == 2

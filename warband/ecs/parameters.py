@@ -99,6 +99,14 @@ class Commands:
     @jit
     def spawn_prefab(self, prefab: Span[int]) -> Entity:
         """Spawn what `World.prefab` packed. Follow it with `add` for what differs."""
+        part = 0
+        while part < len(prefab):  # each is a code, a number of words and those words
+            earlier = 0
+            while earlier < part and prefab[earlier] != prefab[part]:
+                earlier += 2 + prefab[earlier + 1]
+            if earlier < part or prefab[part + 1] < 0:
+                raise ValueError("the prefab has a component twice, or is not one that `World.prefab` made")
+            part += 2 + prefab[part + 1]
         entity = self.spawn()
         queue, at = self._queue, len(self._queue)
         queue.set_length(at + len(prefab))
