@@ -53,7 +53,7 @@ def test_drawing_a_frame(compare):
     os.environ["SDL_VIDEODRIVER"] = "dummy"
     pygame = pytest.importorskip("pygame")
     from warband.adapters import Stepper
-    from warband.viewer.pen import TEAMS
+    from warband.viewer.palette import TEAMS
     from warband.viewer.scene import Scene
     from warband.viewer.window import Window
 

@@ -13,10 +13,10 @@ from PIL import Image
 
 import warband as wb
 from warband.cli.commands import app
-from warband.cli.picture import TEAMS
 from warband.cli.report import history
 from warband.cli.report.history import History
 from warband.simulation.scenario import BUILT_IN
+from warband.viewer.palette import TEAMS
 
 MARKUP = "<b>$title</b></script><script>document.title = 'run'</script>"
 WALK = f"""

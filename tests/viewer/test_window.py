@@ -16,7 +16,8 @@ os.environ["SDL_VIDEODRIVER"] = "dummy"
 import pygame
 
 from warband.viewer.overlays import explanation
-from warband.viewer.pen import CYAN, RED, TEAMS
+from warband.viewer.palette import TEAMS
+from warband.viewer.pen import CYAN, RED
 from warband.viewer.scene import Scene
 from warband.viewer.training import training_ground
 from warband.viewer.window import Window

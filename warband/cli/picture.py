@@ -13,6 +13,7 @@ from warband.components.movement import Mode
 from warband.content import KINDS
 from warband.content.mounts import MOUNT as MOUNTABLE
 from warband.simulation.simulation import Simulation
+from warband.viewer.palette import TEAMS
 from warband.viewer.relief import BACKGROUND, Ground, View
 
 MAP, CLOSE_UP, MARGIN, HEADER = 1100, 560, 28, 96  # pixels
@@ -22,7 +23,6 @@ SMOOTHING = 2  # bodies are drawn this many times too large, then shrunk
 SMALLEST_DISC = 1.2  # pixels of radius; smaller bodies are dots
 MAX_DISCS, MAX_DOTS = 150_000, 40_000
 
-TEAMS = [(0, 104, 201), (222, 60, 40), (142, 68, 173), (240, 160, 0), (0, 150, 136), (216, 27, 128)]
 SWATCH = (190, 199, 160)
 MOUNT, DEAD, OUTLINE, TEXT, FAINT = (121, 85, 52), (70, 70, 74), (20, 22, 26), (236, 238, 242), (156, 163, 175)
 

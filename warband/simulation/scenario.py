@@ -18,6 +18,7 @@ from warband.content.layers import Source
 from warband.content.model import Mentions
 from warband.content.script import SCRIPT
 from warband.content.validation import validate
+from warband.ecs.schedule import MAX_THREADS
 from warband.errors import ContentError, LevelError, LimitError, did_you_mean
 from warband.simulation.arguments import whole_number
 from warband.simulation.events import reports_of
@@ -27,7 +28,7 @@ from warband.simulation.placement import scatter, scatter_within, spatial_order
 from warband.simulation.scenario_file import Rules, ScenarioFile
 from warband.simulation.scenario_script import cast, script_faults, script_of, stop_reason
 from warband.simulation.selection import content_of, select
-from warband.simulation.simulation import MAX_THREADS, Simulation
+from warband.simulation.simulation import Simulation
 from warband.spatial import Level
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "scenarios").glob("*.toml"))}

@@ -13,6 +13,7 @@ from warband.content import KINDS, Content, Names, action_names
 from warband.content.layers import Source
 from warband.ecs import Schedule, Snapshot, System, World
 from warband.ecs.images import resources_with_spans
+from warband.ecs.schedule import MAX_THREADS
 from warband.errors import EntityError, UsageError
 from warband.simulation import arguments
 from warband.simulation.characters import Character, Crowd
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 
 MAX_SEED = 2**63 - 1
 MAX_STEP = 2**31 - 1
-MAX_THREADS = 256
 TICK_RATES = (10, 1000)
 
 # Rows are put in spatial order as each tick that is a multiple of this begins, so that neighbours in the level are

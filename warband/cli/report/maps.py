@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from warband.cli.picture import DEAD as DEAD_COLOUR
-from warband.cli.picture import TEAMS
 from warband.cli.report.history import FIRST_TEAM, History
 from warband.spatial import Level
+from warband.viewer.palette import TEAMS
 from warband.viewer.relief import Ground, View
 
 LONGER_SIDE, SHORTER_SIDE = 800, 160  # pixels; the second is a least

@@ -5,6 +5,7 @@ from os import PathLike
 
 from warband.ecs import System
 from warband.ecs.images import Image, image_of, install
+from warband.ecs.schedule import MAX_THREADS
 from warband.errors import UsageError
 from warband.simulation import arguments
 from warband.simulation.feature import Feature
@@ -13,7 +14,7 @@ from warband.simulation.saves.container import Parcel
 from warband.simulation.saves.patches import Patch, PatchReader, PatchWriter
 from warband.simulation.saves.setup import new_simulation, put_setup
 from warband.simulation.selection import known_stage
-from warband.simulation.simulation import MAX_THREADS, Simulation
+from warband.simulation.simulation import Simulation
 
 Systems = Mapping[str, Iterable[System]]
 
