@@ -4,6 +4,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+__all__ = [
+    "CompileError", "ContentError", "DefinitionError", "EntityError", "InvariantError", "KernelError", "LevelError",
+    "LimitError", "NetworkError", "RecordError", "ReplayError", "SaveError", "UsageError", "WarbandError",
+]  # fmt: skip
+
 
 class WarbandError(Exception):
     """The base of them all."""

@@ -5,7 +5,8 @@ import pytest
 
 from warband.errors import UsageError
 from warband.kernel import Point, Vec3, f64, native
-from warband.spatial import Capsule, Contact, Level, Platform, PlatformTable
+from warband.spatial import Capsule, Contact, Level, Platform
+from warband.spatial.platforms import PlatformTable
 
 DECK = (8, -2, 0), (12, 2, 1)
 

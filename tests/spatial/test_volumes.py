@@ -4,7 +4,8 @@ import pytest
 
 from warband.errors import UsageError
 from warband.kernel import Point, Vec3, f64, native
-from warband.spatial import Capsule, Volume, VolumeTable
+from warband.spatial import Capsule, Volume
+from warband.spatial.volumes import VolumeTable
 
 
 @native

@@ -1,4 +1,4 @@
 """Components, events and resources: data only. Features meet here, and never import one another.
 
-What a module lists in `__all__` is public. The rest may change.
+docs/reference.md lists the classes and fields that are public. The rest may change.
 """

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from warband.ecs import Entity, Mut, Point, Vec3, component, event, f32, jit, struct, u16
 
-__all__ = ["Goal"]
+__all__ = ["Goal", "GoalStatus"]
 
 
 class GoalStatus(StrEnum):

@@ -3,7 +3,7 @@
 from warband.ecs import EMPTY, Buffer, Entity, Point, Span, copy, f32, i32, jit, local, resource, struct
 from warband.spatial import Neighbour
 
-__all__ = ["Authority", "Hindsight"]
+__all__ = ["Authority"]
 
 FURTHEST_REWIND = 12.0  # metres: a body that has since gone further cannot be hit where it was seen
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 from warband.components.tags import Tags
 from warband.ecs import Entity, component, event, u16, u32
 
-__all__ = ["GainExperience", "Keep", "Learn"]
+__all__ = ["GainExperience", "Learn"]
 
 MOST_EXPERIENCE = 2**32 - 1
 

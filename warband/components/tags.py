@@ -10,7 +10,7 @@ from typing import Annotated
 
 from warband.ecs import EMPTY, Array, Entity, Mut, component, event, jit, u16, u64
 
-__all__ = ["Kept", "Tags"]
+__all__ = ["Tags"]
 
 TAG_WORDS = 11
 MAX_TAGS = 64 * TAG_WORDS

@@ -1,8 +1,10 @@
 """The level, as systems see it."""
 
 from warband.ecs import Point, Vec3, f32, f64, jit, resource, struct
-from warband.spatial import Capsule, Contact, Geometry, PlatformTable, VolumeTable
+from warband.spatial import Capsule, Contact, Geometry
 from warband.spatial.floor import Floors
+from warband.spatial.platforms import PlatformTable
+from warband.spatial.volumes import VolumeTable
 
 __all__ = ["Terrain"]
 

@@ -5,7 +5,6 @@ from warband.content.actions import ActionName, action_names
 from warband.content.attributes import ATTRIBUTES, AttributeName
 from warband.content.catalogue import Content, Entries, Names
 from warband.content.effects import EFFECTS, EffectName
-from warband.content.files import builtin_file
 from warband.content.kinds import KINDS, Kind
 from warband.content.model import Model, Ref, Term, setting
 from warband.content.schema import Part, Section, Settings
@@ -33,7 +32,6 @@ __all__ = [
     "TagName",
     "Term",
     "action_names",
-    "builtin_file",
     "setting",
     "tag_names",
 ]

@@ -19,6 +19,8 @@ from warband.content.model import Mentions, Model, Ref, setting
 from warband.content.perks import Healing, Perk, Squad
 from warband.content.schema import Key, Part, Section, Settings
 
+__all__ = ["SKILLS"]
+
 HIGHEST_LEVEL = 1000
 MOST_POINTS = 60_000
 

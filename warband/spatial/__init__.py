@@ -3,18 +3,15 @@
 from warband.spatial.batches import neighbour_pairs
 from warband.spatial.battlefield import battlefield
 from warband.spatial.boxes import capsule_gap, sweep_box_at_capsule
-from warband.spatial.formats import LEVEL_SUFFIXES
 from warband.spatial.geometry import Geometry
 from warband.spatial.level import Level
 from warband.spatial.neighbours import Neighbour, NeighbourGrid
-from warband.spatial.platforms import Platform, PlatformTable
+from warband.spatial.platforms import Platform
 from warband.spatial.report import LevelReport
-from warband.spatial.shapes import TOUCH, Box, Capsule, Contact
-from warband.spatial.volumes import Volume, VolumeKind, VolumeTable
+from warband.spatial.shapes import Box, Capsule, Contact
+from warband.spatial.volumes import Volume, VolumeKind
 
 __all__ = [
-    "LEVEL_SUFFIXES",
-    "TOUCH",
     "Box",
     "Capsule",
     "Contact",
@@ -24,10 +21,8 @@ __all__ = [
     "Neighbour",
     "NeighbourGrid",
     "Platform",
-    "PlatformTable",
     "Volume",
     "VolumeKind",
-    "VolumeTable",
     "battlefield",
     "capsule_gap",
     "neighbour_pairs",

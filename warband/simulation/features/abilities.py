@@ -9,8 +9,9 @@ from warband.components.effects import Ledger
 from warband.components.life import Life, Respawned, Spawned
 from warband.components.movement import Movement
 from warband.components.tags import Tag
-from warband.content import Content, Names, builtin_file
+from warband.content import Content, Names
 from warband.content.abilities import ABILITIES, CHARACTER, EQUIPMENT, RESPAWN
+from warband.content.files import builtin_file
 from warband.content.rulebook import Rulebook
 from warband.content.rulebook_compiler import compile_rulebook
 from warband.simulation.context import Context

@@ -2,9 +2,9 @@
 
 from warband.components.armour import Absorbed
 from warband.components.life import Armoured
-from warband.content import builtin_file
 from warband.content.abilities import CHARACTER, EQUIPMENT
 from warband.content.armour import ARMOUR, BODY_ZONES, compile_armour
+from warband.content.files import builtin_file
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report, Spawn
 from warband.simulation.features.abilities import equipment_names

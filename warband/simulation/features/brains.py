@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from warband.components.awareness import Awareness
 from warband.components.brains import Brain, Mind
 from warband.components.goal import Goal
-from warband.content import builtin_file
 from warband.content.brains import BRAINS
 from warband.content.brains_table import NO_ROW, BrainTable, compile_brains, ticks_between_thoughts
+from warband.content.files import builtin_file
 from warband.errors import InvariantError, UsageError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
-from warband.content import KINDS, builtin_file
+from warband.content import KINDS
+from warband.content.files import builtin_file
 from warband.errors import InvariantError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn

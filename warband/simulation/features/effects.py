@@ -11,9 +11,9 @@ from warband.components.body import Body
 from warband.components.effects import NO_ROW, Cue, EffectPool, Ledger
 from warband.components.life import Damaged, Hit, Kill
 from warband.components.tags import TagChanged, Tags
-from warband.content import builtin_file
 from warband.content.attributes import ATTRIBUTES, DAMAGE_TYPES
 from warband.content.effects import EFFECTS
+from warband.content.files import builtin_file
 from warband.content.tags import TAGS, tag_names
 from warband.errors import InvariantError
 from warband.simulation.context import Context

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from warband.components.inventory import Looted, Thrown
 from warband.components.items import LARGEST_STACK, MAX_STACKS, Inventory, Loot, Prop
-from warband.content import builtin_file
+from warband.content.files import builtin_file
 from warband.content.inventory import BELONGINGS, INVENTORY, PROPS, compile_inventory
 from warband.content.items import ITEMS
 from warband.content.rows import records

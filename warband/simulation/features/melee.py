@@ -1,8 +1,8 @@
 """Melee: strikes, counters and flow."""
 
 from warband.components.melee import Countered, CounterWindow, Fighter, FlowChanged, Struck, Whiffed
-from warband.content import builtin_file
 from warband.content.abilities import CHARACTER
+from warband.content.files import builtin_file
 from warband.content.melee import MELEE, WEAPON, compile_melee
 from warband.simulation.feature import Feature, Report
 from warband.simulation.features.abilities import ability_names, equipment_names

@@ -15,8 +15,9 @@ from warband.components.riders import (
     SessionChanged,
     Stable,
 )
-from warband.content import KINDS, builtin_file
+from warband.content import KINDS
 from warband.content.abilities import CHARACTER
+from warband.content.files import builtin_file
 from warband.content.mount_table import compile_mounts
 from warband.content.mounts import CURRENTS, MOUNT, MOUNTS, RIDER, SKINS, Contract, Profile, RiderSettings
 from warband.errors import UsageError

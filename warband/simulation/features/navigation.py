@@ -5,7 +5,7 @@ import numpy as np
 from warband.components.body import Body
 from warband.components.goal import Unreachable
 from warband.components.navigation import Route
-from warband.content import builtin_file
+from warband.content.files import builtin_file
 from warband.content.navigation import NAVIGATION
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn

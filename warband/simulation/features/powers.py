@@ -6,8 +6,9 @@ from warband.components.attributes import Attribute
 from warband.components.life import Summoned
 from warband.components.movement import Movement
 from warband.components.powers import Anchored, Teleported
-from warband.content import KINDS, builtin_file
+from warband.content import KINDS
 from warband.content.abilities import ABILITIES
+from warband.content.files import builtin_file
 from warband.content.powers import BURST, COMBO, HEAL, HURL, PULL, SQUAD, TELEPORT, Summon, tuned
 from warband.content.powers_table import Barracks, compile_powers
 from warband.content.rows import Run, Runs, records

@@ -7,8 +7,8 @@ import numpy as np
 
 from warband.components.skills import Learn, Learned, LevelGained, Progress
 from warband.components.tags import Kept
-from warband.content import builtin_file
 from warband.content.abilities import CHARACTER
+from warband.content.files import builtin_file
 from warband.content.skills import PROGRESSION, SCHOOLING, SKILLS
 from warband.content.skills_table import compile_skills, refusals
 from warband.errors import InvariantError, UsageError
