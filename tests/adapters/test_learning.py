@@ -123,3 +123,22 @@ def test_a_pettingzoo_environment_is_copied_by_starting_afresh():
     for other in (pickle.loads(pickle.dumps(env)), copy.deepcopy(env)):
         assert (other.arrays.sim.tick, env.arrays.sim.tick) == (0, 6)
         assert other.reset(seed=1)[0]["agent_2"].tolist() == first.tolist()
+
+
+def test_a_pettingzoo_environment_explains_misuse():
+    pytest.importorskip("pettingzoo")
+    from warband.adapters.pettingzoo import ScenarioEnv
+
+    with pytest.raises(UsageError, match="nothing is drawn"):
+        ScenarioEnv("evacuation", render_mode="human")
+    with pytest.raises(UsageError, match="Did you mean 'neighbours'"):
+        ScenarioEnv("evacuation", neighbors=2)
+    env = ScenarioEnv("evacuation", agents=3, render_mode=None)
+    for actions, remedy in [
+        (None, "Give a dict"),
+        ({"agent_0": "left"}, "a number for"),
+        ({"agent_0": [0]}, "a number for"),
+    ]:
+        with pytest.raises(UsageError, match=remedy):
+            env.step(actions)
+    assert env.arrays.sim.tick == 0

@@ -42,6 +42,8 @@ class SimulationProcessor(esper.Processor):
     components of a new entity for each esper entity that has the host classes of all the mirrors.
     """
 
+    stepper: Stepper
+
     def __init__(
         self,
         subject: "Simulation | World",

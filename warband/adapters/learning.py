@@ -63,6 +63,8 @@ class Environment:
     down when above 0. `reward(environment)` takes the place of the built-in reward.
     """
 
+    action_names: tuple[str, ...]
+    observation_names: tuple[str, ...]
     _active: NDArray[np.bool_]
     _terminated: NDArray[np.bool_]
 

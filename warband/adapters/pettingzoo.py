@@ -1,6 +1,7 @@
 """A scenario as a PettingZoo `ParallelEnv`. Its dictionaries cost Python work for each agent, and `arrays` does not."""
 
 from collections.abc import Mapping
+from inspect import signature
 from os import PathLike
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.adapters.learning import Environment
-from warband.errors import UsageError, needing_extra
+from warband.errors import UsageError, did_you_mean, needing_extra
 
 with needing_extra("pettingzoo", "The PettingZoo environment"):
     from gymnasium.spaces import Box
@@ -25,8 +26,16 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
 
     metadata = {"name": "warband_v0", "render_modes": []}  # noqa: RUF012
     render_mode = None
+    agents: list[str]
+    possible_agents: list[str]
+    arrays: Environment
 
-    def __init__(self, scenario: str | PathLike[str], **options: Any) -> None:
+    def __init__(self, scenario: str | PathLike[str], *, render_mode: None = None, **options: Any) -> None:
+        if render_mode is not None:
+            raise UsageError(f"`render_mode` is {render_mode!r}, and nothing is drawn. Leave it out, or give None.")
+        known = signature(Environment).parameters.keys() - {"scenario"}
+        if unknown := sorted(options.keys() - known):
+            raise UsageError(f"There is no option {unknown[0]!r}. {did_you_mean(unknown[0], known)}")
         self._arguments = scenario, options
         self.arrays = Environment(scenario, **options)
         self.possible_agents = [f"agent_{row}" for row in range(len(self.arrays))]
@@ -68,12 +77,16 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
         return observations, rewards, terminated, truncated, {agent: {} for agent in acted}
 
     def _as_array(self, actions: Mapping[str, ArrayLike]) -> NDArray[np.float64]:
+        if not isinstance(actions, Mapping):
+            raise UsageError(f"`actions` is {actions!r:.60}. Give a dict with an action for each name in `agents`.")
         names = self.arrays.action_names
         array = np.zeros((len(self.arrays), len(names)))
         for agent, action in actions.items():
             if agent not in self._rows:
                 raise UsageError(f"Unknown agent: {agent!r}. Use the names in `agents`.")
-            if np.shape(action) != (len(names),):
-                raise UsageError(f"The action of {agent} is {action!r}. Give a number for each of {', '.join(names)}.")
-            array[self._rows[agent]] = action
+            try:
+                array[self._rows[agent]] = np.reshape(action, len(names))
+            except (TypeError, ValueError):
+                remedy = f"Give a number for each of {', '.join(names)}."
+                raise UsageError(f"The action of {agent} is {action!r:.60}. {remedy}") from None
         return array

@@ -22,6 +22,11 @@ class FaultyLink:
     and holds up those behind it. The four may be changed at any time.
     """
 
+    round_trip: float
+    jitter: float
+    loss: float
+    repeats: float
+
     def __init__(
         self,
         server: Server,

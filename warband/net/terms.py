@@ -55,7 +55,7 @@ class Terms:
         def merged(name: str) -> dict[Any, Any]:
             return {key: value for sharing in sharings for key, value in getattr(sharing, name).items()}
 
-        self.tick_rate = int(sim.tick_rate)
+        self.tick_rate = sim.tick_rate
         self.send_every = max(round(self.tick_rate / SENDS_A_SECOND), 1)  # ticks
         self.most_ahead = SECONDS_AHEAD * self.tick_rate  # inputs
         self.buttons = 2 ** len(action_names(sim.content)) - 1

@@ -24,7 +24,7 @@ class Context:
     content: Content  # replaced on a reload, so do not keep it
     level: Level
     seed: int
-    tick_rate: float  # ticks a second
+    tick_rate: int  # ticks a second
     features: tuple[str, ...]  # the names of those that are on
     despawn_hooks: list[Callable[[Context, NDArray[np.int64]], None]] = field(default_factory=list, repr=False)
     component_hooks: list[Callable[[Context, Spawn], Iterable[object]]] = field(default_factory=list, repr=False)

@@ -12,6 +12,7 @@ from warband.errors import DefinitionError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
 from warband.simulation.members.base import labels
+from warband.simulation.members.outcomes import by_name
 
 
 def reports_of(features: Iterable[Feature]) -> dict[str, Report]:
@@ -29,10 +30,7 @@ def readable(report: Report, context: Context, raw: NDArray[Any] | None = None) 
     raw = context.world.events(report.event) if raw is None else raw
     names = _enums(report) | {column: of(context.content) for column, of in report.names.items()}
     columns = {name: labels(names[name], raw[name]) if name in names else raw[name] for name in raw.dtype.names or ()}
-    table = np.recarray(len(raw), [(name, column.dtype, column.shape[1:]) for name, column in columns.items()])
-    for name, column in columns.items():
-        table[name] = column
-    return table
+    return by_name(len(raw), columns).view(np.recarray)
 
 
 @lru_cache(maxsize=256)

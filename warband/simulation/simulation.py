@@ -147,7 +147,7 @@ class Simulation:
         return self._context.features
 
     @property
-    def tick_rate(self) -> float:
+    def tick_rate(self) -> int:
         return self._context.tick_rate
 
     @property

@@ -24,6 +24,7 @@ from warband.errors import UsageError
 from warband.simulation import arguments
 from warband.simulation.members.base import Members, labels, reading, vector
 from warband.simulation.members.effects import EffectMembers
+from warband.simulation.members.outcomes import table_of
 from warband.simulation.navigating import bake_for
 
 _CHOSEN_MODES = Names("mode", [mode.value for mode in Mode])
@@ -36,6 +37,7 @@ _NEEDED = {
     MotionShape.RADIAL: ("point", "speed"),
     MotionShape.JUMP_ARC: ("point", "height"),
 }
+_OF_A_FLOOR = ("hit", "walkable", "distance", "normal", "triangle", "platform")
 _LARGEST_I32 = 2**31 - 1
 
 
@@ -64,7 +66,8 @@ class MovementMembers(EffectMembers):
     @reading(lambda row: row)
     def floor(self) -> np.recarray[Any, Any]:
         """What it stands on: `hit`, `walkable`, `distance`, `normal`, `triangle` and `platform`."""
-        return self._read(Floor).view(np.recarray)
+        floors = self._read(Floor)
+        return table_of(**{name: floors[name] for name in _OF_A_FLOOR})
 
     def set_mode(self, mode: str, custom: int = 0) -> None:
         """Change its mode of movement. `custom` is the number of a custom mode."""

@@ -38,8 +38,8 @@ def outcome_of(reasons: type[Reason]) -> Callable[[Any], Outcome[Reason]]:
 
 
 def by_name(count: int, columns: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
-    """A record for each character, with a field for each name."""
-    table = np.zeros(count, [(name, column.dtype) for name, column in columns.items()])
+    """So many records, with a field for each name."""
+    table = np.zeros(count, [(name, column.dtype, column.shape[1:]) for name, column in columns.items()])
     for name, column in columns.items():
         table[name] = column
     return table

@@ -11,7 +11,7 @@ from warband.content import KINDS
 from warband.content.mount_table import MountTable
 from warband.ecs import Point, Vec3, World
 from warband.simulation.context import Context
-from warband.simulation.mounts.sessions import Outcome
+from warband.simulation.mounts.sessions import RequestOutcome
 
 Triple = tuple[float, float, float]
 
@@ -47,7 +47,7 @@ class Diagnosis:
     state: State
     revision: int
     pending: Request | None
-    outcome: Outcome
+    outcome: RequestOutcome
     buffered: Ask
     writer: Literal["movement", "mount_lease"]  # the stage that writes the rider's position
     rider_mode: Mode
@@ -81,7 +81,7 @@ def diagnose(context: Context, who: int) -> Diagnosis:
         session.state,
         session.revision,
         Request(ride.pending.id, ride.pending.ask) if is_pending else None,
-        Outcome(last.request, last.ask, last.status, last.reason),
+        RequestOutcome(last.request, last.ask, last.status, last.reason),
         ride.buffered,
         "mount_lease" if ride.mount else "movement",
         world.get(who, Movement).mode,
@@ -121,7 +121,7 @@ def _triple(vector: Point | Vec3) -> Triple:
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, Shape | ExitProbe | Request | Outcome):
+    if isinstance(value, Shape | ExitProbe | Request | RequestOutcome):
         return ", ".join(f"{name} {_shown(each)}" for name, each in vars(value).items())
     if isinstance(value, tuple):
         return f"({', '.join(map(_shown, value))})"

@@ -8,7 +8,7 @@ from warband.components.riders import Reason, State, Status
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RequestOutcome:
     """How a request ended. Until a rider's first has, its status and reason are `none`."""
 
     request: int
@@ -23,10 +23,10 @@ class Session:
 
     state: State
     revision: int
-    outcome: Outcome
+    outcome: RequestOutcome
 
 
 def session_in(row: Any) -> Session:
     """From a row of `Crowd.session`."""
     state, revision, (request, ask, status, reason) = row.item()
-    return Session(State(state), revision, Outcome(request, Ask(ask), Status(status), Reason(reason)))
+    return Session(State(state), revision, RequestOutcome(request, Ask(ask), Status(status), Reason(reason)))
