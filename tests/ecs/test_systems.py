@@ -23,7 +23,9 @@ from warband.ecs import (
     resource,
     system,
 )
+from warband.ecs.parameters import prefetch_component, prefetch_slot
 from warband.errors import DefinitionError, UsageError, WarbandError
+from warband.kernel.primitives import prefetch
 
 
 @component
@@ -105,6 +107,24 @@ def test_a_system_that_reads_what_it_writes_goes_row_by_row(world):
     world.write(ids[1:], Link, to=ids[:-1])
     Schedule(pull, threads=4).run(world)
     np.testing.assert_array_equal(world.read(ids, Count)["value"], np.arange(3000))
+
+
+def test_a_prefetch_of_what_is_not_there_does_no_harm(world):
+    @resource
+    class Prices:
+        of: Span[int]
+
+    @system
+    def look_ahead(count: Mut[Count], link: Link, bonuses: Lookup[Bonus], prices: Prices) -> None:
+        prefetch(prices.of, link.to)
+        prefetch_slot(bonuses, link.to)
+        prefetch_component(bonuses, link.to)
+        count.value = bonuses[link.to].value if link.to in bonuses else prices.of[0]
+
+    world.set_resource(Prices(np.array([3])))
+    ids = [world.spawn(Count(), Link(to)) for to in (world.spawn(Bonus()), world.spawn(), 0, -1, 2**31, 2**62)]
+    Schedule(look_ahead).run(world)
+    assert world.read(ids, Count)["value"].tolist() == [10, 3, 3, 3, 3, 3]
 
 
 def test_a_link_to_the_dead_never_finds_a_stranger(world):

@@ -6,7 +6,15 @@ from warband.ecs.declarations import Entity
 from warband.ecs.directory import INDEX_MASK, Directory
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, u8
 from warband.kernel.containers import Viewed
-from warband.kernel.primitives import address_of, item_size, require_instances, respan, store_tagged, tagged_size
+from warband.kernel.primitives import (
+    address_of,
+    item_size,
+    prefetch,
+    require_instances,
+    respan,
+    store_tagged,
+    tagged_size,
+)
 from warband.kernel.span import Pointer
 from warband.kernel.structs import define_struct
 
@@ -54,6 +62,19 @@ class Lookup(Generic[T]):
         if not directory.is_alive(entity):
             return 0
         return directory.tables[directory.slots[entity & INDEX_MASK].table].column(self._component)
+
+
+@jit
+def prefetch_slot(lookup: Any, entity: Entity) -> None:
+    """Finding a component takes two loads that may miss the cache. This starts the first, for any lookup."""
+    prefetch(lookup._directory.slots, entity & INDEX_MASK)
+
+
+@jit
+def prefetch_component(lookup: Any, entity: Entity) -> None:
+    """This waits for the first, and starts the second."""
+    if column := lookup._column(entity):
+        prefetch(respan(lookup._type, column, 0), lookup._directory.slots[entity & INDEX_MASK].row)
 
 
 @_parameter

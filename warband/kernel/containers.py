@@ -162,7 +162,7 @@ class Buffer(Viewed[T]):
         if not 0 <= length <= self.capacity:
             size = item_size(self.items)
             most = MAX_BUFFER_BYTES // size
-            capacity = max(min(length, most + 1), min(2 * self.capacity + 8, most)) if length > 0 else -1
+            capacity = -1 if length < 0 else most + 1 if length > most else min(2 * length + 6, most)
             address = _grown(address, len(self.items) * size, capacity * size)
             self.capacity = capacity
         self.items = respan(self.items, address, length)

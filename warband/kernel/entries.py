@@ -51,7 +51,10 @@ class Entry:
 
 def prepare_all(entries: Iterable[Entry], survey: Survey | None = None) -> None:
     survey = survey or Survey()
-    symbols = {each: symbol_for(survey.fingerprint(each.compiled_by, each.shape, each.function)) for each in entries}
+    symbols = {
+        each: symbol_for(each.helper.name, survey.fingerprint(each.compiled_by, each.shape, each.function))
+        for each in entries
+    }
 
     def compile(entry: Entry) -> Any:
         return getattr(import_module("warband.kernel.compiler.units"), entry.compiled_by)(entry, symbols[entry], survey)

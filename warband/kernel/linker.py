@@ -3,6 +3,7 @@
 import hashlib
 import os
 import platform
+import re
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -43,9 +44,10 @@ def _engine() -> Any:
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), new_target_machine())
 
 
-def symbol_for(fingerprint: str) -> str:
+def symbol_for(name: str, fingerprint: str) -> str:
+    """The name is there only for whoever profiles or looks into the cache."""
     identity = f"{toolchain()} {llvm.get_process_triple()} {_processor()} {fingerprint}"
-    return "warband_" + hashlib.sha256(identity.encode()).hexdigest()[:32]
+    return f"warband_{re.sub('[^A-Za-z0-9]', '_', name[:40])}_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
 
 
 def is_ready(symbol: str) -> bool:

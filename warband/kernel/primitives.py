@@ -55,6 +55,10 @@ def respan(like: Span[T], address: int, length: int) -> Span[T]:
     return Span(like._item, address, length, like._owner)
 
 
+def prefetch(items: Any, index: int) -> None:
+    """Start to load `items[index]` into the cache, and do not wait for it. An index out of range does no harm."""
+
+
 def load_word(address: int) -> int:
     """Atomic, with acquire order."""
     return int.from_bytes(MEMORY[address : address + 8], sys.byteorder, signed=True)

@@ -118,7 +118,7 @@ def _identity(type: Any) -> Any:
 def _shared(helper: Helper, fingerprint: str, parameters: tuple[Any, ...], result: Any) -> Callee:
     if result is None:
         raise Refusal(f"{helper.name} is not inlined, so its result needs a type. Annotate it, as in `-> None`.")
-    symbol = symbol_for(fingerprint)
+    symbol = symbol_for(helper.name, fingerprint)
     link(symbol, lambda: objects.export(_inlined(helper, parameters, result), symbol))
     return Callee(symbol, parameters, result, None)
 

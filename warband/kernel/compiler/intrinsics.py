@@ -13,6 +13,7 @@ from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of, write
 from warband.kernel.compiler.types import (
     ADDRESS,
     BYTE,
+    INT,
     WORD,
     Known,
     Member,
@@ -21,6 +22,7 @@ from warband.kernel.compiler.types import (
     View,
     make_span,
     on_stack,
+    view_of,
     write,
 )
 
@@ -76,6 +78,21 @@ def _respan(like: Operand, address: Operand, length: Operand) -> Plan:
     return Plan(
         like.type, lambda code: make_span(code.builder, _pointer(code, address), code.value(length, types.int64))
     )
+
+
+def _prefetch(items: Operand, index: Operand) -> Plan:
+    view = view_of(items.type)
+    if view is None:
+        raise Refusal(f"prefetch() takes a Span, an Array or a Buffer, not {name_of(items.type)}.")
+
+    def emit(code: "Emitter") -> None:
+        start = code.builder.extract_value(code.value(items, view), 0)
+        offset = code.builder.mul(code.value(index, types.int64), WORD(view.item.size))
+        to_read, to_keep, as_data = INT(0), INT(3), INT(1)
+        address = code.builder.gep(start, [offset])
+        code.intrinsic("llvm.prefetch.p0", ir.VoidType(), [address, to_read, to_keep, as_data], [])
+
+    return Plan(types.none, emit)
 
 
 def _pointer(code: "Emitter", address: Operand, to: Any = BYTE) -> Any:
@@ -194,6 +211,7 @@ INTRINSICS: dict[Any, Callable[..., Plan]] = {
     primitives.address_of: _address_of,
     primitives.item_size: lambda span: Plan(types.int64, lambda code: WORD(span.type.item.size)),
     primitives.respan: _respan,
+    primitives.prefetch: _prefetch,
     primitives.load_word: _load_word,
     primitives.store_word: _store_word,
     primitives.add_to_word: _add_to_word,
