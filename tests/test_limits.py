@@ -1,0 +1,99 @@
+"""The numbers in docs/limits.md are those of the code."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pytest
+
+from warband.simulation.schemas import scenario_json_schema
+
+PAGE = (Path(__file__).parents[1] / "docs" / "limits.md").read_text("utf-8")
+UNITS = {"MiB": 2**20, "GiB": 2**30, "km": 1000}
+STATED = {
+    label: [
+        float(number.replace(",", "")) * UNITS.get(unit, 1) for number, unit in re.findall(r"(\d[\d,.]*) ?(\w*)", cell)
+    ]
+    for label, cell in re.findall(r"^\| (.+?) \| ((?:from )?\d.*?) \|", PAGE, re.MULTILINE)
+}
+
+
+def code(module: str, *names: str) -> list[float]:
+    return [resolve_name(f"warband.{module}:{name}") for name in names]
+
+
+def in_force() -> dict[str, list[float]]:
+    pytest.importorskip("aioquic")
+    pytest.importorskip("pytiled_parser")
+    import_module("warband.kernel.compiler.frontend")  # the way into the compiler
+    keys = scenario_json_schema()["properties"]
+    tiles, side = code("spatial.navigation.tiles", "MOST_TILES", "SIDE")
+    return {
+        "Entities in a world": code("ecs.entities", "MAX_ENTITIES"),
+        "Threads": code("ecs.schedule", "MAX_THREADS"),
+        "One `Array`": code("kernel.annotations", "MAX_STRUCT_BYTES"),
+        "Numbers in a struct that compiled code builds or copies": code("kernel.compiler.fields", "MAX_COPIED_NUMBERS"),
+        "One `Buffer`, or one type's events in a run": code("kernel.containers", "MAX_BUFFER_BYTES"),
+        "The cache of compiled code": code("kernel.cache", "MAX_CACHE_BYTES"),
+        "Ticks in a second": [keys["tick_rate"]["minimum"], keys["tick_rate"]["maximum"]],
+        "Agents in a scenario": [keys["agents"]["minimum"], keys["agents"]["maximum"]],
+        "Ticks in a scenario": [keys["ticks"]["maximum"]],
+        "Groups; cues": [keys["groups"]["maxItems"], keys["script"]["maxItems"]],
+        "Rows of `--trajectories`": code("cli.report.logs", "MAX_TRAJECTORY_ROWS"),
+        "Agents in a report's animation; its frames": code("cli.report.history", "MAX_FOLLOWED", "MAX_FRAMES"),
+        "Runs in a sweep": code("cli.sweep.grid", "MAX_RUNS"),
+        "A save or recording, unpacked; its manifest": code(
+            "simulation.saves.container", "MAX_BYTES", "MAX_MANIFEST_BYTES"
+        ),
+        "A content or scenario file": code("content.files", "MAX_FILE_BYTES"),
+        "Entries in a section": code("content.loader", "MAX_ENTRIES"),
+        "A number's distance from zero": [
+            *{*code("content.validation", "LARGEST"), *code("simulation.arguments", "LARGEST")}
+        ],
+        "Actions": code("components.intent", "MAX_ACTIONS"),
+        "Tags": [code("components.tags", "MAX_TAGS")[0] - 1],  # one bit is never set
+        "Attributes": code("components.attributes", "MAX_ATTRIBUTES"),
+        "Varying magnitudes in one effect": code("components.effects", "MAX_INPUTS"),
+        "Periods of an effect in a second": [1 / code("content.effects", "SHORTEST_PERIOD")[0]],
+        "Equipment worn at once": [code("components.abilities", "MAX_WORN")[0] - 1],  # the kind itself takes a place
+        "Armour slots; body zones": code("content.armour", "MAX_ARMOUR_SLOTS", "MAX_ZONES"),
+        "Different items in an inventory; of each": code("components.items", "MAX_STACKS", "LARGEST_STACK"),
+        "Kinds of mount": code("components.riders", "MAX_MOUNT_KINDS"),
+        "A rider's companions": code("components.riders", "MAX_COMPANIONS"),
+        "States of all brains together": code("content.brains", "MAX_STATES"),
+        "The reach of a brain's `near`": code("content.brains", "FURTHEST_SIGHT"),
+        "Triangles; in one platform": code("spatial", "mesh.MOST_TRIANGLES", "platforms.MOST_PLATFORM_TRIANGLES"),
+        "Size; distance from the origin": code("spatial", "mesh.WIDEST", "arguments.FURTHEST"),
+        "A level file": code("spatial.formats", "LARGEST_FILE"),
+        "Cells in a Tiled map": code("spatial.formats.tiled", "MOST_CELLS"),
+        "Corners of a concave face": code("spatial.polygons", "MOST_CONCAVE_CORNERS"),
+        "Points in one `sample`; pairs in one `neighbour_pairs`": code(
+            "spatial", "sampling.MOST_SAMPLES", "batches.MOST_PAIRS"
+        ),
+        "Square metres of `battlefield`": code("spatial.battlefield", "SMALLEST_AREA", "LARGEST_AREA"),
+        "Navigation cells across a level": code("spatial.navigation.bake", "MOST_CELLS"),
+        "Navigation cells of uneven ground": [tiles * side**2],
+        "A navigating body's radius": code("spatial.navigation.bake", "SMALLEST_RADIUS"),
+        "A navigated jump": code("spatial.navigation.links", "_LONGEST"),
+        "Flow fields at a time": code("systems.input.navigation.planning", "MOST_FIELDS"),
+        "`max_clients`": code("net.server", "MAX_CLIENTS"),
+        "Connections beyond `max_clients`": code("net.server", "_AT_THE_DOOR"),
+        "`max_in_view`": code("net.server", "MAX_IN_VIEW"),
+        "Entities at once on a server": code("net.wire", "MAX_SLOTS"),
+        "A client's reliable message": code("net.endpoints", "LONGEST_FROM_CLIENT"),
+        "A client's messages in a tick, on average; in a second": [
+            *code("net.players", "_MESSAGES_A_TICK"),
+            *code("net.quic", "_MOST_A_SECOND"),
+        ],
+        "Inputs ahead of the server": code("net.terms", "SECONDS_AHEAD"),
+        "Silence before the hello; while loading; in play; with no packet at all": [
+            *code("net.server", "_HELLO_WITHIN", "_READY_WITHIN", "_HEARD_WITHIN"),
+            *code("net.endpoints", "_SILENCE"),
+        ],
+        "How far a body may have gone, and be hit where it was seen": code("components.network", "FURTHEST_REWIND"),
+    }
+
+
+def test_every_stated_number_is_the_one_in_force():
+    assert in_force() == STATED
