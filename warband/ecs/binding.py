@@ -29,7 +29,7 @@ class CompiledSystem:
 
     def __init__(self, system: System, survey: Survey, owner: System | None = None, guards: int = 0) -> None:
         self.system, self.owner, self.guards = system, owner or system, guards
-        sources = [Source.COLUMN if each.is_per_row else Source.SHARED for each in system._parameters]
+        sources = list(map(_source_of, system._parameters))
         self.loop = Loop(system._function, sources, system._writes_only_its_row, is_test=guards > 0)
         self.has_commands = any(part.kind is Commands for each in system._parameters for part in each.flattened())
         reached = survey.reached(system._function) if self.has_commands else []
@@ -44,6 +44,10 @@ class CompiledSystem:
         for cls, code in zip(self.named_components, codes, strict=True):
             if codes.count(code) > 1:
                 raise system._mistake(f"It reaches two components that are both named {cls.__name__}. Rename one.")
+
+
+def _source_of(parameter: Parameter) -> Source:
+    return Source.SPAN if parameter.is_span else Source.COLUMN if parameter.is_per_row else Source.SHARED
 
 
 def steps_of(system: System, survey: Survey) -> list[CompiledSystem]:
@@ -107,7 +111,9 @@ class Binding:
     def culprit(self, lane: Lane) -> str:
         """What the system was running for when it failed in this lane."""
         if self.system._driver in (Driver.ENTITIES, Driver.NOTICED):
-            return f" for entity {self._state.storage.tables[lane.table].ids[lane.fault.row]}"
+            entity = self._state.storage.tables[lane.table].ids[lane.fault.row]
+            is_batch = any(each.is_span for each in self.system._parameters)
+            return f" for the batch that starts with entity {entity}" if is_batch else f" for entity {entity}"
         if self.system._driver == Driver.EVENTS:
             return f" for {next(iter(self._readers.values()))[lane.fault.row]}"
         return ""

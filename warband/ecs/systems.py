@@ -12,7 +12,7 @@ from warband.errors import DefinitionError
 from warband.kernel.annotations import Access, access_of, role_of
 from warband.kernel.faults import source_line
 from warband.kernel.helpers import as_helper
-from warband.kernel.layout import Layout
+from warband.kernel.layout import Layout, SpanLayout
 from warband.kernel.struct_layout import StructLayout
 
 _CHOICES = "a component, Entity, a resource, Lookup[T], Reader[E], Writer[E], Commands or a bundle"
@@ -32,6 +32,7 @@ class Parameter(NamedTuple):
     access: Access
     subject: Any = None  # the access of the component or event that a Lookup, Reader or Writer is about
     parts: tuple["Parameter", ...] = ()  # of a bundle
+    is_span: bool = False  # of entities or components: the system takes a batch of rows at a time
 
     @property
     def layout(self) -> StructLayout:
@@ -90,7 +91,7 @@ class System:
                 raise self._mistake(f"The parameter {name!r} has no annotation. Annotate it as {_CHOICES}.")
             try:
                 annotation = self._helper.hints[name]
-                parameters.append(_parameter(access_of(annotation), ENTITY in get_args(annotation)))
+                parameters.append(_parameter(access_of(annotation), _names_entity(annotation)))
             except DefinitionError as error:
                 raise self._mistake(f"The parameter {name!r} cannot be supplied. {error}") from None
         self._check(parameters)
@@ -139,6 +140,8 @@ class System:
             and (len(rows) > 1 or self._without or self._having or self._filter)
         ):
             raise self._mistake("It runs for each event, so it has no entity of its own. Take a Lookup[T] instead.")
+        if any(each.is_span for each in rows) and not all(each.is_span for each in rows):
+            raise self._mistake("It takes both single rows and spans of them. Make all spans, or none.")
         if self._condition and self._condition._driver != Driver.TICK:
             raise self._mistake(f"Its condition {self._condition.name} is asked once a tick. Give it only resources.")
         if self._without and not rows and not self._having and not self._filter:
@@ -202,8 +205,14 @@ def _role(layout: Layout) -> str | None:
     return role_of(layout.cls) if isinstance(layout, StructLayout) else None
 
 
+def _names_entity(annotation: Any) -> bool:
+    return any(ENTITY in get_args(each) for each in (annotation, *get_args(annotation)))
+
+
 def _parameter(access: Access, is_entity: bool = False) -> Parameter:
     layout: Any = access.layout
+    if isinstance(layout, SpanLayout) and (is_entity or _role(layout.item) == "component"):
+        return _parameter(Access(layout.item, layout.mutable, access.optional), is_entity)._replace(is_span=True)
     kind = "entity" if is_entity else _role(layout)
     if kind in (None, "struct"):
         raise DefinitionError(f"{layout.name} is nothing that a world holds. Take {_CHOICES}.")

@@ -20,11 +20,12 @@ from warband.kernel.layout import Layout
 from warband.kernel.linker import is_ready, link, symbol_for
 from warband.kernel.primitives import PLAIN_FUNCTIONS, load_word, store_word
 from warband.kernel.progress import reporter
-from warband.kernel.span import start_of
+from warband.kernel.span import Span, start_of
 from warband.kernel.struct_layout import StructLayout, VectorLayout
 
 R = TypeVar("R")
 
+BATCH = 64  # the most rows that a function of spans is given at once: an int has a bit for each
 FALSE = -100  # no status that a fault has
 
 NativeFunction = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
@@ -135,6 +136,7 @@ class Source(Enum):
     """Where a loop finds an argument."""
 
     COLUMN = auto()  # an array with an item for each row; for an optional parameter the address may be 0
+    SPAN = auto()  # such an array, given `BATCH` rows at a time
     SHARED = auto()  # one struct for all rows
 
 
@@ -153,19 +155,32 @@ class Loop(Entry):
         super().__init__(function)
         self.sources, self.disjoint, self.is_test = self.shape = sources, disjoint, is_test
 
+    @property
+    def stride(self) -> int:
+        """Rows to a call."""
+        return BATCH if Source.SPAN in self.sources else 1
+
+    @property
+    def offsets(self) -> list[int]:
+        """Of each argument's address, in bytes, among the shared addresses or among those of the columns."""
+        is_shared = [each is Source.SHARED for each in self.sources]
+        return [8 * is_shared[:at].count(each) for at, each in enumerate(is_shared)]
+
     def prepare_plain(self) -> None:
         """Stand in for the compiled loop with plain Python. Exceptions pass straight through it."""
         function, sources, is_test = self.function, self.sources, self.is_test
+        offsets, stride = self.offsets, self.stride
         layouts = [layout_of(self.helper.hints[name]) for name in self.helper.signature.parameters]
 
         def loop(columns: int, shared: int, start: int, end: int, fault: int) -> int:
-            tables = {Source.COLUMN: columns, Source.SHARED: shared}
-            bases = [load_word(tables[each] + 8 * sources[:at].count(each)) for at, each in enumerate(sources)]
-            strides = [layout.size * (each is Source.COLUMN) for layout, each in zip(layouts, sources, strict=True)]
-            for row in range(start, end):
+            bases = [
+                load_word((shared if each is Source.SHARED else columns) + offset)
+                for each, offset in zip(sources, offsets, strict=True)
+            ]
+            for row in range(start, end, stride):
                 store_word(fault + 8, row)
-                places = zip(layouts, bases, strides, strict=True)
-                values = [layout.read(base + row * stride, None) if base else None for layout, base, stride in places]
+                places = zip(sources, layouts, bases, strict=True)
+                values = [_plain_argument(*place, row, min(end - row, stride)) for place in places]
                 if not function(*values) and is_test:
                     return FALSE
             return 0
@@ -173,3 +188,11 @@ class Loop(Entry):
         self.address = id(loop)
         PLAIN_FUNCTIONS[self.address] = loop
         weakref.finalize(self, PLAIN_FUNCTIONS.pop, self.address)
+
+
+def _plain_argument(source: Source, layout: Any, base: int, row: int, count: int) -> Any:
+    if not base:
+        return None
+    if source is Source.SPAN:
+        return Span(layout.item, base + row * layout.item.size, count)
+    return layout.read(base + row * layout.size * (source is Source.COLUMN), None)

@@ -6,6 +6,13 @@ from warband.kernel.helpers import jit
 from warband.kernel.scalars import f32
 from warband.kernel.vector import Vec3
 
+_NO_FRACTION = 1.5 * 2.0**52  # a sum with this has no bits left for one
+
+
+@jit
+def _nearest_whole(value: float) -> float:
+    return value + _NO_FRACTION - _NO_FRACTION
+
 
 @jit
 def clamp(value: f32, low: f32, high: f32) -> f32:
@@ -15,19 +22,20 @@ def clamp(value: f32, low: f32, high: f32) -> f32:
 @jit
 def wrap_angle(angle: f32) -> f32:
     """The same direction, from -pi to pi."""
-    return float(angle) - math.tau * math.floor(float(angle) / math.tau + 0.5)
+    return float(angle) - math.tau * _nearest_whole(float(angle) * (1 / math.tau))
 
 
 @jit
 def heading(yaw: f32) -> Vec3:
     """The level unit vector that a yaw faces, within 2e-7."""
-    quarters = math.floor(float(yaw) * (2 / math.pi) + 0.5)
+    quarters = _nearest_whole(float(yaw) * (2 / math.pi))
     a = f32(float(yaw) - quarters * (math.pi / 2))  # within an eighth of a turn, where Taylor's series is quick
     a2 = a * a
     sin = a + a * a2 * (-1 / 6 + a2 * (1 / 120 + a2 * (-1 / 5040 + a2 * (1 / 362880))))
     cos = 1 + a2 * (-1 / 2 + a2 * (1 / 24 + a2 * (-1 / 720 + a2 * (1 / 40320))))
-    facing = Vec3(-sin, cos, 0) if quarters & 1 else Vec3(cos, sin, 0)
-    return -facing if quarters & 2 else facing
+    turn = f32(quarters - 4 * _nearest_whole(quarters * 0.25))  # from -2 to 2
+    x, y = 1 - abs(turn), turn * (2 - abs(turn))  # the axis that it faces, found with no branch
+    return Vec3(x * cos - y * sin, x * sin + y * cos, 0)
 
 
 @jit

@@ -10,8 +10,9 @@ from warband.kernel.annotations import Access, access_of, is_open
 from warband.kernel.compiler import frontend
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, require
-from warband.kernel.compiler.types import Ref, Value, held_type, read_type, stays_in_place
+from warband.kernel.compiler.types import WIDE, Ref, Value, held_type, read_type, stays_in_place
 from warband.kernel.helpers import Helper
+from warband.kernel.lanes import Lanes
 from warband.kernel.scalars import MUTABLE
 
 if TYPE_CHECKING:
@@ -75,6 +76,8 @@ def result_type(helper: Helper, bindings: dict[Any, Any]) -> Any:
 def _annotated(annotation: Any, bindings: dict[Any, Any], is_result: bool) -> Any:
     if annotation is type(None):
         return types.none
+    if annotation is Lanes:
+        return WIDE
     if get_origin(annotation) is tuple:
         return types.Tuple([_annotated(each, bindings, is_result) for each in get_args(annotation)])
     access = access_of(annotation, bindings)

@@ -76,7 +76,7 @@ def own_type(value: Any) -> Any:
     if value is any or value is all:
         return Known(value)
     is_enum = isinstance(value, type) and issubclass(value, Enum)
-    is_primitive = getattr(value, "__module__", None) == "warband.kernel.primitives"
+    is_primitive = getattr(value, "__module__", None) in ("warband.kernel.primitives", "warband.kernel.lanes")
     if helper_of(value) or is_struct(value) or is_enum or is_primitive or get_origin(value) or value is EMPTY:
         return Known(value)
     if isinstance(value, type) and not issubclass(value, BaseException | tuple) and not _is_numbas(value):

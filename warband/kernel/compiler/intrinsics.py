@@ -8,6 +8,7 @@ from numba.core import cgutils, types
 
 from warband.kernel import primitives
 from warband.kernel.annotations import is_struct, role_of, struct_layout_of
+from warband.kernel.compiler import simd
 from warband.kernel.compiler.fields import require_copyable, storable, struct_of
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of, write_remedy
 from warband.kernel.compiler.types import (
@@ -204,6 +205,7 @@ def call_foreign(symbol: str, words: list[Operand]) -> Plan:
 
 
 INTRINSICS: dict[Any, Callable[..., Plan]] = {
+    **simd.INTRINSICS,
     primitives.local: _local,
     primitives.copy: _copy,
     primitives.assign: _assign,

@@ -7,11 +7,11 @@ from typing import Any, get_origin
 from numba.core import ir, types
 
 from warband.kernel.annotations import is_struct, layout_of, struct_layout_of
-from warband.kernel.compiler import arithmetic, calls, fields, members, sequences, stand_ins, vectors
+from warband.kernel.compiler import arithmetic, calls, fields, members, sequences, simd, stand_ins, vectors
 from warband.kernel.compiler.constants import constant_operand, own_type
 from warband.kernel.compiler.intrinsics import INTRINSICS, call_foreign
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
-from warband.kernel.compiler.types import Known, Member, Method, Ref, Value, is_vector, view_of
+from warband.kernel.compiler.types import WIDE, Known, Member, Method, Ref, Value, is_vector, view_of
 from warband.kernel.helpers import helper_of
 
 OperandOf = Callable[[Any], Operand]
@@ -72,6 +72,8 @@ def _binary(function: Any, left: Operand, right: Operand) -> Plan | None:
     left, right = left.present(), right.present()
     if function is operator.contains:
         return _contains(left, right)
+    if WIDE in (left.type, right.type):
+        return simd.binary(function, left, right)
     if is_vector(left.type) or is_vector(right.type):
         return vectors.binary(function, left, right)
     if isinstance(left.type, Member) or isinstance(right.type, Member):

@@ -13,6 +13,7 @@ from numba.core.typeconv import Conversion
 from numba.np.numpy_support import from_dtype
 
 from warband.kernel.containers import BufferLayout, Viewed
+from warband.kernel.lanes import LANES
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
 from warband.kernel.struct_layout import PointerLayout, StructLayout, VectorLayout
 
@@ -115,13 +116,22 @@ class Method(Ours):
         return Method(receiver, self.function) if receiver and other.function is self.function else None
 
 
+class Wide(Ours):
+    """`Lanes`."""
+
+    def __init__(self) -> None:
+        super().__init__("Lanes", ir.VectorType(ir.FloatType(), LANES))
+
+
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, type: Ours) -> None:
         super().__init__(manager, type, type.llvm)
 
 
-for _class in (Value, Ref, Member, View, Walk, Known, Method):
+for _class in (Value, Ref, Member, View, Walk, Known, Method, Wide):
     register_default(_class)(_Model)
+
+WIDE = Wide()
 
 
 def held_type(layout: Layout) -> Any:

@@ -8,7 +8,7 @@ from numba.core import cgutils, types
 from warband.kernel.annotations import access_of
 from warband.kernel.cache import Compiled
 from warband.kernel.compiler import calls, frontend, objects
-from warband.kernel.compiler.types import ADDRESS, WORD, held_type, item_address, read, write
+from warband.kernel.compiler.types import ADDRESS, WORD, held_type, item_address, make_span, read, write
 from warband.kernel.entries import FALSE, Loop, Native, Source
 from warband.kernel.fingerprint import Survey
 
@@ -38,8 +38,8 @@ def compile_loop(entry: Loop, symbol: str, survey: Survey) -> Compiled:
         rows = _rows_function(module, entry, accesses, callee)
         builder, (columns, shared, start, end, fault) = _begin(module, symbol, [WORD] * 5)
         addresses = []
-        for index, source in enumerate(entry.sources):
-            slot = _at(builder, columns if source is Source.COLUMN else shared, 8 * entry.sources[:index].count(source))
+        for source, offset in zip(entry.sources, entry.offsets, strict=True):
+            slot = _at(builder, shared if source is Source.SHARED else columns, offset)
             addresses.append(builder.load(builder.bitcast(slot, ADDRESS.as_pointer())))
         builder.ret(builder.call(rows, [*addresses, start, end, fault]))
         return objects.export(callee, symbol, module)
@@ -52,11 +52,16 @@ def _rows_function(module: Any, entry: Loop, accesses: list[Any], callee: fronte
     builder.function.attributes.add("noinline")
     for address in addresses if entry.disjoint else ():
         address.add_attribute("noalias")
-    with cgutils.for_range(builder, end, start=start) as loop:
+    with cgutils.for_range_slice(builder, start, end, WORD(entry.stride)) as (row, _):
+        left = builder.sub(end, row)
+        count = builder.select(builder.icmp_signed("<", left, WORD(entry.stride)), left, WORD(entry.stride))
         values = []
         for address, access, source, type in zip(addresses, accesses, entry.sources, callee.parameters, strict=True):
-            place = item_address(builder, access.layout, address, loop.index) if source is Source.COLUMN else address
-            value = read(builder, access.layout, place)
+            if source is Source.SPAN:
+                value = make_span(builder, item_address(builder, access.layout.item, address, row), count)
+            else:
+                place = item_address(builder, access.layout, address, row) if source is Source.COLUMN else address
+                value = read(builder, access.layout, place)
             if access.optional:
                 present = context.make_optional_value(builder, type.type, value)
                 value = builder.select(
@@ -64,7 +69,7 @@ def _rows_function(module: Any, entry: Loop, accesses: list[Any], callee: fronte
                 )
             values.append(value)
         status, answer = callee.call(builder, values)
-        _return_any_fault(builder, status, fault, loop.index)
+        _return_any_fault(builder, status, fault, row)
         if entry.is_test:
             with builder.if_then(builder.not_(answer)):
                 builder.ret(WORD(FALSE))

@@ -1,0 +1,96 @@
+"""Eight numbers in one register, and the sets of bits that comparing them gives.
+
+The compiler implements what is not marked `@jit`. The bodies here are what it does in plain Python.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from warband.kernel.containers import Cursor
+from warband.kernel.helpers import jit
+from warband.kernel.scalars import Mut, f32
+from warband.kernel.span import Span
+from warband.kernel.structs import struct
+
+LANES = 8
+
+
+def _each(function: Callable[..., Any], *operands: "Lanes | float") -> Any:
+    with np.errstate(all="ignore"):
+        return function(*(each.values if isinstance(each, Lanes) else np.float32(each) for each in operands))
+
+
+def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable[["Lanes", "Lanes | float"], "Lanes"]:
+    return lambda self, other: Lanes(_each(function, *((other, self) if reflected else (self, other))))
+
+
+class Lanes:
+    """Eight f32. `+ - * /` work on each, and a plain number counts for all. `a < b` has a bit for each lane."""
+
+    def __init__(self, values: Any) -> None:
+        self.values = np.broadcast_to(np.asarray(values, np.float32), LANES).copy()
+
+    __add__, __radd__ = _operator(operator.add), _operator(operator.add, True)
+    __sub__, __rsub__ = _operator(operator.sub), _operator(operator.sub, True)
+    __mul__, __rmul__ = _operator(operator.mul), _operator(operator.mul, True)
+    __truediv__, __rtruediv__ = _operator(operator.truediv), _operator(operator.truediv, True)
+
+    def __lt__(self, other: "Lanes | float") -> int:
+        return int(np.packbits(_each(operator.lt, self, other), bitorder="little")[0])
+
+    def __gt__(self, other: "Lanes | float") -> int:
+        return int(np.packbits(_each(operator.gt, self, other), bitorder="little")[0])
+
+
+def load(numbers: Span[f32], first: int = 0) -> Lanes:
+    return Lanes(np.asarray(numbers[first : first + LANES]))
+
+
+def store(numbers: Mut[Span[f32]], first: int, lanes: Lanes) -> None:
+    target = numbers[first : first + LANES]
+    for lane, value in enumerate(lanes.values):
+        target[lane] = float(value)
+
+
+def if_less(left: Lanes | float, right: Lanes | float, then: Lanes | float, otherwise: Lanes | float) -> Lanes:
+    return Lanes(_each(lambda a, b, c, d: np.where(a < b, c, d), left, right, then, otherwise))
+
+
+def root(lanes: Lanes) -> Lanes:
+    return Lanes(_each(np.sqrt, lanes))
+
+
+def lowest_bit(bits: int) -> int:
+    """Its place, or 64 if none is set."""
+    return (bits & -bits).bit_length() - 1 if bits else 64
+
+
+@jit
+def least(a: Any, b: Any) -> Lanes:
+    return if_less(b, a, b, a)
+
+
+@jit
+def most(a: Any, b: Any) -> Lanes:
+    return if_less(a, b, b, a)
+
+
+@struct
+class Bits(Cursor[int]):
+    """The places of the bits that are set, lowest first."""
+
+    left: int
+    place: int = 0
+
+    @jit
+    def advance(self: Mut["Bits"]) -> bool:
+        left = self.left
+        self.place, self.left = lowest_bit(left), left & (left - 1)
+        return left != 0
+
+    @jit
+    def current(self) -> int:
+        return self.place
