@@ -113,14 +113,14 @@ class BareCrowd:
         move(self.places, self.heights, self.velocities, self.goals, self.pushes, self.floors, self.side)
 
 
-def unit_b(agents: int = 100_000, ticks: int = 30) -> float:
-    """Seconds of processor time for one agent's tick: the median over some ticks."""
+def unit_b(agents: int = 100_000, ticks: int = 21) -> float:
+    """Seconds for one agent's tick: the median over some ticks."""
     crowd, times = BareCrowd(agents), []
     crowd.tick()
     for _ in range(ticks):
-        began = time.process_time()
+        began = time.perf_counter()
         crowd.tick()
-        times.append(time.process_time() - began)
+        times.append(time.perf_counter() - began)
     return median(times) / agents
 
 

@@ -1,71 +1,63 @@
-"""Times on a shared machine vary twofold, so each run ends with a table of ratios between times that it measured."""
+"""Writes each test's outcome and figures to the journal that `python -m benchmarks` names, as soon as it has them."""
 
-import time
-from collections import defaultdict
-from collections.abc import Callable
-from typing import Any
+import os
+from collections.abc import Generator
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from benchmarks.bare_crowd import unit_b
+from benchmarks import journal
+from benchmarks.journal import Outcome, Record
+from benchmarks.settings import OURS
 
-OURS = "warband"
-_SECONDS = pytest.StashKey[defaultdict[str, dict[str, float]]]()  # by workload, then by who did it
-
-
-def pytest_configure(config: pytest.Config) -> None:
-    config.stash[_SECONDS] = defaultdict(dict)
+JOURNAL = Path(name) if (name := os.environ.get("BENCHMARK_JOURNAL")) else None
 
 
-@pytest.fixture(scope="session")
-def b() -> float:
-    """The unit B, in seconds."""
-    return unit_b()
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """After a crash, the run goes on from the next test."""
+    if JOURNAL:
+        done = {record.test for record in journal.read(JOURNAL)}
+        items[:] = [item for item in items if item.nodeid not in done]
 
 
-@pytest.fixture
-def record(request: pytest.FixtureRequest) -> Callable[[str, str, float], None]:
-    """`record(workload, who, seconds)` puts the time of one item in the table. `who` is "warband" or a peer."""
-
-    def note(workload: str, who: str, seconds: float) -> None:
-        request.config.stash[_SECONDS][workload][who] = seconds
-
-    return note
+def pytest_collectreport(report: pytest.CollectReport) -> None:
+    if JOURNAL and report.failed:
+        reason = report.longreprtext.splitlines()[-1].removeprefix("E").strip()
+        journal.append(JOURNAL, Record(report.nodeid, "", report.nodeid, OURS, Outcome.FAILED, reason))
 
 
-@pytest.fixture
-def compare(benchmark: Any, record: Callable[[str, str, float], None]) -> Callable[..., Any]:
-    """Benchmarks `work(*setup())` and records its least processor time for one of `items`. Returns its last result."""
-
-    def run(
-        workload: str, who: str, items: int, work: Callable[..., Any], setup: Callable[[], Any] = tuple, rounds: int = 9
-    ) -> Any:
-        times = []
-
-        def timed(*arguments: Any) -> Any:
-            began = time.process_time()
-            result = work(*arguments)
-            times.append(time.process_time() - began)
-            return result
-
-        benchmark.group = workload
-        result = benchmark.pedantic(timed, setup=lambda: (setup(), {}), rounds=rounds)
-        record(workload, who, min(times) / items)
-        return result
-
-    return run
+def pytest_runtest_setup(item: pytest.Function) -> None:
+    """This record stands only if the process dies before it can write the next."""
+    if JOURNAL:
+        journal.append(JOURNAL, _unfinished(item))
 
 
-def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    if workloads := config.stash.get(_SECONDS, None):
-        terminalreporter.section("nanoseconds for each item, beside the peers")
-        for workload, seconds in workloads.items():
-            ours = seconds.get(OURS)
-            peers = [f"{who} {each * 1e9:,.2f}{_ratio(ours, each)}" for who, each in seconds.items() if who != OURS]
-            terminalreporter.line(f"{workload:<26}{f'{ours * 1e9:,.2f}' if ours else '-':>10}   {'; '.join(peers)}")
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Function, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if JOURNAL and call.excinfo:
+        outcome = Outcome.NOT_RUN if report.skipped else Outcome.FAILED
+        reason = str(call.excinfo.value) if report.skipped else call.excinfo.exconly()
+        journal.append(JOURNAL, replace(_unfinished(item), outcome=outcome, reason=reason.strip().partition("\n")[0]))
+    elif JOURNAL and call.when == "call":
+        figures, peer = item.funcargs["benchmark"].extra_info, item.funcargs.get("peer")
+        passed = replace(_unfinished(item), outcome=Outcome.PASSED, reason="", figures=figures)
+        journal.append(JOURNAL, replace(passed, version=peer.version()) if peer else passed)
+    return report
 
 
-def _ratio(ours: float | None, theirs: float) -> str:
-    if not ours or not theirs:
-        return ""
-    return f" (we are {theirs / ours:,.1f}x faster)" if theirs > 2 * ours else f" (we take {ours / theirs:.2f}x)"
+def _unfinished(item: pytest.Function) -> Record:
+    peer = item.callspec.params.get("peer") if hasattr(item, "callspec") else None
+    mark = item.get_closest_marker("benchmark")
+    return Record(
+        test=item.nodeid,
+        family=item.path.stem.removeprefix("test_"),
+        workload=mark.kwargs["group"] if mark else item.name,
+        who=peer.name if peer else OURS,
+        outcome=Outcome.UNFINISHED,
+        reason="The process ended in the middle of it.",
+        about=peer.about if peer else "",
+    )

@@ -1,66 +1,89 @@
-"""`battle` beside the unit B. Its time is the mean tick of a whole 600-tick run."""
+"""The scenario `battle`: beside the unit B, against the number of threads, and against the number of agents."""
 
-import os
-import time
+from functools import partial
 
+import numpy as np
 import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
 
 import warband as wb
+from benchmarks.bare_crowd import unit_b
+from benchmarks.settings import CORES, size
+from benchmarks.timing import by_turns, seconds_for, tick_seconds
 
-AGENTS, TICKS = 100_000, 600
+AGENTS, TICKS, RATE = size(100_000, quick=2_000), 600, 60
+TURNS = size(20, quick=4)
+THREADS = [1, 2, *(threads for threads in (4, 8, 16) if threads <= CORES)]
+CROWDS = [16, 100, 1_000, *size([10_000, 100_000, 1_000_000], quick=[10_000])]
+FIRST_TICKS = 256  # the rows are sorted every 128
 LEAST_RATES = {"strike": 10, "hit": 5, "kill": 1, "dash": 3, "jump": 3, "mounted": 0.5, "dismounted": 0.5}
 
 
-def run(benchmark, agents, threads):
-    """The simulation afterwards, and its seconds for each agent and tick."""
-    sim = wb.Scenario.load("battle", agents=agents).start(threads)
-    began = time.perf_counter()
-    benchmark.pedantic(sim.step, (TICKS,), rounds=1)
-    return sim, (time.perf_counter() - began) / TICKS / agents
+def battle(agents: int, threads: int = 1) -> wb.Simulation:
+    return wb.Scenario.load("battle", agents=agents).start(threads)
 
 
-@pytest.fixture(scope="module")
-def checksums():
-    return set()
+def rate_of(event: str, sim: wb.Simulation, agents: int) -> float:
+    """A second, for each hundred agents."""
+    return sim.event_counts()[event] / (sim.tick / RATE) / (agents / 100)
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-def test_battle(benchmark, record, b, checksums, threads):
-    sim, each = run(benchmark, AGENTS, threads)
-    record(f"battle, {threads} thread{'s' * (threads > 1)}", "warband", each)
-    record(f"battle, {threads} thread{'s' * (threads > 1)}", "B", b)
-    counts, soldiers = sim.event_counts(), sim.crowd()[sim.crowd().kind == "soldier"]
-    for name, least in LEAST_RATES.items():  # a second, for each hundred agents
-        assert counts[name] / (TICKS / 60) / (AGENTS / 100) >= least, name
-    assert soldiers.alive.mean() >= 0.9
-    checksums.add(sim.checksum())
-    assert len(checksums) == 1
+def assert_as_busy_as_promised(sim: wb.Simulation, agents: int) -> None:
+    soldiers = sim.crowd()[sim.crowd().kind == "soldier"]
+    for event, least in LEAST_RATES.items():
+        assert rate_of(event, sim, agents) >= least, f"There are too few of the event {event}."
+    assert soldiers.alive.sum() >= 0.9 * agents, "Too few are alive."
+    assert not (soldiers.mode == "nav_walking").any()
 
 
-def test_a_tick_of_sixteen_from_python(compare, record, b):
-    sim = wb.Scenario.load("battle", agents=16).start()
+def on_each_number_of_threads(benchmark: BenchmarkFixture, agents: int) -> list[wb.Simulation]:
+    sims = [battle(agents, threads) for threads in THREADS]
+    b, *runs = by_turns(benchmark, TURNS, unit_b, *(partial(tick_seconds, sim, TICKS // TURNS) for sim in sims))
+    assert len({sim.checksum() for sim in sims}) == 1, "The checksum depends on the number of threads."
+    benchmark.extra_info.update(
+        agents=agents,
+        b_ns=b.mean() * 1e9,
+        threads=THREADS,
+        ns=[ticks.mean() / agents * 1e9 for ticks in runs],
+        p99_to_median=np.percentile(runs[0], 99) / np.median(runs[0]),
+    )
+    return sims
 
-    def ticks():
-        for _ in range(TICKS):
-            sim.step()
 
-    compare("a tick of 16", "warband", TICKS, ticks)
-    record("a tick of 16", "B", b)
-    assert sim.event_counts()["hit"] > 0
+@pytest.mark.benchmark(group="Battle")
+def test_battle(benchmark: BenchmarkFixture) -> None:
+    sim, *_ = on_each_number_of_threads(benchmark, AGENTS)
+    assert_as_busy_as_promised(sim, AGENTS)
+
+    def each_agent(seconds: dict[str, float]) -> dict[str, float]:
+        return {name: total / TICKS / AGENTS * 1e9 for name, total in seconds.items()}
+
+    benchmark.extra_info.update(stage_ns=each_agent(sim.stage_timings()), system_ns=each_agent(sim.timings()))
 
 
-def test_drawing_a_frame(compare):
-    os.environ["SDL_VIDEODRIVER"] = "dummy"
-    pygame = pytest.importorskip("pygame")
-    from warband.adapters import Stepper
-    from warband.viewer.palette import TEAMS
-    from warband.viewer.scene import Scene
-    from warband.viewer.window import Window
+@pytest.mark.benchmark(group="Smaller battles")
+@pytest.mark.parametrize("agents", size([1_000, 10_000], quick=[500]))
+def test_smaller_battles(benchmark: BenchmarkFixture, agents: int) -> None:
+    sim, *_ = on_each_number_of_threads(benchmark, agents)
+    assert rate_of("hit", sim, agents) >= LEAST_RATES["hit"]
 
-    sim = wb.Scenario.load("battle", agents=AGENTS).start()
-    window = Window(Scene("battle", sim, Stepper(sim)))
-    while not window.painter.backdrop.is_finished:
-        window.draw()
-    compare("a frame of 100,000", "warband", 1, window.draw, rounds=30)
-    assert (pygame.surfarray.array3d(window.canvas) == TEAMS[0]).all(axis=-1).sum() > AGENTS / 4
-    window.close()
+
+@pytest.mark.benchmark(group="A tick of 16")
+def test_a_tick_of_sixteen(benchmark: BenchmarkFixture) -> None:
+    sim = battle(16)
+    b, runs = by_turns(benchmark, 5, unit_b, lambda: seconds_for(lambda: [sim.step() for _ in range(TICKS)]))
+    assert min(rate_of(event, sim, 16) for event in ("strike", "hit", "kill")) > 0
+    benchmark.extra_info.update(ns=np.median(runs) / TICKS * 1e9, b_ns=np.median(b) * 1e9)
+
+
+@pytest.mark.benchmark(group="Agents")
+def test_agents(benchmark: BenchmarkFixture) -> None:
+    """The same first ticks at each size, as a whole run of the largest would take minutes."""
+    sims, turns = [battle(agents) for agents in CROWDS], 16
+    runs = [np.array(tick_seconds(sim, FIRST_TICKS)) for sim in sims[:-2]]  # turns would empty the cache for these
+    runs += by_turns(benchmark, turns, *(partial(tick_seconds, sim, FIRST_TICKS // turns) for sim in sims[-2:]))
+    for sim, agents in zip(sims, CROWDS, strict=True):
+        assert rate_of("hit", sim, agents) >= (LEAST_RATES["hit"] if agents >= 1_000 else 1)
+        assert sim.crowd().alive.sum() >= 0.75 * agents
+    ns = [ticks.mean() / agents * 1e9 for ticks, agents in zip(runs, CROWDS, strict=True)]
+    benchmark.extra_info.update(agents=CROWDS, ticks=FIRST_TICKS, ns=ns)

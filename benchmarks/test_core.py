@@ -1,288 +1,184 @@
-"""The engine alone, beside esper and hand-written numba. The components are two of 12 bytes."""
+"""The engine alone. An entity has a Position and a Velocity of three floats each, and at times a Fuel of one.
 
-from dataclasses import dataclass
+A peer's `Entry()` is an empty world, with these methods. It sits out the workloads whose methods it lacks.
 
-import esper
-import numba
+    spawn(count, velocity) -> ids   at the origin; the ids are a list or an array, of anything
+    spawn_fuelled(count, markers)   with a litre of Fuel and those of eight empty components, by their numbers
+    iterate(dt)                     position += velocity * dt
+    double()                        every Fuel
+    add(ids), remove(ids)           a litre of Fuel
+    despawn(ids)
+    get(ids)                        the X of each one's Velocity
+    spawn_one(velocity) -> id       these two are for libraries that Python calls for one entity at a time
+    get_one(id)
+    positions(), fuel()             every value that there is, in any order, for the checks
+"""
+
+import gc
+from collections.abc import Iterator, Sequence
+from typing import Any
+
 import numpy as np
 import pytest
+from numpy.typing import NDArray
+from pytest_benchmark.fixture import BenchmarkFixture
 
-from warband.ecs import Mut, Schedule, Time, Vec3, World, component, f32, system
+from benchmarks.peers import Peer, each_peer
+from benchmarks.settings import size
+from benchmarks.timing import repeat
 
-COUNT, SINGLES, DT = 100_000, 5000, 0.5
-SIZES = pytest.mark.parametrize("count", [100_000, 1_000_000])
-ARCHETYPES, EACH = 256, 400
-PASSES = 50
+COUNT, SINGLES = size(100_000, quick=4_000), size(5_000, quick=500)
+ARCHETYPES, EACH = 256, size(400, quick=16)
+BATCHES = 20  # each with a velocity of its own, so that a check can tell entities apart
+VELOCITY, DT = (1.0, 2.0, 3.0), 0.5  # sums of these are exact in 32 bits
 
-
-@component
-class Position:
-    value: Vec3 = Vec3(0, 0, 0)
-
-
-@component
-class Velocity:
-    value: Vec3 = Vec3(1, 2, 3)
-
-
-@component
-class Fuel:
-    litres: f32 = 1.0
-
-
-MARKERS = [component(type(f"Marker{bit}", (), {})) for bit in range(8)]
-
-
-@system
-def drift(position: Mut[Position], velocity: Velocity, time: Time) -> None:
-    position.value += velocity.value * time.dt
-
-
-@system
-def double(fuel: Mut[Fuel]) -> None:
-    fuel.litres *= 2
-
-
-@dataclass
-class PlainPosition:
-    x: float = 0.0
-    y: float = 0.0
-    z: float = 0.0
-
-
-@dataclass
-class PlainVelocity:
-    x: float = 1.0
-    y: float = 2.0
-    z: float = 3.0
-
-
-@dataclass
-class PlainFuel:
-    litres: float = 1.0
-
-
-@numba.njit
-def drift_by_hand(positions, velocities, dt):
-    for at in range(len(positions)):
-        positions[at] += velocities[at] * dt
-
-
-@numba.njit
-def double_by_hand(litres):
-    for at in range(len(litres)):
-        litres[at] *= np.float32(2)
+each_ecs = each_peer("core", laps=5)
+workload = pytest.mark.benchmark
 
 
 @pytest.fixture(autouse=True)
-def _empty_esper():
+def _without_the_garbage_collector() -> Iterator[None]:
+    """As in `timeit`. Only the peers that make an object for each entity gain by it."""
+    gc.disable()
     yield
-    esper.clear_database()
+    gc.enable()
 
 
-def filled(count=COUNT):
-    world = World()
-    return world, world.spawn_many(count, Position(), Velocity())
+def empty(peer: Peer, needs: str) -> Any:
+    entry = peer.load()
+    if not hasattr(entry, needs):
+        pytest.skip()
+    return entry()
 
 
-def filled_esper(count=COUNT):
-    esper.clear_database()
-    return [esper.create_entity(PlainPosition(), PlainVelocity()) for _ in range(count)]
+def fill(world: Any, count: int) -> tuple[Any, NDArray[np.float64]]:
+    """The ids, and the velocity of each."""
+    velocities = [(float(batch), *VELOCITY[1:]) for batch in range(BATCHES)]
+    ids = [world.spawn(count // BATCHES, velocity) for velocity in velocities]
+    joined = np.concatenate(ids) if isinstance(ids[0], np.ndarray) else [each for batch in ids for each in batch]
+    return joined, np.repeat(velocities, count // BATCHES, axis=0)
 
 
-def markers(archetype):
-    return [cls() for bit, cls in enumerate(MARKERS) if archetype >> bit & 1]
+def pick(ids: Any, rows: NDArray[np.int64]) -> Any:
+    return ids[rows] if isinstance(ids, np.ndarray) else [ids[row] for row in rows]
 
 
-@SIZES
-def test_iterate(compare, count):
-    (world, ids), schedule = filled(count), Schedule(drift)
-    schedule.prepare(world)
-    compare(f"iterate {count:,}", "warband", count, lambda: schedule.run(world, DT), rounds=4 * PASSES)
-    assert (world.read(ids, Position)["value"] == np.array([1, 2, 3]) * DT * world.tick).all()
+def shuffled(count: int) -> NDArray[np.int64]:
+    return np.random.default_rng(0).permutation(count)
 
 
-@SIZES
-def test_iterate_by_hand(compare, count):
-    positions, velocities, dt = np.zeros(3 * count, np.float32), np.tile(np.float32([1, 2, 3]), count), np.float32(DT)
-    drift_by_hand(positions, velocities, dt)
-    compare(f"iterate {count:,}", "numba", count, lambda: drift_by_hand(positions, velocities, dt), rounds=4 * PASSES)
-    assert positions[0] > 0
-    assert (positions == velocities * positions[0]).all()
+def some_or_all(title: str) -> pytest.MarkDecorator:
+    every = pytest.param(np.arange(COUNT), id="all", marks=workload(group=title))
+    half = pytest.param(shuffled(COUNT)[::2], id="half", marks=workload(group=f"{title}, a random half"))
+    return pytest.mark.parametrize("rows", [every, half])
 
 
-@SIZES
-def test_iterate_esper(compare, count):
-    def work():
-        for _, (position, velocity) in esper.get_components(PlainPosition, PlainVelocity):
-            position.x += velocity.x * DT
-            position.y += velocity.y * DT
-            position.z += velocity.z * DT
-
-    ids = filled_esper(count)
-    compare(f"iterate {count:,}", "esper", count, work, rounds=3)
-    last = esper.component_for_entity(ids[-1], PlainPosition)
-    assert last.z == 3 * last.x > 0
+def assert_positions(world: Any, expected: Sequence[Any]) -> None:
+    found, expected = np.reshape(world.positions(), (-1, 3)), np.reshape(expected, (-1, 3))
+    is_right = np.array_equal(found[np.argsort(found[:, 0])], expected[np.argsort(expected[:, 0])])
+    assert is_right, "The positions are wrong."
 
 
-def test_archetypes(compare):
-    world, schedule = World(), Schedule(double)
+def assert_velocities(world: Any, expected: Sequence[Any]) -> None:
+    """Of entities that are still at the origin."""
+    world.iterate(1.0)
+    assert_positions(world, expected)
+
+
+@each_ecs
+@pytest.mark.parametrize(
+    "count",
+    [
+        pytest.param(COUNT, id="few", marks=workload(group="Iterate")),
+        pytest.param(10 * COUNT, id="many", marks=workload(group="Iterate ten times as many")),
+    ],
+)
+def test_iterate(benchmark: BenchmarkFixture, peer: Peer, count: int) -> None:
+    world = empty(peer, needs="iterate")
+    _, velocities = fill(world, count)
+    runs = repeat(benchmark, lambda: world.iterate(DT), count)
+    assert_positions(world, velocities * DT * runs)
+
+
+@each_ecs
+@workload(group="Iterate 256 archetypes")
+def test_archetypes(benchmark: BenchmarkFixture, peer: Peer) -> None:
+    world = empty(peer, needs="double")
     for archetype in range(ARCHETYPES):
-        world.spawn_many(EACH, Fuel(), *markers(archetype))
-    schedule.prepare(world)
-    compare("iterate 256 archetypes", "warband", ARCHETYPES * EACH, lambda: schedule.run(world), rounds=PASSES)
-    assert [set(fuel["litres"]) for _, fuel in world.query(Fuel)] == [{2.0**world.tick}] * ARCHETYPES
+        world.spawn_fuelled(EACH, [bit for bit in range(8) if archetype >> bit & 1])
+    runs = repeat(benchmark, world.double, ARCHETYPES * EACH)
+    assert np.array_equal(world.fuel(), np.full(ARCHETYPES * EACH, 2.0**runs)), "The fuel is wrong."
 
 
-def test_archetypes_by_hand(compare):
-    """One flat array, so with no archetypes at all."""
-    litres = np.ones(ARCHETYPES * EACH, np.float32)
-    double_by_hand(litres)
-    compare("iterate 256 archetypes", "numba", len(litres), lambda: double_by_hand(litres), rounds=PASSES)
-    assert litres.min() == litres.max() >= 4
+@each_ecs
+@workload(group="Spawn")
+def test_spawn(benchmark: BenchmarkFixture, peer: Peer) -> None:
+    world = None
+
+    def renew() -> None:
+        nonlocal world
+        world = empty(peer, needs="despawn")  # what cannot despawn is an array, and keeps no ids
+
+    repeat(benchmark, lambda: world.spawn(COUNT, VELOCITY), COUNT, renew)
+    assert_velocities(world, [VELOCITY] * COUNT)
 
 
-def test_archetypes_esper(compare):
-    def work():
-        for _, fuel in esper.get_component(PlainFuel):
-            fuel.litres *= 2
-
-    ids = [esper.create_entity(PlainFuel(), *markers(at // EACH)) for at in range(ARCHETYPES * EACH)]
-    compare("iterate 256 archetypes", "esper", len(ids), work)
-    assert esper.component_for_entity(ids[-1], PlainFuel).litres >= 2
-
-
-def test_spawn(compare):
-    world, ids = compare("spawn", "warband", COUNT, filled)
-    assert len(world) == len(set(ids)) == COUNT
+@each_ecs
+@some_or_all("Add and remove")
+def test_add_and_remove(benchmark: BenchmarkFixture, peer: Peer, rows: NDArray[np.int64]) -> None:
+    world = empty(peer, needs="add")
+    ids, velocities = fill(world, COUNT)
+    chosen = pick(ids, rows)
+    repeat(benchmark, lambda: (world.add(chosen), world.remove(chosen)), len(rows))
+    assert len(world.fuel()) == 0
+    world.add(chosen)
+    assert np.array_equal(world.fuel(), np.ones(len(rows))), "The fuel is wrong."
+    assert_velocities(world, velocities)
 
 
-def test_spawn_esper(compare):
-    def work(_):
-        return [esper.create_entity(PlainPosition(), PlainVelocity()) for _ in range(COUNT)]
+@each_ecs
+@some_or_all("Despawn")
+def test_despawn(benchmark: BenchmarkFixture, peer: Peer, rows: NDArray[np.int64]) -> None:
+    world = chosen = velocities = None
 
-    assert len(set(compare("spawn", "esper", COUNT, work, lambda: [esper.clear_database()], rounds=3))) == COUNT
+    def renew() -> None:
+        nonlocal world, chosen, velocities
+        world = empty(peer, needs="despawn")
+        ids, velocities = fill(world, COUNT)
+        chosen = pick(ids, rows)
 
-
-@pytest.mark.parametrize("which", ["all", "a random half"])
-def test_add_and_remove(compare, which):
-    def work():
-        world.add(chosen, Fuel())
-        had_it = world.has(chosen[-1], Fuel)
-        world.remove(chosen, Fuel)
-        return had_it
-
-    world, ids = filled()
-    chosen = ids if which == "all" else np.random.default_rng(0).permutation(ids)[::2]
-    assert compare(f"add + remove {which}", "warband", len(chosen), work)
-    assert not world.has(ids, Fuel).any()
+    repeat(benchmark, lambda: world.despawn(chosen), len(rows), renew)
+    assert_velocities(world, np.delete(velocities, rows, axis=0))
 
 
-@pytest.mark.parametrize("which", ["all", "a random half"])
-def test_add_and_remove_esper(compare, which):
-    def work():
-        for entity in chosen:
-            esper.add_component(entity, PlainFuel())
-        for entity in chosen:
-            esper.remove_component(entity, PlainFuel)
-
-    ids = filled_esper()
-    chosen = ids if which == "all" else np.random.default_rng(0).permutation(ids)[::2].tolist()
-    compare(f"add + remove {which}", "esper", len(chosen), work, rounds=3)
-    assert not esper.get_component(PlainFuel)
+@each_ecs
+@workload(group="Get by id, in random order")
+def test_get(benchmark: BenchmarkFixture, peer: Peer) -> None:
+    world, rows = empty(peer, needs="get"), shuffled(COUNT)
+    ids, velocities = fill(world, COUNT)
+    chosen = pick(ids, rows)
+    repeat(benchmark, lambda: world.get(chosen), COUNT)
+    assert np.array_equal(world.get(chosen), velocities[rows, 0]), "The wrong values were read."
 
 
-def test_despawn(compare):
-    def work(world, ids):
-        world.despawn(ids)
-        return world
+@each_ecs
+@workload(group="One spawn from Python")
+def test_one_spawn(benchmark: BenchmarkFixture, peer: Peer) -> None:
+    world = None
 
-    assert len(compare("despawn", "warband", COUNT, work, filled)) == 0
+    def renew() -> None:
+        nonlocal world
+        world = empty(peer, needs="spawn_one")
 
-
-def test_despawn_esper(compare):
-    def work(ids):
-        for entity in ids:
-            esper.delete_entity(entity, immediate=True)
-
-    compare("despawn", "esper", COUNT, work, lambda: [filled_esper()], rounds=3)
-    assert not esper.get_component(PlainPosition)
+    repeat(benchmark, lambda: [world.spawn_one(VELOCITY) for _ in range(SINGLES)], SINGLES, renew)
+    assert_velocities(world, [VELOCITY] * SINGLES)
 
 
-def test_get_by_id(compare):
-    world, ids = filled()
-    ids = np.random.default_rng(0).permutation(ids)
-    assert compare("get by id", "warband", COUNT, lambda: world.read(ids, Velocity))["value"][:, 1].sum() == 2 * COUNT
-
-
-def test_get_by_id_esper(compare):
-    def work():
-        return [esper.component_for_entity(entity, PlainVelocity) for entity in ids]
-
-    ids = np.random.default_rng(0).permutation(filled_esper()).tolist()
-    assert sum(each.y for each in compare("get by id", "esper", COUNT, work)) == 2 * COUNT
-
-
-def test_one_spawn(compare):
-    def work(world):
-        return [world.spawn(Position(), Velocity()) for _ in range(SINGLES)]
-
-    assert len(set(compare("one spawn", "warband", SINGLES, work, lambda: [World()]))) == SINGLES
-
-
-def test_one_spawn_esper(compare):
-    def work(_):
-        return [esper.create_entity(PlainPosition(), PlainVelocity()) for _ in range(SINGLES)]
-
-    assert len(set(compare("one spawn", "esper", SINGLES, work, lambda: [esper.clear_database()]))) == SINGLES
-
-
-def test_one_field(compare):
-    world = World()
-    ids = world.spawn_many(SINGLES, Position(), Fuel()).tolist()
-    assert compare("one field", "warband", SINGLES, lambda: sum(world.get(e, Fuel).litres for e in ids)) == SINGLES
-
-
-def test_one_field_esper(compare):
-    def work():
-        return sum(esper.component_for_entity(entity, PlainFuel).litres for entity in ids)
-
-    ids = [esper.create_entity(PlainPosition(), PlainFuel()) for _ in range(SINGLES)]
-    assert compare("one field", "esper", SINGLES, work) == SINGLES
-
-
-def test_one_run(compare):
-    """What a call from Python costs when there is next to nothing to do."""
-    (world, ids), schedule = filled(1), Schedule(drift)
-    schedule.prepare(world)
-    compare("one run of one entity", "warband", SINGLES, lambda: [schedule.run(world, DT) for _ in range(SINGLES)])
-    assert world.get(ids[0], Position).value.x == DT * world.tick
-
-
-def test_snapshot(compare):
-    (world, _), other = filled(), World()
-    other.restore(compare("snapshot", "warband", COUNT, world.snapshot, rounds=PASSES))
-    assert other.checksum() == world.checksum()
-
-
-def test_restore(compare):
-    world, ids = filled()
-    snapshot, checksum = world.snapshot(), world.checksum()
-    world.despawn(ids[::2])
-    compare("restore", "warband", COUNT, lambda: world.restore(snapshot), rounds=PASSES)
-    assert world.checksum() == checksum
-
-
-@pytest.mark.parametrize("workload", ["snapshot", "restore"])
-def test_plain_copy(compare, workload):
-    """Of the same bytes: the components, the id and the entity's slot."""
-    source = np.ones(COUNT * (12 + 12 + 8 + 16), np.uint8)
-    target = np.zeros_like(source)
-    made = compare(
-        workload,
-        "copy",
-        COUNT,
-        source.copy if workload == "snapshot" else lambda: np.copyto(target, source),
-        rounds=PASSES,
-    )
-    assert (target if made is None else made).all()
+@each_ecs
+@workload(group="One field read from Python")
+def test_one_field(benchmark: BenchmarkFixture, peer: Peer) -> None:
+    world = empty(peer, needs="get_one")
+    ids, velocities = fill(world, SINGLES)
+    ids = ids.tolist() if isinstance(ids, np.ndarray) else ids
+    repeat(benchmark, lambda: list(map(world.get_one, ids)), SINGLES)
+    assert np.array_equal(list(map(world.get_one, ids)), velocities[:, 0]), "The wrong values were read."

@@ -1,67 +1,66 @@
-"""What a rollback costs, and what 16 players cost a server in a battle of 10,000."""
+"""What a rollback costs, and what players cost a server."""
 
 import threading
 import time
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
 
 import warband as wb
-from warband.net import FaultyLink, Server, connect
+from benchmarks.settings import size
+from benchmarks.timing import by_turns, repeat, seconds_for
+from warband.components.body import Transform
+from warband.ecs import Vec3
+from warband.net import Client, FaultyLink, Server, connect
 
-REPLAYED = 8  # ticks
-CLIENTS = 16
+REPLAYED, RATE = 8, 60  # ticks, and ticks a second
+CLIENTS, AGENTS, SECONDS = size(16, quick=2), size(10_000, quick=1_000), size(5, quick=1)
 
 
-def fight(client, tick):
+def fight(client: Client, tick: int) -> None:
     client.character.steer(forward=1, yaw=tick / 40 + client.character.id % 97)
     if (tick + client.character.id) % 45 == 0:
         client.character.press("dash" if tick % 4 == 0 else "strike")
 
 
-def test_rolling_back_100_characters_that_are_all_simulated(compare):
+@pytest.mark.benchmark(group="A rollback of everyone")
+def test_a_rollback_of_everyone(benchmark: BenchmarkFixture) -> None:
     sim = wb.Scenario.load("battle", agents=100).start()
     sim.step(300)
     moment = sim.snapshot()
     sim.step(REPLAYED)
     expected = sim.checksum()
-
-    def roll_back():
-        sim.restore(moment)
-        sim.step(REPLAYED)
-
-    compare("rollback of 8 ticks, 100 characters", "warband", 1, roll_back, rounds=200)
+    repeat(benchmark, lambda: (sim.restore(moment), sim.step(REPLAYED)), 1)
     assert sim.checksum() == expected
+    benchmark.extra_info.update(replayed=REPLAYED)
 
 
-def test_rolling_back_a_client_among_100_characters(compare):
+@pytest.mark.benchmark(group="A client's rollback")
+def test_the_rollback_of_a_client(benchmark: BenchmarkFixture) -> None:
+    """The server lifts the character now and then, which its client cannot foresee."""
     server = Server(wb.Scenario.load("battle", agents=99).start())
-    client = FaultyLink(server, round_trip=0.04).connect()
-    prediction = client._prediction
-    for tick in range(400):
-        fight(client, tick)
-        client.step()
+    client = FaultyLink(server, round_trip=0.08).connect()
+
+    def tick() -> tuple[float, int]:
+        if server.sim.tick % 20 == 0:
+            server.sim.world.get(client.character.id, Transform).position += Vec3(0, 0, 0.2)
         server.step()
-        if tick > 300 and len(prediction.steps) == REPLAYED:
-            break
-    prediction._roll_back(client._state)
-    expected = client.character.position
+        fight(client, server.sim.tick)
+        before = client.statistics.replayed_ticks
+        return seconds_for(client.step), client.statistics.replayed_ticks - before
 
-    compare(
-        "rollback of 8 ticks, a client among 100",
-        "warband",
-        1,
-        lambda: prediction._roll_back(client._state),
-        rounds=200,
-    )
-    assert (len(prediction.steps), len(client.sim.crowd()) >= 100) == (REPLAYED, True)
-    assert (client.character.position == expected).all()
+    seconds, replayed = by_turns(benchmark, 600, tick)[0].reshape(-1, 2).T
+    assert client.statistics.corrections >= 10
+    assert len(client.sim.crowd()) >= 100
+    benchmark.extra_info.update(ns=np.median(seconds[replayed > 0]) * 1e9, replayed=np.median(replayed[replayed > 0]))
 
 
-def join(server, url):
+def join(server: Server, url: str) -> Client:
     joined = threading.Event()
 
-    def serve():
+    def serve() -> None:
         while not joined.wait(0.25):
             server.step()
 
@@ -74,46 +73,40 @@ def join(server, url):
         thread.join()
 
 
-def test_serving_16_clients_in_a_battle_of_10000(benchmark, record):
-    """Over QUIC on loopback. Bytes are UDP payloads, and a second is 60 ticks. Times are of the stepping thread."""
-    pytest.importorskip("aioquic")
-    sim = wb.Scenario.load("battle", agents=10_000).start()
-    sim.step(180)
-    with Server(sim) as server:
-        url, clients, serving, playing = server.listen(), [], [], []
+def play_a_second(server: Server, clients: list[Client]) -> list[float]:
+    """The seconds of each of the server's ticks. They are its own thread's, as the clients share the process."""
+    seconds = []
+    for _ in range(RATE):
+        for client in clients:
+            fight(client, server.sim.tick)
+            client.step()
+        began = time.thread_time()
+        server.step()
+        seconds.append(time.thread_time() - began)
+    return seconds
+
+
+@pytest.mark.benchmark(group="A server")
+def test_a_server(benchmark: BenchmarkFixture) -> None:
+    """Over QUIC on loopback. Bytes are UDP payloads."""
+    pytest.importorskip("aioquic", reason='It needs the `net` extra. Run `pip install ".[net]"`.')
+    served, alone = (wb.Scenario.load("battle", agents=AGENTS).start() for _ in range(2))
+    served.step(3 * RATE)
+    with Server(served) as server, ExitStack() as stack:
+        url, clients = server.listen(), []
         for _ in range(CLIENTS):
-            clients.append(join(server, url))
+            clients.append(stack.enter_context(join(server, url)))
             for client in clients:  # so that none seems to have gone silent
                 client.step()
-
-        def play(ticks):
-            for _ in range(ticks):
-                began = time.thread_time()
-                for client in clients:
-                    fight(client, sim.tick)
-                    client.step()
-                between = time.thread_time()
-                server.step()
-                playing.append((between - began) / CLIENTS)
-                serving.append(time.thread_time() - between)
-
-        play(60)
-        before = [client.statistics for client in clients]
-        benchmark.pedantic(play, (300,), rounds=1)
-        after = [client.statistics for client in clients]
-        down, up = (
-            np.array([getattr(new, name) - getattr(old, name) for old, new in zip(before, after, strict=True)]) / 5
-            for name in ("bytes_in", "bytes_out")
+        alone.step(served.tick + RATE)
+        play_a_second(server, clients)
+        before = np.array([client.statistics.bytes_in for client in clients])
+        plain, ticks = by_turns(
+            benchmark, SECONDS, lambda: seconds_for(alone.step, RATE) / RATE, lambda: play_a_second(server, clients)
         )
-        in_view = [len(client.sim.crowd()) for client in clients]
-        for client in clients:
-            client.close()
-    began = time.thread_time()
-    sim.step(120)
-    record("a tick of 10,000 with 16 clients", "no clients", (time.thread_time() - began) / 120)
-    record("a tick of 10,000 with 16 clients", "warband", float(np.mean(serving[-300:])))
-    record("a client's tick in that battle", "warband", float(np.mean(playing[-300:])))
-    benchmark.extra_info |= {"most_kB_per_s_down": down.max() / 1000, "most_kB_per_s_up": up.max() / 1000}
-    print(f"\nkB/s a client: down {down.mean() / 1000:.1f}, at most {down.max() / 1000:.1f}; up {up.max() / 1000:.1f}")
-    assert min(in_view) > 150
-    assert (down + up).max() < 100_000
+        sent = ([client.statistics.bytes_in for client in clients] - before) / SECONDS
+        assert min(len(client.sim.crowd()) for client in clients) > 150
+        assert sent.max() < 100_000
+    benchmark.extra_info.update(
+        items=AGENTS, clients=CLIENTS, ns=ticks.mean() * 1e9, plain_ns=plain.mean() * 1e9, bytes_a_second=sent.mean()
+    )

@@ -1,0 +1,64 @@
+"""The one way from the journal to a figure. It gives none for an entry that did not pass on every lap."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from statistics import median
+from types import SimpleNamespace
+
+from benchmarks.journal import Outcome, Record
+from benchmarks.settings import OURS
+
+NO_ENTRY = "n/a"  # a peer that cannot do the work
+
+
+class NoFigure(Exception):
+    """Its text stands where the figure would."""
+
+
+def or_why_not(text: Callable[[], str]) -> str:
+    try:
+        return text()
+    except NoFigure as why:
+        return str(why)
+
+
+class Results:
+    def __init__(self, records: list[Record]) -> None:
+        self.records = records
+        self._laps: dict[tuple[str, str], list[Record]] = defaultdict(list)
+        for record in records:
+            self._laps[record.workload, record.who].append(record)
+
+    def of(self, workload: str, who: str = OURS) -> SimpleNamespace:
+        """Its figures, each the median of its laps."""
+        laps = self._laps.get((workload, who))
+        if not laps:
+            raise NoFigure(Outcome.NOT_RUN)
+        for lap in laps:
+            if lap.outcome is not Outcome.PASSED:
+                raise NoFigure(lap.outcome if lap.reason else NO_ENTRY)
+        first = laps[0].figures
+        medians = {name: median(lap.figures[name] for lap in laps) for name in first} if len(laps) > 1 else first
+        return SimpleNamespace(**medians)
+
+    def every(self, workload: str) -> list[SimpleNamespace]:
+        """Of a test that is run at several sizes."""
+        passed = (each for each in self._laps.get((workload, OURS), []) if each.outcome is Outcome.PASSED)
+        return [SimpleNamespace(**each.figures) for each in passed]
+
+    def times(self, workload: str) -> dict[str, float]:
+        """Nanoseconds, of those who passed, the fastest first."""
+        passed = [
+            who
+            for (each, who), laps in self._laps.items()
+            if each == workload and all(lap.outcome is Outcome.PASSED for lap in laps)
+        ]
+        return dict(sorted(((who, self.of(workload, who).ns) for who in passed), key=lambda pair: pair[1]))
+
+    def workloads(self, *families: str) -> list[str]:
+        return list(dict.fromkeys(each.workload for name in families for each in self.records if each.family == name))
+
+    def entrants(self, *workloads: str) -> list[str]:
+        """Warband first."""
+        names = {who for workload, who in self._laps if workload in workloads}
+        return sorted(names, key=lambda who: (who != OURS, who.lower()))

@@ -1,0 +1,190 @@
+"""The generated part of the page, from top to bottom. Each function gives blocks of Markdown."""
+
+from collections.abc import Iterator
+from datetime import date
+from functools import partial
+
+from benchmarks.journal import Outcome
+from benchmarks.machine import MACHINE
+from benchmarks.report.aims import aims
+from benchmarks.report.results import NO_ENTRY, Results, or_why_not
+from benchmarks.report.text import duration, number, table
+from benchmarks.settings import GAMEPLAY, OURS
+
+LOSS = 1.1  # a smaller difference is within the noise of a run
+
+
+def blocks(results: Results, charts: dict[str, str]) -> Iterator[str]:
+    """`charts` has the Markdown of each that was drawn."""
+    yield from summary(results)
+    yield from losses(results)
+    yield from ["## Battle", battle(results), charts.get("scaling", ""), charts.get("systems", "")]
+    yield from ["## Gameplay beside its peers", gameplay(results), charts.get("gameplay", "")]
+    yield from ["## The engine beside its peers", *engine(results), charts.get("engine", "")]
+    yield from ["## Features and the network", features(results)]
+    yield from ["## Compiling", *compiling(results)]
+    yield from entrants(results)
+    yield from absences(results)
+
+
+def summary(results: Results) -> Iterator[str]:
+    machine = results.of(MACHINE)
+    yield "## Summary"
+    if machine.quick:
+        yield "**This was a quick run, at small sizes. Its figures say little, and the aims are not meant for them.**"
+    yield (
+        f"Measured on {date.today()}, on {machine.cores} cores of {machine.processor} under {machine.system},\n"
+        f"with {', '.join(machine.versions)}."
+    )
+    yield table(["Measure", "Result", "Aim", "Met"], (aim.row() for aim in aims(results)))
+
+
+def losses(results: Results) -> Iterator[str]:
+    rows = []
+    for workload in results.workloads("core", *GAMEPLAY):
+        times = results.times(workload)
+        ahead = [f"{who} ({number(times[OURS] / ns)})" for who, ns in times.items() if times.get(OURS, 0) > LOSS * ns]
+        if ahead:
+            rows.append((workload, "; ".join(ahead)))
+    yield "## Where Warband loses"
+    yield table(["Work", "Faster by over a tenth (times as fast)"], rows) or "No peer that ran was faster by a tenth."
+    yield "It also has to [compile](#compiling) before its first start, which the other Python libraries do not."
+
+
+def battle(results: Results) -> str:
+    of = results.of
+
+    def tick(threads: int) -> str:
+        run = of("Battle")
+        ns = run.ns[run.threads.index(threads)]
+        return (
+            f"{duration(ns * run.agents)} for {run.agents:,} agents, or {number(1e9 / ns / run.agents)} ticks a second"
+        )
+
+    def by_stage() -> str:
+        stages = ", ".join(f"`{stage}` {number(ns)}" for stage, ns in of("Battle").stage_ns.items())
+        return f"{number(of('Battle').ns[0])}, with these in the stages: {stages}"
+
+    def largest() -> str:
+        run = of("Agents")
+        sizes = [f"{number(ns)} ns each at {agents:,}" for agents, ns in zip(run.agents, run.ns, strict=True)]
+        return f"{sizes[-2]}, and {sizes[-1]}, over the first {run.ticks} ticks"
+
+    def memory() -> str:
+        run = of("Memory")
+        return f"{run.peak_bytes / 1e6:,.0f} MB, of which {run.base_bytes / 1e6:,.0f} MB is Python, libraries and code"
+
+    rows = {
+        "B": lambda: duration(of("Battle").b_ns),
+        "A tick on one thread": partial(tick, 1),
+        "A tick on two": partial(tick, 2),
+        "Nanoseconds for each agent, on one thread": by_stage,
+        "The two largest crowds": largest,
+        "Peak memory": memory,
+        "Drawing a frame in the window": lambda: f"{duration(of('A frame').ns)} for {of('A frame').items:,} agents",
+    }
+    return table(["Measure", "Result"], ((measure, or_why_not(text)) for measure, text in rows.items()))
+
+
+def gameplay(results: Results) -> str:
+    def time(workload: str, who: str) -> str:
+        run = results.of(workload, who)
+        return number(run.ns) + (f" ({number(run.ns / run.b_ns)} B)" if hasattr(run, "b_ns") else "")
+
+    def ratio(workload: str, who: str) -> str:
+        times = results.times(workload)
+        return number(times[who] / times[OURS]) if who != OURS and {who, OURS} <= times.keys() else ""
+
+    def result(workload: str, who: str) -> str:
+        run = results.of(workload, who)
+        if hasattr(run, "progress"):
+            return f"{run.progress:.2f} m/s, overlap of {run.overlap * 100:.1f} cm at most"
+        if hasattr(run, "standing"):
+            return f"{run.standing:.0%} end on the floor, {run.on_course:.0%} unhindered"
+        return "exactly as the rules say"
+
+    rows = (
+        (work, who, or_why_not(partial(time, work, who)), ratio(work, who), or_why_not(partial(result, work, who)))
+        for work in results.workloads(*GAMEPLAY)
+        for who in results.entrants(work)
+    )
+    return table(["Work", "Entrant", "ns an agent and tick", "Times Warband's", "Result"], rows) or "Not run."
+
+
+def engine(results: Results) -> Iterator[str]:
+    workloads = results.workloads("core")
+    everyone = results.entrants(*workloads)
+
+    def cell(workload: str, who: str) -> str:
+        text = number(results.of(workload, who).ns)
+        return f"**{text}**" if who == next(iter(results.times(workload))) else text
+
+    def row(workload: str) -> list[str]:
+        count = next((f"{results.of(workload, who).items:,.0f}" for who in results.times(workload)), "")
+        return [workload, count, *(or_why_not(partial(cell, workload, who)) for who in everyone)]
+
+    def copying(workload: str) -> str:
+        return f"{duration(results.of(workload).ns)} against {duration(results.of(workload).copy_ns)}"
+
+    yield f"Nanoseconds for each entity, on one thread. The fastest is bold; {NO_ENTRY} is work that a peer lacks."
+    yield table(["Work", "Entities", *everyone], map(row, workloads))
+    snapshot, restore = (or_why_not(partial(copying, workload)) for workload in ("Snapshot", "Restore"))
+    yield f"For each entity, against a plain copy of as many bytes. Snapshot: {snapshot}. Restore: {restore}."
+
+
+def features(results: Results) -> str:
+    def beside(workload: str, plain: str) -> str:
+        run = results.of(workload)
+        return f"{duration(run.ns)} among {run.items:,}, against {duration(run.plain_ns)} {plain}"
+
+    def rollback(workload: str) -> str:
+        return f"{duration(results.of(workload).ns)} for {results.of(workload).replayed:.0f} ticks"
+
+    def serving() -> str:
+        run = results.of("A server")
+        return f"{beside('A server', 'with none')}; {number(run.bytes_a_second / 1000)} kB/s to each of {run.clients}"
+
+    rows = {
+        "An agent's tick in `heroes`, with skills, guns and armour": partial(beside, "Heroes", "in `battle`"),
+        "A rider's tick in `cavalry`": partial(beside, "Cavalry", "in `battle`"),
+        "A ridden pair, charging": partial(beside, "A charging pair", "on foot"),
+        "A ridden pair, at a runner's speed": partial(beside, "A running pair", "on foot"),
+        "The stages `abilities`, `hit_trace` and `effects`, under three effects": partial(
+            beside, "Effects", "with none"
+        ),
+        "Restoring 100 characters and stepping again": partial(rollback, "A rollback of everyone"),
+        "A client's tick with a rollback, among 100": partial(rollback, "A client's rollback"),
+        "A server's tick of `battle`, with clients over QUIC": serving,
+    }
+    return table(["Work", "Time"], ((work, or_why_not(text)) for work, text in rows.items()))
+
+
+def compiling(results: Results) -> Iterator[str]:
+    def seconds(workload: str) -> str:
+        return or_why_not(lambda: duration(results.of(workload).seconds * 1e9))
+
+    programs = {"`battle` with 1,000 agents": "battle", "A first system of your own": "a system"}
+    yield "No time above includes compiling, but for the starts. These are of a whole process that runs one tick."
+    yield table(
+        ["Program", "First start, with an empty cache", "Later starts, which compile nothing"],
+        ((name, seconds(f"First start of {key}"), seconds(f"Later starts of {key}")) for name, key in programs.items()),
+    )
+
+
+def entrants(results: Results) -> Iterator[str]:
+    passed = (each for each in results.records if each.about and each.outcome is Outcome.PASSED)
+    used = {(each.family, each.who): (each.version, each.about) for each in passed}
+    rows = ((*key, *used[key]) for key in sorted(used, key=lambda key: (key[0], key[1] != OURS, key[1].lower())))
+    yield "## How each entrant is used"
+    yield table(["Workloads", "Entrant", "Version", "How"], rows) or "None ran."
+
+
+def absences(results: Results) -> Iterator[str]:
+    absent: dict[tuple[str, str, str], dict[str, None]] = {}
+    for each in results.records:
+        if each.reason:
+            absent.setdefault((each.who, each.outcome, each.reason), {})[each.workload] = None
+    if absent:
+        yield "## Not run, or failed"
+        rows = ((who, "; ".join(workloads), outcome, why) for (who, outcome, why), workloads in absent.items())
+        yield table(["Entrant", "Work", "Outcome", "Why"], rows)

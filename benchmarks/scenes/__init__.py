@@ -1,0 +1,1 @@
+"""What the peers of a family are given, so that all do the same work."""

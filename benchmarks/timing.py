@@ -1,0 +1,50 @@
+"""The ways to time work. Each hands it to pytest-benchmark, and all use the wall clock."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pytest_benchmark.fixture import BenchmarkFixture
+
+import warband as wb
+
+SECONDS_A_LAP, MOST_ROUNDS = 0.1, 100
+
+
+def seconds_for(work: Callable[..., object], *arguments: object) -> float:
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
+
+
+def tick_seconds(sim: wb.Simulation, ticks: int) -> list[float]:
+    """Of each tick, called from Python."""
+    return [seconds_for(sim.step) for _ in range(ticks)]
+
+
+def repeat(
+    benchmark: BenchmarkFixture, work: Callable[[], object], items: int, before: Callable[[], None] = lambda: None
+) -> int:
+    """Record the median time of `work` for one of its items, after a warm-up. Returns how often it ran in all."""
+    warm_up = seconds_for(before) + seconds_for(work)
+    rounds = 1 if warm_up > 1 else min(max(round(SECONDS_A_LAP / warm_up), 3), MOST_ROUNDS)
+    benchmark.pedantic(work, setup=before, rounds=rounds)
+    benchmark.extra_info.update(items=items, ns=benchmark.stats["median"] / items * 1e9)
+    return 1 + rounds
+
+
+def by_turns(benchmark: BenchmarkFixture, turns: int, *measures: Callable[[], Any]) -> list[NDArray[np.float64]]:
+    """Call each in turn, so that all meet the same changes in the machine's speed. Returns what each one measured.
+
+    pytest-benchmark's own table shows the time of the last.
+    """
+    results: list[list[Any]] = [[] for _ in measures]
+
+    def all_but_the_last() -> None:
+        for measure, result in zip(measures[:-1], results, strict=False):
+            result.append(measure())
+
+    benchmark.pedantic(lambda: results[-1].append(measures[-1]()), setup=all_but_the_last, rounds=turns)
+    return [np.ravel(each) for each in results]

@@ -1,0 +1,171 @@
+"""The benchmark command and its report, on a copy of the suite that has been given new peers. No time is judged."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks import machine, report
+from benchmarks.journal import Outcome, Record
+
+ROOT = Path(__file__).parents[1]
+MANUAL = (ROOT / "docs" / "performance.md").read_text("utf-8")
+FIGURE = r"(\*\*)?\d[\d,.]*(\*\*)?"
+
+[LISTS] = re.findall(r"```py\n(.*?)```", MANUAL, re.DOTALL)
+NEW_PEERS = {
+    "lists": LISTS,
+    "wrong": LISTS.replace("range(3)", "range(2)"),
+    "absent": f'import no_such_library\nPACKAGE = "no-such-library"\n{LISTS}',
+    "crashing": LISTS.replace("self.rows = []", "__import__('os')._exit(1)"),
+    "garbled": "class Entry(:",
+}
+
+
+def run(clone, *options):
+    outside_pytest = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    environment = outside_pytest | {"ENTT_INCLUDE": str(clone), "COLUMNS": "300"}
+    command = [sys.executable, "-m", "benchmarks", *options]
+    return subprocess.run(command, cwd=clone, env=environment, capture_output=True, text=True)
+
+
+def rows(page, heading):
+    """Of the first table under a heading."""
+    lines = re.search(r"(^\|.*\n)+", page.split(f"## {heading}\n")[1], re.MULTILINE)[0].splitlines()
+    header, _, *body = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+    return [dict(zip(header, row, strict=True)) for row in body]
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    clone = tmp_path_factory.mktemp("clone")
+    shutil.copytree(ROOT / "benchmarks", clone / "benchmarks")
+    shutil.copy(ROOT / "pyproject.toml", clone)
+    (clone / "docs").mkdir()
+    (clone / "docs" / "performance.md").write_text(MANUAL, "utf-8")
+    for name, text in NEW_PEERS.items():
+        (clone / "benchmarks" / "peers" / "core" / f"new_{name}.py").write_text(text.replace('"lists"', f'"{name}"'))
+    return clone
+
+
+@pytest.fixture(scope="module")
+def done(clone):
+    chosen = "(few or test_get) and (new_ or warband or entt) or (test_skirmish and 100-)"
+    return run(clone, "--quick", "--out", "report", "-k", chosen)
+
+
+@pytest.fixture(scope="module")
+def page(clone, done):
+    assert "Wrote" in done.stdout, done.stdout + done.stderr
+    return (clone / "report" / "performance.md").read_text("utf-8")
+
+
+@pytest.fixture(scope="module")
+def iterating(page):
+    return rows(page, "The engine beside its peers")[0]
+
+
+def why_not(page, who):
+    [why] = {row["Why"] for row in rows(page, "Not run, or failed") if row["Entrant"] == who}
+    return why
+
+
+def test_the_manuals_new_peer_is_found_measured_and_described(page, iterating):
+    assert re.fullmatch(FIGURE, iterating["lists"])
+    assert rows(page, "The engine beside its peers")[1]["lists"] == "n/a"
+    assert "| core | lists |  | Python's own lists. |" in page
+
+
+def test_a_wrong_result_gives_no_figure_and_fails_the_command(page, iterating, done):
+    assert iterating["wrong"] == "failed"
+    assert "The positions are wrong." in why_not(page, "wrong")
+    assert (done.returncode, "new_wrong" in done.stderr, "new_lists" in done.stderr) == (1, True, False)
+
+
+def test_a_missing_peer_is_listed_with_how_to_install_it(page, iterating):
+    assert iterating["absent"] == iterating["EnTT view"] == iterating["EnTT group"] == "not run"
+    assert "pip install no-such-library" in why_not(page, "absent")
+    assert "conda install -c conda-forge entt" in why_not(page, "EnTT group")
+
+
+def test_a_peer_that_crashes_or_cannot_be_read_costs_the_later_ones_nothing(page, iterating):
+    assert (iterating["crashing"], iterating["new_garbled"]) == ("crashed", "failed")
+    assert re.fullmatch(FIGURE, iterating["Warband"])
+
+
+def test_the_small_game_ends_alike_on_esper_and_warband(page):
+    results = {row["Entrant"]: row["Result"] for row in rows(page, "Gameplay beside its peers")}
+    assert results == {"Warband": "exactly as the rules say", "esper": "exactly as the rules say"}
+
+
+def test_a_report_elsewhere_has_its_charts_and_method_and_leaves_the_manual_alone(clone, page):
+    charts = sorted(path.name for path in (clone / "report").glob("*.png"))
+    assert (
+        sorted(re.findall(r"!\[.*\]\((.*)\)", page))
+        == charts
+        == [f"performance-{x}.png" for x in ("engine", "gameplay")]
+    )
+    assert page.endswith(MANUAL[MANUAL.index("## Method") :])
+    assert [path.read_text("utf-8") for path in (clone / "docs").iterdir()] == [MANUAL]
+
+
+def test_resuming_runs_only_what_did_not_pass(clone, page, iterating, tmp_path):
+    shutil.copytree(clone, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "benchmarks" / "peers" / "core" / "new_wrong.py").write_text(LISTS.replace('"lists"', '"wrong"'))
+    done = run(tmp_path, "--quick", "--out", "report", "--resume", "-k", "few and (new_wrong or new_lists)")
+    again = rows((tmp_path / "report" / "performance.md").read_text("utf-8"), "The engine beside its peers")[0]
+    assert (done.returncode, "1 passed" in done.stdout) == (0, True)
+    assert re.fullmatch(FIGURE, again["wrong"])
+    assert again["lists"].strip("*") == iterating["lists"].strip("*")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--level", "nowhere.obj"], "nowhere.obj"),
+        (["--resume"], "has no run"),
+        (["-k", "nothing_has_this_name"], "No benchmark was run"),
+    ],
+)
+def test_a_mistake_in_the_options_writes_no_report(clone, tmp_path, options, message):
+    done = run(clone, "--quick", "--out", tmp_path, *options)
+    assert (done.returncode, message in done.stderr) == (2, True)
+    assert not (tmp_path / "performance.md").exists()
+
+
+def page_of(folder, *records):
+    return report.write([machine.describe(quick=False), *records], folder).read_text("utf-8")
+
+
+def lap(workload, who, **figures):
+    return Record("", "core", workload, who, Outcome.PASSED, figures={"items": 1} | figures)
+
+
+def test_the_median_lap_counts_unless_any_lap_failed(tmp_path):
+    laps = [lap("Spawn", who, ns=ns) for who in ("Warband", "flaky") for ns in (90, 10, 20)]
+    failed = Record("", "core", "Spawn", "flaky", Outcome.FAILED, "It was wrong.")
+    page = page_of(tmp_path, *laps, failed, lap("Spawn", "quick", ns=5), lap("Spawn", "level", ns=19))
+    [spawn] = rows(page, "The engine beside its peers")
+    assert (spawn["Warband"], spawn["flaky"], spawn["quick"]) == ("20.0", "failed", "**5.00**")
+    assert [list(row.values()) for row in rows(page, "Where Warband loses")] == [["Spawn", "quick (4.00)"]]
+
+
+def test_the_summary_says_which_aims_are_met(tmp_path):
+    times = {
+        "ns": [300, 200],
+        "b_ns": 75,
+        "p99_to_median": 1.2,
+        "stage_ns": {"input": 290},
+        "system_ns": {"think": 290},
+    }
+    battle = Record(
+        "", "battle", "Battle", "Warband", Outcome.PASSED, "", {"agents": 100_000, "threads": [1, 2]} | times
+    )
+    page = page_of(tmp_path, battle)
+    summary = [(row["Result"], row["Met"]) for row in rows(page, "Summary")]
+    assert summary[:3] == [("4.00 B an agent", "yes"), ("1.50 times as fast", "**no**"), ("not run", "")]
+    assert "| A tick on two | 20.0 ms for 100,000 agents, or 50.0 ticks a second |" in page
