@@ -43,6 +43,7 @@ def test_obj_has_y_up_unless_told(load):
         OBJ[OBJ.index("v ") :].encode("utf-8-sig"),
         OBJ.encode("utf-16"),
         OBJ.replace("A floor", "Größe der Fläche").encode("cp1252"),
+        OBJ.replace("A floor", "床と壁のモデル、テスト用").encode("shift_jis"),
         OBJ.replace("2//1 ", "2//1 \\\n"),
         OBJ.replace("v 0 1 6", "v 0 1 6 0.5 0.5 0.5 # grey"),
         OBJ.replace("1//1 2//1 3//1 4//1", "-4 -3 -2 -1\nv 9 9 9"),

@@ -11,13 +11,13 @@ from PIL import Image
 import warband as wb
 from warband.adapters import Stepper
 from warband.errors import ContentError
+from warband.net import FaultyLink, Server
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 import pygame
 
 from warband.viewer.overlays import explanation
-from warband.viewer.palette import TEAMS
-from warband.viewer.pen import CYAN, RED
+from warband.viewer.palette import CYAN, GREEN, RED, TEAMS
 from warband.viewer.scene import Scene
 from warband.viewer.training import training_ground
 from warband.viewer.window import Window
@@ -163,6 +163,40 @@ def test_learning_night_vision_shows_who_is_in_the_dark(hands):
     assert "NightVision" in hands.hero.skills
     hands.tap(pygame.key.key_code(hands.window.controls.bindings["night_vision"][0]), then=3)
     assert hands.count(TEAMS[1], lurker) > 50
+
+
+def test_a_skill_is_learnt_from_the_tree_on_a_server(open_window, flat_level):
+    sim = wb.Simulation(flat_level)
+    server = Server(sim)
+    client = FaultyLink(server).connect()
+    real = sim.character(client.character.id)
+    real.grant_xp(500)
+    hands = open_window(Scene("test", client.sim, client, client.character))
+
+    def play(ticks):
+        for _ in range(ticks):
+            server.step()
+            hands.wait(1)
+
+    play(12)
+    hands.tap(pygame.K_k)
+    assert hands.count(GREEN) == 0
+    hands.click(hands.window.skills.card("NightVision").center)
+    play(12)
+    assert real.skills == ["NightVision"]
+    assert hands.count(GREEN) > 0
+
+
+def test_the_list_of_keys_takes_the_place_of_an_explanation(hands):
+    hands.tap(pygame.K_p)
+    hands.tap(pygame.K_F1)
+    while not hands.window.painter.backdrop.is_finished:
+        hands.wait(1)
+    corner, before = np.s_[700:, :300], hands.pixels()
+    hands.click(hands.window.camera.at(hands.hero.position), button=2)
+    assert (hands.pixels()[corner] == before[corner]).all()
+    hands.tap(pygame.K_F1)
+    assert (hands.pixels()[corner] != before[corner]).mean() > 0.5
 
 
 def test_watching_pans_zooms_pauses_steps_picks_and_follows(open_window, flat_level):

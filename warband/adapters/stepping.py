@@ -67,8 +67,7 @@ class Stepper:
 
     def advance(self, seconds: float) -> int:
         """Run the ticks that a frame of this length makes due, and say how many. A press waits for the first."""
-        if not (isinstance(seconds, _NUMBER) and 0 <= seconds < math.inf):
-            raise UsageError(f"A frame cannot last {seconds!r}. Give its length in seconds, 0 or more.")
+        check_frame(seconds)
         rate = self._driven.tick_rate
         used = min(float(seconds), max(self._max_catch_up, 1 / rate) if rate else self._max_catch_up)
         self._dropped += seconds - used
@@ -105,6 +104,11 @@ class Stepper:
         placed = self.world.events(Placed)["who"]
         on_latest_tick = self.world.event_count(Placed) - self._placed_before
         return blended(self._before, now, self.blend, placed[max(len(placed) - on_latest_tick, 0) :])
+
+
+def check_frame(seconds: float) -> None:
+    if not (isinstance(seconds, _NUMBER) and 0 <= seconds < math.inf):
+        raise UsageError(f"A frame cannot last {seconds!r}. Give its length in seconds, 0 or more.")
 
 
 class _DrivenSimulation:

@@ -12,12 +12,13 @@ import typer
 from typer import Argument, Exit, Option
 
 from warband import WarbandError, __version__
-from warband.cli.terminal import BAD_INPUT, CHECK_FAILED, INTERRUPTED, complain, warn
+from warband.cli.terminal import BAD_INPUT, CHECK_FAILED, INTERRUPTED, complain, say, warn
 from warband.errors import InvariantError, ReplayError, UsageError, needing_extra
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 ScenarioArgument = Annotated[str, Argument(help="A built-in scenario, such as battle, or a TOML file.")]
+ThreadsOption = Annotated[int, Option(metavar="N", help="Any number gives the same result.")]
 UpOption = Annotated[str | None, Option(metavar="y|z", help="The level file's up axis, if not its format's usual one.")]
 ScaleOption = Annotated[float | None, Option(metavar="M", help="The metres in one unit of the level file.")]
 HeightOption = Annotated[float | None, Option(metavar="M", help="Of a map's walls, or of white in a height picture.")]
@@ -52,7 +53,7 @@ def run(
     agents: Annotated[int | None, Option(metavar="N", help="How many characters to spawn.")] = None,
     ticks: Annotated[int | None, Option(metavar="N", help="How many ticks to run.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same run.")] = None,
-    threads: Annotated[int, Option(metavar="N", help="Any number gives the same result.")] = 1,
+    threads: ThreadsOption = 1,
     level: Annotated[Path | None, Option(metavar="FILE", help="A level to use in place of the scenario's.")] = None,
     up: UpOption = None,
     scale: ScaleOption = None,
@@ -114,7 +115,7 @@ def play(
     agents: Annotated[int | None, Option(metavar="N", help="How many characters to spawn.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Decides the generated level and the placing.")] = None,
     level: Annotated[Path | None, Option(metavar="FILE", help="A level to use in place of the scenario's.")] = None,
-    threads: Annotated[int, Option(metavar="N", help="Any number gives the same result.")] = 1,
+    threads: ThreadsOption = 1,
     keys: Annotated[Path | None, Option(metavar="FILE", help='Bindings, in TOML: dash = ["x", "pad b"].')] = None,
     frames: Annotated[int | None, Option(metavar="N", min=1, help="Close after this many frames.")] = None,
     screenshot: Annotated[Path | None, Option(metavar="FILE", help="Save the last frame, as a PNG.")] = None,
@@ -150,7 +151,7 @@ def sweep(
 @app.command()
 def replay(
     file: Annotated[Path, Argument(help="A recording, from `warband run --record` or `Simulation.record`.")],
-    threads: Annotated[int, Option(metavar="N", help="Any number gives the same result.")] = 1,
+    threads: ThreadsOption = 1,
     as_json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:
     """Run a recording again, and verify its checksums. Exits 1 if one differs."""
@@ -170,7 +171,7 @@ def serve(
     agents: Annotated[int | None, Option(metavar="N", help="How many characters to spawn, players aside.")] = None,
     ticks: Annotated[int | None, Option(metavar="N", help="Stop after this many. By default it never does.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Decides the generated level and the placing.")] = None,
-    threads: Annotated[int, Option(metavar="N", help="Any number gives the same result.")] = 1,
+    threads: ThreadsOption = 1,
 ) -> None:
     """Run a dedicated server. The first line printed is the join URL, which is a secret. Ctrl-C stops it."""
     from warband.cli import serving
@@ -182,7 +183,7 @@ def serve(
     loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed)
     sim, players = loaded.start(threads), loaded.settings.players
     spawn = Spawner(sim, players.kind, players.teams, players.at)
-    with Server(sim, spawn=spawn, max_clients=max_clients, log=serving.say) as server:
+    with Server(sim, spawn=spawn, max_clients=max_clients, log=say) as server:
         print(server.listen(host, port), flush=True)
         serving.run(server, ticks)
 
@@ -195,7 +196,7 @@ def check(
     height: HeightOption = None,
     walls: WallsOption = None,
 ) -> None:
-    """Validate files, and report every problem at once. Content files are laid over one another, in order."""
+    """Validate files, and list their problems. Content files are laid over one another, in order."""
     from warband.cli.checking import check_files
 
     if not check_files(files, _given(up=up, scale=scale, height=height, walls=walls)):

@@ -13,7 +13,7 @@ from warband.components.movement import Mode
 from warband.content import KINDS
 from warband.content.mounts import MOUNT as MOUNTABLE
 from warband.simulation.simulation import Simulation
-from warband.viewer.palette import TEAMS
+from warband.viewer.palette import DEAD, FAINT, MOUNT, OUTLINE, TEAMS, TEXT
 from warband.viewer.relief import BACKGROUND, Ground, View
 
 MAP, CLOSE_UP, MARGIN, HEADER = 1100, 560, 28, 96  # pixels
@@ -24,7 +24,6 @@ SMALLEST_DISC = 1.2  # pixels of radius; smaller bodies are dots
 MAX_DISCS, MAX_DOTS = 150_000, 40_000
 
 SWATCH = (190, 199, 160)
-MOUNT, DEAD, OUTLINE, TEXT, FAINT = (121, 85, 52), (70, 70, 74), (20, 22, 26), (236, 238, 242), (156, 163, 175)
 
 
 @dataclass(frozen=True)
@@ -181,9 +180,8 @@ def _legend(pen: ImageDraw.ImageDraw, x: int, y: int, bodies: Bodies, figures: F
     x += 310
     _text(pen, x, y, "Events", 19, FAINT)
     shown = [name for name in ("strike", "hit", "kill", "dash", "jump", "mounted") if name in figures.events]
-    lines = [(name, f"{figures.events[name]:,}") for name in shown]
-    for line, (name, value) in enumerate(lines, start=1):
-        _figure(pen, x, x + 250, y + 36 * line, name, value)
+    for line, name in enumerate(shown, start=1):
+        _figure(pen, x, x + 250, y + 36 * line, name, f"{figures.events[name]:,}")
 
 
 def _figure(pen: ImageDraw.ImageDraw, left: int, right: int, y: int, name: str, value: str) -> None:

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from warband.adapters import Stepper
-from warband.errors import UsageError
+from warband.errors import UsageError, needing_extra
 from warband.net import Spawner, connect
 from warband.simulation.scenario import Scenario
 from warband.viewer.scene import Scene
@@ -23,10 +23,8 @@ def play(
 ) -> None:
     """`scenario` has the options that take the place of a scenario's own values."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    try:
+    with needing_extra("play", "The window"):
         import pygame
-    except ImportError:
-        raise UsageError("The window needs pygame-ce. Install it with: pip install 'warband[play]'") from None
     from warband.viewer.window import Window, open_display
 
     given = {name: value for name, value in scenario.items() if value is not None}

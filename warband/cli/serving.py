@@ -4,15 +4,11 @@ import signal
 import time
 from itertools import count
 
-from warband.cli.terminal import console
+from warband.cli.terminal import say
 from warband.net import Server
 
 _REPORT_EVERY = 10  # seconds
 _MAX_CATCH_UP = 0.25  # seconds; a server that is further behind slows down, and does not rush
-
-
-def say(line: str) -> None:
-    console(stderr=True).print(line, soft_wrap=True)
 
 
 def run(server: Server, ticks: int | None) -> None:

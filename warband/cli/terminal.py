@@ -13,6 +13,10 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
+def say(line: str) -> None:
+    console(stderr=True).print(line, soft_wrap=True)
+
+
 def complain(message: str) -> None:
     console(stderr=True).print(Text.assemble(("Error: ", "bold red"), message), soft_wrap=True)
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from warband.adapters.poses import Poses, all_poses, blended, poses_of
+from warband.adapters.stepping import check_frame
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.content import Names
@@ -145,8 +146,7 @@ class Client:
 
     def advance(self, seconds: float) -> int:
         """Run the ticks that a frame of this length makes due, and say how many. It keeps pace with the server."""
-        if not (isinstance(seconds, int | float | np.number) and 0 <= seconds < math.inf):
-            raise UsageError(f"A frame cannot last {seconds!r}. Give its length in seconds, 0 or more.")
+        check_frame(seconds)
         spare = self._state.progress.spare if self._state else SPARE
         pace = 1 + _PACING * ((spare < 1) - (spare > SPARE))
         ticks, self._due = divmod(self._due % 1 + min(seconds, _MAX_CATCH_UP) * self._terms.tick_rate * pace, 1)

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from warband.adapters.poses import all_poses
 from warband.content import KINDS
+from warband.errors import UsageError
+from warband.simulation import arguments
 from warband.simulation.characters import Character
 from warband.simulation.simulation import Simulation
 
@@ -17,13 +20,13 @@ class Spawner:
     """Players take the teams in turn, and the places in turn too, passing over any that is taken."""
 
     def __init__(
-        self, sim: Simulation, kind: str = "soldier", teams: Sequence[int] = (0, 1), at: Sequence[Sequence[float]] = ()
+        self, sim: Simulation, kind: str = "soldier", teams: Sequence[int] = (0, 1), at: ArrayLike = ()
     ) -> None:
-        self._sim, self._kind, self._teams = sim, kind, teams
-        body = sim.content[KINDS][kind]
-        if at:
-            self._places = np.array(at, float)
-        else:  # nearest the middle first, so that players find each other
+        if np.ndim(teams) != 1 or len(teams) == 0:
+            raise UsageError(f"`teams` is {teams!r:.60}. Give a list of at least one, such as [0, 1].")
+        self._sim, self._kind, self._teams = sim, kind, arguments.integers(teams, "teams", len(teams))
+        body, self._places = sim.content[KINDS][kind], arguments.points(at, "at")
+        if len(self._places) == 0:  # nearest the middle first, so that players find each other
             places = sim.level.sample(_SPOTS, sim._context.seed, radius=body.radius, height=body.height)
             self._places = places[np.argsort(np.linalg.norm(places - np.median(places, axis=0), axis=1))]
 

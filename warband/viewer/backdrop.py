@@ -9,7 +9,8 @@ import pygame
 
 from warband.ecs import local
 from warband.spatial import Level
-from warband.viewer.pen import OUTLINE, Colour, Pen
+from warband.viewer.palette import OUTLINE, Colour
+from warband.viewer.pen import Pen
 from warband.viewer.relief import BACKGROUND, Ground, View
 
 TILE, RIM = 96, 12  # pixels; the rim is drawn and cut off, so that shadows cross the seams

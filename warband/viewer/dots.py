@@ -6,8 +6,8 @@ import numpy as np
 
 from warband.components.body import Body, Transform
 from warband.ecs import Mut, Span, World, f64, native, struct, u32
-from warband.viewer.palette import TEAMS
-from warband.viewer.pen import DEAD, MOUNT, Pen
+from warband.viewer.palette import DEAD, MOUNT, TEAMS
+from warband.viewer.pen import Pen
 
 
 @struct

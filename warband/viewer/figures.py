@@ -18,8 +18,8 @@ from warband.components.mobility import Pickup
 from warband.content.melee import MeleeTable
 from warband.ecs import Point, Time, World
 from warband.systems.hit_trace.melee.blade import Moment, sockets
-from warband.viewer.palette import TEAMS
-from warband.viewer.pen import CYAN, DEAD, GREEN, MOUNT, OUTLINE, RED, TEXT, YELLOW, Colour, Pen
+from warband.viewer.palette import CYAN, DEAD, GREEN, MOUNT, OUTLINE, RED, TEAMS, TEXT, YELLOW, Colour
+from warband.viewer.pen import Pen
 from warband.viewer.scene import Scene
 
 FIGURES_FROM = 20.0  # pixels a metre

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from warband.viewer.camera import Camera
-from warband.viewer.pen import CYAN, RED, TEXT, YELLOW, Colour, Pen
+from warband.viewer.palette import CYAN, RED, TEXT, YELLOW, Colour
+from warband.viewer.pen import Pen
 from warband.viewer.scene import Scene
 
 LIFETIME = 0.35  # seconds

@@ -7,7 +7,8 @@ import pygame
 
 from warband.content.attributes import ATTRIBUTES
 from warband.simulation.characters import Character
-from warband.viewer.pen import CYAN, FAINT, GREEN, OUTLINE, PANEL, RED, TEXT, YELLOW, Pen
+from warband.viewer.palette import CYAN, FAINT, GREEN, OUTLINE, PANEL, RED, TEXT, YELLOW
+from warband.viewer.pen import Pen
 from warband.viewer.scene import Scene
 
 _ATTRIBUTES = ("health", "max_health", "dash_charges", "max_dash_charges", "flow")

@@ -12,7 +12,8 @@ from warband.components.movement import Floor
 from warband.components.riders import Ride, Rider
 from warband.simulation.explain import explanation_of
 from warband.viewer.figures import Blade, Figures
-from warband.viewer.pen import CYAN, GREEN, OUTLINE, RED, YELLOW, Pen
+from warband.viewer.palette import CYAN, GREEN, OUTLINE, RED, YELLOW
+from warband.viewer.pen import Pen
 from warband.viewer.scene import Scene
 
 MOST_DETAILED = 24  # bodies nearest the middle; each costs a search or a diagnosis

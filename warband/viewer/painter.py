@@ -11,7 +11,8 @@ from warband.viewer.camera import Camera
 from warband.viewer.dots import draw_dots, paint
 from warband.viewer.figures import FIGURES_FROM, blades_in_view, draw_blade, draw_figures, draw_things, figures_in_view
 from warband.viewer.flashes import Flashes
-from warband.viewer.pen import TEXT, Pen
+from warband.viewer.palette import TEXT
+from warband.viewer.pen import Pen
 from warband.viewer.scene import Scene
 from warband.viewer.vision import Vision
 

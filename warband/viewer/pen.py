@@ -1,4 +1,4 @@
-"""Drawing in metres, and the viewer's colours and text."""
+"""Drawing in metres, and text."""
 
 from collections.abc import Iterable
 from functools import cache, lru_cache
@@ -9,12 +9,7 @@ import pygame
 from numpy.typing import ArrayLike
 
 from warband.viewer.camera import Camera
-
-Colour = tuple[int, int, int] | tuple[int, int, int, int]
-
-MOUNT, DEAD, OUTLINE = (121, 85, 52), (84, 84, 90), (20, 22, 26)
-TEXT, FAINT, PANEL = (236, 238, 242), (156, 163, 175), (14, 16, 22, 215)
-CYAN, RED, GREEN, YELLOW = (0, 229, 255), (255, 70, 70), (70, 210, 110), (255, 214, 64)
+from warband.viewer.palette import FAINT, PANEL, TEXT, Colour
 
 
 class Pen:

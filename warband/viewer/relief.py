@@ -29,6 +29,11 @@ class View:
         offsets = (points[:, :2] - (self.x, self.y)) / (self.pixel, -self.pixel)
         return np.asarray(offsets + np.array([self.width, self.height]) / 2)
 
+    def centres(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The X of each column of pixels, and the Y of each row."""
+        across, down = ((np.arange(count) + 0.5 - count / 2) * self.pixel for count in (self.width, self.height))
+        return self.x + across, self.y - down
+
     def finer(self, times: int) -> "View":
         return View(self.x, self.y, self.pixel / times, self.width * times, self.height * times)
 
@@ -51,17 +56,19 @@ class Ground:
         lowest, highest = self._level.bounds[:, 2]
         heights = np.where(solid, heights - lowest, 0)
         rise = heights / max(min(highest, self.ceiling) - lowest, 3.0)
-        stops = np.linspace(0, 1, len(LOW_TO_HIGH))
-        colours: NDArray[np.float64] = np.stack([np.interp(rise, stops, each) for each in LOW_TO_HIGH.T], axis=-1)
-        colours *= _light(heights, view.pixel)[..., None]
+        colours = along_ramp(rise, LOW_TO_HIGH) * _light(heights, view.pixel)[..., None]
         colours[~solid] = BACKGROUND
         return Image.fromarray(colours.clip(0, 255).astype(np.uint8))
 
     def _heights(self, view: View) -> NDArray[np.float64]:
-        xs = view.x + (np.arange(view.width) + 0.5 - view.width / 2) * view.pixel
-        ys = view.y - (np.arange(view.height) + 0.5 - view.height / 2) * view.pixel
+        xs, ys = view.centres()
         origins = np.stack(np.broadcast_arrays(xs, ys[:, None], self.ceiling), axis=-1).reshape(-1, 3)
         return (self.ceiling - self._level.raycast(origins, -UP)).reshape(view.height, view.width)
+
+
+def along_ramp(shares: NDArray[np.float64], ramp: NDArray[np.int64]) -> NDArray[np.float64]:
+    """The colour for each share, from the ramp's first at 0 to its last at 1."""
+    return np.stack([np.interp(shares, np.linspace(0, 1, len(ramp)), channel) for channel in ramp.T], axis=-1)
 
 
 def _upper_sides(level: Level, knees: NDArray[np.float64]) -> Level:

@@ -4,7 +4,8 @@ import pygame
 
 from warband.content.skills import SKILLS
 from warband.simulation.characters import Character
-from warband.viewer.pen import FAINT, GREEN, TEXT, YELLOW, Colour, Pen
+from warband.viewer.palette import FAINT, GREEN, PANEL, TEXT, YELLOW, Colour
+from warband.viewer.pen import Pen
 from warband.viewer.scene import Scene
 from warband.viewer.tree_layout import CARD, lay_out
 
@@ -29,16 +30,15 @@ class SkillScreen:
         elif event.type == pygame.MOUSEMOTION:
             self._pointer, self._note = event.pos, ""
         elif event.type == pygame.MOUSEBUTTONDOWN and event.button == 1 and (key := self._under(event.pos)):
-            if self._scene.is_local:
-                outcome = self._hero.learn(key)
-                self._note = "" if outcome.ok else f"Not learnt: {outcome.reason}".replace("_", " ")
-            else:
-                self._note = "Only the server can teach a skill."
+            outcome = self._hero.learn(key)
+            self._note = "" if outcome.ok else f"Not learnt: {outcome.reason}".replace("_", " ")
             self._read()
 
     def draw(self, pen: Pen) -> None:
+        if not self._scene.is_local:  # the game goes on, and the server's word may come at any time
+            self._read()
         whole = pen.canvas.get_rect()
-        pen.canvas.fill((14, 16, 22))
+        pen.canvas.fill(PANEL[:3])
         for category, top in self._headings.items():
             pen.text(category.value, FAINT, topleft=self._scroll + pygame.Vector2(16, top * _SHRINK[1] + _TOP))
         for key, skill in self._skills.items():
@@ -50,8 +50,8 @@ class SkillScreen:
             pygame.draw.rect(pen.canvas, (30, 34, 44), self.card(key), border_radius=5)
             pygame.draw.rect(pen.canvas, self._colour(key), self.card(key), 2, border_radius=5)
             pen.text((skill.name or key)[:25], self._colour(key), 17, center=self.card(key).center)
-        pen.canvas.fill((14, 16, 22), (0, 0, whole.width, _TOP - 8))
-        pen.canvas.fill((14, 16, 22), (0, whole.height - _BOTTOM, whole.width, _BOTTOM))
+        pen.canvas.fill(PANEL[:3], (0, 0, whole.width, _TOP - 8))
+        pen.canvas.fill(PANEL[:3], (0, whole.height - _BOTTOM, whole.width, _BOTTOM))
         pen.text(self._heading, TEXT, 26, topleft=(16, 16))
         if hovered := self._under(self._pointer):
             skill = self._skills[hovered]

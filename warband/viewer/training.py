@@ -5,9 +5,6 @@ from typing import Any
 import numpy as np
 
 from warband.adapters import Stepper
-from warband.components.mobility import Pickup
-from warband.content.abilities import EQUIPMENT
-from warband.ecs import Point
 from warband.simulation.simulation import Simulation
 from warband.spatial import Level, Platform, Volume
 from warband.viewer.scene import Scene
@@ -48,5 +45,5 @@ def training_ground(threads: int = 1) -> Scene:
     sim.spawn_many("soldier", at=arena, team=[1, 2] * 4, brain="fighter")
     sim.spawn("pony", at=(-2, -7, 0))
     sim.spawn("destrier", at=(2, -7, 0))
-    sim.world.spawn(Pickup(Point(-31, 9, 3), sim.content[EQUIPMENT].row("mma4"), on_touch=True))
+    sim.spawn_pickup("mma4", (-31, 9, 3), on_touch=True)
     return Scene("Training ground", sim, Stepper(sim), hero)

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from warband.content.perception import PERCEPTION
 from warband.viewer.figures import Figures
-from warband.viewer.pen import YELLOW, Pen
+from warband.viewer.palette import YELLOW
+from warband.viewer.pen import Pen
 from warband.viewer.scene import Scene
 
 _NIGHT_TINT, _THERMAL_TINT = (120, 255, 130), (70, 80, 170)

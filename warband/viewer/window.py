@@ -101,13 +101,14 @@ class Window:
         status = pen.panel([self._status()], topleft=(8, 8))
         if self.hud:
             self.hud.draw(pen, ", ".join(self.controls.bindings["counter"]))
-        if self.selected:
-            pen.panel(explanation(scene, self.selected)[: camera.height // 15 - 2], 17, topright=(camera.width - 8, 8))
         if self.shows_help:
             bound = [f"{', '.join(inputs)}\t{action}" for action, inputs in self.controls.bindings.items() if inputs]
             area = pen.panel(_HELP, topleft=(8, status.bottom + 6))
             if scene.hero:
                 pen.panel(["K\tskill tree", *bound], topleft=(area.right + 6, area.top))
+        elif self.selected:  # there is no room for both
+            above_hud = (camera.height - 110) // 15  # lines
+            pen.panel(explanation(scene, self.selected)[:above_hud], 17, topright=(camera.width - 8, 8))
         if self.skills:
             self.skills.draw(pen)
 

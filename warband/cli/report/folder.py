@@ -14,7 +14,7 @@ from warband.cli.report.history import History
 from warband.cli.report.logs import TickLog, TrajectoryLog
 from warband.cli.report.page import page
 from warband.cli.running import Figures
-from warband.cli.terminal import console
+from warband.cli.terminal import say
 from warband.simulation.scenario_file import ScenarioFile
 from warband.simulation.simulation import Simulation
 
@@ -57,7 +57,7 @@ class Folder:
                 raise self._failure
         except OSError as error:
             raise output.unwritable(self._path, error) from None
-        console(stderr=True).print(f"Wrote {self._path / output.REPORT_FILE}, and the files beside it", soft_wrap=True)
+        say(f"Wrote {self._path / output.REPORT_FILE}, and the files beside it")
 
     def _start(self, name: str) -> TextIO:
         return self._open.enter_context((self._path / name).open("w", encoding="utf-8", newline=""))

@@ -6,14 +6,12 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from warband.cli.picture import DEAD as DEAD_COLOUR
 from warband.cli.report.history import FIRST_TEAM, History
 from warband.spatial import Level
-from warband.viewer.palette import TEAMS
-from warband.viewer.relief import Ground, View
+from warband.viewer.palette import DEAD, TEAMS
+from warband.viewer.relief import Ground, View, along_ramp
 
 LONGER_SIDE, SHORTER_SIDE = 800, 160  # pixels; the second is a least
 STEPS = 16  # an agent's place is kept to this fraction of a pixel
@@ -41,18 +39,14 @@ def ground_of(level: Level, history: History, view: View) -> Image.Image:
 
 def density_map(level: Level, history: History, view: View, ground: Image.Image) -> Image.Image:
     density, (left, bottom) = history.density(), level.bounds[0, :2]
-    xs = view.x + (np.arange(view.width) + 0.5 - view.width / 2) * view.pixel
-    ys = view.y - (np.arange(view.height) + 0.5 - view.height / 2) * view.pixel
     columns, rows = (
         np.floor((along - low) / history.cell).clip(-1, cells).astype(int) + 1
-        for along, low, cells in zip((xs, ys), (left, bottom), density.shape, strict=True)
+        for along, low, cells in zip(view.centres(), (left, bottom), density.shape, strict=True)
     )
     heat = np.pad(density / (density.max() or 1), 1)[columns, rows[:, None]]
-    stops = np.linspace(0, 1, len(HEAT))
-    colours: NDArray[np.float64] = np.stack([np.interp(heat, stops, each) for each in HEAT.T], axis=-1)
     grey = np.asarray(ground.convert("L"))[..., None]
     cover = np.where(heat > 0, 0.85, 0)[..., None]
-    return Image.fromarray((colours * cover + grey * (1 - cover)).astype(np.uint8))
+    return Image.fromarray((along_ramp(heat, HEAT) * cover + grey * (1 - cover)).astype(np.uint8))
 
 
 def animation(history: History, view: View, tick_rate: float) -> dict[str, Any]:
@@ -64,7 +58,7 @@ def animation(history: History, view: View, tick_rate: float) -> dict[str, Any]:
     return {
         "seconds": [frame.tick / tick_rate for frame in history.frames],
         "radii": (history.radii.astype(float) / view.pixel).round(1).tolist(),
-        "colours": [None, *(f"rgb{colour}" for colour in (DEAD_COLOUR, *TEAMS))],
+        "colours": [None, *(f"rgb{colour}" for colour in (DEAD, *TEAMS))],
         "steps": STEPS,
         "rows": base64.b64encode(rows.tobytes()).decode(),
     }

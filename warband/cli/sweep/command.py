@@ -12,7 +12,7 @@ from rich.table import Column, Table
 from warband.cli import output
 from warband.cli.sweep import cluster, table
 from warband.cli.sweep.grid import Run, grid_of, plan
-from warband.cli.terminal import CHECK_FAILED, INTERRUPTED, complain, console
+from warband.cli.terminal import CHECK_FAILED, INTERRUPTED, complain, console, say
 from warband.errors import UsageError, did_you_mean
 from warband.simulation.atomic import replace_file
 from warband.simulation.events import reports_of
@@ -38,16 +38,16 @@ def run_sweep(
     output.check_writable(out)
 
     results: dict[str, dict[str, Any] | str] = {run.name: kept for run in runs if (kept := _recall(out, run))}
-    _say(f"{len(runs):,} runs, of which {len(results):,} are done already")
+    say(f"{len(runs):,} runs, of which {len(results):,} are done already")
     try:
         if waiting := [run for run in runs if run.name not in results]:
             with cluster.connect(scheduler, workers, len(waiting)) as client:
                 for run, outcome in cluster.outcomes(client, waiting):
                     _keep(out, run, outcome)
                     results[run.name] = outcome
-                    _say(f"{len(results):,} of {len(runs):,}: {_label(run)}")
+                    say(f"{len(results):,} of {len(runs):,}: {_label(run)}")
     except KeyboardInterrupt:
-        _say("Stopped. Give the same command again to resume.")
+        say("Stopped. Give the same command again to resume.")
 
     rows = [table.row_of(run, results[run.name]) for run in runs if run.name in results]
     if rows:
@@ -84,7 +84,7 @@ def _publish(out: Path, title: str, rows: list[table.Row], keys: list[str], colu
         numbers = (f"{fmean(row.get(column, 0) for row in group):,.3f}" for column in columns)
         means.add_row(*map(str, values), str(len(group)), *numbers)
     console().print(means)
-    _say(f"Wrote {out / TABLE_FILE} and {out / PLOT_FILE}")
+    say(f"Wrote {out / TABLE_FILE} and {out / PLOT_FILE}")
 
 
 def _write(out: Path, name: str, data: bytes) -> None:
@@ -97,7 +97,3 @@ def _write(out: Path, name: str, data: bytes) -> None:
 
 def _label(run: Run) -> str:
     return ", ".join(f"{key}={value}" for key, value in (run.changes | {"seed": run.seed}).items())
-
-
-def _say(line: str) -> None:
-    console(stderr=True).print(line, soft_wrap=True)

@@ -33,7 +33,6 @@ _FORMATS = {
     ".map": _Format(read_movingai, "z", ("height",)),
     **dict.fromkeys((".tmx", ".tmj", ".json"), _Format(read_tiled, "z", ("height", "walls"))),
 }
-LEVEL_SUFFIXES = frozenset(_FORMATS)
 
 
 def read_level(

@@ -30,6 +30,7 @@ class Reading:
 
 
 def read_text(path: Path) -> str:
+    """In any encoding, as a wrong guess can garble only comments and names. Content, whose text counts, allows few."""
     from charset_normalizer import from_bytes
 
     text = from_bytes(path.read_bytes()).best()
