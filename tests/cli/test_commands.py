@@ -65,6 +65,7 @@ BAD_LINES = [
     ("run absent.toml", "absent.toml: cannot be read"),
     ("run floor.obj", "floor.obj: is not valid TOML"),
     ("run battle --agents 0", "agents = 0"),
+    ("run battle --agents 0 --level floor.obj", "no agents to measure"),
     ("run battle --agents nan", "--agents"),
     ("run battle --agents 99999999999", "agents = 99999999999"),
     ("run battle --ticks -1", "ticks = -1"),

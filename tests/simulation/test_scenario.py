@@ -81,6 +81,19 @@ def test_keywords_take_the_place_of_the_files_values(scenario, tmp_path):
     assert sim.content.sections()["kinds"]["soldier"].radius == 0.2
 
 
+@pytest.mark.parametrize(
+    "text",
+    [f"agents = 0\n{ON_TWO_FLOORS}", "groups = []\nlevel.boxes = [[[0, 0, -1], [10, 10, 0]]]"],
+    ids=["no agents", "no groups"],
+)
+def test_a_level_may_be_left_to_players(scenario, text):
+    loaded = scenario(f"features = []\n{text}")
+    sim = loaded.start()
+    sim.step()
+    assert (len(sim.crowd()), loaded.lay_out()[1].shape) == (0, (0, 3))
+    assert sim.level.footprint_area == pytest.approx(100)
+
+
 def test_every_fault_is_reported_at_once(scenario):
     with pytest.raises(ContentError) as caught:
         scenario("agent = 5\nticks = -1\n[level]\n[[groups]]\nkind = 'solider'\nbrain = 'figther'\nshare = nan")

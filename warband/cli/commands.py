@@ -78,6 +78,8 @@ def run(
     if source and not level:
         raise UsageError(f"--{min(source)} describes a --level file. Give one, or set it in the scenario's [level].")
     loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed, level=source or None)
+    if not loaded.settings.agents:
+        raise UsageError(f"{scenario} has no agents to measure. Give it some, or use `serve` or `play --join`.")
     if trajectories and not out:
         raise UsageError("--trajectories are written to the folder of --out. Give one.")
     if out:

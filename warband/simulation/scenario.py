@@ -125,7 +125,7 @@ class Scenario:
     def lay_out(self) -> tuple[Level, np.ndarray]:
         """The level, and a place on it for each agent, group after group."""
         level, batches = self._lay_out(np.random.default_rng(self.settings.seed))
-        return level, np.concatenate(batches)
+        return level, np.concatenate([np.empty((0, 3)), *batches])
 
     def _lay_out(self, random: np.random.Generator) -> tuple[Level, list[np.ndarray]]:
         settings = self.settings
@@ -138,6 +138,8 @@ class Scenario:
     def _places(self, level: Level, random: np.random.Generator) -> list[np.ndarray]:
         settings, groups, sizes = self.settings, self.settings.groups, self.settings.group_sizes()
         kinds = [self._content[KINDS][group.kind] for group, size in zip(groups, sizes, strict=True) if size]
+        if not kinds:
+            return [np.empty((0, 3)) for _ in groups]
         radius, height = max(kind.radius for kind in kinds), max(kind.height for kind in kinds)
         if not any(group.at or group.start for group in groups):
             places = scatter(level, settings.agents, radius, height, settings.seed)

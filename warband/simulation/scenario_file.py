@@ -82,12 +82,12 @@ class ScenarioFile(Rules):
     """A Warband scenario: a level, who is on it, and how long to run."""
 
     description: str = setting("", "", "What it shows, for people.")
-    agents: int = setting(1000, "", "How many characters to spawn. Mounts are extra.", ge=1, le=MAX_AGENTS)
+    agents: int = setting(1000, "", "How many characters to spawn. Mounts are extra.", ge=0, le=MAX_AGENTS)
     ticks: int = setting(600, "ticks", "How long to run, at most.", ge=0, le=MAX_TICKS)
     tick_rate: int = setting(60, "Hz", "Ticks in a simulated second.", ge=TICK_RATES[0], le=TICK_RATES[1])
     seed: int = setting(1, "", "Decides the generated level, the placing and every random choice.", ge=0, le=MAX_SEED)
     level: LevelSource = setting({"generator": "battlefield"}, "", "Where the level comes from.")
-    groups: tuple[Group, ...] = setting(..., "", "Who is spawned.", max_length=1000)
+    groups: tuple[Group, ...] = setting(..., "", "Who is spawned. With none, only players come.", max_length=1000)
     script: tuple[Cue, ...] = setting((), "", "Timed inputs and events.", max_length=100_000)
     stop: Stop = setting({}, "", "When to stop before `ticks` have run.")
     players: Players = setting({}, "", "Those who join over a network.")
@@ -96,13 +96,19 @@ class ScenarioFile(Rules):
     def _adds_up(self) -> Self:
         fixed = sum(group.fixed_count or 0 for group in self.groups)
         has_shares = any(group.share for group in self.groups if group.fixed_count is None)
-        if not (fixed or has_shares):
+        if self.groups and not (fixed or has_shares):
             raise ValueError("nobody would be spawned. Add a [[groups]] table with a `share` or a `count` above 0.")
         if not has_shares and "agents" not in self.model_fields_set:
             return self.model_copy(update={"agents": fixed})
         if self.agents < fixed or (self.agents > fixed and not has_shares):
             remedy = "Ask for at least that many." if has_shares else "Leave `agents` out, or give a group a `share`."
             raise ValueError(f"`agents` is {self.agents:,}, and the groups' counts add up to {fixed:,}. {remedy}")
+        return self
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.level.generator and not self.agents:
+            raise ValueError("a generated level is made to fit the agents, so agents = 0 needs a `file` or `boxes`.")
         return self
 
     @model_validator(mode="after")

@@ -62,7 +62,7 @@ class LevelSource(Model):
 
     def stretch_for(self, agents: int) -> Place:
         """What every place in the file is multiplied by, so that the area grows with the agents."""
-        factor = max(agents / (self.fits or agents), 1) ** (1 / len(self.stretch))
+        factor = max(agents / self.fits, 1) ** (1 / len(self.stretch)) if self.fits else 1.0
         return (factor if "x" in self.stretch else 1.0, factor if "y" in self.stretch else 1.0, 1.0)
 
     def build(self, folder: Path, agents: int, seed: int) -> Level:
