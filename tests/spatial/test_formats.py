@@ -77,6 +77,9 @@ def test_gltf_instances_stand_where_their_nodes_put_them(tmp_path):
     level = Level.load(tmp_path / "model.gltf")
     assert level.raycast([(3, -2, 9), (-3, -2, 9)], (0, 0, -1)).tolist() == [8, 7]
     assert level.report().notes == ()
+    (tmp_path / "cut.gltf").write_bytes((tmp_path / "model.gltf").read_bytes()[:-9])
+    with pytest.raises(LevelError, match=r"cut\.gltf.*JSONDecodeError"):
+        Level.load(tmp_path / "cut.gltf")
     next(tmp_path.glob("*.bin")).unlink()
     with pytest.raises(LevelError, match=r"model\.gltf.*\.bin"):
         Level.load(tmp_path / "model.gltf")
@@ -175,8 +178,9 @@ def test_tiled_objects_are_walls_and_volumes(load):
 def test_tiled_mistakes_are_named(load):
     with pytest.raises(LevelError, match="Did you mean 'Fences'"):
         load("a.tmj", tiled([FENCES]), walls=["fence"])
-    with pytest.raises(LevelError, match="not a number"):
-        load("a.tmj", tiled([{"type": "objectgroup", "name": "walls", "objects": [thing(x=0, y=0, width="N/A")]}]))
+    for bad in (thing(x=0, y=0, width="N/A"), thing(x=np.nan, y=0, type="water")):
+        with pytest.raises(LevelError, match=r"a\.tmj: .*not a number"):
+            load("a.tmj", tiled([{"type": "objectgroup", "name": "walls", "objects": [bad]}]))
     with pytest.raises(LevelError, match="hexagonal"):
         load("a.tmj", tiled([FENCES], orientation="hexagonal"))
     with pytest.raises(LevelError, match=r"gone\.tsx, which is missing"):

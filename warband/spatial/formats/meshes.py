@@ -1,6 +1,7 @@
 """glTF, GLB, STL and PLY, through trimesh. Every instance in a scene counts, where its nodes put it."""
 
 import io
+import json
 import re
 import warnings
 
@@ -22,6 +23,8 @@ def read_mesh(request: Request) -> Reading:
     if kind in ("gltf", "glb") and any(name in data for name in _COMPRESSIONS):
         raise LevelError("Its meshes are compressed with Draco or meshopt. Export it again without compression.")
     try:
+        if kind == "gltf":
+            json.loads(data)  # given broken JSON, trimesh would read any model.gltf in the folder instead
         with warnings.catch_warnings(action="ignore"):
             resolver = trimesh.resolvers.FilePathResolver(str(request.path))
             scene = trimesh.load_scene(io.BytesIO(data), kind, resolver, process=False, skip_materials=True)

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.errors import LevelError, LimitError, WarbandError, did_you_mean
+from warband.errors import LevelError, LimitError, did_you_mean
 from warband.spatial.builders import Soup, copies, grid_soup, joined, prism_faces
 from warband.spatial.formats.reading import WALL_HEIGHT, Reading, Request
 from warband.spatial.polygons import triangulate
@@ -47,10 +47,10 @@ def read_tiled(request: Request) -> Reading:
     tiled = _parse(request)
     try:
         return _build(tiled, request)
-    except WarbandError:
+    except LimitError:
         raise
     except (TypeError, ValueError, OverflowError) as cause:  # the parser does not check the values in a JSON map
-        raise LevelError("A size, a position or a tile in it is not a number. Save it again from Tiled.") from cause
+        raise LevelError("A size, a position or a tile in it is not a number in range. Save it again.") from cause
 
 
 def _build(tiled: Any, request: Request) -> Reading:
