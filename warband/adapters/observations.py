@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from warband.components.body import Body, Transform
 from warband.components.goal import Goal, GoalStatus
 from warband.components.movement import Movement
+from warband.ecs import code_of
 from warband.simulation.characters import Crowd
 from warband.simulation.simulation import Simulation
 from warband.spatial import neighbour_pairs
@@ -67,7 +68,7 @@ class Senses:
 def way_to_goal(sim: Simulation, ids: NDArray[np.int64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The direction that navigation would take and the metres that are left, or zeros for one with no goal."""
     goals = sim.world.read(ids, Goal)
-    going = goals["status"] == list(GoalStatus).index(GoalStatus.GOING)
+    going = goals["status"] == code_of(GoalStatus.GOING)
     return goals["direction"] * going[:, None], goals["distance"] * going
 
 

@@ -1,5 +1,6 @@
 """Actions are the buttons of an `Intent`. Content adds one by naming it as the input of an ability."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Annotated
 
@@ -21,3 +22,8 @@ def action_names(content: Content) -> Names:
             f"Let {names[MAX_ACTIONS]!r} and those after it share the inputs of others."
         )
     return names
+
+
+def action_bits(content: Content, actions: Iterable[str]) -> int:
+    """These buttons, as `Intent` holds them."""
+    return sum({1 << action_names(content).row(action) for action in actions})

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from enum import StrEnum
 
-from warband.content.actions import action_names
+from warband.content.actions import action_bits
 from warband.content.attributes import ATTRIBUTES
 from warband.content.brains import BRAINS, BrainSettings, Move, Near, Rule, State, Target, Traits, Whom
 from warband.content.catalogue import Content
@@ -125,7 +125,7 @@ class _Rows:
     """The spans of the table, as they fill."""
 
     def __init__(self, content: Content, tick_rate: float) -> None:
-        self._content, self._tick_rate, self._actions = content, tick_rate, action_names(content)
+        self._content, self._tick_rate = content, tick_rate
         self.states, self.rules = Runs[StateRow](), Runs[RuleRow]()
         self.targets, self.nears = Runs[TargetRow](), Runs[NearRow]()
         self.traits, self.bounds, self.tag_tests = Runs[TraitsRow](), Runs[Bound](), Runs[TagTest]()
@@ -143,14 +143,14 @@ class _Rows:
 
     def _state(self, state: State, rules: Run) -> StateRow:
         speed, spread = state.speed or _FASTEST, state.speed_spread
-        hold = self._buttons(state.hold)
+        hold = action_bits(self._content, state.hold)
         return StateRow(
             hold, rules, state.distance, speed - spread, speed + spread, state.move, state.face_target, state.obeys
         )
 
     def _rule(self, rule: Rule, state_rows: dict[str, int], interval: float) -> RuleRow:
         return RuleRow(
-            press=self._buttons(rule.press),
+            press=action_bits(self._content, rule.press),
             chance=1.0 if rule.rate is None else min(rule.rate * interval, 1.0),
             after=rule.after - interval * 1e-3,  # ages are sums of rounded intervals
             traits=self._traits(rule),
@@ -183,9 +183,6 @@ class _Rows:
             for name in traits.above | traits.below
         )
         return self.traits.add([TraitsRow(tags, bounds, _bits(traits.modes))]).first
-
-    def _buttons(self, actions: Iterable[str]) -> int:
-        return sum({1 << self._actions.row(action) for action in actions})
 
 
 def _bits(members: Iterable[StrEnum]) -> int:

@@ -1,6 +1,5 @@
 """Melee weapons in content: `[equipment.one_handed.melee]`, the rules of `[melee]`, and the table they compile to."""
 
-import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Annotated, Self
@@ -12,9 +11,9 @@ from warband.components.abilities import Loadout
 from warband.content.abilities import EQUIPMENT, unheld
 from warband.content.attributes import ATTRIBUTES, unwatched
 from warband.content.catalogue import Content
-from warband.content.effects import EFFECTS, EffectName, needing_a_caller, not_timed_by_caller
+from warband.content.effects import EFFECTS, EffectName, needing_a_caller, not_given_an_amount, not_timed_by_caller
 from warband.content.model import Model, setting
-from warband.content.rows import Run, Runs, records
+from warband.content.rows import Run, Runs, least_cosine, records
 from warband.content.rulebook import NONE
 from warband.content.schema import Key, Part, Settings
 from warband.content.tags import tag_names
@@ -165,7 +164,7 @@ def compile_melee(content: Content) -> MeleeTable:
             slashes=slashes.add(_slash(slash, keys) for slash in weapon.slashes if not slash.finisher),
             finishers=slashes.add(_slash(slash, keys) for slash in weapon.slashes if slash.finisher),
             range=weapon.range,
-            least_cosine=math.cos(math.radians(weapon.half_angle_deg)) - 1e-6,  # the cone's edge is inside it
+            least_cosine=least_cosine(weapon.half_angle_deg),
             stops_short=weapon.stops_short,
             box_half_size=weapon.box_half_size,
             damage=weapon.damage,
@@ -196,9 +195,8 @@ def compile_melee(content: Content) -> MeleeTable:
 
 def _check_weapons(content: Content) -> Iterator[tuple[Key, str]]:
     for name, equipment in content[EQUIPMENT].items():
-        weapon = equipment.part(WEAPON)
-        if weapon and content[EFFECTS][weapon.effect].caller_inputs() not in ([], ["amount"]):
-            yield ("equipment", name, "melee", "effect"), "a weapon sets only `amount`. Let the effect take no other."
+        if weapon := equipment.part(WEAPON):
+            yield from not_given_an_amount(content, ("equipment", name, "melee", "effect"), weapon.effect)
 
 
 def _check_rules(content: Content) -> Iterator[tuple[Key, str]]:

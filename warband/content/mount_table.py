@@ -32,6 +32,7 @@ from warband.content.mounts import (
     top_speed,
 )
 from warband.content.movement import movement_of
+from warband.content.rows import least_cosine
 from warband.ecs import Point, Span, Vec3, f32, f64, heading, jit, resource, struct, u16, u64
 from warband.spatial import Capsule, Level, Volume, VolumeKind
 
@@ -212,7 +213,7 @@ def _rule(row: int, number: int, kind: Kind, mount: MountSettings) -> MountRule:
         "sprint_pace": (mount.sprint_speed or top) / top,
         "standing_turn": math.radians(mount.standing_turn_deg),
         "flat_out_turn": math.radians(mount.flat_out_turn_deg),
-        "walkable": math.cos(math.radians(moves.walkable_angle_deg)) - 1e-6,
+        "walkable": least_cosine(moves.walkable_angle_deg),
         "friction": max(moves.ground_friction, moves.fluid_friction),
         "hard_landing": _filled(LandingRule, mount.hard_landing),
         "gaits": _filled(GaitRule, mount.gaits),

@@ -1,6 +1,5 @@
 """How each kind moves: `[kinds.soldier.movement]`, and the table that it compiles to."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from warband.content.catalogue import Content
 from warband.content.kinds import KINDS, Kind
 from warband.content.model import Model, setting
+from warband.content.rows import least_cosine
 from warband.content.schema import Part
 from warband.ecs import Span, dtype_of, f32, resource, struct
 
@@ -113,8 +113,7 @@ def compile_movement(content: Content) -> MovementTable:
     rows: Any = np.zeros(len(content[KINDS]), dtype_of(Tuning))
     for row, kind in zip(rows, content[KINDS].values(), strict=True):
         values = movement_of(kind).model_dump() | {"radius": kind.radius, "height": kind.height}
-        # The allowance lets a slope of exactly the stated angle pass, however its normal was rounded.
-        values["walkable"] = math.cos(math.radians(values.pop("walkable_angle_deg"))) - 1e-6
+        values["walkable"] = least_cosine(values.pop("walkable_angle_deg"))
         values["crouched_height"] = min(max(values["crouched_height"], 2 * kind.radius), kind.height)
         for name, value in values.items():
             row[name] = value

@@ -1,10 +1,9 @@
 """Which links each kind takes: `[kinds.soldier.navigation]`. The rest of its physique follows from how it moves."""
 
-import math
-
 from warband.content.kinds import KINDS, Kind
 from warband.content.model import Model, setting
 from warband.content.movement import movement_of
+from warband.content.rows import least_cosine
 from warband.content.schema import Part
 from warband.spatial.navigation.surface import Physique
 
@@ -23,7 +22,7 @@ NAVIGATION = Part(KINDS, "navigation", NavigationSettings)
 
 def physique_of(kind: Kind) -> Physique:
     moves, links = movement_of(kind), kind.part(NAVIGATION) or NavigationSettings()
-    size = kind.radius, kind.height, moves.step_height, math.cos(math.radians(moves.walkable_angle_deg)) - 1e-6
+    size = kind.radius, kind.height, moves.step_height, least_cosine(moves.walkable_angle_deg)
     if not (links.jumps or links.longest_drop):
         return Physique(*size)
     jump_speed = moves.jump_speed if links.jumps else 0.0

@@ -1,12 +1,11 @@
 """Perception in content: `[perception]`, each kind's `senses`, and the table that they compile to."""
 
-import math
 from collections.abc import Sequence
 
 from warband.content.catalogue import Content
 from warband.content.kinds import KINDS
 from warband.content.model import Model, setting
-from warband.content.rows import records
+from warband.content.rows import least_cosine, records
 from warband.content.schema import Part, Settings
 from warband.content.tags import tag_names
 from warband.ecs import Span, f32, i32, resource, struct, u16
@@ -63,7 +62,7 @@ def compile_perception(content: Content, volumes: Sequence[Volume], tick_rate: f
     rules, tag = content[PERCEPTION], tag_names(content).row
     zones = [ZoneRule(each.tag == rules.dark_zone, each.tag == rules.smoke_zone) for each in volumes]
     kinds = [
-        SenseRule(each.sight, each.sight_in_dark, math.cos(math.radians(each.half_angle_deg)) - 1e-6, each.smell)
+        SenseRule(each.sight, each.sight_in_dark, least_cosine(each.half_angle_deg), each.smell)
         for each in (kind.part(SENSES) or SenseSettings() for kind in content[KINDS].values())
     ]
     return PerceptionTable(

@@ -1,14 +1,12 @@
 """The table that the powers compile to. Where an ability lacks a part, its radius, count or time is 0."""
 
-import math
-
 from warband.content.abilities import ABILITIES, AbilitySettings
-from warband.content.actions import action_names
+from warband.content.actions import action_bits, action_names
 from warband.content.catalogue import Content
 from warband.content.effects import EFFECTS
 from warband.content.kinds import KINDS
 from warband.content.powers import BURST, COMBO, HEAL, HURL, PULL, SQUAD, TELEPORT, Burst, Heal, Summon, tuned
-from warband.content.rows import Run, Runs, records
+from warband.content.rows import Run, Runs, least_cosine, records
 from warband.content.rulebook import NONE
 from warband.content.tags import tag_names
 from warband.ecs import EMPTY, Span, f32, i16, resource, struct, u16, u64
@@ -82,7 +80,7 @@ def _burst(content: Content, burst: Burst | None, effects: Runs[int]) -> BurstRu
         return BurstRule()
     return BurstRule(
         radius=burst.radius,
-        least_cosine=math.cos(math.radians(burst.half_angle_deg)) - 1e-6,  # the cone's edge is inside it
+        least_cosine=least_cosine(burst.half_angle_deg),
         damage=burst.damage,
         push=burst.push,
         lift=burst.lift,
@@ -120,7 +118,7 @@ def _power(content: Content, ability: AbilitySettings, effects: Runs[int]) -> Po
 def compile_powers(content: Content) -> PowerTable:
     abilities, action, effects = list(content[ABILITIES].values()), action_names(content).row, Runs[int]()
     combos = [
-        ComboRule(sum({1 << action(name) for name in combo.actions}), action(combo.actions[-1]), row)
+        ComboRule(action_bits(content, combo.actions), action(combo.actions[-1]), row)
         for row, ability in enumerate(abilities)
         if (combo := ability.part(COMBO))
     ]

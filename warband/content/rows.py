@@ -1,5 +1,6 @@
 """The rows of a compiled table, and lists of varying length that they point into."""
 
+import math
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import Any, Generic, TypeVar
@@ -34,6 +35,11 @@ class Runs(list[T], Generic[T]):
         first = len(self)
         self.extend(items)
         return Run(first, len(self))
+
+
+def least_cosine(degrees: float) -> float:
+    """Of directions within this angle. One at exactly the angle passes, however it was rounded."""
+    return math.cos(math.radians(degrees)) - 1e-6
 
 
 def built_in_entries(content: Content, section: Section[Any], codes: type[IntEnum]) -> Iterator[tuple[Key, str]]:

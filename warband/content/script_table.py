@@ -1,12 +1,11 @@
 """A script as kernels read it."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
 from warband.components.effects import Inputs
-from warband.content.actions import action_names
+from warband.content.actions import action_bits
 from warband.content.catalogue import Content, Names
 from warband.content.effects import EFFECTS
 from warband.content.rows import Run, Runs
@@ -99,9 +98,9 @@ class _Compiler:
             steers=cue.steer is not None,
             stick=Vec3(stick.forward, stick.right, stick.up),
             yaw=math.nan if stick.yaw_deg is None else math.radians(math.remainder(stick.yaw_deg, 360)),
-            press=self._bits(cue.press),
-            hold=self._bits(cue.hold),
-            release=self._bits(cue.release),
+            press=action_bits(self._content, cue.press),
+            hold=action_bits(self._content, cue.hold),
+            release=action_bits(self._content, cue.release),
             launch=Vec3(*cue.launch or (0, 0, 0)),
             effect=NO_ROW if cue.effect is None else effects.row(cue.effect),
             inputs=Inputs(*(cue.magnitudes[name] for name in sorted(cue.magnitudes))),
@@ -118,6 +117,3 @@ class _Compiler:
 
     def _region(self, box: Corners) -> Region:
         return Region(*(Point(*corner) for corner in np.multiply(box, self._stretch).tolist()))
-
-    def _bits(self, actions: Iterable[str]) -> int:
-        return sum(1 << action_names(self._content).row(action) for action in set(actions))

@@ -12,13 +12,14 @@ from warband.content import Content, action_names
 from warband.content.effects import EFFECTS
 from warband.content.schema import Key
 from warband.content.script import Cue
+from warband.ecs import code_of
 from warband.errors import did_you_mean
 from warband.simulation.characters import Crowd
 from warband.simulation.navigating import prepare_to_navigate
 from warband.simulation.scenario_file import ScenarioFile, Stop
 from warband.simulation.simulation import Simulation
 
-_UNDER_WAY = [list(Progress).index(each) for each in (Progress.SETTING_OUT, Progress.GOING)]
+_UNDER_WAY = [code_of(Progress.SETTING_OUT), code_of(Progress.GOING)]
 
 
 def script_of(settings: ScenarioFile) -> dict[str, Any]:

@@ -166,8 +166,8 @@ class Simulation:
     ) -> Crowd:
         """A new character at each of the (n, 3) places. `yaw` and `team` are one for all, or one for each."""
         context, kinds = self._context, self.content[KINDS]
-        if brain is not None and "brains" not in context.features:
-            raise UsageError(f"`brain={brain!r}` needs the 'brains' feature, which is off. Add it to `features`.")
+        if brain is not None:
+            context.require("brains", f"brain={brain!r}")
         positions = arguments.points(at, "at")
         count = len(positions)
         yaws, teams = arguments.numbers(yaw, "yaw", count), arguments.integers(team, "team", count)
