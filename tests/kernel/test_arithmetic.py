@@ -16,6 +16,7 @@ from warband.kernel import (
     heading,
     i8,
     native,
+    primitives,
     random,
     u8,
     u64,
@@ -67,6 +68,28 @@ def test_integers_wrap_floor_and_shift_as_numpys_do(rng):
     out = np.zeros(len(x) * len(expected), np.int64)
     on_integers(x, y, out)
     np.testing.assert_array_equal(out.reshape(len(x), -1).T, expected)
+
+
+def test_division_by_a_constant_rounds_down(rng):
+    @native
+    def divide(numbers: Span[int], out: Mut[Span[int]]) -> None:
+        for at, x in enumerate(numbers):
+            for index, result in enumerate((x // 1, x % 1, x // 8, x % 8, x // 7, x % 7, x // -7, x % -7)):
+                out[8 * at + index] = result
+
+    x = np.r_[-20:20, -(2**63), 2**63 - 1, rng.integers(-(2**63), 2**63, 200)]
+    out = np.zeros(8 * len(x), np.int64)
+    divide(x, out)
+    np.testing.assert_array_equal(out.reshape(-1, 8).T, [part for by in (1, 8, 7, -7) for part in divmod(x, by)])
+
+
+def test_truncating_drops_the_fraction_and_never_leaves_32_bits():
+    @native
+    def whole(number: f32) -> int:
+        return primitives.truncated(number)
+
+    assert [whole(each) for each in (2.9, -2.9, 0.0, 2e9)] == [2, -2, 0, 2 * 10**9]
+    assert all(-(2**31) <= whole(each) < 2**31 for each in (1e30, -math.inf, math.nan))
 
 
 def test_the_least_integer_over_minus_one_does_not_crash():

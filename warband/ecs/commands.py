@@ -11,7 +11,6 @@ from warband.ecs.directory import (
     SLOTS_USED,
     VACANT,
     Directory,
-    TableHeader,
 )
 from warband.ecs.parameters import ADD, COMMAND_HEADER, DESPAWN, REMOVE, SPAWN
 from warband.ecs.relations import clean_up
@@ -117,7 +116,7 @@ def _is_owned_by(directory: Directory, relation: int, entity: Entity, owner: Ent
         if entity == owner or not directory.is_alive(entity):
             break
         slot = directory.slots[entity & INDEX_MASK]
-        column = directory.tables[slot.table].column(relation)
+        column = directory.column(slot.table, relation)
         entity = load_word(column + slot.row * directory.components[relation].size) if column else 0
     return entity == owner
 
@@ -143,9 +142,7 @@ def _apply(directory: Directory, operation: int, entity: Entity, parts: Parts) -
     if operation != REMOVE:
         for part in parts:
             size = directory.components[part.number].size
-            move_bytes(
-                directory.tables[target].column(part.number) + directory.slots[index].row * size, part.value, size
-            )
+            move_bytes(directory.column(target, part.number) + directory.slots[index].row * size, part.value, size)
     return True
 
 
@@ -153,7 +150,7 @@ def _apply(directory: Directory, operation: int, entity: Entity, parts: Parts) -
 def _destination(directory: Directory, source: int, operation: int, parts: Parts) -> int:
     signature = 0 if source < 0 else directory.tables[source].signature
     for part in parts:
-        is_there = source >= 0 and directory.tables[source].column(part.number) != 0
+        is_there = source >= 0 and directory.column(source, part.number) != 0
         if is_there == (operation == REMOVE):
             signature ^= directory.components[part.number].key
     return directory.find_table(signature)
@@ -163,10 +160,10 @@ def _destination(directory: Directory, source: int, operation: int, parts: Parts
 def _move(directory: Directory, entity: Entity, source: int, target: int) -> None:
     """To a new last row of the target; a source of -1 is nowhere."""
     slot, table = directory.slots[entity & INDEX_MASK], directory.tables[target]
-    store_word(table.column(ID_COLUMN) + 8 * table.length, entity)
+    store_word(directory.column(target, ID_COLUMN) + 8 * table.length, entity)
     if source >= 0:
-        _copy_row(directory, directory.tables[source], slot.row, table, table.length)
-        _delete_row(directory, directory.tables[source], slot.row)
+        _copy_row(directory, source, slot.row, target, table.length)
+        _delete_row(directory, source, slot.row)
     slot.entity, slot.table, slot.row = entity, target, table.length
     table.length += 1
 
@@ -174,7 +171,7 @@ def _move(directory: Directory, entity: Entity, source: int, target: int) -> Non
 @jit
 def _despawn(directory: Directory, entity: Entity) -> None:
     slot = directory.slots[entity & INDEX_MASK]
-    _delete_row(directory, directory.tables[slot.table], slot.row)
+    _delete_row(directory, slot.table, slot.row)
     slot.entity = VACANT
     if entity < LAST_GENERATION:
         directory.free[directory.counts[FREE_COUNT]] = entity + NEXT_GENERATION
@@ -182,18 +179,19 @@ def _despawn(directory: Directory, entity: Entity) -> None:
 
 
 @jit
-def _delete_row(directory: Directory, table: Mut[TableHeader], row: int) -> None:
-    table.length -= 1
-    _copy_row(directory, table, table.length, table, row)
-    directory.slots[load_word(table.column(ID_COLUMN) + 8 * row) & INDEX_MASK].row = row
+def _delete_row(directory: Directory, table: int, row: int) -> None:
+    header = directory.tables[table]
+    header.length -= 1
+    _copy_row(directory, table, header.length, table, row)
+    directory.slot_of(load_word(directory.column(table, ID_COLUMN) + 8 * row)).row = row
 
 
 @jit
-def _copy_row(directory: Directory, source: TableHeader, row: int, target: TableHeader, target_row: int) -> None:
-    for number in source.components:
+def _copy_row(directory: Directory, source: int, row: int, target: int, target_row: int) -> None:
+    for number in directory.tables[source].components:
         size = directory.components[number].size
-        if target.column(number) != 0:
-            move_bytes(target.column(number) + target_row * size, source.column(number) + row * size, size)
+        if column := directory.column(target, number):
+            move_bytes(column + target_row * size, directory.column(source, number) + row * size, size)
 
 
 def unstick(backlog: Backlog, storage: Storage) -> None:

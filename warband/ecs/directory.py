@@ -5,6 +5,7 @@ Python owns all this memory and alone grows it. Compiled code reads it, and move
 
 from warband.ecs.declarations import Entity
 from warband.kernel import EMPTY, Mut, Span, i32, jit, struct
+from warband.kernel.primitives import unchecked
 from warband.kernel.span import Pointer
 
 INDEX_MASK = 2**32 - 1  # an id is its slot's index in the low 32 bits, and its generation above them
@@ -29,11 +30,6 @@ class TableHeader:
     capacity: int = 0
     signature: int = 0  # the exclusive or of its components' keys
     components: Span[int] = EMPTY
-    columns: Span[int] = EMPTY  # an address for each component number; 0, or past the end, where it has none
-
-    @jit
-    def column(self, component: int) -> int:
-        return self.columns[component] if component < len(self.columns) else 0
 
 
 @struct
@@ -53,12 +49,22 @@ class Directory:
     tables: Span[Pointer[Mut[TableHeader]]] = EMPTY
     signatures: Span[int] = EMPTY  # of all tables, sorted
     by_signature: Span[int] = EMPTY  # the table that has each
+    columns: Span[int] = EMPTY  # for each component a row of addresses, by table; 0 where a table lacks it
+    row_length: int = 0
     has_relations: bool = False
 
     @jit
+    def column(self, table: int, component: int) -> int:
+        return unchecked(self.columns, component * self.row_length + table)
+
+    @jit
+    def slot_of(self, entity: Entity) -> Mut[Slot]:
+        """Of one that is alive."""
+        return unchecked(self.slots, entity & INDEX_MASK)
+
+    @jit
     def is_alive(self, entity: Entity) -> bool:
-        index = entity & INDEX_MASK
-        return index < len(self.slots) and self.slots[index].entity == entity
+        return entity & INDEX_MASK < len(self.slots) and self.slot_of(entity).entity == entity
 
     @jit
     def reserve(self) -> Entity:

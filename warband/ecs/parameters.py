@@ -14,6 +14,7 @@ from warband.kernel.primitives import (
     respan,
     store_tagged,
     tagged_size,
+    unchecked,
 )
 from warband.kernel.span import Pointer
 from warband.kernel.structs import define_struct
@@ -53,15 +54,15 @@ class Lookup(Generic[T]):
         column = self._column(entity)
         if column == 0:
             raise LookupError("the entity is not alive, or lacks the component; ask `entity in lookup` first")
-        row = self._directory.slots[entity & INDEX_MASK].row
-        return respan(self._type, column + row * item_size(self._type), 1)[0]
+        row = self._directory.slot_of(entity).row
+        return unchecked(respan(self._type, column, row + 1), row)
 
     @jit
     def _column(self, entity: Entity) -> int:
         directory = self._directory
         if not directory.is_alive(entity):
             return 0
-        return directory.tables[directory.slots[entity & INDEX_MASK].table].column(self._component)
+        return directory.column(directory.slot_of(entity).table, self._component)
 
 
 @jit
@@ -74,7 +75,7 @@ def prefetch_slot(lookup: Any, entity: Entity) -> None:
 def prefetch_component(lookup: Any, entity: Entity) -> None:
     """This waits for the first, and starts the second."""
     if column := lookup._column(entity):
-        prefetch(respan(lookup._type, column, 0), lookup._directory.slots[entity & INDEX_MASK].row)
+        prefetch(respan(lookup._type, column, 0), lookup._directory.slot_of(entity).row)
 
 
 @_parameter

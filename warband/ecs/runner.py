@@ -246,6 +246,6 @@ def _run_rows(step: Step, lane: Mut[Lane], table: int, start: int, end: int) -> 
     """False after a fault."""
     lane.table = table
     for at, component in enumerate(step.components):
-        lane.columns[at] = step.directory.tables[table].column(component)
+        lane.columns[at] = step.directory.column(table, component)
     columns, shared = address_of(lane.columns), address_of(lane.shared)
     return call_address(step.loop, columns, shared, start, end, address_of(lane.fault)) == 0

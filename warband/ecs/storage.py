@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from warband.ecs.declarations import declared, relation_of
 from warband.ecs.directory import ID_COLUMN, INDEX_MASK, ComponentInfo, Directory
 from warband.ecs.entities import MAX_ENTITIES, Entities, Ids, point
-from warband.ecs.tables import Rows, Table, as_run, gather
+from warband.ecs.tables import Addresses, Rows, Table, as_run, gather
 from warband.errors import LimitError
 from warband.kernel import dtype_of, local
 from warband.kernel.annotations import layout_of
@@ -35,6 +35,7 @@ class Storage:
         self.tables: list[Table] = []  # by number; none is ever removed
         self.ranked: list[Table] = []
         self._by_components: dict[frozenset[int], Table] = {}
+        self._addresses = Addresses(self.directory)
         self._infos = np.array([(8, 0, 0, 0)], dtype_of(ComponentInfo))
         self._headers, self._signatures, self._by_signature = np.empty((3, 0), np.int64)
         point(self.directory, components=self._infos)
@@ -54,6 +55,7 @@ class Storage:
             self.relations[number], self.directory.has_relations = kind, True
         self._infos = np.append(self._infos, np.array((layout.size, key, layout.code, kind), self._infos.dtype))
         point(self.directory, components=self._infos)
+        self._addresses.make_room(len(self.layouts), len(self.tables))
         return number
 
     def table_for(self, components: frozenset[int]) -> Table:
@@ -61,7 +63,8 @@ class Storage:
         if table is None:
             numbers = [ID_COLUMN, *sorted(components)]
             signature = int(np.bitwise_xor.reduce(self._infos["key"][numbers]))
-            table = Table(len(self.tables), {each: self.layouts[each] for each in numbers}, signature)
+            self._addresses.make_room(len(self.layouts), len(self.tables) + 1)
+            table = Table(len(self.tables), {each: self.layouts[each] for each in numbers}, signature, self._addresses)
             self.tables.append(table)
             bisect.insort(self.ranked, table, key=lambda each: each.rank)
             self._by_components[components] = table

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.directory import ID_COLUMN, INDEX_MASK, TableHeader
+from warband.ecs.directory import ID_COLUMN, INDEX_MASK, Directory, TableHeader
 from warband.ecs.entities import Entities, Ids, point
 from warband.kernel import local
 from warband.kernel.primitives import address_of
@@ -16,11 +16,26 @@ Rows = slice | NDArray[Any]
 _WIDEST_SORTED = 96  # bytes of a row at a time, or a copy of the widest column would set the peak of memory
 
 
+class Addresses:
+    """Where each column is, for compiled code."""
+
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self.of = np.zeros((0, 0), np.int64)  # by component, then by table
+
+    def make_room(self, components: int, tables: int) -> None:
+        if components > len(self.of) or tables > self.of.shape[1]:
+            more = [(0, need * (need > has)) for need, has in zip((components, tables), self.of.shape, strict=True)]
+            self.of = np.pad(self.of, more)
+            self._directory.row_length = self.of.shape[1]
+            point(self._directory, columns=self.of.ravel())
+
+
 class Table:
     """Columns are keyed by component number. They hold opaque items, which NumPy moves faster than records."""
 
-    def __init__(self, number: int, layouts: dict[int, Any], signature: int) -> None:
-        self.number, self.layouts = number, layouts
+    def __init__(self, number: int, layouts: dict[int, Any], signature: int, addresses: Addresses) -> None:
+        self.number, self.layouts, self._addresses = number, layouts, addresses
         self.components = frozenset(layouts) - {ID_COLUMN}
         # Tables are always visited in this order, so the order in which they were made is not part of the state.
         self.rank = sorted(_rank(layouts[each]) for each in self.components)
@@ -51,14 +66,13 @@ class Table:
 
     def _grow(self, capacity: int) -> None:
         grown = {each: _aligned(capacity, column.dtype) for each, column in self.columns.items()}
-        self._addresses = np.zeros(max(grown) + 1, np.int64)
         for each, column in grown.items():
             column[: len(self)] = self.columns[each][: len(self)]
-            self._addresses[each] = start_of(column)
+        for each, column in grown.items():
+            self._addresses.of[each, self.number] = start_of(column)
         self.columns, self._counts[1] = grown, capacity
         self.places = {each: (start_of(column), column.itemsize) for each, column in grown.items()}  # address, stride
         self._id_at = grown[ID_COLUMN].view(np.int64).data
-        point(self.header, columns=self._addresses)
 
     def set_length(self, length: int) -> None:
         self.make_room(length - len(self))

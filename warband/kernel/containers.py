@@ -18,6 +18,7 @@ from warband.kernel.primitives import (
     load_word,
     local,
     move_bytes,
+    rare,
     respan,
     store_word,
     zero_bytes,
@@ -88,10 +89,9 @@ class _Guard:
     def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
         if is_exiting():  # modules are half gone, and a worker thread may still be running
             return
-        items = load_word(self.address)
-        while items:
-            block, items = items - _HEADER, load_word(items - _HEADER)
-            _free(block)
+        if items := load_word(self.address):
+            free_outgrown(items)
+            _free(items - _HEADER)
 
 
 class BufferLayout(StructLayout):
@@ -160,21 +160,30 @@ class Buffer(Viewed[T]):
         """Like `resize`, but new items hold anything until they are written."""
         address = address_of(self.items)
         if not 0 <= length <= self.capacity:
+            rare()
             size = item_size(self.items)
-            most = MAX_BUFFER_BYTES // size
-            capacity = -1 if length < 0 else most + 1 if length > most else min(2 * length + 6, most)
-            address = _grown(address, len(self.items) * size, capacity * size)
-            self.capacity = capacity
+            address, self.capacity = _grown(address, len(self.items) * size, length, size)
         self.items = respan(self.items, address, length)
 
 
 @jit(inline=False)
-def _grown(old: int, used_bytes: int, new_bytes: int) -> int:
-    if new_bytes < 0:
+def _grown(old: int, used_bytes: int, length: int, size: int) -> tuple[int, int]:
+    """The address and the capacity of a block that has room for `length` items, and as many again."""
+    if length < 0:
         raise ValueError("a Buffer cannot have a negative length")
-    block = _allocate(_HEADER + new_bytes) if new_bytes <= MAX_BUFFER_BYTES else 0
+    most = MAX_BUFFER_BYTES // size
+    capacity = min(2 * min(length, most) + 6, most)
+    block = _allocate(_HEADER + capacity * size) if length <= most else 0
     if block == 0:
         raise MemoryError("a buffer of events, commands or items has passed 2 GiB, or the memory that is free")
     store_word(block, old)
     move_bytes(block + _HEADER, old, used_bytes)
-    return block + _HEADER
+    return block + _HEADER, capacity
+
+
+@jit
+def free_outgrown(items: int) -> None:
+    """Free the blocks that came before the one with these items. Nothing may refer to them any more."""
+    while items and (outgrown := load_word(items - _HEADER)):
+        store_word(items - _HEADER, load_word(outgrown - _HEADER))
+        _free(outgrown - _HEADER)

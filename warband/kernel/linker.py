@@ -4,6 +4,7 @@ import hashlib
 import os
 import platform
 import re
+import sys
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -14,6 +15,11 @@ import llvmlite.binding as llvm
 
 from warband.kernel.cache import Compiled, fetch, is_stored, store, toolchain
 from warband.kernel.primitives import FOREIGN
+
+_IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+# Code then reaches its constants by a 32-bit offset, and not through a register. For that, llvmlite's memory manager
+# lays the sections of each file side by side.
+IS_COMPACT = _IS_X86 and sys.platform == "linux"
 
 LOCK = threading.RLock()
 _addresses: dict[str, int] = {}
@@ -34,14 +40,16 @@ def _processor() -> tuple[str, str]:
 
 def new_target_machine() -> Any:
     name, features = _processor()
-    relocation = "static" if platform.machine().lower() in ("x86_64", "amd64") else "default"
+    relocation, model = "static" if _IS_X86 else "default", "jitdefault"
+    if IS_COMPACT:
+        relocation, model = "pic", "small"
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(name, features, opt=3, reloc=relocation, codemodel="jitdefault", jit=True)
+    return target.create_target_machine(name, features, opt=3, reloc=relocation, codemodel=model, jit=True)
 
 
 @cache
 def _engine() -> Any:
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), new_target_machine())
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), new_target_machine(), use_lmm=IS_COMPACT or None)
 
 
 def symbol_for(name: str, fingerprint: str) -> str:

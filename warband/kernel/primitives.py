@@ -55,6 +55,20 @@ def respan(like: Span[T], address: int, length: int) -> Span[T]:
     return Span(like._item, address, length, like._owner)
 
 
+def unchecked(items: Span[T], index: int) -> T:
+    """`items[index]`, for an index that is known to be in range."""
+    return items[index]
+
+
+def truncated(number: float) -> int:
+    """`int(number)` in one instruction, for a float that fits an i32. Any other gives some i32."""
+    return int(number) if abs(number) < 2**31 else -(2**31)
+
+
+def rare() -> None:
+    """First in a branch that is seldom taken, to keep it out of the way of the usual one."""
+
+
 def prefetch(items: Any, index: int) -> None:
     """Start to load `items[index]` into the cache, and do not wait for it. An index out of range does no harm."""
 

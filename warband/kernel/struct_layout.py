@@ -96,7 +96,7 @@ class StructLayout(Layout):
         return type(self.cls.__name__, (Accessor, self.cls), {**members, "_layout": self})
 
     @cached_property
-    def _numbers_of(self) -> Callable[[Any], Any] | None:
+    def numbers_of(self) -> Callable[[Any], Any] | None:
         """Gets all the numbers of an instance in one call, where its fields need no conversion or check."""
         paths = []
         for name, layout, _, _ in self.fields:
@@ -109,9 +109,9 @@ class StructLayout(Layout):
         return attrgetter(*paths) if len(paths) > 1 else None
 
     def pack(self, value: Any, owner: Any = None, where: str = "") -> bytes:
-        if type(value) is self.cls and self._numbers_of:
+        if type(value) is self.cls and self.numbers_of:
             try:
-                return self.packer.pack(*self._numbers_of(value))
+                return self.packer.pack(*self.numbers_of(value))
             except BAD_VALUE:
                 pass  # the long way takes tuples for vectors, and says what is wrong
         return super().pack(value, owner, where)

@@ -64,11 +64,23 @@ def binary(function: Any, left: Operand, right: Operand) -> Plan | None:
 def _division(function: Any, left: Operand, right: Operand, result: Any) -> Plan:
     def emit(code: "Emitter") -> Any:
         values = code.values(result, left, right)
+        if result == types.int64 and right.is_literal and 0 < right.constant < 2**63:
+            return _by_constant(code.builder, function, values[0], right.constant)
         if isinstance(result, types.Integer) and not (right.is_literal and right.constant):
             code.fail_if(compare(code, "==", result, values[1], WORD(0)), ZeroDivisionError, "integer division by zero")
         return code.numbas(function, result(result, result), values)
 
     return Plan(result, emit)
+
+
+def _by_constant(builder: Any, function: Any, value: Any, divisor: int) -> Any:
+    """Rounds down with no branch: the complement of a negative number is not negative."""
+    if divisor.bit_count() == 1:
+        quotient = builder.ashr(value, WORD(divisor.bit_length() - 1))
+    else:
+        sign = builder.ashr(value, WORD(63))
+        quotient = builder.xor(builder.udiv(builder.xor(value, sign), WORD(divisor)), sign)
+    return quotient if function is operator.floordiv else builder.sub(value, builder.mul(quotient, WORD(divisor)))
 
 
 def _power(base: Operand, exponent: Operand, common: Any) -> Plan:

@@ -8,9 +8,10 @@ from numba.core import types
 from warband.errors import DefinitionError
 from warband.kernel.annotations import Access, access_of, is_open
 from warband.kernel.compiler import frontend
+from warband.kernel.compiler.aliasing import stays_in_place
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, require
-from warband.kernel.compiler.types import WIDE, Ref, Value, held_type, read_type, stays_in_place
+from warband.kernel.compiler.types import WIDE, Ref, Value, held_type, read_type
 from warband.kernel.helpers import Helper
 from warband.kernel.lanes import Lanes
 from warband.kernel.scalars import MUTABLE

@@ -4,14 +4,14 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir as llvm
-from numba.core import cgutils, imputils, ir, lowering, types
-from numba.core.typing import signature
+from numba.core import cgutils, ir, lowering, types
 
 from warband.kernel.compiler import operations
 from warband.kernel.compiler.constants import constant_operand, in_memory_constant, own_type
 from warband.kernel.compiler.plans import VARIES, Operand, Plan, name_of
-from warband.kernel.compiler.types import INT, Known, from_memory
+from warband.kernel.compiler.types import INT, Known, from_memory, stack_slot
 from warband.kernel.faults import FIRST_LINE_STATUS
+from warband.kernel.primitives import rare
 from warband.kernel.scalars import EMPTY
 
 if TYPE_CHECKING:
@@ -44,6 +44,13 @@ class Emitter(lowering.Lower):  # type: ignore[misc]
             plan.emit(self)
         else:
             self.lower_inst(statement)
+            if isinstance(statement, ir.Branch) and any(are_rare := list(map(self._is_rare, statement.get_targets()))):
+                self.builder.block.terminator.set_weights([1 if each else 1000 for each in are_rare])
+
+    def _is_rare(self, label: int) -> bool:
+        block = self.blocks[label]
+        calls = (self.constants.get(each.func.name) for each in block.find_exprs("call"))
+        return isinstance(block.terminator, ir.StaticRaise) or any(each is rare for each in calls)
 
     def _name_line_in(self, blocks: list[Any]) -> None:
         """Any return from within a statement is a fault, be it ours, a callee's or numba's."""
@@ -63,6 +70,12 @@ class Emitter(lowering.Lower):  # type: ignore[misc]
 
     def _operand(self, variable: Any) -> Operand:
         return Operand(self.typeof(variable.name), variable.name, self.constants.get(variable.name, VARIES))
+
+    def alloca_lltype(self, name: str, lltype: Any, datamodel: Any = None) -> Any:
+        """Numba would set each variable to zero first, which only the counting of references needs."""
+        if self.counts_references:
+            return super().alloca_lltype(name, lltype, datamodel)
+        return stack_slot(self.builder, lltype)
 
     def incref(self, type: Any, value: Any) -> None:
         if self.counts_references:
@@ -126,11 +139,11 @@ class Emitter(lowering.Lower):  # type: ignore[misc]
 
     def call(self, callee: "Callee", values: list[Any]) -> Any:
         self.library.callees[callee.symbol] = callee
-        status, result = callee.call(self.builder, values)
-        with cgutils.if_unlikely(self.builder, status.is_error):
-            self.call_conv.return_status_propagate(self.builder, status)
-        if isinstance(callee.result, types.Optional):
-            return imputils.fix_returning_optional(self.context, self.builder, signature(callee.result), status, result)
+        failed, status, result = callee.call(self.builder, values, self.call_conv._get_excinfo_argument(self.function))
+        if self._is_in_try():  # numba's check at the end of the block finds the exception
+            return self.builder.select(failed, result.type(None), result)
+        with cgutils.if_unlikely(self.builder, failed):
+            self.builder.ret(status)
         return result
 
     # Faults.
@@ -140,11 +153,14 @@ class Emitter(lowering.Lower):  # type: ignore[misc]
             self.return_exception(cls, (message,))
 
     def return_exception(self, exc_class: Any, exc_args: Any = None, loc: Any = None) -> None:
-        if getattr(self.builder, "_in_try_block", False):
+        if self._is_in_try():
             super().return_exception(exc_class, exc_args, loc)
         else:
             self.set_exception(exc_class, exc_args, ir.Loc(self.digest, self._line()))
             self.builder.ret(self._status())
+
+    def _is_in_try(self) -> bool:
+        return hasattr(self.builder, "_in_try_block")
 
     def _line(self) -> int:
         return max(int(self.loc.line - self.func_ir.func_id.code.co_firstlineno), 0)

@@ -9,6 +9,7 @@ from numba.core import types
 
 from warband.errors import did_you_mean
 from warband.kernel.compiler import calls
+from warband.kernel.compiler.aliasing import path_of_field
 from warband.kernel.compiler.constants import in_memory_constant
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, require, write_remedy
 from warband.kernel.compiler.types import (
@@ -61,7 +62,8 @@ def get_attribute(owner: Operand, name: str) -> Plan | None:
         )
     is_buffer_items = isinstance(layout, BufferLayout) and field is layout.fields[0]
     result = view_of(owner.type) if is_buffer_items else read_type(field.layout, owner.type.writable)
-    return Plan(result, lambda code: read(code.builder, field.layout, _address(code, owner, field)))
+    path = path_of_field(layout, name)
+    return Plan(result, lambda code: read(code.builder, field.layout, _address(code, owner, field), path))
 
 
 def _get_member(owner: Operand, layout: StructLayout, name: str) -> Plan:
@@ -87,10 +89,10 @@ def set_attribute(owner: Operand, name: str, value: Operand) -> Plan | None:
         raise Refusal(
             f"{layout.name}.{name} is written, but {layout.name} is read-only here. {write_remedy(owner.type)}"
         )
-    wanted = storable(value, field.layout, f"{layout.name}.{name}")
+    wanted, path = storable(value, field.layout, f"{layout.name}.{name}"), path_of_field(layout, name)
     return Plan(
         types.none,
-        lambda code: write(code.builder, field.layout, _address(code, owner, field), code.value(value, wanted)),
+        lambda code: write(code.builder, field.layout, _address(code, owner, field), code.value(value, wanted), path),
     )
 
 

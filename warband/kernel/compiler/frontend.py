@@ -20,6 +20,7 @@ from warband.kernel.compiler.lifetimes import check_locals
 from warband.kernel.compiler.plans import Refusal
 from warband.kernel.compiler.raising import fix_exceptions
 from warband.kernel.compiler.translation import translate
+from warband.kernel.compiler.types import stack_slot
 from warband.kernel.fingerprint import Survey
 from warband.kernel.helpers import Helper
 from warband.kernel.linker import link, symbol_for
@@ -42,13 +43,22 @@ class Callee(NamedTuple):
     result: Any
     library: Library | None  # None: compiled on its own, and called by its symbol
 
-    def call(self, builder: Any, values: list[Any]) -> tuple[Any, Any]:
-        """The status and the result."""
-        convention = contexts()[1].call_conv
-        signature = convention.get_function_type(self.result, self.parameters)
+    def call(self, builder: Any, values: list[Any], exception: Any) -> tuple[Any, Any, Any]:
+        """Whether it failed, its status and its result. A failure describes itself at the address `exception`."""
+        context = contexts()[1]
+        signature = context.call_conv.get_function_type(self.result, self.parameters)
         function = cgutils.get_or_insert_function(builder.module, signature, self.symbol)
-        status, result = convention.call_function(builder, function, self.result, self.parameters, values)
-        return status, result
+        place = stack_slot(builder, signature.args[0].pointee)
+        arguments = context.get_arg_packer(self.parameters).as_arguments(builder, values)
+        status = builder.call(function, [place, exception, *arguments])
+        failed = builder.icmp_signed("!=", status, callconv.RETCODE_OK)
+        result = context.get_returned_value(builder, self.result, builder.load(place))
+        if isinstance(self.result, types.Optional):
+            is_present = builder.icmp_signed("!=", status, callconv.RETCODE_NONE)
+            present = context.make_optional_value(builder, self.result.type, result)
+            result = builder.select(is_present, present, context.make_optional_none(builder, self.result.type))
+            failed = builder.and_(failed, is_present)
+        return failed, status, result
 
 
 @cache

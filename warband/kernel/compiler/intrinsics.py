@@ -12,7 +12,6 @@ from warband.kernel.compiler import simd
 from warband.kernel.compiler.fields import require_copyable, storable, struct_of
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of, write_remedy
 from warband.kernel.compiler.types import (
-    ADDRESS,
     BYTE,
     INT,
     WORD,
@@ -21,8 +20,11 @@ from warband.kernel.compiler.types import (
     Ref,
     Value,
     View,
+    item_address,
     make_span,
     on_stack,
+    read,
+    read_type,
     view_of,
     write,
 )
@@ -81,10 +83,40 @@ def _respan(like: Operand, address: Operand, length: Operand) -> Plan:
     )
 
 
-def _prefetch(items: Operand, index: Operand) -> Plan:
+def _view(items: Operand, function: str) -> View:
     view = view_of(items.type)
     if view is None:
-        raise Refusal(f"prefetch() takes a Span, an Array or a Buffer, not {name_of(items.type)}.")
+        raise Refusal(f"{function}() takes a Span, an Array or a Buffer, not {name_of(items.type)}.")
+    return view
+
+
+def _unchecked(items: Operand, index: Operand) -> Plan:
+    view = _view(items, "unchecked")
+
+    def emit(code: "Emitter") -> Any:
+        start, at = code.builder.extract_value(code.value(items, view), 0), code.value(index, types.int64)
+        return read(code.builder, view.item, item_address(code.builder, view.item, start, at))
+
+    return Plan(read_type(view.item, view.writable), emit)
+
+
+def _truncated(number: Operand) -> Plan:
+    def emit(code: "Emitter") -> Any:
+        whole = code.builder.fptosi(code.value(number), INT)
+        return code.builder.sext(_frozen(code.builder, whole), WORD)
+
+    return Plan(types.int64, emit)
+
+
+def _frozen(builder: Any, value: Any) -> Any:
+    """Some number where LLVM's would be undefined, so that a bounds check on it still holds."""
+    instruction = ir.Instruction(builder.block, value.type, "freeze", [value])
+    builder._insert(instruction)
+    return instruction
+
+
+def _prefetch(items: Operand, index: Operand) -> Plan:
+    view = _view(items, "prefetch")
 
     def emit(code: "Emitter") -> None:
         start = code.builder.extract_value(code.value(items, view), 0)
@@ -180,7 +212,7 @@ def _store_tagged(address: Operand, values: Operand) -> Plan:
             builder.store(WORD(words), builder.gep(start, [WORD(at + 1)]))
             if words:
                 value = code.cast(builder.extract_value(held, index), type, Value(layout))
-                write(builder, layout, builder.bitcast(builder.gep(start, [WORD(at + 2)]), ADDRESS), value)
+                builder.store(value, builder.bitcast(builder.gep(start, [WORD(at + 2)]), value.type.as_pointer()))
             at += 2 + words
 
     return Plan(types.none, emit)
@@ -213,6 +245,9 @@ INTRINSICS: dict[Any, Callable[..., Plan]] = {
     primitives.address_of: _address_of,
     primitives.item_size: lambda span: Plan(types.int64, lambda code: WORD(span.type.item.size)),
     primitives.respan: _respan,
+    primitives.unchecked: _unchecked,
+    primitives.truncated: _truncated,
+    primitives.rare: lambda: Plan(types.none, lambda code: None),
     primitives.prefetch: _prefetch,
     primitives.load_word: _load_word,
     primitives.store_word: _store_word,

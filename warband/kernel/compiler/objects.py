@@ -7,7 +7,7 @@ import llvmlite.binding as llvm
 
 from warband.errors import CompileError
 from warband.kernel.cache import Compiled
-from warband.kernel.linker import new_target_machine
+from warband.kernel.linker import IS_COMPACT, new_target_machine
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.frontend import Callee
@@ -33,6 +33,8 @@ def export(callee: "Callee", symbol: str, wrapper: Any = None) -> Compiled:
     _optimise(module)
     if any(each.name.startswith("numba.dynamic.globals") for each in module.global_variables):
         raise CompileError("Compiled code reads a global array of over 1 MB, or a C pointer. Keep it in a resource.")
+    if IS_COMPACT:
+        _call_through_table(module)
     imports = [each.name for each in module.functions if each.is_declaration]
     needs_numba = any(name.lstrip("_").startswith(("numba", "NRT", "Py")) for name in imports)
     return Compiled(_machine().emit_object(module), [name for name in called if name in imports], needs_numba)
@@ -50,6 +52,14 @@ def _gather(root: "Callee") -> tuple[list[Any], list[str]]:
                 pending.append(callee)
     inlined = [callee.library for callee in found.values() if callee.library]
     return inlined, [symbol for symbol, callee in found.items() if not callee.library]
+
+
+def _call_through_table(module: Any) -> None:
+    """Any other call to outside the file would need a stub, for which the linker sets no memory aside."""
+    module.link_in(llvm.parse_assembly('!llvm.module.flags = !{!0}\n!0 = !{i32 7, !"RtLibUseGOT", i32 1}'))
+    for each in module.functions:
+        if each.is_declaration and not each.name.startswith("llvm."):
+            each.add_function_attribute("nonlazybind")
 
 
 def _optimise(module: Any) -> None:

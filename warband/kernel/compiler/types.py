@@ -12,6 +12,7 @@ from numba.core.imputils import lower_cast
 from numba.core.typeconv import Conversion
 from numba.np.numpy_support import from_dtype
 
+from warband.kernel.compiler.aliasing import Path, mark, path_of, path_of_field, stays_in_place
 from warband.kernel.containers import BufferLayout, Viewed
 from warband.kernel.lanes import LANES
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
@@ -150,10 +151,6 @@ def read_type(layout: Layout, writable: bool) -> Any:
     return Ref(layout, writable) if stays_in_place(layout) else held_type(layout)
 
 
-def stays_in_place(layout: Layout) -> bool:
-    return isinstance(layout, StructLayout | ArrayLayout) and not isinstance(layout, VectorLayout)
-
-
 def is_vector(type: Any) -> bool:
     return isinstance(type, Value) and isinstance(type.layout, VectorLayout)
 
@@ -192,20 +189,29 @@ def from_memory(builder: Any, layout: Layout, value: Any) -> Any:
     return value
 
 
-def read(builder: Any, layout: Layout, address: Any) -> Any:
-    """A value of `read_type(layout)`."""
+def read(builder: Any, layout: Layout, address: Any, path: Path | None = None) -> Any:
+    """A value of `read_type(layout)`. A field has its `path`."""
     if stays_in_place(layout):
         return builder.bitcast(address, ADDRESS)
-    return from_memory(builder, layout, builder.load(builder.bitcast(address, in_memory(layout).as_pointer())))
+    return from_memory(builder, layout, _load(builder, layout, address, path or path_of(layout)))
 
 
-def write(builder: Any, layout: Layout, address: Any, value: Any) -> None:
-    builder.store(to_memory(builder, layout, value), builder.bitcast(address, in_memory(layout).as_pointer()))
+def write(builder: Any, layout: Layout, address: Any, value: Any, path: Path | None = None) -> None:
+    place = builder.bitcast(address, in_memory(layout).as_pointer())
+    mark(builder.store(to_memory(builder, layout, value), place), path or path_of(layout))
+
+
+def _load(builder: Any, layout: Layout, address: Any, path: Path) -> Any:
+    return mark(builder.load(builder.bitcast(address, in_memory(layout).as_pointer())), path)
+
+
+def stack_slot(builder: Any, type: Any) -> Any:
+    with builder.goto_entry_block():
+        return builder.alloca(type)
 
 
 def on_stack(builder: Any, value: Any) -> Any:
-    with builder.goto_entry_block():
-        slot = builder.alloca(value.type)
+    slot = stack_slot(builder, value.type)
     builder.store(value, slot)
     return builder.bitcast(slot, ADDRESS)
 
@@ -262,6 +268,9 @@ def _convert(context: Any, builder: Any, source: Any, target: Any, value: Any) -
     if isinstance(source, View):
         return value
     address = value if isinstance(source, Ref) else on_stack(builder, value)
-    if isinstance(target, View) and (length := len(_parts(source))):
+    if not isinstance(target, View):
+        return address if isinstance(target, Ref) else _load(builder, target.layout, address, path_of(target.layout))
+    if length := len(_parts(source)):
         return make_span(builder, address, WORD(length))
-    return address if isinstance(target, Ref) else builder.load(builder.bitcast(address, target.llvm.as_pointer()))
+    items = source.layout.fields[0]
+    return read(builder, items.layout, address, path_of_field(source.layout, items.name))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import callconv, cgutils, types
 
 from warband.kernel.annotations import access_of
 from warband.kernel.cache import Compiled
@@ -21,8 +21,7 @@ def compile_native(entry: Native[Any], symbol: str, survey: Survey) -> Compiled:
         module = ir.Module()
         builder, (arguments, result_at, fault) = _begin(module, symbol, [WORD] * 3)
         values = [read(builder, field.layout, _at(builder, arguments, field.offset)) for field in fields]
-        status, value = callee.call(builder, values)
-        _return_any_fault(builder, status, fault, WORD(0))
+        value = _call(builder, callee, values, _exception_slot(builder), fault, WORD(0))
         if entry.result:
             write(builder, entry.result, _at(builder, result_at, 0), value)
         builder.ret(WORD(0))
@@ -52,6 +51,7 @@ def _rows_function(module: Any, entry: Loop, accesses: list[Any], callee: fronte
     builder.function.attributes.add("noinline")
     for address in addresses if entry.disjoint else ():
         address.add_attribute("noalias")
+    exception = _exception_slot(builder)
     with cgutils.for_range_slice(builder, start, end, WORD(entry.stride)) as (row, _):
         left = builder.sub(end, row)
         count = builder.select(builder.icmp_signed("<", left, WORD(entry.stride)), left, WORD(entry.stride))
@@ -68,8 +68,7 @@ def _rows_function(module: Any, entry: Loop, accesses: list[Any], callee: fronte
                     cgutils.is_null(builder, address), context.make_optional_none(builder, type.type), present
                 )
             values.append(value)
-        status, answer = callee.call(builder, values)
-        _return_any_fault(builder, status, fault, row)
+        answer = _call(builder, callee, values, exception, fault, row)
         if entry.is_test:
             with builder.if_then(builder.not_(answer)):
                 builder.ret(WORD(FALSE))
@@ -86,9 +85,16 @@ def _at(builder: Any, address: Any, offset: int) -> Any:
     return builder.gep(builder.inttoptr(address, ADDRESS), [WORD(offset)])
 
 
-def _return_any_fault(builder: Any, status: Any, fault: Any, row: Any) -> None:
-    with cgutils.if_unlikely(builder, status.is_error):
-        code = builder.sext(status.code, WORD)
-        for index, word in enumerate([code, row, builder.ptrtoint(status.excinfoptr, WORD)]):  # as in `Fault`
+def _exception_slot(builder: Any) -> Any:
+    return cgutils.alloca_once(builder, callconv.excinfo_ptr_t, zfill=True)
+
+
+def _call(builder: Any, callee: frontend.Callee, values: list[Any], exception: Any, fault: Any, row: Any) -> Any:
+    """Gives the result; after a fault the wrapper fills in its `Fault` and returns."""
+    failed, status, result = callee.call(builder, values, exception)
+    with cgutils.if_unlikely(builder, failed):
+        code = builder.sext(status, WORD)
+        for index, word in enumerate([code, row, builder.ptrtoint(builder.load(exception), WORD)]):
             builder.store(word, builder.bitcast(_at(builder, fault, 8 * index), WORD.as_pointer()))
         builder.ret(code)
+    return result

@@ -1,0 +1,44 @@
+"""Tells LLVM which loads a store cannot change, so that it keeps spans, slots and tuning numbers in registers.
+
+Each access has a path in a tree, and two may overlap only if one path starts with the other. A field's path is its
+struct, then its name. So compiled code must not write memory as one type and read it as another within one system,
+except through `move_bytes` and the word primitives, which have no path and so may touch anything.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+
+from warband.kernel.layout import ArrayLayout, Layout
+from warband.kernel.struct_layout import StructLayout, VectorLayout
+
+Path = tuple[str, ...]
+
+
+def stays_in_place(layout: Layout) -> bool:
+    return isinstance(layout, StructLayout | ArrayLayout) and not isinstance(layout, VectorLayout)
+
+
+def path_of(layout: Layout) -> Path:
+    """For a whole value, or an item of a span."""
+    if isinstance(layout, ArrayLayout):
+        return path_of(layout.item)
+    if isinstance(layout, StructLayout) and stays_in_place(layout):
+        return () if any(stays_in_place(field.layout) for field in layout.fields) else (layout.name,)
+    return (f"items of {layout.dtype.base}",)
+
+
+def path_of_field(owner: StructLayout, name: str) -> Path:
+    layout = owner.by_name[name].layout
+    return path_of(layout) if stays_in_place(layout) else (owner.name, name)
+
+
+def mark(access: Any, path: Path) -> Any:
+    """Gives the load or the store back."""
+    if path:
+        module, offset = access.module, ir.IntType(64)(0)
+        node = module.add_metadata(["warband"])
+        for name in path:
+            node = module.add_metadata([name, node, offset])
+        access.set_metadata("tbaa", module.add_metadata([node, node, offset]))
+    return access
