@@ -10,7 +10,9 @@ import pytest
 import trimesh
 
 from warband.errors import LimitError, UsageError
+from warband.kernel import Mut, Span, Vec3, f32, native
 from warband.spatial import Level, battlefield
+from warband.spatial.navigation.surface import NOWHERE, Physique, Surface
 
 FLOOR = ((-20, -20, -1), (20, 20, 0))
 
@@ -232,3 +234,40 @@ def test_levels_past_the_limits_are_refused():
         Level.from_boxes([((0, 0, 0), (1e6, 10, 1))]).path((1, 1, 1), (2, 2, 1))
     with pytest.raises(LimitError, match="uneven ground"):
         Level.from_heights([[0, 0], [10, 10]], cell=20_000).path((1, 1, 10), (2, 2, 10))
+
+
+@native
+def _glance_and_walk(surface: Surface, starts: Span[Vec3], ends: Span[Vec3], out: Mut[Span[Vec3]]) -> None:
+    for row in range(len(out)):
+        start, end, arrives = surface.locate(starts[row]), surface.locate(ends[row]), False
+        if start.patch != NOWHERE and end.patch != NOWHERE:
+            arrives = surface.sees(start, ends[row].with_z(end.position.z), 1000)
+        out[row] = Vec3(f32(surface.room.is_open(starts[row], ends[row], surface.reach)), f32(arrives), 0)
+
+
+@pytest.mark.parametrize("name", ["recast/nav_test.obj", "battlefield"])
+def test_a_way_that_is_open_at_a_glance_can_be_walked(name, data_file):
+    level = battlefield(10_000) if name == "battlefield" else Level.load(data_file(name))
+    surface = level._pathfinder(Physique(0.34, 1.76, 0.45, 0.71)).surface
+    starts = level.sample(20_000, seed=1) - tuple(surface.origin)
+    ends, answers = starts + np.random.default_rng(0).normal(0, 4, starts.shape), np.zeros(starts.shape, np.float32)
+    _glance_and_walk(surface, starts, ends, answers)
+    is_open, arrives, _ = answers.T == 1
+    assert is_open.sum() > 200
+    assert arrives[is_open].all()
+
+
+@native
+def _locate_both_ways(surface: Surface, points: Span[Vec3], out: Mut[Span[Vec3]]) -> None:
+    for row in range(len(out)):
+        out[row] = surface.locate(points[row]).position - surface._look_up(points[row]).position
+
+
+@pytest.mark.parametrize("name", ["recast/dungeon.obj", "recast/nav_test.obj", "battlefield"])
+def test_a_guess_finds_the_place_that_the_index_does(name, data_file):
+    level = battlefield(10_000) if name == "battlefield" else Level.load(data_file(name))
+    surface = level._pathfinder(Physique(0.34, 1.76, 0.45, 0.71)).surface
+    points = level.sample(20_000, seed=2) - tuple(surface.origin) + np.random.default_rng(0).normal(0, 1, (20_000, 3))
+    differences = np.ones(points.shape, np.float32)
+    _locate_both_ways(surface, points, differences)
+    assert np.linalg.norm(differences, axis=1).max() <= 2 * surface.cell

@@ -16,6 +16,12 @@ class Mind:
     attacker: Entity = 0  # who hurt it since it last thought
     age: f32 = 0.0  # seconds in this state
     state: u16 = 0  # a row of all the brains' states
-    due: u16 = 0  # the low bits of the tick on which it thinks next
     fresh: bool = True  # it has yet to act on this state
     reborn: bool = False  # it has respawned since it last thought
+
+
+@component
+class NextThought:
+    """It goes with a `Mind`, and is all that is read of one that is not thinking."""
+
+    due: u16 = 0  # the low bits of a tick

@@ -23,6 +23,7 @@ class Steering:
     facing: f32 = 0.0  # the yaw to turn to
     stalled: u16 = 0  # how many looks in a row have found it held up
     due: u16 = 0  # the low bits of a tick
+    glance: u16 = 0  # those of one before then, on which navigation sees whether it has come to a corner or the end
     active: bool = False  # it has the stick
     applied: bool = False  # the stick has been set to this course and pace
     prompt: bool = True  # the goal is new, so look at once
@@ -31,7 +32,7 @@ class Steering:
 
     @jit
     def is_due(self, tick: int) -> bool:
-        return self.prompt or not self.active or self.due == tick & 0xFFFF
+        return self.prompt | (not self.active) | (self.due == tick & 0xFFFF)
 
     @jit
     def wait(self: Mut["Steering"], tick: int, ticks: int) -> None:
@@ -47,7 +48,6 @@ class Goal:
     announced: bool = False  # whether its outcome is sent as an event
     # The way to go on this tick, while it is going: straight there, unless navigation knows better.
     exact: bool = False  # it is running up to a jump or a drop, or in the air: nothing may turn or slow it
-    turning: bool = False  # it is close to a corner or the end, so navigation attends to it on every tick
     exact_speed: f32 = 0.0  # m/s, in place of `speed` while it is `exact`
     direction: Vec3 = Vec3(0, 0, 0)  # level, and of length 1
     distance: f32 = 0.0  # that is left along the way

@@ -133,10 +133,6 @@ class Rider:
     last_issued: i32 = 0  # the highest id that `Character.mount_request` has given out
     calm_at: f64 = 0.0  # no summoning before this time
 
-    @jit
-    def is_seated(self) -> bool:
-        return self.state == State.MOUNTING or self.state == State.MOUNTED or self.state == State.DISMOUNT_PENDING
-
 
 @component
 class Ride:

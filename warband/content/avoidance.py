@@ -58,10 +58,9 @@ class Manner:
 class AvoidanceTable:
     kinds: Span[Manner]  # by `Body.kind`
     seed: int
-    navigated: bool  # whether something else works out `Goal.direction`, and says when a goal is reached
 
 
-def compile_avoidance(content: Content, tick_rate: float, seed: int, navigated: bool) -> AvoidanceTable:
+def compile_avoidance(content: Content, tick_rate: float, seed: int) -> AvoidanceTable:
     def manner(settings: AvoidanceSettings) -> Manner:
         every = max(round(settings.every * tick_rate), 1)
         return Manner(
@@ -75,4 +74,4 @@ def compile_avoidance(content: Content, tick_rate: float, seed: int, navigated: 
         )
 
     manners = [manner(kind.part(AVOIDANCE) or AvoidanceSettings()) for kind in content[KINDS].values()]
-    return AvoidanceTable(records(Manner, manners), seed, navigated)
+    return AvoidanceTable(records(Manner, manners), seed)

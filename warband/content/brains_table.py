@@ -13,7 +13,7 @@ from warband.content.tags import TagQuery, TagTest, tag_index
 from warband.ecs import Span, f32, i32, resource, struct, u16, u64
 
 NO_ROW = -1
-_ALL_BITS = 0xFFFF
+ALL_BITS = 0xFFFF
 _FASTEST = 1e9  # m/s
 
 
@@ -187,4 +187,4 @@ class _Rows:
 
 def _bits(members: Iterable[StrEnum]) -> int:
     """A bit for each member's code. With none, every code passes."""
-    return sum({1 << list(type(member)).index(member) for member in members}) or _ALL_BITS
+    return sum({1 << list(type(member)).index(member) for member in members}) or ALL_BITS

@@ -78,6 +78,7 @@ class TagTest:
     any: Tags
     none: Tags
     needs_any: bool
+    is_narrow: bool  # all its bits are in the first word
 
     @jit
     def is_satisfied(self, tags: Tags) -> bool:
@@ -86,6 +87,10 @@ class TagTest:
 
     @jit
     def passes(self, tags: Tags) -> bool:
+        if self.is_narrow:
+            held, needed = tags.words[0], self.all.words[0]
+            is_satisfied = (held & needed == needed) & ((held & self.any.words[0] != 0) | (not self.needs_any))
+            return is_satisfied & (held & self.none.words[0] == 0)
         return self.is_satisfied(tags) and not tags.has_any(self.none)
 
 
@@ -136,7 +141,8 @@ class TagIndex:
 
     def test(self, query: TagQuery) -> TagTest:
         each, some, none = (self.sought(names, query.exact) for names in (query.all, query.any, query.none))
-        return TagTest(each, some, none, needs_any=bool(query.any))
+        is_narrow = not any(any(tags.words[1:]) for tags in (each, some, none))
+        return TagTest(each, some, none, bool(query.any), is_narrow)
 
     def dangling(self, mentions: Iterable[tuple[Key, Iterable[str]]]) -> Iterator[tuple[Key, str]]:
         """A complaint for each tag that is tested for and does not exist."""

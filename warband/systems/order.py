@@ -150,6 +150,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("mounts", temper.take_fright),
         ("mounts", companions.keep_records),
         ("core", buttons.forget_presses),
+        ("core", buttons.forget_unheard_presses),
     ],
 }
 

@@ -2,22 +2,15 @@
 
 from warband.components.goal import Arrived, Errand, Goal
 from warband.content.avoidance import AVOIDANCE, compile_avoidance
-from warband.simulation.context import Context
 from warband.simulation.feature import Feature
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
-
-
-def _tables(context: Context) -> list[object]:
-    navigated = "navigation" in context.features
-    return [compile_avoidance(context.content, context.tick_rate, context.seed, navigated)]
-
 
 AVOIDANCE_FEATURE = Feature(
     "avoidance",
     systems=systems_of("avoidance"),
     sections=[AVOIDANCE],
-    tables=_tables,
+    tables=lambda context: [compile_avoidance(context.content, context.tick_rate, context.seed)],
     events={"arrived": Arrived},
     sharing=Sharing(server_only=systems_of("avoidance")["input"], hidden=[Goal, Errand], private=[Arrived]),
 )

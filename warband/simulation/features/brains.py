@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.components.awareness import Awareness
-from warband.components.brains import Brain, Mind
+from warband.components.brains import Brain, Mind, NextThought
 from warband.components.goal import Goal
 from warband.content.brains import BRAINS
 from warband.content.brains_table import NO_ROW, BrainTable, compile_brains, ticks_between_thoughts
@@ -23,7 +23,7 @@ def components_of(context: Context, name: str) -> list[object]:
     senses = [Awareness()] if context.content[BRAINS][name].perceives else []
     if senses and "perception" not in context.features:
         raise UsageError(f"The brain {name!r} needs the 'perception' feature, which is off. Add it to `features`.")
-    return [Brain(row)] if start == NO_ROW else [Brain(row), Mind(state=start), *senses]
+    return [Brain(row)] if start == NO_ROW else [Brain(row), Mind(state=start), NextThought(), *senses]
 
 
 def spread_turns(context: Context, name: str, ids: NDArray[np.int64]) -> None:
@@ -31,7 +31,7 @@ def spread_turns(context: Context, name: str, ids: NDArray[np.int64]) -> None:
     brain = context.content[BRAINS][name]
     if brain.states:
         every = ticks_between_thoughts(brain, context.tick_rate)
-        context.world.write(ids, Mind, due=(context.world.tick + ids % every) & 0xFFFF)
+        context.world.write(ids, NextThought, due=(context.world.tick + ids % every) & 0xFFFF)
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:
@@ -60,5 +60,5 @@ BRAINS_FEATURE = Feature(
     components=_components,
     spawned=_spawned,
     validate=_validate,
-    sharing=Sharing(server_only=systems_of("brains")["input"], hidden=[Brain, Mind]),
+    sharing=Sharing(server_only=systems_of("brains")["input"], hidden=[Brain, Mind, NextThought]),
 )

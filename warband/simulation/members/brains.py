@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.components.awareness import Awareness
 from warband.components.body import Body
-from warband.components.brains import Brain, Mind
+from warband.components.brains import Brain, Mind, NextThought
 from warband.components.goal import Errand, Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.content.brains import BRAINS
@@ -81,7 +81,7 @@ class BrainMembers(Members):
         errands = world.read(put_off, Errand)
         fields = {name: errands[name] for name in ("position", "speed", "within")}
         world.write(put_off, Goal, status=GoalStatus.GOING, announced=True, **fields)
-        world.remove(ids, Brain, Mind, Errand, Awareness)
+        world.remove(ids, Brain, Mind, NextThought, Errand, Awareness)
 
     def _brain_field(self, component: type[Any], name: str, missing: int) -> NDArray[np.int64]:
         world, values = self._context.world, np.full(len(self._ids), missing, np.int64)

@@ -16,6 +16,7 @@ from warband.spatial.index import Index
 from warband.spatial.indexing import build_index
 from warband.spatial.navigation.links import Links, find_links
 from warband.spatial.navigation.patches import Workshop, find_neighbours, make_patches
+from warband.spatial.navigation.room_bake import measure_room, room_of
 from warband.spatial.navigation.surface import Link, Physique, Surface, cell_for
 from warband.spatial.navigation.tiles import Lattice, choose_tiles, classify_tiles
 from warband.spatial.sides import groups
@@ -28,7 +29,7 @@ _TILES_FOR_THREADS = 8192  # fewer take about a second on one
 
 Records = NDArray[np.void]
 
-BAKERS = (classify_tiles, make_patches, find_neighbours, find_links)
+BAKERS = (classify_tiles, make_patches, find_neighbours, find_links, measure_room)
 
 
 def bake(geometry: Geometry, bounds: Floats, may_be_floor: NDArray[np.bool_], body: Physique) -> Surface:
@@ -49,7 +50,7 @@ def bake(geometry: Geometry, bounds: Floats, may_be_floor: NDArray[np.bool_], bo
         find_links(found, surface, geometry, body)
         links = _filed_by_landing(np.asarray(found.found), patches)
     patches["island"] = _islands(patches, neighbours, links)
-    return replace(surface, links=as_span(links))
+    return replace(surface, links=as_span(links), room=room_of(surface))
 
 
 def _cell_within_limits(radius: float, bounds: Floats) -> float:

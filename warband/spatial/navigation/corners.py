@@ -1,7 +1,8 @@
 """Pulling the steps of a search tight, into the corners that a body really has to turn at."""
 
-from warband.kernel import Buffer, Mut, Span, Vec3, f32, i32, jit, struct
-from warband.spatial.navigation.search import NO_LINK, SIGHT, Step
+from warband.kernel import Buffer, Mut, Vec3, f32, i32, jit, struct
+from warband.spatial.navigation.search import SIGHT
+from warband.spatial.navigation.steps import NO_LINK, Steps
 from warband.spatial.navigation.surface import NOWHERE, Place, Surface
 
 LONG_SIGHT = 8 * SIGHT
@@ -17,7 +18,7 @@ class Corner:
 
 
 @jit(inline=False)
-def next_corner(surface: Surface, steps: Span[Step], start: Place, onward: int, sight: int) -> Corner:
+def next_corner(surface: Surface, steps: Steps, start: Place, onward: int, sight: int) -> Corner:
     """The first corner from a place that sees the exit of `onward`, as any place in that patch does.
 
     It looks across at most `sight` patches, and makes a slight corner where that runs out.
@@ -54,7 +55,7 @@ def _furthest_seen(surface: Surface, eye: Place, seen: Place, hidden: Vec3, sigh
 
 
 @jit(inline=False)
-def trace(surface: Surface, steps: Span[Step], start: Place, points: Mut[Buffer[Vec3]]) -> None:
+def trace(surface: Surface, steps: Steps, start: Place, points: Mut[Buffer[Vec3]]) -> None:
     """Append the whole way from a settled patch, after its start."""
     here, onward = Place(start.position, start.patch), start.patch
     while True:

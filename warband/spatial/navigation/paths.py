@@ -2,26 +2,41 @@
 
 import numpy as np
 
-from warband.kernel import EMPTY, Buffer, Mut, Point, Vec3, jit, local, native, struct
+from warband.kernel import EMPTY, Buffer, Mut, Point, Vec3, i32, jit, local, native, struct
 from warband.spatial.arguments import Floats
 from warband.spatial.navigation.corners import trace, trace_leg
-from warband.spatial.navigation.search import Frontier, Query, Step, forget, search
+from warband.spatial.navigation.search import Query, search
+from warband.spatial.navigation.steps import Entry, Frontier, Step, Steps
 from warband.spatial.navigation.surface import NOWHERE, Place, Surface
 
 
 @struct
 class Searcher:
-    """Room for one search at a time, on any surface."""
+    """Room for one search at a time, of any size and on any surface. Memory is not touched until it is used."""
 
-    steps: Buffer[Step] = EMPTY  # all but those of the last search are `Step()`
-    frontier: Frontier = Frontier()
+    rows: Buffer[Step] = EMPTY  # all but those that the last search reached are `Step()`
+    heap: Buffer[Entry] = EMPTY
+    reached: Buffer[i32] = EMPTY
 
     @jit(inline=False)
-    def run(self: Mut["Searcher"], surface: Surface, query: Query) -> None:
-        forget(self.steps.items, self.frontier)
-        for _ in range(len(self.steps), len(surface.patches)):
-            self.steps.append(Step())
-        search(surface, query, self.steps.items, self.frontier)
+    def run(self: Mut["Searcher"], surface: Surface, query: Query) -> Steps:
+        for patch in self.reached:
+            self.rows[patch] = Step()
+        if (known := len(self.rows)) < len(surface.patches):
+            self.rows.set_length(len(surface.patches))
+            Steps(self.rows.items[known:]).clear()
+        self.run_into(Steps(self.rows.items), surface, query)
+        return Steps(self.rows.items)
+
+    @jit(inline=False)
+    def run_into(self: Mut["Searcher"], steps: Steps, surface: Surface, query: Query) -> None:
+        self.heap.clear()
+        self.heap.set_length(1 + len(surface.neighbours) + len(surface.links))  # each is followed at most once
+        self.reached.clear()
+        self.reached.set_length(len(surface.patches))
+        frontier = local(Frontier(self.heap.items, self.reached.items))
+        search(surface, query, steps, frontier)
+        self.reached.set_length(frontier.count)
 
 
 @jit
@@ -48,10 +63,10 @@ def find_path(desk: Mut[_Desk], surface: Surface, start_at: Point, goal_at: Poin
     if surface.sees(start, goal.position, len(surface.patches)):
         trace_leg(surface, start, goal.position, desk.points)
         return True
-    desk.searcher.run(surface, Query(goal, start, takes_links))
-    if not desk.searcher.steps[start.patch].is_settled:
+    steps = desk.searcher.run(surface, Query(goal, start, takes_links))
+    if not steps[start.patch].is_settled:
         return False
-    trace(surface, desk.searcher.steps.items, start, desk.points)
+    trace(surface, steps, start, desk.points)
     return True
 
 

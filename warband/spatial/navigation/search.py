@@ -5,23 +5,14 @@ sight from there (this is Theta*). A search that stops at one start is a path. O
 field, which serves any number of bodies.
 """
 
-from warband.kernel import EMPTY, Buffer, Mut, Span, Vec3, clamp, copy, f32, i32, jit, struct
+from warband.kernel import Mut, Vec3, clamp, f32, jit, struct
 from warband.spatial.navigation.patches import doorway
+from warband.spatial.navigation.steps import NO_LINK, Entry, Frontier, Step, Steps
 from warband.spatial.navigation.surface import FAR, NOWHERE, Patch, Place, Surface
 
 SIGHT = 24  # patches: no longer line of sight is followed, which bounds the cost of a step
-NO_LINK = -1
 
 _LINK_PENALTY = 2.0  # metres that a body would rather walk than take a link
-
-
-@struct
-class Step:
-    exit: Vec3 = Vec3(0, 0, 0)  # in the goal's own patch, the goal
-    cost: f32 = FAR  # metres from there to the goal
-    anchor: i32 = NOWHERE  # the patch whose exit comes next
-    link: i32 = NO_LINK  # the link that starts at `exit`
-    is_settled: bool = False
 
 
 @struct
@@ -29,60 +20,14 @@ class Query:
     goal: Place
     start: Place  # NOWHERE, for a flow field
     takes_links: bool
-
-
-@struct
-class _Entry:
-    estimate: f32
-    patch: i32
-
-
-@struct
-class Frontier:
-    """A search's working memory."""
-
-    heap: Buffer[_Entry] = EMPTY
-    reached: Buffer[i32] = EMPTY  # the patches whose steps it has written
-
-    @jit(inline=False)
-    def push(self: Mut["Frontier"], entry: _Entry) -> None:
-        at = len(self.heap)
-        self.heap.append(entry)
-        while at > 0 and self.heap[(at - 1) >> 1].estimate > entry.estimate:
-            self.heap[at] = copy(self.heap[(at - 1) >> 1])
-            at = (at - 1) >> 1
-        self.heap[at] = entry
-
-    @jit
-    def pop(self: Mut["Frontier"]) -> int:
-        first = self.heap[0].patch
-        last, at, count = self.heap.pop(), 0, len(self.heap)
-        while 2 * at + 1 < count:
-            child = 2 * at + 1
-            child += 1 if child + 1 < count and self.heap[child + 1].estimate < self.heap[child].estimate else 0
-            if self.heap[child].estimate >= last.estimate:
-                break
-            self.heap[at] = copy(self.heap[child])
-            at = child
-        if count > 0:
-            self.heap[at] = last
-        return first
-
-
-@jit
-def forget(steps: Mut[Span[Step]], frontier: Frontier) -> None:
-    """Undo the last search, in time that follows its size."""
-    for patch in frontier.reached:
-        steps[patch] = Step()
+    haste: f32 = 1.0  # above 1 it tries fewer patches, for a way that may be up to this many times the shortest
 
 
 @jit(inline=False)
-def search(surface: Surface, query: Query, steps: Mut[Span[Step]], frontier: Mut[Frontier]) -> None:
-    """`steps` has a row for each patch, and they start as `Step()`."""
-    frontier.heap.clear()
-    frontier.reached.clear()
+def search(surface: Surface, query: Query, steps: Steps, frontier: Mut[Frontier]) -> None:
+    """Both start clear. It gives up if the frontier overflows."""
     _offer(query, steps, frontier, query.goal.patch, Step(query.goal.position, f32(0)))
-    while len(frontier.heap) > 0:
+    while frontier.waiting > 0 and not frontier.has_overflowed:
         number = frontier.pop()
         step, patch = steps[number], surface.patches[number]
         if step.is_settled:
@@ -101,22 +46,30 @@ def search(surface: Surface, query: Query, steps: Mut[Span[Step]], frontier: Mut
 
 
 @jit(inline=False)
-def _offer(query: Query, steps: Mut[Span[Step]], frontier: Mut[Frontier], patch: int, step: Step) -> None:
+def _offer(query: Query, steps: Steps, frontier: Mut[Frontier], patch: int, step: Step) -> None:
     old, estimate = steps[patch], _estimate(query, step)
-    if not old.is_settled and estimate < _estimate(query, old):
-        if old.cost == FAR:
-            frontier.reached.append(patch)
-        steps[patch] = step
-        frontier.push(_Entry(estimate, patch))
+    if old.is_settled or estimate >= _estimate(query, old):
+        return
+    is_new = old.cost == FAR
+    if frontier.waiting == len(frontier.heap) or (is_new and frontier.count == len(frontier.reached)):
+        frontier.has_overflowed = True
+        return
+    if is_new:
+        frontier.reached[frontier.count] = patch
+        frontier.count += 1
+    steps[patch] = step
+    frontier.push(Entry(estimate, patch))
 
 
 @jit
 def _estimate(query: Query, step: Step) -> f32:
-    return step.cost + (f32(0) if query.start.patch == NOWHERE else (query.start.position - step.exit).flat().length())
+    if query.start.patch == NOWHERE:
+        return step.cost
+    return step.cost + (query.start.position - step.exit).flat().length() * query.haste
 
 
 @jit
-def _step_across(surface: Surface, query: Query, steps: Span[Step], number: int, onward: int) -> Step:
+def _step_across(surface: Surface, query: Query, steps: Steps, number: int, onward: int) -> Step:
     """From a patch into a settled neighbour: straight to that one's anchor if it is in sight, else to its exit."""
     here, there, known = surface.patches[number], surface.patches[onward], steps[onward]
     anchor = onward if known.anchor == NOWHERE or known.link != NO_LINK else known.anchor

@@ -7,11 +7,13 @@ import math
 
 from warband.kernel import Point, Span, Vec3, clamp, f32, i32, jit, struct
 from warband.spatial.index import Index
+from warband.spatial.navigation.room import Room
 
 NOWHERE = -1
 FAR = 1e9  # metres
 
 _CELL_PER_RADIUS = 0.75  # at most, so that no wall can hide between two cells
+_STEPS_FROM_GUESS = 4  # patches
 _ASIDE = 4.0  # in choosing the nearest place, a metre to the side counts as this many below, and one above as two
 
 
@@ -88,6 +90,7 @@ class Surface:
     neighbours: Span[i32]
     links: Span[Link]
     index: Index  # of the patches
+    room: Room = Room()
 
     @jit
     def locate(self, point: Vec3, hint: int = NOWHERE) -> Place:
@@ -96,7 +99,7 @@ class Surface:
             position = self.patches[hint].nearest(point)
             if self.is_at(position, point, f32(0)):
                 return Place(position, hint)
-        return self._look_up(point)
+        return self._find(point)
 
     @jit
     def is_at(self, position: Vec3, point: Vec3, within: f32) -> bool:
@@ -140,6 +143,18 @@ class Surface:
             elif (other.south if way.y > 0 else other.north) == end.y and other.west <= end.x <= other.east:
                 return Place(end, neighbour)
         return Place(end)
+
+    @jit(inline=False)
+    def _find(self, point: Vec3) -> Place:
+        """A step or two from the room's guess is far cheaper than a look in the index."""
+        if len(self.room.squares) > 0:
+            guess = self.room.patch_near(point)
+            found = self.walk(Place(self.patches[guess].nearest(point), guess), point, _STEPS_FROM_GUESS)
+            offset = point - found.position
+            is_unrivalled = abs(offset.z) < 0.5 * self.storey or self.room.is_plain(point, self.reach)
+            if offset.x == 0 and offset.y == 0 and is_unrivalled and not self._is_speck(self.patches[found.patch]):
+                return found
+        return self._look_up(point)
 
     @jit(inline=False)
     def _look_up(self, point: Vec3) -> Place:

@@ -11,35 +11,43 @@ from warband.components.abilities import (
     Signal,
 )
 from warband.components.effects import NO_ROW, ApplyEffect
-from warband.components.intent import MAX_ACTIONS, Intent
+from warband.components.intent import Intent
 from warband.components.life import Damaged, Kill, Respawned
 from warband.components.movement import Landed, Movement
 from warband.components.tags import Tag
 from warband.content.rulebook import NONE, Rulebook
 from warband.ecs import Entity, Lookup, Reader, Writer, bundle, jit, system
+from warband.ecs.parameters import prefetch_component
+from warband.kernel.lanes import Bits
 from warband.systems.abilities.refusal import refusal, suits
 from warband.systems.effects.applying import apply_effect, find
-from warband.systems.effects.runtime import Runtime, end
+from warband.systems.effects.runtime import Runtime, end, fetch_ahead
 from warband.systems.effects.settling import settle
+from warband.systems.fetching import coming
 
 
 @system(having=[Loadout])
 def notice_presses(me: Entity, intent: Intent, presses: Writer[Pressed]) -> None:
     """The only work that this stage does for a character with no button down."""
     if intent.pressed != 0:
-        for action in range(MAX_ACTIONS):
-            if intent.was_pressed(action):
-                presses.send(Pressed(me, action))
+        for action in Bits(int(intent.pressed)):
+            presses.send(Pressed(me, action))
 
 
 @system
 def choose_for_press(
-    press: Pressed, rules: Rulebook, loadouts: Lookup[Loadout], movements: Lookup[Movement], requests: Writer[Activate]
+    press: Pressed,
+    presses: Reader[Pressed],
+    rules: Rulebook,
+    loadouts: Lookup[Loadout],
+    movements: Lookup[Movement],
+    requests: Writer[Activate],
 ) -> None:
     """Of the abilities that share an input, take one that suits the movement mode, and of those, one that is granted.
 
     The later in the content wins a tie, so that a user's ability can take the place of a built-in one.
     """
+    prefetch_component(movements, coming(presses, press, loadouts))
     if press.action >= len(rules.by_action) or press.who not in loadouts:
         return
     chosen, best = NONE, 0
@@ -85,8 +93,14 @@ def choose_for_signal(signal: Signal, rules: Rulebook, loadouts: Lookup[Loadout]
 
 @system
 def start_abilities(
-    request: Activate, runtime: Runtime, starts: Writer[AbilityStarted], refusals: Writer[AbilityRefused]
+    request: Activate,
+    requests: Reader[Activate],
+    runtime: Runtime,
+    starts: Writer[AbilityStarted],
+    refusals: Writer[AbilityRefused],
 ) -> None:
+    fetch_ahead(runtime, requests, request)
+    prefetch_component(runtime.transforms, coming(requests, request, runtime.movements))
     who, rule = request.who, runtime.rules.abilities[request.ability]
     if who not in runtime.ledgers or (rule.toggle and _switch_off(runtime, who, rule.active)):
         return

@@ -16,24 +16,27 @@ from warband.components.effects import (
 from warband.components.tags import Tags
 from warband.content.effects import Stacking
 from warband.content.rulebook import EffectRule, Rulebook
-from warband.ecs import Entity, f32, f64, jit, system
-from warband.systems.effects.runtime import Runtime, end, end_tagged, execute, show, touch
+from warband.ecs import Entity, Reader, f32, f64, jit, system
+from warband.systems.effects.runtime import Runtime, end, end_tagged, execute, fetch_ahead, show, touch
 from warband.systems.effects.settling import settle
 from warband.systems.effects.timers import catch_up
 
 
 @system
-def apply_effects(request: ApplyEffect, runtime: Runtime) -> None:
+def apply_effects(request: ApplyEffect, requests: Reader[ApplyEffect], runtime: Runtime) -> None:
+    fetch_ahead(runtime, requests, request)
     apply_effect(runtime, request)
 
 
 @system
-def remove_effects(request: RemoveEffect, runtime: Runtime) -> None:
+def remove_effects(request: RemoveEffect, requests: Reader[RemoveEffect], runtime: Runtime) -> None:
+    fetch_ahead(runtime, requests, request)
     remove_effect(runtime, request)
 
 
 @system
-def end_abilities(request: EndAbility, runtime: Runtime) -> None:
+def end_abilities(request: EndAbility, requests: Reader[EndAbility], runtime: Runtime) -> None:
+    fetch_ahead(runtime, requests, request)
     if request.who not in runtime.ledgers:
         return
     ledger = runtime.ledgers[request.who]

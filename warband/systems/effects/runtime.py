@@ -4,6 +4,8 @@ Each step changes rows or bases and leaves the owner unsettled: its tags and cur
 Rows are only marked as ended here, so a step is safe in the middle of a walk over them.
 """
 
+from typing import Any
+
 from warband.components.abilities import AbilityEnded, Loadout
 from warband.components.attributes import Attribute, AttributeChanged, Attributes, attribute_bit
 from warband.components.body import Body, Transform
@@ -15,6 +17,8 @@ from warband.components.tags import Kept, TagChanged, Tags
 from warband.content.attributes import NO_ATTRIBUTE
 from warband.content.rulebook import NONE, EffectRule, Rulebook, Total
 from warband.ecs import Entity, Lookup, Mut, Time, Writer, bundle, f32, f64, jit, local
+from warband.ecs.parameters import prefetch_component
+from warband.systems.fetching import arrived, coming, fetch_row, fetch_whole
 
 
 @bundle
@@ -39,6 +43,22 @@ class Runtime:
     cues: Writer[Cue]
     authority: Authority
     time: Time
+
+
+@jit
+def fetch_ahead(runtime: Runtime, events: Any, event: Any) -> None:
+    """Prefetch what settling the characters of later events will read."""
+    _fetch(runtime, coming(events, event, runtime.ledgers), arrived(events, event))
+
+
+@jit(inline=False)
+def _fetch(runtime: Runtime, far: Entity, near: Entity) -> None:
+    prefetch_component(runtime.loadouts, far)
+    prefetch_component(runtime.bodies, far)
+    prefetch_component(runtime.attributes, far)
+    fetch_whole(runtime.tags, far)
+    if near in runtime.ledgers:
+        fetch_row(runtime.pool.rows.items, runtime.ledgers[near].oldest)
 
 
 @jit

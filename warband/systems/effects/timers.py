@@ -1,8 +1,8 @@
 """Durations and periods. A character's are handled in the order of their exact times, whatever the tick rate."""
 
 from warband.components.effects import INSTANT, Due, EffectPool, Ledger, RunningEffect
-from warband.ecs import Entity, Lookup, Mut, Time, Writer, f64, jit, system
-from warband.systems.effects.runtime import Runtime, end, fire, touch
+from warband.ecs import Entity, Lookup, Mut, Reader, Time, Writer, f64, jit, system
+from warband.systems.effects.runtime import Runtime, end, fetch_ahead, fire, touch
 from warband.systems.effects.settling import settle
 
 SWEEP_TICKS = 128  # the pool is searched for the rows of despawned owners once in this many
@@ -20,7 +20,8 @@ def notice_due(me: Entity, ledger: Ledger, time: Time, due: Writer[Due]) -> None
 
 
 @system
-def run_timers(due: Due, runtime: Runtime) -> None:
+def run_timers(due: Due, dues: Reader[Due], runtime: Runtime) -> None:
+    fetch_ahead(runtime, dues, due)
     if due.who in runtime.ledgers:
         catch_up(runtime, due.who, end_of_tick(runtime.time))
 

@@ -10,8 +10,27 @@ from warband.components.body import Body, Transform
 from warband.components.goal import Arrived, Goal, GoalStatus, Steering
 from warband.components.intent import Intent
 from warband.components.movement import Movement
-from warband.content.avoidance import Manner
-from warband.ecs import Entity, Mut, Vec3, Writer, clamp, f32, heading, jit, local, random, system, wrap_angle, yaw_of
+from warband.components.navigation import Route
+from warband.content.avoidance import AvoidanceTable, Manner
+from warband.ecs import (
+    Entity,
+    Mut,
+    Span,
+    Vec3,
+    Writer,
+    clamp,
+    f32,
+    heading,
+    jit,
+    local,
+    random,
+    system,
+    wrap_angle,
+    yaw_of,
+)
+from warband.kernel.lanes import Bits
+from warband.kernel.primitives import prefetch
+from warband.systems.fetching import fetch_row
 from warband.systems.input.fan import Fan
 from warband.systems.input.survey import survey
 from warband.systems.input.travellers import Traffic, Traveller, traveller_of
@@ -24,8 +43,66 @@ _WIDEST_DETOURS = 3.5  # radians, from the furthest right to the furthest left
 _DETOUR_STREAM = 100  # of random numbers
 
 
-@system
+@system(without=[Route])
 def steer_to_goals(
+    ids: Span[Entity],
+    transforms: Span[Transform],
+    bodies: Span[Body],
+    movements: Span[Movement],
+    goals: Mut[Span[Goal]],
+    intents: Mut[Span[Intent]],
+    traffic: Traffic,
+) -> None:
+    """For those who go straight. Navigation steers the rest, while it has their rows at hand."""
+    wanting, turning = sort_out(ids, transforms, bodies, movements, goals, intents, traffic.time.tick)
+    keep_turning(turning, bodies, goals, intents, traffic.table)
+    for row in Bits(wanting):
+        steer(ids[row], transforms[row], bodies[row], movements[row], goals[row], intents[row], traffic, False)
+
+
+@jit(inline=False)
+def sort_out(
+    ids: Span[Entity],
+    transforms: Span[Transform],
+    bodies: Span[Body],
+    movements: Span[Movement],
+    goals: Span[Goal],
+    intents: Span[Intent],
+    tick: int,
+) -> tuple[int, int]:
+    """A bit for each who wants attention, whose rows it fetches; and one for each other who is still turning.
+
+    Which is which cannot be predicted, so there is no branch on it.
+    """
+    wanting, unsettled = 0, 0
+    for row in range(len(goals)):
+        prefetch(goals, row + len(goals))
+        prefetch(intents, row + len(goals))
+        goal, steering = goals[row], goals[row].steering
+        is_due = steering.is_due(tick)
+        going, is_stopping = (goal.status == GoalStatus.GOING) & bodies[row].alive, is_due | (not steering.yielding)
+        wants = (going & (is_due | goal.exact | (steering.glance == tick & 0xFFFF))) | (
+            (not going) & steering.active & is_stopping
+        )
+        wanting |= int(wants) << row
+        unsettled |= int(steering.active & ((not steering.applied) | (intents[row].yaw != steering.facing))) << row
+    for row in Bits(wanting):
+        prefetch(ids, row)
+        prefetch(transforms, row)
+        fetch_row(movements, row)
+    return wanting, unsettled & ~wanting
+
+
+@jit(inline=False)
+def keep_turning(
+    rows: int, bodies: Span[Body], goals: Mut[Span[Goal]], intents: Mut[Span[Intent]], table: AvoidanceTable
+) -> None:
+    for row in Bits(rows):
+        _work_stick(intents[row], goals[row].steering, table.kinds[bodies[row].kind].turn)
+
+
+@jit(inline=False)
+def steer(
     me: Entity,
     transform: Transform,
     body: Body,
@@ -33,7 +110,9 @@ def steer_to_goals(
     goal: Mut[Goal],
     intent: Mut[Intent],
     traffic: Traffic,
+    is_guided: bool,
 ) -> None:
+    """`is_guided`: something else has worked out `Goal.direction`, and says when the goal is reached."""
     steering, going = goal.steering, goal.status == GoalStatus.GOING and body.alive
     if not steering.active:
         if not going:
@@ -42,7 +121,10 @@ def steer_to_goals(
     if goal.exact or steering.is_due(traffic.time.tick) or not (going or steering.yielding):
         steering.pace, steering.yielding = f32(0), False
         if going:
-            _look(me, traveller_of(me, transform.position, body, movement, traffic), body, goal, traffic)
+            traveller = traveller_of(me, transform.position, body, movement, traffic)
+            if not is_guided:
+                _aim_straight(me, traveller, goal, traffic)
+            _look(me, traveller, body, goal, traffic)
     elif steering.applied and intent.yaw == steering.facing:
         return
     _work_stick(intent, steering, traffic.table.kinds[body.kind].turn)
@@ -58,13 +140,11 @@ def _work_stick(intent: Mut[Intent], steering: Mut[Steering], turn: f32) -> None
     intent.forward, intent.right, steering.applied = stick.x, -stick.y, True
 
 
-@jit(inline=False)
+@jit
 def _look(me: Entity, traveller: Traveller, body: Body, goal: Mut[Goal], traffic: Traffic) -> None:
     """Decide the course and the pace until the next look."""
     steering, manner = goal.steering, traffic.table.kinds[body.kind]
     steering.wait(traffic.time.tick, ticks_to_turn(traveller.position, traffic.time.tick, manner.every))
-    if not traffic.table.navigated:
-        _aim_straight(me, traveller, goal, traffic)
     speed, swerve = min(goal.exact_speed if goal.exact else goal.speed, traveller.top_speed), f32(0)
     if not (speed > 0 and goal.distance > 0):
         return

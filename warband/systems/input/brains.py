@@ -3,12 +3,33 @@
 import math
 
 from warband.components.body import Body, Transform
-from warband.components.brains import Brain, Mind
+from warband.components.brains import Brain, Mind, NextThought
 from warband.components.goal import Errand, Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.components.life import Damaged, Respawned, Summoned
+from warband.components.tags import Tags
 from warband.content.brains_table import NO_ROW, RuleRow, StateRow
-from warband.ecs import Commands, Entity, Lookup, Mut, Reader, Time, code_of, f32, jit, local, random, system, yaw_of
+from warband.ecs import (
+    Commands,
+    Entity,
+    Lookup,
+    Mut,
+    Reader,
+    Span,
+    Time,
+    code_of,
+    f32,
+    jit,
+    local,
+    random,
+    system,
+    u64,
+    yaw_of,
+)
+from warband.ecs.parameters import prefetch_slot
+from warband.kernel.lanes import Bits
+from warband.kernel.primitives import prefetch
+from warband.systems.fetching import fetch_row
 from warband.systems.input.moves import FIRST_RULE_STREAM, move, own_speed
 from warband.systems.input.senses import Finding, Senses, Thinker, has_traits, look_round, target_is
 from warband.systems.input.turns import ticks_to_turn
@@ -25,53 +46,97 @@ def notice_events(wounds: Reader[Damaged], respawns: Reader[Respawned], minds: L
 
 
 @system
-def wake_summoned(summoned: Summoned, minds: Lookup[Mut[Mind]], time: Time) -> None:
-    if summoned.who in minds:
-        minds[summoned.who].due = time.tick & 0xFFFF
+def wake_summoned(summoned: Summoned, turns: Lookup[Mut[NextThought]], time: Time) -> None:
+    if summoned.who in turns:
+        turns[summoned.who].due = time.tick & 0xFFFF
 
 
 @system
 def think(
-    me: Entity,
-    mind: Mut[Mind],
-    brain: Brain,
-    transform: Transform,
-    body: Body,
-    goal: Mut[Goal],
-    intent: Mut[Intent],
-    errand: Errand | None,
+    ids: Span[Entity],
+    turns: Mut[Span[NextThought]],
+    minds: Mut[Span[Mind]],
+    brains: Span[Brain],
+    transforms: Span[Transform],
+    bodies: Span[Body],
+    goals: Mut[Span[Goal]],
+    intents: Mut[Span[Intent]],
+    tags: Span[Tags] | None,
+    errands: Span[Errand] | None,
     senses: Senses,
     commands: Commands,
 ) -> None:
-    if mind.due != senses.time.tick & 0xFFFF:
-        return
-    rules = senses.table.brains[brain.row]
-    wait = ticks_to_turn(transform.position, senses.time.tick, rules.every)
-    mind.due = (mind.due + wait) & 0xFFFF
-    if not body.alive:
-        return
+    tick, due = senses.time.tick, 0
+    for row in range(len(turns)):
+        due |= int(turns[row].due == tick & 0xFFFF) << row
+    for row in Bits(due):
+        fetch_row(minds, row)
+        fetch_row(goals, row)
+        prefetch(ids, row)
+        prefetch(brains, row)
+        prefetch(transforms, row)
+        prefetch(bodies, row)
+        prefetch(intents, row)
+        if tags is not None:
+            prefetch(tags, row)
+    for row in Bits(due):
+        prefetch_slot(senses.tags, ids[row])
+        prefetch_slot(senses.bodies, minds[row].target)
+    for row in Bits(due):
+        position, body, brain, mind, goal = (
+            transforms[row].position,
+            bodies[row],
+            brains[row].row,
+            minds[row],
+            goals[row],
+        )
+        wait = ticks_to_turn(position, tick, senses.table.brains[brain].every)
+        turns[row].due = (tick + wait) & 0xFFFF
+        if body.alive:
+            thinker = local(Thinker(ids[row], position, body.team, brain))
+            pressed = _decide(thinker, mind, goal, intents[row], senses)
+            state = senses.table.states[mind.state]
+            if state.obeys and errands is not None:
+                _resume_errand(thinker.me, errands[row], goal, commands)
+            elif not state.obeys and _is_on_errand(goal):
+                _put_off_errand(thinker.me, goal, commands)
+            _act(thinker, state, mind.fresh, goal, intents[row], senses)
+            _face(thinker, state, pressed, goal, intents[row])
+            mind.target, mind.attacker, mind.fresh = thinker.target, 0, False
+            mind.age += wait * senses.time.dt
+
+
+@jit
+def _decide(thinker: Mut[Thinker], mind: Mut[Mind], goal: Goal, intent: Mut[Intent], senses: Senses) -> u64:
+    """Gives the buttons that were pressed before."""
     if mind.reborn:
         mind.target, mind.attacker, mind.reborn = 0, 0, False
-        _enter(rules.start, mind, intent, senses)
-    thinker = local(Thinker(me, transform.position, body.team, brain.row, mind.attacker))
+        _enter(senses.table.brains[thinker.brain].start, mind, intent, senses)
+    thinker.attacker, pressed = mind.attacker, intent.pressed
     thinker.aim_at(mind.target, senses)
-    pressed_before = intent.pressed
     _follow_rules(thinker, mind, goal, intent, senses)
-    state = senses.table.states[mind.state]
-    if state.obeys and errand is not None:
-        commands.remove(me, Errand)
-        if not _is_on_errand(goal):
-            goal.go_to(errand.position, errand.speed, errand.within, True)
-    elif not state.obeys and _is_on_errand(goal):
-        commands.add(me, Errand(goal.position, goal.speed, goal.within))
-        goal.announced = False
-    _act(thinker, state, mind.fresh, goal, intent, senses)
+    return pressed
+
+
+@jit
+def _resume_errand(me: Entity, errand: Errand, goal: Mut[Goal], commands: Commands) -> None:
+    commands.remove(me, Errand)
+    if not _is_on_errand(goal):
+        goal.go_to(errand.position, errand.speed, errand.within, True)
+
+
+@jit
+def _put_off_errand(me: Entity, goal: Mut[Goal], commands: Commands) -> None:
+    commands.add(me, Errand(goal.position, goal.speed, goal.within))
+    goal.announced = False
+
+
+@jit
+def _face(thinker: Thinker, state: StateRow, pressed_before: u64, goal: Mut[Goal], intent: Mut[Intent]) -> None:
     if state.face_target and thinker.target != 0:
         goal.face(yaw_of(thinker.to_target))
         if intent.pressed != pressed_before:  # there is no time to turn
             intent.yaw = goal.steering.facing
-    mind.target, mind.attacker, mind.fresh = thinker.target, 0, False
-    mind.age += wait * senses.time.dt
 
 
 @jit

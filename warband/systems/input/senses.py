@@ -10,7 +10,7 @@ from warband.components.movement import Movement
 from warband.components.neighbours import Neighbours
 from warband.components.tags import Tags
 from warband.content.brains import Whom
-from warband.content.brains_table import NO_ROW, BrainTable, NearRow, TargetRow
+from warband.content.brains_table import ALL_BITS, NO_ROW, BrainTable, NearRow, TargetRow
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, bundle, code_of, f32, i32, jit, struct
 from warband.spatial import Neighbour
 
@@ -37,14 +37,14 @@ class Thinker:
     position: Point
     team: i32
     brain: i32
-    attacker: Entity
+    attacker: Entity = 0
     target: Entity = 0
     to_target: Vec3 = Vec3(0, 0, 0)
 
     @jit
     def aim_at(self: Mut["Thinker"], target: Entity, senses: Senses) -> None:
         """One that is dead or gone is no target."""
-        if target in senses.bodies and senses.bodies[target].alive and target in senses.transforms:
+        if target != 0 and target in senses.bodies and senses.bodies[target].alive and target in senses.transforms:
             self.target, self.to_target = target, senses.transforms[target].position - self.position
         else:
             self.target, self.to_target = 0, Vec3(0, 0, 0)
@@ -65,6 +65,8 @@ def _has_traits(who: Entity, row: int, senses: Senses) -> bool:
     for bound in table.bounds[traits.bounds.first : traits.bounds.end]:
         if who not in senses.attributes or not bound.low < senses.attributes[who].current[bound.attribute] < bound.high:
             return False
+    if traits.modes == ALL_BITS:
+        return True
     return who in senses.movements and traits.modes >> code_of(senses.movements[who].mode) & 1 != 0
 
 

@@ -8,7 +8,7 @@ import math
 
 from warband.ecs import Point, jit
 
-_PLOT_X, _PLOT_Y = 32.0, 8.0  # metres. Rows are sorted into strips along X
+_PLOT_X, _PLOT_Y = 64.0, 16.0  # metres. Rows are sorted into strips along X
 _STAGGER = 5  # turns from one plot to the next along X
 
 

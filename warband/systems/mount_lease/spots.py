@@ -14,6 +14,7 @@ from warband.systems.mount_lease.yard import STILL, UP, Grounds, end_of_tick
 
 SWIMS_FROM = 0.5  # the share of its height that is under water when movement has a body swim
 _RING = 8  # summon spots on each of two circles round the rider
+_SUMMON_RISE, _SUMMON_DROP = 0.6, 1.0  # metres from the rider's feet
 _EXIT_RISE, _EXIT_DROP = 1.1, 1.2  # metres from the mount's feet: a step to its side on the steepest floor
 
 
@@ -61,7 +62,12 @@ def summon_spot(grounds: Grounds, rule: MountRule, rider: Capsule, me: Entity, t
     """Where a mount's envelope fits: the rider's own place, or else the first on two circles round it, ahead first."""
     for number in range(-1, 2 * _RING):
         away = f32(number // _RING + 1) * (rule.envelope_radius + 0.15)
-        spot = room_for_mount(grounds, rule, rider.foot + heading(yaw + f32(number) * (math.tau / _RING)) * away)
+        near = rider.foot + heading(yaw + f32(number) * (math.tau / _RING)) * away
+        # Wherever its floor is, the mount would fill this much. In a crowd that rules out most spots, and cheaply.
+        core = Capsule(near + UP * _SUMMON_RISE, rule.radius, rule.height - _SUMMON_RISE - _SUMMON_DROP)
+        if rule.contract != Contract.AQUATIC and is_taken(grounds, core, me, team, rule.blocking):
+            continue
+        spot = room_for_mount(grounds, rule, near)
         body = Capsule(spot.position, rule.radius, rule.height)
         is_free = spot.found and not is_taken(grounds, body, me, team, rule.blocking)
         if is_free and (number < 0 or is_clear_way(grounds, rider.centre(), body.centre(), rider.radius)):
@@ -77,7 +83,9 @@ def room_for_mount(grounds: Grounds, rule: MountRule, near: Point) -> Spot:
         surface = max(terrain.volumes.water_surface(near + UP * 0.01), terrain.volumes.water_surface(near - UP))
         spot = Spot(surface > -math.inf, near.with_z(surface - rule.aquatic.draught))
     else:
-        spot = terrain.standing_place(Capsule(near, rule.radius, rule.height), now, 0.6, 1.0, rule.walkable)
+        spot = terrain.standing_place(
+            Capsule(near, rule.radius, rule.height), now, _SUMMON_RISE, _SUMMON_DROP, rule.walkable
+        )
     if not spot.found or terrain.overlap(rule.envelope(spot.position + UP * 0.01), now).found:
         return Spot()
     around = surroundings(grounds.table, terrain, Capsule(spot.position, rule.radius, rule.height))

@@ -12,9 +12,26 @@ from warband.components.network import Hindsight
 from warband.components.tags import Tag, Tags
 from warband.content.melee import MeleeTable
 from warband.content.rulebook import NONE, Rulebook
-from warband.ecs import Commands, Entity, Lookup, Mut, Time, Vec3, Writer, bundle, f32, jit, local, system, yaw_of
+from warband.ecs import (
+    Commands,
+    Entity,
+    Lookup,
+    Mut,
+    Reader,
+    Time,
+    Vec3,
+    Writer,
+    bundle,
+    f32,
+    jit,
+    local,
+    system,
+    yaw_of,
+)
+from warband.ecs.parameters import prefetch_component
 from warband.systems.abilities.melee.targeting import pick_target, search_for
 from warband.systems.abilities.motion import motion_key
+from warband.systems.fetching import coming
 
 
 @bundle
@@ -34,8 +51,13 @@ class Attackers:
 
 @system
 def aim_strike(
-    started: AbilityStarted, attackers: Attackers, strikes: Writer[Struck], endings: Writer[EndAbility]
+    started: AbilityStarted,
+    starts: Reader[AbilityStarted],
+    attackers: Attackers,
+    strikes: Writer[Struck],
+    endings: Writer[EndAbility],
 ) -> None:
+    prefetch_component(attackers.transforms, coming(starts, started, attackers.intents))
     who = started.who
     if not attackers.rules.ability_is(started.ability, Tag.ABILITY_STRIKE) or who not in attackers.loadouts:
         return
@@ -96,8 +118,14 @@ class Swinging:
 
 @system
 def begin_swing(
-    strike: Struck, swinging: Swinging, transforms: Lookup[Transform], bodies: Lookup[Body], time: Time
+    strike: Struck,
+    strikes: Reader[Struck],
+    swinging: Swinging,
+    transforms: Lookup[Transform],
+    bodies: Lookup[Body],
+    time: Time,
 ) -> None:
+    coming(strikes, strike, swinging.fighters)
     who, weapon = strike.who, swinging.table.weapons[strike.weapon]
     if who not in swinging.fighters:
         return

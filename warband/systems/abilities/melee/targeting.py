@@ -12,6 +12,8 @@ from warband.content.rulebook import NONE
 from warband.ecs import Entity, Lookup, Mut, Point, Span, Vec3, f32, heading, i32, jit, local, native, struct
 from warband.spatial import Neighbour, NeighbourGrid
 
+_ROUNDING = 1e-3
+
 
 @struct
 class Search:
@@ -27,19 +29,16 @@ class Search:
     @jit
     def score(self, other: Neighbour) -> f32:
         """Higher for an enemy that is nearer and more squarely ahead, and minus infinity for one that will not do."""
-        if other.team == self.team or not other.alive:
-            return f32(-math.inf)
         offset = other.position - self.origin
         distance, level = offset.length(), offset.flat().length()
         cosine = offset.dot(self.direction) / level if level > 0 else f32(1)
-        if distance > self.range or cosine < self.least_cosine:
-            return f32(-math.inf)
-        return cosine * (1 - distance / self.range)
+        will_do = (other.team != self.team) & other.alive & (distance <= self.range) & (cosine >= self.least_cosine)
+        return cosine * (1 - distance / self.range) if will_do else f32(-math.inf)
 
     @jit
     def prefers(self, other: Neighbour) -> bool:
         score = self.score(other)
-        return score > self.best or (score == self.best and other.entity < self.target)
+        return (score > self.best) | ((score == self.best) & (other.entity < self.target))
 
     @jit
     def take(self: Mut["Search"], other: Neighbour) -> None:
@@ -57,11 +56,20 @@ def search_for(transform: Transform, body: Body, intent: Intent, weapon: WeaponR
 
 @jit(inline=False)
 def pick_target(search: Mut[Search], grid: NeighbourGrid, hittable: Lookup[Attributes], seen: Span[Glimpse]) -> None:
-    """Leave the best target in the search. Ties go to the lower id."""
-    for present in grid.near(search.origin, search.range + slack(seen)):
-        other = as_seen(seen, present)
-        if search.prefers(other) and other.entity in hittable:
-            search.take(other)
+    """Leave the best target in the search. Ties go to the lower id.
+
+    All who score a half or more stand in a circle just ahead, half the range across. That settles most picks, and
+    otherwise its best tells how far away a better one could be.
+    """
+    middle, reach = search.origin + search.direction * (search.range / 4), search.range / 4
+    for _ in range(2):
+        for present in grid.near(middle, reach + _ROUNDING * search.range + slack(seen)):
+            other = as_seen(seen, present)
+            if search.prefers(other) and other.entity in hittable:
+                search.take(other)
+        if search.best >= 0.5:
+            return
+        middle, reach = search.origin, search.range * (1 - max(search.best, 0))
 
 
 @struct

@@ -5,17 +5,25 @@ from warband.components.goal import Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.components.movement import Floor, Mode, Movement
 from warband.components.navigation import MOST_MISSES, Leg, Route
-from warband.ecs import Commands, Entity, Mut, Time, Vec3, Writer, clamp, f32, jit, system
+from warband.ecs import Commands, Entity, Mut, Span, Time, Vec3, clamp, f32, jit, system
+from warband.kernel.lanes import Bits
+from warband.kernel.primitives import prefetch
 from warband.spatial.navigation.corners import LONG_SIGHT
+from warband.spatial.navigation.search import Query
 from warband.spatial.navigation.surface import NOWHERE, Place, Surface
-from warband.systems.input.navigation.leaping import approach_link, is_leaping, leap
-from warband.systems.input.navigation.trip import LOOK_AHEAD, Lost, Ways, aim, begin, finish, seconds_on_leg
+from warband.systems.fetching import fetch_row
+from warband.systems.input.avoidance import keep_turning, sort_out, steer
+from warband.systems.input.navigation.detours import detour
+from warband.systems.input.navigation.leaping import LINING_UP, approach_link, is_leaping, leap
+from warband.systems.input.navigation.trip import LOOK_AHEAD, Lost, Ways, aim, begin, finish, glance, seconds_on_leg
+from warband.systems.input.travellers import Traffic
 
 _TRUSTED = 1.5  # seconds for which a way that was clear is taken to be so
 _TRUSTED_PER_METRE = 0.1  # a long one is dearer to check, and is trusted for longer
 _BRIEFLY = 0.25  # the same, for one who is held up or about to arrive
 _DRIFT = 0.25  # a goal may move by this share of its distance, or a metre, before the way round to it is planned anew
-_SOON = 0.2  # seconds from a corner, within which it is looked after on every tick
+_SPURT = 3.0  # m/s that it may gain between two glances
+_LONGEST_GLANCE = 1000  # ticks
 _TURNING = 1.0  # metres from a corner, within which it watches for the way beyond
 _JUST_BEYOND = 3.0  # metres past a corner: a point that is this near serves as the next one, with no search
 
@@ -28,6 +36,45 @@ def give_routes(me: Entity, commands: Commands) -> None:
 
 @system
 def follow_routes(
+    ids: Span[Entity],
+    transforms: Span[Transform],
+    bodies: Span[Body],
+    movements: Span[Movement],
+    floors: Span[Floor],
+    goals: Mut[Span[Goal]],
+    routes: Mut[Span[Route]],
+    intents: Mut[Span[Intent]],
+    ways: Ways,
+    traffic: Traffic,
+) -> None:
+    """Avoidance holds its course between its looks, so there is nothing to tell it then, short of a turn."""
+    wanting, turning = sort_out(ids, transforms, bodies, movements, goals, intents, traffic.time.tick)
+    for row in Bits(wanting):
+        fetch_row(routes, row)
+    keep_turning(turning, bodies, goals, intents, traffic.table)
+    for row in Bits(wanting):
+        _fetch_ground(transforms[row], bodies[row], goals[row], routes[row], ways)
+    for row in Bits(wanting):
+        me, transform, body, movement, goal = ids[row], transforms[row], bodies[row], movements[row], goals[row]
+        if goal.status == GoalStatus.GOING:
+            _follow(me, transform, body, movement, floors[row], goal, routes[row], intents[row], ways)
+    for row in Bits(wanting):
+        steer(ids[row], transforms[row], bodies[row], movements[row], goals[row], intents[row], traffic, True)
+
+
+@jit
+def _fetch_ground(transform: Transform, body: Body, goal: Goal, route: Route, ways: Ways) -> None:
+    """What one who has a new goal, or is at a corner, reads first."""
+    row = ways.surfaces.row_of(body.kind)
+    if row != NOWHERE and goal.steering.prompt | (route.leg == Leg.CORNER):
+        surface = ways.surfaces.baked[row]
+        prefetch(surface.room.squares, surface.room.square_of(transform.position - surface.origin))
+        prefetch(surface.room.squares, surface.room.square_of(goal.position - surface.origin))
+        fetch_row(surface.patches, route.patch)
+
+
+@jit
+def _follow(
     me: Entity,
     transform: Transform,
     body: Body,
@@ -37,11 +84,7 @@ def follow_routes(
     route: Mut[Route],
     intent: Mut[Intent],
     ways: Ways,
-    lost: Writer[Lost],
 ) -> None:
-    # Avoidance holds its course between its looks, so there is nothing to tell it then, short of a turn.
-    if goal.status != GoalStatus.GOING or not (goal.steering.is_due(ways.time.tick) or goal.turning or goal.exact):
-        return
     row = ways.surfaces.row_of(body.kind)
     if row == NOWHERE or movement.mode == Mode.FLYING or not body.alive:
         _go_straight(me, goal.position - transform.position, body, goal, route, ways)
@@ -54,17 +97,34 @@ def follow_routes(
         return
     goal.exact = False
     if _needs_a_look(position, target, goal, route, movement, surface, ways.time):
-        here = surface.locate(position, route.patch)
-        route.patch = here.patch
-        if here.patch == NOWHERE and not (floor.walkable and floor.platform < 0):  # on a platform, or over a chasm
-            _go_straight(me, target - position, body, goal, route, ways)
-            return
-        near = _near_enough(surface, movement, ways.time)
-        if here.patch == NOWHERE or not _still_serves(surface, here, target, near, goal, route, ways.time):
-            on_foot = movement.mode == Mode.WALKING or movement.mode == Mode.FALLING
-            lost.send(Lost(me, row, here, near, on_foot and route.misses < MOST_MISSES))
-            return
+        if _may_go_straight(route, target) and surface.room.is_open(position, target, surface.reach):
+            _aim_at_goal(target, route, ways.time)
+        else:
+            here = surface.locate(position, route.patch)
+            route.patch = here.patch
+            if here.patch == NOWHERE and not (floor.walkable and floor.platform < 0):  # on a platform, or over a chasm
+                _go_straight(me, target - position, body, goal, route, ways)
+                return
+            near = _near_enough(surface, movement, ways.time)
+            if here.patch == NOWHERE or not _still_serves(surface, here, target, near, goal, route, ways.time):
+                on_foot = movement.mode == Mode.WALKING or movement.mode == Mode.FALLING
+                query = Query(surface.locate(target), here, on_foot and route.misses < MOST_MISSES)
+                route.goal, need = target, Lost(me, row, query, near)
+                if not detour(surface, need, goal, route, ways):
+                    ways.lost.send(need)  # it keeps its way for this tick
+                return
     _carry_on(me, surface, position, movement, goal, route, ways)
+
+
+@jit
+def _may_go_straight(route: Route, target: Vec3) -> bool:
+    return route.leg == Leg.UNPLANNED or route.leg == Leg.GOAL or target != route.goal
+
+
+@jit
+def _aim_at_goal(target: Vec3, route: Mut[Route], time: Time) -> None:
+    route.goal, route.corner, route.rest, route.misses = target, target, f32(0), 0
+    begin(route, Leg.GOAL, time)
 
 
 @jit
@@ -73,8 +133,10 @@ def _carry_on(
 ) -> None:
     aim(goal, route.corner - position, route.rest)
     distance = goal.distance - route.rest
-    is_watched = route.leg == Leg.CORNER or route.leg == Leg.LINK or goal.announced  # a brain can stop a little late
-    goal.turning = is_watched and distance < movement.velocity.length() * _SOON + max(surface.reach, goal.within)
+    if route.leg == Leg.CORNER or route.leg == Leg.LINK or goal.announced:  # a brain can stop a little late
+        gap = distance - _needs_care_within(surface, movement, goal, route, ways.time)
+        ticks = gap / ((movement.velocity.length() + _SPURT) * ways.time.dt)
+        glance(goal, int(clamp(ticks, 1, _LONGEST_GLANCE)), ways.time)
     if route.leg == Leg.LINK:
         approach_link(surface, position, movement, goal, route, ways.time)
     elif route.leg == Leg.NO_WAY:
@@ -85,10 +147,18 @@ def _carry_on(
 
 @jit(inline=False)
 def _go_straight(me: Entity, way: Vec3, body: Body, goal: Mut[Goal], route: Mut[Route], ways: Ways) -> None:
-    route.leg, goal.exact, goal.turning = Leg.UNPLANNED, False, False
+    route.leg, goal.exact = Leg.UNPLANNED, False
     aim(goal, way, f32(0))
     if body.alive and goal.distance <= goal.within and abs(way.z) <= max(body.height, goal.within):
         finish(me, goal, GoalStatus.ARRIVED, ways)
+
+
+@jit
+def _needs_care_within(surface: Surface, movement: Movement, goal: Goal, route: Route, time: Time) -> f32:
+    """Of its corner."""
+    if route.leg == Leg.CORNER:
+        return _near_enough(surface, movement, time)
+    return LINING_UP if route.leg == Leg.LINK else _arrival_distance(surface, goal, route)
 
 
 @jit
@@ -159,8 +229,7 @@ def _make_for_goal(surface: Surface, here: Place, target: Vec3, goal: Goal, rout
         return False
     if abs(target.z - end.position.z) >= surface.storey and surface.locate(target).patch != end.patch:
         return False
-    route.goal, route.corner, route.rest, route.misses = target, target, f32(0), 0
-    begin(route, Leg.GOAL, time)
+    _aim_at_goal(target, route, time)
     return True
 
 

@@ -8,7 +8,7 @@ from warband.ecs import Mut, Time, Vec3, f32, jit
 from warband.spatial.navigation.surface import Surface
 from warband.systems.input.navigation.trip import aim, begin, seconds_on_leg
 
-_LINING_UP = 1.0  # metres from a link's start, within which it no longer steers round others
+LINING_UP = 1.0  # metres from a link's start, within which it no longer steers round others
 _SLOWING = 0.15  # seconds: it slows so as to be this far from the start
 _CRAWL = 0.7  # m/s
 _HELD_UP, _RETRY = 0.2, 0.5  # m/s; and the seconds between looks at that, as all start slower
@@ -27,7 +27,7 @@ def approach_link(
     surface: Surface, position: Vec3, movement: Movement, goal: Mut[Goal], route: Mut[Route], time: Time
 ) -> None:
     distance = (route.corner - position).flat().length()
-    goal.exact, goal.exact_speed = distance < _LINING_UP, min(goal.speed, _CRAWL + distance / _SLOWING)
+    goal.exact, goal.exact_speed = distance < LINING_UP, min(goal.speed, _CRAWL + distance / _SLOWING)
     speed = movement.velocity.length()
     # Two who make for one start hold each other off it for ever, so one who is held up runs from where it stands.
     is_held_up = goal.exact and speed < _HELD_UP and time.seconds % _RETRY < time.dt

@@ -1,4 +1,4 @@
-"""Finding the next corner for those who are lost.
+"""Finding the next corner for those who are lost, and have too far to go for a `detour`.
 
 Each has a search of its own, until the searches for one goal have cost as much as a flow field would. From then on all
 who have that goal read the field. Which goals have one is state, since a field and a search may choose differently.
@@ -7,14 +7,15 @@ The fields themselves are a cache: one that is missing is worked out again, and 
 
 from typing import Annotated
 
-from warband.components.goal import Goal, GoalStatus
+from warband.components.goal import Goal
 from warband.components.navigation import Leg, Route
-from warband.ecs import EMPTY, Array, Buffer, Lookup, Mut, Span, Time, f32, f64, jit, resource, struct, system
-from warband.spatial.navigation.corners import next_corner
-from warband.spatial.navigation.paths import Searcher, may_join
-from warband.spatial.navigation.search import NO_LINK, Frontier, Query, Step, search
+from warband.ecs import EMPTY, Array, Buffer, Lookup, Mut, Time, f64, jit, resource, struct, system
+from warband.spatial.navigation.paths import Searcher
+from warband.spatial.navigation.search import Query
+from warband.spatial.navigation.steps import Step, Steps
 from warband.spatial.navigation.surface import NOWHERE, Place, Surface
-from warband.systems.input.navigation.trip import LOOK_AHEAD, Lost, Ways, aim, begin, finish
+from warband.systems.input.navigation.detours import choose_corner, set_off
+from warband.systems.input.navigation.trip import Lost, Ways, begin
 
 MOST_FIELDS = 32
 MOST_FIELD_STEPS = 1 << 25  # in all fields together, so a vast level has fewer
@@ -54,7 +55,7 @@ class Claims:
 @resource(scratch=True)
 class Planner:
     searcher: Searcher = Searcher()
-    frontier: Frontier = Frontier()  # of the fields
+    surveyor: Searcher = Searcher()  # of the fields
     fields: Buffer[Step] = EMPTY  # `stride` rows for each slot; memory is not touched until a field is made
     stride: int = 0
     made_for: Annotated[Array[Destination], MOST_FIELDS] = EMPTY
@@ -70,22 +71,15 @@ def plan_routes(
     ways: Ways,
 ) -> None:
     surface, goal, route = ways.surfaces.baked[lost.surface], goals[lost.who], routes[lost.who]
-    route.goal = goal.position - surface.origin
     begin(route, Leg.NO_WAY, ways.time)
-    query = Query(surface.locate(route.goal), lost.here, lost.takes_links)
-    if may_join(surface, query.start, query.goal):
-        steps = _steps_for(surface, query, claims, planner, ways)
-        if steps[query.start.patch].is_settled:
-            _choose_corner(surface, steps, lost, route)
-    if route.leg == Leg.NO_WAY:
-        finish(lost.who, goal, GoalStatus.UNREACHABLE, ways)
-    else:
-        aim(goal, route.corner - lost.here.position, route.rest)
-        goal.turning, goal.steering.prompt = True, True
+    steps = _steps_for(surface, lost.query, claims, planner, ways)
+    if steps[lost.query.start.patch].is_settled:
+        choose_corner(surface, steps, lost, route)
+    set_off(lost, goal, route, ways)
 
 
 @jit
-def _steps_for(surface: Surface, query: Query, claims: Mut[Claims], planner: Mut[Planner], ways: Ways) -> Span[Step]:
+def _steps_for(surface: Surface, query: Query, claims: Mut[Claims], planner: Mut[Planner], ways: Ways) -> Steps:
     stride = 1
     for each in ways.surfaces.baked:
         stride = max(stride, len(each.patches))
@@ -93,21 +87,20 @@ def _steps_for(surface: Surface, query: Query, claims: Mut[Claims], planner: Mut
     destination = Destination(surface.stamp, query.goal, query.takes_links)
     slot = _claim(claims, slots, destination, ways.time)
     if slot == NOWHERE or claims.slots[slot].work < len(surface.patches):
-        planner.searcher.run(surface, query)
+        steps = planner.searcher.run(surface, query)
         if slot != NOWHERE:
-            claims.slots[slot].work += len(planner.searcher.frontier.reached)
-        return planner.searcher.steps.items
+            claims.slots[slot].work += len(planner.searcher.reached)
+        return steps
     if planner.stride != stride:
         planner.fields.clear()
         planner.fields.set_length(slots * stride)
         planner.stride = stride
         for other in range(MOST_FIELDS):
             planner.made_for[other] = Destination()
-    field = planner.fields.items[slot * stride : slot * stride + len(surface.patches)]
+    field = Steps(planner.fields.items[slot * stride : slot * stride + len(surface.patches)])
     if not planner.made_for[slot].is_same(destination):
-        for patch in range(len(field)):
-            field[patch] = Step()
-        search(surface, Query(query.goal, Place(), query.takes_links), field, planner.frontier)
+        field.clear()
+        planner.surveyor.run_into(field, surface, Query(query.goal, Place(), query.takes_links))
         planner.made_for[slot] = destination
     claims.slots[slot].until = ways.time.seconds + _IN_USE
     return field
@@ -127,19 +120,3 @@ def _claim(claims: Mut[Claims], slots: int, destination: Destination, time: Time
     if free != NOWHERE:
         claims.slots[free] = Claim(destination, 0, time.seconds + _ON_TRIAL)
     return free
-
-
-@jit
-def _choose_corner(surface: Surface, steps: Span[Step], lost: Lost, route: Mut[Route]) -> None:
-    corner = next_corner(surface, steps, lost.here, lost.here.patch, LOOK_AHEAD)
-    while corner.onward != NOWHERE and (corner.place.position - lost.here.position).flat().length() <= 1.5 * lost.near:
-        corner = next_corner(surface, steps, corner.place, corner.onward, LOOK_AHEAD)
-    route.corner, route.link = corner.place.position, corner.link
-    if corner.onward != NOWHERE:
-        step = steps[corner.onward]
-        route.leg, route.beyond, route.rest = Leg.CORNER, step.exit, step.cost + (step.exit - route.corner).length()
-    elif corner.link != NO_LINK:
-        link = surface.links[corner.link]
-        route.leg, route.beyond, route.rest = Leg.LINK, link.landing.position, steps[link.start.patch].cost
-    else:
-        route.leg, route.rest = Leg.END, f32(0)

@@ -3,8 +3,7 @@
 from warband.components.goal import Arrived, Goal, GoalStatus, Unreachable
 from warband.components.navigation import Leg, Route, Surfaces
 from warband.ecs import Entity, Mut, Time, Vec3, Writer, bundle, event, f32, jit
-from warband.spatial.navigation.search import SIGHT
-from warband.spatial.navigation.surface import Place
+from warband.spatial.navigation.search import SIGHT, Query
 
 LOOK_AHEAD = 2 * SIGHT  # patches, to the next corner
 
@@ -17,9 +16,8 @@ class Lost:
 
     who: Entity
     surface: int
-    here: Place
+    query: Query
     near: f32  # it has as good as reached a corner that is this near
-    takes_links: bool
 
 
 @bundle
@@ -28,6 +26,7 @@ class Ways:
     time: Time
     arrivals: Writer[Arrived]
     failures: Writer[Unreachable]
+    lost: Writer[Lost]
 
 
 @jit
@@ -45,6 +44,11 @@ def seconds_on_leg(route: Route, time: Time) -> f32:
 def aim(goal: Mut[Goal], way: Vec3, rest: f32) -> None:
     length = way.flat().length()
     goal.direction, goal.distance = way.flat() * (1 / max(length, 1e-9)), length + rest
+
+
+@jit
+def glance(goal: Mut[Goal], ticks: int, time: Time) -> None:
+    goal.steering.glance = (time.tick + ticks) & 0xFFFF
 
 
 @jit(inline=False)
