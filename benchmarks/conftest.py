@@ -1,7 +1,8 @@
-"""Writes each test's outcome and figures to the journal that `python -m benchmarks` names, as soon as it has them."""
+"""Hooks that write each test's outcome and figures at once to the journal of `python -m benchmarks`, and a fixture."""
 
+import gc
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -61,3 +62,11 @@ def _unfinished(item: pytest.Function) -> Record:
         reason="The process ended in the middle of it.",
         about=peer.about if peer else "",
     )
+
+
+@pytest.fixture
+def _without_the_garbage_collector() -> Iterator[None]:
+    """As in `timeit`. Peers that store objects would otherwise pay for scans of this process's whole heap."""
+    gc.disable()
+    yield
+    gc.enable()

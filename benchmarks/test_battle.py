@@ -23,6 +23,12 @@ def battle(agents: int, threads: int = 1) -> wb.Simulation:
     return wb.Scenario.load("battle", agents=agents).start(threads)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _with_everything_compiled() -> None:
+    """Also what a battle first needs when it is under way."""
+    battle(1_000, threads=2).step(TICKS)
+
+
 def rate_of(event: str, sim: wb.Simulation, agents: int) -> float:
     """A second, for each hundred agents."""
     return sim.event_counts()[event] / (sim.tick / RATE) / (agents / 100)
@@ -46,6 +52,7 @@ def on_each_number_of_threads(benchmark: BenchmarkFixture, agents: int) -> list[
         threads=THREADS,
         ns=[ticks.mean() / agents * 1e9 for ticks in runs],
         p99_to_median=np.percentile(runs[0], 99) / np.median(runs[0]),
+        most_to_median=runs[0].max() / np.median(runs[0]),
     )
     return sims
 

@@ -14,8 +14,7 @@ A peer's `Entry()` is an empty world, with these methods. It sits out the worklo
     positions(), fuel()             every value that there is, in any order, for the checks
 """
 
-import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,16 +31,9 @@ ARCHETYPES, EACH = 256, size(400, quick=16)
 BATCHES = 20  # each with a velocity of its own, so that a check can tell entities apart
 VELOCITY, DT = (1.0, 2.0, 3.0), 0.5  # sums of these are exact in 32 bits
 
+pytestmark = pytest.mark.usefixtures("_without_the_garbage_collector")
 each_ecs = each_peer("core", laps=5)
 workload = pytest.mark.benchmark
-
-
-@pytest.fixture(autouse=True)
-def _without_the_garbage_collector() -> Iterator[None]:
-    """As in `timeit`. Only the peers that make an object for each entity gain by it."""
-    gc.disable()
-    yield
-    gc.enable()
 
 
 def empty(peer: Peer, needs: str) -> Any:
@@ -89,8 +81,8 @@ def assert_velocities(world: Any, expected: Sequence[Any]) -> None:
 @pytest.mark.parametrize(
     "count",
     [
-        pytest.param(COUNT, id="few", marks=workload(group="Iterate")),
-        pytest.param(10 * COUNT, id="many", marks=workload(group="Iterate ten times as many")),
+        pytest.param(COUNT, id="few", marks=workload(group="Iterate 100,000")),
+        pytest.param(10 * COUNT, id="many", marks=workload(group="Iterate 1,000,000")),
     ],
 )
 def test_iterate(benchmark: BenchmarkFixture, peer: Peer, count: int) -> None:
@@ -111,6 +103,39 @@ def test_archetypes(benchmark: BenchmarkFixture, peer: Peer) -> None:
 
 
 @each_ecs
+@workload(group="One spawn from Python")
+def test_one_spawn(benchmark: BenchmarkFixture, peer: Peer) -> None:
+    world = None
+
+    def renew() -> None:
+        nonlocal world
+        world = empty(peer, needs="spawn_one")
+
+    repeat(benchmark, lambda: [world.spawn_one(VELOCITY) for _ in range(SINGLES)], SINGLES, renew)
+    assert_velocities(world, [VELOCITY] * SINGLES)
+
+
+@each_ecs
+@workload(group="One field read from Python")
+def test_one_field(benchmark: BenchmarkFixture, peer: Peer) -> None:
+    world = empty(peer, needs="get_one")
+    ids, velocities = fill(world, SINGLES)
+    ids = ids.tolist() if isinstance(ids, np.ndarray) else ids
+    repeat(benchmark, lambda: list(map(world.get_one, ids)), SINGLES)
+    assert np.array_equal(list(map(world.get_one, ids)), velocities[:, 0]), "The wrong values were read."
+
+
+@each_ecs
+@workload(group="Get by id, in random order")
+def test_get(benchmark: BenchmarkFixture, peer: Peer) -> None:
+    world, rows = empty(peer, needs="get"), shuffled(COUNT)
+    ids, velocities = fill(world, COUNT)
+    chosen = pick(ids, rows)
+    repeat(benchmark, lambda: world.get(chosen), COUNT)
+    assert np.array_equal(world.get(chosen), velocities[rows, 0]), "The wrong values were read."
+
+
+@each_ecs
 @workload(group="Spawn")
 def test_spawn(benchmark: BenchmarkFixture, peer: Peer) -> None:
     world = None
@@ -121,6 +146,9 @@ def test_spawn(benchmark: BenchmarkFixture, peer: Peer) -> None:
 
     repeat(benchmark, lambda: world.spawn(COUNT, VELOCITY), COUNT, renew)
     assert_velocities(world, [VELOCITY] * COUNT)
+
+
+# These come last: freeing objects in random order scatters the heap, which slows the peers that store objects.
 
 
 @each_ecs
@@ -149,36 +177,3 @@ def test_despawn(benchmark: BenchmarkFixture, peer: Peer, rows: NDArray[np.int64
 
     repeat(benchmark, lambda: world.despawn(chosen), len(rows), renew)
     assert_velocities(world, np.delete(velocities, rows, axis=0))
-
-
-@each_ecs
-@workload(group="Get by id, in random order")
-def test_get(benchmark: BenchmarkFixture, peer: Peer) -> None:
-    world, rows = empty(peer, needs="get"), shuffled(COUNT)
-    ids, velocities = fill(world, COUNT)
-    chosen = pick(ids, rows)
-    repeat(benchmark, lambda: world.get(chosen), COUNT)
-    assert np.array_equal(world.get(chosen), velocities[rows, 0]), "The wrong values were read."
-
-
-@each_ecs
-@workload(group="One spawn from Python")
-def test_one_spawn(benchmark: BenchmarkFixture, peer: Peer) -> None:
-    world = None
-
-    def renew() -> None:
-        nonlocal world
-        world = empty(peer, needs="spawn_one")
-
-    repeat(benchmark, lambda: [world.spawn_one(VELOCITY) for _ in range(SINGLES)], SINGLES, renew)
-    assert_velocities(world, [VELOCITY] * SINGLES)
-
-
-@each_ecs
-@workload(group="One field read from Python")
-def test_one_field(benchmark: BenchmarkFixture, peer: Peer) -> None:
-    world = empty(peer, needs="get_one")
-    ids, velocities = fill(world, SINGLES)
-    ids = ids.tolist() if isinstance(ids, np.ndarray) else ids
-    repeat(benchmark, lambda: list(map(world.get_one, ids)), SINGLES)
-    assert np.array_equal(list(map(world.get_one, ids)), velocities[:, 0]), "The wrong values were read."

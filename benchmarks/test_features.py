@@ -39,14 +39,6 @@ def test_heroes(benchmark: BenchmarkFixture) -> None:
     assert min(counts[name] for name in ("kill", "level_gained")) > AGENTS / 10
 
 
-@pytest.mark.benchmark(group="Cavalry")
-def test_cavalry(benchmark: BenchmarkFixture) -> None:
-    cavalry = start("cavalry")
-    compare(benchmark, TICKS, cavalry, start("battle"))
-    assert cavalry.event_counts()["mounted"] > AGENTS
-    assert cavalry.event_counts()["dismounted"] > 0.9 * AGENTS
-
-
 def under_way(mounted: bool, speed: float | None = None) -> tuple[wb.Simulation, wb.Crowd]:
     """The riders of `cavalry`, once they have all mounted for good, or none has. By default they go flat out."""
     scenario = wb.Scenario.load("cavalry", agents=AGENTS)

@@ -12,6 +12,8 @@ from benchmarks.settings import size
 
 TICKS = 240
 
+pytestmark = pytest.mark.usefixtures("_without_the_garbage_collector")
+
 
 @each_peer("skirmish", laps=3)
 @pytest.mark.parametrize(

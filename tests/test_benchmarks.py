@@ -159,6 +159,7 @@ def test_the_summary_says_which_aims_are_met(tmp_path):
         "ns": [300, 200],
         "b_ns": 75,
         "p99_to_median": 1.2,
+        "most_to_median": 2,
         "stage_ns": {"input": 290},
         "system_ns": {"think": 290},
     }
@@ -167,5 +168,6 @@ def test_the_summary_says_which_aims_are_met(tmp_path):
     )
     page = page_of(tmp_path, battle)
     summary = [(row["Result"], row["Met"]) for row in rows(page, "Summary")]
-    assert summary[:3] == [("4.00 B an agent", "yes"), ("1.50 times as fast", "**no**"), ("not run", "")]
+    assert summary[:2] == [("50.0 ticks a second", "**no**"), ("4.00 B an agent", "yes")]
+    assert summary[2:4] == [("1.50 times as fast", "**no**"), ("not run", "")]
     assert "| A tick on two | 20.0 ms for 100,000 agents, or 50.0 ticks a second |" in page

@@ -48,17 +48,22 @@ def aims(results: Results) -> list[Aim]:
     def ratio(workload: str, over: int, under: int) -> Callable[[], float]:
         return lambda: of(workload).ns[over] / of(workload).ns[under]
 
-    batches = ["Iterate 256 archetypes", "Spawn", "Add and remove", "Despawn"]
+    def ticks_a_second() -> float:
+        return 1e9 / of("Battle").ns[1] / of("Battle").agents
+
+    changes = [f"{change}{of_whom}" for change in ("Add and remove", "Despawn") for of_whom in ("", ", a random half")]
+    batches = ["Iterate 256 archetypes", "Spawn", *changes]
     return [
-        Aim("Battle, on one thread", lambda: of("Battle").ns[0] / of("Battle").b_ns, 4.5, "B an agent"),
+        Aim("A battle of 100,000, on two threads", ticks_a_second, 60, "ticks a second", True),
+        Aim("The same on one thread", lambda: of("Battle").ns[0] / of("Battle").b_ns, 4.5, "B an agent"),
         Aim("Two threads against one, with the same checksum", ratio("Battle", 0, 1), 1.7, "times as fast", True),
-        Aim("The cost of an agent in a battle ten times as large", ratio("Agents", -1, -2), 1.3, "times"),
+        Aim("The cost of an agent among 1,000,000, against 100,000", ratio("Agents", -1, -2), 1.3, "times"),
         Aim("The 99th percentile of ticks against the median", lambda: of("Battle").p99_to_median, 1.5, "times"),
         Aim("Peak memory, level included", lambda: of("Memory").bytes_each / 1000, 1, "kB an agent"),
         Aim("A tick of 16 characters, called from Python", lambda: of("A tick of 16").ns / 1000, 50, "µs"),
         faster("Walkers", 10, "Jolt"),
         faster("Streams", 8, "RVO2"),
-        *(at_most(workload, 1.1, "numba") for workload in ("Iterate", "Iterate ten times as many")),
+        *(at_most(workload, 1.1, "numba") for workload in ("Iterate 100,000", "Iterate 1,000,000")),
         *(at_most(workload, 1, "EnTT at its best", "EnTT view", "EnTT group") for workload in batches),
         *(at_most(workload, 3, "esper") for workload in ("One spawn from Python", "One field read from Python")),
         copying("Snapshot"),

@@ -31,7 +31,7 @@ def summary(results: Results) -> Iterator[str]:
     machine = results.of(MACHINE)
     yield "## Summary"
     if machine.quick:
-        yield "**This was a quick run, at small sizes. Its figures say little, and the aims are not meant for them.**"
+        yield "**This was a quick run, at smaller sizes than the rows name. Its figures say little.**"
     yield (
         f"Measured on {date.today()}, on {machine.cores} cores of {machine.processor} under {machine.system},\n"
         f"with {', '.join(machine.versions)}."
@@ -48,7 +48,7 @@ def losses(results: Results) -> Iterator[str]:
             rows.append((workload, "; ".join(ahead)))
     yield "## Where Warband loses"
     yield table(["Work", "Faster by over a tenth (times as fast)"], rows) or "No peer that ran was faster by a tenth."
-    yield "It also has to [compile](#compiling) before its first start, which the other Python libraries do not."
+    yield "It also has to [compile](#compiling) before its first start, which the Python ECS libraries do not."
 
 
 def battle(results: Results) -> str:
@@ -65,6 +65,9 @@ def battle(results: Results) -> str:
         stages = ", ".join(f"`{stage}` {number(ns)}" for stage, ns in of("Battle").stage_ns.items())
         return f"{number(of('Battle').ns[0])}, with these in the stages: {stages}"
 
+    def slowest() -> str:
+        return f"{number(of('Battle').most_to_median)} times the median"
+
     def largest() -> str:
         run = of("Agents")
         sizes = [f"{number(ns)} ns each at {agents:,}" for agents, ns in zip(run.agents, run.ns, strict=True)]
@@ -78,6 +81,7 @@ def battle(results: Results) -> str:
         "B": lambda: duration(of("Battle").b_ns),
         "A tick on one thread": partial(tick, 1),
         "A tick on two": partial(tick, 2),
+        "The slowest tick on one": slowest,
         "Nanoseconds for each agent, on one thread": by_stage,
         "The two largest crowds": largest,
         "Peak memory": memory,
@@ -146,7 +150,6 @@ def features(results: Results) -> str:
 
     rows = {
         "An agent's tick in `heroes`, with skills, guns and armour": partial(beside, "Heroes", "in `battle`"),
-        "A rider's tick in `cavalry`": partial(beside, "Cavalry", "in `battle`"),
         "A ridden pair, charging": partial(beside, "A charging pair", "on foot"),
         "A ridden pair, at a runner's speed": partial(beside, "A running pair", "on foot"),
         "The stages `abilities`, `hit_trace` and `effects`, under three effects": partial(

@@ -18,6 +18,10 @@ static void mark(registry &world, entity marked, size_t markers, std::integer_se
     ((markers >> bits & 1 ? world.emplace<Marker<bits>>(marked) : void()), ...);
 }
 
+template <typename... Stored> static void make_room(registry &world, size_t more) {
+    (world.storage<Stored>().reserve(world.storage<Stored>().size() + more), ...);
+}
+
 template <typename Query> static void drift(Query moving, float dt) {
     moving.each([dt](Position &position, const Velocity &velocity) {
         position.x += velocity.x * dt;
@@ -45,6 +49,7 @@ void make_group(registry *world) { world->group<Position, Velocity>(); }
 void destroy(registry *world) { delete world; }
 
 void spawn(registry *world, entity *ids, size_t count, const Velocity *velocity) {
+    make_room<entity, Position, Velocity>(*world, count);
     world->create(ids, ids + count);
     world->insert<Position>(ids, ids + count);
     world->insert<Velocity>(ids, ids + count, *velocity);

@@ -1,4 +1,4 @@
-"""No ECS: hand-written loops over the same arrays as NumPy's, taken as flat. It is as fast as this work gets."""
+"""No ECS: hand-written loops over the same arrays as NumPy's, taken as flat."""
 
 import numpy as np
 from numba import njit

@@ -9,6 +9,7 @@ from benchmarks.scenes.skirmish import COOLDOWN, DT, FULL_HEALTH, REACH, TIME_DE
 
 NAME = "esper"
 PACKAGE = "esper"
+LAPS = 2
 
 
 @dataclass(slots=True)
