@@ -38,7 +38,7 @@ class Entities:
             return
         if slots > MAX_ENTITIES:
             raise LimitError(f"A world holds at most {MAX_ENTITIES:,} entities, not {slots:,}. Use several worlds.")
-        capacity = max(slots, 2 * len(self.slots))
+        capacity = slots + slots // 4
         grown: NDArray[Any] = np.empty(capacity, self.slots.dtype)
         free = np.empty(capacity, np.int64)
         grown.view(np.int64)[: 2 * len(self.slots)] = self.slots.view(np.int64)

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.ecs.columns import Rows, as_run, gather
 from warband.ecs.declarations import declared, relation_of
 from warband.ecs.directory import ID_COLUMN, INDEX_MASK, ComponentInfo, Directory
 from warband.ecs.entities import MAX_ENTITIES, Entities, Ids, point
-from warband.ecs.tables import Addresses, Rows, Table, as_run, gather
+from warband.ecs.tables import Addresses, Table
 from warband.errors import LimitError
 from warband.kernel import dtype_of, local
 from warband.kernel.annotations import layout_of

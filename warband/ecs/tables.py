@@ -1,19 +1,20 @@
 """A table holds all entities that have one set of components: a row for each entity, a column for each component."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.ecs.columns import Rows, as_run, gather, new_column
 from warband.ecs.directory import ID_COLUMN, INDEX_MASK, Directory, TableHeader
 from warband.ecs.entities import Entities, Ids, point
+from warband.ecs.sorting import Shuffle
 from warband.kernel import local
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY, start_of
 
-Rows = slice | NDArray[Any]
-
-_WIDEST_SORTED = 96  # bytes of a row at a time, or a copy of the widest column would set the peak of memory
+_THREADED_FROM = 2**14  # rows; fewer are sorted before a thread has started
 
 
 class Addresses:
@@ -43,7 +44,8 @@ class Table:
         self.header = local(TableHeader(signature=signature, components=numbers))
         self._counts = MEMORY[address_of(self.header) : address_of(self.header) + 16].cast("q")  # length, capacity
         self.columns = {each: np.empty(0, f"V{layout.size}") for each, layout in layouts.items()}
-        self._grow(8)
+        self.places: dict[int, tuple[int, int]] = {}  # the address and the stride of each
+        self._grow(4)
 
     def __len__(self) -> int:
         return self._counts[0]
@@ -62,17 +64,19 @@ class Table:
     def make_room(self, more: int) -> None:
         length, capacity = self._counts
         if length + more > capacity:
-            self._grow(max(length + more, 2 * capacity))
+            self._grow(length + more)
 
-    def _grow(self, capacity: int) -> None:
-        grown = {each: _aligned(capacity, column.dtype) for each, column in self.columns.items()}
-        for each, column in grown.items():
-            column[: len(self)] = self.columns[each][: len(self)]
-        for each, column in grown.items():
-            self._addresses.of[each, self.number] = start_of(column)
-        self.columns, self._counts[1] = grown, capacity
-        self.places = {each: (start_of(column), column.itemsize) for each, column in grown.items()}  # address, stride
-        self._id_at = grown[ID_COLUMN].view(np.int64).data
+    def _grow(self, needed: int) -> None:
+        """A column at a time, so that the rows are never all held twice. Any that is done is merely roomier."""
+        capacity, length = needed + needed // 2 + 2, len(self)
+        for each, column in self.columns.items():
+            grown = new_column(column.dtype, capacity, needed, each)
+            grown[:length] = column[:length]
+            self.columns[each], self._addresses.of[each, self.number] = grown, start_of(grown)
+            self.places[each] = start_of(grown), grown.itemsize
+            if each == ID_COLUMN:
+                self._id_at = grown.view(np.int64).data
+        self._counts[1] = capacity
 
     def set_length(self, length: int) -> None:
         self.make_room(length - len(self))
@@ -83,7 +87,7 @@ class Table:
         counts = self._counts
         row = counts[0]
         if row == counts[1]:
-            self._grow(2 * row)
+            self._grow(row)
         counts[0] = row + 1
         index = entity & INDEX_MASK
         self._id_at[row] = entities.id_at[index] = entity
@@ -136,35 +140,15 @@ class Table:
                 items[done : 2 * done] = items[: min(done, len(items) - done)]
                 done *= 2
 
-    def reorder(self, order: NDArray[Any], entities: Entities) -> None:
-        for column in self.columns.values():
-            rows = column[: len(order)]
-            if column.itemsize <= _WIDEST_SORTED:
-                rows[:] = rows.take(order)
-                continue
-            for offset in range(0, column.itemsize, _WIDEST_SORTED):
-                part = rows.getfield(f"V{min(_WIDEST_SORTED, column.itemsize - offset)}", offset)
-                part[:] = part[order]
-        entities.rows[self.ids & INDEX_MASK] = np.arange(len(order))
+    def reorder(self, order: NDArray[np.int64], entities: Entities, threads: int) -> None:
+        apply, columns = Shuffle(order).apply, sorted(self.columns.values(), key=lambda column: -column.itemsize)
+        if threads > 1 and len(order) >= _THREADED_FROM:
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(apply, columns))
+        else:
+            list(map(apply, columns))
+        entities.rows[self.ids & INDEX_MASK] = np.arange(len(order), dtype=np.int32)
 
 
 def _rank(layout: Any) -> tuple[str, str, str]:
     return layout.name, str(layout.dtype), layout.cls.__module__
-
-
-def as_run(rows: NDArray[Any]) -> Rows:
-    """A slice where the rows count up by one, as most batches do; copying a slice is several times quicker."""
-    if len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all():
-        return slice(int(rows[0]), int(rows[-1]) + 1)
-    return rows
-
-
-def gather(column: NDArray[Any], rows: Rows) -> NDArray[Any]:
-    return column[rows] if isinstance(rows, slice) else column.take(rows)
-
-
-def _aligned(length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Starts on a cache line, so that no SIMD load spans two."""
-    memory = np.empty(length * dtype.itemsize + 64, np.uint8)
-    skip = -start_of(memory) % 64
-    return memory[skip : skip + length * dtype.itemsize].view(dtype)

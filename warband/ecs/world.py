@@ -9,15 +9,18 @@ from numpy.typing import ArrayLike, NDArray
 from warband.ecs import listing, relations, snapshots, validation
 from warband.ecs.accessors import Finder, lacks
 from warband.ecs.channels import Channels
+from warband.ecs.columns import Rows
 from warband.ecs.declarations import Time, declared, declared_instance, refuse_relation
 from warband.ecs.directory import ID_COLUMN
 from warband.ecs.entities import Ids, as_ids
+from warband.ecs.interrupts import held_interrupts
 from warband.ecs.listing import Archetype
 from warband.ecs.records import checked_columns, new_records
 from warband.ecs.resources import Resources, state_of
 from warband.ecs.snapshots import Snapshot, State
+from warband.ecs.sorting import stable_order
 from warband.ecs.storage import Storage, Values
-from warband.ecs.tables import Rows, Table
+from warband.ecs.tables import Table
 from warband.errors import EntityError, UsageError
 from warband.kernel.primitives import store_tagged, tagged_size
 from warband.kernel.span import start_of
@@ -88,12 +91,19 @@ class World:
         relations.clean_up(storage)
 
     def sort(self, cls: type, key: Callable[[NDArray[Any]], ArrayLike]) -> None:
-        """Order the rows of each table that has a component, by a number that `key` gives for each in its column."""
+        """Order the rows of each table that has a component, by a number that `key` gives for each in its column.
+
+        Whole numbers that lie close together are quickest.
+        """
+        self._sort(cls, key, threads=1)
+
+    def _sort(self, cls: type, key: Callable[[NDArray[Any]], ArrayLike], threads: int) -> None:
         number = self._idle().number_of(cls)
         tables = [table for table in self._storage.matching([number]) if len(table)]
-        orders = [_order(key(table.view(number)), len(table)) for table in tables]
-        for table, order in zip(tables, orders, strict=True):
-            table.reorder(order, self._storage.entities)
+        orders = [stable_order(key(table.view(number)), len(table)) for table in tables]
+        with held_interrupts():
+            for table, order in zip(tables, orders, strict=True):
+                table.reorder(order, self._storage.entities, threads)
 
     # Components.
 
@@ -278,13 +288,6 @@ class World:
             if component not in table.components:
                 raise lacks(self._storage, ids[places][0], table, component)
         return groups
-
-
-def _order(keys: ArrayLike, rows: int) -> NDArray[Any]:
-    keys = np.asarray(keys)
-    if keys.shape != (rows,) or keys.dtype.kind not in "biuf":
-        raise UsageError(f"The key gave {keys.dtype} of shape {keys.shape} for {rows} rows. Give a number for each.")
-    return np.argsort(keys, kind="stable")
 
 
 def _without_none(annotation: Any) -> Any:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from warband.components.body import Transform
 from warband.content import action_names
+from warband.ecs.columns import as_run
 from warband.ecs.declarations import declared
-from warband.ecs.tables import as_run
 from warband.errors import DefinitionError, did_you_mean
 from warband.kernel.layout import ArrayLayout, ScalarLayout
 from warband.net.shapes import Shape, shape_of

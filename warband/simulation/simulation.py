@@ -14,6 +14,7 @@ from warband.content.layers import Source
 from warband.ecs import Schedule, Snapshot, System, World
 from warband.ecs.images import resources_with_spans
 from warband.ecs.schedule import MAX_THREADS
+from warband.ecs.sorting import count_into_order
 from warband.errors import EntityError, UsageError
 from warband.simulation import arguments
 from warband.simulation.characters import Character, Crowd
@@ -98,6 +99,7 @@ class Simulation:
         for feature in self._features:
             feature.started(self._context)
         self._schedule.prepare(self._world)
+        count_into_order.prepare()
         self._definitions = resources_with_spans(self._world._state)  # built from level and content, so never saved
         self._recorder: Recorder | None = None
 
@@ -224,7 +226,7 @@ class Simulation:
             phase = world.tick % SORT_EVERY
             batch = min(ticks, SORT_EVERY - phase)
             if batch and phase == 0 and len(world) >= SORT_FROM:
-                world.sort(Transform, lambda transforms: spatial_order(transforms["position"]))
+                world._sort(Transform, lambda rows: spatial_order(rows["position"]), self._schedule._threads)
             self._schedule.run(world, dt=self._dt, ticks=batch, keep_events=begun or keep_events)
             ticks, begun = ticks - batch, True
 

@@ -1,0 +1,45 @@
+"""The memory of a column, and picking rows from it. An item is opaque bytes."""
+
+import mmap
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.kernel.span import start_of
+
+Column = NDArray[np.void]
+Rows = slice | NDArray[Any]
+
+_CACHE_LINE, _HUGE_PAGE = 64, 2**21
+_MAPPED_FROM = 2**18  # bytes; the heap would keep a column's old memory after it has grown
+
+
+def new_column(dtype: np.dtype[Any], capacity: int, filled: int, number: int) -> Column:
+    """Starts on a cache line. Only the pages that are written take memory, and the first `filled` rows will be."""
+    size = capacity * dtype.itemsize
+    if size < _MAPPED_FROM:
+        heap = np.empty(size + _CACHE_LINE, np.uint8)
+        return np.frombuffer(heap, dtype, capacity, -start_of(heap) % _CACHE_LINE)
+    shift = number * 5 % 64 * _CACHE_LINE  # or the same row of each column would fall in one set of the cache
+    try:
+        pages = mmap.mmap(-1, size + shift + _HUGE_PAGE, access=mmap.ACCESS_COPY)
+    except OSError:
+        raise MemoryError(f"There is no memory for a column of {size:,} bytes.") from None
+    start = -start_of(np.frombuffer(pages, np.uint8)) % _HUGE_PAGE
+    whole = filled * dtype.itemsize // _HUGE_PAGE  # a huge page that is hardly used would double a short column
+    with suppress(AttributeError, OSError):  # a hint that only Linux takes
+        pages.madvise(mmap.MADV_HUGEPAGE, start, whole * _HUGE_PAGE if whole < 3 else size)
+    return np.frombuffer(pages, dtype, capacity, start + shift)
+
+
+def as_run(rows: NDArray[Any]) -> Rows:
+    """A slice where the rows count up by one, as most batches do; copying a slice is several times quicker."""
+    if len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all():
+        return slice(int(rows[0]), int(rows[-1]) + 1)
+    return rows
+
+
+def gather(column: NDArray[Any], rows: Rows) -> NDArray[Any]:
+    return column[rows] if isinstance(rows, slice) else column.take(rows)
