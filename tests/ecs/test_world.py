@@ -215,6 +215,44 @@ def test_misuse_is_explained_and_changes_nothing(world, misuse, error, message):
     world.validate()
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(("spread", "dtype"), [(30, int), (5000, int), (10**5, int), (10**12, int), (900, float)])
+def test_sorting_is_stable_and_each_entity_keeps_its_components(spread, dtype, threads):
+    world, count = World(), 20_011
+    ids = world.spawn_many(count, Position(), Fuel())
+    world.write(ids, Fuel, litres=ids)
+    world.write(ids, Position, value=np.outer(ids, (1, 2, 3)))
+    keys = (np.arange(count) // 3 + np.random.default_rng(0).integers(-spread, spread, count)).astype(dtype)
+    world._sort(Fuel, lambda _: keys, threads)
+    [(rows, fuel, positions)] = world.query(Fuel, Position)
+    assert rows.tolist() == [entity for _, entity in sorted(zip(keys.tolist(), ids.tolist(), strict=True))]
+    assert (fuel["litres"] == rows).all()
+    assert (positions["value"] == np.outer(rows, (1, 2, 3))).all()
+    world.validate()
+
+
+@pytest.mark.parametrize("size", [1, 3, 4, 7, 8, 9, 16, 17, 32, 33])
+def test_components_of_any_size_are_moved_whole(size):
+    Blob = component(type("Blob", (), {"__annotations__": {"data": Array[u8, size]}}))
+    world, random = World(), np.random.default_rng(size)
+    ids, data = world.spawn_many(300, Blob()), random.integers(0, 256, (300, size))
+    world.write(ids, Blob, data=data)
+    world.add(random.choice(ids, 150), Fuel())
+    gone = np.isin(ids, random.choice(ids, 80))
+    world.despawn(random.permutation(ids[gone]))
+    assert (world.read(ids[~gone], Blob)["data"] == data[~gone]).all()
+    world.validate()
+
+
+def test_a_spawn_like_an_earlier_one_is_checked_too():
+    world = World()
+    world.spawn(Position(), Fuel())
+    with pytest.raises(UsageError, match=r"Fuel\.litres cannot hold"):
+        world.spawn(Position(), Fuel("much"))
+    entity = world.spawn(Position((1, 2, 3)), Fuel(4))
+    assert (len(world), world.get(entity, Position).value, world.get(entity, Fuel).litres) == (2, Vec3(1, 2, 3), 4)
+
+
 def test_only_a_resource_holds_a_buffer():
     with pytest.raises(DefinitionError, match="only a resource"):
 

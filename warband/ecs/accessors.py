@@ -1,15 +1,18 @@
-"""The accessor of an entity's component. It looks the row up each time it is used, so it is right wherever that is."""
+"""Python's ways to one entity, written for few calls: each costs as much as the work.
+
+The accessor of a component looks the row up each time it is used, so it is right wherever that is.
+"""
 
 from copy import copy
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from warband.ecs.declarations import refuse_relation, relation_of
 from warband.ecs.directory import INDEX_MASK
 from warband.ecs.storage import Storage
 from warband.ecs.tables import Table
-from warband.errors import EntityError
-from warband.kernel.layout import ScalarLayout
+from warband.errors import EntityError, UsageError
+from warband.kernel.layout import BAD_VALUE, ScalarLayout
 from warband.kernel.span import MEMORY
 from warband.kernel.struct_layout import Field, StructLayout
 
@@ -32,6 +35,46 @@ class Finder:
         except LookupError:
             pass
         raise lacks(self._storage, entity, self._storage.table_of(entity), self._component)
+
+
+class Mould:
+    """Spawns entities that have one list of plain components."""
+
+    def __init__(self, storage: Storage, numbers: list[int]) -> None:
+        self._table, self._entities = storage.table_for(frozenset(numbers)), storage.entities
+        layouts = [storage.layouts[each] for each in numbers]
+        self._parts = [
+            (number, layout.packer.pack_into, layout.numbers_of or partial(_numbers_in, layout))
+            for number, layout in zip(numbers, layouts, strict=True)
+        ]
+
+    def spawn(self, components: tuple[Any, ...]) -> int:
+        """0, with nothing done, if the table is full or a value needs a closer look."""
+        table, entities = self._table, self._entities
+        row, capacity = table.counts
+        if row == capacity:
+            return 0
+        places, at = table.places, 0
+        try:
+            for number, write, numbers_of in self._parts:
+                start, size = places[number]
+                write(MEMORY, start + row * size, *numbers_of(components[at]))
+                at += 1
+        except (*BAD_VALUE, UsageError):
+            return 0
+        entity = entities.reserve()
+        table.append(entity, entities)
+        return entity
+
+
+def mould_for(storage: Storage, classes: tuple[type, ...]) -> Mould | None:
+    """None where one is a relation, whose target must be checked, or an accessor."""
+    numbers = [storage.numbers.get(each, 0) for each in classes]
+    return Mould(storage, numbers) if all(numbers) and storage.relations.keys().isdisjoint(numbers) else None
+
+
+def _numbers_in(layout: StructLayout, value: Any) -> tuple[Any, ...]:
+    return layout.packer.unpack(layout.pack(value))
 
 
 class _Place:

@@ -13,6 +13,7 @@ from warband.ecs.entities import point
 from warband.ecs.watching import watch_of
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, struct, u8
 from warband.kernel.annotations import struct_layout_of
+from warband.kernel.containers import free_outgrown
 from warband.kernel.primitives import address_of, item_size, load_word, move_bytes
 from warband.kernel.span import MEMORY, Pointer, start_of
 from warband.kernel.struct_layout import StructLayout
@@ -37,6 +38,13 @@ class Log:
         self.data.set_length(used + byte_count)
         move_bytes(address_of(self.data.items) + used, address, byte_count)
         self.end += byte_count // self.size
+
+    @jit
+    def begin_tick(self: Mut["Log"]) -> None:
+        if self.is_brief:
+            self.forget_seen()
+        self.tick_start = self.end
+        free_outgrown(address_of(self.data.items))
 
     @jit
     def forget_seen(self: Mut["Log"]) -> None:

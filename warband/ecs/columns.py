@@ -39,7 +39,3 @@ def as_run(rows: NDArray[Any]) -> Rows:
     if len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all():
         return slice(int(rows[0]), int(rows[-1]) + 1)
     return rows
-
-
-def gather(column: NDArray[Any], rows: Rows) -> NDArray[Any]:
-    return column[rows] if isinstance(rows, slice) else column.take(rows)

@@ -2,16 +2,13 @@
 
 from warband.ecs.declarations import Entity
 from warband.ecs.directory import (
-    FREE_COUNT,
     ID_COLUMN,
     INDEX_MASK,
-    LAST_GENERATION,
-    NEXT_GENERATION,
     OWNED,
     SLOTS_USED,
-    VACANT,
     Directory,
 )
+from warband.ecs.moving import copy_item
 from warband.ecs.parameters import ADD, COMMAND_HEADER, DESPAWN, REMOVE, SPAWN
 from warband.ecs.relations import clean_up
 from warband.ecs.storage import Storage
@@ -172,10 +169,7 @@ def _move(directory: Directory, entity: Entity, source: int, target: int) -> Non
 def _despawn(directory: Directory, entity: Entity) -> None:
     slot = directory.slots[entity & INDEX_MASK]
     _delete_row(directory, slot.table, slot.row)
-    slot.entity = VACANT
-    if entity < LAST_GENERATION:
-        directory.free[directory.counts[FREE_COUNT]] = entity + NEXT_GENERATION
-        directory.counts[FREE_COUNT] += 1
+    directory.release(entity)
 
 
 @jit
@@ -191,7 +185,7 @@ def _copy_row(directory: Directory, source: int, row: int, target: int, target_r
     for number in directory.tables[source].components:
         size = directory.components[number].size
         if column := directory.column(target, number):
-            move_bytes(column + target_row * size, directory.column(source, number) + row * size, size)
+            copy_item(column + target_row * size, directory.column(source, number) + row * size, size)
 
 
 def unstick(backlog: Backlog, storage: Storage) -> None:

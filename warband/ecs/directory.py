@@ -76,6 +76,13 @@ class Directory:
         return self.counts[SLOTS_USED] - 1
 
     @jit
+    def release(self, entity: Entity) -> None:
+        self.slot_of(entity).entity = VACANT
+        if entity < LAST_GENERATION:
+            self.free[self.counts[FREE_COUNT]] = entity + NEXT_GENERATION
+            self.counts[FREE_COUNT] += 1
+
+    @jit
     def find_table(self, signature: int) -> int:
         """-1 if there is none."""
         low, high = 0, len(self.signatures)

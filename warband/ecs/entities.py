@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.ecs import moving
 from warband.ecs.directory import (
     FREE_COUNT,
     INDEX_MASK,
@@ -38,7 +39,7 @@ class Entities:
             return
         if slots > MAX_ENTITIES:
             raise LimitError(f"A world holds at most {MAX_ENTITIES:,} entities, not {slots:,}. Use several worlds.")
-        capacity = slots + slots // 4
+        capacity = slots + min(slots, slots // 4 + 4096)  # spare slots take memory, as they are marked vacant
         grown: NDArray[Any] = np.empty(capacity, self.slots.dtype)
         free = np.empty(capacity, np.int64)
         grown.view(np.int64)[: 2 * len(self.slots)] = self.slots.view(np.int64)
@@ -73,12 +74,12 @@ class Entities:
         alive &= ids != VACANT
         return alive
 
-    def locate(self, ids: Ids) -> NDArray[Any]:
-        """The slots of entities that must all be alive."""
-        slots = self.slots.view("V16").take(ids & INDEX_MASK, mode="clip").view(self.slots.dtype)
-        if not np.array_equal(slots["entity"], ids) or (len(ids) and ids.min() <= 0):
+    def locate(self, ids: Ids) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        """The tables and the rows of entities that must all be alive."""
+        tables, rows = np.empty(len(ids), np.int32), np.empty(len(ids), np.int64)
+        if not moving.locate(self._directory, ids, tables, rows):
             raise gone(ids[~self.are_alive(ids)][0])
-        return slots
+        return tables, rows
 
     def reserve(self) -> int:
         counts = self.counts
@@ -106,12 +107,6 @@ class Entities:
         if entity < LAST_GENERATION:
             self._free_at[self.counts[FREE_COUNT]] = entity + NEXT_GENERATION
             self.counts[FREE_COUNT] += 1
-
-    def release_many(self, ids: Ids) -> None:
-        self.ids[ids & INDEX_MASK] = VACANT
-        reusable, free = ids[ids < LAST_GENERATION], self.counts[FREE_COUNT]
-        self.free[free : free + len(reusable)] = reusable[::-1] + NEXT_GENERATION  # so that they come back in order
-        self.counts[FREE_COUNT] = free + len(reusable)
 
 
 def gone(entity: int) -> EntityError:

@@ -19,7 +19,7 @@ from warband.kernel.primitives import add_to_word, address_of, call_address, for
 from warband.kernel.span import Pointer
 
 DONE, PAUSED, STUCK, FAULT = range(4)
-LANE_NANOSECONDS = 20_000  # the least work that is worth handing to another thread
+LANE_NANOSECONDS = 8_000  # the least work that is worth handing to another thread
 PAUSE_NANOSECONDS = 50_000_000  # Python gets a turn this often, between ticks, so that Ctrl-C is heard
 PAUSE_TICKS = 2**20  # and this often, as the clock is not read while no system has work
 
@@ -121,9 +121,7 @@ def advance(run: Mut[Run]) -> int:
         if run.position == 0 and not run.applying:
             run.time.dt = run.dt
             for log in run.logs.all:
-                if log.is_brief:
-                    log.forget_seen()
-                log.tick_start = log.end
+                log.begin_tick()
         while run.position < len(run.steps):
             step = run.steps[run.position]
             if run.applying or (run.time.tick % step.every == 0 and _count_rows(step) > 0):
@@ -216,7 +214,7 @@ def _claim_lanes(run: Mut[Run]) -> None:
 @jit(inline=False)
 def _run_lane(step: Step, index: int) -> None:
     lane = step.lanes[index]
-    start, end = step.rows * index // step.lanes_used, step.rows * (index + 1) // step.lanes_used
+    start, end = _first_row(step, index), _first_row(step, index + 1)
     if step.driver == Driver.ENTITIES:
         for number in step.tables:
             length = step.directory.tables[number].length
@@ -228,6 +226,15 @@ def _run_lane(step: Step, index: int) -> None:
     else:
         events = step.inboxes[0].reader if step.driver == Driver.EVENTS else 0
         lane.status = call_address(step.loop, events, address_of(lane.shared), start, end, address_of(lane.fault))
+
+
+@jit
+def _first_row(step: Step, lane: int) -> int:
+    """Where there are many lanes, each is shorter than the one before, so that the threads finish together."""
+    count, left = step.lanes_used, step.lanes_used - lane
+    if 4 * count >= len(step.lanes):
+        count, left = count * count, left * left
+    return step.rows - step.rows * left // count
 
 
 @jit

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.columns import Rows, as_run, gather
+from warband.ecs.columns import Rows, as_run
 from warband.ecs.declarations import declared, relation_of
-from warband.ecs.directory import ID_COLUMN, INDEX_MASK, ComponentInfo, Directory
+from warband.ecs.directory import ID_COLUMN, ComponentInfo, Directory
 from warband.ecs.entities import MAX_ENTITIES, Entities, Ids, point
+from warband.ecs.moving import NOWHERE, move_rows
 from warband.ecs.tables import Addresses, Table
 from warband.errors import LimitError
 from warband.kernel import dtype_of, local
@@ -83,16 +84,9 @@ class Storage:
     def table_of(self, entity: Any) -> Table:
         return self.tables[self.entities.table_at[self.entities.index_of(entity)]]
 
-    def spawn(self, values: Values, reserved: int = 0) -> int:
-        """`reserved` is an id that was given out elsewhere, whose slot must be vacant."""
-        components, entities = frozenset(values), self.entities
-        table = self._by_components.get(components)
-        if table is None:
-            table = self.table_for(components)
-        if reserved:
-            entities.make_room((reserved & INDEX_MASK) + 1)
-        entity = reserved or entities.reserve()
-        _write(table, table.append(entity, entities), values)
+    def spawn(self, values: Values) -> int:
+        table, entity = self.table_for(frozenset(values)), self.entities.reserve()
+        _write(table, table.append(entity, self.entities), values)
         return entity
 
     def spawn_many(self, count: int, values: Values) -> Ids:
@@ -125,12 +119,11 @@ class Storage:
         # Those that stay go first, so that no row is renumbered before it is used.
         for table, target, rows in sorted(moves, key=lambda move: move[0] is not move[1]):
             if target is not table:
-                old_rows, rows = rows, target.append_many(gather(table.ids, rows), self.entities)
-                for component in table.components & target.components:
-                    target.columns[component][rows] = gather(table.columns[component], old_rows)
-                table.delete_many(old_rows, self.entities)
+                target.make_room(len(rows))
+                self._move(table, target.number, rows)
+            place = as_run(rows) if target is table else slice(len(target) - len(rows), len(target))
             for component, data in values.items():
-                target.fill(component, rows, data)
+                target.fill(component, place, data)
 
     def despawn(self, entity: Any) -> None:
         index = self.entities.index_of(entity)
@@ -139,8 +132,7 @@ class Storage:
 
     def despawn_many(self, ids: Ids) -> None:
         for table, rows in self._rows(ids):
-            self.entities.release_many(gather(table.ids, rows))
-            table.delete_many(rows, self.entities)
+            self._move(table, NOWHERE, rows)
 
     def grouped(self, ids: Ids) -> Iterator[tuple[Table, Rows, NDArray[Any]]]:
         """Each table that holds some of the entities, their places among `ids`, and their rows."""
@@ -148,25 +140,31 @@ class Storage:
             index = self.entities.index_of(ids.item())
             yield self.tables[self.entities.table_at[index]], slice(None), np.array([self.entities.row_at[index]])
             return
-        slots = self.entities.locate(ids)
-        numbers = slots["table"]
+        numbers, rows = self.entities.locate(ids)
         if len(ids) and (numbers == numbers[0]).all():
-            yield self.tables[numbers[0]], slice(None), slots["row"].astype(np.int64)
+            yield self.tables[numbers[0]], slice(None), rows
         elif len(ids):
             order = np.argsort(numbers, kind="stable")
             groups = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
             for places in sorted(groups, key=lambda places: self.tables[numbers[places[0]]].rank):
-                yield self.tables[numbers[places[0]]], places, slots["row"][places].astype(np.int64)
+                yield self.tables[numbers[places[0]]], places, rows[places]
 
-    def _rows(self, ids: Ids) -> list[tuple[Table, Rows]]:
-        """Rows in rising order; an entity that is named twice counts once."""
-        groups = []
-        for table, _, rows in self.grouped(ids):
-            if not (rows[1:] > rows[:-1]).all():
-                rows.sort()
-                rows = rows[np.append(True, rows[1:] != rows[:-1])]
-            groups.append((table, as_run(rows)))
-        return groups
+    def _rows(self, ids: Ids) -> list[tuple[Table, NDArray[np.int64]]]:
+        return [(table, _rising(rows, len(table))) for table, _, rows in self.grouped(ids)]
+
+    def _move(self, source: Table, target: int, rows: NDArray[np.int64]) -> None:
+        move_rows(self.directory, source.number, target, rows, np.empty_like(rows))
+
+
+def _rising(rows: NDArray[np.int64], length: int) -> NDArray[np.int64]:
+    """Each once."""
+    if (rows[1:] > rows[:-1]).all():
+        return rows
+    if length > 64 * len(rows):
+        return np.unique(rows)
+    is_named = np.zeros(length, bool)
+    is_named[rows] = True
+    return np.flatnonzero(is_named)
 
 
 def _write(table: Table, row: int, values: Values) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.columns import Rows, as_run, gather, new_column
+from warband.ecs.columns import Rows, as_run, new_column
 from warband.ecs.directory import ID_COLUMN, INDEX_MASK, Directory, TableHeader
 from warband.ecs.entities import Entities, Ids, point
 from warband.ecs.sorting import Shuffle
@@ -14,7 +14,7 @@ from warband.kernel import local
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY, start_of
 
-_THREADED_FROM = 2**14  # rows; fewer are sorted before a thread has started
+_LARGE = 2**14  # rows; fewer are copied or sorted in about the time that a thread takes to start
 
 
 class Addresses:
@@ -42,13 +42,13 @@ class Table:
         self.rank = sorted(_rank(layouts[each]) for each in self.components)
         numbers: Any = np.array(list(layouts))
         self.header = local(TableHeader(signature=signature, components=numbers))
-        self._counts = MEMORY[address_of(self.header) : address_of(self.header) + 16].cast("q")  # length, capacity
+        self.counts = MEMORY[address_of(self.header) : address_of(self.header) + 16].cast("q")  # length, capacity
         self.columns = {each: np.empty(0, f"V{layout.size}") for each, layout in layouts.items()}
         self.places: dict[int, tuple[int, int]] = {}  # the address and the stride of each
-        self._grow(4)
+        self._grow(8)
 
     def __len__(self) -> int:
-        return self._counts[0]
+        return self.counts[0]
 
     def __repr__(self) -> str:
         return f"({', '.join(name for name, *_ in self.rank)})"
@@ -59,16 +59,18 @@ class Table:
 
     def view(self, component: int) -> NDArray[Any]:
         dtype: np.dtype[Any] = self.layouts[component].dtype
-        return self.columns[component][: self._counts[0]].view(dtype)
+        return self.columns[component][: self.counts[0]].view(dtype)
 
     def make_room(self, more: int) -> None:
-        length, capacity = self._counts
+        length, capacity = self.counts
         if length + more > capacity:
             self._grow(length + more)
 
     def _grow(self, needed: int) -> None:
         """A column at a time, so that the rows are never all held twice. Any that is done is merely roomier."""
-        capacity, length = needed + needed // 2 + 2, len(self)
+        length, capacity = self.counts
+        spare = needed // 4 if needed >= _LARGE else 0  # or the next spawn after a crowd's would copy them all
+        capacity = max(needed + spare, 2 * capacity)
         for each, column in self.columns.items():
             grown = new_column(column.dtype, capacity, needed, each)
             grown[:length] = column[:length]
@@ -76,18 +78,18 @@ class Table:
             self.places[each] = start_of(grown), grown.itemsize
             if each == ID_COLUMN:
                 self._id_at = grown.view(np.int64).data
-        self._counts[1] = capacity
+        self.counts[1] = capacity
 
     def set_length(self, length: int) -> None:
         self.make_room(length - len(self))
-        self._counts[0] = length
+        self.counts[0] = length
 
     def append(self, entity: int, entities: Entities) -> int:
         """A new row, whose components are still to be written."""
-        counts = self._counts
+        counts = self.counts
         row = counts[0]
         if row == counts[1]:
-            self._grow(row)
+            self._grow(row + 1)
         counts[0] = row + 1
         index = entity & INDEX_MASK
         self._id_at[row] = entities.id_at[index] = entity
@@ -106,28 +108,12 @@ class Table:
 
     def delete(self, row: int, entities: Entities) -> None:
         """The last row fills the gap."""
-        last = self._counts[0] = self._counts[0] - 1
+        last = self.counts[0] = self.counts[0] - 1
         if row != last:
             for address, size in self.places.values():
                 gap, source = address + row * size, address + last * size
                 MEMORY[gap : gap + size] = MEMORY[source : source + size]
             entities.row_at[self._id_at[row] & INDEX_MASK] = row
-
-    def delete_many(self, rows: Rows, entities: Entities) -> None:
-        """`rows` holds none twice. The last rows that stay fill the gaps."""
-        if isinstance(rows, slice):
-            length = len(self) - (rows.stop - rows.start)
-            movers: Rows = slice(max(length, rows.stop), len(self))
-            gaps = np.arange(rows.start, min(rows.stop, length))
-        else:
-            length = len(self) - len(rows)
-            stays = np.ones(len(rows), bool)
-            stays[rows[rows >= length] - length] = False
-            movers, gaps = length + np.flatnonzero(stays), rows[rows < length]
-        for column in self.columns.values():
-            column[as_run(gaps)] = gather(column, movers)
-        entities.rows[self.ids[gaps] & INDEX_MASK] = gaps
-        self._counts[0] = length
 
     def fill(self, component: int, rows: Rows, data: bytes) -> None:
         column = self.columns[component]
@@ -142,7 +128,7 @@ class Table:
 
     def reorder(self, order: NDArray[np.int64], entities: Entities, threads: int) -> None:
         apply, columns = Shuffle(order).apply, sorted(self.columns.values(), key=lambda column: -column.itemsize)
-        if threads > 1 and len(order) >= _THREADED_FROM:
+        if threads > 1 and len(order) >= _LARGE:
             with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(apply, columns))
         else:

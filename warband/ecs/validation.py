@@ -34,8 +34,8 @@ def _check(holds: Any, ids: Any, problem: str) -> None:
 def _check_rows(storage: Storage, table: Table) -> None:
     ids, entities = table.ids, storage.entities
     _check(entities.are_alive(ids), ids, f"has a row in {table}, but is not alive")
-    slots = entities.locate(ids)
-    where_said = (slots["table"] == table.number) & (slots["row"] == np.arange(len(ids)))
+    tables, rows = entities.locate(ids)
+    where_said = (tables == table.number) & (rows == np.arange(len(ids)))
     _check(where_said, ids, f"has a row in {table} that its slot does not point to")
 
 

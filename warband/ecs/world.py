@@ -7,21 +7,23 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.ecs import listing, relations, snapshots, validation
-from warband.ecs.accessors import Finder, lacks
+from warband.ecs.accessors import Finder, Mould, lacks, mould_for
 from warband.ecs.channels import Channels
 from warband.ecs.columns import Rows
 from warband.ecs.declarations import Time, declared, declared_instance, refuse_relation
-from warband.ecs.directory import ID_COLUMN
+from warband.ecs.directory import ID_COLUMN, INDEX_MASK
 from warband.ecs.entities import Ids, as_ids
 from warband.ecs.interrupts import held_interrupts
 from warband.ecs.listing import Archetype
+from warband.ecs.moving import locate, move_rows, read_items
 from warband.ecs.records import checked_columns, new_records
 from warband.ecs.resources import Resources, state_of
 from warband.ecs.snapshots import Snapshot, State
-from warband.ecs.sorting import stable_order
+from warband.ecs.sorting import count_into_order, stable_order
 from warband.ecs.storage import Storage, Values
 from warband.ecs.tables import Table
 from warband.errors import EntityError, UsageError
+from warband.kernel.entries import prepare_all
 from warband.kernel.primitives import store_tagged, tagged_size
 from warband.kernel.span import start_of
 
@@ -37,6 +39,7 @@ class World:
         self._storage, self._resources, self._channels = self._state = State(Storage(), Resources(), Channels())
         self._time = self.resource(Time)
         self._finders: dict[type, Finder] = {}
+        self._moulds: dict[tuple[type, ...], Mould | None] = {}
         self._running = False
 
     def __len__(self) -> int:
@@ -57,7 +60,14 @@ class World:
     # Structural changes. Each takes one id or an array of them, and changes nothing if any is not alive.
 
     def spawn(self, *components: object) -> int:
-        return self._idle().spawn(self._packed(components))
+        classes = tuple(map(type, components))
+        if not self._running and (mould := self._moulds.get(classes)) and (entity := mould.spawn(components)):
+            return entity
+        storage = self._idle()
+        entity = storage.spawn(self._packed(components))
+        if classes not in self._moulds:
+            self._moulds[classes] = mould_for(storage, classes)
+        return entity
 
     def spawn_many(self, count: int, *components: object) -> Ids:
         """Entities that all start with these values."""
@@ -132,7 +142,7 @@ class World:
         ids = as_ids(entities)
         found = storage.entities.are_alive(ids)
         tables_with_it = np.array([number in table.components for table in storage.tables], bool)
-        found[found] = tables_with_it[storage.entities.locate(ids[found])["table"]]
+        found[found] = tables_with_it[storage.entities.tables[ids[found] & INDEX_MASK]]
         return found
 
     def get(self, entity: int | np.integer[Any], cls: type[T]) -> T:
@@ -155,8 +165,9 @@ class World:
         ids, number = as_ids(entities), self._storage.number_of(cls)
         layout = declared(cls, "component")
         items = np.empty(len(ids), f"V{layout.size}")
-        for table, places, rows in self._holders(ids, number):
-            items[places] = table.columns[number].take(rows)
+        if len(ids) < 2 or not read_items(self._storage.directory, ids, number, items.view(np.uint8)):
+            for table, places, rows in self._holders(ids, number):  # which also says what is wrong
+                items[places] = table.columns[number].take(rows)
         return items.view(layout.dtype)
 
     def write(self, entities: OneOrMany, cls: type, /, **fields: Any) -> None:
@@ -259,6 +270,10 @@ class World:
     def validate(self) -> None:
         """Check every invariant, slowly. Raises `InvariantError` at the first that fails."""
         validation.validate(self._state)
+
+    def _prepare(self) -> None:
+        """Compile, or load, all that a world would when it first needed it."""
+        prepare_all([locate, read_items, move_rows, count_into_order])
 
     def _idle(self) -> Storage:
         if self._running:

@@ -14,7 +14,6 @@ from warband.content.layers import Source
 from warband.ecs import Schedule, Snapshot, System, World
 from warband.ecs.images import resources_with_spans
 from warband.ecs.schedule import MAX_THREADS
-from warband.ecs.sorting import count_into_order
 from warband.errors import EntityError, UsageError
 from warband.simulation import arguments
 from warband.simulation.characters import Character, Crowd
@@ -99,7 +98,7 @@ class Simulation:
         for feature in self._features:
             feature.started(self._context)
         self._schedule.prepare(self._world)
-        count_into_order.prepare()
+        self._world._prepare()
         self._definitions = resources_with_spans(self._world._state)  # built from level and content, so never saved
         self._recorder: Recorder | None = None
 

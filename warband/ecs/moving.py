@@ -1,0 +1,98 @@
+"""Compiled code that finds and moves the rows of many entities at once, for a world's calls that take arrays of ids."""
+
+from warband.ecs.declarations import Entity
+from warband.ecs.directory import ID_COLUMN, Directory
+from warband.kernel import Mut, Span, i32, jit, native, u8
+from warband.kernel.primitives import address_of, load_word, move_bytes
+
+NOWHERE = -1  # as a table's number
+
+
+@jit
+def copy_item(target: int, source: int, size: int) -> None:
+    """A short item goes as two pieces of a fixed size that may overlap, which takes no call."""
+    if 8 <= size <= 16:
+        _copy_ends(target, source, size, 8)
+    elif 16 < size <= 32:
+        _copy_ends(target, source, size, 16)
+    elif 4 <= size < 8:
+        _copy_ends(target, source, size, 4)
+    else:
+        move_bytes(target, source, size)
+
+
+@jit
+def _copy_ends(target: int, source: int, size: int, piece: int) -> None:
+    move_bytes(target, source, piece)
+    move_bytes(target + size - piece, source + size - piece, piece)
+
+
+@native
+def locate(directory: Directory, ids: Span[Entity], tables: Mut[Span[i32]], rows: Mut[Span[int]]) -> bool:
+    """False if one is not alive."""
+    for at, entity in enumerate(ids):
+        if not directory.is_alive(entity):
+            return False
+        slot = directory.slot_of(entity)
+        tables[at], rows[at] = slot.table, slot.row
+    return True
+
+
+@native
+def read_items(directory: Directory, ids: Span[Entity], component: int, out: Mut[Span[u8]]) -> bool:
+    """False if one is not alive, or lacks the component."""
+    size = directory.components[component].size
+    for at, entity in enumerate(ids):
+        if not directory.is_alive(entity):
+            return False
+        slot = directory.slot_of(entity)
+        column = directory.column(slot.table, component)
+        if column == 0:
+            return False
+        copy_item(address_of(out) + at * size, column + slot.row * size, size)
+    return True
+
+
+@native
+def move_rows(directory: Directory, source: int, target: int, rows: Span[int], movers: Mut[Span[int]]) -> None:
+    """To the end of a table that has room, or `NOWHERE`. `rows` rise, and `movers` is as long, to work in."""
+    ids, table = directory.column(source, ID_COLUMN), directory.tables[source]
+    if target == NOWHERE:
+        for at in range(len(rows) - 1, -1, -1):  # so that the ids come back in order
+            directory.release(load_word(ids + 8 * rows[at]))
+    else:
+        first = directory.tables[target].length
+        for at, row in enumerate(rows):
+            slot = directory.slot_of(load_word(ids + 8 * row))
+            slot.table, slot.row = target, first + at
+        directory.tables[target].length += len(rows)
+    stayers = _last_that_stay(table.length, rows, movers)
+    for at, row in enumerate(stayers):
+        directory.slot_of(load_word(ids + 8 * row)).row = rows[at]
+    for number in table.components:
+        size, column = directory.components[number].size, directory.column(source, number)
+        if target != NOWHERE and (other := directory.column(target, number)):
+            _gather(other + (directory.tables[target].length - len(rows)) * size, column, size, rows)
+        for at, row in enumerate(stayers):
+            copy_item(column + rows[at] * size, column + row * size, size)
+    table.length -= len(rows)
+
+
+@jit
+def _last_that_stay(length: int, leaving: Span[int], found: Mut[Span[int]]) -> Span[int]:
+    """The rows that fill the gaps."""
+    count, at = len(found), len(leaving) - 1
+    for row in range(length - 1, length - len(leaving) - 1, -1):
+        leaves = leaving[at] == row
+        found[count - 1] = row
+        count, at = count - (not leaves), at - leaves
+    return found[count:]
+
+
+@jit
+def _gather(target: int, column: int, size: int, rows: Span[int]) -> None:
+    if rows[len(rows) - 1] - rows[0] == len(rows) - 1:
+        move_bytes(target, column + rows[0] * size, len(rows) * size)
+        return
+    for at, row in enumerate(rows):
+        copy_item(target + at * size, column + row * size, size)
