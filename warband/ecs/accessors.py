@@ -44,26 +44,28 @@ class Mould:
         self._table, self._entities = storage.table_for(frozenset(numbers)), storage.entities
         layouts = [storage.layouts[each] for each in numbers]
         self._parts = [
-            (number, layout.packer.pack_into, layout.numbers_of or partial(_numbers_in, layout))
-            for number, layout in zip(numbers, layouts, strict=True)
+            (at, numbers[at], layout.packer.pack, layout.numbers_of or partial(_numbers_in, layout))
+            for at, layout in enumerate(layouts)
         ]
 
     def spawn(self, components: tuple[Any, ...]) -> int:
         """0, with nothing done, if the table is full or a value needs a closer look."""
         table, entities = self._table, self._entities
-        row, capacity = table.counts
-        if row == capacity:
+        counts, places = table.counts, table.places
+        row = counts[0]
+        if row == counts[1]:
             return 0
-        places, at = table.places, 0
         try:
-            for number, write, numbers_of in self._parts:
+            for at, number, pack, numbers_of in self._parts:
                 start, size = places[number]
-                write(MEMORY, start + row * size, *numbers_of(components[at]))
-                at += 1
+                start += row * size
+                MEMORY[start : start + size] = pack(*numbers_of(components[at]))
         except (*BAD_VALUE, UsageError):
             return 0
         entity = entities.reserve()
-        table.append(entity, entities)
+        index, counts[0] = entity & INDEX_MASK, row + 1
+        table.id_at[row] = entities.id_at[index] = entity
+        entities.table_at[index], entities.row_at[index] = table.number, row
         return entity
 
 

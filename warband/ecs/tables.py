@@ -77,7 +77,7 @@ class Table:
             self.columns[each], self._addresses.of[each, self.number] = grown, start_of(grown)
             self.places[each] = start_of(grown), grown.itemsize
             if each == ID_COLUMN:
-                self._id_at = grown.view(np.int64).data
+                self.id_at = grown.view(np.int64).data
         self.counts[1] = capacity
 
     def set_length(self, length: int) -> None:
@@ -92,7 +92,7 @@ class Table:
             self._grow(row + 1)
         counts[0] = row + 1
         index = entity & INDEX_MASK
-        self._id_at[row] = entities.id_at[index] = entity
+        self.id_at[row] = entities.id_at[index] = entity
         entities.table_at[index], entities.row_at[index] = self.number, row
         return row
 
@@ -113,7 +113,7 @@ class Table:
             for address, size in self.places.values():
                 gap, source = address + row * size, address + last * size
                 MEMORY[gap : gap + size] = MEMORY[source : source + size]
-            entities.row_at[self._id_at[row] & INDEX_MASK] = row
+            entities.row_at[self.id_at[row] & INDEX_MASK] = row
 
     def fill(self, component: int, rows: Rows, data: bytes) -> None:
         column = self.columns[component]
