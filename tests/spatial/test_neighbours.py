@@ -4,6 +4,7 @@ import pytest
 from warband.errors import UsageError
 from warband.kernel import Mut, Point, Span, f32, i64, local, native
 from warband.spatial import Neighbour, NeighbourGrid, neighbour_pairs
+from warband.spatial.discs import UNSURE
 
 
 @native
@@ -52,6 +53,47 @@ def test_the_grid_agrees_with_brute_force(layout, count):
             assert near(grid, point, distance) == np.flatnonzero(distances <= distance).tolist()
     assert grid.widest == min(count - 1, 2)
     assert len(grid.bins.starts) <= max(2 * count, 256) + 3
+
+
+@native
+def touch(grid: NeighbourGrid, point: Point, radius: f32, glancing: bool, found: Mut[Span[i64]]) -> int:
+    count, glance = 0, grid.lookout().glance(point, radius)
+    if glancing and glance.bits == UNSURE:
+        return -1
+    if glancing:
+        for row in glance:
+            found[count], count = grid.entries[row].entity, count + 1
+    else:
+        for row in grid.touching(point, radius):
+            found[count], count = grid.entries[row].entity, count + 1
+    return count
+
+
+@native
+def fill_alike(grid: Mut[NeighbourGrid], points: Span[Point], radius: f32) -> None:
+    for at in range(len(points)):
+        grid.add(Neighbour(at, points[at], radius))
+    grid.build()
+
+
+@pytest.mark.parametrize(
+    ("spread", "offset", "least_sure"), [(1, 0, 0.95), (0.55, -9e3, 0.1), (1, 2e5, 0.9), (0.05, 0, 0)]
+)
+def test_discs_miss_nobody_and_a_glance_gives_the_same_or_declines(spread, offset, least_sure):
+    grid, points = local(NeighbourGrid()), np.random.default_rng(0).uniform(-25, 25, (1200, 3)) * spread + offset
+    points[1] = points[0]
+    fill_alike(grid, points, 0.3)
+    found, sure = np.empty(len(points), np.int64), 0
+    for me, point in enumerate(points):
+        distances = np.hypot(*(points - point)[:, :2].T)
+        touched = found[: touch(grid, point, 0.6, False, found)].tolist()
+        blur = 1e-5 + abs(offset) * 2e-6
+        assert set(np.flatnonzero(distances < 0.9)) <= set(touched) <= set(np.flatnonzero(distances < 0.9 + 5 * blur))
+        assert len(set(touched)) == len(touched)
+        if (count := touch(grid, point, 0.6, True, found)) >= 0:
+            assert found[:count].tolist() == [other for other in touched if other != me]
+            sure += 1
+    assert sure >= least_sure * len(points)
 
 
 def test_nothing_is_near_in_an_empty_grid_or_at_nan():

@@ -2,7 +2,23 @@
 
 from enum import StrEnum
 
-from warband.ecs import EMPTY, Buffer, Entity, Point, Vec3, component, event, f32, f64, i32, resource, struct, u8
+from warband.ecs import (
+    EMPTY,
+    Buffer,
+    Entity,
+    Mut,
+    Point,
+    Vec3,
+    component,
+    event,
+    f32,
+    f64,
+    i32,
+    jit,
+    resource,
+    struct,
+    u8,
+)
 from warband.spatial.floor_clearing import Clearing
 
 __all__ = [
@@ -61,6 +77,12 @@ class Floor:
     platform: i32 = -1  # -1 for the fixed level
     clearing: Clearing = Clearing()  # the solver's own
     patch: i32 = -1  # of the navigation surface, which stands in for `triangle` while nav walking
+
+    @jit
+    def cross(self: Mut["Floor"], move: Vec3) -> Vec3:
+        """Make a level move that its clearing holds. Gives that move, lifted onto the floor's plane."""
+        self.clearing.follow(move)
+        return move.with_z((move.x * self.normal.x + move.y * self.normal.y) * (-1 / self.normal.z))
 
 
 @component

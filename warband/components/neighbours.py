@@ -1,6 +1,6 @@
 """Who is near whom."""
 
-from warband.ecs import resource
+from warband.ecs import f32, resource
 from warband.spatial import NeighbourGrid
 
 __all__ = ["Neighbours"]
@@ -14,3 +14,4 @@ class Neighbours:
     """
 
     grid: NeighbourGrid = NeighbourGrid()
+    widest: f32 = 0.0  # of the bodies that wait to be filed

@@ -60,6 +60,11 @@ def unchecked(items: Span[T], index: int) -> T:
     return items[index]
 
 
+def writable(items: Span[T]) -> Span[T]:
+    """The same span, though it came from something read-only. No other thread may touch the items that are written."""
+    return items
+
+
 def truncated(number: float) -> int:
     """`int(number)` in one instruction, for a float that fits an i32. Any other gives some i32."""
     return int(number) if abs(number) < 2**31 else -(2**31)

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from warband.errors import LevelError, LimitError
 from warband.spatial import Level
+from warband.spatial.bins import CELL
 from warband.spatial.sampling import WALKABLE_ANGLE_DEG
 
 GAP = 0.02  # m between neighbours, so that nobody starts out pushing
-STRIP = 2.0  # m; the width of a cell of the neighbour grid
 STEEPEST_FLOOR = math.radians(60)  # generous: it only has to tell floors from walls
 
 
@@ -49,8 +49,8 @@ def scatter_within(
 
 
 def spatial_order(positions: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A key to sort by: strip after strip, each along X. No level is as long as the step from one to the next."""
-    return np.asarray(np.floor(positions[:, 1] / STRIP) * 2.0**24 + positions[:, 0])
+    """A key for the neighbour grid's order: row after row, each along X. No level is as long as a row's step."""
+    return np.asarray(np.floor(positions[:, 1] / CELL) * 2.0**24 + positions[:, 0])
 
 
 def _floor_area(level: Level) -> float:

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from warband.errors import LimitError, UsageError
 from warband.kernel import EMPTY, Buffer, Mut, Point, Span, Vec3, Vec3d, dtype_of, f32, f64, i64, local, native, struct
 from warband.spatial.arguments import Floats, common_length, number, numbers, vectors
+from warband.spatial.bins import Bins
 from warband.spatial.geometry import Geometry, first_on_ray
-from warband.spatial.neighbours import Bins, Neighbour, NeighbourGrid
+from warband.spatial.neighbours import Neighbour, NeighbourGrid
 from warband.spatial.shapes import THINNEST, Box, Capsule, Contact, place, point_at, rounded
 
 Records = NDArray[np.void]

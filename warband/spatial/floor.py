@@ -7,10 +7,13 @@ bare plain, however wide. A cell is a whole column, so storeys share it and are 
 import math
 
 from warband.kernel import Point, Span, f32, f64, i32, jit, struct
+from warband.kernel.primitives import prefetch
+from warband.spatial.triangle import Triangle
 
 UPRIGHT = 0.1  # a triangle whose normal has less of an upward part is listed as a wall
 ROUNDING = 1e-5  # metres, of a facet's heights
 UNKNOWN = -1  # a facet's triangle where the cell cannot answer: it is too crowded, or there is water or a platform
+_MOST_ASKED_FOR = 16
 
 
 @struct
@@ -70,6 +73,21 @@ class Floors:
         side = self.tiles[row * self.across + column].side
         u, v, width = (u - column) * side, (v - row) * side, 1 / (self.tiles_per_metre * side)
         return (u - int(u) - 0.5) * width, (v - int(v) - 0.5) * width, 0.5 * width
+
+    @jit(inline=False)
+    def ask_for(self, triangles: Span[Triangle], foot: Point, depth: int) -> None:
+        """Start to load the cell at a place (depth 0), its facets (1) or their triangles (2). Each needs the last."""
+        number = self.cell_at(foot.x, foot.y)
+        if depth == 0:
+            prefetch(self.cells, number)
+            return
+        cell = self.cells[number]
+        if depth == 1:
+            for line in range(4):
+                prefetch(self.facets, cell.first + 4 * line)
+            return
+        for row in range(cell.first, min(cell.end, cell.first + _MOST_ASKED_FOR)):
+            prefetch(triangles, self.facets[row].triangle)
 
     @jit
     def is_clear(self, foot: Point, radius: f32, below: f32, above: f32) -> bool:

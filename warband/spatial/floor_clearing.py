@@ -31,18 +31,19 @@ class Clearing:
     leftward: f32 = 0.0
 
     @jit
-    def take(self: Mut["Clearing"], move: Vec3) -> bool:
-        """Follow a level move, unless it would leave."""
-        forward = self.forward + move.x * self.x + move.y * self.y
-        leftward = self.leftward + move.y * self.x - move.x * self.y
-        along, across = (
-            max(forward * self.ahead, -forward * self.behind),
-            max(leftward * self.left, -leftward * self.right),
-        )
-        if not along + across <= 1:
-            return False
-        self.forward, self.leftward = forward, leftward
-        return True
+    def holds(self, move: Vec3) -> bool:
+        """Whether a level move ends inside."""
+        forward, leftward = self._after(move)
+        along = max(forward * self.ahead, -forward * self.behind)
+        return along + max(leftward * self.left, -leftward * self.right) <= 1
+
+    @jit
+    def follow(self: Mut["Clearing"], move: Vec3) -> None:
+        self.forward, self.leftward = self._after(move)
+
+    @jit
+    def _after(self, move: Vec3) -> tuple[f32, f32]:
+        return self.forward + move.x * self.x + move.y * self.y, self.leftward + move.y * self.x - move.x * self.y
 
     @jit
     def bound(self: Mut["Clearing"], x: f64, y: f64, room: f64) -> None:

@@ -1,135 +1,14 @@
-"""The neighbour grid finds the bodies near a point. It is filled afresh each tick, by a counting sort.
-
-The plane is cut into square cells, and their rows are wound round a table with about one slot for each body. So the
-table's size follows the number of bodies and not how far apart they are, and cells side by side stay side by side.
-"""
+"""The neighbour grid finds the bodies near a point. It is filled afresh each tick."""
 
 import math
 from dataclasses import field
 
-from warband.kernel import (
-    EMPTY,
-    Buffer,
-    Cursor,
-    Mut,
-    Point,
-    Span,
-    Vec3,
-    clamp,
-    copy,
-    f32,
-    f64,
-    i8,
-    i32,
-    i64,
-    jit,
-    struct,
-    u8,
-)
+from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, Vec3, clamp, f32, f64, i8, i32, i64, jit, struct, u8
+from warband.kernel.primitives import prefetch, writable
+from warband.spatial.bins import Bins, Runs
+from warband.spatial.discs import WINDOW, Discs, Lookout, Touching, disc_round
 
-_FEWEST_SLOTS = 256
-_FURTHEST = 1e12  # metres: anything further out counts as not being anywhere, like NaN
-
-
-@struct
-class Run:
-    """Entries that lie together in sorted order."""
-
-    first: int
-    end: int
-
-
-@struct
-class Runs(Cursor[Run]):
-    """The runs that hold a rectangle of cells: one for each row, or two where it passes the end of the table."""
-
-    starts: Span[i32]
-    slots: int
-    stride: int
-    slot: int  # of the next row's first cell
-    width: int
-    rows: int
-    wrapped: int = 0  # cells of the last row that are still to come, from the start of the table
-    first: int = 0
-    end: int = 0
-
-    @jit
-    def advance(self: Mut["Runs"]) -> bool:
-        if self.wrapped > 0:
-            self.first, self.end, self.wrapped = 0, self.starts[self.wrapped], 0
-            return True
-        if self.rows <= 0:
-            return False
-        end = self.slot + self.width
-        self.first, self.end, self.wrapped = self.starts[self.slot], self.starts[min(end, self.slots)], end - self.slots
-        self.slot = (self.slot + self.stride) & (self.slots - 1)
-        self.rows -= 1
-        return True
-
-    @jit
-    def current(self) -> Run:
-        return Run(self.first, self.end)
-
-
-@struct
-class Winding:
-    """How cells are wound round the table."""
-
-    cells_per_metre: f64 = 0.0
-    slots: int = 0  # a power of two
-    stride: int = 0  # slots from one row of cells to the next
-
-    @jit
-    def step(self, coordinate: f64) -> int:
-        return math.floor(coordinate * self.cells_per_metre)
-
-    @jit
-    def slot_at(self, x: int, y: int) -> int:
-        return (x + y * self.stride) & (self.slots - 1)
-
-    @jit
-    def slot_of(self, point: Point) -> int:
-        """For a point that is nowhere, one past the last slot, which no query reads."""
-        return self.slot_at(self.step(point.x), self.step(point.y)) if _is_somewhere(point) else self.slots
-
-
-@jit
-def _is_somewhere(point: Point) -> bool:
-    return abs(point.x) + abs(point.y) < _FURTHEST
-
-
-@struct
-class Bins:
-    """Where each slot's entries start."""
-
-    starts: Buffer[i32] = EMPTY
-    cell: f32 = 2.0  # metres; quickest at about twice the usual distance of a query
-    winding: Winding = field(default_factory=Winding)
-
-    @jit
-    def reset(self: Mut["Bins"], count: int) -> None:
-        if not self.cell > 0:
-            raise ValueError("The cell of a neighbour grid must be longer than 0.")
-        slots = _FEWEST_SLOTS
-        while slots < count:
-            slots *= 2
-        # With a stride of 3 modulo 8, a line of bodies along either axis or diagonal spreads over the whole table.
-        self.winding = Winding(1 / f64(self.cell), slots, int(math.sqrt(slots)) // 8 * 8 + 3)
-        self.starts.clear()
-        self.starts.resize(slots + 3)  # two to shift the counts by, and one for what is nowhere
-
-    @jit
-    def runs(self, point: Point, distance: f32) -> Runs:
-        """Every entry within `distance` of a point, seen from above, once; and some others."""
-        starts, winding = self.starts[0 : len(self.starts)], self.winding
-        if winding.slots == 0 or not (_is_somewhere(point) and distance >= 0):
-            return Runs(starts, winding.slots, 0, 0, 0, 0)
-        reach = min(f64(distance), _FURTHEST) * (1 + 1e-6)  # callers compare distances in single precision
-        x, y = winding.step(point.x - reach), winding.step(point.y - reach)
-        width, rows = winding.step(point.x + reach) - x + 1, winding.step(point.y + reach) - y + 1
-        if width > winding.stride or rows * winding.stride > winding.slots:  # its rows would overlap in the table
-            return Runs(starts, winding.slots, 0, 0, winding.slots, 1)
-        return Runs(starts, winding.slots, winding.stride, winding.slot_at(x, y), width, rows)
+_CELLS_AHEAD = 12  # at one entry to a slot
 
 
 @struct
@@ -183,10 +62,20 @@ class Near(Cursor[Neighbour]):
 
 @struct
 class NeighbourGrid:
+    """Fill it with `add` and `build`; or, to spare a copy and share the work, with tickets, `make_room` and `put`."""
+
     added: Buffer[Neighbour] = EMPTY
-    entries: Buffer[Neighbour] = EMPTY  # as of the last `build`, by slot and then in the order of adding
+    entries: Buffer[Neighbour] = EMPTY  # in the order of `bins`
     bins: Bins = field(default_factory=Bins)
     widest: f32 = 0.0  # the largest radius
+    numbers: Buffer[f32] = EMPTY  # the memory of `discs`
+
+    @property
+    @jit
+    def discs(self) -> Discs:
+        numbers, count = self.numbers.items, len(self.entries)
+        length = count + WINDOW  # the same for all three, so that one bounds check serves them
+        return Discs(numbers[:length], numbers[count:][:length], numbers[2 * count :][:length])
 
     @jit
     def clear(self: Mut["NeighbourGrid"]) -> None:
@@ -198,33 +87,56 @@ class NeighbourGrid:
 
     @jit(inline=False)
     def build(self: Mut["NeighbourGrid"]) -> None:
-        self.bins.reset(len(self.added))
-        self.entries.set_length(len(self.added))
-        self.widest = _sort(self.added.items, copy(self.bins.winding), self.bins.starts.items, self.entries.items)
+        widest = f32(0)
+        for number, neighbour in enumerate(self.added):
+            self.bins.tickets.append(self.bins.ticket(number, neighbour.position))
+            widest = max(widest, neighbour.radius)
+        self.make_room(widest)
+        for number, neighbour in enumerate(self.added):
+            put(self, number, neighbour, True)
 
-    @jit
-    def slot_of(self, point: Point) -> int:
-        return self.bins.winding.slot_of(point)
+    @jit(inline=False)
+    def make_room(self: Mut["NeighbourGrid"], widest: f32) -> None:
+        """Use up the tickets. No query may come until each has been `put`."""
+        count = len(self.bins.tickets)
+        self.bins.sort()
+        self.bins.tickets.clear()
+        self.entries.set_length(count)
+        self.numbers.set_length(3 * count + WINDOW)
+        self.widest = widest
 
     @jit
     def near(self, point: Point, distance: f32) -> Near:
         """The entries whose position is within `distance` of a point, seen from above."""
         return Near(self.entries[0 : len(self.entries)], self.bins.runs(point, distance), point, distance * distance)
 
+    @jit
+    def touching(self, point: Point, radius: f32) -> Touching:
+        """The rows of the solid entries that a disc touches, seen from above; and perhaps a few that it nearly does."""
+        reach = max(radius + self.widest, self.bins.cell * 0.5)  # never one row of cells, so the loop is predicted
+        return Touching(self.discs, self.bins.runs(point, reach), disc_round(point, radius))
+
+    @jit
+    def lookout(self) -> Lookout:
+        bins = self.bins
+        return Lookout(self.discs, bins.starts.items, bins.winding, 1 / f64(bins.cell), bins.cell * 0.5 - self.widest)
+
+    @jit
+    def rows_ahead(self) -> int:
+        return _CELLS_AHEAD * self.bins.winding.stride
+
+    @jit
+    def ask_ahead(self, row: int) -> None:
+        """Start to load what lies a few cells north. Bodies are kept in about this order, so it will soon be wanted."""
+        prefetch(self.entries, row + self.rows_ahead())
+        self.discs.ask_for(row + self.rows_ahead())
+
 
 @jit
-def _sort(added: Span[Neighbour], winding: Winding, starts: Mut[Span[i32]], entries: Mut[Span[Neighbour]]) -> f32:
-    """Gives the widest radius. Counts are kept two places on, so that placing the entries leaves each slot's start."""
-    widest = f32(0)
-    for entry in added:
-        starts[winding.slot_of(entry.position) + 2] += 1
-        widest = max(widest, entry.radius)
-    total = 0
-    for slot in range(len(starts)):
-        total += starts[slot]
-        starts[slot] = total
-    for entry in added:
-        slot = winding.slot_of(entry.position) + 1
-        row = starts[slot]
-        entries[row], starts[slot] = entry, row + 1
-    return widest
+def put(grid: NeighbourGrid, number: int, neighbour: Neighbour, is_solid: bool) -> None:
+    """Fill a ticket's row. No other ticket has that row, so many threads may write to a grid that they only share."""
+    row, count, numbers = grid.bins.rows[number], len(grid.entries), writable(grid.numbers.items)
+    grid.ask_ahead(row)
+    writable(grid.entries.items)[row] = neighbour
+    numbers[row], numbers[count + row] = f32(neighbour.position.x), f32(neighbour.position.y)
+    numbers[2 * count + row] = neighbour.radius if is_solid else f32(math.nan)

@@ -8,8 +8,9 @@ import numpy as np
 from warband.errors import LimitError
 from warband.kernel import local
 from warband.spatial.arguments import Floats, as_span
+from warband.spatial.bins import Bins
 from warband.spatial.geometry import Geometry
-from warband.spatial.neighbours import Bins, NeighbourGrid
+from warband.spatial.neighbours import NeighbourGrid
 from warband.spatial.sides import Sides
 from warband.spatial.standing import Footing, keep_apart, stand_below, stand_on_triangles
 

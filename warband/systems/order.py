@@ -20,8 +20,7 @@ from warband.systems.movement import neighbours, requests, root_motion, solver
 TICK: dict[str, list[tuple[str, System]]] = {
     # Players, scripts and brains all write the same `Intent`. Nothing later can tell them apart.
     "input": [
-        ("movement", neighbours.list_bodies_before),
-        ("movement", neighbours.file_bodies_before),
+        *[("movement", step) for step in neighbours.FILING_BEFORE],
         ("script", script.call_cues),
         ("script", script.act_on_cues),
         ("script", script.follow_goals),
@@ -98,8 +97,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("movement", root_motion.aim_motions),
         ("movement", solver.move_bodies),
         ("movement", root_motion.end_motions),
-        ("movement", neighbours.list_bodies_after),
-        ("movement", neighbours.file_bodies_after),
+        *[("movement", step) for step in neighbours.FILING_AFTER],
     ],
     # Melee windows find their victims and queue hits.
     "hit_trace": [

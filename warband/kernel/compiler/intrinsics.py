@@ -100,6 +100,11 @@ def _unchecked(items: Operand, index: Operand) -> Plan:
     return Plan(read_type(view.item, view.writable), emit)
 
 
+def _writable(items: Operand) -> Plan:
+    view = _view(items, "writable")
+    return Plan(View(view.item, True), lambda code: code.value(items, view))
+
+
 def _truncated(number: Operand) -> Plan:
     def emit(code: "Emitter") -> Any:
         whole = code.builder.fptosi(code.value(number), INT)
@@ -122,8 +127,10 @@ def _prefetch(items: Operand, index: Operand) -> Plan:
         start = code.builder.extract_value(code.value(items, view), 0)
         offset = code.builder.mul(code.value(index, types.int64), WORD(view.item.size))
         to_read, to_keep, as_data = INT(0), INT(3), INT(1)
-        address = code.builder.gep(start, [offset])
-        code.intrinsic("llvm.prefetch.p0", ir.VoidType(), [address, to_read, to_keep, as_data], [])
+        size, line = view.item.size, 64
+        for within in range(1) if line % size == 0 else (*range(0, size - 1, line), size - 1):
+            address = code.builder.gep(start, [code.builder.add(offset, WORD(within))])
+            code.intrinsic("llvm.prefetch.p0", ir.VoidType(), [address, to_read, to_keep, as_data], [])
 
     return Plan(types.none, emit)
 
@@ -246,6 +253,7 @@ INTRINSICS: dict[Any, Callable[..., Plan]] = {
     primitives.item_size: lambda span: Plan(types.int64, lambda code: WORD(span.type.item.size)),
     primitives.respan: _respan,
     primitives.unchecked: _unchecked,
+    primitives.writable: _writable,
     primitives.truncated: _truncated,
     primitives.rare: lambda: Plan(types.none, lambda code: None),
     primitives.prefetch: _prefetch,

@@ -6,11 +6,11 @@ before the level has its say, and so no crowd can press anyone into a wall.
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 from warband.components.body import Blocking
 from warband.components.movement import Deed, Traced
-from warband.ecs import EMPTY, Array, Entity, Mut, Point, Vec3, code_of, copy, f32, f64, heading, jit, local, struct
+from warband.ecs import EMPTY, Array, Entity, Mut, Point, Vec3, code_of, copy, f32, heading, jit, local, struct
 from warband.spatial import Neighbour
 from warband.spatial.floor_fence import Fence, within_fences
 from warband.systems.movement.mover import STILL, TINY, Mover, Scene, in_frame
@@ -26,12 +26,11 @@ _GOLDEN_ANGLE = 2.399963
 @jit(inline=False)
 def among_bodies(mover: Mut[Mover], scene: Scene, move: Vec3, dt: f32) -> Vec3:
     """What other bodies leave of a level move."""
-    length = move.length()
     if mover.blocking == Blocking.NOBODY or mover.drive.through_bodies:
         return move
-    if mover.drive.overrides or length > mover.radius:
+    if mover.drive.overrides or move.length() > mover.radius:
         return _rush(mover, scene, move)
-    return keep_apart(mover, scene, move, length, dt)
+    return keep_apart(mover, scene, scene.neighbours.grid.touching(mover.position, _reach(mover, move)), move, dt)
 
 
 @jit
@@ -107,21 +106,21 @@ class _Fences:
 
 
 @jit
-def keep_apart(mover: Mut[Mover], scene: Scene, wanted: Vec3, longest: f32, dt: f32) -> Vec3:
-    """What other bodies leave of an ordinary move, which is known to be no longer than `longest`."""
+def _reach(mover: Mover, move: Vec3) -> f32:
+    """The radius within which another body can matter to an ordinary move, whichever way sliding turns that."""
+    return mover.radius + 2 * move.length() + _lean(mover)
+
+
+@jit
+def keep_apart(mover: Mut[Mover], scene: Scene, rows: Any, wanted: Vec3, dt: f32) -> Vec3:
+    """What other bodies leave of an ordinary move. `rows` runs over those of the grid that are within its reach."""
     grid, fences, near = scene.neighbours.grid, local(_Fences()), 0
-    reach = mover.radius + 2 * longest + _lean(mover)
-    for run in grid.bins.runs(mover.position, reach + grid.widest):
-        row = run.first
-        for other in grid.entries[run.first : run.end]:
-            x, y, apart = other.position.x - mover.position.x, other.position.y - mover.position.y, reach + other.radius
-            # The second limit is 0 for its own entry. A branch for that would be mispredicted on every tick.
-            if x * x + y * y < min(f64(apart * apart), f64(other.entity ^ mover.me) * 1e9):
-                _fence_off(mover, fences, other, row)
-                near += 1
-                if near >= MOST_NEAR:
-                    break
-            row += 1
+    for row in rows:
+        if grid.entries[row].entity != mover.me:
+            _fence_off(mover, fences, grid.entries[row], row)
+            near += 1
+            if near >= MOST_NEAR:
+                break
     if fences.count == 0:
         return wanted
     if mover.squeezed:
@@ -176,7 +175,8 @@ def _rush(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
     grid, made = scene.neighbours.grid, STILL
     for _ in range(3):
         soonest, normal, met, length = f32(1), STILL, 0, move.length()
-        for other in grid.near(mover.position + made + move, length + mover.radius + grid.widest + _lean(mover)):
+        for row in grid.touching(mover.position + made + move, length + mover.radius + _lean(mover)):
+            other = grid.entries[row]
             away, touching = mover.level(mover.position - other.position) + made, _contact_distance(mover, other)
             if away.dot(move) < 0 and touching > 0 and _blocks(mover, other):
                 oncoming = move - _rush_of(mover, scene, other.entity)

@@ -9,7 +9,7 @@ from warband.ecs import Entity, Mut, System, f32, jit, local, system
 from warband.errors import DefinitionError
 from warband.systems.movement.handover import catch_up, put_back, take_mover
 from warband.systems.movement.mover import UP, Mover, Scene
-from warband.systems.movement.neighbours import list_bodies_after
+from warband.systems.movement.neighbours import FILING_AFTER
 from warband.systems.movement.platforms import meet_platforms
 from warband.systems.movement.root_motion import drive_of
 from warband.systems.movement.solver import move_bodies
@@ -53,6 +53,6 @@ def custom_mode(number: int) -> Callable[[Callable[[Mover, Scene, f32], None]], 
             put_back(mover, scene, transform, body, movement, floor)
 
         run.__name__, run.__qualname__, run.__doc__ = function.__name__, function.__qualname__, function.__doc__
-        return system(after=[move_bodies], before=[list_bodies_after])(run)
+        return system(after=[move_bodies], before=FILING_AFTER)(run)
 
     return make_system

@@ -1,13 +1,12 @@
 """Making a mover of a body's components, and putting it back, with the events that either raises."""
 
-import math
-
 from warband.components.body import Blocking, Body, Transform
 from warband.components.intent import Intent
 from warband.components.movement import FellOut, Floor, Mode, Movement
-from warband.ecs import Entity, Mut, Vec3, assign, copy, f32, heading, jit
+from warband.ecs import Entity, Mut, Point, Vec3, assign, copy, f32, jit
 from warband.spatial import Capsule
 from warband.systems.movement.mover import STILL, TINY, Drive, Mover, Scene, enter, in_frame
+from warband.systems.movement.steering import read_stick
 from warband.systems.movement.volumes import appear_in_volumes, cross_volumes
 
 
@@ -25,9 +24,7 @@ def take_mover(
 ) -> Mover:
     steers = movement.steering and body.alive
     forward, right = (intent.forward, intent.right) if steers else (f32(0), f32(0))
-    push, ahead = math.sqrt(forward * forward + right * right), heading(intent.yaw)
-    forward, right = forward / max(push, 1e-9), right / max(push, 1e-9)
-    way = Vec3(ahead.x * forward + ahead.y * right, ahead.y * forward - ahead.x * right, 0)
+    way, push = read_stick(forward, right, intent.yaw)
     return Mover(
         me,
         transform.position,
@@ -37,7 +34,7 @@ def take_mover(
         body.height,
         intent.yaw if steers else transform.yaw,
         way if up.z == 1 else in_frame(way, up),
-        min(push, 1.0),
+        push,
         intent.up if steers else f32(0),
         max(movement.speed_scale, 0.0),
         movement.air_control,
@@ -76,26 +73,27 @@ def _catch_up(mover: Mut[Mover], scene: Scene, movement: Movement) -> None:
 
 
 @jit
-def put_back_motion(mover: Mover, scene: Scene, transform: Mut[Transform], body: Body, movement: Mut[Movement]) -> None:
-    """All that a move within one mode can change, apart from the floor."""
+def report_travel(scene: Scene, who: Entity, body: Body, start: Point, end: Point, height: f32, up: Vec3) -> bool:
+    """Raise the events of a move that leaves a body with this height. Says whether it has fallen out of the level."""
     if len(scene.terrain.volumes.rows) > 0:
-        before = Capsule(transform.position, body.radius, body.height, mover.up)
-        cross_volumes(scene, mover.me, before, mover.capsule(), travelled=True)
-    fell_out = mover.position.z < scene.terrain.kill_height
+        before, after = Capsule(start, body.radius, body.height, up), Capsule(end, body.radius, height, up)
+        cross_volumes(scene, who, before, after, travelled=True)
+    fell_out = end.z < scene.terrain.kill_height
     if fell_out and body.alive:
-        scene.falls.send(FellOut(mover.me))
-    movement.resting = mover.push == 0 and mover.velocity == STILL and not (mover.squeezed or fell_out)
-    transform.position, transform.yaw = mover.position, mover.yaw
-    movement.velocity, movement.last_position = mover.velocity, mover.position
+        scene.falls.send(FellOut(who))
+    return fell_out
 
 
 @jit(inline=False)
 def put_back(
     mover: Mover, scene: Scene, transform: Mut[Transform], body: Mut[Body], movement: Mut[Movement], floor: Mut[Floor]
 ) -> None:
+    fell_out = report_travel(scene, mover.me, body, transform.position, mover.position, mover.height, mover.up)
+    is_idle = mover.push == 0 and mover.velocity == STILL and not (mover.squeezed or fell_out)
     is_settled = mover.floor.walkable and (mover.position - transform.position).length_squared() < TINY * TINY
-    put_back_motion(mover, scene, transform, body, movement)
-    movement.resting &= is_settled and mover.is_upright() and len(scene.terrain.platforms.rows) == 0
+    movement.resting = is_idle and is_settled and mover.is_upright() and len(scene.terrain.platforms.rows) == 0
+    transform.position, transform.yaw = mover.position, mover.yaw
+    movement.velocity, movement.last_position = mover.velocity, mover.position
     body.height, movement.has_run = mover.height, True
     movement.mode, movement.custom = mover.mode, mover.custom
     movement.last_mode, movement.last_custom = mover.mode, mover.custom

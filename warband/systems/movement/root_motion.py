@@ -19,6 +19,7 @@ from warband.components.movement import (
 )
 from warband.content.movement import MovementTable
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, bundle, copy, f32, f64, jit, local, system
+from warband.ecs.parameters import prefetch_component, prefetch_slot
 from warband.systems.movement.mover import UP, Drive, top_speed
 
 _LAST_TICK = 1.001  # a source with less than this many ticks to go ends on this one, however `dt` was rounded
@@ -79,6 +80,9 @@ def aim_motions(motions: Mut[Motions], transforms: Lookup[Transform], gravities:
     for row in range(len(motions.sources)):
         source = motions.sources[row]
         request = source.request
+        prefetch_slot(transforms, _ahead(motions, row, 16).who)
+        prefetch_slot(transforms, _ahead(motions, row, 16).target)
+        prefetch_component(transforms, _ahead(motions, row, 8).target)
         if source.stopped or request.who not in transforms:
             continue
         left = request.duration - source.elapsed
@@ -96,6 +100,12 @@ def aim_motions(motions: Mut[Motions], transforms: Lookup[Transform], gravities:
             request.point = transforms[request.target].position
         covered = _planned(source, up)
         source.velocity, source.covered = (covered - source.covered) / time.dt, covered
+
+
+@jit
+def _ahead(motions: Motions, row: int, distance: int) -> StartMotion:
+    """A later request, whose bodies can be asked for now. They lie all over memory."""
+    return motions.sources[min(row + distance, len(motions.sources) - 1)].request
 
 
 @jit
@@ -154,9 +164,11 @@ def drive_of(motions: Motions, latest: int, up: Vec3) -> Drive:
 def end_motions(driven: Driven) -> None:
     """End the sources whose time is up, and close the gaps that they leave."""
     sources, kept = driven.motions.sources, 0
-    for source in sources:
-        if source.request.who in driven.roots:
-            driven.roots[source.request.who].latest = -1
+    for row in range(len(sources)):
+        prefetch_slot(driven.roots, _ahead(driven.motions, row, 16).who)
+        prefetch_component(driven.roots, _ahead(driven.motions, row, 8).who)
+        if sources[row].request.who in driven.roots:
+            driven.roots[sources[row].request.who].latest = -1
     for row in range(len(sources)):
         source = sources[row]
         who = source.request.who

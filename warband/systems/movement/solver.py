@@ -3,64 +3,48 @@
 from warband.components.body import Body, Transform
 from warband.components.intent import Action, Intent
 from warband.components.movement import Floor, Gravity, Mode, Movement, RootMotion
-from warband.ecs import Entity, Mut, Vec3, f32, jit, local, system
+from warband.ecs import Entity, Mut, Span, Vec3, f32, jit, local, system
+from warband.kernel.entries import BATCH
+from warband.kernel.lanes import Bits
 from warband.spatial.floor_clearing import Clearing
 from warband.systems.movement.falling import fall
 from warband.systems.movement.fluids import SWIMS_FROM, fly, immersion, swim
-from warband.systems.movement.handover import catch_up, put_back, put_back_motion, take_mover
+from warband.systems.movement.handover import catch_up, put_back, take_mover
 from warband.systems.movement.mover import STILL, UP, Drive, Mover, Scene, end_of_tick, enter, is_grounded
 from warband.systems.movement.nav_walking import nav_walk
 from warband.systems.movement.platforms import meet_platforms
 from warband.systems.movement.root_motion import drive_of
-from warband.systems.movement.walking import stroll, walk
+from warband.systems.movement.strolling import Batch, Strolls, prepare_strolls, stroll
+from warband.systems.movement.walking import walk
 
 MOST_MODES = 4  # in one tick; any time that is left after these is dropped
 
 
 @system
 def move_bodies(
-    me: Entity,
-    transform: Mut[Transform],
-    body: Mut[Body],
-    movement: Mut[Movement],
-    floor: Mut[Floor],
-    intent: Mut[Intent],
-    root: RootMotion,
-    gravity: Gravity | None,
+    ids: Span[Entity],
+    transforms: Mut[Span[Transform]],
+    bodies: Mut[Span[Body]],
+    movements: Mut[Span[Movement]],
+    floors: Mut[Span[Floor]],
+    intents: Mut[Span[Intent]],
+    roots: Span[RootMotion],
+    gravities: Span[Gravity] | None,
     scene: Scene,
 ) -> None:
-    up = UP if gravity is None else gravity.up
-    if up.z == 1 and root.latest < 0 and _simply_walks(transform, body, movement, floor, intent, scene):
-        steers = movement.steering and body.alive
-        if movement.resting and movement.velocity == STILL and not (steers and _is_pushed(intent)):
-            transform.yaw = intent.yaw if steers else transform.yaw
-            return  # those that come near it do the giving way
-        mover = local(take_mover(me, transform, body, movement, floor, intent, UP, Drive(), scene))
-        if stroll(mover, scene, floor, scene.time.dt):
-            put_back_motion(mover, scene, transform, body, movement)
-            return
-    if _is_only_carried(transform, movement, scene):
-        movement.last_position = transform.position
-    elif movement.mode != Mode.CUSTOM:  # which has a system of its own
-        _move_in_full(me, transform, body, movement, floor, intent, root, up, scene)
-
-
-@jit
-def _simply_walks(
-    transform: Transform, body: Body, movement: Movement, floor: Floor, intent: Intent, scene: Scene
-) -> bool:
-    """Whether it stands at full height on the fixed level, just where this stage left it.
-
-    No short cut leads into water or a platform's way, so neither needs a look.
-    """
-    walking = (movement.mode == Mode.WALKING) & (movement.last_mode == Mode.WALKING) & floor.walkable
-    standing = (body.height == scene.table.kinds[body.kind].height) & (not intent.is_held(Action.CROUCH))
-    return walking & standing & (floor.platform < 0) & (transform.position == movement.last_position)
-
-
-@jit
-def _is_pushed(intent: Intent) -> bool:
-    return (intent.forward != 0) | (intent.right != 0)
+    batch, strolls = Batch(ids, transforms, bodies, movements, floors, intents, roots), local(Strolls())
+    rows = upright = -1 if len(ids) == BATCH else (1 << len(ids)) - 1
+    if gravities is not None:
+        for row in range(len(ids)):
+            upright ^= (gravities[row].up.z != 1) << row
+    prepare_strolls(strolls, batch, upright, scene)
+    for row in Bits(rows & ~strolls.resting):  # only this pass sends events, so they come in the order of rows
+        if strolls.going >> row & 1 and stroll(strolls, batch, row, scene):
+            continue
+        if _is_only_carried(transforms[row], movements[row], scene):
+            movements[row].last_position = transforms[row].position
+        elif movements[row].mode != Mode.CUSTOM:  # which has a system of its own
+            _move_in_full(batch, row, UP if gravities is None else gravities[row].up, scene)
 
 
 @jit
@@ -71,17 +55,9 @@ def _is_only_carried(transform: Transform, movement: Movement, scene: Scene) -> 
 
 
 @jit(inline=False)
-def _move_in_full(
-    me: Entity,
-    transform: Mut[Transform],
-    body: Mut[Body],
-    movement: Mut[Movement],
-    floor: Mut[Floor],
-    intent: Mut[Intent],
-    root: RootMotion,
-    up: Vec3,
-    scene: Scene,
-) -> None:
+def _move_in_full(batch: Batch, row: int, up: Vec3, scene: Scene) -> None:
+    me, transform, body, movement = batch.ids[row], batch.transforms[row], batch.bodies[row], batch.movements[row]
+    floor, intent, root = batch.floors[row], batch.intents[row], batch.roots[row]
     drive = Drive() if root.latest < 0 else drive_of(scene.motions, root.latest, up)
     mover = local(take_mover(me, transform, body, movement, floor, intent, up, drive, scene))
     catch_up(mover, scene, movement)

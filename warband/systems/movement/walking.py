@@ -2,19 +2,18 @@
 
 import math
 
-from warband.components.body import Blocking
 from warband.components.movement import Deed, Floor, Mode, Traced
 from warband.components.terrain import Terrain
-from warband.ecs import Mut, Vec3, assign, f32, jit
+from warband.ecs import Entity, Mut, Point, Vec3, assign, f32, jit
 from warband.spatial.floor_clearing import clearing_round
 from warband.spatial.floor_fence import Fence, within_fences
 from warband.spatial.floor_walk import LONGEST_STRIDE, stride
 from warband.spatial.floor_walls import Walker
-from warband.systems.movement.blocking import among_bodies, keep_apart
+from warband.systems.movement.blocking import among_bodies
 from warband.systems.movement.footing import find_floor
 from warband.systems.movement.mover import TINY, UP, Mover, Scene, enter
 from warband.systems.movement.sliding import advance
-from warband.systems.movement.steering import keep_to, steer, steer_along
+from warband.systems.movement.steering import grip_of, keep_to, steer_along
 from warband.systems.movement.stepping import LEEWAY, fence_of, step_up
 
 MOST_STRIDES = 256  # in one tick; past that, they grow longer
@@ -28,7 +27,8 @@ def walk(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     if drive.overrides:
         mover.velocity = mover.level(drive.velocity)
     else:
-        mover.velocity = steer(mover, mover.level(mover.velocity), mover.stick, mover.tuning.ground_friction, dt)
+        grip = grip_of(mover.tuning, mover.top_speed(), mover.tuning.ground_friction)
+        mover.velocity = steer_along(grip, mover.level(mover.velocity), mover.way, mover.push, dt)
     start, wanted = mover.position, (mover.velocity + mover.level(drive.extra)) * dt
     walked = _walk_in_strides(mover, scene, among_bodies(mover, scene, wanted, dt))
     keep_to(mover, wanted * walked, mover.level(mover.position - start), dt * walked)
@@ -38,33 +38,13 @@ def walk(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
 
 
 @jit
-def stroll(mover: Mut[Mover], scene: Scene, floor: Mut[Floor], dt: f32) -> bool:
-    """`walk` for an upright body that only its stick moves, if a short cut will do. Otherwise `floor` is unchanged.
-
-    Nearly all moves are of this sort. It hands the mover to nothing that is compiled apart, so that stays in registers.
-    """
-    tuning, level = mover.tuning, mover.velocity.flat()
-    # This does not wait for the steering, so the processor works on that and on the neighbours at once.
-    longest = max(level.length(), min(mover.top_speed(), level.length() + tuning.acceleration * dt)) * dt
-    if longest + tuning.parting_speed * dt > LONGEST_STRIDE * mover.radius:
-        return False
-    mover.velocity = steer_along(mover, level, mover.way, mover.push, tuning.ground_friction, dt)
-    start, wanted = mover.position, mover.velocity * dt
-    move = wanted if mover.blocking == Blocking.NOBODY else keep_apart(mover, scene, wanted, longest, dt)
-    if not _take_short_cut(mover, scene, floor, move):
-        return False
-    keep_to(mover, wanted, (mover.position - start).flat(), dt)
-    return True
-
-
-@jit
 def _walk_in_strides(mover: Mut[Mover], scene: Scene, move: Vec3) -> f32:
     """Returns the share of the move that had a floor."""
     strides = max(math.ceil(min(move.length() / (LONGEST_STRIDE * mover.radius), MOST_STRIDES)), 1)
     each, may_cut = move / f32(strides), strides < MOST_STRIDES and mover.is_upright()
     for number in range(strides):
         start, platform = mover.position, mover.floor.platform
-        if not (may_cut and _take_short_cut(mover, scene, mover.floor, each)) and not _sweep_stride(mover, scene, each):
+        if not (may_cut and _take_short_cut(mover, scene, each)) and not _sweep_stride(mover, scene, each):
             mover.floor.platform = platform  # the one that it is leaving
             return f32(number + 1) / f32(strides)
         if mover.position == start:
@@ -73,34 +53,32 @@ def _walk_in_strides(mover: Mut[Mover], scene: Scene, move: Vec3) -> f32:
 
 
 @jit
-def _take_short_cut(mover: Mut[Mover], scene: Scene, floor: Mut[Floor], move: Vec3) -> bool:
+def _take_short_cut(mover: Mut[Mover], scene: Scene, move: Vec3) -> bool:
     """Across the body's clearing, or else by its baked cell."""
-    tuning, normal, wall = mover.tuning, floor.normal, Fence()
-    if floor.clearing.take(move):
-        move = move.with_z((move.x * normal.x + move.y * normal.y) * (-1 / normal.z))
+    wall = Fence()
+    if mover.floor.clearing.holds(move):
+        move = mover.floor.cross(move)
     else:
-        walker = Walker(
-            mover.position,
-            mover.radius,
-            mover.height,
-            floor.rise,
-            tuning.step_height,
-            tuning.walkable,
-            tuning.floor_gap,
-        )
-        known, move, wall = _stride_by_cell(scene.terrain, floor, walker, move)
+        known, move, wall = stride_by_cell(scene.terrain, mover.floor, walker_of(mover, mover.floor), move)
         if not known:
             return False
     if mover.traced:
-        scene.traces.send(
-            Traced(mover.me, Deed.SHORT_CUT, mover.position, move, wall.what >= 0, f32(1), wall.normal, wall.what)
-        )
+        trace_short_cut(scene, mover.me, mover.position, move, wall)
     mover.position += move
     return True
 
 
+@jit
+def walker_of(mover: Mover, floor: Floor) -> Walker:
+    tuning = mover.tuning
+    return Walker(
+        mover.position, mover.radius, mover.height, floor.rise, tuning.step_height, tuning.walkable, tuning.floor_gap
+    )
+
+
 @jit(inline=False)
-def _stride_by_cell(terrain: Terrain, floor: Mut[Floor], walker: Walker, move: Vec3) -> tuple[bool, Vec3, Fence]:
+def stride_by_cell(terrain: Terrain, floor: Mut[Floor], walker: Walker, move: Vec3) -> tuple[bool, Vec3, Fence]:
+    """Whether the cell knows the answer; the move that is made; and the wall that it slides along."""
     floors, triangles, gap = terrain.floors, terrain.geometry.triangles, walker.gap
     end = stride(floors, triangles, walker, move)
     if end.known:
@@ -109,6 +87,11 @@ def _stride_by_cell(terrain: Terrain, floor: Mut[Floor], walker: Walker, move: V
             resting = Walker(walker.foot + end.move - UP * gap, walker.radius, walker.height + gap)
             floor.clearing = clearing_round(floors, triangles, resting, end.floor, move)
     return end.known, end.move, end.wall
+
+
+@jit(inline=False)
+def trace_short_cut(scene: Scene, who: Entity, start: Point, move: Vec3, wall: Fence) -> None:
+    scene.traces.send(Traced(who, Deed.SHORT_CUT, start, move, wall.what >= 0, f32(1), wall.normal, wall.what))
 
 
 @jit(inline=False)
