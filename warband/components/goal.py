@@ -25,18 +25,28 @@ class Steering:
     due: u16 = 0  # the low bits of a tick
     glance: u16 = 0  # those of one before then, on which navigation sees whether it has come to a corner or the end
     active: bool = False  # it has the stick
-    applied: bool = False  # the stick has been set to this course and pace
+    turning: bool = False  # the stick has yet to settle on this course, pace and facing
+    stirred: bool = True  # it wants attention on the next tick, whenever it is due
     prompt: bool = True  # the goal is new, so look at once
     yielding: bool = False  # it is stepping out of another's way, until `due`
     stares: bool = False  # `facing` was asked for, and does not follow the course
 
     @jit
     def is_due(self, tick: int) -> bool:
-        return self.prompt | (not self.active) | (self.due == tick & 0xFFFF)
+        return self.prompt or not self.active or self.due == tick & 0xFFFF
+
+    @jit
+    def wants_attention(self, tick: int) -> bool:
+        return self.stirred | (self.due == tick & 0xFFFF) | (self.glance == tick & 0xFFFF)
+
+    @jit
+    def let_go(self: Mut["Steering"]) -> None:
+        """Leave the stick as it is, to someone else."""
+        self.active, self.turning, self.stares = False, False, False
 
     @jit
     def wait(self: Mut["Steering"], tick: int, ticks: int) -> None:
-        self.due, self.prompt, self.active, self.applied = (tick + ticks) & 0xFFFF, False, True, False
+        self.due, self.prompt, self.active, self.turning = (tick + ticks) & 0xFFFF, False, True, True
 
 
 @component
@@ -58,16 +68,18 @@ class Goal:
         """It may be called on every tick, to follow something that moves."""
         self.position, self.speed, self.within = position, speed, within
         self.status, self.announced = GoalStatus.GOING, announced
-        self.steering.prompt, self.steering.stares = True, False
+        self.steering.prompt, self.steering.stirred, self.steering.stares = True, True, False
 
     @jit
     def face(self: Mut["Goal"], yaw: f32) -> None:
         """Turn this way and stay so, wherever it moves, until the next `go_to`."""
         steering = self.steering
-        steering.facing, steering.stares, steering.active, steering.applied = yaw, True, True, False
+        steering.facing, steering.stares = yaw, True
+        steering.active, steering.turning, steering.stirred = True, True, True
 
     @jit
     def stop(self: Mut["Goal"]) -> None:
+        self.steering.stirred |= self.status == GoalStatus.GOING
         self.status, self.exact, self.direction, self.distance = GoalStatus.NONE, False, Vec3(0, 0, 0), f32(0)
 
 

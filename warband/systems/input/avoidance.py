@@ -74,23 +74,18 @@ def sort_out(
 
     Which is which cannot be predicted, so there is no branch on it.
     """
-    wanting, unsettled = 0, 0
+    wanting, turning = 0, 0
     for row in range(len(goals)):
         prefetch(goals, row + len(goals))
-        prefetch(intents, row + len(goals))
-        goal, steering = goals[row], goals[row].steering
-        is_due = steering.is_due(tick)
-        going, is_stopping = (goal.status == GoalStatus.GOING) & bodies[row].alive, is_due | (not steering.yielding)
-        wants = (going & (is_due | goal.exact | (steering.glance == tick & 0xFFFF))) | (
-            (not going) & steering.active & is_stopping
-        )
-        wanting |= int(wants) << row
-        unsettled |= int(steering.active & ((not steering.applied) | (intents[row].yaw != steering.facing))) << row
+        prefetch(intents, row)
+        steering = goals[row].steering
+        wanting, turning = wanting | int(steering.wants_attention(tick)) << row, turning | int(steering.turning) << row
     for row in Bits(wanting):
         prefetch(ids, row)
+        prefetch(bodies, row)
         prefetch(transforms, row)
         fetch_row(movements, row)
-    return wanting, unsettled & ~wanting
+    return wanting, turning & ~wanting
 
 
 @jit(inline=False)
@@ -113,23 +108,25 @@ def steer(
     is_guided: bool,
 ) -> None:
     """`is_guided`: something else has worked out `Goal.direction`, and says when the goal is reached."""
-    steering, going = goal.steering, goal.status == GoalStatus.GOING and body.alive
-    if not steering.active:
-        if not going:
-            return
-        steering.facing = intent.yaw
-    if goal.exact or steering.is_due(traffic.time.tick) or not (going or steering.yielding):
+    steering, manner, tick = goal.steering, traffic.table.kinds[body.kind], traffic.time.tick
+    going = goal.status == GoalStatus.GOING and body.alive
+    if going and (goal.exact or steering.is_due(tick)):
+        steering.facing = steering.facing if steering.active else intent.yaw
         steering.pace, steering.yielding = f32(0), False
-        if going:
-            traveller = traveller_of(me, transform.position, body, movement, traffic)
-            if not is_guided:
-                _aim_straight(me, traveller, goal, traffic)
-            _look(me, traveller, body, goal, traffic)
-    elif steering.applied and intent.yaw == steering.facing:
-        return
-    _work_stick(intent, steering, traffic.table.kinds[body.kind].turn)
-    if not (going or steering.yielding):
-        steering.active, steering.stalled = intent.yaw != steering.facing, 0
+        traveller = traveller_of(me, transform.position, body, movement, traffic)
+        if not is_guided:
+            _aim_straight(me, traveller, goal, traffic)
+        _look(me, traveller, manner, goal, traffic)
+    is_stopping = not going and steering.active and (not steering.yielding or steering.is_due(tick))
+    if is_stopping:
+        steering.pace, steering.yielding, steering.stalled = f32(0), False, 0
+    if is_stopping or steering.turning:
+        _work_stick(intent, steering, manner.turn)
+    if is_stopping:
+        steering.active = steering.turning
+    steering.stirred = goal.exact or (steering.active and not steering.yielding and goal.status != GoalStatus.GOING)
+    if goal.status == GoalStatus.GOING and not body.alive:  # it will go on if it respawns
+        steering.due = (tick + manner.every) & 0xFFFF
 
 
 @jit
@@ -137,13 +134,13 @@ def _work_stick(intent: Mut[Intent], steering: Mut[Steering], turn: f32) -> None
     left = wrap_angle(steering.facing - intent.yaw)
     intent.yaw = steering.facing if abs(left) <= turn else intent.yaw + clamp(left, -turn, turn)
     stick = heading(steering.course - intent.yaw) * steering.pace
-    intent.forward, intent.right, steering.applied = stick.x, -stick.y, True
+    intent.forward, intent.right, steering.turning = stick.x, -stick.y, abs(left) > turn
 
 
 @jit
-def _look(me: Entity, traveller: Traveller, body: Body, goal: Mut[Goal], traffic: Traffic) -> None:
+def _look(me: Entity, traveller: Traveller, manner: Manner, goal: Mut[Goal], traffic: Traffic) -> None:
     """Decide the course and the pace until the next look."""
-    steering, manner = goal.steering, traffic.table.kinds[body.kind]
+    steering = goal.steering
     steering.wait(traffic.time.tick, ticks_to_turn(traveller.position, traffic.time.tick, manner.every))
     speed, swerve = min(goal.exact_speed if goal.exact else goal.speed, traveller.top_speed), f32(0)
     if not (speed > 0 and goal.distance > 0):

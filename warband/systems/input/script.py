@@ -67,7 +67,7 @@ def act_on_cues(
 @jit
 def _steer(cue: CueRow, goal: Mut[Goal], intent: Mut[Intent]) -> None:
     goal.stop()
-    goal.steering.active, goal.steering.stares = False, False
+    goal.steering.let_go()
     intent.forward, intent.right, intent.up = cue.stick.x, cue.stick.y, cue.stick.z
     if not math.isnan(cue.yaw):
         intent.yaw = cue.yaw
