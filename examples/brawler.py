@@ -9,6 +9,7 @@ import numpy as np
 
 import warband as wb
 from warband.components.abilities import AbilityStarted
+from warband.components.attributes import AttributeLookup
 from warband.components.body import Body, Transform
 from warband.components.effects import ApplyEffect, Effect, Inputs
 from warband.components.life import Kill
@@ -88,9 +89,9 @@ def slam(started: AbilityStarted, table: SlamTable, field: Field, launches: Writ
 
 
 @system
-def finish(kill: Kill, table: FinisherTable, field: Field, runtime: Runtime) -> None:
-    killer, attributes = kill.killer, runtime.attributes
-    if killer not in attributes or attributes[killer].current[table.flow] < table.cost:
+def finish(kill: Kill, table: FinisherTable, field: Field, attributes: AttributeLookup, runtime: Runtime) -> None:
+    killer = kill.killer
+    if killer not in attributes or attributes.current(killer, table.flow) < table.cost:
         return
     # At once, and not by event, so that a second kill on this tick cannot spend the same flow.
     apply_effect(runtime, ApplyEffect(killer, table.spend_flow, killer, Inputs(table.cost)))

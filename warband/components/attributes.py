@@ -7,11 +7,11 @@ recomputed and never undone step by step, so it returns exactly to the base. Sys
 from enum import IntEnum
 from typing import Annotated
 
-from warband.ecs import EMPTY, Array, Entity, component, event, f32, jit, u16
+from warband.ecs import EMPTY, Array, Entity, Lookup, Mut, Span, bundle, component, event, f32, jit, struct, u16
 
-__all__ = ["Attributes"]
+__all__ = ["AttributeLookup"]
 
-MAX_ATTRIBUTES = 40
+FEW_ATTRIBUTES, MAX_ATTRIBUTES = 12, 40
 EVERY_ATTRIBUTE = 2**32 - 1
 
 
@@ -33,10 +33,83 @@ class Attribute(IntEnum):
 
 @component
 class Attributes:
-    """Whatever has this component can be hit, hurt and affected."""
+    """The first few, among which is every `Attribute`. Whatever has this component can be hit, hurt and affected."""
 
-    current: Annotated[Array[f32], MAX_ATTRIBUTES] = EMPTY
-    base: Annotated[Array[f32], MAX_ATTRIBUTES] = EMPTY
+    current: Annotated[Array[f32], FEW_ATTRIBUTES] = EMPTY
+    base: Annotated[Array[f32], FEW_ATTRIBUTES] = EMPTY
+
+
+@component
+class MoreAttributes:
+    """The rest. Characters carry it only if the content has that many."""
+
+    current: Annotated[Array[f32], MAX_ATTRIBUTES - FEW_ATTRIBUTES] = EMPTY
+    base: Annotated[Array[f32], MAX_ATTRIBUTES - FEW_ATTRIBUTES] = EMPTY
+
+
+@bundle
+class AttributeLookup:
+    """Anyone's attributes, to read."""
+
+    first: Lookup[Attributes]
+    more: Lookup[MoreAttributes]
+
+    @jit
+    def __contains__(self, who: Entity) -> bool:
+        return who in self.first
+
+    @jit
+    def current(self, who: Entity, attribute: int) -> f32:
+        if attribute < FEW_ATTRIBUTES:
+            return self.first[who].current[attribute]
+        return self.more[who].current[attribute - FEW_ATTRIBUTES]
+
+
+@struct
+class Values:
+    """A number for each attribute, in two parts."""
+
+    first: Span[Mut[f32]]
+    more: Span[Mut[f32]] = EMPTY
+
+    @jit
+    def __getitem__(self, attribute: int) -> f32:
+        return self.first[attribute] if attribute < FEW_ATTRIBUTES else self.more[attribute - FEW_ATTRIBUTES]
+
+    @jit
+    def __setitem__(self, attribute: int, value: f32) -> None:
+        if attribute < FEW_ATTRIBUTES:
+            self.first[attribute] = value
+        else:
+            self.more[attribute - FEW_ATTRIBUTES] = value
+
+
+@struct
+class Sheet:
+    """A view of all of one character's attributes, through which the runtime changes them."""
+
+    current: Values
+    base: Values
+
+
+@jit
+def sheet_of(first: Mut[Attributes], more: Mut[MoreAttributes]) -> Sheet:
+    return Sheet(Values(first.current[:], more.current[:]), Values(first.base[:], more.base[:]))
+
+
+@bundle
+class Sheets:
+    """Anyone's attributes, to change."""
+
+    first: Lookup[Mut[Attributes]]
+    more: Lookup[Mut[MoreAttributes]]
+
+    @jit
+    def __getitem__(self, who: Entity) -> Sheet:
+        first = self.first[who]
+        if who in self.more:
+            return sheet_of(first, self.more[who])
+        return Sheet(Values(first.current[:]), Values(first.base[:]))
 
 
 @event

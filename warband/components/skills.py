@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from warband.components.tags import Tags
+from warband.components.tags import TagSet
 from warband.ecs import Entity, component, event, u16, u32
 
 __all__ = ["GainExperience", "Learn"]
@@ -60,4 +60,4 @@ class Keep:
     """Give a character these tags for good, at no cost."""
 
     who: Entity
-    tags: Tags
+    tags: TagSet

@@ -8,9 +8,9 @@ read them: to give a character a tag, apply an effect that grants it, or have it
 from enum import IntEnum
 from typing import Annotated
 
-from warband.ecs import EMPTY, Array, Entity, Mut, component, event, jit, u16, u64
+from warband.ecs import EMPTY, Array, Entity, Lookup, Mut, bundle, component, event, jit, local, struct, u16, u64
 
-__all__ = ["Tags"]
+__all__ = ["TagLookup"]
 
 TAG_WORDS = 11
 MAX_TAGS = 64 * TAG_WORDS
@@ -36,8 +36,9 @@ class Tag(IntEnum):
     EVENT_RESPAWNED = 14
 
 
-@component
-class Tags:
+@struct
+class TagSet:
+    is_wide: bool = False  # otherwise all its bits are in the first word, and no other need be looked at
     words: Annotated[Array[u64], TAG_WORDS] = EMPTY
 
     @jit
@@ -46,30 +47,83 @@ class Tags:
         return self.words[tag >> 6] >> u64(tag & 63) & 1 != 0
 
     @jit
-    def has_any(self, other: "Tags") -> bool:
-        shared = u64(0)
-        for word in range(TAG_WORDS):
-            shared |= self.words[word] & other.words[word]
+    def has_any(self, other: "TagSet") -> bool:
+        shared = self.words[0] & other.words[0]
+        if self.is_wide and other.is_wide:
+            for word in range(1, TAG_WORDS):
+                shared |= self.words[word] & other.words[word]
         return shared != 0
 
     @jit
-    def has_all(self, other: "Tags") -> bool:
-        lacking = u64(0)
-        for word in range(TAG_WORDS):
-            lacking |= (self.words[word] & other.words[word]) ^ other.words[word]
+    def has_all(self, other: "TagSet") -> bool:
+        lacking = (self.words[0] & other.words[0]) ^ other.words[0]
+        if other.is_wide:
+            for word in range(1, TAG_WORDS):
+                lacking |= (self.words[word] & other.words[word]) ^ other.words[word]
         return lacking == 0
 
     @jit
-    def include(self: Mut["Tags"], other: "Tags") -> None:
-        for word in range(TAG_WORDS):
-            self.words[word] |= other.words[word]
+    def include(self: Mut["TagSet"], other: "TagSet") -> None:
+        self.words[0] |= other.words[0]
+        if other.is_wide:
+            self.is_wide = True
+            for word in range(1, TAG_WORDS):
+                self.words[word] |= other.words[word]
+
+
+@component
+class Tags:
+    """The first word of a character's tags, in which is every `Tag`."""
+
+    word: u64 = 0
+
+    @jit
+    def has(self, tag: Tag) -> bool:
+        return self.word >> u64(tag) & 1 != 0
+
+
+@component
+class MoreTags:
+    """The other words. Characters carry it only if the content has that many tags."""
+
+    words: Annotated[Array[u64], TAG_WORDS - 1] = EMPTY
+
+
+@bundle
+class TagLookup:
+    """Anyone's tags, to read."""
+
+    first: Lookup[Tags]
+    more: Lookup[MoreTags]
+
+    @jit
+    def __contains__(self, who: Entity) -> bool:
+        return who in self.first
+
+    @jit
+    def has(self, who: Entity, tag: int) -> bool:
+        """Whether a character holds this tag, or one below it."""
+        if tag < 64:
+            return self.first[who].word >> u64(tag) & 1 != 0
+        return who in self.more and self.more[who].words[(tag >> 6) - 1] >> u64(tag & 63) & 1 != 0
+
+    @jit
+    def __getitem__(self, who: Entity) -> TagSet:
+        """A copy."""
+        tags = local(TagSet())
+        tags.words[0] = self.first[who].word
+        if who in self.more:
+            tags.is_wide = True
+            for word, bits in enumerate(self.more[who].words):
+                tags.words[word + 1] = bits
+        return tags
 
 
 @component
 class Kept:
     """Tags that a character holds for good, dead or alive. One that keeps none need not have this."""
 
-    tags: Tags = Tags()
+    tags: TagSet = TagSet()
 
 
 @event

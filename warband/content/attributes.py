@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from warband.components.attributes import MAX_ATTRIBUTES, Attribute, Attributes, attribute_bit
+from warband.components.attributes import MAX_ATTRIBUTES, Attribute, Sheet, attribute_bit
 from warband.content.catalogue import Content
 from warband.content.model import Model, Ref, setting
 from warband.content.rows import built_in_entries
@@ -69,7 +69,7 @@ class AttributeRule:
     survives_death: bool
 
     @jit
-    def bounded(self, value: f64, attributes: Attributes) -> f32:
+    def bounded(self, value: f64, attributes: Sheet) -> f32:
         if self.low_attribute != NO_ATTRIBUTE:
             value = max(value, f64(attributes.current[self.low_attribute]))
         if self.high_attribute != NO_ATTRIBUTE:

@@ -5,9 +5,9 @@ So there is one mechanism for everything that lasts, holds tags, blocks or cance
 """
 
 from warband.components.abilities import Loadout
-from warband.components.attributes import Attributes
+from warband.components.attributes import FEW_ATTRIBUTES, Attributes, MoreAttributes, Sheet
 from warband.components.effects import Inputs
-from warband.components.tags import Tags
+from warband.components.tags import MoreTags, Tags, TagSet
 from warband.content.attributes import LARGEST, AttributeRule, DamageRule
 from warband.content.effects import Operation, Resuming, Stacking
 from warband.content.rows import Run
@@ -73,7 +73,7 @@ class Total:
         return ((base + self.granted) * self.multiply + self.plus) * (1 + self.percent / 100)
 
     @jit
-    def resolve(self, attribute: int, rule: AttributeRule, attributes: Mut[Attributes]) -> None:
+    def resolve(self, attribute: int, rule: AttributeRule, attributes: Sheet) -> None:
         """Bound the base, and set the current value. Those that bound this attribute must be resolved already."""
         attributes.base[attribute] = rule.bounded(attributes.base[attribute], attributes)
         attributes.current[attribute] = rule.bounded(self.applied_to(attributes.base[attribute]), attributes)
@@ -89,11 +89,11 @@ class Capture:
 
 @struct
 class EffectRule:
-    identity: Tags
-    grants: Tags
-    ended_by: Tags
-    removes: Tags
-    blocks: Tags
+    identity: TagSet
+    grants: TagSet
+    ended_by: TagSet
+    removes: TagSet
+    blocks: TagSet
     requires: TagTest
     ongoing: TagTest
     duration: Quantity
@@ -122,7 +122,7 @@ class EffectRule:
 @struct
 class AbilityRule:
     requires: TagTest
-    signals: Tags  # those that trigger it
+    signals: TagSet  # those that trigger it
     modes: u16  # a bit for each movement mode that it can start in
     toggle: bool
     everyone: bool
@@ -134,8 +134,8 @@ class AbilityRule:
 
 @struct
 class SetRule:
-    grants: Tags
-    takes_back: Tags
+    grants: TagSet
+    takes_back: TagSet
     modifiers: Run
     abilities: Run
     effects: Run
@@ -145,14 +145,22 @@ class SetRule:
 
 @struct
 class KindRule:
-    """`tags`, `attributes` and `loadout` are those of a new character, ready for `Commands.spawn`."""
+    """Its components are those of a new character, ready for `Commands.spawn`."""
 
     tags: Tags
+    more_tags: MoreTags
     attributes: Attributes
+    more_attributes: MoreAttributes
     loadout: Loadout
     safe_fall_speed: f32
     fall_damage: f32  # for each m/s beyond that
     respawn_delay: f64  # infinite while the rule is off
+
+    @jit
+    def base_of(self, attribute: int) -> f32:
+        if attribute < FEW_ATTRIBUTES:
+            return self.attributes.base[attribute]
+        return self.more_attributes.base[attribute - FEW_ATTRIBUTES]
 
 
 @resource
@@ -172,6 +180,8 @@ class Rulebook:
     perks_by_attribute: Span[Run]
     captures: Span[Capture]
     codes: Span[u16]
+    has_more_tags: bool  # whether characters carry `MoreTags`
+    has_more_attributes: bool
 
     @jit
     def listed(self, run: Run) -> Span[u16]:
@@ -195,7 +205,7 @@ class Rulebook:
         return self.abilities[ability].everyone
 
     @jit
-    def add_perks(self, total: Mut[Total], attribute: int, tags: Tags) -> None:
+    def add_perks(self, total: Mut[Total], attribute: int, tags: TagSet) -> None:
         run = self.perks_by_attribute[attribute]
         for perk in self.perks[run.first : run.end]:
             if tags.has(perk.tag):

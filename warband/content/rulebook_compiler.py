@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Iterator
 
 from warband.components.abilities import MAX_WORN, Loadout
-from warband.components.attributes import Attributes
+from warband.components.attributes import FEW_ATTRIBUTES, Attributes, MoreAttributes, Sheet, sheet_of
 from warband.components.effects import NEVER
 from warband.components.movement import Mode
-from warband.components.tags import Tags
+from warband.components.tags import MoreTags, Tags, TagSet
 from warband.content.abilities import (
     ABILITIES,
     CHARACTER,
@@ -51,7 +51,7 @@ from warband.content.rulebook import (
     Total,
 )
 from warband.content.tags import TAGS, TagQuery, lineage, tag_index
-from warband.ecs import code_of, local, u16
+from warband.ecs import code_of, local, u16, u64
 
 ROLES = ("ability", "cooldown", "cost")  # of the effects that are made from each ability, in their order
 
@@ -144,6 +144,8 @@ class _Compiler:
             perks_by_attribute=records(Run, perks_by_attribute),
             captures=records(Capture, self.captures),
             codes=records(u16, self.codes),
+            has_more_tags=self.tags.bits > 64,
+            has_more_attributes=len(self.bounds) > FEW_ATTRIBUTES,
         )
 
     def modifier_run(self, modifiers: Iterable[tuple[Operation, str, Formula]], inputs: list[tuple[str, str]]) -> Run:
@@ -225,18 +227,22 @@ class _Compiler:
         bases |= {"air_control": movement_of(kind).air_control, **character.attributes}
         fall = character.fall_damage or FallDamage(per_speed=0)
         tags = self.tags.holding(tag for each in granted for tag in each.grants)
+        first, more = local(Attributes()), local(MoreAttributes())
+        self.fill_in(sheet_of(first, more), list(bases.values()), [self.sets[each] for each in worn], tags)
         return KindRule(
-            tags=tags,
-            attributes=self.first_attributes(list(bases.values()), [self.sets[each] for each in worn], tags),
+            tags=Tags(int(tags.words[0])),
+            more_tags=MoreTags(records(u64, tags.words[1:])),
+            attributes=first,
+            more_attributes=more,
             loadout=Loadout(len(worn), records(u16, worn + [0] * (MAX_WORN - len(worn)))),
             safe_fall_speed=fall.safe_speed,
             fall_damage=fall.per_speed,
             respawn_delay=respawn.delay if respawn.enabled else math.inf,
         )
 
-    def first_attributes(self, bases: list[float], worn: list[SetRule], tags: Tags) -> Attributes:
-        """What settling a new character would give, so that spawning one runs nothing."""
-        attributes, totals = local(Attributes()), [Total() for _ in bases]
+    def fill_in(self, attributes: Sheet, bases: list[float], worn: list[SetRule], tags: TagSet) -> None:
+        """With what settling a new character would give, so that spawning one runs nothing."""
+        totals = [Total() for _ in bases]
         for attribute, base in enumerate(bases):
             attributes.base[attribute] = base
         for each in worn:
@@ -249,7 +255,6 @@ class _Compiler:
                 if int(tags.words[perk.tag >> 6]) >> (perk.tag & 63) & 1:
                     totals[attribute].add(perk.modifier.operation, perk.modifier.amount.constant, 1)
             totals[attribute].resolve(attribute, self.bounds[attribute], attributes)
-        return attributes
 
 
 def compile_rulebook(content: Content) -> Rulebook:

@@ -1,7 +1,7 @@
 """The table that the skills compile to, and the rules of learning."""
 
 from warband.components.skills import LearnRefusal, Progress
-from warband.components.tags import Tags
+from warband.components.tags import TagSet
 from warband.content.actions import action_names
 from warband.content.attributes import ATTRIBUTES
 from warband.content.catalogue import Content
@@ -15,7 +15,7 @@ from warband.ecs import Mut, Span, code_of, jit, native, resource, struct, u8, u
 
 @struct
 class SkillRule:
-    grants: Tags
+    grants: TagSet
     previous: Run  # skills
     tag: u16  # the bit of that very tag
     points: u16
@@ -42,7 +42,7 @@ class SkillTable:
     regenerates_by: u16  # an effect
 
     @jit(inline=False)
-    def refusal(self, skill: int, tags: Tags, progress: Progress) -> LearnRefusal:
+    def refusal(self, skill: int, tags: TagSet, progress: Progress) -> LearnRefusal:
         rule, met = self.skills[skill], 0
         if tags.has(rule.tag):
             return LearnRefusal.ALREADY_LEARNED
@@ -59,7 +59,7 @@ class SkillTable:
 
 
 @native
-def refusals(table: SkillTable, skill: int, tags: Span[Tags], progress: Span[Progress], out: Mut[Span[u8]]) -> None:
+def refusals(table: SkillTable, skill: int, tags: Span[TagSet], progress: Span[Progress], out: Mut[Span[u8]]) -> None:
     """The code of the `LearnRefusal` that each of these characters would get."""
     for row in range(len(out)):
         out[row] = code_of(table.refusal(skill, tags[row], progress[row]))

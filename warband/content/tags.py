@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from pydantic import AfterValidator
 
-from warband.components.tags import MAX_TAGS, TAG_WORDS, Tag, Tags
+from warband.components.tags import MAX_TAGS, TAG_WORDS, Tag, TagSet
 from warband.content.catalogue import Content, Names
 from warband.content.model import Model, Term, setting
 from warband.content.rows import records
@@ -74,23 +74,18 @@ class TagQuery(Model):
 
 @struct
 class TagTest:
-    all: Tags
-    any: Tags
-    none: Tags
+    all: TagSet
+    any: TagSet
+    none: TagSet
     needs_any: bool
-    is_narrow: bool  # all its bits are in the first word
 
     @jit
-    def is_satisfied(self, tags: Tags) -> bool:
+    def is_satisfied(self, tags: TagSet) -> bool:
         """Whether the tags that it asks for are there, whatever those that it forbids."""
         return tags.has_all(self.all) and (not self.needs_any or tags.has_any(self.any))
 
     @jit
-    def passes(self, tags: Tags) -> bool:
-        if self.is_narrow:
-            held, needed = tags.words[0], self.all.words[0]
-            is_satisfied = (held & needed == needed) & ((held & self.any.words[0] != 0) | (not self.needs_any))
-            return is_satisfied & (held & self.none.words[0] == 0)
+    def passes(self, tags: TagSet) -> bool:
         return self.is_satisfied(tags) and not tags.has_any(self.none)
 
 
@@ -130,19 +125,18 @@ class TagIndex:
         """Every tag that a holder of these matches."""
         return {above for name in self.held_with(names) for above in lineage(name)}
 
-    def holding(self, names: Iterable[str]) -> Tags:
+    def holding(self, names: Iterable[str]) -> TagSet:
         """The bits of a character that holds these."""
         held = self.held_with(names)
         return _mask([*map(self.code, self.matched_by(held)), *(self.code(name, exact=True) for name in held)])
 
-    def sought(self, names: Iterable[str], exact: bool = False) -> Tags:
+    def sought(self, names: Iterable[str], exact: bool = False) -> TagSet:
         """The bits to look at, to find any of these."""
         return _mask(self.code(name, exact) for name in names)
 
     def test(self, query: TagQuery) -> TagTest:
         each, some, none = (self.sought(names, query.exact) for names in (query.all, query.any, query.none))
-        is_narrow = not any(any(tags.words[1:]) for tags in (each, some, none))
-        return TagTest(each, some, none, bool(query.any), is_narrow)
+        return TagTest(each, some, none, needs_any=bool(query.any))
 
     def dangling(self, mentions: Iterable[tuple[Key, Iterable[str]]]) -> Iterator[tuple[Key, str]]:
         """A complaint for each tag that is tested for and does not exist."""
@@ -153,9 +147,9 @@ class TagIndex:
                     yield (*key, position), f"nothing grants this tag. {advice}"
 
 
-def _mask(bits: Iterable[int]) -> Tags:
+def _mask(bits: Iterable[int]) -> TagSet:
     whole = sum(1 << bit for bit in set(bits))
-    return Tags(records(u64, (whole >> 64 * word & (2**64 - 1) for word in range(TAG_WORDS))))
+    return TagSet(whole >= 2**64, records(u64, (whole >> 64 * word & (2**64 - 1) for word in range(TAG_WORDS))))
 
 
 _indexes: WeakKeyDictionary[Content, TagIndex] = WeakKeyDictionary()

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from warband.components.abilities import Loadout, Refusal
-from warband.components.attributes import Attributes
+from warband.components.attributes import Attributes, MoreAttributes, sheet_of
 from warband.components.body import Body
 from warband.components.effects import NEVER, EffectPool, Inputs, Ledger, RunningEffect
 from warband.components.movement import Movement
-from warband.components.tags import Kept, Tag, Tags
+from warband.components.tags import Kept, Tag, TagSet
 from warband.content.abilities import ABILITIES
 from warband.content.attributes import ATTRIBUTES
 from warband.content.perks import perks
@@ -16,8 +18,10 @@ from warband.content.rows import Run
 from warband.content.rulebook import Rulebook
 from warband.content.rulebook_compiler import every_effect, every_set
 from warband.content.tags import KNOWN_TAGS, tag_index
+from warband.ecs import local
 from warband.errors import UsageError
 from warband.simulation.characters import Character
+from warband.simulation.sheets import read_tags
 from warband.systems.abilities.refusal import refusal, suits
 
 
@@ -52,7 +56,9 @@ class _Explanation:
         self.rules, self.pool = world.resource(Rulebook), world.resource(EffectPool)
         self.body, self.mode = world.get(who, Body), world.get(who, Movement).mode
         self.loadout, self.ledger = world.get(who, Loadout), world.get(who, Ledger)
-        self.tags, self.attributes = world.get(who, Tags), world.get(who, Attributes)
+        self.tags = local(TagSet(*read_tags(world, np.array([who]))[0].tolist()))
+        more = world.get(who, MoreAttributes) if world.has(who, MoreAttributes) else local(MoreAttributes())
+        self.attributes = sheet_of(world.get(who, Attributes), more)
         self.kept = world.get(who, Kept).tags if world.has(who, Kept) else None
         self.effects = list(every_effect(self.content))
         self.running = [self.pool.rows[row] for row in self.pool.rows_of(self.ledger)]

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from tests.systems.arena import alone, apply, arena, changes, duel, level_speed, press, wait
-from warband.components.attributes import Attributes
-from warband.components.tags import Tags
+from warband.content import ATTRIBUTES, tag_names
 from warband.errors import UsageError
 
 
@@ -72,7 +71,7 @@ def test_death_cancels_everything_and_leaves_no_tag_or_motion(action):
     press(sim, hero, action)
     apply(sim, hero, "damage", amount=100)
     assert sim.events("ability_ended").tolist() == [(hero.id, action, True)]
-    assert not any(sim.world.get(hero.id, Tags).words)
+    assert not hero.has_tags(any=tag_names(sim.content))
     fell_at = hero.position
     sim.step()
     assert level_speed(hero) == 0
@@ -81,10 +80,14 @@ def test_death_cancels_everything_and_leaves_no_tag_or_motion(action):
     assert (foe.attribute("health"), foe.has_tag("State"), len(sim.world)) == (100, False, 2)
 
 
+def attributes_of(hero, sim):
+    return {name: (hero.attribute(name), hero.attribute(name, base=True)) for name in sim.content[ATTRIBUTES]}
+
+
 @pytest.mark.parametrize("dead", [True, False])
 def test_respawn_makes_a_character_as_new(dead):
     sim, hero = alone({"kinds": {"soldier": {"character": {"attributes": {"max_health": 150}}}}})
-    new = sim.world.read(np.array([hero.id]), Attributes).tobytes()
+    new = attributes_of(hero, sim)
     hero.equip("mma4")
     press(sim, hero, "dash")
     apply(sim, hero, "gain_flow", "mounted")
@@ -94,7 +97,7 @@ def test_respawn_makes_a_character_as_new(dead):
     assert sim.events("respawned").who.tolist() == [hero.id]
     assert np.allclose([*hero.position, hero.yaw, *hero.velocity], [5, 6, 0, 1, 0, 0, 0], atol=0.03)
     assert (hero.alive, hero.has_tag("State"), hero.wears("mma3"), hero.wears("mma4")) == (True, False, True, False)
-    assert sim.world.read(np.array([hero.id]), Attributes).tobytes() == new
+    assert attributes_of(hero, sim) == new
     assert (hero.attribute("health"), hero.attribute("dash_charges")) == (150, 2)
 
 

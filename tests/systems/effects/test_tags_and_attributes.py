@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from tests.systems.arena import alone, apply, arena, changes, wait
-from warband.components.tags import Tags
-from warband.content import tag_names
+from warband.components.attributes import MAX_ATTRIBUTES, AttributeLookup
+from warband.components.tags import TagLookup
+from warband.content import ATTRIBUTES, tag_names
+from warband.ecs import Entity, Mut, component, f32, system
 from warband.errors import UsageError
 
 
@@ -62,8 +64,7 @@ def test_tags_at_the_edges_of_a_word_and_of_a_float_are_exact():
     codes = [0, 52, 53, 63, 64]
     sim, hero = alone(declared, {"effects": {"edges": holding(*(names[code] for code in codes))}})
     apply(sim, hero, "edges")
-    tags = sim.world.get(hero.id, Tags)
-    assert [code for code in range(len(names)) if tags.has(code)] == sorted([*codes, names.row("State")])
+    assert [code for code, name in enumerate(names) if hero.has_tag(name)] == sorted([*codes, names.row("State")])
 
 
 def test_a_tag_stays_until_its_last_source_ends():
@@ -168,3 +169,37 @@ def test_move_speed_scales_the_walk():
     assert hero.velocity[0] == pytest.approx(3, abs=0.01)
     wait(sim, 1.5)
     assert hero.velocity[0] == pytest.approx(6, abs=0.01)
+
+
+@component
+class Gauge:
+    tag: int
+    attribute: int
+    held: bool = False
+    value: f32 = 0.0
+
+
+@system
+def read_gauges(me: Entity, gauge: Mut[Gauge], tags: TagLookup, attributes: AttributeLookup) -> None:
+    if me in tags and me in attributes:
+        gauge.held, gauge.value = tags.has(me, gauge.tag), attributes.current(me, gauge.attribute)
+
+
+@pytest.mark.parametrize(("tags", "attributes"), [(1, 1), (1, 3), (60, 2), (600, MAX_ATTRIBUTES - 10)])
+def test_a_system_reads_the_last_tag_and_attribute_of_any_content(tags, attributes):
+    tag, attribute = f"Z{tags - 1:03}", f"a{attributes - 1}"
+    declared = {
+        "tags": {f"Z{number:03}": {} for number in range(tags)},
+        "attributes": {f"a{number}": {"base": number} for number in range(attributes)},
+        "effects": {"boost": {**holding(tag), "plus": {attribute: 100}}, "train": {"plus": {attribute: 0.5}}},
+    }
+    sim, hero = alone(declared)
+    sim.add_system(read_gauges, stage="effects")
+    sim.world.add(hero.id, Gauge(tag_names(sim.content).row(tag), sim.content[ATTRIBUTES].row(attribute)))
+    gauge, base = sim.world.get(hero.id, Gauge), attributes - 1
+    apply(sim, hero, "boost", "train")
+    assert (gauge.held, gauge.value) == (hero.has_tag(tag), hero.attribute(attribute)) == (True, base + 100.5)
+    assert hero.attribute(attribute, base=True) == base + 0.5
+    hero.respawn(at=(0, 0, 0))
+    sim.step()
+    assert (gauge.held, gauge.value) == (False, base)

@@ -31,8 +31,10 @@ def equipment_names(content: Content) -> Names:
 def _components(context: Context, spawn: Spawn) -> list[object]:
     if spawn.kind.part(CHARACTER) is None:
         return []
-    kind = context.world.resource(Rulebook).kinds[spawn.kind_row]
-    return [kind.tags, kind.attributes, kind.loadout, Ledger(), Life()]
+    rules = context.world.resource(Rulebook)
+    kind = rules.kinds[spawn.kind_row]
+    more = [*[kind.more_tags] * rules.has_more_tags, *[kind.more_attributes] * rules.has_more_attributes]
+    return [kind.tags, kind.attributes, *more, kind.loadout, Ledger(), Life()]
 
 
 def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:

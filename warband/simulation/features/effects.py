@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.components.attributes import EVERY_ATTRIBUTE, Attribute, AttributeChanged, Attributes
+from warband.components.attributes import EVERY_ATTRIBUTE, Attribute, AttributeChanged, Attributes, MoreAttributes
 from warband.components.body import Body
 from warband.components.effects import NO_ROW, Cue, EffectPool, Ledger
 from warband.components.life import Damaged, Hit, Kill
-from warband.components.tags import TagChanged, Tags
+from warband.components.tags import MoreTags, TagChanged, Tags
 from warband.content.attributes import ATTRIBUTES, DAMAGE_TYPES
 from warband.content.effects import EFFECTS
 from warband.content.files import builtin_file
@@ -58,8 +58,8 @@ def _validate_pool(context: Context) -> None:
 
 def _validate(context: Context) -> None:
     _validate_pool(context)
-    for ids, attributes, bodies in context.world.query(Attributes, Body):
-        current = attributes["current"]
+    for ids, first, more, bodies in context.world.query(Attributes, MoreAttributes | None, Body):
+        current = first["current"] if more is None else np.hstack([first["current"], more["current"]])
         wrong = ~np.isfinite(current).all(axis=1) | (~bodies["alive"] & (current[:, Attribute.HEALTH] > 0))
         if wrong.any():
             raise InvariantError(f"Entity {ids[wrong][0]} has an attribute that is not finite, or is dead with health.")
@@ -81,7 +81,7 @@ EFFECTS_FEATURE = Feature(
     reloaded=_reloaded,
     validate=_validate,
     sharing=Sharing(
-        shown={Attributes: ["current"], Tags: ()},
+        shown={Attributes: ["current"], MoreAttributes: ["current"], Tags: (), MoreTags: ()},
         chains=[Chain(EffectPool, "rows", Ledger, "oldest", "next")],
         predicted=[Cue],
         private=[TagChanged, AttributeChanged],

@@ -18,6 +18,7 @@ from warband.ecs import dtype_of
 from warband.errors import UsageError, did_you_mean
 from warband.simulation import arguments
 from warband.simulation.members.base import Members, query, reading
+from warband.simulation.sheets import read_attribute, read_tags
 
 
 class EffectMembers(Members):
@@ -35,7 +36,7 @@ class EffectMembers(Members):
         """The current value of an attribute, or its base."""
         row = self._context.content[ATTRIBUTES].row(name)
         self._require_character("attribute", Attributes)
-        return np.ascontiguousarray(self._read(Attributes)["base" if base else "current"][:, row])
+        return read_attribute(self._context.world, self._living_ids(), row, "base" if base else "current")
 
     @query(bool)
     def has_tag(self, name: str, *, exact: bool = False) -> NDArray[np.bool_]:
@@ -83,7 +84,7 @@ class EffectMembers(Members):
         names = [dotted(name) for name in names]
         index, world = tag_index(self._context.content), self._context.world
         tagged = np.asarray(world.has(self._living_ids(), Tags))
-        words = world.read(self._ids[tagged], Tags)["words"]
+        words = read_tags(world, self._ids[tagged])["words"]
         matches = np.zeros((len(names), len(self._ids)), dtype=bool)
         for row, name in zip(matches, names, strict=True):
             if name in index.names:

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.components.body import Body, Transform
 from warband.components.perception import Sense
-from warband.components.tags import Tags
 from warband.components.terrain import Terrain
 from warband.content.perception import PERCEPTION, PerceptionTable
 from warband.ecs import Time, World, dtype_of, local
@@ -15,6 +14,7 @@ from warband.errors import EntityError
 from warband.simulation.members.base import Members, labels, query
 from warband.simulation.members.effects import EffectMembers
 from warband.simulation.members.outcomes import table_of
+from warband.simulation.sheets import read_tags
 from warband.spatial import Neighbour
 from warband.systems.input.perception import Survey, Watcher, survey
 
@@ -58,9 +58,8 @@ class PerceptionMembers(EffectMembers):
         self._require("perception", member)
         self._require_character(member)
         watchers = np.zeros(len(self._ids), dtype_of(Watcher))
-        watchers["entity"] = self._ids
-        for field, component in (("transform", Transform), ("body", Body), ("tags", Tags)):
-            watchers[field] = self._read(component)
+        watchers["entity"], watchers["tags"] = self._ids, read_tags(self._context.world, self._ids)
+        watchers["transform"], watchers["body"] = self._read(Transform), self._read(Body)
         return watchers
 
     def _survey(self, watchers: NDArray[Any], others: NDArray[np.int64]) -> NDArray[Any]:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.components.network import Authority
 from warband.components.skills import GainExperience, Keep, Learn, LearnRefusal, Progress
-from warband.components.tags import Tags
+from warband.components.tags import TagSet
 from warband.content.skills import SKILLS
 from warband.content.skills_table import SkillTable, refusals
 from warband.content.tags import dotted, tag_index
@@ -16,6 +16,7 @@ from warband.simulation import arguments
 from warband.simulation.members.base import query, reading
 from warband.simulation.members.effects import EffectMembers
 from warband.simulation.members.outcomes import by_name, names_in, outcome_of, outcomes
+from warband.simulation.sheets import read_tags
 from warband.systems.effects.skills import gain_levels, keep_tags, learn_skills, make_room_for_tags
 
 _AT_ONCE = Schedule(gain_levels, make_room_for_tags, keep_tags, learn_skills)
@@ -60,7 +61,7 @@ class SkillMembers(EffectMembers):
         progress, world, skills = self._progress("learn"), self._context.world, self._context.content[SKILLS]
         tagged = (key for key, each in skills.items() if each.tag == skill)
         row = skills.row(skill if skill in skills else next(tagged, skill))
-        codes = self._refusals(row, self._read(Tags), progress)
+        codes = self._refusals(row, read_tags(self._context.world, self._ids), progress)
         repeats = np.ones(len(codes), bool)
         repeats[np.unique(self._ids, return_index=True)[1]] = False
         codes[repeats & (codes == 0)] = code_of(LearnRefusal.ALREADY_LEARNED)
@@ -74,8 +75,8 @@ class SkillMembers(EffectMembers):
         self._progress("grant_tag")
         index = tag_index(self._context.content)
         index.names.row(dotted(tag))
-        tags = np.zeros(len(self._ids), dtype_of(Tags))
-        tags["words"] = index.holding([tag]).words
+        tags, held = np.zeros(len(self._ids), dtype_of(TagSet)), index.holding([tag])
+        tags["words"], tags["is_wide"] = held.words, held.is_wide
         self._send(Keep, tags=tags)
         self._commit()
 
@@ -95,6 +96,7 @@ class SkillMembers(EffectMembers):
         return codes
 
     def _skills_refused_as(self, reason: LearnRefusal, member: str) -> NDArray[Any]:
-        progress, tags, keys = self._progress(member), self._read(Tags), self._context.content[SKILLS]
+        progress, keys = self._progress(member), self._context.content[SKILLS]
+        tags = read_tags(self._context.world, self._ids)
         columns = {key: self._refusals(row, tags, progress) == code_of(reason) for row, key in enumerate(keys)}
         return by_name(len(self._ids), columns)

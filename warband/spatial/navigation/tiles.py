@@ -71,7 +71,7 @@ def classify_tiles(lattice: Lattice, tiles: Span[Tile], kinds: Mut[Span[i32]]) -
 
 @jit
 def _kind_of(geometry: Geometry, middle: Vec3d, half: f64) -> int:
-    """A square is plain if it holds only a few level sheets, none of which ends in it."""
+    """A square is plain if it holds only a few level attributes, none of which ends in it."""
     count = 0
     for item in geometry.within(
         Point(middle.x - half, middle.y - half, -FAR), Point(middle.x + half, middle.y + half, FAR)

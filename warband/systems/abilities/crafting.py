@@ -3,7 +3,7 @@
 from warband.components.body import Body, Transform
 from warband.components.crafting import Craft, Crafted, CraftRefusal, Station, Workshops
 from warband.components.items import Inventory
-from warband.components.tags import Tags
+from warband.components.tags import TagLookup, TagSet
 from warband.content.crafting import CraftingTable, RecipeRule
 from warband.content.rulebook import NONE
 from warband.ecs import Entity, Lookup, Mut, Reader, Writer, assign, bundle, copy, jit, local, system
@@ -23,7 +23,7 @@ class Crafters:
     stations: Lookup[Station]
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
-    tags: Lookup[Tags]
+    tags: TagLookup
     inventories: Lookup[Mut[Inventory]]
 
 
@@ -60,7 +60,7 @@ def _craft(crafters: Crafters, who: Entity, recipe: RecipeRule) -> CraftRefusal:
 
 
 @jit
-def _allows(tags: Tags, required: int) -> bool:
+def _allows(tags: TagSet, required: int) -> bool:
     return required == NONE or tags.has(required)
 
 

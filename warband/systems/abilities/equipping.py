@@ -77,7 +77,7 @@ def _renew(wardrobe: Wardrobe, who: Entity) -> None:
             end(runtime, running, True)
     for attribute in runtime.rules.bounds_first:
         if not runtime.rules.attributes[attribute].survives_death:
-            attributes.base[attribute] = kind.attributes.base[attribute]
+            attributes.base[attribute] = kind.base_of(attribute)
     body.alive = True
     assign(loadout, kind.loadout)
     for position in range(1, loadout.count):

@@ -3,14 +3,14 @@
 import math
 
 from warband.components.abilities import AbilityEnded, AbilityStarted, Activate, EndAbility, Loadout
-from warband.components.attributes import Attributes
+from warband.components.attributes import AttributeLookup
 from warband.components.body import Body, Transform
 from warband.components.firearms import Bullet, Fired, Gunner, Misfired, Sighting
 from warband.components.intent import Intent
 from warband.components.items import Inventory
 from warband.components.neighbours import Neighbours
 from warband.components.network import Hindsight
-from warband.components.tags import Tags
+from warband.components.tags import TagLookup
 from warband.content.firearms import FirearmTable, GunRule
 from warband.content.rulebook import NONE, Rulebook
 from warband.ecs import (
@@ -45,8 +45,8 @@ class Shooters:
     bodies: Lookup[Body]
     intents: Lookup[Intent]
     loadouts: Lookup[Loadout]
-    tags: Lookup[Tags]
-    attributes: Lookup[Attributes]
+    tags: TagLookup
+    attributes: AttributeLookup
     gunners: Lookup[Gunner]
     time: Time
 
@@ -94,7 +94,7 @@ def fire(started: AbilityStarted, shooters: Shooters, triggers: Triggers) -> Non
         return
     held = table.gun_of(shooters.loadouts[who])
     triggers.endings.send(EndAbility(who, started.ability, table.guns[held].interval if held != NONE else f32(0)))
-    if held == NONE or not shooters.tags[who].has(table.firing):  # something has cancelled it already
+    if held == NONE or not shooters.tags.has(who, table.firing):  # something has cancelled it already
         return
     loaded = _spend_round(shooters, triggers, who, table.guns[held])
     if loaded == NONE:
@@ -121,7 +121,7 @@ def _spend_round(shooters: Shooters, triggers: Triggers, who: Entity, gun: GunRu
 
 @jit
 def _bullet(shooters: Shooters, who: Entity, held: int, loaded: int) -> Bullet:
-    table, current = shooters.table, shooters.attributes[who].current
+    table, attributes = shooters.table, shooters.attributes
     gun, muzzle = table.guns[held], _chest(shooters, who)
     return Bullet(
         shooter=who,
@@ -130,9 +130,12 @@ def _bullet(shooters: Shooters, who: Entity, held: int, loaded: int) -> Bullet:
         direction=_direction(shooters, who, muzzle, gun),
         energy=gun.energy,
         range=gun.range,
-        damage=gun.damage * table.rounds[loaded].damage_scale * current[table.firearm_damage] / gun.energy,
-        energy_loss=current[table.bullet_energy_loss],
-        ricochet_chance=current[table.ricochet_chance],
+        damage=gun.damage
+        * table.rounds[loaded].damage_scale
+        * attributes.current(who, table.firearm_damage)
+        / gun.energy,
+        energy_loss=attributes.current(who, table.bullet_energy_loss),
+        ricochet_chance=attributes.current(who, table.ricochet_chance),
         team=shooters.bodies[who].team,
         gun=held,
         ammunition=loaded,
@@ -148,7 +151,7 @@ def _chest(shooters: Shooters, who: Entity) -> Point:
 def _direction(shooters: Shooters, who: Entity, muzzle: Point, gun: GunRule) -> Vec3:
     """Anywhere within the gun's cone, with equal chance."""
     table, tick = shooters.table, shooters.time.tick
-    spread = gun.aimed_spread if shooters.tags[who].has(table.aiming) else gun.spread
+    spread = gun.aimed_spread if shooters.tags.has(who, table.aiming) else gun.spread
     stray = spread * math.sqrt(random(table.seed, who, tick, STRAY_STREAM))
     error = heading(random(table.seed, who, tick, BEARING_STREAM) * math.tau) * stray
     tilt = heading(_pitch(shooters, who, muzzle, gun) + error.y)
@@ -161,7 +164,7 @@ def _pitch(shooters: Shooters, who: Entity, muzzle: Point, gun: GunRule) -> f32:
         return shooters.gunners[who].pitch
     ahead = heading(shooters.intents[who].yaw) * gun.range
     line = Missile(muzzle, ahead, gun.calibre / 2000, shooters.bodies[who].team, who, overhead=True)
-    target = first_body(line, shooters.neighbours.grid, shooters.attributes, shooters.hindsight.of(who)).victim
+    target = first_body(line, shooters.neighbours.grid, shooters.attributes.first, shooters.hindsight.of(who)).victim
     if target == 0:
         return 0
     way = _chest(shooters, target) - muzzle

@@ -1,10 +1,10 @@
 """Whether a character can start an ability now, and if not, why."""
 
 from warband.components.abilities import Loadout, Refusal
-from warband.components.attributes import Attributes
+from warband.components.attributes import Sheet
 from warband.components.effects import NO_ROW, EffectPool, Ledger
 from warband.components.movement import Mode
-from warband.components.tags import Tag, Tags
+from warband.components.tags import Tag, TagSet
 from warband.content.rulebook import AbilityRule, Rulebook
 from warband.ecs import code_of, f32, jit
 from warband.systems.effects.applying import find, is_blocked
@@ -16,7 +16,7 @@ def suits(rule: AbilityRule, mode: Mode) -> bool:
 
 
 @jit
-def can_pay(rules: Rulebook, rule: AbilityRule, attributes: Attributes) -> bool:
+def can_pay(rules: Rulebook, rule: AbilityRule, attributes: Sheet) -> bool:
     """A cost comes out of the base, so a passing bonus cannot cover it."""
     for cost in rules.modifiers_of(rules.effects[rule.cost].modifiers):
         if min(attributes.base[cost.attribute], attributes.current[cost.attribute]) < f32(-cost.amount.constant):
@@ -33,8 +33,8 @@ def refusal(
     mode: Mode,
     loadout: Loadout,
     ledger: Ledger,
-    tags: Tags,
-    attributes: Attributes,
+    tags: TagSet,
+    attributes: Sheet,
 ) -> Refusal:
     rule = rules.abilities[ability]
     if not rules.grants(loadout, ability):

@@ -13,7 +13,7 @@ from warband.components.effects import (
     RemoveEffect,
     RunningEffect,
 )
-from warband.components.tags import Tags
+from warband.components.tags import TagSet
 from warband.content.effects import Stacking
 from warband.content.rulebook import EffectRule, Rulebook
 from warband.ecs import Entity, Reader, f32, f64, jit, system
@@ -95,7 +95,7 @@ def find(pool: EffectPool, ledger: Ledger, effect: int) -> int:
 
 
 @jit(inline=False)
-def is_blocked(rules: Rulebook, pool: EffectPool, ledger: Ledger, tags: Tags, rule: EffectRule) -> bool:
+def is_blocked(rules: Rulebook, pool: EffectPool, ledger: Ledger, tags: TagSet, rule: EffectRule) -> bool:
     """Whether something running blocks this effect, or it would end as soon as it began."""
     for row in pool.rows_of(ledger):
         if not pool.rows[row].suspended and rule.identity.has_any(rules.effects[pool.rows[row].effect].blocks):
@@ -135,7 +135,7 @@ def _input(runtime: Runtime, request: ApplyEffect, rule: EffectRule, index: int)
     if whose == 0:
         raise ValueError("an effect that is scaled from an attribute of its source has no `source`")
     # A source may be despawned while its blow is on the way. That is no fault of the caller.
-    return runtime.attributes[whose].current[capture.attribute] if whose in runtime.attributes else f32(0)
+    return runtime.attributes[whose].current[capture.attribute] if whose in runtime.ledgers else f32(0)
 
 
 @jit

@@ -1,7 +1,7 @@
 """What a mobility module does in the effects stage: recharge, and give the double jump back."""
 
 from warband.components.abilities import Loadout
-from warband.components.attributes import AttributeChanged, Attributes
+from warband.components.attributes import AttributeChanged, AttributeLookup
 from warband.components.effects import ApplyEffect, RemoveEffect
 from warband.components.movement import Mode, ModeChanged
 from warband.content.mobility import MobilityTable
@@ -13,7 +13,7 @@ from warband.ecs import Lookup, Writer, bundle, system
 class Chargers:
     table: MobilityTable
     loadouts: Lookup[Loadout]
-    attributes: Lookup[Attributes]
+    attributes: AttributeLookup
 
 
 @system
@@ -24,8 +24,8 @@ def recharge_while_short(
     who, table = change.who, chargers.table
     if (change.attribute != table.charges and change.attribute != table.max_charges) or who not in chargers.loadouts:
         return
-    worn, current = table.module_of(chargers.loadouts[who]), chargers.attributes[who].current
-    if worn != NONE and current[table.charges] < current[table.max_charges]:
+    worn, attributes = table.module_of(chargers.loadouts[who]), chargers.attributes
+    if worn != NONE and attributes.current(who, table.charges) < attributes.current(who, table.max_charges):
         applications.send(ApplyEffect(who, table.modules[worn].recharge, who))
     elif worn != NONE:
         removals.send(RemoveEffect(who, table.modules[worn].recharge))

@@ -7,13 +7,13 @@ Rows are only marked as ended here, so a step is safe in the middle of a walk ov
 from typing import Any
 
 from warband.components.abilities import AbilityEnded, Loadout
-from warband.components.attributes import Attribute, AttributeChanged, Attributes, attribute_bit
+from warband.components.attributes import Attribute, AttributeChanged, Sheets, attribute_bit
 from warband.components.body import Body, Transform
 from warband.components.effects import Cue, EffectPool, Inputs, Ledger, RunningEffect
 from warband.components.life import Damaged, Kill
 from warband.components.movement import Movement
 from warband.components.network import Authority
-from warband.components.tags import Kept, TagChanged, Tags
+from warband.components.tags import Kept, MoreTags, TagChanged, TagLookup, Tags, TagSet
 from warband.content.attributes import NO_ATTRIBUTE
 from warband.content.rulebook import NONE, EffectRule, Rulebook, Total
 from warband.ecs import Entity, Lookup, Mut, Time, Writer, bundle, f32, f64, jit, local
@@ -28,9 +28,11 @@ class Runtime:
     rules: Rulebook
     pool: Mut[EffectPool]
     ledgers: Lookup[Mut[Ledger]]
-    tags: Lookup[Mut[Tags]]
+    tags: TagLookup
+    first_tags: Lookup[Mut[Tags]]
+    more_tags: Lookup[Mut[MoreTags]]
     kept: Lookup[Mut[Kept]]
-    attributes: Lookup[Mut[Attributes]]
+    attributes: Sheets
     loadouts: Lookup[Mut[Loadout]]
     bodies: Lookup[Mut[Body]]
     movements: Lookup[Mut[Movement]]
@@ -55,8 +57,8 @@ def fetch_ahead(runtime: Runtime, events: Any, event: Any) -> None:
 def _fetch(runtime: Runtime, far: Entity, near: Entity) -> None:
     prefetch_component(runtime.loadouts, far)
     prefetch_component(runtime.bodies, far)
-    prefetch_component(runtime.attributes, far)
-    fetch_whole(runtime.tags, far)
+    prefetch_component(runtime.first_tags, far)
+    fetch_whole(runtime.attributes.first, far)
     if near in runtime.ledgers:
         fetch_row(runtime.pool.rows.items, runtime.ledgers[near].oldest)
 
@@ -77,7 +79,7 @@ def end(runtime: Runtime, running: Mut[RunningEffect], cancelled: bool) -> None:
 
 
 @jit(inline=False)
-def end_tagged(runtime: Runtime, who: Entity, tags: Tags) -> None:
+def end_tagged(runtime: Runtime, who: Entity, tags: TagSet) -> None:
     for row in runtime.pool.rows_of(runtime.ledgers[who]):
         running = runtime.pool.rows[row]
         if runtime.rules.effects[running.effect].identity.has_any(tags):

@@ -7,7 +7,7 @@ import math
 
 from warband.components.attributes import Attribute, AttributeChanged, attribute_bit
 from warband.components.effects import INSTANT, NEVER, NO_ROW, EffectPool, Inputs, Ledger, RunningEffect
-from warband.components.tags import Tag, TagChanged, Tags
+from warband.components.tags import TAG_WORDS, Tag, TagChanged, TagSet
 from warband.content.effects import Resuming
 from warband.content.rulebook import Modifier, Rulebook, Total
 from warband.ecs import Entity, Mut, Span, assign, copy, f32, f64, jit, local
@@ -17,7 +17,7 @@ from warband.systems.effects.runtime import Runtime, die, end, fire, touch
 @jit(inline=False)
 def settle(runtime: Runtime, who: Entity, at: f64) -> None:
     """Bring a character up to date with its rows, at the time `at`."""
-    tags, ledger = local(copy(runtime.tags[who])), runtime.ledgers[who]
+    tags, ledger = local(runtime.tags[who]), runtime.ledgers[who]
     unsettled = True
     while unsettled:  # a further round needs a death, or a row to have ended or resumed, and those run out
         before = copy(tags)
@@ -32,12 +32,12 @@ def settle(runtime: Runtime, who: Entity, at: f64) -> None:
 
 
 @jit
-def _derive_tags(runtime: Runtime, who: Entity, tags: Mut[Tags]) -> None:
+def _derive_tags(runtime: Runtime, who: Entity, tags: Mut[TagSet]) -> None:
     """Suspension depends on tags, and tags on suspension. Content has no ring of those, so the two come to rest."""
     rules, pool, ledger = runtime.rules, runtime.pool, runtime.ledgers[who]
     flipped = True
     while flipped:
-        assign(tags, Tags())
+        assign(tags, TagSet())
         if who in runtime.kept:
             tags.include(runtime.kept[who].tags)
         if runtime.bodies[who].alive:
@@ -57,14 +57,14 @@ def _derive_tags(runtime: Runtime, who: Entity, tags: Mut[Tags]) -> None:
 
 
 @jit
-def _touch_perks(rules: Rulebook, ledger: Mut[Ledger], before: Tags, tags: Tags) -> None:
+def _touch_perks(rules: Rulebook, ledger: Mut[Ledger], before: TagSet, tags: TagSet) -> None:
     for perk in rules.perks:
         if tags.has(perk.tag) != before.has(perk.tag):
             ledger.stale |= attribute_bit(perk.modifier.attribute)
 
 
 @jit(inline=False)
-def _derive_attributes(runtime: Runtime, who: Entity, tags: Tags) -> None:
+def _derive_attributes(runtime: Runtime, who: Entity, tags: TagSet) -> None:
     ledger, attributes = runtime.ledgers[who], runtime.attributes[who]
     for attribute in runtime.rules.bounds_first:
         if ledger.stale & attribute_bit(attribute) != 0:
@@ -79,7 +79,7 @@ def _derive_attributes(runtime: Runtime, who: Entity, tags: Tags) -> None:
 
 
 @jit
-def _total(runtime: Runtime, who: Entity, attribute: int, tags: Tags) -> Total:
+def _total(runtime: Runtime, who: Entity, attribute: int, tags: TagSet) -> Total:
     rules, total = runtime.rules, local(Total())
     for item in runtime.loadouts[who].worn():
         _gather(total, attribute, rules.modifiers_of(rules.sets[item].modifiers), Inputs(), 1)
@@ -110,7 +110,7 @@ def _publish_attribute(runtime: Runtime, who: Entity, attribute: int, old: f32, 
 
 
 @jit
-def _react(runtime: Runtime, who: Entity, tags: Tags, at: f64) -> bool:
+def _react(runtime: Runtime, who: Entity, tags: TagSet, at: f64) -> bool:
     """End and resume what the new tags call for, and tell whether there was any."""
     reacted = False
     for row in runtime.pool.rows_of(runtime.ledgers[who]):
@@ -138,7 +138,7 @@ def _resume(runtime: Runtime, running: Mut[RunningEffect], at: f64) -> None:
 
 
 @jit
-def _publish_tags(runtime: Runtime, who: Entity, tags: Tags) -> None:
+def _publish_tags(runtime: Runtime, who: Entity, tags: TagSet) -> None:
     old = runtime.tags[who]
     if old.has_all(tags) and tags.has_all(old):
         return
@@ -147,7 +147,10 @@ def _publish_tags(runtime: Runtime, who: Entity, tags: Tags) -> None:
             runtime.tag_changes.send(TagChanged(who, tag, tags.has(tag)))
     if tags.has(Tag.HARD_CROWD_CONTROL) != old.has(Tag.HARD_CROWD_CONTROL):
         runtime.movements[who].steering = not tags.has(Tag.HARD_CROWD_CONTROL)
-    assign(old, tags)
+    runtime.first_tags[who].word = tags.words[0]
+    if runtime.rules.has_more_tags:
+        for word in range(1, TAG_WORDS):
+            runtime.more_tags[who].words[word - 1] = tags.words[word]
 
 
 @jit

@@ -1,7 +1,7 @@
 """What skills do in the effects stage: kills give experience, levels give points, and points buy tags."""
 
 from warband.components.abilities import Pressed
-from warband.components.attributes import Attribute, Attributes
+from warband.components.attributes import Attribute, AttributeLookup, Attributes
 from warband.components.body import Body
 from warband.components.effects import ApplyEffect, Inputs
 from warband.components.life import Kill
@@ -15,7 +15,7 @@ from warband.components.skills import (
     LevelGained,
     Progress,
 )
-from warband.components.tags import Kept, Tags
+from warband.components.tags import Kept, TagLookup
 from warband.content.rulebook import NONE
 from warband.content.skills_table import SkillTable
 from warband.ecs import Commands, Entity, Lookup, Mut, Reader, Time, Writer, bundle, jit, random, system
@@ -26,11 +26,13 @@ REGENERATION_TICKS = 32  # each character is healed once in this many, and a cro
 CHOICE_STREAM = 100
 
 
-@system
-def regenerate(me: Entity, attributes: Attributes, table: SkillTable, time: Time, effects: Writer[ApplyEffect]) -> None:
+@system(having=[Attributes])
+def regenerate(
+    me: Entity, attributes: AttributeLookup, table: SkillTable, time: Time, effects: Writer[ApplyEffect]
+) -> None:
     if (me + time.tick) % REGENERATION_TICKS == 0:
-        rate, health = attributes.current[table.regeneration], attributes.current[Attribute.HEALTH]
-        if rate > 0 and 0 < health < attributes.current[Attribute.MAX_HEALTH]:
+        rate, health = attributes.current(me, table.regeneration), attributes.current(me, Attribute.HEALTH)
+        if rate > 0 and 0 < health < attributes.current(me, Attribute.MAX_HEALTH):
             effects.send(ApplyEffect(me, table.regenerates_by, me, Inputs(rate * time.dt * REGENERATION_TICKS)))
 
 
@@ -59,7 +61,7 @@ def gain_levels(
 @bundle
 class Pupils:
     table: SkillTable
-    tags: Lookup[Tags]
+    tags: TagLookup
     progresses: Lookup[Progress]
     bodies: Lookup[Body]
     time: Time

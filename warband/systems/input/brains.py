@@ -80,7 +80,7 @@ def think(
         if tags is not None:
             prefetch(tags, row)
     for row in Bits(due):
-        prefetch_slot(senses.tags, ids[row])
+        prefetch_slot(senses.bodies, ids[row])
         prefetch_slot(senses.bodies, minds[row].target)
     for row in Bits(due):
         position, body, brain, mind, goal = (

@@ -8,7 +8,7 @@ from warband.components.awareness import MAX_NOTICED, Awareness
 from warband.components.body import Body, Transform
 from warband.components.neighbours import Neighbours
 from warband.components.perception import Sense, Sensed
-from warband.components.tags import Tags
+from warband.components.tags import TagLookup, Tags, TagSet
 from warband.components.terrain import Terrain
 from warband.content.perception import PerceptionTable, SenseRule
 from warband.ecs import (
@@ -58,7 +58,7 @@ class Observer:
 
 
 @jit
-def observer_of(table: PerceptionTable, me: Entity, transform: Transform, body: Body, tags: Tags) -> Observer:
+def observer_of(table: PerceptionTable, me: Entity, transform: Transform, body: Body, tags: TagSet) -> Observer:
     night, thermal, smells = tags.has(table.night_vision), tags.has(table.thermal_vision), tags.has(table.smell)
     facing, keenness = heading(transform.yaw), table.kinds[body.kind]
     return Observer(me, transform.position, facing, keenness, body.height, body.team, night, thermal, smells)
@@ -132,16 +132,15 @@ class Surroundings:
     terrain: Terrain
     neighbours: Neighbours
     hittable: Lookup[Attributes]
+    tags: TagLookup
     time: Time
 
 
-@system
-def look_round(
-    me: Entity, awareness: Mut[Awareness], transform: Transform, body: Body, tags: Tags, around: Surroundings
-) -> None:
+@system(having=[Tags])
+def look_round(me: Entity, awareness: Mut[Awareness], transform: Transform, body: Body, around: Surroundings) -> None:
     if (me + around.time.tick) % around.table.look_every != 0:
         return
-    observer, nearest = observer_of(around.table, me, transform, body, tags), local(Nearest())
+    observer, nearest = observer_of(around.table, me, transform, body, around.tags[me]), local(Nearest())
     inner, outer = f32(-1), f32(FIRST_RING)
     while body.alive and inner < min(observer.reach(), nearest.furthest()):
         _search_ring(around, observer, inner, min(outer, observer.reach(), nearest.furthest()), nearest)
@@ -166,7 +165,7 @@ class Watcher:
     entity: Entity
     transform: Transform
     body: Body
-    tags: Tags
+    tags: TagSet
     only: Neighbour  # the one whom it is asked about; entity 0 for everybody
 
 

@@ -2,13 +2,13 @@
 
 import math
 
-from warband.components.attributes import Attributes
+from warband.components.attributes import AttributeLookup
 from warband.components.awareness import Awareness
 from warband.components.body import Body, Transform
 from warband.components.brains import Brain
 from warband.components.movement import Movement
 from warband.components.neighbours import Neighbours
-from warband.components.tags import Tags
+from warband.components.tags import TagLookup
 from warband.content.brains import Whom
 from warband.content.brains_table import ALL_BITS, NO_ROW, BrainTable, NearRow, TargetRow
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, bundle, code_of, f32, i32, jit, struct
@@ -22,8 +22,8 @@ class Senses:
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     movements: Lookup[Movement]
-    tags: Lookup[Tags]
-    attributes: Lookup[Attributes]
+    tags: TagLookup
+    attributes: AttributeLookup
     brains: Lookup[Brain]
     awareness: Lookup[Awareness]
     time: Time
@@ -63,7 +63,7 @@ def _has_traits(who: Entity, row: int, senses: Senses) -> bool:
     if traits.tags != NO_ROW and not (who in senses.tags and table.tag_tests[traits.tags].passes(senses.tags[who])):
         return False
     for bound in table.bounds[traits.bounds.first : traits.bounds.end]:
-        if who not in senses.attributes or not bound.low < senses.attributes[who].current[bound.attribute] < bound.high:
+        if who not in senses.attributes or not bound.low < senses.attributes.current(who, bound.attribute) < bound.high:
             return False
     if traits.modes == ALL_BITS:
         return True

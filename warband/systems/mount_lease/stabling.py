@@ -59,6 +59,10 @@ def _rebuild_companion(yard: Yard, who: Entity, mount: Entity, rule: MountRule, 
     stable.out = mount
     companion = Companion(who, record.identity, u8(row))
     yard.commands.add(mount, companion, born.tags, attributes, born.loadout, Ledger(), Life(foot))
+    if yard.rulebook.has_more_tags:
+        yard.commands.add(mount, born.more_tags)
+    if yard.rulebook.has_more_attributes:
+        yard.commands.add(mount, born.more_attributes)
     if rule.profile == Profile.DEEP_ANIMAL:
         yard.commands.add(mount, Temper(record.stamina, f32(0), record.bond, record.injury))
 

@@ -9,7 +9,7 @@ from warband.components.melee import Countered, CounterWindow, Fighter, Struck, 
 from warband.components.movement import Mode, MotionEnd, Movement, StartMotion, StopMotion
 from warband.components.neighbours import Neighbours
 from warband.components.network import Hindsight
-from warband.components.tags import Tag, Tags
+from warband.components.tags import Tag, TagLookup
 from warband.content.melee import MeleeTable
 from warband.content.rulebook import NONE, Rulebook
 from warband.ecs import (
@@ -45,7 +45,7 @@ class Attackers:
     intents: Lookup[Intent]
     movements: Lookup[Movement]
     loadouts: Lookup[Loadout]
-    tags: Lookup[Tags]
+    tags: TagLookup
     attributes: Lookup[Attributes]
 
 
@@ -64,7 +64,7 @@ def aim_strike(
     held = attackers.table.weapon_of(attackers.loadouts[who])
     if held == NONE:
         endings.send(EndAbility(who, started.ability))
-    elif attackers.tags[who].has(Tag.STRIKING):  # or something has cancelled it already
+    elif attackers.tags.has(who, Tag.STRIKING):  # or something has cancelled it already
         endings.send(EndAbility(who, started.ability, attackers.table.weapons[held].ends))
         strikes.send(_aimed(attackers, who, started.ability, held))
 
@@ -85,7 +85,7 @@ def _aimed(attackers: Attackers, who: Entity, ability: int, held: int) -> Struck
 
 @jit
 def _can_finish(attackers: Attackers, who: Entity, target: Entity) -> bool:
-    if target == 0 or not attackers.tags[who].has(attackers.table.finisher_tag):
+    if target == 0 or not attackers.tags.has(who, attackers.table.finisher_tag):
         return False
     current = attackers.attributes[target].current
     return current[Attribute.HEALTH] <= current[Attribute.MAX_HEALTH] * attackers.table.weakened

@@ -10,7 +10,7 @@ from warband.components.items import Gather, Throw
 from warband.components.life import Blow
 from warband.components.movement import Launch
 from warband.components.neighbours import Neighbours
-from warband.components.tags import Tags
+from warband.components.tags import TagLookup
 from warband.components.terrain import Terrain
 from warband.content.powers_table import BurstRule, PowerTable
 from warband.content.rulebook import NONE, Rulebook
@@ -28,7 +28,7 @@ class Casters:
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     intents: Lookup[Intent]
-    tags: Lookup[Tags]
+    tags: TagLookup
     time: Time
 
 
@@ -93,7 +93,7 @@ def heal(started: AbilityStarted, casters: Casters, effects: Writer[ApplyEffect]
     if rule.radius == 0 or who not in casters.tags:
         return
     feet, team = casters.transforms[who].position, casters.bodies[who].team
-    mends = rule.vehicles_with != NONE and casters.tags[who].has(rule.vehicles_with)
+    mends = rule.vehicles_with != NONE and casters.tags.has(who, rule.vehicles_with)
     for other in casters.neighbours.grid.near(feet, rule.radius):
         if other.team != team or other.entity not in casters.tags or (other.position - feet).length() > rule.radius:
             continue
@@ -103,7 +103,7 @@ def heal(started: AbilityStarted, casters: Casters, effects: Writer[ApplyEffect]
 
 @jit
 def _is_vehicle(casters: Casters, who: Entity) -> bool:
-    return casters.tags[who].has(casters.table.vehicle) or casters.table.mounts[casters.bodies[who].kind]
+    return casters.tags.has(who, casters.table.vehicle) or casters.table.mounts[casters.bodies[who].kind]
 
 
 @system

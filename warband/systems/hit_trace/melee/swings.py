@@ -1,6 +1,6 @@
 """Swings through their hit windows: each victim is hit once, and a window that closes with none is a whiff."""
 
-from warband.components.attributes import Attributes
+from warband.components.attributes import AttributeLookup
 from warband.components.body import Body, Transform
 from warband.components.effects import INSTANT
 from warband.components.life import Blow
@@ -41,7 +41,7 @@ class Field:
     terrain: Terrain
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
-    attributes: Lookup[Attributes]
+    attributes: AttributeLookup
     wounds: Lookup[Wound]
     blows: Blows
     touches: Writer[BladeTouched]
@@ -135,7 +135,7 @@ def _land(me: Entity, swing: Swing, field: Field, victim: Neighbour, height: f32
     way = victim.position + Vec3(0, 0, rise) - origin
     if field.terrain.ray(origin, way, field.time.seconds + f64(field.time.dt)).found:
         return False
-    scale = field.table.slashes[swing.slash].damage_scale * field.attributes[attacker].current[field.table.melee_damage]
+    scale = field.table.slashes[swing.slash].damage_scale * field.attributes.current(attacker, field.table.melee_damage)
     wound = origin + (way - way.flat().normalized() * victim.radius)
     deal(field.blows, Blow(attacker, victim.entity, wound, min(weapon.damage * scale, LARGEST), weapon.effect))
     field.touches.send(BladeTouched(me, victim.entity))

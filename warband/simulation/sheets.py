@@ -1,0 +1,25 @@
+"""Reading all of characters' tags and attributes, each of which lies in one component or two."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.attributes import FEW_ATTRIBUTES, Attributes, MoreAttributes
+from warband.components.tags import MoreTags, Tags, TagSet
+from warband.ecs import World, dtype_of
+
+
+def read_tags(world: World, ids: NDArray[np.int64]) -> NDArray[Any]:
+    """A `TagSet` for each."""
+    tags = np.zeros(len(ids), dtype_of(TagSet))
+    tags["words"][:, 0], tags["is_wide"] = world.read(ids, Tags)["word"], world.has(ids, MoreTags)
+    tags["words"][tags["is_wide"], 1:] = world.read(ids[tags["is_wide"]], MoreTags)["words"]
+    return tags
+
+
+def read_attribute(world: World, ids: NDArray[np.int64], attribute: int, field: str) -> NDArray[np.float32]:
+    """`field` is "current" or "base"."""
+    if attribute < FEW_ATTRIBUTES:
+        return np.ascontiguousarray(world.read(ids, Attributes)[field][:, attribute])
+    return np.ascontiguousarray(world.read(ids, MoreAttributes)[field][:, attribute - FEW_ATTRIBUTES])
