@@ -10,6 +10,7 @@ from warband.errors import UsageError
 from warband.kernel import Mut, Span, i32, native
 
 _COUNTED_FROM = 4096  # rows; fewer are not worth a call of compiled code
+_SPARE_BYTES = 32  # for each row, or a copy of the widest column would set the peak of memory
 _BLOCK_BITS = 11
 _BLOCK = 1 << _BLOCK_BITS  # rows
 _RING = 4 * _BLOCK  # this many of a wide component still fit a core's own cache
@@ -44,21 +45,30 @@ class Shuffle:
     """Streams a column through a small ring, from which each block of rows is gathered back.
 
     While a block is written, the ring holds it, the two before it and the one after it. The few rows that come from
-    further away are set aside first.
+    further away are set aside first. Where they are many, the column is gathered a few bytes of each row at a time.
     """
 
     def __init__(self, order: NDArray[np.int64]) -> None:
         blocks_ahead = (order >> _BLOCK_BITS) - (np.arange(len(order), dtype=np.int32) >> _BLOCK_BITS)
         self._far = np.flatnonzero((blocks_ahead > 1) | (blocks_ahead < -2))
-        self._far_sources, self._in_ring = order[self._far], order & (_RING - 1)
+        self._order, self._far_sources = order, order[self._far]
+        self._in_ring = order & (_RING - 1)
 
     def apply(self, column: Column) -> None:
-        rows = column[: len(self._in_ring)]
+        rows = column[: len(self._order)]
+        if len(self._far) * rows.itemsize <= len(rows) * _SPARE_BYTES:
+            self._stream(rows)
+            return
+        for offset in range(0, rows.itemsize, _SPARE_BYTES):
+            part = rows.getfield(f"V{min(_SPARE_BYTES, rows.itemsize - offset)}", offset)
+            part[:] = part[self._order]
+
+    def _stream(self, rows: Column) -> None:
         set_aside, ring = rows.take(self._far_sources), np.empty(min(_RING, len(rows)), rows.dtype)
         ring[:_BLOCK] = rows[:_BLOCK]
         for start in range(0, len(rows), _BLOCK):
             end = start + _BLOCK
             ahead = rows[end : end + _BLOCK]
             ring[end % _RING :][: len(ahead)] = ahead
-            ring.take(self._in_ring[start:end], out=rows[start:end], mode="clip")  # any other mode buffers `out`
+            ring.take(self._in_ring[start:end], out=rows[start:end], mode="clip")  # the default mode buffers `out`
         rows[self._far] = set_aside
