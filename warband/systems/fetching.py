@@ -6,11 +6,13 @@ runs for many events takes their `Reader` too, and has the rows of later ones fe
 
 from typing import Any
 
-from warband.ecs import Entity, jit
+from warband.ecs import Entity, Point, jit
 from warband.ecs.parameters import prefetch_component, prefetch_slot
-from warband.kernel.primitives import address_of, item_size, prefetch, respan
+from warband.kernel.primitives import address_of, item_size, prefetch
+from warband.spatial import NeighbourGrid
 
 _LEAD = 8  # events between one step of a fetch and the next
+_BODIES_IN_A_ROW = 6
 
 
 @jit
@@ -37,14 +39,11 @@ def arrived(events: Any, event: Any) -> Entity:
 
 
 @jit
-def fetch_row(rows: Any, row: int) -> None:
-    """Both ends of a row that may lie across two cache lines."""
-    prefetch(rows, row)
-    prefetch(rows, row + 1)
-
-
-@jit
-def fetch_whole(lookup: Any, who: Entity) -> None:
-    """The same, for anyone's component."""
-    if who in lookup:
-        fetch_row(respan(lookup._type, address_of(lookup[who]), 1), 0)
+def fetch_crowd(grid: NeighbourGrid, point: Point) -> None:
+    """The first bodies in each of the three rows of cells round a point. There is no branch to mispredict."""
+    bins, cell = grid.bins, grid.bins.ticket(0, point)
+    for north in range(-1, 2 if bins.winding.slots > 0 else -1):
+        first = bins.starts[bins.winding.slot_at(cell.x - 1, cell.y + north)]
+        grid.discs.ask_for(first)
+        for row in range(_BODIES_IN_A_ROW):
+            prefetch(grid.entries, first + 1 + row)

@@ -18,7 +18,8 @@ from warband.content.attributes import NO_ATTRIBUTE
 from warband.content.rulebook import NONE, EffectRule, Rulebook, Total
 from warband.ecs import Entity, Lookup, Mut, Time, Writer, bundle, f32, f64, jit, local
 from warband.ecs.parameters import prefetch_component
-from warband.systems.fetching import arrived, coming, fetch_row, fetch_whole
+from warband.kernel.primitives import prefetch
+from warband.systems.fetching import arrived, coming
 
 
 @bundle
@@ -58,9 +59,9 @@ def _fetch(runtime: Runtime, far: Entity, near: Entity) -> None:
     prefetch_component(runtime.loadouts, far)
     prefetch_component(runtime.bodies, far)
     prefetch_component(runtime.first_tags, far)
-    fetch_whole(runtime.attributes.first, far)
+    prefetch_component(runtime.attributes.first, far)
     if near in runtime.ledgers:
-        fetch_row(runtime.pool.rows.items, runtime.ledgers[near].oldest)
+        prefetch(runtime.pool.rows.items, runtime.ledgers[near].oldest)
 
 
 @jit

@@ -30,7 +30,6 @@ from warband.ecs import (
 )
 from warband.kernel.lanes import Bits
 from warband.kernel.primitives import prefetch
-from warband.systems.fetching import fetch_row
 from warband.systems.input.fan import Fan
 from warband.systems.input.survey import survey
 from warband.systems.input.travellers import Traffic, Traveller, traveller_of
@@ -58,6 +57,7 @@ def steer_to_goals(
     keep_turning(turning, bodies, goals, intents, traffic.table)
     for row in Bits(wanting):
         steer(ids[row], transforms[row], bodies[row], movements[row], goals[row], intents[row], traffic, False)
+    keep_turning(wanting, bodies, goals, intents, traffic.table)
 
 
 @jit(inline=False)
@@ -78,13 +78,13 @@ def sort_out(
     for row in range(len(goals)):
         prefetch(goals, row + len(goals))
         prefetch(intents, row)
+        prefetch(bodies, row)
         steering = goals[row].steering
         wanting, turning = wanting | int(steering.wants_attention(tick)) << row, turning | int(steering.turning) << row
     for row in Bits(wanting):
         prefetch(ids, row)
-        prefetch(bodies, row)
         prefetch(transforms, row)
-        fetch_row(movements, row)
+        prefetch(movements, row)
     return wanting, turning & ~wanting
 
 
@@ -92,8 +92,10 @@ def sort_out(
 def keep_turning(
     rows: int, bodies: Span[Body], goals: Mut[Span[Goal]], intents: Mut[Span[Intent]], table: AvoidanceTable
 ) -> None:
+    """A pass of its own, in which the processor works on several rows at once."""
     for row in Bits(rows):
-        _work_stick(intents[row], goals[row].steering, table.kinds[bodies[row].kind].turn)
+        if goals[row].steering.turning:
+            _work_stick(intents[row], goals[row].steering, table.kinds[bodies[row].kind].turn)
 
 
 @jit(inline=False)
@@ -103,7 +105,7 @@ def steer(
     body: Body,
     movement: Movement,
     goal: Mut[Goal],
-    intent: Mut[Intent],
+    intent: Intent,
     traffic: Traffic,
     is_guided: bool,
 ) -> None:
@@ -119,11 +121,8 @@ def steer(
         _look(me, traveller, manner, goal, traffic)
     is_stopping = not going and steering.active and (not steering.yielding or steering.is_due(tick))
     if is_stopping:
-        steering.pace, steering.yielding, steering.stalled = f32(0), False, 0
-    if is_stopping or steering.turning:
-        _work_stick(intent, steering, manner.turn)
-    if is_stopping:
-        steering.active = steering.turning
+        steering.turning |= steering.pace != 0
+        steering.pace, steering.yielding, steering.stalled, steering.active = f32(0), False, 0, steering.turning
     steering.stirred = goal.exact or (steering.active and not steering.yielding and goal.status != GoalStatus.GOING)
     if goal.status == GoalStatus.GOING and not body.alive:  # it will go on if it respawns
         steering.due = (tick + manner.every) & 0xFFFF
@@ -145,11 +144,11 @@ def _look(me: Entity, traveller: Traveller, manner: Manner, goal: Mut[Goal], tra
     speed, swerve = min(goal.exact_speed if goal.exact else goal.speed, traveller.top_speed), f32(0)
     if not (speed > 0 and goal.distance > 0):
         return
+    way = yaw_of(goal.direction)
     if not goal.exact:
         stopping = max(_STOPPING, 1.5 * manner.every * traffic.time.dt)
         speed = min(speed, max(goal.distance - goal.within * 0.5, goal.distance * 0.5) / stopping)
         swerve, speed = _pick_course(me, traveller, goal, manner, speed, traffic)
-    way = yaw_of(goal.direction)
     steering.course, steering.pace = way + swerve, speed / traveller.top_speed
     if not steering.stares:
         steering.facing = way if steering.stalled and traveller.entity == me else steering.course
@@ -181,7 +180,6 @@ def _pick_course(
     impatient = steering.stalled > manner.patience
     detour = _detour(me, steering.stalled, manner, traffic) if impatient else f32(0)
     fan = local(Fan(_turned(goal.direction, detour) if impatient else goal.direction, speed))
-    fan.open()
     if traveller.solid and manner.sight > 0:
         way_left = max(goal.distance - goal.within, traveller.radius * 0.5)
         blocker = survey(fan, traveller, way_left, manner, traffic.neighbours.grid)

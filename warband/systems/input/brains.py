@@ -29,7 +29,6 @@ from warband.ecs import (
 from warband.ecs.parameters import prefetch_slot
 from warband.kernel.lanes import Bits
 from warband.kernel.primitives import prefetch
-from warband.systems.fetching import fetch_row
 from warband.systems.input.moves import FIRST_RULE_STREAM, move, own_speed
 from warband.systems.input.senses import Finding, Senses, Thinker, has_traits, look_round, target_is
 from warband.systems.input.turns import ticks_to_turn
@@ -70,8 +69,8 @@ def think(
     for row in range(len(turns)):
         due |= int(turns[row].due == tick & 0xFFFF) << row
     for row in Bits(due):
-        fetch_row(minds, row)
-        fetch_row(goals, row)
+        prefetch(minds, row)
+        prefetch(goals, row)
         prefetch(ids, row)
         prefetch(brains, row)
         prefetch(transforms, row)

@@ -15,6 +15,7 @@ from warband.ecs import (
     Entity,
     Lookup,
     Mut,
+    Span,
     Time,
     Vec3,
     Writer,
@@ -26,8 +27,11 @@ from warband.ecs import (
     system,
     wrap_angle,
 )
+from warband.ecs.parameters import prefetch_component, prefetch_slot
+from warband.kernel.lanes import Bits
 from warband.spatial import Capsule, Neighbour
 from warband.systems.effects.blows import Blows, deal
+from warband.systems.fetching import fetch_crowd
 from warband.systems.hit_trace.melee.blade import MISS, Moment, Stroke, touch_height
 
 FURTHEST_STEP = 10.0  # metres in a tick; an attacker who has gone further was put there, and did not pass between
@@ -45,29 +49,40 @@ class Field:
     wounds: Lookup[Wound]
     blows: Blows
     touches: Writer[BladeTouched]
+    windows: Writer[CounterWindow]
+    whiffs: Writer[Whiffed]
+    commands: Commands
     time: Time
 
 
 @system
-def trace_swings(
-    me: Entity,
-    swing: Mut[Swing],
-    field: Field,
-    windows: Writer[CounterWindow],
-    whiffs: Writer[Whiffed],
-    commands: Commands,
-) -> None:
-    weapon, dt = field.table.weapons[swing.weapon], f64(field.time.dt)
-    before = field.time.seconds - swing.started_at
-    after = before + dt
-    if after + dt < weapon.window_opens:  # most of the wind-up, which touches nothing but this row
-        return
+def trace_swings(ids: Span[Entity], swings: Mut[Span[Swing]], field: Field) -> None:
+    """Most of a wind-up touches nothing but its own row. The rest are scattered, so are fetched a step at a time."""
+    dt, busy = f64(field.time.dt), 0
+    for row, swing in enumerate(swings):
+        busy |= (
+            int(field.time.seconds - swing.started_at + 2 * dt >= field.table.weapons[swing.weapon].window_opens) << row
+        )
+    for row in Bits(busy):
+        swing = swings[row]
+        prefetch_slot(field.transforms, swing.attacker)
+        fetch_crowd(field.neighbours.grid, swing.last_position)
+    for row in Bits(busy):
+        prefetch_component(field.transforms, swings[row].attacker)
+    for row in Bits(busy):
+        _advance(ids[row], swings[row], field)
+
+
+@jit
+def _advance(me: Entity, swing: Mut[Swing], field: Field) -> None:
+    weapon, before = field.table.weapons[swing.weapon], field.time.seconds - swing.started_at
+    after = before + f64(field.time.dt)
     if swing.counterable and after >= weapon.window_opens - INSTANT:
         swing.counterable = False
-        windows.send(CounterWindow(swing.target, swing.attacker, open=False))
+        field.windows.send(CounterWindow(swing.target, swing.attacker, open=False))
     if swing.attacker not in field.transforms:
         if not swing.counterable:
-            commands.despawn(me)
+            field.commands.despawn(me)
         return
     hit = after > weapon.window_opens + INSTANT and _trace(me, swing, field, before)
     transform = field.transforms[swing.attacker]
@@ -75,9 +90,9 @@ def trace_swings(
     if not swing.aimed:
         swing.yaw = transform.yaw
     if after >= weapon.window_closes - INSTANT:
-        commands.despawn(me)
+        field.commands.despawn(me)
         if not hit and swing.last_wound == 0:
-            whiffs.send(Whiffed(swing.attacker, weapon.window_closes - before))
+            field.whiffs.send(Whiffed(swing.attacker, weapon.window_closes - before))
 
 
 @jit

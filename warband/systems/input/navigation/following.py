@@ -11,7 +11,6 @@ from warband.kernel.primitives import prefetch
 from warband.spatial.navigation.corners import LONG_SIGHT
 from warband.spatial.navigation.search import Query
 from warband.spatial.navigation.surface import NOWHERE, Place, Surface
-from warband.systems.fetching import fetch_row
 from warband.systems.input.avoidance import keep_turning, sort_out, steer
 from warband.systems.input.navigation.detours import detour
 from warband.systems.input.navigation.leaping import LINING_UP, approach_link, is_leaping, leap
@@ -50,7 +49,7 @@ def follow_routes(
     """Avoidance holds its course between its looks, so there is nothing to tell it then, short of a turn."""
     wanting, turning = sort_out(ids, transforms, bodies, movements, goals, intents, traffic.time.tick)
     for row in Bits(wanting):
-        fetch_row(routes, row)
+        prefetch(routes, row)
     keep_turning(turning, bodies, goals, intents, traffic.table)
     for row in Bits(wanting):
         _fetch_ground(transforms[row], bodies[row], goals[row], routes[row], ways)
@@ -60,6 +59,7 @@ def follow_routes(
             _follow(me, transform, body, movement, floors[row], goal, routes[row], intents[row], ways)
     for row in Bits(wanting):
         steer(ids[row], transforms[row], bodies[row], movements[row], goals[row], intents[row], traffic, True)
+    keep_turning(wanting, bodies, goals, intents, traffic.table)
 
 
 @jit
@@ -70,7 +70,7 @@ def _fetch_ground(transform: Transform, body: Body, goal: Goal, route: Route, wa
         surface = ways.surfaces.baked[row]
         prefetch(surface.room.squares, surface.room.square_of(transform.position - surface.origin))
         prefetch(surface.room.squares, surface.room.square_of(goal.position - surface.origin))
-        fetch_row(surface.patches, route.patch)
+        prefetch(surface.patches, route.patch)
 
 
 @jit
