@@ -231,7 +231,7 @@ def test_sorting_is_stable_and_each_entity_keeps_its_components(spread, dtype, t
     world.validate()
 
 
-@pytest.mark.parametrize("size", [1, 3, 4, 7, 8, 9, 16, 17, 32, 33])
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 7, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129])
 def test_components_of_any_size_are_moved_whole(size):
     Blob = component(type("Blob", (), {"__annotations__": {"data": Array[u8, size]}}))
     world, random = World(), np.random.default_rng(size)

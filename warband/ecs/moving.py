@@ -11,14 +11,20 @@ NOWHERE = -1  # as a table's number
 @jit
 def copy_item(target: int, source: int, size: int) -> None:
     """A short item goes as two pieces of a fixed size that may overlap, which takes no call."""
-    if 8 <= size <= 16:
-        _copy_ends(target, source, size, 8)
-    elif 16 < size <= 32:
+    if size > 128 or size < 2:
+        move_bytes(target, source, size)
+    elif size > 64:
+        _copy_ends(target, source, size, 64)
+    elif size > 32:
+        _copy_ends(target, source, size, 32)
+    elif size > 16:
         _copy_ends(target, source, size, 16)
-    elif 4 <= size < 8:
+    elif size >= 8:
+        _copy_ends(target, source, size, 8)
+    elif size >= 4:
         _copy_ends(target, source, size, 4)
     else:
-        move_bytes(target, source, size)
+        _copy_ends(target, source, size, 2)
 
 
 @jit
@@ -72,9 +78,8 @@ def move_rows(directory: Directory, source: int, target: int, rows: Span[int], m
     for number in table.components:
         size, column = directory.components[number].size, directory.column(source, number)
         if target != NOWHERE and (other := directory.column(target, number)):
-            _gather(other + (directory.tables[target].length - len(rows)) * size, column, size, rows)
-        for at, row in enumerate(stayers):
-            copy_item(column + rows[at] * size, column + row * size, size)
+            gather(other + (directory.tables[target].length - len(rows)) * size, column, size, rows)
+        _copy_within(column, size, stayers, rows)
     table.length -= len(rows)
 
 
@@ -89,10 +94,14 @@ def _last_that_stay(length: int, leaving: Span[int], found: Mut[Span[int]]) -> S
     return found[count:]
 
 
-@jit
-def _gather(target: int, column: int, size: int, rows: Span[int]) -> None:
-    if rows[len(rows) - 1] - rows[0] == len(rows) - 1:
-        move_bytes(target, column + rows[0] * size, len(rows) * size)
-        return
+@jit(inline=False)
+def gather(target: int, column: int, size: int, rows: Span[int], mask: int = -1) -> None:
+    """On its own, where LLVM makes a loop for each way to copy."""
     for at, row in enumerate(rows):
-        copy_item(target + at * size, column + row * size, size)
+        copy_item(target + at * size, column + (row & mask) * size, size)
+
+
+@jit(inline=False)
+def _copy_within(column: int, size: int, sources: Span[int], targets: Span[int]) -> None:
+    for at, source in enumerate(sources):
+        copy_item(column + targets[at] * size, column + source * size, size)

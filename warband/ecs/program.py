@@ -19,7 +19,7 @@ from warband.ecs.snapshots import State
 from warband.ecs.systems import System
 from warband.ecs.workers import Workers
 from warband.errors import KernelError
-from warband.kernel import local
+from warband.kernel import dtype_of, local
 from warband.kernel.entries import Entry, Loop, Source, prepare_all
 from warband.kernel.faults import explain, traced_lines
 from warband.kernel.fingerprint import Survey
@@ -54,7 +54,9 @@ class Program:
         self.is_broken = False  # a run was cut short, and may have left its queues half full
         time = state.resources.of(declared(Time, "resource")).accessor
         steps: Any = np.array([address_of(each.step) for each in self._bindings], np.int64)
-        run = local(runner.Run(0, 0, 0, runner.Word(), time, state.channels.logs, steps, compiled.carry_out.address))
+        shares: Any = np.zeros(compiled.threads, dtype_of(runner.Share))
+        logs, carry_out = state.channels.logs, compiled.carry_out.address
+        run = local(runner.Run(0, 0, 0, runner.Word(), time, logs, steps, shares, carry_out))
         vars(run)["_owner"].append(self._bindings)  # a worker may still be looking after this program is gone
         head = MEMORY[address_of(run) : address_of(run) + 32]
         self._run, self._dt, self._words = run, head.cast("d"), head.cast("q")

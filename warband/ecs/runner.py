@@ -1,18 +1,20 @@
 """The tick, in compiled code: one call from Python runs every system, over every table, for any number of ticks.
 
 A *step* is a system bound to a world. Its rows are cut into *lanes*, each a range of rows with outboxes of its own.
-Any thread may run any lane; outboxes are merged in the order of lanes, so the result never depends on the cut.
+Outboxes are merged in the order of lanes, so the result never depends on the cut. Each thread starts on a *share* of
+lanes that lie side by side, and so meets the same rows from step to step; then it helps with the other shares.
 """
 
 import ctypes
 import sys
+from typing import Annotated
 
 from warband.ecs.channels import Log, Logs
 from warband.ecs.commands import Backlog
 from warband.ecs.declarations import Time
 from warband.ecs.directory import INDEX_MASK, Directory
 from warband.ecs.systems import Driver
-from warband.kernel import EMPTY, Buffer, Mut, Span, f64, jit, native, struct, u8
+from warband.kernel import EMPTY, Array, Buffer, Mut, Span, f64, jit, native, struct, u8
 from warband.kernel.entries import FALSE
 from warband.kernel.faults import Fault
 from warband.kernel.primitives import add_to_word, address_of, call_address, foreign, load_word, store_word
@@ -47,6 +49,12 @@ class Word:
     """A number that is reached by its address."""
 
     value: int = 0
+
+
+@struct
+class Share:
+    unclaimed: int = 0  # lanes
+    padding: Annotated[Array[int], 15] = EMPTY  # so that no two are in one cache line
 
 
 @struct
@@ -85,7 +93,8 @@ class Step:
     backlog: Span[Pointer[Backlog]]  # empty if it has no commands
     tables: Span[int] = EMPTY  # those that match
     rows: int = 0
-    lanes_used: int = 0
+    shares: int = 1
+    share_lanes: int = 1  # in each share
     row_cost: f64 = 10.0  # nanoseconds, as last measured; it decides only how the rows are cut
     nanoseconds: int = 0
 
@@ -99,11 +108,11 @@ class Run:
     time: Pointer[Mut[Time]]
     logs: Pointer[Logs]
     steps: Span[Pointer[Mut[Step]]]
+    shares: Span[Mut[Share]]  # one for each thread
     carry_out: int  # the address of the compiled loop that applies commands
     position: int = 0
     applying: bool = False  # the step at `position` has run, but its commands are not all carried out
-    unclaimed: Word = Word()  # lanes of that step
-    unfinished: Word = Word()
+    unfinished: Word = Word()  # lanes of that step
     clock: Word = Word()
     fault: Fault = Fault()  # in carrying out commands
 
@@ -130,7 +139,7 @@ def advance(run: Mut[Run]) -> int:
                 mark, step.nanoseconds = mark + spent, step.nanoseconds + spent
                 if status != DONE:
                     return status
-                step.row_cost = spent * min(step.lanes_used, run.threads.value) / step.rows
+                step.row_cost = spent * step.shares / step.rows
                 if step.guards and step.lanes[0].status == FALSE:
                     run.position += step.guards
             run.position += 1
@@ -142,10 +151,10 @@ def advance(run: Mut[Run]) -> int:
 
 
 @native
-def help_out(run: Mut[Run]) -> None:
+def help_out(run: Mut[Run], thread: int) -> None:
     """What a worker thread does for as long as the run lasts."""
     while load_word(address_of(run.threads)) > 1:
-        _claim_lanes(run)
+        _claim_lanes(run, thread)
         _give_way()
 
 
@@ -171,7 +180,7 @@ def _count_rows(step: Mut[Step]) -> int:
 def _run_step(run: Mut[Run], step: Mut[Step]) -> int:
     if not run.applying:
         _run_lanes(run, step)
-        lanes = step.lanes[: step.lanes_used]
+        lanes = step.lanes[: step.shares * step.share_lanes]
         for lane in lanes:
             if lane.fault.status != 0:
                 return FAULT
@@ -190,25 +199,32 @@ def _run_step(run: Mut[Run], step: Mut[Step]) -> int:
 @jit
 def _run_lanes(run: Mut[Run], step: Mut[Step]) -> None:
     worth = int(step.rows * step.row_cost / LANE_NANOSECONDS) if run.threads.value > 1 else 1
-    step.lanes_used = max(min(worth, len(step.lanes), step.rows), 1)
-    if step.lanes_used == 1:
+    lanes = min(worth, len(step.lanes), step.rows)
+    if lanes < 2:
+        step.shares = step.share_lanes = 1
         _run_lane(step, 0)
         return
-    store_word(address_of(run.unfinished), step.lanes_used)
-    store_word(address_of(run.unclaimed), step.lanes_used)
-    _claim_lanes(run)
+    step.shares = min(lanes, len(run.shares))
+    step.share_lanes = lanes // step.shares
+    store_word(address_of(run.unfinished), step.shares * step.share_lanes)
+    for share in run.shares[: step.shares]:
+        store_word(address_of(share), step.share_lanes)
+    _claim_lanes(run, 0)
     while load_word(address_of(run.unfinished)) > 0:
         _give_way()
 
 
 @jit
-def _claim_lanes(run: Mut[Run]) -> None:
-    while load_word(address_of(run.unclaimed)) > 0:
-        left = add_to_word(address_of(run.unclaimed), -1)
-        if left > 0:  # the claim holds, and the run cannot move on to another step until this lane is finished
-            step = run.steps[run.position]
-            _run_lane(step, step.lanes_used - left)
-            add_to_word(address_of(run.unfinished), -1)
+def _claim_lanes(run: Mut[Run], thread: int) -> None:
+    for turn in range(thread, thread + len(run.shares)):
+        share = turn if turn < len(run.shares) else turn - len(run.shares)
+        unclaimed = address_of(run.shares[share])
+        while load_word(unclaimed) > 0:
+            left = add_to_word(unclaimed, -1)
+            if left > 0:  # the claim holds, and the run cannot move on to another step until this lane is finished
+                step = run.steps[run.position]
+                _run_lane(step, (share + 1) * step.share_lanes - left)
+                add_to_word(address_of(run.unfinished), -1)
 
 
 @jit(inline=False)
@@ -230,11 +246,10 @@ def _run_lane(step: Step, index: int) -> None:
 
 @jit
 def _first_row(step: Step, lane: int) -> int:
-    """Where there are many lanes, each is shorter than the one before, so that the threads finish together."""
-    count, left = step.lanes_used, step.lanes_used - lane
-    if 4 * count >= len(step.lanes):
-        count, left = count * count, left * left
-    return step.rows - step.rows * left // count
+    """Within a share each lane is shorter than the one before, so that the threads finish together."""
+    share = lane // step.share_lanes
+    whole, left = step.share_lanes * step.share_lanes, (share + 1) * step.share_lanes - lane
+    return step.rows * ((share + 1) * whole - left * left) // (step.shares * whole)
 
 
 @jit

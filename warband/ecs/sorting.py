@@ -6,10 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.columns import Column
+from warband.ecs.moving import gather
 from warband.errors import UsageError
-from warband.kernel import Mut, Span, i32, native
+from warband.kernel import Mut, Span, i32, native, u8
+from warband.kernel.primitives import address_of, move_bytes
+from warband.kernel.span import start_of
 
-_COUNTED_FROM = 4096  # rows; fewer are not worth a call of compiled code
+_COMPILED_FROM = 512  # rows; for fewer, NumPy is as quick
 _SPARE_BYTES = 32  # for each row, or a copy of the widest column would set the peak of memory
 _BLOCK_BITS = 11
 _BLOCK = 1 << _BLOCK_BITS  # rows
@@ -20,7 +23,7 @@ def stable_order(keys: Any, rows: int) -> NDArray[np.int64]:
     keys = np.asarray(keys)
     if keys.shape != (rows,) or keys.dtype.kind not in "biuf":
         raise UsageError(f"The key gave {keys.dtype} of shape {keys.shape} for {rows} rows. Give a number for each.")
-    if rows >= _COUNTED_FROM and keys.dtype.kind == "i":
+    if rows >= _COMPILED_FROM and keys.dtype.kind == "i":
         least, most = int(keys.min()), int(keys.max())
         if most - least < 8 * rows:
             order: Any = np.empty(rows, np.int64)
@@ -42,33 +45,37 @@ def count_into_order(keys: Span[int], least: int, counts: Mut[Span[i32]], order:
 
 
 class Shuffle:
-    """Streams a column through a small ring, from which each block of rows is gathered back.
-
-    While a block is written, the ring holds it, the two before it and the one after it. The few rows that come from
-    further away are set aside first. Where they are many, the column is gathered a few bytes of each row at a time.
-    """
+    """Puts one column after another into an order."""
 
     def __init__(self, order: NDArray[np.int64]) -> None:
         blocks_ahead = (order >> _BLOCK_BITS) - (np.arange(len(order), dtype=np.int32) >> _BLOCK_BITS)
-        self._far = np.flatnonzero((blocks_ahead > 1) | (blocks_ahead < -2))
-        self._order, self._far_sources = order, order[self._far]
-        self._in_ring = order & (_RING - 1)
+        self._order, self._far = order, np.flatnonzero((blocks_ahead > 1) | (blocks_ahead < -2))
 
     def apply(self, column: Column) -> None:
-        rows = column[: len(self._order)]
-        if len(self._far) * rows.itemsize <= len(rows) * _SPARE_BYTES:
-            self._stream(rows)
+        order, far, size = self._order, self._far, column.itemsize
+        if len(order) >= _COMPILED_FROM and len(far) * size <= len(order) * _SPARE_BYTES:
+            spare = np.empty((_RING + len(far)) * size, np.uint8)
+            stream(start_of(column), size, order, far, spare)
             return
-        for offset in range(0, rows.itemsize, _SPARE_BYTES):
-            part = rows.getfield(f"V{min(_SPARE_BYTES, rows.itemsize - offset)}", offset)
-            part[:] = part[self._order]
+        for offset in range(0, size, _SPARE_BYTES):
+            part = column[: len(order)].getfield(f"V{min(_SPARE_BYTES, size - offset)}", offset)
+            part[:] = part[order]
 
-    def _stream(self, rows: Column) -> None:
-        set_aside, ring = rows.take(self._far_sources), np.empty(min(_RING, len(rows)), rows.dtype)
-        ring[:_BLOCK] = rows[:_BLOCK]
-        for start in range(0, len(rows), _BLOCK):
-            end = start + _BLOCK
-            ahead = rows[end : end + _BLOCK]
-            ring[end % _RING :][: len(ahead)] = ahead
-            ring.take(self._in_ring[start:end], out=rows[start:end], mode="clip")  # the default mode buffers `out`
-        rows[self._far] = set_aside
+
+@native
+def stream(column: int, size: int, order: Span[int], far: Span[int], spare: Mut[Span[u8]]) -> None:
+    """Passes a column through a small ring, from which each block of rows is gathered back.
+
+    While a block is written, the ring holds it, the two before it and the one after it. The few rows that come from
+    further away are set aside first.
+    """
+    ring, set_aside = address_of(spare), address_of(spare[_RING * size :])
+    for at, row in enumerate(far):
+        move_bytes(set_aside + at * size, column + order[row] * size, size)
+    move_bytes(ring, column, min(_BLOCK, len(order)) * size)
+    for start in range(0, len(order), _BLOCK):
+        end = min(start + _BLOCK, len(order))
+        move_bytes(ring + end % _RING * size, column + end * size, min(_BLOCK, len(order) - end) * size)
+        gather(column + start * size, ring, size, order[start:end], _RING - 1)
+    for at, row in enumerate(far):
+        move_bytes(column + row * size, set_aside + at * size, size)

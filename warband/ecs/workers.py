@@ -8,7 +8,8 @@ from threading import Thread
 
 
 class Workers:
-    def __init__(self, count: int, make_job: Callable[[], Callable[[], None]]) -> None:
+    def __init__(self, count: int, make_job: Callable[[int], Callable[[], None]]) -> None:
+        """`make_job` is given a thread's number, from 1."""
         self._count, self._make_job = count, make_job
         self._calls: list[SimpleQueue[bool]] = []
         self._process = 0
@@ -18,8 +19,8 @@ class Workers:
         if self._process != os.getpid():  # the first time, and again after a fork, which no thread survives
             self._process = os.getpid()
             self._calls[:] = [SimpleQueue() for _ in range(self._count)]
-            for calls in self._calls:
-                Thread(target=_serve, args=(calls, self._make_job()), name="warband worker", daemon=True).start()
+            for number, calls in enumerate(self._calls, 1):
+                Thread(target=_serve, args=(calls, self._make_job(number)), name="warband worker", daemon=True).start()
         for calls in self._calls:
             if calls.empty():
                 calls.put(True)

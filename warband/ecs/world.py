@@ -19,7 +19,7 @@ from warband.ecs.moving import locate, move_rows, read_items
 from warband.ecs.records import checked_columns, new_records
 from warband.ecs.resources import Resources, state_of
 from warband.ecs.snapshots import Snapshot, State
-from warband.ecs.sorting import count_into_order, stable_order
+from warband.ecs.sorting import count_into_order, stable_order, stream
 from warband.ecs.storage import Storage, Values
 from warband.ecs.tables import Table
 from warband.errors import EntityError, UsageError
@@ -273,7 +273,7 @@ class World:
 
     def _prepare(self) -> None:
         """Compile, or load, all that a world would when it first needed it."""
-        prepare_all([locate, read_items, move_rows, count_into_order])
+        prepare_all([locate, read_items, move_rows, count_into_order, stream])
 
     def _idle(self) -> Storage:
         if self._running:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from warband.errors import LevelError, LimitError
 from warband.spatial import Level
-from warband.spatial.bins import CELL
+from warband.spatial.bins import CELL, FURTHEST
 from warband.spatial.sampling import WALKABLE_ANGLE_DEG
 
 GAP = 0.02  # m between neighbours, so that nobody starts out pushing
@@ -48,9 +48,18 @@ def scatter_within(
     return sampler.sample_within(box, count, 2 * radius + GAP, taken, random)
 
 
-def spatial_order(positions: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A key for the neighbour grid's order: row after row, each along X. No level is as long as a row's step."""
-    return np.asarray(np.floor(positions[:, 1] / CELL) * 2.0**24 + positions[:, 0])
+def spatial_order(positions: NDArray[np.float64]) -> NDArray[np.int64]:
+    """A key for the neighbour grid's order: the number of each one's cell, row after row."""
+    columns, rows = (_cells(positions[:, axis]) for axis in (0, 1))
+    rows *= np.ptp(columns) + 1 if len(columns) else 0
+    rows += columns
+    return rows
+
+
+def _cells(metres: NDArray[np.float64]) -> NDArray[np.int64]:
+    cells = metres * (1 / CELL)
+    np.fmax(np.fmin(cells, FURTHEST, out=cells), -FURTHEST, out=cells)  # NaN too
+    return np.floor(cells, out=cells).astype(np.int64)
 
 
 def _floor_area(level: Level) -> float:

@@ -13,7 +13,7 @@ from warband.kernel.primitives import truncated
 CELL = 2.3  # metres: all that a running soldier may touch, a horse included, stands in two cells each way
 
 _FEWEST_SLOTS = 256
-_FURTHEST = 2.0**30 - 1  # cells from the origin: the outermost serve for all beyond them, and for NaN
+FURTHEST = 2.0**30 - 1  # cells from the origin: the outermost serve for all beyond them, and for NaN
 
 
 @struct
@@ -80,7 +80,7 @@ class Ticket:
 @jit
 def step(cells: f64) -> int:
     """The column or row that lies so many cells from the origin."""
-    return truncated(min(cells, _FURTHEST) + _FURTHEST if cells > -_FURTHEST else 0.0)
+    return truncated(min(cells, FURTHEST) + FURTHEST if cells > -FURTHEST else 0.0)
 
 
 @struct
