@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from warband.ecs import runner
+from warband.ecs import runner, teamwork
 from warband.ecs.binding import Binding, steps_of
 from warband.ecs.commands import carry_out, unstick
 from warband.ecs.declarations import Time, declared
@@ -37,14 +37,15 @@ class Compiled:
         self.systems = [step for each in systems for step in steps_of(each, survey)]
         self.threads, self.plain = 1 if plain else threads, plain
         self.carry_out = Loop(carry_out, [Source.SHARED], disjoint=False)
+        self.share_out = Loop(teamwork.share_out, [Source.SHARED], disjoint=False)
         loops = [each.loop for each in self.systems]
         loops += [self.carry_out] if any(each.has_commands for each in self.systems) else []
         if plain:
             for loop in loops:
                 loop.prepare_plain()
         else:
-            entries: list[Entry] = [runner.advance, runner.help_out] if threads > 1 else [runner.advance]
-            prepare_all([*loops, *entries], survey)
+            entries: list[Entry] = [self.share_out, teamwork.help_out] if threads > 1 else []
+            prepare_all([*loops, runner.advance, *entries], survey)
 
 
 class Program:
@@ -55,13 +56,13 @@ class Program:
         time = state.resources.of(declared(Time, "resource")).accessor
         steps: Any = np.array([address_of(each.step) for each in self._bindings], np.int64)
         shares: Any = np.zeros(compiled.threads, dtype_of(runner.Share))
-        logs, carry_out = state.channels.logs, compiled.carry_out.address
-        run = local(runner.Run(0, 0, 0, runner.Word(), time, logs, steps, shares, carry_out))
+        loops = compiled.carry_out.address, compiled.share_out.address
+        run = local(runner.Run(0, 0, 0, runner.Word(), time, state.channels.logs, steps, shares, *loops))
         vars(run)["_owner"].append(self._bindings)  # a worker may still be looking after this program is gone
         head = MEMORY[address_of(run) : address_of(run) + 32]
         self._run, self._dt, self._words = run, head.cast("d"), head.cast("q")
         self._advance = partial(runner.advance.function, run) if compiled.plain else runner.advance.bind(run)
-        self._workers = Workers(compiled.threads - 1, partial(runner.help_out.bind, run))
+        self._workers = Workers(compiled.threads - 1, partial(teamwork.help_out.bind, run))
         self._tables_matched = -1
         self._tick_seconds = 0.0
 

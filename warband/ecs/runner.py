@@ -1,8 +1,7 @@
 """The tick, in compiled code: one call from Python runs every system, over every table, for any number of ticks.
 
 A *step* is a system bound to a world. Its rows are cut into *lanes*, each a range of rows with outboxes of its own.
-Outboxes are merged in the order of lanes, so the result never depends on the cut. Each thread starts on a *share* of
-lanes that lie side by side, and so meets the same rows from step to step; then it helps with the other shares.
+Any thread may run any lane; outboxes are merged in the order of lanes, so the result never depends on the cut.
 """
 
 import ctypes
@@ -14,10 +13,10 @@ from warband.ecs.commands import Backlog
 from warband.ecs.declarations import Time
 from warband.ecs.directory import INDEX_MASK, Directory
 from warband.ecs.systems import Driver
-from warband.kernel import EMPTY, Array, Buffer, Mut, Span, f64, jit, native, struct, u8
+from warband.kernel import EMPTY, Array, Buffer, Mut, Span, f64, jit, local, native, struct, u8
 from warband.kernel.entries import FALSE
 from warband.kernel.faults import Fault
-from warband.kernel.primitives import add_to_word, address_of, call_address, foreign, load_word, store_word
+from warband.kernel.primitives import address_of, call_address, foreign, load_word, store_word
 from warband.kernel.span import Pointer
 
 DONE, PAUSED, STUCK, FAULT = range(4)
@@ -25,10 +24,6 @@ LANE_NANOSECONDS = 8_000  # the least work that is worth handing to another thre
 PAUSE_NANOSECONDS = 50_000_000  # Python gets a turn this often, between ticks, so that Ctrl-C is heard
 PAUSE_TICKS = 2**20  # and this often, as the clock is not read while no system has work
 
-if sys.platform == "win32":
-    _give_way = foreign("give_way", ctypes.windll.kernel32.SwitchToThread)
-else:
-    _give_way = foreign("give_way", ctypes.CDLL(None).sched_yield)
 if sys.version_info >= (3, 13):
     _read_clock = foreign("read_clock", ctypes.pythonapi.PyTime_PerfCounterRaw)
 
@@ -110,6 +105,7 @@ class Run:
     steps: Span[Pointer[Mut[Step]]]
     shares: Span[Mut[Share]]  # one for each thread
     carry_out: int  # the address of the compiled loop that applies commands
+    share_out: int  # and of the one that runs a step on many threads
     position: int = 0
     applying: bool = False  # the step at `position` has run, but its commands are not all carried out
     unfinished: Word = Word()  # lanes of that step
@@ -148,14 +144,6 @@ def advance(run: Mut[Run]) -> int:
         if mark - began > PAUSE_NANOSECONDS or run.ticks_left % PAUSE_TICKS == 0:
             break
     return PAUSED if run.ticks_left > 0 else DONE
-
-
-@native
-def help_out(run: Mut[Run], thread: int) -> None:
-    """What a worker thread does for as long as the run lasts."""
-    while load_word(address_of(run.threads)) > 1:
-        _claim_lanes(run, thread)
-        _give_way()
 
 
 @jit
@@ -202,35 +190,17 @@ def _run_lanes(run: Mut[Run], step: Mut[Step]) -> None:
     lanes = min(worth, len(step.lanes), step.rows)
     if lanes < 2:
         step.shares = step.share_lanes = 1
-        _run_lane(step, 0)
-        return
-    step.shares = min(lanes, len(run.shares))
-    step.share_lanes = lanes // step.shares
-    store_word(address_of(run.unfinished), step.shares * step.share_lanes)
-    for share in run.shares[: step.shares]:
-        store_word(address_of(share), step.share_lanes)
-    _claim_lanes(run, 0)
-    while load_word(address_of(run.unfinished)) > 0:
-        _give_way()
-
-
-@jit
-def _claim_lanes(run: Mut[Run], thread: int) -> None:
-    for turn in range(thread, thread + len(run.shares)):
-        share = turn if turn < len(run.shares) else turn - len(run.shares)
-        unclaimed = address_of(run.shares[share])
-        while load_word(unclaimed) > 0:
-            left = add_to_word(unclaimed, -1)
-            if left > 0:  # the claim holds, and the run cannot move on to another step until this lane is finished
-                step = run.steps[run.position]
-                _run_lane(step, (share + 1) * step.share_lanes - left)
-                add_to_word(address_of(run.unfinished), -1)
+        run_lane(step, step.lanes[0], 0, step.rows)
+    else:
+        step.shares = min(lanes, len(run.shares))
+        step.share_lanes = lanes // step.shares
+        argument = local(Word(address_of(run)))
+        if call_address(run.share_out, 0, address_of(argument), 0, 1, address_of(run.fault)) != 0:
+            raise RuntimeError("the lanes of a system could not be shared out")
 
 
 @jit(inline=False)
-def _run_lane(step: Step, index: int) -> None:
-    lane = step.lanes[index]
-    start, end = _first_row(step, index), _first_row(step, index + 1)
+def run_lane(step: Step, lane: Mut[Lane], start: int, end: int) -> None:
     if step.driver == Driver.ENTITIES:
         for number in step.tables:
             length = step.directory.tables[number].length
@@ -242,14 +212,6 @@ def _run_lane(step: Step, index: int) -> None:
     else:
         events = step.inboxes[0].reader if step.driver == Driver.EVENTS else 0
         lane.status = call_address(step.loop, events, address_of(lane.shared), start, end, address_of(lane.fault))
-
-
-@jit
-def _first_row(step: Step, lane: int) -> int:
-    """Within a share each lane is shorter than the one before, so that the threads finish together."""
-    share = lane // step.share_lanes
-    whole, left = step.share_lanes * step.share_lanes, (share + 1) * step.share_lanes - lane
-    return step.rows * ((share + 1) * whole - left * left) // (step.shares * whole)
 
 
 @jit

@@ -5,7 +5,6 @@ Callers have checked their arguments. `values` maps a component's number to its 
 
 import bisect
 import hashlib
-import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -16,6 +15,7 @@ from warband.ecs.columns import Rows, as_run
 from warband.ecs.declarations import declared, relation_of
 from warband.ecs.directory import ID_COLUMN, ComponentInfo, Directory
 from warband.ecs.entities import MAX_ENTITIES, Entities, Ids, point
+from warband.ecs.machine import machine_memory
 from warband.ecs.moving import NOWHERE, move_rows
 from warband.ecs.tables import Addresses, Table
 from warband.errors import LimitError
@@ -175,8 +175,6 @@ def _write(table: Table, row: int, values: Values) -> None:
 
 
 def _check_room(count: int, bytes_each: int) -> None:
-    """The system would lend more memory than it has, and kill the process as the rows were filled."""
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**63
-    most = min(MAX_ENTITIES, memory // bytes_each)
+    most = min(MAX_ENTITIES, (machine_memory() or 2**63) // bytes_each)
     if count > most:
         raise LimitError(f"{count:,} entities of {bytes_each} bytes do not fit. This machine holds at most {most:,}.")

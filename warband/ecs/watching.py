@@ -119,6 +119,7 @@ class _Bytes:
 
 @jit
 def _differ(one: int, other: int, parts: Any) -> bool:
+    """Structs may be read as bytes here, as the only write to either comes after the answer and depends on it."""
     like, bits = local(_Bytes()).items, 0
     for start, stop in parts:
         ones, others = respan(like, one + start, stop - start), respan(like, other + start, stop - start)

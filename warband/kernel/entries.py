@@ -1,32 +1,34 @@
 """The two ways into compiled code: a `Native` that Python calls, and a `Loop` of one function over rows."""
 
 import ctypes
+import gc
 import os
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from enum import Enum, auto
 from functools import cached_property, partial
 from importlib import import_module
 from typing import Any, Generic, TypeVar
-
-import numpy as np
 
 from warband.errors import DefinitionError, KernelError
 from warband.kernel.annotations import Access, access_of, layout_of, pointer_layout
 from warband.kernel.faults import Fault, explain
 from warband.kernel.fingerprint import Survey
 from warband.kernel.helpers import as_helper
-from warband.kernel.layout import Layout
+from warband.kernel.layout import BAD_VALUE, Layout
 from warband.kernel.linker import is_ready, link, symbol_for
 from warband.kernel.primitives import PLAIN_FUNCTIONS, load_word, store_word
 from warband.kernel.progress import reporter
-from warband.kernel.span import Span, start_of
+from warband.kernel.span import Span
 from warband.kernel.struct_layout import StructLayout, VectorLayout
 
 R = TypeVar("R")
 
 BATCH = 64  # the most rows that a function of spans is given at once: an int has a bit for each
 FALSE = -100  # no status that a fault has
+
+_FAULT = layout_of(Fault)
 
 NativeFunction = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
@@ -58,7 +60,9 @@ def prepare_all(entries: Iterable[Entry], survey: Survey | None = None) -> None:
     }
 
     def compile(entry: Entry) -> Any:
-        return getattr(import_module("warband.kernel.compiler.units"), entry.compiled_by)(entry, symbols[entry], survey)
+        with _without_collecting():
+            units = import_module("warband.kernel.compiler.units")
+            return getattr(units, entry.compiled_by)(entry, symbols[entry], survey)
 
     if missing := [entry for entry, symbol in symbols.items() if not is_ready(symbol)]:
         with reporter() as report:
@@ -68,6 +72,18 @@ def prepare_all(entries: Iterable[Entry], survey: Survey | None = None) -> None:
             report(missing[-1].helper.name, len(missing), len(missing))
     for entry, symbol in symbols.items():
         entry.address = link(symbol, partial(compile, entry))
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Numba makes millions of objects, and looking through them would take a fifth of its time."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 class Native(Entry, Generic[R]):
@@ -89,6 +105,17 @@ class Native(Entry, Generic[R]):
         annotation = self.helper.hints.get("return", type(None))
         return None if annotation is type(None) else layout_of(annotation)
 
+    @cached_property
+    def _frame(self) -> Any:
+        """The type of the memory for one call: a fault, the arguments, the result."""
+        return ctypes.c_int64 * (
+            (_FAULT.size + self.arguments.size + (self.result.size if self.result else 0)) // 8 + 2
+        )
+
+    @cached_property
+    def _c_function(self) -> Any:
+        return NativeFunction(self.address)
+
     def __call__(self, *arguments: Any, **keywords: Any) -> R:
         return self.bind(*arguments, **keywords)()
 
@@ -99,18 +126,24 @@ class Native(Entry, Generic[R]):
             bound = self.helper.signature.bind(*arguments, **keywords)
             bound.apply_defaults()
             arguments = tuple(bound.arguments.values())
-        faults, result, function = layout_of(Fault), self.result, NativeFunction(self.address)
-        frame = np.zeros((faults.size + self.arguments.size + (result.size if result else 0)) // 8 + 2, np.int64)
-        fault_at = start_of(frame)
-        arguments_at = fault_at + faults.size
-        result_at = arguments_at + self.arguments.size + -self.arguments.size % 8
+        function, packer, result = self._c_function, self.arguments.packer, self.result
+        frame = self._frame()
+        fault_at = ctypes.addressof(frame)
+        arguments_at = fault_at + _FAULT.size
+        result_at = arguments_at + packer.size + -packer.size % 8
         owner: list[Any] = [frame]
-        for field, value in zip(self.arguments.fields, arguments, strict=True):
-            field.layout.write(arguments_at + field.offset, value, owner, f"{self.helper.name}({field.name})")
+        pairs, numbers = list(zip(self.arguments.fields, arguments, strict=True)), list[Any]()
+        try:
+            for field, value in pairs:
+                field.layout.flatten(value, numbers, owner)
+            packer.pack_into(frame, _FAULT.size, *numbers)
+        except BAD_VALUE:
+            for field, value in pairs:  # the long way says what is wrong
+                field.layout.write(arguments_at + field.offset, value, owner, f"{self.helper.name}({field.name})")
 
         def call(keeps_alive: object = owner) -> Any:
             if function(arguments_at, result_at, fault_at):
-                raise self.error(faults.load(fault_at))
+                raise self.error(_FAULT.load(fault_at))
             return result and result.load(result_at)
 
         return call

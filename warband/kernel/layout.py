@@ -182,10 +182,10 @@ class SpanLayout(Layout):
         if dtype.names is not None and isinstance(value, list | tuple) and not self.mutable:
             return np.frombuffer(b"".join(map(self.item.pack, value)), dtype)
         array = np.asarray(value)
-        if not self.mutable:
+        if not self.mutable and not (array.dtype is dtype.base and array.ndim and array.flags.c_contiguous):
             casting: Any = "unsafe" if not array.size else "no" if dtype.names else "same_kind"
             array = np.ascontiguousarray(array.astype(dtype.base, casting=casting, copy=False))
-        elif array is not value or not array.flags.carray:
+        elif self.mutable and (array is not value or not array.flags.carray):
             raise ValueError
         if array.dtype != dtype.base or (array.shape[1:] != dtype.shape and len(array)):
             raise ValueError

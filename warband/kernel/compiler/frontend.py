@@ -1,6 +1,5 @@
 """From a helper and its argument types to LLVM code."""
 
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -86,16 +85,10 @@ def compiling(survey: Survey) -> Iterator[None]:
         _fingerprints.clear()
     flags = compiler.Flags()
     flags.nrt, flags.error_model = True, "numpy"
-    was_collecting = gc.isenabled()
-    gc.disable()  # compiling makes millions of objects, and looking through them would take a fifth of its time
-    try:
-        with global_compiler_lock, targetconfig.ConfigStack().enter(flags):
-            for context in contexts():
-                context.refresh()  # finds what has been registered with numba since
-            yield
-    finally:
-        if was_collecting:
-            gc.enable()
+    with global_compiler_lock, targetconfig.ConfigStack().enter(flags):
+        for context in contexts():
+            context.refresh()  # finds what has been registered with numba since
+        yield
 
 
 def specialise(helper: Helper, parameters: tuple[Any, ...], result: Any) -> Callee:

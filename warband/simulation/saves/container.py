@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.ecs.machine import machine_memory
 from warband.errors import SaveError, WarbandError
 from warband.simulation import arguments
 from warband.simulation.atomic import replace_file
-from warband.simulation.memory import machine_memory
 
 VERSION = 1
 MAX_BYTES = 2**34  # unpacked; and at most a third of the machine's memory, as loading holds three copies
