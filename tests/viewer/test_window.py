@@ -188,12 +188,14 @@ def test_a_skill_is_learnt_from_the_tree_on_a_server(open_window, flat_level):
 
 
 def test_the_list_of_keys_takes_the_place_of_an_explanation(hands):
+    hands.wait(2)
     hands.tap(pygame.K_p)
     hands.tap(pygame.K_F1)
     while not hands.window.painter.backdrop.is_finished:
         hands.wait(1)
     corner, before = np.s_[700:, :300], hands.pixels()
     hands.click(hands.window.camera.at(hands.hero.position), button=2)
+    assert hands.window.selected == hands.hero.id
     assert (hands.pixels()[corner] == before[corner]).all()
     hands.tap(pygame.K_F1)
     assert (hands.pixels()[corner] != before[corner]).mean() > 0.5

@@ -245,6 +245,7 @@ def test_misuse_changes_nothing():
         (lambda: sim.spawn("soldier", at=(1, 1, 0), brain="figter"), "fighter"),
         (lambda: one.set_brain("follower", target=gone), "despawned"),
         (lambda: one.set_brain("follower", target=[one.id, one.id]), "Give one"),
+        (lambda: one.set_brain("follower", target=thinker(watching())[1]), "another simulation"),
         (lambda: one.set_brain(None, target=one), "no target"),
     ]:
         with pytest.raises(wb.WarbandError, match=message):

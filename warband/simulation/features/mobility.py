@@ -19,8 +19,7 @@ LONGEST_REACH = 100.0  # m
 
 
 def spawn_pickup(context: Context, equipment: str, at: ArrayLike, reach: float, on_touch: bool) -> int:
-    if "mobility" not in context.features:
-        raise UsageError("`spawn_pickup` needs the 'mobility' feature, which is off. Add it to `features`.")
+    context.require("mobility", "spawn_pickup")
     row, position = context.content[EQUIPMENT].row(equipment), Point(*arguments.points(at, "at", 1)[0])
     if not 0 < arguments.numbers(reach, "reach", 1)[0] <= LONGEST_REACH:
         raise UsageError(f"`reach` is {reach}. Give more than 0 and at most {LONGEST_REACH:g} metres.")

@@ -62,9 +62,9 @@ class Members:
             self._living_ids()
             raise
 
-    def _send(self, event: type[Any], /, key: str = "who", **fields: Any) -> None:
-        """Send an event for each character, with its id in the field `key`."""
-        self._context.world.send_many(event, len(self._ids), **{key: self._living_ids()}, **fields)
+    def _send(self, event: type[Any], /, **fields: Any) -> None:
+        """Send an event for each character, with its id as `who`."""
+        self._context.world.send_many(event, len(self._ids), who=self._living_ids(), **fields)
 
     def _numbers(self, value: ArrayLike, name: str) -> NDArray[np.float64]:
         return arguments.numbers(value, name, len(self._ids))

@@ -6,20 +6,20 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.components.awareness import Awareness
-from warband.components.body import Body
 from warband.components.brains import Brain, Mind, NextThought
 from warband.components.goal import Errand, Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.content.brains import BRAINS
 from warband.content.brains_table import BrainTable, state_names
-from warband.errors import EntityError, UsageError
-from warband.simulation import arguments
+from warband.ecs import code_of
+from warband.errors import UsageError
 from warband.simulation.features.brains import components_of, spread_turns
 from warband.simulation.members.base import Members, labels, linked, reading
+from warband.simulation.members.effects import EffectMembers
 from warband.simulation.navigating import prepare_to_navigate
 
 
-class BrainMembers(Members):
+class BrainMembers(EffectMembers):
     __slots__ = ()
 
     @reading(str)
@@ -47,7 +47,7 @@ class BrainMembers(Members):
         components = [] if brain is None else components_of(context, brain)
         if target is not None and not any(isinstance(each, Mind) for each in components):
             raise UsageError(f"The brain {brain!r} has no states, so it keeps no target. Leave out `target`.")
-        targets = None if target is None else self._ids_of_targets(target)
+        targets = None if target is None else self._characters(target, "target")
         if brain is not None:
             self._require_own_controls("set_brain")
             prepare_to_navigate(context, ids)
@@ -59,14 +59,6 @@ class BrainMembers(Members):
         if targets is not None:
             self._write(Mind, target=targets)
 
-    def _ids_of_targets(self, target: Members | ArrayLike) -> NDArray[np.int64]:
-        targets = target._ids if isinstance(target, Members) else arguments.ids(np.atleast_1d(target))
-        if len(targets) not in (1, len(self._ids)):
-            raise UsageError(f"`target` has {len(targets)} characters. Give one, or one for each of {len(self._ids)}.")
-        if not (known := self._context.world.has(targets, Body)).all():
-            raise EntityError(f"The target {targets[~known][0]} is not a character, or has been despawned.")
-        return np.broadcast_to(targets, self._ids.shape)
-
     def _let_go(self, ids: NDArray[np.int64]) -> None:
         """Take their brains away, and with them the buttons that those held and the goals that they chose."""
         world = self._context.world
@@ -74,7 +66,7 @@ class BrainMembers(Members):
         holds = np.asarray(world.resource(BrainTable).states)["hold"][world.read(minded, Mind)["state"]]
         world.write(minded, Intent, held=world.read(minded, Intent)["held"] & ~holds)
         goals = world.read(ids, Goal)
-        idle = ids[~(goals["announced"] & (goals["status"] == list(GoalStatus).index(GoalStatus.GOING)))]
+        idle = ids[~(goals["announced"] & (goals["status"] == code_of(GoalStatus.GOING)))]
         world.add(idle, Goal())
         world.write(idle, Intent, forward=0, right=0)
         put_off = ids[world.has(ids, Errand)]

@@ -15,7 +15,7 @@ from warband.content.attributes import ATTRIBUTES
 from warband.content.effects import EFFECTS, EffectSettings
 from warband.content.tags import dotted, tag_index
 from warband.ecs import dtype_of
-from warband.errors import UsageError, did_you_mean
+from warband.errors import EntityError, UsageError, did_you_mean
 from warband.simulation import arguments
 from warband.simulation.members.base import Members, query, reading
 from warband.simulation.sheets import read_attribute, read_tags
@@ -100,6 +100,13 @@ class EffectMembers(Members):
         if len(ids) not in (1, len(self._ids)):
             raise UsageError(f"`{name}` has {len(ids)} characters. Give one, or one for each of the {len(self._ids)}.")
         return np.broadcast_to(ids, self._ids.shape)
+
+    def _characters(self, given: Members | ArrayLike, name: str) -> NDArray[np.int64]:
+        """The same, where each must be a character."""
+        ids = self._entities(given, name)
+        if not (known := self._context.world.has(ids, Body)).all():
+            raise EntityError(f"`{name}` has {ids[~known][0]}, which is not a character, or has been despawned.")
+        return ids
 
     def _inputs(self, name: str, effect: EffectSettings, magnitudes: dict[str, ArrayLike]) -> NDArray[Any]:
         wanted = effect.caller_inputs()

@@ -29,6 +29,7 @@ from warband.errors import UsageError
 from warband.simulation import arguments
 from warband.simulation.members.base import Members, labels, linked, query, reading, vector
 from warband.simulation.members.effects import EffectMembers
+from warband.simulation.members.outcomes import table_of
 from warband.simulation.mounts import records
 from warband.simulation.mounts.diagnosis import Diagnosis, diagnose
 from warband.simulation.mounts.sessions import session_in
@@ -47,13 +48,13 @@ class MountMembers(EffectMembers):
     def session(self) -> np.recarray[Any, Any]:
         """Its `state` and `revision`, and the `outcome` of the last request to end. One that cannot ride is on foot."""
         rider = self._where_present(Rider, "session")
-        outcome = _columns(
+        outcome = table_of(
             request=rider["outcome"]["request"],
             ask=labels(Ask, rider["outcome"]["ask"]),
             status=labels(Status, rider["outcome"]["status"]),
             reason=labels(Reason, rider["outcome"]["reason"]),
         )
-        return _columns(state=labels(State, rider["state"]), revision=rider["revision"].astype(int), outcome=outcome)
+        return table_of(state=labels(State, rider["state"]), revision=rider["revision"].astype(int), outcome=outcome)
 
     @linked
     def mount(self) -> NDArray[np.int64]:
@@ -177,7 +178,7 @@ class MountMembers(EffectMembers):
         """A deep animal's `stamina`, `fear`, `bond` and `injury`, and its `balk`: what it is refusing now."""
         temper = self._only(Temper, "temper")
         shares = {name: temper[name] for name in ("stamina", "fear", "bond", "injury")}
-        return _columns(**shares, balk=labels(Balk, temper["balk"]))
+        return table_of(**shares, balk=labels(Balk, temper["balk"]))
 
     def order(self, order: str) -> None:
         """Tell a companion what to do while it is not ridden: "follow" or "wait"."""
@@ -224,7 +225,3 @@ class MountMembers(EffectMembers):
         if (numbers < least).any():
             raise UsageError(f"`{name}` has {numbers.min()}. Give whole numbers from {least}.")
         return numbers
-
-
-def _columns(**named: NDArray[Any]) -> np.recarray[Any, Any]:
-    return np.rec.fromarrays(list(named.values()), dtype=[(name, column.dtype) for name, column in named.items()])

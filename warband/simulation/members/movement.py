@@ -126,10 +126,8 @@ class MovementMembers(EffectMembers):
         seconds = self._numbers(duration, "duration")
         if (seconds <= 0).any():
             raise UsageError(f"`duration` has {seconds.min()}. Give seconds above 0.")
-        self._context.world.send_many(
+        self._send(
             StartMotion,
-            len(self._ids),
-            who=self._living_ids(),
             shape=form,
             duration=seconds,
             velocity=self._points((0, 0, 0) if velocity is None else velocity, "velocity"),
@@ -150,7 +148,7 @@ class MovementMembers(EffectMembers):
     def stop_motion(self, key: int | None = None) -> None:
         """End its root-motion sources that have this key, or all of them."""
         chosen = ANY_MOTION if key is None else arguments.whole_number(key, "key", 0, _LARGEST_I32)
-        self._context.world.send_many(StopMotion, len(self._ids), who=self._living_ids(), key=chosen)
+        self._send(StopMotion, key=chosen)
 
     def trace(self, on: bool = True) -> None:
         """Have each sweep, slide and step of its moves reported as a "trace" event. That changes nothing else."""

@@ -10,7 +10,6 @@ from warband.components.perception import Sense
 from warband.components.terrain import Terrain
 from warband.content.perception import PERCEPTION, PerceptionTable
 from warband.ecs import Time, World, dtype_of, local
-from warband.errors import EntityError
 from warband.simulation.members.base import Members, labels, query
 from warband.simulation.members.effects import EffectMembers
 from warband.simulation.members.outcomes import table_of
@@ -25,10 +24,8 @@ class PerceptionMembers(EffectMembers):
     @query(Sense)
     def sense_of(self, other: Members | ArrayLike) -> NDArray[np.str_]:
         """How it senses another: "sight", "night_vision", "thermal_vision", "smell" or "none"."""
-        watchers, others, world = self._watchers("sense_of"), self._entities(other, "other"), self._context.world
-        if not (known := world.has(others, Body)).all():
-            raise EntityError(f"Entity {others[~known][0]} is not a character, or has been despawned.")
-        watchers["only"] = _bodies(world, others)
+        watchers = self._watchers("sense_of")
+        watchers["only"] = _bodies(self._context.world, self._characters(other, "other"))
         return labels(Sense, self._survey(watchers, np.empty(0, np.int64))["sense"])
 
     def sensed(self) -> np.recarray[Any, Any]:
