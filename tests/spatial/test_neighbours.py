@@ -57,7 +57,9 @@ def test_the_grid_agrees_with_brute_force(layout, count):
 
 @native
 def touch(grid: NeighbourGrid, point: Point, radius: f32, glancing: bool, found: Mut[Span[i64]]) -> int:
-    count, glance = 0, grid.lookout().glance(point, radius)
+    lookout, count = grid.lookout(), 0
+    aim = lookout.aim(point, radius)
+    glance = lookout.glance(aim, lookout.windows(aim))
     if glancing and glance.bits == UNSURE:
         return -1
     if glancing:

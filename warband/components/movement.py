@@ -19,7 +19,7 @@ from warband.ecs import (
     struct,
     u8,
 )
-from warband.spatial.floor_clearing import Clearing
+from warband.spatial.clearing import Clearing
 
 __all__ = [
     "EnteredVolume",
@@ -166,6 +166,29 @@ class Source:
 @resource
 class Motions:
     sources: Buffer[Source] = EMPTY  # oldest first
+
+
+@resource(scratch=True)
+class Rushers:
+    """A sieve for the bodies that have a source on this tick, small enough to stay in the cache. A few others pass."""
+
+    words: Buffer[int] = EMPTY  # a power of two of them
+
+    @jit
+    def reset(self: Mut["Rushers"], sources: int) -> None:
+        words = 1
+        while 4 * words < sources:
+            words *= 2
+        self.words.clear()
+        self.words.resize(words)
+
+    @jit
+    def add(self: Mut["Rushers"], who: Entity) -> None:
+        self.words[who >> 6 & len(self.words) - 1] |= 1 << (who & 63)
+
+    @jit
+    def may_hold(self, who: Entity) -> bool:
+        return self.words[who >> 6 & len(self.words) - 1] >> (who & 63) & 1 != 0
 
 
 ANY_MOTION = -1

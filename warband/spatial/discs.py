@@ -5,7 +5,7 @@ They are in single precision, so a test may give a few that are just out of reac
 
 from warband.kernel import Cursor, Mut, Point, Span, f32, f64, i32, jit, struct
 from warband.kernel.lanes import LANES, load, lowest_bit
-from warband.kernel.primitives import prefetch
+from warband.kernel.primitives import prefetch, rare
 from warband.spatial.bins import Runs, Winding, step
 
 WINDOW = 2 * LANES  # so many numbers follow the last disc's, for a test to read and ignore
@@ -107,8 +107,25 @@ class Glance(Cursor[int]):
 
 
 @struct
+class Aim:
+    disc: Disc
+    slot: i32  # of the south-western cell of the four round it; or UNSURE
+
+
+@struct
+class Windows:
+    south: i32
+    south_end: i32
+    north: i32
+    north_end: i32
+
+
+@struct
 class Lookout:
-    """What a glance needs of a grid. It looks at two cells each way, and has no branch on what it finds there."""
+    """A glance at the two cells each way round a solid body that is in the grid, with no branch on what is there.
+
+    It takes three steps. Doing each for many bodies at once lets the first run in SIMD, and the others' loads overlap.
+    """
 
     discs: Discs
     starts: Span[i32]
@@ -117,17 +134,26 @@ class Lookout:
     sight: f32  # the largest radius for which those cells are enough
 
     @jit
-    def glance(self, point: Point, radius: f32) -> Glance:
-        """From the place of a solid body that is in the grid."""
-        disc, winding, starts = disc_round(point, radius), self.winding, self.starts
-        x, y = step(point.x * self.cells_per_metre - 0.5), step(point.y * self.cells_per_metre - 0.5)
-        low, high = winding.slot_at(x, y), winding.slot_at(x, y + 1)
-        if max(low, high) + 2 > winding.slots or not disc.radius < self.sight:
-            return Glance(0, 0, UNSURE)
-        south, south_end, north, north_end = starts[low], starts[low + 2], starts[high], starts[high + 2]
-        in_south, off_south = self.discs.touched(disc, south, south_end)
-        in_north, off_north = self.discs.touched(disc, north, north_end)
+    def aim(self, point: Point, radius: f32) -> Aim:
+        disc, winding = disc_round(point, radius), self.winding
+        slot = winding.slot_at(step(point.x * self.cells_per_metre - 0.5), step(point.y * self.cells_per_metre - 0.5))
+        wraps = (slot + 1 == winding.slots) | (slot + winding.stride + 1 == winding.slots)
+        return Aim(disc, slot if (disc.radius < self.sight) & (not wraps) else UNSURE)
+
+    @jit
+    def windows(self, aim: Aim) -> Windows:
+        starts, low = self.starts, max(aim.slot, 0)
+        high = self.winding.slot_at(low, 1)
+        return Windows(starts[low], starts[low + 2], starts[high], starts[high + 2])
+
+    @jit
+    def glance(self, aim: Aim, windows: Windows) -> Glance:
+        in_south, off_south = self.discs.touched(aim.disc, windows.south, windows.south_end)
+        in_north, off_north = self.discs.touched(aim.disc, windows.north, windows.north_end)
         others = off_south | off_north << WINDOW
         centred = (in_south | in_north << WINDOW) ^ others  # its own, and any on the very same spot
-        is_unsure = (max(south_end - south, north_end - north) > WINDOW) | (centred & (centred - 1) != 0)
-        return Glance(south, north, UNSURE if is_unsure else others)
+        is_crowded = max(windows.south_end - windows.south, windows.north_end - windows.north) > WINDOW
+        if aim.slot == UNSURE or is_crowded or centred & (centred - 1) != 0:
+            rare()
+            others = UNSURE
+        return Glance(windows.south, windows.north, others)

@@ -7,13 +7,13 @@ bare plain, however wide. A cell is a whole column, so storeys share it and are 
 import math
 
 from warband.kernel import Point, Span, f32, f64, i32, jit, struct
-from warband.kernel.primitives import prefetch
+from warband.kernel.primitives import prefetch, truncated
 from warband.spatial.triangle import Triangle
 
 UPRIGHT = 0.1  # a triangle whose normal has less of an upward part is listed as a wall
 ROUNDING = 1e-5  # metres, of a facet's heights
 UNKNOWN = -1  # a facet's triangle where the cell cannot answer: it is too crowded, or there is water or a platform
-_MOST_ASKED_FOR = 16
+_ASKED_FOR = 16  # facets of a cell
 
 
 @struct
@@ -24,9 +24,6 @@ class Facet:
     gap: f32  # the least level distance from the cell to it
     low: f32  # the heights that it spans within reach of the cell, from `Floors.origin`
     high: f32
-
-
-NO_FACET = Facet(UNKNOWN, 0, 0, 0)
 
 
 @struct
@@ -61,33 +58,37 @@ class Floors:
         u, v = (x - self.origin.x) * self.tiles_per_metre, (y - self.origin.y) * self.tiles_per_metre
         if not (0 <= u < self.across and 0 <= v < self.rows):
             return 0
-        column, row = int(u), int(v)
+        column, row = truncated(u), truncated(v)
         tile = self.tiles[row * self.across + column]
-        return tile.first + int((v - row) * tile.side) * tile.side + int((u - column) * tile.side)
+        return tile.first + truncated((v - row) * tile.side) * tile.side + truncated((u - column) * tile.side)
 
     @jit
     def place_in_cell(self, x: f64, y: f64) -> tuple[f64, f64, f64]:
         """The offset of a point within the tiles from the centre of its cell, and half that cell's width."""
         u, v = (x - self.origin.x) * self.tiles_per_metre, (y - self.origin.y) * self.tiles_per_metre
-        column, row = int(u), int(v)
+        column, row = truncated(u), truncated(v)
         side = self.tiles[row * self.across + column].side
         u, v, width = (u - column) * side, (v - row) * side, 1 / (self.tiles_per_metre * side)
-        return (u - int(u) - 0.5) * width, (v - int(v) - 0.5) * width, 0.5 * width
+        return (u - truncated(u) - 0.5) * width, (v - truncated(v) - 0.5) * width, 0.5 * width
 
-    @jit(inline=False)
-    def ask_for(self, triangles: Span[Triangle], foot: Point, depth: int) -> None:
-        """Start to load the cell at a place (depth 0), its facets (1) or their triangles (2). Each needs the last."""
+    @jit
+    def ask_for_cell(self, foot: Point) -> int:
+        """Start to load the cell at a place, and give its number. Each of these three waits for the one before."""
         number = self.cell_at(foot.x, foot.y)
-        if depth == 0:
-            prefetch(self.cells, number)
-            return
+        prefetch(self.cells, number)
+        return number
+
+    @jit
+    def ask_for_facets(self, number: int) -> None:
         cell = self.cells[number]
-        if depth == 1:
-            for line in range(4):
-                prefetch(self.facets, cell.first + 4 * line)
-            return
-        for row in range(cell.first, min(cell.end, cell.first + _MOST_ASKED_FOR)):
-            prefetch(triangles, self.facets[row].triangle)
+        for ahead in range(0, _ASKED_FOR + 1, 4):  # four to a cache line
+            prefetch(self.facets, min(cell.first + ahead, cell.end))
+
+    @jit
+    def ask_for_triangles(self, number: int, triangles: Span[Triangle]) -> None:
+        cell = self.cells[number]
+        for facet in self.facets[cell.first : min(cell.end, cell.first + _ASKED_FOR)]:
+            prefetch(triangles, facet.triangle)
 
     @jit
     def is_clear(self, foot: Point, radius: f32, below: f32, above: f32) -> bool:

@@ -1,15 +1,13 @@
-"""A clearing is a piece of one flat face, round a walking body, in which it can touch nothing else.
-
-A body carries its clearing along, so on most ticks it moves exactly without looking at the level at all. The shape is
-a kite, with a corner ahead, behind and to each side: whatever bounds it only has to pull those four in.
-"""
+"""Finding the clearing round a walking body, among the triangles that its baked cell lists."""
 
 import math
 
-from warband.kernel import Mut, Span, Vec3, Vec3d, copy, f32, f64, jit, local, struct
-from warband.spatial.floor import UNKNOWN, Facet, Floors
+from warband.kernel import Mut, Point, Span, Vec3, Vec3d, copy, f32, f64, jit, local
+from warband.spatial.clearing import Clearing
+from warband.spatial.floor import UNKNOWN, Floors
 from warband.spatial.floor_drop import level_gap
-from warband.spatial.floor_walls import Walker, facing
+from warband.spatial.floor_fence import Fence
+from warband.spatial.floor_walls import Walker, above_any_step, facing
 from warband.spatial.shapes import TOUCH, place
 from warband.spatial.triangle import Triangle
 
@@ -17,57 +15,32 @@ MOST_FACETS = 96  # among more, a clearing would be left too soon to repay its m
 _FLUSH = 1e-6  # metres: what stands no higher above a face is level with it
 
 
-@struct
-class Clearing:
-    """The defaults hold nothing."""
-
-    x: f32 = 0.0  # the direction of "ahead"
-    y: f32 = 0.0
-    ahead: f32 = 1.0  # one over the distance to each corner
-    behind: f32 = 0.0
-    left: f32 = 0.0
-    right: f32 = 0.0
-    forward: f32 = 2.0  # where the body is now
-    leftward: f32 = 0.0
-
-    @jit
-    def holds(self, move: Vec3) -> bool:
-        """Whether a level move ends inside."""
-        forward, leftward = self._after(move)
-        along = max(forward * self.ahead, -forward * self.behind)
-        return along + max(leftward * self.left, -leftward * self.right) <= 1
-
-    @jit
-    def follow(self: Mut["Clearing"], move: Vec3) -> None:
-        self.forward, self.leftward = self._after(move)
-
-    @jit
-    def _after(self, move: Vec3) -> tuple[f32, f32]:
-        return self.forward + move.x * self.x + move.y * self.y, self.leftward + move.y * self.x - move.x * self.y
-
-    @jit
-    def bound(self: Mut["Clearing"], x: f64, y: f64, room: f64) -> None:
-        """Keep only the offsets whose dot product with (x, y) is at most `room`."""
-        scale = 1 / max(room, _FLUSH * 1e-3)
-        forward, leftward = f32((x * self.x + y * self.y) * scale), f32((y * self.x - x * self.y) * scale)
-        self.ahead, self.behind = max(self.ahead, forward), max(self.behind, -forward)
-        self.left, self.right = max(self.left, leftward), max(self.right, -leftward)
-
-
 @jit(inline=False)
-def clearing_round(floors: Floors, triangles: Span[Triangle], walker: Walker, face: Facet, heading: Vec3) -> Clearing:
-    """For a capsule that rests inside a face, and whose `height` includes any gap that it keeps above that."""
+def clearing_round(
+    floors: Floors, triangles: Span[Triangle], walker: Walker, face: int, move: Vec3, wall: Fence, must_hold: bool
+) -> Clearing:
+    """For a capsule that rests inside a face, and whose `height` includes any gap that it keeps above that.
+
+    It points along the wall that the capsule leans on, or else along the move. `must_hold` gives up early where the
+    move would leave the face.
+    """
+    ahead = move.normalized() if move.length_squared() > 1e-12 else Vec3(1, 0, 0)
+    ahead = ahead if wall.what < 0 else Vec3(wall.normal.y, -wall.normal.x, 0)
+    clearing, floor = local(Clearing(ahead.x, ahead.y, ahead=f32(0), forward=f32(0))), triangles[face]
+    up = floor.normal * math.copysign(1.0, floor.normal.z)
+    _keep_on_face(clearing, floor, place(walker.foot) - up * walker.radius)
+    if must_hold and not clearing.holds(move):
+        return Clearing()
+    if wall.what >= 0 and not _keep_along(clearing, triangles, wall.what, walker, up):
+        return Clearing()
     cell = floors.cells[floors.cell_at(walker.foot.x, walker.foot.y)]
     if cell.end - cell.first > MOST_FACETS:
         return Clearing()
-    ahead = heading.normalized() if heading.length_squared() > 1e-12 else Vec3(1, 0, 0)
-    clearing = local(Clearing(ahead.x, ahead.y, ahead=f32(0), forward=f32(0)))
-    _keep_in_cell(clearing, floors, walker)
-    floor = triangles[face.triangle]
-    up = floor.normal * math.copysign(1.0, floor.normal.z)
-    _keep_on_face(clearing, floor, place(walker.foot) - up * walker.radius)
+    relief = _keep_in_cell(clearing, floors, walker) * (abs(up.x) + abs(up.y)) / up.z
+    low = f32(max(walker.foot.z - relief, min(floor.a.z, floor.b.z, floor.c.z)) - floors.origin.z) - walker.radius
+    high = f32(min(walker.foot.z + relief, max(floor.a.z, floor.b.z, floor.c.z)) - floors.origin.z) + walker.height
     for facet in floors.facets[cell.first : cell.end]:
-        if facet.high < face.low - walker.radius or facet.low > face.high + walker.height:
+        if (facet.high < low) | (facet.low > high + walker.radius):
             continue
         if facet.triangle == UNKNOWN:
             return Clearing()
@@ -79,14 +52,22 @@ def clearing_round(floors: Floors, triangles: Span[Triangle], walker: Walker, fa
 
 
 @jit
-def _keep_in_cell(clearing: Mut[Clearing], floors: Floors, walker: Walker) -> None:
-    """Beyond this, there could be something that the cell does not list."""
+def height_over(floor: Triangle, foot: Point, radius: f32) -> f32:
+    """How far a capsule is above where it would rest on a triangle's plane."""
+    up = floor.normal * math.copysign(1.0, floor.normal.z)
+    return f32((up.dot(place(foot) - floor.a) - radius) / up.z + radius)
+
+
+@jit
+def _keep_in_cell(clearing: Mut[Clearing], floors: Floors, walker: Walker) -> f64:
+    """Beyond this, there could be something that the cell does not list. Gives the width of what is left."""
     x, y, half = floors.place_in_cell(walker.foot.x, walker.foot.y)
     half += floors.reach - walker.radius
     clearing.bound(1, 0, half - x)
     clearing.bound(-1, 0, half + x)
     clearing.bound(0, 1, half - y)
     clearing.bound(0, -1, half + y)
+    return 2 * half
 
 
 @jit
@@ -99,12 +80,30 @@ def _keep_on_face(clearing: Mut[Clearing], floor: Triangle, contact: Vec3d) -> N
 
 
 @jit
+def _keep_along(clearing: Mut[Clearing], triangles: Span[Triangle], number: int, walker: Walker, up: Vec3d) -> bool:
+    """Keep a point of the axis that is too high for a step in front of a sheer wall. False if there is no such."""
+    wall, lowest, highest = triangles[number], above_any_step(walker), walker.height - walker.radius
+    if abs(wall.normal.z) > _FLUSH or facing(wall, walker)[1] > 0.1 * TOUCH or lowest > highest:
+        return False
+    below = wall.beyond_edges(place(walker.foot) + Vec3d(0, 0, lowest))
+    above = wall.beyond_edges(place(walker.foot) + Vec3d(0, 0, highest))
+    beyond = below if max(below.x, below.y, below.z) < max(above.x, above.y, above.z) else above
+    a, b, c = wall.a, wall.b, wall.c
+    for _ in range(3):
+        out = (b - a).cross(wall.normal)
+        clearing.bound(out.x - out.z * up.x / up.z, out.y - out.z * up.y / up.z, -beyond.x)
+        a, b, c, beyond = b, c, a, Vec3d(beyond.y, beyond.z, beyond.x)
+    clearing.wall = number
+    return max(beyond.x, beyond.y, beyond.z) < 0
+
+
+@jit
 def _keep_off(clearing: Mut[Clearing], other: Triangle, walker: Walker, up: Vec3d) -> bool:
     """Keep to this side of a triangle's plane, or else well outside one of its edges. False if neither can be done."""
     normal, gap = facing(other, walker)
     if gap > -0.5 * TOUCH:
-        lean = normal.z / up.z  # the capsule rises and falls with the floor
-        clearing.bound(up.x * lean - normal.x, up.y * lean - normal.y, gap + _FLUSH)
+        lean = normal.z * (1 / up.z)  # the capsule rises and falls with the floor
+        clearing.bound(up.x * lean - normal.x, up.y * lean - normal.y, max(gap, 0.0) + _FLUSH)
         return True
     towards, distance = level_gap(other, place(walker.foot))
     clearing.bound(towards.x, towards.y, distance - walker.radius)

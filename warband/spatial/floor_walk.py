@@ -6,8 +6,8 @@ or it declines.
 
 import math
 
-from warband.kernel import Span, Vec3, Vec3d, copy, f32, f64, jit, struct
-from warband.spatial.floor import NO_FACET, ROUNDING, UNKNOWN, Facet, Floors, swept_radius
+from warband.kernel import Span, Vec3, Vec3d, f32, f64, i32, jit, struct
+from warband.spatial.floor import ROUNDING, UNKNOWN, Facet, Floors, swept_radius
 from warband.spatial.floor_drop import drop_on, level_gap, no_drop
 from warband.spatial.floor_fence import Fence, within_fences
 from warband.spatial.floor_walls import Walker, facing, passes_walls, wall_in_the_way
@@ -25,7 +25,7 @@ class Stride:
     move: Vec3 = Vec3(0, 0, 0)
     normal: Vec3 = Vec3(0, 0, 0)
     rise: f32 = 0.0
-    floor: Facet = NO_FACET
+    triangle: i32 = UNKNOWN
     on_face: bool = False  # and not on an edge
     wall: Fence = Fence()  # the last that it slid along
 
@@ -67,7 +67,7 @@ def is_free_flight(floors: Floors, triangles: Span[Triangle], walker: Walker, mo
 def _settle(facets: Span[Facet], triangles: Span[Triangle], walker: Walker, move: Vec3, level: f32) -> Stride:
     """Lower the capsule onto the floors at the end of a move. `level` is the height of its foot, as facets count."""
     line, radius = place(walker.foot) + exact(move), f64(walker.radius)
-    best, lowest, floor, ceiling = no_drop(), f64(walker.rise - walker.step - walker.radius), NO_FACET, f32(math.inf)
+    best, lowest, floor, ceiling = no_drop(), f64(walker.rise - walker.step - walker.radius), UNKNOWN, f32(math.inf)
     for facet in facets:
         if facet.gap >= walker.radius:
             break
@@ -78,9 +78,9 @@ def _settle(facets: Span[Facet], triangles: Span[Triangle], walker: Walker, move
                 return Stride()
             drop = drop_on(triangles[facet.triangle], line, radius, lowest)
             if drop.height > lowest:
-                best, lowest, floor = drop, drop.height, copy(facet)
+                best, lowest, floor = drop, drop.height, facet.triangle
     climb = f32(best.height) + walker.gap
-    if floor.triangle < 0 or abs(best.contact.z - walker.rise) > walker.step or climb + walker.height > ceiling:
+    if floor < 0 or abs(best.contact.z - walker.rise) > walker.step or climb + walker.height > ceiling:
         return Stride()
     normal = rounded(Vec3d(0, 0, best.height + radius) - best.contact) * (1 / walker.radius)
     if normal.z < walker.walkable and not best.on_face:
@@ -118,5 +118,5 @@ def _stride_by_walls(floors: Floors, triangles: Span[Triangle], walker: Walker, 
         leaning = wall.what >= 0 and abs(triangles[wall.what].normal.z * end.move.z) > TOUCH
         if not end.known or leaning or not passes_walls(walls, triangles, walker, end.move, level, reach):
             break
-        return Stride(True, end.move, end.normal, end.rise, end.floor, end.on_face, wall)
+        return Stride(True, end.move, end.normal, end.rise, end.triangle, end.on_face, wall)
     return Stride()

@@ -34,9 +34,15 @@ def facing(triangle: Triangle, walker: Walker) -> tuple[Vec3d, f64]:
 
 
 @jit
+def above_any_step(walker: Walker) -> f32:
+    """The height over its foot from which a face is a wall to it."""
+    return max(walker.rise + walker.step + 0.01, walker.radius)
+
+
+@jit
 def wall_in_the_way(walls: Span[Facet], triangles: Span[Triangle], walker: Walker, move: Vec3, level: f32) -> Fence:
     """A face that the capsule would sink into and cannot step onto, met squarely enough to need no sweep."""
-    too_high = max(walker.rise + walker.step + 0.01, walker.radius)
+    too_high = above_any_step(walker)
     fence, met_at_first, met_at_last = Fence(), False, False
     for facet in walls:
         if facet.gap >= walker.radius:

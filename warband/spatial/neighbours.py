@@ -4,7 +4,7 @@ import math
 from dataclasses import field
 
 from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, Vec3, clamp, f32, f64, i8, i32, i64, jit, struct, u8
-from warband.kernel.primitives import prefetch, writable
+from warband.kernel.primitives import truncated, writable
 from warband.spatial.bins import Bins, Runs
 from warband.spatial.discs import WINDOW, Discs, Lookout, Touching, disc_round
 
@@ -32,7 +32,7 @@ class Neighbour:
 @jit
 def rough_speed(speed: f32) -> int:
     """As a `Neighbour` keeps it."""
-    return int(clamp(speed * 10, -127, 127) + 127.5) - 127
+    return truncated(clamp(speed * 10, -127, 127) + 127.5) - 127
 
 
 @struct
@@ -61,8 +61,23 @@ class Near(Cursor[Neighbour]):
 
 
 @struct
+class Shelves:
+    """The rows of a grid, open for writing. Each ticket has a row of its own, so many threads may share them."""
+
+    entries: Span[Mut[Neighbour]]
+    x: Span[Mut[f32]]
+    y: Span[Mut[f32]]
+    radius: Span[Mut[f32]]
+
+    @jit
+    def put(self, row: int, neighbour: Neighbour, is_solid: bool) -> None:
+        self.entries[row], self.radius[row] = neighbour, neighbour.radius if is_solid else f32(math.nan)
+        self.x[row], self.y[row] = f32(neighbour.position.x), f32(neighbour.position.y)
+
+
+@struct
 class NeighbourGrid:
-    """Fill it with `add` and `build`; or, to spare a copy and share the work, with tickets, `make_room` and `put`."""
+    """Fill it with `add` and `build`; or, to share the work, with tickets, `make_room` and `shelves`."""
 
     added: Buffer[Neighbour] = EMPTY
     entries: Buffer[Neighbour] = EMPTY  # in the order of `bins`
@@ -93,17 +108,23 @@ class NeighbourGrid:
             widest = max(widest, neighbour.radius)
         self.make_room(widest)
         for number, neighbour in enumerate(self.added):
-            put(self, number, neighbour, True)
+            self.shelves().put(self.bins.rows[number], neighbour, True)
 
     @jit(inline=False)
     def make_room(self: Mut["NeighbourGrid"], widest: f32) -> None:
-        """Use up the tickets. No query may come until each has been `put`."""
+        """Use up the tickets. No query may come until each has had its row filled."""
         count = len(self.bins.tickets)
         self.bins.sort()
         self.bins.tickets.clear()
         self.entries.set_length(count)
         self.numbers.set_length(3 * count + WINDOW)
         self.widest = widest
+
+    @jit
+    def shelves(self) -> Shelves:
+        discs, count = self.discs, len(self.entries)
+        x, y, radius = writable(discs.x)[:count], writable(discs.y)[:count], writable(discs.radius)[:count]
+        return Shelves(writable(self.entries.items), x, y, radius)
 
     @jit
     def near(self, point: Point, distance: f32) -> Near:
@@ -123,20 +144,5 @@ class NeighbourGrid:
 
     @jit
     def rows_ahead(self) -> int:
+        """From a row to one a few cells north. Bodies are kept in about this order, so that will soon be wanted."""
         return _CELLS_AHEAD * self.bins.winding.stride
-
-    @jit
-    def ask_ahead(self, row: int) -> None:
-        """Start to load what lies a few cells north. Bodies are kept in about this order, so it will soon be wanted."""
-        prefetch(self.entries, row + self.rows_ahead())
-        self.discs.ask_for(row + self.rows_ahead())
-
-
-@jit
-def put(grid: NeighbourGrid, number: int, neighbour: Neighbour, is_solid: bool) -> None:
-    """Fill a ticket's row. No other ticket has that row, so many threads may write to a grid that they only share."""
-    row, count, numbers = grid.bins.rows[number], len(grid.entries), writable(grid.numbers.items)
-    grid.ask_ahead(row)
-    writable(grid.entries.items)[row] = neighbour
-    numbers[row], numbers[count + row] = f32(neighbour.position.x), f32(neighbour.position.y)
-    numbers[2 * count + row] = neighbour.radius if is_solid else f32(math.nan)

@@ -273,3 +273,22 @@ def test_crouching_passes_under_a_beam_and_standing_up_needs_room(rate, short_cu
     assert body.height == pytest.approx(0.8)
     run(sim, 1.5)
     assert (body.height, body.velocity[0]) == pytest.approx((1.76, 6))
+
+
+@pytest.mark.parametrize("gap", [0, 0.02])
+@pytest.mark.parametrize("uphill", [-0.15, 0, 0.15])
+def test_a_slide_along_a_wall_lasts_just_as_far_as_sweeps_say(uphill, gap):
+    """Downhill the wall rises clear of their heads, on the level it ends, and uphill it sinks to a step."""
+    ground = [(x, y, uphill * x) for x, y in [(-30, -30), (30, -30), (30, 30), (-30, 30)]]
+    end = 8 if uphill == 0 else 25
+    wall = [(-2, 1, -0.2), (end, 1, -0.2), (end, 1, 1.5), (-2, 1, 1.5)]
+    level = wb.Level.from_triangles(ground + wall, [(0, 1, 2), (0, 2, 3), (4, 5, 6), (4, 6, 7)])
+    paths = []
+    for short_cuts in (True, False):
+        sim = simulate(level, 60, short_cuts, floor_gap=gap)
+        body = sim.spawn("dummy", at=(0, 0, 0.03), yaw=0.4)
+        body.steer(forward=1)
+        paths.append(follow(sim, body, 3.5)[0])
+    assert np.isclose(paths[0][:, 1], 1 - RADIUS, atol=1e-3).sum() > 40
+    assert paths[0][-1, 1] > 1.5
+    assert np.abs(paths[0] - paths[1]).max() < 0.01

@@ -195,7 +195,7 @@ def _rush(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
 @jit
 def _rush_of(mover: Mover, scene: Scene, other: Entity) -> Vec3:
     """The level move that root motion asks of another body on this tick."""
-    if other not in scene.root_motions or scene.root_motions[other].latest < 0:
+    if not scene.rushers.may_hold(other) or other not in scene.root_motions:
         return STILL
     return mover.level(drive_of(scene.motions, scene.root_motions[other].latest, mover.up).velocity) * scene.time.dt
 

@@ -15,6 +15,7 @@ from warband.components.movement import (
     ModeChanged,
     Motions,
     RootMotion,
+    Rushers,
     Traced,
 )
 from warband.components.navigation import Surfaces
@@ -37,6 +38,7 @@ class Scene:
     neighbours: Neighbours
     table: MovementTable
     motions: Motions
+    rushers: Rushers
     surfaces: Surfaces
     root_motions: Lookup[RootMotion]
     time: Time

@@ -3,13 +3,22 @@
 Only the sort runs on one thread, and it moves no more than a ticket for each body.
 """
 
+from typing import Annotated
+
 from warband.components.body import Blocking, Body, Transform
 from warband.components.movement import Movement
 from warband.components.neighbours import Neighbours
-from warband.ecs import Entity, Mut, Span, System, Vec3, code_of, system, u8
+from warband.ecs import EMPTY, Array, Entity, Mut, Span, System, code_of, i32, local, struct, system, u8
 from warband.ecs.directory import INDEX_MASK
+from warband.kernel.entries import BATCH
+from warband.kernel.primitives import prefetch
 from warband.spatial import Neighbour
-from warband.spatial.neighbours import put, rough_speed
+from warband.spatial.neighbours import rough_speed
+
+
+@struct
+class _Rows:
+    rows: Annotated[Array[i32], BATCH] = EMPTY
 
 
 def _filing(when: str) -> list[System]:
@@ -32,13 +41,24 @@ def _filing(when: str) -> list[System]:
         neighbours.widest = 0
 
     def file_bodies(
-        me: Entity, transform: Transform, body: Body, movement: Movement | None, neighbours: Neighbours
+        ids: Span[Entity],
+        transforms: Span[Transform],
+        bodies: Span[Body],
+        movements: Span[Movement] | None,
+        neighbours: Neighbours,
     ) -> None:
-        blocking = u8(code_of(body.blocking))
-        velocity = Vec3(0, 0, 0) if movement is None or not with_velocities else movement.velocity
-        x, y = rough_speed(velocity.x), rough_speed(velocity.y)
-        entry = Neighbour(me, transform.position, body.radius, body.height, body.team, body.alive, blocking, x, y)
-        put(neighbours.grid, me & INDEX_MASK, entry, body.alive & (body.blocking != Blocking.NOBODY))
+        shelves, places, rows = neighbours.grid.shelves(), neighbours.grid.bins.rows.items, local(_Rows()).rows
+        for row in range(len(ids)):  # a loop of its own, so that its loads overlap
+            rows[row] = places[ids[row] & INDEX_MASK]
+        for row in range(len(ids)):
+            prefetch(shelves.entries, rows[row])
+        for row in range(len(ids)):
+            body, x, y = bodies[row], 0, 0
+            if movements is not None and with_velocities:
+                x, y = rough_speed(movements[row].velocity.x), rough_speed(movements[row].velocity.y)
+            position, blocking = transforms[row].position, u8(code_of(body.blocking))
+            entry = Neighbour(ids[row], position, body.radius, body.height, body.team, body.alive, blocking, x, y)
+            shelves.put(rows[row], entry, body.alive & (body.blocking != Blocking.NOBODY))
 
     steps = list_bodies, sort_bodies, file_bodies
     for step in steps:

@@ -13,6 +13,7 @@ from warband.components.movement import (
     MotionShape,
     Movement,
     RootMotion,
+    Rushers,
     Source,
     StartMotion,
     StopMotion,
@@ -75,8 +76,11 @@ def start_motions(
 
 
 @system
-def aim_motions(motions: Mut[Motions], transforms: Lookup[Transform], gravities: Lookup[Gravity], time: Time) -> None:
+def aim_motions(
+    motions: Mut[Motions], rushers: Mut[Rushers], transforms: Lookup[Transform], gravities: Lookup[Gravity], time: Time
+) -> None:
     """Work out each source's velocity for this tick."""
+    rushers.reset(len(motions.sources))
     for row in range(len(motions.sources)):
         source = motions.sources[row]
         request = source.request
@@ -85,6 +89,7 @@ def aim_motions(motions: Mut[Motions], transforms: Lookup[Transform], gravities:
         prefetch_component(transforms, _ahead(motions, row, 8).target)
         if source.stopped or request.who not in transforms:
             continue
+        rushers.add(request.who)
         left = request.duration - source.elapsed
         is_last = left < time.dt * _LAST_TICK
         source.share = f32(left) / time.dt if is_last else f32(1)
@@ -167,12 +172,13 @@ def end_motions(driven: Driven) -> None:
     for row in range(len(sources)):
         prefetch_slot(driven.roots, _ahead(driven.motions, row, 16).who)
         prefetch_component(driven.roots, _ahead(driven.motions, row, 8).who)
-        if sources[row].request.who in driven.roots:
-            driven.roots[sources[row].request.who].latest = -1
-    for row in range(len(sources)):
         source = sources[row]
         who = source.request.who
-        if source.stopped or who not in driven.roots:
+        if who not in driven.roots:
+            continue
+        if source.earlier < 0:  # its body's oldest, so the chain is made anew from here
+            driven.roots[who].latest = -1
+        if source.stopped:
             continue
         if source.elapsed >= source.request.duration:
             _end(driven, source.request)

@@ -6,15 +6,17 @@ from warband.components.movement import Floor, Gravity, Mode, Movement, RootMoti
 from warband.ecs import Entity, Mut, Span, Vec3, f32, jit, local, system
 from warband.kernel.entries import BATCH
 from warband.kernel.lanes import Bits
-from warband.spatial.floor_clearing import Clearing
+from warband.spatial.clearing import Clearing
+from warband.systems.movement.batch import Batch, Strolls, set_out
 from warband.systems.movement.falling import fall
 from warband.systems.movement.fluids import SWIMS_FROM, fly, immersion, swim
 from warband.systems.movement.handover import catch_up, put_back, take_mover
 from warband.systems.movement.mover import STILL, UP, Drive, Mover, Scene, end_of_tick, enter, is_grounded
 from warband.systems.movement.nav_walking import nav_walk
+from warband.systems.movement.outlook import Outlook, look_out
 from warband.systems.movement.platforms import meet_platforms
 from warband.systems.movement.root_motion import drive_of
-from warband.systems.movement.strolling import Batch, Strolls, prepare_strolls, stroll
+from warband.systems.movement.strolling import stroll
 from warband.systems.movement.walking import walk
 
 MOST_MODES = 4  # in one tick; any time that is left after these is dropped
@@ -32,14 +34,16 @@ def move_bodies(
     gravities: Span[Gravity] | None,
     scene: Scene,
 ) -> None:
-    batch, strolls = Batch(ids, transforms, bodies, movements, floors, intents, roots), local(Strolls())
+    batch = Batch(ids, transforms, bodies, movements, floors, intents, roots)
     rows = upright = -1 if len(ids) == BATCH else (1 << len(ids)) - 1
     if gravities is not None:
         for row in range(len(ids)):
             upright ^= (gravities[row].up.z != 1) << row
-    prepare_strolls(strolls, batch, upright, scene)
+    strolls, outlook = local(Strolls()), local(Outlook())
+    set_out(strolls, batch, upright, scene)
+    look_out(outlook, strolls, batch, scene)
     for row in Bits(rows & ~strolls.resting):  # only this pass sends events, so they come in the order of rows
-        if strolls.going >> row & 1 and stroll(strolls, batch, row, scene):
+        if strolls.going >> row & 1 and stroll(strolls, outlook, batch, row, scene):
             continue
         if _is_only_carried(transforms[row], movements[row], scene):
             movements[row].last_position = transforms[row].position

@@ -5,13 +5,13 @@ import math
 from warband.components.movement import Deed, Floor, Mode, Traced
 from warband.components.terrain import Terrain
 from warband.ecs import Entity, Mut, Point, Vec3, assign, f32, jit
-from warband.spatial.floor_clearing import clearing_round
+from warband.spatial.floor_clearing import clearing_round, height_over
 from warband.spatial.floor_fence import Fence, within_fences
 from warband.spatial.floor_walk import LONGEST_STRIDE, stride
 from warband.spatial.floor_walls import Walker
 from warband.systems.movement.blocking import among_bodies
 from warband.systems.movement.footing import find_floor
-from warband.systems.movement.mover import TINY, UP, Mover, Scene, enter
+from warband.systems.movement.mover import STILL, TINY, UP, Mover, Scene, enter
 from warband.systems.movement.sliding import advance
 from warband.systems.movement.steering import grip_of, keep_to, steer_along
 from warband.systems.movement.stepping import LEEWAY, fence_of, step_up
@@ -80,13 +80,34 @@ def walker_of(mover: Mover, floor: Floor) -> Walker:
 def stride_by_cell(terrain: Terrain, floor: Mut[Floor], walker: Walker, move: Vec3) -> tuple[bool, Vec3, Fence]:
     """Whether the cell knows the answer; the move that is made; and the wall that it slides along."""
     floors, triangles, gap = terrain.floors, terrain.geometry.triangles, walker.gap
+    if floor.clearing.wall >= 0:
+        wall = floor.clearing.fence()
+        slid = within_fences(move, wall, Fence())
+        if floor.clearing.holds(slid):
+            return True, floor.cross(slid), wall
+    elif floor.clearing.holds(STILL):
+        # A clearing is most often left well inside its face. One made from here may hold the move.
+        renewed = clearing_round(
+            floors, triangles, _resting(walker, STILL, floor.rise), floor.triangle, move, Fence(), True
+        )
+        if renewed.holds(move):
+            floor.clearing = renewed
+            drift = height_over(triangles[floor.triangle], walker.foot, walker.radius) - gap
+            return True, floor.cross(move) - UP * drift, Fence()
     end = stride(floors, triangles, walker, move)
     if end.known:
-        assign(floor, Floor(True, True, gap, end.normal, end.rise, end.floor.triangle))
-        if end.on_face and end.wall.what < 0:
-            resting = Walker(walker.foot + end.move - UP * gap, walker.radius, walker.height + gap)
-            floor.clearing = clearing_round(floors, triangles, resting, end.floor, move)
+        assign(floor, Floor(True, True, gap, end.normal, end.rise, end.triangle))
+        if end.on_face:
+            resting = _resting(walker, end.move, end.rise)
+            floor.clearing = clearing_round(floors, triangles, resting, end.triangle, move, end.wall, False)
     return end.known, end.move, end.wall
+
+
+@jit
+def _resting(walker: Walker, move: Vec3, rise: f32) -> Walker:
+    """After a move, and stretched down to touch the floor."""
+    gap = walker.gap
+    return Walker(walker.foot + move - UP * gap, walker.radius, walker.height + gap, rise + gap, walker.step)
 
 
 @jit(inline=False)
