@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from warband.ecs import Entity, Mut, Schedule, Span, World, Writer, component, event, system
+from warband.ecs.declarations import Ordinal
 from warband.errors import DefinitionError, KernelError
 
 
@@ -61,3 +62,19 @@ def test_rows_and_spans_do_not_mix():
 
     with pytest.raises(DefinitionError, match="all spans, or none"):
         Schedule(mixed)
+
+
+@pytest.mark.parametrize(("threads", "debug", "count"), [(1, "", 100), (3, "", 50_001), (1, "1", 130)])
+def test_an_ordinal_counts_the_rows_of_all_tables(monkeypatch, threads, debug, count):
+    @system
+    def number(first: Ordinal, scores: Mut[Span[Score]]) -> None:
+        for row in range(len(scores)):
+            scores[row].value = first + row
+
+    monkeypatch.setenv("WARBAND_DEBUG", debug)
+    world = World()
+    world.spawn_many(count, Score())
+    world.spawn_many(5, Bonus())
+    world.spawn_many(70, Score(), Bonus())
+    Schedule(number, threads=threads).run(world, ticks=3)
+    assert np.concatenate([scores["value"] for _, scores in world.query(Score)]).tolist() == list(range(count + 70))

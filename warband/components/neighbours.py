@@ -1,6 +1,6 @@
 """Who is near whom."""
 
-from warband.ecs import f32, resource
+from warband.ecs import EMPTY, Buffer, f32, resource
 from warband.spatial import NeighbourGrid
 
 __all__ = ["Neighbours"]
@@ -14,4 +14,5 @@ class Neighbours:
     """
 
     grid: NeighbourGrid = NeighbourGrid()
-    widest: f32 = 0.0  # of the bodies that wait to be filed
+    counted: int = 0  # bodies that wait to be filed
+    radii: Buffer[f32] = EMPTY  # of those, in the order of their tables

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from warband.ecs.commands import Backlog, Known
+from warband.ecs.declarations import ORDINAL
 from warband.ecs.directory import ID_COLUMN
 from warband.ecs.entities import point
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
-from warband.ecs.runner import Inbox, Lane, Outbox, Step
+from warband.ecs.runner import ORDINALS, Inbox, Lane, Outbox, Step
 from warband.ecs.snapshots import State
 from warband.ecs.systems import Driver, Parameter, System
 from warband.errors import UsageError
@@ -47,6 +48,8 @@ class CompiledSystem:
 
 
 def _source_of(parameter: Parameter) -> Source:
+    if parameter.kind == ORDINAL:
+        return Source.ORDINAL
     return Source.SPAN if parameter.is_span else Source.COLUMN if parameter.is_per_row else Source.SHARED
 
 
@@ -72,9 +75,16 @@ class Binding:
             self._reader(rows[0].layout)
         elif system._filter:
             self._reader(struct_layout_of(system._filter.event))
-        columns = [storage.number_of(each.layout.cls) if each.kind == "component" else ID_COLUMN for each in rows]
+        columns = [
+            storage.number_of(each.layout.cls)
+            if each.kind == "component"
+            else ORDINALS
+            if each.kind == ORDINAL
+            else ID_COLUMN
+            for each in rows
+        ]
         self._required = [
-            number for number, each in zip(columns, rows, strict=True) if number and not each.access.optional
+            number for number, each in zip(columns, rows, strict=True) if number > 0 and not each.access.optional
         ]
         self._required += map(storage.number_of, system._having)
         self._excluded = list(map(storage.number_of, system._without))

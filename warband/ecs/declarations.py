@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 ENTITY = "entity"
 Entity = Annotated[int, np.int64, ENTITY]  # 0 is no entity
+ORDINAL = "ordinal"
+Ordinal = Annotated[int, np.int64, ORDINAL]  # how many of a system's rows, in all tables, come before this row or batch
 
 
 @dataclass_transform(field_specifiers=(dataclasses.field,))

@@ -20,6 +20,7 @@ from warband.kernel.primitives import address_of, call_address, foreign, load_wo
 from warband.kernel.span import Pointer
 
 DONE, PAUSED, STUCK, FAULT = range(4)
+ORDINALS = -1  # in place of a column's number
 LANE_NANOSECONDS = 8_000  # the least work that is worth handing to another thread
 PAUSE_NANOSECONDS = 50_000_000  # Python gets a turn this often, between ticks, so that Ctrl-C is heard
 PAUSE_TICKS = 2**20  # and this often, as the clock is not read while no system has work
@@ -71,6 +72,7 @@ class Lane:
     columns: Span[Mut[int]]  # those of the others, in the table now being run
     outboxes: Span[Outbox]
     table: int = 0
+    rows_before: int = 0  # in the step's earlier tables
     status: int = 0  # of a loop that is not over entities
     fault: Fault = Fault()
 
@@ -202,11 +204,12 @@ def _run_lanes(run: Mut[Run], step: Mut[Step]) -> None:
 @jit(inline=False)
 def run_lane(step: Step, lane: Mut[Lane], start: int, end: int) -> None:
     if step.driver == Driver.ENTITIES:
+        lane.rows_before = 0
         for number in step.tables:
             length = step.directory.tables[number].length
             if start < length and end > 0 and not _run_rows(step, lane, number, max(start, 0), min(end, length)):
                 return
-            start, end = start - length, end - length
+            start, end, lane.rows_before = start - length, end - length, lane.rows_before + length
     elif step.driver == Driver.NOTICED:
         _run_noticed(step, lane)
     else:
@@ -230,6 +233,6 @@ def _run_rows(step: Step, lane: Mut[Lane], table: int, start: int, end: int) -> 
     """False after a fault."""
     lane.table = table
     for at, component in enumerate(step.components):
-        lane.columns[at] = step.directory.column(table, component)
+        lane.columns[at] = lane.rows_before if component == ORDINALS else step.directory.column(table, component)
     columns, shared = address_of(lane.columns), address_of(lane.shared)
     return call_address(step.loop, columns, shared, start, end, address_of(lane.fault)) == 0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple, cast, get_args, overload
 
-from warband.ecs.declarations import ENTITY, Time, refuse_relation
+from warband.ecs.declarations import ENTITY, ORDINAL, Time, refuse_relation
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
 from warband.ecs.watching import Added, Changed, Removed, Watch, new_watch, watch_of
 from warband.errors import DefinitionError
@@ -28,7 +28,7 @@ class Driver(StrEnum):
 
 
 class Parameter(NamedTuple):
-    kind: Any  # "entity", "component", "event", "resource", "bundle", or one of the classes in `parameters`
+    kind: Any  # "entity", "ordinal", "component", "event", "resource", "bundle", or a class in `parameters`
     access: Access
     subject: Any = None  # the access of the component or event that a Lookup, Reader or Writer is about
     parts: tuple["Parameter", ...] = ()  # of a bundle
@@ -41,7 +41,7 @@ class Parameter(NamedTuple):
 
     @property
     def is_per_row(self) -> bool:
-        return self.kind in ("entity", "component", "event")
+        return self.kind in ("entity", "ordinal", "component", "event")
 
     def flattened(self) -> Iterator["Parameter"]:
         yield self
@@ -91,7 +91,10 @@ class System:
                 raise self._mistake(f"The parameter {name!r} has no annotation. Annotate it as {_CHOICES}.")
             try:
                 annotation = self._helper.hints[name]
-                parameters.append(_parameter(access_of(annotation), _names_entity(annotation)))
+                access, is_ordinal = access_of(annotation), ORDINAL in get_args(annotation)
+                parameters.append(
+                    Parameter(ORDINAL, access) if is_ordinal else _parameter(access, _names_entity(annotation))
+                )
             except DefinitionError as error:
                 raise self._mistake(f"The parameter {name!r} cannot be supplied. {error}") from None
         self._check(parameters)
@@ -140,7 +143,7 @@ class System:
             and (len(rows) > 1 or self._without or self._having or self._filter)
         ):
             raise self._mistake("It runs for each event, so it has no entity of its own. Take a Lookup[T] instead.")
-        if any(each.is_span for each in rows) and not all(each.is_span for each in rows):
+        if any(each.is_span for each in rows) and not all(each.is_span or each.kind == ORDINAL for each in rows):
             raise self._mistake("It takes both single rows and spans of them. Make all spans, or none.")
         if self._condition and self._condition._driver != Driver.TICK:
             raise self._mistake(f"Its condition {self._condition.name} is asked once a tick. Give it only resources.")

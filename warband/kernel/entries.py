@@ -170,6 +170,7 @@ class Source(Enum):
 
     COLUMN = auto()  # an array with an item for each row; for an optional parameter the address may be 0
     SPAN = auto()  # such an array, given `BATCH` rows at a time
+    ORDINAL = auto()  # no array: the word in place of its address, plus the row
     SHARED = auto()  # one struct for all rows
 
 
@@ -224,6 +225,8 @@ class Loop(Entry):
 
 
 def _plain_argument(source: Source, layout: Any, base: int, row: int, count: int) -> Any:
+    if source is Source.ORDINAL:
+        return base + row
     if not base:
         return None
     if source is Source.SPAN:

@@ -7,7 +7,7 @@ the table's size follows the number of points and not how far apart they are, an
 import math
 from dataclasses import field
 
-from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, copy, f32, f64, i32, jit, struct
+from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, f32, f64, i32, jit, struct
 from warband.kernel.primitives import truncated
 
 CELL = 2.3  # metres: all that a running soldier may touch, a horse included, stands in two cells each way
@@ -60,6 +60,7 @@ class Runs(Cursor[Run]):
 class Winding:
     """How cells are wound round the table."""
 
+    cells_per_metre: f64 = 0.0
     slots: int = 0  # a power of two
     stride: int = 0  # slots from one row of cells to the next
 
@@ -67,14 +68,10 @@ class Winding:
     def slot_at(self, x: int, y: int) -> int:
         return (x + y * self.stride) & (self.slots - 1)
 
-
-@struct
-class Ticket:
-    """A point that waits to be sorted."""
-
-    number: i32  # chosen by the caller, to ask for its row by; no two have the same
-    x: i32  # its cell
-    y: i32
+    @jit
+    def slot_of(self, point: Point, shift: f64 = 0.0) -> int:
+        """Of the cell that holds a point, or the place `shift` cells north and east of it."""
+        return self.slot_at(step(point.x * self.cells_per_metre + shift), step(point.y * self.cells_per_metre + shift))
 
 
 @jit
@@ -86,30 +83,40 @@ def step(cells: f64) -> int:
 @struct
 class Bins:
     cell: f32 = CELL  # metres; quickest at about twice the usual distance of a query
-    tickets: Buffer[Ticket] = EMPTY
-    rows: Buffer[i32] = EMPTY  # by a ticket's number: its place in the order, as of the last `sort`
+    slots: Buffer[i32] = EMPTY  # by point, in the order that they came
+    ranks: Buffer[i32] = EMPTY  # by point: how many came to its slot before it
     starts: Buffer[i32] = EMPTY  # by slot: its first row
     winding: Winding = field(default_factory=Winding)
 
-    @jit
-    def ticket(self, number: int, point: Point) -> Ticket:
-        scale = 1 / f64(self.cell)
-        return Ticket(number, step(point.x * scale), step(point.y * scale))
-
     @jit(inline=False)
-    def sort(self: Mut["Bins"]) -> None:
-        """Give every ticket a row: by slot, and then in the order that they came."""
+    def open(self: Mut["Bins"], count: int) -> None:
+        """Make room for so many points. Fill in `slots`, and then `sort`."""
         if not self.cell > 0:
             raise ValueError("The cell of a neighbour grid must be longer than 0.")
         slots = _FEWEST_SLOTS
-        while 2 * slots < len(self.tickets):
+        while 2 * slots < count:
             slots *= 2
         # With a stride of 3 modulo 8, a line of points along either axis or diagonal spreads over the whole table.
-        self.winding = Winding(slots, int(math.sqrt(slots)) // 8 * 8 + 3)
+        self.winding = Winding(1 / f64(self.cell), slots, int(math.sqrt(slots)) // 8 * 8 + 3)
+        self.slots.set_length(count)
+        self.ranks.set_length(count)
         self.starts.clear()
-        self.starts.resize(slots + 2)
-        self.rows.set_length(_count(self.tickets.items, copy(self.winding), self.starts.items) + 1)
-        _give_rows(self.tickets.items, copy(self.winding), self.starts.items, self.rows.items)
+        self.starts.resize(slots + 1)
+
+    @jit(inline=False)
+    def sort(self: Mut["Bins"]) -> None:
+        slots, ranks, starts, total = self.slots.items, self.ranks.items, self.starts.items, 0
+        for point in range(len(slots)):
+            slot = slots[point]
+            rank = starts[slot]
+            ranks[point], starts[slot] = rank, rank + 1
+        for slot in range(len(starts)):
+            starts[slot], total = total, total + starts[slot]
+
+    @jit
+    def row_of(self, point: int) -> int:
+        """Rows are in the order of slots, and then in the order that the points came."""
+        return self.starts[self.slots[point]] + self.ranks[point]
 
     @jit
     def runs(self, point: Point, distance: f32) -> Runs:
@@ -117,30 +124,9 @@ class Bins:
         starts, winding = self.starts[0 : len(self.starts)], self.winding
         if winding.slots == 0 or not (abs(point.x) + abs(point.y) < math.inf and distance >= 0):
             return Runs(starts, winding.slots, 0, 0, 0, 0)
-        reach, scale = f64(distance) * (1 + 1e-6), 1 / f64(self.cell)  # callers compare distances in single precision
+        reach, scale = f64(distance) * (1 + 1e-6), winding.cells_per_metre  # callers compare in single precision
         x, y = step((point.x - reach) * scale), step((point.y - reach) * scale)
         width, rows = step((point.x + reach) * scale) - x + 1, step((point.y + reach) * scale) - y + 1
         if width > winding.stride or rows * winding.stride > winding.slots:  # its rows would overlap in the table
             return Runs(starts, winding.slots, 0, 0, winding.slots, 1)
         return Runs(starts, winding.slots, winding.stride, winding.slot_at(x, y), width, rows)
-
-
-@jit
-def _count(tickets: Span[Ticket], winding: Winding, starts: Mut[Span[i32]]) -> int:
-    """Gives the highest number. Counts are kept two places on, so that giving out rows leaves each slot's start."""
-    highest, total = -1, 0
-    for ticket in tickets:
-        starts[winding.slot_at(ticket.x, ticket.y) + 2] += 1
-        highest = max(highest, ticket.number)
-    for slot in range(len(starts)):
-        total += starts[slot]
-        starts[slot] = total
-    return highest
-
-
-@jit
-def _give_rows(tickets: Span[Ticket], winding: Winding, starts: Mut[Span[i32]], rows: Mut[Span[i32]]) -> None:
-    for ticket in tickets:
-        slot = winding.slot_at(ticket.x, ticket.y) + 1
-        row = starts[slot]
-        rows[ticket.number], starts[slot] = row, row + 1

@@ -3,10 +3,10 @@
 They are in single precision, so a test may give a few that are just out of reach, and never misses one.
 """
 
-from warband.kernel import Cursor, Mut, Point, Span, f32, f64, i32, jit, struct
+from warband.kernel import Cursor, Mut, Point, Span, f32, i32, jit, struct
 from warband.kernel.lanes import LANES, load, lowest_bit
 from warband.kernel.primitives import prefetch, rare
-from warband.spatial.bins import Runs, Winding, step
+from warband.spatial.bins import Runs, Winding
 
 WINDOW = 2 * LANES  # so many numbers follow the last disc's, for a test to read and ignore
 UNSURE = -1
@@ -130,13 +130,12 @@ class Lookout:
     discs: Discs
     starts: Span[i32]
     winding: Winding
-    cells_per_metre: f64
     sight: f32  # the largest radius for which those cells are enough
 
     @jit
     def aim(self, point: Point, radius: f32) -> Aim:
         disc, winding = disc_round(point, radius), self.winding
-        slot = winding.slot_at(step(point.x * self.cells_per_metre - 0.5), step(point.y * self.cells_per_metre - 0.5))
+        slot = winding.slot_of(point, -0.5)
         wraps = (slot + 1 == winding.slots) | (slot + winding.stride + 1 == winding.slots)
         return Aim(disc, slot if (disc.radius < self.sight) & (not wraps) else UNSURE)
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import field
 
-from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, Vec3, clamp, f32, f64, i8, i32, i64, jit, struct, u8
+from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, Vec3, clamp, f32, i8, i32, i64, jit, struct, u8
 from warband.kernel.primitives import truncated, writable
 from warband.spatial.bins import Bins, Runs
 from warband.spatial.discs import WINDOW, Discs, Lookout, Touching, disc_round
@@ -62,7 +62,7 @@ class Near(Cursor[Neighbour]):
 
 @struct
 class Shelves:
-    """The rows of a grid, open for writing. Each ticket has a row of its own, so many threads may share them."""
+    """The rows of a grid, open for writing. Each entry has a row of its own, so many threads may share them."""
 
     entries: Span[Mut[Neighbour]]
     x: Span[Mut[f32]]
@@ -77,7 +77,7 @@ class Shelves:
 
 @struct
 class NeighbourGrid:
-    """Fill it with `add` and `build`; or, to share the work, with tickets, `make_room` and `shelves`."""
+    """Fill it with `add` and `build`; or, to share the work, by the steps that `build` takes."""
 
     added: Buffer[Neighbour] = EMPTY
     entries: Buffer[Neighbour] = EMPTY  # in the order of `bins`
@@ -102,23 +102,21 @@ class NeighbourGrid:
 
     @jit(inline=False)
     def build(self: Mut["NeighbourGrid"]) -> None:
-        widest = f32(0)
+        self.open(len(self.added))
         for number, neighbour in enumerate(self.added):
-            self.bins.tickets.append(self.bins.ticket(number, neighbour.position))
-            widest = max(widest, neighbour.radius)
-        self.make_room(widest)
+            self.bins.slots[number] = self.bins.winding.slot_of(neighbour.position)
+            self.widest = max(self.widest, neighbour.radius)
+        self.bins.sort()
         for number, neighbour in enumerate(self.added):
-            self.shelves().put(self.bins.rows[number], neighbour, True)
+            self.shelves().put(self.bins.row_of(number), neighbour, True)
 
     @jit(inline=False)
-    def make_room(self: Mut["NeighbourGrid"], widest: f32) -> None:
-        """Use up the tickets. No query may come until each has had its row filled."""
-        count = len(self.bins.tickets)
-        self.bins.sort()
-        self.bins.tickets.clear()
+    def open(self: Mut["NeighbourGrid"], count: int) -> None:
+        """Make room for so many entries. No query may come until every row is filled."""
+        self.bins.open(count)
         self.entries.set_length(count)
         self.numbers.set_length(3 * count + WINDOW)
-        self.widest = widest
+        self.widest = 0
 
     @jit
     def shelves(self) -> Shelves:
@@ -140,7 +138,7 @@ class NeighbourGrid:
     @jit
     def lookout(self) -> Lookout:
         bins = self.bins
-        return Lookout(self.discs, bins.starts.items, bins.winding, 1 / f64(bins.cell), bins.cell * 0.5 - self.widest)
+        return Lookout(self.discs, bins.starts.items, bins.winding, bins.cell * 0.5 - self.widest)
 
     @jit
     def rows_ahead(self) -> int:

@@ -41,9 +41,9 @@ def arrived(events: Any, event: Any) -> Entity:
 @jit
 def fetch_crowd(grid: NeighbourGrid, point: Point) -> None:
     """The first bodies in each of the three rows of cells round a point. There is no branch to mispredict."""
-    bins, cell = grid.bins, grid.bins.ticket(0, point)
+    bins, slot = grid.bins, grid.bins.winding.slot_of(point)
     for north in range(-1, 2 if bins.winding.slots > 0 else -1):
-        first = bins.starts[bins.winding.slot_at(cell.x - 1, cell.y + north)]
+        first = bins.starts[bins.winding.slot_at(slot - 1, north)]
         grid.discs.ask_for(first)
         for row in range(_BODIES_IN_A_ROW):
             prefetch(grid.entries, first + 1 + row)

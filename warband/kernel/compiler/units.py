@@ -59,6 +59,8 @@ def _rows_function(module: Any, entry: Loop, accesses: list[Any], callee: fronte
         for address, access, source, type in zip(addresses, accesses, entry.sources, callee.parameters, strict=True):
             if source is Source.SPAN:
                 value = make_span(builder, item_address(builder, access.layout.item, address, row), count)
+            elif source is Source.ORDINAL:
+                value = builder.add(builder.ptrtoint(address, WORD), row)
             else:
                 place = item_address(builder, access.layout, address, row) if source is Source.COLUMN else address
                 value = read(builder, access.layout, place)

@@ -1,6 +1,6 @@
 """Filling `Neighbours`: once before anything looks at it, and again when the bodies have moved.
 
-Only the sort runs on one thread, and it moves no more than a ticket for each body.
+Each body has places of its own to write, so only the counting runs on one thread.
 """
 
 from typing import Annotated
@@ -8,10 +8,10 @@ from typing import Annotated
 from warband.components.body import Blocking, Body, Transform
 from warband.components.movement import Movement
 from warband.components.neighbours import Neighbours
-from warband.ecs import EMPTY, Array, Entity, Mut, Span, System, code_of, i32, local, struct, system, u8
-from warband.ecs.directory import INDEX_MASK
+from warband.ecs import EMPTY, Array, Entity, Mut, Span, System, code_of, copy, f32, i32, jit, local, struct, system, u8
+from warband.ecs.declarations import Ordinal
 from warband.kernel.entries import BATCH
-from warband.kernel.primitives import prefetch
+from warband.kernel.primitives import prefetch, rare, writable
 from warband.spatial import Neighbour
 from warband.spatial.neighbours import rough_speed
 
@@ -21,35 +21,48 @@ class _Rows:
     rows: Annotated[Array[i32], BATCH] = EMPTY
 
 
+@jit
+def _largest(numbers: Span[f32]) -> f32:
+    largest = f32(0)
+    for number in numbers:
+        if number > largest:  # as a branch, this makes no turn wait for the last
+            rare()
+            largest = number
+    return largest
+
+
 def _filing(when: str) -> list[System]:
     with_velocities = when == "before"  # only avoidance reads them
 
-    def list_bodies(
-        ids: Span[Entity], transforms: Span[Transform], bodies: Span[Body], neighbours: Mut[Neighbours]
-    ) -> None:
-        bins, widest = neighbours.grid.bins, neighbours.widest
-        listed = len(bins.tickets)
-        bins.tickets.set_length(listed + len(ids))
-        tickets = bins.tickets.items[listed:]
-        for row in range(len(ids)):
-            tickets[row] = bins.ticket(ids[row] & INDEX_MASK, transforms[row].position)
-            widest = max(widest, bodies[row].radius)
-        neighbours.widest = widest
+    def count_bodies(transforms: Span[Transform], bodies: Span[Body], neighbours: Mut[Neighbours]) -> None:
+        neighbours.counted += len(bodies)
+
+    def open_grid(neighbours: Mut[Neighbours]) -> None:
+        neighbours.grid.open(neighbours.counted)
+        neighbours.radii.set_length(neighbours.counted)
+        neighbours.counted = 0
+
+    def list_bodies(first: Ordinal, transforms: Span[Transform], bodies: Span[Body], neighbours: Neighbours) -> None:
+        winding, end = copy(neighbours.grid.bins.winding), first + len(bodies)
+        slots, radii = writable(neighbours.grid.bins.slots[first:end]), writable(neighbours.radii[first:end])
+        for row in range(len(bodies)):
+            slots[row], radii[row] = winding.slot_of(transforms[row].position), bodies[row].radius
 
     def sort_bodies(neighbours: Mut[Neighbours]) -> None:
-        neighbours.grid.make_room(neighbours.widest)
-        neighbours.widest = 0
+        neighbours.grid.bins.sort()
+        neighbours.grid.widest = _largest(neighbours.radii.items)
 
     def file_bodies(
+        first: Ordinal,
         ids: Span[Entity],
         transforms: Span[Transform],
         bodies: Span[Body],
         movements: Span[Movement] | None,
         neighbours: Neighbours,
     ) -> None:
-        shelves, places, rows = neighbours.grid.shelves(), neighbours.grid.bins.rows.items, local(_Rows()).rows
+        shelves, rows = neighbours.grid.shelves(), local(_Rows()).rows
         for row in range(len(ids)):  # a loop of its own, so that its loads overlap
-            rows[row] = places[ids[row] & INDEX_MASK]
+            rows[row] = neighbours.grid.bins.row_of(first + row)
         for row in range(len(ids)):
             prefetch(shelves.entries, rows[row])
         for row in range(len(ids)):
@@ -60,7 +73,7 @@ def _filing(when: str) -> list[System]:
             entry = Neighbour(ids[row], position, body.radius, body.height, body.team, body.alive, blocking, x, y)
             shelves.put(rows[row], entry, body.alive & (body.blocking != Blocking.NOBODY))
 
-    steps = list_bodies, sort_bodies, file_bodies
+    steps = count_bodies, open_grid, list_bodies, sort_bodies, file_bodies
     for step in steps:
         step.__qualname__ = f"{step.__name__}_{when}"
     return [system(step) for step in steps]
