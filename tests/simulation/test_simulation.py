@@ -3,6 +3,7 @@ import pytest
 
 import warband as wb
 from warband.components.body import Transform
+from warband.components.movement import Launch
 from warband.ecs import Mut, Time, Vec3, system
 from warband.errors import CompileError, EntityError, InvariantError, UsageError
 
@@ -64,6 +65,18 @@ def test_rows_are_kept_in_spatial_order(flat_level):
     sim.step()
     assert mean_hop() < scattered / 8
     assert np.abs(crowd.position - before).max() < 1
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_long_step_keeps_built_in_requests_only_if_they_are_named(flat_level, is_named):
+    features = [*wb.FEATURES, wb.Feature("launches", events={"launch": Launch} if is_named else {})]
+    sim = wb.Simulation(flat_level, features=features)
+    hero = sim.spawn("soldier", at=(0, 0, 0))
+    sim.step(5)
+    hero.press("jump")
+    sim.step(10)
+    assert (len(sim.events("jump")), sim.world.event_count(Launch)) == (1, 1)
+    assert len(sim.world.events(Launch)) == is_named
 
 
 def test_nothing_is_compiled_or_loaded_in_the_middle_of_play(run_python):

@@ -8,6 +8,7 @@ from typing import Any, get_type_hints
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.ecs import World
 from warband.errors import DefinitionError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
@@ -23,6 +24,14 @@ def reports_of(features: Iterable[Feature]) -> dict[str, Report]:
             if reports.setdefault(name, report).event is not report.event:
                 raise DefinitionError(f"The feature {feature.name!r} names an event {name!r}, which is taken.")
     return reports
+
+
+def keep_only_reported(world: World, reports: Iterable[Report]) -> None:
+    """Built-in events that have no name go as soon as they are seen, or they would be most of a long step's memory."""
+    named = {report.event for report in reports}
+    for cls, channel in world._channels.items():
+        if cls.__module__.startswith("warband.") and cls not in named:
+            channel.log.is_brief = True
 
 
 def readable(report: Report, context: Context, raw: NDArray[Any] | None = None) -> np.recarray[Any, Any]:

@@ -18,7 +18,7 @@ from warband.errors import EntityError, UsageError
 from warband.simulation import arguments
 from warband.simulation.characters import Character, Crowd
 from warband.simulation.context import Context
-from warband.simulation.events import readable, reports_of
+from warband.simulation.events import keep_only_reported, readable, reports_of
 from warband.simulation.feature import Feature, Spawn
 from warband.simulation.features.crafting import spawn_station
 from warband.simulation.features.inventory import spawn_loot, spawn_prop
@@ -99,6 +99,7 @@ class Simulation:
             feature.started(self._context)
         self._schedule.prepare(self._world)
         self._world._prepare()
+        keep_only_reported(self._world, self._reports.values())
         self._definitions = resources_with_spans(self._world._state)  # built from level and content, so never saved
         self._recorder: Recorder | None = None
 
