@@ -29,6 +29,7 @@ from warband.ecs import (
     u16,
     u32,
 )
+from warband.kernel.primitives import prefetch
 
 __all__ = ["ApplyEffect", "Cue", "Effect", "Inputs", "RemoveEffect"]
 
@@ -147,6 +148,7 @@ class EffectPool:
         else:
             self.first_free = self.rows[row].next
             self.rows[row] = running
+            prefetch(self.rows, self.first_free)
         if ledger.oldest == NO_ROW:
             ledger.oldest = row
             return

@@ -76,8 +76,7 @@ def sort_out(
     """
     wanting, turning = 0, 0
     for row in range(len(goals)):
-        prefetch(goals, row + len(goals))
-        prefetch(intents, row)
+        prefetch(intents, row)  # all in order cost less than a third at random
         prefetch(bodies, row)
         steering = goals[row].steering
         wanting, turning = wanting | int(steering.wants_attention(tick)) << row, turning | int(steering.turning) << row
@@ -131,9 +130,10 @@ def steer(
 @jit
 def _work_stick(intent: Mut[Intent], steering: Mut[Steering], turn: f32) -> None:
     left = wrap_angle(steering.facing - intent.yaw)
-    intent.yaw = steering.facing if abs(left) <= turn else intent.yaw + clamp(left, -turn, turn)
+    left -= clamp(left, -turn, turn)
+    intent.yaw = steering.facing - left
     stick = heading(steering.course - intent.yaw) * steering.pace
-    intent.forward, intent.right, steering.turning = stick.x, -stick.y, abs(left) > turn
+    intent.forward, intent.right, steering.turning = stick.x, -stick.y, left != 0
 
 
 @jit
