@@ -5,6 +5,7 @@ from enum import StrEnum
 from warband.ecs import EMPTY, Span, Vec3, component, f32, i32, jit, resource, u8, u16
 from warband.spatial.navigation.surface import NOWHERE, Surface
 
+UNCARRIED = 0xFFFF
 MOST_MISSES = 3  # after these it does without links, until it next has a goal in plain sight
 
 
@@ -44,7 +45,8 @@ class Route:
     rest: f32 = 0.0  # metres from the corner to the goal
     patch: i32 = NOWHERE  # where it last stood
     link: i32 = NOWHERE
-    checked: i32 = 0  # the low bits of the tick on which its way was last found clear, or a link began
+    carrier: u16 = UNCARRIED  # the kind whose surface it keeps to while it is carried
+    checked: u16 = 0  # the low bits of the tick on which its way was last found clear, or a link began
     stamp: u16 = 0  # the low bits of its surface's, which a reload may change
     leg: Leg = Leg.UNPLANNED
     misses: u8 = 0  # jumps in a row that were refused or fell short

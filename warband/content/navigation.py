@@ -15,6 +15,9 @@ class NavigationSettings(Model):
     longest_drop: float = setting(
         0.0, "m", "The furthest that it plans on falling. Too low: long ways round. Too high: gets hurt.", ge=0, le=100
     )
+    headroom: float = setting(
+        0.0, "m", "The height that its way must have, if more than its own: a mount's envelope.", ge=0, le=1000
+    )
 
 
 NAVIGATION = Part(KINDS, "navigation", NavigationSettings)
@@ -22,7 +25,7 @@ NAVIGATION = Part(KINDS, "navigation", NavigationSettings)
 
 def physique_of(kind: Kind) -> Physique:
     moves, links = movement_of(kind), kind.part(NAVIGATION) or NavigationSettings()
-    size = kind.radius, kind.height, moves.step_height, least_cosine(moves.walkable_angle_deg)
+    size = kind.radius, max(kind.height, links.headroom), moves.step_height, least_cosine(moves.walkable_angle_deg)
     if not (links.jumps or links.longest_drop):
         return Physique(*size)
     jump_speed = moves.jump_speed if links.jumps else 0.0

@@ -216,3 +216,40 @@ def test_a_horse_cannot_be_made_to_fly_nor_its_rider_to_walk():
     hero.steer(up=1)
     wait(sim, 0.5)
     assert (hero.mount.mode, hero.mode, hero.height) == ("walking", "none", pytest.approx(1.76))
+
+
+def wall_with_doors(*doors):
+    """Across x = 10, from one edge of the floor to the other. A door is its least y, its width and its height."""
+    edges = [-30, *(y for south, width, _ in doors for y in (south, south + width)), 30]
+    piers = [((10, south, 0), (10.5, north, 5)) for south, north in zip(edges[::2], edges[1::2], strict=True)]
+    lintels = [((10, south, height), (10.5, south + width, 5)) for south, width, height in doors]
+    return paddock(boxes=piers + lintels, floor=((-30, -30, -1), (30, 30, 0)), features=["mounts", "navigation"])
+
+
+@pytest.mark.parametrize("speed", [3.0, None])
+@pytest.mark.parametrize("gate", [1.8, 3.0])
+@pytest.mark.parametrize("door", [(-0.55, 1.1, 4), (-2, 4, 2.2)], ids=["narrow", "low"])
+def test_a_rider_goes_round_to_a_gate_that_its_mount_fits(door, gate, speed, tmp_path):
+    sim = wall_with_doors(door, (12, gate, 3))
+    hero = seated(sim)
+    hero.go_to((20, 0, 0), speed)
+    sim.step(10)
+    assert hero.path[:, 1].max() > 12
+    sim.save(tmp_path / "ride.warband")
+    loaded = wb.Simulation.load(tmp_path / "ride.warband")
+    seconds = until(sim, lambda: hero.goal_status != "going", 20)
+    assert (hero.goal_status, hero.session.state) == ("arrived", "mounted")
+    wait(loaded, seconds)
+    assert loaded.checksum() == sim.checksum()
+
+
+def test_a_door_that_only_the_rider_fits_is_no_way_until_it_dismounts():
+    sim = wall_with_doors((-0.55, 1.1, 4))
+    hero = seated(sim)
+    hero.go_to((20, 0, 0))
+    sim.step(2)
+    assert hero.goal_status == "unreachable"
+    hero.press("dismount")
+    wait(sim, 1)
+    hero.go_to((20, 0, 0))
+    until(sim, lambda: hero.goal_status == "arrived")

@@ -4,7 +4,7 @@ import numpy as np
 
 from warband.components.body import Body
 from warband.components.goal import Unreachable
-from warband.components.navigation import Route
+from warband.components.navigation import UNCARRIED, Route
 from warband.content.files import builtin_file
 from warband.content.navigation import NAVIGATION
 from warband.simulation.context import Context
@@ -24,8 +24,8 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
 
 
 def _loaded(context: Context) -> None:
-    for _, bodies in context.world.query(Body, having=[Route]):
-        bake_for(context, np.unique(bodies["kind"]).tolist())
+    for _, bodies, routes in context.world.query(Body, Route):
+        bake_for(context, np.union1d(bodies["kind"], routes["carrier"][routes["carrier"] != UNCARRIED]).tolist())
 
 
 NAVIGATION_FEATURE = Feature(
@@ -33,6 +33,7 @@ NAVIGATION_FEATURE = Feature(
     systems=systems_of("navigation"),
     sections=[NAVIGATION],
     files=[builtin_file("navigation")],
+    joint_files={("mounts",): builtin_file("mounted_navigation")},
     tables=lambda context: [surfaces_of(context, baked_kinds(context))],
     loaded=_loaded,
     components=_components,

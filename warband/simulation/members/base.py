@@ -41,6 +41,10 @@ class Members:
     def _require_own_controls(self, member: str) -> None:
         """A feature that takes over a body's `Intent` for good refuses here."""
 
+    def _carriers(self) -> NDArray[np.int64]:
+        """The body that each one's stick moves over the ground: its own, unless a feature seats it on another."""
+        return self._ids
+
     def _living_ids(self) -> NDArray[np.int64]:
         """The ids, once it is sure that none has been despawned. The dead are still in the world."""
         present = np.asarray(self._context.world.is_alive(self._ids))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.components.body import Body, Transform
-from warband.components.mounts import NO_SKIN, Ask, Balk, Companion, Gait, Mount, Order, Temper
+from warband.components.mounts import NO_SKIN, Ask, Balk, Companion, Fins, Gait, Mount, Order, Temper
 from warband.components.riders import (
     ANY_REVISION,
     NO_KIND,
@@ -184,6 +184,13 @@ class MountMembers(EffectMembers):
         """Tell a companion what to do while it is not ridden: "follow" or "wait"."""
         self._only(Companion, "order")
         self._write(Companion, order=Order(_ORDERS[_ORDERS.row(order)]))
+
+    def _carriers(self) -> NDArray[np.int64]:
+        world, carriers = self._context.world, self._ids.copy()
+        riding = world.has(carriers, Ride)
+        mounts = world.read(carriers[riding], Ride)["mount"]
+        carriers[riding] = np.where(world.has(mounts, Mount) & ~world.has(mounts, Fins), mounts, carriers[riding])
+        return carriers
 
     def _require_own_controls(self, member: str) -> None:
         if (mounts := self._context.world.has(self._living_ids(), Mount)).any():

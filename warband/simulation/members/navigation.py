@@ -10,10 +10,10 @@ from warband.components.body import Body, Transform
 from warband.components.goal import Errand, Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.components.movement import Mode, Movement
-from warband.components.navigation import MOST_MISSES, Leg, Route
+from warband.components.navigation import MOST_MISSES, UNCARRIED, Leg, Route
 from warband.errors import UsageError
 from warband.simulation.members.base import Members, labels, reading
-from warband.simulation.navigating import forget_goals, pathfinder_of, prepare_to_navigate
+from warband.simulation.navigating import bake_for, forget_goals, pathfinder_of, prepare_to_navigate
 
 Corners = NDArray[np.float64]
 
@@ -35,11 +35,16 @@ class NavigationMembers(Members):
         speeds = math.inf if speed is None else self._above_zero(speed, "speed")
         world, ids = self._context.world, np.unique(self._living_ids())
         prepare_to_navigate(self._context, ids)
+        carriers = self._carriers()
+        carried, kinds = carriers != self._ids, world.read(carriers, Body)["kind"]
+        if "navigation" in self._context.features:
+            bake_for(self._context, kinds[carried].tolist())
         world.remove(ids, Errand)
         world.add(ids, Goal(status=GoalStatus.GOING, announced=True))
         self._write(Goal, position=points, speed=speeds, within=reach)
         if "navigation" in self._context.features:
             world.add(ids, Route())
+            world.write(self._ids[carried], Route, carrier=kinds[carried])
 
     def stop(self) -> None:
         """Give up its goal and let go of the stick. A brain will soon think of something else."""
@@ -63,8 +68,10 @@ class NavigationMembers(Members):
     def _path_of(self, one: NDArray[np.int64]) -> Corners | None:
         rows: list[Any] = [self._context.world.read(one, each)[0] for each in (Transform, Body, Movement, Goal, Route)]
         transform, body, movement, goal, route = rows
-        pathfinder, leg = pathfinder_of(self._context, int(body["kind"])), list(Leg)[route["leg"]]
-        takes_links = list(Mode)[movement["mode"]] in (Mode.WALKING, Mode.FALLING) and route["misses"] < MOST_MISSES
+        mode, leg = list(Mode)[movement["mode"]], list(Leg)[route["leg"]]
+        kind = route["carrier"] if route["carrier"] != UNCARRIED and mode == Mode.NONE else body["kind"]
+        pathfinder = pathfinder_of(self._context, int(kind))
+        takes_links = mode in (Mode.WALKING, Mode.FALLING) and route["misses"] < MOST_MISSES
         corner, beyond = (
             route[name].astype(np.float64) + tuple(pathfinder.surface.origin) for name in ("corner", "beyond")
         )

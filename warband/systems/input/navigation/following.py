@@ -4,7 +4,7 @@ from warband.components.body import Body, Transform
 from warband.components.goal import Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.components.movement import Floor, Mode, Movement
-from warband.components.navigation import MOST_MISSES, Leg, Route
+from warband.components.navigation import MOST_MISSES, UNCARRIED, Leg, Route
 from warband.ecs import Commands, Entity, Mut, Span, Time, Vec3, clamp, f32, jit, system
 from warband.kernel.lanes import Bits
 from warband.kernel.primitives import prefetch
@@ -85,7 +85,8 @@ def _follow(
     intent: Mut[Intent],
     ways: Ways,
 ) -> None:
-    row = ways.surfaces.row_of(body.kind)
+    is_carried = route.carrier != UNCARRIED and movement.mode == Mode.NONE
+    row = ways.surfaces.row_of(route.carrier if is_carried else body.kind)
     if row == NOWHERE or movement.mode == Mode.FLYING or not body.alive:
         _go_straight(me, goal.position - transform.position, body, goal, route, ways)
         return

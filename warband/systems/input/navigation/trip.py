@@ -7,7 +7,7 @@ from warband.spatial.navigation.search import SIGHT, Query
 
 LOOK_AHEAD = 2 * SIGHT  # patches, to the next corner
 
-_TICKS = 0x3FFFFFFF  # the bits of a tick that a route keeps
+_TICKS = 0xFFFF  # the bits of a tick that a route keeps
 
 
 @event
