@@ -3,7 +3,9 @@ import pytest
 import warband as wb
 from tests.systems.arena import alone, apply, arena, changes, duel, granting, press, wait
 from warband.components.abilities import MAX_WORN, Signal
+from warband.components.intent import Action, Intent
 from warband.content import tag_names
+from warband.ecs import Mut, Time, system
 
 MANA = {"attributes": {"mana": {"base": 10, "min": 0}}}
 
@@ -244,3 +246,17 @@ def test_a_brawl_is_the_same_on_any_threads_and_after_a_rollback():
     assert fight(one, crowd, 12) == ending
     assert all(one.event_counts()[name] > 50 for name in ("hit", "kill", "countered", "whiff", "respawned"))
     one.validate()
+
+
+@system
+def press_on_the_first_tick(intent: Mut[Intent], time: Time) -> None:
+    if time.tick == 0:
+        intent.press(Action.JUMP)
+
+
+@pytest.mark.parametrize(("stage", "tick"), [("input", 0), ("abilities", 1), ("effects", 1)])
+def test_a_press_from_any_stage_is_heard_once(stage, tick):
+    sim, _ = alone()
+    sim.add_system(press_on_the_first_tick, stage=stage)
+    heard = [(sim.step(), len(sim.events("ability_started")) + len(sim.events("ability_refused")))[1] for _ in range(4)]
+    assert heard == [int(each == tick) for each in range(4)]

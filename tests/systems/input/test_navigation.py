@@ -164,6 +164,21 @@ def test_it_runs_as_plain_python(run_python):
     assert run_python(code).split() == ["arrived"]
 
 
+def test_one_who_dies_on_the_way_lies_still_and_goes_on_when_it_respawns():
+    sim = simulate([FLOOR, WALL])
+    hero = sim.spawn("soldier", at=(-9, 0, 0))
+    hero.go_to((4, 0, 0), speed=3)
+    sim.step(30)
+    hero.apply_effect("damage", amount=100)
+    sim.step(2)
+    fell_at = hero.position
+    sim.step(120)
+    assert (hero.goal_status, hero.position.tolist()) == ("going", fell_at.tolist())
+    hero.respawn(at=(-4, -3, 0))
+    travel(sim, hero, 15)
+    assert hero.goal_status == "arrived"
+
+
 def test_it_finds_a_new_way_after_a_teleport():
     sim = simulate([FLOOR, WALL])
     hero = sim.spawn("soldier", at=(10, 0, 0))

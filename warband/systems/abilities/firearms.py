@@ -123,6 +123,7 @@ def _spend_round(shooters: Shooters, triggers: Triggers, who: Entity, gun: GunRu
 def _bullet(shooters: Shooters, who: Entity, held: int, loaded: int) -> Bullet:
     table, attributes = shooters.table, shooters.attributes
     gun, muzzle = table.guns[held], _chest(shooters, who)
+    damage = gun.damage * table.rounds[loaded].damage_scale * attributes.current(who, table.firearm_damage)
     return Bullet(
         shooter=who,
         spared=who,
@@ -130,10 +131,7 @@ def _bullet(shooters: Shooters, who: Entity, held: int, loaded: int) -> Bullet:
         direction=_direction(shooters, who, muzzle, gun),
         energy=gun.energy,
         range=gun.range,
-        damage=gun.damage
-        * table.rounds[loaded].damage_scale
-        * attributes.current(who, table.firearm_damage)
-        / gun.energy,
+        damage=damage / gun.energy,
         energy_loss=attributes.current(who, table.bullet_energy_loss),
         ricochet_chance=attributes.current(who, table.ricochet_chance),
         team=shooters.bodies[who].team,

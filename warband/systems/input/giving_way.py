@@ -7,7 +7,7 @@ from warband.components.body import Body, Transform
 from warband.components.goal import Arrived, Goal, GoalStatus
 from warband.content.movement import MovementTable
 from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, jit, system, yaw_of
-from warband.systems.input.avoidance import arrive
+from warband.systems.input.looking import arrive
 
 _STEP_SECONDS = 0.3
 _STEP_SPEED = 1.0  # m/s

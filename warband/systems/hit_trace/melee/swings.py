@@ -58,11 +58,9 @@ class Field:
 @system
 def trace_swings(ids: Span[Entity], swings: Mut[Span[Swing]], field: Field) -> None:
     """Most of a wind-up touches nothing but its own row. The rest are scattered, so are fetched a step at a time."""
-    dt, busy = f64(field.time.dt), 0
+    soon, busy = field.time.seconds + 2 * f64(field.time.dt), 0
     for row, swing in enumerate(swings):
-        busy |= (
-            int(field.time.seconds - swing.started_at + 2 * dt >= field.table.weapons[swing.weapon].window_opens) << row
-        )
+        busy |= int(soon - swing.started_at >= field.table.weapons[swing.weapon].window_opens) << row
     for row in Bits(busy):
         swing = swings[row]
         prefetch_slot(field.transforms, swing.attacker)
