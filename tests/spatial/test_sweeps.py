@@ -9,7 +9,6 @@ from warband.errors import UsageError
 from warband.kernel import Mut, Point, Span, Vec3, dtype_of, f32, heading, local, native
 from warband.kernel import random as chance
 from warband.spatial import (
-    TOUCH,
     Box,
     Capsule,
     Contact,
@@ -19,6 +18,7 @@ from warband.spatial import (
     capsule_gap,
     sweep_box_at_capsule,
 )
+from warband.spatial.shapes import TOUCH
 
 RADIUS, HEIGHT = 0.34, 1.76
 FCL = 1e-3  # metres to which its distances are trusted

@@ -5,11 +5,10 @@ import math
 from warband.kernel import Mut, Point, Span, Vec3, Vec3d, copy, f32, f64, jit, local
 from warband.spatial.clearing import Clearing
 from warband.spatial.floor import UNKNOWN, Floors
-from warband.spatial.floor_drop import level_gap
 from warband.spatial.floor_fence import Fence
 from warband.spatial.floor_walls import Walker, above_any_step, facing
-from warband.spatial.shapes import TOUCH, place
-from warband.spatial.triangle import Triangle
+from warband.spatial.shapes import TOUCH, Capsule, place, rod_of
+from warband.spatial.triangle import Triangle, approach
 
 MOST_FACETS = 96  # among more, a clearing would be left too soon to repay its making
 _FLUSH = 1e-6  # metres: what stands no higher above a face is level with it
@@ -99,12 +98,11 @@ def _keep_along(clearing: Mut[Clearing], triangles: Span[Triangle], number: int,
 
 @jit
 def _keep_off(clearing: Mut[Clearing], other: Triangle, walker: Walker, up: Vec3d) -> bool:
-    """Keep to this side of a triangle's plane, or else well outside one of its edges. False if neither can be done."""
+    """Keep to this side of a triangle's plane, or else of the plane that best parts the two. False if they overlap."""
     normal, gap = facing(other, walker)
-    if gap > -0.5 * TOUCH:
-        lean = normal.z * (1 / up.z)  # the capsule rises and falls with the floor
-        clearing.bound(up.x * lean - normal.x, up.y * lean - normal.y, max(gap, 0.0) + _FLUSH)
-        return True
-    towards, distance = level_gap(other, place(walker.foot))
-    clearing.bound(towards.x, towards.y, distance - walker.radius)
-    return distance > walker.radius
+    if gap < -0.5 * TOUCH:
+        touch = approach(other, rod_of(Capsule(walker.foot, walker.radius, walker.height)), Vec3d(0, 0, 0), 0.0)
+        normal, gap = touch.normal, touch.gap
+    lean = normal.z * (1 / up.z)  # the capsule rises and falls with the floor
+    clearing.bound(up.x * lean - normal.x, up.y * lean - normal.y, max(gap, 0.0) + _FLUSH)
+    return gap > -0.5 * TOUCH

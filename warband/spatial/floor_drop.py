@@ -77,10 +77,11 @@ def _drop_on_edge(start: Vec3d, along: Vec3d, radius: f64) -> Drop:
 
 @jit(inline=False)
 def level_gap(triangle: Triangle, line: Vec3d) -> tuple[Vec3d, f64]:
-    """A level direction in which all of a triangle lies away from an upright line, and how far. 0 if none is found."""
+    """A level direction in which all of a triangle lies away from an upright line, and how far. 0 if they meet."""
     a, b, c, best, most = triangle.a - line, triangle.b - line, triangle.c - line, Vec3d(0, 0, 0), 0.0
-    for side in range(4):  # across each edge, and then towards its middle
-        x, y = (b.y - a.y, a.x - b.x) if side < 3 else (a.x + b.x + c.x, a.y + b.y + c.y)
+    nearest = _nearer(_nearer(a, b), c)
+    for side in range(4):  # across each edge, and then towards its nearest corner
+        x, y = (b.y - a.y, a.x - b.x) if side < 3 else (nearest.x, nearest.y)
         scale = math.copysign(1.0, x * a.x + y * a.y) / max(math.sqrt(x * x + y * y), 1e-12)
         x, y = x * scale, y * scale
         distance = min(x * a.x + y * a.y, x * b.x + y * b.y, x * c.x + y * c.y)
@@ -88,3 +89,8 @@ def level_gap(triangle: Triangle, line: Vec3d) -> tuple[Vec3d, f64]:
             best, most = Vec3d(x, y, 0), distance
         a, b, c = b, c, a
     return best, most
+
+
+@jit
+def _nearer(a: Vec3d, b: Vec3d) -> Vec3d:
+    return a if a.x * a.x + a.y * a.y <= b.x * b.x + b.y * b.y else b
