@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from warband.ecs import Point, component, f32, i32, u16
+from warband.ecs import Point, component, f32, i32, jit, u16
 
 __all__ = ["Blocking", "Body", "Transform"]
 
@@ -30,3 +30,8 @@ class Body:
     kind: u16 = 0  # the row of this body's kind in the content tables
     alive: bool = True  # the dead neither steer nor block; only death and respawning write this
     blocking: Blocking = Blocking.ALL
+
+    @jit
+    def is_solid(self) -> bool:
+        """Whether it blocks anyone at all."""
+        return self.alive & (self.blocking != Blocking.NOBODY)

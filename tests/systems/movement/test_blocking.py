@@ -115,3 +115,15 @@ def test_threads_and_a_rewind_change_nothing():
             sim.step(40)
             checksums.append(sim.checksum())
     assert len(set(checksums)) == 1
+
+
+def test_one_who_rises_on_the_very_spot_of_another_steps_aside(flat_level):
+    sim = simulate(flat_level)
+    risen = sim.spawn("dummy", at=(1, 2, 0))
+    risen.apply_effect("damage", amount=1000)
+    sim.step(2)
+    sim.spawn("dummy", at=(1, 2, 0))
+    sim.step(5)
+    risen.respawn()
+    run(sim, 1)
+    assert closest_pair(sim.crowd().position) > TOUCHING - 1e-3

@@ -6,7 +6,7 @@ memory is asked for a pass before it is read.
 
 from typing import Annotated
 
-from warband.components.body import Blocking, Body, Transform
+from warband.components.body import Body, Transform
 from warband.components.intent import Action, Intent
 from warband.components.movement import Floor, Mode, Movement, RootMotion
 from warband.ecs import EMPTY, Array, Entity, Mut, Span, Vec3, f32, f64, jit, struct
@@ -101,7 +101,7 @@ def _gather(strolls: Mut[Strolls], batch: Batch, rows: int, scene: Scene) -> Non
         strolls.friction[row], strolls.braking_friction[row] = grip.friction, grip.braking_friction
         strolls.braking[row], strolls.speed_x[row], strolls.speed_y[row] = grip.braking, velocity.x, velocity.y
         strolls.x[row], strolls.y[row], strolls.radius[row] = transform.position.x, transform.position.y, body.radius
-        going, solid = going | 1 << row, solid | (body.alive & (body.blocking != Blocking.NOBODY)) << row
+        going, solid = going | 1 << row, solid | body.is_solid() << row
     strolls.going, strolls.resting, strolls.solid, strolls.others = going, resting, solid, others
 
 

@@ -5,7 +5,7 @@ Each body has places of its own to write, so only the counting runs on one threa
 
 from typing import Annotated
 
-from warband.components.body import Blocking, Body, Transform
+from warband.components.body import Body, Transform
 from warband.components.movement import Movement
 from warband.components.neighbours import Neighbours
 from warband.ecs import EMPTY, Array, Entity, Mut, Span, System, code_of, copy, f32, i32, jit, local, struct, system, u8
@@ -71,7 +71,7 @@ def _filing(when: str) -> list[System]:
                 x, y = rough_speed(movements[row].velocity.x), rough_speed(movements[row].velocity.y)
             position, blocking = transforms[row].position, u8(code_of(body.blocking))
             entry = Neighbour(ids[row], position, body.radius, body.height, body.team, body.alive, blocking, x, y)
-            shelves.put(rows[row], entry, body.alive & (body.blocking != Blocking.NOBODY))
+            shelves.put(rows[row], entry, body.is_solid())
 
     steps = count_bodies, open_grid, list_bodies, sort_bodies, file_bodies
     for step in steps:

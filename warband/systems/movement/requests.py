@@ -4,9 +4,9 @@ import math
 
 from warband.components.body import Transform
 from warband.components.intent import Intent
-from warband.components.movement import ANY_MOTION, Gravity, Launch, Mode, Movement, Place, Placed
+from warband.components.movement import ANY_MOTION, Floor, Gravity, Launch, Mode, Movement, Place, Placed
 from warband.components.terrain import Spot, Terrain
-from warband.ecs import Lookup, Mut, Time, Writer, bundle, f32, f64, heading, jit, system
+from warband.ecs import Lookup, Mut, Time, Writer, assign, bundle, f32, f64, heading, jit, system
 from warband.spatial import Capsule
 from warband.systems.movement.mover import STILL, in_frame, is_grounded
 from warband.systems.movement.root_motion import Driven, stop_sources, up_of
@@ -20,6 +20,7 @@ class _Placing:
     terrain: Terrain
     transforms: Lookup[Mut[Transform]]
     intents: Lookup[Mut[Intent]]
+    floors: Lookup[Mut[Floor]]
     answers: Writer[Placed]
     time: Time
 
@@ -38,6 +39,8 @@ def place_bodies(place: Place, placing: _Placing, driven: Driven) -> None:
         stop_sources(driven, who, ANY_MOTION)
         transform.position, transform.yaw, placing.intents[who].yaw = spot.position, place.yaw, place.yaw
         movement.velocity, movement.resting = STILL, False
+        if who in placing.floors:  # so that it looks about it in full, even on the spot where it stood
+            assign(placing.floors[who], Floor())
         if movement.mode == Mode.FALLING:
             movement.mode = Mode.WALKING if _is_on_floor(placing, capsule, spot) else Mode.FALLING
     placing.answers.send(Placed(who, transform.position, spot.found))

@@ -10,10 +10,10 @@ from warband.spatial.clearing import Clearing
 from warband.systems.movement.batch import Batch, Strolls, set_out
 from warband.systems.movement.falling import fall
 from warband.systems.movement.fluids import SWIMS_FROM, fly, immersion, swim
+from warband.systems.movement.foresight import Foresight, foresee
 from warband.systems.movement.handover import catch_up, put_back, take_mover
 from warband.systems.movement.mover import STILL, UP, Drive, Mover, Scene, end_of_tick, enter, is_grounded
 from warband.systems.movement.nav_walking import nav_walk
-from warband.systems.movement.outlook import Outlook, look_out
 from warband.systems.movement.platforms import meet_platforms
 from warband.systems.movement.root_motion import drive_of
 from warband.systems.movement.strolling import stroll
@@ -39,11 +39,11 @@ def move_bodies(
     if gravities is not None:
         for row in range(len(ids)):
             upright ^= (gravities[row].up.z != 1) << row
-    strolls, outlook = local(Strolls()), local(Outlook())
+    strolls, foresight = local(Strolls()), local(Foresight())
     set_out(strolls, batch, upright, scene)
-    look_out(outlook, strolls, batch, scene)
+    foresee(foresight, strolls, batch, scene)
     for row in Bits(rows & ~strolls.resting):  # only this pass sends events, so they come in the order of rows
-        if strolls.going >> row & 1 and stroll(strolls, outlook, batch, row, scene):
+        if strolls.going >> row & 1 and stroll(strolls, foresight, batch, row, scene):
             continue
         if _is_only_carried(transforms[row], movements[row], scene):
             movements[row].last_position = transforms[row].position

@@ -6,28 +6,28 @@ from warband.spatial.floor_fence import Fence
 from warband.spatial.floor_walk import LONGEST_STRIDE
 from warband.systems.movement.batch import Batch, Strolls
 from warband.systems.movement.blocking import among_bodies, keep_apart
+from warband.systems.movement.foresight import Foresight
 from warband.systems.movement.handover import report_travel
 from warband.systems.movement.mover import STILL, UP, Scene
-from warband.systems.movement.outlook import Outlook
 from warband.systems.movement.steering import kept
 from warband.systems.movement.walking import stride_by_cell, trace_short_cut, walker_of
 
 
 @jit
-def stroll(strolls: Strolls, outlook: Outlook, batch: Batch, row: int, scene: Scene) -> bool:
+def stroll(strolls: Strolls, foresight: Foresight, batch: Batch, row: int, scene: Scene) -> bool:
     """False, with the row unchanged, if no short cut will do."""
     transform, body, movement, floor = batch.transforms[row], batch.bodies[row], batch.movements[row], batch.floors[row]
     velocity, start, dt = strolls.velocity(row), transform.position, scene.time.dt
     wanted, squeezed, wall = velocity * dt, False, Fence()
     move = wanted
-    if outlook.plain >> row & 1:
+    if foresight.plain >> row & 1:
         move = floor.cross(move)
     else:
-        if outlook.glances[row].bits == UNSURE:
+        if foresight.glances[row].bits == UNSURE:
             move, squeezed = _give_room_in_full(batch, row, scene, wanted)
-        elif outlook.glances[row].bits != 0:
+        elif foresight.glances[row].bits != 0:
             mover = local(batch.mover(row, scene))
-            move, squeezed = keep_apart(mover, scene, copy(outlook.glances[row]), wanted, dt), mover.squeezed
+            move, squeezed = keep_apart(mover, scene, copy(foresight.glances[row]), wanted, dt), mover.squeezed
         if not max(wanted.length_squared(), move.length_squared()) <= (LONGEST_STRIDE * body.radius) ** 2:
             return False
         if floor.clearing.holds(move):

@@ -87,9 +87,8 @@ def stride_by_cell(terrain: Terrain, floor: Mut[Floor], walker: Walker, move: Ve
             return True, floor.cross(slid), wall
     elif floor.clearing.holds(STILL):
         # A clearing is most often left well inside its face. One made from here may hold the move.
-        renewed = clearing_round(
-            floors, triangles, _resting(walker, STILL, floor.rise), floor.triangle, move, Fence(), True
-        )
+        resting = _resting(walker, STILL, floor.rise)
+        renewed = clearing_round(floors, triangles, resting, floor.triangle, move, Fence(), must_hold=True)
         if renewed.holds(move):
             floor.clearing = renewed
             drift = height_over(triangles[floor.triangle], walker.foot, walker.radius) - gap
@@ -99,7 +98,7 @@ def stride_by_cell(terrain: Terrain, floor: Mut[Floor], walker: Walker, move: Ve
         assign(floor, Floor(True, True, gap, end.normal, end.rise, end.triangle))
         if end.on_face:
             resting = _resting(walker, end.move, end.rise)
-            floor.clearing = clearing_round(floors, triangles, resting, end.triangle, move, end.wall, False)
+            floor.clearing = clearing_round(floors, triangles, resting, end.triangle, move, end.wall, must_hold=False)
     return end.known, end.move, end.wall
 
 
