@@ -3,8 +3,8 @@
 from warband.ecs.machine import machine_memory
 from warband.errors import LimitError
 
-# At the peak of a run, which is while the rows are sorted.
-BYTES_PER_AGENT = 1600
+# At the peak of a battle, with a little to spare.
+BYTES_PER_AGENT = 1200
 BYTES_PER_SQUARE_METRE = 150
 
 
