@@ -28,11 +28,13 @@ def repeat(
     benchmark: BenchmarkFixture, work: Callable[[], object], items: int, before: Callable[[], None] = lambda: None
 ) -> int:
     """Record the median time of `work` for one of its items, after a warm-up. Returns how often it ran in all."""
-    warm_up = seconds_for(before) + seconds_for(work)
-    rounds = 1 if warm_up > 1 else min(max(round(SECONDS_A_LAP / warm_up), 3), MOST_ROUNDS)
+    warm_ups = [seconds_for(before) + seconds_for(work)]
+    if warm_ups[0] < 5:  # it may have loaded or compiled code, and so says little of the rest
+        warm_ups.append(seconds_for(before) + seconds_for(work))
+    rounds = 1 if warm_ups[-1] > 1 else min(max(round(SECONDS_A_LAP / warm_ups[-1]), 3), MOST_ROUNDS)
     benchmark.pedantic(work, setup=before, rounds=rounds)
     benchmark.extra_info.update(items=items, ns=benchmark.stats["median"] / items * 1e9)
-    return 1 + rounds
+    return len(warm_ups) + rounds
 
 
 def by_turns(benchmark: BenchmarkFixture, turns: int, *measures: Callable[[], Any]) -> list[NDArray[np.float64]]:

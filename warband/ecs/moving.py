@@ -1,11 +1,12 @@
 """Compiled code that finds and moves the rows of many entities at once, for a world's calls that take arrays of ids."""
 
 from warband.ecs.declarations import Entity
-from warband.ecs.directory import ID_COLUMN, Directory
+from warband.ecs.directory import ID_COLUMN, INDEX_MASK, Directory
 from warband.kernel import Mut, Span, i32, jit, native, u8
-from warband.kernel.primitives import address_of, load_word, move_bytes
+from warband.kernel.primitives import address_of, load_word, move_bytes, prefetch
 
 NOWHERE = -1  # as a table's number
+_AHEAD = 48  # ids
 
 
 @jit
@@ -33,10 +34,17 @@ def _copy_ends(target: int, source: int, size: int, piece: int) -> None:
     move_bytes(target + size - piece, source + size - piece, piece)
 
 
+@jit
+def _ask_for_slot(directory: Directory, ids: Span[Entity], at: int) -> None:
+    if at < len(ids):
+        prefetch(directory.slots, ids[at] & INDEX_MASK)
+
+
 @native
 def locate(directory: Directory, ids: Span[Entity], tables: Mut[Span[i32]], rows: Mut[Span[int]]) -> bool:
     """False if one is not alive."""
     for at, entity in enumerate(ids):
+        _ask_for_slot(directory, ids, at + _AHEAD)
         if not directory.is_alive(entity):
             return False
         slot = directory.slot_of(entity)
@@ -49,6 +57,7 @@ def read_items(directory: Directory, ids: Span[Entity], component: int, out: Mut
     """False if one is not alive, or lacks the component."""
     size = directory.components[component].size
     for at, entity in enumerate(ids):
+        _ask_for_slot(directory, ids, at + _AHEAD)
         if not directory.is_alive(entity):
             return False
         slot = directory.slot_of(entity)
@@ -78,7 +87,11 @@ def move_rows(directory: Directory, source: int, target: int, rows: Span[int], m
     for number in table.components:
         size, column = directory.components[number].size, directory.column(source, number)
         if target != NOWHERE and (other := directory.column(target, number)):
-            gather(other + (directory.tables[target].length - len(rows)) * size, column, size, rows)
+            start = other + (directory.tables[target].length - len(rows)) * size
+            if rows[len(rows) - 1] - rows[0] == len(rows) - 1:
+                move_bytes(start, column + rows[0] * size, len(rows) * size)
+            else:
+                gather(start, column, size, rows)
         _copy_within(column, size, stayers, rows)
     table.length -= len(rows)
 
@@ -86,6 +99,8 @@ def move_rows(directory: Directory, source: int, target: int, rows: Span[int], m
 @jit
 def _last_that_stay(length: int, leaving: Span[int], found: Mut[Span[int]]) -> Span[int]:
     """The rows that fill the gaps."""
+    if leaving[0] == length - len(leaving):  # they are the last, and leave none
+        return found[:0]
     count, at = len(found), len(leaving) - 1
     for row in range(length - 1, length - len(leaving) - 1, -1):
         leaves = leaving[at] == row

@@ -87,7 +87,8 @@ class World:
 
     def remove(self, entities: OneOrMany, *classes: type) -> None:
         """A component that the entity lacks is passed over. An entity with none left stays alive."""
-        self._change(entities, {}, frozenset(map(self._storage.number_of, classes)))
+        ids = entities if isinstance(entities, _ONE) else as_ids(entities)
+        self._change(ids, {}, frozenset(map(self._storage.number_of, classes)))
 
     def despawn(self, entities: OneOrMany) -> None:
         """What they own goes with them, and other relations to them are removed."""
@@ -291,11 +292,11 @@ class World:
             relations.check_links(storage, owners, values)
         return values
 
-    def _change(self, entities: OneOrMany, values: Values, removed: frozenset[int]) -> None:
+    def _change(self, entities: int | np.integer[Any] | Ids, values: Values, removed: frozenset[int]) -> None:
         if isinstance(entities, _ONE):
             self._idle().change(entities, values, removed)
         else:
-            self._idle().change_many(as_ids(entities), values, removed)
+            self._idle().change_many(entities, values, removed)
 
     def _holders(self, ids: Ids, component: int) -> list[tuple[Table, Rows, NDArray[Any]]]:
         groups = list(self._storage.grouped(ids))
