@@ -13,6 +13,7 @@ Column = NDArray[np.void]
 Rows = slice | NDArray[Any]
 
 _CACHE_LINE, _HUGE_PAGE = 64, 2**21
+_POPULATE_WRITE = 23  # Linux's advice to make pages at once, which spares a fault for each
 _MAPPED_FROM = 2**18  # bytes; the heap would keep a column's old memory after it has grown
 
 
@@ -29,8 +30,9 @@ def new_column(dtype: np.dtype[Any], capacity: int, filled: int, number: int) ->
         raise MemoryError(f"There is no memory for a column of {size:,} bytes.") from None
     start = -start_of(np.frombuffer(pages, np.uint8)) % _HUGE_PAGE
     whole = filled * dtype.itemsize // _HUGE_PAGE  # a huge page that is hardly used would double a short column
-    with suppress(AttributeError, OSError):  # a hint that only Linux takes
+    with suppress(AttributeError, OSError):  # hints that only Linux takes
         pages.madvise(mmap.MADV_HUGEPAGE, start, whole * _HUGE_PAGE if whole < 3 else size)
+        pages.madvise(_POPULATE_WRITE, start, shift + filled * dtype.itemsize)
     return np.frombuffer(pages, dtype, capacity, start + shift)
 
 

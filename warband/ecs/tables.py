@@ -100,10 +100,9 @@ class Table:
         rows = slice(len(self), len(self) + len(ids))
         self.set_length(rows.stop)
         self.ids[rows] = ids
-        slots: NDArray[Any] = np.empty(len(ids), entities.slots.dtype)
-        slots["entity"], slots["table"] = ids, self.number
-        slots["row"] = np.arange(rows.start, rows.stop, dtype=np.int32)
-        entities.slots.view("V16")[as_run(ids & INDEX_MASK)] = slots.view("V16")
+        slots = as_run(ids & INDEX_MASK)
+        entities.ids[slots], entities.tables[slots] = ids, self.number
+        entities.rows[slots] = np.arange(rows.start, rows.stop, dtype=np.int32)
         return rows
 
     def delete(self, row: int, entities: Entities) -> None:
