@@ -41,6 +41,8 @@ MAX_INPUTS = 4
 # Times this close, in seconds, are the same instant: 12 ticks of 1/60 must end what lasts 0.2 s.
 INSTANT = 1e-5
 
+_SMALL_POOL, _ROWS_AHEAD = 256, 16
+
 
 class Effect(IntEnum):
     """The codes of the effects that built-in systems know. Those that content adds are numbered after them."""
@@ -95,7 +97,7 @@ class RunningEffect:
     effect: u16
     equipment: u16 = NO_EQUIPMENT  # what it came with, and is taken back with
     stacks: u16 = 1
-    next: i32 = NO_ROW  # the owner's next newer row, or the next free one
+    next: i32 = NO_ROW  # the owner's next newer row
     suspended: bool = False
     was_suspended: bool = False  # as of the last time its owner settled
     ended: bool = False  # it is freed when its owner next settles
@@ -130,7 +132,10 @@ class LedgerRows(Cursor[int]):
 
 @resource
 class EffectPool:
-    first_free: i32 = NO_ROW
+    """Rows are taken in turn, round and round, so effects that begin together lie together and are read together."""
+
+    spare: i32 = 0  # how many rows are free
+    turn: i32 = 0  # the row that was taken last
     swept: i32 = 0  # how far the search for rows of despawned owners has come
     rows: Buffer[RunningEffect] = EMPTY
 
@@ -141,14 +146,8 @@ class EffectPool:
 
     @jit
     def add(self: Mut["EffectPool"], ledger: Mut[Ledger], running: RunningEffect) -> None:
-        row = self.first_free
-        if row == NO_ROW:
-            row = len(self.rows)
-            self.rows.append(running)
-        else:
-            self.first_free = self.rows[row].next
-            self.rows[row] = running
-            prefetch(self.rows, self.first_free)
+        row = self._take()
+        self.rows[row] = running
         if ledger.oldest == NO_ROW:
             ledger.oldest = row
             return
@@ -160,8 +159,21 @@ class EffectPool:
     @jit
     def free(self: Mut["EffectPool"], row: int) -> None:
         self.rows[row].owner = 0
-        self.rows[row].next = self.first_free
-        self.first_free = row
+        self.spare += 1
+
+    @jit
+    def _take(self: Mut["EffectPool"]) -> int:
+        """A pool that is not small keeps a quarter of its rows free, so that the next is never far on average."""
+        count = len(self.rows)
+        if self.spare == 0 or 4 * self.spare < count - _SMALL_POOL:
+            self.rows.set_length(count + 1)
+            return count
+        row = self.turn
+        while self.rows[row].owner != 0:
+            row = row + 1 if row + 1 < count else 0
+            prefetch(self.rows, row + _ROWS_AHEAD)
+        self.spare, self.turn = self.spare - 1, row
+        return row
 
 
 @event

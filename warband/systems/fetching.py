@@ -11,7 +11,7 @@ from warband.ecs.parameters import prefetch_component, prefetch_slot
 from warband.kernel.primitives import address_of, item_size, prefetch
 from warband.spatial import NeighbourGrid
 
-_LEAD = 8  # events between one step of a fetch and the next
+_LEAD = 10  # events between one step of a fetch and the next
 _BODIES_IN_A_ROW = 6
 
 
@@ -28,13 +28,6 @@ def coming(events: Any, event: Any, lookup: Any) -> Entity:
     prefetch_slot(lookup, later(events, event, 2 * _LEAD).who)
     who: Entity = later(events, event, _LEAD).who
     prefetch_component(lookup, who)
-    return who
-
-
-@jit
-def arrived(events: Any, event: Any) -> Entity:
-    """The `who` of a nearer event, whose prefetched components can be read by now."""
-    who: Entity = later(events, event, _LEAD // 2).who
     return who
 
 

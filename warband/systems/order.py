@@ -66,6 +66,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("melee", strikes.lunge),
         ("melee", strikes.begin_swing),
         ("melee", strikes.counter),
+        ("melee", strikes.foil),
         ("firearms", firearms.raise_sights),
         ("firearms", firearms.lower_sights),
         ("firearms", firearms.fire),

@@ -217,3 +217,17 @@ def test_a_reload_changes_running_modifiers():
     apply(sim, hero, "buff")
     sim.reload([scoring(buff={"duration": 1, "plus": {"score": 4}})])
     assert changes(sim, lambda: hero.attribute("score"), 2) == [(0.033333, 4), (1, 0)]
+
+
+def test_a_large_pool_stops_growing_while_effects_come_and_go_among_lasting_ones():
+    sim = arena(scoring(buff={"infinite": True, "plus": {"score": 1}}, flash={"duration": 0.1, "plus": {"score": 2}}))
+    crowd = sim.spawn_many("dummy", at=np.argwhere(np.ones((40, 40, 1))) - (20, 20, 0))
+    crowd[::2].apply_effect("buff")
+    for tick in range(200):
+        crowd[tick % 8 :: 8].apply_effect("flash")
+        sim.step()
+    sim.validate()
+    running = 800 + 6 * 200  # at its most, just before a flash ends
+    assert running <= len(sim.world.resource(EffectPool).rows) <= running * 4 / 3
+    sim.step(6)
+    assert crowd.attribute("score").tolist() == [1, 0] * 800

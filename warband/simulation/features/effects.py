@@ -42,17 +42,17 @@ def _validate_pool(context: Context) -> None:
     world, pool = context.world, context.world.resource(EffectPool)
     rows = np.asarray(pool.rows)
     reached = np.zeros(len(rows), dtype=bool)
-    starts = [(0, pool.first_free, -np.inf)]
+    starts: list[tuple[int, int, float]] = []
     for ids, ledgers in world.query(Ledger):
         busy = ledgers["oldest"] != NO_ROW
         starts += zip(ids[busy], ledgers["oldest"][busy], ledgers["due"][busy], strict=True)
     for owner, first, due in starts:
         for row in _chain(rows, first):
-            if rows["owner"][row] != owner or (owner and rows["ended"][row]) or rows["ends_at"][row] < due:
+            if rows["owner"][row] != owner or rows["ended"][row] or rows["ends_at"][row] < due:
                 raise InvariantError(f"Row {row} of the effect pool is out of place in the ledger of entity {owner}.")
             reached[row] = True
     lost = rows["owner"][~reached]
-    if (lost == 0).any() or np.asarray(world.is_alive(lost)).any():
+    if (lost == 0).sum() != pool.spare or np.asarray(world.is_alive(lost)).any():
         raise InvariantError("A row of the effect pool is neither free nor in its owner's ledger.")
 
 

@@ -99,8 +99,9 @@ def start_abilities(
     starts: Writer[AbilityStarted],
     refusals: Writer[AbilityRefused],
 ) -> None:
-    fetch_ahead(runtime, requests, request)
-    prefetch_component(runtime.transforms, coming(requests, request, runtime.movements))
+    upcoming = fetch_ahead(runtime, requests, request)
+    prefetch_component(runtime.movements, upcoming)
+    prefetch_component(runtime.transforms, upcoming)
     who, rule = request.who, runtime.rules.abilities[request.ability]
     if who not in runtime.ledgers or (rule.toggle and _switch_off(runtime, who, rule.active)):
         return

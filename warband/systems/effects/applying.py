@@ -17,14 +17,24 @@ from warband.components.tags import TagSet
 from warband.content.effects import Stacking
 from warband.content.rulebook import EffectRule, Rulebook
 from warband.ecs import Entity, Reader, f32, f64, jit, system
-from warband.systems.effects.runtime import Runtime, end, end_tagged, execute, fetch_ahead, show, touch
+from warband.ecs.parameters import prefetch_component
+from warband.systems.effects.runtime import (
+    Runtime,
+    end,
+    end_tagged,
+    execute,
+    fetch_ahead,
+    fetch_effects_ahead,
+    show,
+    touch,
+)
 from warband.systems.effects.settling import settle
 from warband.systems.effects.timers import catch_up
 
 
 @system
 def apply_effects(request: ApplyEffect, requests: Reader[ApplyEffect], runtime: Runtime) -> None:
-    fetch_ahead(runtime, requests, request)
+    prefetch_component(runtime.attributes.first, fetch_ahead(runtime, requests, request))
     apply_effect(runtime, request)
 
 
@@ -36,7 +46,7 @@ def remove_effects(request: RemoveEffect, requests: Reader[RemoveEffect], runtim
 
 @system
 def end_abilities(request: EndAbility, requests: Reader[EndAbility], runtime: Runtime) -> None:
-    fetch_ahead(runtime, requests, request)
+    fetch_effects_ahead(runtime, requests, request)
     if request.who not in runtime.ledgers:
         return
     ledger = runtime.ledgers[request.who]

@@ -19,7 +19,7 @@ from warband.content.rulebook import NONE, EffectRule, Rulebook, Total
 from warband.ecs import Entity, Lookup, Mut, Time, Writer, bundle, f32, f64, jit, local
 from warband.ecs.parameters import prefetch_component
 from warband.kernel.primitives import prefetch
-from warband.systems.fetching import arrived, coming
+from warband.systems.fetching import coming, later
 
 
 @bundle
@@ -49,19 +49,31 @@ class Runtime:
 
 
 @jit
-def fetch_ahead(runtime: Runtime, events: Any, event: Any) -> None:
-    """Prefetch what settling the characters of later events will read."""
-    _fetch(runtime, coming(events, event, runtime.ledgers), arrived(events, event))
+def fetch_ahead(runtime: Runtime, events: Any, event: Any) -> Entity:
+    """Prefetch what settling the characters of later events will read. Gives the furthest, as `coming` does."""
+    who = fetch_effects_ahead(runtime, events, event)
+    prefetch_component(runtime.loadouts, who)
+    prefetch_component(runtime.bodies, who)
+    prefetch_component(runtime.first_tags, who)
+    return who
+
+
+@jit
+def fetch_effects_ahead(runtime: Runtime, events: Any, event: Any) -> Entity:
+    """A character's running effects are a chain, so each can be asked for only once the last has come."""
+    _fetch_chains(runtime, later(events, event, 6).who, later(events, event, 3).who, later(events, event, 1).who)
+    return coming(events, event, runtime.ledgers)
 
 
 @jit(inline=False)
-def _fetch(runtime: Runtime, far: Entity, near: Entity) -> None:
-    prefetch_component(runtime.loadouts, far)
-    prefetch_component(runtime.bodies, far)
-    prefetch_component(runtime.first_tags, far)
-    prefetch_component(runtime.attributes.first, far)
-    if near in runtime.ledgers:
-        prefetch(runtime.pool.rows.items, runtime.ledgers[near].oldest)
+def _fetch_chains(runtime: Runtime, for_first: Entity, for_second: Entity, for_third: Entity) -> None:
+    rows = runtime.pool.rows.items
+    for depth, who in enumerate((for_first, for_second, for_third)):
+        if len(rows) > 0 and who in runtime.ledgers:
+            row = runtime.ledgers[who].oldest
+            for _ in range(depth):
+                row = rows[max(row, 0)].next | (row >> 31)  # NO_ROW stays so, with no branch to mispredict
+            prefetch(rows, max(row, 0))
 
 
 @jit

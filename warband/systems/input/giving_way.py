@@ -6,7 +6,9 @@ from warband.components.avoidance import Obstructed
 from warband.components.body import Body, Transform
 from warband.components.goal import Arrived, Goal, GoalStatus
 from warband.content.movement import MovementTable
-from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, jit, system, yaw_of
+from warband.ecs import Entity, Lookup, Mut, Reader, Time, Vec3, Writer, bundle, jit, system, yaw_of
+from warband.ecs.parameters import prefetch_component, prefetch_slot
+from warband.systems.fetching import coming, later
 from warband.systems.input.looking import arrive
 
 _STEP_SECONDS = 0.3
@@ -24,7 +26,12 @@ class Parties:
 
 
 @system
-def give_way(obstructed: Obstructed, parties: Parties, arrivals: Writer[Arrived]) -> None:
+def give_way(
+    obstructed: Obstructed, obstructions: Reader[Obstructed], parties: Parties, arrivals: Writer[Arrived]
+) -> None:
+    coming(obstructions, obstructed, parties.goals)
+    prefetch_slot(parties.goals, later(obstructions, obstructed, 8).by)
+    prefetch_component(parties.goals, later(obstructions, obstructed, 4).by)
     who, other = obstructed.who, obstructed.by
     if who not in parties.goals or other not in parties.goals or parties.goals[who].status != GoalStatus.GOING:
         return

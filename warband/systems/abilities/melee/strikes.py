@@ -22,6 +22,7 @@ from warband.ecs import (
     Vec3,
     Writer,
     bundle,
+    event,
     f32,
     jit,
     local,
@@ -156,13 +157,6 @@ def begin_swing(
 
 
 @jit
-def _swing_of(swinging: Swinging, attacker: Entity) -> Entity:
-    if attacker in swinging.fighters and swinging.fighters[attacker].swing in swinging.swings:
-        return swinging.fighters[attacker].swing
-    return 0
-
-
-@jit
 def _drop(swinging: Swinging, entity: Entity) -> None:
     swing = swinging.swings[entity]
     if swing.counterable:
@@ -174,44 +168,62 @@ def _drop(swinging: Swinging, entity: Entity) -> None:
 
 @system
 def drop_cancelled_swing(ended: AbilityEnded, swinging: Swinging) -> None:
-    swing = _swing_of(swinging, ended.who) if ended.cancelled else 0
-    if swing != 0 and swinging.swings[swing].ability == ended.ability:
-        _drop(swinging, swing)
+    if ended.cancelled and ended.who in swinging.fighters:
+        swing = swinging.fighters[ended.who].swing
+        if swing in swinging.swings and swinging.swings[swing].ability == ended.ability:
+            _drop(swinging, swing)
+
+
+@event
+class Foiled:
+    """A counter has met this swing."""
+
+    who: Entity
 
 
 @bundle
 class Countering:
     rules: Rulebook
+    table: MeleeTable
     pool: EffectPool
     ledgers: Lookup[Ledger]
-    endings: Writer[EndAbility]
-    stops: Writer[StopMotion]
-    counters: Writer[Countered]
-    whiffs: Writer[Whiffed]
+    fighters: Lookup[Fighter]
+    swings: Lookup[Swing]
 
 
 @system
-def counter(started: AbilityStarted, countering: Countering, swinging: Swinging) -> None:
-    """Cancel every strike that is winding up on this character. With none, it is a whiff."""
-    who, met = started.who, False
+def counter(started: AbilityStarted, countering: Countering, foils: Writer[Foiled], whiffs: Writer[Whiffed]) -> None:
+    """Find every strike that is winding up on this character. With none, it is a whiff."""
+    who, swings, met = started.who, countering.swings, False
     if not countering.rules.ability_is(started.ability, Tag.ABILITY_COUNTER) or who not in countering.ledgers:
         return
     for row in countering.pool.rows_of(countering.ledgers[who]):
         window = countering.pool.rows[row]
-        swing = _swing_of(swinging, window.source) if window.effect == swinging.table.counter_window else 0
-        if swing != 0 and swinging.swings[swing].counterable and swinging.swings[swing].target == who:
-            _foil(countering, swinging, swing)
-            met = True
+        if window.effect == countering.table.counter_window and window.source in countering.fighters:
+            swing = countering.fighters[window.source].swing
+            if swing in swings and swings[swing].counterable and swings[swing].target == who:
+                foils.send(Foiled(swing))
+                met = True
     if not met:
-        countering.whiffs.send(Whiffed(who))
+        whiffs.send(Whiffed(who))
 
 
-@jit
-def _foil(countering: Countering, swinging: Swinging, entity: Entity) -> None:
-    swing = swinging.swings[entity]
-    _drop(swinging, entity)
-    countering.stops.send(StopMotion(swing.attacker, motion_key(swing.ability)))
-    countering.endings.send(EndAbility(swing.attacker, swing.ability, cancelled=True))
-    countering.counters.send(Countered(swing.target, swing.attacker))
+@system
+def foil(
+    foiled: Foiled,
+    foils: Reader[Foiled],
+    swinging: Swinging,
+    stops: Writer[StopMotion],
+    endings: Writer[EndAbility],
+    counters: Writer[Countered],
+) -> None:
+    coming(foils, foiled, swinging.swings)
+    swing = swinging.swings[foiled.who]
+    if not swing.counterable:  # it was found twice
+        return
+    _drop(swinging, foiled.who)
+    stops.send(StopMotion(swing.attacker, motion_key(swing.ability)))
+    endings.send(EndAbility(swing.attacker, swing.ability, cancelled=True))
+    counters.send(Countered(swing.target, swing.attacker))
     for effect in swinging.table.on_countered:
         swinging.applications.send(ApplyEffect(swing.attacker, effect, swing.target))
