@@ -172,4 +172,5 @@ def test_heroes_learn_shoot_and_use_skills_alike_on_any_number_of_threads():
     assert one.checksum() == two.checksum()
     one.validate()
     assert all(one.event_counts()[name] > 50 for name in ("learned", "shot", "absorbed", "kill", "level_gained"))
+    one.step(900)  # a punch needs level 3, which only one or two have reached so far
     assert {"heal_around", "special_punch", "night_vision"} <= set(one.events("ability_started").ability)
