@@ -175,3 +175,12 @@ def test_a_heap_on_one_spot_sorts_itself_out():
     crowd.go_to(goals, speed=3.0)
     seconds_to_arrive(sim, crowd, limit=60)
     sim.validate()
+
+
+def test_a_heap_of_thousands_sets_off_though_each_minds_only_a_few():
+    sim = field()
+    crowd = sim.spawn_many("soldier", at=np.zeros((10_000, 3)))
+    crowd.go_to((30, 0, 0))
+    sim.step(3)
+    assert np.linalg.norm(crowd.position, axis=1).mean() > 0.05
+    sim.validate()

@@ -40,7 +40,7 @@ def survey(fan: Mut[Fan], traveller: Traveller, way_left: f32, manner: Manner, g
         if seen.count < _MOST_SEEN:
             break
         sight *= _SHORTER
-    count, close, blocker = min(seen.count, _MOST_SEEN), 0, -1
+    count, close, blocker = seen.count, 0, -1
     for first in range(0, count, LANES):
         close |= _size_up(seen, first, fan.ahead, traveller.radius, way_left, manner.margin) << first
     for at in range(count):
@@ -51,15 +51,20 @@ def survey(fan: Mut[Fan], traveller: Traveller, way_left: f32, manner: Manner, g
 
 @jit
 def _gather(seen: Mut[_Seen], traveller: Traveller, ahead: Vec3, sight: f32, grid: NeighbourGrid) -> None:
-    """The solid bodies on its storey, in a circle that reaches from just behind it to `sight` beyond its front."""
+    """The solid bodies on its storey, in a circle that reaches from just behind it to `sight` beyond its front.
+
+    It stops when it has no room for more, so that a heap on one spot costs no more for each than a crowd.
+    """
     count = 0
     middle, reach = traveller.position + ahead * (sight * 0.5), sight * 0.5 + traveller.radius
     for row in grid.touching(middle, reach):
-        other, at = grid.entries[row], min(count, _MOST_SEEN - 1)
+        other = grid.entries[row]
         offset, velocity = other.position - traveller.position, other.rough_velocity()
-        seen.rows[at], seen.x[at], seen.y[at], seen.radius[at] = row, offset.x, offset.y, other.radius
-        seen.speed_x[at], seen.speed_y[at] = velocity.x, velocity.y
+        seen.rows[count], seen.x[count], seen.y[count], seen.radius[count] = row, offset.x, offset.y, other.radius
+        seen.speed_x[count], seen.speed_y[count] = velocity.x, velocity.y
         count += (offset.z < traveller.height) & (offset.z > -other.height) & (other.entity != traveller.entity)
+        if count == _MOST_SEEN:
+            break
     seen.count = count
 
 
