@@ -292,3 +292,21 @@ def test_a_slide_along_a_wall_lasts_just_as_far_as_sweeps_say(uphill, gap):
     assert np.isclose(paths[0][:, 1], 1 - RADIUS, atol=1e-3).sum() > 40
     assert paths[0][-1, 1] > 1.5
     assert np.abs(paths[0] - paths[1]).max() < 0.01
+
+
+@pytest.mark.parametrize("forward", [0, 0.2])
+def test_reloaded_rules_for_floors_hold_from_the_next_tick_for_those_who_stand_and_those_who_walk(forward):
+    def reload(**settings):
+        sim.reload([{"kinds": {"dummy": {"movement": settings}}}])
+        sim.step()
+
+    sim = simulate(slope(30))
+    body = sim.spawn("dummy", at=(20, -5, 10.5), yaw=math.pi / 2)
+    body.steer(forward=forward)
+    run(sim, 1)
+    z = body.position[2]
+    reload(floor_gap=0.02)
+    assert body.position[2] == pytest.approx(z + 0.02, abs=1e-5)
+    sim.step(5)
+    reload(walkable_angle_deg=20)
+    assert body.mode == "falling"

@@ -24,6 +24,7 @@ from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
 from warband.simulation.sharing import Chain, Sharing
 from warband.spatial import Level, VolumeKind
+from warband.spatial.clearing import Clearing
 from warband.spatial.floor_bake import bake_floors
 from warband.systems.order import systems_of
 
@@ -49,6 +50,13 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
     return [Movement(air_control=movement_of(spawn.kind).air_control), Floor(), RootMotion()]
 
 
+def _reloaded(context: Context) -> None:
+    """Have everyone look at the floor on the next tick: what was found of it holds only for the old numbers."""
+    for ids, movements in context.world.query(Movement, having=[Floor]):
+        movements["resting"] = False
+        context.world.write(ids, Floor, clearing=Clearing())
+
+
 def _validate(context: Context) -> None:
     owners = np.asarray(context.world.resource(Motions).sources)["request"]["who"]
     for ids, movement, root in context.world.query(Movement, RootMotion):
@@ -65,6 +73,7 @@ MOVEMENT_FEATURE = Feature(
     systems=systems_of("movement"),
     sections=[MOVEMENT],
     tables=lambda context: [compile_movement(context.content)],
+    reloaded=_reloaded,
     resources=_resources,
     components=_components,
     events={
