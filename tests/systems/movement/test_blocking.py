@@ -35,6 +35,20 @@ def test_two_who_meet_slide_past_without_overlapping(flat_level, rate, aside):
     assert path[-1, 0, 0] > 5 > -5 > path[-1, 1, 0]
 
 
+@pytest.mark.parametrize(("rate", "speed"), [(10, 6), (10, 8), (20, 15)])
+def test_two_who_run_more_than_their_radius_in_a_tick_still_stop_at_each_other(flat_level, rate, speed):
+    sim, lanes = simulate(flat_level, rate, walk_speed=speed), np.arange(20)
+    west = sim.spawn_many("dummy", at=[(-12, 2 * lane, 0) for lane in lanes])
+    east = sim.spawn_many("dummy", at=[(12 + 0.08 * lane, 2 * lane, 0) for lane in lanes], yaw=math.pi)
+    west.steer(forward=1)
+    east.steer(forward=1)
+    least = math.inf
+    for _ in range(3 * rate):
+        sim.step()
+        least = min(least, (east.position - west.position)[:, 0].min())
+    assert least == pytest.approx(TOUCHING, abs=1e-3)
+
+
 @at_any_rate
 def test_dashes_stop_at_bodies_and_at_each_other(flat_level, rate):
     sim = simulate(flat_level, rate)

@@ -173,13 +173,14 @@ def _any_way(me: Entity, other: Entity, up: Vec3) -> Vec3:
 def _rush(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
     """A long or exact move, such as a dash, is swept instead: only what it would really hit may shorten it."""
     grid, made = scene.neighbours.grid, STILL
+    closing = f32(1) if mover.drive.overrides else f32(2)  # two runners cannot foresee each other, so each takes half
     for _ in range(3):
         soonest, normal, met, length = f32(1), STILL, 0, move.length()
         for row in grid.touching(mover.position + made + move, length + mover.radius + _lean(mover)):
             other = grid.entries[row]
             away, touching = mover.level(mover.position - other.position) + made, _contact_distance(mover, other)
             if away.dot(move) < 0 and touching > 0 and _blocks(mover, other):
-                oncoming = move - _rush_of(mover, scene, other.entity)
+                oncoming = move * closing - _rush_of(mover, scene, other.entity)
                 time = min(_time_to_touch(away, move, touching), _time_to_touch(away, oncoming, touching))
                 if time < soonest or (time == soonest and other.entity < met):
                     soonest, normal, met = time, (away + oncoming * time).normalized(), other.entity
