@@ -6,7 +6,7 @@ from warband.components.intent import Intent
 from warband.components.mounts import Headroom, Hooves, Mount
 from warband.components.movement import Floor, Mode, Movement
 from warband.content.mount_table import MountRule
-from warband.ecs import Mut, f32, heading, jit, system
+from warband.ecs import Mut, Span, f32, heading, jit, system
 from warband.systems.mount_lease.headroom import mind_head
 from warband.systems.mount_lease.spots import SWIMS_FROM
 from warband.systems.mount_lease.steering import Road, pace_of, turn
@@ -15,25 +15,33 @@ from warband.systems.mount_lease.yard import STILL
 
 @system
 def drive_on_the_ground(
-    hooves: Mut[Hooves],
-    headroom: Mut[Headroom],
-    mount: Mount,
-    transform: Transform,
-    body: Body,
-    floor: Floor,
-    intent: Mut[Intent],
-    movement: Mut[Movement],
-    attributes: Attributes | None,
+    hooves: Mut[Span[Hooves]],
+    headrooms: Mut[Span[Headroom]],
+    mounts: Span[Mount],
+    transforms: Span[Transform],
+    bodies: Span[Body],
+    floors: Span[Floor],
+    intents: Mut[Span[Intent]],
+    movements: Mut[Span[Movement]],
+    attributes: Span[Attributes] | None,
     road: Road,
 ) -> None:
-    rule, dt = road.table.of(body.kind), road.time.dt
-    run(rule, mount, intent, movement, turn(rule, mount, transform, intent, dt), pace_of(rule, mount, attributes))
-    if movement.mode == Mode.FLYING:  # whatever has set that
-        movement.mode = Mode.FALLING
-    _jump(rule, hooves, movement, mount.reins.jump and movement.steering, dt)
-    if mount.rider != 0:
-        way = heading(intent.yaw) if intent.forward > 0 else STILL
-        mind_head(rule, headroom, transform.position, floor.normal, way, intent, movement, road)
+    cells, dt = road.terrain.floors, road.time.dt
+    for transform in transforms:  # for the look at its headroom
+        cells.ask_for_cell(transform.position)
+    for row in range(len(mounts)):
+        rule, mount, intent, movement = road.table.of(bodies[row].kind), mounts[row], intents[row], movements[row]
+        pace = pace_of(rule, mount, None) if attributes is None else pace_of(rule, mount, attributes[row])
+        run(rule, mount, intent, movement, turn(rule, mount, transforms[row], intent, dt), pace)
+        if movement.mode == Mode.FLYING:  # whatever has set that
+            movement.mode = Mode.FALLING
+        _jump(rule, hooves[row], movement, mount.reins.jump and movement.steering, dt)
+        cells.ask_for_facets(cells.cell_at(transforms[row].position.x, transforms[row].position.y))
+    for row in range(len(mounts)):
+        if mounts[row].rider != 0:
+            rule, intent = road.table.of(bodies[row].kind), intents[row]
+            foot, way = transforms[row].position, heading(intent.yaw) if intent.forward > 0 else STILL
+            mind_head(rule, headrooms[row], foot, floors[row].normal, way, intent, movements[row], road)
 
 
 @jit
