@@ -50,6 +50,18 @@ def test_poses_move_evenly_between_ticks_while_rows_come_and_go(sim):
     assert np.diff(drawn[4:]) == pytest.approx(6 / 144, abs=1e-4)
 
 
+def test_poses_after_a_restore_are_those_restored(sim):
+    hero = sim.spawn("soldier", at=(0, 0, 0))
+    hero.steer(forward=1)
+    start, stepper = sim.snapshot(), Stepper(sim)
+    for _ in range(50):
+        stepper.advance(1 / 70)
+        drawn = stepper.poses().positions
+    assert drawn[0, 0] > 2
+    sim.restore(start)
+    assert stepper.poses().positions.tolist() == [[0, 0, 0]]
+
+
 def test_yaw_turns_the_short_way_and_a_teleport_is_not_smeared(sim):
     hero = sim.spawn("soldier", at=(0, 0, 0), yaw=3.0)
     stepper = Stepper(sim)

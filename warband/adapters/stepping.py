@@ -46,6 +46,7 @@ class Stepper:
         self._dropped = 0.0
         self._before: Poses | None = None  # as the latest tick began; kept only once someone draws
         self._placed_before = 0
+        self._posed_tick = 0  # the world's tick for which those two hold
 
     @property
     def world(self) -> World:
@@ -80,6 +81,7 @@ class Stepper:
             self._driven.run(ticks - 1, dt, keep_events=False)
             self._before, self._placed_before = all_poses(self.world), self.world.event_count(Placed)
             self._driven.run(1, dt, keep_events=True)
+            self._posed_tick = self.world.tick
         return ticks
 
     def events(self, name: str) -> np.recarray[Any, Any]:
@@ -99,8 +101,9 @@ class Stepper:
     def poses(self, ids: ArrayLike | None = None) -> Poses:
         """Positions and yaws for drawing, of these bodies or of all. They lag by one tick, and are smooth."""
         now = all_poses(self.world) if ids is None else poses_of(self.world, as_ids(ids))
-        if self._before is None:
+        if self._before is None or self._posed_tick != self.world.tick:  # the host has restored, or stepped by itself
             self._before, self._placed_before = all_poses(self.world), self.world.event_count(Placed)
+            self._posed_tick = self.world.tick
         placed = self.world.events(Placed)["who"]
         on_latest_tick = self.world.event_count(Placed) - self._placed_before
         return blended(self._before, now, self.blend, placed[max(len(placed) - on_latest_tick, 0) :])
