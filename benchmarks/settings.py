@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[1]
 OURS = "Warband"
 GAMEPLAY = ("walkers", "streams", "skirmish")  # the families of peers other than "core"
 IS_QUICK = os.environ.get("BENCHMARK_QUICK") == "1"
-LEVEL = Path(os.environ.get("BENCHMARK_LEVEL") or ROOT.parent / "shared" / "data" / "recast" / "nav_test.obj")
+LEVEL = Path(os.environ.get("BENCHMARK_LEVEL") or ROOT / "nav_test.obj")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

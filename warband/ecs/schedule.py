@@ -66,6 +66,7 @@ class Schedule:
     def prepare(self, world: World) -> None:
         """Compile, or load from the cache, now. From here on the world keeps events for this schedule's readers."""
         self._program(world)
+        world._prepare()
 
     def run(self, world: World, dt: float = 1 / 60, ticks: int = 1, *, keep_events: bool = False) -> None:
         """Run ticks of `dt` seconds. With `keep_events`, `world.events` goes on from the run before."""

@@ -98,7 +98,6 @@ class Simulation:
         for feature in self._features:
             feature.started(self._context)
         self._schedule.prepare(self._world)
-        self._world._prepare()
         keep_only_reported(self._world, self._reports.values())
         self._definitions = resources_with_spans(self._world._state)  # built from level and content, so never saved
         self._recorder: Recorder | None = None
