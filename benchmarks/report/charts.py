@@ -115,7 +115,8 @@ def speed_up(axes: Axes, results: Results) -> None:
 def against_agents(axes: Axes, agents: list[int], values: list[float], labels: list[str]) -> None:
     axes.plot(agents, values, "o-", color=BLUE)
     for point, label in zip(zip(agents, values, strict=True), labels, strict=True):
-        axes.annotate(label, point, (0, 7), ha="center", **LABEL)
+        is_lowest_end = point == (agents[0], min(values))  # above, it would run into its neighbour's label
+        axes.annotate(label, point, (0, -14 if is_lowest_end else 7), ha="center", **LABEL)
     axes.set(xscale="log", xlabel="Agents")
     axes.set_xticks(agents, map(brief, agents))
     axes.xaxis.set_minor_locator(NullLocator())
