@@ -11,6 +11,7 @@ from warband.ecs.entities import point
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
 from warband.ecs.runner import ORDINALS, Inbox, Lane, Outbox, Step
 from warband.ecs.snapshots import State
+from warband.ecs.storage import Storage
 from warband.ecs.systems import Driver, Parameter, System
 from warband.errors import UsageError
 from warband.kernel import EMPTY, Buffer, local, u8
@@ -53,6 +54,12 @@ def _source_of(parameter: Parameter) -> Source:
     return Source.SPAN if parameter.is_span else Source.COLUMN if parameter.is_per_row else Source.SHARED
 
 
+def _column_of(parameter: Parameter, storage: Storage) -> int:
+    if parameter.kind == "component":
+        return storage.number_of(parameter.layout.cls)
+    return ORDINALS if parameter.kind == ORDINAL else ID_COLUMN
+
+
 def steps_of(system: System, survey: Survey) -> list[CompiledSystem]:
     steps = [CompiledSystem(each, survey, system) for each in (*system._watchers, system)]
     condition = system._condition
@@ -75,14 +82,7 @@ class Binding:
             self._reader(rows[0].layout)
         elif system._filter:
             self._reader(struct_layout_of(system._filter.event))
-        columns = [
-            storage.number_of(each.layout.cls)
-            if each.kind == "component"
-            else ORDINALS
-            if each.kind == ORDINAL
-            else ID_COLUMN
-            for each in rows
-        ]
+        columns = [_column_of(each, storage) for each in rows]
         self._required = [
             number for number, each in zip(columns, rows, strict=True) if number > 0 and not each.access.optional
         ]
