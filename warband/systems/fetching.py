@@ -17,7 +17,7 @@ _BODIES_IN_A_ROW = 6
 
 @jit
 def later(events: Any, event: Any, steps: int) -> Any:
-    """The event that comes so many after this one of a `Reader`, or else its last."""
+    """The item that comes so many after this one of a `Reader` or a `Buffer`, or else its last."""
     place = (address_of(event) - address_of(events.items)) // item_size(events.items)
     return events[min(place + steps, len(events) - 1)]
 

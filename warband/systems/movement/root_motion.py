@@ -21,6 +21,7 @@ from warband.components.movement import (
 from warband.content.movement import MovementTable
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, bundle, copy, f32, f64, jit, local, system
 from warband.ecs.parameters import prefetch_component, prefetch_slot
+from warband.systems.fetching import later
 from warband.systems.movement.mover import UP, Drive, top_speed
 
 _LAST_TICK = 1.001  # a source with less than this many ticks to go ends on this one, however `dt` was rounded
@@ -84,9 +85,9 @@ def aim_motions(
     for row in range(len(motions.sources)):
         source = motions.sources[row]
         request = source.request
-        prefetch_slot(transforms, _ahead(motions, row, 16).who)
-        prefetch_slot(transforms, _ahead(motions, row, 16).target)
-        prefetch_component(transforms, _ahead(motions, row, 8).target)
+        prefetch_slot(transforms, later(motions.sources, source, 16).request.who)
+        prefetch_slot(transforms, later(motions.sources, source, 16).request.target)
+        prefetch_component(transforms, later(motions.sources, source, 8).request.target)
         if source.stopped or request.who not in transforms:
             continue
         rushers.add(request.who)
@@ -105,12 +106,6 @@ def aim_motions(
             request.point = transforms[request.target].position
         covered = _planned(source, up)
         source.velocity, source.covered = (covered - source.covered) / time.dt, covered
-
-
-@jit
-def _ahead(motions: Motions, row: int, distance: int) -> StartMotion:
-    """A later request, whose bodies can be asked for now. They lie all over memory."""
-    return motions.sources[min(row + distance, len(motions.sources) - 1)].request
 
 
 @jit
@@ -170,9 +165,9 @@ def end_motions(driven: Driven) -> None:
     """End the sources whose time is up, and close the gaps that they leave."""
     sources, kept = driven.motions.sources, 0
     for row in range(len(sources)):
-        prefetch_slot(driven.roots, _ahead(driven.motions, row, 16).who)
-        prefetch_component(driven.roots, _ahead(driven.motions, row, 8).who)
         source = sources[row]
+        prefetch_slot(driven.roots, later(sources, source, 16).request.who)
+        prefetch_component(driven.roots, later(sources, source, 8).request.who)
         who = source.request.who
         if who not in driven.roots:
             continue
