@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from warband.ecs.commands import Backlog, Known
+from warband.ecs.compiled import CompiledSystem
 from warband.ecs.declarations import ORDINAL
 from warband.ecs.directory import ID_COLUMN
 from warband.ecs.entities import point
@@ -12,61 +13,19 @@ from warband.ecs.parameters import Commands, Lookup, Reader, Writer
 from warband.ecs.runner import ORDINALS, Inbox, Lane, Outbox, Step
 from warband.ecs.snapshots import State
 from warband.ecs.storage import Storage
-from warband.ecs.systems import Driver, Parameter, System
+from warband.ecs.systems import Driver, Parameter
 from warband.errors import UsageError
 from warband.kernel import EMPTY, Buffer, local, u8
-from warband.kernel.annotations import role_of, struct_layout_of
-from warband.kernel.entries import Loop, Source
-from warband.kernel.fingerprint import Survey
+from warband.kernel.annotations import struct_layout_of
 from warband.kernel.primitives import address_of
 
 LANES_PER_THREAD = 16  # enough that threads finish close together when some rows cost more than others
-
-
-class CompiledSystem:
-    """What is the same for a system in every world.
-
-    A condition or a watcher has the system that it serves as its `owner`. A condition `guards` the steps after it.
-    """
-
-    def __init__(self, system: System, survey: Survey, owner: System | None = None, guards: int = 0) -> None:
-        self.system, self.owner, self.guards = system, owner or system, guards
-        sources = list(map(_source_of, system._parameters))
-        self.loop = Loop(system._function, sources, system._writes_only_its_row, is_test=guards > 0)
-        self.has_commands = any(part.kind is Commands for each in system._parameters for part in each.flattened())
-        reached = survey.reached(system._function) if self.has_commands else []
-        self.named_components = [each for each in reached if role_of(each) == "component"]
-        # Ids are given out in order, so a system that might spawn keeps to one thread.
-        callers = [each for each in reached if each.__module__ != Commands.__module__]
-        spawns = any(survey.node(each).names & {"spawn", "spawn_prefab"} for each in callers)
-        self.is_parallel = (
-            system._writes_only_its_row and not spawns and system._driver in (Driver.ENTITIES, Driver.EVENTS)
-        )
-        codes = [struct_layout_of(each).code for each in self.named_components]
-        for cls, code in zip(self.named_components, codes, strict=True):
-            if codes.count(code) > 1:
-                raise system._mistake(f"It reaches two components that are both named {cls.__name__}. Rename one.")
-
-
-def _source_of(parameter: Parameter) -> Source:
-    if parameter.kind == ORDINAL:
-        return Source.ORDINAL
-    return Source.SPAN if parameter.is_span else Source.COLUMN if parameter.is_per_row else Source.SHARED
 
 
 def _column_of(parameter: Parameter, storage: Storage) -> int:
     if parameter.kind == "component":
         return storage.number_of(parameter.layout.cls)
     return ORDINALS if parameter.kind == ORDINAL else ID_COLUMN
-
-
-def steps_of(system: System, survey: Survey) -> list[CompiledSystem]:
-    steps = [CompiledSystem(each, survey, system) for each in (*system._watchers, system)]
-    condition = system._condition
-    if condition is None:
-        return steps
-    watchers = [CompiledSystem(each, survey, system) for each in condition._watchers]
-    return [*watchers, CompiledSystem(condition, survey, system, guards=len(steps)), *steps]
 
 
 class Binding:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from warband.ecs import runner, teamwork
-from warband.ecs.binding import Binding, steps_of
-from warband.ecs.commands import carry_out, unstick
+from warband.ecs.binding import Binding
+from warband.ecs.commands import unstick
+from warband.ecs.compiled import Compiled
 from warband.ecs.declarations import Time, declared
 from warband.ecs.directory import INDEX_MASK, SLOTS_USED
 from warband.ecs.interrupts import held_interrupts
@@ -20,32 +21,11 @@ from warband.ecs.systems import System
 from warband.ecs.workers import Workers
 from warband.errors import KernelError
 from warband.kernel import dtype_of, local
-from warband.kernel.entries import Entry, Loop, Source, prepare_all
 from warband.kernel.faults import explain, traced_lines
-from warband.kernel.fingerprint import Survey
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
 
 WAKE_SECONDS = 300e-6  # a shorter run is over before a sleeping thread would be of use
-
-
-class Compiled:
-    """A schedule's systems, ready to be bound to any world."""
-
-    def __init__(self, systems: list[System], threads: int, plain: bool) -> None:
-        survey = Survey()
-        self.systems = [step for each in systems for step in steps_of(each, survey)]
-        self.threads, self.plain = 1 if plain else threads, plain
-        self.carry_out = Loop(carry_out, [Source.SHARED], disjoint=False)
-        self.share_out = Loop(teamwork.share_out, [Source.SHARED], disjoint=False)
-        loops = [each.loop for each in self.systems]
-        loops += [self.carry_out] if any(each.has_commands for each in self.systems) else []
-        if plain:
-            for loop in loops:
-                loop.prepare_plain()
-        else:
-            entries: list[Entry] = [self.share_out, teamwork.help_out] if threads > 1 else []
-            prepare_all([*loops, runner.advance, *entries], survey)
 
 
 class Program:

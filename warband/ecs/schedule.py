@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from warband.ecs.binding import CompiledSystem
+from warband.ecs.compiled import Compiled, CompiledSystem
 from warband.ecs.declarations import Time
 from warband.ecs.listing import as_table, runs_for
 from warband.ecs.ordering import Scheduled, in_order
-from warband.ecs.program import Compiled, Program
+from warband.ecs.program import Program
 from warband.ecs.systems import System
 from warband.ecs.world import World
 from warband.errors import DefinitionError, LimitError, UsageError, did_you_mean

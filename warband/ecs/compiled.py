@@ -1,0 +1,69 @@
+"""Systems and schedules in compiled form: what is the same for them in every world."""
+
+from warband.ecs import runner, teamwork
+from warband.ecs.commands import carry_out
+from warband.ecs.declarations import ORDINAL
+from warband.ecs.parameters import Commands
+from warband.ecs.systems import Driver, Parameter, System
+from warband.kernel.annotations import role_of, struct_layout_of
+from warband.kernel.entries import Entry, Loop, Source, prepare_all
+from warband.kernel.fingerprint import Survey
+
+
+class CompiledSystem:
+    """What is the same for a system in every world.
+
+    A condition or a watcher has the system that it serves as its `owner`. A condition `guards` the steps after it.
+    """
+
+    def __init__(self, system: System, survey: Survey, owner: System | None = None, guards: int = 0) -> None:
+        self.system, self.owner, self.guards = system, owner or system, guards
+        sources = list(map(_source_of, system._parameters))
+        self.loop = Loop(system._function, sources, system._writes_only_its_row, is_test=guards > 0)
+        self.has_commands = any(part.kind is Commands for each in system._parameters for part in each.flattened())
+        reached = survey.reached(system._function) if self.has_commands else []
+        self.named_components = [each for each in reached if role_of(each) == "component"]
+        # Ids are given out in order, so a system that might spawn keeps to one thread.
+        callers = [each for each in reached if each.__module__ != Commands.__module__]
+        spawns = any(survey.node(each).names & {"spawn", "spawn_prefab"} for each in callers)
+        self.is_parallel = (
+            system._writes_only_its_row and not spawns and system._driver in (Driver.ENTITIES, Driver.EVENTS)
+        )
+        codes = [struct_layout_of(each).code for each in self.named_components]
+        for cls, code in zip(self.named_components, codes, strict=True):
+            if codes.count(code) > 1:
+                raise system._mistake(f"It reaches two components that are both named {cls.__name__}. Rename one.")
+
+
+def _source_of(parameter: Parameter) -> Source:
+    if parameter.kind == ORDINAL:
+        return Source.ORDINAL
+    return Source.SPAN if parameter.is_span else Source.COLUMN if parameter.is_per_row else Source.SHARED
+
+
+def steps_of(system: System, survey: Survey) -> list[CompiledSystem]:
+    steps = [CompiledSystem(each, survey, system) for each in (*system._watchers, system)]
+    condition = system._condition
+    if condition is None:
+        return steps
+    watchers = [CompiledSystem(each, survey, system) for each in condition._watchers]
+    return [*watchers, CompiledSystem(condition, survey, system, guards=len(steps)), *steps]
+
+
+class Compiled:
+    """A schedule's systems, ready to be bound to any world."""
+
+    def __init__(self, systems: list[System], threads: int, plain: bool) -> None:
+        survey = Survey()
+        self.systems = [step for each in systems for step in steps_of(each, survey)]
+        self.threads, self.plain = 1 if plain else threads, plain
+        self.carry_out = Loop(carry_out, [Source.SHARED], disjoint=False)
+        self.share_out = Loop(teamwork.share_out, [Source.SHARED], disjoint=False)
+        loops = [each.loop for each in self.systems]
+        loops += [self.carry_out] if any(each.has_commands for each in self.systems) else []
+        if plain:
+            for loop in loops:
+                loop.prepare_plain()
+        else:
+            entries: list[Entry] = [self.share_out, teamwork.help_out] if threads > 1 else []
+            prepare_all([*loops, runner.advance, *entries], survey)
