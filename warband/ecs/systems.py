@@ -85,12 +85,12 @@ class System:
     @functools.cached_property
     def _parameters(self) -> tuple[Parameter, ...]:
         """Read when first scheduled, so that annotations may name classes that are defined further down."""
-        parameters = []
+        hints, parameters = self._helper.hints, []
         for name, declared in self._helper.signature.parameters.items():
-            if name not in self._helper.hints or declared.kind in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
+            if name not in hints or declared.kind in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
                 raise self._mistake(f"The parameter {name!r} has no annotation. Annotate it as {_CHOICES}.")
             try:
-                annotation = self._helper.hints[name]
+                annotation = hints[name]
                 access, is_ordinal = access_of(annotation), ORDINAL in get_args(annotation)
                 parameters.append(
                     Parameter(ORDINAL, access) if is_ordinal else _parameter(access, _names_entity(annotation))

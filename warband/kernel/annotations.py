@@ -1,7 +1,6 @@
 """From a type annotation to its layout, and to the access that it asks for."""
 
 import dataclasses
-import sys
 import types
 import typing
 from enum import Enum
@@ -13,6 +12,7 @@ import numpy as np
 from warband.errors import DefinitionError
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
 from warband.kernel.scalars import MUTABLE, Mut
+from warband.kernel.scopes import Scope, evaluate, expand_aliases
 from warband.kernel.span import POINTER, Array, Span
 from warband.kernel.struct_layout import PointerLayout, StructLayout
 
@@ -40,7 +40,7 @@ def role_of(cls: object) -> str | None:
 
 
 def layout_of(annotation: Any) -> Layout:
-    return access_of(annotation).layout
+    return access_of(expand_aliases(annotation)).layout
 
 
 def struct_layout_of(annotation: Any) -> StructLayout:
@@ -145,25 +145,20 @@ def is_open(annotation: Any, bindings: dict[Any, Any]) -> bool:
     return annotation in (Any, object, type) or any(is_open(each, bindings) for each in get_args(annotation))
 
 
-def defining_scope(annotated: Any) -> dict[str, Any]:
-    """The local names that postponed annotations may need. Call it from the decorator."""
-    if not any(isinstance(each, str) for each in getattr(annotated, "__annotations__", {}).values()):
-        return {}
-    module, scope = annotated.__module__, dict[str, Any]()
-    frame: types.FrameType | None = sys._getframe(1)
-    while frame is not None and frame.f_globals.get("__name__") != module:
-        frame = frame.f_back
-    while frame is not None and frame.f_globals.get("__name__") == module and frame.f_locals is not frame.f_globals:
-        scope = {**frame.f_locals, **scope}
-        frame = frame.f_back
-    return scope
+def defining_scope(annotated: Any) -> Scope:
+    """The names that its annotations may need later. Call it from the decorator."""
+    return Scope(annotated)
 
 
-def hints_of(annotated: Any, scope: dict[str, Any]) -> dict[str, Any]:
+def hints_of(annotated: Any, scope: Scope) -> dict[str, Any]:
+    """The type of each parameter of a function, or of each field of a class and of its bases."""
+    hints: dict[str, Any] = {}
     try:
-        hints = typing.get_type_hints(annotated, localns=scope or None, include_extras=True)
-    except NameError as error:
-        raise DefinitionError(
-            f"An annotation of {annotated.__qualname__} cannot be read: {error}. Define or import that name first."
-        ) from None
-    return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}
+        for base in reversed(annotated.__mro__[1:-1]) if isinstance(annotated, type) else ():
+            hints |= evaluate(base, vars(base)["__struct__"].scope if is_struct(base) else scope)
+        hints |= evaluate(annotated, scope)
+    except (NameError, AttributeError, SyntaxError, TypeError, ValueError, RecursionError) as error:
+        remedy = "Define or import that name first." if isinstance(error, NameError) else "Write a type there."
+        reason = "an alias holds itself" if isinstance(error, RecursionError) else error
+        raise DefinitionError(f"An annotation of {annotated.__qualname__} cannot be read: {reason}. {remedy}") from None
+    return {name: hint for name, hint in hints.items() if (get_origin(hint) or hint) is not ClassVar}

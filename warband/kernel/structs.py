@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import inspect
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
@@ -9,6 +10,7 @@ from warband.errors import DefinitionError, UsageError
 from warband.kernel.annotations import access_of, defining_scope, hints_of, is_open, struct_layout_of
 from warband.kernel.layout import ArrayLayout
 from warband.kernel.scalars import EMPTY
+from warband.kernel.scopes import Scope
 from warband.kernel.struct_layout import StructLayout, VectorLayout
 
 T = TypeVar("T")
@@ -16,7 +18,7 @@ T = TypeVar("T")
 
 class StructInfo(NamedTuple):
     layout_class: type[StructLayout]
-    scope: dict[str, Any]
+    scope: Scope
     role: str  # what the ECS takes it for: "component", "event", ...
 
 
@@ -37,9 +39,10 @@ def define_struct(cls: type[T], role: str, layout_class: type[StructLayout] = St
             _make_dataclass(cls, frozen=layout_class is VectorLayout)
         except TypeError as error:
             raise DefinitionError(f"{cls.__name__}: {error}. Put the fields that have no default first.") from None
+    own_names = {each.__name__: each for each in (cls, *getattr(cls, "__type_params__", ()))}
     for member in vars(cls).values():
-        if helper := getattr(getattr(member, "fget", member), "__helper__", None):
-            helper.scope[cls.__name__] = cls
+        if helper := getattr(getattr(member, "fget", getattr(member, "__func__", member)), "__helper__", None):
+            helper.scope.update(own_names)
     if not getattr(cls, "__parameters__", ()):
         _check_defaults(struct_layout_of(cls))
     return cls
@@ -71,7 +74,7 @@ def _complete_defaults(cls: type, info: StructInfo) -> None:
     """Let containers at the end go without a default, and give each instance its own copy of a mutable one."""
     hints = hints_of(cls, info.scope)
     at_end = True
-    for name in reversed([name for name in vars(cls).get("__annotations__", {}) if name in hints]):
+    for name in reversed([name for name in inspect.get_annotations(cls) if name in hints]):
         default = vars(cls).get(name, dataclasses.MISSING)
         if default is dataclasses.MISSING:
             at_end = at_end and _is_container(hints[name])
