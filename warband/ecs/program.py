@@ -13,7 +13,6 @@ from warband.ecs.commands import unstick
 from warband.ecs.compiled import Compiled
 from warband.ecs.declarations import Time, declared
 from warband.ecs.directory import INDEX_MASK, SLOTS_USED
-from warband.ecs.interrupts import held_interrupts
 from warband.ecs.parameters import COMMAND_HEADER, SPAWN
 from warband.ecs.relations import clean_up
 from warband.ecs.snapshots import State
@@ -22,6 +21,7 @@ from warband.ecs.workers import Workers
 from warband.errors import KernelError
 from warband.kernel import dtype_of, local
 from warband.kernel.faults import explain, traced_lines
+from warband.kernel.interrupts import interruptible, safe_point
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
 
@@ -38,10 +38,10 @@ class Program:
         shares: Any = np.zeros(compiled.threads, dtype_of(runner.Share))
         loops = compiled.carry_out.address, compiled.share_out.address
         run = local(runner.Run(0, 0, 0, runner.Word(), time, state.channels.logs, steps, shares, *loops))
-        vars(run)["_owner"].append(self._bindings)  # a worker may still be looking after this program is gone
+        vars(run)["_owner"].pin(self._bindings)  # a worker may still be looking after this program is gone
         head = MEMORY[address_of(run) : address_of(run) + 32]
         self._run, self._dt, self._words = run, head.cast("d"), head.cast("q")
-        self._advance = partial(runner.advance.function, run) if compiled.plain else runner.advance.bind(run)
+        self._advance = partial(_advance_in_python, run) if compiled.plain else runner.advance.bind(run)
         self._workers = Workers(compiled.threads - 1, partial(teamwork.help_out.bind, run))
         self._tables_matched = -1
         self._tick_seconds = 0.0
@@ -73,15 +73,16 @@ class Program:
         return timings
 
     def _finish(self) -> None:
+        """The caller has put Ctrl-C off. It is raised here between two ticks only."""
+        while self._go_on() == runner.PAUSED:
+            safe_point()
+
+    def _go_on(self) -> int:
+        """To the end of the run, or to a pause between two ticks."""
         try:
-            try:
-                while status := self._advance():
-                    if status != runner.PAUSED:
-                        with held_interrupts():
-                            self._attend_to(status)
-            except KeyboardInterrupt:
-                self._end_tick()
-                raise
+            while (status := self._advance()) not in (runner.DONE, runner.PAUSED):
+                self._attend_to(status)
+            return status
         except BaseException as error:
             self.is_broken = True
             self._take_back_reserved_ids()
@@ -97,14 +98,6 @@ class Program:
             unstick(backlog, self._state.storage)
             if self._tables_matched != len(self._state.storage.tables):
                 self._match_tables()
-
-    def _end_tick(self) -> None:
-        """Ctrl-C is also heard when compiled code stops for room, which is in the middle of a tick."""
-        if self._run.applying and not self._compiled.plain:
-            self._run.ticks_left = 1
-            with held_interrupts():
-                while status := self._advance():
-                    self._attend_to(status)
 
     def _match_tables(self) -> None:
         for binding in self._bindings:
@@ -138,3 +131,9 @@ class Program:
             if queue[at] == SPAWN and entities.id_at[queue[at + 1] & INDEX_MASK] != queue[at + 1]:
                 entities.release(queue[at + 1])
             at += COMMAND_HEADER + queue[at + 2]
+
+
+def _advance_in_python(run: runner.Run) -> int:
+    with interruptible():
+        status: int = runner.advance.function(run)
+    return status

@@ -32,14 +32,14 @@ class Resource:
         self.layout, self.is_scratch = layout, vars(layout.cls)["__scratch__"]
         self.default = default_state(layout)
         self.accessor = layout.allocate(np.zeros((), layout.dtype)[()])
-        self._home = tuple(self.accessor._owner)
         self._memory = MEMORY[self.accessor._address : self.accessor._address + layout.size]
         self.buffers = [(at, leaf.read(self.accessor._address + at, None)) for at, leaf in layout.owning_leaves]
         self.restore(state)
 
     @property
     def arrays(self) -> tuple[Any, ...]:
-        return tuple(self.accessor._owner[len(self._home) :])
+        arrays: tuple[Any, ...] = self.accessor._owner.targets
+        return arrays
 
     def state(self) -> ResourceState:
         return ResourceState(bytes(self._memory), self.arrays, tuple(bytes_of(buffer) for _, buffer in self.buffers))
@@ -50,7 +50,7 @@ class Resource:
             refill(buffer, data)
             fields[at : at + buffer._layout.size] = self._memory[at : at + buffer._layout.size]
         self._memory[:] = fields
-        self.accessor._owner[len(self._home) :] = state.arrays
+        self.accessor._owner.targets = state.arrays
 
 
 class Resources(dict[type, Resource]):

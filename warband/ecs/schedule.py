@@ -18,6 +18,7 @@ from warband.ecs.world import World
 from warband.errors import DefinitionError, LimitError, UsageError, did_you_mean
 from warband.kernel.entries import debugging
 from warband.kernel.fingerprint import Survey
+from warband.kernel.interrupts import atomic, with_safe_points
 
 MAX_THREADS = 256
 
@@ -46,6 +47,7 @@ class Schedule:
     def __repr__(self) -> str:
         return f"Schedule({', '.join(entry.system.name for entry in self._order)}, threads={self._threads})"
 
+    @atomic
     def add(
         self, system: System, stage: str | None = None, *, before: Iterable[System] = (), after: Iterable[System] = ()
     ) -> None:
@@ -53,6 +55,7 @@ class Schedule:
         given = [*self._given, self._entry(system, self._stages[-1] if stage is None else stage, before, after)]
         self._rearrange(given)
 
+    @atomic
     def remove(self, system: System) -> None:
         if not any(entry.system is system for entry in self._given):
             raise UsageError(f"{system!r} is not in this schedule. Remove only what was added.")
@@ -63,11 +66,13 @@ class Schedule:
                 channel.forget(system._condition or system)
         self._rearrange([entry for entry in self._given if entry.system is not system])
 
+    @with_safe_points
     def prepare(self, world: World) -> None:
         """Compile, or load from the cache, now. From here on the world keeps events for this schedule's readers."""
         self._program(world)
         world._prepare()
 
+    @with_safe_points
     def run(self, world: World, dt: float = 1 / 60, ticks: int = 1, *, keep_events: bool = False) -> None:
         """Run ticks of `dt` seconds. With `keep_events`, `world.events` goes on from the run before."""
         if not (type(dt) is float and 0 <= dt < math.inf and type(ticks) is int and 0 <= ticks < 2**63):
@@ -79,6 +84,7 @@ class Schedule:
         finally:
             world._running = False
 
+    @atomic
     def flush(self, world: World) -> None:
         """Run each system once between two ticks, with no time passing: to have events handled at once."""
         time = world.resource(Time)

@@ -13,7 +13,6 @@ from warband.ecs.columns import Rows
 from warband.ecs.declarations import Time, declared, declared_instance, refuse_relation
 from warband.ecs.directory import ID_COLUMN, INDEX_MASK
 from warband.ecs.entities import Ids, as_ids
-from warband.ecs.interrupts import held_interrupts
 from warband.ecs.listing import Archetype
 from warband.ecs.moving import locate, move_rows, read_items
 from warband.ecs.records import checked_columns, new_records
@@ -24,6 +23,7 @@ from warband.ecs.storage import Storage, Values
 from warband.ecs.tables import Table
 from warband.errors import EntityError, UsageError
 from warband.kernel.entries import prepare_all
+from warband.kernel.interrupts import atomic
 from warband.kernel.primitives import store_tagged, tagged_size
 from warband.kernel.span import start_of
 
@@ -108,13 +108,13 @@ class World:
         """
         self._sort(cls, key, threads=1)
 
+    @atomic
     def _sort(self, cls: type, key: Callable[[NDArray[Any]], ArrayLike], threads: int) -> None:
         number = self._idle().number_of(cls)
         tables = [table for table in self._storage.matching([number]) if len(table)]
         orders = [stable_order(key(table.view(number)), len(table)) for table in tables]
-        with held_interrupts():
-            for table, order in zip(tables, orders, strict=True):
-                table.reorder(order, self._storage.entities, threads)
+        for table, order in zip(tables, orders, strict=True):
+            table.reorder(order, self._storage.entities, threads)
 
     # Components.
 

@@ -16,6 +16,7 @@ from warband.kernel.annotations import Access, access_of, layout_of, pointer_lay
 from warband.kernel.faults import Fault, explain
 from warband.kernel.fingerprint import Survey
 from warband.kernel.helpers import as_helper
+from warband.kernel.interrupts import safe_point, with_safe_points
 from warband.kernel.layout import BAD_VALUE, Layout
 from warband.kernel.linker import is_ready, link, symbol_for
 from warband.kernel.primitives import PLAIN_FUNCTIONS, load_word, store_word
@@ -52,6 +53,7 @@ class Entry:
             prepare_all([self])
 
 
+@with_safe_points
 def prepare_all(entries: Iterable[Entry], survey: Survey | None = None) -> None:
     survey = survey or Survey()
     symbols = {
@@ -69,6 +71,7 @@ def prepare_all(entries: Iterable[Entry], survey: Survey | None = None) -> None:
             for done, entry in enumerate(missing):
                 report(entry.helper.name, done, len(missing))
                 link(symbols[entry], partial(compile, entry))
+                safe_point()
             report(missing[-1].helper.name, len(missing), len(missing))
     for entry, symbol in symbols.items():
         entry.address = link(symbol, partial(compile, entry))

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.errors import UsageError, did_you_mean
+from warband.kernel.owner import Owner
 from warband.kernel.scalars import EMPTY
 from warband.kernel.span import MEMORY, Array, Span, start_of
 
@@ -53,7 +54,11 @@ class Layout:
             raise self.refusal(value, where or self.name) from None
 
     def write(self, address: int, value: Any, owner: Any, where: str = "") -> None:
-        MEMORY[address : address + self.size] = self.pack(value, owner, where)
+        if isinstance(owner, Owner):
+            targets: list[Any] = []
+            owner.store(address, self.pack(value, targets, where), targets)
+        else:
+            MEMORY[address : address + self.size] = self.pack(value, owner, where)
 
     def refusal(self, value: Any, where: str) -> UsageError:
         return UsageError(f"{where} cannot hold {value!r:.80}. Give it {self.remedy}.")

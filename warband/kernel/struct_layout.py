@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from warband.errors import UsageError, did_you_mean
-from warband.kernel.layout import BAD_VALUE, Layout, ScalarLayout
+from warband.kernel.layout import BAD_VALUE, Layout, ScalarLayout, SpanLayout
+from warband.kernel.owner import StructOwner
 from warband.kernel.span import MEMORY, start_of
 
 
@@ -27,7 +28,11 @@ class PointerLayout(Layout):
             owner.append(accessor)
 
     def read(self, address: int, owner: Any) -> Any:
-        return self.target.read(self.packer.unpack_from(MEMORY, address)[0], owner)
+        target = self.packer.unpack_from(MEMORY, address)[0]
+        for each in owner or ():  # what is written to the target is then for its own owner to keep
+            if isinstance(each, Accessor) and each._address == target:
+                return self.target.read(target, each._owner or owner)
+        return self.target.read(target, owner)
 
 
 class Field(NamedTuple):
@@ -136,11 +141,16 @@ class StructLayout(Layout):
     def allocate(self, value: Any) -> Any:
         """An accessor of a copy of `value` in memory of its own, which lives as long as any accessor of it."""
         memory = np.zeros(self.size + 128, np.uint8)  # cache lines of its own, so that threads never share one
-        owner = [memory]
         address = (start_of(memory) + 63) // 64 * 64
+        owner = StructOwner(address, self.size, self.reference_offsets, [memory])
         self.write(address, value, owner)
-        owner += [leaf.guard(address + at, memory) for at, leaf in self.owning_leaves]
+        owner.pin(*(leaf.guard(address + at, memory) for at, leaf in self.owning_leaves))
         return self.read(address, owner)
+
+    @cached_property
+    def reference_offsets(self) -> list[int]:
+        """Of the spans and pointers inside."""
+        return [offset for offset, leaf in self.leaves() if isinstance(leaf, SpanLayout | PointerLayout)]
 
     @cached_property
     def owning_leaves(self) -> list[tuple[int, Any]]:

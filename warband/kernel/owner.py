@@ -1,0 +1,68 @@
+"""What keeps a struct's native memory alive, together with the arrays that its spans point into."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from warband.kernel.span import MEMORY, Span, start_of
+
+
+class Owner(list[Any]):
+    """The objects that an accessor keeps alive. Every write from Python to its struct goes through `store`."""
+
+    def store(self, address: int, data: bytes, targets: list[Any]) -> None:
+        """`targets` are what the spans and pointers in `data` refer to."""
+        MEMORY[address : address + len(data)] = data
+        self += targets
+
+
+class StructOwner(Owner):
+    """Of a struct in memory of its own. It lets go of a target once none of the struct's fields refers to it."""
+
+    def __init__(self, address: int, size: int, reference_offsets: Sequence[int], memory: list[Any]) -> None:
+        super().__init__(memory)
+        self._extent = range(address, address + size)
+        self._references = [address + offset for offset in reference_offsets]
+        self._pinned = len(memory)  # this many at the front are kept for good
+
+    @property
+    def targets(self) -> tuple[Any, ...]:
+        return tuple(self[self._pinned :])
+
+    @targets.setter
+    def targets(self, targets: Sequence[Any]) -> None:
+        self[self._pinned :] = targets
+
+    def pin(self, *objects: Any) -> None:
+        self[:0] = objects
+        self._pinned += len(objects)
+
+    def store(self, address: int, data: bytes, targets: list[Any]) -> None:
+        MEMORY[address : address + len(data)] = data
+        if address not in self._extent:  # reached through a pointer, into memory whose fields are not known here
+            self.pin(*targets)
+        elif targets or any(address <= each < address + len(data) for each in self._references):
+            self.targets = self._in_use([*self.targets, *targets])
+
+    def _in_use(self, candidates: list[Any]) -> list[Any]:
+        """By address, as compiled code may have moved a span to another field. The oldest that serves is kept."""
+        unowned = {int.from_bytes(MEMORY[each : each + 8], sys.byteorder) for each in self._references}
+        kept = []
+        for candidate in candidates:
+            extent = _extent_of(candidate)
+            if inside := {address for address in unowned if address in extent}:
+                kept.append(candidate)
+                unowned -= inside
+        return kept
+
+
+def _extent_of(target: Any) -> range:
+    if isinstance(target, np.ndarray):
+        start, size = start_of(target), target.nbytes
+    elif isinstance(target, Span):
+        start, size = target._address, len(target) * target._item.size
+    else:
+        start, size = target._address, target._layout.size
+    return range(int(start), int(start) + size)
