@@ -1,0 +1,231 @@
+"""Runs a program in CPython, on structs and buffers that are plain Python. It uses no code of Warband's."""
+
+import functools
+import inspect
+import itertools
+import operator
+from enum import Enum
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from tests.kernel.random_programs import widths
+from tests.kernel.random_programs.outcomes import Outcome, data_of, error_of
+from tests.kernel.random_programs.widths import CONVERSIONS, Undecided, f32
+
+MAX_PASSES = 5000  # of all the loops in one run
+_FUTURE = "from __future__ import annotations\n"  # so that every annotation is text
+
+
+class Vec3:
+    def __init__(self, x=0, y=0, z=0):
+        self.x, self.y, self.z = f32(x), f32(y), f32(z)
+
+    def __iter__(self):
+        return iter((self.x, self.y, self.z))
+
+    def __getitem__(self, axis):
+        return tuple(self)[axis]
+
+    def __eq__(self, other):
+        return all(map(operator.eq, self, other))
+
+    def __neg__(self):
+        return Vec3(-self.x, -self.y, -self.z)
+
+    def __add__(self, other):
+        return Vec3(*map(operator.add, self, other))
+
+    def __sub__(self, other):
+        return Vec3(*map(operator.sub, self, other))
+
+    def __mul__(self, other):
+        return Vec3(*map(operator.mul, self, other if isinstance(other, Vec3) else [other] * 3))
+
+
+class Struct:
+    """What is stored in a field is copied, and converted to the field's type."""
+
+    def __init__(self, *values, **keywords):
+        given = dict(zip(self.fields, values, strict=False)) | keywords
+        for name, field in self.fields.items():
+            setattr(self, name, given.get(name, field.default))
+
+    def __setattr__(self, name, value):
+        vars(self)[name] = self.fields[name].new(value)
+
+
+class Items:
+    """An `Array` or a `Buffer`."""
+
+    def __init__(self, item, values):
+        self.item, self.values = item, values
+
+    def __len__(self):
+        return len(self.values)
+
+    def __iter__(self):
+        return iter(self.values)
+
+    def __getitem__(self, index):
+        if isinstance(index, slice):
+            return _Slice(self, range(len(self))[index])
+        if index < 0:
+            raise IndexError
+        return self.values[index]
+
+    def __setitem__(self, index, value):
+        if index < 0:
+            raise IndexError
+        self.values[index] = self.item.new(value)
+
+    def append(self, value):
+        self.values.append(self.item.new(value))
+
+    def pop(self):
+        return self.values.pop()
+
+    def clear(self):
+        self.values.clear()
+
+    def resize(self, length):
+        self.values[length:] = [self.item.zero() for _ in range(length - len(self))]
+
+
+class _Slice:
+    """A view, as a slice of a span is."""
+
+    def __init__(self, items, indices):
+        self.items, self.indices = items, indices
+
+    def __len__(self):
+        return len(self.indices)
+
+    def __iter__(self):
+        return map(self.items.__getitem__, self.indices)
+
+
+class Type(NamedTuple):
+    """An annotation, with the names of the program that it is in."""
+
+    text: str
+    names: dict[str, Any]
+    default: Any = None
+
+    @property
+    def cls(self):
+        return self.names.get(self.text)
+
+    @property
+    def item(self):
+        return Type(self.text.partition("[")[2].rstrip("]").partition(",")[0], self.names)
+
+    @property
+    def is_struct(self):
+        return isinstance(self.cls, type) and issubclass(self.cls, Struct)
+
+    def new(self, value):
+        """A copy, as this type. It may be given as plain data."""
+        if self.text in CONVERSIONS:
+            return CONVERSIONS[self.text](value)
+        if self.text.startswith(("Array", "Buffer")):
+            return self.zero() if value is None else Items(self.item, list(map(self.item.new, value)))
+        if self.is_struct:
+            return self.cls(
+                **value if isinstance(value, dict) else {name: getattr(value, name) for name in value.fields}
+            )
+        if self.text == "Vec3":
+            return Vec3(*value)
+        if self.text == "Team" and not isinstance(value, Enum):
+            return list(self.cls)[value]
+        return self.cls(value)
+
+    def zero(self):
+        if self.text.startswith(("Array", "Buffer")):
+            length = int(self.text.rstrip("]").partition(",")[2] or 0)
+            return Items(self.item, [self.item.zero() for _ in range(length)])
+        if self.is_struct:
+            return self.cls(*[field.zero() for field in self.cls.fields.values()])
+        return self.new((0, 0, 0) if self.text == "Vec3" else 0)
+
+    def passed(self, value):
+        """As the argument or result of a helper: a number is converted, and a struct stays a reference."""
+        return CONVERSIONS[self.text](value) if self.text in CONVERSIONS else value
+
+
+def _namespace(copies_results: bool) -> dict[str, Any]:
+    names: dict[str, Any] = {}
+    all_passes = itertools.count()
+
+    def struct(cls):
+        fields = {name: Type(text, names, vars(cls)[name]) for name, text in inspect.get_annotations(cls).items()}
+        methods = {name: each for name, each in vars(cls).items() if name not in fields and not name.startswith("__")}
+        return type(cls.__name__, (Struct,), {"fields": fields, **methods})
+
+    def jit(function=None, inline=True):
+        if function is None:
+            return jit
+        signature = inspect.signature(function)
+        types = {name: Type(text, names) for name, text in inspect.get_annotations(function).items()}
+
+        @functools.wraps(function)
+        def converting(*arguments, **keywords):
+            bound = signature.bind(*arguments, **keywords)
+            bound.apply_defaults()
+            given = {
+                name: types[name].passed(each) if name in types else each for name, each in bound.arguments.items()
+            }
+            result = function(**given)
+            if copies_results and types["return"].text in ("Part", "Whole", "Part | None"):
+                return copied(result)
+            return types["return"].passed(result)
+
+        return converting
+
+    def copied(value):
+        return None if value is None else Type(type(value).__name__, names).new(value)
+
+    def passes(items):
+        """A loop that adds to what it loops over may never end."""
+        for item in items:
+            if next(all_passes) > MAX_PASSES:
+                raise Undecided
+            yield item
+
+    def assign(target, value):
+        vars(target).update(vars(copied(value)))
+
+    names |= widths.NAMES | {"struct": struct, "component": struct, "resource": struct, "jit": jit, "Vec3": Vec3}
+    names |= {"EMPTY": None, "local": copied, "copy": copied, "assign": assign}
+    names["code_of"] = lambda member: list(type(member)).index(member)
+    names["clamp"] = lambda value, low, high: min(max(value, low), high)
+    names["width"] = SimpleNamespace(**widths.MARKS, passes=passes)
+    return names
+
+
+class Reference:
+    def __init__(self, source: str) -> None:
+        self._code = compile(_FUTURE + widths.for_reference(source), "reference", "exec")
+
+    def run(self, rows: list[dict[str, Any]]) -> Outcome | None:
+        """`main` for each row in turn, with the store of the first. None if the manual leaves the outcome open."""
+        try:
+            # A helper may return a struct as a copy, so a program that could tell shows nothing.
+            outcome, with_copies = (self._run(rows, _namespace(copies_results)) for copies_results in (False, True))
+        except Undecided:
+            return None
+        return outcome if outcome == with_copies else None
+
+    def _run(self, rows: list[dict[str, Any]], names: dict[str, Any]) -> Outcome:
+        exec(self._code, names)
+        main, annotations = names["jit"](names["main"]), inspect.get_annotations(names["main"])
+        types = {name: Type(text.removeprefix("Mut[").rstrip("]"), names) for name, text in annotations.items()}
+        rows = [{name: types[name].new(value) for name, value in row.items()} for row in rows]
+        shared = {"store": rows[0]["store"]} if "store" in rows[0] else {}
+        result = error = None
+        try:
+            for row in rows:
+                result = main(**row | shared)
+        except Exception as raised:
+            result, error = None, error_of(raised)
+        state = [{name: row[name] for name in ("whole", "trace")} for row in rows]
+        return Outcome(error, data_of({"result": result, "rows": state, **shared}))
