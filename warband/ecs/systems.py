@@ -1,6 +1,7 @@
 """A system is a function whose annotations say which entities it runs for, and what it may read and write."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple, cast, get_args, overload
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple, cast, get_args, overload
 from warband.ecs.declarations import ENTITY, ORDINAL, Time, refuse_relation
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
 from warband.ecs.watching import Added, Changed, Removed, Watch, new_watch, watch_of
-from warband.errors import DefinitionError
+from warband.errors import DefinitionError, did_you_mean
 from warband.kernel.annotations import Access, access_of, role_of
 from warband.kernel.faults import source_line
 from warband.kernel.helpers import as_helper
@@ -179,6 +180,9 @@ class System:
         return DefinitionError(f"System {self.name}: {problem}\n{source_line(code.co_filename, code.co_firstlineno)}")
 
 
+_OPTIONS = list(inspect.signature(System).parameters)[1:]
+
+
 @overload
 def system(function: Callable[..., None], /) -> System: ...
 @overload
@@ -201,6 +205,9 @@ def system(function: Any = None, /, **options: Any) -> Any:
     has happened to a component since the system last ran. `every=3` runs it on each third tick only, and `when` only
     if a function of resources is true. `before` and `after` order it among the other systems of its stage.
     """
+    for option in options:
+        if option not in _OPTIONS:
+            raise DefinitionError(f"@system has no option {option!r}. {did_you_mean(option, _OPTIONS)}")
     return functools.partial(System, **options) if function is None else System(function, **options)
 
 

@@ -131,11 +131,19 @@ def _struct_layout(cls: Any, arguments: tuple[Any, ...]) -> StructLayout:
                 raise DefinitionError("A field cannot be None. Use 0 for no entity, or add a bool.")
         except DefinitionError as error:
             raise DefinitionError(f"{cls.__name__}.{field.name}: {error}") from None
-        default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
-        parts.append((field.name, access.layout, default))
+        parts.append((field.name, access.layout, defaults_of(cls)[field.name]))
     names = [f"Mut[{each.layout}]" if each.mutable else each.layout.name for each in map(access_of, arguments)]
     name = f"{cls.__name__}[{', '.join(names)}]" if names else cls.__name__
     return typing.cast(StructLayout, cls.__struct__.layout_class(cls, name, parts, bindings))
+
+
+@cache
+def defaults_of(cls: Any) -> dict[str, Any]:
+    """Of a struct's fields. A factory is called once, so that layouts and fingerprints have the same value."""
+    return {
+        field.name: field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+        for field in dataclasses.fields(cls)
+    }
 
 
 def is_open(annotation: Any, bindings: dict[Any, Any]) -> bool:

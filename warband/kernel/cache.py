@@ -6,10 +6,11 @@ import os
 import sys
 import tempfile
 import warnings
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import llvmlite
 import numpy
@@ -22,6 +23,11 @@ class Compiled(NamedTuple):
     code: bytes
     calls: list[str]  # the symbols of other cached functions, to load first
     needs_numba: bool  # whether it calls numba's run-time library
+    inlined: Sequence[str] = ()  # the `full_name` of each Python function that it is made of
+
+
+def full_name(function: Callable[..., Any]) -> str:
+    return f"{function.__module__}:{function.__qualname__}"
 
 
 def cache_folder() -> Path:
@@ -57,7 +63,7 @@ def fetch(symbol: str) -> Compiled | None:
 
 
 def store(symbol: str, compiled: Compiled) -> None:
-    header = json.dumps({"calls": compiled.calls, "needs_numba": compiled.needs_numba})
+    header = json.dumps({"calls": compiled.calls, "needs_numba": compiled.needs_numba, "inlined": compiled.inlined})
     body = header.encode() + b"\n" + compiled.code
     folder = cache_folder()
     try:

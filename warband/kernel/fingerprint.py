@@ -1,30 +1,30 @@
 """A fingerprint is a hash of everything that decides a function's machine code, so the cache cannot go stale.
 
-It follows globals, closures, defaults, annotations, layouts and methods, and needs no source file.
+It follows globals, closures, defaults, annotations, layouts and methods. The compiler reads the attributes of
+constants through `Survey.attribute`, which gives only what has been hashed.
 """
 
+import builtins
 import dis
 import hashlib
-import secrets
+import inspect
+import operator
 import types
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import Enum, EnumType
-from typing import Any, NamedTuple, TypeVar, get_args, get_origin
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from warband.kernel.annotations import hints_of, is_struct
+from warband.kernel.annotations import defaults_of, hints_of, is_struct
+from warband.kernel.descriptions import ABSENT, Describer, is_computed, special_methods, user_bases
+from warband.kernel.descriptions import is_from_library as is_from_library
 from warband.kernel.helpers import helper_of
-from warband.kernel.layout import Layout
-from warband.kernel.struct_layout import StructLayout
 
-_LIBRARIES = ("builtins", "cmath", "math", "numba", "numpy", "operator", "typing")
 _LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]
-_ABSENT = object()
-_PLAIN = frozenset([type(None), bool, int, float, complex, str, bytes, slice, range, TypeVar])
-_NAMED, _SEQUENCES = (type, types.ModuleType, types.FunctionType), (tuple, list)
-_UNTRACKED = secrets.token_hex()  # stands for code that numba compiles by rules of its own, so that it is never reused
+
+
+class NotKeyed(Exception):
+    """A value that no fingerprint covers, so that it must not be compiled in. The message has a remedy."""
 
 
 class _Node(NamedTuple):
@@ -33,9 +33,11 @@ class _Node(NamedTuple):
     digest: str
     reaches: tuple[Any, ...]
     names: frozenset[str]  # every attribute and global that a function mentions
+    owners: tuple[Any, ...]  # the modules and classes that it can reach attributes of
+    globals: dict[str, Any]  # those that a function reads, as they were
 
 
-_OWN_NODES: dict[Any, _Node] = {}  # Warband's own code does not change while it runs
+_OWN_NODES: dict[Any, _Node] = {}  # of Warband's own code, which stands unless one of its globals is replaced
 FUNCTIONS: "weakref.WeakValueDictionary[str, types.FunctionType]" = weakref.WeakValueDictionary()  # by node digest
 
 
@@ -44,150 +46,122 @@ class Survey:
 
     def __init__(self) -> None:
         self._nodes: dict[Any, _Node] = {}
+        self._users: set[Any] = set()  # the subjects that are not Warband's own
+        self._attributes: dict[tuple[int, str], tuple[Any, Any]] = {}  # the owner is kept, so that its id stays its own
 
     def fingerprint(self, *roots: Any) -> str:
-        describer = _Describer()
-        text = describer.each(roots)
-        order = self.reached(*describer.found)
+        order, nodes = self._follow(roots)
         place = {each: index for index, each in enumerate(order)}  # tells apart two functions that share a name
-        nodes = [_Node(text, tuple(describer.found), frozenset()), *map(self.node, order)]
         return _hash("\0".join(f"{node.digest}{[place[each] for each in node.reaches]}" for node in nodes))
 
     def reached(self, *roots: Any) -> list[Any]:
         """Every function and struct class that these lead to, in a fixed order."""
-        order = list(dict.fromkeys(roots))
-        seen = set(order)
-        for each in order:
-            for other in self.node(each).reaches:
-                if other not in seen:
-                    seen.add(other)
-                    order.append(other)
-        return order
+        return self._follow(roots)[0]
 
     def node(self, subject: Any) -> _Node:
-        nodes = _OWN_NODES if _is_own(subject) else self._nodes
-        if subject not in nodes:
-            nodes[subject] = _class_node(subject) if isinstance(subject, type) else _function_node(subject)
-        return nodes[subject]
+        if subject not in self._nodes:
+            node = _OWN_NODES.get(subject)
+            if node is None or not _has_same_globals(subject, node):
+                node = self._class_node(subject) if isinstance(subject, type) else self._function_node(subject)
+                if _is_own(subject):
+                    _OWN_NODES[subject] = node
+                else:
+                    self._users.add(subject)
+            self._nodes[subject] = node
+        return self._nodes[subject]
+
+    def attribute(self, owner: Any, name: str) -> Any:
+        """`getattr`, for the compiler to fold. A property is not asked again, as it might give another value."""
+        if (id(owner), name) not in self._attributes and not _is_stored(owner, name):
+            getattr(owner, name)
+            kind = type(owner).__name__
+            raise NotKeyed(f"Compiled code cannot read {name} of this {kind}. Put its value in a global constant.")
+        value = self._read(owner, name)
+        return getattr(owner, name) if value is ABSENT else value
+
+    def _read(self, owner: Any, name: str) -> Any:
+        key = id(owner), name
+        if key not in self._attributes:
+            try:
+                self._attributes[key] = owner, getattr(owner, name)
+            except Exception:  # the name may belong to something else; if not, the compiler reports this
+                self._attributes[key] = owner, ABSENT
+        return self._attributes[key][1]
+
+    def _follow(self, roots: tuple[Any, ...]) -> tuple[list[Any], list[_Node]]:
+        """All that the roots lead to, and the nodes to hash."""
+        first = self._describe(list(roots))
+        order: dict[Any, _Node] = {}
+        pooled: list[_Node] = []
+        pending = list(first.reaches)
+        while pending:
+            for each in pending:
+                if each not in order:
+                    order[each] = self.node(each)
+                    pending += order[each].reaches
+            # A class may be handed from the function that names it to another, which reads its attributes.
+            users = [first, *(node for each, node in order.items() if each in self._users)]
+            names = frozenset[str]().union(*(node.names for node in users))
+            pooled = [self._describe([each for node in users for each in node.owners], names)] if names else []
+            pending = [each for node in pooled for each in node.reaches if each not in order]
+        return list(order), [first, *order.values(), *pooled]
+
+    def _function_node(self, function: types.FunctionType) -> _Node:
+        codes = list(_nested(function.__code__))
+        helper = helper_of(function)
+        parts: list[Any] = [function.__module__, function.__qualname__, function.__defaults__, function.__kwdefaults__]
+        parts += [helper.inline, helper.hints] if helper else []
+        parts += [_contents(cell) for cell in function.__closure__ or ()]
+        for code in codes:
+            names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
+            counts = code.co_flags, code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
+            parts += [code.co_code, code.co_linetable, code.co_exceptiontable, str(names), str(counts)]
+            parts += [None if isinstance(each, types.CodeType) else each for each in code.co_consts]
+        loaded = {name: function.__globals__.get(name, ABSENT) for code in codes for name in _globals_loaded(code)}
+        parts += [getattr(builtins, name, ABSENT) if each is ABSENT else each for name, each in loaded.items()]
+        node = self._describe(parts, frozenset(name for code in codes for name in code.co_names), loaded)
+        FUNCTIONS[node.digest] = function
+        return node
+
+    def _class_node(self, cls: Any) -> _Node:
+        parts: list[Any] = [cls.__module__, cls.__qualname__, str([base.__qualname__ for base in cls.__mro__])]
+        parts += [cls.__struct__.role, hints_of(cls, cls.__struct__.scope), special_methods(cls), defaults_of(cls)]
+        for base in user_bases(cls):
+            parts += [part for item in vars(base).items() if not item[0].startswith("__") for part in item]
+        for field in cls.__dataclass_fields__.values():
+            parts += [field.name, field.init, field.kw_only is True, field.compare]
+            parts += [field.default_factory()] if callable(field.default_factory) else []
+        return self._describe(parts)
+
+    def _describe(
+        self, parts: list[Any], names: frozenset[str] = frozenset(), loaded: dict[str, Any] | None = None
+    ) -> _Node:
+        describer = Describer(names, self._read)
+        digest = _hash(describer.each(parts))
+        return _Node(digest, tuple(describer.found), names, tuple(describer.owners), loaded or {})
 
 
-def _function_node(function: types.FunctionType) -> _Node:
-    codes = list(_nested(function.__code__))
-    names = frozenset(name for code in codes for name in code.co_names)
-    helper = helper_of(function)
-    parts: list[Any] = [function.__module__, function.__qualname__, function.__defaults__, function.__kwdefaults__]
-    parts += [helper.inline, helper.hints] if helper else []
-    parts += [_contents(cell) for cell in function.__closure__ or ()]
-    for code in codes:
-        parts += [code.co_code, str(code.co_names), str(code.co_varnames), code.co_flags, code.co_argcount]
-        parts += [code.co_linetable, code.co_exceptiontable, code.co_freevars, code.co_kwonlyargcount]
-        parts += [each for each in code.co_consts if not isinstance(each, types.CodeType)]
-        parts += [function.__globals__.get(name, _ABSENT) for name in _globals_loaded(code)]
-    node = _node(parts, names)
-    FUNCTIONS[node.digest] = function
-    return node
-
-
-def _class_node(cls: Any) -> _Node:
-    parts: list[Any] = [cls.__module__, cls.__qualname__, [base.__qualname__ for base in cls.__mro__]]
-    parts += [hints_of(cls, cls.__struct__.scope)]
-    for base in cls.__mro__[:-1]:
-        for name, member in vars(base).items():
-            member = getattr(member, "fget", getattr(member, "__func__", member))
-            if helper_of(member) or not (name.startswith("__") or isinstance(member, types.FunctionType)):
-                parts += [name, member]
-    for field in cls.__dataclass_fields__.values():
-        parts += [field.name, field.default_factory() if callable(field.default_factory) else field.default]
-    parts += [hasattr(cls, "__post_init__")]
-    return _node(parts, frozenset())
-
-
-def _node(parts: list[Any], names: frozenset[str]) -> _Node:
-    describer = _Describer(names)
-    return _Node(_hash(describer.each(parts)), tuple(describer.found), names)
-
-
-class _Describer:
-    """Gives text that changes when a value does. Helpers and struct classes are only named, and go into `found`."""
-
-    def __init__(self, names: frozenset[str] = frozenset()) -> None:
-        self.found: list[Any] = []
-        self._names = names  # the attributes that may be read of a module or class
-        self._namespaces: dict[Any, int] = {}  # those described already, numbered
-
-    def each(self, values: Iterable[Any]) -> str:
-        return ",".join([repr(value) if type(value) in _PLAIN else self._one(value) for value in values])
-
-    def _one(self, value: Any) -> str:
-        if isinstance(value, _NAMED):
-            return self._named(value)
-        if isinstance(value, Enum):
-            return f"{self._named(type(value))}.{value.name}={value.value!r}"
-        if isinstance(value, _SEQUENCES):
-            return f"{type(value).__name__}{getattr(value, '_fields', '')}({self.each(value)})"
-        if isinstance(value, dict):
-            return f"{{{self.each(value)}:{self.each(value.values())}}}"
-        if (origin := get_origin(value)) is not None:
-            return f"{self._one(origin)}[{self.each(get_args(value))}]"
-        if is_struct(type(value)):
-            return self.each([type(value), vars(value)])
-        if isinstance(value, np.ndarray | np.generic):
-            digest = hashlib.sha256(value.tobytes()).hexdigest()
-            return f"{type(value)}{value.dtype}{value.shape}{value.strides}{digest}"
-        if isinstance(value, (*_PLAIN, np.dtype)):
-            return repr(value)
-        if isinstance(value, frozenset):
-            return str(sorted(map(repr, value)))
-        if isinstance(value, Layout):
-            return f"{value.name}{self.each(_parts_of(value))}"
-        if type(value).__module__.startswith("numba."):
-            return str(value) if type(value).__module__.startswith("numba.core.types") else f"{_UNTRACKED}{id(value)}"
-        return f"{getattr(value, '__name__', type(value).__name__)}{self.each([getattr(value, '__supertype__', None)])}"
-
-    def _named(self, value: Any) -> str:
-        label = f"{_module_of(value)}:{getattr(value, '__qualname__', '')}"
-        if isinstance(value, types.FunctionType):  # a plain one cannot be compiled, so its text does not matter
-            if helper_of(value):
-                self.found.append(value)
-            return label + str(vars(value).get("__symbol__"))
-        if is_from_library(value):
-            return label
-        if is_struct(value):
-            self.found.append(value)
-        if value in self._namespaces:
-            return f"{label}#{self._namespaces[value]}"
-        self._namespaces[value] = len(self._namespaces)
-        if isinstance(value, EnumType):
-            members = [(name, member._value_) for name, member in value._member_map_.items()]
-            label += f"{issubclass(value, int)}{members!r}"
-        return f"{label}{getattr(value, '_fields', '')}{self._one(self._attributes(value))}"
-
-    def _attributes(self, namespace: Any) -> dict[str, Any]:
-        """Those that may be read. Of a struct only the classes inside it, as its own node has the rest."""
-        if isinstance(namespace, types.ModuleType):
-            return {name: getattr(namespace, name) for name in sorted(self._names) if hasattr(namespace, name)}
-        names = sorted({name for base in namespace.__mro__ for name in self._names.intersection(vars(base))})
-        found = {name: getattr(namespace, name, None) for name in names}
-        return {name: each for name, each in found.items() if isinstance(each, type) or not is_struct(namespace)}
-
-
-def _module_of(value: Any) -> str:
-    return str(value.__name__ if isinstance(value, types.ModuleType) else value.__module__)
-
-
-def is_from_library(value: Any) -> bool:
-    """Whether the version of Python, NumPy or numba settles what a module, class or function does."""
-    return _module_of(value).partition(".")[0] in _LIBRARIES
+def _is_stored(owner: Any, name: str) -> bool:
+    """Whether an attribute is simply kept in something that fingerprints look into."""
+    if isinstance(owner, Enum) and name in ("name", "value"):
+        return True
+    if isinstance(owner, EnumType) and name in owner.__members__:
+        return True
+    if name in getattr(type(owner), "_fields", ()) or name in getattr(type(owner), "__dataclass_fields__", ()):
+        return isinstance(owner, tuple) or hasattr(owner, "__struct__")
+    is_described = isinstance(owner, type | types.ModuleType | Enum | tuple) or is_struct(type(owner))
+    member = inspect.getattr_static(owner, name, ABSENT)
+    return is_described and member is not ABSENT and (isinstance(owner, types.ModuleType) or not is_computed(member))
 
 
 def _is_own(subject: Any) -> bool:
-    return _module_of(subject).startswith("warband.") and "<locals>" not in subject.__qualname__
+    module = subject.__module__ if isinstance(subject, type) else subject.__globals__.get("__name__")
+    return str(module).startswith("warband.") and "<locals>" not in subject.__qualname__
 
 
-def _parts_of(layout: Any) -> list[Any]:
-    if isinstance(layout, StructLayout):
-        return [layout.cls, *layout.bindings.values()]
-    return [getattr(layout, name) for name in ("item", "target", "cls") if hasattr(layout, name)]
+def _has_same_globals(subject: Any, node: _Node) -> bool:
+    now = [subject.__globals__.get(name, ABSENT) for name in node.globals]
+    return all(map(operator.is_, now, node.globals.values()))
 
 
 def _hash(text: str) -> str:
@@ -203,11 +177,14 @@ def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
 
 def _globals_loaded(code: types.CodeType) -> list[str]:
     """What `dis.get_instructions` would tell, twenty times sooner; a warm start does this for every kernel."""
-    names, extended, words = [], 0, code.co_code
-    for opcode, argument in zip(words[::2], words[1::2], strict=True):
-        if opcode == _LOAD_GLOBAL:
-            names.append(code.co_names[(extended | argument) >> 1])
-        extended = (extended | argument) << 8 if opcode == dis.EXTENDED_ARG else 0
+    names, opcodes, arguments = [], code.co_code[::2], code.co_code[1::2]
+    at = opcodes.find(_LOAD_GLOBAL)
+    while at >= 0:
+        start = at
+        while opcodes[start - 1] == dis.EXTENDED_ARG:
+            start -= 1
+        names.append(code.co_names[int.from_bytes(arguments[start : at + 1], "big") >> 1])
+        at = opcodes.find(_LOAD_GLOBAL, at + 1)
     return names
 
 
@@ -215,4 +192,4 @@ def _contents(cell: types.CellType) -> Any:
     try:
         return cell.cell_contents
     except ValueError:
-        return _ABSENT
+        return ABSENT

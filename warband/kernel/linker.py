@@ -13,7 +13,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from warband.kernel.cache import Compiled, fetch, is_stored, store, toolchain
+from warband.kernel.cache import Compiled, fetch, full_name, is_stored, store, toolchain
 from warband.kernel.primitives import FOREIGN
 
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
@@ -23,6 +23,7 @@ IS_COMPACT = _IS_X86 and sys.platform == "linux"
 
 LOCK = threading.RLock()
 _addresses: dict[str, int] = {}
+_functions: dict[int, frozenset[str]] = {}  # by address: the full names of all that its code may run
 
 if hasattr(os, "register_at_fork"):  # a child must not inherit a link that another thread has half done
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
@@ -72,6 +73,11 @@ def link(symbol: str, compile: Callable[[], Compiled]) -> int:
         return _addresses[symbol]
 
 
+def may_call(address: int, function: Callable[..., Any]) -> bool:
+    """Whether linked code has a call of this helper in it, by whatever name and however deep."""
+    return full_name(function) in _functions[address]
+
+
 def _load(symbol: str) -> bool:
     if symbol in _addresses:
         return True
@@ -90,4 +96,6 @@ def _add(symbol: str, compiled: Compiled) -> None:
         llvm.add_symbol(name, address)
     engine.add_object_file(llvm.ObjectFileRef.from_data(compiled.code))
     engine.finalize_object()
-    _addresses[symbol] = engine.get_function_address(symbol)
+    address = engine.get_function_address(symbol)
+    _functions[address] = frozenset(compiled.inlined).union(*(_functions[_addresses[each]] for each in compiled.calls))
+    _addresses[symbol] = address

@@ -13,10 +13,15 @@ from tests.kernel.random_programs.functions import Body, Parameter, Signature, V
 INPUTS = 8  # for each program
 _CONTEXT = {"whole": "Mut[Whole]", "trace": "Mut[Trace]", "store": "Mut[Store]"}
 _RESULTS = [*grammar.ANNOTATIONS, "int", "int", "float", "Part", "Whole", "None"]
+_METHODS = [
+    ("@property\n@jit\ndef worth(self)", "Part", "worth", None),
+    ("@jit\ndef scaled(self, by: int = 2)", "Part", "scaled", [Parameter("by", "int", True)]),
+    ('@jit\ndef bump(self: Mut["Part"], by: int)', "MutPart", "bump", [Parameter("by", "int")]),
+]
 
 
 class Program(NamedTuple):
-    """`main` takes `whole`, `trace` and perhaps `store`. Unless it is a system, it takes numbers too and returns one."""
+    """`main` takes `whole`, `trace` and perhaps `store`. Unless it is a system, it also takes and returns numbers."""
 
     source: str  # with the marks of widths
     is_system: bool
@@ -59,13 +64,8 @@ def _indented(lines: list[str]) -> list[str]:
 def _method(random: Random, vocabulary: Vocabulary) -> list[str]:
     """Of `Part`: a property, a method that reads or one that writes."""
     result = random.choice(grammar.NUMBERS)
-    head, receiver, signature = random.choice(
-        [
-            ("@property\n@jit\ndef worth(self)", "Part", Signature("$Part.worth", None, result)),
-            ("@jit\ndef scaled(self, by: int = 2)", "Part", Signature("$Part.scaled", [Parameter("by", "int", True)], result)),
-            ('@jit\ndef bump(self: Mut["Part"], by: int)', "MutPart", Signature("$MutPart.bump", [Parameter("by", "int")], result)),
-        ]
-    )  # fmt: skip
+    head, receiver, name, parameters = random.choice(_METHODS)
+    signature = Signature(f"${receiver}.{name}", parameters, result)
     variables = {"self": receiver} | {each.name: each.type for each in signature.parameters or ()}
     lines = Body(random, vocabulary, variables, result).lines(1)
     vocabulary.helpers.append(signature)

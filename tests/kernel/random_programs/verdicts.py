@@ -13,8 +13,9 @@ AGREED, REFUSED, UNDECIDED = "agreed", "refused", "undecided"
 FAULTS = DIFFERED, CRASHED, BADLY_REFUSED = "differed", "crashed", "badly refused"
 
 _NUMBAS_WORDS = re.compile(
-    r"numba|llvm|\$\w|Literal\[|Tuple\(|UniTuple|<iv=|reflected|getitem|getiter|setitem|[uU]nify|Function\(|<built-in"
-    r"|\b(u?int|float)(8|16|32|64)\b|\bi(1|64)\*|Unknown attribute|Invalid use|(Assertion|Key|Attribute|Index|Type)Error"
+    r"numba|llvm|\$\w|Literal\[|Tuple\(|UniTuple|<iv=|reflected|getitem|getiter|setitem|[uU]nify|Function\("
+    r"|<built-in|\b(u?int|float)(8|16|32|64)\b|\bi(1|64)\*|Unknown attribute|Invalid use|bytecode|recursion depth"
+    r"|(Assertion|Key|Attribute|Index|Type)Error"
 )
 
 
