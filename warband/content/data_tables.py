@@ -34,12 +34,15 @@ def read_rows(path: str | PathLike[str], is_column: Callable[[str], bool]) -> li
 def _csv_rows(path: str | PathLike[str], text: str, is_column: Callable[[str], bool]) -> list[Row]:
     lines = io.StringIO(text, newline="").readlines()
     start, delimiter = _find_header(path, lines, is_column)
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=False)
+    # Not strict, which would refuse a space after a closing quote. The blank line shows if a quote is left open.
+    reader = csv.reader([*lines[start:], "\n"], delimiter=delimiter, skipinitialspace=True, strict=False)
     try:
         header, *records = ([cell.strip() for cell in record] for record in reader)
     except csv.Error as error:
         raise ContentError(f"{path}: line {start + reader.line_num} is not valid CSV: {error}.") from None
-    key = 0 if _has_unheaded_keys(header, records) else _key_column(header) or 0
+    if not records or records.pop():
+        raise ContentError(f"{path}, row {start + len(records) + 2}: has a quote that is never closed. Close it.")
+    key = 0 if _starts_with_keys(header, records, is_column) else _key_column(header) or 0
     width = max(column for column, heading in enumerate(header) if heading) + 1
     rows = []
     for number, record in enumerate(records, start + 2):
@@ -50,7 +53,11 @@ def _csv_rows(path: str | PathLike[str], text: str, is_column: Callable[[str], b
                 f"{path}, row {number}: has {len(record)} cells, and the header has {width}. "
                 f"Look for a missing cell, or for a {delimiter!r} or a quote in a cell that is not quoted."
             )
-        cells = [(header[column], record[column]) for column in range(width) if header[column] and column != key]
+        # A first column with no heading and no keys is a spreadsheet's own, of row numbers or notes.
+        columns = (
+            column for column in range(width) if column != key and (header[column] or (column and record[column]))
+        )
+        cells = [(header[column], record[column]) for column in columns]
         rows.append(Row(f"{path}, row {number}", record[key], cells, decimal_comma=delimiter == ";"))
     return rows
 
@@ -61,11 +68,11 @@ def _key_column(headings: list[str]) -> int | None:
     return next((folded.index(each) for each in _KEY_HEADINGS if each in folded), None)
 
 
-def _has_unheaded_keys(header: list[str], records: list[list[str]]) -> bool:
-    """A first column of words that has lost its `---`. One that is empty, or counts the rows, holds no keys."""
-    could_be_keys = sum(heading.casefold() in _KEY_HEADINGS for heading in header)
+def _starts_with_keys(header: list[str], records: list[list[str]], is_column: Callable[[str], bool]) -> bool:
+    """Unreal takes the first column as the keys, whatever heads it. One that is empty, or counts the rows, is not."""
+    could_be_keys = [heading.casefold() for heading in header if heading.casefold() in _KEY_HEADINGS]
     has_words = any(record and record[0] and not record[0].isdigit() for record in records)
-    return not header[0] and has_words and could_be_keys == 1 and "name" in map(str.casefold, header)
+    return has_words and could_be_keys == ["name"] and not is_column(header[0])
 
 
 def _find_header(path: str | PathLike[str], lines: list[str], is_column: Callable[[str], bool]) -> tuple[int, str]:
@@ -73,6 +80,8 @@ def _find_header(path: str | PathLike[str], lines: list[str], is_column: Callabl
         for delimiter in _DELIMITERS:
             headings = [cell.strip().strip('"').strip() for cell in line.split(delimiter)]
             key = _key_column(headings)
+            if key is None and not is_column(headings[0]):
+                key = 0
             if key is not None and any(map(is_column, headings[:key] + headings[key + 1 :])):
                 return number, delimiter
     raise ContentError(
@@ -106,7 +115,10 @@ def _json_row(where: str, pairs: _Pairs) -> Row:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, _Pairs):
-        return {name: _plain(each) for name, each in value}
+        fields = {name: _plain(each) for name, each in value}
+        if len(fields) < len(value):
+            raise ValueError(f"an object has one of the keys {', '.join(fields):.100} twice")
+        return fields
     if isinstance(value, list):
         return [_plain(each) for each in value]
     return value.strip() if isinstance(value, str) else value

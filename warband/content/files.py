@@ -6,13 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from warband.errors import ContentError
+from warband.files import FileTooLargeError, decode, read_bytes
 
 MAX_FILE_BYTES = 16 * 2**20
-# TOML is UTF-8, and the others are what Windows saves. Given more to choose from, the detector misreads short UTF-8.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 DATA_TABLE_SUFFIXES = (".csv", ".tsv", ".json")
 
 
@@ -24,18 +21,16 @@ def builtin_file(name: str) -> Path:
 def read_text(path: str | PathLike[str], wanted: str) -> str:
     """A file as any common editor saves it. `wanted` says what it should be, for the message if it is not text."""
     try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+        return decode(read_bytes(path, MAX_FILE_BYTES))
+    except FileTooLargeError:
+        limit = f"{MAX_FILE_BYTES // 2**20} MiB"
+        raise ContentError(f"{path}: is over the limit of {limit}. Split it into several files.") from None
     except OSError as error:
         raise ContentError(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
+    except UnicodeError as error:
+        raise ContentError(f"{path}: cannot be read as text: {error}. Give {wanted}, saved as UTF-8.") from None
     except ValueError as error:
         raise ContentError(f"{path!r} is not a file name: {error}.") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise ContentError(f"{path}: is over the limit of {MAX_FILE_BYTES // 2**20} MiB. Split it into several files.")
-    text = from_bytes(data, cp_isolation=ENCODINGS).best()
-    if text is None:
-        raise ContentError(f"{path}: cannot be read as text. Give {wanted}, saved as UTF-8.")
-    return str(text)
 
 
 def read_toml(path: str | PathLike[str]) -> dict[str, Any]:

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 from os import PathLike
 from typing import Any
 
 from warband.content.data_tables import Row, read_rows
 from warband.content.document import Node, Problems
 from warband.content.skills import squashed
-from warband.content.unreal import plain_text, structure
+from warband.content.unreal import field_name, plain_text, structure
 from warband.errors import ContentError, did_you_mean
 
 _NOTHING: tuple[object, ...] = (None, "", "None", "none", "NONE", "()", [], {})
-_BLUEPRINT_SUFFIX = re.compile(r"_\d+_[0-9A-F]{32}$")  # of a field of a struct that was made in the editor
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 # What spreadsheets in other languages make of True and False.
 _TRUTHS = {
@@ -44,12 +44,16 @@ def _number(cell: Any, row: Row) -> Any:
     return cell.replace(",", ".") if re.fullmatch(r"[+-]?\d*,\d+([eE][+-]?\d+)?", cell) else cell
 
 
+def _key(name: str) -> str:
+    return squashed(field_name(name))
+
+
 def _field(value: Any, name: str) -> Any:
     """The one field that matters of a struct, or the value itself where it is written bare."""
     if not isinstance(value, dict):
         return value
     for each, found in value.items():
-        if squashed(each) == squashed(name):
+        if _key(each) == squashed(name):
             return found
     raise ValueError(f"has no {name}.")
 
@@ -59,7 +63,15 @@ def _parsed(cell: Any) -> Any:
 
 
 def _tag(cell: Any, _: Row) -> Any:
-    return _field(_parsed(cell), "TagName")
+    """A tag, or a container of one. A container's `ParentTags` follow from its tags."""
+    tags = _parsed(cell)
+    if isinstance(tags, dict) and "gameplaytags" in map(_key, tags):
+        tags = _parsed(_field(tags, "GameplayTags"))
+    if isinstance(tags, list):
+        if len(tags) > 1:
+            raise ValueError(f"has {len(tags)} tags. Give a skill one.")
+        tags = _parsed(tags[0]) if tags else None
+    return _field(tags, "TagName")
 
 
 def _row_names(cell: Any, _: Row) -> Any:
@@ -75,11 +87,18 @@ def _extras(cell: Any, _: Row) -> Any:
     extras = _parsed(cell)
     if not isinstance(extras, dict):
         return {"asset": extras}
-    groups = {squashed(name): _parsed(group) for name, group in extras.items() if group not in _NOTHING}
+    groups = {_key(name): _parsed(group) for name, group in extras.items() if group not in _NOTHING}
     for name, group in groups.items():
         if name not in ("heal", "resistance", "squad") or not isinstance(group, dict):
             raise ValueError(f"{name!r} is none of Heal=(...), Resistance=(...) and Squad=(...).")
-    return {name: {key.lower(): value for key, value in group.items()} for name, group in groups.items()}
+    return {name: _lower_case(group) for name, group in groups.items()}
+
+
+def _lower_case(group: dict[str, Any]) -> dict[str, Any]:
+    fields = {field_name(key).lower(): value for key, value in group.items()}
+    if len(fields) < len(group):
+        raise ValueError("gives a field twice.")
+    return fields
 
 
 # The heading of each column, the key that it gives, and what reads its cells.
@@ -101,10 +120,12 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any, Row], Any]]] = {
 }
 _FOR_SHOW = ("Name", "Description", "IconSprite", "Skill Preview")
 _BY_SQUASHED = {squashed(heading): heading for heading in _COLUMNS}
+# In C++, the name of a bool starts with b.
+_BY_SQUASHED |= {f"b{squashed(heading)}": heading for heading, (_, read) in _COLUMNS.items() if read is _switch}
 
 
 def _column(heading: str) -> str | None:
-    return _BY_SQUASHED.get(squashed(_BLUEPRINT_SUFFIX.sub("", heading)))
+    return _BY_SQUASHED.get(_key(heading))
 
 
 def read_skill_table(path: str | PathLike[str]) -> Node:
@@ -130,9 +151,14 @@ def _check_headings(path: str | PathLike[str], row: Row) -> None:
     """A column of notes is passed over, unless it may be one of the table's own under another name."""
     columns = [_column(heading) for heading, _ in row.cells]
     missing = [column for column in _COLUMNS if column not in columns and column not in _FOR_SHOW]
+    for_show = {squashed(column): column for column in _FOR_SHOW if column not in columns}
     for (heading, _), column in zip(row.cells, columns, strict=True):
-        if column is None and missing:
-            raise ContentError(f"{path}: there is no column {heading[:60]!r}. {did_you_mean(heading, missing)}")
+        if column is None and not heading and missing:
+            raise ContentError(f"{row.where}: has a value in a column with no heading. Give it one, or remove it.")
+        if column is None:
+            meant = missing + [for_show[name] for name in get_close_matches(_key(heading), for_show, cutoff=0.8)]
+            if meant:
+                raise ContentError(f"{path}: there is no column {heading[:60]!r}. {did_you_mean(heading, meant)}")
         if column and columns.count(column) > 1:
             raise ContentError(f"{path}: has the column {column!r} twice. Remove one.")
     if "Add New Character Tag" in missing:

@@ -8,7 +8,14 @@ MAX_DEPTH = 8
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _TOKEN = re.compile(rf'\s*({_QUOTED}|[(),=]|(?:[^(),="\s]|{_QUOTED})(?:[^(),="]|{_QUOTED})*)', re.DOTALL)
 _LOCALISED = re.compile(rf"(?:NSLOCTEXT|LOCTEXT|INVTEXT|LOCTABLE)\(\s*(?:{_QUOTED}\s*,\s*)*({_QUOTED})\s*\)", re.DOTALL)
+_ESCAPE = re.compile(r"\\(?:(x[0-9A-Fa-f]{1,4}|u[0-9A-Fa-f]{4}|U00(?:0[0-9A-Fa-f]|10)[0-9A-Fa-f]{4})|(.))", re.DOTALL)
 _ESCAPES = {"n": "\n", "r": "", "t": "\t"}
+_BLUEPRINT_SUFFIX = re.compile(r"_\d+_[0-9A-F]{32}$", re.IGNORECASE)
+
+
+def field_name(written: str) -> str:
+    """Less the number and the GUID that the editor adds to a field of a Blueprint struct."""
+    return _BLUEPRINT_SUFFIX.sub("", written)
 
 
 def plain_text(cell: str) -> str:
@@ -45,6 +52,8 @@ def _value(waiting: list[str], depth: int) -> Any:
     while waiting[-1] != ")":
         if waiting[-2] == "=":
             name, _ = waiting.pop(), waiting.pop()
+            if name in fields:
+                raise ValueError(f"gives {name[:60]} twice.")
             fields[name] = _value(waiting, depth + 1)
         else:
             items.append(_value(waiting, depth + 1))
@@ -57,4 +66,10 @@ def _value(waiting: list[str], depth: int) -> Any:
 
 
 def _unquoted(token: str) -> str:
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1], flags=re.DOTALL)
+    text = _ESCAPE.sub(_unescaped, token[1:-1])
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins the halves of an emoji
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code, letter = escape.groups()
+    return chr(int(code[1:], 16)) if code else _ESCAPES.get(letter, letter)

@@ -65,13 +65,17 @@ class LevelSource(Model):
         factor = max(agents / self.fits, 1) ** (1 / len(self.stretch)) if self.fits else 1.0
         return (factor if "x" in self.stretch else 1.0, factor if "y" in self.stretch else 1.0, 1.0)
 
+    def load_file(self, folder: Path) -> Level | None:
+        if self.file is None:
+            return None
+        return Level.load(folder / self.file, self.up, self.scale, height=self.height, walls=self.walls)
+
     def build(self, folder: Path, agents: int, seed: int) -> Level:
         area = max(agents * self.area_per_agent, SMALLEST_AREA) if self.generator else 0.0
         check_memory(agents, area)
         stretch = np.array(self.stretch_for(agents))
-        if self.file:
-            level = Level.load(folder / self.file, self.up, self.scale, height=self.height, walls=self.walls)
-        else:
+        level = self.load_file(folder)
+        if level is None:
             level = Level.from_boxes(stretch * self.boxes) if self.boxes else battlefield(area, seed=seed)
         if not (self.volumes or self.platforms or self.kill_height is not None):
             return level

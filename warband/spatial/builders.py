@@ -97,6 +97,13 @@ def grid_soup(blocked: NDArray[np.bool_], wall_height: float) -> Soup:
     return joined(parts)
 
 
+def cell_boxes(cells: NDArray[np.bool_], height: float) -> Soup:
+    """Solid boxes on the true cells, of which there are some. They are laid out as in `grid_soup`."""
+    x0, x1, y0, y1 = _rectangles(cells[::-1])
+    bottom = np.zeros(len(x0))
+    return box_soup(np.column_stack([x0, y0, bottom, x1, y1, bottom + height]).reshape(-1, 2, 3))
+
+
 def _runs(cells: NDArray[np.bool_]) -> tuple[Integers, Integers, Integers]:
     """The row, start and end of each stretch of true cells."""
     changes = np.diff(cells, axis=1, prepend=False, append=False)

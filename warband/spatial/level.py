@@ -54,6 +54,7 @@ class Level:
         self._highest_floor = math.inf
         self._up: str | None = None  # in its file
         self._file_hints: tuple[str, ...] = ()
+        self._file_notes: tuple[str, ...] = ()
         self._samplers: dict[tuple[float, float, float], Sampler] = {}
 
     @classmethod
@@ -79,7 +80,8 @@ class Level:
             level = cls.from_triangles(*reading.soup)
         except (LevelError, LimitError) as error:
             raise type(error)(f"{os.fspath(path)}: {error}") from error.__cause__
-        level._up, level._file_hints = up, reading.hints
+        level._up = up
+        level._file_hints, level._file_notes = reading.hints, reading.notes
         level._volumes, level._highest_floor = reading.volumes, reading.highest_floor
         return level
 
@@ -286,7 +288,7 @@ class Level:
             volumes=len(self._volumes),
             platforms=len(self._platforms),
             problems=(*problems, *self.hints),
-            notes=repairs(self._mesh, int((self._sides.facing < 0).sum())),
+            notes=self._file_notes + repairs(self._mesh, int((self._sides.facing < 0).sum())),
         )
 
     @property

@@ -2,11 +2,31 @@
 
 import numpy as np
 
-from warband.errors import LimitError
+from warband.errors import LevelError, LimitError
 from warband.spatial.arguments import Floats
 from warband.spatial.builders import Integers
+from warband.spatial.mesh import check_triangle_count
 
 MOST_CONCAVE_CORNERS = 5000  # the time to cut a concave polygon grows as the square of its corners
+
+
+def triangulate_faces(vertices: Floats, corners: Integers, sizes: Integers, first_number: int = 0) -> Integers:
+    """The triangles of faces of any sizes, whose corners are listed end to end. Those of under three give none."""
+    check_triangle_count(int(np.maximum(sizes - 2, 0).sum()))
+    corners = corners - first_number
+    if len(unknown := corners[(corners < 0) | (corners >= len(vertices))]):
+        raise LevelError(
+            f"A face names vertex {unknown[0] + first_number}, but there are {len(vertices):,}, numbered from "
+            f"{first_number}. The file may be cut short."
+        )
+    starts = np.cumsum(sizes) - sizes
+    order = np.argsort(sizes, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1) if len(order) else []
+    triangles = [np.empty((0, 3), np.intp)]
+    for faces in sorted(groups, key=lambda faces: faces[0]):
+        if (size := sizes[faces[0]]) >= 3:
+            triangles.append(triangulate(vertices, corners[starts[faces, None] + np.arange(size)]))
+    return np.concatenate(triangles)
 
 
 def triangulate(vertices: Floats, polygons: Integers) -> Integers:

@@ -21,7 +21,7 @@ class LevelReport:
     volumes: int
     platforms: int
     problems: tuple[str, ...]  # what needs a look
-    notes: tuple[str, ...]  # what was put right on the way in
+    notes: tuple[str, ...]  # what was put right or left out on the way in
 
     def rows(self) -> list[tuple[str, str]]:
         """Labels and values, for a table."""

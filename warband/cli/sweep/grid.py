@@ -16,7 +16,8 @@ from typing import Any
 
 from warband import __version__
 from warband.cli.running import figures_of, timed_ticks
-from warband.errors import ContentError, LimitError, UsageError
+from warband.errors import LimitError, UsageError
+from warband.files import FileHashes, tracking_reads
 from warband.simulation.scenario import BUILT_IN, Scenario
 
 MAX_RUNS = 100_000
@@ -27,7 +28,7 @@ class Run:
     source: str  # a built-in name, or a whole path
     changes: dict[str, Any]
     seed: int
-    digest: str  # of the release, and of the files that it reads
+    digest: str  # of the release, and of every file that it reads
 
     @cached_property
     def name(self) -> str:
@@ -39,10 +40,11 @@ class Run:
 def perform(run: Run) -> dict[str, Any]:
     """What a worker does. Gives the figures that `warband run --json` prints."""
     started = time.perf_counter()
-    scenario = Scenario.load(run.source, changes=run.changes | {"seed": run.seed})
-    if _digest(scenario) != run.digest:
+    with tracking_reads() as files:
+        scenario = Scenario.load(run.source, changes=run.changes | {"seed": run.seed})
+        sim = scenario.start()
+    if _digest(files) != run.digest:
         raise UsageError("The worker has another release of Warband, or the scenario's files differ there.")
-    sim = scenario.start()
     agents, startup = sim.crowd(), time.perf_counter() - started
     return asdict(figures_of(sim, scenario, agents, 1, startup, array("d", timed_ticks(sim, scenario, sim.step))))
 
@@ -63,17 +65,23 @@ def grid_of(settings: Sequence[str]) -> dict[str, list[Any]]:
 
 
 def plan(source: str, grid: dict[str, list[Any]], seeds: int) -> tuple[list[Run], list[Scenario]]:
-    """Every run, and the scenario at each point of the grid. A setting that is not valid is refused here."""
+    """Every run, and the scenario at each point of the grid. A setting or file that is not valid is refused here."""
     if (count := math.prod(map(len, grid.values())) * seeds) > MAX_RUNS:
         raise LimitError(f"That is {count:,} runs, and the limit is {MAX_RUNS:,}. Give fewer values or seeds.")
     if "seed" in grid and seeds > 1:
         raise UsageError("--seeds counts seeds, and --set seed lists them. Give only one.")
     source = source if source in BUILT_IN or not Path(source).exists() else abspath(source)
     runs, scenarios = [], []
+    level_files: dict[str | None, FileHashes] = {}  # a level is read once, however many runs are on it
     for values in itertools.product(*grid.values()):
         changes = dict(zip(grid, values, strict=True))
-        scenario = Scenario.load(source, changes=changes)
-        first, digest = scenario.settings.seed, _digest(scenario)
+        with tracking_reads() as files:
+            scenario = Scenario.load(source, changes=changes)
+        level = scenario.settings.level
+        if level.file not in level_files:
+            with tracking_reads() as level_files[level.file]:
+                level.load_file(scenario.path.parent)
+        first, digest = scenario.settings.seed, _digest(files | level_files[level.file])
         changes.pop("seed", None)
         runs += [Run(source, changes, seed, digest) for seed in range(first, first + seeds)]
         scenarios.append(scenario)
@@ -89,12 +97,6 @@ def _values(text: str) -> list[Any]:
         return words if len(words) == 1 else [value for word in words for value in _values(word)]
 
 
-def _digest(scenario: Scenario) -> str:
-    settings, digest = scenario.settings, hashlib.sha256(__version__.encode())
-    for name in filter(None, (scenario.path.name, *settings.content, settings.level.file)):
-        try:
-            with open(scenario.path.parent / name, "rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        except OSError as error:
-            raise ContentError(f"{error.filename}: cannot be read: {error.strerror}. Check the path.") from None
-    return digest.hexdigest()
+def _digest(files: FileHashes) -> str:
+    """Of the contents and not the paths, as a worker may have Warband's own files in another folder."""
+    return hashlib.sha256(b"".join([__version__.encode(), *(content for _, content in files)])).hexdigest()

@@ -1,37 +1,35 @@
 """Level files. The end of a file's name picks its reader."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple
 
-from warband.errors import LevelError, LimitError, UsageError
-from warband.spatial.arguments import number
-from warband.spatial.formats.heights import read_height_array, read_height_picture
-from warband.spatial.formats.meshes import read_mesh
-from warband.spatial.formats.movingai import read_movingai
-from warband.spatial.formats.obj import read_obj
-from warband.spatial.formats.reading import Reading, Request
-from warband.spatial.formats.tiled import read_tiled
+import numpy as np
 
-LARGEST_FILE = 2**30  # bytes
+from warband.errors import LevelError, UsageError
+from warband.spatial.arguments import number
+from warband.spatial.formats.reading import Reading, Request, read_file
 
 
 class _Format(NamedTuple):
-    read: Callable[[Request], Reading]
+    reader: str  # a function from a Request to a Reading, in a module that is imported when it is needed
     up: str
     options: tuple[str, ...]  # besides `scale`, which all take
 
 
 _FORMATS = {
-    ".obj": _Format(read_obj, "y", ("up",)),
-    **dict.fromkeys((".gltf", ".glb"), _Format(read_mesh, "y", ("up",))),
-    **dict.fromkeys((".stl", ".ply"), _Format(read_mesh, "z", ("up",))),
-    **dict.fromkeys((".png", ".r16", ".raw"), _Format(read_height_picture, "z", ("height",))),
-    ".npy": _Format(read_height_array, "z", ()),
-    ".map": _Format(read_movingai, "z", ("height",)),
-    **dict.fromkeys((".tmx", ".tmj", ".json"), _Format(read_tiled, "z", ("height", "walls"))),
+    ".obj": _Format("obj:read_obj", "y", ("up",)),
+    **dict.fromkeys((".gltf", ".glb"), _Format("gltf:read_gltf", "y", ("up",))),
+    ".stl": _Format("stl:read_stl", "z", ("up",)),
+    ".ply": _Format("ply:read_ply", "z", ("up",)),
+    ".png": _Format("png:read_png", "z", ("height",)),
+    **dict.fromkeys((".r16", ".raw"), _Format("heights:read_raw", "z", ("height",))),
+    ".npy": _Format("heights:read_height_array", "z", ()),
+    ".map": _Format("movingai:read_movingai", "z", ("height",)),
+    **dict.fromkeys((".tmx", ".tmj", ".json"), _Format("tiled:read_tiled", "z", ("height", "walls"))),
 }
 
 
@@ -49,10 +47,13 @@ def read_level(
     if height is not None:
         height = number("height", height, 1e-3, 1e5)
     layers = None if walls is None else (walls,) if isinstance(walls, str) else tuple(walls)
+    scale = number("scale", scale, 1e-9, 1e6)
+    read = resolve_name(f"{__name__}.{kind.reader}")
     try:
-        reading = kind.read(Request(path, number("scale", scale, 1e-9, 1e6), height, layers))
-    except OSError as cause:
-        raise LevelError(f"It cannot be read: {cause.strerror or cause}.") from cause
+        with np.errstate(all="ignore"):  # a number that overflows is refused when the mesh is checked
+            reading: Reading = read(Request(path, read_file(path), scale, height, layers))
+    except RecursionError:
+        raise LevelError("It is nested too deeply to be read.") from None
     if axis == "y":
         turned = reading.soup.vertices[:, [0, 2, 1]] * (1, -1, 1) + 0.0  # adding 0 turns -0 into 0
         reading = replace(reading, soup=reading.soup._replace(vertices=turned))
@@ -64,12 +65,4 @@ def _format_of(path: Path) -> _Format:
         raise LevelError("It is a folder, not a level file." if os.path.isdir(path) else "There is no such file.")
     if path.suffix.lower() not in _FORMATS:
         raise LevelError(f"Its name must end in one of {', '.join(_FORMATS)}. Export it in one of those formats.")
-    size = path.stat().st_size
-    if size > LARGEST_FILE:
-        raise LimitError(f"It has {size / 2**30:.1f} GiB, and the limit is 1 GiB. Use a simpler collision mesh.")
-    if size == 0:
-        raise LevelError("It is empty.")
-    with path.open("rb") as file:
-        if file.read(23) == b"version https://git-lfs":
-            raise LevelError("It is a Git LFS pointer, not the level. Run `git lfs pull`.")
     return _FORMATS[path.suffix.lower()]

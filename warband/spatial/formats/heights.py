@@ -1,11 +1,11 @@
-"""Height fields: a greyscale PNG, the square 16-bit RAW that game engines export, or a NumPy array of metres."""
+"""Height fields: the square 16-bit RAW that game engines export, or a NumPy array of metres."""
 
+import io
 import math
-import warnings
-from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warband.errors import LevelError
 from warband.spatial.arguments import Floats
@@ -16,42 +16,40 @@ from warband.spatial.mesh import check_triangle_count
 WHITE = 10.0  # metres, unless told
 
 
-def read_height_picture(request: Request) -> Reading:
-    shades = _png(request.path) if request.path.suffix.lower() == ".png" else _raw(request.path)
-    hint = f"The picture does not say how high white is, so it is {WHITE:g} m. Give height to change that."
-    soup = height_soup(shades * (request.height or WHITE), request.scale)
-    return Reading(soup, hints=(hint,) if request.height is None else ())
+def shaded_terrain(shades: Floats, request: Request, hints: list[str]) -> Reading:
+    """From a picture's shades, which run from 0 for black to 1 for white."""
+    if request.height is None:
+        hint = f"The picture does not say how high white is, so it is {WHITE:g} m. Give height to change that."
+        hints = [hint, *hints]
+    return Reading(height_soup(shades * (request.height or WHITE), request.scale), hints=tuple(hints))
 
 
-def read_height_array(request: Request) -> Reading:
-    try:
-        heights = np.lib.format.open_memmap(request.path, mode="r")
-    except (ValueError, EOFError, SyntaxError, TokenError) as cause:
-        raise LevelError(f"It is not an array of numbers saved by numpy.save ({cause}).") from cause
-    check_triangle_count(2 * math.prod(size - 1 for size in heights.shape))
-    return Reading(height_soup(heights, request.scale))
-
-
-def _png(path: Path) -> Floats:
-    from PIL import Image
-
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=["PNG"]) as picture:
-            check_triangle_count(2 * (picture.width - 1) * (picture.height - 1))
-            if picture.mode.startswith("I"):
-                return np.asarray(picture, np.float64) / 65535
-            colours = np.asarray(picture.convert("RGB"))
-    except (OSError, SyntaxError, Image.DecompressionBombError) as cause:
-        raise LevelError(f"It cannot be read as PNG ({cause}). Save it again.") from cause
-    if np.ptp(colours, axis=2).max() > 8:
-        raise LevelError("It is in colour. A height field is in shades of grey: black is low and white is high.")
-    return colours.mean(axis=2) / 255  # type: ignore[no-any-return]
-
-
-def _raw(path: Path) -> Floats:
-    size = path.stat().st_size
+def read_raw(request: Request) -> Reading:
+    size = len(request.data)
     side = math.isqrt(size // 2)
     if 2 * side * side != size:
         raise LevelError(f"Its {size:,} bytes are not a square of 16-bit heights. Export it so, or as a PNG.")
     check_triangle_count(2 * (side - 1) ** 2)
-    return np.fromfile(path, "<u2").reshape(side, side).astype(np.float64) / 65535
+    samples = np.frombuffer(request.data, "<u2").reshape(side, side)
+    hints = []
+    if _roughness(samples) > max(8 * _roughness(samples.byteswap()), 4096 * samples.size):
+        hints.append("It looks like noise, and would be smooth as big-endian. Export it in Windows' byte order.")
+    return shaded_terrain(samples / 65535, request, hints)
+
+
+def _roughness(samples: NDArray[np.uint16]) -> int:
+    return sum(int(np.abs(np.diff(samples.astype(np.int32), axis=axis)).sum()) for axis in (0, 1))
+
+
+def read_height_array(request: Request) -> Reading:
+    file, npy = io.BytesIO(request.data), np.lib.format
+    try:
+        read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+        shape, is_by_columns, kind = read_header(file)
+        if kind.kind not in "biuf" or min(shape, default=0) < 0:
+            raise ValueError(f"it holds {kind}, in the shape {shape}")
+        heights = np.frombuffer(request.data, kind, math.prod(shape), file.tell())
+    except (ValueError, EOFError, SyntaxError, TokenError, OverflowError, TypeError) as cause:
+        raise LevelError(f"It is not an array of real numbers saved by numpy.save ({cause}).") from cause
+    check_triangle_count(2 * math.prod(size - 1 for size in shape))
+    return Reading(height_soup(heights.reshape(shape, order="F" if is_by_columns else "C"), request.scale))

@@ -6,14 +6,14 @@ import numpy as np
 
 from warband.errors import LevelError
 from warband.spatial.builders import grid_soup
-from warband.spatial.formats.reading import WALL_HEIGHT, Reading, Request, quoted, read_text
+from warband.spatial.formats.reading import WALL_HEIGHT, Reading, Request, check_cell_count, lines_of, quoted
 
 _OPEN, _BLOCKED = ".GS", "@OTW"  # ground and swamp; out of bounds, trees and water
 _UNKNOWN = re.compile(f"[^{_OPEN}{_BLOCKED}]")
 
 
 def read_movingai(request: Request) -> Reading:
-    lines = [(number, line.strip()) for number, line in enumerate(read_text(request.path).splitlines(), 1)]
+    lines = [(number, line.strip()) for number, line in enumerate(lines_of(request.data), 1)]
     lines = [(number, line) for number, line in lines if line]
     header = {words[0]: words[-1] for _, line in lines[:4] if (words := line.lower().split())}
     if "map" not in header or not all(re.fullmatch("[0-9]{1,9}", header.get(key, "")) for key in ("height", "width")):
@@ -21,6 +21,7 @@ def read_movingai(request: Request) -> Reading:
     height, width, rows = int(header["height"]), int(header["width"]), lines[list(header).index("map") + 1 :]
     if len(rows) != height or not height:
         raise LevelError(f"Its header gives a height of {height}, and {len(rows)} rows follow. Make them agree.")
+    check_cell_count(width, height)
     for number, row in rows:
         if unknown := _UNKNOWN.search(row):
             raise LevelError(

@@ -1,56 +1,85 @@
-"""Wavefront OBJ: its vertices and faces.
-
-Read here and not by trimesh, which fills in the notches of concave faces and counts negative vertex numbers from the
-end of the file. Both would change a level without a word.
-"""
+"""Wavefront OBJ: its vertices and faces."""
 
 import re
 from array import array
-from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
 from warband.errors import LevelError
-from warband.spatial.arguments import Floats, numbers
-from warband.spatial.builders import Integers, Soup
-from warband.spatial.formats.reading import Reading, Request, quoted, read_text
+from warband.spatial.arguments import numbers
+from warband.spatial.builders import Soup
+from warband.spatial.formats.reading import Reading, Request, left_out, lines_of, quoted
 from warband.spatial.mesh import check_triangle_count
-from warband.spatial.polygons import triangulate
+from warband.spatial.polygons import triangulate_faces
 
-_NOT_GEOMETRY = re.compile(r"#[^\r\n]*|/\S*")  # comments, and a corner's texture and normal
-_CONTINUATION = re.compile(r"\\\r?\n")
+_NAMES = frozenset({"g", "o", "usemtl", "mtllib", "usemap", "maplib", "shadow_obj", "trace_obj"})
+_NO_SHAPE = _NAMES | {"vt", "vn", "vp", "vc", "s", "mg", "lod", "bevel", "c_interp", "d_interp", "ctech", "stech"}
+_CURVE_SETTINGS = frozenset({"cstype", "deg", "bmat", "step", "parm", "trim", "hole", "scrv", "sp", "end", "con"})
+_NO_AREA = frozenset({"p", "l", "curv", "curv2", "cdc"})
+_REFUSED = {
+    **dict.fromkeys(("surf", "bsp", "bzp", "cdp"), "a free-form surface. Export it as polygons"),
+    "call": "a call of another file. Export the level as one file",
+    "csh": "a shell command. Remove it",
+}
+_TEXTURE_AND_NORMAL = re.compile(r"/\S*")
 
 
 def read_obj(request: Request) -> Reading:
-    lines = _CONTINUATION.sub(" ", _NOT_GEOMETRY.sub("", read_text(request.path))).splitlines()
-    coordinates = array("d")
-    polygons: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))  # by their number of corners
-    for number, line in enumerate(lines, 1):
-        words = line.split() or [""]
+    check_triangle_count(request.data.count(b"\nf "))  # there are at least so many
+    coordinates, corners, sizes = array("d"), array("q"), array("q")
+    without_area, unknown = 0, []
+    for number, line in _statements(lines_of(request.data)):
+        keyword, *words = line.split()
+        keyword = keyword.lower()
         try:
-            if words[0] == "v":
-                coordinates.extend((float(words[1]), float(words[2]), float(words[3])))
-            elif words[0] == "f":
-                corners = list(map(int, words[1:]))
+            if keyword == "v":
+                x, y, z, *_ = map(float, words)  # a weight or a colour may follow
+                coordinates.extend((x, y, z))
+            elif keyword in ("f", "fo"):
+                face = list(map(int, _TEXTURE_AND_NORMAL.sub("", line).split()[1:] if "/" in line else words))
                 if "-" in line:
-                    corners = [corner + len(coordinates) // 3 + 1 if corner < 0 else corner for corner in corners]
-                polygons[len(corners)].extend(corners)
-        except (ValueError, IndexError, OverflowError):
-            wanted = "three numbers, with '.' as the decimal point" if words[0] == "v" else "whole vertex numbers"
-            raise LevelError(f"Line {number} is {quoted(line)}. After {words[0]!r} it should have {wanted}.") from None
+                    face = [corner + len(coordinates) // 3 + 1 if corner < 0 else corner for corner in face]
+                corners.extend(face)
+                sizes.append(len(face))
+                without_area += len(face) < 3
+            elif keyword in _NO_AREA:
+                without_area += 1
+            elif keyword in _REFUSED:
+                raise LevelError(f"Line {number} is {quoted(line)}: {_REFUSED[keyword]}.")
+            elif keyword not in _NO_SHAPE and keyword not in _CURVE_SETTINGS:
+                unknown.append((number, line))
+        except (ValueError, OverflowError):
+            wanted = "three numbers, with '.' as the decimal point" if keyword == "v" else "whole vertex numbers"
+            raise LevelError(f"Line {number} is {quoted(line)}. After {keyword!r} it should have {wanted}.") from None
     vertices = numbers("vertices", np.array(coordinates).reshape(-1, 3), LevelError)
-    groups = [np.array(corners).reshape(-1, count) - 1 for count, corners in polygons.items() if count >= 3]
-    return Reading(Soup(vertices * request.scale, _triangles(vertices, groups)))
-
-
-def _triangles(vertices: Floats, groups: list[Integers]) -> Integers:
-    if not groups:
+    faces = triangulate_faces(vertices, np.array(corners, np.intp), np.array(sizes, np.intp), first_number=1)
+    if not len(faces):
         raise LevelError("It has no faces: no line starts with 'f' and names three vertices. Export it as a mesh.")
-    check_triangle_count(sum(group.size - 2 * len(group) for group in groups))
-    for group in groups:
-        if len(unknown := group[(group < 0) | (group >= len(vertices))]):
-            raise LevelError(
-                f"A face names vertex {unknown[0] + 1}, but there are {len(vertices):,}, numbered from 1. "
-                "The file may be cut short."
-            )
-    return np.concatenate([triangulate(vertices, group) for group in groups])
+    hints = tuple(
+        f"Line {number} is {quoted(line)}, which is not OBJ. Such lines were left out: {len(unknown):,}."
+        for number, line in unknown[:1]
+    )
+    return Reading(Soup(vertices * request.scale, faces), hints=hints, notes=left_out("Points and lines", without_area))
+
+
+def _statements(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Each with the number of its first line, less its comments. A backslash at a line's end joins the next."""
+    parts: list[str] = []
+    for number, whole in enumerate([*lines, ""], 1):
+        line = whole.partition("#")[0].strip(" \t\x1a\ufeff")
+        if line.endswith("\\") and not _ends_a_name(line):
+            parts.append(line[:-1])
+            continue
+        if parts:
+            number -= len(parts)
+            line = " ".join([*parts, line])
+            parts.clear()
+        if line and not line.isspace():
+            yield number, line
+
+
+def _ends_a_name(line: str) -> bool:
+    """Whether the last backslash belongs to a Windows path, or to a letter in Shift JIS."""
+    words = line.split()
+    return words[0] in _NAMES and words[-1] != "\\"

@@ -1,0 +1,151 @@
+"""glTF 2.0 and GLB: the triangles of one scene, where its nodes, instances, skins and morph targets put them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from warband.errors import LevelError, LimitError
+from warband.spatial.arguments import Floats
+from warband.spatial.builders import Soup, copies, joined
+from warband.spatial.formats.gltf.accessors import Accessors
+from warband.spatial.formats.gltf.document import Document, Node, Primitive, item, parse_document
+from warband.spatial.formats.gltf.primitives import primitive_soup, triangle_count
+from warband.spatial.formats.gltf.transforms import Hierarchy, apply, compose, trs_matrices
+from warband.spatial.formats.reading import Reading, Request, left_out
+from warband.spatial.mesh import check_triangle_count
+
+MOST_DEFORMED = 50_000_000  # triangles, counted once for each morph target and each set of joints that moves them
+_LEAST_COST = 1000  # the triangles that take as long as one call of NumPy's for each step
+
+
+class _Pose(NamedTuple):
+    """The nodes that agree in this share their vertices."""
+
+    mesh: int
+    weights: tuple[float, ...]
+    skin: int | None
+
+
+class _Part(NamedTuple):
+    primitive: Primitive
+    triangles: int
+
+
+def read_gltf(request: Request) -> Reading:
+    document, binary = parse_document(request.data)
+    accessors, hierarchy = Accessors(document, binary, request.path.parent), Hierarchy(document.nodes)
+    has_scene = document.scenes or document.scene is not None
+    roots = list(item(document.scenes, document.scene or 0, "scene").nodes) if has_scene else hierarchy.roots
+    poses: defaultdict[_Pose, list[int]] = defaultdict(list)
+    for index in hierarchy.beneath(roots):
+        node = document.nodes[index]
+        if node.mesh is not None:
+            mesh = item(document.meshes, node.mesh, "mesh")
+            poses[_Pose(node.mesh, node.weights or mesh.weights, node.skin)].append(index)
+    parts = {mesh: _parts(document, accessors, mesh) for mesh in dict.fromkeys(pose.mesh for pose in poses)}
+    _check_size(document, accessors, poses, parts)
+
+    skins = {skin: _joints(document, accessors, hierarchy, skin) for skin in {pose.skin for pose in poses}}
+    soups: list[Soup] = []
+    for pose, nodes in poses.items():
+        if not parts[pose.mesh]:
+            continue
+        soup = joined(
+            primitive_soup(part.primitive, document, accessors, pose.weights, skins[pose.skin])
+            for part in parts[pose.mesh]
+        )
+        places = [_places(document.nodes[index], hierarchy.world[index], accessors) for index in nodes]
+        soups += _placed(soup, np.concatenate(places))
+    soup = joined(soups)
+    hints = tuple(
+        f"It uses the extension {name}, which is not read. Shapes that only it gives are missing."
+        for name in document.unknown_extensions()
+    )
+    if not len(soup.faces):
+        raise LevelError(" ".join(["Its scene has no triangles. Export it as a mesh.", *hints]))
+    flat = sum(len(document.meshes[mesh].primitives) - len(kept) for mesh, kept in parts.items())
+    notes = (*left_out("Primitives of points or lines", flat), *_notes(document))
+    return Reading(Soup(soup.vertices * request.scale, soup.faces), hints=hints, notes=notes)
+
+
+def _parts(document: Document, accessors: Accessors, mesh: int) -> list[_Part]:
+    parts = [_Part(primitive, triangle_count(primitive, accessors)) for primitive in document.meshes[mesh].primitives]
+    return [part for part in parts if part.triangles]
+
+
+def _check_size(
+    document: Document, accessors: Accessors, poses: dict[_Pose, list[int]], parts: dict[int, list[_Part]]
+) -> None:
+    """From the counts alone, before any buffer is read."""
+    triangles = {mesh: sum(part.triangles for part in each) for mesh, each in parts.items()}
+    check_triangle_count(
+        sum(
+            triangles[pose.mesh] * _instance_count(document.nodes[index], accessors)
+            for pose, nodes in poses.items()
+            for index in nodes
+        )
+    )
+    deformed, seen = 0, set()
+    for pose in poses:
+        for primitive, count in parts[pose.mesh]:
+            joint_sets = 0 if pose.skin is None else sum(name.startswith("JOINTS_") for name in primitive.attributes)
+            passes = (pose.mesh in seen) + sum(map(bool, pose.weights[: len(primitive.targets)])) + joint_sets
+            deformed += passes * max(count, _LEAST_COST)
+        seen.add(pose.mesh)
+        if deformed > MOST_DEFORMED:
+            raise LimitError(
+                f"Its skins and morph targets move more than the limit of {MOST_DEFORMED:,} triangles in all. "
+                "Apply them, and export it again."
+            )
+
+
+def _instance_count(node: Node, accessors: Accessors) -> int:
+    if not node.extensions or not node.extensions.instancing:
+        return 1
+    counts = set(map(accessors.count, node.extensions.instancing.attributes.values()))
+    if len(counts) != 1 or node.skin is not None:
+        raise LevelError("A node with EXT_mesh_gpu_instancing must have attributes of one count, and no skin.")
+    return counts.pop()
+
+
+def _places(node: Node, world: Floats, accessors: Accessors) -> Floats:
+    """The matrix of each instance of a node's mesh."""
+    if node.skin is not None:
+        return np.eye(4)[None]  # only its joints place a skinned mesh
+    if not node.extensions or not node.extensions.instancing:
+        return world[None]
+    given, rows = node.extensions.instancing.attributes, np.arange(_instance_count(node, accessors))
+    defaults = {"TRANSLATION": (0.0, 0.0, 0.0), "ROTATION": (0.0, 0.0, 0.0, 1.0), "SCALE": (1.0, 1.0, 1.0)}
+    translations, rotations, scales = (
+        accessors.floats(given[name], f"VEC{len(default)}", rows) if name in given else np.tile(default, (len(rows), 1))
+        for name, default in defaults.items()
+    )
+    return compose(world, trs_matrices(translations, rotations, scales))
+
+
+def _joints(document: Document, accessors: Accessors, hierarchy: Hierarchy, index: int | None) -> Floats | None:
+    if index is None:
+        return None
+    skin = item(document.skins, index, "skin")
+    item(document.nodes, max(skin.joints, default=0), "node")
+    world = hierarchy.world[list(skin.joints)]
+    if skin.inverse_binds is None:
+        return world
+    by_columns = accessors.floats(skin.inverse_binds, "MAT4", np.arange(len(world)))
+    return compose(world, by_columns.reshape(-1, 4, 4).transpose(0, 2, 1))
+
+
+def _placed(soup: Soup, matrices: Floats) -> Iterator[Soup]:
+    is_mirrored = np.linalg.det(matrices[:, :3, :3]) < 0  # a mirror turns faces inside out
+    for chosen, faces in ((~is_mirrored, soup.faces), (is_mirrored, soup.faces[:, ::-1])):
+        if chosen.any():
+            yield copies(apply(matrices[chosen, None], soup.vertices), faces)
+
+
+def _notes(document: Document) -> Iterator[str]:
+    if len(document.scenes) > 1:
+        yield f"Of its {len(document.scenes):,} scenes, only scene {document.scene or 0} was read."
+    if document.animations:
+        yield "Its animations are not played: everything stays where its nodes put it."

@@ -1,0 +1,89 @@
+"""STL, binary or text. The order of a facet's corners gives its side, and its normal is not read."""
+
+import re
+from array import array
+
+import numpy as np
+
+from warband.errors import LevelError
+from warband.spatial.arguments import Floats, numbers
+from warband.spatial.builders import Soup
+from warband.spatial.formats.reading import Reading, Request, lines_of, quoted
+from warband.spatial.mesh import check_triangle_count
+from warband.spatial.polygons import triangulate_faces
+
+_HEADER = 84  # bytes: a title, and the number of facets
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+# The keywords that may come next, after each.
+_FOLLOWERS = {
+    "": ("solid",),
+    "solid": ("facet", "endsolid"),
+    "facet": ("outer",),
+    "outer": ("vertex",),
+    "vertex": ("vertex", "endloop"),
+    "endloop": ("endfacet",),
+    "endfacet": ("facet", "endsolid"),
+    "endsolid": ("solid",),
+}
+_SPACED_END = re.compile(r"^end\s+")
+
+
+def read_stl(request: Request) -> Reading:
+    soup = _read_text(request.data) if _is_text(request.data) else _read_binary(request.data)
+    return Reading(soup._replace(vertices=soup.vertices * request.scale))
+
+
+def _is_text(data: bytes) -> bool:
+    """The title of a binary file may start with "solid" too, but its count of facets has a NUL byte."""
+    is_utf_16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return (is_utf_16 or b"\0" not in data[:_HEADER]) and b"solid" in data[:1000].replace(b"\0", b"").lower()
+
+
+def _read_binary(data: bytes) -> Soup:
+    if len(data) < _HEADER:
+        raise LevelError("It cannot be read as STL: it does not start with 'solid', and is too short to be binary.")
+    count = int.from_bytes(data[_HEADER - 4 : _HEADER], "little")
+    held = (len(data) - _HEADER) // _FACET.itemsize
+    if held < count or (held > count and data[_HEADER + count * _FACET.itemsize :].strip(b"\0 \r\n\x1a")):
+        raise LevelError(
+            f"As binary STL its header gives {count:,} triangles, and its size is that of {held:,}, so no triangles "
+            "were read. It may be cut short. Export it again."
+        )
+    check_triangle_count(count)
+    corners = np.frombuffer(data, _FACET, count, _HEADER)["corners"].reshape(-1, 3)
+    return Soup(corners.astype(np.float64), np.arange(3 * count).reshape(-1, 3))
+
+
+def _read_text(data: bytes) -> Soup:
+    check_triangle_count(data.count(b"endfacet"))
+    coordinates, sizes, last = array("d"), array("q"), ""
+    for number, line in enumerate(lines_of(data), 1):
+        keyword, *words = _SPACED_END.sub("end", line.strip(" \t\x1a").lower()).split() or ["#"]
+        if keyword.startswith("#") or (keyword == "color" and last in ("solid", "endfacet")):
+            continue
+        if keyword not in _FOLLOWERS[last]:
+            wanted = " or ".join(map(repr, _FOLLOWERS[last]))
+            raise LevelError(f"Line {number} is {quoted(line)}. In STL it should start with {wanted}.")
+        if keyword == "outer":
+            sizes.append(0)
+        elif keyword == "vertex":
+            coordinates.extend(_vertex(words, number, line))
+            sizes[-1] += 1
+        elif keyword == "endloop" and sizes[-1] < 3:
+            raise LevelError(f"The facet that ends on line {number} has fewer than three vertices. Export it again.")
+        last = keyword
+    if last != "endsolid":
+        raise LevelError("It does not end with 'endsolid', so it may be cut short. Export it again.")
+    vertices: Floats = numbers("vertices", np.array(coordinates).reshape(-1, 3), LevelError)
+    return Soup(vertices, triangulate_faces(vertices, np.arange(len(vertices)), np.array(sizes, np.intp)))
+
+
+def _vertex(words: list[str], number: int, line: str) -> tuple[float, float, float]:
+    try:
+        x, y, z = map(float, words)
+    except ValueError:
+        raise LevelError(
+            f"Line {number} is {quoted(line)}. After 'vertex' it should have three numbers, with '.' as the decimal "
+            "point."
+        ) from None
+    return x, y, z

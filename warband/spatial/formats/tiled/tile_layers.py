@@ -1,0 +1,169 @@
+"""The floor and the walls that the tile layers of a Tiled map make."""
+
+import base64
+import sys
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.errors import LevelError, LimitError
+from warband.spatial.builders import Soup, cell_boxes, grid_soup, joined
+from warband.spatial.formats.reading import check_cell_count
+from warband.spatial.formats.tiled.document import Chunk, Layer, Map
+from warband.spatial.formats.tiled.library import TILE_NUMBER
+from warband.spatial.formats.tiled.marks import PlacedLayer
+from warband.spatial.formats.tiled.projection import Projection
+from warband.spatial.mesh import check_triangle_count
+
+MOST_TILES = 400_000_000  # in all layers together, empty or not
+
+_Cells = NDArray[np.bool_]
+
+
+class Ground(NamedTuple):
+    soup: Soup  # in cells, with y up
+    has_walls: bool
+    outside: int  # how many wall tiles an offset moved off the map
+
+
+class _Patch(NamedTuple):
+    """A chunk, cut down to the rectangle that has tiles. It lies between cells if its layer's offset does."""
+
+    column: float
+    row: float
+    solid: _Cells
+
+
+def build_ground(
+    tiled: Map, layers: list[PlacedLayer], projection: Projection, solid_tiles: list[int], height: float
+) -> Ground:
+    """An infinite map ends where its tiles do. The soup's y counts up from the last row of the map's stated size."""
+    if not tiled.infinite:
+        check_cell_count(tiled.width, tiled.height)
+    chunks = [(placed, chunk) for placed in layers for chunk in _chunks(tiled, placed.layer)]
+    if (count := sum(chunk.width * chunk.height for _, chunk in chunks)) > MOST_TILES:
+        raise LimitError(f"Its layers have {count:,} cells in all, and the limit is {MOST_TILES:,}. Split the map.")
+    solid = np.array([*sorted(solid_tiles), TILE_NUMBER + 1], np.uint32)
+    patches = [patch for placed, chunk in chunks if (patch := _patch(placed, chunk, projection, solid))]
+
+    left, top, right, bottom = _extent(patches) if tiled.infinite and patches else (0, 0, tiled.width, tiled.height)
+    check_cell_count(right - left, bottom - top)
+    blocked = np.zeros((bottom - top, right - left), bool)
+    boxes, triangles, outside = [], 0, 0
+    walls = [patch for patch in patches if patch.solid.any()]
+    for column, row, cells in walls:
+        if column.is_integer() and row.is_integer():
+            outside += _stamp(blocked, cells, int(column) - left, int(row) - top)
+        else:
+            boxes.append(_moved(cell_boxes(cells, height), column, tiled.height - row - len(cells)))
+            triangles += len(boxes[-1].faces)
+            check_triangle_count(triangles)
+    grid = _moved(grid_soup(blocked, height), left, tiled.height - bottom)
+    return Ground(joined([grid, *boxes]), bool(walls), outside)
+
+
+def _chunks(tiled: Map, layer: Layer) -> Iterator[Chunk]:
+    if layer.type != "tilelayer":
+        return
+    yield from layer.chunks
+    if layer.data:
+        width, height = layer.width or tiled.width, layer.height or tiled.height
+        yield Chunk(width=width, height=height, data=layer.data)
+    elif not tiled.infinite and not layer.chunks:
+        raise LevelError(f"The layer {layer.name!r} has no data. Save it again from Tiled.")
+
+
+def _patch(placed: PlacedLayer, chunk: Chunk, projection: Projection, solid: NDArray[np.uint32]) -> _Patch | None:
+    """`solid` is the tiles that block on any layer, in order, and then one that is beyond them all."""
+    tiles = _decoded(placed.layer, chunk) & TILE_NUMBER
+    rows, columns = np.flatnonzero(tiles.any(axis=1)), np.flatnonzero(tiles.any(axis=0))
+    if not len(rows):
+        return None
+    tiles = tiles[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    across, down = projection.from_screen(placed.offset).round(9).tolist()
+    column = placed.layer.x + chunk.x + int(columns[0]) + across
+    row = placed.layer.y + chunk.y + int(rows[0]) + down
+    return _Patch(column, row, tiles != 0 if placed.is_wall else solid[np.searchsorted(solid, tiles)] == tiles)
+
+
+def _extent(patches: list[_Patch]) -> tuple[int, int, int, int]:
+    return (
+        min(round(patch.column) for patch in patches),
+        min(round(patch.row) for patch in patches),
+        max(round(patch.column) + patch.solid.shape[1] for patch in patches),
+        max(round(patch.row) + patch.solid.shape[0] for patch in patches),
+    )
+
+
+def _stamp(blocked: _Cells, cells: _Cells, column: int, row: int) -> int:
+    """Block the cells from a corner on. Gives how many of them are off the grid."""
+    rows, columns = blocked.shape
+    within = cells[max(-row, 0) : max(rows - row, 0), max(-column, 0) : max(columns - column, 0)]
+    blocked[max(row, 0) :, max(column, 0) :][: within.shape[0], : within.shape[1]] |= within
+    return int(np.count_nonzero(cells) - np.count_nonzero(within))
+
+
+def _moved(soup: Soup, x: float, y: float) -> Soup:
+    return soup._replace(vertices=soup.vertices + np.array([x, y, 0]))
+
+
+def _decoded(layer: Layer, chunk: Chunk) -> NDArray[np.uint32]:
+    """The gids of a chunk, in rows."""
+    count, data = chunk.width * chunk.height, chunk.data
+    try:
+        if isinstance(data, str) and layer.encoding == "base64":
+            packed = base64.b64decode("".join(data.split()), validate=True)
+            gids = np.frombuffer(_unpacked(packed, layer.compression, 4 * count), "<u4")
+        else:
+            listed = list(map(int, data.rstrip(", \t\r\n").split(","))) if isinstance(data, str) else data
+            gids = _checked_gids(np.asarray(listed))
+    except (ValueError, zlib.error) as error:
+        raise LevelError(f"The tiles of the layer {layer.name!r} cannot be read: {error}. Save it again.") from None
+    if len(gids) != count:
+        raise LevelError(
+            f"The layer {layer.name!r} does not have {chunk.width} by {chunk.height} tiles. Save it again from Tiled."
+        )
+    return gids.reshape(chunk.height, chunk.width)
+
+
+def _checked_gids(values: NDArray[np.float64]) -> NDArray[np.uint32]:
+    if values.ndim != 1 or values.dtype.kind not in "iuf":
+        raise ValueError("one of them is not a number")
+    gids = values.astype(np.uint32)
+    if len(wrong := values[gids != values]):
+        raise ValueError(f"{wrong[0]} is not a number of a tile")
+    return gids
+
+
+def _unpacked(packed: bytes, compression: str, size: int) -> bytes:
+    """No more is unpacked than shows that there is too much."""
+    if not compression:
+        return packed
+    if compression == "zstd":
+        return _unpacked_zstd(packed, size)
+    stream = zlib.decompressobj(zlib.MAX_WBITS + 32)  # takes the header of zlib or of gzip
+    data = stream.decompress(packed, size + 4)
+    if len(data) <= size and not stream.eof:
+        raise ValueError("they are cut short")
+    return data
+
+
+def _unpacked_zstd(packed: bytes, size: int) -> bytes:
+    try:
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+    except ImportError:
+        raise LevelError("Layers compressed with Zstandard need an extra: pip install 'warband[tiled]'") from None
+    stream = zstd.ZstdDecompressor()
+    try:
+        data = stream.decompress(packed, size + 4)
+    except zstd.ZstdError as error:
+        raise ValueError(error) from None
+    if len(data) <= size and not stream.eof:
+        raise ValueError("they are cut short")
+    return data
