@@ -37,7 +37,7 @@ def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
     if max(size, len(data)) > limit:
         raise FileTooLargeError
     if (hashes := _tracked.get()) is not None:
-        hashes[os.fspath(path), hashlib.sha256(data).digest()] = None
+        hashes[os.path.abspath(path), hashlib.sha256(data).digest()] = None
     return data
 
 

@@ -85,6 +85,7 @@ def loaded(tmp_path, text, name="own.csv", encoding="utf-8"):
     return content_of(select(None), [tmp_path / name])[SKILLS]
 
 
+GUID = "_4_0123456789ABCDEF0123456789ABCDEF"
 GERMAN = table(changed(SWIFT, "Value", "1,25"), changed(STEADY, "Each Previous Skill", "FALSCH"), delimiter=";")
 FORMS = {
     "plain": (table(),),
@@ -97,6 +98,21 @@ FORMS = {
         "Our skills,,\n\n" + table([*SWIFT, "todo", ""], [""] * 17, [*STEADY, "", ""], header=[*HEADER, "Notes", ""]),
     ),
     "columns reversed": (table(SWIFT[::-1], STEADY[::-1], header=HEADER[::-1]),),
+    "keys under any heading": (table(header=changed(HEADER, "---", "Skill ID")),),
+    "a bool named in C++": (table(header=changed(HEADER, "Each Previous Skill", "bEachPreviousSkill")),),
+    "a container of one tag": (
+        table(
+            changed(
+                SWIFT, "Add New Character Tag", '(GameplayTags=((TagName="Own.Swift")),ParentTags=((TagName="Own")))'
+            ),
+            changed(STEADY, "Additional Data", f"(Resistance{GUID}=(Ballistic=5),Heal{GUID}=(Amount{GUID}=12))"),
+        ),
+    ),
+    "escaped letters": (table(changed(SWIFT, "Name", r'INVTEXT("Tr\u00e8s \x22vif\"")'), STEADY),),
+    "a container in JSON": (
+        AS_JSON.replace('{"TagName": "Own.Swift"}', '{"GameplayTags": [{"TagName": "Own.Swift"}], "ParentTags": []}'),
+        "own.json",
+    ),
     "JSON": (AS_JSON, "own.json", "utf-16"),
 }
 
@@ -127,6 +143,9 @@ def test_every_form_gives_what_the_toml_gives(tmp_path, form):
         ("Add New Character Tag", "No tag", '"Add New Character Tag" = "No tag": \'No tag\' is no tag'),
         ("Add New Character Tag", "Own.Steady", '"Add New Character Tag" = "Own.Steady": is a duplicate'),
         ("Additional Data", "(Heal=(Amont=1))", '"Additional Data".heal.amont = "1": there is no such key'),
+        ("Add New Character Tag", "(GameplayTags=(A,B))", '"Add New Character Tag" = "(GameplayTags=(A,B))": has 2'),
+        ("Add New Character Tag", "(GameplayTags=)", '"Add New Character Tag" = "(GameplayTags=)": is empty'),
+        ("Additional Data", "(Heal=(A=1,A=2))", '"Additional Data" = "(Heal=(A=1,A=2))": gives A twice'),
         ("Additional Data", "(" * 500, '"Additional Data" = "((('),
     ],
 )  # fmt: skip
@@ -144,6 +163,18 @@ def test_a_bad_cell_is_refused_with_its_row_column_and_value(tmp_path, column, v
         ("own.csv", table(SWIFT, changed(STEADY, "---", "swift")), r"row 3 \(swift\).*an earlier row has this key"),
         ("own.csv", table(header=changed(HEADER, "Required Level", "Lvl")), "there is no column 'Lvl'"),
         ("own.csv", table(changed(SWIFT, "PreviousSkills", "Steady"), STEADY), "makes a cycle: S.* -> S.* -> S"),
+        ("own.csv", table(header=changed(HEADER, "Description", "Descripton")), "Did you mean 'Description'"),
+        (
+            "own.csv",
+            table(header=changed(HEADER, "Required Level", "")),
+            "row 2: has a value in a column with no heading",
+        ),
+        (
+            "own.csv",
+            '---,AddNewCharacterTag,Description\nA,Own.A,"open\nB,Own.B,b\n',
+            "row 2: has a quote that is never",
+        ),
+        ("own.json", AS_JSON.replace('"Amount": 12', '"Amount": 1, "Amount": 2'), "Amount twice"),
         ("own.json", '{"Swift": 1}', "is no DataTable"),
         ("own.json", '[{"Value": 1}]', "row 1: has no key"),
         ("own.json", AS_JSON[:200], "is not valid JSON"),
@@ -163,6 +194,18 @@ def test_no_value_in_any_column_is_a_crash(tmp_path, odd):
             assert "Swift" in content_of(select(["skills"]), [skills])[SKILLS]
         except ContentError as error:
             assert "own.json, row 1" in str(error)  # noqa: PT017 - either outcome is right
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("1,250.5", 1250.5), ("1.250,5", 1250.5), ("1\xa0250,5", 1250.5), ("1.250.000", 1250000), ("1.250", 1.25)],
+)
+def test_thousands_that_can_be_read_only_one_way(tmp_path, cell, value):
+    assert loaded(tmp_path, table(changed(SWIFT, "Value", cell)))["Swift"].value == value
+
+
+def test_keys_under_any_heading_in_a_table_with_no_names(tmp_path):
+    assert loaded(tmp_path, "Skills, all\nId,AddNewCharacterTag\nA,Own.A\n")["A"].tag == "Own.A"
 
 
 def test_a_row_takes_the_place_of_the_built_in_one_with_its_key(tmp_path):

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from warband.content.files import read_text
+from warband.content.files import quote_line, read_text
 from warband.errors import ContentError
 
 _DELIMITERS = ",;\t|"
@@ -76,14 +76,18 @@ def _starts_with_keys(header: list[str], records: list[list[str]], is_column: Ca
 
 
 def _find_header(path: str | PathLike[str], lines: list[str], is_column: Callable[[str], bool]) -> tuple[int, str]:
+    """The first line that heads a key and a field; or else, as keys may have any heading, the first with a field."""
+    without_key = []
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in _DELIMITERS:
             headings = [cell.strip().strip('"').strip() for cell in line.split(delimiter)]
             key = _key_column(headings)
-            if key is None and not is_column(headings[0]):
-                key = 0
             if key is not None and any(map(is_column, headings[:key] + headings[key + 1 :])):
                 return number, delimiter
+            if not is_column(headings[0]) and any(map(is_column, headings)):
+                without_key.append((number, delimiter))
+    if without_key:
+        return without_key[0]
     raise ContentError(
         f"{path}: has no header. Head the first column `---` or `Name`, and the others as the table's fields are named."
     )
@@ -102,7 +106,7 @@ def _json_rows(path: str | PathLike[str], text: str) -> list[Row]:
     except RecursionError:
         raise ContentError(f"{path}: is nested too deeply to be read.") from None
     except ValueError as error:
-        raise ContentError(f"{path}: is not valid JSON: {error}.") from None
+        raise ContentError(f"{path}: is not valid JSON: {error}{quote_line(text, error)}") from None
 
 
 def _json_row(where: str, pairs: _Pairs) -> Row:

@@ -41,10 +41,10 @@ def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
     except RecursionError:
         raise ContentError(f"{path}: is nested too deeply to be read.") from None
     except ValueError as error:
-        raise ContentError(f"{path}: is not valid TOML: {error}{_quote_line(text, error)}") from None
+        raise ContentError(f"{path}: is not valid TOML: {error}{quote_line(text, error)}") from None
 
 
-def _quote_line(text: str, error: ValueError) -> str:
+def quote_line(text: str, error: ValueError) -> str:
     """The line that the error is about, with what cannot be seen in it spelt out."""
-    number = re.search(r"at line (\d+)", str(error))
+    number = re.search(r"line (\d+),? column", str(error))
     return ": " + repr(text.split("\n")[int(number[1]) - 1].rstrip("\r")[:100]) if number else "."

@@ -13,7 +13,8 @@ from warband.content.unreal import field_name, plain_text, structure
 from warband.errors import ContentError, did_you_mean
 
 _NOTHING: tuple[object, ...] = (None, "", "None", "none", "NONE", "()", [], {})
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # or three decimals
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' \xa0\u202f])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
 # What spreadsheets in other languages make of True and False.
 _TRUTHS = {
     **dict.fromkeys(["wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "prawda", "истина"], True),
@@ -38,9 +39,12 @@ def _switch(cell: Any, _: Row) -> Any:
 def _number(cell: Any, row: Row) -> Any:
     if not isinstance(cell, str):
         return cell
-    if (grouped := _THOUSANDS.fullmatch(cell)) and (grouped[1] == ",") != row.decimal_comma:
+    unclear = _THOUSANDS.fullmatch(cell)
+    if unclear and (unclear[1] == ",") != row.decimal_comma:
         whole, fraction = re.sub("[.,]", "", cell), f"{cell.replace(',', '.')}0"
         raise ValueError(f"could be {whole} or {fraction}. Write one of those.")
+    if not unclear and (grouped := _GROUPED.fullmatch(cell)):
+        cell = cell.replace(grouped["mark"], "")
     return cell.replace(",", ".") if re.fullmatch(r"[+-]?\d*,\d+([eE][+-]?\d+)?", cell) else cell
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from warband.errors import LevelError
+from warband.errors import LevelError, LimitError
 from warband.spatial.formats.heights import shaded_terrain
 from warband.spatial.formats.reading import Reading, Request
 from warband.spatial.mesh import check_triangle_count
@@ -33,6 +33,8 @@ def read_png(request: Request) -> Reading:
             raise ValueError(f"it has the colour type {colour}, and {depth} bits")
         _check_size(chunks[b"IDAT"], width, height, depth * _CHANNELS[colour], is_interlaced)
         samples = _samples_16(request.data, colour) if depth == 16 else _samples_8(request.data)
+    except LimitError:
+        raise
     except (OSError, SyntaxError, ValueError, struct.error, zlib.error) as cause:
         raise LevelError(f"It cannot be read as PNG ({cause}). Save it again.") from cause
     white = np.iinfo(samples.dtype).max

@@ -33,7 +33,7 @@ def validated(model: type[S], value: object, form: str) -> S:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
     key = "".join(steps).removeprefix(".")[-200:] or "the whole"
     found = f"{first['input']!r:.60}"
-    if first["type"] == "recursion_loop":
+    if first["type"].startswith("recursion"):
         raise RecursionError
     if first["type"] == "missing":
         fault = "is missing"

@@ -1,12 +1,11 @@
 """STL, binary or text. The order of a facet's corners gives its side, and its normal is not read."""
 
-import re
 from array import array
 
 import numpy as np
 
 from warband.errors import LevelError
-from warband.spatial.arguments import Floats, numbers
+from warband.spatial.arguments import numbers
 from warband.spatial.builders import Soup
 from warband.spatial.formats.reading import Reading, Request, lines_of, quoted
 from warband.spatial.mesh import check_triangle_count
@@ -25,7 +24,6 @@ _FOLLOWERS = {
     "endfacet": ("facet", "endsolid"),
     "endsolid": ("solid",),
 }
-_SPACED_END = re.compile(r"^end\s+")
 
 
 def read_stl(request: Request) -> Reading:
@@ -58,8 +56,8 @@ def _read_text(data: bytes) -> Soup:
     check_triangle_count(data.count(b"endfacet"))
     coordinates, sizes, last = array("d"), array("q"), ""
     for number, line in enumerate(lines_of(data), 1):
-        keyword, *words = _SPACED_END.sub("end", line.strip(" \t\x1a").lower()).split() or ["#"]
-        if keyword.startswith("#") or (keyword == "color" and last in ("solid", "endfacet")):
+        keyword, *words = line.lower().replace("end ", "end").split() or ["#"]
+        if keyword[0] in "#\x1a" or (keyword == "color" and last in ("solid", "endfacet")):
             continue
         if keyword not in _FOLLOWERS[last]:
             wanted = " or ".join(map(repr, _FOLLOWERS[last]))
@@ -74,7 +72,7 @@ def _read_text(data: bytes) -> Soup:
         last = keyword
     if last != "endsolid":
         raise LevelError("It does not end with 'endsolid', so it may be cut short. Export it again.")
-    vertices: Floats = numbers("vertices", np.array(coordinates).reshape(-1, 3), LevelError)
+    vertices = numbers("vertices", np.array(coordinates).reshape(-1, 3), LevelError)
     return Soup(vertices, triangulate_faces(vertices, np.arange(len(vertices)), np.array(sizes, np.intp)))
 
 

@@ -6,27 +6,12 @@ import pytest
 import trimesh
 from PIL import Image
 
+from tests.spatial.formats.checks import tops
 from warband.errors import LevelError, UsageError
 from warband.spatial import Level
 
 OBJ = "# A floor\no floor\nv 0 1 0\nv 0 1 6\nv 8 1 6\nv 8 1 0\nvn 0 1 0\nf 1//1 2//1 3//1 4//1\n"
 MAP = "type octile\nheight 3\nwidth 4\nmap\n@..T\n.@..\n..SW\n"
-
-
-@pytest.fixture
-def load(tmp_path):
-    def write_and_load(name, contents, **options):
-        (tmp_path / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
-        return Level.load(tmp_path / name, **options)
-
-    return write_and_load
-
-
-def tops(level, columns, rows):
-    """The height at the middle of each cell, laid out as in a map's file."""
-    x, y = np.meshgrid(np.arange(columns) + 0.5, rows - np.arange(rows) - 0.5)
-    origins = np.column_stack([x.ravel(), y.ravel(), np.full(x.size, 50)])
-    return (50 - level.raycast(origins, (0, 0, -1))).reshape(x.shape).round(6).tolist()
 
 
 def test_obj_has_y_up_unless_told(load):
@@ -44,7 +29,13 @@ def test_obj_has_y_up_unless_told(load):
         OBJ.encode("utf-16"),
         OBJ.replace("A floor", "Größe der Fläche").encode("cp1252"),
         OBJ.replace("A floor", "床と壁のモデル、テスト用").encode("shift_jis"),
+        OBJ.replace("floor\nv", "表\nv").encode("shift_jis"),  # its last byte is a backslash
+        OBJ.replace("A floor", "A floor\u2028f 1 2 5"),
         OBJ.replace("2//1 ", "2//1 \\\n"),
+        OBJ.replace("2//1 ", "2//1\\\r\n"),
+        OBJ.replace("1 6\n", "1 \\ \n6\n"),
+        OBJ.replace("A floor", "C:\\floors\\"),
+        OBJ.upper() + "\x1a",
         OBJ.replace("v 0 1 6", "v 0 1 6 0.5 0.5 0.5 # grey"),
         OBJ.replace("1//1 2//1 3//1 4//1", "-4 -3 -2 -1\nv 9 9 9"),
         "mtllib missing.mtl\nusemtl stone\n" + OBJ + "l 1 2\n",
@@ -128,7 +119,6 @@ def test_the_sample_maze(data_file):
 
 
 def tiled(layers, tiles=(), **more):
-    pytest.importorskip("pytiled_parser")
     tileset = {"firstgid": 1, "name": "all", "tilecount": 4, "columns": 4, "tilewidth": 16, "tileheight": 16}
     common = {"opacity": 1, "visible": True, "x": 0, "y": 0, "width": 4, "height": 3, "draworder": "index"}
     head = {"width": 4, "height": 3, "tilewidth": 16, "tileheight": 16, "infinite": False, "orientation": "orthogonal"}
@@ -187,17 +177,6 @@ def test_tiled_mistakes_are_named(load):
         load("a.tmj", tiled([FENCES], tilesets=[{"firstgid": 1, "source": "gone.tsx"}]))
 
 
-@pytest.mark.parametrize("folder", ["all_layer_types", "b64", "b64_gzip", "b64_zlib", "infinite_map"])
-@pytest.mark.parametrize("name", ["map.tmx", "map.json"])
-def test_the_sample_tiled_maps(data_file, folder, name):
-    pytest.importorskip("pytiled_parser")
-    path = data_file(f"tiled/{folder}/{name}")
-    level = Level.load(path)
-    assert tops(level, 8, 6) == [[0] * 8] * 6
-    assert "all floor" in level.hints[0]
-    assert tops(Level.load(path, walls="Tile Layer 1"), 8, 6) == [[3] * 8] * 6
-
-
 @pytest.mark.parametrize(
     ("name", "contents", "message"),
     [
@@ -208,6 +187,11 @@ def test_the_sample_tiled_maps(data_file, folder, name):
         ("a.obj", OBJ.replace("v 8 1 6", "v 8 nan 6"), "is nan"),
         ("a.obj", OBJ.replace("4//1", "7"), "vertex 7, but there are 4"),
         ("a.obj", OBJ[: OBJ.index("f 1")], "no faces"),
+        ("a.obj", OBJ.replace("4//1", "0"), "vertex 0, but there are 4"),
+        ("a.obj", OBJ.replace("1 0\nv", "1 \\\n0\nv", 1) + "f 1 b 3", "Line 10 is 'f 1 b 3'"),
+        ("a.obj", OBJ + "cstype bezier\ndeg 1 1\nsurf 0 1 0 1 1 2 4 3\nend", "Line 11 .*free-form surface"),
+        ("a.obj", OBJ + "call more.obj", "a call of another file"),
+        ("a.obj", OBJ.encode("utf-16-le"), "no byte-order mark"),
         ("a.glb", b"glTF\x02\0\0\0\xff\0\0\0", "cannot be read as GLB"),
         ("a.gltf", '{"extensionsRequired": ["KHR_draco_mesh_compression"]}', "without compression"),
         ("a.stl", bytes(80) + struct.pack("<I", 1000) + bytes(70), "no triangles"),
@@ -227,6 +211,12 @@ def test_the_sample_tiled_maps(data_file, folder, name):
 def test_a_broken_file_is_named_with_its_fault(load, name, contents, message):
     with pytest.raises(LevelError, match=f"{name}: .*{message}"):
         load(name, contents)
+
+
+def test_what_an_obj_leaves_out_is_told(load):
+    level = load("a.obj", OBJ + "l 1 2\np 1\nf 1 2\nface 1 2 3\n")
+    assert level.report().notes == ("Points and lines left out, as they have no area: 3.",)
+    assert "Line 12 is 'face 1 2 3', which is not OBJ" in level.hints[0]
 
 
 def test_a_wrong_path_or_option_is_named(load, tmp_path):
