@@ -2,17 +2,16 @@
 
 import signal
 import time
-from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
-import numpy as np
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from warband.cli.terminal import console
+from warband.cli.tick_times import TickTimes
 from warband.components.movement import Mode
 from warband.simulation.characters import Crowd
 from warband.simulation.saves.recording import Recorder, replay
@@ -63,17 +62,17 @@ def run(
         _deferred_interrupt() as interrupted,
         _tick_bar("Running") as bar,
     ):
-        task, drawn, seconds = bar.add_task("", total=scenario.settings.ticks), 0.0, array("d")
+        task, drawn, times = bar.add_task("", total=scenario.settings.ticks), 0.0, TickTimes()
         for taken in timed_ticks(sim, scenario, sim.check_rewind if check_rewind else sim.step):
-            seconds.append(taken)
+            times.add(taken)
             if watch:
                 watch(taken)
             if (now := time.perf_counter()) - drawn > REDRAW_SECONDS:
-                bar.update(task, completed=len(seconds), refresh=True)
+                bar.update(task, completed=times.count, refresh=True)
                 drawn = now
             if interrupted.is_set():
                 break
-    return figures_of(sim, scenario, agents, threads, startup, seconds)
+    return figures_of(sim, scenario, agents, threads, startup, times)
 
 
 def timed_ticks(sim: Simulation, scenario: Scenario, step: Callable[[], None]) -> Iterator[float]:
@@ -85,11 +84,15 @@ def timed_ticks(sim: Simulation, scenario: Scenario, step: Callable[[], None]) -
 
 
 def figures_of(
-    sim: Simulation, scenario: Scenario, agents: Crowd, threads: int, startup: float, seconds: Sequence[float]
+    sim: Simulation,
+    scenario: Scenario,
+    agents: Crowd,
+    threads: int,
+    startup: float,
+    seconds: TickTimes | Iterable[float],
 ) -> Figures:
-    settings, milliseconds, reason = scenario.settings, np.asarray(seconds) * 1000, scenario.stop_reason(sim)
-    ticks = len(milliseconds)
-    samples = milliseconds if ticks else np.zeros(1)
+    times = seconds if isinstance(seconds, TickTimes) else TickTimes(seconds)
+    settings, ticks, reason = scenario.settings, times.count, scenario.stop_reason(sim)
     agents = agents[agents.exists]
     return Figures(
         scenario=scenario.path.stem,
@@ -105,10 +108,10 @@ def figures_of(
         modes=_modes(agents),
         startup_s=startup,
         tick_ms={
-            "mean": float(samples.mean()),
-            "p50": float(np.percentile(samples, 50)),
-            "p99": float(np.percentile(samples, 99)),
-            "max": float(samples.max()),
+            "mean": times.mean(),
+            "p50": times.percentile(50),
+            "p99": times.percentile(99),
+            "max": times.percentile(100),
         },
         stage_ms=_per_tick(sim.stage_timings(), ticks),
         system_ms=_per_tick(sim.timings(), ticks),

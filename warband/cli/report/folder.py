@@ -1,12 +1,9 @@
 """The folder of `--out`."""
 
-from array import array
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TextIO
-
-import numpy as np
 
 from warband.cli import output
 from warband.cli.picture import draw
@@ -15,6 +12,7 @@ from warband.cli.report.logs import TickLog, TrajectoryLog
 from warband.cli.report.page import page
 from warband.cli.running import Figures
 from warband.cli.terminal import say
+from warband.cli.tick_times import TickTimes
 from warband.simulation.scenario_file import ScenarioFile
 from warband.simulation.simulation import Simulation
 
@@ -24,7 +22,7 @@ class Folder:
 
     def __init__(self, path: Path, sim: Simulation, settings: ScenarioFile, trajectories: int | None) -> None:
         self._path, self._sim, self._description = path, sim, settings.description
-        self._history, self._seconds = History(sim, settings.ticks), array("d")
+        self._history, self._times = History(sim, settings.ticks), TickTimes()
         self._open = ExitStack()
         self._failure: OSError | None = None
         self._logs: list[Callable[[float], None]] = []
@@ -37,7 +35,7 @@ class Folder:
             raise output.unwritable(path, error) from None
 
     def __call__(self, seconds: float) -> None:
-        self._seconds.append(seconds)
+        self._times.add(seconds)
         self._history(seconds)
         try:
             for log in self._logs:
@@ -47,7 +45,7 @@ class Folder:
 
     def finish(self, figures: Figures) -> None:
         self._history.finish()
-        report = page(figures, self._description, self._sim.level, self._history, 1000 * np.asarray(self._seconds))
+        report = page(figures, self._description, self._sim.level, self._history, self._times)
         try:
             self._open.close()
             (self._path / output.FIGURES_FILE).write_text(output.as_json(figures) + "\n", encoding="utf-8")

@@ -1,10 +1,10 @@
 """The files that grow as a run goes on. Each log is called after every tick, with the seconds that it took."""
 
-import csv
 from typing import TextIO
 
 import numpy as np
 
+from warband.cli.csv_format import csv_line, csv_text
 from warband.components.body import Body, Transform
 from warband.errors import LimitError
 from warband.simulation.scenario_file import ScenarioFile
@@ -17,18 +17,19 @@ class TickLog:
     """A CSV row for each tick: its time, that of each stage, and how many of each event it sent."""
 
     def __init__(self, sim: Simulation, file: TextIO) -> None:
-        self._sim, self._writer = sim, csv.writer(file, lineterminator="\n")
+        self._sim, self._file = sim, file
         self._stages, self._events = sim.stage_timings(), sim.event_counts()
         stages = [f"{stage}_ms" for stage in self._stages]
-        self._writer.writerow(["tick", "time_s", "tick_ms", *stages, "entities", *self._events])
+        file.write(csv_text([["tick", "time_s", "tick_ms", *stages, "entities", *self._events]]))
 
     def __call__(self, seconds: float) -> None:
         sim = self._sim
         stages, events = sim.stage_timings(), sim.event_counts()
         spans = [seconds, *(total - self._stages[name] for name, total in stages.items())]
         counts = [total - self._events[name] for name, total in events.items()]
-        milliseconds = [f"{1000 * span:.4f}" for span in spans]
-        self._writer.writerow([sim.tick, f"{sim.tick / sim.tick_rate:.4f}", *milliseconds, len(sim.world), *counts])
+        milliseconds = [round(1000 * span, 4) for span in spans]
+        time = round(sim.tick / sim.tick_rate, 4)
+        self._file.write(csv_line([sim.tick, time, *milliseconds, len(sim.world), *counts]))
         self._stages, self._events = stages, events
 
 

@@ -6,19 +6,18 @@ from pathlib import Path
 from string import Template
 
 import numpy as np
-from numpy.typing import NDArray
 
 from warband.cli.report import maps
 from warband.cli.report.charts import line_chart
 from warband.cli.report.history import History
 from warband.cli.running import Figures
+from warband.cli.tick_times import TickTimes
 from warband.spatial import Level
 
-MAX_POINTS = 400  # in the chart of tick times
 PERCENTILES = {"Fastest": 0, "Median": 50, "90%": 90, "99%": 99, "Slowest": 100}
 
 
-def page(figures: Figures, description: str, level: Level, history: History, tick_ms: NDArray[np.float64]) -> str:
+def page(figures: Figures, description: str, level: Level, history: History, times: TickTimes) -> str:
     view = maps.view_of(level)
     ground, followed = maps.ground_of(level, history, view), len(history.radii)
     return Template((Path(__file__).parent / "page.html").read_text(encoding="utf-8")).substitute(
@@ -34,7 +33,7 @@ def page(figures: Figures, description: str, level: Level, history: History, tic
         heat=", ".join(f"rgb{tuple(colour)}" for colour in maps.HEAT.tolist()),
         densest=f"{history.density().max():.2f}",
         cell=f"{history.cell:.3g}",
-        ticks=_tick_times(tick_ms, figures.tick_rate) if figures.ticks else "<p>No tick was run.</p>",
+        ticks=_tick_times(times, figures.tick_rate) if figures.ticks else "<p>No tick was run.</p>",
         systems=_system_rows(figures),
         events=_event_charts(history, figures),
         animation=json.dumps(maps.animation(history, view, figures.tick_rate)),
@@ -59,12 +58,10 @@ def _tiles(facts: dict[str, str]) -> str:
     return f"<dl>{''.join(tiles)}</dl>"
 
 
-def _tick_times(tick_ms: NDArray[np.float64], tick_rate: int) -> str:
-    percentiles = {name: f"{np.percentile(tick_ms, share):,.3f} ms" for name, share in PERCENTILES.items()}
-    spans = np.array_split(tick_ms, min(len(tick_ms), MAX_POINTS))
-    seconds = np.cumsum([len(span) for span in spans]) / tick_rate
-    slowest, median = [span.max() for span in spans], [np.median(span) for span in spans]
-    chart = line_chart("Milliseconds a tick", seconds, {"faint": slowest, "line": median}, width=1080)
+def _tick_times(times: TickTimes, tick_rate: int) -> str:
+    percentiles = {name: f"{times.percentile(share):,.3f} ms" for name, share in PERCENTILES.items()}
+    ends, median, slowest = times.spans()
+    chart = line_chart("Milliseconds a tick", ends / tick_rate, {"faint": slowest, "line": median}, width=1080)
     caption = "Milliseconds a tick: the median of each stretch of the run and, fainter, its slowest"
     return f"{_tiles(percentiles)}<figure>{chart}<figcaption>{caption}</figcaption></figure>"
 
