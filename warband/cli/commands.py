@@ -139,15 +139,16 @@ def sweep(
         "sweep"
     ),
     plot: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to plot. Repeat for more.")] = None,
-    workers: Annotated[int | None, Option(metavar="N", min=1, help="Local processes. By default, one a core.")] = None,
+    workers: Annotated[int | None, Option(metavar="N", min=1, help="Local processes. One a usable core.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask cluster to use in their place.")] = None,
+    wait: Annotated[int, Option(metavar="SECONDS", min=1, help="Give up after this long with no worker.")] = 60,
 ) -> None:
     """Run a scenario over a grid of settings and seeds, into one table and one plot. Exits 1 if any run failed."""
     if workers and scheduler:
         raise UsageError("--workers starts local processes, and --scheduler uses others. Give only one.")
     with needing_extra("sweep", "A sweep"):
         from warband.cli.sweep.command import run_sweep
-    raise Exit(run_sweep(scenario, settings or [], seeds, out, plot or [], workers, scheduler))
+    raise Exit(run_sweep(scenario, settings or [], seeds, out, plot or [], workers, scheduler, wait))
 
 
 @app.command()

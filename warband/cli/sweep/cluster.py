@@ -1,66 +1,87 @@
-"""Doing runs on Dask. A run whose worker dies is done again by another."""
+"""Doing runs on Dask: on a given cluster, or on local processes that listen on the loopback address only."""
 
+import asyncio
 import logging
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import distributed
+from distributed.utils import silence_logging_cmgr
 
-from warband.cli.sweep.grid import Run, perform
+from warband.cli.sweep.dispatch import RESUME, Dispatcher
+from warband.cli.sweep.grid import Run
+from warband.cli.sweep.installation import REMEDY, SCHEDULER_LOST, installation_fault
+from warband.cli.sweep.local_workers import LOOPBACK, keep_worker_running
+from warband.cli.sweep.processors import usable_processors
+from warband.cli.sweep.task import Outcome
 from warband.cli.terminal import warn
-from warband.errors import NetworkError, WarbandError
+from warband.errors import NetworkError
 
 CONNECT_SECONDS = 10
+CLOSE_SECONDS = 3
+IMPORT_SECONDS = 60  # for a scheduler to import Warband
 dask: Any = distributed  # much of it is not annotated
 
 
-@contextmanager
-def connect(scheduler: str | None, workers: int | None, runs: int) -> Iterator[Any]:
-    """A client of the given cluster, or of local processes that listen on the loopback address only."""
-    with ExitStack() as stack:
-        cluster = scheduler or stack.enter_context(local_cluster(min(workers or os.cpu_count() or 1, runs)))
+def perform_all(
+    runs: Sequence[Run], report: Callable[[Run, Outcome], None], scheduler: str | None, workers: int | None, wait: float
+) -> None:
+    """Calls `report` as each run ends. Ctrl-C is raised between those calls, never within one."""
+    with silence_logging_cmgr(logging.CRITICAL):
+        asyncio.run(_perform_all(runs, report, scheduler, workers, wait))
+
+
+async def _perform_all(
+    runs: Sequence[Run], report: Callable[[Run, Outcome], None], scheduler: str | None, workers: int | None, wait: float
+) -> None:
+    async with AsyncExitStack() as stack:
+        count = min(workers or usable_processors(), len(runs))
+        address = scheduler or await stack.enter_async_context(_local_cluster(count))
+        client = await stack.enter_async_context(_connected(address))
         try:
-            client = stack.enter_context(dask.Client(cluster, timeout=CONNECT_SECONDS if scheduler else 60))
-        except (OSError, ValueError) as error:
-            raise NetworkError(f"No Dask scheduler answers at {cluster}: {error}. Check its address.") from None
-        if not client.nthreads():
-            warn("The cluster has no workers yet. The runs will wait for one.")
-        yield client
+            if scheduler:
+                await _check_scheduler(client, address, wait)
+            await Dispatcher(client, runs, report, wait).run()
+        except NetworkError:  # an OSError too
+            raise
+        except SCHEDULER_LOST:
+            raise NetworkError(f"The Dask scheduler at {address} was lost, or no longer answers. {RESUME}") from None
 
 
-def local_cluster(workers: int) -> Any:
-    # Processes, because Dask's in-process mode looks up an outside address.
-    return dask.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its health routes, which would take port 8787
-        memory_limit=0,  # a run cannot be spilled to disk, so pausing it would only hang the sweep
-        silence_logs=logging.CRITICAL,
-    )
+async def _check_scheduler(client: Any, address: str, wait: float) -> None:
+    async with asyncio.timeout(IMPORT_SECONDS):
+        if fault := await installation_fault(client.run_on_scheduler):
+            raise NetworkError(f"The Dask scheduler at {address} {fault}. {REMEDY}")
+        if not await client.nthreads():
+            warn(f"The cluster has no workers yet. The sweep will wait {wait:g} s for one.")
 
 
-def outcomes(client: Any, runs: Sequence[Run]) -> Iterator[tuple[Run, dict[str, Any] | str]]:
-    """Each run as it ends, with its figures or with why it has none."""
-    futures = client.map(_attempt, runs, pure=False)
-    pending = dict(zip(futures, runs, strict=True))
-    for future in dask.as_completed(futures):
-        try:
-            outcome = future.result()
-        except dask.KilledWorker:
-            outcome = "Every worker that tried it died. It may need more memory than they have."
-        except distributed.client.FutureCancelledError:
-            raise NetworkError("The cluster was lost. Give the same command again to resume.") from None
-        yield pending.pop(future), outcome
-        future.release()  # so that it is not done again if its worker dies later
-
-
-def _attempt(run: Run) -> dict[str, Any] | str:
+@asynccontextmanager
+async def _connected(address: str) -> AsyncIterator[Any]:
     try:
-        return perform(run)
-    except (WarbandError, MemoryError) as error:
-        return str(error) or "The memory ran out."
+        client = dask.Client(address, timeout=CONNECT_SECONDS, asynchronous=True, set_as_default=False)
+        await asyncio.wait_for(client, 2 * CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        reason = str(error) or "timed out"
+        raise NetworkError(f"No Dask scheduler answers at {address}: {reason}. Check its address.") from None
+    try:
+        yield client
+    finally:
+        with suppress(OSError):
+            await asyncio.wait_for(client.close(), CLOSE_SECONDS)
+
+
+@asynccontextmanager
+async def _local_cluster(workers: int) -> AsyncIterator[str]:
+    # With no dashboard it still serves its health routes, by default on port 8787 of every address.
+    async with dask.Scheduler(host=LOOPBACK, port=0, dashboard=False, dashboard_address=f"{LOOPBACK}:0") as scheduler:
+        with TemporaryDirectory(prefix="warband-sweep-", ignore_cleanup_errors=True) as scratch:
+            keepers = [asyncio.create_task(keep_worker_running(scheduler.address, scratch)) for _ in range(workers)]
+            try:
+                yield scheduler.address
+            finally:
+                for keeper in keepers:
+                    keeper.cancel()
+                await asyncio.wait(keepers)

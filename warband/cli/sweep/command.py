@@ -12,8 +12,9 @@ from rich.table import Column, Table
 from warband.cli import output
 from warband.cli.sweep import cluster, table
 from warband.cli.sweep.grid import Run, grid_of, plan
+from warband.cli.sweep.task import Outcome
 from warband.cli.terminal import CHECK_FAILED, INTERRUPTED, complain, console, say
-from warband.errors import UsageError, did_you_mean
+from warband.errors import NetworkError, UsageError, did_you_mean
 from warband.simulation.atomic import replace_file
 from warband.simulation.events import reports_of
 
@@ -28,6 +29,7 @@ def run_sweep(
     plots: Sequence[str],
     workers: int | None,
     scheduler: str | None,
+    wait: float,
 ) -> int:
     """Gives the exit code."""
     grid = grid_of(settings)
@@ -37,17 +39,22 @@ def run_sweep(
         raise UsageError(f"--plot {unknown[0]} is no column of numbers. {did_you_mean(unknown[0], known)}")
     output.check_writable(out)
 
-    results: dict[str, dict[str, Any] | str] = {run.name: kept for run in runs if (kept := _recall(out, run))}
+    results: dict[str, Outcome] = {run.name: kept for run in runs if (kept := _recall(out, run))}
     say(f"{len(runs):,} runs, of which {len(results):,} are done already")
+
+    def report(run: Run, outcome: Outcome) -> None:
+        _keep(out, run, outcome)
+        results[run.name] = outcome
+        say(f"{len(results):,} of {len(runs):,}: {_label(run)}")
+
+    cluster_error = None
     try:
         if waiting := [run for run in runs if run.name not in results]:
-            with cluster.connect(scheduler, workers, len(waiting)) as client:
-                for run, outcome in cluster.outcomes(client, waiting):
-                    _keep(out, run, outcome)
-                    results[run.name] = outcome
-                    say(f"{len(results):,} of {len(runs):,}: {_label(run)}")
+            cluster.perform_all(waiting, report, scheduler, workers, wait)
     except KeyboardInterrupt:
         say("Stopped. Give the same command again to resume.")
+    except NetworkError as error:  # what was done still goes into the table
+        cluster_error = error
 
     rows = [table.row_of(run, results[run.name]) for run in runs if run.name in results]
     if rows:
@@ -55,6 +62,8 @@ def run_sweep(
     failed = [run for run in runs if isinstance(results.get(run.name), str)]
     for run in failed:
         complain(f"{_label(run)}: {results[run.name]}")
+    if cluster_error:
+        raise cluster_error
     return INTERRUPTED if len(rows) < len(runs) else CHECK_FAILED if failed else 0
 
 
@@ -67,7 +76,7 @@ def _recall(out: Path, run: Run) -> dict[str, Any] | None:
         return None
 
 
-def _keep(out: Path, run: Run, outcome: dict[str, Any] | str) -> None:
+def _keep(out: Path, run: Run, outcome: Outcome) -> None:
     if not isinstance(outcome, str):  # one that failed is tried again next time
         text = json.dumps({"settings": run.changes, "figures": outcome}, indent=2)
         _write(out, f"{RUNS_FOLDER}/{run.name}.json", text.encode())
@@ -82,7 +91,7 @@ def _publish(out: Path, title: str, rows: list[table.Row], keys: list[str], colu
     means = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
     for values, group in table.grouped(good, keys).items():
         numbers = (f"{fmean(row.get(column, 0) for row in group):,.3f}" for column in columns)
-        means.add_row(*map(str, values), str(len(group)), *numbers)
+        means.add_row(*map(table.label, values), str(len(group)), *numbers)
     console().print(means)
     say(f"Wrote {out / TABLE_FILE} and {out / PLOT_FILE}")
 

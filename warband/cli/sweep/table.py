@@ -1,6 +1,5 @@
 """The results of a sweep: a row for each run, and a plot of some columns against the first setting."""
 
-import csv
 import io
 import json
 import math
@@ -12,7 +11,9 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from warband.cli.csv_format import csv_text
 from warband.cli.sweep.grid import Run
+from warband.cli.sweep.task import Outcome
 
 Row = dict[str, Any]
 
@@ -21,7 +22,7 @@ USUAL_PLOTS = ("simulated_s", "alive", "tick_ms_p50")
 MOST_LABELS = 12
 
 
-def row_of(run: Run, outcome: dict[str, Any] | str) -> Row:
+def row_of(run: Run, outcome: Outcome) -> Row:
     row: Row = {key: _cell(value) for key, value in run.changes.items()} | {"seed": run.seed}
     if isinstance(outcome, str):
         return row | {"error": outcome}
@@ -33,10 +34,7 @@ def row_of(run: Run, outcome: dict[str, Any] | str) -> Row:
 
 def as_csv(rows: Sequence[Row]) -> bytes:
     columns = dict.fromkeys([*(key for row in rows for key in row if key != "error"), "error"])
-    writer = csv.DictWriter(text := io.StringIO(), list(columns), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode(errors="replace")
+    return csv_text([columns, *(map(row.get, columns) for row in rows)]).encode(errors="replace")
 
 
 def grouped(rows: Iterable[Row], keys: Sequence[str]) -> dict[tuple[Any, ...], list[Row]]:
@@ -57,7 +55,7 @@ def as_plot(title: str, rows: Sequence[Row], keys: Sequence[str], columns: Seque
         for number, column in enumerate(columns, start=1):
             panel = figure.add_subplot(high, wide, number, title=column, xlabel=across)
             for values, line in lines.items():
-                _draw(panel, line, across, column, ", ".join(map(str, values)))
+                _draw(panel, line, across, column, ", ".join(map(label, values)))
             panel.set_ylim(0, 1.05 * panel.get_ylim()[1])
             panel.grid(alpha=0.3)
         if others and len(lines) <= MOST_LABELS:
@@ -67,14 +65,19 @@ def as_plot(title: str, rows: Sequence[Row], keys: Sequence[str], columns: Seque
     return file.getvalue()
 
 
-def _draw(panel: Axes, rows: Sequence[Row], across: str, column: str, label: str) -> None:
+def _draw(panel: Axes, rows: Sequence[Row], across: str, column: str, name: str) -> None:
     points = {key[0]: [row.get(column, 0) for row in group] for key, group in grouped(rows, [across]).items()}
-    is_scale = all(isinstance(x, int | float) for x in points)
+    is_scale = all(type(x) in (int, float) for x in points)
     xs = sorted(points) if is_scale else list(points)
     low, mean, high = (np.array([of(points[x]) for x in xs]) for of in (np.min, np.mean, np.max))
-    spread, places = np.abs([mean - low, high - mean]), xs if is_scale else list(map(str, xs))
-    panel.errorbar(places, mean, spread, fmt="o-" if is_scale else "o", capsize=3, label=label)
+    spread, places = np.abs([mean - low, high - mean]), xs if is_scale else list(map(label, xs))
+    panel.errorbar(places, mean, spread, fmt="o-" if is_scale else "o", capsize=3, label=name)
+
+
+def label(value: Any) -> str:
+    """A setting as TOML spells it."""
+    return json.dumps(value) if isinstance(value, bool) else str(value)
 
 
 def _cell(value: Any) -> Any:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else value
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value

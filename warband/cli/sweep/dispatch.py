@@ -1,0 +1,188 @@
+"""Handing runs to the workers of a Dask cluster, and taking them back from those that die.
+
+Dask blames a worker's death on every task that it had sent there, begun or not, and waits for ever for new workers.
+So the queue is kept here, and a run is sent to a named worker only when that has a thread free for it.
+"""
+
+import asyncio
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+from distributed import KilledWorker
+
+from warband.cli.sweep.grid import Run
+from warband.cli.sweep.installation import REMEDY, installation_fault
+from warband.cli.sweep.task import Outcome, attempt
+from warband.cli.terminal import warn
+from warband.errors import NetworkError
+
+MAX_DEATHS = 4  # of workers that were doing one run and no other
+MAX_PLACEHOLDERS = 1000
+POLL_SECONDS = 0.25
+MIN_REPLY_SECONDS = 10  # that the scheduler is given to answer
+RESUME = "Give the same command again to resume."
+
+
+@dataclass
+class _Worker:
+    address: str
+    threads: int
+    check: asyncio.Task[str | None] | None  # of its installation, until that is known
+    fault: str | None = None
+    runs: dict[asyncio.Task[Outcome], Run] = field(default_factory=dict)
+
+    @property
+    def is_ready(self) -> bool:
+        return self.check is None and self.fault is None
+
+    @property
+    def tasks(self) -> list[asyncio.Task[Any]]:
+        return [self.check] if self.check else list(self.runs)
+
+
+class Dispatcher:
+    """`report` is called once for each run, as it ends. `wait` is the seconds to go on with no worker ready."""
+
+    def __init__(self, client: Any, runs: Sequence[Run], report: Callable[[Run, Outcome], None], wait: float) -> None:
+        self._client = client
+        self._report = report
+        self._wait = wait
+        self._queue = deque(runs)
+        self._workers: dict[str, _Worker] = {}
+        self._deaths: Counter[str] = Counter()  # by name; a run that is in here gets a worker to itself
+        self._ready_at = time.monotonic()  # when a worker last was, or else the start
+        self._has_had_worker = False
+        self._placeholders: list[Any] = []
+
+    async def run(self) -> None:
+        """Raises `NetworkError` for want of workers, or one of `SCHEDULER_LOST`."""
+        self._placeholders = [self._placeholder() for _ in range(min(len(self._queue), MAX_PLACEHOLDERS))]
+        next_poll = 0.0
+        try:
+            while self._queue or any(worker.runs for worker in self._workers.values()):
+                if (own_task := asyncio.current_task()) and own_task.cancelling():
+                    raise asyncio.CancelledError  # Ctrl-C came within a call of Dask's that swallowed it
+                if time.monotonic() >= next_poll:
+                    await self._poll_workers()
+                    next_poll = time.monotonic() + POLL_SECONDS
+                for worker in self._workers.values():
+                    self._assign(worker)
+                del self._placeholders[len(self._queue) :]
+                if tasks := self._tasks():
+                    await asyncio.wait(tasks, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+                else:
+                    await asyncio.sleep(POLL_SECONDS)
+                self._collect()
+        finally:
+            self._placeholders.clear()
+            for worker in self._workers.values():
+                self._report_finished(worker)
+            for task in self._tasks():
+                _abandon(task)
+
+    def _tasks(self) -> list[asyncio.Task[Any]]:
+        return [task for worker in self._workers.values() for task in worker.tasks]
+
+    def _placeholder(self) -> Any:
+        """A task that no worker can take. An adaptive cluster grows only for work that its scheduler can see."""
+        return self._client.submit(int, key=f"{attempt.__name__}-{uuid4().hex}", resources={"warband-placeholder": 1})
+
+    async def _poll_workers(self) -> None:
+        async with asyncio.timeout(max(self._wait, MIN_REPLY_SECONDS)):
+            identity = await self._client.scheduler.identity(n_workers=-1)
+        if self._client.status != "running":
+            raise ConnectionError("the connection closed")
+        present = {address: each["nthreads"] for address, each in identity["workers"].items() if _is_working(each)}
+        lost = [worker for address, worker in self._workers.items() if address not in present]
+        for worker in lost:
+            self._drop(worker)
+        for address in present.keys() - self._workers.keys():
+            check = asyncio.create_task(installation_fault(partial(self._call, address)))
+            self._workers[address] = _Worker(address, present[address], check)
+        self._require_workers(has_lost_one=bool(lost))
+
+    def _require_workers(self, has_lost_one: bool) -> None:
+        workers = list(self._workers.values())
+        if any(worker.is_ready for worker in workers):
+            self._ready_at = time.monotonic()
+            return
+        is_late = time.monotonic() - self._ready_at > self._wait
+        if workers and all(worker.fault for worker in workers) and (is_late or not self._has_had_worker):
+            raise NetworkError(f"No worker can do the runs: {workers[0].address} {workers[0].fault}. {REMEDY}")
+        # One that has yet to answer may be busy with other people's tasks. It is waited for, unless such workers die.
+        if is_late and (has_lost_one or not workers):
+            raise NetworkError(
+                f"No worker has been ready for {self._wait:g} s: they have died, or have not started. "
+                f"{RESUME} --wait gives them longer."
+            )
+
+    def _assign(self, worker: _Worker) -> None:
+        while self._queue and worker.is_ready and len(worker.runs) < worker.threads:
+            if worker.runs and any(run.name in self._deaths for run in (self._queue[0], *worker.runs.values())):
+                return
+            run = self._queue.popleft()
+            worker.runs[asyncio.create_task(self._call(worker.address, attempt, run))] = run
+
+    async def _call(self, address: str, function: Callable[[Any], object], argument: object) -> Any:
+        future = self._client.submit(function, argument, workers=[address], allow_other_workers=False, pure=False)
+        # Dask fetches results in batches, and cancelling one fetch cancels its batch. So only the wait is cancelled.
+        fetch = asyncio.ensure_future(future)
+        fetch.add_done_callback(_abandon)
+        try:
+            await asyncio.wait([fetch])
+            return fetch.result()
+        finally:
+            future.release()
+
+    def _collect(self) -> None:
+        for worker in list(self._workers.values()):
+            self._report_finished(worker)
+            try:
+                if worker.check and worker.check.done():
+                    self._finish_check(worker, worker.check.result())
+                for task in worker.runs:
+                    if task.done():
+                        task.result()
+            except KilledWorker:  # it came back at the same address, and died again
+                self._drop(worker)
+
+    def _finish_check(self, worker: _Worker, fault: str | None) -> None:
+        worker.check = None
+        worker.fault = fault
+        if fault:
+            warn(f"The worker {worker.address} {fault}. It gets no runs.")
+        else:
+            self._has_had_worker = True
+            self._ready_at = time.monotonic()
+
+    def _report_finished(self, worker: _Worker) -> None:
+        for task in list(worker.runs):
+            if task.done() and not task.cancelled() and task.exception() is None:
+                self._report(worker.runs.pop(task), task.result())
+
+    def _drop(self, worker: _Worker) -> None:
+        self._report_finished(worker)
+        del self._workers[worker.address]
+        for task in worker.tasks:
+            _abandon(task)
+        for run in worker.runs.values():
+            self._deaths[run.name] += 1 if len(worker.runs) == 1 else 0
+            if self._deaths[run.name] < MAX_DEATHS:
+                self._queue.append(run)  # at the back, so that a spell of deaths from another cause is shared out
+            else:
+                self._report(run, f"{MAX_DEATHS} workers died doing it. It may need more memory than they have.")
+
+
+def _is_working(worker: dict[str, Any]) -> bool:
+    """One that is paused for its memory, or is retiring, finishes what it has begun and begins nothing else."""
+    return bool(worker["status"] == "running" or worker["metrics"].get("task_counts", {}).get("executing"))
+
+
+def _abandon(task: asyncio.Future[Any]) -> None:
+    if not task.cancel() and not task.cancelled():
+        task.exception()  # or asyncio logs that nobody looked

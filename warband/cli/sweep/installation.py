@@ -1,0 +1,30 @@
+"""Checking that a scheduler or a worker has this release of Warband, before it is sent anything that needs it."""
+
+from collections.abc import Awaitable, Callable
+from concurrent.futures import CancelledError
+from pkgutil import resolve_name
+
+from distributed import KilledWorker
+from distributed.client import ClosedClientError
+
+from warband import __version__
+from warband.cli.sweep.task import attempt
+
+SCHEDULER_LOST = (OSError, CancelledError, ClosedClientError)  # what a call on a Dask client then raises
+REMEDY = f"Install it there with: pip install 'warband[sweep]=={__version__}'"
+
+RemoteCall = Callable[[Callable[[str], object], str], Awaitable[object]]
+
+
+async def installation_fault(call: RemoteCall) -> str | None:
+    """What is wrong where `call` runs a function, or None. Only the standard library is needed there to ask."""
+    try:
+        release = await call(resolve_name, "warband:__version__")
+        if release != __version__:
+            return f"has Warband {release}, and this sweep needs {__version__}"
+        await call(resolve_name, f"{attempt.__module__}:{attempt.__name__}")
+    except (*SCHEDULER_LOST, KilledWorker):
+        raise
+    except Exception as error:
+        return f"lacks Warband {__version__}, or cannot import it ({type(error).__name__}: {error})"
+    return None
