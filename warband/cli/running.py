@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Event
+from threading import Event, current_thread, main_thread
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
@@ -59,7 +59,7 @@ def run(
     agents, startup = sim.crowd(), time.perf_counter() - started
     with (
         Recorder(sim, record, watching=False) if record else nullcontext(),
-        _deferred_interrupt() as interrupted,
+        deferred_interrupt() as interrupted,
         _tick_bar("Running") as bar,
     ):
         task, drawn, times = bar.add_task("", total=scenario.settings.ticks), 0.0, TickTimes()
@@ -136,9 +136,12 @@ def _tick_bar(label: str) -> Progress:
 
 
 @contextmanager
-def _deferred_interrupt() -> Iterator[Event]:
-    """Ctrl-C sets the event and raises nothing, so that the tick in hand is finished."""
+def deferred_interrupt() -> Iterator[Event]:
+    """Ctrl-C sets the event and raises nothing, so that the work in hand is finished."""
     interrupted = Event()
+    if current_thread() is not main_thread():  # no other gets signals
+        yield interrupted
+        return
     previous = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
     try:
         yield interrupted

@@ -144,11 +144,18 @@ def test_a_sweep_that_is_stopped_leaves_no_worker_and_resumes(processes, table, 
     assert_same_as_here(4)
 
 
-def test_ctrl_c_while_the_workers_start(processes):
+def test_ctrl_c_twice_while_the_workers_start(processes):
     sweep = processes.sweep("--workers 1", at_start("time.sleep(999)"))
     wait_until(Path("starts").exists)
-    os.killpg(sweep.pid, signal.SIGINT)
+    for _ in range(2):
+        os.killpg(sweep.pid, signal.SIGINT)
+        time.sleep(0.02)
     assert ending(sweep)[0] == 130
+
+
+def test_an_address_that_is_no_scheduler(processes):
+    code, errors = ending(processes.sweep("--scheduler nonsense://127.0.0.1:1"))
+    assert (code, "Check its address" in errors.splitlines()[-1]) == (2, True)
 
 
 def test_a_scheduler_with_no_workers(processes, warband):

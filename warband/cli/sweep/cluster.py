@@ -2,14 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from tempfile import TemporaryDirectory
+from threading import Event
 from typing import Any
 
 import distributed
 from distributed.utils import silence_logging_cmgr
 
+from warband.cli.running import deferred_interrupt
 from warband.cli.sweep.dispatch import RESUME, Dispatcher
 from warband.cli.sweep.grid import Run
 from warband.cli.sweep.installation import REMEDY, SCHEDULER_LOST, installation_fault
@@ -28,9 +30,24 @@ dask: Any = distributed  # much of it is not annotated
 def perform_all(
     runs: Sequence[Run], report: Callable[[Run, Outcome], None], scheduler: str | None, workers: int | None, wait: float
 ) -> None:
-    """Calls `report` as each run ends. Ctrl-C is raised between those calls, never within one."""
-    with silence_logging_cmgr(logging.CRITICAL):
-        asyncio.run(_perform_all(runs, report, scheduler, workers, wait))
+    """Calls `report` as each run ends. Ctrl-C is raised only after the workers are let go."""
+    with deferred_interrupt() as interrupted, silence_logging_cmgr(logging.CRITICAL):
+        asyncio.run(_until_set(interrupted, _perform_all(runs, report, scheduler, workers, wait)))
+    if interrupted.is_set():
+        raise KeyboardInterrupt
+
+
+async def _until_set(interrupted: Event, work: Coroutine[Any, Any, None]) -> None:
+    """It is cancelled only once, so that a second Ctrl-C does not break off the clearing up."""
+    task = asyncio.create_task(work)
+    while not task.done():
+        if interrupted.is_set() and not task.cancelling():
+            task.cancel()
+        await asyncio.wait([task], timeout=0.1)
+    if not task.cancelled():
+        task.result()
+    elif not interrupted.is_set():
+        raise NetworkError(f"The connection to the Dask scheduler was lost. {RESUME}")
 
 
 async def _perform_all(
@@ -60,17 +77,20 @@ async def _check_scheduler(client: Any, address: str, wait: float) -> None:
 
 @asynccontextmanager
 async def _connected(address: str) -> AsyncIterator[Any]:
-    try:
-        client = dask.Client(address, timeout=CONNECT_SECONDS, asynchronous=True, set_as_default=False)
-        await asyncio.wait_for(client, 2 * CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        reason = str(error) or "timed out"
-        raise NetworkError(f"No Dask scheduler answers at {address}: {reason}. Check its address.") from None
-    try:
+    async with AsyncExitStack() as stack:
+        try:
+            client = dask.Client(address, timeout=CONNECT_SECONDS, asynchronous=True, set_as_default=False)
+            stack.push_async_callback(_close, client)
+            await asyncio.wait_for(client, 2 * CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            reason = str(error) or "timed out"
+            raise NetworkError(f"No Dask scheduler answers at {address}: {reason}. Check its address.") from None
         yield client
-    finally:
-        with suppress(OSError):
-            await asyncio.wait_for(client.close(), CLOSE_SECONDS)
+
+
+async def _close(client: Any) -> None:
+    with suppress(OSError):
+        await asyncio.wait_for(client.close(), CLOSE_SECONDS)
 
 
 @asynccontextmanager
