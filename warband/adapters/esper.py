@@ -74,6 +74,8 @@ class SimulationProcessor(esper.Processor):
         seconds, self._last_frame = now - (self._last_frame or now) if dt is None else dt, now
         if self._adopt:
             self._adopt_new(scene)
+        for name in self._scenes.keys() - esper.list_worlds():
+            scene.take_over_deleted(self._scenes.pop(name))
         scene.notice_changes()
         for mirror in self._mirrors:
             mirror.copy_in(self.stepper, *scene.pairs_for(mirror.host))
@@ -172,6 +174,12 @@ class _Scene:
             self._world.despawn(dropped)
         elif len(dropped):  # as a crowd, so that what belongs to them, such as a mount, goes too
             self._classes[1](self._context, dropped).despawn()
+
+    def take_over_deleted(self, deleted: "_Scene") -> None:
+        """Count the ties of a deleted esper world as lost here, so that `notice_changes` despawns them."""
+        self._lost = np.union1d(self._lost, np.union1d(deleted._lost, deleted._ids))
+        if self._context is None:
+            self._context = deleted._context
 
     def pairs_for(self, host: type) -> tuple[Ids, list[Any]]:
         """The ids and the host's objects of the entities that have both."""

@@ -14,7 +14,7 @@ from warband.viewer.pen import Pen
 from warband.viewer.relief import BACKGROUND, Ground, View
 
 TILE, RIM = 96, 12  # pixels; the rim is drawn and cut off, so that shadows cross the seams
-TILES_KEPT = 4000
+TILES_KEPT = 400  # of 36 kB each; or two views' worth, in a large window
 TILING_SECONDS = 0.006  # of a frame; until its tiles are made, a place shows the coarse map
 COARSE = 384  # pixels across the whole level
 FINEST = 1 / 32  # metres a pixel
@@ -93,7 +93,7 @@ class Backdrop:
             self.is_finished &= key in self._tiles
             tile = self._tiles.get(key) or self._stand_in(view)
             joined.blit(tile, ((column - columns.start) * TILE, (rows.stop - 1 - row) * TILE))
-        while len(self._tiles) > TILES_KEPT:
+        while len(self._tiles) > max(TILES_KEPT, 2 * len(columns) * len(rows)):
             self._tiles.popitem(last=False)
         return joined
 

@@ -69,6 +69,6 @@ def _font(size: int) -> pygame.font.Font:
     return pygame.font.Font(None, size)
 
 
-@lru_cache(2048)
+@lru_cache(512)  # more than a frame shows; the status line alone adds one on every tick
 def _lettering(words: str, colour: Colour, size: int) -> pygame.Surface:
     return _font(size).render(words.replace("\0", " ")[:160], True, colour)

@@ -1,0 +1,54 @@
+"""The window's memory does not grow with the length of play, or with the ground that it has shown."""
+
+import gc
+import os
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import warband as wb
+from warband.adapters import Stepper
+
+os.environ["SDL_VIDEODRIVER"] = "dummy"
+import pygame
+
+from warband.viewer import backdrop
+from warband.viewer.scene import Scene
+from warband.viewer.window import Window
+
+
+@pytest.fixture
+def window(flat_level):
+    sim = wb.Simulation(flat_level, features=["mobility", "melee"])
+    window = Window(Scene("Flat", sim, Stepper(sim), sim.spawn("soldier", at=(0, 0, 0))), size=(320, 200))
+    yield window
+    window.close()
+
+
+def test_playing_keeps_nothing_for_each_frame(window):
+    def play(frames):
+        for frame in range(frames):
+            kind = pygame.KEYUP if frame % 2 else pygame.KEYDOWN
+            pygame.event.post(pygame.event.Event(kind, key=pygame.K_SPACE))
+            window.frame(1 / 60)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    play(400)
+    tracemalloc.start()
+    try:
+        sizes = [play(200) for _ in range(5)]
+    finally:
+        tracemalloc.stop()
+    assert np.diff(sizes).min() / 200 < 50  # bytes; the least, as the cache of texts fills in the first rounds
+
+
+def test_ground_that_is_long_out_of_view_is_let_go(window, monkeypatch):
+    monkeypatch.setattr(backdrop, "TILES_KEPT", 40)
+    monkeypatch.setattr(backdrop, "TILING_SECONDS", 60)
+    window.followed = None
+    for x in range(-45, 45, 3):
+        window.camera.x = x
+        window.draw()
+    assert len(window.painter.backdrop._tiles) == 40
