@@ -89,7 +89,7 @@ def arena():
 
 
 def test_it_listens_on_loopback_unless_told_otherwise(arena):
-    assert arena.server._listener._socket.getsockname() == ("127.0.0.1", Address.parse(arena.url).port)
+    assert [each.address for each in arena.server._listener._sockets] == [("127.0.0.1", Address.parse(arena.url).port)]
 
 
 def test_the_wrong_token_gets_nothing(arena):

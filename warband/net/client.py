@@ -28,6 +28,7 @@ from warband.net.prediction import Prediction
 from warband.net.replica import Replica, give_up_authority
 from warband.net.statistics import Meter, Statistics
 from warband.net.terms import Terms
+from warband.net.view_updates import ViewReceiver, ViewUpdate
 from warband.net.views import Reel, View
 from warband.net.wire import Kind, MalformedError, as_rows
 from warband.simulation.characters import Character
@@ -37,6 +38,8 @@ from warband.simulation.saves.setup import unpack_setup
 from warband.simulation.simulation import Simulation
 
 _VIEWS_BEHIND = 2  # the others are shown this many views late, so that one may be lost
+_LONGEST_VIEW_GAP = 0.2  # seconds. On a path that carries fewer views, they are shown later, up to a point
+_SEEN_STEPS = 32  # in a tick, for the time on show in an input. Its low bits would not compress
 _MAX_CATCH_UP = 0.25  # seconds of ticks in one frame
 _PACING = 0.02  # the share by which `advance` runs fast or slow, to keep a few inputs spare on the server
 _SMOOTHING = 0.1  # seconds in which the drawn body makes up most of a correction
@@ -136,6 +139,7 @@ class Client:
             link.bytes_in,
             link.bytes_out,
             *self._meter.rates(),
+            self._news.dropped,
         )
 
     def step(self) -> None:
@@ -190,6 +194,9 @@ class Client:
         self._replica, self._news = Replica(sim.world, self._terms), Newsdesk(sim.world, self._terms)
         self._prediction = Prediction(sim, self._terms, self._replica, self._news)
         self._reel, self._meter = Reel(self._terms, 1.0), Meter(self._link, self._terms.tick_rate)
+        self._views = ViewReceiver(self._terms)
+        self._view_gap = float(self._terms.send_every)  # ticks between views, lately
+        self._until_resend = 0  # ticks until all unacknowledged inputs are sent again
 
     def _await(self, timeout: float, wait: Callable[[], object]) -> list[bytes]:
         link = self._link
@@ -222,25 +229,32 @@ class Client:
             self._before = self._before and all_poses(world)
             others, may_go_on = self._show_others(), len(prediction.steps) < self._terms.most_ahead
             if may_go_on:
-                prediction.predict(given._replace(seen=self._seen), others)
+                prediction.predict(given._replace(seen=round(self._seen * _SEEN_STEPS) / _SEEN_STEPS), others)
             else:
                 self._replica.pose(others)
                 given.give(world.get(prediction.character, Intent))
         except (MalformedError, KernelError, EntityError) as error:
             self._link.close(str(error))
             raise
-        if may_go_on or is_newer:
+        self._until_resend -= 1
+        if (may_go_on or is_newer) and self._link.allowance() > 0:
             self._send_inputs()
+            if acknowledgement := self._views.acknowledgement():
+                self._link.send(acknowledgement, reliable=False)
         self._link.flush()
         self._meter.tick()
 
     def _take(self, messages: list[bytes]) -> bool:
         """Tell whether there was a newer state among them."""
-        before = self._state
+        before, updates = self._state, []
         for message in messages:
             whole = self._joiner.add(message) if message[:1] == bytes([Kind.FRAGMENT]) else message
-            if whole is not None:
+            if whole and whole[0] == Kind.VIEW:
+                updates.append(ViewUpdate.decode(whole, self._terms))
+            elif whole is not None:
                 self._read(whole)
+        for view in self._views.add(updates):
+            self._add_view(view)
         if self._state is None or self._state is before:
             return False
         if self._state.progress.received:
@@ -255,14 +269,18 @@ class Client:
             state = State.decode(message, self._terms, self._replica.known())
             if self._state is None or state.progress.tick > self._state.progress.tick:
                 self._state = state
-        elif kind == Kind.VIEW:
-            self._reel.add(view := View.decode(message, self._terms))
-            if view is self._reel.views[-1]:
-                self._follow(view.tick - _VIEWS_BEHIND * self._terms.send_every)
         elif kind == Kind.EVENTS:
-            self._news.note_told(*decode_events(message, self._terms), self._prediction.character)
+            self._news.note_told(decode_events(message, self._terms), self._prediction.character)
         else:
             raise MalformedError("a server sends no such message")
+
+    def _add_view(self, view: View) -> None:
+        terms, views = self._terms, self._reel.views
+        gap = view.tick - views[-1].tick if views else terms.send_every
+        self._reel.add(view)
+        if gap:
+            self._view_gap += (min(gap, _LONGEST_VIEW_GAP * terms.tick_rate) - self._view_gap) * 0.1
+            self._follow(view.tick - max(_VIEWS_BEHIND * terms.send_every, 1.5 * self._view_gap))
 
     def _follow(self, wanted: float) -> None:
         """Ease the time at which the others are shown towards where it should be. It never runs backwards."""
@@ -289,7 +307,10 @@ class Client:
         prediction = self._prediction
         first = max(self._state.progress.received, prediction.used) + 1
         inputs = [step.given for step in islice(prediction.steps, first - prediction.used - 1, None)]
-        if inputs:
-            self._link.send(encode_inputs(first, inputs[:PER_DATAGRAM]), reliable=False)
-        if (start := len(inputs) - PER_DATAGRAM) > 0:
-            self._link.send(encode_inputs(first + start, inputs[start:]), reliable=False)
+        starts = list(range(0, len(inputs), PER_DATAGRAM))
+        if self._until_resend <= 0:
+            self._until_resend = self._terms.send_every
+        elif len(starts) > 2:  # a long backlog is repeated whole only now and then, to keep to the server's limit
+            starts = [len(inputs) - PER_DATAGRAM]
+        for start in starts:
+            self._link.send(encode_inputs(first + start, inputs[start : start + PER_DATAGRAM]), reliable=False)

@@ -1,16 +1,17 @@
-"""An endpoint is a UDP socket, the QUIC connections on it, and a thread that serves them between the host's calls."""
+"""An endpoint is a UDP port, the QUIC connections on it, and a thread that serves them between the host's calls."""
 
 import datetime
 import hashlib
-import ipaddress
 import select
 import socket
 import ssl
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from aioquic.buffer import Buffer  # type: ignore[attr-defined]
+from aioquic.buffer import Buffer
 from aioquic.quic.configuration import QuicConfiguration
 from aioquic.quic.connection import QuicConnection
 from aioquic.quic.packet import QuicPacketType, pull_quic_header
@@ -20,7 +21,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from warband.errors import NetworkError
 from warband.net.address import Address
-from warband.net.quic import QuicLink
+from warband.net.quic import CONGESTION_CONTROL, QuicLink
+from warband.net.sockets import Route, UdpSocket, dial_socket, is_wildcard, listening_sockets
 
 LONGEST_FROM_CLIENT = 4096  # bytes in a reliable message
 LONGEST_FROM_SERVER = 2**30
@@ -29,35 +31,47 @@ _HANDSHAKE = 10.0  # seconds that a client has for it
 _SMALLEST_INITIAL = 1200  # bytes
 _LONGEST_NAP = 0.01  # seconds
 _BATCH = 256  # datagrams that are read before the host gets its turn
+_GOODBYES = 3  # copies of a connection's last packet, which nothing would send again
 
 
 def _configuration(**settings: Any) -> QuicConfiguration:
     return QuicConfiguration(
-        alpn_protocols=["warband"], max_datagram_frame_size=1500, idle_timeout=_SILENCE, **settings
+        alpn_protocols=["warband"],
+        congestion_control_algorithm=CONGESTION_CONTROL,
+        max_datagram_frame_size=1500,
+        idle_timeout=_SILENCE,
+        **settings,
     )
 
 
+@contextmanager
+def _opening(verb: str, host: str, port: int) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise NetworkError(f"Cannot {verb} {host}, port {port}: {cause}. Check the host and port.") from None
+
+
 class Endpoint:
-    _address: Any
-
-    def __init__(self, host: str, port: int, *, listens: bool) -> None:
+    def __init__(self, sockets: list[UdpSocket], *, listens: bool) -> None:
         self.lock, self.links = threading.RLock(), list[QuicLink]()
-        self._is_open, self._listens = True, listens
+        self._sockets, self._is_open, self._listens = sockets, True, listens
         self._thread = threading.Thread(target=self._run, name="warband-net", daemon=True)
-        try:
-            family, _, _, _, self._address = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)[0]
-            self._socket = socket.socket(family, socket.SOCK_DGRAM)
-            try:
-                (self._socket.bind if listens else self._socket.connect)(self._address)
-            except OSError:
-                self._socket.close()
-                raise
-        except (OSError, UnicodeError) as error:
-            verb, cause = "listen on" if listens else "reach", getattr(error, "strerror", None) or error
-            raise NetworkError(f"Cannot {verb} {host}, port {port}: {cause}. Check the host and port.") from None
-        self._socket.setblocking(False)
 
-    def serve(self, link: QuicLink, data: bytes | None = None, sender: Any = None) -> None:
+    def start(self) -> None:
+        self._thread.start()
+
+    def poll(self) -> None:
+        """Read what has come, and send what is due."""
+        with self.lock:
+            for each in self._sockets:
+                self._read(each)
+            for link in self.links:
+                self.serve(link)
+            self._review()
+
+    def serve(self, link: QuicLink, data: bytes | None = None, sender: Route | None = None) -> None:
         """Give a connection a packet, or else let it do and send what is due. Call it with the lock held."""
         now = time.monotonic()
         try:
@@ -66,9 +80,9 @@ class Endpoint:
                 link.connection.receive_datagram(data, sender, now)
             elif not link.is_over:
                 link.keep_up(now)
-                for packet, receiver in link.connection.datagrams_to_send(now):
+                for packet, route in link.connection.datagrams_to_send(now) * (_GOODBYES if link.closed else 1):
                     link.bytes_out += len(packet)
-                    self._transmit(packet, receiver)
+                    route.send(packet)
         except Exception as error:  # whatever a peer's packets provoke must end that connection and no other
             link.closed, link.is_over = link.closed or f"The connection failed: {error!r}", True
 
@@ -76,28 +90,19 @@ class Endpoint:
         self._is_open = False
         if self._thread.is_alive():
             self._thread.join()
-        self._socket.close()
-
-    def _transmit(self, packet: bytes, receiver: Any) -> None:
-        try:
-            self._socket.sendto(packet, receiver) if self._listens else self._socket.send(packet)
-        except OSError:  # it is as good as lost, which QUIC makes up for
-            pass
+        for each in self._sockets:
+            each.close()
 
     def _run(self) -> None:
         while self._is_open and (self._listens or self.links):
-            select.select([self._socket], [], [], _LONGEST_NAP)
-            with self.lock:
-                self._read()
-                for link in self.links:
-                    self.serve(link)
-                self._review()
+            select.select(self._sockets, [], [], _LONGEST_NAP)
+            self.poll()
 
-    def _read(self) -> None:
+    def _read(self, source: UdpSocket) -> None:
         for _ in range(_BATCH):
             try:
-                data, sender = self._socket.recvfrom(2048)
-            except ConnectionRefusedError:
+                data, sender = source.receive()
+            except (ConnectionRefusedError, ConnectionResetError):  # the second is Windows' word for the first
                 self._refused()
             except OSError:
                 return
@@ -120,16 +125,18 @@ class Listener(Endpoint):
     """It holds at most `most` connections. One that is still shaking hands makes way for a newer one."""
 
     def __init__(self, host: str, port: int, most: int) -> None:
-        super().__init__(host, port, listens=True)
+        with _opening("listen on", host, port):
+            super().__init__(listening_sockets(host, port), listens=True)
         key = ec.generate_private_key(ec.SECP256R1())
         certificate = _self_signed(key)
         self.fingerprint = hashlib.sha256(certificate.public_bytes(serialization.Encoding.DER)).digest()
-        bound, self.port = self._socket.getsockname()[:2]
-        self.host: str = socket.gethostname() if ipaddress.ip_address(bound).is_unspecified else host
+        bound = self._sockets[0].address
+        self.host: str = socket.gethostname() if is_wildcard(bound) else host
+        self.port: int = bound[1]
         self._configuration = _configuration(is_client=False, certificate=certificate, private_key=key)
         self._most, self._shaking, self._arrivals = most, list[QuicLink](), list[QuicLink]()
         self._by_id: dict[bytes, QuicLink] = {}
-        self._thread.start()
+        self.start()
 
     def accept(self) -> list[QuicLink]:
         """The connections that have been made since the last call."""
@@ -180,12 +187,14 @@ class Listener(Endpoint):
 
 def dial(address: Address, timeout: float) -> QuicLink:
     """A link to a server whose certificate has been checked, before anything secret is sent."""
-    endpoint = Endpoint(address.host, address.port, listens=False)
+    with _opening("reach", address.host, address.port):
+        udp = dial_socket(address.host, address.port)
+    endpoint = Endpoint([udp], listens=False)
     connection = QuicConnection(configuration=_configuration(is_client=True, verify_mode=ssl.CERT_NONE))
     link = QuicLink(endpoint, connection, LONGEST_FROM_SERVER, pinned=address.fingerprint)
-    connection.connect(endpoint._address, time.monotonic())
+    connection.connect(udp.route_to_peer(), time.monotonic())
     endpoint.links.append(link)
-    endpoint._thread.start()
+    endpoint.start()
     try:
         while not link.is_established:
             if link.closed or time.monotonic() - link.opened_at > timeout:

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Mapping
 from warband.ecs import System
 from warband.errors import UsageError
 from warband.net.client import Client
+from warband.net.congestion import CongestionControl
 from warband.net.handshake import Hello, ticket_from
 from warband.net.server import Server
 from warband.simulation.feature import Feature
 
 _JOIN_WITHIN = 60.0  # simulated seconds
+_OVERHEAD = 20  # bytes that QUIC adds to a message, on average
 
 
 class FaultyLink:
@@ -19,7 +21,8 @@ class FaultyLink:
 
     Each message takes half of `round_trip` seconds and up to `jitter` more, which reorders them. Of the datagrams, the
     share `loss` never arrive and the share `repeats` arrive twice. A lost reliable message takes a round trip longer,
-    and holds up those behind it. The four may be changed at any time.
+    and holds up those behind it. The four may be changed at any time. The congestion control is that of a real
+    connection, so less is sent as the link gets worse.
     """
 
     round_trip: float
@@ -73,21 +76,42 @@ class End:
         self.bytes_in = self.bytes_out = 0
         self._link, self._sent, self._stream_clear_at = link, 0, 0.0
         self._coming: list[tuple[float, int, bytes]] = []  # a heap, by the time of arrival
+        self._congestion = CongestionControl()
+        self._fates: list[tuple[float, float, int, bool]] = []  # a heap: when it is known, when sent, size, is lost
 
     def clock(self) -> float:
         return self._link._server._steps / self._link._server.sim.tick_rate
 
+    def allowance(self) -> int:
+        self._learn_fates()
+        return self._congestion.allowance(self.clock())
+
+    def _learn_fates(self) -> None:
+        now = self.clock()
+        while self._fates and self._fates[0][0] <= now + 1e-9:
+            known_at, sent_at, size, is_lost = heapq.heappop(self._fates)
+            if is_lost:
+                self._congestion.on_lost(size, sent_at)
+            else:
+                self._congestion.on_acked(size, sent_at, known_at)
+                self._congestion.on_rtt(known_at - sent_at, known_at)
+
     def send(self, message: bytes, *, reliable: bool) -> None:
         link, chance = self._link, self._link._random.random
+        self._learn_fates()
         self.bytes_out += len(message)
+        arrival, is_lost = self._arrival(), chance() < link.loss
+        self._congestion.on_sent(size := len(message) + _OVERHEAD, self.clock())
+        heapq.heappush(self._fates, (arrival + link.round_trip / 2, self.clock(), size, is_lost))
         if reliable:
-            arrival = self._arrival()
-            while arrival < self.clock() + _JOIN_WITHIN / 10 and chance() < link.loss:
+            while is_lost and arrival < self.clock() + _JOIN_WITHIN / 10:
                 arrival += max(link.round_trip, 0.01)
+                is_lost = chance() < link.loss
             self._stream_clear_at = max(arrival, self._stream_clear_at)
             self._post(self._stream_clear_at, message)
-        elif chance() >= link.loss:
-            for _ in range(1 + (chance() < link.repeats)):
+        elif not is_lost:
+            self._post(arrival, message)
+            if chance() < link.repeats:
                 self._post(self._arrival(), message)
 
     def flush(self) -> None:

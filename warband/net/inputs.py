@@ -21,6 +21,7 @@ _INTENT = struct.Struct("=4fQQ")  # its first fields, to be written in one go
 PER_DATAGRAM = 26
 SPARE = 2  # inputs that the server likes to have in hand, against jitter and loss
 _TOO_MANY_SPARE = 8
+_LONGEST_BACKLOG = 0.25  # seconds of inputs that may wait when they come all at once, after a gap
 _LARGEST_YAW = 1024.0
 
 
@@ -78,6 +79,9 @@ class InputQueue:
         self._waiting: dict[int, Input] = {}
         self._spares: deque[int] = deque(maxlen=terms.tick_rate)  # how many were left over, on each recent tick
         self._holding = SPARE  # ticks for which the very first is held back
+        self._longest_backlog = max(round(_LONGEST_BACKLOG * terms.tick_rate), _TOO_MANY_SPARE)
+        self._missed = 0  # recent ticks that had no input
+        self._to_skip = 0
 
     @property
     def spare(self) -> int:
@@ -97,21 +101,42 @@ class InputQueue:
         """The one for this tick. If it is late, the queue grows by one, and so learns how unsteady the link is."""
         if self.used == self.received:
             self._spares.append(0)
+            self._missed += self.used > 0
             return None
         if self._holding:
             self._holding -= 1
             return None
-        if len(self._spares) == self._spares.maxlen and self.spare > _TOO_MANY_SPARE:
-            self._skip(min(self.spare - SPARE, self.received - self.used - 1))
-        self.used += 1
+        self._plan_skips()
+        given = self._skip(self._next())
         self._spares.append(self.received - self.used)
+        return given
+
+    def _next(self) -> Input:
+        self.used += 1
         return self._waiting.pop(self.used)
 
-    def _skip(self, count: int) -> None:
-        """Catch up with a client that has got ahead. No press is ever skipped."""
-        for _ in range(count):
-            if self._waiting[self.used + 1].pressed:
-                break
-            self.used += 1
-            del self._waiting[self.used]
-        self._spares.clear()
+    def _plan_skips(self) -> None:
+        """Inputs are stale if their ticks went by without them, or if the client has got ahead and stayed there."""
+        backlog = self.received - self.used - 1
+        if self._missed and backlog - self._to_skip > self._longest_backlog:
+            more = min(self._missed, backlog - self._to_skip - SPARE)
+            self._to_skip += more
+            self._missed -= more
+        elif len(self._spares) == self._spares.maxlen and self.spare > 0:
+            self._missed = 0
+            if self.spare > _TOO_MANY_SPARE and not self._to_skip:
+                self._to_skip = self.spare - SPARE
+                self._spares.clear()
+        self._to_skip = min(self._to_skip, backlog)
+
+    def _skip(self, given: Input) -> Input:
+        """Pass over stale inputs. No press is lost: each has a tick of its own, unless there are too many for that."""
+        if not self._to_skip:
+            return given
+        presses = sum(bool(each.pressed) for each in self._waiting.values())
+        while self._to_skip and (not given.pressed or presses > SPARE + self._longest_backlog):
+            later = self._next()
+            given = later._replace(pressed=later.pressed | given.pressed)
+            presses -= bool(later.pressed)
+            self._to_skip -= 1
+        return given

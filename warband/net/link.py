@@ -14,6 +14,9 @@ class Link(Protocol):
     def clock(self) -> float:
         """Seconds, from any start."""
 
+    def allowance(self) -> int:
+        """The bytes that the path has room for now. Send nothing that can go stale unless it is above 0."""
+
     def send(self, message: bytes, *, reliable: bool) -> None:
         """Reliable messages arrive once each, in order. Others may be lost, late or repeated."""
 

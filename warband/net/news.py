@@ -54,29 +54,41 @@ class Bulletin(NamedTuple):
     def joined(cls, bulletins: Sequence["Bulletin"]) -> "Bulletin":
         return cls(*map(np.concatenate, zip(*bulletins, strict=True)))
 
-    def rows_for(self, owned: list[int], centre: NDArray[np.float64], reach: float) -> Rows:
-        wanted = self.is_for_all | (((self.places - centre) ** 2).sum(axis=1) <= reach**2)
+    def rows_for(self, owned: list[int], centre: NDArray[np.float64], reach: float) -> tuple[Rows, Rows]:
+        """Those that are for everyone or name one of these entities, and the others within reach."""
+        is_essential = self.is_for_all.copy()
         for entity in owned:
-            wanted |= (self.parties == entity).any(axis=1)
-        return self.rows[np.flatnonzero(wanted)]
+            is_essential |= (self.parties == entity).any(axis=1)
+        is_near = ((self.places - centre) ** 2).sum(axis=1) <= reach**2
+        return self.rows[np.flatnonzero(is_essential)], self.rows[np.flatnonzero(is_near & ~is_essential)]
 
 
-def encode_events(used: int, rows: Rows) -> bytes:
-    return deflated(Kind.EVENTS, number(used, 4) + packed_rows(rows[np.argsort(rows[:, 0], kind="stable")]))
+class EventMessage(NamedTuple):
+    complete_to: int  # the player's own events from before this input have all been sent
+    dropped: int  # events that were left out since the last message
+    news: News
+    inputs: list[NDArray[np.uint32]]  # for each record of the news, the latest input that the server had used
 
 
-def decode_events(message: bytes, terms: Terms) -> tuple[int, News]:
-    """The number of the latest input that the server had used, and the records of each class."""
+def encode_events(complete_to: int, dropped: int, rows: Rows, inputs: NDArray[np.uint32]) -> bytes:
+    table = np.hstack([rows, as_rows(inputs.astype("<u4"))])[np.argsort(rows[:, 0], kind="stable")]
+    return deflated(Kind.EVENTS, number(complete_to, 4) + number(dropped, 4) + packed_rows(table))
+
+
+def decode_events(message: bytes, terms: Terms) -> EventMessage:
     unpacker = inflated(message)
-    used, rows = unpacker.number(4), unpacker.rows(_LABEL + terms.event_width)
+    decoded = EventMessage(unpacker.number(4), unpacker.number(4), [], [])
+    rows = unpacker.rows(_LABEL + terms.event_width + 4)
     unpacker.finish()
-    labels, news = rows[:, 0] + 256 * rows[:, 1].astype(np.intp), []
+    labels = rows[:, 0] + 256 * rows[:, 1].astype(np.intp)
+    inputs = np.frombuffer(rows[:, -4:].tobytes(), "<u4")
     for label in np.unique(labels).tolist():
         if label >= len(terms.events):
             raise MalformedError("there is no such event")
-        shape = terms.events[label].shape
-        news.append((label, shape.records(rows[labels == label, _LABEL : _LABEL + shape.size])))
-    return used, news
+        shape, chosen = terms.events[label].shape, labels == label
+        decoded.news.append((label, shape.records(rows[chosen, _LABEL : _LABEL + shape.size])))
+        decoded.inputs.append(inputs[chosen])
+    return decoded
 
 
 @dataclass(eq=False)
@@ -97,6 +109,7 @@ class Newsdesk:
         self._tap = Tap(world, [terms.events[label].shape for label in self._labels])
         self._echoes: deque[_Echo] = deque(maxlen=_MOST_ECHOES)
         self._heard: dict[int, list[NDArray[Any]]] = {}
+        self.dropped = 0  # events that the server has left out
 
     def clear(self) -> None:
         self._heard.clear()
@@ -123,16 +136,17 @@ class Newsdesk:
                     self._echoes.append(_Echo(key, sequence))
                     self._heard.setdefault(label, []).append(records[row : row + 1])
 
-    def note_told(self, used: int, news: News, character: int) -> None:
-        for label, records in news:
+    def note_told(self, message: EventMessage, character: int) -> None:
+        self.dropped += message.dropped
+        for (label, records), inputs in zip(message.news, message.inputs, strict=True):
             is_new = np.ones(len(records), bool)
             if label in self._labels:
                 for row in np.flatnonzero(records[self._terms.events[label].shape.parties[0]] == character):
-                    if echo := self._find(self._key(label, records[row]), used, must_be_undone=False):
+                    if echo := self._find(self._key(label, records[row]), int(inputs[row]), must_be_undone=False):
                         self._echoes.remove(echo)
                         is_new[row] = False
             self._heard.setdefault(label, []).append(records[is_new])
-        while self._echoes and self._echoes[0].sequence < used - self._window:
+        while self._echoes and self._echoes[0].sequence < message.complete_to - self._window:
             self._echoes.popleft()
 
     def _find(self, key: tuple[int, ...], sequence: int, must_be_undone: bool) -> _Echo | None:

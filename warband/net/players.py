@@ -1,5 +1,6 @@
 """The server's side of its clients. A `Player` is a character's seat, and outlives any one `Visit`."""
 
+import math
 import secrets
 
 import numpy as np
@@ -9,20 +10,24 @@ from warband.components.intent import Intent
 from warband.ecs import Time
 from warband.errors import NetworkError, UsageError
 from warband.net import fragments
-from warband.net.estate import Postbag, Progress, State, estate_of
+from warband.net.estate import Postbag, Progress, State, estate_of, owned_by
+from warband.net.event_queue import EventQueue
 from warband.net.handshake import SECRET_SIZE
 from warband.net.inputs import InputQueue, decode_inputs
 from warband.net.link import Link
-from warband.net.news import Bulletin, encode_events
+from warband.net.news import Bulletin
 from warband.net.statistics import Meter
 from warband.net.terms import Terms
-from warband.net.views import Census, Reel
+from warband.net.view_updates import Ids, ViewSender
+from warband.net.views import Census, Place, Reel
 from warband.net.wire import Kind, MalformedError, Unpacker
 from warband.simulation.characters import Character
 from warband.simulation.simulation import Simulation
 
-_MESSAGES_A_TICK = 8  # on average; an honest client sends one or two
+_MESSAGES_A_TICK = 8  # on average; an honest client sends up to three
 _COASTING = 0.25  # seconds for which a stick stays as it was when no input comes
+_WORTH_SENDING = 1600  # bytes of allowance. With less, a send would be little but the state, so it is put off
+_LONGEST_PUT_OFF = 0.19  # seconds
 
 
 class Player:
@@ -68,6 +73,8 @@ class Visit:
         self.reel, self.seen = Reel(terms, max_rewind), 0.0
         self.news: list[Bulletin] = []
         self._sim, self._terms, self._inputs = sim, terms, InputQueue(terms)
+        self._views, self._events = ViewSender(terms), EventQueue()
+        self._told_at = -math.inf
         self._allowance = self._most_at_once = 4 * terms.most_ahead
         self._requests = self._starved_for = self._sent = 0
         self._owned: list[int] = []  # and the reach of its view, when it was last told
@@ -84,6 +91,10 @@ class Visit:
         self.meter.tick()
         return messages
 
+    def fault(self) -> str | None:
+        """Why the connection cannot go on, through no wrong of the client's."""
+        return self._events.fault(self.link.clock())
+
     def play(self, message: bytes, character: int) -> None:
         """Take a message from a client that has joined."""
         kind = message[0] if message else None
@@ -91,6 +102,10 @@ class Visit:
             self._inputs.add(*decode_inputs(message, self._terms, self._inputs.received))
         elif kind == Kind.REQUEST:
             self._request(Unpacker(message[1:]), character)
+        elif kind == Kind.VIEW_ACK:
+            unpacker = Unpacker(message[1:])
+            self._views.acknowledge(unpacker.number(4))
+            unpacker.finish()
         else:
             raise MalformedError("a player sends no such message")
 
@@ -110,20 +125,39 @@ class Visit:
         assert self.player
         return not self._sent or (tick + self.player.number) % self._terms.send_every == 0
 
-    def tell(self, character: int, census: Census, postbag: Postbag, radius: float, most: int) -> None:
-        """Send the estate, the view, and the events since the last time."""
-        world, inputs = self._sim.world, self._inputs
-        estate, time = estate_of(world, self._terms, character), world.resource(Time)
+    def tell(self, character: int, census: Census, postbag: Postbag, players: Ids, radius: float, most: int) -> None:
+        """Send the estate, then as much of the events and the view as the path has room for.
+
+        Nothing is made unless it can leave at once, so no state or view waits behind an older one.
+        """
+        world, now, allowance = self._sim.world, self.link.clock(), self.link.allowance()
+        centre = np.array(tuple(world.get(character, Transform).position))
+        if self._sent and allowance < (_WORTH_SENDING if now - self._told_at < _LONGEST_PUT_OFF else 1):
+            self._queue_events(owned_by(world, self._terms, character), centre, now)
+            return
+        inputs, time = self._inputs, world.resource(Time)
         progress = Progress(time.tick, time.seconds, inputs.used, inputs.received, inputs.spare, self._requests)
-        centre, owned = np.array(tuple(world.get(character, Transform).position)), estate.ids
-        view, reach = census.view(centre, owned, radius, most, self._reach)
-        self.reel.add(view._replace(shown=view.shown[:0]))
-        self._send(State(progress, estate, postbag.mail_for(owned)).encode())
-        self._send(view.encode())
-        if self.news and len(rows := Bulletin.joined(self.news).rows_for([*{*owned, *self._owned}], centre, reach)):
-            self.link.send(encode_events(inputs.used, rows), reliable=True)
-        self.news, self._owned, self._reach = [], owned, reach
+        estate = estate_of(world, self._terms, character)
+        state = State(progress, estate, postbag.mail_for(estate.ids)).encode()
+        self._send(state)
+        room = max(allowance - len(state), len(state))  # so that a large state does not shut out the rest
+
+        view, self._reach = census.view(centre, estate.ids, radius, most, self._reach)
+        self.reel.add(view._replace(shown=view.shown[:0].copy()))
+        self._queue_events(estate.ids, centre, now)
+        if events := self._events.take(room - min(self._views.size_of(view), room // 3), inputs.used, now):
+            self.link.send(events, reliable=True)
+            room -= len(events)
+        for update in self._views.updates(view, centre, players, room):
+            self._send(update)
         self.link.flush()
+        self._told_at = now
+
+    def _queue_events(self, owned: list[int], centre: Place, now: float) -> None:
+        if self.news:
+            essential, nearby = Bulletin.joined(self.news).rows_for([*{*owned, *self._owned}], centre, self._reach)
+            self._events.add(essential, nearby, self._inputs.used, now)
+        self.news, self._owned = [], owned
 
     def _send(self, message: bytes) -> None:
         self._sent += 1

@@ -4,24 +4,71 @@ import hashlib
 import hmac
 import time
 from collections import deque
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, cast
 
 from aioquic.quic import events
+from aioquic.quic.congestion.base import QuicCongestionControl, register_congestion_control
 from aioquic.quic.connection import QuicConnection
+from aioquic.quic.packet_builder import QuicSentPacket
 from cryptography.hazmat.primitives.serialization import Encoding
 
+from warband.net.congestion import CongestionControl
 from warband.net.wire import number
 
 if TYPE_CHECKING:
     from warband.net.endpoints import Endpoint
 
+CONGESTION_CONTROL = "warband"  # its name in aioquic
+
 _STREAM = 0
+_ACK_DELAY = 0.02  # seconds, within the 0.025 that aioquic announces. A narrow path has no room to ack each input
+_LONGEST_PROBE_GAP = 0.3  # seconds. QUIC doubles it without end, so an outage would go on for as long again
+_LONGEST_HANDSHAKE_PROBE_GAP = 1.6
 _PING_EVERY = 2.0  # seconds
 _MOST_UNREAD = 4096  # messages of each sort. The oldest datagrams make way; more reliable ones end the connection
-_MOST_UNSENT = 2048  # datagrams; the oldest make way
 _MOST_UNACKNOWLEDGED = 2**23  # bytes, beyond the longest message
 _MOST_OUT_OF_ORDER = 2**18  # bytes that a client may make the server set aside
 _MOST_A_SECOND = 2**22  # bytes from a client
+
+
+class _QuicCongestion(QuicCongestionControl):
+    """Puts a `CongestionControl` in charge of an aioquic connection."""
+
+    def __init__(self, *, max_datagram_size: int) -> None:
+        super().__init__(max_datagram_size=max_datagram_size)
+        self.control = CongestionControl()
+
+    def on_packet_sent(self, *, packet: QuicSentPacket) -> None:
+        self.control.on_sent(packet.sent_bytes, packet.sent_time or 0.0)
+        self._publish()
+
+    def on_packet_acked(self, *, now: float, packet: QuicSentPacket) -> None:
+        self.control.on_acked(packet.sent_bytes, packet.sent_time or 0.0, now)
+        self._publish()
+
+    def on_packets_lost(self, *, now: float, packets: Iterable[QuicSentPacket]) -> None:
+        for packet in packets:
+            self.control.on_lost(packet.sent_bytes, packet.sent_time or 0.0)
+        self._publish()
+
+    def on_packets_expired(self, *, packets: Iterable[QuicSentPacket]) -> None:
+        self.control.in_flight -= sum(packet.sent_bytes for packet in packets)
+        self._publish()
+
+    def on_persistent_congestion(self) -> None:
+        self.control.on_outage()
+        self._publish()
+
+    def on_rtt_measurement(self, *, now: float, rtt: float) -> None:
+        self.control.on_rtt(rtt, now)
+        self._publish()
+
+    def _publish(self) -> None:
+        self.bytes_in_flight, self.congestion_window = self.control.in_flight, self.control.window
+
+
+register_congestion_control(CONGESTION_CONTROL, _QuicCongestion)
 
 
 class QuicLink:
@@ -37,9 +84,18 @@ class QuicLink:
         self._datagrams: deque[bytes] = deque(maxlen=_MOST_UNREAD)
         self._stream, self._streamed, self._longest_sent = bytearray(), 0, 0
         self._pinged_at, self._bytes_at_ping = self.opened_at, 0
+        self._congestion = cast(_QuicCongestion, connection._loss._cc).control
 
     def clock(self) -> float:
         return time.monotonic()
+
+    def allowance(self) -> int:
+        with self._endpoint.lock:
+            connection = self.connection
+            unsent = sum(map(len, connection._datagrams_pending))
+            if stream := connection._streams.get(_STREAM):
+                unsent += sum(map(len, stream.sender._pending))
+            return self._congestion.allowance(self.clock()) - unsent
 
     def send(self, message: bytes, *, reliable: bool) -> None:
         with self._endpoint.lock:
@@ -59,8 +115,6 @@ class QuicLink:
                 self._fail("The other end does not keep up with what it is sent.")
         else:
             connection.send_datagram_frame(message)
-            if len(connection._datagrams_pending) > _MOST_UNSENT:
-                connection._datagrams_pending.popleft()
 
     def flush(self) -> None:
         with self._endpoint.lock:
@@ -82,6 +136,7 @@ class QuicLink:
     def keep_up(self, now: float) -> None:
         """Do what the time and the packets so far call for."""
         connection = self.connection
+        self._limit_backoff()
         if (timer := connection.get_timer()) is not None and timer <= now:
             connection.handle_timer(now)
         while event := connection.next_event():
@@ -95,11 +150,18 @@ class QuicLink:
             if self.is_established and not self.closed:
                 connection.send_ping(0)
 
+    def _limit_backoff(self) -> None:
+        recovery = self.connection._loss
+        longest = _LONGEST_PROBE_GAP if self.is_established else _LONGEST_HANDSHAKE_PROBE_GAP
+        while recovery._pto_count and recovery.get_probe_timeout() * 2**recovery._pto_count > longest:
+            recovery._pto_count -= 1
+
     def _handle(self, event: events.QuicEvent) -> None:
         if isinstance(event, events.ConnectionTerminated):
             self.closed, self.is_over = self.closed or _printable(event.reason_phrase), True
         elif isinstance(event, events.HandshakeCompleted):
             self._check_certificate()
+            self.connection._ack_delay = _ACK_DELAY
         elif self.closed:
             return
         elif isinstance(event, events.DatagramFrameReceived):

@@ -6,6 +6,8 @@ import secrets
 from collections.abc import Callable
 from typing import Any, Self
 
+import numpy as np
+
 from warband.components.intent import Intent
 from warband.errors import NetworkError, UsageError, WarbandError
 from warband.net import handshake
@@ -18,14 +20,13 @@ from warband.net.players import Player, Visit, let_go
 from warband.net.spawning import Spawner
 from warband.net.taps import Tap
 from warband.net.terms import Terms
-from warband.net.views import Census
+from warband.net.views import MAX_IN_VIEW, Census
 from warband.simulation.arguments import whole_number
 from warband.simulation.characters import Character
 from warband.simulation.saves.setup import pack_setup
 from warband.simulation.simulation import MAX_STEP, Simulation
 
 MAX_CLIENTS = 1024
-MAX_IN_VIEW = 4096
 _AT_THE_DOOR = 16  # connections beyond `max_clients`: those that have yet to show the token, or to be told why not
 _HELLO_WITHIN = 10.0  # seconds
 _READY_WITHIN = 600.0  # a client may have everything to compile
@@ -145,6 +146,8 @@ class Server:
             self.kick(visit.player, link.closed)
         elif link.closed or link.clock() - visit.heard_at > patience:
             self._end(visit, link.closed or f"The client was silent for {patience:g} s.")
+        elif fault := visit.fault():
+            self._end(visit, fault)
 
     def _hear(self, visit: Visit, message: bytes) -> None:
         if visit.player:
@@ -232,8 +235,9 @@ class Server:
                 visit.news.append(bulletin)
         if due := [each for each, visit in playing.items() if visit.is_due(sim.tick) and world.is_alive(each)]:
             census, postbag = Census(world, self._terms), Postbag(world)
+            players = np.array(list(playing), np.int64)
             for character in due:
-                playing[character].tell(character, census, postbag, self._view_radius, self._max_in_view)
+                playing[character].tell(character, census, postbag, players, self._view_radius, self._max_in_view)
 
 
 def _measure(value: float, name: str, most: float) -> float:

@@ -20,12 +20,14 @@ class Statistics:
     bytes_out: int
     bytes_in_per_second: float  # over the last second
     bytes_out_per_second: float
+    dropped_events: int  # among others nearby, that the path had no room for
 
     def __str__(self) -> str:
         size = f" (mean {self.mean_correction * 100:.0f} cm, largest {self.largest_correction * 100:.0f} cm)"
         corrections = f"{self.corrections:,} corrections{size if self.corrections else ''}"
         traffic = f"in {self.bytes_in_per_second / 1000:.1f} kB/s, out {self.bytes_out_per_second / 1000:.1f} kB/s"
-        return f"round trip {self.round_trip * 1000:.0f} ms, {corrections}, {traffic}"
+        dropped = f", {self.dropped_events:,} events dropped" if self.dropped_events else ""
+        return f"round trip {self.round_trip * 1000:.0f} ms, {corrections}, {traffic}{dropped}"
 
 
 class Meter:

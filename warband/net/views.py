@@ -1,7 +1,6 @@
 """A view is what one client is shown of the others on one tick: the nearest entities, and a little about each."""
 
 import math
-import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,15 +10,12 @@ from numpy.typing import NDArray
 from warband.adapters.poses import Poses
 from warband.components.body import Transform
 from warband.ecs import World
-from warband.net.estate import check_ids
 from warband.net.terms import Terms
-from warband.net.wire import Kind, Rows, as_rows, deflated, inflated, packed_rows
+from warband.net.wire import Rows, as_rows
 
-_HEADER = struct.Struct("<I3q")  # the tick, and the corner that places are counted from
-_POSE = np.dtype([("id_step", "<i8"), ("place", "<u4", 3), ("yaw", "u1")])
-_STEPS_A_METRE = 512
-_YAW_STEP = math.tau / 256
-_FASTEST = 80.0  # metres a second; what goes faster was put there, and is not drawn on the way
+MAX_IN_VIEW = 4096
+STEPS_A_METRE = 512
+FASTEST = 80.0  # metres a second; what goes faster was put there, and is not drawn on the way
 
 Place = NDArray[np.float64]
 
@@ -29,28 +25,9 @@ class View(NamedTuple):
     poses: Poses  # in order of id, and as coarse as the wire makes them
     shown: Rows
 
-    def encode(self) -> bytes:
+    def take(self, rows: NDArray[np.intp]) -> "View":
         ids, positions, yaws = self.poses
-        places = np.rint(positions * _STEPS_A_METRE).astype(np.int64)
-        corner = places.min(axis=0) if len(ids) else np.zeros(3, np.int64)
-        poses = np.empty(len(ids), _POSE)
-        poses["id_step"], poses["place"] = np.diff(ids, prepend=0), places - corner
-        poses["yaw"] = np.rint(yaws / _YAW_STEP).astype(np.int64) % 256
-        rows = np.hstack([as_rows(poses), self.shown])
-        return deflated(Kind.VIEW, _HEADER.pack(self.tick, *corner) + packed_rows(rows))
-
-    @classmethod
-    def decode(cls, message: bytes, terms: Terms) -> "View":
-        unpacker = inflated(message)
-        tick, *corner = unpacker.fields(_HEADER)
-        rows = unpacker.rows(_POSE.itemsize + terms.shown_width)
-        unpacker.finish()
-        poses = np.frombuffer(rows[:, : _POSE.itemsize].tobytes(), _POSE)
-        ids = np.cumsum(poses["id_step"])
-        check_ids(ids)
-        positions = (poses["place"] + np.array(corner, np.float64)) / _STEPS_A_METRE
-        yaws = (poses["yaw"].astype(np.int8) * _YAW_STEP).astype(np.float32)
-        return cls(tick, Poses(ids, positions, yaws), rows[:, _POSE.itemsize :])
+        return View(self.tick, Poses(ids[rows], positions[rows], yaws[rows]), self.shown[rows])
 
 
 class Census:
@@ -79,7 +56,7 @@ class Census:
             nearest = np.argpartition(squared, most - 1)[:most]
             rows, radius = rows[nearest], math.sqrt(squared[nearest[-1]])
         rows = rows[np.argsort(self._ids[rows])]
-        positions = np.rint(np.column_stack([axis[rows] for axis in self._axes]) * _STEPS_A_METRE) / _STEPS_A_METRE
+        positions = np.rint(np.column_stack([axis[rows] for axis in self._axes]) * STEPS_A_METRE) / STEPS_A_METRE
         poses = Poses(self._ids[rows], positions, self._yaws[rows])
         return View(self._world.tick, poses, self._shown(poses.ids)), radius
 
@@ -104,7 +81,7 @@ class Census:
 
 
 class Reel:
-    """The latest views, to be read at any time between them. Both sides keep one, so both see the same."""
+    """The latest views, to be read at any time between them. Both sides keep one, so both see alike."""
 
     def __init__(self, terms: Terms, seconds: float) -> None:
         self._views: list[View] = []
@@ -117,14 +94,17 @@ class Reel:
         return self._views
 
     def add(self, view: View) -> None:
-        if all(each.tick != view.tick for each in self._views):
-            views = sorted([*self._views, view], key=lambda each: each.tick)
-            while len(views) > 2 and views[1].tick <= views[-1].tick - self._ticks:
-                del views[0]
-            self._views = views
+        """It is no older than the last, whose place it takes if they are of one tick."""
+        views = self._views
+        if views and views[-1].tick == view.tick:
+            views.pop()
+            self._pair = (-1, -1)
+        views.append(view)
+        while len(views) > 2 and views[1].tick <= view.tick - self._ticks:
+            del views[0]
 
     def at(self, tick: float) -> tuple[View, Poses]:
-        """The last view up to this time, and its entities moved towards the next. There is no guessing ahead."""
+        """The last view up to this time, and its entities moved towards the next."""
         views = self._views
         index = max(sum(each.tick <= tick for each in views) - 1, 0)
         before, after = views[index], views[min(index + 1, len(views) - 1)]
@@ -138,7 +118,7 @@ class Reel:
     def _measure(self, before: View, after: View) -> None:
         old, new = before.poses, after.poses
         rows = np.minimum(np.searchsorted(new.ids, old.ids), len(new.ids) - 1)
-        way, furthest = new.positions[rows] - old.positions, _FASTEST * (after.tick - before.tick) / self._tick_rate
+        way, furthest = new.positions[rows] - old.positions, FASTEST * (after.tick - before.tick) / self._tick_rate
         moves = (new.ids[rows] == old.ids) & ((way**2).sum(axis=1) <= furthest**2)
         turn = (new.yaws[rows] - old.yaws + math.pi) % math.tau - math.pi
         self._pair, self._way, self._turn = (before.tick, after.tick), way * moves[:, None], turn * moves

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from warband.errors import NetworkError
 
-VERSION = 1  # of everything on the wire. Any change to a message needs a new one
+VERSION = 2  # of everything on the wire. Any change to a message needs a new one
 MAX_DATAGRAM = 1100  # bytes: with QUIC's own, it fits the 1,200 that every path must carry
 MAX_UNPACKED = 2**26  # bytes that a message from a server may unpack to
 MAX_SLOTS = 2**25  # entities at once in a server's world
@@ -30,6 +31,7 @@ class Kind(IntEnum):
     STATE = 7
     VIEW = 8
     FRAGMENT = 9
+    VIEW_ACK = 10
 
 
 class MalformedError(NetworkError):
@@ -104,6 +106,13 @@ def as_rows(records: NDArray[Any]) -> Rows:
 
 def deflated(kind: Kind, body: bytes) -> bytes:
     return bytes([kind]) + zlib.compress(body, level=4, wbits=-15)
+
+
+def fitted(encode: Callable[[int], bytes], count: int, room: int) -> tuple[bytes, int]:
+    """A message of up to `count` items that fits in `room` bytes, or else has only one, and how many it has."""
+    while len(message := encode(count)) > room and count > 1:
+        count = max(int(0.9 * count * room / len(message)), 1)
+    return message, count
 
 
 def inflated(message: bytes, most: int = MAX_UNPACKED) -> Unpacker:

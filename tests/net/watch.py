@@ -1,0 +1,108 @@
+"""A served battle, in which everything carries the tick that it is from, so that its age on a client can be read."""
+
+from collections import defaultdict
+
+import numpy as np
+
+import warband as wb
+from tests.net.relay import Network
+from warband.components.body import Transform
+from warband.components.intent import Intent
+from warband.ecs import Entity, Mut, Point, Time, component, event, i64, system
+from warband.net import Server
+
+TICKS_A_RADIAN = 2000  # a client's yaw tells the tick of its input
+
+
+@component
+class Clock:
+    tick: i64 = 0
+
+
+@event
+class Spark:
+    position: Point
+    serial: i64
+    tick: i64
+    noise: i64
+
+
+@event
+class Letter:
+    to: Entity
+    serial: i64
+    tick: i64
+    noise: i64
+
+
+@system
+def wind(clock: Mut[Clock], time: Time) -> None:
+    clock.tick = time.tick
+
+
+CLOCKS = wb.Feature(
+    "clocks",
+    systems={"effects": [wind]},
+    components=lambda context, spawn: [Clock()],
+    events={"spark": Spark, "letter": Letter},
+    sharing=wb.Sharing(server_only=[wind], shown={Clock: ()}, private=[Letter]),
+)
+
+
+class Watch(Network):
+    """`ages` has, for each tick, the seconds by which each thing is out of date for the worst of the clients."""
+
+    def __init__(self, monkeypatch, agents=300, seed=1, **options):
+        self.sim = wb.Scenario.load("battle", agents=agents, extra_features=[CLOCKS]).start()
+        super().__init__(Server(self.sim, **options), monkeypatch, seed)
+        self.each_tick = self._observe
+        self.sparks_a_tick = 0  # beside the first client
+        self.letters_a_tick = 1  # to it, while there are sparks
+        self.sent = {"spark": 0, "letter": 0}
+        self.heard = defaultdict(list)
+        self.ages = defaultdict(list)
+        self._yaws = defaultdict(float)
+        self._noise = np.random.default_rng(seed)
+
+    def join(self, path, **options):
+        return super().join(path, features=[CLOCKS], **options)
+
+    def measure(self, seconds):
+        self.ages.clear()
+        self.run(seconds)
+        return {name: np.array(ages) for name, ages in self.ages.items()}
+
+    def _observe(self):
+        sim, ticks = self.sim, defaultdict(list)
+        for client in self.clients:
+            me = client.character.id
+            client.character.steer(forward=0.3, yaw=sim.tick / TICKS_A_RADIAN)
+            tables = [(ids != me, *columns) for ids, *columns in client.world.query(Clock, Transform)]
+            others = np.concatenate([clocks["tick"][is_other] for is_other, clocks, _ in tables])
+            places = np.concatenate([transforms["position"][is_other] for is_other, _, transforms in tables])
+            nearest = np.linalg.norm(places - client.character.position, axis=1).argsort()[:5]
+            ticks["nearest"].append(others[nearest].mean())
+            ticks["state"].append(client._state.progress.tick)
+            self._yaws[me] = max(self._yaws[me], sim.world.get(me, Intent).yaw)  # a respawn resets it
+            ticks["input"].append(self._yaws[me] * TICKS_A_RADIAN)
+            ticks["others"].append(np.median(others))
+            ticks["stalest"].append(others.min())
+        for name, each in ticks.items():
+            self.ages[name].append((sim.tick - min(each)) / sim.tick_rate)
+        if self.clients:
+            self._exchange_events(self.clients[0])
+
+    def _exchange_events(self, client):
+        sim, me = self.sim, client.character.id
+        for name in self.sent if any(self.sent.values()) else ():
+            events = client.events(name)
+            self.heard[name] += events.serial.tolist()
+            self.ages[name] += ((sim.tick - events.tick) / sim.tick_rate).tolist()
+        if self.sparks_a_tick:
+            self._send("spark", Spark, self.sparks_a_tick, position=sim.character(me).position)
+            self._send("letter", Letter, self.letters_a_tick, to=me)
+
+    def _send(self, name, cls, count, **fields):
+        serials, noise = self.sent[name] + np.arange(count), self._noise.integers(0, 2**63, count)
+        self.sim.world.send_many(cls, count, serial=serials, tick=self.sim.tick, noise=noise, **fields)
+        self.sent[name] += count
