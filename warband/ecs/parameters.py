@@ -8,6 +8,7 @@ from warband.kernel import EMPTY, Buffer, Mut, Span, jit, u8
 from warband.kernel.containers import Viewed
 from warband.kernel.primitives import (
     address_of,
+    initialise,
     item_size,
     prefetch,
     require_instances,
@@ -98,7 +99,7 @@ class Writer(Generic[T]):
     def send(self, event: T) -> None:
         used = len(self._outbox)
         self._outbox.set_length(used + item_size(self._type))
-        respan(self._type, address_of(self._outbox.items) + used, 1)[0] = event
+        initialise(respan(self._type, address_of(self._outbox.items) + used, 1), event)
 
 
 @_parameter

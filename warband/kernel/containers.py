@@ -18,7 +18,9 @@ from warband.kernel.primitives import (
     load_word,
     local,
     move_bytes,
+    moved,
     rare,
+    replacing,
     respan,
     store_word,
     zero_bytes,
@@ -122,19 +124,27 @@ def _buffer(cls: type[T]) -> type[T]:
 class Buffer(Viewed[T]):
     """A list in native memory, for a field of a resource.
 
-    Growing moves the items. A reference taken before then still reads the old values, as outgrown blocks are kept
-    until the buffer goes, but what is written through it is lost.
+    Growing moves the items. In compiled code, references follow them through `append` and `resize`. Outgrown blocks
+    are kept until the buffer goes, so any other reference still reads the old values.
     """
 
     items: Span[Mut[T]] = EMPTY
     capacity: int = 0
 
+    def __iter__(self) -> Iterator[T]:
+        """Like a list's, it sees what is appended meanwhile."""
+        index = 0
+        while index < len(self.items):
+            yield self.items[index]
+            index += 1
+
     @jit
     def append(self: Mut["Buffer[T]"], item: T) -> None:
-        index = len(self.items)
+        value, old, index = copy(item), self.items, len(self.items)
         self.set_length(index + 1)
+        moved(old, self.items)
         slot, self.items = self.items[index:], self.items[:index]  # so that an item that is refused adds nothing
-        slot[0] = item
+        slot[0] = value
         self.items = respan(self.items, address_of(self.items), index + 1)
 
     @jit
@@ -150,14 +160,16 @@ class Buffer(Viewed[T]):
     @jit
     def resize(self: Mut["Buffer[T]"], length: int) -> None:
         """New items are zero."""
-        before, size = len(self.items), item_size(self.items)
+        old, before, size = self.items, len(self.items), item_size(self.items)
         self.set_length(length)
+        moved(old, self.items)
         if length > before:
+            replacing(self.items[before:])
             zero_bytes(address_of(self.items) + before * size, (length - before) * size)
 
     @jit
     def set_length(self: Mut["Buffer[T]"], length: int) -> None:
-        """Like `resize`, but new items hold anything until they are written."""
+        """Like `resize`, but new items hold anything until they are written, and references do not follow."""
         address = address_of(self.items)
         if not 0 <= length <= self.capacity:
             rare()

@@ -8,6 +8,8 @@ from typing import Any, TypeVar, overload
 
 from warband.errors import DefinitionError
 from warband.kernel.annotations import defining_scope, hints_of
+from warband.kernel.layout import Layout
+from warband.kernel.variables import annotated_variables
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,11 +27,15 @@ class Helper:
 
     @cached_property
     def signature(self) -> inspect.Signature:
-        return inspect.signature(self.function)
+        return inspect.signature(self.function, follow_wrapped=False)
 
     @cached_property
     def hints(self) -> dict[str, Any]:
         return hints_of(self.function, self.scope)
+
+    @cached_property
+    def variables(self) -> dict[tuple[str, str], Layout]:
+        return annotated_variables(self.function)
 
 
 @overload
@@ -56,4 +62,6 @@ def as_helper(function: Callable[..., Any]) -> Helper:
 
 
 def helper_of(value: object) -> Helper | None:
-    return vars(value).get("__helper__") if isinstance(value, types.FunctionType) else None
+    """None for a decorator's wrapper too, though `functools.wraps` has copied the mark to it."""
+    helper = vars(value).get("__helper__") if isinstance(value, types.FunctionType) else None
+    return helper if helper and helper.function is value else None

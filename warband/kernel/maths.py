@@ -1,10 +1,13 @@
 """Angles from polynomials of our own: a C library's sine differs in its last bit from one machine to the next."""
 
 import math
+from typing import TypeVar
 
 from warband.kernel.helpers import jit
 from warband.kernel.scalars import f32
 from warband.kernel.vector import Vec3
+
+Number = TypeVar("Number", int, float)
 
 _NO_FRACTION = 1.5 * 2.0**52  # a sum with this has no bits left for one
 
@@ -15,7 +18,8 @@ def _nearest_whole(value: float) -> float:
 
 
 @jit
-def clamp(value: f32, low: f32, high: f32) -> f32:
+def clamp(value: Number, low: Number, high: Number) -> Number:
+    """The compiler does this itself, so that literal bounds take the type of the value."""
     return min(max(value, low), high)
 
 

@@ -110,10 +110,24 @@ def require_instances(values: tuple[Any, ...]) -> None:
             raise TypeError(f"{value.__name__} is a class. Pass an instance of it: {value.__name__}().")
 
 
-def require_assigned(is_set: bool) -> None:
-    """The compiler calls this before it reads a variable that may have no value."""
-    if not is_set:
-        raise UnboundLocalError("a variable is read before it is set")
+def present(value: T | None) -> T:
+    """The same value, with `| None` taken off its type."""
+    if value is None:
+        raise TypeError("this is None")
+    return value
+
+
+def initialise(items: Span[T], value: T) -> None:
+    """`items[0] = value`, for memory that nothing refers to yet."""
+    items[0] = value
+
+
+def replacing(items: Span[Any]) -> None:
+    """Call it before these structs are overwritten as bytes. References to them then keep the old values."""
+
+
+def moved(old: Span[T], new: Span[T]) -> None:
+    """Call it when items have been moved. References to them then follow."""
 
 
 def tagged_size(values: tuple[Any, ...]) -> int:

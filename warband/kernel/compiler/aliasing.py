@@ -33,9 +33,13 @@ def path_of_field(owner: StructLayout, name: str) -> Path:
     return path_of(layout) if stays_in_place(layout) else (owner.name, name)
 
 
-def mark(access: Any, path: Path) -> Any:
+class UntypedBuilder(ir.IRBuilder):  # type: ignore[misc]
+    """Builds code for memory that may be written as one type and read as another."""
+
+
+def mark(access: Any, path: Path, builder: Any) -> Any:
     """Gives the load or the store back."""
-    if path:
+    if path and not isinstance(builder, UntypedBuilder):
         module, offset = access.module, ir.IntType(64)(0)
         node = module.add_metadata(["warband"])
         for name in path:

@@ -1,20 +1,28 @@
 """Operators on numbers.
 
-Numbers mix as NumPy 2 mixes Python's with its own: an integer or a literal beside an f32 gives an f32, and an
-integer beside a u64 a u64. Left to numba, both would become 64-bit floats.
+Numbers mix as NumPy 2 mixes Python's with its own: an integer or a literal beside an f32 gives an f32. Arithmetic on a
+u64 is done in 128 bits where it may be negative; LLVM drops the upper half if the result is only stored or masked.
 """
 
-import math
 import operator
+from enum import Flag
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numba.core import types
 
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of
-from warband.kernel.compiler.types import WORD, from_memory, held_type, to_memory
-from warband.kernel.layout import Layout
+from warband.kernel.compiler.plans import Operand, Plan, Refusal
+from warband.kernel.compiler.types import (
+    BIT,
+    DOUBLE_WORD,
+    EITHER_SIGN,
+    WORD,
+    IntMember,
+    is_integer,
+    is_number,
+    name_of,
+    widened,
+)
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
@@ -22,103 +30,209 @@ if TYPE_CHECKING:
 COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="}
 COMPARISONS |= {operator.eq: "==", operator.ne: "!="}
 ON_FLOATS = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
-_ON_INTEGERS = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
-_ON_INTEGERS |= {operator.and_: "and_", operator.or_: "or_", operator.xor: "xor"}
+_ON_BITS = {operator.and_: "and_", operator.or_: "or_", operator.xor: "xor"}
+_ON_INTEGERS = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"} | _ON_BITS
 
 
-def is_number(type: Any) -> bool:
-    return isinstance(type, types.Integer | types.Float | types.Boolean)
-
-
-def _common_type(operands: list[Operand]) -> Any:
-    firm = {types.unliteral(each.type) for each in operands if not each.is_literal}
-    every = {types.unliteral(each.type) for each in operands}
+def common_type(operands: list[Operand]) -> Any:
+    """The type that holds the operands of one operation."""
+    firm = {each.type for each in operands if not each.is_literal}
+    every = {each.type for each in operands}
     if types.float32 in firm and types.float64 not in firm:
         return types.float32
-    return next((each for each in (types.float64, types.uint64) if each in every), types.int64)
+    if types.float64 in every:
+        return types.float64
+    if not every & {types.uint64, EITHER_SIGN}:
+        return types.int64
+    return EITHER_SIGN if any(map(_may_be_negative, operands)) else types.uint64
+
+
+def float_type(operands: list[Operand]) -> Any:
+    return types.float32 if common_type(operands) == types.float32 else types.float64
+
+
+def _may_be_negative(operand: Operand) -> bool:
+    return bool(operand.constant < 0) if operand.is_constant else operand.type not in (types.uint64, types.boolean)
 
 
 def binary(function: Any, left: Operand, right: Operand) -> Plan | None:
     if not (is_number(left.type) and is_number(right.type)):
         return None
-    if isinstance(left.type, types.Boolean) and isinstance(right.type, types.Boolean):
-        return None
-    common = _common_type([left, right])
-    if function is operator.truediv and isinstance(common, types.Integer):
-        common = types.float64
-    if function is operator.pow:
-        return _power(left, right, common)
-    if function in (operator.lshift, operator.rshift) and isinstance(common, types.Integer):
-        return _shift(function, left, right, common if left.is_literal else _common_type([left]))
+    common = common_type([left, right])
     if function in COMPARISONS:
-        if common == types.uint64 and any(_may_be_negative(each) for each in (left, right)):
-            return None
         symbol = COMPARISONS[function]
         return Plan(types.boolean, lambda code: compare(code, symbol, common, *code.values(common, left, right)))
-    instruction = (ON_FLOATS if isinstance(common, types.Float) else _ON_INTEGERS).get(function)
-    if instruction:
-        return Plan(common, lambda code: getattr(code.builder, instruction)(*code.values(common, left, right)))
-    return _division(function, left, right, common) if function in (operator.mod, operator.floordiv) else None
+    if function is operator.pow:
+        return _power(left, right, common)
+    if isinstance(common, types.Float):
+        return _on_floats(function, left, right, common)
+    if function is operator.truediv:
+        return _true_division(left, right)
+    if function in (operator.mod, operator.floordiv):
+        return _division(function, left, right, common)
+    if function in (operator.lshift, operator.rshift):
+        return _shift(function, left, right)
+    return _on_integers(function, left, right, common) if function in _ON_INTEGERS else None
+
+
+def _on_floats(function: Any, left: Operand, right: Operand, result: Any) -> Plan | None:
+    if function in ON_FLOATS:
+        return Plan(result, lambda code: getattr(code.builder, ON_FLOATS[function])(*code.values(result, left, right)))
+    if function in (operator.mod, operator.floordiv):
+        return Plan(
+            result, lambda code: code.numbas(function, result(result, result), code.values(result, left, right))
+        )
+    return None
+
+
+def _on_integers(function: Any, left: Operand, right: Operand, result: Any) -> Plan:
+    flags = [each.type for each in (left, right) if is_flag(each.type)]
+    if function in _ON_BITS and left.type == right.type == types.boolean:
+        result = types.boolean
+    elif function in _ON_BITS and flags and result == types.int64:
+        is_certain = flags[0].is_certain or flags[-1] == IntMember(flags[0].layout)
+        result = IntMember(flags[0].layout, is_certain and left.type != types.boolean)
+    elif function is operator.sub and result == types.uint64:
+        result = EITHER_SIGN
+    elif function is operator.and_ and result == EITHER_SIGN and not all(map(_may_be_negative, (left, right))):
+        result = types.uint64
+
+    def emit(code: "Emitter") -> Any:
+        return _wrapped(code, getattr(code.builder, _ON_INTEGERS[function])(*code.values(result, left, right)))
+
+    return Plan(result, emit)
+
+
+def is_flag(type: Any) -> bool:
+    return isinstance(type, IntMember) and issubclass(type.layout.cls, Flag)
+
+
+def _wrapped(code: "Emitter", value: Any) -> Any:
+    """A result of 128 bits that fits neither an int nor a u64 wraps as a u64."""
+    if value.type != DOUBLE_WORD:
+        return value
+    builder = code.builder
+    is_negative_int = builder.icmp_unsigned(">=", value, DOUBLE_WORD(-(2**63)))
+    return builder.select(is_negative_int, value, builder.zext(builder.trunc(value, WORD), DOUBLE_WORD))
+
+
+def _require_nonzero(code: "Emitter", divisor: Operand, message: str) -> None:
+    if not (divisor.is_constant and divisor.constant):
+        code.fail_if(code.builder.not_(code.value(divisor, types.boolean)), ZeroDivisionError, message)
+
+
+def _true_division(left: Operand, right: Operand) -> Plan:
+    def emit(code: "Emitter") -> Any:
+        _require_nonzero(code, right, "division by zero")
+        return code.builder.fdiv(*code.values(types.float64, left, right))
+
+    return Plan(types.float64, emit)
 
 
 def _division(function: Any, left: Operand, right: Operand, result: Any) -> Plan:
     def emit(code: "Emitter") -> Any:
-        values = code.values(result, left, right)
-        if result == types.int64 and right.is_literal and 0 < right.constant < 2**63:
-            return _by_constant(code.builder, function, values[0], right.constant)
-        if isinstance(result, types.Integer) and not (right.is_literal and right.constant):
-            code.fail_if(compare(code, "==", result, values[1], WORD(0)), ZeroDivisionError, "integer division by zero")
-        return code.numbas(function, result(result, result), values)
+        builder, (value, divisor) = code.builder, code.values(result, left, right)
+        _require_nonzero(code, right, "integer division by zero")
+        if result == types.uint64:
+            return builder.udiv(value, divisor) if function is operator.floordiv else builder.urem(value, divisor)
+        if result == types.int64 and right.is_constant and right.constant > 0:
+            quotient = _quotient_by_constant(builder, value, int(right.constant))
+        else:
+            quotient = _quotient(builder, value, divisor)
+        if function is operator.floordiv:
+            return _wrapped(code, quotient)
+        return _wrapped(code, builder.sub(value, builder.mul(quotient, divisor)))
 
     return Plan(result, emit)
 
 
-def _by_constant(builder: Any, function: Any, value: Any, divisor: int) -> Any:
+def _quotient_by_constant(builder: Any, value: Any, divisor: int) -> Any:
     """Rounds down with no branch: the complement of a negative number is not negative."""
     if divisor.bit_count() == 1:
-        quotient = builder.ashr(value, WORD(divisor.bit_length() - 1))
-    else:
-        sign = builder.ashr(value, WORD(63))
-        quotient = builder.xor(builder.udiv(builder.xor(value, sign), WORD(divisor)), sign)
-    return quotient if function is operator.floordiv else builder.sub(value, builder.mul(quotient, WORD(divisor)))
+        return builder.ashr(value, WORD(divisor.bit_length() - 1))
+    sign = builder.ashr(value, WORD(63))
+    return builder.xor(builder.udiv(builder.xor(value, sign), WORD(divisor)), sign)
+
+
+def _quotient(builder: Any, value: Any, divisor: Any) -> Any:
+    """Rounds down. It divides magnitudes, which cannot overflow and always fit 64 bits."""
+    zero = value.type(0)
+    sizes = [builder.trunc(_magnitude(builder, each), WORD) for each in (value, divisor)]
+    quotient = builder.zext(builder.udiv(*sizes), value.type)
+    is_inexact = builder.zext(builder.icmp_unsigned("!=", builder.urem(*sizes), WORD(0)), value.type)
+    signs_differ = builder.icmp_signed("<", builder.xor(value, divisor), zero)
+    return builder.select(signs_differ, builder.neg(builder.add(quotient, is_inexact)), quotient)
+
+
+def _magnitude(builder: Any, value: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", value, value.type(0)), builder.neg(value), value)
 
 
 def _power(base: Operand, exponent: Operand, common: Any) -> Plan:
-    is_inverse = exponent.is_literal and exponent.constant < 0
-    result = types.float64 if is_inverse and isinstance(common, types.Integer) else common
+    if isinstance(common, types.Float) or (exponent.is_constant and exponent.constant < 0):
+        return _float_power(base, exponent, float_type([base, exponent]))
 
     def emit(code: "Emitter") -> Any:
-        values = code.values(result, base, exponent)
-        if isinstance(result, types.Float):
-            return float_power(code, values[0], values[1], exponent.constant)
-        if _may_be_negative(exponent):
-            is_negative = compare(code, "<", types.int64, values[1], WORD(0))
-            code.fail_if(is_negative, ValueError, "an integer has a negative power; make it a float first")
-        return code.numbas(operator.pow, result(result, result), values)
+        builder = code.builder
+        _require_not_negative(code, exponent, "an integer has a negative power; make it a float first")
+        factor, count = code.value(base, common), code.value(exponent, types.uint64)
+        before, turn, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
+        builder.branch(turn)
+        builder.position_at_end(turn)
+        starts = (factor, count, factor.type(1))
+        factor, count, product = state = [builder.phi(each.type) for each in starts]
+        multiplied = builder.select(builder.trunc(count, BIT), builder.mul(product, factor), product)
+        following = (builder.mul(factor, factor), builder.lshr(count, WORD(1)), multiplied)
+        for variable, first, then in zip(state, starts, following, strict=True):
+            variable.add_incoming(first, before)
+            variable.add_incoming(then, turn)
+        builder.cbranch(builder.icmp_unsigned("!=", following[1], WORD(0)), turn, after)
+        builder.position_at_end(after)
+        return _wrapped(code, multiplied)
+
+    return Plan(common, emit)
+
+
+def _float_power(base: Operand, exponent: Operand, result: Any) -> Plan:
+    def emit(code: "Emitter") -> Any:
+        builder, (value, power) = code.builder, code.values(result, base, exponent)
+        if is_integer(base.type) and is_integer(exponent.type):
+            _require_nonzero(code, base, "zero has a negative power")
+        if not is_integer(exponent.type) and not (exponent.is_constant and exponent.constant % 1 == 0):
+            is_fraction = builder.fcmp_ordered("!=", code.float_intrinsic("llvm.floor", power), power)
+            is_complex = builder.and_(builder.fcmp_ordered("<", value, value.type(0)), is_fraction)
+            code.fail_if(is_complex, ValueError, "a negative number has a fractional power, which is not real")
+        return float_power(code, value, power, exponent)
 
     return Plan(result, emit)
 
 
-def float_power(code: "Emitter", base: Any, exponent: Any, constant: Any) -> Any:
+def float_power(code: "Emitter", base: Any, power: Any, exponent: Operand) -> Any:
     """The usual powers avoid the C library, which is slow and differs from one machine to the next."""
-    if constant in (1, 2, 3, 4):
-        return reduce(code.builder.fmul, [base] * int(constant))
-    if constant == 0.5:
-        return code.intrinsic("llvm.sqrt", base.type, [base], [base.type])
-    return code.intrinsic("llvm.pow", base.type, [base, exponent], [base.type])
+    if exponent.is_constant and exponent.constant in (1, 2, 3, 4):
+        return reduce(code.builder.fmul, [base] * int(exponent.constant))
+    if exponent.is_constant and exponent.constant == 0.5:
+        return code.float_intrinsic("llvm.sqrt", base)
+    return code.float_intrinsic("llvm.pow", base, power)
 
 
-def _may_be_negative(operand: Operand) -> bool:
-    return bool(operand.constant < 0 if operand.is_literal else getattr(operand.type, "signed", False))
+def _require_not_negative(code: "Emitter", number: Operand, message: str) -> None:
+    if _may_be_negative(number):
+        value = code.value(number)
+        code.fail_if(code.builder.icmp_signed("<", value, value.type(0)), ValueError, message)
 
 
-def _shift(function: Any, left: Operand, right: Operand, result: Any) -> Plan:
-    instruction = "shl" if function is operator.lshift else "ashr" if result.signed else "lshr"
+def _shift(function: Any, left: Operand, right: Operand) -> Plan:
+    is_unsigned = left.is_literal and right.type in (types.uint64, EITHER_SIGN)
+    result = common_type([left, left._replace(type=types.uint64)] if is_unsigned else [left])
+    instruction = "shl" if function is operator.lshift else "lshr" if result == types.uint64 else "ashr"
 
     def emit(code: "Emitter") -> Any:
-        value, count = code.values(result, left, right)
-        shift, is_within = getattr(code.builder, instruction), compare(code, "<", types.uint64, count, WORD(64))
-        return code.builder.select(is_within, shift(value, count), shift(shift(value, WORD(63)), WORD(1)))
+        _require_not_negative(code, right, "negative shift count")
+        builder, value, count = code.builder, code.value(left, result), code.value(right, types.uint64)
+        shift, is_within = getattr(builder, instruction), builder.icmp_unsigned("<", count, WORD(64))
+        beyond = shift(shift(value, value.type(63)), value.type(1))
+        return _wrapped(code, builder.select(is_within, shift(value, builder.zext(count, value.type)), beyond))
 
     return Plan(result, emit)
 
@@ -126,68 +240,54 @@ def _shift(function: Any, left: Operand, right: Operand, result: Any) -> Plan:
 def compare(code: "Emitter", symbol: str, type: Any, left: Any, right: Any) -> Any:
     if isinstance(type, types.Float):
         return (code.builder.fcmp_unordered if symbol == "!=" else code.builder.fcmp_ordered)(symbol, left, right)
-    return (code.builder.icmp_signed if type == types.int64 else code.builder.icmp_unsigned)(symbol, left, right)
+    is_unsigned = type in (types.uint64, types.boolean)
+    return (code.builder.icmp_unsigned if is_unsigned else code.builder.icmp_signed)(symbol, left, right)
 
 
-def truth(number: Operand) -> Plan:
-    def emit(code: "Emitter") -> Any:
-        if not number.optional:
-            return code.value(number, types.boolean)
-        is_nonzero = code.cast(code.if_present(number), number.type, types.boolean)
-        return code.builder.select(code.is_present(number), is_nonzero, is_nonzero.type(0))
-
-    return Plan(types.boolean, emit)
-
-
-def conversion(layout: Layout, operand: Operand) -> Plan:
-    """`f32(x)`, `int(x)` and the like."""
-    result = held_type(layout)
-    if not is_number(operand.type) or not is_number(result):
-        raise Refusal(f"{name_of(operand.type)} cannot be converted to {layout.name}. For an enum use code_of().")
+def unary(function: Any, number: Operand) -> Plan | None:
+    """`-x`, `+x`, `~x` and `abs(x)`."""
+    result = number.type if isinstance(number.type, types.Float) else common_type([number])
+    if function is operator.pos or (function is abs and result == types.uint64):
+        return Plan(result, lambda code: code.value(number, result))
+    if isinstance(result, types.Float):
+        if function is abs:
+            return Plan(result, lambda code: code.float_intrinsic("llvm.fabs", code.value(number)))
+        return Plan(result, lambda code: code.builder.fneg(code.value(number))) if function is operator.neg else None
+    result = EITHER_SIGN if result == types.uint64 else result
 
     def emit(code: "Emitter") -> Any:
-        if isinstance(operand.type, types.Float) and isinstance(result, types.Integer):
-            value = _to_integer(code, code.value(operand), result.signed)
-        else:
-            value = code.value(operand, result)
-        return from_memory(code.builder, layout, to_memory(code.builder, layout, value))
+        builder, value = code.builder, code.value(number, result)
+        if function is abs:
+            return _magnitude(builder, value)
+        return _wrapped(code, builder.neg(value) if function is operator.neg else builder.not_(value))
 
     return Plan(result, emit)
 
 
-def _to_integer(code: "Emitter", value: Any, signed: bool = True) -> Any:
-    """Saturating, with NaN as 0. The plain instruction is undefined there, and so would a bounds check be."""
-    return code.intrinsic("llvm.fptosi.sat" if signed else "llvm.fptoui.sat", WORD, [value], [WORD, value.type])
-
-
-def builtin(function: Any, operands: list[Operand]) -> Plan | None:
-    """`min`, `max`, `np.clip`, `math.sqrt`, `math.floor` and `math.ceil`, as single instructions."""
-    if not operands or not all(is_number(each.type) for each in operands):
-        return None
-    common = _common_type(operands)
-
-    def choose(code: "Emitter", symbol: str, values: list[Any]) -> Any:
-        return reduce(
-            lambda best, each: code.builder.select(compare(code, symbol, common, each, best), each, best), values
+def conversion(target: Any, operand: Operand) -> Plan:
+    """`f32(x)`, `int(x)` and the like."""
+    if not is_number(operand.type):
+        remedy = (
+            "For an enum use code_of()." if hasattr(getattr(operand.type, "layout", 0), "codes") else "Pass a number."
         )
+        raise Refusal(f"{name_of(operand.type)} cannot be converted to {name_of(target)}. {remedy}")
+    return Plan(widened(target), lambda code: code.value(operand, target))
 
-    if function in (min, max) and len(operands) > 1:
-        if common == types.uint64 and any(each.is_literal and each.constant < 0 for each in operands):
-            raise Refusal("A u64 cannot be negative. Convert it with int() first.")
-        return Plan(common, lambda code: choose(code, "<" if function is min else ">", code.values(common, *operands)))
-    if function is np.clip and len(operands) == 3:
 
-        def clip(code: "Emitter") -> Any:
-            value, low, high = code.values(common, *operands)
-            return choose(code, "<", [choose(code, ">", [value, low]), high])
+def extreme(symbol: str, operands: list[Operand]) -> Plan:
+    """`min` for `<` and `max` for `>`. As in Python, the first stays unless a later one compares so."""
+    result = operands[0].type if len({each.type for each in operands}) == 1 else common_type(operands)
 
-        return Plan(common, clip)
-    if function in (math.sqrt, math.floor, math.ceil) and len(operands) == 1 and isinstance(common, types.Float):
+    def emit(code: "Emitter") -> Any:
+        best, *others = code.values(result, *operands)
+        for each in others:
+            best = code.builder.select(compare(code, symbol, result, each, best), each, best)
+        return best
 
-        def emit(code: "Emitter") -> Any:
-            value = code.value(operands[0], common)
-            result = code.intrinsic(f"llvm.{function.__name__}", value.type, [value], [value.type])
-            return result if function is math.sqrt else _to_integer(code, result)
+    return Plan(result, emit)
 
-        return Plan(common if function is math.sqrt else types.int64, emit)
-    return None
+
+def clamp(value: Operand, low: Operand, high: Operand) -> Plan:
+    common = common_type([value, low, high])
+    value, low, high = (conversion(common, each).operand() for each in (value, low, high))
+    return extreme("<", [extreme(">", [value, low]).operand(), high])

@@ -6,13 +6,27 @@ from typing import TYPE_CHECKING, Any, get_args, get_origin
 from numba.core import types
 
 from warband.errors import DefinitionError
-from warband.kernel.annotations import Access, access_of, is_open
-from warband.kernel.compiler import frontend
+from warband.kernel.annotations import Access, access_of, is_open, is_struct
+from warband.kernel.compiler import frontend, tuples
 from warband.kernel.compiler.aliasing import stays_in_place
 from warband.kernel.compiler.constants import constant_operand
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, require
-from warband.kernel.compiler.types import WIDE, Ref, Value, held_type, read_type
-from warband.kernel.helpers import Helper
+from warband.kernel.compiler.conversions import origins_as, require
+from warband.kernel.compiler.origins import Origins, reachable_from
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, emitted
+from warband.kernel.compiler.types import (
+    WIDE,
+    Known,
+    Ref,
+    Value,
+    declared_type,
+    name_of,
+    parts_of,
+    read_type,
+    struct_of,
+    tuple_type,
+    widened,
+)
+from warband.kernel.helpers import Helper, helper_of
 from warband.kernel.lanes import Lanes
 from warband.kernel.scalars import MUTABLE
 
@@ -20,45 +34,131 @@ if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
 
+def arguments_of(
+    name: str, signature: inspect.Signature, operands: list[Operand], keywords: dict[str, Operand]
+) -> dict[str, Any]:
+    try:
+        return dict(signature.bind(*operands, **keywords).arguments)
+    except TypeError as error:
+        raise Refusal(
+            f"{name} is called wrongly: {error}. It takes {', '.join(signature.parameters) or 'nothing'}."
+        ) from None
+
+
+def bind(
+    name: str, function: Any, operands: list[Operand], keywords: dict[str, Operand], with_defaults: bool = True
+) -> list[Operand]:
+    """The arguments of a call, all by position."""
+    signature = inspect.signature(function, follow_wrapped=False)
+    given, bound = arguments_of(name, signature, operands, keywords), []
+    for key, parameter in signature.parameters.items():
+        if parameter.kind is inspect.Parameter.VAR_POSITIONAL:
+            bound += given.get(key, ())
+        elif key in given or with_defaults:
+            bound.append(given[key] if key in given else constant_operand(parameter.default, f"The default of {key}"))
+    return bound
+
+
+def as_tuple(operands: list[Operand]) -> Operand:
+    return tuples.build(operands).operand()
+
+
+def evaluated(code: "Emitter", operand: Operand) -> Operand:
+    """For an operand whose parts are to be read, as its code must be emitted only once."""
+    return emitted(operand.type, code.value(operand))
+
+
+def special_method(name: str, operands: list[Operand]) -> Plan | None:
+    """None unless the first operand is a struct that defines it. What the engine's own classes define is built in."""
+    layout = struct_of(operands[0].type)
+    method = next((vars(each)[name] for each in layout.cls.__mro__ if name in vars(each)), None) if layout else None
+    if helper_of(method):
+        if name == "__iter__":
+            raise Refusal(f"Compiled code would not run {operands[0].type}.__iter__. Make it a Cursor.")
+        return call_helper(method, operands, {})
+    if not inspect.isfunction(method) or method.__module__.startswith("warband.kernel."):
+        return None
+    return None if is_generated(method) else call_method(name, operands)
+
+
+def is_generated(method: Any) -> bool:
+    """By `dataclass`, which compiles its methods inside a function of this name."""
+    return "__create_fn__" in method.__code__.co_qualname
+
+
+def call_method(name: str, operands: list[Operand], keywords: dict[str, Operand] | None = None) -> Plan:
+    layout = operands[0].type.layout
+    method = getattr(layout.cls, name)
+    if not helper_of(method):
+        raise Refusal(f"{layout.name}.{name} is plain Python. Write it with `def`, and mark it with @jit.")
+    return call_helper(method, operands, keywords or {})
+
+
 def call_helper(function: Any, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
     helper: Helper = function.__helper__
     try:
-        given = helper.signature.bind(*operands, **keywords).arguments
-    except TypeError as error:
-        raise Refusal(
-            f"{helper.name} is called wrongly: {error}. It takes {', '.join(helper.signature.parameters)}."
-        ) from None
+        helper.hints  # noqa: B018, as on Python 3.14 the signature would raise NameError
+    except DefinitionError as error:
+        raise Refusal(str(error)) from None
+    given = arguments_of(helper.name, helper.signature, operands, keywords)
     receiver = given.get("self")
     bindings = getattr(getattr(receiver and receiver.present().type, "layout", None), "bindings", {})
-    arguments: list[tuple[Any, Any]] = []
+    arguments, wanted = [], []
     for name, parameter in helper.signature.parameters.items():
+        if parameter.kind is inspect.Parameter.VAR_KEYWORD:
+            raise Refusal(f"{helper.name} gathers keywords with `**`, which compiled code cannot. Name each parameter.")
         if parameter.kind is inspect.Parameter.VAR_POSITIONAL:
-            rest = list(given.get(name, ()))
-            arguments.append((rest, types.StarArgTuple.from_types([types.unliteral(each.type) for each in rest])))
-            continue
-        operand = given[name] if name in given else constant_operand(parameter.default)
-        wanted = _parameter_type(helper, name, operand, bindings)
-        require(operand, wanted, f"{helper.name}({name})")
-        arguments.append((operand, wanted))
-    callee = frontend.specialise(helper, tuple(wanted for _, wanted in arguments), result_type(helper, bindings))
+            arguments.append(as_tuple(list(given.get(name, ()))))
+            wanted.append(arguments[-1].type)
+        else:
+            arguments.append(given.get(name) or constant_operand(parameter.default, f"The default of {name}"))
+            wanted.append(_parameter_type(helper, name, arguments[-1], bindings))
+        _require_passable(arguments[-1].type, f"{helper.name}({name})")
+        require(arguments[-1], wanted[-1], f"{helper.name}({name})")
+    callee = frontend.specialise(helper, tuple(map(widened, wanted)), result_type(helper, bindings))
+    passed, summary = list(map(origins_as, arguments, wanted)), callee.summary
 
-    def value_of(code: "Emitter", operand: Any, wanted: Any) -> Any:
-        if isinstance(operand, list):
-            return code.context.make_tuple(code.builder, wanted, list(map(code.value, operand, wanted)))
-        return code.value(operand, wanted)
+    def here(origins: Origins) -> Origins:
+        """The callee's origins, in the caller's terms."""
+        found = {each for each in origins if each.kind != "parameter"}
+        for each in origins - found:
+            found |= reachable_from(passed[each.key]) if each.is_indirect else passed[each.key]
+        return frozenset(found)
 
-    return Plan(callee.result, lambda code: code.call(callee, [value_of(code, *each) for each in arguments]))
+    return Plan(
+        summary.result,
+        lambda code: code.call(callee, list(map(code.value, arguments, wanted))),
+        here(summary.origins),
+        hazards=summary.hazards,
+        hazard_origins=here(summary.hazard_origins),
+        stores=tuple((here(targets), here(values)) for targets, values in summary.stores),
+    )
+
+
+def _require_passable(type: Any, what: str) -> None:
+    """The fingerprint would not know which names of a module or a plain class the helper reads."""
+    value = type.value if isinstance(type, Known) else None
+    if inspect.ismodule(value) or (
+        inspect.isclass(value)
+        and not is_struct(value)
+        and hasattr(value, "__weakref__")
+        and not hasattr(value, "__members__")
+    ):
+        raise Refusal(f"{what} is given {name_of(type)}. Pass the values that it needs.")
+    if value.__class__.__name__ == "InnerFunction":
+        raise Refusal(
+            "A lambda or an inner function can only be called by its name. Make it a @jit function to pass it."
+        )
+    for part in parts_of(type):
+        _require_passable(part, what)
 
 
 def _parameter_type(helper: Helper, name: str, operand: Operand, bindings: dict[Any, Any]) -> Any:
-    annotation = helper.hints.get(name, Any)
-    given = operand.present().type
-    if isinstance(given, types.Module):  # the fingerprint would not know which of its names are read
-        raise Refusal(f"{helper.name}({name}) is given a module. Pass the values that it needs.")
+    annotation, given = helper.hints.get(name, Any), operand.present().type
     if name == "self" and isinstance(given, Ref | Value):
         return read_type(given.layout, MUTABLE in get_args(annotation))
     if is_open(annotation, bindings):
-        return types.unliteral(operand.type)
+        return operand.type
     try:
         return _annotated(annotation, bindings, is_result=False)
     except DefinitionError as error:
@@ -79,15 +179,14 @@ def _annotated(annotation: Any, bindings: dict[Any, Any], is_result: bool) -> An
         return types.none
     if annotation is Lanes:
         return WIDE
-    if get_origin(annotation) is tuple:
-        return types.Tuple([_annotated(each, bindings, is_result) for each in get_args(annotation)])
+    if get_origin(annotation) is tuple and Ellipsis not in get_args(annotation):
+        return tuple_type([_annotated(each, bindings, is_result) for each in get_args(annotation)])
     access = access_of(annotation, bindings)
-    # A struct is returned as a copy unless it is Mut, as a reference could point into the helper's own stack.
     is_copied = is_result and not access.mutable and not getattr(access.layout, "owning_leaves", None)
     return argument_type(access, by_value=is_copied)
 
 
 def argument_type(access: Access, by_value: bool = False) -> Any:
     by_reference = stays_in_place(access.layout) and not by_value
-    held = Ref(access.layout, access.mutable) if by_reference else held_type(access.layout)
-    return types.Optional(held) if access.optional else held
+    declared = Ref(access.layout, access.mutable) if by_reference else declared_type(access.layout)
+    return types.Optional(declared) if access.optional else declared

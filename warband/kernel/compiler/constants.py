@@ -1,101 +1,144 @@
-"""Constants: folding them, so that `2 * math.pi` stays a literal and `Mode.WALKING` a member, and emitting ours."""
+"""Constants: their types, their code, and folding them, so that `2 * math.pi` stays a literal."""
 
-import math
+import operator
 import types as python_types
-from collections.abc import Iterator
-from contextlib import suppress
-from enum import Enum, EnumType
+from collections.abc import Callable, Iterator
+from enum import Enum
 from itertools import islice
-from typing import Any, get_origin
+from typing import TYPE_CHECKING, Any, get_origin
 
-from numba.core import ir, types
-from numba.core.registry import cpu_target
+import numpy as np
+from numba.core import types
+from numba.core.dispatcher import Dispatcher
+from numba.np.numpy_support import from_dtype, map_layout
 
+from warband.errors import WarbandError
 from warband.kernel.annotations import enum_layout, is_struct, layout_of
-from warband.kernel.compiler.plans import VARIES, Operand, Refusal
-from warband.kernel.compiler.types import Known, held_type, in_memory
-from warband.kernel.helpers import helper_of
+from warband.kernel.compiler.memory import from_memory, pack
+from warband.kernel.compiler.plans import UNDEFINED, Operand, Plan, Refusal
+from warband.kernel.compiler.types import (
+    Compound,
+    Known,
+    Member,
+    held_type,
+    in_memory,
+    is_number,
+    llvm_type,
+    parts_of,
+    tuple_type,
+    widened,
+)
 from warband.kernel.layout import ArrayLayout, Layout, ScalarLayout
 from warband.kernel.scalars import EMPTY
 from warband.kernel.struct_layout import StructLayout
 
+if TYPE_CHECKING:
+    from warband.kernel.compiler.emitter import Emitter
 
-def fold_constants(function_ir: Any) -> dict[str, Any]:
-    """The value of each variable that has only one. The IR must be in SSA form."""
-    known: dict[str, Any] = {}
-    for label in sorted(function_ir.blocks):
-        for statement in function_ir.blocks[label].find_insts(ir.Assign):
-            value = _evaluate(statement.value, known)
-            if isinstance(value, Enum) and isinstance(value, int):
-                value = int(value)
-            if value is VARIES or (type(value) is int and not -(2**63) <= value < 2**64):
-                continue
-            known[statement.target.name] = value
-            if isinstance(statement.value, ir.Expr) or type(value) is int:
-                statement.value = ir.Global(getattr(value, "__name__", "the value"), value, statement.loc)
-    return known
+MAX_ARRAY_BYTES = 10**6
+_MAX_FOLDED_BITS = 4096
+_KNOWN = (str, type, frozenset, python_types.ModuleType, python_types.FunctionType, python_types.CodeType, Dispatcher)
+_KNOWN += (python_types.BuiltinFunctionType, python_types.MethodType, np.ufunc, np.dtype, type(np.sum))  # type: ignore[assignment]
+_KEEP_ELSEWHERE = "Keep the data in a resource, or in a constant number or tuple."
 
 
-def _evaluate(node: Any, known: dict[str, Any]) -> Any:
-    if isinstance(node, ir.Const | ir.Global | ir.FreeVar):
-        return node.value
-    if isinstance(node, ir.Var):
-        return known.get(node.name, VARIES)
-    if not isinstance(node, ir.Expr) or node.op not in ("getattr", "binop", "unary", "call"):
-        return VARIES
-    if node.op == "getattr":
-        owner = known.get(node.value.name)
-        return getattr(owner, node.attr, VARIES) if isinstance(owner, type | python_types.ModuleType) else VARIES
-    function: Any
-    if node.op == "call":
-        function, operands = known.get(node.func.name), node.args
-        if function is len and len(operands) == 1 and isinstance(known.get(operands[0].name), EnumType):
-            return len(known[operands[0].name])
-        if function is float and len(operands) == 1 and isinstance(known.get(operands[0].name), str):
-            return float(known[operands[0].name])
-        if getattr(function, "__self__", None) is not math or node.kws or node.vararg:
-            return VARIES
-    else:
-        function, operands = node.fn, [node.value] if node.op == "unary" else [node.lhs, node.rhs]
-    values = [known.get(each.name) for each in operands]
-    if all(type(each) in (int, float) for each in values):
-        with suppress(ArithmeticError, TypeError, ValueError):
-            result = function(*values)
-            return result if type(result) in (int, float) else VARIES
-    return VARIES
-
-
-def own_type(value: Any) -> Any:
-    """The type of a constant that numba would not understand; None for the rest."""
+def constant_type(value: Any, name: str = "") -> Any:
+    if value is None:
+        return types.none
     if isinstance(value, Enum):
         return held_type(enum_layout(type(value)))
+    if type(value) in (bool, float):
+        return types.boolean if type(value) is bool else types.float64
+    if type(value) is int:
+        return Known(value) if not -(2**63) <= value < 2**64 else types.int64 if value < 2**63 else types.uint64
+    if isinstance(value, np.bool_ | np.integer | np.float32 | np.float64):
+        return widened(from_dtype(value.dtype))
+    if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_fields")):
+        return tuple_type([constant_type(each, name) for each in value], None if type(value) is tuple else type(value))
+    if type(value) in (range, slice):
+        parts = tuple(constant_type(each, name) for each in (value.start, value.stop, value.step))
+        return Compound(type(value).__name__, parts)
     if is_struct(type(value)):
         return held_type(layout_of(type(value)))
-    if type(value) is tuple and any(map(own_type, value)):
-        return types.Tuple([types.unliteral(constant_operand(each).type) for each in value])
-    if value is any or value is all:
+    if type(value) is np.ndarray:
+        return _array_type(value, name)
+    is_ours = type(value).__module__ == "warband.kernel.compiler.translation"
+    if isinstance(value, _KNOWN) or value is EMPTY or get_origin(value) or hasattr(value, "__supertype__") or is_ours:
         return Known(value)
-    is_enum = isinstance(value, type) and issubclass(value, Enum)
-    is_primitive = getattr(value, "__module__", None) in ("warband.kernel.primitives", "warband.kernel.lanes")
-    if helper_of(value) or is_struct(value) or is_enum or is_primitive or get_origin(value) or value is EMPTY:
-        return Known(value)
-    if isinstance(value, type) and not issubclass(value, BaseException | tuple) and not _is_numbas(value):
-        return Known(value)
-    return None
+    raise Refusal(_unreadable(name or "A constant", value))
 
 
-def _is_numbas(value: Any) -> bool:
-    return value.__module__.partition(".")[0] in ("builtins", "numba", "numpy")
+def _array_type(array: Any, name: str) -> Any:
+    if array.dtype.kind not in "biuf" or array.dtype == np.float16 or not array.dtype.isnative or not array.ndim:
+        raise Refusal(f"{name} is no array of plain numbers, so compiled code cannot read it. Keep it in a resource.")
+    if array.nbytes > MAX_ARRAY_BYTES:
+        raise Refusal(f"{name} is over 1 MB, too large to be compiled in. Keep it in a Span of a resource.")
+    return types.Array(from_dtype(array.dtype), array.ndim, "F" if map_layout(array) == "F" else "C", readonly=True)
 
 
-def constant_operand(value: Any) -> Operand:
-    return Operand(own_type(value) or cpu_target.typing_context.resolve_value_type_prefer_literal(value), None, value)
+def _unreadable(name: str, value: Any) -> str:
+    if value is UNDEFINED:
+        return f"The name {name} is not defined. Import it, or correct its spelling."
+    if callable(value):
+        return f"Compiled code cannot call {name}. Write it out in a function that is marked with @jit."
+    if isinstance(value, complex | bytes):
+        return f"Compiled code has no {type(value).__name__}. Use a tuple of numbers."
+    return f"{name} is a {type(value).__name__}, which compiled code cannot read. {_KEEP_ELSEWHERE}"
+
+
+def constant_plan(value: Any, name: str = "") -> Plan:
+    type = constant_type(value, name)
+    return Plan(type, lambda code: emit_constant(code, type, value), constant=value)
+
+
+def constant_operand(value: Any, name: str = "") -> Operand:
+    return constant_plan(value, name).operand()
+
+
+def fold(function: Callable[..., Any], operands: list[Operand]) -> Plan | None:
+    """What Python makes of an operation on literals. One that fails is left to fail when it is reached."""
+    values = [each.constant for each in operands]
+    if not all(type(each) in (bool, int, float, str) or isinstance(each, Enum) for each in values):
+        return None
+    is_text = [isinstance(each, str) or (isinstance(each, Enum) and not isinstance(each, int)) for each in values]
+    if any(is_text) and not all(type(each) is str for each in values):
+        return None
+    if function in (operator.pow, operator.lshift) and isinstance(values[1], int) and values[1] > _MAX_FOLDED_BITS:
+        return None
+    try:
+        result = function(*values)
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+    return constant_plan(result) if isinstance(result, int | float | str) else None
+
+
+def emit_constant(code: "Emitter", type: Any, value: Any) -> Any:
+    llvm = llvm_type(type)
+    if is_number(type):
+        return llvm(float(value) if isinstance(type, types.Float) else int(value))
+    if isinstance(type, Known) or type == types.none:
+        return llvm(None)
+    if isinstance(type, Member):
+        if value not in type.layout.codes:
+            raise Refusal(f"{value} is no single member of {type}. To combine members, make it an IntFlag.")
+        return llvm(type.layout.codes[value])
+    if isinstance(type, types.Array):
+        return code.context.make_constant_array(code.builder, type, np.asarray(value, order=type.layout))
+    if isinstance(type, types.BaseTuple | Compound):
+        parts = value if isinstance(value, tuple) else (value.start, value.stop, value.step)
+        return pack(
+            code.builder, llvm, [emit_constant(code, *each) for each in zip(parts_of(type), parts, strict=True)]
+        )
+    return from_memory(code.builder, type.layout, in_memory_constant(type.layout, value))
 
 
 def in_memory_constant(layout: Layout, value: Any) -> Any:
     if value is EMPTY:
         return in_memory(layout)(None)
-    return _from_numbers(layout, iter(layout.packer.unpack(layout.pack(value))))
+    try:
+        return _from_numbers(layout, iter(layout.packer.unpack(layout.pack(value))))
+    except WarbandError as error:
+        raise Refusal(str(error)) from None
 
 
 def _from_numbers(layout: Layout, numbers: Iterator[Any]) -> Any:

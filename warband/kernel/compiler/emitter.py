@@ -1,169 +1,325 @@
-"""Numba's lowering to LLVM, with our plans asked first, and with faults that remember their line."""
+"""Emits a function's LLVM code, plan by plan. Its calling convention is numba's: `status f(result*, exception**, ...)`.
 
-from enum import Enum
+A failure is a `ret` of a status that gives its line. Within `try`, each such `ret` is then made a jump to the handler.
+"""
+
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from llvmlite import ir as llvm
-from numba.core import cgutils, ir, lowering, types
+from llvmlite import ir
+from numba.core import callconv, cgutils, types
+from numba.core.ir import Loc
 
-from warband.kernel.compiler import operations
-from warband.kernel.compiler.constants import constant_operand, in_memory_constant, own_type
-from warband.kernel.compiler.plans import VARIES, Operand, Plan, name_of
-from warband.kernel.compiler.types import INT, Known, from_memory, stack_slot
+from warband.kernel.compiler import watches
+from warband.kernel.compiler.aliasing import UntypedBuilder
+from warband.kernel.compiler.constants import emit_constant
+from warband.kernel.compiler.conversions import convert
+from warband.kernel.compiler.flow import Block, Edge
+from warband.kernel.compiler.inference import Step
+from warband.kernel.compiler.memory import is_within, pack, stack_slot
+from warband.kernel.compiler.origins import Origin, owners_in, pointers_in, reachable_from
+from warband.kernel.compiler.plans import Operand, Refusal
+from warband.kernel.compiler.types import ADDRESS, BIT, EXCEPTION, INT, WORD, llvm_type
 from warband.kernel.faults import FIRST_LINE_STATUS
 from warband.kernel.primitives import rare
-from warband.kernel.scalars import EMPTY
 
 if TYPE_CHECKING:
-    from warband.kernel.compiler.frontend import Callee
+    from warband.kernel.compiler.frontend import Callee, Function, Variant
 
 
-class Emitter(lowering.Lower):  # type: ignore[misc]
-    constants: dict[str, Any]
-    digest: str  # names the function in faults, as the cached code must not depend on where its file is
-    counts_references: bool  # whether it has NumPy arrays or other values that own memory
+class Emitter:
+    def __init__(self, context: Any, source: "Function", variant: "Variant", function: Any) -> None:
+        self.context, self.source, self.variant, self.function = context, source, variant, function
+        self.inference = source.inference
+        self.builder = (ir.IRBuilder if variant.is_typed else UntypedBuilder)(function.append_basic_block())
+        self.definitions: dict[Any, Any] = {}  # by the source of an operand
+        self.callees: dict[str, Callee] = {}
+        inherited = function.args[2 + len(source.parameters) :]
+        self.records = self._inherited = list(map(watches.Record, inherited, variant.watches))
+        self._blocks = {
+            each: function.append_basic_block() for each in source.graph.blocks if each in self.inference.steps
+        }
+        self._variables: dict[Any, Any] = {}  # the stack slots of the variables that are set on several paths
+        self._is_set: dict[Any, Any] = {}
+        self._owned: list[tuple[Any, Any]] = []  # the types and slots of the lists and arrays that it holds on to
+        self._own_records: list[list[watches.Record]] = []
+        self._maker: Any = None  # of the stack slots that are asked for now
+        self._live: list[Operand] = []
+        self._line = 0
+        self._step: Step | None = None
+        self._block = source.graph.blocks[0]
 
-    def lower_block(self, block: Any) -> None:
-        self.pre_block(block)
-        for statement in block.body:
-            self.loc, known_blocks = statement.loc, len(self.function.blocks)
-            try:
-                self._lower(statement)
-            except Exception as error:
-                vars(error)["loc"] = statement.loc
-                raise
-            if not isinstance(statement, ir.Return):
-                self._name_line_in(self.function.blocks[known_blocks:])
-        self.post_block(block)
+    def emit(self) -> None:
+        self._status = self.builder.alloca(INT)
+        self.builder.branch(self._blocks[self._block])
+        for block, label in self._blocks.items():
+            self._block = block
+            self.builder.position_at_end(label)
+            self._enter(self._block)
+            steps = self.inference.steps[self._block]
+            for step in steps:
+                self._emit_step(step, self._block.handler if step.statement is self._block.statements[-1] else None)
+            if not self.builder.block.is_terminated:
+                self._take(self._block.edges[0])
+        self._release_on_exit()
 
-    def _lower(self, statement: Any) -> None:
-        if isinstance(statement, ir.Assign):
-            name = statement.target.name
-            self.storevar(self.lower_assign(self.typeof(name), statement), name)
-        elif plan := self._plan(statement):
-            plan.emit(self)
-        else:
-            self.lower_inst(statement)
-            if isinstance(statement, ir.Branch) and any(are_rare := list(map(self._is_rare, statement.get_targets()))):
-                self.builder.block.terminator.set_weights([1 if each else 1000 for each in are_rare])
+    def _emit_step(self, step: Step, handler: Edge | None) -> None:
+        statement, plan, builder = step.statement, step.plan, self.builder
+        if plan.operand().is_constant:
+            return
+        self._step, self._maker, self._line, self._live = step, statement, statement.line, step.later + step.operands
+        self._own_records = [watches.start(self, each, (statement, "replaced")) for each in step.watches]
+        self.records = self._inherited + [record for records in self._own_records for record in records]
+        known_blocks = len(self.function.blocks)
+        try:
+            value = plan.emit(self)
+        except Refusal as refusal:
+            refusal.line = statement.line
+            raise
+        self._route_failures(self.function.blocks[known_blocks:], handler)
+        if statement.operation == "return":
+            self._count(self.source.summary.result, value, self.context.nrt.incref)
+            builder.store(value, self.function.args[0])
+            builder.ret(INT(0))
+        elif not builder.block.is_terminated:
+            self._end_watches(statement)
+            self.definitions[statement] = llvm_type(plan.type)(None) if value is None else value
+            self._hold([(plan.type, value)])
 
-    def _is_rare(self, label: int) -> bool:
-        block = self.blocks[label]
-        calls = (self.constants.get(each.func.name) for each in block.find_exprs("call"))
-        return isinstance(block.terminator, ir.StaticRaise) or any(each is rare for each in calls)
+    def _end_watches(self, key: Any) -> None:
+        for watch, records in zip(self._step.watches if self._step else (), self._own_records, strict=False):
+            value = self.definitions[key, watch.operand.source] = watches.updated(self, watch, records)
+            self._hold([(watch.operand.type, value)])
+            if watch.operand.source in self._is_set:
+                self._is_set[key, watch.operand.source] = self._is_set[watch.operand.source]
 
-    def _name_line_in(self, blocks: list[Any]) -> None:
-        """Any return from within a statement is a fault, be it ours, a callee's or numba's."""
-        for block in blocks:
-            if isinstance(block.terminator, llvm.Ret):
-                block.terminator.operands = [self._status()]
+    # Edges.
 
-    def lower_assign(self, type: Any, statement: Any) -> Any:
-        plan = operations.constant_plan(statement) or self._plan(statement)
-        if plan is None:
-            return super().lower_assign(type, statement)
-        value = plan.emit(self)
-        return self.cast(self.context.get_dummy_value() if value is None else value, plan.type, type)
+    def _joined(self, block: Block) -> dict[str, Operand]:
+        return {name: each for name, each in self.inference.entering[block].items() if each.source == (block, name)}
 
-    def _plan(self, statement: Any) -> Plan | None:
-        return operations.plan_for(statement, self._operand) if operations.may_have_plan(statement) else None
+    def _slot(self, key: Any, llvm: Any) -> Any:
+        if key not in self._variables:
+            self._variables[key] = stack_slot(self.builder, llvm)
+        return self._variables[key]
 
-    def _operand(self, variable: Any) -> Operand:
-        return Operand(self.typeof(variable.name), variable.name, self.constants.get(variable.name, VARIES))
+    def _enter(self, block: Block) -> None:
+        joined = self._joined(block).values()
+        for each in joined:
+            self.definitions[each.source] = self.builder.load(self._slot(each.source, llvm_type(each.type)))
+            if each.may_be_unset:
+                self._is_set[each.source] = self.builder.load(self._slot((each.source, "is set"), BIT))
+        self._hold([(each.type, self.definitions[each.source]) for each in joined])
 
-    def alloca_lltype(self, name: str, lltype: Any, datamodel: Any = None) -> Any:
-        """Numba would set each variable to zero first, which only the counting of references needs."""
-        if self.counts_references:
-            return super().alloca_lltype(name, lltype, datamodel)
-        return stack_slot(self.builder, lltype)
+    def _take(self, edge: Edge) -> None:
+        builder, leaving = self.builder, self.inference.leaving[edge]
+        self._live = list(leaving.values())
+        for name, variable in self._joined(edge.target).items():
+            self._maker, given, llvm = (edge, name), leaving.get(name), llvm_type(variable.type)
+            value = llvm(None) if given is None or variable.is_constant else self.value(given, variable.type)
+            builder.store(value, self._slot(variable.source, llvm))
+            if variable.may_be_unset:
+                is_set = self._is_set[given.source] if given and given.may_be_unset else BIT(given is not None)
+                builder.store(is_set, self._slot((variable.source, "is set"), BIT))
+        builder.branch(self._blocks[edge.target])
 
-    def incref(self, type: Any, value: Any) -> None:
-        if self.counts_references:
-            super().incref(type, value)
+    def _label_of(self, edge: Edge) -> Any:
+        """For an edge that leaves in the middle of a step."""
+        if not self._joined(edge.target) and not (self._step and self._step.watches):
+            return self._blocks[edge.target]
+        label, around = self.builder.append_basic_block(), (self._maker, self._live)
+        with self.builder.goto_block(label):
+            self._end_watches(edge)
+            self._take(edge)
+        self._maker, self._live = around
+        return label
 
-    def decref(self, type: Any, value: Any) -> None:
-        if self.counts_references:
-            super().decref(type, value)
+    def branch(self, condition: Operand) -> None:
+        edges = self._block.edges
+        if condition.is_constant:
+            self._take(edges[0 if condition.constant else 1])
+            return
+        branch = self.builder.cbranch(self.value(condition), *map(self._label_of, edges))
+        if any(are_rare := [self._is_rare(each.target) for each in edges]):
+            branch.set_weights([1 if each else 1000 for each in are_rare])
+
+    def end_loop_unless(self, condition: Any) -> None:
+        onward = self.builder.append_basic_block()
+        self.builder.cbranch(condition, onward, self._label_of(self._block.edges[1]))
+        self.builder.position_at_end(onward)
+
+    def define_iterator(self, type: Any, value: Any) -> None:
+        self.definitions[self._block.statements[-1], "iterator"] = value
+        self._hold([(type, value)])
+
+    def _is_rare(self, block: Block) -> bool:
+        steps = self.inference.steps[block]
+        return any(each.statement.operation == "raise" or each.plan.constant is rare for each in steps)
+
+    # Lists and NumPy arrays. Each definition holds a counted reference until it is next run, or the function ends.
+
+    def _count(self, type: Any, value: Any, change: Callable[..., None]) -> None:
+        for path, owner in owners_in(type):
+            change(self.builder, owner, watches.extract(self.builder, value, path))
+
+    def _hold(self, values: list[tuple[Any, Any]]) -> None:
+        for type, value in values:
+            self._count(type, value, self.context.nrt.incref)
+        for type, value in values:
+            self.adopt(type, value)
+
+    def adopt(self, type: Any, value: Any) -> Any:
+        """Take over a counted reference. Gives the value back."""
+        if owners_in(type):
+            with self.builder.goto_entry_block():
+                slot = self.builder.alloca(value.type)
+                self.builder.store(value.type(None), slot)
+            self._count(type, self.builder.load(slot), self.context.nrt.decref)
+            self.builder.store(value, slot)
+            self._owned.append((type, slot))
+        return value
+
+    def _release_on_exit(self) -> None:
+        if not self._owned:
+            return
+        exits, label = _returning(self.function.blocks), self.builder.append_basic_block()
+        self._redirect(exits, label)
+        self.builder.position_at_end(label)
+        for type, slot in self._owned:
+            self._count(type, self.builder.load(slot), self.context.nrt.decref)
+        self.builder.ret(self.builder.load(self._status))
 
     # What plans emit with.
 
+    def parameter(self, index: int) -> Any:
+        return self.function.args[2 + index]
+
     def value(self, operand: Operand, wanted: Any = None) -> Any:
-        if operand.constant is EMPTY and wanted is not None:
-            return wanted.llvm(None)
-        if wanted is not None and not isinstance(wanted, types.Optional):
-            operand = operand.present()
-        value = self._constant(operand) if operand.variable is None else self.loadvar(operand.variable)
-        if operand.optional:
-            self.fail_if(
-                self.builder.not_(self.is_present(operand)), TypeError, f"this {name_of(operand.type)} is None"
-            )
-            value = self.if_present(operand)
-        return value if wanted is None else self.cast(value, operand.type, wanted)
+        if operand.is_constant:
+            value = emit_constant(self, operand.type, operand.constant)
+        else:
+            value = operand.source(self) if callable(operand.source) else self.definitions[operand.source]
+        return convert(self, value, operand.optional or operand.type, operand.type if wanted is None else wanted)
 
     def values(self, wanted: Any, *operands: Operand) -> list[Any]:
         return [self.value(each, wanted) for each in operands]
 
     def is_present(self, operand: Operand) -> Any:
-        optional = self.context.make_helper(self.builder, operand.optional, self.loadvar(operand.variable))
-        return cgutils.as_bool_bit(self.builder, optional.valid)
-
-    def if_present(self, operand: Operand) -> Any:
-        """What an optional holds; anything at all if it is None."""
-        return self.context.make_helper(self.builder, operand.optional, self.loadvar(operand.variable)).data
-
-    def _constant(self, operand: Operand) -> Any:
-        type, value = operand.type, operand.constant
-        if isinstance(type, Known):
-            return self.context.get_dummy_value()
-        if isinstance(value, Enum) and isinstance(value, int):
-            return self.context.get_constant(type, int(value))
-        if own_type(value) is None:
-            return self.context.get_constant_generic(self.builder, type, value)
-        if isinstance(value, tuple):
-            return self.context.make_tuple(
-                self.builder, type, list(map(self.value, map(constant_operand, value), type))
-            )
-        return from_memory(self.builder, type.layout, in_memory_constant(type.layout, value))
+        return self.builder.extract_value(self.value(operand.whole()), 1)
 
     def cast(self, value: Any, source: Any, target: Any) -> Any:
-        return self.context.cast(self.builder, value, source, target)
+        return convert(self, value, source, target)
+
+    def choose(self, condition: Any, then: Callable[[], Any], otherwise: Any) -> Any:
+        """Like `select`, but the code of `then` runs only if the condition holds."""
+        result = stack_slot(self.builder, otherwise.type)
+        self.builder.store(otherwise, result)
+        with self.builder.if_then(condition):
+            self.builder.store(then(), result)
+        return self.builder.load(result)
+
+    def on_stack(self, value: Any) -> Any:
+        slot = self.free_slot(value.type, self._maker)
+        self.builder.store(value, self.builder.bitcast(slot, value.type.as_pointer()))
+        return slot
+
+    def free_slot(self, llvm: Any, maker: Any) -> Any:
+        """Stack memory. In a loop, what earlier turns put there may be in use, so there is a slot more than that."""
+        builder, origin, pointers = self.builder, Origin("stack", maker), []
+        for operand in {each.source: each for each in self._live if each.origins}.values():
+            if origin in self.inference.resolved(reachable_from(operand.origins)):
+                reason = "A list or a struct still refers to what this made on an earlier turn of the loop."
+                raise Refusal(f"{reason} Keep a copy() there.", self._line)
+            if origin in self.inference.resolved(operand.origins):
+                value = self.value(operand)
+                pointers += [watches.extract(builder, value, path) for path, _ in pointers_in(operand.type)]
+        chosen, *others = (builder.bitcast(stack_slot(builder, llvm), ADDRESS) for _ in range(len(pointers) + 1))
+        for slot in others:
+            is_free, size = BIT(1), WORD(self.context.get_abi_sizeof(llvm))
+            for pointer in pointers:
+                is_free = builder.and_(is_free, builder.not_(is_within(builder, pointer, slot, size)))
+            chosen = builder.select(is_free, slot, chosen)
+        return chosen
 
     def numbas(self, function: Any, typed: Any, values: list[Any]) -> Any:
         """Numba's own code for a function."""
-        return self.context.get_function(function, typed)(self.builder, values)
+        result = self.context.get_function(function, typed)(self.builder, values)
+        return None if typed.return_type == types.none else self.adopt(typed.return_type, result)
 
     def intrinsic(self, name: str, result: Any, values: list[Any], overloads: list[Any]) -> Any:
-        shape = llvm.FunctionType(result, [each.type for each in values])
+        shape = ir.FunctionType(result, [each.type for each in values])
         symbol = ".".join([name, *(each.intrinsic_name for each in overloads)])
         return self.builder.call(cgutils.get_or_insert_function(self.builder.module, shape, symbol), values)
 
-    def call(self, callee: "Callee", values: list[Any]) -> Any:
-        self.library.callees[callee.symbol] = callee
-        failed, status, result = callee.call(self.builder, values, self.call_conv._get_excinfo_argument(self.function))
-        if self._is_in_try():  # numba's check at the end of the block finds the exception
-            return self.builder.select(failed, result.type(None), result)
-        with cgutils.if_unlikely(self.builder, failed):
+    def float_intrinsic(self, name: str, *values: Any) -> Any:
+        return self.intrinsic(name, values[0].type, list(values), [values[0].type])
+
+    def call(self, function: "Function", values: list[Any]) -> Any:
+        hazards = function.summary.hazards
+        records = [each for each in self.records if each.hazards & hazards]
+        callee = function.callee(self.variant._replace(watches=tuple(each.hazards & hazards for each in records)))
+        self.callees[callee.symbol] = callee
+        status, result = callee.call(
+            self.builder, [*values, *(each.address for each in records)], self.function.args[1]
+        )
+        with cgutils.if_unlikely(self.builder, self.builder.icmp_signed("!=", status, INT(0))):
             self.builder.ret(status)
-        return result
+        return self.adopt(callee.result, result)
 
     # Faults.
 
-    def fail_if(self, condition: Any, cls: type[Exception], message: str) -> None:
+    def fail_if(self, condition: Any, cls: type[BaseException], message: str) -> None:
         with cgutils.if_unlikely(self.builder, condition):
-            self.return_exception(cls, (message,))
+            self.fail(cls, (message,))
 
-    def return_exception(self, exc_class: Any, exc_args: Any = None, loc: Any = None) -> None:
-        if self._is_in_try():
-            super().return_exception(exc_class, exc_args, loc)
-        else:
-            self.set_exception(exc_class, exc_args, ir.Loc(self.digest, self._line()))
-            self.builder.ret(self._status())
+    def fail(self, cls: type[BaseException], arguments: tuple[Any, ...]) -> None:
+        """The exception is fixed when it is compiled, as making one would need the GIL."""
+        place = Loc(self.source.digest, self._relative_line()) if self.source.digest else None
+        self.context.call_conv.set_static_user_exc(self.builder, cls, arguments, place, self.source.helper.name)
+        self.builder.ret(callconv.RETCODE_USEREXC)
 
-    def _is_in_try(self) -> bool:
-        return hasattr(self.builder, "_in_try_block")
+    def throw(self, emit: Callable[[], None]) -> None:
+        """End the block with the failure that `emit` returns."""
+        label = self.builder.append_basic_block()
+        self.builder.branch(label)
+        self.builder.position_at_end(label)
+        emit()
 
-    def _line(self) -> int:
-        return max(int(self.loc.line - self.func_ir.func_id.code.co_firstlineno), 0)
+    def caught(self) -> Any:
+        builder = self.builder
+        description = builder.ptrtoint(builder.load(self.function.args[1]), WORD)
+        return pack(builder, EXCEPTION.llvm, [builder.sext(builder.load(self._status), WORD), description])
 
-    def _status(self) -> Any:
-        return INT(FIRST_LINE_STATUS + self._line())
+    def raise_again(self, exception: Operand) -> None:
+        builder, (status, description) = self.builder, map(self.value, exception.parts())
+        self.fail_if(builder.icmp_signed("==", status, WORD(0)), RuntimeError, "No active exception to reraise")
+        builder.store(builder.inttoptr(description, callconv.excinfo_ptr_t), self.function.args[1])
+        self.throw(lambda: builder.ret(builder.trunc(status, INT)))
+
+    def require_set(self, variable: Operand) -> None:
+        is_unset = self.builder.not_(self._is_set[variable.source])
+        self.fail_if(is_unset, UnboundLocalError, "a variable is read before it is set")
+
+    def _route_failures(self, blocks: list[Any], handler: Edge | None) -> None:
+        """Any return from within a statement is a failure, be it ours, a callee's or numba's."""
+        failures = _returning(blocks)
+        is_repeat = self._step is not None and any(each.type == EXCEPTION for each in self._step.operands)
+        for block in () if is_repeat else failures:
+            block.terminator.operands = [INT(FIRST_LINE_STATUS + self._relative_line())]
+        if handler:
+            self._redirect(failures, self._label_of(handler))
+
+    def _redirect(self, blocks: list[Any], label: Any) -> None:
+        for block in blocks:
+            status, block.terminator = block.instructions.pop().operands[0], None
+            builder = ir.IRBuilder(block)
+            builder.store(status, self._status)
+            builder.branch(label)
+        self.builder.position_at_end(self.builder.block)
+
+    def _relative_line(self) -> int:
+        return max(self._line - self.source.helper.function.__code__.co_firstlineno, 0)
+
+
+def _returning(blocks: list[Any]) -> list[Any]:
+    return [each for each in blocks if isinstance(each.terminator, ir.Ret)]

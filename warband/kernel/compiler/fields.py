@@ -1,36 +1,45 @@
-"""Reading, writing and building structs."""
+"""Attributes, and building and storing structs."""
 
+import copy
 import dataclasses
 import inspect
+from collections.abc import Callable
+from functools import partial
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
 from numba.core import types
 
 from warband.errors import did_you_mean
-from warband.kernel.compiler import calls
-from warband.kernel.compiler.aliasing import path_of_field
-from warband.kernel.compiler.constants import in_memory_constant
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, require, write_remedy
+from warband.kernel.annotations import is_struct
+from warband.kernel.compiler import arrays, calls, lists, members, sequences, tuples, watches
+from warband.kernel.compiler.aliasing import Path, path_of_field, stays_in_place
+from warband.kernel.compiler.constants import constant_plan, constant_type, in_memory_constant
+from warband.kernel.compiler.conversions import origins_as, require
+from warband.kernel.compiler.memory import from_memory, pack, read, to_memory, write
+from warband.kernel.compiler.origins import NOWHERE, Hazard, Origins, has_origins
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, write_remedy
 from warband.kernel.compiler.types import (
+    EXCEPTION,
     INT,
+    WORD,
+    Known,
     Member,
     Method,
     Ref,
     Value,
-    from_memory,
     held_type,
     in_memory,
-    read,
+    is_buffer,
+    is_integer,
+    name_of,
     read_type,
-    to_memory,
+    struct_of,
     view_of,
-    write,
 )
-from warband.kernel.containers import BufferLayout
 from warband.kernel.helpers import helper_of
 from warband.kernel.layout import Layout
-from warband.kernel.scalars import EMPTY
 from warband.kernel.struct_layout import Field, StructLayout
 
 if TYPE_CHECKING:
@@ -39,18 +48,11 @@ if TYPE_CHECKING:
 MAX_COPIED_NUMBERS = 1024  # in one value; the time that LLVM takes grows with their square
 
 
-def struct_of(type: Any) -> StructLayout | None:
-    return type.layout if isinstance(type, Ref | Value) and isinstance(type.layout, StructLayout) else None
-
-
-def get_attribute(owner: Operand, name: str) -> Plan | None:
-    if isinstance(owner.type, Member):
-        raise Refusal(f"A {owner.type} has no {name} in compiled code. Compare it with a member, or use code_of().")
-    if name == "value" and isinstance(owner.type, types.Integer):  # of an IntEnum
-        return Plan(owner.type, lambda code: code.value(owner))
+def get_attribute(owner: Operand, name: str) -> Plan:
     layout = struct_of(owner.type)
     if layout is None:
-        return None
+        return _get_built_in(owner, name)
+    _require_undefined(layout, "__getattribute__")
     field = layout.by_name.get(name)
     if field is None:
         return _get_member(owner, layout, name)
@@ -60,49 +62,137 @@ def get_attribute(owner: Operand, name: str) -> Plan | None:
             held_type(field.layout),
             lambda code: from_memory(code.builder, field.layout, code.builder.extract_value(code.value(owner), index)),
         )
-    is_buffer_items = isinstance(layout, BufferLayout) and field is layout.fields[0]
-    result = view_of(owner.type) if is_buffer_items else read_type(field.layout, owner.type.writable)
+    if is_buffer(owner.type) and field is layout.fields[0]:
+        result, origins = view_of(owner.type), origins_as(owner, view_of(owner.type))
+    else:
+        result = read_type(field.layout, owner.type.writable)
+        origins = sequences.origins_of_item(field.layout, owner.origins)
     path = path_of_field(layout, name)
-    return Plan(result, lambda code: read(code.builder, field.layout, _address(code, owner, field), path))
+    return Plan(result, lambda code: read(code.builder, field.layout, _address(code, owner, field), path), origins)
+
+
+def _method(owner: Operand, function: Any) -> Plan:
+    result = Method("method", (owner.type,), function)
+    return Plan(result, lambda code: pack(code.builder, result.llvm, [code.value(owner)]))
 
 
 def _get_member(owner: Operand, layout: StructLayout, name: str) -> Plan:
-    member = inspect.getattr_static(layout.cls, name, None)
+    if not any(name in vars(each) for each in layout.cls.__mro__):
+        if layout.cls.__name__ == "Lookup" and layout.cls.__module__.startswith("warband."):
+            raise Refusal(f"A Lookup has no {name}. Ask `entity in lookup`, and then read `lookup[entity]`.")
+        names = [*layout.by_name, *(each for each in dir(layout.cls) if _is_compiled(layout.cls, each))]
+        hint = did_you_mean(name, [each for each in names if _is_public(layout, each)])
+        raise Refusal(f"{layout.name} has no field {name!r}. {hint}")
+    member = inspect.getattr_static(layout.cls, name)
     if isinstance(member, property) and helper_of(member.fget):
         return calls.call_helper(member.fget, [owner], {})
     if helper_of(member):
-        return Plan(Method(owner.type, member), lambda code: code.value(owner))
-    if member is not None:
-        raise Refusal(f"{layout.name}.{name} is plain Python. Mark a method with @jit; read a constant from the class.")
-    methods = [each for each in dir(layout.cls) if helper_of(getattr(layout.cls, each, None))]
-    raise Refusal(f"{layout.name} has no field {name!r}. {did_you_mean(name, [*layout.by_name, *methods])}")
+        return _method(owner, member)
+    if isinstance(member, property) or inspect.isfunction(member):
+        raise Refusal(f"{layout.name}.{name} is plain Python. Mark it with @jit.")
+    return constant_plan(getattr(layout.cls, name), f"{layout.name}.{name}")
 
 
-def set_attribute(owner: Operand, name: str, value: Operand) -> Plan | None:
+def _is_compiled(cls: type, name: str) -> bool:
+    member = inspect.getattr_static(cls, name)
+    return helper_of(getattr(member, "fget", member)) is not None
+
+
+def _is_public(layout: StructLayout, name: str) -> bool:
+    is_internal = is_buffer(Value(layout)) and name in ("items", "capacity", "set_length")
+    return not name.startswith("_") and not is_internal
+
+
+def _get_built_in(owner: Operand, name: str) -> Plan:
+    kind = owner.type
+    if isinstance(kind, Known) and isinstance(owner.constant, type | ModuleType):
+        if not hasattr(owner.constant, name):
+            hint = did_you_mean(name, [each for each in dir(owner.constant) if not each.startswith("_")])
+            raise Refusal(f"{owner.constant.__name__} has no {name!r}. {hint}")
+        return constant_plan(getattr(owner.constant, name), name)
+    if isinstance(kind, Member):
+        return members.attribute(owner, name)
+    if is_integer(kind) and name == "value":  # of an IntEnum
+        return Plan(types.int64, lambda code: code.value(owner, types.int64))
+    if name in getattr(kind, "fields", ()):
+        return tuples.item(owner, kind.fields.index(name))
+    if isinstance(kind, types.Array) and (plan := arrays.attribute(owner, name)):
+        return plan
+    known = _built_in_names(kind)
+    if name in known:
+        return _method(owner, name)
+    if kind == EXCEPTION:
+        raise Refusal("Compiled code cannot look into an exception. Raise it again, or leave it unused.")
+    remedy = "Give the variable a value first." if kind == types.none else "Leave it out."
+    known += list(getattr(kind, "fields", ()))
+    raise Refusal(
+        f"In compiled code, {name_of(kind)} has no {name!r}. {did_you_mean(name, known) if known else remedy}"
+    )
+
+
+def _built_in_names(kind: Any) -> list[str]:
+    if isinstance(kind, types.List | types.Array):
+        return list(lists.METHODS if isinstance(kind, types.List) else arrays.METHODS)
+    if isinstance(kind, types.BaseTuple):
+        return ["count", "index"]
+    return ["bit_count", "bit_length"] if is_integer(kind) else []
+
+
+def set_attribute(owner: Operand, name: str, value: Operand) -> Plan:
     layout = struct_of(owner.type)
     if layout is None:
-        return None
-    field = layout.by_name.get(name)
+        raise Refusal(f"Compiled code cannot set {name!r} of {name_of(owner.type)}. Keep the value in a Mut[resource].")
+    field, member = layout.by_name.get(name), inspect.getattr_static(layout.cls, name, None)
+    if field is None and isinstance(member, property):
+        if not helper_of(member.fset):
+            raise Refusal(f"{layout.name}.{name} is a property with no @jit setter. Give it one, or write the fields.")
+        return calls.call_helper(member.fset, [owner, value], {})
     if field is None:
-        raise Refusal(f"{layout.name} has no field {name!r}. {did_you_mean(name, layout.by_name)}")
+        hint = did_you_mean(name, [each for each in layout.by_name if _is_public(layout, each)])
+        raise Refusal(f"{layout.name} has no field {name!r}. {hint}")
     if not (isinstance(owner.type, Ref) and owner.type.writable):
         raise Refusal(
             f"{layout.name}.{name} is written, but {layout.name} is read-only here. {write_remedy(owner.type)}"
         )
-    wanted, path = storable(value, field.layout, f"{layout.name}.{name}"), path_of_field(layout, name)
-    return Plan(
-        types.none,
-        lambda code: write(code.builder, field.layout, _address(code, owner, field), code.value(value, wanted), path),
-    )
+    _require_undefined(layout, "__setattr__")
+    address = partial(_address, owner=owner, field=field)
+    return store(value, field.layout, f"{layout.name}.{name}", owner.origins, address, path_of_field(layout, name))
+
+
+def store(
+    value: Operand,
+    layout: Layout,
+    what: str,
+    origins: Origins,
+    address: Callable[["Emitter"], Any],
+    path: Path | None = None,
+    replaces: bool = True,
+) -> Plan:
+    """If it `replaces` a struct, references to that go on to see the old one, as they do in Python."""
+    wanted = storable(value, layout, what)
+    hazards = frozenset([Hazard(layout)] if replaces and stays_in_place(layout) else [])
+
+    def emit(code: "Emitter") -> None:
+        place, new = address(code), code.value(value, wanted)
+        if hazards and code.records:
+            count = WORD(1)
+            if isinstance(value.present().type, Ref):  # nothing is replaced by itself
+                source = code.value(value.present())
+                count = code.builder.zext(
+                    code.builder.icmp_unsigned("!=", source, code.builder.bitcast(place, source.type)), WORD
+                )
+            watches.before_replacing(code, layout, place, count)
+        write(code.builder, layout, place, new, path)
+
+    stores = ((origins, origins_as(value, wanted)),) if has_origins(wanted) else ()
+    return Plan(types.none, emit, hazards=hazards, hazard_origins=origins, unaffected=value.source, stores=stores)
 
 
 def storable(value: Operand, layout: Any, what: str) -> Any:
     """The type to convert a value to before it is stored."""
     require_copyable(layout)
-    wanted = held_type(layout)
-    if value.constant is not EMPTY:
-        require(value, wanted, what)
-    return wanted
+    require(value, held_type(layout), what)
+    return held_type(layout)
 
 
 def require_copyable(layout: Layout) -> None:
@@ -110,6 +200,13 @@ def require_copyable(layout: Layout) -> None:
         raise Refusal(f"{layout.name} has over {MAX_COPIED_NUMBERS:,} numbers, too many to copy. Use it in place.")
     if getattr(layout, "owning_leaves", None):
         raise Refusal(f"{layout.name} owns the memory of a Buffer, so it cannot be built or copied. Use it in place.")
+
+
+def _require_undefined(layout: StructLayout, *names: str) -> None:
+    for name in names:
+        method = getattr(layout.cls, name, None)
+        if inspect.isfunction(method) and not calls.is_generated(method):
+            raise Refusal(f"Compiled code would not run {layout.name}.{name}. Move that work to a @jit function.")
 
 
 def _address(code: "Emitter", owner: Operand, field: Field) -> Any:
@@ -120,22 +217,17 @@ def _address(code: "Emitter", owner: Operand, field: Field) -> Any:
 
 def construct(layout: StructLayout, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
     require_copyable(layout)
-    if hasattr(layout.cls, "__post_init__"):
-        raise Refusal(f"Compiled code would not run {layout.name}.__post_init__. Move that work to a @jit function.")
-    if len(operands) > len(layout.fields):
-        raise Refusal(f"{layout.name} is given {len(operands)} values. Its fields are {', '.join(layout.by_name)}.")
-    given = dict(zip(layout.by_name, operands, strict=False))
-    for name in keywords:
-        if name not in layout.by_name:
-            raise Refusal(f"{layout.name} has no field {name!r}. {did_you_mean(name, layout.by_name)}")
-        if name in given:
-            raise Refusal(f"{layout.name}.{name} is given twice. Give it once.")
-    given |= keywords
+    _require_undefined(layout, "__post_init__", "__init__", "__new__", "__setattr__")
+    given = _bind_fields(layout, operands, keywords)
     for field in layout.fields:
         if field.name in given:
             storable(given[field.name], field.layout, f"{layout.name}.{field.name}")
         elif field.default is dataclasses.MISSING:
             raise Refusal(f"{layout.name}.{field.name} has no default. Give it a value.")
+        elif not _is_constant(vars(layout.cls)["__dataclass_fields__"][field.name].default_factory):
+            raise Refusal(
+                f"Compiled code cannot run the default_factory of {layout.name}.{field.name}. Give it a value."
+            )
 
     def emit(code: "Emitter") -> Any:
         value = in_memory(layout)(ir.Undefined if layout.fields else None)
@@ -147,4 +239,47 @@ def construct(layout: StructLayout, operands: list[Operand], keywords: dict[str,
             value = code.builder.insert_value(value, part, index)
         return value
 
-    return Plan(Value(layout), emit)
+    holders = [(name, held_type(layout.by_name[name].layout)) for name in given]
+    origins = NOWHERE.union(*(origins_as(given[name], held) for name, held in holders if has_origins(held)))
+    return Plan(Value(layout), emit, origins)
+
+
+def _bind_fields(layout: StructLayout, operands: list[Operand], keywords: dict[str, Operand]) -> dict[str, Operand]:
+    settable = [each for each in dataclasses.fields(layout.cls) if each.init]
+    names, positional = [each.name for each in settable], [each.name for each in settable if not each.kw_only]
+    if len(operands) > len(positional):
+        raise Refusal(f"{layout.name} is given {len(operands)} values. It takes {', '.join(positional) or 'none'}.")
+    given = dict(zip(positional, operands, strict=False))
+    for name in keywords:
+        if name not in names:
+            raise Refusal(f"{layout.name} has no field {name!r}. {did_you_mean(name, names)}")
+        if name in given:
+            raise Refusal(f"{layout.name}.{name} is given twice. Give it once.")
+    return given | keywords
+
+
+def _is_constant(factory: Any) -> bool:
+    """Whether a `default_factory` can give only one value, as it names nothing but structs, enums and constants."""
+    if factory is dataclasses.MISSING or factory in (bool, int, float, list, tuple, range):
+        return True
+    if isinstance(factory, partial):
+        return factory.func is copy.deepcopy or _is_constant(factory.func)
+    if is_struct(factory):
+        return all(_is_constant(each.default_factory) for each in dataclasses.fields(factory))
+    if not inspect.isfunction(factory):
+        return False
+    used = inspect.getclosurevars(factory)
+    named = [*used.nonlocals.values(), *used.globals.values(), *used.builtins.values()]
+    return "random" not in factory.__code__.co_names and all(map(_is_inert, named))
+
+
+def _is_inert(value: Any) -> bool:
+    if isinstance(value, ModuleType):
+        return value.__name__ in ("math", "numpy")
+    if callable(value):
+        return hasattr(value, "__members__") or (isinstance(value, type) and _is_constant(value))
+    try:
+        constant_type(value)
+    except Refusal:
+        return False
+    return True

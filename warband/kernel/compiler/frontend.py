@@ -3,26 +3,29 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import count
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
-from numba.core import callconv, cgutils, codegen, compiler, funcdesc, ir_utils, postproc, targetconfig, types
+from llvmlite import ir
+from numba.core import callconv, cgutils, codegen, compiler, targetconfig, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
-from numba.core.typed_passes import PreLowerStripPhis
 
 from warband.errors import CompileError
-from warband.kernel.compiler import emitter, inference, objects
-from warband.kernel.compiler.constants import fold_constants
-from warband.kernel.compiler.diagnostics import compile_error
-from warband.kernel.compiler.lifetimes import check_locals
+from warband.kernel.compiler import emitter, inference, lifetimes, objects, stand_ins
+from warband.kernel.compiler.memory import stack_slot
+from warband.kernel.compiler.origins import Hazard
 from warband.kernel.compiler.plans import Refusal
-from warband.kernel.compiler.raising import fix_exceptions
 from warband.kernel.compiler.translation import translate
-from warband.kernel.compiler.types import stack_slot
+from warband.kernel.compiler.types import INT, Ours, llvm_type
+from warband.kernel.compiler.watches import RECORD
+from warband.kernel.faults import source_line
 from warband.kernel.fingerprint import Survey
 from warband.kernel.helpers import Helper
 from warband.kernel.linker import link, symbol_for
+
+_LANGUAGE = ("warband.kernel.", "warband.ecs.parameters")  # modules whose helpers a user takes for the language itself
 
 
 class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -36,28 +39,89 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         self.module = llvm.parse_assembly(cgutils.normalize_ir_text(str(module)))
 
 
+class Variant(NamedTuple):
+    """What a function's code depends on, besides the types of its parameters."""
+
+    watches: tuple[frozenset[Hazard], ...] = ()  # of its callers, which it is passed after its arguments
+    is_typed: bool = True  # whether memory of different types never overlaps
+
+
 class Callee(NamedTuple):
     symbol: str
-    parameters: tuple[Any, ...]
+    shape: Any
     result: Any
     library: Library | None  # None: compiled on its own, and called by its symbol
 
-    def call(self, builder: Any, values: list[Any], exception: Any) -> tuple[Any, Any, Any]:
-        """Whether it failed, its status and its result. A failure describes itself at the address `exception`."""
-        context = contexts()[1]
-        signature = context.call_conv.get_function_type(self.result, self.parameters)
-        function = cgutils.get_or_insert_function(builder.module, signature, self.symbol)
-        place = stack_slot(builder, signature.args[0].pointee)
-        arguments = context.get_arg_packer(self.parameters).as_arguments(builder, values)
-        status = builder.call(function, [place, exception, *arguments])
-        failed = builder.icmp_signed("!=", status, callconv.RETCODE_OK)
-        result = context.get_returned_value(builder, self.result, builder.load(place))
-        if isinstance(self.result, types.Optional):
-            is_present = builder.icmp_signed("!=", status, callconv.RETCODE_NONE)
-            present = context.make_optional_value(builder, self.result.type, result)
-            result = builder.select(is_present, present, context.make_optional_none(builder, self.result.type))
-            failed = builder.and_(failed, is_present)
-        return failed, status, result
+    def call(self, builder: Any, values: list[Any], exception: Any) -> tuple[Any, Any]:
+        """Its status, which is 0 unless it failed, and its result. A failure describes itself at `exception`."""
+        function = cgutils.get_or_insert_function(builder.module, self.shape, self.symbol)
+        place = stack_slot(builder, llvm_type(self.result))
+        return builder.call(function, [place, exception, *values]), builder.load(place)
+
+
+class Function:
+    """A helper, analysed for the types of its parameters. Its code is emitted when it is first called for."""
+
+    def __init__(self, helper: Helper, fingerprint: str, parameters: tuple[Any, ...], declared: Any) -> None:
+        self.helper, self.fingerprint, self.parameters = helper, fingerprint, parameters
+        is_stand_in = helper.function.__module__ == stand_ins.__name__
+        # It names the function in faults, as the cached code must not depend on where its file is.
+        self.digest = None if is_stand_in else _surveys[-1].node(helper.function).digest
+        self._callees: dict[Variant, Callee] = {}
+        with self._refusing():
+            self.graph = translate(helper)
+            self.inference = inference.Inference(self.graph, parameters)
+        if failure := self.inference.failure:
+            raise self._error(*failure)
+        with self._refusing():
+            self.summary = lifetimes.Summary(self.inference, declared)
+
+    def callee(self, variant: Variant) -> Callee:
+        if variant not in self._callees:
+            self._callees[variant] = self._emit(variant) if self.helper.inline else self._share(variant)
+        return self._callees[variant]
+
+    def _shape(self, variant: Variant) -> Any:
+        outputs = [llvm_type(self.summary.result).as_pointer(), callconv.excinfo_ptr_t.as_pointer()]
+        records = [RECORD.as_pointer()] * len(variant.watches)
+        return ir.FunctionType(INT, [*outputs, *map(llvm_type, self.parameters), *records])
+
+    def _share(self, variant: Variant) -> Callee:
+        watches = [sorted(map(_surveys[-1].fingerprint, map(list, each))) for each in variant.watches]
+        symbol = symbol_for(self.helper.name, f"{self.fingerprint} {watches} {variant.is_typed}")
+        link(symbol, lambda: objects.export(self._emit(variant), symbol))
+        return Callee(symbol, self._shape(variant), self.summary.result, None)
+
+    def _emit(self, variant: Variant) -> Callee:
+        context, library = contexts()[1], Library(self.helper.name)
+        module = context.create_module(self.helper.name)
+        function = ir.Function(module, self._shape(variant), f"inlined.{next(_numbers)}")
+        function.attributes.add("alwaysinline")
+        for output in function.args[:2]:
+            output.add_attribute("noalias")
+        with context.push_code_library(library), self._refusing():
+            code = emitter.Emitter(context, self, variant, function)
+            code.emit()
+        context.post_lowering(module, library)  # links numba's memory management
+        library.callees = code.callees
+        library.add_ir_module(module)
+        return Callee(function.name, function.ftype, self.summary.result, library)
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            raise self._error(refusal, refusal.line) from None
+
+    def _error(self, cause: Refusal | CompileError, line: int | None) -> Exception:
+        name, code = self.helper.name, self.helper.function.__code__
+        place = source_line(code.co_filename, line or code.co_firstlineno)
+        if isinstance(cause, CompileError):
+            return CompileError(f"{cause}\nIt is called by {name}:\n{place}")
+        if len(_under_way) > 1 and self.helper.function.__module__.startswith(_LANGUAGE):
+            return Refusal(cause.reason)
+        return CompileError(f"{name} cannot be compiled. {cause.reason}\n{place}")
 
 
 @cache
@@ -73,9 +137,10 @@ def contexts() -> tuple[Any, Any]:
 
 # All are guarded by the linker's lock.
 _surveys: list[Survey] = []
-_callees: dict[Any, Callee] = {}
-_under_way: set[Any] = set()
+_functions: dict[Any, Function] = {}
+_under_way: list[Any] = []
 _fingerprints: dict[Any, str] = {}
+_numbers = count()
 
 
 @contextmanager
@@ -91,75 +156,30 @@ def compiling(survey: Survey) -> Iterator[None]:
         yield
 
 
-def specialise(helper: Helper, parameters: tuple[Any, ...], result: Any) -> Callee:
-    use = (helper.function, parameters, result)
+def specialise(helper: Helper, parameters: tuple[Any, ...], declared: Any) -> Function:
+    """`declared` is the type of the result's annotation, or None to infer it."""
+    use = (helper.function, parameters, declared)
     if use not in _fingerprints:
-        _fingerprints[use] = _surveys[-1].fingerprint(helper.function, _identity([*parameters, result]))
-    key = (_fingerprints[use], parameters, result)
-    if key not in _callees:
-        if use in _under_way:
+        _fingerprints[use] = _surveys[-1].fingerprint(helper.function, _identity([*parameters, declared]))
+    key = (_fingerprints[use], parameters, declared)
+    if key not in _functions:
+        is_repeatable = helper.function.__module__ == stand_ins.__name__  # as for lists of lists
+        if any(each == use or (each[0] is use[0] and not is_repeatable) for each in _under_way):
             raise Refusal(f"{helper.name} calls itself, which compiled code cannot do. Write it as a loop.")
-        _under_way.add(use)
+        _under_way.append(use)
         try:
-            _callees[key] = _inlined(helper, parameters, result) if helper.inline else _shared(helper, *key)
+            _functions[key] = Function(helper, *key)
         finally:
-            _under_way.remove(use)
-    return _callees[key]
+            _under_way.pop()
+    return _functions[key]
 
 
 def _identity(type: Any) -> Any:
     """A type as values that a survey can hash."""
     if isinstance(type, list | tuple | types.BaseTuple):
-        return list(map(_identity, type))
-    if isinstance(type, types.Optional):
-        return ["optional", _identity(type.type)]
-    if hasattr(type, "llvm"):
+        return [getattr(type, "instance_class", None), *map(_identity, type)]
+    if isinstance(type, types.Optional | types.List):
+        return [type.__class__.__name__, _identity(getattr(type, "dtype", None) or type.type)]
+    if isinstance(type, Ours):
         return [type.__class__.__name__, *map(_identity, type.key)]
     return str(type) if isinstance(type, types.Type) else type
-
-
-def _shared(helper: Helper, fingerprint: str, parameters: tuple[Any, ...], result: Any) -> Callee:
-    if result is None:
-        raise Refusal(f"{helper.name} is not inlined, so its result needs a type. Annotate it, as in `-> None`.")
-    symbol = symbol_for(helper.name, fingerprint)
-    link(symbol, lambda: objects.export(_inlined(helper, parameters, result), symbol))
-    return Callee(symbol, parameters, result, None)
-
-
-def _inlined(helper: Helper, parameters: tuple[Any, ...], result: Any) -> Callee:
-    try:
-        return _compile(helper, parameters, result)
-    except (CompileError, MemoryError):
-        raise
-    except Exception as error:  # numba answers some code that it cannot compile with any exception at all
-        raise compile_error(helper, error) from error
-
-
-def _compile(helper: Helper, parameters: tuple[Any, ...], result: Any) -> Callee:
-    """Numba's own pipeline would work out the lifetime of every variable seven times; most kernels need it never."""
-    typing_context, context = contexts()
-    function_ir = translate(helper.function)
-    constants = fold_constants(function_ir)
-    fix_exceptions(function_ir, constants)
-    type_of, result, calls = inference.infer(typing_context, context, function_ir, constants, parameters, result)
-    function_ir = PreLowerStripPhis()._strip_phi_nodes(function_ir)
-    function_ir._definitions = ir_utils.build_definitions(function_ir.blocks)
-    check_locals(function_ir, type_of, constants)
-    counts_references = any(_is_counted(each) for each in set(type_of.values()))
-    if counts_references:
-        postproc.PostProcessor(function_ir).run(emit_dels=True)
-    description = funcdesc.PythonFunctionDescriptor.from_specialized_function(
-        function_ir, type_of, result, calls, context.mangler, True, False, ()
-    )
-    library = Library(helper.name)
-    with context.push_code_library(library):
-        code = emitter.Emitter(context, library, description, function_ir, metadata={})
-        code.constants, code.digest = constants, _surveys[-1].node(helper.function).digest
-        code.counts_references = counts_references
-        code.lower()
-    return Callee(description.mangled_name, parameters, result, library)
-
-
-def _is_counted(type: Any) -> bool:
-    """Whether values of a type may own memory, as NumPy arrays and lists do. Literal text is static."""
-    return not isinstance(type, types.StringLiteral) and contexts()[1].data_model_manager[type].contains_nrt_meminfo()

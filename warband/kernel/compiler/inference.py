@@ -1,127 +1,301 @@
-"""Numba's type inference, with our plans asked first."""
+"""Finds the type of every variable at every statement, and so the plan of each statement.
 
-from types import FunctionType
-from typing import Any
+A variable may change its type. Where paths meet, it takes the type that holds what each of them brings.
+"""
 
-from numba.core import errors, ir, typeinfer
+import re
+from heapq import heappop, heappush
+from typing import Any, NamedTuple
+
+from numba.core import types
 
 from warband.errors import CompileError
 from warband.kernel.compiler import operations
-from warband.kernel.compiler.plans import VARIES, Operand, Plan, Refusal
-from warband.kernel.compiler.translation import reads_of
-from warband.kernel.faults import source_line
-from warband.kernel.fingerprint import is_from_library
+from warband.kernel.compiler.conversions import join, origins_as
+from warband.kernel.compiler.flow import Block, Edge, Graph, Statement
+from warband.kernel.compiler.origins import (
+    NEW_SLOT,
+    NOWHERE,
+    Hazard,
+    Origin,
+    Origins,
+    has_origins,
+    may_overlap,
+    pointers_in,
+)
+from warband.kernel.compiler.plans import VARIES, ListTooNarrow, Operand, Plan, Refusal, constant_of
+from warband.kernel.compiler.types import NO_ITEMS, Iterator, Known, Value, name_of, parts_of
+
+State = dict[str, Operand]  # a variable that is not set has no entry
+
+_SPENT = Known(StopIteration)
+_MAX_WIDENINGS = 200
 
 
-def infer(
-    typing_context: Any,
-    context: Any,
-    function_ir: Any,
-    constants: dict[str, Any],
-    parameters: tuple[Any, ...],
-    result: Any,
-) -> tuple[dict[str, Any], Any, dict[Any, Any]]:
-    """The type of each variable, of the result, and of each call that is left to numba."""
-    inferer = Inferer(typing_context, function_ir, errors.WarningsFixer(errors.NumbaWarning))
-    inferer.constants = constants
-    with typing_context.callstack.register(context.target, inferer, function_ir.func_id, parameters):
-        for index, (name, type) in enumerate(zip(function_ir.arg_names, parameters, strict=True)):
-            inferer.seed_argument(name, index, type)
-        if result is not None:
-            inferer.seed_return(result)
-        inferer.build_constraint()
-        inferer.propagate()
-        type_of, inferred, calls = inferer.unify()
-    return type_of, inferred if result is None else result, calls
+class Watch(NamedTuple):
+    """A value whose references must follow what a statement replaces or moves."""
+
+    operand: Operand
+    hazards: frozenset[Hazard]
 
 
-class _Constraint:
-    """One statement. It is worked out again only when the types that it reads have changed."""
-
-    def __init__(self, statement: Any, numbas_own: list[Any]) -> None:
-        self.statement, self.numbas_own, self.loc = statement, numbas_own, statement.loc
-        self.inputs = [each.name for each in reads_of(statement)]
-        self.settled_for: list[Any] | None = None
-        self.plan: Plan | None = None
-
-    def __call__(self, inferer: "Inferer") -> None:
-        types = [inferer.typevars[name].type for name in self.inputs]
-        if types == self.settled_for or any(each is None for each in types):
-            return
-        plan = self.plan = operations.plan_for(self.statement, inferer.operand)
-        if plan is None:
-            for constraint in self.numbas_own:
-                constraint(inferer)
-        elif isinstance(self.statement, ir.Assign):
-            inferer.add_type(self.statement.target.name, plan.type, loc=self.loc)
-        if all(each.is_precise() for each in types):
-            self.settled_for = types
+class Step(NamedTuple):
+    statement: Statement
+    operands: list[Operand]
+    plan: Plan
+    later: list[Operand]  # the values that hold references, and that a later statement reads
+    watches: list[Watch]
 
 
-class Inferer(typeinfer.TypeInferer):  # type: ignore[misc]
-    constants: dict[str, Any]
-    calls: list[Any]
+class Failure(NamedTuple):
+    error: Refusal | CompileError
+    line: int
 
-    def operand(self, variable: Any) -> Operand:
-        return Operand(self.typevars[variable.name].type, variable.name, self.constants.get(variable.name, VARIES))
 
-    def constrain_statement(self, statement: Any) -> None:
-        if plan := operations.constant_plan(statement):
-            self.add_type(statement.target.name, plan.type, loc=statement.loc)
-            return
-        constraints = self.constraints.constraints
-        before = len(constraints)
-        super().constrain_statement(statement)
-        if operations.may_have_plan(statement):
-            constraints[before:] = [_Constraint(statement, constraints[before:])]
+class Inference:
+    def __init__(self, graph: Graph, parameters: tuple[Any, ...]) -> None:
+        self.graph, self.parameters = graph, parameters
+        self._item_types: dict[Statement, Any] = {}  # of the lists that hold more than what they are made of
+        self._plans: dict[Statement, tuple[list[Operand], Plan]] = {}
+        for _ in range(_MAX_WIDENINGS):
+            self._propagate()
+            failures = [self._failures[block] for block in graph.blocks if block in self._failures]
+            if not any(self._widen(each.error) for each in failures if isinstance(each.error, ListTooNarrow)):
+                break
+        self.failure = failures[0] if failures else None
 
-    def typeof_global(self, statement: Any, target: Any, source: Any) -> None:
-        # Numba would take a function that was registered with it, but the fingerprint could not follow that.
-        is_plain = isinstance(source.value, FunctionType) and not is_from_library(source.value)
-        if is_plain or isinstance(source.value, list | set | dict):
-            raise Refusal(_unreadable(source.name, source.value), statement.loc)
-        try:
-            super().typeof_global(statement, target, source)
-        except errors.TypingError:
-            raise Refusal(_unreadable(source.name, source.value), statement.loc) from None
-
-    def get_function_types(self, typemap: Any) -> Any:
-        planned = {id(own) for each in self.constraints.constraints for own in _replaced(each)}
-        self.calls = [(call, constraint) for call, constraint in self.calls if id(constraint) not in planned]
-        return super().get_function_types(typemap)
-
-    def propagate(self, raise_errors: bool = True) -> None:
+    def _propagate(self) -> None:
         """Until nothing changes. A failure counts only if it is still there then."""
-        before, failures = None, []
-        while before != (before := self.get_state_token()):
-            failures = [failure for constraint in self.constraints.constraints if (failure := self._try(constraint))]
-        if failures:
-            raise failures[0]
+        self.entering: dict[Block, State] = {}
+        self.leaving: dict[Edge, State] = {}  # by the names that the edge's target has
+        self.steps: dict[Block, list[Step]] = {}
+        self.contents: dict[Origin, Origins] = {}  # the origins of what is stored in each stack slot, list or parameter
+        self._failures: dict[Block, Failure] = {}
+        blocks, pending = self.graph.blocks, [0]
+        order = {block: index for index, block in enumerate(blocks)}
+        while pending:
+            block = blocks[heappop(pending)]
+            self._failures.pop(block, None)
+            for edge in self._visit(block):
+                if order[edge.target] not in pending:
+                    heappush(pending, order[edge.target])
 
-    def _try(self, constraint: Any) -> Exception | None:
+    def _visit(self, block: Block) -> list[Edge]:
+        """Gives the edges along which something has changed."""
+        line = 0
         try:
-            constraint(self)
-        except errors.TypingError as failure:
-            failure.loc = constraint.loc
-            found: Exception = failure
-            return found
-        except CompileError as inner:
-            place = source_line(constraint.loc.filename, constraint.loc.line)
-            raise CompileError(f"{inner}\nIt is called by {self.func_id.func_name}:\n{place}") from inner.__cause__
-        return None
+            self.entering[block] = self._merge(block)
+            state, steps = dict(self.entering[block]), self.steps.setdefault(block, [])
+            steps.clear()
+            for statement in block.statements:
+                line = statement.line
+                if step := self._run(statement, state):
+                    steps.append(step)
+        except (Refusal, CompileError) as error:
+            self._failures[block] = Failure(error, getattr(error, "line", None) or line)
+            return []
+        edges = block.all_edges()
+        if steps and steps[-1].statement.operation == "branch" and steps[-1].operands[0].is_constant:
+            edges = [edges[0 if steps[-1].operands[0].constant else 1]]
+        return [edge for edge in edges if self._leave(block, edge, state)]
+
+    def _leave(self, block: Block, edge: Edge, state: State) -> bool:
+        sources = ((name, edge.moves.get(name, name)) for name in self.graph.live_in[edge.target])
+        leaving = {name: state[source] for name, source in sources if source in state}
+        if edge not in block.edges[:1] and (steps := self.steps[block]):  # it leaves in the middle of the last step
+            sides = {(steps[-1].statement, each.operand.source): edge for each in steps[-1].watches}
+            for name, operand in leaving.items():
+                if operand.source in sides:
+                    leaving[name] = operand._replace(source=(edge, operand.source[1]))
+        before = self.leaving.get(edge)
+        self.leaving[edge] = leaving
+        if before is None or before.keys() != leaving.keys():
+            return True
+        return not all(_is_same(before[name], operand) for name, operand in leaving.items())
+
+    def _merge(self, block: Block) -> State:
+        edges = [edge for _, edge in self.graph.incoming[block] if edge in self.leaving]
+        changing = self.graph.set_in_loop.get(block, ())
+        if len(edges) == 1 and not changing:
+            return self.leaving[edges[0]]
+        state = {}
+        for name in sorted(self.graph.live_in[block]):
+            arriving = {edge: self.leaving[edge][name] for edge in edges if name in self.leaving[edge]}
+            sources = {each.source for each in arriving.values()}
+            if len(arriving) == len(edges) and len(sources) == 1 and name not in changing:
+                state[name] = arriving[edges[0]]
+            elif arriving:
+                state[name] = self._joined(block, name, arriving, len(arriving) < len(edges))
+        return state
+
+    def _joined(self, block: Block, name: str, arriving: dict[Edge, Operand], may_be_unset: bool) -> Operand:
+        first, *others = arriving.values()
+        type = first.type
+        for other in others:
+            joined = _SPENT if _SPENT in (type, other.type) else join(type, other.type)
+            if joined is None:
+                raise self._mismatch(block, name, first._replace(type=type), other)
+            type = joined
+        origins = NOWHERE
+        for edge, operand in arriving.items() if has_origins(type) else ():
+            origins |= _placed(origins_as(operand, type), (edge, name))
+            if operand.type != type:
+                self._store(frozenset([Origin("stack", (edge, name))]), operand.origins)
+        may_be_unset = may_be_unset or any(each.may_be_unset for each in arriving.values())
+        return Operand(type, (block, name), constant_of(type), origins, None, may_be_unset)
+
+    def _mismatch(self, block: Block, name: str, first: Operand, second: Operand) -> Refusal:
+        makers = [each.source for each in (second, first) if isinstance(each.source, Statement)]
+        line = (makers or block.statements or self.graph.blocks[0].statements)[0].line
+        reason = f"{plain_name(name)} is {name_of(first.type)} on one path and {name_of(second.type)} on another."
+        refusal = Refusal(f"{reason} Give it one type.")
+        first, second = first.present(), second.present()
+        if isinstance(first.type, types.List) and isinstance(second.type, types.List):
+            items = [each.type.dtype for each in (first, second) if each.type.dtype != NO_ITEMS]
+            if (wanted := join(items[0], items[-1], copies=True)) is not None:
+                refusal = ListTooNarrow(refusal.reason, second if first.type.dtype == wanted else first, wanted)
+        refusal.line = line
+        return refusal
+
+    def _run(self, statement: Statement, state: State) -> Step | None:
+        operation, target = statement.operation, statement.target or ""
+        if operation in ("copy", "delete"):
+            if statement.inputs and statement.inputs[0] in state:
+                state[target] = state[statement.inputs[0]]
+            else:
+                state.pop(target, None)
+            return None
+        if operation == "load":
+            return self._load(statement, state)
+        operands = [state[name] for name in statement.inputs]
+        plan = self._plan(statement, operands)
+        live = [state[name] for name in sorted(self.graph.live_after[statement]) if name in state and name != target]
+        later = list({each.source: each for each in live if each.origins}.values())
+        step = Step(statement, operands, plan, later, self._watch(statement, plan, later, state))
+        origins = self._record_stores(step)
+        if operation == "next":
+            state[statement.inputs[0]] = operands[0]._replace(source=(statement, "iterator"))
+        else:
+            _spend_iterators(operands, state)
+        constant = constant_of(plan.type) if plan.constant is VARIES else plan.constant
+        state[target] = Operand(plan.type, statement, constant, origins)
+        return step
+
+    def _load(self, statement: Statement, state: State) -> Step | None:
+        (name,) = statement.inputs
+        if name not in state:
+            raise Refusal(f"{plain_name(name)} is read before it is set. Give it a first value.")
+        operand = state[name]
+        if operand.type == _SPENT:
+            raise Refusal(f"{plain_name(name)} is an iterator that has been looped over. Make it anew for each loop.")
+        state[statement.target or ""] = operand._replace(may_be_unset=False) if operand.may_be_unset else operand
+        if not operand.may_be_unset:
+            return None
+        return Step(statement, [operand], Plan(types.none, lambda code: code.require_set(operand)), [], [])
+
+    def _plan(self, statement: Statement, operands: list[Operand]) -> Plan:
+        if statement.operation == "parameter":
+            index, origins = statement.detail, frozenset([Origin("parameter", statement.detail)])
+            return Plan(self.parameters[index], lambda code: code.parameter(index), origins)
+        if statement not in self._plans or not all(map(_is_same, self._plans[statement][0], operands)):
+            plan = operations.plan_for(statement, operands)
+            if plan.widened and statement in self._item_types:
+                plan = plan.widened(self._item_types[statement])
+            self._plans[statement] = operands, plan
+        return self._plans[statement][1]
+
+    def _record_stores(self, step: Step) -> Origins:
+        """Gives the origins of its result."""
+        statement, plan = step.statement, step.plan
+        for targets, values in plan.stores:
+            self._store(_placed(targets, statement), _placed(values, statement))
+        for operand in step.operands:  # any value may be put on the stack, to be passed or indexed
+            if isinstance(operand.present().type, Value):
+                self._store(_placed(NEW_SLOT, statement), operand.origins)
+        if not has_origins(plan.type):
+            return NOWHERE
+        given = NOWHERE.union(*(each.origins for each in step.operands))
+        return given if plan.origins is None else _placed(plan.origins, statement)
+
+    def _store(self, targets: Origins, values: Origins) -> None:
+        for target in targets if values else ():
+            self.contents[target] = self.contents.get(target, NOWHERE) | values
+
+    def _watch(self, statement: Statement, plan: Plan, later: list[Operand], state: State) -> list[Watch]:
+        """Each value that is watched gets a new definition, as its references may change."""
+        watches = []
+        for operand in later if plan.hazards else ():
+            pointers = [type for _, type in pointers_in(operand.type)]
+            hazards = frozenset(each for each in plan.hazards if any(map(each.affects, pointers)))
+            if (
+                not hazards
+                or operand.source is plan.unaffected
+                or not may_overlap(operand.origins, plan.hazard_origins)
+            ):
+                continue
+            watches.append(Watch(operand, hazards))
+            origins = operand.origins
+            if not all(each.moves for each in hazards):
+                origins |= {Origin("stack", (statement, "replaced"))}
+            for name, each in state.items():
+                if each.source == operand.source:
+                    state[name] = each._replace(source=(statement, operand.source), origins=origins)
+        return watches
+
+    def resolved(self, origins: Origins) -> Origins:
+        """With what is reached through stack slots and lists looked up."""
+        found = {each for each in origins if not each.is_indirect or each.kind == "parameter"}
+        pending = [each._replace(is_indirect=False) for each in origins if each.is_indirect]
+        seen = set(pending)
+        while pending:
+            holder = pending.pop()
+            for each in self.contents.get(holder, NOWHERE) | self.contents.get(
+                holder._replace(is_indirect=True), NOWHERE
+            ):
+                direct = each._replace(is_indirect=False)
+                found |= {each, direct._replace(is_indirect=True)} if each.kind == "parameter" else set()
+                found |= set() if each.is_indirect else {each}
+                if direct not in seen:
+                    seen.add(direct)
+                    pending.append(direct)
+        return frozenset(found)
+
+    def _widen(self, error: ListTooNarrow) -> bool:
+        """Whether the list is made in this function, and could be given the wider type."""
+        makers = [each.key for each in self.resolved(error.items.origins) if each.kind == "list"]
+        makers = [each for each in makers if each in self._plans and self._plans[each][1].type == error.items.type]
+        makers = [each for each in makers if self._item_types.get(each) != error.wanted]
+        if makers and not isinstance(error.wanted, types.List):  # a list of these lists must find its type again
+            self._item_types = {key: each for key, each in self._item_types.items() if each != error.items.type}
+        for maker in makers:
+            self._item_types[maker] = error.wanted
+        self._plans = {} if makers else self._plans
+        return bool(makers)
 
 
-def _replaced(constraint: Any) -> list[Any]:
-    """Those of numba's constraints that a plan has made needless."""
-    return constraint.numbas_own if isinstance(constraint, _Constraint) and constraint.plan else []
+def _placed(origins: Origins, maker: Any) -> Origins:
+    return frozenset(
+        each._replace(key=maker) if each.key is None and each.kind in ("stack", "list") else each for each in origins
+    )
 
 
-def _unreadable(name: str, value: Any) -> str:
-    if value is ir.UNDEFINED:
-        return f"The name {name} is not defined. Import it, or correct its spelling."
-    if isinstance(value, FunctionType) and not is_from_library(value):
-        return f"{name} is a plain Python function. Mark it with @jit."
-    if callable(value):
-        return f"Compiled code cannot call {name}. Write it out in a function that is marked with @jit."
-    remedy = "Keep the data in a resource, or in a constant number or tuple."
-    return f"{name} is a {type(value).__name__}, which compiled code cannot read. {remedy}"
+def _is_same(first: Operand, second: Operand) -> bool:
+    return first is second or (first.constant is second.constant and (first[:2], first[3:]) == (second[:2], second[3:]))
+
+
+def _spend_iterators(operands: list[Operand], state: State) -> None:
+    """The state of a loop is a value, so a second loop over it would start again, where Python's would go on."""
+    sources = [each.source for each in operands if _holds_iterator(each.type)]
+    if len(set(sources)) < len(sources):
+        raise Refusal("An iterator is used twice. Make it anew for each use.")
+    for name, operand in state.items() if sources else ():
+        if operand.source in sources:
+            state[name] = Operand(_SPENT, (operand.source, "spent"), _SPENT.value)
+
+
+def _holds_iterator(type: Any) -> bool:
+    return isinstance(type, Iterator) or any(map(_holds_iterator, parts_of(type)))
+
+
+def plain_name(variable: str) -> str:
+    return "A value" if variable.startswith("$") else re.sub(r"#\d+", "", variable)

@@ -8,9 +8,14 @@ from numba.core import cgutils, types
 
 from warband.kernel import primitives
 from warband.kernel.annotations import is_struct, role_of, struct_layout_of
-from warband.kernel.compiler import simd
-from warband.kernel.compiler.fields import require_copyable, storable, struct_of
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of, write_remedy
+from warband.kernel.compiler import simd, watches
+from warband.kernel.compiler.aliasing import stays_in_place
+from warband.kernel.compiler.conversions import origins_as
+from warband.kernel.compiler.fields import require_copyable, store
+from warband.kernel.compiler.memory import item_address, make_span, read
+from warband.kernel.compiler.origins import HEAP, NEW_SLOT, Hazard
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, write_remedy
+from warband.kernel.compiler.sequences import origins_of_item
 from warband.kernel.compiler.types import (
     BYTE,
     INT,
@@ -20,13 +25,11 @@ from warband.kernel.compiler.types import (
     Ref,
     Value,
     View,
-    item_address,
-    make_span,
-    on_stack,
-    read,
+    is_integer,
+    name_of,
     read_type,
+    struct_of,
     view_of,
-    write,
 )
 
 if TYPE_CHECKING:
@@ -38,32 +41,69 @@ def _local(value: Operand) -> Plan:
         raise Refusal(f"local() takes a struct, not {name_of(value.type)}. Keep anything else in a variable.")
     layout = value.type.layout
     require_copyable(layout)
-    return Plan(Ref(layout, True), lambda code: on_stack(code.builder, code.value(value, Value(layout))))
+    stores = ((NEW_SLOT, origins_as(value, Value(layout))),)
+    return Plan(
+        Ref(layout, True), lambda code: code.on_stack(code.value(value, Value(layout))), NEW_SLOT, stores=stores
+    )
 
 
 def _copy(value: Operand) -> Plan:
+    if isinstance(value.type, types.List | types.Array):
+        raise Refusal(f"copy() takes a struct, not {name_of(value.type)}. Call its own .copy().")
     result = value.type
     if isinstance(result, Ref):
         require_copyable(result.layout)
         result = Value(result.layout)
-    return Plan(result, lambda code: code.value(value, result))
+    if value.optional:
+        result = types.Optional(result)
+    return Plan(result, lambda code: code.value(value, result), origins_as(value, result))
 
 
 def _assign(target: Operand, value: Operand) -> Plan:
+    if not isinstance(target.type, Ref | Value):
+        raise Refusal(f"assign() takes a struct, not {name_of(target.type)}. Assign anything else with `=`.")
     if not (isinstance(target.type, Ref) and target.type.writable):
         raise Refusal(
             f"assign() writes to {name_of(target.type)}, which is read-only here. {write_remedy(target.type)}"
         )
-    layout = target.type.layout
-    wanted = storable(value, layout, "assign()")
-    return Plan(types.none, lambda code: write(code.builder, layout, code.value(target), code.value(value, wanted)))
+    return store(value, target.type.layout, "assign()", target.origins, lambda code: code.value(target), replaces=False)
+
+
+def _initialise(items: Operand, value: Operand) -> Plan:
+    return store(
+        value,
+        items.type.item,
+        f"An item of {items.type}",
+        items.origins,
+        lambda code: code.builder.extract_value(code.value(items), 0),
+        replaces=False,
+    )
+
+
+def _replacing(items: Operand) -> Plan:
+    item = items.type.item
+
+    def emit(code: "Emitter") -> None:
+        watches.before_replacing(code, item, *cgutils.unpack_tuple(code.builder, code.value(items), 2))
+
+    return Plan(
+        types.none, emit, hazards=frozenset([Hazard(item)] * stays_in_place(item)), hazard_origins=items.origins
+    )
+
+
+def _moved(old: Operand, new: Operand) -> Plan:
+    def emit(code: "Emitter") -> None:
+        start, count = cgutils.unpack_tuple(code.builder, code.value(old), 2)
+        watches.after_moving(code, old.type.item, start, code.builder.extract_value(code.value(new), 0), count)
+
+    return Plan(types.none, emit, hazards=frozenset([Hazard(old.type.item, moves=True)]), hazard_origins=old.origins)
 
 
 def _code_of(member: Operand) -> Plan:
-    if isinstance(member.type, types.Integer):
+    if is_integer(member.type):
         return Plan(types.int64, lambda code: code.value(member, types.int64))
     if not isinstance(member.type, Member):
-        raise Refusal(f"code_of() takes a member of an enum, not {name_of(member.type)}.")
+        raise Refusal(f"code_of() takes a member of an enum, not {name_of(member.type)}. Pass one.")
     return Plan(types.int64, lambda code: code.builder.zext(code.value(member), WORD))
 
 
@@ -78,9 +118,10 @@ def _address_of(value: Operand) -> Plan:
 
 
 def _respan(like: Operand, address: Operand, length: Operand) -> Plan:
-    return Plan(
-        like.type, lambda code: make_span(code.builder, _pointer(code, address), code.value(length, types.int64))
-    )
+    def emit(code: "Emitter") -> Any:
+        return make_span(code.builder, _pointer(code, address), code.value(length, types.int64))
+
+    return Plan(like.type, emit, HEAP)
 
 
 def _view(items: Operand, function: str) -> View:
@@ -97,12 +138,12 @@ def _unchecked(items: Operand, index: Operand) -> Plan:
         start, at = code.builder.extract_value(code.value(items, view), 0), code.value(index, types.int64)
         return read(code.builder, view.item, item_address(code.builder, view.item, start, at))
 
-    return Plan(read_type(view.item, view.writable), emit)
+    return Plan(read_type(view.item, view.writable), emit, origins_of_item(view.item, origins_as(items, view)))
 
 
 def _writable(items: Operand) -> Plan:
     view = _view(items, "writable")
-    return Plan(View(view.item, True), lambda code: code.value(items, view))
+    return Plan(View(view.item, True), lambda code: code.value(items, view), origins_as(items, view))
 
 
 def _truncated(number: Operand) -> Plan:
@@ -192,16 +233,8 @@ def _tagged(values: Operand) -> list[tuple[Any, Any, int]]:
 def _require_instances(values: Operand) -> Plan:
     for each in values.type:
         if isinstance(each, Known):
-            raise Refusal(f"{each} is a class. Pass an instance of it: {each}().")
+            raise Refusal(f"{each.name} is a class. Pass an instance of it: {each.name}().")
     return Plan(types.none, lambda code: None)
-
-
-def _require_assigned(is_set: Operand) -> Plan:
-    def emit(code: "Emitter") -> None:
-        is_unset = code.builder.not_(code.value(is_set, types.boolean))
-        code.fail_if(is_unset, UnboundLocalError, "a variable is read before it is set")
-
-    return Plan(types.none, emit)
 
 
 def _tagged_size(values: Operand) -> Plan:
@@ -263,7 +296,10 @@ INTRINSICS: dict[Any, Callable[..., Plan]] = {
     primitives.move_bytes: _move_bytes,
     primitives.zero_bytes: _zero_bytes,
     primitives.require_instances: _require_instances,
-    primitives.require_assigned: _require_assigned,
+    primitives.present: lambda value: Plan(value.type, lambda code: code.value(value)),
+    primitives.initialise: _initialise,
+    primitives.replacing: _replacing,
+    primitives.moved: _moved,
     primitives.tagged_size: _tagged_size,
     primitives.store_tagged: _store_tagged,
     primitives.call_address: _call_address,

@@ -1,58 +1,124 @@
-"""Each `local()` in a function has one place on its stack. This refuses the code that would need more."""
+"""What a function does with references, as its callers see it. Code that would leave one dangling is refused."""
 
 from typing import Any
 
-from numba.core import ir, types
+from numba.core import types
 
-from warband.kernel.compiler.plans import Refusal
-from warband.kernel.compiler.translation import live_on_entry, reads_of, statements
-from warband.kernel.compiler.types import Ref, View
-from warband.kernel.primitives import local
-
-
-def check_locals(function_ir: Any, type_of: dict[str, Any], constants: dict[str, Any]) -> None:
-    """The IR must have no phi nodes."""
-    for block in function_ir.blocks.values():
-        for index, made in enumerate(block.body):
-            if not (_is_call(made) and constants.get(made.value.func.name) is local):
-                continue
-            references = _references(function_ir, type_of, made.target.name)
-            for statement in statements(function_ir):
-                if isinstance(statement, ir.Return) and statement.value.name in references:
-                    raise Refusal("It returns a local(), which ends with it. Return copy() of that.", statement.loc)
-            if (references - {made.target.name}) & _live_after(function_ir, block, index):
-                reason = "This local() overwrites the one from the turn before, which is still in use. Keep a copy()."
-                raise Refusal(reason, made.loc)
+from warband.kernel.compiler.conversions import can_convert, join_all, origins_as
+from warband.kernel.compiler.inference import Inference, Step
+from warband.kernel.compiler.origins import (
+    HEAP,
+    NOWHERE,
+    Hazard,
+    Origin,
+    Origins,
+    has_origins,
+    listed_pointers,
+    may_overlap,
+    reachable_from,
+)
+from warband.kernel.compiler.plans import Operand, Refusal
+from warband.kernel.compiler.types import Ref, Value, is_vector, name_of, parts_of, tuple_like, widened
 
 
-def _is_call(statement: Any) -> bool:
-    return isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr) and statement.value.op == "call"
+class Summary:
+    """`declared` is the type of the result's annotation, or None."""
+
+    def __init__(self, inference: Inference, declared: Any) -> None:
+        self._inference = inference
+        self._steps = [step for block in inference.graph.blocks for step in inference.steps.get(block, ())]
+        self._returns = [step for step in self._steps if step.statement.operation == "return"]
+        self.returned = self._inferred_result() if declared is None else self._declared_result(declared)
+        self.result = widened(self.returned)
+        self.origins = NOWHERE.union(*map(self._origins_returned, self._returns))
+        self.stores = tuple(self._stores())
+        self.hazards, self.hazard_origins = frozenset[Hazard](), NOWHERE
+        for plan in (step.plan for step in self._steps if step.plan.hazards):
+            if outside := frozenset(each for each in inference.resolved(plan.hazard_origins) if each.kind != "stack"):
+                self.hazards |= plan.hazards
+                self.hazard_origins |= _exported(outside)
+        for step in self._steps:
+            self._check_hidden_references(step)
+
+    def _declared_result(self, declared: Any) -> Any:
+        for step in self._returns:
+            given = step.operands[0].type
+            if not can_convert(given, declared, truncates=True):
+                reason = f"It returns {name_of(given)}, but its annotation says {name_of(declared)}."
+                raise Refusal(f"{reason} Make the two agree.", step.statement.line)
+        return _by_reference(declared, [step.operands[0] for step in self._returns], self._outlives)
+
+    def _inferred_result(self) -> Any:
+        given = [step.operands[0].type for step in self._returns] or [types.none]
+        joined = join_all(given, copies=True)
+        if joined is None:
+            names = " on one path and ".join(list(dict.fromkeys(map(name_of, given)))[:2])
+            raise Refusal(f"It returns {names} on another. Give it one type.", self._returns[-1].statement.line)
+        return joined if all(self._outlives(step.operands[0]) for step in self._returns) else _by_value(joined)
+
+    def _outlives(self, operand: Operand) -> bool:
+        return not any(each.kind == "stack" for each in self._inference.resolved(operand.origins))
+
+    def _origins_returned(self, step: Step) -> Origins:
+        if not has_origins(self.result):
+            return NOWHERE
+        origins = self._inference.resolved(origins_as(step.operands[0], self.result))
+        lists = frozenset(each for each in origins if each.kind == "list")
+        origins |= self._inference.resolved(reachable_from(lists))
+        if any(each.kind == "stack" for each in origins):
+            reason = "It returns a reference into one of its own variables, which end with it. Return copy() of that."
+            raise Refusal(reason, step.statement.line)
+        return _exported(origins)
+
+    def _stores(self) -> list[tuple[Origins, Origins]]:
+        resolved, stores = self._inference.resolved, []
+        for step in self._steps:
+            for targets, values in step.plan.stores:
+                outside = frozenset(each for each in resolved(targets) if each.kind not in ("stack", "list"))
+                if outside and any(each.kind == "stack" for each in resolved(values)):
+                    reason = "It keeps a reference into one of its own variables, which end with it."
+                    raise Refusal(f"{reason} Store the values themselves.", step.statement.line)
+                stores += [(outside, _exported(resolved(values)))] if outside and values else []
+        return list(dict.fromkeys(stores))
+
+    def _check_hidden_references(self, step: Step) -> None:
+        """Those in a list, or in a struct that is in memory, cannot be watched."""
+        moved = {Origin("buffer", each.layout) for each in step.plan.hazards if each.moves}
+        for operand in step.later if step.plan.hazards else ():
+            listed = listed_pointers(operand.type)
+            holders = frozenset(each for each in operand.origins if each.kind in ("stack", "list"))
+            inside = self._inference.resolved(reachable_from(holders))
+            is_listed = any(each.affects(type) for each in step.plan.hazards for type in listed)
+            if is_listed and may_overlap(inside | operand.origins, step.plan.hazard_origins):
+                reason = "A list still holds references to structs that this may replace or move."
+                raise Refusal(f"{reason} Put a copy() of each into the list, or its index.", step.statement.line)
+            if moved & inside and not listed:
+                reason = "A struct still holds a span of a Buffer that this may move."
+                raise Refusal(f"{reason} Take the span after the Buffer has grown.", step.statement.line)
 
 
-def _refers(type: Any) -> bool:
+def _exported(origins: Origins) -> Origins:
+    return frozenset(each for each in origins if each.kind != "list") | (
+        HEAP if any(each.kind == "list" for each in origins) else NOWHERE
+    )
+
+
+def _by_reference(declared: Any, given: list[Operand], outlives: Any) -> Any:
+    """A struct that is not `Mut` is returned as a copy, unless each path returns a reference that outlives the call."""
+    given = [each.present()._replace(optional=None) for each in given if each.type != types.none]
+    if isinstance(declared, types.Optional):
+        return types.Optional(_by_reference(declared.type, given, outlives))
+    if isinstance(declared, types.BaseTuple):
+        parts = [_by_reference(part, [each.part(at) for each in given], outlives) for at, part in enumerate(declared)]
+        return tuple_like(declared, parts)
+    if isinstance(declared, Value) and not is_vector(declared) and given:
+        return Ref(declared.layout, False) if all(isinstance(e.type, Ref) and outlives(e) for e in given) else declared
+    return declared
+
+
+def _by_value(type: Any) -> Any:
+    if isinstance(type, types.Optional):
+        return types.Optional(_by_value(type.type))
     if isinstance(type, types.BaseTuple):
-        return any(map(_refers, type))
-    return _refers(type.type) if isinstance(type, types.Optional) else isinstance(type, Ref | View)
-
-
-def _references(function_ir: Any, type_of: dict[str, Any], name: str) -> set[str]:
-    """The variables that may point into what this one points to."""
-    flows = [
-        (each.target.name, {source.name for source in reads_of(each)})
-        for each in statements(function_ir)
-        if isinstance(each, ir.Assign) and _refers(type_of[each.target.name]) and not _is_call(each)
-    ]
-    found = {name}
-    while more := {target for target, sources in flows if sources & found} - found:
-        found |= more
-    return found
-
-
-def _live_after(function_ir: Any, block: Any, index: int) -> set[str]:
-    on_entry = live_on_entry(function_ir)
-    live = set[str]().union(*(on_entry[label] for label in block.terminator.get_targets()))
-    for statement in reversed(block.body[index + 1 :]):
-        if isinstance(statement, ir.Assign):
-            live.discard(statement.target.name)
-        live.update(each.name for each in reads_of(statement))
-    return live
+        return tuple_like(type, list(map(_by_value, parts_of(type))))
+    return Value(type.layout) if isinstance(type, Ref) and not type.writable else type

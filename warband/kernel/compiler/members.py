@@ -1,14 +1,18 @@
-"""Comparing the members of enums."""
+"""The members of enums."""
 
 import operator
+from collections.abc import Callable
+from enum import Enum, Flag
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
-from llvmlite import ir
 from numba.core import types
 
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, require
-from warband.kernel.compiler.types import Member
+from warband.kernel.annotations import enum_layout
+from warband.kernel.compiler.constants import constant_operand, constant_plan
+from warband.kernel.compiler.conversions import join_all, require
+from warband.kernel.compiler.plans import Operand, Plan, Refusal
+from warband.kernel.compiler.types import BIT, WORD, Member, held_type, is_integer, is_number, name_of
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
@@ -16,40 +20,96 @@ if TYPE_CHECKING:
 
 def compare(function: Any, left: Operand, right: Operand) -> Plan:
     enum = left.type if isinstance(left.type, Member) else right.type
-    if function not in (operator.eq, operator.ne, operator.is_, operator.is_not):
-        raise Refusal(f"Members of {enum} can only be compared with == and !=. For a member's number use code_of().")
+    if function not in (operator.eq, operator.ne):
+        is_flag = issubclass(enum.layout.cls, Flag)
+        remedy = "To combine them, make it an IntFlag." if is_flag else "For a member's number use code_of()."
+        raise Refusal(f"Members of {enum} can only be compared with == and !=. {remedy}")
+    if "__eq__" in vars(enum.layout.cls):
+        raise Refusal(f"Compiled code would not run {enum}.__eq__. Compare code_of() of the members.")
     for each in (left, right):
         require(each, enum, f"A comparison with {enum}")
-    symbol = "==" if function in (operator.eq, operator.is_) else "!="
+    symbol = "==" if function is operator.eq else "!="
     return Plan(types.boolean, lambda code: code.builder.icmp_unsigned(symbol, *code.values(enum, left, right)))
 
 
-def among(item: Operand, options: Operand) -> Plan | None:
-    """`member in (a, b)`, or `flag in flags`."""
-    if isinstance(item.type, types.Integer) and isinstance(options.type, types.Integer):
-        return Plan(types.boolean, lambda code: _has_bits(code, *code.values(types.int64, options, item)))
-    if not isinstance(item.type, Member) or not isinstance(options.type, types.BaseTuple):
-        return None
-    if type(options.constant) is tuple:
-        codes = [item.type.layout.codes.get(each) for each in options.constant]
-        if None in codes:
-            raise Refusal(f"{options.constant} holds something that is no {item.type}. List only its members.")
-        return Plan(types.boolean, lambda code: _any_equal(code, code.value(item), list(map(item.type.llvm, codes))))
-    wanted = types.UniTuple(item.type, len(options.type))
-    require(options, wanted, f"`in` with a {item.type}")
+def tabulated(member: Operand, function: Callable[[Any], Any]) -> Plan:
+    """A function of a member, worked out for each of them while compiling."""
+    codes = member.type.layout.codes
+    answers = [constant_operand(function(each)) for each in codes]
+    result = join_all([each.type for each in answers])
+    if result is None:
+        raise Refusal(f"The values of {member.type} are not of one type. Compare it with a member, or use code_of().")
 
     def emit(code: "Emitter") -> Any:
-        values = code.value(options, wanted)
-        return _any_equal(code, code.value(item), [code.builder.extract_value(values, at) for at in range(len(wanted))])
+        given, chosen = code.value(member), code.value(answers[0], result)
+        for number, each in zip(codes.values(), answers, strict=True):
+            is_this = code.builder.icmp_unsigned("==", given, given.type(number))
+            chosen = code.builder.select(is_this, code.value(each, result), chosen)
+        return chosen
 
-    return Plan(types.boolean, emit)
+    return Plan(result, emit)
 
 
-def _has_bits(code: "Emitter", flags: Any, bits: Any) -> Any:
-    return code.builder.icmp_unsigned("==", code.builder.and_(flags, bits), bits)
+def attribute(member: Operand, name: str) -> Plan:
+    if name == "value" and member.is_constant:
+        return constant_plan(member.constant.value)
+    if name == "value" and not any(isinstance(each.value, str) for each in member.type.layout.codes):
+        return tabulated(member, lambda each: each.value)
+    raise Refusal(f"A {member.type} has no {name} in compiled code. Compare it with a member, or use code_of().")
 
 
-def _any_equal(code: "Emitter", value: Any, options: list[Any]) -> Any:
-    return reduce(
-        code.builder.or_, [code.builder.icmp_unsigned("==", value, each) for each in options], ir.IntType(1)(0)
-    )
+def by_value(cls: type[Enum], value: Operand) -> Plan:
+    """`Rank(5)`."""
+    layout = enum_layout(cls)
+    result, message = held_type(layout), f"that is no value of {cls.__name__}"
+    if value.type == result:
+        return Plan(result, lambda code: code.value(value))
+    if "_missing_" in vars(cls) or getattr(cls, "_boundary_", None) not in (None, "keep"):
+        raise Refusal(f"{cls.__name__} has its own rule for unknown values. Compare the number with its members.")
+    if isinstance(value.constant, str | int) and value.constant in cls._value2member_map_:
+        return constant_plan(cls(value.constant))
+    if not is_integer(value.type) or not all(type(each.value) is int for each in cls):
+        remedy = "Convert it with int()." if is_number(value.type) else "Name the member."
+        raise Refusal(
+            f"Compiled code finds a member of {cls.__name__} by an integer, not {name_of(value.type)}. {remedy}"
+        )
+
+    def emit(code: "Emitter") -> Any:
+        builder, number = code.builder, code.value(value, types.int64)
+        if issubclass(cls, Flag):
+            return _as_flags(code, cls, number)
+        matches = {code: builder.icmp_signed("==", number, WORD(each.value)) for each, code in layout.codes.items()}
+        code.fail_if(builder.not_(reduce(builder.or_, matches.values(), BIT(0))), ValueError, message)
+        chosen = result.llvm(0)
+        for stored, is_this in matches.items():
+            chosen = builder.select(is_this, result.llvm(stored), chosen)
+        return chosen
+
+    return Plan(result, emit)
+
+
+def complement(flags: Operand) -> Plan:
+    cls = flags.type.layout.cls
+    if not flags.type.is_certain:
+        raise Refusal(
+            f"`~` differs for an int and a {cls.__name__}, and this may be either. Start it as {cls.__name__}(0)."
+        )
+    if cls._boundary_ != "keep":
+        every = reduce(operator.or_, (each.value for each in cls), 0)
+        return Plan(flags.type, lambda code: code.builder.and_(code.builder.not_(code.value(flags)), WORD(every)))
+    return Plan(flags.type, lambda code: _as_flags(code, cls, code.builder.not_(code.value(flags))))
+
+
+def _as_flags(code: "Emitter", cls: Any, number: Any) -> Any:
+    """An `IntFlag` takes a negative number modulo the power of two that is above both it and every member."""
+    builder = code.builder
+    bits = builder.or_(builder.neg(number), WORD(max((each.value for each in cls.__members__.values()), default=1)))
+    is_within = builder.icmp_unsigned("<=", builder.neg(number), WORD(cls._all_bits_ + 1))
+    wider = builder.lshr(WORD(-1), builder.ctlz(bits, BIT(0)))
+    is_wider = builder.not_(is_within)
+    if cls._all_bits_ != cls._flag_mask_:  # a bit between the members has no name
+        is_wider = builder.or_(
+            is_wider, builder.icmp_unsigned("!=", builder.and_(number, WORD(cls._all_bits_ ^ cls._flag_mask_)), WORD(0))
+        )
+    mask = builder.select(is_wider, wider, WORD(cls._all_bits_))
+    return builder.select(builder.icmp_signed("<", number, WORD(0)), builder.and_(number, mask), number)

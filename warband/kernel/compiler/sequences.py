@@ -1,170 +1,206 @@
-"""Indexing, slicing and looping. Every index and slice is checked; a loop needs no check."""
+"""Lengths, indices and slices, of spans and of whatever else has items. Every index is checked."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from numba.core import cgutils, types
-from numba.core.imputils import RefType, iternext_impl, lower_builtin
-from numba.core.registry import cpu_target
 
-from warband.kernel.compiler import calls
-from warband.kernel.compiler.fields import storable, struct_of
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of, write_remedy
+from warband.kernel.compiler import arithmetic, arrays, calls, fields, iteration, lists, stand_ins, tuples, vectors
+from warband.kernel.compiler.aliasing import stays_in_place
+from warband.kernel.compiler.constants import constant_operand
+from warband.kernel.compiler.conversions import origins_as
+from warband.kernel.compiler.memory import item_address, make_span, pack, read
+from warband.kernel.compiler.origins import Origins, reachable_from
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, emitted, write_remedy
 from warband.kernel.compiler.types import (
-    SPAN,
     WORD,
-    Ref,
-    Value,
+    Known,
+    Member,
     View,
-    Walk,
-    item_address,
-    make_span,
-    on_stack,
-    read,
+    is_compound,
+    is_integer,
+    is_vector,
+    llvm_type,
+    name_of,
     read_type,
+    struct_of,
+    tuple_type,
     view_of,
-    write,
 )
-from warband.kernel.containers import Cursor
+from warband.kernel.layout import Layout
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
-_NO_STOP = 2**63 - 1  # how numba writes the end of `items[start:]`
-
 
 def length(sequence: Operand) -> Plan | None:
+    if isinstance(sequence.type, types.BaseTuple):
+        return Plan(types.int64, lambda code: (code.value(sequence), WORD(len(sequence.type)))[1])
+    if isinstance(sequence.type, types.List):
+        return lists.length(sequence)
+    if isinstance(sequence.type, types.Array):
+        return tuples.item(arrays.shape(sequence).operand(), 0)
+    if is_compound(sequence.type, "range"):
+        return calls.call_helper(stand_ins.range_length, sequence.parts(), {})
+    if plan := calls.special_method("__len__", [sequence]):
+        return plan
     view = view_of(sequence.type)
-    if view is None:
-        return None
-    return Plan(types.int64, lambda code: code.builder.extract_value(code.value(sequence, view), 1))
+    return view and Plan(types.int64, lambda code: code.builder.extract_value(code.value(sequence, view), 1))
 
 
-def get_item(sequence: Operand, index: Operand) -> Plan | None:
-    view = view_of(sequence.type)
+def get_item(sequence: Operand, index: Operand) -> Plan:
+    if plan := calls.special_method("__getitem__", [sequence, index]):
+        return plan
+    if isinstance(sequence.type, types.Array):
+        return arrays.get_item(sequence, index)
+    is_slice, view = is_compound(index.type, "slice"), view_of(sequence.type)
+    if not view and not isinstance(sequence.type, types.List | types.BaseTuple):
+        raise _no_items(sequence)
+    for each in [bound for bound in index.parts() if bound.type != types.none] if is_slice else [index]:
+        require_integer(each.present())
+    if isinstance(sequence.type, types.BaseTuple):
+        return tuples.get_item(sequence, index, from_either_end(sequence, index))
     if view is None:
-        return _item_of_tuple(sequence, index)
-    if isinstance(index.type, types.SliceType):
-        if index.type.has_step:
+        return lists.get_slice(sequence, index) if is_slice else lists.get_item(sequence, index)
+    origins = origins_as(sequence, view)
+    if is_slice:
+        if index.type.parts[2] != types.none:
             raise Refusal("A slice cannot have a step. Loop over a range() that has one.")
-        return Plan(view, lambda code: _slice(code, sequence, view, index))
-    _require_integer(index)
-    result = read_type(view.item, view.writable)
-    return Plan(result, lambda code: read(code.builder, view.item, _checked_address(code, sequence, view, index)))
+        return Plan(view, lambda code: _slice(code, sequence, view, index), origins)
+    _require_not_negative(index)
+    return Plan(
+        read_type(view.item, view.writable),
+        lambda code: read(code.builder, view.item, _checked_address(code, sequence, view, index)),
+        origins_of_item(view.item, origins),
+    )
 
 
-def _item_of_tuple(items: Operand, index: Operand) -> Plan | None:
-    """By a constant index, so the items may be of different types."""
-    if not isinstance(items.type, types.BaseTuple) or type(index.constant) is not int:
-        return None
-    if not -len(items.type) <= index.constant < len(items.type):
-        raise Refusal(f"The index {index.constant} is out of range for a tuple of {len(items.type)}.")
-    at = index.constant % len(items.type)
-
-    def emit(code: "Emitter") -> Any:
-        item = code.builder.extract_value(code.value(items), at)
-        code.incref(items.type[at], item)
-        return item
-
-    return Plan(items.type[at], emit)
+def origins_of_item(layout: Layout, origins: Origins) -> Origins:
+    """Those of a field or item that is read from memory with these."""
+    return origins if stays_in_place(layout) else reachable_from(origins)
 
 
-def set_item(sequence: Operand, index: Operand, value: Operand) -> Plan | None:
+def set_item(sequence: Operand, index: Operand, value: Operand) -> Plan:
+    if plan := calls.special_method("__setitem__", [sequence, index, value]):
+        return plan
+    if isinstance(sequence.type, types.Array):
+        return arrays.set_item(sequence, index, value.present())
+    if isinstance(sequence.type, types.BaseTuple):
+        raise Refusal("A tuple cannot be changed. Use a list, or make a new tuple.")
     view = view_of(sequence.type)
+    if view is None and not isinstance(sequence.type, types.List):
+        if (layout := struct_of(sequence.type)) and hasattr(layout.cls, "__getitem__"):
+            raise Refusal(f"An item of {layout.name} cannot be replaced. Write its fields, or use assign(item, value).")
+        raise _no_items(sequence)
+    if is_compound(index.type, "slice"):
+        raise Refusal("Compiled code cannot assign to a slice. Set its items in a `for` loop.")
+    require_integer(index)
     if view is None:
-        return None
+        return lists.set_item(sequence, index, value)
     if not view.writable:
         raise Refusal(f"An item of {sequence.type} is written, but it is read-only here. {write_remedy(sequence.type)}")
-    _require_integer(index)
-    wanted = storable(value, view.item, f"An item of {sequence.type}")
+    _require_not_negative(index)
+    return fields.store(
+        value,
+        view.item,
+        f"An item of {sequence.type}",
+        origins_as(sequence, view),
+        lambda code: _checked_address(code, sequence, view, index),
+    )
 
-    def emit(code: "Emitter") -> None:
-        write(code.builder, view.item, _checked_address(code, sequence, view, index), code.value(value, wanted))
 
-    return Plan(types.none, emit)
+def _no_items(sequence: Operand) -> Refusal:
+    if struct_of(sequence.type):
+        return Refusal(f"{sequence.type} has no items. Read its fields by name.")
+    if isinstance(sequence.type, Known) and isinstance(sequence.constant, str):
+        return Refusal("Compiled code cannot take text apart. Use an enum, or a tuple of numbers.")
+    return Refusal(f"Compiled code cannot index {name_of(sequence.type)}. Use a tuple, a list or an Array.")
 
 
-def _require_integer(index: Operand) -> None:
-    if not isinstance(index.type, types.Integer | types.Boolean):
-        raise Refusal(f"An index must be an integer, not {name_of(index.type)}. Use int(), or code_of() for an enum.")
-    if index.is_literal and index.constant < 0:
+def require_integer(index: Operand) -> None:
+    if is_integer(index.type):
+        return
+    if isinstance(index.type, types.BaseTuple):
+        raise Refusal("This takes one index at a time. Write `items[i][j]`.")
+    remedy = "Use code_of()." if isinstance(index.type, Member) else "Use a number."
+    remedy = "Use int()." if isinstance(index.type, types.Float) else remedy
+    raise Refusal(f"An index must be an integer, not {name_of(index.type)}. {remedy}")
+
+
+def _require_not_negative(index: Operand) -> None:
+    if index.is_constant and index.constant is not None and index.constant < 0:
         raise Refusal(f"The index {index.constant} is negative. Count from the end with len().")
+
+
+def as_index(code: "Emitter", index: Operand) -> Any:
+    """As an int. A u64 that is too large for one stays too large to be in range."""
+    if arithmetic.common_type([index]) != types.int64:
+        index = arithmetic.extreme("<", [index, constant_operand(2**63 - 1)]).operand()
+    return code.value(index, types.int64)
+
+
+def counted_from_start(code: "Emitter", index: Operand, count: Any, name: str) -> Any:
+    builder, at = code.builder, as_index(code, index)
+    at = builder.select(builder.icmp_signed("<", at, WORD(0)), builder.add(at, count), at)
+    code.fail_if(builder.icmp_unsigned(">=", at, count), IndexError, f"an index of {name} is out of range")
+    return at
+
+
+def from_either_end(sequence: Operand, index: Operand) -> Callable[["Emitter"], Any]:
+    count = length(sequence)
+    assert count is not None
+    return lambda code: counted_from_start(code, index, count.emit(code), name_of(sequence.type))
 
 
 def _checked_address(code: "Emitter", sequence: Operand, view: View, index: Operand) -> Any:
     start, count = cgutils.unpack_tuple(code.builder, code.value(sequence, view), 2)
     at = code.value(index, types.int64)
-    code.fail_if(
-        code.builder.icmp_unsigned(">=", at, count), IndexError, f"an index of {sequence.type} is out of range"
-    )
+    is_outside = code.builder.icmp_unsigned(">=", at, count)
+    code.fail_if(is_outside, IndexError, f"an index of {sequence.type} is out of range")
     return item_address(code.builder, view.item, start, at)
 
 
 def _slice(code: "Emitter", sequence: Operand, view: View, bounds: Operand) -> Any:
     builder = code.builder
     start, count = cgutils.unpack_tuple(builder, code.value(sequence, view), 2)
-    first, stop, _ = cgutils.unpack_tuple(builder, code.value(bounds), 3)
-    stop = builder.select(builder.icmp_signed("==", stop, WORD(_NO_STOP)), count, stop)
+    first, stop = _bound(code, bounds.part(0), WORD(0)), _bound(code, bounds.part(1), count)
     outside = builder.or_(builder.icmp_unsigned(">", stop, count), builder.icmp_unsigned(">", first, stop))
     code.fail_if(outside, IndexError, f"a slice of {sequence.type} is out of range")
     return make_span(builder, item_address(builder, view.item, start, first), builder.sub(stop, first))
 
 
-def iterate(sequence: Operand) -> Plan | None:
-    if view := view_of(sequence.type):
-        return Plan(view.iterator_type, lambda code: on_stack(code.builder, code.value(sequence, view)))
-    layout = struct_of(sequence.type)
-    if layout is None or not issubclass(layout.cls, Cursor):
-        return None
-    state = Ref(layout, True)
-    walk = Walk(state, calls.call_helper(layout.cls.current, [Operand(state, None)], {}).type)
-    return Plan(walk, lambda code: on_stack(code.builder, code.value(sequence, Value(layout))))
+def _bound(code: "Emitter", bound: Operand, default: Any) -> Any:
+    if isinstance(bound.type, types.Optional):
+        return code.builder.select(code.is_present(bound), code.value(bound.part(0), types.int64), default)
+    return default if bound.type == types.none else code.value(bound, types.int64)
 
 
-def through_numba(function: Any, operands: list[Operand]) -> Plan | None:
-    """`enumerate` or `zip`, with arrays and buffers passed as spans."""
-    if not any(view_of(each.type) for each in operands):
-        return None
-    wanted = [view_of(each.type) or types.unliteral(each.type) for each in operands]
-    context = cpu_target.typing_context
-    typed = context.resolve_function_type(context.resolve_value_type(function), wanted, {})
-    if typed is None:
-        return None
-    return Plan(typed.return_type, lambda code: code.numbas(function, typed, list(map(code.value, operands, wanted))))
-
-
-def step_cursor(walk: Operand) -> Plan | None:
-    if not isinstance(walk.type, Walk) or isinstance(walk.type.over, View):
-        return None
-    state, item = walk._replace(type=walk.type.over), walk.type.yield_type
-    advance = calls.call_helper(state.type.layout.cls.advance, [state], {})
-    current = calls.call_helper(state.type.layout.cls.current, [state], {})
-    result = types.Pair(item, types.boolean)
+def unpack(sequence: Operand, count: int) -> Plan:
+    """`a, b = sequence`, as a tuple."""
+    size = 3 if is_vector(sequence.type) else len(sequence.type) if isinstance(sequence.type, types.BaseTuple) else None
+    if size not in (None, count):
+        raise Refusal(f"{name_of(sequence.type)} has {size} values, not {count}. Give each of them a name.")
+    if is_vector(sequence.type):
+        return vectors.unpacked(sequence)
+    if size is not None:
+        return Plan(sequence.type, lambda code: code.value(sequence), constant=sequence.constant)
+    actual = length(sequence)
+    if actual is None or not (view_of(sequence.type) or isinstance(sequence.type, types.List | types.Array)):
+        remedy = "Read its fields by name." if struct_of(sequence.type) else "Use a tuple."
+        raise Refusal(f"Compiled code cannot unpack {name_of(sequence.type)}. {remedy}")
+    items = [get_item(sequence, emitted(types.int64, WORD(at))) for at in range(count)]
+    result = tuple_type([each.type for each in items])
 
     def emit(code: "Emitter") -> Any:
-        pair = code.context.make_helper(code.builder, result)
-        pair.second = found = advance.emit(code)
-        with code.builder.if_then(found):
-            pair.first = current.emit(code)
-        return pair._getvalue()
+        differs = code.builder.icmp_signed("!=", actual.emit(code), WORD(count))
+        code.fail_if(differs, ValueError, f"there are not {count} values to unpack")
+        return pack(code.builder, llvm_type(result), [each.emit(code) for each in items])
 
-    return Plan(result, emit)
+    return Plan(result, emit, items[0].origins if items else None)
 
 
-# Spans go through numba's own protocol, so that `enumerate` and `zip` take them.
-@lower_builtin("getiter", View)  # type: ignore[untyped-decorator]
-def _start(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return on_stack(builder, arguments[0])
-
-
-@lower_builtin("iternext", Walk)  # type: ignore[untyped-decorator]
-@iternext_impl(RefType.UNTRACKED)  # type: ignore[untyped-decorator]
-def _step(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
-    item, rest = signature.args[0].over.item, builder.bitcast(arguments[0], SPAN.as_pointer())
-    start, count = cgutils.unpack_tuple(builder, builder.load(rest), 2)
-    remains = builder.icmp_signed(">", count, WORD(0))
-    result.set_valid(remains)
-    with builder.if_then(remains):
-        result.yield_(read(builder, item, start))
-        builder.store(
-            make_span(builder, item_address(builder, item, start, WORD(1)), builder.sub(count, WORD(1))), rest
-        )
+def like_an_item(value: Operand, sequence: Operand) -> Operand:
+    """A literal that is to be compared with items of `f32` is rounded as they are."""
+    if iteration.item_type(sequence) == types.float32 and value.is_literal:
+        return arithmetic.conversion(types.float32, value).operand()
+    return value

@@ -9,9 +9,10 @@ from numba.core import cgutils, types
 
 from warband.kernel import f32, lanes
 from warband.kernel.annotations import layout_of
-from warband.kernel.compiler.arithmetic import COMPARISONS, ON_FLOATS, is_number
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of, require
-from warband.kernel.compiler.types import INT, WIDE, WORD, View
+from warband.kernel.compiler.arithmetic import COMPARISONS, ON_FLOATS
+from warband.kernel.compiler.conversions import require
+from warband.kernel.compiler.plans import Operand, Plan, Refusal
+from warband.kernel.compiler.types import INT, WIDE, WORD, View, is_number, name_of
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter

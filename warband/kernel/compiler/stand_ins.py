@@ -1,8 +1,34 @@
-"""Python's built-in functions over a sequence, written as the loops that they compile to."""
+"""Python's built-in functions and the methods of lists, written as the loops that they compile to."""
 
 from typing import Any
 
 from warband.kernel.helpers import jit
+from warband.kernel.primitives import present
+from warband.kernel.scalars import u64
+
+
+@jit
+def range_length(start: int, stop: int, step: int) -> int:
+    if step > 0:
+        return u64(stop - start - 1) // u64(step) + 1 if start < stop else 0
+    return u64(start - stop - 1) // u64(-step) + 1 if stop < start else 0
+
+
+@jit
+def range_last(start: int, stop: int, step: int) -> int:
+    return start + (range_length(start, stop, step) - 1) * step
+
+
+@jit
+def is_in_range(number: Any, start: int, stop: int, step: int) -> bool:
+    return (start <= number < stop if step > 0 else stop < number <= start) and number % step == start % step
+
+
+@jit
+def gcd(a: int, b: int) -> int:
+    while b:
+        a, b = b, a % b
+    return abs(a)
 
 
 @jit
@@ -14,31 +40,53 @@ def contains(items: Any, wanted: Any) -> bool:
 
 
 @jit
-def _sum(items: Any) -> Any:
-    total = 0
+def sum_of(items: Any, /, start: Any = 0) -> Any:
     for item in items:
-        total += item
-    return total
+        start = start + item
+    return start
 
 
 @jit
-def _min(items: Any) -> Any:
-    least = items[0]
-    for item in items:
-        least = min(least, item)
-    return least
+def lesser(first: Any, second: Any, key: Any = None) -> Any:
+    return second if _precedes(second, first, key) else first
 
 
 @jit
-def _max(items: Any) -> Any:
-    most = items[0]
-    for item in items:
-        most = max(most, item)
-    return most
+def greater(first: Any, second: Any, key: Any = None) -> Any:
+    if key is None:
+        return second if second > first else first
+    return second if key(second) > key(first) else first
 
 
 @jit
-def _any(items: Any) -> bool:
+def _precedes(first: Any, second: Any, key: Any) -> bool:
+    return first < second if key is None else key(first) < key(second)
+
+
+@jit
+def _best(items: Any, choose: Any, key: Any) -> Any:
+    best = None
+    for item in items:
+        best = item if best is None else choose(present(best), item, key)
+    return best
+
+
+@jit
+def best_of(items: Any, choose: Any, key: Any) -> Any:
+    best = _best(items, choose, key)
+    if best is None:
+        raise ValueError("min() or max() is given an empty sequence")
+    return present(best)
+
+
+@jit
+def best_or_default(items: Any, choose: Any, key: Any, default: Any) -> Any:
+    best = _best(items, choose, key)
+    return default if best is None else present(best)
+
+
+@jit
+def any_of(items: Any, /) -> bool:
     for item in items:
         if item:
             return True
@@ -46,11 +94,131 @@ def _any(items: Any) -> bool:
 
 
 @jit
-def _all(items: Any) -> bool:
+def all_of(items: Any, /) -> bool:
     for item in items:
         if not item:
             return False
     return True
 
 
-REDUCTIONS = ((sum, _sum), (min, _min), (max, _max), (any, _any), (all, _all))
+@jit
+def count(items: Any, wanted: Any, /) -> int:
+    found = 0
+    for item in items:
+        if item == wanted:
+            found += 1
+    return found
+
+
+@jit
+def index(items: Any, wanted: Any, /) -> int:
+    for at, item in enumerate(items):
+        if item == wanted:
+            return at
+    raise ValueError("the item is not there")
+
+
+@jit
+def clear(items: Any, /) -> None:
+    while items:
+        items.pop()
+
+
+@jit
+def extend(items: Any, others: Any, /) -> None:
+    for item in others:
+        items.append(item)
+
+
+@jit
+def extend_repeatedly(items: Any, others: Any, times: int) -> None:
+    length = len(others)  # which `items` may be too
+    for _ in range(times if length else 0):
+        for at in range(length):
+            items.append(others[at])
+
+
+@jit
+def extend_with_both(items: Any, first: Any, second: Any) -> None:
+    extend(items, first)
+    extend(items, second)
+
+
+@jit
+def _slice_bound(bound: Any, default: int, length: int, step: int) -> int:
+    if bound is None:
+        return default
+    at = bound + length if bound < 0 else present(bound)
+    return min(max(at, 0), length) if step > 0 else min(max(at, -1), length - 1)
+
+
+@jit
+def extend_with_slice(items: Any, others: Any, start: Any, stop: Any, step: Any) -> None:
+    length, stride = len(others), 1 if step is None else int(step)
+    first = _slice_bound(start, 0 if stride > 0 else length - 1, length, stride)
+    for at in range(first, _slice_bound(stop, length if stride > 0 else -1, length, stride), stride):
+        items.append(others[at])
+
+
+@jit
+def extend_sorted(items: Any, others: Any, key: Any, reverse: bool) -> None:
+    extend(items, others)
+    sort(items, key=key, reverse=reverse)
+
+
+@jit
+def insert(items: Any, at: int, item: Any, /) -> None:
+    at = _slice_bound(at, 0, len(items), 1)
+    items.append(item)
+    for later in range(len(items) - 1, at, -1):
+        items[later] = items[later - 1]
+    items[at] = item
+
+
+@jit
+def pop(items: Any, at: int, /) -> Any:
+    item = items[at]
+    for later in range(at % len(items) + 1, len(items)):
+        items[later - 1] = items[later]
+    items.pop()
+    return item
+
+
+@jit
+def remove(items: Any, item: Any, /) -> None:
+    pop(items, index(items, item))
+
+
+@jit
+def reverse(items: Any, /) -> None:
+    for at in range(len(items) // 2):
+        items[at], items[-1 - at] = items[-1 - at], items[at]
+
+
+@jit
+def sort(items: Any, /, *, key: Any = None, reverse: bool = False) -> None:
+    """A merge sort, which is stable as Python's is."""
+    width = 1
+    while width < len(items):
+        runs = items.copy()
+        for start in range(0, len(items), 2 * width):
+            left, middle, end = start, min(start + width, len(items)), min(start + 2 * width, len(items))
+            right = middle
+            for at in range(start, end):
+                takes_right = left == middle
+                if left < middle and right < end:
+                    first, second = (runs[left], runs[right]) if reverse else (runs[right], runs[left])
+                    takes_right = _precedes(first, second, key)
+                items[at] = runs[right if takes_right else left]
+                left, right = left + (not takes_right), right + takes_right
+        width *= 2
+
+
+@jit
+def are_equal(first: Any, second: Any) -> bool:
+    if len(first) != len(second):
+        return False
+    for at in range(len(first)):
+        if not first[at] == second[at]:  # noqa: SIM201, as Python's lists use == alone
+            return False
+    return True

@@ -1,106 +1,596 @@
-"""From a function's bytecode to numba's IR, in which each variable is assigned once."""
+"""From the bytecode of Python 3.11 to 3.14 to a flow graph. An instruction that is not listed here is refused."""
 
+import builtins
+import dis
+import inspect
 import operator
-import types
-from dis import opmap
-from itertools import pairwise
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from itertools import count
+from types import CodeType
 from typing import Any
 
-from numba.core import analysis, bytecode, cpu, interpreter, ir, ir_utils, postproc, ssa
-from numba.core.inline_closurecall import InlineClosureCallPass
+from warband.kernel.compiler.flow import RAISED, Block, Edge, Graph, Statement
+from warband.kernel.compiler.plans import UNDEFINED, Refusal
+from warband.kernel.helpers import Helper
 
-from warband.kernel.compiler.plans import Refusal
-from warband.kernel.primitives import require_assigned
+NULL = ""  # a place on the stack that holds no value
+OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": operator.mod}
+OPERATORS |= {"//": operator.floordiv, "**": operator.pow, "@": operator.matmul, "<<": operator.lshift}
+OPERATORS |= {">>": operator.rshift, "&": operator.and_, "|": operator.or_, "^": operator.xor, "==": operator.eq}
+OPERATORS |= {"!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
-_KEEP_AND_STORE = {(opmap["COPY"], code) for name, code in opmap.items() if name.startswith("STORE_FAST")}
-
-
-class _Interpreter(interpreter.Interpreter):  # type: ignore[misc]
-    def _remove_unused_temporaries(self) -> None:
-        """Numba's tidying loses the value of `(name := value)`, so a function that may have one goes untidied."""
-        if _KEEP_AND_STORE.isdisjoint(pairwise(self.func_id.code.co_code[::2])):
-            super()._remove_unused_temporaries()
-
-
-def translate(function: types.FunctionType) -> Any:
-    identity = bytecode.FunctionIdentity.from_function(function)
-    function_ir = _Interpreter(identity).interpret(bytecode.ByteCode(identity))
-    if any(isinstance(each, types.CodeType) for each in function.__code__.co_consts):
-        _inline_closures(function_ir)
-    for block in function_ir.blocks.values():
-        for statement in block.find_insts(ir.Del):
-            raise Refusal("Compiled code cannot delete a variable. Leave out `del`.", statement.loc)
-        _test_membership_in_tuples(function_ir, block)
-    for name in sorted(_live_at_start(function_ir)):
-        _guard_reads(function_ir, name)
-    function_ir = ssa.reconstruct_ssa(function_ir)
-    function_ir._definitions = ir_utils.build_definitions(function_ir.blocks)
-    return function_ir
-
-
-def statements(function_ir: Any) -> list[Any]:
-    return [statement for block in function_ir.blocks.values() for statement in block.body]
+_UNARY = {"UNARY_NEGATIVE": operator.neg, "UNARY_POSITIVE": operator.pos, "UNARY_INVERT": operator.invert}
+_UNARY |= {"UNARY_NOT": operator.not_, "TO_BOOL": operator.truth}
+_IGNORED = {"NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "MAKE_CELL", "COPY_FREE_VARS", "NOT_TAKEN"}
+_CANNOT_FAIL = {"constant", "copy", "delete", "pick", "tuple", "slice", "caught", "no_exception"}
+_SPREAD = "Compiled code cannot spread or gather values with `*`. Name them one by one."
+_NO_DICT = "Compiled code has no dicts or sets. Use a list, a tuple, or an Array that is indexed by a number."
+_NO_TEXT = "Text in compiled code must be constant. A fault names the entity anyway."
+_REFUSED = {  # by the start of an instruction's name
+    ("MATCH_",): "A `case` can only be a value, or `_`. Test anything else with `if`.",
+    ("IMPORT_",): "Compiled code cannot import. Move the import to the top of the module.",
+    ("STORE_GLOBAL", "DELETE_GLOBAL"): "Compiled code cannot change a global. Keep the value in a Mut[resource].",
+    ("BEFORE_WITH", "LOAD_SPECIAL"): "Compiled code has no `with`. Do that outside the system.",
+    ("FORMAT_", "CONVERT_VALUE", "BUILD_STRING", "BUILD_INTERPOLATION"): _NO_TEXT,
+    ("SET_", "DICT_", "MAP_"): _NO_DICT,
+    ("UNPACK_EX",): _SPREAD,
+    ("DELETE_ATTR",): "A field cannot be deleted. Give it another value.",
+    ("LOAD_BUILD_CLASS",): "Compiled code cannot define a class. Move it to the top of the module.",
+    ("LOAD_SUPER_ATTR",): "Compiled code has no super(). Move what the classes share to a @jit function.",
+    ("CHECK_EG_MATCH",): "Compiled code has no `except*`. Write `except Exception`.",
+}
 
 
-def live_on_entry(function_ir: Any) -> dict[int, set[str]]:
-    """For each block, the variables whose value may be read in or after it."""
-    reads, writes = analysis.compute_use_defs(function_ir.blocks)
-    live: dict[int, set[str]] = {label: set(names) for label, names in reads.items()}
-    size = -1
-    while size != (size := sum(map(len, live.values()))):
-        for label, block in sorted(function_ir.blocks.items(), reverse=True):
-            for successor in block.terminator.get_targets():
-                live[label] |= live[successor] - writes[label]
-    return live
+@dataclass(eq=False)
+class InnerFunction:
+    """A lambda, an inner `def` or a comprehension. Its body is translated in the place of each call."""
+
+    code: CodeType
+    outer: "_Frame"
+    defaults: str = NULL  # the variable that holds their tuple
+    keyword_defaults: dict[str, str] = field(default_factory=dict)
 
 
-def _inline_closures(function_ir: Any) -> None:
-    postproc.PostProcessor(function_ir).run()
-    InlineClosureCallPass(function_ir, cpu.ParallelOptions(False), {}, True).run()
-    ir_utils.fixup_var_define_in_scope(function_ir.blocks)
+@dataclass(eq=False)
+class Keywords:
+    """The dict that Python builds for a call with many keywords."""
+
+    variables: dict[str, str]
 
 
-def _test_membership_in_tuples(function_ir: Any, block: Any) -> None:
-    """`x in {a, b}` needs no set."""
-    for test in block.find_exprs("binop"):
-        if test.fn is operator.contains and test.lhs.is_temp:
-            options = ir_utils.guard(function_ir.get_definition, test.lhs)
-            if isinstance(options, ir.Expr) and options.op == "build_set":
-                options.op = "build_tuple"
+def translate(helper: Helper) -> Graph:
+    code = helper.function.__code__
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        raise Refusal(_SPREAD)
+    output = _Output(helper)
+    entry = output.block
+    output.add("no_exception", RAISED, [])
+    for index, name in enumerate(helper.signature.parameters):
+        output.add("parameter", name, [], index)
+    _Frame(output, code, None, None).run()
+    return Graph(entry)
 
 
-def _live_at_start(function_ir: Any) -> set[str]:
-    """The variables that some path reads before it sets them."""
-    if len(function_ir.blocks) == 1:
-        return set()
-    return {name for name in live_on_entry(function_ir)[min(function_ir.blocks)] if not name.startswith("$")}
+class _Output:
+    """What the frames of a function and of its inner functions share."""
+
+    def __init__(self, helper: Helper) -> None:
+        self.helper, self.block, self.line = helper, Block(), helper.function.__code__.co_firstlineno
+        self.numbers = count()
+        self.known: dict[str, Any] = {}  # by variable: the constants that the bytecode's own conventions need
+        self.displays: dict[str, tuple[Block, Statement]] = {}  # lists that may yet get items, or become tuples
+        self.running: list[CodeType] = []
+
+    def add(self, operation: str, target: str | None, inputs: list[str], detail: Any = None) -> None:
+        self.block.statements.append(Statement(operation, target, inputs, detail, self.line))
+
+    def temporary(self) -> str:
+        return f"${next(self.numbers)}"
 
 
-def _guard_reads(function_ir: Any, name: str) -> None:
-    """Make such a read a fault, as in Python. Left to numba it would give zero, or follow a null reference."""
-    first = function_ir.blocks[min(function_ir.blocks)]
+class _Frame:
+    """Runs through one code object with a stack of the names of variables."""
 
-    def assigned(value: Any, loc: Any, target: Any = None) -> Any:
-        return ir.Assign(value, target or first.scope.redefine("$guard", loc), loc)
+    def __init__(self, output: _Output, code: CodeType, outer: "_Frame | None", handler: Edge | None) -> None:
+        self.output, self.code, self.outer, self.outer_handler = output, code, outer, handler
+        self.suffix = f"#{next(output.numbers)}" if outer else ""
+        bytecode: Any = dis.Bytecode(code)
+        self.instructions: list[dis.Instruction] = list(bytecode)
+        self.regions = bytecode.exception_entries
+        self.index_at = {each.offset: index for index, each in enumerate(self.instructions)}
+        self.joins = {each.argval for each in self.instructions if each.opcode in dis.hasjrel}
+        self.joins |= {each.target for each in self.regions}
+        self.stack: list[str] = []
+        self.entered: dict[Any, tuple[Block, list[str]]] = {}  # by offset or region: the block, and its stack
+        self.pending: list[int] = []
+        self.index, self.is_open = 0, True
+        self.keyword_names: tuple[str, ...] = ()
+        self.result, self.after = output.temporary(), Block()
 
-    start = assigned(ir.Const(False, first.loc), first.loc, first.scope.redefine(f"{name}$is_set", first.loc))
-    check = assigned(ir.Global("require_assigned", require_assigned, first.loc), first.loc)
-    for block in function_ir.blocks.values():
-        body = [start, check] if block is first else []
-        for statement in block.body:
-            loc, target = statement.loc, statement.target if isinstance(statement, ir.Assign) else None
-            if any(each.name == name for each in reads_of(statement)):
-                body.append(assigned(ir.Expr.call(check.target, [start.target], (), loc), loc))
-            body.append(statement)
-            if target is not None and target.name == name:
-                body.append(assigned(ir.Const(True, loc), loc, start.target))
-        block.body = body
+    def run(self) -> None:
+        self.output.running.append(self.code)
+        self._run_block()
+        while self.pending:
+            offset = heappop(self.pending)  # in order, so that all that is on the stack where paths meet is known
+            self.output.block, stack = self.entered[offset]
+            self.stack, self.index, self.is_open = list(stack), self.index_at[offset], True
+            self._run_block()
+        self.output.running.pop()
+
+    def _run_block(self) -> None:
+        while self.is_open:
+            instruction = self.instructions[self.index]
+            self.output.line = (instruction.positions and instruction.positions.lineno) or self.output.line
+            try:
+                self._run_instruction(instruction)
+            except Refusal as refusal:  # it counts only if the block turns out to be reachable
+                self.output.add("refuse", None, [], refusal.reason)
+                self.is_open = False
+            self.index += 1
+            if self.is_open and (offset := self.instructions[self.index].offset) in self.joins:
+                self._end(self._edge(offset))
+
+    def _run_instruction(self, instruction: dis.Instruction) -> None:
+        name = instruction.opname.replace("_BORROW", "")
+        if name in _UNARY:
+            self._unary(_UNARY[name])
+        elif "JUMP" in name:
+            self._jump(name, instruction.argval)
+        elif name in _INSTRUCTIONS:
+            _INSTRUCTIONS[name](self, instruction)
+        elif name not in _IGNORED:
+            reasons = (reason for starts, reason in _REFUSED.items() if name.startswith(starts))
+            raise Refusal(next(reasons, "Compiled code has no such statement. See docs/kernels.md for what it has."))
+
+    # The stack, and the graph.
+
+    def _pop(self, count: int) -> list[str]:
+        first = len(self.stack) - count
+        taken, self.stack = self.stack[first:], self.stack[:first]
+        return taken
+
+    def _add(self, operation: str, target: str | None, inputs: list[str], detail: Any = None) -> None:
+        self.output.add(operation, target, inputs, detail)
+        if operation not in _CANNOT_FAIL and (handler := self._handler()):
+            block, self.output.block = self.output.block, Block()
+            block.handler, block.edges = handler, [Edge(self.output.block)]
+
+    def _value(self, operation: str, inputs: list[str], detail: Any = None) -> str:
+        target = self.output.temporary()
+        self._add(operation, target, inputs, detail)
+        return target
+
+    def _push(self, operation: str, inputs: list[str], detail: Any = None) -> None:
+        target = self._value(operation, inputs, detail)
+        self.stack.append(target)
+
+    def _constant(self, value: Any, name: str = "") -> str:
+        target = self._value("constant", [], (value, name))
+        self.output.known[target] = value
+        return target
+
+    def _edge(self, offset: int) -> Edge:
+        if offset not in self.entered:
+            self.entered[offset] = (Block(), list(self.stack))
+            heappush(self.pending, offset)
+        return self._edge_to(*self.entered[offset])
+
+    def _edge_to(self, block: Block, names: list[str]) -> Edge:
+        moves = {name: source for name, source in zip(names, self.stack, strict=False) if name != source}
+        for name in moves:
+            self.output.known.pop(name, None)
+            self.output.displays.pop(name, None)
+        return Edge(block, moves)
+
+    def _handler(self) -> Edge | None:
+        offset = self.instructions[self.index].offset
+        region = next((each for each in self.regions if each.start <= offset < each.end), None)
+        if region is None:
+            return self.outer_handler
+        key = ("handler", region.target)
+        if key not in self.entered:
+            stack, exception = self.stack, self.output.temporary()
+            self.stack = [*stack[: region.depth], *[NULL] * region.lasti, exception]
+            caught = Statement("caught", exception, [], None, self.output.line)
+            self.entered[key] = (Block([caught], [self._edge(region.target)]), stack[: region.depth])
+            self.stack = stack
+        return self._edge_to(*self.entered[key])
+
+    def _end(self, *edges: Edge) -> None:
+        self.output.block.edges, self.is_open = list(edges), False
+
+    def _end_failing(self, operation: str, target: str | None, inputs: list[str], *edges: Edge) -> None:
+        self.output.add(operation, target, inputs)
+        self.output.block.handler = self._handler()
+        self._end(*edges)
+
+    def _following(self) -> dis.Instruction:
+        return next(each for each in self.instructions[self.index + 1 :] if each.opname not in _IGNORED)
+
+    # Variables.
+
+    def _variable(self, name: str) -> str | None:
+        """None for a variable of a function that is not being compiled."""
+        if name not in self.code.co_freevars:
+            return name + self.suffix
+        return self.outer._variable(name) if self.outer else None
+
+    def _load(self, *names: str) -> None:
+        for name in names:
+            if variable := self._variable(name):
+                self._push("load", [variable])
+                if variable in self.output.known:
+                    self.output.known[self.stack[-1]] = self.output.known[variable]
+                continue
+            function = self.output.helper.function
+            cell = (function.__closure__ or ())[function.__code__.co_freevars.index(name)]
+            try:
+                value = cell.cell_contents
+            except ValueError:
+                value = UNDEFINED
+            self.stack.append(self._constant(value, name))
+
+    def _load_fast(self, instruction: dis.Instruction) -> None:
+        if instruction.argval in self.code.co_cellvars + self.code.co_freevars and self._is_capturing():
+            self.stack.append(self._constant(None))  # from 3.13, this also loads the cells of an inner function
+        else:
+            self._load(instruction.argval)
+
+    def _is_capturing(self) -> bool:
+        rest = [each for each in self.instructions[self.index :] if each.opname not in _IGNORED]
+        first, second, *_ = (each for each in [*rest, rest[-1]] if not each.opname.startswith("LOAD_FAST"))
+        return first.opname == "BUILD_TUPLE" and isinstance(second.argval, CodeType)
+
+    def _load_global(self, instruction: dis.Instruction) -> None:
+        name = instruction.argval
+        value = self.output.helper.function.__globals__.get(name, vars(builtins).get(name, UNDEFINED))
+        pushed = [self._constant(value, name), *[NULL] * ((instruction.arg or 0) & 1)]
+        self.stack += pushed if sys.version_info >= (3, 13) else pushed[::-1]
+
+    def _load_common_constant(self, instruction: dis.Instruction) -> None:
+        """3.14 asks whether `any` is the built-in one, to unroll a generator expression. It is told no."""
+        self.stack.append(self._constant(AssertionError if instruction.arg == 0 else None))
+
+    def _store(self, *names: str) -> None:
+        for name in names:
+            source, variable = self.stack.pop(), self._variable(name)
+            if variable is None:
+                raise Refusal("Compiled code cannot change a global. Keep the value in a Mut[resource].")
+            self.output.known.pop(variable, None)
+            if isinstance(self.output.known.get(source), InnerFunction):
+                self.output.known[variable] = self.output.known[source]
+            if layout := self.output.helper.variables.get((self.code.co_name, name)):
+                self._add("annotated", variable, [source], layout)
+            else:
+                self._add("copy", variable, [source])
+
+    def _store_and_load(self, instruction: dis.Instruction) -> None:
+        self._store(instruction.argval[0])
+        self._load(instruction.argval[1])
+
+    def _load_and_clear(self, instruction: dis.Instruction) -> None:
+        self._push("copy", [instruction.argval + self.suffix])
+        self._add("delete", instruction.argval + self.suffix, [])
+
+    def _copy(self, instruction: dis.Instruction) -> None:
+        source = self.stack[-instruction.argval]
+        self.stack.append(source and self._value("copy", [source]))
+
+    def _swap(self, instruction: dis.Instruction) -> None:
+        stack, at = self.stack, -instruction.argval
+        stack[-1], stack[at] = stack[at], stack[-1]
+
+    # Operators.
+
+    def _unary(self, function: Callable[..., Any]) -> None:
+        is_mask = function is operator.invert and self._following().argrepr in ("&", "&=")
+        self._push("unary", self._pop(1), (function, is_mask))
+
+    def _binary(self, instruction: dis.Instruction) -> None:
+        symbol = instruction.argrepr
+        if symbol == "[]":
+            self._push("item", self._pop(2))
+        else:
+            self._push("binary", self._pop(2), (OPERATORS[symbol.removesuffix("=")], symbol.endswith("=")))
+
+    def _test(self, function: Callable[..., Any], is_negated: bool) -> None:
+        operands = self._pop(2)
+        self._push("binary", operands[::-1] if function is operator.contains else operands, (function, False))
+        if is_negated:
+            self._unary(operator.not_)
+
+    def _compare(self, instruction: dis.Instruction) -> None:
+        self._test(OPERATORS[instruction.argval], False)
+
+    def _load_attribute(self, instruction: dis.Instruction) -> None:
+        self._push("attribute", self._pop(1), instruction.argval)
+        if instruction.opname == "LOAD_METHOD" or (sys.version_info >= (3, 12) and (instruction.arg or 0) & 1):
+            self.stack.append(NULL)
+
+    def _store_attribute(self, instruction: dis.Instruction) -> None:
+        self._add("set_attribute", None, self._pop(2)[::-1], instruction.argval)
+
+    def _store_item(self, instruction: dis.Instruction) -> None:
+        value, owner, index = self._pop(3)
+        self._add("set_item", None, [owner, index, value])
+
+    def _build_slice(self, count: int) -> None:
+        self._push("slice", self._pop(count) + [self._constant(None)] * (3 - count))
+
+    def _slice(self, instruction: dis.Instruction) -> None:
+        self._build_slice(2)
+        if instruction.opname == "STORE_SLICE":
+            self._store_item(instruction)
+        else:
+            self._push("item", self._pop(2))
+
+    def _intrinsic(self, instruction: dis.Instruction) -> None:
+        if instruction.argrepr == "INTRINSIC_UNARY_POSITIVE":
+            self._unary(operator.pos)
+        elif instruction.argrepr == "INTRINSIC_LIST_TO_TUPLE":
+            self._list_to_tuple(instruction)
+        else:
+            raise Refusal("Compiled code has no such statement. Move it to the top of the module.")
+
+    # Displays. Python builds a long tuple, or the arguments of a long call, by appending to a list.
+
+    def _build_list(self, items: list[str]) -> None:
+        block = self.output.block
+        self._push("list", items)
+        self.output.displays[self.stack[-1]] = (block, block.statements[-1])
+
+    def _take_back_display(self) -> list[str]:
+        if self.stack[-1] not in self.output.displays:
+            raise Refusal(_SPREAD)
+        block, statement = self.output.displays.pop(self.stack.pop())
+        block.statements.remove(statement)
+        block.handler = block.handler if statement.operation == "tuple" else None
+        return statement.inputs
+
+    def _list_append(self, instruction: dis.Instruction) -> None:
+        item = self.stack.pop()
+        if instruction.argval == 1:
+            self._build_list([*self._take_back_display(), item])
+        else:
+            append = self._value("attribute", [self.stack[-instruction.argval]], "append")
+            self._add("call", None, [append, item], ())
+
+    def _list_extend(self, instruction: dis.Instruction) -> None:
+        items = self.output.known.get(self.stack.pop())
+        if type(items) is not tuple:
+            raise Refusal(_SPREAD)
+        self._build_list([*self._take_back_display(), *map(self._constant, items)])
+
+    def _list_to_tuple(self, instruction: dis.Instruction) -> None:
+        items, block = self._take_back_display(), self.output.block
+        self._push("tuple", items)
+        self.output.displays[self.stack[-1]] = (block, block.statements[-1])
+
+    def _build_tuple(self, instruction: dis.Instruction) -> None:
+        block = self.output.block
+        self._push("tuple", self._pop(instruction.argval))
+        self.output.displays[self.stack[-1]] = (block, block.statements[-1])
+
+    def _build_set(self, instruction: dis.Instruction) -> None:
+        if self._following().opname != "CONTAINS_OP":
+            raise Refusal(_NO_DICT)
+        self._build_tuple(instruction)
+
+    def _build_map(self, instruction: dis.Instruction) -> None:
+        if instruction.opname == "BUILD_MAP":
+            pairs = self._pop(2 * instruction.argval)
+            names, values = [self.output.known.get(each) for each in pairs[::2]], pairs[1::2]
+        else:
+            names, values = self.output.known[self.stack.pop()], self._pop(instruction.argval)
+        self._push_keywords(dict(zip(names, values, strict=True)))
+
+    def _map_add(self, instruction: dis.Instruction) -> None:
+        if instruction.argval != 1:
+            raise Refusal(_NO_DICT)
+        keywords, name, value = self._pop(3)
+        self._push_keywords(self.output.known[keywords].variables | {self.output.known.get(name): value})
+
+    def _push_keywords(self, variables: dict[Any, str]) -> None:
+        if not all(isinstance(name, str) for name in variables) or self._following().opname.startswith("STORE_"):
+            raise Refusal(_NO_DICT)
+        self.stack.append(self._constant(Keywords(variables)))
+
+    def _unpack(self, instruction: dis.Instruction) -> None:
+        items = self._value("unpack", self._pop(1), instruction.argval)
+        for index in reversed(range(instruction.argval)):
+            self._push("pick", [items], index)
+
+    # Calls.
+
+    def _call(self, instruction: dis.Instruction) -> None:
+        names, self.keyword_names = self.keyword_names, ()
+        if instruction.opname == "CALL_KW":
+            names = self.output.known[self.stack.pop()]
+        callee, *arguments = filter(None, self._pop(instruction.argval + 2))
+        self._call_with(callee, arguments, names)
+
+    def _call_spread(self, instruction: dis.Instruction) -> None:
+        has_keywords = sys.version_info >= (3, 14) or (instruction.arg or 0) & 1
+        variable = self.stack.pop() if has_keywords else NULL
+        keywords = self.output.known.get(variable) if variable else Keywords({})
+        if not isinstance(keywords, Keywords):
+            raise Refusal(_SPREAD)
+        constants = self.output.known.get(self.stack[-1])
+        if type(constants) is tuple and keywords.variables:
+            self.stack.pop()
+            arguments = list(map(self._constant, constants))
+        else:
+            arguments = self._take_back_display()
+        (callee,) = filter(None, self._pop(2))
+        self._call_with(callee, [*arguments, *keywords.variables.values()], tuple(keywords.variables))
+
+    def _call_with(self, callee: str, arguments: list[str], names: tuple[str, ...]) -> None:
+        function = self.output.known.get(callee)
+        if isinstance(function, InnerFunction):
+            self._add("inner_call", None, [callee], function)
+            self._inline(function, arguments, names)
+        else:
+            self._push("call", [callee, *arguments], names)
+
+    def _make_function(self, instruction: dis.Instruction) -> None:
+        code = self.output.known[self.stack.pop()]
+        if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+            raise Refusal("Compiled code has no generators. Write a `for` loop.")
+        if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
+            raise Refusal(_SPREAD)
+        function = InnerFunction(code, self)
+        for flag in (8, 4, 2, 1):
+            if (instruction.arg or 0) & flag:
+                self._give(function, flag, self.stack.pop())
+        self.stack.append(self._constant(function))
+
+    def _set_function_attribute(self, instruction: dis.Instruction) -> None:
+        attribute, function = self._pop(2)
+        self._give(self.output.known[function], instruction.argval, attribute)
+        self.stack.append(function)
+
+    def _give(self, function: InnerFunction, flag: int, attribute: str) -> None:
+        if flag == 1:
+            function.defaults = attribute
+        elif flag == 2:
+            function.keyword_defaults = self.output.known[attribute].variables
+
+    def _inline(self, function: InnerFunction, arguments: list[str], names: tuple[str, ...]) -> None:
+        code = function.code
+        if code in self.output.running:
+            raise Refusal(f"{code.co_name} calls itself, which compiled code cannot do. Write it as a loop.")
+        parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        positional = len(arguments) - len(names)
+        given = dict(zip((*parameters[:positional], *names), arguments, strict=False))
+        wrong = Refusal(f"{code.co_name} is called wrongly. It takes {', '.join(parameters) or 'nothing'}.")
+        if positional > code.co_argcount or len(given) < len(arguments) or given.keys() - parameters:
+            raise wrong
+        given = function.keyword_defaults | given
+        for index, name in enumerate(parameters):
+            if name not in given and not (function.defaults and index < code.co_argcount):
+                raise wrong
+            if name not in given:
+                given[name] = self._value("default", [function.defaults], (index - code.co_argcount, wrong.reason))
+        frame = _Frame(self.output, code, function.outer, self._handler())
+        for name in {*code.co_varnames, *code.co_cellvars} - given.keys():
+            self._add("delete", name + frame.suffix, [])
+        for name, source in given.items():
+            self._add("copy", name + frame.suffix, [source])
+        frame.run()
+        self.output.block = frame.after
+        self.stack.append(frame.result)
+
+    # Control flow.
+
+    def _jump(self, name: str, offset: int) -> None:
+        if "IF" not in name:
+            self._end(self._edge(offset))
+            return
+        keeps_value = name.endswith("OR_POP")
+        tested = self.stack[-1] if keeps_value else self.stack.pop()
+        if name.endswith("NONE"):
+            test = self._value("binary", [tested, self._constant(None)], (operator.is_, False))
+        else:
+            test = self._value("unary", [tested], (operator.truth, False))
+        self.output.add("branch", None, [test])
+        taken = self._edge(offset)
+        self._pop(keeps_value)
+        onward = self._edge(self.instructions[self.index + 1].offset)
+        self._end(*((onward, taken) if "FALSE" in name or "NOT_NONE" in name else (taken, onward)))
+
+    def _for(self, instruction: dis.Instruction) -> None:
+        stack, item, body = self.stack, self.output.temporary(), Block()
+        self.stack = [*stack, NULL] if sys.version_info >= (3, 12) else stack[:-1]
+        done = self._edge(instruction.argval)
+        self.stack = stack
+        self._end_failing("next", item, [stack[-1]], Edge(body), done)
+        self.output.block, self.is_open = body, True
+        self.stack.append(item)
+
+    def _return(self, instruction: dis.Instruction) -> None:
+        value = self._constant(instruction.argval) if instruction.opname == "RETURN_CONST" else self.stack.pop()
+        if self.outer:
+            self._end(Edge(self.after, {self.result: value}))
+        else:
+            self.output.add("return", None, [value])
+            self._end()
+
+    def _raise(self, instruction: dis.Instruction) -> None:
+        if instruction.argval == 0:
+            self._end_failing("reraise", None, [RAISED])
+        else:
+            self._end_failing("raise", None, self._pop(instruction.argval)[:1])
+
+    def _push_exception(self, instruction: dis.Instruction) -> None:
+        exception = self.stack.pop()
+        self._push("copy", [RAISED])
+        self._add("copy", RAISED, [exception])
+        self.stack.append(exception)
 
 
-def reads_of(statement: Any) -> list[Any]:
-    """The variables that a statement reads."""
-    if not isinstance(statement, ir.Assign):
-        return list(statement.list_vars())
-    if isinstance(statement.value, ir.Var):
-        return [statement.value]
-    return list(statement.value.list_vars()) if isinstance(statement.value, ir.Expr) else []
+_INSTRUCTIONS: dict[str, Callable[[_Frame, Any], object]] = {
+    "POP_TOP": lambda frame, _: frame._pop(1),
+    "POP_ITER": lambda frame, _: frame._pop(1),
+    "END_FOR": lambda frame, _: frame._pop(2 if sys.version_info < (3, 13) else 1),
+    "PUSH_NULL": lambda frame, _: frame.stack.append(NULL),
+    "COPY": _Frame._copy,
+    "SWAP": _Frame._swap,
+    "LOAD_CONST": lambda frame, each: frame.stack.append(frame._constant(each.argval)),
+    "LOAD_SMALL_INT": lambda frame, each: frame.stack.append(frame._constant(each.argval)),
+    "LOAD_ASSERTION_ERROR": lambda frame, _: frame.stack.append(frame._constant(AssertionError)),
+    "LOAD_COMMON_CONSTANT": _Frame._load_common_constant,
+    "LOAD_CLOSURE": lambda frame, _: frame.stack.append(frame._constant(None)),
+    "LOAD_GLOBAL": _Frame._load_global,
+    "LOAD_FAST": _Frame._load_fast,
+    "LOAD_FAST_CHECK": _Frame._load_fast,
+    "LOAD_DEREF": lambda frame, each: frame._load(each.argval),
+    "LOAD_FAST_LOAD_FAST": lambda frame, each: frame._load(*each.argval),
+    "LOAD_FAST_AND_CLEAR": _Frame._load_and_clear,
+    "STORE_FAST": lambda frame, each: frame._store(each.argval),
+    "STORE_DEREF": lambda frame, each: frame._store(each.argval),
+    "STORE_FAST_STORE_FAST": lambda frame, each: frame._store(*each.argval),
+    "STORE_FAST_LOAD_FAST": _Frame._store_and_load,
+    "DELETE_FAST": lambda frame, each: frame._add("delete", each.argval + frame.suffix, []),
+    "LOAD_ATTR": _Frame._load_attribute,
+    "LOAD_METHOD": _Frame._load_attribute,
+    "STORE_ATTR": _Frame._store_attribute,
+    "BINARY_OP": _Frame._binary,
+    "COMPARE_OP": _Frame._compare,
+    "IS_OP": lambda frame, each: frame._test(operator.is_, each.arg),
+    "CONTAINS_OP": lambda frame, each: frame._test(operator.contains, each.arg),
+    "CALL_INTRINSIC_1": _Frame._intrinsic,
+    "BINARY_SUBSCR": lambda frame, _: frame._push("item", frame._pop(2)),
+    "STORE_SUBSCR": _Frame._store_item,
+    "DELETE_SUBSCR": lambda frame, _: frame._add("delete_item", None, frame._pop(2)),
+    "BINARY_SLICE": _Frame._slice,
+    "STORE_SLICE": _Frame._slice,
+    "BUILD_SLICE": lambda frame, each: frame._build_slice(each.arg),
+    "BUILD_TUPLE": _Frame._build_tuple,
+    "BUILD_LIST": lambda frame, each: frame._build_list(frame._pop(each.arg)),
+    "BUILD_SET": _Frame._build_set,
+    "BUILD_MAP": _Frame._build_map,
+    "BUILD_CONST_KEY_MAP": _Frame._build_map,
+    "MAP_ADD": _Frame._map_add,
+    "LIST_APPEND": _Frame._list_append,
+    "LIST_EXTEND": _Frame._list_extend,
+    "LIST_TO_TUPLE": _Frame._list_to_tuple,
+    "UNPACK_SEQUENCE": _Frame._unpack,
+    "KW_NAMES": lambda frame, each: setattr(frame, "keyword_names", frame.code.co_consts[each.arg]),
+    "CALL": _Frame._call,
+    "CALL_KW": _Frame._call,
+    "CALL_FUNCTION_EX": _Frame._call_spread,
+    "MAKE_FUNCTION": _Frame._make_function,
+    "SET_FUNCTION_ATTRIBUTE": _Frame._set_function_attribute,
+    "GET_ITER": lambda frame, _: frame._push("iterate", frame._pop(1)),
+    "FOR_ITER": _Frame._for,
+    "RETURN_VALUE": _Frame._return,
+    "RETURN_CONST": _Frame._return,
+    "RAISE_VARARGS": _Frame._raise,
+    "RERAISE": lambda frame, _: frame._end_failing("reraise", None, frame._pop(1)),
+    "PUSH_EXC_INFO": _Frame._push_exception,
+    "POP_EXCEPT": lambda frame, _: frame._add("copy", RAISED, frame._pop(1)),
+    "CHECK_EXC_MATCH": lambda frame, _: frame._push("catches", frame._pop(1)),
+}

@@ -1,24 +1,21 @@
-"""The numba types of our values, their LLVM form, and the conversions between them."""
+"""The types of values in compiled code, and their LLVM form. Numbers, tuples, lists and NumPy arrays have numba's."""
 
-from enum import Enum
 from functools import cache
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.datamodel import models, register_default
-from numba.core.imputils import lower_cast
-from numba.core.typeconv import Conversion
+from numba.core import types
+from numba.core.datamodel import default_manager, models, register_default
 from numba.np.numpy_support import from_dtype
 
-from warband.kernel.compiler.aliasing import Path, mark, path_of, path_of_field, stays_in_place
+from warband.kernel.compiler.aliasing import stays_in_place
 from warband.kernel.containers import BufferLayout, Viewed
 from warband.kernel.lanes import LANES
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
 from warband.kernel.struct_layout import PointerLayout, StructLayout, VectorLayout
 
-BYTE, INT, WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+BIT, BYTE, INT, WORD, DOUBLE_WORD = (ir.IntType(bits) for bits in (1, 8, 32, 64, 128))
 ADDRESS = BYTE.as_pointer()
 SPAN = ir.LiteralStructType([ADDRESS, WORD])
 
@@ -35,6 +32,11 @@ def in_memory(layout: Layout) -> Any:
     return SPAN if isinstance(layout, SpanLayout) else ADDRESS
 
 
+@cache
+def llvm_type(type: Any) -> Any:
+    return type.llvm if isinstance(type, Ours) else default_manager[type].get_value_type()
+
+
 class Ours(types.Type):  # type: ignore[misc]
     def __init__(self, name: str, llvm: Any, *key: Any) -> None:
         self.llvm, self._key = llvm, key
@@ -43,12 +45,6 @@ class Ours(types.Type):  # type: ignore[misc]
     @property
     def key(self) -> Any:
         return self._key
-
-    def can_convert_to(self, context: Any, other: Any) -> Any:
-        return _conversion(context, self, other)
-
-    def can_convert_from(self, context: Any, other: Any) -> Any:
-        return _conversion(context, other, self)
 
 
 class Value(Ours):
@@ -75,46 +71,52 @@ class Member(Ours):
         super().__init__(layout.name, in_memory(layout), layout)
 
 
-class View(Ours, types.IterableType):  # type: ignore[misc]
+class IntMember(Ours):
+    """A member of an `IntEnum` or `IntFlag`. Unless `is_certain`, it is a plain integer on some paths."""
+
+    def __init__(self, layout: EnumLayout, is_certain: bool = True) -> None:
+        self.layout, self.is_certain = layout, is_certain
+        super().__init__(layout.name if is_certain else "int", WORD, layout, is_certain)
+
+
+class EitherSign(Ours):
+    """An integer from -2**63 to 2**64 - 1, which is what arithmetic on a `u64` may give."""
+
+    def __init__(self) -> None:
+        super().__init__("u64", DOUBLE_WORD)
+
+
+class View(Ours):
     """A `Span`."""
 
     def __init__(self, item: Layout, writable: bool) -> None:
         self.item, self.writable = item, writable
         super().__init__(f"Span[Mut[{item.name}]]" if writable else f"Span[{item.name}]", SPAN, item, writable)
 
-    @property
-    def iterator_type(self) -> "Walk":
-        return Walk(self, read_type(self.item, self.writable))
-
-
-class Walk(Ours, types.IteratorType):  # type: ignore[misc]
-    """The state of a `for` loop over a span or a cursor, on the stack."""
-
-    def __init__(self, over: Any, yields: Any) -> None:
-        self.over, self._yields = over, yields
-        Ours.__init__(self, f"iterator of {over}", ADDRESS, over, yields)
-
-    @property
-    def yield_type(self) -> Any:
-        return self._yields
-
 
 class Known(Ours):
-    """Something that exists only while compiling: a helper, a class, `EMPTY`."""
+    """Something that exists only while compiling: a function, a class, a module, text, `EMPTY`."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
-        super().__init__(getattr(value, "__name__", repr(value)), ADDRESS, value)
+        name = "str" if isinstance(value, str) else getattr(value, "__name__", None)
+        super().__init__(name or repr(value), ADDRESS, type(value), value)
 
 
-class Method(Ours):
-    def __init__(self, receiver: Any, function: Any) -> None:
-        self.receiver, self.function = receiver, function
-        super().__init__(f"the method {function.__qualname__}", receiver.llvm, receiver, function)
+class Compound(Ours):
+    """A few values that are passed around as one: a range, a slice, an exception."""
 
-    def unify(self, context: Any, other: Any) -> Any:
-        receiver = isinstance(other, Method) and context.unify_pairs(self.receiver, other.receiver)
-        return Method(receiver, self.function) if receiver and other.function is self.function else None
+    def __init__(self, kind: str, parts: tuple[Any, ...], detail: Any = None) -> None:
+        self.kind, self.parts, self.detail = kind, parts, detail
+        super().__init__(kind, ir.LiteralStructType(list(map(llvm_type, parts))), kind, parts, detail)
+
+
+class Iterator(Compound):
+    """The state of a `for` loop."""
+
+
+class Method(Compound):
+    """Its part is the receiver, and its detail a helper or the name of a built-in method."""
 
 
 class Wide(Ours):
@@ -129,32 +131,92 @@ class _Model(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, type, type.llvm)
 
 
-for _class in (Value, Ref, Member, View, Walk, Known, Method, Wide):
+for _class in (Value, Ref, Member, IntMember, EitherSign, View, Known, Compound, Iterator, Method, Wide):
     register_default(_class)(_Model)
 
-WIDE = Wide()
+WIDE, EITHER_SIGN = Wide(), EitherSign()
+EXCEPTION = Compound("exception", (types.int64, types.int64))  # its status, and the address of its description
+NO_ITEMS = Known(types.undefined)  # the type of the items of a list that nothing has been put into yet
 
 
-def held_type(layout: Layout) -> Any:
-    """The type of a variable that holds all of a value. Integers are widened, so that only two kinds ever mix."""
-    if isinstance(layout, EnumLayout) and not layout.is_integer:
-        return Member(layout)
+@cache
+def declared_type(layout: Layout) -> Any:
+    """What a value is converted to for a layout. It is `held_type`, except that narrow integers stay narrow."""
+    if isinstance(layout, EnumLayout):
+        return IntMember(layout) if layout.is_integer else Member(layout)
     if isinstance(layout, ScalarLayout):
-        return types.int64 if layout.dtype.kind in "iu" and layout.dtype != np.uint64 else from_dtype(layout.dtype)
+        return from_dtype(np.dtype(layout.dtype))
     if isinstance(layout, SpanLayout):
         return View(layout.item, layout.mutable)
     return Ref(layout.target, layout.mutable) if isinstance(layout, PointerLayout) else Value(layout)
 
 
+@cache
+def held_type(layout: Layout) -> Any:
+    """The type of a variable that holds all of a value."""
+    return widened(declared_type(layout))
+
+
+def widened(type: Any) -> Any:
+    if isinstance(type, types.Optional):
+        return types.Optional(widened(type.type))
+    if isinstance(type, types.BaseTuple):
+        return tuple_like(type, list(map(widened, type)))
+    return types.int64 if isinstance(type, types.Integer) and type.bitwidth < 64 else type
+
+
+@cache
 def read_type(layout: Layout, writable: bool) -> Any:
     """The type of a field or item: structs and arrays stay where they are."""
     return Ref(layout, writable) if stays_in_place(layout) else held_type(layout)
+
+
+def tuple_type(items: list[Any], cls: type | None = None) -> Any:
+    """`cls` is a `NamedTuple`."""
+    is_uniform = len(set(items)) == 1
+    if cls:
+        return types.NamedUniTuple(items[0], len(items), cls) if is_uniform else types.NamedTuple(items, cls)
+    return types.UniTuple(items[0], len(items)) if is_uniform else types.Tuple(items)
+
+
+def tuple_like(type: Any, items: list[Any]) -> Any:
+    return tuple_type(items, getattr(type, "instance_class", None))
+
+
+def parts_of(type: Any) -> list[Any]:
+    """The types of the values that one is made of, in the order of its LLVM form."""
+    if isinstance(type, types.Optional):
+        return [type.type]
+    if isinstance(type, types.BaseTuple):
+        return list(type)
+    return list(type.parts) if isinstance(type, Compound) else []
+
+
+def is_integer(type: Any) -> bool:
+    return isinstance(type, types.Integer | types.Boolean | IntMember | EitherSign)
+
+
+def is_number(type: Any) -> bool:
+    return isinstance(type, types.Float) or is_integer(type)
 
 
 def is_vector(type: Any) -> bool:
     return isinstance(type, Value) and isinstance(type.layout, VectorLayout)
 
 
+def is_compound(type: Any, kind: str) -> bool:
+    return type.__class__ is Compound and type.kind == kind
+
+
+def struct_of(type: Any) -> StructLayout | None:
+    return type.layout if isinstance(type, Ref | Value) and isinstance(type.layout, StructLayout) else None
+
+
+def is_buffer(type: Any) -> bool:
+    return isinstance(struct_of(type), BufferLayout)
+
+
+@cache
 def view_of(type: Any) -> View | None:
     """The span that something is indexed and looped over as."""
     if isinstance(type, View):
@@ -168,109 +230,37 @@ def view_of(type: Any) -> View | None:
         return View(type.layout.fields[0].layout, False)
     if issubclass(type.layout.cls, Viewed):
         items = type.layout.fields[0].layout
-        return View(items.item, writable if isinstance(type.layout, BufferLayout) else items.mutable)
+        return View(items.item, writable if is_buffer(type) else items.mutable)
     return None
 
 
-def to_memory(builder: Any, layout: Layout, value: Any) -> Any:
-    """From the LLVM form of `held_type(layout)`."""
-    stored = in_memory(layout)
-    if value.type == stored:
-        return value
-    return builder.zext(value, stored) if value.type.width < stored.width else builder.trunc(value, stored)
+def name_of(type: Any) -> str:
+    """As a user writes it."""
+    if isinstance(type, types.Optional):
+        return f"{name_of(type.type)} | None"
+    if isinstance(type, types.BaseNamedTuple):
+        return str(type.instance_class.__name__)
+    if isinstance(type, types.BaseTuple):
+        return f"tuple[{', '.join(map(name_of, type))}]"
+    if isinstance(type, types.List):
+        return "an empty list" if type.dtype == NO_ITEMS else f"list[{name_of(type.dtype)}]"
+    if isinstance(type, types.Array):
+        return "a NumPy array"
+    if isinstance(type, types.Integer | types.Float):
+        return {"int64": "int", "float64": "float"}.get(type.name) or f"{type.name[0]}{type.bitwidth}"
+    if isinstance(type, Iterator | Method):
+        return "an iterator" if isinstance(type, Iterator) else "a method"
+    if isinstance(type, Known) and not isinstance(type.value, str):
+        return _name_of_known(type.value)
+    return "None" if type == types.none else str(type) if isinstance(type, Ours | types.Boolean) else "that value"
 
 
-def from_memory(builder: Any, layout: Layout, value: Any) -> Any:
-    held = held_type(layout)
-    if held == types.boolean:
-        return builder.icmp_unsigned("!=", value, BYTE(0))
-    if held == types.int64:
-        return builder.sext(value, WORD) if layout.dtype.kind == "i" else builder.zext(value, WORD)
-    return value
-
-
-def read(builder: Any, layout: Layout, address: Any, path: Path | None = None) -> Any:
-    """A value of `read_type(layout)`. A field has its `path`."""
-    if stays_in_place(layout):
-        return builder.bitcast(address, ADDRESS)
-    return from_memory(builder, layout, _load(builder, layout, address, path or path_of(layout)))
-
-
-def write(builder: Any, layout: Layout, address: Any, value: Any, path: Path | None = None) -> None:
-    place = builder.bitcast(address, in_memory(layout).as_pointer())
-    mark(builder.store(to_memory(builder, layout, value), place), path or path_of(layout))
-
-
-def _load(builder: Any, layout: Layout, address: Any, path: Path) -> Any:
-    return mark(builder.load(builder.bitcast(address, in_memory(layout).as_pointer())), path)
-
-
-def stack_slot(builder: Any, type: Any) -> Any:
-    with builder.goto_entry_block():
-        return builder.alloca(type)
-
-
-def on_stack(builder: Any, value: Any) -> Any:
-    slot = stack_slot(builder, value.type)
-    builder.store(value, slot)
-    return builder.bitcast(slot, ADDRESS)
-
-
-def item_address(builder: Any, item: Layout, start: Any, index: Any) -> Any:
-    items = builder.bitcast(start, in_memory(item).as_pointer())
-    return builder.bitcast(builder.gep(items, [index], inbounds=True), ADDRESS)
-
-
-def make_span(builder: Any, address: Any, length: Any) -> Any:
-    return cgutils.make_anonymous_struct(builder, [address, length], SPAN)
-
-
-def code_of_text(layout: EnumLayout, text: str) -> int | None:
-    member: Enum | None = layout.cls._value2member_map_.get(text)
-    return None if member is None else layout.codes[member]
-
-
-def _conversion(context: Any, source: Any, target: Any) -> Any:
-    """A safe conversion also happens where two branches meet; an unsafe one only on assignment or in a call."""
-    if isinstance(source, Ref | Value) and isinstance(target, Ref | Value) and source.layout is target.layout:
-        if isinstance(target, Ref) and target.writable:
-            return None
-        return Conversion.safe if isinstance(source, Ref) else Conversion.unsafe
-    if isinstance(target, View) and (view := view_of(source)) and view.item is target.item:
-        return (Conversion.safe if view is source else Conversion.unsafe) if view.writable >= target.writable else None
-    if isinstance(source, types.StringLiteral) and isinstance(target, Member):
-        return None if code_of_text(target.layout, source.literal_value) is None else Conversion.safe
-    if isinstance(source, types.BaseTuple) and isinstance(target, Value) and len(source) == len(_parts(target)):
-        fits = all(context.can_convert(each, held_type(_parts(target)[0])) for each in source)
-        return Conversion.unsafe if fits and len(source) else None
-    return Conversion.unsafe if is_vector(source) and is_vector(target) else None
-
-
-def _parts(type: Value | Ref) -> list[Layout]:
-    if isinstance(type.layout, ArrayLayout):
-        return [type.layout.item] * type.layout.length
-    return [field.layout for field in type.layout.fields] if is_vector(type) else []
-
-
-@lower_cast(Ours, Ours)  # type: ignore[untyped-decorator]
-@lower_cast(types.BaseTuple, Value)  # type: ignore[untyped-decorator]
-@lower_cast(types.StringLiteral, Member)  # type: ignore[untyped-decorator]
-def _convert(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
-    if isinstance(target, Member):
-        return target.llvm(code_of_text(target.layout, source.literal_value))
-    if isinstance(source, types.BaseTuple) or (is_vector(source) and is_vector(target)):
-        sources = source if isinstance(source, types.BaseTuple) else map(held_type, _parts(source))
-        result = target.llvm(ir.Undefined)
-        for index, (each, part) in enumerate(zip(sources, _parts(target), strict=True)):
-            item = context.cast(builder, builder.extract_value(value, index), each, held_type(part))
-            result = builder.insert_value(result, to_memory(builder, part, item), index)
-        return result
-    if isinstance(source, View):
-        return value
-    address = value if isinstance(source, Ref) else on_stack(builder, value)
-    if not isinstance(target, View):
-        return address if isinstance(target, Ref) else _load(builder, target.layout, address, path_of(target.layout))
-    if length := len(_parts(source)):
-        return make_span(builder, address, WORD(length))
-    items = source.layout.fields[0]
-    return read(builder, items.layout, address, path_of_field(source.layout, items.name))
+def _name_of_known(value: Any) -> str:
+    if isinstance(value, int):
+        return "an integer that does not fit 64 bits"
+    if isinstance(value, type):
+        return f"the class {value.__name__}"
+    if isinstance(value, BaseException):
+        return "an exception"
+    kinds = {"InnerFunction": "an inner function", "Keywords": "a dict", "frozenset": "a set", "_Empty": "EMPTY"}
+    return str(getattr(value, "__name__", None) or kinds.get(type(value).__name__, "that value"))

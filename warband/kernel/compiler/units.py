@@ -8,31 +8,47 @@ from numba.core import callconv, cgutils, types
 from warband.kernel.annotations import access_of
 from warband.kernel.cache import Compiled
 from warband.kernel.compiler import calls, frontend, objects
-from warband.kernel.compiler.types import ADDRESS, WORD, held_type, item_address, make_span, read, write
+from warband.kernel.compiler.aliasing import path_of
+from warband.kernel.compiler.memory import item_address, load, make_span, pack, read, write
+from warband.kernel.compiler.types import ADDRESS, BIT, INT, WORD, Ref, declared_type, held_type, llvm_type, widened
 from warband.kernel.entries import FALSE, Loop, Native, Source
 from warband.kernel.fingerprint import Survey
+from warband.kernel.layout import Layout, SpanLayout
 
 
 def compile_native(entry: Native[Any], symbol: str, survey: Survey) -> Compiled:
     fields = entry.arguments.fields
     with frontend.compiling(survey):
-        result = held_type(entry.result) if entry.result else types.none
-        callee = frontend.specialise(entry.helper, tuple(held_type(field.layout) for field in fields), result)
+        result = declared_type(entry.result) if entry.result else types.none
+        function = frontend.specialise(entry.helper, tuple(held_type(field.layout) for field in fields), result)
+        callee = function.callee(frontend.Variant(is_typed=not _may_share_memory([field.layout for field in fields])))
         module = ir.Module()
         builder, (arguments, result_at, fault) = _begin(module, symbol, [WORD] * 3)
         values = [read(builder, field.layout, _at(builder, arguments, field.offset)) for field in fields]
         value = _call(builder, callee, values, _exception_slot(builder), fault, WORD(0))
         if entry.result:
+            value = (
+                load(builder, entry.result, value)
+                if isinstance(callee.result, Ref) and callee.result != result
+                else value
+            )
             write(builder, entry.result, _at(builder, result_at, 0), value)
         builder.ret(WORD(0))
         return objects.export(callee, symbol, module)
+
+
+def _may_share_memory(parameters: list[Layout]) -> bool:
+    """Whether Python could pass one array as two spans of different types, of which one is written."""
+    spans = [each for each in parameters if isinstance(each, SpanLayout)]
+    return any(each.mutable for each in spans) and len({path_of(each.item) for each in spans}) > 1
 
 
 def compile_loop(entry: Loop, symbol: str, survey: Survey) -> Compiled:
     accesses = [access_of(entry.helper.hints[name]) for name in entry.helper.signature.parameters]
     with frontend.compiling(survey):
         result = types.boolean if entry.is_test else types.none
-        callee = frontend.specialise(entry.helper, tuple(map(calls.argument_type, accesses)), result)
+        parameters = tuple(widened(calls.argument_type(each)) for each in accesses)
+        callee = frontend.specialise(entry.helper, parameters, result).callee(frontend.Variant())
         module = ir.Module()
         rows = _rows_function(module, entry, accesses, callee)
         builder, (columns, shared, start, end, fault) = _begin(module, symbol, [WORD] * 5)
@@ -46,7 +62,6 @@ def compile_loop(entry: Loop, symbol: str, survey: Survey) -> Compiled:
 
 def _rows_function(module: Any, entry: Loop, accesses: list[Any], callee: frontend.Callee) -> Any:
     """The loop is a function of its own because only a parameter can promise LLVM that it overlaps no other."""
-    context = frontend.contexts()[1]
     builder, (*addresses, start, end, fault) = _begin(module, "rows", [ADDRESS] * len(accesses) + [WORD] * 3)
     builder.function.attributes.add("noinline")
     for address in addresses if entry.disjoint else ():
@@ -56,7 +71,7 @@ def _rows_function(module: Any, entry: Loop, accesses: list[Any], callee: fronte
         left = builder.sub(end, row)
         count = builder.select(builder.icmp_signed("<", left, WORD(entry.stride)), left, WORD(entry.stride))
         values = []
-        for address, access, source, type in zip(addresses, accesses, entry.sources, callee.parameters, strict=True):
+        for address, access, source in zip(addresses, accesses, entry.sources, strict=True):
             if source is Source.SPAN:
                 value = make_span(builder, item_address(builder, access.layout.item, address, row), count)
             elif source is Source.ORDINAL:
@@ -65,10 +80,9 @@ def _rows_function(module: Any, entry: Loop, accesses: list[Any], callee: fronte
                 place = item_address(builder, access.layout, address, row) if source is Source.COLUMN else address
                 value = read(builder, access.layout, place)
             if access.optional:
-                present = context.make_optional_value(builder, type.type, value)
-                value = builder.select(
-                    cgutils.is_null(builder, address), context.make_optional_none(builder, type.type), present
-                )
+                optional = llvm_type(widened(calls.argument_type(access)))
+                present = pack(builder, optional, [value, BIT(1)])
+                value = builder.select(cgutils.is_null(builder, address), optional(None), present)
             values.append(value)
         answer = _call(builder, callee, values, exception, fault, row)
         if entry.is_test:
@@ -93,8 +107,8 @@ def _exception_slot(builder: Any) -> Any:
 
 def _call(builder: Any, callee: frontend.Callee, values: list[Any], exception: Any, fault: Any, row: Any) -> Any:
     """Gives the result; after a fault the wrapper fills in its `Fault` and returns."""
-    failed, status, result = callee.call(builder, values, exception)
-    with cgutils.if_unlikely(builder, failed):
+    status, result = callee.call(builder, values, exception)
+    with cgutils.if_unlikely(builder, builder.icmp_signed("!=", status, INT(0))):
         code = builder.sext(status, WORD)
         for index, word in enumerate([code, row, builder.ptrtoint(builder.load(exception), WORD)]):
             builder.store(word, builder.bitcast(_at(builder, fault, 8 * index), WORD.as_pointer()))

@@ -8,9 +8,9 @@ from llvmlite import ir
 from numba.core import types
 
 from warband.kernel.annotations import layout_of
-from warband.kernel.compiler.arithmetic import COMPARISONS, ON_FLOATS, compare, float_power, is_number
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, name_of
-from warband.kernel.compiler.types import Value, held_type, is_vector
+from warband.kernel.compiler.arithmetic import ON_FLOATS, compare, float_power
+from warband.kernel.compiler.plans import Operand, Plan, Refusal
+from warband.kernel.compiler.types import Value, held_type, is_number, is_vector, name_of
 from warband.kernel.vector import Point, Vec3, Vec3d
 
 if TYPE_CHECKING:
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 _VEC3, _VEC3D, _POINT = (Value(layout_of(each)) for each in (Vec3, Vec3d, Point))
 
 
-def binary(function: Any, left: Operand, right: Operand) -> Plan:
+def binary(function: Any, symbol: str, left: Operand, right: Operand) -> Plan:
     pair = (left.type, right.type)
     part = types.float64 if _POINT in pair or _VEC3D in pair else types.float32
-    result, symbol = _vector_result(function, *pair), COMPARISONS.get(function, "")
+    result = _vector_result(function, symbol, *pair)
 
     def emit(code: "Emitter") -> Any:
         pairs = list(zip(_axes(code, left, part), _axes(code, right, part), strict=True))
@@ -30,15 +30,17 @@ def binary(function: Any, left: Operand, right: Operand) -> Plan:
             each_axis = [compare(code, symbol, part, *each) for each in pairs]
             return reduce(code.builder.and_ if symbol == "==" else code.builder.or_, each_axis)
         if function is operator.pow:
-            return _vector(code, result, part, [float_power(code, *each, right.constant) for each in pairs])
+            return _vector(code, result, part, [float_power(code, *each, right) for each in pairs])
         return _vector(code, result, part, [getattr(code.builder, ON_FLOATS[function])(*each) for each in pairs])
 
     return Plan(result, emit)
 
 
-def _vector_result(function: Any, left: Any, right: Any) -> Any:
+def _vector_result(function: Any, symbol: str, left: Any, right: Any) -> Any:
     pair = (left, right)
     if all(map(is_vector, pair)):
+        if function in (operator.eq, operator.ne) and left != right:
+            raise Refusal(f"A {left} never equals a {right}. Make them one type, or compare their axes.")
         if function in (operator.eq, operator.ne):
             return types.boolean
         if function is operator.sub and left == _POINT:
@@ -50,7 +52,7 @@ def _vector_result(function: Any, left: Any, right: Any) -> Any:
     if function in ON_FLOATS and all(each in (_VEC3, _VEC3D) or is_number(each) for each in pair):
         return _VEC3D if _VEC3D in pair else _VEC3
     raise Refusal(
-        f"There is no {function.__name__.strip('_')} of {name_of(left)} and {name_of(right)}. "
+        f"There is no {name_of(left)} {symbol} {name_of(right)}. "
         "A Vec3 has + - * / ** and ==; a Point has + and - with a Vec3, and - with a Point."
     )
 
@@ -88,7 +90,7 @@ def unary(function: Any, vector: Operand) -> Plan | None:
 
     def on_axis(code: "Emitter", value: Any) -> Any:
         if function is abs:
-            return code.intrinsic("llvm.fabs", value.type, [value], [value.type])
+            return code.float_intrinsic("llvm.fabs", value)
         return code.builder.fneg(value) if function is operator.neg else value
 
     return Plan(

@@ -1,0 +1,266 @@
+"""NumPy arrays, and functions that are compiled by `numba.njit`. Numba compiles the NumPy functions listed here."""
+
+import inspect
+import operator
+from functools import cache
+from typing import TYPE_CHECKING, Any, get_origin
+
+import numba
+import numpy as np
+from numba.core import cgutils, errors, types
+from numba.np.numpy_support import as_dtype, from_dtype
+
+from warband.kernel.annotations import dtype_of
+from warband.kernel.compiler import calls, frontend, sequences
+from warband.kernel.compiler.constants import constant_operand, constant_plan
+from warband.kernel.compiler.memory import pack
+from warband.kernel.compiler.origins import NOWHERE
+from warband.kernel.compiler.plans import Operand, Plan, Refusal
+from warband.kernel.compiler.types import (
+    Known,
+    Ours,
+    is_compound,
+    is_integer,
+    is_number,
+    llvm_type,
+    name_of,
+    parts_of,
+    tuple_like,
+    view_of,
+    widened,
+)
+
+if TYPE_CHECKING:
+    from warband.kernel.compiler.emitter import Emitter
+
+_OF_ONE = "all any argmax argmin copy cumprod cumsum diff max mean median min nonzero prod ravel sort std unique var"
+PARAMETERS: dict[Any, str] = {
+    getattr(np, name): "a" for name in _OF_ONE.split()
+}  # those that it may be given, in order
+PARAMETERS |= dict.fromkeys([np.zeros, np.ones, np.empty], "shape dtype") | {np.full: "shape fill_value dtype"}
+PARAMETERS |= dict.fromkeys([np.zeros_like, np.ones_like, np.empty_like, np.asarray], "a dtype")
+PARAMETERS |= {np.array: "object dtype", np.arange: "start stop step dtype", np.linspace: "start stop num"}
+PARAMETERS |= {np.sum: "a axis", np.dot: "a b", np.cross: "a b", np.where: "condition x y", np.clip: "a a_min a_max"}
+PARAMETERS |= {np.searchsorted: "a v", np.interp: "x xp fp", np.count_nonzero: "a", np.reshape: "a shape"}
+PARAMETERS |= {np.linalg.norm: "x", np.concatenate: "arrays", np.eye: "N", np.full_like: "a fill_value dtype"}
+
+METHODS: dict[str, Any] = {name: getattr(np, name) for name in f"{_OF_ONE} sum dot clip".split()}
+METHODS = {name: each for name, each in METHODS.items() if each in PARAMETERS and hasattr(np.ndarray, name)}
+METHODS |= {"sort": lambda a: a.sort(), "fill": lambda a, value: a.fill(value), "flatten": lambda a: a.flatten()}
+METHODS |= {"astype": lambda a, dtype: a.astype(dtype), "reshape": lambda a, shape: a.reshape(shape)}
+
+
+def _instance(code: "Emitter", array: Operand) -> Any:
+    return code.context.make_array(array.type)(code.context, code.builder, code.value(array))
+
+
+def shape(array: Operand) -> Plan:
+    return Plan(types.UniTuple(types.int64, array.type.ndim), lambda code: _instance(code, array).shape)
+
+
+def attribute(array: Operand, name: str) -> Plan | None:
+    if name == "size":
+        return Plan(types.int64, lambda code: _instance(code, array).nitems)
+    if name in ("ndim", "dtype"):
+        return constant_plan(array.type.ndim if name == "ndim" else as_dtype(array.type.dtype))
+    return shape(array) if name == "shape" else _run(np.transpose, "T", [array]) if name == "T" else None
+
+
+def _indices_of_item(array: Operand, index: Operand) -> list[Operand] | None:
+    indices = index.parts() if isinstance(index.type, types.BaseTuple) else [index]
+    if any(each.type == types.boolean or isinstance(each.type, types.Float) for each in indices):
+        raise Refusal("The index of a NumPy array cannot be a float or a bool. Use int().")
+    if len(indices) > array.type.ndim:
+        raise Refusal(f"This NumPy array takes {array.type.ndim} indices, not {len(indices)}. Leave the others out.")
+    return indices if len(indices) == array.type.ndim and all(is_integer(each.type) for each in indices) else None
+
+
+def _address(code: "Emitter", array: Operand, indices: list[Operand]) -> Any:
+    instance = _instance(code, array)
+    sizes = zip(indices, cgutils.unpack_tuple(code.builder, instance.shape), strict=True)
+    places = [sequences.counted_from_start(code, index, size, "a NumPy array") for index, size in sizes]
+    return cgutils.get_item_pointer(code.context, code.builder, array.type, instance, places)
+
+
+def get_item(array: Operand, index: Operand) -> Plan:
+    indices, stored = _indices_of_item(array, index), array.type.dtype
+    if indices is None:
+        return _run(operator.getitem, "that index", [array, index])
+
+    def emit(code: "Emitter") -> Any:
+        item = code.context.unpack_value(code.builder, stored, _address(code, array, indices))
+        return code.context.cast(code.builder, item, stored, widened(stored))
+
+    return Plan(widened(stored), emit)
+
+
+def _require_writable(array: Operand) -> None:
+    if not array.type.mutable:
+        raise Refusal("A constant NumPy array cannot be written. Work on its .copy(), or keep the data in a resource.")
+
+
+def set_item(array: Operand, index: Operand, value: Operand) -> Plan:
+    _require_writable(array)
+    indices, stored = _indices_of_item(array, index), array.type.dtype
+    if indices is None or not is_number(value.type):
+        return _run(operator.setitem, "that assignment", [array, index, value])
+
+    def emit(code: "Emitter") -> None:
+        item = code.context.cast(code.builder, code.value(value, stored), widened(stored), stored)
+        code.context.pack_value(code.builder, stored, item, _address(code, array, indices))
+
+    return Plan(types.none, emit)
+
+
+def binary(function: Any, left: Operand, right: Operand, in_place: bool) -> Plan:
+    if function is operator.matmul:
+        return _run(np.dot, "@", [left, right])
+    if in_place and isinstance(left.type, types.Array):
+        _require_writable(left)
+        result = elementwise(function, [left, right])
+        if not np.can_cast(as_dtype(result.type.dtype), as_dtype(left.type.dtype), "same_kind"):
+            raise Refusal("A NumPy array of integers cannot take floats in place. Make it an array of floats.")
+        return _run(_overwritten, "that operator", [left, result.operand()])
+    return elementwise(function, [left, right])
+
+
+def _overwritten(array: Any, values: Any) -> Any:
+    array[...] = values
+    return array
+
+
+def elementwise(function: Any, operands: list[Operand]) -> Plan:
+    """An operator or a ufunc. Its operands are first given the type that NumPy would work in."""
+    name = getattr(function, "__name__", "").strip("_")
+    if not all(is_number(each.type) or isinstance(each.type, types.Array) for each in operands):
+        raise _unsupported(name, operands)
+    samples = [_sample(each) for each in operands]
+    try:
+        result = np.asarray(function(*samples)).dtype
+    except (TypeError, ValueError):
+        raise _unsupported(name, operands) from None
+    common = np.result_type(*samples) if result.kind == "b" else result
+    if common == np.float16:
+        raise Refusal(f"NumPy would do {name} in 16 bits. Make the array float with .astype(np.float32).")
+    dtype = constant_operand(common)
+    converted = [
+        (each if each.type.dtype == from_dtype(common) else _run(METHODS["astype"], name, [each, dtype]).operand())
+        if isinstance(each.type, types.Array)
+        else _run(common.type, name, [each], is_widened=False).operand()
+        for each in operands
+    ]
+    plan = _run(np.abs if function is abs else function, name, converted)
+    return (
+        plan
+        if plan.type.dtype == from_dtype(result)
+        else _run(METHODS["astype"], name, [plan.operand(), constant_operand(result)])
+    )
+
+
+def _sample(operand: Operand) -> Any:
+    if isinstance(operand.type, types.Array):
+        return np.ones(1, as_dtype(operand.type.dtype))
+    if operand.type == types.float32:
+        return np.float32(1)
+    return True if operand.type == types.boolean else 1 if is_integer(operand.type) else 1.0
+
+
+def call(function: Any, name: str, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
+    names = PARAMETERS[function].split() if function in PARAMETERS else list(inspect.signature(function).parameters)
+    if name == "reshape" and len(operands) > 2:
+        operands = [operands[0], calls.as_tuple(operands[1:])]
+    if function is np.arange and keywords.keys() == {"dtype"} and len(operands) in (1, 2):
+        operands = [*[constant_operand(0)][len(operands) - 1 :], *operands, constant_operand(1)]
+    rest = names[len(operands) :][: len(keywords)]
+    if len(operands) > len(names) or set(rest) != keywords.keys():
+        raise Refusal(f"{name}() takes only {', '.join(names)} in compiled code. Give it those, with none skipped.")
+    if function in (METHODS["sort"], METHODS["fill"]):
+        _require_writable(operands[0])
+    return _run(function, f"{name}()", [*operands, *(keywords[each].present() for each in rest)])
+
+
+@cache
+def _compiled(function: Any) -> Any:
+    is_ours = getattr(function, "__module__", None) == __name__
+    inner = numba.njit(function, boundscheck=True) if is_ours else function
+    return numba.njit(lambda arguments: inner(*arguments), boundscheck=True, error_model="numpy")
+
+
+def _run(function: Any, name: str, operands: list[Operand], is_widened: bool = True) -> Plan:
+    return _dispatch(_compiled(function), name, [calls.as_tuple(operands)], is_widened, _unsupported(name, operands))
+
+
+def call_njit(dispatcher: Any, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
+    name = dispatcher.__name__
+    bound = calls.bind(name, dispatcher.py_func, operands, keywords)
+    given = ", ".join(name_of(each.type) for each in bound)
+    refusal = Refusal(f"numba.njit cannot compile {name} for {given or 'no arguments'}. Mark it with @jit instead.")
+    return _dispatch(dispatcher, name, bound, True, refusal)
+
+
+def _unsupported(name: str, operands: list[Operand]) -> Refusal:
+    given = " and ".join(name_of(each.type) for each in operands)
+    has_span = any(view_of(each.type) for each in operands)
+    remedy = "NumPy's functions take only its own arrays: write a `for` loop." if has_span else "Write it as a loop."
+    return Refusal(f"Compiled code cannot do {name} with {given or 'no arguments'}. {remedy}")
+
+
+def _dispatch(dispatcher: Any, name: str, operands: list[Operand], is_widened: bool, refusal: Refusal) -> Plan:
+    given, callee = [_foreign_type(each.type) for each in operands], types.Dispatcher(dispatcher)
+    if None in given:
+        raise refusal
+    try:
+        typed = callee.get_call_type(frontend.contexts()[0], tuple(given), {})
+    except (errors.NumbaError, ImportError, NotImplementedError, TypeError):
+        raise refusal from None
+    if typed is None or not _is_usable(returned := typed.return_type):
+        raise refusal
+    result = widened(types.unliteral(returned)) if is_widened else returned
+
+    def emit(code: "Emitter") -> Any:
+        values = [_foreign_value(code, each) for each in operands]
+        values = [code.context.cast(code.builder, *each) for each in zip(values, given, typed.args, strict=True)]
+        value = code.numbas(callee, typed, values)
+        return None if value is None else code.context.cast(code.builder, value, returned, result)
+
+    return Plan(result, emit, NOWHERE)
+
+
+def _is_usable(type: Any) -> bool:
+    if isinstance(type, types.Array | types.List):
+        is_item = isinstance(type, types.Array) or type.dtype == widened(type.dtype)
+        return is_item and getattr(type, "ndim", 1) > 0 and _is_usable(type.dtype)
+    if isinstance(type, types.Optional | types.BaseTuple):
+        return all(map(_is_usable, parts_of(type)))
+    return type == types.none or (is_number(type) and not isinstance(type, Ours))
+
+
+def _foreign_type(type: Any) -> Any:
+    """The type that numba is given for one of ours, or None."""
+    if isinstance(type, types.BaseTuple):
+        parts = list(map(_foreign_type, type))
+        return None if None in parts else tuple_like(type, parts)
+    if is_compound(type, "slice"):
+        return types.slice3_type if all(is_integer(each) or each == types.none for each in type.parts) else None
+    if isinstance(type, Known):
+        return _as_dtype(type.value)
+    return types.int64 if isinstance(type, Ours) and is_integer(type) else type if _is_usable(type) else None
+
+
+def _as_dtype(value: Any) -> Any:
+    is_scalar = value in (int, float, bool) or (isinstance(value, type) and issubclass(value, np.number | np.bool_))
+    if not (is_scalar or isinstance(value, np.dtype) or getattr(value, "__origin__", None) in (int, float)):
+        return None
+    dtype = dtype_of(value) if get_origin(value) else np.dtype(value)
+    return types.DType(from_dtype(dtype)) if dtype.kind in "biuf" and dtype != np.float16 else None
+
+
+def _foreign_value(code: "Emitter", operand: Operand) -> Any:
+    foreign = _foreign_type(operand.type)
+    if not isinstance(operand.type, types.BaseTuple) and foreign != types.slice3_type:
+        return code.value(operand, None if isinstance(operand.type, Known) else foreign)
+    whole = calls.evaluated(code, operand)
+    values = [_foreign_value(code, each) for each in whole.parts()]
+    if foreign != types.slice3_type:
+        return pack(code.builder, llvm_type(foreign), values)
+    return code.numbas(slice, foreign(*map(_foreign_type, operand.type.parts)), values)

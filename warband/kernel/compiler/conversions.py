@@ -1,0 +1,263 @@
+"""Which types convert to which, the type that holds two others, and the code of each conversion."""
+
+from enum import Enum
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from llvmlite import ir
+from numba.core import types
+
+from warband.errors import did_you_mean
+from warband.kernel.compiler.aliasing import path_of_field
+from warband.kernel.compiler.memory import load, make_span, pack, read, to_memory
+from warband.kernel.compiler.origins import NEW_SLOT, Origin, Origins, reachable_from
+from warband.kernel.compiler.plans import Operand, Refusal, write_remedy
+from warband.kernel.compiler.types import (
+    BIT,
+    DOUBLE_WORD,
+    EITHER_SIGN,
+    WORD,
+    Compound,
+    IntMember,
+    Known,
+    Member,
+    Ours,
+    Ref,
+    Value,
+    View,
+    held_type,
+    is_buffer,
+    is_integer,
+    is_number,
+    is_vector,
+    llvm_type,
+    name_of,
+    parts_of,
+    tuple_like,
+    view_of,
+    widened,
+)
+from warband.kernel.layout import ArrayLayout, EnumLayout, Layout
+from warband.kernel.scalars import EMPTY
+
+if TYPE_CHECKING:
+    from warband.kernel.compiler.emitter import Emitter
+
+
+def require(operand: Operand, wanted: Any, what: str) -> None:
+    """Refuse unless the operand converts to the type."""
+    given = operand.present().type
+    if can_convert(operand.whole().type, wanted):
+        return
+    if isinstance(given, types.Float) and is_integer(wanted):
+        remedy = "bool(...)" if wanted == types.boolean else "int(...)"
+        raise Refusal(f"{what} takes {name_of(wanted)}, not {name_of(given)}. Convert it with {remedy}.")
+    if isinstance(wanted, Member) and isinstance(operand.constant, str) and isinstance(given, Known):
+        hint = did_you_mean(operand.constant, (str(member.value) for member in wanted.layout.cls))
+        raise Refusal(f"{operand.constant!r} is no {wanted}. {hint}")
+    if isinstance(wanted, Ref | View) and wanted.writable and can_convert(given, type(wanted)(wanted.key[0], False)):
+        raise Refusal(f"{what} writes to {name_of(given)}, which is read-only here. {write_remedy(given)}")
+    raise Refusal(f"{what} takes {name_of(wanted)}, not {name_of(given)}. Pass a value of that type.")
+
+
+@cache
+def can_convert(source: Any, target: Any, truncates: bool = False) -> bool:
+    """With `truncates`, a float converts to an integer too."""
+    if source == target:
+        return True
+    if isinstance(source, types.Optional):
+        return can_convert(source.type, target, truncates)
+    if isinstance(target, types.Optional):
+        return source == types.none or can_convert(source, target.type, truncates)
+    if is_number(source) and is_number(target):
+        return truncates or is_integer(source) or not is_integer(target)
+    if isinstance(source, Known):
+        if isinstance(target, Member) and isinstance(source.value, str):
+            return _code_of_text(target.layout, source.value) is not None
+        return source.value is EMPTY and isinstance(target, Value | View)
+    if isinstance(source, types.BaseTuple | Compound):
+        parts = _parts_as(source, target)
+        pairs = zip(parts_of(source), parts or (), strict=False)
+        return parts is not None and all(can_convert(*pair, truncates) for pair in pairs)
+    if isinstance(source, Ref | Value) and isinstance(target, Ref | Value) and source.layout is target.layout:
+        return not (isinstance(target, Ref) and target.writable)
+    if isinstance(target, View) and (view := view_of(source)):
+        return bool(view.item is target.item and view.writable >= target.writable)
+    if isinstance(source, types.Array) and isinstance(target, types.Array):
+        is_alike = (source.dtype, source.ndim) == (target.dtype, target.ndim)
+        return is_alike and target.layout in ("A", source.layout) and source.mutable >= target.mutable
+    return is_vector(source) and is_vector(target)
+
+
+def _parts_as(source: Any, target: Any) -> list[Any] | None:
+    """What each part of a tuple or a compound becomes."""
+    if isinstance(source, Compound):
+        is_alike = type(source) is type(target) and (source.kind, source.detail) == (target.kind, target.detail)
+        parts = parts_of(target) if is_alike else None
+    elif isinstance(target, Value):
+        parts = list(map(held_type, _item_layouts(target))) or None
+    else:
+        parts = list(target) if isinstance(target, types.BaseTuple) else None
+    return parts if parts is not None and len(parts) == len(parts_of(source)) else None
+
+
+def _item_layouts(type: Value | Ref) -> list[Layout]:
+    if isinstance(type.layout, ArrayLayout):
+        return [type.layout.item] * type.layout.length
+    return [field.layout for field in type.layout.fields] if is_vector(type) else []
+
+
+def _code_of_text(layout: EnumLayout, text: str) -> int | None:
+    member: Enum | None = layout.cls._value2member_map_.get(text) if issubclass(layout.cls, str) else None
+    return None if member is None else layout.codes[member]
+
+
+@cache
+def join(first: Any, second: Any, copies: bool = False) -> Any:
+    """The type that holds both, or None. A reference and a value give a reference, or with `copies` a value."""
+    if first == second:
+        return first
+    pair = (first, second)
+    if any(each == types.none or isinstance(each, types.Optional) for each in pair):
+        held = [each.type if isinstance(each, types.Optional) else each for each in pair if each != types.none]
+        joined = join(held[0], held[-1], copies)
+        return None if joined is None else types.Optional(joined)
+    if is_number(first) and is_number(second):
+        return _join_numbers(first, second)
+    if isinstance(first, Ref | Value) and isinstance(second, Ref | Value) and first.layout is second.layout:
+        return Value(first.layout) if copies and Value(first.layout) in pair else Ref(first.layout, False)
+    if isinstance(first, types.Array) and isinstance(second, types.Array):
+        layout = first.layout if first.layout == second.layout else "A"
+        joined = first.copy(layout=layout, readonly=not (first.mutable and second.mutable))
+        return joined if can_convert(second, joined) else None
+    if isinstance(first, types.BaseTuple | Compound) and not isinstance(second, Value):
+        return _join_parts(first, second, copies)
+    for source, target in (pair, pair[::-1]):
+        is_span = isinstance(source, View) and isinstance(target, View)
+        if (is_span or isinstance(target, Member)) and can_convert(source, target):
+            return target
+    return None
+
+
+def _join_numbers(first: Any, second: Any) -> Any:
+    if types.boolean in (first, second):
+        other = second if first == types.boolean else first
+        return IntMember(other.layout, False) if isinstance(other, IntMember) else other
+    if not (is_integer(first) and is_integer(second)):
+        return types.float64
+    if {first, second} & {types.uint64, EITHER_SIGN}:
+        return EITHER_SIGN
+    enums = [each.layout for each in (first, second) if isinstance(each, IntMember)]
+    return IntMember(min(enums, key=lambda each: each.name), False)
+
+
+def _join_parts(first: Any, second: Any, copies: bool) -> Any:
+    others = _parts_as(first, second)
+    parts = [join(*pair, copies) for pair in zip(parts_of(first), others or (), strict=False)]
+    if others is None or None in parts:
+        return None
+    if isinstance(first, Compound):
+        return type(first)(first.kind, tuple(parts), first.detail)
+    classes = {getattr(each, "instance_class", None) for each in (first, second)}
+    return tuple_like(first if len(classes) == 1 else None, parts)
+
+
+def join_all(items: list[Any], copies: bool = False) -> Any:
+    joined = items[0]
+    for each in items[1:]:
+        joined = None if joined is None else join(joined, each, copies)
+    return joined
+
+
+def origins_as(operand: Operand, wanted: Any) -> Origins:
+    """The origins of an operand once it is converted."""
+    source = operand.present().type
+    wanted = wanted.type if isinstance(wanted, types.Optional) else wanted
+    if isinstance(wanted, View) and isinstance(source, Ref | Value) and not _item_layouts(source):  # its span field
+        origins = reachable_from(operand.origins) if isinstance(source, Ref) else operand.origins
+        return origins | {Origin("buffer", wanted.item)} if is_buffer(source) else origins
+    if isinstance(source, Value) and isinstance(wanted, Ref | View):
+        return NEW_SLOT
+    if isinstance(source, Ref) and isinstance(wanted, Value):
+        return reachable_from(operand.origins)
+    if source != wanted and (parts := _parts_as(source, wanted)):
+        return frozenset().union(*map(origins_as, operand.present().parts(), parts))
+    return operand.origins
+
+
+def convert(code: "Emitter", value: Any, source: Any, target: Any) -> Any:
+    """Gives a value of `widened(target)`."""
+    if source == target:
+        return value
+    builder, llvm = code.builder, llvm_type(widened(target))
+    if isinstance(source, types.Optional) or isinstance(target, types.Optional):
+        return _convert_optional(code, value, source, target)
+    if is_number(source):
+        return _convert_number(code, value, source, target)
+    if isinstance(source, Known):
+        return llvm(_code_of_text(target.layout, source.value) if isinstance(target, Member) else None)
+    if isinstance(source, types.BaseTuple | Compound) or (is_vector(source) and is_vector(target)):
+        sources = list(map(held_type, _item_layouts(source))) if is_vector(source) else parts_of(source)
+        targets = list(map(held_type, _item_layouts(target))) if isinstance(target, Value) else parts_of(target)
+        pairs = enumerate(zip(sources, targets, strict=True))
+        items = [convert(code, builder.extract_value(value, index), *pair) for index, pair in pairs]
+        if isinstance(target, Value):
+            items = [to_memory(builder, *pair) for pair in zip(_item_layouts(target), items, strict=True)]
+        return pack(builder, llvm, items)
+    if not isinstance(source, Ours) or isinstance(source, View):
+        return value
+    if isinstance(target, View) and isinstance(source, Value) and not _item_layouts(source):
+        return builder.extract_value(value, 0)
+    address = value if isinstance(source, Ref) else code.on_stack(value)
+    if not isinstance(target, View):
+        return address if isinstance(target, Ref) else load(builder, target.layout, address)
+    if length := len(_item_layouts(source)):
+        return make_span(builder, address, WORD(length))
+    items = source.layout.fields[0]
+    return read(builder, items.layout, address, path_of_field(source.layout, items.name))
+
+
+def _convert_optional(code: "Emitter", value: Any, source: Any, target: Any) -> Any:
+    builder, llvm = code.builder, llvm_type(widened(target))
+    if source == types.none:
+        return llvm(None)
+    if not isinstance(source, types.Optional):
+        return pack(builder, llvm, [convert(code, value, source, target.type), BIT(1)])
+    held, is_present = builder.extract_value(value, 0), builder.extract_value(value, 1)
+    if isinstance(target, types.Optional):
+        return code.choose(is_present, lambda: convert(code, held, source.type, target), llvm(None))
+    code.fail_if(builder.not_(is_present), TypeError, f"this {name_of(source.type)} is None")
+    return convert(code, held, source.type, target)
+
+
+def _convert_number(code: "Emitter", value: Any, source: Any, target: Any) -> Any:
+    builder, llvm = code.builder, llvm_type(widened(target))
+    if target == types.boolean:
+        differs = builder.fcmp_unordered if isinstance(source, types.Float) else builder.icmp_unsigned
+        return differs("!=", value, value.type(0))
+    is_unsigned = source in (types.uint64, types.boolean)
+    if isinstance(target, types.Float):
+        if isinstance(source, types.Float):
+            return builder.fpext(value, llvm) if target == types.float64 else builder.fptrunc(value, llvm)
+        if source != EITHER_SIGN:
+            return builder.uitofp(value, llvm) if is_unsigned else builder.sitofp(value, llvm)
+        word, is_negative = builder.trunc(value, WORD), builder.icmp_signed("<", value, DOUBLE_WORD(0))
+        return builder.select(is_negative, builder.sitofp(word, llvm), builder.uitofp(word, llvm))
+    if isinstance(source, types.Float):
+        value = _saturated(code, value, target)
+    if value.type.width < llvm.width:
+        value = builder.zext(value, llvm) if is_unsigned else builder.sext(value, llvm)
+    value = builder.trunc(value, llvm)
+    if isinstance(target, types.Integer) and target.bitwidth < 64:
+        narrow = builder.trunc(value, ir.IntType(target.bitwidth))
+        return builder.sext(narrow, WORD) if target.signed else builder.zext(narrow, WORD)
+    return value
+
+
+def _saturated(code: "Emitter", value: Any, target: Any) -> Any:
+    """With NaN as 0. The plain instruction is undefined there, and so would a bounds check be."""
+    signed = code.intrinsic("llvm.fptosi.sat", WORD, [value], [WORD, value.type])
+    if target != types.uint64:
+        return signed
+    unsigned = code.intrinsic("llvm.fptoui.sat", WORD, [value], [WORD, value.type])
+    return code.builder.select(code.builder.fcmp_ordered("<", value, value.type(0)), signed, unsigned)

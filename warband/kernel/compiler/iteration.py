@@ -1,0 +1,261 @@
+"""`for` loops. An iterator is a value; a step gives an item and the next iterator, or leaves the loop."""
+
+from collections.abc import Callable
+from enum import EnumType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from numba.core import cgutils, types
+
+from warband.kernel.compiler import calls, sequences, stand_ins, tuples
+from warband.kernel.compiler.constants import constant_operand
+from warband.kernel.compiler.conversions import origins_as
+from warband.kernel.compiler.memory import item_address, make_span, pack, read
+from warband.kernel.compiler.origins import NEW_SLOT, NOWHERE
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, with_effects_of
+from warband.kernel.compiler.types import (
+    WORD,
+    Compound,
+    Iterator,
+    Ref,
+    Value,
+    is_buffer,
+    is_compound,
+    is_integer,
+    llvm_type,
+    name_of,
+    read_type,
+    struct_of,
+    tuple_type,
+    view_of,
+)
+from warband.kernel.containers import Cursor
+
+if TYPE_CHECKING:
+    from warband.kernel.compiler.emitter import Emitter
+
+_ZERO = constant_operand(0)
+
+
+class _Step(NamedTuple):
+    item: Plan  # for its type, origins and effects
+    emit: Callable[["Emitter"], tuple[Any, list[Any]]]  # gives the item, and the parts of the next iterator
+
+
+def _iterator(kind: str, parts: list[Operand], detail: Any = None) -> Plan:
+    result = Iterator(kind, tuple(each.type for each in parts), detail)
+    origins = NOWHERE.union(*(each.origins for each in parts))
+    return Plan(result, lambda code: pack(code.builder, result.llvm, list(map(code.value, parts))), origins)
+
+
+def _as(operand: Operand, wanted: Any) -> Operand:
+    return Operand(wanted, lambda code: code.value(operand, wanted), origins=origins_as(operand, wanted))
+
+
+def make_range(*bounds: Operand) -> Plan:
+    if not 1 <= len(bounds) <= 3:
+        raise Refusal("range() takes a stop, or a start, a stop and a step. Give it from one to three integers.")
+    if not all(is_integer(each.type) for each in bounds):
+        raise Refusal("range() takes integers. Convert its bounds with int().")
+    parts = [*[_ZERO][len(bounds) - 1 :], *bounds, constant_operand(1)][:3]
+    result = Compound(
+        "range", (types.int64,) * 3, "by one" if parts[2].is_constant and parts[2].constant == 1 else None
+    )
+
+    def emit(code: "Emitter") -> Any:
+        values = [sequences.as_index(code, each) for each in parts]
+        if not (parts[2].is_constant and parts[2].constant):
+            code.fail_if(code.builder.icmp_signed("==", values[2], WORD(0)), ValueError, "the step of a range is 0")
+        return pack(code.builder, result.llvm, values)
+
+    return Plan(result, emit)
+
+
+def start(sequence: Operand) -> Plan:
+    if isinstance(sequence.type, Iterator):
+        return Plan(sequence.type, lambda code: code.value(sequence), sequence.origins)
+    if is_compound(sequence.type, "range"):
+        first, stop, step = sequence.parts()
+        if sequence.type.detail:
+            return _iterator("count", [first, stop])
+        return _iterator("stride", [first, _length(sequence), step])
+    layout = struct_of(sequence.type)
+    if layout and issubclass(layout.cls, Cursor):
+        state = _as(sequence, Value(layout))
+        copy = Operand(Ref(layout, True), lambda code: code.on_stack(code.value(state)), origins=NEW_SLOT)
+        return _iterator("cursor", [copy])._replace(stores=((NEW_SLOT, state.origins),))
+    view = view_of(sequence.type)
+    if view and not is_buffer(sequence.type):  # which may grow or shrink meanwhile
+        calls.special_method("__iter__", [sequence])
+        return _iterator("span", [_as(sequence, view)])
+    return _by_index(sequence, 1)
+
+
+def _length(sequence: Operand) -> Operand:
+    plan = sequences.length(sequence)
+    assert plan is not None
+    return plan.operand()
+
+
+def _by_index(sequence: Operand, step: int) -> Plan:
+    if isinstance(sequence.constant, EnumType):
+        sequence = constant_operand(tuple(sequence.constant))
+    if (view := view_of(sequence.type)) and not is_buffer(sequence.type):
+        sequence = _as(sequence, view)
+    elif not view and not isinstance(sequence.type, types.List | types.Array | types.BaseTuple):
+        remedy = "Loop over a range(), a tuple, a list, an Array, a Span or a Buffer."
+        if (layout := struct_of(sequence.type)) and layout.cls.__name__ == "Lookup":
+            remedy = "Write a system over that component, or loop over entities that you have kept."
+        raise Refusal(f"Compiled code cannot loop over {name_of(sequence.type)}. {remedy}")
+    count = _length(sequence)
+    first = _ZERO if step == 1 else Operand(types.int64, lambda code: code.builder.sub(code.value(count), WORD(1)))
+    if type(sequence.constant) is tuple and all(type(each) in (int, float) for each in sequence.constant):
+        return _iterator("index", [constant_operand(None), first], (step, sequence.constant, repr(sequence.constant)))
+    if isinstance(sequence.type, types.BaseTuple):
+        sequence = _as(sequence, types.UniTuple(tuples.item_type(sequence), len(sequence.type)))
+    return _iterator("index", [_as(sequence, sequence.type), first], (step, None, None))
+
+
+def make_reversed(sequence: Operand, /) -> Plan:
+    if not is_compound(sequence.type, "range"):
+        return _by_index(sequence, -1)
+    step = sequence.part(2)
+    last = calls.call_helper(stand_ins.range_last, sequence.parts(), {}).operand()
+    back = Operand(types.int64, lambda code: code.builder.neg(code.value(step)))
+    return _iterator("stride", [last, _length(sequence), back])
+
+
+def make_enumerate(iterable: Operand, first: Operand) -> Plan:
+    if not is_integer(first.type):
+        raise Refusal(f"enumerate() counts from an integer, not {name_of(first.type)}. Convert it with int().")
+    inner = start(iterable)
+    return with_effects_of(_iterator("enumerate", [_as(first, types.int64), inner.operand()]), inner)
+
+
+def make_zip(*iterables: Operand, strict: Operand) -> Plan:
+    if not iterables or not strict.is_constant:
+        raise Refusal("zip() takes some sequences, and a constant `strict`. Give it those.")
+    inners = list(map(start, iterables))
+    plan = with_effects_of(_iterator("zip", [each.operand() for each in inners]), *inners)
+    if not strict.constant:
+        return plan
+    lengths = [length for each in iterables if (length := sequences.length(each))]
+    if len(lengths) < len(iterables):
+        raise Refusal("zip(strict=True) takes sequences that have a length. Leave out `strict`.")
+
+    def emit(code: "Emitter") -> Any:
+        first, *others = (each.emit(code) for each in lengths)
+        for other in others:
+            code.fail_if(code.builder.icmp_signed("!=", first, other), ValueError, "zip() is given unequal lengths")
+        return plan.emit(code)
+
+    return plan._replace(emit=emit)
+
+
+def item_type(sequence: Operand) -> Any:
+    return _step(start(sequence).operand()).item.type
+
+
+def next_item(iterator: Operand) -> Plan:
+    step = _step(iterator)
+
+    def emit(code: "Emitter") -> Any:
+        item, parts = step.emit(code)
+        code.define_iterator(iterator.type, pack(code.builder, iterator.type.llvm, parts))
+        return item
+
+    return with_effects_of(Plan(step.item.type, emit, step.item.origins or NOWHERE), step.item)
+
+
+def _step(iterator: Operand) -> _Step:
+    return _STEPS[iterator.type.kind](iterator)
+
+
+def _described(type: Any, origins: Any = NOWHERE) -> Plan:
+    return Plan(type, lambda code: None, origins)
+
+
+def _step_count(iterator: Operand) -> _Step:
+    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+        number, stop = map(code.value, iterator.parts())
+        code.end_loop_unless(code.builder.icmp_signed("<", number, stop))
+        return number, [code.builder.add(number, WORD(1), flags=["nsw"]), stop]
+
+    return _Step(_described(types.int64), emit)
+
+
+def _step_stride(iterator: Operand) -> _Step:
+    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+        number, left, step = map(code.value, iterator.parts())
+        code.end_loop_unless(code.builder.icmp_signed("!=", left, WORD(0)))
+        return number, [code.builder.add(number, step), code.builder.sub(left, WORD(1)), step]
+
+    return _Step(_described(types.int64), emit)
+
+
+def _step_span(iterator: Operand) -> _Step:
+    view = iterator.type.parts[0]
+
+    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+        builder = code.builder
+        first, left = cgutils.unpack_tuple(builder, code.value(iterator.part(0)), 2)
+        code.end_loop_unless(builder.icmp_signed(">", left, WORD(0)))
+        rest = make_span(builder, item_address(builder, view.item, first, WORD(1)), builder.sub(left, WORD(1)))
+        return read(builder, view.item, first), [rest]
+
+    origins = sequences.origins_of_item(view.item, iterator.origins)
+    return _Step(_described(read_type(view.item, view.writable), origins), emit)
+
+
+def _step_index(iterator: Operand) -> _Step:
+    (held, index), (step, constants, _) = iterator.parts(), iterator.type.detail
+    sequence = held if constants is None else constant_operand(constants)
+    item = sequences.get_item(sequence, index)
+
+    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+        at, count = code.value(index), code.value(_length(sequence))
+        code.end_loop_unless(code.builder.icmp_unsigned("<", at, count))
+        return item.emit(code), [code.value(held), code.builder.add(at, WORD(step))]
+
+    return _Step(item, emit)
+
+
+def _step_cursor(iterator: Operand) -> _Step:
+    state = iterator.part(0)
+    advance, current = (calls.call_method(name, [state]) for name in ("advance", "current"))
+
+    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+        code.end_loop_unless(code.value(advance.operand(), types.boolean))
+        return current.emit(code), [code.value(state)]
+
+    return _Step(with_effects_of(current, advance), emit)
+
+
+def _step_enumerate(iterator: Operand) -> _Step:
+    count, inner = iterator.parts()
+    step = _step(inner)
+    result = tuple_type([types.int64, step.item.type])
+
+    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+        builder, number, (item, parts) = code.builder, code.value(count), step.emit(code)
+        following = [builder.add(number, WORD(1), flags=["nsw"]), pack(builder, inner.type.llvm, parts)]
+        return pack(builder, llvm_type(result), [number, item]), following
+
+    return _Step(step.item._replace(type=result), emit)
+
+
+def _step_zip(iterator: Operand) -> _Step:
+    inners = iterator.parts()
+    steps = list(map(_step, inners))
+    result = tuple_type([each.item.type for each in steps])
+
+    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+        taken = [each.emit(code) for each in steps]
+        following = [pack(code.builder, each.type.llvm, parts) for each, (_, parts) in zip(inners, taken, strict=True)]
+        return pack(code.builder, llvm_type(result), [item for item, _ in taken]), following
+
+    origins = NOWHERE.union(*(each.item.origins or NOWHERE for each in steps))
+    return _Step(with_effects_of(_described(result, origins), *(each.item for each in steps)), emit)
+
+
+_STEPS = {"count": _step_count, "stride": _step_stride, "span": _step_span, "index": _step_index}
+_STEPS |= {"cursor": _step_cursor, "enumerate": _step_enumerate, "zip": _step_zip}

@@ -1,0 +1,201 @@
+"""Lists. Numba keeps their memory. The type of a list's items is whatever holds all that is ever put into it."""
+
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from numba.core import types
+from numba.cpython.listobj import ListInstance
+
+from warband.kernel.compiler import calls, iteration, operators, sequences, stand_ins
+from warband.kernel.compiler.constants import constant_operand
+from warband.kernel.compiler.conversions import join, origins_as
+from warband.kernel.compiler.origins import NEW_LIST, NOWHERE, reachable_from
+from warband.kernel.compiler.plans import ListTooNarrow, Operand, Plan, Refusal
+from warband.kernel.compiler.types import NO_ITEMS, WORD, Compound, is_integer, name_of
+
+if TYPE_CHECKING:
+    from warband.kernel.compiler.emitter import Emitter
+
+METHODS = ("append", "clear", "copy", "count", "extend", "index", "insert", "pop", "remove", "reverse", "sort")
+
+
+def _holding(*item_types: Any) -> Any:
+    held = NO_ITEMS
+    for each in item_types:
+        if isinstance(each, Compound):
+            raise Refusal(f"A list cannot hold {name_of(each)}. Put numbers, vectors, structs or tuples into it.")
+        joined = each if held == NO_ITEMS else held if each == NO_ITEMS else join(held, each, copies=True)
+        if joined is None:
+            raise Refusal(f"A list cannot hold both {name_of(held)} and {name_of(each)}. Give its items one type.")
+        held = joined
+    return held
+
+
+def _instance(code: "Emitter", items: Operand) -> Any:
+    return ListInstance(code.context, code.builder, items.type, code.value(items))
+
+
+def _item_type(sequence: Operand) -> Any:
+    return sequence.type.dtype if isinstance(sequence.type, types.List) else iteration.item_type(sequence)
+
+
+def build(items: list[Operand], wider: Any = NO_ITEMS) -> Plan:
+    _require_alike([each for each in items if isinstance(each.type, types.List)])
+    result = types.List(_holding(wider, *(each.type for each in items)))
+
+    def emit(code: "Emitter") -> Any:
+        values = code.values(result.dtype, *items)
+        made = ListInstance.allocate(code.context, code.builder, result, len(values))
+        made.size = WORD(len(values))
+        for index, value in enumerate(values):
+            made.inititem(WORD(index), value, incref=True)
+        return code.adopt(result, made.value)
+
+    stores = ((NEW_LIST, NOWHERE.union(*(origins_as(each, result.dtype) for each in items))),)
+    return Plan(result, emit, NEW_LIST, stores=stores, widened=lambda item_type: build(items, item_type))
+
+
+def _require_alike(lists: list[Operand]) -> None:
+    wanted = _holding(*(each.type.dtype for each in lists))
+    for each in lists:
+        _require_room(each, wanted)
+
+
+def _filled(fill: Callable[..., Any], item_type: Any, operands: list[Operand]) -> Plan:
+    """A new list, which a stand-in is given to fill."""
+    empty = build([], item_type)
+    made = Operand(empty.type, object(), origins=NEW_LIST)
+    is_empty = item_type == NO_ITEMS
+    filling = Plan(types.none, lambda code: None) if is_empty else calls.call_helper(fill, [made, *operands], {})
+
+    def emit(code: "Emitter") -> Any:
+        code.definitions[made.source] = empty.emit(code)
+        filling.emit(code)
+        return code.value(made)
+
+    def widened(wider: Any) -> Plan:
+        return build([], wider) if is_empty else _filled(fill, _holding(item_type, wider), operands)
+
+    return filling._replace(type=empty.type, emit=emit, origins=NEW_LIST, widened=widened)
+
+
+def from_items(iterable: Operand | None = None, /) -> Plan:
+    """`list(iterable)`."""
+    return _filled(stand_ins.extend, _item_type(iterable), [iterable]) if iterable else build([])
+
+
+def in_order(iterable: Operand, /, **options: Operand) -> Plan:
+    """`sorted(iterable)`."""
+    order = calls.bind("sorted", stand_ins.sort, [iterable], options)[1:]
+    return _filled(stand_ins.extend_sorted, _item_type(iterable), [iterable, *order])
+
+
+def length(items: Operand) -> Plan:
+    return Plan(types.int64, lambda code: _instance(code, items).size)
+
+
+def _item_origins(items: Operand) -> Any:
+    return reachable_from(items.origins) | {each for each in items.origins if each.kind != "list"}
+
+
+def _require_items(items: Operand) -> None:
+    if items.type.dtype == NO_ITEMS:
+        raise Refusal("This list is always empty, so its items have no type. Put something into it first.")
+
+
+def get_item(items: Operand, index: Operand) -> Plan:
+    _require_items(items)
+    position = sequences.from_either_end(items, index)
+    return Plan(items.type.dtype, lambda code: _instance(code, items).getitem(position(code)), _item_origins(items))
+
+
+def get_slice(items: Operand, bounds: Operand) -> Plan:
+    return _filled(stand_ins.extend_with_slice, items.type.dtype, [items, *bounds.parts()])
+
+
+def _require_room(items: Operand, item_type: Any) -> None:
+    wanted = _holding(items.type.dtype, item_type)
+    if wanted != items.type.dtype:
+        reason = (
+            f"{name_of(items.type).capitalize()} that is made in another function cannot take {name_of(item_type)}."
+        )
+        raise ListTooNarrow(f"{reason} Start it there with an item of that type.", items, wanted)
+
+
+def _storing(items: Operand, value: Operand, emit: Callable[["Emitter", Any], Any]) -> Plan:
+    if isinstance(value.type, types.List) and isinstance(items.type.dtype, types.List):
+        _require_alike([value, Operand(items.type.dtype, None, origins=_item_origins(items))])
+    _require_room(items, value.type)
+    stores = ((items.origins, origins_as(value, items.type.dtype)),)
+    return Plan(types.none, lambda code: emit(code, code.value(value, items.type.dtype)), stores=stores)
+
+
+def set_item(items: Operand, index: Operand, value: Operand) -> Plan:
+    position = sequences.from_either_end(items, index)
+    return _storing(items, value, lambda code, item: _instance(code, items).setitem(position(code), item, incref=True))
+
+
+def delete_item(items: Operand, index: Operand) -> Plan:
+    if not isinstance(items.type, types.List) or not is_integer(index.type):
+        raise Refusal("`del` takes one item of a list. For a Buffer, overwrite the item with the last one, and pop().")
+    return call_method("pop", [items, index], {})
+
+
+def call_method(name: str, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
+    items, *given = operands
+    if name == "append" and len(given) == 1 and not keywords:
+        typed = types.none(items.type, items.type.dtype)
+        return _storing(
+            items, given[0], lambda code, item: code.numbas("list.append", typed, [code.value(items), item])
+        )
+    if name == "pop" and not given and not keywords:
+        _require_items(items)
+        typed = items.type.dtype(items.type)
+        return Plan(
+            typed.return_type, lambda code: code.numbas("list.pop", typed, [code.value(items)]), _item_origins(items)
+        )
+    if name == "copy" and not given and not keywords:
+        return from_items(items)
+    stand_in = getattr(stand_ins, name, None)
+    if stand_in is None:
+        raise Refusal(f"{name}() is called wrongly. Give it {'one item' if name == 'append' else 'nothing'}.")
+    bound = calls.bind(name, stand_in, operands, keywords)
+    if name in ("insert", "extend"):
+        _require_room(items, bound[2].type if name == "insert" else _item_type(bound[1].present()))
+    if items.type.dtype == NO_ITEMS and name in ("clear", "extend", "reverse", "sort"):
+        return Plan(types.none, lambda code: None)
+    if name == "extend" and isinstance(bound[1].type, types.List):  # which may be the list itself
+        if bound[1].type.dtype == NO_ITEMS:
+            return Plan(types.none, lambda code: None)
+        return calls.call_helper(stand_ins.extend_repeatedly, [*bound, constant_operand(1)], {})
+    if name in ("count", "index", "remove"):
+        bound[1] = sequences.like_an_item(bound[1], items)
+    return calls.call_helper(stand_in, bound, {})
+
+
+def binary(function: Any, left: Operand, right: Operand, in_place: bool) -> Plan | None:
+    are_lists = [isinstance(each.type, types.List) for each in (left, right)]
+    if function is operator.add and in_place and are_lists[0]:
+        extending = call_method("extend", [left, right], {})
+        return extending._replace(
+            type=left.type, emit=lambda code: (extending.emit(code), code.value(left))[1], origins=left.origins
+        )
+    if function is operator.add and all(are_lists):
+        given = [each for each in (left, right) if each.type.dtype != NO_ITEMS]
+        if len(given) < 2:
+            return from_items(*given)
+        return _filled(stand_ins.extend_with_both, _holding(left.type.dtype, right.type.dtype), given)
+    if function is operator.mul and any(are_lists):
+        items, count = (left, right) if are_lists[0] else (right, left)
+        if in_place and are_lists[0]:
+            raise Refusal("Compiled code has no `*=` for a list. Write `items = items * count`.")
+        return (
+            _filled(stand_ins.extend_repeatedly, items.type.dtype, [items, count]) if is_integer(count.type) else None
+        )
+    if function in (operator.eq, operator.ne) and all(are_lists):
+        if NO_ITEMS in (left.type.dtype, right.type.dtype):
+            return operators.binary(function, length(left).operand(), length(right).operand())
+        are_equal = calls.call_helper(stand_ins.are_equal, [left, right], {})
+        return are_equal if function is operator.eq else operators.unary(operator.not_, are_equal.operand())
+    return None

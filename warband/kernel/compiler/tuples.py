@@ -1,0 +1,101 @@
+"""Tuples, and `NamedTuple`s."""
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+from numba.core import cgutils, types
+
+from warband.kernel.compiler import operators
+from warband.kernel.compiler.arithmetic import COMPARISONS
+from warband.kernel.compiler.constants import constant_operand
+from warband.kernel.compiler.conversions import join_all, origins_as
+from warband.kernel.compiler.memory import pack
+from warband.kernel.compiler.origins import NOWHERE, has_origins
+from warband.kernel.compiler.plans import VARIES, Operand, PartlyConstant, Plan, Refusal, answer
+from warband.kernel.compiler.types import WORD, is_compound, llvm_type, name_of, tuple_type
+
+if TYPE_CHECKING:
+    from warband.kernel.compiler.emitter import Emitter
+
+
+def build(items: list[Operand], cls: type | None = None) -> Plan:
+    result = tuple_type([each.type for each in items], cls)
+    constants = [each.constant for each in items]
+    is_constant = cls is None and all(each.is_constant for each in items)
+    return Plan(
+        result,
+        lambda code: pack(code.builder, llvm_type(result), list(map(code.value, items))),
+        NOWHERE.union(*(each.origins for each in items)),
+        tuple(constants) if is_constant else PartlyConstant(constants),
+    )
+
+
+def of_set(items: frozenset[Any]) -> Operand:
+    return constant_operand(tuple(sorted(items, key=repr)), "The set")
+
+
+def item(items: Operand, index: int) -> Plan:
+    """A number that comes out of a tuple is no literal."""
+    part = items.part(index)
+    return Plan(part.type, lambda code: code.value(part), items.origins, VARIES if part.is_literal else part.constant)
+
+
+def item_type(items: Operand) -> Any:
+    result = join_all(list(items.type)) if len(items.type) else None
+    if result is None:
+        remedy = "Give them one type, or index it with constants." if len(items.type) else "Give it an item."
+        raise Refusal(f"The items of {name_of(items.type)} have no type in common. {remedy}")
+    return result
+
+
+def get_item(items: Operand, index: Operand, position: Any) -> Plan:
+    """`position` emits the index, checked and counted from the start."""
+    if is_compound(index.type, "slice"):
+        if not index.is_constant:
+            raise Refusal("A tuple has a fixed length, so its slice must be constant. Index it in a loop.")
+        return build([item(items, at).operand() for at in range(len(items.type))[index.constant]])
+    if index.is_constant:
+        if not -len(items.type) <= index.constant < len(items.type):
+            raise Refusal(f"The index {index.constant} is out of range for a tuple of {len(items.type)}. Correct it.")
+        return item(items, index.constant % len(items.type))
+    result, parts = item_type(items), items.parts()
+
+    def emit(code: "Emitter") -> Any:
+        builder, at, values = code.builder, position(code), code.values(result, *parts)
+        if items.is_constant and not has_origins(result) and all(hasattr(each, "constant") for each in values):
+            table = llvm_type(types.UniTuple(result, len(values)))(values)
+            return builder.load(builder.gep(cgutils.global_constant(builder, "items", table), [WORD(0), at]))
+        chosen = values[0]
+        for number, value in enumerate(values[1:], 1):
+            chosen = builder.select(builder.icmp_unsigned("==", at, WORD(number)), value, chosen)
+        return chosen
+
+    return Plan(result, emit, NOWHERE.union(*(origins_as(each, result) for each in parts)))
+
+
+def binary(function: Any, left: Operand, right: Operand) -> Plan | None:
+    if function is operator.mul and isinstance(left.type, types.BaseTuple) and type(right.constant) is int:
+        return build([item(left, at).operand() for at in range(len(left.type))] * right.constant)
+    if not (isinstance(left.type, types.BaseTuple) and isinstance(right.type, types.BaseTuple)):
+        return None
+    if function is operator.add:
+        return build([*left.parts(), *right.parts()])
+    if function not in COMPARISONS:
+        return None
+    by_length = answer(function(len(left.type), len(right.type)))
+    return _compared(function, list(zip(left.parts(), right.parts(), strict=False)), by_length)
+
+
+def _compared(function: Any, pairs: list[tuple[Operand, Operand]], if_all_equal: Plan) -> Plan:
+    """By the first pair of items that differ."""
+    if not pairs:
+        return if_all_equal
+    are_equal = operators.truth_of(operators.binary(operator.eq, *pairs[0]))
+    rest = _compared(function, pairs[1:], if_all_equal)
+    if function in (operator.eq, operator.ne):
+        decision = answer(function is operator.ne)
+    else:
+        decision = operators.truth_of(operators.binary(function, *pairs[0]))
+    return Plan(
+        types.boolean, lambda code: code.choose(are_equal.emit(code), lambda: rest.emit(code), decision.emit(code))
+    )

@@ -1,0 +1,78 @@
+"""Keeps references pointing at the same struct, as Python's do, when memory is reused under them.
+
+Before a statement that may replace a struct or move a `Buffer`, each live reference that this may affect is put in a
+watch: a record on the stack, which is passed on to the helpers that the statement calls. Whoever replaces a struct
+first copies it to the spare memory of the watches that point into it, and points them there. Whoever moves a buffer
+moves them along. Code with no such reference has no watches, and pays nothing.
+"""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from warband.kernel.compiler.memory import distance, is_within, pack, stack_slot
+from warband.kernel.compiler.origins import Hazard, Path, pointers_in
+from warband.kernel.compiler.types import ADDRESS, INT, WORD
+from warband.kernel.layout import Layout
+
+if TYPE_CHECKING:
+    from warband.kernel.compiler.emitter import Emitter
+    from warband.kernel.compiler.inference import Watch
+
+RECORD = ir.LiteralStructType([ADDRESS, ADDRESS])  # the reference, and the spare memory
+
+
+class Record(NamedTuple):
+    address: Any
+    hazards: frozenset[Hazard]
+    path: Path = ()  # of the reference in its value
+
+
+def start(code: "Emitter", watch: "Watch", maker: Any) -> list[Record]:
+    builder, records = code.builder, []
+    for path, type in pointers_in(watch.operand.type):
+        if hazards := frozenset(each for each in watch.hazards if each.affects(type)):
+            size = max((each.layout.size for each in hazards if not each.moves), default=0)
+            spare = code.free_slot(ir.ArrayType(WORD, -(-size // 8)), maker) if size else ADDRESS(None)
+            record, pointer = stack_slot(builder, RECORD), extract(builder, code.value(watch.operand), path)
+            builder.store(pack(builder, RECORD, [pointer, spare]), record)
+            records.append(Record(record, hazards, path))
+    return records
+
+
+def updated(code: "Emitter", watch: "Watch", records: list[Record]) -> Any:
+    builder, value = code.builder, code.value(watch.operand)
+    for record in records:
+        pointer = builder.load(_field(builder, record, 0))
+        value = builder.insert_value(value, pointer, list(record.path)) if record.path else pointer
+    return value
+
+
+def before_replacing(code: "Emitter", item: Layout, first: Any, count: Any) -> None:
+    builder, size = code.builder, WORD(item.size)
+    for record in code.records:
+        if Hazard(item) in record.hazards:
+            pointer = builder.load(_field(builder, record, 0))
+            with builder.if_then(is_within(builder, pointer, first, builder.mul(count, size))):
+                offset = builder.urem(distance(builder, first, pointer), size)
+                spare = builder.load(_field(builder, record, 1))
+                cgutils.raw_memmove(builder, spare, builder.gep(pointer, [builder.neg(offset)]), size, 1)
+                builder.store(builder.gep(spare, [offset]), _field(builder, record, 0))
+
+
+def after_moving(code: "Emitter", item: Layout, old: Any, new: Any, count: Any) -> None:
+    builder = code.builder
+    for record in code.records:
+        if Hazard(item, moves=True) in record.hazards:
+            pointer = builder.load(_field(builder, record, 0))
+            with builder.if_then(is_within(builder, pointer, old, builder.mul(count, WORD(item.size)))):
+                builder.store(builder.gep(new, [distance(builder, old, pointer)]), _field(builder, record, 0))
+
+
+def extract(builder: Any, value: Any, path: Path) -> Any:
+    return builder.extract_value(value, list(path)) if path else value
+
+
+def _field(builder: Any, record: Record, index: int) -> Any:
+    return builder.gep(record.address, [INT(0), INT(index)], inbounds=True)

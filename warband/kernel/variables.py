@@ -1,0 +1,71 @@
+"""The annotations of local variables, as in `total: f32 = 0`. Bytecode has none, so they are read from the source."""
+
+import ast
+import builtins
+import inspect
+import linecache
+import re
+import types
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from warband.errors import DefinitionError
+from warband.kernel import scalars
+from warband.kernel.annotations import layout_of
+from warband.kernel.layout import Layout, ScalarLayout
+
+_MAY_BE_ANNOTATED = re.compile(r"(?:^|[;:])\s*(\w+)\s*:\s*[\w\"'][^,]*?(?:=|$)", re.MULTILINE)
+
+
+def annotated_variables(function: types.FunctionType) -> dict[tuple[str, str], Layout]:
+    """The type of number of each, by the names of its function, which may be an inner one, and of itself."""
+    code = function.__code__
+    lines = linecache.getlines(code.co_filename, function.__globals__)
+    numbers = [line for _, _, line in code.co_lines() if line and line > code.co_firstlineno]
+    body = "".join(lines[min(numbers, default=1) - 2 : max(numbers, default=0)])
+    if not set(_MAY_BE_ANNOTATED.findall(body)) - {"else", "try", "except", "finally"}:  # parsing would slow each start
+        return {}
+    definition = _definitions("".join(lines)).get((code.co_name, code.co_firstlineno))
+    found = {key: _number_layout(node, function) for key, node in _annotations(definition)} if definition else {}
+    return {key: layout for key, layout in found.items() if layout}
+
+
+@lru_cache(8)
+def _definitions(source: str) -> dict[tuple[str, int], ast.FunctionDef]:
+    """By name and first line."""
+    try:
+        functions = [each for each in ast.walk(ast.parse(source)) if isinstance(each, ast.FunctionDef)]
+    except SyntaxError:  # the file has been edited since it was imported
+        return {}
+    return {(each.name, min([each.lineno, *(mark.lineno for mark in each.decorator_list)])): each for each in functions}
+
+
+def _annotations(node: Any, function: str = "") -> Iterator[tuple[tuple[str, str], ast.expr]]:
+    if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
+        yield (function, node.target.id), node.annotation
+    for child in ast.iter_child_nodes(node):
+        yield from _annotations(child, node.name if isinstance(node, ast.FunctionDef) else function)
+
+
+def _number_layout(node: ast.expr, function: types.FunctionType) -> Layout | None:
+    """None for a plain `int` or `bool`, which changes nothing, and for whatever is no number."""
+    annotation = _named_by(node, function)
+    try:
+        layout = None if annotation in (None, int, bool) else layout_of(annotation)
+    except (DefinitionError, TypeError):
+        return None
+    return layout if type(layout) is ScalarLayout else None
+
+
+def _named_by(node: ast.expr, function: types.FunctionType) -> Any:
+    match node:
+        case ast.BinOp(left, ast.BitOr(), ast.Constant(None)):
+            return _named_by(left, function)
+        case ast.Attribute(owner, name):
+            return getattr(_named_by(owner, function), name, None)
+        case ast.Name(name) | ast.Constant(str(name)):
+            # A name that only an annotation uses is not captured from an enclosing function.
+            scopes = (inspect.getclosurevars(function).nonlocals, function.__globals__, vars(builtins), vars(scalars))
+            return next((scope[name] for scope in scopes if name in scope), None)
+    return None
