@@ -110,7 +110,7 @@ class Survey:
         codes = list(_nested(function.__code__))
         helper = helper_of(function)
         parts: list[Any] = [function.__module__, function.__qualname__, function.__defaults__, function.__kwdefaults__]
-        parts += [helper.inline, helper.hints] if helper else []
+        parts += [helper.inline, helper.hints, helper.variables] if helper else []
         parts += [_contents(cell) for cell in function.__closure__ or ()]
         for code in codes:
             names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars

@@ -6,20 +6,22 @@ from typing import TYPE_CHECKING, Any, get_args, get_origin
 from numba.core import types
 
 from warband.errors import DefinitionError
-from warband.kernel.annotations import Access, access_of, is_open, is_struct
+from warband.kernel.annotations import Access, access_of, is_open
 from warband.kernel.compiler import frontend, tuples
 from warband.kernel.compiler.aliasing import stays_in_place
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import origins_as, require
 from warband.kernel.compiler.origins import Origins, reachable_from
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, emitted
+from warband.kernel.compiler.translation import ONLY_BY_NAME, InnerFunction
 from warband.kernel.compiler.types import (
     WIDE,
+    IntMember,
     Known,
+    Member,
     Ref,
     Value,
     declared_type,
-    name_of,
     parts_of,
     read_type,
     struct_of,
@@ -69,14 +71,16 @@ def evaluated(code: "Emitter", operand: Operand) -> Operand:
 
 
 def special_method(name: str, operands: list[Operand]) -> Plan | None:
-    """None unless the first operand is a struct that defines it. What the engine's own classes define is built in."""
-    layout = struct_of(operands[0].type)
+    """None unless the first operand is a struct or an enum that defines it. What our own classes define is built in."""
+    layout = (
+        operands[0].type.layout if isinstance(operands[0].type, Member | IntMember) else struct_of(operands[0].type)
+    )
     method = next((vars(each)[name] for each in layout.cls.__mro__ if name in vars(each)), None) if layout else None
     if helper_of(method):
         if name == "__iter__":
             raise Refusal(f"Compiled code would not run {operands[0].type}.__iter__. Make it a Cursor.")
         return call_helper(method, operands, {})
-    if not inspect.isfunction(method) or method.__module__.startswith("warband.kernel."):
+    if not inspect.isfunction(method) or method.__module__.startswith(("warband.kernel.", "enum")):
         return None
     return None if is_generated(method) else call_method(name, operands)
 
@@ -113,7 +117,7 @@ def call_helper(function: Any, operands: list[Operand], keywords: dict[str, Oper
         else:
             arguments.append(given.get(name) or constant_operand(parameter.default, f"The default of {name}"))
             wanted.append(_parameter_type(helper, name, arguments[-1], bindings))
-        _require_passable(arguments[-1].type, f"{helper.name}({name})")
+        _require_passable(arguments[-1].type)
         require(arguments[-1], wanted[-1], f"{helper.name}({name})")
     callee = frontend.specialise(helper, tuple(map(widened, wanted)), result_type(helper, bindings))
     passed, summary = list(map(origins_as, arguments, wanted)), callee.summary
@@ -135,22 +139,11 @@ def call_helper(function: Any, operands: list[Operand], keywords: dict[str, Oper
     )
 
 
-def _require_passable(type: Any, what: str) -> None:
-    """The fingerprint would not know which names of a module or a plain class the helper reads."""
-    value = type.value if isinstance(type, Known) else None
-    if inspect.ismodule(value) or (
-        inspect.isclass(value)
-        and not is_struct(value)
-        and hasattr(value, "__weakref__")
-        and not hasattr(value, "__members__")
-    ):
-        raise Refusal(f"{what} is given {name_of(type)}. Pass the values that it needs.")
-    if value.__class__.__name__ == "InnerFunction":
-        raise Refusal(
-            "A lambda or an inner function can only be called by its name. Make it a @jit function to pass it."
-        )
+def _require_passable(type: Any) -> None:
+    if isinstance(type, Known) and isinstance(type.value, InnerFunction):
+        raise Refusal(ONLY_BY_NAME)
     for part in parts_of(type):
-        _require_passable(part, what)
+        _require_passable(part)
 
 
 def _parameter_type(helper: Helper, name: str, operand: Operand, bindings: dict[Any, Any]) -> Any:

@@ -175,7 +175,7 @@ def origins_as(operand: Operand, wanted: Any) -> Origins:
     wanted = wanted.type if isinstance(wanted, types.Optional) else wanted
     if isinstance(wanted, View) and isinstance(source, Ref | Value) and not _item_layouts(source):  # its span field
         origins = reachable_from(operand.origins) if isinstance(source, Ref) else operand.origins
-        return origins | {Origin("buffer", wanted.item)} if is_buffer(source) else origins
+        return origins | {Origin("buffer", wanted.item)} if is_buffer(source) and wanted.writable else origins
     if isinstance(source, Value) and isinstance(wanted, Ref | View):
         return NEW_SLOT
     if isinstance(source, Ref) and isinstance(wanted, Value):

@@ -13,7 +13,7 @@ from numba.core import types
 
 from warband.errors import did_you_mean
 from warband.kernel.annotations import is_struct
-from warband.kernel.compiler import arrays, calls, lists, members, sequences, tuples, watches
+from warband.kernel.compiler import arrays, calls, frontend, lists, members, sequences, tuples, watches
 from warband.kernel.compiler.aliasing import Path, path_of_field, stays_in_place
 from warband.kernel.compiler.constants import constant_plan, constant_type, in_memory_constant
 from warband.kernel.compiler.conversions import origins_as, require
@@ -24,6 +24,7 @@ from warband.kernel.compiler.types import (
     EXCEPTION,
     INT,
     WORD,
+    IntMember,
     Known,
     Member,
     Method,
@@ -90,7 +91,7 @@ def _get_member(owner: Operand, layout: StructLayout, name: str) -> Plan:
         return _method(owner, member)
     if isinstance(member, property) or inspect.isfunction(member):
         raise Refusal(f"{layout.name}.{name} is plain Python. Mark it with @jit.")
-    return constant_plan(getattr(layout.cls, name), f"{layout.name}.{name}")
+    return constant_plan(frontend.read_attribute(layout.cls, name), f"{layout.name}.{name}")
 
 
 def _is_compiled(cls: type, name: str) -> bool:
@@ -106,10 +107,14 @@ def _is_public(layout: StructLayout, name: str) -> bool:
 def _get_built_in(owner: Operand, name: str) -> Plan:
     kind = owner.type
     if isinstance(kind, Known) and isinstance(owner.constant, type | ModuleType):
-        if not hasattr(owner.constant, name):
+        try:
+            return constant_plan(frontend.read_attribute(owner.constant, name), name)
+        except AttributeError:
             hint = did_you_mean(name, [each for each in dir(owner.constant) if not each.startswith("_")])
-            raise Refusal(f"{owner.constant.__name__} has no {name!r}. {hint}")
-        return constant_plan(getattr(owner.constant, name), name)
+            raise Refusal(f"{owner.constant.__name__} has no {name!r}. {hint}") from None
+    if isinstance(kind, Member | IntMember) and owner.is_constant and name not in _built_in_names(kind):
+        if hasattr(type(owner.constant), name) or name in ("name", "value", *vars(owner.constant)):
+            return constant_plan(frontend.read_attribute(owner.constant, name), name)
     if isinstance(kind, Member):
         return members.attribute(owner, name)
     if is_integer(kind) and name == "value":  # of an IntEnum

@@ -13,6 +13,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
 from warband.errors import CompileError
+from warband.kernel.cache import full_name
 from warband.kernel.compiler import emitter, inference, lifetimes, objects, stand_ins
 from warband.kernel.compiler.memory import stack_slot
 from warband.kernel.compiler.origins import Hazard
@@ -21,7 +22,7 @@ from warband.kernel.compiler.translation import translate
 from warband.kernel.compiler.types import INT, Ours, llvm_type
 from warband.kernel.compiler.watches import RECORD
 from warband.kernel.faults import source_line
-from warband.kernel.fingerprint import Survey
+from warband.kernel.fingerprint import NotKeyed, Survey
 from warband.kernel.helpers import Helper
 from warband.kernel.linker import link, symbol_for
 
@@ -31,8 +32,9 @@ _LANGUAGE = ("warband.kernel.", "warband.ecs.parameters")  # modules whose helpe
 class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     """One function's LLVM module. It is optimised and made machine code only as part of whatever calls it."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(contexts()[1].codegen(), name)
+    def __init__(self, helper: Helper) -> None:
+        super().__init__(contexts()[1].codegen(), helper.name)
+        self.source_name = full_name(helper.function)
         self.callees: dict[str, Callee] = {}
 
     def add_ir_module(self, module: Any) -> None:
@@ -93,7 +95,7 @@ class Function:
         return Callee(symbol, self._shape(variant), self.summary.result, None)
 
     def _emit(self, variant: Variant) -> Callee:
-        context, library = contexts()[1], Library(self.helper.name)
+        context, library = contexts()[1], Library(self.helper)
         module = context.create_module(self.helper.name)
         function = ir.Function(module, self._shape(variant), f"inlined.{next(_numbers)}")
         function.attributes.add("alwaysinline")
@@ -113,6 +115,11 @@ class Function:
             yield
         except Refusal as refusal:
             raise self._error(refusal, refusal.line) from None
+        except (CompileError, MemoryError):
+            raise
+        except Exception as error:
+            reason = "It has something that the compiler did not expect. Write it in simpler steps, and report this."
+            raise self._error(Refusal(reason), None) from error
 
     def _error(self, cause: Refusal | CompileError, line: int | None) -> Exception:
         name, code = self.helper.name, self.helper.function.__code__
@@ -172,6 +179,14 @@ def specialise(helper: Helper, parameters: tuple[Any, ...], declared: Any) -> Fu
         finally:
             _under_way.pop()
     return _functions[key]
+
+
+def read_attribute(constant: Any, name: str) -> Any:
+    """The value that the cache key has for it."""
+    try:
+        return _surveys[-1].attribute(constant, name)
+    except NotKeyed as error:
+        raise Refusal(str(error)) from None
 
 
 def _identity(type: Any) -> Any:

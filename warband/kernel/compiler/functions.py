@@ -32,7 +32,7 @@ from warband.kernel.compiler import (
 )
 from warband.kernel.compiler.constants import constant_operand, constant_plan, fold
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
-from warband.kernel.compiler.translation import InnerFunction
+from warband.kernel.compiler.translation import ONLY_BY_NAME, InnerFunction
 from warband.kernel.compiler.types import (
     Compound,
     Known,
@@ -44,7 +44,7 @@ from warband.kernel.compiler.types import (
     name_of,
     struct_of,
 )
-from warband.kernel.fingerprint import is_from_library
+from warband.kernel.descriptions import is_from_library
 from warband.kernel.helpers import helper_of
 
 _NONE, _ZERO = constant_operand(None), constant_operand(0)
@@ -120,7 +120,7 @@ def _why_not(function: Any, name: str) -> str:
     if type(getattr(function, "__self__", None)).__name__ in ("Random", "RandomState") or name == "default_rng":
         return "Its random numbers would differ from run to run. Use random(seed, entity, tick)."
     if isinstance(function, InnerFunction):
-        return "A lambda or an inner function can only be called by its name. Make it a @jit function to pass it."
+        return ONLY_BY_NAME
     if isinstance(function, type) and not is_from_library(function):
         return f"{name} is a plain class, which compiled code cannot make. Mark it with @struct."
     if inspect.isfunction(function) and helper_of(inspect.unwrap(function)):
@@ -229,9 +229,7 @@ _BUILTINS: dict[Any, Callable[..., Plan]] = {
     any: lambda iterable, /: calls.call_helper(stand_ins.any_of, [iterable], {}),
     bool: lambda x=_NONE, /: operators.truth(x.whole()),
     divmod: lambda x, y, /: _on_numbers("divmod", mathematics.quotient_and_remainder, [x, y], {}),
-    enumerate: lambda iterable, start=_ZERO: iteration.make_enumerate(
-        iterable.present(), start.present()
-    ),
+    enumerate: lambda iterable, start=_ZERO: iteration.make_enumerate(iterable.present(), start.present()),
     len: _length,
     list: lambda *iterable: _planned("list", lists.from_items, list(iterable), {}),
     max: partial(_extreme, ">"),

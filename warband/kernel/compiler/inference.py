@@ -69,7 +69,7 @@ class Inference:
         self.entering: dict[Block, State] = {}
         self.leaving: dict[Edge, State] = {}  # by the names that the edge's target has
         self.steps: dict[Block, list[Step]] = {}
-        self.contents: dict[Origin, Origins] = {}  # the origins of what is stored in each stack slot, list or parameter
+        self.contents: dict[Origin, Origins] = {}  # the origins of what is stored in each stack slot or list
         self._failures: dict[Block, Failure] = {}
         blocks, pending = self.graph.blocks, [0]
         order = {block: index for index, block in enumerate(blocks)}
@@ -218,7 +218,7 @@ class Inference:
         return given if plan.origins is None else _placed(plan.origins, statement)
 
     def _store(self, targets: Origins, values: Origins) -> None:
-        for target in targets if values else ():
+        for target in self.resolved(targets) if values else ():
             self.contents[target] = self.contents.get(target, NOWHERE) | values
 
     def _watch(self, statement: Statement, plan: Plan, later: list[Operand], state: State) -> list[Watch]:
@@ -244,20 +244,16 @@ class Inference:
 
     def resolved(self, origins: Origins) -> Origins:
         """With what is reached through stack slots and lists looked up."""
-        found = {each for each in origins if not each.is_indirect or each.kind == "parameter"}
-        pending = [each._replace(is_indirect=False) for each in origins if each.is_indirect]
-        seen = set(pending)
+        found: set[Origin] = set()
+        pending, seen = list(origins), set(origins)
         while pending:
-            holder = pending.pop()
-            for each in self.contents.get(holder, NOWHERE) | self.contents.get(
-                holder._replace(is_indirect=True), NOWHERE
-            ):
-                direct = each._replace(is_indirect=False)
-                found |= {each, direct._replace(is_indirect=True)} if each.kind == "parameter" else set()
-                found |= set() if each.is_indirect else {each}
-                if direct not in seen:
-                    seen.add(direct)
-                    pending.append(direct)
+            origin = pending.pop()
+            if not origin.is_indirect or origin.kind == "parameter":
+                found.add(origin)
+                continue
+            held = self.contents.get(origin._replace(is_indirect=False), NOWHERE)
+            pending += (more := (held | reachable_from(held)) - seen)
+            seen |= more
         return frozenset(found)
 
     def _widen(self, error: ListTooNarrow) -> bool:

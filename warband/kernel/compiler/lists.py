@@ -171,7 +171,7 @@ def call_method(name: str, operands: list[Operand], keywords: dict[str, Operand]
         return calls.call_helper(stand_ins.extend_repeatedly, [*bound, constant_operand(1)], {})
     if name in ("count", "index", "remove"):
         bound[1] = sequences.like_an_item(bound[1], items)
-    return calls.call_helper(stand_in, bound, {})
+    return calls.call_helper(stand_in, operands if name == "sort" else bound, keywords)
 
 
 def binary(function: Any, left: Operand, right: Operand, in_place: bool) -> Plan | None:

@@ -80,8 +80,8 @@ def _log(x: Operand, base: Operand | None = None, /) -> Plan:
     if base is None:
         return _checked(_library(math.log, x), [x], _is_at_most_one)
     common = arithmetic.float_type([x, base])
-    logarithms = [_log(arithmetic.conversion(common, each).operand()).operand() for each in (x, base)]
-    return operators.binary(operator.truediv, *logarithms)
+    above, below = (_log(arithmetic.conversion(common, each).operand()).operand() for each in (x, base))
+    return operators.binary(operator.truediv, above, below)
 
 
 def _remainder(x: Operand, y: Operand, /) -> Plan:

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from enum import Enum, Flag
+from enum import Flag
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +24,6 @@ def compare(function: Any, left: Operand, right: Operand) -> Plan:
         is_flag = issubclass(enum.layout.cls, Flag)
         remedy = "To combine them, make it an IntFlag." if is_flag else "For a member's number use code_of()."
         raise Refusal(f"Members of {enum} can only be compared with == and !=. {remedy}")
-    if "__eq__" in vars(enum.layout.cls):
-        raise Refusal(f"Compiled code would not run {enum}.__eq__. Compare code_of() of the members.")
     for each in (left, right):
         require(each, enum, f"A comparison with {enum}")
     symbol = "==" if function is operator.eq else "!="
@@ -51,14 +49,12 @@ def tabulated(member: Operand, function: Callable[[Any], Any]) -> Plan:
 
 
 def attribute(member: Operand, name: str) -> Plan:
-    if name == "value" and member.is_constant:
-        return constant_plan(member.constant.value)
     if name == "value" and not any(isinstance(each.value, str) for each in member.type.layout.codes):
         return tabulated(member, lambda each: each.value)
     raise Refusal(f"A {member.type} has no {name} in compiled code. Compare it with a member, or use code_of().")
 
 
-def by_value(cls: type[Enum], value: Operand) -> Plan:
+def by_value(cls: Any, value: Operand) -> Plan:
     """`Rank(5)`."""
     layout = enum_layout(cls)
     result, message = held_type(layout), f"that is no value of {cls.__name__}"

@@ -32,12 +32,15 @@ def export(callee: "Callee", symbol: str, wrapper: Any = None) -> Compiled:
             each.linkage = "internal"
     _optimise(module)
     if any(each.name.startswith("numba.dynamic.globals") for each in module.global_variables):
-        raise CompileError("Compiled code reads a global array of over 1 MB, or a C pointer. Keep it in a resource.")
+        raise CompileError(
+            "A numba.njit function reads an array of over 1 MB, or a C pointer. Keep that in a resource."
+        )
     if IS_COMPACT:
         _call_through_table(module)
     imports = [each.name for each in module.functions if each.is_declaration]
     needs_numba = any(name.lstrip("_").startswith(("numba", "NRT", "Py")) for name in imports)
-    return Compiled(_machine().emit_object(module), [name for name in called if name in imports], needs_numba)
+    sources = sorted({library.source_name for library in inlined})
+    return Compiled(_machine().emit_object(module), [name for name in called if name in imports], needs_numba, sources)
 
 
 def _gather(root: "Callee") -> tuple[list[Any], list[str]]:

@@ -57,7 +57,9 @@ def _plan_with(operation: str, detail: Any, first: Operand, operands: list[Opera
         case "delete_item":
             return lists.delete_item(first, operands[1].present())
         case "binary":
-            return _union_of_types(detail[0], *operands) or operators.binary(detail[0], *operands, in_place=detail[1])
+            return _union_of_types(detail[0], *operands) or operators.binary(
+                detail[0], operands[0], operands[1], detail[1]
+            )
         case "unary":
             return operators.unary(detail[0], operands[0], is_mask=detail[1])
         case "call":

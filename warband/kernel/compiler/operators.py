@@ -58,9 +58,9 @@ def _of_present(function: Any, left: Operand, right: Operand, in_place: bool = F
     if function is operator.is_:
         return _identity(left, right)
     pair, symbol = (left.type, right.type), _SYMBOLS[function]
-    if plan := fold(function, [left, right]) or arithmetic.binary(function, left, right):
-        return plan
     if plan := _overloaded(function, left, right, in_place):
+        return plan
+    if plan := fold(function, [left, right]) or arithmetic.binary(function, left, right):
         return plan
     if WIDE in pair:
         return simd.binary(function, left, right)
@@ -92,7 +92,7 @@ def _remedy(function: Any, *pair: Any) -> str:
 
 
 def _overloaded(function: Any, left: Operand, right: Operand, in_place: bool) -> Plan | None:
-    """An operator that a struct defines."""
+    """An operator that a struct or an enum defines."""
     name = function.__name__.strip("_")
     mirrored = _MIRRORED.get(name, f"r{name}")
     tries = [(f"i{name}", left, right)] * in_place + [(name, left, right), (mirrored, right, left)]
@@ -165,6 +165,8 @@ def unary(function: Any, operand: Operand, is_mask: bool = False) -> Plan:
     if function in (operator.truth, operator.not_):
         return truth(operand) if function is operator.truth else _negated(truth(operand))
     operand = operand.present()
+    if plan := calls.special_method(f"__{function.__name__}__", [operand]):
+        return plan
     if function is not abs and (plan := fold(function, [operand])):
         return plan
     if function is operator.invert and arithmetic.is_flag(operand.type) and (operand.type.is_certain or not is_mask):
@@ -175,8 +177,6 @@ def unary(function: Any, operand: Operand, is_mask: bool = False) -> Plan:
         plan = vectors.unary(function, operand)
     elif isinstance(operand.type, types.Array):
         plan = arrays.elementwise(function, [operand])
-    else:
-        plan = calls.special_method(f"__{function.__name__}__", [operand])
     if plan is None:
         raise Refusal(
             f"There is no {_UNARY_SYMBOLS[function]}{name_of(operand.type)}. {_remedy(function, operand.type, None)}"
@@ -201,14 +201,14 @@ def truth(operand: Operand) -> Plan:
     if isinstance(operand.type, types.Optional):
         inner = answer(True) if _is_always_true(operand.type.type) else truth(operand.part(0))
         return Plan(types.boolean, lambda code: code.choose(code.is_present(operand), lambda: inner.emit(code), BIT(0)))
+    if plan := calls.special_method("__bool__", [operand]):
+        return truth_of(plan)
     if operand.is_constant and (is_number(operand.type) or isinstance(operand.constant, str | None)):
         return answer(bool(operand.constant))
     if is_number(operand.type):
         return Plan(types.boolean, lambda code: code.value(operand, types.boolean))
     if isinstance(operand.type, Member) and not _is_always_true(operand.type):
         return members.tabulated(operand, bool)
-    if plan := calls.special_method("__bool__", [operand]):
-        return truth_of(plan)
     if isinstance(operand.type, types.Array):
         raise Refusal("A NumPy array is neither true nor false. Test its len(), .any() or .all().")
     if not is_vector(operand.type) and (length := sequences.length(operand)):
@@ -220,6 +220,6 @@ def truth(operand: Operand) -> Plan:
 
 def _is_always_true(type: Any) -> bool:
     if isinstance(type, Member):
-        return all(type.layout.codes)
+        return "__bool__" not in vars(type.layout.cls) and all(type.layout.codes)
     layout = struct_of(type)
     return is_vector(type) or bool(layout and not (hasattr(layout.cls, "__bool__") or hasattr(layout.cls, "__len__")))

@@ -20,7 +20,7 @@ def range_last(start: int, stop: int, step: int) -> int:
 
 
 @jit
-def is_in_range(number: Any, start: int, stop: int, step: int) -> bool:
+def is_in_range(number: Any, start: int, stop: int, step: int) -> Any:
     return (start <= number < stop if step > 0 else stop < number <= start) and number % step == start % step
 
 
@@ -59,7 +59,7 @@ def greater(first: Any, second: Any, key: Any = None) -> Any:
 
 
 @jit
-def _precedes(first: Any, second: Any, key: Any) -> bool:
+def _precedes(first: Any, second: Any, key: Any) -> Any:
     return first < second if key is None else key(first) < key(second)
 
 

@@ -22,10 +22,15 @@ OPERATORS |= {"//": operator.floordiv, "**": operator.pow, "@": operator.matmul,
 OPERATORS |= {">>": operator.rshift, "&": operator.and_, "|": operator.or_, "^": operator.xor, "==": operator.eq}
 OPERATORS |= {"!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
-_UNARY = {"UNARY_NEGATIVE": operator.neg, "UNARY_POSITIVE": operator.pos, "UNARY_INVERT": operator.invert}
+_UNARY: dict[str, Any] = {
+    "UNARY_NEGATIVE": operator.neg,
+    "UNARY_POSITIVE": operator.pos,
+    "UNARY_INVERT": operator.invert,
+}
 _UNARY |= {"UNARY_NOT": operator.not_, "TO_BOOL": operator.truth}
 _IGNORED = {"NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "MAKE_CELL", "COPY_FREE_VARS", "NOT_TAKEN"}
 _CANNOT_FAIL = {"constant", "copy", "delete", "pick", "tuple", "slice", "caught", "no_exception"}
+ONLY_BY_NAME = "A lambda or an inner function can only be called by its name. To pass it, make it a @jit function."
 _SPREAD = "Compiled code cannot spread or gather values with `*`. Name them one by one."
 _NO_DICT = "Compiled code has no dicts or sets. Use a list, a tuple, or an Array that is indexed by a number."
 _NO_TEXT = "Text in compiled code must be constant. A fault names the entity anyway."
