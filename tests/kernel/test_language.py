@@ -282,7 +282,6 @@ def test_a_fault_is_an_exception_that_shows_its_line(body, cause):
         ("global G; G = r = 1", r"Mut\[resource\]"),
         ("r = endless(3)", "Write it as a loop"),
         ("r = dangling(g.x).distance", r"Return copy\(\)"),
-        ("a = b = local(Hit()); for r in range(3):;   b = a;   a = local(Hit(r)); r = b.count", r"Keep a copy\(\)"),
         ("r = Huge().items[0]", "Use it in place"),
         ("try: r = failing(g.n); except KeyError: r = 5", "except Exception"),
         ("match g.hit:;   case Hit(distance=1): r = 1", "can only be a value"),

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import inspect
 from collections.abc import Callable
+from enum import Enum
 from functools import partial
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -24,7 +25,6 @@ from warband.kernel.compiler.types import (
     EXCEPTION,
     INT,
     WORD,
-    IntMember,
     Known,
     Member,
     Method,
@@ -112,9 +112,8 @@ def _get_built_in(owner: Operand, name: str) -> Plan:
         except AttributeError:
             hint = did_you_mean(name, [each for each in dir(owner.constant) if not each.startswith("_")])
             raise Refusal(f"{owner.constant.__name__} has no {name!r}. {hint}") from None
-    if isinstance(kind, Member | IntMember) and owner.is_constant and name not in _built_in_names(kind):
-        if hasattr(type(owner.constant), name) or name in ("name", "value", *vars(owner.constant)):
-            return constant_plan(frontend.read_attribute(owner.constant, name), name)
+    if isinstance(owner.constant, Enum) and name not in _built_in_names(kind) and hasattr(owner.constant, name):
+        return constant_plan(frontend.read_attribute(owner.constant, name), name)
     if isinstance(kind, Member):
         return members.attribute(owner, name)
     if is_integer(kind) and name == "value":  # of an IntEnum

@@ -124,10 +124,10 @@ class Function:
     def _error(self, cause: Refusal | CompileError, line: int | None) -> Exception:
         name, code = self.helper.name, self.helper.function.__code__
         place = source_line(code.co_filename, line or code.co_firstlineno)
+        if len(_under_way) > 1 and self.helper.function.__module__.startswith(_LANGUAGE):
+            return cause if isinstance(cause, CompileError) else Refusal(cause.reason)
         if isinstance(cause, CompileError):
             return CompileError(f"{cause}\nIt is called by {name}:\n{place}")
-        if len(_under_way) > 1 and self.helper.function.__module__.startswith(_LANGUAGE):
-            return Refusal(cause.reason)
         return CompileError(f"{name} cannot be compiled. {cause.reason}\n{place}")
 
 

@@ -22,6 +22,7 @@ from warband.kernel.compiler.origins import (
     has_origins,
     may_overlap,
     pointers_in,
+    reachable_from,
 )
 from warband.kernel.compiler.plans import VARIES, ListTooNarrow, Operand, Plan, Refusal, constant_of
 from warband.kernel.compiler.types import NO_ITEMS, Iterator, Known, Value, name_of, parts_of

@@ -207,7 +207,7 @@ def truth(operand: Operand) -> Plan:
         return answer(bool(operand.constant))
     if is_number(operand.type):
         return Plan(types.boolean, lambda code: code.value(operand, types.boolean))
-    if isinstance(operand.type, Member) and not _is_always_true(operand.type):
+    if isinstance(operand.type, Member):
         return members.tabulated(operand, bool)
     if isinstance(operand.type, types.Array):
         raise Refusal("A NumPy array is neither true nor false. Test its len(), .any() or .all().")
@@ -219,7 +219,5 @@ def truth(operand: Operand) -> Plan:
 
 
 def _is_always_true(type: Any) -> bool:
-    if isinstance(type, Member):
-        return "__bool__" not in vars(type.layout.cls) and all(type.layout.codes)
     layout = struct_of(type)
     return is_vector(type) or bool(layout and not (hasattr(layout.cls, "__bool__") or hasattr(layout.cls, "__len__")))

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from itertools import count
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 from warband.kernel.compiler.flow import RAISED, Block, Edge, Graph, Statement
 from warband.kernel.compiler.plans import UNDEFINED, Refusal
-from warband.kernel.helpers import Helper
+from warband.kernel.helpers import Helper, jit
 
 NULL = ""  # a place on the stack that holds no value
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": operator.mod}
@@ -30,7 +30,7 @@ _UNARY: dict[str, Any] = {
 _UNARY |= {"UNARY_NOT": operator.not_, "TO_BOOL": operator.truth}
 _IGNORED = {"NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "MAKE_CELL", "COPY_FREE_VARS", "NOT_TAKEN"}
 _CANNOT_FAIL = {"constant", "copy", "delete", "pick", "tuple", "slice", "caught", "no_exception"}
-ONLY_BY_NAME = "A lambda or an inner function can only be called by its name. To pass it, make it a @jit function."
+ONLY_BY_NAME = "An inner function that uses the variables around it cannot be passed on. Call it in a `for` loop."
 _SPREAD = "Compiled code cannot spread or gather values with `*`. Name them one by one."
 _NO_DICT = "Compiled code has no dicts or sets. Use a list, a tuple, or an Array that is indexed by a number."
 _NO_TEXT = "Text in compiled code must be constant. A fault names the entity anyway."
@@ -438,7 +438,15 @@ class _Frame:
             self._add("inner_call", None, [callee], function)
             self._inline(function, arguments, names)
         else:
-            self._push("call", [callee, *arguments], names)
+            self._push("call", [callee, *map(self._passable, arguments)], names)
+
+    def _passable(self, argument: str) -> str:
+        """A lambda that needs nothing from the function around it, as a `key=` may be, becomes a helper."""
+        inner = self.output.known.get(argument)
+        if not isinstance(inner, InnerFunction) or inner.code.co_freevars or inner.defaults or inner.keyword_defaults:
+            return argument
+        self._add("inner_call", None, [argument], inner)
+        return self._constant(jit(FunctionType(inner.code, self.output.helper.function.__globals__)))
 
     def _make_function(self, instruction: dis.Instruction) -> None:
         code = self.output.known[self.stack.pop()]
