@@ -203,7 +203,7 @@ def push(items, item) -> None:
 
 @jit
 def countdown(n: int):
-    return [number for number in range(n, 0, -1)]
+    return list(range(n, 0, -1))
 
 
 @numba.njit

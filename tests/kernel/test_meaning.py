@@ -1,7 +1,8 @@
-"""Compiled code gives what CPython gives, apart from the widths of numbers, or it is refused with a line and a remedy."""
+"""Compiled code gives what CPython gives, apart from the widths of numbers, or it is refused with a remedy."""
 
 import math
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,21 +29,28 @@ NUMBERS = [
     "return (n in range(1, 9, 2)) + 2 * (n in range(4)) + 4 * len(range(9, n, -2)) + (n in {1, 3}) + (x in (1, 1.5))",
 ]
 LISTS = [
+    "t = 0; for a, b in ((1, 2), (3, 0.5)): t += a * b; for a, b in zip(s.numbers, s.hits, strict=True): return t + a",
     "a = [0] * n; for i in range(n): a[i] = 0.25 * (i + 1); return sum(a)",
     "a = [[0] * n for _ in range(2)]; a[1][2] = x; return a[1][-1] + a[0][2]",
     "a = []; for i in range(n):;   if a and a[-1] > 1: break;   a.append(i * x); return len(a) + a.pop()",
     "a = [1] if zero else [x]; b = a; b += [n, 2]; b.insert(1, 7); b.remove(2); del b[0]; return sum(a) + len(a)",
     "a = [5, 1, n, 4, 2]; a.sort(reverse=True); a.reverse(); return digits(a[0], a[1:4][-1], a[::-2][1]) + a.index(4)",
     "a = sorted([(x, 2), (0.5, n), (x, 1)]); return digits(a[0][1], a[1][1], a[2][1]) + (a[0] < a[1]) + max(a)[1]",
-    "a = [1, 2]; a.extend(a); for v in a:;   if len(a) < 6: a.append(v); return len(a) + (a == [1, 2] * 3) + a.count(1)",
+    "a = [1, 2]; a.extend(a); for v in a:;   if len(a) < 6: a.append(v)"
+    "; return len(a) + (a == [1, 2] * 3) + a.count(1)",
     "a = [0.0]; push(a, n); return sum(a + countdown(n), start=1) + min([x][1:], default=7) + sorted(s.numbers)[0]",
     "i = 9; a = [i * j for i in range(n) if i for j in (1, x)]; return sum(a) + i + (3 in a)",
     "return min(s.hits, key=distance_of).who + 10 * sorted(s.hits, key=lambda hit: -hit.who)[1].who",
-    "t = 0; for v in (1, x, True): t += v; return t + HALVES[n - 2] + sum(HALVES) + (n, x)[zero] + len(HALVES[1:] + (n,))",
+    "t = 0; for v in (1, x, True): t += v"
+    "; return t + HALVES[n - 2] + sum(HALVES) + (n, x)[zero] + len(HALVES[1:] + (n,))",
     "t = 0; for i, (a, b) in enumerate(zip(reversed(s.numbers), range(9, 0, -n)), start=1): t += i * a * b; return t",
+    "v = Vec3(1, 2, x); return v[-1] + v[-n]",
     "a, b, c = s.numbers; d, e = [x, n]; return digits(a, b, c) + d * e + sum([Vec3(x, 0, 0)] * 2).x",
 ]
 ARRAYS = [
+    "return np.fmax(x, np.nan) + np.divide(n, 2) + np.logical_and(n, x) + np.where(zero, n, x) + np.isclose(x, 1.5)",
+    "m, e = math.frexp(x)"
+    "; return m + e + math.ldexp(x, n) + math.nextafter(x, 9) + math.cbrt(x) + np.interp(x, GRID[0], GRID[1])",
     "a = np.zeros((2, n), dtype=np.int32); a[1, -1] = x; a[0] = 4; a[:, 0] += 1; return a.sum() + a.shape[1] + a.size",
     "a = np.arange(n) * x + 1; b = a; b /= 2; return a.max() + np.argmax(a) + a[a > 1].sum() + np.sqrt(a)[0]",
     "t = 0.0; for row in GRID: t += row[1] * len(row); return t + GRID[1][-n] + (BYTES + 100)[0] + GRID.T[2, 0]",
@@ -60,35 +68,46 @@ CALLS = [
     "p = Pair(b=n, a=x); a, b = p; return p.a + b + (p == (1.5, 3))",
 ]
 ENUMS = [
-    "team = Team.RED if zero else None; return (team == Team.RED) + 2 * (team != Team.RED) + 4 * (team in (None, Team.BLUE))",
+    "team = Team.RED if zero else None"
+    "; return (team == Team.RED) + 2 * (team != Team.RED) + 4 * (team in (None, Team.BLUE))",
     "a = None if zero else n; b = None if n else x; return (a == 3) + 2 * (a == b) + 4 * (b == None) + 8 * (n == None)",
     "return (Team(n - 1) is Team.BLUE) + Team(n - 2).value * 10 + Rank(n + 2) * 100 + (1000 if Team(n - 1) else 0)",
     "held = 0; for key in Keys: held |= key; return Keys(n) & ~held | ~Keys(n) | (Keys.RED in Keys(n)) << 6",
 ]
 EXCEPTIONS = [
-    "t = 0; for i in range(n):;   try:;     t += 10;     t += failing(i);   except Exception:;     t += 100;   else:;     t += 1000; return t",
+    "t = 0; for i in range(n):;   try:;     t += 10;     t += failing(i);   except Exception:;     t += 100"
+    ";   else:;     t += 1000; return t",
     "t = 1; try:;   try: failing(n);   finally: t *= 2; except Exception as error:;   t += 5; return t",
     "for i in range(n):;   try:;     if i: return i;     continue;   finally:;     s.best.who += 1; return -1",
     "try:;   a = [n];   a[0] = a[n]; except:;   return a[0]; return 0",
-    "try:;   try: raise ValueError('a');   except Exception: raise; except Exception: return [k // zero for k in range(zero)] == []",
+    "try:;   try: raise ValueError('a');   except Exception: raise"
+    "; except Exception: return [k // zero for k in range(zero)] == []",
 ]
 REFERENCES = [
+    "a, b = s.hits[0], s.hits[zero]; s.hits[0] = Hit(); a.who = 7; return b.who",
     "a = s.hits; a[0], a[n] = a[n], a[0]; return digits(a[0].who, a[n].who, a[1].who)",
     "old = s.hits[0]; s.hits[0] = s.hits[1]; s.hits[1] = old; return digits(s.hits[0].who, s.hits[1].who, old.who)",
-    "a = s.hits; for i in range(1, 4):;   key, j = a[i], i;   while j and a[j - 1].distance > key.distance:;     a[j] = a[j - 1];     j -= 1;   a[j] = key; return digits(a[0].who, a[1].who, a[2].who)",
+    "a = s.hits; for i in range(1, 4):;   key, j = a[i], i;   while j and a[j - 1].distance > key.distance:"
+    ";     a[j] = a[j - 1];     j -= 1;   a[j] = key; return digits(a[0].who, a[1].who, a[2].who)",
     "first = s.hits[0]; swap(s.hits, 0, n); return digits(first.who, s.hits[0].who, s.hits[n].who)",
-    "old = s.best; kept = s.hits[1]; s.best = Hit(0, 1); s.hits[0] = Hit(); kept.who = 7; return digits(old.who, s.best.who, s.hits[1].who)",
+    "old = s.best; kept = s.hits[1]; s.best = Hit(0, 1); s.hits[0] = Hit(); kept.who = 7"
+    "; return digits(old.who, s.best.who, s.hits[1].who)",
     "t = 0; for v in s.numbers:;   s.numbers = (7, 8, 9);   t = 10 * t + v; return t",
     "seen = s.best; assign(s.best, Hit(0, 4)); return seen.who",
-    "best = None; for i in range(4):;   for hit in probe(i).hits:;     if best is None or hit.distance < best.distance: best = hit; return best.who",
-    "a = b = local(Hit()); for i in range(n):;   b = a;   a = local(Hit(0, i));   b.who += 10; return digits(a.who, b.who)",
+    "best = None; for i in range(4):;   for hit in probe(i).hits:"
+    ";     if best is None or hit.distance < best.distance: best = hit; return best.who",
+    "a = b = local(Hit()); for i in range(n):;   b = a;   a = local(Hit(0, i));   b.who += 10"
+    "; return digits(a.who, b.who)",
     "best = Hit(99, -1); for i in range(4): best = nearer(best, Hit(abs(i - 1), i)); return best.who",
-    "near = nearer(s.hits[0], s.hits[1]); either = s.best if n else Hit(); s.hits[1].who = s.best.who = 6; return digits(near.who, either.who)",
+    "near = nearer(s.hits[0], s.hits[1]); either = s.best if n else Hit(); s.hits[1].who = s.best.who = 6"
+    "; return digits(near.who, either.who)",
     "s.queue.append(Hit()); first = s.queue[0]; flood(s); first.who = 7; return s.queue[0].who",
     "s.queue.append(Hit()); flood_and_mark(s, s.queue[0]); return s.queue[0].who",
-    "s.queue.append(Hit()); first = s.queue[0]; try: flood(s, n); except Exception: first.who = 7; return s.queue[0].who",
+    "s.queue.append(Hit()); first = s.queue[0]; try: flood(s, n); except Exception: first.who = 7"
+    "; return s.queue[0].who",
     "s.queue.append(Hit(0, 1)); last = s.queue[0]; s.queue.clear(); s.queue.append(Hit(0, 2)); return last.who",
-    "s.queue.append(Hit()); for hit in s.queue:;   if hit.who < 50: s.queue.append(Hit(0, hit.who + 1));   hit.distance = x; return len(s.queue) + s.queue[0].distance + s.queue[30].distance",
+    "s.queue.append(Hit()); for hit in s.queue:;   if hit.who < 50: s.queue.append(Hit(0, hit.who + 1))"
+    ";   hit.distance = x; return len(s.queue) + s.queue[0].distance + s.queue[30].distance",
     "return (s.hits[0] is s.hits[zero]) + 2 * (s.hits[0] is not s.best)",
 ]
 
@@ -206,7 +225,8 @@ def test_spans_of_different_types_may_share_memory():
 
 
 def test_lists_and_arrays_are_freed_on_every_way_out():
-    body = "for i in range(9):;   a = [countdown(i), [1]];   b = np.ones(i)[1:];   try: a[i].pop();   except Exception: pass; return len(b) + a[n][0]"
+    body = "for i in range(9):;   a = [countdown(i), [1]];   b = np.ones(i)[1:];   try: a[i].pop()"
+    body += ";   except Exception: pass; return len(b) + a[n][0]"
     _nrt_python.memsys_enable_stats()
     try:
         with pytest.raises(KernelError, match="IndexError"):
@@ -215,3 +235,10 @@ def test_lists_and_arrays_are_freed_on_every_way_out():
     finally:
         _nrt_python.memsys_disable_stats()
     assert counts.mi_alloc == counts.mi_free > 0
+
+
+def test_the_examples_of_the_manual_run(run_python):
+    page = (Path(__file__).parents[2] / "docs" / "kernels.md").read_text("utf-8")
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    assert code.count("assert ") >= 2
+    run_python(code)

@@ -11,7 +11,7 @@ from numba.core import cgutils, errors, types
 from numba.np.numpy_support import as_dtype, from_dtype
 
 from warband.kernel.annotations import dtype_of
-from warband.kernel.compiler import calls, frontend, sequences
+from warband.kernel.compiler import arithmetic, calls, frontend, sequences
 from warband.kernel.compiler.constants import constant_operand, constant_plan
 from warband.kernel.compiler.memory import pack
 from warband.kernel.compiler.origins import NOWHERE
@@ -42,7 +42,14 @@ PARAMETERS |= dict.fromkeys([np.zeros_like, np.ones_like, np.empty_like, np.asar
 PARAMETERS |= {np.array: "object dtype", np.arange: "start stop step dtype", np.linspace: "start stop num"}
 PARAMETERS |= {np.sum: "a axis", np.dot: "a b", np.cross: "a b", np.where: "condition x y", np.clip: "a a_min a_max"}
 PARAMETERS |= {np.searchsorted: "a v", np.interp: "x xp fp", np.count_nonzero: "a", np.reshape: "a shape"}
-PARAMETERS |= {np.linalg.norm: "x", np.concatenate: "arrays", np.eye: "N", np.full_like: "a fill_value dtype"}
+PARAMETERS |= {
+    np.linalg.norm: "x",
+    np.concatenate: "arrays",
+    np.eye: "N",
+    np.isclose: "a b rtol atol",
+    np.sinc: "x",
+    np.full_like: "a fill_value dtype",
+}
 
 METHODS: dict[str, Any] = {name: getattr(np, name) for name in f"{_OF_ONE} sum dot clip".split()}
 METHODS = {name: each for name, each in METHODS.items() if each in PARAMETERS and hasattr(np.ndarray, name)}
@@ -142,19 +149,22 @@ def elementwise(function: Any, operands: list[Operand]) -> Plan:
     common = np.result_type(*samples) if result.kind == "b" else result
     if common == np.float16:
         raise Refusal(f"NumPy would do {name} in 16 bits. Make the array float with .astype(np.float32).")
-    dtype = constant_operand(common)
-    converted = [
-        (each if each.type.dtype == from_dtype(common) else _run(METHODS["astype"], name, [each, dtype]).operand())
-        if isinstance(each.type, types.Array)
-        else _run(common.type, name, [each], is_widened=False).operand()
-        for each in operands
-    ]
-    plan = _run(np.abs if function is abs else function, name, converted)
-    return (
-        plan
-        if plan.type.dtype == from_dtype(result)
-        else _run(METHODS["astype"], name, [plan.operand(), constant_operand(result)])
-    )
+    plan = _run(np.abs if function is abs else function, name, [_as_dtype_of(each, common) for each in operands])
+    if not isinstance(plan.type, types.Array):
+        return arithmetic.conversion(from_dtype(result), plan.operand())
+    return Plan(plan.type.copy(dtype=from_dtype(result)), _as_dtype_of(plan.operand(), result).source, NOWHERE)
+
+
+def _as_dtype_of(operand: Operand, dtype: Any) -> Operand:
+    """Unlike our own numbers, a narrow integer stays narrow."""
+    wanted = from_dtype(dtype)
+    if not isinstance(operand.type, types.Array):
+        return Operand(
+            wanted, lambda code: code.context.cast(code.builder, code.value(operand, wanted), widened(wanted), wanted)
+        )
+    if operand.type.dtype == wanted:
+        return operand
+    return _run(METHODS["astype"], "astype()", [operand, constant_operand(dtype)]).operand()
 
 
 def _sample(operand: Operand) -> Any:
@@ -186,8 +196,8 @@ def _compiled(function: Any) -> Any:
     return numba.njit(lambda arguments: inner(*arguments), boundscheck=True, error_model="numpy")
 
 
-def _run(function: Any, name: str, operands: list[Operand], is_widened: bool = True) -> Plan:
-    return _dispatch(_compiled(function), name, [calls.as_tuple(operands)], is_widened, _unsupported(name, operands))
+def _run(function: Any, name: str, operands: list[Operand]) -> Plan:
+    return _dispatch(_compiled(function), [calls.as_tuple(operands)], _unsupported(name, operands))
 
 
 def call_njit(dispatcher: Any, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
@@ -195,7 +205,7 @@ def call_njit(dispatcher: Any, operands: list[Operand], keywords: dict[str, Oper
     bound = calls.bind(name, dispatcher.py_func, operands, keywords)
     given = ", ".join(name_of(each.type) for each in bound)
     refusal = Refusal(f"numba.njit cannot compile {name} for {given or 'no arguments'}. Mark it with @jit instead.")
-    return _dispatch(dispatcher, name, bound, True, refusal)
+    return _dispatch(dispatcher, bound, refusal)
 
 
 def _unsupported(name: str, operands: list[Operand]) -> Refusal:
@@ -205,7 +215,7 @@ def _unsupported(name: str, operands: list[Operand]) -> Refusal:
     return Refusal(f"Compiled code cannot do {name} with {given or 'no arguments'}. {remedy}")
 
 
-def _dispatch(dispatcher: Any, name: str, operands: list[Operand], is_widened: bool, refusal: Refusal) -> Plan:
+def _dispatch(dispatcher: Any, operands: list[Operand], refusal: Refusal) -> Plan:
     given, callee = [_foreign_type(each.type) for each in operands], types.Dispatcher(dispatcher)
     if None in given:
         raise refusal
@@ -215,7 +225,7 @@ def _dispatch(dispatcher: Any, name: str, operands: list[Operand], is_widened: b
         raise refusal from None
     if typed is None or not _is_usable(returned := typed.return_type):
         raise refusal
-    result = widened(types.unliteral(returned)) if is_widened else returned
+    result = widened(types.unliteral(returned))
 
     def emit(code: "Emitter") -> Any:
         values = [_foreign_value(code, each) for each in operands]

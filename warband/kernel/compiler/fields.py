@@ -189,7 +189,8 @@ def store(
         write(code.builder, layout, place, new, path)
 
     stores = ((origins, origins_as(value, wanted)),) if has_origins(wanted) else ()
-    return Plan(types.none, emit, hazards=hazards, hazard_origins=origins, unaffected=value.source, stores=stores)
+    unaffected = value.source if isinstance(value.present().type, Ref) else None
+    return Plan(types.none, emit, hazards=hazards, hazard_origins=origins, unaffected=unaffected, stores=stores)
 
 
 def storable(value: Operand, layout: Any, what: str) -> Any:

@@ -104,9 +104,20 @@ def _call_library(function: Any, operands: list[Operand], keywords: dict[str, Op
     if number := _number_type(function):
         return _planned(name, partial(_convert, number), operands, keywords)
     has_array = any(isinstance(each.type, types.Array) for each in operands)
+    is_ufunc = (
+        isinstance(function, np.ufunc)
+        and getattr(np, name, None) is function
+        and function.nout == 1
+        and not function.signature
+    )
+    if (
+        is_ufunc
+        and len(operands) == function.nin
+        and not keywords
+        and (has_array or function not in mathematics.functions())
+    ):
+        return arrays.elementwise(function, operands)
     if function in mathematics.functions() and not (has_array and function in arrays.PARAMETERS):
-        if has_array and isinstance(function, np.ufunc) and not keywords and len(operands) == function.nin:
-            return arrays.elementwise(function, operands)
         folded = getattr(function, "__self__", None) is math and not keywords and fold(function, operands)
         return folded or _on_numbers(name, mathematics.functions()[function], operands, keywords)
     if function in arrays.PARAMETERS:

@@ -104,7 +104,7 @@ class Inference:
         sources = ((name, edge.moves.get(name, name)) for name in self.graph.live_in[edge.target])
         leaving = {name: state[source] for name, source in sources if source in state}
         if edge not in block.edges[:1] and (steps := self.steps[block]):  # it leaves in the middle of the last step
-            sides = {(steps[-1].statement, each.operand.source): edge for each in steps[-1].watches}
+            sides = {(block.statements[-1], each.operand.source) for each in steps[-1].watches}
             for name, operand in leaving.items():
                 if operand.source in sides:
                     leaving[name] = operand._replace(source=(edge, operand.source[1]))

@@ -1,12 +1,12 @@
 """`for` loops. An iterator is a value; a step gives an item and the next iterator, or leaves the loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from enum import EnumType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numba.core import cgutils, types
 
-from warband.kernel.compiler import calls, sequences, stand_ins, tuples
+from warband.kernel.compiler import arithmetic, calls, sequences, stand_ins, tuples
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import origins_as
 from warband.kernel.compiler.memory import item_address, make_span, pack, read
@@ -108,11 +108,15 @@ def _by_index(sequence: Operand, step: int) -> Plan:
         raise Refusal(f"Compiled code cannot loop over {name_of(sequence.type)}. {remedy}")
     count = _length(sequence)
     first = _ZERO if step == 1 else Operand(types.int64, lambda code: code.builder.sub(code.value(count), WORD(1)))
-    if type(sequence.constant) is tuple and all(type(each) in (int, float) for each in sequence.constant):
+    if sequence.is_constant and isinstance(sequence.constant, tuple) and _is_hashable(sequence.constant):
         return _iterator("index", [constant_operand(None), first], (step, sequence.constant, repr(sequence.constant)))
     if isinstance(sequence.type, types.BaseTuple):
         sequence = _as(sequence, types.UniTuple(tuples.item_type(sequence), len(sequence.type)))
     return _iterator("index", [_as(sequence, sequence.type), first], (step, None, None))
+
+
+def _is_hashable(constant: Any) -> bool:
+    return all(map(_is_hashable, constant)) if isinstance(constant, tuple) else isinstance(constant, Hashable)
 
 
 def make_reversed(sequence: Operand, /) -> Plan:
@@ -142,13 +146,8 @@ def make_zip(*iterables: Operand, strict: Operand) -> Plan:
     if len(lengths) < len(iterables):
         raise Refusal("zip(strict=True) takes sequences that have a length. Leave out `strict`.")
 
-    def emit(code: "Emitter") -> Any:
-        first, *others = (each.emit(code) for each in lengths)
-        for other in others:
-            code.fail_if(code.builder.icmp_signed("!=", first, other), ValueError, "zip() is given unequal lengths")
-        return plan.emit(code)
-
-    return plan._replace(emit=emit)
+    shortest, longest = (arithmetic.extreme(symbol, [each.operand() for each in lengths]) for symbol in "<>")
+    return with_effects_of(_iterator("strict", [shortest.operand(), longest.operand(), plan.operand()]), plan)
 
 
 def item_type(sequence: Operand) -> Any:
@@ -257,5 +256,19 @@ def _step_zip(iterator: Operand) -> _Step:
     return _Step(with_effects_of(_described(result, origins), *(each.item for each in steps)), emit)
 
 
+def _step_strict(iterator: Operand) -> _Step:
+    fewest, most, inner = iterator.parts()
+    step = _step(inner)
+
+    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+        builder, counts = code.builder, [code.value(fewest), code.value(most)]
+        is_uneven = builder.and_(builder.icmp_signed("==", counts[0], WORD(0)), builder.icmp_signed("!=", *counts))
+        code.fail_if(is_uneven, ValueError, "zip() is given unequal lengths")
+        item, parts = step.emit(code)
+        return item, [*(builder.sub(each, WORD(1)) for each in counts), pack(builder, inner.type.llvm, parts)]
+
+    return _Step(step.item, emit)
+
+
 _STEPS = {"count": _step_count, "stride": _step_stride, "span": _step_span, "index": _step_index}
-_STEPS |= {"cursor": _step_cursor, "enumerate": _step_enumerate, "zip": _step_zip}
+_STEPS |= {"cursor": _step_cursor, "enumerate": _step_enumerate, "zip": _step_zip, "strict": _step_strict}

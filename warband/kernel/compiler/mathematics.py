@@ -12,7 +12,7 @@ from numba.core import types
 from warband.kernel.compiler import arithmetic, calls, operators, stand_ins, tuples
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
-from warband.kernel.compiler.types import BIT, WORD, is_integer
+from warband.kernel.compiler.types import BIT, INT, WORD, is_integer
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
@@ -186,6 +186,36 @@ def _clip(a: Operand, a_min: Operand, a_max: Operand) -> Plan:
     return arithmetic.clamp(a, a_min, a_max)
 
 
+def _where(condition: Operand, x: Operand, y: Operand, /) -> Plan:
+    result = arithmetic.common_type([x, y])
+    return Plan(
+        result, lambda code: code.builder.select(code.value(condition, types.boolean), *code.values(result, x, y))
+    )
+
+
+def _frexp(x: Operand, /) -> Plan:
+    number = arithmetic.float_type([x])
+    returned, result = types.Tuple([number, types.intc]), types.Tuple([number, types.int64])
+
+    def emit(code: "Emitter") -> Any:
+        parts = code.numbas(math.frexp, returned(number), [code.value(x, number)])
+        return code.context.cast(code.builder, parts, returned, result)
+
+    return Plan(result, emit)
+
+
+def _ldexp(x: Operand, i: Operand, /) -> Plan:
+    if not is_integer(i.type):
+        raise Refusal("ldexp() takes an integer exponent. Convert it with int().")
+    result, exponent = arithmetic.float_type([x]), arithmetic.clamp(i, *map(constant_operand, (-9999, 9999))).operand()
+
+    def emit(code: "Emitter") -> Any:
+        values = [code.value(x, result), code.builder.trunc(code.value(exponent, types.int64), INT)]
+        return code.numbas(math.ldexp, result(result, types.intc), values)
+
+    return Plan(result, emit)
+
+
 def _of_one(planner: Callable[..., Plan], *first: Any) -> Callable[[Operand], Plan]:
     return lambda x, /: planner(*first, x)
 
@@ -208,6 +238,7 @@ def functions() -> dict[Any, Callable[..., Plan]]:
     of_math = shared | {name: _of_one(_with_domain, getattr(math, name), name in _PARTIAL.split()) for name in bounded}
     of_math |= {name: _of_one(_whole, name) for name in ("floor", "ceil", "trunc")} | {"sqrt": _sqrt, "log": _log}
     of_math["pow"] = lambda x, y, /: _checked(_instruction("pow", x, y), [x, y], _is_zero)
+    of_math |= {"frexp": _frexp, "ldexp": _ldexp, "nextafter": _of_two(_library, math.nextafter)}
     of_math["fmod"] = lambda x, y, /: _checked(_remainder(x, y), [x, y])
     of_numpy = shared | {name: _of_one(_library, getattr(math, name)) for name in [*bounded, "log"]}
     of_numpy |= {name: of_numpy[same] for name, same in _NUMPY_NAMES.items()}
@@ -215,6 +246,7 @@ def functions() -> dict[Any, Callable[..., Plan]]:
     of_numpy |= {"minimum": _of_two(_extreme_or_nan, "<"), "maximum": _of_two(_extreme_or_nan, ">"), "sign": _sign}
     of_numpy |= {"abs": _of_one(operators.unary, abs), "negative": _of_one(operators.unary, operator.neg)}
     of_numpy |= {"square": lambda x, /: operators.binary(operator.mul, x, x), "round": of_numpy["rint"], "clip": _clip}
+    of_numpy |= {"around": of_numpy["rint"], "where": _where}
     same = {
         "add": "add",
         "subtract": "sub",

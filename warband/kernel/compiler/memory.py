@@ -56,6 +56,8 @@ def item_address(builder: Any, item: Layout, start: Any, index: Any) -> Any:
 
 def pack(builder: Any, llvm: Any, values: list[Any]) -> Any:
     """An LLVM struct or array of values."""
+    if all(isinstance(each, ir.Constant) for each in values):
+        return llvm(values or None)
     packed = llvm(ir.Undefined)
     for index, value in enumerate(values):
         packed = builder.insert_value(packed, value, index)

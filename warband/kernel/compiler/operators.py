@@ -84,6 +84,8 @@ def _remedy(function: Any, *pair: Any) -> str:
         return f"Work on its fields, or give {layout.name} a @jit method __{function.__name__.strip('_')}__."
     if any(isinstance(each, Known) and isinstance(each.value, int) for each in pair):
         return "Write a float, or mask with 2**64 - 1."
+    if any(isinstance(each, Known) and isinstance(each.value, str) for each in pair):
+        return "Text in compiled code must be constant. Use an enum."
     if types.none in pair:
         return "Give the variable a value first."
     if any(map(view_of, pair)):

@@ -67,6 +67,8 @@ def get_item(sequence: Operand, index: Operand) -> Plan:
         if index.type.parts[2] != types.none:
             raise Refusal("A slice cannot have a step. Loop over a range() that has one.")
         return Plan(view, lambda code: _slice(code, sequence, view, index), origins)
+    if is_vector(sequence.type):
+        index = Operand(types.int64, from_either_end(sequence, index))
     _require_not_negative(index)
     return Plan(
         read_type(view.item, view.writable),

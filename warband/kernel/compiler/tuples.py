@@ -7,12 +7,12 @@ from numba.core import cgutils, types
 
 from warband.kernel.compiler import operators
 from warband.kernel.compiler.arithmetic import COMPARISONS
-from warband.kernel.compiler.constants import constant_operand
+from warband.kernel.compiler.constants import constant_operand, emit_constant
 from warband.kernel.compiler.conversions import join_all, origins_as
 from warband.kernel.compiler.memory import pack
-from warband.kernel.compiler.origins import NOWHERE, has_origins
+from warband.kernel.compiler.origins import NOWHERE
 from warband.kernel.compiler.plans import VARIES, Operand, PartlyConstant, Plan, Refusal, answer
-from warband.kernel.compiler.types import WORD, is_compound, llvm_type, name_of, tuple_type
+from warband.kernel.compiler.types import WORD, Member, Value, is_compound, is_number, llvm_type, name_of, tuple_type
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
@@ -58,19 +58,32 @@ def get_item(items: Operand, index: Operand, position: Any) -> Plan:
         if not -len(items.type) <= index.constant < len(items.type):
             raise Refusal(f"The index {index.constant} is out of range for a tuple of {len(items.type)}. Correct it.")
         return item(items, index.constant % len(items.type))
-    result, parts = item_type(items), items.parts()
+    result = item_type(items)
+    if items.is_constant and all(map(_is_plain, items.type)):
+        table = types.UniTuple(result, len(items.type))
+
+        def look_up(code: "Emitter") -> Any:
+            memory = cgutils.global_constant(code.builder, "items", emit_constant(code, table, items.constant))
+            return code.builder.load(code.builder.gep(memory, [WORD(0), position(code)], inbounds=True))
+
+        return Plan(result, look_up)
+    parts = items.parts()
 
     def emit(code: "Emitter") -> Any:
         builder, at, values = code.builder, position(code), code.values(result, *parts)
-        if items.is_constant and not has_origins(result) and all(hasattr(each, "constant") for each in values):
-            table = llvm_type(types.UniTuple(result, len(values)))(values)
-            return builder.load(builder.gep(cgutils.global_constant(builder, "items", table), [WORD(0), at]))
         chosen = values[0]
         for number, value in enumerate(values[1:], 1):
             chosen = builder.select(builder.icmp_unsigned("==", at, WORD(number)), value, chosen)
         return chosen
 
     return Plan(result, emit, NOWHERE.union(*(origins_as(each, result) for each in parts)))
+
+
+def _is_plain(type: Any) -> bool:
+    """Whether its constants can lie in a table."""
+    if isinstance(type, types.BaseTuple):
+        return all(map(_is_plain, type))
+    return is_number(type) or isinstance(type, Member | Value)
 
 
 def binary(function: Any, left: Operand, right: Operand) -> Plan | None:

@@ -51,14 +51,17 @@ def updated(code: "Emitter", watch: "Watch", records: list[Record]) -> Any:
 
 def before_replacing(code: "Emitter", item: Layout, first: Any, count: Any) -> None:
     builder, size = code.builder, WORD(item.size)
-    for record in code.records:
-        if Hazard(item) in record.hazards:
-            pointer = builder.load(_field(builder, record, 0))
-            with builder.if_then(is_within(builder, pointer, first, builder.mul(count, size))):
-                offset = builder.urem(distance(builder, first, pointer), size)
-                spare = builder.load(_field(builder, record, 1))
-                cgutils.raw_memmove(builder, spare, builder.gep(pointer, [builder.neg(offset)]), size, 1)
-                builder.store(builder.gep(spare, [offset]), _field(builder, record, 0))
+    records = [each for each in code.records if Hazard(item) in each.hazards]
+    pointers = [builder.load(_field(builder, each, 0)) for each in records]
+    for index, (record, pointer) in enumerate(zip(records, pointers, strict=True)):
+        with builder.if_then(is_within(builder, pointer, first, builder.mul(count, size))):
+            offset = builder.urem(distance(builder, first, pointer), size)
+            replaced, spare = builder.gep(pointer, [builder.neg(offset)]), builder.load(_field(builder, record, 1))
+            for earlier in reversed(range(index)):  # all that refer to one struct share the first one's copy of it
+                is_same = is_within(builder, pointers[earlier], replaced, size)
+                spare = builder.select(is_same, builder.load(_field(builder, records[earlier], 1)), spare)
+            cgutils.raw_memmove(builder, spare, replaced, size, 1)
+            builder.store(builder.gep(spare, [offset]), _field(builder, record, 0))
 
 
 def after_moving(code: "Emitter", item: Layout, old: Any, new: Any, count: Any) -> None:
