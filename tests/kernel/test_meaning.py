@@ -29,7 +29,7 @@ NUMBERS = [
     "return (n in range(1, 9, 2)) + 2 * (n in range(4)) + 4 * len(range(9, n, -2)) + (n in {1, 3}) + (x in (1, 1.5))",
 ]
 LISTS = [
-    "t = 0; for a, b in ((1, 2), (3, 0.5)): t += a * b; for a, b in zip(s.numbers, s.hits, strict=True): return t + a",
+    "t = 0; for a, b in ((1, 2), (3, 0.5)): t += a * b; for a, b in zip(s.numbers, s.hits, strict=True): t += a; return t",
     "a = [0] * n; for i in range(n): a[i] = 0.25 * (i + 1); return sum(a)",
     "a = [[0] * n for _ in range(2)]; a[1][2] = x; return a[1][-1] + a[0][2]",
     "a = []; for i in range(n):;   if a and a[-1] > 1: break;   a.append(i * x); return len(a) + a.pop()",
@@ -48,6 +48,7 @@ LISTS = [
     "a, b, c = s.numbers; d, e = [x, n]; return digits(a, b, c) + d * e + sum([Vec3(x, 0, 0)] * 2).x",
 ]
 ARRAYS = [
+    "t = 0; for row in RECORDS: t += int(row['level']); return t + RECORDS[n - 2]['cost'] + RECORDS['cost'][zero]",
     "return np.fmax(x, np.nan) + np.divide(n, 2) + np.logical_and(n, x) + np.where(zero, n, x) + np.isclose(x, 1.5)",
     "m, e = math.frexp(x)"
     "; return m + e + math.ldexp(x, n) + math.nextafter(x, 9) + math.cbrt(x) + np.interp(x, GRID[0], GRID[1])",

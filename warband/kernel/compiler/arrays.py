@@ -10,6 +10,7 @@ import numpy as np
 from numba.core import cgutils, errors, types
 from numba.np.numpy_support import as_dtype, from_dtype
 
+from warband.errors import did_you_mean
 from warband.kernel.annotations import dtype_of
 from warband.kernel.compiler import arithmetic, calls, frontend, sequences
 from warband.kernel.compiler.constants import constant_operand, constant_plan
@@ -89,13 +90,36 @@ def _address(code: "Emitter", array: Operand, indices: list[Operand]) -> Any:
     return cgutils.get_item_pointer(code.context, code.builder, array.type, instance, places)
 
 
+def get_field(record: Operand, index: Operand) -> Plan:
+    """`table[row]["name"]`, for a constant array of records."""
+    name = index.constant if isinstance(index.constant, str) else ""
+    if name not in record.type.fields:
+        raise Refusal(f"A record is indexed by the name of a field. {did_you_mean(name, record.type.fields)}")
+    stored = record.type.typeof(name)
+    if not is_number(stored):
+        raise Refusal(f"The field {name!r} is an array. Name it before the row, as in table[{name!r}][row].")
+
+    def emit(code: "Emitter") -> Any:
+        llvm = code.context.get_data_type(stored)
+        address = cgutils.get_record_member(code.builder, code.value(record), record.type.offset(name), llvm)
+        item = code.context.unpack_value(code.builder, stored, address, align=1)
+        return code.context.cast(code.builder, item, stored, widened(stored))
+
+    return Plan(widened(stored), emit)
+
+
 def get_item(array: Operand, index: Operand) -> Plan:
+    if array.is_constant and isinstance(index.constant, str) and index.constant in (array.constant.dtype.names or ()):
+        return constant_plan(array.constant[index.constant])
     indices, stored = _indices_of_item(array, index), array.type.dtype
     if indices is None:
         return _run(operator.getitem, "that index", [array, index])
 
     def emit(code: "Emitter") -> Any:
-        item = code.context.unpack_value(code.builder, stored, _address(code, array, indices))
+        address = _address(code, array, indices)
+        if isinstance(stored, types.Record):
+            return address
+        item = code.context.unpack_value(code.builder, stored, address)
         return code.context.cast(code.builder, item, stored, widened(stored))
 
     return Plan(widened(stored), emit)
@@ -134,6 +158,17 @@ def binary(function: Any, left: Operand, right: Operand, in_place: bool) -> Plan
 def _overwritten(array: Any, values: Any) -> Any:
     array[...] = values
     return array
+
+
+def is_elementwise(function: Any, operand_count: int) -> bool:
+    """Whether it is one of NumPy's own ufuncs, and makes one number of that many."""
+    if not isinstance(function, np.ufunc) or (function.nin, function.nout, function.signature) != (
+        operand_count,
+        1,
+        None,
+    ):
+        return False
+    return bool(vars(np).get(function.__name__) is function)
 
 
 def elementwise(function: Any, operands: list[Operand]) -> Plan:
@@ -206,6 +241,11 @@ def call_njit(dispatcher: Any, operands: list[Operand], keywords: dict[str, Oper
     given = ", ".join(name_of(each.type) for each in bound)
     refusal = Refusal(f"numba.njit cannot compile {name} for {given or 'no arguments'}. Mark it with @jit instead.")
     return _dispatch(dispatcher, bound, refusal)
+
+
+def call_vectorized(function: Any, operands: list[Operand]) -> Plan:
+    """Of `numba.vectorize`."""
+    return _run(function, f"{function.__name__}()", operands)
 
 
 def _unsupported(name: str, operands: list[Operand]) -> Refusal:

@@ -11,6 +11,7 @@ import numpy as np
 from numba.core import types
 from numba.core.dispatcher import Dispatcher
 from numba.np.numpy_support import from_dtype, map_layout
+from numba.np.ufunc.dufunc import DUFunc
 
 from warband.errors import WarbandError
 from warband.kernel.annotations import enum_layout, is_struct, layout_of
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 MAX_ARRAY_BYTES = 10**6
 _MAX_FOLDED_BITS = 4096
 _KNOWN = (str, type, frozenset, python_types.ModuleType, python_types.FunctionType, python_types.CodeType, Dispatcher)
-_KNOWN += (python_types.BuiltinFunctionType, python_types.MethodType, np.ufunc, np.dtype, type(np.sum))  # type: ignore[assignment]
+_KNOWN += (python_types.BuiltinFunctionType, python_types.MethodType, np.ufunc, np.dtype, type(np.sum), DUFunc)  # type: ignore[assignment]
 _KEEP_ELSEWHERE = "Keep the data in a resource, or in a constant number or tuple."
 
 
@@ -69,7 +70,8 @@ def constant_type(value: Any, name: str = "") -> Any:
 
 
 def _array_type(array: Any, name: str) -> Any:
-    if array.dtype.kind not in "biuf" or array.dtype == np.float16 or not array.dtype.isnative or not array.ndim:
+    parts = [array.dtype[field].base for field in array.dtype.names] if array.dtype.names else [array.dtype]
+    if not array.ndim or not all(each.kind in "biuf" and each != np.float16 and each.isnative for each in parts):
         raise Refusal(f"{name} is no array of plain numbers, so compiled code cannot read it. Keep it in a resource.")
     if array.nbytes > MAX_ARRAY_BYTES:
         raise Refusal(f"{name} is over 1 MB, too large to be compiled in. Keep it in a Span of a resource.")

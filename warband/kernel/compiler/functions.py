@@ -12,6 +12,7 @@ from typing import Any, get_origin
 import numpy as np
 from numba.core import types
 from numba.core.dispatcher import Dispatcher
+from numba.np.ufunc.dufunc import DUFunc
 
 from warband.kernel import maths
 from warband.kernel.annotations import is_struct, layout_of, struct_layout_of
@@ -81,6 +82,8 @@ def call(callee: Operand, operands: list[Operand], keywords: dict[str, Operand])
         return calls.call_helper(function, operands, keywords)
     if isinstance(function, Dispatcher):
         return arrays.call_njit(function, operands, keywords)
+    if isinstance(function, DUFunc) and not keywords:
+        return arrays.call_vectorized(function, [each.present() for each in operands])
     if is_struct(get_origin(function) or function):
         return fields.construct(struct_layout_of(function), operands, keywords)
     if isinstance(function, type) and issubclass(function, tuple) and hasattr(function, "_fields"):
@@ -104,18 +107,8 @@ def _call_library(function: Any, operands: list[Operand], keywords: dict[str, Op
     if number := _number_type(function):
         return _planned(name, partial(_convert, number), operands, keywords)
     has_array = any(isinstance(each.type, types.Array) for each in operands)
-    is_ufunc = (
-        isinstance(function, np.ufunc)
-        and getattr(np, name, None) is function
-        and function.nout == 1
-        and not function.signature
-    )
-    if (
-        is_ufunc
-        and len(operands) == function.nin
-        and not keywords
-        and (has_array or function not in mathematics.functions())
-    ):
+    is_listed = function in mathematics.functions() and not has_array
+    if not is_listed and not keywords and arrays.is_elementwise(function, len(operands)):
         return arrays.elementwise(function, operands)
     if function in mathematics.functions() and not (has_array and function in arrays.PARAMETERS):
         folded = getattr(function, "__self__", None) is math and not keywords and fold(function, operands)

@@ -97,15 +97,11 @@ def complement(flags: Operand) -> Plan:
 
 
 def _as_flags(code: "Emitter", cls: Any, number: Any) -> Any:
-    """An `IntFlag` takes a negative number modulo the power of two that is above both it and every member."""
-    builder = code.builder
-    bits = builder.or_(builder.neg(number), WORD(max((each.value for each in cls.__members__.values()), default=1)))
-    is_within = builder.icmp_unsigned("<=", builder.neg(number), WORD(cls._all_bits_ + 1))
-    wider = builder.lshr(WORD(-1), builder.ctlz(bits, BIT(0)))
-    is_wider = builder.not_(is_within)
-    if cls._all_bits_ != cls._flag_mask_:  # a bit between the members has no name
-        is_wider = builder.or_(
-            is_wider, builder.icmp_unsigned("!=", builder.and_(number, WORD(cls._all_bits_ ^ cls._flag_mask_)), WORD(0))
-        )
-    mask = builder.select(is_wider, wider, WORD(cls._all_bits_))
+    """An `IntFlag` takes a negative number modulo a power of two: that above its members, or that above the number."""
+    builder, every = code.builder, cls._all_bits_
+    size = builder.neg(number)
+    has_unnamed = builder.icmp_unsigned("!=", builder.and_(number, WORD(every ^ cls._flag_mask_)), WORD(0))
+    is_wider = builder.or_(builder.icmp_unsigned(">", size, WORD(every + 1)), has_unnamed)
+    wider = builder.lshr(WORD(-1), builder.ctlz(builder.or_(size, WORD(every | 1)), BIT(0)))
+    mask = builder.select(is_wider, wider, WORD(every))
     return builder.select(builder.icmp_signed("<", number, WORD(0)), builder.and_(number, mask), number)

@@ -53,6 +53,8 @@ def get_item(sequence: Operand, index: Operand) -> Plan:
         return plan
     if isinstance(sequence.type, types.Array):
         return arrays.get_item(sequence, index)
+    if isinstance(sequence.type, types.Record):
+        return arrays.get_field(sequence, index)
     is_slice, view = is_compound(index.type, "slice"), view_of(sequence.type)
     if not view and not isinstance(sequence.type, types.List | types.BaseTuple):
         raise _no_items(sequence)

@@ -244,8 +244,8 @@ def name_of(type: Any) -> str:
         return f"tuple[{', '.join(map(name_of, type))}]"
     if isinstance(type, types.List):
         return "an empty list" if type.dtype == NO_ITEMS else f"list[{name_of(type.dtype)}]"
-    if isinstance(type, types.Array):
-        return "a NumPy array"
+    if isinstance(type, types.Array | types.Record):
+        return "a NumPy array" if isinstance(type, types.Array) else "a NumPy record"
     if isinstance(type, types.Integer | types.Float):
         return {"int64": "int", "float64": "float"}.get(type.name) or f"{type.name[0]}{type.bitwidth}"
     if isinstance(type, Iterator | Method):
