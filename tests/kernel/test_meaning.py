@@ -29,7 +29,8 @@ NUMBERS = [
     "return (n in range(1, 9, 2)) + 2 * (n in range(4)) + 4 * len(range(9, n, -2)) + (n in {1, 3}) + (x in (1, 1.5))",
 ]
 LISTS = [
-    "t = 0; for a, b in ((1, 2), (3, 0.5)): t += a * b; for a, b in zip(s.numbers, s.hits, strict=True): t += a; return t",
+    "t = 0; for a, b in ((1, 2), (3, 0.5)): t += a * b"
+    "; for a, b in zip(s.numbers, s.hits[1:], strict=True): t += a; return t",
     "a = [0] * n; for i in range(n): a[i] = 0.25 * (i + 1); return sum(a)",
     "a = [[0] * n for _ in range(2)]; a[1][2] = x; return a[1][-1] + a[0][2]",
     "a = []; for i in range(n):;   if a and a[-1] > 1: break;   a.append(i * x); return len(a) + a.pop()",
