@@ -14,7 +14,9 @@ from warband.cli.terminal import console
 from warband.cli.tick_times import TickTimes
 from warband.components.movement import Mode
 from warband.simulation.characters import Crowd
-from warband.simulation.saves.recording import Recorder, replay
+from warband.simulation.saves.loading import checked_options
+from warband.simulation.saves.recording import Recorder
+from warband.simulation.saves.replaying import replay
 from warband.simulation.scenario import Scenario
 from warband.simulation.simulation import Simulation
 
@@ -124,7 +126,9 @@ def replay_file(path: Path, threads: int) -> Simulation:
     with _tick_bar("Replaying") as bar:
         task = bar.add_task("", total=None)
         return replay(
-            path, (), None, threads, lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
+            path,
+            checked_options(threads=threads),
+            lambda done, total: bar.update(task, completed=done, total=total, refresh=True),
         )
 
 

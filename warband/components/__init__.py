@@ -2,3 +2,7 @@
 
 docs/reference.md lists the classes and fields that are public. The rest may change.
 """
+
+from warband.ecs.finite import require_finite
+
+require_finite(__name__)

@@ -1,8 +1,10 @@
 """Where a character wants to be. Scripts and brains choose it, navigation finds the way, and avoidance keeps to it."""
 
+import math
 from enum import StrEnum
 
 from warband.ecs import Entity, Mut, Point, Vec3, component, event, f32, jit, struct, u16
+from warband.ecs.finite import with_sentinel
 
 __all__ = ["Goal", "GoalStatus"]
 
@@ -52,7 +54,7 @@ class Steering:
 @component
 class Goal:
     position: Point = Point(0, 0, 0)
-    speed: f32 = 0.0  # m/s; more than the body can do is its top speed
+    speed: f32 = with_sentinel(math.inf, default=0.0)  # m/s; more than the body can do is its top speed
     within: f32 = 0.0  # it has arrived once it is this near
     status: GoalStatus = GoalStatus.NONE
     announced: bool = False  # whether its outcome is sent as an event
@@ -88,7 +90,7 @@ class Errand:
     """An announced goal that a brain has put off for something more pressing, and will come back to."""
 
     position: Point = Point(0, 0, 0)
-    speed: f32 = 0.0
+    speed: f32 = with_sentinel(math.inf, default=0.0)
     within: f32 = 0.0
 
 

@@ -1,5 +1,6 @@
 """How a body is moving, what other stages may ask of the movement stage, and what it tells them."""
 
+import math
 from enum import StrEnum
 
 from warband.ecs import (
@@ -19,6 +20,7 @@ from warband.ecs import (
     struct,
     u8,
 )
+from warband.ecs.finite import with_sentinel
 from warband.spatial.clearing import Clearing
 
 __all__ = [
@@ -128,7 +130,7 @@ class StartMotion:
     """Start a root-motion source. It covers exactly `duration` seconds, at any tick rate."""
 
     who: Entity
-    duration: f32
+    duration: f32 = with_sentinel(math.inf)
     shape: MotionShape = MotionShape.CONSTANT
     velocity: Vec3 = Vec3(0, 0, 0)
     point: Point = Point(0, 0, 0)

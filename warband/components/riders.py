@@ -5,6 +5,7 @@ and `Exits` from a request until a second after the session has ended, `Receipts
 `Stable` with the first thing to own that the rider's kind does not.
 """
 
+import math
 from enum import StrEnum
 from typing import Annotated
 
@@ -30,6 +31,7 @@ from warband.ecs import (
     u32,
     u64,
 )
+from warband.ecs.finite import with_sentinel
 
 NO_KIND = 0xFFFF
 ANY_REVISION = -1
@@ -138,7 +140,7 @@ class Rider:
 class Ride:
     mount: Entity = 0  # the one whose lease it holds, exactly while it is seated
     reins: Reins = Reins()
-    due: f64 = 0.0  # when its state runs out
+    due: f64 = with_sentinel(math.inf, default=0.0)  # when its state runs out
     entered: int = 0  # the tick on which its state began
     pending: MountRequest = MountRequest()  # the request that has not committed yet, in the two pending states
     awaited: Entity = 0  # the mount that a pending summon is for, if that exists already

@@ -71,6 +71,7 @@ class Content:
         documents: Iterable[Node] = (),
     ) -> None:
         self._documents = tuple(documents)  # what it was loaded from, for saves
+        self._first_own = 0  # the documents before this one are the features', and the rest the user's
         self._tables = dict(tables)
         self._terms = {vocabulary: Names(f"name among {vocabulary}", names) for vocabulary, names in terms.items()}
 

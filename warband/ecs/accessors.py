@@ -9,10 +9,12 @@ from typing import Any
 
 from warband.ecs.declarations import refuse_relation, relation_of
 from warband.ecs.directory import INDEX_MASK
+from warband.ecs.finite import FiniteRule, finite_rule
 from warband.ecs.storage import Storage
 from warband.ecs.tables import Table
 from warband.errors import EntityError, UsageError
 from warband.kernel.layout import BAD_VALUE, ScalarLayout
+from warband.kernel.owner import Owner
 from warband.kernel.span import MEMORY
 from warband.kernel.struct_layout import Field, StructLayout
 
@@ -49,7 +51,10 @@ class Mould:
         ]
 
     def spawn(self, components: tuple[Any, ...]) -> int:
-        """0, with nothing done, if the table is full or a value needs a closer look."""
+        """0, with nothing done, if the table is full or a value needs a closer look.
+
+        Python hears Ctrl-C only at a call or a loop, and there is none after the id is taken.
+        """
         table, entities = self._table, self._entities
         counts, places = table.counts, table.places
         row = counts[0]
@@ -70,9 +75,11 @@ class Mould:
 
 
 def mould_for(storage: Storage, classes: tuple[type, ...]) -> Mould | None:
-    """None where one is a relation, whose target must be checked, or an accessor."""
+    """None where one is an accessor, or must be checked: a relation, or a class whose floats must be finite."""
     numbers = [storage.numbers.get(each, 0) for each in classes]
-    return Mould(storage, numbers) if all(numbers) and storage.relations.keys().isdisjoint(numbers) else None
+    if not all(numbers) or any(each in storage.relations or finite_rule(storage.layouts[each]) for each in numbers):
+        return None
+    return Mould(storage, numbers)
 
 
 def _numbers_in(layout: StructLayout, value: Any) -> tuple[Any, ...]:
@@ -94,13 +101,27 @@ class _Place:
         return self.finder.address(self.entity) + self.offset
 
 
+class _FiniteOwner(Owner):
+    """Checks each write through the accessor of a component that has a `FiniteRule`, however deep the field."""
+
+    def __init__(self, rule: FiniteRule) -> None:
+        self._rule = rule
+
+    def store(self, address: Any, data: bytes, targets: list[Any]) -> None:
+        value = bytearray(self._rule.layout.size)
+        value[address.offset : address.offset + len(data)] = data
+        self._rule.check(value, address.entity)
+        MEMORY[address : address + len(data)] = data
+
+
 @cache
 def _accessor_class(layout: StructLayout) -> Any:
     """Its instances have a `_finder` and an `_entity`."""
     members: dict[str, Any] = {
         field.name: _number(field) for field in layout.fields if type(field.layout) is ScalarLayout
     }
-    members |= {"_owner": None, "_address": property(lambda accessor: _Place(accessor._finder, accessor._entity, 0))}
+    members["_owner"] = _FiniteOwner(rule) if (rule := finite_rule(layout)) else None
+    members["_address"] = property(lambda accessor: _Place(accessor._finder, accessor._entity, 0))
     members["__repr__"] = _repr
     if relation_of(layout.cls):
         members["__setattr__"] = lambda accessor, name, value: refuse_relation(layout.cls)

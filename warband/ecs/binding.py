@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from warband.ecs.channels import Channel
 from warband.ecs.commands import Backlog, Known
 from warband.ecs.compiled import CompiledSystem
 from warband.ecs.declarations import ORDINAL
 from warband.ecs.directory import ID_COLUMN
 from warband.ecs.entities import point
+from warband.ecs.guards import Guard
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
 from warband.ecs.runner import ORDINALS, Inbox, Lane, Outbox, Step
 from warband.ecs.snapshots import State
@@ -29,10 +31,14 @@ def _column_of(parameter: Parameter, storage: Storage) -> int:
 
 
 class Binding:
-    def __init__(self, compiled: CompiledSystem, state: State, threads: int) -> None:
+    def __init__(self, compiled: CompiledSystem, state: State, threads: int, guard_loop: int, is_guest: bool) -> None:
+        """A guest's schedule runs on a world whose clock another schedule owns."""
         self.system = system = compiled.system
         self.owner = compiled.owner
         self._state, storage = state, state.storage
+        self._is_guest, self._guarded = is_guest, compiled.guarded
+        self.channels: list[Channel] = []  # those that it reads or writes
+        self._guards: list[Guard] = []  # one for each lane, or none
         self._readers: dict[Any, Any] = {}  # by the event's layout
         self._inboxes: list[Inbox] = []
         self._keeps_alive: list[Any] = []
@@ -68,8 +74,11 @@ class Binding:
                 inboxes,
                 _addresses(self.lanes),
                 _addresses([self.backlog] if self.backlog else []),
+                guard_loop,
             )
         )
+        for guard, lane in zip(self._guards, self.lanes, strict=False):
+            lane.guard = _addresses([guard, self.step, lane])
 
     def match_tables(self) -> None:
         if self.system._driver in (Driver.ENTITIES, Driver.NOTICED):
@@ -87,6 +96,11 @@ class Binding:
             return f" for {next(iter(self._readers.values()))[lane.fault.row]}"
         return ""
 
+    def refused_number(self, lane: Lane) -> str:
+        """What the guard of this lane found."""
+        finding = next(guard.finding for guard, each in zip(self._guards, self.lanes, strict=True) if each is lane)
+        return self._guarded.describe(finding)
+
     def _lane(self, column_count: int, has_commands: bool) -> Any:
         outboxes: dict[Any, Outbox] = {}
         if has_commands:
@@ -94,12 +108,14 @@ class Binding:
         shared = [self._argument(each, outboxes) for each in self.system._parameters if not each.is_per_row]
         self._keeps_alive += [shared, outboxes]
         columns = _words([0] * (column_count + 16))[8:-8]  # clear of the cache lines that other lanes write
+        if self._guarded:
+            self._guards.append(self._guarded.new_guard(self._state.storage, list(outboxes), self._queues[-1:]))
         in_order: Any = list(outboxes.values())
         return local(Lane(_addresses(shared), columns, in_order))
 
     def _argument(self, parameter: Parameter, outboxes: dict[Any, Outbox]) -> Any:
         layout = parameter.layout
-        storage, resources, channels = self._state
+        storage, resources, _ = self._state
         if parameter.kind == "resource":
             try:
                 return resources.of(layout).accessor
@@ -115,16 +131,24 @@ class Binding:
         if parameter.kind is Reader:
             return self._reader(subject)
         if subject not in outboxes:
-            outboxes[subject] = Outbox(channels.of(subject).log, _new(Buffer, u8, EMPTY))
+            outboxes[subject] = Outbox(self._channel(subject).log, _new(Buffer, u8, EMPTY))
         return layout.allocate(Writer(outboxes[subject].data))
 
     def _reader(self, event: Any) -> Any:
         if event not in self._readers:
-            channel = self._state.channels.of(event)
+            channel = self._channel(event)
+            if not self._is_guest:
+                channel.guests.discard(self.system)
+            elif self.system not in channel.cursors:
+                channel.guests.add(self.system)
             reader = self._readers[event] = _new(Reader, event.cls, Reader())
             cursor: Any = channel.cursor_of(self.system)
             self._inboxes.append(Inbox(channel.log, cursor, address_of(reader)))
         return self._readers[event]
+
+    def _channel(self, event: Any) -> Channel:
+        self.channels.append(self._state.channels.of(event))
+        return self.channels[-1]
 
 
 def _new(generic: Any, item: Any, value: Any) -> Any:

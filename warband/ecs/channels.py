@@ -4,6 +4,7 @@ Events are numbered from 0 in the order they were sent. Each reader has a cursor
 """
 
 import weakref
+from collections.abc import Callable, Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from warband.ecs.watching import watch_of
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, struct, u8
 from warband.kernel.annotations import struct_layout_of
 from warband.kernel.containers import free_outgrown
+from warband.kernel.interrupts import atomic
 from warband.kernel.primitives import address_of, item_size, load_word, move_bytes
 from warband.kernel.span import MEMORY, Pointer, start_of
 from warband.kernel.struct_layout import StructLayout
@@ -29,6 +31,7 @@ class Log:
     end: int = 0  # the number that the next event will have
     run_start: int = 0  # the first event of the latest run
     tick_start: int = 0  # the first event of the latest tick, where a new reader begins
+    held_from: int = NEVER  # this event and later ones were sent ahead of the next run, and count as that run's
     cursors: Span[int] = EMPTY  # their addresses
     data: Buffer[u8] = EMPTY
 
@@ -40,15 +43,22 @@ class Log:
         self.end += byte_count // self.size
 
     @jit
+    def begin_run(self: Mut["Log"], keeps_events: bool) -> None:
+        if not keeps_events:
+            self.run_start = min(self.end, self.held_from)
+            self.forget_seen(self.run_start)
+        self.held_from = NEVER
+
+    @jit
     def begin_tick(self: Mut["Log"]) -> None:
         if self.is_brief:
-            self.forget_seen()
+            self.forget_seen(self.end)
         self.tick_start = self.end
         free_outgrown(address_of(self.data.items))
 
     @jit
-    def forget_seen(self: Mut["Log"]) -> None:
-        oldest = self.end
+    def forget_seen(self: Mut["Log"], before: int) -> None:
+        oldest = before
         for cursor in self.cursors:
             oldest = min(oldest, load_word(cursor))
         if oldest > self.first:
@@ -64,7 +74,7 @@ class Logs:
 
 
 _LOG = struct_layout_of(Log)
-_FIRST, _END, _DATA = (_LOG.by_name[name].offset // 8 for name in ("first", "end", "data"))
+_FIRST, _END, _HELD, _DATA = (_LOG.by_name[name].offset // 8 for name in ("first", "end", "held_from", "data"))
 _LENGTH, _CAPACITY = _DATA + 1, _DATA + 2
 
 
@@ -73,12 +83,42 @@ class Channel:
         self.layout, self.log = layout, local(Log(layout.size, is_brief=watch_of(layout.cls) is not None))
         self._words = MEMORY[address_of(self.log) : address_of(self.log) + _LOG.size].cast("q")
         self.marks = self._words[_FIRST : _FIRST + 4]  # the log's first, end, run_start and tick_start, quick to reach
+        self.end_address = address_of(self.log) + 8 * _END
         self.cursors: weakref.WeakKeyDictionary[Any, NDArray[np.int64]] = weakref.WeakKeyDictionary()  # by system
         self._all_cursors: list[NDArray[np.int64]] = []
+        self.is_owned = False  # by the schedule that owns the world's clock; the runs of others leave it alone
+        self.guests: weakref.WeakSet[Any] = weakref.WeakSet()  # the readers that only those others have
+        self.unclaimed: dict[str, int] = {}  # cursors from a file, by the name of a reader that is not here yet
+
+    @property
+    def held_from(self) -> int:
+        return self._words[_HELD]
+
+    @held_from.setter
+    def held_from(self, number: int) -> None:
+        self._words[_HELD] = number
+
+    def saved_cursors(self) -> dict[str, NDArray[np.int64]]:
+        """Those that files and checksums cover, by the reader's name."""
+        named: dict[str, NDArray[np.int64]] = {}
+        for reader, cursor in self.cursors.items():
+            if reader not in self.guests:
+                named[self._free_name(reader, named)] = cursor
+        return named
+
+    @staticmethod
+    def _free_name(reader: Any, taken: Container[str]) -> str:
+        name, nth = reader.name, 1
+        while name in taken:
+            nth += 1
+            name = f"{reader.name} #{nth}"
+        return str(name)
 
     def cursor_of(self, reader: Any) -> NDArray[np.int64]:
         if reader not in self.cursors:
-            cursor = self.cursors[reader] = np.array([max(self.log.first, self.log.tick_start)])
+            start = self.unclaimed.pop(self._free_name(reader, self.saved_cursors()), -1) if self.unclaimed else -1
+            start = start if start >= self.log.first else max(self.log.first, self.log.tick_start)
+            cursor = self.cursors[reader] = np.array([start])
             weakref.finalize(reader, cursor.fill, NEVER)
             self._all_cursors = [*(each for each in self._all_cursors if each[0] != NEVER), cursor]
             self._addresses = np.array(list(map(start_of, self._all_cursors)))
@@ -105,6 +145,10 @@ class Channel:
         skipped = max(number - self._words[_FIRST], 0) * self.layout.size
         return np.frombuffer(bytearray(self.kept()[skipped:]), self.layout.dtype)
 
+    def of_latest_run(self) -> NDArray[Any]:
+        start = max(self.marks[2], self.marks[0])
+        return self.since(start)[: max(self.held_from - start, 0)]
+
     def kept(self) -> memoryview:
         """The bytes of the events that are kept."""
         return MEMORY[self._words[_DATA] : self._words[_DATA] + self._words[_LENGTH]]
@@ -120,18 +164,27 @@ class Channel:
 class Channels(dict[type, Channel]):
     def __init__(self) -> None:
         self.logs = local(Logs())
+        self.restores = 0  # each may have replaced events, and left their count as it was
 
     def of(self, layout: StructLayout) -> Channel:
         if layout.cls not in self:
-            self[layout.cls] = Channel(layout)
-            self._addresses = np.array([address_of(channel.log) for channel in self.values()])
-            point(self.logs, all=self._addresses)
+            self._add(layout)
         return self[layout.cls]
 
+    @atomic
+    def _add(self, layout: StructLayout) -> None:
+        self[layout.cls] = Channel(layout)
+        self.logs.all = log_addresses(self.values())
 
-def bytes_of(buffer: Buffer[Any]) -> bytes:
-    items = buffer.items
-    return bytes(MEMORY[address_of(items) : address_of(items) + len(items) * item_size(items)])
+
+def log_addresses(channels: Iterable[Channel]) -> Any:
+    return np.array([address_of(channel.log) for channel in channels], np.int64)
+
+
+def byte_reader(buffer: Buffer[Any]) -> Callable[[], bytes]:
+    """Gives a copy of the items that the buffer has at each call. The caller keeps the buffer alive."""
+    words, size = MEMORY[address_of(buffer) : address_of(buffer) + 16].cast("q"), item_size(buffer.items)
+    return lambda: bytes(MEMORY[words[0] : words[0] + words[1] * size])
 
 
 def refill(buffer: Buffer[Any], data: bytes) -> None:

@@ -10,7 +10,7 @@ from warband.ecs.directory import (
 )
 from warband.ecs.moving import copy_item
 from warband.ecs.parameters import ADD, COMMAND_HEADER, DESPAWN, REMOVE, SPAWN
-from warband.ecs.relations import clean_up
+from warband.ecs.relations import clean_up, is_owned_by
 from warband.ecs.storage import Storage
 from warband.kernel import EMPTY, Buffer, Cursor, Mut, Span, jit, struct
 from warband.kernel.primitives import address_of, load_word, move_bytes, store_word
@@ -36,6 +36,7 @@ class Backlog:
     word: int = 0
     stuck: bool = False  # Python must make room for the command at `lane` and `word`; or, after the last, clean up
     may_dangle: bool = False  # a relation's target may be gone
+    has_new_tables: bool = False  # which the systems have yet to be matched with
 
 
 @struct
@@ -89,7 +90,7 @@ def carry_out(backlog: Mut[Backlog]) -> None:
             backlog.word += words
         queue.clear()
         backlog.lane, backlog.word = backlog.lane + 1, 0
-    backlog.stuck = backlog.may_dangle
+    backlog.stuck = backlog.may_dangle or backlog.has_new_tables
     if not backlog.stuck:
         backlog.lane = 0
 
@@ -97,25 +98,22 @@ def carry_out(backlog: Mut[Backlog]) -> None:
 @jit
 def _affects_links(directory: Directory, operation: int, entity: Entity, parts: Parts) -> bool:
     """Raises for a cycle."""
-    affects = operation == DESPAWN
+    affects = operation == DESPAWN and directory.may_be_target(entity)
     if operation == SPAWN or (operation == ADD and directory.is_alive(entity)):
         for part in parts:
             kind = directory.components[part.number].relation
-            if kind == OWNED and _is_owned_by(directory, part.number, load_word(part.value), entity):
+            if kind == 0:
+                continue
+            target = load_word(part.value)
+            directory.mark_target(target)
+            if (
+                kind == OWNED
+                and directory.may_be_target(entity)
+                and is_owned_by(directory, part.number, target, entity)
+            ):
                 raise ValueError("a relation would make an entity own itself")
-            affects |= kind != 0
+            affects = True
     return affects
-
-
-@jit
-def _is_owned_by(directory: Directory, relation: int, entity: Entity, owner: Entity) -> bool:
-    for _ in range(len(directory.slots)):
-        if entity == owner or not directory.is_alive(entity):
-            break
-        slot = directory.slots[entity & INDEX_MASK]
-        column = directory.column(slot.table, relation)
-        entity = load_word(column + slot.row * directory.components[relation].size) if column else 0
-    return entity == owner
 
 
 @jit
@@ -191,8 +189,9 @@ def _copy_row(directory: Directory, source: int, row: int, target: int, target_r
 def unstick(backlog: Backlog, storage: Storage) -> None:
     """Do what `carry_out` has stopped for, so that it can try again."""
     if backlog.lane == len(backlog.queues):
-        clean_up(storage)
-        backlog.may_dangle = False
+        if backlog.may_dangle:
+            clean_up(storage)
+        backlog.may_dangle = backlog.has_new_tables = False
         return
     command = backlog.queues[backlog.lane][backlog.word :]
     operation, entity = command[0], command[1]
@@ -200,4 +199,6 @@ def unstick(backlog: Backlog, storage: Storage) -> None:
     named = frozenset(part.number for part in parts)
     before = frozenset[int]() if operation == SPAWN else storage.table_of(entity).components
     storage.entities.make_room(storage.entities.counts[SLOTS_USED])
+    tables = len(storage.tables)
     storage.table_for(before - named if operation == REMOVE else before | named).make_room(1)
+    backlog.has_new_tables |= len(storage.tables) > tables

@@ -3,6 +3,7 @@
 from warband.ecs import runner, teamwork
 from warband.ecs.commands import carry_out
 from warband.ecs.declarations import ORDINAL
+from warband.ecs.guards import GuardedWrites, run_guarded
 from warband.ecs.parameters import Commands
 from warband.ecs.systems import Driver, Parameter, System
 from warband.kernel.annotations import role_of, struct_layout_of
@@ -29,6 +30,7 @@ class CompiledSystem:
         self.is_parallel = (
             system._writes_only_its_row and not spawns and system._driver in (Driver.ENTITIES, Driver.EVENTS)
         )
+        self.guarded = GuardedWrites(system, self.named_components)
         codes = [struct_layout_of(each).code for each in self.named_components]
         for cls, code in zip(self.named_components, codes, strict=True):
             if codes.count(code) > 1:
@@ -59,7 +61,9 @@ class Compiled:
         self.threads, self.plain = 1 if plain else threads, plain
         self.carry_out = Loop(carry_out, [Source.SHARED], disjoint=False)
         self.share_out = Loop(teamwork.share_out, [Source.SHARED], disjoint=False)
+        self.run_guarded = Loop(run_guarded, [Source.SHARED] * 3, disjoint=False)
         loops = [each.loop for each in self.systems]
+        loops += [self.run_guarded] if any(each.guarded for each in self.systems) else []
         loops += [self.carry_out] if any(each.has_commands for each in self.systems) else []
         if plain:
             for loop in loops:

@@ -52,6 +52,8 @@ class Directory:
     columns: Span[int] = EMPTY  # for each component a row of addresses, by table; 0 where a table lacks it
     row_length: int = 0
     has_relations: bool = False
+    # By slot, in a world with relations: the latest id that a link was made to. It spares searches, and is no state.
+    targets: Span[Mut[Entity]] = EMPTY
 
     @jit
     def column(self, table: int, component: int) -> int:
@@ -65,6 +67,17 @@ class Directory:
     @jit
     def is_alive(self, entity: Entity) -> bool:
         return entity & INDEX_MASK < len(self.slots) and self.slot_of(entity).entity == entity
+
+    @jit
+    def mark_target(self, entity: Entity) -> None:
+        index = entity & INDEX_MASK
+        if index < len(self.targets):
+            self.targets[index] = max(self.targets[index], entity)
+
+    @jit
+    def may_be_target(self, entity: Entity) -> bool:
+        index = entity & INDEX_MASK
+        return index < len(self.targets) and self.targets[index] >= entity
 
     @jit
     def reserve(self) -> Entity:

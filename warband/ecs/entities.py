@@ -19,6 +19,7 @@ from warband.ecs.directory import (
 )
 from warband.errors import EntityError, LimitError, UsageError
 from warband.kernel import dtype_of
+from warband.kernel.interrupts import atomic
 
 MAX_ENTITIES = 2**30
 
@@ -32,11 +33,20 @@ class Entities:
         self.counts = self._counts.data
         self.slots: NDArray[Any] = np.empty(0, dtype_of(Slot))
         self.free = np.empty(0, np.int64)
+        self.targets = np.empty(0, np.int64)  # as `Directory.targets`
         self.make_room(64)
 
     def make_room(self, slots: int) -> None:
-        if slots <= len(self.slots):
-            return
+        if slots > len(self.slots):
+            self._grow(slots)
+
+    def keep_targets(self) -> None:
+        """From now on, for a world that has a relation."""
+        self.targets = np.pad(self.targets, (0, len(self.slots) - len(self.targets)))
+        point(self._directory, targets=self.targets)
+
+    @atomic
+    def _grow(self, slots: int) -> None:
         if slots > MAX_ENTITIES:
             raise LimitError(f"A world holds at most {MAX_ENTITIES:,} entities, not {slots:,}. Use several worlds.")
         capacity = slots + min(slots, slots // 4 + 4096)  # spare slots take memory, as they are marked vacant
@@ -51,6 +61,8 @@ class Entities:
         self.id_at, self.table_at, self.row_at = self.ids.data, self.tables.data, self.rows.data
         self._free_at = free.data
         point(self._directory, slots=grown, free=free, counts=self._counts)
+        if len(self.targets):
+            self.keep_targets()
 
     def index_of(self, entity: Any) -> int:
         """The slot of an entity that must be alive."""

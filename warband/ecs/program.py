@@ -9,10 +9,12 @@ import numpy as np
 
 from warband.ecs import runner, teamwork
 from warband.ecs.binding import Binding
+from warband.ecs.channels import Logs, log_addresses
 from warband.ecs.commands import unstick
 from warband.ecs.compiled import Compiled
 from warband.ecs.declarations import Time, declared
 from warband.ecs.directory import INDEX_MASK, SLOTS_USED
+from warband.ecs.guards import NOT_FINITE
 from warband.ecs.parameters import COMMAND_HEADER, SPAWN
 from warband.ecs.relations import clean_up
 from warband.ecs.snapshots import State
@@ -20,7 +22,7 @@ from warband.ecs.systems import System
 from warband.ecs.workers import Workers
 from warband.errors import KernelError
 from warband.kernel import dtype_of, local
-from warband.kernel.faults import explain, traced_lines
+from warband.kernel.faults import explain, source_line, traced_lines
 from warband.kernel.interrupts import interruptible, safe_point
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
@@ -29,15 +31,25 @@ WAKE_SECONDS = 300e-6  # a shorter run is over before a sleeping thread would be
 
 
 class Program:
-    def __init__(self, compiled: Compiled, state: State) -> None:
+    def __init__(self, compiled: Compiled, state: State, is_guest: bool) -> None:
         self._compiled, self._state, self.removals = compiled, state, state.resources.removals
-        self._bindings = [Binding(each, state, compiled.threads) for each in compiled.systems]
+        self._bindings = [
+            Binding(each, state, compiled.threads, compiled.run_guarded.address, is_guest) for each in compiled.systems
+        ]
+        used = dict.fromkeys(channel for binding in self._bindings for channel in binding.channels)
+        if is_guest:
+            logs = local(Logs(log_addresses(channel for channel in used if not channel.is_owned)))
+        else:
+            logs = state.channels.logs
+            for channel in used:
+                channel.is_owned = True
+        self.is_guest = is_guest  # another schedule owns the world's clock
         self.is_broken = False  # a run was cut short, and may have left its queues half full
         time = state.resources.of(declared(Time, "resource")).accessor
         steps: Any = np.array([address_of(each.step) for each in self._bindings], np.int64)
         shares: Any = np.zeros(compiled.threads, dtype_of(runner.Share))
         loops = compiled.carry_out.address, compiled.share_out.address
-        run = local(runner.Run(0, 0, 0, runner.Word(), time, state.channels.logs, steps, shares, *loops))
+        run = local(runner.Run(0, 0, 0, runner.Word(), time, logs, steps, shares, *loops))
         vars(run)["_owner"].pin(self._bindings)  # a worker may still be looking after this program is gone
         head = MEMORY[address_of(run) : address_of(run) + 32]
         self._run, self._dt, self._words = run, head.cast("d"), head.cast("q")
@@ -50,7 +62,8 @@ class Program:
         if self._tables_matched != len(self._state.storage.tables):
             self._match_tables()
         words = self._words
-        self._dt[0], words[1], words[2], words[3] = dt, ticks, not keep_events, 1
+        starting = runner.KEEPING_EVENTS if keep_events else runner.FORGETTING_EVENTS
+        self._dt[0], words[1], words[2], words[3] = dt, ticks, starting, 1
         threads = self._compiled.threads
         if threads == 1:
             self._finish()
@@ -96,7 +109,8 @@ class Program:
             raise self._error(None)
         if status == runner.STUCK and (backlog := self._bindings[self._run.position].backlog):
             unstick(backlog, self._state.storage)
-            if self._tables_matched != len(self._state.storage.tables):
+            # Only after the last command: for each new table, it would take time by the square of their number.
+            if backlog.lane == len(backlog.queues) and self._tables_matched != len(self._state.storage.tables):
                 self._match_tables()
 
     def _match_tables(self) -> None:
@@ -110,6 +124,9 @@ class Program:
         function, culprit = binding.system._helper.function, binding.culprit(lane)
         if raised:
             cause, lines = raised, traced_lines(raised, function)
+        elif lane.fault.status == NOT_FINITE:
+            cause = ValueError(f"{binding.refused_number(lane)}, so that write was undone.")
+            lines, culprit = source_line(function.__code__.co_filename, function.__code__.co_firstlineno), ""
         elif self._run.fault.status:
             cause, lines, culprit = explain(self._run.fault, function)[0], "", " in its commands"
         else:

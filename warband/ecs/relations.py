@@ -1,7 +1,8 @@
 """A relation is a component whose first field links its entity to a target. No link outlives its target.
 
-The components are the only state: there is no index to keep true, and so nothing to pay in a world without them.
-A link is never written in place, only added anew, which is where cycles are refused.
+The components are the only state, so there is nothing to pay in a world without them. A link is never written in
+place, only added anew, which is where cycles are refused. Only an entity that was ever a target can close a cycle or
+leave a link dangling, so those are marked, and the rest need no search.
 """
 
 import dataclasses
@@ -12,12 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.declarations import ENTITY, Entity, component
-from warband.ecs.directory import INDEX_MASK, LINK, OWNED
+from warband.ecs.directory import INDEX_MASK, LINK, OWNED, Directory
 from warband.ecs.entities import Ids, gone
 from warband.ecs.storage import Storage, Values
 from warband.ecs.tables import Table
 from warband.errors import DefinitionError, UsageError
+from warband.kernel import Span, jit, native
 from warband.kernel.annotations import hints_of
+from warband.kernel.primitives import load_word
 
 T = TypeVar("T")
 
@@ -53,11 +56,70 @@ def check_links(storage: Storage, entities: Any, values: Values) -> None:
         target = int(np.frombuffer(values[number], np.int64, 1)[0])
         if not storage.entities.are_alive(np.array([target]))[0]:
             raise gone(target)
+        marks, index = storage.entities.targets, target & INDEX_MASK
+        marks[index] = max(marks[index], target)
         if storage.relations[number] == OWNED and np.size(entities):
-            line = _line_of(storage, number, target)
-            if (circle := np.isin(line, entities)).any():
-                name, entity = storage.layouts[number].name, line[circle][0]
+            ids = np.atleast_1d(entities).astype(np.int64)
+            suspects = np.sort(ids[marks.take(ids & INDEX_MASK, mode="clip") >= ids])
+            if len(suspects) and (entity := first_owner(storage.directory, number, target, suspects)):
+                name = storage.layouts[number].name
                 raise UsageError(f"{name}({target}) would make entity {entity} own itself. Remove a link first.")
+
+
+@jit
+def _owner_of(directory: Directory, relation: int, entity: Entity) -> Entity:
+    """0 if it has none, or is not alive."""
+    if not directory.is_alive(entity):
+        return 0
+    slot = directory.slot_of(entity)
+    column = directory.column(slot.table, relation)
+    return load_word(column + slot.row * directory.components[relation].size) if column else 0
+
+
+@jit
+def is_owned_by(directory: Directory, relation: int, entity: Entity, owner: Entity) -> bool:
+    """Or is that very entity."""
+    for _ in range(len(directory.slots)):
+        if entity == owner or entity == 0:
+            break
+        entity = _owner_of(directory, relation, entity)
+    return entity == owner
+
+
+@native
+def first_owner(directory: Directory, relation: int, entity: Entity, among: Span[Entity]) -> Entity:
+    """The first of an entity, its owner and so on up that is among these sorted ids; or 0."""
+    for _ in range(len(directory.slots)):
+        low, high = 0, len(among) - 1
+        while low < high:
+            middle = (low + high) >> 1
+            if among[middle] < entity:
+                low = middle + 1
+            else:
+                high = middle
+        if entity == 0 or among[low] == entity:
+            return entity
+        entity = _owner_of(directory, relation, entity)
+    return 0
+
+
+def is_target(storage: Storage, entity: int) -> bool:
+    if not storage.relations or storage.entities.targets[entity & INDEX_MASK] < entity:
+        return False
+    return any(len(linked_to(storage, each, entity)) for each in storage.relations)
+
+
+def mark_targets(storage: Storage) -> None:
+    """After the rows were replaced as a whole."""
+    if storage.relations:
+        storage.entities.targets[:] = 0
+        for number in storage.relations:
+            _mark(storage, _links(storage, number)[1])
+
+
+def _mark(storage: Storage, targets: Ids) -> None:
+    living = targets[storage.entities.are_alive(targets)]
+    storage.entities.targets[living & INDEX_MASK] = living
 
 
 def linked_to(storage: Storage, number: int, target: int) -> Ids:
@@ -73,6 +135,7 @@ def clean_up(storage: Storage) -> None:
     while population != (population := len(storage)):  # what one relation despawns may be the target of another
         for number in numbers:
             ids, targets = _links(storage, number)
+            _mark(storage, targets)
             broken = ~storage.entities.are_alive(targets)
             if broken.any() and storage.relations[number] == OWNED:
                 storage.despawn_many(ids[_with_descendants(ids, targets, broken)])
@@ -89,14 +152,6 @@ def _links(storage: Storage, number: int) -> tuple[Ids, Ids]:
     tables, none = storage.matching([number]), np.empty(0, np.int64)
     ids = np.concatenate([none, *(table.ids for table in tables)])
     return ids, np.concatenate([none, *(targets_in(table, number) for table in tables)])
-
-
-def _line_of(storage: Storage, number: int, entity: int) -> Ids:
-    """An entity, its owner, and so on up."""
-    line = [entity]
-    while number in (table := storage.table_of(line[-1])).components and len(line) < len(storage.entities.ids):
-        line.append(int(targets_in(table, number)[storage.entities.row_at[line[-1] & INDEX_MASK]]))
-    return np.array(line)
 
 
 def _with_descendants(ids: Ids, targets: Ids, doomed: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from warband.ecs.channels import bytes_of, refill
+from warband.ecs.channels import byte_reader, refill
 from warband.errors import UsageError
 from warband.kernel.span import MEMORY
 from warband.kernel.struct_layout import StructLayout
@@ -15,6 +15,7 @@ class ResourceState(NamedTuple):
     fields: bytes
     arrays: tuple[Any, ...]  # what its spans point into
     buffers: tuple[bytes, ...]
+    built: "ResourceState | None" = None  # `Resource.built`, which a reload changes
 
 
 def state_of(layout: StructLayout, value: Any) -> ResourceState:
@@ -31,9 +32,12 @@ class Resource:
     def __init__(self, layout: StructLayout, state: ResourceState) -> None:
         self.layout, self.is_scratch = layout, vars(layout.cls)["__scratch__"]
         self.default = default_state(layout)
+        self.built: ResourceState | None = None  # as a simulation built it from its level and content
+        self.is_table = False  # it is built again on a reload, and is state only where it differs from that
         self.accessor = layout.allocate(np.zeros((), layout.dtype)[()])
         self._memory = MEMORY[self.accessor._address : self.accessor._address + layout.size]
         self.buffers = [(at, leaf.read(self.accessor._address + at, None)) for at, leaf in layout.owning_leaves]
+        self._readers = [byte_reader(buffer) for _, buffer in self.buffers]
         self.restore(state)
 
     @property
@@ -42,7 +46,11 @@ class Resource:
         return arrays
 
     def state(self) -> ResourceState:
-        return ResourceState(bytes(self._memory), self.arrays, tuple(bytes_of(buffer) for _, buffer in self.buffers))
+        buffers = tuple([read() for read in self._readers])
+        return ResourceState(bytes(self._memory), self.arrays, buffers, self.built)
+
+    def mark_as_built(self) -> None:
+        self.built = self.state()._replace(built=None)
 
     def restore(self, state: ResourceState) -> None:
         fields = bytearray(state.fields)
@@ -51,6 +59,7 @@ class Resource:
             fields[at : at + buffer._layout.size] = self._memory[at : at + buffer._layout.size]
         self._memory[:] = fields
         self.accessor._owner.targets = state.arrays
+        self.built = state.built or self.built
 
 
 class Resources(dict[type, Resource]):
@@ -64,6 +73,14 @@ class Resources(dict[type, Resource]):
                 raise UsageError(f"The world has no {layout.name}. Call world.set_resource({layout.name}(...)) first.")
             self[layout.cls] = Resource(layout, state)
         return self[layout.cls]
+
+    def reset(self, resource: Resource) -> None:
+        """To how it is in a world that has never set it."""
+        if state := resource.built or resource.default:
+            resource.restore(state)
+        else:
+            del self[resource.layout.cls]
+            self.removals += 1
 
     def put(self, layout: StructLayout, state: ResourceState) -> None:
         if layout.cls in self:

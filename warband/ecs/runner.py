@@ -20,6 +20,7 @@ from warband.kernel.primitives import address_of, call_address, foreign, load_wo
 from warband.kernel.span import Pointer
 
 DONE, PAUSED, STUCK, FAULT = range(4)
+GOING_ON, FORGETTING_EVENTS, KEEPING_EVENTS = range(3)  # how a call of `advance` starts
 ORDINALS = -1  # in place of a column's number
 LANE_NANOSECONDS = 8_000  # the least work that is worth handing to another thread
 PAUSE_NANOSECONDS = 50_000_000  # Python gets a turn this often, between ticks, so that Ctrl-C is heard
@@ -75,6 +76,9 @@ class Lane:
     rows_before: int = 0  # in the step's earlier tables
     status: int = 0  # of a loop that is not over entities
     fault: Fault = Fault()
+    guard: Span[int] = EMPTY  # the addresses of the arguments of `run_guarded`; empty for a lane that needs none
+    start: int = 0  # the rows that it is to run
+    end: int = 0
 
 
 @struct
@@ -88,6 +92,7 @@ class Step:
     inboxes: Span[Inbox]  # for a system that events or a watch drive, theirs is the first
     lanes: Span[Pointer[Mut[Lane]]]
     backlog: Span[Pointer[Backlog]]  # empty if it has no commands
+    guard_loop: int  # the address of `run_guarded`
     tables: Span[int] = EMPTY  # those that match
     rows: int = 0
     shares: int = 1
@@ -100,7 +105,7 @@ class Step:
 class Run:
     dt: f64  # Python writes these first four for each call
     ticks_left: int
-    starting: int  # 1: forget the events that all readers have seen
+    starting: int
     threads: Word  # how many are at work; workers go back to sleep at 0
     time: Pointer[Mut[Time]]
     logs: Pointer[Logs]
@@ -118,11 +123,10 @@ class Run:
 @native
 def advance(run: Mut[Run]) -> int:
     """Run until `ticks_left` is 0 or Python is needed. Calling again goes on from there."""
-    if run.starting:
+    if run.starting != GOING_ON:
         for log in run.logs.all:
-            log.forget_seen()
-            log.run_start = log.end
-        run.starting = 0
+            log.begin_run(run.starting == KEEPING_EVENTS)
+        run.starting = GOING_ON
     began = mark = _now(run)
     while run.ticks_left > 0:
         if run.position == 0 and not run.applying:
@@ -201,13 +205,22 @@ def _run_lanes(run: Mut[Run], step: Mut[Step]) -> None:
             raise RuntimeError("the lanes of a system could not be shared out")
 
 
-@jit(inline=False)
+@jit
 def run_lane(step: Step, lane: Mut[Lane], start: int, end: int) -> None:
+    if len(lane.guard) == 0:
+        run_unguarded(step, lane, start, end)
+    else:
+        lane.start, lane.end = start, end
+        call_address(step.guard_loop, 0, address_of(lane.guard), 0, 1, address_of(lane.fault))
+
+
+@jit(inline=False)
+def run_unguarded(step: Step, lane: Mut[Lane], start: int, end: int) -> None:
     if step.driver == Driver.ENTITIES:
         lane.rows_before = 0
         for number in step.tables:
             length = step.directory.tables[number].length
-            if start < length and end > 0 and not _run_rows(step, lane, number, max(start, 0), min(end, length)):
+            if start < length and end > 0 and not run_rows(step, lane, number, max(start, 0), min(end, length)):
                 return
             start, end, lane.rows_before = start - length, end - length, lane.rows_before + length
     elif step.driver == Driver.NOTICED:
@@ -224,12 +237,12 @@ def _run_noticed(step: Step, lane: Mut[Lane]) -> None:
         entity = load_word(load_word(inbox.reader) + index * inbox.log.size)  # the event's first field
         if directory.is_alive(entity):
             slot = directory.slots[entity & INDEX_MASK]
-            if slot.table in step.tables and not _run_rows(step, lane, slot.table, slot.row, slot.row + 1):
+            if slot.table in step.tables and not run_rows(step, lane, slot.table, slot.row, slot.row + 1):
                 return
 
 
 @jit
-def _run_rows(step: Step, lane: Mut[Lane], table: int, start: int, end: int) -> bool:
+def run_rows(step: Step, lane: Mut[Lane], table: int, start: int, end: int) -> bool:
     """False after a fault."""
     lane.table = table
     for at, component in enumerate(step.components):

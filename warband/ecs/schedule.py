@@ -74,15 +74,25 @@ class Schedule:
 
     @with_safe_points
     def run(self, world: World, dt: float = 1 / 60, ticks: int = 1, *, keep_events: bool = False) -> None:
-        """Run ticks of `dt` seconds. With `keep_events`, `world.events` goes on from the run before."""
+        """Run ticks of `dt` seconds. With `keep_events`, `world.events` goes on from the run before.
+
+        On a simulation's world it leaves the clock and the simulation's events as they were.
+        """
         if not (type(dt) is float and 0 <= dt < math.inf and type(ticks) is int and 0 <= ticks < 2**63):
             dt, ticks = _checked(dt, ticks)
-        program = self._program(world)
+        program, time = self._program(world), world._time
+        if world._views.shown:
+            world._views.check()
+        clock = (time.dt, time.tick, time.seconds) if program.is_guest else None
         try:
             world._running = True
             program.run(dt, ticks, keep_events)
         finally:
             world._running = False
+            if clock:
+                time.dt, time.tick, time.seconds = clock
+            elif ticks:
+                world._is_within_a_tick = program.is_broken
 
     @atomic
     def flush(self, world: World) -> None:
@@ -124,7 +134,8 @@ class Schedule:
             self._collect_timings()
             if self._compiled is None:
                 self._compiled = Compiled([entry.system for entry in self._order], self._threads, debugging())
-            program = self._programs[world] = Program(self._compiled, world._state)
+            is_guest = world._clock_owner not in (None, self)
+            program = self._programs[world] = Program(self._compiled, world._state, is_guest)
         return program
 
     def _entry(self, system: System, stage: str, before: Iterable[System], after: Iterable[System]) -> Scheduled:

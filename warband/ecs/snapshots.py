@@ -1,14 +1,17 @@
 """A world's state, copied out and put back, and its checksum."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.channels import Channel, Channels
+from warband.ecs.channels import NEVER, Channel, Channels
 from warband.ecs.directory import FREE_COUNT, ID_COLUMN, SLOTS_USED, VACANT
+from warband.ecs.relations import mark_targets
 from warband.ecs.resources import Resources, ResourceState
 from warband.ecs.storage import Storage
 from warband.kernel.layout import Layout
@@ -31,6 +34,15 @@ class _ChannelCopy(NamedTuple):
     marks: tuple[int, int, int, int]
     data: bytes
     cursors: dict[Any, int]
+    held_from: int = NEVER
+    guests: tuple[Any, ...] = ()
+
+
+class Origin(NamedTuple):
+    """What a simulation's state has its meaning by. It goes with a snapshot, and the engine does not look inside."""
+
+    setup: object = None  # a simulation's world takes only snapshots that have its own
+    content: Any = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -42,12 +54,14 @@ class Snapshot:
     _tables: list[_TableCopy]
     _resources: dict[StructLayout, ResourceState]
     _channels: dict[StructLayout, _ChannelCopy]
+    _origin: Origin
+    _unchecked: list[type]  # components that were shown as views since the last run
 
     def __repr__(self) -> str:
         return f"<Snapshot of {sum(len(table.ids) for table in self._tables):,} entities>"
 
 
-def take(state: State) -> Snapshot:
+def take(state: State, origin: Origin, unchecked: Iterable[int]) -> Snapshot:
     storage, resources, channels = state
     entities = storage.entities
     tables = []
@@ -61,25 +75,26 @@ def take(state: State) -> Snapshot:
         tables,
         {each.layout: each.state() for each in resources.values() if not each.is_scratch},
         {each.layout: _copy_channel(each) for each in channels.values() if each.marks[1]},
+        origin,
+        [storage.layouts[number].cls for number in unchecked],
     )
 
 
 def _copy_channel(channel: Channel) -> _ChannelCopy:
     first, end, run_start, tick_start = channel.marks
     cursors = {reader: cursor.item() for reader, cursor in channel.cursors.items()}
-    return _ChannelCopy((first, end, run_start, tick_start), bytes(channel.kept()), cursors)
+    guests = tuple(channel.guests) if channel.guests else ()
+    return _ChannelCopy((first, end, run_start, tick_start), bytes(channel.kept()), cursors, channel.held_from, guests)
 
 
 def restore(state: State, snapshot: Snapshot) -> None:
     storage, resources, channels = state
     _restore_entities(storage, snapshot)
-    for cls, resource in list(resources.items()):
+    mark_targets(storage)
+    channels.restores += 1
+    for resource in list(resources.values()):
         if resource.layout not in snapshot._resources and not resource.is_scratch:
-            if resource.default is None:
-                del resources[cls]
-                resources.removals += 1
-            else:
-                resource.restore(resource.default)
+            resources.reset(resource)
     for layout, saved in snapshot._resources.items():
         resources.put(layout, saved)
     for layout in snapshot._channels:
@@ -114,7 +129,10 @@ def _restore_channel(channel: Channel, saved: _ChannelCopy) -> None:
         return
     marks[0], marks[1], marks[2], marks[3] = saved.marks
     channel.keep(saved.data)
+    channel.held_from = saved.held_from
     for reader in saved.cursors:
+        if reader not in channel.cursors and reader in saved.guests:
+            channel.guests.add(reader)
         channel.cursor_of(reader)
     for reader, cursor in channel.cursors.items():
         cursor[0] = saved.cursors.get(reader, max(marks[0], marks[3]))
@@ -128,27 +146,39 @@ def checksum(state: State) -> str:
     def add(label: object, layout: Layout, data: Any) -> None:
         items = np.frombuffer(data, np.uint8).reshape(-1, layout.size)
         digest.update(f"{label} {len(items)};".encode())
-        digest.update((items if layout.mask.all() else items & layout.mask).data)
+        if len(items):
+            digest.update((items & layout.mask if _has_gaps(layout) else items).data)
 
     add(entities.counts[SLOTS_USED], storage.layouts[ID_COLUMN], entities.free[: entities.counts[FREE_COUNT]])
     for table in filter(len, storage.ranked):
         for number, layout in sorted(table.layouts.items(), key=lambda column: column[1].name):
             add(layout.name, layout, table.columns[number][: len(table)])
     for resource in sorted(resources.values(), key=lambda each: each.layout.name):
-        layout, now = resource.layout, resource.state()
-        if not resource.is_scratch and not _is_default(layout, now, resource.default):
-            add(layout.name, layout, now.fields)
-            for (_, buffer), data in zip(layout.owning_leaves, now.buffers, strict=True):
-                add(buffer.name, buffer.fields[0].layout.item, data)
+        if not resource.is_scratch:
+            layout, now = resource.layout, resource.state()
+            if not _is_default(layout, now, resource.default):
+                add(layout.name, layout, now.fields)
+                for (_, buffer), data in zip(layout.owning_leaves, now.buffers, strict=True):
+                    add(buffer.name, buffer.fields[0].layout.item, data)
     for channel in sorted(channels.values(), key=lambda each: each.layout.name):
-        unseen = sorted(int(cursor[0]) for cursor in channel.cursors.values() if cursor[0] < channel.log.end)
-        if channel.log.end:
-            add((channel.layout.name, unseen), channel.layout, channel.since(min(unseen, default=channel.log.end)))
+        first, end, _, _ = channel.marks
+        if end:
+            cursors = channel.saved_cursors().values() if first < end else ()
+            unseen = sorted(at for cursor in cursors if (at := cursor.item()) < end)
+            add((channel.layout.name, unseen), channel.layout, channel.since(unseen[0]) if unseen else b"")
     return digest.hexdigest()[:16]
+
+
+@cache
+def _has_gaps(layout: Layout) -> bool:
+    return not layout.mask.all()
 
 
 def _is_default(layout: Layout, now: ResourceState, default: ResourceState | None) -> bool:
     """Such a resource is the same as one that nothing has asked for yet."""
-    if default is None or any(now.buffers):
-        return False
-    return not ((np.frombuffer(now.fields, np.uint8) ^ np.frombuffer(default.fields, np.uint8)) & layout.mask).any()
+    return default is not None and not any(now.buffers) and not differ(layout, now.fields, default.fields)
+
+
+def differ(layout: Layout, one: bytes, other: bytes) -> bool:
+    """Whether two packed structs differ in a plain value."""
+    return one != other and (int.from_bytes(one) ^ int.from_bytes(other)) & int.from_bytes(layout.mask.data) != 0

@@ -21,8 +21,10 @@ from warband.ecs.tables import Addresses, Table
 from warband.errors import LimitError
 from warband.kernel import dtype_of, local
 from warband.kernel.annotations import layout_of
+from warband.kernel.interrupts import atomic
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
+from warband.kernel.struct_layout import StructLayout
 
 Values = dict[int, bytes]
 
@@ -39,7 +41,7 @@ class Storage:
         self._by_components: dict[frozenset[int], Table] = {}
         self._addresses = Addresses(self.directory)
         self._infos = np.array([(8, 0, 0, 0)], dtype_of(ComponentInfo))
-        self._headers, self._signatures, self._by_signature = np.empty((3, 0), np.int64)
+        self._index = np.zeros((3, 8), np.int64)  # the directory's `tables`, `signatures` and `by_signature`
         point(self.directory, components=self._infos)
 
     def __len__(self) -> int:
@@ -49,12 +51,17 @@ class Storage:
         try:
             return self.numbers[cls]
         except (KeyError, TypeError):
-            layout = declared(cls, "component")
+            return self._register(declared(cls, "component"))
+
+    @atomic
+    def _register(self, layout: StructLayout) -> int:
+        cls = layout.cls
         number = self.numbers[cls] = len(self.layouts)
         self.layouts.append(layout)
         key = int.from_bytes(hashlib.sha256(b"%d" % number).digest()[:8], signed=True)
         if kind := relation_of(cls):
             self.relations[number], self.directory.has_relations = kind, True
+            self.entities.keep_targets()
         self._infos = np.append(self._infos, np.array((layout.size, key, layout.code, kind), self._infos.dtype))
         point(self.directory, components=self._infos)
         self._addresses.make_room(len(self.layouts), len(self.tables))
@@ -62,19 +69,26 @@ class Storage:
 
     def table_for(self, components: frozenset[int]) -> Table:
         table = self._by_components.get(components)
-        if table is None:
-            numbers = [ID_COLUMN, *sorted(components)]
-            signature = int(np.bitwise_xor.reduce(self._infos["key"][numbers]))
-            self._addresses.make_room(len(self.layouts), len(self.tables) + 1)
-            table = Table(len(self.tables), {each: self.layouts[each] for each in numbers}, signature, self._addresses)
-            self.tables.append(table)
-            bisect.insort(self.ranked, table, key=lambda each: each.rank)
-            self._by_components[components] = table
-            place = np.searchsorted(self._signatures, signature)
-            self._headers = np.append(self._headers, address_of(table.header))
-            self._signatures = np.insert(self._signatures, place, signature)
-            self._by_signature = np.insert(self._by_signature, place, table.number)
-            point(self.directory, tables=self._headers, signatures=self._signatures, by_signature=self._by_signature)
+        return self._new_table(components) if table is None else table
+
+    @atomic
+    def _new_table(self, components: frozenset[int]) -> Table:
+        numbers, count = [ID_COLUMN, *sorted(components)], len(self.tables)
+        signature = int(np.bitwise_xor.reduce(self._infos["key"][numbers]))
+        self._addresses.make_room(len(self.layouts), count + 1)
+        table = Table(count, {each: self.layouts[each] for each in numbers}, signature, self._addresses)
+        self.tables.append(table)
+        bisect.insort(self.ranked, table, key=lambda each: each.rank)
+        self._by_components[components] = table
+        if count == self._index.shape[1]:
+            self._index = np.pad(self._index, [(0, 0), (0, count)])
+        headers, signatures, by_signature = self._index[:, : count + 1]
+        headers[count] = address_of(table.header)
+        place = np.searchsorted(signatures[:count], signature)
+        signatures[place + 1 :] = signatures[place:count]
+        by_signature[place + 1 :] = by_signature[place:count]
+        signatures[place], by_signature[place] = signature, count
+        point(self.directory, tables=headers, signatures=signatures, by_signature=by_signature)
         return table
 
     def matching(self, required: Iterable[int], excluded: Iterable[int] = ()) -> list[Table]:

@@ -13,16 +13,18 @@ from warband.ecs.columns import Rows
 from warband.ecs.declarations import Time, declared, declared_instance, refuse_relation
 from warband.ecs.directory import ID_COLUMN, INDEX_MASK
 from warband.ecs.entities import Ids, as_ids
+from warband.ecs.finite import finite_rule
+from warband.ecs.guards import ViewChecks, find_refused
 from warband.ecs.listing import Archetype
 from warband.ecs.moving import locate, move_rows, read_items
 from warband.ecs.records import checked_columns, new_records
 from warband.ecs.resources import Resources, state_of
-from warband.ecs.snapshots import Snapshot, State
+from warband.ecs.snapshots import Origin, Snapshot, State
 from warband.ecs.sorting import count_into_order, stable_order, stream
 from warband.ecs.storage import Storage, Values
 from warband.ecs.tables import Table
 from warband.errors import EntityError, UsageError
-from warband.kernel.entries import prepare_all
+from warband.kernel.entries import Entry, prepare_all
 from warband.kernel.interrupts import atomic
 from warband.kernel.primitives import store_tagged, tagged_size
 from warband.kernel.span import start_of
@@ -41,6 +43,10 @@ class World:
         self._finders: dict[type, Finder] = {}
         self._moulds: dict[tuple[type, ...], Mould | None] = {}
         self._running = False
+        self._views = ViewChecks(self._storage)
+        self._clock_owner: object = None  # a simulation's schedule; any other then runs with the clock put back
+        self._origin = Origin()
+        self._is_within_a_tick = False  # a fault has left the latest one half done
 
     def __len__(self) -> int:
         """The number of entities."""
@@ -63,12 +69,17 @@ class World:
         classes = tuple(map(type, components))
         if not self._running and (mould := self._moulds.get(classes)) and (entity := mould.spawn(components)):
             return entity
+        return self._spawn(components, classes)
+
+    @atomic
+    def _spawn(self, components: tuple[object, ...], classes: tuple[type, ...]) -> int:
         storage = self._idle()
         entity = storage.spawn(self._packed(components))
         if classes not in self._moulds:
             self._moulds[classes] = mould_for(storage, classes)
         return entity
 
+    @atomic
     def spawn_many(self, count: int, *components: object) -> Ids:
         """Entities that all start with these values."""
         return self._idle().spawn_many(_count(count), self._packed(components))
@@ -80,16 +91,19 @@ class World:
         store_tagged(start_of(words), components)
         return words
 
+    @atomic
     def add(self, entities: OneOrMany, *components: object) -> None:
         """A component that the entity already has is overwritten."""
         ids = entities if isinstance(entities, _ONE) else as_ids(entities)
         self._change(ids, self._packed(components, ids), frozenset())
 
+    @atomic
     def remove(self, entities: OneOrMany, *classes: type) -> None:
         """A component that the entity lacks is passed over. An entity with none left stays alive."""
         ids = entities if isinstance(entities, _ONE) else as_ids(entities)
         self._change(ids, {}, frozenset(map(self._storage.number_of, classes)))
 
+    @atomic
     def despawn(self, entities: OneOrMany) -> None:
         """What they own goes with them, and other relations to them are removed."""
         storage = self._idle()
@@ -97,7 +111,7 @@ class World:
             storage.despawn_many(as_ids(entities))
         else:
             storage.despawn(entities)
-            if not any(len(relations.linked_to(storage, each, int(entities))) for each in storage.relations):
+            if not relations.is_target(storage, int(entities)):
                 return
         relations.clean_up(storage)
 
@@ -171,11 +185,16 @@ class World:
                 items[places] = table.columns[number].take(rows)
         return items.view(layout.dtype)
 
+    @atomic
     def write(self, entities: OneOrMany, cls: type, /, **fields: Any) -> None:
         """Set fields of each entity's component, to one value for all or to one each."""
         ids, number = as_ids(entities), self._storage.number_of(cls)
         refuse_relation(cls)
-        columns = checked_columns(declared(cls, "component"), len(ids), fields)
+        layout = declared(cls, "component")
+        columns = checked_columns(layout, len(ids), fields)
+        if rule := finite_rule(layout):
+            for name, column in columns.items():
+                rule.check_column(name, column, ids)
         for table, places, rows in self._holders(ids, number):
             for name, column in columns.items():
                 table.view(number)[name][rows] = column[places]
@@ -193,6 +212,7 @@ class World:
         numbers = [number_of(_without_none(each)) for each in classes]
         required = [number for number, may_lack in zip(numbers, optional, strict=True) if not may_lack]
         results = []
+        self._views.shown.update(numbers)
         for table in filter(len, self._storage.matching([*required, *map(number_of, having)], map(number_of, without))):
             views = {each: table.view(each) for each in (ID_COLUMN, *table.components.intersection(numbers))}
             for number, view in views.items():
@@ -210,6 +230,7 @@ class World:
 
     # Resources and events.
 
+    @atomic
     def set_resource(self, value: object) -> None:
         layout = declared_instance(value, "resource")
         self._idle()
@@ -220,38 +241,54 @@ class World:
         accessor: T = self._resources.of(declared(cls, "resource")).accessor
         return accessor
 
+    @atomic
     def send(self, event: object) -> None:
         """Systems see it on the next tick."""
         layout = declared_instance(event, "event")
         self._idle()
-        self._channels.of(layout).send(np.frombuffer(layout.pack(event), np.uint8))
+        data = layout.pack(event)
+        if rule := finite_rule(layout):
+            rule.check(data)
+        self._channels.of(layout).send(np.frombuffer(data, np.uint8))
 
+    @atomic
     def send_many(self, cls: type, count: int, /, **fields: Any) -> None:
         layout = declared(cls, "event")
         self._idle()
-        self._channels.of(layout).send(new_records(layout, _count(count), fields))
+        records = new_records(layout, _count(count), fields)
+        if rule := finite_rule(layout):
+            rule.check_records(records)
+        self._channels.of(layout).send(records)
 
     def events(self, cls: type) -> NDArray[Any]:
         """A copy of the events that were sent since the latest run began, as a record array."""
-        channel = self._channels.of(declared(cls, "event"))
-        return channel.since(channel.log.run_start)
+        return self._channels.of(declared(cls, "event")).of_latest_run()
 
     def event_count(self, cls: type) -> int:
         """How many were ever sent."""
-        return self._channels.of(declared(cls, "event")).log.end
+        channel = self._channels.of(declared(cls, "event"))
+        return min(channel.marks[1], channel.held_from)
 
     # The whole state.
 
     def snapshot(self) -> Snapshot:
         self._idle()
-        return snapshots.take(self._state)
+        return snapshots.take(self._state, self._origin, self._views.shown)
 
+    @atomic
     def restore(self, snapshot: Snapshot) -> None:
         """Afterwards all goes on as it did from the snapshot, down to the order of rows and the ids of new entities."""
         if not isinstance(snapshot, Snapshot):
             raise UsageError(f"{snapshot!r:.60} is not a snapshot. Pass what world.snapshot() returned.")
         self._idle()
+        if self._clock_owner is not None and snapshot._origin.setup != self._origin.setup:
+            raise UsageError(
+                "The snapshot is not of a simulation with this one's level, features, seed and tick rate. "
+                "Restore it into a simulation that has the same."
+            )
         snapshots.restore(self._state, snapshot)
+        self._origin, self._is_within_a_tick = snapshot._origin, False
+        self._views.shown |= {self._storage.number_of(cls) for cls in snapshot._unchecked}
 
     def checksum(self) -> str:
         return snapshots.checksum(self._state)
@@ -274,7 +311,10 @@ class World:
 
     def _prepare(self) -> None:
         """Compile, or load, all that a world would when it first needed it."""
-        prepare_all([locate, read_items, move_rows, count_into_order, stream])
+        has_rules = any(finite_rule(each) for each in self._storage.layouts[1:])
+        extra: list[Entry] = [find_refused] if has_rules else []
+        extra += [relations.first_owner] if self._storage.relations else []
+        prepare_all([locate, read_items, move_rows, count_into_order, stream, *extra])
 
     def _idle(self) -> Storage:
         if self._running:
@@ -287,7 +327,10 @@ class World:
             number = storage.numbers.get(type(each)) or storage.number_of(declared_instance(each, "component").cls)
             if number in values:
                 raise UsageError(f"{type(each).__name__} is given twice. An entity has one of each component.")
-            values[number] = storage.layouts[number].pack(each)
+            layout = storage.layouts[number]
+            values[number] = layout.pack(each)
+            if rule := finite_rule(layout):
+                rule.check(values[number], int(np.ravel(owners)[0]) if np.size(owners) else None)
         if storage.relations:
             relations.check_links(storage, owners, values)
         return values

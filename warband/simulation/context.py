@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from warband.content import Content
 from warband.ecs import World
+from warband.ecs.declarations import declared_instance
 from warband.errors import UsageError
 
 if TYPE_CHECKING:
@@ -21,13 +22,29 @@ if TYPE_CHECKING:
 @dataclass(eq=False)
 class Context:
     world: World
-    content: Content  # replaced on a reload, so do not keep it
     level: Level
     seed: int
     tick_rate: int  # ticks a second
     features: tuple[str, ...]  # the names of those that are on
     despawn_hooks: list[Callable[[Context, NDArray[np.int64]], None]] = field(default_factory=list, repr=False)
     component_hooks: list[Callable[[Context, Spawn], Iterable[object]]] = field(default_factory=list, repr=False)
+
+    @property
+    def content(self) -> Content:
+        """It is replaced on a reload and goes with snapshots, so do not keep it."""
+        content: Content = self.world._origin.content
+        return content
+
+    @content.setter
+    def content(self, content: Content) -> None:
+        self.world._origin = self.world._origin._replace(content=content)
+
+    def set_table(self, table: object) -> None:
+        """Set a resource that is built from the level and the content, so that a save need not hold it."""
+        self.world.set_resource(table)
+        resource = self.world._resources[declared_instance(table, "resource").cls]
+        resource.is_table = True
+        resource.mark_as_built()
 
     def require(self, feature: str, member: str) -> None:
         if feature not in self.features:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs import World
+from warband.ecs.declarations import declared
 from warband.errors import DefinitionError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
@@ -29,6 +30,8 @@ def reports_of(features: Iterable[Feature]) -> dict[str, Report]:
 def keep_only_reported(world: World, reports: Iterable[Report]) -> None:
     """Built-in events that have no name go as soon as they are seen, or they would be most of a long step's memory."""
     named = {report.event for report in reports}
+    for cls in named:
+        world._channels.of(declared(cls, "event")).is_owned = True
     for cls, channel in world._channels.items():
         if cls.__module__.startswith("warband.") and cls not in named:
             channel.log.is_brief = True

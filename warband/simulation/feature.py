@@ -56,11 +56,13 @@ class Feature:
     joint_files: Mapping[tuple[str, ...], str | PathLike[str]] = field(default_factory=dict)
     """Content that is laid only when these other features are on too, after every feature's own."""
     tables: Callable[[Context], Iterable[object]] = _nothing
-    """Resources compiled from content. They are built again on a reload, so they hold no state."""
+    """Resources compiled from content. They are built again on a reload, so keep state elsewhere."""
     reloaded: Callable[[Context], None] = _nothing
     """Called once new tables are in place, to bring state that was worked out from the old ones up to date."""
     loaded: Callable[[Context], None] = _nothing
     """Called once state has come from a file, to build any tables that are otherwise built as they are needed."""
+    upgraded: Callable[[Context, Content], None] = _nothing
+    """Called with a save's own content when it is opened with newer features or content, to renumber stored codes."""
     resources: Callable[[Context], Iterable[object]] = _nothing
     """Resources that are built once, after its tables."""
     started: Callable[[Context], None] = _nothing

@@ -1,6 +1,8 @@
 """Which features are on, and what follows from that: the content, and the order of the systems."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Any
 
 from warband.content import Content
 from warband.content.layers import Source
@@ -19,14 +21,25 @@ _BUILT_IN = {feature.name: feature for feature in (*ALWAYS_ON, *OPTIONAL)}
 
 
 class WholeContent(list[Source]):
-    """Sources that include the features' own files, as those of a save do."""
+    """Sources that include the features' own files, as those of a save do. The user's begin at `first_own`."""
+
+    def __init__(self, sources: Iterable[Source], first_own: int) -> None:
+        super().__init__(sources)
+        self.first_own = first_own
+
+
+def listed_sources(content: Any) -> list[Source]:
+    if isinstance(content, WholeContent):
+        return content
+    many = isinstance(content, Iterable) and not isinstance(content, str | PathLike | Mapping)
+    return list(content) if many else [content]
 
 
 def select(wanted: Iterable[str | Feature] | None) -> tuple[Feature, ...]:
     """The features that are on: the built-in ones in their own order, then the user's as they were given."""
     if isinstance(wanted, str | Feature):
         wanted = [wanted]
-    chosen = dict.fromkeys([*ALWAYS_ON, *(OPTIONAL if wanted is None else map(_named, wanted))])
+    chosen = dict.fromkeys([*ALWAYS_ON, *(OPTIONAL if wanted is None else map(named_feature, wanted))])
     built_in = [feature for feature in _BUILT_IN.values() if feature in chosen]
     features = tuple(dict.fromkeys([*built_in, *chosen]))
     names = [feature.name for feature in features]
@@ -42,15 +55,22 @@ def schema_of(features: Iterable[Feature]) -> list[Declaration]:
     return list(dict.fromkeys(declared for feature in features for declared in feature.sections))
 
 
+def files_of(features: Sequence[Feature]) -> list[Source]:
+    """The features' own content."""
+    files: list[Source] = [file for feature in features for file in feature.files]
+    on = {feature.name for feature in features}
+    return files + [file for each in features for others, file in each.joint_files.items() if on.issuperset(others)]
+
+
 def content_of(features: Sequence[Feature], sources: Iterable[Source]) -> Content:
     """The features' own content, with the user's laid over it."""
-    files = [file for feature in features for file in feature.files]
-    on = {feature.name for feature in features}
-    files += [file for feature in features for others, file in feature.joint_files.items() if on.issuperset(others)]
+    if not isinstance(sources, WholeContent):
+        files = files_of(features)
+        sources = WholeContent([*files, *sources], len(files))
     off = [feature for feature in OPTIONAL if feature not in features]
-    return load_content(
-        sources if isinstance(sources, WholeContent) else [*files, *sources], schema_of(features), schema_of(off)
-    )
+    content = load_content(sources, schema_of(features), schema_of(off))
+    content._first_own = sources.first_own
+    return content
 
 
 def stages_of(features: Sequence[Feature]) -> dict[str, list[System]]:
@@ -71,7 +91,7 @@ def known_stage(stage: str) -> str:
     return stage
 
 
-def _named(feature: str | Feature) -> Feature:
+def named_feature(feature: str | Feature) -> Feature:
     if isinstance(feature, Feature):
         return feature
     if not isinstance(feature, str) or feature not in _BUILT_IN:

@@ -12,9 +12,10 @@ from warband.components.body import Body, Transform
 from warband.content import KINDS, Content, Names, action_names
 from warband.content.layers import Source
 from warband.ecs import Schedule, Snapshot, System, World
-from warband.ecs.images import resources_with_spans
 from warband.ecs.schedule import MAX_THREADS
+from warband.ecs.snapshots import Origin
 from warband.errors import EntityError, UsageError
+from warband.kernel.interrupts import atomic, safe_point, with_safe_points
 from warband.simulation import arguments
 from warband.simulation.characters import Character, Crowd
 from warband.simulation.context import Context
@@ -25,7 +26,7 @@ from warband.simulation.features.inventory import spawn_loot, spawn_prop
 from warband.simulation.features.mobility import spawn_pickup
 from warband.simulation.placement import spatial_order
 from warband.simulation.reload import check_reloadable
-from warband.simulation.selection import WholeContent, content_of, known_stage, schema_of, select, stages_of
+from warband.simulation.selection import content_of, known_stage, listed_sources, schema_of, select, stages_of
 from warband.spatial import Level
 
 if TYPE_CHECKING:
@@ -46,8 +47,22 @@ class Moment:
     """What `Simulation.snapshot` gives: the state, and the content that it was running on."""
 
     _world: Snapshot
-    _content: Content
-    _setup: tuple[object, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _Setup:
+    """Simulations that have equal ones can take each other's snapshots."""
+
+    level: Level
+    features: tuple[Feature, ...]
+    seed: int
+    tick_rate: int
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, _Setup):
+            return False
+        is_alike = (self.features, self.seed, self.tick_rate) == (other.features, other.seed, other.tick_rate)
+        return is_alike and (self.level is other.level or self.level.digest == other.level.digest)
 
 
 class Simulation:
@@ -57,6 +72,7 @@ class Simulation:
     by default it is all of `FEATURES`.
     """
 
+    @with_safe_points
     def __init__(
         self,
         level: Level,
@@ -69,52 +85,81 @@ class Simulation:
     ) -> None:
         if not isinstance(level, Level):
             raise UsageError(f"`level` is {level!r}. Give a Level, such as `Level.load(path)`.")
+        self._assemble(level, seed, tick_rate, threads, listed_sources(content), select(features))
+        self._start(self._features)
+        self._prepare()
+
+    def _assemble(
+        self,
+        level: Level,
+        seed: int,
+        tick_rate: int,
+        threads: int,
+        sources: list[Source],
+        features: tuple[Feature, ...],
+    ) -> None:
         seed = arguments.whole_number(seed, "seed", 0, MAX_SEED)
         tick_rate = arguments.whole_number(tick_rate, "tick_rate", *TICK_RATES)
         threads = arguments.whole_number(threads, "threads", 1, MAX_THREADS)
-        self._features = select(features)
-        self._setup = (level, self._features, seed, tick_rate)
-        self._sources = _listed(content)
-        self._reports = reports_of(self._features)
+        self._features, self._sources = features, sources
+        self._reports = reports_of(features)
         self._event_names = Names("event", self._reports)
-        self._schedule = Schedule(stages=stages_of(self._features), threads=threads)
-        self._world = World()
+        self._schedule = Schedule(stages=stages_of(features), threads=threads)
+        self._world = world = World()
+        world._clock_owner = self._schedule
+        world._origin = Origin(_Setup(level, features, seed, tick_rate), self._load(sources))
         self._dt = 1 / tick_rate
-        self._context = Context(
-            self._world,
-            self._load(self._sources),
+        self._recorder: Recorder | None = None
+        self._context = context = Context(
+            world,
             level,
             seed,
             tick_rate,
-            features=tuple(feature.name for feature in self._features),
-            despawn_hooks=[feature.despawning for feature in reversed(self._features)],
-            component_hooks=[feature.components for feature in self._features],
+            features=tuple(feature.name for feature in features),
+            despawn_hooks=[feature.despawning for feature in reversed(features)],
+            component_hooks=[feature.components for feature in features],
         )
-        for feature in self._features:
-            self._set(feature.tables(self._context))
-            self._set(feature.resources(self._context))
+        for feature in features:
+            for table in feature.tables(context):
+                context.set_table(table)
+            for resource in feature.resources(context):
+                world.set_resource(resource)
             for prepare in feature.prepare:
                 prepare()
-        for feature in self._features:
+            safe_point()
+
+    def _start(self, features: Iterable[Feature], is_loaded: bool = False) -> None:
+        """A save leaves out the spans that are still as they are after this."""
+        resources = self._world._resources
+        from_a_file = set(resources) if is_loaded else set()
+        for feature in features:
             feature.started(self._context)
+        for cls in resources.keys() - from_a_file:
+            resources[cls].mark_as_built()
+
+    def _prepare(self) -> None:
         self._schedule.prepare(self._world)
         keep_only_reported(self._world, self._reports.values())
-        self._definitions = resources_with_spans(self._world._state)  # built from level and content, so never saved
-        self._recorder: Recorder | None = None
 
     @classmethod
     def load(
         cls,
         path: str | PathLike[str],
         *,
-        features: Iterable[Feature] = (),
+        features: Iterable[str | Feature] = (),
+        content: Iterable[Source] = (),
         systems: Mapping[str, Iterable[System]] | None = None,
+        renamed: Mapping[str, str | None] | None = None,
         threads: int = 1,
     ) -> "Simulation":
-        """Open a save. A file holds no code, so pass any `features` of your own, and added `systems` by stage."""
-        from warband.simulation.saves import saving
+        """Open a save. A file holds no code, so pass any `features` of your own, and added `systems` by stage.
 
-        return saving.load(path, b"SAVE", features, systems, threads)[0]
+        Features that it lacks are turned on, and `content` is laid over its own. `renamed` gives the present name of
+        a class, field, enum member or system in the file, or None to drop it: `{"Purse.coins": "gold"}`.
+        """
+        from warband.simulation.saves import loading
+
+        return loading.load(path, loading.checked_options(features, systems, threads, renamed, content))
 
     @classmethod
     def replay(
@@ -123,12 +168,13 @@ class Simulation:
         *,
         features: Iterable[Feature] = (),
         systems: Mapping[str, Iterable[System]] | None = None,
+        renamed: Mapping[str, str | None] | None = None,
         threads: int = 1,
     ) -> "Simulation":
         """Run a recording to its end. Raises `ReplayError` at the first checksum that differs."""
-        from warband.simulation.saves import recording
+        from warband.simulation.saves import loading, replaying
 
-        return recording.replay(path, features, systems, threads)
+        return replaying.replay(path, loading.checked_options(features, systems, threads, renamed))
 
     @property
     def world(self) -> World:
@@ -162,6 +208,7 @@ class Simulation:
         """A new character, with the lowest point of its capsule `at` a place."""
         return self.spawn_many(kind, arguments.points(at, "at", 1), yaw=yaw, team=team, brain=brain)[0]
 
+    @atomic
     def spawn_many(
         self, kind: str, at: ArrayLike, *, yaw: ArrayLike = 0.0, team: ArrayLike = 0, brain: str | None = None
     ) -> Crowd:
@@ -174,22 +221,30 @@ class Simulation:
         yaws, teams = arguments.numbers(yaw, "yaw", count), arguments.integers(team, "team", count)
         spawn = Spawn(kinds[kind], kinds.row(kind), brain, positions, yaws, teams)
         ids = self._world.spawn_many(count, *context.components_for(spawn))
-        for feature in self._features:
-            feature.spawned(context, spawn, ids)
+        try:
+            for feature in self._features:
+                feature.spawned(context, spawn, ids)
+        except BaseException:
+            self._world.despawn(ids[self._world.is_alive(ids)])
+            raise
         return Crowd(context, ids)
 
+    @atomic
     def spawn_pickup(self, equipment: str, at: ArrayLike, *, reach: float = 1.5, on_touch: bool = False) -> int:
         """Lay equipment in the level, for the nearest character in reach that presses `interact`. Gives its entity."""
         return spawn_pickup(self._context, equipment, at, reach, on_touch)
 
+    @atomic
     def spawn_loot(self, item: str, at: ArrayLike, *, count: int = 1) -> int:
         """Lay items in the level, for a character in reach that presses `interact`. Gives their entity."""
         return spawn_loot(self._context, item, at, count)
 
+    @atomic
     def spawn_prop(self, prop: str, at: ArrayLike) -> int:
         """Lay a prop in the level, to be thrown. Gives its entity."""
         return spawn_prop(self._context, prop, at)
 
+    @atomic
     def spawn_station(self, station: str, at: ArrayLike) -> int:
         """Set up a place to craft at. Gives its entity."""
         return spawn_station(self._context, station, at)
@@ -210,6 +265,7 @@ class Simulation:
             raise EntityError(f"Entity {ids[~known][0]} is not a character, or has been despawned.")
         return Crowd(self._context, ids)
 
+    @with_safe_points
     def step(self, ticks: int = 1, *, keep_events: bool = False) -> None:
         """Run this many ticks. With `keep_events`, `events` goes on from the step before."""
         if type(ticks) is not int or not 0 <= ticks <= MAX_STEP:
@@ -225,9 +281,16 @@ class Simulation:
             phase = world.tick % SORT_EVERY
             batch = min(ticks, SORT_EVERY - phase)
             if batch and phase == 0 and len(world) >= SORT_FROM:
+                world._views.check()  # a tick that is refused must leave the rows as they are
                 world._sort(Transform, lambda rows: spatial_order(rows["position"]), self._schedule._threads)
             self._schedule.run(world, dt=self._dt, ticks=batch, keep_events=begun or keep_events)
             ticks, begun = ticks - batch, True
+            if ticks:
+                safe_point()
+
+    @property
+    def _is_within_a_tick(self) -> bool:
+        return self._world._is_within_a_tick
 
     def events(self, name: str) -> np.recarray[Any, Any]:
         """The events of this name from the last call of `step`, in order, with a column for each field."""
@@ -246,42 +309,53 @@ class Simulation:
         """The seconds spent in each stage since the start."""
         return self._schedule.stage_timings()
 
+    @with_safe_points
     def add_system(self, system: System, stage: str) -> None:
         """Compile a system, and run it from now on: last in its stage, unless it says `before=`."""
         stage = known_stage(stage)
         if self._recorder:
             raise UsageError("A recording holds no code. Add systems before `record`.")
         Schedule(system).prepare(self._world)  # alone first, so that one that fails is never added
+        self._add_compiled(system, stage)
+
+    @atomic
+    def _add_compiled(self, system: System, stage: str) -> None:
         self._schedule.add(system, stage=stage)
         self._schedule.prepare(self._world)
 
+    @atomic
     def reload(self, content: Iterable[Source] | None = None) -> None:
         """Read the content files again, or these in their place, and go on with the new numbers."""
-        sources = self._sources if content is None else _listed(content)
-        context, old, new = self._context, self.content, self._load(sources)
-        check_reloadable(old, new, schema_of(self._features))
-        context.content = new
+        sources = self._sources if content is None else listed_sources(content)
+        new = self._load(sources)
+        check_reloadable(self.content, new, schema_of(self._features))
+        self._take_content(new, sources)
+
+    def _take_content(self, content: Content, sources: list[Source]) -> None:
+        context, old = self._context, self.content
+        context.content = content
         try:
             tables = [table for feature in self._features for table in feature.tables(context)]
         except BaseException:
             context.content = old
             raise
-        self._set(tables)
+        for table in tables:
+            context.set_table(table)
         self._sources = sources
         for feature in self._features:
             feature.reloaded(context)
 
     def snapshot(self) -> Moment:
         """A copy of all the state, for `restore`."""
-        return Moment(self._world.snapshot(), self.content, self._setup)
+        return Moment(self._world.snapshot())
 
     def restore(self, snapshot: Moment) -> None:
         """Go back to a snapshot. Numbers that were reloaded since go back too, so that it replays exactly."""
-        if not isinstance(snapshot, Moment) or snapshot._setup != self._setup:
+        if not isinstance(snapshot, Moment):
             raise UsageError("Give `snapshot()` of a simulation that has the same level, features, seed and tick rate.")
         self._world.restore(snapshot._world)
-        self._context.content = snapshot._content
 
+    @atomic
     def save(self, path: str | PathLike[str]) -> None:
         """Write the level, the content and all the state to one file. An old file stays whole until the new one is."""
         from warband.simulation.saves import saving
@@ -294,6 +368,7 @@ class Simulation:
 
         return Recorder(self, path)
 
+    @with_safe_points
     def check_rewind(self, ticks: int = 1) -> None:
         """Step, running each tick twice. Raises `InvariantError` with the first tick, entity and field to differ."""
         from warband.simulation.saves.rewind import check_rewind
@@ -317,14 +392,3 @@ class Simulation:
         content = content_of(self._features, sources)
         action_names(content)  # refuses too many
         return content
-
-    def _set(self, resources: Iterable[object]) -> None:
-        for resource in resources:
-            self._world.set_resource(resource)
-
-
-def _listed(content: Any) -> list[Source]:
-    if isinstance(content, WholeContent):
-        return content
-    many = isinstance(content, Iterable) and not isinstance(content, str | PathLike | Mapping)
-    return list(content) if many else [content]

@@ -2,12 +2,14 @@
 
 from warband.components.armour import Absorbed
 from warband.components.life import Armoured
+from warband.content import Content
 from warband.content.abilities import CHARACTER, EQUIPMENT
-from warband.content.armour import ARMOUR, BODY_ZONES, compile_armour
+from warband.content.armour import ARMOUR, BODY_ZONES, armour_slots, compile_armour
 from warband.content.files import builtin_file
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report, Spawn
 from warband.simulation.features.abilities import equipment_names
+from warband.simulation.renumbering import stored_records
 from warband.systems.order import systems_of
 
 
@@ -17,6 +19,16 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
     return [Armoured()] if any(context.content[EQUIPMENT][name].part(ARMOUR) for name in worn) else []
 
 
+def _upgraded(context: Context, old: Content) -> None:
+    slots = armour_slots(context.content)
+    for armoured in stored_records(context.world, Armoured):
+        before = armoured["worn_away"].copy()
+        armoured["worn_away"] = 0
+        for row, slot in enumerate(armour_slots(old)):
+            if slot in slots:
+                armoured["worn_away"][:, slots.row(slot)] = before[:, row]
+
+
 ARMOUR_FEATURE = Feature(
     "armour",
     systems=systems_of("armour"),
@@ -24,5 +36,6 @@ ARMOUR_FEATURE = Feature(
     files=[builtin_file("damage_types"), builtin_file("armour")],
     tables=lambda context: [compile_armour(context.content)],
     components=_components,
+    upgraded=_upgraded,
     events={"absorbed": Report(Absorbed, equipment=equipment_names, zone=lambda content: content[BODY_ZONES].names)},
 )

@@ -6,12 +6,14 @@ from numpy.typing import NDArray
 from warband.components.awareness import Awareness
 from warband.components.brains import Brain, Mind, NextThought
 from warband.components.goal import Goal
+from warband.content import Content
 from warband.content.brains import BRAINS
 from warband.content.brains_table import NO_ROW, BrainTable, compile_brains, ticks_between_thoughts
 from warband.content.files import builtin_file
 from warband.errors import InvariantError, UsageError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
+from warband.simulation.renumbering import Renumbering
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
@@ -43,6 +45,22 @@ def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
         spread_turns(context, spawn.brain, ids)
 
 
+def _states(content: Content) -> list[str]:
+    return [f"{name}.{state}" for name, brain in content[BRAINS].items() for state in brain.states]
+
+
+def _upgraded(context: Context, old: Content) -> None:
+    """One whose brain has gained its first states starts on them."""
+    world, brains = context.world, context.content[BRAINS]
+    Renumbering(_states(old), _states(context.content), "state of a brain").fields(world, (Mind, "state"))
+    mindless = np.concatenate([np.empty(0, np.int64), *(ids for ids, _ in world.query(Brain, without=[Mind]))])
+    rows = world.read(mindless, Brain)["row"]
+    for name in (brains.names[row] for row in np.unique(rows)):
+        if brains[name].states:
+            world.add(ids := mindless[rows == brains.row(name)], *components_of(context, name))
+            spread_turns(context, name, ids)
+
+
 def _validate(context: Context) -> None:
     ends = np.cumsum([len(brain.states) for brain in context.content[BRAINS].values()])
     for ids, brain, mind in context.world.query(Brain, Mind):
@@ -59,6 +77,7 @@ BRAINS_FEATURE = Feature(
     tables=lambda context: [compile_brains(context.content, context.tick_rate, context.seed)],
     components=_components,
     spawned=_spawned,
+    upgraded=_upgraded,
     validate=_validate,
     sharing=Sharing(server_only=systems_of("brains")["input"], hidden=[Brain, Mind, NextThought]),
 )

@@ -5,11 +5,12 @@ from numpy.typing import NDArray
 
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
-from warband.content import KINDS
+from warband.content import KINDS, Content, action_names
 from warband.content.files import builtin_file
 from warband.errors import InvariantError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
+from warband.simulation.renumbering import Renumbering, stored_records
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
@@ -23,6 +24,19 @@ def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
     context.world.write(ids, Transform, position=spawn.positions, yaw=spawn.yaws)
     context.world.write(ids, Body, team=spawn.teams)
     context.world.write(ids, Intent, yaw=spawn.yaws)
+
+
+def _upgraded(context: Context, old: Content) -> None:
+    actions = Renumbering(action_names(old), action_names(context.content), "action")
+    for intents in stored_records(context.world, Intent):
+        actions.bits(intents["pressed"][:, None])
+        actions.bits(intents["held"][:, None])
+    for row, (name, before) in enumerate(old[KINDS].items()):
+        kind = context.content[KINDS][name]
+        for bodies in stored_records(context.world, Body):
+            for size in ("radius", "height"):
+                as_spawned = (bodies["kind"] == row) & (bodies[size] == np.float32(getattr(before, size)))
+                bodies[size][as_spawned] = getattr(kind, size)
 
 
 def _validate(context: Context) -> None:
@@ -39,6 +53,7 @@ CORE = Feature(
     files=[builtin_file("core")],
     components=_components,
     spawned=_spawned,
+    upgraded=_upgraded,
     validate=_validate,
     sharing=Sharing(shown={Body: ()}, unjudged=[Intent]),
 )

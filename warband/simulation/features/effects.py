@@ -18,6 +18,7 @@ from warband.content.tags import TAGS, tag_names
 from warband.errors import InvariantError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
+from warband.simulation.features.effects_upgrade import upgrade_effects
 from warband.simulation.sharing import Chain, Sharing
 from warband.systems.order import systems_of
 
@@ -79,6 +80,7 @@ EFFECTS_FEATURE = Feature(
         "attribute_changed": Report(AttributeChanged, attribute=lambda content: content[ATTRIBUTES].names),
     },
     reloaded=_reloaded,
+    upgraded=upgrade_effects,
     validate=_validate,
     sharing=Sharing(
         shown={Attributes: ["current"], MoreAttributes: ["current"], Tags: (), MoreTags: ()},

@@ -1,14 +1,33 @@
 """Melee: strikes, counters and flow."""
 
-from warband.components.melee import Countered, CounterWindow, Fighter, FlowChanged, Struck, Whiffed
-from warband.content.abilities import CHARACTER
+from warband.components.melee import Countered, CounterWindow, Fighter, FlowChanged, Struck, Swing, Whiffed
+from warband.content import Content
+from warband.content.abilities import CHARACTER, EQUIPMENT
 from warband.content.files import builtin_file
 from warband.content.melee import MELEE, WEAPON, compile_melee
+from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
 from warband.simulation.features.abilities import ability_names, equipment_names
+from warband.simulation.renumbering import Renumbering
 from warband.simulation.sharing import Sharing
 from warband.systems.abilities.melee.targeting import pick_targets
 from warband.systems.order import systems_of
+
+
+def _slashes(content: Content) -> list[str]:
+    """What each row of `MeleeTable.slashes` is."""
+    weapons = {name: weapon for name, each in content[EQUIPMENT].items() if (weapon := each.part(WEAPON))}
+    return [
+        f"{name}: {'finisher' if is_finisher else 'slash'} {number}"
+        for name, weapon in weapons.items()
+        for is_finisher in (False, True)
+        for number in range(sum(slash.finisher == is_finisher for slash in weapon.slashes))
+    ]
+
+
+def _upgraded(context: Context, old: Content) -> None:
+    Renumbering(_slashes(old), _slashes(context.content), "slash").fields(context.world, (Swing, "slash"))
+
 
 MELEE_FEATURE = Feature(
     "melee",
@@ -17,6 +36,7 @@ MELEE_FEATURE = Feature(
     files=[builtin_file("melee")],
     tables=lambda context: [compile_melee(context.content)],
     components=lambda _, spawn: [Fighter()] if spawn.kind.part(CHARACTER) else [],
+    upgraded=_upgraded,
     events={
         "strike": Report(Struck, ability=ability_names, weapon=equipment_names),
         "whiff": Whiffed,

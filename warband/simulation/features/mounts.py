@@ -15,16 +15,17 @@ from warband.components.riders import (
     SessionChanged,
     Stable,
 )
-from warband.content import KINDS
+from warband.content import KINDS, Content
 from warband.content.abilities import CHARACTER
 from warband.content.files import builtin_file
 from warband.content.mount_table import compile_mounts
-from warband.content.mounts import CURRENTS, MOUNT, MOUNTS, RIDER, SKINS, Contract, Profile, RiderSettings
+from warband.content.mounts import CURRENTS, MOUNT, MOUNTS, RIDER, SKINS, Contract, Profile, RiderSettings, mount_kinds
 from warband.errors import UsageError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
 from warband.simulation.mounts.invariants import validate
 from warband.simulation.mounts.requests import vet_request
+from warband.simulation.renumbering import Renumbering, stored_records
 from warband.simulation.sharing import Sharing
 from warband.systems.mount_lease.lifecycle import open_sessions, run_lifecycle
 from warband.systems.mount_lease.transitions import compile_lifecycle
@@ -73,6 +74,12 @@ def _despawning(context: Context, ids: NDArray[np.int64]) -> None:
     world.despawn(going[world.is_alive(going)])
 
 
+def _upgraded(context: Context, old: Content) -> None:
+    kinds = Renumbering(mount_kinds(old), mount_kinds(context.content), "kind of mount")
+    for stables in stored_records(context.world, Stable):
+        kinds.bits(stables["entitled"])
+
+
 MOUNTS_FEATURE = Feature(
     "mounts",
     systems=systems_of("mounts"),
@@ -82,6 +89,7 @@ MOUNTS_FEATURE = Feature(
     components=_components,
     spawned=_spawned,
     despawning=_despawning,
+    upgraded=_upgraded,
     validate=validate,
     events={
         "mounted": Mounted,

@@ -43,7 +43,8 @@ def terrain_of(level: Level, widest: float) -> Terrain:
 
 def _resources(context: Context) -> list[object]:
     radii = [kind.radius for kind in context.content[KINDS].values() if kind.radius <= WIDEST_BAKED]
-    return [terrain_of(context.level, max(radii, default=0.0)), Motions()]
+    context.set_table(terrain_of(context.level, max(radii, default=0.0)))  # once: a reload changes no body's size
+    return [Motions()]
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from warband.components.body import Body
 from warband.components.goal import Unreachable
-from warband.components.navigation import UNCARRIED, Route
+from warband.components.navigation import UNCARRIED, Route, Surfaces
 from warband.content.files import builtin_file
 from warband.content.navigation import NAVIGATION
 from warband.simulation.context import Context
@@ -23,7 +23,16 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
     return [Route()]
 
 
+def _bake_again(context: Context) -> None:
+    """Which kinds have a surface is state. Set apart from the tables, it is saved."""
+    context.world.set_resource(surfaces_of(context, baked_kinds(context)))
+
+
 def _loaded(context: Context) -> None:
+    """A file says which kinds had a surface, but for version 1, in which the routes must tell."""
+    surfaces = context.world.resource(Surfaces)
+    if len(surfaces.rows) and not len(surfaces.baked):
+        _bake_again(context)
     for _, bodies, routes in context.world.query(Body, Route):
         bake_for(context, np.union1d(bodies["kind"], routes["carrier"][routes["carrier"] != UNCARRIED]).tolist())
 
@@ -35,6 +44,7 @@ NAVIGATION_FEATURE = Feature(
     files=[builtin_file("navigation")],
     joint_files={("mounts",): builtin_file("mounted_navigation")},
     tables=lambda context: [surfaces_of(context, baked_kinds(context))],
+    reloaded=_bake_again,
     loaded=_loaded,
     components=_components,
     events={"unreachable": Unreachable},

@@ -35,7 +35,7 @@ def _fill_barracks(context: Context) -> None:
     words = Runs[int]()
     squads = (tuned(context.content, ability, SQUAD) for ability in context.content[ABILITIES].values())
     prefabs = [words.add(_prefab(context, squad) if squad else ()) for squad in squads]
-    context.world.set_resource(Barracks(records(Run, prefabs), records(int, words)))
+    context.set_table(Barracks(records(Run, prefabs), records(int, words)))
 
 
 POWERS_FEATURE = Feature(

@@ -8,13 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache, wraps
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, NoReturn, ParamSpec, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.errors import EntityError, UsageError
+from warband.kernel.interrupts import atomic
 from warband.simulation import arguments
+from warband.simulation.commands import OVERTAKES, carry_out_earlier
 from warband.simulation.context import Context
 
 if TYPE_CHECKING:
@@ -34,6 +37,12 @@ class Members:
     def __init__(self, context: Context, ids: NDArray[np.int64]) -> None:
         self._context = context
         self._ids = ids
+
+    def __init_subclass__(cls) -> None:
+        """Ctrl-C never leaves a member half done."""
+        for name, member in list(vars(cls).items()):
+            if isinstance(member, FunctionType) and not name.startswith("_"):
+                setattr(cls, name, atomic(member))
 
     def _require(self, feature: str, member: str) -> None:
         self._context.require(feature, member)
@@ -68,7 +77,13 @@ class Members:
 
     def _send(self, event: type[Any], /, **fields: Any) -> None:
         """Send an event for each character, with its id as `who`."""
-        self._context.world.send_many(event, len(self._ids), who=self._living_ids(), **fields)
+        ids = self._living_ids()
+        self._follow(*OVERTAKES.get(event, ()))
+        self._context.world.send_many(event, len(ids), who=ids, **fields)
+
+    def _follow(self, *commands: type) -> None:
+        """Call this once the arguments are checked, with the earlier commands that must act before this one."""
+        carry_out_earlier(self._context.world, self._ids, commands)
 
     def _numbers(self, value: ArrayLike, name: str) -> NDArray[np.float64]:
         return arguments.numbers(value, name, len(self._ids))
@@ -106,6 +121,8 @@ class Reading(Generic[Row, Rows]):
 
 class Query(Generic[P, Row, Rows]):
     def __init__(self, ask: Callable[Concatenate[Any, P], Rows], single: Callable[[Any], Row]) -> None:
+        ask = atomic(ask)
+
         @wraps(ask)
         def ask_one(members: Members, /, *args: P.args, **kwargs: P.kwargs) -> Row:
             rows: Any = ask(members, *args, **kwargs)
@@ -134,7 +151,7 @@ def query(single: Callable[[Any], Row]) -> Callable[[Callable[Concatenate[Owner,
 
 def linked(read: Callable[[Owner], NDArray[np.int64]]) -> Reading[Character | None, NDArray[np.int64]]:
     """A property that gives a `Crowd` entity ids, 0 for none, and a `Character` another character or None."""
-    return Reading(read, lambda one, entity: type(one)(one._context, np.array([entity])) if entity else None)
+    return Reading(atomic(read), lambda one, entity: type(one)(one._context, np.array([entity])) if entity else None)
 
 
 def vector(row: ArrayLike) -> NDArray[np.float64]:

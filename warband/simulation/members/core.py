@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
 from warband.content import KINDS, action_names
+from warband.simulation.commands import ALL, EFFECTS, MOVES, PLACINGS
 from warband.simulation.members.base import Members, labels, reading, vector
 from warband.simulation.navigating import forget_goals
 
@@ -46,16 +47,22 @@ class CoreMembers(Members):
     ) -> None:
         """Hold the stick, which is relative to `yaw`, until the next call, in place of any goal. `yaw` is optional."""
         given = {"forward": forward, "right": right, "up": up} | ({} if yaw is None else {"yaw": yaw})
-        self._write(Intent, **{name: self._numbers(value, name) for name, value in given.items()})
+        stick = {name: self._numbers(value, name) for name, value in given.items()}
+        self._follow(*PLACINGS)
+        self._write(Intent, **stick)
         forget_goals(self._context, self._ids)
 
     def press(self, action: str) -> None:
         """Press a button once, on the next tick."""
-        self._write(Intent, pressed=self._read(Intent)["pressed"] | self._bit(action))
+        bit = self._bit(action)
+        self._follow(*MOVES, *EFFECTS)
+        self._write(Intent, pressed=self._read(Intent)["pressed"] | bit)
 
     def hold(self, action: str) -> None:
         """Press a button on the next tick, and keep it down until `release`."""
-        intent, bit = self._read(Intent), self._bit(action)
+        bit = self._bit(action)
+        self._follow(*MOVES, *EFFECTS)
+        intent = self._read(Intent)
         self._write(Intent, pressed=intent["pressed"] | (bit & ~intent["held"]), held=intent["held"] | bit)
 
     def release(self, action: str) -> None:
@@ -64,6 +71,7 @@ class CoreMembers(Members):
     def despawn(self) -> None:
         """Remove it from the world, at once and for good."""
         ids = np.unique(self._living_ids())
+        self._follow(*ALL)
         for hook in self._context.despawn_hooks:
             hook(self._context, ids)
         world = self._context.world

@@ -7,6 +7,7 @@ import numpy as np
 from warband.components.crafting import Craft, Crafted, CraftRefusal
 from warband.content.crafting import RECIPES
 from warband.ecs import Schedule
+from warband.simulation.commands import ALL
 from warband.simulation.members.base import query
 from warband.simulation.members.effects import EffectMembers
 from warband.simulation.members.outcomes import outcome_of, outcomes
@@ -24,6 +25,7 @@ class CraftingMembers(EffectMembers):
         self._require("crafting", "craft")
         world, row = self._context.world, self._context.content[RECIPES].row(recipe)
         self._require_character("craft")
+        self._follow(*ALL)
         self._send(Craft, recipe=row)
         _AT_ONCE.flush(world)
         answers = world.events(Crafted)

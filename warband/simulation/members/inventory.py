@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from warband.components.abilities import Equip
 from warband.components.inventory import Drop, Give
 from warband.components.items import Inventory
+from warband.components.life import Respawn
 from warband.content.abilities import EQUIPMENT
 from warband.content.items import ITEMS
 from warband.ecs import Schedule, dtype_of
 from warband.errors import UsageError
 from warband.simulation import arguments
+from warband.simulation.commands import ALL, OVERTAKES
 from warband.simulation.members.base import query, reading
 from warband.simulation.members.effects import EffectMembers
 from warband.simulation.members.outcomes import by_name, names_in
@@ -57,6 +59,7 @@ class InventoryMembers(EffectMembers):
         stacks = _stacks_of(inventories, content[ITEMS].row(item))
         if item not in content[EQUIPMENT]:
             raise UsageError(f"The item {item!r} cannot be put on. Give it an [equipment.{item}] table.")
+        self._follow(Respawn, *OVERTAKES[Equip])
         used: NDArray[np.bool_] = stacks.any(axis=1) & self.alive
         world.write(self._ids[used], Inventory, counts=(inventories["counts"] - stacks)[used])
         world.send_many(Equip, int(used.sum()), who=self._ids[used], equipment=content[EQUIPMENT].row(item))
@@ -74,5 +77,6 @@ class InventoryMembers(EffectMembers):
         self._require("inventory", member)
         row, counts = self._context.content[ITEMS].row(item), arguments.counts(count, "count", len(self._ids))
         self._require_character(member)
+        self._follow(*ALL)
         self._send(event, item=row, count=counts)
         _AT_ONCE.flush(self._context.world)

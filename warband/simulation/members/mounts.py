@@ -27,6 +27,7 @@ from warband.content.mounts import MOUNTS, SKINS
 from warband.ecs import dtype_of
 from warband.errors import UsageError
 from warband.simulation import arguments
+from warband.simulation.commands import EFFECTS
 from warband.simulation.members.base import Members, labels, linked, query, reading, vector
 from warband.simulation.members.effects import EffectMembers
 from warband.simulation.members.outcomes import table_of
@@ -97,9 +98,9 @@ class MountMembers(EffectMembers):
         issued = self._only(Rider, "mount_request")["last_issued"]
         ids = self._whole(issued + 1 if id is None else id, "id", 1)
         revisions = ANY_REVISION if revision is None else self._whole(revision, "revision", 0)
-        self._send(
-            MountRequest, ask=asked, id=ids, revision=revisions, target=self._entities(target, "target"), side=way
-        )
+        targets = self._entities(target, "target")
+        self._follow(*EFFECTS)
+        self._send(MountRequest, ask=asked, id=ids, revision=revisions, target=targets, side=way)
         self._write(Rider, last_issued=np.maximum(issued, ids))
         return ids
 

@@ -22,6 +22,7 @@ from warband.components.movement import (
 from warband.content import Names
 from warband.errors import UsageError
 from warband.simulation import arguments
+from warband.simulation.commands import MOVES, PLACINGS
 from warband.simulation.members.base import Members, labels, reading, vector
 from warband.simulation.members.effects import EffectMembers
 from warband.simulation.members.outcomes import table_of
@@ -76,6 +77,7 @@ class MovementMembers(EffectMembers):
         if chosen == Mode.NAV_WALKING:
             self._require("navigation", "nav_walking")
             bake_for(self._context, np.unique(self._read(Body)["kind"]).tolist())
+        self._follow(*MOVES)
         self._write(Movement, mode=Mode(chosen), custom=custom)
 
     def set_gravity(self, direction: ArrayLike) -> None:
@@ -84,6 +86,7 @@ class MovementMembers(EffectMembers):
         lengths = np.linalg.norm(down, axis=1, keepdims=True)
         if (lengths < 1e-9).any():
             raise UsageError("`direction` is zero. To switch gravity off, use the flying mode or the kind's `gravity`.")
+        self._follow(*MOVES)
         self._context.world.add(np.unique(self._living_ids()), Gravity())
         self._write(Gravity, up=-down / lengths)
 
@@ -94,8 +97,12 @@ class MovementMembers(EffectMembers):
 
     def teleport(self, to: ArrayLike, yaw: ArrayLike | None = None) -> None:
         """Put it at rest there on the next tick, or as near as it fits. A "placed" event says whether it did."""
-        yaws = self._read(Transform)["yaw"] if yaw is None else self._numbers(yaw, "yaw")
-        self._send(Place, position=self._points(to, "to"), yaw=yaws)
+        places = self._points(to, "to")
+        if yaw is None:
+            self._follow(*PLACINGS)
+        self._send(
+            Place, position=places, yaw=self._read(Transform)["yaw"] if yaw is None else self._numbers(yaw, "yaw")
+        )
 
     def start_motion(
         self,

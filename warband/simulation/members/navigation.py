@@ -12,6 +12,7 @@ from warband.components.intent import Intent
 from warband.components.movement import Mode, Movement
 from warband.components.navigation import MOST_MISSES, UNCARRIED, Leg, Route
 from warband.errors import UsageError
+from warband.simulation.commands import PLACINGS
 from warband.simulation.members.base import Members, labels, reading
 from warband.simulation.navigating import bake_for, forget_goals, pathfinder_of, prepare_to_navigate
 
@@ -35,6 +36,7 @@ class NavigationMembers(Members):
         speeds = math.inf if speed is None else self._above_zero(speed, "speed")
         world, ids = self._context.world, np.unique(self._living_ids())
         prepare_to_navigate(self._context, ids)
+        self._follow(*PLACINGS)
         carriers = self._carriers()
         carried, kinds = carriers != self._ids, world.read(carriers, Body)["kind"]
         if "navigation" in self._context.features:

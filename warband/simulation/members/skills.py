@@ -13,6 +13,7 @@ from warband.content.skills_table import SkillTable, refusals
 from warband.content.tags import dotted, tag_index
 from warband.ecs import Schedule, code_of, dtype_of
 from warband.simulation import arguments
+from warband.simulation.commands import ALL
 from warband.simulation.members.base import query, reading
 from warband.simulation.members.effects import EffectMembers
 from warband.simulation.members.outcomes import by_name, names_in, outcome_of, outcomes
@@ -52,6 +53,7 @@ class SkillMembers(EffectMembers):
         """Add experience, with the levels and points that it brings."""
         amounts = arguments.counts(amount, "amount", len(self._ids))
         self._progress("grant_xp")
+        self._follow(*ALL)
         self._send(GainExperience, amount=amounts)
         self._commit()
 
@@ -61,6 +63,7 @@ class SkillMembers(EffectMembers):
         progress, world, skills = self._progress("learn"), self._context.world, self._context.content[SKILLS]
         tagged = (key for key, each in skills.items() if each.tag == skill)
         row = skills.row(skill if skill in skills else next(tagged, skill))
+        self._follow(*ALL)
         codes = self._refusals(row, read_tags(self._context.world, self._ids), progress)
         repeats = np.ones(len(codes), bool)
         repeats[np.unique(self._ids, return_index=True)[1]] = False
@@ -77,6 +80,7 @@ class SkillMembers(EffectMembers):
         index.names.row(dotted(tag))
         tags, held = np.zeros(len(self._ids), dtype_of(TagSet)), index.holding([tag])
         tags["words"], tags["is_wide"] = held.words, held.is_wide
+        self._follow(*ALL)
         self._send(Keep, tags=tags)
         self._commit()
 

@@ -5,40 +5,46 @@ import json
 import os
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from enum import Enum
 from os import PathLike
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel
 
 from warband.ecs.machine import machine_memory
 from warband.errors import SaveError, WarbandError
 from warband.simulation import arguments
 from warband.simulation.atomic import replace_file
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2**34  # unpacked; and at most a third of the machine's memory, as loading holds three copies
 MAX_MANIFEST_BYTES = 2**28
 
-_MAGIC = b"WARBAND\n"
+MAGIC = b"WARBAND\n"
 _HEADER = struct.Struct("<8s4sIQQQ")  # magic, kind, version, and the bytes of the manifest, the whole, and the packed
 _DIGEST_BYTES = 32
-_KINDS = {b"SAVE": "a save", b"RECD": "a recording", b"SETP": "a simulation's setup"}
+_KINDS = {b"SAVE": "a save", b"RECD": "a recording", b"PART": "part of a recording", b"SETP": "a simulation's setup"}
 _MALFORMED = (ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 class Parcel:
     """A manifest, and the bytes that it refers to by offset and length."""
 
-    def __init__(self, manifest: dict[str, Any] | None = None, data: Any = None) -> None:
-        self.manifest = manifest or {}
+    def __init__(self, manifest: dict[str, Any] | None = None, data: Any = None, version: int = VERSION) -> None:
+        self.manifest, self.version = manifest or {}, version
         self._data = bytearray() if data is None else data
 
-    def put(self, array: NDArray[Any]) -> list[int]:
-        place = [len(self._data), array.nbytes]
-        self._data += array.tobytes()
+    @property
+    def data_bytes(self) -> int:
+        return len(self._data)
+
+    def put(self, data: bytes) -> list[int]:
+        place = [len(self._data), len(data)]
+        self._data += data
         return place
 
     def get(self, place: list[int], dtype: Any, *shape: int) -> NDArray[Any]:
@@ -48,17 +54,18 @@ class Parcel:
         return np.frombuffer(self._data[offset : offset + length], dtype).reshape(-1, *shape).copy()
 
     def pack(self, kind: bytes) -> bytes:
-        manifest = json.dumps(self.manifest, separators=(",", ":"), default=_plain).encode()
+        manifest = as_json(self.manifest).encode()
         size = len(manifest) + len(self._data)
         _check_size(len(manifest), size, MAX_BYTES)
         packer = zlib.compressobj(1)
         packed = packer.compress(manifest) + packer.compress(self._data) + packer.flush()
-        header = _HEADER.pack(_MAGIC, kind, VERSION, len(manifest), size, len(packed))
+        header = _HEADER.pack(MAGIC, kind, VERSION, len(manifest), size, len(packed))
         return header + hashlib.sha256(header + packed).digest() + packed
 
 
 def unpack(data: bytes, kind: bytes, most_bytes: int = MAX_BYTES) -> Parcel:
-    manifest_size, size = _checked_header(data, len(data), kind, most_bytes)
+    version, manifest_size, size, length = _checked_header(data, len(data), kind, most_bytes)
+    check_length(len(data), length)
     packed = memoryview(data)[_HEADER.size + _DIGEST_BYTES :]
     digest = hashlib.sha256(data[: _HEADER.size])
     digest.update(packed)
@@ -70,24 +77,30 @@ def unpack(data: bytes, kind: bytes, most_bytes: int = MAX_BYTES) -> Parcel:
         raise ValueError(error) from None
     if len(body) != size:
         raise ValueError("it unpacks to another size than its header says")
-    return Parcel(dict(json.loads(bytes(body[:manifest_size]))), body[manifest_size:])
+    return Parcel(dict(json.loads(bytes(body[:manifest_size]))), body[manifest_size:], version)
 
 
-def _checked_header(start: bytes, length: int, kind: bytes, most_bytes: int) -> tuple[int, int]:
-    if not start or not _MAGIC.startswith(start[: len(_MAGIC)]):
+def _checked_header(start: bytes, length: int, kind: bytes, most_bytes: int) -> tuple[int, int, int, int]:
+    """The version, and the bytes of the manifest, of the body, and of the whole parcel when packed."""
+    if not start or not MAGIC.startswith(start[: len(MAGIC)]):
         raise SaveError(f"It is {'not a Warband file' if start else 'empty'}. Give {_KINDS[kind]}.")
     if length < _HEADER.size + _DIGEST_BYTES:
         raise SaveError("It is cut short, within its header. Use an earlier copy.")
     _, found, version, manifest_size, size, packed_size = _HEADER.unpack_from(start)
+    if version == 0:
+        raise SaveError("It is damaged: it has no format version. Use an earlier copy.")
     if version > VERSION:
         raise SaveError(f"It has format version {version}, and this Warband reads up to {VERSION}. Upgrade Warband.")
     if found != kind:
         raise SaveError(f"It is {_KINDS.get(found, 'damaged')}. Give {_KINDS[kind]}.")
     _check_size(manifest_size, max(size, packed_size), most_bytes)
-    if (expected := _HEADER.size + _DIGEST_BYTES + packed_size) != length:
+    return version, manifest_size, size, _HEADER.size + _DIGEST_BYTES + packed_size
+
+
+def check_length(length: int, expected: int) -> None:
+    if length != expected:
         cause = "is cut short" if length < expected else "has bytes after its end"
         raise SaveError(f"It {cause}: {length:,} bytes, not {expected:,}. Use an earlier copy.")
-    return manifest_size, size
 
 
 def _check_size(manifest_size: int, size: int, most_bytes: int) -> None:
@@ -98,21 +111,35 @@ def _check_size(manifest_size: int, size: int, most_bytes: int) -> None:
 
 
 def read(path: str | PathLike[str], kind: bytes) -> Parcel:
-    """The header is checked first, so that a huge file of something else is refused at once."""
     with open(path, "rb") as file:
-        _checked_header(file.read(_HEADER.size), os.fstat(file.fileno()).st_size, kind, MAX_BYTES)
-        file.seek(0)
-        return unpack(file.read(), kind)
+        parcel = read_next(file, kind)
+        check_length(os.fstat(file.fileno()).st_size, file.tell())
+        return parcel
 
 
-def write(path: str | PathLike[str], parcel: Parcel, kind: bytes) -> None:
+def read_next(file: BinaryIO, kind: bytes) -> Parcel:
+    """The header is checked first, so that a huge file of something else is refused at once."""
+    start = file.tell()
+    left = os.fstat(file.fileno()).st_size - start
+    length = _checked_header(file.read(_HEADER.size), left, kind, MAX_BYTES)[3]
+    check_length(start + min(left, length), start + length)
+    file.seek(start)
+    return unpack(file.read(length), kind)
+
+
+def write(path: str | PathLike[str], parcel: Parcel, kind: bytes, trailer: bytes = b"") -> None:
     file = arguments.path(path)
+    with writing(path):
+        replace_file(file, parcel.pack(kind) + trailer)
+
+
+@contextmanager
+def writing(path: object, outcome: str = "Any old file is kept.") -> Iterator[None]:
     try:
-        replace_file(file, parcel.pack(kind))
-    except (OSError, ValueError, SaveError) as error:
-        raise SaveError(
-            f"{path} cannot be written: {getattr(error, 'strerror', error)}. Any old file is kept."
-        ) from None
+        yield
+    except (OSError, ValueError, WarbandError) as error:
+        cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+        raise SaveError(f"{path} cannot be written: {cause}. {outcome}") from error
 
 
 @contextmanager
@@ -128,7 +155,15 @@ def reading(source: object) -> Iterator[None]:
         raise SaveError(f"{source} cannot be opened. It is malformed: {error!r:.200}. Use an earlier copy.") from error
 
 
+def as_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), default=_plain)
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    return sorted(value) if isinstance(value, set | frozenset) else str(value)
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    if isinstance(value, Enum):
+        return value.value
+    return list(value) if isinstance(value, Collection) and not isinstance(value, bytes) else str(value)

@@ -1,6 +1,9 @@
 """How a type's fields are described in a file, and how records of an earlier shape are matched to today's by name."""
 
 import dataclasses
+import re
+from collections.abc import Iterable, Iterator
+from enum import Flag
 from functools import cache
 from typing import Any
 
@@ -8,77 +11,261 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.images import Bytes, is_container, named_leaves
-from warband.errors import SaveError
-from warband.kernel.layout import EnumLayout, Layout
+from warband.errors import SaveError, did_you_mean
+from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout
+from warband.kernel.struct_layout import StructLayout
+from warband.simulation.saves.renames import Renames, full_name, own_name
 
 _NUMBERS = {np.dtype(each).str for each in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]}
+_STEPS = re.compile(r"\[(\d+)\]|([^.\[]+)")
 
 Shape = dict[str, Any]
+Leaf = dict[str, Any]  # a number or an array of them, as a shape describes it
 
 
 @cache
 def shape_of(layout: Layout) -> Shape:
-    fields = {}
-    for path, offset, leaf in named_leaves(layout):
-        if not is_container(leaf):
-            number = getattr(leaf, "item", leaf)
-            fields[path] = {"offset": offset, "type": number.dtype.str, "count": leaf.size // number.size}
-            if isinstance(number, EnumLayout) and not number.is_integer:
-                fields[path]["members"] = [member.name for member in number.cls]
-    return {"size": layout.size, "fields": fields}
+    leaves = list(named_leaves(layout))
+    return {
+        "size": layout.size,
+        "fields": {path: _leaf(leaf, offset) for path, offset, leaf in leaves if not is_container(leaf)},
+        "containers": [path for path, _, leaf in leaves if is_container(leaf)],
+        "classes": dict(_classes(layout, "")),
+    }
 
 
-def converted(records: Bytes, saved: Shape, layout: Layout) -> Bytes:
-    """A field that is new takes its default, and one that is gone is dropped. No value is changed to make it fit."""
-    wanted = shape_of(layout)
-    if saved == wanted:
+def _leaf(layout: Layout, offset: int) -> Leaf:
+    number = getattr(layout, "item", layout)
+    leaf = {"offset": offset, "type": number.dtype.str, "count": layout.size // number.size}
+    if isinstance(number, EnumLayout):
+        leaf["members"] = [member.name for member in number.cls]
+        if number.is_integer:
+            leaf |= {"values": [member.value for member in number.cls], "bits": issubclass(number.cls, Flag)}
+    return leaf
+
+
+def _classes(layout: Layout, path: str) -> Iterator[tuple[str, str]]:
+    """Of each struct and enum within. All the items of an array go by its path."""
+    if isinstance(layout, ArrayLayout):
+        yield from _classes(layout.item, path)
+    elif isinstance(layout, StructLayout | EnumLayout) and not is_container(layout):
+        yield path, full_name(layout.cls)
+        for field in getattr(layout, "fields", ()):
+            yield from _classes(field.layout, _joined(path, field.name))
+
+
+def check_values(records: Bytes, layout: Layout) -> None:
+    """A bool, or an enum that is stored by place, can be given a number that stands for nothing."""
+    for path, leaf, limit in _bounded_fields(layout):
+        if (_view(records, leaf) >= limit).any():
+            raise SaveError(f"{layout.name}.{path} holds a number that it cannot have.")
+
+
+@cache
+def _bounded_fields(layout: Layout) -> list[tuple[str, Leaf, int]]:
+    fields = shape_of(layout)["fields"].items()
+    bools = [(path, leaf | {"type": "|u1"}, 2) for path, leaf in fields if leaf["type"] == "|b1"]
+    return bools + [
+        (path, leaf, len(leaf["members"])) for path, leaf in fields if "members" in leaf and "values" not in leaf
+    ]
+
+
+class _Branch(dict[str | int, Any]):
+    """A saved struct by its fields' names, or a saved array of structs by index. A leaf is None for a container."""
+
+
+class Conversion:
+    """From records of a saved shape to a present layout. No value is changed to make it fit.
+
+    A field that is new takes its default, and one that is gone is dropped. If one struct has both kinds, some may be
+    renames: `guesses` then holds the likeliest, and the records are not to be converted.
+    """
+
+    def __init__(
+        self, saved: Shape, containers: Iterable[str], layout: Layout, name: str | None, renames: Renames
+    ) -> None:
+        """`name` is the saved class's full name, if it is a class."""
+        self._layout, self._renames = layout, renames
+        self._saved_classes = {**saved.get("classes", {}), **({"": name} if name else {})}
+        self._copies: list[tuple[Leaf, Leaf, str, str | None]] = []  # from, to, the field's name, and its enum's
+        self._cut_off: list[tuple[Leaf, str]] = []  # items that an array no longer has, which must be zero
+        self._defaults = np.zeros(layout.size, np.uint8)
+        self.guesses: dict[str, str | None] = {}
+        self.container_paths: dict[str, str] = {}  # the present one, by the saved
+        self._is_unchanged = saved == shape_of(layout) and not renames
+        self._match(_tree(saved["fields"] | dict.fromkeys(containers)), layout, 0, "", "")
+
+    def __call__(self, records: Bytes) -> Bytes:
         result = records
-    else:
-        result = np.tile(_defaults(layout, saved), (len(records), 1))
-        for path in wanted["fields"].keys() & saved["fields"].keys():
-            _copy_field(records, saved["fields"][path], result, wanted["fields"][path], f"{layout.name}.{path}")
-    for path, field in wanted["fields"].items():
-        limit = len(field["members"]) if "members" in field else 2 if field["type"] == "|b1" else None
-        if limit and (_view(result, {**field, "type": field["type"].replace("b", "u")}) >= limit).any():
-            raise SaveError(f"{layout.name}.{path} holds a number that it cannot have. Use an earlier copy.")
-    return result
+        if not self._is_unchanged:
+            result = np.tile(self._defaults, (len(records), 1))
+            for saved, wanted, where, enum in self._copies:
+                self._copy(_view(records, saved), saved, _view(result, wanted), wanted, where, enum)
+            for saved, where in self._cut_off:
+                if _view(records, saved).any():
+                    raise _no_longer_holds(where)
+        check_values(result, self._layout)
+        return result
 
-
-def _view(records: Bytes, field: dict[str, Any]) -> NDArray[Any]:
-    if field["type"] not in _NUMBERS:
-        raise ValueError(f"{field['type']} is no type of number")
-    dtype = np.dtype(field["type"])
-    values = records[:, field["offset"] : field["offset"] + field["count"] * dtype.itemsize]
-    return np.reshape(values.view(dtype), (len(records), int(field["count"])))
-
-
-def _copy_field(records: Bytes, saved: dict[str, Any], result: Bytes, wanted: dict[str, Any], where: str) -> None:
-    values, target = _view(records, saved), _view(result, wanted)
-    if "members" in saved and "members" in wanted:
-        codes = [wanted["members"].index(name) if name in wanted["members"] else -1 for name in saved["members"]]
-        values = np.array(codes)[values]
-    kept = values[:, : wanted["count"]]
-    with np.errstate(all="ignore"):
-        target[:, : kept.shape[1]] = kept
-    only_rounded = values.dtype.kind == target.dtype.kind == "f"
-    fits = only_rounded or np.array_equal(target[:, : kept.shape[1]], kept)
-    if not fits or values[:, wanted["count"] :].any() or ("members" in saved) != ("members" in wanted):
-        raise SaveError(f"{where} can no longer hold a value that was saved. Give the field its earlier type.")
-
-
-def _defaults(layout: Any, saved: Shape, path: str = "") -> Bytes:
-    data = np.zeros(layout.size, np.uint8)
-    for field in getattr(layout, "fields", ()):
-        name = f"{path}{field.name}"
-        if is_container(field.layout):
-            continue
-        if field.default is not dataclasses.MISSING:
-            part = np.frombuffer(field.layout.pack(field.default), np.uint8)
-        elif hasattr(field.layout, "fields"):
-            part = _defaults(field.layout, saved, f"{name}.")
-        elif any(each == name or each.startswith(f"{name}[") for each in saved["fields"]):
-            continue
+    def _match(self, saved: Any, layout: Layout, offset: int, old_path: str, path: str) -> None:
+        where = _joined(self._layout.name, path)
+        is_numbers = isinstance(layout, ScalarLayout) or isinstance(getattr(layout, "item", None), ScalarLayout)
+        if is_container(layout) or saved is None:
+            if not (is_container(layout) and saved is None):
+                raise _no_longer_holds(where)
+            self.container_paths[old_path] = path
+        elif is_numbers != (not isinstance(saved, _Branch)):
+            raise _no_longer_holds(where)
+        elif is_numbers:
+            number = getattr(layout, "item", layout)
+            enum = self._saved_class(old_path, number) if isinstance(number, EnumLayout) else None
+            self._copies.append((saved, _leaf(layout, offset), where, enum))
+        elif any(isinstance(step, int) != isinstance(layout, ArrayLayout) for step in saved):
+            raise _no_longer_holds(where)
+        elif isinstance(layout, ArrayLayout):
+            for index, item in saved.items():
+                if int(index) < layout.length:
+                    at = offset + int(index) * layout.item.size
+                    self._match(item, layout.item, at, f"{old_path}[{index}]", f"{path}[{index}]")
+                else:
+                    self._cut_off += [(leaf, where) for leaf in _leaves(item)]
         else:
-            raise SaveError(f"{layout.name}.{field.name} is not in the file, and has no default. Give it one.")
-        data[field.offset : field.offset + field.layout.size] = part
-    return data
+            assert isinstance(layout, StructLayout)
+            self._match_struct(saved, layout, offset, old_path, path)
+
+    def _match_struct(self, saved: Any, layout: StructLayout, offset: int, old_path: str, path: str) -> None:
+        owner = self._saved_class(old_path, layout)
+        sources: dict[str, str] = {}  # the saved name, by the present one
+        lost = []
+        for old in saved:
+            name = self._renames.of_member(owner, old)
+            if name is not None and name != old and name not in layout.by_name:
+                hint = did_you_mean(name, layout.by_name)
+                raise SaveError(
+                    f"`renamed` gives {own_name(owner)}.{old} the name {name!r}, which {layout.name} lacks. {hint}"
+                )
+            if name in sources:
+                raise SaveError(
+                    f"`renamed` makes {layout.name}.{name} of both {sources[name]} and {old}. Drop one, with None."
+                )
+            if name in layout.by_name:
+                sources[name] = old
+            elif name is not None:
+                lost.append(old)
+        gained = [field for field in layout.fields if field.name not in sources]
+        if lost and gained:
+            self._guess(owner, {old: saved[old] for old in lost}, {field.name: field.layout for field in gained})
+            return
+        for field in layout.fields:
+            at, is_saved = offset + field.offset, field.name in sources
+            if not (is_saved and self._is_unchanged):
+                self._fill_default(field.layout, field.default, at, _joined(path, field.name), is_saved)
+            if is_saved:
+                old = sources[field.name]
+                self._match(saved[old], field.layout, at, _joined(old_path, old), _joined(path, field.name))
+
+    def _fill_default(self, layout: Layout, default: Any, offset: int, path: str, is_saved: bool) -> None:
+        if is_container(layout):
+            return
+        if default is not dataclasses.MISSING:
+            self._defaults[offset : offset + layout.size] = np.frombuffer(layout.pack(default), np.uint8) & layout.mask
+        elif is_saved:
+            return
+        elif isinstance(layout, StructLayout):
+            for field in layout.fields:
+                self._fill_default(field.layout, field.default, offset + field.offset, _joined(path, field.name), False)
+        else:
+            raise SaveError(f"{self._layout.name}.{path} is not in the file, and has no default. Give it one.")
+
+    def _saved_class(self, old_path: str, layout: StructLayout | EnumLayout) -> str:
+        return self._saved_classes.get(re.sub(r"\[\d+\]", "", old_path)) or self._renames.saved_name(layout.cls)
+
+    def _guess(self, owner: str, lost: dict[str, Any], gained: dict[str, Layout]) -> None:
+        """Pairs those of the same type first, and then the rest in their order."""
+        pairs: dict[str, str] = {}
+        for must_be_alike in (True, False):
+            for old, saved in lost.items():
+                types = [leaf["type"] for leaf in _leaves(saved)]
+                for name, layout in gained.items():
+                    is_alike = types == [leaf["type"] for leaf in shape_of(layout)["fields"].values()]
+                    if old not in pairs and name not in pairs.values() and (is_alike or not must_be_alike):
+                        pairs[old] = name
+        self.guesses |= {f"{own_name(owner)}.{old}": pairs.get(old) for old in lost}
+
+    def _copy(
+        self, values: NDArray[Any], saved: Leaf, target: NDArray[Any], wanted: Leaf, where: str, enum: str | None
+    ) -> None:
+        kept, count = values[:, : wanted["count"]], min(saved["count"], wanted["count"])
+        if "members" in saved and enum:
+            kept = self._recoded(kept, saved, target[:, :count], wanted, where, enum)
+        elif any("members" in leaf and "values" not in leaf for leaf in (saved, wanted)):
+            raise _no_longer_holds(where)
+        with np.errstate(all="ignore"):
+            target[:, :count] = kept
+        only_rounded = kept.dtype.kind == target.dtype.kind == "f"
+        fits = np.isinf(target[:, :count]) == np.isinf(kept) if only_rounded else target[:, :count] == kept
+        if not fits.all() or values[:, count:].any():
+            raise _no_longer_holds(where)
+
+    def _recoded(
+        self, codes: NDArray[Any], saved: Leaf, defaults: NDArray[Any], wanted: Leaf, where: str, enum: str
+    ) -> NDArray[np.int64]:
+        """By the members' names. A number that was no member, such as a code from content, stays as it is."""
+        codes = codes.astype(np.int64)
+        now = dict(zip(wanted["members"], wanted.get("values", range(len(wanted["members"]))), strict=True))
+        before = dict(zip(saved["members"], saved.get("values", range(len(saved["members"]))), strict=True))
+        is_bits = bool(saved.get("bits"))
+        result = codes & ~sum(before.values()) if is_bits else codes.copy()
+        for old, code in before.items():
+            holders = codes & code != 0 if is_bits else codes == code
+            name = self._renames.of_member(enum, old)
+            if not holders.any():
+                continue
+            if name is not None and name not in now:
+                guess = next((each for each in now if each not in before), None)
+                line = self._renames.line_with({f"{own_name(enum)}.{old}": guess})
+                raise SaveError(
+                    f"{where} can no longer hold {old}, which {own_name(enum)} lacks. Say what became of it: {line}"
+                )
+            if is_bits:
+                result[holders] |= 0 if name is None else now[name]
+            else:
+                result[holders] = defaults[holders] if name is None else now[name]
+        return result
+
+
+def _no_longer_holds(where: str) -> SaveError:
+    return SaveError(
+        f"{where} can no longer hold a value that was saved. Give it its earlier type, or drop it with `renamed`."
+    )
+
+
+def _joined(path: str, name: str) -> str:
+    return f"{path}.{name}" if path and name else path or name
+
+
+def _tree(leaves: dict[str, Leaf | None]) -> Any:
+    if "" in leaves:
+        return leaves[""]
+    root = _Branch()
+    for path, leaf in leaves.items():
+        *way, last = [name or int(index) for index, name in _STEPS.findall(path)]
+        branch = root
+        for step in way:
+            branch = branch.setdefault(step, _Branch())
+        branch[last] = leaf
+    return root
+
+
+def _leaves(saved: Any) -> list[Leaf]:
+    if isinstance(saved, _Branch):
+        return [leaf for part in saved.values() for leaf in _leaves(part)]
+    return [] if saved is None else [saved]
+
+
+def _view(records: Bytes, leaf: Leaf) -> NDArray[Any]:
+    if leaf["type"] not in _NUMBERS:
+        raise ValueError(f"{leaf['type']} is no type of number")
+    dtype = np.dtype(leaf["type"])
+    values = records[:, leaf["offset"] : leaf["offset"] + leaf["count"] * dtype.itemsize]
+    return np.reshape(values.view(dtype), (len(records), int(leaf["count"])))

@@ -1,117 +1,189 @@
-"""A patch is what turns one image of a world into another. A whole state is the patch from nothing."""
+"""A patch is what turns one image of a world into another. A whole state is the patch from nothing.
 
-from collections.abc import Iterator
+Each array is described once, under "arrays" in a manifest, and patches name it by its number. The parts of a recording
+go on with the numbers where the part before left off.
+"""
+
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from warband.ecs.images import Image, Key, containers, is_container, named_leaves
-from warband.ecs.snapshots import State
+from warband.ecs.changes import RawChange
+from warband.ecs.images import Change, Image, Key, containers
 from warband.errors import SaveError
 from warband.kernel.annotations import layout_of, role_of
 from warband.simulation.saves.container import Parcel
-from warband.simulation.saves.fields import converted, shape_of
+from warband.simulation.saves.fields import Conversion, Shape, shape_of
+from warband.simulation.saves.renames import Renames, full_name, is_watch, own_name
 
 Patch = list[dict[str, Any]]
 
+_ROLES = {"column": "component", "resource": "resource", "items": "resource"}  # any other with a class is of an event
+
 
 class PatchWriter:
-    """Each array is described once, under "arrays" in the manifest; patches name it by its place there."""
-
     def __init__(self, parcel: Parcel) -> None:
-        self._parcel = parcel
         self._numbers: dict[Key, int] = {}
+        self._shapes: dict[Any, int] = {}  # by layout
         self._classes: dict[str, type] = {}
+        self.go_on_in(parcel)
+
+    def go_on_in(self, parcel: Parcel) -> None:
+        self._parcel = parcel
         parcel.manifest |= {"arrays": [], "shapes": []}
 
-    def patch(self, before: Image, after: Image) -> Patch:
-        changes: Patch = [{"array": self._number(key)} for key in before if key not in after]
-        for key, new in after.items():
-            old = before.get(key, new[:0])[: len(new)]
-            rows = np.flatnonzero((old != new[: len(old)]).any(axis=1))
-            if len(rows) or key not in before or len(before[key]) != len(new):
-                change = {"array": self._number(key), "kept": len(old), "rows": self._parcel.put(rows.astype("<i8"))}
-                changes.append(change | {"items": self._parcel.put(np.concatenate([new[rows], new[len(old) :]]))})
-        return changes
+    def whole(self, image: Image) -> Patch:
+        return self.patch([], [Change(key, items) for key, items in image.items()])
+
+    def patch(self, raw: Iterable[RawChange], replaced: Iterable[Change]) -> Patch:
+        put = self._parcel.put
+        patch: Patch = [
+            {"array": self._number(key), "kept": kept, "rows": put(rows), "items": put(items)}
+            for key, kept, rows, items in raw
+        ]
+        for key, items, _, _ in replaced:
+            if items is not None:
+                patch.append({"array": self._number(key), "kept": 0, "rows": [0, 0], "items": put(items.tobytes())})
+            elif _is_flat(key):
+                patch.append({"array": self._number(key)})
+        return patch
 
     def _number(self, key: Key) -> int:
-        if key not in self._numbers:
-            if key.kind == "items" and any(is_container(leaf) for _, _, leaf in named_leaves(key.layout)):
+        number = self._numbers.get(key)
+        if number is None:
+            if not _is_flat(key):
                 raise SaveError(f"{key.cls.__name__}.{key.name} has containers within a container. Use one flat list.")
-            arrays, shapes, shape = (
-                self._parcel.manifest["arrays"],
-                self._parcel.manifest["shapes"],
-                shape_of(key.layout),
-            )
-            if shape not in shapes:
-                shapes.append(shape)
-            self._numbers[key] = len(arrays)
+            if key.kind == "items":
+                self._number(Key("resource", key.cls))  # whose shape says how its fields are to be matched
             described = {"kind": key.kind, "class": key.cls and self._name(key.cls), "name": key.name}
-            arrays.append(described | {"table": sorted(map(self._name, key.table)), "shape": shapes.index(shape)})
-        return self._numbers[key]
+            described["table"] = sorted(map(self._name, key.table))
+            if key.layout not in self._shapes:
+                self._shapes[key.layout] = len(self._shapes)
+                self._parcel.manifest["shapes"].append(shape_of(key.layout))
+            self._parcel.manifest["arrays"].append(described | {"shape": self._shapes[key.layout]})
+            number = self._numbers[key] = len(self._numbers)
+        return number
 
     def _name(self, cls: type) -> str:
-        if self._classes.setdefault(_full_name(cls), cls) is not cls:
-            raise SaveError(f"The world uses two classes named {_full_name(cls)}, which a file cannot tell apart.")
-        return _full_name(cls)
+        if self._classes.setdefault(full_name(cls), cls) is not cls:
+            raise SaveError(f"The world uses two classes named {full_name(cls)}, which a file cannot tell apart.")
+        return full_name(cls)
+
+
+def _is_flat(key: Key) -> bool:
+    return key.kind != "items" or not containers(key.layout)
 
 
 class PatchReader:
-    def __init__(self, parcel: Parcel, state: State) -> None:
-        self._parcel = parcel
-        self._in_use = [*state.storage.numbers, *state.resources, *state.channels]
+    def __init__(self, parcel: Parcel, in_use: Iterable[type], renames: Renames) -> None:
+        self._in_use, self._renames = list(dict.fromkeys(in_use)), renames
         self._classes: dict[str, type | None] = {}
+        self._described: list[dict[str, Any]] = []
+        self._shapes: list[Shape] = []
+        self._conversions: dict[tuple[Any, ...], Conversion] = {}
+        self._arrays: list[tuple[Key, int, Conversion] | None] = []  # each with the size of a saved item
+        self.go_on_in(parcel)
 
-    def apply(self, image: Image, patch: Patch) -> None:
+    def go_on_in(self, parcel: Parcel) -> None:
+        self._parcel = parcel
+        self._shapes += parcel.manifest["shapes"]
+        self._described += parcel.manifest["arrays"]
+        self._arrays += map(self._array, parcel.manifest["arrays"])
+        if guesses := {old: new for each in self._conversions.values() for old, new in each.guesses.items()}:
+            classes = " and ".join(dict.fromkeys(old.partition(".")[0] for old in guesses))
+            raise SaveError(
+                f"{classes} lost a field and gained another since it was written, so one may have been renamed. Give "
+                f"each its new name, or None to drop it: {self._renames.line_with(guesses)}"
+            )
+
+    def changes(self, patch: Patch) -> Iterator[Change]:
         for change in patch:
-            described = self._parcel.manifest["arrays"][change["array"]]
-            key = self._key(described)
-            if key is None:
+            if (array := self._arrays[change["array"]]) is None:
                 continue
-            if "items" not in change:
-                image.pop(key, None)
-                continue
-            shape = self._parcel.manifest["shapes"][described["shape"]]
-            items = converted(self._parcel.get(change["items"], np.uint8, shape["size"]), shape, key.layout)
-            rows = self._parcel.get(change["rows"], "<i8")
-            image[key] = np.concatenate([image.get(key, items[:0])[: change["kept"]], items[len(rows) :]])
-            image[key][rows] = items[: len(rows)]
+            key, size, convert = array
+            if "items" in change:
+                items = convert(self._parcel.get(change["items"], np.uint8, size))
+                yield Change(key, items, change["kept"], self._parcel.get(change["rows"], "<i8"))
+            else:
+                yield Change(key)
 
-    def _key(self, described: dict[str, Any]) -> Key | None:
-        """None for what has no place any more: a resource's field that is gone, or events that nobody reads."""
-        kind, name = described["kind"], described["class"]
-        if kind == "count" and self._find(name) is None:
+    def whole(self, patch: Patch) -> Image:
+        """Tables that differed only by a class that is dropped become one."""
+        parts: dict[Key, list[Any]] = {}
+        for change in self.changes(patch):
+            parts.setdefault(change.key, []).append(change.items)
+        return {key: each[0] if len(each) == 1 else np.concatenate(each) for key, each in parts.items()}
+
+    def _array(self, described: dict[str, Any]) -> tuple[Key, int, Conversion] | None:
+        """None for what has no place any more."""
+        kind, saved, name = described["kind"], described["class"], described["name"]
+        if saved and self._find(saved) is None and (kind == "count" or is_watch(saved)):
             return None
-        key = Key(kind, name and self._class(name), frozenset(map(self._class, described["table"])), described["name"])
-        return None if kind == "items" and key.name not in containers(layout_of(key.cls)) else key
+        cls = saved and self._class(saved, _ROLES.get(kind, "event"))
+        if kind == "unseen":
+            name = self._renames.of_system(name)
+        elif kind == "items" and cls:
+            name = self._resource_conversion(saved, cls).container_paths.get(name)
+        if (saved and cls is None) or name is None:
+            return None
+        table = frozenset(filter(None, (self._class(each, "component") for each in described["table"])))
+        key, shape = Key(kind, cls, table, name), described["shape"]
+        if kind == "resource" and cls:
+            return key, self._shapes[shape]["size"], self._resource_conversion(saved, cls)
+        conversion = self._conversion(shape, (), key.layout, saved if kind in ("column", "events") else None)
+        return key, self._shapes[shape]["size"], conversion
 
-    def _class(self, name: str) -> type:
-        if (cls := self._find(name)) is None:
-            raise SaveError(f"It holds {name}, which is not defined. Import or define that class first.")
+    def _resource_conversion(self, saved: str, cls: type) -> Conversion:
+        own = [each for each in self._described if each["class"] == saved]
+        shape = next(each["shape"] for each in own if each["kind"] == "resource")
+        lists = [each["name"] for each in own if each["kind"] == "items"]  # version 1 names them nowhere else
+        return self._conversion(shape, self._shapes[shape].get("containers", lists), layout_of(cls), saved)
+
+    def _conversion(self, shape: int, lists: Iterable[str], layout: Any, saved: str | None) -> Conversion:
+        if (shape, layout, saved) not in self._conversions:
+            self._conversions[shape, layout, saved] = Conversion(
+                self._shapes[shape], lists, layout, saved, self._renames
+            )
+        return self._conversions[shape, layout, saved]
+
+    def _class(self, saved: str, role: str) -> type | None:
+        """None for one that is to be dropped."""
+        cls, name = self._find(saved), self._renames.of_class(saved)
+        if name is not None and cls is None:
+            now = "" if name == saved else f", renamed to {own_name(name)}"
+            line = self._renames.line_with({own_name(saved): "NewName"})
+            raise SaveError(
+                f"It holds {saved}{now}, which is not defined. Import or define that class first; or give its new "
+                f"name, or None to drop it: {line}"
+            )
+        if cls is not None and role_of(cls) != role:
+            raise SaveError(f"It holds {saved} as a {role}, which {cls.__name__} is not. Drop it with `renamed`.")
         return cls
 
-    def _find(self, name: str) -> type | None:
+    def _find(self, saved: str) -> type | None:
         """Among the classes that exist already: nothing is ever imported because a file names it."""
-        if name not in self._classes:
-            found = _named(name, self._in_use, exactly=True)
-            if not found:
+        if saved not in self._classes:
+            name = self._renames.of_class(saved)
+            found = _named(name, self._in_use, exactly=True) if name else []
+            if name and not found:
                 declared = [cls for cls in dict.fromkeys(_descendants(object)) if role_of(cls)]
                 # The latest, if it was defined again; else by its own name alone, if it has moved to another module.
-                found = _named(name, declared, exactly=True)[-1:] or _named(name, declared, exactly=False)
-            self._classes[name] = found[0] if len(found) == 1 else None
-        return self._classes[name]
-
-
-def _full_name(cls: type) -> str:
-    return f"{cls.__module__}.{cls.__qualname__}"
+                found = _named(name, declared, exactly=True)[-1:]
+                found = found or _named(name, self._in_use, exactly=False) or _named(name, declared, exactly=False)
+            cls = found[0] if len(found) == 1 else None
+            if twin := next((other for other, each in self._classes.items() if cls and each is cls), None):
+                raise SaveError(f"It holds {twin} and {saved}, which are now one class. Drop one with `renamed`.")
+            self._classes[saved] = cls
+        return self._classes[saved]
 
 
 def _named(name: str, classes: list[type], exactly: bool) -> list[type]:
     if exactly:
-        return [cls for cls in classes if _full_name(cls) == name]
-    package, own_name = name.partition(".")[0], name.rpartition(".")[2]
-    alike = [cls for cls in classes if cls.__name__ == own_name and role_of(cls) != "struct"]
-    return [cls for cls in alike if (cls.__module__.partition(".")[0] == "warband") == (package == "warband")]
+        return [cls for cls in classes if full_name(cls) == name]
+    is_built_in = name.partition(".")[0] == "warband"
+    alike = [cls for cls in classes if cls.__name__ == own_name(name) and role_of(cls) != "struct"]
+    return [cls for cls in alike if (cls.__module__.partition(".")[0] == "warband") == is_built_in]
 
 
 def _descendants(cls: type) -> Iterator[type]:

@@ -3,36 +3,43 @@
 An input is whatever the host changed between two steps, by any means. It is found by comparing the state.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from os import PathLike
+from time import monotonic
 from typing import Any, Self
 
-import warband
-from warband.errors import ReplayError, UsageError
-from warband.simulation.feature import Feature
+from warband.ecs.changes import ChangeTracker
+from warband.ecs.images import image_of
+from warband.errors import KernelError, SaveError, UsageError
+from warband.kernel.interrupts import atomic, safe_point
 from warband.simulation.saves import container, saving
-from warband.simulation.saves.setup import documents_of, whole_content
+from warband.simulation.saves.container import Parcel
+from warband.simulation.saves.journal import JournalWriter
+from warband.simulation.saves.setup import content_entry
 from warband.simulation.simulation import Simulation
 
 CHECKSUM_EVERY = 60  # ticks
+WRITE_EVERY = 1.0  # seconds, simulated or real
+MOST_UNWRITTEN_BYTES = 2**22
 
 
 class Recorder:
-    """What `Simulation.record` gives. The file holds the start at once, and all the rest on `close`."""
+    """What `Simulation.record` gives. The file is written as the simulation goes, and is complete on `close`."""
 
+    @atomic
     def __init__(self, sim: Simulation, path: str | PathLike[str], watching: bool = True) -> None:
-        """When not `watching`, steps cost nothing extra, and the host changes the state only within `_inputs`."""
+        """When not `watching`, steps cost nothing extra, and the host must change nothing between them."""
         if sim._recorder:
             raise UsageError("This simulation is being recorded already. Close that recorder first.")
-        self._sim, self._path, self._watching, self._content = sim, path, watching, sim.content
-        state = saving.state_of(sim)
-        self._parcel, self._writer = saving.begin(sim, state)
-        self._state = state if watching else {}
-        self._entries: list[dict[str, Any]] = [{"checksum": sim.checksum()}]
-        self._parcel.manifest["entries"] = self._entries
-        self._unchecked = 0  # ticks since the latest checksum
-        container.write(path, self._parcel, b"RECD")  # so that a path that cannot be written fails now
+        self._sim, self._path, self._content = sim, path, sim.content
+        self._tracker = ChangeTracker(sim.world._state) if watching else None
+        first, self._writer = saving.begin(sim, path)
+        first.manifest["entries"] = [{"checksum": sim.checksum()}]
+        self._journal = JournalWriter(path, first)
+        self._ticks = 0
+        self._ticks_in_a_part = round(WRITE_EVERY * sim.tick_rate)
+        self._begin_part()
+        self._mark()
         sim._recorder = self
 
     def __enter__(self) -> Self:
@@ -41,81 +48,94 @@ class Recorder:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @atomic
     def close(self) -> None:
         if self._sim._recorder is self:
-            if self._watching:
-                self._note_inputs()
+            self._note_inputs()
             self._entries.append({"checksum": self._sim.checksum()})
-            container.write(self._path, self._parcel, b"RECD")
-            self._sim._recorder = None
-
-    @contextmanager
-    def _inputs(self) -> Iterator[None]:
-        self._state = saving.state_of(self._sim)
-        yield
-        self._note_inputs()
+            self._write(is_last=True)
 
     def _step(self, ticks: int, keep_events: bool) -> None:
-        sim = self._sim
-        if self._watching:
-            self._note_inputs()
+        """The caller has put Ctrl-C off, so it comes only between ticks, and every tick that ran is noted."""
+        self._note_inputs()
         try:
-            sim._run(0, keep_events)  # lets go of the events of the step before
-            while ticks:
-                batch = min(ticks, CHECKSUM_EVERY - self._unchecked)
-                if "ticks" not in self._entries[-1]:
-                    self._entries.append({"ticks": 0})
-                self._entries[-1]["ticks"] += batch  # beforehand, so that a replay meets any fault too
-                sim._run(batch, keep_events=True)
-                ticks, self._unchecked = ticks - batch, (self._unchecked + batch) % CHECKSUM_EVERY
-                if not self._unchecked:
-                    self._entries.append({"checksum": sim.checksum()})
+            while True:
+                to_checksum = CHECKSUM_EVERY - self._ticks % CHECKSUM_EVERY
+                batch = min(ticks, to_checksum, self._part_ends - self._ticks)
+                self._run(batch, keep_events)
+                if batch == to_checksum:
+                    self._entries.append({"checksum": self._sim.checksum()})
+                is_due = self._ticks == self._part_ends or monotonic() > self._due_at
+                if is_due or self._part.data_bytes > MOST_UNWRITTEN_BYTES:
+                    self._write()
+                ticks, keep_events = ticks - batch, True
+                if not ticks:
+                    return
+                safe_point()
         finally:
-            self._state = saving.state_of(sim) if self._watching else {}
+            self._mark()
+
+    def _run(self, ticks: int, keep_events: bool) -> None:
+        sim, before = self._sim, self._sim.tick
+        try:
+            sim._run(ticks, keep_events)
+        except BaseException as error:
+            self._note_ticks(sim.tick - before)
+            if sim._is_within_a_tick:  # how far it got may depend on the threads, so a replay is told
+                self._note_state(fault=isinstance(error, KernelError))
+            self._write()
+            raise
+        self._note_ticks(ticks)
+
+    def _mark(self) -> None:
+        if self._tracker:
+            self._tracker.mark()
+
+    def _note_ticks(self, ticks: int) -> None:
+        self._ticks += ticks
+        if ticks and self._entries and "ticks" in self._entries[-1]:
+            self._entries[-1]["ticks"] += ticks
+        elif ticks:
+            self._entries.append({"ticks": ticks})
 
     def _note_inputs(self) -> None:
-        sim = self._sim
-        if sim.content is not self._content:
-            # A reload changes state in ways that a replay must not repeat, so the whole state follows it.
-            self._content, self._state = sim.content, saving.state_of(sim)
-            self._entries.append({"content": documents_of(sim.content), "state": self._writer.patch({}, self._state)})
-        before, self._state = self._state, saving.state_of(sim)
-        if patch := self._writer.patch(before, self._state):
-            self._entries.append({"inputs": patch})
+        try:
+            if self._sim.content is not self._content:
+                # A reload changes state in ways that a replay must not repeat, so the whole state follows it.
+                self._content = self._sim.content
+                self._note_state(**content_entry(self._content))
+            elif self._tracker:
+                changes = self._tracker.changes()
+                if changes is None:
+                    self._note_state()
+                elif patch := self._writer.patch(*changes):
+                    self._entries.append({"inputs": patch})
+        except SaveError as error:
+            self._write(is_last=True)
+            raise SaveError(f"{self._path} ends at tick {self._sim.tick:,}, as it can hold no more. {error}") from None
 
+    def _note_state(self, **more: Any) -> None:
+        self._entries.append({**more, "state": self._writer.whole(image_of(self._sim.world._state))})
 
-def replay(
-    path: str | PathLike[str],
-    features: Iterable[Feature],
-    systems: saving.Systems | None,
-    threads: int,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Simulation:
-    sim, parcel, reader = saving.load(path, b"RECD", features, systems, threads)
-    with container.reading(path):
-        entries = [dict(entry) for entry in parcel.manifest["entries"]]
-        if not all(type(n := entry.get("ticks", 0)) is int and 0 <= n <= CHECKSUM_EVERY for entry in entries):
-            raise ValueError("an entry has an impossible number of ticks")
-    done, total, agreed = 0, sum(entry.get("ticks", 0) for entry in entries), sim.tick
-    for entry in entries:
-        with container.reading(path):
-            if "content" in entry:
-                sim.reload(whole_content(entry["content"]))
-                saving.replace_state(sim, reader, entry["state"])
-            if "inputs" in entry:
-                saving.patch_state(sim, reader, entry["inputs"])
-        if "ticks" in entry:
-            sim.step(entry["ticks"])
-            progress(done := done + entry["ticks"], total)
-        if "checksum" in entry:
-            if sim.checksum() != entry["checksum"]:
-                raise ReplayError(_mismatch(path, agreed, sim.tick, parcel.manifest.get("written_by")))
-            agreed = sim.tick
-    return sim
+    def _begin_part(self) -> None:
+        self._entries: list[dict[str, Any]] = []
+        self._part = Parcel({"entries": self._entries})
+        self._writer.go_on_in(self._part)
+        self._part_ends, self._due_at = self._ticks + self._ticks_in_a_part, monotonic() + WRITE_EVERY
 
-
-def _mismatch(path: object, agreed: int, tick: int, version: object) -> str:
-    cause = "Give it the same features and systems of your own; `check_rewind` finds one that is not deterministic."
-    if version != warband.__version__:
-        cause = f"It was recorded by Warband {version}, whose rules may differ. Replay it with that release."
-    return f"The replay of {path} goes another way between ticks {agreed:,} and {tick:,}. {cause}"
+    def _write(self, is_last: bool = False) -> None:
+        """If that fails the recording ends, and the file holds all up to the part before."""
+        self._sim._recorder = None
+        try:
+            with container.writing(self._path, f"The recording has ended, a little before tick {self._sim.tick:,}."):
+                if self._entries:
+                    self._journal.append(self._part)
+                if is_last:
+                    self._journal.finish(self._ticks)
+                else:
+                    self._begin_part()
+                    self._sim._recorder = self
+        finally:
+            if self._sim._recorder is None:
+                with suppress(OSError):  # it would only repeat the error above
+                    self._journal.close()

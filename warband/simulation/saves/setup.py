@@ -1,7 +1,7 @@
 """A simulation's setup is all that it was made from: level, content, features, seed and tick rate."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from warband.simulation.feature import Feature
 from warband.simulation.features import ALWAYS_ON, OPTIONAL
 from warband.simulation.features.script import SCRIPT_FEATURE
 from warband.simulation.saves.container import Parcel, reading, unpack
-from warband.simulation.selection import WholeContent
+from warband.simulation.selection import WholeContent, files_of, select
 from warband.simulation.simulation import Simulation
 from warband.spatial import Level, Platform, Volume
 from warband.spatial.mesh import clean_mesh
@@ -31,7 +31,16 @@ def pack_setup(sim: Simulation) -> bytes:
 def unpack_setup(data: bytes, features: Iterable[Feature] = (), threads: int = 1) -> Simulation:
     """A simulation with no entities. `features` are those of the user's own that it may need."""
     with reading("The simulation's setup"):
-        return new_simulation(unpack(data, b"SETP", MAX_SETUP_BYTES), features, threads)
+        parcel = unpack(data, b"SETP", MAX_SETUP_BYTES)
+        manifest, chosen = parcel.manifest, saved_features(parcel.manifest, features)
+        return Simulation(
+            saved_level(parcel),
+            seed=manifest["seed"],
+            tick_rate=manifest["tick_rate"],
+            threads=threads,
+            content=saved_content(manifest, chosen),
+            features=chosen,
+        )
 
 
 def put_setup(parcel: Parcel, sim: Simulation) -> None:
@@ -40,43 +49,45 @@ def put_setup(parcel: Parcel, sim: Simulation) -> None:
         "seed": sim._context.seed,
         "tick_rate": sim.tick_rate,
         "features": sim.features,
-        "content": documents_of(sim.content),
         "level": _put_level(parcel, sim.level),
+        **content_entry(sim.content),
     }
 
 
-def new_simulation(parcel: Parcel, features: Iterable[Feature], threads: int) -> Simulation:
-    manifest = parcel.manifest
-    offered = (*ALWAYS_ON, *OPTIONAL, SCRIPT_FEATURE, *features)
+def saved_features(manifest: dict[str, Any], own: Iterable[Feature]) -> tuple[Feature, ...]:
+    offered = (*ALWAYS_ON, *OPTIONAL, SCRIPT_FEATURE, *own)
     known = {each.name: each for each in offered if not isinstance(each, str)}
     for name in manifest["features"]:
         if name not in known:
             raise SaveError(f"It needs the feature {name!r}. Pass that Feature in `features`.")
-    return Simulation(
-        _get_level(parcel, manifest["level"]),
-        seed=manifest["seed"],
-        tick_rate=manifest["tick_rate"],
-        threads=threads,
-        content=whole_content(manifest["content"]),
-        features=[known[name] for name in manifest["features"]],
-    )
+    return select([known[name] for name in manifest["features"]])
 
 
-def documents_of(content: Content) -> list[Any]:
+def content_entry(content: Content) -> dict[str, Any]:
     """The built-in files too, so that a later release's own content cannot renumber or retune what was saved."""
-    return [document.plain() for document in content._documents]
+    return {"content": list(map(tables_of, content._documents)), "first_own": content._first_own}
 
 
-def whole_content(documents: list[Any]) -> WholeContent:
-    return WholeContent(Node.of(dict(document), "its content") for document in documents)
+def tables_of(node: Node) -> Any:
+    """With each None, which unsets its key."""
+    if node.is_table:
+        return {name: tables_of(child) for name, child in node.value.items()}
+    return list(map(tables_of, node.value)) if isinstance(node.value, list) else node.value
+
+
+def saved_content(entry: dict[str, Any], features: Sequence[Feature]) -> WholeContent:
+    documents = [Node.of(dict(document), "its content") for document in entry["content"]]
+    return WholeContent(documents, int(entry.get("first_own", len(files_of(features)))))  # version 1 does not say
 
 
 def _put_level(parcel: Parcel, level: Level) -> dict[str, Any]:
-    platforms = [vars(each) | {"triangles": parcel.put(each.triangles.astype("<f8"))} for each in level.platforms]
+    platforms = [
+        vars(each) | {"triangles": parcel.put(each.triangles.astype("<f8").tobytes())} for each in level.platforms
+    ]
     return {
-        "vertices": parcel.put(level.vertices.astype("<f8")),
-        "faces": parcel.put(level.faces.astype("<i4")),
-        "turns": parcel.put(level._mesh.turns.astype("<i4")),
+        "vertices": parcel.put(level.vertices.astype("<f8").tobytes()),
+        "faces": parcel.put(level.faces.astype("<i4").tobytes()),
+        "turns": parcel.put(level._mesh.turns.astype("<i4").tobytes()),
         "volumes": [vars(each) | {"low": list(each.low), "high": list(each.high)} for each in level.volumes],
         "platforms": platforms,
         "kill_height": level.kill_height,
@@ -85,7 +96,8 @@ def _put_level(parcel: Parcel, level: Level) -> dict[str, Any]:
     }
 
 
-def _get_level(parcel: Parcel, saved: dict[str, Any]) -> Level:
+def saved_level(parcel: Parcel) -> Level:
+    saved = parcel.manifest["level"]
     mesh = clean_mesh(parcel.get(saved["vertices"], "<f8", 3), parcel.get(saved["faces"], "<i4", 3))
     turns = parcel.get(saved["turns"], "<i4").astype(np.int32).reshape(mesh.turns.shape)
     level = Level(dataclasses.replace(mesh, turns=turns))

@@ -1,0 +1,127 @@
+"""Components and events whose floats must be finite, and the checks of what Python writes to them.
+
+One NaN in a body's controls spreads to its position and to its neighbours', so the gameplay's classes refuse it. A
+field may also hold its *sentinel*: its default, or the value given to `with_sentinel`. `guards` checks systems.
+"""
+
+import dataclasses
+import math
+import struct
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.errors import UsageError
+from warband.kernel.layout import ArrayLayout, Layout
+from warband.kernel.struct_layout import StructLayout
+
+_packages: set[str] = set()
+
+
+def require_finite(package: str) -> None:
+    """For every component and event that is defined in this package."""
+    _packages.add(package)
+
+
+def with_sentinel(sentinel: float, default: Any = dataclasses.MISSING) -> Any:
+    """Declares a field that may also hold one value that is not finite."""
+    return dataclasses.field(default=default, metadata={"sentinel": sentinel})
+
+
+class FloatField(NamedTuple):
+    path: str
+    offset: int
+    dtype: np.dtype[Any]
+    sentinel: float
+
+    def allows(self, value: float) -> bool:
+        return math.isfinite(value) or value == self.sentinel or (math.isnan(value) and math.isnan(self.sentinel))
+
+
+class FiniteRule:
+    """Every float of one class, in the order of their offsets."""
+
+    def __init__(self, layout: StructLayout, fields: list[FloatField]) -> None:
+        self.layout, self.fields = layout, fields
+        format, end = "=", 0
+        for field in fields:
+            format += f"{field.offset - end}x{field.dtype.char}"
+            end = field.offset + field.dtype.itemsize
+        self._unpack = struct.Struct(format).unpack_from
+
+    def check(self, data: Any, entity: int | None = None) -> None:
+        """One packed value."""
+        values = self._unpack(data)
+        if not math.isfinite(sum(values)):
+            for field, value in zip(self.fields, values, strict=True):
+                if not field.allows(value):
+                    self._refuse(field, value, entity or self.subject_of(data))
+
+    def check_records(self, records: NDArray[Any], entities: NDArray[np.int64] | None = None) -> None:
+        if len(records) > 1:
+            suspect = np.zeros(len(records), bool)
+            for field in self.fields:
+                values = records.getfield(field.dtype, field.offset)
+                is_sentinel = np.isnan(values) if math.isnan(field.sentinel) else values == field.sentinel
+                suspect |= ~(np.isfinite(values) | is_sentinel)
+            row = int(suspect.argmax())
+        else:
+            row = 0
+        if len(records):
+            self.check(records[row : row + 1].tobytes(), None if entities is None else int(entities[row]))
+
+    def check_column(self, name: str, values: NDArray[Any], entities: NDArray[np.int64]) -> None:
+        """What is about to be written to one field of many entities, perhaps from wider floats."""
+        stored = self.layout.dtype[name].base
+        if stored.kind in "iub" or not values.size:
+            return
+        if stored.kind == "f" and _largest(values) <= _LARGEST[stored.itemsize]:
+            return
+        records = np.zeros(len(values), self.layout.dtype)
+        with np.errstate(over="ignore"):
+            records[name] = values
+        self.check_records(records, entities)
+
+    def subject_of(self, data: Any) -> int:
+        """The entity that an event is about, or 0."""
+        who = self.layout.by_name.get("who")
+        return who.layout.packer.unpack_from(data, who.offset)[0] if who else 0
+
+    def place(self, field: FloatField, entity: int) -> str:
+        return f"{self.layout.name}.{field.path}" + (f" of entity {entity}" if entity else "")
+
+    def _refuse(self, field: FloatField, value: float, entity: int) -> NoReturn:
+        raise UsageError(f"{self.place(field, entity)} cannot be {value}. Give a finite number that fits it.")
+
+
+_LARGEST = {4: float(np.finfo(np.float32).max), 8: float(np.finfo(np.float64).max)}
+
+
+def _largest(values: NDArray[Any]) -> float:
+    """NaN if any is."""
+    return float(abs(values.item()) if values.size == 1 else np.abs(values).max())
+
+
+@cache
+def finite_rule(layout: StructLayout) -> FiniteRule | None:
+    """None for a class that may hold any float, or that has none."""
+    if layout.cls.__module__.rpartition(".")[0] not in _packages:
+        return None
+    fields = list(_floats(layout, "", 0, 0.0))
+    return FiniteRule(layout, fields) if fields else None
+
+
+def _floats(layout: Layout, path: str, offset: int, sentinel: float) -> Iterator[FloatField]:
+    if isinstance(layout, StructLayout):
+        declared = {each.name: each for each in dataclasses.fields(layout.cls)}
+        for name, part, at, default in layout.fields:
+            own = declared[name].metadata.get("sentinel", default if isinstance(default, float) else 0.0)
+            yield from _floats(part, f"{path}.{name}".lstrip("."), offset + at, own)
+    elif isinstance(layout, ArrayLayout):
+        for index in range(layout.length):
+            yield from _floats(layout.item, f"{path}[{index}]", offset + index * layout.item.size, sentinel)
+    elif layout.dtype.kind == "f":
+        yield FloatField(path, offset, layout.dtype, sentinel)

@@ -1,0 +1,272 @@
+"""Stops a system that writes NaN or infinity to a class with a `FiniteRule`, and undoes that write.
+
+A guarded lane copies the rows that its system may write, runs it, and then looks at those rows, at its events and at
+its commands. The engine's and the gameplay's own systems are not guarded, and pay nothing.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from warband.ecs.directory import ID_COLUMN, Directory
+from warband.ecs.finite import FiniteRule, finite_rule
+from warband.ecs.parameters import COMMAND_HEADER, Commands, Lookup, Writer
+from warband.ecs.runner import Lane, Step, run_rows, run_unguarded
+from warband.ecs.storage import Storage
+from warband.ecs.systems import Driver, System
+from warband.errors import UsageError
+from warband.kernel import EMPTY, Buffer, Mut, Span, dtype_of, f32, f64, jit, local, native, struct, u8
+from warband.kernel.annotations import struct_layout_of
+from warband.kernel.primitives import address_of, load_word, move_bytes, respan, unchecked
+from warband.kernel.span import Pointer
+
+NOT_FINITE = -101  # as the status of a fault
+_CHUNK = 1024  # rows that are copied, run and looked at while they are in the cache; a whole number of batches
+
+
+@struct
+class Float:
+    offset: int
+    is_double: bool
+    sentinel: f64
+
+
+@struct
+class Checked:
+    """A `FiniteRule`, for compiled code."""
+
+    number: int  # of a component; for an event, of the lane's outbox
+    code: int  # of its layout
+    size: int
+    who: int  # the offset of the entity that an event is about, or -1
+    floats: Span[Float]
+
+
+@struct
+class Finding:
+    """The first number that was refused."""
+
+    code: int = 0  # 0: there is none
+    field: int = 0
+    value: f64 = 0.0
+    entity: int = 0
+
+
+@struct
+class Guard:
+    rows: Span[Checked]  # what the system writes in its own row
+    anywhere: Span[Checked]  # and in any row
+    events: Span[Checked]
+    commands: Span[Checked]
+    queue: Span[Pointer[Buffer[int]]]  # the lane's commands, if it has any
+    finding: Finding = Finding()
+    own_rows: Buffer[u8] = EMPTY  # as they were
+    all_rows: Buffer[u8] = EMPTY
+
+
+@struct
+class _Types:
+    singles: Span[f32] = EMPTY
+    doubles: Span[f64] = EMPTY
+
+
+@jit
+def _float_at(item: int, field: Float) -> f64:
+    types = local(_Types())
+    if field.is_double:
+        return unchecked(respan(types.doubles, item + field.offset, 1), 0)
+    return f64(unchecked(respan(types.singles, item + field.offset, 1), 0))
+
+
+@jit(inline=False)
+def _next_refused(checked: Checked, items: int, start: int, end: int, finding: Mut[Finding]) -> int:
+    """The first row from `start` on that breaks the rule, or `end`. It fills in `finding`, unless that is taken."""
+    for row in range(start, end):
+        for index, field in enumerate(checked.floats):
+            value = _float_at(items + row * checked.size, field)
+            if value - value == 0 or value == field.sentinel or (value != value and field.sentinel != field.sentinel):
+                continue
+            if finding.code == 0:
+                finding.code = checked.code
+                finding.field = index
+                finding.value = value
+            return row
+    return end
+
+
+@jit(inline=False)
+def _back_up(
+    directory: Directory, checks: Span[Checked], table: int, start: int, end: int, copy: Mut[Buffer[u8]]
+) -> None:
+    for checked in checks:
+        if column := directory.column(table, checked.number):
+            used, size = len(copy), (end - start) * checked.size
+            copy.set_length(used + size)
+            move_bytes(address_of(copy.items) + used, column + start * checked.size, size)
+
+
+@jit(inline=False)
+def _undo_refused(
+    directory: Directory, checks: Span[Checked], table: int, start: int, end: int, copy: int, finding: Mut[Finding]
+) -> int:
+    """`copy` is the address of what `_back_up` made of these rows. Returns the address after that."""
+    for checked in checks:
+        if column := directory.column(table, checked.number):
+            row = _next_refused(checked, column, start, end, finding)
+            while row < end:
+                if finding.entity == 0:
+                    finding.entity = load_word(directory.column(table, ID_COLUMN) + 8 * row)
+                move_bytes(column + row * checked.size, copy + (row - start) * checked.size, checked.size)
+                row = _next_refused(checked, column, row + 1, end, finding)
+            copy += (end - start) * checked.size
+    return copy
+
+
+def run_guarded(guard: Mut[Guard], step: Step, lane: Mut[Lane]) -> None:
+    directory = step.directory
+    tables = len(directory.tables) if len(guard.anywhere) else 0
+    guard.all_rows.clear()
+    for table in range(tables):
+        _back_up(directory, guard.anywhere, table, 0, directory.tables[table].length, guard.all_rows)
+    if len(guard.rows):
+        _run_in_chunks(guard, step, lane)
+    else:
+        run_unguarded(step, lane, lane.start, lane.end)
+    copy = address_of(guard.all_rows.items)
+    for table in range(tables):
+        copy = _undo_refused(directory, guard.anywhere, table, 0, directory.tables[table].length, copy, guard.finding)
+    if guard.finding.code == 0:
+        _check_events(guard, lane)
+    if guard.finding.code == 0:
+        _check_commands(guard)
+    if guard.finding.code != 0 and lane.fault.status == 0:
+        lane.fault.status = NOT_FINITE
+
+
+@jit
+def _run_in_chunks(guard: Mut[Guard], step: Step, lane: Mut[Lane]) -> None:
+    directory = step.directory
+    lane.rows_before = 0
+    for table in step.tables:
+        length = directory.tables[table].length
+        last = min(lane.end - lane.rows_before, length)
+        for start in range(max(lane.start - lane.rows_before, 0), last, _CHUNK):
+            end = min(start + _CHUNK, last)
+            guard.own_rows.clear()
+            _back_up(directory, guard.rows, table, start, end, guard.own_rows)
+            has_run = run_rows(step, lane, table, start, end)
+            _undo_refused(directory, guard.rows, table, start, end, address_of(guard.own_rows.items), guard.finding)
+            if not has_run or guard.finding.code != 0:
+                return
+        lane.rows_before += length
+
+
+@jit
+def _check_events(guard: Mut[Guard], lane: Lane) -> None:
+    for checked in guard.events:
+        data = lane.outboxes[checked.number].data
+        events, count = address_of(data.items), len(data) // checked.size
+        row = _next_refused(checked, events, 0, count, guard.finding)
+        if row < count:
+            guard.finding.entity = load_word(events + row * checked.size + checked.who) if checked.who >= 0 else 0
+            return
+
+
+@jit
+def _check_commands(guard: Mut[Guard]) -> None:
+    for queue in guard.queue:
+        command = 0
+        while command < len(queue):
+            part = command + COMMAND_HEADER
+            end = part + queue[command + 2]
+            while part < end:  # each is a code, a number of words and those words
+                for checked in guard.commands:
+                    is_its_value = checked.code == queue[part] and 8 * queue[part + 1] >= checked.size
+                    if is_its_value and _next_refused(checked, address_of(queue[part + 2 :]), 0, 1, guard.finding) == 0:
+                        guard.finding.entity = queue[command + 1]
+                        return
+                part += 2 + queue[part + 1]
+            command = end
+
+
+@native
+def find_refused(directory: Directory, checked: Checked) -> Finding:
+    """Among all the rows of a component."""
+    finding = local(Finding())
+    for table in range(len(directory.tables)):
+        length = directory.tables[table].length
+        if column := directory.column(table, checked.number):
+            row = _next_refused(checked, column, 0, length, finding)
+            if row < length:
+                finding.entity = load_word(directory.column(table, ID_COLUMN) + 8 * row)
+                break
+    return finding
+
+
+def _checked(rule: FiniteRule, number: int) -> Checked:
+    layout, who = rule.layout, rule.layout.by_name.get("who")
+    floats: Any = np.array(
+        [(field.offset, field.dtype.itemsize == 8, field.sentinel) for field in rule.fields], dtype_of(Float)
+    )
+    return Checked(number, layout.code, layout.size, who.offset if who else -1, floats)
+
+
+class GuardedWrites:
+    """The classes with a rule that one system can write, by the way it writes them. It is false if there are none."""
+
+    def __init__(self, system: System, named_components: list[type]) -> None:
+        is_ours = system._function.__module__.startswith("warband.")
+        parts = [] if is_ours else [part for each in system._parameters for part in each.flattened()]
+        own = [each.layout for each in parts if each.kind == "component" and each.access.mutable]
+        others = [each.subject.layout for each in parts if each.kind is Lookup and each.subject.mutable]
+        has_commands = any(each.kind is Commands for each in parts)
+        in_row_order = system._driver == Driver.ENTITIES
+        self.rows = _rules([each for each in own if in_row_order and each not in others])
+        self.anywhere = _rules(others if in_row_order else [*own, *others])
+        self.events = _rules([each.subject.layout for each in parts if each.kind is Writer])
+        self.commands = _rules([struct_layout_of(each) for each in named_components if has_commands])
+        self._by_code = {rule.layout.code: rule for rule in (*self.rows, *self.anywhere, *self.events, *self.commands)}
+
+    def __bool__(self) -> bool:
+        return bool(self._by_code)
+
+    def new_guard(self, storage: Storage, outboxes: list[Any], queue: list[Any]) -> Guard:
+        """For a lane whose outboxes are for these events' layouts."""
+        rows, anywhere, commands = (
+            [_checked(rule, storage.number_of(rule.layout.cls)) for rule in rules]
+            for rules in (self.rows, self.anywhere, self.commands)
+        )
+        events = [_checked(rule, outboxes.index(rule.layout)) for rule in self.events]
+        lists: list[Any] = [rows, anywhere, events, commands, np.array(list(map(address_of, queue)), np.int64)]
+        guard = local(Guard(*lists))
+        vars(guard)["_owner"].pin(lists)  # the spans within its spans
+        return guard
+
+    def describe(self, finding: Finding) -> str:
+        rule = self._by_code[finding.code]
+        return f"{rule.place(rule.fields[finding.field], finding.entity)} cannot be {finding.value}"
+
+
+def _rules(layouts: list[Any]) -> list[FiniteRule]:
+    return [rule for layout in dict.fromkeys(layouts) if (rule := finite_rule(layout))]
+
+
+class ViewChecks:
+    """A write through a NumPy view cannot be stopped, so a component that was shown is looked at before a run."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self.shown: set[int] = set()  # the numbers of components
+        self._scans: dict[int, Any] = {}
+
+    def check(self) -> None:
+        for number in sorted(self.shown):
+            if rule := finite_rule(self._storage.layouts[number]):
+                if number not in self._scans:
+                    self._scans[number] = find_refused.bind(self._storage.directory, _checked(rule, number))
+                if (finding := self._scans[number]()).code:
+                    raise UsageError(
+                        f"{rule.place(rule.fields[finding.field], finding.entity)} is {finding.value}, as written "
+                        "through a view of `query`. Write a finite number there, or restore a snapshot."
+                    )
+        self.shown.clear()

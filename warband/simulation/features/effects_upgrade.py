@@ -1,0 +1,91 @@
+"""Bringing saved tags, attributes and running effects up to newer content."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.attributes import FEW_ATTRIBUTES, Attributes, MoreAttributes
+from warband.components.body import Body
+from warband.components.effects import ApplyEffect, Cue, EffectPool, RemoveEffect
+from warband.components.life import Blow
+from warband.components.tags import Kept, MoreTags, TagChanged, Tags
+from warband.content import Content
+from warband.content.attributes import ATTRIBUTES
+from warband.content.rulebook import Rulebook
+from warband.content.rulebook_compiler import every_effect
+from warband.content.tags import TagIndex, tag_index
+from warband.ecs import World
+from warband.errors import SaveError
+from warband.kernel.span import MEMORY
+from warband.simulation.context import Context
+from warband.simulation.renumbering import Renumbering, names_of, packed, stored_records, unpacked
+from warband.simulation.sheets import read_tags
+
+
+def upgrade_effects(context: Context, old: Content) -> None:
+    world, new = context.world, context.content
+    characters = np.concatenate([np.empty(0, np.int64), *(ids for ids, _ in world.query(Attributes))])
+    _upgrade_tags(world, characters, tag_index(old), tag_index(new))
+    _add_attributes(world, characters, len(old[ATTRIBUTES]), len(new[ATTRIBUTES]))
+    effects = Renumbering(names_of(every_effect(old)), names_of(every_effect(new)), "effect")
+    effects.fields(world, (ApplyEffect, "effect"), (RemoveEffect, "effect"), (Blow, "effect"))
+    effects.codes(pool_rows(world)["effect"])
+    for field, terms in (("tag", "cues"), ("socket", "sockets")):
+        Renumbering(old.terms(terms), new.terms(terms), "name").fields(world, (Cue, field))
+
+
+def pool_rows(world: World) -> NDArray[Any]:
+    """A writable view."""
+    rows = world.resource(EffectPool).rows.items
+    dtype = rows._item.dtype
+    return np.frombuffer(MEMORY[rows._address : rows._address + len(rows) * dtype.itemsize], dtype)
+
+
+def _upgrade_tags(world: World, characters: NDArray[np.int64], old: TagIndex, new: TagIndex) -> None:
+    """`Tags` are derived afresh on the next tick, so one that is gone is only missed where it is `Kept`."""
+    held = read_tags(world, characters)["words"]
+    _move_tags(held, old, new, may_lose=True)
+    world.write(characters, Tags, word=held[:, 0])
+    if world.resource(Rulebook).has_more_tags:
+        world.add(characters, MoreTags())
+        world.write(characters, MoreTags, words=held[:, 1:])
+    for kept in stored_records(world, Kept):
+        tags = kept["tags"]
+        _move_tags(tags["words"], old, new, may_lose=False)
+        tags["is_wide"] = tags["words"][:, 1:].any(axis=1)
+    Renumbering(old.names, new.names, "tag").fields(world, (TagChanged, "tag"))
+
+
+def _move_tags(words: NDArray[np.uint64], old: TagIndex, new: TagIndex, may_lose: bool) -> None:
+    """A tag that has gained others below it has gained a second bit too, for being held itself."""
+    before = unpacked(words)
+    after = np.zeros_like(before)
+    for name in old.names:
+        for exact in (False, True):
+            holders = before[:, old.code(name, exact)]
+            if holders.any() and name in new.names:
+                after[:, new.code(name, exact)] |= holders
+            elif holders.any() and not may_lose:
+                raise SaveError(
+                    f"The new content lacks the tag {name!r}, which a character keeps. Declare it in [tags]."
+                )
+    after[:, -1] = False  # the code of a tag that nobody can hold
+    words[:] = packed(after)
+
+
+def _add_attributes(world: World, characters: NDArray[np.int64], old_count: int, count: int) -> None:
+    """Each starts as it does in a new character of the kind."""
+    kinds = np.asarray(world.resource(Rulebook).kinds)[world.read(characters, Body)["kind"]]
+    if count > FEW_ATTRIBUTES:
+        world.add(characters[~world.has(characters, MoreAttributes)], MoreAttributes())
+    for cls, first, fresh in (
+        (Attributes, 0, kinds["attributes"]),
+        (MoreAttributes, FEW_ATTRIBUTES, kinds["more_attributes"]),
+    ):
+        added = slice(max(old_count - first, 0), max(count - first, 0))
+        if added.stop > added.start:
+            rows = world.read(characters, cls)
+            for field in ("current", "base"):
+                rows[field][:, added] = fresh[field][:, added]
+            world.write(characters, cls, current=rows["current"], base=rows["base"])

@@ -1,0 +1,67 @@
+"""For the `upgraded` hooks: changing stored codes from one content's numbering to another's, by what they name."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.ecs import World
+from warband.errors import SaveError
+from warband.kernel.annotations import role_of
+
+
+class Renumbering:
+    def __init__(self, old: Iterable[Hashable], new: Iterable[Hashable], noun: str) -> None:
+        """Each lists what its codes name, in their order."""
+        self._names, self._noun = list(old), noun
+        rows = {name: row for row, name in enumerate(new)}
+        self._codes = np.array([rows.get(name, -1) for name in self._names], np.int64)
+
+    def codes(self, stored: NDArray[Any]) -> None:
+        """In place. A code that named nothing, such as one for "none", stays."""
+        named = (stored >= 0) & (stored < len(self._codes))
+        self._require(stored[named])
+        stored[named] = self._codes[stored[named]]
+
+    def fields(self, world: World, *places: tuple[type, str]) -> None:
+        for cls, field in places:
+            for records in stored_records(world, cls):
+                self.codes(records[field])
+
+    def bits(self, words: NDArray[np.uint64]) -> None:
+        """In place, where each row has a bit for each code."""
+        held = unpacked(words)[:, : len(self._codes)]
+        used = np.flatnonzero(held.any(axis=0))
+        self._require(used)
+        moved = np.zeros((len(words), 64 * words.shape[1]), bool)
+        moved[:, self._codes[used]] = held[:, used]
+        words[:] = packed(moved)
+
+    def _require(self, codes: NDArray[Any]) -> None:
+        if len(gone := codes[self._codes[codes] < 0]):
+            raise SaveError(
+                f"The new content lacks the {self._noun} {self._names[gone[0]]!r}, which is in use. Leave it in."
+            )
+
+
+def names_of(rows: Iterable[tuple[str, str, object]]) -> list[str]:
+    """For rows that come with their role, name and settings."""
+    return [f"{role} {name}" for role, name, _ in rows]
+
+
+def stored_records(world: World, cls: type) -> Iterator[NDArray[Any]]:
+    """Writable views of a component in every table, or of the events of a class that are still to be read."""
+    if role_of(cls) == "component":
+        yield from (records for _, records in world.query(cls))
+    elif cls in world._channels:
+        channel = world._channels[cls]
+        yield np.frombuffer(channel.kept(), channel.layout.dtype)
+
+
+def unpacked(words: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), axis=1, bitorder="little").astype(bool)
+
+
+def packed(bits: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    return np.packbits(bits, axis=1, bitorder="little").view(np.uint64)

@@ -1,0 +1,121 @@
+"""Making a simulation from a file, perhaps with features, content and names that are newer than it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from typing import Any, NamedTuple
+
+from warband.content.layers import Source
+from warband.ecs import System
+from warband.ecs.images import Image, install
+from warband.ecs.schedule import MAX_THREADS
+from warband.errors import UsageError
+from warband.kernel.interrupts import safe_point, with_safe_points
+from warband.simulation import arguments
+from warband.simulation.feature import Feature
+from warband.simulation.features.script import SCRIPT_FEATURE
+from warband.simulation.saves import container, renames, upgrading
+from warband.simulation.saves.container import Parcel
+from warband.simulation.saves.patches import PatchReader
+from warband.simulation.saves.renames import Renamed, Renames
+from warband.simulation.saves.setup import saved_content, saved_features, saved_level
+from warband.simulation.selection import WholeContent, content_of, known_stage, listed_sources, named_feature, select
+from warband.simulation.simulation import Simulation
+
+Systems = Mapping[str, Iterable[System]]
+
+
+class LoadOptions(NamedTuple):
+    features: list[Feature]
+    systems: Systems
+    threads: int
+    renamed: Renamed
+    content: list[Source]
+
+
+def checked_options(
+    features: object = (), systems: object = None, threads: object = 1, renamed: object = None, content: object = ()
+) -> LoadOptions:
+    """Before the file is opened, so that a wrong argument is not blamed on it."""
+    given: list[Any] = (
+        list(features) if isinstance(features, Iterable) and not isinstance(features, str) else [features]
+    )
+    if not all(isinstance(each, Feature | str) for each in given):
+        raise UsageError(
+            f"`features` is {features!r:.60}. Give a list of your own Feature objects, and built-in names."
+        )
+    systems = {} if systems is None else systems
+    if not isinstance(systems, Mapping) or not all(isinstance(each, Iterable) for each in systems.values()):
+        raise UsageError(f"`systems` is {systems!r:.60}. Give a list for each stage, as in {{'abilities': [mine]}}.")
+    return LoadOptions(
+        [named_feature(each) for each in given if each != SCRIPT_FEATURE.name],
+        {known_stage(stage): list(members) for stage, members in systems.items()},
+        arguments.whole_number(threads, "threads", 1, MAX_THREADS),
+        renames.checked(renamed),
+        listed_sources(content),
+    )
+
+
+@with_safe_points
+def load(path: str | PathLike[str], options: LoadOptions) -> Simulation:
+    path = arguments.path(path)
+    with container.reading(path):
+        parcel = container.read(path, b"SAVE")
+    return start_from(path, parcel, options, adds_features=True)[0]
+
+
+def start_from(
+    path: object, parcel: Parcel, options: LoadOptions, adds_features: bool
+) -> tuple[Simulation, PatchReader]:
+    manifest = parcel.manifest
+    with container.reading(path):
+        old_features = saved_features(manifest, options.features)
+        old_sources = saved_content(manifest, old_features)
+        level = saved_level(parcel)
+    on = {feature.name for feature in old_features}
+    new_features = [each for each in options.features if each.name not in on and adds_features]
+    features, sources, old_content = select([*old_features, *new_features]), old_sources, None
+    if new_features or not upgrading.is_laid_already(options.content, old_sources):
+        with container.reading(path):
+            old_content = content_of(old_features, old_sources)
+        sources = upgrading.sources_of(old_content, old_features, features, options.content)
+        content_of(features, sources)  # so that a mistake in the new files is told as theirs
+    elif options.content:  # so that a reload reads the files
+        sources = WholeContent([*old_sources[: -len(options.content)], *options.content], old_sources.first_own)
+    safe_point()
+    sim = Simulation.__new__(Simulation)
+    with container.reading(path):
+        sim._assemble(level, manifest["seed"], manifest["tick_rate"], options.threads, sources, features)
+        sim._start(old_features)
+    for stage, members in options.systems.items():
+        for system in members:
+            sim._schedule.add(system, stage=stage)
+    with container.reading(path):
+        reader = PatchReader(parcel, _classes_in_use(sim), Renames(parcel.version, options.renamed))
+        image = reader.whole(manifest["state"])
+        if old_content:
+            install(sim.world._state, image)
+            upgrading.upgrade(sim, old_content, old_features)
+        else:
+            replace_state(sim, image)
+        sim.validate()
+    sim._prepare()  # only now, as the systems may need the file's resources
+    return sim, reader
+
+
+def replace_state(sim: Simulation, image: Image) -> None:
+    install(sim.world._state, image)
+    for feature in sim._features:
+        feature.loaded(sim._context)
+
+
+def _classes_in_use(sim: Simulation) -> Iterator[type]:
+    """These win over others of the same name."""
+    storage, resources, channels = sim.world._state
+    yield from (*storage.numbers, *resources, *channels)
+    for entry in sim._schedule._order:
+        for system in (entry.system, *entry.system._watchers):
+            yield from (*system._having, *system._without)
+            for part in (part for parameter in system._parameters for part in parameter.flattened()):
+                layout = part.subject.layout if part.subject else part.layout
+                if part.kind not in ("entity", "ordinal", "bundle"):
+                    yield layout.cls

@@ -1,0 +1,108 @@
+"""What the names in a file are called now: first by Warband's own migrations, and then by the user's `renamed`."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from warband.errors import UsageError
+
+Renamed = Mapping[str, str | None]
+
+MIGRATIONS: dict[int, Renamed] = {1: {}}
+"""For each format version, the built-in names that changed on the way to the next. Classes go by their full names."""
+
+_WATCH = re.compile(r"(.*\.(?:Added|Changed|Removed))\[(.*)\](?: for (\S+))?( as last seen)?")
+
+
+class Renames:
+    def __init__(self, version: int, renamed: Renamed) -> None:
+        self._given = renamed
+        self._steps: Sequence[Renamed] = [*(step for since, step in MIGRATIONS.items() if since >= version), renamed]
+
+    def __bool__(self) -> bool:
+        return any(self._steps)
+
+    def of_class(self, name: str) -> str | None:
+        """From one full name to another. None if the class is to be dropped."""
+        now: str | None = name
+        for step in self._steps:
+            now = now and _class_after(step, now)
+        return now
+
+    def of_member(self, owner: str, name: str) -> str | None:
+        """A field or an enum member of the class that has this full name in the file."""
+        cls: str | None = owner
+        now: str | None = name
+        for step in self._steps:
+            if cls is not None and now is not None:
+                now = next((step[key] for each in _spellings(cls) if (key := f"{each}.{now}") in step), now)
+                cls = _class_after(step, cls)
+        return now
+
+    def of_system(self, name: str) -> str | None:
+        now: str | None = name
+        for step in self._steps:
+            now = now and step.get(now, now)
+        return now
+
+    def saved_name(self, cls: type) -> str:
+        """The full name that a class had, for version 1, which does not name the structs and enums within a class."""
+        name = full_name(cls)
+        for step in reversed(self._steps):
+            spellings = list(_spellings(name))
+            earlier = next((old for old, new in step.items() if new in spellings), None)
+            name = name if earlier is None else earlier if "." in earlier else _with_own_name(name, earlier)
+        return name
+
+    def line_with(self, more: Renamed) -> str:
+        """The argument to write."""
+        pairs = (
+            f"{json.dumps(old)}: {'None' if new is None else json.dumps(new)}"
+            for old, new in (dict(self._given) | dict(more)).items()
+        )
+        return f"renamed={{{', '.join(pairs)}}}"
+
+
+def checked(renamed: object) -> Renamed:
+    if renamed is None:
+        return {}
+    if not isinstance(renamed, Mapping) or not all(
+        isinstance(old, str) and (new is None or (isinstance(new, str) and new)) for old, new in renamed.items()
+    ):
+        example = '{"Purse": "Wallet", "Purse.coins": "gold", "Purse.spare": None}'
+        raise UsageError(f"`renamed` is {renamed!r:.80}. Give each name in the file its new name or None: {example}.")
+    return dict(renamed)
+
+
+def full_name(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}"
+
+
+def own_name(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def is_watch(name: str) -> bool:
+    """Whether the engine made this class, to notice changes to a component for some system."""
+    return _WATCH.fullmatch(name) is not None
+
+
+def _spellings(name: str) -> Iterator[str]:
+    """A built-in class answers only to its full name, so that a user's `Body` is never taken for ours."""
+    parts = name.split(".")
+    for start in range(1 if parts[0] == "warband" else len(parts)):
+        yield ".".join(parts[start:])
+
+
+def _with_own_name(name: str, new: str) -> str:
+    return f"{name.rpartition('.')[0]}.{new}"
+
+
+def _class_after(step: Renamed, name: str) -> str | None:
+    if watch := _WATCH.fullmatch(name):
+        kind, component, system, ending = watch.groups()
+        around, dot, own = component.rpartition(".")
+        reader = f" for {step.get(system) or system}" if system else ""
+        return f"{kind}[{around}{dot}{own_name(step.get(own) or own)}]{reader}{ending or ''}"
+    new = next((step[each] for each in _spellings(name) if each in step), name)
+    return new if new is None or "." in new else _with_own_name(name, new)

@@ -1,0 +1,92 @@
+"""Running a recording again, a part at a time, and holding it against its checksums."""
+
+from collections.abc import Callable, Iterator
+from os import PathLike
+from typing import Any
+
+import warband
+from warband.ecs.images import apply_changes
+from warband.errors import KernelError, ReplayError
+from warband.kernel.interrupts import safe_point, with_safe_points
+from warband.simulation import arguments
+from warband.simulation.saves import container, loading
+from warband.simulation.saves.journal import JournalReader
+from warband.simulation.saves.loading import LoadOptions
+from warband.simulation.saves.patches import PatchReader
+from warband.simulation.saves.recording import CHECKSUM_EVERY
+from warband.simulation.saves.setup import saved_content
+from warband.simulation.simulation import Simulation
+
+
+@with_safe_points
+def replay(
+    path: str | PathLike[str],
+    options: LoadOptions,
+    progress: Callable[[int, int | None], None] = lambda done, total: None,
+) -> Simulation:
+    path = arguments.path(path)
+    with container.reading(path):
+        file = open(path, "rb")  # noqa: SIM115 - only errors in reading are the file's
+    with file:
+        with container.reading(path):
+            journal = JournalReader(file)
+        sim, reader = loading.start_from(path, journal.first, options, adds_features=False)
+        done, agreed, fault = 0, sim.tick, None
+        for entry in _entries(path, journal, reader):
+            fault = _fault_of_next_tick(sim) if entry.get("fault") else fault
+            is_astray = entry.get("fault") and fault is None
+            with container.reading(path):
+                _apply(sim, reader, entry)
+            if "ticks" in entry:
+                sim.step(entry["ticks"])
+                done, fault = done + entry["ticks"], None
+                progress(done, journal.ticks)
+            if is_astray or ("checksum" in entry and sim.checksum() != entry["checksum"]):
+                raise ReplayError(_mismatch(path, agreed, sim.tick, journal.first.manifest.get("written_by")))
+            agreed = sim.tick if "checksum" in entry else agreed
+            safe_point()
+    if fault:  # the recorded program got no further
+        raise fault
+    return sim
+
+
+def _entries(path: object, journal: JournalReader, reader: PatchReader) -> Iterator[dict[str, Any]]:
+    with container.reading(path):
+        yield from _checked(journal.first.manifest["entries"])
+        for part in journal.parts():
+            reader.go_on_in(part)
+            yield from _checked(part.manifest["entries"])
+
+
+def _checked(entries: list[Any]) -> Iterator[dict[str, Any]]:
+    for entry in map(dict, entries):
+        if type(ticks := entry.get("ticks", 0)) is not int or not 0 <= ticks <= CHECKSUM_EVERY:
+            raise ValueError("an entry has an impossible number of ticks")
+        yield entry
+
+
+def _fault_of_next_tick(sim: Simulation) -> KernelError | None:
+    try:
+        sim.step()
+    except KernelError as error:
+        return error
+    return None
+
+
+def _apply(sim: Simulation, reader: PatchReader, entry: dict[str, Any]) -> None:
+    if "content" in entry:
+        sources = saved_content(entry, sim._features)
+        sim._take_content(sim._load(sources), sources)
+    if "state" in entry:
+        loading.replace_state(sim, reader.whole(entry["state"]))
+    if "inputs" in entry:
+        apply_changes(sim.world._state, reader.changes(entry["inputs"]))
+        for feature in sim._features:
+            feature.loaded(sim._context)
+
+
+def _mismatch(path: object, agreed: int, tick: int, version: object) -> str:
+    cause = "Give it the same features and systems of your own; `check_rewind` finds one that is not deterministic."
+    if version != warband.__version__:
+        cause = f"It was recorded by Warband {version}, whose rules may differ. Replay it with that release."
+    return f"The replay of {path} goes another way between ticks {agreed:,} and {tick:,}. {cause}"

@@ -1,0 +1,88 @@
+"""Bringing saved state up to features and content that are newer than it.
+
+Every entry of a section keeps its row, so codes that a game has stored stay good. What is numbered in other ways, such
+as tags, is renumbered by the `upgraded` hook of the feature that stores it.
+"""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.content import KINDS, Content
+from warband.content.document import Node, Problems
+from warband.content.layers import Source, lay
+from warband.ecs.declarations import declared_instance
+from warband.errors import SaveError
+from warband.simulation.feature import Feature, Spawn
+from warband.simulation.saves.container import as_json
+from warband.simulation.saves.setup import tables_of
+from warband.simulation.selection import WholeContent, files_of
+from warband.simulation.simulation import Simulation
+
+
+def is_laid_already(content: list[Source], saved: WholeContent) -> bool:
+    """Whether a save ends with this very content, as when a game gives its files to every `load`."""
+    problems = Problems()
+    documents = lay(content, problems)[1]
+    problems.raise_if_any()
+    last: list[Any] = saved[max(len(saved) - len(documents), saved.first_own) :]
+    return [as_json(tables_of(each)) for each in documents] == [as_json(tables_of(each)) for each in last]
+
+
+def sources_of(
+    old: Content, old_features: Sequence[Feature], features: Sequence[Feature], content: list[Source]
+) -> WholeContent:
+    """The new features' files go under the user's saved ones, and the new content over all."""
+    rows = Node.of({name: {entry: {} for entry in entries} for name, entries in old.sections().items()}, "its content")
+    laid = files_of(old_features)
+    of_features = [rows, *old._documents[: old._first_own], *(file for file in files_of(features) if file not in laid)]
+    return WholeContent([*of_features, *old._documents[old._first_own :], *content], first_own=len(of_features))
+
+
+def upgrade(sim: Simulation, old: Content, old_features: Sequence[Feature]) -> None:
+    context, new_features = sim._context, [each for each in sim._features if each not in old_features]
+    for section, entries in old.sections().items():
+        if gone := [name for name in entries if name not in sim.content.sections()[section]]:
+            raise SaveError(f"The new content takes away [{section}.{gone[0]}], which the save may use. Leave it in.")
+    batches = [(ids, spawn, _given_before(sim, old, old_features, spawn)) for ids, spawn in _batches(sim)]
+    for feature in old_features:
+        feature.upgraded(context, old)
+    for ids, spawn, given in batches:
+        for component in context.components_for(spawn):
+            cls = _class_of(component)
+            if cls not in given:
+                sim.world.add(ids[~sim.world.has(ids, cls)], component)
+        for feature in new_features:
+            feature.spawned(context, spawn, ids)
+    sim._start(new_features, is_loaded=True)
+    for hook in (*(each.loaded for each in sim._features), *(each.reloaded for each in old_features)):
+        hook(context)
+
+
+def _batches(sim: Simulation) -> Iterator[tuple[NDArray[np.int64], Spawn]]:
+    """The characters by kind and brain, each as if it were being spawned where it is."""
+    everyone, kinds = sim.crowd(), sim.content[KINDS]
+    kind_names, brains = everyone.kind, everyone.brain
+    for kind in np.unique(kind_names).tolist():
+        for brain in np.unique(brains[kind_names == kind]).tolist():
+            crowd = everyone[(kind_names == kind) & (brains == brain)]
+            yaws = crowd.yaw.astype(np.float64)
+            yield crowd.id, Spawn(kinds[kind], kinds.row(kind), brain or None, crowd.position, yaws, crowd.team)
+
+
+def _given_before(sim: Simulation, old: Content, old_features: Sequence[Feature], spawn: Spawn) -> set[type]:
+    """The components that such a character was spawned with. One that the game has removed since is not given back."""
+    context, new = sim._context, sim.content
+    context.content = old
+    try:
+        as_then = dataclasses.replace(spawn, kind=old[KINDS][old[KINDS].names[spawn.kind_row]])
+        return {_class_of(each) for feature in old_features for each in feature.components(context, as_then)}
+    finally:
+        context.content = new
+
+
+def _class_of(component: object) -> type:
+    return declared_instance(component, "component").cls
