@@ -25,7 +25,6 @@ def code(module: str, *names: str) -> list[float]:
 
 def in_force() -> dict[str, list[float]]:
     pytest.importorskip("aioquic")
-    pytest.importorskip("pytiled_parser")
     import_module("warband.kernel.compiler.frontend")  # the way into the compiler
     keys = scenario_json_schema()["properties"]
     tiles, side = code("spatial.navigation.tiles", "MOST_TILES", "SIDE")
@@ -65,8 +64,12 @@ def in_force() -> dict[str, list[float]]:
         "The reach of a brain's `near`": code("content.brains", "FURTHEST_SIGHT"),
         "Triangles; in one platform": code("spatial", "mesh.MOST_TRIANGLES", "platforms.MOST_PLATFORM_TRIANGLES"),
         "Size; distance from the origin": code("spatial", "mesh.WIDEST", "arguments.FURTHEST"),
-        "A level file": code("spatial.formats", "LARGEST_FILE"),
-        "Cells in a Tiled map": code("spatial.formats.tiled", "MOST_CELLS"),
+        "A level file, and each file that it refers to": code("spatial.formats.reading", "LARGEST_FILE"),
+        "Cells in a Tiled or Moving AI map": code("spatial.formats.reading", "MOST_CELLS"),
+        "Cells in all layers of a Tiled map": code("spatial.formats.tiled.tile_layers", "MOST_TILES"),
+        "Tiled shapes that are walls or volumes": code("spatial.formats.tiled", "MOST_OUTLINES"),
+        "Nesting of Tiled groups": code("spatial.formats.tiled.marks", "DEEPEST_GROUP"),
+        "glTF triangles that skins and morph targets move": code("spatial.formats.gltf", "MOST_DEFORMED"),
         "Corners of a concave face": code("spatial.polygons", "MOST_CONCAVE_CORNERS"),
         "Points in one `sample`; pairs in one `neighbour_pairs`": code(
             "spatial", "sampling.MOST_SAMPLES", "batches.MOST_PAIRS"

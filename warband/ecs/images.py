@@ -147,7 +147,7 @@ def _resource_arrays(resource: Resource) -> Iterator[tuple[Key, Any]]:
             at = next(buffers)
             if table is None or now.buffers[at] != table.buffers[at]:
                 yield key, now.buffers[at]
-        elif (built is None or now.fields[words] != built.fields[words]) and (table is None or is_flat(leaf)):
+        elif now.fields[words] != (built.fields[words] if built else bytes(leaf.size)) and (not table or is_flat(leaf)):
             yield key, np.asarray(leaf.read(resource.accessor._address + offset, None))
 
 
