@@ -46,7 +46,7 @@ HOMES_OF_RESULTS = {
 # Warband's own packages share these members and parameters. A struct's unlisted members need no entry here.
 INTERNAL = {
     "Content": {"sections"},
-    "Context": {"component_hooks", "components_for", "despawn_hooks", "require"},
+    "Context": {"component_hooks", "components_for", "despawn_hooks", "require", "set_table"},
     "Effect": {"MOUNTED"},
     "Entries": {"get"},
     "Level": {"geometry", "platform_table", "volume_table"},

@@ -148,6 +148,10 @@ def features(results: Results) -> str:
         run = results.of("A server")
         return f"{beside('A server', 'with none')}; {number(run.bytes_a_second / 1000)} kB/s to each of {run.clients}"
 
+    def growth(workload: str) -> str:
+        run = results.of(workload)
+        return f"{duration(run.ns)} each among {run.items:,}, against {duration(run.plain_ns)} among a tenth as many"
+
     rows = {
         "An agent's tick in `heroes`, with skills, guns and armour": partial(beside, "Heroes", "in `battle`"),
         "A ridden pair, charging": partial(beside, "A charging pair", "on foot"),
@@ -155,6 +159,10 @@ def features(results: Results) -> str:
         "The stages `abilities`, `hit_trace` and `effects`, under three effects": partial(
             beside, "Effects", "with none"
         ),
+        "A recorded tick of `battle`, with a player who steers": partial(beside, "Recording", "not recorded"),
+        "Commands that each make a table": partial(growth, "New tables"),
+        "Linking a chain of parents from Python": partial(growth, "A chain from Python"),
+        "The same by commands": partial(growth, "A chain by commands"),
         "Restoring 100 characters and stepping again": partial(rollback, "A rollback of everyone"),
         "A client's tick with a rollback, among 100": partial(rollback, "A client's rollback"),
         "A server's tick of `battle`, with clients over QUIC": serving,

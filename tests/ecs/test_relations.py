@@ -157,3 +157,29 @@ def test_a_relation_starts_with_its_target():
         @relation
         class Near:
             metres: f32
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_links_made_in_any_order_refuse_just_the_cycles(seed):
+    """Across despawns and restores, after which only the links themselves can tell who is a target."""
+    dice, world, parents = random.Random(seed), World(), {}
+    ids = world.spawn_many(25).tolist()
+    for turn in range(400):
+        child, parent = dice.choices(ids, k=2)
+        line = [parent]
+        while line[-1] in parents:
+            line.append(parents[line[-1]])
+        if child in line:
+            with pytest.raises(UsageError, match="own itself"):
+                world.add(child, ChildOf(parent))
+        else:
+            world.add(child, ChildOf(parent))
+            parents[child] = parent
+        if turn % 20 == 9:
+            snapshot, world = world.snapshot(), World()
+            world.restore(snapshot)
+        elif turn % 20 == 19:
+            world.despawn(child)
+            world.validate()
+            ids = [each if world.is_alive(each) else world.spawn() for each in ids]
+            parents = {each: above for each, above in parents.items() if world.is_alive(each)}

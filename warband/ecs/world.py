@@ -283,8 +283,7 @@ class World:
         self._idle()
         if self._clock_owner is not None and snapshot._origin.setup != self._origin.setup:
             raise UsageError(
-                "The snapshot is not of a simulation with this one's level, features, seed and tick rate. "
-                "Restore it into a simulation that has the same."
+                "Give a snapshot of a simulation that has the same level, features, seed and tick rate as this one."
             )
         snapshots.restore(self._state, snapshot)
         self._origin, self._is_within_a_tick = snapshot._origin, False

@@ -6,7 +6,7 @@ first, with no time passing. Their events still count as the next step's.
 """
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,11 @@ from warband.components.effects import ApplyEffect, RemoveEffect
 from warband.components.life import Respawn
 from warband.components.movement import Launch, Place, StartMotion, StopMotion
 from warband.components.network import Authority
-from warband.ecs import Schedule, System, World
+from warband.content import Content
+from warband.content.abilities import ABILITIES
+from warband.content.rulebook_compiler import every_effect
+from warband.ecs import Schedule, System
+from warband.simulation.context import Context
 from warband.systems.abilities import activation, equipping
 from warband.systems.effects import applying
 from warband.systems.movement import requests, root_motion
@@ -33,15 +37,21 @@ _HANDLERS: dict[type, System] = {  # in the order of the tick
     RemoveEffect: applying.remove_effects,
 }
 
+
+class GatingEffect:
+    """Stands for an `ApplyEffect` that can decide whether an ability starts."""
+
+
 ALL = tuple(_HANDLERS)
 PLACINGS = (Respawn, Place)
 MOVES = (*PLACINGS, StopMotion, StartMotion, Launch)
 EFFECTS = (ApplyEffect, RemoveEffect)
+BEFORE_ABILITIES = (*MOVES, GatingEffect, RemoveEffect)
 
 OVERTAKES: dict[type, tuple[type, ...]] = {
     Respawn: ALL[1:],
     Equip: (Activate, *EFFECTS),
-    Activate: (*MOVES, *EFFECTS),
+    Activate: BEFORE_ABILITIES,
     Place: (Respawn, StopMotion, StartMotion, Launch),
     StopMotion: (Respawn, StartMotion, Launch),
     StartMotion: (Respawn, Launch),
@@ -50,9 +60,10 @@ OVERTAKES: dict[type, tuple[type, ...]] = {
 """For a command, those that bear on it and that a tick would carry out after it. A respawn ends by a `Place`."""
 
 
-def carry_out_earlier(world: World, ids: NDArray[np.int64], kinds: Iterable[type]) -> None:
+def carry_out_earlier(context: Context, ids: NDArray[np.int64], kinds: Iterable[type]) -> None:
     """If a command of these kinds waits for one of these characters."""
-    if any(_is_waiting(world, ids, kind) for kind in kinds) and not world.resource(Authority).predicting:
+    world = context.world
+    if any(_is_waiting(context, ids, kind) for kind in kinds) and not world.resource(Authority).predicting:
         ends = {channel: channel.marks[1] for channel in world._channels.values()}
         try:
             _schedule().flush(world)
@@ -62,15 +73,32 @@ def carry_out_earlier(world: World, ids: NDArray[np.int64], kinds: Iterable[type
                     channel.held_from = min(channel.held_from, end)
 
 
-def _is_waiting(world: World, ids: NDArray[np.int64], kind: type) -> bool:
-    channel = world._channels.get(kind)
+def _is_waiting(context: Context, ids: NDArray[np.int64], kind: type) -> bool:
+    event = ApplyEffect if kind is GatingEffect else kind
+    channel = context.world._channels.get(event)
     if channel is None or channel.marks[0] == channel.marks[1]:
         return False
-    cursor = channel.cursors.get(_HANDLERS[kind])
+    cursor = channel.cursors.get(_HANDLERS[event])
     if cursor is None or cursor.item() == channel.marks[1]:
         return False
-    waiting = np.frombuffer(channel.kept(), channel.layout.dtype)["who"][cursor.item() - channel.marks[0] :]
-    return bool((waiting == ids[0]).any() if len(ids) == 1 else np.isin(ids, waiting).any())
+    waiting = np.frombuffer(channel.kept(), channel.layout.dtype)[cursor.item() - channel.marks[0] :]
+    theirs = waiting["who"] == ids[0] if len(ids) == 1 else np.isin(waiting["who"], ids)
+    if kind is GatingEffect:
+        return bool(_gating(context.content).take(waiting["effect"][theirs], mode="clip").any())
+    return bool(theirs.any())
+
+
+@lru_cache(maxsize=8)
+def _gating(content: Content) -> NDArray[np.bool_]:
+    """For each effect: whether it can change a tag, kill, or change an attribute that some ability costs."""
+    attributes = {"health", "max_health", *(name for ability in content[ABILITIES].values() for name in ability.cost)}
+    return np.array(
+        [
+            bool(effect.grants or effect.removes or effect.blocks or effect.damage)
+            or any(name in attributes for _, name, _ in effect.modifiers())
+            for _, _, effect in every_effect(content)
+        ]
+    )
 
 
 @cache

@@ -6,8 +6,8 @@ import pytest
 
 import warband as wb
 from warband.components.body import Body, Transform
-from warband.ecs import Mut, system
-from warband.errors import ReplayError, UsageError
+from warband.ecs import Mut, Time, system
+from warband.errors import KernelError, ReplayError, SaveError, UsageError
 
 
 @pytest.fixture
@@ -80,3 +80,64 @@ def test_run_records_and_replay_verifies(tmp_path):
     (tmp_path / "a.rec").write_bytes((tmp_path / "a.rec").read_bytes()[:-9])
     done = warband("replay", tmp_path / "a.rec")
     assert (done.returncode, done.stdout, "cut short" in done.stderr) == (2, "", True)
+
+
+def test_a_kill_loses_at_most_the_last_second_wherever_it_cuts_the_file(sim, tmp_path):
+    hero, checksums = sim.spawn("soldier", at=(0, 0, 0)), {0: sim.checksum()}
+    with sim.record(tmp_path / "a.rec"):
+        start = (tmp_path / "a.rec").stat().st_size
+        for tick in range(1, 400):
+            hero.steer(forward=1, yaw=tick / 30)
+            sim.step()
+            checksums[tick] = sim.checksum()
+        unclosed = (tmp_path / "a.rec").read_bytes()
+    ticks = []
+    for length in [*range(start, len(unclosed), (len(unclosed) - start) // 7), len(unclosed)]:
+        (tmp_path / "killed.rec").write_bytes(unclosed[:length])
+        replayed = wb.Simulation.replay(tmp_path / "killed.rec")
+        assert replayed.checksum() == checksums[replayed.tick]
+        ticks.append(replayed.tick)
+    assert (ticks[0], ticks == sorted(ticks), ticks[-1] > 399 - 60) == (0, True, True)
+
+    closed, middle = (tmp_path / "a.rec").read_bytes(), (start + len(unclosed)) // 2
+    damaged = unclosed[:middle] + bytes([unclosed[middle] ^ 1]) + unclosed[middle + 1 :]
+    for data, cause in ((closed[: len(unclosed)], "cut short"), (closed[: start - 16], "cut short"), (damaged, "")):
+        (tmp_path / "bad.rec").write_bytes(data)
+        with pytest.raises(SaveError, match=f"bad.rec cannot be opened.*{cause}"):
+            wb.Simulation.replay(tmp_path / "bad.rec")
+
+
+@system
+def stumble(time: Time) -> None:
+    if time.tick == 70:
+        raise ValueError("a mistake")
+
+
+def test_a_replay_meets_the_fault_that_ended_the_program(sim, tmp_path):
+    sim.add_system(stumble, "movement")
+    with pytest.raises(KernelError), sim.record(tmp_path / "a.rec"):
+        sim.step(100)
+    with pytest.raises(KernelError, match="on tick 70. ValueError: a mistake"):
+        wb.Simulation.replay(tmp_path / "a.rec", systems={"movement": [stumble]})
+    with pytest.raises(ReplayError, match="between ticks 60 and 7"):
+        wb.Simulation.replay(tmp_path / "a.rec")
+
+
+def test_a_full_disk_ends_the_recording_and_keeps_what_was_written(tmp_path, run_python):
+    pytest.importorskip("resource")
+    printed = run_python(f"""
+        import os, resource, signal, warband as wb
+        sim = wb.Simulation(wb.Level.from_boxes([((-50, -50, -1), (50, 50, 0))]), features=[])
+        hero, path = sim.spawn("soldier", at=(0, 0, 0)), {str(tmp_path / "a.rec")!r}
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        try:
+            with sim.record(path):
+                resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(path) + 5000, -1))
+                for tick in range(9999):
+                    hero.steer(yaw=tick)
+                    sim.step()
+        except wb.WarbandError as error:
+            print("The recording has ended" in str(error), 0 < sim.tick - wb.Simulation.replay(path).tick <= 60)
+        sim.step()
+    """)
+    assert printed.split() == ["True", "True"]

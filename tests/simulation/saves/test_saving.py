@@ -112,7 +112,9 @@ def test_fields_are_matched_by_name(flat_level, tmp_path):
     sim.save(path := tmp_path / "a.warband")
 
     new = define("angry sad calm", mood=(None, "sad"), luck=(f64, 0.5), coins=(int, 0), keys=(Array[u8, 3], EMPTY))
-    assert wb.Simulation.load(path).world.get(entity, new) == new("angry", 0.5, 300, [7, 8, 0])
+    assert wb.Simulation.load(path, renamed={"Pack.gone": None}).world.get(entity, new) == new(
+        "angry", 0.5, 300, [7, 8, 0]
+    )
     for narrower in (define("calm angry", coins=(u8, 0)), None):
         newest = narrower or define("calm", mood=(None, "calm"))
         with pytest.raises(SaveError, match=f"Pack.{next(iter(newest.__annotations__))} can no longer hold"):
@@ -144,7 +146,7 @@ def test_what_is_missing_here_is_named(flat_level, tmp_path, run_python):
         (lambda data: data[:-1], "cut short"),
         (lambda data: data + b"\n", "bytes after its end"),
         (lambda data: data[:200] + bytes([data[200] ^ 1]) + data[201:], "damaged or has been altered"),
-        (lambda data: data[:12] + b"\x02" + data[13:], "format version 2"),
+        (lambda data: data[:12] + b"\x63" + data[13:], "format version 99"),
         (lambda data: data[:8] + b"RECD" + data[12:], "is a recording"),
         (lambda data: data[:24] + (2**40).to_bytes(8, "little") + data[32:], "too large"),
     ],

@@ -83,7 +83,7 @@ class Members:
 
     def _follow(self, *commands: type) -> None:
         """Call this once the arguments are checked, with the earlier commands that must act before this one."""
-        carry_out_earlier(self._context.world, self._ids, commands)
+        carry_out_earlier(self._context, self._ids, commands)
 
     def _numbers(self, value: ArrayLike, name: str) -> NDArray[np.float64]:
         return arguments.numbers(value, name, len(self._ids))

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
 from warband.content import KINDS, action_names
-from warband.simulation.commands import ALL, EFFECTS, MOVES, PLACINGS
+from warband.simulation.commands import BEFORE_ABILITIES, PLACINGS
 from warband.simulation.members.base import Members, labels, reading, vector
 from warband.simulation.navigating import forget_goals
 
@@ -55,13 +55,13 @@ class CoreMembers(Members):
     def press(self, action: str) -> None:
         """Press a button once, on the next tick."""
         bit = self._bit(action)
-        self._follow(*MOVES, *EFFECTS)
+        self._follow(*BEFORE_ABILITIES)
         self._write(Intent, pressed=self._read(Intent)["pressed"] | bit)
 
     def hold(self, action: str) -> None:
         """Press a button on the next tick, and keep it down until `release`."""
         bit = self._bit(action)
-        self._follow(*MOVES, *EFFECTS)
+        self._follow(*BEFORE_ABILITIES)
         intent = self._read(Intent)
         self._write(Intent, pressed=intent["pressed"] | (bit & ~intent["held"]), held=intent["held"] | bit)
 
@@ -71,7 +71,6 @@ class CoreMembers(Members):
     def despawn(self) -> None:
         """Remove it from the world, at once and for good."""
         ids = np.unique(self._living_ids())
-        self._follow(*ALL)
         for hook in self._context.despawn_hooks:
             hook(self._context, ids)
         world = self._context.world

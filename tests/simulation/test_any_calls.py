@@ -1,0 +1,229 @@
+"""After any calls, faults and interrupts, a simulation validates, saves, loads and goes on alike, and its recording
+replays. And its memory returns to where it was."""
+
+import gc
+import math
+import random
+import signal
+import sys
+import tracemalloc
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+import warband as wb
+from warband.components.body import Body, Transform
+from warband.components.intent import Intent
+from warband.ecs import EMPTY, Buffer, ChildOf, Mut, Schedule, Span, Time, component, event, resource, system
+from warband.errors import KernelError, SaveError, UsageError
+
+
+@component
+class Mark:
+    value: int = 0
+
+
+@event
+class Note:
+    value: int
+
+
+@resource
+class Diary:
+    weights: Span[int] = EMPTY
+    fail_in: int = -1
+    total: int = 0
+    notes: Buffer[int] = EMPTY
+
+
+@system(every=7)
+def keep_notes(note: Note, diary: Mut[Diary]) -> None:
+    diary.notes.append(note.value)
+    diary.total += note.value * diary.weights[0]
+    if len(diary.notes) > 9:
+        diary.notes.clear()
+
+
+def failing_in(stage):
+    @system
+    def stumble(diary: Mut[Diary]) -> None:
+        if diary.fail_in == stage:
+            diary.fail_in = -1
+            raise ValueError("a mistake")
+
+    return stumble
+
+
+@system
+def age(mark: Mut[Mark], time: Time) -> None:
+    mark.value += time.tick
+
+
+SYSTEMS = {"input": [keep_notes, failing_in(0)], "movement": [failing_in(1)], "effects": [failing_in(2)]}
+DIARY = wb.Feature("diary", systems=SYSTEMS, resources=lambda _: [Diary(np.arange(1, 4))])
+OTHER_SCHEDULE = Schedule(age)
+LEVEL_BOXES = [((-20, -20, -1), (20, 20, 0)), ((2, -6, 0), (3, 6, 3))]
+
+
+class Player:
+    """Makes one call at random."""
+
+    def __init__(self, seed):
+        self.dice = random.Random(seed)
+        self.sim = wb.Simulation(wb.Level.from_boxes(LEVEL_BOXES), features=[*wb.FEATURES, DIARY])
+        self.spawn()
+        self.snapshot = self.sim.snapshot()
+
+    def place(self):
+        return self.dice.uniform(-15, 0), self.dice.uniform(-15, 15), 0
+
+    def spawn(self):
+        brain = self.dice.choice([None, "fighter"])
+        self.sim.spawn_many("soldier", [self.place() for _ in range(3)], team=[0, 1, 1], brain=brain)
+
+    def choose(self):
+        sim, dice, world = self.sim, self.dice, self.sim.world
+        soldiers = sim.crowd()[sim.crowd().kind == "soldier"]
+        if len(soldiers) < 2:
+            return self.spawn
+        hero, place, number = soldiers[dice.randrange(len(soldiers))], self.place(), dice.randrange(1, 50)
+        action = dice.choice(["jump", "dash", "strike", "mount", "counter"])
+        return dice.choice(
+            [
+                *[lambda: sim.step(number)] * 6,
+                self.spawn if len(soldiers) < 12 else hero.despawn,
+                hero.despawn,
+                hero.respawn,
+                hero.stop,
+                lambda: hero.steer(forward=1, yaw=number),
+                lambda: soldiers.press(action),
+                lambda: hero.go_to(place),
+                lambda: hero.teleport(place),
+                lambda: hero.launch((0, 1, 4)),
+                lambda: hero.set_mode("nav_walking"),
+                lambda: hero.set_brain("fighter"),
+                lambda: soldiers.apply_effect("damage", amount=number),
+                lambda: hero.give("scrap", number),
+                lambda: hero.drop("scrap"),
+                lambda: hero.grant_xp(100 * number),
+                lambda: world.add(hero.id, Mark(number)),
+                lambda: world.remove(soldiers.id, Mark),
+                lambda: world.spawn(Mark(), ChildOf(hero.id)),
+                lambda: world.send(Note(number)),
+                lambda: setattr(world.get(hero.id, Body), "team", number % 2),
+                lambda: setattr(world.get(hero.id, Intent), "forward", math.nan),
+                lambda: next(world.query(Transform))[1]["yaw"].fill(number / 50),
+                lambda: setattr(world.resource(Diary), "weights", np.array([number])),
+                lambda: setattr(world.resource(Diary), "fail_in", number % 3),
+                lambda: OTHER_SCHEDULE.run(world),
+                lambda: setattr(self, "snapshot", sim.snapshot()),
+                lambda: sim.restore(self.snapshot),
+                lambda: sim.reload([{"kinds": {"soldier": {"movement": {"walk_speed": 3 + number / 10}}}}]),
+            ]
+        )
+
+    def call(self):
+        with suppress(KernelError, UsageError):
+            self.choose()()
+
+    def end_any_half_done_tick(self):
+        self.sim.world.resource(Diary).fail_in = -1
+        self.sim.step()
+
+
+def with_ctrl_c(call, moment):
+    """At that one of the places where Python hears a signal. It must then be raised, if it was sent."""
+    seen = 0
+
+    def count(frame, kind, argument):
+        nonlocal seen
+        if kind in ("call", "c_return"):
+            seen += 1
+            if seen == moment:
+                signal.raise_signal(signal.SIGINT)
+
+    before, is_raised = signal.signal(signal.SIGINT, signal.default_int_handler), False
+    gc.disable()  # Python itself drops what is raised in a finalizer, so none may run outside the call
+    try:
+        sys.setprofile(count)
+        try:
+            call()
+        except (KernelError, UsageError):
+            pass
+        finally:
+            sys.setprofile(None)
+    except KeyboardInterrupt:
+        is_raised = True
+    finally:
+        gc.enable()
+        handler = signal.signal(signal.SIGINT, before)
+    assert (is_raised, handler) == (seen >= moment, signal.default_int_handler)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_saves_loads_goes_on_alike_and_replays(seed, tmp_path):
+    player, path = Player(seed), tmp_path / "a.warband"
+    sim = player.sim
+    with sim.record(tmp_path / "a.recording"):
+        for turn in range(300):
+            with_ctrl_c(player.choose(), player.dice.randrange(1, 200))
+            if turn % 75 == 74:
+                try:
+                    sim.save(path)
+                except SaveError as error:
+                    assert "half done" in str(error)  # noqa: PT017
+                    player.end_any_half_done_tick()
+                    sim.save(path)
+                loaded = wb.Simulation.load(path, features=[DIARY])
+                for each in (sim, loaded):
+                    each.world.resource(Diary).fail_in = -1
+                    each.step(40)
+                    each.validate()
+                assert loaded.checksum() == sim.checksum()
+    assert wb.Simulation.replay(tmp_path / "a.recording", features=[DIARY]).checksum() == sim.checksum()
+
+
+def test_a_call_that_is_interrupted_is_whole_or_absent():
+    player = Player(9)
+    sim = player.sim
+    for _ in range(250):
+        player.end_any_half_done_tick()
+        call, start, kept, dice = player.choose(), sim.snapshot(), player.snapshot, player.dice.getstate()
+        absent, tick = sim.checksum(), sim.tick
+        with suppress(UsageError):
+            call()
+        whole = sim.checksum()
+        sim.restore(start)
+        player.snapshot = kept
+        player.dice.setstate(dice)
+        with_ctrl_c(call, random.Random(absent).randrange(1, 150))
+        found, ticks_run = sim.checksum(), sim.tick - tick
+        if found not in (absent, whole):  # a step stops between two ticks
+            sim.restore(start)
+            sim.step(ticks_run)
+            assert (ticks_run > 0, found) == (True, sim.checksum())
+
+
+def test_memory_returns_to_where_it_was(tmp_path):
+    player = Player(3)
+    start = player.sim.snapshot()
+
+    def play():
+        player.dice.seed(1)
+        player.snapshot = start
+        for _ in range(250):
+            player.call()
+        player.snapshot = start
+        player.sim.restore(start)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    with player.sim.record(tmp_path / "a.recording"):
+        play()
+        tracemalloc.start()
+        try:
+            first, *_, last = [play() for _ in range(3)]
+        finally:
+            tracemalloc.stop()
+    assert last - first < 500_000  # the recorder's unwritten part comes and goes
