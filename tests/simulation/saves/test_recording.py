@@ -117,7 +117,7 @@ def test_a_replay_meets_the_fault_that_ended_the_program(sim, tmp_path):
     sim.add_system(stumble, "movement")
     with pytest.raises(KernelError), sim.record(tmp_path / "a.rec"):
         sim.step(100)
-    with pytest.raises(KernelError, match="on tick 70. ValueError: a mistake"):
+    with pytest.raises(KernelError, match=r"on tick 70\. ValueError: a mistake"):
         wb.Simulation.replay(tmp_path / "a.rec", systems={"movement": [stumble]})
     with pytest.raises(ReplayError, match="between ticks 60 and 7"):
         wb.Simulation.replay(tmp_path / "a.rec")
