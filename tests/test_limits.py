@@ -42,6 +42,8 @@ def in_force() -> dict[str, list[float]]:
         "Rows of `--trajectories`": code("cli.report.logs", "MAX_TRAJECTORY_ROWS"),
         "Agents in a report's animation; its frames": code("cli.report.history", "MAX_FOLLOWED", "MAX_FRAMES"),
         "Runs in a sweep": code("cli.sweep.grid", "MAX_RUNS"),
+        "Workers that may die on one run": code("cli.sweep.dispatch", "MAX_DEATHS"),
+        "Ticks with exact percentiles of their times": code("cli.tick_times", "MAX_SAMPLES"),
         "A save or recording, unpacked; its manifest": code(
             "simulation.saves.container", "MAX_BYTES", "MAX_MANIFEST_BYTES"
         ),

@@ -44,3 +44,17 @@ def test_one_that_has_moved_to_another_field_stays():
         pair.second = pair.second[: len(pair.second)]
     pair.second = pair.second[1:]
     assert (list(pair.second), moved() is None, replaced() is None) == ([2, 3], False, True)
+
+
+@struct
+class Pairs:
+    items: Span[Pair] = EMPTY
+
+
+def test_so_do_the_spans_within_a_spans_items():
+    array = np.arange(3)
+    pairs, inner = local(Pairs([Pair(array)])), weakref.ref(array)
+    del array
+    assert (inner() is None, list(pairs.items[0].first)) == (False, [0, 1, 2])
+    pairs.items = EMPTY
+    assert inner() is None

@@ -227,3 +227,14 @@ def test_memory_returns_to_where_it_was(tmp_path):
         finally:
             tracemalloc.stop()
     assert last - first < 500_000  # the recorder's unwritten part comes and goes
+
+
+def test_a_simulation_that_is_dropped_leaves_nothing_behind(flat_level):
+    def objects_after(count):
+        for _ in range(count):
+            wb.Simulation(flat_level, features=[]).spawn("soldier", at=(0, 0, 0))
+        gc.collect()
+        return len(gc.get_objects())
+
+    before = objects_after(10)  # enough to fill the small caches of what is worked out from content
+    assert objects_after(10) - before < 50

@@ -2,7 +2,7 @@
 
 import signal
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,9 +91,8 @@ def figures_of(
     agents: Crowd,
     threads: int,
     startup: float,
-    seconds: TickTimes | Iterable[float],
+    times: TickTimes,
 ) -> Figures:
-    times = seconds if isinstance(seconds, TickTimes) else TickTimes(seconds)
     settings, ticks, reason = scenario.settings, times.count, scenario.stop_reason(sim)
     agents = agents[agents.exists]
     return Figures(

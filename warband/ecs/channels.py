@@ -85,7 +85,7 @@ class Channel:
         self.marks = self._words[_FIRST : _FIRST + 4]  # the log's first, end, run_start and tick_start, quick to reach
         self.end_address = address_of(self.log) + 8 * _END
         self.cursors: weakref.WeakKeyDictionary[Any, NDArray[np.int64]] = weakref.WeakKeyDictionary()  # by system
-        self._all_cursors: list[NDArray[np.int64]] = []
+        self._all_cursors: list[tuple[NDArray[np.int64], object]] = []
         self.is_owned = False  # by the schedule that owns the world's clock; the runs of others leave it alone
         self.guests: weakref.WeakSet[Any] = weakref.WeakSet()  # the readers that only those others have
         self.unclaimed: dict[str, int] = {}  # cursors from a file, by the name of a reader that is not here yet
@@ -119,9 +119,9 @@ class Channel:
             start = self.unclaimed.pop(self._free_name(reader, self.saved_cursors()), -1) if self.unclaimed else -1
             start = start if start >= self.log.first else max(self.log.first, self.log.tick_start)
             cursor = self.cursors[reader] = np.array([start])
-            weakref.finalize(reader, cursor.fill, NEVER)
-            self._all_cursors = [*(each for each in self._all_cursors if each[0] != NEVER), cursor]
-            self._addresses = np.array(list(map(start_of, self._all_cursors)))
+            watch = weakref.ref(reader, lambda _: cursor.fill(NEVER))  # held here, so that it goes with the world
+            self._all_cursors = [*(each for each in self._all_cursors if each[0][0] != NEVER), (cursor, watch)]
+            self._addresses = np.array([start_of(each) for each, _ in self._all_cursors])
             point(self.log, cursors=self._addresses)
         return self.cursors[reader]
 

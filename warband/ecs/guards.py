@@ -238,9 +238,7 @@ class GuardedWrites:
         )
         events = [_checked(rule, outboxes.index(rule.layout)) for rule in self.events]
         lists: list[Any] = [rows, anywhere, events, commands, np.array(list(map(address_of, queue)), np.int64)]
-        guard = local(Guard(*lists))
-        vars(guard)["_owner"].pin(lists)  # the spans within its spans
-        return guard
+        return local(Guard(*lists))
 
     def describe(self, finding: Finding) -> str:
         rule = self._by_code[finding.code]

@@ -156,6 +156,12 @@ class ArrayLayout(Layout):
         return [leaf for index in range(self.length) for leaf in self.item.leaves(offset + index * self.item.size)]
 
 
+class _PackedItems(bytes):
+    """Keeps alive what the spans within its items point into."""
+
+    targets: list[Any]
+
+
 class SpanLayout(Layout):
     def __init__(self, item: Layout, mutable: bool) -> None:
         name = f"Span[Mut[{item.name}]]" if mutable else f"Span[{item.name}]"
@@ -185,7 +191,10 @@ class SpanLayout(Layout):
     def _as_array(self, value: Any) -> NDArray[Any]:
         dtype = self.item.dtype
         if dtype.names is not None and isinstance(value, list | tuple) and not self.mutable:
-            return np.frombuffer(b"".join(map(self.item.pack, value)), dtype)
+            targets: list[Any] = []
+            items = _PackedItems(b"".join(self.item.pack(each, targets) for each in value))
+            items.targets = targets
+            return np.frombuffer(items, dtype)
         array = np.asarray(value)
         if not self.mutable and not (array.dtype is dtype.base and array.ndim and array.flags.c_contiguous):
             casting: Any = "unsafe" if not array.size else "no" if dtype.names else "same_kind"

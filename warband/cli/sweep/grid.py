@@ -6,7 +6,6 @@ import json
 import math
 import time
 import tomllib
-from array import array
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -16,6 +15,7 @@ from typing import Any
 
 from warband import __version__
 from warband.cli.running import figures_of, timed_ticks
+from warband.cli.tick_times import TickTimes
 from warband.errors import LimitError, UsageError
 from warband.files import FileHashes, tracking_reads
 from warband.simulation.scenario import BUILT_IN, Scenario
@@ -46,7 +46,7 @@ def perform(run: Run) -> dict[str, Any]:
     if _digest(files) != run.digest:
         raise UsageError("The worker has another release of Warband, or the scenario's files differ there.")
     agents, startup = sim.crowd(), time.perf_counter() - started
-    return asdict(figures_of(sim, scenario, agents, 1, startup, array("d", timed_ticks(sim, scenario, sim.step))))
+    return asdict(figures_of(sim, scenario, agents, 1, startup, TickTimes(timed_ticks(sim, scenario, sim.step))))
 
 
 def grid_of(settings: Sequence[str]) -> dict[str, list[Any]]:
