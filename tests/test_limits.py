@@ -96,6 +96,9 @@ def in_force() -> dict[str, list[float]]:
             *code("net.server", "_HELLO_WITHIN", "_READY_WITHIN", "_HEARD_WITHIN"),
             *code("net.endpoints", "_SILENCE"),
         ],
+        "The wait of a player's own event; of another nearby": code(
+            "net.event_queue", "MAX_ESSENTIAL_WAIT", "MAX_NEARBY_WAIT"
+        ),
         "How far a body may have gone, and be hit where it was seen": code("components.network", "FURTHEST_REWIND"),
     }
 

@@ -212,10 +212,11 @@ def test_memory_returns_to_where_it_was(tmp_path):
     def play():
         player.dice.seed(1)
         player.snapshot = start
-        for _ in range(250):
+        for _ in range(150):
             player.call()
         player.snapshot = start
         player.sim.restore(start)
+        player.sim.step(60)  # so that the recorder has written all that it holds
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
@@ -226,7 +227,7 @@ def test_memory_returns_to_where_it_was(tmp_path):
             first, *_, last = [play() for _ in range(3)]
         finally:
             tracemalloc.stop()
-    assert last - first < 500_000  # the recorder's unwritten part comes and goes
+    assert last - first < 100_000
 
 
 def test_a_simulation_that_is_dropped_leaves_nothing_behind(flat_level):
@@ -236,5 +237,5 @@ def test_a_simulation_that_is_dropped_leaves_nothing_behind(flat_level):
         gc.collect()
         return len(gc.get_objects())
 
-    before = objects_after(10)  # enough to fill the small caches of what is worked out from content
-    assert objects_after(10) - before < 50
+    before = objects_after(2)
+    assert objects_after(4) - before < 50

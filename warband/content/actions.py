@@ -1,18 +1,17 @@
 """Actions are the buttons of an `Intent`. Content adds one by naming it as the input of an ability."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Annotated
 
 from warband.components.intent import MAX_ACTIONS, Action
-from warband.content.catalogue import Content, Names
+from warband.content.catalogue import Content, Names, cached_per_content
 from warband.content.model import Term
 from warband.errors import ContentError
 
 ActionName = Annotated[str, Term("actions")]
 
 
-@lru_cache(maxsize=8)
+@cached_per_content
 def action_names(content: Content) -> Names:
     """Every action, in the order of its bit in `Intent.pressed`."""
     names = Names("action", [*(action.name.lower() for action in Action), *content.terms("actions")])

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, overload
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import wraps
+from typing import Any, TypeVar, overload
+from weakref import WeakKeyDictionary
 
 from warband.content.document import Node
 from warband.content.model import M, Model
 from warband.content.schema import Section, Settings
 from warband.errors import UsageError, did_you_mean
+
+T = TypeVar("T")
 
 
 class Names(tuple[str, ...]):
@@ -94,3 +98,17 @@ class Content:
     def sections(self) -> dict[str, Entries[Any]]:
         """Every section, by its name in the files."""
         return {name: table for name, table in self._tables.items() if isinstance(table, Entries)}
+
+
+def cached_per_content(derive: Callable[[Content], T]) -> Callable[[Content], T]:
+    """Works a value out once for each content, and lets it go with that content."""
+    values: WeakKeyDictionary[Content, T] = WeakKeyDictionary()
+
+    @wraps(derive)
+    def cached(content: Content) -> T:
+        try:
+            return values[content]
+        except KeyError:
+            return values.setdefault(content, derive(content))
+
+    return cached

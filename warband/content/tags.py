@@ -6,12 +6,11 @@ A tag exists once something grants, carries or declares it. One that is only eve
 import re
 from collections.abc import Iterable, Iterator
 from typing import Annotated
-from weakref import WeakKeyDictionary
 
 from pydantic import AfterValidator
 
 from warband.components.tags import MAX_TAGS, TAG_WORDS, Tag, TagSet
-from warband.content.catalogue import Content, Names
+from warband.content.catalogue import Content, Names, cached_per_content
 from warband.content.model import Model, Term, setting
 from warband.content.rows import records
 from warband.content.schema import Key, Section
@@ -152,13 +151,9 @@ def _mask(bits: Iterable[int]) -> TagSet:
     return TagSet(whole >= 2**64, records(u64, (whole >> 64 * word & (2**64 - 1) for word in range(TAG_WORDS))))
 
 
-_indexes: WeakKeyDictionary[Content, TagIndex] = WeakKeyDictionary()
-
-
+@cached_per_content
 def tag_index(content: Content) -> TagIndex:
-    if content not in _indexes:
-        _indexes[content] = TagIndex(content)
-    return _indexes[content]
+    return TagIndex(content)
 
 
 def tag_names(content: Content) -> Names:

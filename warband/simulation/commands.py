@@ -6,7 +6,7 @@ first, with no time passing. Their events still count as the next step's.
 """
 
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from warband.components.movement import Launch, Place, StartMotion, StopMotion
 from warband.components.network import Authority
 from warband.content import Content
 from warband.content.abilities import ABILITIES
+from warband.content.catalogue import cached_per_content
 from warband.content.rulebook_compiler import every_effect
 from warband.ecs import Schedule, System
 from warband.simulation.context import Context
@@ -88,7 +89,7 @@ def _is_waiting(context: Context, ids: NDArray[np.int64], kind: type) -> bool:
     return bool(theirs.any())
 
 
-@lru_cache(maxsize=8)
+@cached_per_content
 def _gating(content: Content) -> NDArray[np.bool_]:
     """For each effect: whether it can change a tag, kill, or change an attribute that some ability costs."""
     attributes = {"health", "max_health", *(name for ability in content[ABILITIES].values() for name in ability.cost)}

@@ -9,7 +9,7 @@ from warband.content.files import builtin_file
 from warband.content.navigation import NAVIGATION
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Spawn
-from warband.simulation.navigating import bake_for, baked_kinds, surfaces_of
+from warband.simulation.navigating import bake_for, baked_kinds, pathfinder_of, surfaces_of
 from warband.simulation.sharing import Sharing
 from warband.spatial.navigation.bake import BAKERS
 from warband.spatial.navigation.paths import find_path
@@ -31,7 +31,9 @@ def _bake_again(context: Context) -> None:
 def _loaded(context: Context) -> None:
     """A file says which kinds had a surface, but for version 1, in which the routes must tell."""
     surfaces = context.world.resource(Surfaces)
-    if len(surfaces.rows) and not len(surfaces.baked):
+    stamps = [surface.stamp for surface in surfaces.baked]
+    wanted = ((surfaces.rows[kind], pathfinder_of(context, kind).surface.stamp) for kind in baked_kinds(context))
+    if any(stamps[row : row + 1] != [stamp] for row, stamp in wanted):
         _bake_again(context)
     for _, bodies, routes in context.world.query(Body, Route):
         bake_for(context, np.union1d(bodies["kind"], routes["carrier"][routes["carrier"] != UNCARRIED]).tolist())
