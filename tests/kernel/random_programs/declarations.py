@@ -10,6 +10,7 @@ TRACE_LENGTH = 64
 _SOURCE = """
 import math
 from enum import Enum, IntEnum, IntFlag
+from typing import NamedTuple
 from warband.ecs import *
 
 LIMIT = 12
@@ -32,6 +33,10 @@ class Keys(IntFlag):
     GOLD = 1
     IRON = 2
     BONE = 4
+
+class Entry(NamedTuple):
+    count: int
+    weight: float
 
 @component
 class Trace:

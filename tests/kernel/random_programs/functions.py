@@ -21,6 +21,7 @@ _NOTES = {
 _NOTES |= dict.fromkeys(["int", "bool", "Rank", "Keys"], "{}, 0.0")
 _NOTES |= dict.fromkeys(["Part", "MutPart"], "{}.key, 0.0")
 _NOTES |= dict.fromkeys(grammar.OPTIONALS, "{} is None, 0.0")
+_NOTES |= {"Entry": "{0}.count, {0}.weight", "Parts": "{0}[-1].key, len({0})"}
 _NOTES |= {"Pair": "{0}[0], {0}[1]", "Ints": "width.int(sum({0})), len({0})", "Floats": "len({0}), {0}[0]"}
 
 

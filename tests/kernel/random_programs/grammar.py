@@ -54,6 +54,8 @@ LITERALS = {
     "MaybeTeam": ["None", "Team.RED"],
     "MaybePart": ["None"],
     "Pair": ["($small, f64($real))"],
+    "Entry": ["Entry($small, f64($real))"],
+    "Parts": ["[Part(), Part(), SPARE]"],
     "Ints": ["[$small, $small, $large]"],
     "Floats": ["[$real, $real, $real]"],
 }
@@ -83,6 +85,8 @@ EXPRESSIONS = {
         "code_of($Team)", "int($Rank)", "$Rank.value", "$Rank + $int", "int($Keys)", "$Keys.value",
         "len($ints)", "sum($ints)", "$least($ints)", "$Ints_variable[$index]", "$Ints_variable[-1]", "TABLE[$index]",
         "$Pair[0]", "($int, $int, $int)[$index]", "$MaybeInt_variable or $int",
+        "$Parts_variable[$index].key", "len($Parts_variable)", "len($store.items)", "$Entry.count", "$Entry[0]",
+        "$int ** 3", "$int + $MaybeInt_variable", "$int >> ($int % 5 - 1)", "$MaybePart_variable.key", "$Keys + $int",
     ],
     "u64": [
         "$u64 + $u64", "$u64 * $u64", "$u64 $bits $u64", "$u64 $divide $u64", "$u64 * $mask", "$u64 $bits $mask",
@@ -95,7 +99,7 @@ EXPRESSIONS = {
         "$f32 $plus $by_f32", "$by_f32 $plus $f32", "$f32 / $by_f32", "$by_f32 / $f32", "$f32 $divide $by_f32",
         "-$f32", "abs($f32)", "$f32 ** 2", "math.sqrt(abs($f32))", "$least($f32, $by_f32)",
         "clamp($f32, width.to_f32($real), $by_f32)", "f32($number)", "$f32 if $test else $f32", "$f32 $logic $f32",
-        "$Vec3.$axis", "$Vec3[$index]", "$f32 * $bool",
+        "$Vec3.$axis", "$Vec3[$index]", "$f32 * $bool", "$Vec3.dot($Vec3)", "math.sqrt($f32)", "$Vec3.length()",
     ],
     "float": [
         "$float $plus $by_float", "$by_float $plus $float", "$float / $by_float", "$float $divide $by_float",
@@ -104,7 +108,8 @@ EXPRESSIONS = {
         "clamp($float, $real, $by_float)", "float($int_field)", "float($f32)", "float($u64)",
         "$float if $bool_field else $by_float", "$float $logic $float", "math.copysign($float, $float)",
         "$Floats_variable[$index]", "sum($Floats_variable)", "$least($Floats_variable)", "$Pair[1]",
-        "(width.to_float($int), $float)[$int & 1]", "divmod($float, $float)[1]",
+        "(width.to_float($int), $float)[$int & 1]", "divmod($float, $float)[1]", "$Entry.weight",
+        "math.sqrt($float)", "math.fabs($float)", "$f32 if $bool_field else width.to_float($int_field)",
     ],
     "bool": [
         "$int $compare $int", "$int $compare $int", "$int $compare $int $compare $int", "$u64 $compare $u64",
@@ -118,20 +123,27 @@ EXPRESSIONS = {
         "($int, $int) $compare ($int, $int)", "$MaybeInt_variable is None", "$MaybePart_variable is not None",
         "$MaybeInt_variable $equal $int", "$MaybeInt_variable $equal $MaybeInt_variable",
         "$MaybeTeam_variable $same $Team", "$MaybeTeam_variable $same None", "$MaybeTeam_variable $in ($Team, $Team)",
+        "$float $in ($float, $real)", "$u64 $in ($small, $mask)", "$int $in ($MaybeInt_variable, $int)",
+        "width.to_float($int) $compare $real", "$Rank $in (Rank.LOW, Rank.HIGH)", "not $Ints_variable",
     ],
     "Team": ["$Team if $test else $Team", "($Team, $Team, $Team)[$index]"],
-    "Rank": ["$Rank if $test else $Rank", "$least($Rank, $Rank)"],
-    "Keys": ["$Keys $bits $Keys", "~$Keys", "$Keys & ~$Keys", "$Keys if $test else $Keys"],
+    "Rank": ["$Rank if $test else $Rank", "$least($Rank, $Rank)", "Rank(($int & 1) * 5)", "Rank($int % 3 - 1)"],
+    "Keys": ["$Keys $bits $Keys", "~$Keys", "$Keys & ~$Keys", "$Keys if $test else $Keys", "Keys($int & 7)"],
     "Vec3": [
         "Vec3($by_f32, $f32, $float)", "Vec3(z=$f32, x=$by_f32)", "$Vec3 $plus $Vec3", "$Vec3 * $by_f32", "-$Vec3",
         "$Vec3 if $test else $Vec3",
     ],
-    "Part": ["$construction", "$construction", "$MutPart", "copy($MutPart)", "$Part if $test else $Part"],
+    "Part": [
+        "$construction", "$construction", "$MutPart", "copy($MutPart)", "$Part if $test else $Part",
+        "$Parts_variable[$index]", "($Part, $Part)[$int & 1]", "$MaybePart_variable or $Part",
+    ],
     "MutPart": ["local($Part)", "$MutPart if $test else $MutPart"],
     "MaybeInt": ["$int if $test else None", "None if $test else $int"],
     "MaybeTeam": ["$Team if $test else None"],
     "MaybePart": ["$Part if $test else None"],
     "Pair": ["($int, $float)", "$Pair if $test else $Pair"],
+    "Entry": ["Entry($int, $float)", "Entry(weight=$float, count=$int)", "$Entry if $test else $Entry"],
+    "Parts": ["[Part($int), $construction, Part()]"],
     "Ints": [
         "[$int, $int, $int]", "[$int] * 3", "$Ints_variable", "$Ints_variable[1:]", "$Ints_variable + $Ints_variable",
         "[width.int($1 * $positive) for $1 in $ints]", "[$1 for $1 in range(5) if $1 != $small]",
@@ -141,7 +153,7 @@ EXPRESSIONS = {
 
 # An augmented assignment is worked out in the width that its right side is marked with.
 SIMPLE_STATEMENTS = [
-    *(f"$1:{name} = ${name}" for name in [*ANNOTATIONS, "Ints", "Floats"]),
+    *(f"$1:{name} = ${name}" for name in [*ANNOTATIONS, "Entry", "Ints", "Floats", "Parts"]),
     *(f"${name}_variable = ${name}" for name in [*ANNOTATIONS, "int", "Part", "MutPart"]),
     *(f"${name}_place = ${name}" for name in [*FIELD_TYPES, "int", "Part"]),
     "$f32_place = $number", "$float_place = $number", "$MaybePart_variable = $Part",
@@ -160,6 +172,12 @@ SIMPLE_STATEMENTS = [
     "$1:int = $store.counts.pop()", "$1:Part = $store.items.pop()", "$store.counts.clear()",
     "$store.counts.resize($count + 2)", "$store.items.resize($count + 9)", "$any_call", "$any_call",
     '$1:f32: f32 = width.f32($real)', "$1:float: float = width.float($small)",
+    "$Parts_variable.append(Part($int))", "$Ints_variable.reverse()", "$Ints_variable.insert($index, $int)",
+    "$Ints_variable += [$int]", "$Ints_variable[0], $Ints_variable[$index] = $int, $Ints_variable[0]",
+    "$1:int, ($2:float, $3:Team) = $int, ($float, $Team)", "$1:int, $2:float = $Entry",
+    "$whole.parts = ($Part, $Part, $Part)", "$whole.numbers = ($int, $int, $int, $int)",
+    "$1:Part = $Part_field\n$Part_place = $Part", "$1:MutPart = $Part_place\n$Part_place = $Part\n$1.key += 1",
+    "$Part_variable, $Part_place = $Part_field, $Part", "$int_place = $int_variable = $int",
     'assert $test or $test, "it does not hold"',
 ]  # fmt: skip
 
@@ -192,6 +210,17 @@ COMPOUND_STATEMENTS = [
     "try:\n if $test:\n  raise $error\n $block\nexcept Exception:\n $block",
     "try:\n $block\nexcept Exception:\n raise $error",
     "try:\n $block\nfinally:\n $block",
+    "try:\n $block\n if $test:\n  $return\nexcept Exception:\n $block\nfinally:\n $block",
+    "try:\n $int_place = $int // ($int & 1)\nexcept Exception:\n $block\n raise",
+    "for $1:int in range(3):\n try:\n  $int_variable //= $1\n  $loop_block\n except Exception:\n  continue",
+    "for $1:int in range(3):\n try:\n  if $test:\n   break\n finally:\n  $block",
+    "$1 = $count\nwhile ($1 := $1 - 1) >= 0:\n $loop_block\nelse:\n $block",
+    "for $1:int in reversed(range($count)):\n $loop_block",
+    "for $1:int, $2:Part in enumerate($parts, $small):\n $loop_block",
+    "for $1:Team in ($Team, $Team):\n $loop_block",
+    "for $1:Part in $Parts_variable:\n $loop_block",
+    "for $1:float in $Floats_variable:\n $loop_block",
+    "match $MaybeInt:\n case None:\n  $block\n case 0 | 1:\n  $block",
     # A variable or a list that starts as one kind of number and goes on as another.
     "$1 = 0\nfor $2 in range($count):\n $1 += $float\n$3:float = width.float($1)",
     "$1 = 0\nfor $2 in range($count):\n $1 += $u64\n$3:u64 = width.u64($1)",

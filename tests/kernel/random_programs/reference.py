@@ -3,6 +3,7 @@
 import functools
 import inspect
 import itertools
+import math
 import operator
 from enum import Enum
 from types import SimpleNamespace
@@ -28,6 +29,12 @@ class Vec3:
 
     def __eq__(self, other):
         return all(map(operator.eq, self, other))
+
+    def dot(self, other):
+        return f32(f32(f32(self.x * other.x) + f32(self.y * other.y)) + f32(self.z * other.z))
+
+    def length(self):
+        return f32(math.sqrt(self.dot(self)))
 
     def __neg__(self):
         return Vec3(-self.x, -self.y, -self.z)
@@ -153,7 +160,7 @@ class Type(NamedTuple):
 
 
 def _namespace(copies_results: bool) -> dict[str, Any]:
-    names: dict[str, Any] = {}
+    names: dict[str, Any] = {"__name__": __name__}
     all_passes = itertools.count()
 
     def struct(cls):
