@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -18,6 +19,7 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--save", type=Path, help="a folder for each program that shows a fault, cut to its least")
     options = parser.parse_args()
+    warnings.simplefilter("ignore", SyntaxWarning)
     kinds: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
     compared = 0

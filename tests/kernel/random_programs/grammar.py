@@ -62,7 +62,7 @@ LITERALS = {
 
 # Templates that only choose between others, so that they add no depth.
 CHOICES = {
-    "index": ["0", "1", "2", "$int % 3", "$int % 3", "$int & 1", "$int % 3", "$int % 4"],
+    "index": [*["0", "1", "2", "$int % 3", "$int % 3", "$int & 1"] * 5, "$int % 5 - 1"],
     "count": ["2", "3", "$int % 4", "$int & 3"],
     "by_f32": ["$f32", "$f32", "width.to_f32($real)", "width.to_f32($int)"],
     "by_float": ["$float", "$float", "$real", "width.to_float($int)", "$f32", "width.to_float($u64)"],
@@ -99,7 +99,7 @@ EXPRESSIONS = {
         "$f32 $plus $by_f32", "$by_f32 $plus $f32", "$f32 / $by_f32", "$by_f32 / $f32", "$f32 $divide $by_f32",
         "-$f32", "abs($f32)", "$f32 ** 2", "math.sqrt(abs($f32))", "$least($f32, $by_f32)",
         "clamp($f32, width.to_f32($real), $by_f32)", "f32($number)", "$f32 if $test else $f32", "$f32 $logic $f32",
-        "$Vec3.$axis", "$Vec3[$index]", "$f32 * $bool", "$Vec3.dot($Vec3)", "math.sqrt($f32)", "$Vec3.length()",
+        "$Vec3.$axis", "$Vec3[$index]", "$f32 * $bool", "$Vec3.dot($Vec3)", "$Vec3.length()",
     ],
     "float": [
         "$float $plus $by_float", "$by_float $plus $float", "$float / $by_float", "$float $divide $by_float",
@@ -127,7 +127,7 @@ EXPRESSIONS = {
         "width.to_float($int) $compare $real", "$Rank $in (Rank.LOW, Rank.HIGH)", "not $Ints_variable",
     ],
     "Team": ["$Team if $test else $Team", "($Team, $Team, $Team)[$index]"],
-    "Rank": ["$Rank if $test else $Rank", "$least($Rank, $Rank)", "Rank(($int & 1) * 5)", "Rank($int % 3 - 1)"],
+    "Rank": ["$Rank if $test else $Rank", "$least($Rank, $Rank)", "Rank(($int & 1) * 5)", "Rank(-($int & 1))"],
     "Keys": ["$Keys $bits $Keys", "~$Keys", "$Keys & ~$Keys", "$Keys if $test else $Keys", "Keys($int & 7)"],
     "Vec3": [
         "Vec3($by_f32, $f32, $float)", "Vec3(z=$f32, x=$by_f32)", "$Vec3 $plus $Vec3", "$Vec3 * $by_f32", "-$Vec3",

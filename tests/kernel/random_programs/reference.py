@@ -5,6 +5,7 @@ import inspect
 import itertools
 import math
 import operator
+import warnings
 from enum import Enum
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -211,7 +212,8 @@ def _namespace(copies_results: bool) -> dict[str, Any]:
 
 class Reference:
     def __init__(self, source: str) -> None:
-        self._code = compile(_FUTURE + widths.for_reference(source), "reference", "exec")
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):  # such as of `return` in `finally`
+            self._code = compile(_FUTURE + widths.for_reference(source), "reference", "exec")
 
     def run(self, rows: list[dict[str, Any]]) -> Outcome | None:
         """`main` for each row in turn, with the store of the first. None if the manual leaves the outcome open."""
