@@ -22,6 +22,8 @@ _NOTES |= dict.fromkeys(["int", "bool", "Rank", "Keys"], "{}, 0.0")
 _NOTES |= dict.fromkeys(["Part", "MutPart"], "{}.key, 0.0")
 _NOTES |= dict.fromkeys(grammar.OPTIONALS, "{} is None, 0.0")
 _NOTES |= {"Entry": "{0}.count, {0}.weight", "Parts": "{0}[-1].key, len({0})"}
+_NOTES |= {"TwoParts": "{0}[0].key, {0}[1].key", "Span": "{0}[0].key, {0}[1].key"}
+_NOTES |= {"whole": "{0}.part.key, {0}.parts[1].key"}
 _NOTES |= {"Pair": "{0}[0], {0}[1]", "Ints": "width.int(sum({0})), len({0})", "Floats": "len({0}), {0}[0]"}
 
 
@@ -62,18 +64,21 @@ class Body:
         self._loops = 0
 
     def lines(self, statements: int) -> list[str]:
-        return [*self._block(statements), self._return()]
+        """It notes its parameters too, as a reference among them must still show the right struct at the end."""
+        return [*self._block(statements, notes_all=True), self._return()]
 
     # Statements
 
-    def _block(self, statements: int) -> list[str]:
+    def _block(self, statements: int, notes_all: bool = False) -> list[str]:
         """It ends by noting the variables that it has set, or their values would not be seen."""
         outer = dict(self.variables)
         self._nesting += 1
         lines = [line for _ in range(statements) for line in self._statement()]
         self._nesting -= 1
         if "trace" in outer:
-            noted = [name for name, type in self.variables.items() if name not in outer and type in _NOTES]
+            noted = [
+                name for name, type in self.variables.items() if (notes_all or name not in outer) and type in _NOTES
+            ]
             lines += [f"note(trace, {_NOTES[self.variables[name]].format(name)})" for name in noted]
         self.variables = outer
         return lines
@@ -193,6 +198,7 @@ class Body:
         structs = self.vocabulary.structs
         if type in ("Part", "MutPart"):
             parts = ["$whole.part", "$whole.parts[$index]", "$whole.parts[$index]", "$store.items[$index]"]
+            parts += ["$Span_variable[$int & 1]"]
             return self._any_of(parts, depth - 1)
         owner = "$MutPart_variable" if is_written else "$Part"
         fields = [f"$whole.{each.name}" for each in structs.whole if each.type == type]

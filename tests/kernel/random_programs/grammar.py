@@ -17,7 +17,8 @@ NUMBERS = ["int", "u64", "f32", "float", "bool"]
 FIELD_TYPES = [*NUMBERS, "Team", "Rank", "Keys", "Vec3"]
 OPTIONALS = {"MaybeInt": "int | None", "MaybeTeam": "Team | None", "MaybePart": "Part | None"}
 ANNOTATIONS = {name: name for name in [*FIELD_TYPES, "Part"]} | OPTIONALS
-ANNOTATIONS |= {"MutPart": "Mut[Part]", "Pair": "tuple[int, float]"}
+ANNOTATIONS |= {"MutPart": "Mut[Part]", "Pair": "tuple[int, float]", "TwoParts": "tuple[Part, Part]"}
+ANNOTATIONS |= {"Span": "Mut[Span[Part]]"}
 
 # Of a hole that has no template, or is too deep for one.
 LITERALS = {
@@ -54,6 +55,8 @@ LITERALS = {
     "MaybeTeam": ["None", "Team.RED"],
     "MaybePart": ["None"],
     "Pair": ["($small, f64($real))"],
+    "TwoParts": ["(Part(), SPARE)"],
+    "Span": ["local(Whole()).parts[1:]"],
     "Entry": ["Entry($small, f64($real))"],
     "Parts": ["[Part(), Part(), SPARE]"],
     "Ints": ["[$small, $small, $large]"],
@@ -69,8 +72,8 @@ CHOICES = {
     "number": ["$int", "$f32", "$float", "$bool", "$u64"],
     "test": ["$bool", "$bool", "$bool", "$bool", "$number", "$Keys", "$MaybeInt_variable", "$MaybePart_variable"],
     "ints": ["$Ints_variable", "$whole.numbers", "$whole.numbers[1:3]", "$store.counts", "TABLE", "($int, $int)"],
-    "parts": ["$whole.parts", "$whole.parts[1:]", "$store.items", "$Whole_call.parts"],
-    "mut_parts": ["$whole.parts", "$store.items"],
+    "parts": ["$whole.parts", "$whole.parts[1:]", "$store.items", "$Whole_call.parts", "$Span_variable"],
+    "mut_parts": ["$whole.parts", "$store.items", "$Span_variable"],
 }
 
 EXPRESSIONS = {
@@ -103,7 +106,7 @@ EXPRESSIONS = {
     ],
     "float": [
         "$float $plus $by_float", "$by_float $plus $float", "$float / $by_float", "$float $divide $by_float",
-        "width.to_float($int_field) / width.to_float($int)", "width.to_float($int_field) $plus $real",
+        "$int_field / $int", "width.to_float($int_field) $plus $real",
         "-$float", "abs($float)", "$float ** 2", "math.sqrt(abs($float))", "$least($float, $by_float)",
         "clamp($float, $real, $by_float)", "float($int_field)", "float($f32)", "float($u64)",
         "$float if $bool_field else $by_float", "$float $logic $float", "math.copysign($float, $float)",
@@ -136,14 +139,18 @@ EXPRESSIONS = {
     "Part": [
         "$construction", "$construction", "$MutPart", "copy($MutPart)", "$Part if $test else $Part",
         "$Parts_variable[$index]", "($Part, $Part)[$int & 1]", "$MaybePart_variable or $Part",
+        "$TwoParts[0]", "$TwoParts[1]", "$Whole_call.part", "$Part_field", "$Part_field",
     ],
-    "MutPart": ["local($Part)", "$MutPart if $test else $MutPart"],
+    "MutPart": ["local($Part)", "$MutPart if $test else $MutPart", "lesser($MutPart, $MutPart)", "$Part_place"],
     "MaybeInt": ["$int if $test else None", "None if $test else $int"],
     "MaybeTeam": ["$Team if $test else None"],
     "MaybePart": ["$Part if $test else None"],
     "Pair": ["($int, $float)", "$Pair if $test else $Pair"],
+    "TwoParts": ["($Part, $Part)", "($Part_field, $Part_field)", "$TwoParts if $test else $TwoParts"],
+    "Span": ["$whole.parts[1:]", "$whole.parts[:2]", "$whole.parts[0:3]", "$Span if $test else $Span"],
     "Entry": ["Entry($int, $float)", "Entry(weight=$float, count=$int)", "$Entry if $test else $Entry"],
-    "Parts": ["[Part($int), $construction, Part()]"],
+    # Only values: a list that mixes them with references holds copies.
+    "Parts": ["[Part($int), $construction, Part()]", "[copy($Part), Part(), Part()]", "[copy($1) for $1 in $parts]"],
     "Ints": [
         "[$int, $int, $int]", "[$int] * 3", "$Ints_variable", "$Ints_variable[1:]", "$Ints_variable + $Ints_variable",
         "[width.int($1 * $positive) for $1 in $ints]", "[$1 for $1 in range(5) if $1 != $small]",
@@ -154,7 +161,7 @@ EXPRESSIONS = {
 # An augmented assignment is worked out in the width that its right side is marked with.
 SIMPLE_STATEMENTS = [
     *(f"$1:{name} = ${name}" for name in [*ANNOTATIONS, "Entry", "Ints", "Floats", "Parts"]),
-    *(f"${name}_variable = ${name}" for name in [*ANNOTATIONS, "int", "Part", "MutPart"]),
+    *(f"${name}_variable = ${name}" for name in [*ANNOTATIONS, "int", "Part", "MutPart", "whole"]),
     *(f"${name}_place = ${name}" for name in [*FIELD_TYPES, "int", "Part"]),
     "$f32_place = $number", "$float_place = $number", "$MaybePart_variable = $Part",
     "$int_variable $plus= $int", "$int_variable $bits= $int", "$int_variable $divide= $int", "$u64_variable ^= $u64",
@@ -167,6 +174,7 @@ SIMPLE_STATEMENTS = [
     "$1 = $index\n$whole.parts[0], $whole.parts[$1] = $whole.parts[$1], $whole.parts[0]",
     "assign($MutPart, $Part)", "$Ints_variable.append($int)", "$Ints_variable[$index] = $int",
     "$Ints_variable[$index] ^= $int", "$1:int = $Ints_variable.pop()", "$Ints_variable.sort()",
+    "$1:Ints = sorted($ints, reverse=$bool)",
     "$Floats_variable.append($float)", "$Floats_variable[$index] = width.float($by_float)",
     "$store.counts.append($int)", "$store.items.append($Part)", "$store.items.append($Part)",
     "$1:int = $store.counts.pop()", "$1:Part = $store.items.pop()", "$store.counts.clear()",
@@ -178,6 +186,12 @@ SIMPLE_STATEMENTS = [
     "$whole.parts = ($Part, $Part, $Part)", "$whole.numbers = ($int, $int, $int, $int)",
     "$1:Part = $Part_field\n$Part_place = $Part", "$1:MutPart = $Part_place\n$Part_place = $Part\n$1.key += 1",
     "$Part_variable, $Part_place = $Part_field, $Part", "$int_place = $int_variable = $int",
+    "$1:whole = local($Whole)", "$1:whole = $whole if $test else $whole", "assign($whole, $Whole)",
+    "$1:Part, $2:Part = $TwoParts", "$Part_place, $Part_place = $TwoParts", "$whole.parts = $whole.parts",
+    "$Part_place, $Part_place, $Part_place = $Part_field, $Part_field, $Part_field", "$MutPart.key += $int",
+    "$Part_place = $Part_place = $Part", "$Parts_variable[$index] = copy($Part)", "$store.items.clear()",
+    "$1 = $whole.parts\n$whole.parts = ($Part, $Part, $Part)\n$2:MutPart = $1[$index]",
+    "$1:MutPart = $store.items[len($store.items) - 1]\n$store.items.pop()\n$store.items.append($Part)",
     'assert $test or $test, "it does not hold"',
 ]  # fmt: skip
 
@@ -232,6 +246,7 @@ COMPOUND_STATEMENTS = [
     "$1:MutPart = local($Part)\nfor $2:int in range(3):\n $1 = lesser($1, local(Part($int)))",
     "$1:Part = $Part\nfor $2:int in range(3):\n $3 = Part($int)\n if $3.key < $1.key:\n  $1 = $3",
     "$1:MutPart = $store.items[0]\nfor $2 in range(20):\n $store.items.append($Part)\n$1.key = $int",
+    "$1 = [$Part_place, $Part_place]\nif $test:\n $block\n$2:MutPart = $1[$int & 1]",
     # A variable that may have no value.
     "if $test or $test:\n $1 = $int\n$2:int = $1",
 ]

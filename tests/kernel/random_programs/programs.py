@@ -1,6 +1,7 @@
 """A random program, and inputs for it, from a seed."""
 
 import ast
+import re
 from random import Random
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from tests.kernel.random_programs.functions import Body, Parameter, Signature, V
 
 INPUTS = 8  # for each program
 _CONTEXT = {"whole": "Mut[Whole]", "trace": "Mut[Trace]", "store": "Mut[Store]"}
-_RESULTS = [*grammar.ANNOTATIONS, "int", "int", "float", "Part", "Whole", "None"]
+_RESULTS = [each for each in grammar.ANNOTATIONS if each != "Span"] + ["int", "int", "float", "Part", "Whole", "None"]
 _METHODS = [
     ("@property\n@jit\ndef worth(self)", "Part", "worth", None),
     ("@jit\ndef scaled(self, by: int = 2)", "Part", "scaled", [Parameter("by", "int", True)]),
@@ -48,7 +49,12 @@ def program_of(seed: int) -> Program:
 
 
 def _vocabulary(random: Random) -> Vocabulary:
+    is_about_structs = random.random() < 0.35
+
     def some(templates: list[str]) -> list[str]:
+        of_structs = [each for each in templates if re.search(r"Part|[wW]hole|parts|items|_call", each)]
+        if is_about_structs and of_structs:
+            return [*of_structs, *random.sample(templates, len(templates) // 8)]
         return random.sample(templates, max(int(len(templates) * random.uniform(0.2, 0.8)), 1))
 
     expressions = {type: some(templates) for type, templates in grammar.EXPRESSIONS.items()}
@@ -75,7 +81,7 @@ def _method(random: Random, vocabulary: Vocabulary) -> list[str]:
 def _helper(random: Random, vocabulary: Vocabulary, name: str, context: list[str]) -> list[str]:
     result = random.choice(_RESULTS)
     parameters = [Parameter(each, each) for each in context if random.random() < 0.6]
-    parameters += [Parameter("p0", random.choice(list(grammar.ANNOTATIONS)))]
+    parameters += [Parameter("p0", random.choice([*grammar.ANNOTATIONS, *["Part", "MutPart"] * 3]))]
     for at in range(1, random.randint(1, 4)):
         parameters.append(Parameter(f"p{at}", random.choice([*DEFAULTS, "int", "int"]), True, is_keyword_only=at == 3))
     if result == "MutPart":  # it may not return a reference into its own stack

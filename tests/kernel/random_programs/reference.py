@@ -5,6 +5,7 @@ import inspect
 import itertools
 import math
 import operator
+import re
 import warnings
 from enum import Enum
 from types import SimpleNamespace
@@ -111,6 +112,12 @@ class _Slice:
     def __iter__(self):
         return map(self.items.__getitem__, self.indices)
 
+    def __getitem__(self, index):
+        return self.items[self.indices[index]]
+
+    def __setitem__(self, index, value):
+        self.items[self.indices[index]] = value
+
 
 class Type(NamedTuple):
     """An annotation, with the names of the program that it is in."""
@@ -160,6 +167,16 @@ class Type(NamedTuple):
         return CONVERSIONS[self.text](value) if self.text in CONVERSIONS else value
 
 
+def _overwrite(target, value):
+    """In place, down to the structs and arrays inside."""
+    places, values = (each.values if isinstance(each, Items) else vars(each) for each in (target, value))
+    for key in range(len(places)) if isinstance(target, Items) else places:
+        if isinstance(places[key], Struct | Items):
+            _overwrite(places[key], values[key])
+        else:
+            places[key] = values[key]
+
+
 def _namespace(copies_results: bool) -> dict[str, Any]:
     names: dict[str, Any] = {"__name__": __name__}
     all_passes = itertools.count()
@@ -185,6 +202,8 @@ def _namespace(copies_results: bool) -> dict[str, Any]:
             result = function(**given)
             if copies_results and types["return"].text in ("Part", "Whole", "Part | None"):
                 return copied(result)
+            if copies_results and types["return"].text == "tuple[Part, Part]":
+                return tuple(map(copied, result))
             return types["return"].passed(result)
 
         return converting
@@ -200,7 +219,7 @@ def _namespace(copies_results: bool) -> dict[str, Any]:
             yield item
 
     def assign(target, value):
-        vars(target).update(vars(copied(value)))
+        _overwrite(target, copied(value))
 
     names |= widths.NAMES | {"struct": struct, "component": struct, "resource": struct, "jit": jit, "Vec3": Vec3}
     names |= {"EMPTY": None, "local": copied, "copy": copied, "assign": assign}
@@ -212,17 +231,20 @@ def _namespace(copies_results: bool) -> dict[str, Any]:
 
 class Reference:
     def __init__(self, source: str) -> None:
+        self._returns_structs = bool(re.search(r"-> (tuple\[)?(Part|Whole)", source))
         with warnings.catch_warnings(action="ignore", category=SyntaxWarning):  # such as of `return` in `finally`
             self._code = compile(_FUTURE + widths.for_reference(source), "reference", "exec")
 
     def run(self, rows: list[dict[str, Any]]) -> Outcome | None:
         """`main` for each row in turn, with the store of the first. None if the manual leaves the outcome open."""
+        undecided = Undecided.count
         try:
             # A helper may return a struct as a copy, so a program that could tell shows nothing.
-            outcome, with_copies = (self._run(rows, _namespace(copies_results)) for copies_results in (False, True))
+            outcome = self._run(rows, _namespace(copies_results=False))
+            with_copies = self._run(rows, _namespace(copies_results=True)) if self._returns_structs else outcome
         except Undecided:
             return None
-        return outcome if outcome == with_copies else None
+        return outcome if outcome == with_copies and Undecided.count == undecided else None
 
     def _run(self, rows: list[dict[str, Any]], names: dict[str, Any]) -> Outcome:
         exec(self._code, names)

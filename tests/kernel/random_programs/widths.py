@@ -17,6 +17,11 @@ import numpy as np
 class Undecided(BaseException):
     """The manual does not say what happens, so this input shows nothing. No `except Exception` catches it."""
 
+    count = 0  # of all that were raised, as a `finally` block can swallow one
+
+    def __init__(self):
+        Undecided.count += 1
+
 
 def _saturating(function):
     def to_integer(number):
@@ -49,8 +54,10 @@ CONVERSIONS["int"] = CONVERSIONS["i64"]
 
 
 def _divide(left, right):
+    if not (right or isinstance(left, float) or isinstance(right, float)):
+        raise ZeroDivisionError
     with np.errstate(all="ignore"):
-        return float(np.float64(left) / right) if isinstance(left, float) else left / right
+        return float(np.float64(float(left)) / float(right))
 
 
 def _floored(function):
@@ -86,7 +93,9 @@ NAMES |= {"divmod": _floored(builtins.divmod), **CONVERSIONS}
 def mark_of(node):
     """The name of the mark that a node is a call of, or None."""
     function = getattr(node, "func", None)
-    return function.attr if isinstance(function, ast.Attribute) and ast.unparse(function.value) == "width" else None
+    return (
+        function.attr if isinstance(function, ast.Attribute) and getattr(function.value, "id", "") == "width" else None
+    )
 
 
 def _marked(name, *arguments):
