@@ -3,12 +3,15 @@
 from warband.ecs import runner, teamwork
 from warband.ecs.commands import carry_out
 from warband.ecs.declarations import ORDINAL
+from warband.ecs.directory import Directory
 from warband.ecs.guards import GuardedWrites, run_guarded
 from warband.ecs.parameters import Commands
 from warband.ecs.systems import Driver, Parameter, System
 from warband.kernel.annotations import role_of, struct_layout_of
-from warband.kernel.entries import Entry, Loop, Source, prepare_all
+from warband.kernel.entries import Entry, Loop, Source, debugging, prepare_all
 from warband.kernel.fingerprint import Survey
+from warband.kernel.linker import may_call
+from warband.kernel.primitives import PLAIN_FUNCTIONS
 
 
 class CompiledSystem:
@@ -19,22 +22,30 @@ class CompiledSystem:
 
     def __init__(self, system: System, survey: Survey, owner: System | None = None, guards: int = 0) -> None:
         self.system, self.owner, self.guards = system, owner or system, guards
+        self._survey = survey
         sources = list(map(_source_of, system._parameters))
         self.loop = Loop(system._function, sources, system._writes_only_its_row, is_test=guards > 0)
         self.has_commands = any(part.kind is Commands for each in system._parameters for part in each.flattened())
         reached = survey.reached(system._function) if self.has_commands else []
         self.named_components = [each for each in reached if role_of(each) == "component"]
-        # Ids are given out in order, so a system that might spawn keeps to one thread.
-        callers = [each for each in reached if each.__module__ != Commands.__module__]
-        spawns = any(survey.node(each).names & {"spawn", "spawn_prefab"} for each in callers)
-        self.is_parallel = (
-            system._writes_only_its_row and not spawns and system._driver in (Driver.ENTITIES, Driver.EVENTS)
-        )
         self.guarded = GuardedWrites(system, self.named_components)
         codes = [struct_layout_of(each).code for each in self.named_components]
         for cls, code in zip(self.named_components, codes, strict=True):
             if codes.count(code) > 1:
                 raise system._mistake(f"It reaches two components that are both named {cls.__name__}. Rename one.")
+
+    @property
+    def is_parallel(self) -> bool:
+        """Whether its rows may be shared among threads. To tell, a system that has commands is compiled."""
+        if not self.system._writes_only_its_row or self.system._driver not in (Driver.ENTITIES, Driver.EVENTS):
+            return False
+        if not self.has_commands:
+            return True
+        if debugging() or self.loop.address in PLAIN_FUNCTIONS:
+            return False
+        if not self.loop.address:
+            prepare_all([self.loop], self._survey)
+        return not may_call(self.loop.address, Directory.reserve)  # ids are given out in order, so by one thread
 
 
 def _source_of(parameter: Parameter) -> Source:

@@ -60,7 +60,8 @@ class Struct:
             setattr(self, name, given.get(name, field.default))
 
     def __setattr__(self, name, value):
-        vars(self)[name] = self.fields[name].new(value)
+        if name not in vars(self) or value is not vars(self)[name]:
+            vars(self)[name] = self.fields[name].new(value)
 
 
 class Items:
@@ -85,7 +86,8 @@ class Items:
     def __setitem__(self, index, value):
         if index < 0:
             raise IndexError
-        self.values[index] = self.item.new(value)
+        if value is not self.values[index]:
+            self.values[index] = self.item.new(value)
 
     def append(self, value):
         self.values.append(self.item.new(value))
