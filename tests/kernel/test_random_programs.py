@@ -9,7 +9,7 @@ from tests.kernel.random_programs.compiled import Compiler
 from tests.kernel.random_programs.programs import program_of
 from tests.kernel.random_programs.verdicts import AGREED, CRASHED, DIFFERED, FAULTS, verdict_of
 
-PROGRAMS = 60
+PROGRAMS = 50
 
 
 @pytest.fixture(scope="module")

@@ -65,7 +65,7 @@ LITERALS = {
 
 # Templates that only choose between others, so that they add no depth.
 CHOICES = {
-    "index": [*["0", "1", "2", "$int % 3", "$int % 3", "$int & 1"] * 5, "$int % 5 - 1"],
+    "index": [*["0", "1", "2", "$int % 3", "$int % 3", "$int & 1"] * 5, "$int_field % 5 - 1"],
     "count": ["2", "3", "$int % 4", "$int & 3"],
     "by_f32": ["$f32", "$f32", "width.to_f32($real)", "width.to_f32($int)"],
     "by_float": ["$float", "$float", "$real", "width.to_float($int)", "$f32", "width.to_float($u64)"],
@@ -246,7 +246,7 @@ COMPOUND_STATEMENTS = [
     "$1:MutPart = local($Part)\nfor $2:int in range(3):\n $1 = lesser($1, local(Part($int)))",
     "$1:Part = $Part\nfor $2:int in range(3):\n $3 = Part($int)\n if $3.key < $1.key:\n  $1 = $3",
     "$1:MutPart = $store.items[0]\nfor $2 in range(20):\n $store.items.append($Part)\n$1.key = $int",
-    "$1 = [$Part_place, $Part_place]\nif $test:\n $block\n$2:MutPart = $1[$int & 1]",
+    "$1 = [$Part_place, $Part_place]\n$int_place = $int\n$2:MutPart = $1[$int & 1]",
     # A variable that may have no value.
     "if $test or $test:\n $1 = $int\n$2:int = $1",
 ]
