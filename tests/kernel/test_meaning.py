@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ NUMBERS = [
     "return (n in range(1, 9, 2)) + 2 * (n in range(4)) + 4 * len(range(9, n, -2)) + (n in {1, 3}) + (x in (1, 1.5))",
 ]
 LISTS = [
+    "t = 1; for v in (): t += v; for v in []: t += v; return t + sum([]) + len(list(()))",
     "t = 0; for a, b in ((1, 2), (3, 0.5)): t += a * b"
     "; for a, b in zip(s.numbers, s.hits[1:], strict=True): t += a; return t",
     "a = [0] * n; for i in range(n): a[i] = 0.25 * (i + 1); return sum(a)",
@@ -49,6 +51,7 @@ LISTS = [
     "a, b, c = s.numbers; d, e = [x, n]; return digits(a, b, c) + d * e + sum([Vec3(x, 0, 0)] * 2).x",
 ]
 ARRAYS = [
+    "a = np.arange(5); a[1:] = a[:-1]; return a[4] + a[np.array([0, n])].sum() + np.array([[x], [2]])[1, 0]",
     "t = 0; for row in RECORDS: t += int(row['level']); return t + RECORDS[n - 2]['cost'] + RECORDS['cost'][zero]",
     "return np.fmax(x, np.nan) + np.divide(n, 2) + np.logical_and(n, x) + np.where(zero, n, x) + np.isclose(x, 1.5)",
     "m, e = math.frexp(x)"
@@ -213,6 +216,23 @@ def test_the_complement_of_any_flags_is_pythons():
         return ~Keys(number)
 
     assert [complement(each) for each in range(70)] == [~Keys(each) for each in range(70)]
+
+
+def test_rounding_to_digits_is_pythons():
+    @native
+    def rounded(number: float, whole: int, digits: int, out: Mut[Span[float]]) -> None:
+        out[0], out[1] = round(number, digits), round(whole, digits)
+
+    rng, out = np.random.default_rng(1), np.zeros(2)
+    for whole, digits in zip((5 * rng.integers(-9999, 9999, 3000)).tolist(), cycle(range(-4, 5))):
+        number = whole / 10.0 ** (digits + 1)  # at or beside a tie
+        rounded(number, whole, digits, out)
+        assert out.tolist() == [round(number, digits), round(whole, digits)]
+
+
+def test_an_annotation_is_read_from_a_program_on_the_command_line(run_python):
+    program = "from warband.ecs import *\n@native\ndef f() -> float:\n    x: f32 = 0.1\n    return x\nprint(f())"
+    assert float(run_python(program)) == float(np.float32(0.1))
 
 
 def test_spans_of_different_types_may_share_memory():

@@ -124,6 +124,15 @@ def test_a_buffer_grows_and_keeps_its_items():
     assert list(store.items) == [Inner(True, 0), Inner(False, 1), Inner(False, 0)]
 
 
+def test_an_accessor_follows_the_items_of_a_buffer_that_grows():
+    store = local(Store())
+    store.items.append(Inner())
+    first = store.items[0]
+    fill(store, 1000)
+    first.weight = 7
+    assert store.items[0] == Inner(False, 7)
+
+
 @pytest.mark.parametrize("length", [-1, 2**28, 2**60, 2**63 - 1])
 def test_an_impossible_length_leaves_a_buffer_as_it_was(length):
     store = local(Store())

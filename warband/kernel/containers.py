@@ -26,8 +26,8 @@ from warband.kernel.primitives import (
     zero_bytes,
 )
 from warband.kernel.scalars import EMPTY, Mut
-from warband.kernel.span import Span
-from warband.kernel.struct_layout import StructLayout
+from warband.kernel.span import Array, Span
+from warband.kernel.struct_layout import Accessor, StructLayout
 from warband.kernel.structs import define_struct
 
 T = TypeVar("T")
@@ -96,6 +96,21 @@ class _Guard:
             _free(items - _HEADER)
 
 
+class _ItemAddress:
+    """Acts as an address within a buffer's items, wherever they are now."""
+
+    __slots__ = ("buffer", "offset")
+
+    def __init__(self, buffer: int, offset: int) -> None:
+        self.buffer, self.offset = buffer, offset
+
+    def __add__(self, offset: int) -> "_ItemAddress":
+        return _ItemAddress(self.buffer, self.offset + offset)
+
+    def __index__(self) -> int:
+        return load_word(self.buffer) + self.offset
+
+
 class BufferLayout(StructLayout):
     guard = _Guard
 
@@ -124,18 +139,29 @@ def _buffer(cls: type[T]) -> type[T]:
 class Buffer(Viewed[T]):
     """A list in native memory, for a field of a resource.
 
-    Growing moves the items. In compiled code, references follow them through `append` and `resize`. Outgrown blocks
-    are kept until the buffer goes, so any other reference still reads the old values.
+    Growing moves the items. References follow them, in compiled code only through `append` and `resize`. Outgrown
+    blocks are kept until the buffer goes, so any other reference still reads the old values.
     """
 
     items: Span[Mut[T]] = EMPTY
     capacity: int = 0
 
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> Span[T]: ...
+    def __getitem__(self, index: Any) -> Any:
+        item = self.items[index]
+        if isinstance(item, Accessor | Array):  # it refers to the items, so it must follow them
+            offset = address_of(item) - address_of(self.items)
+            object.__setattr__(item, "_address", _ItemAddress(address_of(self), offset))
+        return item
+
     def __iter__(self) -> Iterator[T]:
         """Like a list's, it sees what is appended meanwhile."""
         index = 0
         while index < len(self.items):
-            yield self.items[index]
+            yield self[index]
             index += 1
 
     @jit

@@ -5,6 +5,7 @@ import builtins
 import inspect
 import linecache
 import re
+import sys
 import types
 from collections.abc import Iterator
 from functools import lru_cache
@@ -21,7 +22,7 @@ _MAY_BE_ANNOTATED = re.compile(r"(?:^|[;:])\s*(\w+)\s*:\s*[\w\"'][^,]*?(?:=|$)",
 def annotated_variables(function: types.FunctionType) -> dict[tuple[str, str], Layout]:
     """The type of number of each, by the names of its function, which may be an inner one, and of itself."""
     code = function.__code__
-    lines = linecache.getlines(code.co_filename, function.__globals__)
+    lines = linecache.getlines(code.co_filename, function.__globals__) or _command_lines(code.co_filename)
     numbers = [line for _, _, line in code.co_lines() if line and line > code.co_firstlineno]
     body = "".join(lines[min(numbers, default=1) - 2 : max(numbers, default=0)])
     if not set(_MAY_BE_ANNOTATED.findall(body)) - {"else", "try", "except", "finally"}:  # parsing would slow each start
@@ -29,6 +30,12 @@ def annotated_variables(function: types.FunctionType) -> dict[tuple[str, str], L
     definition = _definitions("".join(lines)).get((code.co_name, code.co_firstlineno))
     found = {key: _number_layout(node, function) for key, node in _annotations(definition)} if definition else {}
     return {key: layout for key, layout in found.items() if layout}
+
+
+def _command_lines(filename: str) -> list[str]:
+    """The program of `python -c`, which stands just before its arguments."""
+    is_command = filename == "<string>" and sys.argv[:1] == ["-c"] and len(sys.orig_argv) > len(sys.argv)
+    return sys.orig_argv[-len(sys.argv)].splitlines(keepends=True) if is_command else []
 
 
 @lru_cache(8)

@@ -225,14 +225,22 @@ def call(function: Any, name: str, operands: list[Operand], keywords: dict[str, 
 
 
 @cache
-def _compiled(function: Any) -> Any:
-    is_ours = getattr(function, "__module__", None) == __name__
-    inner = numba.njit(function, boundscheck=True) if is_ours else function
-    return numba.njit(lambda arguments: inner(*arguments), boundscheck=True, error_model="numpy")
+def _compiled(function: Any, count: int) -> Any:
+    """Numba mistranslates some calls with `*`, so there is a wrapper for each count of arguments."""
+    inner = numba.njit(function, boundscheck=True) if getattr(function, "__module__", None) == __name__ else function
+    wrappers = [
+        lambda a: inner(a),
+        lambda a, b: inner(a, b),
+        lambda a, b, c: inner(a, b, c),
+        lambda a, b, c, d: inner(a, b, c, d),
+    ]
+    return numba.njit(wrappers[count - 1], boundscheck=True, error_model="numpy")
 
 
 def _run(function: Any, name: str, operands: list[Operand]) -> Plan:
-    return _dispatch(_compiled(function), [calls.as_tuple(operands)], _unsupported(name, operands))
+    if not 1 <= len(operands) <= 4:
+        raise _unsupported(name, operands)
+    return _dispatch(_compiled(function, len(operands)), operands, _unsupported(name, operands))
 
 
 def call_njit(dispatcher: Any, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:

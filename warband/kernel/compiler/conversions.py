@@ -52,6 +52,8 @@ def require(operand: Operand, wanted: Any, what: str) -> None:
     if isinstance(given, types.Float) and is_integer(wanted):
         remedy = "bool(...)" if wanted == types.boolean else "int(...)"
         raise Refusal(f"{what} takes {name_of(wanted)}, not {name_of(given)}. Convert it with {remedy}.")
+    if isinstance(given, types.List) and isinstance(wanted, Value) and _item_layouts(wanted):
+        raise Refusal(f"{what} takes {name_of(wanted)}, not a list. Write a tuple, or set its items in a loop.")
     if isinstance(given, Known) and isinstance(given.value, int):
         raise Refusal(f"{what} is given {name_of(given)}. Write a float, or mask it with 2**64 - 1.")
     if isinstance(wanted, Member) and isinstance(operand.constant, str) and isinstance(given, Known):

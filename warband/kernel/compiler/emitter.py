@@ -143,6 +143,9 @@ class Emitter:
         if any(are_rare := [self._is_rare(each.target) for each in edges]):
             branch.set_weights([1 if each else 1000 for each in are_rare])
 
+    def end_loop(self) -> None:
+        self._take(self._block.edges[1])
+
     def end_loop_unless(self, condition: Any) -> None:
         onward = self.builder.append_basic_block()
         self.builder.cbranch(condition, onward, self._label_of(self._block.edges[1]))

@@ -127,7 +127,7 @@ def _get_built_in(owner: Operand, name: str) -> Plan:
         return _method(owner, name)
     if kind == EXCEPTION:
         raise Refusal("Compiled code cannot look into an exception. Raise it again, or leave it unused.")
-    remedy = "Give the variable a value first." if kind == types.none else "Leave it out."
+    remedy = "Give the variable a value first." if kind == types.none else "Write it out with operators or a loop."
     known += list(getattr(kind, "fields", ()))
     raise Refusal(
         f"In compiled code, {name_of(kind)} has no {name!r}. {did_you_mean(name, known) if known else remedy}"

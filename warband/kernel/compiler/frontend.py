@@ -146,7 +146,7 @@ def contexts() -> tuple[Any, Any]:
 _surveys: list[Survey] = []
 _functions: dict[Any, Function] = {}
 _under_way: list[Any] = []
-_fingerprints: dict[Any, str] = {}
+_fingerprints: dict[Any, tuple[str, tuple[Any, ...]]] = {}
 _numbers = count()
 
 
@@ -167,7 +167,10 @@ def specialise(helper: Helper, parameters: tuple[Any, ...], declared: Any) -> Fu
     """`declared` is the type of the result's annotation, or None to infer it."""
     use = (helper.function, parameters, declared)
     if use not in _fingerprints:
-        _fingerprints[use] = _surveys[-1].fingerprint(helper.function, _identity([*parameters, declared]))
+        survey = _surveys[-1]
+        # A class that is defined again has the same fingerprint, but a result's type would still name the old one.
+        classes = tuple(owner for each in survey.reached(helper.function) for owner in survey.node(each).owners)
+        _fingerprints[use] = survey.fingerprint(helper.function, _identity([*parameters, declared])), classes
     key = (_fingerprints[use], parameters, declared)
     if key not in _functions:
         is_repeatable = helper.function.__module__ == stand_ins.__name__  # as for lists of lists
@@ -175,7 +178,7 @@ def specialise(helper: Helper, parameters: tuple[Any, ...], declared: Any) -> Fu
             raise Refusal(f"{helper.name} calls itself, which compiled code cannot do. Write it as a loop.")
         _under_way.append(use)
         try:
-            _functions[key] = Function(helper, *key)
+            _functions[key] = Function(helper, _fingerprints[use][0], parameters, declared)
         finally:
             _under_way.pop()
     return _functions[key]

@@ -98,6 +98,8 @@ class Inference:
         edges = block.all_edges()
         if steps and steps[-1].statement.operation == "branch" and steps[-1].operands[0].is_constant:
             edges = [edges[0 if steps[-1].operands[0].constant else 1]]
+        if steps and steps[-1].statement.operation == "next" and steps[-1].plan.type == NO_ITEMS:
+            edges = [block.edges[1]]
         return [edge for edge in edges if self._leave(block, edge, state)]
 
     def _leave(self, block: Block, edge: Edge, state: State) -> bool:

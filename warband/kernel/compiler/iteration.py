@@ -13,6 +13,8 @@ from warband.kernel.compiler.memory import item_address, make_span, pack, read
 from warband.kernel.compiler.origins import NEW_SLOT, NOWHERE
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, with_effects_of
 from warband.kernel.compiler.types import (
+    BIT,
+    NO_ITEMS,
     WORD,
     Compound,
     Iterator,
@@ -106,6 +108,8 @@ def _by_index(sequence: Operand, step: int) -> Plan:
         if (layout := struct_of(sequence.type)) and layout.cls.__name__ == "Lookup":
             remedy = "Write a system over that component, or loop over entities that you have kept."
         raise Refusal(f"Compiled code cannot loop over {name_of(sequence.type)}. {remedy}")
+    if sequence.type in (types.List(NO_ITEMS), types.Tuple(())):
+        return _iterator("empty", [])
     count = _length(sequence)
     first = _ZERO if step == 1 else Operand(types.int64, lambda code: code.builder.sub(code.value(count), WORD(1)))
     if sequence.is_constant and isinstance(sequence.constant, tuple) and _is_hashable(sequence.constant):
@@ -155,6 +159,8 @@ def item_type(sequence: Operand) -> Any:
 
 
 def next_item(iterator: Operand) -> Plan:
+    if iterator.type.kind == "empty":
+        return Plan(NO_ITEMS, lambda code: code.end_loop())
     step = _step(iterator)
 
     def emit(code: "Emitter") -> Any:
@@ -270,5 +276,13 @@ def _step_strict(iterator: Operand) -> _Step:
     return _Step(step.item, emit)
 
 
-_STEPS = {"count": _step_count, "stride": _step_stride, "span": _step_span, "index": _step_index}
+def _step_empty(iterator: Operand) -> _Step:
+    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+        code.end_loop_unless(BIT(0))
+        return NO_ITEMS.llvm(None), []
+
+    return _Step(_described(NO_ITEMS), emit)
+
+
+_STEPS = {"empty": _step_empty, "count": _step_count, "stride": _step_stride, "span": _step_span, "index": _step_index}
 _STEPS |= {"cursor": _step_cursor, "enumerate": _step_enumerate, "zip": _step_zip, "strict": _step_strict}

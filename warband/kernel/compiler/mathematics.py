@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numba.core import types
 
-from warband.kernel.compiler import arithmetic, calls, operators, stand_ins, tuples
+from warband.kernel.compiler import arithmetic, calls, operators, sequences, stand_ins, tuples
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
 from warband.kernel.compiler.types import BIT, INT, WORD, is_integer
@@ -24,6 +24,7 @@ _PARTIAL = "asin acos acosh atanh log2 log10 log1p gamma lgamma"
 _NUMPY_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "arcsinh": "asinh"}
 _NUMPY_NAMES |= {"arccosh": "acosh", "arctanh": "atanh", "deg2rad": "radians", "rad2deg": "degrees"}
 _MAX_DIGITS = 22  # the largest power of ten that a float holds exactly
+_POWERS_OF_TEN = tuple(float(10**digits) for digits in range(_MAX_DIGITS + 1))
 
 
 def _library(function: Any, *numbers: Operand) -> Plan:
@@ -117,29 +118,39 @@ def _whole(name: str, x: Operand, /) -> Plan:
     return arithmetic.conversion(types.int64, _instruction(name, x).operand())
 
 
-def round_to(number: Operand, ndigits: Operand | None = None) -> Plan:
-    if ndigits is None or ndigits.type == types.none:
+def round_to(number: Operand, ndigits: Operand) -> Plan:
+    if ndigits.type == types.none:
         return _whole("rint", number)
-    if type(ndigits.constant) is not int or not 0 <= ndigits.constant <= _MAX_DIGITS:
-        raise Refusal(f"round() takes a constant from 0 to {_MAX_DIGITS} digits. Otherwise scale the number yourself.")
+    if not is_integer(ndigits.present().type):
+        raise Refusal("round() takes a whole number of digits. Convert it with int().")
     if is_integer(number.type):
-        return _whole("rint", number)
+        return calls.call_helper(stand_ins.round_integer, [number, ndigits], {})
+    power = sequences.get_item(constant_operand(_POWERS_OF_TEN), operators.unary(abs, ndigits).operand())
 
     def emit(code: "Emitter") -> Any:
-        builder, value = code.builder, code.value(number, types.float64)
-        scale, zero = value.type(10.0**ndigits.constant), value.type(0)
-        scaled = builder.fmul(value, scale)
-        error = code.float_intrinsic("llvm.fma", value, scale, builder.fneg(scaled))  # decides what only seems a tie
-        below = code.float_intrinsic("llvm.floor", scaled)
-        is_tie = builder.fcmp_ordered("==", builder.fsub(scaled, below), value.type(0.5))
-        nearer = builder.fadd(below, builder.uitofp(builder.fcmp_ordered(">", error, zero), value.type))
-        is_false_tie = builder.and_(is_tie, builder.fcmp_ordered("!=", error, zero))
-        whole = builder.select(is_false_tie, nearer, code.float_intrinsic("llvm.rint", scaled))
+        builder, value, digits = code.builder, code.value(number, types.float64), code.value(ndigits, types.int64)
+        is_beyond = builder.icmp_unsigned(">", builder.add(digits, WORD(_MAX_DIGITS)), WORD(2 * _MAX_DIGITS))
+        code.fail_if(is_beyond, ValueError, f"round() takes at most {_MAX_DIGITS} digits")
+        scale, grows = power.emit(code), builder.icmp_signed(">=", digits, WORD(0))
+        scaled = builder.select(grows, builder.fmul(value, scale), builder.fdiv(value, scale))
+        lost_in_product = code.float_intrinsic("llvm.fma", value, scale, builder.fneg(scaled))
+        lost_in_quotient = code.float_intrinsic("llvm.fma", builder.fneg(scaled), scale, value)
+        whole = _nearest_whole(code, scaled, builder.select(grows, lost_in_product, lost_in_quotient))
+        rounded = builder.select(grows, builder.fdiv(whole, scale), builder.fmul(whole, scale))
         has_digits = builder.fcmp_ordered("<", code.float_intrinsic("llvm.fabs", scaled), value.type(2.0**53))
-        rounded = code.float_intrinsic("llvm.copysign", builder.fdiv(whole, scale), value)
-        return code.cast(builder.select(has_digits, rounded, value), types.float64, number.type)
+        result = builder.select(has_digits, code.float_intrinsic("llvm.copysign", rounded, value), value)
+        return code.cast(result, types.float64, number.type)
 
     return Plan(number.type, emit)
+
+
+def _nearest_whole(code: "Emitter", value: Any, lost: Any) -> Any:
+    """The sign of what was `lost` when the value was rounded decides what only seems a tie."""
+    builder, below, zero = code.builder, code.float_intrinsic("llvm.floor", value), value.type(0)
+    is_tie = builder.fcmp_ordered("==", builder.fsub(value, below), value.type(0.5))
+    nearer = builder.fadd(below, builder.uitofp(builder.fcmp_ordered(">", lost, zero), value.type))
+    is_false_tie = builder.and_(is_tie, builder.fcmp_ordered("!=", lost, zero))
+    return builder.select(is_false_tie, nearer, code.float_intrinsic("llvm.rint", value))
 
 
 def quotient_and_remainder(x: Operand, y: Operand, /) -> Plan:

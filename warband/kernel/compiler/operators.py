@@ -74,6 +74,8 @@ def _of_present(function: Any, left: Operand, right: Operand, in_place: bool = F
         return plan
     if function is operator.mod and is_integer(left.type) and isinstance(right.type, Known) and right.constant == 2**64:
         return arithmetic.conversion(types.uint64, left)
+    if any(isinstance(each, Known) and isinstance(each.value, int) for each in pair):
+        raise Refusal("An integer here does not fit 64 bits. Write a float, or mask it with 2**64 - 1.")
     if function in (operator.eq, operator.ne) and any(isinstance(each, Ref | Value) for each in pair):
         raise Refusal("A struct or an array cannot be compared as a whole. Compare its parts.")
     raise Refusal(f"There is no {name_of(left.type)} {symbol} {name_of(right.type)}. {_remedy(function, *pair)}")
@@ -82,8 +84,6 @@ def _of_present(function: Any, left: Operand, right: Operand, in_place: bool = F
 def _remedy(function: Any, *pair: Any) -> str:
     if layout := struct_of(pair[0]) or struct_of(pair[1]):
         return f"Work on its fields, or give {layout.name} a @jit method __{function.__name__.strip('_')}__."
-    if any(isinstance(each, Known) and isinstance(each.value, int) for each in pair):
-        return "Write a float, or mask with 2**64 - 1."
     if any(isinstance(each, Known) and isinstance(each.value, str) for each in pair):
         return "Text in compiled code must be constant. Use an enum."
     if types.none in pair:

@@ -32,6 +32,15 @@ def gcd(a: int, b: int) -> int:
 
 
 @jit
+def round_integer(number: Any, digits: int) -> Any:
+    if digits < -18:  # the unit would not fit
+        raise ValueError("round() takes an integer to at most 18 places")
+    unit = 10 ** max(-digits, 0)
+    whole, rest = divmod(number, unit)
+    return (whole + (2 * rest + whole % 2 > unit)) * unit
+
+
+@jit
 def contains(items: Any, wanted: Any) -> bool:
     for item in items:
         if item == wanted:

@@ -248,6 +248,8 @@ def name_of(type: Any) -> str:
         return "a NumPy array" if isinstance(type, types.Array) else "a NumPy record"
     if isinstance(type, types.Integer | types.Float):
         return {"int64": "int", "float64": "float"}.get(type.name) or f"{type.name[0]}{type.bitwidth}"
+    if type == NO_ITEMS:
+        return "an item of an empty list"
     if isinstance(type, Iterator | Method):
         return "an iterator" if isinstance(type, Iterator) else "a method"
     if isinstance(type, Known) and not isinstance(type.value, str):
