@@ -11,9 +11,10 @@ from warband.kernel.compiler import frontend, tuples
 from warband.kernel.compiler.aliasing import stays_in_place
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import origins_as, require
+from warband.kernel.compiler.frames import InnerFunction
 from warband.kernel.compiler.origins import Origins, reachable_from
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, emitted
-from warband.kernel.compiler.translation import ONLY_BY_NAME, InnerFunction
+from warband.kernel.compiler.translation import ONLY_BY_NAME
 from warband.kernel.compiler.types import (
     WIDE,
     IntMember,

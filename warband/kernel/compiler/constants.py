@@ -1,10 +1,10 @@
 """Constants: their types, their code, and folding them, so that `2 * math.pi` stays a literal."""
 
 import operator
-import types as python_types
 from collections.abc import Callable, Iterator
 from enum import Enum
 from itertools import islice
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any, get_origin
 
 import numpy as np
@@ -15,6 +15,7 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from warband.errors import WarbandError
 from warband.kernel.annotations import enum_layout, is_struct, layout_of
+from warband.kernel.compiler.frames import InnerFunction, Keywords
 from warband.kernel.compiler.memory import from_memory, pack
 from warband.kernel.compiler.plans import UNDEFINED, Operand, Plan, Refusal
 from warband.kernel.compiler.types import (
@@ -38,8 +39,8 @@ if TYPE_CHECKING:
 
 MAX_ARRAY_BYTES = 10**6
 _MAX_FOLDED_BITS = 4096
-_KNOWN = (str, type, frozenset, python_types.ModuleType, python_types.FunctionType, python_types.CodeType, Dispatcher)
-_KNOWN += (python_types.BuiltinFunctionType, python_types.MethodType, np.ufunc, np.dtype, type(np.sum), DUFunc)  # type: ignore[assignment]
+_FUNCTIONS = (FunctionType, BuiltinFunctionType, MethodType, np.ufunc, type(np.sum), Dispatcher, DUFunc, InnerFunction)
+_KNOWN = (*_FUNCTIONS, str, type, frozenset, ModuleType, CodeType, np.dtype, Keywords)
 _KEEP_ELSEWHERE = "Keep the data in a resource, or in a constant number or tuple."
 
 
@@ -63,8 +64,7 @@ def constant_type(value: Any, name: str = "") -> Any:
         return held_type(layout_of(type(value)))
     if type(value) is np.ndarray:
         return _array_type(value, name)
-    is_ours = type(value).__module__ == "warband.kernel.compiler.translation"
-    if isinstance(value, _KNOWN) or value is EMPTY or get_origin(value) or hasattr(value, "__supertype__") or is_ours:
+    if isinstance(value, _KNOWN) or value is EMPTY or get_origin(value) or hasattr(value, "__supertype__"):
         return Known(value)
     raise Refusal(_unreadable(name or "A constant", value))
 

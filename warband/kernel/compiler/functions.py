@@ -32,8 +32,9 @@ from warband.kernel.compiler import (
     tuples,
 )
 from warband.kernel.compiler.constants import constant_operand, constant_plan, fold
+from warband.kernel.compiler.frames import InnerFunction
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
-from warband.kernel.compiler.translation import ONLY_BY_NAME, InnerFunction
+from warband.kernel.compiler.translation import ONLY_BY_NAME
 from warband.kernel.compiler.types import (
     Compound,
     Known,

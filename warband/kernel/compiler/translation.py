@@ -6,17 +6,14 @@ import inspect
 import operator
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from heapq import heappop, heappush
-from itertools import count
 from types import CodeType, FunctionType
 from typing import Any
 
-from warband.kernel.compiler.flow import RAISED, Block, Edge, Graph, Statement
+from warband.kernel.compiler.flow import RAISED, Block, Edge, Graph
+from warband.kernel.compiler.frames import IGNORED, NULL, Frame, InnerFunction, Keywords, Output
 from warband.kernel.compiler.plans import UNDEFINED, Refusal
 from warband.kernel.helpers import Helper, jit
 
-NULL = ""  # a place on the stack that holds no value
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": operator.mod}
 OPERATORS |= {"//": operator.floordiv, "**": operator.pow, "@": operator.matmul, "<<": operator.lshift}
 OPERATORS |= {">>": operator.rshift, "&": operator.and_, "|": operator.or_, "^": operator.xor, "==": operator.eq}
@@ -28,8 +25,6 @@ _UNARY: dict[str, Any] = {
     "UNARY_INVERT": operator.invert,
 }
 _UNARY |= {"UNARY_NOT": operator.not_, "TO_BOOL": operator.truth}
-_IGNORED = {"NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "MAKE_CELL", "COPY_FREE_VARS", "NOT_TAKEN"}
-_CANNOT_FAIL = {"constant", "copy", "delete", "pick", "tuple", "slice", "caught", "no_exception"}
 ONLY_BY_NAME = "An inner function that uses the variables around it cannot be passed on. Call it in a `for` loop."
 _SPREAD = "Compiled code cannot spread or gather values with `*`. Name them one by one."
 _NO_DICT = "Compiled code has no dicts or sets. Use a list, a tuple, or an Array that is indexed by a number."
@@ -49,94 +44,21 @@ _REFUSED = {  # by the start of an instruction's name
 }
 
 
-@dataclass(eq=False)
-class InnerFunction:
-    """A lambda, an inner `def` or a comprehension. Its body is translated in the place of each call."""
-
-    code: CodeType
-    outer: "_Frame"
-    defaults: str = NULL  # the variable that holds their tuple
-    keyword_defaults: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(eq=False)
-class Keywords:
-    """The dict that Python builds for a call with many keywords."""
-
-    variables: dict[str, str]
-
-
 def translate(helper: Helper) -> Graph:
     code = helper.function.__code__
     if code.co_flags & inspect.CO_VARKEYWORDS:
         raise Refusal(_SPREAD)
-    output = _Output(helper)
+    output = Output(helper)
     entry = output.block
     output.add("no_exception", RAISED, [])
     for index, name in enumerate(helper.signature.parameters):
         output.add("parameter", name, [], index)
-    _Frame(output, code, None, None).run()
+    _Translator(output, code, None, None).run()
     return Graph(entry)
 
 
-class _Output:
-    """What the frames of a function and of its inner functions share."""
-
-    def __init__(self, helper: Helper) -> None:
-        self.helper, self.block, self.line = helper, Block(), helper.function.__code__.co_firstlineno
-        self.numbers = count()
-        self.known: dict[str, Any] = {}  # by variable: the constants that the bytecode's own conventions need
-        self.displays: dict[str, tuple[Block, Statement]] = {}  # lists that may yet get items, or become tuples
-        self.running: list[CodeType] = []
-
-    def add(self, operation: str, target: str | None, inputs: list[str], detail: Any = None) -> None:
-        self.block.statements.append(Statement(operation, target, inputs, detail, self.line))
-
-    def temporary(self) -> str:
-        return f"${next(self.numbers)}"
-
-
-class _Frame:
-    """Runs through one code object with a stack of the names of variables."""
-
-    def __init__(self, output: _Output, code: CodeType, outer: "_Frame | None", handler: Edge | None) -> None:
-        self.output, self.code, self.outer, self.outer_handler = output, code, outer, handler
-        self.suffix = f"#{next(output.numbers)}" if outer else ""
-        bytecode: Any = dis.Bytecode(code)
-        self.instructions: list[dis.Instruction] = list(bytecode)
-        self.regions = bytecode.exception_entries
-        self.index_at = {each.offset: index for index, each in enumerate(self.instructions)}
-        self.joins = {each.argval for each in self.instructions if each.opcode in dis.hasjrel}
-        self.joins |= {each.target for each in self.regions}
-        self.stack: list[str] = []
-        self.entered: dict[Any, tuple[Block, list[str]]] = {}  # by offset or region: the block, and its stack
-        self.pending: list[int] = []
-        self.index, self.is_open = 0, True
-        self.keyword_names: tuple[str, ...] = ()
-        self.result, self.after = output.temporary(), Block()
-
-    def run(self) -> None:
-        self.output.running.append(self.code)
-        self._run_block()
-        while self.pending:
-            offset = heappop(self.pending)  # in order, so that all that is on the stack where paths meet is known
-            self.output.block, stack = self.entered[offset]
-            self.stack, self.index, self.is_open = list(stack), self.index_at[offset], True
-            self._run_block()
-        self.output.running.pop()
-
-    def _run_block(self) -> None:
-        while self.is_open:
-            instruction = self.instructions[self.index]
-            self.output.line = (instruction.positions and instruction.positions.lineno) or self.output.line
-            try:
-                self._run_instruction(instruction)
-            except Refusal as refusal:  # it counts only if the block turns out to be reachable
-                self.output.add("refuse", None, [], refusal.reason)
-                self.is_open = False
-            self.index += 1
-            if self.is_open and (offset := self.instructions[self.index].offset) in self.joins:
-                self._end(self._edge(offset))
+class _Translator(Frame):
+    """The instructions."""
 
     def _run_instruction(self, instruction: dis.Instruction) -> None:
         name = instruction.opname.replace("_BORROW", "")
@@ -146,82 +68,11 @@ class _Frame:
             self._jump(name, instruction.argval)
         elif name in _INSTRUCTIONS:
             _INSTRUCTIONS[name](self, instruction)
-        elif name not in _IGNORED:
+        elif name not in IGNORED:
             reasons = (reason for starts, reason in _REFUSED.items() if name.startswith(starts))
             raise Refusal(next(reasons, "Compiled code has no such statement. See docs/kernels.md for what it has."))
 
-    # The stack, and the graph.
-
-    def _pop(self, count: int) -> list[str]:
-        first = len(self.stack) - count
-        taken, self.stack = self.stack[first:], self.stack[:first]
-        return taken
-
-    def _add(self, operation: str, target: str | None, inputs: list[str], detail: Any = None) -> None:
-        self.output.add(operation, target, inputs, detail)
-        if operation not in _CANNOT_FAIL and (handler := self._handler()):
-            block, self.output.block = self.output.block, Block()
-            block.handler, block.edges = handler, [Edge(self.output.block)]
-
-    def _value(self, operation: str, inputs: list[str], detail: Any = None) -> str:
-        target = self.output.temporary()
-        self._add(operation, target, inputs, detail)
-        return target
-
-    def _push(self, operation: str, inputs: list[str], detail: Any = None) -> None:
-        target = self._value(operation, inputs, detail)
-        self.stack.append(target)
-
-    def _constant(self, value: Any, name: str = "") -> str:
-        target = self._value("constant", [], (value, name))
-        self.output.known[target] = value
-        return target
-
-    def _edge(self, offset: int) -> Edge:
-        if offset not in self.entered:
-            self.entered[offset] = (Block(), list(self.stack))
-            heappush(self.pending, offset)
-        return self._edge_to(*self.entered[offset])
-
-    def _edge_to(self, block: Block, names: list[str]) -> Edge:
-        moves = {name: source for name, source in zip(names, self.stack, strict=False) if name != source}
-        for name in moves:
-            self.output.known.pop(name, None)
-            self.output.displays.pop(name, None)
-        return Edge(block, moves)
-
-    def _handler(self) -> Edge | None:
-        offset = self.instructions[self.index].offset
-        region = next((each for each in self.regions if each.start <= offset < each.end), None)
-        if region is None:
-            return self.outer_handler
-        key = ("handler", region.target)
-        if key not in self.entered:
-            stack, exception = self.stack, self.output.temporary()
-            self.stack = [*stack[: region.depth], *[NULL] * region.lasti, exception]
-            caught = Statement("caught", exception, [], None, self.output.line)
-            self.entered[key] = (Block([caught], [self._edge(region.target)]), stack[: region.depth])
-            self.stack = stack
-        return self._edge_to(*self.entered[key])
-
-    def _end(self, *edges: Edge) -> None:
-        self.output.block.edges, self.is_open = list(edges), False
-
-    def _end_failing(self, operation: str, target: str | None, inputs: list[str], *edges: Edge) -> None:
-        self.output.add(operation, target, inputs)
-        self.output.block.handler = self._handler()
-        self._end(*edges)
-
-    def _following(self) -> dis.Instruction:
-        return next(each for each in self.instructions[self.index + 1 :] if each.opname not in _IGNORED)
-
     # Variables.
-
-    def _variable(self, name: str) -> str | None:
-        """None for a variable of a function that is not being compiled."""
-        if name not in self.code.co_freevars:
-            return name + self.suffix
-        return self.outer._variable(name) if self.outer else None
 
     def _load(self, *names: str) -> None:
         for name in names:
@@ -245,7 +96,7 @@ class _Frame:
             self._load(instruction.argval)
 
     def _is_capturing(self) -> bool:
-        rest = [each for each in self.instructions[self.index :] if each.opname not in _IGNORED]
+        rest = [each for each in self.instructions[self.index :] if each.opname not in IGNORED]
         first, second, *_ = (each for each in [*rest, rest[-1]] if not each.opname.startswith("LOAD_FAST"))
         return first.opname == "BUILD_TUPLE" and isinstance(second.argval, CodeType)
 
@@ -487,7 +338,7 @@ class _Frame:
                 raise wrong
             if name not in given:
                 given[name] = self._value("default", [function.defaults], (index - code.co_argcount, wrong.reason))
-        frame = _Frame(self.output, code, function.outer, self._handler())
+        frame = _Translator(self.output, code, function.outer, self._handler())
         for name in {*code.co_varnames, *code.co_cellvars} - given.keys():
             self._add("delete", name + frame.suffix, [])
         for name, source in given.items():
@@ -544,66 +395,66 @@ class _Frame:
         self.stack.append(exception)
 
 
-_INSTRUCTIONS: dict[str, Callable[[_Frame, Any], object]] = {
+_INSTRUCTIONS: dict[str, Callable[[_Translator, Any], object]] = {
     "POP_TOP": lambda frame, _: frame._pop(1),
     "POP_ITER": lambda frame, _: frame._pop(1),
     "END_FOR": lambda frame, _: frame._pop(2 if sys.version_info < (3, 13) else 1),
     "PUSH_NULL": lambda frame, _: frame.stack.append(NULL),
-    "COPY": _Frame._copy,
-    "SWAP": _Frame._swap,
+    "COPY": _Translator._copy,
+    "SWAP": _Translator._swap,
     "LOAD_CONST": lambda frame, each: frame.stack.append(frame._constant(each.argval)),
     "LOAD_SMALL_INT": lambda frame, each: frame.stack.append(frame._constant(each.argval)),
     "LOAD_ASSERTION_ERROR": lambda frame, _: frame.stack.append(frame._constant(AssertionError)),
-    "LOAD_COMMON_CONSTANT": _Frame._load_common_constant,
+    "LOAD_COMMON_CONSTANT": _Translator._load_common_constant,
     "LOAD_CLOSURE": lambda frame, _: frame.stack.append(frame._constant(None)),
-    "LOAD_GLOBAL": _Frame._load_global,
-    "LOAD_FAST": _Frame._load_fast,
-    "LOAD_FAST_CHECK": _Frame._load_fast,
+    "LOAD_GLOBAL": _Translator._load_global,
+    "LOAD_FAST": _Translator._load_fast,
+    "LOAD_FAST_CHECK": _Translator._load_fast,
     "LOAD_DEREF": lambda frame, each: frame._load(each.argval),
     "LOAD_FAST_LOAD_FAST": lambda frame, each: frame._load(*each.argval),
-    "LOAD_FAST_AND_CLEAR": _Frame._load_and_clear,
+    "LOAD_FAST_AND_CLEAR": _Translator._load_and_clear,
     "STORE_FAST": lambda frame, each: frame._store(each.argval),
     "STORE_DEREF": lambda frame, each: frame._store(each.argval),
     "STORE_FAST_STORE_FAST": lambda frame, each: frame._store(*each.argval),
-    "STORE_FAST_LOAD_FAST": _Frame._store_and_load,
+    "STORE_FAST_LOAD_FAST": _Translator._store_and_load,
     "DELETE_FAST": lambda frame, each: frame._add("delete", each.argval + frame.suffix, []),
-    "LOAD_ATTR": _Frame._load_attribute,
-    "LOAD_METHOD": _Frame._load_attribute,
-    "STORE_ATTR": _Frame._store_attribute,
-    "BINARY_OP": _Frame._binary,
-    "COMPARE_OP": _Frame._compare,
+    "LOAD_ATTR": _Translator._load_attribute,
+    "LOAD_METHOD": _Translator._load_attribute,
+    "STORE_ATTR": _Translator._store_attribute,
+    "BINARY_OP": _Translator._binary,
+    "COMPARE_OP": _Translator._compare,
     "IS_OP": lambda frame, each: frame._test(operator.is_, each.arg),
     "CONTAINS_OP": lambda frame, each: frame._test(operator.contains, each.arg),
-    "CALL_INTRINSIC_1": _Frame._intrinsic,
+    "CALL_INTRINSIC_1": _Translator._intrinsic,
     "BINARY_SUBSCR": lambda frame, _: frame._push("item", frame._pop(2)),
-    "STORE_SUBSCR": _Frame._store_item,
+    "STORE_SUBSCR": _Translator._store_item,
     "DELETE_SUBSCR": lambda frame, _: frame._add("delete_item", None, frame._pop(2)),
-    "BINARY_SLICE": _Frame._slice,
-    "STORE_SLICE": _Frame._slice,
+    "BINARY_SLICE": _Translator._slice,
+    "STORE_SLICE": _Translator._slice,
     "BUILD_SLICE": lambda frame, each: frame._build_slice(each.arg),
-    "BUILD_TUPLE": _Frame._build_tuple,
+    "BUILD_TUPLE": _Translator._build_tuple,
     "BUILD_LIST": lambda frame, each: frame._build_list(frame._pop(each.arg)),
-    "BUILD_SET": _Frame._build_set,
-    "BUILD_MAP": _Frame._build_map,
-    "BUILD_CONST_KEY_MAP": _Frame._build_map,
-    "MAP_ADD": _Frame._map_add,
-    "LIST_APPEND": _Frame._list_append,
-    "LIST_EXTEND": _Frame._list_extend,
-    "LIST_TO_TUPLE": _Frame._list_to_tuple,
-    "UNPACK_SEQUENCE": _Frame._unpack,
+    "BUILD_SET": _Translator._build_set,
+    "BUILD_MAP": _Translator._build_map,
+    "BUILD_CONST_KEY_MAP": _Translator._build_map,
+    "MAP_ADD": _Translator._map_add,
+    "LIST_APPEND": _Translator._list_append,
+    "LIST_EXTEND": _Translator._list_extend,
+    "LIST_TO_TUPLE": _Translator._list_to_tuple,
+    "UNPACK_SEQUENCE": _Translator._unpack,
     "KW_NAMES": lambda frame, each: setattr(frame, "keyword_names", frame.code.co_consts[each.arg]),
-    "CALL": _Frame._call,
-    "CALL_KW": _Frame._call,
-    "CALL_FUNCTION_EX": _Frame._call_spread,
-    "MAKE_FUNCTION": _Frame._make_function,
-    "SET_FUNCTION_ATTRIBUTE": _Frame._set_function_attribute,
+    "CALL": _Translator._call,
+    "CALL_KW": _Translator._call,
+    "CALL_FUNCTION_EX": _Translator._call_spread,
+    "MAKE_FUNCTION": _Translator._make_function,
+    "SET_FUNCTION_ATTRIBUTE": _Translator._set_function_attribute,
     "GET_ITER": lambda frame, _: frame._push("iterate", frame._pop(1)),
-    "FOR_ITER": _Frame._for,
-    "RETURN_VALUE": _Frame._return,
-    "RETURN_CONST": _Frame._return,
-    "RAISE_VARARGS": _Frame._raise,
+    "FOR_ITER": _Translator._for,
+    "RETURN_VALUE": _Translator._return,
+    "RETURN_CONST": _Translator._return,
+    "RAISE_VARARGS": _Translator._raise,
     "RERAISE": lambda frame, _: frame._end_failing("reraise", None, frame._pop(1)),
-    "PUSH_EXC_INFO": _Frame._push_exception,
+    "PUSH_EXC_INFO": _Translator._push_exception,
     "POP_EXCEPT": lambda frame, _: frame._add("copy", RAISED, frame._pop(1)),
     "CHECK_EXC_MATCH": lambda frame, _: frame._push("catches", frame._pop(1)),
 }
