@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from benchmarks import journal, machine
+from benchmarks.against import ComparisonError, compare
 from benchmarks.journal import Outcome
 from benchmarks.settings import ROOT
 
@@ -25,8 +26,15 @@ def main(
     only: Annotated[str, typer.Option("--only", "-k", help="Choose tests, as pytest's -k does.")] = "",
     level: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="The walkers' nav_test.obj.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Keep what passed last time, and run the rest.")] = False,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="COMMIT", help="Run the scenarios by turns with it, and print ratios."),
+    ] = None,
 ) -> None:
     """Measure Warband beside its peers. A whole run rewrites docs/performance.md; others go to out/benchmarks."""
+    if against is not None:
+        _print_comparison(against, only, quick)
+        return
     if not all(map(find_spec, ["pytest_benchmark", "matplotlib"])):
         raise typer.BadParameter('The suite needs pytest-benchmark and matplotlib. Run: pip install ".[benchmark]"')
     from benchmarks.report import write
@@ -49,6 +57,14 @@ def main(
     print(f"Wrote {write(records, folder or ROOT / 'docs')}")
     if failed := [each.test for each in records if each.outcome in (Outcome.FAILED, Outcome.UNFINISHED)]:
         sys.exit("\n  ".join(["These failed, and the report has no figures for them:", *failed]))
+
+
+def _print_comparison(commit: str, only: str, quick: bool) -> None:
+    try:
+        for line in compare(commit, only, quick):
+            print(line, flush=True)
+    except ComparisonError as error:
+        raise typer.BadParameter(str(error), param_hint="--against") from None
 
 
 def _passed(results: Path, quick: bool) -> list[journal.Record]:

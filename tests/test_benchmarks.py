@@ -171,3 +171,23 @@ def test_the_summary_says_which_aims_are_met(tmp_path):
     assert summary[:2] == [("50.0 ticks a second", "**no**"), ("4.00 B an agent", "yes")]
     assert summary[2:4] == [("1.50 times as fast", "**no**"), ("not run", "")]
     assert "| A tick on two | 20.0 ms for 100,000 agents, or 50.0 ticks a second |" in page
+
+
+def test_another_commit_is_run_by_turns_with_the_checkout(tmp_path):
+    for name in ("benchmarks", "warband"):
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Before"]):
+        subprocess.run([*git, *arguments], cwd=tmp_path, check=True, capture_output=True)
+
+    def last_row():
+        done = run(tmp_path, "--against", "HEAD", "--quick", "-k", "battle 16")
+        assert done.returncode == 0, done.stderr
+        return done.stdout.splitlines()[-1]
+
+    assert re.fullmatch(rf"battle 16 x1( +{FIGURE}){{3}}  same", last_row())
+    with (tmp_path / "warband" / "content" / "builtin" / "core.toml").open("a") as content:
+        content.write("\n[kinds.soldier.avoidance]\ntime_gap = 2\n[kinds.aaa]\n")
+    assert last_row().endswith("differs")
+    done = run(tmp_path, "--against", "no-such-commit")
+    assert (done.returncode, "no-such-commit" in done.stderr) == (2, True)

@@ -1,0 +1,109 @@
+"""The built-in scenarios on another commit and on the checkout, by turns, each in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.settings import ROOT
+
+TICKS, TURNS = 600, 20
+QUICK_AGENTS, QUICK_TICKS = 500, 40
+STEPPER = Path(__file__).parent / "fresh" / "stepper.py"
+
+
+class Workload(NamedTuple):
+    scenario: str
+    agents: int
+    threads: int = 1
+
+    @property
+    def name(self) -> str:
+        return f"{self.scenario} {self.agents} x{self.threads}"
+
+
+WORKLOADS = [
+    Workload("battle", 100_000),
+    Workload("battle", 100_000, threads=2),
+    Workload("battle", 16),
+    Workload("cavalry", 50_000),
+    *(Workload(name, 100_000) for name in ("heroes", "parkour", "siege", "evacuation", "crossing")),
+]
+
+
+class ComparisonError(Exception):
+    pass
+
+
+class _Stepper:
+    def __init__(self, process: "subprocess.Popen[str]", source: str) -> None:
+        self._process, self._source = process, source
+
+    def ask(self, ticks: int) -> Any:
+        """With 0 ticks it gives the checksum."""
+        assert self._process.stdin and self._process.stdout  # noqa: PT018 - for the type checker
+        try:
+            print(ticks, file=self._process.stdin, flush=True)
+            return json.loads(self._process.stdout.readline())
+        except (BrokenPipeError, ValueError):
+            raise ComparisonError(f"The run on {self._source} failed, with the error above.") from None
+
+
+@contextmanager
+def _stepper(tree: Path, source: str, workload: Workload) -> Iterator[_Stepper]:
+    command = [sys.executable, str(STEPPER), *map(str, workload)]
+    environment = os.environ | {"PYTHONPATH": str(tree)}  # which comes before any Warband that is installed
+    process = subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    try:
+        yield _Stepper(process, source)
+    finally:
+        process.kill()
+        process.communicate()
+
+
+def _unpack(commit: str, folder: Path) -> None:
+    archive = folder / "tree.zip"
+    command = ["git", "archive", "--output", str(archive), "--end-of-options", commit, "warband"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    if done.returncode:
+        raise ComparisonError(f"Git cannot give {commit!r}: {done.stderr.strip()}")
+    with zipfile.ZipFile(archive) as files:
+        files.extractall(folder)
+
+
+def compare(commit: str, only: str, quick: bool) -> Iterator[str]:
+    """The lines of a table. `only` chooses the workloads whose names hold that text."""
+    chosen = [each for each in WORKLOADS if only in each.name]
+    if not chosen:
+        raise ComparisonError(f"No workload has {only!r} in its name: {', '.join(each.name for each in WORKLOADS)}.")
+    with tempfile.TemporaryDirectory() as folder:
+        _unpack(commit, Path(folder))
+        yield f"{'scenario, agents, threads':26}{'then, ms':>10}{'now, ms':>10}{'times as fast':>15}  checksum"
+        for workload in chosen:
+            sized = workload._replace(agents=min(workload.agents, QUICK_AGENTS)) if quick else workload
+            then, now, is_same = _measure(Path(folder), commit, sized, QUICK_TICKS if quick else TICKS)
+            figures = f"{then * 1e3:10.3f}{now * 1e3:10.3f}{then / now:15.2f}"
+            yield f"{sized.name:26}{figures}  {'same' if is_same else 'differs'}"
+
+
+def _measure(tree: Path, commit: str, workload: Workload, ticks: int) -> tuple[float, float, bool]:
+    """The mean tick of each, and whether they end alike. Each goes first in every other turn."""
+    with ExitStack() as stack:
+        steppers = []
+        for where, source in ((tree, commit), (ROOT, "the checkout")):
+            steppers.append(stack.enter_context(_stepper(where, source, workload)))
+            steppers[-1].ask(0)  # it has started, and will take no time from the other
+        seconds: list[list[float]] = [[], []]
+        for turn in range(TURNS):
+            for side in (turn % 2, 1 - turn % 2):
+                seconds[side] += steppers[side].ask(ticks // TURNS)["seconds"]
+        then, now = (each.ask(0)["checksum"] for each in steppers)
+    return float(np.mean(seconds[0])), float(np.mean(seconds[1])), then == now

@@ -1,0 +1,40 @@
+"""The checksum of every built-in scenario, so that a change of results is always a deliberate edit of this file.
+
+One that changes also stops older recordings from replaying, which the changelog must say.
+"""
+
+import hashlib
+
+import numpy as np
+import pytest
+
+import warband as wb
+from warband.simulation.scenario import BUILT_IN
+
+AGENTS, TICKS = 300, 400  # enough that rows are sorted, and that some die and rise
+PINNED = {
+    "battle": "baea2ed0cb617989",
+    "cavalry": "ff52f4017cd516c4",
+    "crossing": "6fe7edcf34bbb079",
+    "evacuation": "cc25301175f6d9e0",
+    "heroes": "a1cc87dd37769888",
+    "parkour": "f912f8b8b7a54362",
+    "siege": "9fbbe8ac24ae32e6",
+}
+
+
+def rounding():
+    """A digest of how this machine's NumPy and C library round, on which generated levels and content tables depend."""
+    x = np.arange(1, 2001) / 317
+    results = [(x + 1j / x) * (x[::-1] - 0.3j), np.exp(1j * x), np.sin(x), np.cos(x), np.exp(x), np.arctan2(x, 1.7)]
+    return hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest()[:16]
+
+
+@pytest.mark.skipif(
+    rounding() != "a45922abf3de9444", reason="they were pinned on Linux with AVX2, and this machine rounds otherwise"
+)
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_scenario_comes_out_as_it_did(name):
+    sim = wb.Scenario.load(name, agents=AGENTS).start()
+    sim.step(TICKS)
+    assert sim.checksum() == PINNED[name]
