@@ -28,7 +28,7 @@ class Herding:
 
 @system(every=6)
 def herd(transform: Transform, body: Body, herding: Herding, neighbours: Neighbours, goal: Mut[Goal]) -> None:
-    """Get behind the sheep that is furthest from the pen. The engine finds the way, and works the stick."""
+    """Get behind the sheep that is furthest from the pen. The engine finds the way, and writes the stick."""
     stray, furthest = transform.position, f32(PEN_RADIUS)
     for other in neighbours.grid.near(herding.pen, SIGHT):
         distance = (other.position - herding.pen).length()

@@ -11,7 +11,7 @@ from warband.systems.movement import Mover, Scene, custom_mode, enter, move_free
 WALL_RUN = 0
 REACH = 0.3  # m from the body to the wall
 SLOWEST = 4.0  # m/s along it
-SAG = 0.1  # the share of gravity that still acts
+SAG = 0.1  # the fraction of gravity that still acts
 
 
 @jit

@@ -1,4 +1,4 @@
-"""What those who steer round one another have to say to each other."""
+"""Avoidance's event."""
 
 from warband.ecs import Entity, event
 

@@ -9,7 +9,7 @@ MAX_NOTICED = 4
 
 @component
 class Awareness:
-    """The nearest living enemies that it sensed when it last looked round, nearest first. The rest are 0."""
+    """The nearest living enemies that a character sensed at its last update, nearest first. The rest are 0."""
 
     enemies: Annotated[Array[Entity], MAX_NOTICED] = EMPTY
 

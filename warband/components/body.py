@@ -1,4 +1,4 @@
-"""What every character and mount has: a place, a capsule and a side."""
+"""What every character and mount has: a position, a capsule and a team."""
 
 from enum import StrEnum
 
@@ -24,6 +24,8 @@ class Blocking(StrEnum):
 
 @component
 class Body:
+    """A character's or a mount's capsule, team and kind."""
+
     radius: f32 = 0.34
     height: f32 = 1.76  # as it is now: less while crouched
     team: i32 = 0

@@ -1,16 +1,18 @@
-"""A brain is what decides for a character that no player or script does."""
+"""The state of brains, which decide for characters that no player or script controls."""
 
 from warband.ecs import Entity, component, f32, u16
 
 
 @component
 class Brain:
+    """Which brain a character has."""
+
     row: u16 = 0  # in `[brains]`
 
 
 @component
 class Mind:
-    """Where a brain that has states has got to."""
+    """The current state of a brain that is a state machine."""
 
     target: Entity = 0
     attacker: Entity = 0  # who hurt it since it last thought
@@ -22,6 +24,6 @@ class Mind:
 
 @component
 class NextThought:
-    """It goes with a `Mind`, and is all that is read of one that is not thinking."""
+    """When a brain thinks next. It is apart from `BrainState`, as it is all that is read on other ticks."""
 
-    due: u16 = 0  # the low bits of a tick
+    due: u16 = 0  # a tick, under `TICK_MASK`

@@ -25,6 +25,8 @@ class Action(IntEnum):
 
 @component
 class Intent:
+    """A character's controls: the stick, the yaw and the buttons."""
+
     forward: f32 = 0.0  # the stick, relative to `yaw`; a stick longer than 1 counts as 1
     right: f32 = 0.0
     up: f32 = 0.0  # for swimming and flying
@@ -46,6 +48,6 @@ class Intent:
 
     @jit
     def stick(self) -> Vec3:
-        """The level part of the stick in world axes, at most 1 long."""
+        """The horizontal part of the stick in world axes, at most 1 long."""
         ahead = heading(self.yaw)
         return (ahead * self.forward + Vec3(ahead.y, -ahead.x, 0) * self.right).limited(1)

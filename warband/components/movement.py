@@ -1,4 +1,4 @@
-"""How a body is moving, what other stages may ask of the movement stage, and what it tells them."""
+"""Movement's state, the requests that other stages may send it, and the events that it sends."""
 
 import math
 from enum import StrEnum
@@ -40,6 +40,8 @@ __all__ = [
 
 
 class Mode(StrEnum):
+    """Which rules move a body."""
+
     NONE = "none"
     WALKING = "walking"
     NAV_WALKING = "nav_walking"
@@ -51,14 +53,16 @@ class Mode(StrEnum):
 
 @component
 class Movement:
+    """A body's velocity and movement mode."""
+
     velocity: Vec3 = Vec3(0, 0, 0)
     mode: Mode = Mode.WALKING
     steering: bool = True  # false while crowd control makes the body ignore its `Intent`
     speed_scale: f32 = 1.0  # times the kind's speed in every mode
-    air_control: f32 = 0.05  # the share of the kind's acceleration that it has while falling
+    air_control: f32 = 0.05  # the fraction of the kind's acceleration that it has while falling
     custom: u8 = 0  # which custom mode, while `mode` is `custom`
-    traced: bool = False  # send a `Traced` event for each thing that the solver does
-    # The solver's own memory, by which it notices what other systems have written since it last ran.
+    traced: bool = False  # send a `Traced` event for each operation of the movement stage
+    # The movement stage's own, by which it notices what other systems have written since it last ran.
     last_mode: Mode = Mode.WALKING
     last_custom: u8 = 0
     has_run: bool = False
@@ -77,19 +81,19 @@ class Floor:
     rise: f32 = 0.0  # how far above the feet it touches the capsule, as the edge of a step does
     triangle: i32 = -1
     platform: i32 = -1  # -1 for the fixed level
-    clearing: Clearing = Clearing()  # the solver's own
-    patch: i32 = -1  # of the navigation surface, which stands in for `triangle` while nav walking
+    clearing: Clearing = Clearing()  # the movement stage's own: where the body can move with no collision test
+    patch: i32 = -1  # of the navmesh, which stands in for `triangle` while nav walking
 
     @jit
     def cross(self: Mut["Floor"], move: Vec3) -> Vec3:
-        """Make a level move that its clearing holds. Gives that move, lifted onto the floor's plane."""
+        """Make a horizontal move that the free region contains. Returns it, lifted onto the floor's plane."""
         self.clearing.follow(move)
         return move.with_z((move.x * self.normal.x + move.y * self.normal.y) * (-1 / self.normal.z))
 
 
 @component
 class RootMotion:
-    """The way to a body's running root-motion sources. Only the movement stage writes it."""
+    """The head of a body's linked list of root-motion sources. Only the movement stage writes it."""
 
     latest: i32 = -1  # a row of `Motions.sources`, or -1
 
@@ -141,8 +145,8 @@ class StartMotion:
     key: i32 = 0  # chosen by the sender, to stop it by; an ability uses its own number
     priority: i32 = 0
     additive: bool = False  # on top of the body's own motion. Otherwise the highest priority, then the latest, rules
-    # The source decides the vertical speed too, so a level one zeroes it. An arc, and a constant velocity that is not
-    # level, always do. Any other source is level, and follows the floor or falls.
+    # The source decides the vertical speed too, so a horizontal one zeroes it. An arc, and a constant velocity that is
+    # not horizontal, always do. Any other source is horizontal, and follows the floor or falls.
     ignores_gravity: bool = False
     through_bodies: bool = False
     holds_yaw: bool = False  # face `yaw` while it runs, whatever the `Intent`
@@ -160,19 +164,21 @@ class Source:
     earlier: i32 = -1  # the row of the body's previous source
     stopped: bool = False
     elapsed: f64 = 0.0
-    covered: Vec3 = Vec3(0, 0, 0)  # the way that it has asked for so far
+    covered: Vec3 = Vec3(0, 0, 0)  # the displacement that it has asked for so far
     velocity: Vec3 = Vec3(0, 0, 0)  # on this tick
-    share: f32 = 1.0  # of this tick: less than 1 if it ends part of the way through
+    share: f32 = 1.0  # less than 1 if it ends part of the way through this tick
 
 
 @resource
 class Motions:
+    """Every running root-motion source."""
+
     sources: Buffer[Source] = EMPTY  # oldest first
 
 
 @resource(scratch=True)
 class Rushers:
-    """A sieve for the bodies that have a source on this tick, small enough to stay in the cache. A few others pass."""
+    """A bit filter of the bodies that have a source on this tick. It fits in the cache, and has false positives."""
 
     words: Buffer[int] = EMPTY  # a power of two of them
 
@@ -255,9 +261,9 @@ class LeftVolume:
 
 
 class Deed(StrEnum):
-    """What the solver was doing."""
+    """Which operation of the movement stage a `Traced` event reports."""
 
-    SHORT_CUT = "short_cut"  # a move that the baked floor cells answered without a sweep
+    SHORT_CUT = "short_cut"  # a fast path: the free region or the floor grid answered without a sweep
     SWEEP = "sweep"
     SLIDE = "slide"
     PUSH_OUT = "push_out"
@@ -272,7 +278,7 @@ class Deed(StrEnum):
 
 @event
 class Traced:
-    """One thing that the solver did for a body whose `Movement.traced` is set."""
+    """One operation of the movement stage, for a body whose `Movement.traced` is set."""
 
     who: Entity
     deed: Deed

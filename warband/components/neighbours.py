@@ -1,4 +1,4 @@
-"""Who is near whom."""
+"""The neighbour grid of all bodies."""
 
 from warband.ecs import EMPTY, Buffer, f32, resource
 from warband.spatial import NeighbourGrid
@@ -8,11 +8,11 @@ __all__ = ["Neighbours"]
 
 @resource(scratch=True)
 class Neighbours:
-    """Every body, filed by position: `for other in neighbours.grid.near(point, distance)`.
+    """Every body, in a spatial hash: `for other in neighbours.grid.near(point, distance)`.
 
     It is filled as the input stage begins, and again as the movement stage ends.
     """
 
     grid: NeighbourGrid = NeighbourGrid()
-    counted: int = 0  # bodies that wait to be filed
+    counted: int = 0  # bodies that the build in progress will insert
     radii: Buffer[f32] = EMPTY  # of those, in the order of their tables

@@ -1,4 +1,4 @@
-"""Perception tells who senses whom, and how."""
+"""The results of perception queries: who senses whom, and how."""
 
 from enum import StrEnum
 
@@ -6,7 +6,7 @@ from warband.ecs import Entity, struct
 
 
 class Sense(StrEnum):
-    """Of the ways in which another is sensed, the first is given."""
+    """How another is sensed. Where several apply, the first is given."""
 
     NONE = "none"
     SIGHT = "sight"

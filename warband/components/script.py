@@ -1,4 +1,4 @@
-"""A character's part in a scenario's script."""
+"""The state and events of a scenario's script."""
 
 from enum import StrEnum
 
@@ -17,6 +17,8 @@ class Progress(StrEnum):
 
 @component
 class Role:
+    """A character's group in the script, and its progress through its goals."""
+
     group: u16 = 0
     progress: Progress = Progress.IDLE
     cue: i32 = 0  # the one that gave it its goals

@@ -1,4 +1,4 @@
-"""The level, as systems see it."""
+"""The level's collision data and queries, as systems see them."""
 
 from warband.ecs import Point, Vec3, f32, f64, jit, resource, struct
 from warband.spatial import Capsule, Contact, Geometry
@@ -13,13 +13,15 @@ DEFAULT_WALKABLE = 0.71  # the cosine of 44.765 degrees
 
 @struct
 class Spot:
+    """The result of a search for somewhere that a capsule can stand."""
+
     found: bool = False
     position: Point = Point(0, 0, 0)  # of the capsule's lowest point
 
 
 @resource
 class Terrain:
-    """`geometry` has the fixed triangles alone. The methods take a time, and see the platforms too."""
+    """The level, baked for systems. `geometry` has the fixed triangles; the methods take a time and see platforms."""
 
     geometry: Geometry
     floors: Floors
@@ -53,13 +55,14 @@ class Terrain:
         """Where a capsule rests on walkable floor, at most `rise` straight above where it is or `drop` below."""
         for attempt in range(3):  # from lower down each time, in case of a low ceiling
             lift = rise * f32(2 - attempt) * 0.5
-            raised, down = capsule.moved(capsule.up * lift), capsule.up * -(lift + drop)
+            raised = capsule.moved(capsule.up * lift)
+            down = capsule.up * -(lift + drop)
             floor = self.sweep(raised, down, seconds)
             if floor.depth == 0:
-                foot, normal = raised.foot + down * floor.fraction, floor.normal
-                if (
-                    normal.dot(capsule.up) < walkable <= floor.face_normal.dot(capsule.up)
-                ):  # the edge of a stair, or a cliff
+                foot = raised.foot + down * floor.fraction
+                normal = floor.normal
+                is_on_edge = normal.dot(capsule.up) < walkable <= floor.face_normal.dot(capsule.up)
+                if is_on_edge:  # of a stair, or a cliff
                     normal = self.ray(foot, capsule.up * -rise, seconds).normal
                 return Spot(normal.dot(capsule.up) >= walkable, foot)
         return Spot()

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from warband.components.body import Body
 from warband.components.goal import Errand, Goal
-from warband.components.navigation import Route, Surfaces
+from warband.components.navigation import Route
+from warband.components.navmeshes import Surfaces
 from warband.content import KINDS
 from warband.content.navigation import physique_of
 from warband.simulation.context import Context

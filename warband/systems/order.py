@@ -1,5 +1,6 @@
 """The tick: its six stages, and every built-in system in the order it runs, beside the feature it belongs to."""
 
+from warband.components.navigation import Route
 from warband.ecs import System
 from warband.systems.abilities import activation, crafting, equipping, firearms, inventory, motion
 from warband.systems.abilities import armour as arming
@@ -31,7 +32,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("navigation", following.give_routes),
         ("navigation", following.follow_routes),
         ("navigation", planning.plan_routes),
-        ("avoidance", avoidance.steer_to_goals),
+        ("avoidance", avoidance.direct_steering(without=[Route])),  # navigation steers those with a route
         ("avoidance", giving_way.give_way),
     ],
     # Check tags, costs and cooldowns; start, advance and end abilities; ask for motion.

@@ -169,7 +169,7 @@ def test_1000_who_press_on_a_thin_wall_stay_out_of_it():
     assert (crowd.position[:, 0] > -0.5).sum() > 20
 
 
-def test_a_heap_on_one_spot_sorts_itself_out():
+def test_a_pile_on_one_spot_disperses():
     sim, goals = field(), ring(60, 12)
     crowd = sim.spawn_many("soldier", at=np.zeros((60, 3)))
     crowd.go_to(goals, speed=3.0)
@@ -177,7 +177,7 @@ def test_a_heap_on_one_spot_sorts_itself_out():
     sim.validate()
 
 
-def test_a_heap_of_thousands_sets_off_though_each_minds_only_a_few():
+def test_a_pile_of_thousands_sets_off_though_each_gathers_only_a_few():
     sim = field()
     crowd = sim.spawn_many("soldier", at=np.zeros((10_000, 3)))
     crowd.go_to((30, 0, 0))

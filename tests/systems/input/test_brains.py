@@ -1,4 +1,4 @@
-"""Each condition, deed and move that content can give a brain."""
+"""Each condition, action and move that content can give a brain."""
 
 import numpy as np
 import pytest

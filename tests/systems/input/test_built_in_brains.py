@@ -83,7 +83,7 @@ def fight(agents, seed):
 
 
 @pytest.mark.parametrize(("agents", "seeds"), [(1000, range(5)), (6000, [7])])
-def test_the_battle_has_the_stated_mix_of_deeds_and_not_much_more(agents, seeds):
+def test_the_battle_has_the_stated_mix_of_actions_and_not_much_more(agents, seeds):
     rates, alive, moved = map(np.array, zip(*(fight(agents, seed) for seed in seeds), strict=True))
     whole, second_half = rates.mean(axis=(0, 1)), rates[:, 1].mean(axis=0)
     assert ((whole >= 1.1) & (whole <= 1.65)).all(), dict(zip(WORKLOAD, whole, strict=True))

@@ -7,7 +7,7 @@ import pytest
 
 import warband as wb
 from warband.components.goal import Goal, GoalStatus
-from warband.components.navigation import Surfaces
+from warband.components.navmeshes import Surfaces
 from warband.ecs import Mut, Point, Time, system
 from warband.errors import UsageError
 from warband.spatial import battlefield
@@ -310,7 +310,7 @@ def test_results_depend_on_neither_threads_nor_what_is_cached():
     assert cold.checksum() == expected
 
     crowd.stop()
-    sim.step(1300)  # the claims lapse, and other goals take over their fields
+    sim.step(1300)  # the slots expire, and other goals take over their fields
     crowd.go_to(sim.level.sample(40, seed=9)[np.arange(2500) % 40])
     sim.step(120)
     sim.restore(snapshot)

@@ -27,7 +27,7 @@ def corridor(length):
     return town(((0, -half, -1), (length, half, 0)), *walls)
 
 
-def film(sim, crowd, seconds):
+def record_trajectories(sim, crowd, seconds):
     frames = []
     for frame in range(seconds * FRAME_RATE):
         x, y, _ = crowd.position.T
@@ -45,7 +45,7 @@ def density_and_speed(density):
     crowd = sim.spawn_many("civilian", at=np.stack([x, y, 0 * x], axis=1), brain="pedestrian")
     crowd.go_to(crowd.position + np.array([120, 0, 0]))
     sim.step(8 * 60)
-    trajectories = film(sim, crowd, seconds=8)
+    trajectories = record_trajectories(sim, crowd, seconds=8)
     area = pedpy.MeasurementArea([(28, -WIDTH / 2), (48, -WIDTH / 2), (48, WIDTH / 2), (28, WIDTH / 2)])
     densities = pedpy.compute_classic_density(traj_data=trajectories, measurement_area=area)
     each = pedpy.compute_individual_speed(
@@ -72,7 +72,7 @@ def test_flow_through_a_door(width):
     crowd = sim.spawn_many("civilian", at=np.pad(places, ((0, 0), (0, 1))), brain="pedestrian")
     crowd.go_to((40, 0, 0))
     door = pedpy.MeasurementLine([(0.1, -half), (0.1, half)])
-    _, crossings = pedpy.compute_n_t(traj_data=film(sim, crowd, seconds=90), measurement_line=door)
+    _, crossings = pedpy.compute_n_t(traj_data=record_trajectories(sim, crowd, seconds=90), measurement_line=door)
     assert len(crossings) == count
     steady = np.sort(crossings["frame"])[count // 10 : -count // 10] / FRAME_RATE
     assert 1.2 <= (len(steady) - 1) / np.ptp(steady) / width <= 2.5
@@ -82,7 +82,7 @@ def test_rimea_1_a_corridor_of_40_metres():
     sim = corridor(50)
     walker = sim.spawn_many("civilian", at=[(4.9, 0, 0)], brain="pedestrian")
     walker.go_to((48, 0, 0), speed=1.33)
-    trajectories = film(sim, walker, seconds=40)
+    trajectories = record_trajectories(sim, walker, seconds=40)
     lines = (pedpy.MeasurementLine([(x, -WIDTH / 2), (x, WIDTH / 2)]) for x in (5, 45))
     start, end = (pedpy.compute_n_t(traj_data=trajectories, measurement_line=line)[1]["frame"].item() for line in lines)
     assert 26 <= (end - start) / FRAME_RATE <= 34

@@ -1,4 +1,4 @@
-"""Levels and ways of driving a body, for all the movement tests."""
+"""Test levels, and helpers that drive a body, for all the movement tests."""
 
 import math
 from itertools import pairwise

@@ -88,7 +88,7 @@ def test_flying_is_free_of_gravity_and_slides_along_the_level(rate):
     assert (body.mode, body.velocity.any()) == ("flying", False)
 
 
-def test_entering_and_leaving_volumes_is_always_told_in_pairs():
+def test_entering_and_leaving_volumes_is_always_reported_in_pairs():
     start, hall, lamp = ((-1, -1, 0), (1, 1, 3)), ((4, -9, 0), (9, 9, 3)), ((4, -9, 1.5), (9, 9, 3))
     sim, body = runner(boxes().with_(volumes=[Volume("zone", *corners) for corners in (start, hall, lamp)]))
 

@@ -31,7 +31,7 @@ def test_a_floor_of_centimetre_triangles_is_walked_at_full_speed():
     assert len(sim.events("mode_changed")) == 0
 
 
-def test_a_heap_of_thousands_on_one_spot_spreads_out(flat_level):
+def test_a_pile_of_thousands_on_one_spot_spreads_out(flat_level):
     sim = simulate(flat_level)
     crowd = sim.spawn_many("dummy", at=np.zeros((3000, 3)))
     sim.step(30)

@@ -1,4 +1,4 @@
-"""The mode that follows the navigation surface."""
+"""The mode that follows the navmesh."""
 
 import math
 
@@ -56,7 +56,7 @@ def test_a_jump_ends_it():
     assert sim.events("mode_changed").new.tolist() == ["falling", "walking"]
 
 
-def test_away_from_the_surface_it_gives_way_to_the_other_modes():
+def test_off_the_navmesh_it_falls_back_to_the_other_modes():
     sim, hero = nav_walker(wb.Level.from_boxes([FLOOR]), at=(0, 0, 5))
     sim.step(10)
     assert hero.mode == "falling"

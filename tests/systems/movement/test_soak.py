@@ -1,4 +1,4 @@
-"""Random running, jumping and dashing, checked by python-fcl and Embree, and the short cuts held against sweeps."""
+"""Random running, jumping and dashing, checked by python-fcl and Embree, and the fast paths compared with sweeps."""
 
 import math
 import os
@@ -41,7 +41,7 @@ def play_at_random(crowds, random, rate):
         crowd[dashing].start_motion("constant", 0.2, velocity=velocities, ignores_gravity=True, end="clamp")
 
 
-class Referee:
+class Oracle:
     def __init__(self, level):
         self.fcl = pytest.importorskip("fcl")
         model = self.fcl.BVHModel()
@@ -67,7 +67,7 @@ class Referee:
 
 
 def soak(level, count, seconds, rate=60):
-    sim, random, referee = simulate(level, rate), np.random.default_rng(rate), Referee(level)
+    sim, random, oracle = simulate(level, rate), np.random.default_rng(rate), Oracle(level)
     homes = level.sample(count, seed=1)
     crowd, sent_home, travelled = sim.spawn_many("dummy", at=homes), np.zeros(count, bool), 0.0
     crowd.trace()
@@ -78,12 +78,12 @@ def soak(level, count, seconds, rate=60):
         after = crowd.position
         assert np.isfinite(after).all()
         assert np.isfinite(crowd.velocity).all()
-        assert not [foot for foot in after if referee.is_sunk(foot)]
-        for row in np.flatnonzero(referee.passed_through(before, after) & ~sent_home):
+        assert not [foot for foot in after if oracle.is_sunk(foot)]
+        for row in np.flatnonzero(oracle.passed_through(before, after) & ~sent_home):
             # A move may bend round a corner that the line between its ends cuts. Then its trace must show a free way.
             trace = sim.events("trace")
             way = np.vstack([before[row], trace.start[trace.who == crowd.id[row]], after[row]])
-            assert not referee.passed_through(way[:-1], way[1:]).any()
+            assert not oracle.passed_through(way[:-1], way[1:]).any()
         travelled += np.linalg.norm(after - before, axis=1)[~sent_home].sum()
         sent_home = after[:, 2] < level.bounds[0, 2] - 3
         crowd[sent_home].teleport(homes[sent_home])
@@ -91,10 +91,10 @@ def soak(level, count, seconds, rate=60):
     sim.validate()
 
 
-def test_the_referee_sees_both_faults():
-    referee = Referee(wb.Level.from_boxes([((1, -9, 0), (1.02, 9, 3))]))
-    assert [referee.is_sunk(np.array([1 - RADIUS + depth, 0, 0])) for depth in (0.008, 0.012)] == [False, True]
-    assert referee.passed_through(np.zeros((2, 3)), np.array([[0.9, 0, 0], [2, 0, 0]])).tolist() == [False, True]
+def test_the_oracle_sees_both_faults():
+    oracle = Oracle(wb.Level.from_boxes([((1, -9, 0), (1.02, 9, 3))]))
+    assert [oracle.is_sunk(np.array([1 - RADIUS + depth, 0, 0])) for depth in (0.008, 0.012)] == [False, True]
+    assert oracle.passed_through(np.zeros((2, 3)), np.array([[0.9, 0, 0], [2, 0, 0]])).tolist() == [False, True]
 
 
 @pytest.mark.parametrize("rate", [20, 60, 240])
@@ -126,7 +126,7 @@ def test_nobody_who_runs_into_rubble_jitters_or_hangs_in_the_air(rate):
 
 
 def disagreements(level, radius, count=400, ticks=150):
-    """How far apart the two ways end, for every move from one and the same state."""
+    """How far apart the fast path and the sweeps end, for every move from one and the same state."""
     kind, random = {"radius": radius, "blocking": "nobody"}, np.random.default_rng(0)
     quick, slow = (simulate(level, 60, short_cuts, kind=kind) for short_cuts in (True, False))
     places = level.sample(count, seed=2, radius=radius)
@@ -149,7 +149,7 @@ def disagreements(level, radius, count=400, ticks=150):
     return np.array(apart)[np.array(cut_short)]
 
 
-def assert_short_cuts_agree(level, radius):
+def assert_fast_paths_agree(level, radius):
     apart = disagreements(level, radius)
     assert len(apart) > 400 * 150 / 4
     assert (apart > 1e-3).mean() < 1e-3
@@ -157,10 +157,10 @@ def assert_short_cuts_agree(level, radius):
 
 @pytest.mark.parametrize("radius", [0.2, RADIUS, 0.6])
 @pytest.mark.parametrize("make", [lambda: rubble(1), lambda: battlefield(3600, seed=4)], ids=["rubble", "battlefield"])
-def test_short_cuts_agree_with_sweeps(make, radius):
-    assert_short_cuts_agree(make(), radius)
+def test_fast_paths_agree_with_sweeps(make, radius):
+    assert_fast_paths_agree(make(), radius)
 
 
 @pytest.mark.parametrize("name", REAL_LEVELS)
-def test_short_cuts_agree_with_sweeps_on_real_levels(data_file, name):
-    assert_short_cuts_agree(wb.Level.load(data_file(name)), RADIUS)
+def test_fast_paths_agree_with_sweeps_on_real_levels(data_file, name):
+    assert_fast_paths_agree(wb.Level.load(data_file(name)), RADIUS)

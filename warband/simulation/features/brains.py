@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from warband.components.awareness import Awareness
 from warband.components.brains import Brain, Mind, NextThought
 from warband.components.goal import Goal
+from warband.components.ticks import TICK_MASK
 from warband.content import Content
 from warband.content.brains import BRAINS
 from warband.content.brains_table import NO_ROW, BrainTable, compile_brains, ticks_between_thoughts
@@ -33,7 +34,7 @@ def spread_turns(context: Context, name: str, ids: NDArray[np.int64]) -> None:
     brain = context.content[BRAINS][name]
     if brain.states:
         every = ticks_between_thoughts(brain, context.tick_rate)
-        context.world.write(ids, NextThought, due=(context.world.tick + ids % every) & 0xFFFF)
+        context.world.write(ids, NextThought, due=(context.world.tick + ids % every) & TICK_MASK)
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:

@@ -4,7 +4,8 @@ import numpy as np
 
 from warband.components.body import Body
 from warband.components.goal import Unreachable
-from warband.components.navigation import UNCARRIED, Route, Surfaces
+from warband.components.navigation import UNCARRIED, Route
+from warband.components.navmeshes import Surfaces
 from warband.content.files import builtin_file
 from warband.content.navigation import NAVIGATION
 from warband.simulation.context import Context

@@ -1,4 +1,4 @@
-"""Brains think in turns: each does so a few times a second, and those of a crowd on different ticks."""
+"""The brains' state machine. Thinking is time-sliced: each brain thinks a few times a second, on its block's tick."""
 
 import math
 
@@ -8,6 +8,7 @@ from warband.components.goal import Errand, Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.components.life import Damaged, Respawned, Summoned
 from warband.components.tags import Tags
+from warband.components.ticks import TICK_MASK
 from warband.content.brains_table import NO_ROW, RuleRow, StateRow
 from warband.ecs import (
     Commands,
@@ -29,47 +30,49 @@ from warband.ecs import (
 from warband.ecs.parameters import prefetch_slot
 from warband.kernel.lanes import Bits
 from warband.kernel.primitives import prefetch
-from warband.systems.input.moves import FIRST_RULE_STREAM, move, own_speed
-from warband.systems.input.senses import Finding, Senses, Thinker, has_traits, look_round, target_is
-from warband.systems.input.turns import ticks_to_turn
+from warband.systems.input.moves import FIRST_RULE_STREAM, select_goal, speed_of
+from warband.systems.input.senses import RuleResult, Thinker, ThinkParams, check_near, meets_conditions, target_is
+from warband.systems.input.turns import ticks_to_next_slice
 
 
 @system
-def notice_events(wounds: Reader[Damaged], respawns: Reader[Respawned], minds: Lookup[Mut[Mind]]) -> None:
-    for wound in wounds:
-        if wound.victim in minds and wound.source != 0:
-            minds[wound.victim].attacker = wound.source
+def notice_events(damages: Reader[Damaged], respawns: Reader[Respawned], brain_states: Lookup[Mut[Mind]]) -> None:
+    for damage in damages:
+        if damage.victim in brain_states and damage.source != 0:
+            brain_states[damage.victim].attacker = damage.source
     for respawn in respawns:
-        if respawn.who in minds:
-            minds[respawn.who].reborn = True
+        if respawn.who in brain_states:
+            brain_states[respawn.who].reborn = True
 
 
 @system
-def wake_summoned(summoned: Summoned, turns: Lookup[Mut[NextThought]], time: Time) -> None:
-    if summoned.who in turns:
-        turns[summoned.who].due = time.tick & 0xFFFF
+def wake_summoned(summoned: Summoned, next_thinks: Lookup[Mut[NextThought]], time: Time) -> None:
+    if summoned.who in next_thinks:
+        next_thinks[summoned.who].due = time.tick & TICK_MASK
 
 
 @system
 def think(
     ids: Span[Entity],
-    turns: Mut[Span[NextThought]],
-    minds: Mut[Span[Mind]],
+    next_thinks: Mut[Span[NextThought]],
+    brain_states: Mut[Span[Mind]],
     brains: Span[Brain],
     transforms: Span[Transform],
     bodies: Span[Body],
     goals: Mut[Span[Goal]],
     intents: Mut[Span[Intent]],
     tags: Span[Tags] | None,
-    errands: Span[Errand] | None,
-    senses: Senses,
+    deferred_goals: Span[Errand] | None,
+    params: ThinkParams,
     commands: Commands,
 ) -> None:
-    tick, due = senses.time.tick, 0
-    for row in range(len(turns)):
-        due |= int(turns[row].due == tick & 0xFFFF) << row
+    """Run the rules of the brains that are due, and then set their goals and facing."""
+    tick = params.time.tick
+    due = 0
+    for row in range(len(next_thinks)):
+        due |= int(next_thinks[row].due == tick & TICK_MASK) << row
     for row in Bits(due):
-        prefetch(minds, row)
+        prefetch(brain_states, row)
         prefetch(goals, row)
         prefetch(ids, row)
         prefetch(brains, row)
@@ -79,53 +82,56 @@ def think(
         if tags is not None:
             prefetch(tags, row)
     for row in Bits(due):
-        prefetch_slot(senses.bodies, ids[row])
-        prefetch_slot(senses.bodies, minds[row].target)
+        prefetch_slot(params.bodies, ids[row])
+        prefetch_slot(params.bodies, brain_states[row].target)
     for row in Bits(due):
-        position, body, brain, mind, goal = (
-            transforms[row].position,
-            bodies[row],
-            brains[row].row,
-            minds[row],
-            goals[row],
-        )
-        wait = ticks_to_turn(position, tick, senses.table.brains[brain].every)
-        turns[row].due = (tick + wait) & 0xFFFF
+        position = transforms[row].position
+        body = bodies[row]
+        brain = brains[row].row
+        brain_state = brain_states[row]
+        goal = goals[row]
+        wait = ticks_to_next_slice(position, tick, params.table.brains[brain].every)
+        next_thinks[row].due = (tick + wait) & TICK_MASK
         if body.alive:
             thinker = local(Thinker(ids[row], position, body.team, brain))
-            pressed = _decide(thinker, mind, goal, intents[row], senses)
-            state = senses.table.states[mind.state]
-            if state.obeys and errands is not None:
-                _resume_errand(thinker.me, errands[row], goal, commands)
-            elif not state.obeys and _is_on_errand(goal):
-                _put_off_errand(thinker.me, goal, commands)
-            _act(thinker, state, mind.fresh, goal, intents[row], senses)
+            pressed = _decide(thinker, brain_state, goal, intents[row], params)
+            state = params.table.states[brain_state.state]
+            if state.obeys and deferred_goals is not None:
+                _resume_goal(thinker.me, deferred_goals[row], goal, commands)
+            elif not state.obeys and _has_ordered_goal(goal):
+                _defer_goal(thinker.me, goal, commands)
+            _act(thinker, state, brain_state.fresh, goal, intents[row], params)
             _face(thinker, state, pressed, goal, intents[row])
-            mind.target, mind.attacker, mind.fresh = thinker.target, 0, False
-            mind.age += wait * senses.time.dt
+            brain_state.target = thinker.target
+            brain_state.attacker = 0
+            brain_state.fresh = False
+            brain_state.age += wait * params.time.dt
 
 
 @jit
-def _decide(thinker: Mut[Thinker], mind: Mut[Mind], goal: Goal, intent: Mut[Intent], senses: Senses) -> u64:
-    """Gives the buttons that were pressed before."""
-    if mind.reborn:
-        mind.target, mind.attacker, mind.reborn = 0, 0, False
-        _enter(senses.table.brains[thinker.brain].start, mind, intent, senses)
-    thinker.attacker, pressed = mind.attacker, intent.pressed
-    thinker.aim_at(mind.target, senses)
-    _follow_rules(thinker, mind, goal, intent, senses)
+def _decide(thinker: Mut[Thinker], brain_state: Mut[Mind], goal: Goal, intent: Mut[Intent], params: ThinkParams) -> u64:
+    """Run one think's rules. Returns the buttons that were pressed before it."""
+    if brain_state.reborn:
+        brain_state.target = 0
+        brain_state.attacker = 0
+        brain_state.reborn = False
+        _enter(params.table.brains[thinker.brain].start, brain_state, intent, params)
+    thinker.attacker = brain_state.attacker
+    pressed = intent.pressed
+    thinker.aim_at(brain_state.target, params)
+    _follow_rules(thinker, brain_state, goal, intent, params)
     return pressed
 
 
 @jit
-def _resume_errand(me: Entity, errand: Errand, goal: Mut[Goal], commands: Commands) -> None:
+def _resume_goal(me: Entity, deferred: Errand, goal: Mut[Goal], commands: Commands) -> None:
     commands.remove(me, Errand)
-    if not _is_on_errand(goal):
-        goal.go_to(errand.position, errand.speed, errand.within, True)
+    if not _has_ordered_goal(goal):
+        goal.go_to(deferred.position, deferred.speed, deferred.within, True)
 
 
 @jit
-def _put_off_errand(me: Entity, goal: Mut[Goal], commands: Commands) -> None:
+def _defer_goal(me: Entity, goal: Mut[Goal], commands: Commands) -> None:
     commands.add(me, Errand(goal.position, goal.speed, goal.within))
     goal.announced = False
 
@@ -139,60 +145,71 @@ def _face(thinker: Thinker, state: StateRow, pressed_before: u64, goal: Mut[Goal
 
 
 @jit
-def _follow_rules(thinker: Mut[Thinker], mind: Mut[Mind], goal: Goal, intent: Mut[Intent], senses: Senses) -> None:
-    table = senses.table
-    common, own = table.brains[thinker.brain].rules, table.states[mind.state].rules
+def _follow_rules(
+    thinker: Mut[Thinker], brain_state: Mut[Mind], goal: Goal, intent: Mut[Intent], params: ThinkParams
+) -> None:
+    table = params.table
+    common = table.brains[thinker.brain].rules
+    own = table.states[brain_state.state].rules
     shared = common.end - common.first
     for number in range(shared + own.end - own.first):
         rule = table.rules[common.first + number if number < shared else own.first + number - shared]
-        if number < shared and rule.go == mind.state:
+        if number < shared and rule.go == brain_state.state:
             continue
-        finding = _try(rule, number, thinker, mind, goal, senses)
-        if finding.holds:
+        result = _test_rule(rule, number, thinker, brain_state, goal, params)
+        if result.holds:
             intent.pressed |= rule.press
             if rule.pick or rule.drop:
-                thinker.aim_at(finding.nearest if rule.pick else 0, senses)
+                thinker.aim_at(result.nearest if rule.pick else 0, params)
             if rule.go != NO_ROW:
-                _enter(rule.go, mind, intent, senses)
+                _enter(rule.go, brain_state, intent, params)
                 return
 
 
 @jit
-def _try(rule: RuleRow, number: int, thinker: Thinker, mind: Mind, goal: Goal, senses: Senses) -> Finding:
-    """The cheapest conditions come first."""
-    table, failed = senses.table, Finding(False)
-    if mind.age < rule.after or rule.goal >> code_of(goal.status) & 1 == 0:
+def _test_rule(
+    rule: RuleRow, number: int, thinker: Thinker, brain_state: Mind, goal: Goal, params: ThinkParams
+) -> RuleResult:
+    """Test a rule's conditions, the cheapest first."""
+    table = params.table
+    failed = RuleResult(False)
+    if brain_state.age < rule.after or rule.goal >> code_of(goal.status) & 1 == 0:
         return failed
-    if rule.chance < 1 and random(table.seed, thinker.me, senses.time.tick, FIRST_RULE_STREAM + number) >= rule.chance:
+    if rule.chance < 1 and random(table.seed, thinker.me, params.time.tick, FIRST_RULE_STREAM + number) >= rule.chance:
         return failed
-    if rule.target != NO_ROW and not target_is(thinker, table.targets[rule.target], senses):
+    if rule.target != NO_ROW and not target_is(thinker, table.targets[rule.target], params):
         return failed
-    if not has_traits(thinker.me, rule.traits, senses):
+    if not meets_conditions(thinker.me, rule.traits, params):
         return failed
-    return Finding() if rule.near == NO_ROW else look_round(thinker, table.nears[rule.near], senses)
+    return RuleResult() if rule.near == NO_ROW else check_near(thinker, table.nears[rule.near], params)
 
 
 @jit
-def _enter(state: int, mind: Mut[Mind], intent: Mut[Intent], senses: Senses) -> None:
-    released = senses.table.states[mind.state].hold & ~senses.table.states[state].hold
+def _enter(state: int, brain_state: Mut[Mind], intent: Mut[Intent], params: ThinkParams) -> None:
+    released = params.table.states[brain_state.state].hold & ~params.table.states[state].hold
     intent.held &= ~released
-    mind.state, mind.age, mind.fresh = state, f32(0), True
+    brain_state.state = state
+    brain_state.age = f32(0)
+    brain_state.fresh = True
 
 
 @jit
-def _is_on_errand(goal: Goal) -> bool:
+def _has_ordered_goal(goal: Goal) -> bool:
+    """Whether it is going to a goal that a `go_to` or a script gave it, and not its brain."""
     return goal.announced and goal.status == GoalStatus.GOING
 
 
 @jit
-def _act(thinker: Thinker, state: StateRow, fresh: bool, goal: Mut[Goal], intent: Mut[Intent], senses: Senses) -> None:
-    if fresh:
+def _act(
+    thinker: Thinker, state: StateRow, just_entered: bool, goal: Mut[Goal], intent: Mut[Intent], params: ThinkParams
+) -> None:
+    if just_entered:
         intent.pressed |= state.hold & ~intent.held
         intent.held |= state.hold
         goal.steering.stares = False
     if goal.exact:
-        return  # a leap is seen through
-    if not _is_on_errand(goal):
-        move(thinker, state, fresh, goal, intent, senses)
+        return  # a forced move, such as a jump, is never interrupted
+    if not _has_ordered_goal(goal):
+        select_goal(thinker, state, just_entered, goal, intent, params)
     elif goal.speed == math.inf:
-        goal.speed = own_speed(thinker, state, senses)
+        goal.speed = speed_of(thinker, state, params)

@@ -1,14 +1,13 @@
-"""A press lasts one tick. Those of characters with abilities have been listed already, so need no search."""
+"""The core feature's systems: clearing `Intent.pressed` as the tick ends, so that a press lasts one tick."""
 
 from warband.components.abilities import Loadout, Pressed
 from warband.components.intent import Intent
-from warband.ecs import Lookup, Mut, Reader, system, u64
-from warband.systems.fetching import coming
+from warband.ecs import Lookup, Mut, system, u64
 
 
 @system
-def forget_presses(press: Pressed, presses: Reader[Pressed], intents: Lookup[Mut[Intent]]) -> None:
-    coming(presses, press, intents)
+def forget_presses(press: Pressed, intents: Lookup[Mut[Intent]]) -> None:
+    """Clear the presses of characters with abilities. Those are listed as events already, so need no scan."""
     if press.who in intents:
         intents[press.who].pressed &= ~(u64(1) << u64(press.action))
 

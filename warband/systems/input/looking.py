@@ -1,91 +1,79 @@
-"""One look: how far to swerve from the way to the goal, and how fast to go, until the next."""
+"""The avoidance update: choosing the course and the throttle that a character holds until its next update."""
 
 from warband.components.avoidance import Obstructed
-from warband.components.goal import Arrived, Goal, GoalStatus
+from warband.components.goal import Goal
 from warband.content.avoidance import Manner
-from warband.ecs import (
-    Entity,
-    Mut,
-    Vec3,
-    Writer,
-    f32,
-    heading,
-    jit,
-    local,
-    random,
-    yaw_of,
-)
-from warband.systems.input.fan import Fan
-from warband.systems.input.survey import survey
-from warband.systems.input.travellers import Traffic, Traveller
-from warband.systems.input.turns import ticks_to_turn
+from warband.ecs import Entity, Mut, Vec3, f32, heading, jit, local, random, yaw_of
+from warband.systems.goals import arrive, is_at_goal
+from warband.systems.input.fan import VelocitySamples
+from warband.systems.input.survey import gather_neighbours
+from warband.systems.input.travellers import Agent, AvoidanceParams
+from warband.systems.input.turns import ticks_to_next_slice
 
-_STOPPING = 0.2  # seconds: it slows so as to be at least this far from its goal
-_HELD_UP = 0.15  # of the speed that it wants
-_RIGHTWARD = 0.7  # the share of detours that go right, so that a knot of people starts to turn like a roundabout
-_WIDEST_DETOURS = 3.5  # radians, from the furthest right to the furthest left
+_STOPPING_SECONDS = 0.2  # it slows so as to be at least this far from its goal
+_STALLED_FRACTION = 0.15  # of its preferred speed: any slower towards the goal is stalled
+_RIGHTWARD = 0.7  # the fraction of detours that go right, so that a jam starts to rotate
+_MAX_DETOUR_RANGE = 3.5  # radians, from the furthest right to the furthest left
 _DETOUR_STREAM = 100  # of random numbers
+_MAX_STALLED = 0xFFFF  # the most that `Steering.stalled` holds
 
 
 @jit
-def look(me: Entity, traveller: Traveller, manner: Manner, goal: Mut[Goal], traffic: Traffic) -> None:
-    """Decide the course and the pace until the next look."""
+def update_avoidance(me: Entity, agent: Agent, settings: Manner, goal: Mut[Goal], params: AvoidanceParams) -> None:
+    """Choose the course, throttle and facing, and schedule the next update."""
     steering = goal.steering
-    steering.wait(traffic.time.tick, ticks_to_turn(traveller.position, traffic.time.tick, manner.every))
-    speed, swerve = min(goal.exact_speed if goal.exact else goal.speed, traveller.top_speed), f32(0)
+    steering.wait(params.time.tick, ticks_to_next_slice(agent.position, params.time.tick, settings.every))
+    speed = min(goal.exact_speed if goal.exact else goal.speed, agent.top_speed)
+    swerve = f32(0)
     if not (speed > 0 and goal.distance > 0):
         return
-    way = yaw_of(goal.direction)
+    goal_yaw = yaw_of(goal.direction)
     if not goal.exact:
-        stopping = max(_STOPPING, 1.5 * manner.every * traffic.time.dt)
+        stopping = max(_STOPPING_SECONDS, 1.5 * settings.every * params.time.dt)
         speed = min(speed, max(goal.distance - goal.within * 0.5, goal.distance * 0.5) / stopping)
-        swerve, speed = _pick_course(me, traveller, goal, manner, speed, traffic)
-    steering.course, steering.pace = way + swerve, speed / traveller.top_speed
+        swerve, speed = _pick_course(me, agent, goal, settings, speed, params)
+    steering.course = goal_yaw + swerve
+    steering.pace = speed / agent.top_speed
     if not steering.stares:
-        steering.facing = way if steering.stalled and traveller.entity == me else steering.course
+        steering.facing = goal_yaw if steering.stalled and agent.entity == me else steering.course
 
 
 @jit
-def aim_straight(me: Entity, traveller: Traveller, goal: Mut[Goal], traffic: Traffic) -> None:
-    way = goal.position - traveller.position
-    goal.direction, goal.distance = way.flat().normalized(), way.flat().length()
-    if goal.distance <= goal.within and abs(way.z) <= max(traveller.height, goal.within):
-        arrive(me, goal, traffic.arrivals)
-
-
-@jit
-def arrive(who: Entity, goal: Mut[Goal], arrivals: Writer[Arrived]) -> None:
-    goal.stop()
-    goal.status = GoalStatus.ARRIVED
-    if goal.announced:
-        arrivals.send(Arrived(who, goal.position))
+def aim_straight(me: Entity, agent: Agent, goal: Mut[Goal], params: AvoidanceParams) -> None:
+    """Point `Goal.direction` straight at the goal, and arrive if it is reached."""
+    offset = goal.position - agent.position
+    goal.direction = offset.flat().normalized()
+    goal.distance = offset.flat().length()
+    if is_at_goal(goal, offset, agent.height):
+        arrive(me, goal, params.arrivals)
 
 
 @jit
 def _pick_course(
-    me: Entity, traveller: Traveller, goal: Mut[Goal], manner: Manner, speed: f32, traffic: Traffic
+    me: Entity, agent: Agent, goal: Mut[Goal], settings: Manner, speed: f32, params: AvoidanceParams
 ) -> tuple[f32, f32]:
     """How far to swerve from the goal's direction, and the speed that is safe there."""
-    steering, held_up = goal.steering, traveller.velocity.dot(goal.direction) < _HELD_UP * speed
-    steering.stalled = min(steering.stalled + 1, 0xFFFF) if held_up else 0
-    impatient = steering.stalled > manner.patience
-    detour = _detour(me, steering.stalled, manner, traffic) if impatient else f32(0)
-    fan = local(Fan(_turned(goal.direction, detour) if impatient else goal.direction, speed))
-    if traveller.solid and manner.sight > 0:
-        way_left = max(goal.distance - goal.within, traveller.radius * 0.5)
-        blocker = survey(fan, traveller, way_left, manner, traffic.neighbours.grid)
-        if impatient and blocker:
-            traffic.obstructions.send(Obstructed(me, blocker))
-    course = fan.best(traveller.velocity, manner.look_ahead)
-    return detour + course.swerve, speed / max(course.urgency * manner.time_gap, 1)
+    steering = goal.steering
+    is_stalled = agent.velocity.dot(goal.direction) < _STALLED_FRACTION * speed
+    steering.stalled = min(steering.stalled + 1, _MAX_STALLED) if is_stalled else 0
+    is_stuck = steering.stalled > settings.patience
+    detour = _detour(me, steering.stalled, settings, params) if is_stuck else f32(0)
+    samples = local(VelocitySamples(_turned(goal.direction, detour) if is_stuck else goal.direction, speed))
+    if agent.solid and settings.sight > 0:
+        distance_left = max(goal.distance - goal.within, agent.radius * 0.5)
+        blocker = gather_neighbours(samples, agent, distance_left, settings, params.neighbours.grid)
+        if is_stuck and blocker:
+            params.obstructions.send(Obstructed(me, blocker))
+    course = samples.best(agent.velocity, settings.look_ahead)
+    return detour + course.swerve, speed / max(course.urgency * settings.time_gap, 1)
 
 
 @jit
-def _detour(me: Entity, stalled: int, manner: Manner, traffic: Traffic) -> f32:
-    """One who is getting nowhere tries other ways, each for a spell, and wider ones the longer it has waited."""
-    spell = traffic.time.tick // (2 * manner.patience * manner.every)
-    whim = random(traffic.table.seed, me, spell, _DETOUR_STREAM)
-    return (whim - _RIGHTWARD) * min(f32(stalled // manner.patience), _WIDEST_DETOURS)
+def _detour(me: Entity, stalled: int, settings: Manner, params: AvoidanceParams) -> f32:
+    """A stalled agent's random swerve, in radians. Each is held for a period, and they widen the longer it stalls."""
+    period = params.time.tick // (2 * settings.patience * settings.every)
+    chance = random(params.table.seed, me, period, _DETOUR_STREAM)
+    return (chance - _RIGHTWARD) * min(f32(stalled // settings.patience), _MAX_DETOUR_RANGE)
 
 
 @jit

@@ -1,4 +1,4 @@
-"""Who senses whom. One rule serves both the brains, which look round in turns, and the queries between ticks."""
+"""Perception: sight and smell tests. The time-sliced system for brains and the queries between ticks share them."""
 
 import math
 from typing import Annotated
@@ -37,15 +37,17 @@ from warband.ecs import (
 from warband.spatial import Capsule, Neighbour, NeighbourGrid
 
 EYE_HEIGHT = 0.9  # of the body's height. Sight runs from the one's eyes to the other's
-FIRST_RING = 3.0  # metres; a look widens from there, and stops once it has noticed enough
+FIRST_RING = 3.0  # metres; a search widens from there, and stops once it has noticed enough
 
 
 @struct
 class Observer:
+    """What the sense tests need of the character that senses."""
+
     me: Entity
     position: Point
     facing: Vec3
-    keenness: SenseRule
+    senses: SenseRule
     height: f32
     team: i32
     night_vision: bool
@@ -54,33 +56,38 @@ class Observer:
 
     @jit
     def reach(self) -> f32:
-        return max(self.keenness.sight, self.keenness.smell if self.smells else f32(0))
+        return max(self.senses.sight, self.senses.smell if self.smells else f32(0))
 
 
 @jit
 def observer_of(table: PerceptionTable, me: Entity, transform: Transform, body: Body, tags: TagSet) -> Observer:
-    night, thermal, smells = tags.has(table.night_vision), tags.has(table.thermal_vision), tags.has(table.smell)
-    facing, keenness = heading(transform.yaw), table.kinds[body.kind]
-    return Observer(me, transform.position, facing, keenness, body.height, body.team, night, thermal, smells)
+    night = tags.has(table.night_vision)
+    thermal = tags.has(table.thermal_vision)
+    smells = tags.has(table.smell)
+    facing = heading(transform.yaw)
+    senses = table.kinds[body.kind]
+    return Observer(me, transform.position, facing, senses, body.height, body.team, night, thermal, smells)
 
 
 @jit
 def sense(table: PerceptionTable, terrain: Terrain, observer: Observer, other: Neighbour, seconds: f64) -> Sense:
-    offset, keenness = other.position - observer.position, observer.keenness
-    in_cone = offset.dot(observer.facing) >= keenness.least_cosine * offset.flat().length()
-    if in_cone and offset.length() <= keenness.sight:
+    offset = other.position - observer.position
+    senses = observer.senses
+    in_cone = offset.dot(observer.facing) >= senses.least_cosine * offset.flat().length()
+    if in_cone and offset.length() <= senses.sight:
         seen = _sight(table, terrain, observer, other, seconds)
         if seen != Sense.NONE:
             return seen
     has_scent = other.team != observer.team or not other.alive
-    return Sense.SMELL if observer.smells and has_scent and offset.length() <= keenness.smell else Sense.NONE
+    return Sense.SMELL if observer.smells and has_scent and offset.length() <= senses.smell else Sense.NONE
 
 
 @jit(inline=False)
 def _sight(table: PerceptionTable, terrain: Terrain, observer: Observer, other: Neighbour, seconds: f64) -> Sense:
-    eyes, seen = observer.position + Vec3(0, 0, observer.height * EYE_HEIGHT), Sense.SIGHT
+    eyes = observer.position + Vec3(0, 0, observer.height * EYE_HEIGHT)
+    seen = Sense.SIGHT
     head = other.position + Vec3(0, 0, other.height * EYE_HEIGHT)
-    is_far = (other.position - observer.position).length() > observer.keenness.sight_in_dark
+    is_far = (other.position - observer.position).length() > observer.senses.sight_in_dark
     if is_far and (table.night or (table.has_darkness and _crosses(table, terrain, head, Vec3(0, 0, 0), True))):
         if not observer.night_vision:
             return Sense.NONE
@@ -95,39 +102,44 @@ def _sight(table: PerceptionTable, terrain: Terrain, observer: Observer, other: 
 @jit(inline=False)
 def _crosses(table: PerceptionTable, terrain: Terrain, origin: Point, move: Vec3, darkness: bool) -> bool:
     """Whether a line touches any darkness, or else any smoke."""
-    speck = Capsule(origin, 0.001, 0.002)
-    for volume in terrain.volumes.along(speck, move):
+    point = Capsule(origin, 0.001, 0.002)
+    for volume in terrain.volumes.along(point, move):
         hides = table.zones[volume].dark if darkness else table.zones[volume].smoke
-        if hides and terrain.volumes.touches(volume, speck, move):
+        if hides and terrain.volumes.touches(volume, point, move):
             return True
     return False
 
 
 @struct
 class Nearest:
+    """The nearest sensed enemies so far, in order of distance and then of id."""
+
     noticed: Awareness = Awareness()
     distances: Annotated[Array[f32], MAX_NOTICED] = EMPTY
     count: int = 0
 
     @jit
     def furthest(self) -> f32:
-        """One who is further than this would not be among them."""
+        """The distance beyond which an enemy would not be among them."""
         return self.distances[MAX_NOTICED - 1] if self.count == MAX_NOTICED else f32(math.inf)
 
     @jit
     def insert(self: Mut["Nearest"], other: Entity, distance: f32) -> None:
-        enemies, distances = self.noticed.enemies, self.distances
+        enemies = self.noticed.enemies
+        distances = self.distances
         place = min(self.count, MAX_NOTICED - 1)
         while place > 0 and (
             distances[place - 1] > distance or (distances[place - 1] == distance and enemies[place - 1] > other)
         ):
             enemies[place], distances[place] = enemies[place - 1], distances[place - 1]
             place -= 1
-        enemies[place], distances[place], self.count = other, distance, min(self.count + 1, MAX_NOTICED)
+        enemies[place] = other
+        distances[place] = distance
+        self.count = min(self.count + 1, MAX_NOTICED)
 
 
 @bundle
-class Surroundings:
+class AwarenessParams:
     table: PerceptionTable
     terrain: Terrain
     neighbours: Neighbours
@@ -137,40 +149,47 @@ class Surroundings:
 
 
 @system(having=[Tags])
-def look_round(me: Entity, awareness: Mut[Awareness], transform: Transform, body: Body, around: Surroundings) -> None:
-    if (me + around.time.tick) % around.table.look_every != 0:
+def look_round(
+    me: Entity, awareness: Mut[Awareness], transform: Transform, body: Body, params: AwarenessParams
+) -> None:
+    if (me + params.time.tick) % params.table.look_every != 0:
         return
-    observer, nearest = observer_of(around.table, me, transform, body, around.tags[me]), local(Nearest())
+    observer = observer_of(params.table, me, transform, body, params.tags[me])
+    nearest = local(Nearest())
     inner, outer = f32(-1), f32(FIRST_RING)
     while body.alive and inner < min(observer.reach(), nearest.furthest()):
-        _search_ring(around, observer, inner, min(outer, observer.reach(), nearest.furthest()), nearest)
+        _search_ring(params, observer, inner, min(outer, observer.reach(), nearest.furthest()), nearest)
         inner, outer = outer, outer * 1.7
     assign(awareness, nearest.noticed)
 
 
 @jit
-def _search_ring(around: Surroundings, observer: Observer, inner: f32, outer: f32, nearest: Mut[Nearest]) -> None:
-    for other in around.neighbours.grid.near(observer.position, outer):
+def _search_ring(params: AwarenessParams, observer: Observer, inner: f32, outer: f32, nearest: Mut[Nearest]) -> None:
+    for other in params.neighbours.grid.near(observer.position, outer):
         if other.team == observer.team or not other.alive:
             continue
         distance = (other.position - observer.position).length()
         if inner < distance <= outer and distance < nearest.furthest():
-            sensed = sense(around.table, around.terrain, observer, other, around.time.seconds) != Sense.NONE
-            if sensed and other.entity in around.hittable:
+            sensed = sense(params.table, params.terrain, observer, other, params.time.seconds) != Sense.NONE
+            if sensed and other.entity in params.hittable:
                 nearest.insert(other.entity, distance)
 
 
 @struct
 class Watcher:
+    """One observer to answer for, between ticks."""
+
     entity: Entity
     transform: Transform
     body: Body
     tags: TagSet
-    only: Neighbour  # the one whom it is asked about; entity 0 for everybody
+    only: Neighbour  # the one body that it is asked about; entity 0 for everybody
 
 
 @struct
 class Survey:
+    """The answers to a set of queries, and the grid that they were found in."""
+
     grid: NeighbourGrid = NeighbourGrid()
     found: Buffer[Sensed] = EMPTY
 
@@ -180,22 +199,22 @@ def survey(
     table: PerceptionTable,
     terrain: Terrain,
     seconds: f64,
-    watchers: Span[Watcher],
+    queries: Span[Watcher],
     everybody: Span[Neighbour],
     result: Mut[Survey],
 ) -> None:
-    """What the watchers sense between ticks, when the simulation's own grid may be stale. `result` starts empty."""
+    """Find what observers sense between ticks, when the simulation's own grid may be stale. `result` starts empty."""
     for other in everybody:
         result.grid.add(other)
     result.grid.build()
-    for watcher in watchers:
-        observer = observer_of(table, watcher.entity, watcher.transform, watcher.body, watcher.tags)
-        if watcher.only.entity != 0:
-            how = _sense_of(table, terrain, observer, watcher.body, watcher.only, seconds)
-            result.found.append(Sensed(observer.me, watcher.only.entity, how))
+    for query in queries:
+        observer = observer_of(table, query.entity, query.transform, query.body, query.tags)
+        if query.only.entity != 0:
+            how = _sense_of(table, terrain, observer, query.body, query.only, seconds)
+            result.found.append(Sensed(observer.me, query.only.entity, how))
             continue
         for other in result.grid.near(observer.position, observer.reach()):
-            how = _sense_of(table, terrain, observer, watcher.body, other, seconds)
+            how = _sense_of(table, terrain, observer, query.body, other, seconds)
             if how != Sense.NONE:
                 result.found.append(Sensed(observer.me, other.entity, how))
 
@@ -204,5 +223,5 @@ def survey(
 def _sense_of(
     table: PerceptionTable, terrain: Terrain, observer: Observer, body: Body, other: Neighbour, seconds: f64
 ) -> Sense:
-    """The dead sense nothing, and nobody senses itself."""
+    """`sense`, except that the dead sense nothing, and nobody senses itself."""
     return sense(table, terrain, observer, other, seconds) if body.alive and other.entity != observer.me else Sense.NONE

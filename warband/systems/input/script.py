@@ -1,4 +1,4 @@
-"""Playing a scenario's script: calling its cues on time, and leading characters from goal to goal."""
+"""The systems that run a scenario's script: applying its cues when they are due, and advancing from goal to goal."""
 
 import math
 
@@ -26,7 +26,7 @@ def call_cues(script: ScriptTable, due: Mut[DueCues], time: Time) -> None:
 
 
 @bundle
-class Stagehands:
+class CueParams:
     launches: Writer[Launch]
     applications: Writer[ApplyEffect]
     removals: Writer[RemoveEffect]
@@ -37,31 +37,32 @@ class Stagehands:
 @system
 def act_on_cues(
     me: Entity,
-    role: Mut[Role],
+    state: Mut[Role],
     transform: Transform,
     goal: Mut[Goal],
     intent: Mut[Intent],
     script: ScriptTable,
     due: DueCues,
-    hands: Stagehands,
+    params: CueParams,
 ) -> None:
     for row in due.rows:
         cue = script.cues[row]
-        if (cue.group != NO_ROW and cue.group != role.group) or not cue.inside.holds(transform.position):
+        if (cue.group != NO_ROW and cue.group != state.group) or not cue.inside.holds(transform.position):
             continue
         has_goals = cue.goals.end > cue.goals.first
         if has_goals:
-            role.cue = row
-        if has_goals or (cue.respawn and role.progress != Progress.IDLE):
-            role.leg, role.progress = script.cues[role.cue].goals.first, Progress.SETTING_OUT
+            state.cue = row
+        if has_goals or (cue.respawn and state.progress != Progress.IDLE):
+            state.leg = script.cues[state.cue].goals.first
+            state.progress = Progress.SETTING_OUT
         if cue.steers or has_goals:
-            hands.commands.remove(me, Errand)
+            params.commands.remove(me, Errand)
         if cue.steers:
-            role.progress = Progress.IDLE
+            state.progress = Progress.IDLE
             _steer(cue, goal, intent)
         intent.pressed |= cue.press | (cue.hold & ~intent.held)
         intent.held = (intent.held | cue.hold) & ~cue.release
-        _befall(me, cue, hands)
+        _send_requests(me, cue, params)
 
 
 @jit
@@ -74,23 +75,23 @@ def _steer(cue: CueRow, goal: Mut[Goal], intent: Mut[Intent]) -> None:
 
 
 @jit
-def _befall(me: Entity, cue: CueRow, hands: Stagehands) -> None:
+def _send_requests(me: Entity, cue: CueRow, params: CueParams) -> None:
     if cue.launch != Vec3(0, 0, 0):
-        hands.launches.send(Launch(me, cue.launch))
+        params.launches.send(Launch(me, cue.launch))
     if cue.effect != NO_ROW:
-        hands.applications.send(ApplyEffect(me, cue.effect, inputs=cue.inputs))
+        params.applications.send(ApplyEffect(me, cue.effect, inputs=cue.inputs))
     if cue.remove_effect != NO_ROW:
-        hands.removals.send(RemoveEffect(me, cue.remove_effect))
+        params.removals.send(RemoveEffect(me, cue.remove_effect))
     if cue.respawn:
-        hands.respawns.send(Respawn(me, at_home=True))
+        params.respawns.send(Respawn(me, at_home=True))
     if cue.leave:
-        hands.commands.despawn(me)
+        params.commands.despawn(me)
 
 
 @system
 def follow_goals(
     me: Entity,
-    role: Mut[Role],
+    state: Mut[Role],
     transform: Transform,
     body: Body,
     goal: Mut[Goal],
@@ -98,40 +99,42 @@ def follow_goals(
     finishes: Writer[Finished],
     commands: Commands,
 ) -> None:
-    if role.progress == Progress.IDLE:
+    if state.progress == Progress.IDLE:
         return
-    cue = script.cues[role.cue]
+    cue = script.cues[state.cue]
     if not body.alive:  # whoever respawns starts again
-        role.leg, role.progress = cue.goals.first, Progress.SETTING_OUT
+        state.leg = cue.goals.first
+        state.progress = Progress.SETTING_OUT
         return
-    if role.progress == Progress.GOING and goal.announced and goal.status == GoalStatus.UNREACHABLE:
-        role.progress = Progress.STRANDED
-    elif role.progress == Progress.GOING and _has_arrived(transform.position, goal, script.goals[role.leg], script):
-        role.leg, role.progress = role.leg + 1, Progress.SETTING_OUT
-        if role.leg == cue.goals.end:
-            finishes.send(Finished(me, role.group))
-            role.leg = cue.goals.first
+    if state.progress == Progress.GOING and goal.announced and goal.status == GoalStatus.UNREACHABLE:
+        state.progress = Progress.STRANDED
+    elif state.progress == Progress.GOING and _has_arrived(transform.position, goal, script.goals[state.leg], script):
+        state.leg += 1
+        state.progress = Progress.SETTING_OUT
+        if state.leg == cue.goals.end:
+            finishes.send(Finished(me, state.group))
+            state.leg = cue.goals.first
             if cue.then != Then.REPEAT:
-                role.progress = Progress.FINISHED
+                state.progress = Progress.FINISHED
             if cue.then == Then.LEAVE:
                 commands.despawn(me)
-    if role.progress == Progress.SETTING_OUT:
-        leg = script.goals[role.leg]
-        goal.go_to(_nearest(transform.position, leg, script), leg.speed, leg.within, True)
-        role.progress = Progress.GOING
+    if state.progress == Progress.SETTING_OUT:
+        goal_row = script.goals[state.leg]
+        goal.go_to(_nearest(transform.position, goal_row, script), goal_row.speed, goal_row.within, True)
+        state.progress = Progress.GOING
 
 
 @jit
-def _has_arrived(feet: Point, goal: Goal, leg: GoalRow, script: ScriptTable) -> bool:
-    return (goal.announced and goal.status == GoalStatus.ARRIVED) or script.regions[leg.regions.first].holds(feet)
+def _has_arrived(feet: Point, goal: Goal, goal_row: GoalRow, script: ScriptTable) -> bool:
+    return (goal.announced and goal.status == GoalStatus.ARRIVED) or script.regions[goal_row.regions.first].holds(feet)
 
 
 @jit
-def _nearest(feet: Point, leg: GoalRow, script: ScriptTable) -> Point:
-    best, least = feet, math.inf
-    for region in script.regions[leg.regions.first : leg.regions.end]:
-        point = region.nearest(feet, f64(leg.within) + _INSET)
+def _nearest(feet: Point, goal_row: GoalRow, script: ScriptTable) -> Point:
+    best, min_squared = feet, math.inf
+    for region in script.regions[goal_row.regions.first : goal_row.regions.end]:
+        point = region.nearest(feet, f64(goal_row.within) + _INSET)
         distance = f64((point - feet).length_squared())
-        if distance < least:
-            best, least = point, distance
+        if distance < min_squared:
+            best, min_squared = point, distance
     return best

@@ -1,4 +1,4 @@
-"""What a brain can tell about itself, its target and whoever is near."""
+"""The conditions of a brain's rules: tests of the character itself, of its target and of whoever is near."""
 
 import math
 
@@ -16,7 +16,9 @@ from warband.spatial import Neighbour
 
 
 @bundle
-class Senses:
+class ThinkParams:
+    """What brains read."""
+
     table: BrainTable
     neighbours: Neighbours
     transforms: Lookup[Transform]
@@ -31,7 +33,7 @@ class Senses:
 
 @struct
 class Thinker:
-    """One character, for the length of one thought."""
+    """One character, for the length of one think."""
 
     me: Entity
     position: Point
@@ -42,87 +44,95 @@ class Thinker:
     to_target: Vec3 = Vec3(0, 0, 0)
 
     @jit
-    def aim_at(self: Mut["Thinker"], target: Entity, senses: Senses) -> None:
-        """One that is dead or gone is no target."""
-        if target != 0 and target in senses.bodies and senses.bodies[target].alive and target in senses.transforms:
-            self.target, self.to_target = target, senses.transforms[target].position - self.position
+    def aim_at(self: Mut["Thinker"], target: Entity, params: ThinkParams) -> None:
+        """Set the target. One that is dead or gone is no target."""
+        if target != 0 and target in params.bodies and params.bodies[target].alive and target in params.transforms:
+            self.target, self.to_target = target, params.transforms[target].position - self.position
         else:
             self.target, self.to_target = 0, Vec3(0, 0, 0)
 
 
 @jit
-def has_traits(who: Entity, row: int, senses: Senses) -> bool:
-    return row == NO_ROW or _has_traits(who, row, senses)
+def meets_conditions(who: Entity, row: int, params: ThinkParams) -> bool:
+    return row == NO_ROW or _meets_conditions(who, row, params)
 
 
 @jit(inline=False)
-def _has_traits(who: Entity, row: int, senses: Senses) -> bool:
-    """A body that has no tags or attributes, such as a mount, fails every test of them."""
-    table = senses.table
-    traits = table.traits[row]
-    if traits.tags != NO_ROW and not (who in senses.tags and table.tag_tests[traits.tags].passes(senses.tags[who])):
-        return False
-    for bound in table.bounds[traits.bounds.first : traits.bounds.end]:
-        if who not in senses.attributes or not bound.low < senses.attributes.current(who, bound.attribute) < bound.high:
+def _meets_conditions(who: Entity, row: int, params: ThinkParams) -> bool:
+    """Test tags, attributes and modes. A body with no tags or attributes, such as a mount, fails any test of them."""
+    table = params.table
+    conditions = table.traits[row]
+    if conditions.tags != NO_ROW:
+        tag_test = table.tag_tests[conditions.tags]
+        if not (who in params.tags and tag_test.passes(params.tags[who])):
             return False
-    if traits.modes == ALL_BITS:
+    for bound in table.bounds[conditions.bounds.first : conditions.bounds.end]:
+        if who not in params.attributes or not bound.low < params.attributes.current(who, bound.attribute) < bound.high:
+            return False
+    if conditions.modes == ALL_BITS:
         return True
-    return who in senses.movements and traits.modes >> code_of(senses.movements[who].mode) & 1 != 0
+    return who in params.movements and conditions.modes >> code_of(params.movements[who].mode) & 1 != 0
 
 
 @jit
-def target_is(thinker: Thinker, wanted: TargetRow, senses: Senses) -> bool:
+def target_is(thinker: Thinker, wanted: TargetRow, params: ThinkParams) -> bool:
     if thinker.target == 0 or not wanted.exists:
         return (thinker.target != 0) == wanted.exists
     in_range = wanted.beyond <= thinker.to_target.length() <= wanted.within
-    return in_range and has_traits(thinker.target, wanted.traits, senses)
+    return in_range and meets_conditions(thinker.target, wanted.traits, params)
 
 
 @struct
-class Finding:
+class RuleResult:
+    """Whether a condition holds, and the nearest character that its `near` found."""
+
     holds: bool = True
     nearest: Entity = 0
 
 
 @jit
-def look_round(thinker: Thinker, near: NearRow, senses: Senses) -> Finding:
-    """Of two that are equally near, the lower id is the nearest."""
+def check_near(thinker: Thinker, near: NearRow, params: ThinkParams) -> RuleResult:
+    """Test a `near` condition. Of two that are equally near, the lower id is the nearest."""
     if near.sensed:
-        return _recall(thinker, near, senses)
+        return _check_sensed(thinker, near, params)
     if near.who == Whom.ATTACKER and thinker.attacker == 0:
-        return Finding(near.at_least == 0)
-    count, nearest, least = 0, 0, f32(math.inf)
-    for other in senses.neighbours.grid.near(thinker.position, near.within):
+        return RuleResult(near.at_least == 0)
+    count = 0
+    nearest = 0
+    min_squared = f32(math.inf)
+    for other in params.neighbours.grid.near(thinker.position, near.within):
         squared = (other.position - thinker.position).length_squared()
-        if squared <= near.within * near.within and _counts(thinker, other, near, senses):
+        if squared <= near.within * near.within and _counts(thinker, other, near, params):
             count += 1
-            if squared < least or (squared == least and other.entity < nearest):
-                nearest, least = other.entity, squared
-    return Finding(near.at_least <= count <= near.at_most, nearest)
+            if squared < min_squared or (squared == min_squared and other.entity < nearest):
+                nearest, min_squared = other.entity, squared
+    return RuleResult(near.at_least <= count <= near.at_most, nearest)
 
 
 @jit(inline=False)
-def _recall(thinker: Thinker, near: NearRow, senses: Senses) -> Finding:
-    """Go by what perception last noticed."""
-    count, nearest = 0, 0
-    if thinker.me in senses.awareness:
-        for who in senses.awareness[thinker.me].enemies:
-            if who in senses.bodies and senses.bodies[who].alive and has_traits(who, near.traits, senses):
-                if (senses.transforms[who].position - thinker.position).length() > near.within:
+def _check_sensed(thinker: Thinker, near: NearRow, params: ThinkParams) -> RuleResult:
+    """Test a `near` condition on the enemies that perception last sensed."""
+    count = 0
+    nearest = 0
+    if thinker.me in params.awareness:
+        for who in params.awareness[thinker.me].enemies:
+            if who in params.bodies and params.bodies[who].alive and meets_conditions(who, near.traits, params):
+                if (params.transforms[who].position - thinker.position).length() > near.within:
                     continue
-                count, nearest = count + 1, nearest if count > 0 else who
-    return Finding(near.at_least <= count <= near.at_most, nearest)
+                nearest = nearest if count > 0 else who
+                count += 1
+    return RuleResult(near.at_least <= count <= near.at_most, nearest)
 
 
 @jit
-def _counts(thinker: Thinker, other: Neighbour, near: NearRow, senses: Senses) -> bool:
+def _counts(thinker: Thinker, other: Neighbour, near: NearRow, params: ThinkParams) -> bool:
     who = other.entity
     if near.who == Whom.ATTACKER:
         fits = who == thinker.attacker
     else:
         fits = near.who == Whom.ANYONE or (other.team != thinker.team) == (near.who == Whom.ENEMY)
-    if not (fits and other.alive and who != thinker.me and who in senses.attributes):
+    if not (fits and other.alive and who != thinker.me and who in params.attributes):
         return False
-    if near.who == Whom.LEADER and who in senses.brains and senses.brains[who].row == thinker.brain:
+    if near.who == Whom.LEADER and who in params.brains and params.brains[who].row == thinker.brain:
         return False
-    return has_traits(who, near.traits, senses)
+    return meets_conditions(who, near.traits, params)

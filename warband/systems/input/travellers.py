@@ -1,4 +1,4 @@
-"""A traveller is the body that a character's stick moves: its own, or that of whatever carries it."""
+"""The avoidance agent: the body that a character's stick moves, which is its own or that of whatever carries it."""
 
 from warband.components.avoidance import Obstructed
 from warband.components.body import Blocking, Body
@@ -13,8 +13,8 @@ from warband.systems.movement.mover import top_speed
 
 
 @bundle
-class Traffic:
-    """All that a traveller meets, and where it reports."""
+class AvoidanceParams:
+    """What an avoidance update reads, and the events that it sends."""
 
     table: AvoidanceTable
     tunings: MovementTable
@@ -27,7 +27,9 @@ class Traffic:
 
 
 @struct
-class Traveller:
+class Agent:
+    """The body that is steered, as it is on this tick."""
+
     entity: Entity
     position: Point
     velocity: Vec3
@@ -38,24 +40,26 @@ class Traveller:
 
 
 @jit
-def traveller_of(me: Entity, position: Point, body: Body, movement: Movement, traffic: Traffic) -> Traveller:
+def agent_of(me: Entity, position: Point, body: Body, movement: Movement, params: AvoidanceParams) -> Agent:
     if movement.mode == Mode.NONE:
-        carrier = _body_under(me, position, traffic.neighbours.grid)
-        if carrier in traffic.movements:
-            me, body, movement = carrier, traffic.bodies[carrier], traffic.movements[carrier]
+        carrier = _body_under(me, position, params.neighbours.grid)
+        if carrier in params.movements:
+            me = carrier
+            body = params.bodies[carrier]
+            movement = params.movements[carrier]
             position = position.with_z(position.z - body.height * 0.5)  # near enough to the carrier's feet
-    fastest = top_speed(traffic.tunings.kinds[body.kind], movement.mode, body.height) * movement.speed_scale
+    fastest = top_speed(params.tunings.kinds[body.kind], movement.mode, body.height) * movement.speed_scale
     solid = body.blocking != Blocking.NOBODY
-    return Traveller(me, position, movement.velocity, fastest, body.radius, body.height, solid)
+    return Agent(me, position, movement.velocity, fastest, body.radius, body.height, solid)
 
 
 @jit(inline=False)
 def _body_under(me: Entity, position: Point, grid: NeighbourGrid) -> Entity:
-    """The one whose axis is nearest, or 0."""
-    under, least = 0, grid.widest
+    """The body under a carried character whose axis is nearest, or 0."""
+    under, min_distance = 0, grid.widest
     for other in grid.near(position, grid.widest):
         seat = position - other.position
         off_axis = seat.flat().length()
-        if other.entity != me and off_axis < min(least, other.radius) and 0 <= seat.z <= 2 * other.height:
-            under, least = other.entity, off_axis
+        if other.entity != me and off_axis < min(min_distance, other.radius) and 0 <= seat.z <= 2 * other.height:
+            under, min_distance = other.entity, off_axis
     return under

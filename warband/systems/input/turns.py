@@ -1,20 +1,23 @@
-"""Those who do not think or look on every tick take turns, by where they stand.
+"""Time slicing: spreading work that is not done on every tick, such as thinking and avoidance, over the ticks.
 
-The level is cut into plots, and all in one plot take the same turn. Their rows and their neighbours lie together in
-memory, so a tick reads a few parts of it through, and not a little of every part.
+The level is cut into blocks, and all characters in one block update on the same tick. Their rows and their neighbours
+lie together in memory, so a tick reads a few parts of it right through, and not a little of every part.
 """
 
 import math
 
 from warband.ecs import Point, jit
 
-_PLOT_X, _PLOT_Y = 64.0, 16.0  # metres. Rows are sorted into strips along X
-_STAGGER = 5  # turns from one plot to the next along X
+_BLOCK_X, _BLOCK_Y = 64.0, 16.0  # metres. Rows are sorted into strips along X
+_STAGGER = 5  # ticks from one block to the next along X
+_COLUMN_MASK = 0xFFFF  # these two keep the numbers small, however far from the origin
+_BLOCK_MASK = 0xFFFFF
 
 
 @jit
-def ticks_to_turn(position: Point, tick: int, every: int) -> int:
-    """It is `every` for one who stays in a plot, and that on average for one who has just crossed into another."""
-    plot = math.floor(position.y / _PLOT_Y) + _STAGGER * (math.floor(position.x / _PLOT_X) & 0xFFFF)
+def ticks_to_next_slice(position: Point, tick: int, every: int) -> int:
+    """Ticks until the next update: `every` within one block, and that on average after crossing into another."""
+    column = math.floor(position.x / _BLOCK_X) & _COLUMN_MASK
+    block = (math.floor(position.y / _BLOCK_Y) + _STAGGER * column) & _BLOCK_MASK
     soonest = every - every // 2
-    return soonest + ((plot & 0xFFFFF) - tick - soonest) % every
+    return soonest + (block - tick - soonest) % every

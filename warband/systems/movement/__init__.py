@@ -1,4 +1,8 @@
-"""The movement stage: the only writer of position for whatever moves itself. These names serve custom modes."""
+"""The movement stage: the only writer of position for whatever moves itself. These names serve custom modes.
+
+`main_loop` moves the bodies 64 at a time. Most take the walk fast path: `batch_steering`, `broad_phase`, then
+`walk_fast_path`. The rest are loaded into a `Mover` and go through the module of their mode.
+"""
 
 from warband.systems.movement.custom import custom_mode
 from warband.systems.movement.falling import fall

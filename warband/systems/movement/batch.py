@@ -1,7 +1,7 @@
-"""A batch is up to 64 bodies that are moved together, in passes that each do one thing to the rows that need it.
+"""Batch steering: the first pass of the walk fast path, which classifies up to 64 bodies and steers them in SIMD.
 
-A set of rows is a number with a bit for each. So steering runs in SIMD, the processor has few branches to guess, and
-memory is asked for a pass before it is read.
+Each pass over a batch does one thing to the rows that need it, and a set of rows is a bit mask. So the processor has
+few branches to predict, and memory can be prefetched a pass before it is read.
 """
 
 from typing import Annotated
@@ -13,15 +13,17 @@ from warband.ecs import EMPTY, Array, Entity, Mut, Span, Vec3, f32, f64, jit, st
 from warband.kernel.entries import BATCH
 from warband.kernel.lanes import Bits
 from warband.kernel.primitives import prefetch
-from warband.systems.movement.handover import take_mover
-from warband.systems.movement.mover import STILL, UP, Drive, Mover, Scene
-from warband.systems.movement.steering import Grip, grip_of, read_stick, steer_along
+from warband.systems.movement.handover import load_mover
+from warband.systems.movement.mover import UP, ZERO, CombinedMotion, Mover, Scene
+from warband.systems.movement.steering import AccelerationRates, accelerate, rates_of, read_stick
 
-Numbers = Annotated[Array[f32], BATCH]
+_Column = Annotated[Array[f32], BATCH]
 
 
 @struct
 class Batch:
+    """The components of up to 64 consecutive bodies."""
+
     ids: Span[Entity]
     transforms: Span[Mut[Transform]]
     bodies: Span[Mut[Body]]
@@ -32,12 +34,17 @@ class Batch:
 
     @jit
     def mover(self, row: int, scene: Scene) -> Mover:
-        """Only the parts that the caller reads are ever made."""
-        me, transform, body, movement = self.ids[row], self.transforms[row], self.bodies[row], self.movements[row]
-        return take_mover(me, transform, body, movement, self.floors[row], self.intents[row], UP, Drive(), scene)
+        """Load one upright row that has no root motion. The compiler drops the fields that the caller never reads."""
+        me = self.ids[row]
+        transform = self.transforms[row]
+        body = self.bodies[row]
+        movement = self.movements[row]
+        return load_mover(
+            me, transform, body, movement, self.floors[row], self.intents[row], UP, CombinedMotion(), scene
+        )
 
     @jit
-    def ask_for(self, row: int) -> None:
+    def prefetch_row(self, row: int) -> None:
         prefetch(self.transforms, row)
         prefetch(self.bodies, row)
         prefetch(self.movements, row)
@@ -46,24 +53,24 @@ class Batch:
 
 
 @struct
-class Strolls:
-    """The bodies of a batch that only their sticks move, with a column for each number."""
+class WalkBatch:
+    """The bodies of a batch that only their sticks move, as a structure of arrays."""
 
-    going: int = 0  # the rows that may stroll
-    resting: int = 0  # the rows that have nothing left to do
-    solid: int = 0  # the rows that go, and that others can block
-    others: int = 0  # the rows that move in some other way
-    forward: Numbers = EMPTY  # the stick
-    right: Numbers = EMPTY
-    yaw: Numbers = EMPTY
-    top_speed: Numbers = EMPTY  # the grip
-    acceleration: Numbers = EMPTY
-    friction: Numbers = EMPTY
-    braking: Numbers = EMPTY
-    braking_friction: Numbers = EMPTY
-    speed_x: Numbers = EMPTY  # the velocity
-    speed_y: Numbers = EMPTY
-    radius: Numbers = EMPTY
+    walking: int = 0  # mask of the rows that may take the fast path
+    resting: int = 0  # mask of the rows that have nothing left to do
+    solid: int = 0  # mask of the `walking` rows that others can block
+    others: int = 0  # mask of the rows that move in some other way
+    forward: _Column = EMPTY  # the stick
+    right: _Column = EMPTY
+    yaw: _Column = EMPTY
+    top_speed: _Column = EMPTY  # this and the next four are the `AccelerationRates`
+    acceleration: _Column = EMPTY
+    friction: _Column = EMPTY
+    braking: _Column = EMPTY
+    braking_friction: _Column = EMPTY
+    speed_x: _Column = EMPTY
+    speed_y: _Column = EMPTY
+    radius: _Column = EMPTY
     x: Annotated[Array[f64], BATCH] = EMPTY
     y: Annotated[Array[f64], BATCH] = EMPTY
 
@@ -73,45 +80,68 @@ class Strolls:
 
 
 @jit
-def set_out(strolls: Mut[Strolls], batch: Batch, rows: int, scene: Scene) -> None:
-    """Sort the rows, and steer those that go. This changes nothing in a row, but for the yaw of one that rests."""
-    _gather(strolls, batch, rows, scene)
-    _steer(strolls, scene.time.dt)
+def steer_batch(walks: Mut[WalkBatch], batch: Batch, rows: int, scene: Scene) -> None:
+    """Classify the rows, and steer those that walk. This writes no component, but for the yaw of a resting body."""
+    _gather(walks, batch, rows, scene)
+    _steer(walks, scene.time.dt)
 
 
 @jit
-def _gather(strolls: Mut[Strolls], batch: Batch, rows: int, scene: Scene) -> None:
-    going, resting, solid, others, kinds = 0, 0, 0, 0, scene.table.kinds
+def _gather(walks: Mut[WalkBatch], batch: Batch, rows: int, scene: Scene) -> None:
+    walking = 0
+    resting = 0
+    solid = 0
+    others = 0
+    kinds = scene.table.kinds
     for row in Bits(rows):
-        transform, body, movement = batch.transforms[row], batch.bodies[row], batch.movements[row]
-        tuning, velocity, intent = kinds[body.kind], movement.velocity, batch.intents[row]
-        if not _simply_walks(batch, row, tuning.height):
+        transform = batch.transforms[row]
+        body = batch.bodies[row]
+        movement = batch.movements[row]
+        tuning = kinds[body.kind]
+        velocity = movement.velocity
+        intent = batch.intents[row]
+        if not _may_take_fast_path(batch, row, tuning.height):
             others |= (movement.mode != Mode.NONE) << row
             prefetch(scene.motions.sources, batch.roots[row].latest)
             continue
-        forward, right, yaw = f32(0), f32(0), transform.yaw
+        forward, right = f32(0), f32(0)
+        yaw = transform.yaw
         if movement.steering and body.alive:
-            forward, right, yaw = intent.forward, intent.right, intent.yaw
-        if movement.resting and forward == 0 and right == 0 and velocity == STILL:
-            transform.yaw, resting = yaw, resting | 1 << row  # those that come near it do the giving way
+            forward, right = intent.forward, intent.right
+            yaw = intent.yaw
+        if movement.resting and forward == 0 and right == 0 and velocity == ZERO:
+            transform.yaw = yaw
+            resting |= 1 << row  # it needs no neighbour query: a body that comes near it shortens its own move
             continue
-        grip = grip_of(tuning, tuning.walk_speed * max(movement.speed_scale, 0.0), tuning.ground_friction)
-        strolls.forward[row], strolls.right[row], strolls.yaw[row] = forward, right, yaw
-        strolls.top_speed[row], strolls.acceleration[row] = grip.top_speed, grip.acceleration
-        strolls.friction[row], strolls.braking_friction[row] = grip.friction, grip.braking_friction
-        strolls.braking[row], strolls.speed_x[row], strolls.speed_y[row] = grip.braking, velocity.x, velocity.y
-        strolls.x[row], strolls.y[row], strolls.radius[row] = transform.position.x, transform.position.y, body.radius
-        going, solid = going | 1 << row, solid | body.is_solid() << row
-    strolls.going, strolls.resting, strolls.solid, strolls.others = going, resting, solid, others
+        rates = rates_of(tuning, tuning.walk_speed * max(movement.speed_scale, 0.0), tuning.ground_friction)
+        walks.forward[row] = forward
+        walks.right[row] = right
+        walks.yaw[row] = yaw
+        walks.top_speed[row] = rates.top_speed
+        walks.acceleration[row] = rates.acceleration
+        walks.friction[row] = rates.friction
+        walks.braking_friction[row] = rates.braking_friction
+        walks.braking[row] = rates.braking
+        walks.speed_x[row] = velocity.x
+        walks.speed_y[row] = velocity.y
+        walks.x[row], walks.y[row] = transform.position.x, transform.position.y
+        walks.radius[row] = body.radius
+        walking |= 1 << row
+        solid |= body.is_solid() << row
+    walks.walking = walking
+    walks.resting = resting
+    walks.solid = solid
+    walks.others = others
 
 
 @jit
-def _simply_walks(batch: Batch, row: int, full_height: f32) -> bool:
-    """Whether it stands at full height on the fixed level, just where this stage left it.
+def _may_take_fast_path(batch: Batch, row: int, full_height: f32) -> bool:
+    """Whether the body stands at full height on the fixed level, exactly where this stage left it.
 
-    No short cut leads into water or a platform's way, so neither needs a look.
+    The fast path never leads into water or a platform's path, so neither needs a test.
     """
-    movement, floor = batch.movements[row], batch.floors[row]
+    movement = batch.movements[row]
+    floor = batch.floors[row]
     return (
         batch.roots[row].latest < 0
         and movement.mode == Mode.WALKING
@@ -125,10 +155,16 @@ def _simply_walks(batch: Batch, row: int, full_height: f32) -> bool:
 
 
 @jit
-def _steer(s: Mut[Strolls], dt: f32) -> None:
-    """Every row, needed or not, so that the loop has a fixed length and no gaps."""
+def _steer(walks: Mut[WalkBatch], dt: f32) -> None:
+    """Accelerate every row, needed or not, so that the loop has a fixed length and vectorises."""
     for row in range(BATCH):
-        way, push = read_stick(s.forward[row], s.right[row], s.yaw[row])
-        grip = Grip(s.top_speed[row], s.acceleration[row], s.friction[row], s.braking[row], s.braking_friction[row])
-        velocity = steer_along(grip, s.velocity(row), way, push, dt)
-        s.speed_x[row], s.speed_y[row] = velocity.x, velocity.y
+        direction, throttle = read_stick(walks.forward[row], walks.right[row], walks.yaw[row])
+        rates = AccelerationRates(
+            walks.top_speed[row],
+            walks.acceleration[row],
+            walks.friction[row],
+            walks.braking[row],
+            walks.braking_friction[row],
+        )
+        velocity = accelerate(rates, walks.velocity(row), direction, throttle, dt)
+        walks.speed_x[row], walks.speed_y[row] = velocity.x, velocity.y

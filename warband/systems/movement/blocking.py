@@ -1,36 +1,41 @@
-"""Bodies in each other's way.
+"""Collision between bodies: clipping a horizontal move so that it enters no other capsule.
 
 Every body sees the others where they stood as the tick began, so all can move at once, in any order. Each takes at
-most half of the gap to another, so two never take the same room. Nobody pushes: a body only shortens its own move,
-before the level has its say, and so no crowd can press anyone into a wall.
+most half of the gap to another, so two never take the same space. Nobody pushes: a body only shortens its own move,
+before that is swept against the level, and so no crowd can press anyone into a wall.
 """
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, TypeVar
 
 from warband.components.body import Blocking
 from warband.components.movement import Deed, Traced
 from warband.ecs import EMPTY, Array, Entity, Mut, Point, Vec3, code_of, copy, f32, heading, jit, local, struct
 from warband.spatial import Neighbour
+from warband.spatial.discs import Glance, Touching
 from warband.spatial.floor_fence import Fence, within_fences
-from warband.systems.movement.mover import STILL, TINY, Mover, Scene, in_frame
-from warband.systems.movement.root_motion import drive_of
+from warband.systems.movement.mover import EPSILON, ZERO, Mover, Scene, rotate_to_up
+from warband.systems.movement.root_motion import combine_motions
 
 MOST_FENCES = 8  # the nearest bodies count
-MOST_NEAR = 256  # bodies looked at for one move, so that a heap on one spot costs no more for each than a crowd
+MOST_NEAR = 256  # bodies tested for one move, so that a pile on one spot costs no more for each than a crowd
 _OVERLAP = 1e-4  # metres: less is touching
-_GLANCING = 0.5  # a rush slides past a body whose direction has a smaller cosine to its own, and stops at any other
+_GLANCING = 0.5  # a swept move slides past a body whose direction has a smaller cosine to its own, and stops at others
 _GOLDEN_ANGLE = 2.399963
+_ID_BITS = 0xFFFF  # few enough for a float to hold exactly
+
+_Rows = TypeVar("_Rows", Glance, Touching)
 
 
 @jit(inline=False)
-def among_bodies(mover: Mut[Mover], scene: Scene, move: Vec3, dt: f32) -> Vec3:
-    """What other bodies leave of a level move."""
-    if mover.blocking == Blocking.NOBODY or mover.drive.through_bodies:
+def clip_to_bodies(mover: Mut[Mover], scene: Scene, move: Vec3, dt: f32) -> Vec3:
+    """Clip a horizontal move against the other bodies."""
+    if mover.blocking == Blocking.NOBODY or mover.motion.through_bodies:
         return move
-    if mover.drive.overrides or move.length() > mover.radius:
-        return _rush(mover, scene, move)
-    return keep_apart(mover, scene, scene.neighbours.grid.touching(mover.position, _reach(mover, move)), move, dt)
+    if mover.motion.overrides or move.length() > mover.radius:
+        return _sweep_bodies(mover, scene, move)
+    rows = scene.neighbours.grid.touching(mover.position, _query_radius(mover, move))
+    return clip_to_neighbours(mover, scene, rows, move, dt)
 
 
 @jit
@@ -47,166 +52,179 @@ def _blocks(mover: Mover, other: Neighbour) -> bool:
 
 @jit
 def _contact_distance(mover: Mover, other: Neighbour) -> f32:
-    """The level distance at which two capsules touch: 0 if one passes over the other. Both stand the mover's way up."""
-    above, radii = mover.height_of(other.position), mover.radius + other.radius
+    """The horizontal distance at which two capsules touch: 0 if one passes over the other. Both use the mover's up."""
+    above = mover.height_of(other.position)
+    radii = mover.radius + other.radius
     between_axes = max(above + radii - mover.height, radii - above - other.height, 0.0)
     return radii if between_axes == 0 else math.sqrt(max(radii * radii - between_axes * between_axes, 0.0))
 
 
 @jit
-def _lean(mover: Mover) -> f32:
-    """How much further off, seen from above, the feet of a body that it touches can be, if it is not upright."""
+def _tilt_margin(mover: Mover) -> f32:
+    """Extra query radius for a body that is not upright: seen from above, it can touch bodies that much further off."""
     return f32(0) if mover.is_upright() else math.sqrt(max(1 - mover.up.z * mover.up.z, 0.0)) * mover.height
 
 
 @struct
-class _Fences:
-    """Each knows its body's row in the grid. A room below 0 is half of an overlap."""
+class _HalfPlanes:
+    """The nearest bodies' half-planes. A `source` is a row of the grid; a `distance` below 0 is half an overlap."""
 
     count: int = 0
     rows: Annotated[Array[Fence], MOST_FENCES] = EMPTY
 
     @jit
-    def add(self: Mut["_Fences"], fence: Fence) -> None:
+    def add(self: Mut["_HalfPlanes"], half_plane: Fence) -> None:
         if self.count < MOST_FENCES:
-            self.rows[self.count] = fence
+            self.rows[self.count] = half_plane
             self.count += 1
         else:
-            self._replace_loosest(fence)
+            self._replace_furthest(half_plane)
 
     @jit(inline=False)
-    def _replace_loosest(self: Mut["_Fences"], fence: Fence) -> None:
-        at = 0
+    def _replace_furthest(self: Mut["_HalfPlanes"], half_plane: Fence) -> None:
+        furthest = 0
         for row in range(MOST_FENCES):
-            at = row if self.rows[row].room > self.rows[at].room else at
-        if self.rows[at].room > fence.room:
-            self.rows[at] = fence
+            furthest = row if self.rows[row].room > self.rows[furthest].room else furthest
+        if self.rows[furthest].room > half_plane.room:
+            self.rows[furthest] = half_plane
 
     @jit(inline=False)
-    def part(self: Mut["_Fences"], most: f32) -> Vec3:
-        """The way out of the overlaps. In a heap it leads further into some bodies, so those make room for it."""
-        parting = STILL
-        for fence in self.rows[0 : self.count]:
-            parting -= fence.normal * min(fence.room, 0.0)
-        parting = parting.limited(most)
+    def separate(self: Mut["_HalfPlanes"], max_distance: f32) -> Vec3:
+        """The move out of the overlaps. In a pile it leads further into some bodies, so their planes are moved back."""
+        separation = ZERO
+        for half_plane in self.rows[0 : self.count]:
+            separation -= half_plane.normal * min(half_plane.room, 0.0)
+        separation = separation.limited(max_distance)
         for row in range(self.count):
             overlapped = self.rows[row]
             if overlapped.room < 0:
-                overlapped.room = max(-overlapped.normal.dot(parting), 0.0)
-        return parting
+                overlapped.room = max(-overlapped.normal.dot(separation), 0.0)
+        return separation
 
     @jit
-    def most_crossed(self, move: Vec3) -> int:
-        """Its row, or -1."""
-        worst, most = -1, f32(TINY)
+    def most_penetrated(self, move: Vec3) -> int:
+        """The row of the half-plane that a move penetrates most, or -1."""
+        worst = -1
+        deepest = f32(EPSILON)
         for row in range(self.count):
-            excess = self.rows[row].excess(move)
-            worst, most = row if excess > most else worst, max(excess, most)
+            penetration = self.rows[row].excess(move)
+            worst = row if penetration > deepest else worst
+            deepest = max(penetration, deepest)
         return worst
 
 
 @jit
-def _reach(mover: Mover, move: Vec3) -> f32:
+def _query_radius(mover: Mover, move: Vec3) -> f32:
     """The radius within which another body can matter to an ordinary move, whichever way sliding turns that."""
-    return mover.radius + 2 * move.length() + _lean(mover)
+    return mover.radius + 2 * move.length() + _tilt_margin(mover)
 
 
 @jit
-def keep_apart(mover: Mut[Mover], scene: Scene, rows: Any, wanted: Vec3, dt: f32) -> Vec3:
-    """What other bodies leave of an ordinary move. `rows` runs over those of the grid that are within its reach."""
-    grid, fences, near = scene.neighbours.grid, local(_Fences()), 0
+def clip_to_neighbours(mover: Mut[Mover], scene: Scene, rows: _Rows, wanted: Vec3, dt: f32) -> Vec3:
+    """Clip an ordinary move by half-planes. `rows` is a cursor over the grid's rows within the query radius."""
+    grid = scene.neighbours.grid
+    half_planes = local(_HalfPlanes())
+    tested = 0
     for row in rows:
         if grid.entries[row].entity != mover.me:
-            _fence_off(mover, fences, grid.entries[row], row)
-            near += 1
-            if near >= MOST_NEAR:
+            _add_half_plane(mover, half_planes, grid.entries[row], row)
+            tested += 1
+            if tested >= MOST_NEAR:
                 break
-    if fences.count == 0:
+    if half_planes.count == 0:
         return wanted
-    if mover.squeezed:
-        wanted += fences.part(mover.tuning.parting_speed * dt)
-    return _within(mover, scene, fences, wanted)
+    if mover.overlapping:
+        wanted += half_planes.separate(mover.tuning.parting_speed * dt)
+    return _clip(mover, scene, half_planes, wanted)
 
 
 @jit
-def _fence_off(mover: Mut[Mover], fences: Mut[_Fences], other: Neighbour, row: int) -> None:
-    away, touching = mover.level(mover.position - other.position), _contact_distance(mover, other)
+def _add_half_plane(mover: Mut[Mover], half_planes: Mut[_HalfPlanes], other: Neighbour, row: int) -> None:
+    away = mover.horizontal(mover.position - other.position)
+    touching = _contact_distance(mover, other)
     if touching > 0 and _blocks(mover, other):
         distance = away.length()
-        normal = away * (1 / distance) if distance > TINY else _any_way(mover.me, other.entity, mover.up)
+        normal = away * (1 / distance) if distance > EPSILON else _coincident_normal(mover.me, other.entity, mover.up)
         overlaps = distance < touching - _OVERLAP
-        fences.add(Fence(normal, max(distance - touching, -touching if overlaps else f32(0)) * 0.5, row))
-        mover.squeezed |= overlaps
+        half_planes.add(Fence(normal, max(distance - touching, -touching if overlaps else f32(0)) * 0.5, row))
+        mover.overlapping |= overlaps
 
 
 @jit
-def _within(mover: Mover, scene: Scene, fences: _Fences, wanted: Vec3) -> Vec3:
-    move, earlier = wanted, Fence()
+def _clip(mover: Mover, scene: Scene, half_planes: _HalfPlanes, wanted: Vec3) -> Vec3:
+    """The move nearest to `wanted` that crosses none of the half-planes."""
+    move = wanted
+    earlier = Fence()
     for _ in range(3):
-        row = fences.most_crossed(move)
+        row = half_planes.most_penetrated(move)
         if row < 0:
             return move
-        move, earlier = within_fences(wanted, fences.rows[row], earlier), copy(fences.rows[row])
+        move = within_fences(wanted, half_planes.rows[row], earlier)
+        earlier = copy(half_planes.rows[row])
         if mover.traced:
-            _trace(
-                scene,
-                mover.me,
-                mover.position,
-                move,
-                earlier.normal,
-                scene.neighbours.grid.entries[earlier.what].entity,
-            )
-    for fence in fences.rows[0 : fences.count]:  # standing still crosses none, so a short enough move is allowed
-        if fence.excess(move) > TINY:
-            move *= fence.room / (fence.room + fence.excess(move))
+            other = scene.neighbours.grid.entries[earlier.what].entity
+            _trace(scene, mover.me, mover.position, move, earlier.normal, other)
+    # Standing still crosses none, so a short enough move is allowed.
+    for half_plane in half_planes.rows[0 : half_planes.count]:
+        if half_plane.excess(move) > EPSILON:
+            move *= half_plane.room / (half_plane.room + half_plane.excess(move))
     return move
 
 
 @jit(inline=False)
-def _any_way(me: Entity, other: Entity, up: Vec3) -> Vec3:
-    """Opposite ways for two bodies on the very same spot."""
-    way = heading(f32(me & 0xFFFF) * _GOLDEN_ANGLE) - heading(f32(other & 0xFFFF) * _GOLDEN_ANGLE)
-    return in_frame((way + Vec3(1e-3 if me < other else -1e-3, 0, 0)).normalized(), up)
+def _coincident_normal(me: Entity, other: Entity, up: Vec3) -> Vec3:
+    """A separation normal for two bodies on the very same spot. Each gets the opposite of the other's."""
+    direction = heading(f32(me & _ID_BITS) * _GOLDEN_ANGLE) - heading(f32(other & _ID_BITS) * _GOLDEN_ANGLE)
+    return rotate_to_up((direction + Vec3(1e-3 if me < other else -1e-3, 0, 0)).normalized(), up)
 
 
 @jit(inline=False)
-def _rush(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
-    """A long or exact move, such as a dash, is swept instead: only what it would really hit may shorten it."""
-    grid, made = scene.neighbours.grid, STILL
-    closing = f32(1) if mover.drive.overrides else f32(2)  # two runners cannot foresee each other, so each takes half
+def _sweep_bodies(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
+    """Clip a long or exact move, such as a dash, by a sweep: only what it would really hit may shorten it."""
+    grid = scene.neighbours.grid
+    made = ZERO
+    closing = f32(1) if mover.motion.overrides else f32(2)  # two steered bodies cannot predict each other: half each
     for _ in range(3):
-        soonest, normal, met, length = f32(1), STILL, 0, move.length()
-        for row in grid.touching(mover.position + made + move, length + mover.radius + _lean(mover)):
+        earliest = f32(1)
+        normal = ZERO
+        hit_entity = 0
+        length = move.length()
+        for row in grid.touching(mover.position + made + move, length + mover.radius + _tilt_margin(mover)):
             other = grid.entries[row]
-            away, touching = mover.level(mover.position - other.position) + made, _contact_distance(mover, other)
+            away = mover.horizontal(mover.position - other.position) + made
+            touching = _contact_distance(mover, other)
             if away.dot(move) < 0 and touching > 0 and _blocks(mover, other):
-                oncoming = move * closing - _rush_of(mover, scene, other.entity)
-                time = min(_time_to_touch(away, move, touching), _time_to_touch(away, oncoming, touching))
-                if time < soonest or (time == soonest and other.entity < met):
-                    soonest, normal, met = time, (away + oncoming * time).normalized(), other.entity
-        made += move * soonest
-        if met and mover.traced:
-            _trace(scene, mover.me, mover.position, made, normal, met)
-        if not met or -move.dot(normal) > _GLANCING * length:
+                oncoming = move * closing - _root_motion_of(mover, scene, other.entity)
+                time = min(_time_of_impact(away, move, touching), _time_of_impact(away, oncoming, touching))
+                if time < earliest or (time == earliest and other.entity < hit_entity):
+                    earliest = time
+                    normal = (away + oncoming * time).normalized()
+                    hit_entity = other.entity
+        made += move * earliest
+        if hit_entity and mover.traced:
+            _trace(scene, mover.me, mover.position, made, normal, hit_entity)
+        if not hit_entity or -move.dot(normal) > _GLANCING * length:
             break
-        move = (move - normal * move.dot(normal)) * (1 - soonest)
+        move = (move - normal * move.dot(normal)) * (1 - earliest)
     return made
 
 
 @jit
-def _rush_of(mover: Mover, scene: Scene, other: Entity) -> Vec3:
-    """The level move that root motion asks of another body on this tick."""
-    if not scene.rushers.may_hold(other) or other not in scene.root_motions:
-        return STILL
-    return mover.level(drive_of(scene.motions, scene.root_motions[other].latest, mover.up).velocity) * scene.time.dt
+def _root_motion_of(mover: Mover, scene: Scene, other: Entity) -> Vec3:
+    """The horizontal move that root motion asks of another body on this tick."""
+    if not scene.motion_filter.may_hold(other) or other not in scene.root_motions:
+        return ZERO
+    motion = combine_motions(scene.motions, scene.root_motions[other].latest, mover.up)
+    return mover.horizontal(motion.velocity) * scene.time.dt
 
 
 @jit
-def _time_to_touch(away: Vec3, move: Vec3, touching: f32) -> f32:
-    """As a share of the move; 1 for never."""
-    closing, outside = -away.dot(move), away.length_squared() - touching * touching
+def _time_of_impact(away: Vec3, move: Vec3, touching: f32) -> f32:
+    """The time of impact, as a fraction of the move; 1 for never."""
+    closing = -away.dot(move)
+    outside = away.length_squared() - touching * touching
     discriminant = closing * closing - move.length_squared() * outside
-    if closing <= TINY * touching or discriminant <= 0:
+    if closing <= EPSILON * touching or discriminant <= 0:
         return 1.0
     return min(max(outside, 0.0) / (closing + math.sqrt(discriminant)), 1.0)
 

@@ -7,11 +7,11 @@ from warband.components.intent import Intent
 from warband.components.movement import Floor, Gravity, Mode, Movement, RootMotion
 from warband.ecs import Entity, Mut, System, f32, jit, local, system
 from warband.errors import DefinitionError
-from warband.systems.movement.handover import catch_up, put_back, take_mover
+from warband.systems.movement.handover import handle_outside_changes, load_mover, store_mover
 from warband.systems.movement.mover import UP, Mover, Scene
 from warband.systems.movement.neighbours import FILING_AFTER
-from warband.systems.movement.platforms import meet_platforms
-from warband.systems.movement.root_motion import drive_of
+from warband.systems.movement.platforms import move_with_platforms
+from warband.systems.movement.root_motion import combine_motions
 from warband.systems.movement.solver import move_bodies
 
 CUSTOM_MODES = 256
@@ -44,15 +44,17 @@ def custom_mode(number: int) -> Callable[[Callable[[Mover, Scene, f32], None]], 
             if movement.mode != Mode.CUSTOM or movement.custom != number:
                 return
             up = UP if gravity is None else gravity.up
-            drive = drive_of(scene.motions, root.latest, up)
-            mover = local(take_mover(me, transform, body, movement, floor, intent, up, drive, scene))
-            catch_up(mover, scene, movement)
+            motion = combine_motions(scene.motions, root.latest, up)
+            mover = local(load_mover(me, transform, body, movement, floor, intent, up, motion, scene))
+            handle_outside_changes(mover, scene, movement)
             if len(scene.terrain.platforms.rows) > 0:
-                meet_platforms(mover, scene)
+                move_with_platforms(mover, scene)
             move(mover, scene, scene.time.dt)
-            put_back(mover, scene, transform, body, movement, floor)
+            store_mover(mover, scene, transform, body, movement, floor)
 
-        run.__name__, run.__qualname__, run.__doc__ = function.__name__, function.__qualname__, function.__doc__
+        run.__name__ = function.__name__
+        run.__qualname__ = function.__qualname__
+        run.__doc__ = function.__doc__
         return system(after=[move_bodies], before=FILING_AFTER)(run)
 
     return make_system

@@ -1,32 +1,33 @@
-"""Falling: gravity, air control, and landing."""
+"""The falling mode: gravity, air control and landing."""
 
 from warband.components.movement import Deed, Floor, Landed, Mode, Traced
 from warband.ecs import Mut, Vec3, f32, jit
 from warband.spatial.floor_walk import is_free_flight
 from warband.spatial.floor_walls import Walker
-from warband.systems.movement.blocking import among_bodies
+from warband.systems.movement.blocking import clip_to_bodies
 from warband.systems.movement.footing import stand_on
 from warband.systems.movement.mover import Mover, Scene, enter, platform_velocity
 from warband.systems.movement.sliding import Slide, slide
-from warband.systems.movement.steering import keep_to
+from warband.systems.movement.steering import clip_mover_velocity
 
 
 @jit(inline=False)
 def fall(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     """Fall for `dt` seconds, or until it lands. Returns the time that is left."""
-    tuning, drive = mover.tuning, mover.drive
-    before = drive.velocity.dot(mover.up) if drive.lifts else mover.velocity.dot(mover.up)
-    after = before if drive.lifts else max(before - tuning.gravity * dt, -tuning.terminal_speed)
-    level = mover.level(drive.velocity) if drive.overrides else _steer_in_air(mover, dt)
-    mover.velocity = level + mover.up * after
+    tuning = mover.tuning
+    motion = mover.motion
+    before = motion.velocity.dot(mover.up) if motion.sets_vertical else mover.velocity.dot(mover.up)
+    after = before if motion.sets_vertical else max(before - tuning.gravity * dt, -tuning.terminal_speed)
+    horizontal = mover.horizontal(motion.velocity) if motion.overrides else _steer_in_air(mover, dt)
+    mover.velocity = horizontal + mover.up * after
 
-    wanted = (level + mover.level(drive.extra)) * dt
-    move = among_bodies(mover, scene, wanted, dt)
-    keep_to(mover, wanted, move, dt)
+    wanted = (horizontal + mover.horizontal(motion.additive)) * dt
+    move = clip_to_bodies(mover, scene, wanted, dt)
+    clip_mover_velocity(mover, wanted, move, dt)
     # The mean of the two speeds traces the true parabola, at any tick rate.
-    move += mover.up * (((before + after) * 0.5 + drive.extra.dot(mover.up)) * dt)
+    move += mover.up * (((before + after) * 0.5 + motion.additive.dot(mover.up)) * dt)
     mover.floor = Floor()
-    if _take_short_cut(mover, scene, move):
+    if _try_fast_path(mover, scene, move):
         return 0.0
     outcome = slide(mover, scene, move, lands=True)
     hit = outcome.hit
@@ -39,19 +40,22 @@ def fall(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
 
 @jit
 def _steer_in_air(mover: Mover, dt: f32) -> Vec3:
-    """There is no friction. A speed above the limit is kept, but not added to."""
-    level, way = mover.level(mover.velocity), mover.way
+    """The horizontal velocity after air control. There is no friction: a speed above the limit is kept, not raised."""
+    horizontal = mover.horizontal(mover.velocity)
+    direction = mover.direction
     if mover.floor.hit:  # pressing against a steep slope does not hold a body on it
-        downhill = mover.level(mover.floor.normal).normalized()
-        way -= downhill * min(way.dot(downhill), 0.0)
-    limit = max(mover.top_speed() * mover.push, level.length())
-    return (level + way * (mover.tuning.acceleration * mover.air_control * dt)).limited(limit)
+        downhill = mover.horizontal(mover.floor.normal).normalized()
+        direction -= downhill * min(direction.dot(downhill), 0.0)
+    limit = max(mover.top_speed() * mover.throttle, horizontal.length())
+    return (horizontal + direction * (mover.tuning.acceleration * mover.air_control * dt)).limited(limit)
 
 
 @jit
-def _take_short_cut(mover: Mut[Mover], scene: Scene, move: Vec3) -> bool:
-    terrain, walker = scene.terrain, Walker(mover.position, mover.radius, mover.height)
-    if not (mover.is_upright() and is_free_flight(terrain.floors, terrain.geometry.triangles, walker, move)):
+def _try_fast_path(mover: Mut[Mover], scene: Scene, move: Vec3) -> bool:
+    """Move without a sweep, if the floor grid shows that the air is clear."""
+    terrain = scene.terrain
+    capsule = Walker(mover.position, mover.radius, mover.height)
+    if not (mover.is_upright() and is_free_flight(terrain.floors, terrain.geometry.triangles, capsule, move)):
         return False
     if mover.traced:
         scene.traces.send(Traced(mover.me, Deed.SHORT_CUT, mover.position, move))
@@ -61,11 +65,11 @@ def _take_short_cut(mover: Mut[Mover], scene: Scene, move: Vec3) -> bool:
 
 @jit
 def _land(mover: Mut[Mover], scene: Scene, outcome: Slide, not_gained: f32) -> None:
-    """`not_gained` is the speed that gravity would have added in the time that is left."""
+    """Start walking on what was hit. `not_gained` is the speed that gravity would have added in the time left."""
     if not stand_on(mover, scene, outcome.hit, may_slip=False):
-        mover.velocity = mover.level(mover.velocity)
+        mover.velocity = mover.horizontal(mover.velocity)
         return
     velocity = mover.velocity - platform_velocity(mover, scene)
     scene.landings.send(Landed(mover.me, max(-velocity.dot(mover.up) - not_gained, 0.0)))
-    mover.velocity = mover.level(velocity)
+    mover.velocity = mover.horizontal(velocity)
     enter(mover, scene, Mode.WALKING)

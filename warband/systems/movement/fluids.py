@@ -1,27 +1,29 @@
-"""Swimming and flying: free in three dimensions. Water lifts and drags by how deep the body is."""
+"""The swimming and flying modes, which move freely in three dimensions. Buoyancy and drag grow with immersion."""
 
 from warband.components.movement import Deed, Mode
 from warband.ecs import Mut, clamp, f32, jit
 from warband.spatial import Contact
-from warband.systems.movement.blocking import among_bodies
+from warband.systems.movement.blocking import clip_to_bodies
 from warband.systems.movement.mover import Mover, Scene, enter, probe
 from warband.systems.movement.sliding import slide
-from warband.systems.movement.steering import keep_to, steer
+from warband.systems.movement.steering import clip_mover_velocity, steer
 
-# Shares of the body's height that are under water.
+# Fractions of the body's height that are under water.
 SWIMS_FROM = 0.5
 WADES_BELOW = 0.45  # for a buoyancy up to 1. Less than SWIMS_FROM, so that the mode cannot flicker
-_STROKE_FADES = (0.6, 0.8)  # an upward stroke has no grip at the first and all at the second: it cannot leap out
+_UPWARD_FADE = (0.6, 0.8)  # upward input has no effect at the first and all at the second: it cannot leap out
 
-_DRIFT = 3.0  # m/s: how fast a body with no buoyancy sinks
+_SINK_SPEED = 3.0  # m/s: how fast a body with no buoyancy sinks
 
 
 @jit(inline=False)
 def immersion(mover: Mover, scene: Scene) -> f32:
-    """The share of the body that is under water. Water's surface faces +Z, whatever the body's own up."""
+    """The fraction of the body that is under water. Water's surface faces +Z, whatever the body's own up."""
     capsule = mover.capsule()
-    centre, half = capsule.centre(), capsule.reach().z
-    volumes, lowest = scene.terrain.volumes, centre.z - half
+    centre = capsule.centre()
+    half = capsule.reach().z
+    volumes = scene.terrain.volumes
+    lowest = centre.z - half
     # Just above its lowest point, so that water whose bottom is the floor counts.
     surface = max(volumes.water_surface(centre), volumes.water_surface(centre.with_z(lowest + 0.01 * half)))
     return clamp(f32(max(surface - lowest, 0.0)) / (2 * half), 0, 1)
@@ -29,14 +31,14 @@ def immersion(mover: Mover, scene: Scene) -> f32:
 
 @jit(inline=False)
 def move_freely(mover: Mut[Mover], scene: Scene, dt: f32) -> Contact:
-    """Move at the body's velocity, or as root motion says, sliding along bodies and the level. Gives the last hit."""
-    if mover.drive.overrides:
-        vertical = mover.drive.velocity if mover.drive.lifts else mover.velocity
-        mover.velocity = mover.level(mover.drive.velocity) + mover.up * vertical.dot(mover.up)
-    whole = (mover.velocity + mover.drive.extra) * dt
-    wanted = mover.level(whole)
-    move = among_bodies(mover, scene, wanted, dt)
-    keep_to(mover, wanted, move, dt)
+    """Move by the body's velocity or root motion, sliding along bodies and the level. Returns the last hit."""
+    if mover.motion.overrides:
+        vertical = mover.motion.velocity if mover.motion.sets_vertical else mover.velocity
+        mover.velocity = mover.horizontal(mover.motion.velocity) + mover.up * vertical.dot(mover.up)
+    whole = (mover.velocity + mover.motion.additive) * dt
+    wanted = mover.horizontal(whole)
+    move = clip_to_bodies(mover, scene, wanted, dt)
+    clip_mover_velocity(mover, wanted, move, dt)
     return slide(mover, scene, move + whole - wanted).hit
 
 
@@ -49,14 +51,15 @@ def fly(mover: Mut[Mover], scene: Scene, dt: f32) -> None:
 
 @jit(inline=False)
 def swim(mover: Mut[Mover], scene: Scene, dt: f32) -> None:
-    tuning, depth = mover.tuning, immersion(mover, scene)
-    grip = clamp((depth - _STROKE_FADES[0]) / (_STROKE_FADES[1] - _STROKE_FADES[0]), 0, 1)
-    stick = (mover.stick + mover.up * min(mover.climb, mover.climb * grip)).limited(1)
+    tuning = mover.tuning
+    depth = immersion(mover, scene)
+    upward_scale = clamp((depth - _UPWARD_FADE[0]) / (_UPWARD_FADE[1] - _UPWARD_FADE[0]), 0, 1)
+    stick = (mover.stick + mover.up * min(mover.climb, mover.climb * upward_scale)).limited(1)
     # Weight less lift acts as a current, which settles at the surface without bobbing.
-    drift = mover.up * ((tuning.buoyancy * depth - 1) * _DRIFT)
+    drift = mover.up * ((tuning.buoyancy * depth - 1) * _SINK_SPEED)
     climbing = _faces_low_ledge(mover, scene, depth)
     if climbing:
-        mover.velocity = (mover.way * 0.5 + mover.up) * tuning.swim_speed
+        mover.velocity = (mover.direction * 0.5 + mover.up) * tuning.swim_speed
     else:
         mover.velocity = drift + steer(mover, mover.velocity - drift, stick, tuning.fluid_friction * depth, dt)
     move_freely(mover, scene, dt)
@@ -67,15 +70,15 @@ def swim(mover: Mut[Mover], scene: Scene, dt: f32) -> None:
 @jit
 def _faces_low_ledge(mover: Mover, scene: Scene, depth: f32) -> bool:
     """Whether the stick presses against a wall whose top has room to stand, at most a step above the water."""
-    ahead = mover.way * mover.radius
-    if mover.push == 0 or mover.climb < 0:
+    ahead = mover.direction * mover.radius
+    if mover.throttle == 0 or mover.climb < 0:
         return False
     wall = probe(mover, scene, mover.position, ahead * 0.1)
     if not wall.found or mover.can_stand_on(wall.normal):
         return False
     lift = mover.up * (depth * mover.height + mover.tuning.step_height)
     lift *= probe(mover, scene, mover.position, lift, Deed.STEP_UP).fraction
-    ahead = mover.level(wall.normal).normalized() * -(1.1 * mover.radius)
+    ahead = mover.horizontal(wall.normal).normalized() * -(1.1 * mover.radius)
     if probe(mover, scene, mover.position + lift, ahead, Deed.STEP_FORWARD).found:
         return False
     top = probe(mover, scene, mover.position + lift + ahead, -lift, Deed.STEP_DOWN)

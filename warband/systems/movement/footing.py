@@ -1,17 +1,17 @@
-"""Finding the floor: a downward sweep, with a closer look where it ends on an edge or a steep face."""
+"""The ground probe: a downward sweep for the floor, with further tests where it ends on an edge or a steep face."""
 
 import math
 
 from warband.components.movement import Deed, Floor
 from warband.ecs import Mut, Point, Vec3, f32, jit, local
 from warband.spatial import Contact
-from warband.systems.movement.mover import STILL, Mover, Scene, end_of_tick, probe
-from warband.systems.movement.sliding import Planes, advance, holds_up
+from warband.systems.movement.mover import ZERO, Mover, Scene, end_of_tick, probe
+from warband.systems.movement.sliding import Planes, advance, supporting_normal
 
 _PAST_THE_EDGE = 0.005  # metres
-_ABOVE = 0.001  # metres
-_SETTLING = 0.1  # times the radius: how far aside a body slips from a leaning wall to reach the floor
-_LEANING = 0.25  # the most upward part of such a wall's normal
+_RAY_LIFT = 0.001  # metres
+_MAX_SLIP = 0.1  # times the radius: how far aside a body slips from a leaning wall to reach the floor
+_MAX_WALL_NORMAL_Z = 0.25  # the most upward part of such a wall's normal
 
 
 @jit(inline=False)
@@ -28,12 +28,15 @@ def find_floor(mover: Mut[Mover], scene: Scene, reach: f32) -> bool:
 
 @jit(inline=False)
 def stand_on(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> bool:
-    """Take a surface that the body has come down on as its floor, and say whether that can be walked on."""
-    normal, rise, gap = hit.normal, mover.height_of(hit.point) if hit.found else f32(0), mover.tuning.floor_gap
+    """Set `mover.floor` from a contact below the body. Returns whether it is walkable."""
+    normal = hit.normal
+    rise = mover.height_of(hit.point) if hit.found else f32(0)
+    gap = mover.tuning.floor_gap
     if hit.found and hit.depth == 0 and not mover.can_stand_on(normal):
-        support = _support(mover, scene, hit, may_slip)
-        if support != STILL:
-            normal, rise = support, f32(0) if is_on_face(hit) else rise  # a face that it leans on is no foothold
+        support = _steep_contact_support(mover, scene, hit, may_slip)
+        if support != ZERO:
+            normal = support
+            rise = f32(0) if is_on_face(hit) else rise  # a face that it leans on does not carry it
     walkable = mover.can_stand_on(normal)
     gap *= advance(mover, scene, mover.up * gap, Deed.FIND_FLOOR).fraction if walkable and gap > 0 else f32(0)
     mover.floor = Floor(hit.found, walkable, gap, normal, rise - gap, hit.triangle, hit.platform)
@@ -41,17 +44,17 @@ def stand_on(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> b
 
 
 @jit
-def _support(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> Vec3:
+def _steep_contact_support(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> Vec3:
     """The normal of the floor that lets a body stay on a steep contact, or zero."""
-    under_feet = STILL if is_on_face(hit) else _floor_under_feet(mover, scene)
-    if under_feet != STILL:
+    under_feet = ZERO if is_on_face(hit) else _floor_under_feet(mover, scene)
+    if under_feet != ZERO:
         return under_feet
-    prop, place = _prop(mover, scene, hit.normal)
-    is_wall = is_on_face(hit) and hit.normal.dot(mover.up) < _LEANING
-    is_near = mover.level(place - mover.position).length() <= _SETTLING * mover.radius
-    if may_slip and is_wall and is_near and prop != STILL:
+    support, place = _floor_below_slope(mover, scene, hit.normal)
+    is_wall = is_on_face(hit) and hit.normal.dot(mover.up) < _MAX_WALL_NORMAL_Z
+    is_near = mover.horizontal(place - mover.position).length() <= _MAX_SLIP * mover.radius
+    if may_slip and is_wall and is_near and support != ZERO:
         mover.position = place
-    return prop
+    return support
 
 
 @jit
@@ -62,43 +65,48 @@ def is_on_face(hit: Contact) -> bool:
 @jit
 def _floor_under_feet(mover: Mover, scene: Scene) -> Vec3:
     """The normal of walkable floor within a step below a body that hangs on an edge, or zero."""
-    down = mover.up * -(mover.tuning.step_height + 2 * _ABOVE)
-    floor = scene.terrain.ray(mover.position + mover.up * _ABOVE, down, end_of_tick(scene))
-    return floor.normal if floor.found and mover.can_stand_on(floor.normal) else STILL
+    down = mover.up * -(mover.tuning.step_height + 2 * _RAY_LIFT)
+    floor = scene.terrain.ray(mover.position + mover.up * _RAY_LIFT, down, end_of_tick(scene))
+    return floor.normal if floor.found and mover.can_stand_on(floor.normal) else ZERO
 
 
 @jit
-def _prop(mover: Mover, scene: Scene, normal: Vec3) -> tuple[Vec3, Point]:
-    """The floor that would stop a slip down a steep contact within a step's height, or zero; and where."""
-    planes, place, drop = local(Planes()), mover.position, mover.tuning.step_height + _ABOVE
+def _floor_below_slope(mover: Mover, scene: Scene, normal: Vec3) -> tuple[Vec3, Point]:
+    """The normal of the floor that would stop a slip down a steep contact within a step, or zero; and where."""
+    planes = local(Planes())
+    place = mover.position
+    drop = mover.tuning.step_height + _RAY_LIFT
     planes.add(normal)
     for _ in range(3):
-        way = planes.deflect(-mover.up)
-        slip = way * (drop / max(way.length_squared(), 1e-3))
+        direction = planes.deflect(-mover.up)
+        slip = direction * (drop / max(direction.length_squared(), 1e-3))
         hit = probe(mover, scene, place, slip, Deed.FIND_FLOOR)
         if not hit.found:
             break
-        place, drop = place + slip * hit.fraction, drop * (1 - hit.fraction)
+        place += slip * hit.fraction
+        drop *= 1 - hit.fraction
         planes.add(hit.normal)
-        floor = holds_up(mover, planes)
-        if floor != STILL:
+        floor = supporting_normal(mover, planes)
+        if floor != ZERO:
             return floor, place
-    return STILL, place
+    return ZERO, place
 
 
 @jit(inline=False)
-def leads_to_tread(mover: Mover, scene: Scene, hit: Contact, room: f32) -> bool:
-    """Whether there is walkable floor just past a steep contact, no more than `room` above it.
+def leads_to_tread(mover: Mover, scene: Scene, hit: Contact, max_rise: f32) -> bool:
+    """Whether there is walkable floor just past a steep contact, no more than `max_rise` above it.
 
     That tells the edge or the bevel of a step from the foot of a steep slope.
     """
-    inward, walkable = -mover.level(hit.normal).normalized(), mover.tuning.walkable
-    widest_bevel = room * walkable / math.sqrt(1 - walkable * walkable)
+    inward = -mover.horizontal(hit.normal).normalized()
+    walkable = mover.tuning.walkable
+    widest_bevel = max_rise * walkable / math.sqrt(1 - walkable * walkable)
     for part in range(4):
-        origin = hit.point + inward * max(widest_bevel * f32(part) / 3, _PAST_THE_EDGE) + mover.up * (room + _ABOVE)
+        past = max(widest_bevel * f32(part) / 3, _PAST_THE_EDGE)
+        origin = hit.point + inward * past + mover.up * (max_rise + _RAY_LIFT)
         # Past a kerb with no thickness, the tread is the floor behind it.
         below = mover.tuning.step_height if part == 0 and not is_on_face(hit) else f32(0)
-        tread = scene.terrain.ray(origin, mover.up * -(room + below + 2 * _ABOVE), end_of_tick(scene))
+        tread = scene.terrain.ray(origin, mover.up * -(max_rise + below + 2 * _RAY_LIFT), end_of_tick(scene))
         if tread.found and mover.can_stand_on(tread.normal):
             return True
     return False

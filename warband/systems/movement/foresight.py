@@ -1,6 +1,7 @@
-"""What can be foreseen of a batch: who is near whom, and who will leave its clearing.
+"""The broad phase of the walk fast path: which bodies of a batch may touch another, or leave their free region.
 
-It also asks for the memory that the moves will read. A read from main memory takes as long as a dozen plain moves.
+A body that does neither needs no collision test. For the rest, this pass prefetches what their moves will read: a
+read from main memory takes as long as a dozen unobstructed moves.
 """
 
 from typing import Annotated
@@ -11,75 +12,86 @@ from warband.kernel.lanes import Bits
 from warband.kernel.primitives import prefetch
 from warband.spatial import NeighbourGrid
 from warband.spatial.discs import Aim, Glance, Lookout, Windows
-from warband.systems.movement.batch import Batch, Strolls
+from warband.systems.movement.batch import Batch, WalkBatch
 from warband.systems.movement.blocking import MOST_FENCES
 from warband.systems.movement.mover import Scene
 
 
 @struct
-class Foresight:
-    plain: int = 0  # the rows that go, stay in their clearings, and meet nobody
-    cells: Annotated[Array[i32], BATCH] = EMPTY
-    aims: Annotated[Array[Aim], BATCH] = EMPTY
+class BroadPhase:
+    """The results for one batch, by row."""
+
+    unobstructed: int = 0  # mask of the walking rows that stay in their free regions and touch nobody
+    cells: Annotated[Array[i32], BATCH] = EMPTY  # of the floor grid
+    query_cells: Annotated[Array[Aim], BATCH] = EMPTY  # of the neighbour grid
     windows: Annotated[Array[Windows], BATCH] = EMPTY
-    glances: Annotated[Array[Glance], BATCH] = EMPTY
+    hit_masks: Annotated[Array[Glance], BATCH] = EMPTY
 
 
 @jit
-def foresee(foresight: Mut[Foresight], strolls: Strolls, batch: Batch, scene: Scene) -> None:
-    floors, grid, dt = scene.terrain.floors, scene.neighbours.grid, scene.time.dt
-    lookout = grid.lookout()
+def run_broad_phase(broad_phase: Mut[BroadPhase], walks: WalkBatch, batch: Batch, scene: Scene) -> None:
+    """Fill in the results. The floor's prefetches depend on each other, so neighbour work is put between them."""
+    floors = scene.terrain.floors
+    grid = scene.neighbours.grid
+    dt = scene.time.dt
+    query = grid.lookout()
     for row in range(BATCH):
-        reach = strolls.radius[row] + 2 * (strolls.velocity(row) * dt).length()
-        foresight.aims[row] = lookout.aim(Point(strolls.x[row], strolls.y[row], 0), reach)
-    leaving = _look_ahead(foresight, strolls, batch, lookout, dt)
-    asking = leaving
+        radius = walks.radius[row] + 2 * (walks.velocity(row) * dt).length()
+        broad_phase.query_cells[row] = query.aim(Point(walks.x[row], walks.y[row], 0), radius)
+    leaving = _rows_leaving_free_region(broad_phase, walks, batch, query, dt)
+    reading_floor = leaving
     for row in Bits(leaving):
-        foresight.cells[row] = floors.ask_for_cell(batch.transforms[row].position)
-        asking ^= (batch.floors[row].clearing.wall >= 0) << row  # it will most likely slide on
-    in_company = _look_round(foresight, strolls.solid, batch, lookout, grid.rows_ahead())
-    for row in Bits(asking):
-        floors.ask_for_facets(foresight.cells[row])
-    _ask_for_company(foresight, in_company | strolls.others, batch, grid, dt)
-    for row in Bits(asking):
-        floors.ask_for_triangles(foresight.cells[row], scene.terrain.geometry.triangles)
-    foresight.plain = strolls.going & ~(leaving | in_company)
+        broad_phase.cells[row] = floors.ask_for_cell(batch.transforms[row].position)
+        reading_floor ^= (batch.floors[row].clearing.wall >= 0) << row  # it will most likely slide on along its wall
+    near_others = _rows_near_others(broad_phase, walks.solid, batch, query, grid.rows_ahead())
+    for row in Bits(reading_floor):
+        floors.ask_for_facets(broad_phase.cells[row])
+    _prefetch_neighbours(broad_phase, near_others | walks.others, batch, grid, dt)
+    for row in Bits(reading_floor):
+        floors.ask_for_triangles(broad_phase.cells[row], scene.terrain.geometry.triangles)
+    broad_phase.unobstructed = walks.walking & ~(leaving | near_others)
 
 
 @jit
-def _look_ahead(foresight: Mut[Foresight], strolls: Strolls, batch: Batch, lookout: Lookout, dt: f32) -> int:
-    """Gives the rows that are likely to need a look at the level."""
+def _rows_leaving_free_region(
+    broad_phase: Mut[BroadPhase], walks: WalkBatch, batch: Batch, query: Lookout, dt: f32
+) -> int:
+    """The mask of rows that are likely to need the floor grid. The same loop finds the neighbour query's windows."""
     staying = 0
-    for row in Bits(strolls.going):
-        foresight.windows[row] = lookout.windows(foresight.aims[row])
-        staying |= batch.floors[row].clearing.holds(strolls.velocity(row) * dt) << row
-    for row in Bits(strolls.others):
+    for row in Bits(walks.walking):
+        broad_phase.windows[row] = query.windows(broad_phase.query_cells[row])
+        staying |= batch.floors[row].clearing.holds(walks.velocity(row) * dt) << row
+    for row in Bits(walks.others):
         staying |= batch.floors[row].clearing.holds(batch.movements[row].velocity * dt) << row
-    return (strolls.going | strolls.others) & ~staying
+    return (walks.walking | walks.others) & ~staying
 
 
 @jit
-def _look_round(foresight: Mut[Foresight], rows: int, batch: Batch, lookout: Lookout, rows_ahead: int) -> int:
-    """Gives the rows that may have another body in their way."""
-    in_company = 0
+def _rows_near_others(
+    broad_phase: Mut[BroadPhase], rows: int, batch: Batch, query: Lookout, prefetch_distance: int
+) -> int:
+    """Run the neighbour query. Returns the mask of rows that may have another body in their way."""
+    near_others = 0
     for row in Bits(rows):
-        batch.ask_for(row + BATCH)  # this pass has time to spare for these two
-        lookout.discs.ask_for(foresight.windows[row].north + rows_ahead)
-        glance = foresight.glances[row] = lookout.glance(foresight.aims[row], foresight.windows[row])
-        in_company |= (glance.bits != 0) << row
-    return in_company
+        batch.prefetch_row(row + BATCH)  # this pass has time to spare for these two prefetches
+        query.discs.ask_for(broad_phase.windows[row].north + prefetch_distance)
+        hits = query.glance(broad_phase.query_cells[row], broad_phase.windows[row])
+        broad_phase.hit_masks[row] = hits
+        near_others |= (hits.bits != 0) << row
+    return near_others
 
 
 @jit
-def _ask_for_company(foresight: Foresight, rows: int, batch: Batch, grid: NeighbourGrid, dt: f32) -> None:
+def _prefetch_neighbours(broad_phase: BroadPhase, rows: int, batch: Batch, grid: NeighbourGrid, dt: f32) -> None:
     for row in Bits(rows):
         body = batch.bodies[row]
-        if foresight.glances[row].bits > 0:
-            prefetch(grid.entries, foresight.glances[row].first())
+        if broad_phase.hit_masks[row].bits > 0:
+            prefetch(grid.entries, broad_phase.hit_masks[row].first())
         elif body.is_solid():
-            reach, asked = body.radius + 2 * batch.movements[row].velocity.length() * dt, 0
-            for other in grid.touching(batch.transforms[row].position, reach):
+            radius = body.radius + 2 * batch.movements[row].velocity.length() * dt
+            prefetched = 0
+            for other in grid.touching(batch.transforms[row].position, radius):
                 prefetch(grid.entries, other)
-                asked += 1
-                if asked == MOST_FENCES:
+                prefetched += 1
+                if prefetched == MOST_FENCES:
                     break

@@ -1,17 +1,17 @@
-"""Making a mover of a body's components, and putting it back, with the events that either raises."""
+"""Loading a body's components into a `Mover` and storing it back, with the events that either sends."""
 
 from warband.components.body import Blocking, Body, Transform
 from warband.components.intent import Intent
 from warband.components.movement import FellOut, Floor, Mode, Movement
 from warband.ecs import Entity, Mut, Point, Vec3, assign, copy, f32, jit
 from warband.spatial import Capsule
-from warband.systems.movement.mover import STILL, TINY, Drive, Mover, Scene, enter, in_frame
+from warband.systems.movement.mover import EPSILON, ZERO, CombinedMotion, Mover, Scene, enter, rotate_to_up
 from warband.systems.movement.steering import read_stick
 from warband.systems.movement.volumes import appear_in_volumes, cross_volumes
 
 
 @jit
-def take_mover(
+def load_mover(
     me: Entity,
     transform: Transform,
     body: Body,
@@ -19,12 +19,12 @@ def take_mover(
     floor: Floor,
     intent: Intent,
     up: Vec3,
-    drive: Drive,
+    motion: CombinedMotion,
     scene: Scene,
 ) -> Mover:
     steers = movement.steering and body.alive
     forward, right = (intent.forward, intent.right) if steers else (f32(0), f32(0))
-    way, push = read_stick(forward, right, intent.yaw)
+    direction, throttle = read_stick(forward, right, intent.yaw)
     return Mover(
         me,
         transform.position,
@@ -33,8 +33,8 @@ def take_mover(
         body.radius,
         body.height,
         intent.yaw if steers else transform.yaw,
-        way if up.z == 1 else in_frame(way, up),
-        push,
+        direction if up.z == 1 else rotate_to_up(direction, up),
+        throttle,
         intent.up if steers else f32(0),
         max(movement.speed_scale, 0.0),
         movement.air_control,
@@ -45,21 +45,21 @@ def take_mover(
         movement.traced,
         copy(floor),
         copy(scene.table.kinds[body.kind]),
-        copy(drive),
+        copy(motion),
         body.kind,
     )
 
 
 @jit
-def catch_up(mover: Mut[Mover], scene: Scene, movement: Movement) -> None:
-    """Raise the events for what other systems did to the body since its last move."""
+def handle_outside_changes(mover: Mut[Mover], scene: Scene, movement: Movement) -> None:
+    """Send the events for what other systems did to the body since its last move."""
     changed = mover.mode != movement.last_mode or mover.custom != movement.last_custom
     if changed or mover.position != movement.last_position or not movement.has_run:
-        _catch_up(mover, scene, movement)
+        _handle_outside_changes(mover, scene, movement)
 
 
 @jit(inline=False)
-def _catch_up(mover: Mut[Mover], scene: Scene, movement: Movement) -> None:
+def _handle_outside_changes(mover: Mut[Mover], scene: Scene, movement: Movement) -> None:
     mode, custom = mover.mode, mover.custom
     mover.mode, mover.custom = movement.last_mode, movement.last_custom
     enter(mover, scene, mode, custom)
@@ -73,8 +73,8 @@ def _catch_up(mover: Mut[Mover], scene: Scene, movement: Movement) -> None:
 
 
 @jit
-def report_travel(scene: Scene, who: Entity, body: Body, start: Point, end: Point, height: f32, up: Vec3) -> bool:
-    """Raise the events of a move that leaves a body with this height. Says whether it has fallen out of the level."""
+def send_move_events(scene: Scene, who: Entity, body: Body, start: Point, end: Point, height: f32, up: Vec3) -> bool:
+    """Send the volume and fall events of a move that ends at this height. Returns whether it fell out of the level."""
     if len(scene.terrain.volumes.rows) > 0:
         before, after = Capsule(start, body.radius, body.height, up), Capsule(end, body.radius, height, up)
         cross_volumes(scene, who, before, after, travelled=True)
@@ -85,16 +85,19 @@ def report_travel(scene: Scene, who: Entity, body: Body, start: Point, end: Poin
 
 
 @jit(inline=False)
-def put_back(
+def store_mover(
     mover: Mover, scene: Scene, transform: Mut[Transform], body: Mut[Body], movement: Mut[Movement], floor: Mut[Floor]
 ) -> None:
-    fell_out = report_travel(scene, mover.me, body, transform.position, mover.position, mover.height, mover.up)
-    is_idle = mover.push == 0 and mover.velocity == STILL and not (mover.squeezed or fell_out)
-    is_settled = mover.floor.walkable and (mover.position - transform.position).length_squared() < TINY * TINY
+    fell_out = send_move_events(scene, mover.me, body, transform.position, mover.position, mover.height, mover.up)
+    is_idle = mover.throttle == 0 and mover.velocity == ZERO and not (mover.overlapping or fell_out)
+    is_settled = mover.floor.walkable and (mover.position - transform.position).length_squared() < EPSILON * EPSILON
     movement.resting = is_idle and is_settled and mover.is_upright() and len(scene.terrain.platforms.rows) == 0
-    transform.position, transform.yaw = mover.position, mover.yaw
-    movement.velocity, movement.last_position = mover.velocity, mover.position
-    body.height, movement.has_run = mover.height, True
+    transform.position = mover.position
+    transform.yaw = mover.yaw
+    movement.velocity = mover.velocity
+    movement.last_position = mover.position
+    body.height = mover.height
+    movement.has_run = True
     movement.mode, movement.custom = mover.mode, mover.custom
     movement.last_mode, movement.last_custom = mover.mode, mover.custom
     assign(floor, mover.floor)

@@ -1,6 +1,6 @@
-"""A mover is one body for the length of one tick: its state copied out, so that every mode can work on it alike.
+"""The state that movement modes work on: `Mover`, a copy of one body for one tick, and `Scene`, the world round it.
 
-"Up" is the body's own, and "level" means at right angles to that.
+"Up" is the body's own, and "horizontal" means at right angles to that.
 """
 
 from warband.components.body import Blocking
@@ -18,7 +18,7 @@ from warband.components.movement import (
     Rushers,
     Traced,
 )
-from warband.components.navigation import Surfaces
+from warband.components.navmeshes import Surfaces
 from warband.components.neighbours import Neighbours
 from warband.components.terrain import Terrain
 from warband.content.movement import MovementTable, Tuning
@@ -26,20 +26,20 @@ from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, 
 from warband.spatial import Capsule, Contact
 
 UP = Vec3(0, 0, 1)
-STILL = Vec3(0, 0, 0)
-TINY = 1e-6  # metres: a shorter move is not worth a sweep
+ZERO = Vec3(0, 0, 0)
+EPSILON = 1e-6  # metres: a shorter move is not worth a sweep
 
 
 @bundle
 class Scene:
-    """All that a mover meets, and where it reports."""
+    """The resources that movement reads, and the events that it sends."""
 
     terrain: Terrain
     neighbours: Neighbours
     table: MovementTable
     motions: Motions
-    rushers: Rushers
-    surfaces: Surfaces
+    motion_filter: Rushers
+    navmeshes: Surfaces
     root_motions: Lookup[RootMotion]
     time: Time
     mode_changes: Writer[ModeChanged]
@@ -51,22 +51,24 @@ class Scene:
 
 
 @struct
-class Drive:
-    """What a body's root-motion sources ask of it on this tick, all together. The defaults ask nothing."""
+class CombinedMotion:
+    """A body's root-motion sources on this tick, combined. The defaults mean no root motion."""
 
     active: bool = False
-    overrides: bool = False  # `velocity` stands in for steering
-    lifts: bool = False  # and its vertical part for gravity
+    overrides: bool = False  # `velocity` replaces steering
+    sets_vertical: bool = False  # and its vertical part replaces gravity
     through_bodies: bool = False
     holds_yaw: bool = False
     yaw: f32 = 0.0
-    share: f32 = 1.0  # of the tick that `velocity` lasts
-    velocity: Vec3 = STILL  # the mean over the whole tick
-    extra: Vec3 = STILL  # moves the body without becoming its velocity
+    tick_fraction: f32 = 1.0  # how much of the tick `velocity` lasts
+    velocity: Vec3 = ZERO  # the mean over the whole tick
+    additive: Vec3 = ZERO  # a velocity that moves the body without becoming its own
 
 
 @struct
 class Mover:
+    """One body's state, copied out of its components for the length of one move."""
+
     me: Entity
     position: Point
     velocity: Vec3
@@ -74,8 +76,8 @@ class Mover:
     radius: f32
     height: f32
     yaw: f32
-    way: Vec3  # of the stick: level, in world axes, and of length 1 unless `push` is 0
-    push: f32  # how far the stick is pushed, from 0 to 1; 0 if the body may not steer
+    direction: Vec3  # of the stick: horizontal, in world axes, and of length 1 unless `throttle` is 0
+    throttle: f32  # how far the stick is pushed, from 0 to 1; 0 if the body may not steer
     climb: f32  # the stick's upward part
     speed_scale: f32
     air_control: f32
@@ -86,14 +88,14 @@ class Mover:
     traced: bool
     floor: Floor
     tuning: Tuning
-    drive: Drive
+    motion: CombinedMotion
     kind: i32
-    squeezed: bool = False  # it overlaps another body
+    overlapping: bool = False  # it overlaps another body
 
     @property
     @jit
     def stick(self) -> Vec3:
-        return self.way * self.push
+        return self.direction * self.throttle
 
     @jit
     def is_upright(self) -> bool:
@@ -104,7 +106,7 @@ class Mover:
         return Capsule(self.position, self.radius, self.height, self.up)
 
     @jit
-    def level(self, vector: Vec3) -> Vec3:
+    def horizontal(self, vector: Vec3) -> Vec3:
         return vector.flat() if self.is_upright() else vector - self.up * vector.dot(self.up)
 
     @jit
@@ -113,7 +115,7 @@ class Mover:
 
     @jit
     def height_of(self, point: Point) -> f32:
-        """Above its feet."""
+        """The height of a point above the body's feet."""
         return (point - self.position).dot(self.up)
 
     @jit
@@ -136,16 +138,16 @@ def top_speed(tuning: Tuning, mode: Mode, height: f32) -> f32:
 
 
 @jit
-def in_frame(level: Vec3, up: Vec3) -> Vec3:
+def rotate_to_up(horizontal: Vec3, up: Vec3) -> Vec3:
     """A vector in the XY plane, turned the short way that takes +Z to `up`. Upside down, that is about the X axis."""
     if up.z < -0.9999:
-        return Vec3(level.x, -level.y, 0)
-    return level - (up + UP) * (level.dot(up) / (1 + up.z))
+        return Vec3(horizontal.x, -horizontal.y, 0)
+    return horizontal - (up + UP) * (horizontal.dot(up) / (1 + up.z))
 
 
 @jit
 def end_of_tick(scene: Scene) -> f64:
-    """Bodies meet the platforms where those will be at this time."""
+    """The time at which bodies collide with platforms, in seconds."""
     return scene.time.seconds + f64(scene.time.dt)
 
 
@@ -164,14 +166,14 @@ def enter(mover: Mut[Mover], scene: Scene, mode: Mode, custom: int = 0) -> None:
 @jit
 def platform_velocity(mover: Mover, scene: Scene) -> Vec3:
     if mover.floor.platform < 0:
-        return STILL
+        return ZERO
     return scene.terrain.platforms.velocity_at(mover.floor.platform, mover.position, end_of_tick(scene))
 
 
 @jit(inline=False)
-def probe(mover: Mover, scene: Scene, start: Point, move: Vec3, deed: Deed = Deed.SWEEP) -> Contact:
-    """What the body's capsule would meet on a move from any place. Nothing moves."""
+def probe(mover: Mover, scene: Scene, start: Point, move: Vec3, trace_as: Deed = Deed.SWEEP) -> Contact:
+    """What the body's capsule would hit on a move from any place. Nothing moves."""
     hit = scene.terrain.sweep(Capsule(start, mover.radius, mover.height, mover.up), move, end_of_tick(scene))
     if mover.traced:
-        scene.traces.send(Traced(mover.me, deed, start, move, hit.found, hit.fraction, hit.normal, hit.triangle))
+        scene.traces.send(Traced(mover.me, trace_as, start, move, hit.found, hit.fraction, hit.normal, hit.triangle))
     return hit

@@ -1,6 +1,6 @@
-"""Filling `Neighbours`: once before anything looks at it, and again when the bodies have moved.
+"""The neighbour grid build: a counting sort of all bodies into `Neighbours`, before the input stage and after movement.
 
-Each body has places of its own to write, so only the counting runs on one thread.
+Each body writes only its own slots, so only the counting runs on one thread.
 """
 
 from typing import Annotated
@@ -25,13 +25,14 @@ class _Rows:
 def _largest(numbers: Span[f32]) -> f32:
     largest = f32(0)
     for number in numbers:
-        if number > largest:  # as a branch, this makes no turn wait for the last
+        if number > largest:  # a rare branch, unlike `max`, makes no iteration wait for the one before
             rare()
             largest = number
     return largest
 
 
-def _filing(when: str) -> list[System]:
+def _grid_build(when: str) -> list[System]:
+    """The systems of one build, with `when` added to their names."""
     with_velocities = when == "before"  # only avoidance reads them
 
     def count_bodies(transforms: Span[Transform], bodies: Span[Body], neighbours: Mut[Neighbours]) -> None:
@@ -43,10 +44,13 @@ def _filing(when: str) -> list[System]:
         neighbours.counted = 0
 
     def list_bodies(first: Ordinal, transforms: Span[Transform], bodies: Span[Body], neighbours: Neighbours) -> None:
-        winding, end = copy(neighbours.grid.bins.winding), first + len(bodies)
-        slots, radii = writable(neighbours.grid.bins.slots[first:end]), writable(neighbours.radii[first:end])
+        cell_hash = copy(neighbours.grid.bins.winding)
+        end = first + len(bodies)
+        slots = writable(neighbours.grid.bins.slots[first:end])
+        radii = writable(neighbours.radii[first:end])
         for row in range(len(bodies)):
-            slots[row], radii[row] = winding.slot_of(transforms[row].position), bodies[row].radius
+            slots[row] = cell_hash.slot_of(transforms[row].position)
+            radii[row] = bodies[row].radius
 
     def sort_bodies(neighbours: Mut[Neighbours]) -> None:
         neighbours.grid.bins.sort()
@@ -60,18 +64,21 @@ def _filing(when: str) -> list[System]:
         movements: Span[Movement] | None,
         neighbours: Neighbours,
     ) -> None:
-        shelves, rows = neighbours.grid.shelves(), local(_Rows()).rows
+        writer = neighbours.grid.shelves()
+        rows = local(_Rows()).rows
         for row in range(len(ids)):  # a loop of its own, so that its loads overlap
             rows[row] = neighbours.grid.bins.row_of(first + row)
         for row in range(len(ids)):
-            prefetch(shelves.entries, rows[row])
+            prefetch(writer.entries, rows[row])
         for row in range(len(ids)):
-            body, x, y = bodies[row], 0, 0
+            body = bodies[row]
+            x, y = 0, 0
             if movements is not None and with_velocities:
                 x, y = rough_speed(movements[row].velocity.x), rough_speed(movements[row].velocity.y)
-            position, blocking = transforms[row].position, u8(code_of(body.blocking))
+            position = transforms[row].position
+            blocking = u8(code_of(body.blocking))
             entry = Neighbour(ids[row], position, body.radius, body.height, body.team, body.alive, blocking, x, y)
-            shelves.put(rows[row], entry, body.is_solid())
+            writer.put(rows[row], entry, body.is_solid())
 
     steps = count_bodies, open_grid, list_bodies, sort_bodies, file_bodies
     for step in steps:
@@ -79,4 +86,5 @@ def _filing(when: str) -> list[System]:
     return [system(step) for step in steps]
 
 
-FILING_BEFORE, FILING_AFTER = _filing("before"), _filing("after")
+FILING_BEFORE = _grid_build("before")
+FILING_AFTER = _grid_build("after")

@@ -1,4 +1,4 @@
-"""Moving platforms carry who stands on them, and push who is in their way. The fixed level has the last word."""
+"""Moving platforms: they carry the bodies that stand on them and push those in their way, but never into the level."""
 
 from warband.components.movement import Deed, Mode, Traced
 from warband.ecs import Mut, Vec3, f32, jit, local
@@ -7,27 +7,31 @@ from warband.systems.movement.sliding import Planes
 
 
 @jit(inline=False)
-def meet_platforms(mover: Mut[Mover], scene: Scene) -> f32:
+def move_with_platforms(mover: Mut[Mover], scene: Scene) -> f32:
     """Move a body as the platforms do over this tick. Returns how far that turns it, in radians."""
-    platforms, before, after = scene.terrain.platforms, scene.time.seconds, end_of_tick(scene)
-    base, turn = mover.floor.platform if mover.mode == Mode.WALKING else -1, f32(0)
+    platforms = scene.terrain.platforms
+    before = scene.time.seconds
+    after = end_of_tick(scene)
+    base = mover.floor.platform if mover.mode == Mode.WALKING else -1
+    turn = f32(0)
     if base >= 0:
-        _shove(mover, scene, platforms.carry(base, mover.position, before, after) - mover.position)
+        _push_body(mover, scene, platforms.carry(base, mover.position, before, after) - mover.position)
         turn = f32(platforms.rows[base].spin) * scene.time.dt * mover.up.z
-    centre, reach = mover.capsule().centre(), mover.capsule().reach()
-    for number in platforms.within(centre - reach, centre + reach):
+    centre = mover.capsule().centre()
+    half_extents = mover.capsule().reach()
+    for number in platforms.within(centre - half_extents, centre + half_extents):
         if number != base:
             # As the platform sees it, the body comes towards it: a sweep, so that no speed is too great.
             carried = platforms.carry(number, mover.position, before, after) - mover.position
             hit = platforms.sweep(after, mover.capsule().moved(carried), -carried)
             if hit.platform == number and hit.depth == 0:
-                _shove(mover, scene, hit.normal * (carried.dot(hit.normal) * (1 - hit.fraction)))
+                _push_body(mover, scene, hit.normal * (carried.dot(hit.normal) * (1 - hit.fraction)))
     return turn
 
 
 @jit(inline=False)
-def _shove(mover: Mut[Mover], scene: Scene, move: Vec3) -> None:
-    """Slide along the fixed level alone."""
+def _push_body(mover: Mut[Mover], scene: Scene, move: Vec3) -> None:
+    """Collide and slide against the fixed level alone."""
     planes = local(Planes())
     for _ in range(3):
         hit = scene.terrain.geometry.sweep(mover.capsule(), move)

@@ -1,7 +1,7 @@
-"""Root motion: timed sources that move a body for an ability or a blow, and collide like any other move.
+"""Root motion: timed sources that move a body for an ability or a hit, and collide like any other move.
 
-A source that heads for a place plans its whole way from where it began. So it arrives exactly if nothing is in the
-way, and never races to catch up if something was.
+A source that has a destination plans its whole path from where it began. So it arrives exactly if nothing is in the
+way, and never speeds up to make up for being blocked.
 """
 
 from warband.components.body import Body, Transform
@@ -21,15 +21,16 @@ from warband.components.movement import (
 from warband.content.movement import MovementTable
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, bundle, copy, f32, f64, jit, local, system
 from warband.ecs.parameters import prefetch_component, prefetch_slot
-from warband.systems.fetching import later
-from warband.systems.movement.mover import UP, Drive, top_speed
+from warband.systems.movement.mover import UP, CombinedMotion, top_speed
 
 _LAST_TICK = 1.001  # a source with less than this many ticks to go ends on this one, however `dt` was rounded
+_SLOT_LEAD = 16  # how many sources ahead an entity's directory slot is prefetched
+_COMPONENT_LEAD = 8  # and then its component
 
 
 @bundle
 class Driven:
-    """The sources, and the bodies that they move."""
+    """Access to the root-motion sources, and to the bodies that they move."""
 
     motions: Mut[Motions]
     roots: Lookup[Mut[RootMotion]]
@@ -40,24 +41,30 @@ class Driven:
 
 
 @jit
+def _request_ahead(motions: Motions, row: int, lead: int) -> StartMotion:
+    """The request of the source `lead` rows on, or else of the last."""
+    return motions.sources[min(row + lead, len(motions.sources) - 1)].request
+
+
+@jit
 def up_of(gravities: Lookup[Gravity], who: Entity) -> Vec3:
     return gravities[who].up if who in gravities else UP
 
 
 @system
-def stop_motions(stop: StopMotion, driven: Driven) -> None:
-    if stop.who in driven.roots:
-        stop_sources(driven, stop.who, stop.key)
+def stop_motions(stop: StopMotion, access: Driven) -> None:
+    if stop.who in access.roots:
+        stop_sources(access, stop.who, stop.key)
 
 
 @jit(inline=False)
-def stop_sources(driven: Driven, who: Entity, key: int) -> None:
-    row = driven.roots[who].latest
+def stop_sources(access: Driven, who: Entity, key: int) -> None:
+    row = access.roots[who].latest
     while row >= 0:
-        source = driven.motions.sources[row]
+        source = access.motions.sources[row]
         if not source.stopped and (key == ANY_MOTION or key == source.request.key):
             source.stopped = True
-            _end(driven, source.request)
+            _end(access, source.request)
         row = source.earlier
 
 
@@ -78,19 +85,23 @@ def start_motions(
 
 @system
 def aim_motions(
-    motions: Mut[Motions], rushers: Mut[Rushers], transforms: Lookup[Transform], gravities: Lookup[Gravity], time: Time
+    motions: Mut[Motions],
+    motion_filter: Mut[Rushers],
+    transforms: Lookup[Transform],
+    gravities: Lookup[Gravity],
+    time: Time,
 ) -> None:
     """Work out each source's velocity for this tick."""
-    rushers.reset(len(motions.sources))
+    motion_filter.reset(len(motions.sources))
     for row in range(len(motions.sources)):
         source = motions.sources[row]
         request = source.request
-        prefetch_slot(transforms, later(motions.sources, source, 16).request.who)
-        prefetch_slot(transforms, later(motions.sources, source, 16).request.target)
-        prefetch_component(transforms, later(motions.sources, source, 8).request.target)
+        prefetch_slot(transforms, _request_ahead(motions, row, _SLOT_LEAD).who)
+        prefetch_slot(transforms, _request_ahead(motions, row, _SLOT_LEAD).target)
+        prefetch_component(transforms, _request_ahead(motions, row, _COMPONENT_LEAD).target)
         if source.stopped or request.who not in transforms:
             continue
-        rushers.add(request.who)
+        motion_filter.add(request.who)
         left = request.duration - source.elapsed
         is_last = left < time.dt * _LAST_TICK
         source.share = f32(left) / time.dt if is_last else f32(1)
@@ -104,95 +115,110 @@ def aim_motions(
             continue
         if request.shape == MotionShape.TO_ENTITY and request.target in transforms:
             request.point = transforms[request.target].position
-        covered = _planned(source, up)
-        source.velocity, source.covered = (covered - source.covered) / time.dt, covered
+        covered = _planned_displacement(source, up)
+        source.velocity = (covered - source.covered) / time.dt
+        source.covered = covered
 
 
 @jit
-def _lifts(request: StartMotion, up: Vec3) -> bool:
+def _sets_vertical(request: StartMotion, up: Vec3) -> bool:
     if request.shape == MotionShape.CONSTANT and abs(request.velocity.dot(up)) > 1e-4 * request.velocity.length():
         return True
     return request.ignores_gravity or request.shape == MotionShape.JUMP_ARC
 
 
 @jit
-def _way(request: StartMotion, offset: Vec3, up: Vec3) -> Vec3:
-    return offset if _lifts(request, up) else offset - up * offset.dot(up)
+def _constrained(request: StartMotion, offset: Vec3, up: Vec3) -> Vec3:
+    return offset if _sets_vertical(request, up) else offset - up * offset.dot(up)
 
 
 @jit
 def _radial(request: StartMotion, position: Point, up: Vec3, seconds: f32) -> Vec3:
-    away = _way(request, position - request.point, up)
+    away = _constrained(request, position - request.point, up)
     return away.normalized() * max(request.speed * seconds, -away.length())  # a pull stops at the centre
 
 
 @jit
-def _planned(source: Source, up: Vec3) -> Vec3:
-    """How far from its origin the body should be by now."""
+def _planned_displacement(source: Source, up: Vec3) -> Vec3:
+    """The displacement from its origin that the body should have by now."""
     request = source.request
-    way, done = _way(request, request.point - source.origin, up), f32(source.elapsed / request.duration)
-    way -= way.normalized() * min(request.short_by, way.length())
+    offset = _constrained(request, request.point - source.origin, up)
+    done = f32(source.elapsed / request.duration)
+    offset -= offset.normalized() * min(request.short_by, offset.length())
     arc = request.height * 4 * done * (1 - done) if request.shape == MotionShape.JUMP_ARC else f32(0)
-    return way * done + up * arc
+    return offset * done + up * arc
 
 
 @jit(inline=False)
-def drive_of(motions: Motions, latest: int, up: Vec3) -> Drive:
+def combine_motions(motions: Motions, latest: int, up: Vec3) -> CombinedMotion:
     """Combine a body's sources, from the latest back."""
-    drive, row, priority, yaw_priority = local(Drive()), latest, 0, 0
+    motion = local(CombinedMotion())
+    row = latest
+    priority = 0
+    yaw_priority = 0
     weightless = False
     while row >= 0:
         source = motions.sources[row]
-        request, row = source.request, source.earlier
+        request = source.request
+        row = source.earlier
         if source.stopped:
             continue
-        drive.active = True
-        drive.through_bodies |= request.through_bodies
-        if request.holds_yaw and (not drive.holds_yaw or request.priority > yaw_priority):
-            drive.holds_yaw, drive.yaw, yaw_priority = True, request.yaw, request.priority
+        motion.active = True
+        motion.through_bodies |= request.through_bodies
+        if request.holds_yaw and (not motion.holds_yaw or request.priority > yaw_priority):
+            motion.holds_yaw = True
+            motion.yaw = request.yaw
+            yaw_priority = request.priority
         if request.additive:
-            drive.extra += source.velocity
+            motion.additive += source.velocity
             weightless |= request.ignores_gravity
-        elif not drive.overrides or request.priority > priority:
-            drive.overrides, drive.lifts, priority = True, _lifts(request, up), request.priority
-            drive.velocity, drive.share = source.velocity, source.share
-    drive.lifts |= weightless
-    return copy(drive)
+        elif not motion.overrides or request.priority > priority:
+            motion.overrides = True
+            motion.sets_vertical = _sets_vertical(request, up)
+            priority = request.priority
+            motion.velocity = source.velocity
+            motion.tick_fraction = source.share
+    motion.sets_vertical |= weightless
+    return copy(motion)
 
 
 @system
-def end_motions(driven: Driven) -> None:
-    """End the sources whose time is up, and close the gaps that they leave."""
-    sources, kept = driven.motions.sources, 0
+def end_motions(access: Driven) -> None:
+    """End the sources whose time is up, and compact the rest."""
+    sources = access.motions.sources
+    kept = 0
     for row in range(len(sources)):
         source = sources[row]
-        prefetch_slot(driven.roots, later(sources, source, 16).request.who)
-        prefetch_component(driven.roots, later(sources, source, 8).request.who)
+        prefetch_slot(access.roots, _request_ahead(access.motions, row, _SLOT_LEAD).who)
+        prefetch_component(access.roots, _request_ahead(access.motions, row, _COMPONENT_LEAD).who)
         who = source.request.who
-        if who not in driven.roots:
+        if who not in access.roots:
             continue
-        if source.earlier < 0:  # its body's oldest, so the chain is made anew from here
-            driven.roots[who].latest = -1
+        if source.earlier < 0:  # its body's oldest, so the linked list is rebuilt from here
+            access.roots[who].latest = -1
         if source.stopped:
             continue
         if source.elapsed >= source.request.duration:
-            _end(driven, source.request)
+            _end(access, source.request)
             continue
-        source.earlier, driven.roots[who].latest = driven.roots[who].latest, kept
+        source.earlier = access.roots[who].latest
+        access.roots[who].latest = kept
         sources[kept] = copy(source)
         kept += 1
     sources.resize(kept)
 
 
 @jit(inline=False)
-def _end(driven: Driven, request: StartMotion) -> None:
+def _end(access: Driven, request: StartMotion) -> None:
     who = request.who
-    if request.end == MotionEnd.KEEP or who not in driven.movements or who not in driven.bodies:
+    if request.end == MotionEnd.KEEP or who not in access.movements or who not in access.bodies:
         return
-    movement, body, up = driven.movements[who], driven.bodies[who], up_of(driven.gravities, who)
+    movement = access.movements[who]
+    body = access.bodies[who]
+    up = up_of(access.gravities, who)
     vertical = up * movement.velocity.dot(up)
     if request.end == MotionEnd.SET:
         movement.velocity = vertical + request.end_velocity - up * request.end_velocity.dot(up)
     else:
-        limit = top_speed(driven.table.kinds[body.kind], movement.mode, body.height) * movement.speed_scale
+        limit = top_speed(access.table.kinds[body.kind], movement.mode, body.height) * movement.speed_scale
         movement.velocity = vertical + (movement.velocity - vertical).limited(limit)

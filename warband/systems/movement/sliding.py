@@ -1,9 +1,9 @@
-"""Moving a capsule through the level in three dimensions: out of overlaps, along faces and creases, into corners."""
+"""Collide and slide: moving a capsule through the level, out of overlaps, along faces and creases, and into corners."""
 
 from warband.components.movement import Deed, Traced
 from warband.ecs import Mut, Vec3, f32, jit, local, struct
 from warband.spatial import Contact
-from warband.systems.movement.mover import STILL, TINY, Mover, Scene, end_of_tick, probe
+from warband.systems.movement.mover import EPSILON, ZERO, Mover, Scene, end_of_tick, probe
 
 MOST_PUSHES = 12  # a body that still overlaps stays where they left it, and tries again on the next tick
 MOST_SLIDES = 5  # what is left of the move after these is dropped
@@ -14,9 +14,9 @@ _SAME_PLANE = 1e-6  # the squared sine of the angle between two normals
 class Planes:
     """The normals of the last three surfaces that one move has met. Zero stands for none."""
 
-    latest: Vec3 = STILL
-    earlier: Vec3 = STILL
-    earliest: Vec3 = STILL
+    latest: Vec3 = ZERO
+    earlier: Vec3 = ZERO
+    earliest: Vec3 = ZERO
 
     @jit
     def add(self: Mut["Planes"], normal: Vec3) -> None:
@@ -33,7 +33,7 @@ class Planes:
         if crease.length_squared() < _SAME_PLANE:
             return slid
         slid = crease * (move.dot(crease) / crease.length_squared())
-        return STILL if _goes_into(slid, self.earliest if into_earlier else self.earlier) else slid
+        return ZERO if _goes_into(slid, self.earliest if into_earlier else self.earlier) else slid
 
 
 @jit
@@ -42,34 +42,37 @@ def _goes_into(move: Vec3, normal: Vec3) -> bool:
 
 
 @jit(inline=False)
-def advance(mover: Mut[Mover], scene: Scene, move: Vec3, deed: Deed = Deed.SWEEP) -> Contact:
+def advance(mover: Mut[Mover], scene: Scene, move: Vec3, trace_as: Deed = Deed.SWEEP) -> Contact:
     """Move in a straight line as far as the first contact, after pushing out of any overlap."""
-    hit = probe(mover, scene, mover.position, move, deed)
+    hit = probe(mover, scene, mover.position, move, trace_as)
     if hit.depth > 0:
         push_out(mover, scene)
-        hit = probe(mover, scene, mover.position, move, deed)
+        hit = probe(mover, scene, mover.position, move, trace_as)
     mover.position += move * hit.fraction
     return hit
 
 
 @jit(inline=False)
 def push_out(mover: Mut[Mover], scene: Scene) -> bool:
-    """Leave overlaps, deepest first, and say whether it is free. No push takes a body through the fixed level."""
-    geometry, behind = scene.terrain.geometry, STILL
+    """Depenetrate, deepest overlap first. Returns whether the body is free. No push goes through the fixed level."""
+    geometry = scene.terrain.geometry
+    behind = ZERO
     for _ in range(MOST_PUSHES):
         overlap = scene.terrain.overlap(mover.capsule(), end_of_tick(scene))
         if not overlap.found:
             return True
-        # In a wedge, go along the surface that was just left, so as not to be handed back and forth.
-        way = overlap.normal - behind * min(overlap.normal.dot(behind), 0.0)
-        if way.length_squared() < 1e-3:
+        # In a wedge, go along the surface that was just left, so as not to be pushed back and forth.
+        direction = overlap.normal - behind * min(overlap.normal.dot(behind), 0.0)
+        if direction.length_squared() < 1e-3:
             return False
-        push, behind = (way * (overlap.depth / way.length_squared())).limited(mover.height), overlap.normal
+        push = (direction * (overlap.depth / direction.length_squared())).limited(mover.height)
+        behind = overlap.normal
         if overlap.platform >= 0:
             wall = geometry.sweep(mover.capsule(), push)
-            push, behind = push * wall.fraction, wall.normal if wall.found else behind
+            push *= wall.fraction
+            behind = wall.normal if wall.found else behind
         else:
-            push *= _clear_share(mover, scene, push)
+            push *= _clear_fraction(mover, scene, push)
         if mover.traced:
             scene.traces.send(
                 Traced(mover.me, Deed.PUSH_OUT, mover.position, push, True, f32(1), overlap.normal, overlap.triangle)
@@ -79,18 +82,18 @@ def push_out(mover: Mut[Mover], scene: Scene) -> bool:
 
 
 @jit
-def _clear_share(mover: Mover, scene: Scene, push: Vec3) -> f32:
+def _clear_fraction(mover: Mover, scene: Scene, push: Vec3) -> f32:
     """How much of a push leaves the body's centre no more than half way to the next triangle."""
     return scene.terrain.geometry.ray(mover.capsule().centre(), push * 2).fraction
 
 
 @struct
 class Slide:
-    """How a slide went."""
+    """The outcome of `slide`."""
 
     hit: Contact  # the last surface that it met
     landed: bool = False
-    left: f32 = 0.0  # the share of the move that a landing cut off
+    left: f32 = 0.0  # the fraction of the move that a landing cut off
 
 
 @jit(inline=False)
@@ -99,41 +102,45 @@ def slide(mover: Mut[Mover], scene: Scene, move: Vec3, lands: bool = False) -> S
 
     With `lands`, it stops on what it can stand on, and the surfaces that are too steep for that never lift it.
     """
-    planes, last, left = local(Planes()), Contact(), f32(1)
+    planes = local(Planes())
+    last = Contact()
+    left = f32(1)
     for attempt in range(MOST_SLIDES):
         hit = advance(mover, scene, move, Deed.SLIDE if attempt else Deed.SWEEP)
         if not hit.found:
             break
-        last, left, move = hit, left * (1 - hit.fraction), move * (1 - hit.fraction)
+        last = hit
+        left *= 1 - hit.fraction
+        move *= 1 - hit.fraction
         planes.add(hit.normal)
-        if lands and hit.depth == 0 and holds_up(mover, planes) != STILL:
+        if lands and hit.depth == 0 and supporting_normal(mover, planes) != ZERO:
             return Slide(hit, True, left)
         if lands and hit.normal.dot(mover.up) > 0:
-            move, mover.velocity = (
-                _without_lift(mover, move, hit.normal),
-                _without_lift(mover, mover.velocity, hit.normal),
-            )
-        move, mover.velocity = planes.deflect(move), planes.deflect(mover.velocity)
-        if move.length_squared() < TINY * TINY:
+            move = _without_lift(mover, move, hit.normal)
+            mover.velocity = _without_lift(mover, mover.velocity, hit.normal)
+        move = planes.deflect(move)
+        mover.velocity = planes.deflect(mover.velocity)
+        if move.length_squared() < EPSILON * EPSILON:
             break
     return Slide(last)
 
 
 @jit
 def _without_lift(mover: Mover, move: Vec3, normal: Vec3) -> Vec3:
-    """A steep slope stops the level part of a move as a wall does, or else running at it would be a way up."""
+    """Clip the horizontal part of a move at a steep slope as at a wall, or else running at it would be a way up."""
     if move.dot(normal) >= 0:
         return move
-    wall = mover.level(normal).normalized()
+    wall = mover.horizontal(normal).normalized()
     # What the body's own rise takes it over is not stopped.
-    into = min(move.dot(wall) + max(move.dot(mover.up), 0.0) * normal.dot(mover.up) / max(normal.dot(wall), TINY), 0.0)
+    cleared = max(move.dot(mover.up), 0.0) * normal.dot(mover.up) / max(normal.dot(wall), EPSILON)
+    into = min(move.dot(wall) + cleared, 0.0)
     return move - wall * into
 
 
 @jit
-def holds_up(mover: Mover, planes: Planes) -> Vec3:
+def supporting_normal(mover: Mover, planes: Planes) -> Vec3:
     """The normal of the floor that these surfaces make together, as the sides of a ditch do, or zero if it is steep."""
     if mover.can_stand_on(planes.latest):
         return planes.latest
     normal = (mover.up + planes.deflect(-mover.up)).normalized()
-    return normal if mover.can_stand_on(normal) else STILL
+    return normal if mover.can_stand_on(normal) else ZERO

@@ -1,4 +1,4 @@
-"""One body's tick: take its state, let each mode that it passes through use up the time, and put the state back."""
+"""The main loop of movement: each body takes the walk fast path, or else is loaded, moved in its modes and stored."""
 
 from warband.components.body import Body, Transform
 from warband.components.intent import Action, Intent
@@ -7,16 +7,16 @@ from warband.ecs import Entity, Mut, Span, Vec3, f32, jit, local, system
 from warband.kernel.entries import BATCH
 from warband.kernel.lanes import Bits
 from warband.spatial.clearing import Clearing
-from warband.systems.movement.batch import Batch, Strolls, set_out
+from warband.systems.movement.batch import Batch, WalkBatch, steer_batch
 from warband.systems.movement.falling import fall
 from warband.systems.movement.fluids import SWIMS_FROM, fly, immersion, swim
-from warband.systems.movement.foresight import Foresight, foresee
-from warband.systems.movement.handover import catch_up, put_back, take_mover
-from warband.systems.movement.mover import STILL, UP, Drive, Mover, Scene, end_of_tick, enter, is_grounded
+from warband.systems.movement.foresight import BroadPhase, run_broad_phase
+from warband.systems.movement.handover import handle_outside_changes, load_mover, store_mover
+from warband.systems.movement.mover import UP, ZERO, CombinedMotion, Mover, Scene, end_of_tick, enter, is_grounded
 from warband.systems.movement.nav_walking import nav_walk
-from warband.systems.movement.platforms import meet_platforms
-from warband.systems.movement.root_motion import drive_of
-from warband.systems.movement.strolling import stroll
+from warband.systems.movement.platforms import move_with_platforms
+from warband.systems.movement.root_motion import combine_motions
+from warband.systems.movement.strolling import walk_fast
 from warband.systems.movement.walking import walk
 
 MOST_MODES = 4  # in one tick; any time that is left after these is dropped
@@ -35,70 +35,81 @@ def move_bodies(
     scene: Scene,
 ) -> None:
     batch = Batch(ids, transforms, bodies, movements, floors, intents, roots)
-    rows = upright = -1 if len(ids) == BATCH else (1 << len(ids)) - 1
+    rows = -1 if len(ids) == BATCH else (1 << len(ids)) - 1
+    upright = rows
     if gravities is not None:
         for row in range(len(ids)):
             upright ^= (gravities[row].up.z != 1) << row
-    strolls, foresight = local(Strolls()), local(Foresight())
-    set_out(strolls, batch, upright, scene)
-    foresee(foresight, strolls, batch, scene)
-    for row in Bits(rows & ~strolls.resting):  # only this pass sends events, so they come in the order of rows
-        if strolls.going >> row & 1 and stroll(strolls, foresight, batch, row, scene):
+    walks = local(WalkBatch())
+    broad_phase = local(BroadPhase())
+    steer_batch(walks, batch, upright, scene)
+    run_broad_phase(broad_phase, walks, batch, scene)
+    for row in Bits(rows & ~walks.resting):  # only this pass sends events, so they come in the order of rows
+        if walks.walking >> row & 1 and walk_fast(walks, broad_phase, batch, row, scene):
             continue
-        if _is_only_carried(transforms[row], movements[row], scene):
+        if _is_moved_elsewhere(transforms[row], movements[row], scene):
             movements[row].last_position = transforms[row].position
         elif movements[row].mode != Mode.CUSTOM:  # which has a system of its own
-            _move_in_full(batch, row, UP if gravities is None else gravities[row].up, scene)
+            _move_by_full_path(batch, row, UP if gravities is None else gravities[row].up, scene)
 
 
 @jit
-def _is_only_carried(transform: Transform, movement: Movement, scene: Scene) -> bool:
-    """Whether another stage moves it, and there is no event to raise for that."""
+def _is_moved_elsewhere(transform: Transform, movement: Movement, scene: Scene) -> bool:
+    """Whether another stage moves the body, and there is no event to send for that."""
     suspended = movement.mode == Mode.NONE and movement.last_mode == Mode.NONE
     return suspended and len(scene.terrain.volumes.rows) == 0 and transform.position.z >= scene.terrain.kill_height
 
 
 @jit(inline=False)
-def _move_in_full(batch: Batch, row: int, up: Vec3, scene: Scene) -> None:
-    me, transform, body, movement = batch.ids[row], batch.transforms[row], batch.bodies[row], batch.movements[row]
-    floor, intent, root = batch.floors[row], batch.intents[row], batch.roots[row]
-    drive = Drive() if root.latest < 0 else drive_of(scene.motions, root.latest, up)
-    mover = local(take_mover(me, transform, body, movement, floor, intent, up, drive, scene))
-    catch_up(mover, scene, movement)
+def _move_by_full_path(batch: Batch, row: int, up: Vec3, scene: Scene) -> None:
+    me = batch.ids[row]
+    transform = batch.transforms[row]
+    body = batch.bodies[row]
+    movement = batch.movements[row]
+    floor = batch.floors[row]
+    intent = batch.intents[row]
+    root = batch.roots[row]
+    motion = CombinedMotion() if root.latest < 0 else combine_motions(scene.motions, root.latest, up)
+    mover = local(load_mover(me, transform, body, movement, floor, intent, up, motion, scene))
+    handle_outside_changes(mover, scene, movement)
     if mover.mode == Mode.NONE:
         mover.yaw = transform.yaw
     else:
-        _spend_tick(mover, scene, intent, movement.steering and body.alive)
-    put_back(mover, scene, transform, body, movement, floor)
+        _move_for_tick(mover, scene, intent, movement.steering and body.alive)
+    store_mover(mover, scene, transform, body, movement, floor)
 
 
 @jit
-def _spend_tick(mover: Mut[Mover], scene: Scene, intent: Mut[Intent], steers: bool) -> None:
-    terrain, drive, left = scene.terrain, mover.drive, scene.time.dt
+def _move_for_tick(mover: Mut[Mover], scene: Scene, intent: Mut[Intent], steers: bool) -> None:
+    terrain = scene.terrain
+    motion = mover.motion
+    left = scene.time.dt
     if mover.position.z < terrain.kill_height:
-        mover.velocity = STILL  # it has fallen far enough
+        mover.velocity = ZERO  # it has fallen far enough
         return
     if len(terrain.platforms.rows) > 0:
-        turn = meet_platforms(mover, scene)
-        mover.yaw, intent.yaw = mover.yaw + turn, intent.yaw + turn
-    if drive.holds_yaw:
-        mover.yaw = drive.yaw
+        turn = move_with_platforms(mover, scene)
+        mover.yaw += turn
+        intent.yaw += turn
+    if motion.holds_yaw:
+        mover.yaw = motion.yaw
     crouches = steers and intent.is_held(Action.CROUCH)
     if crouches or mover.height != mover.tuning.height:
         _crouch_or_stand(mover, scene, crouches)
-    if drive.active or len(terrain.volumes.rows) > 0:
+    if motion.active or len(terrain.volumes.rows) > 0:
         _choose_mode(mover, scene)
     for _ in range(MOST_MODES):
         left = _move_in_mode(mover, scene, left)
         if left <= 1e-6:
             break
-    if drive.share < 1:  # the source ended within the tick, and leaves its full speed behind
-        mover.velocity += (mover.velocity if drive.lifts else mover.level(mover.velocity)) * (1 / drive.share - 1)
+    if motion.tick_fraction < 1:  # the source ended within the tick, and leaves its full speed behind
+        moved = mover.velocity if motion.sets_vertical else mover.horizontal(mover.velocity)
+        mover.velocity += moved * (1 / motion.tick_fraction - 1)
 
 
 @jit
 def _move_in_mode(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
-    """Returns the time that is left if the mode ends early."""
+    """Move in the current mode. Returns the time that is left if the mode ends early."""
     if mover.mode == Mode.WALKING:
         return walk(mover, scene, dt)
     if mover.mode == Mode.FALLING:
@@ -114,8 +125,8 @@ def _move_in_mode(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
 
 @jit(inline=False)
 def _choose_mode(mover: Mut[Mover], scene: Scene) -> None:
-    drive = mover.drive
-    pull = drive.extra + (drive.velocity if drive.lifts else STILL)
+    motion = mover.motion
+    pull = motion.additive + (motion.velocity if motion.sets_vertical else ZERO)
     if is_grounded(mover.mode) and pull.dot(mover.up) > 1e-4 * pull.length():
         enter(mover, scene, Mode.FALLING)
     sinks = is_grounded(mover.mode) or (mover.mode == Mode.FALLING and mover.velocity.dot(mover.up) <= 0)
@@ -125,11 +136,12 @@ def _choose_mode(mover: Mut[Mover], scene: Scene) -> None:
 
 @jit(inline=False)
 def _crouch_or_stand(mover: Mut[Mover], scene: Scene, crouches: bool) -> None:
-    """The feet stay where they are. Growing needs room."""
+    """Resize the capsule about its feet. It grows only if there is room."""
     on_foot = is_grounded(mover.mode) or mover.mode == Mode.FALLING
     height = mover.tuning.crouched_height if crouches and on_foot else mover.tuning.height
     growth = mover.up * (height - mover.height)
     if height == mover.height:
         return
     if height < mover.height or not scene.terrain.sweep(mover.capsule(), growth, end_of_tick(scene)).found:
-        mover.height, mover.floor.clearing = height, Clearing()
+        mover.height = height
+        mover.floor.clearing = Clearing()

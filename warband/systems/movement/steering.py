@@ -1,4 +1,4 @@
-"""How the stick, friction and braking change a velocity. The same rule serves on the ground, in water and in flight."""
+"""Acceleration and braking: how the stick and friction change a velocity, on the ground, in water and in flight."""
 
 import math
 
@@ -6,12 +6,12 @@ from warband.content.movement import Tuning
 from warband.ecs import Mut, Vec3, clamp, f32, heading, jit, struct
 from warband.systems.movement.mover import Mover
 
-_OVER = 1.0001  # a speed that is no further above its limit than this has only been rounded
+_SPEED_TOLERANCE = 1.0001  # a speed that is no further above its limit than this has only been rounded
 
 
 @struct
-class Grip:
-    """All that steering needs to know of a body and of what it moves on or in."""
+class AccelerationRates:
+    """The limits and rates of one body on the ground or in the fluid that it moves through."""
 
     top_speed: f32
     acceleration: f32
@@ -21,42 +21,50 @@ class Grip:
 
 
 @jit
-def grip_of(tuning: Tuning, top_speed: f32, friction: f32) -> Grip:
-    return Grip(top_speed, tuning.acceleration, friction, tuning.braking, friction * tuning.braking_friction_factor)
+def rates_of(tuning: Tuning, top_speed: f32, friction: f32) -> AccelerationRates:
+    return AccelerationRates(
+        top_speed, tuning.acceleration, friction, tuning.braking, friction * tuning.braking_friction_factor
+    )
 
 
 @jit
 def read_stick(forward: f32, right: f32, yaw: f32) -> tuple[Vec3, f32]:
-    """Its way in world axes, of length 1 unless it is at rest; and how far it is pushed, from 0 to 1."""
-    push, ahead = math.sqrt(forward * forward + right * right), heading(yaw)
-    forward, right = forward / max(push, 1e-9), right / max(push, 1e-9)
-    return Vec3(ahead.x * forward + ahead.y * right, ahead.y * forward - ahead.x * right, 0), min(push, 1.0)
+    """The stick's direction in world axes, of length 1 unless it is centred; and its throttle, from 0 to 1."""
+    throttle = math.sqrt(forward * forward + right * right)
+    ahead = heading(yaw)
+    forward, right = forward / max(throttle, 1e-9), right / max(throttle, 1e-9)
+    return Vec3(ahead.x * forward + ahead.y * right, ahead.y * forward - ahead.x * right, 0), min(throttle, 1.0)
 
 
 @jit(inline=False)
 def steer(mover: Mover, velocity: Vec3, stick: Vec3, friction: f32, dt: f32) -> Vec3:
     """The velocity after `dt` seconds of a stick that is at most 1 long."""
-    grip = grip_of(mover.tuning, mover.top_speed(), friction)
-    return steer_along(grip, velocity, stick.normalized(), stick.length(), dt)
+    rates = rates_of(mover.tuning, mover.top_speed(), friction)
+    return accelerate(rates, velocity, stick.normalized(), stick.length(), dt)
 
 
 @jit
-def steer_along(grip: Grip, velocity: Vec3, way: Vec3, push: f32, dt: f32) -> Vec3:
-    speed, limit = velocity.length(), grip.top_speed * push
-    if speed > limit * _OVER:
-        slower = _braked(speed, grip.braking_friction, grip.braking, dt)
-        limit, slower = max(limit, slower), max(slower, limit if velocity.dot(way) > 0 else f32(0))
-        velocity, speed = velocity * (slower / speed), slower
-    if push == 0:
+def accelerate(rates: AccelerationRates, velocity: Vec3, direction: Vec3, throttle: f32, dt: f32) -> Vec3:
+    """The velocity after `dt` seconds: braked if over the limit, then turned by friction and accelerated."""
+    speed = velocity.length()
+    limit = rates.top_speed * throttle
+    if speed > limit * _SPEED_TOLERANCE:
+        slower = _braked(speed, rates.braking_friction, rates.braking, dt)
+        min_speed = limit if velocity.dot(direction) > 0 else f32(0)
+        limit = max(limit, slower)
+        slower = max(slower, min_speed)
+        velocity *= slower / speed
+        speed = slower
+    if throttle == 0:
         return velocity
-    turn = grip.friction * dt * _mean_decay(grip.friction * dt)
-    velocity = velocity * (1 - turn) + way * (speed * turn + grip.acceleration * dt)
+    turn = rates.friction * dt * _mean_decay(rates.friction * dt)
+    velocity = velocity * (1 - turn) + direction * (speed * turn + rates.acceleration * dt)
     return velocity * (limit / max(velocity.length(), limit, 1e-9))  # no branch: at top speed it could go either way
 
 
 @jit
 def _braked(speed: f32, friction: f32, braking: f32, dt: f32) -> f32:
-    """Integrated over the tick, so that any tick rate gives the same speeds. Below 0 once it has stopped."""
+    """The speed after braking, below 0 once stopped. It is integrated over the tick, so all tick rates agree."""
     return speed - (friction * speed + braking) * dt * _mean_decay(friction * dt)
 
 
@@ -68,15 +76,15 @@ def _mean_decay(x: f32) -> f32:
 
 
 @jit
-def kept(level: Vec3, wanted: Vec3, made: Vec3, dt: f32) -> Vec3:
-    """What is left of a level velocity after something turned a move aside. It never grows."""
+def clip_velocity(horizontal: Vec3, wanted: Vec3, made: Vec3, dt: f32) -> Vec3:
+    """What is left of a horizontal velocity after a collision turned a move aside. It never grows."""
     if (wanted - made).length_squared() <= 1e-12 + 1e-10 * wanted.length_squared():
-        return level
-    way = made.normalized()
-    return way * clamp(level.dot(way), 0, made.length() / dt)
+        return horizontal
+    direction = made.normalized()
+    return direction * clamp(horizontal.dot(direction), 0, made.length() / dt)
 
 
 @jit
-def keep_to(mover: Mut[Mover], wanted: Vec3, made: Vec3, dt: f32) -> None:
-    level = mover.level(mover.velocity)
-    mover.velocity += kept(level, wanted, made, dt) - level
+def clip_mover_velocity(mover: Mut[Mover], wanted: Vec3, made: Vec3, dt: f32) -> None:
+    horizontal = mover.horizontal(mover.velocity)
+    mover.velocity += clip_velocity(horizontal, wanted, made, dt) - horizontal

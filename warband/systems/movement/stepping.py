@@ -1,39 +1,44 @@
-"""Steps: up, forward and down, and undone unless that ends on walkable floor within the step height."""
+"""Stair stepping: sweeps up, forward and down, undone unless they end on walkable floor within the step height."""
 
 from warband.components.movement import Deed, Traced
 from warband.ecs import Mut, Vec3, copy, f32, jit
 from warband.spatial import Contact
 from warband.spatial.floor_fence import Fence, within_fences
 from warband.systems.movement.footing import leads_to_tread, stand_on
-from warband.systems.movement.mover import TINY, Mover, Scene, end_of_tick
+from warband.systems.movement.mover import EPSILON, Mover, Scene, end_of_tick
 from warband.systems.movement.sliding import advance
 
-LEEWAY = 1e-3  # metres, on the height of a step
-_SHEER = 0.01  # a normal with less of a vertical part is a wall's
+STEP_TOLERANCE = 1e-3  # metres, on the height of a step
+_VERTICAL_NORMAL_Z = 0.01  # a normal with less of a vertical part is a wall's
 
 
 @jit
-def fence_of(mover: Mover, normal: Vec3, floor: Vec3) -> Fence:
-    """Where a surface stops a body that keeps to a floor: at the crease of the two."""
-    return Fence(mover.level(normal - floor * (normal.dot(mover.up) / floor.dot(mover.up))).normalized())
+def half_plane_of(mover: Mover, normal: Vec3, floor: Vec3) -> Fence:
+    """The half-plane at which a surface stops a body that keeps to a floor: the crease of the two."""
+    return Fence(mover.horizontal(normal - floor * (normal.dot(mover.up) / floor.dot(mover.up))).normalized())
 
 
 @jit(inline=False)
-def step_up(mover: Mut[Mover], scene: Scene, move: Vec3, hit: Contact, fence: Fence, foothold: f32) -> bool:
-    """Take a level move over what has stopped it. `foothold` is the height of the old floor's contact."""
-    start, floor, highest = mover.position, copy(mover.floor), foothold + mover.tuning.step_height + LEEWAY
-    edge, upward = mover.height_of(hit.point) + LEEWAY, hit.normal.dot(mover.up)
-    if hit.depth > 0 or upward < -_SHEER or (upward < _SHEER and _is_too_high(mover, scene, hit, highest)):
+def step_up(mover: Mut[Mover], scene: Scene, move: Vec3, hit: Contact, half_plane: Fence, contact_height: f32) -> bool:
+    """Take a horizontal move over what has stopped it. `contact_height` is that of the old floor's contact."""
+    start = mover.position
+    floor = copy(mover.floor)
+    highest = contact_height + mover.tuning.step_height + STEP_TOLERANCE
+    edge = mover.height_of(hit.point) + STEP_TOLERANCE
+    upward = hit.normal.dot(mover.up)
+    if hit.depth > 0 or upward < -_VERTICAL_NORMAL_Z:
+        return False
+    if upward < _VERTICAL_NORMAL_Z and _is_too_high(mover, scene, hit, highest):
         return False
     # The least lift comes first, so that a sill under a low lintel is no obstacle.
-    for attempt in range(0 if upward > _SHEER and edge < highest else 1, 2):
+    for attempt in range(0 if upward > _VERTICAL_NORMAL_Z and edge < highest else 1, 2):
         _lift(mover, scene, highest if attempt else edge)
-        arrived = _forward(mover, scene, move, turns=3 if attempt else 1)
-        is_over = fence.excess(mover.position - start) > TINY
+        arrived = _forward(mover, scene, move, max_sweeps=3 if attempt else 1)
+        is_over = half_plane.excess(mover.position - start) > EPSILON
         if is_over and (arrived or attempt):
             down = mover.up * (mover.height_of(start) - mover.tuning.step_height)
             below = advance(mover, scene, down, Deed.STEP_DOWN)
-            if _ends_on_step(mover, scene, below, room=highest - (below.point - start).dot(mover.up)):
+            if _ends_on_step(mover, scene, below, max_rise=highest - (below.point - start).dot(mover.up)):
                 return True
         if mover.traced:
             scene.traces.send(Traced(mover.me, Deed.STEP_UNDONE, mover.position, start - mover.position))
@@ -43,14 +48,15 @@ def step_up(mover: Mut[Mover], scene: Scene, move: Vec3, hit: Contact, fence: Fe
 
 @jit
 def _is_too_high(mover: Mover, scene: Scene, hit: Contact, highest: f32) -> bool:
-    """One ray tells a plain wall, which spares three sweeps."""
-    origin, move = mover.position + mover.up * (highest + LEEWAY), hit.normal * -(mover.radius + LEEWAY)
+    """Whether the obstacle is a wall higher than any step. This one ray spares three sweeps."""
+    origin = mover.position + mover.up * (highest + STEP_TOLERANCE)
+    move = hit.normal * -(mover.radius + STEP_TOLERANCE)
     return scene.terrain.ray(origin, move, end_of_tick(scene)).found
 
 
 @jit
 def _lift(mover: Mut[Mover], scene: Scene, height: f32) -> None:
-    """A ceiling cuts it short, but a wall that leans over a little only turns it."""
+    """Sweep upwards. A ceiling cuts that short, but a wall that leans over a little only deflects it."""
     hit = advance(mover, scene, mover.up * height, Deed.STEP_UP)
     if hit.found and hit.normal.dot(mover.up) > -0.5:
         along = mover.up - hit.normal * hit.normal.dot(mover.up)
@@ -58,25 +64,28 @@ def _lift(mover: Mut[Mover], scene: Scene, height: f32) -> None:
 
 
 @jit
-def _forward(mover: Mut[Mover], scene: Scene, wanted: Vec3, turns: int) -> bool:
-    """Says whether it got to the end of the move."""
-    move, fence = wanted, Fence()
-    for _ in range(turns):
+def _forward(mover: Mut[Mover], scene: Scene, wanted: Vec3, max_sweeps: int) -> bool:
+    """Sweep forwards, sliding along walls. Returns whether it got to the end of the move."""
+    move = wanted
+    half_plane = Fence()
+    for _ in range(max_sweeps):
         hit = advance(mover, scene, move, Deed.STEP_FORWARD)
         if not hit.found:
             return True
-        made, met = move * hit.fraction, fence_of(mover, hit.normal, mover.up)
+        made = move * hit.fraction
+        hit_plane = half_plane_of(mover, hit.normal, mover.up)
         wanted -= made
-        move, fence = within_fences(wanted, met, fence.after(made)), met
-        if move.length_squared() < TINY * TINY:
+        move = within_fences(wanted, hit_plane, half_plane.after(made))
+        half_plane = hit_plane
+        if move.length_squared() < EPSILON * EPSILON:
             break
     return False
 
 
 @jit
-def _ends_on_step(mover: Mut[Mover], scene: Scene, below: Contact, room: f32) -> bool:
-    if not below.found or below.depth > 0 or room < 0:
+def _ends_on_step(mover: Mut[Mover], scene: Scene, below: Contact, max_rise: f32) -> bool:
+    if not below.found or below.depth > 0 or max_rise < 0:
         return False
-    if not (mover.can_stand_on(below.normal) or leads_to_tread(mover, scene, below, room)):
+    if not (mover.can_stand_on(below.normal) or leads_to_tread(mover, scene, below, max_rise)):
         return False
     return stand_on(mover, scene, below, may_slip=False)

@@ -1,54 +1,68 @@
-"""Strolling is `walk` for an upright body that only its stick moves, where a short cut will do. Most moves are so."""
+"""The walk fast path: `walk` without sweeps, for an upright body that only its stick moves. Most moves take it."""
 
 from warband.ecs import Vec3, copy, jit, local
 from warband.spatial.discs import UNSURE
 from warband.spatial.floor_fence import Fence
 from warband.spatial.floor_walk import LONGEST_STRIDE
-from warband.systems.movement.batch import Batch, Strolls
-from warband.systems.movement.blocking import among_bodies, keep_apart
-from warband.systems.movement.foresight import Foresight
-from warband.systems.movement.handover import report_travel
-from warband.systems.movement.mover import STILL, UP, Scene
-from warband.systems.movement.steering import kept
-from warband.systems.movement.walking import stride_by_cell, trace_short_cut, walker_of
+from warband.systems.movement.batch import Batch, WalkBatch
+from warband.systems.movement.blocking import clip_to_bodies, clip_to_neighbours
+from warband.systems.movement.foresight import BroadPhase
+from warband.systems.movement.handover import send_move_events
+from warband.systems.movement.mover import UP, ZERO, Scene
+from warband.systems.movement.steering import clip_velocity
+from warband.systems.movement.walking import move_by_floor_grid, trace_fast_path, walking_capsule_of
 
 
 @jit
-def stroll(strolls: Strolls, foresight: Foresight, batch: Batch, row: int, scene: Scene) -> bool:
-    """False, with the row unchanged, if no short cut will do."""
-    transform, body, movement, floor = batch.transforms[row], batch.bodies[row], batch.movements[row], batch.floors[row]
-    velocity, start, dt = strolls.velocity(row), transform.position, scene.time.dt
-    wanted, squeezed, wall = velocity * dt, False, Fence()
+def walk_fast(walks: WalkBatch, broad_phase: BroadPhase, batch: Batch, row: int, scene: Scene) -> bool:
+    """Move one row of a batch. Returns False, with the row unchanged, if it needs the full path."""
+    transform = batch.transforms[row]
+    body = batch.bodies[row]
+    movement = batch.movements[row]
+    floor = batch.floors[row]
+    velocity = walks.velocity(row)
+    start = transform.position
+    dt = scene.time.dt
+    wanted = velocity * dt
+    overlapping = False
+    wall = Fence()
     move = wanted
-    if foresight.plain >> row & 1:
+    if broad_phase.unobstructed >> row & 1:
         move = floor.cross(move)
     else:
-        if foresight.glances[row].bits == UNSURE:
-            move, squeezed = _give_room_in_full(batch, row, scene, wanted)
-        elif foresight.glances[row].bits != 0:
+        if broad_phase.hit_masks[row].bits == UNSURE:
+            move, overlapping = _clip_by_full_query(batch, row, scene, wanted)
+        elif broad_phase.hit_masks[row].bits != 0:
             mover = local(batch.mover(row, scene))
-            move, squeezed = keep_apart(mover, scene, copy(foresight.glances[row]), wanted, dt), mover.squeezed
+            move = clip_to_neighbours(mover, scene, copy(broad_phase.hit_masks[row]), wanted, dt)
+            overlapping = mover.overlapping
         if not max(wanted.length_squared(), move.length_squared()) <= (LONGEST_STRIDE * body.radius) ** 2:
             return False
         if floor.clearing.holds(move):
             move = floor.cross(move)
         else:
-            known, move, wall = stride_by_cell(scene.terrain, floor, walker_of(batch.mover(row, scene), floor), move)
-            if not known:
+            capsule = walking_capsule_of(batch.mover(row, scene), floor)
+            is_resolved, move, wall = move_by_floor_grid(scene.terrain, floor, capsule, move)
+            if not is_resolved:
                 return False
-        velocity = kept(velocity, wanted, move.flat(), dt)
+        velocity = clip_velocity(velocity, wanted, move.flat(), dt)
     if movement.traced:
-        trace_short_cut(scene, batch.ids[row], start, move, wall)
+        trace_fast_path(scene, batch.ids[row], start, move, wall)
     end = start + move
-    transform.position, transform.yaw = end, strolls.yaw[row]
-    movement.last_position, movement.velocity, movement.resting = end, velocity, False
-    fell_out = report_travel(scene, batch.ids[row], body, start, end, body.height, UP)
-    if velocity == STILL and strolls.forward[row] == 0 and strolls.right[row] == 0:
-        movement.resting = not (squeezed or fell_out)
+    transform.position = end
+    transform.yaw = walks.yaw[row]
+    movement.last_position = end
+    movement.velocity = velocity
+    movement.resting = False
+    fell_out = send_move_events(scene, batch.ids[row], body, start, end, body.height, UP)
+    if velocity == ZERO and walks.forward[row] == 0 and walks.right[row] == 0:
+        movement.resting = not (overlapping or fell_out)
     return True
 
 
 @jit(inline=False)
-def _give_room_in_full(batch: Batch, row: int, scene: Scene, wanted: Vec3) -> tuple[Vec3, bool]:
+def _clip_by_full_query(batch: Batch, row: int, scene: Scene, wanted: Vec3) -> tuple[Vec3, bool]:
+    """The clipped move and whether the body overlaps another, for a row that the broad phase left unresolved."""
     mover = local(batch.mover(row, scene))
-    return among_bodies(mover, scene, wanted, scene.time.dt), mover.squeezed
+    move = clip_to_bodies(mover, scene, wanted, scene.time.dt)
+    return move, mover.overlapping

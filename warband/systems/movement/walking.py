@@ -1,4 +1,4 @@
-"""Walking: along the floor at an unchanged level speed, up and down steps, and along walls."""
+"""The walking mode: along the floor at an unchanged horizontal speed, up and down steps, and along walls."""
 
 import math
 
@@ -9,67 +9,72 @@ from warband.spatial.floor_clearing import clearing_round, height_over
 from warband.spatial.floor_fence import Fence, within_fences
 from warband.spatial.floor_walk import LONGEST_STRIDE, stride
 from warband.spatial.floor_walls import Walker
-from warband.systems.movement.blocking import among_bodies
+from warband.systems.movement.blocking import clip_to_bodies
 from warband.systems.movement.footing import find_floor
-from warband.systems.movement.mover import STILL, TINY, UP, Mover, Scene, enter
+from warband.systems.movement.mover import EPSILON, UP, ZERO, Mover, Scene, enter
 from warband.systems.movement.sliding import advance
-from warband.systems.movement.steering import grip_of, keep_to, steer_along
-from warband.systems.movement.stepping import LEEWAY, fence_of, step_up
+from warband.systems.movement.steering import accelerate, clip_mover_velocity, rates_of
+from warband.systems.movement.stepping import STEP_TOLERANCE, half_plane_of, step_up
 
 MOST_STRIDES = 256  # in one tick; past that, they grow longer
-MOST_TURNS = 7  # in one stride; the rest of it is dropped
+MOST_TURNS = 7  # in one substep; the rest of it is dropped
 
 
 @jit(inline=False)
 def walk(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     """Walk for `dt` seconds, or until the floor ends. Returns the time that is left."""
-    drive = mover.drive
-    if drive.overrides:
-        mover.velocity = mover.level(drive.velocity)
+    motion = mover.motion
+    if motion.overrides:
+        mover.velocity = mover.horizontal(motion.velocity)
     else:
-        grip = grip_of(mover.tuning, mover.top_speed(), mover.tuning.ground_friction)
-        mover.velocity = steer_along(grip, mover.level(mover.velocity), mover.way, mover.push, dt)
-    start, wanted = mover.position, (mover.velocity + mover.level(drive.extra)) * dt
-    walked = _walk_in_strides(mover, scene, among_bodies(mover, scene, wanted, dt))
-    keep_to(mover, wanted * walked, mover.level(mover.position - start), dt * walked)
+        rates = rates_of(mover.tuning, mover.top_speed(), mover.tuning.ground_friction)
+        mover.velocity = accelerate(rates, mover.horizontal(mover.velocity), mover.direction, mover.throttle, dt)
+    start = mover.position
+    wanted = (mover.velocity + mover.horizontal(motion.additive)) * dt
+    walked = _walk_in_substeps(mover, scene, clip_to_bodies(mover, scene, wanted, dt))
+    clip_mover_velocity(mover, wanted * walked, mover.horizontal(mover.position - start), dt * walked)
     if not mover.floor.walkable:
         enter(mover, scene, Mode.FALLING)
     return dt * (1 - walked)
 
 
 @jit
-def _walk_in_strides(mover: Mut[Mover], scene: Scene, move: Vec3) -> f32:
-    """Returns the share of the move that had a floor."""
-    strides = max(math.ceil(min(move.length() / (LONGEST_STRIDE * mover.radius), MOST_STRIDES)), 1)
-    each, may_cut = move / f32(strides), strides < MOST_STRIDES and mover.is_upright()
-    for number in range(strides):
-        start, platform = mover.position, mover.floor.platform
-        if not (may_cut and _take_short_cut(mover, scene, each)) and not _sweep_stride(mover, scene, each):
+def _walk_in_substeps(mover: Mut[Mover], scene: Scene, move: Vec3) -> f32:
+    """Split a move into substeps of a bounded length. Returns the fraction of the move that had a floor."""
+    substeps = max(math.ceil(min(move.length() / (LONGEST_STRIDE * mover.radius), MOST_STRIDES)), 1)
+    substep = move / f32(substeps)
+    may_take_fast_path = substeps < MOST_STRIDES and mover.is_upright()
+    for number in range(substeps):
+        start = mover.position
+        platform = mover.floor.platform
+        is_done = may_take_fast_path and _try_fast_path(mover, scene, substep)
+        if not is_done and not _sweep_substep(mover, scene, substep):
             mover.floor.platform = platform  # the one that it is leaving
-            return f32(number + 1) / f32(strides)
+            return f32(number + 1) / f32(substeps)
         if mover.position == start:
             break
     return 1.0
 
 
 @jit
-def _take_short_cut(mover: Mut[Mover], scene: Scene, move: Vec3) -> bool:
-    """Across the body's clearing, or else by its baked cell."""
+def _try_fast_path(mover: Mut[Mover], scene: Scene, move: Vec3) -> bool:
+    """Take a substep with no sweep, inside the body's free region or else by the floor grid. False if neither can."""
     wall = Fence()
     if mover.floor.clearing.holds(move):
         move = mover.floor.cross(move)
     else:
-        known, move, wall = stride_by_cell(scene.terrain, mover.floor, walker_of(mover, mover.floor), move)
-        if not known:
+        capsule = walking_capsule_of(mover, mover.floor)
+        is_resolved, move, wall = move_by_floor_grid(scene.terrain, mover.floor, capsule, move)
+        if not is_resolved:
             return False
     if mover.traced:
-        trace_short_cut(scene, mover.me, mover.position, move, wall)
+        trace_fast_path(scene, mover.me, mover.position, move, wall)
     mover.position += move
     return True
 
 
 @jit
-def walker_of(mover: Mover, floor: Floor) -> Walker:
+def walking_capsule_of(mover: Mover, floor: Floor) -> Walker:
     tuning = mover.tuning
     return Walker(
         mover.position, mover.radius, mover.height, floor.rise, tuning.step_height, tuning.walkable, tuning.floor_gap
@@ -77,69 +82,80 @@ def walker_of(mover: Mover, floor: Floor) -> Walker:
 
 
 @jit(inline=False)
-def stride_by_cell(terrain: Terrain, floor: Mut[Floor], walker: Walker, move: Vec3) -> tuple[bool, Vec3, Fence]:
-    """Whether the cell knows the answer; the move that is made; and the wall that it slides along."""
-    floors, triangles, gap = terrain.floors, terrain.geometry.triangles, walker.gap
+def move_by_floor_grid(terrain: Terrain, floor: Mut[Floor], capsule: Walker, move: Vec3) -> tuple[bool, Vec3, Fence]:
+    """Move by the floor grid. Returns whether it could tell, the move that is made, and the wall that it slid along."""
+    floors = terrain.floors
+    triangles = terrain.geometry.triangles
+    gap = capsule.gap
     if floor.clearing.wall >= 0:
         wall = floor.clearing.fence()
         slid = within_fences(move, wall, Fence())
         if floor.clearing.holds(slid):
             return True, floor.cross(slid), wall
-    elif floor.clearing.holds(STILL):
-        # A clearing is most often left well inside its face. One made from here may hold the move.
-        resting = _resting(walker, STILL, floor.rise)
+    elif floor.clearing.holds(ZERO):
+        # A free region is most often left well inside its face. One made from here may contain the move.
+        resting = _resting(capsule, ZERO, floor.rise)
         renewed = clearing_round(floors, triangles, resting, floor.triangle, move, Fence(), must_hold=True)
         if renewed.holds(move):
             floor.clearing = renewed
-            drift = height_over(triangles[floor.triangle], walker.foot, walker.radius) - gap
+            drift = height_over(triangles[floor.triangle], capsule.foot, capsule.radius) - gap
             return True, floor.cross(move) - UP * drift, Fence()
-    end = stride(floors, triangles, walker, move)
+    end = stride(floors, triangles, capsule, move)
     if end.known:
         assign(floor, Floor(True, True, gap, end.normal, end.rise, end.triangle))
         if end.on_face:
-            resting = _resting(walker, end.move, end.rise)
+            resting = _resting(capsule, end.move, end.rise)
             floor.clearing = clearing_round(floors, triangles, resting, end.triangle, move, end.wall, must_hold=False)
     return end.known, end.move, end.wall
 
 
 @jit
-def _resting(walker: Walker, move: Vec3, rise: f32) -> Walker:
-    """After a move, and stretched down to touch the floor."""
-    gap = walker.gap
-    return Walker(walker.foot + move - UP * gap, walker.radius, walker.height + gap, rise + gap, walker.step)
+def _resting(capsule: Walker, move: Vec3, rise: f32) -> Walker:
+    """The capsule after a move, stretched down to touch the floor."""
+    gap = capsule.gap
+    return Walker(capsule.foot + move - UP * gap, capsule.radius, capsule.height + gap, rise + gap, capsule.step)
 
 
 @jit(inline=False)
-def trace_short_cut(scene: Scene, who: Entity, start: Point, move: Vec3, wall: Fence) -> None:
+def trace_fast_path(scene: Scene, who: Entity, start: Point, move: Vec3, wall: Fence) -> None:
     scene.traces.send(Traced(who, Deed.SHORT_CUT, start, move, wall.what >= 0, f32(1), wall.normal, wall.what))
 
 
 @jit(inline=False)
-def _sweep_stride(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> bool:
-    """One stride by sweeps. Says whether it ends on walkable floor."""
+def _sweep_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> bool:
+    """Take a substep by sweeps. Returns whether it ends on walkable floor."""
     floor = mover.floor.normal if mover.can_stand_on(mover.floor.normal) else mover.up
-    foothold = mover.position + mover.up * mover.floor.rise
-    reach, move, fence = mover.tuning.step_height + wanted.length() + LEEWAY, wanted, Fence()
-    for turn in range(MOST_TURNS):
-        if move.length_squared() < TINY * TINY:
+    contact = mover.position + mover.up * mover.floor.rise
+    reach = mover.tuning.step_height + wanted.length() + STEP_TOLERANCE
+    move = wanted
+    half_plane = Fence()
+    for deflection in range(MOST_TURNS):
+        if move.length_squared() < EPSILON * EPSILON:
             break
         start = mover.position
         along_floor = move - mover.up * (move.dot(floor) / floor.dot(mover.up))
-        hit = advance(mover, scene, along_floor, Deed.SLIDE if turn else Deed.SWEEP)
+        hit = advance(mover, scene, along_floor, Deed.SLIDE if deflection else Deed.SWEEP)
         if not hit.found:
             break
         made = move * hit.fraction
-        wanted, move, fence = wanted - made, move - made, fence.after(made)
-        is_ramp, met = mover.can_stand_on(hit.normal), fence_of(mover, hit.normal, floor)
+        wanted -= made
+        move -= made
+        half_plane = half_plane.after(made)
+        is_ramp = mover.can_stand_on(hit.normal)
+        hit_plane = half_plane_of(mover, hit.normal, floor)
         # Over rubble, one step does what would take many ramps.
-        if (turn >= 2 or not is_ramp) and step_up(mover, scene, move, hit, met, mover.height_of(foothold)):
+        may_step = deflection >= 2 or not is_ramp
+        if may_step and step_up(mover, scene, move, hit, hit_plane, mover.height_of(contact)):
             return True
         if is_ramp:
             floor = hit.normal
         else:
             # The first obstacle may be a step that can be climbed once the move runs along the second.
-            move, fence = within_fences(wanted, met, fence if turn > 1 else Fence()), met
+            move = within_fences(wanted, hit_plane, half_plane if deflection > 1 else Fence())
+            half_plane = hit_plane
     start = mover.position
-    if find_floor(mover, scene, reach) and mover.height_of(foothold) - mover.floor.rise > reach:
-        mover.position, mover.floor.walkable = start, False  # it rolled off a ledge that is higher than a step
+    if find_floor(mover, scene, reach) and mover.height_of(contact) - mover.floor.rise > reach:
+        # It rolled off a ledge that is higher than a step.
+        mover.position = start
+        mover.floor.walkable = False
     return mover.floor.walkable

@@ -1,5 +1,6 @@
-"""Navigation turns a `Goal` into the direction to go in now, and has avoidance work the stick.
+"""Navigation: turns a `Goal` into the direction to go in now, which avoidance then steers along.
 
-`following` runs on all threads. It settles most characters by `checking` along a straight line, or else by one of the
-`detours`. The few that need a large search are passed to `planning`, which runs on one. `leaping` takes a link.
+`route_following` runs on all threads. For most characters `route_validation` finds that a straight line will do, or
+`local_path_search` finds a short way round. The few that need a large search send a request to `path_search`, which
+runs on one thread. `link_traversal` takes jumps and drops.
 """

@@ -1,8 +1,8 @@
-"""Finding the way round something close by. A search that small fits on the stack, so any thread can make it."""
+"""The local path search, for a goal close by. A search that small fits on the stack, so any thread can run it."""
 
 from typing import Annotated
 
-from warband.components.goal import Goal, GoalStatus
+from warband.components.goal import Goal
 from warband.components.navigation import Leg, Route
 from warband.ecs import EMPTY, Array, Mut, f32, i32, jit, local, struct
 from warband.spatial.navigation.corners import next_corner
@@ -10,11 +10,20 @@ from warband.spatial.navigation.paths import may_join
 from warband.spatial.navigation.search import Query, search
 from warband.spatial.navigation.steps import NO_LINK, Entry, Frontier, Step, Steps
 from warband.spatial.navigation.surface import NOWHERE, Surface
-from warband.systems.input.navigation.trip import LOOK_AHEAD, Lost, Ways, aim, begin, finish, glance
+from warband.systems.goals import give_up
+from warband.systems.input.navigation.trip import (
+    LOOK_AHEAD,
+    Lost,
+    NavigationParams,
+    begin_phase,
+    set_direction,
+    wake_after,
+)
 
-_CLOSE_BY = 48  # cells from the goal
-_HASTE = 1.5
-_ROWS, _MOST_REACHED = 128, 96
+_MAX_DISTANCE = 48  # cells from the goal
+_HEURISTIC_WEIGHT = 1.5
+_ROWS = 128
+_MAX_REACHED = 96
 
 
 @struct
@@ -25,52 +34,64 @@ class _Table:
 @struct
 class _Lists:
     owners: Annotated[Array[i32], _ROWS] = EMPTY
-    heap: Annotated[Array[Entry], _MOST_REACHED] = EMPTY
-    reached: Annotated[Array[i32], _MOST_REACHED] = EMPTY
+    heap: Annotated[Array[Entry], _MAX_REACHED] = EMPTY
+    reached: Annotated[Array[i32], _MAX_REACHED] = EMPTY
 
 
 @jit(inline=False)
-def detour(surface: Surface, lost: Lost, goal: Mut[Goal], route: Mut[Route], ways: Ways) -> bool:
+def search_locally(
+    navmesh: Surface, request: Lost, goal: Mut[Goal], route: Mut[Route], params: NavigationParams
+) -> bool:
     """Plan a route, or find that there is none. False if that takes a larger search."""
-    query = lost.query
-    begin(route, Leg.NO_WAY, ways.time)
-    if may_join(surface, query.start, query.goal):
-        if (query.goal.position - query.start.position).length() > _CLOSE_BY * surface.cell:
+    query = request.query
+    begin_phase(route, Leg.NO_WAY, params.time)
+    if may_join(navmesh, query.start, query.goal):
+        if (query.goal.position - query.start.position).length() > _MAX_DISTANCE * navmesh.cell:
             return False
-        table, lists = local(_Table()), local(_Lists())
-        steps, frontier = Steps(table.rows[:], lists.owners[:]), local(Frontier(lists.heap[:], lists.reached[:]))
-        steps.clear()
-        search(surface, Query(query.goal, query.start, query.takes_links, _HASTE), steps, frontier)
-        if frontier.has_overflowed:
+        table = local(_Table())
+        lists = local(_Lists())
+        nodes = Steps(table.rows[:], lists.owners[:])
+        open_list = local(Frontier(lists.heap[:], lists.reached[:]))
+        nodes.clear()
+        search(navmesh, Query(query.goal, query.start, query.takes_links, _HEURISTIC_WEIGHT), nodes, open_list)
+        if open_list.has_overflowed:
             return False
-        if steps[query.start.patch].is_settled:
-            choose_corner(surface, steps, lost, route)
-    set_off(lost, goal, route, ways)
+        if nodes[query.start.patch].is_settled:
+            choose_corner(navmesh, nodes, request, route)
+    start_route(request, goal, route, params)
     return True
 
 
 @jit(inline=False)
-def choose_corner(surface: Surface, steps: Steps, lost: Lost, route: Mut[Route]) -> None:
-    here = lost.query.start
-    corner = next_corner(surface, steps, here, here.patch, LOOK_AHEAD)
-    while corner.onward != NOWHERE and (corner.place.position - here.position).flat().length() <= 1.5 * lost.near:
-        corner = next_corner(surface, steps, corner.place, corner.onward, LOOK_AHEAD)
-    route.corner, route.link = corner.place.position, corner.link
+def choose_corner(navmesh: Surface, nodes: Steps, request: Lost, route: Mut[Route]) -> None:
+    """Set the route's next corner and phase from a finished search."""
+    here = request.query.start
+    corner = next_corner(navmesh, nodes, here, here.patch, LOOK_AHEAD)
+    while corner.onward != NOWHERE and (corner.place.position - here.position).flat().length() <= 1.5 * request.near:
+        corner = next_corner(navmesh, nodes, corner.place, corner.onward, LOOK_AHEAD)
+    route.corner = corner.place.position
+    route.link = corner.link
     if corner.onward != NOWHERE:
-        step = steps[corner.onward]
-        route.leg, route.beyond, route.rest = Leg.CORNER, step.exit, step.cost + (step.exit - route.corner).length()
+        node = nodes[corner.onward]
+        route.leg = Leg.CORNER
+        route.beyond = node.exit
+        route.rest = node.cost + (node.exit - route.corner).length()
     elif corner.link != NO_LINK:
-        link = surface.links[corner.link]
-        route.leg, route.beyond, route.rest = Leg.LINK, link.landing.position, steps[link.start.patch].cost
+        link = navmesh.links[corner.link]
+        route.leg = Leg.LINK
+        route.beyond = link.landing.position
+        route.rest = nodes[link.start.patch].cost
     else:
-        route.leg, route.rest = Leg.END, f32(0)
+        route.leg = Leg.END
+        route.rest = f32(0)
 
 
 @jit
-def set_off(lost: Lost, goal: Mut[Goal], route: Route, ways: Ways) -> None:
+def start_route(request: Lost, goal: Mut[Goal], route: Route, params: NavigationParams) -> None:
+    """Head for the new route's corner, or give the goal up if there is no path."""
     if route.leg == Leg.NO_WAY:
-        finish(lost.who, goal, GoalStatus.UNREACHABLE, ways)
+        give_up(request.who, goal, params.failures)
     else:
-        aim(goal, route.corner - lost.query.start.position, route.rest)
+        set_direction(goal, route.corner - request.query.start.position, route.rest)
         goal.steering.prompt = True
-        glance(goal, 1, ways.time)
+        wake_after(goal, 1, params.time)

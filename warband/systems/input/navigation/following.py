@@ -1,4 +1,4 @@
-"""Keeping to a route."""
+"""Route following: keeping `Goal.direction` on the route's next corner, and asking for a new route when needed."""
 
 from warband.components.body import Body, Transform
 from warband.components.goal import Goal, GoalStatus
@@ -10,27 +10,29 @@ from warband.kernel.lanes import Bits
 from warband.kernel.primitives import prefetch
 from warband.spatial.navigation.search import Query
 from warband.spatial.navigation.surface import NOWHERE, Surface
-from warband.systems.input.avoidance import keep_turning, sort_out, steer
+from warband.systems.goals import arrive, give_up, is_at_goal
+from warband.systems.input.avoidance import select_rows, steer, write_sticks
 from warband.systems.input.navigation.checking import (
     aim_at_goal,
     arrival_distance,
+    corner_tolerance_of,
     may_go_straight,
-    near_enough,
-    needs_a_look,
-    still_serves,
+    needs_validation,
+    validate_route,
 )
-from warband.systems.input.navigation.detours import detour
-from warband.systems.input.navigation.leaping import LINING_UP, approach_link, is_leaping, leap
-from warband.systems.input.navigation.trip import Lost, Ways, aim, finish, glance
-from warband.systems.input.travellers import Traffic
+from warband.systems.input.navigation.detours import search_locally
+from warband.systems.input.navigation.leaping import LINE_UP_DISTANCE, approach_link, is_traversing_link, traverse_link
+from warband.systems.input.navigation.trip import Lost, NavigationParams, set_direction, wake_after
+from warband.systems.input.travellers import AvoidanceParams
 
-_SPURT = 3.0  # m/s that it may gain between two glances
-_LONGEST_GLANCE = 1000  # ticks
+_SPEED_MARGIN = 3.0  # m/s that a character may gain before it is next woken
+_MAX_SLEEP = 1000  # ticks
+_KEY_MASK = 0xFFFF  # the bits of a navmesh's key that `Route.navmesh_key` keeps
 
 
 @system(having=[Goal], without=[Route])
 def give_routes(me: Entity, commands: Commands) -> None:
-    """To those who were given a `Goal` by a system."""
+    """Add a `Route` to characters that a system gave a `Goal`."""
     commands.add(me, Route())
 
 
@@ -44,34 +46,38 @@ def follow_routes(
     goals: Mut[Span[Goal]],
     routes: Mut[Span[Route]],
     intents: Mut[Span[Intent]],
-    ways: Ways,
-    traffic: Traffic,
+    params: NavigationParams,
+    avoidance: AvoidanceParams,
 ) -> None:
-    """Avoidance holds its course between its looks, so there is nothing to tell it then, short of a turn."""
-    wanting, turning = sort_out(ids, transforms, bodies, movements, goals, intents, traffic.time.tick)
-    for row in Bits(wanting):
+    """Follow routes and run avoidance for a batch. A route is only read at an avoidance update or near a corner."""
+    selected, turning = select_rows(ids, transforms, bodies, movements, goals, intents, avoidance.time.tick)
+    for row in Bits(selected):
         prefetch(routes, row)
-    keep_turning(turning, bodies, goals, intents, traffic.table)
-    for row in Bits(wanting):
-        _fetch_ground(transforms[row], bodies[row], goals[row], routes[row], ways)
-    for row in Bits(wanting):
-        me, transform, body, movement, goal = ids[row], transforms[row], bodies[row], movements[row], goals[row]
+    write_sticks(turning, bodies, goals, intents, avoidance.table)
+    for row in Bits(selected):
+        _prefetch_navmesh(transforms[row], bodies[row], goals[row], routes[row], params)
+    for row in Bits(selected):
+        me = ids[row]
+        transform = transforms[row]
+        body = bodies[row]
+        movement = movements[row]
+        goal = goals[row]
         if goal.status == GoalStatus.GOING:
-            _follow(me, transform, body, movement, floors[row], goal, routes[row], intents[row], ways)
-    for row in Bits(wanting):
-        steer(ids[row], transforms[row], bodies[row], movements[row], goals[row], intents[row], traffic, True)
-    keep_turning(wanting, bodies, goals, intents, traffic.table)
+            _follow(me, transform, body, movement, floors[row], goal, routes[row], intents[row], params)
+    for row in Bits(selected):
+        steer(ids[row], transforms[row], bodies[row], movements[row], goals[row], intents[row], avoidance, True)
+    write_sticks(selected, bodies, goals, intents, avoidance.table)
 
 
 @jit
-def _fetch_ground(transform: Transform, body: Body, goal: Goal, route: Route, ways: Ways) -> None:
-    """What one who has a new goal, or is at a corner, reads first."""
-    row = ways.surfaces.row_of(body.kind)
+def _prefetch_navmesh(transform: Transform, body: Body, goal: Goal, route: Route, params: NavigationParams) -> None:
+    """Prefetch what a character with a new goal, or at a corner, reads first."""
+    row = params.navmeshes.row_of(body.kind)
     if row != NOWHERE and goal.steering.prompt | (route.leg == Leg.CORNER):
-        surface = ways.surfaces.baked[row]
-        prefetch(surface.room.squares, surface.room.square_of(transform.position - surface.origin))
-        prefetch(surface.room.squares, surface.room.square_of(goal.position - surface.origin))
-        prefetch(surface.patches, route.patch)
+        navmesh = params.navmeshes.baked[row]
+        prefetch(navmesh.room.squares, navmesh.room.square_of(transform.position - navmesh.origin))
+        prefetch(navmesh.room.squares, navmesh.room.square_of(goal.position - navmesh.origin))
+        prefetch(navmesh.patches, route.patch)
 
 
 @jit
@@ -84,69 +90,82 @@ def _follow(
     goal: Mut[Goal],
     route: Mut[Route],
     intent: Mut[Intent],
-    ways: Ways,
+    params: NavigationParams,
 ) -> None:
     is_carried = route.carrier != UNCARRIED and movement.mode == Mode.NONE
-    row = ways.surfaces.row_of(route.carrier if is_carried else body.kind)
+    row = params.navmeshes.row_of(route.carrier if is_carried else body.kind)
     if row == NOWHERE or movement.mode == Mode.FLYING or not body.alive:
-        _go_straight(me, goal.position - transform.position, body, goal, route, ways)
+        _go_straight(me, goal.position - transform.position, body, goal, route, params)
         return
-    surface = ways.surfaces.baked[row]
-    position, target = transform.position - surface.origin, goal.position - surface.origin
-    if route.stamp != surface.stamp & 0xFFFF:
-        route.stamp, route.leg = surface.stamp & 0xFFFF, Leg.UNPLANNED
-    if is_leaping(route) and leap(surface, position, movement, goal, route, intent, ways.time):
+    navmesh = params.navmeshes.baked[row]
+    position = transform.position - navmesh.origin
+    target = goal.position - navmesh.origin
+    if route.stamp != navmesh.stamp & _KEY_MASK:
+        route.stamp = navmesh.stamp & _KEY_MASK
+        route.leg = Leg.UNPLANNED
+    if is_traversing_link(route) and traverse_link(navmesh, position, movement, goal, route, intent, params.time):
         return
     goal.exact = False
-    if needs_a_look(position, target, goal, route, movement, surface, ways.time):
-        if may_go_straight(route, target) and surface.room.is_open(position, target, surface.reach):
-            aim_at_goal(target, route, ways.time)
+    if needs_validation(position, target, goal, route, movement, navmesh, params.time):
+        if may_go_straight(route, target) and navmesh.room.is_open(position, target, navmesh.reach):
+            aim_at_goal(target, route, params.time)
         else:
-            here = surface.locate(position, route.patch)
+            here = navmesh.locate(position, route.patch)
             route.patch = here.patch
             if here.patch == NOWHERE and not (floor.walkable and floor.platform < 0):  # on a platform, or over a chasm
-                _go_straight(me, target - position, body, goal, route, ways)
+                _go_straight(me, target - position, body, goal, route, params)
                 return
-            near = near_enough(surface, movement, ways.time)
-            if here.patch == NOWHERE or not still_serves(surface, here, target, near, goal, route, ways.time):
+            near = corner_tolerance_of(navmesh, movement, params.time)
+            if here.patch == NOWHERE or not validate_route(navmesh, here, target, near, goal, route, params.time):
                 on_foot = movement.mode == Mode.WALKING or movement.mode == Mode.FALLING
-                query = Query(surface.locate(target), here, on_foot and route.misses < MOST_MISSES)
-                route.goal, need = target, Lost(me, row, query, near)
-                if not detour(surface, need, goal, route, ways):
-                    ways.lost.send(need)  # it keeps its way for this tick
+                query = Query(navmesh.locate(target), here, on_foot and route.misses < MOST_MISSES)
+                route.goal = target
+                request = Lost(me, row, query, near)
+                if not search_locally(navmesh, request, goal, route, params):
+                    params.requests.send(request)  # it keeps its direction for this tick
                 return
-    _carry_on(me, surface, position, movement, goal, route, ways)
+    _continue_route(me, navmesh, position, movement, goal, route, params)
 
 
 @jit
-def _carry_on(
-    me: Entity, surface: Surface, position: Vec3, movement: Movement, goal: Mut[Goal], route: Mut[Route], ways: Ways
+def _continue_route(
+    me: Entity,
+    navmesh: Surface,
+    position: Vec3,
+    movement: Movement,
+    goal: Mut[Goal],
+    route: Mut[Route],
+    params: NavigationParams,
 ) -> None:
-    aim(goal, route.corner - position, route.rest)
+    """Aim at the corner, schedule a wake-up before it is reached, and end the goal if this is the end."""
+    set_direction(goal, route.corner - position, route.rest)
     distance = goal.distance - route.rest
     if route.leg == Leg.CORNER or route.leg == Leg.LINK or goal.announced:  # a brain can stop a little late
-        gap = distance - _needs_care_within(surface, movement, goal, route, ways.time)
-        ticks = gap / ((movement.velocity.length() + _SPURT) * ways.time.dt)
-        glance(goal, int(clamp(ticks, 1, _LONGEST_GLANCE)), ways.time)
+        gap = distance - _wake_distance(navmesh, movement, goal, route, params.time)
+        ticks = gap / ((movement.velocity.length() + _SPEED_MARGIN) * params.time.dt)
+        wake_after(goal, int(clamp(ticks, 1, _MAX_SLEEP)), params.time)
     if route.leg == Leg.LINK:
-        approach_link(surface, position, movement, goal, route, ways.time)
+        approach_link(navmesh, position, movement, goal, route, params.time)
     elif route.leg == Leg.NO_WAY:
-        finish(me, goal, GoalStatus.UNREACHABLE, ways)
-    elif route.leg != Leg.CORNER and distance <= arrival_distance(surface, goal, route):
-        finish(me, goal, GoalStatus.ARRIVED, ways)
+        give_up(me, goal, params.failures)
+    elif route.leg != Leg.CORNER and distance <= arrival_distance(navmesh, goal, route):
+        arrive(me, goal, params.arrivals)
 
 
 @jit(inline=False)
-def _go_straight(me: Entity, way: Vec3, body: Body, goal: Mut[Goal], route: Mut[Route], ways: Ways) -> None:
-    route.leg, goal.exact = Leg.UNPLANNED, False
-    aim(goal, way, f32(0))
-    if body.alive and goal.distance <= goal.within and abs(way.z) <= max(body.height, goal.within):
-        finish(me, goal, GoalStatus.ARRIVED, ways)
+def _go_straight(
+    me: Entity, offset: Vec3, body: Body, goal: Mut[Goal], route: Mut[Route], params: NavigationParams
+) -> None:
+    route.leg = Leg.UNPLANNED
+    goal.exact = False
+    set_direction(goal, offset, f32(0))
+    if body.alive and is_at_goal(goal, offset, body.height):
+        arrive(me, goal, params.arrivals)
 
 
 @jit
-def _needs_care_within(surface: Surface, movement: Movement, goal: Goal, route: Route, time: Time) -> f32:
-    """Of its corner."""
+def _wake_distance(navmesh: Surface, movement: Movement, goal: Goal, route: Route, time: Time) -> f32:
+    """The distance from its corner within which a character must be processed on every tick."""
     if route.leg == Leg.CORNER:
-        return near_enough(surface, movement, time)
-    return LINING_UP if route.leg == Leg.LINK else arrival_distance(surface, goal, route)
+        return corner_tolerance_of(navmesh, movement, time)
+    return LINE_UP_DISTANCE if route.leg == Leg.LINK else arrival_distance(navmesh, goal, route)

@@ -1,13 +1,13 @@
-"""What following, planning and leaping have in common."""
+"""Route state: the path request, the parameters and the small updates that navigation's systems share."""
 
-from warband.components.goal import Arrived, Goal, GoalStatus, Unreachable
-from warband.components.navigation import Leg, Route, Surfaces
+from warband.components.goal import Arrived, Goal, Unreachable
+from warband.components.navigation import Leg, Route
+from warband.components.navmeshes import Surfaces
+from warband.components.ticks import TICK_MASK
 from warband.ecs import Entity, Mut, Time, Vec3, Writer, bundle, event, f32, jit
 from warband.spatial.navigation.search import SIGHT, Query
 
-LOOK_AHEAD = 2 * SIGHT  # patches, to the next corner
-
-_TICKS = 0xFFFF  # the bits of a tick that a route keeps
+LOOK_AHEAD = 2 * SIGHT  # polygons, to the next corner
 
 
 @event
@@ -17,45 +17,41 @@ class Lost:
     who: Entity
     surface: int
     query: Query
-    near: f32  # it has as good as reached a corner that is this near
+    near: f32  # a corner that is this near counts as reached
 
 
 @bundle
-class Ways:
-    surfaces: Surfaces
+class NavigationParams:
+    """What navigation reads, and the events that it sends."""
+
+    navmeshes: Surfaces
     time: Time
     arrivals: Writer[Arrived]
     failures: Writer[Unreachable]
-    lost: Writer[Lost]
+    requests: Writer[Lost]
 
 
 @jit
-def begin(route: Mut[Route], leg: Leg, time: Time) -> None:
-    route.leg, route.checked = leg, time.tick & _TICKS
+def begin_phase(route: Mut[Route], phase: Leg, time: Time) -> None:
+    route.leg = phase
+    route.checked = time.tick & TICK_MASK
 
 
 @jit
-def seconds_on_leg(route: Route, time: Time) -> f32:
-    """Since it began, or was last checked."""
-    return f32((time.tick - route.checked) & _TICKS) * time.dt
+def seconds_in_phase(route: Route, time: Time) -> f32:
+    """Seconds since the route's phase began, or was last checked."""
+    return f32((time.tick - route.checked) & TICK_MASK) * time.dt
 
 
 @jit
-def aim(goal: Mut[Goal], way: Vec3, rest: f32) -> None:
-    length = way.flat().length()
-    goal.direction, goal.distance = way.flat() * (1 / max(length, 1e-9)), length + rest
+def set_direction(goal: Mut[Goal], offset: Vec3, remaining: f32) -> None:
+    """Point `Goal.direction` along an offset, after which `remaining` metres are left."""
+    length = offset.flat().length()
+    goal.direction = offset.flat() * (1 / max(length, 1e-9))
+    goal.distance = length + remaining
 
 
 @jit
-def glance(goal: Mut[Goal], ticks: int, time: Time) -> None:
-    goal.steering.glance = (time.tick + ticks) & 0xFFFF
-
-
-@jit(inline=False)
-def finish(who: Entity, goal: Mut[Goal], status: GoalStatus, ways: Ways) -> None:
-    goal.stop()
-    goal.status = status
-    if goal.announced and status == GoalStatus.ARRIVED:
-        ways.arrivals.send(Arrived(who, goal.position))
-    elif goal.announced:
-        ways.failures.send(Unreachable(who, goal.position))
+def wake_after(goal: Mut[Goal], ticks: int, time: Time) -> None:
+    """Have the character processed after so many ticks, even if no avoidance update is due by then."""
+    goal.steering.glance = (time.tick + ticks) & TICK_MASK
