@@ -7,9 +7,9 @@ from warband.errors import WarbandError
 
 if TYPE_CHECKING:
     from warband.simulation.characters import Character, Crowd
-    from warband.simulation.context import Context
+    from warband.simulation.context import Context, Spawn
     from warband.simulation.explain import explain
-    from warband.simulation.feature import Feature, Report, Spawn
+    from warband.simulation.feature import Feature, Report
     from warband.simulation.scenario import Scenario
     from warband.simulation.schemas import content_json_schema
     from warband.simulation.selection import FEATURES
@@ -48,7 +48,7 @@ _HOMES = {
     "Scenario": "simulation.scenario",
     "Sharing": "simulation.sharing",
     "Simulation": "simulation.simulation",
-    "Spawn": "simulation.feature",
+    "Spawn": "simulation.context",
     "content_json_schema": "simulation.schemas",
     "explain": "simulation.explain",
 }

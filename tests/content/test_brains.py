@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from pathlib import Path
 
 import pytest
 
@@ -50,8 +49,8 @@ def test_a_brain_extends_another_rule_by_rule(flat_level):
     assert len(sim.events("dash")) == 0
 
 
-def test_the_brains_in_the_manual_work(flat_level, run_python):
-    page = (Path(__file__).parents[2] / "docs" / "ai.md").read_text()
+def test_the_brains_in_the_manual_work(flat_level, run_python, pytestconfig):
+    page = (pytestconfig.rootpath / "docs" / "ai.md").read_text()
     run_python(*re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     content = map(tomllib.loads, re.findall(r"```toml\n(.*?)```", page, re.DOTALL))
     sim = wb.Simulation(flat_level, features=["brains", "melee"], content=content)

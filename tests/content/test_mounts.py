@@ -1,7 +1,6 @@
 """Mounts as content."""
 
 import re
-from pathlib import Path
 
 import pytest
 
@@ -100,8 +99,8 @@ def test_what_cannot_work_is_refused(flat_level, content, message):
         wb.Simulation(flat_level, content=[content], features=["mounts"])
 
 
-def test_the_examples_in_the_manual_run(tmp_path, capsys):
-    manual = (Path(__file__).parents[2] / "docs" / "mounts.md").read_text()
+def test_the_examples_in_the_manual_run(tmp_path, capsys, pytestconfig):
+    manual = (pytestconfig.rootpath / "docs" / "mounts.md").read_text()
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL))
     exec(blocks["python"], {})
     assert capsys.readouterr().out.startswith("mounted sprint\n")

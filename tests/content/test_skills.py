@@ -251,7 +251,7 @@ def catalogue():
     return "\n".join(lines)
 
 
-DOCS = Path(__file__).parents[2] / "docs" / "skills.md"
+DOCS = next(folder for folder in Path(__file__).parents if (folder / "docs").is_dir()) / "docs" / "skills.md"
 
 
 def docs_with_a_fresh_catalogue():

@@ -2,16 +2,14 @@
 
 import json
 import tomllib
-from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 from typer.testing import CliRunner
 
-import warband
 from warband.cli.commands import app
-
-PACKAGE = Path(warband.__file__).parent
+from warband.content.builtin import builtin_file
+from warband.simulation.scenario import BUILT_IN
 
 
 def exported(kind):
@@ -20,9 +18,11 @@ def exported(kind):
     return Draft202012Validator(schema)
 
 
-@pytest.mark.parametrize(("kind", "folder"), [("content", "content/builtin"), ("scenario", "simulation/scenarios")])
+@pytest.mark.parametrize(
+    ("kind", "folder"), [("content", builtin_file("core").parent), ("scenario", BUILT_IN["battle"].parent)]
+)
 def test_the_built_in_files_fit(kind, folder):
-    validator, files = exported(kind), list((PACKAGE / folder).glob("*.toml"))
+    validator, files = exported(kind), list(folder.glob("*.toml"))
     assert files
     for file in files:
         validator.validate(tomllib.loads(file.read_text()))

@@ -3,11 +3,10 @@
 from warband.content.abilities import ABILITIES, EQUIPMENT, AbilityName
 from warband.content.actions import ActionName, action_names
 from warband.content.attributes import ATTRIBUTES, AttributeName
-from warband.content.catalogue import Content, Entries, Names
 from warband.content.effects import EFFECTS, EffectName
 from warband.content.kinds import KINDS, Kind
-from warband.content.model import Model, Ref, Term, setting
-from warband.content.schema import Part, Section, Settings
+from warband.content.references import Ref, Term
+from warband.content.schema import Content, Entries, Model, Names, Part, Section, Settings, setting
 from warband.content.tags import TagName, tag_names
 
 __all__ = [

@@ -9,11 +9,11 @@ from warband.components.abilities import MAX_WORN
 from warband.components.movement import Mode
 from warband.content.actions import ActionName
 from warband.content.attributes import ATTRIBUTES, AttributeName
-from warband.content.catalogue import Content
+from warband.content.document import Key
 from warband.content.effects import CueName, EffectName, Modifiers, health_changes, needing_a_caller
 from warband.content.kinds import KINDS
-from warband.content.model import Model, Ref, setting
-from warband.content.schema import Key, Part, Section, Settings
+from warband.content.references import Ref
+from warband.content.schema import Content, Model, Part, Section, Settings, setting
 from warband.content.tags import TagName, TagQuery, TagRef, tag_index
 
 AbilityName = Annotated[str, Ref("abilities")]

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Annotated
 
 from warband.components.intent import MAX_ACTIONS, Action
-from warband.content.catalogue import Content, Names, cached_per_content
-from warband.content.model import Term
+from warband.content.references import Term
+from warband.content.schema import Content, Names, cached_per_content
 from warband.errors import ContentError
 
 ActionName = Annotated[str, Term("actions")]

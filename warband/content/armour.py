@@ -8,11 +8,11 @@ from pydantic import Field
 from warband.components.life import MAX_ARMOUR_SLOTS
 from warband.content.abilities import EQUIPMENT, Equipment
 from warband.content.attributes import DAMAGE_TYPES
-from warband.content.catalogue import Content, Names
-from warband.content.model import Model, Ref, setting
+from warband.content.document import Key
+from warband.content.references import Ref
 from warband.content.rows import Run, Runs, records
 from warband.content.rulebook import NONE
-from warband.content.schema import Key, Part, Section
+from warband.content.schema import Content, Model, Names, Part, Section, setting
 from warband.ecs import Span, f32, i16, jit, resource, struct, u32
 
 MAX_ZONES = 32

@@ -7,10 +7,10 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from warband.components.attributes import MAX_ATTRIBUTES, Attribute, Sheet, attribute_bit
-from warband.content.catalogue import Content
-from warband.content.model import Model, Ref, setting
+from warband.content.document import Key
+from warband.content.references import Ref
 from warband.content.rows import built_in_entries
-from warband.content.schema import Key, Section
+from warband.content.schema import Content, Model, Section, setting
 from warband.ecs import f32, f64, i16, jit, struct, u32
 
 LARGEST = 1e30  # attributes are f32; nothing may reach infinity, from which no later change could return

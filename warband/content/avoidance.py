@@ -2,11 +2,9 @@
 
 import math
 
-from warband.content.catalogue import Content
 from warband.content.kinds import KINDS
-from warband.content.model import Model, setting
 from warband.content.rows import records
-from warband.content.schema import Part
+from warband.content.schema import Content, Model, Part, setting
 from warband.ecs import Span, f32, i32, resource, struct
 
 

@@ -14,9 +14,8 @@ from warband.components.goal import GoalStatus
 from warband.components.movement import Mode
 from warband.content.actions import action_names
 from warband.content.attributes import AttributeName
-from warband.content.catalogue import Content
-from warband.content.model import Model, setting
-from warband.content.schema import Key, Section
+from warband.content.document import Key
+from warband.content.schema import Content, Model, Section, setting
 from warband.content.tags import TagQuery, tag_index
 from warband.errors import did_you_mean
 

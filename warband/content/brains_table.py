@@ -7,8 +7,8 @@ from enum import StrEnum
 from warband.content.actions import action_bits
 from warband.content.attributes import ATTRIBUTES
 from warband.content.brains import BRAINS, BrainSettings, Move, Near, Rule, State, Target, Traits, Whom
-from warband.content.catalogue import Content
 from warband.content.rows import Run, Runs, records
+from warband.content.schema import Content
 from warband.content.tags import TagQuery, TagTest, tag_index
 from warband.ecs import Span, f32, i32, resource, struct, u16, u64
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from warband.components.items import MAX_STACKS
-from warband.content.catalogue import Content
+from warband.content.document import Key
 from warband.content.items import ITEMS, ItemCounts
-from warband.content.model import Model, Ref, setting
+from warband.content.references import Ref
 from warband.content.rows import Run, Runs, records
 from warband.content.rulebook import NONE
-from warband.content.schema import Key, Section
+from warband.content.schema import Content, Model, Section, setting
 from warband.content.tags import TagRef, tag_index
 from warband.ecs import Span, f32, i16, resource, struct, u16, u32
 

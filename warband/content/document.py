@@ -6,13 +6,15 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
-from warband.content.schema import Key
 from warband.errors import ContentError
 
 MAX_DEPTH = 32
 MAX_PROBLEMS = 200
+
+Key: TypeAlias = tuple[str | int, ...]
+"""The path to a value: `("kinds", "soldier", "radius")`."""
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from pydantic import BeforeValidator, field_validator, model_validator
 
 from warband.components.effects import MAX_INPUTS, Effect
 from warband.content.attributes import AttributeName
-from warband.content.catalogue import Content
-from warband.content.model import Model, Ref, Term, setting
+from warband.content.document import Key
+from warband.content.references import Ref, Term
 from warband.content.rows import built_in_entries
-from warband.content.schema import Key, Section
+from warband.content.schema import Content, Model, Section, setting
 from warband.content.tags import TagName, TagQuery, TagRef, tag_index
 
 EffectName = Annotated[str, Ref("effects")]

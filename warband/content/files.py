@@ -3,7 +3,6 @@
 import re
 import tomllib
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from warband.errors import ContentError
@@ -11,11 +10,6 @@ from warband.files import FileTooLargeError, decode, read_bytes
 
 MAX_FILE_BYTES = 16 * 2**20
 DATA_TABLE_SUFFIXES = (".csv", ".tsv", ".json")
-
-
-def builtin_file(name: str) -> Path:
-    """The content file that ships with a built-in feature."""
-    return Path(__file__).parent / "builtin" / f"{name}.toml"
 
 
 def read_text(path: str | PathLike[str], wanted: str) -> str:

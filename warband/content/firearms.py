@@ -8,13 +8,13 @@ from warband.components.abilities import Loadout
 from warband.content.abilities import EQUIPMENT, unheld
 from warband.content.actions import action_names
 from warband.content.attributes import ATTRIBUTES
-from warband.content.catalogue import Content
+from warband.content.document import Key
 from warband.content.effects import EFFECTS, EffectName, needing_a_caller, not_given_an_amount
 from warband.content.items import ITEMS, ItemName
-from warband.content.model import Model, Ref, setting
+from warband.content.references import Ref
 from warband.content.rows import Run, Runs, records
 from warband.content.rulebook import NONE
-from warband.content.schema import Key, Part, Section, Settings
+from warband.content.schema import Content, Model, Part, Section, Settings, setting
 from warband.content.tags import tag_names
 from warband.ecs import Span, f32, i16, jit, resource, struct, u16
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from warband.components.items import MAX_STACKS
-from warband.content.catalogue import Content
+from warband.content.document import Key
 from warband.content.effects import EFFECTS, EffectName, not_given_an_amount
 from warband.content.items import ItemCounts
 from warband.content.kinds import KINDS
-from warband.content.model import Model, setting
 from warband.content.rows import records
-from warband.content.schema import Key, Part, Section, Settings
+from warband.content.schema import Content, Model, Part, Section, Settings, setting
 from warband.ecs import Span, f32, resource, struct, u16
 
 

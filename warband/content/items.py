@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from warband.content.model import Model, Ref, setting
-from warband.content.schema import Section
+from warband.content.references import Ref
+from warband.content.schema import Model, Section, setting
 
 ItemName = Annotated[str, Ref("items")]
 ItemCounts = dict[ItemName, Annotated[int, Field(ge=1)]]

@@ -6,8 +6,7 @@ from typing import Any
 from pydantic import create_model
 
 from warband.content.loader import models_of
-from warband.content.model import Model, setting
-from warband.content.schema import Declaration, Section
+from warband.content.schema import Declaration, Model, Section, setting
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _EXTENDS = {"type": "string", "description": "Another entry of this section, whose values this one starts from."}

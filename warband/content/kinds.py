@@ -5,8 +5,7 @@ from typing import Self
 from pydantic import model_validator
 
 from warband.components.body import Blocking
-from warband.content.model import Model, setting
-from warband.content.schema import Section
+from warband.content.schema import Model, Section, setting
 
 
 class Kind(Model):

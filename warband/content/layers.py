@@ -1,24 +1,27 @@
 """Laying content files over one another, and entries over those that they extend."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from os import PathLike, fspath
 from typing import Any, TypeAlias
 
 from warband.content.document import Node, Problems
-from warband.content.files import DATA_TABLE_SUFFIXES, read_toml
+from warband.content.files import read_toml
 from warband.errors import ContentError, UsageError, did_you_mean
 
 Source: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Node
 """A content file, or tables shaped like one."""
 
+Importers: TypeAlias = Mapping[str, Callable[[str | PathLike[str]], Node]]
+"""Readers of content files that are not TOML, by the file's suffix in lower case."""
 
-def lay(sources: Iterable[Source], problems: Problems) -> tuple[Node, list[Node]]:
+
+def lay(sources: Iterable[Source], problems: Problems, importers: Importers) -> tuple[Node, list[Node]]:
     """One document, each source over those before it; and the sources as they were read."""
     document, read = Node({}, "", ()), []
     for source in sources:
         try:
-            read.append(_read(source))
+            read.append(_read(source, importers))
             document = _mark_unset(read[-1], problems).over(document)
         except ContentError as error:
             problems.add_error(error)
@@ -56,17 +59,16 @@ def _ancestry(
     return list(line), done[name]
 
 
-def _read(source: Source) -> Node:
+def _read(source: Source, importers: Importers) -> Node:
     if isinstance(source, Node):
         return source
     if isinstance(source, Mapping):
         return Node.of(source, "content given in Python")
     if not isinstance(source, str | PathLike):
         raise UsageError(f"`content` has {source!r}. Give paths of TOML files, or dicts shaped like them.")
-    if fspath(source).lower().endswith(DATA_TABLE_SUFFIXES):
-        from warband.content.skills_import import read_skill_table  # few runs need it
-
-        return read_skill_table(source)
+    for suffix, read in importers.items():
+        if fspath(source).lower().endswith(suffix):
+            return read(source)
     return Node.of(read_toml(source), fspath(source))
 
 

@@ -8,32 +8,37 @@ from typing import Any
 
 from pydantic import create_model
 
-from warband.content.catalogue import Content, Entries
 from warband.content.document import Node, Problems
-from warband.content.layers import Source, extend, lay
-from warband.content.model import Mentions, Model, setting
-from warband.content.schema import Declaration, Part, Section, Settings
+from warband.content.layers import Importers, Source, extend, lay
+from warband.content.references import Mentions
+from warband.content.schema import Content, Declaration, Entries, Model, Part, Section, Settings, setting
 from warband.content.validation import validate
 from warband.errors import DefinitionError, did_you_mean
 
 MAX_ENTRIES = 10_000  # in one section; kernels keep a row's number in 16 bits
 
 
-def load_content(sources: Iterable[Source], schema: Sequence[Declaration], off: Sequence[Declaration] = ()) -> Content:
+def load_content(
+    sources: Iterable[Source],
+    schema: Sequence[Declaration],
+    off: Sequence[Declaration] = (),
+    importers: Importers | None = None,
+) -> Content:
     """The content of these files. Tables that only features that are `off` declare are passed over."""
     models = models_of(schema)
     problems = Problems()
-    laid, documents = lay(sources, problems)
+    laid, documents = lay(sources, problems, importers or {})
     document = _known_tables(laid, models, off, problems)
     sections = {table.name for table in models if isinstance(table, Section)}
-    mentions = Mentions({name: _entries(document.value[name], problems) for name in sections})
+    defined = {name: _entries(document.value[name], problems) for name in sections}
+    mentions = Mentions(defined)
 
     tables: dict[str, Any] = {}
     for table, model in models.items():
         node = document.value[table.name]
         if isinstance(table, Section):
             skipped = [part.name for part in off if isinstance(part, Part) and part.section is table]
-            entries = extend(mentions.defined[table.name], problems)
+            entries = extend(defined[table.name], problems)
             document.value[table.name] = replace(node, value=entries)
             tables[table.name] = _section(table.name, model, entries, skipped, problems, mentions)
         else:

@@ -10,12 +10,11 @@ from pydantic import Field, model_validator
 from warband.components.abilities import Loadout
 from warband.content.abilities import EQUIPMENT, unheld
 from warband.content.attributes import ATTRIBUTES, unwatched
-from warband.content.catalogue import Content
+from warband.content.document import Key
 from warband.content.effects import EFFECTS, EffectName, needing_a_caller, not_given_an_amount, not_timed_by_caller
-from warband.content.model import Model, setting
 from warband.content.rows import Run, Runs, least_cosine, records
 from warband.content.rulebook import NONE
-from warband.content.schema import Key, Part, Settings
+from warband.content.schema import Content, Model, Part, Settings, setting
 from warband.content.tags import tag_names
 from warband.ecs import Span, Vec3, f32, f64, jit, resource, struct, u16
 

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from warband.components.abilities import Loadout
 from warband.content.abilities import EQUIPMENT, unheld
 from warband.content.attributes import ATTRIBUTES, unwatched
-from warband.content.catalogue import Content
+from warband.content.document import Key
 from warband.content.effects import EFFECTS, CueName, EffectName, SocketName, needing_a_caller, not_timed_by_caller
-from warband.content.model import Model, setting
 from warband.content.movement import MAX_SPEED
 from warband.content.rows import records
 from warband.content.rulebook import NONE
-from warband.content.schema import Key, Part
+from warband.content.schema import Content, Model, Part, setting
 from warband.ecs import Span, f32, i16, i32, jit, resource, struct, u16
 
 

@@ -11,9 +11,7 @@ from numpy.typing import NDArray
 from warband.components.body import Blocking
 from warband.components.mounts import Surroundings
 from warband.components.riders import MAX_MOUNT_KINDS, NO_KIND
-from warband.content.catalogue import Content
 from warband.content.kinds import KINDS, Kind
-from warband.content.model import Model
 from warband.content.mounts import (
     CURRENTS,
     MOUNTS,
@@ -33,6 +31,7 @@ from warband.content.mounts import (
 )
 from warband.content.movement import movement_of
 from warband.content.rows import least_cosine
+from warband.content.schema import Content, Model
 from warband.ecs import Point, Span, Vec3, f32, f64, heading, jit, resource, struct, u16, u64
 from warband.spatial import Capsule, Level, Volume, VolumeKind
 

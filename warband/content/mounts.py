@@ -9,11 +9,11 @@ from pydantic import Field, model_validator
 
 from warband.components.riders import MAX_MOUNT_KINDS
 from warband.content.abilities import CHARACTER, EQUIPMENT, FallDamage
-from warband.content.catalogue import Content
+from warband.content.document import Key
 from warband.content.kinds import KINDS, Kind
-from warband.content.model import Model, Ref, setting
 from warband.content.movement import MAX_SPEED, MovementSettings, movement_of
-from warband.content.schema import Key, Part, Section, Settings
+from warband.content.references import Ref
+from warband.content.schema import Content, Model, Part, Section, Settings, setting
 
 KindName = Annotated[str, Ref("kinds")]
 Speed = Annotated[float, Field(ge=-MAX_SPEED, le=MAX_SPEED)]

@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from warband.content.catalogue import Content
 from warband.content.kinds import KINDS, Kind
-from warband.content.model import Model, setting
 from warband.content.rows import least_cosine
-from warband.content.schema import Part
+from warband.content.schema import Content, Model, Part, setting
 from warband.ecs import Span, dtype_of, f32, resource, struct
 
 MAX_SPEED = 10_000  # m/s

@@ -1,10 +1,9 @@
 """Which links each kind takes: `[kinds.soldier.navigation]`. The rest of its physique follows from how it moves."""
 
 from warband.content.kinds import KINDS, Kind
-from warband.content.model import Model, setting
 from warband.content.movement import movement_of
 from warband.content.rows import least_cosine
-from warband.content.schema import Part
+from warband.content.schema import Model, Part, setting
 from warband.spatial.navigation.surface import Physique
 
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from warband.content.catalogue import Content
 from warband.content.kinds import KINDS
-from warband.content.model import Model, setting
 from warband.content.rows import least_cosine, records
-from warband.content.schema import Part, Settings
+from warband.content.schema import Content, Model, Part, Settings, setting
 from warband.content.tags import tag_names
 from warband.ecs import Span, f32, i32, resource, struct, u16
 from warband.spatial import Volume

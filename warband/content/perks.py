@@ -6,9 +6,9 @@ The runtime has no section of perks. Any section whose model is a `Perk` brings 
 from collections.abc import Iterator, Mapping
 from typing import Annotated
 
-from warband.content.catalogue import Content
 from warband.content.effects import Operation
-from warband.content.model import Model, Ref, setting
+from warband.content.references import Ref
+from warband.content.schema import Content, Model, setting
 from warband.content.tags import TagName
 
 

@@ -5,12 +5,11 @@ from typing import TypeVar
 
 from warband.content.abilities import ABILITIES, CHARACTER, AbilitySettings
 from warband.content.actions import ActionName
-from warband.content.catalogue import Content
+from warband.content.document import Key
 from warband.content.effects import EffectName, needing_a_caller, not_given_an_amount
 from warband.content.kinds import KINDS
-from warband.content.model import Model, setting
 from warband.content.perks import Healing, Squad, perks
-from warband.content.schema import Key, Part
+from warband.content.schema import Content, Model, Part, setting
 from warband.content.tags import TagRef, tag_index
 from warband.errors import did_you_mean
 

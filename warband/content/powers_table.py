@@ -2,12 +2,12 @@
 
 from warband.content.abilities import ABILITIES, AbilitySettings
 from warband.content.actions import action_bits, action_names
-from warband.content.catalogue import Content
 from warband.content.effects import EFFECTS
 from warband.content.kinds import KINDS
 from warband.content.powers import BURST, COMBO, HEAL, HURL, PULL, SQUAD, TELEPORT, Burst, Heal, Summon, tuned
 from warband.content.rows import Run, Runs, least_cosine, records
 from warband.content.rulebook import NONE
+from warband.content.schema import Content
 from warband.content.tags import tag_names
 from warband.ecs import EMPTY, Span, f32, i16, resource, struct, u16, u64
 

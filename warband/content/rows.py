@@ -7,8 +7,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from warband.content.catalogue import Content
-from warband.content.schema import Key, Section
+from warband.content.document import Key
+from warband.content.schema import Content, Section
 from warband.ecs import dtype_of, i32, struct
 
 T = TypeVar("T")

@@ -31,7 +31,6 @@ from warband.content.attributes import (
     bounds_first,
     damage_rules,
 )
-from warband.content.catalogue import Content
 from warband.content.effects import EFFECTS, EffectSettings, Formula, Operation
 from warband.content.kinds import KINDS, Kind
 from warband.content.movement import movement_of
@@ -50,6 +49,7 @@ from warband.content.rulebook import (
     SetRule,
     Total,
 )
+from warband.content.schema import Content
 from warband.content.tags import TAGS, TagQuery, lineage, tag_index
 from warband.ecs import code_of, local, u16, u64
 

@@ -1,21 +1,55 @@
-"""A schema says which tables content files may hold. Each feature declares its own."""
+"""The content schema, and the content that is loaded against it.
+
+A `Model` describes the keys of one table. Each feature declares where its models go in a file, as `Section`s,
+`Settings` and `Part`s. `Content` holds the validated tables, and is indexed by those declarations.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias
+from functools import wraps
+from typing import Any, Generic, TypeAlias, TypeVar, cast, overload
+from weakref import WeakKeyDictionary
 
-from warband.content.model import M
+from pydantic import BaseModel, ConfigDict, Field
 
-if TYPE_CHECKING:
-    from warband.content.catalogue import Content
+from warband.content.document import Key, Node
+from warband.errors import DefinitionError, UsageError, did_you_mean
 
-Key: TypeAlias = tuple[str | int, ...]
-"""The way to a value: `("kinds", "soldier", "radius")`."""
+M = TypeVar("M", bound="Model")
+T = TypeVar("T")
 
 Check: TypeAlias = Callable[["Content"], Iterable[tuple[Key, str]]]
-"""A rule that spans entries. It yields the key and a message for each breach."""
+"""A validation rule that spans entries. It yields the key and a message for each violation."""
+
+
+def setting(default: Any, unit: str, description: str, **limits: Any) -> Any:
+    """A key of a model. `default` is `...` if it is required, and `limits` are pydantic's: `ge`, `gt`, `le`, ..."""
+    if unit == "s" and "gt" not in limits:
+        limits.setdefault("ge", 0)
+    if unit:
+        # Editors show only the description, so the unit goes there too.
+        return Field(default, description=f"{description} [{unit}]", json_schema_extra={"unit": unit}, **limits)
+    return Field(default, description=description, **limits)
+
+
+class Model(BaseModel):
+    """The base of every table. It is frozen, and refuses unknown keys and numbers that are not finite."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True, defer_build=True)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        for name, info in cls.model_fields.items():
+            if not info.description:
+                raise DefinitionError(
+                    f"{cls.__name__}.{name} has no description. Declare it as `= setting(default, unit, description)`."
+                )
+
+    def part(self, part: Part[M]) -> M | None:
+        """A feature's table within this entry, if the entry has one."""
+        return cast("M | None", getattr(self, part.name, None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,3 +82,102 @@ class Part(Generic[M]):
 
 
 Declaration: TypeAlias = Section[Any] | Settings[Any] | Part[Any]
+
+
+class Names(tuple[str, ...]):
+    """Names in the order of their rows. `noun` says what they name, for error messages."""
+
+    _noun: str
+    _rows: dict[str, int]
+
+    def __new__(cls, noun: str, names: Iterable[str]) -> Names:
+        rows = {name: row for row, name in enumerate(dict.fromkeys(names))}
+        self = super().__new__(cls, rows)
+        self._noun, self._rows = noun, rows
+        return self
+
+    def __getnewargs__(self) -> tuple[str, tuple[str, ...]]:
+        return self._noun, tuple(self)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self._rows
+
+    def row(self, name: str) -> int:
+        if name not in self:
+            raise UsageError(f"Unknown {self._noun}: {name!r}. {did_you_mean(str(name), self)}")
+        return self._rows[name]
+
+
+class Entries(Mapping[str, M]):
+    """The entries of a section by name, in the order of their rows."""
+
+    def __init__(self, section: str, entries: Mapping[str, M]) -> None:
+        self.names = Names(f"name in [{section}]", entries)
+        self._entries = tuple(entries.values())
+
+    def row(self, name: str) -> int:
+        return self.names.row(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self.names else default
+
+    def __getitem__(self, name: str) -> M:
+        return self._entries[self.row(name)]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+
+class Content:
+    """Every definition of a simulation. Index it with a `Section` for its entries, or a `Settings` for its table."""
+
+    def __init__(
+        self,
+        tables: Mapping[str, Entries[Any] | Model],
+        terms: Mapping[str, Iterable[str]],
+        documents: Iterable[Node] = (),
+    ) -> None:
+        self._documents = tuple(documents)  # what it was loaded from, for saves
+        self._first_own = 0  # the documents before this one are the features', and the rest the user's
+        self._tables = dict(tables)
+        self._terms = {vocabulary: Names(f"name among {vocabulary}", names) for vocabulary, names in terms.items()}
+
+    @overload
+    def __getitem__(self, declared: Section[M]) -> Entries[M]: ...
+    @overload
+    def __getitem__(self, declared: Settings[M]) -> M: ...
+    def __getitem__(self, declared: Section[Any] | Settings[Any]) -> Any:
+        if declared not in self:
+            raise UsageError(f"This content has no [{declared.name}]. Turn on the feature that declares it.")
+        return self._tables[declared.name]
+
+    def __contains__(self, declared: Section[Any] | Settings[Any]) -> bool:
+        return declared.name in self._tables
+
+    def terms(self, vocabulary: str) -> Names:
+        """Every name met in a field marked `Term(vocabulary)`, in the order they were first met."""
+        return self._terms.get(vocabulary) or Names(f"name among {vocabulary}", ())
+
+    def sections(self) -> dict[str, Entries[Any]]:
+        """Every section, by its name in the files."""
+        return {name: table for name, table in self._tables.items() if isinstance(table, Entries)}
+
+
+def cached_per_content(derive: Callable[[Content], T]) -> Callable[[Content], T]:
+    """Works a value out once for each content, and lets it go with that content."""
+    values: WeakKeyDictionary[Content, T] = WeakKeyDictionary()
+
+    @wraps(derive)
+    def cached(content: Content) -> T:
+        try:
+            return values[content]
+        except KeyError:
+            return values.setdefault(content, derive(content))
+
+    return cached

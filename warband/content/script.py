@@ -9,8 +9,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from warband.content.model import Model, Ref, setting
-from warband.content.schema import Settings
+from warband.content.references import Ref
+from warband.content.schema import Model, Settings, setting
 
 Place = tuple[float, float, float]
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from warband.components.effects import Inputs
 from warband.content.actions import action_bits
-from warband.content.catalogue import Content, Names
 from warband.content.effects import EFFECTS
 from warband.content.rows import Run, Runs
+from warband.content.schema import Content, Names
 from warband.content.script import SCRIPT, Corners, Cue, Destination, Place, Stick, Then
 from warband.ecs import EMPTY, Point, Span, Vec3, f32, f64, i32, i64, jit, resource, struct, u64
 

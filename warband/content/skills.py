@@ -12,12 +12,12 @@ from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 from warband.components.skills import MOST_EXPERIENCE
 from warband.content.actions import ActionName
 from warband.content.attributes import DAMAGE_TYPES, AttributeName
-from warband.content.catalogue import Content
+from warband.content.document import Key
 from warband.content.effects import EffectName, Operation, not_given_an_amount
 from warband.content.kinds import KINDS
-from warband.content.model import Mentions, Model, Ref, setting
 from warband.content.perks import Healing, Perk, Squad
-from warband.content.schema import Key, Part, Section, Settings
+from warband.content.references import Mentions, Ref
+from warband.content.schema import Content, Model, Part, Section, Settings, setting
 
 __all__ = ["SKILLS"]
 

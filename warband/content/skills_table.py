@@ -4,10 +4,10 @@ from warband.components.skills import LearnRefusal, Progress
 from warband.components.tags import TagSet
 from warband.content.actions import action_names
 from warband.content.attributes import ATTRIBUTES
-from warband.content.catalogue import Content
 from warband.content.effects import EFFECTS
 from warband.content.kinds import KINDS
 from warband.content.rows import Run, Runs, records
+from warband.content.schema import Content
 from warband.content.skills import PROGRESSION, SCHOOLING, SKILLS, Schooling
 from warband.content.tags import tag_index
 from warband.ecs import Mut, Span, code_of, jit, native, resource, struct, u8, u16, u32

@@ -10,10 +10,10 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from warband.components.tags import MAX_TAGS, TAG_WORDS, Tag, TagSet
-from warband.content.catalogue import Content, Names, cached_per_content
-from warband.content.model import Model, Term, setting
+from warband.content.document import Key
+from warband.content.references import Term
 from warband.content.rows import records
-from warband.content.schema import Key, Section
+from warband.content.schema import Content, Model, Names, Section, cached_per_content, setting
 from warband.ecs import jit, struct, u64
 from warband.errors import UsageError, did_you_mean
 

@@ -7,9 +7,9 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from warband.content.document import Node, Problems
-from warband.content.model import M, Mentions, Model
-from warband.content.schema import Key
+from warband.content.document import Key, Node, Problems
+from warband.content.references import Mentions
+from warband.content.schema import M, Model
 from warband.errors import did_you_mean
 
 # Kernels keep numbers in 32 bits, and square some of them. A scenario's seed alone has 64.

@@ -18,8 +18,8 @@ from warband.components.movement import Launch, Place, StartMotion, StopMotion
 from warband.components.network import Authority
 from warband.content import Content
 from warband.content.abilities import ABILITIES
-from warband.content.catalogue import cached_per_content
 from warband.content.rulebook_compiler import every_effect
+from warband.content.schema import cached_per_content
 from warband.ecs import Schedule, System
 from warband.simulation.context import Context
 from warband.systems.abilities import activation, equipping

@@ -4,19 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.content import Content
+from warband.content import Content, Kind
 from warband.ecs import World
 from warband.ecs.declarations import declared_instance
 from warband.errors import UsageError
+from warband.spatial import Level
 
-if TYPE_CHECKING:
-    from warband.simulation.feature import Spawn
-    from warband.spatial import Level
+
+@dataclass(frozen=True)
+class Spawn:
+    """A batch of characters of one kind that is being spawned. The arrays have a row for each."""
+
+    kind: Kind
+    kind_row: int
+    brain: str | None
+    positions: NDArray[np.float64]
+    yaws: NDArray[np.float64]
+    teams: NDArray[np.int32]
 
 
 @dataclass(eq=False)

@@ -13,8 +13,7 @@ from warband.ecs.declarations import declared
 from warband.errors import DefinitionError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
-from warband.simulation.members.base import labels
-from warband.simulation.members.outcomes import by_name
+from warband.simulation.members.outcomes import by_name, labels
 
 
 def reports_of(features: Iterable[Feature]) -> dict[str, Report]:

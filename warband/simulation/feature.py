@@ -8,23 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.content import Content, Kind
+from warband.content import Content
 from warband.content.schema import Declaration
 from warband.ecs import System
-from warband.simulation.context import Context
+from warband.simulation.context import Context, Spawn
 from warband.simulation.sharing import Sharing
-
-
-@dataclass(frozen=True)
-class Spawn:
-    """A batch of characters of one kind that is being spawned. The arrays have a row for each."""
-
-    kind: Kind
-    kind_row: int
-    brain: str | None
-    positions: NDArray[np.float64]
-    yaws: NDArray[np.float64]
-    teams: NDArray[np.int32]
 
 
 class Report:

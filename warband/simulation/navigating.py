@@ -3,11 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from warband.components.body import Body
-from warband.components.goal import Errand, Goal
-from warband.components.navigation import Route
 from warband.components.navmeshes import Surfaces
 from warband.content import KINDS
 from warband.content.navigation import physique_of
@@ -15,20 +11,6 @@ from warband.simulation.context import Context
 from warband.spatial.arguments import as_span
 from warband.spatial.navigation.paths import Pathfinder
 from warband.spatial.navigation.surface import NOWHERE, Surface
-
-
-def prepare_to_navigate(context: Context, ids: NDArray[np.int64]) -> None:
-    """Call this for characters that are about to get a `Goal`. With navigation off, it does nothing."""
-    if "navigation" in context.features:
-        bake_for(context, np.unique(context.world.read(ids, Body)["kind"]).tolist())
-        context.world.add(np.unique(ids[~context.world.has(ids, Route)]), Route())
-
-
-def forget_goals(context: Context, ids: NDArray[np.int64]) -> None:
-    """Take away these characters' goals, those that a brain has put off included."""
-    if (has_goal := context.world.has(ids, Goal)).any():
-        context.world.remove(ids := np.unique(ids[has_goal]), Errand)
-        context.world.add(ids, Goal())
 
 
 def bake_for(context: Context, kinds: Iterable[int]) -> None:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from warband.errors import LevelError, LimitError
 from warband.spatial import Level
-from warband.spatial.bins import CELL, FURTHEST
 from warband.spatial.sampling import WALKABLE_ANGLE_DEG
 
 GAP = 0.02  # m between neighbours, so that nobody starts out pushing
@@ -46,20 +45,6 @@ def scatter_within(
     """Standing places in a box, apart from one another and from those that are `taken`."""
     sampler = level._sampler_with_room(radius, height, WALKABLE_ANGLE_DEG)
     return sampler.sample_within(box, count, 2 * radius + GAP, taken, random)
-
-
-def spatial_order(positions: NDArray[np.float64]) -> NDArray[np.int64]:
-    """A key for the neighbour grid's order: the number of each one's cell, row after row."""
-    columns, rows = (_cells(positions[:, axis]) for axis in (0, 1))
-    rows *= np.ptp(columns) + 1 if len(columns) else 0
-    rows += columns
-    return rows
-
-
-def _cells(metres: NDArray[np.float64]) -> NDArray[np.int64]:
-    cells = metres * (1 / CELL)
-    np.fmax(np.fmin(cells, FURTHEST, out=cells), -FURTHEST, out=cells)  # NaN too
-    return np.floor(cells, out=cells).astype(np.int64)
 
 
 def _floor_area(level: Level) -> float:

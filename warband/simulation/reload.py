@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from warband.content import KINDS, Content, Model, Part
-from warband.content.document import spell_key
-from warband.content.schema import Declaration, Key
+from warband.content.document import Key, spell_key
+from warband.content.schema import Declaration
 from warband.errors import ContentError
 
 

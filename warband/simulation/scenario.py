@@ -15,7 +15,7 @@ from warband.content import KINDS, Content
 from warband.content.document import Node, Problems, spell_key
 from warband.content.files import read_toml
 from warband.content.layers import Source
-from warband.content.model import Mentions
+from warband.content.references import Mentions
 from warband.content.script import SCRIPT
 from warband.content.validation import validate
 from warband.ecs.schedule import MAX_THREADS
@@ -24,7 +24,8 @@ from warband.simulation.arguments import whole_number
 from warband.simulation.events import reports_of
 from warband.simulation.feature import Feature
 from warband.simulation.features.script import SCRIPT_FEATURE
-from warband.simulation.placement import scatter, scatter_within, spatial_order
+from warband.simulation.placement import scatter, scatter_within
+from warband.simulation.row_order import spatial_order
 from warband.simulation.scenario_file import Rules, ScenarioFile
 from warband.simulation.scenario_script import cast, script_faults, script_of, stop_reason
 from warband.simulation.selection import content_of, select

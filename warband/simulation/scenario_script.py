@@ -9,13 +9,12 @@ from warband.components.body import Body
 from warband.components.goal import Goal
 from warband.components.script import Progress, Role
 from warband.content import Content, action_names
+from warband.content.document import Key
 from warband.content.effects import EFFECTS
-from warband.content.schema import Key
 from warband.content.script import Cue
 from warband.ecs import code_of
 from warband.errors import did_you_mean
 from warband.simulation.characters import Crowd
-from warband.simulation.navigating import prepare_to_navigate
 from warband.simulation.scenario_file import ScenarioFile, Stop
 from warband.simulation.simulation import Simulation
 
@@ -38,7 +37,7 @@ def cast(sim: Simulation, crowd: Crowd, group: int) -> None:
     ids, world = crowd.id, sim.world
     world.add(ids[~world.has(ids, Goal)], Goal())
     world.add(ids, Role(group))
-    prepare_to_navigate(sim._context, ids)
+    crowd._prepare_for_goals(ids)
 
 
 def script_faults(settings: ScenarioFile, content: Content, events: Iterable[str]) -> Iterator[tuple[Key, str]]:

@@ -11,7 +11,7 @@ from warband.content.schema import Declaration
 from warband.ecs import System
 from warband.errors import UsageError, did_you_mean
 from warband.simulation.feature import Feature
-from warband.simulation.features import ALWAYS_ON, OPTIONAL
+from warband.simulation.features import ALWAYS_ON, IMPORTERS, OPTIONAL
 from warband.systems.order import STAGES, TICK
 
 FEATURES = tuple(feature.name for feature in OPTIONAL)
@@ -68,7 +68,7 @@ def content_of(features: Sequence[Feature], sources: Iterable[Source]) -> Conten
         files = files_of(features)
         sources = WholeContent([*files, *sources], len(files))
     off = [feature for feature in OPTIONAL if feature not in features]
-    content = load_content(sources, schema_of(features), schema_of(off))
+    content = load_content(sources, schema_of(features), schema_of(off), IMPORTERS)
     content._first_own = sources.first_own
     return content
 

@@ -18,14 +18,14 @@ from warband.errors import EntityError, UsageError
 from warband.kernel.interrupts import atomic, safe_point, with_safe_points
 from warband.simulation import arguments
 from warband.simulation.characters import Character, Crowd
-from warband.simulation.context import Context
+from warband.simulation.context import Context, Spawn
 from warband.simulation.events import keep_only_reported, readable, reports_of
-from warband.simulation.feature import Feature, Spawn
+from warband.simulation.feature import Feature
 from warband.simulation.features.crafting import spawn_station
 from warband.simulation.features.inventory import spawn_loot, spawn_prop
 from warband.simulation.features.mobility import spawn_pickup
-from warband.simulation.placement import spatial_order
 from warband.simulation.reload import check_reloadable
+from warband.simulation.row_order import spatial_order
 from warband.simulation.selection import content_of, known_stage, listed_sources, schema_of, select, stages_of
 from warband.spatial import Level
 

@@ -1,5 +1,8 @@
 """The built-in features, in the order their content is laid and their hooks are called."""
 
+from warband.content.files import DATA_TABLE_SUFFIXES
+from warband.content.layers import Importers
+from warband.content.skills_import import read_skill_table
 from warband.simulation.feature import Feature
 from warband.simulation.features.abilities import ABILITIES_FEATURE
 from warband.simulation.features.armour import ARMOUR_FEATURE
@@ -34,3 +37,6 @@ OPTIONAL: tuple[Feature, ...] = (
     PERCEPTION_FEATURE,
     POWERS_FEATURE,
 )
+
+IMPORTERS: Importers = dict.fromkeys(DATA_TABLE_SUFFIXES, read_skill_table)
+"""The built-in features' other file formats. As with TOML, the tables of a feature that is off are ignored."""

@@ -22,11 +22,11 @@ from warband.components.movement import Movement
 from warband.components.tags import Tag
 from warband.content import KINDS, Content, Names, action_names
 from warband.content.abilities import ABILITIES, CHARACTER, EQUIPMENT, RESPAWN
-from warband.content.files import builtin_file
+from warband.content.builtin import builtin_file
 from warband.content.rulebook import Rulebook
 from warband.content.rulebook_compiler import compile_rulebook, every_set
-from warband.simulation.context import Context
-from warband.simulation.feature import Feature, Report, Spawn
+from warband.simulation.context import Context, Spawn
+from warband.simulation.feature import Feature, Report
 from warband.simulation.features.effects_upgrade import pool_rows
 from warband.simulation.renumbering import Renumbering, names_of
 from warband.simulation.sharing import Sharing

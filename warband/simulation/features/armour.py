@@ -5,9 +5,9 @@ from warband.components.life import Armoured
 from warband.content import Content
 from warband.content.abilities import CHARACTER, EQUIPMENT
 from warband.content.armour import ARMOUR, BODY_ZONES, armour_slots, compile_armour
-from warband.content.files import builtin_file
-from warband.simulation.context import Context
-from warband.simulation.feature import Feature, Report, Spawn
+from warband.content.builtin import builtin_file
+from warband.simulation.context import Context, Spawn
+from warband.simulation.feature import Feature, Report
 from warband.simulation.features.abilities import equipment_names
 from warband.simulation.renumbering import stored_records
 from warband.systems.order import systems_of

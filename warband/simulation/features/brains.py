@@ -10,10 +10,10 @@ from warband.components.ticks import TICK_MASK
 from warband.content import Content
 from warband.content.brains import BRAINS
 from warband.content.brains_table import NO_ROW, BrainTable, compile_brains, ticks_between_thoughts
-from warband.content.files import builtin_file
+from warband.content.builtin import builtin_file
 from warband.errors import InvariantError, UsageError
-from warband.simulation.context import Context
-from warband.simulation.feature import Feature, Spawn
+from warband.simulation.context import Context, Spawn
+from warband.simulation.feature import Feature
 from warband.simulation.renumbering import Renumbering
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of

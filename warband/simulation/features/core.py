@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
 from warband.content import KINDS, Content, action_names
-from warband.content.files import builtin_file
+from warband.content.builtin import builtin_file
 from warband.errors import InvariantError
-from warband.simulation.context import Context
-from warband.simulation.feature import Feature, Spawn
+from warband.simulation.context import Context, Spawn
+from warband.simulation.feature import Feature
 from warband.simulation.renumbering import Renumbering, stored_records
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of

@@ -5,8 +5,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from warband.components.crafting import Craft, Crafted, Station
+from warband.content.builtin import builtin_file
 from warband.content.crafting import RECIPES, STATIONS, compile_crafting
-from warband.content.files import builtin_file
 from warband.content.items import ITEMS
 from warband.ecs import Point
 from warband.errors import UsageError

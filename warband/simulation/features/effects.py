@@ -12,8 +12,8 @@ from warband.components.effects import NO_ROW, Cue, EffectPool, Ledger
 from warband.components.life import Damaged, Hit, Kill
 from warband.components.tags import MoreTags, TagChanged, Tags
 from warband.content.attributes import ATTRIBUTES, DAMAGE_TYPES
+from warband.content.builtin import builtin_file
 from warband.content.effects import EFFECTS
-from warband.content.files import builtin_file
 from warband.content.tags import TAGS, tag_names
 from warband.errors import InvariantError
 from warband.simulation.context import Context

@@ -1,7 +1,7 @@
 """Firearms: firing, aiming, and bullets that ricochet, penetrate and burst."""
 
 from warband.components.firearms import Fired, Impact, Misfired
-from warband.content.files import builtin_file
+from warband.content.builtin import builtin_file
 from warband.content.firearms import AMMUNITION, FIREARMS, GUN, compile_firearms
 from warband.content.items import ITEMS
 from warband.simulation.feature import Feature, Report

@@ -5,15 +5,15 @@ from numpy.typing import ArrayLike
 
 from warband.components.inventory import Looted, Thrown
 from warband.components.items import LARGEST_STACK, MAX_STACKS, Inventory, Loot, Prop
-from warband.content.files import builtin_file
+from warband.content.builtin import builtin_file
 from warband.content.inventory import BELONGINGS, INVENTORY, PROPS, compile_inventory
 from warband.content.items import ITEMS
 from warband.content.rows import records
 from warband.ecs import Point, u16, u32
 from warband.errors import InvariantError
 from warband.simulation import arguments
-from warband.simulation.context import Context
-from warband.simulation.feature import Feature, Report, Spawn
+from warband.simulation.context import Context, Spawn
+from warband.simulation.feature import Feature, Report
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 

@@ -3,7 +3,7 @@
 from warband.components.melee import Countered, CounterWindow, Fighter, FlowChanged, Struck, Swing, Whiffed
 from warband.content import Content
 from warband.content.abilities import CHARACTER, EQUIPMENT
-from warband.content.files import builtin_file
+from warband.content.builtin import builtin_file
 from warband.content.melee import MELEE, WEAPON, compile_melee
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report

@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 
 from warband.components.mobility import Dashed, Pickup
 from warband.content.abilities import EQUIPMENT
-from warband.content.files import builtin_file
+from warband.content.builtin import builtin_file
 from warband.content.mobility import MODULE, compile_mobility
 from warband.ecs import Point
 from warband.errors import UsageError

@@ -17,12 +17,12 @@ from warband.components.riders import (
 )
 from warband.content import KINDS, Content
 from warband.content.abilities import CHARACTER
-from warband.content.files import builtin_file
+from warband.content.builtin import builtin_file
 from warband.content.mount_table import compile_mounts
 from warband.content.mounts import CURRENTS, MOUNT, MOUNTS, RIDER, SKINS, Contract, Profile, RiderSettings, mount_kinds
 from warband.errors import UsageError
-from warband.simulation.context import Context
-from warband.simulation.feature import Feature, Spawn
+from warband.simulation.context import Context, Spawn
+from warband.simulation.feature import Feature
 from warband.simulation.mounts.invariants import validate
 from warband.simulation.mounts.requests import vet_request
 from warband.simulation.renumbering import Renumbering, stored_records

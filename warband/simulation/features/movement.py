@@ -20,8 +20,8 @@ from warband.content import KINDS
 from warband.content.movement import MOVEMENT, compile_movement, movement_of
 from warband.ecs import Point
 from warband.errors import InvariantError
-from warband.simulation.context import Context
-from warband.simulation.feature import Feature, Spawn
+from warband.simulation.context import Context, Spawn
+from warband.simulation.feature import Feature
 from warband.simulation.sharing import Chain, Sharing
 from warband.spatial import Level, VolumeKind
 from warband.spatial.clearing import Clearing

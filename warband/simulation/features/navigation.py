@@ -6,10 +6,10 @@ from warband.components.body import Body
 from warband.components.goal import Unreachable
 from warband.components.navigation import UNCARRIED, Route
 from warband.components.navmeshes import Surfaces
-from warband.content.files import builtin_file
+from warband.content.builtin import builtin_file
 from warband.content.navigation import NAVIGATION
-from warband.simulation.context import Context
-from warband.simulation.feature import Feature, Spawn
+from warband.simulation.context import Context, Spawn
+from warband.simulation.feature import Feature
 from warband.simulation.navigating import bake_for, baked_kinds, pathfinder_of, surfaces_of
 from warband.simulation.sharing import Sharing
 from warband.spatial.navigation.bake import BAKERS

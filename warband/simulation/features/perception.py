@@ -1,7 +1,7 @@
 """Perception: sight, darkness and smoke, and the senses that get past them."""
 
 from warband.components.awareness import Awareness
-from warband.content.files import builtin_file
+from warband.content.builtin import builtin_file
 from warband.content.perception import PERCEPTION, SENSES, compile_perception
 from warband.simulation.feature import Feature
 from warband.simulation.sharing import Sharing

@@ -8,13 +8,13 @@ from warband.components.movement import Movement
 from warband.components.powers import Anchored, Teleported
 from warband.content import KINDS
 from warband.content.abilities import ABILITIES
-from warband.content.files import builtin_file
+from warband.content.builtin import builtin_file
 from warband.content.powers import BURST, COMBO, HEAL, HURL, PULL, SQUAD, TELEPORT, Summon, tuned
 from warband.content.powers_table import Barracks, compile_powers
 from warband.content.rows import Run, Runs, records
 from warband.content.rulebook import Rulebook
-from warband.simulation.context import Context
-from warband.simulation.feature import Feature, Spawn
+from warband.simulation.context import Context, Spawn
+from warband.simulation.feature import Feature
 from warband.simulation.sharing import Sharing
 from warband.systems.abilities.powers import areas, squads
 from warband.systems.order import systems_of

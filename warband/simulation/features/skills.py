@@ -8,12 +8,12 @@ import numpy as np
 from warband.components.skills import Learn, Learned, LevelGained, Progress
 from warband.components.tags import Kept
 from warband.content.abilities import CHARACTER
-from warband.content.files import builtin_file
+from warband.content.builtin import builtin_file
 from warband.content.skills import PROGRESSION, SCHOOLING, SKILLS
 from warband.content.skills_table import compile_skills, refusals
 from warband.errors import InvariantError, UsageError
-from warband.simulation.context import Context
-from warband.simulation.feature import Feature, Report, Spawn
+from warband.simulation.context import Context, Spawn
+from warband.simulation.feature import Feature, Report
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 

@@ -6,26 +6,25 @@ A command is a plain method. One that gives a value is marked `reading`, `query`
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from functools import lru_cache, wraps
+from collections.abc import Callable
+from functools import wraps
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, NoReturn, ParamSpec, Self, TypeVar, overload
+from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from warband.components.movement import Mode
 from warband.errors import EntityError, UsageError
 from warband.kernel.interrupts import atomic
 from warband.simulation import arguments
 from warband.simulation.commands import OVERTAKES, carry_out_earlier
 from warband.simulation.context import Context
 
-if TYPE_CHECKING:
-    from warband.simulation.characters import Character
-
 Row = TypeVar("Row")
 Rows = TypeVar("Rows")
 Owner = TypeVar("Owner", bound="Members")
+One = TypeVar("One", bound="Single")
 P = ParamSpec("P")
 
 
@@ -53,6 +52,15 @@ class Members:
     def _carriers(self) -> NDArray[np.int64]:
         """The body that each one's stick moves over the ground: its own, unless a feature seats it on another."""
         return self._ids
+
+    def _prepare_for_goals(self, ids: NDArray[np.int64]) -> None:
+        """Hook: these characters are about to get a `Goal`."""
+
+    def _restart_routes(self) -> None:
+        """Hook: each character is getting a new goal from `go_to`."""
+
+    def _prepare_for_mode(self, mode: Mode) -> None:
+        """Hook: each character is about to be put in this movement mode."""
 
     def _living_ids(self) -> NDArray[np.int64]:
         """The ids, once it is sure that none has been despawned. The dead are still in the world."""
@@ -116,7 +124,7 @@ class Reading(Generic[Row, Rows]):
         return self._single(members, rows[0]) if isinstance(members, Single) else rows
 
     def __set__(self, members: Members, value: NoReturn) -> None:
-        raise UsageError(f"`{self._read.__name__}` is read-only. Use a method, or write to `Simulation.world`.")
+        _refuse_assignment(self._read.__name__)
 
 
 class Query(Generic[P, Row, Rows]):
@@ -139,6 +147,35 @@ class Query(Generic[P, Row, Rows]):
         return (self._ask_one if isinstance(members, Single) else self._ask).__get__(members, owner)
 
 
+class EntityProperty:
+    """A read-only property that refers to another character."""
+
+    def __init__(self, read: Callable[[Owner], NDArray[np.int64]]) -> None:
+        self._read: Callable[[Any], NDArray[np.int64]] = atomic(read)
+        self.__doc__ = read.__doc__
+
+    @overload
+    def __get__(self, members: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, members: One, owner: type) -> One | None: ...
+    @overload
+    def __get__(self, members: Members, owner: type) -> NDArray[np.int64]: ...
+    def __get__(self, members: Any, owner: type) -> object:
+        if members is None:
+            return self
+        ids = self._read(members)
+        if not issubclass(type(members), Single):
+            return ids
+        return owner(members._context, ids[:1].copy()) if ids[0] else None
+
+    def __set__(self, members: Members, value: NoReturn) -> None:
+        _refuse_assignment(self._read.__name__)
+
+
+def _refuse_assignment(member: str) -> NoReturn:
+    raise UsageError(f"`{member}` is read-only. Use a method, or write to `Simulation.world`.")
+
+
 def reading(single: Callable[[Any], Row]) -> Callable[[Callable[[Owner], Rows]], Reading[Row, Rows]]:
     """A property. `single` turns a row into what a `Character` gives."""
     return lambda read: Reading(read, lambda _, row: single(row))
@@ -149,20 +186,10 @@ def query(single: Callable[[Any], Row]) -> Callable[[Callable[Concatenate[Owner,
     return lambda ask: Query(ask, single)
 
 
-def linked(read: Callable[[Owner], NDArray[np.int64]]) -> Reading[Character | None, NDArray[np.int64]]:
+def linked(read: Callable[[Owner], NDArray[np.int64]]) -> EntityProperty:
     """A property that gives a `Crowd` entity ids, 0 for none, and a `Character` another character or None."""
-    return Reading(atomic(read), lambda one, entity: type(one)(one._context, np.array([entity])) if entity else None)
+    return EntityProperty(read)
 
 
 def vector(row: ArrayLike) -> NDArray[np.float64]:
     return np.array(row, dtype=np.float64)
-
-
-def labels(names: Iterable[str], codes: ArrayLike) -> NDArray[np.str_]:
-    """The name for each code, given the names in order or a `StrEnum`. A code that has none gives ""."""
-    return _label_table(tuple(names)).take(np.asarray(codes, dtype=np.int64) + 1, mode="clip")
-
-
-@lru_cache(maxsize=64)
-def _label_table(names: tuple[str, ...]) -> NDArray[np.str_]:
-    return np.array(["", *map(str, names), ""])

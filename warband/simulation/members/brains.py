@@ -14,9 +14,9 @@ from warband.content.brains_table import BrainTable, state_names
 from warband.ecs import code_of
 from warband.errors import UsageError
 from warband.simulation.features.brains import components_of, spread_turns
-from warband.simulation.members.base import Members, labels, linked, reading
+from warband.simulation.members.base import Members, linked, reading
 from warband.simulation.members.effects import EffectMembers
-from warband.simulation.navigating import prepare_to_navigate
+from warband.simulation.members.outcomes import labels
 
 
 class BrainMembers(EffectMembers):
@@ -50,7 +50,7 @@ class BrainMembers(EffectMembers):
         targets = None if target is None else self._characters(target, "target")
         if brain is not None:
             self._require_own_controls("set_brain")
-            prepare_to_navigate(context, ids)
+            self._prepare_for_goals(ids)
         self._let_go(ids[context.world.has(ids, Brain)])
         if brain is not None:
             context.world.add(ids[~context.world.has(ids, Goal)], Goal())

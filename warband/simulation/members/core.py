@@ -7,8 +7,9 @@ from warband.components.body import Body, Transform
 from warband.components.intent import Intent
 from warband.content import KINDS, action_names
 from warband.simulation.commands import BEFORE_ABILITIES, PLACINGS
-from warband.simulation.members.base import Members, labels, reading, vector
-from warband.simulation.navigating import forget_goals
+from warband.simulation.goals import clear_goals
+from warband.simulation.members.base import Members, reading, vector
+from warband.simulation.members.outcomes import labels
 
 
 class CoreMembers(Members):
@@ -50,7 +51,7 @@ class CoreMembers(Members):
         stick = {name: self._numbers(value, name) for name, value in given.items()}
         self._follow(*PLACINGS)
         self._write(Intent, **stick)
-        forget_goals(self._context, self._ids)
+        clear_goals(self._context, self._ids)
 
     def press(self, action: str) -> None:
         """Press a button once, on the next tick."""

@@ -28,9 +28,9 @@ from warband.ecs import dtype_of
 from warband.errors import UsageError
 from warband.simulation import arguments
 from warband.simulation.commands import EFFECTS
-from warband.simulation.members.base import Members, labels, linked, query, reading, vector
+from warband.simulation.members.base import Members, linked, query, reading, vector
 from warband.simulation.members.effects import EffectMembers
-from warband.simulation.members.outcomes import table_of
+from warband.simulation.members.outcomes import labels, table_of
 from warband.simulation.mounts import records
 from warband.simulation.mounts.diagnosis import Diagnosis, diagnose
 from warband.simulation.mounts.sessions import session_in

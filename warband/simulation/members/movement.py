@@ -23,10 +23,9 @@ from warband.content import Names
 from warband.errors import UsageError
 from warband.simulation import arguments
 from warband.simulation.commands import MOVES, PLACINGS
-from warband.simulation.members.base import Members, labels, reading, vector
+from warband.simulation.members.base import Members, reading, vector
 from warband.simulation.members.effects import EffectMembers
-from warband.simulation.members.outcomes import table_of
-from warband.simulation.navigating import bake_for
+from warband.simulation.members.outcomes import labels, table_of
 
 _CHOSEN_MODES = Names("mode", [mode.value for mode in Mode])
 _SHAPES = Names("shape of motion", map(str, MotionShape))
@@ -72,13 +71,11 @@ class MovementMembers(EffectMembers):
 
     def set_mode(self, mode: str, custom: int = 0) -> None:
         """Change its mode of movement. `custom` is the number of a custom mode."""
-        chosen = _CHOSEN_MODES[_CHOSEN_MODES.row(mode)]
+        chosen = Mode(_CHOSEN_MODES[_CHOSEN_MODES.row(mode)])
         custom = arguments.whole_number(custom, "custom", 0, 255)
-        if chosen == Mode.NAV_WALKING:
-            self._require("navigation", "nav_walking")
-            bake_for(self._context, np.unique(self._read(Body)["kind"]).tolist())
+        self._prepare_for_mode(chosen)
         self._follow(*MOVES)
-        self._write(Movement, mode=Mode(chosen), custom=custom)
+        self._write(Movement, mode=chosen, custom=custom)
 
     def set_gravity(self, direction: ArrayLike) -> None:
         """Make this direction its "down"."""

@@ -1,14 +1,13 @@
 """What a member gives back when the game's rules may refuse it, or when it has a value for each of several names."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
-
-from warband.simulation.members.base import labels
+from numpy.typing import ArrayLike, NDArray
 
 Reason = TypeVar("Reason", bound=StrEnum)
 
@@ -48,3 +47,13 @@ def by_name(count: int, columns: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
 def names_in(row: np.void) -> list[str]:
     """The fields of a record that are true."""
     return [name for name in row.dtype.names or () if row[name]]
+
+
+def labels(names: Iterable[str], codes: ArrayLike) -> NDArray[np.str_]:
+    """The name for each code, given the names in order or a `StrEnum`. A code that has none gives ""."""
+    return _label_table(tuple(names)).take(np.asarray(codes, dtype=np.int64) + 1, mode="clip")
+
+
+@lru_cache(maxsize=64)
+def _label_table(names: tuple[str, ...]) -> NDArray[np.str_]:
+    return np.array(["", *map(str, names), ""])

@@ -10,9 +10,9 @@ from warband.components.perception import Sense
 from warband.components.terrain import Terrain
 from warband.content.perception import PERCEPTION, PerceptionTable
 from warband.ecs import Time, World, dtype_of, local
-from warband.simulation.members.base import Members, labels, query
+from warband.simulation.members.base import Members, query
 from warband.simulation.members.effects import EffectMembers
-from warband.simulation.members.outcomes import table_of
+from warband.simulation.members.outcomes import labels, table_of
 from warband.simulation.sheets import read_tags
 from warband.spatial import Neighbour
 from warband.systems.input.perception import Survey, Watcher, survey

@@ -16,7 +16,9 @@ from warband.content.document import Node, Problems
 from warband.content.layers import Source, lay
 from warband.ecs.declarations import declared_instance
 from warband.errors import SaveError
-from warband.simulation.feature import Feature, Spawn
+from warband.simulation.context import Spawn
+from warband.simulation.feature import Feature
+from warband.simulation.features import IMPORTERS
 from warband.simulation.saves.container import as_json
 from warband.simulation.saves.setup import tables_of
 from warband.simulation.selection import WholeContent, files_of
@@ -26,7 +28,7 @@ from warband.simulation.simulation import Simulation
 def is_laid_already(content: list[Source], saved: WholeContent) -> bool:
     """Whether a save ends with this very content, as when a game gives its files to every `load`."""
     problems = Problems()
-    documents = lay(content, problems)[1]
+    documents = lay(content, problems, IMPORTERS)[1]
     problems.raise_if_any()
     last: list[Any] = saved[max(len(saved) - len(documents), saved.first_own) :]
     return [as_json(tables_of(each)) for each in documents] == [as_json(tables_of(each)) for each in last]

@@ -1,0 +1,53 @@
+"""Character members for goals. They work without navigation, which adds a route to each goal."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.components.goal import Errand, Goal, GoalStatus
+from warband.components.intent import Intent
+from warband.errors import UsageError
+from warband.simulation.commands import PLACINGS
+from warband.simulation.goals import clear_goals
+from warband.simulation.members.base import Members, reading
+from warband.simulation.members.outcomes import labels
+
+
+class AvoidanceMembers(Members):
+    __slots__ = ()
+
+    def go_to(self, goal: ArrayLike, speed: ArrayLike | None = None, *, within: ArrayLike = 0.3) -> None:
+        """Make for a place, round walls and other bodies, until an "arrived" or an "unreachable" event.
+
+        `speed` is in m/s: by default its brain's pace, or else its top speed. It has arrived when `within` that
+        many metres.
+        """
+        self._require_own_controls("go_to")
+        points, reach = self._points(goal, "goal"), self._above_zero(within, "within")
+        speeds = math.inf if speed is None else self._above_zero(speed, "speed")
+        world, ids = self._context.world, np.unique(self._living_ids())
+        self._prepare_for_goals(ids)
+        self._follow(*PLACINGS)
+        self._restart_routes()
+        world.remove(ids, Errand)
+        world.add(ids, Goal(status=GoalStatus.GOING, announced=True))
+        self._write(Goal, position=points, speed=speeds, within=reach)
+
+    def stop(self) -> None:
+        """Give up its goal and let go of the stick. A brain will soon think of something else."""
+        clear_goals(self._context, self._living_ids())
+        self._write(Intent, forward=0, right=0, up=0)
+
+    @reading(GoalStatus)
+    def goal_status(self) -> NDArray[np.str_]:
+        """How its latest goal stands: "none", "going", "arrived" or "unreachable"."""
+        codes, has_goal = np.zeros(len(self._ids), np.int64), self._context.world.has(self._living_ids(), Goal)
+        codes[has_goal] = self._context.world.read(self._ids[has_goal], Goal)["status"]
+        return labels(GoalStatus, codes)
+
+    def _above_zero(self, value: ArrayLike, name: str) -> NDArray[np.float64]:
+        numbers = self._numbers(value, name)
+        if (numbers <= 0).any():
+            raise UsageError(f"`{name}` has {numbers.min():g}. Give a number above 0.")
+        return numbers

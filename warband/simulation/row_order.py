@@ -1,0 +1,20 @@
+"""The sort key that keeps neighbours in the level close together in memory."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.spatial.bins import CELL, FURTHEST
+
+
+def spatial_order(positions: NDArray[np.float64]) -> NDArray[np.int64]:
+    """A key for the neighbour grid's order: the number of each one's cell, row after row."""
+    columns, rows = (_cells(positions[:, axis]) for axis in (0, 1))
+    rows *= np.ptp(columns) + 1 if len(columns) else 0
+    rows += columns
+    return rows
+
+
+def _cells(metres: NDArray[np.float64]) -> NDArray[np.int64]:
+    cells = metres * (1 / CELL)
+    np.fmax(np.fmin(cells, FURTHEST, out=cells), -FURTHEST, out=cells)  # NaN too
+    return np.floor(cells, out=cells).astype(np.int64)
