@@ -85,18 +85,18 @@ def test_rows_follow_first_appearance(load):
 
 
 def test_an_entry_extends_the_final_form_of_another(load):
-    heirs = 'spells.storm = {extends = "bolt", duration = 4}\nspells.bolt = {extends = "spark", power = 2}'
-    storm = load(heirs, "spells.spark.glow.radius = 7")[SPELLS]["storm"]
+    children = 'spells.storm = {extends = "bolt", duration = 4}\nspells.bolt = {extends = "spark", power = 2}'
+    storm = load(children, "spells.spark.glow.radius = 7")[SPELLS]["storm"]
     assert (storm.power, storm.duration, storm.glow.radius, storm.part(PRICE).gold) == (2, 4, 7, 5)
 
 
-def test_a_long_line_of_heirs_needs_no_recursion():
-    heirs = {f"s{n}": {"extends": f"s{n + 1}"} for n in range(3000)}
-    content = load_content([{"spells": {**heirs, "s3000": {"power": 8}}}], [SPELLS])
+def test_a_long_chain_of_extends_needs_no_recursion():
+    children = {f"s{n}": {"extends": f"s{n + 1}"} for n in range(3000)}
+    content = load_content([{"spells": {**children, "s3000": {"power": 8}}}], [SPELLS])
     assert content[SPELLS]["s0"].power == 8
 
 
-def test_unset_drops_what_is_beneath(load):
+def test_unset_drops_earlier_values(load):
     spells = load('spells.gift = {extends = "spark", unset = ["price", "glow"], glow.radius = 3}')[SPELLS]
     assert spells["gift"].part(PRICE) is None
     assert spells["gift"].glow == Glow(radius=3, colour="red")
@@ -137,12 +137,12 @@ def test_unset_drops_what_is_beneath(load):
     ],
     ids=lambda value: value[:30],
 )
-def test_a_fault_is_named_with_its_file_key_and_value(problems, text, expected):
+def test_an_error_is_named_with_its_file_key_and_value(problems, text, expected):
     (line,) = problems(text)
     assert line.startswith(f"mine.toml: {expected}")
 
 
-def test_every_fault_is_reported_at_once_and_an_inherited_one_once(problems):
+def test_every_error_is_reported_at_once_and_an_inherited_one_once(problems):
     lines = problems(
         "spells.spark.duration = -1\nspells.bolt.extends = 'spark'\nmagic.first = 'none'",
         "spells.a = {power = 1, then = ['b']}\nspells.b = {power = 1, then = ['a'], hue = 1}",
@@ -180,7 +180,7 @@ def test_a_check_across_entries_names_the_file_that_set_the_value(problems):
     ]
 
 
-def test_the_tables_of_a_feature_that_is_off_are_passed_over(load):
+def test_the_tables_of_a_feature_that_is_off_are_ignored(load):
     content = load("magic.loud = true", schema=[SPELLS], off=[MAGIC, PRICE])
     assert MAGIC not in content
     assert content[SPELLS]["spark"].part(PRICE) is None

@@ -208,7 +208,7 @@ def test_keys_under_any_heading_in_a_table_with_no_names(tmp_path):
     assert loaded(tmp_path, "Skills, all\nId,AddNewCharacterTag\nA,Own.A\n")["A"].tag == "Own.A"
 
 
-def test_a_row_takes_the_place_of_the_built_in_one_with_its_key(tmp_path):
+def test_a_row_replaces_the_built_in_one_with_its_key(tmp_path):
     row = changed(changed(STEADY, "---", "Vitality2"), "PreviousSkills", "")
     skill = loaded(tmp_path, table(row))["Vitality2"]
     assert (skill.stat, skill.previous, skill.tag) == (None, (), "Own.Steady")

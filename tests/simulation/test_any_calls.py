@@ -30,7 +30,7 @@ class Note:
 
 
 @resource
-class Diary:
+class NoteLog:
     weights: Span[int] = EMPTY
     fail_in: int = -1
     total: int = 0
@@ -38,21 +38,21 @@ class Diary:
 
 
 @system(every=7)
-def keep_notes(note: Note, diary: Mut[Diary]) -> None:
-    diary.notes.append(note.value)
-    diary.total += note.value * diary.weights[0]
-    if len(diary.notes) > 9:
-        diary.notes.clear()
+def keep_notes(note: Note, log: Mut[NoteLog]) -> None:
+    log.notes.append(note.value)
+    log.total += note.value * log.weights[0]
+    if len(log.notes) > 9:
+        log.notes.clear()
 
 
 def failing_in(stage):
     @system
-    def stumble(diary: Mut[Diary]) -> None:
-        if diary.fail_in == stage:
-            diary.fail_in = -1
+    def fail(log: Mut[NoteLog]) -> None:
+        if log.fail_in == stage:
+            log.fail_in = -1
             raise ValueError("a mistake")
 
-    return stumble
+    return fail
 
 
 @system
@@ -61,35 +61,35 @@ def age(mark: Mut[Mark], time: Time) -> None:
 
 
 SYSTEMS = {"input": [keep_notes, failing_in(0)], "movement": [failing_in(1)], "effects": [failing_in(2)]}
-DIARY = wb.Feature("diary", systems=SYSTEMS, resources=lambda _: [Diary(np.arange(1, 4))])
+NOTE_LOG = wb.Feature("note_log", systems=SYSTEMS, resources=lambda _: [NoteLog(np.arange(1, 4))])
 OTHER_SCHEDULE = Schedule(age)
 LEVEL_BOXES = [((-20, -20, -1), (20, 20, 0)), ((2, -6, 0), (3, 6, 3))]
 
 
-class Player:
+class RandomCaller:
     """Makes one call at random."""
 
     def __init__(self, seed):
-        self.dice = random.Random(seed)
-        self.sim = wb.Simulation(wb.Level.from_boxes(LEVEL_BOXES), features=[*wb.FEATURES, DIARY])
+        self.rng = random.Random(seed)
+        self.sim = wb.Simulation(wb.Level.from_boxes(LEVEL_BOXES), features=[*wb.FEATURES, NOTE_LOG])
         self.spawn()
         self.snapshot = self.sim.snapshot()
 
     def place(self):
-        return self.dice.uniform(-15, 0), self.dice.uniform(-15, 15), 0
+        return self.rng.uniform(-15, 0), self.rng.uniform(-15, 15), 0
 
     def spawn(self):
-        brain = self.dice.choice([None, "fighter"])
+        brain = self.rng.choice([None, "fighter"])
         self.sim.spawn_many("soldier", [self.place() for _ in range(3)], team=[0, 1, 1], brain=brain)
 
     def choose(self):
-        sim, dice, world = self.sim, self.dice, self.sim.world
+        sim, rng, world = self.sim, self.rng, self.sim.world
         soldiers = sim.crowd()[sim.crowd().kind == "soldier"]
         if len(soldiers) < 2:
             return self.spawn
-        hero, place, number = soldiers[dice.randrange(len(soldiers))], self.place(), dice.randrange(1, 50)
-        action = dice.choice(["jump", "dash", "strike", "mount", "counter"])
-        return dice.choice(
+        hero, place, number = soldiers[rng.randrange(len(soldiers))], self.place(), rng.randrange(1, 50)
+        action = rng.choice(["jump", "dash", "strike", "mount", "counter"])
+        return rng.choice(
             [
                 *[lambda: sim.step(number)] * 6,
                 self.spawn if len(soldiers) < 12 else hero.despawn,
@@ -114,8 +114,8 @@ class Player:
                 lambda: setattr(world.get(hero.id, Body), "team", number % 2),
                 lambda: setattr(world.get(hero.id, Intent), "forward", math.nan),
                 lambda: next(world.query(Transform))[1]["yaw"].fill(number / 50),
-                lambda: setattr(world.resource(Diary), "weights", np.array([number])),
-                lambda: setattr(world.resource(Diary), "fail_in", number % 3),
+                lambda: setattr(world.resource(NoteLog), "weights", np.array([number])),
+                lambda: setattr(world.resource(NoteLog), "fail_in", number % 3),
                 lambda: OTHER_SCHEDULE.run(world),
                 lambda: setattr(self, "snapshot", sim.snapshot()),
                 lambda: sim.restore(self.snapshot),
@@ -128,19 +128,19 @@ class Player:
             self.choose()()
 
     def end_any_half_done_tick(self):
-        self.sim.world.resource(Diary).fail_in = -1
+        self.sim.world.resource(NoteLog).fail_in = -1
         self.sim.step()
 
 
-def with_ctrl_c(call, moment):
-    """At that one of the places where Python hears a signal. It must then be raised, if it was sent."""
+def with_ctrl_c(call, signal_at):
+    """Sends SIGINT at the nth point where Python checks for signals. If it was sent, it must be raised."""
     seen = 0
 
     def count(frame, kind, argument):
         nonlocal seen
         if kind in ("call", "c_return"):
             seen += 1
-            if seen == moment:
+            if seen == signal_at:
                 signal.raise_signal(signal.SIGINT)
 
     before, is_raised = signal.signal(signal.SIGINT, signal.default_int_handler), False
@@ -158,45 +158,45 @@ def with_ctrl_c(call, moment):
     finally:
         gc.enable()
         handler = signal.signal(signal.SIGINT, before)
-    assert (is_raised, handler) == (seen >= moment, signal.default_int_handler)
+    assert (is_raised, handler) == (seen >= signal_at, signal.default_int_handler)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_it_saves_loads_goes_on_alike_and_replays(seed, tmp_path):
-    player, path = Player(seed), tmp_path / "a.warband"
-    sim = player.sim
+    caller, path = RandomCaller(seed), tmp_path / "a.warband"
+    sim = caller.sim
     with sim.record(tmp_path / "a.recording"):
         for turn in range(300):
-            with_ctrl_c(player.choose(), player.dice.randrange(1, 200))
+            with_ctrl_c(caller.choose(), caller.rng.randrange(1, 200))
             if turn % 75 == 74:
                 try:
                     sim.save(path)
                 except SaveError as error:
                     assert "half done" in str(error)  # noqa: PT017
-                    player.end_any_half_done_tick()
+                    caller.end_any_half_done_tick()
                     sim.save(path)
-                loaded = wb.Simulation.load(path, features=[DIARY])
+                loaded = wb.Simulation.load(path, features=[NOTE_LOG])
                 for each in (sim, loaded):
-                    each.world.resource(Diary).fail_in = -1
+                    each.world.resource(NoteLog).fail_in = -1
                     each.step(40)
                     each.validate()
                 assert loaded.checksum() == sim.checksum()
-    assert wb.Simulation.replay(tmp_path / "a.recording", features=[DIARY]).checksum() == sim.checksum()
+    assert wb.Simulation.replay(tmp_path / "a.recording", features=[NOTE_LOG]).checksum() == sim.checksum()
 
 
 def test_a_call_that_is_interrupted_is_whole_or_absent():
-    player = Player(9)
-    sim = player.sim
+    caller = RandomCaller(9)
+    sim = caller.sim
     for _ in range(250):
-        player.end_any_half_done_tick()
-        call, start, kept, dice = player.choose(), sim.snapshot(), player.snapshot, player.dice.getstate()
+        caller.end_any_half_done_tick()
+        call, start, kept, rng = caller.choose(), sim.snapshot(), caller.snapshot, caller.rng.getstate()
         absent, tick = sim.checksum(), sim.tick
         with suppress(UsageError):
             call()
         whole = sim.checksum()
         sim.restore(start)
-        player.snapshot = kept
-        player.dice.setstate(dice)
+        caller.snapshot = kept
+        caller.rng.setstate(rng)
         with_ctrl_c(call, random.Random(absent).randrange(1, 150))
         found, ticks_run = sim.checksum(), sim.tick - tick
         if found not in (absent, whole):  # a step stops between two ticks
@@ -206,21 +206,21 @@ def test_a_call_that_is_interrupted_is_whole_or_absent():
 
 
 def test_memory_returns_to_where_it_was(tmp_path):
-    player = Player(3)
-    start = player.sim.snapshot()
+    caller = RandomCaller(3)
+    start = caller.sim.snapshot()
 
     def play():
-        player.dice.seed(1)
-        player.snapshot = start
+        caller.rng.seed(1)
+        caller.snapshot = start
         for _ in range(150):
-            player.call()
-        player.snapshot = start
-        player.sim.restore(start)
-        player.sim.step(60)  # so that the recorder has written all that it holds
+            caller.call()
+        caller.snapshot = start
+        caller.sim.restore(start)
+        caller.sim.step(60)  # so that the recorder has written all that it holds
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
-    with player.sim.record(tmp_path / "a.recording"):
+    with caller.sim.record(tmp_path / "a.recording"):
         play()
         tracemalloc.start()
         try:

@@ -72,7 +72,7 @@ def test_steering_after_a_teleport_keeps_its_yaw(arena):
     assert hero.yaw == pytest.approx(-1)
 
 
-def test_the_events_of_what_went_first_come_once_with_the_next_step(arena):
+def test_the_events_of_flushed_commands_come_once_with_the_next_step(arena):
     sim, hero, before = arena
     sim.restore(before)
     hero.apply_effect("damage", amount=500)
@@ -87,7 +87,7 @@ def test_the_events_of_what_went_first_come_once_with_the_next_step(arena):
         assert (counts, hero.attribute("health")) == ([0, 1, 0], 100)
 
 
-def test_a_command_that_is_refused_carries_out_nothing(arena):
+def test_a_command_that_is_refused_flushes_nothing(arena):
     sim, hero, before = arena
     sim.restore(before)
     hero.remove_effect("tough")

@@ -21,7 +21,7 @@ def scenario(tmp_path):
 
 
 def gaps(crowd):
-    """The level distance between every two characters that are at about the same height."""
+    """The horizontal distance between every two characters that are at about the same height."""
     apart = crowd.position[:, None] - crowd.position
     return np.hypot(apart[..., 0], apart[..., 1])[np.triu(np.abs(apart[..., 2]) < 1.76, k=1)]
 

@@ -111,7 +111,7 @@ def test_a_patrol_repeats_until_an_event_count_stops_it(scenario):
     assert (loaded.stop_reason(sim), sim.event_counts()["arrived"]) == ("events.finished", 6)
 
 
-def test_one_with_no_way_to_its_goal_does_not_hold_up_the_stop(scenario):
+def test_one_with_no_path_to_its_goal_does_not_hold_up_the_stop(scenario):
     text = "stop.finished = true\ngroups = [{ at = [[0, 0, 0]], goals = [{ at = [50, 0, 0] }], then = 'leave' }]"
     sim = play(scenario(text, f"{FLOOR}, [[45, -5, -1], [55, 5, 0]]"))
     assert (sim.tick < 60, sim.event_counts()["unreachable"], len(sim.crowd())) == (True, 1, 1)

@@ -1,4 +1,4 @@
-"""Content is the game's numbers and names: TOML files, checked against a schema and compiled to read-only tables."""
+"""Content: the game's definitions, as TOML that is validated against a schema and compiled to read-only tables."""
 
 from warband.content.abilities import ABILITIES, EQUIPMENT, AbilityName
 from warband.content.actions import ActionName, action_names

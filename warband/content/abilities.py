@@ -1,4 +1,4 @@
-"""Abilities in content, and the ability sets that grant them: equipment, and what each kind is born with."""
+"""The schema of abilities, and of the ability sets that grant them: equipment, and each kind's default set."""
 
 from collections.abc import Iterable, Iterator
 from typing import Annotated
@@ -21,10 +21,10 @@ EquipmentName = Annotated[str, Ref("equipment")]
 
 
 class AbilitySettings(Model):
-    """Something that a character can do."""
+    """An ability: an action with a trigger, requirements, a cost and a cooldown."""
 
-    description: str = setting("", "", "What it is, for people.")
-    tags: tuple[TagName, ...] = setting((), "", "What it is: for `cancels`, `blocks` and the systems behind it.")
+    description: str = setting("", "", "A description, for authors.")
+    tags: tuple[TagName, ...] = setting((), "", "Identify it to `cancels`, `blocks` and its own systems.")
     input: ActionName | None = setting(None, "", "The action that triggers it. A new name makes a new action.")
     event: TagRef | None = setting(None, "", "The signal that triggers it: Event.Kill, say, or a declared tag.")
     requires: TagQuery = setting({}, "", "It is refused to an owner that fails this.")
@@ -64,7 +64,7 @@ class Equipment(AbilitySet):
 
     name: str = setting("", "", "Its name, for players.")
     description: str = setting("", "", "What it is, for players.")
-    icon: str = setting("", "", "Its picture, as the host game names it.")
+    icon: str = setting("", "", "Its icon, as the host game names it.")
     slot: str | None = setting(None, "", "It replaces other equipment of the same slot.")
     attributes: dict[AttributeName, float] = setting({}, "", "Added to these attributes' bases while it is worn.")
     takes_back: tuple[TagRef, ...] = setting((), "", "Taking it off also ends the effects with these tags.")
@@ -78,7 +78,7 @@ class FallDamage(Model):
 
 
 class CharacterSettings(AbilitySet):
-    """What a kind is born with. A kind without this has no tags or attributes, and cannot be hit."""
+    """A kind's default ability set. A kind without this has no tags or attributes, and cannot be hit."""
 
     abilities: tuple[AbilityName, ...] = setting(("jump",), "", "The abilities it always has.")
     fills: tuple[AttributeName, ...] = setting(("health",), "", "Attributes that start at their maximum.")
@@ -88,7 +88,7 @@ class CharacterSettings(AbilitySet):
 
 
 class RespawnRule(Model):
-    """Whether the dead come back by themselves, where they were spawned."""
+    """Whether dead characters respawn automatically, where they were spawned."""
 
     enabled: bool = setting(False, "", "If not, they stay dead until `respawn` is called.")
     delay: float = setting(3.0, "s", "How long they stay dead.")
@@ -101,12 +101,12 @@ def characters(content: Content) -> Iterator[tuple[str, CharacterSettings]]:
             yield name, character
 
 
-def unheld(content: Content, sort: str, state: str) -> Iterator[tuple[Key, str]]:
-    """A complaint for each ability of this sort that lacks the tag by which its system knows that it is active."""
+def unheld(content: Content, ability_tag: str, state: str) -> Iterator[tuple[Key, str]]:
+    """Reports each ability that is tagged `ability_tag` and does not hold `state`, which its system tests for."""
     index = tag_index(content)
     for name, ability in content[ABILITIES].items():
-        if sort in index.matched_by(ability.tags) and state not in index.matched_by(ability.holds):
-            yield ("abilities", name, "holds"), f"an ability that is tagged {sort} must hold {state}. Add it."
+        if ability_tag in index.matched_by(ability.tags) and state not in index.matched_by(ability.holds):
+            yield ("abilities", name, "holds"), f"an ability that is tagged {ability_tag} must hold {state}. Add it."
 
 
 def _check_abilities(content: Content) -> Iterator[tuple[Key, str]]:

@@ -1,4 +1,4 @@
-"""Actions are the buttons of an `Intent`. Content adds one by naming it as the input of an ability."""
+"""Input actions: the buttons of an `Intent`. Content adds one by naming it as the input of an ability."""
 
 from collections.abc import Iterable
 from typing import Annotated
@@ -24,5 +24,5 @@ def action_names(content: Content) -> Names:
 
 
 def action_bits(content: Content, actions: Iterable[str]) -> int:
-    """These buttons, as `Intent` holds them."""
+    """The bit mask of these actions, as `Intent` holds it."""
     return sum({1 << action_names(content).row(action) for action in actions})

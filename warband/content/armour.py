@@ -19,40 +19,44 @@ MAX_ZONES = 32
 
 
 class BodyZone(Model):
-    """A band of the body's height. It reaches up to the next one."""
+    """A hit zone: a band of the body's height, which reaches up to the next one."""
 
-    above: float = setting(..., "", "The share of the height at which it starts.", ge=0, le=1)
+    above: float = setting(..., "", "The fraction of the height at which it starts.", ge=0, le=1)
 
 
 class ArmourSettings(Model):
-    """What makes a piece of equipment armour."""
+    """The armour properties of a piece of equipment."""
 
     covers: tuple[Annotated[str, Ref("body_zones")], ...] = setting(..., "", "The zones that it protects.")
     stops: dict[Annotated[str, Ref("damage_types")], Annotated[float, Field(ge=0, le=100)]] = setting(
-        ..., "%", "The share of each type of damage that it takes. Any other passes through."
+        ..., "%", "How much of each type of damage it absorbs. Any other passes through."
     )
-    calibre: float = setting(9.0, "mm", "Of a bullet that is twice as wide as this, it takes half that share.", gt=0)
-    durability: float = setting(100.0, "health", "How much it can take in all.", gt=0)
+    calibre: float = setting(9.0, "mm", "Of a bullet that is twice as wide as this, it absorbs half as much.", gt=0)
+    durability: float = setting(100.0, "health", "The total damage that it can absorb.", gt=0)
 
 
 @struct
 class ArmourRule:
-    slot: i16 = NONE  # among the slots of armour; `NONE` for equipment that is no armour
+    """One piece of equipment's `ArmourSettings`, as kernels read them."""
+
+    slot: i16 = NONE  # among the slots of armour; `NONE` for equipment that is not armour
     covers: u32 = 0  # a bit for each zone
-    stops: Run = Run()  # a share for each type of damage
+    stops: Run = Run()  # the fraction absorbed, for each type of damage
     calibre: f32 = 0.0
     durability: f32 = 0.0
 
 
 @resource
 class ArmourTable:
+    """The compiled armour content."""
+
     pieces: Span[ArmourRule]  # by row of the equipment
     shares: Span[f32]
     zones: Span[f32]  # where each starts
 
     @jit
     def zone_at(self, share: f32) -> int:
-        """The zone at this share of a body's height, or `NONE` below the lowest."""
+        """The zone at this fraction of a body's height, or `NONE` below the lowest."""
         found = NONE
         for zone in range(len(self.zones)):
             if self.zones[zone] <= share and (found == NONE or self.zones[zone] > self.zones[found]):
@@ -66,7 +70,9 @@ def armour_slots(content: Content) -> Names:
 
 
 def compile_armour(content: Content) -> ArmourTable:
-    slots, zones, shares = armour_slots(content), content[BODY_ZONES], Runs[float]()
+    slots = armour_slots(content)
+    zones = content[BODY_ZONES]
+    shares = Runs[float]()
 
     def rule(equipment: Equipment) -> ArmourRule:
         armour = equipment.part(ARMOUR)

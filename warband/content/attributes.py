@@ -1,4 +1,4 @@
-"""Attributes in content: what each starts at, what bounds it, and how damage is resisted."""
+"""The schema of attributes and damage types, and the rows that they compile to."""
 
 from collections.abc import Iterable, Iterator
 from graphlib import TopologicalSorter
@@ -23,7 +23,7 @@ _Bound = Annotated[str, Ref("attributes", acyclic=True)]
 class AttributeSettings(Model):
     """A named number that every character has."""
 
-    description: str = setting("", "", "What it means, for people.")
+    description: str = setting("", "", "A description, for authors.")
     base: float = setting(0.0, "", "What it starts at, unless the kind says otherwise.")
     min: float | None = setting(None, "", "It never falls below this.")
     max: float | None = setting(None, "", "It never rises above this.")
@@ -33,7 +33,7 @@ class AttributeSettings(Model):
     survives_death: bool = setting(False, "", "Its base is kept on respawn, as experience would be.")
 
     @model_validator(mode="after")
-    def _has_room(self) -> Self:
+    def _is_a_range(self) -> Self:
         if self.low > self.high:
             raise ValueError(f"the min of {self.min} is above the max of {self.max}.")
         return self
@@ -52,14 +52,16 @@ class AttributeSettings(Model):
 
 
 class DamageType(Model):
-    """A kind of damage, and what lessens it."""
+    """A damage type, and what reduces it."""
 
     resistance: AttributeName | None = setting(None, "", "The attribute that takes this many percent off.")
-    armoured: bool = setting(True, "", "Armour lessens it, to 100 / (100 + armour) of what the resistance leaves.")
+    armoured: bool = setting(True, "", "Armour reduces it, to 100 / (100 + armour) of what the resistance leaves.")
 
 
 @struct
 class AttributeRule:
+    """One attribute's `AttributeSettings`, as kernels read them."""
+
     low: f32
     high: f32
     low_attribute: i16
@@ -79,6 +81,8 @@ class AttributeRule:
 
 @struct
 class DamageRule:
+    """One `DamageType`, as kernels read it."""
+
     resistance: i16
     armoured: bool
 
@@ -116,7 +120,7 @@ def damage_rules(content: Content) -> list[DamageRule]:
 
 
 def unwatched(content: Content, *names: str) -> Iterator[tuple[Key, str]]:
-    """A complaint for each of these attributes, whose changes a feature acts on, that no longer reports them."""
+    """Reports each of these attributes, whose changes a feature acts on, that is missing or lacks `watch`."""
     for name in names:
         if name not in content[ATTRIBUTES] or not content[ATTRIBUTES][name].watch:
             yield ("attributes", name, "watch"), "a built-in system listens to this attribute. Keep it, with `watch`."

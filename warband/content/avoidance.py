@@ -1,4 +1,4 @@
-"""How each kind steers round others: `[kinds.civilian.avoidance]`, and the table that it compiles to."""
+"""The schema of local avoidance, `[kinds.civilian.avoidance]`, and the table that it compiles to."""
 
 import math
 
@@ -9,30 +9,34 @@ from warband.ecs import Span, f32, i32, resource, struct
 
 
 class AvoidanceSettings(Model):
-    """How a kind keeps clear of others on its way to a goal. One that has no such table goes by these defaults."""
+    """How a kind avoids other bodies on its way to a goal. A kind without this table uses the defaults."""
 
-    every: float = setting(0.2, "s", "Between looks. Too low: costly. Too high: bumps into others.", gt=0, le=2)
+    every: float = setting(0.2, "s", "Between updates. Too low: costly. Too high: bumps into others.", gt=0, le=2)
     sight: float = setting(
         2.5,
         "m",
-        "How far ahead it sees; 0 to ignore others. Too low: late swerves. Too high: costly.",
+        "The range of its neighbour query; 0 to ignore others. Too low: late swerves. Too high: costly.",
         ge=0,
         le=50,
     )
     look_ahead: float = setting(
-        1.5, "s", "How early it swerves. Too low: sharp turns. Too high: shy of crowds.", gt=0, le=60
+        1.5, "s", "The time horizon. Too low: sharp turns. Too high: hesitant in crowds.", gt=0, le=60
     )
     time_gap: float = setting(
         0.3, "s", "How far it stays behind whoever is ahead. Too low: jostles. Too high: slow crowds.", gt=0, le=60
     )
     margin: float = setting(
-        0.1, "m", "The room it likes when passing. Too low: brushes past. Too high: wide detours.", ge=0, le=10
+        0.1, "m", "The clearance that it prefers. Too low: brushes past. Too high: wide detours.", ge=0, le=10
     )
     patience: float = setting(
-        0.4, "s", "How long it is held up before someone gives way. Too low: fidgets. Too high: jams.", le=60
+        0.4, "s", "How long it is blocked before someone gives way. Too low: fidgets. Too high: jams.", le=60
     )
     turn_rate_deg: float = setting(
-        720.0, "degrees/s", "How fast it turns to face its way. Too low: sidles. Too high: twitches.", gt=0, le=1e6
+        720.0,
+        "degrees/s",
+        "How fast it turns to face its way. Too low: walks sideways. Too high: twitches.",
+        gt=0,
+        le=1e6,
     )
 
 
@@ -44,7 +48,7 @@ class Manner:
     """One kind's `AvoidanceSettings`, as kernels read them."""
 
     every: i32  # ticks
-    patience: i32  # looks
+    patience: i32  # avoidance updates
     sight: f32
     look_ahead: f32
     time_gap: f32
@@ -54,12 +58,14 @@ class Manner:
 
 @resource
 class AvoidanceTable:
+    """The compiled avoidance content."""
+
     kinds: Span[Manner]  # by `Body.kind`
     seed: int
 
 
 def compile_avoidance(content: Content, tick_rate: float, seed: int) -> AvoidanceTable:
-    def manner(settings: AvoidanceSettings) -> Manner:
+    def rule(settings: AvoidanceSettings) -> Manner:
         every = max(round(settings.every * tick_rate), 1)
         return Manner(
             every=every,
@@ -71,5 +77,5 @@ def compile_avoidance(content: Content, tick_rate: float, seed: int) -> Avoidanc
             turn=math.radians(settings.turn_rate_deg) / tick_rate,
         )
 
-    manners = [manner(kind.part(AVOIDANCE) or AvoidanceSettings()) for kind in content[KINDS].values()]
-    return AvoidanceTable(records(Manner, manners), seed)
+    rules = [rule(kind.part(AVOIDANCE) or AvoidanceSettings()) for kind in content[KINDS].values()]
+    return AvoidanceTable(records(Manner, rules), seed)

@@ -1,7 +1,7 @@
-"""Brains in content: `[brains.fighter]`.
+"""The schema of brains, `[brains.fighter]`.
 
-A brain is a set of states. A state says how to move, and has rules. A rule has conditions and deeds: each time the
-brain thinks, every rule whose conditions hold does its deeds, until one of them changes the state.
+A brain is a finite state machine. A state says how to move, and has rules. A rule has conditions and actions: on each
+think, every rule whose conditions hold performs its actions, until one of them changes the state.
 """
 
 from collections.abc import Iterator
@@ -24,14 +24,18 @@ MAX_STATES = 65_535  # of all brains together
 
 
 class Whom(StrEnum):
+    """Which characters a `near` condition counts."""
+
     ENEMY = "enemy"
     ALLY = "ally"
     ANYONE = "anyone"
     LEADER = "leader"  # an ally that has some other brain, or none
-    ATTACKER = "attacker"  # whoever hurt it since it last thought
+    ATTACKER = "attacker"  # whoever damaged it since its last think
 
 
 class Move(StrEnum):
+    """How a state moves."""
+
     STAND = "stand"
     WANDER = "wander"
     APPROACH = "approach"
@@ -49,7 +53,7 @@ class Traits(Model):
 
 
 class Near(Traits):
-    """A condition on the living characters round about. Unless it says `sensed`, walls hide nobody."""
+    """A condition on the living characters nearby. Unless it says `sensed`, there is no line-of-sight test."""
 
     who: Whom = setting(Whom.ENEMY, "", "Which of them count.")
     within: float = setting(..., "m", "How near they must be.", gt=0, le=FURTHEST_SIGHT)
@@ -83,7 +87,7 @@ class Target(Traits):
 
 
 class Rule(Traits):
-    """Conditions, all of which must hold, and then deeds."""
+    """A rule: conditions, all of which must hold, and the actions that follow."""
 
     after: float = setting(0.0, "s", "It has been in the state for this long.")
     rate: float | None = setting(None, "1/s", "By chance, this often on average while the rest holds.", ge=0)
@@ -94,7 +98,7 @@ class Rule(Traits):
     pick: bool = setting(False, "", "Make the nearest of those that `near` found the target.")
     drop: bool = setting(False, "", "Forget the target.")
     press: tuple[str, ...] = setting((), "", "Press these actions.")
-    go: str | None = setting(None, "", "Enter this state. Later rules are passed over.")
+    go: str | None = setting(None, "", "Enter this state. Later rules are skipped.")
 
     @model_validator(mode="after")
     def _does_something(self) -> Self:
@@ -110,7 +114,7 @@ def _rules(description: str) -> Any:
 
 
 class State(Model):
-    """One thing that a brain can be doing."""
+    """A state of a brain."""
 
     move: Move = setting(Move.STAND, "", "How it moves. Without a target, a move that needs one stands.")
     distance: float = setting(
@@ -133,8 +137,8 @@ class State(Model):
 class BrainSettings(Model):
     """A brain. One with no states does nothing by itself: it is a name for a system of your own to act on."""
 
-    description: str = setting("", "", "What it does, for people.")
-    think_every: float = setting(0.2, "s", "Between thoughts. Too low: costly. Too high: slow to react.", gt=0, le=60)
+    description: str = setting("", "", "A description, for authors.")
+    think_every: float = setting(0.2, "s", "Between thinks. Too low: costly. Too high: slow to react.", gt=0, le=60)
     start: str | None = setting(None, "", "The state that it is spawned and respawned in. By default, the first.")
     states: dict[str, State] = setting({}, "", "By name.")
     rules: dict[str, Rule] = _rules("Tried in order, in every state but the one that they `go` to.")
@@ -163,9 +167,9 @@ def _check_rules(content: Content, key: Key, rules: dict[str, Rule], brain: Brai
     for name, rule in rules.items():
         yield from _check_state_name((*key, name, "go"), rule.go, brain)
         yield from _check_actions(content, (*key, name, "press"), rule.press)
-        for part, traits in (((), rule), (("target",), rule.target), (("near",), rule.near)):
-            if traits:
-                mentions = traits.tags.mentions(*map(str, key), name, *part, "tags")
+        for part, conditions in (((), rule), (("target",), rule.target), (("near",), rule.near)):
+            if conditions:
+                mentions = conditions.tags.mentions(*map(str, key), name, *part, "tags")
                 yield from tag_index(content).dangling(mentions)
 
 

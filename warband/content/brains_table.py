@@ -1,4 +1,4 @@
-"""The table that `[brains]` compiles to. Names have become rows, and sets of names have become bits."""
+"""The table that `[brains]` compiles to. Names become row indices, and sets of names become bit masks."""
 
 import math
 from collections.abc import Iterable
@@ -14,12 +14,12 @@ from warband.ecs import Span, f32, i32, resource, struct, u16, u64
 
 NO_ROW = -1
 ALL_BITS = 0xFFFF
-_FASTEST = 1e9  # m/s
+_UNLIMITED_SPEED = 1e9  # m/s
 
 
 @struct
 class Bound:
-    """An attribute must lie strictly between two numbers."""
+    """An open interval in which an attribute must lie."""
 
     attribute: u16
     low: f32
@@ -28,6 +28,8 @@ class Bound:
 
 @struct
 class TraitsRow:
+    """Compiled conditions on one character."""
+
     tags: i32  # a row of `tag_tests`, or `NO_ROW`
     bounds: Run
     modes: u16  # a bit for each that passes
@@ -35,14 +37,18 @@ class TraitsRow:
 
 @struct
 class TargetRow:
+    """A compiled `target` condition."""
+
     exists: bool
     within: f32
     beyond: f32
-    traits: i32  # a row of `traits`, or `NO_ROW`
+    traits: i32  # a row of `conditions`, or `NO_ROW`
 
 
 @struct
 class NearRow:
+    """A compiled `near` condition."""
+
     who: Whom
     within: f32
     at_least: i32
@@ -53,8 +59,10 @@ class NearRow:
 
 @struct
 class RuleRow:
+    """A compiled rule."""
+
     press: u64
-    chance: f32  # on each thought
+    chance: f32  # on each think
     after: f32
     traits: i32
     target: i32  # a row of `targets`, or `NO_ROW`
@@ -67,6 +75,8 @@ class RuleRow:
 
 @struct
 class StateRow:
+    """A compiled state."""
+
     hold: u64
     rules: Run
     distance: f32
@@ -79,6 +89,8 @@ class StateRow:
 
 @struct
 class BrainRow:
+    """A compiled brain."""
+
     start: i32  # a row of `states`, or `NO_ROW` for a brain that has none
     every: i32  # ticks
     rules: Run
@@ -86,6 +98,8 @@ class BrainRow:
 
 @resource
 class BrainTable:
+    """The compiled content of all brains."""
+
     brains: Span[BrainRow]
     states: Span[StateRow]
     rules: Span[RuleRow]
@@ -107,28 +121,33 @@ def ticks_between_thoughts(brain: BrainSettings, tick_rate: float) -> int:
 
 
 def compile_brains(content: Content, tick_rate: float, seed: int) -> BrainTable:
-    rows = _Rows(content, tick_rate)
+    rows = _TableBuilder(content, tick_rate)
     return BrainTable(
         brains=records(BrainRow, [rows.brain(brain) for brain in content[BRAINS].values()]),
         states=records(StateRow, rows.states),
         rules=records(RuleRow, rows.rules),
         targets=records(TargetRow, rows.targets),
         nears=records(NearRow, rows.nears),
-        traits=records(TraitsRow, rows.traits),
+        traits=records(TraitsRow, rows.conditions),
         bounds=records(Bound, rows.bounds),
         tag_tests=records(TagTest, rows.tag_tests),
         seed=seed,
     )
 
 
-class _Rows:
-    """The spans of the table, as they fill."""
+class _TableBuilder:
+    """The builder of the table's spans."""
 
     def __init__(self, content: Content, tick_rate: float) -> None:
-        self._content, self._tick_rate = content, tick_rate
-        self.states, self.rules = Runs[StateRow](), Runs[RuleRow]()
-        self.targets, self.nears = Runs[TargetRow](), Runs[NearRow]()
-        self.traits, self.bounds, self.tag_tests = Runs[TraitsRow](), Runs[Bound](), Runs[TagTest]()
+        self._content = content
+        self._tick_rate = tick_rate
+        self.states = Runs[StateRow]()
+        self.rules = Runs[RuleRow]()
+        self.targets = Runs[TargetRow]()
+        self.nears = Runs[NearRow]()
+        self.conditions = Runs[TraitsRow]()
+        self.bounds = Runs[Bound]()
+        self.tag_tests = Runs[TagTest]()
 
     def brain(self, brain: BrainSettings) -> BrainRow:
         every = ticks_between_thoughts(brain, self._tick_rate)
@@ -142,7 +161,8 @@ class _Rows:
         return BrainRow(start, every, rules(brain.rules))
 
     def _state(self, state: State, rules: Run) -> StateRow:
-        speed, spread = state.speed or _FASTEST, state.speed_spread
+        speed = state.speed or _UNLIMITED_SPEED
+        spread = state.speed_spread
         hold = action_bits(self._content, state.hold)
         return StateRow(
             hold, rules, state.distance, speed - spread, speed + spread, state.move, state.face_target, state.obeys
@@ -152,8 +172,8 @@ class _Rows:
         return RuleRow(
             press=action_bits(self._content, rule.press),
             chance=1.0 if rule.rate is None else min(rule.rate * interval, 1.0),
-            after=rule.after - interval * 1e-3,  # ages are sums of rounded intervals
-            traits=self._traits(rule),
+            after=rule.after - interval * 1e-3,  # times in a state are sums of rounded intervals
+            traits=self._conditions(rule),
             target=self._target(rule.target) if rule.target else NO_ROW,
             near=self._near(rule.near) if rule.near else NO_ROW,
             go=NO_ROW if rule.go is None else state_rows[rule.go],
@@ -164,27 +184,27 @@ class _Rows:
 
     def _target(self, target: Target) -> int:
         within = math.inf if target.within is None else target.within
-        return self.targets.add([TargetRow(target.exists, within, target.beyond, self._traits(target))]).first
+        return self.targets.add([TargetRow(target.exists, within, target.beyond, self._conditions(target))]).first
 
     def _near(self, near: Near) -> int:
         at_most = 2**31 - 1 if near.at_most is None else near.at_most
-        row = NearRow(near.who, near.within, near.at_least, at_most, self._traits(near), near.sensed)
+        row = NearRow(near.who, near.within, near.at_least, at_most, self._conditions(near), near.sensed)
         return self.nears.add([row]).first
 
-    def _traits(self, traits: Traits) -> int:
-        tests_tags = traits.tags != TagQuery()
-        if not (tests_tags or traits.above or traits.below or traits.modes):
+    def _conditions(self, given: Traits) -> int:
+        tests_tags = given.tags != TagQuery()
+        if not (tests_tags or given.above or given.below or given.modes):
             return NO_ROW
-        tags = self.tag_tests.add([tag_index(self._content).test(traits.tags)]).first if tests_tags else NO_ROW
+        tags = self.tag_tests.add([tag_index(self._content).test(given.tags)]).first if tests_tags else NO_ROW
         bounds = self.bounds.add(
             Bound(
-                self._content[ATTRIBUTES].row(name), traits.above.get(name, -math.inf), traits.below.get(name, math.inf)
+                self._content[ATTRIBUTES].row(name), given.above.get(name, -math.inf), given.below.get(name, math.inf)
             )
-            for name in traits.above | traits.below
+            for name in given.above | given.below
         )
-        return self.traits.add([TraitsRow(tags, bounds, _bits(traits.modes))]).first
+        return self.conditions.add([TraitsRow(tags, bounds, _bits(given.modes))]).first
 
 
 def _bits(members: Iterable[StrEnum]) -> int:
-    """A bit for each member's code. With none, every code passes."""
+    """A bit mask of the members' codes. With no members, every code passes."""
     return sum({1 << list(type(member)).index(member) for member in members}) or ALL_BITS

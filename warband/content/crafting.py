@@ -15,7 +15,7 @@ from warband.ecs import Span, f32, i16, resource, struct, u16, u32
 
 
 class StationSettings(Model):
-    """A place to craft at."""
+    """A crafting station."""
 
     name: str = setting("", "", "Its name, for players.")
     tag: TagRef | None = setting(None, "", "Only those who have this tag can work at it.")
@@ -23,22 +23,26 @@ class StationSettings(Model):
 
 
 class Recipe(Model):
-    """A way to make items from others."""
+    """A recipe that turns items into others."""
 
     needs: ItemCounts = setting(..., "", "The ingredients, which are used up.", min_length=1, max_length=MAX_STACKS)
-    makes: ItemCounts = setting(..., "", "What comes of them.", min_length=1, max_length=MAX_STACKS)
+    makes: ItemCounts = setting(..., "", "The products.", min_length=1, max_length=MAX_STACKS)
     tag: TagRef | None = setting(None, "", "Only those who have this tag can make it.")
     station: Annotated[str, Ref("stations")] | None = setting(None, "", "It can be made only at one of these.")
 
 
 @struct
 class Amount:
+    """An item and a count."""
+
     item: u16
     count: u32
 
 
 @struct
 class RecipeRule:
+    """One `Recipe` and its station, as kernels read them."""
+
     needs: Run
     makes: Run
     reach: f32
@@ -49,6 +53,8 @@ class RecipeRule:
 
 @resource
 class CraftingTable:
+    """The compiled crafting content."""
+
     recipes: Span[RecipeRule]
     amounts: Span[Amount]
 
@@ -65,7 +71,8 @@ def compile_crafting(content: Content) -> CraftingTable:
     def rule(recipe: Recipe) -> RecipeRule:
         station = content[STATIONS][recipe.station] if recipe.station else StationSettings()
         row = content[STATIONS].row(recipe.station) if recipe.station else NONE
-        needs, makes = listed(recipe.needs), listed(recipe.makes)
+        needs = listed(recipe.needs)
+        makes = listed(recipe.makes)
         return RecipeRule(needs, makes, station.reach, code(recipe.tag), row, code(station.tag))
 
     return CraftingTable(records(RecipeRule, map(rule, content[RECIPES].values())), records(Amount, amounts))

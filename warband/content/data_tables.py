@@ -1,4 +1,4 @@
-"""The rows of an Unreal DataTable export, CSV or JSON, as its editor or a spreadsheet saved it."""
+"""A reader of Unreal DataTable exports, CSV or JSON, as the editor or a spreadsheet saves them."""
 
 import csv
 import io
@@ -19,14 +19,16 @@ _KEY_HEADINGS = ("---", "rowname", "row name", "name")
 
 @dataclass(frozen=True)
 class Row:
+    """One row of a DataTable."""
+
     where: str  # the file and the row's number, as its editor shows it
     key: str
     cells: list[tuple[str, Any]]  # by heading
-    decimal_comma: bool = False  # the file is of a sort that writes 1,5 for 1.5
+    decimal_comma: bool = False  # the file's locale writes 1,5 for 1.5
 
 
 def read_rows(path: str | PathLike[str], is_column: Callable[[str], bool]) -> list[Row]:
-    """`is_column` knows the table's headings, which tells the header from what stands above it."""
+    """The rows of a file. `is_column` recognises the table's headings, to tell the header from a title above it."""
     text = read_text(path, "a CSV or JSON export of a DataTable")
     return _json_rows(path, text) if Path(path).suffix.lower() == ".json" else _csv_rows(path, text, is_column)
 
@@ -63,7 +65,7 @@ def _csv_rows(path: str | PathLike[str], text: str, is_column: Callable[[str], b
 
 
 def _key_column(headings: list[str]) -> int | None:
-    """`Name` heads a field too, so the first of those is the key only where nothing else is."""
+    """The index of the key column. `Name` is also a field, so it is the key only if no other heading is."""
     folded = [heading.casefold() for heading in headings]
     return next((folded.index(each) for each in _KEY_HEADINGS if each in folded), None)
 
@@ -76,8 +78,8 @@ def _starts_with_keys(header: list[str], records: list[list[str]], is_column: Ca
 
 
 def _find_header(path: str | PathLike[str], lines: list[str], is_column: Callable[[str], bool]) -> tuple[int, str]:
-    """The first line that heads a key and a field; or else, as keys may have any heading, the first with a field."""
-    without_key = []
+    """The header's line and delimiter: the first line with a key and a field, or else the first with a field."""
+    without_key = []  # keys may have any heading
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in _DELIMITERS:
             headings = [cell.strip().strip('"').strip() for cell in line.split(delimiter)]

@@ -1,4 +1,4 @@
-"""A document is a tree of values that each remember their file and key, however they are laid over one another."""
+"""Documents: trees of values that keep their source file and key through merging, for error messages."""
 
 from __future__ import annotations
 
@@ -19,13 +19,15 @@ Key: TypeAlias = tuple[str | int, ...]
 
 @dataclass(frozen=True)
 class Node:
+    """A value of a document, with the file and key that it came from."""
+
     value: Any  # a dict or list of nodes, a plain value, or None for a key that has been unset
     file: str
     key: Key
-    replaces: bool = False  # hides what it is laid over, where a table would merge with it
+    replaces: bool = False  # replaces the value in earlier layers, where a table would merge with it
 
     @classmethod
-    def of(cls, value: Any, file: str, key: Key = ()) -> Node:
+    def of(cls, value: object, file: str, key: Key = ()) -> Node:
         if len(key) > MAX_DEPTH:
             raise ContentError(f"{file}: {spell_key(key[:3])} is nested more than {MAX_DEPTH} deep.")
         if isinstance(value, Mapping):
@@ -38,7 +40,7 @@ class Node:
     def is_table(self) -> bool:
         return isinstance(self.value, dict)
 
-    def children(self) -> dict[Any, Node]:
+    def children(self) -> Mapping[Any, Node]:
         if isinstance(self.value, list):
             return dict(enumerate(self.value))
         return self.value if self.is_table else {}
@@ -54,7 +56,7 @@ class Node:
         return [child.plain() for child in self.value] if isinstance(self.value, list) else self.value
 
     def find(self, key: Key) -> Node:
-        """The deepest node on the way to `key`. Steps that are no key, such as pydantic's labels, are passed over."""
+        """The deepest node on the path `key`. Steps that are not keys, such as pydantic's labels, are skipped."""
         node = self
         for step in key:
             node = node.children().get(step, node)
@@ -64,7 +66,7 @@ class Node:
         return replace(self, value={name: child for name, child in self.value.items() if name not in names})
 
     def over(self, under: Node | None) -> Node:
-        """This laid over another: tables merge key by key, and anything else is replaced."""
+        """This merged over an earlier layer: tables merge key by key, and anything else is replaced."""
         if under is None:
             return self
         if self.value is None:
@@ -76,10 +78,10 @@ class Node:
 
 
 class Problems:
-    """Everything that is wrong with some files, gathered to be reported at once."""
+    """A collector of the errors in some files, which reports them all at once."""
 
     def __init__(self) -> None:
-        self._lines: dict[str, None] = {}  # a fault that many entries inherit is one problem
+        self._lines: dict[str, None] = {}  # an error that many entries inherit is one problem
 
     def add(self, node: Node, message: str) -> None:
         where = spell_key(node.key)
@@ -118,6 +120,6 @@ def spell_key(key: Key) -> str:
     return text.removeprefix(".")
 
 
-def spell_value(value: Any) -> str:
+def spell_value(value: object) -> str:
     text = repr(value) if isinstance(value, float) else json.dumps(value, default=str, ensure_ascii=False)
     return text if len(text) <= 60 else f"{text[:57]}..."

@@ -1,9 +1,9 @@
-"""Effects in content: what each changes, for how long, on what conditions, and how it stacks."""
+"""The schema of gameplay effects: modifiers, durations, periods, conditions and stacking."""
 
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, field_validator, model_validator
 
@@ -46,7 +46,7 @@ class Formula(Model):
         return (self.of, self.attribute) if self.attribute else None
 
 
-def _as_formula(value: Any) -> Any:
+def _as_formula(value: object) -> object:
     if isinstance(value, dict | Formula):
         return value
     if isinstance(value, bool) or not isinstance(value, int | float):
@@ -58,7 +58,7 @@ Magnitude = Annotated[Formula, BeforeValidator(_as_formula, json_schema_input_ty
 
 
 class Operation(StrEnum):
-    """In the order that an instant effect carries them out."""
+    """A modifier's operation, in the order that an instant effect applies them."""
 
     GRANT = "grant"  # what equipment adds to the base while it is worn
     MULTIPLY = "multiply"
@@ -68,12 +68,16 @@ class Operation(StrEnum):
 
 
 class Stacking(StrEnum):
+    """Which applications of an effect join one stack."""
+
     NONE = "none"
     BY_SOURCE = "by_source"
     BY_TARGET = "by_target"
 
 
 class Resuming(StrEnum):
+    """What a periodic effect's timer does when a suspension ends."""
+
     KEEP = "keep"
     RESTART = "restart"
     FIRE_AND_RESTART = "fire_and_restart"
@@ -84,8 +88,8 @@ class Modifiers(Model):
 
     multiply: dict[AttributeName, Magnitude] = setting({}, "", "Factors, by attribute.")
     plus: dict[AttributeName, Magnitude] = setting({}, "", "Amounts added, by attribute.")
-    percent: dict[AttributeName, Magnitude] = setting({}, "%", "Shares added, by attribute.")
-    override: dict[AttributeName, Magnitude] = setting({}, "", "Values that beat all of that; the newest wins.")
+    percent: dict[AttributeName, Magnitude] = setting({}, "%", "Percentages added, by attribute.")
+    override: dict[AttributeName, Magnitude] = setting({}, "", "Values that replace the result; the newest wins.")
 
     def modifiers(self) -> Iterator[tuple[Operation, str, Formula]]:
         for operation in (Operation.MULTIPLY, Operation.PLUS, Operation.PERCENT, Operation.OVERRIDE):
@@ -94,17 +98,17 @@ class Modifiers(Model):
 
 
 class EffectSettings(Modifiers):
-    """A change to a character. With no `duration` and not `infinite` it is instant, and changes the base."""
+    """A gameplay effect. With no `duration` and not `infinite` it is instant, and changes base values."""
 
-    description: str = setting("", "", "What it is, for people.")
-    tags: tuple[TagName, ...] = setting((), "", "What it is, for `removes` and `blocks`. Its `grants` count too.")
+    description: str = setting("", "", "A description, for authors.")
+    tags: tuple[TagName, ...] = setting((), "", "Identify it to `removes` and `blocks`. Its `grants` count too.")
     duration: Magnitude | None = setting(None, "seconds", "How long it runs for.")
     infinite: bool = setting(False, "", "It runs until it is removed.")
     period: float | None = setting(None, "s", "It acts as an instant effect this often.", ge=SHORTEST_PERIOD)
     fires_at_once: bool = setting(False, "", "The first period comes at application, and not one period later.")
     on_resume: Resuming = setting(Resuming.KEEP, "", "What the period does when a suspension is over.")
     damage: Magnitude | None = setting(None, "", "Health taken, before resistance and armour.")
-    damage_type: Annotated[str, Ref("damage_types")] = setting("physical", "", "What lessens that damage.")
+    damage_type: Annotated[str, Ref("damage_types")] = setting("physical", "", "The type of that damage.")
     grants: tuple[TagName, ...] = setting((), "", "Tags that the character holds while it runs.")
     requires: TagQuery = setting({}, "", "It is not applied to a character that fails this.")
     ongoing: TagQuery = setting({}, "", "It is suspended while the character fails this. Its time runs on.")
@@ -135,7 +139,7 @@ class EffectSettings(Modifiers):
         return self.is_instant or self.period is not None
 
     def inputs(self) -> list[tuple[str, str]]:
-        """All that its formulas take. The caller's come first, in alphabetical order."""
+        """The inputs of all its formulas. The caller's come first, in alphabetical order."""
         formulas = [self.duration, self.damage, *(formula for _, _, formula in self.modifiers())]
         return sorted({formula.input for formula in formulas if formula and formula.input})
 
@@ -173,7 +177,7 @@ def _contradictions(effect: EffectSettings) -> Iterator[tuple[Key, str]]:
 
 
 def health_changes(modifiers: Modifiers, changes_base: bool) -> Iterator[tuple[Key, str]]:
-    """A complaint for each modifier that would lower health, which only damage may."""
+    """Reports each modifier that would lower health, which only damage may."""
     for operation, attribute, formula in modifiers.modifiers():
         if attribute != "health":
             continue
@@ -184,26 +188,26 @@ def health_changes(modifiers: Modifiers, changes_base: bool) -> Iterator[tuple[K
 
 
 def needing_a_caller(content: Content, key: Key, effects: Iterable[str]) -> Iterator[tuple[Key, str]]:
-    """A complaint for each of these effects that takes a set-by-caller magnitude, where nobody is there to set it."""
+    """Reports each of these effects that takes a set-by-caller magnitude, where there is no caller to set it."""
     for name in effects:
         if wanted := content[EFFECTS][name].caller_inputs():
             yield key, f"{name!r} needs {wanted[0]!r} from a caller. Extend it with a constant, and name that."
 
 
 def not_given_an_amount(content: Content, key: Key, name: str) -> Iterator[tuple[Key, str]]:
-    """A complaint if an effect that a built-in system gives an `amount` would take anything else from it."""
+    """Reports an effect that takes any caller's magnitude but `amount`, which is all that a built-in system sets."""
     if content[EFFECTS][name].caller_inputs() not in ([], ["amount"]):
         yield key, "only `amount` is set here. Let the effect take no other magnitude from its caller."
 
 
 def not_timed_by_caller(content: Content, name: str) -> Iterator[tuple[Key, str]]:
-    """A complaint if an effect that a built-in system times would take anything else from it."""
+    """Reports an effect that is missing, or takes any caller's magnitude but the `seconds` that a system sets."""
     if name not in content[EFFECTS] or content[EFFECTS][name].caller_inputs() not in ([], ["seconds"]):
         yield ("effects", name), "a built-in system applies this effect, and sets only `seconds`. Keep it so."
 
 
 def _suspension_cycle(content: Content) -> Iterator[tuple[Key, str]]:
-    """Effects that suspend one another in a ring have no one right state."""
+    """Reports effects that suspend one another in a cycle, which have no well-defined state."""
     index = tag_index(content)
     waits_on: dict[tuple[str, str], list[tuple[str, str]]] = {}
     for name, effect in content[EFFECTS].items():
@@ -214,9 +218,9 @@ def _suspension_cycle(content: Content) -> Iterator[tuple[Key, str]]:
     try:
         TopologicalSorter(waits_on).prepare()
     except CycleError as error:
-        ring = error.args[1][::-1]
-        first = next(name for sort, name in ring if sort == "effect")
-        path = " -> ".join(name for _, name in ring)
+        cycle = error.args[1][::-1]
+        first = next(name for role, name in cycle if role == "effect")
+        path = " -> ".join(name for _, name in cycle)
         yield ("effects", first, "ongoing"), f"depends on what it grants itself: {path}. Use `ended_by` or `blocks`."
 
 

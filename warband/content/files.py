@@ -1,4 +1,4 @@
-"""Reading the files that people write."""
+"""Reading text and TOML files, with errors that name the file and the remedy."""
 
 import re
 import tomllib
@@ -13,7 +13,7 @@ DATA_TABLE_SUFFIXES = (".csv", ".tsv", ".json")
 
 
 def read_text(path: str | PathLike[str], wanted: str) -> str:
-    """A file as any common editor saves it. `wanted` says what it should be, for the message if it is not text."""
+    """A file's text, in any common encoding. `wanted` says what it should be, for the message if it is not text."""
     try:
         return decode(read_bytes(path, MAX_FILE_BYTES))
     except FileTooLargeError:
@@ -39,6 +39,6 @@ def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
 
 
 def quote_line(text: str, error: ValueError) -> str:
-    """The line that the error is about, with what cannot be seen in it spelt out."""
+    """The line that the error is about, with invisible characters escaped."""
     number = re.search(r"line (\d+),? column", str(error))
     return ": " + repr(text.split("\n")[int(number[1]) - 1].rstrip("\r")[:100]) if number else "."

@@ -20,7 +20,7 @@ from warband.ecs import Span, f32, i16, jit, resource, struct, u16
 
 
 class Ammunition(Model):
-    """A kind of bullet."""
+    """A type of ammunition."""
 
     item: ItemName | None = setting(None, "", "Each shot spends one of these. With none, it never runs out.")
     effect: EffectName = setting("bullet_damage", "", "Applied to each victim, with the damage as its `amount`.")
@@ -31,18 +31,18 @@ class Ammunition(Model):
     loss_per_metre: float = setting(8000.0, "J/m", "The energy that a wall takes, likewise.", gt=0)
     ricochet_chance: float = setting(0.0, "", "Of a glancing hit on the level, before `ricochet_chance`.", ge=0, le=1)
     ricochet_angle_deg: float = setting(30.0, "degrees", "The steepest hit that is glancing.", ge=0, le=90)
-    ricochet_keeps: float = setting(0.6, "", "The share of its energy that it flies on with.", gt=0, le=1)
-    blast_radius: float = setting(0.0, "m", "It bursts as it hits, and hurts all who are this near.", ge=0, le=100)
+    ricochet_keeps: float = setting(0.6, "", "The fraction of its energy that it keeps.", gt=0, le=1)
+    blast_radius: float = setting(0.0, "m", "It explodes on impact, and damages all in this radius.", ge=0, le=100)
 
 
 class GunSettings(Model):
-    """What makes a piece of equipment a firearm."""
+    """The firearm properties of a piece of equipment."""
 
     damage: float = setting(25.0, "health", "At full energy, before `firearm_damage`.", ge=0)
     calibre: float = setting(9.0, "mm", "The width of its bullets.", ge=1, le=500)
-    energy: float = setting(500.0, "J", "What they leave with.", ge=1)
-    speed: float = setting(360.0, "m/s", "How fast they fly.", ge=1, le=10_000)
-    range: float = setting(60.0, "m", "How far.", gt=0, le=5000)
+    energy: float = setting(500.0, "J", "Their energy at the muzzle.", ge=1)
+    speed: float = setting(360.0, "m/s", "Their speed.", ge=1, le=10_000)
+    range: float = setting(60.0, "m", "How far they fly.", gt=0, le=5000)
     interval: float = setting(0.3, "s", "From one shot to the next.", gt=0, le=60)
     automatic: bool = setting(False, "", "It fires for as long as `fire` is held.")
     spread_deg: float = setting(1.5, "degrees", "How far a shot can stray.", ge=0, le=45)
@@ -56,12 +56,14 @@ class FirearmRules(Model):
     """The rules that all firearms share."""
 
     friendly_fire: bool = setting(False, "", "Bullets and blasts hit allies too.")
-    muzzle_height: float = setting(0.75, "", "The share of the body's height at which a gun is held.", gt=0, le=1)
-    assist_deg: float = setting(45.0, "degrees", "How far a gun tilts by itself, to an enemy ahead.", ge=0, le=89)
+    muzzle_height: float = setting(0.75, "", "The fraction of the body's height at which a gun is held.", gt=0, le=1)
+    assist_deg: float = setting(45.0, "degrees", "The most pitch that aim assist gives a gun.", ge=0, le=89)
 
 
 @struct
 class RoundRule:
+    """One type of `Ammunition`, as kernels read it."""
+
     also: Run
     damage_scale: f32
     loss_per_body: f32
@@ -77,7 +79,9 @@ class RoundRule:
 
 @struct
 class GunRule:
-    rounds: Run = Run()  # empty for equipment that is no gun
+    """One piece of equipment's `GunSettings`, as kernels read them."""
+
+    rounds: Run = Run()  # empty for equipment that is not a gun
     damage: f32 = 0.0
     calibre: f32 = 0.0
     energy: f32 = 0.0
@@ -91,6 +95,8 @@ class GunRule:
 
 @resource
 class FirearmTable:
+    """The compiled firearms content."""
+
     guns: Span[GunRule]  # by row of the equipment
     rounds: Span[RoundRule]
     listed: Span[u16]
@@ -110,7 +116,7 @@ class FirearmTable:
 
     @jit
     def gun_of(self, loadout: Loadout) -> int:
-        """The gun that a character took up last, or `NONE`."""
+        """The gun that a character equipped last, or `NONE`."""
         held = NONE
         for item in loadout.worn():
             if item < len(self.guns) and self.guns[item].rounds.end > 0:
@@ -152,8 +158,11 @@ def _gun_rule(content: Content, gun: GunSettings | None, listed: Runs[int]) -> G
 
 
 def compile_firearms(content: Content, seed: int) -> FirearmTable:
-    rules, listed = content[FIREARMS], Runs[int]()
-    tag, attribute, action = tag_names(content).row, content[ATTRIBUTES].row, action_names(content).row
+    rules = content[FIREARMS]
+    listed = Runs[int]()
+    tag = tag_names(content).row
+    attribute = content[ATTRIBUTES].row
+    action = action_names(content).row
     return FirearmTable(
         guns=records(GunRule, [_gun_rule(content, each.part(GUN), listed) for each in content[EQUIPMENT].values()]),
         rounds=records(RoundRule, [_round_rule(content, each, listed) for each in content[AMMUNITION].values()]),

@@ -30,13 +30,15 @@ class InventoryRules(Model):
 
 
 class Belongings(Model):
-    """What a kind is spawned with."""
+    """The items that a kind is spawned with."""
 
     items: ItemCounts = setting({}, "", "How many of each.", max_length=MAX_STACKS)
 
 
 @struct
 class PropRule:
+    """One `PropSettings`, as kernels read it."""
+
     radius: f32
     damage: f32
     effect: u16
@@ -44,6 +46,8 @@ class PropRule:
 
 @resource
 class InventoryTable:
+    """The compiled inventory content."""
+
     props: Span[PropRule]
     reach: f32
     gravity: f32

@@ -12,11 +12,11 @@ ItemCounts = dict[ItemName, Annotated[int, Field(ge=1)]]
 
 
 class Item(Model):
-    """Something that is carried and counted. One that shares its key with equipment can be put on, by `use`."""
+    """A stackable item. One that shares its key with equipment can be equipped, by `use`."""
 
     name: str = setting("", "", "Its name, for players.")
     description: str = setting("", "", "What it is, for players.")
-    icon: str = setting("", "", "Its picture, as the host game names it.")
+    icon: str = setting("", "", "Its icon, as the host game names it.")
 
 
 ITEMS = Section("items", Item)

@@ -1,4 +1,4 @@
-"""A kind is what a character is spawned from. It gives the body, and each feature adds a `Part` of its own."""
+"""Kinds: the templates that characters are spawned from. A kind gives the capsule, and each feature adds a `Part`."""
 
 from typing import Self
 
@@ -11,10 +11,10 @@ from warband.content.schema import Model, Section, setting
 class Kind(Model):
     """A kind of character or mount."""
 
-    description: str = setting("", "", "What it is, for people.")
+    description: str = setting("", "", "A description, for authors.")
     radius: float = setting(0.34, "m", "The radius of its capsule.", ge=0.05, le=5)
     height: float = setting(1.76, "m", "The height of its capsule when standing, both caps included.", gt=0, le=20)
-    blocking: Blocking = setting(Blocking.ALL, "", "Whom it stands in the way of.")
+    blocking: Blocking = setting(Blocking.ALL, "", "Which other bodies it blocks.")
 
     @model_validator(mode="after")
     def _is_a_capsule(self) -> Self:

@@ -1,4 +1,4 @@
-"""Laying content files over one another, and entries over those that they extend."""
+"""Layering: merging content files over one another, and entries over those that they extend."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -17,8 +17,9 @@ Importers: TypeAlias = Mapping[str, Callable[[str | PathLike[str]], Node]]
 
 
 def lay(sources: Iterable[Source], problems: Problems, importers: Importers) -> tuple[Node, list[Node]]:
-    """One document, each source over those before it; and the sources as they were read."""
-    document, read = Node({}, "", ()), []
+    """The merged document, with each source over those before it; and the sources as they were read."""
+    document = Node({}, "", ())
+    read = []
     for source in sources:
         try:
             read.append(_read(source, importers))
@@ -29,34 +30,34 @@ def lay(sources: Iterable[Source], problems: Problems, importers: Importers) -> 
 
 
 def extend(entries: Mapping[str, Node], problems: Problems) -> dict[str, Node]:
-    """Each entry laid over the one that it `extends`. Those whose ancestry is broken are left out."""
+    """Each entry merged over the one that it `extends`. Those with a missing or cyclic parent are left out."""
     done: dict[str, Node | None] = {}
     for name in entries:
-        line, base = _ancestry(name, entries, done, problems)
-        for heir in reversed(line):
-            base = done[heir] = base and entries[heir].without("extends").over(base)
+        chain, base = _ancestry(name, entries, done, problems)
+        for child in reversed(chain):
+            base = done[child] = base and entries[child].without("extends").over(base)
     return {name: entry for name in entries if (entry := done[name])}
 
 
 def _ancestry(
     name: str, entries: Mapping[str, Node], done: dict[str, Node | None], problems: Problems
 ) -> tuple[list[str], Node | None]:
-    """The entries from `name` upwards that are not done yet, and what the last of them is laid over."""
-    line: dict[str, None] = {}
+    """The unresolved entries from `name` up through its parents, and the base of the last of them."""
+    chain: dict[str, None] = {}
     while name not in done:
-        line[name] = None
+        chain[name] = None
         parent = entries[name].value.get("extends")
         if parent is None or parent.value is None:
-            return list(line), Node({}, "", ())
+            return list(chain), Node({}, "", ())
         if not isinstance(parent.value, str) or parent.value not in entries:
             problems.add(parent, f"there is no such entry to extend. {did_you_mean(str(parent.plain()), entries)}")
-            return list(line), None
+            return list(chain), None
         name = parent.value
-        if name in line:
-            cycle = [*list(line)[list(line).index(name) :], name]
+        if name in chain:
+            cycle = [*list(chain)[list(chain).index(name) :], name]
             problems.add(parent, f"makes a cycle: {' -> '.join(cycle)}. Remove one `extends`.")
-            return list(line), None
-    return list(line), done[name]
+            return list(chain), None
+    return list(chain), done[name]
 
 
 def _read(source: Source, importers: Importers) -> Node:

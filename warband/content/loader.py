@@ -1,4 +1,4 @@
-"""Loading content: lay the files, validate every entry, and report all that is wrong at once."""
+"""The content loader: it merges the files, validates every entry, and reports all errors at once."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -24,14 +24,14 @@ def load_content(
     off: Sequence[Declaration] = (),
     importers: Importers | None = None,
 ) -> Content:
-    """The content of these files. Tables that only features that are `off` declare are passed over."""
+    """The content of these files. Tables that only the features that are `off` declare are ignored."""
     models = models_of(schema)
     problems = Problems()
-    laid, documents = lay(sources, problems, importers or {})
-    document = _known_tables(laid, models, off, problems)
+    merged, documents = lay(sources, problems, importers or {})
+    document = _known_tables(merged, models, off, problems)
     sections = {table.name for table in models if isinstance(table, Section)}
     defined = {name: _entries(document.value[name], problems) for name in sections}
-    mentions = Mentions(defined)
+    context = Mentions(defined)
 
     tables: dict[str, Any] = {}
     for table, model in models.items():
@@ -40,15 +40,15 @@ def load_content(
             skipped = [part.name for part in off if isinstance(part, Part) and part.section is table]
             entries = extend(defined[table.name], problems)
             document.value[table.name] = replace(node, value=entries)
-            tables[table.name] = _section(table.name, model, entries, skipped, problems, mentions)
+            tables[table.name] = _section(table.name, model, entries, skipped, problems, context)
         else:
-            mentions.entry = (table.name, "")
+            context.entry = (table.name, "")
             _check_unset(node, problems)
-            tables[table.name] = validate(model, node, problems, mentions)
-    _check_cycles(mentions, document, [each.file for each in documents], problems)
+            tables[table.name] = validate(model, node, problems, context)
+    _check_cycles(context, document, [each.file for each in documents], problems)
     problems.raise_if_any()
 
-    content = Content(tables, mentions.terms, documents)
+    content = Content(tables, context.terms, documents)
     for check in filter(None, (declared.check for declared in schema)):
         for key, message in check(content):
             problems.add(document.find(key), message)
@@ -61,11 +61,11 @@ def models_of(schema: Sequence[Declaration]) -> dict[Section[Any] | Settings[Any
     tables = [declared for declared in schema if not isinstance(declared, Part)]
     parts = [declared for declared in schema if isinstance(declared, Part)]
     names = [table.name for table in tables]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise DefinitionError(f"Two features declare the content table [{twice}]. Rename one.")
-    if lost := next((part for part in parts if part.section not in tables), None):
+    if duplicate := next((name for name in names if names.count(name) > 1), None):
+        raise DefinitionError(f"Two features declare the content table [{duplicate}]. Rename one.")
+    if orphan := next((part for part in parts if part.section not in tables), None):
         raise DefinitionError(
-            f"{lost.name!r} is a part of [{lost.section.name}], which no feature that is on declares. "
+            f"{orphan.name!r} is a part of [{orphan.section.name}], which no feature that is on declares. "
             "Name that feature in `requires`."
         )
     return {table: _with_parts(table, *(part for part in parts if part.section is table)) for table in tables}
@@ -121,14 +121,14 @@ def _entries(section: Node, problems: Problems) -> dict[str, Node]:
 
 
 def _section(
-    section: str, model: type[Model], nodes: dict[str, Node], off: list[str], problems: Problems, mentions: Mentions
+    section: str, model: type[Model], nodes: dict[str, Node], off: list[str], problems: Problems, context: Mentions
 ) -> Entries[Model]:
     entries = {}
     for name, node in nodes.items():
-        mentions.entry = (section, name)
+        context.entry = (section, name)
         node = node.without(*(part for part in off if part not in model.model_fields))
         _check_unset(node, problems)
-        if entry := validate(model, node, problems, mentions):
+        if entry := validate(model, node, problems, context):
             entries[name] = entry
     return Entries(section, entries)
 
@@ -139,9 +139,10 @@ def _check_unset(table: Node, problems: Problems) -> None:
             problems.add(node, "nothing beneath this sets that key. Check its spelling.")
 
 
-def _check_cycles(mentions: Mentions, document: Node, files: list[str], problems: Problems) -> None:
-    """A cycle is blamed on the entry in it that the latest file gives: that one closed it."""
-    links, rank = dict(mentions.links), {file: index for index, file in enumerate(files)}
+def _check_cycles(context: Mentions, document: Node, files: list[str], problems: Problems) -> None:
+    """Reports cycles of references, each at the entry in it that the latest file gives: that one closed it."""
+    links = dict(context.links)
+    rank = {file: index for index, file in enumerate(files)}
     while True:
         try:
             TopologicalSorter(links).prepare()

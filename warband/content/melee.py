@@ -23,9 +23,9 @@ _Offset = tuple[_Metres, _Metres, _Metres]
 
 
 class Keyframe(Model):
-    """Where the blade is at one moment. Between two of these, each socket turns the short way about the body."""
+    """A keyframe of the blade. Between two of these, each socket turns about the body by the shorter arc."""
 
-    at: float = setting(..., "", "The share of the hit window that has passed.", ge=0, le=1)
+    at: float = setting(..., "", "The fraction of the hit window that has passed.", ge=0, le=1)
     start: _Offset = setting(..., "m", "The hilt: forward of the feet, to the right, and up.")
     end: _Offset = setting(..., "m", "The tip, likewise.")
 
@@ -46,7 +46,7 @@ class Slash(Model):
 
 
 class WeaponSettings(Model):
-    """What makes a piece of equipment a melee weapon. Times count from the press."""
+    """The melee properties of a piece of equipment. Times count from the press."""
 
     range: float = setting(6.0, "m", "How far away a target can be picked.", gt=0, le=100)
     half_angle_deg: float = setting(90.0, "degrees", "How far from the stick's direction.", ge=0, le=180)
@@ -76,7 +76,7 @@ class MeleeRules(Model):
     """The rules that all weapons share."""
 
     friendly_fire: bool = setting(False, "", "Blades hit allies too. They are never picked as targets.")
-    weakened: float = setting(0.5, "", "A target with at most this share of its health gets a finisher.", ge=0, le=1)
+    weakened: float = setting(0.5, "", "A target with at most this health fraction gets a finisher.", ge=0, le=1)
     flow_tiers: tuple[float, ...] = setting((15, 30), "", "The flow at which tier 2, 3, ... starts.", max_length=254)
     on_kill: tuple[EffectName, ...] = setting(("gain_flow",), "", "Applied to a killer, whatever the weapon.")
     on_whiff: tuple[EffectName, ...] = setting(("lose_flow", "stagger"), "", "Applied for a miss or a false counter.")
@@ -85,7 +85,7 @@ class MeleeRules(Model):
 
 @struct
 class BladeKey:
-    """Each socket as its angle to the left of forward, its distance from the body's axis, and its height."""
+    """A compiled keyframe. Each socket is its angle left of forward, its distance from the axis, and its height."""
 
     at: f32
     start: Vec3
@@ -94,15 +94,19 @@ class BladeKey:
 
 @struct
 class SlashRule:
+    """One `Slash`, as kernels read it."""
+
     keys: Run
     reach: f32  # the furthest that a socket is from the body's axis
-    pace: f32  # the fastest that one moves, in metres a window
+    pace: f32  # of a socket, in metres per hit window
     damage_scale: f32
 
 
 @struct
 class WeaponRule:
-    slashes: Run = Run()  # empty for equipment that is no weapon
+    """One piece of equipment's `WeaponSettings`, as kernels read them."""
+
+    slashes: Run = Run()  # empty for equipment that is not a weapon
     finishers: Run = Run()
     range: f32 = 0.0
     least_cosine: f32 = 0.0
@@ -119,6 +123,8 @@ class WeaponRule:
 
 @resource
 class MeleeTable:
+    """The compiled melee content."""
+
     weapons: Span[WeaponRule]  # by row of the equipment
     slashes: Span[SlashRule]
     keys: Span[BladeKey]
@@ -134,7 +140,7 @@ class MeleeTable:
 
     @jit
     def weapon_of(self, loadout: Loadout) -> int:
-        """The weapon that a character took up last, or `NONE`."""
+        """The weapon that a character equipped last, or `NONE`."""
         held = NONE
         for item in loadout.worn():
             if item < len(self.weapons) and self.weapons[item].slashes.end > 0:
@@ -145,7 +151,8 @@ class MeleeTable:
 def _slash(slash: Slash, keys: Runs[BladeKey]) -> SlashRule:
     times = np.array([key.at for key in slash.keyframes])
     forward, right, up = np.array([(key.start, key.end) for key in slash.keyframes]).transpose(2, 0, 1)
-    radius, angle = np.hypot(forward, right), np.arctan2(-right, forward)
+    radius = np.hypot(forward, right)
+    angle = np.arctan2(-right, forward)
     angle = np.unwrap(np.where(radius > 0, angle, angle[:, ::-1]), axis=0)  # on the axis, follow the other socket
     arc = np.abs(np.diff(angle, axis=0)) * np.maximum(radius[1:], radius[:-1])
     travel = np.sqrt(arc**2 + np.diff(radius, axis=0) ** 2 + np.diff(up, axis=0) ** 2)
@@ -155,8 +162,10 @@ def _slash(slash: Slash, keys: Runs[BladeKey]) -> SlashRule:
 
 
 def compile_melee(content: Content) -> MeleeTable:
-    rules, effect = content[MELEE], content[EFFECTS].row
-    slashes, keys = Runs[SlashRule](), Runs[BladeKey]()
+    rules = content[MELEE]
+    effect = content[EFFECTS].row
+    slashes = Runs[SlashRule]()
+    keys = Runs[BladeKey]()
 
     def weapon_rule(weapon: WeaponSettings) -> WeaponRule:
         return WeaponRule(

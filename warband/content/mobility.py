@@ -16,7 +16,7 @@ from warband.ecs import Span, f32, i16, i32, jit, resource, struct, u16
 
 
 class ModuleSettings(Model):
-    """What makes a piece of equipment a mobility module."""
+    """The properties of a mobility module: equipment that grants a dash and a double jump."""
 
     dash_speed: float = setting(35.0, "m/s", "How fast a dash is.", ge=0, le=MAX_SPEED)
     dash_duration: float = setting(0.2, "s", "How long a dash lasts.", gt=0, le=60)
@@ -34,6 +34,8 @@ class ModuleSettings(Model):
 
 @struct
 class ModuleRule:
+    """One piece of equipment's `ModuleSettings`, as kernels read them."""
+
     is_module: bool = False
     dash_speed: f32 = 0.0
     dash_duration: f32 = 0.0
@@ -50,8 +52,10 @@ class ModuleRule:
 
 @resource
 class MobilityTable:
+    """The compiled mobility content."""
+
     modules: Span[ModuleRule]  # by row of the equipment
-    slowest_brake: f32  # no slower fall needs a look at what the body wears
+    slowest_brake: f32  # a slower fall skips the check of the body's equipment
     charges: u16  # attributes
     max_charges: u16
     double_jumped: u16  # effects
@@ -59,7 +63,7 @@ class MobilityTable:
 
     @jit
     def module_of(self, loadout: Loadout) -> int:
-        """The module that a character put on last, or `NONE`."""
+        """The module that a character equipped last, or `NONE`."""
         worn = NONE
         for item in loadout.worn():
             if item < len(self.modules) and self.modules[item].is_module:

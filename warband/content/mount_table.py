@@ -1,4 +1,4 @@
-"""The mounts' content as kernels read it. Each field is the setting of the same name, with angles in radians."""
+"""The table that the mounts compile to. Each field is the setting of the same name, with angles in radians."""
 
 import math
 from collections.abc import Iterable
@@ -36,7 +36,7 @@ from warband.ecs import Point, Span, Vec3, f32, f64, heading, jit, resource, str
 from warband.spatial import Capsule, Level, Volume, VolumeKind
 
 T = TypeVar("T")
-WORDS = MAX_MOUNT_KINDS // 64  # of a set of entitlements
+WORDS = MAX_MOUNT_KINDS // 64  # 64-bit words in a set of entitlements
 
 
 @struct
@@ -108,8 +108,10 @@ class LandingRule:
 
 @struct
 class MountRule:
+    """One kind of mount, as kernels read it."""
+
     kind: u16
-    number: u16  # its place among the mounts
+    number: u16  # its index among the mount kinds
     profile: Profile
     contract: Contract
     blocking: Blocking
@@ -156,11 +158,13 @@ class MountRule:
 
 @resource
 class MountTable:
+    """The compiled mounts content."""
+
     rules: Span[MountRule]
     numbers: Span[u16]  # by `Body.kind`: its row of `rules`, or NO_KIND
     entitlements: Span[u64]  # WORDS for each kind: what it owns with no `Stable`
     skins: Span[u16]  # the kind that each is for
-    volumes: Span[Surroundings]  # what each of the level's says
+    volumes: Span[Surroundings]  # the mount rules of each of the level's volumes
     summit: f64  # the height of the level's highest point
     seed: u64
     calm_time: f32
@@ -179,7 +183,8 @@ class MountTable:
 
 
 def compile_mounts(content: Content, level: Level, seed: int) -> MountTable:
-    kinds, mounts = content[KINDS], mount_kinds(content)
+    kinds = content[KINDS]
+    mounts = mount_kinds(content)
     numbers = {name: number for number, name in enumerate(mounts)}
     riders = [kind.part(RIDER) or RiderSettings() for kind in kinds.values()]
     owned = [[numbers[name] for name in (rider.summons, *rider.owns) if name] for rider in riders]
@@ -188,20 +193,21 @@ def compile_mounts(content: Content, level: Level, seed: int) -> MountTable:
         "numbers": np.array([numbers.get(name, NO_KIND) for name in kinds], np.uint16),
         "entitlements": np.array([entitlement_words(each) for each in owned], np.uint64).ravel(),
         "skins": np.array([kinds.row(skin.kind) for skin in content[SKINS].values()], np.uint16),
-        "volumes": [_said_by(volume, content) for volume in level.volumes],
+        "volumes": [_surroundings_of(volume, content) for volume in level.volumes],
     }
-    return _filled(MountTable, content[MOUNTS], **tables, summit=float(level.bounds[1][2]), seed=seed)
+    return _from_settings(MountTable, content[MOUNTS], **tables, summit=float(level.bounds[1][2]), seed=seed)
 
 
 def entitlement_words(numbers: Iterable[int]) -> NDArray[np.uint64]:
-    """The set of these mounts, as `Stable.entitled` holds it."""
+    """The bit set of these mounts, as `Stable.entitled` holds it."""
     bits = np.zeros(MAX_MOUNT_KINDS, np.uint8)
     bits[list(numbers)] = 1
     return np.packbits(bits, bitorder="little").view(np.uint64)
 
 
 def _rule(row: int, number: int, kind: Kind, mount: MountSettings) -> MountRule:
-    moves, top = movement_of(kind), top_speed(kind, mount)
+    moves = movement_of(kind)
+    top = top_speed(kind, mount)
     derived = {
         "kind": row,
         "number": number,
@@ -214,23 +220,23 @@ def _rule(row: int, number: int, kind: Kind, mount: MountSettings) -> MountRule:
         "flat_out_turn": math.radians(mount.flat_out_turn_deg),
         "walkable": least_cosine(moves.walkable_angle_deg),
         "friction": max(moves.ground_friction, moves.fluid_friction),
-        "hard_landing": _filled(LandingRule, mount.hard_landing),
-        "gaits": _filled(GaitRule, mount.gaits),
-        "ground": _filled(GroundRule, mount.ground or Ground()),
-        "flying": _filled(FlyingRule, mount.flying or Flying()),
-        "aquatic": _filled(AquaticRule, mount.aquatic or Aquatic()),
-        "following": _filled(FollowingRule, mount.following or Following()),
-        "temperament": _filled(TemperamentRule, mount.temperament or Temperament()),
+        "hard_landing": _from_settings(LandingRule, mount.hard_landing),
+        "gaits": _from_settings(GaitRule, mount.gaits),
+        "ground": _from_settings(GroundRule, mount.ground or Ground()),
+        "flying": _from_settings(FlyingRule, mount.flying or Flying()),
+        "aquatic": _from_settings(AquaticRule, mount.aquatic or Aquatic()),
+        "following": _from_settings(FollowingRule, mount.following or Following()),
+        "temperament": _from_settings(TemperamentRule, mount.temperament or Temperament()),
     }
-    return _filled(MountRule, kind, moves, mount, **derived)
+    return _from_settings(MountRule, kind, moves, mount, **derived)
 
 
-def _filled(rule: type[T], *settings: Model, **derived: Any) -> T:
+def _from_settings(rule: type[T], *settings: Model, **derived: Any) -> T:
     values = {name: value for each in settings for name, value in each} | derived
     return rule(**{field.name: values[field.name] for field in fields(rule)})  # type: ignore[arg-type]
 
 
-def _said_by(volume: Volume, content: Content) -> Surroundings:
+def _surroundings_of(volume: Volume, content: Content) -> Surroundings:
     if volume.kind == VolumeKind.WATER and volume.name in content[CURRENTS]:
         return Surroundings(current=Vec3(*content[CURRENTS][volume.name].velocity))
     tag = f"{volume.tag}." if volume.kind == VolumeKind.ZONE else ""

@@ -1,4 +1,4 @@
-"""Mounts as content: the `mount` and `rider` parts of a kind, skins, currents, and the rules that all mounts share."""
+"""The schema of mounts: the `mount` and `rider` parts of a kind, skins, currents, and the rules for all mounts."""
 
 import math
 from collections.abc import Iterator
@@ -17,17 +17,21 @@ from warband.content.schema import Content, Model, Part, Section, Settings, sett
 
 KindName = Annotated[str, Ref("kinds")]
 Speed = Annotated[float, Field(ge=-MAX_SPEED, le=MAX_SPEED)]
-Complaints = Iterator[tuple[Key, str]]
+Violations = Iterator[tuple[Key, str]]
 MOST = 1e6
 
 
 class Profile(StrEnum):
+    """How much state a mount has: none beyond a ride, a persistent record, or a temperament too."""
+
     EPHEMERAL_UTILITY = "ephemeral_utility"
     PERSISTENT_COMPANION = "persistent_companion"
     DEEP_ANIMAL = "deep_animal"
 
 
 class Contract(StrEnum):
+    """A mount's type of locomotion."""
+
     GROUND = "ground"
     FLYING = "flying"
     AQUATIC = "aquatic"
@@ -41,50 +45,50 @@ def _seconds(default: float, description: str) -> Any:
     return setting(default, "s", description, le=MOST)
 
 
-def _share(default: float, description: str) -> Any:
+def _fraction(default: float, description: str) -> Any:
     return setting(default, "", description, ge=0, le=1)
 
 
 class Ground(Model):
-    """It runs and jumps."""
+    """The settings of a ground mount, which runs and jumps."""
 
     jump_buffer: float = _seconds(0.15, "How long before it lands a press of jump counts. Too low: lost presses.")
     coyote_time: float = _seconds(0.12, "How long after leaving a ledge it can still jump. Too high: jumps on air.")
-    wading_pace: float = _share(0.4, "Its share of speed in water that is almost deep enough to swim in.")
+    wading_pace: float = _fraction(0.4, "Its speed factor in water that is almost deep enough to swim in.")
 
 
 class Flying(Model):
-    """It walks, takes off on `jump`, and flies at its movement's `fly_speed`."""
+    """The settings of a flying mount, which walks, takes off on `jump`, and flies at its movement's `fly_speed`."""
 
     take_off_speed: float = _amount(6.0, "m/s", "Upward speed as it leaves the floor. Too low: lands again at once.")
     climb_speed: float = _amount(6.0, "m/s", "How fast the stick's `up` takes it up or down.")
     glide_speed: float = _amount(10.0, "m/s", "Its forward speed with no stick.")
     sink_speed: float = _amount(2.0, "m/s", "How fast it loses height then. Too low: never comes down.")
     ceiling: float = _amount(60.0, "m", "How far it can fly above the highest point of the level.")
-    crash_speed: float = _amount(10.0, "m/s", "Losing more speed than this at one blow throws the rider.")
+    crash_speed: float = _amount(10.0, "m/s", "Losing more speed than this in one impact throws the rider.")
     crash_damage: float = setting(25.0, "health", "What that costs the rider.", ge=0, le=MOST)
 
 
 class Aquatic(Model):
-    """It swims at its movement's `swim_speed`, and never leaves the water."""
+    """The settings of an aquatic mount, which swims at its movement's `swim_speed` and never leaves the water."""
 
     draught: float = _amount(0.8, "m", "The least depth that it swims into. Too high: stops far from the shore.")
     shore_reach: float = _amount(1.5, "m", "How far beyond its nose the rider can step ashore.")
 
 
 class Gaits(Model):
-    """When it shows each gait, by shares of its top speed without sprinting. Gait never sets speed."""
+    """Gait thresholds, as fractions of its top speed without sprinting. Gait never sets speed."""
 
     walk_from: float = _amount(0.03, "", "Slower than this it is idle.")
     run_from: float = _amount(0.45, "", "Slower than this it walks.")
     sprint_from: float = _amount(1.15, "", "Slower than this it runs.")
-    hysteresis: float = _share(0.08, "It keeps a gait until it is this share slower still. Too low: flickers.")
-    walk_stride: float = _amount(1.8, "m", "The way that one cycle of the walk covers.")
+    hysteresis: float = _fraction(0.08, "It keeps a gait until it is this fraction slower. Too low: flickers.")
+    walk_stride: float = _amount(1.8, "m", "The distance that one cycle of the walk covers.")
     run_stride: float = _amount(4.0, "m", "The same for the run.")
     sprint_stride: float = _amount(6.0, "m", "The same for the sprint.")
 
     @model_validator(mode="after")
-    def _rise(self) -> Self:
+    def _are_in_order(self) -> Self:
         if not self.walk_from < self.run_from < self.sprint_from:
             raise ValueError("`walk_from`, `run_from` and `sprint_from` must rise in that order.")
         return self
@@ -96,7 +100,7 @@ class Following(Model):
     distance: float = _amount(3.0, "m", "How near it comes. Too low: gets in the way.")
     lost_beyond: float = _amount(50.0, "m", "Further from its owner than this, it is recovered.")
     patience: float = _seconds(4.0, "How long it may be stuck, or take to come when called, before it is recovered.")
-    revived_health: float = setting(0.5, "", "Its share of health when it is called after dying.", gt=0, le=1)
+    revived_health: float = setting(0.5, "", "Its health fraction when called after dying.", gt=0, le=1)
 
 
 class Temperament(Model):
@@ -104,24 +108,26 @@ class Temperament(Model):
 
     sprint_time: float = _amount(8.0, "s", "How long full stamina lasts at a sprint.")
     rest_time: float = _amount(12.0, "s", "How long it takes to get it all back.")
-    jump_stamina: float = _share(0.15, "What a jump costs.")
-    second_wind: float = _share(0.3, "Once exhausted, it needs this much before it sprints or jumps again.")
-    fright: float = _share(0.02, "The fear from each point of damage to it or its rider.")
+    jump_stamina: float = _fraction(0.15, "What a jump costs.")
+    second_wind: float = _fraction(0.3, "Once exhausted, it needs this much before it sprints or jumps again.")
+    fright: float = _fraction(0.02, "The fear from each point of damage to it or its rider.")
     calming_time: float = _amount(10.0, "s", "How long full fear takes to pass.")
-    courage: float = _share(0.3, "With more fear than this, and no bond, it refuses a fight or a rider.")
+    courage: float = _fraction(0.3, "With more fear than this, and no bond, it refuses a fight or a rider.")
     fight_distance: float = _amount(6.0, "m", "While afraid, it goes no nearer than this to an enemy.")
     bonding_time: float = _amount(600.0, "s", "The time under its rider that makes a full bond.")
-    stranger_agility: float = _share(0.6, "Its share of its turning rates with no bond.")
-    lame_from: float = _share(0.75, "With this much injury it refuses a rider. Injury is its share of health lost.")
-    injured_pace: float = _share(0.5, "Its share of speed at full injury.")
+    stranger_agility: float = _fraction(0.6, "The factor on its turning rates with no bond.")
+    lame_from: float = _fraction(
+        0.75, "With this much injury it refuses a rider. Injury is the fraction of health lost."
+    )
+    injured_pace: float = _fraction(0.5, "Its speed factor at full injury.")
     healing_time: float = _amount(300.0, "s", "How long full injury takes to heal, in the world.")
     cliff: float = _amount(2.5, "m", "It refuses a drop of more than this.")
 
 
 class MountSettings(Model):
-    """What makes a kind a mount."""
+    """The mount properties of a kind."""
 
-    profile: Profile = setting(..., "", "What it is beyond a way to travel.")
+    profile: Profile = setting(..., "", "Whether it outlasts a ride, and whether it has a temperament.")
     rig: str = setting("", "", "The skeleton that its skins must be made for, as the host game names it.")
     seat: tuple[float, float, float] = setting((0, 0, 0.94), "m", "The rider's feet: [forward, right, up] of its own.")
     envelope_radius: float | None = setting(None, "m", "Of mount and rider. By default it is its own.", gt=0, le=10)
@@ -151,7 +157,7 @@ class MountSettings(Model):
         return self.profile != Profile.EPHEMERAL_UTILITY
 
     @model_validator(mode="after")
-    def _is_not_a_blend(self) -> Self:
+    def _is_consistent(self) -> Self:
         if len(given := [name for name in Contract if getattr(self, name)]) > 1:
             raise ValueError(f"it has both `{given[0]}` and `{given[1]}`. Keep one; `unset` drops an inherited one.")
         if self.following and not self.persists:
@@ -162,7 +168,7 @@ class MountSettings(Model):
 
 
 class RiderSettings(Model):
-    """What a kind owns before any record is loaded."""
+    """The mounts that a kind owns before any record is loaded."""
 
     summons: KindName | None = setting(None, "", "The mount that `mount` summons. It is entitled to this one.")
     skin: Annotated[str, Ref("skins")] | None = setting(None, "", "That mount's skin.")
@@ -171,7 +177,7 @@ class RiderSettings(Model):
 
 
 class Skin(Model):
-    """Another look for a mount. The engine only hands its name to the host."""
+    """A cosmetic variant of a mount. The engine only passes its name to the host."""
 
     kind: KindName = setting(..., "", "The mount that it is for.")
     rig: str = setting("", "", "The skeleton that it is made for, which must be that mount's `rig`.")
@@ -180,7 +186,7 @@ class Skin(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _changes_only_looks(cls, given: Any) -> Any:
+    def _changes_only_looks(cls, given: object) -> object:
         gameplay = {"mount", "movement", "character", *Kind.model_fields, *MountSettings.model_fields}
         gameplay |= set(MovementSettings.model_fields)
         if isinstance(given, dict) and (keys := gameplay.intersection(given) - {"description", *cls.model_fields}):
@@ -201,7 +207,7 @@ class MountRules(Model):
     reach: float = _amount(2.0, "m", "The widest gap across which a standing mount can be mounted.")
     last_safe_within: float = _amount(5.0, "m", "The furthest that an exit to the last safe spot may be.")
     travel_distance: float = _amount(10.0, "m", "Placing a ridden mount further away than this ends the ride.")
-    eye_height: float = _share(0.93, "How far up a standing body its view anchor is.")
+    eye_height: float = _fraction(0.93, "How far up a standing body its view anchor is.")
     recovery_time: float = _seconds(0.5, "How long a rider that went to the recovery anchor stays `recovering`.")
 
 
@@ -211,13 +217,14 @@ def mount_kinds(content: Content) -> dict[str, MountSettings]:
 
 
 def top_speed(kind: Kind, mount: MountSettings) -> float:
-    """Without sprinting, in its own medium."""
+    """A mount's top speed without sprinting, in its own type of locomotion."""
     moves = movement_of(kind)
     return moves.fly_speed if mount.flying else moves.swim_speed if mount.aquatic else moves.walk_speed
 
 
-def _check_shapes(kind: Kind, mount: MountSettings) -> Complaints:
-    radius, (forward, right, up) = mount.envelope_radius or kind.radius, mount.seat
+def _check_shapes(kind: Kind, mount: MountSettings) -> Violations:
+    radius = mount.envelope_radius or kind.radius
+    (forward, right, up) = mount.seat
     if radius < kind.radius:
         yield ("envelope_radius",), f"is less than the mount's own radius of {kind.radius}. Raise it."
     if mount.envelope_height < (least := max(kind.height, 2 * radius)):
@@ -228,7 +235,7 @@ def _check_shapes(kind: Kind, mount: MountSettings) -> Complaints:
         yield ("aquatic", "draught"), f"is too shallow for it to swim in. Give {0.6 * kind.height:g} or more."
 
 
-def _check_profile(content: Content, kind: Kind, mount: MountSettings) -> Complaints:
+def _check_profile(content: Content, kind: Kind, mount: MountSettings) -> Violations:
     character = kind.part(CHARACTER)
     if mount.persists and not character:
         yield ("profile",), f"a `{mount.profile}` has health. Give the kind a `character` table."
@@ -240,9 +247,10 @@ def _check_profile(content: Content, kind: Kind, mount: MountSettings) -> Compla
         yield ("profile",), "a companion is rebuilt from its record, and starts with no `effects`. Remove them."
 
 
-def _check_mounts(content: Content) -> Complaints:
+def _check_mounts(content: Content) -> Violations:
     for number, (name, mount) in enumerate(mount_kinds(content).items()):
-        kind, here = content[KINDS][name], ("kinds", name, "mount")
+        kind = content[KINDS][name]
+        here = ("kinds", name, "mount")
         for key, message in (*_check_shapes(kind, mount), *_check_profile(content, kind, mount)):
             yield (*here, *key), message
         if (top := top_speed(kind, mount)) == 0:
@@ -253,7 +261,7 @@ def _check_mounts(content: Content) -> Complaints:
             yield here, f"at most {MAX_MOUNT_KINDS:,} kinds can be mounts. Make some of them skins."
 
 
-def _check_riders(content: Content) -> Complaints:
+def _check_riders(content: Content) -> Violations:
     mounts = mount_kinds(content)
     for name, kind in content[KINDS].items():
         if not (rider := kind.part(RIDER)):
@@ -268,7 +276,7 @@ def _check_riders(content: Content) -> Complaints:
             yield (*here, "skin"), f"is a skin for {fits!r}, which is not what it `summons`. Name another."
 
 
-def _check_skins(content: Content) -> Complaints:
+def _check_skins(content: Content) -> Violations:
     for name, skin in content[SKINS].items():
         if not (mount := content[KINDS][skin.kind].part(MOUNT)):
             yield ("skins", name, "kind"), f"{skin.kind!r} is no mount. Name a kind that has a `mount` table."

@@ -1,4 +1,4 @@
-"""How each kind moves: `[kinds.soldier.movement]`, and the table that it compiles to."""
+"""The schema of character movement, `[kinds.soldier.movement]`, and the table that it compiles to."""
 
 from typing import Any
 
@@ -17,15 +17,15 @@ def _speed(default: float, description: str) -> Any:
 
 
 class MovementSettings(Model):
-    """How a kind moves. One that has no such table moves by these defaults."""
+    """How a kind moves. A kind without this table uses the defaults."""
 
     walk_speed: float = _speed(6.0, "Top speed on foot, and sideways while falling. Too high: overshoots its goals.")
     crouch_speed: float = _speed(3.0, "Top speed while crouched. Too high: crouching costs nothing.")
     swim_speed: float = _speed(3.0, "Top speed in water. Too low: slow to surface and to climb out.")
     fly_speed: float = _speed(6.0, "Top speed while flying. Too high: hard to land on a spot.")
     jump_speed: float = _speed(4.2, "Upward speed of a jump. Too low: clears nothing. Too high: floaty.")
-    terminal_speed: float = _speed(40.0, "The fastest fall. Too low: drifts down like a feather.")
-    parting_speed: float = _speed(3.0, "How fast it leaves a body that it overlaps. Too low: merges. Too high: pops.")
+    terminal_speed: float = _speed(40.0, "The fastest fall. Too low: floaty falls.")
+    parting_speed: float = _speed(3.0, "Depenetration speed between bodies. Too low: merges. Too high: pops.")
     acceleration: float = setting(
         20.48, "m/s2", "How fast the stick adds speed. Too low: sluggish. Too high: weightless.", ge=0, le=1e6
     )
@@ -33,16 +33,16 @@ class MovementSettings(Model):
         20.48, "m/s2", "How fast it slows with no input. Too low: skids. Too high: stops dead.", ge=0, le=1e6
     )
     ground_friction: float = setting(
-        8.0, "1/s", "How fast velocity turns to the stick. Too low: like ice. Too high: twitchy.", ge=0, le=1e4
+        8.0, "1/s", "How fast velocity turns to the stick. Too low: slippery. Too high: twitchy.", ge=0, le=1e4
     )
     fluid_friction: float = setting(
-        0.3, "1/s", "The same when swimming or flying. Too low: wide turns. Too high: like syrup.", ge=0, le=1e4
+        0.3, "1/s", "The same when swimming or flying. Too low: wide turns. Too high: heavy drag.", ge=0, le=1e4
     )
     braking_friction_factor: float = setting(
         2.0, "", "Times the friction while braking. Too low: long stops. Too high: kills knock-back.", ge=0, le=100
     )
     air_control: float = setting(
-        0.05, "", "Share of acceleration while falling. Too low: jumps cannot be aimed. Too high: flies.", ge=0, le=10
+        0.05, "", "Acceleration factor while falling. Too low: jumps cannot be aimed. Too high: flies.", ge=0, le=10
     )
     gravity: float = setting(
         9.8, "m/s2", "Downward acceleration. Too low: floaty. Too high: low, abrupt jumps.", ge=0, le=1e4
@@ -95,7 +95,7 @@ class Tuning:
     gravity: f32
     buoyancy: f32
     step_height: f32
-    walkable: f32  # the least upward part of a floor's normal
+    walkable: f32  # the minimum upward component of a floor's normal
     floor_gap: f32
     crouched_height: f32
     radius: f32
@@ -104,6 +104,8 @@ class Tuning:
 
 @resource
 class MovementTable:
+    """The compiled movement content."""
+
     kinds: Span[Tuning]  # by `Body.kind`
 
 

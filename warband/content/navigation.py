@@ -1,4 +1,4 @@
-"""Which links each kind takes: `[kinds.soldier.navigation]`. The rest of its physique follows from how it moves."""
+"""The schema of navigation, `[kinds.soldier.navigation]`: which off-mesh links each kind uses."""
 
 from warband.content.kinds import KINDS, Kind
 from warband.content.movement import movement_of
@@ -8,14 +8,14 @@ from warband.spatial.navigation.surface import Physique
 
 
 class NavigationSettings(Model):
-    """How a kind finds its way. One that has no such table only walks."""
+    """How a kind's paths are planned. A kind without this table only walks."""
 
     jumps: bool = setting(False, "", "Whether it plans on jumping over gaps and onto ledges. It needs a jump ability.")
     longest_drop: float = setting(
-        0.0, "m", "The furthest that it plans on falling. Too low: long ways round. Too high: gets hurt.", ge=0, le=100
+        0.0, "m", "The furthest that it plans on falling. Too low: long detours. Too high: gets hurt.", ge=0, le=100
     )
     headroom: float = setting(
-        0.0, "m", "The height that its way must have, if more than its own: a mount's envelope.", ge=0, le=1000
+        0.0, "m", "The clearance that its path must have, if more than its own: a mount's envelope.", ge=0, le=1000
     )
 
 
@@ -23,7 +23,9 @@ NAVIGATION = Part(KINDS, "navigation", NavigationSettings)
 
 
 def physique_of(kind: Kind) -> Physique:
-    moves, links = movement_of(kind), kind.part(NAVIGATION) or NavigationSettings()
+    """The agent size that a kind's navmesh is baked for, from its capsule, movement and navigation settings."""
+    moves = movement_of(kind)
+    links = kind.part(NAVIGATION) or NavigationSettings()
     size = kind.radius, max(kind.height, links.headroom), moves.step_height, least_cosine(moves.walkable_angle_deg)
     if not (links.jumps or links.longest_drop):
         return Physique(*size)

@@ -17,11 +17,11 @@ class PerceptionRules(Model):
     dark_zone: str = setting("Zone.Dark", "", "Whoever is in one is in the dark.")
     smoke_zone: str = setting("Zone.Smoke", "", "Sight does not pass through one.")
     hazard_zone: str = setting("Zone.Hazard", "", "One can be smelt.")
-    look_every: float = setting(0.4, "s", "Between a brain's looks. Too low: costly. Too high: dull.", gt=0, le=60)
+    look_every: float = setting(0.4, "s", "Between updates. Too low: costly. Too high: slow.", gt=0, le=60)
 
 
 class SenseSettings(Model):
-    """How keen a kind's senses are."""
+    """The ranges of a kind's senses."""
 
     sight: float = setting(30.0, "m", "How far it sees.", ge=0, le=1000)
     sight_in_dark: float = setting(3.0, "m", "How far it sees one who is in the dark, unaided.", ge=0, le=1000)
@@ -31,6 +31,8 @@ class SenseSettings(Model):
 
 @struct
 class SenseRule:
+    """One kind's `SenseSettings`, as kernels read them."""
+
     sight: f32
     sight_in_dark: f32
     least_cosine: f32
@@ -39,12 +41,16 @@ class SenseRule:
 
 @struct
 class ZoneRule:
+    """How one volume affects sight."""
+
     dark: bool
     smoke: bool
 
 
 @resource
 class PerceptionTable:
+    """The compiled perception content."""
+
     kinds: Span[SenseRule]
     zones: Span[ZoneRule]  # by the level's volumes
     look_every: i32  # ticks
@@ -57,7 +63,8 @@ class PerceptionTable:
 
 
 def compile_perception(content: Content, volumes: Sequence[Volume], tick_rate: float) -> PerceptionTable:
-    rules, tag = content[PERCEPTION], tag_names(content).row
+    rules = content[PERCEPTION]
+    tag = tag_names(content).row
     zones = [ZoneRule(each.tag == rules.dark_zone, each.tag == rules.smoke_zone) for each in volumes]
     kinds = [
         SenseRule(each.sight, each.sight_in_dark, least_cosine(each.half_angle_deg), each.smell)

@@ -1,6 +1,6 @@
-"""A perk is what a tag is worth: it is in force for whoever holds that very tag, however it was granted.
+"""Perks: passive bonuses that apply to whoever holds an exact tag, however it was granted.
 
-The runtime has no section of perks. Any section whose model is a `Perk` brings its own, as the skills do.
+The runtime has no section of perks. Any section whose model is a `Perk` defines some, as the skills do.
 """
 
 from collections.abc import Iterator, Mapping
@@ -13,6 +13,8 @@ from warband.content.tags import TagName
 
 
 class Perk(Model):
+    """The base of entries that are perks."""
+
     tag: TagName = setting(..., "", "Whoever holds this tag has it.")
 
     def modifiers(self, content: Content) -> Iterator[tuple[Operation, str, float]]:
@@ -20,19 +22,19 @@ class Perk(Model):
         raise NotImplementedError
 
     def tuning(self, part: str) -> Mapping[str, object]:
-        """Values that take the place of those in this part of each ability that requires the tag."""
+        """Overrides for this part of each ability that requires the tag."""
         raise NotImplementedError
 
 
 class Healing(Model):
-    """The numbers of a heal, which a perk may tune."""
+    """The settings of a heal that a perk may override."""
 
     amount: float = setting(30.0, "health", "What each of them gets.", ge=0)
     radius: float = setting(6.0, "m", "How far it reaches.", gt=0, le=100)
 
 
 class Squad(Model):
-    """Allies who are summoned for a while, which a perk may tune."""
+    """The settings of a squad, temporarily summoned allies, that a perk may override."""
 
     kind: Annotated[str, Ref("kinds")] = setting("soldier", "", "What they are.")
     count: int = setting(3, "", "How many come.", ge=1, le=100)

@@ -1,4 +1,4 @@
-"""Powers in content: the parts of an ability that say what it does in the world, such as `[abilities.push.burst]`."""
+"""The schema of powers: the parts of an ability that act on the world, such as `[abilities.push.burst]`."""
 
 from collections.abc import Iterator
 from typing import TypeVar
@@ -17,60 +17,60 @@ M = TypeVar("M", bound=Model)
 
 
 class Burst(Model):
-    """It hits those who are near and in the open, and pushes them away."""
+    """An area attack, which damages and knocks back nearby characters in line of sight."""
 
     radius: float = setting(4.0, "m", "How far it reaches.", gt=0, le=100)
     half_angle_deg: float = setting(180.0, "degrees", "How far to either side of ahead.", ge=0, le=180)
     nearest_only: bool = setting(False, "", "It hits one, and not all.")
-    hits_allies: bool = setting(False, "", "It does not tell friend from foe.")
+    hits_allies: bool = setting(False, "", "It hits allies too.")
     damage: float = setting(10.0, "health", "The effect's amount.", ge=0)
     effect: EffectName = setting("damage", "", "Applied to each victim.")
     also: tuple[EffectName, ...] = setting((), "", "Applied to each victim too.")
-    push: float = setting(0.0, "m/s", "The speed at which they fly off.", ge=0, le=1000)
+    push: float = setting(0.0, "m/s", "The speed of the knock-back.", ge=0, le=1000)
     lift: float = setting(0.0, "m/s", "Their upward speed, which keeps them flying.", ge=0, le=1000)
 
 
 class Heal(Healing):
-    """It heals its owner and the allies who are near."""
+    """An area heal, of its owner and nearby allies."""
 
     effect: EffectName = setting("heal", "", "Applied to each, with its `amount`.")
     vehicles_with: TagRef | None = setting(None, "", "An owner with this tag heals vehicles and companion mounts too.")
 
 
 class Summon(Squad):
-    """It summons allies, who fight for a while and then are gone."""
+    """A summoned squad of allies, who fight for a while and then despawn."""
 
     brain: str = setting("recruit", "", "What steers them. With the brains off, they stand.")
     radius: float = setting(1.5, "m", "How far from the owner they appear.", gt=0, le=100)
 
 
 class Pull(Model):
-    """It takes the loot that is near, walls or no walls."""
+    """A pickup of nearby loot, even through walls."""
 
     radius: float = setting(10.0, "m", "How far it reaches.", gt=0, le=1000)
 
 
 class Hurl(Model):
-    """It grabs the nearest prop in sight, and throws it ahead."""
+    """A throw of the nearest prop in sight, straight ahead."""
 
     radius: float = setting(8.0, "m", "How far it reaches.", gt=0, le=1000)
     speed: float = setting(25.0, "m/s", "How fast the prop flies.", gt=0, le=1000)
 
 
 class Teleport(Model):
-    """Its first two uses each place a point where the owner stands. Later ones move it to the further of the two."""
+    """A teleport. The first two uses each place an anchor at the owner. Later ones move it to the further anchor."""
 
-    seconds: float = setting(15.0, "s", "How long the points last, from when the latest was placed.", gt=0)
+    seconds: float = setting(15.0, "s", "How long the anchors last, from when the latest was placed.", gt=0)
 
 
 class Combo(Model):
-    """A further way to start it."""
+    """A combination of actions that also triggers the ability."""
 
     actions: tuple[ActionName, ...] = setting(..., "", "The last is pressed while the rest are down.", min_length=2)
 
 
 def tuned(content: Content, ability: AbilitySettings, part: Part[M]) -> M | None:
-    """A part of an ability, with the values of each perk whose tag the ability requires."""
+    """A part of an ability, with the overrides of each perk whose tag the ability requires."""
     settings = ability.part(part)
     for perk in perks(content) if settings else ():
         if settings and perk.tag in ability.requires.all:

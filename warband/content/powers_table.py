@@ -42,6 +42,8 @@ class SquadRule:
 
 @struct
 class PowerRule:
+    """One ability's powers, as kernels read them."""
+
     burst: BurstRule
     heal: HealRule
     squad: SquadRule
@@ -60,6 +62,8 @@ class ComboRule:
 
 @resource
 class PowerTable:
+    """The compiled powers content."""
+
     powers: Span[PowerRule]  # by ability
     combos: Span[ComboRule]
     effects: Span[u16]
@@ -69,7 +73,7 @@ class PowerTable:
 
 @resource
 class Barracks:
-    """The prefab of each ability's recruits."""
+    """The prefab of each ability's squad members."""
 
     prefabs: Span[Run] = EMPTY
     words: Span[int] = EMPTY
@@ -103,20 +107,24 @@ def _squad(squad: Summon | None) -> SquadRule:
 
 
 def _power(content: Content, ability: AbilitySettings, effects: Runs[int]) -> PowerRule:
-    pull, hurl, teleport = ability.part(PULL), ability.part(HURL), ability.part(TELEPORT)
+    pull = ability.part(PULL)
+    throw = ability.part(HURL)
+    teleport = ability.part(TELEPORT)
     return PowerRule(
         burst=_burst(content, ability.part(BURST), effects),
         heal=_heal(content, tuned(content, ability, HEAL)),
         squad=_squad(tuned(content, ability, SQUAD)),
         pull_radius=pull.radius if pull else 0,
-        throw_radius=hurl.radius if hurl else 0,
-        throw_speed=hurl.speed if hurl else 0,
+        throw_radius=throw.radius if throw else 0,
+        throw_speed=throw.speed if throw else 0,
         teleport_seconds=teleport.seconds if teleport else 0,
     )
 
 
 def compile_powers(content: Content) -> PowerTable:
-    abilities, action, effects = list(content[ABILITIES].values()), action_names(content).row, Runs[int]()
+    abilities = list(content[ABILITIES].values())
+    action = action_names(content).row
+    effects = Runs[int]()
     combos = [
         ComboRule(action_bits(content, combo.actions), action(combo.actions[-1]), row)
         for row, ability in enumerate(abilities)

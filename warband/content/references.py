@@ -11,7 +11,7 @@ from warband.errors import did_you_mean
 
 @dataclass
 class Mentions:
-    """The names that may be referred to, and those that validation has met so far."""
+    """The validation context: the names that may be referred to, and those that have been seen so far."""
 
     defined: Mapping[str, Mapping[str, object]]  # the entries of each section
     terms: dict[str, dict[str, None]] = field(default_factory=dict)
@@ -25,35 +25,35 @@ class _NameMarker:
 
     def _validate(self, name: str, info: ValidationInfo) -> str:
         if isinstance(info.context, Mentions):
-            self._mention(name, info.context)
+            self._record(name, info.context)
         return name
 
-    def _mention(self, name: str, mentions: Mentions) -> None:
+    def _record(self, name: str, context: Mentions) -> None:
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
 class Ref(_NameMarker):
-    """`Annotated[str, Ref("effects")]` is the name of an entry of that section."""
+    """Marks a reference: `Annotated[str, Ref("effects")]` is the name of an entry of that section."""
 
     section: str
     acyclic: bool = False  # following such names from an entry must never lead back to it
 
-    def _mention(self, name: str, mentions: Mentions) -> None:
-        known = mentions.defined.get(self.section)
+    def _record(self, name: str, context: Mentions) -> None:
+        known = context.defined.get(self.section)
         if known is None:
             raise ValueError(f"needs [{self.section}], whose feature is off. Turn it on, or remove this key.")
         if name not in known:
             raise ValueError(f"there is no such entry in [{self.section}]. {did_you_mean(name, known)}")
         if self.acyclic:
-            mentions.links.setdefault(mentions.entry, []).append((self.section, name))
+            context.links.setdefault(context.entry, []).append((self.section, name))
 
 
 @dataclass(frozen=True)
 class Term(_NameMarker):
-    """`Annotated[str, Term("tags")]` is a name that exists by being used. `Content.terms` lists them."""
+    """Marks a name that is defined by use: `Annotated[str, Term("tags")]`. `Content.terms` lists them."""
 
     vocabulary: str
 
-    def _mention(self, name: str, mentions: Mentions) -> None:
-        mentions.terms.setdefault(self.vocabulary, {})[name] = None
+    def _record(self, name: str, context: Mentions) -> None:
+        context.terms.setdefault(self.vocabulary, {})[name] = None

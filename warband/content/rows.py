@@ -1,4 +1,4 @@
-"""The rows of a compiled table, and lists of varying length that they point into."""
+"""Helpers for compiled tables: rows, and variable-length lists that are packed into one shared span."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -16,20 +16,20 @@ T = TypeVar("T")
 
 @struct
 class Run:
-    """A row's own part of a span that all the rows share: `span[run.first : run.end]`."""
+    """A row's range of indices in a span that all rows share: `span[first:end]`."""
 
     first: i32 = 0
     end: i32 = 0
 
 
 def records(row_type: type[T], rows: Iterable[T]) -> Any:
-    """What a field that is a `Span` of this type takes."""
+    """These rows, in the form that a `Span` field of this type accepts."""
     dtype = dtype_of(row_type)
     return list(rows) if dtype.names else np.fromiter(rows, dtype)
 
 
 class Runs(list[T], Generic[T]):
-    """The items of a shared span, gathered one run at a time."""
+    """A builder of a shared span. Each `add` appends one list, and gives its range."""
 
     def add(self, items: Iterable[T]) -> Run:
         first = len(self)
@@ -38,12 +38,12 @@ class Runs(list[T], Generic[T]):
 
 
 def least_cosine(degrees: float) -> float:
-    """Of directions within this angle. One at exactly the angle passes, however it was rounded."""
+    """The minimum cosine of directions within this angle. One at exactly the angle passes, despite rounding."""
     return math.cos(math.radians(degrees)) - 1e-6
 
 
 def built_in_entries(content: Content, section: Section[Any], codes: type[IntEnum]) -> Iterator[tuple[Key, str]]:
-    """A complaint if an entry that built-in systems know by its code has been unset."""
+    """Reports an entry that has been unset, although built-in systems refer to it by its code."""
     for code in codes:
         if content[section].names[code : code + 1] != (code.name.lower(),):
             yield (section.name,), f"the engine needs its entry {code.name.lower()!r}. Change that, but keep it."

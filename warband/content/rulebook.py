@@ -1,4 +1,4 @@
-"""The rulebook is all that content says about attributes, effects, abilities and equipment, as kernels read it.
+"""The rule table: all the content of attributes, effects, abilities and equipment, as kernels read it.
 
 An active ability and its cooldown are effects too, made from the ability's entry and numbered after the named ones.
 So there is one mechanism for everything that lasts, holds tags, blocks or cancels.
@@ -19,6 +19,8 @@ NONE = -1
 
 @struct
 class Quantity:
+    """A compiled magnitude: `constant + scale * input`."""
+
     constant: f64 = 0.0
     scale: f64 = 0.0
     input: i8 = NONE
@@ -30,6 +32,8 @@ class Quantity:
 
 @struct
 class Modifier:
+    """A compiled change to one attribute."""
+
     attribute: u16
     operation: Operation
     amount: Quantity
@@ -37,13 +41,15 @@ class Modifier:
 
 @struct
 class PerkRule:
+    """A modifier that applies while an exact tag is held."""
+
     tag: u16
     modifier: Modifier
 
 
 @struct
 class Total:
-    """All the modifiers of one attribute, gathered oldest first."""
+    """An aggregator of one attribute's modifiers, which are added oldest first."""
 
     granted: f64 = 0.0
     multiply: f64 = 1.0
@@ -64,7 +70,8 @@ class Total:
         elif operation == Operation.PERCENT:
             self.percent += amount * stacks
         else:
-            self.override, self.overridden = amount, True
+            self.override = amount
+            self.overridden = True
 
     @jit
     def applied_to(self, base: f64) -> f64:
@@ -74,14 +81,14 @@ class Total:
 
     @jit
     def resolve(self, attribute: int, rule: AttributeRule, attributes: Sheet) -> None:
-        """Bound the base, and set the current value. Those that bound this attribute must be resolved already."""
+        """Clamp the base, and set the current value. Those that bound this attribute must be resolved already."""
         attributes.base[attribute] = rule.bounded(attributes.base[attribute], attributes)
         attributes.current[attribute] = rule.bounded(self.applied_to(attributes.base[attribute]), attributes)
 
 
 @struct
 class Capture:
-    """An input that is read from an attribute as the effect is applied."""
+    """An attribute capture: an input that is read from an attribute as the effect is applied."""
 
     attribute: u16
     of_source: bool
@@ -89,6 +96,8 @@ class Capture:
 
 @struct
 class EffectRule:
+    """One effect, as kernels read it."""
+
     identity: TagSet
     grants: TagSet
     ended_by: TagSet
@@ -121,6 +130,8 @@ class EffectRule:
 
 @struct
 class AbilityRule:
+    """One ability, as kernels read it."""
+
     requires: TagTest
     signals: TagSet  # those that trigger it
     modes: u16  # a bit for each movement mode that it can start in
@@ -134,6 +145,8 @@ class AbilityRule:
 
 @struct
 class SetRule:
+    """One ability set, as kernels read it."""
+
     grants: TagSet
     takes_back: TagSet
     modifiers: Run
@@ -145,7 +158,7 @@ class SetRule:
 
 @struct
 class KindRule:
-    """Its components are those of a new character, ready for `Commands.spawn`."""
+    """One kind's character settings. The components are those of a new character, ready for `Commands.spawn`."""
 
     tags: Tags
     more_tags: MoreTags
@@ -165,12 +178,14 @@ class KindRule:
 
 @resource
 class Rulebook:
+    """The compiled attributes, effects, abilities and ability sets."""
+
     attributes: Span[AttributeRule]
     bounds_first: Span[u16]  # the attributes, each after those that bound it
     damage_types: Span[DamageRule]
     effects: Span[EffectRule]
     abilities: Span[AbilityRule]
-    sets: Span[SetRule]  # the equipment, then what each kind is born with
+    sets: Span[SetRule]  # the equipment, then each kind's default set
     kinds: Span[KindRule]
     by_action: Span[Run]  # the abilities that each action triggers
     listeners: Span[u16]  # the abilities that signals trigger
@@ -184,16 +199,16 @@ class Rulebook:
     has_more_attributes: bool
 
     @jit
-    def listed(self, run: Run) -> Span[u16]:
-        return self.codes[run.first : run.end]
+    def listed(self, indices: Run) -> Span[u16]:
+        return self.codes[indices.first : indices.end]
 
     @jit
-    def modifiers_of(self, run: Run) -> Span[Modifier]:
-        return self.modifiers[run.first : run.end]
+    def modifiers_of(self, indices: Run) -> Span[Modifier]:
+        return self.modifiers[indices.first : indices.end]
 
     @jit
     def ability_is(self, ability: int, tag: int) -> bool:
-        """Whether an ability carries this tag, or one below it. Systems know their own abilities so."""
+        """Whether an ability carries this tag, or one below it. Systems identify their abilities by this."""
         return self.effects[self.abilities[ability].active].identity.has(tag)
 
     @jit
@@ -206,7 +221,7 @@ class Rulebook:
 
     @jit
     def add_perks(self, total: Mut[Total], attribute: int, tags: TagSet) -> None:
-        run = self.perks_by_attribute[attribute]
-        for perk in self.perks[run.first : run.end]:
+        indices = self.perks_by_attribute[attribute]
+        for perk in self.perks[indices.first : indices.end]:
             if tags.has(perk.tag):
                 total.add(perk.modifier.operation, perk.modifier.amount.constant, 1)

@@ -1,4 +1,4 @@
-"""From content to the `Rulebook`."""
+"""The compiler from content to the `Rulebook`."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -105,10 +105,14 @@ def _quantity(formula: Formula | None, inputs: list[tuple[str, str]], otherwise:
 
 class _Compiler:
     def __init__(self, content: Content) -> None:
-        self.content, self.tags = content, tag_index(content)
-        self.modifiers, self.captures, self.codes = Runs[Modifier](), Runs[Capture](), Runs[int]()
+        self.content = content
+        self.tags = tag_index(content)
+        self.modifiers = Runs[Modifier]()
+        self.captures = Runs[Capture]()
+        self.codes = Runs[int]()
         self.attribute = content[ATTRIBUTES].row
-        self.bounds, self.bounds_first = attribute_rules(content), [*map(self.attribute, bounds_first(content))]
+        self.bounds = attribute_rules(content)
+        self.bounds_first = [*map(self.attribute, bounds_first(content))]
         slots = dict.fromkeys(each.slot for each in content[EQUIPMENT].values() if each.slot is not None)
         self.slots = {slot: row for row, slot in enumerate(slots)}
         self.sets = [self.ability_set(granted) for _, _, granted in every_set(content)]
@@ -119,7 +123,8 @@ class _Compiler:
                 self.perks[modifier.attribute].append(PerkRule(self.tags.code(perk.tag, exact=True), modifier))
 
     def rulebook(self) -> Rulebook:
-        content, abilities = self.content, list(self.content[ABILITIES].values())
+        content = self.content
+        abilities = list(self.content[ABILITIES].values())
         effects = [self.effect(*each) for each in every_effect(content)]
         ability_rules = [self.ability(row, ability) for row, ability in enumerate(abilities)]
         by_action = [
@@ -148,7 +153,7 @@ class _Compiler:
             has_more_attributes=len(self.bounds) > FEW_ATTRIBUTES,
         )
 
-    def modifier_run(self, modifiers: Iterable[tuple[Operation, str, Formula]], inputs: list[tuple[str, str]]) -> Run:
+    def modifier_range(self, modifiers: Iterable[tuple[Operation, str, Formula]], inputs: list[tuple[str, str]]) -> Run:
         return self.modifiers.add(
             Modifier(self.attribute(name), operation, _quantity(formula, inputs))
             for operation, name, formula in modifiers
@@ -168,7 +173,7 @@ class _Compiler:
             duration=_quantity(effect.duration, inputs, NEVER),
             damage=_quantity(effect.damage, inputs),
             period=effect.period or NEVER,
-            modifiers=self.modifier_run(effect.modifiers(), inputs),
+            modifiers=self.modifier_range(effect.modifiers(), inputs),
             captures=self.captures.add(captured),
             modifies=attribute_bits(self.content, (attribute for _, attribute, _ in effect.modifiers())),
             caller_inputs=len(inputs) - len(captured),
@@ -211,7 +216,7 @@ class _Compiler:
         return SetRule(
             grants=self.tags.holding(granted.grants),
             takes_back=self.tags.sought(equipment.takes_back),
-            modifiers=self.modifier_run(set_modifiers(granted), []),
+            modifiers=self.modifier_range(set_modifiers(granted), []),
             abilities=self.codes.add(map(self.content[ABILITIES].row, granted.abilities)),
             effects=self.codes.add(map(self.content[EFFECTS].row, granted.effects)),
             fills=self.codes.add(self.attribute(name) for name in granted.fills if name not in stated),
@@ -220,15 +225,19 @@ class _Compiler:
 
     def kind(self, row: int, kind: Kind) -> KindRule:
         character = kind.part(CHARACTER) or CharacterSettings(abilities=(), fills=())
-        equipment, respawn = self.content[EQUIPMENT], self.content[RESPAWN]
+        equipment = self.content[EQUIPMENT]
+        respawn = self.content[RESPAWN]
         worn = [len(equipment) + row, *map(equipment.row, character.equipment.values())]
         granted = [character, *(equipment[name] for name in character.equipment.values())]
         bases = {name: settings.base for name, settings in self.content[ATTRIBUTES].items()}
         bases |= {"air_control": movement_of(kind).air_control, **character.attributes}
         fall = character.fall_damage or FallDamage(per_speed=0)
         tags = self.tags.holding(tag for each in granted for tag in each.grants)
-        first, more = local(Attributes()), local(MoreAttributes())
-        self.fill_in(sheet_of(first, more), list(bases.values()), [self.sets[each] for each in worn], tags)
+        first = local(Attributes())
+        more = local(MoreAttributes())
+        self.set_initial_attributes(
+            sheet_of(first, more), list(bases.values()), [self.sets[each] for each in worn], tags
+        )
         return KindRule(
             tags=Tags(int(tags.words[0])),
             more_tags=MoreTags(records(u64, tags.words[1:])),
@@ -240,8 +249,8 @@ class _Compiler:
             respawn_delay=respawn.delay if respawn.enabled else math.inf,
         )
 
-    def fill_in(self, attributes: Sheet, bases: list[float], worn: list[SetRule], tags: TagSet) -> None:
-        """With what settling a new character would give, so that spawning one runs nothing."""
+    def set_initial_attributes(self, attributes: Sheet, bases: list[float], worn: list[SetRule], tags: TagSet) -> None:
+        """Aggregates a new character's attributes ahead of time, so that spawning one runs no system."""
         totals = [Total() for _ in bases]
         for attribute, base in enumerate(bases):
             attributes.base[attribute] = base

@@ -48,13 +48,13 @@ class Model(BaseModel):
                 )
 
     def part(self, part: Part[M]) -> M | None:
-        """A feature's table within this entry, if the entry has one."""
+        """A feature's table within this entry, or None if the entry has none."""
         return cast("M | None", getattr(self, part.name, None))
 
 
 @dataclass(frozen=True, eq=False)
 class Section(Generic[M]):
-    """Named entries of one model: `[effects.damage]`, `[effects.poison]`."""
+    """Declares a table of named entries of one model: `[effects.damage]`, `[effects.poison]`."""
 
     name: str
     model: type[M]
@@ -63,7 +63,7 @@ class Section(Generic[M]):
 
 @dataclass(frozen=True, eq=False)
 class Settings(Generic[M]):
-    """A single table: `[melee]`."""
+    """Declares a single table: `[melee]`."""
 
     name: str
     model: type[M]
@@ -72,13 +72,13 @@ class Settings(Generic[M]):
 
 @dataclass(frozen=True, eq=False)
 class Part(Generic[M]):
-    """An optional table in each entry of another feature's section: `[kinds.soldier.movement]`."""
+    """Declares an optional table in each entry of another feature's section: `[kinds.soldier.movement]`."""
 
     section: Section[Any]
     name: str
     model: type[M]
     check: Check | None = None
-    implied: bool = False  # an entry that leaves it out has it all the same, with every default
+    implied: bool = False  # an entry that leaves it out still has it, with every default
 
 
 Declaration: TypeAlias = Section[Any] | Settings[Any] | Part[Any]
@@ -93,7 +93,8 @@ class Names(tuple[str, ...]):
     def __new__(cls, noun: str, names: Iterable[str]) -> Names:
         rows = {name: row for row, name in enumerate(dict.fromkeys(names))}
         self = super().__new__(cls, rows)
-        self._noun, self._rows = noun, rows
+        self._noun = noun
+        self._rows = rows
         return self
 
     def __getnewargs__(self) -> tuple[str, tuple[str, ...]]:
@@ -161,7 +162,7 @@ class Content:
         return declared.name in self._tables
 
     def terms(self, vocabulary: str) -> Names:
-        """Every name met in a field marked `Term(vocabulary)`, in the order they were first met."""
+        """Every name in a field marked `Term(vocabulary)`, in order of first use."""
         return self._terms.get(vocabulary) or Names(f"name among {vocabulary}", ())
 
     def sections(self) -> dict[str, Entries[Any]]:
@@ -170,7 +171,7 @@ class Content:
 
 
 def cached_per_content(derive: Callable[[Content], T]) -> Callable[[Content], T]:
-    """Works a value out once for each content, and lets it go with that content."""
+    """A decorator that caches a value for each `Content`, for as long as that content lives."""
     values: WeakKeyDictionary[Content, T] = WeakKeyDictionary()
 
     @wraps(derive)

@@ -1,4 +1,4 @@
-"""A script is what a scenario has its characters do: a list of cues, each with a time, a cast and some deeds.
+"""The schema of a scenario's script: a list of cues, each with a time, the characters that it is for, and actions.
 
 It is content, so that snapshots, saves and recordings carry it like any other rule.
 """
@@ -26,6 +26,8 @@ Lean = Annotated[float, Field(ge=-1, le=1)]
 
 
 class Then(StrEnum):
+    """What a character does after its last goal."""
+
     STAY = "stay"
     LEAVE = "leave"
     REPEAT = "repeat"
@@ -34,11 +36,11 @@ class Then(StrEnum):
 class Destination(Model):
     """One goal: a place, the nearest of several, or a box."""
 
-    at: Place | None = setting(None, "m", "A place. All who make for it share one flow field.")
+    at: Place | None = setting(None, "m", "A place. All who head for it share one flow field.")
     nearest: tuple[Place, ...] | None = setting(None, "m", "Places; each takes its nearest.", min_length=1)
-    box: Corners | None = setting(None, "m", "A box; each makes for its nearest part, and arrives on entering.")
+    box: Corners | None = setting(None, "m", "A box; each heads for its nearest part, and arrives on entering.")
     within: float = setting(0.5, "m", "How near to a place counts as there.", gt=0)
-    speed: float | None = setting(None, "m/s", "By default its brain's pace, or else its top speed.", gt=0)
+    speed: float | None = setting(None, "m/s", "By default its brain's speed, or else its top speed.", gt=0)
 
     @model_validator(mode="after")
     def _is_one_place(self) -> Self:
@@ -48,7 +50,7 @@ class Destination(Model):
 
 
 class Itinerary(Model):
-    """Goals, taken in turn."""
+    """A list of goals, which are taken in order."""
 
     goals: tuple[Destination, ...] = setting((), "", "Where to go, in turn.")
     then: Then = setting(Then.STAY, "", "After the last goal: stay there, leave the world, or repeat them all.")
@@ -63,7 +65,7 @@ class Itinerary(Model):
 
 
 class Stick(Model):
-    """The stick, which is held until it is next set."""
+    """Movement input, which is held until it is next set."""
 
     forward: Lean = setting(0.0, "", "From -1 to 1.")
     right: Lean = setting(0.0, "", "From -1 to 1.")
@@ -72,7 +74,7 @@ class Stick(Model):
 
 
 class Cue(Itinerary):
-    """Something that happens at a set time."""
+    """A cue: actions that happen at a set time."""
 
     time: float | None = setting(None, "s", "When it happens. By default, at the start.")
     tick: int | None = setting(None, "ticks", "The same, as the number of ticks that have run.", ge=0)
@@ -89,14 +91,14 @@ class Cue(Itinerary):
     effect: Annotated[str, Ref("effects")] | None = setting(None, "", "An effect to apply.")
     magnitudes: dict[str, float] = setting({}, "", "The effect's set-by-caller magnitudes.")
     remove_effect: Annotated[str, Ref("effects")] | None = setting(None, "", "An effect to end.")
-    respawn: bool = setting(False, "", "Makes them anew where they began, dead or alive.")
-    leave: bool = setting(False, "", "Takes them out of the world.")
+    respawn: bool = setting(False, "", "Respawns them where they began, dead or alive.")
+    leave: bool = setting(False, "", "Despawns them.")
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> Self:
+    def _is_consistent(self) -> Self:
         inputs = (self.goals, self.steer, self.press, self.hold, self.release)
         if not any((*inputs, self.launch, self.effect, self.remove_effect, self.respawn, self.leave)):
-            raise ValueError("does nothing. Give it a deed, such as `press`, `steer`, `goals` or `effect`.")
+            raise ValueError("does nothing. Give it an action, such as `press`, `steer`, `goals` or `effect`.")
         if self.time is not None and self.tick is not None:
             raise ValueError("give `time` or `tick`, and not both.")
         if self.until is not None and self.every is None:
@@ -117,7 +119,7 @@ class Cue(Itinerary):
 
 
 class Script(Model):
-    """What a scenario has its characters do. `Scenario` writes it."""
+    """A scenario's script. `Scenario` writes it."""
 
     groups: tuple[str, ...] = setting((), "", "The name of each group.")
     stretch: Place = setting((1, 1, 1), "", "Every place is multiplied by this.")

@@ -1,4 +1,4 @@
-"""A script as kernels read it."""
+"""The table that a script compiles to."""
 
 import math
 
@@ -19,7 +19,7 @@ _EVERYWHERE = ((-math.inf,) * 3, (math.inf,) * 3)
 
 @struct
 class Region:
-    """A box. A place is a box of no size."""
+    """An axis-aligned box. A point is a box of no size."""
 
     low: Point
     high: Point
@@ -39,6 +39,8 @@ class Region:
 
 @struct
 class GoalRow:
+    """A compiled goal."""
+
     regions: Run  # the nearest of these
     within: f32
     speed: f32
@@ -46,6 +48,8 @@ class GoalRow:
 
 @struct
 class CueRow:
+    """A compiled cue."""
+
     first: i64  # ticks
     every: i64
     last: f64
@@ -69,6 +73,8 @@ class CueRow:
 
 @resource
 class ScriptTable:
+    """The compiled script."""
+
     cues: Span[CueRow] = EMPTY
     goals: Span[GoalRow] = EMPTY
     regions: Span[Region] = EMPTY
@@ -84,11 +90,14 @@ class _Compiler:
     def __init__(self, content: Content, tick_rate: float) -> None:
         self.goals: Runs[GoalRow] = Runs()
         self.regions: Runs[Region] = Runs()
-        self._content, self._tick_rate, self._stretch = content, tick_rate, content[SCRIPT].stretch
+        self._content = content
+        self._tick_rate = tick_rate
+        self._stretch = content[SCRIPT].stretch
         self._groups = Names("group", content[SCRIPT].groups)
 
     def cue(self, cue: Cue) -> CueRow:
-        effects, stick = self._content[EFFECTS], cue.steer or Stick()
+        effects = self._content[EFFECTS]
+        stick = cue.steer or Stick()
         return CueRow(
             *cue.ticks(self._tick_rate),
             group=NO_ROW if cue.group is None else self._groups.row(cue.group),

@@ -1,11 +1,11 @@
-"""Skills in content: the rows of `[skills]`, the curve of `[progression]`, and what each kind starts with."""
+"""The schema of skills: the rows of `[skills]`, the curve of `[progression]`, and each kind's `skills` part."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
@@ -28,6 +28,8 @@ SkillName = Annotated[str, Ref("skills")]
 
 
 class Category(StrEnum):
+    """A branch of the skill tree."""
+
     PLAYER = "Player"
     MELEE = "Melee"
     FIRE_WEAPON = "Fire Weapon"
@@ -35,31 +37,33 @@ class Category(StrEnum):
 
 
 class StatRule(StrEnum):
+    """How a skill's value modifies its stat."""
+
     PLUS = "Plus"
     MULTIPLY = "Multiply"
     PERCENT = "Percent"
 
 
 def squashed(name: str) -> str:
-    """What is left of a name without its case and spacing."""
+    """A name without its case and spacing, for comparison."""
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
-def _respelt(given: Any, names: Iterable[str]) -> Any:
+def _canonical(given: object, names: Iterable[str]) -> object:
     if not isinstance(given, str) or given in names:
         return given
     return next((name for name in names if squashed(name) == squashed(given)), given)
 
 
 def _one_of(names: Iterable[str]) -> BeforeValidator:
-    return BeforeValidator(lambda given: _respelt(given, list(names)))
+    return BeforeValidator(lambda given: _canonical(given, list(names)))
 
 
 def _entry_of(section: str) -> BeforeValidator:
-    def respell(given: Any, info: ValidationInfo) -> Any:
-        return _respelt(given, info.context.defined[section]) if isinstance(info.context, Mentions) else given
+    def canonical(given: object, info: ValidationInfo) -> object:
+        return _canonical(given, info.context.defined[section]) if isinstance(info.context, Mentions) else given
 
-    return BeforeValidator(respell)
+    return BeforeValidator(canonical)
 
 
 _Stat = Annotated[AttributeName, _entry_of("attributes")]
@@ -79,12 +83,12 @@ class Skill(Perk):
     stat: _Stat | None = setting(None, "", "The attribute that it changes, in any case and spacing.")
     rule: Annotated[StatRule, _one_of(StatRule)] = setting(StatRule.PLUS, "", "How `value` changes the stat.")
     value: float | None = setting(None, "", "The amount, factor or percentage.")
-    icon: str = setting("", "", "Its picture, as the host game names it.")
-    preview: str = setting("", "", "Its film or larger picture, likewise.")
+    icon: str = setting("", "", "Its icon, as the host game names it.")
+    preview: str = setting("", "", "Its video or larger image, likewise.")
     asset: str = setting("", "", "Further data of the host game's, likewise. The simulation never reads it.")
     resistance: dict[_DamageType, float] = setting({}, "%", "Added to the resistance to each of these types of damage.")
-    heal: Healing | None = setting(None, "", "Takes the place of these numbers in the healing that its tag unlocks.")
-    squad: Squad | None = setting(None, "", "Takes the place of these values in the squad that its tag unlocks.")
+    heal: Healing | None = setting(None, "", "Overrides these values in the healing that its tag unlocks.")
+    squad: Squad | None = setting(None, "", "Overrides these values in the squad that its tag unlocks.")
 
     def modifiers(self, content: Content) -> Iterator[tuple[Operation, str, float]]:
         if self.stat and self.value is not None:
@@ -112,7 +116,7 @@ class Progression(Model):
     regenerates_by: EffectName = setting("heal", "", "Applied with the `regeneration` that is due as its `amount`.")
 
     @model_validator(mode="after")
-    def _rises(self) -> Self:
+    def _levels_increase(self) -> Self:
         if any(a >= b for a, b in pairwise(self.levels)):
             raise ValueError("each of `levels` must be above the one before.")
         return self
@@ -122,7 +126,8 @@ class Progression(Model):
         if self.levels:
             return list(self.levels)
         totals: list[int] = []
-        total, step = 0, float(self.first_level)
+        total = 0
+        step = float(self.first_level)
         while len(totals) < self.highest_level - 1 and (total := total + round(step)) <= MOST_EXPERIENCE:
             totals.append(total)
             step *= self.growth
@@ -135,7 +140,7 @@ class Schooling(Model):
     experience: int = setting(0, "experience", "What it is spawned with.", ge=0)
     worth: int = setting(50, "experience", "What an enemy gets for killing it.", ge=0)
     plan: tuple[SkillName, ...] = setting(
-        (), "", "The `learn` action takes the first of these that it can. With none, it takes any skill, by chance."
+        (), "", "The `learn` action takes the first of these that it can. With none, it takes a random skill."
     )
 
 

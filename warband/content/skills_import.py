@@ -1,4 +1,4 @@
-"""A DataTable of skills as content. Each value remembers its row and column, so that a complaint can name them."""
+"""An importer of Unreal DataTables of skills. Each value keeps its row and column, for error messages."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,38 +12,39 @@ from warband.content.skills import squashed
 from warband.content.unreal import field_name, plain_text, structure
 from warband.errors import ContentError, did_you_mean
 
-_NOTHING: tuple[object, ...] = (None, "", "None", "none", "NONE", "()", [], {})
+_EMPTY_CELLS: tuple[object, ...] = (None, "", "None", "none", "NONE", "()", [], {})
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # or three decimals
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' \xa0\u202f])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
 # What spreadsheets in other languages make of True and False.
-_TRUTHS = {
+_LOCALISED_BOOLEANS = {
     **dict.fromkeys(["wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "prawda", "истина"], True),
     **dict.fromkeys(["falsch", "faux", "falso", "onwaar", "fałsz", "ложь"], False),
 }
 
 
-def _text(cell: Any, _: Row) -> Any:
+def _text(cell: object, _: Row) -> object:
     return plain_text(cell) if isinstance(cell, str) else cell
 
 
-def _choice(cell: Any, row: Row) -> Any:
+def _choice(cell: object, row: Row) -> object:
     """`ERule::Plus` is `Plus`."""
     text = _text(cell, row)
     return text.rpartition("::")[2] if isinstance(text, str) else text
 
 
-def _switch(cell: Any, _: Row) -> Any:
-    return _TRUTHS.get(cell.casefold(), cell) if isinstance(cell, str) else cell
+def _boolean(cell: object, _: Row) -> object:
+    return _LOCALISED_BOOLEANS.get(cell.casefold(), cell) if isinstance(cell, str) else cell
 
 
-def _number(cell: Any, row: Row) -> Any:
+def _number(cell: object, row: Row) -> object:
     if not isinstance(cell, str):
         return cell
-    unclear = _THOUSANDS.fullmatch(cell)
-    if unclear and (unclear[1] == ",") != row.decimal_comma:
-        whole, fraction = re.sub("[.,]", "", cell), f"{cell.replace(',', '.')}0"
+    ambiguous = _THOUSANDS.fullmatch(cell)
+    if ambiguous and (ambiguous[1] == ",") != row.decimal_comma:
+        whole = re.sub("[.,]", "", cell)
+        fraction = f"{cell.replace(',', '.')}0"
         raise ValueError(f"could be {whole} or {fraction}. Write one of those.")
-    if not unclear and (grouped := _GROUPED.fullmatch(cell)):
+    if not ambiguous and (grouped := _GROUPED.fullmatch(cell)):
         cell = cell.replace(grouped["mark"], "")
     return cell.replace(",", ".") if re.fullmatch(r"[+-]?\d*,\d+([eE][+-]?\d+)?", cell) else cell
 
@@ -52,7 +53,7 @@ def _key(name: str) -> str:
     return squashed(field_name(name))
 
 
-def _field(value: Any, name: str) -> Any:
+def _field(value: object, name: str) -> object:
     """The one field that matters of a struct, or the value itself where it is written bare."""
     if not isinstance(value, dict):
         return value
@@ -62,11 +63,11 @@ def _field(value: Any, name: str) -> Any:
     raise ValueError(f"has no {name}.")
 
 
-def _parsed(cell: Any) -> Any:
+def _parsed(cell: object) -> Any:
     return structure(cell) if isinstance(cell, str) else cell
 
 
-def _tag(cell: Any, _: Row) -> Any:
+def _tag(cell: object, _: Row) -> object:
     """A tag, or a container of one. A container's `ParentTags` follow from its tags."""
     tags = _parsed(cell)
     if isinstance(tags, dict) and "gameplaytags" in map(_key, tags):
@@ -78,27 +79,27 @@ def _tag(cell: Any, _: Row) -> Any:
     return _field(tags, "TagName")
 
 
-def _row_names(cell: Any, _: Row) -> Any:
+def _row_names(cell: object, _: Row) -> object:
     handles = _parsed(cell)
     if isinstance(handles, str):
         handles = [name.strip() for name in re.split("[,;]", handles)]
     names = (_field(_parsed(each), "RowName") for each in (handles if isinstance(handles, list) else [handles]))
-    return [name for name in names if name not in _NOTHING]
+    return [name for name in names if name not in _EMPTY_CELLS]
 
 
-def _extras(cell: Any, _: Row) -> Any:
+def _extras(cell: object, _: Row) -> object:
     """`(Heal=(Amount=40))` is `heal = { amount = 40 }`. A reference to an asset is kept as it is."""
     extras = _parsed(cell)
     if not isinstance(extras, dict):
         return {"asset": extras}
-    groups = {_key(name): _parsed(group) for name, group in extras.items() if group not in _NOTHING}
+    groups = {_key(name): _parsed(group) for name, group in extras.items() if group not in _EMPTY_CELLS}
     for name, group in groups.items():
         if name not in ("heal", "resistance", "squad") or not isinstance(group, dict):
             raise ValueError(f"{name!r} is none of Heal=(...), Resistance=(...) and Squad=(...).")
     return {name: _lower_case(group) for name, group in groups.items()}
 
 
-def _lower_case(group: dict[str, Any]) -> dict[str, Any]:
+def _lower_case(group: dict[str, object]) -> dict[str, object]:
     fields = {field_name(key).lower(): value for key, value in group.items()}
     if len(fields) < len(group):
         raise ValueError("gives a field twice.")
@@ -106,9 +107,9 @@ def _lower_case(group: dict[str, Any]) -> dict[str, Any]:
 
 
 # The heading of each column, the key that it gives, and what reads its cells.
-_COLUMNS: dict[str, tuple[str, Callable[[Any, Row], Any]]] = {
+_COLUMNS: dict[str, tuple[str, Callable[[object, Row], Any]]] = {
     "PreviousSkills": ("previous", _row_names),
-    "Each Previous Skill": ("needs_each", _switch),
+    "Each Previous Skill": ("needs_each", _boolean),
     "Name": ("name", _text),
     "Description": ("description", _text),
     "Required Points": ("points", _number),
@@ -122,19 +123,20 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any, Row], Any]]] = {
     "IconSprite": ("icon", _text),
     "Skill Preview": ("preview", _text),
 }
-_FOR_SHOW = ("Name", "Description", "IconSprite", "Skill Preview")
-_BY_SQUASHED = {squashed(heading): heading for heading in _COLUMNS}
+_COSMETIC = ("Name", "Description", "IconSprite", "Skill Preview")
+_BY_NORMALISED = {squashed(heading): heading for heading in _COLUMNS}
 # In C++, the name of a bool starts with b.
-_BY_SQUASHED |= {f"b{squashed(heading)}": heading for heading, (_, read) in _COLUMNS.items() if read is _switch}
+_BY_NORMALISED |= {f"b{squashed(heading)}": heading for heading, (_, read) in _COLUMNS.items() if read is _boolean}
 
 
 def _column(heading: str) -> str | None:
-    return _BY_SQUASHED.get(_key(heading))
+    return _BY_NORMALISED.get(_key(heading))
 
 
 def read_skill_table(path: str | PathLike[str]) -> Node:
-    """A document with only `[skills]`. Each row wholly takes the place of an earlier one that has its key."""
-    rows, problems = read_rows(path, lambda heading: _column(heading) is not None), Problems()
+    """A document with only `[skills]`. Each row wholly replaces an earlier one that has its key."""
+    rows = read_rows(path, lambda heading: _column(heading) is not None)
+    problems = Problems()
     if not rows:
         raise ContentError(f"{path}: has no rows. Give a table with at least one skill.")
     keys = {row.key.casefold(): row.key for row in reversed(rows)}  # Unreal's names ignore case
@@ -152,15 +154,15 @@ def read_skill_table(path: str | PathLike[str]) -> Node:
 
 
 def _check_headings(path: str | PathLike[str], row: Row) -> None:
-    """A column of notes is passed over, unless it may be one of the table's own under another name."""
+    """Unknown columns are ignored as notes, unless one may be a missing column under another name."""
     columns = [_column(heading) for heading, _ in row.cells]
-    missing = [column for column in _COLUMNS if column not in columns and column not in _FOR_SHOW]
-    for_show = {squashed(column): column for column in _FOR_SHOW if column not in columns}
+    missing = [column for column in _COLUMNS if column not in columns and column not in _COSMETIC]
+    cosmetic = {squashed(column): column for column in _COSMETIC if column not in columns}
     for (heading, _), column in zip(row.cells, columns, strict=True):
         if column is None and not heading and missing:
             raise ContentError(f"{row.where}: has a value in a column with no heading. Give it one, or remove it.")
         if column is None:
-            meant = missing + [for_show[name] for name in get_close_matches(_key(heading), for_show, cutoff=0.8)]
+            meant = missing + [cosmetic[name] for name in get_close_matches(_key(heading), cosmetic, cutoff=0.8)]
             if meant:
                 raise ContentError(f"{path}: there is no column {heading[:60]!r}. {did_you_mean(heading, meant)}")
         if column and columns.count(column) > 1:
@@ -175,13 +177,13 @@ def _values(row: Row, where: str, keys: dict[str, str], problems: Problems) -> I
             continue
         key, read = _COLUMNS[column]
         try:
-            value = None if cell in _NOTHING else read(cell, row)
-            if value in _NOTHING and key == "tag":
+            value = None if cell in _EMPTY_CELLS else read(cell, row)
+            if value in _EMPTY_CELLS and key == "tag":
                 raise ValueError("is empty. Give the skill a tag.")
         except ValueError as error:
             problems.add(Node(str(cell), where, (heading,)), str(error))
             continue
-        if value in _NOTHING:
+        if value in _EMPTY_CELLS:
             continue
         if key == "previous":
             value = [keys.get(str(name).casefold(), name) for name in value or ()]

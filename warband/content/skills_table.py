@@ -1,4 +1,4 @@
-"""The table that the skills compile to, and the rules of learning."""
+"""The table that the skills compile to, with the test of whether a skill can be learned."""
 
 from warband.components.skills import LearnRefusal, Progress
 from warband.components.tags import TagSet
@@ -15,9 +15,11 @@ from warband.ecs import Mut, Span, code_of, jit, native, resource, struct, u8, u
 
 @struct
 class SkillRule:
+    """One `Skill`, as kernels read it."""
+
     grants: TagSet
     previous: Run  # skills
-    tag: u16  # the bit of that very tag
+    tag: u16  # the bit of the exact tag
     points: u16
     level: u16
     needs_each: bool
@@ -25,12 +27,16 @@ class SkillRule:
 
 @struct
 class SchoolingRule:
+    """One kind's `Schooling`, as kernels read it."""
+
     plan: Run  # skills
     worth: u32
 
 
 @resource
 class SkillTable:
+    """The compiled skills content."""
+
     skills: Span[SkillRule]
     kinds: Span[SchoolingRule]
     totals: Span[u32]  # the experience at which level 2, 3, ... begins
@@ -43,7 +49,8 @@ class SkillTable:
 
     @jit(inline=False)
     def refusal(self, skill: int, tags: TagSet, progress: Progress) -> LearnRefusal:
-        rule, met = self.skills[skill], 0
+        rule = self.skills[skill]
+        met = 0
         if tags.has(rule.tag):
             return LearnRefusal.ALREADY_LEARNED
         if progress.level < rule.level:
@@ -66,7 +73,10 @@ def refusals(table: SkillTable, skill: int, tags: Span[TagSet], progress: Span[P
 
 
 def compile_skills(content: Content, seed: int) -> SkillTable:
-    skills, progression, tags, listed = content[SKILLS], content[PROGRESSION], tag_index(content), Runs[int]()
+    skills = content[SKILLS]
+    progression = content[PROGRESSION]
+    tags = tag_index(content)
+    listed = Runs[int]()
     rules = [
         SkillRule(
             grants=tags.holding([skill.tag]),
@@ -78,8 +88,8 @@ def compile_skills(content: Content, seed: int) -> SkillTable:
         )
         for skill in skills.values()
     ]
-    schoolings = [kind.part(SCHOOLING) or Schooling() for kind in content[KINDS].values()]
-    kinds = [SchoolingRule(listed.add(map(skills.row, each.plan)), each.worth) for each in schoolings]
+    settings = [kind.part(SCHOOLING) or Schooling() for kind in content[KINDS].values()]
+    kinds = [SchoolingRule(listed.add(map(skills.row, each.plan)), each.worth) for each in settings]
     return SkillTable(
         skills=records(SkillRule, rules),
         kinds=records(SchoolingRule, kinds),

@@ -1,4 +1,4 @@
-"""Tags in content: their names, the queries that test them, and the bit that each is given.
+"""Gameplay tags in content: their names, the queries that test them, and the bit that each is given.
 
 A tag exists once something grants, carries or declares it. One that is only ever tested for is a misspelling.
 """
@@ -35,7 +35,7 @@ KNOWN_TAGS = {
     Tag.EVENT_RESPAWNED: "Event.Respawned",
 }
 MAX_SEGMENTS = 16
-_NOBODY = MAX_TAGS - 1  # a bit that is never set
+_NEVER_SET = MAX_TAGS - 1  # a bit that is never set
 _DOTTED = re.compile(rf"\w+(\.\w+){{0,{MAX_SEGMENTS - 1}}}")
 
 
@@ -47,13 +47,13 @@ def dotted(name: str) -> str:
 
 
 TagRef = Annotated[str, AfterValidator(dotted)]  # tested for; its section's check makes sure that it exists
-TagName = Annotated[TagRef, Term("tags")]  # granted or carried, and so brought into being
+TagName = Annotated[TagRef, Term("tags")]  # granted or carried, which defines it
 
 
 class TagSettings(Model):
     """A tag. It needs an entry only for these settings, or if no content grants it."""
 
-    description: str = setting("", "", "What it means, for people.")
+    description: str = setting("", "", "A description, for authors.")
     watch: bool = setting(False, "", "Send `tag_changed` when a character begins or ceases to match it.")
     implies: tuple[TagName, ...] = setting((), "", "Tags held along with this one, or with one below it.")
 
@@ -64,7 +64,7 @@ class TagQuery(Model):
     all: tuple[TagRef, ...] = setting((), "", "It has each of these.")
     any: tuple[TagRef, ...] = setting((), "", "It has at least one of these.")
     none: tuple[TagRef, ...] = setting((), "", "It has none of these.")
-    exact: bool = setting(False, "", "Only the very tags count, and not those below them.")
+    exact: bool = setting(False, "", "Only the exact tags count, and not those below them.")
 
     def mentions(self, *key: str) -> Iterator[tuple[Key, Iterable[str]]]:
         for name in ("all", "any", "none"):
@@ -73,6 +73,8 @@ class TagQuery(Model):
 
 @struct
 class TagTest:
+    """A compiled `TagQuery`."""
+
     all: TagSet
     any: TagSet
     none: TagSet
@@ -89,13 +91,13 @@ class TagTest:
 
 
 def lineage(name: str) -> list[str]:
-    """The tag and those above it: A, A.B, A.B.C."""
+    """The tag's parents, and then the tag: A, A.B, A.B.C."""
     segments = name.split(".")
     return [".".join(segments[: depth + 1]) for depth in range(len(segments))]
 
 
 class TagIndex:
-    """The bit of each tag. One that has others below it has a second bit, set while that very tag is held."""
+    """The bit of each tag. One that has others below it has a second bit, set while the exact tag is held."""
 
     def __init__(self, content: Content) -> None:
         declared = content[TAGS]
@@ -108,16 +110,16 @@ class TagIndex:
 
     def code(self, name: str, exact: bool = False) -> int:
         row = self.names.row(name)
-        return self._exact.get(name, _NOBODY) if exact and name in self._parents else row
+        return self._exact.get(name, _NEVER_SET) if exact and name in self._parents else row
 
     def held_with(self, names: Iterable[str]) -> set[str]:
         """These tags and all that they imply."""
         held: set[str] = set()
-        waiting = list(names)
-        while waiting:
-            if (name := waiting.pop()) not in held:
+        pending = list(names)
+        while pending:
+            if (name := pending.pop()) not in held:
                 held.add(name)
-                waiting += [implied for above in lineage(name) for implied in self._implies.get(above, ())]
+                pending += [implied for above in lineage(name) for implied in self._implies.get(above, ())]
         return held
 
     def matched_by(self, names: Iterable[str]) -> set[str]:
@@ -130,7 +132,7 @@ class TagIndex:
         return _mask([*map(self.code, self.matched_by(held)), *(self.code(name, exact=True) for name in held)])
 
     def sought(self, names: Iterable[str], exact: bool = False) -> TagSet:
-        """The bits to look at, to find any of these."""
+        """The mask of bits to test, to find any of these."""
         return _mask(self.code(name, exact) for name in names)
 
     def test(self, query: TagQuery) -> TagTest:
@@ -138,7 +140,7 @@ class TagIndex:
         return TagTest(each, some, none, needs_any=bool(query.any))
 
     def dangling(self, mentions: Iterable[tuple[Key, Iterable[str]]]) -> Iterator[tuple[Key, str]]:
-        """A complaint for each tag that is tested for and does not exist."""
+        """Reports each tag that is tested for and does not exist."""
         for key, names in mentions:
             for position, name in enumerate(names):
                 if name not in self.names:
@@ -167,8 +169,8 @@ def _check(content: Content) -> Iterator[tuple[Key, str]]:
             dotted(name)
         except UsageError as error:
             yield ("tags", name), str(error)
-    if (bits := tag_index(content).bits) > _NOBODY:
-        yield ("tags",), f"the content has {bits} tags, parents included, and the limit is {_NOBODY}. Use fewer."
+    if (bits := tag_index(content).bits) > _NEVER_SET:
+        yield ("tags",), f"the content has {bits} tags, parents included, and the limit is {_NEVER_SET}. Use fewer."
 
 
 TAGS = Section("tags", TagSettings, _check)

@@ -1,7 +1,9 @@
-"""Values as Unreal writes them in a cell: `(A=1,B=("x","y"))` for structs and lists, `NSLOCTEXT(...)` for text."""
+"""A parser of Unreal's text values: `(A=1,B=("x","y"))` for structs and lists, `NSLOCTEXT(...)` for text."""
 
 import re
-from typing import Any
+from typing import TypeAlias
+
+Value: TypeAlias = "str | list[Value] | dict[str, Value]"
 
 MAX_DEPTH = 8
 
@@ -14,7 +16,7 @@ _BLUEPRINT_SUFFIX = re.compile(r"_\d+_[0-9A-F]{32}$", re.IGNORECASE)
 
 
 def field_name(written: str) -> str:
-    """Less the number and the GUID that the editor adds to a field of a Blueprint struct."""
+    """A field's name, without the number and GUID that the editor adds in a Blueprint struct."""
     return _BLUEPRINT_SUFFIX.sub("", written)
 
 
@@ -24,42 +26,45 @@ def plain_text(cell: str) -> str:
     return _unquoted(localised[1]) if localised else cell
 
 
-def structure(cell: str) -> Any:
+def structure(cell: str) -> Value:
     """A dict for a struct, a list for a list, and text for anything else. Raises `ValueError` if it is cut short."""
     if not cell.startswith("("):
         return cell
-    tokens, at = [], 0
+    tokens = []
+    at = 0
     while token := _TOKEN.match(cell, at):
         tokens.append(token[1].strip())
         at = token.end()
-    waiting = ["", "", *reversed(tokens)]  # the blanks let the parser look past the end
-    value = _value(waiting, 0)
-    if cell[at:].strip() or waiting[-1]:
+    stack = ["", "", *reversed(tokens)]  # the blanks let the parser look past the end
+    value = _value(stack, 0)
+    if cell[at:].strip() or stack[-1]:
         raise ValueError("has a stray quote or parenthesis.")
     return value
 
 
-def _value(waiting: list[str], depth: int) -> Any:
-    if waiting[-1] in ("", "="):
+def _value(stack: list[str], depth: int) -> Value:
+    if stack[-1] in ("", "="):
         raise ValueError("has a quote or parenthesis that is never closed, or a stray `=`.")
-    if waiting[-1] in (",", ")"):
+    if stack[-1] in (",", ")"):
         return ""
-    if (token := waiting.pop()) != "(":
+    if (token := stack.pop()) != "(":
         return _unquoted(token) if token.startswith('"') else token
     if depth == MAX_DEPTH:
         raise ValueError(f"is nested more than {MAX_DEPTH} deep.")
-    items, fields = [], {}
-    while waiting[-1] != ")":
-        if waiting[-2] == "=":
-            name, _ = waiting.pop(), waiting.pop()
+    items = []
+    fields = {}
+    while stack[-1] != ")":
+        if stack[-2] == "=":
+            name = stack.pop()
+            _ = stack.pop()
             if name in fields:
                 raise ValueError(f"gives {name[:60]} twice.")
-            fields[name] = _value(waiting, depth + 1)
+            fields[name] = _value(stack, depth + 1)
         else:
-            items.append(_value(waiting, depth + 1))
-        if waiting[-1] == ",":
-            waiting.pop()
-    waiting.pop()
+            items.append(_value(stack, depth + 1))
+        if stack[-1] == ",":
+            stack.pop()
+    stack.pop()
     if items and fields:
         raise ValueError("mixes named and unnamed values within one pair of parentheses.")
     return fields or items
@@ -67,7 +72,7 @@ def _value(waiting: list[str], depth: int) -> Any:
 
 def _unquoted(token: str) -> str:
     text = _ESCAPE.sub(_unescaped, token[1:-1])
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins the halves of an emoji
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins surrogate pairs
 
 
 def _unescaped(escape: re.Match[str]) -> str:

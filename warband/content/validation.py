@@ -1,4 +1,4 @@
-"""Checking a document against a model, and saying what is wrong in the words of the file."""
+"""Validation of a document against a model, with pydantic's errors reworded in terms of the file."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -15,7 +15,7 @@ from warband.errors import did_you_mean
 # Kernels keep numbers in 32 bits, and square some of them. A scenario's seed alone has 64.
 LARGEST = 1e9
 
-_WORDING = {
+_MESSAGES = {
     "bool_parsing": "must be true or false.",
     "bool_type": "must be true or false.",
     "dict_type": "must be a table.",
@@ -33,36 +33,37 @@ _WORDING = {
 }
 
 
-def validate(model: type[M], node: Node, problems: Problems, mentions: Mentions | None = None) -> M | None:
+def validate(model: type[M], node: Node, problems: Problems, context: Mentions | None = None) -> M | None:
     """The table as an instance of the model, or None with its problems added."""
     try:
-        table = model.model_validate(node.plain(), context=mentions)
+        table = model.model_validate(node.plain(), context=context)
     except ValidationError as invalid:
         for error in invalid.errors():
-            problems.add(_culprit(node, error), _explain(model, error))
+            problems.add(_offending_node(node, error), _explain(model, error))
         return None
     _check_numbers(node, table, problems)
     return table
 
 
-def _culprit(table: Node, error: ErrorDetails) -> Node:
+def _offending_node(table: Node, error: ErrorDetails) -> Node:
     key = error["loc"]
     found = table.find(key)
     if key and isinstance(key[-1], str) and found.is_table and not isinstance(error["input"], Mapping):
-        return Node(error["input"], found.file, (*found.key, key[-1]))  # a default, which no file spells out
+        return Node(error["input"], found.file, (*found.key, key[-1]))  # a default, which no file gives
     if error["type"] == "missing":
         return replace(found, value=None, key=(*table.find(key[:-1]).key, key[-1]))
     return found
 
 
 def _explain(model: type[Model], error: ErrorDetails) -> str:
-    kind, given = error["type"], error["input"]
+    kind = error["type"]
+    given = error["input"]
     if kind == "extra_forbidden":
         return f"there is no such key. {did_you_mean(str(error['loc'][-1]), _keys_at(model, error['loc'][:-1]))}"
     if kind in ("enum", "literal_error"):
         choices = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
         return f"is not one of the choices. {did_you_mean(str(given), choices)}"
-    message = _WORDING.get(kind) or error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    message = _MESSAGES.get(kind) or error["msg"].removeprefix("Value error, ").replace("Input should", "must")
     return message if message.endswith((".", "?")) else f"{message}."
 
 
@@ -74,7 +75,7 @@ def _keys_at(model: type[Model], key: Key) -> set[str]:
     return {field.alias or name for each in models for name, field in each.model_fields.items()}
 
 
-def _models_in(annotation: Any) -> Iterator[type[Model]]:
+def _models_in(annotation: object) -> Iterator[type[Model]]:
     if arguments := get_args(annotation):
         for argument in arguments:
             yield from _models_in(argument)
@@ -82,8 +83,8 @@ def _models_in(annotation: Any) -> Iterator[type[Model]]:
         yield annotation
 
 
-def _check_numbers(node: Node, value: Any, problems: Problems) -> None:
-    """What pydantic lets through: `true` where a number belongs, and a number that kernels cannot hold."""
+def _check_numbers(node: Node, value: object, problems: Problems) -> None:
+    """Reports what pydantic accepts: `true` where a number belongs, and a number that kernels cannot hold."""
     if isinstance(node.value, bool) and type(value) in (int, float):
         problems.add(node, "must be a number.")
     elif isinstance(value, int | float) and abs(value) > LARGEST and node.key != ("seed",):

@@ -1,1 +1,1 @@
-"""A simulation is a world, a level, content and the features that act on them, stepped together."""
+"""The simulation: a world, a level, content and the features that act on them, stepped together."""

@@ -1,4 +1,4 @@
-"""Writing a file so that a crash at any moment leaves either the old one or the new one, whole."""
+"""Atomic file replacement: a crash at any moment leaves either the old file or the new one, whole."""
 
 import os
 import shutil
@@ -8,14 +8,14 @@ from pathlib import Path
 
 def replace_file(path: Path, data: bytes) -> None:
     path = Path(os.path.realpath(path))  # a link keeps pointing at the file
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with open(draft, "xb") as file:
+        with open(temporary, "xb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         if path.exists():
-            shutil.copymode(path, draft)
-        os.replace(draft, path)
+            shutil.copymode(path, temporary)
+        os.replace(temporary, path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

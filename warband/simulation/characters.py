@@ -1,4 +1,4 @@
-"""Handles on characters. They hold only ids, so they stay right as rows move and snapshots are restored."""
+"""Handles to characters. They hold only ids, so they stay valid as rows move and snapshots are restored."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class AllMembers(
 
 
 class Character(Single, AllMembers):
-    """One character. Two are equal if they have the same id in the same simulation."""
+    """A handle to one character. Two are equal if they have the same id in the same simulation."""
 
     __slots__ = ()
 
@@ -68,7 +68,7 @@ class Character(Single, AllMembers):
 
 
 class Crowd(AllMembers):
-    """Many characters, with the members of one. Each gives an array, and takes one value for all or one for each.
+    """A batch of characters, with the members of one. Each gives an array, and takes one value or one for each.
 
     Indexing with a number gives a `Character`, and with a slice, mask or array of rows a smaller `Crowd`.
     """
@@ -81,7 +81,7 @@ class Crowd(AllMembers):
     @overload
     def __getitem__(self, index: int | np.integer[Any]) -> Character: ...
     @overload
-    def __getitem__(self, index: slice | list[int] | NDArray[Any]) -> Crowd: ...
+    def __getitem__(self, index: slice | list[int] | NDArray[np.integer[Any] | np.bool_]) -> Crowd: ...
     def __getitem__(self, index: Any) -> Character | Crowd:
         try:
             ids = self._ids[index]

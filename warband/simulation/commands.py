@@ -1,7 +1,7 @@
-"""Keeps the commands that a program gives between two ticks in the order given.
+"""Command ordering: the commands that a program gives between two ticks act in the order given.
 
 Most are events, which the next tick takes stage by stage: all effects that are applied, say, and then all that are
-removed. Where that would put a command ahead of an earlier one to the same character, all that wait are carried out
+removed. Where that would put a command ahead of an earlier one to the same character, all pending commands are flushed
 first, with no time passing. Their events still count as the next step's.
 """
 
@@ -58,11 +58,11 @@ OVERTAKES: dict[type, tuple[type, ...]] = {
     StartMotion: (Respawn, Launch),
     ApplyEffect: (RemoveEffect,),
 }
-"""For a command, those that bear on it and that a tick would carry out after it. A respawn ends by a `Place`."""
+"""For each command, the conflicting ones that a tick handles after it. A respawn ends with a `Place`."""
 
 
 def carry_out_earlier(context: Context, ids: NDArray[np.int64], kinds: Iterable[type]) -> None:
-    """If a command of these kinds waits for one of these characters."""
+    """Runs all pending commands now, if one of these kinds is pending for one of these characters."""
     world = context.world
     if any(_is_waiting(context, ids, kind) for kind in kinds) and not world.resource(Authority).predicting:
         ends = {channel: channel.marks[1] for channel in world._channels.values()}

@@ -1,4 +1,4 @@
-"""The context is what a feature's hooks and members see of their simulation."""
+"""The arguments of a feature's hooks: the context, and a batch that is being spawned."""
 
 from __future__ import annotations
 
@@ -29,12 +29,14 @@ class Spawn:
 
 @dataclass(eq=False)
 class Context:
+    """The part of a simulation that a feature's hooks and members can see."""
+
     world: World
     level: Level
     seed: int
     tick_rate: int  # ticks a second
     features: tuple[str, ...]  # the names of those that are on
-    despawn_hooks: list[Callable[[Context, NDArray[np.int64]], None]] = field(default_factory=list, repr=False)
+    despawn_hooks: list[Callable[[Context, NDArray[np.int64]], object]] = field(default_factory=list, repr=False)
     component_hooks: list[Callable[[Context, Spawn], Iterable[object]]] = field(default_factory=list, repr=False)
 
     @property
@@ -45,6 +47,7 @@ class Context:
 
     @content.setter
     def content(self, content: Content) -> None:
+        """The current content. A reload or a restore replaces it, so do not keep it."""
         self.world._origin = self.world._origin._replace(content=content)
 
     def set_table(self, table: object) -> None:

@@ -1,9 +1,9 @@
-"""Events as users read them: by name, and with text where kernels keep a number."""
+"""Events as users read them: by name, and with text in place of the codes that kernels use."""
 
 from collections.abc import Iterable
 from enum import StrEnum
 from functools import lru_cache
-from typing import Any, get_type_hints
+from typing import get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from warband.ecs.declarations import declared
 from warband.errors import DefinitionError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
-from warband.simulation.members.outcomes import by_name, labels
+from warband.simulation.members.outcomes import Records, by_name, labels
 
 
 def reports_of(features: Iterable[Feature]) -> dict[str, Report]:
@@ -27,7 +27,7 @@ def reports_of(features: Iterable[Feature]) -> dict[str, Report]:
 
 
 def keep_only_reported(world: World, reports: Iterable[Report]) -> None:
-    """Built-in events that have no name go as soon as they are seen, or they would be most of a long step's memory."""
+    """Has unnamed built-in events discarded once they are read, or they would be most of a long step's memory."""
     named = {report.event for report in reports}
     for cls in named:
         world._channels.of(declared(cls, "event")).is_owned = True
@@ -36,7 +36,7 @@ def keep_only_reported(world: World, reports: Iterable[Report]) -> None:
             channel.log.is_brief = True
 
 
-def readable(report: Report, context: Context, raw: NDArray[Any] | None = None) -> np.recarray[Any, Any]:
+def readable(report: Report, context: Context, raw: NDArray[np.void] | None = None) -> Records:
     """These events, or else those of the last step, as a record array."""
     raw = context.world.events(report.event) if raw is None else raw
     names = _enums(report) | {column: of(context.content) for column, of in report.names.items()}

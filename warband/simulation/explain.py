@@ -1,4 +1,4 @@
-"""A character's tags, attributes, effects and abilities in words, with where each comes from."""
+"""A debug report of a character's tags, attributes, effects and abilities, with the source of each."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ def explanation_of(character: Character) -> list[str]:
 
 @dataclass
 class _Source:
-    """Something worn or running that gives tags and modifiers."""
+    """An ability set or an active effect that gives tags and modifiers."""
 
     label: str
     grants: tuple[str, ...]
@@ -50,18 +50,24 @@ class _Source:
 
 class _Explanation:
     def __init__(self, character: Character) -> None:
-        context, self.character = character._context, character
-        world, who = context.world, character.id
-        self.content, self.now = context.content, world.tick / context.tick_rate
-        self.rules, self.pool = world.resource(Rulebook), world.resource(EffectPool)
-        self.body, self.mode = world.get(who, Body), world.get(who, Movement).mode
-        self.loadout, self.ledger = world.get(who, Loadout), world.get(who, Ledger)
+        context = character._context
+        self.character = character
+        world = context.world
+        who = character.id
+        self.content = context.content
+        self.now = world.tick / context.tick_rate
+        self.rules = world.resource(Rulebook)
+        self.pool = world.resource(EffectPool)
+        self.body = world.get(who, Body)
+        self.mode = world.get(who, Movement).mode
+        self.loadout = world.get(who, Loadout)
+        self.effect_list = world.get(who, Ledger)
         self.tags = local(TagSet(*read_tags(world, np.array([who]))[0].tolist()))
         more = world.get(who, MoreAttributes) if world.has(who, MoreAttributes) else local(MoreAttributes())
         self.attributes = sheet_of(world.get(who, Attributes), more)
-        self.kept = world.get(who, Kept).tags if world.has(who, Kept) else None
+        self.permanent = world.get(who, Kept).tags if world.has(who, Kept) else None
         self.effects = list(every_effect(self.content))
-        self.running = [self.pool.rows[row] for row in self.pool.rows_of(self.ledger)]
+        self.running = [self.pool.rows[row] for row in self.pool.rows_of(self.effect_list)]
         self.sources = list(self._sources())
 
     def lines(self) -> Iterator[str]:
@@ -70,7 +76,7 @@ class _Explanation:
             ("Tags", list(self._tags())),
             ("Attributes", list(self._attributes())),
             ("Running", [(self._label(running), self._progress(running)) for running in self.running]),
-            ("Abilities", [(name, self._verdict(row)) for row, name in enumerate(self.content[ABILITIES])]),
+            ("Abilities", [(name, self._availability(row)) for row, name in enumerate(self.content[ABILITIES])]),
         ):
             width = max((len(name) for name, _ in pairs), default=0)
             yield heading if pairs else f"{heading}: none"
@@ -81,15 +87,19 @@ class _Explanation:
         return f"{role} {name}"
 
     def _sources(self) -> Iterator[_Source]:
-        sets, index = list(every_set(self.content)), tag_index(self.content)
-        kept = tuple(name for name in index.names if self.kept and self.kept.has(index.code(name, exact=True)))
-        yield _Source("its kept tags", kept, Run(), Inputs())
+        sets = list(every_set(self.content))
+        index = tag_index(self.content)
+        permanent = tuple(
+            name for name in index.names if self.permanent and self.permanent.has(index.code(name, exact=True))
+        )
+        yield _Source("its kept tags", permanent, Run(), Inputs())
         for item in self.loadout.worn():
             role, name, granted = sets[item]
             grants = granted.grants if self.body.alive else ()
             yield _Source(f"{role} {name}", grants, self.rules.sets[item].modifiers, Inputs())
         for running in self.running:
-            rule, grants = self.rules.effects[running.effect], self.effects[running.effect][2].grants
+            rule = self.rules.effects[running.effect]
+            grants = self.effects[running.effect][2].grants
             if not running.suspended:
                 modifiers = Run() if rule.is_periodic else rule.modifiers
                 yield _Source(self._label(running), grants, modifiers, running.inputs, running.stacks)
@@ -114,8 +124,8 @@ class _Explanation:
                 for operation, attribute, amount in perk.modifiers(self.content)
                 if attribute == name and self.character.has_tag(perk.tag, exact=True)
             ]
-            working = f" (base {self.attributes.base[row]:g}; {'; '.join(parts)})" if parts else ""
-            yield name, f"{self.attributes.current[row]:g}{working}"
+            breakdown = f" (base {self.attributes.base[row]:g}; {'; '.join(parts)})" if parts else ""
+            yield name, f"{self.attributes.current[row]:g}{breakdown}"
 
     def _progress(self, running: RunningEffect) -> str:
         parts = [f"{running.ends_at - self.now:.2f} s left" if running.ends_at < NEVER else "until it is ended"]
@@ -129,8 +139,8 @@ class _Explanation:
             parts.append(f"from entity {running.source}")
         return ", ".join(parts)
 
-    def _verdict(self, ability: int) -> str:
-        state = (self.body.alive, self.mode, self.loadout, self.ledger, self.tags, self.attributes)
+    def _availability(self, ability: int) -> str:
+        state = (self.body.alive, self.mode, self.loadout, self.effect_list, self.tags, self.attributes)
         reason = refusal(self.rules, self.pool, ability, *state)
         if reason == Refusal.NONE:
             return "ready"
@@ -138,7 +148,8 @@ class _Explanation:
         return f"{reason}: {details}" if details else str(reason)
 
     def _details(self, ability: int, reason: Refusal) -> Iterator[str]:
-        settings, rule = list(self.content[ABILITIES].values())[ability], self.rules.abilities[ability]
+        settings = list(self.content[ABILITIES].values())[ability]
+        rule = self.rules.abilities[ability]
         query = settings.requires
         if reason == Refusal.COOLDOWN:
             yield from (self._progress(running) for running in self.running if running.effect == rule.cooldown)

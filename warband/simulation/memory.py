@@ -1,4 +1,4 @@
-"""Refusing a run that the machine's memory cannot hold, before the system kills it."""
+"""A check that a scenario fits in the machine's memory, before the operating system kills the process."""
 
 from warband.ecs.machine import machine_memory
 from warband.errors import LimitError
@@ -9,10 +9,12 @@ BYTES_PER_SQUARE_METRE = 150
 
 
 def check_memory(agents: int, generated_area: float) -> None:
-    needed, held = agents * BYTES_PER_AGENT + generated_area * BYTES_PER_SQUARE_METRE, machine_memory()
-    if held and needed > held:
+    needed = agents * BYTES_PER_AGENT + generated_area * BYTES_PER_SQUARE_METRE
+    available = machine_memory()
+    if available and needed > available:
         level = f" on {generated_area:,.0f} square metres" if generated_area else ""
         raise LimitError(
-            f"{agents:,} agents{level} need about {needed / 1e9:,.1f} GB of memory, and there is {held / 1e9:,.1f} GB. "
-            f"Ask for at most {int(agents * held / needed):,}."
+            f"{agents:,} agents{level} need about {needed / 1e9:,.1f} GB of memory, "
+            f"and there is {available / 1e9:,.1f} GB. "
+            f"Ask for at most {int(agents * available / needed):,}."
         )

@@ -1,4 +1,4 @@
-"""Getting characters ready to navigate. Nothing is baked for a kind until one of that kind needs it."""
+"""Lazy baking of navmeshes. None is baked for a kind until a character of that kind needs it."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ from warband.spatial.navigation.surface import NOWHERE, Surface
 
 
 def bake_for(context: Context, kinds: Iterable[int]) -> None:
-    """See that the kinds in these rows have a surface."""
+    """Makes sure that the kinds in these rows have a navmesh."""
     baked = baked_kinds(context)
     if not baked.issuperset(kinds := set(kinds)):
         context.world.set_resource(surfaces_of(context, baked | kinds))
@@ -26,13 +26,13 @@ def baked_kinds(context: Context) -> set[int]:
 
 
 def surfaces_of(context: Context, kinds: set[int]) -> Surfaces:
-    surfaces: dict[int, Surface] = {}
+    navmeshes: dict[int, Surface] = {}
     rows = np.full(max(kinds, default=-1) + 1, NOWHERE, np.int32)
     for kind in sorted(kinds):
-        surface = pathfinder_of(context, kind).surface
-        surfaces[surface.stamp] = surface
-        rows[kind] = list(surfaces).index(surface.stamp)
-    return Surfaces(list(surfaces.values()), as_span(rows))  # type: ignore[arg-type]
+        navmesh = pathfinder_of(context, kind).surface
+        navmeshes[navmesh.stamp] = navmesh
+        rows[kind] = list(navmeshes).index(navmesh.stamp)
+    return Surfaces(list(navmeshes.values()), as_span(rows))  # type: ignore[arg-type]
 
 
 def pathfinder_of(context: Context, kind: int) -> Pathfinder:

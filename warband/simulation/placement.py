@@ -1,4 +1,4 @@
-"""Placing a crowd: on the level with nobody inside anybody else, and in memory with neighbours side by side."""
+"""Spawn placement: scattering a crowd over the level, with no overlaps."""
 
 import math
 from collections.abc import Sequence
@@ -21,14 +21,15 @@ def apportion(total: int, shares: Sequence[float]) -> list[int]:
 
 
 def scatter(level: Level, count: int, radius: float, height: float, seed: int) -> NDArray[np.float64]:
-    """Standing places for `count` capsules. What is plainly impossible is refused before anything is compiled."""
-    floor, hints = _floor_area(level), level.hints
+    """Standing positions for `count` capsules. What is plainly impossible is refused before anything is compiled."""
+    floor = _floor_area(level)
+    hints = level.hints
     if floor == 0:
         remedy = hints or ["Check which axis is up."]
         raise LevelError(" ".join(["The level has no floor: all of it is too steep to stand on.", *remedy]))
-    most = math.ceil(floor / (math.pi * radius**2))
-    if count > most:
-        problem = f"The level cannot hold even {most + 1:,} agents, and {count:,} were asked for."
+    capacity = math.ceil(floor / (math.pi * radius**2))
+    if count > capacity:
+        problem = f"The level cannot hold even {capacity + 1:,} agents, and {count:,} were asked for."
         raise LimitError(" ".join([problem, "Ask for fewer, or use a larger level.", *hints]))
     return level.sample(count, seed, radius=radius, height=height, spacing=2 * radius + GAP)
 
@@ -42,7 +43,7 @@ def scatter_within(
     taken: NDArray[np.float64],
     random: np.random.Generator,
 ) -> NDArray[np.float64]:
-    """Standing places in a box, apart from one another and from those that are `taken`."""
+    """Standing positions in a box, apart from one another and from those that are `taken`."""
     sampler = level._sampler_with_room(radius, height, WALKABLE_ANGLE_DEG)
     return sampler.sample_within(box, count, 2 * radius + GAP, taken, random)
 

@@ -1,4 +1,4 @@
-"""What may change in the content of a running simulation.
+"""The check of a hot reload: what may change in the content of a running simulation.
 
 State refers to content by row, and bodies were placed and the floor baked for their size. So numbers and switches may
 change, and names, lists and the size of a body may not.
@@ -23,7 +23,7 @@ def check_reloadable(old: Content, new: Content, schema: Iterable[Declaration]) 
         )
 
 
-def _fixed_changes(old: Any, new: Any, key: Key) -> Iterator[Key]:
+def _fixed_changes(old: object, new: object, key: Key) -> Iterator[Key]:
     before, after = _parts(old), _parts(new)
     if before is None or after is None:
         if old != new and not _is_tunable(old, new, key):
@@ -35,13 +35,13 @@ def _fixed_changes(old: Any, new: Any, key: Key) -> Iterator[Key]:
             yield from _fixed_changes(before[step], after[step], (*key, step))
 
 
-def _is_tunable(old: Any, new: Any, key: Key) -> bool:
+def _is_tunable(old: object, new: object, key: Key) -> bool:
     if key[0] == KINDS.name and key[2:] in (("radius",), ("height",)):
         return False
     return key[-1] == "description" or (isinstance(old, int | float) and isinstance(new, int | float))
 
 
-def _parts(value: Any) -> dict[Any, Any] | None:
+def _parts(value: object) -> dict[Any, Any] | None:
     if isinstance(value, list | tuple):
         return dict(enumerate(value))
     return dict(value) if isinstance(value, Model | Mapping) else None

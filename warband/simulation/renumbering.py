@@ -1,4 +1,4 @@
-"""For the `upgraded` hooks: changing stored codes from one content's numbering to another's, by what they name."""
+"""Remapping of stored codes from one content's numbering to another's, by name, for the `upgraded` hooks."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
@@ -12,14 +12,17 @@ from warband.kernel.annotations import role_of
 
 
 class Renumbering:
+    """A map from old codes to new ones."""
+
     def __init__(self, old: Iterable[Hashable], new: Iterable[Hashable], noun: str) -> None:
         """Each lists what its codes name, in their order."""
-        self._names, self._noun = list(old), noun
+        self._names = list(old)
+        self._noun = noun
         rows = {name: row for row, name in enumerate(new)}
         self._codes = np.array([rows.get(name, -1) for name in self._names], np.int64)
 
-    def codes(self, stored: NDArray[Any]) -> None:
-        """In place. A code that named nothing, such as one for "none", stays."""
+    def codes(self, stored: NDArray[np.integer[Any]]) -> None:
+        """Remaps codes in place. A code that named nothing, such as one for "none", stays."""
         named = (stored >= 0) & (stored < len(self._codes))
         self._require(stored[named])
         stored[named] = self._codes[stored[named]]
@@ -30,7 +33,7 @@ class Renumbering:
                 self.codes(records[field])
 
     def bits(self, words: NDArray[np.uint64]) -> None:
-        """In place, where each row has a bit for each code."""
+        """Remaps bit sets in place. Each row has a bit for each code."""
         held = unpacked(words)[:, : len(self._codes)]
         used = np.flatnonzero(held.any(axis=0))
         self._require(used)
@@ -38,7 +41,7 @@ class Renumbering:
         moved[:, self._codes[used]] = held[:, used]
         words[:] = packed(moved)
 
-    def _require(self, codes: NDArray[Any]) -> None:
+    def _require(self, codes: NDArray[np.integer[Any]]) -> None:
         if len(gone := codes[self._codes[codes] < 0]):
             raise SaveError(
                 f"The new content lacks the {self._noun} {self._names[gone[0]]!r}, which is in use. Leave it in."
@@ -46,11 +49,11 @@ class Renumbering:
 
 
 def names_of(rows: Iterable[tuple[str, str, object]]) -> list[str]:
-    """For rows that come with their role, name and settings."""
+    """A unique name for each of these rows, which come as role, name and settings."""
     return [f"{role} {name}" for role, name, _ in rows]
 
 
-def stored_records(world: World, cls: type) -> Iterator[NDArray[Any]]:
+def stored_records(world: World, cls: type) -> Iterator[NDArray[np.void]]:
     """Writable views of a component in every table, or of the events of a class that are still to be read."""
     if role_of(cls) == "component":
         yield from (records for _, records in world.query(cls))

@@ -1,4 +1,4 @@
-"""A scenario is a whole run in one file: the level, the rules, who is spawned, what they do and when to stop."""
+"""Scenarios: a whole run in one file, with the level, the rules, who is spawned, what they do and when to stop."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Scenario:
         changes: Mapping[str, object] | None = None,
         extra_features: Iterable[Feature] = (),
     ) -> Scenario:
-        """Read a built-in scenario by name, or a file. The keywords take the place of the file's values.
+        """Read a built-in scenario by name, or a file. The keywords override the file's values.
 
         `level` is a level file, or the keys of `[level]`. `changes` sets any other key: `{"groups.0.share": 2}`.
         """
@@ -97,7 +97,8 @@ class Scenario:
 
     def start(self, threads: int = 1) -> Simulation:
         """A simulation at tick 0, with everyone spawned. What cannot work is refused before the long compile."""
-        settings, threads = self.settings, whole_number(threads, "threads", 1, MAX_THREADS)
+        settings = self.settings
+        threads = whole_number(threads, "threads", 1, MAX_THREADS)
         random = np.random.default_rng(settings.seed)
         level, batches = self._lay_out(random)
         sim = Simulation(
@@ -124,7 +125,7 @@ class Scenario:
         return stop_reason(self.settings, sim)
 
     def lay_out(self) -> tuple[Level, np.ndarray]:
-        """The level, and a place on it for each agent, group after group."""
+        """The level, and a position on it for each agent, group after group."""
         level, batches = self._lay_out(np.random.default_rng(self.settings.seed))
         return level, np.concatenate([np.empty((0, 3)), *batches])
 
@@ -137,7 +138,9 @@ class Scenario:
             raise type(error)(f"{settings.level.file or self.path}: {error}") from None
 
     def _places(self, level: Level, random: np.random.Generator) -> list[np.ndarray]:
-        settings, groups, sizes = self.settings, self.settings.groups, self.settings.group_sizes()
+        settings = self.settings
+        groups = self.settings.groups
+        sizes = self.settings.group_sizes()
         kinds = [self._content[KINDS][group.kind] for group, size in zip(groups, sizes, strict=True) if size]
         if not kinds:
             return [np.empty((0, 3)) for _ in groups]
@@ -160,7 +163,8 @@ class Scenario:
 
 def _change(document: Node, dotted: str, value: object) -> None:
     """Set a key, making the tables on the way to it. A number picks an item of a list."""
-    node, steps = document, dotted.split(".")
+    node = document
+    steps = dotted.split(".")
     for depth, name in enumerate(steps, start=1):
         step = int(name) if isinstance(node.value, list) and name.isdecimal() else name
         if not (node.is_table or step in node.children()):

@@ -1,4 +1,4 @@
-"""The keys of a scenario file."""
+"""The schema of a scenario file."""
 
 from typing import Annotated, Any, Self
 
@@ -24,7 +24,7 @@ def _known_feature(name: str) -> str:
 
 
 class Group(Itinerary):
-    """Agents that are alike."""
+    """A group of agents with the same kind, team and brain."""
 
     name: str | None = setting(None, "", "What the script calls it. By default, its number, from 0.", min_length=1)
     kind: Annotated[str, Ref("kinds")] = setting("soldier", "", "The kind that they are spawned from.")
@@ -58,7 +58,7 @@ class Stop(Model):
 
 
 class Players(Model):
-    """Those who join over a network."""
+    """The settings of players who join over a network."""
 
     kind: Annotated[str, Ref("kinds")] = setting("soldier", "", "The kind that each is spawned from.")
     teams: tuple[Annotated[int, Field(ge=0, le=1_000_000)], ...] = setting(
@@ -73,19 +73,19 @@ class Rules(Model):
     features: tuple[Annotated[str, AfterValidator(_known_feature)], ...] = setting(
         FEATURES, "", "The optional features that are on."
     )
-    content: tuple[str, ...] = setting((), "", "Content files to lay over the built-in ones, relative to this file.")
-    overrides: dict[str, Any] = setting({}, "", "Tables shaped like a content file, laid over all the others.")
-    respawn_after: float | None = setting(None, "s", "How long the dead lie before they respawn where they began.")
+    content: tuple[str, ...] = setting((), "", "Content files that override the built-in ones, relative to this file.")
+    overrides: dict[str, Any] = setting({}, "", "Tables shaped like a content file, which override all the others.")
+    respawn_after: float | None = setting(None, "s", "The delay before the dead respawn where they began.")
 
 
 class ScenarioFile(Rules):
     """A Warband scenario: a level, who is on it, and how long to run."""
 
-    description: str = setting("", "", "What it shows, for people.")
+    description: str = setting("", "", "A description, for authors.")
     agents: int = setting(1000, "", "How many characters to spawn. Mounts are extra.", ge=0, le=MAX_AGENTS)
     ticks: int = setting(600, "ticks", "How long to run, at most.", ge=0, le=MAX_TICKS)
     tick_rate: int = setting(60, "Hz", "Ticks in a simulated second.", ge=TICK_RATES[0], le=TICK_RATES[1])
-    seed: int = setting(1, "", "Decides the generated level, the placing and every random choice.", ge=0, le=MAX_SEED)
+    seed: int = setting(1, "", "Decides the generated level, the placement and every random choice.", ge=0, le=MAX_SEED)
     level: LevelSource = setting({"generator": "battlefield"}, "", "Where the level comes from.")
     groups: tuple[Group, ...] = setting(..., "", "Who is spawned. With none, only players come.", max_length=1000)
     script: tuple[Cue, ...] = setting((), "", "Timed inputs and events.", max_length=100_000)
@@ -106,7 +106,7 @@ class ScenarioFile(Rules):
         return self
 
     @model_validator(mode="after")
-    def _has_room(self) -> Self:
+    def _level_has_agents(self) -> Self:
         if self.level.generator and not self.agents:
             raise ValueError("a generated level is made to fit the agents, so agents = 0 needs a `file` or `boxes`.")
         return self

@@ -14,23 +14,23 @@ from warband.spatial.battlefield import SMALLEST_AREA, battlefield
 
 
 class VolumeSource(Model):
-    """A box that blocks nothing but means something."""
+    """A volume: a box that blocks nothing, and marks water, a zone or a trigger."""
 
     kind: Literal["water", "zone", "trigger"] = setting(..., "", "What it is.")
     box: Corners = setting(..., "m", "Its lowest and its highest corner.")
-    name: str = setting("", "", "For people and scripts.")
+    name: str = setting("", "", "A name, for authors and scripts.")
     tag: str = setting("", "", "What a zone is for.")
 
 
 class PlatformSource(Model):
-    """A box that moves."""
+    """A moving platform."""
 
     box: Corners = setting(..., "m", "Its lowest and its highest corner, at the start.")
     path: tuple[Place, ...] = setting((), "m", "The offsets that it goes through, and comes back by.")
     speed: float = setting(1.0, "m/s", "Along its path.", ge=1e-6, le=1e4)
     pause: float = setting(0.0, "s", "How long it rests at each end.")
     spin_deg: float = setting(0.0, "deg/s", "How fast it turns, counter-clockwise.", ge=-36_000, le=36_000)
-    name: str = setting("", "", "For people.")
+    name: str = setting("", "", "A name, for authors.")
 
 
 class LevelSource(Model):
@@ -39,7 +39,7 @@ class LevelSource(Model):
     file: str | None = setting(None, "", "A level file, relative to the scenario file.", min_length=1)
     up: Literal["y", "z"] | None = setting(None, "", "The file's up axis. By default it is its format's usual one.")
     scale: float = setting(1.0, "m", "The length of one unit of the file, or of one cell of a map.", gt=0)
-    height: float | None = setting(None, "m", "The height of a map's walls, or of white in a height picture.", gt=0)
+    height: float | None = setting(None, "m", "The height of a map's walls, or of white in a heightmap.", gt=0)
     walls: tuple[str, ...] | None = setting(None, "", "The layers of a Tiled map that block.")
     generator: Literal["battlefield"] | None = setting(None, "", "Makes a level to fit the agents, from the seed.")
     area_per_agent: float = setting(2.0, "m^2", "The generated level's area for each agent.", gt=0)
@@ -92,6 +92,7 @@ def _volume(source: VolumeSource, stretch: np.ndarray) -> Volume:
 
 
 def _platform(source: PlatformSource, stretch: np.ndarray) -> Platform:
-    (low, high), path = stretch * source.box, stretch * np.reshape(source.path, (-1, 3))
+    (low, high) = stretch * source.box
+    path = stretch * np.reshape(source.path, (-1, 3))
     spin = float(np.radians(source.spin_deg))
     return Platform(low, high, path=path, speed=source.speed, pause=source.pause, spin=spin, name=source.name)

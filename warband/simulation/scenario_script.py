@@ -1,4 +1,4 @@
-"""From a scenario file's goals, cues and stop rules to a running simulation."""
+"""A scenario's goals, cues and stop rules: their validation, their content, and their use in a simulation."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -33,17 +33,18 @@ def script_of(settings: ScenarioFile) -> dict[str, Any]:
 
 
 def cast(sim: Simulation, crowd: Crowd, group: int) -> None:
-    """Give these characters their part in the script."""
-    ids, world = crowd.id, sim.world
+    """Marks these characters as a group of the script."""
+    ids = crowd.id
+    world = sim.world
     world.add(ids[~world.has(ids, Goal)], Goal())
     world.add(ids, Role(group))
     crowd._prepare_for_goals(ids)
 
 
 def script_faults(settings: ScenarioFile, content: Content, events: Iterable[str]) -> Iterator[tuple[Key, str]]:
-    """The names in the script and the stop rules that stand for nothing."""
+    """Reports the names in the script and the stop rules that are not defined."""
     for row, cue in enumerate(settings.script):
-        for key, message in _cue_faults(cue, settings, content):
+        for key, message in _check_cue(cue, settings, content):
             yield ("script", row, *key), message
     for name in settings.stop.events:
         if name not in events:
@@ -52,7 +53,7 @@ def script_faults(settings: ScenarioFile, content: Content, events: Iterable[str
         yield ("stop", "finished"), "nobody has `goals` to finish. Give a group some."
 
 
-def _cue_faults(cue: Cue, settings: ScenarioFile, content: Content) -> Iterator[tuple[Key, str]]:
+def _check_cue(cue: Cue, settings: ScenarioFile, content: Content) -> Iterator[tuple[Key, str]]:
     if cue.group is not None and cue.group not in settings.group_names():
         yield ("group",), f"no group has this `name`. {did_you_mean(cue.group, settings.group_names())}"
     first, _, last = cue.ticks(settings.tick_rate)
@@ -90,14 +91,14 @@ def stop_reason(settings: ScenarioFile, sim: Simulation) -> str | None:
 
 
 def _teams_left(sim: Simulation) -> int:
-    """Of the scenario's own agents: a mount keeps no team in the fight."""
+    """How many teams have a living agent of the scenario's own. Mounts do not count."""
     tables = [bodies["team"][bodies["alive"]] for _, bodies in sim.world.query(Body, having=[Role])]
     return int(np.count_nonzero(np.bincount(np.concatenate([np.empty(0, np.int32), *tables]).clip(0))))
 
 
 def _have_finished(settings: ScenarioFile, sim: Simulation) -> bool:
-    for _, roles, bodies in sim.world.query(Role, Body):
+    for _, states, bodies in sim.world.query(Role, Body):
         may_go_on = bodies["alive"] | (settings.respawn_after is not None)
-        if (np.isin(roles["progress"], _UNDER_WAY) & may_go_on).any():
+        if (np.isin(states["progress"], _UNDER_WAY) & may_go_on).any():
             return False
     return sim.tick > max((cue.ticks(settings.tick_rate)[2] for cue in settings.script if cue.goals), default=0)

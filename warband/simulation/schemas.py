@@ -15,7 +15,8 @@ def content_json_schema(features: Iterable[str | Feature] | None = None) -> dict
 
 
 def scenario_json_schema() -> dict[str, Any]:
-    scenario, content = model_schema(ScenarioFile), content_json_schema()
+    scenario = model_schema(ScenarioFile)
+    content = content_json_schema()
     scenario["$defs"] |= content["$defs"]
     scenario["properties"]["overrides"] |= {"properties": content["properties"], "additionalProperties": False}
     return scenario

@@ -1,4 +1,4 @@
-"""Which features are on, and what follows from that: the content, and the order of the systems."""
+"""Feature selection: which features are on, and the content and system order that follow."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
@@ -31,8 +31,9 @@ class WholeContent(list[Source]):
 def listed_sources(content: Any) -> list[Source]:
     if isinstance(content, WholeContent):
         return content
-    many = isinstance(content, Iterable) and not isinstance(content, str | PathLike | Mapping)
-    return list(content) if many else [content]
+    if isinstance(content, str | PathLike | Mapping) or not isinstance(content, Iterable):
+        return [content]
+    return list(content)
 
 
 def select(wanted: Iterable[str | Feature] | None) -> tuple[Feature, ...]:
@@ -63,7 +64,7 @@ def files_of(features: Sequence[Feature]) -> list[Source]:
 
 
 def content_of(features: Sequence[Feature], sources: Iterable[Source]) -> Content:
-    """The features' own content, with the user's laid over it."""
+    """The features' own content, with the user's merged over it."""
     if not isinstance(sources, WholeContent):
         files = files_of(features)
         sources = WholeContent([*files, *sources], len(files))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,7 @@ from warband.simulation.feature import Feature
 from warband.simulation.features.crafting import spawn_station
 from warband.simulation.features.inventory import spawn_loot, spawn_prop
 from warband.simulation.features.mobility import spawn_pickup
+from warband.simulation.members.outcomes import Records
 from warband.simulation.reload import check_reloadable
 from warband.simulation.row_order import spatial_order
 from warband.simulation.selection import content_of, known_stage, listed_sources, schema_of, select, stages_of
@@ -44,14 +45,14 @@ SORT_FROM = 256  # entities; fewer stay in the cache in any order
 
 @dataclass(frozen=True)
 class Moment:
-    """What `Simulation.snapshot` gives: the state, and the content that it was running on."""
+    """A snapshot of a simulation: the state, and the content that it was running on."""
 
     _world: Snapshot
 
 
 @dataclass(frozen=True, eq=False)
 class _Setup:
-    """Simulations that have equal ones can take each other's snapshots."""
+    """A simulation's fixed setup. Simulations with equal ones can restore each other's snapshots."""
 
     level: Level
     features: tuple[Feature, ...]
@@ -68,7 +69,7 @@ class _Setup:
 class Simulation:
     """Characters on a level, stepped at a fixed rate. Everything is compiled, or loaded from the cache, at once.
 
-    `content` is laid over the built-in content. `features` names those that are on, from `FEATURES` and your own;
+    `content` is merged over the built-in content. `features` names those that are on, from `FEATURES` and your own;
     by default it is all of `FEATURES`.
     """
 
@@ -101,7 +102,8 @@ class Simulation:
         seed = arguments.whole_number(seed, "seed", 0, MAX_SEED)
         tick_rate = arguments.whole_number(tick_rate, "tick_rate", *TICK_RATES)
         threads = arguments.whole_number(threads, "threads", 1, MAX_THREADS)
-        self._features, self._sources = features, sources
+        self._features = features
+        self._sources = sources
         self._reports = reports_of(features)
         self._event_names = Names("event", self._reports)
         self._schedule = Schedule(stages=stages_of(features), threads=threads)
@@ -129,7 +131,7 @@ class Simulation:
             safe_point()
 
     def _start(self, features: Iterable[Feature], is_loaded: bool = False) -> None:
-        """A save leaves out the spans that are still as they are after this."""
+        """Calls the `started` hooks. A save leaves out the spans that are unchanged since then."""
         resources = self._world._resources
         from_a_file = set(resources) if is_loaded else set()
         for feature in features:
@@ -154,7 +156,7 @@ class Simulation:
     ) -> "Simulation":
         """Open a save. A file holds no code, so pass any `features` of your own, and added `systems` by stage.
 
-        Features that it lacks are turned on, and `content` is laid over its own. `renamed` gives the present name of
+        Features that it lacks are turned on, and `content` overrides its own. `renamed` gives the present name of
         a class, field, enum member or system in the file, or None to drop it: `{"Purse.coins": "gold"}`.
         """
         from warband.simulation.saves import loading
@@ -213,12 +215,14 @@ class Simulation:
         self, kind: str, at: ArrayLike, *, yaw: ArrayLike = 0.0, team: ArrayLike = 0, brain: str | None = None
     ) -> Crowd:
         """A new character at each of the (n, 3) places. `yaw` and `team` are one for all, or one for each."""
-        context, kinds = self._context, self.content[KINDS]
+        context = self._context
+        kinds = self.content[KINDS]
         if brain is not None:
             context.require("brains", f"brain={brain!r}")
         positions = arguments.points(at, "at")
         count = len(positions)
-        yaws, teams = arguments.numbers(yaw, "yaw", count), arguments.integers(team, "team", count)
+        yaws = arguments.numbers(yaw, "yaw", count)
+        teams = arguments.integers(team, "team", count)
         spawn = Spawn(kinds[kind], kinds.row(kind), brain, positions, yaws, teams)
         ids = self._world.spawn_many(count, *context.components_for(spawn))
         try:
@@ -231,22 +235,22 @@ class Simulation:
 
     @atomic
     def spawn_pickup(self, equipment: str, at: ArrayLike, *, reach: float = 1.5, on_touch: bool = False) -> int:
-        """Lay equipment in the level, for the nearest character in reach that presses `interact`. Gives its entity."""
+        """Spawn equipment, for the nearest character in reach that presses `interact`. Gives its entity."""
         return spawn_pickup(self._context, equipment, at, reach, on_touch)
 
     @atomic
     def spawn_loot(self, item: str, at: ArrayLike, *, count: int = 1) -> int:
-        """Lay items in the level, for a character in reach that presses `interact`. Gives their entity."""
+        """Spawn items, for a character in reach that presses `interact`. Gives their entity."""
         return spawn_loot(self._context, item, at, count)
 
     @atomic
     def spawn_prop(self, prop: str, at: ArrayLike) -> int:
-        """Lay a prop in the level, to be thrown. Gives its entity."""
+        """Spawn a prop, to be thrown. Gives its entity."""
         return spawn_prop(self._context, prop, at)
 
     @atomic
     def spawn_station(self, station: str, at: ArrayLike) -> int:
-        """Set up a place to craft at. Gives its entity."""
+        """Spawn a crafting station. Gives its entity."""
         return spawn_station(self._context, station, at)
 
     def character(self, entity: int) -> Character:
@@ -276,7 +280,8 @@ class Simulation:
             self._run(ticks, keep_events)
 
     def _run(self, ticks: int, keep_events: bool) -> None:
-        world, begun = self._world, False
+        world = self._world
+        begun = False
         while ticks or not begun:
             phase = world.tick % SORT_EVERY
             batch = min(ticks, SORT_EVERY - phase)
@@ -284,7 +289,8 @@ class Simulation:
                 world._views.check()  # a tick that is refused must leave the rows as they are
                 world._sort(Transform, lambda rows: spatial_order(rows["position"]), self._schedule._threads)
             self._schedule.run(world, dt=self._dt, ticks=batch, keep_events=begun or keep_events)
-            ticks, begun = ticks - batch, True
+            ticks = ticks - batch
+            begun = True
             if ticks:
                 safe_point()
 
@@ -292,7 +298,7 @@ class Simulation:
     def _is_within_a_tick(self) -> bool:
         return self._world._is_within_a_tick
 
-    def events(self, name: str) -> np.recarray[Any, Any]:
+    def events(self, name: str) -> Records:
         """The events of this name from the last call of `step`, in order, with a column for each field."""
         self._event_names.row(name)
         return readable(self._reports[name], self._context)
@@ -332,7 +338,8 @@ class Simulation:
         self._take_content(new, sources)
 
     def _take_content(self, content: Content, sources: list[Source]) -> None:
-        context, old = self._context, self.content
+        context = self._context
+        old = self.content
         context.content = content
         try:
             tables = [table for feature in self._features for table in feature.tables(context)]
@@ -380,7 +387,7 @@ class Simulation:
         return self._world.checksum()
 
     def validate(self) -> None:
-        """Walk every invariant of the world and the features, slowly. Raises `InvariantError` for one that fails."""
+        """Check every invariant of the world and the features, slowly. Raises `InvariantError` for one that fails."""
         self._world.validate()
         for feature in self._features:
             feature.validate(self._context)

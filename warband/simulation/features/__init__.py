@@ -1,4 +1,4 @@
-"""The built-in features, in the order their content is laid and their hooks are called."""
+"""The built-in features, in the order that their content is merged and their hooks are called."""
 
 from warband.content.files import DATA_TABLE_SUFFIXES
 from warband.content.layers import Importers

@@ -1,4 +1,4 @@
-"""Abilities and equipment, and what each kind of character is born with."""
+"""The abilities feature: abilities, equipment, and each kind's default ability set."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +53,8 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
 def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
     if spawn.kind.part(CHARACTER) is None:
         return
-    world, rules = context.world, context.world.resource(Rulebook)
+    world = context.world
+    rules = context.world.resource(Rulebook)
     kind = rules.kinds[spawn.kind_row]
     world.write(ids, Life, home=spawn.positions, home_yaw=spawn.yaws)
     world.write(
@@ -68,8 +69,9 @@ def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
 
 
 def _upgraded(context: Context, old: Content) -> None:
-    """Characters also put on the equipment that their kind has gained."""
-    world, new = context.world, context.content
+    """Renumbers ability sets and actions. Characters also equip what their kind has gained."""
+    world = context.world
+    new = context.content
     sets = Renumbering(names_of(every_set(old)), names_of(every_set(new)), "equipment")
     sets.fields(world, (Loadout, "slots"))
     sets.codes(pool_rows(world)["equipment"])

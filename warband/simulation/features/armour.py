@@ -1,4 +1,4 @@
-"""Armour: pieces that lessen blows by zone, type of damage and calibre, until they are worn through."""
+"""The armour feature: equipment that absorbs damage by zone, damage type and calibre, until its durability is gone."""
 
 from warband.components.armour import Absorbed
 from warband.components.life import Armoured

@@ -1,4 +1,4 @@
-"""Avoidance: whoever has a goal steers to it, round the others."""
+"""The avoidance feature: a character that has a goal steers to it, round other bodies."""
 
 from warband.components.goal import Arrived, Errand, Goal
 from warband.content.avoidance import AVOIDANCE, compile_avoidance

@@ -1,4 +1,4 @@
-"""Brains: characters that decide for themselves."""
+"""The brains feature: state machines that write characters' input."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ def components_of(context: Context, name: str) -> list[object]:
 
 
 def spread_turns(context: Context, name: str, ids: NDArray[np.int64]) -> None:
-    """Share out the ticks on which these new minds think."""
+    """Spreads the thinks of these new brains over the ticks, by id."""
     brain = context.content[BRAINS][name]
     if brain.states:
         every = ticks_between_thoughts(brain, context.tick_rate)
@@ -51,23 +51,24 @@ def _states(content: Content) -> list[str]:
 
 
 def _upgraded(context: Context, old: Content) -> None:
-    """One whose brain has gained its first states starts on them."""
-    world, brains = context.world, context.content[BRAINS]
+    """Renumbers states. A character whose brain has gained its first states starts in one."""
+    world = context.world
+    brains = context.content[BRAINS]
     Renumbering(_states(old), _states(context.content), "state of a brain").fields(world, (Mind, "state"))
-    mindless = np.concatenate([np.empty(0, np.int64), *(ids for ids, _ in world.query(Brain, without=[Mind]))])
-    rows = world.read(mindless, Brain)["row"]
+    stateless = np.concatenate([np.empty(0, np.int64), *(ids for ids, _ in world.query(Brain, without=[Mind]))])
+    rows = world.read(stateless, Brain)["row"]
     for name in (brains.names[row] for row in np.unique(rows)):
         if brains[name].states:
-            world.add(ids := mindless[rows == brains.row(name)], *components_of(context, name))
+            world.add(ids := stateless[rows == brains.row(name)], *components_of(context, name))
             spread_turns(context, name, ids)
 
 
 def _validate(context: Context) -> None:
     ends = np.cumsum([len(brain.states) for brain in context.content[BRAINS].values()])
-    for ids, brain, mind in context.world.query(Brain, Mind):
-        astray = np.searchsorted(ends, mind["state"], side="right") != brain["row"]
-        if astray.any():
-            raise InvariantError(f"Entity {ids[astray][0]} is in a state of some other brain. Use `set_brain`.")
+    for ids, brain, state in context.world.query(Brain, Mind):
+        mismatched = np.searchsorted(ends, state["state"], side="right") != brain["row"]
+        if mismatched.any():
+            raise InvariantError(f"Entity {ids[mismatched][0]} is in a state of some other brain. Use `set_brain`.")
 
 
 BRAINS_FEATURE = Feature(

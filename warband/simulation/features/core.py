@@ -1,4 +1,4 @@
-"""What every simulation has: kinds, and for each character a place, a body and an intent."""
+"""The core feature: kinds, and for each character a transform, a body and an intent."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,7 +1,6 @@
-"""Crafting: recipes and stations."""
+"""The crafting feature: recipes and stations."""
 
-from typing import Any
-
+import numpy as np
 from numpy.typing import ArrayLike
 
 from warband.components.crafting import Craft, Crafted, Station
@@ -23,8 +22,8 @@ def spawn_station(context: Context, station: str, at: ArrayLike) -> int:
     return context.world.spawn(Station(position, context.content[STATIONS].row(station)))
 
 
-def _vet_order(context: Context, order: Any) -> None:
-    if order["recipe"] >= len(context.content[RECIPES]):
+def _validate_request(context: Context, request: np.void) -> None:
+    if request["recipe"] >= len(context.content[RECIPES]):
         raise UsageError("There is no such recipe. Use `Character.craft`.")
 
 
@@ -35,5 +34,5 @@ CRAFTING_FEATURE = Feature(
     joint_files={("skills", "inventory"): builtin_file("crafting"), ("melee",): builtin_file("legendary_melee")},
     tables=lambda context: [compile_crafting(context.content)],
     events={"crafted": Report(Crafted, recipe=lambda content: content[RECIPES].names)},
-    sharing=Sharing(shown={Station: ()}, private=[Crafted], requests={Craft: _vet_order}),
+    sharing=Sharing(shown={Station: ()}, private=[Crafted], requests={Craft: _validate_request}),
 )

@@ -1,7 +1,6 @@
-"""Tags, attributes and effects, and the damage and death that come of them."""
+"""The effects feature: tags, attributes, gameplay effects, damage and death."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,37 +23,40 @@ from warband.systems.order import systems_of
 
 
 def _reloaded(context: Context) -> None:
-    """Have everyone settle on the next tick, so that running modifiers take their new numbers."""
-    for _, ledgers in context.world.query(Ledger):
-        ledgers["due"] = np.minimum(ledgers["due"], context.world.tick / context.tick_rate)
-        ledgers["stale"] = EVERY_ATTRIBUTE
+    """Marks every attribute for aggregation on the next tick, so that active modifiers take their new numbers."""
+    for _, lists in context.world.query(Ledger):
+        lists["due"] = np.minimum(lists["due"], context.world.tick / context.tick_rate)
+        lists["stale"] = EVERY_ATTRIBUTE
 
 
-def _chain(rows: NDArray[Any], row: int) -> Iterator[int]:
+def _linked_rows(rows: NDArray[np.void], row: int) -> Iterator[int]:
     for _ in range(len(rows) + 1):
         if row == NO_ROW:
             return
         yield row
         row = rows["next"][row]
-    raise InvariantError("A list of running effects leads back to itself.")
+    raise InvariantError("A list of active effects has a cycle.")
 
 
 def _validate_pool(context: Context) -> None:
-    world, pool = context.world, context.world.resource(EffectPool)
+    world = context.world
+    pool = context.world.resource(EffectPool)
     rows = np.asarray(pool.rows)
     reached = np.zeros(len(rows), dtype=bool)
     starts: list[tuple[int, int, float]] = []
-    for ids, ledgers in world.query(Ledger):
-        busy = ledgers["oldest"] != NO_ROW
-        starts += zip(ids[busy], ledgers["oldest"][busy], ledgers["due"][busy], strict=True)
+    for ids, lists in world.query(Ledger):
+        busy = lists["oldest"] != NO_ROW
+        starts += zip(ids[busy], lists["oldest"][busy], lists["due"][busy], strict=True)
     for owner, first, due in starts:
-        for row in _chain(rows, first):
+        for row in _linked_rows(rows, first):
             if rows["owner"][row] != owner or rows["ended"][row] or rows["ends_at"][row] < due:
-                raise InvariantError(f"Row {row} of the effect pool is out of place in the ledger of entity {owner}.")
+                raise InvariantError(
+                    f"Row {row} of the effect pool is out of place in the effect list of entity {owner}."
+                )
             reached[row] = True
-    lost = rows["owner"][~reached]
-    if (lost == 0).sum() != pool.spare or np.asarray(world.is_alive(lost)).any():
-        raise InvariantError("A row of the effect pool is neither free nor in its owner's ledger.")
+    unreached = rows["owner"][~reached]
+    if (unreached == 0).sum() != pool.spare or np.asarray(world.is_alive(unreached)).any():
+        raise InvariantError("A row of the effect pool is neither free nor in its owner's effect list.")
 
 
 def _validate(context: Context) -> None:

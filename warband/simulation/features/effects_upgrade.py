@@ -1,6 +1,4 @@
-"""Bringing saved tags, attributes and running effects up to newer content."""
-
-from typing import Any
+"""Migration of saved tags, attributes and active effects to newer content."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +22,8 @@ from warband.simulation.sheets import read_tags
 
 
 def upgrade_effects(context: Context, old: Content) -> None:
-    world, new = context.world, context.content
+    world = context.world
+    new = context.content
     characters = np.concatenate([np.empty(0, np.int64), *(ids for ids, _ in world.query(Attributes))])
     _upgrade_tags(world, characters, tag_index(old), tag_index(new))
     _add_attributes(world, characters, len(old[ATTRIBUTES]), len(new[ATTRIBUTES]))
@@ -35,23 +34,23 @@ def upgrade_effects(context: Context, old: Content) -> None:
         Renumbering(old.terms(terms), new.terms(terms), "name").fields(world, (Cue, field))
 
 
-def pool_rows(world: World) -> NDArray[Any]:
-    """A writable view."""
+def pool_rows(world: World) -> NDArray[np.void]:
+    """A writable view of the effect pool."""
     rows = world.resource(EffectPool).rows.items
     dtype = rows._item.dtype
     return np.frombuffer(MEMORY[rows._address : rows._address + len(rows) * dtype.itemsize], dtype)
 
 
 def _upgrade_tags(world: World, characters: NDArray[np.int64], old: TagIndex, new: TagIndex) -> None:
-    """`Tags` are derived afresh on the next tick, so one that is gone is only missed where it is `Kept`."""
+    """`Tags` are derived again on the next tick, so a removed tag is an error only if it is in `Kept`."""
     held = read_tags(world, characters)["words"]
     _move_tags(held, old, new, may_lose=True)
     world.write(characters, Tags, word=held[:, 0])
     if world.resource(Rulebook).has_more_tags:
         world.add(characters, MoreTags())
         world.write(characters, MoreTags, words=held[:, 1:])
-    for kept in stored_records(world, Kept):
-        tags = kept["tags"]
+    for permanent in stored_records(world, Kept):
+        tags = permanent["tags"]
         _move_tags(tags["words"], old, new, may_lose=False)
         tags["is_wide"] = tags["words"][:, 1:].any(axis=1)
     Renumbering(old.names, new.names, "tag").fields(world, (TagChanged, "tag"))
@@ -75,7 +74,7 @@ def _move_tags(words: NDArray[np.uint64], old: TagIndex, new: TagIndex, may_lose
 
 
 def _add_attributes(world: World, characters: NDArray[np.int64], old_count: int, count: int) -> None:
-    """Each starts as it does in a new character of the kind."""
+    """Gives each added attribute the value that it has in a new character of the kind."""
     kinds = np.asarray(world.resource(Rulebook).kinds)[world.read(characters, Body)["kind"]]
     if count > FEW_ATTRIBUTES:
         world.add(characters[~world.has(characters, MoreAttributes)], MoreAttributes())

@@ -1,4 +1,4 @@
-"""Firearms: firing, aiming, and bullets that ricochet, penetrate and burst."""
+"""The firearms feature: firing, aiming, and bullets that ricochet, penetrate and explode."""
 
 from warband.components.firearms import Fired, Impact, Misfired
 from warband.content.builtin import builtin_file

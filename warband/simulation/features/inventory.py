@@ -1,4 +1,4 @@
-"""Inventories, loot and props."""
+"""The inventory feature: inventories, loot and props."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,8 @@ from warband.systems.order import systems_of
 
 def spawn_loot(context: Context, item: str, at: ArrayLike, count: int) -> int:
     context.require("inventory", "spawn_loot")
-    row, position = context.content[ITEMS].row(item), Point(*arguments.points(at, "at", 1)[0])
+    row = context.content[ITEMS].row(item)
+    position = Point(*arguments.points(at, "at", 1)[0])
     return context.world.spawn(Loot(position, arguments.whole_number(count, "count", 1, LARGEST_STACK), row))
 
 
@@ -30,12 +31,12 @@ def spawn_prop(context: Context, prop: str, at: ArrayLike) -> int:
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:
-    belongings = spawn.kind.part(BELONGINGS)
-    if belongings is None:
+    starting = spawn.kind.part(BELONGINGS)
+    if starting is None:
         return []
-    unused = [0] * (MAX_STACKS - len(belongings.items))
-    items = [*map(context.content[ITEMS].row, belongings.items), *unused]
-    return [Inventory(records(u32, [*belongings.items.values(), *unused]), records(u16, items))]
+    unused = [0] * (MAX_STACKS - len(starting.items))
+    items = [*map(context.content[ITEMS].row, starting.items), *unused]
+    return [Inventory(records(u32, [*starting.items.values(), *unused]), records(u16, items))]
 
 
 def _validate(context: Context) -> None:

@@ -1,4 +1,4 @@
-"""Melee: strikes, counters and flow."""
+"""The melee feature: strikes, counters and flow."""
 
 from warband.components.melee import Countered, CounterWindow, Fighter, FlowChanged, Struck, Swing, Whiffed
 from warband.content import Content
@@ -15,7 +15,7 @@ from warband.systems.order import systems_of
 
 
 def _slashes(content: Content) -> list[str]:
-    """What each row of `MeleeTable.slashes` is."""
+    """A name for each row of `MeleeTable.slashes`."""
     weapons = {name: weapon for name, each in content[EQUIPMENT].items() if (weapon := each.part(WEAPON))}
     return [
         f"{name}: {'finisher' if is_finisher else 'slash'} {number}"

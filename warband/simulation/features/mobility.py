@@ -1,4 +1,4 @@
-"""The mobility module: dash, double jump and pickups."""
+"""The mobility feature: dash, double jump and equipment pickups."""
 
 from numpy.typing import ArrayLike
 
@@ -20,7 +20,8 @@ LONGEST_REACH = 100.0  # m
 
 def spawn_pickup(context: Context, equipment: str, at: ArrayLike, reach: float, on_touch: bool) -> int:
     context.require("mobility", "spawn_pickup")
-    row, position = context.content[EQUIPMENT].row(equipment), Point(*arguments.points(at, "at", 1)[0])
+    row = context.content[EQUIPMENT].row(equipment)
+    position = Point(*arguments.points(at, "at", 1)[0])
     if not 0 < arguments.numbers(reach, "reach", 1)[0] <= LONGEST_REACH:
         raise UsageError(f"`reach` is {reach}. Give more than 0 and at most {LONGEST_REACH:g} metres.")
     return context.world.spawn(Pickup(position, row, reach, on_touch))

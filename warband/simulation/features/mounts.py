@@ -1,4 +1,4 @@
-"""Mounts: summoning, riding and dismounting; companions; and what each rider owns."""
+"""The mounts feature: summoning, riding and dismounting; companions; and what each rider owns."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,20 +64,20 @@ def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
 
 
 def _despawning(context: Context, ids: NDArray[np.int64]) -> None:
-    """A rider takes along its companion, and the mount under it unless that is a stray companion."""
+    """Despawns each rider's companion too, and the mount under it unless that is an unowned companion."""
     world = context.world
     ridden = world.read(ids[world.has(ids, Ride)], Ride)["mount"]
     ridden = ridden[world.is_alive(ridden)]
     world.write(ridden, Mount, rider=0)
     owned = world.read(ids[world.has(ids, Stable)], Stable)["out"]
-    going = np.setdiff1d(np.union1d(ridden[~world.has(ridden, Companion)], owned), ids)
-    world.despawn(going[world.is_alive(going)])
+    dependants = np.setdiff1d(np.union1d(ridden[~world.has(ridden, Companion)], owned), ids)
+    world.despawn(dependants[world.is_alive(dependants)])
 
 
 def _upgraded(context: Context, old: Content) -> None:
     kinds = Renumbering(mount_kinds(old), mount_kinds(context.content), "kind of mount")
-    for stables in stored_records(context.world, Stable):
-        kinds.bits(stables["entitled"])
+    for owned_mounts in stored_records(context.world, Stable):
+        kinds.bits(owned_mounts["entitled"])
 
 
 MOUNTS_FEATURE = Feature(

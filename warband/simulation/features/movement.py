@@ -1,4 +1,4 @@
-"""Movement: every character walks, falls, swims and flies against the level and the other bodies."""
+"""The movement feature: characters walk, fall, swim and fly, colliding with the level and other bodies."""
 
 import numpy as np
 
@@ -31,12 +31,12 @@ from warband.systems.order import systems_of
 WIDEST_BAKED = 1.2  # metres of radius. A wider body always sweeps, so that it cannot bloat the cells of all the others
 
 
-def terrain_of(level: Level, widest: float) -> Terrain:
-    """The level, with short cuts for bodies up to this radius."""
+def terrain_of(level: Level, max_radius: float) -> Terrain:
+    """The level's `Terrain`, with a floor grid for the fast paths of bodies up to this radius."""
     platforms = level.platform_table
-    barred = [(row["low"], row["high"]) for row in np.asarray(platforms.rows)]
-    barred += [(volume.low, volume.high) for volume in level.volumes if volume.kind == VolumeKind.WATER]
-    floors = bake_floors(level.geometry, level.bounds, widest, np.array(barred, float).reshape(-1, 2, 3))
+    excluded = [(row["low"], row["high"]) for row in np.asarray(platforms.rows)]
+    excluded += [(volume.low, volume.high) for volume in level.volumes if volume.kind == VolumeKind.WATER]
+    floors = bake_floors(level.geometry, level.bounds, max_radius, np.array(excluded, float).reshape(-1, 2, 3))
     anchor = Point(*level.recovery_anchor)
     return Terrain(level.geometry, floors, level.volume_table, platforms, level.kill_height, anchor)
 
@@ -52,7 +52,7 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
 
 
 def _reloaded(context: Context) -> None:
-    """Have everyone look at the floor on the next tick: what was found of it holds only for the old numbers."""
+    """Forces a ground probe on the next tick: cached floor data holds only for the old numbers."""
     for ids, movements in context.world.query(Movement, having=[Floor]):
         movements["resting"] = False
         context.world.write(ids, Floor, clearing=Clearing())

@@ -1,4 +1,4 @@
-"""Navigation: whoever has a goal finds the way there."""
+"""The navigation feature: a character that has a goal plans a path to it on a navmesh."""
 
 import numpy as np
 
@@ -24,18 +24,18 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
     return [Route()]
 
 
-def _bake_again(context: Context) -> None:
-    """Which kinds have a surface is state. Set apart from the tables, it is saved."""
+def _rebake(context: Context) -> None:
+    """Rebuilds the navmeshes. Which kinds have one is state, so it is set as a saved resource and not as a table."""
     context.world.set_resource(surfaces_of(context, baked_kinds(context)))
 
 
 def _loaded(context: Context) -> None:
-    """A file says which kinds had a surface, but for version 1, in which the routes must tell."""
-    surfaces = context.world.resource(Surfaces)
-    stamps = [surface.stamp for surface in surfaces.baked]
-    wanted = ((surfaces.rows[kind], pathfinder_of(context, kind).surface.stamp) for kind in baked_kinds(context))
-    if any(stamps[row : row + 1] != [stamp] for row, stamp in wanted):
-        _bake_again(context)
+    """Bakes the navmeshes that a save lists. Version 1 lists none, so the kinds that have routes are baked too."""
+    navmeshes = context.world.resource(Surfaces)
+    keys = [navmesh.stamp for navmesh in navmeshes.baked]
+    wanted = ((navmeshes.rows[kind], pathfinder_of(context, kind).surface.stamp) for kind in baked_kinds(context))
+    if any(keys[row : row + 1] != [key] for row, key in wanted):
+        _rebake(context)
     for _, bodies, routes in context.world.query(Body, Route):
         bake_for(context, np.union1d(bodies["kind"], routes["carrier"][routes["carrier"] != UNCARRIED]).tolist())
 
@@ -47,7 +47,7 @@ NAVIGATION_FEATURE = Feature(
     files=[builtin_file("navigation")],
     joint_files={("mounts",): builtin_file("mounted_navigation")},
     tables=lambda context: [surfaces_of(context, baked_kinds(context))],
-    reloaded=_bake_again,
+    reloaded=_rebake,
     loaded=_loaded,
     components=_components,
     events={"unreachable": Unreachable},

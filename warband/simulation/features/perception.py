@@ -1,4 +1,4 @@
-"""Perception: sight, darkness and smoke, and the senses that get past them."""
+"""The perception feature: sight, darkness, smoke, night vision, thermal vision and smell."""
 
 from warband.components.awareness import Awareness
 from warband.content.builtin import builtin_file

@@ -1,4 +1,4 @@
-"""Powers: the abilities that push, punch, heal, summon, pull, throw and teleport."""
+"""The powers feature: abilities that push, punch, heal, summon, pull, throw and teleport."""
 
 import numpy as np
 
@@ -21,17 +21,19 @@ from warband.systems.order import systems_of
 
 
 def _prefab(context: Context, squad: Summon) -> list[int]:
-    """A recruit, with what every feature that is on would give it."""
-    kinds, brain = context.content[KINDS], squad.brain if "brains" in context.features else None
+    """The prefab of a squad member, with the components that every feature would give it."""
+    kinds = context.content[KINDS]
+    brain = squad.brain if "brains" in context.features else None
     spawn = Spawn(kinds[squad.kind], kinds.row(squad.kind), brain, np.zeros((1, 3)), np.zeros(1), np.zeros(1, np.int32))
     components = context.components_for(spawn)
     current = context.world.resource(Rulebook).kinds[spawn.kind_row].attributes.current
     for movement in (each for each in components if isinstance(each, Movement)):
-        movement.speed_scale, movement.air_control = current[Attribute.MOVE_SPEED], current[Attribute.AIR_CONTROL]
+        movement.speed_scale = current[Attribute.MOVE_SPEED]
+        movement.air_control = current[Attribute.AIR_CONTROL]
     return list(context.world.prefab(*components))
 
 
-def _fill_barracks(context: Context) -> None:
+def _build_prefabs(context: Context) -> None:
     words = Runs[int]()
     squads = (tuned(context.content, ability, SQUAD) for ability in context.content[ABILITIES].values())
     prefabs = [words.add(_prefab(context, squad) if squad else ()) for squad in squads]
@@ -45,8 +47,8 @@ POWERS_FEATURE = Feature(
     files=[builtin_file("powers")],
     joint_files={("skills",): builtin_file("active_skills")},
     tables=lambda context: [compile_powers(context.content)],
-    started=_fill_barracks,
-    reloaded=_fill_barracks,
+    started=_build_prefabs,
+    reloaded=_build_prefabs,
     events={"summoned": Summoned, "anchored": Anchored, "teleported": Teleported},
     sharing=Sharing(
         server_only=[areas.burst, areas.heal, areas.reach_out, squads.dismiss, squads.summon, squads.enlist]

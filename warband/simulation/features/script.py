@@ -1,4 +1,4 @@
-"""The script of a scenario. `Scenario` turns it on for a file that has goals or cues."""
+"""The script feature: a scenario's goals and cues. `Scenario` turns it on for a file that has any."""
 
 from warband.components.script import Finished, Role
 from warband.content import Content

@@ -1,7 +1,6 @@
-"""Skills: experience, levels, points and the tree."""
+"""The skills feature: experience, levels, points and the skill tree."""
 
 from bisect import bisect_right
-from typing import Any
 
 import numpy as np
 
@@ -21,12 +20,13 @@ from warband.systems.order import systems_of
 def _components(context: Context, spawn: Spawn) -> list[object]:
     if spawn.kind.part(CHARACTER) is None:
         return []
-    schooling, progression = spawn.kind.part(SCHOOLING), context.content[PROGRESSION]
-    if schooling is None:
+    learning = spawn.kind.part(SCHOOLING)
+    progression = context.content[PROGRESSION]
+    if learning is None:
         return [Progress()]
-    gained = bisect_right(progression.totals(), schooling.experience)
-    progress = Progress(schooling.experience, 1 + gained, gained * progression.points_per_level)
-    # Those who are born with points will soon keep tags. Making room now holds the kind's rows together in one table.
+    gained = bisect_right(progression.totals(), learning.experience)
+    progress = Progress(learning.experience, 1 + gained, gained * progression.points_per_level)
+    # One that spawns with points will soon gain tags. Adding the component now keeps the kind in one archetype.
     return [progress, Kept()] if progress.points else [progress]
 
 
@@ -36,8 +36,8 @@ def _validate(context: Context) -> None:
             raise InvariantError(f"Entity {ids[progress['level'] == 0][0]} is at level 0. The lowest is 1.")
 
 
-def _vet_lesson(context: Context, lesson: Any) -> None:
-    if lesson["skill"] >= len(context.content[SKILLS]):
+def _validate_request(context: Context, request: np.void) -> None:
+    if request["skill"] >= len(context.content[SKILLS]):
         raise UsageError("There is no such skill to learn. Use `Character.learn`.")
 
 
@@ -52,5 +52,5 @@ SKILLS_FEATURE = Feature(
     events={"level_gained": LevelGained, "learned": Report(Learned, skill=lambda content: content[SKILLS].names)},
     prepare=[refusals.prepare],
     validate=_validate,
-    sharing=Sharing(server_only=systems_of("skills")["effects"], requests={Learn: _vet_lesson}),
+    sharing=Sharing(server_only=systems_of("skills")["effects"], requests={Learn: _validate_request}),
 )

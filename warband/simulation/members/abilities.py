@@ -1,4 +1,4 @@
-"""The members that start a character's abilities, change its equipment and bring it back to life."""
+"""Character members for activating abilities, changing equipment and respawning."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,8 @@ class AbilityMembers(EffectMembers):
 
     def activate(self, ability: str, other: Members | ArrayLike | None = None) -> None:
         """Try an ability on the next tick, whatever its trigger. A refusal is an `ability_refused` event."""
-        row, others = self._context.content[ABILITIES].row(ability), self._entities(other, "other")
+        row = self._context.content[ABILITIES].row(ability)
+        others = self._entities(other, "other")
         self._require_character("activate")
         self._send(Activate, ability=row, other=others)
 
@@ -36,7 +37,7 @@ class AbilityMembers(EffectMembers):
         return np.asarray(((loadouts["slots"] == row) & in_use).any(axis=1))
 
     def respawn(self, at: ArrayLike | None = None, *, yaw: ArrayLike | None = None) -> None:
-        """On the next tick, make it as its kind first made it, dead or not. By default it is where it was spawned."""
+        """On the next tick, reset it to its kind's defaults, dead or not. By default it is where it was spawned."""
         self._require_character("respawn")
         lives = self._read(Life)
         position = lives["home"] if at is None else self._points(at, "at")

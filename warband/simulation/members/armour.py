@@ -1,4 +1,4 @@
-"""The member that tells how much a character's armour can still take."""
+"""The character member for armour durability."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +18,16 @@ class ArmourMembers(EffectMembers):
 
     @query(float)
     def durability(self, equipment: str) -> NDArray[np.float32]:
-        """How much more damage this piece of armour can take: 0 if it is worn through, or not worn."""
+        """How much more damage this piece of armour can take: 0 if it is broken, or not equipped."""
         self._require("armour", "durability")
-        world, row = self._context.world, self._context.content[EQUIPMENT].row(equipment)
+        world = self._context.world
+        row = self._context.content[EQUIPMENT].row(equipment)
         piece = world.resource(ArmourTable).pieces[row]
         if piece.slot == NONE:
             raise UsageError(f"{equipment!r} is no armour. Give it an [equipment.{equipment}.armour] table.")
         self._require_character("durability")
-        loadouts, left = self._read(Loadout), np.zeros(len(self._ids), np.float32)
+        loadouts = self._read(Loadout)
+        left = np.zeros(len(self._ids), np.float32)
         worn = ((loadouts["slots"] == row) & (np.arange(MAX_WORN) < loadouts["count"][:, None])).any(axis=1)
         left[worn] = piece.durability - world.read(self._ids[worn], Armoured)["worn_away"][:, piece.slot]
         return np.maximum(left, 0)

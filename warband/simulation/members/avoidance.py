@@ -18,15 +18,17 @@ class AvoidanceMembers(Members):
     __slots__ = ()
 
     def go_to(self, goal: ArrayLike, speed: ArrayLike | None = None, *, within: ArrayLike = 0.3) -> None:
-        """Make for a place, round walls and other bodies, until an "arrived" or an "unreachable" event.
+        """Head for a position, round walls and other bodies, until an "arrived" or an "unreachable" event.
 
-        `speed` is in m/s: by default its brain's pace, or else its top speed. It has arrived when `within` that
+        `speed` is in m/s: by default its brain's speed, or else its top speed. It has arrived when `within` that
         many metres.
         """
         self._require_own_controls("go_to")
-        points, reach = self._points(goal, "goal"), self._above_zero(within, "within")
+        points = self._points(goal, "goal")
+        reach = self._above_zero(within, "within")
         speeds = math.inf if speed is None else self._above_zero(speed, "speed")
-        world, ids = self._context.world, np.unique(self._living_ids())
+        world = self._context.world
+        ids = np.unique(self._living_ids())
         self._prepare_for_goals(ids)
         self._follow(*PLACINGS)
         self._restart_routes()
@@ -35,14 +37,15 @@ class AvoidanceMembers(Members):
         self._write(Goal, position=points, speed=speeds, within=reach)
 
     def stop(self) -> None:
-        """Give up its goal and let go of the stick. A brain will soon think of something else."""
+        """Clear its goal and release the stick. A brain may soon set another."""
         clear_goals(self._context, self._living_ids())
         self._write(Intent, forward=0, right=0, up=0)
 
     @reading(GoalStatus)
     def goal_status(self) -> NDArray[np.str_]:
-        """How its latest goal stands: "none", "going", "arrived" or "unreachable"."""
-        codes, has_goal = np.zeros(len(self._ids), np.int64), self._context.world.has(self._living_ids(), Goal)
+        """The status of its latest goal: "none", "going", "arrived" or "unreachable"."""
+        codes = np.zeros(len(self._ids), np.int64)
+        has_goal = self._context.world.has(self._living_ids(), Goal)
         codes[has_goal] = self._context.world.read(self._ids[has_goal], Goal)["status"]
         return labels(GoalStatus, codes)
 

@@ -1,7 +1,7 @@
-"""Members are what a `Character` and a `Crowd` can do. Each is written once, on arrays with a row per character.
+"""The base of `Character` and `Crowd` members. Each member is written once, on arrays with a row per character.
 
-A command is a plain method. One that gives a value is marked `reading`, `query` or `linked`, which hands a
-`Crowd` the whole array and a `Character` its only row.
+A command is a plain method. One that gives a value is marked `batch_property`, `batch_method` or `entity_property`.
+Those give a `Crowd` the whole array and a `Character` its only row.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ class Members:
         self._ids = ids
 
     def __init_subclass__(cls) -> None:
-        """Ctrl-C never leaves a member half done."""
+        """Makes each public method atomic, so that Ctrl-C never leaves one half done."""
         for name, member in list(vars(cls).items()):
             if isinstance(member, FunctionType) and not name.startswith("_"):
                 setattr(cls, name, atomic(member))
@@ -47,10 +47,10 @@ class Members:
         self._context.require(feature, member)
 
     def _require_own_controls(self, member: str) -> None:
-        """A feature that takes over a body's `Intent` for good refuses here."""
+        """Hook: a feature that permanently controls a body's `Intent` raises here."""
 
     def _carriers(self) -> NDArray[np.int64]:
-        """The body that each one's stick moves over the ground: its own, unless a feature seats it on another."""
+        """Hook: the body that each one's input moves over the ground: its own, unless it is seated on another."""
         return self._ids
 
     def _prepare_for_goals(self, ids: NDArray[np.int64]) -> None:
@@ -63,34 +63,34 @@ class Members:
         """Hook: each character is about to be put in this movement mode."""
 
     def _living_ids(self) -> NDArray[np.int64]:
-        """The ids, once it is sure that none has been despawned. The dead are still in the world."""
+        """The ids, after a check that none has been despawned. The dead still exist."""
         present = np.asarray(self._context.world.is_alive(self._ids))
         if not present.all():
             raise EntityError(f"Character {self._ids[~present][0]} has been despawned. Check `exists` before using it.")
         return self._ids
 
-    def _read(self, component: type[Any]) -> NDArray[Any]:
+    def _read(self, component: type[object]) -> NDArray[np.void]:
         try:
             return self._context.world.read(self._ids, component)
         except EntityError:
             self._living_ids()
             raise
 
-    def _write(self, component: type[Any], **fields: Any) -> None:
+    def _write(self, component: type[object], **fields: Any) -> None:
         try:
             self._context.world.write(self._ids, component, **fields)
         except EntityError:
             self._living_ids()
             raise
 
-    def _send(self, event: type[Any], /, **fields: Any) -> None:
+    def _send(self, event: type[object], /, **fields: Any) -> None:
         """Send an event for each character, with its id as `who`."""
         ids = self._living_ids()
         self._follow(*OVERTAKES.get(event, ()))
         self._context.world.send_many(event, len(ids), who=ids, **fields)
 
     def _follow(self, *commands: type) -> None:
-        """Call this once the arguments are checked, with the earlier commands that must act before this one."""
+        """Flushes the pending commands that must act before this one. Call it once the arguments are checked."""
         carry_out_earlier(self._context, self._ids, commands)
 
     def _numbers(self, value: ArrayLike, name: str) -> NDArray[np.float64]:
@@ -107,8 +107,11 @@ class Single:
 
 
 class Reading(Generic[Row, Rows]):
+    """A read-only property that gives a `Crowd` an array, and a `Character` its only row."""
+
     def __init__(self, read: Callable[[Any], Rows], single: Callable[[Any, Any], Row]) -> None:
-        self._read, self._single = read, single
+        self._read = read
+        self._single = single
         self.__doc__ = read.__doc__
 
     @overload
@@ -128,23 +131,25 @@ class Reading(Generic[Row, Rows]):
 
 
 class Query(Generic[P, Row, Rows]):
-    def __init__(self, ask: Callable[Concatenate[Any, P], Rows], single: Callable[[Any], Row]) -> None:
-        ask = atomic(ask)
+    """A method that gives a `Crowd` an array, and a `Character` its only row."""
 
-        @wraps(ask)
-        def ask_one(members: Members, /, *args: P.args, **kwargs: P.kwargs) -> Row:
-            rows: Any = ask(members, *args, **kwargs)
+    def __init__(self, method: Callable[Concatenate[Any, P], Rows], single: Callable[[Any], Row]) -> None:
+        method = atomic(method)
+
+        @wraps(method)
+        def for_one(members: Members, /, *args: P.args, **kwargs: P.kwargs) -> Row:
+            rows: Any = method(members, *args, **kwargs)
             return single(rows[0])
 
-        self._ask: Any = ask
-        self._ask_one: Any = ask_one
+        self._for_many: Any = method
+        self._for_one: Any = for_one
 
     @overload
     def __get__(self, members: Single, owner: type) -> Callable[P, Row]: ...
     @overload
     def __get__(self, members: Members | None, owner: type) -> Callable[P, Rows]: ...
     def __get__(self, members: Any, owner: type) -> Any:
-        return (self._ask_one if isinstance(members, Single) else self._ask).__get__(members, owner)
+        return (self._for_one if isinstance(members, Single) else self._for_many).__get__(members, owner)
 
 
 class EntityProperty:
@@ -183,7 +188,7 @@ def reading(single: Callable[[Any], Row]) -> Callable[[Callable[[Owner], Rows]],
 
 def query(single: Callable[[Any], Row]) -> Callable[[Callable[Concatenate[Owner, P], Rows]], Query[P, Row, Rows]]:
     """A method that gives a value. `single` turns a row into what a `Character` gives."""
-    return lambda ask: Query(ask, single)
+    return lambda method: Query(method, single)
 
 
 def linked(read: Callable[[Owner], NDArray[np.int64]]) -> EntityProperty:

@@ -1,6 +1,4 @@
-"""The members that give a character a brain, and that tell what it has in mind."""
-
-from typing import Any
+"""Character members for setting a brain, and reading its state and target."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -41,9 +39,10 @@ class BrainMembers(EffectMembers):
         return np.where(self._context.world.is_alive(targets), targets, 0)
 
     def set_brain(self, brain: str | None, *, target: Members | ArrayLike | None = None) -> None:
-        """Start a brain afresh, with this target if one is given. None takes it away. A `go_to` goes on."""
+        """Start a brain in its start state, with an optional target. None removes it. A `go_to` continues."""
         self._require("brains", "set_brain")
-        context, ids = self._context, np.unique(self._living_ids())
+        context = self._context
+        ids = np.unique(self._living_ids())
         components = [] if brain is None else components_of(context, brain)
         if target is not None and not any(isinstance(each, Mind) for each in components):
             raise UsageError(f"The brain {brain!r} has no states, so it keeps no target. Leave out `target`.")
@@ -51,7 +50,7 @@ class BrainMembers(EffectMembers):
         if brain is not None:
             self._require_own_controls("set_brain")
             self._prepare_for_goals(ids)
-        self._let_go(ids[context.world.has(ids, Brain)])
+        self._remove_brains(ids[context.world.has(ids, Brain)])
         if brain is not None:
             context.world.add(ids[~context.world.has(ids, Goal)], Goal())
             context.world.add(ids, *components)
@@ -59,24 +58,25 @@ class BrainMembers(EffectMembers):
         if targets is not None:
             self._write(Mind, target=targets)
 
-    def _let_go(self, ids: NDArray[np.int64]) -> None:
-        """Take their brains away, and with them the buttons that those held and the goals that they chose."""
+    def _remove_brains(self, ids: NDArray[np.int64]) -> None:
+        """Removes their brains, with the actions that those held and the goals that they chose."""
         world = self._context.world
-        minded = ids[world.has(ids, Mind)]
-        holds = np.asarray(world.resource(BrainTable).states)["hold"][world.read(minded, Mind)["state"]]
-        world.write(minded, Intent, held=world.read(minded, Intent)["held"] & ~holds)
+        stateful = ids[world.has(ids, Mind)]
+        holds = np.asarray(world.resource(BrainTable).states)["hold"][world.read(stateful, Mind)["state"]]
+        world.write(stateful, Intent, held=world.read(stateful, Intent)["held"] & ~holds)
         goals = world.read(ids, Goal)
         idle = ids[~(goals["announced"] & (goals["status"] == code_of(GoalStatus.GOING)))]
         world.add(idle, Goal())
         world.write(idle, Intent, forward=0, right=0)
-        put_off = ids[world.has(ids, Errand)]
-        errands = world.read(put_off, Errand)
-        fields = {name: errands[name] for name in ("position", "speed", "within")}
-        world.write(put_off, Goal, status=GoalStatus.GOING, announced=True, **fields)
+        deferring = ids[world.has(ids, Errand)]
+        deferred = world.read(deferring, Errand)
+        fields = {name: deferred[name] for name in ("position", "speed", "within")}
+        world.write(deferring, Goal, status=GoalStatus.GOING, announced=True, **fields)
         world.remove(ids, Brain, Mind, NextThought, Errand, Awareness)
 
-    def _brain_field(self, component: type[Any], name: str, missing: int) -> NDArray[np.int64]:
-        world, values = self._context.world, np.full(len(self._ids), missing, np.int64)
+    def _brain_field(self, component: type[object], name: str, missing: int) -> NDArray[np.int64]:
+        world = self._context.world
+        values = np.full(len(self._ids), missing, np.int64)
         has = world.has(self._living_ids(), component)
         values[has] = world.read(self._ids[has], component)[name]
         return values

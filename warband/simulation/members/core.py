@@ -1,4 +1,4 @@
-"""The members that every character has: where it is, whose side it is on, and its controls."""
+"""The members that every character has: identity, transform, team and input."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -75,7 +75,7 @@ class CoreMembers(Members):
         for hook in self._context.despawn_hooks:
             hook(self._context, ids)
         world = self._context.world
-        world.despawn(ids[world.is_alive(ids)])  # a hook may have taken some already: a rider's mount, say
+        world.despawn(ids[world.is_alive(ids)])  # a hook may have despawned some already: a rider's mount, say
 
     def _bit(self, action: str) -> np.uint64:
         return np.uint64(1 << action_names(self._context.content).row(action))

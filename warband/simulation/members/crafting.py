@@ -1,8 +1,4 @@
-"""The member that makes items from others."""
-
-from typing import Any
-
-import numpy as np
+"""The character member for crafting."""
 
 from warband.components.crafting import Craft, Crafted, CraftRefusal
 from warband.content.crafting import RECIPES
@@ -10,23 +6,24 @@ from warband.ecs import Schedule
 from warband.simulation.commands import ALL
 from warband.simulation.members.base import query
 from warband.simulation.members.effects import EffectMembers
-from warband.simulation.members.outcomes import outcome_of, outcomes
+from warband.simulation.members.outcomes import Records, outcome_of, outcomes
 from warband.systems.abilities.crafting import craft, list_stations
 
-_AT_ONCE = Schedule(list_stations, craft)
+_IMMEDIATE = Schedule(list_stations, craft)
 
 
 class CraftingMembers(EffectMembers):
     __slots__ = ()
 
     @query(outcome_of(CraftRefusal))
-    def craft(self, recipe: str) -> np.recarray[Any, Any]:
+    def craft(self, recipe: str) -> Records:
         """Make a recipe once, at once. The outcome has `ok` and `reason`."""
         self._require("crafting", "craft")
-        world, row = self._context.world, self._context.content[RECIPES].row(recipe)
+        world = self._context.world
+        row = self._context.content[RECIPES].row(recipe)
         self._require_character("craft")
         self._follow(*ALL)
         self._send(Craft, recipe=row)
-        _AT_ONCE.flush(world)
-        answers = world.events(Crafted)
-        return outcomes(CraftRefusal, answers["reason"][len(answers) - len(self._ids) :])
+        _IMMEDIATE.flush(world)
+        results = world.events(Crafted)
+        return outcomes(CraftRefusal, results["reason"][len(results) - len(self._ids) :])

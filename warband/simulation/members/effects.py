@@ -1,7 +1,6 @@
-"""The members that read a character's tags and attributes, and apply effects to it."""
+"""Character members for reading tags and attributes, and applying effects."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -55,7 +54,8 @@ class EffectMembers(Members):
     def apply_effect(self, name: str, /, source: Members | ArrayLike | None = None, **magnitudes: ArrayLike) -> None:
         """Apply an effect on the next tick. The keywords are its set-by-caller magnitudes."""
         effects = self._context.content[EFFECTS]
-        row, sources = effects.row(name), self._entities(source, "source")
+        row = effects.row(name)
+        sources = self._entities(source, "source")
         if not sources.all() and any(origin == "source" for origin, _ in effects[name].inputs()):
             raise UsageError(f"The effect {name!r} is scaled from an attribute of its source. Give `source`.")
         inputs = self._inputs(name, effects[name], magnitudes)
@@ -64,7 +64,8 @@ class EffectMembers(Members):
 
     def remove_effect(self, name: str, /, source: Members | ArrayLike | None = None) -> None:
         """End an effect on the next tick: every stack of it, or only those from this source."""
-        row, sources = self._context.content[EFFECTS].row(name), self._entities(source, "source")
+        row = self._context.content[EFFECTS].row(name)
+        sources = self._entities(source, "source")
         self._require_character("remove_effect")
         self._send(RemoveEffect, effect=row, source=sources)
 
@@ -82,7 +83,8 @@ class EffectMembers(Members):
         if isinstance(names, str) or not isinstance(names, Iterable):
             names = [names]
         names = [dotted(name) for name in names]
-        index, world = tag_index(self._context.content), self._context.world
+        index = tag_index(self._context.content)
+        world = self._context.world
         tagged = np.asarray(world.has(self._living_ids(), Tags))
         words = read_tags(world, self._ids[tagged])["words"]
         matches = np.zeros((len(names), len(self._ids)), dtype=bool)
@@ -108,7 +110,7 @@ class EffectMembers(Members):
             raise EntityError(f"`{name}` has {ids[~known][0]}, which is not a character, or has been despawned.")
         return ids
 
-    def _inputs(self, name: str, effect: EffectSettings, magnitudes: dict[str, ArrayLike]) -> NDArray[Any]:
+    def _inputs(self, name: str, effect: EffectSettings, magnitudes: dict[str, ArrayLike]) -> NDArray[np.void]:
         wanted = effect.caller_inputs()
         if unknown := [keyword for keyword in magnitudes if keyword not in wanted]:
             raise UsageError(f"The effect {name!r} takes no {unknown[0]!r}. {did_you_mean(unknown[0], wanted)}")

@@ -1,4 +1,4 @@
-"""The members that lay a character's gun, and choose its ammunition."""
+"""Character members for a gun's pitch and ammunition."""
 
 import math
 from typing import Any
@@ -17,21 +17,21 @@ class FirearmMembers(EffectMembers):
     __slots__ = ()
 
     def tilt(self, pitch: ArrayLike | None) -> None:
-        """Hold the gun this many radians above level. With None it finds the chest of the first enemy ahead."""
+        """Pitch the gun this many radians above horizontal. With None it aims at the chest of the first enemy ahead."""
         self._require("firearms", "tilt")
         pitches = math.nan if pitch is None else self._numbers(pitch, "pitch")
         if np.any(np.abs(pitches) > math.pi / 2):
             raise UsageError(f"`pitch` reaches {np.max(np.abs(pitches)):g}. Give radians, from -pi/2 to pi/2.")
-        self._choose("tilt", pitch=pitches)
+        self._set_gun("tilt", pitch=pitches)
 
     def load(self, ammunition: str | None) -> None:
         """Fire this while it lasts, from any gun that takes it. With None the gun's own order holds."""
         self._require("firearms", "load")
-        self._choose(
+        self._set_gun(
             "load", ammunition=NONE if ammunition is None else self._context.content[AMMUNITION].row(ammunition)
         )
 
-    def _choose(self, member: str, **choices: Any) -> None:
+    def _set_gun(self, member: str, **choices: Any) -> None:
         self._require_character(member)
         world = self._context.world
         world.add(np.unique(self._ids[~world.has(self._ids, Gunner)]), Gunner())

@@ -1,6 +1,4 @@
-"""The members that count, give, drop and use a character's items."""
-
-from typing import Any
+"""Character members for counting, giving, dropping and using items."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,14 +18,14 @@ from warband.simulation.members.effects import EffectMembers
 from warband.simulation.members.outcomes import by_name, names_in
 from warband.systems.abilities.inventory import hand_over, open_inventories
 
-_AT_ONCE = Schedule(open_inventories, hand_over)
+_IMMEDIATE = Schedule(open_inventories, hand_over)
 
 
-def _stacks_of(inventories: NDArray[Any], item: int) -> NDArray[np.bool_]:
+def _stacks_of(inventories: NDArray[np.void], item: int) -> NDArray[np.bool_]:
     return np.asarray((inventories["items"] == item) & (inventories["counts"] > 0))
 
 
-def _count_of(inventories: NDArray[Any], item: int) -> NDArray[np.int64]:
+def _count_of(inventories: NDArray[np.void], item: int) -> NDArray[np.int64]:
     return np.asarray(np.sum(inventories["counts"], axis=1, dtype=np.int64, where=_stacks_of(inventories, item)))
 
 
@@ -35,9 +33,10 @@ class InventoryMembers(EffectMembers):
     __slots__ = ()
 
     @reading(lambda row: {name: int(row[name]) for name in names_in(row)})
-    def inventory(self) -> NDArray[Any]:
+    def inventory(self) -> NDArray[np.void]:
         """How many it has of each item that it holds. A crowd gives records, with a count for every item."""
-        inventories, items = self._inventories("inventory"), self._context.content[ITEMS]
+        inventories = self._inventories("inventory")
+        items = self._context.content[ITEMS]
         return by_name(len(self._ids), {name: _count_of(inventories, row) for row, name in enumerate(items)})
 
     @query(int)
@@ -46,16 +45,18 @@ class InventoryMembers(EffectMembers):
 
     def give(self, item: str, count: ArrayLike = 1) -> None:
         """Put items in its inventory, at once. What does not fit falls at its feet."""
-        self._hand_over(Give, item, count, "give")
+        self._transfer(Give, item, count, "give")
 
     def drop(self, item: str, count: ArrayLike = 1) -> None:
-        """Lay items at its feet as loot, at once: this many, or all that it has if those are fewer."""
-        self._hand_over(Drop, item, count, "drop")
+        """Drop items at its feet as loot, at once: this many, or all that it has if those are fewer."""
+        self._transfer(Drop, item, count, "drop")
 
     @query(bool)
     def use(self, item: str) -> NDArray[np.bool_]:
         """Spend an item, to put on the equipment of that name as the next tick begins. False if it has none."""
-        inventories, content, world = self._inventories("use"), self._context.content, self._context.world
+        inventories = self._inventories("use")
+        content = self._context.content
+        world = self._context.world
         stacks = _stacks_of(inventories, content[ITEMS].row(item))
         if item not in content[EQUIPMENT]:
             raise UsageError(f"The item {item!r} cannot be put on. Give it an [equipment.{item}] table.")
@@ -65,18 +66,20 @@ class InventoryMembers(EffectMembers):
         world.send_many(Equip, int(used.sum()), who=self._ids[used], equipment=content[EQUIPMENT].row(item))
         return used
 
-    def _inventories(self, member: str) -> NDArray[Any]:
+    def _inventories(self, member: str) -> NDArray[np.void]:
         self._require("inventory", member)
         self._require_character(member)
-        world, inventories = self._context.world, np.zeros(len(self._ids), dtype_of(Inventory))
+        world = self._context.world
+        inventories = np.zeros(len(self._ids), dtype_of(Inventory))
         holders = world.has(self._ids, Inventory)
         inventories[holders] = world.read(self._ids[holders], Inventory)
         return inventories
 
-    def _hand_over(self, event: type[Any], item: str, count: ArrayLike, member: str) -> None:
+    def _transfer(self, event: type[object], item: str, count: ArrayLike, member: str) -> None:
         self._require("inventory", member)
-        row, counts = self._context.content[ITEMS].row(item), arguments.counts(count, "count", len(self._ids))
+        row = self._context.content[ITEMS].row(item)
+        counts = arguments.counts(count, "count", len(self._ids))
         self._require_character(member)
         self._follow(*ALL)
         self._send(event, item=row, count=counts)
-        _AT_ONCE.flush(self._context.world)
+        _IMMEDIATE.flush(self._context.world)

@@ -1,6 +1,4 @@
-"""The member that tells whom a character would strike."""
-
-from typing import Any
+"""The character member for melee target selection."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,22 +20,25 @@ class MeleeMembers(EffectMembers):
 
     @linked
     def strike_target(self) -> NDArray[np.int64]:
-        """The enemy that a strike would go for, if it were pressed now."""
+        """The enemy that a strike would target, if it were pressed now."""
         self._require("melee", "strike_target")
         self._require_character("strike_target")
-        world, targets = self._context.world, np.zeros(len(self._ids), np.int64)
-        seekers = np.zeros(len(self._ids), dtype_of(Seeker))
+        world = self._context.world
+        targets = np.zeros(len(self._ids), np.int64)
+        attackers = np.zeros(len(self._ids), dtype_of(Seeker))
         for field, component in (("transform", Transform), ("body", Body), ("intent", Intent), ("loadout", Loadout)):
-            seekers[field] = self._read(component)
-        pick_targets(world.resource(MeleeTable), seekers, _hittable(world), local(NeighbourGrid()), targets)
+            attackers[field] = self._read(component)
+        pick_targets(world.resource(MeleeTable), attackers, _hittable(world), local(NeighbourGrid()), targets)
         return targets
 
 
-def _hittable(world: World) -> NDArray[Any]:
+def _hittable(world: World) -> NDArray[np.void]:
     tables = [np.zeros(0, dtype_of(Neighbour))]
     for ids, transforms, bodies in world.query(Transform, Body, having=[Attributes]):
         table = np.zeros(len(ids), dtype_of(Neighbour))
-        table["entity"], table["position"] = ids, transforms["position"]
-        table["team"], table["alive"] = bodies["team"], bodies["alive"]
+        table["entity"] = ids
+        table["position"] = transforms["position"]
+        table["team"] = bodies["team"]
+        table["alive"] = bodies["alive"]
         tables.append(table)
     return np.concatenate(tables, dtype=dtype_of(Neighbour))

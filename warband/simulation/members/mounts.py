@@ -1,7 +1,6 @@
-"""The members of riders and mounts: the session and its requests, what a rider owns, and what a mount shows."""
+"""Character members of riders and mounts: the session and its requests, ownership, and a mount's state."""
 
 from os import PathLike
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,9 +29,9 @@ from warband.simulation import arguments
 from warband.simulation.commands import EFFECTS
 from warband.simulation.members.base import Members, linked, query, reading, vector
 from warband.simulation.members.effects import EffectMembers
-from warband.simulation.members.outcomes import labels, table_of
-from warband.simulation.mounts import records
+from warband.simulation.members.outcomes import Records, labels, table_of
 from warband.simulation.mounts.diagnosis import Diagnosis, diagnose
+from warband.simulation.mounts.records import load_record, save_record
 from warband.simulation.mounts.sessions import session_in
 from warband.simulation.mounts.stables import mount_names, set_stables, stables_of
 
@@ -46,9 +45,9 @@ class MountMembers(EffectMembers):
     __slots__ = ()
 
     @reading(session_in)
-    def session(self) -> np.recarray[Any, Any]:
+    def session(self) -> Records:
         """Its `state` and `revision`, and the `outcome` of the last request to end. One that cannot ride is on foot."""
-        rider = self._where_present(Rider, "session")
+        rider = self._read_or_zeros(Rider, "session")
         outcome = table_of(
             request=rider["outcome"]["request"],
             ask=labels(Ask, rider["outcome"]["ask"]),
@@ -60,17 +59,18 @@ class MountMembers(EffectMembers):
     @linked
     def mount(self) -> NDArray[np.int64]:
         """The mount that it is seated on."""
-        return self._existing(self._where_present(Ride, "mount")["mount"])
+        return self._existing(self._read_or_zeros(Ride, "mount")["mount"])
 
     @linked
     def companion(self) -> NDArray[np.int64]:
         """Its companion, while that is in the world."""
-        return self._existing(self._where_present(Stable, "companion")["out"])
+        return self._existing(self._read_or_zeros(Stable, "companion")["out"])
 
     @reading(vector)
     def view_anchor(self) -> NDArray[np.float64]:
-        """Where a camera can hang: at its eyes, but gliding after them when it mounts or dismounts."""
-        ride, context = self._where_present(Ride, "view_anchor"), self._context
+        """Where a camera can hang: at its eyes, but blending to them when it mounts or dismounts."""
+        ride = self._read_or_zeros(Ride, "view_anchor")
+        context = self._context
         left = 1 - np.clip((context.world.tick / context.tick_rate - ride["shifted_at"]) / VIEW_GLIDE, 0, 1)
         anchor: NDArray[np.float64] = (
             self._read(Transform)["position"] + ride["shift"] * (left**2 * (3 - 2 * left))[:, None]
@@ -90,14 +90,15 @@ class MountMembers(EffectMembers):
         revision: ArrayLike | None = None,
     ) -> NDArray[np.int32]:
         """Send a request, and give its id, by default a new one. It is stale unless the session has that `revision`."""
-        asked, way = Ask(_ASKS[_ASKS.row(ask)]), Way(_SIDES[_SIDES.row(side)])
+        asked = Ask(_ASKS[_ASKS.row(ask)])
+        way = Way(_SIDES[_SIDES.row(side)])
         if (target is None) == (asked == Ask.MOUNT):
             raise UsageError(
                 "A 'mount' request takes the standing mount as its `target`, and no other request has one."
             )
-        issued = self._only(Rider, "mount_request")["last_issued"]
-        ids = self._whole(issued + 1 if id is None else id, "id", 1)
-        revisions = ANY_REVISION if revision is None else self._whole(revision, "revision", 0)
+        issued = self._read_required(Rider, "mount_request")["last_issued"]
+        ids = self._integers_from(issued + 1 if id is None else id, "id", 1)
+        revisions = ANY_REVISION if revision is None else self._integers_from(revision, "revision", 0)
         targets = self._entities(target, "target")
         self._follow(*EFFECTS)
         self._send(MountRequest, ask=asked, id=ids, revision=revisions, target=targets, side=way)
@@ -106,7 +107,7 @@ class MountMembers(EffectMembers):
 
     def select_mount(self, kind: str | None, skin: str | None = None) -> None:
         """Choose what it summons from now on. Whether it may is decided at each summon."""
-        self._only(Rider, "select_mount")
+        self._read_required(Rider, "select_mount")
         content = self._context.content
         if kind is not None:
             mount_names(self._context).row(kind)
@@ -116,78 +117,79 @@ class MountMembers(EffectMembers):
     @query(bool)
     def owns_mount(self, kind: str) -> NDArray[np.bool_]:
         """Whether it is entitled to summon this kind."""
-        self._only(Rider, "owns_mount")
+        self._read_required(Rider, "owns_mount")
         return np.asarray((stables_of(self._context, self._ids)["entitled"] & self._entitlement(kind)).any(axis=1))
 
     def grant_mount(self, kind: str) -> None:
-        self._only(Rider, "grant_mount")
-        stables = stables_of(self._context, self._ids)
-        stables["entitled"] |= self._entitlement(kind)
-        set_stables(self._context, self._ids, stables)
+        self._read_required(Rider, "grant_mount")
+        owned = stables_of(self._context, self._ids)
+        owned["entitled"] |= self._entitlement(kind)
+        set_stables(self._context, self._ids, owned)
 
     def revoke_mount(self, kind: str) -> None:
         """It can summon this kind no more. A ride goes on, and a companion's record is kept."""
-        self._only(Rider, "revoke_mount")
-        stables = stables_of(self._context, self._ids)
-        stables["entitled"] &= ~self._entitlement(kind)
-        set_stables(self._context, self._ids, stables)
+        self._read_required(Rider, "revoke_mount")
+        owned = stables_of(self._context, self._ids)
+        owned["entitled"] &= ~self._entitlement(kind)
+        set_stables(self._context, self._ids, owned)
 
     def set_sprint(self, how: str) -> None:
         """Have its mount sprint while "sprint" is held ("hold"), or from one press to the next ("toggle")."""
-        self._only(Rider, "set_sprint")
+        self._read_required(Rider, "set_sprint")
         self._write(Rider, sprint_toggles=bool(_SPRINTS.row(how)))
 
     def save_mounts(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write its entitlements, loadout and companions. Only `overwrite` replaces a file that is no sound record."""
-        records.save(self._context, self._one_rider("save_mounts"), path, overwrite)
+        """Write its entitlements, loadout and companions. Only `overwrite` replaces an invalid record file."""
+        save_record(self._context, self._one_rider("save_mounts"), path, overwrite)
 
     def load_mounts(self, path: str | PathLike[str]) -> None:
-        """Take on a saved record in place of its own, at once. It must be on foot."""
-        records.load(self._context, self._one_rider("load_mounts"), path)
+        """Load a saved record in place of its own, at once. It must be on foot."""
+        load_record(self._context, self._one_rider("load_mounts"), path)
 
     def diagnose_mount(self) -> Diagnosis:
-        """All about its session and its mount. It prints as a table."""
+        """A debug report of its session and its mount. It prints as a table."""
         return diagnose(self._context, self._one_rider("diagnose_mount"))
 
     @linked
     def rider(self) -> NDArray[np.int64]:
         """Of a mount: who is seated on it."""
-        return self._existing(self._where_present(Mount, "rider")["rider"])
+        return self._existing(self._read_or_zeros(Mount, "rider")["rider"])
 
     @reading(Gait)
     def gait(self) -> NDArray[np.str_]:
-        return labels(Gait, self._only(Mount, "gait")["gait"])
+        return labels(Gait, self._read_required(Mount, "gait")["gait"])
 
     @reading(float)
     def gait_phase(self) -> NDArray[np.float32]:
         """How far a mount is through its stride, from 0 to 1."""
-        return np.ascontiguousarray(self._only(Mount, "gait_phase")["phase"])
+        return np.ascontiguousarray(self._read_required(Mount, "gait_phase")["phase"])
 
     @reading(str)
     def skin(self) -> NDArray[np.str_]:
         """The name of a mount's skin, or ""."""
-        skins = self._only(Mount, "skin")["skin"]
+        skins = self._read_required(Mount, "skin")["skin"]
         return labels(self._context.content[SKINS], skins)
 
     @reading(int)
     def identity(self) -> NDArray[np.int64]:
         """A companion's number, which outlives its entity. It is 0 for one that nobody owns."""
-        return self._only(Companion, "identity")["identity"].astype(np.int64)
+        return self._read_required(Companion, "identity")["identity"].astype(np.int64)
 
     @reading(lambda row: row)
-    def temper(self) -> np.recarray[Any, Any]:
+    def temper(self) -> Records:
         """A deep animal's `stamina`, `fear`, `bond` and `injury`, and its `balk`: what it is refusing now."""
-        temper = self._only(Temper, "temper")
-        shares = {name: temper[name] for name in ("stamina", "fear", "bond", "injury")}
-        return table_of(**shares, balk=labels(Balk, temper["balk"]))
+        temper = self._read_required(Temper, "temper")
+        fractions = {name: temper[name] for name in ("stamina", "fear", "bond", "injury")}
+        return table_of(**fractions, balk=labels(Balk, temper["balk"]))
 
     def order(self, order: str) -> None:
         """Tell a companion what to do while it is not ridden: "follow" or "wait"."""
-        self._only(Companion, "order")
+        self._read_required(Companion, "order")
         self._write(Companion, order=Order(_ORDERS[_ORDERS.row(order)]))
 
     def _carriers(self) -> NDArray[np.int64]:
-        world, carriers = self._context.world, self._ids.copy()
+        world = self._context.world
+        carriers = self._ids.copy()
         riding = world.has(carriers, Ride)
         mounts = world.read(carriers[riding], Ride)["mount"]
         carriers[riding] = np.where(world.has(mounts, Mount) & ~world.has(mounts, Fins), mounts, carriers[riding])
@@ -200,15 +202,16 @@ class MountMembers(EffectMembers):
                 f"Call `{member}` on its rider, and leave mounts out of the crowd."
             )
 
-    def _where_present(self, component: type[Any], member: str) -> NDArray[Any]:
+    def _read_or_zeros(self, component: type[object], member: str) -> NDArray[np.void]:
         """A component of each character, and zeros for those that lack it."""
         self._require("mounts", member)
-        world, rows = self._context.world, np.zeros(len(self._ids), dtype_of(component))
+        world = self._context.world
+        rows = np.zeros(len(self._ids), dtype_of(component))
         present = world.has(self._living_ids(), component)
         rows[present] = world.read(self._ids[present], component)
         return rows
 
-    def _only(self, component: type[Any], member: str) -> NDArray[Any]:
+    def _read_required(self, component: type[object], member: str) -> NDArray[np.void]:
         """A component that each character must have for this member."""
         self._require("mounts", member)
         if (lacking := ~self._context.world.has(self._living_ids(), component)).any():
@@ -218,7 +221,7 @@ class MountMembers(EffectMembers):
         return self._read(component)
 
     def _one_rider(self, member: str) -> int:
-        if len(self._only(Rider, member)) != 1:
+        if len(self._read_required(Rider, member)) != 1:
             raise UsageError(f"`{member}` is for one character, and this crowd has {len(self._ids)}. Index it.")
         return int(self._ids[0])
 
@@ -228,8 +231,8 @@ class MountMembers(EffectMembers):
     def _entitlement(self, kind: str) -> NDArray[np.uint64]:
         return entitlement_words([mount_names(self._context).row(kind)])
 
-    def _whole(self, value: ArrayLike, name: str, least: int) -> NDArray[np.int32]:
+    def _integers_from(self, value: ArrayLike, name: str, minimum: int) -> NDArray[np.int32]:
         numbers = arguments.integers(value, name, len(self._ids))
-        if (numbers < least).any():
-            raise UsageError(f"`{name}` has {numbers.min()}. Give whole numbers from {least}.")
+        if (numbers < minimum).any():
+            raise UsageError(f"`{name}` has {numbers.min()}. Give whole numbers from {minimum}.")
         return numbers

@@ -1,6 +1,4 @@
-"""The members that tell how a character moves, and that move it by other means than its stick."""
-
-from typing import Any
+"""Character members for movement state, modes, launches, teleports and root motion."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,9 +23,9 @@ from warband.simulation import arguments
 from warband.simulation.commands import MOVES, PLACINGS
 from warband.simulation.members.base import Members, reading, vector
 from warband.simulation.members.effects import EffectMembers
-from warband.simulation.members.outcomes import labels, table_of
+from warband.simulation.members.outcomes import Records, labels, table_of
 
-_CHOSEN_MODES = Names("mode", [mode.value for mode in Mode])
+_MODES = Names("mode", [mode.value for mode in Mode])
 _SHAPES = Names("shape of motion", map(str, MotionShape))
 _ENDS = Names("end of motion", map(str, MotionEnd))
 _NEEDED = {
@@ -37,8 +35,8 @@ _NEEDED = {
     MotionShape.RADIAL: ("point", "speed"),
     MotionShape.JUMP_ARC: ("point", "height"),
 }
-_OF_A_FLOOR = ("hit", "walkable", "distance", "normal", "triangle", "platform")
-_LARGEST_I32 = 2**31 - 1
+_FLOOR_FIELDS = ("hit", "walkable", "distance", "normal", "triangle", "platform")
+_MAX_I32 = 2**31 - 1
 
 
 class MovementMembers(EffectMembers):
@@ -64,14 +62,14 @@ class MovementMembers(EffectMembers):
         return np.ascontiguousarray(self._read(Body)["height"])
 
     @reading(lambda row: row)
-    def floor(self) -> np.recarray[Any, Any]:
+    def floor(self) -> Records:
         """What it stands on: `hit`, `walkable`, `distance`, `normal`, `triangle` and `platform`."""
         floors = self._read(Floor)
-        return table_of(**{name: floors[name] for name in _OF_A_FLOOR})
+        return table_of(**{name: floors[name] for name in _FLOOR_FIELDS})
 
     def set_mode(self, mode: str, custom: int = 0) -> None:
         """Change its mode of movement. `custom` is the number of a custom mode."""
-        chosen = Mode(_CHOSEN_MODES[_CHOSEN_MODES.row(mode)])
+        chosen = Mode(_MODES[_MODES.row(mode)])
         custom = arguments.whole_number(custom, "custom", 0, 255)
         self._prepare_for_mode(chosen)
         self._follow(*MOVES)
@@ -121,7 +119,8 @@ class MovementMembers(EffectMembers):
         end_velocity: ArrayLike = (0, 0, 0),
     ) -> None:
         """Start a root-motion source on the next tick. `target` is a character or an id, or one for each."""
-        form, ending = MotionShape(_SHAPES[_SHAPES.row(shape)]), MotionEnd(_ENDS[_ENDS.row(end)])
+        form = MotionShape(_SHAPES[_SHAPES.row(shape)])
+        ending = MotionEnd(_ENDS[_ENDS.row(end)])
         given = {"velocity": velocity, "point": point, "target": target, "speed": speed, "height": height}
         if {name for name, value in given.items() if value is not None} != set(_NEEDED[form]):
             raise UsageError(
@@ -140,8 +139,8 @@ class MovementMembers(EffectMembers):
             speed=self._numbers(0 if speed is None else speed, "speed"),
             height=self._numbers(0 if height is None else height, "height"),
             short_by=self._numbers(short_by, "short_by"),
-            key=arguments.whole_number(key, "key", 0, _LARGEST_I32),
-            priority=arguments.whole_number(priority, "priority", -_LARGEST_I32, _LARGEST_I32),
+            key=arguments.whole_number(key, "key", 0, _MAX_I32),
+            priority=arguments.whole_number(priority, "priority", -_MAX_I32, _MAX_I32),
             additive=bool(additive),
             ignores_gravity=bool(ignores_gravity),
             through_bodies=bool(through_bodies),
@@ -151,7 +150,7 @@ class MovementMembers(EffectMembers):
 
     def stop_motion(self, key: int | None = None) -> None:
         """End its root-motion sources that have this key, or all of them."""
-        chosen = ANY_MOTION if key is None else arguments.whole_number(key, "key", 0, _LARGEST_I32)
+        chosen = ANY_MOTION if key is None else arguments.whole_number(key, "key", 0, _MAX_I32)
         self._send(StopMotion, key=chosen)
 
     def trace(self, on: bool = True) -> None:

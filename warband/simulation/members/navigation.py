@@ -1,4 +1,4 @@
-"""The members that send a character somewhere, and that tell how it is getting on."""
+"""The character member for the current path, and the hooks that give each goal a route."""
 
 from typing import Any
 
@@ -55,7 +55,8 @@ class NavigationMembers(AvoidanceMembers):
     def _path_of(self, one: NDArray[np.int64]) -> Corners | None:
         rows: list[Any] = [self._context.world.read(one, each)[0] for each in (Transform, Body, Movement, Goal, Route)]
         transform, body, movement, goal, route = rows
-        mode, leg = list(Mode)[movement["mode"]], list(Leg)[route["leg"]]
+        mode = list(Mode)[movement["mode"]]
+        leg = list(Leg)[route["leg"]]
         kind = route["carrier"] if route["carrier"] != UNCARRIED and mode == Mode.NONE else body["kind"]
         pathfinder = pathfinder_of(self._context, int(kind))
         takes_links = mode in (Mode.WALKING, Mode.FALLING) and route["misses"] < MOST_MISSES

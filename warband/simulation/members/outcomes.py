@@ -1,20 +1,22 @@
-"""What a member gives back when the game's rules may refuse it, or when it has a value for each of several names."""
+"""The values that members return: outcomes, record arrays, and names for codes."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+Records: TypeAlias = np.recarray[tuple[Any, ...], np.dtype[np.void]]
 
 Reason = TypeVar("Reason", bound=StrEnum)
 
 
 @dataclass(frozen=True)
 class Outcome(Generic[Reason]):
-    """It is true if it is `ok`, and its reason is then "none"."""
+    """The result of a command that the rules may refuse. It is true if it is `ok`, and its reason is then "none"."""
 
     ok: bool
     reason: Reason
@@ -23,21 +25,21 @@ class Outcome(Generic[Reason]):
         return self.ok
 
 
-def table_of(**columns: NDArray[Any]) -> np.recarray[Any, Any]:
+def table_of(**columns: NDArray[np.generic]) -> Records:
     return by_name(len(next(iter(columns.values()))), columns).view(np.recarray)
 
 
-def outcomes(reasons: type[StrEnum], codes: NDArray[Any]) -> np.recarray[Any, Any]:
-    """A crowd's outcomes, with the columns `ok` and `reason`. The first of the reasons is that there is none."""
+def outcomes(reasons: type[StrEnum], codes: NDArray[np.uint8]) -> Records:
+    """A crowd's outcomes, with the columns `ok` and `reason`. Code 0 is success."""
     return table_of(ok=codes == 0, reason=labels(reasons, codes))
 
 
-def outcome_of(reasons: type[Reason]) -> Callable[[Any], Outcome[Reason]]:
+def outcome_of(reasons: type[Reason]) -> Callable[[np.void], Outcome[Reason]]:
     return lambda row: Outcome(bool(row["ok"]), reasons(row["reason"]))
 
 
-def by_name(count: int, columns: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
-    """So many records, with a field for each name."""
+def by_name(count: int, columns: Mapping[str, NDArray[np.generic]]) -> NDArray[np.void]:
+    """An array of `count` records, with a field for each column."""
     table = np.zeros(count, [(name, column.dtype, column.shape[1:]) for name, column in columns.items()])
     for name, column in columns.items():
         table[name] = column

@@ -1,6 +1,4 @@
-"""The members that tell what a character senses now. They change nothing."""
-
-from typing import Any
+"""Character members that query what it senses now. They change nothing."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +10,7 @@ from warband.content.perception import PERCEPTION, PerceptionTable
 from warband.ecs import Time, World, dtype_of, local
 from warband.simulation.members.base import Members, query
 from warband.simulation.members.effects import EffectMembers
-from warband.simulation.members.outcomes import labels, table_of
+from warband.simulation.members.outcomes import Records, labels, table_of
 from warband.simulation.sheets import read_tags
 from warband.spatial import Neighbour
 from warband.systems.input.perception import Survey, Watcher, survey
@@ -24,51 +22,61 @@ class PerceptionMembers(EffectMembers):
     @query(Sense)
     def sense_of(self, other: Members | ArrayLike) -> NDArray[np.str_]:
         """How it senses another: "sight", "night_vision", "thermal_vision", "smell" or "none"."""
-        watchers = self._watchers("sense_of")
-        watchers["only"] = _bodies(self._context.world, self._characters(other, "other"))
-        return labels(Sense, self._survey(watchers, np.empty(0, np.int64))["sense"])
+        queries = self._queries("sense_of")
+        queries["only"] = _bodies(self._context.world, self._characters(other, "other"))
+        return labels(Sense, self._run_queries(queries, np.empty(0, np.int64))["sense"])
 
-    def sensed(self) -> np.recarray[Any, Any]:
+    def sensed(self) -> Records:
         """A record for everyone that it senses, mounts and the dead included: `who`, `other` and `sense`."""
-        watchers = self._watchers("sensed")
+        queries = self._queries("sensed")
         everybody = np.concatenate([np.empty(0, np.int64), *(ids for ids, _ in self._context.world.query(Body))])
-        found = self._survey(watchers, everybody)
+        found = self._run_queries(queries, everybody)
         found = found[np.lexsort((found["other"], found["who"]))]
         return table_of(who=found["who"], other=found["other"], sense=labels(Sense, found["sense"]))
 
-    def sensed_hazards(self) -> np.recarray[Any, Any]:
-        """A record for each hazard that it smells: `who`, and the `volume`, by its place in `Level.volumes`."""
-        watchers, context = self._watchers("sensed_hazards"), self._context
-        table, tag = context.world.resource(PerceptionTable), context.content[PERCEPTION].hazard_zone
+    def sensed_hazards(self) -> Records:
+        """A record for each hazard that it smells: `who`, and the `volume`, by its index in `Level.volumes`."""
+        queries = self._queries("sensed_hazards")
+        context = self._context
+        table = context.world.resource(PerceptionTable)
+        tag = context.content[PERCEPTION].hazard_zone
         word, bit = divmod(table.smell, 64)
-        noses = watchers[(watchers["tags"]["words"][:, word] >> bit & 1 == 1) & watchers["body"]["alive"]]
-        positions, reach = noses["transform"]["position"], np.asarray(table.kinds)["smell"][noses["body"]["kind"]]
+        smelling = queries[(queries["tags"]["words"][:, word] >> bit & 1 == 1) & queries["body"]["alive"]]
+        positions = smelling["transform"]["position"]
+        reach = np.asarray(table.kinds)["smell"][smelling["body"]["kind"]]
         found = [np.empty((0, 2), np.int64)]
         for number, volume in enumerate(context.level.volumes):
             if volume.tag == tag:
                 gaps = np.linalg.norm(positions - np.clip(positions, tuple(volume.low), tuple(volume.high)), axis=1)
-                found.append(np.stack(np.broadcast_arrays(noses["entity"][gaps <= reach], number), axis=1))
+                found.append(np.stack(np.broadcast_arrays(smelling["entity"][gaps <= reach], number), axis=1))
         who, volumes = np.concatenate(found).T
         return table_of(who=who, volume=volumes)
 
-    def _watchers(self, member: str) -> NDArray[Any]:
+    def _queries(self, member: str) -> NDArray[np.void]:
         self._require("perception", member)
         self._require_character(member)
-        watchers = np.zeros(len(self._ids), dtype_of(Watcher))
-        watchers["entity"], watchers["tags"] = self._ids, read_tags(self._context.world, self._ids)
-        watchers["transform"], watchers["body"] = self._read(Transform), self._read(Body)
-        return watchers
+        queries = np.zeros(len(self._ids), dtype_of(Watcher))
+        queries["entity"] = self._ids
+        queries["tags"] = read_tags(self._context.world, self._ids)
+        queries["transform"] = self._read(Transform)
+        queries["body"] = self._read(Body)
+        return queries
 
-    def _survey(self, watchers: NDArray[Any], others: NDArray[np.int64]) -> NDArray[Any]:
-        world, result = self._context.world, local(Survey())
-        table, terrain, seconds = world.resource(PerceptionTable), world.resource(Terrain), world.resource(Time).seconds
-        survey(table, terrain, seconds, watchers, _bodies(world, others), result)
+    def _run_queries(self, queries: NDArray[np.void], others: NDArray[np.int64]) -> NDArray[np.void]:
+        world = self._context.world
+        result = local(Survey())
+        table = world.resource(PerceptionTable)
+        terrain = world.resource(Terrain)
+        seconds = world.resource(Time).seconds
+        survey(table, terrain, seconds, queries, _bodies(world, others), result)
         return np.asarray(result.found)
 
 
-def _bodies(world: World, ids: NDArray[np.int64]) -> NDArray[Any]:
-    bodies, entries = world.read(ids, Body), np.zeros(len(ids), dtype_of(Neighbour))
-    entries["entity"], entries["position"] = ids, world.read(ids, Transform)["position"]
+def _bodies(world: World, ids: NDArray[np.int64]) -> NDArray[np.void]:
+    bodies = world.read(ids, Body)
+    entries = np.zeros(len(ids), dtype_of(Neighbour))
+    entries["entity"] = ids
+    entries["position"] = world.read(ids, Transform)["position"]
     for field in ("radius", "height", "team", "alive"):
         entries[field] = bodies[field]
     return entries

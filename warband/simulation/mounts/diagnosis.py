@@ -1,4 +1,4 @@
-"""All that is known about one rider's session, for a log, a test or a viewer to draw."""
+"""A debug report of one rider's session, for a log, a test or a viewer to draw."""
 
 from dataclasses import dataclass, fields
 from typing import Any, Literal
@@ -27,6 +27,8 @@ class Shape:
 
 @dataclass(frozen=True)
 class ExitProbe:
+    """A candidate position for dismounting."""
+
     way: Way
     position: Triple
     fault: Fault  # `none` if it was safe
@@ -34,13 +36,15 @@ class ExitProbe:
 
 @dataclass(frozen=True)
 class Request:
+    """A mount request."""
+
     id: int
     ask: Ask
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """The fields from `mount` on are of the mount under the rider, or else of its companion, and None with neither."""
+    """A rider's session. The fields from `mount` on are of its mount, or else its companion, or else None."""
 
     tick: int
     rider: int
@@ -66,11 +70,12 @@ class Diagnosis:
     def __str__(self) -> str:
         rows = [(field.name, getattr(self, field.name)) for field in fields(self) if field.name != "exits"]
         rows += [("exit", probe) for probe in self.exits]
-        return "\n".join(f"{name:<15}{_shown(value)}" for name, value in rows if value is not None)
+        return "\n".join(f"{name:<15}{_format(value)}" for name, value in rows if value is not None)
 
 
 def diagnose(context: Context, who: int) -> Diagnosis:
-    world, session = context.world, context.world.get(who, Rider)
+    world = context.world
+    session = context.world.get(who, Rider)
     last = session.outcome
     ride = world.get(who, Ride) if world.has(who, Ride) else Ride()
     is_pending = session.state in (State.SUMMON_PENDING, State.DISMOUNT_PENDING)
@@ -93,8 +98,11 @@ def diagnose(context: Context, who: int) -> Diagnosis:
 
 def _about_mount(context: Context, entity: int) -> dict[str, Any]:
     world = context.world
-    mount, body, transform = world.get(entity, Mount), world.get(entity, Body), world.get(entity, Transform)
-    rule, foot = world.resource(MountTable).of(body.kind), _triple(transform.position)
+    mount = world.get(entity, Mount)
+    body = world.get(entity, Body)
+    transform = world.get(entity, Transform)
+    rule = world.resource(MountTable).of(body.kind)
+    foot = _triple(transform.position)
     return {
         "mount": entity,
         "kind": context.content[KINDS].names[body.kind],
@@ -120,9 +128,9 @@ def _triple(vector: Point | Vec3) -> Triple:
     return float(vector.x), float(vector.y), float(vector.z)
 
 
-def _shown(value: object) -> str:
+def _format(value: object) -> str:
     if isinstance(value, Shape | ExitProbe | Request | RequestOutcome):
-        return ", ".join(f"{name} {_shown(each)}" for name, each in vars(value).items())
+        return ", ".join(f"{name} {_format(each)}" for name, each in vars(value).items())
     if isinstance(value, tuple):
-        return f"({', '.join(map(_shown, value))})"
+        return f"({', '.join(map(_format, value))})"
     return f"{value:.2f}" if isinstance(value, float) else str(value)

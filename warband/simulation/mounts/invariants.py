@@ -1,9 +1,7 @@
-"""What must hold of riders and mounts between ticks.
+"""The invariants of riders and mounts between ticks.
 
-A link to an entity that has been despawned since the last tick is no breach: the next tick ends it.
+A link to an entity that has been despawned since the last tick is not a violation: the next tick ends it.
 """
-
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,18 +17,19 @@ from warband.simulation.context import Context
 
 Ids = NDArray[np.int64]
 _SEATED = [code_of(state) for state in (State.MOUNTING, State.MOUNTED, State.DISMOUNT_PENDING)]
-_ON_ITS_SEAT = 1e-4  # metres
+_SEAT_TOLERANCE = 1e-4  # metres
 
 
 def validate(context: Context) -> None:
     world = context.world
     for ids, riders in world.query(Rider, without=[Ride]):
-        _demand(ids, riders["state"] == code_of(State.ON_FOOT), "Rider {} is not on foot, and has no Ride.")
+        _require(ids, riders["state"] == code_of(State.ON_FOOT), "Rider {} is not on foot, and has no Ride.")
     for ids, riders, rides in world.query(Rider, Ride):
-        seated, mounts = np.isin(riders["state"], _SEATED), rides["mount"]
-        _demand(ids, seated == (mounts != 0), "Rider {} must hold a lease exactly while it is seated.")
+        seated = np.isin(riders["state"], _SEATED)
+        mounts = rides["mount"]
+        _require(ids, seated == (mounts != 0), "Rider {} must hold a lease exactly while it is seated.")
         ends = np.isfinite(rides["due"]) | (riders["state"] == code_of(State.MOUNTED))
-        _demand(ids, ends, "Rider {} is stranded: its state never runs out.")
+        _require(ids, ends, "Rider {} is stranded: its state never runs out.")
         carried = world.is_alive(mounts)
         _check_seats(world, ids[carried], mounts[carried])
     for ids, mounts in world.query(Mount):
@@ -39,31 +38,32 @@ def validate(context: Context) -> None:
     for ids, companions in world.query(Companion):
         owned = world.is_alive(companions["owner"])
         _check_link(world, ids[owned], companions["owner"][owned], Stable, "out", "Companion {} is in no record.")
-    for ids, stables in world.query(Stable):
-        out = world.is_alive(stables["out"])
-        _check_link(world, ids[out], stables["out"][out], Companion, "owner", "Rider {} has another's companion.")
+    for ids, owned_mounts in world.query(Stable):
+        out = world.is_alive(owned_mounts["out"])
+        _check_link(world, ids[out], owned_mounts["out"][out], Companion, "owner", "Rider {} has another's companion.")
 
 
 def _check_seats(world: World, riders: Ids, mounts: Ids) -> None:
     _check_link(world, riders, mounts, Mount, "rider", "Rider {} is on a mount whose lease it does not hold.")
     suspended = world.read(riders, Movement)["mode"] == code_of(Mode.NONE)
-    _demand(riders, suspended, "Rider {} is seated, and its own solver would move it too.")
-    aloof = world.read(riders, Body)["blocking"] == code_of(Blocking.NOBODY)
-    _demand(riders, aloof, "Rider {} is seated, and would take part in collisions.")
-    table, under = world.resource(MountTable), world.read(mounts, Transform)
+    _require(riders, suspended, "Rider {} is seated, and its own solver would move it too.")
+    non_blocking = world.read(riders, Body)["blocking"] == code_of(Blocking.NOBODY)
+    _require(riders, non_blocking, "Rider {} is seated, and would take part in collisions.")
+    table = world.resource(MountTable)
+    under = world.read(mounts, Transform)
     forward, right, up = np.asarray(table.rules)["seat"][np.asarray(table.numbers)[world.read(mounts, Body)["kind"]]].T
     cos, sin = np.cos(under["yaw"]), np.sin(under["yaw"])
     seats = under["position"] + np.stack([forward * cos + right * sin, forward * sin - right * cos, up], axis=1)
     off = np.abs(world.read(riders, Transform)["position"] - seats).max(axis=1)
-    _demand(riders, off <= _ON_ITS_SEAT, "Rider {} is not on its seat.")
+    _require(riders, off <= _SEAT_TOLERANCE, "Rider {} is not on its seat.")
 
 
-def _check_link(world: World, ids: Ids, others: Ids, component: type[Any], field: str, message: str) -> None:
-    """Each of the others has a component whose field leads back."""
-    _demand(ids, world.has(others, component), message)
-    _demand(ids, world.read(others, component)[field] == ids, message)
+def _check_link(world: World, ids: Ids, others: Ids, component: type[object], field: str, message: str) -> None:
+    """Checks that each of the others has a component whose field refers back."""
+    _require(ids, world.has(others, component), message)
+    _require(ids, world.read(others, component)[field] == ids, message)
 
 
-def _demand(ids: Ids, holds: NDArray[np.bool_], message: str) -> None:
+def _require(ids: Ids, holds: NDArray[np.bool_], message: str) -> None:
     if not holds.all():
         raise InvariantError(message.format(ids[~holds][0]))

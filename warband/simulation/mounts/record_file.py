@@ -1,9 +1,9 @@
-"""The file that is saved with a player: entitlements, loadout and companions, by name, as JSON with a digest."""
+"""The file format of a rider's record: entitlements, loadout and companions, by name, as JSON with a digest."""
 
 import hashlib
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -14,7 +14,7 @@ from warband.simulation.atomic import replace_file
 FORMAT, VERSION = "warband-mounts", 1
 MAX_BYTES = 2**20
 
-Share = Annotated[float, Field(ge=0, le=1)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 class _Saved(BaseModel):
@@ -24,10 +24,10 @@ class _Saved(BaseModel):
 class SavedCompanion(_Saved):
     identity: Annotated[int, Field(ge=1, le=2**53)]
     kind: str
-    health: Share
-    stamina: Share
-    bond: Share
-    injury: Share
+    health: Fraction
+    stamina: Fraction
+    bond: Fraction
+    injury: Fraction
 
 
 class Record(_Saved):
@@ -55,7 +55,7 @@ def read_record(path: Path) -> Record:
 
 
 def write_record(path: Path, record: Record) -> None:
-    """Whatever happens, the file is afterwards either the old one or the new one, whole."""
+    """Writes a record atomically."""
     contents = record.model_dump()
     text = json.dumps({"format": FORMAT, "version": VERSION, "record": contents, "sha256": _digest(contents)}, indent=2)
     try:
@@ -64,7 +64,7 @@ def write_record(path: Path, record: Record) -> None:
         raise RecordError(f"{path}: cannot be written: {getattr(error, 'strerror', error)}. Check the path.") from None
 
 
-def _read_json(path: Path) -> Any:
+def _read_json(path: Path) -> object:
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -78,6 +78,6 @@ def _read_json(path: Path) -> Any:
         raise RecordError(f"{path}: is damaged: it is not JSON ({error}). Restore it from a backup.") from None
 
 
-def _digest(contents: Any) -> str:
-    """Of the values alone, so that line endings, indentation and the order of keys do not matter."""
+def _digest(contents: object) -> str:
+    """A digest of the values alone, so that line endings, indentation and the order of keys do not matter."""
     return hashlib.sha256(json.dumps(contents, sort_keys=True).encode()).hexdigest()

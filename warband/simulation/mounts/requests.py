@@ -1,6 +1,6 @@
-"""The mount requests that a player on another machine may make."""
+"""Validation of the mount requests that a network client sends."""
 
-from typing import Any
+import numpy as np
 
 from warband.components.mounts import Ask
 from warband.components.riders import Rider, Way
@@ -11,8 +11,8 @@ from warband.simulation.context import Context
 _ASKS = (Ask.SUMMON, Ask.MOUNT, Ask.DISMOUNT, Ask.DISMISS, Ask.ATTACK, Ask.INTERACT)
 
 
-def vet_request(context: Context, request: Any) -> None:
-    """Also counts its id as given out, so that a correction never makes a client use one twice."""
+def vet_request(context: Context, request: np.void) -> None:
+    """Validates a request, and marks its id as issued, so that a correction never makes a client reuse one."""
     if request["ask"] not in map(code_of, _ASKS):
         raise UsageError(f"A client cannot make that mount request. Choose from {', '.join(_ASKS)}.")
     if request["id"] < 1 or request["side"] not in map(code_of, (Way.LEFT, Way.RIGHT)):

@@ -1,7 +1,8 @@
-"""A session as users read it."""
+"""A rider's session, as users read it."""
 
 from dataclasses import dataclass
-from typing import Any
+
+import numpy as np
 
 from warband.components.mounts import Ask
 from warband.components.riders import Reason, State, Status
@@ -26,7 +27,8 @@ class Session:
     outcome: RequestOutcome
 
 
-def session_in(row: Any) -> Session:
-    """From a row of `Crowd.session`."""
-    state, revision, (request, ask, status, reason) = row.item()
-    return Session(State(state), revision, RequestOutcome(request, Ask(ask), Status(status), Reason(reason)))
+def session_in(row: np.void) -> Session:
+    """The session in a row of `Crowd.session`."""
+    request, ask, status, reason = row["outcome"].item()
+    outcome = RequestOutcome(request, Ask(ask), Status(status), Reason(reason))
+    return Session(State(row["state"]), int(row["revision"]), outcome)

@@ -1,6 +1,4 @@
-"""What riders own. One that has no `Stable` owns what its kind does."""
-
-from typing import Any
+"""Mount ownership. A rider that has no `Stable` owns its kind's defaults."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,24 +13,25 @@ from warband.simulation.context import Context
 
 
 def mount_names(context: Context) -> Names:
-    """In the order of their bits in `Stable.entitled`."""
+    """The mount kinds, in the order of their bits in `Stable.entitled`."""
     return Names("kind of mount", mount_kinds(context.content))
 
 
-def stables_of(context: Context, ids: NDArray[np.int64]) -> NDArray[Any]:
+def stables_of(context: Context, ids: NDArray[np.int64]) -> NDArray[np.void]:
     """A copy of each rider's `Stable`, or of the one that it would start with."""
-    world, stables = context.world, np.zeros(len(ids), dtype_of(Stable))
-    born_with = np.asarray(world.resource(MountTable).entitlements).reshape(-1, WORDS)
-    stables["entitled"] = born_with[world.read(ids, Body)["kind"]]
+    world = context.world
+    owned = np.zeros(len(ids), dtype_of(Stable))
+    defaults = np.asarray(world.resource(MountTable).entitlements).reshape(-1, WORDS)
+    owned["entitled"] = defaults[world.read(ids, Body)["kind"]]
     has_one = world.has(ids, Stable)
-    stables[has_one] = world.read(ids[has_one], Stable)
-    return stables
+    owned[has_one] = world.read(ids[has_one], Stable)
+    return owned
 
 
-def set_stables(context: Context, ids: NDArray[np.int64], stables: NDArray[Any]) -> None:
+def set_stables(context: Context, ids: NDArray[np.int64], owned: NDArray[np.void]) -> None:
     world = context.world
     world.add(np.unique(ids[~world.has(ids, Stable)]), Stable())
-    world.write(ids, Stable, **{name: stables[name] for name in stables.dtype.names or ()})
+    world.write(ids, Stable, **{name: owned[name] for name in owned.dtype.names or ()})
 
 
 def entitled_numbers(words: NDArray[np.uint64]) -> list[int]:

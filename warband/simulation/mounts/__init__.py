@@ -1,1 +1,0 @@
-"""What Python does for riders and mounts between ticks: reading sessions, keeping records, diagnosis and checks."""
