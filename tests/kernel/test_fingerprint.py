@@ -76,6 +76,7 @@ FOLDED_OR_REFUSED = {
         "S().e.mass",
     ),
     "a class that is passed": ("class K:\n A = N\n@jit\ndef read(cls): return cls.A", "read(K)"),
+    "a class that is returned": ("class K:\n A = N\n@jit\ndef which(): return K", "which().A"),
     "a module that is passed": (MODULE + "lib.A = N\n@jit\ndef read(module): return module.A", "read(lib)"),
     "an object's attribute": ("C = types.SimpleNamespace(a=N)", "C.a"),
     "a function's attribute": ("@jit\ndef helper(): pass\nhelper.A = N", "helper.A"),

@@ -28,7 +28,7 @@ LITERALS = {
     "shift": ["0", "1", "7", "31", "32", "33", "63"],
     "mask": ["0xFF", "0xFFFFFFFF", "0x9E3779B97F4A7C15", "0xFFFFFFFFFFFFFFFF", "1", "31"],
     "real": ["0.0", "0.1", "0.5", "1.0", "-1.5", "2.5", "0.3", "1e-3", "1234.56789012", "-7.25", "1e9"],
-    "narrow": INT_WIDTHS,
+    "narrow": [each.replace("int", "i64") for each in INT_WIDTHS],
     "compare": ["<", "<=", ">", ">=", "==", "!="],
     "equal": ["==", "!="],
     "same": ["==", "!=", "is", "is not"],
