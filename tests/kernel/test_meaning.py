@@ -17,6 +17,7 @@ FORTY = ", ".join(f"n + {number}" for number in range(40))
 FORTY_KEYWORDS = ", ".join(f"f{number}=n + {number}" for number in reversed(range(1, 40)))
 
 NUMBERS = [
+    "return int(big) % 10 + int(big >> 62) * -2",
     "total = 0; for _ in range(3): total += big >> 3; return total % 1000",
     "return (big % 5 - 7) * 0.5 + (-(big & 7) < 0) + abs((big & 1) - 9) + (big & 15) // -2 + (big & 15) % -4",
     "return (big > -n) + 2 * (big == -(2**63) + 5) + 4 * min(big, -n) + (max(n, big) - big) + (big * 3 % 2**64 > 0)",

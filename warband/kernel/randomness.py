@@ -1,7 +1,7 @@
 """Counter-based random numbers: a pure function of its keys, so the order of calls and threads never matters."""
 
 from warband.kernel.helpers import jit
-from warband.kernel.scalars import f32, u64
+from warband.kernel.scalars import f32, i64, u64
 
 _WORD = 2**64 - 1  # masking with it is free when compiled, and makes Python's integers wrap alike
 _GOLDEN = 0x9E3779B97F4A7C15
@@ -21,4 +21,4 @@ def random(seed: int, entity: int, tick: int, stream: int = 0) -> f32:
     word = _scramble(u64(seed) * _GOLDEN + u64(stream) + 1 & _WORD)
     word = _scramble(word + u64(entity) * _GOLDEN & _WORD)
     word = _scramble(word + u64(tick) * _GOLDEN & _WORD)
-    return f32(int(word >> 40)) * 2.0**-24
+    return f32(i64(word >> 40)) * 2.0**-24

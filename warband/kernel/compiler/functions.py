@@ -36,6 +36,7 @@ from warband.kernel.compiler.frames import InnerFunction
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
 from warband.kernel.compiler.translation import ONLY_BY_NAME
 from warband.kernel.compiler.types import (
+    EITHER_SIGN,
     Compound,
     Known,
     Method,
@@ -105,6 +106,8 @@ def _call_library(function: Any, operands: list[Operand], keywords: dict[str, Op
         return _planned(name, lambda value: members.by_value(function, value.present()), operands, keywords)
     if isinstance(function, type) and issubclass(function, BaseException):
         return _exception(function, operands, keywords)
+    if function is int and len(operands) == 1 and operands[0].type in (types.uint64, EITHER_SIGN) and not keywords:
+        return operators.unary(operator.pos, operands[0])
     if number := _number_type(function):
         return _planned(name, partial(_convert, number), operands, keywords)
     has_array = any(isinstance(each.type, types.Array) for each in operands)

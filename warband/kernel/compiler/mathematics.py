@@ -159,7 +159,7 @@ def quotient_and_remainder(x: Operand, y: Operand, /) -> Plan:
 
 def _gcd(a: Operand, b: Operand, /) -> Plan:
     if arithmetic.common_type([a, b]) != types.int64:
-        raise Refusal("gcd() takes two of int. Convert them with int().")
+        raise Refusal("gcd() takes two of int. Convert them with i64().")
     return calls.call_helper(stand_ins.gcd, [a, b], {})
 
 
