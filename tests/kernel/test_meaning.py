@@ -52,6 +52,7 @@ LISTS = [
     "a, b, c = s.numbers; d, e = [x, n]; return digits(a, b, c) + d * e + sum([Vec3(x, 0, 0)] * 2).x",
 ]
 ARRAYS = [
+    "return np.round(x) + np.round(x / 7, decimals=2) + np.around(GRID / 4, 1)[1, 2] + np.sinc(x)",
     "a = np.arange(5); a[1:] = a[:-1]; return a[4] + a[np.array([0, n])].sum() + np.array([[x], [2]])[1, 0]",
     "t = 0; for row in RECORDS: t += int(row['level']); return t + RECORDS[n - 2]['cost'] + RECORDS['cost'][zero]",
     "return np.fmax(x, np.nan) + np.divide(n, 2) + np.logical_and(n, x) + np.where(zero, n, x) + np.isclose(x, 1.5)",
@@ -184,6 +185,8 @@ def test_compiled_code_raises_what_cpython_raises(body):
         ("return Ticket().serial", "default_factory of Ticket.serial"),
         ("return sorted(s.queue)[0].who", "give Hit a @jit method __lt__"),
         ("return np.argmax(s.numbers)", "`for` loop"),
+        ("return len(Buffer())", r"Write it as Buffer\[T\]"),
+        ("return n in Team.RED", "Use a tuple"),
         ("return len(set())", "no dicts or sets"),
         ("return {1: 2}[n]", "no dicts or sets"),
         ("s.numbers[:] = 0", "`for` loop"),

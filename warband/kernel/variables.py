@@ -2,12 +2,12 @@
 
 import ast
 import builtins
-import inspect
 import linecache
 import re
 import sys
 import types
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -73,6 +73,14 @@ def _named_by(node: ast.expr, function: types.FunctionType) -> Any:
             return getattr(_named_by(owner, function), name, None)
         case ast.Name(name) | ast.Constant(str(name)):
             # A name that only an annotation uses is not captured from an enclosing function.
-            scopes = (inspect.getclosurevars(function).nonlocals, function.__globals__, vars(builtins), vars(scalars))
+            scopes = (_captured(function), function.__globals__, vars(builtins), vars(scalars))
             return next((scope[name] for scope in scopes if name in scope), None)
     return None
+
+
+def _captured(function: types.FunctionType) -> dict[str, Any]:
+    values = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # it is not set yet
+            values[name] = cell.cell_contents
+    return values

@@ -49,6 +49,8 @@ PARAMETERS |= {
     np.eye: "N",
     np.isclose: "a b rtol atol",
     np.sinc: "x",
+    np.round: "a decimals",
+    np.around: "a decimals",
     np.full_like: "a fill_value dtype",
 }
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from numba.core import types
 
-from warband.errors import CompileError
+from warband.errors import CompileError, DefinitionError
 from warband.kernel.compiler import operations
 from warband.kernel.compiler.conversions import join, origins_as
 from warband.kernel.compiler.flow import Block, Edge, Graph, Statement
@@ -92,8 +92,9 @@ class Inference:
                 line = statement.line
                 if step := self._run(statement, state):
                     steps.append(step)
-        except (Refusal, CompileError) as error:
-            self._failures[block] = Failure(error, getattr(error, "line", None) or line)
+        except (Refusal, CompileError, DefinitionError) as error:
+            cause = error if isinstance(error, Refusal | CompileError) else Refusal(str(error))
+            self._failures[block] = Failure(cause, getattr(error, "line", None) or line)
             return []
         edges = block.all_edges()
         if steps and steps[-1].statement.operation == "branch" and steps[-1].operands[0].is_constant:

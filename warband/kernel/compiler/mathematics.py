@@ -256,8 +256,8 @@ def functions() -> dict[Any, Callable[..., Plan]]:
     of_numpy |= {name: _of_one(_instruction, name) for name in ("sqrt", "floor", "ceil", "trunc", "rint")}
     of_numpy |= {"minimum": _of_two(_extreme_or_nan, "<"), "maximum": _of_two(_extreme_or_nan, ">"), "sign": _sign}
     of_numpy |= {"abs": _of_one(operators.unary, abs), "negative": _of_one(operators.unary, operator.neg)}
-    of_numpy |= {"square": lambda x, /: operators.binary(operator.mul, x, x), "round": of_numpy["rint"], "clip": _clip}
-    of_numpy |= {"around": of_numpy["rint"], "where": _where}
+    of_numpy |= {"square": lambda x, /: operators.binary(operator.mul, x, x), "clip": _clip}
+    of_numpy |= {"where": _where}
     same = {
         "add": "add",
         "subtract": "sub",

@@ -155,6 +155,8 @@ def _contains(options: Operand, item: Operand) -> Plan:
     if is_integer(options.type) and (arithmetic.is_flag(options.type) or arithmetic.is_flag(item.present().type)):
         shared = _of_present(operator.and_, options, item.present()).operand()
         return _of_present(operator.eq, shared, item.present())
+    if isinstance(options.type, Member) or is_number(options.type):
+        raise Refusal(f"`in` cannot look into {name_of(options.type)}. Use a tuple, or make it an IntFlag.")
     if is_compound(options.type, "range") and is_integer(item.type):
         return calls.call_helper(stand_ins.is_in_range, [item, *options.parts()], {})
     if isinstance(options.type, types.Array) and options.type.ndim > 1:
