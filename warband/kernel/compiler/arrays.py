@@ -16,7 +16,7 @@ from warband.kernel.compiler import arithmetic, calls, frontend, sequences
 from warband.kernel.compiler.constants import constant_operand, constant_plan
 from warband.kernel.compiler.memory import pack
 from warband.kernel.compiler.origins import NOWHERE
-from warband.kernel.compiler.plans import Operand, Plan, Refusal
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, emitted
 from warband.kernel.compiler.types import (
     Known,
     Ours,
@@ -319,7 +319,7 @@ def _foreign_value(code: "Emitter", operand: Operand) -> Any:
     foreign = _foreign_type(operand.type)
     if not isinstance(operand.type, types.BaseTuple) and foreign != types.slice3_type:
         return code.value(operand, None if isinstance(operand.type, Known) else foreign)
-    whole = calls.evaluated(code, operand)
+    whole = emitted(operand.type, code.value(operand))
     values = [_foreign_value(code, each) for each in whole.parts()]
     if foreign != types.slice3_type:
         return pack(code.builder, llvm_type(foreign), values)

@@ -13,7 +13,7 @@ from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import origins_as, require
 from warband.kernel.compiler.frames import InnerFunction
 from warband.kernel.compiler.origins import Origins, reachable_from
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, emitted
+from warband.kernel.compiler.plans import Operand, Plan, Refusal
 from warband.kernel.compiler.translation import ONLY_BY_NAME
 from warband.kernel.compiler.types import (
     WIDE,
@@ -34,7 +34,7 @@ from warband.kernel.lanes import Lanes
 from warband.kernel.scalars import MUTABLE
 
 if TYPE_CHECKING:
-    from warband.kernel.compiler.emitter import Emitter
+    pass
 
 
 def arguments_of(
@@ -66,11 +66,6 @@ def as_tuple(operands: list[Operand]) -> Operand:
     return tuples.build(operands).operand()
 
 
-def evaluated(code: "Emitter", operand: Operand) -> Operand:
-    """For an operand whose parts are to be read, as its code must be emitted only once."""
-    return emitted(operand.type, code.value(operand))
-
-
 def special_method(name: str, operands: list[Operand]) -> Plan | None:
     """None unless the first operand is a struct or an enum that defines it. What our own classes define is built in."""
     layout = (
@@ -78,8 +73,6 @@ def special_method(name: str, operands: list[Operand]) -> Plan | None:
     )
     method = next((vars(each)[name] for each in layout.cls.__mro__ if name in vars(each)), None) if layout else None
     if helper_of(method):
-        if name == "__iter__":
-            raise Refusal(f"Compiled code would not run {operands[0].type}.__iter__. Make it a Cursor.")
         return call_helper(method, operands, {})
     if not inspect.isfunction(method) or method.__module__.startswith(("warband.kernel.", "enum")):
         return None

@@ -81,13 +81,14 @@ def start(sequence: Operand) -> Plan:
             return _iterator("count", [first, stop])
         return _iterator("stride", [first, _length(sequence), step])
     layout = struct_of(sequence.type)
+    if layout and hasattr(layout.cls, "__iter__") and not layout.cls.__iter__.__module__.startswith("warband.kernel."):
+        raise Refusal(f"Compiled code would not run {layout.name}.__iter__. Leave it out, and extend Cursor.")
     if layout and issubclass(layout.cls, Cursor):
         state = _as(sequence, Value(layout))
         copy = Operand(Ref(layout, True), lambda code: code.on_stack(code.value(state)), origins=NEW_SLOT)
         return _iterator("cursor", [copy])._replace(stores=((NEW_SLOT, state.origins),))
     view = view_of(sequence.type)
     if view and not is_buffer(sequence.type):  # which may grow or shrink meanwhile
-        calls.special_method("__iter__", [sequence])
         return _iterator("span", [_as(sequence, view)])
     return _by_index(sequence, 1)
 

@@ -174,13 +174,21 @@ def call_method(name: str, operands: list[Operand], keywords: dict[str, Operand]
     return calls.call_helper(stand_in, operands if name == "sort" else bound, keywords)
 
 
+def _extended(items: Operand, others: Operand) -> Plan:
+    """`items += others`."""
+    extending = call_method("extend", [items, others], {})
+
+    def emit(code: "Emitter") -> Any:
+        extending.emit(code)
+        return code.value(items)
+
+    return extending._replace(type=items.type, emit=emit, origins=items.origins)
+
+
 def binary(function: Any, left: Operand, right: Operand, in_place: bool) -> Plan | None:
     are_lists = [isinstance(each.type, types.List) for each in (left, right)]
     if function is operator.add and in_place and are_lists[0]:
-        extending = call_method("extend", [left, right], {})
-        return extending._replace(
-            type=left.type, emit=lambda code: (extending.emit(code), code.value(left))[1], origins=left.origins
-        )
+        return _extended(left, right)
     if function is operator.add and all(are_lists):
         given = [each for each in (left, right) if each.type.dtype != NO_ITEMS]
         if len(given) < 2:

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 def length(sequence: Operand) -> Plan | None:
     if isinstance(sequence.type, types.BaseTuple):
-        return Plan(types.int64, lambda code: (code.value(sequence), WORD(len(sequence.type)))[1])
+        return _length_of_tuple(sequence)
     if isinstance(sequence.type, types.List):
         return lists.length(sequence)
     if isinstance(sequence.type, types.Array):
@@ -46,6 +46,15 @@ def length(sequence: Operand) -> Plan | None:
         return plan
     view = view_of(sequence.type)
     return view and Plan(types.int64, lambda code: code.builder.extract_value(code.value(sequence, view), 1))
+
+
+def _length_of_tuple(items: Operand) -> Plan:
+    def emit(code: "Emitter") -> Any:
+        if items.optional:
+            code.value(items)  # raises if it is None
+        return WORD(len(items.type))
+
+    return Plan(types.int64, emit)
 
 
 def get_item(sequence: Operand, index: Operand) -> Plan:

@@ -40,7 +40,7 @@ def compile_native(entry: Native[Any], symbol: str, survey: Survey) -> Compiled:
 def _may_share_memory(parameters: list[Layout]) -> bool:
     """Whether Python could pass one array as two spans of different types, of which one is written."""
     spans = [each for each in parameters if isinstance(each, SpanLayout)]
-    return any(each.mutable for each in spans) and len({path_of(each.item) for each in spans}) > 1
+    return any(each.mutable for each in spans) and len({path_of(each.item) or each.item for each in spans}) > 1
 
 
 def compile_loop(entry: Loop, symbol: str, survey: Survey) -> Compiled:
