@@ -129,6 +129,8 @@ def test_compiled_code_gives_what_cpython_gives(body):
     [
         ("total: f32 = 0; for _ in range(1000): total += h; return total", np.full(1000, 0.1, "f4").cumsum()[-1]),
         ("total: float = h; return total * 0.1", float(np.float32(0.1)) * 0.1),
+        ("try:;   total: f32 = 0.1; finally: pass; return total", np.float32(0.1)),
+        ("if zero: total = 0; else: total: f32 = 0.1; return total", np.float32(0.1)),
         ("small: u8 = 200; small += 100; return small", 44),
         ("a, b = low_bytes(297 + n, 297 + n); return a + b", 88),
         ("return (h == 0.1) + (h in (0.1, 0.2)) + (h in (0.1, x)) + (0.1 in [h])", 4),

@@ -16,7 +16,7 @@ from warband.kernel import scalars
 from warband.kernel.annotations import layout_of
 from warband.kernel.layout import Layout, ScalarLayout
 
-_MAY_BE_ANNOTATED = re.compile(r"(?:^|[;:])\s*(\w+)\s*:\s*[\w\"'][^,]*?(?:=|$)", re.MULTILINE)
+_MAY_BE_ANNOTATED = re.compile(r"(?:^|[;:])[ \t]*(\w+)[ \t]*(?=:[ \t]*[\w\"'(][^,]*?(?:=|$))", re.MULTILINE)
 
 
 def annotated_variables(function: types.FunctionType) -> dict[tuple[str, str], Layout]:
