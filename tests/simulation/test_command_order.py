@@ -72,12 +72,16 @@ def test_steering_after_a_teleport_keeps_its_yaw(arena):
     assert hero.yaw == pytest.approx(-1)
 
 
-def test_the_events_of_what_went_first_come_once_with_the_next_step(arena):
+def test_the_events_of_what_went_first_come_once_with_the_next_step(arena, tmp_path):
     sim, hero, before = arena
     sim.restore(before)
     hero.apply_effect("damage", amount=500)
     hero.respawn()
     waiting = sim.snapshot()
+    sim.save(tmp_path / "a.warband")
+    loaded = wb.Simulation.load(tmp_path / "a.warband")
+    loaded.step()
+    assert len(loaded.events("kill")) == 1
     for _ in range(2):
         sim.restore(waiting)
         counts = [len(sim.events("kill"))]

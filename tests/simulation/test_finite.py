@@ -57,6 +57,8 @@ def test_a_new_entity_and_a_double_that_overflows_its_field(sim):
             sim.world.spawn(Transform(yaw=math.nan))
     with pytest.raises(UsageError, match=r"Intent\.forward of entity 1 cannot be inf"):
         sim.world.write(1, Intent, forward=1e300)
+    with pytest.raises(UsageError, match=r"Launch\.velocity\.x of entity 1 cannot be 1.*e\+20"):
+        sim.world.send(Launch(1, Vec3(1e20, 0, 0)))
 
 
 def test_through_a_view_neither_a_tick_nor_a_save_takes_it(sim, tmp_path):

@@ -12,7 +12,7 @@ import numpy as np
 
 from warband.ecs.channels import Channel, byte_reader
 from warband.ecs.directory import FREE_COUNT, SLOTS_USED, Directory
-from warband.ecs.images import Change, Image, Key, channel_image, containers, resource_image, table_keys
+from warband.ecs.images import NEXT_RUN, Change, Image, Key, channel_image, containers, resource_image, table_keys
 from warband.ecs.resources import Resource
 from warband.ecs.snapshots import State
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, native, struct, u8
@@ -226,7 +226,11 @@ class ChangeTracker:
 
 def _whole_channel(channel: Channel) -> list[Change]:
     cls = channel.layout.cls
-    keys = [Key("count", cls), Key("events", cls), *(Key("unseen", cls, name=name) for name in channel.saved_cursors())]
+    keys = [
+        Key("count", cls),
+        Key("events", cls),
+        *(Key("unseen", cls, name=name) for name in (*channel.saved_cursors(), NEXT_RUN)),
+    ]
     return _replacing(keys, channel_image(channel))
 
 

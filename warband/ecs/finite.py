@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 from warband.errors import UsageError
 from warband.kernel.layout import ArrayLayout, Layout
-from warband.kernel.struct_layout import StructLayout
+from warband.kernel.struct_layout import StructLayout, VectorLayout
+
+LARGEST_COORDINATE = 1e15  # of a vector, whose squared length must fit 32 bits, with room to spare
 
 _packages: set[str] = set()
 
@@ -36,9 +38,10 @@ class FloatField(NamedTuple):
     offset: int
     dtype: np.dtype[Any]
     sentinel: float
+    largest: float
 
     def allows(self, value: float) -> bool:
-        return math.isfinite(value) or value == self.sentinel or (math.isnan(value) and math.isnan(self.sentinel))
+        return abs(value) <= self.largest or value == self.sentinel or (math.isnan(value) and math.isnan(self.sentinel))
 
 
 class FiniteRule:
@@ -55,7 +58,7 @@ class FiniteRule:
     def check(self, data: Any, entity: int | None = None) -> None:
         """One packed value."""
         values = self._unpack(data)
-        if not math.isfinite(sum(values)):
+        if not sum(map(abs, values)) <= LARGEST_COORDINATE:
             for field, value in zip(self.fields, values, strict=True):
                 if not field.allows(value):
                     self._refuse(field, value, entity or self.subject_of(data))
@@ -66,7 +69,7 @@ class FiniteRule:
             for field in self.fields:
                 values = records.getfield(field.dtype, field.offset)
                 is_sentinel = np.isnan(values) if math.isnan(field.sentinel) else values == field.sentinel
-                suspect |= ~(np.isfinite(values) | is_sentinel)
+                suspect |= ~((np.abs(values) <= field.largest) | is_sentinel)
             row = int(suspect.argmax())
         else:
             row = 0
@@ -78,7 +81,7 @@ class FiniteRule:
         stored = self.layout.dtype[name].base
         if stored.kind in "iub" or not values.size:
             return
-        if stored.kind == "f" and _largest(values) <= _LARGEST[stored.itemsize]:
+        if stored.kind == "f" and _largest(values) <= LARGEST_COORDINATE:
             return
         records = np.zeros(len(values), self.layout.dtype)
         with np.errstate(over="ignore"):
@@ -94,10 +97,9 @@ class FiniteRule:
         return f"{self.layout.name}.{field.path}" + (f" of entity {entity}" if entity else "")
 
     def _refuse(self, field: FloatField, value: float, entity: int) -> NoReturn:
-        raise UsageError(f"{self.place(field, entity)} cannot be {value}. Give a finite number that fits it.")
-
-
-_LARGEST = {4: float(np.finfo(np.float32).max), 8: float(np.finfo(np.float64).max)}
+        raise UsageError(
+            f"{self.place(field, entity)} cannot be {value}. Give a finite number, within {field.largest:.3g} of zero."
+        )
 
 
 def _largest(values: NDArray[Any]) -> float:
@@ -110,18 +112,19 @@ def finite_rule(layout: StructLayout) -> FiniteRule | None:
     """None for a class that may hold any float, or that has none."""
     if layout.cls.__module__.rpartition(".")[0] not in _packages:
         return None
-    fields = list(_floats(layout, "", 0, 0.0))
+    fields = list(_floats(layout, "", 0, 0.0, math.inf))
     return FiniteRule(layout, fields) if fields else None
 
 
-def _floats(layout: Layout, path: str, offset: int, sentinel: float) -> Iterator[FloatField]:
+def _floats(layout: Layout, path: str, offset: int, sentinel: float, largest: float) -> Iterator[FloatField]:
     if isinstance(layout, StructLayout):
+        largest = LARGEST_COORDINATE if isinstance(layout, VectorLayout) else largest
         declared = {each.name: each for each in dataclasses.fields(layout.cls)}
         for name, part, at, default in layout.fields:
             own = declared[name].metadata.get("sentinel", default if isinstance(default, float) else 0.0)
-            yield from _floats(part, f"{path}.{name}".lstrip("."), offset + at, own)
+            yield from _floats(part, f"{path}.{name}".lstrip("."), offset + at, own, largest)
     elif isinstance(layout, ArrayLayout):
         for index in range(layout.length):
-            yield from _floats(layout.item, f"{path}[{index}]", offset + index * layout.item.size, sentinel)
+            yield from _floats(layout.item, f"{path}[{index}]", offset + index * layout.item.size, sentinel, largest)
     elif layout.dtype.kind == "f":
-        yield FloatField(path, offset, layout.dtype, sentinel)
+        yield FloatField(path, offset, layout.dtype, sentinel, min(largest, float(np.finfo(layout.dtype).max)))

@@ -29,6 +29,7 @@ class Float:
     offset: int
     is_double: bool
     sentinel: f64
+    largest: f64
 
 
 @struct
@@ -84,7 +85,11 @@ def _next_refused(checked: Checked, items: int, start: int, end: int, finding: M
     for row in range(start, end):
         for index, field in enumerate(checked.floats):
             value = _float_at(items + row * checked.size, field)
-            if value - value == 0 or value == field.sentinel or (value != value and field.sentinel != field.sentinel):
+            if (
+                abs(value) <= field.largest
+                or value == field.sentinel
+                or (value != value and field.sentinel != field.sentinel)
+            ):
                 continue
             if finding.code == 0:
                 finding.code = checked.code
@@ -206,7 +211,8 @@ def find_refused(directory: Directory, checked: Checked) -> Finding:
 def _checked(rule: FiniteRule, number: int) -> Checked:
     layout, who = rule.layout, rule.layout.by_name.get("who")
     floats: Any = np.array(
-        [(field.offset, field.dtype.itemsize == 8, field.sentinel) for field in rule.fields], dtype_of(Float)
+        [(field.offset, field.dtype.itemsize == 8, field.sentinel, field.largest) for field in rule.fields],
+        dtype_of(Float),
     )
     return Checked(number, layout.code, layout.size, who.offset if who else -1, floats)
 

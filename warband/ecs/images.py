@@ -23,12 +23,13 @@ from warband.kernel.annotations import layout_of
 from warband.kernel.layout import ArrayLayout, Layout, SpanLayout
 
 MOST_RETIRED_SLOTS = 2**20  # each takes two thousand million despawns
+NEXT_RUN = "(the next run)"  # in place of a reader's name, for the events that are held for it
 
 Bytes = NDArray[np.uint8]  # a row for each item
 
 
 class Key(NamedTuple):
-    """`kind` is: slots, free; ids, column (of a table); resource, items (of its field); count, events, unseen."""
+    """`kind` is: slots, free; ids, column (of a table); resource, items (of its field); count, events, unseen; prefab."""
 
     kind: str
     cls: Any = None
@@ -39,7 +40,7 @@ class Key(NamedTuple):
     def layout(self) -> Layout:
         if self.kind == "items":
             return item_of(containers(layout_of(self.cls))[self.name][1])
-        return layout_of(self.cls if self.kind in ("column", "resource", "events") else int)
+        return layout_of(self.cls if self.kind in ("column", "resource", "events", "prefab") else int)
 
 
 Image = dict[Key, Bytes]
@@ -155,6 +156,7 @@ def _channel_arrays(channel: Channel) -> Iterator[tuple[Key, Any]]:
     cls, end = channel.layout.cls, channel.marks[1]
     if end:
         cursors = {name: at for name, cursor in channel.saved_cursors().items() if (at := cursor.item()) < end}
+        cursors |= {NEXT_RUN: channel.held_from} if channel.held_from < end else {}
         yield Key("count", cls), _word(end)
         if cursors:
             yield Key("events", cls), channel.since(min(cursors.values()))
@@ -283,7 +285,7 @@ def _install_channel(channel: Channel, image: Image) -> None:
         raise InvariantError(f"The count of {cls.__name__} events does not match what is stored.")
     channel.keep(events.tobytes())
     marks[0], marks[1], marks[2], marks[3] = end - len(events), end, end, end
-    channel.held_from = NEVER
+    channel.held_from = end - unseen.pop(NEXT_RUN) if NEXT_RUN in unseen else NEVER
     for cursor in channel.cursors.values():
         cursor[0] = end
     for name, cursor in channel.saved_cursors().items():

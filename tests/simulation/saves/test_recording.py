@@ -141,3 +141,10 @@ def test_a_full_disk_ends_the_recording_and_keeps_what_was_written(tmp_path, run
         sim.step()
     """)
     assert printed.split() == ["True", "True"]
+
+
+def test_a_recording_does_not_replace_a_save(sim, tmp_path):
+    sim.save(tmp_path / "a")
+    with pytest.raises(SaveError, match="is a save"):
+        sim.record(tmp_path / "a")
+    assert wb.Simulation.load(tmp_path / "a").checksum() == sim.checksum()

@@ -10,7 +10,23 @@ import pytest
 import warband as wb
 from warband.components.body import Body
 from warband.content import KINDS, Model, Part, setting
-from warband.ecs import EMPTY, Array, Buffer, Mut, Span, Vec3, component, event, f32, i32, resource, struct, system, u8
+from warband.ecs import (
+    EMPTY,
+    Array,
+    Buffer,
+    Commands,
+    Mut,
+    Span,
+    Vec3,
+    component,
+    event,
+    f32,
+    i32,
+    resource,
+    struct,
+    system,
+    u8,
+)
 from warband.errors import ContentError, SaveError, UsageError
 from warband.simulation.saves import renames
 
@@ -306,3 +322,56 @@ def test_content_that_was_unset_from_python_stays_unset(flat_level, tmp_path):
     content = [{"kinds": {"ghost": {"extends": "soldier"}}}, {"kinds": {"ghost": None}}]
     wb.Simulation(flat_level, features=[], content=content).save(tmp_path / "a.warband")
     assert "ghost" not in wb.Simulation.load(tmp_path / "a.warband").content[KINDS]
+
+
+@resource
+class Nest:
+    prefab: Span[int] = EMPTY
+
+
+@system
+def hatch(nest: Nest, commands: Commands) -> None:
+    commands.spawn_prefab(nest.prefab)
+
+
+def test_a_prefab_spawns_the_same_after_its_component_has_changed(define, flat_level, tmp_path):
+    weapon = IntEnum("Weapon", "SWORD AXE")
+    goblin = define(component, "Goblin", health=(i32, 0), weapon=(weapon, weapon.SWORD))
+    sim = wb.Simulation(flat_level, features=[])
+    sim.world.set_resource(Nest(sim.world.prefab(Oil(3), goblin(77, weapon.AXE))))
+    sim.save(tmp_path / "a.warband")
+    for _ in range(2):
+        loaded = wb.Simulation.load(tmp_path / "a.warband", systems={"input": [hatch]})
+        loaded.step()
+        spawned = loaded.world.get(1, goblin)
+        assert (spawned.health, spawned.weapon, loaded.world.get(1, Oil).seconds) == (77, weapon.AXE, 3)
+        weapon = IntEnum("Weapon", "CLUB SWORD AXE")
+        goblin = define(component, "Goblin", weapon=(weapon, weapon.CLUB), gold=(int, 0), health=(i32, 0))
+
+
+def test_an_update_keeps_what_a_player_chose_and_learnt(flat_level, tmp_path):
+    slow = {"duration": 99, "percent": {"move_speed": {"caller": "slow"}}}
+    sim = wb.Simulation(flat_level, content=[{"effects": {"slowed": slow}}])
+    hero, plain = sim.spawn_many("soldier", at=[(0, 0, 0), (5, 0, 0)])
+    hero.equip("two_handed")
+    hero.grant_xp(5000)
+    assert hero.learn("Vitality1").ok
+    hero.apply_effect("slowed", slow=-30)
+    sim.step()
+    sim.save(path := tmp_path / "a.warband")
+    update = {
+        "effects": {"aura": {"infinite": True, "grants": ["State.Aura"]}},
+        "equipment": {"two_handed": {"effects": ["aura"]}},
+        "kinds": {"soldier": {"character": {"equipment": {"weapon": "wrist"}}}},
+        "skills": {"Vitality1": {"tag": "Skill.Vit"}},
+    }
+    loaded = wb.Simulation.load(path, content=[update])
+    loaded.step(2)
+    hero, plain = loaded.crowd([hero.id, plain.id])
+    assert (hero.wears("two_handed"), hero.has_tag("State.Aura"), hero.skills) == (True, True, ["Vitality1"])
+    assert (plain.wears("wrist"), plain.has_tag("State.Aura"), plain.skills) == (True, False, [])
+    hero.unequip("two_handed")
+    loaded.step()
+    assert not hero.has_tag("State.Aura")
+    with pytest.raises(SaveError, match=r"\[effects\.slowed\] other varying magnitudes"):
+        wb.Simulation.load(path, content=[{"effects": {"slowed": {"plus": {"armour": {"caller": "bonus"}}}}}])

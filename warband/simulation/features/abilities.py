@@ -7,7 +7,6 @@ from warband.components.abilities import (
     AbilityEnded,
     AbilityRefused,
     AbilityStarted,
-    Equip,
     Equipped,
     Jumped,
     Loadout,
@@ -15,18 +14,18 @@ from warband.components.abilities import (
     Unequipped,
 )
 from warband.components.attributes import Attribute
-from warband.components.body import Body
 from warband.components.effects import Ledger
 from warband.components.life import Life, Respawned, Spawned
 from warband.components.movement import Movement
 from warband.components.tags import Tag
-from warband.content import KINDS, Content, Names, action_names
+from warband.content import Content, Names, action_names
 from warband.content.abilities import ABILITIES, CHARACTER, EQUIPMENT, RESPAWN
 from warband.content.files import builtin_file
 from warband.content.rulebook import Rulebook
 from warband.content.rulebook_compiler import compile_rulebook, every_set
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report, Spawn
+from warband.simulation.features.abilities_upgrade import equip_new_defaults, grant_new_effects
 from warband.simulation.features.effects_upgrade import pool_rows
 from warband.simulation.renumbering import Renumbering, names_of
 from warband.simulation.sharing import Sharing
@@ -68,21 +67,13 @@ def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
 
 
 def _upgraded(context: Context, old: Content) -> None:
-    """Characters also put on the equipment that their kind has gained."""
     world, new = context.world, context.content
     sets = Renumbering(names_of(every_set(old)), names_of(every_set(new)), "equipment")
     sets.fields(world, (Loadout, "slots"))
     sets.codes(pool_rows(world)["equipment"])
     Renumbering(action_names(old), action_names(new), "action").fields(world, (Pressed, "action"))
-    for row, (name, kind) in enumerate(old[KINDS].items()):
-        before, now = kind.part(CHARACTER), new[KINDS][name].part(CHARACTER)
-        gained = (
-            [each for each in now.equipment.values() if each not in before.equipment.values()] if before and now else []
-        )
-        for ids, bodies in world.query(Body, having=[Loadout]) if gained else ():
-            wearers = ids[bodies["kind"] == row]
-            for equipment in gained:
-                world.send_many(Equip, len(wearers), who=wearers, equipment=new[EQUIPMENT].row(equipment))
+    grant_new_effects(context, old)
+    equip_new_defaults(context, old)
 
 
 ABILITIES_FEATURE = Feature(

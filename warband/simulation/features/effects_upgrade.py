@@ -12,6 +12,7 @@ from warband.components.life import Blow
 from warband.components.tags import Kept, MoreTags, TagChanged, Tags
 from warband.content import Content
 from warband.content.attributes import ATTRIBUTES
+from warband.content.effects import EFFECTS
 from warband.content.rulebook import Rulebook
 from warband.content.rulebook_compiler import every_effect
 from warband.content.tags import TagIndex, tag_index
@@ -28,11 +29,26 @@ def upgrade_effects(context: Context, old: Content) -> None:
     characters = np.concatenate([np.empty(0, np.int64), *(ids for ids, _ in world.query(Attributes))])
     _upgrade_tags(world, characters, tag_index(old), tag_index(new))
     _add_attributes(world, characters, len(old[ATTRIBUTES]), len(new[ATTRIBUTES]))
+    _check_magnitudes(world, old, new)
     effects = Renumbering(names_of(every_effect(old)), names_of(every_effect(new)), "effect")
     effects.fields(world, (ApplyEffect, "effect"), (RemoveEffect, "effect"), (Blow, "effect"))
     effects.codes(pool_rows(world)["effect"])
     for field, terms in (("tag", "cues"), ("socket", "sockets")):
         Renumbering(old.terms(terms), new.terms(terms), "name").fields(world, (Cue, field))
+
+
+def _check_magnitudes(world: World, old: Content, new: Content) -> None:
+    """An effect keeps the magnitudes that it was applied with by their place, and has none for a new one."""
+    rows = pool_rows(world)
+    in_use = set(rows["effect"][world.is_alive(rows["owner"])].tolist())
+    if channel := world._channels.get(ApplyEffect):
+        in_use |= set(np.frombuffer(channel.kept(), channel.layout.dtype)["effect"].tolist())
+    for row, (name, effect) in enumerate(old[EFFECTS].items()):
+        if row in in_use and new[EFFECTS][name].inputs() != effect.inputs()[: len(new[EFFECTS][name].inputs())]:
+            raise SaveError(
+                f"The new content gives [effects.{name}] other varying magnitudes, and the save has it running. "
+                "Give the new effect a name of its own."
+            )
 
 
 def pool_rows(world: World) -> NDArray[Any]:

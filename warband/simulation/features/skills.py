@@ -7,10 +7,12 @@ import numpy as np
 
 from warband.components.skills import Learn, Learned, LevelGained, Progress
 from warband.components.tags import Kept
+from warband.content import Content
 from warband.content.abilities import CHARACTER
 from warband.content.files import builtin_file
 from warband.content.skills import PROGRESSION, SCHOOLING, SKILLS
 from warband.content.skills_table import compile_skills, refusals
+from warband.content.tags import tag_index
 from warband.errors import InvariantError, UsageError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report, Spawn
@@ -36,6 +38,20 @@ def _validate(context: Context) -> None:
             raise InvariantError(f"Entity {ids[progress['level'] == 0][0]} is at level 0. The lowest is 1.")
 
 
+def _upgraded(context: Context, old: Content) -> None:
+    """A skill is known by its tag, so those who have learnt one whose tag has changed are given the new tag too."""
+    tags = tag_index(context.content)
+    for name, before in old[SKILLS].items():
+        now = context.content[SKILLS][name]
+        if now.tag != before.tag and before.tag in tags.names:
+            word, bit = divmod(tags.code(before.tag, exact=True), 64)
+            held = tags.holding([now.tag])
+            for _, kept in context.world.query(Kept):
+                learnt = kept["tags"]["words"][:, word] >> np.uint64(bit) & np.uint64(1) == 1
+                kept["tags"]["words"][learnt] |= np.asarray(held.words, np.uint64)
+                kept["tags"]["is_wide"][learnt] |= held.is_wide
+
+
 def _vet_lesson(context: Context, lesson: Any) -> None:
     if lesson["skill"] >= len(context.content[SKILLS]):
         raise UsageError("There is no such skill to learn. Use `Character.learn`.")
@@ -51,6 +67,7 @@ SKILLS_FEATURE = Feature(
     components=_components,
     events={"level_gained": LevelGained, "learned": Report(Learned, skill=lambda content: content[SKILLS].names)},
     prepare=[refusals.prepare],
+    upgraded=_upgraded,
     validate=_validate,
     sharing=Sharing(server_only=systems_of("skills")["effects"], requests={Learn: _vet_lesson}),
 )

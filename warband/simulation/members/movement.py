@@ -39,6 +39,7 @@ _NEEDED = {
     MotionShape.JUMP_ARC: ("point", "height"),
 }
 _OF_A_FLOOR = ("hit", "walkable", "distance", "normal", "triangle", "platform")
+_SHORTEST_MOTION = 1e-6  # seconds; the speed that a shorter one ends with could overflow
 _LARGEST_I32 = 2**31 - 1
 
 
@@ -131,8 +132,8 @@ class MovementMembers(EffectMembers):
                 f"A {shape!r} motion takes {' and '.join(_NEEDED[form])}, and no other of {', '.join(given)}."
             )
         seconds = self._numbers(duration, "duration")
-        if (seconds <= 0).any():
-            raise UsageError(f"`duration` has {seconds.min()}. Give seconds above 0.")
+        if (seconds < _SHORTEST_MOTION).any():
+            raise UsageError(f"`duration` has {seconds.min()}. Give seconds above 0: at least {_SHORTEST_MOTION:g}.")
         self._send(
             StartMotion,
             shape=form,

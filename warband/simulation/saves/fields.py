@@ -181,14 +181,14 @@ class Conversion:
         return self._saved_classes.get(re.sub(r"\[\d+\]", "", old_path)) or self._renames.saved_name(layout.cls)
 
     def _guess(self, owner: str, lost: dict[str, Any], gained: dict[str, Layout]) -> None:
-        """Pairs those of the same type first, and then the rest in their order."""
+        """Pairs those of the same type first, then those of the same kind, and then the rest in their order."""
         pairs: dict[str, str] = {}
-        for must_be_alike in (True, False):
+        for likeness in (slice(None), slice(1, 2), slice(0)):  # of NumPy's names: all, the kind of number, nothing
             for old, saved in lost.items():
-                types = [leaf["type"] for leaf in _leaves(saved)]
+                types = [leaf["type"][likeness] for leaf in _leaves(saved)]
                 for name, layout in gained.items():
-                    is_alike = types == [leaf["type"] for leaf in shape_of(layout)["fields"].values()]
-                    if old not in pairs and name not in pairs.values() and (is_alike or not must_be_alike):
+                    is_alike = types == [leaf["type"][likeness] for leaf in shape_of(layout)["fields"].values()]
+                    if old not in pairs and name not in pairs.values() and (is_alike or likeness == slice(0)):
                         pairs[old] = name
         self.guesses |= {f"{own_name(owner)}.{old}": pairs.get(old) for old in lost}
 

@@ -8,6 +8,7 @@ import os
 import struct
 import weakref
 from collections.abc import Iterator
+from contextlib import suppress
 from os import PathLike
 from typing import BinaryIO
 
@@ -20,6 +21,9 @@ _TOTALS = struct.Struct("<QQ")
 
 class JournalWriter:
     def __init__(self, path: str | PathLike[str], first: Parcel) -> None:
+        with suppress(OSError), open(path, "rb") as old:
+            if old.read(len(container.MAGIC) + 4) == container.MAGIC + b"SAVE":
+                raise SaveError(f"{path} is a save, which a recording would replace. Give another path, or delete it.")
         first.manifest["has_parts"] = True
         container.write(path, first, b"RECD", _TOTALS.pack(0, 0))
         with container.writing(path, "It holds only the start."):

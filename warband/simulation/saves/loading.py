@@ -90,7 +90,9 @@ def start_from(
         for system in members:
             sim._schedule.add(system, stage=stage)
     with container.reading(path):
-        reader = PatchReader(parcel, _classes_in_use(sim), Renames(parcel.version, options.renamed))
+        reader = PatchReader(
+            parcel, _classes_in_use(sim), Renames(parcel.version, options.renamed), sim.world._storage.number_of
+        )
         image = reader.whole(manifest["state"])
         if old_content:
             install(sim.world._state, image)

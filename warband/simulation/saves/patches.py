@@ -4,26 +4,35 @@ Each array is described once, under "arrays" in a manifest, and patches name it 
 go on with the numbers where the part before left off.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from warband.ecs.changes import RawChange
-from warband.ecs.images import Change, Image, Key, containers
+from warband.ecs.images import Bytes, Change, Image, Key, containers
 from warband.errors import SaveError
-from warband.kernel.annotations import layout_of, role_of
+from warband.kernel.annotations import layout_of, role_of, struct_layout_of
+from warband.simulation.saves import prefabs
 from warband.simulation.saves.container import Parcel
 from warband.simulation.saves.fields import Conversion, Shape, shape_of
 from warband.simulation.saves.renames import Renames, full_name, is_watch, own_name
 
 Patch = list[dict[str, Any]]
 
-_ROLES = {"column": "component", "resource": "resource", "items": "resource"}  # any other with a class is of an event
+_ROLES = {
+    "column": "component",
+    "prefab": "component",
+    "resource": "resource",
+    "items": "resource",
+}  # any other with a class is of an event
 
 
 class PatchWriter:
-    def __init__(self, parcel: Parcel) -> None:
+    def __init__(self, parcel: Parcel, components: Collection[type]) -> None:
+        """`components` is a live view of those that the world knows."""
+        self._components = components
         self._numbers: dict[Key, int] = {}
         self._shapes: dict[Any, int] = {}  # by layout
         self._classes: dict[str, type] = {}
@@ -34,6 +43,8 @@ class PatchWriter:
         parcel.manifest |= {"arrays": [], "shapes": []}
 
     def whole(self, image: Image) -> Patch:
+        for key in prefabs.keys_for(image, self._components):
+            self._number(key)
         return self.patch([], [Change(key, items) for key, items in image.items()])
 
     def patch(self, raw: Iterable[RawChange], replaced: Iterable[Change]) -> Patch:
@@ -76,7 +87,11 @@ def _is_flat(key: Key) -> bool:
 
 
 class PatchReader:
-    def __init__(self, parcel: Parcel, in_use: Iterable[type], renames: Renames) -> None:
+    def __init__(
+        self, parcel: Parcel, in_use: Iterable[type], renames: Renames, register: Callable[[type], object]
+    ) -> None:
+        """`register` makes a component known to the world, as packing a prefab does."""
+        self._register = register
         self._in_use, self._renames = list(dict.fromkeys(in_use)), renames
         self._classes: dict[str, type | None] = {}
         self._described: list[dict[str, Any]] = []
@@ -94,7 +109,7 @@ class PatchReader:
             classes = " and ".join(dict.fromkeys(old.partition(".")[0] for old in guesses))
             raise SaveError(
                 f"{classes} lost a field and gained another since it was written, so one may have been renamed. Give "
-                f"each its new name, or None to drop it: {self._renames.line_with(guesses)}"
+                f"each its new name, or None to drop it. By their types it may be: {self._renames.line_with(guesses)}"
             )
 
     def changes(self, patch: Patch) -> Iterator[Change]:
@@ -104,6 +119,8 @@ class PatchReader:
             key, size, convert = array
             if "items" in change:
                 items = convert(self._parcel.get(change["items"], np.uint8, size))
+                if prefabs.may_hold_codes(key, items):
+                    items = self._with_present_prefabs(key, items)
                 yield Change(key, items, change["kept"], self._parcel.get(change["rows"], "<i8"))
             else:
                 yield Change(key)
@@ -114,6 +131,21 @@ class PatchReader:
         for change in self.changes(patch):
             parts.setdefault(change.key, []).append(change.items)
         return {key: each[0] if len(each) == 1 else np.concatenate(each) for key, each in parts.items()}
+
+    def _with_present_prefabs(self, key: Key, items: Bytes) -> Bytes:
+        converters: dict[int, prefabs.Converter | None] = {
+            int(described["name"]): array and (struct_layout_of(array[0].cls), array[1], array[2])
+            for described, array in zip(self._described, self._arrays, strict=True)
+            if described["kind"] == "prefab"
+        }
+        items = prefabs.converted(key, items, converters)
+        for cls in prefabs.classes_in(items, [cls for cls in self._declared if role_of(cls) == "component"]):
+            self._register(cls)
+        return items
+
+    @cached_property
+    def _declared(self) -> list[type]:
+        return [cls for cls in dict.fromkeys(_descendants(object)) if role_of(cls)]
 
     def _array(self, described: dict[str, Any]) -> tuple[Key, int, Conversion] | None:
         """None for what has no place any more."""
@@ -131,7 +163,7 @@ class PatchReader:
         key, shape = Key(kind, cls, table, name), described["shape"]
         if kind == "resource" and cls:
             return key, self._shapes[shape]["size"], self._resource_conversion(saved, cls)
-        conversion = self._conversion(shape, (), key.layout, saved if kind in ("column", "events") else None)
+        conversion = self._conversion(shape, (), key.layout, saved if kind in ("column", "events", "prefab") else None)
         return key, self._shapes[shape]["size"], conversion
 
     def _resource_conversion(self, saved: str, cls: type) -> Conversion:
@@ -167,7 +199,7 @@ class PatchReader:
             name = self._renames.of_class(saved)
             found = _named(name, self._in_use, exactly=True) if name else []
             if name and not found:
-                declared = [cls for cls in dict.fromkeys(_descendants(object)) if role_of(cls)]
+                declared = self._declared
                 # The latest, if it was defined again; else by its own name alone, if it has moved to another module.
                 found = _named(name, declared, exactly=True)[-1:]
                 found = found or _named(name, self._in_use, exactly=False) or _named(name, declared, exactly=False)

@@ -24,7 +24,7 @@ def begin(sim: Simulation, path: str | PathLike[str]) -> tuple[Parcel, PatchWrit
             check_values(records, key.layout)
         parcel = Parcel()
         put_setup(parcel, sim)
-        writer = PatchWriter(parcel)
+        writer = PatchWriter(parcel, sim.world._storage.numbers)
         parcel.manifest["state"] = writer.whole(image)
     return parcel, writer
 
