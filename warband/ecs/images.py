@@ -29,7 +29,7 @@ Bytes = NDArray[np.uint8]  # a row for each item
 
 
 class Key(NamedTuple):
-    """`kind` is: slots, free; ids, column (of a table); resource, items (of its field); count, events, unseen; prefab."""
+    """`kind` is: slots, free; ids, column (of a table); resource, items (of a field); count, events, unseen; prefab."""
 
     kind: str
     cls: Any = None

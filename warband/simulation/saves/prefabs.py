@@ -1,4 +1,4 @@
-"""Prefabs that a resource keeps among its integers. Each part of one is a component's code, a count of words, and those.
+"""Prefabs that a resource keeps among its integers. Each part is a component's code, a count of words, and those.
 
 A code is 63 random bits, so it is found by its value. It stands for one layout, so a changed class has another.
 """
