@@ -52,6 +52,9 @@ class Accessor:
     def __setattr__(self, name: str, value: Any) -> None:
         field = self._layout.by_name.get(name)
         if field is None:
+            if isinstance(member := getattr(self._layout.cls, name, None), property) and member.fset:
+                member.fset(self, value)
+                return
             raise UsageError(f"{self._layout.name} has no field {name!r}. {did_you_mean(name, self._layout.by_name)}")
         field.layout.write(self._address + field.offset, value, self._owner, f"{self._layout.name}.{name}")
 
