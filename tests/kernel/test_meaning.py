@@ -17,6 +17,7 @@ FORTY = ", ".join(f"n + {number}" for number in range(40))
 FORTY_KEYWORDS = ", ".join(f"f{number}=n + {number}" for number in reversed(range(1, 40)))
 
 NUMBERS = [
+    "return int(big) % 10 + int(big >> 62) * -2",
     "total = 0; for _ in range(3): total += big >> 3; return total % 1000",
     "return (big % 5 - 7) * 0.5 + (-(big & 7) < 0) + abs((big & 1) - 9) + (big & 15) // -2 + (big & 15) % -4",
     "return (big > -n) + 2 * (big == -(2**63) + 5) + 4 * min(big, -n) + (max(n, big) - big) + (big * 3 % 2**64 > 0)",
@@ -51,6 +52,7 @@ LISTS = [
     "a, b, c = s.numbers; d, e = [x, n]; return digits(a, b, c) + d * e + sum([Vec3(x, 0, 0)] * 2).x",
 ]
 ARRAYS = [
+    "return np.round(x) + np.round(x / 7, decimals=2) + np.around(GRID / 4, 1)[1, 2] + np.sinc(x)",
     "a = np.arange(5); a[1:] = a[:-1]; return a[4] + a[np.array([0, n])].sum() + np.array([[x], [2]])[1, 0]",
     "t = 0; for row in RECORDS: t += int(row['level']); return t + RECORDS[n - 2]['cost'] + RECORDS['cost'][zero]",
     "return np.fmax(x, np.nan) + np.divide(n, 2) + np.logical_and(n, x) + np.where(zero, n, x) + np.isclose(x, 1.5)",
@@ -127,6 +129,8 @@ def test_compiled_code_gives_what_cpython_gives(body):
     [
         ("total: f32 = 0; for _ in range(1000): total += h; return total", np.full(1000, 0.1, "f4").cumsum()[-1]),
         ("total: float = h; return total * 0.1", float(np.float32(0.1)) * 0.1),
+        ("try:;   total: f32 = 0.1; finally: pass; return total", np.float32(0.1)),
+        ("if zero: total = 0; else: total: f32 = 0.1; return total", np.float32(0.1)),
         ("small: u8 = 200; small += 100; return small", 44),
         ("a, b = low_bytes(297 + n, 297 + n); return a + b", 88),
         ("return (h == 0.1) + (h in (0.1, 0.2)) + (h in (0.1, x)) + (0.1 in [h])", 4),
@@ -183,6 +187,8 @@ def test_compiled_code_raises_what_cpython_raises(body):
         ("return Ticket().serial", "default_factory of Ticket.serial"),
         ("return sorted(s.queue)[0].who", "give Hit a @jit method __lt__"),
         ("return np.argmax(s.numbers)", "`for` loop"),
+        ("return len(Buffer())", r"Write it as Buffer\[T\]"),
+        ("return n in Team.RED", "Use a tuple"),
         ("return len(set())", "no dicts or sets"),
         ("return {1: 2}[n]", "no dicts or sets"),
         ("s.numbers[:] = 0", "`for` loop"),

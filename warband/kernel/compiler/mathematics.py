@@ -159,7 +159,7 @@ def quotient_and_remainder(x: Operand, y: Operand, /) -> Plan:
 
 def _gcd(a: Operand, b: Operand, /) -> Plan:
     if arithmetic.common_type([a, b]) != types.int64:
-        raise Refusal("gcd() takes two of int. Convert them with int().")
+        raise Refusal("gcd() takes two of int. Convert them with i64().")
     return calls.call_helper(stand_ins.gcd, [a, b], {})
 
 
@@ -256,8 +256,8 @@ def functions() -> dict[Any, Callable[..., Plan]]:
     of_numpy |= {name: _of_one(_instruction, name) for name in ("sqrt", "floor", "ceil", "trunc", "rint")}
     of_numpy |= {"minimum": _of_two(_extreme_or_nan, "<"), "maximum": _of_two(_extreme_or_nan, ">"), "sign": _sign}
     of_numpy |= {"abs": _of_one(operators.unary, abs), "negative": _of_one(operators.unary, operator.neg)}
-    of_numpy |= {"square": lambda x, /: operators.binary(operator.mul, x, x), "round": of_numpy["rint"], "clip": _clip}
-    of_numpy |= {"around": of_numpy["rint"], "where": _where}
+    of_numpy |= {"square": lambda x, /: operators.binary(operator.mul, x, x), "clip": _clip}
+    of_numpy |= {"where": _where}
     same = {
         "add": "add",
         "subtract": "sub",

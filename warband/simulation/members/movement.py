@@ -37,6 +37,7 @@ _NEEDED = {
 }
 _FLOOR_FIELDS = ("hit", "walkable", "distance", "normal", "triangle", "platform")
 _MAX_I32 = 2**31 - 1
+_MIN_MOTION_SECONDS = 1e-6  # the speed that a shorter one ends with could overflow
 
 
 class MovementMembers(EffectMembers):
@@ -127,8 +128,8 @@ class MovementMembers(EffectMembers):
                 f"A {shape!r} motion takes {' and '.join(_NEEDED[form])}, and no other of {', '.join(given)}."
             )
         seconds = self._numbers(duration, "duration")
-        if (seconds <= 0).any():
-            raise UsageError(f"`duration` has {seconds.min()}. Give seconds above 0.")
+        if (seconds < _MIN_MOTION_SECONDS).any():
+            raise UsageError(f"`duration` has {seconds.min()}. Give seconds above 0: at least {_MIN_MOTION_SECONDS:g}.")
         self._send(
             StartMotion,
             shape=form,
