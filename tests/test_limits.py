@@ -50,7 +50,7 @@ def in_force() -> dict[str, list[float]]:
         "A content or scenario file": code("content.files", "MAX_FILE_BYTES"),
         "Entries in a section": code("content.loader", "MAX_ENTRIES"),
         "A number's distance from zero": [
-            *{*code("content.validation", "LARGEST"), *code("simulation.arguments", "LARGEST")}
+            *{*code("content.validation", "LARGEST"), *code("arguments", "MAX_MAGNITUDE")}
         ],
         "Actions": code("components.intent", "MAX_ACTIONS"),
         "Tags": [code("components.tags", "MAX_TAGS")[0] - 1],  # one bit is never set
@@ -65,7 +65,7 @@ def in_force() -> dict[str, list[float]]:
         "States of all brains together": code("content.brains", "MAX_STATES"),
         "The reach of a brain's `near`": code("content.brains", "FURTHEST_SIGHT"),
         "Triangles; in one platform": code("spatial", "mesh.MOST_TRIANGLES", "platforms.MOST_PLATFORM_TRIANGLES"),
-        "Size; distance from the origin": code("spatial", "mesh.WIDEST", "arguments.FURTHEST"),
+        "Size; distance from the origin": code("spatial", "mesh.WIDEST") + code("arguments", "MAX_COORDINATE"),
         "A level file, and each file that it refers to": code("spatial.formats.reading", "LARGEST_FILE"),
         "Cells in a Tiled or Moving AI map": code("spatial.formats.reading", "MOST_CELLS"),
         "Cells in all layers of a Tiled map": code("spatial.formats.tiled.tile_layers", "MOST_TILES"),
@@ -74,7 +74,7 @@ def in_force() -> dict[str, list[float]]:
         "glTF triangles that skins and morph targets move": code("spatial.formats.gltf", "MOST_DEFORMED"),
         "Corners of a concave face": code("spatial.polygons", "MOST_CONCAVE_CORNERS"),
         "Points in one `sample`; pairs in one `neighbour_pairs`": code(
-            "spatial", "sampling.MOST_SAMPLES", "batches.MOST_PAIRS"
+            "spatial", "sampling.MOST_SAMPLES", "pairs.MAX_PAIRS"
         ),
         "Square metres of `battlefield`": code("spatial.battlefield", "SMALLEST_AREA", "LARGEST_AREA"),
         "Navigation cells across a level": code("spatial.navigation.bake", "MOST_CELLS"),

@@ -5,7 +5,7 @@ from warband.spatial import Level
 
 
 @pytest.fixture(scope="session")
-def scrap():
+def random_triangles():
     """Triangles of every size and slant, some of them slivers, scattered through 20 m."""
     random = np.random.default_rng(5)
     corners = random.uniform(-10, 10, (400, 1, 3)) + random.normal(size=(400, 3, 3)) * random.uniform(

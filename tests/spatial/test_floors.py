@@ -1,4 +1,4 @@
-"""The baked cells against brute force. How bodies move by them is tested with the movement stage."""
+"""The floor grid against brute force. How bodies move on it is tested with movement."""
 
 import numpy as np
 import pytest
@@ -9,22 +9,22 @@ from warband.spatial.floor import Floors
 from warband.spatial.floor_bake import bake_floors
 from warband.spatial.floor_drop import NOWHERE, drop_on
 
-NOTHING_BARRED = np.zeros((0, 2, 3))
+NOTHING_EXCLUDED = np.zeros((0, 2, 3))
 
 
-def bake(level, barred=NOTHING_BARRED):
-    return bake_floors(level.geometry, level.bounds, 0.6, barred)
+def bake(level, excluded=NOTHING_EXCLUDED):
+    return bake_floors(level.geometry, level.bounds, 0.6, excluded)
 
 
-def size(floors):
-    return floors.tiles.nbytes + floors.cells.nbytes + floors.facets.nbytes
+def size(grid: Floors):
+    return grid.tiles.nbytes + grid.cells.nbytes + grid.facets.nbytes
 
 
 @native
-def compare_clearness(floors: Floors, geometry: Geometry, feet: Span[Point], out: Mut[Span[Vec3]]) -> None:
+def compare_clearness(grid: Floors, geometry: Geometry, feet: Span[Point], out: Mut[Span[Vec3]]) -> None:
     for at in range(len(feet)):
         touches = geometry.overlap(Capsule(feet[at], f32(0.6), f32(1.8))).found
-        out[at] = Vec3(f32(floors.is_clear(feet[at], 0.6, 0, 1.8)), f32(touches), 0)
+        out[at] = Vec3(f32(grid.is_clear(feet[at], 0.6, 0, 1.8)), f32(touches), 0)
 
 
 @native
@@ -37,9 +37,9 @@ def compare_drops(geometry: Geometry, tops: Span[Point], radius: f32, out: Mut[S
         out[at] = Vec3(max(dropped, -40), -40 * swept.fraction, 0)
 
 
-def test_no_cell_calls_a_place_clear_that_is_not(scrap):
+def test_no_cell_calls_a_place_clear_that_is_not(random_triangles):
     feet, out = np.random.default_rng(0).uniform(-16, 16, (40_000, 3)), np.zeros((40_000, 3), np.float32)
-    compare_clearness(local(bake(scrap)), local(scrap.geometry), feet, out)
+    compare_clearness(local(bake(random_triangles)), local(random_triangles.geometry), feet, out)
     clear, touches = out[:, :2].T > 0
     assert not (clear & touches).any()
     assert touches.mean() > 0.05
@@ -47,20 +47,20 @@ def test_no_cell_calls_a_place_clear_that_is_not(scrap):
 
 
 @pytest.mark.parametrize("radius", [0.2, 0.6])
-def test_a_dropped_ball_rests_where_a_sweep_stops(scrap, radius):
+def test_a_dropped_sphere_rests_where_a_sweep_stops(random_triangles, radius):
     tops, out = (
         np.random.default_rng(1).uniform((-11, -11, 19), (11, 11, 20), (3000, 3)),
         np.zeros((3000, 3), np.float32),
     )
-    compare_drops(local(scrap.geometry), tops, radius, out)
+    compare_drops(local(random_triangles.geometry), tops, radius, out)
     assert (out[:, 1] > -40).mean() > 0.5
     assert (np.abs(out[:, 0] - out[:, 1]) > 1e-4).sum() <= 3  # they differ by 0.1 mm on what only grazes
 
 
-def test_a_barred_box_is_never_clear(flat_level):
-    floors = bake(flat_level, np.array([[(0, 0, 5), (4, 4, 6)], [(70, 0, 5), (80, 4, 6)]], float))
+def test_an_excluded_box_is_never_clear(flat_level):
+    grid = bake(flat_level, np.array([[(0, 0, 5), (4, 4, 6)], [(70, 0, 5), (80, 4, 6)]], float))
     places = [(2, 2, 4), (75, 2, 4), (2, 2, 1), (30, 30, 4)]
-    assert [local(floors).is_clear(Point(*place), 0.5, 0, 1.8) for place in places] == [False, False, True, True]
+    assert [local(grid).is_clear(Point(*place), 0.5, 0, 1.8) for place in places] == [False, False, True, True]
 
 
 def test_memory_follows_the_triangles_and_not_the_space_between():

@@ -84,7 +84,7 @@ def test_large_and_narrow_levels_get_no_hint():
     assert Level.from_heights(rough.cumsum(axis=0) / 100, cell=8).hints == ()
 
 
-def test_the_index_follows_the_geometry_and_not_its_bounds():
+def test_the_bvh_grows_with_the_geometry_and_not_its_bounds():
     near, far = (Level.from_boxes([((0, 0, 0), (9, 9, 1)), ((x, x, 0), (x + 9, x + 9, 1))]) for x in (20, 900_000))
     assert len(far.geometry.index.columns) <= 3 * len(far.faces)
     assert len(far.geometry.index.nodes) == len(near.geometry.index.nodes)

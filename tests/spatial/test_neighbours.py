@@ -44,7 +44,8 @@ def crowd(layout, count):
 @pytest.mark.parametrize("layout", ["square", "corridor", "heap", "strays"])
 @pytest.mark.parametrize("count", [1, 16, 3000])
 def test_the_grid_agrees_with_brute_force(layout, count):
-    grid, points = local(NeighbourGrid()), crowd(layout, count)
+    grid: NeighbourGrid = local(NeighbourGrid())
+    points = crowd(layout, count)
     fill(grid, crowd("square", 500))  # what an earlier tick left must not show
     fill(grid, points)
     for point in points[np.abs(points).max(axis=1) < 1e9][:60]:
@@ -56,14 +57,14 @@ def test_the_grid_agrees_with_brute_force(layout, count):
 
 
 @native
-def touch(grid: NeighbourGrid, point: Point, radius: f32, glancing: bool, found: Mut[Span[i64]]) -> int:
-    lookout, count = grid.lookout(), 0
-    aim = lookout.aim(point, radius)
-    glance = lookout.glance(aim, lookout.windows(aim))
-    if glancing and glance.bits == UNSURE:
+def overlaps(grid: NeighbourGrid, point: Point, radius: f32, by_mask: bool, found: Mut[Span[i64]]) -> int:
+    query, count = grid.lookout(), 0
+    cell = query.aim(point, radius)
+    mask = query.glance(cell, query.windows(cell))
+    if by_mask and mask.bits == UNSURE:
         return -1
-    if glancing:
-        for row in glance:
+    if by_mask:
+        for row in mask:
             found[count], count = grid.entries[row].entity, count + 1
     else:
         for row in grid.touching(point, radius):
@@ -79,23 +80,23 @@ def fill_alike(grid: Mut[NeighbourGrid], points: Span[Point], radius: f32) -> No
 
 
 @pytest.mark.parametrize(
-    ("spread", "offset", "least_sure"), [(1, 0, 0.95), (0.55, -9e3, 0.1), (1, 2e5, 0.9), (0.05, 0, 0)]
+    ("spread", "offset", "min_resolved"), [(1, 0, 0.95), (0.55, -9e3, 0.1), (1, 2e5, 0.9), (0.05, 0, 0)]
 )
-def test_discs_miss_nobody_and_a_glance_gives_the_same_or_declines(spread, offset, least_sure):
+def test_discs_miss_nobody_and_a_hit_mask_gives_the_same_or_is_unresolved(spread, offset, min_resolved):
     grid, points = local(NeighbourGrid()), np.random.default_rng(0).uniform(-25, 25, (1200, 3)) * spread + offset
     points[1] = points[0]
     fill_alike(grid, points, 0.3)
-    found, sure = np.empty(len(points), np.int64), 0
+    found, resolved = np.empty(len(points), np.int64), 0
     for me, point in enumerate(points):
         distances = np.hypot(*(points - point)[:, :2].T)
-        touched = found[: touch(grid, point, 0.6, False, found)].tolist()
-        blur = 1e-5 + abs(offset) * 2e-6
-        assert set(np.flatnonzero(distances < 0.9)) <= set(touched) <= set(np.flatnonzero(distances < 0.9 + 5 * blur))
+        touched = found[: overlaps(grid, point, 0.6, False, found)].tolist()
+        margin = 1e-5 + abs(offset) * 2e-6
+        assert set(np.flatnonzero(distances < 0.9)) <= set(touched) <= set(np.flatnonzero(distances < 0.9 + 5 * margin))
         assert len(set(touched)) == len(touched)
-        if (count := touch(grid, point, 0.6, True, found)) >= 0:
+        if (count := overlaps(grid, point, 0.6, True, found)) >= 0:
             assert found[:count].tolist() == [other for other in touched if other != me]
-            sure += 1
-    assert sure >= least_sure * len(points)
+            resolved += 1
+    assert resolved >= min_resolved * len(points)
 
 
 def test_nothing_is_near_in_an_empty_grid_or_at_nan():

@@ -87,7 +87,7 @@ def test_a_path_to_where_it_starts_has_both_ends():
 
 
 @pytest.mark.parametrize("degrees", [0, 17, 45, 71])
-def test_the_way_round_a_wall_is_the_shorter_one_and_is_taut(degrees):
+def test_the_path_around_a_wall_is_the_shorter_one_and_is_taut(degrees):
     level, turn = turned(Level.from_boxes([FLOOR, ((-0.1, -9, 0), (0.1, 5, 3))]), degrees)
     path = level.path(np.array([-4, 0, 0]) @ turn, np.array([4, 0, 0]) @ turn)
     touching, a_radius_clear = 2 * math.hypot(3.9, 5) + 0.2, 2 * math.hypot(3.9 - 0.34, 5.34) + 0.88
@@ -174,7 +174,7 @@ def test_a_sheet_with_no_thickness_is_a_wall():
     assert level.path((-1, 0, 0), (1, 0, 0)) is None
 
 
-def test_the_way_to_the_floor_above_is_by_the_stairs():
+def test_the_path_to_the_floor_above_is_by_the_stairs():
     stairs = [((10 + 0.3 * k, -2, 0), (10.3 + 0.3 * k, 2, 3 - 0.2 * k)) for k in range(15)]
     level = Level.from_boxes([FLOOR, ((-10, -10, 2.8), (10, 10, 3)), *stairs])
     path = level.path((0, 0, 0), (0, 0, 3))
@@ -229,6 +229,22 @@ def test_bad_arguments_are_named(arguments, error, message):
         Level.from_boxes([FLOOR]).path(**{"start": (0, 0, 0), "goal": (1, 0, 0)} | arguments)
 
 
+def test_a_large_bake_uses_only_the_processors_that_the_process_may(monkeypatch):
+    pools = []
+    start_pool = ThreadPoolExecutor.__init__
+
+    def record_pool(pool, workers):
+        pools.append(workers)
+        start_pool(pool, workers)
+
+    monkeypatch.setattr(ThreadPoolExecutor, "__init__", record_pool)
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 5, 9}, raising=False)
+    slope = Level.from_heights([[0, 0], [10, 10]], cell=760)  # over 8,192 tiles of 8 m
+    assert slope.path((300, 300, 6), (310, 300, 6)) is not None
+    assert pools == [3]
+
+
 def test_levels_past_the_limits_are_refused():
     with pytest.raises(LimitError, match="m across"):
         Level.from_boxes([((0, 0, 0), (1e6, 10, 1))]).path((1, 1, 1), (2, 2, 1))
@@ -237,37 +253,37 @@ def test_levels_past_the_limits_are_refused():
 
 
 @native
-def _glance_and_walk(surface: Surface, starts: Span[Vec3], ends: Span[Vec3], out: Mut[Span[Vec3]]) -> None:
+def _clearance_and_raycast(navmesh: Surface, starts: Span[Vec3], ends: Span[Vec3], out: Mut[Span[Vec3]]) -> None:
     for row in range(len(out)):
-        start, end, arrives = surface.locate(starts[row]), surface.locate(ends[row]), False
+        start, end, arrives = navmesh.locate(starts[row]), navmesh.locate(ends[row]), False
         if start.patch != NOWHERE and end.patch != NOWHERE:
-            arrives = surface.sees(start, ends[row].with_z(end.position.z), 1000)
-        out[row] = Vec3(f32(surface.room.is_open(starts[row], ends[row], surface.reach)), f32(arrives), 0)
+            arrives = navmesh.sees(start, ends[row].with_z(end.position.z), 1000)
+        out[row] = Vec3(f32(navmesh.room.is_open(starts[row], ends[row], navmesh.reach)), f32(arrives), 0)
 
 
 @pytest.mark.parametrize("name", ["recast/nav_test.obj", "battlefield"])
-def test_a_way_that_is_open_at_a_glance_can_be_walked(name, data_file):
+def test_a_line_that_the_clearance_field_calls_clear_can_be_walked(name, data_file):
     level = battlefield(10_000) if name == "battlefield" else Level.load(data_file(name))
-    surface = level._pathfinder(Physique(0.34, 1.76, 0.45, 0.71)).surface
-    starts = level.sample(20_000, seed=1) - tuple(surface.origin)
+    navmesh = level._pathfinder(Physique(0.34, 1.76, 0.45, 0.71)).surface
+    starts = level.sample(20_000, seed=1) - tuple(navmesh.origin)
     ends, answers = starts + np.random.default_rng(0).normal(0, 4, starts.shape), np.zeros(starts.shape, np.float32)
-    _glance_and_walk(surface, starts, ends, answers)
+    _clearance_and_raycast(navmesh, starts, ends, answers)
     is_open, arrives, _ = answers.T == 1
     assert is_open.sum() > 200
     assert arrives[is_open].all()
 
 
 @native
-def _locate_both_ways(surface: Surface, points: Span[Vec3], out: Mut[Span[Vec3]]) -> None:
+def _locate_both_ways(navmesh: Surface, points: Span[Vec3], out: Mut[Span[Vec3]]) -> None:
     for row in range(len(out)):
-        out[row] = surface.locate(points[row]).position - surface._look_up(points[row]).position
+        out[row] = navmesh.locate(points[row]).position - navmesh._look_up(points[row]).position
 
 
 @pytest.mark.parametrize("name", ["recast/dungeon.obj", "recast/nav_test.obj", "battlefield"])
-def test_a_guess_finds_the_place_that_the_index_does(name, data_file):
+def test_locating_by_the_clearance_field_agrees_with_the_bvh(name, data_file):
     level = battlefield(10_000) if name == "battlefield" else Level.load(data_file(name))
-    surface = level._pathfinder(Physique(0.34, 1.76, 0.45, 0.71)).surface
-    points = level.sample(20_000, seed=2) - tuple(surface.origin) + np.random.default_rng(0).normal(0, 1, (20_000, 3))
+    navmesh = level._pathfinder(Physique(0.34, 1.76, 0.45, 0.71)).surface
+    points = level.sample(20_000, seed=2) - tuple(navmesh.origin) + np.random.default_rng(0).normal(0, 1, (20_000, 3))
     differences = np.ones(points.shape, np.float32)
-    _locate_both_ways(surface, points, differences)
-    assert np.linalg.norm(differences, axis=1).max() <= 2 * surface.cell
+    _locate_both_ways(navmesh, points, differences)
+    assert np.linalg.norm(differences, axis=1).max() <= 2 * navmesh.cell

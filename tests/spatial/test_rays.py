@@ -33,8 +33,8 @@ def assert_agrees_with_embree(level):
     assert (~np.isclose(level.raycast(origins, directions, max_distance=1.5), near, atol=2e-3)).sum() <= 4
 
 
-def test_rays_agree_with_embree_on_scattered_triangles(scrap):
-    assert_agrees_with_embree(scrap)
+def test_rays_agree_with_embree_on_scattered_triangles(random_triangles):
+    assert_agrees_with_embree(random_triangles)
 
 
 def test_rays_agree_with_embree_on_a_battlefield():

@@ -7,7 +7,7 @@ import pytest
 
 from warband.errors import UsageError
 from warband.kernel import Mut, Point, Span, Vec3, dtype_of, f32, heading, local, native
-from warband.kernel import random as chance
+from warband.kernel import random as keyed_random
 from warband.spatial import (
     Box,
     Capsule,
@@ -95,9 +95,9 @@ def check_capsules(fcl, level, feet, random):
             assert contact["normal"] @ move < 0 <= contact["normal"] @ contact["face_normal"]
 
 
-def test_capsules_agree_with_fcl_on_scattered_triangles(fcl, scrap):
+def test_capsules_agree_with_fcl_on_scattered_triangles(fcl, random_triangles):
     random = np.random.default_rng(2)
-    check_capsules(fcl, scrap, random.uniform(-10, 10, (600, 3)), random)
+    check_capsules(fcl, random_triangles, random.uniform(-10, 10, (600, 3)), random)
 
 
 @pytest.mark.parametrize("name", ["recast/nav_test.obj", "recast/dungeon.obj"])
@@ -106,13 +106,13 @@ def test_capsules_agree_with_fcl_on_real_levels(fcl, data_file, name):
     check_capsules(fcl, level, level.sample(200) + np.array([0, 0, 0.2]), np.random.default_rng(3))
 
 
-def test_boxes_agree_with_fcl(fcl, scrap):
-    random, count, obstacle = np.random.default_rng(4), 400, fcl_level(fcl, scrap)
+def test_boxes_agree_with_fcl(fcl, random_triangles):
+    random, count, obstacle = np.random.default_rng(4), 400, fcl_level(fcl, random_triangles)
     centres, halves = random.uniform(-10, 10, (count, 3)), random.uniform(0.1, 0.8, (count, 3))
     moves, yaws = random.normal(size=(count, 3)) * 2, random.uniform(-4, 4, count)
-    contacts = scrap.sweep_boxes(centres, moves, halves, yaws)
+    contacts = random_triangles.sweep_boxes(centres, moves, halves, yaws)
     assert (contacts["depth"] > 0).sum() > 20 < (contacts["found"] & (contacts["depth"] == 0)).sum()
-    assert (scrap.overlap_boxes(centres, halves, yaws)["found"] == (contacts["depth"] > 0)).all()
+    assert (random_triangles.overlap_boxes(centres, halves, yaws)["found"] == (contacts["depth"] > 0)).all()
     for centre, half, move, yaw, contact in zip(centres, halves, moves, yaws, contacts, strict=True):
         axes = frame(np.array([0, 0, 1.0]), (math.cos(yaw), math.sin(yaw), 0))
 
@@ -126,7 +126,7 @@ def test_boxes_agree_with_fcl(fcl, scrap):
         if contact["found"]:
             from_centre = (contact["point"] - centre - move * contact["fraction"]) @ axes
             assert (np.abs(from_centre) - half).max() == pytest.approx(0, abs=FCL)
-            assert scrap.overlap_capsules(contact["point"] - (0, 0, 0.01), 0.01, 0)["depth"][0] > 0.009
+            assert random_triangles.overlap_capsules(contact["point"] - (0, 0, 0.01), 0.01, 0)["depth"][0] > 0.009
 
 
 @native
@@ -195,22 +195,24 @@ def test_sliding_flush_along_boxes_catches_on_no_seam(sunk):
 
 @native
 def scrape(geometry: Geometry, feet: Span[Point], steps: int) -> f32:
-    """Bodies press and slide along all that they meet, with no skin. Gives the least gap that any of them reaches."""
-    least = f32(0)
+    """Bodies press and slide along all that they meet, with no skin. Gives the minimum gap that any of them reaches."""
+    min_gap = f32(0)
     for at in range(len(feet)):
         capsule = Capsule(feet[at], RADIUS, HEIGHT)
         for step in range(steps):
-            move = heading(7 * chance(0, at, step // 20, 0)) * 0.3 + Vec3(0, 0, 0.4 * chance(0, at, step // 7, 1) - 0.3)
+            move = heading(7 * keyed_random(0, at, step // 20, 0)) * 0.3 + Vec3(
+                0, 0, 0.4 * keyed_random(0, at, step // 7, 1) - 0.3
+            )
             for _ in range(4):
                 contact = geometry.sweep(capsule, move)
                 capsule = capsule.moved(move * contact.fraction + contact.normal * contact.depth)
                 move = (move - contact.normal * move.dot(contact.normal)) * (1 - contact.fraction)
-                least = min(least, geometry.clearance(capsule, 0))
-    return least
+                min_gap = min(min_gap, geometry.clearance(capsule, 0))
+    return min_gap
 
 
-def test_scraping_along_surfaces_never_sinks_in(scrap):
-    for level in (scrap, battlefield(1500)):
+def test_scraping_along_surfaces_never_sinks_in(random_triangles):
+    for level in (random_triangles, battlefield(1500)):
         assert -3 * TOUCH < scrape(level.geometry, level.sample(300), 200) < 0
 
 
@@ -238,7 +240,7 @@ def test_an_overlap_says_how_to_get_out(depth):
 
 
 @native
-def ask(
+def run_queries(
     geometry: Geometry, feet: Span[Point], moves: Span[Vec3], out: Mut[Span[Contact]], gaps: Mut[Span[f32]]
 ) -> None:
     for at in range(len(feet)):
@@ -248,28 +250,31 @@ def ask(
         gaps[at] = geometry.clearance(capsule, 2)
 
 
-def test_clearance_agrees_with_fcl(fcl, scrap):
+def test_clearance_agrees_with_fcl(fcl, random_triangles):
     random, count = np.random.default_rng(7), 500
     feet, moves = random.uniform(-10, 10, (count, 3)), random.normal(size=(count, 3)).astype(np.float32)
     gaps = np.empty(count, np.float32)
-    ask(scrap.geometry, feet, moves, np.zeros(2 * count, dtype_of(Contact)), gaps)
-    obstacle, up = fcl_level(fcl, scrap), np.array([0, 0, 1.0])
+    run_queries(random_triangles.geometry, feet, moves, np.zeros(2 * count, dtype_of(Contact)), gaps)
+    obstacle, up = fcl_level(fcl, random_triangles), np.array([0, 0, 1.0])
     expected = [fcl.distance(fcl_capsule(fcl, foot, RADIUS, HEIGHT, up), obstacle) for foot in feet]
     np.testing.assert_allclose(np.maximum(gaps, 0), np.clip(expected, 0, 2), atol=FCL)
 
 
-def test_a_kernel_query_at_nan_finds_nothing(scrap):
+def test_a_kernel_query_at_nan_finds_nothing(random_triangles):
     feet = np.array([(np.nan, 0, 0), (0, 0, np.nan), (np.inf, 0, 0), (0, 0, 0)])
     moves = np.array([(1, 0, 0)] * 3 + [(0, np.nan, 0)], np.float32)
     contacts = np.zeros(8, dtype_of(Contact))
-    ask(scrap.geometry, feet, moves, contacts, np.empty(4, np.float32))
+    run_queries(random_triangles.geometry, feet, moves, contacts, np.empty(4, np.float32))
     assert not contacts["found"].any()
 
 
-def test_the_same_queries_run_as_plain_python(scrap):
-    random, geometry = np.random.default_rng(8), local(scrap.geometry)
+def test_the_same_queries_run_as_plain_python(random_triangles):
+    random, geometry = np.random.default_rng(8), local(random_triangles.geometry)
     feet, moves = random.uniform(-8, 8, (25, 3)), random.normal(size=(25, 3)) * (0.3, 0.3, 3)
-    capsules, boxes = scrap.sweep_capsules(feet, moves), scrap.sweep_boxes(feet, moves, (0.2, 0.3, 0.4))
+    capsules, boxes = (
+        random_triangles.sweep_capsules(feet, moves),
+        random_triangles.sweep_boxes(feet, moves, (0.2, 0.3, 0.4)),
+    )
     assert capsules["found"].sum() > 3 < boxes["found"].sum()
     for foot, move, capsule, box in zip(feet.tolist(), moves.tolist(), capsules, boxes, strict=True):
         foot, move = Point(*foot), Vec3(*move)
@@ -279,13 +284,13 @@ def test_the_same_queries_run_as_plain_python(scrap):
             box["fraction"], abs=1e-5
         )
         assert geometry.overlaps_box(Box(foot, Vec3(0.2, 0.3, 0.4))) == (box["depth"] > 0)
-        assert geometry.ray(foot, move).found == (scrap.raycast(foot, move)[0] <= move.length())
+        assert geometry.ray(foot, move).found == (random_triangles.raycast(foot, move)[0] <= move.length())
 
 
-def test_bad_shapes_are_named(scrap):
+def test_bad_shapes_are_named(random_triangles):
     with pytest.raises(UsageError, match="radius has the value 0"):
-        scrap.overlap_capsules((0, 0, 0), radius=0)
+        random_triangles.overlap_capsules((0, 0, 0), radius=0)
     with pytest.raises(UsageError, match="half_size has the value -1"):
-        scrap.overlap_boxes((0, 0, 0), (1, -1, 1))
+        random_triangles.overlap_boxes((0, 0, 0), (1, -1, 1))
     with pytest.raises(UsageError, match="moves has 2, positions has 3"):
-        scrap.sweep_capsules(np.zeros((3, 3)), np.zeros((2, 3)))
+        random_triangles.sweep_capsules(np.zeros((3, 3)), np.zeros((2, 3)))

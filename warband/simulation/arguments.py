@@ -1,22 +1,21 @@
-"""Turning what callers pass into checked arrays with a row for each character."""
+"""Argument checks that broadcast a value to one row for each character."""
 
 import operator
 import reprlib
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from warband.arguments import MAX_MAGNITUDE, Floats
 from warband.errors import UsageError
 
-LARGEST = 1e9  # far beyond any place, speed or amount, and its square still fits a 32-bit float
 
-
-def numbers(value: ArrayLike, name: str, count: int) -> NDArray[np.float64]:
+def numbers(value: ArrayLike, name: str, count: int) -> Floats:
     """One number for all, or one for each, as shape (count,)."""
-    if isinstance(value, int | float) and abs(value) <= LARGEST:  # the usual case, several times quicker
+    if isinstance(value, int | float) and abs(value) <= MAX_MAGNITUDE:  # the usual case, several times quicker
         return np.full(count, float(value))
     array = _finite(value, name)
     if array.shape not in ((), (count,)):
@@ -25,7 +24,7 @@ def numbers(value: ArrayLike, name: str, count: int) -> NDArray[np.float64]:
     return np.full(count, array)
 
 
-def points(value: ArrayLike, name: str, count: int | None = None) -> NDArray[np.float64]:
+def points(value: ArrayLike, name: str, count: int | None = None) -> Floats:
     """One point for all, or one for each, as shape (count, 3). With no count, any number of points."""
     array = _finite(value, name)
     if count is None:
@@ -50,7 +49,7 @@ def integers(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
 
 
 def counts(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
-    """The same, and none below 0."""
+    """One non-negative whole number for all, or one for each, as shape (count,)."""
     whole = integers(value, name, count)
     if (whole < 0).any():
         raise UsageError(f"`{name}` has {whole.min()}. Give whole numbers, 0 or more.")
@@ -58,6 +57,7 @@ def counts(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
 
 
 def ids(value: ArrayLike) -> NDArray[np.int64]:
+    """A one-dimensional array of entity ids."""
     try:
         array = np.asarray(value)
     except ValueError:  # ragged
@@ -67,22 +67,24 @@ def ids(value: ArrayLike) -> NDArray[np.int64]:
     return array.astype(np.int64)
 
 
-def whole_number(value: Any, name: str, lowest: int, highest: int) -> int:
+def whole_number(value: object, name: str, lowest: int, highest: int) -> int:
+    """One integer from `lowest` to `highest`, both included."""
     try:
-        if lowest <= (number := operator.index(value)) <= highest:
-            return number
-    except TypeError:
+        if isinstance(value, SupportsIndex) and lowest <= (whole := operator.index(value)) <= highest:
+            return whole
+    except TypeError:  # a NumPy array that is not one integer
         pass
     raise UsageError(f"`{name}` is {reprlib.repr(value)}. Give a whole number from {lowest:,} to {highest:,}.")
 
 
-def path(value: Any) -> Path:
+def path(value: object) -> Path:
     if not isinstance(value, str | PathLike):
         raise UsageError(f"`path` is {reprlib.repr(value)}. Give the path of a file.")
     return Path(value)
 
 
-def _finite(value: ArrayLike, name: str) -> NDArray[np.float64]:
+def _finite(value: ArrayLike, name: str) -> Floats:
+    """An array of any shape, of finite numbers within `MAX_MAGNITUDE` of zero."""
     try:
         array = np.asarray(value)
     except ValueError:  # rows of different lengths
@@ -90,7 +92,7 @@ def _finite(value: ArrayLike, name: str) -> NDArray[np.float64]:
     if array.dtype.kind not in "biuf":
         raise UsageError(f"`{name}` is {reprlib.repr(value)}. Give numbers.")
     array = array.astype(np.float64, copy=False)
-    in_range = np.abs(array) <= LARGEST
+    in_range = np.abs(array) <= MAX_MAGNITUDE
     if not in_range.all():
-        raise UsageError(f"`{name}` has {array[~in_range][0]}. Give finite numbers, within {LARGEST:g} of zero.")
+        raise UsageError(f"`{name}` has {array[~in_range][0]}. Give finite numbers, within {MAX_MAGNITUDE:g} of zero.")
     return array

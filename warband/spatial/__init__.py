@@ -1,11 +1,15 @@
-"""Space: levels, the queries that shapes make of them, and the grid that finds neighbours."""
+"""Levels and spatial queries: collision, the baked floor, the neighbour grid and navigation meshes.
 
-from warband.spatial.batches import neighbour_pairs
+`Level` is the entry point. `formats` reads its file, `mesh` cleans the triangles, and `collision`, `floor` and
+`navigation` build the structures that kernels query. Nothing here knows the ECS: a body's size is an argument.
+"""
+
 from warband.spatial.battlefield import battlefield
 from warband.spatial.boxes import capsule_gap, sweep_box_at_capsule
 from warband.spatial.geometry import Geometry
 from warband.spatial.level import Level
 from warband.spatial.neighbours import Neighbour, NeighbourGrid
+from warband.spatial.pairs import neighbour_pairs
 from warband.spatial.platforms import Platform
 from warband.spatial.report import LevelReport
 from warband.spatial.shapes import Box, Capsule, Contact

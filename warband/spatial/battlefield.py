@@ -1,4 +1,4 @@
-"""The battlefield: a square of hills and plains inside a wall, strewn with terraces, ruins and pillars.
+"""The battlefield: a generated square level of hills and plains inside a wall, with terraces, ruins and pillars.
 
 The ground is cut into plots of about 20 m, and each has one structure, so that every part of a field of any size gives
 characters the same mix of flat ground, slopes, ramps, stairs and walls.
@@ -8,53 +8,54 @@ import math
 
 import numpy as np
 
-from warband.spatial.arguments import Floats, number, whole_number
+from warband.arguments import Floats, non_negative_integer, number
 from warband.spatial.builders import Soup, copies, height_soup, joined, prism_faces
 from warband.spatial.level import Level
 
 SMALLEST_AREA, LARGEST_AREA = 4.0, 25_000_000.0  # square metres
 
 _FACET = 4.0  # metres between the ground's vertices
-_PLOT = 5  # facets along a plot
-_PAD = 3  # facets along the square that a structure stands in
+_PLOT = 5  # quads along a plot
+_PAD = 3  # quads along the square that a structure stands in
 _HILLS = ((40.0, 6.0), (16.0, 1.4))  # the width and the height of each layer of hills
 _HILLY_SIDE = 80.0  # a smaller field has lower hills, or it might be all one slope with no room for a terrace
-_PLAINS = 0.42  # the share of the hills' full height that lies under the plains
+_PLAINS = 0.42  # the fraction of the hills' full height that lies under the plains
 _LEVEL_ENOUGH = 1.2  # metres of relief that may be flattened for a terrace and leave the slopes round it walkable
 _BURIED = -0.3  # structures reach this far into the ground
 
 
 def battlefield(area_m2: float, seed: int = 0) -> Level:
     """A square level of this footprint, centred on the origin. The same arguments give the same level."""
-    side = math.sqrt(number("area_m2", area_m2, SMALLEST_AREA, LARGEST_AREA))
-    random = np.random.default_rng(whole_number("seed", seed))
-    facets = max(round(side / _FACET), 2)
-    heights = _hills(facets, side / facets, random) * min(side / _HILLY_SIDE, 1)
-    structures = _build_on(heights, side / facets, random)
-    ground = height_soup(heights[::-1], side / facets)
+    side = math.sqrt(number(area_m2, "area_m2", SMALLEST_AREA, LARGEST_AREA))
+    random = np.random.default_rng(non_negative_integer(seed, "seed"))
+    quads = max(round(side / _FACET), 2)
+    heights = _hills(quads, side / quads, random) * min(side / _HILLY_SIDE, 1)
+    structures = _build_on(heights, side / quads, random)
+    ground = height_soup(heights[::-1], side / quads)
     soup = joined([ground, *structures, _outer_wall(side, heights.max())])
     return Level.from_triangles(soup.vertices - (side / 2, side / 2, 0), soup.faces)
 
 
-def _hills(facets: int, facet: float, random: np.random.Generator) -> Floats:
+def _hills(quads: int, quad_size: float, random: np.random.Generator) -> Floats:
     """Heights by [y, x]: layers of smoothed noise, with the lowest parts filled in."""
-    total = np.zeros((facets + 1, facets + 1))
+    total = np.zeros((quads + 1, quads + 1))
     for width, height in _HILLS:
-        knot, share = np.divmod(np.arange(facets + 1) * facet / width + random.random(), 1)
-        knot, share = knot.astype(int), share * share * (3 - 2 * share)
+        knot, blend = np.divmod(np.arange(quads + 1) * quad_size / width + random.random(), 1)
+        knot = knot.astype(int)
+        blend = blend * blend * (3 - 2 * blend)
         noise = random.random((knot[-1] + 2, knot[-1] + 2))
         for _ in "xy":
-            noise = (noise[:, knot] * (1 - share) + noise[:, knot + 1] * share).T
+            noise = (noise[:, knot] * (1 - blend) + noise[:, knot + 1] * blend).T
         total += noise * height
     return np.maximum(total - _PLAINS * sum(height for _, height in _HILLS), 0)
 
 
-def _build_on(heights: Floats, facet: float, random: np.random.Generator) -> list[Soup]:
+def _build_on(heights: Floats, quad_size: float, random: np.random.Generator) -> list[Soup]:
     """A structure for each plot. Flattens `heights` beneath the terraces."""
-    facets = len(heights) - 1
-    plots = round(facets / _PLOT) if facets > _PAD else 0
-    corners = np.argwhere(np.ones((plots, plots))) * facets // max(plots, 1)
-    corners += random.integers(0, max(facets // max(plots, 1) - _PAD, 1), corners.shape)
+    quads = len(heights) - 1
+    plots = round(quads / _PLOT) if quads > _PAD else 0
+    corners = np.argwhere(np.ones((plots, plots))) * quads // max(plots, 1)
+    corners += random.integers(0, max(quads // max(plots, 1) - _PAD, 1), corners.shape)
     steps = np.arange(_PAD + 1)
     pads = corners[:, 0, None, None] + steps[:, None], corners[:, 1, None, None] + steps
     low, high = heights[pads].min(axis=(1, 2)), heights[pads].max(axis=(1, 2))
@@ -63,13 +64,15 @@ def _build_on(heights: Floats, facet: float, random: np.random.Generator) -> lis
     low[is_terrace] = high[is_terrace] = ((low + high) / 2)[is_terrace]
     heights[pads[0][is_terrace], pads[1][is_terrace]] = low[is_terrace, None, None]
 
-    terraces, others = [_terrace(4, 4.0), _terrace(6, 3.0)], [_wall(9.0), _ruin(), _gate(), _pillars()]
+    terraces = [_terrace(4, 4.0), _terrace(6, 3.0)]
+    others = [_wall(9.0), _ruin(), _gate(), _pillars()]
     kinds = np.where(
         is_terrace,
         random.integers(0, len(terraces), len(corners)),
         random.integers(0, len(others), len(corners)) + len(terraces),
     )
-    centres, yaws = (corners[:, ::-1] + _PAD / 2) * facet, random.random(len(corners)) * math.tau
+    centres = (corners[:, ::-1] + _PAD / 2) * quad_size
+    yaws = random.random(len(corners)) * math.tau
     return [
         _placed(shape, centres[kinds == kind], yaws[kinds == kind], low[kinds == kind], high[kinds == kind])
         for kind, shape in enumerate(terraces + others)
@@ -85,7 +88,7 @@ def _placed(shape: Soup, centres: Floats, yaws: Floats, low: Floats, high: Float
 
 
 def _extruded(profile: list[tuple[float, float]], length: float) -> Soup:
-    """A prism along X, from a counter-clockwise outline in (y, z) that is all in sight of its first corner."""
+    """A prism along X, from a counter-clockwise outline in (y, z) that can be fanned from its first corner."""
     vertices = np.array([(x, y, z) for x in (-length / 2, length / 2) for y, z in profile])
     return Soup(vertices, prism_faces(len(profile)))
 
@@ -97,7 +100,10 @@ def _moved(shape: Soup, x: float, y: float, *, turned: bool = False) -> Soup:
 
 def _terrace(steps: int, width: float) -> Soup:
     """A deck, with stairs up one end and a ramp up the other."""
-    rise, tread, end, ramp = 0.25, 0.4, 4.8, 4.0
+    rise = 0.25
+    tread = 0.4
+    end = 4.8
+    ramp = 4.0
     deck = steps * rise
     stairs = [(end - (step + back) * tread, (step + 1) * rise) for step in range(steps) for back in (0, 1)][:-1]
     return _extruded([(0, _BURIED), (end, _BURIED), *stairs, (ramp - end, deck), (-end, 0), (-end, _BURIED)], width)

@@ -1,7 +1,8 @@
-"""Bins put points in the order of the cells that hold them, by a counting sort.
+"""The spatial hash: points ordered by the grid cell that holds them, by a counting sort.
 
-The plane is cut into square cells, and their rows are wound round a table with about one slot for every two points. So
-the table's size follows the number of points and not how far apart they are, and cells side by side stay side by side.
+The plane is cut into square cells, which hash to `x + y * stride` modulo the size of a table with about one slot for
+every two points. So the table grows with the number of points and not with their spread, and cells that are adjacent
+along X have adjacent slots. A row is a position in the sorted order.
 """
 
 import math
@@ -10,15 +11,15 @@ from dataclasses import field
 from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, f32, f64, i32, jit, struct
 from warband.kernel.primitives import truncated
 
-CELL = 2.3  # metres: all that a running soldier may touch, a horse included, stands in two cells each way
+CELL = 2.3  # metres: all that a running soldier may touch, a horse included, is within 2 x 2 cells
 
 _FEWEST_SLOTS = 256
-FURTHEST = 2.0**30 - 1  # cells from the origin: the outermost serve for all beyond them, and for NaN
+FURTHEST = 2.0**30 - 1  # cells from the origin; further coordinates, and NaN, are clamped
 
 
 @struct
 class Run:
-    """Entries that lie together in sorted order."""
+    """A range of consecutive rows."""
 
     first: int
     end: int
@@ -26,29 +27,31 @@ class Run:
 
 @struct
 class Runs(Cursor[Run]):
-    """The runs that hold a rectangle of cells: one for each row, or two where it passes the end of the table."""
+    """A cursor over the ranges of a rectangle of cells: one for each line of cells, or two where that wraps."""
 
     starts: Span[i32]
     slots: int
     stride: int
-    slot: int  # of the next row's first cell
+    slot: int  # of the next line's first cell
     width: int
-    rows: int
-    wrapped: int = 0  # cells of the last row that are still to come, from the start of the table
+    lines: int
+    wrapped: int = 0  # cells of the last line that are still to come, from the start of the table
     first: int = 0
     end: int = 0
 
     @jit
     def advance(self: Mut["Runs"]) -> bool:
         if self.wrapped > 0:
-            self.first, self.end, self.wrapped = 0, self.starts[self.wrapped], 0
+            self.first, self.end = 0, self.starts[self.wrapped]
+            self.wrapped = 0
             return True
-        if self.rows <= 0:
+        if self.lines <= 0:
             return False
         end = self.slot + self.width
-        self.first, self.end, self.wrapped = self.starts[self.slot], self.starts[min(end, self.slots)], end - self.slots
+        self.first, self.end = self.starts[self.slot], self.starts[min(end, self.slots)]
+        self.wrapped = end - self.slots
         self.slot = (self.slot + self.stride) & (self.slots - 1)
-        self.rows -= 1
+        self.lines -= 1
         return True
 
     @jit
@@ -58,11 +61,11 @@ class Runs(Cursor[Run]):
 
 @struct
 class Winding:
-    """How cells are wound round the table."""
+    """The hash function from a cell to a slot of the table."""
 
     cells_per_metre: f64 = 0.0
     slots: int = 0  # a power of two
-    stride: int = 0  # slots from one row of cells to the next
+    stride: int = 0  # slots from one line of cells to the next along Y
 
     @jit
     def slot_at(self, x: int, y: int) -> int:
@@ -70,27 +73,29 @@ class Winding:
 
     @jit
     def slot_of(self, point: Point, shift: f64 = 0.0) -> int:
-        """Of the cell that holds a point, or the place `shift` cells north and east of it."""
+        """The slot of the cell that holds a point, after it is moved by `shift` cells along both X and Y."""
         return self.slot_at(step(point.x * self.cells_per_metre + shift), step(point.y * self.cells_per_metre + shift))
 
 
 @jit
 def step(cells: f64) -> int:
-    """The column or row that lies so many cells from the origin."""
+    """The non-negative integer coordinate of the cell that lies so many cells from the origin."""
     return truncated(min(cells, FURTHEST) + FURTHEST if cells > -FURTHEST else 0.0)
 
 
 @struct
 class Bins:
+    """The table, and the scratch of its counting sort."""
+
     cell: f32 = CELL  # metres; quickest at about twice the usual distance of a query
-    slots: Buffer[i32] = EMPTY  # by point, in the order that they came
-    ranks: Buffer[i32] = EMPTY  # by point: how many came to its slot before it
+    slots: Buffer[i32] = EMPTY  # by point, in order of insertion
+    ranks: Buffer[i32] = EMPTY  # by point: how many earlier points have the same slot
     starts: Buffer[i32] = EMPTY  # by slot: its first row
     winding: Winding = field(default_factory=Winding)
 
     @jit(inline=False)
     def open(self: Mut["Bins"], count: int) -> None:
-        """Make room for so many points. Fill in `slots`, and then `sort`."""
+        """Clear it and size it for `count` points. The caller then fills in `slots`, and calls `sort`."""
         if not self.cell > 0:
             raise ValueError("The cell of a neighbour grid must be longer than 0.")
         slots = _FEWEST_SLOTS
@@ -105,28 +110,36 @@ class Bins:
 
     @jit(inline=False)
     def sort(self: Mut["Bins"]) -> None:
-        slots, ranks, starts, total = self.slots.items, self.ranks.items, self.starts.items, 0
+        slots = self.slots.items
+        ranks = self.ranks.items
+        starts = self.starts.items
+        total = 0
         for point in range(len(slots)):
             slot = slots[point]
             rank = starts[slot]
-            ranks[point], starts[slot] = rank, rank + 1
+            ranks[point] = rank
+            starts[slot] = rank + 1
         for slot in range(len(starts)):
             starts[slot], total = total, total + starts[slot]
 
     @jit
     def row_of(self, point: int) -> int:
-        """Rows are in the order of slots, and then in the order that the points came."""
+        """A point's row. Rows are ordered by slot, and then by insertion."""
         return self.starts[self.slots[point]] + self.ranks[point]
 
     @jit
     def runs(self, point: Point, distance: f32) -> Runs:
-        """Every row within `distance` of a point, seen from above, once; and some others."""
-        starts, winding = self.starts[0 : len(self.starts)], self.winding
-        if winding.slots == 0 or not (abs(point.x) + abs(point.y) < math.inf and distance >= 0):
-            return Runs(starts, winding.slots, 0, 0, 0, 0)
-        reach, scale = f64(distance) * (1 + 1e-6), winding.cells_per_metre  # callers compare in single precision
+        """Ranges that hold each row within a horizontal `distance` of a point exactly once, and some other rows."""
+        starts = self.starts[0 : len(self.starts)]
+        cell_hash = self.winding
+        if cell_hash.slots == 0 or not (abs(point.x) + abs(point.y) < math.inf and distance >= 0):
+            return Runs(starts, cell_hash.slots, 0, 0, 0, 0)
+        reach = f64(distance) * (1 + 1e-6)  # callers compare in single precision
+        scale = cell_hash.cells_per_metre
         x, y = step((point.x - reach) * scale), step((point.y - reach) * scale)
-        width, rows = step((point.x + reach) * scale) - x + 1, step((point.y + reach) * scale) - y + 1
-        if width > winding.stride or rows * winding.stride > winding.slots:  # its rows would overlap in the table
-            return Runs(starts, winding.slots, 0, 0, winding.slots, 1)
-        return Runs(starts, winding.slots, winding.stride, winding.slot_at(x, y), width, rows)
+        width, lines = step((point.x + reach) * scale) - x + 1, step((point.y + reach) * scale) - y + 1
+        if (
+            width > cell_hash.stride or lines * cell_hash.stride > cell_hash.slots
+        ):  # its lines would overlap in the table
+            return Runs(starts, cell_hash.slots, 0, 0, cell_hash.slots, 1)
+        return Runs(starts, cell_hash.slots, cell_hash.stride, cell_hash.slot_at(x, y), width, lines)

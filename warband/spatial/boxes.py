@@ -1,4 +1,4 @@
-"""A moving box against a capsule or a triangle, and two capsules against each other."""
+"""Narrow phase: a swept box against a capsule or a triangle, and the distance between two capsules."""
 
 import math
 
@@ -18,17 +18,18 @@ def capsule_gap(first: Capsule, second: Capsule) -> f32:
 @jit(inline=False)
 def sweep_box_at_capsule(box: Box, move: Vec3, capsule: Capsule) -> f32:
     """The first fraction of its move at which a box touches a capsule: 0 if it starts so, infinity if it never does."""
-    rod = rod_of(capsule)
-    start, along = box.own_axes(rod.start - place(box.centre)), box.own_axes(rod.along)
-    half, towards = exact(box.half), box.own_axes(exact(move))
+    segment = rod_of(capsule)
+    start, along = box.own_axes(segment.start - place(box.centre)), box.own_axes(segment.along)
+    half = exact(box.half)
+    local_move = box.own_axes(exact(move))
     time = 0.0
     for _ in range(MOST_STEPS):  # Newton's method on a convex gap, as for triangles
-        offset = _outside(half, _nearest_to_box(half, start - towards * time, along))
+        offset = _outside(half, _nearest_to_box(half, start - local_move * time, along))
         distance = offset.length()
-        gap = distance - rod.radius
+        gap = distance - segment.radius
         if gap <= EXACT:
             break
-        closing = offset.dot(towards) / distance
+        closing = offset.dot(local_move) / distance
         if not gap <= closing * (1 - time):
             return f32(math.inf)
         time += gap / closing
@@ -37,10 +38,10 @@ def sweep_box_at_capsule(box: Box, move: Vec3, capsule: Capsule) -> f32:
 
 @jit(inline=False)
 def _nearest_to_box(half: Vec3d, start: Vec3d, along: Vec3d) -> Vec3d:
-    """The point of a segment that is nearest a box about the origin.
+    """The point of a segment that is closest to a box centred on the origin.
 
-    Along the segment, the slope of the squared distance only rises, and is straight between the six places where
-    the segment crosses the plane of a face. Its zero lies on the piece between the two places that bracket it.
+    Along the segment, the slope of the squared distance only rises, and is linear between the six points where
+    the segment crosses the plane of a face. Its zero lies on the piece between the two points that bracket it.
     """
     low, high = 0.0, 1.0
     low_slope, high_slope = _outside(half, start).dot(along), _outside(half, start + along).dot(along)
@@ -48,13 +49,13 @@ def _nearest_to_box(half: Vec3d, start: Vec3d, along: Vec3d) -> Vec3d:
         return start if low_slope >= 0 else start + along
     for size, offset, rate in ((half.x, start.x, along.x), (half.y, start.y, along.y), (half.z, start.z, along.z)):
         for face in (-size, size):
-            share = (face - offset) / rate if rate != 0 else 0.0
-            if low < share < high:
-                slope = _outside(half, start + along * share).dot(along)
+            fraction = (face - offset) / rate if rate != 0 else 0.0
+            if low < fraction < high:
+                slope = _outside(half, start + along * fraction).dot(along)
                 if slope < 0:
-                    low, low_slope = share, slope
+                    low, low_slope = fraction, slope
                 else:
-                    high, high_slope = share, slope
+                    high, high_slope = fraction, slope
     return start + along * (low + (high - low) * low_slope / (low_slope - high_slope))
 
 
@@ -67,19 +68,19 @@ def _outside(half: Vec3d, point: Vec3d) -> Vec3d:
 
 @struct
 class _Shadows:
-    """What the axes tried so far say of a box about the origin, moving past a triangle."""
+    """The state of a swept separating-axis test between a triangle and a box that starts centred on the origin."""
 
     half: Vec3d
     move: Vec3d
     a: Vec3d
     b: Vec3d
     c: Vec3d
-    sinks: f64 = 0.0  # from `sinks` to `rises`, their shadows overlap by more than TOUCH on every axis
+    sinks: f64 = 0.0  # from `enter` to `leave`, their projections overlap by more than SLOP on every axis
     rises: f64 = 1.0
-    touches: f64 = -math.inf  # when the last of the shadows meet,
-    normal: Vec3d = Vec3d(0, 0, 0)  # and on which axis
-    depth: f64 = math.inf  # the least overlap at the start,
-    way_out: Vec3d = Vec3d(0, 0, 0)  # and on which axis
+    touches: f64 = -math.inf  # the time at which the projections first meet on every axis,
+    normal: Vec3d = Vec3d(0, 0, 0)  # and the last axis on which they do
+    depth: f64 = math.inf  # the minimum overlap at the start,
+    way_out: Vec3d = Vec3d(0, 0, 0)  # and its axis
 
     @jit(inline=False)
     def cast(self: Mut["_Shadows"], axis: Vec3d) -> None:
@@ -88,52 +89,60 @@ class _Shadows:
         axis = axis.normalized()
         if axis.dot(self.move) > 0:
             axis = -axis
-        reach = abs(axis.x) * self.half.x + abs(axis.y) * self.half.y + abs(axis.z) * self.half.z
+        extent = abs(axis.x) * self.half.x + abs(axis.y) * self.half.y + abs(axis.z) * self.half.z
         a, b, c = axis.dot(self.a), axis.dot(self.b), axis.dot(self.c)
-        to_meet, to_pass = -reach - max(max(a, b), c), reach - min(min(a, b), c)
-        if min(-to_meet, to_pass) < self.depth:
-            self.depth, self.way_out = min(-to_meet, to_pass), axis if -to_meet <= to_pass else -axis
+        entry_distance, exit_distance = -extent - max(max(a, b), c), extent - min(min(a, b), c)
+        if min(-entry_distance, exit_distance) < self.depth:
+            self.depth = min(-entry_distance, exit_distance)
+            self.way_out = axis if -entry_distance <= exit_distance else -axis
         closing = -axis.dot(self.move)
         if closing > 0:
-            self.sinks = max(self.sinks, (to_meet + TOUCH) / closing)
-            self.rises = min(self.rises, (to_pass - TOUCH) / closing)
-            if to_meet / closing > self.touches:
-                self.touches, self.normal = to_meet / closing, axis
-        elif not min(-to_meet, to_pass) > TOUCH:
+            self.sinks = max(self.sinks, (entry_distance + TOUCH) / closing)
+            self.rises = min(self.rises, (exit_distance - TOUCH) / closing)
+            if entry_distance / closing > self.touches:
+                self.touches = entry_distance / closing
+                self.normal = axis
+        elif not min(-entry_distance, exit_distance) > TOUCH:
             self.rises = -1.0
 
 
 @jit
 def sweep_box_at_triangle(triangle: Triangle, box: Box, move: Vec3d) -> Touch:
-    """The first contact of a moving box, from their shadows on the 13 axes that could part them."""
-    centre, half, move = place(box.centre), exact(box.half), box.own_axes(move)
-    half = Vec3d(max(half.x, 2 * TOUCH), max(half.y, 2 * TOUCH), max(half.z, 2 * TOUCH))  # or it could never sink
+    """The first contact of a moving box with a triangle, by the separating-axis test on 13 axes."""
+    centre = place(box.centre)
+    half = exact(box.half)
+    move = box.own_axes(move)
+    half = Vec3d(max(half.x, 2 * TOUCH), max(half.y, 2 * TOUCH), max(half.z, 2 * TOUCH))  # to exceed SLOP
     a, b, c = box.own_axes(triangle.a - centre), box.own_axes(triangle.b - centre), box.own_axes(triangle.c - centre)
-    shadows = local(_Shadows(half, move, a, b, c))
-    shadows.cast(box.own_axes(triangle.normal))
+    axes = local(_Shadows(half, move, a, b, c))
+    axes.cast(box.own_axes(triangle.normal))
     for axis in (Vec3d(1, 0, 0), Vec3d(0, 1, 0), Vec3d(0, 0, 1)):
-        if shadows.sinks >= shadows.rises:
+        if axes.sinks >= axes.rises:
             break
-        shadows.cast(axis)
+        axes.cast(axis)
         for edge in (b - a, c - b, a - c):
-            shadows.cast(axis.cross(edge))
-    if not shadows.sinks < shadows.rises:
+            axes.cast(axis.cross(edge))
+    if not axes.sinks < axes.rises:
         return no_touch()
-    time, gap, normal = within_unit(shadows.touches), 0.0, shadows.normal
-    if shadows.depth > TOUCH:
-        time, gap, normal = 0.0, -shadows.depth, shadows.way_out
+    time = within_unit(axes.touches)
+    gap = 0.0
+    normal = axes.normal
+    if axes.depth > TOUCH:
+        time = 0.0
+        gap = -axes.depth
+        normal = axes.way_out
     point = move * time + _shared_point(half, a - move * time, b - move * time, c - move * time)
     return Touch(time, gap, centre + box.world_axes(point), box.world_axes(normal))
 
 
 @jit
 def _shared_point(half: Vec3d, a: Vec3d, b: Vec3d, c: Vec3d) -> Vec3d:
-    """A point of both a triangle and a box about the origin that are known to touch."""
+    """A point common to a triangle and a box centred on the origin, which are known to touch."""
     for start, along in ((a, b - a), (b, c - b), (c, a - c)):
         point = _nearest_to_box(half, start, along)
         if _outside(half, point).length() <= TOUCH:
             return point
-    # No edge reaches the box, so all that the plane has inside the box belongs to the triangle.
+    # No edge reaches the box, so the plane's whole intersection with the box belongs to the triangle.
     normal = (b - a).cross(c - a).normalized()
     corner = Vec3d(half.x * _sign(normal.x), half.y * _sign(normal.y), half.z * _sign(normal.z))
     return corner * (normal.dot(a) / normal.dot(corner))

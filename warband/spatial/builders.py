@@ -1,4 +1,4 @@
-"""Triangles for simple things: boxes, prisms, height fields and grids of cells. All are wound to face outwards."""
+"""Mesh builders for boxes, prisms, height fields and grids of cells. All triangles are wound to face outwards."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -6,22 +6,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from warband.arguments import Floats, coordinates
 from warband.errors import LevelError
-from warband.spatial.arguments import Floats, numbers
 from warband.spatial.mesh import check_triangle_count
 
 Integers = NDArray[np.intp]
 
 
 class Soup(NamedTuple):
-    """Triangles as they come, before they are cleaned into a `Mesh`."""
+    """Raw vertices and faces, before they are cleaned into a `Mesh`."""
 
     vertices: Floats
     faces: Integers
 
 
 def joined(soups: Iterable[Soup]) -> Soup:
-    vertices, faces, count = [np.empty((0, 3))], [np.empty((0, 3), np.intp)], 0
+    vertices = [np.empty((0, 3))]
+    faces = [np.empty((0, 3), np.intp)]
+    count = 0
     for soup in soups:
         vertices.append(soup.vertices)
         faces.append(soup.faces + count)
@@ -30,7 +32,7 @@ def joined(soups: Iterable[Soup]) -> Soup:
 
 
 def copies(vertices: Floats, faces: ArrayLike) -> Soup:
-    """Many things that share their faces, from their (n, k, 3) vertices."""
+    """Many instances with the same faces, from their (n, k, 3) vertices."""
     count, each = vertices.shape[:2]
     check_triangle_count(count * len(np.asarray(faces)))
     offsets = np.arange(count)[:, None, None] * each
@@ -52,7 +54,7 @@ def prism_faces(count: int, cap: ArrayLike | None = None) -> Integers:
 
 def box_soup(boxes: ArrayLike) -> Soup:
     """Axis-aligned boxes, each given as its lowest and its highest corner."""
-    corners = numbers("boxes", boxes, LevelError)
+    corners = coordinates(boxes, "boxes", LevelError)
     if corners.size == 0:
         raise LevelError("There are no boxes. A level needs at least a floor.")
     if corners.shape[1:] != (2, 3):
@@ -68,7 +70,7 @@ def box_soup(boxes: ArrayLike) -> Soup:
 
 def height_soup(heights: ArrayLike, cell: float) -> Soup:
     """A surface through a grid of heights. As in a picture, the first row is the furthest along +Y."""
-    grid = numbers("heights", heights, LevelError)
+    grid = coordinates(heights, "heights", LevelError)
     if grid.ndim != 2 or min(grid.shape) < 2:
         raise LevelError(f"heights has the shape {grid.shape}. Give rows and columns, at least 2 by 2.")
     rows, columns = grid.shape
@@ -105,7 +107,7 @@ def cell_boxes(cells: NDArray[np.bool_], height: float) -> Soup:
 
 
 def _runs(cells: NDArray[np.bool_]) -> tuple[Integers, Integers, Integers]:
-    """The row, start and end of each stretch of true cells."""
+    """The row, start and end of each run of true cells."""
     changes = np.diff(cells, axis=1, prepend=False, append=False)
     check_triangle_count(int(changes.sum()) // 2)
     rows, columns = np.nonzero(changes)
@@ -113,7 +115,7 @@ def _runs(cells: NDArray[np.bool_]) -> tuple[Integers, Integers, Integers]:
 
 
 def _rectangles(cells: NDArray[np.bool_]) -> tuple[Integers, Integers, Integers, Integers]:
-    """Rectangles that cover the true cells: equal stretches in successive rows become one."""
+    """Rectangles that cover the true cells: equal runs in successive rows become one."""
     row, start, end = _runs(cells)
     order = np.lexsort((row, end, start))
     row, start, end = row[order], start[order], end[order]

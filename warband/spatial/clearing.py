@@ -1,7 +1,8 @@
-"""A clearing is a piece of one flat face, round a walking body, in which it can touch nothing else.
+"""The free region: a part of one flat face, around a walking body, in which the body can touch nothing else.
 
-A body carries its clearing along, so on most ticks it moves exactly without looking at the level at all. The shape is
-a kite, with a corner ahead, behind and to each side: whatever bounds it only has to pull those four in.
+A body keeps its region from tick to tick, so most moves are exact without a query of the level. The region is a convex
+quadrilateral with a corner ahead, behind and to each side, so clipping it only moves those four inwards. It is found
+among the triangles that the body's cell of the floor grid lists.
 """
 
 from warband.kernel import Mut, Vec3, f32, f64, i32, jit, struct
@@ -12,32 +13,35 @@ _LEAST_ROOM = 1e-9  # metres
 
 @struct
 class Clearing:
-    """The defaults hold nothing."""
+    """A free region, and the body's position in it. The default is empty."""
 
     x: f32 = 0.0  # the direction of "ahead"
     y: f32 = 0.0
-    ahead: f32 = 1.0  # one over the distance to each corner
+    ahead: f32 = 1.0  # the reciprocal of the distance to each corner
     behind: f32 = 0.0
     left: f32 = 0.0
     right: f32 = 0.0
-    forward: f32 = 2.0  # where the body is now
+    forward: f32 = 2.0  # the body's current position
     leftward: f32 = 0.0
-    wall: i32 = -1  # a triangle that runs along its whole length, just to the right, and that the body can slide on
+    wall: i32 = (
+        -1
+    )  # a triangle that the body can slide on, just to the right and along the region's whole length; or -1
 
     @jit
     def fence(self) -> Fence:
-        """Of its wall."""
+        """The half-plane of its wall."""
         return Fence(Vec3(-self.y, self.x, 0), self.leftward, self.wall)
 
     @jit
     def holds(self, move: Vec3) -> bool:
-        """Whether a level move ends inside."""
+        """Whether a horizontal move ends inside."""
         forward, leftward = self._after(move)
         along = max(forward * self.ahead, -forward * self.behind)
         return along + max(leftward * self.left, -leftward * self.right) <= 1
 
     @jit
     def follow(self: Mut["Clearing"], move: Vec3) -> None:
+        """Record that the body has moved."""
         self.forward, self.leftward = self._after(move)
 
     @jit
@@ -45,9 +49,9 @@ class Clearing:
         return self.forward + move.x * self.x + move.y * self.y, self.leftward + move.y * self.x - move.x * self.y
 
     @jit
-    def bound(self: Mut["Clearing"], x: f64, y: f64, room: f64) -> None:
-        """Keep only the offsets whose dot product with (x, y) is at most `room`."""
-        scale = 1 / max(room, _LEAST_ROOM)
+    def bound(self: Mut["Clearing"], x: f64, y: f64, distance: f64) -> None:
+        """Clip it to the offsets whose dot product with (x, y) is at most `distance`."""
+        scale = 1 / max(distance, _LEAST_ROOM)
         forward, leftward = f32((x * self.x + y * self.y) * scale), f32((y * self.x - x * self.y) * scale)
         self.ahead, self.behind = max(self.ahead, forward), max(self.behind, -forward)
         self.left, self.right = max(self.left, leftward), max(self.right, -leftward)

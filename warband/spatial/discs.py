@@ -1,6 +1,6 @@
-"""Discs are the solid bodies of a neighbour grid as seen from above, laid out to be tested sixteen at a time.
+"""SIMD overlap tests against the neighbour grid's solid bodies, as horizontal discs, sixteen at a time.
 
-They are in single precision, so a test may give a few that are just out of reach, and never misses one.
+The tests are conservative: in single precision they may report a disc that is just out of reach, and never miss one.
 """
 
 from warband.kernel import Cursor, Mut, Point, Span, f32, i32, jit, struct
@@ -8,9 +8,9 @@ from warband.kernel.lanes import LANES, load, lowest_bit
 from warband.kernel.primitives import prefetch, rare
 from warband.spatial.bins import Runs, Winding
 
-WINDOW = 2 * LANES  # so many numbers follow the last disc's, for a test to read and ignore
+WINDOW = 2 * LANES  # rows in one test; the arrays are padded by this many, which a test reads and ignores
 UNSURE = -1
-_BLUR = 2.0**-21  # times a coordinate: well above what rounding it can do to a test
+_BLUR = 2.0**-21  # times a coordinate: well above the rounding error of a test
 
 
 @struct
@@ -22,23 +22,26 @@ class Disc:
 
 @jit
 def disc_round(point: Point, radius: f32) -> Disc:
+    """A single-precision disc, enlarged to contain the exact one."""
     x, y = f32(point.x), f32(point.y)
     return Disc(x, y, radius + (abs(x) + abs(y) + radius) * _BLUR)
 
 
 @struct
 class Discs:
+    """The grid's bodies as a structure of arrays, by row."""
+
     x: Span[f32]
     y: Span[f32]
     radius: Span[f32]  # NaN for a body that is not solid
 
     @jit
     def touched(self, disc: Disc, first: int, end: int) -> tuple[int, int]:
-        """Bits for the first WINDOW of these rows: those that a disc touches, and of those, the ones off its centre."""
-        far, far_off = self._eight(disc, first + LANES)
-        near, near_off = self._eight(disc, first)
-        bits = (near | far << LANES) & ((1 << (min(end - first, WINDOW) & 31)) - 1)
-        return bits, bits & (near_off | far_off << LANES)
+        """Two masks of the first WINDOW of these rows: those that overlap a disc, and of those the non-concentric."""
+        upper, upper_off_centre = self._eight(disc, first + LANES)
+        lower, lower_off_centre = self._eight(disc, first)
+        bits = (lower | upper << LANES) & ((1 << (min(end - first, WINDOW) & 31)) - 1)
+        return bits, bits & (lower_off_centre | upper_off_centre << LANES)
 
     @jit
     def ask_for(self, row: int) -> None:
@@ -48,14 +51,15 @@ class Discs:
 
     @jit
     def _eight(self, disc: Disc, first: int) -> tuple[int, int]:
-        x, y, apart = load(self.x, first) - disc.x, load(self.y, first) - disc.y, load(self.radius, first) + disc.radius
+        x, y = load(self.x, first) - disc.x, load(self.y, first) - disc.y
+        radius_sum = load(self.radius, first) + disc.radius
         squared = x * x + y * y
-        return squared < apart * apart, squared > 0
+        return squared < radius_sum * radius_sum, squared > 0
 
 
 @struct
 class Touching(Cursor[int]):
-    """The rows, among some runs, that a disc touches."""
+    """A cursor over the rows, within some ranges, that overlap a disc."""
 
     discs: Discs
     runs: Runs
@@ -73,7 +77,8 @@ class Touching(Cursor[int]):
                     return False
                 self.first = self.runs.first
             self.bits, _ = self.discs.touched(self.disc, self.first, self.runs.end)
-        self.row, self.bits = self.first + lowest_bit(self.bits), self.bits & (self.bits - 1)
+        self.row = self.first + lowest_bit(self.bits)
+        self.bits = self.bits & (self.bits - 1)
         return True
 
     @jit
@@ -83,23 +88,24 @@ class Touching(Cursor[int]):
 
 @struct
 class Glance(Cursor[int]):
-    """The rows of the others that a disc touches, in the order that `Touching` would give them."""
+    """A mask of the other bodies that overlap a disc. As a cursor, it gives their rows in `DiscOverlaps` order."""
 
     south: i32  # the first rows of two windows
     north: i32
-    bits: int  # for both; or UNSURE, if a glance cannot tell
+    bits: int  # for both windows; or UNRESOLVED, if the caller must use `DiscOverlaps`
     row: int = 0
 
     @jit
     def advance(self: Mut["Glance"]) -> bool:
         bits = self.bits
-        self.row, self.bits = self.first(), bits & (bits - 1)
+        self.row = self.first()
+        self.bits = bits & (bits - 1)
         return bits != 0
 
     @jit
     def first(self) -> int:
-        place = lowest_bit(self.bits)
-        return place + (self.south if place < WINDOW else self.north - WINDOW)
+        bit = lowest_bit(self.bits)
+        return bit + (self.south if bit < WINDOW else self.north - WINDOW)
 
     @jit
     def current(self) -> int:
@@ -108,12 +114,16 @@ class Glance(Cursor[int]):
 
 @struct
 class Aim:
+    """A query's disc, and the 2 x 2 block of cells around it."""
+
     disc: Disc
-    slot: i32  # of the south-western cell of the four round it; or UNSURE
+    slot: i32  # of the block's south-western cell; or UNRESOLVED
 
 
 @struct
 class Windows:
+    """The row ranges of the block's two lines of cells."""
+
     south: i32
     south_end: i32
     north: i32
@@ -122,9 +132,10 @@ class Windows:
 
 @struct
 class Lookout:
-    """A glance at the two cells each way round a solid body that is in the grid, with no branch on what is there.
+    """A branch-free overlap query of the 2 x 2 cells around a solid body that is itself in the grid.
 
-    It takes three steps. Doing each for many bodies at once lets the first run in SIMD, and the others' loads overlap.
+    Its stages are `locate`, `windows` and `hit_mask`. Running each for many bodies at once lets the first use SIMD, and
+    overlaps the memory loads of the others.
     """
 
     discs: Discs
@@ -134,25 +145,27 @@ class Lookout:
 
     @jit
     def aim(self, point: Point, radius: f32) -> Aim:
-        disc, winding = disc_round(point, radius), self.winding
-        slot = winding.slot_of(point, -0.5)
-        wraps = (slot + 1 == winding.slots) | (slot + winding.stride + 1 == winding.slots)
+        disc = disc_round(point, radius)
+        cell_hash = self.winding
+        slot = cell_hash.slot_of(point, -0.5)
+        wraps = (slot + 1 == cell_hash.slots) | (slot + cell_hash.stride + 1 == cell_hash.slots)
         return Aim(disc, slot if (disc.radius < self.sight) & (not wraps) else UNSURE)
 
     @jit
-    def windows(self, aim: Aim) -> Windows:
-        starts, low = self.starts, max(aim.slot, 0)
+    def windows(self, cell: Aim) -> Windows:
+        starts = self.starts
+        low = max(cell.slot, 0)
         high = self.winding.slot_at(low, 1)
         return Windows(starts[low], starts[low + 2], starts[high], starts[high + 2])
 
     @jit
-    def glance(self, aim: Aim, windows: Windows) -> Glance:
-        in_south, off_south = self.discs.touched(aim.disc, windows.south, windows.south_end)
-        in_north, off_north = self.discs.touched(aim.disc, windows.north, windows.north_end)
+    def glance(self, cell: Aim, windows: Windows) -> Glance:
+        in_south, off_south = self.discs.touched(cell.disc, windows.south, windows.south_end)
+        in_north, off_north = self.discs.touched(cell.disc, windows.north, windows.north_end)
         others = off_south | off_north << WINDOW
-        centred = (in_south | in_north << WINDOW) ^ others  # its own, and any on the very same spot
+        centred = (in_south | in_north << WINDOW) ^ others  # the body itself, and any at exactly the same position
         is_crowded = max(windows.south_end - windows.south, windows.north_end - windows.north) > WINDOW
-        if aim.slot == UNSURE or is_crowded or centred & (centred - 1) != 0:
+        if cell.slot == UNSURE or is_crowded or centred & (centred - 1) != 0:
             rare()
             others = UNSURE
         return Glance(windows.south, windows.north, others)

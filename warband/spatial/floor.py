@@ -1,7 +1,7 @@
-"""Floors are a level baked into cells, each listing the few triangles that a body standing in it can touch.
+"""The floor grid: a level baked into cells, each listing the few triangles that a body standing in it can touch.
 
-The level's footprint is cut into square tiles, and each tile into as many cells as its triangles deserve: one for a
-bare plain, however wide. A cell is a whole column, so storeys share it and are told apart by height.
+The level's footprint is cut into square tiles, and each tile into cells in proportion to its triangles: one cell for
+open flat ground, however wide. A cell is a whole vertical column, so storeys share it and are told apart by height.
 """
 
 import math
@@ -10,42 +10,46 @@ from warband.kernel import Point, Span, f32, f64, i32, jit, struct
 from warband.kernel.primitives import prefetch, truncated
 from warband.spatial.triangle import Triangle
 
-UPRIGHT = 0.1  # a triangle whose normal has less of an upward part is listed as a wall
-ROUNDING = 1e-5  # metres, of a facet's heights
-UNKNOWN = -1  # a facet's triangle where the cell cannot answer: it is too crowded, or there is water or a platform
-_ASKED_FOR = 16  # facets of a cell
+UPRIGHT = 0.1  # a triangle with a smaller |normal.z| is listed as a wall
+ROUNDING = 1e-5  # metres: the rounding error of a cell entry's heights
+UNKNOWN = -1  # an entry's triangle where the cell cannot answer: it is overfull, or there is water or a platform
+_ASKED_FOR = 16  # of each cell
 
 
 @struct
 class Facet:
-    """A triangle, as one cell sees it."""
+    """A triangle in one cell's list."""
 
     triangle: i32
-    gap: f32  # the least level distance from the cell to it
-    low: f32  # the heights that it spans within reach of the cell, from `Floors.origin`
+    gap: f32  # a lower bound on the horizontal distance from the cell to it
+    low: f32  # its range of heights within `query_radius` of the cell, relative to `FloorGrid.origin`
     high: f32
 
 
 @struct
 class Cell:
-    """Rows of `Floors.facets`: floors and ceilings from `first`, then walls. Each part is in order of `gap`."""
+    """A range of `FloorGrid.entries`: floors and ceilings, then walls. Each part is sorted by `distance`."""
 
     first: i32
     walls: i32
     end: i32
-    open: f32 = math.inf  # the least gap to a wall
+    open: f32 = math.inf  # to the nearest wall
 
 
 @struct
 class Tile:
+    """A square of cells, stored row after row."""
+
     first: i32  # its first cell
-    side: i32  # it has this many cells each way
+    side: i32
 
 
 @struct
 class Floors:
+    """The baked grid of a level."""
+
     origin: Point  # the corner of the first tile
-    reach: f32  # a cell lists all that is this near it. With 0, no short cut is ever taken
+    reach: f32  # a cell lists everything within this distance. With 0, the grid answers no query
     tiles_per_metre: f64
     across: int
     rows: int
@@ -68,41 +72,43 @@ class Floors:
         u, v = (x - self.origin.x) * self.tiles_per_metre, (y - self.origin.y) * self.tiles_per_metre
         column, row = truncated(u), truncated(v)
         side = self.tiles[row * self.across + column].side
-        u, v, width = (u - column) * side, (v - row) * side, 1 / (self.tiles_per_metre * side)
+        u, v = (u - column) * side, (v - row) * side
+        width = 1 / (self.tiles_per_metre * side)
         return (u - truncated(u) - 0.5) * width, (v - truncated(v) - 0.5) * width, 0.5 * width
 
     @jit
     def ask_for_cell(self, foot: Point) -> int:
-        """Start to load the cell at a place, and give its number. Each of these three waits for the one before."""
-        number = self.cell_at(foot.x, foot.y)
-        prefetch(self.cells, number)
-        return number
+        """Prefetch the cell at a point, and return its index. Each of the three prefetches needs the one before."""
+        cell_index = self.cell_at(foot.x, foot.y)
+        prefetch(self.cells, cell_index)
+        return cell_index
 
     @jit
-    def ask_for_facets(self, number: int) -> None:
-        cell = self.cells[number]
+    def ask_for_facets(self, cell_index: int) -> None:
+        cell = self.cells[cell_index]
         for ahead in range(0, _ASKED_FOR + 1, 4):  # four to a cache line
             prefetch(self.facets, min(cell.first + ahead, cell.end))
 
     @jit
-    def ask_for_triangles(self, number: int, triangles: Span[Triangle]) -> None:
-        cell = self.cells[number]
-        for facet in self.facets[cell.first : min(cell.end, cell.first + _ASKED_FOR)]:
-            prefetch(triangles, facet.triangle)
+    def ask_for_triangles(self, cell_index: int, triangles: Span[Triangle]) -> None:
+        cell = self.cells[cell_index]
+        for entry in self.facets[cell.first : min(cell.end, cell.first + _ASKED_FOR)]:
+            prefetch(triangles, entry.triangle)
 
     @jit
     def is_clear(self, foot: Point, radius: f32, below: f32, above: f32) -> bool:
-        """Whether an upright cylinder, from `below` a point to `above` it, surely touches nothing."""
+        """True only if a vertical cylinder, from `below` a point to `above` it, touches nothing."""
         if radius > self.reach:
             return False
-        cell, level = self.cells[self.cell_at(foot.x, foot.y)], f32(foot.z - self.origin.z)
+        cell = self.cells[self.cell_at(foot.x, foot.y)]
+        foot_z = f32(foot.z - self.origin.z)
         blocked = False
-        for facet in self.facets[cell.first : cell.end]:
-            blocked |= (facet.gap < radius) & (facet.high >= level - below) & (facet.low <= level + above)
+        for entry in self.facets[cell.first : cell.end]:
+            blocked |= (entry.gap < radius) & (entry.high >= foot_z - below) & (entry.low <= foot_z + above)
         return not blocked
 
 
 @jit
 def swept_radius(radius: f32, length: f32) -> f32:
-    """All that a move of this length touches, and that was clear at its start, is this near its end."""
+    """The radius around a move's end that holds all that the move touches and that was clear at its start."""
     return math.sqrt(radius * radius + length * length)

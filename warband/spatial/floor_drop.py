@@ -1,4 +1,4 @@
-"""Where a ball comes to rest when it is lowered onto a triangle, in closed form."""
+"""Where a sphere comes to rest when it is lowered vertically onto a triangle, in closed form."""
 
 import math
 
@@ -6,15 +6,15 @@ from warband.kernel import Vec3d, f64, jit, struct
 from warband.spatial.shapes import TOUCH, within_unit
 from warband.spatial.triangle import Triangle
 
-NOWHERE = -1e30
-_SHEER = 1e-9  # a ball slips past a face whose normal has less of an upward part
+NOWHERE = -1e30  # the height of a sphere that misses
+_SHEER = 1e-9  # a sphere slips past a face with a smaller |normal.z|
 
 
 @struct
 class Drop:
-    """Places are measured from a point on the line that the ball comes down."""
+    """A sphere's resting place, relative to a point on the vertical line that it descends."""
 
-    height: f64  # of the ball's lowest point, or NOWHERE
+    height: f64  # of the sphere's lowest point, or NO_REST
     contact: Vec3d
     on_face: bool
 
@@ -26,26 +26,29 @@ def no_drop() -> Drop:
 
 @jit
 def drop_on(triangle: Triangle, line: Vec3d, radius: f64, lowest: f64) -> Drop:
-    """The ball's rest on a triangle. It may be given as NOWHERE if it is no higher than `lowest`."""
-    a, normal = triangle.a - line, triangle.normal
+    """Lower a sphere along the vertical through `line`. A rest no higher than `lowest` may be given as NO_REST."""
+    a = triangle.a - line
+    normal = triangle.normal
     side = math.copysign(1.0, normal.z)
-    upward, sheer = normal.z * side, abs(normal.z) < _SHEER
+    upward = normal.z * side
+    is_vertical = abs(normal.z) < _SHEER
     centre = normal.dot(a) * side + radius  # its height on the triangle's plane, times `upward`
-    if not sheer and centre <= (lowest + radius) * upward:
+    if not is_vertical and centre <= (lowest + radius) * upward:
         return no_drop()
     b, c = triangle.b - line, triangle.c - line
     x, y = -radius * side * normal.x, -radius * side * normal.y  # where it touches the plane
     past_ab, past_bc, past_ca = _is_past(a, b, x, y, side), _is_past(b, c, x, y, side), _is_past(c, a, x, y, side)
-    if not (past_ab | past_bc | past_ca | sheer):
+    if not (past_ab | past_bc | past_ca | is_vertical):
         height = centre / upward
         return Drop(height - radius, Vec3d(x, y, height - radius * upward), True)
     best = no_drop()
     for _ in range(3):  # it can only rest on an edge that its contact with the plane lies past
-        if (past_ab | sheer) and _is_near_line(a, b, radius):
+        if (past_ab | is_vertical) and _is_near_line(a, b, radius):
             drop = _drop_on_edge(a, b - a, radius)
             if drop.height > best.height:
                 best = drop
-        a, b, c, past_ab, past_bc, past_ca = b, c, a, past_bc, past_ca, past_ab
+        a, b, c = b, c, a
+        past_ab, past_bc, past_ca = past_bc, past_ca, past_ab
     return best
 
 
@@ -58,17 +61,18 @@ def _is_past(start: Vec3d, end: Vec3d, x: f64, y: f64, side: f64) -> bool:
 def _is_near_line(start: Vec3d, end: Vec3d, radius: f64) -> bool:
     x, y = end.x - start.x, end.y - start.y
     across = start.x * y - start.y * x
-    return across * across < radius * radius * (x * x + y * y)  # never, for an edge that runs straight up
+    return across * across < radius * radius * (x * x + y * y)  # never, for a vertical edge
 
 
 @jit(inline=False)
 def _drop_on_edge(start: Vec3d, along: Vec3d, radius: f64) -> Drop:
     run = along.x * along.x + along.y * along.y  # above 0, by `_is_near_line`
-    across, abreast = start.x * along.y - start.y * along.x, -(start.x * along.x + start.y * along.y)
+    across = start.x * along.y - start.y * along.x
+    abreast = -(start.x * along.x + start.y * along.y)
     nearest = start + along * within_unit(abreast / run)
     if nearest.x * nearest.x + nearest.y * nearest.y >= (radius - TOUCH) * (radius - TOUCH):
-        return no_drop()  # a body that leans on a wall does not rest on its top edge
-    # The edge's upright plane cuts the ball in a circle, which rests on the edge uphill of its centre.
+        return no_drop()  # a body that touches a wall does not rest on its top edge
+    # The edge's vertical plane cuts the sphere in a circle, which rests on the edge uphill of its centre.
     uphill = along.z * math.sqrt(max(radius * radius * run - across * across, 0.0) / (run + along.z * along.z))
     contact = start + along * within_unit((abreast + uphill) / run)
     above = math.sqrt(max(radius * radius - contact.x * contact.x - contact.y * contact.y, 0.0))
@@ -77,18 +81,21 @@ def _drop_on_edge(start: Vec3d, along: Vec3d, radius: f64) -> Drop:
 
 @jit(inline=False)
 def level_gap(triangle: Triangle, line: Vec3d) -> tuple[Vec3d, f64]:
-    """A level direction in which all of a triangle lies away from an upright line, and how far. 0 if they meet."""
-    a, b, c, best, most = triangle.a - line, triangle.b - line, triangle.c - line, Vec3d(0, 0, 0), 0.0
+    """A horizontal direction that separates a triangle from a vertical line, and the distance: 0 if they meet."""
+    a, b, c = triangle.a - line, triangle.b - line, triangle.c - line
+    best = Vec3d(0, 0, 0)
+    separation = 0.0
     nearest = _nearer(_nearer(a, b), c)
     for side in range(4):  # across each edge, and then towards its nearest corner
         x, y = (b.y - a.y, a.x - b.x) if side < 3 else (nearest.x, nearest.y)
         scale = math.copysign(1.0, x * a.x + y * a.y) / max(math.sqrt(x * x + y * y), 1e-12)
         x, y = x * scale, y * scale
         distance = min(x * a.x + y * a.y, x * b.x + y * b.y, x * c.x + y * c.y)
-        if distance > most:
-            best, most = Vec3d(x, y, 0), distance
+        if distance > separation:
+            best = Vec3d(x, y, 0)
+            separation = distance
         a, b, c = b, c, a
-    return best, most
+    return best, separation
 
 
 @jit

@@ -1,7 +1,7 @@
-"""The short cut: one short step of an upright capsule, answered from a baked cell with no sweep.
+"""One short move of an upright capsule, resolved from a cell of the floor grid with no sweep.
 
-It knows open floor, hills, stairs, flat walls and the corners between them. It gives the place that sweeping would,
-or it declines.
+It handles open floor, hills, stairs, flat walls and the corners between them. It gives the position that sweeping
+would, or it leaves the move unresolved.
 """
 
 import math
@@ -14,12 +14,12 @@ from warband.spatial.floor_walls import Walker, facing, passes_walls, wall_in_th
 from warband.spatial.shapes import TOUCH, exact, place, rounded
 from warband.spatial.triangle import Triangle
 
-LONGEST_STRIDE = 0.75  # times the radius: short enough that nothing can lie unseen between its two ends
+LONGEST_STRIDE = 0.75  # the longest move, in radii: short enough that no obstacle can be missed between its two ends
 
 
 @struct
 class Stride:
-    """Where a step ends. The defaults decline to say."""
+    """Where a move ends. The default is unresolved."""
 
     known: bool = False
     move: Vec3 = Vec3(0, 0, 0)
@@ -31,92 +31,107 @@ class Stride:
 
 
 @jit
-def stride(floors: Floors, triangles: Span[Triangle], walker: Walker, move: Vec3) -> Stride:
-    """A level move of at most LONGEST_STRIDE radii."""
-    reach = swept_radius(walker.radius, move.length())
-    if reach > floors.reach:
+def stride(grid: Floors, triangles: Span[Triangle], capsule: Walker, move: Vec3) -> Stride:
+    """Resolve a horizontal move of at most MAX_MOVE_RADII radii."""
+    reach = swept_radius(capsule.radius, move.length())
+    if reach > grid.reach:
         return Stride()
-    cell = floors.cells[floors.cell_at(walker.foot.x + move.x, walker.foot.y + move.y)]
-    level = f32(walker.foot.z - floors.origin.z)
+    cell = grid.cells[grid.cell_at(capsule.foot.x + move.x, capsule.foot.y + move.y)]
+    foot_z = f32(capsule.foot.z - grid.origin.z)
     if cell.open < reach:
-        return _stride_by_walls(floors, triangles, walker, move, reach)
-    return _settle(floors.facets[cell.first : cell.walls], triangles, walker, move, level)
+        return _stride_by_walls(grid, triangles, capsule, move, reach)
+    return _settle(grid.facets[cell.first : cell.walls], triangles, capsule, move, foot_z)
 
 
 @jit
-def is_free_flight(floors: Floors, triangles: Span[Triangle], walker: Walker, move: Vec3) -> bool:
-    """Whether a move through the air surely touches nothing."""
-    middle, reach = walker.foot + move * 0.5, walker.radius + move.flat().length() * 0.5
-    if reach > floors.reach:
+def is_free_flight(grid: Floors, triangles: Span[Triangle], capsule: Walker, move: Vec3) -> bool:
+    """True only if a move through the air touches nothing."""
+    middle = capsule.foot + move * 0.5
+    reach = capsule.radius + move.flat().length() * 0.5
+    if reach > grid.reach:
         return False
-    cell, level = floors.cells[floors.cell_at(middle.x, middle.y)], f32(walker.foot.z - floors.origin.z)
-    lowest, highest = level + min(move.z, 0.0), level + max(move.z, 0.0) + walker.height
-    for facet in floors.facets[cell.first : cell.end]:
-        if (facet.gap < reach) & (facet.high >= lowest) & (facet.low <= highest):
-            if facet.triangle == UNKNOWN:
+    cell = grid.cells[grid.cell_at(middle.x, middle.y)]
+    foot_z = f32(capsule.foot.z - grid.origin.z)
+    lowest, highest = foot_z + min(move.z, 0.0), foot_z + max(move.z, 0.0) + capsule.height
+    for entry in grid.facets[cell.first : cell.end]:
+        if (entry.gap < reach) & (entry.high >= lowest) & (entry.low <= highest):
+            if entry.triangle == UNKNOWN:
                 return False
-            normal, gap = facing(triangles[facet.triangle], walker)
+            normal, gap = facing(triangles[entry.triangle], capsule)
             if min(gap, gap + normal.dot(exact(move))) < -TOUCH:
-                towards, distance = level_gap(triangles[facet.triangle], place(walker.foot))
-                if distance - max(towards.dot(exact(move)), 0.0) < walker.radius - TOUCH:
+                towards, distance = level_gap(triangles[entry.triangle], place(capsule.foot))
+                if distance - max(towards.dot(exact(move)), 0.0) < capsule.radius - TOUCH:
                     return False
     return True
 
 
 @jit
-def _settle(facets: Span[Facet], triangles: Span[Triangle], walker: Walker, move: Vec3, level: f32) -> Stride:
-    """Lower the capsule onto the floors at the end of a move. `level` is the height of its foot, as facets count."""
-    line, radius = place(walker.foot) + exact(move), f64(walker.radius)
-    best, lowest, floor, ceiling = no_drop(), f64(walker.rise - walker.step - walker.radius), UNKNOWN, f32(math.inf)
-    for facet in facets:
-        if facet.gap >= walker.radius:
+def _settle(entries: Span[Facet], triangles: Span[Triangle], capsule: Walker, move: Vec3, foot_z: f32) -> Stride:
+    """Lower the capsule onto the floor at the end of a move. `foot_z` is relative to the grid's origin."""
+    line = place(capsule.foot) + exact(move)
+    radius = f64(capsule.radius)
+    best = no_drop()
+    lowest = f64(capsule.rise - capsule.step - capsule.radius)
+    floor = UNKNOWN
+    ceiling = f32(math.inf)
+    for entry in entries:
+        if entry.gap >= capsule.radius:
             break
-        if facet.low - level >= walker.height:
-            ceiling = min(ceiling, facet.low - level)
-        elif facet.high - level > lowest + ROUNDING:
-            if facet.triangle == UNKNOWN:
+        if entry.low - foot_z >= capsule.height:
+            ceiling = min(ceiling, entry.low - foot_z)
+        elif entry.high - foot_z > lowest + ROUNDING:
+            if entry.triangle == UNKNOWN:
                 return Stride()
-            drop = drop_on(triangles[facet.triangle], line, radius, lowest)
+            drop = drop_on(triangles[entry.triangle], line, radius, lowest)
             if drop.height > lowest:
-                best, lowest, floor = drop, drop.height, facet.triangle
-    climb = f32(best.height) + walker.gap
-    if floor < 0 or abs(best.contact.z - walker.rise) > walker.step or climb + walker.height > ceiling:
+                best = drop
+                lowest = drop.height
+                floor = entry.triangle
+    climb = f32(best.height) + capsule.gap
+    if floor < 0 or abs(best.contact.z - capsule.rise) > capsule.step or climb + capsule.height > ceiling:
         return Stride()
-    normal = rounded(Vec3d(0, 0, best.height + radius) - best.contact) * (1 / walker.radius)
-    if normal.z < walker.walkable and not best.on_face:
-        normal = _floor_below_step(facets, triangles, walker, line, best.height)
+    normal = rounded(Vec3d(0, 0, best.height + radius) - best.contact) * (1 / capsule.radius)
+    if normal.z < capsule.walkable and not best.on_face:
+        normal = _floor_below_step(entries, triangles, capsule, line, best.height)
     return Stride(
-        normal.z >= walker.walkable, move.with_z(climb), normal, f32(best.contact.z) - climb, floor, best.on_face
+        normal.z >= capsule.walkable, move.with_z(climb), normal, f32(best.contact.z) - climb, floor, best.on_face
     )
 
 
 @jit(inline=False)
-def _floor_below_step(facets: Span[Facet], triangles: Span[Triangle], walker: Walker, line: Vec3d, rest: f64) -> Vec3:
+def _floor_below_step(entries: Span[Facet], triangles: Span[Triangle], capsule: Walker, line: Vec3d, rest: f64) -> Vec3:
     """The normal of the floor that a capsule hanging on the edge of a walkable tread stands over, or zero."""
-    on_tread, below, normal = False, rest - walker.step, Vec3(0, 0, 0)
-    for facet in facets:
-        if facet.triangle != UNKNOWN and facet.gap < walker.radius:
-            triangle = triangles[facet.triangle]
-            drop = drop_on(triangle, line, walker.radius, below)
-            on_tread |= abs(triangle.normal.z) >= walker.walkable and abs(drop.height - rest) < ROUNDING
+    on_tread = False
+    below = rest - capsule.step
+    normal = Vec3(0, 0, 0)
+    for entry in entries:
+        if entry.triangle != UNKNOWN and entry.gap < capsule.radius:
+            triangle = triangles[entry.triangle]
+            drop = drop_on(triangle, line, capsule.radius, below)
+            on_tread |= abs(triangle.normal.z) >= capsule.walkable and abs(drop.height - rest) < ROUNDING
             if drop.on_face and below < drop.height < rest + ROUNDING:
-                below, normal = drop.height, rounded(triangle.normal * math.copysign(1.0, triangle.normal.z))
+                below = drop.height
+                normal = rounded(triangle.normal * math.copysign(1.0, triangle.normal.z))
     return normal if on_tread else Vec3(0, 0, 0)
 
 
 @jit(inline=False)
-def _stride_by_walls(floors: Floors, triangles: Span[Triangle], walker: Walker, wanted: Vec3, reach: f32) -> Stride:
-    level, move, wall = f32(walker.foot.z - floors.origin.z), wanted, Fence()
+def _stride_by_walls(grid: Floors, triangles: Span[Triangle], capsule: Walker, wanted: Vec3, reach: f32) -> Stride:
+    """Slide along the walls that block a move, and then snap to the floor."""
+    foot_z = f32(capsule.foot.z - grid.origin.z)
+    move = wanted
+    wall = Fence()
     for _ in range(3):
-        cell = floors.cells[floors.cell_at(walker.foot.x + move.x, walker.foot.y + move.y)]
-        walls = floors.facets[cell.walls : cell.end]
-        met = wall_in_the_way(walls, triangles, walker, move, level)
-        if met.what >= 0:
-            move, wall = within_fences(wanted, met, wall), met
+        cell = grid.cells[grid.cell_at(capsule.foot.x + move.x, capsule.foot.y + move.y)]
+        walls = grid.facets[cell.walls : cell.end]
+        blocking = wall_in_the_way(walls, triangles, capsule, move, foot_z)
+        if blocking.what >= 0:
+            move = within_fences(wanted, blocking, wall)
+            wall = blocking
             continue
-        end = _settle(floors.facets[cell.first : cell.walls], triangles, walker, move, level)
-        leaning = wall.what >= 0 and abs(triangles[wall.what].normal.z * end.move.z) > TOUCH
-        if not end.known or leaning or not passes_walls(walls, triangles, walker, end.move, level, reach):
+        end = _settle(grid.facets[cell.first : cell.walls], triangles, capsule, move, foot_z)
+        slides_on_slant = wall.what >= 0 and abs(triangles[wall.what].normal.z * end.move.z) > TOUCH
+        if not end.known or slides_on_slant or not passes_walls(walls, triangles, capsule, end.move, foot_z, reach):
             break
         return Stride(True, end.move, end.normal, end.rise, end.triangle, end.on_face, wall)
     return Stride()

@@ -1,6 +1,6 @@
-"""An upright capsule among the walls of a baked cell: which one it slides along, and whether it is clear of all.
+"""An upright capsule against the walls of a floor grid cell: which one it slides along, and whether it clears all.
 
-`level` is always the height of the capsule's foot as facets count it.
+`foot_z` is always the height of the capsule's foot, relative to the grid's origin.
 """
 
 import math
@@ -15,63 +15,67 @@ from warband.spatial.triangle import Triangle, nearest_between
 
 @struct
 class Walker:
+    """An upright capsule, with its limits for walking."""
+
     foot: Point
     radius: f32
     height: f32
     rise: f32 = 0.0  # how far above the foot the floor touches it now
     step: f32 = 0.0
-    walkable: f32 = 1.0
+    walkable: f32 = 1.0  # of a floor that it can stand on
     gap: f32 = 0.0  # kept above the floor
 
 
 @jit
-def facing(triangle: Triangle, walker: Walker) -> tuple[Vec3d, f64]:
+def facing(triangle: Triangle, capsule: Walker) -> tuple[Vec3d, f64]:
     """A triangle's normal on the capsule's side, and the gap from its plane to the capsule."""
-    half = 0.5 * walker.height
-    middle = triangle.normal.dot(place(walker.foot) + Vec3d(0, 0, half) - triangle.a)
-    gap = abs(middle) - abs(triangle.normal.z) * (half - walker.radius) - walker.radius
+    half = 0.5 * capsule.height
+    middle = triangle.normal.dot(place(capsule.foot) + Vec3d(0, 0, half) - triangle.a)
+    gap = abs(middle) - abs(triangle.normal.z) * (half - capsule.radius) - capsule.radius
     return triangle.normal * math.copysign(1.0, middle), gap
 
 
 @jit
-def above_any_step(walker: Walker) -> f32:
-    """The height over its foot from which a face is a wall to it."""
-    return max(walker.rise + walker.step + 0.01, walker.radius)
+def above_any_step(capsule: Walker) -> f32:
+    """The height above a capsule's foot from which a face is a wall, and not a step."""
+    return max(capsule.rise + capsule.step + 0.01, capsule.radius)
 
 
 @jit
-def wall_in_the_way(walls: Span[Facet], triangles: Span[Triangle], walker: Walker, move: Vec3, level: f32) -> Fence:
-    """A face that the capsule would sink into and cannot step onto, met squarely enough to need no sweep."""
-    too_high = above_any_step(walker)
-    fence, met_at_first, met_at_last = Fence(), False, False
-    for facet in walls:
-        if facet.gap >= walker.radius:
+def wall_in_the_way(walls: Span[Facet], triangles: Span[Triangle], capsule: Walker, move: Vec3, foot_z: f32) -> Fence:
+    """The half-plane of a face that blocks a move, is too high to step onto, and is hit away from its edges."""
+    too_high = above_any_step(capsule)
+    half_plane = Fence()
+    on_face_at_contact, on_face_at_end = False, False
+    for entry in walls:
+        if entry.gap >= capsule.radius:
             break
-        if facet.high - level < too_high or facet.low - level >= walker.height:
+        if entry.high - foot_z < too_high or entry.low - foot_z >= capsule.height:
             continue
-        triangle = triangles[facet.triangle]
-        normal, gap = facing(triangle, walker)
+        triangle = triangles[entry.triangle]
+        normal, gap = facing(triangle, capsule)
         closing = -normal.dot(exact(move))
         if gap < -TOUCH or gap - closing >= -TOUCH or closing <= TOUCH * 0.1:
             continue
-        # Were the first touch off the face, it would be on an edge, and turn the move another way.
-        top = walker.height - walker.radius
+        # A first contact off the face would be on an edge, which deflects the move differently.
+        top = capsule.height - capsule.radius
         low = top if normal.z < -TOUCH else min(too_high, top)
-        axis, span = place(walker.foot) + Vec3d(0, 0, low), f32(0) if normal.z > TOUCH else top - low
-        met_at_first |= _lies_across(triangle, axis + exact(move) * (max(gap, 0.0) / closing), span)
-        met_at_last |= _lies_across(triangle, axis + exact(move), span)
-        if fence.what < 0 and met_at_first:
+        axis = place(capsule.foot) + Vec3d(0, 0, low)
+        length = f32(0) if normal.z > TOUCH else top - low
+        on_face_at_contact |= _lies_across(triangle, axis + exact(move) * (max(gap, 0.0) / closing), length)
+        on_face_at_end |= _lies_across(triangle, axis + exact(move), length)
+        if half_plane.what < 0 and on_face_at_contact:
             across = rounded(normal).flat()
-            fence = Fence(across.normalized(), f32(max(gap, 0.0)) / across.length(), facet.triangle)
-        if met_at_first and met_at_last:
-            return fence
+            half_plane = Fence(across.normalized(), f32(max(gap, 0.0)) / across.length(), entry.triangle)
+        if on_face_at_contact and on_face_at_end:
+            return half_plane
     return Fence()
 
 
 @jit(inline=False)
-def _lies_across(triangle: Triangle, start: Vec3d, span: f64) -> bool:
-    """Whether any of an upright segment is straight in front of a triangle."""
-    below, above = triangle.beyond_edges(start), triangle.beyond_edges(start + Vec3d(0, 0, span))
+def _lies_across(triangle: Triangle, start: Vec3d, length: f64) -> bool:
+    """Whether any part of a vertical segment projects onto a triangle."""
+    below, above = triangle.beyond_edges(start), triangle.beyond_edges(start + Vec3d(0, 0, length))
     first, last = 0.0, 1.0
     for _ in range(3):
         if min(below.x, above.x) > 0:
@@ -86,44 +90,45 @@ def _lies_across(triangle: Triangle, start: Vec3d, span: f64) -> bool:
 
 @jit
 def passes_walls(
-    walls: Span[Facet], triangles: Span[Triangle], walker: Walker, move: Vec3, level: f32, reach: f32
+    walls: Span[Facet], triangles: Span[Triangle], capsule: Walker, move: Vec3, foot_z: f32, reach: f32
 ) -> bool:
-    """Whether the capsule ends a move clear of every wall, and brushes no tall one on the way."""
-    line, rest = place(walker.foot) + exact(move.flat()), move.z - walker.gap
-    for facet in walls:
-        if facet.gap >= reach:
+    """Whether the capsule ends a move clear of every wall, and grazes no tall one on the way."""
+    line = place(capsule.foot) + exact(move.flat())
+    rest = move.z - capsule.gap
+    for entry in walls:
+        if entry.gap >= reach:
             break
-        if facet.high - level <= rest + ROUNDING or facet.low - level >= max(move.z, 0.0) + walker.height:
+        if entry.high - foot_z <= rest + ROUNDING or entry.low - foot_z >= max(move.z, 0.0) + capsule.height:
             continue
-        triangle = triangles[facet.triangle]
-        normal, gap = facing(triangle, walker)
+        triangle = triangles[entry.triangle]
+        normal, gap = facing(triangle, capsule)
         if min(gap, gap + normal.dot(exact(move))) >= -TOUCH:
             continue
-        if not _passes_end_of_wall(triangle, walker, line, move):
+        if not _passes_end_of_wall(triangle, capsule, line, move):
             return False
     return True
 
 
 @jit(inline=False)
-def _passes_end_of_wall(triangle: Triangle, walker: Walker, line: Vec3d, move: Vec3) -> bool:
-    rest = move.z - walker.gap
-    if drop_on(triangle, line, walker.radius, NOWHERE).height > rest + ROUNDING:
+def _passes_end_of_wall(triangle: Triangle, capsule: Walker, line: Vec3d, move: Vec3) -> bool:
+    rest = move.z - capsule.gap
+    if drop_on(triangle, line, capsule.radius, NOWHERE).height > rest + ROUNDING:
         return False
     a, b, c = triangle.a - line, triangle.b - line, triangle.c - line
     for _ in range(3):
-        if max(a.z, b.z) > walker.rise + walker.step and _brushes(a, b, walker, move):
+        if max(a.z, b.z) > capsule.rise + capsule.step and _brushes(a, b, capsule, move):
             return False
         a, b, c = b, c, a
     return True
 
 
 @jit
-def _brushes(a: Vec3d, b: Vec3d, walker: Walker, move: Vec3) -> bool:
+def _brushes(a: Vec3d, b: Vec3d, capsule: Walker, move: Vec3) -> bool:
     """Whether a move that ends at the origin comes near a part of an edge that is too high to step onto."""
     start, along = Vec3d(a.x, a.y, 0), Vec3d(b.x - a.x, b.y - a.y, 0)
     nearest, aside = nearest_between(start, along, Vec3d(0, 0, 0), -exact(move.flat()))
-    if aside.length() >= walker.radius - TOUCH:
+    if aside.length() >= capsule.radius - TOUCH:
         return False
-    uphill = math.copysign(walker.radius, b.z - a.z)
-    share = ((nearest - start).length() + uphill) / max(along.length(), 1e-9)
-    return a.z + (b.z - a.z) * min(max(share, 0.0), 1.0) > walker.rise + walker.step
+    uphill = math.copysign(capsule.radius, b.z - a.z)
+    fraction = ((nearest - start).length() + uphill) / max(along.length(), 1e-9)
+    return a.z + (b.z - a.z) * min(max(fraction, 0.0), 1.0) > capsule.rise + capsule.step

@@ -1,4 +1,4 @@
-"""Geometry is a level's fixed triangles in the form that kernels query: rays, sweeps and overlaps."""
+"""A level's fixed triangles and their BVH, with the queries that kernels make: rays, sweeps and overlaps."""
 
 from typing import Annotated
 
@@ -25,25 +25,27 @@ from warband.spatial.triangle import (
 )
 
 _TIE = 1e-5  # metres: contacts this close along a move are one contact, on an edge that triangles share
-_ON_THE_FACE = 2.0  # how squarely a contact inside a face opposes the move: more than any on an edge
+_ON_THE_FACE = 2.0  # the opposition to the move of a contact inside a face: more than that of any on an edge
 
 
 @struct
 class Geometry:
+    """The fixed triangles of a level, for kernels."""
+
     triangles: Span[Triangle]
     index: Index
 
     @jit(inline=False)
     def ray(self, origin: Point, move: Vec3) -> Contact:
         """The first triangle on the way from `origin` to `origin + move`."""
-        search = local(self.index.along(origin, Vec3(0, 0, 0), move))
-        return first_on_ray(self.triangles, search, place(origin), exact(move))
+        candidates = local(self.index.along(origin, Vec3(0, 0, 0), move))
+        return first_on_ray(self.triangles, candidates, place(origin), exact(move))
 
     @jit(inline=False)
     def sweep(self, capsule: Capsule, move: Vec3) -> Contact:
         """The first contact of a moving capsule, or its deepest overlap at the start."""
-        search = local(self.index.along(capsule.centre(), capsule.reach(), move))
-        return first_on_sweep(self.triangles, search, capsule, move)
+        candidates = local(self.index.along(capsule.centre(), capsule.reach(), move))
+        return first_on_sweep(self.triangles, candidates, capsule, move)
 
     @jit
     def overlap(self, capsule: Capsule) -> Contact:
@@ -53,21 +55,23 @@ class Geometry:
     @jit(inline=False)
     def clearance(self, capsule: Capsule, limit: f32) -> f32:
         """The gap from a capsule to the nearest triangle, or `limit` if that is less. Negative if they overlap."""
-        rod, least, margin = rod_of(capsule), f64(limit), max(limit, 0.0)
+        segment = rod_of(capsule)
+        gap = f64(limit)
+        margin = max(limit, 0.0)
         for item in self.index.along(capsule.centre(), capsule.reach() + Vec3(margin, margin, margin), Vec3(0, 0, 0)):
-            least = min(least, approach(self.triangles[item], rod, Vec3d(0, 0, 0), 0.0).gap)
-        return f32(least)
+            gap = min(gap, approach(self.triangles[item], segment, Vec3d(0, 0, 0), 0.0).gap)
+        return f32(gap)
 
     @jit(inline=False)
     def sweep_box(self, box: Box, move: Vec3) -> Contact:
         """The first contact of a box that moves without turning, or its deepest overlap at the start."""
-        search = local(self.index.along(box.centre, box.reach(), move))
-        first = local(_First(no_touch(), exact(move)))
-        while search.advance():
-            triangle = self.triangles[search.item]
-            first.offer(sweep_box_at_triangle(triangle, box, first.move), triangle, search.item)
-            search.limit = first.limit
-        return first.contact()
+        candidates = local(self.index.along(box.centre, box.reach(), move))
+        best = local(_First(no_touch(), exact(move)))
+        while candidates.advance():
+            triangle = self.triangles[candidates.item]
+            best.offer(sweep_box_at_triangle(triangle, box, best.move), triangle, candidates.item)
+            candidates.limit = best.limit
+        return best.contact()
 
     @jit
     def overlaps_box(self, box: Box) -> bool:
@@ -75,7 +79,7 @@ class Geometry:
 
     @jit
     def within(self, low: Point, high: Point) -> Search:
-        """The numbers of the triangles whose bounds touch a box."""
+        """The indices of the triangles whose bounds touch a box."""
         return self.index.within(low, high)
 
 
@@ -90,100 +94,105 @@ def build_triangles(corners: NDArray[np.float64]) -> NDArray[np.void]:
 
 def build_geometry(corners: NDArray[np.float64]) -> Geometry:
     a, b, c = corners[:, 0], corners[:, 1], corners[:, 2]
-    index = build_index(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
-    return Geometry(as_span(build_triangles(corners)), index)
+    bvh = build_index(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
+    return Geometry(as_span(build_triangles(corners)), bvh)
 
 
 @jit(inline=False)
-def first_on_ray(triangles: Span[Triangle], search: Mut[Search], start: Vec3d, way: Vec3d) -> Contact:
-    soonest, item = MISS, -1
-    while search.advance():
-        time = ray_time(triangles[search.item], start, way)
-        if time < soonest:
-            soonest, item, search.limit = time, search.item, time
+def first_on_ray(triangles: Span[Triangle], candidates: Mut[Search], start: Vec3d, move: Vec3d) -> Contact:
+    earliest = MISS
+    item = -1
+    while candidates.advance():
+        time = ray_time(triangles[candidates.item], start, move)
+        if time < earliest:
+            earliest = time
+            item = candidates.item
+            candidates.limit = time
     if item < 0:
         return Contact()
-    normal = rounded(-triangles[item].normal if triangles[item].normal.dot(way) > 0 else triangles[item].normal)
-    return Contact(True, f32(soonest), f32(0), point_at(start + way * soonest), normal, normal, item)
+    normal = rounded(-triangles[item].normal if triangles[item].normal.dot(move) > 0 else triangles[item].normal)
+    return Contact(True, f32(earliest), f32(0), point_at(start + move * earliest), normal, normal, item)
 
 
 @jit(inline=False)
-def first_on_sweep(triangles: Span[Triangle], search: Mut[Search], capsule: Capsule, move: Vec3) -> Contact:
-    rod = rod_of(capsule)
-    first, waiting = local(_First(no_touch(), exact(move))), local(_Waiting())
-    while search.advance():
-        triangle = triangles[search.item]
-        time = plane_time(triangle, rod, first.move)
-        if time > first.limit:
+def first_on_sweep(triangles: Span[Triangle], candidates: Mut[Search], capsule: Capsule, move: Vec3) -> Contact:
+    segment = rod_of(capsule)
+    best = local(_First(no_touch(), exact(move)))
+    deferred = local(_Waiting())
+    while candidates.advance():
+        triangle = triangles[candidates.item]
+        time = plane_time(triangle, segment, best.move)
+        if time > best.limit:
             continue
-        touch = touch_on_face(triangle, rod, first.move, time)
-        if touch.time < MISS:
-            first.offer(touch, triangle, search.item)
+        hit = touch_on_face(triangle, segment, best.move, time)
+        if hit.time < MISS:
+            best.offer(hit, triangle, candidates.item)
         else:
-            waiting.items[waiting.count] = search.item
-            waiting.count += 1
-            if waiting.count == len(waiting.items):
-                _try_edges(triangles, waiting, rod, first)
-        search.limit = first.limit
-    if waiting.count > 0:
-        _try_edges(triangles, waiting, rod, first)
-    return first.contact()
+            deferred.items[deferred.count] = candidates.item
+            deferred.count += 1
+            if deferred.count == len(deferred.items):
+                _try_edges(triangles, deferred, segment, best)
+        candidates.limit = best.limit
+    if deferred.count > 0:
+        _try_edges(triangles, deferred, segment, best)
+    return best.contact()
 
 
 @struct
 class _Waiting:
-    """Triangles that a capsule can only meet on an edge. That is dear to work out, and a face often comes sooner."""
+    """Triangles that a capsule can only meet on an edge. That test is costly, and a face hit often rules it out."""
 
     count: int = 0
     items: Annotated[Array[i32], 14] = EMPTY
 
 
 @jit(inline=False)
-def _try_edges(triangles: Span[Triangle], waiting: Mut[_Waiting], rod: Rod, first: Mut["_First"]) -> None:
-    for item in waiting.items[0 : waiting.count]:
+def _try_edges(triangles: Span[Triangle], deferred: Mut[_Waiting], segment: Rod, best: Mut["_First"]) -> None:
+    for item in deferred.items[0 : deferred.count]:
         triangle = triangles[item]
-        time = plane_time(triangle, rod, first.move)
-        if time <= first.limit and not stays_beside(triangle, rod, first.move, time, first.limit):
-            first.offer(sweep_triangle(triangle, rod, first.move, time, first.limit), triangle, item)
-    waiting.count = 0
+        time = plane_time(triangle, segment, best.move)
+        if time <= best.limit and not stays_beside(triangle, segment, best.move, time, best.limit):
+            best.offer(sweep_triangle(triangle, segment, best.move, time, best.limit), triangle, item)
+    deferred.count = 0
 
 
 @struct
 class _First:
-    """The best contact so far: the deepest overlap, else the soonest touch, else the squarest to the move."""
+    """The best hit so far: the deepest overlap, else the earliest hit, else the one that most opposes the move."""
 
     touch: Touch
     move: Vec3d
-    limit: f64 = 1.0  # no later touch can win
+    limit: f64 = 1.0  # no later hit can win
     face_normal: Vec3d = Vec3d(0, 0, 0)
     squareness: f64 = 0.0
     item: int = -1
 
     @jit
-    def offer(self: Mut["_First"], touch: Touch, triangle: Triangle, item: int) -> None:
-        if touch.time > self.limit:
+    def offer(self: Mut["_First"], hit: Touch, triangle: Triangle, item: int) -> None:
+        if hit.time > self.limit:
             return
         length = self.move.length()
-        agreement = triangle.normal.dot(touch.normal)
+        agreement = triangle.normal.dot(hit.normal)
         face_normal = triangle.normal if agreement >= 0 else -triangle.normal
-        squareness = _ON_THE_FACE if abs(agreement) > 1 - 1e-9 else -face_normal.dot(self.move) / max(length, _TIE)
-        if min(touch.gap, self.touch.gap) < -TOUCH:
-            lead = self.touch.gap - touch.gap
+        opposition = _ON_THE_FACE if abs(agreement) > 1 - 1e-9 else -face_normal.dot(self.move) / max(length, _TIE)
+        if min(hit.gap, self.touch.gap) < -TOUCH:
+            lead = self.touch.gap - hit.gap
         else:
-            lead = (self.touch.time - touch.time) * length
-        if self.item < 0 or lead > _TIE or (lead >= -_TIE and squareness > self.squareness):
-            self.touch, self.face_normal, self.squareness, self.item = touch, face_normal, squareness, item
+            lead = (self.touch.time - hit.time) * length
+        if self.item < 0 or lead > _TIE or (lead >= -_TIE and opposition > self.squareness):
+            self.touch = hit
+            self.face_normal = face_normal
+            self.squareness = opposition
+            self.item = item
             tie = _TIE / max(length, _TIE)
-            # Nothing can win a tie against a face, so its neighbours in the same plane need no second look.
-            self.limit = min(max(touch.time + (-tie if squareness == _ON_THE_FACE else tie), 0.0), 1.0)
+            # Nothing can win a tie against a face, so its coplanar neighbours need no test.
+            self.limit = min(max(hit.time + (-tie if opposition == _ON_THE_FACE else tie), 0.0), 1.0)
 
     @jit
     def contact(self) -> Contact:
         if self.item < 0:
             return Contact()
-        touch = self.touch
-        depth = f32(-touch.gap) if touch.gap < -TOUCH else f32(0)
+        hit = self.touch
+        depth = f32(-hit.gap) if hit.gap < -TOUCH else f32(0)
         face_normal = rounded(self.face_normal)
-        return Contact(
-            True, f32(touch.time), depth, point_at(touch.point), rounded(touch.normal), face_normal, self.item
-        )
+        return Contact(True, f32(hit.time), depth, point_at(hit.point), rounded(hit.normal), face_normal, self.item)

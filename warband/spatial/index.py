@@ -1,8 +1,9 @@
-"""An index finds, among many fixed boxes, those that a moving shape may touch.
+"""A bounding volume hierarchy (BVH) over fixed boxes: the broad phase of every query against the level.
 
-It has two ways in. A tree of nested boxes answers any query. A grid of columns answers the narrow queries of a
-walking character with one look-up: each column lists all that lies within `NARROW` of it. There are about as many
-columns as boxes, and a crowded column defers to the tree, so memory follows the boxes and not the space between.
+The tree answers any query. Beside it, a uniform grid of vertical columns answers the narrow queries of a walking
+character with one look-up: each column lists every box within `COLUMN_MARGIN` of it. There are about as many columns as
+boxes, and an overfull column falls back on the tree, so memory grows with the boxes and not with the area. Building
+takes O(n log n) time.
 """
 
 import math
@@ -11,25 +12,24 @@ from warband.kernel import Cursor, Mut, Point, Span, Vec3, Vec3d, f32, f64, i32,
 from warband.spatial.shapes import exact, place, rounded
 
 NARROW = 0.8  # metres: the largest half width of a query that one column can answer
-SHORTLIST = 64  # the most boxes that a column lists
-CROWDED = -1
-SLACK = 1e-3  # metres added round a query, well above the rounding of a shape's size
+SHORTLIST = 64  # the maximum number of boxes in a column's list
+CROWDED = -1  # in place of a count: no column's list answers the query
+SLACK = 1e-3  # metres added around a query, well above the rounding error of a shape's size
 
 _NEVER = 1e30  # stands in for 1 / 0, as infinity times 0 is NaN
 
 
 @struct
 class Bounds:
-    """An axis-aligned box, measured from the origin of its index."""
+    """An axis-aligned bounding box, relative to the origin of its BVH."""
 
     low: Vec3
     high: Vec3
 
     @jit
     def touches(self, other: "Bounds") -> bool:
-        return (
-            _largest((self.low - other.high).max(other.low - self.high)) <= 0
-        )  # one branch, where six would mispredict
+        # One branch, where six would mispredict.
+        return _largest((self.low - other.high).max(other.low - self.high)) <= 0
 
     @jit
     def joined(self, other: "Bounds") -> "Bounds":
@@ -43,22 +43,24 @@ def _largest(vector: Vec3) -> f32:
 
 @struct
 class Node:
-    """Nodes lie in depth-first order, and end with one that only marks where the last leaf's items stop."""
+    """A tree node. Nodes are in depth-first order, followed by a sentinel that ends the last leaf's items."""
 
     bounds: Bounds
-    first: i32  # its first place in `items`
-    after: i32  # the next node that is not beneath it; a leaf's is the very next
+    first: i32  # its first index in `items`
+    after: i32  # the next node outside its subtree; for a leaf, the very next
 
 
 @struct
 class Column:
+    """A grid column's range of `Bvh.items`."""
+
     first: i32
-    count: i32  # or CROWDED
+    count: i32  # or USE_TREE
 
 
 @struct
 class Beam:
-    """A box on the move, which tells the nodes near its path from the rest of those in its bounds."""
+    """A moving box. Its slab test rejects nodes that overlap the sweep's bounds but are off its path."""
 
     start: Vec3d
     move: Vec3d
@@ -66,8 +68,8 @@ class Beam:
 
     @jit
     def meets(self, bounds: Bounds, inverse: Vec3d, limit: f64) -> bool:
-        reach = self.reach + Vec3d(SLACK, SLACK, SLACK)
-        low, high = exact(bounds.low) - reach - self.start, exact(bounds.high) + reach - self.start
+        half_extents = self.reach + Vec3d(SLACK, SLACK, SLACK)
+        low, high = exact(bounds.low) - half_extents - self.start, exact(bounds.high) + half_extents - self.start
         x0, x1 = low.x * inverse.x, high.x * inverse.x
         y0, y1 = low.y * inverse.y, high.y * inverse.y
         z0, z1 = low.z * inverse.z, high.z * inverse.z
@@ -78,12 +80,12 @@ class Beam:
 
 @struct
 class Search(Cursor[int]):
-    """The numbers of the boxes that may touch a query, each once."""
+    """A cursor over the indices of the boxes that may touch a query, each once."""
 
     boxes: Span[Bounds]
     bounds: Bounds
     items: Span[i32]
-    at: int  # the part of `items` that is being read
+    at: int  # the range of `items` that is still to be read
     end: int
     nodes: Span[Node]  # empty if `items` lists every candidate
     beam: Beam
@@ -96,7 +98,8 @@ class Search(Cursor[int]):
         while True:
             for at in range(self.at, self.end):
                 if self.boxes[self.items[at]].touches(self.bounds):
-                    self.at, self.item = at + 1, self.items[at]
+                    self.at = at + 1
+                    self.item = self.items[at]
                     return True
             if len(self.nodes) == 0 or not self._enter_next_leaf():
                 return False
@@ -107,7 +110,8 @@ class Search(Cursor[int]):
 
     @jit(inline=False)
     def _enter_next_leaf(self: Mut["Search"]) -> bool:
-        at, move = self.node, self.beam.move
+        at = self.node
+        move = self.beam.move
         inverse = Vec3d(_inverse(move.x), _inverse(move.y), _inverse(move.z))
         while at < len(self.nodes) - 1:
             node = self.nodes[at]
@@ -116,7 +120,9 @@ class Search(Cursor[int]):
             elif node.after > at + 1:
                 at += 1
             else:
-                self.node, self.at, self.end = at + 1, node.first, self.nodes[at + 1].first
+                self.node = at + 1
+                self.at = node.first
+                self.end = self.nodes[at + 1].first
                 return True
         self.node = at
         return False
@@ -124,7 +130,9 @@ class Search(Cursor[int]):
 
 @struct
 class Index:
-    origin: Point  # the middle of all the boxes, which keeps single precision fine enough far from the world's origin
+    """A tree and a grid of columns over the same boxes."""
+
+    origin: Point  # the centre of all the boxes, which keeps single precision accurate far from the world's origin
     boxes: Span[Bounds]
     nodes: Span[Node]
     items: Span[i32]  # the contents of the tree's leaves, then those of the columns
@@ -136,25 +144,29 @@ class Index:
     @jit
     def within(self, low: Point, high: Point) -> Search:
         """The boxes that touch this one."""
-        centre, reach = (place(low) + place(high)) * 0.5, (place(high) - place(low)) * 0.5
-        return self._search(centre - place(self.origin), reach, Vec3d(0, 0, 0))
+        centre = (place(low) + place(high)) * 0.5
+        half_extents = (place(high) - place(low)) * 0.5
+        return self._search(centre - place(self.origin), half_extents, Vec3d(0, 0, 0))
 
     @jit
-    def along(self, centre: Point, reach: Vec3, move: Vec3) -> Search:
-        """The boxes that a moving box may touch, which extends `reach` each way from its centre."""
-        return self._search(place(centre) - place(self.origin), exact(reach), exact(move))
+    def along(self, centre: Point, half_extents: Vec3, move: Vec3) -> Search:
+        """The boxes that a moving box may touch."""
+        return self._search(place(centre) - place(self.origin), exact(half_extents), exact(move))
 
     @jit
-    def _search(self, start: Vec3d, reach: Vec3d, move: Vec3d) -> Search:
-        bounds = swept_bounds(start, reach, move)
+    def _search(self, start: Vec3d, half_extents: Vec3d, move: Vec3d) -> Search:
+        bounds = swept_bounds(start, half_extents, move)
         first, count = self._column_round(bounds)
         nodes = self.nodes[0 : len(self.nodes) if count == CROWDED else 0]
-        return Search(self.boxes, bounds, self.items, first, first + max(count, 0), nodes, Beam(start, move, reach))
+        return Search(
+            self.boxes, bounds, self.items, first, first + max(count, 0), nodes, Beam(start, move, half_extents)
+        )
 
     @jit(inline=False)
     def _column_round(self, bounds: Bounds) -> tuple[int, int]:
-        """The place and length of a list of all that may touch a box; or CROWDED, if only the tree can tell."""
-        middle, size = (bounds.low + bounds.high) * 0.5, bounds.high - bounds.low
+        """The start and length of a list of all that may touch a box. The length is USE_TREE if there is none."""
+        middle = (bounds.low + bounds.high) * 0.5
+        size = bounds.high - bounds.low
         if math.isnan(size.x + size.y + size.z):
             return 0, 0
         if max(size.x, size.y) > 2 * NARROW:
@@ -164,15 +176,15 @@ class Index:
 
     @jit
     def _step(self, offset: f64, count: int) -> int:
-        """The column or row of a coordinate. The outermost serve for all beyond them."""
+        """The grid coordinate of an offset from the origin, clamped to the grid."""
         steps = offset * self.columns_per_metre + count * 0.5
         return int(min(steps, count - 1.0)) if steps > 0 else 0
 
 
 @jit
-def swept_bounds(start: Vec3d, reach: Vec3d, move: Vec3d) -> Bounds:
+def swept_bounds(start: Vec3d, half_extents: Vec3d, move: Vec3d) -> Bounds:
     middle = start + move * 0.5
-    half = reach + Vec3d(abs(move.x), abs(move.y), abs(move.z)) * 0.5 + Vec3d(SLACK, SLACK, SLACK)
+    half = half_extents + Vec3d(abs(move.x), abs(move.y), abs(move.z)) * 0.5 + Vec3d(SLACK, SLACK, SLACK)
     return Bounds(rounded(middle - half), rounded(middle + half))
 
 

@@ -1,4 +1,4 @@
-"""Building an `Index` over boxes, in time that grows as n log n."""
+"""Building the BVH."""
 
 import math
 from dataclasses import replace
@@ -26,14 +26,14 @@ from warband.kernel import (
 from warband.spatial.arguments import as_span
 from warband.spatial.index import CROWDED, NARROW, SHORTLIST, SLACK, Beam, Bounds, Column, Index, Node, Search
 
-_LEAF = 4  # the most boxes in a leaf
+_LEAF = 4  # boxes
 _NARROWEST_COLUMN = 2.0  # metres
-_DEEPEST_BY_PLACE = 40  # deeper nodes are halved by count, which bounds the depth however the boxes lie
+_DEEPEST_BY_PLACE = 40  # deeper nodes are split by count, which bounds the depth however the boxes lie
 _DEEPEST = _DEEPEST_BY_PLACE + 32
 
 
 def build_index(lows: NDArray[np.float64], highs: NDArray[np.float64]) -> Index:
-    """Index the boxes with these (n, 3) corners. There may be none."""
+    """The BVH of the boxes with these (n, 3) corners. There may be none."""
     count = len(lows)
     low, high = (lows.min(axis=0), highs.max(axis=0)) if count else (np.zeros(3), np.zeros(3))
     origin = (low + high) / 2
@@ -47,17 +47,19 @@ def build_index(lows: NDArray[np.float64], highs: NDArray[np.float64]) -> Index:
 
     width, depth = (high - low)[:2].tolist()
     side = max(_NARROWEST_COLUMN, math.sqrt(width * depth / max(count, 1)), (width + depth) / max(count, 1))
-    across, rows = int(width / side) + 1, int(depth / side) + 1
-    columns = np.empty(across * rows, dtype_of(Column))
-    lists = local(_Lists())
+    columns_x, columns_y = int(width / side) + 1, int(depth / side) + 1
+    columns = np.empty(columns_x * columns_y, dtype_of(Column))
+    column_items = local(_Lists())
     tree = as_span(boxes), as_span(nodes), as_span(order)
-    index = Index(Point(*origin), *tree, as_span(columns), across, rows, 1 / side)
-    _list_columns(index, columns, lists)
-    return replace(index, items=as_span(np.concatenate([order, np.asarray(lists.items, np.int32)])))
+    bvh = Index(Point(*origin), *tree, as_span(columns), columns_x, columns_y, 1 / side)
+    _list_columns(bvh, columns, column_items)
+    return replace(bvh, items=as_span(np.concatenate([order, np.asarray(column_items.items, np.int32)])))
 
 
 @struct
 class _Task:
+    """A range of boxes that still needs a node."""
+
     first: i32
     end: i32
     depth: i32
@@ -75,13 +77,14 @@ class _Lists:
 
 @native
 def _grow_tree(boxes: Mut[Span[Bounds]], order: Mut[Span[i32]], nodes: Mut[Span[Node]]) -> int:
-    """Fill `nodes`, sorting `boxes` and `order` alike into leaves. Gives the number of nodes."""
+    """Fill `nodes`, and sort `boxes` and `order` alike into leaves. Returns the number of nodes."""
     tasks = local(_Tasks())
     tasks.stack[0] = _Task(0, len(boxes), 0)
-    waiting, count = min(len(boxes), 1), 0
-    while waiting > 0:
-        waiting -= 1
-        first, end, depth = tasks.stack[waiting].first, tasks.stack[waiting].end, tasks.stack[waiting].depth
+    pending = min(len(boxes), 1)
+    count = 0
+    while pending > 0:
+        pending -= 1
+        first, end, depth = tasks.stack[pending].first, tasks.stack[pending].end, tasks.stack[pending].depth
         lows, highs = _spread_of_corners(boxes[first:end])
         is_leaf = end - first <= _LEAF
         nodes[count] = Node(Bounds(lows.low, highs.high), first, count + 1 if is_leaf else 0)
@@ -90,9 +93,9 @@ def _grow_tree(boxes: Mut[Span[Bounds]], order: Mut[Span[i32]], nodes: Mut[Span[
             middle = _split(boxes, order, first, end, lows, highs) if depth < _DEEPEST_BY_PLACE else first
             if not first < middle < end:
                 middle = (first + end) // 2
-            tasks.stack[waiting] = _Task(middle, end, depth + 1)
-            tasks.stack[waiting + 1] = _Task(first, middle, depth + 1)
-            waiting += 2
+            tasks.stack[pending] = _Task(middle, end, depth + 1)
+            tasks.stack[pending + 1] = _Task(first, middle, depth + 1)
+            pending += 2
     nodes[count] = Node(Bounds(Vec3(0, 0, 0), Vec3(0, 0, 0)), len(boxes), count + 1)
     for at in range(count - 1, -1, -1):
         if nodes[at].after == 0:  # its second child comes after its first, and ends where it does
@@ -112,7 +115,10 @@ def _spread_of_corners(boxes: Span[Bounds]) -> tuple[Bounds, Bounds]:
 
 @jit
 def _split(boxes: Mut[Span[Bounds]], order: Mut[Span[i32]], first: int, end: int, lows: Bounds, highs: Bounds) -> int:
-    """Part the boxes by whichever of their six coordinates varies most, which also parts the large from the small."""
+    """Partition at the midpoint of the corner coordinate that varies most. Returns the second part's start.
+
+    Choosing among all six coordinates also separates large boxes from small ones.
+    """
     spread = (lows.high - lows.low).max(highs.high - highs.low)
     axis = Vec3(1, 0, 0) if spread.x >= max(spread.y, spread.z) else Vec3(0, 1, 0)
     if spread.z > max(spread.x, spread.y):
@@ -131,20 +137,20 @@ def _split(boxes: Mut[Span[Bounds]], order: Mut[Span[i32]], first: int, end: int
 
 
 @native
-def _list_columns(index: Index, columns: Mut[Span[Column]], lists: Mut[_Lists]) -> None:
-    side = 1 / float(index.columns_per_metre)
-    half = side / 2 + NARROW + SLACK + 1e-6 * side * (index.across + index.rows)  # the last term outweighs rounding
+def _list_columns(bvh: Index, columns: Mut[Span[Column]], column_items: Mut[_Lists]) -> None:
+    side = 1 / float(bvh.columns_per_metre)
+    half = side / 2 + NARROW + SLACK + 1e-6 * side * (bvh.across + bvh.rows)  # the last term outweighs rounding
     everywhere = Beam(Vec3d(0, 0, 0), Vec3d(1, 1, 1), Vec3d(math.inf, math.inf, math.inf))
     for at in range(len(columns)):
-        x, y = (at % index.across + 0.5 - index.across / 2) * side, (at // index.across + 0.5 - index.rows / 2) * side
+        x, y = (at % bvh.across + 0.5 - bvh.across / 2) * side, (at // bvh.across + 0.5 - bvh.rows / 2) * side
         bounds = Bounds(Vec3(x - half, y - half, -math.inf), Vec3(x + half, y + half, math.inf))
-        first = len(lists.items)
-        for item in Search(index.boxes, bounds, index.items, 0, 0, index.nodes, everywhere):
-            lists.items.append(item)
-            if len(lists.items) - first > SHORTLIST:
+        first = len(column_items.items)
+        for item in Search(bvh.boxes, bounds, bvh.items, 0, 0, bvh.nodes, everywhere):
+            column_items.items.append(item)
+            if len(column_items.items) - first > SHORTLIST:
                 break
-        count = len(lists.items) - first
+        count = len(column_items.items) - first
         if count > SHORTLIST:
-            lists.items.resize(first)
+            column_items.items.resize(first)
             count = CROWDED
-        columns[at] = Column(len(index.items) + first, count)
+        columns[at] = Column(len(bvh.items) + first, count)

@@ -1,4 +1,4 @@
-"""A level is all that characters move through: fixed triangles, volumes and platforms. It never changes."""
+"""The level: an immutable set of fixed triangles, volumes and platforms that characters move through."""
 
 import copy
 import hashlib
@@ -13,10 +13,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from warband.arguments import Floats, non_negative_integer, number, vector
 from warband.errors import LevelError, LimitError, UsageError
 from warband.kernel import local
 from warband.spatial import batches
-from warband.spatial.arguments import Floats, frozen, number, vector, whole_number
+from warband.spatial.arguments import frozen
 from warband.spatial.builders import box_soup, height_soup
 from warband.spatial.formats import read_level
 from warband.spatial.geometry import Geometry, build_geometry
@@ -39,7 +40,7 @@ _BAKES_KEPT = 8
 
 
 class Level:
-    """Make one with `load`, `from_triangles`, `from_boxes` or `from_heights`. Metres, with Z up."""
+    """A level, in metres with Z up. Make one with `load`, `from_triangles`, `from_boxes` or `from_heights`."""
 
     def __init__(self, mesh: Mesh) -> None:
         if not isinstance(mesh, Mesh):
@@ -81,8 +82,10 @@ class Level:
         except (LevelError, LimitError) as error:
             raise type(error)(f"{os.fspath(path)}: {error}") from error.__cause__
         level._up = up
-        level._file_hints, level._file_notes = reading.hints, reading.notes
-        level._volumes, level._highest_floor = reading.volumes, reading.highest_floor
+        level._file_hints = reading.hints
+        level._file_notes = reading.notes
+        level._volumes = reading.volumes
+        level._highest_floor = reading.highest_floor
         return level
 
     @classmethod
@@ -98,7 +101,7 @@ class Level:
     @classmethod
     def from_heights(cls, heights: ArrayLike, cell: float = 1.0) -> "Level":
         """From a grid of heights. Row r, column c of H rows is at (c * cell, (H - 1 - r) * cell)."""
-        return cls.from_triangles(*height_soup(heights, number("cell", cell, 1e-6, 1e6)))
+        return cls.from_triangles(*height_soup(heights, number(cell, "cell", 1e-6, 1e6)))
 
     def with_(
         self,
@@ -117,16 +120,16 @@ class Level:
         if platforms is not None:
             level._platforms = _all_of(Platform, "platforms", platforms)
         if kill_height is not None:
-            level._kill_height = number("kill_height", kill_height, -math.inf)
+            level._kill_height = number(kill_height, "kill_height", -math.inf)
         if recovery_anchor is not None:
-            level._given_anchor = vector("recovery_anchor", recovery_anchor).copy()
+            level._given_anchor = vector(recovery_anchor, "recovery_anchor").copy()
         return level
 
     def __repr__(self) -> str:
         return f"<Level of {len(self.faces):,} triangles, {' x '.join(f'{x:,.1f}' for x in self._size)} m>"
 
     def __getstate__(self) -> dict[str, object]:
-        """Without what is worked out on demand, which points into native memory."""
+        """Its state without the cached properties, which point into native memory."""
         kept = {name: value for name, value in vars(self).items() if not hasattr(Level, name)}
         return kept | {"_samplers": {}}
 
@@ -150,7 +153,7 @@ class Level:
 
     @property
     def bounds(self) -> Floats:
-        """The lowest and the highest corner of the box round its triangles."""
+        """The lowest and the highest corner of the box around its triangles."""
         return self._bounds
 
     @property
@@ -172,7 +175,7 @@ class Level:
 
     @property
     def recovery_anchor(self) -> Floats:
-        """Where a body goes that has nowhere else to be: unless given, the standing place nearest the middle."""
+        """The fallback position for a body with no valid one: unless given, the standing place nearest the middle."""
         return (self._middle_standing_place if self._given_anchor is None else self._given_anchor).copy()
 
     @cached_property
@@ -214,11 +217,12 @@ class Level:
         spacing: float = 0.0,
     ) -> Floats:
         """(n, 3) places where a capsule fits and stands, spread evenly by area, and `spacing` apart on each storey."""
-        if whole_number("n", n) > MOST_SAMPLES:
+        if non_negative_integer(n, "n") > MOST_SAMPLES:
             raise LimitError(f"n is {n:,}, and the limit is {MOST_SAMPLES:,}. Sample several times, with other seeds.")
-        body = number("radius", radius, THINNEST, 1e4), number("height", height, 0, 1e4)
-        seed, spacing = whole_number("seed", seed), number("spacing", spacing, 0)
-        sampler = self._sampler_with_room(*body, number("walkable_angle_deg", walkable_angle_deg, 0, 89))
+        body = number(radius, "radius", THINNEST, 1e4), number(height, "height", 0, 1e4)
+        seed = non_negative_integer(seed, "seed")
+        spacing = number(spacing, "spacing", 0)
+        sampler = self._sampler_with_room(*body, number(walkable_angle_deg, "walkable_angle_deg", 0, 89))
         return sampler.sample(int(n), seed, spacing)
 
     def path(
@@ -231,12 +235,12 @@ class Level:
         step_height: float = STEP_HEIGHT,
         walkable_angle_deg: float = WALKABLE_ANGLE_DEG,
     ) -> Floats | None:
-        """The (k, 3) corners of a body's way on foot, or None if there is none. The first call for a size bakes."""
-        size = number("radius", radius, THINNEST, 1e4), number("height", height, THINNEST, 1e4)
-        walkable = math.cos(math.radians(number("walkable_angle_deg", walkable_angle_deg, 0, 89))) - 1e-6
-        body = Physique(size[0], max(size[1], 2 * size[0]), number("step_height", step_height, 0, 1e4), walkable)
-        ends = vector("start", start), vector("goal", goal)
-        return self._pathfinder(body).path(*ends)
+        """The (k, 3) corners of a body's walking path, or None if there is none. The first call for a size bakes."""
+        size = number(radius, "radius", THINNEST, 1e4), number(height, "height", THINNEST, 1e4)
+        walkable = math.cos(math.radians(number(walkable_angle_deg, "walkable_angle_deg", 0, 89))) - 1e-6
+        agent = Physique(size[0], max(size[1], 2 * size[0]), number(step_height, "step_height", 0, 1e4), walkable)
+        ends = vector(start, "start"), vector(goal, "goal")
+        return self._pathfinder(agent).path(*ends)
 
     def raycast(self, origins: ArrayLike, directions: ArrayLike, max_distance: float = math.inf) -> Floats:
         """The metres along each ray to the first triangle; infinity for a miss. Directions may have any length."""
@@ -288,7 +292,7 @@ class Level:
             volumes=len(self._volumes),
             platforms=len(self._platforms),
             problems=(*problems, *self.hints),
-            notes=self._file_notes + repairs(self._mesh, int((self._sides.facing < 0).sum())),
+            notes=self._file_notes + repairs(self._mesh, int((self._orientation.facing < 0).sum())),
         )
 
     @property
@@ -300,7 +304,7 @@ class Level:
         return local(self.geometry)
 
     @cached_property
-    def _sides(self) -> Sides:
+    def _orientation(self) -> Sides:
         return find_sides(self._mesh)
 
     @cached_property
@@ -312,13 +316,13 @@ class Level:
     def _pathfinders(self) -> dict[tuple[float, ...], Pathfinder]:
         return {}
 
-    def _pathfinder(self, body: Physique) -> Pathfinder:
-        if (pathfinder := self._pathfinders.get(key := astuple(body))) is None:
+    def _pathfinder(self, agent: Physique) -> Pathfinder:
+        if (pathfinder := self._pathfinders.get(key := astuple(agent))) is None:
             triangles = np.asarray(self.geometry.triangles)
             heights = np.stack([triangles[corner][:, 2] for corner in "abc"])
             may_be_floor = (heights[0] <= self._highest_floor) & (heights.max(axis=0) >= self._kill_height)
-            may_be_floor &= self._sides.enclosing * triangles["normal"][:, 2] >= 0  # not the bottom of a solid
-            pathfinder = Pathfinder(bake(self.geometry, self._bounds, may_be_floor, body))
+            may_be_floor &= self._orientation.enclosing * triangles["normal"][:, 2] >= 0  # not the bottom of a solid
+            pathfinder = Pathfinder(bake(self.geometry, self._bounds, may_be_floor, agent))
             self._pathfinders = dict([*self._pathfinders.items(), (key, pathfinder)][-_BAKES_KEPT:])
         return pathfinder
 
@@ -326,9 +330,9 @@ class Level:
         body = radius, height, angle_deg
         if (sampler := self._samplers.get(body)) is None:
             span = float(np.linalg.norm(self._size))
-            sampler = Sampler(self.geometry, self._sides, span, self._highest_floor, *body)
-            if not sampler.has_room and self._sides.in_room.any():
-                sampler = Sampler(self.geometry, self._sides.with_rooms_solid(), span, self._highest_floor, *body)
+            sampler = Sampler(self.geometry, self._orientation, span, self._highest_floor, *body)
+            if not sampler.has_room and self._orientation.in_room.any():
+                sampler = Sampler(self.geometry, self._orientation.with_rooms_solid(), span, self._highest_floor, *body)
             self._samplers = dict([*self._samplers.items(), (body, sampler)][-2:])
         return sampler
 

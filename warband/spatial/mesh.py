@@ -1,24 +1,27 @@
-"""A mesh is triangles made fit for use: equal corners welded, and flat or repeated triangles dropped."""
+"""Mesh cleaning: equal vertices are welded, and degenerate or duplicated triangles are dropped."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from warband.arguments import Floats, vectors
 from warband.errors import LevelError, LimitError
-from warband.spatial.arguments import Floats, frozen, vectors
+from warband.spatial.arguments import frozen
 
 MOST_TRIANGLES = 10_000_000
 WIDEST = 1_000_000.0  # metres along any axis
 
 _SHORTEST = 1e-6  # metres: a triangle with no longer edge is a point
-_FLATTEST = 1e-7  # its height over its longest edge: a flatter triangle is a line, and has no normal to trust
+_FLATTEST = 1e-7  # its height over its longest edge: a flatter triangle is a line, with an unreliable normal
 
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
+    """A cleaned, read-only triangle mesh."""
+
     vertices: Floats  # (n, 3)
-    faces: NDArray[np.int32]  # (m, 3), in the order and with the winding in which each first came
+    faces: NDArray[np.int32]  # (m, 3), with the order and the winding of each one's first occurrence
     turns: NDArray[np.int32]  # (m,): copies of each face with that winding, less those with the other
     degenerate: int  # how many triangles were dropped, for each reason
     duplicated: int
@@ -35,22 +38,29 @@ def check_triangle_count(count: int) -> None:
 
 
 def clean_mesh(vertices: ArrayLike, faces: ArrayLike) -> Mesh:
-    points = vectors("vertices", vertices, LevelError)
+    points = vectors(vertices, "vertices", LevelError)
     given = _checked_faces(faces, len(points))
     first, same = _distinct_rows(points)
-    points, given = points[first], same[given]
-    proper = given[_has_area(points, given)]
-    if not len(proper):
+    points = points[first]
+    given = same[given]
+    with_area = given[_has_area(points, given)]
+    if not len(with_area):
         raise LevelError(f"All {len(given):,} triangles are points or lines. A level needs a floor with some area.")
 
-    first, same = _distinct_rows(np.sort(proper, axis=1))
-    a, b, c = proper.T
+    first, same = _distinct_rows(np.sort(with_area, axis=1))
+    a, b, c = with_area.T
     winding = np.where((a < b) ^ (b < c) ^ (c < a), 1, -1)
-    turns = (np.bincount(same, winding) * winding[first]).astype(np.int32)
+    net_winding = (np.bincount(same, winding) * winding[first]).astype(np.int32)
     used = np.zeros(len(points), bool)
-    used[proper] = True
+    used[with_area] = True
     renumbered = (np.cumsum(used) - 1).astype(np.int32)
-    mesh = Mesh(points[used], renumbered[proper[first]], turns, len(given) - len(proper), len(proper) - len(first))
+    mesh = Mesh(
+        points[used],
+        renumbered[with_area[first]],
+        net_winding,
+        len(given) - len(with_area),
+        len(with_area) - len(first),
+    )
     if (size := np.ptp(mesh.vertices, axis=0).max()) > WIDEST:
         raise LimitError(
             f"The level is {size / 1000:,.0f} km across, and the limit is {WIDEST / 1000:,.0f} km. "
@@ -83,7 +93,7 @@ def _checked_faces(faces: ArrayLike, vertex_count: int) -> NDArray[np.int32]:
 
 
 def _distinct_rows(rows: NDArray[np.float64 | np.int32]) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
-    """Where each distinct row first comes, in that order; and which of those each row is."""
+    """The index of each distinct row's first occurrence, in order; and which of those each row equals."""
     order = np.lexsort(rows.T)
     in_order = rows[order]
     is_new = np.concatenate([[True], (in_order[1:] != in_order[:-1]).any(axis=1)])

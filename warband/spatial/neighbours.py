@@ -1,4 +1,4 @@
-"""The neighbour grid finds the bodies near a point. It is filled afresh each tick."""
+"""The neighbour grid, which finds the bodies near a point. It is rebuilt on every tick."""
 
 import math
 from dataclasses import field
@@ -13,6 +13,8 @@ _CELLS_AHEAD = 12  # at one entry to a slot
 
 @struct
 class Neighbour:
+    """A body's entry in the grid."""
+
     entity: i64
     position: Point
     radius: f32 = 0.0
@@ -25,18 +27,20 @@ class Neighbour:
 
     @jit
     def rough_velocity(self) -> Vec3:
-        """Level, to the nearest 0.1 m/s, and at most 12.7 m/s along each axis."""
+        """Its horizontal velocity, to the nearest 0.1 m/s, and at most 12.7 m/s along each axis."""
         return Vec3(self.speed_x, self.speed_y, 0) * 0.1
 
 
 @jit
 def rough_speed(speed: f32) -> int:
-    """As a `Neighbour` keeps it."""
+    """A component of a velocity, as `Neighbour` stores it."""
     return truncated(clamp(speed * 10, -127, 127) + 127.5) - 127
 
 
 @struct
 class Near(Cursor[Neighbour]):
+    """A cursor over the entries within a horizontal distance of a point."""
+
     entries: Span[Neighbour]
     runs: Runs
     point: Point
@@ -62,7 +66,7 @@ class Near(Cursor[Neighbour]):
 
 @struct
 class Shelves:
-    """The rows of a grid, open for writing. Each entry has a row of its own, so many threads may share them."""
+    """Write access to a grid's rows. Each entry has a row of its own, so many threads may write at once."""
 
     entries: Span[Mut[Neighbour]]
     x: Span[Mut[f32]]
@@ -71,26 +75,28 @@ class Shelves:
 
     @jit
     def put(self, row: int, neighbour: Neighbour, is_solid: bool) -> None:
-        self.entries[row], self.radius[row] = neighbour, neighbour.radius if is_solid else f32(math.nan)
+        self.entries[row] = neighbour
+        self.radius[row] = neighbour.radius if is_solid else f32(math.nan)
         self.x[row], self.y[row] = f32(neighbour.position.x), f32(neighbour.position.y)
 
 
 @struct
 class NeighbourGrid:
-    """Fill it with `add` and `build`; or, to share the work, by the steps that `build` takes."""
+    """Bodies sorted by a spatial hash. Fill it with `add` and `build`, or run the steps of `build` in parallel."""
 
     added: Buffer[Neighbour] = EMPTY
-    entries: Buffer[Neighbour] = EMPTY  # in the order of `bins`
+    entries: Buffer[Neighbour] = EMPTY  # in the order of `spatial_hash`
     bins: Bins = field(default_factory=Bins)
-    widest: f32 = 0.0  # the largest radius
+    widest: f32 = 0.0  # of any entry
     numbers: Buffer[f32] = EMPTY  # the memory of `discs`
 
     @property
     @jit
     def discs(self) -> Discs:
-        numbers, count = self.numbers.items, len(self.entries)
+        data = self.numbers.items
+        count = len(self.entries)
         length = count + WINDOW  # the same for all three, so that one bounds check serves them
-        return Discs(numbers[:length], numbers[count:][:length], numbers[2 * count :][:length])
+        return Discs(data[:length], data[count:][:length], data[2 * count :][:length])
 
     @jit
     def clear(self: Mut["NeighbourGrid"]) -> None:
@@ -103,16 +109,16 @@ class NeighbourGrid:
     @jit(inline=False)
     def build(self: Mut["NeighbourGrid"]) -> None:
         self.open(len(self.added))
-        for number, neighbour in enumerate(self.added):
-            self.bins.slots[number] = self.bins.winding.slot_of(neighbour.position)
+        for index, neighbour in enumerate(self.added):
+            self.bins.slots[index] = self.bins.winding.slot_of(neighbour.position)
             self.widest = max(self.widest, neighbour.radius)
         self.bins.sort()
-        for number, neighbour in enumerate(self.added):
-            self.shelves().put(self.bins.row_of(number), neighbour, True)
+        for index, neighbour in enumerate(self.added):
+            self.shelves().put(self.bins.row_of(index), neighbour, True)
 
     @jit(inline=False)
     def open(self: Mut["NeighbourGrid"], count: int) -> None:
-        """Make room for so many entries. No query may come until every row is filled."""
+        """Size it for `count` entries. No query may run until every row is filled."""
         self.bins.open(count)
         self.entries.set_length(count)
         self.numbers.set_length(3 * count + WINDOW)
@@ -120,27 +126,30 @@ class NeighbourGrid:
 
     @jit
     def shelves(self) -> Shelves:
-        discs, count = self.discs, len(self.entries)
+        discs = self.discs
+        count = len(self.entries)
         x, y, radius = writable(discs.x)[:count], writable(discs.y)[:count], writable(discs.radius)[:count]
         return Shelves(writable(self.entries.items), x, y, radius)
 
     @jit
     def near(self, point: Point, distance: f32) -> Near:
-        """The entries whose position is within `distance` of a point, seen from above."""
+        """The entries whose position is within a horizontal `distance` of a point."""
         return Near(self.entries[0 : len(self.entries)], self.bins.runs(point, distance), point, distance * distance)
 
     @jit
     def touching(self, point: Point, radius: f32) -> Touching:
-        """The rows of the solid entries that a disc touches, seen from above; and perhaps a few that it nearly does."""
-        reach = max(radius + self.widest, self.bins.cell * 0.5)  # never one row of cells, so the loop is predicted
+        """The rows of the solid entries that overlap a horizontal disc, and perhaps a few that nearly do."""
+        reach = max(radius + self.widest, self.bins.cell * 0.5)  # never one line of cells: the loop predicts well
         return Touching(self.discs, self.bins.runs(point, reach), disc_round(point, radius))
 
     @jit
     def lookout(self) -> Lookout:
-        bins = self.bins
-        return Lookout(self.discs, bins.starts.items, bins.winding, bins.cell * 0.5 - self.widest)
+        spatial_hash = self.bins
+        return Lookout(
+            self.discs, spatial_hash.starts.items, spatial_hash.winding, spatial_hash.cell * 0.5 - self.widest
+        )
 
     @jit
     def rows_ahead(self) -> int:
-        """From a row to one a few cells north. Bodies are kept in about this order, so that will soon be wanted."""
+        """The offset from a row to one a few cells north. Bodies are stored in about row order, so it is read soon."""
         return _CELLS_AHEAD * self.bins.winding.stride

@@ -1,6 +1,6 @@
-"""A platform is a piece of the level that travels along a path, turns about the vertical, or both.
+"""Moving platforms: parts of the level that travel along a path, turn about the vertical, or both.
 
-Where it is depends on the time alone. So it has no state to save or to roll back, and it never drifts.
+A platform's pose depends on the time alone. So it has no state to save or to roll back, and it never drifts.
 """
 
 import math
@@ -9,9 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from warband.arguments import Floats, box_corners, coordinates, number, vectors
 from warband.errors import LimitError, UsageError
 from warband.kernel import Point, Span, Vec3, Vec3d, dtype_of, f64, i32, jit, local, struct
-from warband.spatial.arguments import Floats, as_span, box_corners, frozen, number, numbers, vectors
+from warband.spatial.arguments import as_span, frozen
 from warband.spatial.builders import box_soup
 from warband.spatial.geometry import build_triangles, first_on_ray, first_on_sweep
 from warband.spatial.index import Beam, Bounds, Index, Search, swept_bounds
@@ -20,14 +21,14 @@ from warband.spatial.mesh import clean_mesh
 from warband.spatial.shapes import Capsule, Contact, exact, place, point_at, rounded
 from warband.spatial.triangle import Triangle
 
-MOST_PLATFORM_TRIANGLES = 4096  # each; a query near a platform looks at the bounds of all of them
+MOST_PLATFORM_TRIANGLES = 4096  # in each; a query near a platform tests the bounds of all its triangles
 
 
 class Platform:
     """A box from `low` to `high`, or (m, 3, 3) `triangles`, as placed at time 0.
 
     It goes through the offsets in `path` at `speed` and comes back the same way, resting `pause` seconds at each end.
-    All the while it turns about its middle by `spin` radians a second, counter-clockwise.
+    All the while it turns about its centre by `spin` radians a second, counter-clockwise.
     """
 
     def __init__(
@@ -43,9 +44,11 @@ class Platform:
         name: str = "",
     ) -> None:
         self.triangles = _shape_of(low, high, triangles)
-        self.path = vectors("path", path).copy()
-        self.speed, self.pause = number("speed", speed, 1e-6, 1e4), number("pause", pause, 0)
-        self.spin, self.name = number("spin", spin, -1e3, 1e3), str(name)
+        self.path = vectors(path, "path").copy()
+        self.speed = number(speed, "speed", 1e-6, 1e4)
+        self.pause = number(pause, "pause", 0)
+        self.spin = number(spin, "spin", -1e3, 1e3)
+        self.name = str(name)
         frozen(self.triangles)
         frozen(self.path)
 
@@ -61,7 +64,7 @@ def _shape_of(low: ArrayLike | None, high: ArrayLike | None, triangles: ArrayLik
         return clean_mesh(*box_soup([box_corners(low, high)])).corners()
     if triangles is None or low is not None or high is not None:
         raise UsageError("A platform needs a shape: give either low and high, or triangles.")
-    corners = numbers("triangles", triangles)
+    corners = coordinates(triangles, "triangles")
     if corners.shape[1:] != (3, 3):
         raise UsageError(f"triangles has the shape {corners.shape}. Give an (m, 3, 3) array: three corners each.")
     if len(corners) > MOST_PLATFORM_TRIANGLES:
@@ -77,12 +80,14 @@ class Leg:
     """A straight part of a platform's round trip, or a rest."""
 
     start: f64  # seconds into the trip
-    place: Vec3d  # of the platform's middle, then
+    place: Vec3d  # of the platform's centre at that time
     velocity: Vec3d
 
 
 @struct
 class PlatformRow:
+    """One platform's row of the table."""
+
     low: Point  # the bounds of all that it ever covers
     high: Point
     spin: f64
@@ -95,7 +100,7 @@ class PlatformRow:
 
 @struct
 class Pose:
-    """Where a platform is at some time. Its own axes have their origin at its middle."""
+    """A platform's transform and velocity at some time. Its local origin is its centre."""
 
     middle: Vec3d
     velocity: Vec3d
@@ -103,20 +108,20 @@ class Pose:
     sin: f64
 
     @jit
-    def world_axes(self, own: Vec3d) -> Vec3d:
-        return Vec3d(own.x * self.cos - own.y * self.sin, own.x * self.sin + own.y * self.cos, own.z)
+    def world_axes(self, vector: Vec3d) -> Vec3d:
+        return Vec3d(vector.x * self.cos - vector.y * self.sin, vector.x * self.sin + vector.y * self.cos, vector.z)
 
     @jit
-    def own_axes(self, world: Vec3d) -> Vec3d:
-        return Vec3d(world.x * self.cos + world.y * self.sin, world.y * self.cos - world.x * self.sin, world.z)
+    def own_axes(self, vector: Vec3d) -> Vec3d:
+        return Vec3d(vector.x * self.cos + vector.y * self.sin, vector.y * self.cos - vector.x * self.sin, vector.z)
 
     @jit
     def own_point(self, point: Point) -> Point:
         return point_at(self.own_axes(place(point) - self.middle))
 
     @jit
-    def world_point(self, own: Point) -> Point:
-        return point_at(self.middle + self.world_axes(place(own)))
+    def world_point(self, point: Point) -> Point:
+        return point_at(self.middle + self.world_axes(place(point)))
 
     @jit
     def own_vector(self, vector: Vec3) -> Vec3:
@@ -125,18 +130,18 @@ class Pose:
 
 @struct
 class PlatformTable:
-    """A level's platforms as kernels see them, in the same order."""
+    """A level's platforms for kernels, in the same order."""
 
     rows: Span[PlatformRow]
     legs: Span[Leg]
-    triangles: Span[Triangle]  # each in its platform's own axes
-    boxes: Span[Bounds]  # of those
-    numbers: Span[i32]  # 0, 1, 2, ...: a search wants a list
+    triangles: Span[Triangle]  # each in its platform's local space
+    boxes: Span[Bounds]  # of the triangles
+    numbers: Span[i32]  # 0, 1, 2, ...: `BvhQuery` needs a list of items
     index: Index
 
     @jit
     def within(self, low: Point, high: Point) -> Search:
-        """The numbers of the platforms that ever reach a box."""
+        """The indices of the platforms that ever reach a box."""
         return self.index.within(low, high)
 
     @jit(inline=False)
@@ -153,7 +158,7 @@ class PlatformTable:
 
     @jit
     def carry(self, platform: int, point: Point, from_seconds: f64, to_seconds: f64) -> Point:
-        """Where a point that rides on a platform gets to."""
+        """The position at `to_seconds` of a point that is fixed to a platform at `from_seconds`."""
         return self.pose(platform, to_seconds).world_point(self.pose(platform, from_seconds).own_point(point))
 
     @jit
@@ -163,50 +168,57 @@ class PlatformTable:
 
     @jit(inline=False)
     def ray(self, seconds: f64, origin: Point, move: Vec3) -> Contact:
-        first = Contact()
+        best = Contact()
         for platform in self.index.along(origin, Vec3(0, 0, 0), move):
             pose = self.pose(platform, seconds)
-            own, way = pose.own_point(origin), pose.own_vector(move)
-            search = local(self._search(platform, own, Vec3(0, 0, 0), way))
-            first = _sooner(first, first_on_ray(self.triangles, search, place(own), exact(way)), platform, pose)
-        return first
+            local_origin = pose.own_point(origin)
+            local_move = pose.own_vector(move)
+            candidates = local(self._search(platform, local_origin, Vec3(0, 0, 0), local_move))
+            best = _sooner(
+                best, first_on_ray(self.triangles, candidates, place(local_origin), exact(local_move)), platform, pose
+            )
+        return best
 
     @jit(inline=False)
     def sweep(self, seconds: f64, capsule: Capsule, move: Vec3) -> Contact:
-        """A capsule's move among the platforms as they stand at one time."""
-        first = Contact()
+        """The first contact of a moving capsule with the platforms, as they stand at one time."""
+        best = Contact()
         for platform in self.index.along(capsule.centre(), capsule.reach(), move):
             pose = self.pose(platform, seconds)
-            own = Capsule(pose.own_point(capsule.foot), capsule.radius, capsule.height, pose.own_vector(capsule.up))
-            way = pose.own_vector(move)
-            search = local(self._search(platform, own.centre(), own.reach(), way))
-            first = _sooner(first, first_on_sweep(self.triangles, search, own, way), platform, pose)
-        return first
+            local_capsule = Capsule(
+                pose.own_point(capsule.foot), capsule.radius, capsule.height, pose.own_vector(capsule.up)
+            )
+            local_move = pose.own_vector(move)
+            candidates = local(self._search(platform, local_capsule.centre(), local_capsule.reach(), local_move))
+            best = _sooner(best, first_on_sweep(self.triangles, candidates, local_capsule, local_move), platform, pose)
+        return best
 
     @jit
     def overlap(self, seconds: f64, capsule: Capsule) -> Contact:
         return self.sweep(seconds, capsule, Vec3(0, 0, 0))
 
     @jit
-    def _search(self, platform: int, centre: Point, reach: Vec3, move: Vec3) -> Search:
+    def _search(self, platform: int, centre: Point, half_extents: Vec3, move: Vec3) -> Search:
         row = self.rows[platform]
-        beam, no_nodes = Beam(place(centre), exact(move), exact(reach)), self.index.nodes[0:0]
-        bounds = swept_bounds(beam.start, beam.reach, beam.move)
-        return Search(self.boxes, bounds, self.numbers, row.first_triangle, row.end_triangle, no_nodes, beam)
+        swept_box = Beam(place(centre), exact(move), exact(half_extents))
+        no_nodes = self.index.nodes[0:0]
+        bounds = swept_bounds(swept_box.start, swept_box.reach, swept_box.move)
+        return Search(self.boxes, bounds, self.numbers, row.first_triangle, row.end_triangle, no_nodes, swept_box)
 
 
 @jit(inline=False)
-def _sooner(first: Contact, own: Contact, platform: int, pose: Pose) -> Contact:
-    """The better of the first contact so far and a new one, which is still in its platform's own axes."""
-    if not own.found or (first.found and own.depth <= first.depth and own.fraction >= first.fraction):
-        return first
-    normal, face = rounded(pose.world_axes(exact(own.normal))), rounded(pose.world_axes(exact(own.face_normal)))
-    return Contact(True, own.fraction, own.depth, pose.world_point(own.point), normal, face, own.triangle, platform)
+def _sooner(best: Contact, new: Contact, platform: int, pose: Pose) -> Contact:
+    """The better of the best contact so far and a new one, which is still in its platform's local space."""
+    if not new.found or (best.found and new.depth <= best.depth and new.fraction >= best.fraction):
+        return best
+    normal = rounded(pose.world_axes(exact(new.normal)))
+    face = rounded(pose.world_axes(exact(new.face_normal)))
+    return Contact(True, new.fraction, new.depth, pose.world_point(new.point), normal, face, new.triangle, platform)
 
 
 @jit
 def _cos_and_sin(angle: f64) -> tuple[f64, f64]:
-    """By series, as the system's own functions round differently from one machine to another."""
+    """The cosine and sine by Taylor series, as the C library's round differently from one machine to another."""
     half = (angle - math.tau * math.floor(angle / math.tau + 0.5)) / 2
     cos, sin = 1.0, 1.0
     for term in range(20, 0, -2):
@@ -217,19 +229,21 @@ def _cos_and_sin(angle: f64) -> tuple[f64, f64]:
 
 def build_platform_table(platforms: Sequence[Platform]) -> PlatformTable:
     rows = np.zeros(len(platforms), dtype_of(PlatformRow))
-    legs, shapes = [np.empty(0, dtype_of(Leg))], [np.empty((0, 3, 3))]
+    legs = [np.empty(0, dtype_of(Leg))]
+    shapes = [np.empty((0, 3, 3))]
     leg_count = triangle_count = 0
     for at, platform in enumerate(platforms):
-        middle = (platform.triangles.min(axis=(0, 1)) + platform.triangles.max(axis=(0, 1))) / 2
-        shape = platform.triangles - middle
-        trip, period = _round_trip(platform, middle)
-        reach = np.abs(shape).max(axis=(0, 1))
+        centre = (platform.triangles.min(axis=(0, 1)) + platform.triangles.max(axis=(0, 1))) / 2
+        shape = platform.triangles - centre
+        trip, period = _round_trip(platform, centre)
+        half_extents = np.abs(shape).max(axis=(0, 1))
         if platform.spin:
-            reach[:2] = np.hypot(shape[..., 0], shape[..., 1]).max()
-        low, high = trip["place"].min(axis=0) - reach, trip["place"].max(axis=0) + reach
+            half_extents[:2] = np.hypot(shape[..., 0], shape[..., 1]).max()
+        low, high = trip["place"].min(axis=0) - half_extents, trip["place"].max(axis=0) + half_extents
         ranges = leg_count, leg_count + len(trip), triangle_count, triangle_count + len(shape)
         rows[at] = low, high, platform.spin, period, *ranges
-        leg_count, triangle_count = ranges[1], ranges[3]
+        leg_count = ranges[1]
+        triangle_count = ranges[3]
         legs.append(trip)
         shapes.append(shape)
     corners = np.concatenate(shapes)
@@ -245,15 +259,16 @@ def build_platform_table(platforms: Sequence[Platform]) -> PlatformTable:
     )
 
 
-def _round_trip(platform: Platform, middle: Floats) -> tuple[np.ndarray, float]:
+def _round_trip(platform: Platform, centre: Floats) -> tuple[np.ndarray, float]:
     """A platform's legs, and the seconds that they take."""
-    out = middle + np.vstack([np.zeros(3), platform.path])
+    out = centre + np.vstack([np.zeros(3), platform.path])
     stops = np.vstack([out, out[::-1], out[:1]])  # each end comes twice, for the rest there
     moves = np.diff(stops, axis=0)
     durations = np.sqrt((moves * moves).sum(axis=1)) / platform.speed
     durations[[len(out) - 1, -1]] = platform.pause if durations.any() else 1.0
     lasts = durations > 0
     legs = np.empty(lasts.sum(), dtype_of(Leg))
-    legs["start"], legs["place"] = (np.cumsum(durations) - durations)[lasts], stops[:-1][lasts]
+    legs["start"] = (np.cumsum(durations) - durations)[lasts]
+    legs["place"] = stops[:-1][lasts]
     legs["velocity"] = moves[lasts] / durations[lasts, None]
     return legs, float(durations.sum())

@@ -1,17 +1,17 @@
-"""Cutting polygons into triangles, concave ones too."""
+"""Polygon triangulation: a fan where that is valid, and otherwise ear clipping."""
 
 import numpy as np
 
+from warband.arguments import Floats
 from warband.errors import LevelError, LimitError
-from warband.spatial.arguments import Floats
 from warband.spatial.builders import Integers
 from warband.spatial.mesh import check_triangle_count
 
-MOST_CONCAVE_CORNERS = 5000  # the time to cut a concave polygon grows as the square of its corners
+MOST_CONCAVE_CORNERS = 5000  # ear clipping takes time that grows as the square of the corners
 
 
 def triangulate_faces(vertices: Floats, corners: Integers, sizes: Integers, first_number: int = 0) -> Integers:
-    """The triangles of faces of any sizes, whose corners are listed end to end. Those of under three give none."""
+    """Triangulate faces of any sizes, whose corners are concatenated. A face with under three gives no triangle."""
     check_triangle_count(int(np.maximum(sizes - 2, 0).sum()))
     corners = corners - first_number
     if len(unknown := corners[(corners < 0) | (corners >= len(vertices))]):
@@ -30,7 +30,7 @@ def triangulate_faces(vertices: Floats, corners: Integers, sizes: Integers, firs
 
 
 def triangulate(vertices: Floats, polygons: Integers) -> Integers:
-    """The triangles, wound as they are, of (n, k) polygons that each have k corners."""
+    """Triangulate (n, k) polygons that each have k corners, keeping their winding."""
     corners = polygons.shape[1]
     if corners == 3:
         return polygons
@@ -39,7 +39,7 @@ def triangulate(vertices: Floats, polygons: Integers) -> Integers:
     spokes = vertices[polygons] - vertices[polygons[:, :1]]
     normals = np.cross(spokes[:, 1:-1], spokes[:, 2:])
     overall = normals.sum(axis=1)
-    # A fan is right unless one of its triangles is turned over.
+    # A fan is valid unless one of its triangles is flipped.
     is_folded = np.einsum("nkj,nj->nk", normals, overall).min(axis=1) < -1e-9 * (overall * overall).sum(axis=1)
     if corners == 4:
         fans[is_folded] = polygons[is_folded][:, [[1, 2, 3], [1, 3, 0]]]
@@ -58,17 +58,20 @@ def _clip_ears(points: np.ndarray) -> list[list[int]]:
             f"A concave polygon has {len(points):,} corners, and the limit is {MOST_CONCAVE_CORNERS:,}. "
             "Export the level as triangles."
         )
-    left, triangles = list(range(len(points))), []
-    at = refused = 0
-    while len(left) > 2:
-        at %= len(left)
-        ear = [left[at - 1], left[at], left[(at + 1) % len(left)]]
-        if refused >= len(left) or _is_ear(points, *points[ear]):  # an outline that crosses itself may have no ear
+    remaining = list(range(len(points)))
+    triangles = []
+    at = rejected = 0
+    while len(remaining) > 2:
+        at %= len(remaining)
+        ear = [remaining[at - 1], remaining[at], remaining[(at + 1) % len(remaining)]]
+        if rejected >= len(remaining) or _is_ear(
+            points, *points[ear]
+        ):  # an outline that crosses itself may have no ear
             triangles.append(ear)
-            del left[at]
-            refused = refused if refused > len(left) else 0
+            del remaining[at]
+            rejected = rejected if rejected > len(remaining) else 0
         else:
-            refused += 1
+            rejected += 1
         at += 1
     return triangles
 

@@ -1,4 +1,4 @@
-"""What there is to say about a level: its size, its floor, and what may be wrong with it."""
+"""The level report: its size, its walkable area, and likely mistakes."""
 
 from dataclasses import dataclass
 
@@ -20,8 +20,8 @@ class LevelReport:
     recovery_anchor: tuple[float, float, float] | None  # None if nobody can stand anywhere
     volumes: int
     platforms: int
-    problems: tuple[str, ...]  # what needs a look
-    notes: tuple[str, ...]  # what was put right or left out on the way in
+    problems: tuple[str, ...]  # likely mistakes
+    notes: tuple[str, ...]  # what was repaired or left out during loading
 
     def rows(self) -> list[tuple[str, str]]:
         """Labels and values, for a table."""
@@ -56,10 +56,11 @@ def repairs(mesh: Mesh, inside_out: int) -> tuple[str, ...]:
 
 
 def unit_and_axis_hints(mesh: Mesh, up: str | None) -> tuple[str, ...]:
-    """Guesses from a mesh's proportions. `up` is the axis that was taken as up in its file, if it came from one."""
+    """Hints of a wrong unit or up axis, from a mesh's proportions. `up` is its file's up axis, if it has a file."""
     corners = mesh.corners()
-    seen_along = np.abs(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
-    area, size = seen_along.sum(axis=0), np.ptp(mesh.vertices, axis=0)
+    projected_areas = np.abs(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
+    area = projected_areas.sum(axis=0)
+    size = np.ptp(mesh.vertices, axis=0)
     hints = []
     # Levels are wide and low. Either mistake about the axis leaves the true vertical along Y.
     if size[1] < 0.6 * min(size[0], size[2]) and area[1] > area[2]:
@@ -70,7 +71,7 @@ def unit_and_axis_hints(mesh: Mesh, up: str | None) -> tuple[str, ...]:
     width = float(size.max())
     if width < 2 * HEIGHT:
         hints.append(f"The level is only {width:.3g} m across. If its unit is not the metre, give a larger scale.")
-    elif width >= 1000 and size.min() >= 100 and np.median(seen_along.max(axis=1)) >= 1000:
+    elif width >= 1000 and size.min() >= 100 and np.median(projected_areas.max(axis=1)) >= 1000:
         scale, unit = _UNITS[int(width >= 50_000)]
         hints.append(
             f"The level is {width / 1000:,.1f} km across, in huge triangles. If it is in {unit}, give scale={scale}."

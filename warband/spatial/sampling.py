@@ -1,20 +1,25 @@
-"""Choosing standing places: at random and evenly by area, or nearest to a point."""
+"""Sampling standing places: at random and uniformly by area, or nearest to a point.
+
+A standing place is one where an upright capsule rests on a walkable face, overlaps nothing, and is outside every solid.
+Random places are found by rejection sampling.
+"""
 
 import math
 from functools import cached_property
 
 import numpy as np
 
+from warband.arguments import Floats
 from warband.errors import LimitError
 from warband.kernel import local
-from warband.spatial.arguments import Floats, as_span
+from warband.spatial.arguments import as_span
 from warband.spatial.bins import Bins
 from warband.spatial.geometry import Geometry
 from warband.spatial.neighbours import NeighbourGrid
 from warband.spatial.sides import Sides
 from warband.spatial.standing import Footing, keep_apart, stand_below, stand_on_triangles
 
-# A soldier's.
+# The default body size, which is a soldier's.
 RADIUS = 0.34
 HEIGHT = 1.76
 WALKABLE_ANGLE_DEG = 44.765
@@ -23,34 +28,43 @@ MOST_SAMPLES = 20_000_000
 
 _MOST_TRIES = 100_000_000
 _BATCH = 1 << 18  # tries at a time, which bounds the working memory
-_SURVEYS = (1 << 12, 1 << 18)  # tries to find any room at all: a glance, then a search
+_SURVEYS = (1 << 12, 1 << 18)  # to find any standing place at all: a quick pass, then a thorough one
 _SOLE = np.array([0, 0, 0.1])  # feet this far above or below a box are in it
 _FULL = 0.02  # the level is full when fewer than this share of new places are far enough from the others
 
 
 class Sampler:
-    """The floor of a level, as a body of one size finds it."""
+    """The standing places of a level, for a body of one size."""
 
     def __init__(
-        self, geometry: Geometry, sides: Sides, span: float, top: float, radius: float, height: float, angle_deg: float
+        self,
+        geometry: Geometry,
+        orientation: Sides,
+        diagonal: float,
+        top: float,
+        radius: float,
+        height: float,
+        angle_deg: float,
     ) -> None:
-        """`span` is the diagonal of the level's bounds, and no floor is higher than `top`."""
+        """`diagonal` is that of the level's bounds, and no floor is higher than `top`."""
         triangles = np.asarray(geometry.triangles)
-        upness = triangles["normal"][:, 2]
-        is_floor = (np.abs(upness) >= math.cos(math.radians(angle_deg)) - 1e-9) & (triangles["a"][:, 2] <= top)
-        is_floor &= sides.enclosing * upness >= 0  # not the bottom of a solid
+        normal_z = triangles["normal"][:, 2]
+        is_floor = (np.abs(normal_z) >= math.cos(math.radians(angle_deg)) - 1e-9) & (triangles["a"][:, 2] <= top)
+        is_floor &= orientation.enclosing * normal_z >= 0  # not the bottom of a solid
         self._items = np.flatnonzero(is_floor)
         a = triangles["a"][is_floor, :2]
         ab, ac = triangles["b"][is_floor, :2] - a, triangles["c"][is_floor, :2] - a
         self._triangles = triangles
-        self._area_so_far = np.cumsum(np.abs(ab[:, 0] * ac[:, 1] - ab[:, 1] * ac[:, 0]) / 2)
-        facing, enclosing = as_span(sides.facing), as_span(sides.enclosing)
-        self._footing = local(Footing(geometry, facing, enclosing, as_span(is_floor), radius, height, span + 2))
-        self._radius, self._height, self._angle_deg = radius, height, angle_deg
+        self._cumulative_area = np.cumsum(np.abs(ab[:, 0] * ac[:, 1] - ab[:, 1] * ac[:, 0]) / 2)
+        facing, enclosing = as_span(orientation.facing), as_span(orientation.enclosing)
+        self._test = local(Footing(geometry, facing, enclosing, as_span(is_floor), radius, height, diagonal + 2))
+        self._radius = radius
+        self._height = height
+        self._angle_deg = angle_deg
 
     @cached_property
     def survey(self) -> tuple[Floats, float]:
-        """Some standing places, always the same; and the share of the floor on which the body can stand."""
+        """A fixed pilot sample of standing places, and the fraction of the floor on which the body can stand."""
         for tries in _SURVEYS if len(self._items) else ():
             if len(feet := self._try(tries, np.random.default_rng(0))):
                 return feet, len(feet) / tries
@@ -64,8 +78,8 @@ class Sampler:
         """An estimate of the square metres, seen from above, on which the body can stand."""
         if not self.has_room:
             return 0.0
-        share = len(self._try(tries, np.random.default_rng(1))) / tries
-        return float(self._area_so_far[-1]) * (share or self.survey[1])
+        fraction = len(self._try(tries, np.random.default_rng(1))) / tries
+        return float(self._cumulative_area[-1]) * (fraction or self.survey[1])
 
     def why_no_room(self) -> str:
         if not len(self._items):
@@ -82,12 +96,16 @@ class Sampler:
         self, box: Floats, count: int, spacing: float, taken: Floats, random: np.random.Generator
     ) -> Floats:
         """Standing places in a box, `spacing` from one another and from those that are `taken`."""
-        feet, wanted, tries = taken, len(taken) + count, min(max(2 * count, _SURVEYS[0]), 4 * _BATCH)
+        feet = taken
+        wanted = len(taken) + count
+        tries = min(max(2 * count, _SURVEYS[0]), 4 * _BATCH)
         while len(feet) < wanted:
             candidates = np.concatenate([feet, self._try_within(box, tries, random)])
             kept = np.arange(len(candidates)) < len(feet)
             keep_apart(NeighbourGrid(bins=Bins(cell=2 * spacing)), candidates, spacing, self._height, kept)
-            gained, tried, feet = int(kept.sum()) - len(feet), len(candidates) - len(feet), candidates[kept]
+            gained = int(kept.sum()) - len(feet)
+            tried = len(candidates) - len(feet)
+            feet = candidates[kept]
             if len(feet) < wanted and gained <= _FULL / 2 * tried:
                 raise LimitError(
                     f"It has standing room for about {len(feet) - len(taken):,} bodies {spacing:g} m apart, and "
@@ -96,28 +114,29 @@ class Sampler:
         return feet[len(taken) : wanted]
 
     def nearest(self, top: Floats) -> Floats:
-        """The standing place that is nearest, seen from above, to a point over the level. The lowest of equals."""
+        """The standing place horizontally nearest to a point above the level; of equals, the lowest."""
         turns = np.arange(1024)
         spiral = np.sqrt(turns / len(turns)) * np.exp(1j * turns * math.pi * (3 - math.sqrt(5)))  # evenly fills a disc
         feet = self.survey[0]
         for _ in range(3):
             distances = np.hypot(*(feet - top)[:, :2].T)
-            best, offsets = feet[np.nanargmin(distances)], spiral * np.nanmin(distances)
+            best = feet[np.nanargmin(distances)]
+            offsets = spiral * np.nanmin(distances)
             found = np.full((len(turns), 3), np.nan)
-            stand_below(self._footing, top + np.column_stack([offsets.real, offsets.imag, 0 * turns]), found)
+            stand_below(self._test, top + np.column_stack([offsets.real, offsets.imag, 0 * turns]), found)
             feet = np.vstack([found, best])
         return feet[np.nanargmin(np.hypot(*(feet - top)[:, :2].T))].copy()  # type: ignore[no-any-return]
 
     def _try(self, tries: int, random: np.random.Generator) -> Floats:
         # Going through the triangles in order keeps them in the cache; the shuffle hides that order.
-        picks = np.sort(random.random(tries)) * self._area_so_far[-1]
-        items = self._items[np.searchsorted(self._area_so_far, picks)].astype(np.int64)
+        picks = np.sort(random.random(tries)) * self._cumulative_area[-1]
+        items = self._items[np.searchsorted(self._cumulative_area, picks)].astype(np.int64)
         feet = np.empty((tries, 3))
-        stand_on_triangles(self._footing, items, random.random(2 * tries), feet)
+        stand_on_triangles(self._test, items, random.random(2 * tries), feet)
         return feet.take(random.permutation(np.flatnonzero(~np.isnan(feet[:, 0]))), axis=0)
 
     def _try_within(self, box: Floats, tries: int, random: np.random.Generator) -> Floats:
-        """Each try is in the part of a triangle's bounds that is in the box, so a vast floor wastes none."""
+        """Draw candidates where each triangle's bounds meet the box, so that a large floor wastes none."""
         corners = np.stack([self._triangles[name][self._items] for name in "abc"])
         low, high = np.maximum(corners.min(axis=0), box[0] - _SOLE), np.minimum(corners.max(axis=0), box[1] + _SOLE)
         areas = (high - low)[:, :2].prod(axis=1) * (low <= high).all(axis=1)
@@ -126,35 +145,39 @@ class Sampler:
         rows = random.choice(len(areas), tries, p=areas / areas.sum())
         a, b, c = corners[:, rows, :2]
         offsets = random.uniform(low[rows, :2], high[rows, :2]) - a
-        shares = np.linalg.solve(np.stack([b - a, c - a], axis=2), offsets[..., None])[..., 0]
-        is_on = (shares >= 0).all(axis=1) & (shares.sum(axis=1) <= 1)
+        barycentrics = np.linalg.solve(np.stack([b - a, c - a], axis=2), offsets[..., None])[..., 0]
+        is_on = (barycentrics >= 0).all(axis=1) & (barycentrics.sum(axis=1) <= 1)
         feet = np.empty((int(is_on.sum()), 3))
-        stand_on_triangles(self._footing, self._items[rows[is_on]].astype(np.int64), shares[is_on].ravel(), feet)
+        stand_on_triangles(self._test, self._items[rows[is_on]].astype(np.int64), barycentrics[is_on].ravel(), feet)
         return np.asarray(feet[((feet >= box[0] - _SOLE) & (feet <= box[1] + _SOLE)).all(axis=1)])
 
     def _scatter(self, count: int, random: np.random.Generator) -> Floats:
-        share = self.survey[1]
-        if count > share * _MOST_TRIES:
+        fraction = self.survey[1]
+        if count > fraction * _MOST_TRIES:
             raise LimitError(
-                f"A body can stand on only {share:.3%} of the level's floor, too little to find {count:,} places at "
+                f"A body can stand on only {fraction:.3%} of the level's floor, too little to find {count:,} places at "
                 "random. Ask for fewer, or remove the floor that is covered."
             )
-        feet, filled = np.empty((count, 3)), 0
+        feet = np.empty((count, 3))
+        filled = 0
         while filled < count:
-            found = self._try(min(int((count - filled) / share * 1.05) + 16, _BATCH), random)[: count - filled]
+            found = self._try(min(int((count - filled) / fraction * 1.05) + 16, _BATCH), random)[: count - filled]
             feet[filled : filled + len(found)] = found
             filled += len(found)
         return feet
 
     def _scatter_apart(self, count: int, spacing: float, random: np.random.Generator) -> Floats:
         feet = np.empty((0, 3))
-        # More tries at a time than could ever fit would only crowd the grid.
-        batch = max(min(count, max(count // 4, _BATCH), int(self._area_so_far[-1] * self.survey[1] / spacing**2)), 1024)
+        # A batch larger than the level can hold would only slow the neighbour grid.
+        batch = max(
+            min(count, max(count // 4, _BATCH), int(self._cumulative_area[-1] * self.survey[1] / spacing**2)), 1024
+        )
         while len(feet) < count:
             candidates = np.concatenate([feet, self._scatter(batch, random)])
             kept = np.arange(len(candidates)) < len(feet)
             keep_apart(NeighbourGrid(bins=Bins(cell=2 * spacing)), candidates, spacing, self._height, kept)
-            gained, feet = int(kept.sum()) - len(feet), candidates[kept]
+            gained = int(kept.sum()) - len(feet)
+            feet = candidates[kept]
             if len(feet) < count and gained < _FULL * batch:
                 raise LimitError(
                     f"The level holds about {len(feet):,} bodies {spacing:g} m apart, and {count:,} were asked for. "

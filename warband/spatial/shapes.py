@@ -1,17 +1,19 @@
-"""The shapes that queries take, and the contact that they give back."""
+"""Query shapes, the contact that a query returns, and conversions between single and double precision."""
 
 from warband.kernel import Point, Vec3, Vec3d, f32, f64, i32, jit, struct
 
-# Metres. A shape sunk less than this into a surface touches it and does not overlap it. The allowance lets a body
+# Metres of allowed penetration: up to this depth a shape touches a surface and does not overlap it. It lets a body
 # slide flush along a wall or a floor without catching on the seams between triangles.
 TOUCH = 1e-4
 
-# Metres. A thinner capsule could sink right through a surface while only touching it.
+# Metres. A thinner capsule could pass through a surface without exceeding SLOP.
 THINNEST = 1e-3
 
 
 @struct
 class Capsule:
+    """A capsule, placed by its lowest point."""
+
     foot: Point  # the lowest point
     radius: f32
     height: f32  # from end to end; less than two radii gives a sphere
@@ -23,7 +25,7 @@ class Capsule:
 
     @jit
     def reach(self) -> Vec3:
-        """Half the size of the box around it, along each world axis."""
+        """The half extents of its axis-aligned bounding box."""
         half_axis = max(self.height * 0.5 - self.radius, 0.0)
         return magnitudes(self.up) * half_axis + Vec3(self.radius, self.radius, self.radius)
 
@@ -34,6 +36,8 @@ class Capsule:
 
 @struct
 class Box:
+    """An oriented box."""
+
     centre: Point
     half: Vec3  # half its size: forwards, to the left and upwards
     forward: Vec3 = Vec3(1, 0, 0)  # `forward` and `up` are perpendicular and of length 1
@@ -41,7 +45,7 @@ class Box:
 
     @jit
     def reach(self) -> Vec3:
-        """Half the size of the box around it, along each world axis."""
+        """The half extents of its axis-aligned bounding box."""
         across = magnitudes(self.up.cross(self.forward)) * self.half.y
         return magnitudes(self.forward) * self.half.x + across + magnitudes(self.up) * self.half.z
 
@@ -72,10 +76,10 @@ class Contact:
 
 @struct
 class Rod:
-    """A capsule as the arithmetic wants it: all that lies within `radius` of a segment."""
+    """A capsule as a line segment and a radius, in double precision."""
 
     start: Vec3d
-    along: Vec3d
+    along: Vec3d  # from its start to its end
     radius: f64
 
 
@@ -113,4 +117,5 @@ def magnitudes(vector: Vec3) -> Vec3:
 
 @jit
 def within_unit(value: f64) -> f64:
+    """The value clamped to the range from 0 to 1."""
     return min(max(value, 0.0), 1.0)

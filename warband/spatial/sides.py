@@ -1,7 +1,7 @@
-"""Which side of each triangle is outside, and which triangles enclose a solid.
+"""Mesh orientation: which side of each triangle is outside, and which triangles enclose a solid.
 
-Collision never asks: triangles block from both sides. Only the choice of standing places does, so that nobody is put
-inside a rock or on top of a ceiling. Winding is evidence and not law, as meshes come with triangles inside out.
+Collision does not use it, as triangles block from both sides. Sampling and navigation baking do, so that no body is put
+inside a rock or on top of a ceiling. Winding is only evidence, as real meshes have inverted triangles.
 """
 
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.arguments import Floats
 from warband.kernel import Mut, Span, i32, jit, native
-from warband.spatial.arguments import Floats
 from warband.spatial.mesh import Mesh
 
 Labels = NDArray[np.int32]
@@ -18,12 +18,14 @@ Labels = NDArray[np.int32]
 
 @dataclass(frozen=True, eq=False)
 class Sides:
-    facing: Labels  # for each triangle: 1 if its normal points outside, -1 if inside, 0 if it has two faces
+    """The orientation of each triangle of a mesh."""
+
+    facing: Labels  # for each triangle: 1 if its normal points outside, -1 if inside, 0 if it is double-sided
     enclosing: Labels  # how many solids a ray leaves by crossing it along its normal
     in_room: NDArray[np.bool_]  # whether it is of a closed shell that faces inwards and holds the whole level
 
     def with_rooms_solid(self) -> "Sides":
-        """The other reading of such a shell: a solid that is inside out."""
+        """The other interpretation of such a shell: a solid that is inside out."""
         facing = np.where(self.in_room, -self.facing, self.facing)
         return Sides(facing, np.where(self.in_room, facing, self.enclosing), np.zeros_like(self.in_room))
 
@@ -36,19 +38,19 @@ def find_sides(mesh: Mesh) -> Sides:
     edges = _Edges.of(mesh)
     facing = _agree_with_neighbours(edges, np.sign(mesh.turns), np.linalg.norm(twice_area, axis=1))
 
-    # Copies of a face may be a slip, or the faces of two solids that coincide. Either reading may close a shell.
+    # Duplicates of a face may be a mistake, or the faces of two solids that coincide. Either may close a shell.
     shell = groups(len(mesh.vertices), np.repeat(mesh.faces[:, 0], 2), mesh.faces[:, 1:].ravel())[mesh.faces[:, 0]]
     enclosing = np.zeros_like(facing)
-    for reading in (facing * np.abs(mesh.turns), facing):
-        enclosing = np.where(edges.is_closed(shell, reading), reading, enclosing)
+    for weights in (facing * np.abs(mesh.turns), facing):
+        enclosing = np.where(edges.is_closed(shell, weights), weights, enclosing)
 
     inwards = (np.bincount(shell, volumes * enclosing) < 0)[shell]
     in_room = inwards & _spans_the_level(mesh, shell)
     is_open = enclosing == 0
     upwards = (twice_area[:, 2] * facing)[is_open]
     is_upside_down = -upwards[upwards < 0].sum() > 2 * upwards[upwards > 0].sum()  # no level is mostly ceiling
-    turn = np.where((inwards & ~in_room) | (is_open & is_upside_down), -1, 1).astype(np.int32)
-    return Sides(facing * turn, enclosing * turn * ~in_room, in_room)
+    flip = np.where((inwards & ~in_room) | (is_open & is_upside_down), -1, 1).astype(np.int32)
+    return Sides(facing * flip, enclosing * flip * ~in_room, in_room)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,21 +70,22 @@ class _Edges:
         return _Edges((order // 3).astype(np.int32), edge, np.where(tail < head, np.int8(1), np.int8(-1))[order])
 
     def is_closed(self, shell: Labels, weights: Labels) -> NDArray[np.bool_]:
-        """For each face, whether every edge of its shell is run along as often one way as the other."""
+        """For each face, whether every edge of its shell is traversed equally often in both directions."""
         is_loose = np.bincount(self.edge, self.direction * weights[self.face]) != 0
         return np.isin(shell, shell[self.face[is_loose[self.edge]]], invert=True, kind="table")
 
 
 def _agree_with_neighbours(edges: _Edges, facing: Labels, areas: Floats) -> Labels:
-    """Turn the faces that disagree with most of the smooth sheet that they are part of."""
+    """Flip the faces whose winding disagrees with most of their manifold surface, by area."""
     counted = facing[edges.face] != 0
-    face, edge = edges.face[counted], edges.edge[counted]
+    face = edges.face[counted]
+    edge = edges.edge[counted]
     direction = edges.direction[counted] * facing[face]
     pair = np.flatnonzero((edge[:-1] == edge[1:]) & (np.bincount(edge)[edge[:-1]] == 2))
     clash = direction[pair] == direction[pair + 1]
     if not clash.any():
         return facing
-    # Face f has the sides 2f and 2f + 1. Joining the sides that run on into each other gives each sheet two groups.
+    # Face f has the sides 2f and 2f + 1. Joining sides across shared edges gives each surface two components.
     one, other = 2 * face[pair], 2 * face[pair + 1] + clash
     group = groups(2 * len(facing), np.concatenate([one, one + 1]), np.concatenate([other, other ^ 1]))
     front, back = group[0::2], group[1::2]
@@ -100,24 +103,24 @@ def _spans_the_level(mesh: Mesh, shell: Labels) -> NDArray[np.bool_]:
 
 
 def groups(count: int, ones: Labels, others: Labels) -> Labels:
-    """For each of `count` things, the lowest that it is joined to through the pairs."""
-    leaders = np.arange(count, dtype=np.int32)
-    _join(np.ascontiguousarray(ones, np.int32), np.ascontiguousarray(others, np.int32), leaders)
-    return leaders
+    """For each of `count` nodes, the lowest node that it is connected to by the edges (`ones`, `others`)."""
+    parents = np.arange(count, dtype=np.int32)
+    _join(np.ascontiguousarray(ones, np.int32), np.ascontiguousarray(others, np.int32), parents)
+    return parents
 
 
 @native
-def _join(ones: Span[i32], others: Span[i32], leaders: Mut[Span[i32]]) -> None:
+def _join(ones: Span[i32], others: Span[i32], parents: Mut[Span[i32]]) -> None:
     for pair in range(len(ones)):
-        one, other = _leader(leaders, ones[pair]), _leader(leaders, others[pair])
-        leaders[max(one, other)] = min(one, other)
-    for thing in range(len(leaders)):
-        leaders[thing] = leaders[leaders[thing]]
+        one, other = _leader(parents, ones[pair]), _leader(parents, others[pair])
+        parents[max(one, other)] = min(one, other)
+    for node in range(len(parents)):
+        parents[node] = parents[parents[node]]
 
 
 @jit
-def _leader(leaders: Mut[Span[i32]], thing: int) -> int:
-    while leaders[thing] != thing:
-        leaders[thing] = leaders[leaders[thing]]
-        thing = leaders[thing]
-    return thing
+def _leader(parents: Mut[Span[i32]], node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node

@@ -1,4 +1,4 @@
-"""A standing place is one where an upright capsule rests on a walkable face, overlaps nothing, and is outside."""
+"""The compiled tests for standing places."""
 
 import math
 
@@ -8,13 +8,13 @@ from warband.spatial.neighbours import Neighbour, NeighbourGrid
 from warband.spatial.shapes import Capsule, exact, place, point_at, rounded
 from warband.spatial.triangle import MISS, Triangle, ray_time
 
-# Rays lean by this much, so that one from a round position does not meet an edge and count it twice.
+# Rays are tilted by this much, so that one from round coordinates does not hit a shared edge and count it twice.
 _LEAN = Vec3(0.0137, 0.0071, 0)
 
 
 @struct
 class Footing:
-    """A level with the `Sides` of its triangles, and a body that wants to stand in it."""
+    """The test for a standing place: a level, the `Orientation` of its triangles, and a body's size."""
 
     geometry: Geometry
     facing: Span[i32]
@@ -26,29 +26,31 @@ class Footing:
 
     @jit(inline=False)
     def stand(self, item: int, contact: Vec3d) -> Point:
-        """Where the body's foot is as it rests on this point of a floor triangle. NaN if it cannot."""
+        """The body's foot position as it rests on this point of a floor triangle. NaN if it cannot stand there."""
         triangle = self.geometry.triangles[item]
         lean = _upper_normal(triangle) - Vec3d(0, 0, 1)
         capsule = Capsule(point_at(contact + lean * f64(self.radius)), self.radius, self.height)
         is_underside = self.facing[item] * triangle.normal.z < 0
-        if self.geometry.overlap(capsule).found or not self._is_outside(
-            capsule.centre(), point_at(contact), is_underside
-        ):
+        overlaps = self.geometry.overlap(capsule).found
+        if overlaps or not self._is_outside(capsule.centre(), point_at(contact), is_underside):
             return Point(math.nan, math.nan, math.nan)
         return capsule.foot
 
     @jit
     def _is_outside(self, centre: Point, contact: Point, is_underside: bool) -> bool:
         upwards = _LEAN.with_z(self.span)
-        solids, soonest, is_under_a_top = 0, MISS, False
+        solids = 0
+        earliest = MISS
+        is_under_a_top = False
         for item in self.geometry.index.along(centre, Vec3(0, 0, 0), upwards):
             triangle = self.geometry.triangles[item]
             time = ray_time(triangle, place(centre), exact(upwards))
             if time < MISS:
                 sign = 1 if triangle.normal.dot(exact(upwards)) > 0 else -1
                 solids += sign * self.enclosing[item]
-                if time < soonest:
-                    soonest, is_under_a_top = time, sign * self.facing[item] > 0
+                if time < earliest:
+                    earliest = time
+                    is_under_a_top = sign * self.facing[item] > 0
         if solids > 0:
             return False
         if is_underside:  # a ceiling or the bottom of a slab; but with nothing above or below, a floor inside out
@@ -57,7 +59,7 @@ class Footing:
 
     @jit
     def _is_walled_in(self, centre: Point) -> bool:
-        """Whether only the backs of faces are in sight, as inside a rock that was modelled without a bottom."""
+        """Whether horizontal rays hit only back faces, as inside a rock that was modelled without a bottom."""
         for x, y in ((0.96, 0.28), (-0.28, 0.96), (-0.96, -0.28), (0.28, -0.96)):
             move = Vec3(x, y, 0) * self.span
             wall = self.geometry.ray(centre, move)
@@ -74,32 +76,32 @@ def _upper_normal(triangle: Triangle) -> Vec3d:
 
 
 @native
-def stand_on_triangles(footing: Footing, items: Span[i64], shares: Span[f64], feet: Mut[Span[Point]]) -> None:
-    """Try a point of each triangle, chosen by two `shares` from 0 to 1."""
+def stand_on_triangles(test: Footing, items: Span[i64], barycentrics: Span[f64], feet: Mut[Span[Point]]) -> None:
+    """Test one point of each triangle, chosen by two `barycentrics` from 0 to 1."""
     for at in range(len(items)):
-        triangle = footing.geometry.triangles[items[at]]
-        u, v = shares[2 * at], shares[2 * at + 1]
+        triangle = test.geometry.triangles[items[at]]
+        u, v = barycentrics[2 * at], barycentrics[2 * at + 1]
         if u + v > 1:
             u, v = 1 - u, 1 - v
-        feet[at] = footing.stand(items[at], triangle.a + (triangle.b - triangle.a) * u + (triangle.c - triangle.a) * v)
+        feet[at] = test.stand(items[at], triangle.a + (triangle.b - triangle.a) * u + (triangle.c - triangle.a) * v)
 
 
 @native
-def stand_below(footing: Footing, tops: Span[Point], feet: Mut[Span[Point]]) -> None:
+def stand_below(test: Footing, tops: Span[Point], feet: Mut[Span[Point]]) -> None:
     """Find the lowest standing place beneath each point. `feet` starts as NaN, and stays so where there is none."""
-    down = Vec3(0, 0, -footing.span)
+    down = Vec3(0, 0, -test.span)
     for at in range(len(tops)):
-        for item in footing.geometry.index.along(tops[at], Vec3(0, 0, 0), down):
-            time = ray_time(footing.geometry.triangles[item], place(tops[at]), exact(down))
-            if time < MISS and footing.is_floor[item]:
-                foot = footing.stand(item, place(tops[at]) + exact(down) * time)
+        for item in test.geometry.index.along(tops[at], Vec3(0, 0, 0), down):
+            time = ray_time(test.geometry.triangles[item], place(tops[at]), exact(down))
+            if time < MISS and test.is_floor[item]:
+                foot = test.stand(item, place(tops[at]) + exact(down) * time)
                 if foot.z < feet[at].z or math.isnan(feet[at].z):
                     feet[at] = foot
 
 
 @native
 def keep_apart(grid: Mut[NeighbourGrid], feet: Span[Point], spacing: f32, height: f32, kept: Mut[Span[bool]]) -> None:
-    """Keep, in order, each place that has none kept within `spacing` on its storey."""
+    """Keep, in order, each place that has no kept place within `spacing` on its storey."""
     grid.added.resize(len(feet))
     for at in range(len(feet)):
         grid.added[at] = Neighbour(at, feet[at])

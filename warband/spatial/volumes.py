@@ -1,4 +1,4 @@
-"""A volume is a box of the level that blocks nothing but means something: water, a tagged zone or a trigger."""
+"""Volumes: boxes of the level that block nothing, and mark water, a tagged zone or a trigger."""
 
 import math
 from collections.abc import Sequence
@@ -8,9 +8,10 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
+from warband.arguments import box_corners
 from warband.errors import UsageError, did_you_mean
 from warband.kernel import Point, Span, Vec3, dtype_of, f64, jit, struct
-from warband.spatial.arguments import as_span, box_corners
+from warband.spatial.arguments import as_span
 from warband.spatial.boxes import sweep_box_at_capsule
 from warband.spatial.index import Index, Search
 from warband.spatial.indexing import build_index
@@ -52,19 +53,19 @@ class VolumeRow:
 
 @struct
 class VolumeTable:
-    """A level's volumes as kernels see them, in the same order."""
+    """A level's volumes for kernels, in the same order."""
 
     rows: Span[VolumeRow]
     index: Index
 
     @jit
     def within(self, low: Point, high: Point) -> Search:
-        """The numbers of the volumes that reach to within a millimetre of a box."""
+        """The indices of the volumes that reach to within a millimetre of a box."""
         return self.index.within(low, high)
 
     @jit
     def along(self, capsule: Capsule, move: Vec3) -> Search:
-        """The numbers of the volumes that a moving capsule may touch."""
+        """The indices of the volumes that a moving capsule may touch."""
         return self.index.along(capsule.centre(), capsule.reach(), move)
 
     @jit(inline=False)

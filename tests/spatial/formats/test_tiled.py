@@ -266,7 +266,7 @@ def test_tmx_with_a_doctype_and_a_class_of_properties(load):
     )
 
 
-def test_a_polyline_is_a_fence(load):
+def test_a_polyline_is_a_thin_wall(load):
     line = {"x": 16, "y": 0, "polyline": [{"x": 0, "y": 0}, {"x": 0, "y": 32}, {"x": 32, "y": 32}]}
     level = load("a.tmx", saved("map", map_of(objects(line, name="walls")), False))
     assert level.raycast((2, 2.5, 1), [(-1, 0, 0), (0, -1, 0), (1, 0, 0)]).tolist() == [1, 1.5, 2]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warband.arguments import number
 from warband.errors import LevelError, UsageError
-from warband.spatial.arguments import number
 from warband.spatial.formats.reading import Reading, Request, read_file
 
 
@@ -45,9 +45,9 @@ def read_level(
     if axis not in ("y", "z"):
         raise UsageError(f"up is {up!r}. It must be 'y' or 'z': the axis that points up in the file.")
     if height is not None:
-        height = number("height", height, 1e-3, 1e5)
+        height = number(height, "height", 1e-3, 1e5)
     layers = None if walls is None else (walls,) if isinstance(walls, str) else tuple(walls)
-    scale = number("scale", scale, 1e-9, 1e6)
+    scale = number(scale, "scale", 1e-9, 1e6)
     read = resolve_name(f"{__name__}.{kind.reader}")
     try:
         with np.errstate(all="ignore"):  # a number that overflows is refused when the mesh is checked

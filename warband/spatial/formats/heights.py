@@ -7,8 +7,8 @@ from tokenize import TokenError
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.arguments import Floats
 from warband.errors import LevelError
-from warband.spatial.arguments import Floats
 from warband.spatial.builders import height_soup
 from warband.spatial.formats.reading import Reading, Request
 from warband.spatial.mesh import check_triangle_count

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from warband.arguments import coordinates
 from warband.errors import LevelError
-from warband.spatial.arguments import numbers
 from warband.spatial.builders import Soup
 from warband.spatial.formats.reading import Reading, Request, left_out, lines_of, quoted
 from warband.spatial.mesh import check_triangle_count
@@ -27,7 +27,7 @@ _TEXTURE_AND_NORMAL = re.compile(r"/\S*")
 
 def read_obj(request: Request) -> Reading:
     check_triangle_count(request.data.count(b"\nf "))  # there are at least so many
-    coordinates, corners, sizes = array("d"), array("q"), array("q")
+    xyz_values, corners, sizes = array("d"), array("q"), array("q")
     without_area, unknown = 0, []
     for number, line in _statements(lines_of(request.data)):
         keyword, *words = line.split()
@@ -35,11 +35,11 @@ def read_obj(request: Request) -> Reading:
         try:
             if keyword == "v":
                 x, y, z, *_ = map(float, words)  # a weight or a colour may follow
-                coordinates.extend((x, y, z))
+                xyz_values.extend((x, y, z))
             elif keyword in ("f", "fo"):
                 face = list(map(int, _TEXTURE_AND_NORMAL.sub("", line).split()[1:] if "/" in line else words))
                 if "-" in line:
-                    face = [corner + len(coordinates) // 3 + 1 if corner < 0 else corner for corner in face]
+                    face = [corner + len(xyz_values) // 3 + 1 if corner < 0 else corner for corner in face]
                 corners.extend(face)
                 sizes.append(len(face))
                 without_area += len(face) < 3
@@ -52,7 +52,7 @@ def read_obj(request: Request) -> Reading:
         except (ValueError, OverflowError):
             wanted = "three numbers, with '.' as the decimal point" if keyword == "v" else "whole vertex numbers"
             raise LevelError(f"Line {number} is {quoted(line)}. After {keyword!r} it should have {wanted}.") from None
-    vertices = numbers("vertices", np.array(coordinates).reshape(-1, 3), LevelError)
+    vertices = coordinates(np.array(xyz_values).reshape(-1, 3), "vertices", LevelError)
     faces = triangulate_faces(vertices, np.array(corners, np.intp), np.array(sizes, np.intp), first_number=1)
     if not len(faces):
         raise LevelError("It has no faces: no line starts with 'f' and names three vertices. Export it as a mesh.")

@@ -4,13 +4,13 @@ import re
 import struct
 from array import array
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.arguments import coordinates
 from warband.errors import LevelError
-from warband.spatial.arguments import numbers
 from warband.spatial.builders import Integers, Soup
 from warband.spatial.formats.reading import Reading, Request, left_out, lines_of, quoted
 from warband.spatial.mesh import check_triangle_count
@@ -44,7 +44,7 @@ class _Element:
 class _Column(NamedTuple):
     """A property's values in every row, end to end, and how many each row has."""
 
-    values: NDArray[Any]
+    values: NDArray[np.number]
     sizes: Integers
 
 
@@ -59,7 +59,7 @@ def read_ply(request: Request) -> Reading:
     columns = tables.get("vertex", {})
     if not all(axis in columns and (columns[axis].sizes == 1).all() for axis in "xyz"):
         raise LevelError("It has no element 'vertex' with the properties x, y and z. Export it as a mesh.")
-    vertices = numbers("vertices", np.column_stack([columns[axis].values for axis in "xyz"]), LevelError)
+    vertices = coordinates(np.column_stack([columns[axis].values for axis in "xyz"]), "vertices", LevelError)
     corners, sizes = _indices(tables, "face")
     strips = _strip_corners(*_indices(tables, "tristrips"))
     sizes = np.concatenate([sizes, np.full(len(strips) // 3, 3)])
@@ -133,7 +133,7 @@ def _read_element(element: _Element, body: memoryview, start: int) -> tuple[dict
     stride = end - start
     end = start + element.count * stride
 
-    def strided(kind: str, offset: int, size: int) -> NDArray[Any]:
+    def strided(kind: str, offset: int, size: int) -> NDArray[np.number]:
         return np.ndarray((element.count, size), kind, body, offset, (stride, struct.calcsize(kind)))
 
     # In most files every row is as long as the first, and nothing needs a loop.
@@ -182,10 +182,10 @@ def _walk(element: _Element, rows: int, body: memoryview, at: int) -> tuple[Inte
     return np.array(offsets, np.intp).reshape(rows, -1), np.array(sizes, np.intp).reshape(rows, -1), at
 
 
-def _gather(body: memoryview, kind: str, offsets: Integers, sizes: Integers) -> NDArray[Any]:
+def _gather(body: memoryview, kind: str, offsets: Integers, sizes: Integers) -> NDArray[np.number]:
     width = struct.calcsize(kind)
-    at_every_byte: NDArray[Any] = np.ndarray(max(len(body) - width + 1, 0), kind, body, 0, (1,))
-    values: NDArray[Any] = at_every_byte[np.repeat(offsets, sizes) + width * _places(sizes)]
+    at_every_byte: NDArray[np.number] = np.ndarray(max(len(body) - width + 1, 0), kind, body, 0, (1,))
+    values: NDArray[np.number] = at_every_byte[np.repeat(offsets, sizes) + width * _places(sizes)]
     return values
 
 

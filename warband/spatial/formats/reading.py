@@ -1,4 +1,4 @@
-"""What every reader of a level file is given, and what it gives back."""
+"""The input and the result that all level file readers share, and their common helpers."""
 
 import math
 import os
@@ -19,7 +19,7 @@ MOST_CELLS = 100_000_000
 
 @dataclass(frozen=True)
 class Request:
-    """A file, and the arguments of `Level.load` that say how to take it."""
+    """A file, and the arguments of `Level.load` that say how to read it."""
 
     path: Path
     data: bytes

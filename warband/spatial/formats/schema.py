@@ -1,7 +1,7 @@
 """Checking the JSON of glTF and Tiled against models of the parts that bear on a level."""
 
 import json
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -17,7 +17,7 @@ class Schema(BaseModel):
 S = TypeVar("S", bound=Schema)
 
 
-def parse_json(text: str, form: str) -> Any:
+def parse_json(text: str, form: str) -> object:
     try:
         return json.loads(text)
     except ValueError as error:

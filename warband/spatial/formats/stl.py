@@ -4,8 +4,8 @@ from array import array
 
 import numpy as np
 
+from warband.arguments import coordinates
 from warband.errors import LevelError
-from warband.spatial.arguments import numbers
 from warband.spatial.builders import Soup
 from warband.spatial.formats.reading import Reading, Request, lines_of, quoted
 from warband.spatial.mesh import check_triangle_count
@@ -54,7 +54,7 @@ def _read_binary(data: bytes) -> Soup:
 
 def _read_text(data: bytes) -> Soup:
     check_triangle_count(data.count(b"endfacet"))
-    coordinates, sizes, last = array("d"), array("q"), ""
+    xyz_values, sizes, last = array("d"), array("q"), ""
     for number, line in enumerate(lines_of(data), 1):
         keyword, *words = line.lower().replace("end ", "end").split() or ["#"]
         if keyword[0] in "#\x1a" or (keyword == "color" and last in ("solid", "endfacet")):
@@ -65,14 +65,14 @@ def _read_text(data: bytes) -> Soup:
         if keyword == "outer":
             sizes.append(0)
         elif keyword == "vertex":
-            coordinates.extend(_vertex(words, number, line))
+            xyz_values.extend(_vertex(words, number, line))
             sizes[-1] += 1
         elif keyword == "endloop" and sizes[-1] < 3:
             raise LevelError(f"The facet that ends on line {number} has fewer than three vertices. Export it again.")
         last = keyword
     if last != "endsolid":
         raise LevelError("It does not end with 'endsolid', so it may be cut short. Export it again.")
-    vertices = numbers("vertices", np.array(coordinates).reshape(-1, 3), LevelError)
+    vertices = coordinates(np.array(xyz_values).reshape(-1, 3), "vertices", LevelError)
     return Soup(vertices, triangulate_faces(vertices, np.arange(len(vertices)), np.array(sizes, np.intp)))
 
 

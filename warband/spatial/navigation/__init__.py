@@ -1,4 +1,4 @@
-"""Navigation: where a body of one size can walk in a level, and the way from one place there to another.
+"""Navigation meshes: where an agent of one size can walk in a level, and paths between those places.
 
-Baking goes `tiles`, `columns`, `patches`, `links`, and gives a `surface`. A `search` of that is pulled into `corners`.
+`bake` builds a `navmesh`. `search` runs Theta* over its polygons, and `string_pulling` turns the result into corners.
 """

@@ -1,4 +1,4 @@
-"""Working out a surface's `Room`."""
+"""Baking a navmesh's `ClearanceField`."""
 
 import math
 from dataclasses import replace
@@ -7,72 +7,75 @@ import numpy as np
 
 from warband.kernel import Mut, Span, Vec3, f32, jit, native, u8, u32
 from warband.spatial.arguments import as_span
-from warband.spatial.navigation.patches import doorway
 from warband.spatial.navigation.room import FURTHEST, MARKS_PER_SQUARE, Room
-from warband.spatial.navigation.surface import Patch, Surface
+from warband.spatial.navigation.surface import Patch, Surface, doorway
 
-_FEWEST_CELLS = 4  # along a square
-_MOST_SQUARES = 8  # for each patch, so that memory follows the level's detail and not its area
+_FEWEST_CELLS = 4  # along its side
+_MOST_SQUARES = 8  # so that memory grows with the level's detail and not with its area
 
 
-def room_of(surface: Surface) -> Room:
-    patches = np.asarray(surface.patches)
-    if len(patches) == 0:
+def room_of(navmesh: Surface) -> Room:
+    polygons = np.asarray(navmesh.patches)
+    if len(polygons) == 0:
         return Room()
-    west, south = float(patches["west"].min()), float(patches["south"].min())
-    width, depth = float(patches["east"].max()) - west, float(patches["north"].max()) - south
-    most = _MOST_SQUARES * len(patches)
-    side = max(_FEWEST_CELLS * surface.cell, math.sqrt(width * depth / most), max(width, depth) / most)
-    room = Room(Vec3(west, south, 0), 1 / side, int(width / side) + 1, int(depth / side) + 1)
-    distances, owners = np.zeros(room.across * room.rows, np.uint8), np.zeros(room.across * room.rows, np.uint32)
-    measure_room(surface, room, distances, owners)
-    return replace(room, squares=as_span(owners << 8 | distances))
+    west, south = float(polygons["west"].min()), float(polygons["south"].min())
+    width, depth = float(polygons["east"].max()) - west, float(polygons["north"].max()) - south
+    max_squares = _MOST_SQUARES * len(polygons)
+    side = max(_FEWEST_CELLS * navmesh.cell, math.sqrt(width * depth / max_squares), max(width, depth) / max_squares)
+    field = Room(Vec3(west, south, 0), 1 / side, int(width / side) + 1, int(depth / side) + 1)
+    distances = np.zeros(field.across * field.rows, np.uint8)
+    owners = np.zeros(field.across * field.rows, np.uint32)
+    measure_room(navmesh, field, distances, owners)
+    return replace(field, squares=as_span(owners << 8 | distances))
 
 
 @native
-def measure_room(surface: Surface, room: Room, distances: Mut[Span[u8]], owners: Mut[Span[u32]]) -> None:
-    for number, patch in enumerate(surface.patches):
-        _count_floors(room, patch, number, distances, owners)
+def measure_room(navmesh: Surface, field: Room, distances: Mut[Span[u8]], owners: Mut[Span[u32]]) -> None:
+    for number, polygon in enumerate(navmesh.patches):
+        _count_floors(field, polygon, number, distances, owners)
     for square in range(len(distances)):
         owners[square] = owners[square] if distances[square] == 1 else 0
         distances[square] = FURTHEST * MARKS_PER_SQUARE if distances[square] == 1 else 0
-    for patch in surface.patches:
-        low, high = Vec3(patch.west, patch.south, 0), Vec3(patch.east, patch.north, 0)
+    for polygon in navmesh.patches:
+        low, high = Vec3(polygon.west, polygon.south, 0), Vec3(polygon.east, polygon.north, 0)
         for corner in (Vec3(low.x, high.y, 0), Vec3(high.x, low.y, 0)):
-            _mark_side(surface, room, patch, low, corner, distances)
-            _mark_side(surface, room, patch, corner, high, distances)
+            _mark_side(navmesh, field, polygon, low, corner, distances)
+            _mark_side(navmesh, field, polygon, corner, high, distances)
 
 
 @jit
-def _count_floors(room: Room, patch: Patch, number: int, floors: Mut[Span[u8]], owners: Mut[Span[u32]]) -> None:
-    """At the middle of each square, up to 2."""
-    low, high = room.in_squares(Vec3(patch.west, patch.south, 0)), room.in_squares(Vec3(patch.east, patch.north, 0))
-    for y in range(math.ceil(low.y - 0.5), min(math.ceil(high.y - 0.5), room.rows)):
-        for x in range(math.ceil(low.x - 0.5), min(math.ceil(high.x - 0.5), room.across)):
-            floors[y * room.across + x] = min(floors[y * room.across + x] + 1, 2)
-            owners[y * room.across + x] = number
+def _count_floors(field: Room, polygon: Patch, number: int, floors: Mut[Span[u8]], owners: Mut[Span[u32]]) -> None:
+    """Count a polygon at the centre of each square that it covers. Counts stop at 2."""
+    low, high = (
+        field.in_squares(Vec3(polygon.west, polygon.south, 0)),
+        field.in_squares(Vec3(polygon.east, polygon.north, 0)),
+    )
+    for y in range(math.ceil(low.y - 0.5), min(math.ceil(high.y - 0.5), field.rows)):
+        for x in range(math.ceil(low.x - 0.5), min(math.ceil(high.x - 0.5), field.across)):
+            floors[y * field.across + x] = min(floors[y * field.across + x] + 1, 2)
+            owners[y * field.across + x] = number
 
 
 @jit(inline=False)
-def _mark_side(surface: Surface, room: Room, patch: Patch, low: Vec3, high: Vec3, distances: Mut[Span[u8]]) -> None:
-    """It is taken in pieces, each of which is an edge unless neighbours lie along the whole of it."""
-    pieces = math.ceil((high - low).length() * room.squares_per_metre)
+def _mark_side(navmesh: Surface, field: Room, polygon: Patch, low: Vec3, high: Vec3, distances: Mut[Span[u8]]) -> None:
+    """Mark the boundary along a polygon's side, in pieces. A piece is boundary unless portals cover all of it."""
+    pieces = math.ceil((high - low).length() * field.squares_per_metre)
     step = (high - low) / pieces
     for piece in range(pieces):
         start, end = low + step * piece, low + step * (piece + 1)
         closed = (end - start).length()
-        for neighbour in surface.neighbours[patch.first_neighbour : patch.end_neighbour]:
-            first, last = doorway(patch, surface.patches[neighbour])
+        for neighbour in navmesh.neighbours[polygon.first_neighbour : polygon.end_neighbour]:
+            first, last = doorway(polygon, navmesh.patches[neighbour])
             shared = last.min(end) - first.max(start)
             closed -= shared.x + shared.y if min(shared.x, shared.y) >= 0 else f32(0)
-        if closed > 0.01 * surface.cell:
-            _mark_edge(room, room.in_squares(start), room.in_squares(end), distances)
+        if closed > 0.01 * navmesh.cell:
+            _mark_edge(field, field.in_squares(start), field.in_squares(end), distances)
 
 
 @jit
-def _mark_edge(room: Room, low: Vec3, high: Vec3, distances: Mut[Span[u8]]) -> None:
-    for y in range(max(int(low.y) - FURTHEST, 0), min(int(high.y) + FURTHEST + 1, room.rows)):
-        for x in range(max(int(low.x) - FURTHEST, 0), min(int(high.x) + FURTHEST + 1, room.across)):
-            middle = Vec3(f32(x) + 0.5, f32(y) + 0.5, 0)
-            marks = int((middle - middle.max(low).min(high)).length() * MARKS_PER_SQUARE) - 1  # one, for rounding
-            distances[y * room.across + x] = min(distances[y * room.across + x], max(marks, 0))
+def _mark_edge(field: Room, low: Vec3, high: Vec3, distances: Mut[Span[u8]]) -> None:
+    for y in range(max(int(low.y) - FURTHEST, 0), min(int(high.y) + FURTHEST + 1, field.rows)):
+        for x in range(max(int(low.x) - FURTHEST, 0), min(int(high.x) + FURTHEST + 1, field.across)):
+            centre = Vec3(f32(x) + 0.5, f32(y) + 0.5, 0)
+            units = int((centre - centre.max(low).min(high)).length() * MARKS_PER_SQUARE) - 1  # one, for rounding
+            distances[y * field.across + x] = min(distances[y * field.across + x], max(units, 0))

@@ -1,39 +1,41 @@
-"""What a search writes, and the memory that it works in. Neither owns its rows, so a small one can use the stack."""
+"""The path search's node table and open list. Neither owns its memory, so a small search can use the stack."""
 
 from warband.kernel import EMPTY, Mut, Span, Vec3, copy, f32, i32, jit, struct
 from warband.spatial.navigation.surface import FAR, NOWHERE
 
 NO_LINK = -1
 
-_SCATTER = 0x9E3779B1  # patches that meet have numbers in runs, which must not be runs of rows
+_SCATTER = 0x9E3779B1  # adjacent polygons have consecutive indices, which must not cluster in the table
 
 
 @struct
 class Step:
-    exit: Vec3 = Vec3(0, 0, 0)  # in the goal's own patch, the goal
+    """A polygon's state in a search, which runs from the goal outwards."""
+
+    exit: Vec3 = Vec3(0, 0, 0)  # the point at which to leave the polygon; in the goal's polygon, the goal
     cost: f32 = FAR  # metres from there to the goal
-    anchor: i32 = NOWHERE  # the patch whose exit comes next
+    anchor: i32 = NOWHERE  # the polygon whose exit is the next waypoint
     link: i32 = NO_LINK  # the link that starts at `exit`
     is_settled: bool = False
 
 
 @struct
 class Steps:
-    """The step of each patch: `Step()` until it is reached. It has a row for each, or else is a hash table."""
+    """The node of each polygon, `SearchNode()` until it is reached: a dense array, or a hash table if it has `keys`."""
 
     rows: Span[Mut[Step]]
-    owners: Span[Mut[i32]] = EMPTY  # of a hash table's rows, which are a power of two and never all taken
+    owners: Span[Mut[i32]] = EMPTY  # the polygon in each row; the rows are a power of two, and never all taken
 
     @jit
-    def __getitem__(self, patch: int) -> Mut[Step]:
-        return self.rows[self._row_of(patch)]
+    def __getitem__(self, polygon: int) -> Mut[Step]:
+        return self.rows[self._row_of(polygon)]
 
     @jit
-    def __setitem__(self, patch: int, step: Step) -> None:
-        row = self._row_of(patch)
-        self.rows[row] = step
+    def __setitem__(self, polygon: int, node: Step) -> None:
+        row = self._row_of(polygon)
+        self.rows[row] = node
         if len(self.owners) > 0:
-            self.owners[row] = patch
+            self.owners[row] = polygon
 
     @jit
     def clear(self) -> None:
@@ -43,12 +45,12 @@ class Steps:
             self.owners[row] = NOWHERE
 
     @jit
-    def _row_of(self, patch: int) -> int:
+    def _row_of(self, polygon: int) -> int:
         if len(self.owners) == 0:
-            return patch
+            return polygon
         last = len(self.owners) - 1
-        row = patch * _SCATTER >> 25 & last
-        while (self.owners[row] != patch) & (self.owners[row] != NOWHERE):
+        row = polygon * _SCATTER >> 25 & last
+        while (self.owners[row] != polygon) & (self.owners[row] != NOWHERE):
             row = (row + 1) & last
         return row
 
@@ -61,9 +63,11 @@ class Entry:
 
 @struct
 class Frontier:
+    """A binary min-heap of the polygons to expand, and a list of all that were reached."""
+
     heap: Span[Mut[Entry]]
-    reached: Span[Mut[i32]]  # the patches whose steps have been written
-    waiting: int = 0  # how much of each is in use
+    reached: Span[Mut[i32]]  # the polygons whose nodes have been written
+    waiting: int = 0  # how much of `heap` is in use
     count: int = 0
     has_overflowed: bool = False
 
@@ -79,7 +83,8 @@ class Frontier:
     @jit
     def pop(self: Mut["Frontier"]) -> int:
         self.waiting -= 1
-        first, last, at = self.heap[0].patch, copy(self.heap[self.waiting]), 0
+        first, last = self.heap[0].patch, copy(self.heap[self.waiting])
+        at = 0
         while 2 * at + 1 < self.waiting:
             child = 2 * at + 1  # the one after it is at worst `last`, which is still in its row
             child += self.heap[child + 1].estimate < self.heap[child].estimate

@@ -1,4 +1,4 @@
-"""Tiles are the squares in which a level is sampled: small where it has detail, and as large as may be on a plain."""
+"""Bake tiles: the squares in which a level is sampled, small where it has detail and large on flat ground."""
 
 import math
 
@@ -15,12 +15,14 @@ SIDE = 32  # cells along the smallest tile
 MOST_TILES = 1 << 20
 
 _MOST_PLAIN_TRIANGLES = 32
-_EMPTY, _PLAIN, _DETAILED = 0, 1, 2
+_EMPTY = 0
+_PLAIN = 1
+_DETAILED = 2
 
 
 @struct
 class Tile:
-    """Cell (x, y) has its middle that many cells from the surface's origin."""
+    """A square of cells. The centre of cell (x, y) is that many cells from the navmesh's origin."""
 
     x: i32  # its first cell
     y: i32
@@ -29,6 +31,8 @@ class Tile:
 
 @struct
 class Lattice:
+    """A level's geometry, the grid of cells at which it is sampled, and the agent's radius."""
+
     geometry: Geometry
     origin: Point
     cell: f64
@@ -39,9 +43,9 @@ class Lattice:
         return Vec3d(self.origin.x + x * self.cell, self.origin.y + y * self.cell, self.origin.z)
 
 
-def choose_tiles(lattice: Lattice, bounds: NDArray[np.float64]) -> NDArray[np.void]:
-    """Quarter the level's square again and again, wherever there is detail."""
-    half = float(np.abs(bounds[:, :2] - (lattice.origin.x, lattice.origin.y)).max()) / lattice.cell + 1
+def choose_tiles(grid: Lattice, bounds: NDArray[np.float64]) -> NDArray[np.void]:
+    """The leaves of a quadtree over the level, which is subdivided wherever there is detail."""
+    half = float(np.abs(bounds[:, :2] - (grid.origin.x, grid.origin.y)).max()) / grid.cell + 1
     scale = 1 << max(math.ceil(math.log2(half / SIDE)), 0)
     corners = np.full((1, 2), -SIDE * scale)
     chosen: list[NDArray[np.void]] = []
@@ -49,53 +53,59 @@ def choose_tiles(lattice: Lattice, bounds: NDArray[np.float64]) -> NDArray[np.vo
         corners = (corners[:, None] + np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * SIDE * scale).reshape(-1, 2)
         if len(corners) + sum(map(len, chosen)) > MOST_TILES:
             raise LimitError(
-                f"The level has more than {MOST_TILES * (SIDE * lattice.cell) ** 2 / 1e6:,.1f} square kilometres of "
-                f"uneven ground, the most that a body of radius {lattice.radius:g} m can navigate. Check its unit."
+                f"The level has more than {MOST_TILES * (SIDE * grid.cell) ** 2 / 1e6:,.1f} square kilometres of "
+                f"uneven ground, the most that a body of radius {grid.radius:g} m can navigate. Check its unit."
             )
-        tiles, kinds = np.zeros(len(corners), dtype_of(Tile)), np.zeros(len(corners), np.int32)
-        tiles["x"], tiles["y"], tiles["scale"] = corners[:, 0], corners[:, 1], scale
-        classify_tiles(lattice, tiles, kinds)
+        tiles = np.zeros(len(corners), dtype_of(Tile))
+        kinds = np.zeros(len(corners), np.int32)
+        tiles["x"] = corners[:, 0]
+        tiles["y"] = corners[:, 1]
+        tiles["scale"] = scale
+        classify_tiles(grid, tiles, kinds)
         chosen.append(tiles[kinds == _PLAIN if scale > 1 else kinds != _EMPTY])
-        corners, scale = corners[kinds == _DETAILED], scale // 2
+        corners = corners[kinds == _DETAILED]
+        scale = scale // 2
     return np.concatenate(chosen)
 
 
 @native
-def classify_tiles(lattice: Lattice, tiles: Span[Tile], kinds: Mut[Span[i32]]) -> None:
+def classify_tiles(grid: Lattice, tiles: Span[Tile], kinds: Mut[Span[i32]]) -> None:
     for number in range(len(tiles)):
         tile = tiles[number]
         half = 0.5 * SIDE * tile.scale
-        middle = lattice.point(tile.x + half, tile.y + half)
-        kinds[number] = _kind_of(lattice.geometry, middle, (half + 2) * lattice.cell + lattice.radius)
+        centre = grid.point(tile.x + half, tile.y + half)
+        kinds[number] = _kind_of(grid.geometry, centre, (half + 2) * grid.cell + grid.radius)
 
 
 @jit
-def _kind_of(geometry: Geometry, middle: Vec3d, half: f64) -> int:
-    """A square is plain if it holds only a few level attributes, none of which ends in it."""
+def _kind_of(geometry: Geometry, centre: Vec3d, half: f64) -> int:
+    """Classify a square. It is flat if it holds only a few horizontal triangles, with no open edge inside it."""
     count = 0
     for item in geometry.within(
-        Point(middle.x - half, middle.y - half, -FAR), Point(middle.x + half, middle.y + half, FAR)
+        Point(centre.x - half, centre.y - half, -FAR), Point(centre.x + half, centre.y + half, FAR)
     ):
         triangle = geometry.triangles[item]
-        if _misses(triangle, middle, half):
+        if _misses(triangle, centre, half):
             continue
         count += 1
         if count > _MOST_PLAIN_TRIANGLES or not triangle.a.z == triangle.b.z == triangle.c.z:
             return _DETAILED
         a, b, c = triangle.a, triangle.b, triangle.c
         for _ in range(3):
-            if abs(_beside(a, b, middle)) <= _extent(a, b, half) and not _is_seam(geometry, a, b, c):
+            if abs(_beside(a, b, centre)) <= _extent(a, b, half) and not _is_seam(geometry, a, b, c):
                 return _DETAILED
             a, b, c = b, c, a
     return _PLAIN if count else _EMPTY
 
 
 @jit
-def _misses(triangle: Triangle, middle: Vec3d, half: f64) -> bool:
-    """Whether the line of an edge parts it from a square, seen from above."""
+def _misses(triangle: Triangle, centre: Vec3d, half: f64) -> bool:
+    """Whether the line of one of a triangle's edges separates it from a square, seen from above."""
     a, b, c = triangle.a, triangle.b, triangle.c
     for _ in range(3):
-        square, third, extent = _beside(a, b, middle), _beside(a, b, c), _extent(a, b, half)
+        square = _beside(a, b, centre)
+        third = _beside(a, b, c)
+        extent = _extent(a, b, half)
         if square - extent > max(third, 0.0) or square + extent < min(third, 0.0):
             return True
         a, b, c = b, c, a
@@ -104,7 +114,7 @@ def _misses(triangle: Triangle, middle: Vec3d, half: f64) -> bool:
 
 @jit
 def _is_seam(geometry: Geometry, start: Vec3d, end: Vec3d, third: Vec3d) -> bool:
-    """Whether another triangle goes on from the far side of an edge."""
+    """Whether another triangle continues on the far side of an edge."""
     corner = Point(start.x, start.y, start.z)
     for item in geometry.within(corner, corner):
         other = geometry.triangles[item]
@@ -125,5 +135,5 @@ def _beside(start: Vec3d, end: Vec3d, point: Vec3d) -> f64:
 
 @jit
 def _extent(start: Vec3d, end: Vec3d, half: f64) -> f64:
-    """How far a square reaches across an edge from its middle, times the edge's length."""
+    """A square's half extent along an edge's normal, times the edge's length."""
     return (abs(end.x - start.x) + abs(end.y - start.y)) * half

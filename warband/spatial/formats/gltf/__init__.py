@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warband.arguments import Floats
 from warband.errors import LevelError, LimitError
-from warband.spatial.arguments import Floats
 from warband.spatial.builders import Soup, copies, joined
 from warband.spatial.formats.gltf.accessors import Accessors
 from warband.spatial.formats.gltf.document import Document, Node, Primitive, item, parse_document

@@ -10,8 +10,8 @@ from urllib.parse import unquote, unquote_to_bytes
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.arguments import Floats
 from warband.errors import LevelError
-from warband.spatial.arguments import Floats
 from warband.spatial.builders import Integers
 from warband.spatial.formats.gltf.document import COMPRESSED, Accessor, Document, item
 from warband.spatial.formats.reading import linked_file, quoted

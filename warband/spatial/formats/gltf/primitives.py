@@ -4,8 +4,8 @@ from itertools import count
 
 import numpy as np
 
+from warband.arguments import Floats
 from warband.errors import LevelError
-from warband.spatial.arguments import Floats
 from warband.spatial.builders import Integers, Soup
 from warband.spatial.formats.gltf.accessors import Accessors
 from warband.spatial.formats.gltf.document import COMPRESSED, Document, Primitive, item

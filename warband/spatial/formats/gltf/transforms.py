@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from warband.arguments import Floats
 from warband.errors import LevelError
-from warband.spatial.arguments import Floats
 from warband.spatial.formats.gltf.document import Node, item
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from warband.arguments import Floats, coordinates
 from warband.errors import LevelError, LimitError
-from warband.spatial.arguments import Floats, numbers
 from warband.spatial.builders import Soup, copies, joined, prism_faces
 from warband.spatial.formats.reading import WALL_HEIGHT, Reading, Request, left_out
 from warband.spatial.formats.tiled.document import Map, MapObject, Tile
@@ -139,6 +139,6 @@ def _extruded(corners: Floats, height: float, *, is_closed: bool) -> Soup:
 
 
 def _volume(thing: MapObject, corners: Floats, height: float) -> Volume:
-    corners = numbers(f"The outline of the volume {thing.name!r}", corners, LevelError)
+    corners = coordinates(corners, f"The outline of the volume {thing.name!r}", LevelError)
     low, high = (*corners.min(axis=0), 0), (*corners.max(axis=0), height)
     return Volume(thing.class_.lower(), low, high, thing.name, str(thing.properties.get("tag", "")))

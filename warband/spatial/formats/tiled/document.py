@@ -1,6 +1,6 @@
 """Tiled's maps, tilesets and templates, as far as they bear on a level. The keys are those of its JSON."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -14,7 +14,7 @@ Alignment = Literal[
 ]
 
 
-def _by_name(properties: Any) -> Any:
+def _by_name(properties: object) -> object:
     """Tiled has written them as a list since 1.2, and as a table before."""
     if isinstance(properties, list) and all(isinstance(each, dict) for each in properties):
         return {str(each.get("name")): each.get("value") for each in properties}
@@ -32,7 +32,7 @@ class Typed(Labelled):
 
     @model_validator(mode="before")
     @classmethod
-    def _type_is_class(cls, value: Any) -> Any:
+    def _type_is_class(cls, value: object) -> object:
         if isinstance(value, dict):
             return value | {"class": value.get("class") or value.get("type") or ""}
         return value
@@ -92,7 +92,7 @@ class Tileset(Schema):
 
     @model_validator(mode="before")
     @classmethod
-    def _tiles_as_a_list(cls, value: Any) -> Any:
+    def _tiles_as_a_list(cls, value: object) -> object:
         """Before 1.2, tiles and their properties were two tables by id."""
         if not isinstance(value, dict):
             return value

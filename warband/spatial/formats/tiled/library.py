@@ -69,7 +69,7 @@ class Library:
         return Palette({tileset.firstgid: self._sheet(tileset, folder) for tileset in tilesets})
 
     def resolve(self, instance: MapObject, folder: Path, palette: Palette) -> tuple[MapObject, Palette]:
-        """An object with what its template gives, and the palette that its gid is from."""
+        """An object with what its template gives, and the tilesets that its gid refers to."""
         if not instance.template:
             return instance, palette
         base, its_palette = self._template(*self._locate(folder, instance.template))

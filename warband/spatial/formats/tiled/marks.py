@@ -17,7 +17,7 @@ DEEPEST_GROUP = 100
 
 @dataclass(frozen=True)
 class PlacedLayer:
-    """A layer with what it takes from the groups round it."""
+    """A layer with what it takes from the groups that contain it."""
 
     layer: Layer
     is_wall: bool

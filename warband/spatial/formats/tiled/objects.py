@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warband.spatial.arguments import Floats
+from warband.arguments import Floats
 from warband.spatial.formats.tiled.document import MapObject, Tile
 from warband.spatial.formats.tiled.library import Sheet
 from warband.spatial.formats.tiled.projection import Projection

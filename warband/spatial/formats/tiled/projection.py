@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from warband.spatial.arguments import Floats
+from warband.arguments import Floats
 
 
 @dataclass(frozen=True)

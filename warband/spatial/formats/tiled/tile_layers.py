@@ -29,7 +29,7 @@ class Ground(NamedTuple):
     outside: int  # how many wall tiles an offset moved off the map
 
 
-class _Patch(NamedTuple):
+class _TrimmedChunk(NamedTuple):
     """A chunk, cut down to the rectangle that has tiles. It lies between cells if its layer's offset does."""
 
     column: float
@@ -47,13 +47,13 @@ def build_ground(
     if (count := sum(chunk.width * chunk.height for _, chunk in chunks)) > MOST_TILES:
         raise LimitError(f"Its layers have {count:,} cells in all, and the limit is {MOST_TILES:,}. Split the map.")
     solid = np.array([*sorted(solid_tiles), TILE_NUMBER + 1], np.uint32)
-    patches = [patch for placed, chunk in chunks if (patch := _patch(placed, chunk, projection, solid))]
+    pieces = [piece for placed, chunk in chunks if (piece := _trim_chunk(placed, chunk, projection, solid))]
 
-    left, top, right, bottom = _extent(patches) if tiled.infinite and patches else (0, 0, tiled.width, tiled.height)
+    left, top, right, bottom = _extent(pieces) if tiled.infinite and pieces else (0, 0, tiled.width, tiled.height)
     check_cell_count(right - left, bottom - top)
     blocked = np.zeros((bottom - top, right - left), bool)
     boxes, triangles, outside = [], 0, 0
-    walls = [patch for patch in patches if patch.solid.any()]
+    walls = [piece for piece in pieces if piece.solid.any()]
     for column, row, cells in walls:
         if column.is_integer() and row.is_integer():
             outside += _stamp(blocked, cells, int(column) - left, int(row) - top)
@@ -76,7 +76,9 @@ def _chunks(tiled: Map, layer: Layer) -> Iterator[Chunk]:
         raise LevelError(f"The layer {layer.name!r} has no data. Save it again from Tiled.")
 
 
-def _patch(placed: PlacedLayer, chunk: Chunk, projection: Projection, solid: NDArray[np.uint32]) -> _Patch | None:
+def _trim_chunk(
+    placed: PlacedLayer, chunk: Chunk, projection: Projection, solid: NDArray[np.uint32]
+) -> _TrimmedChunk | None:
     """`solid` is the tiles that block on any layer, in order, and then one that is beyond them all."""
     tiles = _decoded(placed.layer, chunk) & TILE_NUMBER
     rows, columns = np.flatnonzero(tiles.any(axis=1)), np.flatnonzero(tiles.any(axis=0))
@@ -86,15 +88,15 @@ def _patch(placed: PlacedLayer, chunk: Chunk, projection: Projection, solid: NDA
     across, down = projection.from_screen(placed.offset).round(9).tolist()
     column = placed.layer.x + chunk.x + int(columns[0]) + across
     row = placed.layer.y + chunk.y + int(rows[0]) + down
-    return _Patch(column, row, tiles != 0 if placed.is_wall else solid[np.searchsorted(solid, tiles)] == tiles)
+    return _TrimmedChunk(column, row, tiles != 0 if placed.is_wall else solid[np.searchsorted(solid, tiles)] == tiles)
 
 
-def _extent(patches: list[_Patch]) -> tuple[int, int, int, int]:
+def _extent(pieces: list[_TrimmedChunk]) -> tuple[int, int, int, int]:
     return (
-        min(round(patch.column) for patch in patches),
-        min(round(patch.row) for patch in patches),
-        max(round(patch.column) + patch.solid.shape[1] for patch in patches),
-        max(round(patch.row) + patch.solid.shape[0] for patch in patches),
+        min(round(piece.column) for piece in pieces),
+        min(round(piece.row) for piece in pieces),
+        max(round(piece.column) + piece.solid.shape[1] for piece in pieces),
+        max(round(piece.row) + piece.solid.shape[0] for piece in pieces),
     )
 
 

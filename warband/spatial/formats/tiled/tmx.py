@@ -1,13 +1,12 @@
 """Tiled's XML (TMX, TSX and TX), turned into the shape of its JSON so that one schema reads both."""
 
 import re
-from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from warband.errors import LevelError
 
-Table = dict[str, Any]
+Table = dict[str, object]
 
 _LAYER_TYPES = {"layer": "tilelayer", "objectgroup": "objectgroup", "imagelayer": "imagelayer", "group": "group"}
 _DECLARATION = re.compile("<!(ENTITY|ATTLIST)")  # either can make a small file unpack to a huge one
