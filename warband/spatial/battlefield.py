@@ -20,7 +20,7 @@ _PAD = 3  # quads along the square that a structure stands in
 _HILLS = ((40.0, 6.0), (16.0, 1.4))  # the width and the height of each layer of hills
 _HILLY_SIDE = 80.0  # a smaller field has lower hills, or it might be all one slope with no room for a terrace
 _PLAINS = 0.42  # the fraction of the hills' full height that lies under the plains
-_LEVEL_ENOUGH = 1.2  # metres of relief that may be flattened for a terrace and leave the slopes round it walkable
+_LEVEL_ENOUGH = 1.2  # metres of relief that may be flattened for a terrace and leave the slopes around it walkable
 _BURIED = -0.3  # structures reach this far into the ground
 
 

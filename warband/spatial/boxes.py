@@ -112,7 +112,7 @@ def sweep_box_at_triangle(triangle: Triangle, box: Box, move: Vec3d) -> Touch:
     centre = place(box.centre)
     half = exact(box.half)
     move = box.own_axes(move)
-    half = Vec3d(max(half.x, 2 * TOUCH), max(half.y, 2 * TOUCH), max(half.z, 2 * TOUCH))  # to exceed SLOP
+    half = Vec3d(max(half.x, 2 * TOUCH), max(half.y, 2 * TOUCH), max(half.z, 2 * TOUCH))  # to be able to exceed SLOP
     a, b, c = box.own_axes(triangle.a - centre), box.own_axes(triangle.b - centre), box.own_axes(triangle.c - centre)
     axes = local(_Shadows(half, move, a, b, c))
     axes.cast(box.own_axes(triangle.normal))

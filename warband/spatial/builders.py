@@ -82,7 +82,7 @@ def height_soup(heights: ArrayLike, cell: float) -> Soup:
 
 
 def grid_soup(blocked: NDArray[np.bool_], wall_height: float) -> Soup:
-    """Floor on open cells of 1 m, and walls on the others and round the edge. The first row is furthest along +Y."""
+    """Floor on open cells of 1 m, and walls on the others and around the edge. The first row is furthest along +Y."""
     is_open = ~blocked[::-1]
     parts = []
     for cells, z in ((is_open, 0.0), (~is_open, wall_height)):

@@ -23,9 +23,7 @@ class Clearing:
     right: f32 = 0.0
     forward: f32 = 2.0  # the body's current position
     leftward: f32 = 0.0
-    wall: i32 = (
-        -1
-    )  # a triangle that the body can slide on, just to the right and along the region's whole length; or -1
+    wall: i32 = -1  # a triangle that the body can slide on, just to the right and along the region's whole length
 
     @jit
     def fence(self) -> Fence:

@@ -175,10 +175,8 @@ class _First:
         agreement = triangle.normal.dot(hit.normal)
         face_normal = triangle.normal if agreement >= 0 else -triangle.normal
         opposition = _ON_THE_FACE if abs(agreement) > 1 - 1e-9 else -face_normal.dot(self.move) / max(length, _TIE)
-        if min(hit.gap, self.touch.gap) < -TOUCH:
-            lead = self.touch.gap - hit.gap
-        else:
-            lead = (self.touch.time - hit.time) * length
+        overlaps = min(hit.gap, self.touch.gap) < -TOUCH
+        lead = self.touch.gap - hit.gap if overlaps else (self.touch.time - hit.time) * length
         if self.item < 0 or lead > _TIE or (lead >= -_TIE and opposition > self.squareness):
             self.touch = hit
             self.face_normal = face_normal

@@ -139,7 +139,8 @@ def _split(boxes: Mut[Span[Bounds]], order: Mut[Span[i32]], first: int, end: int
 @native
 def _list_columns(bvh: Index, columns: Mut[Span[Column]], column_items: Mut[_Lists]) -> None:
     side = 1 / float(bvh.columns_per_metre)
-    half = side / 2 + NARROW + SLACK + 1e-6 * side * (bvh.across + bvh.rows)  # the last term outweighs rounding
+    rounding_margin = 1e-6 * side * (bvh.across + bvh.rows)
+    half = side / 2 + NARROW + SLACK + rounding_margin
     everywhere = Beam(Vec3d(0, 0, 0), Vec3d(1, 1, 1), Vec3d(math.inf, math.inf, math.inf))
     for at in range(len(columns)):
         x, y = (at % bvh.across + 0.5 - bvh.across / 2) * side, (at // bvh.across + 0.5 - bvh.rows / 2) * side

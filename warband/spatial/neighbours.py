@@ -139,7 +139,8 @@ class NeighbourGrid:
     @jit
     def touching(self, point: Point, radius: f32) -> Touching:
         """The rows of the solid entries that overlap a horizontal disc, and perhaps a few that nearly do."""
-        reach = max(radius + self.widest, self.bins.cell * 0.5)  # never one line of cells: the loop predicts well
+        # It always spans more than one line of cells, so that the loop's branch is predicted.
+        reach = max(radius + self.widest, self.bins.cell * 0.5)
         return Touching(self.discs, self.bins.runs(point, reach), disc_round(point, radius))
 
     @jit

@@ -218,7 +218,7 @@ def _sooner(best: Contact, new: Contact, platform: int, pose: Pose) -> Contact:
 
 @jit
 def _cos_and_sin(angle: f64) -> tuple[f64, f64]:
-    """The cosine and sine by Taylor series, as the C library's round differently from one machine to another."""
+    """The cosine and sine by Taylor series, as the C library's results differ from one machine to another."""
     half = (angle - math.tau * math.floor(angle / math.tau + 0.5)) / 2
     cos, sin = 1.0, 1.0
     for term in range(20, 0, -2):

@@ -30,7 +30,7 @@ _MOST_TRIES = 100_000_000
 _BATCH = 1 << 18  # tries at a time, which bounds the working memory
 _SURVEYS = (1 << 12, 1 << 18)  # to find any standing place at all: a quick pass, then a thorough one
 _SOLE = np.array([0, 0, 0.1])  # feet this far above or below a box are in it
-_FULL = 0.02  # the level is full when fewer than this share of new places are far enough from the others
+_FULL = 0.02  # the level is full when fewer than this fraction of new places are far enough from the others
 
 
 class Sampler:

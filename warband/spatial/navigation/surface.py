@@ -33,7 +33,7 @@ class Physique:
 
 
 def cell_for(radius: float) -> float:
-    """The spacing at which the level is sampled. It divides or is a multiple of a metre, as level layouts often are."""
+    """The spacing at which the level is sampled. It fits whole metres, to which many levels are aligned."""
     max_size = _CELL_PER_RADIUS * radius
     return math.floor(max_size) if max_size >= 1 else 1 / math.ceil(1 / max_size)
 

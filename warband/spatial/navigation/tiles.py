@@ -52,8 +52,9 @@ def choose_tiles(grid: Lattice, bounds: NDArray[np.float64]) -> NDArray[np.void]
     while scale >= 1:
         corners = (corners[:, None] + np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * SIDE * scale).reshape(-1, 2)
         if len(corners) + sum(map(len, chosen)) > MOST_TILES:
+            max_area = MOST_TILES * (SIDE * grid.cell) ** 2
             raise LimitError(
-                f"The level has more than {MOST_TILES * (SIDE * grid.cell) ** 2 / 1e6:,.1f} square kilometres of "
+                f"The level has more than {max_area / 1e6:,.1f} square kilometres of "
                 f"uneven ground, the most that a body of radius {grid.radius:g} m can navigate. Check its unit."
             )
         tiles = np.zeros(len(corners), dtype_of(Tile))
