@@ -61,7 +61,7 @@ class Match:
             for client in self.clients:
                 client.step()
                 for name in HEARD:
-                    if name in client.event_names and client._news._heard:
+                    if name in client.event_names and client._events._reported:
                         self.heard[client][name] += list(client.events(name))
             self.server.step()
 

@@ -9,7 +9,8 @@ import warband as wb
 from tests.net.rig import FEATURES, FLOOR
 from warband.errors import NetworkError
 from warband.net import Server, sockets
-from warband.net.address import Address, quic
+from warband.net.address import Address
+from warband.net.transport import dial
 
 pytest.importorskip("aioquic")
 
@@ -37,7 +38,7 @@ def server():
 def test_a_server_on_all_addresses_is_reached_on_each(server, bound, dialled):
     need(bound)
     need(dialled)
-    link = quic().dial(Address.parse(server.listen(bound))._replace(host=dialled), PATIENCE)
+    link = dial(Address.parse(server.listen(bound))._replace(host=dialled), PATIENCE)
     assert link.closed is None
     link.close("")
 

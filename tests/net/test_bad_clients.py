@@ -16,9 +16,10 @@ from warband.components.riders import MountRequest
 from warband.errors import NetworkError, UsageError
 from warband.kernel.annotations import layout_of
 from warband.net import Server, connect
-from warband.net.address import Address, quic
+from warband.net.address import Address
 from warband.net.handshake import Hello
 from warband.net.inputs import PER_DATAGRAM, Input, encode_inputs
+from warband.net.transport import dial
 from warband.net.wire import VERSION, Kind
 
 pytest.importorskip("aioquic")
@@ -53,7 +54,7 @@ class Arena:
             thread.join()
 
     def dial(self):
-        return quic().dial(Address.parse(self.url), PATIENCE)
+        return dial(Address.parse(self.url), PATIENCE)
 
     def until(self, done):
         deadline = time.monotonic() + PATIENCE
@@ -104,7 +105,9 @@ def test_the_wrong_token_gets_nothing(arena):
 
 def test_a_server_with_another_certificate_is_never_shown_the_token(arena, monkeypatch):
     hellos = []
-    monkeypatch.setattr(arena.server, "_hear", lambda visit, message: visit.player or hellos.append(message))
+    monkeypatch.setattr(
+        arena.server, "_handle_message", lambda connection, message: connection.player or hellos.append(message)
+    )
     with pytest.raises(NetworkError, match="does not have the fingerprint"):
         arena.join(Address.parse(arena.url)._replace(fingerprint=bytes(32)).url)
     arena.server.step(5)

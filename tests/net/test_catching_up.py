@@ -60,4 +60,4 @@ def test_whatever_comes_and_goes_on_a_bad_link_the_client_ends_with_what_is_ther
     crowd = match.sim.crowd()
     assert set(client.sim.crowd().id) == set(crowd.id[np.linalg.norm(crowd.position, axis=1) <= 60])
     match.assert_converged()
-    assert not match.server.players[0]._visit._views._removed
+    assert not match.server.players[0]._connection._views._removed

@@ -34,7 +34,7 @@ def bare_player(match):
     """A link that has joined, with no client's simulation behind it."""
     link = match.link._open()
     link.send(handshake.Hello(match.server._token).encode(), reliable=True)
-    link.send(handshake.ready(match.server._terms.digest()), reliable=True)
+    link.send(handshake.ready(match.server._schema.digest()), reliable=True)
     return link
 
 

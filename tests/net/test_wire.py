@@ -48,7 +48,7 @@ def test_no_damaged_message_stops_the_server_or_spoils_its_world():
         random.Random(1),
     )
     honest, hello = match.join(), Hello(match.server._token).encode()
-    ready = bytes([Kind.READY]) + match.server._terms.digest()
+    ready = bytes([Kind.READY]) + match.server._schema.digest()
     dropped = 0
     for trial in range(150):
         link = match.link._open()
@@ -56,14 +56,14 @@ def test_no_damaged_message_stops_the_server_or_spoils_its_world():
             link.send(damaged(message, chance) if chance.random() < 0.05 else message, reliable=True)
         match.server.step()
         if not link.closed and len(match.server.players) == 2:
-            label = chance.randrange(len(match.server._terms.requests))
-            shape = match.server._terms.requests[label][0]
-            record = np.zeros(1, shape.dtype)
-            for name in {"ask", "id"} & set(shape.dtype.names):
+            type_index = chance.randrange(len(match.server._schema.requests))
+            codec = match.server._schema.requests[type_index].codec
+            record = np.zeros(1, codec.dtype)
+            for name in {"ask", "id"} & set(codec.dtype.names):
                 record[name] = chance.randint(1, 6)
             record["who"] = match.server.players[1].character.id
             inputs = [Input(1, -1, 1, trial, chance.getrandbits(9), chance.getrandbits(9), match.sim.tick - 5)] * 3
-            sound = [encode_inputs(1, inputs), bytes([Kind.REQUEST, label]) + record.tobytes()]
+            sound = [encode_inputs(1, inputs), bytes([Kind.REQUEST, type_index]) + record.tobytes()]
             link.send(damaged(chance.choice(sound), chance), reliable=True)
             honest.step()
             match.server.step(6)
@@ -115,7 +115,7 @@ def test_rows_come_back_as_they_went(count, width, variety, seed):
 @seeded
 @given(st.integers(MAX_DATAGRAM + 1, 9000), st.integers(0, 99))
 def test_a_long_message_arrives_once_in_any_order_with_any_one_fragment_lost(length, seed):
-    chance, joiner = random.Random(seed), fragments.Joiner()
+    chance, joiner = random.Random(seed), fragments.Reassembler()
     message = chance.randbytes(length)
     parts = fragments.split(message, seed)
     assert max(map(len, parts)) <= MAX_DATAGRAM
@@ -127,7 +127,7 @@ def test_a_long_message_arrives_once_in_any_order_with_any_one_fragment_lost(len
 @seeded
 @given(st.binary(max_size=80))
 def test_any_bytes_are_decoded_or_refused(data):
-    for decode in (Hello.decode, fragments.Joiner().add, inflated):
+    for decode in (Hello.decode, fragments.Reassembler().add, inflated):
         try:
             decode(data)
         except NetworkError:

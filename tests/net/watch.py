@@ -36,16 +36,16 @@ class Letter:
 
 
 @system
-def wind(clock: Mut[Clock], time: Time) -> None:
+def stamp_tick(clock: Mut[Clock], time: Time) -> None:
     clock.tick = time.tick
 
 
 CLOCKS = wb.Feature(
     "clocks",
-    systems={"effects": [wind]},
+    systems={"effects": [stamp_tick]},
     components=lambda context, spawn: [Clock()],
     events={"spark": Spark, "letter": Letter},
-    sharing=wb.Sharing(server_only=[wind], shown={Clock: ()}, private=[Letter]),
+    sharing=wb.Sharing(server_only=[stamp_tick], shown={Clock: ()}, private=[Letter]),
 )
 
 
@@ -82,7 +82,7 @@ class Watch(Network):
             places = np.concatenate([transforms["position"][is_other] for is_other, _, transforms in tables])
             nearest = np.linalg.norm(places - client.character.position, axis=1).argsort()[:5]
             ticks["nearest"].append(others[nearest].mean())
-            ticks["state"].append(client._state.progress.tick)
+            ticks["state"].append(client._update.header.tick)
             self._yaws[me] = max(self._yaws[me], sim.world.get(me, Intent).yaw)  # a respawn resets it
             ticks["input"].append(self._yaws[me] * TICKS_A_RADIAN)
             ticks["others"].append(np.median(others))

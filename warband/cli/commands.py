@@ -179,10 +179,10 @@ def serve(
     """Run a dedicated server. The first line printed is the join URL, which is a secret. Ctrl-C stops it."""
     from warband.cli import serving
     from warband.net import Server, Spawner
-    from warband.net.address import quic
+    from warband.net.transport import require_transport
     from warband.simulation.scenario import Scenario
 
-    quic()  # a missing extra is told before the long start
+    require_transport()  # a missing extra is told before the long start
     loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed)
     sim, players = loaded.start(threads), loaded.settings.players
     spawn = Spawner(sim, players.kind, players.teams, players.at)

@@ -1,4 +1,4 @@
-"""What systems need to know when players are on other machines."""
+"""What systems need to know when players are on other machines: who has authority, and lag compensation."""
 
 from warband.ecs import EMPTY, Buffer, Entity, Point, Span, copy, f32, i32, jit, local, resource, struct
 from warband.spatial import Neighbour
@@ -10,29 +10,35 @@ FURTHEST_REWIND = 12.0  # metres: a body that has since gone further cannot be h
 
 @resource
 class Authority:
+    """Whether this world decides outcomes, or only predicts them."""
+
     predicting: bool = False  # this world is a client's: nothing in it may hurt or kill
 
 
 @struct
 class Glimpse:
+    """Where a remote player saw one entity."""
+
     entity: Entity
     position: Point
 
 
 @struct
 class Viewer:
+    """The seen positions of one remote player's character."""
+
     entity: Entity
-    first: i32  # its rows of `Hindsight.glimpses`, in order of id
+    first: i32  # its rows of `LagCompensation.positions`, in order of id
     end: i32
 
 
 @resource
 class Hindsight:
-    """Where each remote player saw the others as it gave this tick's input. The server fills it for each tick.
+    """Where each remote player saw the other entities as it gave this tick's input.
 
-    It is an input like any other, so a recording of a served game holds it.
+    The server fills it for each tick. It is an input like any other, so a recording of a served game holds it.
 
-    To judge a hit by it: `seen = hindsight.of(attacker)`, look `slack(seen)` further than usual, and take
+    To judge a hit by it: take `seen_by(attacker)`, search `rewind_margin(seen)` further than usual, and take
     `as_seen(seen, neighbour)` for each neighbour. For any other attacker that changes nothing.
     """
 
@@ -49,19 +55,21 @@ class Hindsight:
 
 @jit
 def slack(seen: Span[Glimpse]) -> f32:
+    """The metres to add to a neighbour search, so that it finds every body that may be rewound into it."""
     return f32(FURTHEST_REWIND) if len(seen) > 0 else f32(0)
 
 
 @jit
 def as_seen(seen: Span[Glimpse], present: Neighbour) -> Neighbour:
+    """The neighbour, moved to where it was seen."""
     other = local(copy(present))
     if len(seen) > 0:
-        other.position = _place_seen(seen, present.entity, present.position)
+        other.position = _seen_position(seen, present.entity, present.position)
     return copy(other)
 
 
 @jit(inline=False)
-def _place_seen(seen: Span[Glimpse], entity: Entity, now: Point) -> Point:
+def _seen_position(seen: Span[Glimpse], entity: Entity, now: Point) -> Point:
     low, high = 0, len(seen) - 1
     while low < high:
         middle = (low + high) >> 1

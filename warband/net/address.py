@@ -1,15 +1,16 @@
 """A join URL: `warband://host:port/token/fingerprint`. It has no character that a shell would take for its own."""
 
 import re
-from types import ModuleType
 from typing import NamedTuple
 
-from warband.errors import UsageError, needing_extra
+from warband.errors import UsageError
 
 _URL = re.compile(r"warband://(\[[0-9a-f:.]+\]|[\w.-]{1,253}):(\d{1,5})/([0-9a-f]{32})/([0-9a-f]{64})/?", re.I | re.A)
 
 
 class Address(NamedTuple):
+    """The parts of a join URL."""
+
     host: str
     port: int
     token: bytes  # the secret that lets a client in
@@ -29,10 +30,3 @@ class Address(NamedTuple):
     def url(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"warband://{host}:{self.port}/{self.token.hex()}/{self.fingerprint.hex()}"
-
-
-def quic() -> ModuleType:
-    """The transport, which needs an extra."""
-    with needing_extra("net", "Network play"):
-        from warband.net import endpoints
-    return endpoints

@@ -19,26 +19,28 @@ _NEAR_CAPACITY = (0.8, 1.3)  # as shares of that rate
 _NEGLIGIBLE_LOSS = 0.02
 _QUEUE_DECREASE = 0.7  # of the delivered rate
 _MAX_QUEUE = 0.1  # seconds that the path may add to its shortest round trip
-_BURST = 0.1  # seconds of the rate that may be saved up
+_BURST = 0.1  # seconds of the rate that the token bucket holds
 _MIN_ROUND = 0.1  # seconds. A round is a round trip, or this
 _RTT_SAMPLES = 3  # in a row that must show a queue, as one late packet may be jitter
 _LASTING_DELAY = 1.5  # seconds. A delay that holding back does not shorten in this time is the path's own
 
 
 class CongestionControl:
-    """Tell it the fate of every packet. Times are in seconds, and sizes in bytes."""
+    """The sending rate of one end. Report each packet's outcome to it. Times are seconds, and sizes bytes."""
 
     def __init__(self) -> None:
         self.in_flight = 0
         self._base_rtt = 0.25  # the round trip with empty queues; a guess, until there is a sample
         self._rate = _initial_rate(self._base_rtt)
         self._has_sample = False
-        self._tokens, self._refilled_at = 0.0, -math.inf
+        self._tokens = 0.0
+        self._refilled_at = -math.inf
         self._rtts: deque[float] = deque(maxlen=_RTT_SAMPLES)
         self._deliveries: deque[tuple[float, int]] = deque()  # times and sizes, over the last round trip
         self._cut_at = -math.inf  # the latest cut for a queue
         self._capacity = math.inf  # the rate that was being delivered when a queue last formed
-        self._delayed_for, self._sampled_at = 0.0, 0.0
+        self._delayed_for = 0.0
+        self._sampled_at = 0.0
         self._undelayed_rate = self._rate
         self._mean_loss = 0.0
         self._begin_round(-math.inf)
@@ -90,7 +92,7 @@ class CongestionControl:
     def on_outage(self) -> None:
         """Nothing has got through for several round trips, so what was learnt of the path may no longer hold."""
         self._rate = max(min(self._rate, _MIN_WINDOW / self._base_rtt), _MIN_RATE)
-        self._lost = 0  # which has been answered for
+        self._lost = 0  # as this cut has dealt with it
 
     @property
     def _burst(self) -> float:
@@ -107,7 +109,8 @@ class CongestionControl:
         is_delayed = queue > _MAX_QUEUE / 2
         is_draining = self._rtts[-1] < self._rtts[0] - _MAX_QUEUE / 4
         if not is_delayed:
-            self._delayed_for, self._undelayed_rate = 0.0, self._rate
+            self._delayed_for = 0.0
+            self._undelayed_rate = self._rate
         elif not is_draining:
             self._delayed_for += min(now - self._sampled_at, _LASTING_DELAY / 4)
         self._sampled_at = now

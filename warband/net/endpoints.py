@@ -25,13 +25,13 @@ from warband.net.quic import CONGESTION_CONTROL, QuicLink
 from warband.net.sockets import Route, UdpSocket, dial_socket, is_wildcard, listening_sockets
 
 LONGEST_FROM_CLIENT = 4096  # bytes in a reliable message
-LONGEST_FROM_SERVER = 2**30
+MAX_SERVER_MESSAGE = 2**30
 _SILENCE = 20.0  # seconds after which a connection is lost
-_HANDSHAKE = 10.0  # seconds that a client has for it
-_SMALLEST_INITIAL = 1200  # bytes
-_LONGEST_NAP = 0.01  # seconds
+_HANDSHAKE_TIMEOUT = 10.0  # seconds that a client has for it
+_MIN_INITIAL_SIZE = 1200  # bytes
+_POLL_INTERVAL = 0.01  # seconds
 _BATCH = 256  # datagrams that are read before the host gets its turn
-_GOODBYES = 3  # copies of a connection's last packet, which nothing would send again
+_CLOSE_COPIES = 3  # copies of a connection's last packet, which nothing would send again
 
 
 def _configuration(**settings: Any) -> QuicConfiguration:
@@ -54,9 +54,14 @@ def _opening(verb: str, host: str, port: int) -> Iterator[None]:
 
 
 class Endpoint:
+    """One UDP port with its connections. As it stands, a client's, with one connection."""
+
     def __init__(self, sockets: list[UdpSocket], *, listens: bool) -> None:
-        self.lock, self.links = threading.RLock(), list[QuicLink]()
-        self._sockets, self._is_open, self._listens = sockets, True, listens
+        self.lock = threading.RLock()
+        self.links: list[QuicLink] = []
+        self._sockets = sockets
+        self._is_open = True
+        self._listens = listens
         self._thread = threading.Thread(target=self._run, name="warband-net", daemon=True)
 
     def start(self) -> None:
@@ -69,7 +74,7 @@ class Endpoint:
                 self._read(each)
             for link in self.links:
                 self.serve(link)
-            self._review()
+            self._update_links()
 
     def serve(self, link: QuicLink, data: bytes | None = None, sender: Route | None = None) -> None:
         """Give a connection a packet, or else let it do and send what is due. Call it with the lock held."""
@@ -79,12 +84,12 @@ class Endpoint:
                 link.bytes_in += len(data)
                 link.connection.receive_datagram(data, sender, now)
             elif not link.is_over:
-                link.keep_up(now)
-                for packet, route in link.connection.datagrams_to_send(now) * (_GOODBYES if link.closed else 1):
+                link.update(now)
+                for packet, route in link.connection.datagrams_to_send(now) * (_CLOSE_COPIES if link.closed else 1):
                     link.bytes_out += len(packet)
                     route.send(packet)
         except Exception as error:  # whatever a peer's packets provoke must end that connection and no other
-            link.closed, link.is_over = link.closed or f"The connection failed: {error!r}", True
+            link.terminate(f"The connection failed: {error!r}")
 
     def close(self) -> None:
         self._is_open = False
@@ -95,7 +100,7 @@ class Endpoint:
 
     def _run(self) -> None:
         while self._is_open and (self._listens or self.links):
-            select.select(self._sockets, [], [], _LONGEST_NAP)
+            select.select(self._sockets, [], [], _POLL_INTERVAL)
             self.poll()
 
     def _read(self, source: UdpSocket) -> None:
@@ -112,19 +117,19 @@ class Endpoint:
 
     def _refused(self) -> None:
         for link in [] if self._listens else self.links:
-            link.closed, link.is_over = link.closed or "Nothing is listening there. Check that the server runs.", True
+            link.terminate("Nothing is listening there. Check that the server runs.")
 
     def _link_for(self, data: bytes) -> QuicLink | None:
         return self.links[0] if self.links else None
 
-    def _review(self) -> None:
+    def _update_links(self) -> None:
         self.links = [link for link in self.links if not link.is_over]
 
 
 class Listener(Endpoint):
-    """It holds at most `most` connections. One that is still shaking hands makes way for a newer one."""
+    """A server's endpoint. At `max_connections`, the oldest that is still in its handshake is dropped for a new one."""
 
-    def __init__(self, host: str, port: int, most: int) -> None:
+    def __init__(self, host: str, port: int, max_connections: int) -> None:
         with _opening("listen on", host, port):
             super().__init__(listening_sockets(host, port), listens=True)
         key = ec.generate_private_key(ec.SECP256R1())
@@ -134,14 +139,17 @@ class Listener(Endpoint):
         self.host: str = socket.gethostname() if is_wildcard(bound) else host
         self.port: int = bound[1]
         self._configuration = _configuration(is_client=False, certificate=certificate, private_key=key)
-        self._most, self._shaking, self._arrivals = most, list[QuicLink](), list[QuicLink]()
+        self._max_connections = max_connections
+        self._handshaking: list[QuicLink] = []
+        self._arrivals: list[QuicLink] = []  # established, and not yet accepted
         self._by_id: dict[bytes, QuicLink] = {}
         self.start()
 
     def accept(self) -> list[QuicLink]:
         """The connections that have been made since the last call."""
         with self.lock:
-            arrivals, self._arrivals = self._arrivals, []
+            arrivals = self._arrivals
+            self._arrivals = []
         return arrivals
 
     def _link_for(self, data: bytes) -> QuicLink | None:
@@ -151,13 +159,13 @@ class Listener(Endpoint):
             return None
         if link := self._by_id.get(header.destination_cid):
             return link
-        opens = header.packet_type == QuicPacketType.INITIAL and len(data) >= _SMALLEST_INITIAL
+        opens = header.packet_type == QuicPacketType.INITIAL and len(data) >= _MIN_INITIAL_SIZE
         if not opens or header.version not in self._configuration.supported_versions:
             return None
-        if len(self.links) >= self._most:
-            if not self._shaking:
+        if len(self.links) >= self._max_connections:
+            if not self._handshaking:
                 return None
-            oldest = self._shaking.pop(0)
+            oldest = self._handshaking.pop(0)
             oldest.is_over = True
             self.links.remove(oldest)
         connection = QuicConnection(
@@ -165,16 +173,16 @@ class Listener(Endpoint):
         )
         link = self._by_id[header.destination_cid] = QuicLink(self, connection, LONGEST_FROM_CLIENT)
         self.links.append(link)
-        self._shaking.append(link)
+        self._handshaking.append(link)
         return link
 
-    def _review(self) -> None:
-        for link in self._shaking:
-            link.is_over |= not link.is_established and time.monotonic() - link.opened_at > _HANDSHAKE
-        arrivals = [*self._arrivals, *(link for link in self._shaking if link.is_established)]
+    def _update_links(self) -> None:
+        for link in self._handshaking:
+            link.is_over |= not link.is_established and time.monotonic() - link.opened_at > _HANDSHAKE_TIMEOUT
+        arrivals = [*self._arrivals, *(link for link in self._handshaking if link.is_established)]
         self._arrivals = [link for link in arrivals if not link.is_over]
-        self._shaking = [link for link in self._shaking if not (link.is_established or link.is_over)]
-        super()._review()
+        self._handshaking = [link for link in self._handshaking if not (link.is_established or link.is_over)]
+        super()._update_links()
         self._by_id = {
             each: link
             for link in self.links
@@ -191,7 +199,7 @@ def dial(address: Address, timeout: float) -> QuicLink:
         udp = dial_socket(address.host, address.port)
     endpoint = Endpoint([udp], listens=False)
     connection = QuicConnection(configuration=_configuration(is_client=True, verify_mode=ssl.CERT_NONE))
-    link = QuicLink(endpoint, connection, LONGEST_FROM_SERVER, pinned=address.fingerprint)
+    link = QuicLink(endpoint, connection, MAX_SERVER_MESSAGE, pinned=address.fingerprint)
     connection.connect(udp.route_to_peer(), time.monotonic())
     endpoint.links.append(link)
     endpoint.start()
@@ -208,7 +216,7 @@ def dial(address: Address, timeout: float) -> QuicLink:
 
 
 def _self_signed(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
-    """It is trusted for its fingerprint alone, so its name and dates are never read."""
+    """A self-signed certificate. It is trusted for its fingerprint alone, so its name and dates are never read."""
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "warband")])
     now = datetime.datetime.now(datetime.UTC)
     builder = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())

@@ -1,11 +1,14 @@
-"""A player's estate is all that its client predicts: its character and belongings, whole, and what is about to happen
-to them. The server sends it in a `State`; the client takes its own in the same way, to compare the two.
+"""Predicted state: all that one client predicts. It is every component of the entities that its player owns, and the
+shared resources.
+
+The server sends it in a `StateUpdate`, with the events that are in flight to those entities. The client reads its own
+in the same way, to compare the two.
 """
 
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,203 +16,229 @@ from numpy.typing import NDArray
 from warband.components.body import Transform
 from warband.ecs import System, World
 from warband.ecs.directory import INDEX_MASK
+from warband.ecs.entities import Ids
+from warband.ecs.internals import Records, component_addresses, unread_events
 from warband.kernel.primitives import address_of
-from warband.net.shapes import Shape, shape_of
-from warband.net.taps import unread
-from warband.net.terms import Chained, Terms
+from warband.net.shapes import RecordCodec, codec_of
+from warband.net.terms import ChainSpec, Schema
 from warband.net.wire import MAX_SLOTS, Kind, MalformedError, Unpacker, deflated, inflated, number, sized
 
-_PROGRESS = struct.Struct("<IdIIHI")
+_HEADER = struct.Struct("<IdIIHI")
 
 
-class Holding(NamedTuple):
+class EntityState(NamedTuple):
+    """The predicted state of one entity."""
+
     entity: int
-    components: dict[Shape, bytes]
-    chains: list[bytes]  # its rows, for each of the terms' chains
+    components: dict[RecordCodec, bytes]
+    chains: list[bytes]  # its rows, for each of the schema's chains
+
+    def codec_for(self, cls: type) -> RecordCodec | None:
+        """None if it lacks that component."""
+        return next((codec for codec in self.components if codec.cls is cls), None)
 
 
-class Estate(NamedTuple):
-    holdings: list[Holding]  # the character is first
+class PredictedState(NamedTuple):
+    """The predicted state of one player, on one tick."""
+
+    entities: list[EntityState]  # the character is first
     resources: list[bytes]
 
     @property
     def ids(self) -> list[int]:
-        return [holding.entity for holding in self.holdings]
+        return [each.entity for each in self.entities]
 
     @property
     def position(self) -> NDArray[np.float64]:
-        shape, data = next(each for each in self.holdings[0].components.items() if each[0].cls is Transform)
-        return np.asarray(shape.records(data)["position"][0])
+        """The character's position."""
+        codec, data = next(each for each in self.entities[0].components.items() if each[0].cls is Transform)
+        return np.asarray(codec.records(data)["position"][0])
 
-    def agrees_with(self, other: "Estate", terms: Terms) -> bool:
-        return all(shape.is_close(*pair) for shape, *pair in self._pairs(other, terms)) and self.ids == other.ids
+    def agrees_with(self, other: "PredictedState", schema: Schema) -> bool:
+        """Whether the two are close enough to need no rollback."""
+        return all(codec.is_close(*pair) for codec, *pair in self._pairs(other, schema)) and self.ids == other.ids
 
-    def _pairs(self, other: "Estate", terms: Terms) -> Iterator[tuple[Shape, bytes, bytes]]:
-        for mine, theirs in zip(self.holdings, other.holdings, strict=False):
-            for shape in mine.components.keys() | theirs.components.keys():
-                if shape.cls not in terms.unjudged:
-                    yield shape, mine.components.get(shape, b""), theirs.components.get(shape, b"")
-            yield from zip((each.row for each in terms.chains), mine.chains, theirs.chains, strict=True)
-        yield from zip(terms.resources, self.resources, other.resources, strict=True)
+    def _pairs(self, other: "PredictedState", schema: Schema) -> Iterator[tuple[RecordCodec, bytes, bytes]]:
+        for mine, theirs in zip(self.entities, other.entities, strict=False):
+            for codec in mine.components.keys() | theirs.components.keys():
+                if codec.cls not in schema.unjudged:
+                    yield codec, mine.components.get(codec, b""), theirs.components.get(codec, b"")
+            yield from zip((each.row for each in schema.chains), mine.chains, theirs.chains, strict=True)
+        yield from zip(schema.resources, self.resources, other.resources, strict=True)
 
 
-class Mail(NamedTuple):
-    """Events of one class that some system has yet to see."""
+class PendingEvents(NamedTuple):
+    """Events of one type that some system has yet to read."""
 
-    shape: Shape
+    codec: RecordCodec
     records: bytes
-    unseen: dict[int, int]  # for each reader's `reader_code`, how many of the last
+    unread: dict[int, int]  # by `reader_code`: how many of the last records that system has yet to read
+
+    def unread_by(self, system: System) -> int:
+        return self.unread.get(reader_code(system), 0)
 
 
-class Progress(NamedTuple):
+class UpdateHeader(NamedTuple):
+    """The server's clock, and what it has acknowledged of one client."""
+
     tick: int
     seconds: float
-    used: int  # the number of the latest input that is in the state
-    received: int
-    spare: int
+    used: int  # the sequence number of the latest input that is in the state
+    received: int  # and of the latest that has arrived with none missing before it
+    spare: int  # `InputQueue.spare`
     requests: int  # how many of the client's have been taken
 
 
-class State(NamedTuple):
-    progress: Progress
-    estate: Estate
-    mail: list[Mail]
+class KnownTypes(NamedTuple):
+    """The types that a client's world can hold, by their codes on the wire."""
+
+    components: Mapping[int, RecordCodec]
+    events: Mapping[int, RecordCodec]
+    required: frozenset[type]  # of a character
+
+
+class StateUpdate(NamedTuple):
+    """The message that gives a client the authoritative value of its predicted state."""
+
+    header: UpdateHeader
+    state: PredictedState
+    events: list[PendingEvents]
 
     def encode(self) -> bytes:
-        parts = [_PROGRESS.pack(*self.progress), *self.estate.resources, number(len(self.estate.holdings), 1)]
-        for holding in self.estate.holdings:
-            parts += [number(holding.entity, 8), *map(sized, holding.chains), number(len(holding.components), 2)]
-            parts += [number(shape.code, 4) + sized(data) for shape, data in holding.components.items()]
-        parts.append(number(len(self.mail), 2))
-        for mail in self.mail:
-            parts += [number(mail.shape.code, 4), sized(mail.records), number(len(mail.unseen), 2)]
-            parts += [number(reader, 4) + number(count, 4) for reader, count in mail.unseen.items()]
+        parts = [_HEADER.pack(*self.header), *self.state.resources, number(len(self.state.entities), 1)]
+        for each in self.state.entities:
+            parts += [number(each.entity, 8), *map(sized, each.chains), number(len(each.components), 2)]
+            parts += [number(codec.code, 4) + sized(data) for codec, data in each.components.items()]
+        parts.append(number(len(self.events), 2))
+        for pending in self.events:
+            parts += [number(pending.codec.code, 4), sized(pending.records), number(len(pending.unread), 2)]
+            parts += [number(reader, 4) + number(count, 4) for reader, count in pending.unread.items()]
         return deflated(Kind.STATE, b"".join(parts))
 
     @classmethod
-    def decode(cls, message: bytes, terms: Terms, known: "Known") -> "State":
+    def decode(cls, message: bytes, schema: Schema, known: KnownTypes) -> "StateUpdate":
         """Components and events that this side does not know are left out."""
         unpacker = inflated(message)
-        progress = Progress(*unpacker.fields(_PROGRESS))
-        resources = [unpacker.take(shape.size) for shape in terms.resources]
-        estate = Estate([_holding(unpacker, terms, known.components) for _ in range(unpacker.number(1))], resources)
-        mail = [_mail(unpacker, known.events) for _ in range(unpacker.number(2))]
+        header = UpdateHeader(*unpacker.fields(_HEADER))
+        resources = [unpacker.take(codec.size) for codec in schema.resources]
+        entities = [_decode_entity(unpacker, schema, known.components) for _ in range(unpacker.number(1))]
+        events = [_decode_events(unpacker, known.events) for _ in range(unpacker.number(2))]
         unpacker.finish()
-        check_ids(np.array(estate.ids, np.uint64).astype(np.int64))
-        if not estate.holdings or not {shape.cls for shape in estate.holdings[0].components} >= known.needed:
+        state = PredictedState(entities, resources)
+        check_ids(np.array(state.ids, np.uint64).astype(np.int64))
+        if not entities or not {codec.cls for codec in entities[0].components} >= known.required:
             raise MalformedError("it has no character")
-        if not (0 <= progress.seconds < 2**32 and np.isfinite(estate.position).all()):
+        if not (0 <= header.seconds < 2**32 and np.isfinite(state.position).all()):
             raise MalformedError("its time or place is impossible")
-        return cls(progress, estate, [each for each in mail if each])
+        return cls(header, state, [each for each in events if each])
 
 
-class Known(NamedTuple):
-    """What a client can hold, by code."""
-
-    components: Mapping[int, Shape]
-    events: Mapping[int, Shape]
-    needed: frozenset[type]  # by a character
-
-
-def check_ids(ids: NDArray[np.int64]) -> None:
+def check_ids(ids: Ids) -> None:
+    """Refuse ids from a message that no world could hold at once."""
     slots = np.sort(ids & INDEX_MASK)
     if len(ids) and not (ids.min() > 0 and 0 < slots[0] <= slots[-1] < MAX_SLOTS and (slots[1:] > slots[:-1]).all()):
         raise MalformedError("an entity is impossible, or is there twice")
 
 
-def _holding(unpacker: Unpacker, terms: Terms, known: Mapping[int, Shape]) -> Holding:
-    holding = Holding(unpacker.number(8), {}, [_whole(unpacker.sized(), each.row) for each in terms.chains])
+def _decode_entity(unpacker: Unpacker, schema: Schema, known: Mapping[int, RecordCodec]) -> EntityState:
+    entity = unpacker.number(8)
+    chains = [_whole_records(unpacker.sized(), each.row) for each in schema.chains]
+    components = {}
     for _ in range(unpacker.number(2)):
-        shape, data = known.get(unpacker.number(4)), unpacker.sized()
-        if shape and len(data) != shape.size:
-            raise MalformedError(f"a {shape.cls.__name__} has the wrong size")
-        if shape:
-            holding.components[shape] = data
-    return holding
+        codec = known.get(unpacker.number(4))
+        data = unpacker.sized()
+        if codec and len(data) != codec.size:
+            raise MalformedError(f"a {codec.cls.__name__} has the wrong size")
+        if codec:
+            components[codec] = data
+    return EntityState(entity, components, chains)
 
 
-def _mail(unpacker: Unpacker, known: Mapping[int, Shape]) -> Mail | None:
-    shape, records = known.get(unpacker.number(4)), unpacker.sized()
-    unseen = {unpacker.number(4): unpacker.number(4) for _ in range(unpacker.number(2))}
-    if shape and max(unseen.values(), default=0) * shape.size > len(records):
+def _decode_events(unpacker: Unpacker, known: Mapping[int, RecordCodec]) -> PendingEvents | None:
+    codec = known.get(unpacker.number(4))
+    records = unpacker.sized()
+    unread = {unpacker.number(4): unpacker.number(4) for _ in range(unpacker.number(2))}
+    if codec and max(unread.values(), default=0) * codec.size > len(records):
         raise MalformedError("a system has more events to see than there are")
-    return Mail(shape, _whole(records, shape), unseen) if shape else None
+    return PendingEvents(codec, _whole_records(records, codec), unread) if codec else None
 
 
-def _whole(data: bytes, shape: Shape) -> bytes:
-    if len(data) % shape.size:
-        raise MalformedError(f"a {shape.cls.__name__} is cut short")
+def _whole_records(data: bytes, codec: RecordCodec) -> bytes:
+    if len(data) % codec.size:
+        raise MalformedError(f"a {codec.cls.__name__} is cut short")
     return data
 
 
-def owned_by(world: World, terms: Terms, character: int) -> list[int]:
+def owned_by(world: World, schema: Schema, character: int) -> list[int]:
+    """The character, and every entity that `Sharing.belongings` leads to from it."""
     owned = [character]
     for entity in owned:  # which grows
-        for component, field in terms.belongings.items():
+        for component, field in schema.belongings.items():
             other = getattr(world.get(entity, component), field) if world.has(entity, component) else 0
             if other and other not in owned and world.is_alive(other):
                 owned.append(other)
     return owned
 
 
-def estate_of(world: World, terms: Terms, character: int) -> Estate:
-    holdings = [_holding_of(world, terms, entity) for entity in owned_by(world, terms, character)]
-    return Estate(holdings, [each.read(address_of(world.resource(each.cls))) for each in terms.resources])
+def predicted_state_of(world: World, schema: Schema, character: int) -> PredictedState:
+    entities = [_entity_state(world, schema, entity) for entity in owned_by(world, schema, character)]
+    return PredictedState(entities, [each.read(address_of(world.resource(each.cls))) for each in schema.resources])
 
 
-def _holding_of(world: World, terms: Terms, entity: int) -> Holding:
-    storage = world._storage
-    table, row = storage.table_of(entity), storage.entities.row_at[entity & INDEX_MASK]
-    places = {shape_of(table.layouts[each]): table.places[each][0] for each in table.components}
-    components = {
-        shape: shape.read(address + row * shape.size)
-        for shape, address in places.items()
-        if shape.cls not in terms.hidden
-    }
-    return Holding(entity, components, [_unchain(world, components, each) for each in terms.chains])
+def _entity_state(world: World, schema: Schema, entity: int) -> EntityState:
+    state = EntityState(entity, {}, [])
+    for layout, address in component_addresses(world, entity).items():
+        if layout.cls not in schema.hidden:
+            codec = codec_of(layout)
+            state.components[codec] = codec.read(address)
+    state.chains.extend(_unlinked_rows(world, state, each) for each in schema.chains)
+    return state
 
 
-def _unchain(world: World, components: dict[Shape, bytes], chained: Chained) -> bytes:
-    """An entity's rows. Their numbers mean nothing elsewhere, so they are cleared, in its component too."""
-    chain, shape = chained
-    holder = next((each for each in components if each.cls is chain.component), None)
-    if holder is None:
+def _unlinked_rows(world: World, state: EntityState, spec: ChainSpec) -> bytes:
+    """An entity's rows of one chain. Row numbers mean nothing elsewhere, so they are cleared, in `state` too."""
+    chain, codec = spec
+    head_codec = state.codec_for(chain.component)
+    if head_codec is None:
         return b""
-    record = holder.records(components[holder])
-    row, rows = int(record[chain.head][0]), []
+    head = head_codec.records(state.components[head_codec])
+    row = int(head[chain.head][0])
     if row < 0:
         return b""
-    record[chain.head] = -1
-    components[holder], buffer = record.tobytes(), getattr(world.resource(chain.resource), chain.buffer)
+    head[chain.head] = -1
+    state.components[head_codec] = head.tobytes()
+    buffer = getattr(world.resource(chain.resource), chain.buffer)
+    rows = []
     while row >= 0:
         item = buffer[row]
-        rows.append(shape.read(address_of(item)))
+        rows.append(codec.read(address_of(item)))
         row = getattr(item, chain.link)
-    records = shape.records(b"".join(reversed(rows) if chain.backwards else rows))
+    records = codec.records(b"".join(reversed(rows) if chain.backwards else rows))
     records[chain.link] = -1
     return records.tobytes()
 
 
 def reader_code(system: System) -> int:
+    """The number that names a system on the wire."""
     return zlib.crc32(system.name.encode())
 
 
-class Postbag:
-    """The events that are on their way from one tick to the next, for everyone."""
+class EventsInFlight:
+    """The events that name an entity and are still unread at the end of a tick, gathered once for all players."""
 
     def __init__(self, world: World) -> None:
-        self._pending: list[tuple[Shape, NDArray[Any], NDArray[np.int64], dict[int, int]]] = []
-        for channel, cursors in unread(world):
-            if (shape := shape_of(channel.layout)).parties:
-                oldest = min(cursors.values())
-                records = channel.since(oldest)
-                starts = {reader_code(reader): at - oldest for reader, at in cursors.items()}
-                self._pending.append((shape, records, shape.parties_in(records), starts))
+        self._groups: list[tuple[RecordCodec, Records, NDArray[np.int64], dict[int, int]]] = []
+        for layout, records, starts in unread_events(world):
+            if (codec := codec_of(layout)).entity_fields:
+                by_code = {reader_code(reader): start for reader, start in starts.items()}
+                self._groups.append((codec, records, codec.entities_in(records), by_code))
 
-    def mail_for(self, ids: list[int]) -> list[Mail]:
-        mail, owned = [], np.array(ids)
-        for shape, records, parties, starts in self._pending:
-            if len(rows := np.flatnonzero((parties[:, :, None] == owned).any(axis=(1, 2)))):
-                unseen = {reader: int((rows >= start).sum()) for reader, start in starts.items()}
-                mail.append(Mail(shape, shape.rows(records[rows].tobytes()).tobytes(), unseen))
-        return mail
+    def naming(self, ids: list[int]) -> list[PendingEvents]:
+        """Those that name one of these entities."""
+        pending = []
+        owned = np.array(ids)
+        for codec, records, entities, starts in self._groups:
+            if len(rows := np.flatnonzero((entities[:, :, None] == owned).any(axis=(1, 2)))):
+                unread = {reader: int((rows >= start).sum()) for reader, start in starts.items()}
+                pending.append(PendingEvents(codec, codec.rows(records[rows].tobytes()).tobytes(), unread))
+        return pending

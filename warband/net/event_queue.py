@@ -6,24 +6,28 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.ecs.reflection import ByteRows
 from warband.net.news import encode_events
-from warband.net.wire import Rows, fitted
+from warband.net.wire import fitted
 
 MAX_ESSENTIAL_WAIT = 30.0  # seconds, after which the connection ends
 MAX_NEARBY_WAIT = 10.0  # seconds, after which the event is dropped
 _STALE = 0.5  # seconds; the same, on a path that is overloaded
 _OVERLOADED_AFTER = 3.0  # seconds of sending without emptying the queue
-_LONGEST_PAUSE = 0.25  # seconds between two sends that count towards that
+_MAX_PAUSE = 0.25  # seconds between two sends that count towards that
 
 
 class _Batch(NamedTuple):
     queued_at: float
     used: int  # the number of the latest input that the server had used
-    rows: Rows
+    rows: ByteRows
 
 
 class EventQueue:
-    """Essential events are those that the player is in, and those for everyone. They go first, and none is dropped.
+    """One client's outgoing events, in two priorities.
+
+    *Essential* events are those that name the player's entities, and those for everyone. They go first, and none is
+    dropped.
 
     The others happened nearby. After a burst or an outage they all arrive, late. If they keep coming faster than the
     path takes them, the stale ones are dropped, and the client is told how many.
@@ -34,15 +38,17 @@ class EventQueue:
         self._nearby: deque[_Batch] = deque()
         self._dropped = 0  # since the last message
         self._behind_for = 0.0  # seconds
-        self._taken_at, self._used = 0.0, 0  # as of the last `take`
+        self._taken_at = 0.0  # the time of the last `take`
+        self._used = 0  # and its `used`
 
-    def add(self, essential: Rows, nearby: Rows, used: int, now: float) -> None:
+    def add(self, essential: ByteRows, nearby: ByteRows, used: int, now: float) -> None:
         for queue, rows in (self._essential, essential), (self._nearby, nearby):
             if len(rows):
                 queue.append(_Batch(now, used, rows))
         self._drop_stale(now)
 
     def fault(self, now: float) -> str | None:
+        """The reason to end the connection, if there is one."""
         if self._essential and now - self._essential[0].queued_at > MAX_ESSENTIAL_WAIT:
             return f"The connection is too slow: events have waited for {MAX_ESSENTIAL_WAIT:g} s."
         return None
@@ -54,32 +60,35 @@ class EventQueue:
         if not self._nearby:
             self._behind_for = 0.0
         elif used != self._used:  # inputs are coming, so this is no outage
-            self._behind_for += min(now - self._taken_at, _LONGEST_PAUSE)
-        self._taken_at, self._used = now, used
+            self._behind_for += min(now - self._taken_at, _MAX_PAUSE)
+        self._taken_at = now
+        self._used = used
         return message
 
     def _drop_stale(self, now: float) -> None:
-        longest = _STALE if self._behind_for > _OVERLOADED_AFTER else MAX_NEARBY_WAIT
-        while self._nearby and now - self._nearby[0].queued_at > longest:
+        max_wait = _STALE if self._behind_for > _OVERLOADED_AFTER else MAX_NEARBY_WAIT
+        while self._nearby and now - self._nearby[0].queued_at > max_wait:
             self._dropped += len(self._nearby.popleft().rows)
 
     def _message(self, room: int, used: int) -> bytes:
         rows, inputs = self._first(room)  # an event takes a byte at the least
         complete_to = self._essential[0].used if self._essential else used
-        dropped, self._dropped = self._dropped, 0
+        dropped = self._dropped
+        self._dropped = 0
         message, count = fitted(lambda n: encode_events(complete_to, dropped, rows[:n], inputs[:n]), len(rows), room)
         self._remove_first(count)
         return message
 
-    def _first(self, most: int) -> tuple[Rows, NDArray[np.uint32]]:
+    def _first(self, limit: int) -> tuple[ByteRows, NDArray[np.uint32]]:
         """Their rows, and the input that each came after."""
-        rows, inputs = [], []
+        rows = []
+        inputs = []
         for batch in (*self._essential, *self._nearby):
-            if most <= 0:
+            if limit <= 0:
                 break
-            rows.append(batch.rows[:most])
+            rows.append(batch.rows[:limit])
             inputs.append(np.full(len(rows[-1]), batch.used, np.uint32))
-            most -= len(batch.rows)
+            limit -= len(batch.rows)
         if not rows:
             return np.empty((0, 1), np.uint8), np.empty(0, np.uint32)
         return np.concatenate(rows), np.concatenate(inputs)

@@ -12,7 +12,7 @@ from warband.net.handshake import Hello, ticket_from
 from warband.net.server import Server
 from warband.simulation.feature import Feature
 
-_JOIN_WITHIN = 60.0  # simulated seconds
+_JOIN_TIMEOUT = 60.0  # simulated seconds
 _OVERHEAD = 20  # bytes that QUIC adds to a message, on average
 
 
@@ -42,8 +42,12 @@ class FaultyLink:
     ) -> None:
         if not (0 <= round_trip <= 10 and 0 <= jitter <= 10 and 0 <= loss <= 1 and 0 <= repeats <= 1):
             raise UsageError("Give `round_trip` and `jitter` from 0 to 10 s, and `loss` and `repeats` from 0 to 1.")
-        self.round_trip, self.jitter, self.loss, self.repeats = round_trip, jitter, loss, repeats
-        self._server, self._random = server, random.Random(seed)
+        self.round_trip = round_trip
+        self.jitter = jitter
+        self.loss = loss
+        self.repeats = repeats
+        self._server = server
+        self._random = random.Random(seed)
 
     def connect(
         self,
@@ -54,42 +58,47 @@ class FaultyLink:
     ) -> Client:
         """As `warband.net.connect`. It steps the server until the client has joined."""
         hello = Hello(self._server._token, ticket_from(ticket))
-        return Client(self._open(), hello, features, systems, _JOIN_WITHIN, self._server.step)
+        return Client(self._open(), hello, features, systems, _JOIN_TIMEOUT, self._server.step)
 
     def cut(self, client: Client) -> None:
-        """Lose a client's connection, with no goodbye."""
+        """Lose a client's connection, as if the network had failed."""
         client._link.close("The link was cut.")
 
-    def _open(self) -> "End":
-        near, far = End(self), End(self)
-        near.peer, far.peer = far, near
-        self._server._admit(far)
+    def _open(self) -> "_FaultyEnd":
+        near, far = _FaultyEnd(self), _FaultyEnd(self)
+        near.peer = far
+        far.peer = near
+        self._server._add_connection(far)
         return near
 
 
-class End:
-    peer: "End"
-    abused = False
+class _FaultyEnd:
+    """One end of a simulated connection, as a `Link`."""
+
+    peer: "_FaultyEnd"
+    broke_limit = False
 
     def __init__(self, link: FaultyLink) -> None:
         self.closed: str | None = None
         self.bytes_in = self.bytes_out = 0
-        self._link, self._sent, self._stream_clear_at = link, 0, 0.0
-        self._coming: list[tuple[float, int, bytes]] = []  # a heap, by the time of arrival
+        self._link = link
+        self._sent = 0
+        self._stream_clear_at = 0.0
+        self._incoming: list[tuple[float, int, bytes]] = []  # a heap, by the time of arrival
         self._congestion = CongestionControl()
-        self._fates: list[tuple[float, float, int, bool]] = []  # a heap: when it is known, when sent, size, is lost
+        self._outcomes: list[tuple[float, float, int, bool]] = []  # a heap: when it is known, when sent, size, is lost
 
     def clock(self) -> float:
         return self._link._server._steps / self._link._server.sim.tick_rate
 
     def allowance(self) -> int:
-        self._learn_fates()
+        self._report_outcomes()
         return self._congestion.allowance(self.clock())
 
-    def _learn_fates(self) -> None:
+    def _report_outcomes(self) -> None:
         now = self.clock()
-        while self._fates and self._fates[0][0] <= now + 1e-9:
-            known_at, sent_at, size, is_lost = heapq.heappop(self._fates)
+        while self._outcomes and self._outcomes[0][0] <= now + 1e-9:
+            known_at, sent_at, size, is_lost = heapq.heappop(self._outcomes)
             if is_lost:
                 self._congestion.on_lost(size, sent_at)
             else:
@@ -97,30 +106,33 @@ class End:
                 self._congestion.on_rtt(known_at - sent_at, known_at)
 
     def send(self, message: bytes, *, reliable: bool) -> None:
-        link, chance = self._link, self._link._random.random
-        self._learn_fates()
+        link = self._link
+        chance = self._link._random.random
+        self._report_outcomes()
         self.bytes_out += len(message)
-        arrival, is_lost = self._arrival(), chance() < link.loss
+        arrival = self._arrival()
+        is_lost = chance() < link.loss
         self._congestion.on_sent(size := len(message) + _OVERHEAD, self.clock())
-        heapq.heappush(self._fates, (arrival + link.round_trip / 2, self.clock(), size, is_lost))
+        heapq.heappush(self._outcomes, (arrival + link.round_trip / 2, self.clock(), size, is_lost))
         if reliable:
-            while is_lost and arrival < self.clock() + _JOIN_WITHIN / 10:
+            while is_lost and arrival < self.clock() + _JOIN_TIMEOUT / 10:
                 arrival += max(link.round_trip, 0.01)
                 is_lost = chance() < link.loss
             self._stream_clear_at = max(arrival, self._stream_clear_at)
-            self._post(self._stream_clear_at, message)
+            self._deliver_at(self._stream_clear_at, message)
         elif not is_lost:
-            self._post(arrival, message)
+            self._deliver_at(arrival, message)
             if chance() < link.repeats:
-                self._post(self._arrival(), message)
+                self._deliver_at(self._arrival(), message)
 
     def flush(self) -> None:
-        """Each message was on its way as it was sent."""
+        """Nothing is buffered."""
 
     def receive(self) -> list[bytes]:
-        messages, now = [], self.clock() + 1e-9
-        while self._coming and self._coming[0][0] <= now:
-            messages.append(heapq.heappop(self._coming)[2])
+        messages = []
+        now = self.clock() + 1e-9
+        while self._incoming and self._incoming[0][0] <= now:
+            messages.append(heapq.heappop(self._incoming)[2])
         self.bytes_in += sum(map(len, messages))
         return messages
 
@@ -130,7 +142,7 @@ class End:
     def _arrival(self) -> float:
         return self.clock() + self._link.round_trip / 2 + self._link.jitter * self._link._random.random()
 
-    def _post(self, arrival: float, message: bytes) -> None:
+    def _deliver_at(self, arrival: float, message: bytes) -> None:
         self._sent += 1
         if not self.closed:
-            heapq.heappush(self.peer._coming, (arrival, self._sent, message))
+            heapq.heappush(self.peer._incoming, (arrival, self._sent, message))

@@ -1,4 +1,4 @@
-"""Joining: the client says hello, the server welcomes it with the level and content, and the client says it is ready.
+"""The handshake: the client sends a hello, the server a welcome with the level and content, and the client a ready.
 
 The first five bytes of a hello and the version after them never change, so any two releases can tell that they differ.
 """
@@ -18,6 +18,8 @@ _WELCOME = struct.Struct(f"<B{SECRET_SIZE}s")
 
 
 class Hello(NamedTuple):
+    """The client's first message."""
+
     token: bytes
     ticket: bytes = NO_TICKET
 
@@ -37,6 +39,8 @@ class Hello(NamedTuple):
 
 
 class Welcome(NamedTuple):
+    """The server's answer to a hello."""
+
     ticket: bytes
     setup: bytes  # the level and content
 
@@ -52,8 +56,8 @@ class Welcome(NamedTuple):
         return cls(ticket, unpacker.rest())
 
 
-def ready(terms_digest: bytes) -> bytes:
-    return bytes([Kind.READY]) + terms_digest
+def ready(schema_digest: bytes) -> bytes:
+    return bytes([Kind.READY]) + schema_digest
 
 
 def ticket_from(text: str | None) -> bytes:

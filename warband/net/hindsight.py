@@ -1,37 +1,47 @@
-"""Lag compensation: the server replays the views that it sent a client, to learn where that client saw the others."""
+"""Lag compensation: the server interpolates the views that it sent a client, to learn where that saw the others."""
 
 import numpy as np
 
 from warband.components.network import Glimpse, Hindsight, Viewer
 from warband.ecs import World, dtype_of
 from warband.ecs.channels import refill
-from warband.net.terms import Terms
-from warband.net.views import Reel
+from warband.net.interpolation import InterpolationBuffer
+from warband.net.terms import Schema
 
-_GLIMPSE, _VIEWER = dtype_of(Glimpse), dtype_of(Viewer)
+_SEEN_POSITION = dtype_of(Glimpse)
+_SEEN_RANGE = dtype_of(Viewer)
 
 
-class Rewinder:
-    def __init__(self, world: World, terms: Terms, max_rewind: float) -> None:
-        hindsight = world.resource(Hindsight)
-        self._world, self._viewers, self._glimpses = world, hindsight.viewers, hindsight.glimpses
-        self._most_ticks = max_rewind * terms.tick_rate
+class LagCompensator:
+    """Fills the resource `Hindsight` before each tick, and clears it afterwards."""
 
-    def fill(self, players: dict[int, tuple[Reel, float]]) -> None:
-        """Each player's character has its views, and the tick that its client claims to be showing."""
-        if not players or not self._most_ticks:
+    def __init__(self, world: World, schema: Schema, max_rewind: float) -> None:
+        resource = world.resource(Hindsight)
+        self._world = world
+        self._ranges = resource.viewers
+        self._positions = resource.glimpses
+        self._max_ticks = max_rewind * schema.tick_rate
+
+    def fill(self, players: dict[int, tuple[InterpolationBuffer, float]]) -> None:
+        """`players` gives each character its views, and the tick that its client claims to be showing."""
+        if not players or not self._max_ticks:
             return
-        oldest = self._world.tick - self._most_ticks
-        seen = {each: reel.at(max(tick, oldest))[1] for each, (reel, tick) in players.items() if reel.views}
-        glimpses = np.zeros(sum(len(poses.ids) for poses in seen.values()), _GLIMPSE)
-        entities, positions, viewers, end = glimpses["entity"], glimpses["position"], [], 0
+        oldest = self._world.tick - self._max_ticks
+        seen = {each: buffer.at(max(tick, oldest))[1] for each, (buffer, tick) in players.items() if buffer.views}
+        records = np.zeros(sum(len(poses.ids) for poses in seen.values()), _SEEN_POSITION)
+        entities = records["entity"]
+        positions = records["position"]
+        ranges = []
+        first = 0
         for character, poses in seen.items():
-            first, end = end, end + len(poses.ids)
-            viewers.append((character, first, end))
-            entities[first:end], positions[first:end] = poses.ids, poses.positions
-        refill(self._viewers, np.array(viewers, _VIEWER).tobytes())
-        refill(self._glimpses, glimpses.tobytes())
+            end = first + len(poses.ids)
+            ranges.append((character, first, end))
+            entities[first:end] = poses.ids
+            positions[first:end] = poses.positions
+            first = end
+        refill(self._ranges, np.array(ranges, _SEEN_RANGE).tobytes())
+        refill(self._positions, records.tobytes())
 
     def clear(self) -> None:
-        self._viewers.clear()
-        self._glimpses.clear()
+        self._ranges.clear()
+        self._positions.clear()

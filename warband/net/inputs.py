@@ -1,4 +1,4 @@
-"""Inputs: a client numbers one for each of its ticks, from 1, and the server uses one on each of its own.
+"""Inputs: a client makes one for each of its ticks, numbered from 1, and the server uses one on each of its own.
 
 So nobody moves faster by sending faster, and the two sides need no common clock.
 """
@@ -13,19 +13,21 @@ from warband.components.intent import Intent
 from warband.errors import NetworkError
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
-from warband.net.terms import Terms
+from warband.net.terms import Schema
 from warband.net.wire import Kind, MalformedError, deflated, inflated, number
 
 _INPUT = struct.Struct("<4fQQd")
 _INTENT = struct.Struct("=4fQQ")  # its first fields, to be written in one go
 PER_DATAGRAM = 26
 SPARE = 2  # inputs that the server likes to have in hand, against jitter and loss
-_TOO_MANY_SPARE = 8
-_LONGEST_BACKLOG = 0.25  # seconds of inputs that may wait when they come all at once, after a gap
-_LARGEST_YAW = 1024.0
+_MAX_SPARE = 8
+_MAX_BACKLOG = 0.25  # seconds of inputs that may wait when they come all at once, after a gap
+_MAX_YAW = 1024.0
 
 
 class Input(NamedTuple):
+    """A player's controls for one tick."""
+
     forward: float = 0.0
     right: float = 0.0
     up: float = 0.0
@@ -35,17 +37,17 @@ class Input(NamedTuple):
     seen: float = 0.0  # the server's tick at which the client was showing the others
 
     @classmethod
-    def of(cls, intent: Intent, terms: Terms, seen: float) -> "Input":
-        """An intent, brought within what a server takes."""
+    def of(cls, intent: Intent, schema: Schema, seen: float) -> "Input":
+        """The input for an intent, clamped to what a server accepts."""
         forward, right, up, yaw = (
             each if math.isfinite(each) else 0.0 for each in (intent.forward, intent.right, intent.up, intent.yaw)
         )
         scale = max(abs(forward), abs(right), 1.0)
-        yaw = yaw if abs(yaw) <= _LARGEST_YAW else math.remainder(yaw, math.tau)
-        buttons = intent.pressed & terms.buttons, intent.held & terms.buttons
+        yaw = yaw if abs(yaw) <= _MAX_YAW else math.remainder(yaw, math.tau)
+        buttons = intent.pressed & schema.buttons, intent.held & schema.buttons
         return cls(forward / scale, right / scale, min(max(up, -1.0), 1.0), yaw, *buttons, seen)
 
-    def give(self, intent: Intent) -> None:
+    def write_to(self, intent: Intent) -> None:
         _INTENT.pack_into(MEMORY, address_of(intent), *self[:6])
 
 
@@ -54,32 +56,33 @@ def encode_inputs(first: int, inputs: Sequence[Input]) -> bytes:
     return deflated(Kind.INPUTS, b"".join(body))
 
 
-def decode_inputs(message: bytes, terms: Terms, after: int = 0) -> tuple[int, list[Input]]:
-    """Those that are numbered above `after`, and the number of the first of them."""
+def decode_inputs(message: bytes, schema: Schema, after: int = 0) -> tuple[int, list[Input]]:
+    """The inputs that are numbered above `after`, and the sequence number of the first of them."""
     unpacker = inflated(message, 5 + PER_DATAGRAM * _INPUT.size)
-    first, data = unpacker.number(4), unpacker.take(unpacker.number(1) * _INPUT.size)
+    first = unpacker.number(4)
+    data = unpacker.take(unpacker.number(1) * _INPUT.size)
     unpacker.finish()
     known = max(after + 1 - first, 0)
     inputs = list(map(Input._make, _INPUT.iter_unpack(data[known * _INPUT.size :])))
     for each in inputs:
-        if not (all(abs(axis) <= 1 for axis in each[:3]) and abs(each.yaw) <= _LARGEST_YAW):
+        if not (all(abs(axis) <= 1 for axis in each[:3]) and abs(each.yaw) <= _MAX_YAW):
             raise MalformedError("a stick or a yaw is out of range")
-        if (each.pressed | each.held) & ~terms.buttons or not math.isfinite(each.seen):
+        if (each.pressed | each.held) & ~schema.buttons or not math.isfinite(each.seen):
             raise MalformedError("an input has no such button or time")
     return first + known, inputs
 
 
 class InputQueue:
-    """A client's inputs on the server."""
+    """The jitter buffer for one client's inputs, on the server."""
 
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, schema: Schema) -> None:
         self.used = 0  # the number of the latest that was used
         self.received = 0  # and of the latest with none missing before it
-        self._most_ahead = terms.most_ahead
+        self._max_ahead = schema.max_ahead
         self._waiting: dict[int, Input] = {}
-        self._spares: deque[int] = deque(maxlen=terms.tick_rate)  # how many were left over, on each recent tick
-        self._holding = SPARE  # ticks for which the very first is held back
-        self._longest_backlog = max(round(_LONGEST_BACKLOG * terms.tick_rate), _TOO_MANY_SPARE)
+        self._spares: deque[int] = deque(maxlen=schema.tick_rate)  # how many were left over, on each recent tick
+        self._initial_delay = SPARE  # ticks for which the very first is held back
+        self._max_backlog = max(round(_MAX_BACKLOG * schema.tick_rate), _MAX_SPARE)
         self._missed = 0  # recent ticks that had no input
         self._to_skip = 0
 
@@ -90,7 +93,7 @@ class InputQueue:
 
     def add(self, first: int, inputs: Sequence[Input]) -> None:
         """They are all numbered above `received`. One that has arrived before changes nothing."""
-        if inputs and first + len(inputs) - 1 > self.used + self._most_ahead:
+        if inputs and first + len(inputs) - 1 > self.used + self._max_ahead:
             raise NetworkError("The client sent inputs faster than the server ticks.")
         for sequence, each in enumerate(inputs, first):
             self._waiting.setdefault(sequence, each)
@@ -98,13 +101,13 @@ class InputQueue:
             self.received += 1
 
     def take(self) -> Input | None:
-        """The one for this tick. If it is late, the queue grows by one, and so learns how unsteady the link is."""
+        """The input for this tick. If it is late, the queue grows by one, and so adapts to the link's jitter."""
         if self.used == self.received:
             self._spares.append(0)
             self._missed += self.used > 0
             return None
-        if self._holding:
-            self._holding -= 1
+        if self._initial_delay:
+            self._initial_delay -= 1
             return None
         self._plan_skips()
         given = self._skip(self._next())
@@ -118,13 +121,13 @@ class InputQueue:
     def _plan_skips(self) -> None:
         """Inputs are stale if their ticks went by without them, or if the client has got ahead and stayed there."""
         backlog = self.received - self.used - 1
-        if self._missed and backlog - self._to_skip > self._longest_backlog:
+        if self._missed and backlog - self._to_skip > self._max_backlog:
             more = min(self._missed, backlog - self._to_skip - SPARE)
             self._to_skip += more
             self._missed -= more
         elif len(self._spares) == self._spares.maxlen and self.spare > 0:
             self._missed = 0
-            if self.spare > _TOO_MANY_SPARE and not self._to_skip:
+            if self.spare > _MAX_SPARE and not self._to_skip:
                 self._to_skip = self.spare - SPARE
                 self._spares.clear()
         self._to_skip = min(self._to_skip, backlog)
@@ -134,7 +137,7 @@ class InputQueue:
         if not self._to_skip:
             return given
         presses = sum(bool(each.pressed) for each in self._waiting.values())
-        while self._to_skip and (not given.pressed or presses > SPARE + self._longest_backlog):
+        while self._to_skip and (not given.pressed or presses > SPARE + self._max_backlog):
             later = self._next()
             given = later._replace(pressed=later.pressed | given.pressed)
             presses -= bool(later.pressed)

@@ -6,8 +6,10 @@ LEFT = "The client left."  # the reason that tells a server not to keep the char
 
 
 class Link(Protocol):
+    """The transport's interface: reliable and unreliable messages, under congestion control."""
+
     closed: str | None  # why, once it is
-    abused: bool  # it was closed as the other end broke a limit
+    broke_limit: bool  # it was closed because the peer broke a limit
     bytes_in: int
     bytes_out: int
 

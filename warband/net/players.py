@@ -1,4 +1,4 @@
-"""The server's side of its clients. A `Player` is a character's seat, and outlives any one `Visit`."""
+"""The server's side of its clients. A `Player` owns a character, and outlives any one `ClientConnection`."""
 
 import math
 import secrets
@@ -8,36 +8,41 @@ import numpy as np
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.ecs import Time
+from warband.ecs.entities import Ids
 from warband.errors import NetworkError, UsageError
 from warband.net import fragments
-from warband.net.estate import Postbag, Progress, State, estate_of, owned_by
+from warband.net.estate import EventsInFlight, StateUpdate, UpdateHeader, owned_by, predicted_state_of
 from warband.net.event_queue import EventQueue
 from warband.net.handshake import SECRET_SIZE
 from warband.net.inputs import InputQueue, decode_inputs
+from warband.net.interest import InterestQuery
+from warband.net.interpolation import InterpolationBuffer
 from warband.net.link import Link
-from warband.net.news import Bulletin
-from warband.net.statistics import Meter
-from warband.net.terms import Terms
-from warband.net.view_updates import Ids, ViewSender
-from warband.net.views import Census, Place, Reel
+from warband.net.news import EventBatch
+from warband.net.statistics import TrafficMeter
+from warband.net.terms import Schema
+from warband.net.view_updates import ViewSender
+from warband.net.views import Position
 from warband.net.wire import Kind, MalformedError, Unpacker
 from warband.simulation.characters import Character
 from warband.simulation.simulation import Simulation
 
 _MESSAGES_A_TICK = 8  # on average; an honest client sends up to three
-_COASTING = 0.25  # seconds for which a stick stays as it was when no input comes
-_WORTH_SENDING = 1600  # bytes of allowance. With less, a send would be little but the state, so it is put off
-_LONGEST_PUT_OFF = 0.19  # seconds
+_INPUT_HOLD = 0.25  # seconds for which a stick stays as it was when no input comes
+_MIN_ALLOWANCE = 1600  # bytes of allowance. With less, a send would be little but the state, so it is put off
+_MAX_SEND_DELAY = 0.19  # seconds
 
 
 class Player:
     """One of `Server.players`."""
 
     def __init__(self, number: int, character: Character, ticket: bytes) -> None:
-        self._number, self._character, self._ticket = number, character, ticket
+        self._number = number
+        self._character = character
+        self._ticket = ticket
         self._entity = character.id
-        self._visit: Visit | None = None
-        self._away_for = 0  # ticks
+        self._connection: ClientConnection | None = None
+        self._disconnected_for = 0  # ticks
 
     @property
     def number(self) -> int:
@@ -51,55 +56,62 @@ class Player:
     @property
     def connected(self) -> bool:
         """False while its character waits for it to come back."""
-        return self._visit is not None
+        return self._connection is not None
 
     @property
     def bytes_per_second(self) -> tuple[float, float]:
         """From its client and to it, over the last second."""
-        return self._visit.meter.rates() if self._visit else (0.0, 0.0)
+        return self._connection.meter.rates() if self._connection else (0.0, 0.0)
 
     def __repr__(self) -> str:
         return f"<Player {self._number}, {'connected' if self.connected else 'away'}: character {self._entity}>"
 
 
-class Visit:
-    """One connection, from its first byte. Whatever it may not do raises `NetworkError`."""
+class ClientConnection:
+    """The server's state for one connection, from its first byte. A client's misuse raises `NetworkError`."""
 
-    def __init__(self, link: Link, sim: Simulation, terms: Terms, max_rewind: float) -> None:
-        self.link, self.meter, self.heard_at = link, Meter(link, terms.tick_rate), link.clock()
-        self.is_welcome, self.is_back = False, False
+    def __init__(self, link: Link, sim: Simulation, schema: Schema, max_rewind: float) -> None:
+        self.link = link
+        self.meter = TrafficMeter(link, schema.tick_rate)
+        self.received_at = link.clock()
+        self.is_admitted = False  # its hello was accepted
+        self.is_reconnecting = False  # it came with the ticket of an existing player
         self.ticket = secrets.token_bytes(SECRET_SIZE)
         self.player: Player | None = None
-        self.reel, self.seen = Reel(terms, max_rewind), 0.0
-        self.news: list[Bulletin] = []
-        self._sim, self._terms, self._inputs = sim, terms, InputQueue(terms)
-        self._views, self._events = ViewSender(terms), EventQueue()
-        self._told_at = -math.inf
-        self._allowance = self._most_at_once = 4 * terms.most_ahead
+        self.sent_views = InterpolationBuffer(schema, max_rewind)  # for lag compensation
+        self.seen = 0.0  # the tick that the client is showing
+        self.new_events: list[EventBatch] = []  # since the last send
+        self._sim = sim
+        self._schema = schema
+        self._inputs = InputQueue(schema)
+        self._views = ViewSender(schema)
+        self._events = EventQueue()
+        self._sent_at = -math.inf
+        self._message_budget = self._max_message_budget = 4 * schema.max_ahead
         self._requests = self._starved_for = self._sent = 0
-        self._owned: list[int] = []  # and the reach of its view, when it was last told
+        self._owned: list[int] = []  # and the reach of its view, as of the last send
         self._reach = 0.0
 
     def receive(self) -> list[bytes]:
-        """Call it once a tick."""
+        """The messages that have arrived. Call it once a tick, as it enforces the rate limit."""
         messages = self.link.receive()
-        self._allowance = min(self._allowance + _MESSAGES_A_TICK, self._most_at_once) - len(messages)
-        if self._allowance < 0:
+        self._message_budget = min(self._message_budget + _MESSAGES_A_TICK, self._max_message_budget) - len(messages)
+        if self._message_budget < 0:
             raise NetworkError("The client sent messages too fast.")
         if messages:
-            self.heard_at = self.link.clock()
+            self.received_at = self.link.clock()
         self.meter.tick()
         return messages
 
     def fault(self) -> str | None:
-        """Why the connection cannot go on, through no wrong of the client's."""
+        """Why the connection must end although the client has broken no rule, if it must."""
         return self._events.fault(self.link.clock())
 
-    def play(self, message: bytes, character: int) -> None:
+    def handle(self, message: bytes, character: int) -> None:
         """Take a message from a client that has joined."""
         kind = message[0] if message else None
         if kind == Kind.INPUTS:
-            self._inputs.add(*decode_inputs(message, self._terms, self._inputs.received))
+            self._inputs.add(*decode_inputs(message, self._schema, self._inputs.received))
         elif kind == Kind.REQUEST:
             self._request(Unpacker(message[1:]), character)
         elif kind == Kind.VIEW_ACK:
@@ -109,55 +121,72 @@ class Visit:
         else:
             raise MalformedError("a player sends no such message")
 
-    def steer(self, character: int) -> None:
+    def apply_input(self, character: int) -> None:
         """Give the character this tick's input."""
-        intent, given = self._sim.world.get(character, Intent), self._inputs.take()
+        intent = self._sim.world.get(character, Intent)
+        given = self._inputs.take()
         if given:
-            given.give(intent)
-            self.seen, self._starved_for = given.seen, 0
+            given.write_to(intent)
+            self.seen = given.seen
+            self._starved_for = 0
             return
-        self.seen, self._starved_for = self.seen + 1, self._starved_for + 1
-        if self._starved_for > _COASTING * self._terms.tick_rate:
-            let_go(intent)
+        self.seen += 1
+        self._starved_for += 1
+        if self._starved_for > _INPUT_HOLD * self._schema.tick_rate:
+            release_controls(intent)
 
     def is_due(self, tick: int) -> bool:
-        """Players take turns, so that no tick has to serve them all."""
+        """Whether to send on this tick. Players are staggered, so that no tick has to serve them all."""
         assert self.player
-        return not self._sent or (tick + self.player.number) % self._terms.send_every == 0
+        return not self._sent or (tick + self.player.number) % self._schema.send_every == 0
 
-    def tell(self, character: int, census: Census, postbag: Postbag, players: Ids, radius: float, most: int) -> None:
-        """Send the estate, then as much of the events and the view as the path has room for.
+    def send_update(
+        self,
+        character: int,
+        interest: InterestQuery,
+        in_flight: EventsInFlight,
+        players: Ids,
+        radius: float,
+        limit: int,
+    ) -> None:
+        """Send the predicted state, then as much of the events and the view as the path has room for.
 
         Nothing is made unless it can leave at once, so no state or view waits behind an older one.
         """
-        world, now, allowance = self._sim.world, self.link.clock(), self.link.allowance()
+        world = self._sim.world
+        now = self.link.clock()
+        allowance = self.link.allowance()
         centre = np.array(tuple(world.get(character, Transform).position))
-        if self._sent and allowance < (_WORTH_SENDING if now - self._told_at < _LONGEST_PUT_OFF else 1):
-            self._queue_events(owned_by(world, self._terms, character), centre, now)
+        if self._sent and allowance < (_MIN_ALLOWANCE if now - self._sent_at < _MAX_SEND_DELAY else 1):
+            self._queue_events(owned_by(world, self._schema, character), centre, now)
             return
-        inputs, time = self._inputs, world.resource(Time)
-        progress = Progress(time.tick, time.seconds, inputs.used, inputs.received, inputs.spare, self._requests)
-        estate = estate_of(world, self._terms, character)
-        state = State(progress, estate, postbag.mail_for(estate.ids)).encode()
+        inputs = self._inputs
+        time = world.resource(Time)
+        header = UpdateHeader(time.tick, time.seconds, inputs.used, inputs.received, inputs.spare, self._requests)
+        predicted = predicted_state_of(world, self._schema, character)
+        state = StateUpdate(header, predicted, in_flight.naming(predicted.ids)).encode()
         self._send(state)
         room = max(allowance - len(state), len(state))  # so that a large state does not shut out the rest
 
-        view, self._reach = census.view(centre, estate.ids, radius, most, self._reach)
-        self.reel.add(view._replace(shown=view.shown[:0].copy()))
-        self._queue_events(estate.ids, centre, now)
+        view, self._reach = interest.view(centre, predicted.ids, radius, limit, self._reach)
+        self.sent_views.add(view._replace(shown=view.shown[:0].copy()))
+        self._queue_events(predicted.ids, centre, now)
         if events := self._events.take(room - min(self._views.size_of(view), room // 3), inputs.used, now):
             self.link.send(events, reliable=True)
             room -= len(events)
         for update in self._views.updates(view, centre, players, room):
             self._send(update)
         self.link.flush()
-        self._told_at = now
+        self._sent_at = now
 
-    def _queue_events(self, owned: list[int], centre: Place, now: float) -> None:
-        if self.news:
-            essential, nearby = Bulletin.joined(self.news).rows_for([*{*owned, *self._owned}], centre, self._reach)
+    def _queue_events(self, owned: list[int], centre: Position, now: float) -> None:
+        if self.new_events:
+            essential, nearby = EventBatch.joined(self.new_events).rows_for(
+                [*{*owned, *self._owned}], centre, self._reach
+            )
             self._events.add(essential, nearby, self._inputs.used, now)
-        self.news, self._owned = [], owned
+        self.new_events = []
+        self._owned = owned
 
     def _send(self, message: bytes) -> None:
         self._sent += 1
@@ -165,23 +194,26 @@ class Visit:
             self.link.send(datagram, reliable=False)
 
     def _request(self, unpacker: Unpacker, character: int) -> None:
-        if (label := unpacker.number(1)) >= len(self._terms.requests):
+        if (type_index := unpacker.number(1)) >= len(self._schema.requests):
             raise MalformedError("there is no such request")
-        shape, vet = self._terms.requests[label]
-        data = unpacker.take(shape.size)
+        codec, check = self._schema.requests[type_index]
+        data = unpacker.take(codec.size)
         unpacker.finish()
-        record = shape.records(shape.rows(data))
-        if record[shape.parties[0]][0] != character:
+        record = codec.records(codec.rows(data))
+        if record[codec.entity_fields[0]][0] != character:
             raise NetworkError("The client made a request for a character that is not its own.")
-        if not shape.is_sound(data):
+        if not codec.is_valid(data):
             raise MalformedError("a request has a value that its field cannot hold")
         try:
-            vet(self._sim._context, record[0])
+            check(self._sim._context, record[0])
         except UsageError as error:
             raise NetworkError(str(error)) from None
-        self._sim.world.send_many(shape.cls, 1, **{name: record[name] for name in shape.layout.by_name})
+        self._sim.world.send_many(codec.cls, 1, **{name: record[name] for name in codec.layout.by_name})
         self._requests += 1
 
 
-def let_go(intent: Intent) -> None:
-    intent.forward, intent.right, intent.up, intent.held = 0.0, 0.0, 0.0, 0
+def release_controls(intent: Intent) -> None:
+    intent.forward = 0.0
+    intent.right = 0.0
+    intent.up = 0.0
+    intent.held = 0

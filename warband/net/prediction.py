@@ -1,128 +1,140 @@
-"""Prediction: a client runs each input at once, and keeps it until the server has used it too.
+"""Client-side prediction: a client runs each input at once, and keeps it until the server has used it too.
 
-When the server's state after an input is not what was predicted, the client takes that state and runs the later
-inputs again, each among the others as they then stood.
+When the server's state after an input is not what was predicted, the client rolls back: it takes that state and runs
+the later inputs again, each among the other entities as they then stood.
 """
 
 from collections import deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from warband.adapters.poses import Poses
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.ecs import Point
-from warband.net.estate import Estate, State, estate_of
+from warband.ecs.internals import EventCapture, Records
+from warband.net.estate import PredictedState, StateUpdate, predicted_state_of
 from warband.net.inputs import Input
-from warband.net.news import Newsdesk
+from warband.net.news import EventReceiver
 from warband.net.replica import Replica
-from warband.net.shapes import TOLERANCE
-from warband.net.taps import Tap
-from warband.net.terms import Terms
+from warband.net.shapes import VECTOR_TOLERANCE
+from warband.net.terms import Schema
 from warband.net.wire import MalformedError
 from warband.simulation.simulation import Simulation
 
 
-class Step(NamedTuple):
-    given: Input
+class PredictedTick(NamedTuple):
+    """What one tick was run with, and what came of it."""
+
+    input: Input
     others: Poses
     tick: int  # at its end, as are the rest
     position: Point
-    estate: Estate | None  # only on the ticks that the server sends
+    state: PredictedState | None  # only on the ticks that the server sends
 
 
 class Request(NamedTuple):
-    label: int  # its place in the terms
-    record: NDArray[Any]
+    """An event that the host has sent, to be passed to the server."""
+
+    type_index: int  # in `Schema.requests`
+    record: Records  # of length 1
 
 
 class Prediction:
-    def __init__(self, sim: Simulation, terms: Terms, replica: Replica, news: Newsdesk) -> None:
-        self._sim, self._world, self._terms, self._replica, self._news = sim, sim.world, terms, replica, news
+    """Runs a client's ticks, and reconciles them with the server's state updates."""
+
+    def __init__(self, sim: Simulation, schema: Schema, replica: Replica, events: EventReceiver) -> None:
+        self._sim = sim
+        self._world = sim.world
+        self._schema = schema
+        self._replica = replica
+        self._events = events
         self.character = 0
-        self.steps: deque[Step] = deque()  # those after `used`
-        self.used = 0
-        self.corrections, self.total_error, self.largest_error = 0, 0.0, 0.0
-        self.rollbacks = self.replayed_ticks = 0
-        self._settled: Step | None = None  # the step of input `used`
+        self.used = 0  # the sequence number of the latest input that the server is known to have used
+        self.history: deque[PredictedTick] = deque()  # the ticks after that
+        self.corrections = self.rollbacks = self.replayed_ticks = 0
+        self.total_error = self.largest_error = 0.0  # metres
+        self._acknowledged: PredictedTick | None = None  # the tick of input `used`
         self._phase = 0  # of the ticks that the server sends
-        self._request_tap = Tap(sim.world, [shape for shape, _ in terms.requests])
+        self._request_capture = EventCapture(sim.world, [each.codec.layout for each in schema.requests])
         self._requests: deque[Request] = deque()  # that the server has not yet taken
         self._requests_taken = 0
 
     @property
     def sequence(self) -> int:
-        """The number of the latest input."""
-        return self.used + len(self.steps)
+        """The sequence number of the latest input."""
+        return self.used + len(self.history)
 
     def new_requests(self) -> list[Request]:
-        """Those that the host has made since the last tick. Raises `UsageError` for one that it may not."""
-        requests = [
-            Request(label, records[row : row + 1])
-            for label, records in self._request_tap.drain()
-            for row in np.flatnonzero(records[self._terms.requests[label][0].parties[0]] == self.character)
-        ]
+        """The requests that the host has made since the last tick. Raises `UsageError` for one that it may not."""
+        requests = []
+        for type_index, records in self._request_capture.drain():
+            owners = records[self._schema.requests[type_index].codec.entity_fields[0]]
+            requests += [Request(type_index, records[at : at + 1]) for at in np.flatnonzero(owners == self.character)]
         for request in requests:
-            self._vet(request)
+            self._check(request)
         self._requests += requests
         return requests
 
     def predict(self, given: Input, others: Poses) -> None:
-        self.steps.append(self._run(given, others, self.sequence + 1, replaying=False))
+        self.history.append(self._run(given, others, self.sequence + 1, replaying=False))
 
-    def reconcile(self, state: State) -> None:
-        """Compare a state that is newer than any before with the prediction, and take it if they differ."""
-        progress = state.progress
-        if not (self.used <= progress.used <= self.sequence and self.character in (0, state.estate.ids[0])):
+    def reconcile(self, update: StateUpdate) -> None:
+        """Compare an update that is newer than any before with the prediction, and roll back if they differ."""
+        header = update.header
+        if not (self.used <= header.used <= self.sequence and self.character in (0, update.state.ids[0])):
             raise MalformedError("it is about an input or a character that this client does not have")
-        for _ in range(progress.used - self.used):
-            self._settled = self.steps.popleft()
-        while self._requests and self._requests_taken < progress.requests:
+        for _ in range(header.used - self.used):
+            self._acknowledged = self.history.popleft()
+        while self._requests and self._requests_taken < header.requests:
             self._requests.popleft()
             self._requests_taken += 1
-        self.character, self.used = state.estate.ids[0], progress.used
-        self._phase = progress.tick % self._terms.send_every
-        if self._settled is None or not self._holds(self._settled, state):
-            self._roll_back(state)
+        self.character = update.state.ids[0]
+        self.used = header.used
+        self._phase = header.tick % self._schema.send_every
+        if self._acknowledged is None or not self._was_right(self._acknowledged, update):
+            self._roll_back(update)
 
-    def _holds(self, step: Step, state: State) -> bool:
-        error = float(np.linalg.norm(state.estate.position - tuple(step.position)))
-        # A mount that comes or goes moves its rider on the server's word, which is no fault of the prediction.
-        if error >= TOLERANCE and (step.estate is None or _bodies(step.estate) == _bodies(state.estate)):
-            self.corrections, self.total_error = self.corrections + 1, self.total_error + error
+    def _was_right(self, predicted: PredictedTick, update: StateUpdate) -> bool:
+        """Also counts a correction."""
+        error = float(np.linalg.norm(update.state.position - tuple(predicted.position)))
+        # The server moves a rider when a mount comes or goes, which is no fault of the prediction.
+        if error >= VECTOR_TOLERANCE and (predicted.state is None or _bodies(predicted.state) == _bodies(update.state)):
+            self.corrections += 1
+            self.total_error += error
             self.largest_error = max(self.largest_error, error)
-        if error >= TOLERANCE or step.estate is None or step.tick != state.progress.tick:
+        if error >= VECTOR_TOLERANCE or predicted.state is None or predicted.tick != update.header.tick:
             return False
-        return step.estate.agrees_with(state.estate, self._terms) and self._world.is_alive(self.character)
+        return predicted.state.agrees_with(update.state, self._schema) and self._world.is_alive(self.character)
 
-    def _roll_back(self, state: State) -> None:
-        self._replica.take(state)
-        self._news.roll_back(self.used)
-        self._request_tap.drain()
-        if self._settled:
-            self.rollbacks, self.replayed_ticks = self.rollbacks + 1, self.replayed_ticks + len(self.steps)
-            self._settled = self._settled._replace(position=Point(*state.estate.position), estate=None)
+    def _roll_back(self, update: StateUpdate) -> None:
+        self._replica.apply_state(update)
+        self._events.roll_back(self.used)
+        self._request_capture.drain()
+        if self._acknowledged:
+            self.rollbacks += 1
+            self.replayed_ticks += len(self.history)
+            self._acknowledged = self._acknowledged._replace(position=Point(*update.state.position), state=None)
         for request in self._requests:
-            self._vet(request)
-        steps = enumerate(self.steps, self.used + 1)
-        self.steps = deque(self._run(step.given, step.others, sequence, replaying=True) for sequence, step in steps)
+            self._check(request)
+        ticks = enumerate(self.history, self.used + 1)
+        self.history = deque(self._run(tick.input, tick.others, sequence, replaying=True) for sequence, tick in ticks)
 
-    def _run(self, given: Input, others: Poses, sequence: int, replaying: bool) -> Step:
+    def _run(self, given: Input, others: Poses, sequence: int, replaying: bool) -> PredictedTick:
         world = self._world
-        self._replica.pose(others)
-        given.give(world.get(self.character, Intent))
+        self._replica.move_proxies(others)
+        given.write_to(world.get(self.character, Intent))
         self._sim.step()
-        self._news.note_predicted(sequence, self.character, replaying)
-        self._request_tap.drain()  # the server's own systems will make the same ones
-        is_sent = world.tick % self._terms.send_every == self._phase
-        estate = estate_of(world, self._terms, self.character) if is_sent else None
-        return Step(given, others, world.tick, world.get(self.character, Transform).position, estate)
+        self._events.add_predicted(sequence, self.character, replaying)
+        self._request_capture.drain()  # the server's own systems will make the same ones
+        is_sent = world.tick % self._schema.send_every == self._phase
+        state = predicted_state_of(world, self._schema, self.character) if is_sent else None
+        return PredictedTick(given, others, world.tick, world.get(self.character, Transform).position, state)
 
-    def _vet(self, request: Request) -> None:
-        self._terms.requests[request.label][1](self._sim._context, request.record[0])
+    def _check(self, request: Request) -> None:
+        self._schema.requests[request.type_index].check(self._sim._context, request.record[0])
 
 
-def _bodies(estate: Estate) -> list[int]:
-    return [each.entity for each in estate.holdings if any(shape.cls is Transform for shape in each.components)]
+def _bodies(state: PredictedState) -> list[int]:
+    return [each.entity for each in state.entities if each.codec_for(Transform)]

@@ -5,7 +5,8 @@ import hmac
 import time
 from collections import deque
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, cast
+from contextlib import AbstractContextManager
+from typing import Protocol, cast
 
 from aioquic.quic import events
 from aioquic.quic.congestion.base import QuicCongestionControl, register_congestion_control
@@ -16,19 +17,16 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from warband.net.congestion import CongestionControl
 from warband.net.wire import number
 
-if TYPE_CHECKING:
-    from warband.net.endpoints import Endpoint
-
 CONGESTION_CONTROL = "warband"  # its name in aioquic
 
 _STREAM = 0
 _ACK_DELAY = 0.02  # seconds, within the 0.025 that aioquic announces. A narrow path has no room to ack each input
-_LONGEST_PROBE_GAP = 0.3  # seconds. QUIC doubles it without end, so an outage would go on for as long again
-_LONGEST_HANDSHAKE_PROBE_GAP = 1.6
+_MAX_PROBE_GAP = 0.3  # seconds. QUIC doubles it without end, so an outage would go on for as long again
+_MAX_HANDSHAKE_PROBE_GAP = 1.6
 _PING_EVERY = 2.0  # seconds
-_MOST_UNREAD = 4096  # messages of each sort. The oldest datagrams make way; more reliable ones end the connection
-_MOST_UNACKNOWLEDGED = 2**23  # bytes, beyond the longest message
-_MOST_OUT_OF_ORDER = 2**18  # bytes that a client may make the server set aside
+_MAX_UNREAD = 4096  # messages of each sort. The oldest datagrams are dropped; more reliable ones end the connection
+_MAX_UNACKNOWLEDGED = 2**23  # bytes, beyond the longest message
+_MAX_OUT_OF_ORDER = 2**18  # bytes that a client may make the server buffer
 _MOST_A_SECOND = 2**22  # bytes from a client
 
 
@@ -65,25 +63,45 @@ class _QuicCongestion(QuicCongestionControl):
         self._publish()
 
     def _publish(self) -> None:
-        self.bytes_in_flight, self.congestion_window = self.control.in_flight, self.control.window
+        self.bytes_in_flight = self.control.in_flight
+        self.congestion_window = self.control.window
 
 
 register_congestion_control(CONGESTION_CONTROL, _QuicCongestion)
 
 
-class QuicLink:
-    """Its endpoint's thread keeps it alive however long the host pauses. The endpoint's lock guards it."""
+class LinkEndpoint(Protocol):
+    """What a link needs of the endpoint that serves it."""
 
-    def __init__(self, endpoint: "Endpoint", connection: QuicConnection, longest: int, pinned: bytes = b"") -> None:
+    @property
+    def lock(self) -> AbstractContextManager[object]: ...
+
+    def serve(self, link: "QuicLink") -> None: ...
+
+    def close(self) -> None: ...
+
+
+class QuicLink:
+    """A `Link` over QUIC. Its endpoint's thread keeps it alive while the host pauses, under the endpoint's lock."""
+
+    def __init__(
+        self, endpoint: LinkEndpoint, connection: QuicConnection, max_message: int, pinned: bytes = b""
+    ) -> None:
         self.closed: str | None = None
         self.bytes_in = self.bytes_out = 0
-        self.connection, self.opened_at = connection, time.monotonic()
-        self.is_established = self.is_over = self.abused = False
-        self._endpoint, self._longest, self._pinned = endpoint, longest, pinned
+        self.connection = connection
+        self.opened_at = time.monotonic()
+        self.is_established = self.is_over = self.broke_limit = False
+        self._endpoint = endpoint
+        self._max_message = max_message
+        self._pinned = pinned
         self._reliable: list[bytes] = []
-        self._datagrams: deque[bytes] = deque(maxlen=_MOST_UNREAD)
-        self._stream, self._streamed, self._longest_sent = bytearray(), 0, 0
-        self._pinged_at, self._bytes_at_ping = self.opened_at, 0
+        self._datagrams: deque[bytes] = deque(maxlen=_MAX_UNREAD)
+        self._stream = bytearray()
+        self._streamed = 0
+        self._longest_sent = 0
+        self._pinged_at = self.opened_at
+        self._bytes_at_ping = 0
         self._congestion = cast(_QuicCongestion, connection._loss._cc).control
 
     def clock(self) -> float:
@@ -111,7 +129,7 @@ class QuicLink:
         if reliable:
             connection.send_stream_data(_STREAM, number(len(message), 4) + message)
             self._longest_sent = max(self._longest_sent, len(message))
-            if len(connection._streams[_STREAM].sender._buffer) > self._longest_sent + _MOST_UNACKNOWLEDGED:
+            if len(connection._streams[_STREAM].sender._buffer) > self._longest_sent + _MAX_UNACKNOWLEDGED:
                 self._fail("The other end does not keep up with what it is sent.")
         else:
             connection.send_datagram_frame(message)
@@ -122,7 +140,8 @@ class QuicLink:
 
     def receive(self) -> list[bytes]:
         with self._endpoint.lock:
-            messages, self._reliable = [*self._reliable, *self._datagrams], []
+            messages = [*self._reliable, *self._datagrams]
+            self._reliable = []
             self._datagrams.clear()
         return messages
 
@@ -133,32 +152,38 @@ class QuicLink:
         if self._pinned:
             self._endpoint.close()
 
-    def keep_up(self, now: float) -> None:
-        """Do what the time and the packets so far call for."""
+    def terminate(self, reason: str) -> None:
+        """Mark the connection as over, with no word to the peer. An earlier reason is kept."""
+        self.closed = self.closed or reason
+        self.is_over = True
+
+    def update(self, now: float) -> None:
+        """Handle the connection's timers and events, enforce its limits, and keep it alive."""
         connection = self.connection
         self._limit_backoff()
         if (timer := connection.get_timer()) is not None and timer <= now:
             connection.handle_timer(now)
         while event := connection.next_event():
             self._handle(event)
-        if not self._pinned and connection._local_max_data.used > self._streamed + _MOST_OUT_OF_ORDER:
-            self._blame("The client sent too much out of order.")
+        if not self._pinned and connection._local_max_data.used > self._streamed + _MAX_OUT_OF_ORDER:
+            self._fail_for_limit("The client sent too much out of order.")
         if not self._pinned and self.bytes_in - self._bytes_at_ping > _MOST_A_SECOND * _PING_EVERY:
-            self._blame("The client sent too much too fast.")
+            self._fail_for_limit("The client sent too much too fast.")
         if now - self._pinged_at > _PING_EVERY:
-            self._pinged_at, self._bytes_at_ping = now, self.bytes_in
+            self._pinged_at = now
+            self._bytes_at_ping = self.bytes_in
             if self.is_established and not self.closed:
                 connection.send_ping(0)
 
     def _limit_backoff(self) -> None:
         recovery = self.connection._loss
-        longest = _LONGEST_PROBE_GAP if self.is_established else _LONGEST_HANDSHAKE_PROBE_GAP
+        longest = _MAX_PROBE_GAP if self.is_established else _MAX_HANDSHAKE_PROBE_GAP
         while recovery._pto_count and recovery.get_probe_timeout() * 2**recovery._pto_count > longest:
             recovery._pto_count -= 1
 
     def _handle(self, event: events.QuicEvent) -> None:
         if isinstance(event, events.ConnectionTerminated):
-            self.closed, self.is_over = self.closed or _printable(event.reason_phrase), True
+            self.terminate(_printable(event.reason_phrase))
         elif isinstance(event, events.HandshakeCompleted):
             self._check_certificate()
             self.connection._ack_delay = _ACK_DELAY
@@ -169,7 +194,7 @@ class QuicLink:
         elif isinstance(event, events.StreamDataReceived) and event.stream_id == _STREAM:
             self._read_stream(event.data)
         elif isinstance(event, events.StreamDataReceived | events.StreamReset | events.StopSendingReceived):
-            self._blame("The other end misused a stream.")
+            self._fail_for_limit("The other end misused a stream.")
 
     def _check_certificate(self) -> None:
         """The handshake has proved that the server holds the key of the certificate that it showed."""
@@ -184,16 +209,16 @@ class QuicLink:
         self._streamed += len(data)
         while len(self._stream) >= 4 and not self.closed:
             length = int.from_bytes(self._stream[:4], "little")
-            if length > self._longest or len(self._reliable) >= _MOST_UNREAD:
-                self._blame(f"A message is longer than {self._longest:,} bytes, or too many are unread.")
+            if length > self._max_message or len(self._reliable) >= _MAX_UNREAD:
+                self._fail_for_limit(f"A message is longer than {self._max_message:,} bytes, or too many are unread.")
             elif len(self._stream) < 4 + length:
                 return
             else:
                 self._reliable.append(bytes(self._stream[4 : 4 + length]))
                 del self._stream[: 4 + length]
 
-    def _blame(self, reason: str) -> None:
-        self.abused |= not self.closed
+    def _fail_for_limit(self, reason: str) -> None:
+        self.broke_limit |= not self.closed
         self._fail(reason)
 
     def _fail(self, reason: str) -> None:
@@ -203,7 +228,7 @@ class QuicLink:
 
 
 def _printable(reason: str) -> str:
-    """It is the other end's text, and may go to a terminal."""
+    """A peer's reason for closing, made safe for a terminal."""
     if reason in ("", "Idle timeout"):
         return "The other end has gone silent."
     return "".join(each if each.isprintable() else " " for each in reason[:300])

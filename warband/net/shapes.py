@@ -1,100 +1,96 @@
-"""What the network needs to know of a struct's layout: its name on the wire, its entities, and what counts as equal."""
+"""Record codecs: what the network needs to know of a struct, and how it reads, checks and compares its records."""
 
+import math
 import zlib
-from collections.abc import Iterator
 from functools import cache
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.declarations import ENTITY
+from warband.ecs.internals import Records
+from warband.ecs.reflection import ByteRows, first_invalid_leaf, value_leaves
 from warband.kernel.annotations import hints_of
-from warband.kernel.layout import ArrayLayout, EnumLayout, Layout
+from warband.kernel.layout import Layout
 from warband.kernel.span import MEMORY
 from warband.kernel.struct_layout import StructLayout, VectorLayout
-from warband.net.wire import Rows
 
-TOLERANCE = 0.02  # metres, or metres a second, by which a predicted vector may be off
-_ROUNDING = 1e-3  # and any other real number
+VECTOR_TOLERANCE = 0.02  # metres, or metres a second, by which a predicted vector may be off
+_SCALAR_TOLERANCE = 1e-3  # and any other float
 
 
-class Shape:
+class RecordCodec:
+    """The codec of one component, event or resource type."""
+
     def __init__(self, layout: StructLayout) -> None:
-        self.layout, self.cls, self.size, self.dtype = layout, layout.cls, layout.size, layout.dtype
+        self.layout = layout
+        self.cls = layout.cls
+        self.size = layout.size
         self.mask = layout.mask  # clears the padding, which holds whatever was in memory
         self._mask_bits = int.from_bytes(self.mask.tobytes(), "little")
-        self.code = zlib.crc32(f"{layout.name} {layout.dtype}".encode())
+        self.code = zlib.crc32(f"{layout.name} {layout.dtype}".encode())  # names the type on the wire
         hints = hints_of(layout.cls, layout.cls.__struct__.scope)  # type: ignore[attr-defined]
-        self.parties = [field.name for field in layout.fields if ENTITY in get_args(hints[field.name])]
-        self.is_placed = "position" in layout.by_name and isinstance(layout.by_name["position"].layout, VectorLayout)
-        self._reals = list(_reals(layout, 0, _ROUNDING))
-        self._exact = self.mask.copy()
-        for offset, dtype, _ in self._reals:
-            self._exact[offset : offset + dtype.itemsize] = 0
+        self.entity_fields = [field.name for field in layout.fields if ENTITY in get_args(hints[field.name])]
+        position = layout.by_name.get("position")
+        self.has_position = position is not None and isinstance(position.layout, VectorLayout)
+        self._floats = [leaf for leaf in value_leaves(layout) if leaf.item.dtype.kind == "f"]
+        self._exact_mask = self.mask.copy()  # the bytes that a prediction must match exactly
+        for leaf in self._floats:
+            self._exact_mask[leaf.bytes] = 0
 
-    def bytes_of(self, names: list[str]) -> NDArray[np.intp]:
-        """Where these fields' values lie."""
+    def offsets_of(self, names: list[str]) -> NDArray[np.intp]:
+        """The offset of each byte of these fields' values."""
         fields = [self.layout.by_name[name] for name in names]
         return np.array([field.offset + at for field in fields for at in np.flatnonzero(field.layout.mask)], np.intp)
 
     def read(self, address: int) -> bytes:
+        """The record at an address, with its padding cleared."""
         value = int.from_bytes(MEMORY[address : address + self.size], "little")
         return (value & self._mask_bits).to_bytes(self.size, "little")
 
-    def records(self, data: bytes | Rows) -> NDArray[Any]:
-        """A writable copy."""
-        return np.frombuffer(bytearray(data if isinstance(data, bytes) else data.tobytes()), self.dtype)
+    def records(self, data: bytes | ByteRows) -> Records:
+        """A writable copy, as a record array."""
+        return np.frombuffer(bytearray(data if isinstance(data, bytes) else data.tobytes()), self.layout.dtype)
 
-    def rows(self, data: Any) -> Rows:
+    def rows(self, data: bytes) -> ByteRows:
+        """A copy as rows of bytes, with the padding cleared."""
         return np.frombuffer(data, np.uint8).reshape(-1, self.size) & self.mask
 
-    def parties_in(self, records: NDArray[Any]) -> NDArray[np.int64]:
-        """A row for each record, and a column for each of its entities."""
-        return np.array([records[name] for name in self.parties], np.int64).reshape(-1, len(records)).T
+    def entities_in(self, records: Records) -> NDArray[np.int64]:
+        """A row for each record, and a column for each entity field."""
+        return np.array([records[name] for name in self.entity_fields], np.int64).reshape(-1, len(records)).T
 
-    def is_sound(self, data: bytes) -> bool:
-        """Whether a record's real numbers are finite, and its booleans and enumerations in range."""
-        for offset, leaf in self.layout.leaves():
-            item = leaf.item if isinstance(leaf, ArrayLayout) else leaf
-            values = np.frombuffer(data[offset : offset + leaf.size], "u1" if item.dtype.kind == "b" else item.dtype)
-            if isinstance(item, EnumLayout) and not item.is_integer and values.max() >= len(item.members):
-                return False
-            if not np.isfinite(values).all() or (item.dtype.kind == "b" and values.max() > 1):
-                return False
-        return True
+    def is_valid(self, data: bytes) -> bool:
+        """Whether a record's floats are finite, and its booleans and enums in range."""
+        rows = self.rows(data)
+        are_finite = all(np.isfinite(leaf.values_in(rows)).all() for leaf in self._floats)
+        return are_finite and first_invalid_leaf(self.layout, rows) is None
 
     def is_close(self, one: bytes, other: bytes) -> bool:
         """Whether two runs of records differ by no more than a prediction may."""
         if one == other or len(one) != len(other):
             return one == other
-        rows, others = self.rows(one), self.rows(other)
-        if ((rows ^ others) & self._exact).any():
+        if ((self.rows(one) ^ self.rows(other)) & self._exact_mask).any():
             return False
-        for row in range(0, len(one), self.size):
-            for offset, dtype, tolerance in self._reals:
-                mine, theirs = (each[row + offset : row + offset + dtype.itemsize] for each in (one, other))
-                if mine != theirs and not abs(_real(mine, dtype) - _real(theirs, dtype)) < tolerance:
+        for start in range(0, len(one), self.size):
+            record = one[start : start + self.size]
+            other_record = other[start : start + self.size]
+            for leaf in self._floats:
+                tolerance = VECTOR_TOLERANCE if leaf.is_in_vector else _SCALAR_TOLERANCE
+                if not _are_close(record[leaf.bytes], other_record[leaf.bytes], leaf.layout, tolerance):
                     return False
         return True
 
 
 @cache
-def shape_of(layout: StructLayout) -> Shape:
-    return Shape(layout)
+def codec_of(layout: StructLayout) -> RecordCodec:
+    return RecordCodec(layout)
 
 
-def _real(data: bytes, dtype: np.dtype[Any]) -> float:
-    return float(np.frombuffer(data, dtype)[0])
-
-
-def _reals(layout: Layout, offset: int, tolerance: float) -> Iterator[tuple[int, np.dtype[Any], float]]:
-    if isinstance(layout, StructLayout):
-        tolerance = TOLERANCE if isinstance(layout, VectorLayout) else tolerance
-        for field in layout.fields:
-            yield from _reals(field.layout, offset + field.offset, tolerance)
-    elif isinstance(layout, ArrayLayout):
-        for index in range(layout.length):
-            yield from _reals(layout.item, offset + index * layout.item.size, tolerance)
-    elif layout.dtype.kind == "f":
-        yield offset, layout.dtype, tolerance
+def _are_close(one: bytes, other: bytes, layout: Layout, tolerance: float) -> bool:
+    """For a float or an array of them. Two that are NaN, or the same infinity, are close."""
+    if one == other:
+        return True
+    pairs = zip(layout.packer.unpack(one), layout.packer.unpack(other), strict=True)
+    return all(a == b or abs(a - b) < tolerance or (math.isnan(a) and math.isnan(b)) for a, b in pairs)

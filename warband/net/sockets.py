@@ -13,9 +13,11 @@ from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
 _IP_PKTINFO = {"linux": 8, "darwin": 26}.get(sys.platform)  # `socket` names it only from Python 3.12
-_LONGEST = 2048  # bytes in a packet
+_MAX_PACKET = 2048  # bytes in a packet
 _ANCILLARY_ROOM = 64  # bytes
 _PORT_TRIES = 8
+
+SocketAddress = tuple[Any, ...]  # the host and the port, and for IPv6 two more numbers
 
 
 class Route(NamedTuple):
@@ -23,7 +25,7 @@ class Route(NamedTuple):
 
     host: str
     port: int
-    peer: Any  # as the socket wants it
+    peer: SocketAddress  # as the socket wants it
     via: "UdpSocket"
     source: tuple[tuple[int, int, bytes], ...] = ()  # ancillary data that sets the address to send from
 
@@ -33,9 +35,9 @@ class Route(NamedTuple):
 
 
 class UdpSocket:
-    """It never blocks."""
+    """A non-blocking UDP socket."""
 
-    def __init__(self, family: int, address: Any, *, listens: bool) -> None:
+    def __init__(self, family: int, address: SocketAddress, *, listens: bool) -> None:
         self._socket = socket.socket(family, socket.SOCK_DGRAM)
         self._listens = listens
         self._reads_destination = listens and _IP_PKTINFO is not None and is_wildcard(address)
@@ -51,8 +53,9 @@ class UdpSocket:
             raise
 
     @property
-    def address(self) -> Any:
-        return self._socket.getsockname()
+    def address(self) -> SocketAddress:
+        address: SocketAddress = self._socket.getsockname()
+        return address
 
     def fileno(self) -> int:
         return self._socket.fileno()
@@ -67,9 +70,9 @@ class UdpSocket:
     def receive(self) -> tuple[bytes, Route]:
         """A packet, and the way back. Raises `OSError` if there is none."""
         if not self._reads_destination:
-            data, peer = self._socket.recvfrom(_LONGEST)
+            data, peer = self._socket.recvfrom(_MAX_PACKET)
             return data, Route(peer[0], peer[1], peer, self)
-        data, ancillary, _, peer = self._socket.recvmsg(_LONGEST, _ANCILLARY_ROOM)
+        data, ancillary, _, peer = self._socket.recvmsg(_MAX_PACKET, _ANCILLARY_ROOM)
         return data, Route(peer[0], peer[1], peer, self, tuple(_as_source(*each) for each in ancillary))
 
     def send(self, packet: bytes, route: Route) -> None:
@@ -80,7 +83,7 @@ class UdpSocket:
         else:
             self._socket.send(packet)
 
-    def _configure(self, family: int, address: Any) -> None:
+    def _configure(self, family: int, address: SocketAddress) -> None:
         if family == socket.AF_INET6 and is_wildcard(address):  # IPv4 has its own socket
             self._socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
         if self._reads_destination and family == socket.AF_INET6:
@@ -89,7 +92,7 @@ class UdpSocket:
             self._socket.setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)
 
 
-def is_wildcard(address: Any) -> bool:
+def is_wildcard(address: SocketAddress) -> bool:
     return ipaddress.ip_address(address[0]).is_unspecified
 
 
@@ -99,7 +102,7 @@ def dial_socket(host: str, port: int) -> UdpSocket:
 
 
 def listening_sockets(host: str, port: int) -> list[UdpSocket]:
-    """They share one port, and the first is on `host`. `::` takes in IPv4 as well."""
+    """The sockets for a server. They share one port, and the first is on `host`. `::` takes in IPv4 as well."""
     family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)[0]
     for _ in range(_PORT_TRIES if port == 0 else 0):  # a port that is free for IPv6 may be taken for IPv4
         try:
@@ -110,7 +113,7 @@ def listening_sockets(host: str, port: int) -> list[UdpSocket]:
     return _bind(family, address)
 
 
-def _bind(family: int, address: Any) -> list[UdpSocket]:
+def _bind(family: int, address: SocketAddress) -> list[UdpSocket]:
     sockets = [UdpSocket(family, address, listens=True)]
     if not is_wildcard(address):
         return sockets
@@ -127,7 +130,7 @@ def _bind(family: int, address: Any) -> list[UdpSocket]:
     return sockets
 
 
-def _own_addresses(family: int, port: int) -> list[tuple[int, Any]]:
+def _own_addresses(family: int, port: int) -> list[tuple[int, SocketAddress]]:
     """Windows gives every address of the machine for its own name."""
     wanted = socket.AF_UNSPEC if family == socket.AF_INET6 else family
     try:

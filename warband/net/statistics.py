@@ -1,4 +1,4 @@
-"""How a connection is doing."""
+"""Connection statistics."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from warband.net.link import Link
 
 @dataclass(frozen=True)
 class Statistics:
-    """Counts are since joining. Seconds are simulated ones."""
+    """A client's statistics. Counts are since joining, and seconds are simulated ones."""
 
     corrections: int  # times that the predicted position was 2 cm or more from the server's
     mean_correction: float  # metres
@@ -30,11 +30,12 @@ class Statistics:
         return f"round trip {self.round_trip * 1000:.0f} ms, {corrections}, {traffic}{dropped}"
 
 
-class Meter:
+class TrafficMeter:
     """A link's traffic over the last second."""
 
     def __init__(self, link: Link, tick_rate: int) -> None:
-        self._link, self._tick_rate = link, tick_rate
+        self._link = link
+        self._tick_rate = tick_rate
         self._totals: deque[tuple[int, int]] = deque(maxlen=tick_rate + 1)
 
     def tick(self) -> None:
@@ -44,6 +45,7 @@ class Meter:
         """Bytes a second, in and out."""
         if len(self._totals) < 2:
             return 0.0, 0.0
-        (old_in, old_out), (new_in, new_out) = self._totals[0], self._totals[-1]
+        (old_in, old_out) = self._totals[0]
+        (new_in, new_out) = self._totals[-1]
         seconds = (len(self._totals) - 1) / self._tick_rate
         return (new_in - old_in) / seconds, (new_out - old_out) / seconds

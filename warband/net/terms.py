@@ -1,140 +1,153 @@
-"""The terms are what a server and its clients agree on. Each side works them out from its own features."""
+"""The schema: the types, fields and rates that a server and its clients agree on.
+
+Each side builds it from the `Sharing` of its own features. The handshake compares their digests.
+"""
 
 import dataclasses
 import hashlib
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warband.components.body import Transform
 from warband.content import action_names
-from warband.ecs.columns import as_run
+from warband.ecs.columns import Rows, as_run
 from warband.ecs.declarations import declared
+from warband.ecs.reflection import container_leaves
 from warband.errors import DefinitionError, did_you_mean
-from warband.kernel.layout import ArrayLayout, ScalarLayout
-from warband.net.shapes import Shape, shape_of
+from warband.kernel.struct_layout import StructLayout
+from warband.net.shapes import RecordCodec, codec_of
 from warband.simulation.context import Context
 from warband.simulation.feature import Report
 from warband.simulation.sharing import Chain
 from warband.simulation.simulation import Simulation
 
-SENDS_A_SECOND = 20
+SENDS_PER_SECOND = 20
 SECONDS_AHEAD = 2  # of inputs that a client may give before the server has used them
 
 
-class Shown(NamedTuple):
-    shape: Shape
-    places: NDArray[np.intp]  # of the shown bytes, in the component
-    default: NDArray[np.uint8]  # the component, for the fields that are not shown
+class ShownSpec(NamedTuple):
+    """A component that clients see of other entities."""
+
+    codec: RecordCodec
+    offsets: NDArray[np.intp]  # of the shown bytes, in the component
+    default: NDArray[np.uint8]  # the component's bytes, for the fields that are not shown
     start: int  # of the shown bytes, in a row of a view
-    quick_places: slice | NDArray[Any]  # the same as `places`
+    selector: Rows  # `offsets`, as a slice where it can be one
 
 
-class Named(NamedTuple):
+class EventSpec(NamedTuple):
+    """A named event, which is replicated to clients."""
+
     name: str
     report: Report
-    shape: Shape
+    codec: RecordCodec
     predicted: bool
     private: bool
 
 
-class Chained(NamedTuple):
+class RequestSpec(NamedTuple):
+    """An event that a client may send."""
+
+    codec: RecordCodec
+    check: Callable[[Context, np.void], None]  # raises `UsageError` for a record that it may not
+
+
+class ChainSpec(NamedTuple):
+    """A linked list of rows in a resource's buffer that belong to one entity."""
+
     chain: Chain
-    row: Shape
+    row: RecordCodec
 
 
-class Terms:
+class Schema:
+    """The schema of one simulation. Messages name an event or a request by its index in these lists."""
+
     def __init__(self, sim: Simulation) -> None:
         sharings = [feature.sharing for feature in sim._features]
-
-        def listed(name: str) -> list[Any]:
-            return list(dict.fromkeys(each for sharing in sharings for each in getattr(sharing, name)))
-
-        def merged(name: str) -> dict[Any, Any]:
-            return {key: value for sharing in sharings for key, value in getattr(sharing, name).items()}
-
         self.tick_rate = sim.tick_rate
-        self.send_every = max(round(self.tick_rate / SENDS_A_SECOND), 1)  # ticks
-        self.most_ahead = SECONDS_AHEAD * self.tick_rate  # inputs
-        self.buttons = 2 ** len(action_names(sim.content)) - 1
-        self.server_only = listed("server_only")
-        self.hidden, self.unjudged = set(listed("hidden")), set(listed("unjudged"))
-        self.belongings: dict[type, str] = merged("belongings")
-        self.shown = _shown(merged("shown"))
-        self.chains = [_chained(chain) for chain in listed("chains")]
-        self.resources = [_plain_resource(cls) for cls in listed("resources")]
+        self.send_every = max(round(self.tick_rate / SENDS_PER_SECOND), 1)  # ticks
+        self.max_ahead = SECONDS_AHEAD * self.tick_rate  # inputs
+        self.buttons = 2 ** len(action_names(sim.content)) - 1  # a mask
+        self.server_only = list(dict.fromkeys(system for each in sharings for system in each.server_only))
+        self.hidden = {cls for each in sharings for cls in each.hidden}
+        self.unjudged = {cls for each in sharings for cls in each.unjudged}
+        self.belongings = {cls: field for each in sharings for cls, field in each.belongings.items()}
+        self.shown = _shown_specs({cls: names for each in sharings for cls, names in each.shown.items()})
+        chains = dict.fromkeys(chain for each in sharings for chain in each.chains)
+        self.chains = list(map(_chain_spec, chains))
+        resources = dict.fromkeys(cls for each in sharings for cls in each.resources)
+        self.resources = list(map(_resource_codec, resources))
+        predicted = {cls for each in sharings for cls in each.predicted}
+        private = {cls for each in sharings for cls in each.private}
         self.events = [
-            Named(
-                name,
-                report,
-                _event(report.event),
-                report.event in listed("predicted"),
-                report.event in listed("private"),
-            )
+            EventSpec(name, report, _event_codec(report.event), report.event in predicted, report.event in private)
             for name, report in sim._reports.items()
         ]
-        self.requests: list[tuple[Shape, Callable[[Context, Any], None]]] = [
-            (_request(cls), vet) for cls, vet in merged("requests").items()
-        ]
-        self.shown_width = sum(1 + len(each.places) for each in self.shown)
-        self.event_width = max(each.shape.size for each in self.events)
+        requests = {cls: check for each in sharings for cls, check in each.requests.items()}
+        self.requests = [RequestSpec(_request_codec(cls), check) for cls, check in requests.items()]
+        self.shown_width = sum(1 + len(each.offsets) for each in self.shown)  # bytes
+        self.event_width = max(each.codec.size for each in self.events)
 
     def digest(self) -> bytes:
-        """The same on two sides exactly if they read each other's messages alike."""
-        facts = [
-            [(each.shape.code, each.places.tolist()) for each in self.shown],
+        """A hash that is the same on two sides exactly if they read each other's messages alike."""
+        parts = [
+            [(each.codec.code, each.offsets.tolist()) for each in self.shown],
             [each.row.code for each in self.chains],
             [each.code for each in self.resources],
-            [(each.name, each.shape.code) for each in self.events],
-            [shape.code for shape, _ in self.requests],
+            [(each.name, each.codec.code) for each in self.events],
+            [each.codec.code for each in self.requests],
         ]
-        return hashlib.sha256(repr(facts).encode()).digest()[:16]
+        return hashlib.sha256(repr(parts).encode()).digest()[:16]
 
 
-def _event(cls: type) -> Shape:
-    return shape_of(declared(cls, "event"))
+def _event_codec(cls: type) -> RecordCodec:
+    return codec_of(declared(cls, "event"))
 
 
-def _request(cls: type) -> Shape:
-    if not _event(cls).parties:
+def _request_codec(cls: type) -> RecordCodec:
+    codec = _event_codec(cls)
+    if not codec.entity_fields:
         raise DefinitionError(f"The request {cls.__name__} does not say whose it is. Give it an Entity field.")
-    return _event(cls)
+    return codec
 
 
-def _chained(chain: Chain) -> Chained:
-    buffer: Any = declared(chain.resource, "resource").by_name[chain.buffer].layout
-    return Chained(chain, shape_of(buffer.fields[0].layout.item))
+def _chain_spec(chain: Chain) -> ChainSpec:
+    row = container_leaves(declared(chain.resource, "resource"))[chain.buffer].item
+    assert isinstance(row, StructLayout)
+    return ChainSpec(chain, codec_of(row))
 
 
-def _plain_resource(cls: type) -> Shape:
+def _resource_codec(cls: type) -> RecordCodec:
     layout = declared(cls, "resource")
-    if not all(isinstance(leaf, ScalarLayout | ArrayLayout) for _, leaf in layout.leaves()):
+    if container_leaves(layout):
         raise DefinitionError(f"{layout.name} holds a Span or a Buffer, so it cannot be shared. Use an Array.")
-    return shape_of(layout)
+    return codec_of(layout)
 
 
-def _shown(components: dict[type, Sequence[str]]) -> list[Shown]:
-    """In a row, each has a byte that says whether the entity has it, and then its shown bytes."""
-    shown, start = [], 1
+def _shown_specs(components: Mapping[type, Sequence[str]]) -> list[ShownSpec]:
+    """In a view's row, each component has a byte that says whether the entity has it, and then its shown bytes."""
+    specs = []
+    start = 1
     for cls, names in components.items():
-        shape = shape_of(declared(cls, "component"))
-        fields = shape.layout.by_name
+        codec = codec_of(declared(cls, "component"))
+        fields = codec.layout.by_name
         if unknown := [name for name in names if name not in fields]:
             raise DefinitionError(
                 f"{cls.__name__} has no field {unknown[0]!r} to show. {did_you_mean(unknown[0], fields)}"
             )
         if cls is not Transform:  # which is always shown
-            places = shape.bytes_of(list(names or fields))
-            shown.append(Shown(shape, places, _default(shape), start, as_run(places)))
-            start += 1 + len(places)
-    return shown
+            offsets = codec.offsets_of(list(names or fields))
+            specs.append(ShownSpec(codec, offsets, _default_bytes(codec.layout), start, as_run(offsets)))
+            start += 1 + len(offsets)
+    return specs
 
 
-def _default(shape: Shape) -> NDArray[np.uint8]:
-    default = np.zeros(shape.size, np.uint8)
-    for field in shape.layout.fields:
+def _default_bytes(layout: StructLayout) -> NDArray[np.uint8]:
+    default = np.zeros(layout.size, np.uint8)
+    for field in layout.fields:
         if field.default is not dataclasses.MISSING:
             default[field.offset : field.offset + field.layout.size] = list(field.layout.pack(field.default))
     return default

@@ -1,7 +1,7 @@
-"""Views on the wire. A server sends as much of each view as the path has room for, and a client puts them together.
+"""View updates: a server sends as much of each view as the path has room for, and a client puts them together.
 
-Each update fits a datagram and stands alone, so a lost one costs only its own entities their turn. Those that have
-left the view are named in every send until the client acknowledges one.
+Each update fits a datagram and stands alone, so a lost one delays only its own entities. Those that have left
+the view are named in every send until the client acknowledges one.
 """
 
 import math
@@ -16,14 +16,15 @@ from numpy.typing import NDArray
 
 from warband.adapters.poses import Poses
 from warband.ecs.directory import INDEX_MASK
+from warband.ecs.entities import Ids
+from warband.ecs.reflection import ByteRows
 from warband.net.estate import check_ids
-from warband.net.terms import Terms
-from warband.net.views import FASTEST, MAX_IN_VIEW, STEPS_A_METRE, Place, View
+from warband.net.terms import Schema
+from warband.net.views import MAX_IN_VIEW, MAX_SPEED, STEPS_PER_METRE, Position, View
 from warband.net.wire import (
     MAX_DATAGRAM,
     Kind,
     MalformedError,
-    Rows,
     as_rows,
     deflated,
     fitted,
@@ -32,10 +33,8 @@ from warband.net.wire import (
     packed_rows,
 )
 
-Ids = NDArray[np.int64]
-
-_HEADER = struct.Struct("<I3q")  # the tick, and the corner that places are counted from
-_POSE = np.dtype([("id_step", "<i8"), ("place", "<u4", 3), ("yaw", "u1")])
+_HEADER = struct.Struct("<I3q")  # the tick, and the corner that positions are counted from
+_POSE = np.dtype([("id_delta", "<i8"), ("position", "<u4", 3), ("yaw", "u1")])
 _YAW_STEP = math.tau / 256
 _NO_IDS: Ids = np.empty(0, np.int64)
 
@@ -45,45 +44,50 @@ _NEW_AGE = 0.5  # seconds that an entity counts as having waited when it comes i
 _MIN_ROOM = 400  # bytes that are worth an update
 _MAX_REMOVED = 2 * MAX_IN_VIEW  # unacknowledged. Past it nothing new comes into view, which bounds both sides' memory
 _MAX_KNOWN = _MAX_REMOVED + 2 * MAX_IN_VIEW
-_EXTRAPOLATION_SECONDS, _EXTRAPOLATION_METRES = 0.3, 1.5  # the most, for an entity that has missed its turn
+_EXTRAPOLATION_SECONDS = 0.3  # the most, for an entity that was left out of an update
+_EXTRAPOLATION_METRES = 1.5
 
 
 class ViewUpdate(NamedTuple):
+    """The message that carries part of a view."""
+
     view: View  # of some of the entities
     removed: Ids = _NO_IDS
 
     def encode(self) -> bytes:
         ids, positions, yaws = self.view.poses
-        places = np.rint(positions * STEPS_A_METRE).astype(np.int64)
-        corner = places.min(axis=0) if len(ids) else np.zeros(3, np.int64)
+        quantised = np.rint(positions * STEPS_PER_METRE).astype(np.int64)
+        corner = quantised.min(axis=0) if len(ids) else np.zeros(3, np.int64)
         poses = np.empty(len(ids), _POSE)
-        poses["id_step"], poses["place"] = _steps(ids), places - corner
+        poses["id_delta"] = _deltas(ids)
+        poses["position"] = quantised - corner
         poses["yaw"] = np.rint(yaws / _YAW_STEP).astype(np.int64) % 256
         rows = packed_rows(np.hstack([as_rows(poses), self.view.shown]))
-        removed = packed_rows(as_rows(_steps(self.removed)))
+        removed = packed_rows(as_rows(_deltas(self.removed)))
         return deflated(Kind.VIEW, _HEADER.pack(self.view.tick, *corner) + rows + removed)
 
     @classmethod
-    def decode(cls, message: bytes, terms: Terms) -> "ViewUpdate":
+    def decode(cls, message: bytes, schema: Schema) -> "ViewUpdate":
         unpacker = inflated(message)
         tick, *corner = unpacker.fields(_HEADER)
-        rows = unpacker.rows(_POSE.itemsize + terms.shown_width)
+        rows = unpacker.rows(_POSE.itemsize + schema.shown_width)
         removed = np.cumsum(np.frombuffer(unpacker.rows(8).tobytes(), "<i8"))
         unpacker.finish()
         poses = np.frombuffer(rows[:, : _POSE.itemsize].tobytes(), _POSE)
-        ids = np.cumsum(poses["id_step"])
+        ids = np.cumsum(poses["id_delta"])
         check_ids(ids)
-        positions = (poses["place"] + np.array(corner, np.float64)) / STEPS_A_METRE
+        positions = (poses["position"] + np.array(corner, np.float64)) / STEPS_PER_METRE
         yaws = (poses["yaw"].astype(np.int8) * _YAW_STEP).astype(np.float32)
         return cls(View(tick, Poses(ids, positions, yaws), rows[:, _POSE.itemsize :]), removed)
 
 
 class ViewSender:
-    """Chooses what one client is sent. An entity's priority grows while it waits, so each gets its turn."""
+    """A priority accumulator for one client: an entity's priority grows while it waits, so each is sent in time."""
 
-    def __init__(self, terms: Terms) -> None:
-        self._new_age = _NEW_AGE * terms.tick_rate
-        self._ids, self._sent_at = _NO_IDS, np.empty(0)  # the last view's entities, and the tick of each one's turn
+    def __init__(self, schema: Schema) -> None:
+        self._new_age = _NEW_AGE * schema.tick_rate
+        self._ids = _NO_IDS  # the last view's entities
+        self._sent_at = np.empty(0)  # and the tick on which each was last sent
         self._removed: dict[int, int] = {}  # the tick on which each left the view
         self._bytes_each = 10.0  # of an entity in an update, lately
 
@@ -94,8 +98,8 @@ class ViewSender:
     def acknowledge(self, tick: int) -> None:
         self._removed = {entity: left for entity, left in self._removed.items() if left > tick}
 
-    def updates(self, view: View, centre: Place, players: Ids, room: int) -> list[bytes]:
-        """At least one, and about `room` bytes in all."""
+    def updates(self, view: View, centre: Position, players: Ids, room: int) -> list[bytes]:
+        """The messages for a view: at least one, and about `room` bytes in all."""
         view = self._track(view)
         waiting = self._by_priority(view, centre, players)
         removed = np.array(sorted(self._removed), np.int64)
@@ -108,25 +112,29 @@ class ViewSender:
                 self._bytes_each += (min(len(message), size) / count - self._bytes_each) / 2
             messages.append(message)
             self._sent_at[waiting[:count]] = view.tick
-            waiting, removed = waiting[count:], _NO_IDS
+            waiting = waiting[count:]
+            removed = _NO_IDS
             room -= len(message)
         return messages
 
     def _track(self, view: View) -> View:
-        """Note who has come and gone, and give the part of the view that may be sent."""
+        """Note which entities have entered and left the view, and give the part of it that may be sent."""
         rows, is_known = _find(self._ids, view.poses.ids)
         if len(self._removed) > _MAX_REMOVED:
-            view, rows, is_known = view.take(np.flatnonzero(is_known)), rows[is_known], is_known[is_known]
+            view = view.take(np.flatnonzero(is_known))
+            rows = rows[is_known]
+            is_known = is_known[is_known]
         ids = view.poses.ids
         for entity in ids[~is_known].tolist():
             self._removed.pop(entity, None)
         self._removed.update(dict.fromkeys(np.delete(self._ids, rows[is_known]).tolist(), view.tick))
         sent_at = np.full(len(ids), view.tick - self._new_age)
         sent_at[is_known] = self._sent_at[rows[is_known]]
-        self._ids, self._sent_at = ids, sent_at
+        self._ids = ids
+        self._sent_at = sent_at
         return view
 
-    def _by_priority(self, view: View, centre: Place, players: Ids) -> NDArray[np.intp]:
+    def _by_priority(self, view: View, centre: Position, players: Ids) -> NDArray[np.intp]:
         ranks = np.empty(len(self._ids))
         ranks[((view.poses.positions - centre) ** 2).sum(axis=1).argsort(kind="stable")] = np.arange(len(ranks))
         rows, is_in_view = _find(self._ids, players)
@@ -135,36 +143,37 @@ class ViewSender:
         return np.argsort((self._sent_at - view.tick) * weights, kind="stable")
 
 
-class _Known(NamedTuple):
-    """The latest word on some entities, a row for each."""
+class _EntityStates(NamedTuple):
+    """The latest received state of some entities, a row for each."""
 
     ids: Ids
     positions: NDArray[np.float64]
     yaws: NDArray[np.float32]
-    shown: Rows
+    shown: ByteRows
     ticks: NDArray[np.int64]
     velocities: NDArray[np.float64]  # metres a tick, between its last two updates
 
-    def take(self, rows: NDArray[np.intp]) -> "_Known":
+    def take(self, rows: NDArray[np.intp]) -> "_EntityStates":
         columns: Sequence[NDArray[Any]] = self
-        return _Known(*(column[rows] for column in columns))
+        return _EntityStates(*(column[rows] for column in columns))
 
-    def joined(self, other: "_Known") -> "_Known":
+    def joined(self, other: "_EntityStates") -> "_EntityStates":
         """In order of id."""
         pairs: Iterable[tuple[Any, Any]] = zip(self, other, strict=True)
-        both = _Known(*(np.concatenate(pair) for pair in pairs))
+        both = _EntityStates(*(np.concatenate(pair) for pair in pairs))
         return both.take(np.argsort(both.ids))
 
 
 class ViewReceiver:
-    """A client's knowledge of the others."""
+    """Merges a client's view updates into whole views, extrapolating the entities that were not sent."""
 
-    def __init__(self, terms: Terms) -> None:
-        self._tick_rate = terms.tick_rate
+    def __init__(self, schema: Schema) -> None:
+        self._tick_rate = schema.tick_rate
         self._tick = -1  # of the newest update
         self._to_acknowledge: int | None = None
-        points, shown = np.empty((0, 3)), np.empty((0, terms.shown_width), np.uint8)
-        self._known = _Known(_NO_IDS, points, np.empty(0, np.float32), shown, _NO_IDS, points)  # in order of id
+        points = np.empty((0, 3))
+        shown = np.empty((0, schema.shown_width), np.uint8)
+        self._known = _EntityStates(_NO_IDS, points, np.empty(0, np.float32), shown, _NO_IDS, points)  # in order of id
 
     def add(self, updates: Sequence[ViewUpdate]) -> list[View]:
         """A whole view for each of their ticks, oldest first, but none from before the newest that it has given."""
@@ -181,21 +190,23 @@ class ViewReceiver:
 
     def acknowledgement(self) -> bytes | None:
         """The message that is owed to the server, if one is."""
-        tick, self._to_acknowledge = self._to_acknowledge, None
+        tick = self._to_acknowledge
+        self._to_acknowledge = None
         return None if tick is None else bytes([Kind.VIEW_ACK]) + number(tick, 4)
 
     def _merge(self, tick: int, updates: list[ViewUpdate]) -> None:
-        known, news = self._known, self._news(tick, [each.view for each in updates])
-        stays = ~np.isin(known.ids & INDEX_MASK, news.ids & INDEX_MASK)  # by slot, which a newer entity may have taken
+        known = self._known
+        fresh = self._fresh_states(tick, [each.view for each in updates])
+        stays = ~np.isin(known.ids & INDEX_MASK, fresh.ids & INDEX_MASK)  # by slot, which a newer entity may have taken
         removed = np.concatenate([each.removed for each in updates])
         if len(removed) and tick == self._tick:
             stays &= ~np.isin(known.ids, removed)
             self._to_acknowledge = tick
-        if stays.sum() + len(news.ids) > _MAX_KNOWN:
+        if stays.sum() + len(fresh.ids) > _MAX_KNOWN:
             raise MalformedError("it brings too many entities into view")
-        self._known = known.take(np.flatnonzero(stays)).joined(news)
+        self._known = known.take(np.flatnonzero(stays)).joined(fresh)
 
-    def _news(self, tick: int, views: list[View]) -> _Known:
+    def _fresh_states(self, tick: int, views: list[View]) -> _EntityStates:
         """What these add to what is known. A late update brings in nothing new, as that may since have been removed."""
         known = self._known
         ids, positions, yaws, shown = map(
@@ -206,28 +217,30 @@ class ViewReceiver:
         ages = tick - known.ticks[rows]
         velocities = np.zeros((len(ids), 3))
         velocities[is_known] = (positions[is_known] - known.positions[rows]) / np.maximum(ages, 1)[:, None]
-        velocities[np.linalg.norm(velocities, axis=1) > FASTEST / self._tick_rate] = 0
-        is_news = np.full(len(ids), tick == self._tick)
-        is_news[is_known] = ages > 0
+        velocities[np.linalg.norm(velocities, axis=1) > MAX_SPEED / self._tick_rate] = 0
+        is_fresh = np.full(len(ids), tick == self._tick)
+        is_fresh[is_known] = ages > 0
         _, firsts = np.unique(ids & INDEX_MASK, return_index=True)  # a datagram may come twice
-        return _Known(ids, positions, yaws, shown, np.full(len(ids), tick), velocities).take(firsts[is_news[firsts]])
+        return _EntityStates(ids, positions, yaws, shown, np.full(len(ids), tick), velocities).take(
+            firsts[is_fresh[firsts]]
+        )
 
     def _view(self) -> View:
         known = self._known
         ages = np.minimum(self._tick - known.ticks, _EXTRAPOLATION_SECONDS * self._tick_rate)
-        ways = known.velocities * ages[:, None]
-        ways /= np.maximum(np.linalg.norm(ways, axis=1) / _EXTRAPOLATION_METRES, 1)[:, None]
-        return View(self._tick, Poses(known.ids, known.positions + ways, known.yaws), known.shown)
+        displacements = known.velocities * ages[:, None]
+        displacements /= np.maximum(np.linalg.norm(displacements, axis=1) / _EXTRAPOLATION_METRES, 1)[:, None]
+        return View(self._tick, Poses(known.ids, known.positions + displacements, known.yaws), known.shown)
 
 
 def _encode_first(view: View, rows: NDArray[np.intp], removed: Ids, count: int) -> bytes:
     return ViewUpdate(view.take(np.sort(rows[:count])), removed).encode()
 
 
-def _steps(ids: Ids) -> Ids:
-    steps = ids.astype("<i8")
-    steps[1:] -= ids[:-1]
-    return steps
+def _deltas(ids: Ids) -> Ids:
+    deltas = ids.astype("<i8")
+    deltas[1:] -= ids[:-1]
+    return deltas
 
 
 def _find(ordered: Ids, ids: Ids) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:

@@ -1,4 +1,4 @@
-"""The parts that messages are made of. All numbers are little-endian, and every read is checked."""
+"""The wire format: the parts that messages are made of. Numbers are little-endian, and every read is checked."""
 
 import struct
 import zlib
@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.ecs.reflection import ByteRows
 from warband.errors import NetworkError
 
 VERSION = 2  # of everything on the wire. Any change to a message needs a new one
 MAX_DATAGRAM = 1100  # bytes: with QUIC's own, it fits the 1,200 that every path must carry
 MAX_UNPACKED = 2**26  # bytes that a message from a server may unpack to
 MAX_SLOTS = 2**25  # entities at once in a server's world
-
-Rows = NDArray[np.uint8]  # records as bytes, one to a row
 
 
 class Kind(IntEnum):
@@ -42,8 +41,11 @@ class MalformedError(NetworkError):
 
 
 class Unpacker:
+    """A bounds-checked reader of a message's bytes."""
+
     def __init__(self, data: bytes) -> None:
-        self._data, self._at = data, 0
+        self._data = data
+        self._at = 0
 
     def take(self, count: int) -> bytes:
         if count > len(self._data) - self._at:
@@ -51,8 +53,8 @@ class Unpacker:
         self._at += count
         return self._data[self._at - count : self._at]
 
-    def fields(self, shape: struct.Struct) -> tuple[Any, ...]:
-        return shape.unpack(self.take(shape.size))
+    def fields(self, layout: struct.Struct) -> tuple[Any, ...]:
+        return layout.unpack(self.take(layout.size))
 
     def number(self, size: int) -> int:
         return int.from_bytes(self.take(size), "little")
@@ -67,7 +69,7 @@ class Unpacker:
         if self._at != len(self._data):
             raise MalformedError("it goes on past its end")
 
-    def rows(self, width: int) -> Rows:
+    def rows(self, width: int) -> ByteRows:
         """What `packed_rows` made."""
         count = self.number(4)
         if count * width > MAX_UNPACKED:
@@ -85,10 +87,11 @@ def number(value: int, size: int) -> bytes:
 
 
 def sized(data: bytes) -> bytes:
+    """The bytes, after their length as a u32."""
     return number(len(data), 4) + data
 
 
-def packed_rows(rows: Rows) -> bytes:
+def packed_rows(rows: ByteRows) -> bytes:
     """The first row, a bit for each column that varies, and those columns one after another, which deflate well."""
     if len(rows) == 0:
         return number(0, 4)
@@ -98,7 +101,7 @@ def packed_rows(rows: Rows) -> bytes:
     )
 
 
-def as_rows(records: NDArray[Any]) -> Rows:
+def as_rows(records: NDArray[np.generic]) -> ByteRows:
     """The bytes of each item along the first axis."""
     width = records.itemsize * int(np.prod(records.shape[1:])) if records.ndim > 1 else records.itemsize
     return np.ascontiguousarray(records).view(np.uint8).reshape(len(records), width)
@@ -115,13 +118,13 @@ def fitted(encode: Callable[[int], bytes], count: int, room: int) -> tuple[bytes
     return message, count
 
 
-def inflated(message: bytes, most: int = MAX_UNPACKED) -> Unpacker:
+def inflated(message: bytes, max_size: int = MAX_UNPACKED) -> Unpacker:
     """The body of a `deflated` message, which may be at most this long."""
     stream = zlib.decompressobj(wbits=-15)
     try:
-        body = stream.decompress(message[1:], most + 1)
+        body = stream.decompress(message[1:], max_size + 1)
     except zlib.error:
         raise MalformedError("it cannot be unpacked") from None
-    if len(body) > most or not stream.eof or stream.unused_data:
+    if len(body) > max_size or not stream.eof or stream.unused_data:
         raise MalformedError("it unpacks to the wrong length")
     return Unpacker(body)

@@ -1,0 +1,177 @@
+"""The engine's interface for saves and the network: what they need of a world beyond its public methods.
+
+It is no public API, and checks no arguments. Those two packages use no other private part of a world or a schedule.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.ecs.columns import Column, Rows
+from warband.ecs.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED
+from warband.ecs.entities import Ids
+from warband.ecs.reflection import ByteRows
+from warband.ecs.systems import System
+from warband.ecs.world import World
+from warband.kernel.struct_layout import StructLayout
+
+Records = NDArray[np.void]
+EventGroups = list[tuple[int, Records]]  # for each event type that has any: its index in some list, and its records
+
+# Types.
+
+
+def type_count(world: World) -> int:
+    """How many component and event types the world has used. It never falls."""
+    return len(world._storage.numbers) + len(world._channels)
+
+
+def component_layouts(world: World) -> list[StructLayout]:
+    return world._storage.layouts[1:]
+
+
+def event_layouts(world: World) -> list[StructLayout]:
+    return [channel.layout for channel in world._channels.values()]
+
+
+# Components.
+
+
+def component_addresses(world: World, entity: int) -> dict[StructLayout, int]:
+    """Where each of an entity's components is, until the next structural change."""
+    table = world._storage.table_of(entity)
+    row = world._storage.entities.row_at[entity & INDEX_MASK]
+    return {table.layouts[each]: table.places[each][0] + row * table.places[each][1] for each in table.components}
+
+
+def read_by_table(world: World, ids: Ids, classes: Sequence[type]) -> Iterator[tuple[Rows, int, list[Column | None]]]:
+    """For each table that holds some of the entities: their indices in `ids`, their count, and their components.
+
+    A component is a copy, or None where the table lacks it.
+    """
+    numbers = list(map(world._storage.number_of, classes))
+    for table, indices, rows in world._storage.grouped(ids):
+        columns = table.columns
+        yield indices, len(rows), [columns[each].take(rows) if each in columns else None for each in numbers]
+
+
+# Events.
+
+
+class EventCapture:
+    """Reads the events of some types from outside the schedule, quickly enough for every tick.
+
+    The world keeps no events for it, so drain it before each tick and after it.
+    """
+
+    def __init__(self, world: World, layouts: Iterable[StructLayout]) -> None:
+        self._channels = [world._channels.of(layout) for layout in layouts]
+        self._cursors = self._ends()
+
+    def drain(self) -> EventGroups:
+        """The events that were sent since the last call."""
+        starts = self._cursors
+        self._cursors = ends = self._ends()
+        if starts == ends:
+            return []
+        groups = [(at, self._channels[at].since(start)) for at, start in enumerate(starts) if start < ends[at]]
+        return [(at, records) for at, records in groups if len(records)]
+
+    def _ends(self) -> list[int]:
+        return [channel.marks[1] for channel in self._channels]
+
+
+class UnreadEvents(NamedTuple):
+    """The events of one type that some system has yet to read."""
+
+    layout: StructLayout
+    records: Records
+    starts: dict[System, int]  # for each such system, its first unread record
+
+
+def unread_events(world: World) -> Iterator[UnreadEvents]:
+    for channel in world._channels.values():
+        first, end, _, _ = channel.marks
+        cursors = channel.cursors.items() if first < end else ()
+        if behind := {reader: at for reader, cursor in cursors if (at := cursor.item()) < end}:
+            oldest = min(behind.values())
+            starts = {reader: at - oldest for reader, at in behind.items()}
+            yield UnreadEvents(channel.layout, channel.since(oldest), starts)
+
+
+def mark_events_read(world: World) -> None:
+    """Make every system skip the events that it has yet to read."""
+    for channel in world._channels.values():
+        first, end, _, _ = channel.marks
+        for cursor in channel.cursors.values() if first < end else ():
+            cursor[0] = end
+
+
+def send_unread(world: World, cls: type, records: Records, unread_count: Callable[[System], int]) -> None:
+    """Send events, of which each system is to read only the last `unread_count(system)`."""
+    channel = world._channels[cls]
+    channel.send(records)
+    for reader, cursor in channel.cursors.items():
+        cursor[0] = channel.marks[1] - unread_count(reader)
+
+
+# Entities whose ids come from another world.
+
+
+class ForeignEntities:
+    """Spawns entities with *foreign* ids, which another world gave out, in whatever slots those name.
+
+    The world's own spawns get *local* ids, in slots from `first_local_slot` up. A freed slot below that is the other
+    world's to give out, so call `drop_free_slots` between a despawn and the next local spawn.
+    """
+
+    def __init__(self, world: World) -> None:
+        self._storage = world._storage
+        self._entities = world._storage.entities
+        self.first_local_slot = 1
+
+    def local_ids(self) -> Ids:
+        """The living entities that the world spawned itself."""
+        ids: Ids = self._entities.ids[self.first_local_slot : self._entities.counts[SLOTS_USED]]
+        return ids[ids > 0]
+
+    def restart_local_ids(self, first_slot: int) -> None:
+        """Give out local ids from this slot on. No local entity may be alive."""
+        self.first_local_slot = self._entities.counts[SLOTS_USED] = first_slot
+        self._entities.make_room(first_slot)
+
+    def drop_free_slots(self) -> None:
+        self._entities.counts[FREE_COUNT] = 0
+
+    def occupants(self, ids: Ids) -> Ids:
+        """The living entities in the slots of these foreign ids."""
+        found: Ids = self._entities.ids[ids & INDEX_MASK]
+        return found[found > 0]
+
+    def spawn(self, entity: int, components: Mapping[type, bytes]) -> None:
+        """Its slot must be vacant."""
+        storage = self._storage
+        values = {storage.number_of(cls): data for cls, data in components.items()}
+        storage.table_for(frozenset(values)).append(entity, self._entities)
+        storage.change(entity, values)
+
+    def spawn_many(self, ids: Ids, classes: Sequence[type]) -> tuple[int, list[ByteRows]]:
+        """Returns their table's number, and a view of each component, which the caller must fill."""
+        numbers = list(map(self._storage.number_of, classes))
+        table = self._storage.table_for(frozenset(numbers))
+        rows = table.append_many(ids, self._entities)
+        return table.number, [table.columns[each][rows].view(np.uint8).reshape(len(ids), -1) for each in numbers]
+
+    def find(
+        self, ids: Ids, tables: Iterable[int], cls: type
+    ) -> Iterator[tuple[NDArray[np.intp], Records, NDArray[np.int32]]]:
+        """For each of these tables: the indices in `ids` of the entities in it, a view of a column, and their rows."""
+        entities = self._entities
+        component = self._storage.number_of(cls)
+        slots = np.minimum(ids & INDEX_MASK, len(entities.ids) - 1)
+        table_of = np.where(entities.ids[slots] == ids, entities.tables[slots], -1)
+        for number in tables:
+            indices = np.flatnonzero(table_of == number)
+            yield indices, self._storage.tables[number].view(component), entities.rows[slots[indices]]
