@@ -80,7 +80,7 @@ class Match:
         """Once all is still, every client has everything that it sees as the server does."""
         self.sim.validate()
         for client in self.clients:
-            assert apart(client.character, self.real(client)) < 0.02
+            assert distance(client.character, self.real(client)) < 0.02
             assert client.character.session.state == self.real(client).session.state
             seen = client.sim.crowd()
             real = self.sim.crowd(seen.id)
@@ -92,5 +92,5 @@ class Match:
             assert set(self.sim.crowd().id[near]) <= set(seen.id)
 
 
-def apart(one: wb.Character, other: wb.Character) -> float:
+def distance(one: wb.Character, other: wb.Character) -> float:
     return float(np.linalg.norm(one.position - other.position))

@@ -143,12 +143,12 @@ def test_crafting_is_a_request_and_a_gift_to_oneself_is_undone():
     client = match.join()
     hero, real = client.character, match.real(client)
     real.grant_tag("CharacterStates.Craft.Nylon")
-    real.write_to("fibre", 4)
+    real.give("fibre", 4)
     match.run(30)
     assert hero.craft("nylon").ok
     match.run(30)
     assert (real.count("nylon"), hero.count("nylon"), hero.count("fibre")) == (1, 1, 1)
-    hero.write_to("fibre", 9)
+    hero.give("fibre", 9)
     match.run(30)
     assert real.count("fibre") == hero.count("fibre") == 1
 

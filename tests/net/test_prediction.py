@@ -6,7 +6,7 @@ import pytest
 
 import warband as wb
 from examples.climb import CLIMBING
-from tests.net.rig import BAD, CLEAN, FEATURES, FLOOR, Match, apart
+from tests.net.rig import BAD, CLEAN, FEATURES, FLOOR, Match, distance
 from warband.adapters.esper import SimulationProcessor
 from warband.components.body import Transform
 from warband.ecs import Entity, Mut, Time, Writer, component, event, f32, resource, system
@@ -36,7 +36,7 @@ def test_a_lone_player_on_a_clean_link_is_never_corrected_and_moves_as_it_would_
         play_everything(hero, tick)
         match.run()
         alone.step()
-        assert apart(client.character, hero) < 1e-4, tick
+        assert distance(client.character, hero) < 1e-4, tick
     assert alone.event_counts()["jump"] == 2
     assert client.statistics.corrections == 0
     assert client.statistics.round_trip == pytest.approx(round_trip, abs=2.5 / tick_rate)

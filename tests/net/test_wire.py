@@ -36,7 +36,7 @@ def damaged(message, chance):
     return deflated(Kind(message[0]), bytes(body)) if inside else bytes(body)
 
 
-def fool_about(hero, tick):
+def play_randomly(hero, tick):
     hero.steer(forward=1, yaw=tick / 9)
     if tick % 12 == 0:
         hero.press(["dash", "strike", "jump", "jump", "dismount"][tick // 12 % 5])
@@ -58,8 +58,8 @@ def test_no_damaged_message_stops_the_server_or_spoils_its_world():
         if not link.closed and len(match.server.players) == 2:
             type_index = chance.randrange(len(match.server._schema.requests))
             codec = match.server._schema.requests[type_index].codec
-            record = np.zeros(1, codec.dtype)
-            for name in {"ask", "id"} & set(codec.dtype.names):
+            record = np.zeros(1, codec.layout.dtype)
+            for name in {"ask", "id"} & set(codec.layout.dtype.names):
                 record[name] = chance.randint(1, 6)
             record["who"] = match.server.players[1].character.id
             inputs = [Input(1, -1, 1, trial, chance.getrandbits(9), chance.getrandbits(9), match.sim.tick - 5)] * 3
@@ -92,7 +92,7 @@ def test_no_damaged_message_does_a_client_more_harm_than_an_error(monkeypatch):
             hurt = tick > 20 and tick % 2
             client._link.receive = lambda r=receive, h=hurt: [damaged(each, chance) if h else each for each in r()]
             try:
-                fool_about(client.character, tick)
+                play_randomly(client.character, tick)
                 client.step()
                 client.poses(), client.events("cue")
                 outcomes["taken"] += hurt

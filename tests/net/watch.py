@@ -20,7 +20,7 @@ class Clock:
 
 
 @event
-class Spark:
+class NearbyEvent:
     position: Point
     serial: i64
     tick: i64
@@ -28,7 +28,7 @@ class Spark:
 
 
 @event
-class Letter:
+class PrivateEvent:
     to: Entity
     serial: i64
     tick: i64
@@ -44,21 +44,21 @@ CLOCKS = wb.Feature(
     "clocks",
     systems={"effects": [stamp_tick]},
     components=lambda context, spawn: [Clock()],
-    events={"spark": Spark, "letter": Letter},
-    sharing=wb.Sharing(server_only=[stamp_tick], shown={Clock: ()}, private=[Letter]),
+    events={"nearby": NearbyEvent, "private": PrivateEvent},
+    sharing=wb.Sharing(server_only=[stamp_tick], shown={Clock: ()}, private=[PrivateEvent]),
 )
 
 
-class Watch(Network):
+class MeasuredBattle(Network):
     """`ages` has, for each tick, the seconds by which each thing is out of date for the worst of the clients."""
 
     def __init__(self, monkeypatch, agents=300, seed=1, **options):
         self.sim = wb.Scenario.load("battle", agents=agents, extra_features=[CLOCKS]).start()
         super().__init__(Server(self.sim, **options), monkeypatch, seed)
         self.each_tick = self._observe
-        self.sparks_a_tick = 0  # beside the first client
-        self.letters_a_tick = 1  # to it, while there are sparks
-        self.sent = {"spark": 0, "letter": 0}
+        self.nearby_per_tick = 0  # beside the first client
+        self.private_per_tick = 1  # to it, while there are nearby events
+        self.sent = {"nearby": 0, "private": 0}
         self.heard = defaultdict(list)
         self.ages = defaultdict(list)
         self._yaws = defaultdict(float)
@@ -98,9 +98,9 @@ class Watch(Network):
             events = client.events(name)
             self.heard[name] += events.serial.tolist()
             self.ages[name] += ((sim.tick - events.tick) / sim.tick_rate).tolist()
-        if self.sparks_a_tick:
-            self._send("spark", Spark, self.sparks_a_tick, position=sim.character(me).position)
-            self._send("letter", Letter, self.letters_a_tick, to=me)
+        if self.nearby_per_tick:
+            self._send("nearby", NearbyEvent, self.nearby_per_tick, position=sim.character(me).position)
+            self._send("private", PrivateEvent, self.private_per_tick, to=me)
 
     def _send(self, name, cls, count, **fields):
         serials, noise = self.sent[name] + np.arange(count), self._noise.integers(0, 2**63, count)

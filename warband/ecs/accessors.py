@@ -1,4 +1,4 @@
-"""Python's ways to one entity, written for few calls: each costs as much as the work.
+"""Per-entity access from Python: component accessors and spawn templates. They make few calls, as each is costly.
 
 The accessor of a component looks the row up each time it is used, so it is right wherever that is.
 """
@@ -19,11 +19,13 @@ from warband.kernel.span import MEMORY
 from warband.kernel.struct_layout import Field, StructLayout
 
 
-class Finder:
-    """Finds one component in one world. A world's `get` is as quick as this is."""
+class ComponentLocator:
+    """Finds the address of one component type, for any entity of one world. It sets the speed of `World.get`."""
 
     def __init__(self, storage: Storage, component: int) -> None:
-        self._storage, self._entities, self._tables = storage, storage.entities, storage.tables
+        self._storage = storage
+        self._entities = storage.entities
+        self._tables = storage.tables
         self._component = component
         self.accessor = _accessor_class(storage.layouts[component])
 
@@ -36,27 +38,30 @@ class Finder:
                 return start + entities.row_at[index] * size
         except LookupError:
             pass
-        raise lacks(self._storage, entity, self._storage.table_of(entity), self._component)
+        raise missing_component_error(self._storage, entity, self._storage.table_of(entity), self._component)
 
 
-class Mould:
-    """Spawns entities that have one list of plain components."""
+class SpawnTemplate:
+    """The fast path of `World.spawn`, for one list of plain component classes."""
 
     def __init__(self, storage: Storage, numbers: list[int]) -> None:
-        self._table, self._entities = storage.table_for(frozenset(numbers)), storage.entities
+        self._table = storage.table_for(frozenset(numbers))
+        self._entities = storage.entities
         layouts = [storage.layouts[each] for each in numbers]
         self._parts = [
             (at, numbers[at], layout.packer.pack, layout.numbers_of or partial(_numbers_in, layout))
             for at, layout in enumerate(layouts)
         ]
 
-    def spawn(self, components: tuple[Any, ...]) -> int:
-        """0, with nothing done, if the table is full or a value needs a closer look.
+    def spawn(self, components: tuple[object, ...]) -> int:
+        """The new id; or 0, with nothing done, if the table is full or a value needs the full checks.
 
-        Python hears Ctrl-C only at a call or a loop, and there is none after the id is taken.
+        Python raises Ctrl-C only at a call or a loop, and there is none after the id is taken.
         """
-        table, entities = self._table, self._entities
-        counts, places = table.counts, table.places
+        table = self._table
+        entities = self._entities
+        counts = table.counts
+        places = table.places
         row = counts[0]
         if row == counts[1]:
             return 0
@@ -68,37 +73,41 @@ class Mould:
         except (*BAD_VALUE, UsageError):
             return 0
         entity = entities.reserve()
-        index, counts[0] = entity & INDEX_MASK, row + 1
+        index = entity & INDEX_MASK
+        counts[0] = row + 1
         table.id_at[row] = entities.id_at[index] = entity
-        entities.table_at[index], entities.row_at[index] = table.number, row
+        entities.table_at[index] = table.number
+        entities.row_at[index] = row
         return entity
 
 
-def mould_for(storage: Storage, classes: tuple[type, ...]) -> Mould | None:
-    """None where one is an accessor, or must be checked: a relation, or a class whose floats must be finite."""
+def template_for(storage: Storage, classes: tuple[type, ...]) -> SpawnTemplate | None:
+    """A template, or None if a class is an accessor or needs checks: a relation, or one with a `FiniteRule`."""
     numbers = [storage.numbers.get(each, 0) for each in classes]
     if not all(numbers) or any(each in storage.relations or finite_rule(storage.layouts[each]) for each in numbers):
         return None
-    return Mould(storage, numbers)
+    return SpawnTemplate(storage, numbers)
 
 
-def _numbers_in(layout: StructLayout, value: Any) -> tuple[Any, ...]:
+def _numbers_in(layout: StructLayout, value: object) -> tuple[object, ...]:
     return layout.packer.unpack(layout.pack(value))
 
 
-class _Place:
+class _ComponentAddress:
     """Acts as an address within an entity's component."""
 
-    __slots__ = ("entity", "finder", "offset")
+    __slots__ = ("entity", "locator", "offset")
 
-    def __init__(self, finder: Finder, entity: int, offset: int) -> None:
-        self.finder, self.entity, self.offset = finder, entity, offset
+    def __init__(self, locator: ComponentLocator, entity: int, offset: int) -> None:
+        self.locator = locator
+        self.entity = entity
+        self.offset = offset
 
-    def __add__(self, offset: int) -> "_Place":
-        return _Place(self.finder, self.entity, self.offset + offset)
+    def __add__(self, offset: int) -> "_ComponentAddress":
+        return _ComponentAddress(self.locator, self.entity, self.offset + offset)
 
     def __index__(self) -> int:
-        return self.finder.address(self.entity) + self.offset
+        return self.locator.address(self.entity) + self.offset
 
 
 class _FiniteOwner(Owner):
@@ -107,7 +116,7 @@ class _FiniteOwner(Owner):
     def __init__(self, rule: FiniteRule) -> None:
         self._rule = rule
 
-    def store(self, address: Any, data: bytes, targets: list[Any]) -> None:
+    def store(self, address: Any, data: bytes, targets: list[object]) -> None:
         value = bytearray(self._rule.layout.size)
         value[address.offset : address.offset + len(data)] = data
         self._rule.check(value, address.entity)
@@ -116,12 +125,12 @@ class _FiniteOwner(Owner):
 
 @cache
 def _accessor_class(layout: StructLayout) -> Any:
-    """Its instances have a `_finder` and an `_entity`."""
-    members: dict[str, Any] = {
+    """The class of a component's accessors. Its instances have a `_locator` and an `_entity`."""
+    members: dict[str, object] = {
         field.name: _number(field) for field in layout.fields if type(field.layout) is ScalarLayout
     }
     members["_owner"] = _FiniteOwner(rule) if (rule := finite_rule(layout)) else None
-    members["_address"] = property(lambda accessor: _Place(accessor._finder, accessor._entity, 0))
+    members["_address"] = property(lambda accessor: _ComponentAddress(accessor._locator, accessor._entity, 0))
     members["__repr__"] = _repr
     if relation_of(layout.cls):
         members["__setattr__"] = lambda accessor, name, value: refuse_relation(layout.cls)
@@ -136,10 +145,11 @@ def _repr(accessor: Any) -> str:
 
 
 def _number(field: Field) -> property:
-    unpack, offset = field.layout.packer.unpack_from, field.offset
-    return property(lambda accessor: unpack(MEMORY, accessor._finder.address(accessor._entity) + offset)[0])
+    unpack = field.layout.packer.unpack_from
+    offset = field.offset
+    return property(lambda accessor: unpack(MEMORY, accessor._locator.address(accessor._entity) + offset)[0])
 
 
-def lacks(storage: Storage, entity: int, table: Table, component: int) -> EntityError:
+def missing_component_error(storage: Storage, entity: int, table: Table, component: int) -> EntityError:
     name = storage.layouts[component].name
     return EntityError(f"Entity {entity} has no {name}; it has {table}. Add it, or ask has first.")

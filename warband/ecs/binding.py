@@ -13,7 +13,7 @@ from warband.ecs.entities import point
 from warband.ecs.guards import Guard
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
 from warband.ecs.runner import ORDINALS, Inbox, Lane, Outbox, Step
-from warband.ecs.snapshots import State
+from warband.ecs.state import State
 from warband.ecs.storage import Storage
 from warband.ecs.systems import Driver, Parameter
 from warband.errors import UsageError

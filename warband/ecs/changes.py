@@ -1,24 +1,36 @@
-"""Finds what has changed in a world since a mark, by comparing its memory with a copy in compiled code.
+"""The state tracker: it finds what has changed in a world since a mark, by comparing its memory with a copy.
 
-So every way of writing is noticed, a NumPy view's included. The changes are to the arrays of `images`.
+So every way of writing is noticed, a NumPy view's included. The changes are to the arrays of the serialised state.
 """
 
 import struct as packing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from warband.ecs.channels import Channel, byte_reader
-from warband.ecs.directory import FREE_COUNT, SLOTS_USED, Directory
-from warband.ecs.images import NEXT_RUN, Change, Image, Key, channel_image, containers, resource_image, table_keys
+from warband.ecs.directory import FREE_COUNT, ID_COLUMN, SLOTS_USED, Directory
+from warband.ecs.images import (
+    FREE,
+    NEXT_RUN,
+    SLOTS,
+    ArrayChange,
+    ArrayKey,
+    SerialisedState,
+    channel_keys,
+    resource_keys,
+    serialise_channel,
+    serialise_resource,
+    table_keys,
+)
+from warband.ecs.reflection import container_leaves
 from warband.ecs.resources import Resource
-from warband.ecs.snapshots import State
+from warband.ecs.state import State, stateful
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, native, struct, u8
 from warband.kernel.annotations import struct_layout_of
 from warband.kernel.entries import prepare_all
-from warband.kernel.layout import SpanLayout
 from warband.kernel.primitives import address_of, load_word, move_bytes, respan, unchecked
 from warband.kernel.span import Pointer, start_of
 
@@ -39,7 +51,9 @@ class _Region:
 
 
 @struct
-class _Found:
+class _ChangedRegion:
+    """One region that differs, and where its rows and items are in the `_Comparison`."""
+
     region: int
     kept: int
     rows_start: int  # in bytes, as the next three
@@ -50,9 +64,11 @@ class _Found:
 
 @struct
 class _Comparison:
+    """The regions to compare, and the results."""
+
     directory: Pointer[Directory]
     regions: Span[Pointer[Mut[_Region]]] = EMPTY
-    found: Buffer[_Found] = EMPTY
+    found: Buffer[_ChangedRegion] = EMPTY
     rows: Buffer[int] = EMPTY
     items: Buffer[u8] = EMPTY
 
@@ -97,35 +113,42 @@ def _compare_regions(comparison: Mut[_Comparison]) -> int:
     comparison.rows.clear()
     comparison.items.clear()
     for number, region in enumerate(comparison.regions):
-        now, size = _bytes_now(comparison.directory, region), len(region.mask)
+        now = _bytes_now(comparison.directory, region)
+        size = len(region.mask)
         before = respan(region.mask, address_of(region.copy.items), len(region.copy))
         shared = min(len(now), len(before))
         if len(now) == len(before) and not _differ(now, before, 0, shared):
             continue
-        rows_start, items_start = len(comparison.rows), len(comparison.items)
+        rows_start = len(comparison.rows)
+        items_start = len(comparison.items)
         for start in range(0, len(now), size):
             if start >= shared or _differ(now, before, start, start + size):
                 if start < shared:
                     comparison.rows.append(start // size)
                 _add_item(comparison.items, now[start:], region.mask)
-        rows_size, items_size = (len(comparison.rows) - rows_start) * _WORD, len(comparison.items) - items_start
-        comparison.found.append(_Found(number, shared // size, rows_start * _WORD, rows_size, items_start, items_size))
+        rows_size = (len(comparison.rows) - rows_start) * _WORD
+        items_size = len(comparison.items) - items_start
+        comparison.found.append(
+            _ChangedRegion(number, shared // size, rows_start * _WORD, rows_size, items_start, items_size)
+        )
     return len(comparison.found)
 
 
 class RawChange(NamedTuple):
-    """A `Change` as bytes, which is all that a file needs of it."""
+    """An `ArrayChange` as bytes, which is all that a file needs of it."""
 
-    key: Key
+    key: ArrayKey
     kept: int
     rows: bytes
     items: bytes
 
 
-Rewrite = Callable[[], list[Change]]  # gives whole arrays, for a region that only tells that they have changed
+Reserialise = Callable[[], list[ArrayChange]]  # gives whole arrays, for a region that shows only that they have changed
 
 
-class ChangeTracker:
+class StateTracker:
+    """Tracks the changes to one world, for a recording."""
+
     def __init__(self, state: State) -> None:
         prepare_all([_copy_regions, _compare_regions])
         self._state = state
@@ -135,49 +158,54 @@ class ChangeTracker:
         self._start()
 
     def mark(self) -> None:
-        """Changes count from now."""
-        self._watch_what_is_new()
+        """Count changes from now."""
+        self._track_what_is_new()
         self._copy()
 
-    def changes(self) -> tuple[list[RawChange], list[Change]] | None:
-        """Since the mark; or None if only a whole new image can tell them."""
+    def changes(self) -> tuple[list[RawChange], list[ArrayChange]] | None:
+        """The edited arrays and the replaced ones, since the mark; or None if the whole state must be written."""
         _, resources, channels = self._state
         if resources.removals != self._removals:
             return None
-        self._watch_what_is_new()
+        self._track_what_is_new()
         raw: list[RawChange] = []
-        rewrites: dict[Rewrite, None] = {}
+        wholes: dict[Reserialise, None] = {}
         if channels.restores != self._restores:
-            rewrites = {rewrite: None for channel, rewrite in self._channels.items() if channel.marks[1]}
+            wholes = {reserialise: None for channel, reserialise in self._channels.items() if channel.marks[1]}
         if self._compare():
             found, rows, items = (read() for read in self._results)
             for number, kept, rows_at, rows_size, items_at, items_size in packing.iter_unpack("6q", found):
-                meaning = self._meanings[number]
-                if isinstance(meaning, Key):
-                    own_rows, own_items = rows[rows_at : rows_at + rows_size], items[items_at : items_at + items_size]
-                    raw.append(RawChange(meaning, kept, own_rows, own_items))
+                target = self._targets[number]
+                if isinstance(target, ArrayKey):
+                    own_rows = rows[rows_at : rows_at + rows_size]
+                    own_items = items[items_at : items_at + items_size]
+                    raw.append(RawChange(target, kept, own_rows, own_items))
                 else:
-                    rewrites[meaning] = None
+                    wholes[target] = None
         self._restores = channels.restores
-        return raw, [change for rewrite in rewrites for change in rewrite()]
+        return raw, [change for reserialise in wholes for change in reserialise()]
 
     def _start(self) -> None:
         storage, resources, channels = self._state
-        self._removals, self._restores = resources.removals, channels.restores
+        self._removals = resources.removals
+        self._restores = channels.restores
         self._comparison = comparison = local(_Comparison(storage.directory))
-        self._copy, self._compare = _copy_regions.bind(comparison), _compare_regions.bind(comparison)
+        self._copy = _copy_regions.bind(comparison)
+        self._compare = _compare_regions.bind(comparison)
         self._results = [byte_reader(each) for each in (comparison.found, comparison.rows, comparison.items)]
         self._regions: list[_Region] = []
-        self._meanings: list[Key | Rewrite] = []
-        self._channels: dict[Channel, Rewrite] = {}
-        self._arrays: dict[type, tuple[Any, ...]] = {}  # held, so that no other array can come to have their addresses
+        self._targets: list[ArrayKey | Reserialise] = []
+        self._channels: dict[Channel, Reserialise] = {}
+        self._arrays: dict[
+            type, tuple[object, ...]
+        ] = {}  # held, so that no other array can come to have their addresses
         self._counts = (0, 0, 0)
         counts = address_of(storage.directory.counts)
         free = address_of(storage.directory) + struct_layout_of(Directory).by_name["free"].offset
-        self._watch(Key("slots"), address=counts + _WORD * SLOTS_USED)
-        self._watch(Key("free"), address_at=free, count_at=counts + _WORD * FREE_COUNT)
+        self._track(SLOTS, address=counts + _WORD * SLOTS_USED)
+        self._track(FREE, address_at=free, count_at=counts + _WORD * FREE_COUNT)
 
-    def _watch_what_is_new(self) -> None:
+    def _track_what_is_new(self) -> None:
         storage, resources, channels = self._state
         if resources.removals != self._removals:
             self._start()
@@ -185,54 +213,48 @@ class ChangeTracker:
         if counts == self._counts:
             return
         for table in storage.tables[self._counts[0] :]:
-            for number, key in table_keys(table):
-                self._watch(key, table=table.number, component=number, count_at=address_of(table.header))
-        for resource in list(resources.values())[self._counts[1] :]:
-            if not resource.is_scratch:
-                self._watch_resource(resource)
+            numbers = sorted(table.components)
+            keys = table_keys([table.layouts[each].cls for each in numbers])
+            for number, key in zip((ID_COLUMN, *numbers), keys, strict=True):
+                self._track(key, table=table.number, component=number, count_at=address_of(table.header))
+        for resource in stateful(list(resources.values())[self._counts[1] :]):
+            self._track_resource(resource)
         for channel in list(channels.values())[self._counts[2] :]:
-            rewrite = self._channels[channel] = partial(_whole_channel, channel)
+            reserialise = self._channels[channel] = partial(_whole_channel, channel)
             for address in (channel.end_address, *map(start_of, channel.saved_cursors().values())):
-                self._watch(rewrite, _WORD, address=address)
+                self._track(reserialise, _WORD, address=address)
         addresses: Any = np.array(list(map(address_of, self._regions)), np.int64)
-        self._comparison.regions, self._counts = addresses, counts
+        self._comparison.regions = addresses
+        self._counts = counts
 
-    def _watch_resource(self, resource: Resource) -> None:
-        layout, address = resource.layout, resource.accessor._address
+    def _track_resource(self, resource: Resource) -> None:
+        layout = resource.layout
+        address = address_of(resource.accessor)
         self._arrays[layout.cls] = resource.arrays
         whole = partial(self._whole_resource, resource)
-        self._watch(whole if resource.is_table else Key("resource", layout.cls), layout.size, address=address)
-        for path, (offset, leaf) in containers(layout).items():
-            key = Key("items", layout.cls, name=path)
-            if not isinstance(leaf, SpanLayout):
-                items = address + offset
-                self._watch(
-                    whole if resource.is_table else key, key.layout.size, address_at=items, count_at=items + _WORD
-                )
+        fields_key, *item_keys = resource_keys(layout)
+        self._track(whole if resource.is_table else fields_key, layout.size, address=address)
+        for key, leaf in zip(item_keys, container_leaves(layout).values(), strict=True):
+            at = address + leaf.offset
+            if leaf.is_buffer:
+                self._track(whole if resource.is_table else key, leaf.item.size, address_at=at, count_at=at + _WORD)
             elif not resource.is_table:
-                self._watch(partial(self._whole_resource, resource, key), leaf.size, address=address + offset)
+                self._track(partial(self._whole_resource, resource, key), leaf.layout.size, address=at)
 
-    def _watch(self, meaning: Key | Rewrite, size: int = 0, **place: int) -> None:
-        mask: Any = meaning.layout.mask if isinstance(meaning, Key) else np.zeros(size, np.uint8)
+    def _track(self, target: ArrayKey | Reserialise, size: int = 0, **place: int) -> None:
+        mask: Any = target.layout.mask if isinstance(target, ArrayKey) else np.zeros(size, np.uint8)
         self._regions.append(local(_Region(mask, **place)))  # type: ignore[arg-type]
-        self._meanings.append(meaning)
+        self._targets.append(target)
 
-    def _whole_resource(self, resource: Resource, *only: Key) -> list[Change]:
-        cls = resource.layout.cls
-        self._arrays[cls] = resource.arrays
-        keys = only or [Key("resource", cls), *(Key("items", cls, name=path) for path in containers(resource.layout))]
-        return _replacing(keys, resource_image(resource))
+    def _whole_resource(self, resource: Resource, *only: ArrayKey) -> list[ArrayChange]:
+        self._arrays[resource.layout.cls] = resource.arrays
+        return _replacing(only or resource_keys(resource.layout), serialise_resource(resource))
 
 
-def _whole_channel(channel: Channel) -> list[Change]:
-    cls = channel.layout.cls
-    keys = [
-        Key("count", cls),
-        Key("events", cls),
-        *(Key("unseen", cls, name=name) for name in (*channel.saved_cursors(), NEXT_RUN)),
-    ]
-    return _replacing(keys, channel_image(channel))
+def _whole_channel(channel: Channel) -> list[ArrayChange]:
+    keys = channel_keys(channel.layout.cls, (*channel.saved_cursors(), NEXT_RUN))
+    return _replacing(keys, serialise_channel(channel))
 
 
-def _replacing(keys: Any, image: Image) -> list[Change]:
-    return [Change(key, image.get(key)) for key in keys]
+def _replacing(keys: Iterable[ArrayKey], arrays: SerialisedState) -> list[ArrayChange]:
+    return [ArrayChange(key, arrays.get(key)) for key in keys]

@@ -5,13 +5,13 @@ Events are numbered from 0 in the order they were sent. Each reader has a cursor
 
 import weakref
 from collections.abc import Callable, Container, Iterable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.entities import point
-from warband.ecs.watching import watch_of
+from warband.ecs.watching import detector_of
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, struct, u8
 from warband.kernel.annotations import struct_layout_of
 from warband.kernel.containers import free_outgrown
@@ -25,8 +25,10 @@ NEVER = 2**62  # the cursor of a reader that no longer exists
 
 @struct
 class Log:
+    """The events of one type, as compiled code sees them."""
+
     size: int  # of an event, in bytes
-    is_brief: bool = False  # seen events are dropped at each tick, and not only at each run
+    is_brief: bool = False  # read events are dropped at each tick, and not only at each run
     first: int = 0  # the number of the oldest event that is kept
     end: int = 0  # the number that the next event will have
     run_start: int = 0  # the first event of the latest run
@@ -70,24 +72,55 @@ class Log:
 
 @struct
 class Logs:
+    """The logs that a run maintains."""
+
     all: Span[Pointer[Mut[Log]]] = EMPTY
 
 
 _LOG = struct_layout_of(Log)
 _FIRST, _END, _HELD, _DATA = (_LOG.by_name[name].offset // 8 for name in ("first", "end", "held_from", "data"))
-_LENGTH, _CAPACITY = _DATA + 1, _DATA + 2
+_LENGTH = _DATA + 1
+_CAPACITY = _DATA + 2
+
+
+class EventReader(Protocol):
+    """A system, as a channel knows it."""
+
+    name: str
+
+
+def reader_names(readers: Iterable[EventReader]) -> dict[str, EventReader]:
+    """The readers by their names in a file. The second of one name is `name #2`."""
+    named: dict[str, EventReader] = {}
+    for reader in readers:
+        named[_free_name(reader, named)] = reader
+    return named
+
+
+def _free_name(reader: EventReader, taken: Container[str]) -> str:
+    name = reader.name
+    nth = 1
+    while name in taken:
+        nth += 1
+        name = f"{reader.name} #{nth}"
+    return name
 
 
 class Channel:
+    """The Python side of one event type's log, with its readers' cursors."""
+
     def __init__(self, layout: StructLayout) -> None:
-        self.layout, self.log = layout, local(Log(layout.size, is_brief=watch_of(layout.cls) is not None))
+        self.layout = layout
+        self.log = local(Log(layout.size, is_brief=detector_of(layout.cls) is not None))
         self._words = MEMORY[address_of(self.log) : address_of(self.log) + _LOG.size].cast("q")
         self.marks = self._words[_FIRST : _FIRST + 4]  # the log's first, end, run_start and tick_start, quick to reach
         self.end_address = address_of(self.log) + 8 * _END
-        self.cursors: weakref.WeakKeyDictionary[Any, NDArray[np.int64]] = weakref.WeakKeyDictionary()  # by system
+        self.cursors: weakref.WeakKeyDictionary[EventReader, NDArray[np.int64]] = (
+            weakref.WeakKeyDictionary()
+        )  # by system
         self._all_cursors: list[tuple[NDArray[np.int64], object]] = []
-        self.is_owned = False  # by the schedule that owns the world's clock; the runs of others leave it alone
-        self.guests: weakref.WeakSet[Any] = weakref.WeakSet()  # the readers that only those others have
+        self.is_owned = False  # by the schedule that owns the world's clock; secondary schedules leave it alone
+        self.guests: weakref.WeakSet[EventReader] = weakref.WeakSet()  # readers in secondary schedules only
         self.unclaimed: dict[str, int] = {}  # cursors from a file, by the name of a reader that is not here yet
 
     @property
@@ -99,40 +132,30 @@ class Channel:
         self._words[_HELD] = number
 
     def saved_cursors(self) -> dict[str, NDArray[np.int64]]:
-        """Those that files and checksums cover, by the reader's name."""
-        named: dict[str, NDArray[np.int64]] = {}
-        for reader, cursor in self.cursors.items():
-            if reader not in self.guests:
-                named[self._free_name(reader, named)] = cursor
-        return named
+        """The cursors that files and checksums cover, by the reader's name."""
+        names = reader_names(reader for reader in self.cursors if reader not in self.guests)
+        return {name: self.cursors[reader] for name, reader in names.items()}
 
-    @staticmethod
-    def _free_name(reader: Any, taken: Container[str]) -> str:
-        name, nth = reader.name, 1
-        while name in taken:
-            nth += 1
-            name = f"{reader.name} #{nth}"
-        return str(name)
-
-    def cursor_of(self, reader: Any) -> NDArray[np.int64]:
+    def cursor_of(self, reader: EventReader) -> NDArray[np.int64]:
         if reader not in self.cursors:
-            start = self.unclaimed.pop(self._free_name(reader, self.saved_cursors()), -1) if self.unclaimed else -1
+            start = self.unclaimed.pop(_free_name(reader, self.saved_cursors()), -1) if self.unclaimed else -1
             start = start if start >= self.log.first else max(self.log.first, self.log.tick_start)
             cursor = self.cursors[reader] = np.array([start])
-            watch = weakref.ref(reader, lambda _: cursor.fill(NEVER))  # held here, so that it goes with the world
-            self._all_cursors = [*(each for each in self._all_cursors if each[0][0] != NEVER), (cursor, watch)]
+            finaliser = weakref.ref(reader, lambda _: cursor.fill(NEVER))  # held here, so that it goes with the world
+            self._all_cursors = [*(each for each in self._all_cursors if each[0][0] != NEVER), (cursor, finaliser)]
             self._addresses = np.array([start_of(each) for each, _ in self._all_cursors])
             point(self.log, cursors=self._addresses)
         return self.cursors[reader]
 
-    def forget(self, reader: Any) -> None:
-        """Keep no more events for it."""
+    def forget(self, reader: EventReader) -> None:
+        """Remove a reader, so that no more events are kept for it."""
         if reader in self.cursors:
             self.cursors.pop(reader).fill(NEVER)
 
-    def send(self, records: NDArray[Any]) -> None:
-        """Where there is room this writes the log's words itself, as accessors would take ten times as long."""
-        words, count = self._words, records.nbytes
+    def send(self, records: NDArray[np.generic]) -> None:
+        """Append events. Where there is room it writes the log's words itself, as accessors take ten times as long."""
+        words = self._words
+        count = records.nbytes
         start = words[_DATA] + words[_LENGTH]
         if words[_LENGTH] + count > words[_CAPACITY]:
             self.log.extend(start_of(records), count)
@@ -141,11 +164,12 @@ class Channel:
             words[_LENGTH] += count
             words[_END] += count // self.layout.size
 
-    def since(self, number: int) -> NDArray[Any]:
+    def since(self, number: int) -> NDArray[np.void]:
+        """A copy of the kept events from this number on."""
         skipped = max(number - self._words[_FIRST], 0) * self.layout.size
         return np.frombuffer(bytearray(self.kept()[skipped:]), self.layout.dtype)
 
-    def of_latest_run(self) -> NDArray[Any]:
+    def of_latest_run(self) -> NDArray[np.void]:
         start = max(self.marks[2], self.marks[0])
         return self.since(start)[: max(self.held_from - start, 0)]
 
@@ -153,8 +177,8 @@ class Channel:
         """The bytes of the events that are kept."""
         return MEMORY[self._words[_DATA] : self._words[_DATA] + self._words[_LENGTH]]
 
-    def keep(self, data: bytes) -> None:
-        """These in their place."""
+    def keep(self, data: bytes | memoryview) -> None:
+        """Replace the bytes of the events that are kept."""
         if len(data) > self._words[_CAPACITY]:
             self.log.data.set_length(len(data))
         self._words[_LENGTH] = len(data)
@@ -162,6 +186,8 @@ class Channel:
 
 
 class Channels(dict[type, Channel]):
+    """A world's channels, by event class."""
+
     def __init__(self) -> None:
         self.logs = local(Logs())
         self.restores = 0  # each may have replaced events, and left their count as it was
@@ -182,11 +208,13 @@ def log_addresses(channels: Iterable[Channel]) -> Any:
 
 
 def byte_reader(buffer: Buffer[Any]) -> Callable[[], bytes]:
-    """Gives a copy of the items that the buffer has at each call. The caller keeps the buffer alive."""
-    words, size = MEMORY[address_of(buffer) : address_of(buffer) + 16].cast("q"), item_size(buffer.items)
+    """A function that copies out the buffer's present items. The caller keeps the buffer alive."""
+    words = MEMORY[address_of(buffer) : address_of(buffer) + 16].cast("q")
+    size = item_size(buffer.items)
     return lambda: bytes(MEMORY[words[0] : words[0] + words[1] * size])
 
 
 def refill(buffer: Buffer[Any], data: bytes) -> None:
+    """Replace a buffer's items."""
     buffer.set_length(len(data) // item_size(buffer.items))
     MEMORY[address_of(buffer.items) : address_of(buffer.items) + len(data)] = data

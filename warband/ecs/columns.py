@@ -2,7 +2,6 @@
 
 import mmap
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +9,19 @@ from numpy.typing import NDArray
 from warband.kernel.span import start_of
 
 Column = NDArray[np.void]
-Rows = slice | NDArray[Any]
+Rows = slice | NDArray[np.intp]
 
-_CACHE_LINE, _HUGE_PAGE = 64, 2**21
+_CACHE_LINE = 64
+_HUGE_PAGE = 2**21
 _POPULATE_WRITE = 23  # Linux's advice to make pages at once, which spares a fault for each
 _MAPPED_FROM = 2**18  # bytes; the heap would keep a column's old memory after it has grown
 
 
-def new_column(dtype: np.dtype[Any], capacity: int, filled: int, number: int) -> Column:
-    """Starts on a cache line. Only the pages that are written take memory, and the first `filled` rows will be."""
+def new_column(dtype: np.dtype[np.void], capacity: int, filled: int, number: int) -> Column:
+    """Allocate a column that starts on a cache line.
+
+    Only the pages that are written take memory, and the first `filled` rows will be.
+    """
     size = capacity * dtype.itemsize
     if size < _MAPPED_FROM:
         heap = np.empty(size + _CACHE_LINE, np.uint8)
@@ -36,8 +39,8 @@ def new_column(dtype: np.dtype[Any], capacity: int, filled: int, number: int) ->
     return np.frombuffer(pages, dtype, capacity, start + shift)
 
 
-def as_run(rows: NDArray[Any]) -> Rows:
-    """A slice where the rows count up by one, as most batches do; copying a slice is several times quicker."""
+def as_slice(rows: NDArray[np.intp]) -> Rows:
+    """The rows as a slice if they count up by one, as most batches do; copying a slice is several times quicker."""
     if len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all():
         return slice(int(rows[0]), int(rows[-1]) + 1)
     return rows

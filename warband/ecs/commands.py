@@ -10,7 +10,7 @@ from warband.ecs.directory import (
 )
 from warband.ecs.moving import copy_item
 from warband.ecs.parameters import ADD, COMMAND_HEADER, DESPAWN, REMOVE, SPAWN
-from warband.ecs.relations import clean_up, is_owned_by
+from warband.ecs.relations import is_owned_by, remove_dangling
 from warband.ecs.storage import Storage
 from warband.kernel import EMPTY, Buffer, Cursor, Mut, Span, jit, struct
 from warband.kernel.primitives import address_of, load_word, move_bytes, store_word
@@ -59,7 +59,8 @@ class Parts(Cursor[Part]):
         if len(self.rest) == 0:
             return False
         words = 2 + self.rest[1]
-        self.now, self.rest = self.rest[:words], self.rest[words:]
+        self.now = self.rest[:words]
+        self.rest = self.rest[words:]
         return True
 
     @jit
@@ -89,7 +90,8 @@ def carry_out(backlog: Mut[Backlog]) -> None:
                 return
             backlog.word += words
         queue.clear()
-        backlog.lane, backlog.word = backlog.lane + 1, 0
+        backlog.lane = backlog.lane + 1
+        backlog.word = 0
     backlog.stuck = backlog.may_dangle or backlog.has_new_tables
     if not backlog.stuck:
         backlog.lane = 0
@@ -154,12 +156,15 @@ def _destination(directory: Directory, source: int, operation: int, parts: Parts
 @jit
 def _move(directory: Directory, entity: Entity, source: int, target: int) -> None:
     """To a new last row of the target; a source of -1 is nowhere."""
-    slot, table = directory.slots[entity & INDEX_MASK], directory.tables[target]
+    slot = directory.slots[entity & INDEX_MASK]
+    table = directory.tables[target]
     store_word(directory.column(target, ID_COLUMN) + 8 * table.length, entity)
     if source >= 0:
         _copy_row(directory, source, slot.row, target, table.length)
         _delete_row(directory, source, slot.row)
-    slot.entity, slot.table, slot.row = entity, target, table.length
+    slot.entity = entity
+    slot.table = target
+    slot.row = table.length
     table.length += 1
 
 
@@ -190,11 +195,12 @@ def unstick(backlog: Backlog, storage: Storage) -> None:
     """Do what `carry_out` has stopped for, so that it can try again."""
     if backlog.lane == len(backlog.queues):
         if backlog.may_dangle:
-            clean_up(storage)
+            remove_dangling(storage)
         backlog.may_dangle = backlog.has_new_tables = False
         return
     command = backlog.queues[backlog.lane][backlog.word :]
-    operation, entity = command[0], command[1]
+    operation = command[0]
+    entity = command[1]
     parts = Parts(backlog.directory, backlog.known, command[COMMAND_HEADER : COMMAND_HEADER + command[2]])
     named = frozenset(part.number for part in parts)
     before = frozenset[int]() if operation == SPAWN else storage.table_of(entity).components

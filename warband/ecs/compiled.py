@@ -15,13 +15,16 @@ from warband.kernel.primitives import PLAIN_FUNCTIONS
 
 
 class CompiledSystem:
-    """What is the same for a system in every world.
+    """A system's compiled loop, and all else about it that is the same in every world.
 
-    A condition or a watcher has the system that it serves as its `owner`. A condition `guards` the steps after it.
+    A condition or a change detector has the system that it serves as its `owner`. A condition `guards` the steps after
+    it.
     """
 
     def __init__(self, system: System, survey: Survey, owner: System | None = None, guards: int = 0) -> None:
-        self.system, self.owner, self.guards = system, owner or system, guards
+        self.system = system
+        self.owner = owner or system
+        self.guards = guards
         self._survey = survey
         sources = list(map(_source_of, system._parameters))
         self.loop = Loop(system._function, sources, system._writes_only_its_row, is_test=guards > 0)
@@ -32,7 +35,9 @@ class CompiledSystem:
         codes = [struct_layout_of(each).code for each in self.named_components]
         for cls, code in zip(self.named_components, codes, strict=True):
             if codes.count(code) > 1:
-                raise system._mistake(f"It reaches two components that are both named {cls.__name__}. Rename one.")
+                raise system._definition_error(
+                    f"It reaches two components that are both named {cls.__name__}. Rename one."
+                )
 
     @property
     def is_parallel(self) -> bool:
@@ -55,21 +60,22 @@ def _source_of(parameter: Parameter) -> Source:
 
 
 def steps_of(system: System, survey: Survey) -> list[CompiledSystem]:
-    steps = [CompiledSystem(each, survey, system) for each in (*system._watchers, system)]
+    steps = [CompiledSystem(each, survey, system) for each in (*system._detector_systems, system)]
     condition = system._condition
     if condition is None:
         return steps
-    watchers = [CompiledSystem(each, survey, system) for each in condition._watchers]
-    return [*watchers, CompiledSystem(condition, survey, system, guards=len(steps)), *steps]
+    detector_systems = [CompiledSystem(each, survey, system) for each in condition._detector_systems]
+    return [*detector_systems, CompiledSystem(condition, survey, system, guards=len(steps)), *steps]
 
 
-class Compiled:
+class CompiledSchedule:
     """A schedule's systems, ready to be bound to any world."""
 
     def __init__(self, systems: list[System], threads: int, plain: bool) -> None:
         survey = Survey()
         self.systems = [step for each in systems for step in steps_of(each, survey)]
-        self.threads, self.plain = 1 if plain else threads, plain
+        self.threads = 1 if plain else threads
+        self.plain = plain
         self.carry_out = Loop(carry_out, [Source.SHARED], disjoint=False)
         self.share_out = Loop(teamwork.share_out, [Source.SHARED], disjoint=False)
         self.run_guarded = Loop(run_guarded, [Source.SHARED] * 3, disjoint=False)

@@ -105,7 +105,7 @@ def declared(cls: Any, role: str) -> StructLayout:
     raise UsageError(f"{name} is not {'an' if role == 'event' else 'a'} {role}. Use a class that is marked @{role}.")
 
 
-def declared_instance(value: Any, role: str) -> StructLayout:
+def declared_instance(value: object, role: str) -> StructLayout:
     """The layout of an instance, or an accessor, of a class that must have this role."""
     if isinstance(value, type):
         raise UsageError(f"{value.__name__} is a class. Pass an instance of it: {value.__name__}().")

@@ -13,12 +13,14 @@ NEXT_GENERATION = 2**32
 LAST_GENERATION = 2**63 - NEXT_GENERATION  # a slot that reaches it is retired, so no id is ever given twice
 VACANT = -1  # no id that a slot could hold
 ID_COLUMN = 0  # entity ids are stored like a component with this number
-SLOTS_USED, FREE_COUNT = 0, 1  # in `Directory.counts`
+SLOTS_USED, FREE_COUNT = 0, 1  # indices in `Directory.counts`
 LINK, OWNED = 1, 2  # the kinds of relation
 
 
 @struct
 class Slot:
+    """Where one entity's row is."""
+
     entity: Entity
     table: i32
     row: i32
@@ -26,6 +28,8 @@ class Slot:
 
 @struct
 class TableHeader:
+    """A table's size and components."""
+
     length: int = 0
     capacity: int = 0
     signature: int = 0  # the exclusive or of its components' keys
@@ -34,14 +38,18 @@ class TableHeader:
 
 @struct
 class ComponentInfo:
+    """What compiled code needs to know of a component type."""
+
     size: int
-    key: int  # random, so that a set of components is told by the exclusive or of its keys
+    key: int  # random, so that a set of components is identified by the exclusive or of its keys
     code: int  # of its layout, by which a prefab names it
     relation: int  # its kind, or 0
 
 
 @struct
 class Directory:
+    """The entity slots, tables and column addresses of one world."""
+
     slots: Span[Mut[Slot]] = EMPTY
     free: Span[Mut[Entity]] = EMPTY  # a stack of the next ids of vacant slots
     counts: Span[Mut[int]] = EMPTY
@@ -52,7 +60,7 @@ class Directory:
     columns: Span[int] = EMPTY  # for each component a row of addresses, by table; 0 where a table lacks it
     row_length: int = 0
     has_relations: bool = False
-    # By slot, in a world with relations: the latest id that a link was made to. It spares searches, and is no state.
+    # By slot, in a world with relations: the latest id that a link was made to. It saves searches, and is not state.
     targets: Span[Mut[Entity]] = EMPTY
 
     @jit
@@ -61,7 +69,7 @@ class Directory:
 
     @jit
     def slot_of(self, entity: Entity) -> Mut[Slot]:
-        """Of one that is alive."""
+        """The slot of an entity that is alive."""
         return unchecked(self.slots, entity & INDEX_MASK)
 
     @jit
@@ -97,7 +105,7 @@ class Directory:
 
     @jit
     def find_table(self, signature: int) -> int:
-        """-1 if there is none."""
+        """The number of the table with this signature; -1 if there is none."""
         low, high = 0, len(self.signatures)
         while low < high:
             middle = (low + high) >> 1

@@ -1,4 +1,4 @@
-"""Gives out ids, takes them back, and knows the table and row of each one that is alive."""
+"""The entity allocator: it gives out ids, takes them back, and knows the table and row of each living entity."""
 
 from collections.abc import Iterator, Set, ValuesView
 from typing import Any
@@ -24,14 +24,17 @@ from warband.kernel.interrupts import atomic
 MAX_ENTITIES = 2**30
 
 Ids = NDArray[np.int64]
+EntityId = int | np.integer[Any]
 
 
 class Entities:
+    """A world's slots and free list."""
+
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
         self._counts = np.array([1, 0], np.int64)  # slot 0 is never used, as 0 means no entity
         self.counts = self._counts.data
-        self.slots: NDArray[Any] = np.empty(0, dtype_of(Slot))
+        self.slots: NDArray[np.void] = np.empty(0, dtype_of(Slot))
         self.free = np.empty(0, np.int64)
         self.targets = np.empty(0, np.int64)  # as `Directory.targets`
         self.make_room(64)
@@ -41,7 +44,7 @@ class Entities:
             self._grow(slots)
 
     def keep_targets(self) -> None:
-        """From now on, for a world that has a relation."""
+        """Start to mark link targets, for a world that has a relation."""
         self.targets = np.pad(self.targets, (0, len(self.slots) - len(self.targets)))
         point(self._directory, targets=self.targets)
 
@@ -50,15 +53,20 @@ class Entities:
         if slots > MAX_ENTITIES:
             raise LimitError(f"A world holds at most {MAX_ENTITIES:,} entities, not {slots:,}. Use several worlds.")
         capacity = slots + min(slots, slots // 4 + 4096)  # spare slots take memory, as they are marked vacant
-        grown: NDArray[Any] = np.empty(capacity, self.slots.dtype)
+        grown: NDArray[np.void] = np.empty(capacity, self.slots.dtype)
         free = np.empty(capacity, np.int64)
         grown.view(np.int64)[: 2 * len(self.slots)] = self.slots.view(np.int64)
         grown.view(np.int64)[2 * len(self.slots) :] = VACANT
         free[: self.counts[FREE_COUNT]] = self.free[: self.counts[FREE_COUNT]]
-        self.slots, self.free = grown, free
-        self.ids, self.tables, self.rows = grown["entity"], grown["table"], grown["row"]
-        # A memoryview reads one item several times sooner than an array does.
-        self.id_at, self.table_at, self.row_at = self.ids.data, self.tables.data, self.rows.data
+        self.slots = grown
+        self.free = free
+        self.ids = grown["entity"]
+        self.tables = grown["table"]
+        self.rows = grown["row"]
+        # A memoryview reads one item several times faster than an array does.
+        self.id_at = self.ids.data
+        self.table_at = self.tables.data
+        self.row_at = self.rows.data
         self._free_at = free.data
         point(self._directory, slots=grown, free=free, counts=self._counts)
         if len(self.targets):
@@ -76,7 +84,7 @@ class Entities:
             if isinstance(entity, np.integer):
                 return self.index_of(int(entity))
             raise UsageError(f"{entity!r:.60} is not an entity id. Pass an int that spawn returned.") from None
-        raise gone(entity)
+        raise not_alive_error(entity)
 
     def are_alive(self, ids: Ids) -> NDArray[np.bool_]:
         if len(ids) == 1:
@@ -88,9 +96,10 @@ class Entities:
 
     def locate(self, ids: Ids) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """The tables and the rows of entities that must all be alive."""
-        tables, rows = np.empty(len(ids), np.int32), np.empty(len(ids), np.int64)
+        tables = np.empty(len(ids), np.int32)
+        rows = np.empty(len(ids), np.int64)
         if not moving.locate(self._directory, ids, tables, rows):
-            raise gone(ids[~self.are_alive(ids)][0])
+            raise not_alive_error(ids[~self.are_alive(ids)][0])
         return tables, rows
 
     def reserve(self) -> int:
@@ -106,12 +115,14 @@ class Entities:
 
     def reserve_many(self, count: int) -> Ids:
         """The ids that `count` calls of `reserve` would give."""
-        used, free = self.counts[SLOTS_USED], self.counts[FREE_COUNT]
+        used = self.counts[SLOTS_USED]
+        free = self.counts[FREE_COUNT]
         reused = min(count, free)
         self.make_room(used + count - reused)
         ids = np.arange(used - reused, used + count - reused)
         ids[:reused] = self.free[free - reused : free][::-1]
-        self.counts[SLOTS_USED], self.counts[FREE_COUNT] = used + count - reused, free - reused
+        self.counts[SLOTS_USED] = used + count - reused
+        self.counts[FREE_COUNT] = free - reused
         return ids
 
     def release(self, entity: int) -> None:
@@ -121,12 +132,12 @@ class Entities:
             self.counts[FREE_COUNT] += 1
 
 
-def gone(entity: int) -> EntityError:
+def not_alive_error(entity: int) -> EntityError:
     return EntityError(f"Entity {entity} is not alive: it was despawned, or is not of this world. Ask is_alive first.")
 
 
-def as_ids(entities: Any) -> Ids:
-    """A flat copy, as the caller's array may be a view of a table that is about to change."""
+def as_ids(entities: object) -> Ids:
+    """The ids as a flat array. It is a copy, as the caller's may be a view of a table that is about to change."""
     try:
         ids = np.array(list(entities) if isinstance(entities, Set | Iterator | ValuesView) else entities, ndmin=1)
     except ValueError:  # ragged

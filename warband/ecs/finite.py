@@ -24,19 +24,21 @@ _packages: set[str] = set()
 
 
 def require_finite(package: str) -> None:
-    """For every component and event that is defined in this package."""
+    """Give a `FiniteRule` to every component and event that is defined in this package."""
     _packages.add(package)
 
 
-def with_sentinel(sentinel: float, default: Any = dataclasses.MISSING) -> Any:
+def with_sentinel(sentinel: float, default: object = dataclasses.MISSING) -> Any:
     """Declares a field that may also hold one value that is not finite."""
     return dataclasses.field(default=default, metadata={"sentinel": sentinel})
 
 
 class FloatField(NamedTuple):
+    """One float within a class."""
+
     path: str
     offset: int
-    dtype: np.dtype[Any]
+    dtype: np.dtype[np.generic]
     sentinel: float
     largest: float
 
@@ -45,25 +47,27 @@ class FloatField(NamedTuple):
 
 
 class FiniteRule:
-    """Every float of one class, in the order of their offsets."""
+    """The check that every float of one class is finite or its sentinel. `fields` are in order of offset."""
 
     def __init__(self, layout: StructLayout, fields: list[FloatField]) -> None:
-        self.layout, self.fields = layout, fields
-        format, end = "=", 0
+        self.layout = layout
+        self.fields = fields
+        format = "="
+        end = 0
         for field in fields:
             format += f"{field.offset - end}x{field.dtype.char}"
             end = field.offset + field.dtype.itemsize
         self._unpack = struct.Struct(format).unpack_from
 
-    def check(self, data: Any, entity: int | None = None) -> None:
-        """One packed value."""
+    def check(self, data: bytes | bytearray, entity: int | None = None) -> None:
+        """Check one packed value."""
         values = self._unpack(data)
         if not sum(map(abs, values)) <= LARGEST_COORDINATE:
             for field, value in zip(self.fields, values, strict=True):
                 if not field.allows(value):
                     self._refuse(field, value, entity or self.subject_of(data))
 
-    def check_records(self, records: NDArray[Any], entities: NDArray[np.int64] | None = None) -> None:
+    def check_records(self, records: NDArray[np.void], entities: NDArray[np.int64] | None = None) -> None:
         if len(records) > 1:
             suspect = np.zeros(len(records), bool)
             for field in self.fields:
@@ -77,7 +81,7 @@ class FiniteRule:
             self.check(records[row : row + 1].tobytes(), None if entities is None else int(entities[row]))
 
     def check_column(self, name: str, values: NDArray[Any], entities: NDArray[np.int64]) -> None:
-        """What is about to be written to one field of many entities, perhaps from wider floats."""
+        """Check what is about to be written to one field of many entities, perhaps from wider floats."""
         stored = self.layout.dtype[name].base
         if stored.kind in "iub" or not values.size:
             return
@@ -88,7 +92,7 @@ class FiniteRule:
             records[name] = values
         self.check_records(records, entities)
 
-    def subject_of(self, data: Any) -> int:
+    def subject_of(self, data: bytes | bytearray) -> int:
         """The entity that an event is about, or 0."""
         who = self.layout.by_name.get("who")
         return who.layout.packer.unpack_from(data, who.offset)[0] if who else 0
@@ -103,13 +107,13 @@ class FiniteRule:
 
 
 def _largest(values: NDArray[Any]) -> float:
-    """NaN if any is."""
+    """The largest magnitude; NaN if any value is."""
     return float(abs(values.item()) if values.size == 1 else np.abs(values).max())
 
 
 @cache
 def finite_rule(layout: StructLayout) -> FiniteRule | None:
-    """None for a class that may hold any float, or that has none."""
+    """A class's rule; None if it may hold any float, or has none."""
     if layout.cls.__module__.rpartition(".")[0] not in _packages:
         return None
     fields = list(_floats(layout, "", 0, 0.0, math.inf))

@@ -1,9 +1,10 @@
-"""Stops a system that writes NaN or infinity to a class with a `FiniteRule`, and undoes that write.
+"""Finite guards: they stop a system that writes NaN or infinity to a class with a `FiniteRule`, and undo that write.
 
-A guarded lane copies the rows that its system may write, runs it, and then looks at those rows, at its events and at
-its commands. The engine's and the gameplay's own systems are not guarded, and pay nothing.
+A guarded lane copies the rows that its system may write, runs it, and then checks those rows, its events and its
+commands. The engine's and the gameplay's own systems are not guarded, and pay nothing.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from warband.kernel import EMPTY, Buffer, Mut, Span, dtype_of, f32, f64, jit, lo
 from warband.kernel.annotations import struct_layout_of
 from warband.kernel.primitives import address_of, load_word, move_bytes, respan, unchecked
 from warband.kernel.span import Pointer
+from warband.kernel.struct_layout import StructLayout
 
 NOT_FINITE = -101  # as the status of a fault
 _CHUNK = 1024  # rows that are copied, run and looked at while they are in the cache; a whole number of batches
@@ -26,6 +28,8 @@ _CHUNK = 1024  # rows that are copied, run and looked at while they are in the c
 
 @struct
 class Float:
+    """A `FloatField`, for compiled code."""
+
     offset: int
     is_double: bool
     sentinel: f64
@@ -33,7 +37,7 @@ class Float:
 
 
 @struct
-class Checked:
+class CompiledRule:
     """A `FiniteRule`, for compiled code."""
 
     number: int  # of a component; for an event, of the lane's outbox
@@ -44,8 +48,8 @@ class Checked:
 
 
 @struct
-class Finding:
-    """The first number that was refused."""
+class Violation:
+    """The first number that broke a rule."""
 
     code: int = 0  # 0: there is none
     field: int = 0
@@ -55,36 +59,38 @@ class Finding:
 
 @struct
 class Guard:
-    rows: Span[Checked]  # what the system writes in its own row
-    anywhere: Span[Checked]  # and in any row
-    events: Span[Checked]
-    commands: Span[Checked]
+    """The rules that one lane is checked against, and its backups."""
+
+    rows: Span[CompiledRule]  # what the system writes in its own row
+    anywhere: Span[CompiledRule]  # and in any row
+    events: Span[CompiledRule]
+    commands: Span[CompiledRule]
     queue: Span[Pointer[Buffer[int]]]  # the lane's commands, if it has any
-    finding: Finding = Finding()
+    finding: Violation = Violation()
     own_rows: Buffer[u8] = EMPTY  # as they were
     all_rows: Buffer[u8] = EMPTY
 
 
 @struct
-class _Types:
+class _FloatSpans:
     singles: Span[f32] = EMPTY
     doubles: Span[f64] = EMPTY
 
 
 @jit
 def _float_at(item: int, field: Float) -> f64:
-    types = local(_Types())
+    types = local(_FloatSpans())
     if field.is_double:
         return unchecked(respan(types.doubles, item + field.offset, 1), 0)
     return f64(unchecked(respan(types.singles, item + field.offset, 1), 0))
 
 
 @jit(inline=False)
-def _next_refused(checked: Checked, items: int, start: int, end: int, finding: Mut[Finding]) -> int:
+def _next_violation(rule: CompiledRule, items: int, start: int, end: int, finding: Mut[Violation]) -> int:
     """The first row from `start` on that breaks the rule, or `end`. It fills in `finding`, unless that is taken."""
     for row in range(start, end):
-        for index, field in enumerate(checked.floats):
-            value = _float_at(items + row * checked.size, field)
+        for index, field in enumerate(rule.floats):
+            value = _float_at(items + row * rule.size, field)
             if (
                 abs(value) <= field.largest
                 or value == field.sentinel
@@ -92,7 +98,7 @@ def _next_refused(checked: Checked, items: int, start: int, end: int, finding: M
             ):
                 continue
             if finding.code == 0:
-                finding.code = checked.code
+                finding.code = rule.code
                 finding.field = index
                 finding.value = value
             return row
@@ -101,29 +107,36 @@ def _next_refused(checked: Checked, items: int, start: int, end: int, finding: M
 
 @jit(inline=False)
 def _back_up(
-    directory: Directory, checks: Span[Checked], table: int, start: int, end: int, copy: Mut[Buffer[u8]]
+    directory: Directory, rules: Span[CompiledRule], table: int, start: int, end: int, copy: Mut[Buffer[u8]]
 ) -> None:
-    for checked in checks:
-        if column := directory.column(table, checked.number):
-            used, size = len(copy), (end - start) * checked.size
+    for rule in rules:
+        if column := directory.column(table, rule.number):
+            used = len(copy)
+            size = (end - start) * rule.size
             copy.set_length(used + size)
-            move_bytes(address_of(copy.items) + used, column + start * checked.size, size)
+            move_bytes(address_of(copy.items) + used, column + start * rule.size, size)
 
 
 @jit(inline=False)
-def _undo_refused(
-    directory: Directory, checks: Span[Checked], table: int, start: int, end: int, copy: int, finding: Mut[Finding]
+def _undo_violations(
+    directory: Directory,
+    rules: Span[CompiledRule],
+    table: int,
+    start: int,
+    end: int,
+    copy: int,
+    finding: Mut[Violation],
 ) -> int:
-    """`copy` is the address of what `_back_up` made of these rows. Returns the address after that."""
-    for checked in checks:
-        if column := directory.column(table, checked.number):
-            row = _next_refused(checked, column, start, end, finding)
+    """Restore the rows that break a rule. `copy` is the address of their `_back_up`; returns the address after it."""
+    for rule in rules:
+        if column := directory.column(table, rule.number):
+            row = _next_violation(rule, column, start, end, finding)
             while row < end:
                 if finding.entity == 0:
                     finding.entity = load_word(directory.column(table, ID_COLUMN) + 8 * row)
-                move_bytes(column + row * checked.size, copy + (row - start) * checked.size, checked.size)
-                row = _next_refused(checked, column, row + 1, end, finding)
-            copy += (end - start) * checked.size
+                move_bytes(column + row * rule.size, copy + (row - start) * rule.size, rule.size)
+                row = _next_violation(rule, column, row + 1, end, finding)
+            copy += (end - start) * rule.size
     return copy
 
 
@@ -139,7 +152,9 @@ def run_guarded(guard: Mut[Guard], step: Step, lane: Mut[Lane]) -> None:
         run_unguarded(step, lane, lane.start, lane.end)
     copy = address_of(guard.all_rows.items)
     for table in range(tables):
-        copy = _undo_refused(directory, guard.anywhere, table, 0, directory.tables[table].length, copy, guard.finding)
+        copy = _undo_violations(
+            directory, guard.anywhere, table, 0, directory.tables[table].length, copy, guard.finding
+        )
     if guard.finding.code == 0:
         _check_events(guard, lane)
     if guard.finding.code == 0:
@@ -160,7 +175,7 @@ def _run_in_chunks(guard: Mut[Guard], step: Step, lane: Mut[Lane]) -> None:
             guard.own_rows.clear()
             _back_up(directory, guard.rows, table, start, end, guard.own_rows)
             has_run = run_rows(step, lane, table, start, end)
-            _undo_refused(directory, guard.rows, table, start, end, address_of(guard.own_rows.items), guard.finding)
+            _undo_violations(directory, guard.rows, table, start, end, address_of(guard.own_rows.items), guard.finding)
             if not has_run or guard.finding.code != 0:
                 return
         lane.rows_before += length
@@ -168,12 +183,13 @@ def _run_in_chunks(guard: Mut[Guard], step: Step, lane: Mut[Lane]) -> None:
 
 @jit
 def _check_events(guard: Mut[Guard], lane: Lane) -> None:
-    for checked in guard.events:
-        data = lane.outboxes[checked.number].data
-        events, count = address_of(data.items), len(data) // checked.size
-        row = _next_refused(checked, events, 0, count, guard.finding)
+    for rule in guard.events:
+        data = lane.outboxes[rule.number].data
+        events = address_of(data.items)
+        count = len(data) // rule.size
+        row = _next_violation(rule, events, 0, count, guard.finding)
         if row < count:
-            guard.finding.entity = load_word(events + row * checked.size + checked.who) if checked.who >= 0 else 0
+            guard.finding.entity = load_word(events + row * rule.size + rule.who) if rule.who >= 0 else 0
             return
 
 
@@ -185,9 +201,9 @@ def _check_commands(guard: Mut[Guard]) -> None:
             part = command + COMMAND_HEADER
             end = part + queue[command + 2]
             while part < end:  # each is a code, a number of words and those words
-                for checked in guard.commands:
-                    is_its_value = checked.code == queue[part] and 8 * queue[part + 1] >= checked.size
-                    if is_its_value and _next_refused(checked, address_of(queue[part + 2 :]), 0, 1, guard.finding) == 0:
+                for rule in guard.commands:
+                    is_its_value = rule.code == queue[part] and 8 * queue[part + 1] >= rule.size
+                    if is_its_value and _next_violation(rule, address_of(queue[part + 2 :]), 0, 1, guard.finding) == 0:
                         guard.finding.entity = queue[command + 1]
                         return
                 part += 2 + queue[part + 1]
@@ -195,34 +211,35 @@ def _check_commands(guard: Mut[Guard]) -> None:
 
 
 @native
-def find_refused(directory: Directory, checked: Checked) -> Finding:
-    """Among all the rows of a component."""
-    finding = local(Finding())
+def find_violation(directory: Directory, rule: CompiledRule) -> Violation:
+    """Search all the rows of a component."""
+    finding = local(Violation())
     for table in range(len(directory.tables)):
         length = directory.tables[table].length
-        if column := directory.column(table, checked.number):
-            row = _next_refused(checked, column, 0, length, finding)
+        if column := directory.column(table, rule.number):
+            row = _next_violation(rule, column, 0, length, finding)
             if row < length:
                 finding.entity = load_word(directory.column(table, ID_COLUMN) + 8 * row)
                 break
     return finding
 
 
-def _checked(rule: FiniteRule, number: int) -> Checked:
-    layout, who = rule.layout, rule.layout.by_name.get("who")
+def _compile_rule(rule: FiniteRule, number: int) -> CompiledRule:
+    layout = rule.layout
+    who = rule.layout.by_name.get("who")
     floats: Any = np.array(
         [(field.offset, field.dtype.itemsize == 8, field.sentinel, field.largest) for field in rule.fields],
         dtype_of(Float),
     )
-    return Checked(number, layout.code, layout.size, who.offset if who else -1, floats)
+    return CompiledRule(number, layout.code, layout.size, who.offset if who else -1, floats)
 
 
 class GuardedWrites:
     """The classes with a rule that one system can write, by the way it writes them. It is false if there are none."""
 
     def __init__(self, system: System, named_components: list[type]) -> None:
-        is_ours = system._function.__module__.startswith("warband.")
-        parts = [] if is_ours else [part for each in system._parameters for part in each.flattened()]
+        is_built_in = system._function.__module__.startswith("warband.")
+        parts = [] if is_built_in else [part for each in system._parameters for part in each.flattened()]
         own = [each.layout for each in parts if each.kind == "component" and each.access.mutable]
         others = [each.subject.layout for each in parts if each.kind is Lookup and each.subject.mutable]
         has_commands = any(each.kind is Commands for each in parts)
@@ -236,41 +253,41 @@ class GuardedWrites:
     def __bool__(self) -> bool:
         return bool(self._by_code)
 
-    def new_guard(self, storage: Storage, outboxes: list[Any], queue: list[Any]) -> Guard:
-        """For a lane whose outboxes are for these events' layouts."""
+    def new_guard(self, storage: Storage, outboxes: list[StructLayout], queue: list[Buffer[int]]) -> Guard:
+        """The guard of a lane whose outboxes are for these events' layouts."""
         rows, anywhere, commands = (
-            [_checked(rule, storage.number_of(rule.layout.cls)) for rule in rules]
+            [_compile_rule(rule, storage.number_of(rule.layout.cls)) for rule in rules]
             for rules in (self.rows, self.anywhere, self.commands)
         )
-        events = [_checked(rule, outboxes.index(rule.layout)) for rule in self.events]
+        events = [_compile_rule(rule, outboxes.index(rule.layout)) for rule in self.events]
         lists: list[Any] = [rows, anywhere, events, commands, np.array(list(map(address_of, queue)), np.int64)]
         return local(Guard(*lists))
 
-    def describe(self, finding: Finding) -> str:
+    def describe(self, finding: Violation) -> str:
         rule = self._by_code[finding.code]
         return f"{rule.place(rule.fields[finding.field], finding.entity)} cannot be {finding.value}"
 
 
-def _rules(layouts: list[Any]) -> list[FiniteRule]:
+def _rules(layouts: list[StructLayout]) -> list[FiniteRule]:
     return [rule for layout in dict.fromkeys(layouts) if (rule := finite_rule(layout))]
 
 
 class ViewChecks:
-    """A write through a NumPy view cannot be stopped, so a component that was shown is looked at before a run."""
+    """Checks, before a run, the components that `query` has exposed, as a write through a view cannot be stopped."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self.shown: set[int] = set()  # the numbers of components
-        self._scans: dict[int, Any] = {}
+        self.exposed: set[int] = set()  # the numbers of components
+        self._scans: dict[int, Callable[[], Violation]] = {}
 
     def check(self) -> None:
-        for number in sorted(self.shown):
+        for number in sorted(self.exposed):
             if rule := finite_rule(self._storage.layouts[number]):
                 if number not in self._scans:
-                    self._scans[number] = find_refused.bind(self._storage.directory, _checked(rule, number))
+                    self._scans[number] = find_violation.bind(self._storage.directory, _compile_rule(rule, number))
                 if (finding := self._scans[number]()).code:
                     raise UsageError(
                         f"{rule.place(rule.fields[finding.field], finding.entity)} is {finding.value}, as written "
                         "through a view of `query`. Write a finite number there, or restore a snapshot."
                     )
-        self.shown.clear()
+        self.exposed.clear()

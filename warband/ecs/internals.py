@@ -3,29 +3,85 @@
 It is no public API, and checks no arguments. Those two packages use no other private part of a world or a schedule.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.ecs import images
+from warband.ecs.changes import StateTracker
+from warband.ecs.channels import EventReader
 from warband.ecs.columns import Column, Rows
 from warband.ecs.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED
 from warband.ecs.entities import Ids
+from warband.ecs.images import ArrayChange, SerialisedState
 from warband.ecs.reflection import ByteRows
-from warband.ecs.systems import System
+from warband.ecs.schedule import Schedule
 from warband.ecs.world import World
 from warband.kernel.struct_layout import StructLayout
 
 Records = NDArray[np.void]
 EventGroups = list[tuple[int, Records]]  # for each event type that has any: its index in some list, and its records
 
+# The whole state.
+
+
+def serialise(world: World) -> SerialisedState:
+    return images.serialise(world._state)
+
+
+def deserialise(world: World, arrays: SerialisedState) -> None:
+    images.deserialise(world._state, arrays)
+
+
+def apply_changes(world: World, changes: Iterable[ArrayChange]) -> None:
+    images.apply_changes(world._state, changes)
+
+
+def track_changes(world: World) -> StateTracker:
+    return StateTracker(world._state)
+
+
+def require_idle(world: World) -> None:
+    """Raise if the world is in the middle of a tick."""
+    world._require_idle()
+
+
+def check_view_writes(world: World) -> None:
+    """Raise if a float that must be finite was made otherwise through a view of `World.query`."""
+    world._views.check()
+
+
 # Types.
+
+
+def classes_in_use(world: World, schedule: Schedule) -> Iterator[type]:
+    """The classes that a world has used, and then those that a schedule's systems take. Some come more than once."""
+    storage, resources, channels = world._state
+    yield from (*storage.numbers, *resources, *channels)
+    for entry in schedule._order:
+        for system in (entry.system, *entry.system._detector_systems):
+            yield from (*system._having, *system._without)
+            for part in (part for parameter in system._parameters for part in parameter.flattened()):
+                layout = part.subject.layout if part.subject else part.layout
+                if part.kind not in ("entity", "ordinal", "bundle"):
+                    yield layout.cls
 
 
 def type_count(world: World) -> int:
     """How many component and event types the world has used. It never falls."""
     return len(world._storage.numbers) + len(world._channels)
+
+
+def component_classes(world: World) -> Collection[type]:
+    """A live view of the component classes that the world has used."""
+    return world._storage.numbers.keys()
+
+
+def register_component(world: World, cls: type) -> None:
+    """Make a component class known to the world, as packing a prefab does."""
+    world._storage.number_of(cls)
 
 
 def component_layouts(world: World) -> list[StructLayout]:
@@ -88,7 +144,7 @@ class UnreadEvents(NamedTuple):
 
     layout: StructLayout
     records: Records
-    starts: dict[System, int]  # for each such system, its first unread record
+    starts: dict[EventReader, int]  # for each such system, its first unread record
 
 
 def unread_events(world: World) -> Iterator[UnreadEvents]:
@@ -109,7 +165,7 @@ def mark_events_read(world: World) -> None:
             cursor[0] = end
 
 
-def send_unread(world: World, cls: type, records: Records, unread_count: Callable[[System], int]) -> None:
+def send_unread(world: World, cls: type, records: Records, unread_count: Callable[[EventReader], int]) -> None:
     """Send events, of which each system is to read only the last `unread_count(system)`."""
     channel = world._channels[cls]
     channel.send(records)

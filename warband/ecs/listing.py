@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from warband.ecs.snapshots import State
+from warband.ecs.state import State
 from warband.ecs.storage import Storage
 from warband.ecs.systems import Driver, System
 from warband.kernel.primitives import item_size
 
 
 class Archetype(NamedTuple):
+    """One set of components, with how many entities have it and their memory."""
+
     components: tuple[type, ...]
     entities: int
     bytes: int  # with spare room

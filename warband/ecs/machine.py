@@ -1,4 +1,4 @@
-"""How much memory there is. A system lends more than it has, and kills the process that comes to use it."""
+"""The memory limit. An operating system overcommits, and kills the process that uses more than there is."""
 
 import os
 from functools import cache

@@ -6,12 +6,12 @@ from warband.kernel import Mut, Span, i32, jit, native, u8
 from warband.kernel.primitives import address_of, load_word, move_bytes, prefetch
 
 NOWHERE = -1  # as a table's number
-_AHEAD = 48  # ids
+_PREFETCH_DISTANCE = 48  # in ids
 
 
 @jit
 def copy_item(target: int, source: int, size: int) -> None:
-    """A short item goes as two pieces of a fixed size that may overlap, which takes no call."""
+    """Copy one item. A short one goes as two pieces of a fixed size that may overlap, which takes no call."""
     if size > 128 or size < 2:
         move_bytes(target, source, size)
     elif size > 64:
@@ -35,29 +35,30 @@ def _copy_ends(target: int, source: int, size: int, piece: int) -> None:
 
 
 @jit
-def _ask_for_slot(directory: Directory, ids: Span[Entity], at: int) -> None:
+def _prefetch_slot(directory: Directory, ids: Span[Entity], at: int) -> None:
     if at < len(ids):
         prefetch(directory.slots, ids[at] & INDEX_MASK)
 
 
 @native
 def locate(directory: Directory, ids: Span[Entity], tables: Mut[Span[i32]], rows: Mut[Span[int]]) -> bool:
-    """False if one is not alive."""
+    """Find each entity's table and row. False if one is not alive."""
     for at, entity in enumerate(ids):
-        _ask_for_slot(directory, ids, at + _AHEAD)
+        _prefetch_slot(directory, ids, at + _PREFETCH_DISTANCE)
         if not directory.is_alive(entity):
             return False
         slot = directory.slot_of(entity)
-        tables[at], rows[at] = slot.table, slot.row
+        tables[at] = slot.table
+        rows[at] = slot.row
     return True
 
 
 @native
 def read_items(directory: Directory, ids: Span[Entity], component: int, out: Mut[Span[u8]]) -> bool:
-    """False if one is not alive, or lacks the component."""
+    """Copy each entity's component to `out`. False if one is not alive, or lacks the component."""
     size = directory.components[component].size
     for at, entity in enumerate(ids):
-        _ask_for_slot(directory, ids, at + _AHEAD)
+        _prefetch_slot(directory, ids, at + _PREFETCH_DISTANCE)
         if not directory.is_alive(entity):
             return False
         slot = directory.slot_of(entity)
@@ -69,9 +70,10 @@ def read_items(directory: Directory, ids: Span[Entity], component: int, out: Mut
 
 
 @native
-def move_rows(directory: Directory, source: int, target: int, rows: Span[int], movers: Mut[Span[int]]) -> None:
-    """To the end of a table that has room, or `NOWHERE`. `rows` rise, and `movers` is as long, to work in."""
-    ids, table = directory.column(source, ID_COLUMN), directory.tables[source]
+def move_rows(directory: Directory, source: int, target: int, rows: Span[int], scratch: Mut[Span[int]]) -> None:
+    """Move rows to the end of a table that has room, or `NOWHERE`. `rows` ascend, and `scratch` is as long."""
+    ids = directory.column(source, ID_COLUMN)
+    table = directory.tables[source]
     if target == NOWHERE:
         for at in range(len(rows) - 1, -1, -1):  # so that the ids come back in order
             directory.release(load_word(ids + 8 * rows[at]))
@@ -79,39 +81,43 @@ def move_rows(directory: Directory, source: int, target: int, rows: Span[int], m
         first = directory.tables[target].length
         for at, row in enumerate(rows):
             slot = directory.slot_of(load_word(ids + 8 * row))
-            slot.table, slot.row = target, first + at
+            slot.table = target
+            slot.row = first + at
         directory.tables[target].length += len(rows)
-    stayers = _last_that_stay(table.length, rows, movers)
-    for at, row in enumerate(stayers):
+    backfill = _rows_to_backfill(table.length, rows, scratch)
+    for at, row in enumerate(backfill):
         directory.slot_of(load_word(ids + 8 * row)).row = rows[at]
     for number in table.components:
-        size, column = directory.components[number].size, directory.column(source, number)
+        size = directory.components[number].size
+        column = directory.column(source, number)
         if target != NOWHERE and (other := directory.column(target, number)):
             start = other + (directory.tables[target].length - len(rows)) * size
             if rows[len(rows) - 1] - rows[0] == len(rows) - 1:
                 move_bytes(start, column + rows[0] * size, len(rows) * size)
             else:
                 gather(start, column, size, rows)
-        _copy_within(column, size, stayers, rows)
+        _copy_within(column, size, backfill, rows)
     table.length -= len(rows)
 
 
 @jit
-def _last_that_stay(length: int, leaving: Span[int], found: Mut[Span[int]]) -> Span[int]:
-    """The rows that fill the gaps."""
+def _rows_to_backfill(length: int, leaving: Span[int], found: Mut[Span[int]]) -> Span[int]:
+    """The last rows of the table that are not leaving. They fill the gaps."""
     if leaving[0] == length - len(leaving):  # they are the last, and leave none
         return found[:0]
-    count, at = len(found), len(leaving) - 1
+    count = len(found)
+    at = len(leaving) - 1
     for row in range(length - 1, length - len(leaving) - 1, -1):
         leaves = leaving[at] == row
         found[count - 1] = row
-        count, at = count - (not leaves), at - leaves
+        count = count - (not leaves)
+        at = at - leaves
     return found[count:]
 
 
 @jit(inline=False)
 def gather(target: int, column: int, size: int, rows: Span[int], mask: int = -1) -> None:
-    """On its own, where LLVM makes a loop for each way to copy."""
+    """Copy these rows of a column. It is not inlined, so that LLVM makes a loop for each way to copy."""
     for at, row in enumerate(rows):
         copy_item(target + at * size, column + (row & mask) * size, size)
 

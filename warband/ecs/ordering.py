@@ -7,6 +7,8 @@ from warband.errors import DefinitionError
 
 
 class Scheduled(NamedTuple):
+    """A system with its stage and its ordering constraints."""
+
     system: System
     stage: str
     before: tuple[System, ...]
@@ -14,7 +16,7 @@ class Scheduled(NamedTuple):
 
 
 def in_order(stages: list[str], entries: list[Scheduled]) -> list[Scheduled]:
-    """A constraint that names a system outside the schedule is passed over."""
+    """Sort the systems topologically. A constraint that names a system outside the schedule is ignored."""
     by_system = {entry.system: entry for entry in entries}
     earlier: dict[System, list[System]] = {entry.system: [] for entry in entries}
     for entry in entries:

@@ -31,7 +31,7 @@ def _parameter(cls: type[T]) -> type[T]:
     return define_struct(cls, "parameter")
 
 
-def _by_name(parameter: Any) -> str:
+def _by_name(parameter: object) -> str:
     """The fields are the engine's, and would fill a debugger's window."""
     return f"<{getattr(parameter, '_layout', type(parameter).__name__)}>"
 
@@ -68,13 +68,13 @@ class Lookup(Generic[T]):
 
 @jit
 def prefetch_slot(lookup: Any, entity: Entity) -> None:
-    """Finding a component takes two loads that may miss the cache. This starts the first, for any lookup."""
+    """Prefetch an entity's slot: the first of the two loads of a lookup that may miss the cache."""
     prefetch(lookup._directory.slots, entity & INDEX_MASK)
 
 
 @jit
 def prefetch_component(lookup: Any, entity: Entity) -> None:
-    """This waits for the first, and starts the second."""
+    """Prefetch an entity's component: the second of those loads. It waits for the first."""
     if column := lookup._column(entity):
         prefetch(respan(lookup._type, column, 0), lookup._directory.slot_of(entity).row)
 
@@ -104,7 +104,7 @@ class Writer(Generic[T]):
 
 @_parameter
 class Commands:
-    """Structural changes. They are made in the order of rows when the system ends; those to the dead are dropped."""
+    """Deferred structural changes. They are applied in row order when the system ends, unless the entity is dead."""
 
     _directory: Pointer[Directory]
     _queue: Pointer[Mut[Buffer[int]]]
@@ -131,7 +131,8 @@ class Commands:
                 raise ValueError("the prefab has a component twice, or is not one that `World.prefab` made")
             part += 2 + prefab[part + 1]
         entity = self.spawn()
-        queue, at = self._queue, len(self._queue)
+        queue = self._queue
+        at = len(self._queue)
         queue.set_length(at + len(prefab))
         queue[at - 1] = len(prefab)  # the last word of the header
         for word in range(len(prefab)):
@@ -155,7 +156,10 @@ class Commands:
     @jit
     def _enqueue(self, operation: int, entity: Entity, words: int) -> int:
         """Returns the address for the components."""
-        queue, at = self._queue, len(self._queue)
+        queue = self._queue
+        at = len(self._queue)
         queue.set_length(at + COMMAND_HEADER + words)
-        queue[at], queue[at + 1], queue[at + 2] = operation, entity, words
+        queue[at] = operation
+        queue[at + 1] = entity
+        queue[at + 2] = words
         return address_of(queue[at + COMMAND_HEADER :])

@@ -11,13 +11,13 @@ from warband.ecs import runner, teamwork
 from warband.ecs.binding import Binding
 from warband.ecs.channels import Logs, log_addresses
 from warband.ecs.commands import unstick
-from warband.ecs.compiled import Compiled
+from warband.ecs.compiled import CompiledSchedule
 from warband.ecs.declarations import Time, declared
 from warband.ecs.directory import INDEX_MASK, SLOTS_USED
 from warband.ecs.guards import NOT_FINITE
 from warband.ecs.parameters import COMMAND_HEADER, SPAWN
-from warband.ecs.relations import clean_up
-from warband.ecs.snapshots import State
+from warband.ecs.relations import remove_dangling
+from warband.ecs.state import State
 from warband.ecs.systems import System
 from warband.ecs.workers import Workers
 from warband.errors import KernelError
@@ -31,8 +31,12 @@ WAKE_SECONDS = 300e-6  # a shorter run is over before a sleeping thread would be
 
 
 class Program:
-    def __init__(self, compiled: Compiled, state: State, is_guest: bool) -> None:
-        self._compiled, self._state, self.removals = compiled, state, state.resources.removals
+    """Runs a compiled schedule on one world, and does what the compiled tick stops for."""
+
+    def __init__(self, compiled: CompiledSchedule, state: State, is_guest: bool) -> None:
+        self._compiled = compiled
+        self._state = state
+        self.removals = state.resources.removals
         self._bindings = [
             Binding(each, state, compiled.threads, compiled.run_guarded.address, is_guest) for each in compiled.systems
         ]
@@ -52,7 +56,9 @@ class Program:
         run = local(runner.Run(0, 0, 0, runner.Word(), time, logs, steps, shares, *loops))
         vars(run)["_owner"].pin(self._bindings)  # a worker may still be looking after this program is gone
         head = MEMORY[address_of(run) : address_of(run) + 32]
-        self._run, self._dt, self._words = run, head.cast("d"), head.cast("q")
+        self._run = run
+        self._dt = head.cast("d")
+        self._words = head.cast("q")
         self._advance = partial(_advance_in_python, run) if compiled.plain else runner.advance.bind(run)
         self._workers = Workers(compiled.threads - 1, partial(teamwork.help_out.bind, run))
         self._tables_matched = -1
@@ -63,7 +69,10 @@ class Program:
             self._match_tables()
         words = self._words
         starting = runner.KEEPING_EVENTS if keep_events else runner.FORGETTING_EVENTS
-        self._dt[0], words[1], words[2], words[3] = dt, ticks, starting, 1
+        self._dt[0] = dt
+        words[1] = ticks
+        words[2] = starting
+        words[3] = 1
         threads = self._compiled.threads
         if threads == 1:
             self._finish()
@@ -75,10 +84,11 @@ class Program:
         try:
             self._finish()
         finally:
-            self._tick_seconds, words[3] = (perf_counter() - began) * words[3] / max(ticks, 1), 0
+            self._tick_seconds = (perf_counter() - began) * words[3] / max(ticks, 1)
+            words[3] = 0
 
     def take_timings(self) -> Counter[System]:
-        """Nanoseconds since this was last called."""
+        """The nanoseconds of each system since this was last called."""
         timings: Counter[System] = Counter()
         for each in self._bindings:
             timings[each.owner] += each.step.nanoseconds
@@ -86,25 +96,25 @@ class Program:
         return timings
 
     def _finish(self) -> None:
-        """The caller has put Ctrl-C off. It is raised here between two ticks only."""
-        while self._go_on() == runner.PAUSED:
+        """Run to the end. The caller has deferred Ctrl-C, which is raised here between two ticks only."""
+        while self._run_until_pause() == runner.PAUSED:
             safe_point()
 
-    def _go_on(self) -> int:
-        """To the end of the run, or to a pause between two ticks."""
+    def _run_until_pause(self) -> int:
+        """Run to the end, or to a pause between two ticks."""
         try:
             while (status := self._advance()) not in (runner.DONE, runner.PAUSED):
-                self._attend_to(status)
+                self._handle_status(status)
             return status
         except BaseException as error:
             self.is_broken = True
-            self._take_back_reserved_ids()
-            clean_up(self._state.storage)
+            self._release_reserved_ids()
+            remove_dangling(self._state.storage)
             if self._compiled.plain and isinstance(error, Exception):
                 raise self._error(error) from error
             raise
 
-    def _attend_to(self, status: int) -> None:
+    def _handle_status(self, status: int) -> None:
         if status == runner.FAULT:
             raise self._error(None)
         if status == runner.STUCK and (backlog := self._bindings[self._run.position].backlog):
@@ -121,14 +131,19 @@ class Program:
     def _error(self, raised: BaseException | None) -> KernelError:
         binding = self._bindings[self._run.position]
         lane = next((each for each in binding.lanes if each.fault.status), binding.lanes[0])
-        function, culprit = binding.system._helper.function, binding.culprit(lane)
+        function = binding.system._helper.function
+        culprit = binding.culprit(lane)
         if raised:
-            cause, lines = raised, traced_lines(raised, function)
+            cause = raised
+            lines = traced_lines(raised, function)
         elif lane.fault.status == NOT_FINITE:
             cause = ValueError(f"{binding.refused_number(lane)}, so that write was undone.")
-            lines, culprit = source_line(function.__code__.co_filename, function.__code__.co_firstlineno), ""
+            lines = source_line(function.__code__.co_filename, function.__code__.co_firstlineno)
+            culprit = ""
         elif self._run.fault.status:
-            cause, lines, culprit = explain(self._run.fault, function)[0], "", " in its commands"
+            cause = explain(self._run.fault, function)[0]
+            lines = ""
+            culprit = " in its commands"
         else:
             cause, lines = explain(lane.fault, function)
         where = f"System {binding.system.name} failed{culprit} on tick {self._run.time.tick}"
@@ -137,12 +152,14 @@ class Program:
         error.__cause__ = cause
         return error
 
-    def _take_back_reserved_ids(self) -> None:
-        """Those of spawns that will never be carried out."""
+    def _release_reserved_ids(self) -> None:
+        """Release the ids of spawns that will never be applied."""
         backlog = self._bindings[self._run.position].backlog if self._run.position < len(self._bindings) else None
         if backlog is None or backlog.lane > 0:
             return
-        entities, queue, at = self._state.storage.entities, backlog.queues[0], backlog.word
+        entities = self._state.storage.entities
+        queue = backlog.queues[0]
+        at = backlog.word
         entities.make_room(entities.counts[SLOTS_USED])
         while at < len(queue):
             if queue[at] == SPAWN and entities.id_at[queue[at + 1] & INDEX_MASK] != queue[at + 1]:

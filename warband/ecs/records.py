@@ -1,6 +1,7 @@
 """Writing users' values, one for all or one each, into the fields of record arrays."""
 
 import dataclasses
+from collections.abc import Mapping
 from enum import Enum
 from functools import cache
 from typing import Any
@@ -14,7 +15,7 @@ from warband.kernel.layout import EnumLayout
 from warband.kernel.struct_layout import Field, StructLayout
 
 
-def checked_columns(layout: StructLayout, count: int, values: dict[str, Any]) -> dict[str, NDArray[Any]]:
+def checked_columns(layout: StructLayout, count: int, values: Mapping[str, object]) -> dict[str, NDArray[np.generic]]:
     """For each named field, an array of `count` items that it can hold."""
     for name in values:
         if name not in layout.by_name:
@@ -22,8 +23,8 @@ def checked_columns(layout: StructLayout, count: int, values: dict[str, Any]) ->
     return {name: _column(layout, layout.by_name[name], count, value) for name, value in values.items()}
 
 
-def new_records(layout: StructLayout, count: int, values: dict[str, Any]) -> NDArray[Any]:
-    """Fields that are left out take their defaults."""
+def new_records(layout: StructLayout, count: int, values: Mapping[str, object]) -> NDArray[np.void]:
+    """A record array from users' values. Fields that are left out take their defaults."""
     columns = checked_columns(layout, count, values)
     records = np.zeros(count, layout.dtype)
     for field in layout.fields:
@@ -36,8 +37,9 @@ def new_records(layout: StructLayout, count: int, values: dict[str, Any]) -> NDA
     return records
 
 
-def _column(layout: StructLayout, field: Field, count: int, value: Any) -> NDArray[Any]:
-    where, dtype = f"{layout.name}.{field.name}", field.layout.dtype
+def _column(layout: StructLayout, field: Field, count: int, value: object) -> NDArray[Any]:
+    where = f"{layout.name}.{field.name}"
+    dtype = field.layout.dtype
     if isinstance(value, Enum | str) or is_struct(type(value)):
         array = np.frombuffer(field.layout.pack(value, None, where), dtype)
     else:
@@ -53,8 +55,9 @@ def _column(layout: StructLayout, field: Field, count: int, value: Any) -> NDArr
         raise UsageError(f"{where} cannot take values of shape {array.shape}. Give the shape {shapes}.") from None
 
 
-def _numbers(field: Field, value: Any, where: str) -> NDArray[Any]:
-    layout, wanted = field.layout, field.layout.dtype.base
+def _numbers(field: Field, value: object, where: str) -> NDArray[Any]:
+    layout = field.layout
+    wanted = field.layout.dtype.base
     try:
         array = np.asarray(value)
     except ValueError:

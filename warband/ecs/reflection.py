@@ -5,7 +5,7 @@ A *leaf* is a number, an array of numbers, or a *container*: a `Span` or a `Buff
 
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout,
 from warband.kernel.struct_layout import StructLayout, VectorLayout
 
 ByteRows = NDArray[np.uint8]  # records as bytes, one to a row
+Memory = bytes | memoryview | NDArray[np.generic]  # contiguous items
 
 
 class Leaf(NamedTuple):
@@ -24,6 +25,10 @@ class Leaf(NamedTuple):
     offset: int
     layout: Layout
     is_in_vector: bool = False
+
+    @property
+    def is_buffer(self) -> bool:
+        return isinstance(self.layout, BufferLayout)
 
     @property
     def item(self) -> Layout:
@@ -41,7 +46,7 @@ class Leaf(NamedTuple):
         return records[:, self.bytes].view(self.item.dtype)
 
 
-def is_container(layout: Layout) -> TypeGuard[SpanLayout | BufferLayout]:
+def is_container(layout: Layout) -> bool:
     return isinstance(layout, SpanLayout | BufferLayout)
 
 

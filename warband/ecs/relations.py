@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from warband.ecs.declarations import ENTITY, Entity, component
 from warband.ecs.directory import INDEX_MASK, LINK, OWNED, Directory
-from warband.ecs.entities import Ids, gone
+from warband.ecs.entities import Ids, not_alive_error
 from warband.ecs.storage import Storage, Values
 from warband.ecs.tables import Table
 from warband.errors import DefinitionError, UsageError
@@ -51,24 +51,25 @@ class ChildOf:
 
 
 def check_links(storage: Storage, entities: Any, values: Values) -> None:
-    """Before these components are given to these entities, or to new ones."""
+    """Refuse a dead target or a cycle, before these components are given to these entities or to new ones."""
     for number in storage.relations.keys() & values.keys():
         target = int(np.frombuffer(values[number], np.int64, 1)[0])
         if not storage.entities.are_alive(np.array([target]))[0]:
-            raise gone(target)
-        marks, index = storage.entities.targets, target & INDEX_MASK
+            raise not_alive_error(target)
+        marks = storage.entities.targets
+        index = target & INDEX_MASK
         marks[index] = max(marks[index], target)
         if storage.relations[number] == OWNED and np.size(entities):
             ids = np.atleast_1d(entities).astype(np.int64)
-            suspects = np.sort(ids[marks.take(ids & INDEX_MASK, mode="clip") >= ids])
-            if len(suspects) and (entity := first_owner(storage.directory, number, target, suspects)):
+            candidates = np.sort(ids[marks.take(ids & INDEX_MASK, mode="clip") >= ids])
+            if len(candidates) and (entity := first_owner(storage.directory, number, target, candidates)):
                 name = storage.layouts[number].name
                 raise UsageError(f"{name}({target}) would make entity {entity} own itself. Remove a link first.")
 
 
 @jit
 def _owner_of(directory: Directory, relation: int, entity: Entity) -> Entity:
-    """0 if it has none, or is not alive."""
+    """The target of an entity's relation; 0 if it has none, or is not alive."""
     if not directory.is_alive(entity):
         return 0
     slot = directory.slot_of(entity)
@@ -78,7 +79,7 @@ def _owner_of(directory: Directory, relation: int, entity: Entity) -> Entity:
 
 @jit
 def is_owned_by(directory: Directory, relation: int, entity: Entity, owner: Entity) -> bool:
-    """Or is that very entity."""
+    """Whether `owner` is the entity or one of its ancestors."""
     for _ in range(len(directory.slots)):
         if entity == owner or entity == 0:
             break
@@ -110,7 +111,7 @@ def is_target(storage: Storage, entity: int) -> bool:
 
 
 def mark_targets(storage: Storage) -> None:
-    """After the rows were replaced as a whole."""
+    """Rebuild the marks, after the rows were replaced as a whole."""
     if storage.relations:
         storage.entities.targets[:] = 0
         for number in storage.relations:
@@ -127,8 +128,8 @@ def linked_to(storage: Storage, number: int, target: int) -> Ids:
     return np.concatenate([np.empty(0, np.int64), *found])
 
 
-def clean_up(storage: Storage) -> None:
-    """Deal with every link whose target is gone."""
+def remove_dangling(storage: Storage) -> None:
+    """Remove every link whose target is gone, or despawn its entity if the relation is owned."""
     # By name, as their numbers differ from world to world, and this order decides that of rows.
     numbers = sorted(storage.relations, key=lambda number: storage.layouts[number].name)
     population = -1
@@ -149,19 +150,20 @@ def targets_in(table: Table, number: int) -> Ids:
 
 
 def _links(storage: Storage, number: int) -> tuple[Ids, Ids]:
-    tables, none = storage.matching([number]), np.empty(0, np.int64)
+    tables = storage.matching([number])
+    none = np.empty(0, np.int64)
     ids = np.concatenate([none, *(table.ids for table in tables)])
     return ids, np.concatenate([none, *(targets_in(table, number) for table in tables)])
 
 
-def _with_descendants(ids: Ids, targets: Ids, doomed: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Each round looks twice as far up as the one before, so a long chain takes few."""
+def _with_descendants(ids: Ids, targets: Ids, is_despawned: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Add the descendants to a mask, by pointer jumping: each round looks twice as far up as the last."""
     above = np.full(int((ids & INDEX_MASK).max()) + 2, -1)
     above[ids & INDEX_MASK] = np.arange(len(ids))
-    above = np.where(doomed, -1, above.take(targets & INDEX_MASK, mode="clip"))  # the owner's place among `ids`
+    above = np.where(is_despawned, -1, above.take(targets & INDEX_MASK, mode="clip"))  # the owner's place among `ids`
     for _ in range(len(ids).bit_length()):
         if not (linked := above >= 0).any():
             break
-        doomed = doomed | (linked & doomed[above])
+        is_despawned = is_despawned | (linked & is_despawned[above])
         above = np.where(linked, above[above], -1)
-    return doomed
+    return is_despawned

@@ -1,7 +1,7 @@
 """A resource's memory. It stays at one address for the life of its world, so systems are bound to it once."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,16 @@ from warband.kernel.struct_layout import StructLayout
 
 
 class ResourceState(NamedTuple):
+    """A copy of a resource's value."""
+
     fields: bytes
-    arrays: tuple[Any, ...]  # what its spans point into
+    arrays: tuple[object, ...]  # what its spans point into
     buffers: tuple[bytes, ...]
     built: "ResourceState | None" = None  # `Resource.built`, which a reload changes
 
 
-def state_of(layout: StructLayout, value: Any) -> ResourceState:
-    arrays: list[Any] = []
+def state_of(layout: StructLayout, value: object) -> ResourceState:
+    arrays: list[object] = []
     return ResourceState(layout.pack(value, arrays), tuple(arrays), (b"",) * len(layout.owning_leaves))
 
 
@@ -28,9 +30,17 @@ def default_state(layout: StructLayout) -> ResourceState | None:
     return state_of(layout, layout.cls()) if complete else None
 
 
+def values_differ(layout: StructLayout, one: bytes, other: bytes) -> bool:
+    """Whether two packed structs differ in a plain value."""
+    return one != other and (int.from_bytes(one) ^ int.from_bytes(other)) & int.from_bytes(layout.mask.data) != 0
+
+
 class Resource:
+    """One resource of a world."""
+
     def __init__(self, layout: StructLayout, state: ResourceState) -> None:
-        self.layout, self.is_scratch = layout, vars(layout.cls)["__scratch__"]
+        self.layout = layout
+        self.is_scratch = vars(layout.cls)["__scratch__"]
         self.default = default_state(layout)
         self.built: ResourceState | None = None  # as a simulation built it from its level and content
         self.is_table = False  # it is built again on a reload, and is state only where it differs from that
@@ -41,8 +51,8 @@ class Resource:
         self.restore(state)
 
     @property
-    def arrays(self) -> tuple[Any, ...]:
-        arrays: tuple[Any, ...] = self.accessor._owner.targets
+    def arrays(self) -> tuple[object, ...]:
+        arrays: tuple[object, ...] = self.accessor._owner.targets
         return arrays
 
     def state(self) -> ResourceState:
@@ -63,10 +73,12 @@ class Resource:
 
 
 class Resources(dict[type, Resource]):
+    """A world's resources, by class."""
+
     removals = 0  # systems that were bound before a removal must be bound again
 
     def of(self, layout: StructLayout) -> Resource:
-        """One whose fields all have defaults is made when it is first asked for."""
+        """The resource of a layout. One whose fields all have defaults is made when it is first asked for."""
         if layout.cls not in self:
             state = default_state(layout)
             if state is None:
@@ -75,7 +87,7 @@ class Resources(dict[type, Resource]):
         return self[layout.cls]
 
     def reset(self, resource: Resource) -> None:
-        """To how it is in a world that has never set it."""
+        """Put a resource back to how it is in a world that has never set it."""
         if state := resource.built or resource.default:
             resource.restore(state)
         else:

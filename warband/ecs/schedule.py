@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from warband.ecs.compiled import Compiled, CompiledSystem
+from warband.ecs.compiled import CompiledSchedule, CompiledSystem
 from warband.ecs.declarations import Time
 from warband.ecs.listing import as_table, runs_for
 from warband.ecs.ordering import Scheduled, in_order
@@ -36,7 +36,7 @@ class Schedule:
         self._stages: list[str] = list(members_of)
         self._threads: int = int(threads)
         self._given: list[Scheduled] = []
-        self._compiled: Compiled | None = None
+        self._compiled: CompiledSchedule | None = None
         self._programs: weakref.WeakKeyDictionary[World, Program] = weakref.WeakKeyDictionary()
         self._nanoseconds: Counter[System] = Counter()
         for stage, members in members_of.items():
@@ -60,7 +60,7 @@ class Schedule:
         if not any(entry.system is system for entry in self._given):
             raise UsageError(f"{system!r} is not in this schedule. Remove only what was added.")
         for world in self._programs:
-            world._idle()
+            world._require_idle()
             for channel in world._channels.values():
                 channel.forget(system)
                 channel.forget(system._condition or system)
@@ -80,8 +80,9 @@ class Schedule:
         """
         if not (type(dt) is float and 0 <= dt < math.inf and type(ticks) is int and 0 <= ticks < 2**63):
             dt, ticks = _checked(dt, ticks)
-        program, time = self._program(world), world._time
-        if world._views.shown:
+        program = self._program(world)
+        time = world._time
+        if world._views.exposed:
             world._views.check()
         clock = (time.dt, time.tick, time.seconds) if program.is_guest else None
         try:
@@ -98,11 +99,13 @@ class Schedule:
     def flush(self, world: World) -> None:
         """Run each system once between two ticks, with no time passing: to have events handled at once."""
         time = world.resource(Time)
-        dt, tick = time.dt, time.tick
+        dt = time.dt
+        tick = time.tick
         try:
             self.run(world, dt=0.0, keep_events=True)
         finally:
-            time.dt, time.tick = dt, tick
+            time.dt = dt
+            time.tick = tick
 
     def timings(self) -> dict[str, float]:
         """Seconds spent in each system, in their order."""
@@ -115,7 +118,8 @@ class Schedule:
     def describe(self) -> str:
         """A table of the systems in their order: what each runs for, on how many threads, and for how long so far."""
         self._collect_timings()
-        survey, rows = Survey(), [("stage", "system", "runs for", "threads", "ms")]
+        survey = Survey()
+        rows = [("stage", "system", "runs for", "threads", "ms")]
         for system, stage, _, _ in self._order:
             threads = self._threads if CompiledSystem(system, survey).is_parallel else 1
             rows.append((stage, system.name, runs_for(system), str(threads), f"{self._nanoseconds[system] / 1e6:,.1f}"))
@@ -128,12 +132,12 @@ class Schedule:
     def _program(self, world: World) -> Program:
         if not isinstance(world, World):
             raise UsageError(f"{world!r:.60} is not a World. Pass the world to run first.")
-        world._idle()
+        world._require_idle()
         program = self._programs.get(world)
         if program is None or program.is_broken or program.removals != world._resources.removals:
             self._collect_timings()
             if self._compiled is None:
-                self._compiled = Compiled([entry.system for entry in self._order], self._threads, debugging())
+                self._compiled = CompiledSchedule([entry.system for entry in self._order], self._threads, debugging())
             is_guest = world._clock_owner not in (None, self)
             program = self._programs[world] = Program(self._compiled, world._state, is_guest)
         return program
@@ -150,7 +154,8 @@ class Schedule:
         return Scheduled(system, stage, system._before + before, system._after + after)
 
     def _rearrange(self, given: list[Scheduled]) -> None:
-        self._order, self._given = in_order(self._stages, given), given
+        self._order = in_order(self._stages, given)
+        self._given = given
         self._collect_timings()
         self._compiled = None
         self._programs.clear()

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from warband.ecs.columns import Column
 from warband.ecs.moving import gather
@@ -19,43 +19,47 @@ _BLOCK = 1 << _BLOCK_BITS  # rows
 _RING = 4 * _BLOCK  # this many of a wide component still fit a core's own cache
 
 
-def stable_order(keys: Any, rows: int) -> NDArray[np.int64]:
+def stable_order(keys: ArrayLike, rows: int) -> NDArray[np.int64]:
     keys = np.asarray(keys)
     if keys.shape != (rows,) or keys.dtype.kind not in "biuf":
         raise UsageError(f"The key gave {keys.dtype} of shape {keys.shape} for {rows} rows. Give a number for each.")
     if rows >= _COMPILED_FROM and keys.dtype.kind == "i":
-        least, most = int(keys.min()), int(keys.max())
-        if most - least < 8 * rows:
+        lowest, highest = int(keys.min()), int(keys.max())
+        if highest - lowest < 8 * rows:
             order: Any = np.empty(rows, np.int64)
-            count_into_order(keys, least, np.zeros(most - least + 1, np.int32), order)
+            counting_sort(keys, lowest, np.zeros(highest - lowest + 1, np.int32), order)
             return np.asarray(order)
     return np.argsort(keys, kind="stable")
 
 
 @native
-def count_into_order(keys: Span[int], least: int, counts: Mut[Span[i32]], order: Mut[Span[int]]) -> None:
+def counting_sort(keys: Span[int], lowest: int, counts: Mut[Span[i32]], order: Mut[Span[int]]) -> None:
     for key in keys:
-        counts[key - least] += 1
+        counts[key - lowest] += 1
     start = 0
     for at, count in enumerate(counts):
-        counts[at], start = start, start + count
+        counts[at] = start
+        start = start + count
     for row, key in enumerate(keys):
-        order[counts[key - least]] = row
-        counts[key - least] += 1
+        order[counts[key - lowest]] = row
+        counts[key - lowest] += 1
 
 
-class Shuffle:
-    """Puts one column after another into an order."""
+class Permutation:
+    """An order of rows, to apply to one column after another."""
 
     def __init__(self, order: NDArray[np.int64]) -> None:
         blocks_ahead = (order >> _BLOCK_BITS) - (np.arange(len(order), dtype=np.int32) >> _BLOCK_BITS)
-        self._order, self._far = order, np.flatnonzero((blocks_ahead > 1) | (blocks_ahead < -2))
+        self._order = order
+        self._far = np.flatnonzero((blocks_ahead > 1) | (blocks_ahead < -2))
 
     def apply(self, column: Column) -> None:
-        order, far, size = self._order, self._far, column.itemsize
+        order = self._order
+        far = self._far
+        size = column.itemsize
         if len(order) >= _COMPILED_FROM and len(far) * size <= len(order) * _SPARE_BYTES:
             spare = np.empty((_RING + len(far)) * size, np.uint8)
-            stream(start_of(column), size, order, far, spare)
+            permute_column(start_of(column), size, order, far, spare)
             return
         for offset in range(0, size, _SPARE_BYTES):
             part = column[: len(order)].getfield(f"V{min(_SPARE_BYTES, size - offset)}", offset)
@@ -63,13 +67,14 @@ class Shuffle:
 
 
 @native
-def stream(column: int, size: int, order: Span[int], far: Span[int], spare: Mut[Span[u8]]) -> None:
+def permute_column(column: int, size: int, order: Span[int], far: Span[int], spare: Mut[Span[u8]]) -> None:
     """Passes a column through a small ring, from which each block of rows is gathered back.
 
     While a block is written, the ring holds it, the two before it and the one after it. The few rows that come from
-    further away are set aside first.
+    further away are copied out first.
     """
-    ring, set_aside = address_of(spare), address_of(spare[_RING * size :])
+    ring = address_of(spare)
+    set_aside = address_of(spare[_RING * size :])
     for at, row in enumerate(far):
         move_bytes(set_aside + at * size, column + order[row] * size, size)
     move_bytes(ring, column, min(_BLOCK, len(order)) * size)

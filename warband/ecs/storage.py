@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.columns import Rows, as_run
+from warband.ecs.columns import Rows, as_slice
 from warband.ecs.declarations import declared, relation_of
 from warband.ecs.directory import ID_COLUMN, ComponentInfo, Directory
-from warband.ecs.entities import MAX_ENTITIES, Entities, Ids, point
+from warband.ecs.entities import MAX_ENTITIES, Entities, EntityId, Ids, point
 from warband.ecs.machine import machine_memory
 from warband.ecs.moving import NOWHERE, move_rows
 from warband.ecs.tables import Addresses, Table
@@ -30,6 +30,8 @@ Values = dict[int, bytes]
 
 
 class Storage:
+    """A world's component types, entities and tables."""
+
     def __init__(self) -> None:
         self.directory = local(Directory())
         self.entities = Entities(self.directory)
@@ -47,7 +49,7 @@ class Storage:
     def __len__(self) -> int:
         return sum(map(len, self.tables))
 
-    def number_of(self, cls: Any) -> int:
+    def number_of(self, cls: type) -> int:
         try:
             return self.numbers[cls]
         except (KeyError, TypeError):
@@ -60,7 +62,8 @@ class Storage:
         self.layouts.append(layout)
         key = int.from_bytes(hashlib.sha256(b"%d" % number).digest()[:8], signed=True)
         if kind := relation_of(cls):
-            self.relations[number], self.directory.has_relations = kind, True
+            self.relations[number] = kind
+            self.directory.has_relations = True
             self.entities.keep_targets()
         self._infos = np.append(self._infos, np.array((layout.size, key, layout.code, kind), self._infos.dtype))
         point(self.directory, components=self._infos)
@@ -73,7 +76,8 @@ class Storage:
 
     @atomic
     def _new_table(self, components: frozenset[int]) -> Table:
-        numbers, count = [ID_COLUMN, *sorted(components)], len(self.tables)
+        numbers = [ID_COLUMN, *sorted(components)]
+        count = len(self.tables)
         signature = int(np.bitwise_xor.reduce(self._infos["key"][numbers]))
         self._addresses.make_room(len(self.layouts), count + 1)
         table = Table(count, {each: self.layouts[each] for each in numbers}, signature, self._addresses)
@@ -87,24 +91,27 @@ class Storage:
         place = np.searchsorted(signatures[:count], signature)
         signatures[place + 1 :] = signatures[place:count]
         by_signature[place + 1 :] = by_signature[place:count]
-        signatures[place], by_signature[place] = signature, count
+        signatures[place] = signature
+        by_signature[place] = count
         point(self.directory, tables=headers, signatures=signatures, by_signature=by_signature)
         return table
 
     def matching(self, required: Iterable[int], excluded: Iterable[int] = ()) -> list[Table]:
-        required, excluded = frozenset(required), frozenset(excluded)
+        required = frozenset(required)
+        excluded = frozenset(excluded)
         return [each for each in self.ranked if required <= each.components and excluded.isdisjoint(each.components)]
 
-    def table_of(self, entity: Any) -> Table:
+    def table_of(self, entity: EntityId) -> Table:
         return self.tables[self.entities.table_at[self.entities.index_of(entity)]]
 
     def spawn(self, values: Values) -> int:
-        table, entity = self.table_for(frozenset(values)), self.entities.reserve()
+        table = self.table_for(frozenset(values))
+        entity = self.entities.reserve()
         _write(table, table.append(entity, self.entities), values)
         return entity
 
     def spawn_many(self, count: int, values: Values) -> Ids:
-        _check_room(count, 48 + sum(map(len, values.values())))
+        _check_memory(count, 48 + sum(map(len, values.values())))
         table = self.table_for(frozenset(values))
         table.make_room(count)
         ids = self.entities.reserve_many(count)
@@ -113,15 +120,19 @@ class Storage:
             table.fill(component, rows, data)
         return ids
 
-    def change(self, entity: Any, values: Values, removed: frozenset[int] = frozenset()) -> None:
+    def change(self, entity: EntityId, values: Values, removed: frozenset[int] = frozenset()) -> None:
         index = self.entities.index_of(entity)
-        table, row = self.tables[self.entities.table_at[index]], self.entities.row_at[index]
+        table = self.tables[self.entities.table_at[index]]
+        row = self.entities.row_at[index]
         target = self.table_for(table.components.union(values) - removed)
         if target is not table:
-            old_row, row = row, target.append(int(entity), self.entities)
+            old_row = row
+            row = target.append(int(entity), self.entities)
             for component in table.components & target.components:
-                (source, size), (address, _) = table.places[component], target.places[component]
-                source, address = source + old_row * size, address + row * size
+                (source, size) = table.places[component]
+                (address, _) = target.places[component]
+                source = source + old_row * size
+                address = address + row * size
                 MEMORY[address : address + size] = MEMORY[source : source + size]
             table.delete(old_row, self.entities)
         _write(target, row, values)
@@ -135,11 +146,11 @@ class Storage:
             if target is not table:
                 target.make_room(len(rows))
                 self._move(table, target.number, rows)
-            place = as_run(rows) if target is table else slice(len(target) - len(rows), len(target))
+            place = as_slice(rows) if target is table else slice(len(target) - len(rows), len(target))
             for component, data in values.items():
                 target.fill(component, place, data)
 
-    def despawn(self, entity: Any) -> None:
+    def despawn(self, entity: EntityId) -> None:
         index = self.entities.index_of(entity)
         self.tables[self.entities.table_at[index]].delete(self.entities.row_at[index], self.entities)
         self.entities.release(int(entity))
@@ -148,8 +159,8 @@ class Storage:
         for table, rows in self._rows(ids):
             self._move(table, NOWHERE, rows)
 
-    def grouped(self, ids: Ids) -> Iterator[tuple[Table, Rows, NDArray[Any]]]:
-        """Each table that holds some of the entities, their places among `ids`, and their rows."""
+    def grouped(self, ids: Ids) -> Iterator[tuple[Table, Rows, NDArray[np.int64]]]:
+        """Each table that holds some of the entities, their indices in `ids`, and their rows."""
         if len(ids) == 1:  # as for one character; NumPy would take ten times as long
             index = self.entities.index_of(ids.item())
             yield self.tables[self.entities.table_at[index]], slice(None), np.array([self.entities.row_at[index]])
@@ -160,18 +171,18 @@ class Storage:
         elif len(ids):
             order = np.argsort(numbers, kind="stable")
             groups = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
-            for places in sorted(groups, key=lambda places: self.tables[numbers[places[0]]].rank):
-                yield self.tables[numbers[places[0]]], places, rows[places]
+            for indices in sorted(groups, key=lambda indices: self.tables[numbers[indices[0]]].rank):
+                yield self.tables[numbers[indices[0]]], indices, rows[indices]
 
     def _rows(self, ids: Ids) -> list[tuple[Table, NDArray[np.int64]]]:
-        return [(table, _rising(rows, len(table))) for table, _, rows in self.grouped(ids)]
+        return [(table, _sorted_unique(rows, len(table))) for table, _, rows in self.grouped(ids)]
 
     def _move(self, source: Table, target: int, rows: NDArray[np.int64]) -> None:
         move_rows(self.directory, source.number, target, rows, np.empty_like(rows))
 
 
-def _rising(rows: NDArray[np.int64], length: int) -> NDArray[np.int64]:
-    """Each once."""
+def _sorted_unique(rows: NDArray[np.int64], length: int) -> NDArray[np.int64]:
+    """The rows in ascending order, each once."""
     if (rows[1:] > rows[:-1]).all():
         return rows
     if length > 64 * len(rows):
@@ -188,7 +199,7 @@ def _write(table: Table, row: int, values: Values) -> None:
         MEMORY[address : address + size] = data
 
 
-def _check_room(count: int, bytes_each: int) -> None:
-    most = min(MAX_ENTITIES, (machine_memory() or 2**63) // bytes_each)
-    if count > most:
-        raise LimitError(f"{count:,} entities of {bytes_each} bytes do not fit. This machine holds at most {most:,}.")
+def _check_memory(count: int, bytes_each: int) -> None:
+    limit = min(MAX_ENTITIES, (machine_memory() or 2**63) // bytes_each)
+    if count > limit:
+        raise LimitError(f"{count:,} entities of {bytes_each} bytes do not fit. This machine holds at most {limit:,}.")

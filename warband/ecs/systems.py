@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast, get_args, overload
 
 from warband.ecs.declarations import ENTITY, ORDINAL, Time, refuse_relation
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
-from warband.ecs.watching import Added, Changed, Removed, Watch, new_watch, watch_of
+from warband.ecs.watching import Added, Changed, ChangeDetector, Removed, detector_of, new_detector
 from warband.errors import DefinitionError, did_you_mean
 from warband.kernel.annotations import Access, access_of, role_of
 from warband.kernel.faults import source_line
@@ -24,11 +24,13 @@ class Driver(StrEnum):
 
     ENTITIES = "entities"
     EVENTS = "events"
-    NOTICED = "noticed"  # the entities that a watch tells of
+    NOTICED = "noticed"  # the entities that a change detector reports
     TICK = "tick"
 
 
 class Parameter(NamedTuple):
+    """One parameter of a system, as its annotation describes it."""
+
     kind: Any  # "entity", "ordinal", "component", "event", "resource", "bundle", or a class in `parameters`
     access: Access
     subject: Any = None  # the access of the component or event that a Lookup, Reader or Writer is about
@@ -37,7 +39,7 @@ class Parameter(NamedTuple):
 
     @property
     def layout(self) -> StructLayout:
-        """Of any kind but an entity."""
+        """The layout of any kind but an entity."""
         return cast(StructLayout, self.access.layout)
 
     @property
@@ -66,14 +68,17 @@ class System:
         changed: type | None = None,
         removed: type | None = None,
     ) -> None:
-        self._function, self._helper = function, as_helper(function)
+        self._function = function
+        self._helper = as_helper(function)
         self.name = self._helper.name
         functools.update_wrapper(self, function, updated=())
-        self._without, self._having = self._listed("without", without), self._listed("having", having)
-        self._before, self._after = self._listed("before", before), self._listed("after", after)
+        self._without = self._listed("without", without)
+        self._having = self._listed("having", having)
+        self._before = self._listed("before", before)
+        self._after = self._listed("after", after)
         self._every = every
         if type(every) is not int or not 1 <= every < 2**31:
-            raise self._mistake(f"every={every!r} is no number of ticks. Give a whole number, 1 or more.")
+            raise self._definition_error(f"every={every!r} is no number of ticks. Give a whole number, 1 or more.")
         self._condition = None if when is None else System(when)
         self._filter = self._filter_of({Added: added, Changed: changed, Removed: removed})
 
@@ -85,19 +90,21 @@ class System:
 
     @functools.cached_property
     def _parameters(self) -> tuple[Parameter, ...]:
-        """Read when first scheduled, so that annotations may name classes that are defined further down."""
-        hints, parameters = self._helper.hints, []
+        """Its parameters. They are read when it is first scheduled, so annotations may name later classes."""
+        hints = self._helper.hints
+        parameters = []
         for name, declared in self._helper.signature.parameters.items():
             if name not in hints or declared.kind in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
-                raise self._mistake(f"The parameter {name!r} has no annotation. Annotate it as {_CHOICES}.")
+                raise self._definition_error(f"The parameter {name!r} has no annotation. Annotate it as {_CHOICES}.")
             try:
                 annotation = hints[name]
-                access, is_ordinal = access_of(annotation), ORDINAL in get_args(annotation)
+                access = access_of(annotation)
+                is_ordinal = ORDINAL in get_args(annotation)
                 parameters.append(
                     Parameter(ORDINAL, access) if is_ordinal else _parameter(access, _names_entity(annotation))
                 )
             except DefinitionError as error:
-                raise self._mistake(f"The parameter {name!r} cannot be supplied. {error}") from None
+                raise self._definition_error(f"The parameter {name!r} cannot be supplied. {error}") from None
         self._check(parameters)
         return tuple(parameters)
 
@@ -111,20 +118,20 @@ class System:
         return Driver.ENTITIES if "component" in kinds or "entity" in kinds or self._having else Driver.TICK
 
     @functools.cached_property
-    def _watchers(self) -> tuple["System", ...]:
-        """What runs just before it, to send the events of its watches."""
+    def _detector_systems(self) -> tuple["System", ...]:
+        """The systems that run just before it, to send the events of its change detectors."""
         parts = [part for each in self._parameters for part in each.flattened()]
         events = [
             each.layout if each.kind == "event" else each.subject.layout
             for each in parts
             if each.kind in ("event", Reader)
         ]
-        watches = dict.fromkeys([self._filter, *(watch_of(each.cls) for each in events)])
-        return tuple(System(function) for watch in watches if watch for function in watch.functions)
+        detectors = dict.fromkeys([self._filter, *(detector_of(each.cls) for each in events)])
+        return tuple(System(function) for detector in detectors if detector for function in detector.functions)
 
     @functools.cached_property
     def _writes_only_its_row(self) -> bool:
-        """Then rows can be done in any order, so on many threads and with SIMD."""
+        """Whether its rows can be run in any order, and so on many threads and with SIMD."""
         everything = [part for each in self._parameters for part in each.flattened()]
         written = {each.access.layout for each in everything if each.kind == "component" and each.access.mutable}
         for each in everything:
@@ -137,33 +144,39 @@ class System:
     def _check(self, parameters: list[Parameter]) -> None:
         rows = [each for each in parameters if each.is_per_row]
         if any(each.kind == "event" for each in parameters[1:]):
-            raise self._mistake("Only the first parameter can be an event. For more events, take a Reader[E].")
+            raise self._definition_error("Only the first parameter can be an event. For more events, take a Reader[E].")
         if (
             parameters
             and parameters[0].kind == "event"
             and (len(rows) > 1 or self._without or self._having or self._filter)
         ):
-            raise self._mistake("It runs for each event, so it has no entity of its own. Take a Lookup[T] instead.")
+            raise self._definition_error(
+                "It runs for each event, so it has no entity of its own. Take a Lookup[T] instead."
+            )
         if any(each.is_span for each in rows) and not all(each.is_span or each.kind == ORDINAL for each in rows):
-            raise self._mistake("It takes both single rows and spans of them. Make all spans, or none.")
+            raise self._definition_error("It takes both single rows and spans of them. Make all spans, or none.")
         if self._condition and self._condition._driver != Driver.TICK:
-            raise self._mistake(f"Its condition {self._condition.name} is asked once a tick. Give it only resources.")
+            raise self._definition_error(
+                f"Its condition {self._condition.name} is evaluated once a tick. Give it only resources."
+            )
         if self._without and not rows and not self._having and not self._filter:
-            raise self._mistake("It has `without`, but runs for no entity. Take a component or an Entity.")
+            raise self._definition_error("It has `without`, but runs for no entity. Take a component or an Entity.")
         components = [each.layout.cls for each in rows if each.kind == "component"]
         for cls in (*components, *self._having):
             if components.count(cls) > 1:
-                raise self._mistake(f"It takes {cls.__name__} twice. Take it once, with Mut if it writes.")
+                raise self._definition_error(f"It takes {cls.__name__} twice. Take it once, with Mut if it writes.")
             if cls in self._without:
-                raise self._mistake(f"It both asks for {cls.__name__} and excludes it. Drop one of the two.")
+                raise self._definition_error(f"It both asks for {cls.__name__} and excludes it. Drop one of the two.")
 
-    def _filter_of(self, options: dict[type, type | None]) -> Watch | None:
+    def _filter_of(self, options: dict[type, type | None]) -> ChangeDetector | None:
         given = [(kind, cls) for kind, cls in options.items() if cls is not None]
         if len(given) > 1 or any(role_of(cls) != "component" for _, cls in given):
-            raise self._mistake("It can have one of added=, changed= and removed=. Give that one component class.")
+            raise self._definition_error(
+                "It can have one of added=, changed= and removed=. Give that one component class."
+            )
         for kind, cls in given:
             name = f"{kind.__name__}[{cls.__name__}] for {self.name}"
-            return new_watch(kind, cls, self._function.__module__, name)
+            return new_detector(kind, cls, self._function.__module__, name)
         return None
 
     def _listed(self, option: str, values: Any) -> tuple[Any, ...]:
@@ -172,10 +185,10 @@ class System:
         for each in listed:
             if not (isinstance(each, System) if of_systems else role_of(each) == "component"):
                 wanted = "systems" if of_systems else "component classes"
-                raise self._mistake(f"{option}= holds {each!r:.60}. List only {wanted}.")
+                raise self._definition_error(f"{option}= holds {each!r:.60}. List only {wanted}.")
         return listed
 
-    def _mistake(self, problem: str) -> DefinitionError:
+    def _definition_error(self, problem: str) -> DefinitionError:
         code = self._helper.function.__code__
         return DefinitionError(f"System {self.name}: {problem}\n{source_line(code.co_filename, code.co_firstlineno)}")
 

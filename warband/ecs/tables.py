@@ -1,18 +1,20 @@
 """A table holds all entities that have one set of components: a row for each entity, a column for each component."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.columns import Rows, as_run, new_column
+from warband.ecs.columns import Rows, as_slice, new_column
 from warband.ecs.directory import ID_COLUMN, INDEX_MASK, Directory, TableHeader
 from warband.ecs.entities import Entities, Ids, point
-from warband.ecs.sorting import Shuffle
+from warband.ecs.sorting import Permutation
 from warband.kernel import local
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY, start_of
+from warband.kernel.struct_layout import StructLayout
 
 _LARGE = 2**14  # rows; fewer are copied or sorted in about the time that a thread takes to start
 
@@ -33,13 +35,18 @@ class Addresses:
 
 
 class Table:
-    """Columns are keyed by component number. They hold opaque items, which NumPy moves faster than records."""
+    """One archetype's rows.
+
+    Columns go by component number, and hold opaque items, which NumPy moves faster than records.
+    """
 
     def __init__(self, number: int, layouts: dict[int, Any], signature: int, addresses: Addresses) -> None:
-        self.number, self.layouts, self._addresses = number, layouts, addresses
+        self.number = number
+        self.layouts = layouts
+        self._addresses = addresses
         self.components = frozenset(layouts) - {ID_COLUMN}
         # Tables are always visited in this order, so the order in which they were made is not part of the state.
-        self.rank = sorted(_rank(layouts[each]) for each in self.components)
+        self.rank = sorted(rank_of(layouts[each], layouts[each].name) for each in self.components)
         numbers: Any = np.array(list(layouts))
         self.header = local(TableHeader(signature=signature, components=numbers))
         self.counts = MEMORY[address_of(self.header) : address_of(self.header) + 16].cast("q")  # length, capacity
@@ -67,14 +74,15 @@ class Table:
             self._grow(length + more)
 
     def _grow(self, needed: int) -> None:
-        """A column at a time, so that the rows are never all held twice. Any that is done is merely roomier."""
+        """Reallocate a column at a time, so that the rows are never all held twice. Stopping part way is harmless."""
         length, capacity = self.counts
         spare = needed // 4 if needed >= _LARGE else 0  # or the next spawn after a crowd's would copy them all
         capacity = max(needed + spare, 2 * capacity)
         for each, column in self.columns.items():
             grown = new_column(column.dtype, capacity, needed, each)
             grown[:length] = column[:length]
-            self.columns[each], self._addresses.of[each, self.number] = grown, start_of(grown)
+            self.columns[each] = grown
+            self._addresses.of[each, self.number] = start_of(grown)
             self.places[each] = start_of(grown), grown.itemsize
             if each == ID_COLUMN:
                 self.id_at = grown.view(np.int64).data
@@ -93,24 +101,27 @@ class Table:
         counts[0] = row + 1
         index = entity & INDEX_MASK
         self.id_at[row] = entities.id_at[index] = entity
-        entities.table_at[index], entities.row_at[index] = self.number, row
+        entities.table_at[index] = self.number
+        entities.row_at[index] = row
         return row
 
     def append_many(self, ids: Ids, entities: Entities) -> slice:
         rows = slice(len(self), len(self) + len(ids))
         self.set_length(rows.stop)
         self.ids[rows] = ids
-        slots = as_run(ids & INDEX_MASK)
-        entities.ids[slots], entities.tables[slots] = ids, self.number
+        slots = as_slice(ids & INDEX_MASK)
+        entities.ids[slots] = ids
+        entities.tables[slots] = self.number
         entities.rows[slots] = np.arange(rows.start, rows.stop, dtype=np.int32)
         return rows
 
     def delete(self, row: int, entities: Entities) -> None:
-        """The last row fills the gap."""
+        """Swap-remove a row: the last one fills the gap."""
         last = self.counts[0] = self.counts[0] - 1
         if row != last:
             for address, size in self.places.values():
-                gap, source = address + row * size, address + last * size
+                gap = address + row * size
+                source = address + last * size
                 MEMORY[gap : gap + size] = MEMORY[source : source + size]
             entities.row_at[self.id_at[row] & INDEX_MASK] = row
 
@@ -119,14 +130,16 @@ class Table:
         if not isinstance(rows, slice):
             column[rows] = np.void(data)
         elif rows.stop > rows.start:  # by doubling, which is as quick as memory allows for items of any size
-            items, done = column[rows].view(np.uint8), len(data)
+            items = column[rows].view(np.uint8)
+            done = len(data)
             items[:done] = np.frombuffer(data, np.uint8)
             while done < len(items):
                 items[done : 2 * done] = items[: min(done, len(items) - done)]
                 done *= 2
 
     def reorder(self, order: NDArray[np.int64], entities: Entities, threads: int) -> None:
-        apply, columns = Shuffle(order).apply, sorted(self.columns.values(), key=lambda column: -column.itemsize)
+        apply = Permutation(order).apply
+        columns = sorted(self.columns.values(), key=lambda column: -column.itemsize)
         if threads > 1 and len(order) >= _LARGE:
             with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(apply, columns))
@@ -135,5 +148,11 @@ class Table:
         entities.rows[self.ids & INDEX_MASK] = np.arange(len(order), dtype=np.int32)
 
 
-def _rank(layout: Any) -> tuple[str, str, str]:
-    return layout.name, str(layout.dtype), layout.cls.__module__
+def rank_of(layout: StructLayout, name: str) -> tuple[str, str, str]:
+    """A component's place in the order of tables. Classes of one name go by their fields, and then by module."""
+    return name, _dtype_text(layout), layout.cls.__module__
+
+
+@cache
+def _dtype_text(layout: StructLayout) -> str:
+    return str(layout.dtype)

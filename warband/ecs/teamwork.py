@@ -12,9 +12,9 @@ from warband.kernel import Mut, jit, native
 from warband.kernel.primitives import add_to_word, address_of, foreign, load_word, store_word
 
 if sys.platform == "win32":
-    _give_way = foreign("give_way", ctypes.windll.kernel32.SwitchToThread)
+    _yield_thread = foreign("yield_thread", ctypes.windll.kernel32.SwitchToThread)
 else:
-    _give_way = foreign("give_way", ctypes.CDLL(None).sched_yield)
+    _yield_thread = foreign("yield_thread", ctypes.CDLL(None).sched_yield)
 
 
 def share_out(run: Mut[Run]) -> None:
@@ -25,7 +25,7 @@ def share_out(run: Mut[Run]) -> None:
         store_word(address_of(share), step.share_lanes)
     _claim_lanes(run, 0)
     while load_word(address_of(run.unfinished)) > 0:
-        _give_way()
+        _yield_thread()
 
 
 @native
@@ -33,7 +33,7 @@ def help_out(run: Mut[Run], thread: int) -> None:
     """What a worker thread does for as long as the run lasts."""
     while load_word(address_of(run.threads)) > 1:
         _claim_lanes(run, thread)
-        _give_way()
+        _yield_thread()
 
 
 @jit

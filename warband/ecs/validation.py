@@ -1,13 +1,12 @@
-"""A slow walk over everything that must be true of a world."""
-
-from typing import Any
+"""Validation: a slow check of every invariant of a world."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warband.ecs.channels import Channel
 from warband.ecs.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED, VACANT
 from warband.ecs.relations import targets_in
-from warband.ecs.snapshots import State
+from warband.ecs.state import State
 from warband.ecs.storage import Storage
 from warband.ecs.tables import Table
 from warband.errors import InvariantError
@@ -26,17 +25,18 @@ def validate(state: State) -> None:
         _check_channel(channel)
 
 
-def _check(holds: Any, ids: Any, problem: str) -> None:
+def _check(holds: NDArray[np.bool_], ids: NDArray[np.int64], problem: str) -> None:
     if not np.all(holds):
         raise InvariantError(f"Entity {ids[~holds][0]} {problem}.")
 
 
 def _check_rows(storage: Storage, table: Table) -> None:
-    ids, entities = table.ids, storage.entities
+    ids = table.ids
+    entities = storage.entities
     _check(entities.are_alive(ids), ids, f"has a row in {table}, but is not alive")
     tables, rows = entities.locate(ids)
-    where_said = (tables == table.number) & (rows == np.arange(len(ids)))
-    _check(where_said, ids, f"has a row in {table} that its slot does not point to")
+    is_consistent = (tables == table.number) & (rows == np.arange(len(ids)))
+    _check(is_consistent, ids, f"has a row in {table} that its slot does not point to")
 
 
 def _check_enums(table: Table) -> None:

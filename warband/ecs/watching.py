@@ -1,8 +1,8 @@
-"""Noticing that a component was added, changed or removed.
+"""Change detection for observers: finding that a component was added, changed or removed.
 
-A *watch* keeps a copy of each entity's component in a resource. Just before a system that wants to know, two small
-systems compare the world with those copies and send the differences as events. So every way of writing is noticed,
-snapshots and saves carry it all, and a component that nobody watches costs nothing.
+A *change detector* keeps a copy of each entity's component in a resource. Just before an observer runs, two small
+systems compare the world with those copies and send the differences as events. So every way of writing is detected,
+snapshots and saves carry it all, and a component that has no observer costs nothing.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from warband.kernel.primitives import address_of, respan
 T = TypeVar("T")
 
 
-class _Notice(Generic[T]):
+class _ChangeEvent(Generic[T]):
     who: Entity
     value: T
 
@@ -33,69 +33,74 @@ class _Notice(Generic[T]):
             return _shared_event(cls, declared(component, "component").cls)
 
 
-class Added(_Notice[T]):
+class Added(_ChangeEvent[T]):
     """The event of an entity that has gained a component, also by being spawned."""
 
 
-class Changed(_Notice[T]):
+class Changed(_ChangeEvent[T]):
     """The event of a component that is new, or has another value."""
 
 
-class Removed(_Notice[T]):
+class Removed(_ChangeEvent[T]):
     """The event of an entity that has lost a component, also by being despawned. `value` is as it was last seen."""
 
 
-class Watch(NamedTuple):
+class ChangeDetector(NamedTuple):
+    """An event class, and the systems that send it."""
+
     event: type
     functions: tuple[Callable[..., None], ...]  # of the systems that send it
 
 
-def watch_of(cls: type) -> Watch | None:
-    """The one that sends an event."""
-    watch: Watch | None = vars(cls).get("__watch__")
-    return watch
+def detector_of(cls: type) -> ChangeDetector | None:
+    """The detector that sends an event class, if one does."""
+    detector: ChangeDetector | None = vars(cls).get("__detector__")
+    return detector
 
 
 @cache
 def _shared_event(kind: type, component: type) -> type:
-    return new_watch(kind, component, component.__module__, f"{kind.__name__}[{component.__qualname__}]").event
+    return new_detector(kind, component, component.__module__, f"{kind.__name__}[{component.__qualname__}]").event
 
 
-def new_watch(kind: type, component: Any, module: str, name: str) -> Watch:
+def new_detector(kind: type, component: Any, module: str, name: str) -> ChangeDetector:
     def define(decorator: Any, name: str, **fields: Any) -> Any:
         short = name.rpartition("<locals>.")[2]
         return decorator(type(short, (), {"__annotations__": fields, "__module__": module, "__qualname__": name}))
 
-    notice = define(event, name, who=Entity, value=component)
-    copies = define(resource, f"{name} as last seen", by_slot=_of(Buffer, notice))
-    watch = notice.__watch__ = Watch(notice, _functions(kind, component, notice, copies))
-    return watch
+    change = define(event, name, who=Entity, value=component)
+    copies = define(resource, f"{name} as last seen", by_slot=_of(Buffer, change))
+    detector = change.__detector__ = ChangeDetector(change, _functions(kind, component, change, copies))
+    return detector
 
 
-def _functions(kind: type, component: Any, notice: Any, copies: Any) -> tuple[Callable[..., None], ...]:
-    tells_gains, tells_changes, tells_losses = kind is not Removed, kind is Changed, kind is Removed
+def _functions(kind: type, component: Any, change: Any, copies: Any) -> tuple[Callable[..., None], ...]:
+    reports_added = kind is not Removed
+    reports_changed = kind is Changed
+    reports_removed = kind is Removed
     parts = _value_bytes(declared(component, "component"))
 
-    def find_losses(seen: Any, present: Any, notices: Any) -> None:
+    def find_losses(seen: Any, present: Any, changes: Any) -> None:
         for last in seen.by_slot:
             if last.who != 0 and last.who not in present:
-                if tells_losses:
-                    notices.send(last)
+                if reports_removed:
+                    changes.send(last)
                 last.who = 0
 
-    def find_changes(me: Any, value: Any, seen: Any, notices: Any) -> None:
+    def find_changes(me: Any, value: Any, seen: Any, changes: Any) -> None:
         slot = me & INDEX_MASK
         if slot >= len(seen.by_slot):
             seen.by_slot.resize(slot + 1)
         last = seen.by_slot[slot]
         is_new = last.who != me
         if is_new or _differ(address_of(last.value), address_of(value), parts):
-            last.who, last.value = me, value
-            if tells_changes or (is_new and tells_gains):
-                notices.send(last)
+            last.who = me
+            last.value = value
+            if reports_changed or (is_new and reports_added):
+                changes.send(last)
 
     hints: dict[str, Any] = {"me": Entity, "value": component, "seen": _of(Mut, copies)}
-    hints |= {"present": _of(Lookup, component), "notices": _of(Writer, notice)}
+    hints |= {"present": _of(Lookup, component), "changes": _of(Writer, change)}
     for function in (find_losses, find_changes):
         function.__annotations__ = {name: hints[name] for name in function.__annotations__ if name in hints}
     return find_losses, find_changes
@@ -119,10 +124,12 @@ class _Bytes:
 
 @jit
 def _differ(one: int, other: int, parts: Any) -> bool:
-    """Structs may be read as bytes here, as the only write to either comes after the answer and depends on it."""
-    like, bits = local(_Bytes()).items, 0
+    """Compare two structs as bytes. That is safe here, as the only write to either depends on the answer."""
+    like = local(_Bytes()).items
+    bits = 0
     for start, stop in parts:
-        ones, others = respan(like, one + start, stop - start), respan(like, other + start, stop - start)
+        ones = respan(like, one + start, stop - start)
+        others = respan(like, other + start, stop - start)
         for at in range(stop - start):
             bits |= ones[at] ^ others[at]
     return bits != 0

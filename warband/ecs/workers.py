@@ -1,4 +1,4 @@
-"""The threads that help with a run. They sleep between runs, and claim lanes in compiled code during one."""
+"""The job system's worker threads. They sleep between runs, and claim lanes in compiled code during one."""
 
 import os
 import weakref
@@ -8,12 +8,15 @@ from threading import Thread
 
 
 class Workers:
+    """A pool of threads that is started on first use."""
+
     def __init__(self, count: int, make_job: Callable[[int], Callable[[], None]]) -> None:
         """`make_job` is given a thread's number, from 1."""
-        self._count, self._make_job = count, make_job
+        self._count = count
+        self._make_job = make_job
         self._calls: list[SimpleQueue[bool]] = []
         self._process = 0
-        weakref.finalize(self, _dismiss, self._calls)
+        weakref.finalize(self, _stop, self._calls)
 
     def wake(self) -> None:
         if self._process != os.getpid():  # the first time, and again after a fork, which no thread survives
@@ -31,6 +34,6 @@ def _serve(calls: SimpleQueue[bool], job: Callable[[], None]) -> None:
         job()
 
 
-def _dismiss(all_calls: list[SimpleQueue[bool]]) -> None:
+def _stop(all_calls: list[SimpleQueue[bool]]) -> None:
     for calls in all_calls:
         calls.put(False)

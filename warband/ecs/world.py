@@ -6,21 +6,22 @@ from typing import Any, TypeVar, get_args, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.ecs import listing, relations, snapshots, validation
-from warband.ecs.accessors import Finder, Mould, lacks, mould_for
+from warband.ecs import checksums, listing, relations, snapshots, validation
+from warband.ecs.accessors import ComponentLocator, SpawnTemplate, missing_component_error, template_for
 from warband.ecs.channels import Channels
 from warband.ecs.columns import Rows
 from warband.ecs.declarations import Time, declared, declared_instance, refuse_relation
 from warband.ecs.directory import ID_COLUMN, INDEX_MASK
-from warband.ecs.entities import Ids, as_ids
+from warband.ecs.entities import EntityId, Ids, as_ids
 from warband.ecs.finite import finite_rule
-from warband.ecs.guards import ViewChecks, find_refused
+from warband.ecs.guards import ViewChecks, find_violation
 from warband.ecs.listing import Archetype
 from warband.ecs.moving import locate, move_rows, read_items
 from warband.ecs.records import checked_columns, new_records
 from warband.ecs.resources import Resources, state_of
-from warband.ecs.snapshots import Origin, Snapshot, State
-from warband.ecs.sorting import count_into_order, stable_order, stream
+from warband.ecs.snapshots import Origin, Snapshot
+from warband.ecs.sorting import counting_sort, permute_column, stable_order
+from warband.ecs.state import State
 from warband.ecs.storage import Storage, Values
 from warband.ecs.tables import Table
 from warband.errors import EntityError, UsageError
@@ -31,7 +32,7 @@ from warband.kernel.span import start_of
 
 T = TypeVar("T")
 
-OneOrMany = int | np.integer[Any] | NDArray[np.integer[Any]] | Iterable[int]
+OneOrMany = EntityId | NDArray[np.integer[Any]] | Iterable[int]
 _ONE = (int, np.integer)
 _new = object.__new__
 
@@ -40,11 +41,11 @@ class World:
     def __init__(self) -> None:
         self._storage, self._resources, self._channels = self._state = State(Storage(), Resources(), Channels())
         self._time = self.resource(Time)
-        self._finders: dict[type, Finder] = {}
-        self._moulds: dict[tuple[type, ...], Mould | None] = {}
+        self._locators: dict[type, ComponentLocator] = {}
+        self._templates: dict[tuple[type, ...], SpawnTemplate | None] = {}
         self._running = False
         self._views = ViewChecks(self._storage)
-        self._clock_owner: object = None  # a simulation's schedule; any other then runs with the clock put back
+        self._clock_owner: object = None  # a simulation's schedule; any other is *secondary*, and restores the clock
         self._origin = Origin()
         self._is_within_a_tick = False  # a fault has left the latest one half done
 
@@ -67,22 +68,22 @@ class World:
 
     def spawn(self, *components: object) -> int:
         classes = tuple(map(type, components))
-        if not self._running and (mould := self._moulds.get(classes)) and (entity := mould.spawn(components)):
+        if not self._running and (template := self._templates.get(classes)) and (entity := template.spawn(components)):
             return entity
         return self._spawn(components, classes)
 
     @atomic
     def _spawn(self, components: tuple[object, ...], classes: tuple[type, ...]) -> int:
-        storage = self._idle()
+        storage = self._require_idle()
         entity = storage.spawn(self._packed(components))
-        if classes not in self._moulds:
-            self._moulds[classes] = mould_for(storage, classes)
+        if classes not in self._templates:
+            self._templates[classes] = template_for(storage, classes)
         return entity
 
     @atomic
     def spawn_many(self, count: int, *components: object) -> Ids:
-        """Entities that all start with these values."""
-        return self._idle().spawn_many(_count(count), self._packed(components))
+        """Spawn entities that all start with these values."""
+        return self._require_idle().spawn_many(_count(count), self._packed(components))
 
     def prefab(self, *components: object) -> NDArray[np.int64]:
         """Components packed for `Commands.spawn_prefab`, so that a system can spawn what its code never names."""
@@ -93,27 +94,27 @@ class World:
 
     @atomic
     def add(self, entities: OneOrMany, *components: object) -> None:
-        """A component that the entity already has is overwritten."""
+        """Add components. One that the entity already has is overwritten."""
         ids = entities if isinstance(entities, _ONE) else as_ids(entities)
         self._change(ids, self._packed(components, ids), frozenset())
 
     @atomic
     def remove(self, entities: OneOrMany, *classes: type) -> None:
-        """A component that the entity lacks is passed over. An entity with none left stays alive."""
+        """Remove components. One that the entity lacks is ignored. An entity with none left stays alive."""
         ids = entities if isinstance(entities, _ONE) else as_ids(entities)
         self._change(ids, {}, frozenset(map(self._storage.number_of, classes)))
 
     @atomic
     def despawn(self, entities: OneOrMany) -> None:
-        """What they own goes with them, and other relations to them are removed."""
-        storage = self._idle()
+        """Despawn entities. What they own goes with them, and other relations to them are removed."""
+        storage = self._require_idle()
         if not isinstance(entities, _ONE):
             storage.despawn_many(as_ids(entities))
         else:
             storage.despawn(entities)
             if not relations.is_target(storage, int(entities)):
                 return
-        relations.clean_up(storage)
+        relations.remove_dangling(storage)
 
     def sort(self, cls: type, key: Callable[[NDArray[Any]], ArrayLike]) -> None:
         """Order the rows of each table that has a component, by a number that `key` gives for each in its column.
@@ -124,7 +125,7 @@ class World:
 
     @atomic
     def _sort(self, cls: type, key: Callable[[NDArray[Any]], ArrayLike], threads: int) -> None:
-        number = self._idle().number_of(cls)
+        number = self._require_idle().number_of(cls)
         tables = [table for table in self._storage.matching([number]) if len(table)]
         orders = [stable_order(key(table.view(number)), len(table)) for table in tables]
         for table, order in zip(tables, orders, strict=True):
@@ -133,7 +134,7 @@ class World:
     # Components.
 
     @overload
-    def is_alive(self, entities: int | np.integer[Any]) -> bool: ...
+    def is_alive(self, entities: EntityId) -> bool: ...
     @overload
     def is_alive(self, entities: NDArray[np.integer[Any]] | Iterable[int]) -> NDArray[np.bool_]: ...
     def is_alive(self, entities: OneOrMany) -> Any:
@@ -145,11 +146,11 @@ class World:
             return False
 
     @overload
-    def has(self, entities: int | np.integer[Any], cls: type) -> bool: ...
+    def has(self, entities: EntityId, cls: type) -> bool: ...
     @overload
     def has(self, entities: NDArray[np.integer[Any]] | Iterable[int], cls: type) -> NDArray[np.bool_]: ...
     def has(self, entities: OneOrMany, cls: type) -> Any:
-        """False for an entity that is not alive."""
+        """Whether each entity has a component; False for one that is not alive."""
         storage = self._storage
         number = storage.number_of(cls)
         if isinstance(entities, _ONE):
@@ -160,44 +161,47 @@ class World:
         found[found] = tables_with_it[storage.entities.tables[ids[found] & INDEX_MASK]]
         return found
 
-    def get(self, entity: int | np.integer[Any], cls: type[T]) -> T:
+    def get(self, entity: EntityId, cls: type[T]) -> T:
         """A live accessor of a component. It follows the entity when its row moves, and raises once it is gone."""
         try:
-            finder = self._finders[cls]
+            locator = self._locators[cls]
         except (KeyError, TypeError):
-            finder = self._finders[cls] = Finder(self._storage, self._storage.number_of(cls))
+            locator = self._locators[cls] = ComponentLocator(self._storage, self._storage.number_of(cls))
         if type(entity) is not int:
             self._storage.entities.index_of(entity)
             entity = int(entity)
-        finder.address(entity)
-        accessor: T = _new(finder.accessor)
+        locator.address(entity)
+        accessor: T = _new(locator.accessor)
         state = accessor.__dict__
-        state["_finder"], state["_entity"] = finder, entity
+        state["_locator"] = locator
+        state["_entity"] = entity
         return accessor
 
     def read(self, entities: OneOrMany, cls: type) -> NDArray[Any]:
         """A copy of each entity's component, as a record array."""
-        ids, number = as_ids(entities), self._storage.number_of(cls)
+        ids = as_ids(entities)
+        number = self._storage.number_of(cls)
         layout = declared(cls, "component")
         items = np.empty(len(ids), f"V{layout.size}")
         if len(ids) < 2 or not read_items(self._storage.directory, ids, number, items.view(np.uint8)):
-            for table, places, rows in self._holders(ids, number):  # which also says what is wrong
-                items[places] = table.columns[number].take(rows)
+            for table, indices, rows in self._groups_with(ids, number):  # which also says what is wrong
+                items[indices] = table.columns[number].take(rows)
         return items.view(layout.dtype)
 
     @atomic
     def write(self, entities: OneOrMany, cls: type, /, **fields: Any) -> None:
         """Set fields of each entity's component, to one value for all or to one each."""
-        ids, number = as_ids(entities), self._storage.number_of(cls)
+        ids = as_ids(entities)
+        number = self._storage.number_of(cls)
         refuse_relation(cls)
         layout = declared(cls, "component")
         columns = checked_columns(layout, len(ids), fields)
         if rule := finite_rule(layout):
             for name, column in columns.items():
                 rule.check_column(name, column, ids)
-        for table, places, rows in self._holders(ids, number):
+        for table, indices, rows in self._groups_with(ids, number):
             for name, column in columns.items():
-                table.view(number)[name][rows] = column[places]
+                table.view(number)[name][rows] = column[indices]
 
     def query(
         self, *classes: Any, without: Iterable[type] = (), having: Iterable[type] = ()
@@ -212,7 +216,7 @@ class World:
         numbers = [number_of(_without_none(each)) for each in classes]
         required = [number for number, may_lack in zip(numbers, optional, strict=True) if not may_lack]
         results = []
-        self._views.shown.update(numbers)
+        self._views.exposed.update(numbers)
         for table in filter(len, self._storage.matching([*required, *map(number_of, having)], map(number_of, without))):
             views = {each: table.view(each) for each in (ID_COLUMN, *table.components.intersection(numbers))}
             for number, view in views.items():
@@ -220,7 +224,7 @@ class World:
             results.append((views[ID_COLUMN], *map(views.get, numbers)))
         return iter(results)
 
-    def linked_to(self, target: int | np.integer[Any], cls: type) -> Ids:
+    def linked_to(self, target: EntityId, cls: type) -> Ids:
         """The entities whose relation has this target: with `ChildOf`, its children."""
         number = self._storage.number_of(cls)
         if number not in self._storage.relations:
@@ -232,20 +236,21 @@ class World:
 
     @atomic
     def set_resource(self, value: object) -> None:
+        """Set or replace a resource."""
         layout = declared_instance(value, "resource")
-        self._idle()
+        self._require_idle()
         self._resources.put(layout, state_of(layout, value))
 
     def resource(self, cls: type[T]) -> T:
-        """A live accessor."""
+        """A live accessor of a resource."""
         accessor: T = self._resources.of(declared(cls, "resource")).accessor
         return accessor
 
     @atomic
     def send(self, event: object) -> None:
-        """Systems see it on the next tick."""
+        """Send an event. Systems see it on the next tick."""
         layout = declared_instance(event, "event")
-        self._idle()
+        self._require_idle()
         data = layout.pack(event)
         if rule := finite_rule(layout):
             rule.check(data)
@@ -254,7 +259,7 @@ class World:
     @atomic
     def send_many(self, cls: type, count: int, /, **fields: Any) -> None:
         layout = declared(cls, "event")
-        self._idle()
+        self._require_idle()
         records = new_records(layout, _count(count), fields)
         if rule := finite_rule(layout):
             rule.check_records(records)
@@ -265,38 +270,39 @@ class World:
         return self._channels.of(declared(cls, "event")).of_latest_run()
 
     def event_count(self, cls: type) -> int:
-        """How many were ever sent."""
+        """How many events of a class were ever sent."""
         channel = self._channels.of(declared(cls, "event"))
         return min(channel.marks[1], channel.held_from)
 
     # The whole state.
 
     def snapshot(self) -> Snapshot:
-        self._idle()
-        return snapshots.take(self._state, self._origin, self._views.shown)
+        self._require_idle()
+        return snapshots.take(self._state, self._origin, self._views.exposed)
 
     @atomic
     def restore(self, snapshot: Snapshot) -> None:
-        """Afterwards all goes on as it did from the snapshot, down to the order of rows and the ids of new entities."""
+        """Go back to a snapshot. All goes on as it did from there, down to row order and the ids of new entities."""
         if not isinstance(snapshot, Snapshot):
             raise UsageError(f"{snapshot!r:.60} is not a snapshot. Pass what world.snapshot() returned.")
-        self._idle()
+        self._require_idle()
         if self._clock_owner is not None and snapshot._origin.setup != self._origin.setup:
             raise UsageError(
                 "Give a snapshot of a simulation that has the same level, features, seed and tick rate as this one."
             )
         snapshots.restore(self._state, snapshot)
-        self._origin, self._is_within_a_tick = snapshot._origin, False
-        self._views.shown |= {self._storage.number_of(cls) for cls in snapshot._unchecked}
+        self._origin = snapshot._origin
+        self._is_within_a_tick = False
+        self._views.exposed |= {self._storage.number_of(cls) for cls in snapshot._unchecked}
 
     def checksum(self) -> str:
-        return snapshots.checksum(self._state)
+        return checksums.checksum(self._state)
 
     def archetypes(self) -> list[Archetype]:
         """Each set of components that an entity has had, the most common first."""
         return listing.archetypes(self._storage)
 
-    def describe(self, entity: int | np.integer[Any] | None = None) -> str:
+    def describe(self, entity: EntityId | None = None) -> str:
         """A table of the archetypes, resources and events with their memory; or one entity's components."""
         if entity is None:
             return listing.contents(self._state)
@@ -311,17 +317,18 @@ class World:
     def _prepare(self) -> None:
         """Compile, or load, all that a world would when it first needed it."""
         has_rules = any(finite_rule(each) for each in self._storage.layouts[1:])
-        extra: list[Entry] = [find_refused] if has_rules else []
+        extra: list[Entry] = [find_violation] if has_rules else []
         extra += [relations.first_owner] if self._storage.relations else []
-        prepare_all([locate, read_items, move_rows, count_into_order, stream, *extra])
+        prepare_all([locate, read_items, move_rows, counting_sort, permute_column, *extra])
 
-    def _idle(self) -> Storage:
+    def _require_idle(self) -> Storage:
         if self._running:
             raise UsageError("The world is in the middle of a tick. In a system, use Commands or a Writer.")
         return self._storage
 
     def _packed(self, components: tuple[object, ...], owners: Any = ()) -> Values:
-        storage, values = self._storage, {}
+        storage = self._storage
+        values = {}
         for each in components:
             number = storage.numbers.get(type(each)) or storage.number_of(declared_instance(each, "component").cls)
             if number in values:
@@ -334,17 +341,17 @@ class World:
             relations.check_links(storage, owners, values)
         return values
 
-    def _change(self, entities: int | np.integer[Any] | Ids, values: Values, removed: frozenset[int]) -> None:
+    def _change(self, entities: EntityId | Ids, values: Values, removed: frozenset[int]) -> None:
         if isinstance(entities, _ONE):
-            self._idle().change(entities, values, removed)
+            self._require_idle().change(entities, values, removed)
         else:
-            self._idle().change_many(entities, values, removed)
+            self._require_idle().change_many(entities, values, removed)
 
-    def _holders(self, ids: Ids, component: int) -> list[tuple[Table, Rows, NDArray[Any]]]:
+    def _groups_with(self, ids: Ids, component: int) -> list[tuple[Table, Rows, NDArray[np.int64]]]:
         groups = list(self._storage.grouped(ids))
-        for table, places, _ in groups:
+        for table, indices, _ in groups:
             if component not in table.components:
-                raise lacks(self._storage, ids[places][0], table, component)
+                raise missing_component_error(self._storage, ids[indices][0], table, component)
         return groups
 
 
@@ -353,7 +360,7 @@ def _without_none(annotation: Any) -> Any:
     return options[0] if len(options) == 1 else annotation
 
 
-def _count(count: Any) -> int:
+def _count(count: object) -> int:
     if not isinstance(count, _ONE) or isinstance(count, bool) or count < 0:
         raise UsageError(f"{count!r:.60} is not a count. Pass a whole number, 0 or more, first.")
     return int(count)

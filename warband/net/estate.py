@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.components.body import Transform
-from warband.ecs import System, World
+from warband.ecs import World
+from warband.ecs.channels import EventReader
 from warband.ecs.directory import INDEX_MASK
 from warband.ecs.entities import Ids
 from warband.ecs.internals import Records, component_addresses, unread_events
@@ -74,7 +75,7 @@ class PendingEvents(NamedTuple):
     records: bytes
     unread: dict[int, int]  # by `reader_code`: how many of the last records that system has yet to read
 
-    def unread_by(self, system: System) -> int:
+    def unread_by(self, system: EventReader) -> int:
         return self.unread.get(reader_code(system), 0)
 
 
@@ -218,7 +219,7 @@ def _unlinked_rows(world: World, state: EntityState, spec: ChainSpec) -> bytes:
     return records.tobytes()
 
 
-def reader_code(system: System) -> int:
+def reader_code(system: EventReader) -> int:
     """The number that names a system on the wire."""
     return zlib.crc32(system.name.encode())
 

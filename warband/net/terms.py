@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from warband.components.body import Transform
 from warband.content import action_names
-from warband.ecs.columns import Rows, as_run
+from warband.ecs.columns import Rows, as_slice
 from warband.ecs.declarations import declared
 from warband.ecs.reflection import container_leaves
 from warband.errors import DefinitionError, did_you_mean
@@ -140,7 +140,7 @@ def _shown_specs(components: Mapping[type, Sequence[str]]) -> list[ShownSpec]:
             )
         if cls is not Transform:  # which is always shown
             offsets = codec.offsets_of(list(names or fields))
-            specs.append(ShownSpec(codec, offsets, _default_bytes(codec.layout), start, as_run(offsets)))
+            specs.append(ShownSpec(codec, offsets, _default_bytes(codec.layout), start, as_slice(offsets)))
             start += 1 + len(offsets)
     return specs
 

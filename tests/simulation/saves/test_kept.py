@@ -33,9 +33,9 @@ def test_a_save_of_version_1():
 
 def test_a_recording_of_version_1(tmp_path):
     """Without its checksums, which any new field or corrected rule may change."""
-    parcel = container.read(KEPT / "version_1.recording", b"RECD")
-    parcel.manifest["entries"] = [entry for entry in parcel.manifest["entries"] if "checksum" not in entry]
-    container.write(tmp_path / "unchecked", parcel, b"RECD")
+    chunk = container.read(KEPT / "version_1.recording", b"RECD")
+    chunk.manifest["entries"] = [entry for entry in chunk.manifest["entries"] if "checksum" not in entry]
+    container.write(tmp_path / "unchecked", chunk, b"RECD")
     check_that_it_goes_on(wb.Simulation.replay(tmp_path / "unchecked"))
 
 

@@ -169,13 +169,13 @@ def test_wrong_state_under_a_right_checksum_is_refused_or_runs_within_bounds(due
     """As a faulty tool might write it. A read out of bounds would crash this process."""
     random, outcomes = np.random.default_rng(1), set()
     for _ in range(40):
-        parcel = container.read(duel[1], b"SAVE")
-        data = bytearray(parcel._data)
-        for change in random.choice(parcel.manifest["state"], 2):
+        chunk = container.read(duel[1], b"SAVE")
+        data = bytearray(chunk._data)
+        for change in random.choice(chunk.manifest["state"], 2):
             offset, length = change["items"]
             for place in random.integers(0, max(length, 1), 3 * (length > 0)):
                 data[offset + place] = random.choice([1, 127, 255])
-        container.write(tmp_path / "odd", container.Parcel(parcel.manifest, data), b"SAVE")
+        container.write(tmp_path / "odd", container.Chunk(chunk.manifest, data), b"SAVE")
         try:
             wb.Simulation.load(tmp_path / "odd").step(20)
             outcomes.add("ran")

@@ -1,4 +1,4 @@
-"""The envelope of every such file: a header, then a JSON manifest and raw arrays, compressed together."""
+"""The container format. A *chunk* is a header, then a JSON manifest and raw arrays, compressed together."""
 
 import hashlib
 import json
@@ -31,11 +31,12 @@ _KINDS = {b"SAVE": "a save", b"RECD": "a recording", b"PART": "part of a recordi
 _MALFORMED = (ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
-class Parcel:
-    """A manifest, and the bytes that it refers to by offset and length."""
+class Chunk:
+    """An unpacked chunk: a manifest, and the bytes that it refers to by offset and length."""
 
     def __init__(self, manifest: dict[str, Any] | None = None, data: Any = None, version: int = VERSION) -> None:
-        self.manifest, self.version = manifest or {}, version
+        self.manifest = manifest or {}
+        self.version = version
         self._data = bytearray() if data is None else data
 
     @property
@@ -43,12 +44,13 @@ class Parcel:
         return len(self._data)
 
     def put(self, data: bytes) -> list[int]:
-        place = [len(self._data), len(data)]
+        """Append bytes, and give their offset and length."""
+        extent = [len(self._data), len(data)]
         self._data += data
-        return place
+        return extent
 
-    def get(self, place: list[int], dtype: Any, *shape: int) -> NDArray[Any]:
-        offset, length = place
+    def get(self, extent: list[int], dtype: Any, *shape: int) -> NDArray[Any]:
+        offset, length = extent
         if not 0 <= offset <= offset + length <= len(self._data):
             raise ValueError("an array lies outside the file")
         return np.frombuffer(self._data[offset : offset + length], dtype).reshape(-1, *shape).copy()
@@ -63,8 +65,8 @@ class Parcel:
         return header + hashlib.sha256(header + packed).digest() + packed
 
 
-def unpack(data: bytes, kind: bytes, most_bytes: int = MAX_BYTES) -> Parcel:
-    version, manifest_size, size, length = _checked_header(data, len(data), kind, most_bytes)
+def unpack(data: bytes, kind: bytes, max_bytes: int = MAX_BYTES) -> Chunk:
+    version, manifest_size, size, length = _checked_header(data, len(data), kind, max_bytes)
     check_length(len(data), length)
     packed = memoryview(data)[_HEADER.size + _DIGEST_BYTES :]
     digest = hashlib.sha256(data[: _HEADER.size])
@@ -77,11 +79,11 @@ def unpack(data: bytes, kind: bytes, most_bytes: int = MAX_BYTES) -> Parcel:
         raise ValueError(error) from None
     if len(body) != size:
         raise ValueError("it unpacks to another size than its header says")
-    return Parcel(dict(json.loads(bytes(body[:manifest_size]))), body[manifest_size:], version)
+    return Chunk(dict(json.loads(bytes(body[:manifest_size]))), body[manifest_size:], version)
 
 
-def _checked_header(start: bytes, length: int, kind: bytes, most_bytes: int) -> tuple[int, int, int, int]:
-    """The version, and the bytes of the manifest, of the body, and of the whole parcel when packed."""
+def _checked_header(start: bytes, length: int, kind: bytes, max_bytes: int) -> tuple[int, int, int, int]:
+    """The version, and the bytes of the manifest, of the body, and of the whole chunk when packed."""
     if not start or not MAGIC.startswith(start[: len(MAGIC)]):
         raise SaveError(f"It is {'not a Warband file' if start else 'empty'}. Give {_KINDS[kind]}.")
     if length < _HEADER.size + _DIGEST_BYTES:
@@ -93,7 +95,7 @@ def _checked_header(start: bytes, length: int, kind: bytes, most_bytes: int) -> 
         raise SaveError(f"It has format version {version}, and this Warband reads up to {VERSION}. Upgrade Warband.")
     if found != kind:
         raise SaveError(f"It is {_KINDS.get(found, 'damaged')}. Give {_KINDS[kind]}.")
-    _check_size(manifest_size, max(size, packed_size), most_bytes)
+    _check_size(manifest_size, max(size, packed_size), max_bytes)
     return version, manifest_size, size, _HEADER.size + _DIGEST_BYTES + packed_size
 
 
@@ -103,22 +105,22 @@ def check_length(length: int, expected: int) -> None:
         raise SaveError(f"It {cause}: {length:,} bytes, not {expected:,}. Use an earlier copy.")
 
 
-def _check_size(manifest_size: int, size: int, most_bytes: int) -> None:
-    most = min(most_bytes, (machine_memory() or 3 * MAX_BYTES) // 3)
-    for bytes_, limit in ((size, most), (manifest_size, MAX_MANIFEST_BYTES)):
+def _check_size(manifest_size: int, size: int, max_bytes: int) -> None:
+    max_size = min(max_bytes, (machine_memory() or 3 * MAX_BYTES) // 3)
+    for bytes_, limit in ((size, max_size), (manifest_size, MAX_MANIFEST_BYTES)):
         if bytes_ > limit:
             raise SaveError(f"It is too large: {bytes_:,} bytes unpacked, and the limit here is {limit:,}.")
 
 
-def read(path: str | PathLike[str], kind: bytes) -> Parcel:
+def read(path: str | PathLike[str], kind: bytes) -> Chunk:
     with open(path, "rb") as file:
-        parcel = read_next(file, kind)
+        chunk = read_next(file, kind)
         check_length(os.fstat(file.fileno()).st_size, file.tell())
-        return parcel
+        return chunk
 
 
-def read_next(file: BinaryIO, kind: bytes) -> Parcel:
-    """The header is checked first, so that a huge file of something else is refused at once."""
+def read_next(file: BinaryIO, kind: bytes) -> Chunk:
+    """Read a chunk. The header is checked first, so that a huge file of something else is refused at once."""
     start = file.tell()
     left = os.fstat(file.fileno()).st_size - start
     length = _checked_header(file.read(_HEADER.size), left, kind, MAX_BYTES)[3]
@@ -127,14 +129,15 @@ def read_next(file: BinaryIO, kind: bytes) -> Parcel:
     return unpack(file.read(length), kind)
 
 
-def write(path: str | PathLike[str], parcel: Parcel, kind: bytes, trailer: bytes = b"") -> None:
+def write(path: str | PathLike[str], chunk: Chunk, kind: bytes, trailer: bytes = b"") -> None:
     file = arguments.path(path)
     with writing(path):
-        replace_file(file, parcel.pack(kind) + trailer)
+        replace_file(file, chunk.pack(kind) + trailer)
 
 
 @contextmanager
 def writing(path: object, outcome: str = "Any old file is kept.") -> Iterator[None]:
+    """Turns whatever goes wrong inside into a `SaveError` that names the file, and says what became of it."""
     try:
         yield
     except (OSError, ValueError, WarbandError) as error:
@@ -144,7 +147,7 @@ def writing(path: object, outcome: str = "Any old file is kept.") -> Iterator[No
 
 @contextmanager
 def reading(source: object) -> Iterator[None]:
-    """Whatever goes wrong inside becomes a `SaveError` that names the source."""
+    """Turns whatever goes wrong inside into a `SaveError` that names the source."""
     try:
         yield
     except OSError as error:

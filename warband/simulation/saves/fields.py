@@ -1,4 +1,4 @@
-"""How a type's fields are described in a file, and how records of an earlier shape are matched to today's by name."""
+"""Record conversion: how a file describes a type, and how its records are matched to the present type by name."""
 
 import dataclasses
 import re
@@ -10,42 +10,42 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.images import Bytes, is_container, named_leaves
+from warband.ecs.reflection import ByteRows, Leaf, container_leaves, first_invalid_leaf, is_container, value_leaves
 from warband.errors import SaveError, did_you_mean
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout
 from warband.kernel.struct_layout import StructLayout
-from warband.simulation.saves.renames import Renames, full_name, own_name
+from warband.simulation.saves.renames import Renames, full_name, short_name
 
 _NUMBERS = {np.dtype(each).str for each in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]}
-_STEPS = re.compile(r"\[(\d+)\]|([^.\[]+)")
+_PATH_PARTS = re.compile(r"\[(\d+)\]|([^.\[]+)")
 
-Shape = dict[str, Any]
-Leaf = dict[str, Any]  # a number or an array of them, as a shape describes it
+SavedType = dict[str, Any]  # a type, as a file describes it
+SavedLeaf = dict[str, Any]  # one of its "fields": a number, or an array of them
 
 
 @cache
-def shape_of(layout: Layout) -> Shape:
-    leaves = list(named_leaves(layout))
+def describe(layout: Layout) -> SavedType:
+    """A type's reflection as JSON, for the manifest's "shapes"."""
     return {
         "size": layout.size,
-        "fields": {path: _leaf(leaf, offset) for path, offset, leaf in leaves if not is_container(leaf)},
-        "containers": [path for path, _, leaf in leaves if is_container(leaf)],
+        "fields": {leaf.path: _describe(leaf) for leaf in value_leaves(layout)},
+        "containers": list(container_leaves(layout)),
         "classes": dict(_classes(layout, "")),
     }
 
 
-def _leaf(layout: Layout, offset: int) -> Leaf:
-    number = getattr(layout, "item", layout)
-    leaf = {"offset": offset, "type": number.dtype.str, "count": layout.size // number.size}
+def _describe(leaf: Leaf) -> SavedLeaf:
+    number = leaf.item
+    saved: SavedLeaf = {"offset": leaf.offset, "type": number.dtype.str, "count": leaf.layout.size // number.size}
     if isinstance(number, EnumLayout):
-        leaf["members"] = [member.name for member in number.cls]
+        saved["members"] = [member.name for member in number.cls]
         if number.is_integer:
-            leaf |= {"values": [member.value for member in number.cls], "bits": issubclass(number.cls, Flag)}
-    return leaf
+            saved |= {"values": [member.value for member in number.cls], "bits": issubclass(number.cls, Flag)}
+    return saved
 
 
 def _classes(layout: Layout, path: str) -> Iterator[tuple[str, str]]:
-    """Of each struct and enum within. All the items of an array go by its path."""
+    """The path and full name of each struct and enum within. All the items of an array go by its path."""
     if isinstance(layout, ArrayLayout):
         yield from _classes(layout.item, path)
     elif isinstance(layout, StructLayout | EnumLayout) and not is_container(layout):
@@ -54,56 +54,49 @@ def _classes(layout: Layout, path: str) -> Iterator[tuple[str, str]]:
             yield from _classes(field.layout, _joined(path, field.name))
 
 
-def check_values(records: Bytes, layout: Layout) -> None:
-    """A bool, or an enum that is stored by place, can be given a number that stands for nothing."""
-    for path, leaf, limit in _bounded_fields(layout):
-        if (_view(records, leaf) >= limit).any():
-            raise SaveError(f"{layout.name}.{path} holds a number that it cannot have.")
+def check_values(records: ByteRows, layout: Layout) -> None:
+    """Refuse a bool or an enum whose number stands for nothing."""
+    if leaf := first_invalid_leaf(layout, records):
+        raise SaveError(f"{layout.name}.{leaf.path} holds a number that it cannot have.")
 
 
-@cache
-def _bounded_fields(layout: Layout) -> list[tuple[str, Leaf, int]]:
-    fields = shape_of(layout)["fields"].items()
-    bools = [(path, leaf | {"type": "|u1"}, 2) for path, leaf in fields if leaf["type"] == "|b1"]
-    return bools + [
-        (path, leaf, len(leaf["members"])) for path, leaf in fields if "members" in leaf and "values" not in leaf
-    ]
-
-
-class _Branch(dict[str | int, Any]):
+class _SavedNode(dict[str | int, Any]):
     """A saved struct by its fields' names, or a saved array of structs by index. A leaf is None for a container."""
 
 
 class Conversion:
-    """From records of a saved shape to a present layout. No value is changed to make it fit.
+    """Converts records of a saved type to a present layout. No value is changed to make it fit.
 
     A field that is new takes its default, and one that is gone is dropped. If one struct has both kinds, some may be
     renames: `guesses` then holds the likeliest, and the records are not to be converted.
     """
 
     def __init__(
-        self, saved: Shape, containers: Iterable[str], layout: Layout, name: str | None, renames: Renames
+        self, saved: SavedType, containers: Iterable[str], layout: Layout, name: str | None, renames: Renames
     ) -> None:
         """`name` is the saved class's full name, if it is a class."""
-        self._layout, self._renames = layout, renames
+        self._layout = layout
+        self._renames = renames
         self._saved_classes = {**saved.get("classes", {}), **({"": name} if name else {})}
-        self._copies: list[tuple[Leaf, Leaf, str, str | None]] = []  # from, to, the field's name, and its enum's
-        self._cut_off: list[tuple[Leaf, str]] = []  # items that an array no longer has, which must be zero
+        self._copies: list[
+            tuple[SavedLeaf, SavedLeaf, str, str | None]
+        ] = []  # from, to, the field's name, and its enum's
+        self._truncated: list[tuple[SavedLeaf, str]] = []  # items that an array no longer has, which must be zero
         self._defaults = np.zeros(layout.size, np.uint8)
         self.guesses: dict[str, str | None] = {}
         self.container_paths: dict[str, str] = {}  # the present one, by the saved
-        self._is_unchanged = saved == shape_of(layout) and not renames
+        self._is_unchanged = saved == describe(layout) and not renames
         self._match(_tree(saved["fields"] | dict.fromkeys(containers)), layout, 0, "", "")
 
-    def __call__(self, records: Bytes) -> Bytes:
+    def __call__(self, records: ByteRows) -> ByteRows:
         result = records
         if not self._is_unchanged:
             result = np.tile(self._defaults, (len(records), 1))
             for saved, wanted, where, enum in self._copies:
                 self._copy(_view(records, saved), saved, _view(result, wanted), wanted, where, enum)
-            for saved, where in self._cut_off:
+            for saved, where in self._truncated:
                 if _view(records, saved).any():
-                    raise _no_longer_holds(where)
+                    raise _does_not_fit(where)
         check_values(result, self._layout)
         return result
 
@@ -112,23 +105,23 @@ class Conversion:
         is_numbers = isinstance(layout, ScalarLayout) or isinstance(getattr(layout, "item", None), ScalarLayout)
         if is_container(layout) or saved is None:
             if not (is_container(layout) and saved is None):
-                raise _no_longer_holds(where)
+                raise _does_not_fit(where)
             self.container_paths[old_path] = path
-        elif is_numbers != (not isinstance(saved, _Branch)):
-            raise _no_longer_holds(where)
+        elif is_numbers != (not isinstance(saved, _SavedNode)):
+            raise _does_not_fit(where)
         elif is_numbers:
-            number = getattr(layout, "item", layout)
-            enum = self._saved_class(old_path, number) if isinstance(number, EnumLayout) else None
-            self._copies.append((saved, _leaf(layout, offset), where, enum))
-        elif any(isinstance(step, int) != isinstance(layout, ArrayLayout) for step in saved):
-            raise _no_longer_holds(where)
+            leaf = Leaf(path, offset, layout)
+            enum = self._saved_class(old_path, leaf.item) if isinstance(leaf.item, EnumLayout) else None
+            self._copies.append((saved, _describe(leaf), where, enum))
+        elif any(isinstance(part, int) != isinstance(layout, ArrayLayout) for part in saved):
+            raise _does_not_fit(where)
         elif isinstance(layout, ArrayLayout):
             for index, item in saved.items():
                 if int(index) < layout.length:
                     at = offset + int(index) * layout.item.size
                     self._match(item, layout.item, at, f"{old_path}[{index}]", f"{path}[{index}]")
                 else:
-                    self._cut_off += [(leaf, where) for leaf in _leaves(item)]
+                    self._truncated += [(each, where) for each in _leaves(item)]
         else:
             assert isinstance(layout, StructLayout)
             self._match_struct(saved, layout, offset, old_path, path)
@@ -142,7 +135,7 @@ class Conversion:
             if name is not None and name != old and name not in layout.by_name:
                 hint = did_you_mean(name, layout.by_name)
                 raise SaveError(
-                    f"`renamed` gives {own_name(owner)}.{old} the name {name!r}, which {layout.name} lacks. {hint}"
+                    f"`renamed` gives {short_name(owner)}.{old} the name {name!r}, which {layout.name} lacks. {hint}"
                 )
             if name in sources:
                 raise SaveError(
@@ -154,17 +147,20 @@ class Conversion:
                 lost.append(old)
         gained = [field for field in layout.fields if field.name not in sources]
         if lost and gained:
-            self._guess(owner, {old: saved[old] for old in lost}, {field.name: field.layout for field in gained})
+            self._guess_renames(
+                owner, {old: saved[old] for old in lost}, {field.name: field.layout for field in gained}
+            )
             return
         for field in layout.fields:
-            at, is_saved = offset + field.offset, field.name in sources
+            at = offset + field.offset
+            is_saved = field.name in sources
             if not (is_saved and self._is_unchanged):
                 self._fill_default(field.layout, field.default, at, _joined(path, field.name), is_saved)
             if is_saved:
                 old = sources[field.name]
                 self._match(saved[old], field.layout, at, _joined(old_path, old), _joined(path, field.name))
 
-    def _fill_default(self, layout: Layout, default: Any, offset: int, path: str, is_saved: bool) -> None:
+    def _fill_default(self, layout: Layout, default: object, offset: int, path: str, is_saved: bool) -> None:
         if is_container(layout):
             return
         if default is not dataclasses.MISSING:
@@ -180,37 +176,44 @@ class Conversion:
     def _saved_class(self, old_path: str, layout: StructLayout | EnumLayout) -> str:
         return self._saved_classes.get(re.sub(r"\[\d+\]", "", old_path)) or self._renames.saved_name(layout.cls)
 
-    def _guess(self, owner: str, lost: dict[str, Any], gained: dict[str, Layout]) -> None:
-        """Pairs those of the same type first, then those of the same kind, and then the rest in their order."""
+    def _guess_renames(self, owner: str, lost: dict[str, Any], gained: dict[str, Layout]) -> None:
+        """Pair lost fields with gained ones: first by type, then by kind of number, and then in order."""
         pairs: dict[str, str] = {}
         for likeness in (slice(None), slice(1, 2), slice(0)):  # of NumPy's names: all, the kind of number, nothing
             for old, saved in lost.items():
                 types = [leaf["type"][likeness] for leaf in _leaves(saved)]
                 for name, layout in gained.items():
-                    is_alike = types == [leaf["type"][likeness] for leaf in shape_of(layout)["fields"].values()]
+                    is_alike = types == [leaf["type"][likeness] for leaf in describe(layout)["fields"].values()]
                     if old not in pairs and name not in pairs.values() and (is_alike or likeness == slice(0)):
                         pairs[old] = name
-        self.guesses |= {f"{own_name(owner)}.{old}": pairs.get(old) for old in lost}
+        self.guesses |= {f"{short_name(owner)}.{old}": pairs.get(old) for old in lost}
 
     def _copy(
-        self, values: NDArray[Any], saved: Leaf, target: NDArray[Any], wanted: Leaf, where: str, enum: str | None
+        self,
+        values: NDArray[Any],
+        saved: SavedLeaf,
+        target: NDArray[Any],
+        wanted: SavedLeaf,
+        where: str,
+        enum: str | None,
     ) -> None:
-        kept, count = values[:, : wanted["count"]], min(saved["count"], wanted["count"])
+        kept = values[:, : wanted["count"]]
+        count = min(saved["count"], wanted["count"])
         if "members" in saved and enum:
             kept = self._recoded(kept, saved, target[:, :count], wanted, where, enum)
         elif any("members" in leaf and "values" not in leaf for leaf in (saved, wanted)):
-            raise _no_longer_holds(where)
+            raise _does_not_fit(where)
         with np.errstate(all="ignore"):
             target[:, :count] = kept
         only_rounded = kept.dtype.kind == target.dtype.kind == "f"
         fits = np.isinf(target[:, :count]) == np.isinf(kept) if only_rounded else target[:, :count] == kept
         if not fits.all() or values[:, count:].any():
-            raise _no_longer_holds(where)
+            raise _does_not_fit(where)
 
     def _recoded(
-        self, codes: NDArray[Any], saved: Leaf, defaults: NDArray[Any], wanted: Leaf, where: str, enum: str
+        self, codes: NDArray[Any], saved: SavedLeaf, defaults: NDArray[Any], wanted: SavedLeaf, where: str, enum: str
     ) -> NDArray[np.int64]:
-        """By the members' names. A number that was no member, such as a code from content, stays as it is."""
+        """Map enum codes by the members' names. A number that was no member, such as a content code, stays."""
         codes = codes.astype(np.int64)
         now = dict(zip(wanted["members"], wanted.get("values", range(len(wanted["members"]))), strict=True))
         before = dict(zip(saved["members"], saved.get("values", range(len(saved["members"]))), strict=True))
@@ -223,9 +226,9 @@ class Conversion:
                 continue
             if name is not None and name not in now:
                 guess = next((each for each in now if each not in before), None)
-                line = self._renames.line_with({f"{own_name(enum)}.{old}": guess})
+                line = self._renames.argument_with({f"{short_name(enum)}.{old}": guess})
                 raise SaveError(
-                    f"{where} can no longer hold {old}, which {own_name(enum)} lacks. Say what became of it: {line}"
+                    f"{where} can no longer hold {old}, which {short_name(enum)} lacks. Say what became of it: {line}"
                 )
             if is_bits:
                 result[holders] |= 0 if name is None else now[name]
@@ -234,7 +237,7 @@ class Conversion:
         return result
 
 
-def _no_longer_holds(where: str) -> SaveError:
+def _does_not_fit(where: str) -> SaveError:
     return SaveError(
         f"{where} can no longer hold a value that was saved. Give it its earlier type, or drop it with `renamed`."
     )
@@ -244,26 +247,26 @@ def _joined(path: str, name: str) -> str:
     return f"{path}.{name}" if path and name else path or name
 
 
-def _tree(leaves: dict[str, Leaf | None]) -> Any:
+def _tree(leaves: dict[str, SavedLeaf | None]) -> Any:
     if "" in leaves:
         return leaves[""]
-    root = _Branch()
+    root = _SavedNode()
     for path, leaf in leaves.items():
-        *way, last = [name or int(index) for index, name in _STEPS.findall(path)]
-        branch = root
-        for step in way:
-            branch = branch.setdefault(step, _Branch())
-        branch[last] = leaf
+        *parents, last = [name or int(index) for index, name in _PATH_PARTS.findall(path)]
+        node = root
+        for part in parents:
+            node = node.setdefault(part, _SavedNode())
+        node[last] = leaf
     return root
 
 
-def _leaves(saved: Any) -> list[Leaf]:
-    if isinstance(saved, _Branch):
+def _leaves(saved: Any) -> list[SavedLeaf]:
+    if isinstance(saved, _SavedNode):
         return [leaf for part in saved.values() for leaf in _leaves(part)]
     return [] if saved is None else [saved]
 
 
-def _view(records: Bytes, leaf: Leaf) -> NDArray[Any]:
+def _view(records: ByteRows, leaf: SavedLeaf) -> NDArray[Any]:
     if leaf["type"] not in _NUMBERS:
         raise ValueError(f"{leaf['type']} is no type of number")
     dtype = np.dtype(leaf["type"])

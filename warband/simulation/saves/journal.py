@@ -1,6 +1,6 @@
 """A recording's file, which grows a part at a time, so that a crash loses only what was not yet written.
 
-After the first parcel come two numbers, and then the parts, each a parcel. The numbers are the file's length and its
+After the first chunk come two numbers, and then the parts, each a chunk. The numbers are the file's length and its
 ticks. They are 0 until it is closed, which tells a file whose writer died from one that was cut short afterwards.
 """
 
@@ -14,13 +14,15 @@ from typing import BinaryIO
 
 from warband.errors import SaveError
 from warband.simulation.saves import container
-from warband.simulation.saves.container import Parcel
+from warband.simulation.saves.container import Chunk
 
 _TOTALS = struct.Struct("<QQ")
 
 
 class JournalWriter:
-    def __init__(self, path: str | PathLike[str], first: Parcel) -> None:
+    """Appends the parts of a recording to its file."""
+
+    def __init__(self, path: str | PathLike[str], first: Chunk) -> None:
         with suppress(OSError), open(path, "rb") as old:
             if old.read(len(container.MAGIC) + 4) == container.MAGIC + b"SAVE":
                 raise SaveError(f"{path} is a save, which a recording would replace. Give another path, or delete it.")
@@ -31,13 +33,13 @@ class JournalWriter:
         self._close = weakref.finalize(self, self._file.close)
         self._totals_at = self._file.seek(0, os.SEEK_END) - _TOTALS.size
 
-    def append(self, part: Parcel) -> None:
+    def append(self, part: Chunk) -> None:
         self._file.write(part.pack(b"PART"))
         self._file.flush()
 
     def finish(self, ticks: int) -> None:
         length = self._file.tell()
-        os.fsync(self._file.fileno())  # the parts first, so that the totals never tell of more than is on the disk
+        os.fsync(self._file.fileno())  # the parts first, so that the totals never claim more than is on the disk
         self._file.seek(self._totals_at)
         self._file.write(_TOTALS.pack(length, ticks))
         self._file.flush()
@@ -48,10 +50,14 @@ class JournalWriter:
 
 
 class JournalReader:
+    """Reads the parts of a recording, closed or not."""
+
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self.first = file, container.read_next(file, b"RECD")
+        self._file = file
+        self.first = container.read_next(file, b"RECD")
         self._length = os.fstat(file.fileno()).st_size
-        closed_length, ticks = file.tell(), sum(entry.get("ticks", 0) for entry in self.first.manifest["entries"])
+        closed_length = file.tell()
+        ticks = sum(entry.get("ticks", 0) for entry in self.first.manifest["entries"])
         if self.first.manifest.get("has_parts"):
             container.check_length(min(self._length, file.tell() + _TOTALS.size), file.tell() + _TOTALS.size)
             closed_length, ticks = _TOTALS.unpack(file.read(_TOTALS.size))
@@ -60,7 +66,7 @@ class JournalReader:
         if self._is_closed:
             container.check_length(self._length, closed_length)
 
-    def parts(self) -> Iterator[Parcel]:
+    def parts(self) -> Iterator[Chunk]:
         while (start := self._file.tell()) < self._length:
             try:
                 part = container.read_next(self._file, b"PART")

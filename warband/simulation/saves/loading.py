@@ -1,12 +1,14 @@
-"""Making a simulation from a file, perhaps with features, content and names that are newer than it."""
+"""Loading: making a simulation from a file, perhaps with features, content and names that are newer than it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from os import PathLike
 from typing import Any, NamedTuple
 
 from warband.content.layers import Source
 from warband.ecs import System
-from warband.ecs.images import Image, install
+from warband.ecs.images import SerialisedState
+from warband.ecs.internals import classes_in_use, deserialise, register_component
 from warband.ecs.schedule import MAX_THREADS
 from warband.errors import UsageError
 from warband.kernel.interrupts import safe_point, with_safe_points
@@ -14,7 +16,7 @@ from warband.simulation import arguments
 from warband.simulation.feature import Feature
 from warband.simulation.features.script import SCRIPT_FEATURE
 from warband.simulation.saves import container, renames, upgrading
-from warband.simulation.saves.container import Parcel
+from warband.simulation.saves.container import Chunk
 from warband.simulation.saves.patches import PatchReader
 from warband.simulation.saves.renames import Renamed, Renames
 from warband.simulation.saves.setup import saved_content, saved_features, saved_level
@@ -25,6 +27,8 @@ Systems = Mapping[str, Iterable[System]]
 
 
 class LoadOptions(NamedTuple):
+    """The checked arguments of `Simulation.load` or `Simulation.replay`."""
+
     features: list[Feature]
     systems: Systems
     threads: int
@@ -35,7 +39,7 @@ class LoadOptions(NamedTuple):
 def checked_options(
     features: object = (), systems: object = None, threads: object = 1, renamed: object = None, content: object = ()
 ) -> LoadOptions:
-    """Before the file is opened, so that a wrong argument is not blamed on it."""
+    """Check the arguments before the file is opened, so that a wrong one is not blamed on it."""
     given: list[Any] = (
         list(features) if isinstance(features, Iterable) and not isinstance(features, str) else [features]
     )
@@ -59,26 +63,27 @@ def checked_options(
 def load(path: str | PathLike[str], options: LoadOptions) -> Simulation:
     path = arguments.path(path)
     with container.reading(path):
-        parcel = container.read(path, b"SAVE")
-    return start_from(path, parcel, options, adds_features=True)[0]
+        chunk = container.read(path, b"SAVE")
+    return start_from(path, chunk, options, adds_features=True)[0]
 
 
-def start_from(
-    path: object, parcel: Parcel, options: LoadOptions, adds_features: bool
-) -> tuple[Simulation, PatchReader]:
-    manifest = parcel.manifest
+def start_from(path: object, chunk: Chunk, options: LoadOptions, adds_features: bool) -> tuple[Simulation, PatchReader]:
+    """The simulation in a save or in a recording's first chunk, and the reader for any later patches."""
+    manifest = chunk.manifest
     with container.reading(path):
         old_features = saved_features(manifest, options.features)
         old_sources = saved_content(manifest, old_features)
-        level = saved_level(parcel)
+        level = saved_level(chunk)
     on = {feature.name for feature in old_features}
     new_features = [each for each in options.features if each.name not in on and adds_features]
-    features, sources, old_content = select([*old_features, *new_features]), old_sources, None
-    if new_features or not upgrading.is_laid_already(options.content, old_sources):
+    features = select([*old_features, *new_features])
+    sources = old_sources
+    old_content = None
+    if new_features or not upgrading.is_layered_already(options.content, old_sources):
         with container.reading(path):
             old_content = content_of(old_features, old_sources)
         sources = upgrading.sources_of(old_content, old_features, features, options.content)
-        content_of(features, sources)  # so that a mistake in the new files is told as theirs
+        content_of(features, sources)  # so that a mistake in the new files is reported as theirs
     elif options.content:  # so that a reload reads the files
         sources = WholeContent([*old_sources[: -len(options.content)], *options.content], old_sources.first_own)
     safe_point()
@@ -91,33 +96,23 @@ def start_from(
             sim._schedule.add(system, stage=stage)
     with container.reading(path):
         reader = PatchReader(
-            parcel, _classes_in_use(sim), Renames(parcel.version, options.renamed), sim.world._storage.number_of
+            chunk,
+            classes_in_use(sim.world, sim._schedule),
+            Renames(chunk.version, options.renamed),
+            partial(register_component, sim.world),
         )
-        image = reader.whole(manifest["state"])
+        arrays = reader.whole(manifest["state"])
         if old_content:
-            install(sim.world._state, image)
+            deserialise(sim.world, arrays)
             upgrading.upgrade(sim, old_content, old_features)
         else:
-            replace_state(sim, image)
+            replace_state(sim, arrays)
         sim.validate()
     sim._prepare()  # only now, as the systems may need the file's resources
     return sim, reader
 
 
-def replace_state(sim: Simulation, image: Image) -> None:
-    install(sim.world._state, image)
+def replace_state(sim: Simulation, arrays: SerialisedState) -> None:
+    deserialise(sim.world, arrays)
     for feature in sim._features:
         feature.loaded(sim._context)
-
-
-def _classes_in_use(sim: Simulation) -> Iterator[type]:
-    """These win over others of the same name."""
-    storage, resources, channels = sim.world._state
-    yield from (*storage.numbers, *resources, *channels)
-    for entry in sim._schedule._order:
-        for system in (entry.system, *entry.system._watchers):
-            yield from (*system._having, *system._without)
-            for part in (part for parameter in system._parameters for part in parameter.flattened()):
-                layout = part.subject.layout if part.subject else part.layout
-                if part.kind not in ("entity", "ordinal", "bundle"):
-                    yield layout.cls

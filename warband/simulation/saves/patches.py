@@ -1,4 +1,4 @@
-"""A patch is what turns one image of a world into another. A whole state is the patch from nothing.
+"""A patch is a list of changes to serialised state, as a file holds it. A whole state is the patch from nothing.
 
 Each array is described once, under "arrays" in a manifest, and patches name it by its number. The parts of a recording
 go on with the numbers where the part before left off.
@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 
 from warband.ecs.changes import RawChange
-from warband.ecs.images import Bytes, Change, Image, Key, containers
+from warband.ecs.images import ArrayChange, ArrayKey, SerialisedState
+from warband.ecs.reflection import ByteRows, container_leaves
 from warband.errors import SaveError
 from warband.kernel.annotations import layout_of, role_of, struct_layout_of
+from warband.kernel.layout import Layout
 from warband.simulation.saves import prefabs
-from warband.simulation.saves.container import Parcel
-from warband.simulation.saves.fields import Conversion, Shape, shape_of
-from warband.simulation.saves.renames import Renames, full_name, is_watch, own_name
+from warband.simulation.saves.container import Chunk
+from warband.simulation.saves.fields import Conversion, SavedType, describe
+from warband.simulation.saves.renames import Renames, full_name, is_detector_class, short_name
 
 Patch = list[dict[str, Any]]
 
@@ -30,25 +32,27 @@ _ROLES = {
 
 
 class PatchWriter:
-    def __init__(self, parcel: Parcel, components: Collection[type]) -> None:
+    """Writes patches into chunks, and describes each array and type the first time that it is used."""
+
+    def __init__(self, chunk: Chunk, components: Collection[type]) -> None:
         """`components` is a live view of those that the world knows."""
         self._components = components
-        self._numbers: dict[Key, int] = {}
-        self._shapes: dict[Any, int] = {}  # by layout
+        self._numbers: dict[ArrayKey, int] = {}
+        self._shapes: dict[Layout, int] = {}
         self._classes: dict[str, type] = {}
-        self.go_on_in(parcel)
+        self.continue_in(chunk)
 
-    def go_on_in(self, parcel: Parcel) -> None:
-        self._parcel = parcel
-        parcel.manifest |= {"arrays": [], "shapes": []}
+    def continue_in(self, chunk: Chunk) -> None:
+        self._chunk = chunk
+        chunk.manifest |= {"arrays": [], "shapes": []}
 
-    def whole(self, image: Image) -> Patch:
-        for key in prefabs.keys_for(image, self._components):
+    def whole(self, arrays: SerialisedState) -> Patch:
+        for key in prefabs.keys_for(arrays, self._components):
             self._number(key)
-        return self.patch([], [Change(key, items) for key, items in image.items()])
+        return self.patch([], [ArrayChange(key, items) for key, items in arrays.items()])
 
-    def patch(self, raw: Iterable[RawChange], replaced: Iterable[Change]) -> Patch:
-        put = self._parcel.put
+    def patch(self, raw: Iterable[RawChange], replaced: Iterable[ArrayChange]) -> Patch:
+        put = self._chunk.put
         patch: Patch = [
             {"array": self._number(key), "kept": kept, "rows": put(rows), "items": put(items)}
             for key, kept, rows, items in raw
@@ -60,19 +64,19 @@ class PatchWriter:
                 patch.append({"array": self._number(key)})
         return patch
 
-    def _number(self, key: Key) -> int:
+    def _number(self, key: ArrayKey) -> int:
         number = self._numbers.get(key)
         if number is None:
             if not _is_flat(key):
                 raise SaveError(f"{key.cls.__name__}.{key.name} has containers within a container. Use one flat list.")
             if key.kind == "items":
-                self._number(Key("resource", key.cls))  # whose shape says how its fields are to be matched
+                self._number(ArrayKey("resource", key.cls))  # whose shape says how its fields are to be matched
             described = {"kind": key.kind, "class": key.cls and self._name(key.cls), "name": key.name}
             described["table"] = sorted(map(self._name, key.table))
             if key.layout not in self._shapes:
                 self._shapes[key.layout] = len(self._shapes)
-                self._parcel.manifest["shapes"].append(shape_of(key.layout))
-            self._parcel.manifest["arrays"].append(described | {"shape": self._shapes[key.layout]})
+                self._chunk.manifest["shapes"].append(describe(key.layout))
+            self._chunk.manifest["arrays"].append(described | {"shape": self._shapes[key.layout]})
             number = self._numbers[key] = len(self._numbers)
         return number
 
@@ -82,57 +86,61 @@ class PatchWriter:
         return full_name(cls)
 
 
-def _is_flat(key: Key) -> bool:
-    return key.kind != "items" or not containers(key.layout)
+def _is_flat(key: ArrayKey) -> bool:
+    return key.kind != "items" or not container_leaves(key.layout)
 
 
 class PatchReader:
+    """Reads patches, and maps their classes and fields to the present ones."""
+
     def __init__(
-        self, parcel: Parcel, in_use: Iterable[type], renames: Renames, register: Callable[[type], object]
+        self, chunk: Chunk, in_use: Iterable[type], renames: Renames, register: Callable[[type], object]
     ) -> None:
-        """`register` makes a component known to the world, as packing a prefab does."""
+        """A class that is `in_use` is chosen over others of its name. `register` makes one known to the world."""
         self._register = register
-        self._in_use, self._renames = list(dict.fromkeys(in_use)), renames
+        self._in_use = list(dict.fromkeys(in_use))
+        self._renames = renames
         self._classes: dict[str, type | None] = {}
         self._described: list[dict[str, Any]] = []
-        self._shapes: list[Shape] = []
-        self._conversions: dict[tuple[Any, ...], Conversion] = {}
-        self._arrays: list[tuple[Key, int, Conversion] | None] = []  # each with the size of a saved item
-        self.go_on_in(parcel)
+        self._shapes: list[SavedType] = []
+        self._conversions: dict[tuple[int, Layout, str | None], Conversion] = {}
+        self._arrays: list[tuple[ArrayKey, int, Conversion] | None] = []  # each with the size of a saved item
+        self.continue_in(chunk)
 
-    def go_on_in(self, parcel: Parcel) -> None:
-        self._parcel = parcel
-        self._shapes += parcel.manifest["shapes"]
-        self._described += parcel.manifest["arrays"]
-        self._arrays += map(self._array, parcel.manifest["arrays"])
+    def continue_in(self, chunk: Chunk) -> None:
+        self._chunk = chunk
+        self._shapes += chunk.manifest["shapes"]
+        self._described += chunk.manifest["arrays"]
+        self._arrays += map(self._array, chunk.manifest["arrays"])
         if guesses := {old: new for each in self._conversions.values() for old, new in each.guesses.items()}:
             classes = " and ".join(dict.fromkeys(old.partition(".")[0] for old in guesses))
             raise SaveError(
                 f"{classes} lost a field and gained another since it was written, so one may have been renamed. Give "
-                f"each its new name, or None to drop it. By their types it may be: {self._renames.line_with(guesses)}"
+                f"each its new name, or None to drop it. By their types it may be: "
+                f"{self._renames.argument_with(guesses)}"
             )
 
-    def changes(self, patch: Patch) -> Iterator[Change]:
+    def changes(self, patch: Patch) -> Iterator[ArrayChange]:
         for change in patch:
             if (array := self._arrays[change["array"]]) is None:
                 continue
             key, size, convert = array
             if "items" in change:
-                items = convert(self._parcel.get(change["items"], np.uint8, size))
+                items = convert(self._chunk.get(change["items"], np.uint8, size))
                 if prefabs.may_hold_codes(key, items):
                     items = self._with_present_prefabs(key, items)
-                yield Change(key, items, change["kept"], self._parcel.get(change["rows"], "<i8"))
+                yield ArrayChange(key, items, change["kept"], self._chunk.get(change["rows"], "<i8"))
             else:
-                yield Change(key)
+                yield ArrayChange(key)
 
-    def whole(self, patch: Patch) -> Image:
-        """Tables that differed only by a class that is dropped become one."""
-        parts: dict[Key, list[Any]] = {}
+    def whole(self, patch: Patch) -> SerialisedState:
+        """The state that a patch from nothing gives. Tables that differed only by a dropped class become one."""
+        parts: dict[ArrayKey, list[Any]] = {}
         for change in self.changes(patch):
             parts.setdefault(change.key, []).append(change.items)
         return {key: each[0] if len(each) == 1 else np.concatenate(each) for key, each in parts.items()}
 
-    def _with_present_prefabs(self, key: Key, items: Bytes) -> Bytes:
+    def _with_present_prefabs(self, key: ArrayKey, items: ByteRows) -> ByteRows:
         converters: dict[int, prefabs.Converter | None] = {
             int(described["name"]): array and (struct_layout_of(array[0].cls), array[1], array[2])
             for described, array in zip(self._described, self._arrays, strict=True)
@@ -147,10 +155,12 @@ class PatchReader:
     def _declared(self) -> list[type]:
         return [cls for cls in dict.fromkeys(_descendants(object)) if role_of(cls)]
 
-    def _array(self, described: dict[str, Any]) -> tuple[Key, int, Conversion] | None:
-        """None for what has no place any more."""
-        kind, saved, name = described["kind"], described["class"], described["name"]
-        if saved and self._find(saved) is None and (kind == "count" or is_watch(saved)):
+    def _array(self, described: dict[str, Any]) -> tuple[ArrayKey, int, Conversion] | None:
+        """The key, saved item size and conversion of an array; None if it is dropped."""
+        kind = described["kind"]
+        saved = described["class"]
+        name = described["name"]
+        if saved and self._find(saved) is None and (kind == "count" or is_detector_class(saved)):
             return None
         cls = saved and self._class(saved, _ROLES.get(kind, "event"))
         if kind == "unseen":
@@ -160,7 +170,8 @@ class PatchReader:
         if (saved and cls is None) or name is None:
             return None
         table = frozenset(filter(None, (self._class(each, "component") for each in described["table"])))
-        key, shape = Key(kind, cls, table, name), described["shape"]
+        key = ArrayKey(kind, cls, table, name)
+        shape = described["shape"]
         if kind == "resource" and cls:
             return key, self._shapes[shape]["size"], self._resource_conversion(saved, cls)
         conversion = self._conversion(shape, (), key.layout, saved if kind in ("column", "events", "prefab") else None)
@@ -172,7 +183,7 @@ class PatchReader:
         lists = [each["name"] for each in own if each["kind"] == "items"]  # version 1 names them nowhere else
         return self._conversion(shape, self._shapes[shape].get("containers", lists), layout_of(cls), saved)
 
-    def _conversion(self, shape: int, lists: Iterable[str], layout: Any, saved: str | None) -> Conversion:
+    def _conversion(self, shape: int, lists: Iterable[str], layout: Layout, saved: str | None) -> Conversion:
         if (shape, layout, saved) not in self._conversions:
             self._conversions[shape, layout, saved] = Conversion(
                 self._shapes[shape], lists, layout, saved, self._renames
@@ -180,11 +191,12 @@ class PatchReader:
         return self._conversions[shape, layout, saved]
 
     def _class(self, saved: str, role: str) -> type | None:
-        """None for one that is to be dropped."""
-        cls, name = self._find(saved), self._renames.of_class(saved)
+        """The present class for a saved name; None if it is dropped."""
+        cls = self._find(saved)
+        name = self._renames.of_class(saved)
         if name is not None and cls is None:
-            now = "" if name == saved else f", renamed to {own_name(name)}"
-            line = self._renames.line_with({own_name(saved): "NewName"})
+            now = "" if name == saved else f", renamed to {short_name(name)}"
+            line = self._renames.argument_with({short_name(saved): "NewName"})
             raise SaveError(
                 f"It holds {saved}{now}, which is not defined. Import or define that class first; or give its new "
                 f"name, or None to drop it: {line}"
@@ -194,7 +206,7 @@ class PatchReader:
         return cls
 
     def _find(self, saved: str) -> type | None:
-        """Among the classes that exist already: nothing is ever imported because a file names it."""
+        """Look among the classes that exist already: nothing is ever imported because a file names it."""
         if saved not in self._classes:
             name = self._renames.of_class(saved)
             found = _named(name, self._in_use, exactly=True) if name else []
@@ -204,8 +216,8 @@ class PatchReader:
                 found = _named(name, declared, exactly=True)[-1:]
                 found = found or _named(name, self._in_use, exactly=False) or _named(name, declared, exactly=False)
             cls = found[0] if len(found) == 1 else None
-            if twin := next((other for other, each in self._classes.items() if cls and each is cls), None):
-                raise SaveError(f"It holds {twin} and {saved}, which are now one class. Drop one with `renamed`.")
+            if duplicate := next((other for other, each in self._classes.items() if cls and each is cls), None):
+                raise SaveError(f"It holds {duplicate} and {saved}, which are now one class. Drop one with `renamed`.")
             self._classes[saved] = cls
         return self._classes[saved]
 
@@ -214,7 +226,7 @@ def _named(name: str, classes: list[type], exactly: bool) -> list[type]:
     if exactly:
         return [cls for cls in classes if full_name(cls) == name]
     is_built_in = name.partition(".")[0] == "warband"
-    alike = [cls for cls in classes if cls.__name__ == own_name(name) and role_of(cls) != "struct"]
+    alike = [cls for cls in classes if cls.__name__ == short_name(name) and role_of(cls) != "struct"]
     return [cls for cls in alike if (cls.__module__.partition(".")[0] == "warband") == is_built_in]
 
 

@@ -8,36 +8,43 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.images import Bytes, Image, Key
+from warband.ecs.images import ArrayKey, SerialisedState
+from warband.ecs.reflection import ByteRows
 from warband.errors import SaveError
 from warband.kernel.annotations import layout_of, struct_layout_of
 from warband.kernel.struct_layout import StructLayout
 
-_LEAST_CODE = 2**40  # one code in eight million is less, and every count or tick that a game keeps is
+_MIN_CODE = 2**40  # one code in eight million is less, and every count or tick that a game keeps is
 
-Converter = tuple[StructLayout, int, Callable[[Bytes], Bytes]]  # the present layout, the saved size, and the conversion
-
-
-def may_hold_codes(key: Key, items: Bytes) -> bool:
-    return key.kind == "items" and key.layout is layout_of(int) and bool((_words(items) >= _LEAST_CODE).any())
+Converter = tuple[
+    StructLayout, int, Callable[[ByteRows], ByteRows]
+]  # the present layout, the saved size, and the conversion
 
 
-def classes_in(items: Bytes, components: Iterable[type]) -> list[type]:
+def may_hold_codes(key: ArrayKey, items: ByteRows) -> bool:
+    return key.kind == "items" and key.layout is layout_of(int) and bool((_words(items) >= _MIN_CODE).any())
+
+
+def classes_in(items: ByteRows, components: Iterable[type]) -> list[type]:
     """Those of these components that have a part here."""
     by_code = {struct_layout_of(cls).code: cls for cls in components}
     return [by_code[code] for code in np.intersect1d(_words(items), list(by_code)).tolist()]
 
 
-def keys_for(image: Image, components: Iterable[type]) -> list[Key]:
-    """One for each component that the image's prefabs have, named by its code, so that a file describes its shape."""
+def keys_for(arrays: SerialisedState, components: Iterable[type]) -> list[ArrayKey]:
+    """One for each component that the state's prefabs have, named by its code, so that a file describes its shape."""
     components = list(components)
-    found = (cls for key, items in image.items() if may_hold_codes(key, items) for cls in classes_in(items, components))
-    return [Key("prefab", cls, name=str(struct_layout_of(cls).code)) for cls in dict.fromkeys(found)]
+    found = (
+        cls for key, items in arrays.items() if may_hold_codes(key, items) for cls in classes_in(items, components)
+    )
+    return [ArrayKey("prefab", cls, name=str(struct_layout_of(cls).code)) for cls in dict.fromkeys(found)]
 
 
-def converted(key: Key, items: Bytes, converters: Mapping[int, Converter | None]) -> Bytes:
+def converted(key: ArrayKey, items: ByteRows, converters: Mapping[int, Converter | None]) -> ByteRows:
     """With each part in its class's present layout. None drops the parts that have that code."""
-    words, pieces, done = _words(items), [], 0
+    words = _words(items)
+    pieces = []
+    done = 0
     starts = np.flatnonzero(np.isin(words, list(converters))).tolist()
     for start in starts:
         pieces.append(words[done:start])
@@ -56,5 +63,5 @@ def converted(key: Key, items: Bytes, converters: Mapping[int, Converter | None]
     return result.view(np.uint8).reshape(-1, 8)
 
 
-def _words(items: Bytes) -> NDArray[np.int64]:
+def _words(items: ByteRows) -> NDArray[np.int64]:
     return items.reshape(-1).view(np.int64)

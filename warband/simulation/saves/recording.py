@@ -8,19 +8,18 @@ from os import PathLike
 from time import monotonic
 from typing import Any, Self
 
-from warband.ecs.changes import ChangeTracker
-from warband.ecs.images import image_of
+from warband.ecs.internals import serialise, track_changes
 from warband.errors import KernelError, SaveError, UsageError
 from warband.kernel.interrupts import atomic, safe_point
 from warband.simulation.saves import container, saving
-from warband.simulation.saves.container import Parcel
+from warband.simulation.saves.container import Chunk
 from warband.simulation.saves.journal import JournalWriter
 from warband.simulation.saves.setup import content_entry
 from warband.simulation.simulation import Simulation
 
 CHECKSUM_EVERY = 60  # ticks
 WRITE_EVERY = 1.0  # seconds, simulated or real
-MOST_UNWRITTEN_BYTES = 2**22
+MAX_UNWRITTEN_BYTES = 2**22
 
 
 class Recorder:
@@ -31,8 +30,10 @@ class Recorder:
         """When not `watching`, steps cost nothing extra, and the host must change nothing between them."""
         if sim._recorder:
             raise UsageError("This simulation is being recorded already. Close that recorder first.")
-        self._sim, self._path, self._content = sim, path, sim.content
-        self._tracker = ChangeTracker(sim.world._state) if watching else None
+        self._sim = sim
+        self._path = path
+        self._content = sim.content
+        self._tracker = track_changes(sim.world) if watching else None
         first, self._writer = saving.begin(sim, path)
         first.manifest["entries"] = [{"checksum": sim.checksum()}]
         self._journal = JournalWriter(path, first)
@@ -51,13 +52,13 @@ class Recorder:
     @atomic
     def close(self) -> None:
         if self._sim._recorder is self:
-            self._note_inputs()
+            self._record_inputs()
             self._entries.append({"checksum": self._sim.checksum()})
             self._write(is_last=True)
 
     def _step(self, ticks: int, keep_events: bool) -> None:
-        """The caller has put Ctrl-C off, so it comes only between ticks, and every tick that ran is noted."""
-        self._note_inputs()
+        """Step and record. The caller has deferred Ctrl-C, so every tick that ran is recorded."""
+        self._record_inputs()
         try:
             while True:
                 to_checksum = CHECKSUM_EVERY - self._ticks % CHECKSUM_EVERY
@@ -66,9 +67,10 @@ class Recorder:
                 if batch == to_checksum:
                     self._entries.append({"checksum": self._sim.checksum()})
                 is_due = self._ticks == self._part_ends or monotonic() > self._due_at
-                if is_due or self._part.data_bytes > MOST_UNWRITTEN_BYTES:
+                if is_due or self._part.data_bytes > MAX_UNWRITTEN_BYTES:
                     self._write()
-                ticks, keep_events = ticks - batch, True
+                ticks = ticks - batch
+                keep_events = True
                 if not ticks:
                     return
                 safe_point()
@@ -76,55 +78,57 @@ class Recorder:
             self._mark()
 
     def _run(self, ticks: int, keep_events: bool) -> None:
-        sim, before = self._sim, self._sim.tick
+        sim = self._sim
+        before = self._sim.tick
         try:
             sim._run(ticks, keep_events)
         except BaseException as error:
-            self._note_ticks(sim.tick - before)
-            if sim._is_within_a_tick:  # how far it got may depend on the threads, so a replay is told
-                self._note_state(fault=isinstance(error, KernelError))
+            self._record_ticks(sim.tick - before)
+            if sim._is_within_a_tick:  # how far it got may depend on the threads, so the state is recorded
+                self._record_state(fault=isinstance(error, KernelError))
             self._write()
             raise
-        self._note_ticks(ticks)
+        self._record_ticks(ticks)
 
     def _mark(self) -> None:
         if self._tracker:
             self._tracker.mark()
 
-    def _note_ticks(self, ticks: int) -> None:
+    def _record_ticks(self, ticks: int) -> None:
         self._ticks += ticks
         if ticks and self._entries and "ticks" in self._entries[-1]:
             self._entries[-1]["ticks"] += ticks
         elif ticks:
             self._entries.append({"ticks": ticks})
 
-    def _note_inputs(self) -> None:
+    def _record_inputs(self) -> None:
         try:
             if self._sim.content is not self._content:
                 # A reload changes state in ways that a replay must not repeat, so the whole state follows it.
                 self._content = self._sim.content
-                self._note_state(**content_entry(self._content))
+                self._record_state(**content_entry(self._content))
             elif self._tracker:
                 changes = self._tracker.changes()
                 if changes is None:
-                    self._note_state()
+                    self._record_state()
                 elif patch := self._writer.patch(*changes):
                     self._entries.append({"inputs": patch})
         except SaveError as error:
             self._write(is_last=True)
             raise SaveError(f"{self._path} ends at tick {self._sim.tick:,}, as it can hold no more. {error}") from None
 
-    def _note_state(self, **more: Any) -> None:
-        self._entries.append({**more, "state": self._writer.whole(image_of(self._sim.world._state))})
+    def _record_state(self, **more: object) -> None:
+        self._entries.append({**more, "state": self._writer.whole(serialise(self._sim.world))})
 
     def _begin_part(self) -> None:
         self._entries: list[dict[str, Any]] = []
-        self._part = Parcel({"entries": self._entries})
-        self._writer.go_on_in(self._part)
-        self._part_ends, self._due_at = self._ticks + self._ticks_in_a_part, monotonic() + WRITE_EVERY
+        self._part = Chunk({"entries": self._entries})
+        self._writer.continue_in(self._part)
+        self._part_ends = self._ticks + self._ticks_in_a_part
+        self._due_at = monotonic() + WRITE_EVERY
 
     def _write(self, is_last: bool = False) -> None:
-        """If that fails the recording ends, and the file holds all up to the part before."""
+        """Append the present part. If that fails the recording ends, and the file holds the parts before."""
         self._sim._recorder = None
         try:
             with container.writing(self._path, f"The recording has ended, a little before tick {self._sim.tick:,}."):

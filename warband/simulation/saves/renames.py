@@ -11,10 +11,12 @@ Renamed = Mapping[str, str | None]
 MIGRATIONS: dict[int, Renamed] = {1: {}}
 """For each format version, the built-in names that changed on the way to the next. Classes go by their full names."""
 
-_WATCH = re.compile(r"(.*\.(?:Added|Changed|Removed))\[(.*)\](?: for (\S+))?( as last seen)?")
+_DETECTOR_CLASS = re.compile(r"(.*\.(?:Added|Changed|Removed))\[(.*)\](?: for (\S+))?( as last seen)?")
 
 
 class Renames:
+    """Maps the names in a file of one format version to the present ones."""
+
     def __init__(self, version: int, renamed: Renamed) -> None:
         self._given = renamed
         self._steps: Sequence[Renamed] = [*(step for since, step in MIGRATIONS.items() if since >= version), renamed]
@@ -30,12 +32,12 @@ class Renames:
         return now
 
     def of_member(self, owner: str, name: str) -> str | None:
-        """A field or an enum member of the class that has this full name in the file."""
+        """The present name of a field or enum member of the class that has this full name in the file."""
         cls: str | None = owner
         now: str | None = name
         for step in self._steps:
             if cls is not None and now is not None:
-                now = next((step[key] for each in _spellings(cls) if (key := f"{each}.{now}") in step), now)
+                now = next((step[key] for each in _name_suffixes(cls) if (key := f"{each}.{now}") in step), now)
                 cls = _class_after(step, cls)
         return now
 
@@ -49,13 +51,13 @@ class Renames:
         """The full name that a class had, for version 1, which does not name the structs and enums within a class."""
         name = full_name(cls)
         for step in reversed(self._steps):
-            spellings = list(_spellings(name))
-            earlier = next((old for old, new in step.items() if new in spellings), None)
-            name = name if earlier is None else earlier if "." in earlier else _with_own_name(name, earlier)
+            suffixes = list(_name_suffixes(name))
+            earlier = next((old for old, new in step.items() if new in suffixes), None)
+            name = name if earlier is None else earlier if "." in earlier else _with_short_name(name, earlier)
         return name
 
-    def line_with(self, more: Renamed) -> str:
-        """The argument to write."""
+    def argument_with(self, more: Renamed) -> str:
+        """The `renamed=` argument that an error message suggests."""
         pairs = (
             f"{json.dumps(old)}: {'None' if new is None else json.dumps(new)}"
             for old, new in (dict(self._given) | dict(more)).items()
@@ -78,31 +80,31 @@ def full_name(cls: type) -> str:
     return f"{cls.__module__}.{cls.__qualname__}"
 
 
-def own_name(name: str) -> str:
+def short_name(name: str) -> str:
     return name.rpartition(".")[2]
 
 
-def is_watch(name: str) -> bool:
-    """Whether the engine made this class, to notice changes to a component for some system."""
-    return _WATCH.fullmatch(name) is not None
+def is_detector_class(name: str) -> bool:
+    """Whether the engine made this class, to detect changes to a component for some system."""
+    return _DETECTOR_CLASS.fullmatch(name) is not None
 
 
-def _spellings(name: str) -> Iterator[str]:
-    """A built-in class answers only to its full name, so that a user's `Body` is never taken for ours."""
+def _name_suffixes(name: str) -> Iterator[str]:
+    """The keys that can name a class. A built-in one has only its full name, so a user's `Body` is not ours."""
     parts = name.split(".")
     for start in range(1 if parts[0] == "warband" else len(parts)):
         yield ".".join(parts[start:])
 
 
-def _with_own_name(name: str, new: str) -> str:
+def _with_short_name(name: str, new: str) -> str:
     return f"{name.rpartition('.')[0]}.{new}"
 
 
 def _class_after(step: Renamed, name: str) -> str | None:
-    if watch := _WATCH.fullmatch(name):
-        kind, component, system, ending = watch.groups()
+    if match := _DETECTOR_CLASS.fullmatch(name):
+        kind, component, system, ending = match.groups()
         around, dot, own = component.rpartition(".")
         reader = f" for {step.get(system) or system}" if system else ""
-        return f"{kind}[{around}{dot}{own_name(step.get(own) or own)}]{reader}{ending or ''}"
-    new = next((step[each] for each in _spellings(name) if each in step), name)
-    return new if new is None or "." in new else _with_own_name(name, new)
+        return f"{kind}[{around}{dot}{short_name(step.get(own) or own)}]{reader}{ending or ''}"
+    new = next((step[each] for each in _name_suffixes(name) if each in step), name)
+    return new if new is None or "." in new else _with_short_name(name, new)

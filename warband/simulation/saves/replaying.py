@@ -1,11 +1,11 @@
-"""Running a recording again, a part at a time, and holding it against its checksums."""
+"""Replay: running a recording again, a part at a time, and verifying its checksums."""
 
 from collections.abc import Callable, Iterator
 from os import PathLike
 from typing import Any
 
 import warband
-from warband.ecs.images import apply_changes
+from warband.ecs.internals import apply_changes
 from warband.errors import KernelError, ReplayError
 from warband.kernel.interrupts import safe_point, with_safe_points
 from warband.simulation import arguments
@@ -31,19 +31,22 @@ def replay(
         with container.reading(path):
             journal = JournalReader(file)
         sim, reader = loading.start_from(path, journal.first, options, adds_features=False)
-        done, agreed, fault = 0, sim.tick, None
+        done = 0
+        verified_tick = sim.tick
+        fault = None
         for entry in _entries(path, journal, reader):
             fault = _fault_of_next_tick(sim) if entry.get("fault") else fault
-            is_astray = entry.get("fault") and fault is None
+            missed_fault = entry.get("fault") and fault is None
             with container.reading(path):
                 _apply(sim, reader, entry)
             if "ticks" in entry:
                 sim.step(entry["ticks"])
-                done, fault = done + entry["ticks"], None
+                done = done + entry["ticks"]
+                fault = None
                 progress(done, journal.ticks)
-            if is_astray or ("checksum" in entry and sim.checksum() != entry["checksum"]):
-                raise ReplayError(_mismatch(path, agreed, sim.tick, journal.first.manifest.get("written_by")))
-            agreed = sim.tick if "checksum" in entry else agreed
+            if missed_fault or ("checksum" in entry and sim.checksum() != entry["checksum"]):
+                raise ReplayError(_mismatch(path, verified_tick, sim.tick, journal.first.manifest.get("written_by")))
+            verified_tick = sim.tick if "checksum" in entry else verified_tick
             safe_point()
     if fault:  # the recorded program got no further
         raise fault
@@ -54,7 +57,7 @@ def _entries(path: object, journal: JournalReader, reader: PatchReader) -> Itera
     with container.reading(path):
         yield from _checked(journal.first.manifest["entries"])
         for part in journal.parts():
-            reader.go_on_in(part)
+            reader.continue_in(part)
             yield from _checked(part.manifest["entries"])
 
 
@@ -80,13 +83,13 @@ def _apply(sim: Simulation, reader: PatchReader, entry: dict[str, Any]) -> None:
     if "state" in entry:
         loading.replace_state(sim, reader.whole(entry["state"]))
     if "inputs" in entry:
-        apply_changes(sim.world._state, reader.changes(entry["inputs"]))
+        apply_changes(sim.world, reader.changes(entry["inputs"]))
         for feature in sim._features:
             feature.loaded(sim._context)
 
 
-def _mismatch(path: object, agreed: int, tick: int, version: object) -> str:
+def _mismatch(path: object, verified_tick: int, tick: int, version: object) -> str:
     cause = "Give it the same features and systems of your own; `check_rewind` finds one that is not deterministic."
     if version != warband.__version__:
         cause = f"It was recorded by Warband {version}, whose rules may differ. Replay it with that release."
-    return f"The replay of {path} goes another way between ticks {agreed:,} and {tick:,}. {cause}"
+    return f"The replay of {path} goes another way between ticks {verified_tick:,} and {tick:,}. {cause}"

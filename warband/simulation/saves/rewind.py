@@ -1,6 +1,7 @@
 """The rewind check: a tick that is run again from a snapshot must come out the same."""
 
-from warband.ecs.images import first_difference, image_of
+from warband.ecs.images import first_difference
+from warband.ecs.internals import serialise
 from warband.errors import InvariantError
 from warband.kernel.interrupts import atomic, safe_point
 from warband.simulation.simulation import Simulation
@@ -14,15 +15,16 @@ def check_rewind(sim: Simulation, ticks: int) -> None:
 
 @atomic
 def _check_one_tick(sim: Simulation) -> None:
-    tick, before = sim.tick, sim.snapshot()
+    tick = sim.tick
+    before = sim.snapshot()
     try:
         sim._run(1, keep_events=False)
-        first = image_of(sim.world._state)
+        first = serialise(sim.world)
         sim._run(1, keep_events=False)  # so that whatever a snapshot misses is now from another moment
     finally:
         sim.restore(before)
     sim.step()
-    if difference := first_difference(first, image_of(sim.world._state)):
+    if difference := first_difference(first, serialise(sim.world)):
         raise InvariantError(
             f"Tick {tick:,} came out differently when it was run again: {difference}. "
             "A system depends on something outside the state, such as a scratch resource that it did not rebuild."

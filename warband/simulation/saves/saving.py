@@ -2,31 +2,31 @@
 
 from os import PathLike
 
-from warband.ecs.images import image_of
+from warband.ecs.internals import check_view_writes, component_classes, require_idle, serialise
 from warband.errors import InvariantError, SaveError
 from warband.simulation import arguments
 from warband.simulation.saves import container
-from warband.simulation.saves.container import Parcel
+from warband.simulation.saves.container import Chunk
 from warband.simulation.saves.fields import check_values
 from warband.simulation.saves.patches import PatchWriter
 from warband.simulation.saves.setup import put_setup
 from warband.simulation.simulation import Simulation
 
 
-def begin(sim: Simulation, path: str | PathLike[str]) -> tuple[Parcel, PatchWriter]:
-    """It makes the checks that loading will."""
+def begin(sim: Simulation, path: str | PathLike[str]) -> tuple[Chunk, PatchWriter]:
+    """Build the chunk of a save, after making the checks that loading will."""
     arguments.path(path)
-    sim.world._idle()
+    require_idle(sim.world)
     with container.writing(path):
         _validate(sim)
-        image = image_of(sim.world._state)
-        for key, records in image.items():
+        arrays = serialise(sim.world)
+        for key, records in arrays.items():
             check_values(records, key.layout)
-        parcel = Parcel()
-        put_setup(parcel, sim)
-        writer = PatchWriter(parcel, sim.world._storage.numbers)
-        parcel.manifest["state"] = writer.whole(image)
-    return parcel, writer
+        chunk = Chunk()
+        put_setup(chunk, sim)
+        writer = PatchWriter(chunk, component_classes(sim.world))
+        chunk.manifest["state"] = writer.whole(arrays)
+    return chunk, writer
 
 
 def save(sim: Simulation, path: str | PathLike[str]) -> None:
@@ -34,7 +34,7 @@ def save(sim: Simulation, path: str | PathLike[str]) -> None:
 
 
 def _validate(sim: Simulation) -> None:
-    sim.world._views.check()
+    check_view_writes(sim.world)
     try:
         sim.validate()
     except InvariantError as error:

@@ -13,7 +13,7 @@ from warband.errors import SaveError
 from warband.simulation.feature import Feature
 from warband.simulation.features import ALWAYS_ON, OPTIONAL
 from warband.simulation.features.script import SCRIPT_FEATURE
-from warband.simulation.saves.container import Parcel, reading, unpack
+from warband.simulation.saves.container import Chunk, reading, unpack
 from warband.simulation.selection import WholeContent, files_of, select
 from warband.simulation.simulation import Simulation
 from warband.spatial import Level, Platform, Volume
@@ -23,18 +23,19 @@ MAX_SETUP_BYTES = 2**30
 
 
 def pack_setup(sim: Simulation) -> bytes:
-    parcel = Parcel()
-    put_setup(parcel, sim)
-    return parcel.pack(b"SETP")
+    chunk = Chunk()
+    put_setup(chunk, sim)
+    return chunk.pack(b"SETP")
 
 
 def unpack_setup(data: bytes, features: Iterable[Feature] = (), threads: int = 1) -> Simulation:
     """A simulation with no entities. `features` are those of the user's own that it may need."""
     with reading("The simulation's setup"):
-        parcel = unpack(data, b"SETP", MAX_SETUP_BYTES)
-        manifest, chosen = parcel.manifest, saved_features(parcel.manifest, features)
+        chunk = unpack(data, b"SETP", MAX_SETUP_BYTES)
+        manifest = chunk.manifest
+        chosen = saved_features(chunk.manifest, features)
         return Simulation(
-            saved_level(parcel),
+            saved_level(chunk),
             seed=manifest["seed"],
             tick_rate=manifest["tick_rate"],
             threads=threads,
@@ -43,13 +44,13 @@ def unpack_setup(data: bytes, features: Iterable[Feature] = (), threads: int = 1
         )
 
 
-def put_setup(parcel: Parcel, sim: Simulation) -> None:
-    parcel.manifest |= {
+def put_setup(chunk: Chunk, sim: Simulation) -> None:
+    chunk.manifest |= {
         "written_by": warband.__version__,
         "seed": sim._context.seed,
         "tick_rate": sim.tick_rate,
         "features": sim.features,
-        "level": _put_level(parcel, sim.level),
+        "level": _put_level(chunk, sim.level),
         **content_entry(sim.content),
     }
 
@@ -64,12 +65,12 @@ def saved_features(manifest: dict[str, Any], own: Iterable[Feature]) -> tuple[Fe
 
 
 def content_entry(content: Content) -> dict[str, Any]:
-    """The built-in files too, so that a later release's own content cannot renumber or retune what was saved."""
+    """The content for a manifest. It has the built-in files too, so a later release cannot renumber or retune it."""
     return {"content": list(map(tables_of, content._documents)), "first_own": content._first_own}
 
 
 def tables_of(node: Node) -> Any:
-    """With each None, which unsets its key."""
+    """A content document as JSON. It keeps each None, which unsets its key."""
     if node.is_table:
         return {name: tables_of(child) for name, child in node.value.items()}
     return list(map(tables_of, node.value)) if isinstance(node.value, list) else node.value
@@ -80,14 +81,14 @@ def saved_content(entry: dict[str, Any], features: Sequence[Feature]) -> WholeCo
     return WholeContent(documents, int(entry.get("first_own", len(files_of(features)))))  # version 1 does not say
 
 
-def _put_level(parcel: Parcel, level: Level) -> dict[str, Any]:
+def _put_level(chunk: Chunk, level: Level) -> dict[str, Any]:
     platforms = [
-        vars(each) | {"triangles": parcel.put(each.triangles.astype("<f8").tobytes())} for each in level.platforms
+        vars(each) | {"triangles": chunk.put(each.triangles.astype("<f8").tobytes())} for each in level.platforms
     ]
     return {
-        "vertices": parcel.put(level.vertices.astype("<f8").tobytes()),
-        "faces": parcel.put(level.faces.astype("<i4").tobytes()),
-        "turns": parcel.put(level._mesh.turns.astype("<i4").tobytes()),
+        "vertices": chunk.put(level.vertices.astype("<f8").tobytes()),
+        "faces": chunk.put(level.faces.astype("<i4").tobytes()),
+        "turns": chunk.put(level._mesh.turns.astype("<i4").tobytes()),
         "volumes": [vars(each) | {"low": list(each.low), "high": list(each.high)} for each in level.volumes],
         "platforms": platforms,
         "kill_height": level.kill_height,
@@ -96,13 +97,13 @@ def _put_level(parcel: Parcel, level: Level) -> dict[str, Any]:
     }
 
 
-def saved_level(parcel: Parcel) -> Level:
-    saved = parcel.manifest["level"]
-    mesh = clean_mesh(parcel.get(saved["vertices"], "<f8", 3), parcel.get(saved["faces"], "<i4", 3))
-    turns = parcel.get(saved["turns"], "<i4").astype(np.int32).reshape(mesh.turns.shape)
+def saved_level(chunk: Chunk) -> Level:
+    saved = chunk.manifest["level"]
+    mesh = clean_mesh(chunk.get(saved["vertices"], "<f8", 3), chunk.get(saved["faces"], "<i4", 3))
+    turns = chunk.get(saved["turns"], "<i4").astype(np.int32).reshape(mesh.turns.shape)
     level = Level(dataclasses.replace(mesh, turns=turns))
     level._highest_floor = float(saved["highest_floor"])
-    platforms = [each | {"triangles": parcel.get(each["triangles"], "<f8", 3, 3)} for each in saved["platforms"]]
+    platforms = [each | {"triangles": chunk.get(each["triangles"], "<f8", 3, 3)} for each in saved["platforms"]]
     return level.with_(
         volumes=[Volume(**each) for each in saved["volumes"]],
         platforms=[Platform(**each) for each in platforms],

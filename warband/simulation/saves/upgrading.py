@@ -1,4 +1,4 @@
-"""Bringing saved state up to features and content that are newer than it.
+"""Upgrading: bringing saved state up to features and content that are newer than it.
 
 Every entry of a section keeps its row, so codes that a game has stored stay good. What is numbered in other ways, such
 as tags, is renumbered by the `upgraded` hook of the feature that stores it.
@@ -25,7 +25,7 @@ from warband.simulation.selection import WholeContent, files_of
 from warband.simulation.simulation import Simulation
 
 
-def is_laid_already(content: list[Source], saved: WholeContent) -> bool:
+def is_layered_already(content: list[Source], saved: WholeContent) -> bool:
     """Whether a save ends with this very content, as when a game gives its files to every `load`."""
     problems = Problems()
     documents = lay(content, problems, IMPORTERS)[1]
@@ -39,17 +39,22 @@ def sources_of(
 ) -> WholeContent:
     """The new features' files go under the user's saved ones, and the new content over all."""
     rows = Node.of({name: {entry: {} for entry in entries} for name, entries in old.sections().items()}, "its content")
-    laid = files_of(old_features)
-    of_features = [rows, *old._documents[: old._first_own], *(file for file in files_of(features) if file not in laid)]
+    old_files = files_of(old_features)
+    of_features = [
+        rows,
+        *old._documents[: old._first_own],
+        *(file for file in files_of(features) if file not in old_files),
+    ]
     return WholeContent([*of_features, *old._documents[old._first_own :], *content], first_own=len(of_features))
 
 
 def upgrade(sim: Simulation, old: Content, old_features: Sequence[Feature]) -> None:
-    context, new_features = sim._context, [each for each in sim._features if each not in old_features]
+    context = sim._context
+    new_features = [each for each in sim._features if each not in old_features]
     for section, entries in old.sections().items():
         if gone := [name for name in entries if name not in sim.content.sections()[section]]:
             raise SaveError(f"The new content takes away [{section}.{gone[0]}], which the save may use. Leave it in.")
-    batches = [(ids, spawn, _given_before(sim, old, old_features, spawn)) for ids, spawn in _batches(sim)]
+    batches = [(ids, spawn, _original_components(sim, old, old_features, spawn)) for ids, spawn in _batches(sim)]
     for feature in old_features:
         feature.upgraded(context, old)
     for ids, spawn, given in batches:
@@ -66,8 +71,10 @@ def upgrade(sim: Simulation, old: Content, old_features: Sequence[Feature]) -> N
 
 def _batches(sim: Simulation) -> Iterator[tuple[NDArray[np.int64], Spawn]]:
     """The characters by kind and brain, each as if it were being spawned where it is."""
-    everyone, kinds = sim.crowd(), sim.content[KINDS]
-    kind_names, brains = everyone.kind, everyone.brain
+    everyone = sim.crowd()
+    kinds = sim.content[KINDS]
+    kind_names = everyone.kind
+    brains = everyone.brain
     for kind in np.unique(kind_names).tolist():
         for brain in np.unique(brains[kind_names == kind]).tolist():
             crowd = everyone[(kind_names == kind) & (brains == brain)]
@@ -75,13 +82,14 @@ def _batches(sim: Simulation) -> Iterator[tuple[NDArray[np.int64], Spawn]]:
             yield crowd.id, Spawn(kinds[kind], kinds.row(kind), brain or None, crowd.position, yaws, crowd.team)
 
 
-def _given_before(sim: Simulation, old: Content, old_features: Sequence[Feature], spawn: Spawn) -> set[type]:
+def _original_components(sim: Simulation, old: Content, old_features: Sequence[Feature], spawn: Spawn) -> set[type]:
     """The components that such a character was spawned with. One that the game has removed since is not given back."""
-    context, new = sim._context, sim.content
+    context = sim._context
+    new = sim.content
     context.content = old
     try:
-        as_then = dataclasses.replace(spawn, kind=old[KINDS][old[KINDS].names[spawn.kind_row]])
-        return {_class_of(each) for feature in old_features for each in feature.components(context, as_then)}
+        old_spawn = dataclasses.replace(spawn, kind=old[KINDS][old[KINDS].names[spawn.kind_row]])
+        return {_class_of(each) for feature in old_features for each in feature.components(context, old_spawn)}
     finally:
         context.content = new
 
