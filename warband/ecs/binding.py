@@ -10,12 +10,13 @@ from warband.ecs.compiled import CompiledSystem
 from warband.ecs.declarations import ORDINAL
 from warband.ecs.directory import ID_COLUMN
 from warband.ecs.entities import point
+from warband.ecs.event_prefetch import EventPrefetch, starts_with_entity
 from warband.ecs.guards import Guard
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
 from warband.ecs.runner import ORDINALS, Inbox, Lane, Outbox, Step
 from warband.ecs.snapshots import State
 from warband.ecs.storage import Storage
-from warband.ecs.systems import Driver, Parameter
+from warband.ecs.systems import Driver, Parameter, System
 from warband.errors import UsageError
 from warband.kernel import EMPTY, Buffer, local, u8
 from warband.kernel.annotations import struct_layout_of
@@ -28,6 +29,14 @@ def _column_of(parameter: Parameter, storage: Storage) -> int:
     if parameter.kind == "component":
         return storage.number_of(parameter.layout.cls)
     return ORDINALS if parameter.kind == ORDINAL else ID_COLUMN
+
+
+def _prefetched_components(system: System, storage: Storage) -> list[int]:
+    """The numbers of the components that an event system is likely to look up for the entity that its event names."""
+    if system._driver != Driver.EVENTS or not starts_with_entity(system._parameters[0].layout):
+        return []
+    lookups = [part for each in system._parameters for part in each.flattened() if part.kind is Lookup]
+    return sorted({storage.number_of(each.subject.layout.cls) for each in lookups})
 
 
 class Binding:
@@ -75,6 +84,7 @@ class Binding:
                 _addresses(self.lanes),
                 _addresses([self.backlog] if self.backlog else []),
                 guard_loop,
+                EventPrefetch(_words(_prefetched_components(system, storage))),
             )
         )
         for guard, lane in zip(self._guards, self.lanes, strict=False):

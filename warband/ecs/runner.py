@@ -12,6 +12,7 @@ from warband.ecs.channels import Log, Logs
 from warband.ecs.commands import Backlog
 from warband.ecs.declarations import Time
 from warband.ecs.directory import INDEX_MASK, Directory
+from warband.ecs.event_prefetch import EVENT_GROUP, EventPrefetch
 from warband.ecs.systems import Driver
 from warband.kernel import EMPTY, Array, Buffer, Mut, Span, f64, jit, local, native, struct, u8
 from warband.kernel.entries import FALSE
@@ -93,6 +94,7 @@ class Step:
     lanes: Span[Pointer[Mut[Lane]]]
     backlog: Span[Pointer[Backlog]]  # empty if it has no commands
     guard_loop: int  # the address of `run_guarded`
+    prefetch: EventPrefetch = EventPrefetch()
     tables: Span[int] = EMPTY  # those that match
     rows: int = 0
     shares: int = 1
@@ -225,9 +227,25 @@ def run_unguarded(step: Step, lane: Mut[Lane], start: int, end: int) -> None:
             start, end, lane.rows_before = start - length, end - length, lane.rows_before + length
     elif step.driver == Driver.NOTICED:
         _run_noticed(step, lane)
+    elif len(step.prefetch.components) > 0:
+        _run_prefetching(step, lane, start, end)
     else:
         events = step.inboxes[0].reader if step.driver == Driver.EVENTS else 0
         lane.status = call_address(step.loop, events, address_of(lane.shared), start, end, address_of(lane.fault))
+
+
+@jit
+def _run_prefetching(step: Step, lane: Mut[Lane], start: int, end: int) -> None:
+    """Run an event system for a group of events at a time, and prefetch for later groups in between."""
+    inbox = step.inboxes[0]
+    for first in range(start, end, EVENT_GROUP):
+        step.prefetch.look_ahead(step.directory, load_word(inbox.reader), inbox.log.size, first, end)
+        last = min(first + EVENT_GROUP, end)
+        lane.status = call_address(
+            step.loop, inbox.reader, address_of(lane.shared), first, last, address_of(lane.fault)
+        )
+        if lane.status != 0:
+            return
 
 
 @jit
