@@ -16,7 +16,7 @@ MAX_WORN = 15
 
 @component
 class Loadout:
-    """The equipment that a character wears, oldest first. The first is what its kind is born with."""
+    """The equipment that a character has on, oldest first. The first is its kind's own ability set."""
 
     count: u16 = 0
     slots: Annotated[Array[u16], MAX_WORN] = EMPTY
@@ -49,13 +49,15 @@ class Unequipped:
 
 @event
 class Pressed:
+    """An action's button was pressed on this tick."""
+
     who: Entity
     action: u16
 
 
 @event
 class Signal:
-    """Something happened to a character. It triggers those of its abilities whose `event` this tag matches."""
+    """A gameplay event on a character. It triggers those of its abilities whose `event` this tag matches."""
 
     who: Entity
     tag: u16

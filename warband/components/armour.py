@@ -1,4 +1,4 @@
-"""Armour is equipment that takes a share of each blow to the zones that it covers, and is worn away by it."""
+"""Armour is equipment that absorbs a share of each hit to the zones that it covers, and loses durability by it."""
 
 from warband.ecs import Entity, event, f32, u16
 

@@ -17,7 +17,7 @@ EVERY_ATTRIBUTE = 2**32 - 1
 
 @jit
 def attribute_bit(attribute: int) -> int:
-    """Its bit in a set of stale attributes. Two may share one, as deriving a value needlessly does no harm."""
+    """Its bit in a set of stale attributes. Two may share one, as recomputing a value needlessly does no harm."""
     return 1 << (attribute & 31)
 
 
@@ -33,7 +33,7 @@ class Attribute(IntEnum):
 
 @component
 class Attributes:
-    """The first few, among which is every `Attribute`. Whatever has this component can be hit, hurt and affected."""
+    """A character's first attributes, which include every `Attribute`. Whatever has this can be hit and affected."""
 
     current: Annotated[Array[f32], FEW_ATTRIBUTES] = EMPTY
     base: Annotated[Array[f32], FEW_ATTRIBUTES] = EMPTY
@@ -41,7 +41,7 @@ class Attributes:
 
 @component
 class MoreAttributes:
-    """The rest. Characters carry it only if the content has that many."""
+    """A character's remaining attributes. Characters have it only if the content defines that many."""
 
     current: Annotated[Array[f32], MAX_ATTRIBUTES - FEW_ATTRIBUTES] = EMPTY
     base: Annotated[Array[f32], MAX_ATTRIBUTES - FEW_ATTRIBUTES] = EMPTY
@@ -49,7 +49,7 @@ class MoreAttributes:
 
 @bundle
 class AttributeLookup:
-    """Anyone's attributes, to read."""
+    """Read access to any character's attributes."""
 
     first: Lookup[Attributes]
     more: Lookup[MoreAttributes]
@@ -67,7 +67,7 @@ class AttributeLookup:
 
 @struct
 class Values:
-    """A number for each attribute, in two parts."""
+    """A number for each attribute, split between `Attributes` and `MoreAttributes`."""
 
     first: Span[Mut[f32]]
     more: Span[Mut[f32]] = EMPTY
@@ -99,7 +99,7 @@ def sheet_of(first: Mut[Attributes], more: Mut[MoreAttributes]) -> Sheet:
 
 @bundle
 class Sheets:
-    """Anyone's attributes, to change."""
+    """Write access to any character's attributes."""
 
     first: Lookup[Mut[Attributes]]
     more: Lookup[Mut[MoreAttributes]]

@@ -40,6 +40,6 @@ class Crafted:
 
 @resource(scratch=True)
 class Workshops:
-    """The stations, filed by position on those ticks when somebody crafts."""
+    """A neighbour grid of the stations, built only on ticks when somebody crafts."""
 
     grid: NeighbourGrid = NeighbourGrid()

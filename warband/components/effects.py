@@ -1,8 +1,8 @@
 """An effect is a change to a character, defined in content: instant, timed, infinite or periodic.
 
-Every effect that is running, on anyone, is a row of the one `EffectPool`. So are active abilities and cooldowns.
-A character's `Ledger` leads to its own rows and says when the next of them needs attention, so a character with
-nothing due costs one comparison a tick.
+Every active effect, on any character, is a row of the one `EffectPool`. So are active abilities and cooldowns.
+A character's `Ledger` is the head of a linked list of its rows, and says when the next of them ends or fires, so a
+character with nothing due costs one comparison a tick.
 """
 
 import math
@@ -41,7 +41,7 @@ MAX_INPUTS = 4
 # Times this close, in seconds, are the same instant: 12 ticks of 1/60 must end what lasts 0.2 s.
 INSTANT = 1e-5
 
-_SMALL_POOL, _ROWS_AHEAD = 256, 16
+_SMALL_POOL, _PREFETCH_ROWS = 256, 16
 
 
 class Effect(IntEnum):
@@ -89,29 +89,35 @@ class RemoveEffect:
 
 @struct
 class RunningEffect:
+    """One row of the `EffectPool`: an effect that is active on a character."""
+
     owner: Entity  # 0 while the row is free
     source: Entity
     ends_at: f64
     fires_at: f64  # its next period
     inputs: Inputs
     effect: u16
-    equipment: u16 = NO_EQUIPMENT  # what it came with, and is taken back with
+    equipment: u16 = NO_EQUIPMENT  # the equipment that applied it; it ends when that is unequipped
     stacks: u16 = 1
     next: i32 = NO_ROW  # the owner's next newer row
     suspended: bool = False
-    was_suspended: bool = False  # as of the last time its owner settled
-    ended: bool = False  # it is freed when its owner next settles
+    was_suspended: bool = False  # as of its owner's last `recompute`
+    ended: bool = False  # its owner's next `recompute` frees it
 
 
 @component
 class Ledger:
+    """The head of a character's linked list of rows in the `EffectPool`."""
+
     due: f64 = NEVER  # when the earliest of its rows ends or fires
     oldest: i32 = NO_ROW
-    stale: u32 = 0  # the `attribute_bit` of each attribute that must be derived afresh when it next settles
+    stale: u32 = 0  # the `attribute_bit` of each attribute that the next `recompute` must aggregate again
 
 
 @struct
 class LedgerRows(Cursor[int]):
+    """A cursor over a character's rows that have not ended."""
+
     rows: Span[RunningEffect]
     next: i32
     row: i32 = NO_ROW
@@ -132,26 +138,26 @@ class LedgerRows(Cursor[int]):
 
 @resource
 class EffectPool:
-    """Rows are taken in turn, round and round, so effects that begin together lie together and are read together."""
+    """All active effects. Rows are allocated round-robin, so effects that begin together are adjacent in memory."""
 
     spare: i32 = 0  # how many rows are free
-    turn: i32 = 0  # the row that was taken last
-    swept: i32 = 0  # how far the search for rows of despawned owners has come
+    turn: i32 = 0  # a row
+    swept: i32 = 0  # the next row to check for a despawned owner
     rows: Buffer[RunningEffect] = EMPTY
 
     @jit
-    def rows_of(self, ledger: Ledger) -> LedgerRows:
-        """The rows of a character's running effects, oldest first."""
-        return LedgerRows(self.rows[0 : len(self.rows)], ledger.oldest)
+    def rows_of(self, effect_list: Ledger) -> LedgerRows:
+        """The rows of a character's active effects, oldest first."""
+        return LedgerRows(self.rows[0 : len(self.rows)], effect_list.oldest)
 
     @jit
-    def add(self: Mut["EffectPool"], ledger: Mut[Ledger], running: RunningEffect) -> None:
-        row = self._take()
-        self.rows[row] = running
-        if ledger.oldest == NO_ROW:
-            ledger.oldest = row
+    def add(self: Mut["EffectPool"], effect_list: Mut[Ledger], active: RunningEffect) -> None:
+        row = self._allocate()
+        self.rows[row] = active
+        if effect_list.oldest == NO_ROW:
+            effect_list.oldest = row
             return
-        last = ledger.oldest
+        last = effect_list.oldest
         while self.rows[last].next != NO_ROW:
             last = self.rows[last].next
         self.rows[last].next = row
@@ -162,8 +168,8 @@ class EffectPool:
         self.spare += 1
 
     @jit
-    def _take(self: Mut["EffectPool"]) -> int:
-        """A pool that is not small keeps a quarter of its rows free, so that the next is never far on average."""
+    def _allocate(self: Mut["EffectPool"]) -> int:
+        """Allocate a row. A large pool keeps a quarter of its rows free, so that the search is short on average."""
         count = len(self.rows)
         if self.spare == 0 or 4 * self.spare < count - _SMALL_POOL:
             self.rows.set_length(count + 1)
@@ -171,14 +177,15 @@ class EffectPool:
         row = self.turn
         while self.rows[row].owner != 0:
             row = row + 1 if row + 1 < count else 0
-            prefetch(self.rows, row + _ROWS_AHEAD)
-        self.spare, self.turn = self.spare - 1, row
+            prefetch(self.rows, row + _PREFETCH_ROWS)
+        self.spare = self.spare - 1
+        self.turn = row
         return row
 
 
 @event
 class Due:
-    """Something in this character's ledger ends or fires within this tick."""
+    """One of this character's active effects ends or fires within this tick."""
 
     who: Entity
 

@@ -8,15 +8,15 @@ from warband.ecs import Entity, Point, Vec3, component, event, f32, i16, i32, u1
 
 @component
 class Gunner:
-    """A character's own choices. One that lacks this leaves both to its gun."""
+    """A character's overrides of pitch and ammunition. Without this, its gun chooses both."""
 
-    pitch: f32 = math.nan  # radians above level; NaN to aim at the chest of the first enemy ahead
+    pitch: f32 = math.nan  # radians above the horizontal; NaN to aim at the chest of the first enemy ahead
     ammunition: i16 = -1  # to be fired before any other that the gun takes
 
 
 @component
 class Sighting:
-    """An aim that lasts for as long as its button is held."""
+    """An active aim ability that ends when its button is released."""
 
     who: Entity
     ability: u16
@@ -25,7 +25,7 @@ class Sighting:
 @component
 class Bullet:
     shooter: Entity
-    spared: Entity  # the shooter, and later whoever it last passed through
+    spared: Entity  # not to be hit: the shooter, and later whoever it last passed through
     position: Point
     direction: Vec3
     energy: f32  # joules
@@ -65,7 +65,7 @@ class Fate(StrEnum):
 
 @event
 class Impact:
-    """A bullet met a body, or the level."""
+    """A bullet hit a body, or the level."""
 
     shooter: Entity
     victim: Entity  # 0 for the level

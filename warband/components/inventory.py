@@ -1,4 +1,4 @@
-"""Items changing hands, and props in flight."""
+"""The events that move items in and out of inventories, and the state of thrown props."""
 
 from warband.ecs import Entity, Vec3, component, event, i32, resource, u16, u32
 from warband.spatial import NeighbourGrid
@@ -15,7 +15,7 @@ class Give:
 
 @event
 class Drop:
-    """Lay items from an inventory at the character's feet: this many, or all that it has if those are fewer."""
+    """Drop items from an inventory at the character's feet: this many, or all that it has if those are fewer."""
 
     who: Entity
     item: u16
@@ -37,7 +37,7 @@ class Thrown:
 
 @component
 class Flight:
-    """Of a prop, from its throw until it lies still."""
+    """The motion of a thrown prop, until it comes to rest."""
 
     thrower: Entity
     velocity: Vec3
@@ -47,7 +47,7 @@ class Flight:
 
 @resource(scratch=True)
 class Litter:
-    """The loot and the props that lie still, filed by position on those ticks when somebody reaches for any."""
+    """A neighbour grid of loot and props, built only on ticks when somebody gathers or throws."""
 
     grid: NeighbourGrid = NeighbourGrid()
     wanted: bool = False

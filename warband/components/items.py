@@ -33,7 +33,7 @@ class Inventory:
 
     @jit(inline=False)
     def add(self: Mut["Inventory"], item: int, count: int) -> int:
-        """Add as many as fit, or for a negative count take as many as there are. Gives the change."""
+        """Add as many as fit, or for a negative count take as many as there are. Returns the change."""
         stack = self.stack_for(item)
         if stack < 0:
             return 0

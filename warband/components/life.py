@@ -1,4 +1,4 @@
-"""Being hit, hurt, killed and brought back."""
+"""Hits, damage, death and respawn."""
 
 from typing import Annotated
 
@@ -43,7 +43,7 @@ class Hit:
 
 @event
 class Blow:
-    """A hit on one who is `Armoured`. Armour applies the effect, with as much of `amount` as it lets through."""
+    """A hit on a character that is `Armoured`. Armour applies the effect, with the part of `amount` that passes it."""
 
     attacker: Entity
     victim: Entity
@@ -70,7 +70,7 @@ class Damaged:
 
 @event
 class Kill:
-    """Sent once for each death, however many blows land on that tick."""
+    """Sent once for each death, however many hits land on that tick."""
 
     killer: Entity  # 0 if nobody did it
     victim: Entity
@@ -78,7 +78,7 @@ class Kill:
 
 @event
 class Respawn:
-    """Make a character, dead or alive, as its kind first made it, at this place or else at its home."""
+    """Reset a character, dead or alive, to the starting state of its kind, at this place or else at its home."""
 
     who: Entity
     position: Point = Point(0, 0, 0)
@@ -95,11 +95,11 @@ class Respawned:
 class Grave:
     who: Entity
     rises_at: f64
-    death: u32  # which of its deaths this is: a grave is void once its owner has come back some other way
+    death: u32  # which of its deaths this is: the entry is void once the character has respawned some other way
 
 
 @resource
 class Graveyard:
-    """The dead who are waiting for the respawn rule."""
+    """The dead characters that are waiting for their respawn delay to pass."""
 
     graves: Buffer[Grave] = EMPTY

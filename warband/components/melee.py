@@ -1,4 +1,4 @@
-"""A strike is an ability whose blade is a `Swing`: an entity that lasts from the press until its hit window closes."""
+"""A strike is an ability that spawns a `Swing`: an entity that lasts from the press until its hit window closes."""
 
 from warband.ecs import Entity, Point, Vec3, component, event, f32, f64, i32, u8, u16
 
@@ -27,11 +27,11 @@ class Swing:
 
 @component
 class Wound:
-    """One victim of a swing, who is not to be hit by it again. It is despawned with the swing."""
+    """A node of a swing's linked list of victims, so that none is hit twice. It is despawned with the swing."""
 
     swing: Entity
     victim: Entity
-    earlier: Entity  # the swing's previous wound, or 0
+    earlier: Entity  # the swing's previous `Wound`, or 0
 
 
 @event
@@ -50,6 +50,8 @@ class Struck:
 
 @event
 class BladeTouched:
+    """A swing's blade hit this victim."""
+
     swing: Entity
     victim: Entity
 

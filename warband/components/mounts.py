@@ -1,7 +1,7 @@
-"""A mount is a moving body of its own. Whoever holds its lease, a rider or its own brain, fills its `Reins`.
+"""A mount is a moving body of its own. Whoever holds its control lease, a rider or its own AI, fills its `Reins`.
 
-Its movement contract is the one of `Hooves`, `Wings` and `Fins` that it has. Its profile is told by `Companion`, and
-by `Temper` beside that.
+It has one of `Hooves`, `Wings` and `Fins`, which selects its movement contract. Its profile decides whether it also
+has `Companion`, and `Temper` with that.
 """
 
 from enum import StrEnum
@@ -42,10 +42,10 @@ class Gait(StrEnum):
 
 @struct
 class Reins:
-    """What is asked of a mount on this tick."""
+    """A mount's control input for this tick."""
 
-    yaw: f32 = 0.0  # the way to turn to
-    push: f32 = 0.0  # the share of its speed to go that way at
+    yaw: f32 = 0.0  # the direction to turn to
+    push: f32 = 0.0  # the fraction of its speed to move at
     climb: f32 = 0.0  # from -1 to 1, in the air and in water
     sprint: bool = False
     jump: bool = False
@@ -55,7 +55,7 @@ class Reins:
 
 @struct
 class Surroundings:
-    """What the level's volumes say of a place."""
+    """The zones, water depth and current at a place, from the level's volumes."""
 
     no_summon: bool = False
     force_dismount: bool = False
@@ -86,7 +86,7 @@ class Mount:
 
 @component
 class Headroom:
-    """A stretch of a mount's way that is known to have room for its envelope."""
+    """A cached segment of a mount's path that is known to have room for its envelope."""
 
     start: Point = Point(0, 0, -1e30)
     stretch: Vec3 = Vec3(0, 0, 0)
@@ -94,17 +94,23 @@ class Headroom:
 
 @component
 class Hooves:
+    """The state of the ground contract."""
+
     jump_wanted_for: f32 = -1.0  # seconds for which a press of jump still counts
     may_jump_for: f32 = -1.0  # seconds for which it still can, though it has left the floor
 
 
 @component
 class Wings:
+    """The state of the flying contract."""
+
     falling_for: f32 = 0.0  # seconds
 
 
 @component
 class Fins:
+    """The state of the aquatic contract."""
+
     dry_for: f32 = 0.0  # seconds since it last swam
 
 
@@ -115,12 +121,14 @@ class Order(StrEnum):
 
 @component
 class Companion:
+    """A mount that persists between rides, and follows its owner."""
+
     owner: Entity = 0
     identity: u64 = 0
     record: u8 = 0  # its row in the owner's `Stable`
     order: Order = Order.FOLLOW
     straying_for: f32 = 0.0  # seconds for which it has followed without getting any nearer
-    nearest: f32 = 0.0  # than this
+    nearest: f32 = 0.0  # metres that it had left to go when it last made progress
 
 
 class Balk(StrEnum):
@@ -136,7 +144,7 @@ class Balk(StrEnum):
 
 @component
 class Temper:
-    """The four numbers run from 0 to 1."""
+    """The condition of a `deep_animal`. The four numbers run from 0 to 1."""
 
     stamina: f32 = 1.0
     fear: f32 = 0.0

@@ -1,4 +1,4 @@
-"""Powers are abilities that reach into the world: they push, heal, summon, gather, throw and teleport."""
+"""Powers are abilities that act on the world: they push, heal, summon, gather, throw and teleport."""
 
 from warband.ecs import Entity, Point, component, event, f64, u8
 

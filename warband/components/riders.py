@@ -1,8 +1,8 @@
-"""The rider's side of riding: its session, the requests that move it on, and what it owns.
+"""The rider's side of riding: its session, the requests that change it, and the mounts that it owns.
 
-Every character that is no mount has a small `Rider`. The rest is rare, so it is added only when it is needed: `Ride`
-and `Exits` from a request until a second after the session has ended, `Receipts` with the first numbered request, and
-`Stable` with the first thing to own that the rider's kind does not.
+Every character that is not a mount has a small `Rider`. The rest is rare, so it is added only when it is needed:
+`Ride` and `Exits` from a request until a second after the session has ended, `Receipts` with the
+first numbered request, and `Stable` when the rider first owns something that its kind does not.
 """
 
 import math
@@ -79,7 +79,7 @@ class Reason(StrEnum):
 
 
 class Way(StrEnum):
-    """A way off a mount."""
+    """Where a rider leaves its mount."""
 
     LEFT = "left"
     RIGHT = "right"
@@ -91,7 +91,7 @@ class Way(StrEnum):
 
 
 class Fault(StrEnum):
-    """Why a spot is no exit."""
+    """Why a position is not a safe exit."""
 
     NONE = "none"
     NO_FLOOR = "no_floor"
@@ -127,8 +127,8 @@ class Outcome:
 class Rider:
     state: State = State.ON_FOOT
     sprint_toggles: bool = False
-    summons: u16 = NO_KIND  # the loadout: a row of the kinds,
-    skin: u16 = NO_SKIN  # and one of the skins
+    summons: u16 = NO_KIND  # the selected mount: a row of the kinds
+    skin: u16 = NO_SKIN  # the selected row of the skins
     revision: u32 = 0
     outcome: Outcome = Outcome()
     last_made: i32 = 0  # the id of the latest request that the lifecycle numbered
@@ -138,9 +138,11 @@ class Rider:
 
 @component
 class Ride:
+    """The state of a session: one attempt to ride, from the first request until shortly after it is over."""
+
     mount: Entity = 0  # the one whose lease it holds, exactly while it is seated
     reins: Reins = Reins()
-    due: f64 = with_sentinel(math.inf, default=0.0)  # when its state runs out
+    due: f64 = with_sentinel(math.inf, default=0.0)  # when its state times out
     entered: int = 0  # the tick on which its state began
     pending: MountRequest = MountRequest()  # the request that has not committed yet, in the two pending states
     awaited: Entity = 0  # the mount that a pending summon is for, if that exists already
@@ -148,18 +150,18 @@ class Ride:
     buffered: Ask = Ask.NONE  # the action to do once it is on foot
     travelled: bool = False  # on this tick it was placed or respawned, or its mount was taken far away
     placed: bool = False  # and it stands where it should stay
-    blocking: Blocking = Blocking.ALL  # its own, and
-    mode: Mode = Mode.WALKING  # its mode, from before it was seated
+    blocking: Blocking = Blocking.ALL  # from before it was seated
+    mode: Mode = Mode.WALKING  # from before it was seated
     announced: Entity = 0  # the mount of a `Mounted` event that has had no `Dismounted` yet
-    cause: Ask = Ask.NONE  # why, and
-    way: Way = Way.LEFT  # how, it last left a seat
+    cause: Ask = Ask.NONE  # why it last left a seat
+    way: Way = Way.LEFT  # where it last left a seat
     corrections: u32 = 0
     shift: Vec3 = Vec3(0, 0, 0)  # from the body to where the view was, when the body was last put somewhere
     shifted_at: f64 = 0.0
 
     @jit
     def view_lag(self, seconds: f64) -> Vec3:
-        """From the body to the place that its view anchor rides on."""
+        """The offset of the view anchor from the body. It eases to zero."""
         left = 1 - clamp(f32(seconds - self.shifted_at) / VIEW_GLIDE, 0, 1)
         return self.shift * (left * left * (3 - 2 * left))
 
@@ -173,7 +175,7 @@ class Probe:
 
 @component
 class Exits:
-    """The spots that the latest search for an exit tried, in order."""
+    """The positions that the latest search for an exit tried, in order."""
 
     count: u8 = 0
     probes: Annotated[Array[Probe], 5] = EMPTY
@@ -187,8 +189,10 @@ class Receipt:
 
 @component
 class Receipts:
+    """A ring buffer of a rider's latest numbered requests and their results."""
+
     next: u8 = 0  # the oldest row
-    forgotten: i32 = 0  # the highest id that has had to make room
+    forgotten: i32 = 0  # the highest id that has been overwritten
     rows: Annotated[Array[Receipt], RECEIPTS] = EMPTY
 
 
@@ -206,6 +210,8 @@ class CompanionRecord:
 
 @component
 class Stable:
+    """The kinds of mount that a rider may summon, and the records of its companions."""
+
     entitled: Annotated[Array[u64], MAX_MOUNT_KINDS // 64] = EMPTY  # a bit for each `MountRule.number`
     out: Entity = 0  # its one companion that is in the world
     count: u8 = 0
@@ -226,7 +232,7 @@ class Stable:
 
 @event
 class TimedOut:
-    """The state that a session had at this revision has run its course."""
+    """The state that a session had at this revision has timed out."""
 
     who: Entity
     revision: u32

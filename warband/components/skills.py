@@ -57,7 +57,7 @@ class Learned:
 
 @event
 class Keep:
-    """Give a character these tags for good, at no cost."""
+    """Give a character these tags permanently, at no cost."""
 
     who: Entity
     tags: TagSet

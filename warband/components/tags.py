@@ -1,8 +1,8 @@
 """Tags are dotted names that say what state a character is in, such as `State.Melee.Striking`.
 
 Holding `A.B` matches `A`, but holding `A` does not match `A.B`. Content gives each tag a code, and a character has
-a bit for each code that it matches. The bits are derived from its equipment and running effects, so systems only
-read them: to give a character a tag, apply an effect that grants it, or have it `Kept`.
+a bit for each code that it matches. The bits are derived from its equipment and active effects, so systems only
+read them: to give a character a tag, apply an effect that grants it, or add it to its `Kept`.
 """
 
 from enum import IntEnum
@@ -38,6 +38,8 @@ class Tag(IntEnum):
 
 @struct
 class TagSet:
+    """A bit set of tags."""
+
     is_wide: bool = False  # otherwise all its bits are in the first word, and no other need be looked at
     words: Annotated[Array[u64], TAG_WORDS] = EMPTY
 
@@ -73,7 +75,7 @@ class TagSet:
 
 @component
 class Tags:
-    """The first word of a character's tags, in which is every `Tag`."""
+    """The first word of a character's tags, which holds every `Tag`."""
 
     word: u64 = 0
 
@@ -84,14 +86,14 @@ class Tags:
 
 @component
 class MoreTags:
-    """The other words. Characters carry it only if the content has that many tags."""
+    """The other words of a character's tags. Characters have it only if the content defines that many."""
 
     words: Annotated[Array[u64], TAG_WORDS - 1] = EMPTY
 
 
 @bundle
 class TagLookup:
-    """Anyone's tags, to read."""
+    """Read access to any character's tags."""
 
     first: Lookup[Tags]
     more: Lookup[MoreTags]
@@ -109,7 +111,7 @@ class TagLookup:
 
     @jit
     def __getitem__(self, who: Entity) -> TagSet:
-        """A copy."""
+        """A copy of all a character's tags."""
         tags = local(TagSet())
         tags.words[0] = self.first[who].word
         if who in self.more:
@@ -121,7 +123,7 @@ class TagLookup:
 
 @component
 class Kept:
-    """Tags that a character holds for good, dead or alive. One that keeps none need not have this."""
+    """Tags that a character holds permanently, dead or alive. One that has none need not have this."""
 
     tags: TagSet = TagSet()
 

@@ -6,13 +6,11 @@ runs for many events takes their `Reader` too, and has the rows of later ones fe
 
 from typing import Any
 
-from warband.ecs import Entity, Point, jit
+from warband.ecs import Entity, jit
 from warband.ecs.parameters import prefetch_component, prefetch_slot
-from warband.kernel.primitives import address_of, item_size, prefetch
-from warband.spatial import NeighbourGrid
+from warband.kernel.primitives import address_of, item_size
 
 _LEAD = 10  # events between one step of a fetch and the next
-_BODIES_IN_A_ROW = 6
 
 
 @jit
@@ -29,14 +27,3 @@ def coming(events: Any, event: Any, lookup: Any) -> Entity:
     who: Entity = later(events, event, _LEAD).who
     prefetch_component(lookup, who)
     return who
-
-
-@jit
-def fetch_crowd(grid: NeighbourGrid, point: Point) -> None:
-    """The first bodies in each of the three rows of cells round a point. There is no branch to mispredict."""
-    bins, slot = grid.bins, grid.bins.winding.slot_of(point)
-    for north in range(-1, 2 if bins.winding.slots > 0 else -1):
-        first = bins.starts[bins.winding.slot_at(slot - 1, north)]
-        grid.discs.ask_for(first)
-        for row in range(_BODIES_IN_A_ROW):
-            prefetch(grid.entries, first + 1 + row)

@@ -165,7 +165,7 @@ def test_an_ability_set_is_granted_together_and_taken_back_together():
     assert (press(sim, hero, "vanish"), cloak_state(hero)) == (["not_granted"], (0, 5, False, False))
 
 
-def test_a_kind_is_born_with_its_equipment_and_its_effects():
+def test_a_kind_spawns_with_its_equipment_and_its_effects():
     kind = {"kinds": {"soldier": {"character": {"equipment": {"back": "cloak"}, "effects": ["warmth"]}}}}
     sim, hero = alone(CLOAK, kind, {"equipment": {"cloak": {"slot": "back"}}})
     assert (hero.attribute("mana"), hero.has_tag("Cloaked")) == (30, True)
@@ -255,7 +255,7 @@ def press_on_the_first_tick(intent: Mut[Intent], time: Time) -> None:
 
 
 @pytest.mark.parametrize(("stage", "tick"), [("input", 0), ("abilities", 1), ("effects", 1)])
-def test_a_press_from_any_stage_is_heard_once(stage, tick):
+def test_a_press_from_any_stage_is_handled_once(stage, tick):
     sim, _ = alone()
     sim.add_system(press_on_the_first_tick, stage=stage)
     heard = [(sim.step(), len(sim.events("ability_started")) + len(sim.events("ability_refused")))[1] for _ in range(4)]

@@ -74,7 +74,7 @@ def test_charges_lost_some_other_way_come_back_too():
     assert changes(sim, lambda: hero.attribute("dash_charges"), 8) == [(2.1, 1), (4.1, 2)]
 
 
-def test_an_air_dash_is_level_and_zeroes_the_fall():
+def test_an_air_dash_is_horizontal_and_zeroes_the_fall():
     sim, hero = aloft()
     wait(sim, 0.5)
     start = hero.position

@@ -38,7 +38,7 @@ def test_health_falls_only_as_damage():
     assert hero.attribute("health") == 100
 
 
-def test_many_blows_on_one_tick_make_one_kill():
+def test_many_hits_on_one_tick_make_one_kill():
     sim, hero, foe = duel()
     for source in (None, hero, foe, None):
         foe.apply_effect("damage", source=source, amount=60)

@@ -79,7 +79,7 @@ def zone(tag: str, low: Any, high: Any) -> Volume:
 
 
 def slope(start: float, end: float, rise: float, **options: Any) -> wb.Level:
-    """Level floor at z = 0 up to x = `start`, and at z = `rise` from x = `end` on."""
+    """Flat floor at z = 0 up to x = `start`, and at z = `rise` from x = `end` on."""
     profile = [(-100, 0), (start, 0), (end, rise), (200, rise)]
     vertices = [(x, y, z) for x, z in profile for y in (-100, 100)]
     faces = [face for n in (0, 2, 4) for face in ((n, n + 2, n + 3), (n, n + 3, n + 1))]

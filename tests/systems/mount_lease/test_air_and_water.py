@@ -69,7 +69,7 @@ def test_a_no_fly_zone_forbids_taking_off_and_brings_a_flier_down():
     assert set(track(sim, lambda: hero.mount.mode, 0.5)) == {"walking"}
 
 
-def test_it_opens_its_wings_off_a_ledge():
+def test_it_starts_to_fly_off_a_ledge():
     sim = paddock(boxes=[((-20, -20, 0), (5, 20, 30))])
     hero = seated(sim, "griffin", at=(0, 0, 30))
     hero.steer(forward=1)

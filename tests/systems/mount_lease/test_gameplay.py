@@ -59,7 +59,7 @@ def test_a_dash_is_refused_and_cooldowns_run_on():
     assert (hero.session.state, hero.attribute("dash_charges")) == ("mounted", 2)
 
 
-def test_a_blow_hurts_the_rider_and_leaves_it_seated():
+def test_a_hit_hurts_the_rider_and_leaves_it_seated():
     sim = paddock(**FIGHTING)
     hero, foe = seated(sim), sim.spawn("soldier", at=(-3, 0, 0), team=1)
     pressed(sim, foe, "strike", seconds=0.7)

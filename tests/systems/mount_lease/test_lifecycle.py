@@ -189,7 +189,7 @@ def test_of_two_riders_asking_for_one_mount_one_gets_it(delay, winner):
     assert mounts_in(sim) == {horse.id}
 
 
-def test_a_press_takes_a_stray_of_the_team_before_summoning():
+def test_a_press_takes_an_unowned_mount_of_the_team_before_summoning():
     sim = paddock()
     hero, stray = owner(sim), sim.spawn("horse", at=(2, 0, 0), yaw=1.0)
     sim.spawn("horse", at=(0, 1.5, 0), team=1)

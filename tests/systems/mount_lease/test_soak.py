@@ -32,7 +32,7 @@ SCENE = {
 
 
 class Game:
-    """Players who do anything at any time, and books that the events must balance."""
+    """Players who do anything at any time, and counts that the events must agree with."""
 
     def __init__(self, seed):
         self.sim, self.random = paddock({"mounts": {"calm_time": 0.2}}, seed=seed, **SCENE), random.Random(seed)

@@ -1,15 +1,19 @@
-"""Scenes for the tests of skills and of what they stand on. Each setup is built once, and rewound for each use."""
+"""Scenes for the tests of skills and the features that they use. Each is built once, and restored for each use."""
 
 import json
+import math
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
+
+import pytest
 
 import warband as wb
 from tests.systems.arena import FLOOR, Box, wait
 from warband.content.skills import SKILLS
 from warband.spatial import Volume
 
+MUZZLE = 1.76 * 0.75
 STEADY = {"equipment": {gun: {"firearm": {"spread_deg": 0, "aimed_spread_deg": 0}} for gun in ("pistol", "rifle")}}
 
 
@@ -53,3 +57,19 @@ def arm(sim: wb.Simulation, who: wb.Character, *equipment: str) -> None:
 
 def lost(who: Any) -> Any:
     return who.attribute("max_health") - who.attribute("health")
+
+
+def range_with(gun, *content, distance=10.0, **options):
+    sim, hero = scene(*content, **options)
+    foe = sim.spawn("dummy", at=(distance, 0, 0), team=1)
+    arm(sim, hero, gun)
+    return sim, hero, foe
+
+
+def shoot(sim, hero, foe, height=MUZZLE):
+    """The damage of one shot at this height of a foe who is 10 m away."""
+    foe.apply_effect("heal", amount=1000)
+    hero.tilt(math.atan2(height - MUZZLE, 9.7))
+    sim.step()
+    act(sim, hero, "fire", 0.4)
+    return pytest.approx(lost(foe), abs=1e-3)

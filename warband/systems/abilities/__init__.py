@@ -1,1 +1,1 @@
-"""The abilities stage: equipment goes on and off, triggers are checked, and abilities start and ask for motion."""
+"""Abilities: equipment goes on and off, triggers are checked, and abilities start and ask for motion."""

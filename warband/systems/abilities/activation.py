@@ -1,4 +1,4 @@
-"""From a press, a signal or a request to an ability that starts or is refused."""
+"""Activation: from a press, a signal or a request to an ability that starts or is refused."""
 
 from warband.components.abilities import (
     AbilityEnded,
@@ -17,18 +17,16 @@ from warband.components.movement import Landed, Movement
 from warband.components.tags import Tag
 from warband.content.rulebook import NONE, Rulebook
 from warband.ecs import Entity, Lookup, Reader, Writer, bundle, jit, system
-from warband.ecs.parameters import prefetch_component
 from warband.kernel.lanes import Bits
 from warband.systems.abilities.refusal import refusal, suits
-from warband.systems.effects.applying import apply_effect, find
-from warband.systems.effects.runtime import Runtime, end, fetch_ahead
-from warband.systems.effects.settling import settle
-from warband.systems.fetching import coming
+from warband.systems.effects.applying import apply_effect, find_effect
+from warband.systems.effects.runtime import Runtime, end
+from warband.systems.effects.settling import recompute
 
 
 @system(having=[Loadout])
 def notice_presses(me: Entity, intent: Intent, presses: Writer[Pressed]) -> None:
-    """The only work that this stage does for a character with no button down."""
+    """Send a `Pressed` for each press. This is the stage's only work for a character with no button down."""
     if intent.pressed != 0:
         for action in Bits(int(intent.pressed)):
             presses.send(Pressed(me, action))
@@ -37,17 +35,15 @@ def notice_presses(me: Entity, intent: Intent, presses: Writer[Pressed]) -> None
 @system
 def choose_for_press(
     press: Pressed,
-    presses: Reader[Pressed],
     rules: Rulebook,
     loadouts: Lookup[Loadout],
     movements: Lookup[Movement],
     requests: Writer[Activate],
 ) -> None:
-    """Of the abilities that share an input, take one that suits the movement mode, and of those, one that is granted.
+    """Of the abilities that share an input, take one that allows the movement mode, and of those, one that is granted.
 
     The later in the content wins a tie, so that a user's ability can take the place of a built-in one.
     """
-    prefetch_component(movements, coming(presses, press, loadouts))
     if press.action >= len(rules.by_action) or press.who not in loadouts:
         return
     chosen, best = NONE, 0
@@ -62,7 +58,7 @@ def choose_for_press(
 
 
 @bundle
-class Happenings:
+class SendSignalsParams:
     damages: Reader[Damaged]
     kills: Reader[Kill]
     landings: Reader[Landed]
@@ -70,16 +66,17 @@ class Happenings:
 
 
 @system
-def raise_signals(rules: Rulebook, happenings: Happenings, signals: Writer[Signal]) -> None:
+def raise_signals(rules: Rulebook, params: SendSignalsParams, signals: Writer[Signal]) -> None:
+    """Turn damage, kills, landings and respawns into signals, if any ability is triggered by one."""
     if len(rules.listeners) == 0:
         return
-    for damaged in happenings.damages:
+    for damaged in params.damages:
         signals.send(Signal(damaged.victim, Tag.EVENT_DAMAGED, damaged.source))
-    for kill in happenings.kills:
+    for kill in params.kills:
         signals.send(Signal(kill.killer, Tag.EVENT_KILL, kill.victim))
-    for landed in happenings.landings:
+    for landed in params.landings:
         signals.send(Signal(landed.who, Tag.EVENT_LANDED))
-    for respawned in happenings.respawns:
+    for respawned in params.respawns:
         signals.send(Signal(respawned.who, Tag.EVENT_RESPAWNED))
 
 
@@ -94,16 +91,13 @@ def choose_for_signal(signal: Signal, rules: Rulebook, loadouts: Lookup[Loadout]
 @system
 def start_abilities(
     request: Activate,
-    requests: Reader[Activate],
     runtime: Runtime,
     starts: Writer[AbilityStarted],
     refusals: Writer[AbilityRefused],
 ) -> None:
-    upcoming = fetch_ahead(runtime, requests, request)
-    prefetch_component(runtime.movements, upcoming)
-    prefetch_component(runtime.transforms, upcoming)
-    who, rule = request.who, runtime.rules.abilities[request.ability]
-    if who not in runtime.ledgers or (rule.toggle and _switch_off(runtime, who, rule.active)):
+    who = request.who
+    rule = runtime.rules.abilities[request.ability]
+    if who not in runtime.effect_lists or (rule.toggle and _toggle_off(runtime, who, rule.active)):
         return
     reason = _refusal(runtime, who, request.ability)
     if reason != Refusal.NONE:
@@ -117,16 +111,22 @@ def start_abilities(
 
 
 @jit
-def _switch_off(runtime: Runtime, who: Entity, active: int) -> bool:
-    row = find(runtime.pool, runtime.ledgers[who], active)
+def _toggle_off(runtime: Runtime, who: Entity, active: int) -> bool:
+    """End a toggled ability. Returns whether it was active."""
+    row = find_effect(runtime.pool, runtime.effect_lists[who], active)
     if row != NO_ROW:
         end(runtime, runtime.pool.rows[row], False)
-        settle(runtime, who, runtime.time.seconds)
+        recompute(runtime, who, runtime.time.seconds)
     return row != NO_ROW
 
 
 @jit
 def _refusal(runtime: Runtime, who: Entity, ability: int) -> Refusal:
-    alive, mode = runtime.bodies[who].alive, runtime.movements[who].mode
-    loadout, ledger, tags = runtime.loadouts[who], runtime.ledgers[who], runtime.tags[who]
-    return refusal(runtime.rules, runtime.pool, ability, alive, mode, loadout, ledger, tags, runtime.attributes[who])
+    alive = runtime.bodies[who].alive
+    mode = runtime.movements[who].mode
+    loadout = runtime.loadouts[who]
+    effect_list = runtime.effect_lists[who]
+    tags = runtime.tags[who]
+    return refusal(
+        runtime.rules, runtime.pool, ability, alive, mode, loadout, effect_list, tags, runtime.attributes[who]
+    )

@@ -1,4 +1,4 @@
-"""A piece of armour that is put on is new, and protects from that very tick."""
+"""Armour: a piece that is equipped starts at full durability, and protects from that same tick."""
 
 from warband.components.abilities import Equipped
 from warband.components.life import Armoured

@@ -1,4 +1,4 @@
-"""Crafting, all or nothing."""
+"""Crafting: a recipe is checked and made in one step, so that it takes nothing unless it makes everything."""
 
 from warband.components.body import Body, Transform
 from warband.components.crafting import Craft, Crafted, CraftRefusal, Station, Workshops
@@ -11,15 +11,15 @@ from warband.spatial import Neighbour
 
 
 @system
-def list_stations(me: Entity, station: Station, requests: Reader[Craft], workshops: Mut[Workshops]) -> None:
+def list_stations(me: Entity, station: Station, requests: Reader[Craft], station_grid: Mut[Workshops]) -> None:
     if len(requests) > 0:
-        workshops.grid.add(Neighbour(me, station.position))
+        station_grid.grid.add(Neighbour(me, station.position))
 
 
 @bundle
-class Crafters:
+class CraftParams:
     table: CraftingTable
-    workshops: Mut[Workshops]
+    station_grid: Mut[Workshops]
     stations: Lookup[Station]
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
@@ -28,34 +28,34 @@ class Crafters:
 
 
 @system
-def craft(requests: Reader[Craft], crafters: Crafters, answers: Writer[Crafted]) -> None:
+def craft(requests: Reader[Craft], params: CraftParams, results: Writer[Crafted]) -> None:
     if len(requests) == 0:
         return
-    crafters.workshops.grid.build()
-    crafters.workshops.grid.clear()
+    params.station_grid.grid.build()
+    params.station_grid.grid.clear()
     for request in requests:
-        reason = _craft(crafters, request.who, crafters.table.recipes[request.recipe])
-        answers.send(Crafted(request.who, request.recipe, reason))
+        reason = _craft(params, request.who, params.table.recipes[request.recipe])
+        results.send(Crafted(request.who, request.recipe, reason))
 
 
 @jit
-def _craft(crafters: Crafters, who: Entity, recipe: RecipeRule) -> CraftRefusal:
-    if who not in crafters.tags or not crafters.bodies[who].alive:
+def _craft(params: CraftParams, who: Entity, recipe: RecipeRule) -> CraftRefusal:
+    if who not in params.tags or not params.bodies[who].alive:
         return CraftRefusal.DEAD
-    if not (_allows(crafters.tags[who], recipe.tag) and _allows(crafters.tags[who], recipe.station_tag)):
+    if not (_allows(params.tags[who], recipe.tag) and _allows(params.tags[who], recipe.station_tag)):
         return CraftRefusal.MISSING_TAG
-    if recipe.station != NONE and not _is_at_station(crafters, who, recipe):
+    if recipe.station != NONE and not _is_at_station(params, who, recipe):
         return CraftRefusal.STATION
-    if who not in crafters.inventories:
+    if who not in params.inventories:
         return CraftRefusal.INGREDIENTS
-    trial = local(copy(crafters.inventories[who]))
-    for needed in crafters.table.amounts[recipe.needs.first : recipe.needs.end]:
+    trial = local(copy(params.inventories[who]))
+    for needed in params.table.amounts[recipe.needs.first : recipe.needs.end]:
         if trial.add(needed.item, -needed.count) != -needed.count:
             return CraftRefusal.INGREDIENTS
-    for made in crafters.table.amounts[recipe.makes.first : recipe.makes.end]:
+    for made in params.table.amounts[recipe.makes.first : recipe.makes.end]:
         if trial.add(made.item, made.count) != made.count:
             return CraftRefusal.FULL
-    assign(crafters.inventories[who], trial)
+    assign(params.inventories[who], trial)
     return CraftRefusal.NONE
 
 
@@ -65,9 +65,9 @@ def _allows(tags: TagSet, required: int) -> bool:
 
 
 @jit
-def _is_at_station(crafters: Crafters, who: Entity, recipe: RecipeRule) -> bool:
-    feet = crafters.transforms[who].position
-    for near in crafters.workshops.grid.near(feet, recipe.reach):
-        if crafters.stations[near.entity].station == recipe.station and (near.position - feet).length() <= recipe.reach:
+def _is_at_station(params: CraftParams, who: Entity, recipe: RecipeRule) -> bool:
+    feet = params.transforms[who].position
+    for near in params.station_grid.grid.near(feet, recipe.reach):
+        if params.stations[near.entity].station == recipe.station and (near.position - feet).length() <= recipe.reach:
             return True
     return False

@@ -1,4 +1,4 @@
-"""Putting ability sets on and taking them off: one at a time, or all of a kind's at spawn and respawn."""
+"""Equipping and unequipping ability sets: one at a time, or all of a kind's at spawn and respawn."""
 
 from warband.components.abilities import MAX_WORN, Equip, Equipped, Unequipped
 from warband.components.attributes import EVERY_ATTRIBUTE
@@ -10,53 +10,54 @@ from warband.content.rulebook import NONE
 from warband.ecs import Entity, Lookup, Writer, assign, bundle, jit, system
 from warband.systems.effects.applying import apply_effect
 from warband.systems.effects.runtime import Runtime, end, end_tagged
-from warband.systems.effects.settling import settle
+from warband.systems.effects.settling import recompute
 
 
 @bundle
-class Wardrobe:
+class EquipmentAccess:
     runtime: Runtime
     equipped: Writer[Equipped]
     unequipped: Writer[Unequipped]
 
 
 @system
-def change_equipment(request: Equip, wardrobe: Wardrobe) -> None:
-    runtime, who = wardrobe.runtime, request.who
-    if who not in runtime.ledgers:
+def change_equipment(request: Equip, access: EquipmentAccess) -> None:
+    runtime = access.runtime
+    who = request.who
+    if who not in runtime.effect_lists:
         return
     loadout = runtime.loadouts[who]
     slot = runtime.rules.sets[request.equipment].slot if request.worn else NONE
     for position in range(1, loadout.count):
         item = loadout.slots[position]
         if item == request.equipment or (slot != NONE and runtime.rules.sets[item].slot == slot):
-            _take_off(wardrobe, who, position)
+            _unequip(access, who, position)
             break
     if request.worn:
         if loadout.count == MAX_WORN:
-            _take_off(wardrobe, who, 1)
+            _unequip(access, who, 1)
         loadout.slots[loadout.count] = request.equipment
         loadout.count += 1
-        wardrobe.equipped.send(Equipped(who, request.equipment))
-    _settle_all(runtime, who)
+        access.equipped.send(Equipped(who, request.equipment))
+    _recompute_all(runtime, who)
     if request.worn:
-        _start_wearing(runtime, who, loadout.count - 1)
+        _apply_equipment(runtime, who, loadout.count - 1)
 
 
 @system
 def outfit(spawned: Spawned, runtime: Runtime) -> None:
-    if spawned.who in runtime.ledgers:
-        _start_wearing(runtime, spawned.who, 0)
+    if spawned.who in runtime.effect_lists:
+        _apply_equipment(runtime, spawned.who, 0)
 
 
 @system
 def respawn(
-    request: Respawn, wardrobe: Wardrobe, lives: Lookup[Life], places: Writer[Place], respawns: Writer[Respawned]
+    request: Respawn, access: EquipmentAccess, lives: Lookup[Life], places: Writer[Place], respawns: Writer[Respawned]
 ) -> None:
     """This comes before the movement stage, so that the body is in its place by the end of the same tick."""
     if request.who not in lives:
         return
-    _renew(wardrobe, request.who)
+    _reset_character(access, request.who)
     if request.at_home:
         places.send(Place(request.who, lives[request.who].home, lives[request.who].home_yaw))
     else:
@@ -65,37 +66,41 @@ def respawn(
 
 
 @jit
-def _renew(wardrobe: Wardrobe, who: Entity) -> None:
-    runtime = wardrobe.runtime
-    body, loadout, attributes = runtime.bodies[who], runtime.loadouts[who], runtime.attributes[who]
+def _reset_character(access: EquipmentAccess, who: Entity) -> None:
+    """Reset a character's equipment, effects and attributes to its kind's, except for what survives death."""
+    runtime = access.runtime
+    body = runtime.bodies[who]
+    loadout = runtime.loadouts[who]
+    attributes = runtime.attributes[who]
     kind = runtime.rules.kinds[body.kind]
     while loadout.count > 1:
-        _take_off(wardrobe, who, loadout.count - 1)
-    for row in runtime.pool.rows_of(runtime.ledgers[who]):
-        running = runtime.pool.rows[row]
-        if running.equipment == loadout.slots[0] or not runtime.rules.effects[running.effect].survives_death:
-            end(runtime, running, True)
+        _unequip(access, who, loadout.count - 1)
+    for row in runtime.pool.rows_of(runtime.effect_lists[who]):
+        active = runtime.pool.rows[row]
+        if active.equipment == loadout.slots[0] or not runtime.rules.effects[active.effect].survives_death:
+            end(runtime, active, True)
     for attribute in runtime.rules.bounds_first:
         if not runtime.rules.attributes[attribute].survives_death:
             attributes.base[attribute] = kind.base_of(attribute)
     body.alive = True
     assign(loadout, kind.loadout)
     for position in range(1, loadout.count):
-        wardrobe.equipped.send(Equipped(who, loadout.slots[position]))
-    _settle_all(runtime, who)
-    _start_wearing(runtime, who, 0)
+        access.equipped.send(Equipped(who, loadout.slots[position]))
+    _recompute_all(runtime, who)
+    _apply_equipment(runtime, who, 0)
 
 
 @jit
-def _settle_all(runtime: Runtime, who: Entity) -> None:
-    runtime.ledgers[who].stale = EVERY_ATTRIBUTE
-    settle(runtime, who, runtime.time.seconds)
+def _recompute_all(runtime: Runtime, who: Entity) -> None:
+    runtime.effect_lists[who].stale = EVERY_ATTRIBUTE
+    recompute(runtime, who, runtime.time.seconds)
 
 
 @jit(inline=False)
-def _start_wearing(runtime: Runtime, who: Entity, first: int) -> None:
-    """Apply the effects of what is worn from `first` on, and then fill up, as they may have raised a maximum."""
-    rules, loadout = runtime.rules, runtime.loadouts[who]
+def _apply_equipment(runtime: Runtime, who: Entity, first: int) -> None:
+    """Apply the effects of the equipment from `first` on, and then its `fills`, as an effect may raise a maximum."""
+    rules = runtime.rules
+    loadout = runtime.loadouts[who]
     for item in loadout.slots[first : loadout.count]:
         for effect in rules.listed(rules.sets[item].effects):
             apply_effect(runtime, ApplyEffect(who, effect, who), item)
@@ -103,22 +108,22 @@ def _start_wearing(runtime: Runtime, who: Entity, first: int) -> None:
         for item in loadout.slots[first : loadout.count]:
             for attribute in rules.listed(rules.sets[item].fills):
                 runtime.attributes[who].base[attribute] = LARGEST
-        _settle_all(runtime, who)
+        _recompute_all(runtime, who)
 
 
 @jit(inline=False)
-def _take_off(wardrobe: Wardrobe, who: Entity, position: int) -> None:
-    """Leaves the character unsettled."""
-    runtime = wardrobe.runtime
+def _unequip(access: EquipmentAccess, who: Entity, position: int) -> None:
+    """Remove the equipment at this position of the loadout. The caller must `recompute` the character."""
+    runtime = access.runtime
     loadout = runtime.loadouts[who]
     item = loadout.slots[position]
     loadout.count -= 1
-    for later in range(position, loadout.count):
-        loadout.slots[later] = loadout.slots[later + 1]
-    for row in runtime.pool.rows_of(runtime.ledgers[who]):
-        running = runtime.pool.rows[row]
-        ability = runtime.rules.effects[running.effect].ability
-        if running.equipment == item or (ability != NONE and not runtime.rules.grants(loadout, ability)):
-            end(runtime, running, True)
+    for index in range(position, loadout.count):
+        loadout.slots[index] = loadout.slots[index + 1]
+    for row in runtime.pool.rows_of(runtime.effect_lists[who]):
+        active = runtime.pool.rows[row]
+        ability = runtime.rules.effects[active.effect].ability
+        if active.equipment == item or (ability != NONE and not runtime.rules.grants(loadout, ability)):
+            end(runtime, active, True)
     end_tagged(runtime, who, runtime.rules.sets[item].takes_back)
-    wardrobe.unequipped.send(Unequipped(who, item))
+    access.unequipped.send(Unequipped(who, item))

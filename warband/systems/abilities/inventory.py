@@ -1,4 +1,4 @@
-"""What inventories do in the abilities stage: items are given, dropped and gathered, and props are thrown."""
+"""Item transfers: items are given, dropped and gathered, and props are thrown."""
 
 import math
 
@@ -42,11 +42,12 @@ def reach_for_loot(
 
 @system
 def open_inventories(
-    gifts: Reader[Give], gatherings: Reader[Gather], inventories: Lookup[Inventory], commands: Commands
+    gives: Reader[Give], gatherings: Reader[Gather], inventories: Lookup[Inventory], commands: Commands
 ) -> None:
-    for gift in gifts:
-        if gift.who not in inventories:
-            commands.add(gift.who, Inventory())
+    """Add an `Inventory` to each character that is about to need one."""
+    for give in gives:
+        if give.who not in inventories:
+            commands.add(give.who, Inventory())
     for gathering in gatherings:
         if gathering.who not in inventories:
             commands.add(gathering.who, Inventory())
@@ -54,16 +55,16 @@ def open_inventories(
 
 @system
 def hand_over(
-    gifts: Reader[Give],
+    gives: Reader[Give],
     drops: Reader[Drop],
     inventories: Lookup[Mut[Inventory]],
     transforms: Lookup[Transform],
     commands: Commands,
 ) -> None:
-    for gift in gifts:
-        spilt = gift.count - inventories[gift.who].add(gift.item, gift.count) if gift.who in inventories else 0
-        if spilt > 0:
-            commands.spawn(Loot(transforms[gift.who].position, spilt, gift.item))
+    for give in gives:
+        overflow = give.count - inventories[give.who].add(give.item, give.count) if give.who in inventories else 0
+        if overflow > 0:
+            commands.spawn(Loot(transforms[give.who].position, overflow, give.item))
     for drop in drops:
         dropped = -inventories[drop.who].add(drop.item, -drop.count) if drop.who in inventories else 0
         if dropped > 0:
@@ -71,32 +72,32 @@ def hand_over(
 
 
 @system
-def call_for_litter(gatherings: Reader[Gather], throws: Reader[Throw], litter: Mut[Litter]) -> None:
-    litter.wanted = len(gatherings) + len(throws) > 0
-    litter.grid.clear()
+def call_for_litter(gatherings: Reader[Gather], throws: Reader[Throw], items: Mut[Litter]) -> None:
+    items.wanted = len(gatherings) + len(throws) > 0
+    items.grid.clear()
 
 
 @system
-def list_loot(me: Entity, loot: Loot, litter: Mut[Litter]) -> None:
-    if litter.wanted:
-        litter.grid.add(Neighbour(me, loot.position))
+def list_loot(me: Entity, loot: Loot, items: Mut[Litter]) -> None:
+    if items.wanted:
+        items.grid.add(Neighbour(me, loot.position))
 
 
 @system
-def list_props(me: Entity, prop: Prop, litter: Mut[Litter]) -> None:
-    if litter.wanted:
-        litter.grid.add(Neighbour(me, prop.position))
+def list_props(me: Entity, prop: Prop, items: Mut[Litter]) -> None:
+    if items.wanted:
+        items.grid.add(Neighbour(me, prop.position))
 
 
 @system
-def file_litter(litter: Mut[Litter]) -> None:
-    if litter.wanted:
-        litter.grid.build()
+def file_litter(items: Mut[Litter]) -> None:
+    if items.wanted:
+        items.grid.build()
 
 
 @bundle
-class Reach:
-    litter: Litter
+class GroundItemAccess:
+    items: Litter
     terrain: Terrain
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
@@ -105,20 +106,20 @@ class Reach:
 
 
 @jit
-def _hand(reach: Reach, who: Entity) -> Point:
-    return reach.transforms[who].position + Vec3(0, 0, reach.bodies[who].height * HAND_HEIGHT)
+def _hand(access: GroundItemAccess, who: Entity) -> Point:
+    return access.transforms[who].position + Vec3(0, 0, access.bodies[who].height * HAND_HEIGHT)
 
 
 @jit(inline=False)
-def _in_sight(reach: Reach, who: Entity, thing: Point) -> bool:
+def _in_sight(access: GroundItemAccess, who: Entity, thing: Point) -> bool:
     above = thing + Vec3(0, 0, 0.1)  # clear of the floor that it lies on
-    return not reach.terrain.ray(_hand(reach, who), above - _hand(reach, who), reach.time.seconds).found
+    return not access.terrain.ray(_hand(access, who), above - _hand(access, who), access.time.seconds).found
 
 
 @system
 def gather_loot(
     gathering: Gather,
-    reach: Reach,
+    access: GroundItemAccess,
     loot: Lookup[Mut[Loot]],
     inventories: Lookup[Mut[Inventory]],
     looted: Writer[Looted],
@@ -126,40 +127,44 @@ def gather_loot(
     who = gathering.who
     if who not in inventories:
         return
-    feet = reach.transforms[who].position
-    for thing in reach.litter.grid.near(feet, gathering.reach):
+    feet = access.transforms[who].position
+    for thing in access.items.grid.near(feet, gathering.reach):
         if thing.entity not in loot or (thing.position - feet).length() > gathering.reach:
             continue
         pile = loot[thing.entity]
-        reachable = gathering.through_walls or _in_sight(reach, who, pile.position)
+        reachable = gathering.through_walls or _in_sight(access, who, pile.position)
         taken = inventories[who].add(pile.item, pile.count) if reachable else 0
         if taken > 0:
             pile.count -= taken
             looted.send(Looted(who, pile.item, taken))
         if pile.count == 0:
-            reach.commands.despawn(thing.entity)
+            access.commands.despawn(thing.entity)
 
 
 @system
 def throw_props(
     throw: Throw,
-    reach: Reach,
+    access: GroundItemAccess,
     table: InventoryTable,
     props: Lookup[Mut[Prop]],
     intents: Lookup[Intent],
     thrown: Writer[Thrown],
 ) -> None:
-    who, chosen, nearest = throw.who, 0, f32(math.inf)
+    who = throw.who
+    chosen = 0
+    nearest = f32(math.inf)
     if who not in intents:
         return
-    feet = reach.transforms[who].position
-    for thing in reach.litter.grid.near(feet, throw.reach):
-        distance, lies = (thing.position - feet).length(), thing.entity in props and not props[thing.entity].flying
-        sooner = distance < nearest or (distance == nearest and thing.entity < chosen)
-        if lies and distance <= throw.reach and sooner and _in_sight(reach, who, thing.position):
+    feet = access.transforms[who].position
+    for thing in access.items.grid.near(feet, throw.reach):
+        distance = (thing.position - feet).length()
+        at_rest = thing.entity in props and not props[thing.entity].flying
+        is_nearer = distance < nearest or (distance == nearest and thing.entity < chosen)
+        if at_rest and distance <= throw.reach and is_nearer and _in_sight(access, who, thing.position):
             chosen, nearest = thing.entity, distance
     if chosen != 0:
-        props[chosen].position, props[chosen].flying = _hand(reach, who), True
+        props[chosen].position = _hand(access, who)
+        props[chosen].flying = True
         velocity = (heading(intents[who].yaw) * throw.speed).with_z(table.throw_lift)
-        reach.commands.add(chosen, Flight(who, velocity, reach.bodies[who].team))
+        access.commands.add(chosen, Flight(who, velocity, access.bodies[who].team))
         thrown.send(Thrown(who, chosen))

@@ -1,4 +1,4 @@
-"""What a mobility module does in the abilities stage: dash, double jump, brake a fall, and be picked up."""
+"""The mobility module: dash, double jump, fall brake, pickups, and the recharge of dashes."""
 
 import math
 
@@ -15,13 +15,13 @@ from warband.content.mobility import MobilityTable, ModuleRule
 from warband.content.rulebook import NONE, Rulebook
 from warband.ecs import Commands, Entity, Lookup, Time, Vec3, Writer, bundle, f32, heading, jit, system
 from warband.spatial import Neighbour
-from warband.systems.abilities.motion import Legs, motion_key, set_upward_speed
+from warband.systems.abilities.motion import JumpAccess, motion_key, set_upward_speed
 
 DASH_PRIORITY = 10  # above a lunge
 
 
 @bundle
-class Wearers:
+class MobilityAccess:
     rules: Rulebook
     table: MobilityTable
     loadouts: Lookup[Loadout]
@@ -30,7 +30,7 @@ class Wearers:
 
 
 @bundle
-class Dashing:
+class DashParams:
     tags: Lookup[Tags]
     intents: Lookup[Intent]
     motions: Writer[StartMotion]
@@ -48,21 +48,22 @@ def dash_direction(intent: Intent) -> Vec3:
 
 
 @system
-def dash(started: AbilityStarted, wearers: Wearers, dashing: Dashing) -> None:
+def dash(started: AbilityStarted, access: MobilityAccess, params: DashParams) -> None:
     who = started.who
-    if not wearers.rules.ability_is(started.ability, Tag.ABILITY_DASH) or who not in wearers.loadouts:
+    if not access.rules.ability_is(started.ability, Tag.ABILITY_DASH) or who not in access.loadouts:
         return
-    worn = wearers.table.module_of(wearers.loadouts[who])
+    worn = access.table.module_of(access.loadouts[who])
     if worn == NONE:
-        dashing.endings.send(EndAbility(who, started.ability))
-    elif dashing.tags[who].has(Tag.DASHING):  # or something has cancelled it already
-        _dash(started, wearers.table.modules[worn], wearers, dashing)
+        params.endings.send(EndAbility(who, started.ability))
+    elif params.tags[who].has(Tag.DASHING):  # or something has cancelled it already
+        _dash(started, access.table.modules[worn], access, params)
 
 
 @jit
-def _dash(started: AbilityStarted, module: ModuleRule, wearers: Wearers, dashing: Dashing) -> None:
-    who, direction = started.who, dash_direction(dashing.intents[started.who])
-    dashing.motions.send(
+def _dash(started: AbilityStarted, module: ModuleRule, access: MobilityAccess, params: DashParams) -> None:
+    who = started.who
+    direction = dash_direction(params.intents[started.who])
+    params.motions.send(
         StartMotion(
             who,
             module.dash_duration,
@@ -74,41 +75,42 @@ def _dash(started: AbilityStarted, module: ModuleRule, wearers: Wearers, dashing
             end=MotionEnd.CLAMP,
         )
     )
-    dashing.endings.send(EndAbility(who, started.ability, module.dash_duration))
+    params.endings.send(EndAbility(who, started.ability, module.dash_duration))
     if module.locks_heavy_weapons:
-        dashing.effects.send(ApplyEffect(who, wearers.table.heavy_weapons_locked, who, Inputs(module.dash_duration)))
-    dashing.dashes.send(Dashed(who, direction))
-    position = wearers.transforms[who].position
-    wearers.cues.send(Cue(module.dash_cue, who, position, direction, module.dash_fov_boost, module.socket))
+        params.effects.send(ApplyEffect(who, access.table.heavy_weapons_locked, who, Inputs(module.dash_duration)))
+    params.dashes.send(Dashed(who, direction))
+    position = access.transforms[who].position
+    access.cues.send(Cue(module.dash_cue, who, position, direction, module.dash_fov_boost, module.socket))
 
 
 @system
-def double_jump(started: AbilityStarted, wearers: Wearers, legs: Legs) -> None:
+def double_jump(started: AbilityStarted, access: MobilityAccess, jumping: JumpAccess) -> None:
     who = started.who
-    if not wearers.rules.ability_is(started.ability, Tag.ABILITY_DOUBLE_JUMP) or who not in wearers.loadouts:
+    if not access.rules.ability_is(started.ability, Tag.ABILITY_DOUBLE_JUMP) or who not in access.loadouts:
         return
-    worn = wearers.table.module_of(wearers.loadouts[who])
+    worn = access.table.module_of(access.loadouts[who])
     if worn != NONE:
-        module, position = wearers.table.modules[worn], wearers.transforms[who].position
-        set_upward_speed(legs, who, module.double_jump_speed)
-        legs.jumps.send(Jumped(who, double=True))
-        wearers.cues.send(Cue(module.double_jump_cue, who, position, Vec3(0, 0, 1), socket=module.socket))
+        module = access.table.modules[worn]
+        position = access.transforms[who].position
+        set_upward_speed(jumping, who, module.double_jump_speed)
+        jumping.jumps.send(Jumped(who, double=True))
+        access.cues.send(Cue(module.double_jump_cue, who, position, Vec3(0, 0, 1), socket=module.socket))
 
 
 @system
 def brake_falls(
-    me: Entity, movement: Movement, loadout: Loadout, gravity: Gravity | None, table: MobilityTable, legs: Legs
+    me: Entity, movement: Movement, loadout: Loadout, gravity: Gravity | None, table: MobilityTable, jumping: JumpAccess
 ) -> None:
     if table.slowest_brake == math.inf or movement.mode != Mode.FALLING:
         return
     falling = -movement.velocity.z if gravity is None else -movement.velocity.dot(gravity.up)
     worn = table.module_of(loadout) if falling > table.slowest_brake else NONE
     if worn != NONE and falling > table.modules[worn].fastest_fall:
-        set_upward_speed(legs, me, -table.modules[worn].fastest_fall)
+        set_upward_speed(jumping, me, -table.modules[worn].fastest_fall)
 
 
 @bundle
-class Takers:
+class TakePickupsParams:
     neighbours: Neighbours
     terrain: Terrain
     tags: Lookup[Tags]
@@ -117,12 +119,14 @@ class Takers:
 
 
 @system
-def take_pickups(me: Entity, pickup: Pickup, takers: Takers, equips: Writer[Equip], commands: Commands) -> None:
+def take_pickups(
+    me: Entity, pickup: Pickup, params: TakePickupsParams, equips: Writer[Equip], commands: Commands
+) -> None:
     taker, nearest = 0, f32(math.inf)
-    for other in takers.neighbours.grid.near(pickup.position, pickup.reach):
+    for other in params.neighbours.grid.near(pickup.position, pickup.reach):
         distance = (other.position - pickup.position).length()
-        sooner = distance < nearest or (distance == nearest and other.entity < taker)
-        if distance <= pickup.reach and sooner and _takes(other, pickup, takers):
+        is_nearer = distance < nearest or (distance == nearest and other.entity < taker)
+        if distance <= pickup.reach and is_nearer and _can_take(other, pickup, params):
             taker, nearest = other.entity, distance
     if taker != 0:
         equips.send(Equip(taker, pickup.equipment))
@@ -130,12 +134,13 @@ def take_pickups(me: Entity, pickup: Pickup, takers: Takers, equips: Writer[Equi
 
 
 @jit
-def _takes(other: Neighbour, pickup: Pickup, takers: Takers) -> bool:
-    if not other.alive or other.entity not in takers.tags:
+def _can_take(other: Neighbour, pickup: Pickup, params: TakePickupsParams) -> bool:
+    if not other.alive or other.entity not in params.tags:
         return False
-    tags, asks = takers.tags[other.entity], takers.intents[other.entity].was_pressed(Action.INTERACT)
+    tags = params.tags[other.entity]
+    asks = params.intents[other.entity].was_pressed(Action.INTERACT)
     if not (asks or pickup.on_touch) or tags.has(Tag.DISABLED) or tags.has(Tag.MOUNTED):
         return False
     waist = other.position + Vec3(0, 0, other.height / 2)
     above = pickup.position + Vec3(0, 0, 0.1)  # clear of the floor that it lies on
-    return not takers.terrain.ray(waist, above - waist, takers.time.seconds).found
+    return not params.terrain.ray(waist, above - waist, params.time.seconds).found

@@ -24,20 +24,22 @@ def stop_cancelled_motion(ended: AbilityEnded, stops: Writer[StopMotion]) -> Non
 
 
 @bundle
-class Legs:
+class JumpAccess:
     gravities: Lookup[Gravity]
     launches: Writer[Launch]
     jumps: Writer[Jumped]
 
 
 @jit
-def set_upward_speed(legs: Legs, who: Entity, speed: f32) -> None:
-    up = legs.gravities[who].up if who in legs.gravities else Vec3(0, 0, 1)
-    legs.launches.send(Launch(who, up * speed, set_vertical=True))
+def set_upward_speed(jumping: JumpAccess, who: Entity, speed: f32) -> None:
+    up = jumping.gravities[who].up if who in jumping.gravities else Vec3(0, 0, 1)
+    jumping.launches.send(Launch(who, up * speed, set_vertical=True))
 
 
 @system
-def jump(started: AbilityStarted, rules: Rulebook, tunings: MovementTable, bodies: Lookup[Body], legs: Legs) -> None:
+def jump(
+    started: AbilityStarted, rules: Rulebook, tunings: MovementTable, bodies: Lookup[Body], jumping: JumpAccess
+) -> None:
     if rules.ability_is(started.ability, Tag.ABILITY_JUMP) and started.who in bodies:
-        set_upward_speed(legs, started.who, tunings.kinds[bodies[started.who].kind].jump_speed)
-        legs.jumps.send(Jumped(started.who))
+        set_upward_speed(jumping, started.who, tunings.kinds[bodies[started.who].kind].jump_speed)
+        jumping.jumps.send(Jumped(started.who))

@@ -7,7 +7,7 @@ from warband.components.movement import Mode
 from warband.components.tags import Tag, TagSet
 from warband.content.rulebook import AbilityRule, Rulebook
 from warband.ecs import code_of, f32, jit
-from warband.systems.effects.applying import find, is_blocked
+from warband.systems.effects.applying import find_effect, is_blocked
 
 
 @jit
@@ -17,7 +17,7 @@ def suits(rule: AbilityRule, mode: Mode) -> bool:
 
 @jit
 def can_pay(rules: Rulebook, rule: AbilityRule, attributes: Sheet) -> bool:
-    """A cost comes out of the base, so a passing bonus cannot cover it."""
+    """A cost comes out of the base, so a temporary bonus cannot cover it."""
     for cost in rules.modifiers_of(rules.effects[rule.cost].modifiers):
         if min(attributes.base[cost.attribute], attributes.current[cost.attribute]) < f32(-cost.amount.constant):
             return False
@@ -32,7 +32,7 @@ def refusal(
     alive: bool,
     mode: Mode,
     loadout: Loadout,
-    ledger: Ledger,
+    effect_list: Ledger,
     tags: TagSet,
     attributes: Sheet,
 ) -> Refusal:
@@ -41,12 +41,14 @@ def refusal(
         return Refusal.NOT_GRANTED
     if not alive:
         return Refusal.DEAD
-    if find(pool, ledger, rule.cooldown) != NO_ROW:
+    if find_effect(pool, effect_list, rule.cooldown) != NO_ROW:
         return Refusal.COOLDOWN
     if not can_pay(rules, rule, attributes):
         return Refusal.COST
     if tags.has(Tag.DISABLED) or tags.has_any(rule.requires.none) or not suits(rule, mode):
         return Refusal.BLOCKED
-    if find(pool, ledger, rule.active) != NO_ROW or is_blocked(rules, pool, ledger, tags, rules.effects[rule.active]):
+    if find_effect(pool, effect_list, rule.active) != NO_ROW or is_blocked(
+        rules, pool, effect_list, tags, rules.effects[rule.active]
+    ):
         return Refusal.BLOCKED
     return Refusal.NONE if rule.requires.is_satisfied(tags) else Refusal.MISSING_TAG

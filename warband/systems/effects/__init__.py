@@ -1,4 +1,4 @@
-"""The effects stage, and the runtime that every change to tags and attributes goes through."""
+"""Effects: the runtime that every change to tags and attributes goes through, and the systems that drive it."""
 
 from warband.systems.effects.applying import apply_effect, remove_effect
 from warband.systems.effects.runtime import Runtime

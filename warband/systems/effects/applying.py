@@ -16,59 +16,54 @@ from warband.components.effects import (
 from warband.components.tags import TagSet
 from warband.content.effects import Stacking
 from warband.content.rulebook import EffectRule, Rulebook
-from warband.ecs import Entity, Reader, f32, f64, jit, system
-from warband.ecs.parameters import prefetch_component
+from warband.ecs import Entity, f32, f64, jit, system
 from warband.systems.effects.runtime import (
     Runtime,
     end,
     end_tagged,
     execute,
-    fetch_ahead,
-    fetch_effects_ahead,
-    show,
-    touch,
+    mark_stale,
+    send_cue,
 )
-from warband.systems.effects.settling import settle
+from warband.systems.effects.settling import recompute
 from warband.systems.effects.timers import catch_up
 
 
 @system
-def apply_effects(request: ApplyEffect, requests: Reader[ApplyEffect], runtime: Runtime) -> None:
-    prefetch_component(runtime.attributes.first, fetch_ahead(runtime, requests, request))
+def apply_effects(request: ApplyEffect, runtime: Runtime) -> None:
     apply_effect(runtime, request)
 
 
 @system
-def remove_effects(request: RemoveEffect, requests: Reader[RemoveEffect], runtime: Runtime) -> None:
-    fetch_ahead(runtime, requests, request)
+def remove_effects(request: RemoveEffect, runtime: Runtime) -> None:
     remove_effect(runtime, request)
 
 
 @system
-def end_abilities(request: EndAbility, requests: Reader[EndAbility], runtime: Runtime) -> None:
-    fetch_effects_ahead(runtime, requests, request)
-    if request.who not in runtime.ledgers:
+def end_abilities(request: EndAbility, runtime: Runtime) -> None:
+    if request.who not in runtime.effect_lists:
         return
-    ledger = runtime.ledgers[request.who]
-    row = find(runtime.pool, ledger, runtime.rules.abilities[request.ability].active)
+    effect_list = runtime.effect_lists[request.who]
+    row = find_effect(runtime.pool, effect_list, runtime.rules.abilities[request.ability].active)
     if row != NO_ROW and request.cancelled:
         remove_effect(runtime, RemoveEffect(request.who, runtime.pool.rows[row].effect))
     elif row != NO_ROW:
         runtime.pool.rows[row].ends_at = runtime.time.seconds + f64(request.after if request.after > 0 else 0)
-        ledger.due = min(ledger.due, runtime.pool.rows[row].ends_at)
+        effect_list.due = min(effect_list.due, runtime.pool.rows[row].ends_at)
 
 
 @jit(inline=False)
 def apply_effect(runtime: Runtime, request: ApplyEffect, equipment: int = NO_EQUIPMENT) -> None:
     """Apply an effect now, unless the character is gone, dead, immune or fails its requirements."""
-    who, rule = request.who, runtime.rules.effects[request.effect]
-    if who not in runtime.ledgers:
+    who = request.who
+    rule = runtime.rules.effects[request.effect]
+    if who not in runtime.effect_lists:
         return
     at = runtime.time.seconds + f64(request.into_tick)
     if request.into_tick > 0:
         catch_up(runtime, who, at)
     inputs = _inputs(runtime, request, rule)
-    if not _admits(runtime, who, rule):
+    if not _can_apply(runtime, who, rule):
         return
     end_tagged(runtime, who, rule.removes)
     if rule.is_instant:
@@ -77,48 +72,48 @@ def apply_effect(runtime: Runtime, request: ApplyEffect, equipment: int = NO_EQU
         ends_at = at + max(rule.duration.value(inputs), 0.0)
         fires_at = at if rule.is_periodic and rule.fires_at_once else at + rule.period
         _start(runtime, RunningEffect(who, request.source, ends_at, fires_at, inputs, request.effect, equipment), rule)
-    settle(runtime, who, at)
+    recompute(runtime, who, at)
     catch_up(runtime, who, at)
 
 
 @jit(inline=False)
 def remove_effect(runtime: Runtime, request: RemoveEffect) -> None:
-    if request.who not in runtime.ledgers:
+    if request.who not in runtime.effect_lists:
         return
     removed = False
-    for row in runtime.pool.rows_of(runtime.ledgers[request.who]):
-        running = runtime.pool.rows[row]
-        if running.effect == request.effect and (request.source == 0 or running.source == request.source):
-            end(runtime, running, True)
+    for row in runtime.pool.rows_of(runtime.effect_lists[request.who]):
+        active = runtime.pool.rows[row]
+        if active.effect == request.effect and (request.source == 0 or active.source == request.source):
+            end(runtime, active, True)
             removed = True
     if removed:
-        settle(runtime, request.who, runtime.time.seconds)
+        recompute(runtime, request.who, runtime.time.seconds)
 
 
 @jit
-def find(pool: EffectPool, ledger: Ledger, effect: int) -> int:
+def find_effect(pool: EffectPool, effect_list: Ledger, effect: int) -> int:
     """The oldest row of this effect on a character, or `NO_ROW`."""
-    for row in pool.rows_of(ledger):
+    for row in pool.rows_of(effect_list):
         if pool.rows[row].effect == effect:
             return row
     return NO_ROW
 
 
 @jit(inline=False)
-def is_blocked(rules: Rulebook, pool: EffectPool, ledger: Ledger, tags: TagSet, rule: EffectRule) -> bool:
-    """Whether something running blocks this effect, or it would end as soon as it began."""
-    for row in pool.rows_of(ledger):
+def is_blocked(rules: Rulebook, pool: EffectPool, effect_list: Ledger, tags: TagSet, rule: EffectRule) -> bool:
+    """Whether an active effect blocks this effect, or it would end as soon as it began."""
+    for row in pool.rows_of(effect_list):
         if not pool.rows[row].suspended and rule.identity.has_any(rules.effects[pool.rows[row].effect].blocks):
             return True
     return tags.has_any(rule.ended_by)
 
 
 @jit
-def _admits(runtime: Runtime, who: Entity, rule: EffectRule) -> bool:
+def _can_apply(runtime: Runtime, who: Entity, rule: EffectRule) -> bool:
     tags = runtime.tags[who]
     if not (runtime.bodies[who].alive or rule.survives_death) or not rule.requires.passes(tags):
         return False
-    return not is_blocked(runtime.rules, runtime.pool, runtime.ledgers[who], tags, rule)
+    return not is_blocked(runtime.rules, runtime.pool, runtime.effect_lists[who], tags, rule)
 
 
 @jit
@@ -133,6 +128,7 @@ def _inputs(runtime: Runtime, request: ApplyEffect, rule: EffectRule) -> Inputs:
 
 @jit(inline=False)
 def _input(runtime: Runtime, request: ApplyEffect, rule: EffectRule, index: int) -> f32:
+    """One captured magnitude: the caller's come first, and then the attributes that the effect is scaled from."""
     if index < rule.caller_inputs:
         if not math.isfinite(request.inputs.get(index)):
             raise ValueError("an effect's set-by-caller magnitude is missing or not finite: give it in `inputs`")
@@ -144,23 +140,25 @@ def _input(runtime: Runtime, request: ApplyEffect, rule: EffectRule, index: int)
     whose = request.source if capture.of_source else request.who
     if whose == 0:
         raise ValueError("an effect that is scaled from an attribute of its source has no `source`")
-    # A source may be despawned while its blow is on the way. That is no fault of the caller.
-    return runtime.attributes[whose].current[capture.attribute] if whose in runtime.ledgers else f32(0)
+    # A source may be despawned while its hit is on the way. That is no fault of the caller.
+    return runtime.attributes[whose].current[capture.attribute] if whose in runtime.effect_lists else f32(0)
 
 
 @jit
 def _start(runtime: Runtime, new: RunningEffect, rule: EffectRule) -> None:
-    pool, ledger = runtime.pool, runtime.ledgers[new.owner]
-    touch(runtime, new)
+    pool = runtime.pool
+    effect_list = runtime.effect_lists[new.owner]
+    mark_stale(runtime, new)
     if not rule.is_periodic:
-        show(runtime, new.owner, rule)
-    row = NO_ROW if rule.stacking == Stacking.NONE else _stack_for(pool, ledger, new, rule.stacking)
+        send_cue(runtime, new.owner, rule)
+    row = NO_ROW if rule.stacking == Stacking.NONE else _stack_for(pool, effect_list, new, rule.stacking)
     if row == NO_ROW:
-        pool.add(ledger, new)
+        pool.add(effect_list, new)
         return
     stack = pool.rows[row]
     stack.stacks = min(stack.stacks + 1, rule.stack_limit)
-    stack.source, stack.inputs = new.source, new.inputs
+    stack.source = new.source
+    stack.inputs = new.inputs
     if rule.refresh_duration:
         stack.ends_at = new.ends_at
     if rule.refresh_period:
@@ -168,10 +166,11 @@ def _start(runtime: Runtime, new: RunningEffect, rule: EffectRule) -> None:
 
 
 @jit
-def _stack_for(pool: EffectPool, ledger: Ledger, new: RunningEffect, stacking: Stacking) -> int:
-    for row in pool.rows_of(ledger):
-        running = pool.rows[row]
-        alike = running.effect == new.effect and running.equipment == new.equipment
-        if alike and (stacking == Stacking.BY_TARGET or running.source == new.source):
+def _stack_for(pool: EffectPool, effect_list: Ledger, new: RunningEffect, stacking: Stacking) -> int:
+    """The row that a new application stacks onto, or `NO_ROW`."""
+    for row in pool.rows_of(effect_list):
+        active = pool.rows[row]
+        alike = active.effect == new.effect and active.equipment == new.equipment
+        if alike and (stacking == Stacking.BY_TARGET or active.source == new.source):
             return row
     return NO_ROW

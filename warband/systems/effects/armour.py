@@ -1,4 +1,4 @@
-"""What armour does in the effects stage: each piece takes its share of a blow, and is worn away by it."""
+"""Each piece absorbs its share of a hit, and loses that much durability."""
 
 from warband.components.abilities import Loadout
 from warband.components.armour import Absorbed
@@ -11,7 +11,7 @@ from warband.ecs import Lookup, Mut, Writer, bundle, clamp, f32, jit, system
 
 
 @bundle
-class Wearers:
+class AbsorbHitsParams:
     table: ArmourTable
     rules: Rulebook
     armoured: Lookup[Mut[Armoured]]
@@ -22,31 +22,34 @@ class Wearers:
 
 
 @system
-def absorb_blows(blow: Blow, wearers: Wearers, effects: Writer[ApplyEffect]) -> None:
-    who, table, amount = blow.victim, wearers.table, blow.amount
-    if who not in wearers.armoured:
+def absorb_blows(hit: Blow, params: AbsorbHitsParams, effects: Writer[ApplyEffect]) -> None:
+    who = hit.victim
+    table = params.table
+    amount = hit.amount
+    if who not in params.armoured:
         return
-    height = (blow.position - wearers.transforms[who].position).z
-    zone = table.zone_at(clamp(height / wearers.bodies[who].height, 0, 1))
-    for item in wearers.loadouts[who].worn():
+    height = (hit.position - params.transforms[who].position).z
+    zone = table.zone_at(clamp(height / params.bodies[who].height, 0, 1))
+    for item in params.loadouts[who].worn():
         if zone != NONE and item < len(table.pieces) and table.pieces[item].covers >> zone & 1 != 0:
-            amount -= _absorb(wearers, blow, item, zone, amount)
-    effects.send(ApplyEffect(who, blow.effect, blow.attacker, Inputs(amount)))
+            amount -= _absorb(params, hit, item, zone, amount)
+    effects.send(ApplyEffect(who, hit.effect, hit.attacker, Inputs(amount)))
 
 
 @jit
-def _absorb(wearers: Wearers, blow: Blow, item: int, zone: int, amount: f32) -> f32:
-    piece, worn_away = wearers.table.pieces[item], wearers.armoured[blow.victim].worn_away
-    left = piece.durability - worn_away[piece.slot]
-    taken = min(amount * _share(wearers, piece, blow), left)
+def _absorb(params: AbsorbHitsParams, hit: Blow, item: int, zone: int, amount: f32) -> f32:
+    piece = params.table.pieces[item]
+    lost = params.armoured[hit.victim].worn_away
+    left = piece.durability - lost[piece.slot]
+    taken = min(amount * _share(params, piece, hit), left)
     if taken <= 0:
         return 0
-    worn_away[piece.slot] = piece.durability - (left - taken)
-    wearers.absorptions.send(Absorbed(blow.victim, item, zone, taken, left - taken))
+    lost[piece.slot] = piece.durability - (left - taken)
+    params.absorptions.send(Absorbed(hit.victim, item, zone, taken, left - taken))
     return taken
 
 
 @jit
-def _share(wearers: Wearers, piece: ArmourRule, blow: Blow) -> f32:
-    share = wearers.table.shares[piece.stops.first + wearers.rules.effects[blow.effect].damage_type]
-    return share * piece.calibre / max(blow.calibre, piece.calibre)
+def _share(params: AbsorbHitsParams, piece: ArmourRule, hit: Blow) -> f32:
+    share = params.table.shares[piece.stops.first + params.rules.effects[hit.effect].damage_type]
+    return share * piece.calibre / max(hit.calibre, piece.calibre)

@@ -1,4 +1,4 @@
-"""Dealing a blow: the one way that a weapon's hit becomes an effect, so that armour can come between."""
+"""Dealing a hit: the one path from a weapon's hit to an effect, so that armour can intercept it."""
 
 from warband.components.effects import ApplyEffect, Inputs
 from warband.components.life import Armoured, Blow, Hit
@@ -6,7 +6,7 @@ from warband.ecs import Lookup, Writer, bundle, jit
 
 
 @bundle
-class Blows:
+class HitDealer:
     armoured: Lookup[Armoured]
     hits: Writer[Hit]
     on_armour: Writer[Blow]
@@ -14,9 +14,9 @@ class Blows:
 
 
 @jit
-def deal(blows: Blows, blow: Blow) -> None:
-    blows.hits.send(Hit(blow.attacker, blow.victim, blow.position, blow.amount))
-    if blow.victim in blows.armoured:
-        blows.on_armour.send(blow)
+def deal_hit(dealer: HitDealer, hit: Blow) -> None:
+    dealer.hits.send(Hit(hit.attacker, hit.victim, hit.position, hit.amount))
+    if hit.victim in dealer.armoured:
+        dealer.on_armour.send(hit)
     else:
-        blows.effects.send(ApplyEffect(blow.victim, blow.effect, blow.attacker, Inputs(blow.amount)))
+        dealer.effects.send(ApplyEffect(hit.victim, hit.effect, hit.attacker, Inputs(hit.amount)))

@@ -1,4 +1,4 @@
-"""Ways to die other than by a blow, and what follows any death."""
+"""Fall damage, death by leaving the level, and what follows any death: stopping, and the timed respawn."""
 
 from warband.components.body import Body
 from warband.components.effects import INSTANT, NEVER, ApplyEffect, Effect, Inputs
@@ -7,7 +7,7 @@ from warband.components.movement import FellOut, Landed, Launch, StopMotion
 from warband.content.rulebook import Rulebook
 from warband.ecs import Lookup, Mut, Time, Vec3, Writer, bundle, jit, system
 from warband.systems.effects.runtime import Runtime, die
-from warband.systems.effects.settling import settle
+from warband.systems.effects.settling import recompute
 from warband.systems.effects.timers import end_of_tick
 
 
@@ -22,10 +22,10 @@ def hurt_by_falling(landed: Landed, rules: Rulebook, bodies: Lookup[Body], effec
 
 @system
 def die_of_falling_out(fell: FellOut, runtime: Runtime) -> None:
-    """No armour or immunity helps here, or the body would fall for ever."""
-    if fell.who in runtime.ledgers and runtime.bodies[fell.who].alive:
+    """Kill a character that fell out of the level. No armour or immunity helps, or it would fall for ever."""
+    if fell.who in runtime.effect_lists and runtime.bodies[fell.who].alive:
         die(runtime, fell.who, 0)
-        settle(runtime, fell.who, runtime.time.seconds)
+        recompute(runtime, fell.who, runtime.time.seconds)
 
 
 @system
@@ -35,36 +35,38 @@ def stop_the_dead(kill: Kill, stops: Writer[StopMotion], launches: Writer[Launch
 
 
 @bundle
-class Burial:
-    graveyard: Mut[Graveyard]
+class RespawnAccess:
+    queue: Mut[Graveyard]
     lives: Lookup[Mut[Life]]
     bodies: Lookup[Body]
     time: Time
 
 
 @system
-def bury(kill: Kill, rules: Rulebook, burial: Burial) -> None:
-    if kill.victim in burial.lives:
-        life = burial.lives[kill.victim]
+def bury(kill: Kill, rules: Rulebook, access: RespawnAccess) -> None:
+    if kill.victim in access.lives:
+        life = access.lives[kill.victim]
         life.deaths += 1
-        delay = rules.kinds[burial.bodies[kill.victim].kind].respawn_delay
+        delay = rules.kinds[access.bodies[kill.victim].kind].respawn_delay
         if delay < NEVER:
-            burial.graveyard.graves.append(Grave(kill.victim, end_of_tick(burial.time) + delay, life.deaths))
+            access.queue.graves.append(Grave(kill.victim, end_of_tick(access.time) + delay, life.deaths))
 
 
 @system
-def raise_the_dead(burial: Burial, respawns: Writer[Respawn]) -> None:
-    graves, waiting = burial.graveyard.graves, 0
-    for grave in graves:
-        if grave.rises_at > end_of_tick(burial.time) + INSTANT:
-            graves[waiting] = grave
+def raise_the_dead(access: RespawnAccess, respawns: Writer[Respawn]) -> None:
+    entries = access.queue.graves
+    waiting = 0
+    for entry in entries:
+        if entry.rises_at > end_of_tick(access.time) + INSTANT:
+            entries[waiting] = entry
             waiting += 1
-        elif _is_occupied(burial, grave):
-            respawns.send(Respawn(grave.who, at_home=True))
-    graves.resize(waiting)
+        elif _is_still_dead(access, entry):
+            respawns.send(Respawn(entry.who, at_home=True))
+    entries.resize(waiting)
 
 
 @jit
-def _is_occupied(burial: Burial, grave: Grave) -> bool:
-    who = grave.who
-    return who in burial.lives and burial.lives[who].deaths == grave.death and not burial.bodies[who].alive
+def _is_still_dead(access: RespawnAccess, entry: Grave) -> bool:
+    """Whether the character is still dead from the death that queued this respawn."""
+    who = entry.who
+    return who in access.lives and access.lives[who].deaths == entry.death and not access.bodies[who].alive

@@ -1,4 +1,4 @@
-"""What melee does in the effects stage: flow rises with each kill, and is lost to a whiff."""
+"""Flow: an attribute that rises with each kill, and is lost to a whiff."""
 
 from warband.components.attributes import AttributeChanged
 from warband.components.effects import ApplyEffect

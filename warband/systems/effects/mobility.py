@@ -1,4 +1,4 @@
-"""What a mobility module does in the effects stage: recharge, and give the double jump back."""
+"""Dashes recharge, and the double jump is restored when a fall ends."""
 
 from warband.components.abilities import Loadout
 from warband.components.attributes import AttributeChanged, AttributeLookup
@@ -10,7 +10,7 @@ from warband.ecs import Lookup, Writer, bundle, system
 
 
 @bundle
-class Chargers:
+class ToggleRechargeParams:
     table: MobilityTable
     loadouts: Lookup[Loadout]
     attributes: AttributeLookup
@@ -18,13 +18,18 @@ class Chargers:
 
 @system
 def recharge_while_short(
-    change: AttributeChanged, chargers: Chargers, applications: Writer[ApplyEffect], removals: Writer[RemoveEffect]
+    change: AttributeChanged,
+    params: ToggleRechargeParams,
+    applications: Writer[ApplyEffect],
+    removals: Writer[RemoveEffect],
 ) -> None:
     """The recharge runs only while a charge is missing, so a full module has nothing running."""
-    who, table = change.who, chargers.table
-    if (change.attribute != table.charges and change.attribute != table.max_charges) or who not in chargers.loadouts:
+    who = change.who
+    table = params.table
+    if (change.attribute != table.charges and change.attribute != table.max_charges) or who not in params.loadouts:
         return
-    worn, attributes = table.module_of(chargers.loadouts[who]), chargers.attributes
+    worn = table.module_of(params.loadouts[who])
+    attributes = params.attributes
     if worn != NONE and attributes.current(who, table.charges) < attributes.current(who, table.max_charges):
         applications.send(ApplyEffect(who, table.modules[worn].recharge, who))
     elif worn != NONE:

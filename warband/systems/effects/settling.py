@@ -1,4 +1,4 @@
-"""Settling derives a character's tags and current values afresh from what it wears and what is running on it.
+"""Aggregation: a character's tags and current values are recomputed from its equipment and active effects.
 
 Nothing is ever undone, so the order in which sources came and went cannot matter.
 """
@@ -11,89 +11,95 @@ from warband.components.tags import TAG_WORDS, Tag, TagChanged, TagSet
 from warband.content.effects import Resuming
 from warband.content.rulebook import Modifier, Rulebook, Total
 from warband.ecs import Entity, Mut, Span, assign, copy, f32, f64, jit, local
-from warband.systems.effects.runtime import Runtime, die, end, fire, touch
+from warband.systems.effects.runtime import Runtime, die, end, fire, mark_stale
 
 
 @jit(inline=False)
-def settle(runtime: Runtime, who: Entity, at: f64) -> None:
-    """Bring a character up to date with its rows, at the time `at`."""
-    tags, ledger = local(runtime.tags[who]), runtime.ledgers[who]
-    unsettled = True
-    while unsettled:  # a further round needs a death, or a row to have ended or resumed, and those run out
+def recompute(runtime: Runtime, who: Entity, at: f64) -> None:
+    """Bring a character's tags and current values up to date with its rows, at the time `at`."""
+    tags = local(runtime.tags[who])
+    effect_list = runtime.effect_lists[who]
+    changed = True
+    while changed:  # a further round needs a death, or a row to have ended or resumed, and those run out
         before = copy(tags)
         _derive_tags(runtime, who, tags)
         if len(runtime.rules.perks) > 0:
-            _touch_perks(runtime.rules, ledger, before, tags)
-        if ledger.stale != 0:
+            _mark_perks_stale(runtime.rules, effect_list, before, tags)
+        if effect_list.stale != 0:
             _derive_attributes(runtime, who, tags)
-        unsettled = ledger.stale != 0 or _react(runtime, who, tags, at)
+        changed = effect_list.stale != 0 or _end_and_resume(runtime, who, tags, at)
     _publish_tags(runtime, who, tags)
-    _tidy(runtime.pool, ledger)
+    _free_ended_rows(runtime.pool, effect_list)
 
 
 @jit
 def _derive_tags(runtime: Runtime, who: Entity, tags: Mut[TagSet]) -> None:
-    """Suspension depends on tags, and tags on suspension. Content has no ring of those, so the two come to rest."""
-    rules, pool, ledger = runtime.rules, runtime.pool, runtime.ledgers[who]
+    """Iterate to a fixed point, as suspension and tags depend on each other. Content has no cycle, so this ends."""
+    rules = runtime.rules
+    pool = runtime.pool
+    effect_list = runtime.effect_lists[who]
     flipped = True
     while flipped:
         assign(tags, TagSet())
-        if who in runtime.kept:
-            tags.include(runtime.kept[who].tags)
+        if who in runtime.permanent_tags:
+            tags.include(runtime.permanent_tags[who].tags)
         if runtime.bodies[who].alive:
             for item in runtime.loadouts[who].worn():
                 tags.include(rules.sets[item].grants)
-        for row in pool.rows_of(ledger):
+        for row in pool.rows_of(effect_list):
             if not pool.rows[row].suspended:
                 tags.include(rules.effects[pool.rows[row].effect].grants)
         flipped = False
-        for row in pool.rows_of(ledger):
-            running = pool.rows[row]
-            rule = rules.effects[running.effect]
-            if rule.is_conditional and running.suspended == rule.ongoing.passes(tags):
-                running.suspended = not running.suspended
-                touch(runtime, running)
+        for row in pool.rows_of(effect_list):
+            active = pool.rows[row]
+            rule = rules.effects[active.effect]
+            if rule.is_conditional and active.suspended == rule.ongoing.passes(tags):
+                active.suspended = not active.suspended
+                mark_stale(runtime, active)
                 flipped = True
 
 
 @jit
-def _touch_perks(rules: Rulebook, ledger: Mut[Ledger], before: TagSet, tags: TagSet) -> None:
+def _mark_perks_stale(rules: Rulebook, effect_list: Mut[Ledger], before: TagSet, tags: TagSet) -> None:
     for perk in rules.perks:
         if tags.has(perk.tag) != before.has(perk.tag):
-            ledger.stale |= attribute_bit(perk.modifier.attribute)
+            effect_list.stale |= attribute_bit(perk.modifier.attribute)
 
 
 @jit(inline=False)
 def _derive_attributes(runtime: Runtime, who: Entity, tags: TagSet) -> None:
-    ledger, attributes = runtime.ledgers[who], runtime.attributes[who]
+    effect_list = runtime.effect_lists[who]
+    attributes = runtime.attributes[who]
     for attribute in runtime.rules.bounds_first:
-        if ledger.stale & attribute_bit(attribute) != 0:
-            old, rule = attributes.current[attribute], runtime.rules.attributes[attribute]
-            _total(runtime, who, attribute, tags).resolve(attribute, rule, attributes)
+        if effect_list.stale & attribute_bit(attribute) != 0:
+            old = attributes.current[attribute]
+            rule = runtime.rules.attributes[attribute]
+            _aggregate(runtime, who, attribute, tags).resolve(attribute, rule, attributes)
             if attributes.current[attribute] != old:
-                ledger.stale |= rule.bounds
+                effect_list.stale |= rule.bounds
                 _publish_attribute(runtime, who, attribute, old, attributes.current[attribute])
-    ledger.stale = 0
+    effect_list.stale = 0
     if attributes.current[Attribute.HEALTH] <= 0 and runtime.bodies[who].alive:
         die(runtime, who, 0)  # its maximum has fallen to nothing
 
 
 @jit
-def _total(runtime: Runtime, who: Entity, attribute: int, tags: TagSet) -> Total:
-    rules, total = runtime.rules, local(Total())
+def _aggregate(runtime: Runtime, who: Entity, attribute: int, tags: TagSet) -> Total:
+    rules = runtime.rules
+    total = local(Total())
     for item in runtime.loadouts[who].worn():
-        _gather(total, attribute, rules.modifiers_of(rules.sets[item].modifiers), Inputs(), 1)
-    for row in runtime.pool.rows_of(runtime.ledgers[who]):
-        running = runtime.pool.rows[row]
-        rule = rules.effects[running.effect]
-        if not running.suspended and not rule.is_periodic:
-            _gather(total, attribute, rules.modifiers_of(rule.modifiers), running.inputs, running.stacks)
+        _add_modifiers(total, attribute, rules.modifiers_of(rules.sets[item].modifiers), Inputs(), 1)
+    for row in runtime.pool.rows_of(runtime.effect_lists[who]):
+        active = runtime.pool.rows[row]
+        rule = rules.effects[active.effect]
+        if not active.suspended and not rule.is_periodic:
+            _add_modifiers(total, attribute, rules.modifiers_of(rule.modifiers), active.inputs, active.stacks)
     rules.add_perks(total, attribute, tags)
     return copy(total)
 
 
 @jit
-def _gather(total: Mut[Total], attribute: int, modifiers: Span[Modifier], inputs: Inputs, stacks: int) -> None:
+def _add_modifiers(total: Mut[Total], attribute: int, modifiers: Span[Modifier], inputs: Inputs, stacks: int) -> None:
     for modifier in modifiers:
         if modifier.attribute == attribute:
             total.add(modifier.operation, modifier.amount.value(inputs), stacks)
@@ -110,31 +116,31 @@ def _publish_attribute(runtime: Runtime, who: Entity, attribute: int, old: f32, 
 
 
 @jit
-def _react(runtime: Runtime, who: Entity, tags: TagSet, at: f64) -> bool:
-    """End and resume what the new tags call for, and tell whether there was any."""
+def _end_and_resume(runtime: Runtime, who: Entity, tags: TagSet, at: f64) -> bool:
+    """End and resume the effects that the new tags call for. Returns whether there was any."""
     reacted = False
-    for row in runtime.pool.rows_of(runtime.ledgers[who]):
-        running = runtime.pool.rows[row]
-        rule = runtime.rules.effects[running.effect]
+    for row in runtime.pool.rows_of(runtime.effect_lists[who]):
+        active = runtime.pool.rows[row]
+        rule = runtime.rules.effects[active.effect]
         if tags.has_any(rule.ended_by):
-            end(runtime, running, True)
+            end(runtime, active, True)
             reacted = True
-        elif running.was_suspended and not running.suspended and rule.is_periodic:
-            _resume(runtime, running, at)
+        elif active.was_suspended and not active.suspended and rule.is_periodic:
+            _resume(runtime, active, at)
             reacted = True
-        running.was_suspended = running.suspended
+        active.was_suspended = active.suspended
     return reacted
 
 
 @jit
-def _resume(runtime: Runtime, running: Mut[RunningEffect], at: f64) -> None:
-    rule = runtime.rules.effects[running.effect]
+def _resume(runtime: Runtime, active: Mut[RunningEffect], at: f64) -> None:
+    rule = runtime.rules.effects[active.effect]
     if rule.on_resume != Resuming.KEEP:
-        running.fires_at = at + rule.period
-    elif running.fires_at < at - INSTANT:
-        running.fires_at += rule.period * math.ceil((at - INSTANT - running.fires_at) / rule.period)
+        active.fires_at = at + rule.period
+    elif active.fires_at < at - INSTANT:
+        active.fires_at += rule.period * math.ceil((at - INSTANT - active.fires_at) / rule.period)
     if rule.on_resume == Resuming.FIRE_AND_RESTART:
-        fire(runtime, running)
+        fire(runtime, active)
 
 
 @jit
@@ -154,20 +160,23 @@ def _publish_tags(runtime: Runtime, who: Entity, tags: TagSet) -> None:
 
 
 @jit
-def _tidy(pool: Mut[EffectPool], ledger: Mut[Ledger]) -> None:
+def _free_ended_rows(pool: Mut[EffectPool], effect_list: Mut[Ledger]) -> None:
     """Free the rows that have ended, and note when the rest are next due."""
-    row, kept = ledger.oldest, NO_ROW
-    ledger.oldest, ledger.due = NO_ROW, NEVER
+    row = effect_list.oldest
+    previous = NO_ROW
+    effect_list.oldest = NO_ROW
+    effect_list.due = NEVER
     while row != NO_ROW:
-        running = pool.rows[row]
-        following = running.next
-        if running.ended:
+        active = pool.rows[row]
+        following = active.next
+        if active.ended:
             pool.free(row)
         else:
-            if kept == NO_ROW:
-                ledger.oldest = row
+            if previous == NO_ROW:
+                effect_list.oldest = row
             else:
-                pool.rows[kept].next = row
-            running.next, kept = NO_ROW, row
-            ledger.due = min(ledger.due, running.ends_at, NEVER if running.suspended else running.fires_at)
+                pool.rows[previous].next = row
+            active.next = NO_ROW
+            previous = row
+            effect_list.due = min(effect_list.due, active.ends_at, NEVER if active.suspended else active.fires_at)
         row = following

@@ -1,4 +1,4 @@
-"""What skills do in the effects stage: kills give experience, levels give points, and points buy tags."""
+"""Skills: kills give experience, levels give points, and points buy tags."""
 
 from warband.components.abilities import Pressed
 from warband.components.attributes import Attribute, AttributeLookup, Attributes
@@ -20,7 +20,7 @@ from warband.content.rulebook import NONE
 from warband.content.skills_table import SkillTable
 from warband.ecs import Commands, Entity, Lookup, Mut, Reader, Time, Writer, bundle, jit, random, system
 from warband.systems.effects.runtime import Runtime
-from warband.systems.effects.settling import settle
+from warband.systems.effects.settling import recompute
 
 REGENERATION_TICKS = 32  # each character is healed once in this many, and a crowd on different ticks
 CHOICE_STREAM = 100
@@ -31,7 +31,8 @@ def regenerate(
     me: Entity, attributes: AttributeLookup, table: SkillTable, time: Time, effects: Writer[ApplyEffect]
 ) -> None:
     if (me + time.tick) % REGENERATION_TICKS == 0:
-        rate, health = attributes.current(me, table.regeneration), attributes.current(me, Attribute.HEALTH)
+        rate = attributes.current(me, table.regeneration)
+        health = attributes.current(me, Attribute.HEALTH)
         if rate > 0 and 0 < health < attributes.current(me, Attribute.MAX_HEALTH):
             effects.send(ApplyEffect(me, table.regenerates_by, me, Inputs(rate * time.dt * REGENERATION_TICKS)))
 
@@ -59,7 +60,7 @@ def gain_levels(
 
 
 @bundle
-class Pupils:
+class ChooseSkillParams:
     table: SkillTable
     tags: TagLookup
     progresses: Lookup[Progress]
@@ -68,52 +69,58 @@ class Pupils:
 
 
 @system
-def choose_skill(press: Pressed, pupils: Pupils, requests: Writer[Learn]) -> None:
+def choose_skill(press: Pressed, params: ChooseSkillParams, requests: Writer[Learn]) -> None:
     """The `learn` action, by which a brain spends its points."""
-    if press.action == pupils.table.learn_action and press.who in pupils.progresses:
-        skill = _next_skill(pupils, press.who)
+    if press.action == params.table.learn_action and press.who in params.progresses:
+        skill = _next_skill(params, press.who)
         if skill != NONE:
             requests.send(Learn(press.who, skill))
 
 
 @jit
-def _next_skill(pupils: Pupils, who: Entity) -> int:
-    table, tags, progress = pupils.table, pupils.tags[who], pupils.progresses[who]
-    plan = table.kinds[pupils.bodies[who].kind].plan
-    planned, count = table.listed[plan.first : plan.end], len(table.skills)
-    start = int(random(table.seed, who, pupils.time.tick, CHOICE_STREAM) * count)
-    for turn in range(len(planned) if len(planned) > 0 else count):
-        skill = planned[turn] if len(planned) > 0 else (start + turn) % count
+def _next_skill(params: ChooseSkillParams, who: Entity) -> int:
+    table = params.table
+    tags = params.tags[who]
+    progress = params.progresses[who]
+    plan = table.kinds[params.bodies[who].kind].plan
+    planned = table.listed[plan.first : plan.end]
+    count = len(table.skills)
+    start = int(random(table.seed, who, params.time.tick, CHOICE_STREAM) * count)
+    for attempt in range(len(planned) if len(planned) > 0 else count):
+        skill = planned[attempt] if len(planned) > 0 else (start + attempt) % count
         if table.refusal(skill, tags, progress) == LearnRefusal.NONE:
             return skill
     return NONE
 
 
 @system
-def make_room_for_tags(lessons: Reader[Learn], gifts: Reader[Keep], kept: Lookup[Kept], commands: Commands) -> None:
-    """Only those who have something to keep carry the component for it."""
-    for lesson in lessons:
-        if lesson.who not in kept:
-            commands.add(lesson.who, Kept())
-    for gift in gifts:
-        if gift.who not in kept:
-            commands.add(gift.who, Kept())
+def make_room_for_tags(
+    requests: Reader[Learn], grants: Reader[Keep], permanent_tags: Lookup[Kept], commands: Commands
+) -> None:
+    """Add `Kept` to each character that is about to need it. The others do without."""
+    for request in requests:
+        if request.who not in permanent_tags:
+            commands.add(request.who, Kept())
+    for grant in grants:
+        if grant.who not in permanent_tags:
+            commands.add(grant.who, Kept())
 
 
 @system
-def keep_tags(gift: Keep, runtime: Runtime) -> None:
-    if gift.who in runtime.ledgers:
-        runtime.kept[gift.who].tags.include(gift.tags)
-        settle(runtime, gift.who, runtime.time.seconds)
+def keep_tags(grant: Keep, runtime: Runtime) -> None:
+    if grant.who in runtime.effect_lists:
+        runtime.permanent_tags[grant.who].tags.include(grant.tags)
+        recompute(runtime, grant.who, runtime.time.seconds)
 
 
 @system
 def learn_skills(
-    lesson: Learn, table: SkillTable, progresses: Lookup[Mut[Progress]], runtime: Runtime, learned: Writer[Learned]
+    request: Learn, table: SkillTable, progresses: Lookup[Mut[Progress]], runtime: Runtime, learned: Writer[Learned]
 ) -> None:
-    who, rule = lesson.who, table.skills[lesson.skill]
-    if who in progresses and table.refusal(lesson.skill, runtime.tags[who], progresses[who]) == LearnRefusal.NONE:
+    who = request.who
+    rule = table.skills[request.skill]
+    if who in progresses and table.refusal(request.skill, runtime.tags[who], progresses[who]) == LearnRefusal.NONE:
         progresses[who].points -= rule.points
-        runtime.kept[who].tags.include(rule.grants)
-        settle(runtime, who, runtime.time.seconds)
-        learned.send(Learned(who, lesson.skill))
+        runtime.permanent_tags[who].tags.include(rule.grants)
+        recompute(runtime, who, runtime.time.seconds)
+        learned.send(Learned(who, request.skill))

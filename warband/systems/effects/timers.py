@@ -1,11 +1,11 @@
 """Durations and periods. A character's are handled in the order of their exact times, whatever the tick rate."""
 
 from warband.components.effects import INSTANT, Due, EffectPool, Ledger, RunningEffect
-from warband.ecs import Entity, Lookup, Mut, Reader, Time, Writer, f64, jit, system
-from warband.systems.effects.runtime import Runtime, end, fetch_ahead, fire, touch
-from warband.systems.effects.settling import settle
+from warband.ecs import Entity, Lookup, Mut, Time, Writer, f64, jit, system
+from warband.systems.effects.runtime import Runtime, end, fire, mark_stale
+from warband.systems.effects.settling import recompute
 
-SWEEP_TICKS = 128  # the pool is searched for the rows of despawned owners once in this many
+ORPHAN_SCAN_TICKS = 128  # the pool is searched for the rows of despawned owners once in this many
 
 
 @jit
@@ -14,52 +14,52 @@ def end_of_tick(time: Time) -> f64:
 
 
 @system
-def notice_due(me: Entity, ledger: Ledger, time: Time, due: Writer[Due]) -> None:
-    if ledger.due <= end_of_tick(time) + INSTANT:
+def notice_due(me: Entity, effect_list: Ledger, time: Time, due: Writer[Due]) -> None:
+    if effect_list.due <= end_of_tick(time) + INSTANT:
         due.send(Due(me))
 
 
 @system
-def run_timers(due: Due, dues: Reader[Due], runtime: Runtime) -> None:
-    fetch_ahead(runtime, dues, due)
-    if due.who in runtime.ledgers:
+def run_timers(due: Due, runtime: Runtime) -> None:
+    if due.who in runtime.effect_lists:
         catch_up(runtime, due.who, end_of_tick(runtime.time))
 
 
 @jit(inline=False)
 def catch_up(runtime: Runtime, who: Entity, until: f64) -> None:
     """Fire and expire all that is due by `until`. A period that falls on an effect's end still fires."""
-    pool, ledger = runtime.pool, runtime.ledgers[who]
-    while ledger.due <= until + INSTANT:
-        at = ledger.due
-        for row in pool.rows_of(ledger):
-            running = pool.rows[row]
-            if not running.suspended and running.fires_at <= at + INSTANT:
-                running.fires_at += runtime.rules.effects[running.effect].period
-                fire(runtime, running)
-        for row in pool.rows_of(ledger):
+    pool = runtime.pool
+    effect_list = runtime.effect_lists[who]
+    while effect_list.due <= until + INSTANT:
+        at = effect_list.due
+        for row in pool.rows_of(effect_list):
+            active = pool.rows[row]
+            if not active.suspended and active.fires_at <= at + INSTANT:
+                active.fires_at += runtime.rules.effects[active.effect].period
+                fire(runtime, active)
+        for row in pool.rows_of(effect_list):
             if pool.rows[row].ends_at <= at + INSTANT:
                 _expire(runtime, pool.rows[row])
-        settle(runtime, who, at)
+        recompute(runtime, who, at)
 
 
 @jit
-def _expire(runtime: Runtime, running: Mut[RunningEffect]) -> None:
-    rule = runtime.rules.effects[running.effect]
-    if rule.expires_by_stack and running.stacks > 1:
-        touch(runtime, running)
-        running.stacks -= 1
-        running.ends_at += rule.duration.value(running.inputs)
+def _expire(runtime: Runtime, active: Mut[RunningEffect]) -> None:
+    rule = runtime.rules.effects[active.effect]
+    if rule.expires_by_stack and active.stacks > 1:
+        mark_stale(runtime, active)
+        active.stacks -= 1
+        active.ends_at += rule.duration.value(active.inputs)
     else:
-        end(runtime, running, False)
+        end(runtime, active, False)
 
 
 @system
-def free_orphans(pool: Mut[EffectPool], ledgers: Lookup[Ledger]) -> None:
-    """Despawning tells nobody, so look at a few rows each tick and free those whose owner is gone."""
+def free_orphans(pool: Mut[EffectPool], effect_lists: Lookup[Ledger]) -> None:
+    """Free the rows of despawned owners. Despawning sends no event, so a few rows are checked on each tick."""
     first = pool.swept if pool.swept < len(pool.rows) else 0
-    pool.swept = min(first + len(pool.rows) // SWEEP_TICKS + 1, len(pool.rows))
+    pool.swept = min(first + len(pool.rows) // ORPHAN_SCAN_TICKS + 1, len(pool.rows))
     for row in range(first, pool.swept):
         owner = pool.rows[row].owner
-        if owner != 0 and owner not in ledgers:
+        if owner != 0 and owner not in effect_lists:
             pool.free(row)

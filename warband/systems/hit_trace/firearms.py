@@ -1,4 +1,4 @@
-"""Bullets fly straight. What one meets stops it, turns it, sets it off, or takes some of its energy and lets it by."""
+"""Bullets: each flies straight, and on impact it stops, ricochets, explodes, or loses energy and passes through."""
 
 from warband.components.attributes import Attributes
 from warband.components.effects import ApplyEffect
@@ -26,58 +26,59 @@ from warband.ecs import (
     system,
 )
 from warband.spatial import Contact
-from warband.systems.effects.blows import Blows, deal
-from warband.systems.hit_trace.missiles import NO_TEAM, Missile, first_body
+from warband.systems.effects.blows import HitDealer, deal_hit
+from warband.systems.hit_trace.missiles import NO_TEAM, ProjectileSweep, first_body
 
-MOST_IMPACTS = 16  # in a tick; a bullet that has had so many flies on from there in the next
+MAX_IMPACTS = 16  # in a tick; a bullet that has had so many flies on from there in the next
 SKIN = 0.002  # metres by which a bullet is put clear of a surface
 FIRST_RICOCHET_STREAM = 120
 
 
 @bundle
-class Range:
+class MoveBulletsParams:
     table: FirearmTable
     terrain: Terrain
     neighbours: Neighbours
     hindsight: Hindsight
     hittable: Lookup[Attributes]
-    blows: Blows
+    dealer: HitDealer
     impacts: Writer[Impact]
     time: Time
 
 
 @system
-def fly_bullets(me: Entity, bullet: Mut[Bullet], field: Range, commands: Commands) -> None:
-    gun = field.table.guns[bullet.gun]
-    goal = max(bullet.range - gun.speed * field.time.dt, 0)  # the range that is left as the tick ends
-    for impact in range(MOST_IMPACTS):
-        if bullet.range <= goal or bullet.energy <= 0:
+def fly_bullets(me: Entity, bullet: Mut[Bullet], params: MoveBulletsParams, commands: Commands) -> None:
+    gun = params.table.guns[bullet.gun]
+    range_after = max(bullet.range - gun.speed * params.time.dt, 0)  # the range that is left as the tick ends
+    for impact in range(MAX_IMPACTS):
+        if bullet.range <= range_after or bullet.energy <= 0:
             break
-        move = bullet.direction * (bullet.range - goal)
-        wall = _ray(field, bullet.position, move)
-        spared = _spared_team(field, bullet)
-        missile = Missile(
-            bullet.position, move * wall.fraction, gun.calibre / 2000, spared, bullet.spared, bullet.has_hit
+        move = bullet.direction * (bullet.range - range_after)
+        wall = _ray(params, bullet.position, move)
+        ignored_team = _ignored_team(params, bullet)
+        sweep = ProjectileSweep(
+            bullet.position, move * wall.fraction, gun.calibre / 2000, ignored_team, bullet.spared, bullet.has_hit
         )
-        met = first_body(missile, field.neighbours.grid, field.hittable, field.hindsight.of(bullet.shooter))
-        if met.victim == 0 and not wall.found:
-            bullet.position, bullet.range = bullet.position + move, goal
+        body_hit = first_body(sweep, params.neighbours.grid, params.hittable, params.hindsight.of(bullet.shooter))
+        if body_hit.victim == 0 and not wall.found:
+            bullet.position = bullet.position + move
+            bullet.range = range_after
         else:
-            _advance(bullet, (bullet.range - goal) * wall.fraction * min(met.fraction, 1))
-            luck = random(field.table.seed, me, field.time.tick, FIRST_RICOCHET_STREAM + impact)
-            _strike(field, bullet, met.victim, wall.normal, luck)
+            _advance(bullet, (bullet.range - range_after) * wall.fraction * min(body_hit.fraction, 1))
+            roll = random(params.table.seed, me, params.time.tick, FIRST_RICOCHET_STREAM + impact)
+            _resolve_impact(params, bullet, body_hit.victim, wall.normal, roll)
     if bullet.range <= 0 or bullet.energy <= 0:
         commands.despawn(me)
 
 
 @jit
-def _ray(field: Range, origin: Point, move: Vec3) -> Contact:
-    return field.terrain.ray(origin, move, field.time.seconds + f64(field.time.dt))
+def _ray(params: MoveBulletsParams, origin: Point, move: Vec3) -> Contact:
+    return params.terrain.ray(origin, move, params.time.seconds + f64(params.time.dt))
 
 
 @jit
-def _spared_team(field: Range, bullet: Bullet) -> int:
-    return NO_TEAM if field.table.friendly_fire else bullet.team
+def _ignored_team(params: MoveBulletsParams, bullet: Bullet) -> int:
+    return NO_TEAM if params.table.friendly_fire else bullet.team
 
 
 @jit
@@ -87,33 +88,38 @@ def _advance(bullet: Mut[Bullet], distance: f32) -> None:
 
 
 @jit
-def _strike(field: Range, bullet: Mut[Bullet], victim: Entity, normal: Vec3, luck: f32) -> None:
-    rule, position, energy, fate = field.table.rounds[bullet.ammunition], bullet.position, bullet.energy, Fate.STOPPED
+def _resolve_impact(params: MoveBulletsParams, bullet: Mut[Bullet], victim: Entity, normal: Vec3, roll: f32) -> None:
+    rule = params.table.rounds[bullet.ammunition]
+    position = bullet.position
+    energy = bullet.energy
+    result = Fate.STOPPED
     if rule.blast_radius > 0:
-        _burst(field, bullet, rule, position + normal * SKIN if victim == 0 else position)
-        fate = Fate.EXPLODED
+        _explode(params, bullet, rule, position + normal * SKIN if victim == 0 else position)
+        result = Fate.EXPLODED
     elif victim != 0:
-        _wound(field, bullet, victim, position, 1, field.table.guns[bullet.gun].calibre)
-        bullet.spared, bullet.has_hit = victim, True
+        _damage(params, bullet, victim, position, 1, params.table.guns[bullet.gun].calibre)
+        bullet.spared = victim
+        bullet.has_hit = True
         bullet.energy -= rule.loss_per_body * bullet.energy_loss
-        fate = Fate.PENETRATED if rule.penetrates and bullet.energy > 0 else Fate.STOPPED
-    elif -bullet.direction.dot(normal) <= rule.glancing and luck < rule.ricochet_chance * bullet.ricochet_chance:
+        result = Fate.PENETRATED if rule.penetrates and bullet.energy > 0 else Fate.STOPPED
+    elif -bullet.direction.dot(normal) <= rule.glancing and roll < rule.ricochet_chance * bullet.ricochet_chance:
         bullet.direction -= normal * (2 * bullet.direction.dot(normal))
-        bullet.position, bullet.energy = position + normal * SKIN, energy * rule.ricochet_keeps
-        fate = Fate.RICOCHETED
-    elif rule.penetrates and _pierce(field, bullet, rule):
-        fate = Fate.PENETRATED
-    if fate == Fate.STOPPED or fate == Fate.EXPLODED:
+        bullet.position = position + normal * SKIN
+        bullet.energy = energy * rule.ricochet_keeps
+        result = Fate.RICOCHETED
+    elif rule.penetrates and _pierce(params, bullet, rule):
+        result = Fate.PENETRATED
+    if result == Fate.STOPPED or result == Fate.EXPLODED:
         bullet.energy = 0
-    field.impacts.send(Impact(bullet.shooter, victim, position, energy, fate))
+    params.impacts.send(Impact(bullet.shooter, victim, position, energy, result))
 
 
 @jit
-def _pierce(field: Range, bullet: Mut[Bullet], rule: RoundRule) -> bool:
-    """Come out of the far side of a wall, if the energy lasts. One that has no far side, as a floor may not, holds."""
+def _pierce(params: MoveBulletsParams, bullet: Mut[Bullet], rule: RoundRule) -> bool:
+    """Move to the far side of a wall, if the energy lasts. One with no far side, such as a floor, stops it."""
     loss = rule.loss_per_metre * bullet.energy_loss
     deepest = bullet.range if loss * bullet.range <= bullet.energy else bullet.energy / loss
-    far_side = _ray(field, bullet.position + bullet.direction * SKIN, bullet.direction * deepest)
+    far_side = _ray(params, bullet.position + bullet.direction * SKIN, bullet.direction * deepest)
     thickness = SKIN + deepest * far_side.fraction
     _advance(bullet, thickness + SKIN)
     bullet.energy -= loss * thickness
@@ -121,22 +127,25 @@ def _pierce(field: Range, bullet: Mut[Bullet], rule: RoundRule) -> bool:
 
 
 @jit(inline=False)
-def _burst(field: Range, bullet: Bullet, rule: RoundRule, centre: Point) -> None:
-    """The damage falls evenly to nothing at the blast's edge, and walls shield."""
-    grid = field.neighbours.grid
+def _explode(params: MoveBulletsParams, bullet: Bullet, rule: RoundRule, centre: Point) -> None:
+    """Deal an explosion's damage, which falls linearly to zero at its radius. Walls shield."""
+    grid = params.neighbours.grid
     for other in grid.near(centre, rule.blast_radius + grid.widest):
-        if not other.alive or other.team == _spared_team(field, bullet) or other.entity not in field.hittable:
+        if not other.alive or other.team == _ignored_team(params, bullet) or other.entity not in params.hittable:
             continue
         rise = clamp((centre - other.position).z, other.radius, other.height - other.radius)
-        way = other.position + Vec3(0, 0, rise) - centre
-        gap = max(way.length() - other.radius, 0)
-        if gap < rule.blast_radius and not _ray(field, centre, way).found:
-            _wound(field, bullet, other.entity, centre + way.normalized() * gap, 1 - gap / rule.blast_radius, 0)
+        offset = other.position + Vec3(0, 0, rise) - centre
+        gap = max(offset.length() - other.radius, 0)
+        if gap < rule.blast_radius and not _ray(params, centre, offset).found:
+            _damage(params, bullet, other.entity, centre + offset.normalized() * gap, 1 - gap / rule.blast_radius, 0)
 
 
 @jit(inline=False)
-def _wound(field: Range, bullet: Bullet, victim: Entity, position: Point, share: f32, calibre: f32) -> None:
-    rule, amount = field.table.rounds[bullet.ammunition], bullet.damage * bullet.energy * share
-    deal(field.blows, Blow(bullet.shooter, victim, position, amount, rule.effect, calibre))
-    for effect in field.table.listed[rule.also.first : rule.also.end]:
-        field.blows.effects.send(ApplyEffect(victim, effect, bullet.shooter))
+def _damage(
+    params: MoveBulletsParams, bullet: Bullet, victim: Entity, position: Point, share: f32, calibre: f32
+) -> None:
+    rule = params.table.rounds[bullet.ammunition]
+    amount = bullet.damage * bullet.energy * share
+    deal_hit(params.dealer, Blow(bullet.shooter, victim, position, amount, rule.effect, calibre))
+    for effect in params.table.listed[rule.also.first : rule.also.end]:
+        params.dealer.effects.send(ApplyEffect(victim, effect, bullet.shooter))

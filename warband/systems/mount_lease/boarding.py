@@ -1,4 +1,4 @@
-"""The steps that put a rider on a mount."""
+"""Mounting: the transition steps that put a rider on a mount."""
 
 from warband.components.body import Blocking
 from warband.components.effects import ApplyEffect, Effect
@@ -9,165 +9,181 @@ from warband.components.tags import Tag
 from warband.content.mount_table import MountRule
 from warband.content.mounts import Contract, Profile
 from warband.ecs import Entity, Point, jit, struct, u16
-from warband.spatial import Capsule
-from warband.systems.mount_lease.spots import is_clear_way, room_for_mount, summon_spot, surroundings
-from warband.systems.mount_lease.stabling import bring_about
-from warband.systems.mount_lease.yard import UP, Yard, put
+from warband.systems.mount_lease.spots import is_path_clear, room_for_mount, summon_position, surroundings
+from warband.systems.mount_lease.stabling import spawn_mount
+from warband.systems.mount_lease.yard import UP, RidingAccess, move_rider
 
 
 @struct
-class Plan:
+class MountPlan:
     """How a request to mount could be met, or why it cannot."""
 
     refusal: Reason = Reason.NONE
     kind: u16 = NO_KIND
     standing: Entity = 0  # the mount, if it is there to be mounted
-    foot: Point = Point(0, 0, 0)  # of that, or of a new one
+    foot: Point = Point(0, 0, 0)  # of that mount, or of a new one
 
 
 @jit
-def call(yard: Yard, request: MountRequest) -> Reason:
+def claim_mount(riding: RidingAccess, request: MountRequest) -> Reason:
+    """Check that the rider may mount, and claim the mount if it exists."""
     who = request.who
-    plan = _plan(yard, request)
+    plan = _plan(riding, request)
     if plan.refusal == Reason.NONE:
-        ride = yard.rides[who]
-        ride.kind, ride.awaited = plan.kind, plan.standing
+        session = riding.rider.sessions[who]
+        session.kind = plan.kind
+        session.awaited = plan.standing
         if plan.standing:
-            yard.mounts[plan.standing].claimant = who
+            riding.mount.mounts[plan.standing].claimant = who
         else:
-            ride.awaited = _companion_that_can_come(yard, who, plan.kind)
+            session.awaited = _available_companion(riding, who, plan.kind)
     return plan.refusal
 
 
 @jit
-def seat(yard: Yard, request: MountRequest) -> Reason:
+def seat_rider(riding: RidingAccess, request: MountRequest) -> Reason:
+    """Check again, spawn the mount if need be, and give the rider its seat and the control lease."""
     who = request.who
-    plan = _plan(yard, request)
+    plan = _plan(riding, request)
     if plan.refusal != Reason.NONE:
         return plan.refusal
-    ride, body, movement, rule = (
-        yard.rides[who],
-        yard.bodies[who],
-        yard.movements[who],
-        yard.grounds.table.of(plan.kind),
-    )
+    session = riding.rider.sessions[who]
+    body = riding.body.bodies[who]
+    movement = riding.body.movements[who]
+    rule = riding.level.table.of(plan.kind)
     if plan.standing:
-        ride.mount, yard.transforms[who].yaw = plan.standing, yard.transforms[plan.standing].yaw
-        yard.mounts[ride.mount].rider, yard.bodies[ride.mount].team = who, body.team
+        session.mount = plan.standing
+        riding.body.transforms[who].yaw = riding.body.transforms[plan.standing].yaw
+        riding.mount.mounts[session.mount].rider = who
+        riding.body.bodies[session.mount].team = body.team
     else:
-        ride.mount = bring_about(yard, who, rule, plan.foot)
-    put(yard, who, plan.foot + rule.seat_offset(yard.transforms[who].yaw))
-    ride.kind, ride.blocking, ride.mode, ride.reins.sprint = plan.kind, body.blocking, movement.mode, False
-    body.blocking, body.height, movement.mode = Blocking.NOBODY, yard.tunings.kinds[body.kind].height, Mode.NONE
-    yard.applications.send(ApplyEffect(who, Effect.MOUNTED))
+        session.mount = spawn_mount(riding, who, rule, plan.foot)
+    move_rider(riding, who, plan.foot + rule.seat_offset(riding.body.transforms[who].yaw))
+    session.kind = plan.kind
+    session.blocking = body.blocking
+    session.mode = movement.mode
+    session.reins.sprint = False
+    body.blocking = Blocking.NOBODY
+    body.height = riding.body.tunings.kinds[body.kind].height
+    movement.mode = Mode.NONE
+    riding.effects.applications.send(ApplyEffect(who, Effect.MOUNTED))
     return Reason.NONE
 
 
 @jit(inline=False)
-def _plan(yard: Yard, request: MountRequest) -> Plan:
-    who, summons = request.who, request.ask == Ask.SUMMON
-    refusal = _loadout_refusal(yard, who) if summons else _target_refusal(yard, who, request.target)
+def _plan(riding: RidingAccess, request: MountRequest) -> MountPlan:
+    who = request.who
+    summons = request.ask == Ask.SUMMON
+    refusal = _loadout_refusal(riding, who) if summons else _target_refusal(riding, who, request.target)
     if refusal != Reason.NONE:
-        return Plan(refusal)
-    rule = yard.grounds.table.of(yard.riders[who].summons if summons else yard.bodies[request.target].kind)
-    mount = _companion_that_can_come(yard, who, rule.kind) if summons else request.target
-    refusal = _rider_refusal(yard, who, rule, summons)
-    if refusal == Reason.NONE and mount in yard.tempers:
-        refusal = _animal_refusal(yard, who, mount, rule)
+        return MountPlan(refusal)
+    kind = riding.rider.riders[who].summons if summons else riding.body.bodies[request.target].kind
+    rule = riding.level.table.of(kind)
+    mount = _available_companion(riding, who, rule.kind) if summons else request.target
+    refusal = _rider_refusal(riding, who, rule, summons)
+    if refusal == Reason.NONE and mount in riding.mount.tempers:
+        refusal = _animal_refusal(riding, who, mount, rule)
     if refusal != Reason.NONE:
-        return Plan(refusal)
-    if mount and is_within_reach(yard, who, mount):
-        foot = yard.transforms[mount].position
-        if room_for_mount(yard.grounds, rule, foot).found:
-            return Plan(Reason.NONE, rule.kind, mount, foot)
+        return MountPlan(refusal)
+    if mount and is_within_reach(riding, who, mount):
+        foot = riding.body.transforms[mount].position
+        if room_for_mount(riding.level, rule, foot).found:
+            return MountPlan(Reason.NONE, rule.kind, mount, foot)
     if not summons:
-        return Plan(Reason.NO_VALID_SPAWN)
-    body, transform = yard.bodies[who], yard.transforms[who]
-    spot = summon_spot(yard.grounds, rule, _capsule(yard, who), who, body.team, transform.yaw)
-    return Plan(Reason.NONE if spot.found else Reason.NO_VALID_SPAWN, rule.kind, 0, spot.position)
+        return MountPlan(Reason.NO_VALID_SPAWN)
+    body = riding.body.bodies[who]
+    transform = riding.body.transforms[who]
+    spot = summon_position(riding.level, rule, riding.body.capsule(who), who, body.team, transform.yaw)
+    return MountPlan(Reason.NONE if spot.found else Reason.NO_VALID_SPAWN, rule.kind, 0, spot.position)
 
 
 @jit
-def _capsule(yard: Yard, who: Entity) -> Capsule:
-    return Capsule(yard.transforms[who].position, yard.bodies[who].radius, yard.bodies[who].height)
-
-
-@jit
-def _loadout_refusal(yard: Yard, who: Entity) -> Reason:
-    rider, table = yard.riders[who], yard.grounds.table
+def _loadout_refusal(riding: RidingAccess, who: Entity) -> Reason:
+    rider = riding.rider.riders[who]
+    table = riding.level.table
     if rider.summons == NO_KIND or (rider.skin != NO_SKIN and table.skins[rider.skin] != rider.summons):
         return Reason.INVALID_LOADOUT
     rule = table.of(rider.summons)
-    if who not in yard.stables:
-        return Reason.NONE if table.is_born_entitled(yard.bodies[who].kind, rule.number) else Reason.NOT_ENTITLED
-    stable = yard.stables[who]
-    if not stable.is_entitled(rule.number):
+    if who not in riding.rider.owned_mounts:
+        return Reason.NONE if table.is_born_entitled(riding.body.bodies[who].kind, rule.number) else Reason.NOT_ENTITLED
+    owned = riding.rider.owned_mounts[who]
+    if not owned.is_entitled(rule.number):
         return Reason.NOT_ENTITLED
-    is_full = rule.profile != Profile.EPHEMERAL_UTILITY and stable.row_of(rule.kind) == MAX_COMPANIONS
+    is_full = rule.profile != Profile.EPHEMERAL_UTILITY and owned.row_of(rule.kind) == MAX_COMPANIONS
     return Reason.INVALID_LOADOUT if is_full else Reason.NONE
 
 
 @jit
-def _target_refusal(yard: Yard, who: Entity, mount: Entity) -> Reason:
-    if mount not in yard.mounts or not yard.bodies[mount].alive or yard.mounts[mount].trouble != Ask.NONE:
+def _target_refusal(riding: RidingAccess, who: Entity, mount: Entity) -> Reason:
+    if (
+        mount not in riding.mount.mounts
+        or not riding.body.bodies[mount].alive
+        or riding.mount.mounts[mount].trouble != Ask.NONE
+    ):
         return Reason.TARGET_INVALID
-    if mount in yard.companions and yard.companions[mount].owner != 0 and yard.companions[mount].owner != who:
+    if (
+        mount in riding.mount.companions
+        and riding.mount.companions[mount].owner != 0
+        and riding.mount.companions[mount].owner != who
+    ):
         return Reason.NOT_ENTITLED
-    if yard.mounts[mount].rider != 0 or _is_claimed(yard, who, mount):
+    if riding.mount.mounts[mount].rider != 0 or _is_claimed(riding, who, mount):
         return Reason.CONTROL_LEASE_FAILED
-    return Reason.NONE if is_within_reach(yard, who, mount) else Reason.TARGET_INVALID
+    return Reason.NONE if is_within_reach(riding, who, mount) else Reason.TARGET_INVALID
 
 
 @jit
-def _is_claimed(yard: Yard, who: Entity, mount: Entity) -> bool:
-    """By another rider's pending request. Of two that ask on one tick, the lower id gets it."""
-    rival = yard.mounts[mount].claimant
-    if rival == who or rival not in yard.rides or yard.riders[rival].state != State.SUMMON_PENDING:
+def _is_claimed(riding: RidingAccess, who: Entity, mount: Entity) -> bool:
+    """Whether another rider's pending request has claimed it. Of two that ask on one tick, the lower id gets it."""
+    rival = riding.mount.mounts[mount].claimant
+    if rival == who or rival not in riding.rider.sessions or riding.rider.riders[rival].state != State.SUMMON_PENDING:
         return False
-    ride = yard.rides[rival]
-    return ride.awaited == mount and (rival < who or ride.entered < yard.grounds.time.tick)
+    session = riding.rider.sessions[rival]
+    return session.awaited == mount and (rival < who or session.entered < riding.level.time.tick)
 
 
 @jit
-def _rider_refusal(yard: Yard, who: Entity, rule: MountRule, summons: bool) -> Reason:
-    tags, mode, grounds = yard.tags[who], yard.movements[who].mode, yard.grounds
+def _rider_refusal(riding: RidingAccess, who: Entity, rule: MountRule, summons: bool) -> Reason:
+    tags = riding.effects.tags[who]
+    mode = riding.body.movements[who].mode
+    level = riding.level
     afloat = mode == Mode.SWIMMING and rule.contract == Contract.AQUATIC
-    upright = who not in yard.gravities or yard.gravities[who].up == UP
+    upright = who not in riding.body.gravities or riding.body.gravities[who].up == UP
     stands = upright and (afloat or mode == Mode.WALKING or mode == Mode.NAV_WALKING)
-    if not (stands and yard.bodies[who].alive) or tags.has(Tag.DISABLED) or tags.has(Tag.DASHING):
+    if not (stands and riding.body.bodies[who].alive) or tags.has(Tag.DISABLED) or tags.has(Tag.DASHING):
         return Reason.INVALID_RIDER_STATE
-    if tags.has(Tag.STRIKING) or grounds.time.seconds < yard.riders[who].calm_at:
+    if tags.has(Tag.STRIKING) or level.time.seconds < riding.rider.riders[who].calm_at:
         return Reason.COMBAT_BLOCKED
-    around = surroundings(grounds.table, grounds.terrain, _capsule(yard, who))
+    around = surroundings(level.table, level.terrain, riding.body.capsule(who))
     if around.force_dismount:
         return Reason.FORCE_DISMOUNT_ZONE
     return Reason.NO_SUMMON_ZONE if summons and around.no_summon else Reason.NONE
 
 
 @jit
-def _animal_refusal(yard: Yard, who: Entity, mount: Entity, rule: MountRule) -> Reason:
-    temper = yard.tempers[mount]
+def _animal_refusal(riding: RidingAccess, who: Entity, mount: Entity, rule: MountRule) -> Reason:
+    temper = riding.mount.tempers[mount]
     is_lame = temper.injury >= rule.temperament.lame_from
     if not is_lame and not temper.is_afraid(rule.temperament.courage):
         return Reason.NONE
-    yard.balks.send(Balked(mount, who, Balk.LAME if is_lame else Balk.AFRAID))
+    riding.mount.balks.send(Balked(mount, who, Balk.LAME if is_lame else Balk.AFRAID))
     return Reason.MOUNT_REFUSED
 
 
 @jit
-def _companion_that_can_come(yard: Yard, who: Entity, kind: int) -> Entity:
-    """The rider's companion of this kind, if that is in the world, and neither lost nor in trouble."""
-    if who not in yard.stables or yard.stables[who].out not in yard.mounts:
+def _available_companion(riding: RidingAccess, who: Entity, kind: int) -> Entity:
+    """The rider's companion of this kind, if that is in the world, and is not lost, dead or forcing an exit."""
+    if who not in riding.rider.owned_mounts or riding.rider.owned_mounts[who].out not in riding.mount.mounts:
         return 0
-    mount = yard.stables[who].out
-    distance = (yard.transforms[mount].position - yard.transforms[who].position).length()
-    is_near = distance < yard.grounds.table.of(kind).following.lost_beyond
-    is_well = yard.bodies[mount].alive and yard.mounts[mount].trouble == Ask.NONE
-    return mount if is_near and is_well and yard.bodies[mount].kind == kind else 0
+    mount = riding.rider.owned_mounts[who].out
+    distance = (riding.body.transforms[mount].position - riding.body.transforms[who].position).length()
+    is_near = distance < riding.level.table.of(kind).following.lost_beyond
+    is_well = riding.body.bodies[mount].alive and riding.mount.mounts[mount].trouble == Ask.NONE
+    return mount if is_near and is_well and riding.body.bodies[mount].kind == kind else 0
 
 
 @jit(inline=False)
-def is_within_reach(yard: Yard, who: Entity, mount: Entity) -> bool:
-    rider, other = _capsule(yard, who), _capsule(yard, mount)
+def is_within_reach(riding: RidingAccess, who: Entity, mount: Entity) -> bool:
+    rider, other = riding.body.capsule(who), riding.body.capsule(mount)
     gap = (other.foot - rider.foot).length() - rider.radius - other.radius
-    return gap <= yard.grounds.table.reach and is_clear_way(yard.grounds, rider.centre(), other.centre(), rider.radius)
+    return gap <= riding.level.table.reach and is_path_clear(riding.level, rider.centre(), other.centre(), rider.radius)

@@ -1,4 +1,4 @@
-"""A companion's own brain, which holds its lease while no rider does, and the record that outlives its entity."""
+"""A companion's AI, which holds its lease while no rider does, and the record that outlives its entity."""
 
 import math
 
@@ -11,20 +11,20 @@ from warband.content.mount_table import MountRule
 from warband.content.mounts import Contract
 from warband.ecs import Commands, Entity, Lookup, Mut, Vec3, Writer, bundle, clamp, f32, jit, system, yaw_of
 from warband.spatial import Capsule
-from warband.systems.mount_lease.spots import summon_spot
-from warband.systems.mount_lease.yard import Grounds
+from warband.systems.mount_lease.spots import summon_position
+from warband.systems.mount_lease.yard import LevelAccess
 
 _SLOWS_WITHIN = 3.0  # metres of where it means to stop
 _SPRINTS_BEYOND = 10.0  # metres from there
-_PROGRESS = 0.25  # metres: getting less near than this is being stuck
+_PROGRESS = 0.25  # metres: less progress than this counts as being stuck
 _LOST_CHECKS_EVERY = 15  # ticks
 
 
 @bundle
-class _Owners:
-    grounds: Grounds
+class FollowOwnersParams:
+    level: LevelAccess
     riders: Lookup[Rider]
-    rides: Lookup[Ride]
+    sessions: Lookup[Ride]
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     places: Writer[Place]
@@ -33,56 +33,70 @@ class _Owners:
 
 @system
 def follow_owners(
-    me: Entity, companion: Mut[Companion], mount: Mut[Mount], transform: Transform, body: Body, owners: _Owners
+    me: Entity,
+    companion: Mut[Companion],
+    mount: Mut[Mount],
+    transform: Transform,
+    body: Body,
+    params: FollowOwnersParams,
 ) -> None:
-    """It makes straight for its owner. One whose owner has been despawned goes too."""
-    owner, rule = companion.owner, owners.grounds.table.of(body.kind)
-    if owner != 0 and owner not in owners.riders:
-        owners.commands.despawn(me)
-    if owner not in owners.riders or mount.rider != 0 or not body.alive:
+    """Steer a companion straight towards its owner. Despawn one whose owner has been despawned."""
+    owner = companion.owner
+    rule = params.level.table.of(body.kind)
+    if owner != 0 and owner not in params.riders:
+        params.commands.despawn(me)
+    if owner not in params.riders or mount.rider != 0 or not body.alive:
         return
-    called = owners.riders[owner].state == State.SUMMON_PENDING and owners.rides[owner].awaited == me
-    towards = owners.transforms[owner].position - transform.position
-    stop = rule.radius + owners.bodies[owner].radius + 0.3 if called else rule.following.distance + rule.turn_footprint
+    called = params.riders[owner].state == State.SUMMON_PENDING and params.sessions[owner].awaited == me
+    towards = params.transforms[owner].position - transform.position
+    stop = rule.radius + params.bodies[owner].radius + 0.3 if called else rule.following.distance + rule.turn_footprint
     left = towards.length() - stop
     if left <= 0 or not (called or companion.order == Order.FOLLOW):
-        companion.straying_for, companion.nearest = f32(0), left
+        companion.straying_for = f32(0)
+        companion.nearest = left
         return
-    reins = mount.reins
-    reins.yaw, reins.push, reins.sprint = yaw_of(towards), clamp(left / _SLOWS_WITHIN, 0.15, 1), left > _SPRINTS_BEYOND
+    controls = mount.reins
+    controls.yaw = yaw_of(towards)
+    controls.push = clamp(left / _SLOWS_WITHIN, 0.15, 1)
+    controls.sprint = left > _SPRINTS_BEYOND
     if rule.contract == Contract.AQUATIC and towards.z < -rule.height:
-        reins.climb = towards.normalized().z
-    _note_progress(companion, mount.velocity, towards, left, owners.grounds.time.dt)
+        controls.climb = towards.normalized().z
+    _note_progress(companion, mount.velocity, towards, left, params.level.time.dt)
     is_lost = companion.straying_for > rule.following.patience or left > rule.following.lost_beyond
-    if (is_lost or mount.trouble == Ask.BEACHED) and owners.grounds.time.tick % _LOST_CHECKS_EVERY == 0:
-        _recover(owners, me, owner, rule, towards)
+    if (is_lost or mount.trouble == Ask.BEACHED) and params.level.time.tick % _LOST_CHECKS_EVERY == 0:
+        _recover(params, me, owner, rule, towards)
 
 
 @jit
 def _note_progress(companion: Mut[Companion], velocity: Vec3, towards: Vec3, left: f32, dt: f32) -> None:
     """Running after an owner who is as fast counts as progress too."""
     if left < companion.nearest - _PROGRESS or velocity.dot(towards.normalized()) > 1:
-        companion.straying_for, companion.nearest = f32(0), left
+        companion.straying_for = f32(0)
+        companion.nearest = left
     else:
         companion.straying_for += dt
 
 
 @jit(inline=False)
-def _recover(owners: _Owners, me: Entity, owner: Entity, rule: MountRule, towards: Vec3) -> None:
-    body, at = owners.bodies[owner], owners.transforms[owner]
-    spot = summon_spot(
-        owners.grounds, rule, Capsule(at.position, body.radius, body.height), me, body.team, at.yaw + math.pi
+def _recover(params: FollowOwnersParams, me: Entity, owner: Entity, rule: MountRule, towards: Vec3) -> None:
+    """Teleport a lost or stuck companion to a free place behind its owner."""
+    body = params.bodies[owner]
+    at = params.transforms[owner]
+    spot = summon_position(
+        params.level, rule, Capsule(at.position, body.radius, body.height), me, body.team, at.yaw + math.pi
     )
     if spot.found:
-        owners.places.send(Place(me, spot.position, yaw_of(towards)))
+        params.places.send(Place(me, spot.position, yaw_of(towards)))
 
 
 @system
 def keep_records(
-    me: Entity, companion: Companion, attributes: Attributes, temper: Temper | None, stables: Lookup[Mut[Stable]]
+    me: Entity, companion: Companion, attributes: Attributes, temper: Temper | None, owned_mounts: Lookup[Mut[Stable]]
 ) -> None:
-    if companion.owner in stables and stables[companion.owner].out == me:
-        record = stables[companion.owner].records[companion.record]
+    if companion.owner in owned_mounts and owned_mounts[companion.owner].out == me:
+        record = owned_mounts[companion.owner].records[companion.record]
         record.health = attributes.current[Attribute.HEALTH] / max(attributes.current[Attribute.MAX_HEALTH], 1e-6)
         if temper is not None:
-            record.stamina, record.bond, record.injury = temper.stamina, f32(temper.bond), f32(temper.injury)
+            record.stamina = temper.stamina
+            record.bond = f32(temper.bond)
+            record.injury = f32(temper.injury)

@@ -1,4 +1,4 @@
-"""What has happened to riders and mounts. These systems state facts and make requests; only the lifecycle acts."""
+"""Sensors: these systems record what has happened to riders and mounts, and send requests to the lifecycle."""
 
 from warband.components.body import Body, Transform
 from warband.components.effects import INSTANT, ApplyEffect, Effect, Inputs
@@ -14,7 +14,7 @@ from warband.ecs import Entity, Lookup, Mut, Reader, Time, Writer, bundle, code_
 from warband.spatial import Capsule
 from warband.systems.mount_lease.spots import SWIMS_FROM, surroundings
 
-_FOOTPRINTS_APART = 2.0  # metres
+_SAFE_POSITION_SPACING = 2.0  # metres
 _BEACHED_AFTER = 1.0  # seconds out of the water, which a leap does not last
 
 
@@ -28,33 +28,35 @@ def notice_combat(damaged: Damaged, table: MountTable, riders: Lookup[Mut[Rider]
 
 
 @bundle
-class _Journeys:
+class DetectTravelParams:
     placements: Reader[Placed]
     respawns: Reader[Respawned]
     table: MountTable
-    rides: Lookup[Mut[Ride]]
+    sessions: Lookup[Mut[Ride]]
     mounts: Lookup[Mut[Mount]]
 
 
 @system
-def notice_travel(journeys: _Journeys) -> None:
-    rides, mounts = journeys.rides, journeys.mounts
-    for respawned in journeys.respawns:
-        if respawned.who in rides:
-            rides[respawned.who].travelled = True
-    for placed in journeys.placements:
-        if placed.fits and placed.who in rides:
-            rides[placed.who].travelled, rides[placed.who].placed = True, True
-        elif placed.fits and placed.who in mounts and mounts[placed.who].rider in rides:
+def notice_travel(params: DetectTravelParams) -> None:
+    sessions = params.sessions
+    mounts = params.mounts
+    for respawned in params.respawns:
+        if respawned.who in sessions:
+            sessions[respawned.who].travelled = True
+    for placed in params.placements:
+        if placed.fits and placed.who in sessions:
+            sessions[placed.who].travelled = True
+            sessions[placed.who].placed = True
+        elif placed.fits and placed.who in mounts and mounts[placed.who].rider in sessions:
             mount = mounts[placed.who]
-            rides[mount.rider].travelled |= (placed.position - mount.seat).length() > journeys.table.travel_distance
+            sessions[mount.rider].travelled |= (placed.position - mount.seat).length() > params.table.travel_distance
             mount.flying = False  # so that its sudden stop is no crash
 
 
 @system
-def keep_the_tag(changed: TagChanged, rides: Lookup[Ride], effects: Writer[ApplyEffect]) -> None:
-    """Only the lifecycle ends a ride, whatever else has removed its effect."""
-    if changed.tag == Tag.MOUNTED and not changed.held and changed.who in rides and rides[changed.who].mount != 0:
+def keep_the_tag(changed: TagChanged, sessions: Lookup[Ride], effects: Writer[ApplyEffect]) -> None:
+    """Apply the mounted effect again if something else removed it. Only the lifecycle ends a ride."""
+    if changed.tag == Tag.MOUNTED and not changed.held and changed.who in sessions and sessions[changed.who].mount != 0:
         effects.send(ApplyEffect(changed.who, Effect.MOUNTED))
 
 
@@ -70,7 +72,7 @@ def hurt_by_hard_landing(
 
 
 @bundle
-class _Senses:
+class UpdateMountStateParams:
     table: MountTable
     terrain: Terrain
     effects: Writer[ApplyEffect]
@@ -79,56 +81,67 @@ class _Senses:
 
 @system
 def sense(
-    mount: Mut[Mount], transform: Transform, body: Body, movement: Movement, fins: Fins | None, senses: _Senses
+    mount: Mut[Mount],
+    transform: Transform,
+    body: Body,
+    movement: Movement,
+    fins: Fins | None,
+    params: UpdateMountStateParams,
 ) -> None:
-    """Publish where the movement stage has left a mount, and how."""
-    table, terrain, foot = senses.table, senses.terrain, transform.position
+    """Record a mount's state after the movement stage: its seat, gait, surroundings and any forced exit."""
+    table = params.table
+    terrain = params.terrain
+    foot = transform.position
     rule = table.of(body.kind)
     if len(table.volumes) > 0:
         mount.around = surroundings(table, terrain, Capsule(foot, body.radius, body.height))
-    mount.trouble = Ask.FELL_OUT if foot.z < terrain.kill_height else _trouble(rule, body, movement, mount.around)
+    mount.trouble = Ask.FELL_OUT if foot.z < terrain.kill_height else _forced_exit(rule, body, movement, mount.around)
     if fins is not None and (fins.dry_for > _BEACHED_AFTER or movement.mode == Mode.WALKING):
         mount.trouble = Ask.BEACHED if mount.trouble == Ask.NONE else mount.trouble
     if mount.flying and _has_crashed(rule, mount, movement):
         mount.trouble = Ask.CRASH
-        senses.effects.send(ApplyEffect(mount.rider, Effect.DAMAGE, inputs=Inputs(rule.flying.crash_damage)))
-    mount.seat, mount.yaw = foot + rule.seat_offset(transform.yaw), transform.yaw
-    mount.velocity, mount.flying = movement.velocity, movement.mode == Mode.FLYING
-    _stride(mount, rule, senses.time.dt, grounded=movement.mode == Mode.WALKING or movement.mode == Mode.FALLING)
-    if movement.mode == Mode.WALKING and (foot - mount.footprint).length_squared() > _FOOTPRINTS_APART**2:
+        params.effects.send(ApplyEffect(mount.rider, Effect.DAMAGE, inputs=Inputs(rule.flying.crash_damage)))
+    mount.seat = foot + rule.seat_offset(transform.yaw)
+    mount.yaw = transform.yaw
+    mount.velocity = movement.velocity
+    mount.flying = movement.mode == Mode.FLYING
+    _update_gait(mount, rule, params.time.dt, grounded=movement.mode == Mode.WALKING or movement.mode == Mode.FALLING)
+    if movement.mode == Mode.WALKING and (foot - mount.footprint).length_squared() > _SAFE_POSITION_SPACING**2:
         mount.last_safe, mount.footprint = mount.footprint, foot
 
 
 @jit
-def _trouble(rule: MountRule, body: Body, movement: Movement, around: Surroundings) -> Ask:
+def _forced_exit(rule: MountRule, body: Body, movement: Movement, environment: Surroundings) -> Ask:
     if not body.alive:
         return Ask.MOUNT_LOST
-    if around.force_dismount:
+    if environment.force_dismount:
         return Ask.ZONE
-    if around.depth > SWIMS_FROM * rule.height and rule.contract != Contract.AQUATIC:
+    if environment.depth > SWIMS_FROM * rule.height and rule.contract != Contract.AQUATIC:
         return Ask.DEEP_WATER
     return Ask.NONE if movement.steering else Ask.CROWD_CONTROL
 
 
 @jit
 def _has_crashed(rule: MountRule, mount: Mount, movement: Movement) -> bool:
-    """Into a wall or a body. Coming down too fast is a hard landing instead."""
+    """Whether it flew into a wall or a body. Coming down too fast is a hard landing instead."""
     lost = mount.velocity.flat().length() - movement.velocity.flat().length()
     return lost > rule.flying.crash_speed and mount.rider != 0 and not mount.corrected
 
 
 @jit
-def _stride(mount: Mut[Mount], rule: MountRule, dt: f32, grounded: bool) -> None:
+def _update_gait(mount: Mut[Mount], rule: MountRule, dt: f32, grounded: bool) -> None:
+    """Update the gait, with hysteresis, and advance the phase of the stride."""
     speed = mount.velocity.flat().length() if grounded else (mount.velocity - mount.around.current).length()
-    gaits, share = rule.gaits, speed / rule.top_speed
+    gaits = rule.gaits
+    share = speed / rule.top_speed
     rising, falling = _gait_at(gaits, share), _gait_at(gaits, share * (1 + gaits.hysteresis))
     if code_of(rising) > code_of(mount.gait):
         mount.gait = rising
     elif code_of(falling) < code_of(mount.gait):
         mount.gait = falling
     if mount.gait != Gait.IDLE:
-        long = gaits.sprint_stride if mount.gait == Gait.SPRINT else gaits.run_stride
-        phase = mount.phase + speed * dt / (gaits.walk_stride if mount.gait == Gait.WALK else long)
+        stride = gaits.sprint_stride if mount.gait == Gait.SPRINT else gaits.run_stride
+        phase = mount.phase + speed * dt / (gaits.walk_stride if mount.gait == Gait.WALK else stride)
         mount.phase = phase - f32(int(phase))
 
 
@@ -140,7 +153,7 @@ def _gait_at(gaits: GaitRule, share: f32) -> Gait:
 
 
 @bundle
-class _Watch:
+class UpdateRidersParams:
     mounts: Lookup[Mount]
     requests: Writer[MountRequest]
     time_outs: Writer[TimedOut]
@@ -151,25 +164,27 @@ class _Watch:
 def carry_and_watch(
     me: Entity,
     rider: Rider,
-    ride: Mut[Ride],
+    session: Mut[Ride],
     transform: Mut[Transform],
     movement: Mut[Movement],
     body: Body,
-    watch: _Watch,
+    params: UpdateRidersParams,
 ) -> None:
     """Keep a rider on its seat, and tell the lifecycle of anything that ends its session or its state."""
     cause = Ask.NONE if movement.steering else Ask.CROWD_CONTROL
-    if ride.mount in watch.mounts:
-        mount = watch.mounts[ride.mount]
-        if not ride.placed:
-            transform.position, transform.yaw, movement.velocity = mount.seat, mount.yaw, mount.velocity
-        ride.corrections += int(mount.corrected)
+    if session.mount in params.mounts:
+        mount = params.mounts[session.mount]
+        if not session.placed:
+            transform.position = mount.seat
+            transform.yaw = mount.yaw
+            movement.velocity = mount.velocity
+        session.corrections += int(mount.corrected)
         cause = cause if mount.trouble == Ask.NONE else mount.trouble
-    elif ride.mount != 0:
+    elif session.mount != 0:
         cause = Ask.MOUNT_LOST
-    if not body.alive or ride.travelled:
+    if not body.alive or session.travelled:
         cause = Ask.TRAVEL if body.alive else Ask.DEATH
     if cause != Ask.NONE and rider.state != State.ON_FOOT and rider.state != State.RECOVERING:
-        watch.requests.send(MountRequest(me, cause))
-    if watch.time.seconds >= ride.due:
-        watch.time_outs.send(TimedOut(me, rider.revision))
+        params.requests.send(MountRequest(me, cause))
+    if params.time.seconds >= session.due:
+        params.time_outs.send(TimedOut(me, rider.revision))

@@ -1,4 +1,4 @@
-"""The lease at work: a seated rider's controls go to its mount, and no further."""
+"""Control transfer: a seated rider's input goes to its mount, and is not acted on by the rider."""
 
 from warband.components.abilities import Pressed
 from warband.components.body import Body, Transform
@@ -18,29 +18,30 @@ _FOR_THE_MOUNT = 1 << Action.JUMP | 1 << Action.SPRINT
 def take_reins(
     me: Entity,
     rider: Rider,
-    ride: Mut[Ride],
+    session: Mut[Ride],
     intent: Mut[Intent],
     movement: Mut[Movement],
     requests: Writer[MountRequest],
 ) -> None:
-    ride.travelled, ride.placed = False, False
+    session.travelled = False
+    session.placed = False
     if rider.state == State.ON_FOOT:
-        if ride.buffered != Ask.NONE:
-            intent.press(Action.STRIKE if ride.buffered == Ask.ATTACK else Action.INTERACT)
-            ride.buffered = Ask.NONE
+        if session.buffered != Ask.NONE:
+            intent.press(Action.STRIKE if session.buffered == Ask.ATTACK else Action.INTERACT)
+            session.buffered = Ask.NONE
         return
     if intent.pressed & _ACTIONS:
         requests.send(MountRequest(me, Ask.ATTACK if intent.was_pressed(Action.STRIKE) else Ask.INTERACT))
         intent.pressed ^= intent.pressed & _ACTIONS
-    if ride.mount != 0:
-        ride.reins = _reins_of(rider, ride, intent)
+    if session.mount != 0:
+        session.reins = _mount_input(rider, session, intent)
         intent.pressed ^= intent.pressed & _FOR_THE_MOUNT
         movement.mode = Mode.NONE  # whatever else has set it
 
 
 @jit
-def _reins_of(rider: Rider, ride: Ride, intent: Intent) -> Reins:
-    toggled = ride.reins.sprint != intent.was_pressed(Action.SPRINT)
+def _mount_input(rider: Rider, session: Ride, intent: Intent) -> Reins:
+    toggled = session.reins.sprint != intent.was_pressed(Action.SPRINT)
     sprint = toggled if rider.sprint_toggles else intent.is_held(Action.SPRINT)
     if rider.state == State.DISMOUNT_PENDING:
         return Reins(sprint=sprint, agility=f32(0))
@@ -56,21 +57,22 @@ def hand_over(
     transform: Transform,
     movement: Movement,
     companion: Companion | None,
-    rides: Lookup[Ride],
+    sessions: Lookup[Ride],
     commands: Commands,
 ) -> None:
-    """A mount whose rider has been despawned goes too, unless it is a companion."""
+    """Give a mount its rider's input. Despawn one whose rider has been despawned, unless it is a companion."""
     mount.corrected = movement.has_run and transform.position != movement.last_position
-    if mount.rider in rides:
-        mount.reins = rides[mount.rider].reins
+    if mount.rider in sessions:
+        mount.reins = sessions[mount.rider].reins
         return
     if companion is None and (mount.rider != 0 or mount.trouble == Ask.FELL_OUT):
         commands.despawn(me)
-    mount.rider, mount.reins = 0, Reins(transform.yaw)
+    mount.rider = 0
+    mount.reins = Reins(transform.yaw)
 
 
 @bundle
-class _Bystanders:
+class RequestForPressParams:
     table: MountTable
     neighbours: Neighbours
     riders: Lookup[Rider]
@@ -81,24 +83,27 @@ class _Bystanders:
 
 
 @system
-def request_for_press(press: Pressed, bystanders: _Bystanders, requests: Writer[MountRequest]) -> None:
+def request_for_press(press: Pressed, params: RequestForPressParams, requests: Writer[MountRequest]) -> None:
     if press.action == Action.DISMOUNT:
         requests.send(MountRequest(press.who, Ask.DISMOUNT))
     elif press.action == Action.MOUNT:
-        standing = _nearest_stray(bystanders, press.who)
+        standing = _nearest_free_mount(params, press.who)
         requests.send(MountRequest(press.who, Ask.MOUNT if standing else Ask.SUMMON, target=standing))
 
 
 @jit
-def _nearest_stray(bystanders: _Bystanders, who: Entity) -> Entity:
-    """A standing mount of its team within reach that nobody owns."""
-    grid, foot, body = bystanders.neighbours.grid, bystanders.transforms[who].position, bystanders.bodies[who]
-    found, least = 0, bystanders.table.reach
-    for other in grid.near(foot, least + body.radius + grid.widest):
-        mount, gap = other.entity, (other.position - foot).length() - body.radius - other.radius
-        nearer = gap < least or (gap == least and mount < found)
-        if nearer and other.alive and other.team == body.team and mount in bystanders.mounts:
-            owned = mount in bystanders.companions and bystanders.companions[mount].owner != 0
-            if bystanders.mounts[mount].rider == 0 and not owned:
-                found, least = mount, gap
+def _nearest_free_mount(params: RequestForPressParams, who: Entity) -> Entity:
+    """The nearest unowned, unridden mount of the character's team within reach, or 0."""
+    grid = params.neighbours.grid
+    foot = params.transforms[who].position
+    body = params.bodies[who]
+    found, nearest = 0, params.table.reach
+    for other in grid.near(foot, nearest + body.radius + grid.widest):
+        mount = other.entity
+        gap = (other.position - foot).length() - body.radius - other.radius
+        nearer = gap < nearest or (gap == nearest and mount < found)
+        if nearer and other.alive and other.team == body.team and mount in params.mounts:
+            owned = mount in params.companions and params.companions[mount].owner != 0
+            if params.mounts[mount].rider == 0 and not owned:
+                found, nearest = mount, gap
     return found

@@ -1,4 +1,4 @@
-"""Bringing mounts into the world and taking them out of it."""
+"""Summoning: spawning mounts, and despawning companions."""
 
 from warband.components.attributes import Attribute
 from warband.components.body import Body, Transform
@@ -11,20 +11,22 @@ from warband.components.riders import CompanionRecord, Reason
 from warband.content.mount_table import MountRule
 from warband.content.mounts import Contract, Profile
 from warband.ecs import Entity, Point, copy, f32, jit, local, random, u8, u16, u64
-from warband.systems.mount_lease.yard import Yard
+from warband.systems.mount_lease.yard import RidingAccess
 
 _IDENTITY_STREAM = 0x6D00
 
 
 @jit
-def bring_about(yard: Yard, who: Entity, rule: MountRule, foot: Point) -> Entity:
-    """A new mount, leased to this rider and going at its velocity. It exists once the lifecycle has run."""
-    yaw, velocity = yard.transforms[who].yaw, yard.movements[who].velocity.flat()
+def spawn_mount(riding: RidingAccess, who: Entity, rule: MountRule, foot: Point) -> Entity:
+    """Spawn a mount, leased to this rider and moving at its velocity. It exists once the lifecycle has run."""
+    yaw = riding.body.transforms[who].yaw
+    velocity = riding.body.movements[who].velocity.flat()
     mode = Mode.SWIMMING if rule.contract == Contract.AQUATIC else Mode.WALKING
-    seat, skin = foot + rule.seat_offset(yaw), u16(yard.riders[who].skin)
-    mount = yard.commands.spawn(
+    seat = foot + rule.seat_offset(yaw)
+    skin = u16(riding.rider.riders[who].skin)
+    mount = riding.commands.spawn(
         Transform(foot, yaw),
-        Body(rule.radius, rule.height, yard.bodies[who].team, rule.kind, True, rule.blocking),
+        Body(rule.radius, rule.height, riding.body.bodies[who].team, rule.kind, True, rule.blocking),
         Intent(yaw=yaw),
         Movement(velocity, mode, air_control=rule.air_control, last_mode=mode),
         Floor(),
@@ -33,53 +35,57 @@ def bring_about(yard: Yard, who: Entity, rule: MountRule, foot: Point) -> Entity
         Mount(who, reins=Reins(yaw), skin=skin, yaw=yaw, velocity=velocity, seat=seat, footprint=foot, last_safe=foot),
     )
     if rule.contract == Contract.GROUND:
-        yard.commands.add(mount, Hooves())
+        riding.commands.add(mount, Hooves())
     elif rule.contract == Contract.FLYING:
-        yard.commands.add(mount, Wings())
+        riding.commands.add(mount, Wings())
     else:
-        yard.commands.add(mount, Fins())
+        riding.commands.add(mount, Fins())
     if rule.profile != Profile.EPHEMERAL_UTILITY:
-        _rebuild_companion(yard, who, mount, rule, foot)
+        _rebuild_companion(riding, who, mount, rule, foot)
     return mount
 
 
 @jit(inline=False)
-def _rebuild_companion(yard: Yard, who: Entity, mount: Entity, rule: MountRule, foot: Point) -> None:
-    put_away(yard, who)
-    stable, born = yard.stables[who], yard.rulebook.kinds[rule.kind]
-    row = stable.row_of(rule.kind)
-    if row == stable.count:
-        stable.records[row] = CompanionRecord(_new_identity(yard, who), rule.kind)
-        stable.count += 1
-    record, attributes = stable.records[row], local(copy(born.attributes))
-    health = born.attributes.current[Attribute.MAX_HEALTH] * (
+def _rebuild_companion(riding: RidingAccess, who: Entity, mount: Entity, rule: MountRule, foot: Point) -> None:
+    despawn_companion(riding, who)
+    owned = riding.rider.owned_mounts[who]
+    kind = riding.effects.rulebook.kinds[rule.kind]
+    row = owned.row_of(rule.kind)
+    if row == owned.count:
+        owned.records[row] = CompanionRecord(_new_identity(riding, who), rule.kind)
+        owned.count += 1
+    record = owned.records[row]
+    attributes = local(copy(kind.attributes))
+    health = kind.attributes.current[Attribute.MAX_HEALTH] * (
         record.health if record.health > 0 else rule.following.revived_health
     )
-    attributes.base[Attribute.HEALTH], attributes.current[Attribute.HEALTH] = health, health
-    stable.out = mount
+    attributes.base[Attribute.HEALTH] = health
+    attributes.current[Attribute.HEALTH] = health
+    owned.out = mount
     companion = Companion(who, record.identity, u8(row))
-    yard.commands.add(mount, companion, born.tags, attributes, born.loadout, Ledger(), Life(foot))
-    if yard.rulebook.has_more_tags:
-        yard.commands.add(mount, born.more_tags)
-    if yard.rulebook.has_more_attributes:
-        yard.commands.add(mount, born.more_attributes)
+    riding.commands.add(mount, companion, kind.tags, attributes, kind.loadout, Ledger(), Life(foot))
+    if riding.effects.rulebook.has_more_tags:
+        riding.commands.add(mount, kind.more_tags)
+    if riding.effects.rulebook.has_more_attributes:
+        riding.commands.add(mount, kind.more_attributes)
     if rule.profile == Profile.DEEP_ANIMAL:
-        yard.commands.add(mount, Temper(record.stamina, f32(0), record.bond, record.injury))
+        riding.commands.add(mount, Temper(record.stamina, f32(0), record.bond, record.injury))
 
 
 @jit
-def _new_identity(yard: Yard, who: Entity) -> u64:
-    """48 bits, so that it is exact in any language's JSON; never 0."""
-    seed, tick = yard.grounds.table.seed, yard.grounds.time.tick
+def _new_identity(riding: RidingAccess, who: Entity) -> u64:
+    """A random identity that is never 0. It has 48 bits, so that it is exact in any language's JSON."""
+    seed = riding.level.table.seed
+    tick = riding.level.time.tick
     high, low = random(seed, who, tick, _IDENTITY_STREAM), random(seed, who, tick, _IDENTITY_STREAM + 1)
     return u64(int(high * 2**24) * 2**24 + int(low * 2**24) + 1)
 
 
 @jit
-def put_away(yard: Yard, who: Entity) -> Reason:
-    """Its record is always up to date, so the entity can simply go."""
-    if who not in yard.stables or yard.stables[who].out not in yard.mounts:
+def despawn_companion(riding: RidingAccess, who: Entity) -> Reason:
+    """Despawn the rider's companion. Its record is always up to date, so nothing needs saving."""
+    if who not in riding.rider.owned_mounts or riding.rider.owned_mounts[who].out not in riding.mount.mounts:
         return Reason.TARGET_INVALID
-    yard.commands.despawn(yard.stables[who].out)
-    yard.stables[who].out = 0
+    riding.commands.despawn(riding.rider.owned_mounts[who].out)
+    riding.rider.owned_mounts[who].out = 0
     return Reason.NONE

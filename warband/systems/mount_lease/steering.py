@@ -1,6 +1,6 @@
 """What the three contracts share: turning, and asking movement for a velocity.
 
-A contract only writes a mount's `Intent`, pace, mode and velocity. The movement stage alone moves it.
+A contract only writes a mount's `Intent`, speed scale, mode and velocity. The movement stage alone moves it.
 """
 
 from warband.components.attributes import Attribute, Attributes
@@ -14,7 +14,7 @@ from warband.ecs import Mut, Time, Vec3, bundle, clamp, f32, heading, jit, wrap_
 
 
 @bundle
-class Road:
+class DriveParams:
     table: MountTable
     terrain: Terrain
     time: Time
@@ -22,30 +22,33 @@ class Road:
 
 @jit
 def turn(rule: MountRule, mount: Mount, transform: Transform, intent: Mut[Intent], dt: f32) -> f32:
-    """Turn towards the reins, more slowly at speed. Gives the share of its speed to go ahead at: none, sideways on."""
-    push, error = mount.reins.push, wrap_angle(mount.reins.yaw - transform.yaw)
-    haste = min(mount.velocity.flat().length() / (rule.top_speed * rule.sprint_pace), 1.0)
-    most = (rule.standing_turn + (rule.flat_out_turn - rule.standing_turn) * haste) * mount.reins.agility * dt
-    turned = clamp(error, -most, most)
+    """Turn towards the input's yaw, more slowly at speed. Returns the forward throttle, which is 0 side-on."""
+    throttle = mount.reins.push
+    error = wrap_angle(mount.reins.yaw - transform.yaw)
+    speed_fraction = min(mount.velocity.flat().length() / (rule.top_speed * rule.sprint_pace), 1.0)
+    max_turn = (
+        (rule.standing_turn + (rule.flat_out_turn - rule.standing_turn) * speed_fraction) * mount.reins.agility * dt
+    )
+    turned = clamp(error, -max_turn, max_turn)
     intent.yaw = wrap_angle(transform.yaw + turned)
-    return push if turned == error else push * max(heading(error - turned).x, 0.0)
+    return throttle if turned == error else throttle * max(heading(error - turned).x, 0.0)
 
 
 @jit
-def pace_of(rule: MountRule, mount: Mount, attributes: Attributes | None) -> f32:
+def speed_scale_of(rule: MountRule, mount: Mount, attributes: Attributes | None) -> f32:
     pace = mount.reins.pace * (rule.sprint_pace if mount.reins.sprint else f32(1))
     return pace if attributes is None else pace * attributes.current[Attribute.MOVE_SPEED]
 
 
 @jit
 def set_stick(intent: Mut[Intent], stick: Vec3) -> None:
-    """From world axes."""
+    """Set the stick from a vector in world axes."""
     ahead = heading(intent.yaw)
     intent.forward, intent.right, intent.up = stick.dot(ahead), stick.x * ahead.y - stick.y * ahead.x, stick.z
 
 
 @jit
-def aim_for(rule: MountRule, intent: Mut[Intent], movement: Mut[Movement], velocity: Vec3) -> None:
-    """Have a mount that flies or swims make for this velocity."""
+def steer_to_velocity(rule: MountRule, intent: Mut[Intent], movement: Mut[Movement], velocity: Vec3) -> None:
+    """Set the stick and speed scale of a mount that flies or swims, so that it accelerates to this velocity."""
     movement.speed_scale = max(velocity.length() / rule.top_speed, 1.0)
     set_stick(intent, velocity / (rule.top_speed * movement.speed_scale))

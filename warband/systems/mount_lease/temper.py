@@ -1,4 +1,4 @@
-"""A deep animal stands between the reins and its legs: it tires, takes fright, bonds and limps, and may refuse."""
+"""Temper: a `deep_animal` tires, takes fright, bonds and limps. That modifies its input, and it may refuse."""
 
 from warband.components.attributes import Attribute, Attributes
 from warband.components.body import Body, Transform
@@ -10,28 +10,29 @@ from warband.content.mount_table import MountRule, MountTable, TemperamentRule
 from warband.content.mounts import Contract
 from warband.ecs import Entity, Lookup, Mut, Point, Vec3, Writer, bundle, f32, heading, jit, system
 from warband.spatial import Capsule
-from warband.systems.mount_lease.yard import UP, Grounds
+from warband.systems.mount_lease.yard import UP, LevelAccess
 
-_MOST_PACES = 32  # of the ground ahead that it looks at
+_MAX_PROBE_STEPS = 32  # along the ground ahead
 
 
 @bundle
-class _Herd:
+class AddFearAndInjuryParams:
     table: MountTable
     tempers: Lookup[Mut[Temper]]
-    rides: Lookup[Ride]
+    sessions: Lookup[Ride]
     bodies: Lookup[Body]
     attributes: Lookup[Attributes]
 
 
 @system
-def take_fright(damaged: Damaged, herd: _Herd) -> None:
-    animal = herd.rides[damaged.victim].mount if damaged.victim in herd.rides else damaged.victim
-    if animal in herd.tempers:
-        temper, fright = herd.tempers[animal], herd.table.of(herd.bodies[animal].kind).temperament.fright
+def take_fright(damaged: Damaged, params: AddFearAndInjuryParams) -> None:
+    animal = params.sessions[damaged.victim].mount if damaged.victim in params.sessions else damaged.victim
+    if animal in params.tempers:
+        temper = params.tempers[animal]
+        fright = params.table.of(params.bodies[animal].kind).temperament.fright
         temper.fear = min(temper.fear + damaged.amount * fright, 1.0)
         if animal == damaged.victim:
-            share = damaged.amount / max(herd.attributes[animal].current[Attribute.MAX_HEALTH], damaged.amount)
+            share = damaged.amount / max(params.attributes[animal].current[Attribute.MAX_HEALTH], damaged.amount)
             temper.injury = min(temper.injury + share, 1.0)
 
 
@@ -43,76 +44,90 @@ def mediate(
     transform: Transform,
     body: Body,
     movement: Movement,
-    grounds: Grounds,
+    level: LevelAccess,
     balks: Writer[Balked],
 ) -> None:
-    rule, reins = grounds.table.of(body.kind), mount.reins
-    balk = _objection(rule, temper, mount, transform.position, body, movement, grounds)
+    rule = level.table.of(body.kind)
+    controls = mount.reins
+    balk = _balk_reason(rule, temper, mount, transform.position, body, movement, level)
     if balk != Balk.NONE:
-        reins.sprint, reins.jump = False, False
+        controls.sprint = False
+        controls.jump = False
     if balk == Balk.CLIFF or balk == Balk.FIGHT:
-        reins.push = 0  # it still turns as it is asked, and so can be led away
+        controls.push = 0  # it still turns as it is asked, and so can be led away
     if balk != temper.balk and balk != Balk.NONE:
         balks.send(Balked(me, mount.rider, balk))
-    temper.balk, nature = balk, rule.temperament
-    reins.pace *= 1 + (nature.injured_pace - 1) * f32(temper.injury)
-    reins.agility *= nature.stranger_agility + (1 - nature.stranger_agility) * f32(temper.bond)
-    _live(nature, temper, mount, movement.mode == Mode.WALKING, grounds.time.dt)
+    temper.balk = balk
+    temperament = rule.temperament
+    controls.pace *= 1 + (temperament.injured_pace - 1) * f32(temper.injury)
+    controls.agility *= temperament.stranger_agility + (1 - temperament.stranger_agility) * f32(temper.bond)
+    _update_condition(temperament, temper, mount, movement.mode == Mode.WALKING, level.time.dt)
 
 
 @jit
-def _objection(
-    rule: MountRule, temper: Temper, mount: Mount, foot: Point, body: Body, movement: Movement, grounds: Grounds
+def _balk_reason(
+    rule: MountRule, temper: Temper, mount: Mount, foot: Point, body: Body, movement: Movement, level: LevelAccess
 ) -> Balk:
-    way, velocity = heading(mount.reins.yaw), movement.velocity.flat()
+    direction = heading(mount.reins.yaw)
+    velocity = movement.velocity.flat()
     if mount.reins.push > 0:
-        stopping = velocity.length_squared() / (2 * max(rule.braking, 1.0)) + velocity.length() * grounds.time.dt
+        stopping = velocity.length_squared() / (2 * max(rule.braking, 1.0)) + velocity.length() * level.time.dt
         if movement.mode == Mode.WALKING and rule.contract == Contract.GROUND:
-            if _is_cliff(rule, foot, way, rule.turn_footprint + way.dot(velocity.normalized()) * stopping, grounds):
+            if _is_cliff(
+                rule, foot, direction, rule.turn_footprint + direction.dot(velocity.normalized()) * stopping, level
+            ):
                 return Balk.CLIFF
-            if _is_cliff(rule, foot, velocity.normalized(), stopping, grounds):
+            if _is_cliff(rule, foot, velocity.normalized(), stopping, level):
                 return Balk.CLIFF
         reach = rule.temperament.fight_distance + stopping
-        if temper.is_afraid(rule.temperament.courage) and _is_enemy_ahead(foot, way, reach, body.team, grounds):
+        if temper.is_afraid(rule.temperament.courage) and _is_enemy_ahead(foot, direction, reach, body.team, level):
             return Balk.FIGHT
     return Balk.EXHAUSTED if temper.exhausted and (mount.reins.sprint or mount.reins.jump) else Balk.NONE
 
 
 @jit(inline=False)
-def _is_cliff(rule: MountRule, foot: Point, way: Vec3, distance: f32, grounds: Grounds) -> bool:
-    """Walk a ball along the floor ahead, a pace at a time, until it meets a wall or a drop."""
-    terrain, now, lift = grounds.terrain, grounds.time.seconds, rule.radius + rule.step_height
-    paces = min(int(max(distance, 0.0) / rule.radius) + 1, _MOST_PACES)
-    pace, down = way * (max(distance, 0.0) / f32(paces)), UP * -(lift + rule.temperament.cliff)
-    for _ in range(paces):
+def _is_cliff(rule: MountRule, foot: Point, direction: Vec3, distance: f32, level: LevelAccess) -> bool:
+    """Step a sphere along the floor ahead until it meets a wall or a drop. Returns whether it was a drop."""
+    terrain = level.terrain
+    now = level.time.seconds
+    lift = rule.radius + rule.step_height
+    steps = min(int(max(distance, 0.0) / rule.radius) + 1, _MAX_PROBE_STEPS)
+    step = direction * (max(distance, 0.0) / f32(steps))
+    down = UP * -(lift + rule.temperament.cliff)
+    for _ in range(steps):
         ball = Capsule(foot + UP * lift, rule.radius * 0.5, rule.radius)
-        if terrain.sweep(ball, pace, now).found:
+        if terrain.sweep(ball, step, now).found:
             return False
-        floor = terrain.sweep(ball.moved(pace), down, now)
+        floor = terrain.sweep(ball.moved(step), down, now)
         if not floor.found:
             return True
-        foot = ball.foot + pace + down * floor.fraction
+        foot = ball.foot + step + down * floor.fraction
     return False
 
 
 @jit(inline=False)
-def _is_enemy_ahead(foot: Point, way: Vec3, reach: f32, team: int, grounds: Grounds) -> bool:
-    for other in grounds.neighbours.grid.near(foot, reach):
+def _is_enemy_ahead(foot: Point, direction: Vec3, reach: f32, team: int, level: LevelAccess) -> bool:
+    for other in level.neighbours.grid.near(foot, reach):
         towards = other.position - foot
-        if other.alive and other.team != team and towards.length() < reach and towards.normalized().dot(way) > 0.5:
+        if (
+            other.alive
+            and other.team != team
+            and towards.length() < reach
+            and towards.normalized().dot(direction) > 0.5
+        ):
             return True
     return False
 
 
 @jit
-def _live(nature: TemperamentRule, temper: Mut[Temper], mount: Mount, stands: bool, dt: f32) -> None:
+def _update_condition(temperament: TemperamentRule, temper: Mut[Temper], mount: Mount, stands: bool, dt: f32) -> None:
     sprints = mount.reins.sprint and mount.reins.push > 0
-    change = -dt / nature.sprint_time if sprints else dt / nature.rest_time
+    change = -dt / temperament.sprint_time if sprints else dt / temperament.rest_time
     if mount.reins.jump and stands:
-        change -= nature.jump_stamina
+        change -= temperament.jump_stamina
     temper.stamina = min(max(temper.stamina + change, 0.0), 1.0)
-    temper.exhausted = temper.stamina == 0 or (temper.exhausted and temper.stamina < nature.second_wind)
-    temper.fear = max(temper.fear - dt / nature.calming_time, 0.0)
-    temper.injury = max(temper.injury - dt / nature.healing_time, 0.0)
+    temper.exhausted = temper.stamina == 0 or (temper.exhausted and temper.stamina < temperament.second_wind)
+    temper.fear = max(temper.fear - dt / temperament.calming_time, 0.0)
+    temper.injury = max(temper.injury - dt / temperament.healing_time, 0.0)
     if mount.rider != 0:
-        temper.bond = min(temper.bond + dt / nature.bonding_time, 1.0)
+        temper.bond = min(temper.bond + dt / temperament.bonding_time, 1.0)

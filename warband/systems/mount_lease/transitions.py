@@ -9,7 +9,7 @@ from warband.ecs import Span, code_of, jit, resource, struct
 
 
 class Trigger(StrEnum):
-    """Requests by rising priority, of which the first three are equal; then the clock."""
+    """Requests by rising priority, of which the first three are equal; then the time-out."""
 
     BOARD = "board"
     DISMOUNT = "dismount"
@@ -25,13 +25,13 @@ class Step(StrEnum):
 
     NOTHING = "nothing"
     REFUSE = "refuse"
-    CALL = "call"  # check that the rider may mount, and claim the mount if it exists
-    SEAT = "seat"  # check again, bring the mount about, and lease it
-    REIN_IN = "rein_in"  # check that there is a safe exit
-    STEP_DOWN = "step_down"  # take it, and release the lease
-    THROW = "throw"  # leave the seat, safely or not, and drop any buffered action
+    CLAIM = "claim"  # check that the rider may mount, and claim the mount if it exists
+    SEAT = "seat"  # check again, spawn the mount if need be, and lease it
+    CHECK_EXIT = "check_exit"  # check that there is a safe exit
+    TAKE_EXIT = "take_exit"  # take it, and release the lease
+    FORCE_EXIT = "force_exit"  # leave the seat, safely or not, and drop any buffered action
     BUFFER = "buffer"  # keep an action until the rider is on foot
-    PUT_AWAY = "put_away"  # take the rider's companion out of the world
+    DESPAWN_COMPANION = "despawn_companion"
     CLOSE = "close"  # drop the components of a session that is over
 
 
@@ -51,38 +51,38 @@ BOARD, DISMOUNT, DISMISS, ACT, FORCE, END, TIME = Trigger
 # has its outcome when that state ends, and is superseded if another request succeeds first.
 LIFECYCLE: dict[State, tuple[Reason, dict[Trigger, tuple[Step, *tuple[State, ...]]]]] = {
     ON_FOOT: (Reason.INVALID_RIDER_STATE, {
-        BOARD:    (Step.CALL, SUMMON_PENDING),
-        DISMISS:  (Step.PUT_AWAY, ON_FOOT),
+        BOARD:    (Step.CLAIM, SUMMON_PENDING),
+        DISMISS:  (Step.DESPAWN_COMPANION, ON_FOOT),
         TIME:     (Step.CLOSE, ON_FOOT),
     }),
     SUMMON_PENDING: (Reason.TRANSITION_BUSY, {
         ACT:      (Step.BUFFER, ON_FOOT),
-        FORCE:    (Step.THROW, RECOVERING),
-        END:      (Step.THROW, RECOVERING),
+        FORCE:    (Step.FORCE_EXIT, RECOVERING),
+        END:      (Step.FORCE_EXIT, RECOVERING),
         TIME:     (Step.SEAT, MOUNTING, ON_FOOT),
     }),
     MOUNTING: (Reason.TRANSITION_BUSY, {
-        FORCE:    (Step.THROW, RECOVERING),
-        END:      (Step.THROW, RECOVERING),
+        FORCE:    (Step.FORCE_EXIT, RECOVERING),
+        END:      (Step.FORCE_EXIT, RECOVERING),
         TIME:     (Step.NOTHING, MOUNTED),
     }),
     MOUNTED: (Reason.INVALID_RIDER_STATE, {
-        DISMOUNT: (Step.REIN_IN, DISMOUNT_PENDING),
-        DISMISS:  (Step.REIN_IN, DISMOUNT_PENDING),
-        ACT:      (Step.REIN_IN, DISMOUNT_PENDING),
-        FORCE:    (Step.THROW, RECOVERING),
-        END:      (Step.THROW, RECOVERING),
+        DISMOUNT: (Step.CHECK_EXIT, DISMOUNT_PENDING),
+        DISMISS:  (Step.CHECK_EXIT, DISMOUNT_PENDING),
+        ACT:      (Step.CHECK_EXIT, DISMOUNT_PENDING),
+        FORCE:    (Step.FORCE_EXIT, RECOVERING),
+        END:      (Step.FORCE_EXIT, RECOVERING),
     }),
     DISMOUNT_PENDING: (Reason.TRANSITION_BUSY, {
-        ACT:      (Step.REIN_IN, DISMOUNT_PENDING),
-        FORCE:    (Step.THROW, RECOVERING),
-        END:      (Step.THROW, RECOVERING),
-        TIME:     (Step.STEP_DOWN, DISMOUNTING, MOUNTED),
+        ACT:      (Step.CHECK_EXIT, DISMOUNT_PENDING),
+        FORCE:    (Step.FORCE_EXIT, RECOVERING),
+        END:      (Step.FORCE_EXIT, RECOVERING),
+        TIME:     (Step.TAKE_EXIT, DISMOUNTING, MOUNTED),
     }),
     DISMOUNTING: (Reason.TRANSITION_BUSY, {
         ACT:      (Step.BUFFER, DISMOUNTING),
-        FORCE:    (Step.THROW, RECOVERING),
-        END:      (Step.THROW, RECOVERING),
+        FORCE:    (Step.FORCE_EXIT, RECOVERING),
+        END:      (Step.FORCE_EXIT, RECOVERING),
         TIME:     (Step.NOTHING, ON_FOOT),
     }),
     RECOVERING: (Reason.SERVER_RECOVERY, {
@@ -93,7 +93,7 @@ LIFECYCLE: dict[State, tuple[Reason, dict[Trigger, tuple[Step, *tuple[State, ...
 }  # fmt: skip
 
 # Each kind of request: its trigger, and the reason that it gives to a request that it supersedes.
-ASKS = {
+REQUEST_RULES = {
     Ask.NONE: (FORCE, Reason.SERVER_RECOVERY),
     Ask.SUMMON: (BOARD, Reason.NONE),
     Ask.MOUNT: (BOARD, Reason.NONE),
@@ -116,33 +116,33 @@ TRIGGERS = len(Trigger)
 
 
 @struct
-class Meaning:
+class RequestRule:
     trigger: Trigger
     supersedes_with: Reason
 
 
 @resource
 class Lifecycle:
-    """The two tables above, as kernels read them."""
+    """The two tables above, as compiled code reads them."""
 
     transitions: Span[Transition]
-    meanings: Span[Meaning]
+    request_rules: Span[RequestRule]
 
     @jit
     def transition(self, state: State, trigger: Trigger) -> Transition:
         return self.transitions[code_of(state) * TRIGGERS + code_of(trigger)]
 
     @jit
-    def meaning(self, ask: Ask) -> Meaning:
-        return self.meanings[code_of(ask)]
+    def rule_for(self, ask: Ask) -> RequestRule:
+        return self.request_rules[code_of(ask)]
 
 
 def compile_lifecycle() -> Lifecycle:
-    transitions: Any = []
+    transitions: Any = []  # a `Span` field takes a list
     for state in State:
         refusal, listed = LIFECYCLE[state]
         for trigger in Trigger:
             step, then, otherwise, *_ = (*listed.get(trigger, (Step.REFUSE, state)), state)
             transitions.append(Transition(step, then, otherwise, refusal))
-    meanings: Any = [Meaning(*ASKS[ask]) for ask in Ask]
-    return Lifecycle(transitions, meanings)
+    rules: Any = [RequestRule(*REQUEST_RULES[ask]) for ask in Ask]
+    return Lifecycle(transitions, rules)

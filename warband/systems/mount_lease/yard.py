@@ -1,4 +1,4 @@
-"""What the lifecycle can see and change."""
+"""The bundles that the mount systems share, each named after what it gives access to."""
 
 from warband.components.body import Body, Transform
 from warband.components.effects import ApplyEffect, RemoveEffect
@@ -6,14 +6,9 @@ from warband.components.mounts import Balked, Companion, Mount, Temper
 from warband.components.movement import Gravity, Movement
 from warband.components.neighbours import Neighbours
 from warband.components.riders import (
-    Dismounted,
     Exits,
-    Mounted,
-    MountOutcome,
-    Receipts,
     Ride,
     Rider,
-    SessionChanged,
     Stable,
 )
 from warband.components.tags import Tags
@@ -22,15 +17,15 @@ from warband.content.mount_table import MountTable
 from warband.content.movement import MovementTable
 from warband.content.rulebook import Rulebook
 from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f64, jit
-from warband.systems.mount_lease.transitions import Lifecycle
+from warband.spatial import Capsule
 
-STILL = Vec3(0, 0, 0)
+ZERO = Vec3(0, 0, 0)
 UP = Vec3(0, 0, 1)
 
 
 @bundle
-class Grounds:
-    """All that a search for a spot looks at."""
+class LevelAccess:
+    """What a placement query reads: the level, the other bodies, and the rules of mounts."""
 
     table: MountTable
     terrain: Terrain
@@ -39,32 +34,54 @@ class Grounds:
 
 
 @bundle
-class Yard:
-    grounds: Grounds
-    lifecycle: Lifecycle
-    rulebook: Rulebook
-    tunings: MovementTable
+class RiderAccess:
     riders: Lookup[Mut[Rider]]
-    rides: Lookup[Mut[Ride]]
+    sessions: Lookup[Mut[Ride]]
     exits: Lookup[Mut[Exits]]
-    receipts: Lookup[Mut[Receipts]]
-    stables: Lookup[Mut[Stable]]
+    owned_mounts: Lookup[Mut[Stable]]
+
+
+@bundle
+class MountAccess:
     mounts: Lookup[Mut[Mount]]
     companions: Lookup[Companion]
     tempers: Lookup[Temper]
+    balks: Writer[Balked]
+
+
+@bundle
+class BodyAccess:
+    """The bodies of riders and mounts alike."""
+
     transforms: Lookup[Mut[Transform]]
     bodies: Lookup[Mut[Body]]
     movements: Lookup[Mut[Movement]]
     gravities: Lookup[Gravity]
+    tunings: MovementTable
+
+    @jit
+    def capsule(self, who: Entity) -> Capsule:
+        return Capsule(self.transforms[who].position, self.bodies[who].radius, self.bodies[who].height)
+
+
+@bundle
+class EffectAccess:
+    rulebook: Rulebook
     tags: Lookup[Tags]
-    commands: Commands
     applications: Writer[ApplyEffect]
     removals: Writer[RemoveEffect]
-    outcomes: Writer[MountOutcome]
-    changes: Writer[SessionChanged]
-    mountings: Writer[Mounted]
-    dismountings: Writer[Dismounted]
-    balks: Writer[Balked]
+
+
+@bundle
+class RidingAccess:
+    """What the steps of a transition read and change."""
+
+    level: LevelAccess
+    rider: RiderAccess
+    mount: MountAccess
+    body: BodyAccess
+    effects: EffectAccess
+    commands: Commands
 
 
 @jit
@@ -74,9 +91,12 @@ def end_of_tick(time: Time) -> f64:
 
 
 @jit
-def put(yard: Yard, who: Entity, position: Point) -> None:
+def move_rider(riding: RidingAccess, who: Entity, position: Point) -> None:
     """Move a rider onto a seat or off it. Its view follows smoothly, unless that is a long way."""
-    ride, transform, now = yard.rides[who], yard.transforms[who], end_of_tick(yard.grounds.time)
-    shift = (transform.position - position) + ride.view_lag(now)
-    ride.shift, ride.shifted_at = shift if shift.length() < yard.grounds.table.travel_distance else STILL, now
+    session = riding.rider.sessions[who]
+    transform = riding.body.transforms[who]
+    now = end_of_tick(riding.level.time)
+    shift = (transform.position - position) + session.view_lag(now)
+    session.shift = shift if shift.length() < riding.level.table.travel_distance else ZERO
+    session.shifted_at = now
     transform.position = position

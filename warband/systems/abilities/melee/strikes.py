@@ -1,4 +1,4 @@
-"""What melee does in the abilities stage: aim a strike, lunge, start its swing, and counter or drop one."""
+"""Strikes: pick a target, lunge, spawn the swing, and counter or cancel one."""
 
 from warband.components.abilities import AbilityEnded, AbilityStarted, EndAbility, Loadout
 from warband.components.attributes import Attribute, Attributes
@@ -17,7 +17,6 @@ from warband.ecs import (
     Entity,
     Lookup,
     Mut,
-    Reader,
     Time,
     Vec3,
     Writer,
@@ -29,14 +28,12 @@ from warband.ecs import (
     system,
     yaw_of,
 )
-from warband.ecs.parameters import prefetch_component
 from warband.systems.abilities.melee.targeting import pick_target, search_for
 from warband.systems.abilities.motion import motion_key
-from warband.systems.fetching import coming
 
 
 @bundle
-class Attackers:
+class AimStrikeParams:
     rules: Rulebook
     table: MeleeTable
     neighbours: Neighbours
@@ -53,50 +50,51 @@ class Attackers:
 @system
 def aim_strike(
     started: AbilityStarted,
-    starts: Reader[AbilityStarted],
-    attackers: Attackers,
+    params: AimStrikeParams,
     strikes: Writer[Struck],
     endings: Writer[EndAbility],
 ) -> None:
-    prefetch_component(attackers.transforms, coming(starts, started, attackers.intents))
     who = started.who
-    if not attackers.rules.ability_is(started.ability, Tag.ABILITY_STRIKE) or who not in attackers.loadouts:
+    if not params.rules.ability_is(started.ability, Tag.ABILITY_STRIKE) or who not in params.loadouts:
         return
-    held = attackers.table.weapon_of(attackers.loadouts[who])
+    held = params.table.weapon_of(params.loadouts[who])
     if held == NONE:
         endings.send(EndAbility(who, started.ability))
-    elif attackers.tags.has(who, Tag.STRIKING):  # or something has cancelled it already
-        endings.send(EndAbility(who, started.ability, attackers.table.weapons[held].ends))
-        strikes.send(_aimed(attackers, who, started.ability, held))
+    elif params.tags.has(who, Tag.STRIKING):  # or something has cancelled it already
+        endings.send(EndAbility(who, started.ability, params.table.weapons[held].ends))
+        strikes.send(_aim(params, who, started.ability, held))
 
 
 @jit
-def _aimed(attackers: Attackers, who: Entity, ability: int, held: int) -> Struck:
-    weapon, intent, mode = attackers.table.weapons[held], attackers.intents[who], attackers.movements[who].mode
-    search = local(search_for(attackers.transforms[who], attackers.bodies[who], intent, weapon))
-    pick_target(search, attackers.neighbours.grid, attackers.attributes, attackers.hindsight.of(who))
-    finisher = weapon.finishers.end > weapon.finishers.first and _can_finish(attackers, who, search.target)
+def _aim(params: AimStrikeParams, who: Entity, ability: int, held: int) -> Struck:
+    weapon = params.table.weapons[held]
+    intent = params.intents[who]
+    mode = params.movements[who].mode
+    search = local(search_for(params.transforms[who], params.bodies[who], intent, weapon))
+    pick_target(search, params.neighbours.grid, params.attributes, params.hindsight.of(who))
+    finisher = weapon.finishers.end > weapon.finishers.first and _can_finish(params, who, search.target)
     if search.target == 0 or (mode != Mode.WALKING and mode != Mode.NAV_WALKING):
         return Struck(who, search.target, ability, held, Vec3(0, 0, 0), intent.yaw, False, finisher)
-    way = search.offset.flat()
-    lunge = way.normalized() * max(way.length() - weapon.stops_short, 0)
-    yaw = yaw_of(way) if way.length() > 0 else intent.yaw
+    offset = search.offset.flat()
+    lunge = offset.normalized() * max(offset.length() - weapon.stops_short, 0)
+    yaw = yaw_of(offset) if offset.length() > 0 else intent.yaw
     return Struck(who, search.target, ability, held, lunge, yaw, True, finisher)
 
 
 @jit
-def _can_finish(attackers: Attackers, who: Entity, target: Entity) -> bool:
-    if target == 0 or not attackers.tags.has(who, attackers.table.finisher_tag):
+def _can_finish(params: AimStrikeParams, who: Entity, target: Entity) -> bool:
+    if target == 0 or not params.tags.has(who, params.table.finisher_tag):
         return False
-    current = attackers.attributes[target].current
-    return current[Attribute.HEALTH] <= current[Attribute.MAX_HEALTH] * attackers.table.weakened
+    current = params.attributes[target].current
+    return current[Attribute.HEALTH] <= current[Attribute.MAX_HEALTH] * params.table.weakened
 
 
 @system
 def lunge(strike: Struck, table: MeleeTable, intents: Lookup[Mut[Intent]], motions: Writer[StartMotion]) -> None:
     if not strike.aimed or strike.who not in intents:
         return
-    weapon, key = table.weapons[strike.weapon], motion_key(strike.ability)
+    weapon = table.weapons[strike.weapon]
+    key = motion_key(strike.ability)
     if weapon.lunge_ends > 0:
         velocity = strike.lunge / weapon.lunge_ends
         motions.send(StartMotion(strike.who, weapon.lunge_ends, velocity=velocity, key=key, end=MotionEnd.SET))
@@ -107,7 +105,7 @@ def lunge(strike: Struck, table: MeleeTable, intents: Lookup[Mut[Intent]], motio
 
 
 @bundle
-class Swinging:
+class SwingAccess:
     table: MeleeTable
     fighters: Lookup[Mut[Fighter]]
     swings: Lookup[Mut[Swing]]
@@ -120,22 +118,21 @@ class Swinging:
 @system
 def begin_swing(
     strike: Struck,
-    strikes: Reader[Struck],
-    swinging: Swinging,
+    access: SwingAccess,
     transforms: Lookup[Transform],
     bodies: Lookup[Body],
     time: Time,
 ) -> None:
-    coming(strikes, strike, swinging.fighters)
-    who, weapon = strike.who, swinging.table.weapons[strike.weapon]
-    if who not in swinging.fighters:
+    who = strike.who
+    weapon = access.table.weapons[strike.weapon]
+    if who not in access.fighters:
         return
-    fighter = swinging.fighters[who]
+    fighter = access.fighters[who]
     slashes = weapon.finishers if strike.finisher else weapon.slashes
     slash = slashes.first + fighter.strikes % (slashes.end - slashes.first)
     counterable = strike.target != 0 and weapon.window_opens > 0
     fighter.strikes += 1
-    fighter.swing = swinging.commands.spawn(
+    fighter.swing = access.commands.spawn(
         Swing(
             attacker=who,
             target=strike.target,
@@ -152,78 +149,81 @@ def begin_swing(
     )
     if counterable:
         seconds = Inputs(f32(weapon.window_opens))
-        swinging.applications.send(ApplyEffect(strike.target, swinging.table.counter_window, who, seconds))
-        swinging.windows.send(CounterWindow(strike.target, who, open=True))
+        access.applications.send(ApplyEffect(strike.target, access.table.counter_window, who, seconds))
+        access.windows.send(CounterWindow(strike.target, who, open=True))
 
 
 @jit
-def _drop(swinging: Swinging, entity: Entity) -> None:
-    swing = swinging.swings[entity]
+def _cancel_swing(access: SwingAccess, entity: Entity) -> None:
+    """Despawn a swing before its end, and close its counter window."""
+    swing = access.swings[entity]
     if swing.counterable:
         swing.counterable = False
-        swinging.removals.send(RemoveEffect(swing.target, swinging.table.counter_window, swing.attacker))
-        swinging.windows.send(CounterWindow(swing.target, swing.attacker, open=False))
-    swinging.commands.despawn(entity)
+        access.removals.send(RemoveEffect(swing.target, access.table.counter_window, swing.attacker))
+        access.windows.send(CounterWindow(swing.target, swing.attacker, open=False))
+    access.commands.despawn(entity)
 
 
 @system
-def drop_cancelled_swing(ended: AbilityEnded, swinging: Swinging) -> None:
-    if ended.cancelled and ended.who in swinging.fighters:
-        swing = swinging.fighters[ended.who].swing
-        if swing in swinging.swings and swinging.swings[swing].ability == ended.ability:
-            _drop(swinging, swing)
+def drop_cancelled_swing(ended: AbilityEnded, access: SwingAccess) -> None:
+    if ended.cancelled and ended.who in access.fighters:
+        swing = access.fighters[ended.who].swing
+        if swing in access.swings and access.swings[swing].ability == ended.ability:
+            _cancel_swing(access, swing)
 
 
 @event
 class Foiled:
-    """A counter has met this swing."""
+    """A counter has cancelled the swing `who`."""
 
     who: Entity
 
 
 @bundle
-class Countering:
+class CounterParams:
     rules: Rulebook
     table: MeleeTable
     pool: EffectPool
-    ledgers: Lookup[Ledger]
+    effect_lists: Lookup[Ledger]
     fighters: Lookup[Fighter]
     swings: Lookup[Swing]
 
 
 @system
-def counter(started: AbilityStarted, countering: Countering, foils: Writer[Foiled], whiffs: Writer[Whiffed]) -> None:
+def counter(
+    started: AbilityStarted, params: CounterParams, countered_swings: Writer[Foiled], whiffs: Writer[Whiffed]
+) -> None:
     """Find every strike that is winding up on this character. With none, it is a whiff."""
-    who, swings, met = started.who, countering.swings, False
-    if not countering.rules.ability_is(started.ability, Tag.ABILITY_COUNTER) or who not in countering.ledgers:
+    who = started.who
+    swings = params.swings
+    found = False
+    if not params.rules.ability_is(started.ability, Tag.ABILITY_COUNTER) or who not in params.effect_lists:
         return
-    for row in countering.pool.rows_of(countering.ledgers[who]):
-        window = countering.pool.rows[row]
-        if window.effect == countering.table.counter_window and window.source in countering.fighters:
-            swing = countering.fighters[window.source].swing
+    for row in params.pool.rows_of(params.effect_lists[who]):
+        window = params.pool.rows[row]
+        if window.effect == params.table.counter_window and window.source in params.fighters:
+            swing = params.fighters[window.source].swing
             if swing in swings and swings[swing].counterable and swings[swing].target == who:
-                foils.send(Foiled(swing))
-                met = True
-    if not met:
+                countered_swings.send(Foiled(swing))
+                found = True
+    if not found:
         whiffs.send(Whiffed(who))
 
 
 @system
 def foil(
-    foiled: Foiled,
-    foils: Reader[Foiled],
-    swinging: Swinging,
+    countered: Foiled,
+    access: SwingAccess,
     stops: Writer[StopMotion],
     endings: Writer[EndAbility],
     counters: Writer[Countered],
 ) -> None:
-    coming(foils, foiled, swinging.swings)
-    swing = swinging.swings[foiled.who]
+    swing = access.swings[countered.who]
     if not swing.counterable:  # it was found twice
         return
-    _drop(swinging, foiled.who)
+    _cancel_swing(access, countered.who)
     stops.send(StopMotion(swing.attacker, motion_key(swing.ability)))
     endings.send(EndAbility(swing.attacker, swing.ability, cancelled=True))
     counters.send(Countered(swing.target, swing.attacker))
-    for effect in swinging.table.on_countered:
-        swinging.applications.send(ApplyEffect(swing.attacker, effect, swing.target))
+    for effect in access.table.on_countered:
+        access.applications.send(ApplyEffect(swing.attacker, effect, swing.target))

@@ -1,4 +1,4 @@
-"""The target pick: which enemy a strike goes for."""
+"""Target selection: which enemy a strike goes for."""
 
 import math
 
@@ -17,23 +17,26 @@ _ROUNDING = 1e-3
 
 @struct
 class Search:
+    """The query for a strike's target, and the best found so far."""
+
     origin: Point
-    direction: Vec3  # level, and of length 1
+    direction: Vec3  # horizontal, and of length 1
     team: i32
     range: f32
-    least_cosine: f32
+    min_cosine: f32
     target: Entity = 0  # the best so far
     best: f32 = -math.inf
     offset: Vec3 = Vec3(0, 0, 0)  # to the target
 
     @jit
     def score(self, other: Neighbour) -> f32:
-        """Higher for an enemy that is nearer and more squarely ahead, and minus infinity for one that will not do."""
+        """Higher for an enemy that is nearer and more squarely ahead, and minus infinity for an invalid target."""
         offset = other.position - self.origin
-        distance, level = offset.length(), offset.flat().length()
-        cosine = offset.dot(self.direction) / level if level > 0 else f32(1)
-        will_do = (other.team != self.team) & other.alive & (distance <= self.range) & (cosine >= self.least_cosine)
-        return cosine * (1 - distance / self.range) if will_do else f32(-math.inf)
+        distance = offset.length()
+        horizontal = offset.flat().length()
+        cosine = offset.dot(self.direction) / horizontal if horizontal > 0 else f32(1)
+        is_valid = (other.team != self.team) & other.alive & (distance <= self.range) & (cosine >= self.min_cosine)
+        return cosine * (1 - distance / self.range) if is_valid else f32(-math.inf)
 
     @jit
     def prefers(self, other: Neighbour) -> bool:
@@ -58,8 +61,8 @@ def search_for(transform: Transform, body: Body, intent: Intent, weapon: WeaponR
 def pick_target(search: Mut[Search], grid: NeighbourGrid, hittable: Lookup[Attributes], seen: Span[Glimpse]) -> None:
     """Leave the best target in the search. Ties go to the lower id.
 
-    All who score a half or more stand in a circle just ahead, half the range across. That settles most picks, and
-    otherwise its best tells how far away a better one could be.
+    All who score a half or more stand in a circle just ahead, half the range across. That decides most picks, and
+    otherwise the best score in it bounds how far away a better target could be.
     """
     middle, reach = search.origin + search.direction * (search.range / 4), search.range / 4
     for _ in range(2):
@@ -74,6 +77,8 @@ def pick_target(search: Mut[Search], grid: NeighbourGrid, hittable: Lookup[Attri
 
 @struct
 class Seeker:
+    """The components that `pick_targets` reads of each attacker."""
+
     transform: Transform
     body: Body
     intent: Intent
@@ -83,7 +88,7 @@ class Seeker:
 @native
 def pick_targets(
     table: MeleeTable,
-    seekers: Span[Seeker],
+    attackers: Span[Seeker],
     candidates: Span[Neighbour],
     grid: Mut[NeighbourGrid],
     targets: Mut[Span[Entity]],
@@ -92,11 +97,11 @@ def pick_targets(
     for candidate in candidates:
         grid.add(candidate)
     grid.build()
-    for row in range(len(seekers)):
-        seeker = seekers[row]
-        held = table.weapon_of(seeker.loadout)
+    for row in range(len(attackers)):
+        attacker = attackers[row]
+        held = table.weapon_of(attacker.loadout)
         if held != NONE:
-            search = local(search_for(seeker.transform, seeker.body, seeker.intent, table.weapons[held]))
+            search = local(search_for(attacker.transform, attacker.body, attacker.intent, table.weapons[held]))
             for other in grid.near(search.origin, search.range):
                 if search.prefers(other):
                     search.take(other)

@@ -1,1 +1,1 @@
-"""Powers in the abilities stage: each reacts to an ability that has its part."""
+"""Powers: each system reacts to the start of an ability whose content has its part, such as `burst` or `squad`."""

@@ -1,4 +1,4 @@
-"""Powers that act on all that is near: bursts, heals, and the reach for loot and props."""
+"""Area powers: bursts, heals, pulling loot and throwing props; and the button combinations that start powers."""
 
 import math
 
@@ -15,13 +15,13 @@ from warband.components.terrain import Terrain
 from warband.content.powers_table import BurstRule, PowerTable
 from warband.content.rulebook import NONE, Rulebook
 from warband.ecs import Entity, Lookup, Point, Time, Vec3, Writer, bundle, f32, heading, jit, system
-from warband.systems.effects.blows import Blows, deal
+from warband.systems.effects.blows import HitDealer, deal_hit
 
 CHEST_HEIGHT = 0.7  # of the body's height
 
 
 @bundle
-class Casters:
+class CasterAccess:
     table: PowerTable
     neighbours: Neighbours
     terrain: Terrain
@@ -33,76 +33,87 @@ class Casters:
 
 
 @system
-def notice_combos(press: Pressed, casters: Casters, rules: Rulebook, requests: Writer[Activate]) -> None:
-    """To one who lacks the ability's tags a combination is only its buttons, and nothing is refused."""
+def notice_combos(press: Pressed, casters: CasterAccess, rules: Rulebook, requests: Writer[Activate]) -> None:
+    """Activate the ability of a button combination. A character that fails its `requires` gets no refusal."""
     for combo in casters.table.combos:
         if combo.last == press.action and press.who in casters.tags:
-            intent, tags = casters.intents[press.who], casters.tags[press.who]
+            intent = casters.intents[press.who]
+            tags = casters.tags[press.who]
             is_down = (intent.pressed | intent.held) & combo.down == combo.down
             if is_down and rules.abilities[combo.ability].requires.passes(tags):
                 requests.send(Activate(press.who, combo.ability))
 
 
 @system
-def burst(started: AbilityStarted, casters: Casters, blows: Blows, launches: Writer[Launch]) -> None:
-    who, rule = started.who, casters.table.powers[started.ability].burst
+def burst(started: AbilityStarted, casters: CasterAccess, dealer: HitDealer, launches: Writer[Launch]) -> None:
+    who = started.who
+    rule = casters.table.powers[started.ability].burst
     if rule.radius == 0 or who not in casters.tags:
         return
-    feet, team, chosen, nearest = casters.transforms[who].position, casters.bodies[who].team, 0, f32(math.inf)
+    feet = casters.transforms[who].position
+    team = casters.bodies[who].team
+    chosen = 0
+    nearest = f32(math.inf)
     for other in casters.neighbours.grid.near(feet, rule.radius):
-        is_fair_game = other.alive and other.entity != who and (rule.hits_allies or other.team != team)
-        if is_fair_game and other.entity in casters.tags and _reaches(casters, who, other.entity, rule):
+        is_target = other.alive and other.entity != who and (rule.hits_allies or other.team != team)
+        if is_target and other.entity in casters.tags and _reaches(casters, who, other.entity, rule):
             distance = (other.position - feet).length()
             if not rule.nearest_only:
-                _hit(casters, blows, launches, who, other.entity, rule)
+                _hit(casters, dealer, launches, who, other.entity, rule)
             elif distance < nearest or (distance == nearest and other.entity < chosen):
                 chosen, nearest = other.entity, distance
     if chosen != 0:
-        _hit(casters, blows, launches, who, chosen, rule)
+        _hit(casters, dealer, launches, who, chosen, rule)
 
 
 @jit(inline=False)
-def _chest(casters: Casters, who: Entity) -> Point:
+def _chest(casters: CasterAccess, who: Entity) -> Point:
     return casters.transforms[who].position + Vec3(0, 0, casters.bodies[who].height * CHEST_HEIGHT)
 
 
 @jit
-def _reaches(casters: Casters, who: Entity, victim: Entity, rule: BurstRule) -> bool:
+def _reaches(casters: CasterAccess, who: Entity, victim: Entity, rule: BurstRule) -> bool:
     chest = _chest(casters, who)
-    way = _chest(casters, victim) - chest
-    in_cone = way.dot(heading(casters.intents[who].yaw)) >= rule.least_cosine * way.flat().length()
-    return in_cone and way.length() <= rule.radius and not casters.terrain.ray(chest, way, casters.time.seconds).found
+    offset = _chest(casters, victim) - chest
+    in_cone = offset.dot(heading(casters.intents[who].yaw)) >= rule.least_cosine * offset.flat().length()
+    return (
+        in_cone
+        and offset.length() <= rule.radius
+        and not casters.terrain.ray(chest, offset, casters.time.seconds).found
+    )
 
 
 @jit(inline=False)
 def _hit(
-    casters: Casters, blows: Blows, launches: Writer[Launch], who: Entity, victim: Entity, rule: BurstRule
+    casters: CasterAccess, dealer: HitDealer, launches: Writer[Launch], who: Entity, victim: Entity, rule: BurstRule
 ) -> None:
     chest = _chest(casters, victim)
-    deal(blows, Blow(who, victim, chest, rule.damage, rule.effect))
+    deal_hit(dealer, Blow(who, victim, chest, rule.damage, rule.effect))
     for effect in casters.table.effects[rule.also.first : rule.also.end]:
-        blows.effects.send(ApplyEffect(victim, effect, who))
+        dealer.effects.send(ApplyEffect(victim, effect, who))
     if rule.push > 0 or rule.lift > 0:
         away = (chest - _chest(casters, who)).flat().normalized()
         launches.send(Launch(victim, (away * rule.push).with_z(rule.lift), True, True))
 
 
 @system
-def heal(started: AbilityStarted, casters: Casters, effects: Writer[ApplyEffect]) -> None:
-    who, rule = started.who, casters.table.powers[started.ability].heal
+def heal(started: AbilityStarted, casters: CasterAccess, effects: Writer[ApplyEffect]) -> None:
+    who = started.who
+    rule = casters.table.powers[started.ability].heal
     if rule.radius == 0 or who not in casters.tags:
         return
-    feet, team = casters.transforms[who].position, casters.bodies[who].team
-    mends = rule.vehicles_with != NONE and casters.tags.has(who, rule.vehicles_with)
+    feet = casters.transforms[who].position
+    team = casters.bodies[who].team
+    heals_vehicles = rule.vehicles_with != NONE and casters.tags.has(who, rule.vehicles_with)
     for other in casters.neighbours.grid.near(feet, rule.radius):
         if other.team != team or other.entity not in casters.tags or (other.position - feet).length() > rule.radius:
             continue
-        if other.alive and (mends or not _is_vehicle(casters, other.entity)):
+        if other.alive and (heals_vehicles or not _is_vehicle(casters, other.entity)):
             effects.send(ApplyEffect(other.entity, rule.effect, who, Inputs(rule.amount)))
 
 
 @jit
-def _is_vehicle(casters: Casters, who: Entity) -> bool:
+def _is_vehicle(casters: CasterAccess, who: Entity) -> bool:
     return casters.tags.has(who, casters.table.vehicle) or casters.table.mounts[casters.bodies[who].kind]
 
 

@@ -1,4 +1,4 @@
-"""A squad is summoned round its owner, and each recruit is gone once it dies or its time is up."""
+"""Squads: allies are spawned round their summoner, and each is despawned when it dies or its time is up."""
 
 import math
 
@@ -12,29 +12,32 @@ from warband.components.powers import Recruit
 from warband.content.powers_table import Barracks
 from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Vec3, Writer, f64, heading, jit, system
 from warband.spatial import Capsule
-from warband.systems.abilities.powers.areas import Casters
+from warband.systems.abilities.powers.areas import CasterAccess
 
 
 @system
 def summon(
-    started: AbilityStarted, casters: Casters, barracks: Barracks, summonings: Writer[Summoned], commands: Commands
+    started: AbilityStarted, casters: CasterAccess, squads: Barracks, summonings: Writer[Summoned], commands: Commands
 ) -> None:
-    who, rule = started.who, casters.table.powers[started.ability].squad
+    who = started.who
+    rule = casters.table.powers[started.ability].squad
     if rule.count == 0 or who not in casters.tags:
         return
-    prefab, yaw = barracks.prefabs[started.ability], casters.intents[who].yaw
+    prefab = squads.prefabs[started.ability]
+    yaw = casters.intents[who].yaw
     for number in range(rule.count):
-        position = _spot(casters, who, heading(yaw + (number + 0.5) * math.tau / rule.count) * rule.radius)
-        recruit = commands.spawn_prefab(barracks.words[prefab.first : prefab.end])
-        term = Recruit(who, casters.time.seconds + f64(rule.seconds))
-        commands.add(recruit, Transform(position, yaw), Intent(yaw=yaw), Life(position, yaw), term)
-        summonings.send(Summoned(recruit, who))
+        position = _spawn_position(casters, who, heading(yaw + (number + 0.5) * math.tau / rule.count) * rule.radius)
+        member = commands.spawn_prefab(squads.words[prefab.first : prefab.end])
+        membership = Recruit(who, casters.time.seconds + f64(rule.seconds))
+        commands.add(member, Transform(position, yaw), Intent(yaw=yaw), Life(position, yaw), membership)
+        summonings.send(Summoned(member, who))
 
 
 @jit
-def _spot(casters: Casters, who: Entity, offset: Vec3) -> Point:
-    """There, if it has a floor and no wall is between, or else where the summoner stands."""
-    body, seconds = casters.bodies[who], casters.time.seconds
+def _spawn_position(casters: CasterAccess, who: Entity, offset: Vec3) -> Point:
+    """The place at this offset, if it has a floor and no wall is between, or else where the summoner stands."""
+    body = casters.bodies[who]
+    seconds = casters.time.seconds
     own = Capsule(casters.transforms[who].position, body.radius, body.height)
     spot = casters.terrain.standing_place(own.moved(offset), seconds)
     return spot.position if spot.found and not casters.terrain.ray(own.centre(), offset, seconds).found else own.foot
@@ -56,6 +59,6 @@ def enlist(
 
 
 @system
-def dismiss(me: Entity, recruit: Recruit, body: Body, time: Time, commands: Commands) -> None:
-    if not body.alive or time.seconds >= recruit.leaves_at - INSTANT:
+def dismiss(me: Entity, member: Recruit, body: Body, time: Time, commands: Commands) -> None:
+    if not body.alive or time.seconds >= member.leaves_at - INSTANT:
         commands.despawn(me)

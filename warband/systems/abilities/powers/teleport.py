@@ -1,4 +1,4 @@
-"""Teleporting: place one point, place another, and then move between them until they fade."""
+"""Teleporting: place one anchor, place another, and then move between them until they expire."""
 
 from warband.components.abilities import AbilityStarted
 from warband.components.movement import Place
@@ -6,13 +6,13 @@ from warband.components.powers import Anchored, Anchors, Teleported
 from warband.components.terrain import Terrain
 from warband.ecs import Commands, Entity, Lookup, Vec3, Writer, bundle, f64, jit, system
 from warband.spatial import Capsule
-from warband.systems.abilities.powers.areas import Casters
+from warband.systems.abilities.powers.areas import CasterAccess
 
 TALLEST_PLATFORM = 1000.0  # metres
 
 
 @bundle
-class Portals:
+class TeleportParams:
     anchors: Lookup[Anchors]
     placings: Writer[Anchored]
     moves: Writer[Teleported]
@@ -21,28 +21,32 @@ class Portals:
 
 
 @system
-def teleport(started: AbilityStarted, casters: Casters, portals: Portals) -> None:
-    who, seconds, now = started.who, casters.table.powers[started.ability].teleport_seconds, casters.time.seconds
+def teleport(started: AbilityStarted, casters: CasterAccess, params: TeleportParams) -> None:
+    who = started.who
+    seconds = casters.table.powers[started.ability].teleport_seconds
+    now = casters.time.seconds
     if seconds == 0 or who not in casters.tags:
         return
-    placed = portals.anchors[who].count if who in portals.anchors and now < portals.anchors[who].fades_at else 0
+    placed = params.anchors[who].count if who in params.anchors and now < params.anchors[who].fades_at else 0
     if placed == 2:
-        _move(casters, portals, who)
+        _move(casters, params, who)
         return
     here = casters.transforms[who].position
-    first = portals.anchors[who].first if placed == 1 else here
-    portals.commands.add(who, Anchors(first, here, now + f64(seconds), placed + 1))
-    portals.placings.send(Anchored(who, here))
+    first = params.anchors[who].first if placed == 1 else here
+    params.commands.add(who, Anchors(first, here, now + f64(seconds), placed + 1))
+    params.placings.send(Anchored(who, here))
 
 
 @jit
-def _move(casters: Casters, portals: Portals, who: Entity) -> None:
-    """If something now stands on the further point, such as a platform, the character stays where it is."""
-    anchors, body, here = portals.anchors[who], casters.bodies[who], casters.transforms[who].position
+def _move(casters: CasterAccess, params: TeleportParams, who: Entity) -> None:
+    """Move to the further anchor, unless something now stands on it, such as a platform."""
+    anchors = params.anchors[who]
+    body = casters.bodies[who]
+    here = casters.transforms[who].position
     there = anchors.first if (anchors.first - here).length() >= (anchors.second - here).length() else anchors.second
     if _is_clear(casters.terrain, Capsule(there, body.radius, body.height), casters.time.seconds):
-        portals.places.send(Place(who, there, casters.intents[who].yaw))
-        portals.moves.send(Teleported(who, here, there))
+        params.places.send(Place(who, there, casters.intents[who].yaw))
+        params.moves.send(Teleported(who, here, there))
 
 
 @jit

@@ -6,14 +6,14 @@ from warband.content.melee import BladeKey
 from warband.ecs import Point, Span, Vec3, clamp, f32, heading, jit, struct
 from warband.spatial import Box, Capsule, sweep_box_at_capsule
 
-MOST_POSES = 1024  # in a tick; only a hair-thin blade at a very low tick rate needs more, and is then traced coarser
+MAX_POSES = 1024  # in a tick; only a hair-thin blade at a very low tick rate needs more, and is then traced coarser
 MISS = math.inf
 CORNER = 1.415  # from the centre of a box to a corner, seen from above, in half sizes
 
 
 @struct
 class Moment:
-    """The attacker and its slash at one instant."""
+    """The attacker's pose, and the progress of its slash, at one instant."""
 
     position: Point
     yaw: f32
@@ -21,8 +21,8 @@ class Moment:
 
 
 @struct
-class Stroke:
-    """The part of a slash that falls within one tick."""
+class BladeSweep:
+    """The sweep of a blade through the part of a slash that falls within one tick."""
 
     keys: Span[BladeKey]
     first: Moment
@@ -32,7 +32,7 @@ class Stroke:
     opens: bool  # otherwise the first pose is the last of the previous tick, and has been tried
 
     @jit
-    def moment(self, share: f32) -> Moment:
+    def pose(self, share: f32) -> Moment:
         first, last = self.first, self.last
         return Moment(
             first.position + (last.position - first.position) * share,
@@ -42,38 +42,38 @@ class Stroke:
 
     @jit
     def bounds(self) -> tuple[Point, f32]:
-        """The centre and radius of a circle that holds the whole stroke, seen from above."""
-        middle = self.moment(0.5)
+        """The centre and radius of a circle that holds the whole sweep, seen from above."""
+        middle = self.pose(0.5)
         hilt, tip = sockets(self.keys, middle)
         radius = ((tip - hilt).flat().length() + self.travel) / 2 + CORNER * self.half_size
         return middle.position + (hilt + tip) * 0.5, radius
 
 
 @jit
-def sockets(keys: Span[BladeKey], moment: Moment) -> tuple[Vec3, Vec3]:
-    """The hilt and the tip, from the attacker's feet."""
-    later = 1
-    while later < len(keys) - 1 and keys[later].at < moment.progress:
-        later += 1
-    before, after = keys[later - 1], keys[later]
-    share = (moment.progress - before.at) / (after.at - before.at)
+def sockets(keys: Span[BladeKey], pose: Moment) -> tuple[Vec3, Vec3]:
+    """The positions of the hilt and the tip, relative to the attacker's feet."""
+    index = 1
+    while index < len(keys) - 1 and keys[index].at < pose.progress:
+        index += 1
+    before, after = keys[index - 1], keys[index]
+    share = (pose.progress - before.at) / (after.at - before.at)
     start, end = before.start + (after.start - before.start) * share, before.end + (after.end - before.end) * share
-    hilt = (heading(moment.yaw + start.x) * start.y).with_z(start.z)
-    return hilt, (heading(moment.yaw + end.x) * end.y).with_z(end.z)
+    hilt = (heading(pose.yaw + start.x) * start.y).with_z(start.z)
+    return hilt, (heading(pose.yaw + end.x) * end.y).with_z(end.z)
 
 
 @jit(inline=False)
-def touch_height(stroke: Stroke, body: Capsule) -> f32:
+def touch_height(sweep: BladeSweep, body: Capsule) -> f32:
     """How far above the attacker's feet the blade first touches a body, or `MISS`."""
-    steps = math.ceil(clamp(stroke.travel / stroke.half_size, 1, MOST_POSES))  # so that the boxes overlap by half
-    for step in range(0 if stroke.opens else 1, steps + 1):
-        moment = stroke.moment(step / steps)
-        hilt, tip = sockets(stroke.keys, moment)
+    steps = math.ceil(clamp(sweep.travel / sweep.half_size, 1, MAX_POSES))  # so that the boxes overlap by half
+    for step in range(0 if sweep.opens else 1, steps + 1):
+        pose = sweep.pose(step / steps)
+        hilt, tip = sockets(sweep.keys, pose)
         blade = tip - hilt
-        to_body = (body.foot - moment.position - hilt).flat()
-        if _passes_near(blade.flat(), to_body, body.radius + CORNER * stroke.half_size):
-            forward = blade.flat().normalized() if blade.flat().length_squared() > 1e-12 else heading(moment.yaw)
-            box = Box(moment.position + hilt, Vec3(1, 1, 1) * stroke.half_size, forward)
+        to_body = (body.foot - pose.position - hilt).flat()
+        if _passes_near(blade.flat(), to_body, body.radius + CORNER * sweep.half_size):
+            forward = blade.flat().normalized() if blade.flat().length_squared() > 1e-12 else heading(pose.yaw)
+            box = Box(pose.position + hilt, Vec3(1, 1, 1) * sweep.half_size, forward)
             along = sweep_box_at_capsule(box, blade, body)
             if along <= 1:
                 return hilt.z + blade.z * along

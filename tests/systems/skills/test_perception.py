@@ -1,4 +1,4 @@
-"""Perception, the brains that use it, and the corners of the powers."""
+"""Perception, and the brains that use it."""
 
 import math
 
@@ -7,11 +7,9 @@ import pytest
 
 import warband as wb
 from tests.systems.arena import polar, wait
-from tests.systems.skills.scenes import act, lost, scene, study
+from tests.systems.skills.scenes import act, scene, study
 from warband.components.awareness import MAX_NOTICED, Awareness
-from warband.components.effects import EffectPool
 from warband.errors import UsageError
-from warband.spatial import Platform
 
 WALL = ((2, -4, 0), (2.2, 4, 3))
 SENTRY = {
@@ -91,86 +89,3 @@ def test_a_brain_that_senses_needs_perception(flat_level):
     sim = wb.Simulation(flat_level, features=["brains"], content=[SENTRY])
     with pytest.raises(UsageError, match="'perception' feature, which is off"):
         sim.spawn("soldier", at=(0, 0, 0), brain="sentry")
-
-
-def test_a_push_does_not_reach_through_a_wall():
-    sim, hero = scene(boxes=[WALL])
-    foe = sim.spawn("dummy", at=(3, 0, 0), team=1)
-    study(sim, hero, "TelekFastPush")
-    act(sim, hero, "telek_fast_push", 1)
-    assert (lost(foe), foe.position[0]) == (0, 3)
-
-
-def test_a_squad_joins_its_summoners_side_of_the_wall_and_leaves_nothing_behind():
-    sim, hero = scene({"respawn": {"enabled": True, "delay": 1}}, boxes=[WALL])
-    hero.despawn()
-    leader = sim.spawn("soldier", at=(1.5, 0, 0), team=7)
-    study(sim, leader, "RookieSquad")
-    act(sim, leader, "rookie_squad")
-    recruits = sim.crowd(sim.events("summoned").who)
-    assert (recruits.team.tolist(), recruits.kind.tolist()) == ([7] * 3, ["rookie"] * 3)
-    assert (recruits.position[:, 0] < 2).all()
-    recruits.apply_effect("stun", seconds=1000)
-    recruits[0].apply_effect("damage", amount=100)
-    leader.despawn()
-    wait(sim, 14.9)
-    assert recruits.exists.tolist() == [False, True, True]
-    wait(sim, 3)
-    assert len(sim.world) == 0
-    assert not np.asarray(sim.world.resource(EffectPool).rows)["owner"].any()
-
-
-def test_a_rows_extra_data_tunes_the_ability_that_its_tag_unlocks():
-    rows = {"HealAround": {"heal": {"amount": 7}}, "RookieSquad": {"squad": {"count": 5, "kind": "dummy"}}}
-    sim, hero = scene({"skills": rows})
-    study(sim, hero, "HealAround")
-    study(sim, hero, "RookieSquad")
-    hero.apply_effect("damage", amount=50)
-    act(sim, hero, "rookie_squad")
-    assert sim.crowd(sim.events("summoned").who).kind.tolist() == ["dummy"] * 5
-    act(sim, hero, "heal_around")
-    assert lost(hero) == 43
-
-
-def anchor_at(sim, hero, *places):
-    study(sim, hero, "Teleport")
-    for place in places:
-        hero.teleport(place)
-        sim.step()
-        act(sim, hero, "teleport", 0.5)
-
-
-def test_teleport_points_cross_walls_and_fade():
-    sim, hero = scene(boxes=[WALL])
-    anchor_at(sim, hero, (0, 0, 0), (5, 0, 0))
-    wait(sim, 14)
-    act(sim, hero, "teleport", 1)
-    assert hero.position[0] == pytest.approx(0)
-    act(sim, hero, "teleport", 1)
-    assert (hero.position[0], len(sim.events("anchored"))) == (pytest.approx(0), 1)
-
-
-def test_a_teleport_never_ends_in_a_wall(flat_level):
-    door = Platform((-1, 9, 0), (1, 11, 3), path=[(0, -10, 0)], speed=1.4)  # over the origin after 7 s
-    sim = wb.Simulation(flat_level.with_(platforms=[door]))
-    hero = sim.spawn("soldier", at=(0, 0, 0))
-    anchor_at(sim, hero, (0, 0, 0), (20, 0, 0))
-    wait(sim, 6)
-    act(sim, hero, "teleport", 0.5)
-    assert (hero.position[0], len(sim.events("teleported"))) == (20, 0)
-
-
-def test_heroes_learn_shoot_and_use_skills_alike_on_any_number_of_threads():
-    scenario = wb.Scenario.load("heroes", agents=1500)
-    one, two = scenario.start(), scenario.start(threads=2)
-    one.step(300)
-    two.step(100)
-    midway = two.snapshot()
-    two.step(50)
-    two.restore(midway)
-    two.step(200)
-    assert one.checksum() == two.checksum()
-    one.validate()
-    assert all(one.event_counts()[name] > 50 for name in ("learned", "shot", "absorbed", "kill", "level_gained"))
-    one.step(900)  # a punch needs level 3, which only one or two have reached so far
-    assert {"heal_around", "special_punch", "night_vision"} <= set(one.events("ability_started").ability)

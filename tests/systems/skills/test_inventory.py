@@ -1,4 +1,4 @@
-"""Inventories, loot, props and crafting."""
+"""Inventories, loot and props."""
 
 import random
 from collections import Counter
@@ -41,53 +41,6 @@ def test_what_does_not_fit_stays_in_the_level():
     act(sim, hero, "interact")
     assert (hero.count("scrap"), len(hero.inventory)) == (LARGEST_STACK, MAX_STACKS)
     assert everything(sim, [hero]) == {"scrap": LARGEST_STACK + 4, **dict.fromkeys(JUNK["items"], 1)}
-
-
-def test_crafting_gives_its_reasons_in_order_and_takes_nothing_unless_it_makes_all():
-    sim, hero = scene(JUNK)
-    hero.give("scrap", 10)
-
-    def refusal():
-        before = hero.inventory
-        outcome = hero.craft("rifle")
-        assert (outcome.ok, hero.inventory) == (False, before)
-        return outcome.reason
-
-    assert refusal() == "missing_tag"
-    study(sim, hero, "Firearms")
-    sim.spawn_station("armoury", (1, 0, 0))
-    sim.spawn_station("workbench", (3, 0, 0))
-    assert refusal() == "station"
-    sim.spawn_station("workbench", (2, 0, 0))
-    assert refusal() == "ingredients"
-    hero.give("resin", 3)
-    for item in list(JUNK["items"])[2:]:
-        hero.give(item)
-    assert refusal() == "full"
-    hero.drop("resin")  # the last of an ingredient frees its stack
-    assert hero.craft("rifle")
-    assert (hero.count("rifle"), hero.count("scrap"), hero.count("resin")) == (1, 1, 0)
-    hero.apply_effect("damage", amount=100)
-    sim.step()
-    assert refusal() == "dead"
-
-
-def test_a_station_is_unlocked_by_its_own_tag():
-    sim, hero = scene()
-    sim.spawn_station("armoury", (1, 0, 0))
-    hero.grant_tag("CharacterStates.Craft.LegendaryMelee")
-    assert hero.craft("legendary_blade").reason == "missing_tag"
-    hero.grant_tag("CharacterStates.Craft.BasicMilitary")
-    assert hero.craft("legendary_blade").reason == "ingredients"
-
-
-def test_a_crafted_weapon_is_put_on_once_and_does_its_damage():
-    sim, hero = scene()
-    foe = sim.spawn("dummy", at=(3, 0, 0), team=1)
-    hero.give("legendary_blade")
-    assert (hero.use("legendary_blade"), hero.use("legendary_blade"), hero.inventory) == (True, False, {})
-    act(sim, hero, "strike", 1)
-    assert lost(foe) == 55
 
 
 @pytest.mark.parametrize("seed", range(4))
