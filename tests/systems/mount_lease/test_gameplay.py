@@ -172,7 +172,7 @@ def test_the_diagnosis():
         ("rider", Body, {"blocking": 0}, "collisions"),
         ("rider", Rider, {"state": State.ON_FOOT}, "exactly while it is seated"),
         ("rider", Rider, {"state": State.MOUNTING}, "stranded"),
-        ("other", Rider, {"state": State.MOUNTED}, "has no Ride"),
+        ("other", Rider, {"state": State.MOUNTED}, "has no session"),
         ("mount", Mount, {"rider": 0}, "whose lease it does not hold"),
         ("stray", Mount, {"rider": 1}, "leased to one not on it"),
         ("mount", Companion, {"owner": 0}, "another's companion"),

@@ -23,7 +23,7 @@ _SEAT_TOLERANCE = 1e-4  # metres
 def validate(context: Context) -> None:
     world = context.world
     for ids, riders in world.query(Rider, without=[Ride]):
-        _require(ids, riders["state"] == code_of(State.ON_FOOT), "Rider {} is not on foot, and has no Ride.")
+        _require(ids, riders["state"] == code_of(State.ON_FOOT), "Rider {} is not on foot, and has no session.")
     for ids, riders, rides in world.query(Rider, Ride):
         seated = np.isin(riders["state"], _SEATED)
         mounts = rides["mount"]
