@@ -141,7 +141,7 @@ class EffectPool:
     """All active effects. Rows are allocated round-robin, so effects that begin together are adjacent in memory."""
 
     spare: i32 = 0  # how many rows are free
-    turn: i32 = 0  # a row
+    turn: i32 = 0  # the row after which the search for a free one starts
     swept: i32 = 0  # the next row to check for a despawned owner
     rows: Buffer[RunningEffect] = EMPTY
 
@@ -178,7 +178,7 @@ class EffectPool:
         while self.rows[row].owner != 0:
             row = row + 1 if row + 1 < count else 0
             prefetch(self.rows, row + _PREFETCH_ROWS)
-        self.spare = self.spare - 1
+        self.spare -= 1
         self.turn = row
         return row
 

@@ -1,7 +1,7 @@
 """A mount is a moving body of its own. Whoever holds its control lease, a rider or its own AI, fills its `Reins`.
 
-It has one of `Hooves`, `Wings` and `Fins`, which selects its movement contract. Its profile decides whether it also
-has `Companion`, and `Temper` with that.
+It has one of `Hooves`, `Wings` and `Fins`, which selects its movement contract.
+Its profile decides whether it also has `Companion`, and `Temper` with that.
 """
 
 from enum import StrEnum

@@ -137,7 +137,8 @@ def _time_out(params: LifecycleParams, who: Entity) -> None:
     session.pending.who = who
     reason = _run_step(riding, transition, session.pending)
     if _is_pending(state):
-        answer(params.history, session.pending, Status.ACCEPTED if reason == Reason.NONE else Status.REJECTED, reason)
+        status = Status.ACCEPTED if reason == Reason.NONE else Status.REJECTED
+        answer(params.history, session.pending, status, reason)
     _enter(params, who, transition.then if reason == Reason.NONE else transition.otherwise)
 
 

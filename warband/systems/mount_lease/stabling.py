@@ -56,9 +56,8 @@ def _rebuild_companion(riding: RidingAccess, who: Entity, mount: Entity, rule: M
         owned.count += 1
     record = owned.records[row]
     attributes = local(copy(kind.attributes))
-    health = kind.attributes.current[Attribute.MAX_HEALTH] * (
-        record.health if record.health > 0 else rule.following.revived_health
-    )
+    fraction = record.health if record.health > 0 else rule.following.revived_health
+    health = kind.attributes.current[Attribute.MAX_HEALTH] * fraction
     attributes.base[Attribute.HEALTH] = health
     attributes.current[Attribute.HEALTH] = health
     owned.out = mount
