@@ -87,6 +87,9 @@ EXCEPTIONS = [
     "t = 1; try:;   try: failing(n);   finally: t *= 2; except Exception as error:;   t += 5; return t",
     "for i in range(n):;   try:;     if i: return i;     continue;   finally:;     s.best.who += 1; return -1",
     "try:;   a = [n];   a[0] = a[n]; except:;   return a[0]; return 0",
+    "t = 1; def risky():;   nonlocal t;   t = 20;   failing(n);   t = 300;   failing(zero)"
+    "; try: risky(); except Exception: return t; return -1",
+    "t = 0; try: a = [failing(t := t + k) for k in range(n) for _ in range(2)]; except Exception: return t; return -1",
     "try:;   try: raise ValueError('a');   except Exception: raise"
     "; except Exception: return [k // zero for k in range(zero)] == []",
 ]

@@ -15,7 +15,7 @@ FAULTS = DIFFERED, CRASHED, BADLY_REFUSED = "differed", "crashed", "badly refuse
 _NUMBAS_WORDS = re.compile(
     r"numba|llvm|\$\w|Literal\[|Tuple\(|UniTuple|<iv=|reflected|getitem|getiter|setitem|[uU]nify|Function\("
     r"|<built-in|\b(u?int|float)(8|16|32|64)\b|\bi(1|64)\*|Unknown attribute|Invalid use|bytecode|recursion depth"
-    r"|(Assertion|Key|Attribute|Index|Type)Error"
+    r"|(Assertion|Key|Attribute|Index|Type)Error|did not expect"
 )
 
 

@@ -1,7 +1,7 @@
 """Follows every path through a code object, with a stack of the names of variables, and builds the flow graph."""
 
 import dis
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush
 from itertools import count
 from types import CodeType
@@ -142,8 +142,8 @@ class Frame:
     def _handler(self) -> Edge | None:
         offset = self.instructions[self.index].offset
         region = next((each for each in self.regions if each.start <= offset < each.end), None)
-        if region is None:
-            return self.outer_handler
+        if region is None:  # a copy, as inference keeps a state for each edge
+            return self.outer_handler and replace(self.outer_handler)
         key = ("handler", region.target)
         if key not in self.entered:
             stack, exception = self.stack, self.output.temporary()
