@@ -15,9 +15,9 @@ import numpy as np
 
 from benchmarks.settings import ROOT
 
-TICKS, TURNS = 600, 20
+TICKS, ROUNDS = 600, 20
 QUICK_AGENTS, QUICK_TICKS = 500, 40
-STEPPER = Path(__file__).parent / "fresh" / "stepper.py"
+STEPPER = Path(__file__).parent / "scripts" / "stepper.py"
 
 
 class Workload(NamedTuple):
@@ -43,7 +43,7 @@ class ComparisonError(Exception):
     pass
 
 
-class _Stepper:
+class _StepperProcess:
     def __init__(self, process: "subprocess.Popen[str]", source: str) -> None:
         self._process, self._source = process, source
 
@@ -58,12 +58,12 @@ class _Stepper:
 
 
 @contextmanager
-def _stepper(tree: Path, source: str, workload: Workload) -> Iterator[_Stepper]:
+def _start_stepper(tree: Path, source: str, workload: Workload) -> Iterator[_StepperProcess]:
     command = [sys.executable, str(STEPPER), *map(str, workload)]
     environment = os.environ | {"PYTHONPATH": str(tree)}  # which comes before any Warband that is installed
     process = subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     try:
-        yield _Stepper(process, source)
+        yield _StepperProcess(process, source)
     finally:
         process.kill()
         process.communicate()
@@ -99,11 +99,11 @@ def _measure(tree: Path, commit: str, workload: Workload, ticks: int) -> tuple[f
     with ExitStack() as stack:
         steppers = []
         for where, source in ((tree, commit), (ROOT, "the checkout")):
-            steppers.append(stack.enter_context(_stepper(where, source, workload)))
+            steppers.append(stack.enter_context(_start_stepper(where, source, workload)))
             steppers[-1].ask(0)  # it has started, and will take no time from the other
         seconds: list[list[float]] = [[], []]
-        for turn in range(TURNS):
+        for turn in range(ROUNDS):
             for side in (turn % 2, 1 - turn % 2):
-                seconds[side] += steppers[side].ask(ticks // TURNS)["seconds"]
+                seconds[side] += steppers[side].ask(ticks // ROUNDS)["seconds"]
         then, now = (each.ask(0)["checksum"] for each in steppers)
     return float(np.mean(seconds[0])), float(np.mean(seconds[1])), then == now

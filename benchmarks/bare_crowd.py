@@ -23,7 +23,7 @@ DT, TOP_SPEED, ACCELERATION, FRICTION = f32(1 / 60), f32(6), f32(20.48), f32(8)
 Floats, Indices = NDArray[np.float32], NDArray[np.int32]
 
 
-class Pairs(NamedTuple):
+class Vec2Arrays(NamedTuple):
     x: Floats
     y: Floats
 
@@ -33,11 +33,11 @@ class Grid(NamedTuple):
     cell_of: Indices  # by agent
     ends: Indices  # by cell: where its members end
     members: Indices  # agents, in the order of their cells
-    places: Pairs  # in that order too
+    positions: Vec2Arrays  # in that order too
 
 
 @njit(error_model="numpy")
-def fill_grid(grid: Grid, places: Pairs) -> None:
+def fill_grid(grid: Grid, places: Vec2Arrays) -> None:
     columns, cell_of, ends, members, (member_x, member_y) = grid
     x, y = places
     ends[:] = 0
@@ -54,7 +54,7 @@ def fill_grid(grid: Grid, places: Pairs) -> None:
 
 
 @njit(error_model="numpy")
-def push_apart(grid: Grid, pushes: Pairs) -> None:
+def push_apart(grid: Grid, pushes: Vec2Arrays) -> None:
     columns, cell_of, ends, members, (x, y) = grid
     for at in range(len(members)):
         agent, push_x, push_y = members[at], f32(0), f32(0)
@@ -74,7 +74,13 @@ def direction(x: f32, y: f32) -> tuple[f32, f32]:
 
 @njit(error_model="numpy")
 def move(
-    places: Pairs, heights: Floats, velocities: Pairs, goals: Pairs, pushes: Pairs, floors: Floats, side: f32
+    places: Vec2Arrays,
+    heights: Floats,
+    velocities: Vec2Arrays,
+    goals: Vec2Arrays,
+    pushes: Vec2Arrays,
+    floors: Floats,
+    side: f32,
 ) -> None:
     x, y = places
     for agent in range(len(x)):
@@ -101,19 +107,19 @@ class BareCrowd:
         columns = int(self.side / CELL) + 4
         x, y, goal_x, goal_y = np.random.default_rng(0).random((4, agents), f32) * self.side
         order = np.lexsort((x // CELL, y // CELL))
-        self.places, self.goals = Pairs(x[order], y[order]), Pairs(goal_x, goal_y)
-        self.velocities, self.pushes, members = (Pairs(*each) for each in np.zeros((3, 2, agents), f32))
+        self.positions, self.goals = Vec2Arrays(x[order], y[order]), Vec2Arrays(goal_x, goal_y)
+        self.velocities, self.pushes, members = (Vec2Arrays(*each) for each in np.zeros((3, 2, agents), f32))
         self.heights, self.floors = np.zeros(agents, f32), np.ones(((int(self.side) + 2) ** 2, 4), f32)
         ends = np.zeros(columns * columns + 1, np.int32)
         self.grid = Grid(columns, np.zeros(agents, np.int32), ends, np.zeros(agents, np.int32), members)
 
     def tick(self) -> None:
-        fill_grid(self.grid, self.places)
+        fill_grid(self.grid, self.positions)
         push_apart(self.grid, self.pushes)
-        move(self.places, self.heights, self.velocities, self.goals, self.pushes, self.floors, self.side)
+        move(self.positions, self.heights, self.velocities, self.goals, self.pushes, self.floors, self.side)
 
 
-def unit_b(agents: int = 100_000, ticks: int = 21) -> float:
+def measure_baseline(agents: int = 100_000, ticks: int = 21) -> float:
     """Seconds for one agent's tick: the median over some ticks."""
     crowd, times = BareCrowd(agents), []
     crowd.tick()
@@ -125,4 +131,4 @@ def unit_b(agents: int = 100_000, ticks: int = 21) -> float:
 
 
 if __name__ == "__main__":
-    print(f"{unit_b(*map(int, sys.argv[1:2])) * 1e9:.1f} ns")
+    print(f"{measure_baseline(*map(int, sys.argv[1:2])) * 1e9:.1f} ns")

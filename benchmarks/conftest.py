@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks import journal
 from benchmarks.journal import Outcome, Record
-from benchmarks.settings import OURS
+from benchmarks.settings import WARBAND
 
 JOURNAL = Path(name) if (name := os.environ.get("BENCHMARK_JOURNAL")) else None
 
@@ -25,7 +25,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 def pytest_collectreport(report: pytest.CollectReport) -> None:
     if JOURNAL and report.failed:
         reason = report.longreprtext.splitlines()[-1].removeprefix("E").strip()
-        journal.append(JOURNAL, Record(report.nodeid, "", report.nodeid, OURS, Outcome.FAILED, reason))
+        journal.append(JOURNAL, Record(report.nodeid, "", report.nodeid, WARBAND, Outcome.FAILED, reason))
 
 
 def pytest_runtest_setup(item: pytest.Function) -> None:
@@ -57,7 +57,7 @@ def _unfinished(item: pytest.Function) -> Record:
         test=item.nodeid,
         family=item.path.stem.removeprefix("test_"),
         workload=mark.kwargs["group"] if mark else item.name,
-        who=peer.name if peer else OURS,
+        who=peer.name if peer else WARBAND,
         outcome=Outcome.UNFINISHED,
         reason="The process ended in the middle of it.",
         about=peer.about if peer else "",

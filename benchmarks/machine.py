@@ -4,7 +4,7 @@ import platform
 from importlib.metadata import version
 
 from benchmarks.journal import Outcome, Record
-from benchmarks.settings import CORES, OURS
+from benchmarks.settings import CORES, WARBAND
 from warband import __version__
 
 MACHINE = "The machine"
@@ -25,4 +25,4 @@ def describe(quick: bool) -> Record:
         ],
         "quick": quick,
     }
-    return Record(MACHINE, "", MACHINE, OURS, Outcome.PASSED, figures=figures)
+    return Record(MACHINE, "", MACHINE, WARBAND, Outcome.PASSED, figures=figures)

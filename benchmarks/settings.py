@@ -7,8 +7,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 ROOT = Path(__file__).parents[1]
-OURS = "Warband"
-GAMEPLAY = ("walkers", "streams", "skirmish")  # the families of peers other than "core"
+WARBAND = "Warband"
+GAMEPLAY_FAMILIES = ("walkers", "streams", "skirmish")  # the families of peers other than "core"
 IS_QUICK = os.environ.get("BENCHMARK_QUICK") == "1"
 LEVEL = Path(os.environ.get("BENCHMARK_LEVEL") or ROOT / "nav_test.obj")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -7,16 +7,16 @@ import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
 import warband as wb
-from benchmarks.bare_crowd import unit_b
+from benchmarks.bare_crowd import measure_baseline
 from benchmarks.settings import CORES, size
-from benchmarks.timing import by_turns, seconds_for, tick_seconds
+from benchmarks.timing import interleave, tick_seconds, time_call
 
 AGENTS, TICKS, RATE = size(100_000, quick=2_000), 600, 60
-TURNS = size(20, quick=4)
+ROUNDS = size(20, quick=4)
 THREADS = [1, 2, *(threads for threads in (4, 8, 16) if threads <= CORES)]
-CROWDS = [16, 100, 1_000, *size([10_000, 100_000, 1_000_000], quick=[10_000])]
+AGENT_COUNTS = [16, 100, 1_000, *size([10_000, 100_000, 1_000_000], quick=[10_000])]
 FIRST_TICKS = 256  # the rows are sorted every 128
-LEAST_RATES = {"strike": 10, "hit": 5, "kill": 1, "dash": 3, "jump": 3, "mounted": 0.5, "dismounted": 0.5}
+MIN_EVENT_RATES = {"strike": 10, "hit": 5, "kill": 1, "dash": 3, "jump": 3, "mounted": 0.5, "dismounted": 0.5}
 
 
 def battle(agents: int, threads: int = 1) -> wb.Simulation:
@@ -34,17 +34,19 @@ def rate_of(event: str, sim: wb.Simulation, agents: int) -> float:
     return sim.event_counts()[event] / (sim.tick / RATE) / (agents / 100)
 
 
-def assert_as_busy_as_promised(sim: wb.Simulation, agents: int) -> None:
+def assert_event_rates(sim: wb.Simulation, agents: int) -> None:
     soldiers = sim.crowd()[sim.crowd().kind == "soldier"]
-    for event, least in LEAST_RATES.items():
+    for event, least in MIN_EVENT_RATES.items():
         assert rate_of(event, sim, agents) >= least, f"There are too few of the event {event}."
     assert soldiers.alive.sum() >= 0.9 * agents, "Too few are alive."
     assert not (soldiers.mode == "nav_walking").any()
 
 
-def on_each_number_of_threads(benchmark: BenchmarkFixture, agents: int) -> list[wb.Simulation]:
+def measure_thread_counts(benchmark: BenchmarkFixture, agents: int) -> list[wb.Simulation]:
     sims = [battle(agents, threads) for threads in THREADS]
-    b, *runs = by_turns(benchmark, TURNS, unit_b, *(partial(tick_seconds, sim, TICKS // TURNS) for sim in sims))
+    b, *runs = interleave(
+        benchmark, ROUNDS, measure_baseline, *(partial(tick_seconds, sim, TICKS // ROUNDS) for sim in sims)
+    )
     assert len({sim.checksum() for sim in sims}) == 1, "The checksum depends on the number of threads."
     benchmark.extra_info.update(
         agents=agents,
@@ -59,8 +61,8 @@ def on_each_number_of_threads(benchmark: BenchmarkFixture, agents: int) -> list[
 
 @pytest.mark.benchmark(group="Battle")
 def test_battle(benchmark: BenchmarkFixture) -> None:
-    sim, *_ = on_each_number_of_threads(benchmark, AGENTS)
-    assert_as_busy_as_promised(sim, AGENTS)
+    sim, *_ = measure_thread_counts(benchmark, AGENTS)
+    assert_event_rates(sim, AGENTS)
 
     def each_agent(seconds: dict[str, float]) -> dict[str, float]:
         return {name: total / TICKS / AGENTS * 1e9 for name, total in seconds.items()}
@@ -71,14 +73,14 @@ def test_battle(benchmark: BenchmarkFixture) -> None:
 @pytest.mark.benchmark(group="Smaller battles")
 @pytest.mark.parametrize("agents", size([1_000, 10_000], quick=[500]))
 def test_smaller_battles(benchmark: BenchmarkFixture, agents: int) -> None:
-    sim, *_ = on_each_number_of_threads(benchmark, agents)
-    assert rate_of("hit", sim, agents) >= LEAST_RATES["hit"]
+    sim, *_ = measure_thread_counts(benchmark, agents)
+    assert rate_of("hit", sim, agents) >= MIN_EVENT_RATES["hit"]
 
 
 @pytest.mark.benchmark(group="A tick of 16")
 def test_a_tick_of_sixteen(benchmark: BenchmarkFixture) -> None:
     sim = battle(16)
-    b, runs = by_turns(benchmark, 5, unit_b, lambda: seconds_for(lambda: [sim.step() for _ in range(TICKS)]))
+    b, runs = interleave(benchmark, 5, measure_baseline, lambda: time_call(lambda: [sim.step() for _ in range(TICKS)]))
     assert min(rate_of(event, sim, 16) for event in ("strike", "hit", "kill")) > 0
     benchmark.extra_info.update(ns=np.median(runs) / TICKS * 1e9, b_ns=np.median(b) * 1e9)
 
@@ -86,11 +88,11 @@ def test_a_tick_of_sixteen(benchmark: BenchmarkFixture) -> None:
 @pytest.mark.benchmark(group="Agents")
 def test_agents(benchmark: BenchmarkFixture) -> None:
     """The same first ticks at each size, as a whole run of the largest would take minutes."""
-    sims, turns = [battle(agents) for agents in CROWDS], 16
+    sims, turns = [battle(agents) for agents in AGENT_COUNTS], 16
     runs = [np.array(tick_seconds(sim, FIRST_TICKS)) for sim in sims[:-2]]  # turns would empty the cache for these
-    runs += by_turns(benchmark, turns, *(partial(tick_seconds, sim, FIRST_TICKS // turns) for sim in sims[-2:]))
-    for sim, agents in zip(sims, CROWDS, strict=True):
-        assert rate_of("hit", sim, agents) >= (LEAST_RATES["hit"] if agents >= 1_000 else 1)
+    runs += interleave(benchmark, turns, *(partial(tick_seconds, sim, FIRST_TICKS // turns) for sim in sims[-2:]))
+    for sim, agents in zip(sims, AGENT_COUNTS, strict=True):
+        assert rate_of("hit", sim, agents) >= (MIN_EVENT_RATES["hit"] if agents >= 1_000 else 1)
         assert sim.crowd().alive.sum() >= 0.75 * agents
-    ns = [ticks.mean() / agents * 1e9 for ticks, agents in zip(runs, CROWDS, strict=True)]
-    benchmark.extra_info.update(agents=CROWDS, ticks=FIRST_TICKS, ns=ns)
+    ns = [ticks.mean() / agents * 1e9 for ticks, agents in zip(runs, AGENT_COUNTS, strict=True)]
+    benchmark.extra_info.update(agents=AGENT_COUNTS, ticks=FIRST_TICKS, ns=ns)

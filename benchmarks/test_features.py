@@ -8,10 +8,10 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 import warband as wb
 from benchmarks.settings import size
-from benchmarks.timing import by_turns, seconds_for
+from benchmarks.timing import interleave, time_call
 
 AGENTS, AFFECTED = size(20_000, quick=1_000), size(100_000, quick=3_000)
-TICKS, TURN, SECOND = 600, 30, 60
+TICKS, TICKS_PER_ROUND, SECOND = 600, 30, 60
 EFFECTS = {
     "haste": {"duration": 3600, "percent": {"move_speed": 20}, "grants": ["State.Hasted"]},
     "poison": {"duration": 3600, "period": 1, "damage": 0.5, "grants": ["State.Poisoned"]},
@@ -20,8 +20,10 @@ EFFECTS = {
 
 
 def compare(benchmark: BenchmarkFixture, ticks: int, sim: wb.Simulation, plain: wb.Simulation) -> None:
-    runs = by_turns(benchmark, ticks // TURN, *(partial(seconds_for, each.step, TURN) for each in (plain, sim)))
-    plain_ns, ns = np.mean(runs, axis=1) / TURN / AGENTS * 1e9
+    runs = interleave(
+        benchmark, ticks // TICKS_PER_ROUND, *(partial(time_call, each.step, TICKS_PER_ROUND) for each in (plain, sim))
+    )
+    plain_ns, ns = np.mean(runs, axis=1) / TICKS_PER_ROUND / AGENTS * 1e9
     benchmark.extra_info.update(items=AGENTS, ns=ns, plain_ns=plain_ns)
 
 
@@ -39,7 +41,7 @@ def test_heroes(benchmark: BenchmarkFixture) -> None:
     assert min(counts[name] for name in ("kill", "level_gained")) > AGENTS / 10
 
 
-def under_way(mounted: bool, speed: float | None = None) -> tuple[wb.Simulation, wb.Crowd]:
+def start_cavalry(mounted: bool, speed: float | None = None) -> tuple[wb.Simulation, wb.Crowd]:
     """The riders of `cavalry`, once they have all mounted for good, or none has. By default they go flat out."""
     scenario = wb.Scenario.load("cavalry", agents=AGENTS)
     level, places = scenario.lay_out()
@@ -60,14 +62,14 @@ def under_way(mounted: bool, speed: float | None = None) -> tuple[wb.Simulation,
     ],
 )
 def test_a_ridden_pair(benchmark: BenchmarkFixture, speed: float | None) -> None:
-    (ridden, riders), (walked, walkers) = under_way(mounted=True, speed=speed), under_way(mounted=False)
-    compare(benchmark, 4 * TURN, ridden, walked)
+    (ridden, riders), (walked, walkers) = start_cavalry(mounted=True, speed=speed), start_cavalry(mounted=False)
+    compare(benchmark, 4 * TICKS_PER_ROUND, ridden, walked)
     assert (riders.session.state == "mounted").mean() > 0.97
     assert not walkers.mount.any()
     assert min(np.linalg.norm(crowd.velocity, axis=1).mean() for crowd in (riders, walkers)) > 3
 
 
-def standing_under(effects: list[str]) -> tuple[wb.Simulation, wb.Crowd]:
+def spawn_with_effects(effects: list[str]) -> tuple[wb.Simulation, wb.Crowd]:
     side = int(AFFECTED**0.5) + 1
     level = wb.Level.from_boxes([((-5, -5, -1), (2 * side + 5, 2 * side + 5, 0))])
     sim = wb.Simulation(level, content=[{"effects": EFFECTS}], features=["mobility", "melee"])
@@ -81,15 +83,15 @@ def standing_under(effects: list[str]) -> tuple[wb.Simulation, wb.Crowd]:
 
 def seconds_in_the_ability_stages(sim: wb.Simulation) -> float:
     before = sim.stage_timings()
-    sim.step(TURN)
+    sim.step(TICKS_PER_ROUND)
     return sum(sim.stage_timings()[stage] - before[stage] for stage in ("abilities", "hit_trace", "effects"))
 
 
 @pytest.mark.benchmark(group="Effects")
 def test_effects(benchmark: BenchmarkFixture) -> None:
-    (plain, _), (sim, crowd) = standing_under([]), standing_under(list(EFFECTS))
-    runs = by_turns(benchmark, 4, *(partial(seconds_in_the_ability_stages, each) for each in (plain, sim)))
+    (plain, _), (sim, crowd) = spawn_with_effects([]), spawn_with_effects(list(EFFECTS))
+    runs = interleave(benchmark, 4, *(partial(seconds_in_the_ability_stages, each) for each in (plain, sim)))
     assert crowd.has_tags(all=["State.Hasted", "State.Poisoned"]).all()
     assert (sim.event_counts()["damaged"] >= AFFECTED, plain.event_counts()["damaged"]) == (True, 0)
-    plain_ns, ns = np.mean(runs, axis=1) / TURN / AFFECTED * 1e9
+    plain_ns, ns = np.mean(runs, axis=1) / TICKS_PER_ROUND / AFFECTED * 1e9
     benchmark.extra_info.update(items=AFFECTED, ns=ns, plain_ns=plain_ns)

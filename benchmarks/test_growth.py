@@ -9,7 +9,7 @@ import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from benchmarks.settings import size
-from benchmarks.timing import by_turns, seconds_for
+from benchmarks.timing import interleave, time_call
 from warband.ecs import ChildOf, Commands, Entity, Schedule, World, component, system
 
 MARKERS: list[type] = [component(type(f"Marker{bit}", (), {})) for bit in range(13)]
@@ -41,7 +41,7 @@ def make_tables(count: int) -> float:
     for number in range(count):
         world.spawn(Follower(), *(marker() for bit, marker in enumerate(MARKERS) if number >> bit & 1))
     schedule.prepare(world)
-    seconds = seconds_for(schedule.run, world)
+    seconds = time_call(schedule.run, world)
     assert len(list(world.query(Burning))) == count
     return seconds
 
@@ -49,7 +49,7 @@ def make_tables(count: int) -> float:
 def link_from_python(count: int) -> float:
     world = World()
     ids = world.spawn_many(count).tolist()
-    seconds = seconds_for(lambda: [world.add(child, ChildOf(parent)) for parent, child in pairwise(ids)])
+    seconds = time_call(lambda: [world.add(child, ChildOf(parent)) for parent, child in pairwise(ids)])
     world.despawn(ids[0])
     assert len(world) == 0
     return seconds
@@ -60,14 +60,14 @@ def link_by_commands(count: int) -> float:
     ids = world.spawn_many(count, Follower())
     world.write(ids[1:], Follower, leader=ids[:-1])
     schedule.prepare(world)
-    seconds = seconds_for(schedule.run, world)
+    seconds = time_call(schedule.run, world)
     world.despawn(ids[0])
     assert len(world) == 0
     return seconds
 
 
 def compare(benchmark: BenchmarkFixture, work: Callable[[int], float], count: int) -> None:
-    few, many = by_turns(benchmark, 3, partial(work, count // 10), partial(work, count))
+    few, many = interleave(benchmark, 3, partial(work, count // 10), partial(work, count))
     benchmark.extra_info.update(items=count, ns=np.median(many) / count * 1e9, plain_ns=np.median(few) / count * 1e10)
 
 

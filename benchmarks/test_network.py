@@ -10,7 +10,7 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 import warband as wb
 from benchmarks.settings import size
-from benchmarks.timing import by_turns, repeat, seconds_for
+from benchmarks.timing import interleave, repeat, time_call
 from warband.components.body import Transform
 from warband.ecs import Vec3
 from warband.net import Client, FaultyLink, Server, connect
@@ -49,9 +49,9 @@ def test_the_rollback_of_a_client(benchmark: BenchmarkFixture) -> None:
         server.step()
         fight(client, server.sim.tick)
         before = client.statistics.replayed_ticks
-        return seconds_for(client.step), client.statistics.replayed_ticks - before
+        return time_call(client.step), client.statistics.replayed_ticks - before
 
-    seconds, replayed = by_turns(benchmark, 600, tick)[0].reshape(-1, 2).T
+    seconds, replayed = interleave(benchmark, 600, tick)[0].reshape(-1, 2).T
     assert client.statistics.corrections >= 10
     assert len(client.sim.crowd()) >= 100
     benchmark.extra_info.update(ns=np.median(seconds[replayed > 0]) * 1e9, replayed=np.median(replayed[replayed > 0]))
@@ -101,8 +101,8 @@ def test_a_server(benchmark: BenchmarkFixture) -> None:
         alone.step(served.tick + RATE)
         play_a_second(server, clients)
         before = np.array([client.statistics.bytes_in for client in clients])
-        plain, ticks = by_turns(
-            benchmark, SECONDS, lambda: seconds_for(alone.step, RATE) / RATE, lambda: play_a_second(server, clients)
+        plain, ticks = interleave(
+            benchmark, SECONDS, lambda: time_call(alone.step, RATE) / RATE, lambda: play_a_second(server, clients)
         )
         sent = ([client.statistics.bytes_in for client in clients] - before) / SECONDS
         assert min(len(client.sim.crowd()) for client in clients) > 150

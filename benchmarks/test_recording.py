@@ -9,9 +9,9 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 import warband as wb
 from benchmarks.settings import size
-from benchmarks.timing import by_turns, seconds_for
+from benchmarks.timing import interleave, time_call
 
-AGENTS, TURNS, TICKS = 50, size(20, quick=2), 300  # ticks in a turn: a whole number of checksums and writes
+AGENTS, ROUNDS, TICKS = 50, size(20, quick=2), 300  # ticks in a turn: a whole number of checksums and writes
 
 
 def play(sim: wb.Simulation, hero: wb.Character) -> None:
@@ -23,8 +23,8 @@ def play(sim: wb.Simulation, hero: wb.Character) -> None:
 @pytest.mark.benchmark(group="Recording")
 def test_recording(benchmark: BenchmarkFixture, tmp_path: Path) -> None:
     plain, recorded = sims = [wb.Scenario.load("battle", agents=AGENTS).start() for _ in range(2)]
-    games = [partial(seconds_for, play, sim, sim.spawn("soldier", at=sim.level.sample(1)[0])) for sim in sims]
+    games = [partial(time_call, play, sim, sim.spawn("soldier", at=sim.level.sample(1)[0])) for sim in sims]
     with recorded.record(tmp_path / "a.recording"):
-        plain_ns, ns = np.median(by_turns(benchmark, TURNS, *games), axis=1) / TICKS * 1e9
+        plain_ns, ns = np.median(interleave(benchmark, ROUNDS, *games), axis=1) / TICKS * 1e9
     assert wb.Simulation.replay(tmp_path / "a.recording").checksum() == plain.checksum()
     benchmark.extra_info.update(items=AGENTS, ns=ns, plain_ns=plain_ns)

@@ -7,7 +7,7 @@ import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from benchmarks.peers import Peer, each_peer
-from benchmarks.scenes.skirmish import play, recruit
+from benchmarks.scenes.skirmish import make_fighters, run_reference
 from benchmarks.settings import size
 
 TICKS = 240
@@ -24,11 +24,11 @@ pytestmark = pytest.mark.usefixtures("_without_the_garbage_collector")
     ],
 )
 def test_skirmish(benchmark: BenchmarkFixture, peer: Peer, count: int) -> None:
-    recruits = recruit(count)
-    game, expected = peer.load()(recruits), play(recruits, 1 + TICKS)
+    recruits = make_fighters(count)
+    game, expected = peer.load()(recruits), run_reference(recruits, 1 + TICKS)
     game.step()
     benchmark.pedantic(game.step, rounds=TICKS)
     assert sum(each.deaths for each in expected) >= count / 4
-    is_right = game.standings() == expected
+    is_right = game.fighter_states() == expected
     assert is_right, "The fighters do not end as the rules say."
     benchmark.extra_info.update(items=count, ns=benchmark.stats["mean"] / count * 1e9)

@@ -11,7 +11,7 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 from benchmarks.peers.core.warband import Position, Velocity
 from benchmarks.settings import size
-from benchmarks.timing import by_turns, seconds_for
+from benchmarks.timing import interleave, time_call
 from warband.ecs import World
 
 COUNT, TURNS, ROUNDS = size(100_000, quick=4_000), 10, 10
@@ -35,17 +35,17 @@ def as_many_bytes(world: World) -> NDArray[np.uint8]:
     return np.ones(held, np.uint8)
 
 
-def beside(benchmark: BenchmarkFixture, work: Callable[[], object], copy: Callable[[], object]) -> None:
+def compare_with_copy(benchmark: BenchmarkFixture, work: Callable[[], object], copy: Callable[[], object]) -> None:
     def rounds_of(each: Callable[[], object]) -> list[float]:
-        return [seconds_for(each) for _ in range(ROUNDS)]
+        return [time_call(each) for _ in range(ROUNDS)]
 
-    copies, ours = by_turns(benchmark, TURNS, partial(rounds_of, copy), partial(rounds_of, work))
+    copies, ours = interleave(benchmark, TURNS, partial(rounds_of, copy), partial(rounds_of, work))
     benchmark.extra_info.update(items=COUNT, ns=np.median(ours) / COUNT * 1e9, copy_ns=np.median(copies) / COUNT * 1e9)
 
 
 @pytest.mark.benchmark(group="Snapshot")
 def test_snapshot(benchmark: BenchmarkFixture, world: World, as_many_bytes: NDArray[np.uint8]) -> None:
-    beside(benchmark, world.snapshot, as_many_bytes.copy)
+    compare_with_copy(benchmark, world.snapshot, as_many_bytes.copy)
     other = World()
     other.restore(world.snapshot())
     assert other.checksum() == world.checksum()
@@ -56,5 +56,7 @@ def test_restore(benchmark: BenchmarkFixture, world: World, as_many_bytes: NDArr
     snapshot, checksum = world.snapshot(), world.checksum()
     [(ids, _)] = world.query(Position)
     world.despawn(ids[::2].copy())
-    beside(benchmark, partial(world.restore, snapshot), partial(np.copyto, as_many_bytes.copy(), as_many_bytes))
+    compare_with_copy(
+        benchmark, partial(world.restore, snapshot), partial(np.copyto, as_many_bytes.copy(), as_many_bytes)
+    )
     assert world.checksum() == checksum

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
-from benchmarks.bare_crowd import unit_b
+from benchmarks.bare_crowd import measure_baseline
 from benchmarks.peers import Peer, each_peer
 from benchmarks.scenes.streams import HALF_WIDTH, RADIUS, RATE, SPEED, Floats, lay_out
 
@@ -44,4 +44,6 @@ def test_streams(benchmark: BenchmarkFixture, peer: Peer) -> None:
     assert progress >= 1.0, "They make too little progress."
     assert max(overlaps) <= 0.05, "They walk through each other."
     ns = benchmark.stats["mean"] / BATCH / len(starts) * 1e9
-    benchmark.extra_info.update(items=len(starts), ns=ns, b_ns=unit_b() * 1e9, progress=progress, overlap=max(overlaps))
+    benchmark.extra_info.update(
+        items=len(starts), ns=ns, b_ns=measure_baseline() * 1e9, progress=progress, overlap=max(overlaps)
+    )

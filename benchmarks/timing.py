@@ -10,10 +10,10 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 import warband as wb
 
-SECONDS_A_LAP, MOST_ROUNDS = 0.1, 100
+SECONDS_PER_LAP, MAX_ROUNDS = 0.1, 100
 
 
-def seconds_for(work: Callable[..., object], *arguments: object) -> float:
+def time_call(work: Callable[..., object], *arguments: object) -> float:
     began = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - began
@@ -21,23 +21,23 @@ def seconds_for(work: Callable[..., object], *arguments: object) -> float:
 
 def tick_seconds(sim: wb.Simulation, ticks: int) -> list[float]:
     """Of each tick, called from Python."""
-    return [seconds_for(sim.step) for _ in range(ticks)]
+    return [time_call(sim.step) for _ in range(ticks)]
 
 
 def repeat(
     benchmark: BenchmarkFixture, work: Callable[[], object], items: int, before: Callable[[], None] = lambda: None
 ) -> int:
     """Record the median time of `work` for one of its items, after a warm-up. Returns how often it ran in all."""
-    warm_ups = [seconds_for(before) + seconds_for(work)]
+    warm_ups = [time_call(before) + time_call(work)]
     if warm_ups[0] < 5:  # it may have loaded or compiled code, and so says little of the rest
-        warm_ups.append(seconds_for(before) + seconds_for(work))
-    rounds = 1 if warm_ups[-1] > 1 else min(max(round(SECONDS_A_LAP / warm_ups[-1]), 3), MOST_ROUNDS)
+        warm_ups.append(time_call(before) + time_call(work))
+    rounds = 1 if warm_ups[-1] > 1 else min(max(round(SECONDS_PER_LAP / warm_ups[-1]), 3), MAX_ROUNDS)
     benchmark.pedantic(work, setup=before, rounds=rounds)
     benchmark.extra_info.update(items=items, ns=benchmark.stats["median"] / items * 1e9)
     return len(warm_ups) + rounds
 
 
-def by_turns(benchmark: BenchmarkFixture, turns: int, *measures: Callable[[], Any]) -> list[NDArray[np.float64]]:
+def interleave(benchmark: BenchmarkFixture, turns: int, *measures: Callable[[], Any]) -> list[NDArray[np.float64]]:
     """Call each in turn, so that all meet the same changes in the machine's speed. Returns what each one measured.
 
     pytest-benchmark's own table shows the time of the last.

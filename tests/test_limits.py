@@ -27,7 +27,7 @@ def in_force() -> dict[str, list[float]]:
     pytest.importorskip("aioquic")
     import_module("warband.kernel.compiler.frontend")  # the way into the compiler
     keys = scenario_json_schema()["properties"]
-    tiles, side = code("spatial.navigation.tiles", "MOST_TILES", "SIDE")
+    tiles, side = code("spatial.navigation.tiles", "MAX_TILES", "TILE_CELLS")
     return {
         "Entities in a world": code("ecs.entities", "MAX_ENTITIES"),
         "Threads": code("ecs.schedule", "MAX_THREADS"),
@@ -40,7 +40,7 @@ def in_force() -> dict[str, list[float]]:
         "Ticks in a scenario": [keys["ticks"]["maximum"]],
         "Groups; cues": [keys["groups"]["maxItems"], keys["script"]["maxItems"]],
         "Rows of `--trajectories`": code("cli.report.logs", "MAX_TRAJECTORY_ROWS"),
-        "Agents in a report's animation; its frames": code("cli.report.history", "MAX_FOLLOWED", "MAX_FRAMES"),
+        "Agents in a report's animation; its frames": code("cli.report.history", "MAX_ANIMATED_AGENTS", "MAX_FRAMES"),
         "Runs in a sweep": code("cli.sweep.grid", "MAX_RUNS"),
         "Workers that may die on one run": code("cli.sweep.dispatch", "MAX_DEATHS"),
         "Ticks with exact percentiles of their times": code("cli.tick_times", "MAX_SAMPLES"),
@@ -50,56 +50,56 @@ def in_force() -> dict[str, list[float]]:
         "A content or scenario file": code("content.files", "MAX_FILE_BYTES"),
         "Entries in a section": code("content.loader", "MAX_ENTRIES"),
         "A number's distance from zero": [
-            *{*code("content.validation", "LARGEST"), *code("arguments", "MAX_MAGNITUDE")}
+            *{*code("content.validation", "MAX_NUMBER"), *code("arguments", "MAX_MAGNITUDE")}
         ],
         "Actions": code("components.intent", "MAX_ACTIONS"),
         "Tags": [code("components.tags", "MAX_TAGS")[0] - 1],  # one bit is never set
         "Attributes": code("components.attributes", "MAX_ATTRIBUTES"),
         "Varying magnitudes in one effect": code("components.effects", "MAX_INPUTS"),
-        "Periods of an effect in a second": [1 / code("content.effects", "SHORTEST_PERIOD")[0]],
+        "Periods of an effect in a second": [1 / code("content.effects", "MIN_PERIOD")[0]],
         "Equipment worn at once": [code("components.abilities", "MAX_WORN")[0] - 1],  # the kind itself takes a place
         "Armour slots; body zones": code("content.armour", "MAX_ARMOUR_SLOTS", "MAX_ZONES"),
-        "Different items in an inventory; of each": code("components.items", "MAX_STACKS", "LARGEST_STACK"),
+        "Different items in an inventory; of each": code("components.items", "MAX_STACKS", "MAX_STACK_SIZE"),
         "Kinds of mount": code("components.riders", "MAX_MOUNT_KINDS"),
         "A rider's companions": code("components.riders", "MAX_COMPANIONS"),
         "States of all brains together": code("content.brains", "MAX_STATES"),
-        "The reach of a brain's `near`": code("content.brains", "FURTHEST_SIGHT"),
+        "The reach of a brain's `near`": code("content.brains", "MAX_NEAR_DISTANCE"),
         "Triangles; in one platform": code("spatial", "mesh.MOST_TRIANGLES", "platforms.MOST_PLATFORM_TRIANGLES"),
         "Size; distance from the origin": code("spatial", "mesh.WIDEST") + code("arguments", "MAX_COORDINATE"),
-        "A level file, and each file that it refers to": code("spatial.formats.reading", "LARGEST_FILE"),
+        "A level file, and each file that it refers to": code("spatial.formats.reading", "MAX_FILE_BYTES"),
         "Cells in a Tiled or Moving AI map": code("spatial.formats.reading", "MOST_CELLS"),
-        "Cells in all layers of a Tiled map": code("spatial.formats.tiled.tile_layers", "MOST_TILES"),
-        "Tiled shapes that are walls or volumes": code("spatial.formats.tiled", "MOST_OUTLINES"),
-        "Nesting of Tiled groups": code("spatial.formats.tiled.marks", "DEEPEST_GROUP"),
-        "glTF triangles that skins and morph targets move": code("spatial.formats.gltf", "MOST_DEFORMED"),
-        "Corners of a concave face": code("spatial.polygons", "MOST_CONCAVE_CORNERS"),
+        "Cells in all layers of a Tiled map": code("spatial.formats.tiled.tile_layers", "MAX_TILES"),
+        "Tiled shapes that are walls or volumes": code("spatial.formats.tiled", "MAX_OUTLINES"),
+        "Nesting of Tiled groups": code("spatial.formats.tiled.marks", "MAX_GROUP_DEPTH"),
+        "glTF triangles that skins and morph targets move": code("spatial.formats.gltf", "MAX_DEFORMED_TRIANGLES"),
+        "Corners of a concave face": code("spatial.polygons", "MAX_CONCAVE_CORNERS"),
         "Points in one `sample`; pairs in one `neighbour_pairs`": code(
             "spatial", "sampling.MOST_SAMPLES", "pairs.MAX_PAIRS"
         ),
-        "Square metres of `battlefield`": code("spatial.battlefield", "SMALLEST_AREA", "LARGEST_AREA"),
+        "Square metres of `battlefield`": code("spatial.battlefield", "MIN_AREA", "MAX_AREA"),
         "Navigation cells across a level": code("spatial.navigation.bake", "MOST_CELLS"),
         "Navigation cells of uneven ground": [tiles * side**2],
-        "A navigating body's radius": code("spatial.navigation.bake", "SMALLEST_RADIUS"),
-        "A navigated jump": code("spatial.navigation.links", "_LONGEST"),
-        "Flow fields at a time": code("systems.input.navigation.planning", "MOST_FIELDS"),
+        "A navigating body's radius": code("spatial.navigation.bake", "MIN_AGENT_RADIUS"),
+        "A navigated jump": code("spatial.navigation.links", "_MAX_LINK_LENGTH"),
+        "Flow fields at a time": code("systems.input.navigation.planning", "MAX_FLOW_FIELDS"),
         "`max_clients`": code("net.server", "MAX_CLIENTS"),
-        "Connections beyond `max_clients`": code("net.server", "_AT_THE_DOOR"),
+        "Connections beyond `max_clients`": code("net.server", "_MAX_PENDING_CONNECTIONS"),
         "`max_in_view`": code("net.server", "MAX_IN_VIEW"),
         "Entities at once on a server": code("net.wire", "MAX_SLOTS"),
-        "A client's reliable message": code("net.endpoints", "LONGEST_FROM_CLIENT"),
+        "A client's reliable message": code("net.endpoints", "MAX_CLIENT_MESSAGE"),
         "A client's messages in a tick, on average; in a second": [
-            *code("net.players", "_MESSAGES_A_TICK"),
-            *code("net.quic", "_MOST_A_SECOND"),
+            *code("net.players", "_MAX_MESSAGES_PER_TICK"),
+            *code("net.quic", "_MAX_BYTES_PER_SECOND"),
         ],
-        "Inputs ahead of the server": code("net.terms", "SECONDS_AHEAD"),
+        "Inputs ahead of the server": code("net.terms", "MAX_SECONDS_AHEAD"),
         "Silence before the hello; while loading; in play; with no packet at all": [
-            *code("net.server", "_HELLO_WITHIN", "_READY_WITHIN", "_HEARD_WITHIN"),
-            *code("net.endpoints", "_SILENCE"),
+            *code("net.server", "_HELLO_TIMEOUT", "_READY_TIMEOUT", "_PLAYER_TIMEOUT"),
+            *code("net.endpoints", "_IDLE_TIMEOUT"),
         ],
         "The wait of a player's own event; of another nearby": code(
             "net.event_queue", "MAX_ESSENTIAL_WAIT", "MAX_NEARBY_WAIT"
         ),
-        "How far a body may have gone, and be hit where it was seen": code("components.network", "FURTHEST_REWIND"),
+        "How far a body may have gone, and be hit where it was seen": code("components.network", "MAX_REWIND_DISTANCE"),
     }
 
 

@@ -21,11 +21,11 @@ import typer
 
 import warband as wb
 from warband.cli.commands import app
-from warband.cli.running import Figures
+from warband.cli.running import RunStatistics
 from warband.simulation.events import reports_of
 from warband.simulation.features.script import SCRIPT_FEATURE
 from warband.simulation.schemas import content_json_schema, scenario_json_schema
-from warband.simulation.selection import select
+from warband.simulation.selection import select_features
 
 ROOT = Path(__file__).parents[1]
 REFERENCE, PINNED = ROOT / "docs" / "reference.md", ROOT / "tests" / "public_surface.txt"
@@ -188,7 +188,7 @@ def surface() -> set[str]:
             for option in options or [""]
         ),
         *(f"event {name}.{column}" for name, columns in table("Events").items() for column in columns),
-        *(f"json {field.name}" for field in dataclasses.fields(Figures)),
+        *(f"json {field.name}" for field in dataclasses.fields(RunStatistics)),
         *(f"feature {name}" for name in wb.FEATURES),
     }
 
@@ -221,7 +221,7 @@ def test_the_reference_lists_members_that_exist_and_omits_none_by_accident():
 
 
 def test_the_reference_lists_every_event_with_columns_that_it_has():
-    reports, listed = reports_of(select([*wb.FEATURES, SCRIPT_FEATURE])), table("Events")
+    reports, listed = reports_of(select_features([*wb.FEATURES, SCRIPT_FEATURE])), table("Events")
     assert listed.keys() == reports.keys()
     for name, columns in listed.items():
         assert columns <= members(reports[name].event), name

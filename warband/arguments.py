@@ -17,7 +17,7 @@ MAX_COORDINATE = 1e8  # metres from the origin; double precision is still good t
 MAX_MAGNITUDE = 1e9  # of a simulation's arguments: beyond any position, speed or amount, and its square fits an f32
 
 
-def coordinates(value: ArrayLike, name: str, error: type[WarbandError] = UsageError) -> Floats:
+def as_coordinates(value: ArrayLike, name: str, error: type[WarbandError] = UsageError) -> Floats:
     """An array of any shape, of finite numbers within `MAX_COORDINATE` of zero."""
     try:
         array = np.asarray(value, dtype=np.float64)
@@ -33,17 +33,17 @@ def coordinates(value: ArrayLike, name: str, error: type[WarbandError] = UsageEr
     return array
 
 
-def vectors(value: ArrayLike, name: str, error: type[WarbandError] = UsageError) -> Floats:
+def as_vectors(value: ArrayLike, name: str, error: type[WarbandError] = UsageError) -> Floats:
     """An (n, 3) array of coordinates, from one vector or from many."""
-    array = coordinates(value, name, error)
+    array = as_coordinates(value, name, error)
     if array.shape not in ((3,), (0,)) and (array.ndim != 2 or array.shape[1] != 3):
         raise error(f"{name} has the shape {array.shape}. Give one (x, y, z), or an (n, 3) array of them.")
     return np.ascontiguousarray(array.reshape(-1, 3))
 
 
-def vector(value: ArrayLike, name: str, error: type[WarbandError] = UsageError) -> Floats:
+def as_vector(value: ArrayLike, name: str, error: type[WarbandError] = UsageError) -> Floats:
     """One (x, y, z) of coordinates."""
-    array = coordinates(value, name, error)
+    array = as_coordinates(value, name, error)
     if array.shape != (3,):
         raise error(f"{name} has the shape {array.shape}. Give one (x, y, z).")
     return array
@@ -58,7 +58,7 @@ def common_length(**arrays: Floats) -> int:
     return lengths.pop() if lengths else 1
 
 
-def number(value: object, name: str, low: float = -MAX_COORDINATE, high: float = MAX_COORDINATE) -> float:
+def as_number(value: object, name: str, low: float = -MAX_COORDINATE, high: float = MAX_COORDINATE) -> float:
     """One real number from `low` to `high`. A bool is refused."""
     if isinstance(value, bool) or not isinstance(value, Real) or not low <= value <= high:  # type: ignore[operator]
         allowed = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
@@ -66,16 +66,16 @@ def number(value: object, name: str, low: float = -MAX_COORDINATE, high: float =
     return float(value)
 
 
-def non_negative_integer(value: object, name: str) -> int:
+def as_non_negative_integer(value: object, name: str) -> int:
     """One integer with no upper limit, such as a level's seed. A bool is refused."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
         raise UsageError(f"{name} is {value!r}. It must be a whole number, 0 or more.")
     return int(value)
 
 
-def box_corners(low: ArrayLike, high: ArrayLike) -> Floats:
+def as_box_corners(low: ArrayLike, high: ArrayLike) -> Floats:
     """The (2, 3) lowest and highest corners of an axis-aligned box."""
-    corners = np.stack([vector(low, "low"), vector(high, "high")])
+    corners = np.stack([as_vector(low, "low"), as_vector(high, "high")])
     if (corners[0] > corners[1]).any():
         raise UsageError(
             f"low is {corners[0].tolist()} and high is {corners[1].tolist()}. Give the lowest corner first."

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from benchmarks.report.results import NoFigure, Results
+from benchmarks.report.results import MissingResult, Results
 from benchmarks.report.text import number
 
 
@@ -19,7 +19,7 @@ class Aim:
         wanted = f"{'at least' if self.is_a_minimum else 'at most'} {self.limit:,g}"
         try:
             value = self.value()
-        except NoFigure as why:
+        except MissingResult as why:
             return self.measure, str(why), wanted, ""
         is_met = value >= self.limit if self.is_a_minimum else value <= self.limit
         return self.measure, f"{number(value)} {self.unit}", wanted, "yes" if is_met else "**no**"

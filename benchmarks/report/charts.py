@@ -1,4 +1,4 @@
-"""The charts. Each function gives a figure, or raises `NoFigure` where the run has nothing to draw."""
+"""The charts. Each function gives a figure, or raises `MissingResult` where the run has nothing to draw."""
 
 import math
 from contextlib import suppress
@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import NullLocator
 
-from benchmarks.report.results import NoFigure, Results
+from benchmarks.report.results import MissingResult, Results
 from benchmarks.report.text import duration, number
-from benchmarks.settings import GAMEPLAY, OURS
+from benchmarks.settings import GAMEPLAY_FAMILIES, WARBAND
 
 BLUE, GREY, RED = "#0068c9", "#8a8f98", "#de3c28"
 WIDTH, COLUMNS, SYSTEMS_SHOWN = 11, 3, 14
@@ -21,27 +21,27 @@ LABEL = {"textcoords": "offset points", "fontsize": 9, "path_effects": [withStro
 def draw_all(results: Results, folder: Path) -> dict[str, str]:
     """The Markdown of each that could be drawn. A chart of an earlier run never stays."""
     charts = {
-        "scaling": ("The cost of battle against agents and against threads", scaling),
-        "systems": ("Where a tick of battle goes", systems),
-        "gameplay": ("Gameplay beside its peers", lambda results: beside_peers(results, *GAMEPLAY)),
-        "engine": ("The engine beside its peers", lambda results: beside_peers(results, "core")),
+        "scaling": ("The cost of battle against agents and against threads", plot_scaling),
+        "systems": ("Where a tick of battle goes", plot_systems),
+        "gameplay": ("Gameplay beside its peers", lambda results: plot_peers(results, *GAMEPLAY_FAMILIES)),
+        "engine": ("The engine beside its peers", lambda results: plot_peers(results, "core")),
     }
     drawn = {}
     for name, (title, draw) in charts.items():
         path = folder / f"performance-{name}.png"
         path.unlink(missing_ok=True)
-        with suppress(NoFigure):
+        with suppress(MissingResult):
             draw(results).savefig(path, dpi=100)
             drawn[name] = f"![{title}]({path.name})"
     return drawn
 
 
-def brief(value: float, _place: int | None = None) -> str:
+def format_tick(value: float, _place: int | None = None) -> str:
     """For the marks of an axis: 0.1, 100, 10k, 1M."""
     return f"{value:,.10g}".replace(",000,000", "M").replace(",000", "k")
 
 
-def panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
+def make_panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
     """`height` is that of a row, in inches."""
     rows, columns = math.ceil(count / COLUMNS), min(count, COLUMNS)
     figure = Figure((WIDTH, rows * height), layout="constrained")
@@ -52,58 +52,58 @@ def panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
     return figure, every
 
 
-def beside_peers(results: Results, *families: str) -> Figure:
+def plot_peers(results: Results, *families: str) -> Figure:
     races = {workload: times for workload in results.workloads(*families) if (times := results.times(workload))}
     if not races:
-        raise NoFigure
+        raise MissingResult
     most = max(map(len, races.values()))
-    figure, every = panels(len(races), height=0.9 + 0.22 * most)
+    figure, every = make_panels(len(races), height=0.9 + 0.22 * most)
     everything = [ns for times in races.values() for ns in times.values()]
     for axes, (workload, times) in zip(every, races.items(), strict=True):
         for row, (who, ns) in enumerate(times.items()):
-            axes.plot(ns, row, "o", color=BLUE if who == OURS else GREY)
+            axes.plot(ns, row, "o", color=BLUE if who == WARBAND else GREY)
             axes.annotate(number(ns), (ns, row), (6, 0), va="center", **LABEL)
         axes.set_yticks(range(len(times)), list(times))
         axes.set(xscale="log", xlim=(min(everything) / 2, max(everything) * 25), ylim=(most - 0.4, -0.6))
-        axes.xaxis.set(major_formatter=brief, minor_locator=NullLocator())
+        axes.xaxis.set(major_formatter=format_tick, minor_locator=NullLocator())
         axes.grid(axis="y", color="#eeeeee")
         axes.set_title(workload, loc="left", fontsize=10, fontweight="bold")
     figure.supxlabel("Nanoseconds for each, on a logarithmic scale. Further left is faster.", fontsize=10)
     return figure
 
 
-def scaling(results: Results) -> Figure:
-    figure, every = panels(3, height=3.6)
-    for axes, draw in zip(every, (whole_tick, share_of_each, speed_up), strict=True):
+def plot_scaling(results: Results) -> Figure:
+    figure, every = make_panels(3, height=3.6)
+    for axes, draw in zip(every, (plot_tick_time, plot_cost_per_agent, plot_speed_up), strict=True):
         try:
             draw(axes, results)
-        except NoFigure:
+        except MissingResult:
             axes.remove()
     if not figure.axes:
-        raise NoFigure
+        raise MissingResult
     return figure
 
 
-def whole_tick(axes: Axes, results: Results) -> None:
+def plot_tick_time(axes: Axes, results: Results) -> None:
     run = results.of("Agents")
     tick_ns = [ns * agents for ns, agents in zip(run.ns, run.agents, strict=True)]
-    against_agents(axes, run.agents, [ns / 1e6 for ns in tick_ns], list(map(duration, tick_ns)))
+    plot_by_agent_count(axes, run.agents, [ns / 1e6 for ns in tick_ns], list(map(duration, tick_ns)))
     axes.set(title=f"The mean of the first {run.ticks} ticks", ylabel="Milliseconds, on one thread", yscale="log")
-    axes.yaxis.set(major_formatter=brief, minor_locator=NullLocator())
+    axes.yaxis.set(major_formatter=format_tick, minor_locator=NullLocator())
     axes.axhline(1000 / 60, color=RED, linewidth=1)
     axes.annotate("60 Hz", (0, 1000 / 60), (4, 3), xycoords=("axes fraction", "data"), color=RED, **LABEL)
 
 
-def share_of_each(axes: Axes, results: Results) -> None:
+def plot_cost_per_agent(axes: Axes, results: Results) -> None:
     run = results.of("Agents")
-    against_agents(axes, run.agents, run.ns, list(map(number, run.ns)))
+    plot_by_agent_count(axes, run.agents, run.ns, list(map(number, run.ns)))
     axes.set(title="Each agent's share of it", ylabel="Nanoseconds", ylim=(0, 1.15 * max(run.ns)))
 
 
-def speed_up(axes: Axes, results: Results) -> None:
+def plot_speed_up(axes: Axes, results: Results) -> None:
     runs = results.every("Battle") + results.every("Smaller battles")[::-1]
     if not runs:
-        raise NoFigure
+        raise MissingResult
     threads = runs[0].threads
     axes.plot(threads, threads, ":", color=GREY, label="ideal")
     for run in runs:
@@ -112,24 +112,24 @@ def speed_up(axes: Axes, results: Results) -> None:
     axes.legend(frameon=False, fontsize=9)
 
 
-def against_agents(axes: Axes, agents: list[int], values: list[float], labels: list[str]) -> None:
+def plot_by_agent_count(axes: Axes, agents: list[int], values: list[float], labels: list[str]) -> None:
     axes.plot(agents, values, "o-", color=BLUE)
     for point, label in zip(zip(agents, values, strict=True), labels, strict=True):
         is_lowest_end = point == (agents[0], min(values))  # above, it would run into its neighbour's label
         axes.annotate(label, point, (0, -14 if is_lowest_end else 7), ha="center", **LABEL)
     axes.set(xscale="log", xlabel="Agents")
-    axes.set_xticks(agents, map(brief, agents))
+    axes.set_xticks(agents, map(format_tick, agents))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.margins(0.12)
 
 
-def systems(results: Results) -> Figure:
+def plot_systems(results: Results) -> Figure:
     run = results.of("Battle")
     slowest = dict(sorted(run.system_ns.items(), key=lambda pair: -pair[1])[:SYSTEMS_SHOWN])
     others = sum(run.system_ns.values()) - sum(slowest.values())
     rest = {f"{len(run.system_ns) - len(slowest)} other systems": others}
     rest["outside the systems"] = max(run.ns[0] - sum(run.system_ns.values()), 0)
-    figure, [axes] = panels(1, height=4)
+    figure, [axes] = make_panels(1, height=4)
     bars = axes.barh([*slowest, *rest], [*slowest.values(), *rest.values()], color=[BLUE] * len(slowest) + [GREY] * 2)
     axes.bar_label(bars, fmt=number, padding=3, fontsize=9)
     axes.set(xlabel=f"Nanoseconds for each of {run.agents:,} agents and each tick, on one thread")

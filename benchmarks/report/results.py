@@ -6,19 +6,19 @@ from statistics import median
 from types import SimpleNamespace
 
 from benchmarks.journal import Outcome, Record
-from benchmarks.settings import OURS
+from benchmarks.settings import WARBAND
 
 NO_ENTRY = "n/a"  # a peer that cannot do the work
 
 
-class NoFigure(Exception):
+class MissingResult(Exception):
     """Its text stands where the figure would."""
 
 
-def or_why_not(text: Callable[[], str]) -> str:
+def text_or_reason(text: Callable[[], str]) -> str:
     try:
         return text()
-    except NoFigure as why:
+    except MissingResult as why:
         return str(why)
 
 
@@ -29,21 +29,21 @@ class Results:
         for record in records:
             self._laps[record.workload, record.who].append(record)
 
-    def of(self, workload: str, who: str = OURS) -> SimpleNamespace:
+    def of(self, workload: str, who: str = WARBAND) -> SimpleNamespace:
         """Its figures, each the median of its laps."""
         laps = self._laps.get((workload, who))
         if not laps:
-            raise NoFigure(Outcome.NOT_RUN)
+            raise MissingResult(Outcome.NOT_RUN)
         for lap in laps:
             if lap.outcome is not Outcome.PASSED:
-                raise NoFigure(lap.outcome if lap.reason else NO_ENTRY)
+                raise MissingResult(lap.outcome if lap.reason else NO_ENTRY)
         first = laps[0].figures
         medians = {name: median(lap.figures[name] for lap in laps) for name in first} if len(laps) > 1 else first
         return SimpleNamespace(**medians)
 
     def every(self, workload: str) -> list[SimpleNamespace]:
         """Of a test that is run at several sizes."""
-        passed = (each for each in self._laps.get((workload, OURS), []) if each.outcome is Outcome.PASSED)
+        passed = (each for each in self._laps.get((workload, WARBAND), []) if each.outcome is Outcome.PASSED)
         return [SimpleNamespace(**each.figures) for each in passed]
 
     def times(self, workload: str) -> dict[str, float]:
@@ -61,4 +61,4 @@ class Results:
     def entrants(self, *workloads: str) -> list[str]:
         """Warband first."""
         names = {who for workload, who in self._laps if workload in workloads}
-        return sorted(names, key=lambda who: (who != OURS, who.lower()))
+        return sorted(names, key=lambda who: (who != WARBAND, who.lower()))

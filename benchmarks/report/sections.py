@@ -7,11 +7,11 @@ from functools import partial
 from benchmarks.journal import Outcome
 from benchmarks.machine import MACHINE
 from benchmarks.report.aims import aims
-from benchmarks.report.results import NO_ENTRY, Results, or_why_not
+from benchmarks.report.results import NO_ENTRY, Results, text_or_reason
 from benchmarks.report.text import duration, number, table
-from benchmarks.settings import GAMEPLAY, OURS
+from benchmarks.settings import GAMEPLAY_FAMILIES, WARBAND
 
-LOSS = 1.1  # a smaller difference is within the noise of a run
+LOSS_THRESHOLD = 1.1  # a smaller difference is within the noise of a run
 
 
 def blocks(results: Results, charts: dict[str, str]) -> Iterator[str]:
@@ -24,7 +24,7 @@ def blocks(results: Results, charts: dict[str, str]) -> Iterator[str]:
     yield from ["## Features and the network", features(results)]
     yield from ["## Compiling", *compiling(results)]
     yield from entrants(results)
-    yield from absences(results)
+    yield from failures(results)
 
 
 def summary(results: Results) -> Iterator[str]:
@@ -41,9 +41,13 @@ def summary(results: Results) -> Iterator[str]:
 
 def losses(results: Results) -> Iterator[str]:
     rows = []
-    for workload in results.workloads("core", *GAMEPLAY):
+    for workload in results.workloads("core", *GAMEPLAY_FAMILIES):
         times = results.times(workload)
-        ahead = [f"{who} ({number(times[OURS] / ns)})" for who, ns in times.items() if times.get(OURS, 0) > LOSS * ns]
+        ahead = [
+            f"{who} ({number(times[WARBAND] / ns)})"
+            for who, ns in times.items()
+            if times.get(WARBAND, 0) > LOSS_THRESHOLD * ns
+        ]
         if ahead:
             rows.append((workload, "; ".join(ahead)))
     yield "## Where Warband loses"
@@ -87,7 +91,7 @@ def battle(results: Results) -> str:
         "Peak memory": memory,
         "Drawing a frame in the window": lambda: f"{duration(of('A frame').ns)} for {of('A frame').items:,} agents",
     }
-    return table(["Measure", "Result"], ((measure, or_why_not(text)) for measure, text in rows.items()))
+    return table(["Measure", "Result"], ((measure, text_or_reason(text)) for measure, text in rows.items()))
 
 
 def gameplay(results: Results) -> str:
@@ -97,7 +101,7 @@ def gameplay(results: Results) -> str:
 
     def ratio(workload: str, who: str) -> str:
         times = results.times(workload)
-        return number(times[who] / times[OURS]) if who != OURS and {who, OURS} <= times.keys() else ""
+        return number(times[who] / times[WARBAND]) if who != WARBAND and {who, WARBAND} <= times.keys() else ""
 
     def result(workload: str, who: str) -> str:
         run = results.of(workload, who)
@@ -108,8 +112,14 @@ def gameplay(results: Results) -> str:
         return "exactly as the rules say"
 
     rows = (
-        (work, who, or_why_not(partial(time, work, who)), ratio(work, who), or_why_not(partial(result, work, who)))
-        for work in results.workloads(*GAMEPLAY)
+        (
+            work,
+            who,
+            text_or_reason(partial(time, work, who)),
+            ratio(work, who),
+            text_or_reason(partial(result, work, who)),
+        )
+        for work in results.workloads(*GAMEPLAY_FAMILIES)
         for who in results.entrants(work)
     )
     return table(["Work", "Entrant", "ns an agent and tick", "Times Warband's", "Result"], rows) or "Not run."
@@ -125,14 +135,14 @@ def engine(results: Results) -> Iterator[str]:
 
     def row(workload: str) -> list[str]:
         count = next((f"{results.of(workload, who).items:,.0f}" for who in results.times(workload)), "")
-        return [workload, count, *(or_why_not(partial(cell, workload, who)) for who in everyone)]
+        return [workload, count, *(text_or_reason(partial(cell, workload, who)) for who in everyone)]
 
     def copying(workload: str) -> str:
         return f"{duration(results.of(workload).ns)} against {duration(results.of(workload).copy_ns)}"
 
     yield f"Nanoseconds for each entity, on one thread. The fastest is bold; {NO_ENTRY} is work that a peer lacks."
     yield table(["Work", "Entities", *everyone], map(row, workloads))
-    snapshot, restore = (or_why_not(partial(copying, workload)) for workload in ("Snapshot", "Restore"))
+    snapshot, restore = (text_or_reason(partial(copying, workload)) for workload in ("Snapshot", "Restore"))
     yield f"For each entity, against a plain copy of as many bytes. Snapshot: {snapshot}. Restore: {restore}."
 
 
@@ -167,12 +177,12 @@ def features(results: Results) -> str:
         "A client's tick with a rollback, among 100": partial(rollback, "A client's rollback"),
         "A server's tick of `battle`, with clients over QUIC": serving,
     }
-    return table(["Work", "Time"], ((work, or_why_not(text)) for work, text in rows.items()))
+    return table(["Work", "Time"], ((work, text_or_reason(text)) for work, text in rows.items()))
 
 
 def compiling(results: Results) -> Iterator[str]:
     def seconds(workload: str) -> str:
-        return or_why_not(lambda: duration(results.of(workload).seconds * 1e9))
+        return text_or_reason(lambda: duration(results.of(workload).seconds * 1e9))
 
     programs = {"`battle` with 1,000 agents": "battle", "A first system of your own": "a system"}
     yield "No time above includes compiling, but for the starts. These are of a whole process that runs one tick."
@@ -185,12 +195,12 @@ def compiling(results: Results) -> Iterator[str]:
 def entrants(results: Results) -> Iterator[str]:
     passed = (each for each in results.records if each.about and each.outcome is Outcome.PASSED)
     used = {(each.family, each.who): (each.version, each.about) for each in passed}
-    rows = ((*key, *used[key]) for key in sorted(used, key=lambda key: (key[0], key[1] != OURS, key[1].lower())))
+    rows = ((*key, *used[key]) for key in sorted(used, key=lambda key: (key[0], key[1] != WARBAND, key[1].lower())))
     yield "## How each entrant is used"
     yield table(["Workloads", "Entrant", "Version", "How"], rows) or "None ran."
 
 
-def absences(results: Results) -> Iterator[str]:
+def failures(results: Results) -> Iterator[str]:
     absent: dict[tuple[str, str, str], dict[str, None]] = {}
     for each in results.records:
         if each.reason:

@@ -1,6 +1,6 @@
 """A small game. Each fighter runs at its foe, and strikes it when in reach. The dead stand up again at home.
 
-`play` states the rules with arrays, and so gives the right answer without any ECS.
+`run_reference` states the rules with arrays, and so gives the right answer without any ECS.
 """
 
 import math
@@ -13,7 +13,7 @@ COOLDOWN, TIME_DEAD = 20, 45  # ticks
 SIDE = 12.0  # metres: small, as fighters do not block each other and should meet soon
 
 
-class Recruit(NamedTuple):
+class FighterSetup(NamedTuple):
     x: float
     y: float
     speed: float
@@ -21,22 +21,22 @@ class Recruit(NamedTuple):
     foe: int  # its place in the list of recruits
 
 
-class Standing(NamedTuple):
+class FighterState(NamedTuple):
     x: float
     y: float
     health: int
     deaths: int
 
 
-def recruit(count: int) -> list[Recruit]:
+def make_fighters(count: int) -> list[FighterSetup]:
     random = np.random.default_rng(0)
     x, y = random.uniform(0, SIDE, (2, count)).tolist()
     foes = (np.arange(count) + random.integers(1, count, count)) % count
     speeds, damages = random.uniform(4, 7, count).tolist(), random.integers(20, 60, count).tolist()
-    return list(map(Recruit, x, y, speeds, damages, foes.tolist()))
+    return list(map(FighterSetup, x, y, speeds, damages, foes.tolist()))
 
 
-def play(recruits: list[Recruit], ticks: int) -> list[Standing]:
+def run_reference(recruits: list[FighterSetup], ticks: int) -> list[FighterState]:
     home_x, home_y, speed, damage, foe = map(np.array, zip(*recruits, strict=True))
     x, y, health = home_x.copy(), home_y.copy(), np.full(len(foe), FULL_HEALTH)
     cooldown, dead_for, deaths = np.zeros((3, len(foe)), int)
@@ -56,4 +56,4 @@ def play(recruits: list[Recruit], ticks: int) -> list[Standing]:
         fallen = alive & (health <= 0)
         dead_for[fallen] = TIME_DEAD
         deaths += fallen
-    return list(map(Standing, x.tolist(), y.tolist(), health.tolist(), deaths.tolist()))
+    return list(map(FighterState, x.tolist(), y.tolist(), health.tolist(), deaths.tolist()))

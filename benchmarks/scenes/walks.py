@@ -13,7 +13,7 @@ from warband.components.intent import Intent
 from warband.ecs import Mut, Time, component, f32, system
 
 WALKERS, TILES = size(10_000, quick=1_100), size(3, quick=1)
-RUN_UP = 18  # ticks to full speed
+ACCELERATION_TICKS = 18  # ticks to full speed
 
 Floats = NDArray[np.float64]
 
@@ -70,6 +70,6 @@ def lay_out(tile: wb.Level) -> Walks:
     sim.world.add(crowd.id, Turning())
     sim.world.write(crowd.id, Turning, rate=turn_rates)
     crowd.steer(forward=1)
-    sim.step(RUN_UP)
+    sim.step(ACCELERATION_TICKS)
     headings = np.arctan2(crowd.velocity[:, 1], crowd.velocity[:, 0])
     return Walks(level, crowd.position, headings, turn_rates, sim, crowd, sim.snapshot())

@@ -14,8 +14,8 @@ from PIL import Image
 import warband as wb
 from warband.cli.commands import app
 from warband.cli.report import history
-from warband.cli.report.history import History
-from warband.simulation.scenario import BUILT_IN
+from warband.cli.report.history import RunHistory
+from warband.simulation.scenario import BUILT_IN_SCENARIOS
 from warband.viewer.palette import TEAMS
 
 MARKUP = "<b>$title</b></script><script>document.title = 'run'</script>"
@@ -42,7 +42,7 @@ def out(tmp_path_factory):
 
 
 def test_the_scenarios_are_listed(warband):
-    assert [line.split()[0] for line in warband("scenarios")[1].splitlines()] == list(BUILT_IN)
+    assert [line.split()[0] for line in warband("scenarios")[1].splitlines()] == list(BUILT_IN_SCENARIOS)
 
 
 def test_the_ticks_add_up_to_the_run(out):
@@ -65,7 +65,7 @@ def test_pedpy_measures_the_speed_that_was_asked_for(out):
 def test_gathering_changes_nothing_and_is_not_timed(warband, monkeypatch):
     Path("walk.toml").write_text(WALK)
     now, skipped = time.perf_counter, []
-    monkeypatch.setattr(History, "__call__", lambda *_: skipped.append(1000))
+    monkeypatch.setattr(RunHistory, "__call__", lambda *_: skipped.append(1000))
     monkeypatch.setattr(time, "perf_counter", lambda: now() + sum(skipped))
     plain, watched = (json.loads(warband(f"run walk.toml --json {more}")[1]) for more in ("", "--out other"))
     assert (watched["checksum"], len(skipped)) == (plain["checksum"], plain["ticks"])
@@ -73,9 +73,9 @@ def test_gathering_changes_nothing_and_is_not_timed(warband, monkeypatch):
 
 
 def test_the_history_is_bounded_and_its_density_counts_everyone(out, monkeypatch):
-    monkeypatch.setattr(history, "MAX_FOLLOWED", 1)
+    monkeypatch.setattr(history, "MAX_ANIMATED_AGENTS", 1)
     sim = wb.Scenario.load(out.parent / "<i>walk.toml").start()
-    kept = History(sim, 5000)
+    kept = RunHistory(sim, 5000)
     for _ in range(5000):
         sim.step()
         kept(0.0)

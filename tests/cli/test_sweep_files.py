@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from warband.cli.sweep.grid import perform, plan
+from warband.cli.sweep.grid import perform, plan_runs
 from warband.errors import UsageError
 
 FLOOR = np.float32([(0, 0, 0), (30, 0, 0), (0, 0, -30)])
@@ -52,14 +52,14 @@ def files(tmp_path, monkeypatch):
     ],
 )
 def test_a_change_makes_stale_just_the_runs_that_read_the_file(name, stale):
-    before, _ = plan("scene.toml", LEVELS, 1)
+    before, _ = plan_runs("scene.toml", LEVELS, 1)
     Path(name).write_bytes(Path(name).read_bytes() + b"\n")
-    after, _ = plan("scene.toml", LEVELS, 1)
+    after, _ = plan_runs("scene.toml", LEVELS, 1)
     assert [old.name != new.name for old, new in zip(before, after, strict=True)] == stale
 
 
 def test_a_worker_reads_what_was_planned_or_refuses_the_run():
-    runs, _ = plan("scene.toml", LEVELS, 1)
+    runs, _ = plan_runs("scene.toml", LEVELS, 1)
     assert len({perform(run)["checksum"] for run in runs}) == 2
     Path("floor.bin").write_bytes((FLOOR + 1).tobytes())
     with pytest.raises(UsageError, match="files differ"):

@@ -5,13 +5,13 @@ import pytest
 from warband.components.attributes import MAX_ATTRIBUTES
 from warband.components.tags import MAX_TAGS
 from warband.errors import ContentError
-from warband.simulation.selection import content_of, select
+from warband.simulation.selection import load_feature_content, select_features
 
 
 def load(tmp_path, text):
     path = tmp_path / "mine.toml"
     path.write_text(text)
-    return content_of(select(["mobility", "melee"]), [path])
+    return load_feature_content(select_features(["mobility", "melee"]), [path])
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from warband.content import Model, Part, Ref, Section, Settings, Term, setting
 from warband.content.loader import load_content
 from warband.errors import ContentError, DefinitionError, UsageError
-from warband.simulation.scenario import BUILT_IN
+from warband.simulation.scenario import BUILT_IN_SCENARIOS
 
 
 class Glow(Model):
@@ -193,7 +193,7 @@ def test_files_as_windows_saves_them(load, encoding):
 
 
 def test_utf8_is_not_taken_for_another_encoding(load):
-    battle = BUILT_IN["battle"].read_text()
+    battle = BUILT_IN_SCENARIOS["battle"].read_text()
     comments = "".join(f"# {line}\n" for line in battle.splitlines())
     for name in ("口岛搅腐" * 30, "\U0001f468\u200d\U0001f3a8 \u2705"):
         assert name in load(f'spells."{name}".power = 1\n{comments}')[SPELLS]

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import warband as wb
-from tests.systems.mount_lease.paddock import paddock, pressed, seated, speed, wait
+from tests.systems.mount_lease.paddock import press_and_wait, riding_scene, spawn_seated, speed, wait
 from warband.errors import ContentError
 
 CAMEL = """
@@ -33,30 +33,30 @@ sprint = "toggle"
 
 def test_a_user_adds_a_camel_with_no_python(tmp_path):
     (file := tmp_path / "camel.toml").write_text(CAMEL)
-    sim = paddock(file)
-    hero = seated(sim, yaw=0.0)
+    sim = riding_scene(file)
+    hero = spawn_seated(sim, yaw=0.0)
     assert (hero.mount.kind, hero.mount.skin, hero.owns_mount("horse")) == ("camel", "white_camel", False)
     assert hero.position - hero.mount.position == pytest.approx([-0.2, -0.1, 1.4])
     hero.steer(forward=1, yaw=2.0)
     wait(sim, 2)
     assert speed(hero) == pytest.approx(7, abs=0.01)
-    pressed(sim, hero, "sprint", seconds=1)
+    press_and_wait(sim, hero, "sprint", seconds=1)
     assert speed(hero) == pytest.approx(10, abs=0.01)
     file.write_text(CAMEL.replace("10.0", "11.0"))
     sim.reload()
     wait(sim, 1)
     assert speed(hero) == pytest.approx(11, abs=0.01)
-    assert pressed(sim, hero, "dismount") == ("accepted", "none")
+    assert press_and_wait(sim, hero, "dismount") == ("accepted", "none")
 
 
 def test_a_skin_changes_nothing_but_the_name():
     paths = []
     for skin in (None, "black_horse"):
-        sim = paddock()
+        sim = riding_scene()
         hero = sim.spawn("soldier", at=(0, 0, 0))
         hero.select_mount("horse", skin)
         hero.steer(forward=1, right=0.5)
-        pressed(sim, hero, "mount", seconds=2)
+        press_and_wait(sim, hero, "mount", seconds=2)
         assert hero.mount.skin == (skin or "")
         paths.append(hero.position.tolist())
     assert paths[0] == paths[1]
@@ -105,4 +105,4 @@ def test_the_examples_in_the_manual_run(tmp_path, capsys, pytestconfig):
     exec(blocks["python"], {})
     assert capsys.readouterr().out.startswith("mounted sprint\n")
     (file := tmp_path / "camel.toml").write_text(blocks["toml"])
-    assert seated(paddock(file)).mount.skin == "white_camel"
+    assert spawn_seated(riding_scene(file)).mount.skin == "white_camel"

@@ -15,8 +15,8 @@ from warband.cli.commands import app
 from warband.content.skills import SKILLS
 from warband.content.skills_import import read_skill_table
 from warband.errors import ContentError
-from warband.simulation.selection import content_of, select
-from warband.viewer.tree_layout import CARD, lay_out
+from warband.simulation.selection import load_feature_content, select_features
+from warband.viewer.tree_layout import CARD_SIZE, lay_out
 
 HANDLE = '(DataTable="/Script/Engine.DataTable\'/Game/DT_Own.DT_Own\'",RowName="{}")'
 HEADER = [
@@ -82,7 +82,7 @@ def changed(row, column, value):
 
 def loaded(tmp_path, text, name="own.csv", encoding="utf-8"):
     (tmp_path / name).write_bytes(text.encode(encoding))
-    return content_of(select(None), [tmp_path / name])[SKILLS]
+    return load_feature_content(select_features(None), [tmp_path / name])[SKILLS]
 
 
 GUID = "_4_0123456789ABCDEF0123456789ABCDEF"
@@ -191,7 +191,7 @@ def test_no_value_in_any_column_is_a_crash(tmp_path, odd):
         (tmp_path / "own.json").write_text(json.dumps([dict(zip(HEADER, changed(SWIFT, column, odd), strict=True))]))
         try:
             skills = read_skill_table(tmp_path / "own.json")
-            assert "Swift" in content_of(select(["skills"]), [skills])[SKILLS]
+            assert "Swift" in load_feature_content(select_features(["skills"]), [skills])[SKILLS]
         except ContentError as error:
             assert "own.json, row 1" in str(error)  # noqa: PT017 - either outcome is right
 
@@ -234,12 +234,12 @@ def test_the_commands_check_a_table_and_draw_it(tmp_path, name):
     places, picture = lay_out(skills)[0], Image.open(tmp_path / "tree.png")
     assert len(set(places.values())) == len(skills)
     for key, (x, y) in places.items():
-        assert picture.getpixel((x + CARD[0] - 5, y + CARD[1] // 2)) != (255, 255, 255)
-        assert all(places[each][0] + CARD[0] < x for each in skills[key].previous)
+        assert picture.getpixel((x + CARD_SIZE[0] - 5, y + CARD_SIZE[1] // 2)) != (255, 255, 255)
+        assert all(places[each][0] + CARD_SIZE[0] < x for each in skills[key].previous)
 
 
 def catalogue():
-    content = content_of(select(None), [])
+    content = load_feature_content(select_features(None), [])
     lines = ["| Key | Name | Category | Level | Points | Needs | Action | Does |", "|---" * 8 + "|"]
     for key, skill in content[SKILLS].items():
         needs = (" and " if skill.needs_each else " or ").join(f"`{each}`" for each in skill.previous)
@@ -284,4 +284,4 @@ if __name__ == "__main__":
 )
 def test_a_first_column_with_no_heading_is_the_key_only_if_it_holds_the_keys(tmp_path, text):
     (tmp_path / "own.csv").write_text(text)
-    assert list(read_skill_table(tmp_path / "own.csv").plain()["skills"]) == ["Swift"]
+    assert list(read_skill_table(tmp_path / "own.csv").to_plain()["skills"]) == ["Swift"]

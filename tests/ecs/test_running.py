@@ -32,7 +32,7 @@ from warband.ecs import (
 from warband.ecs import program as program_module
 from warband.ecs.binding import CompiledSystem
 from warband.errors import KernelError, UsageError
-from warband.kernel.fingerprint import Survey
+from warband.kernel.fingerprint import Fingerprinter
 
 
 @component
@@ -117,7 +117,7 @@ def clone(body: Body, commands: Commands, recipe: Recipe) -> None:
 
 def test_only_systems_that_spawn_or_share_what_they_write_keep_to_one_thread():
     systems = [wander, burn, shout, replace, fragile_spawner, clone, mourn]
-    assert [each for each in systems if CompiledSystem(each, Survey()).is_parallel] == [wander, burn, shout]
+    assert [each for each in systems if CompiledSystem(each, Fingerprinter()).is_parallel] == [wander, burn, shout]
 
 
 def test_a_restored_world_goes_on_as_it_did():
@@ -279,14 +279,14 @@ def test_ctrl_c_is_heard_while_no_system_has_work():
 
 
 def test_ctrl_c_while_a_table_grows_still_ends_the_tick(monkeypatch):
-    expected, (world, schedule), unstick = checksum_after(5), start(), program_module.unstick
+    expected, (world, schedule), unstick = checksum_after(5), start(), program_module.unblock_playback
 
     def interrupted(*arguments):
         monkeypatch.undo()
         signal.raise_signal(signal.SIGINT)
         unstick(*arguments)
 
-    monkeypatch.setattr(program_module, "unstick", interrupted)
+    monkeypatch.setattr(program_module, "unblock_playback", interrupted)
     with pytest.raises(KeyboardInterrupt):
         schedule.run(world, ticks=5)
     schedule.run(world, ticks=5 - world.tick)

@@ -103,7 +103,7 @@ def if_removed(me: Entity, heard: Mut[Heard]) -> None:
     note(heard, 5, me, 0)
 
 
-def disturb(world, choice):
+def change_randomly(world, choice):
     alive = [entity for (ids,) in world.query() for entity in ids.tolist()]
     entity, points = choice.choice(alive or [0]), choice.randrange(3)
     match choice.randrange(7) if alive else 0:
@@ -128,7 +128,7 @@ def test_all_hear_the_difference_between_two_runs(world):
     choice, before, listeners = random.Random(1), {}, set()
     for _ in range(80):
         for _ in range(choice.randrange(5)):
-            disturb(world, choice)
+            change_randomly(world, choice)
         if choice.random() < 0.1:
             snapshot, world = world.snapshot(), World()
             world.restore(snapshot)
@@ -150,7 +150,7 @@ def hurt_once(health: Mut[Health], time: Time) -> None:
     health.points = 7 if time.tick >= 1 else health.points
 
 
-def watcher(listener, **options):
+def observer(listener, **options):
     @system(changed=Health, **options)
     def watch(me: Entity, time: Time, heard: Mut[Heard]) -> None:
         note(heard, listener, me, time.tick)
@@ -160,7 +160,7 @@ def watcher(listener, **options):
 
 def test_one_change_is_seen_once_before_after_and_every_third_tick(world):
     world.spawn(Health())
-    Schedule(watcher(0), hurt_once, watcher(1), watcher(2, every=3)).run(world, ticks=8)
+    Schedule(observer(0), hurt_once, observer(1), observer(2, every=3)).run(world, ticks=8)
     assert heard(world) == [(0, 1, 0), (0, 1, 2), (1, 1, 0), (1, 1, 1), (2, 1, 0), (2, 1, 3)]
 
 
@@ -177,7 +177,7 @@ def freeze_the_dead(me: Entity, health: Health, commands: Commands) -> None:
         commands.add(me, Frozen())
 
 
-def test_a_filtered_system_has_commands_and_faults_and_its_notices_do_not_pile_up():
+def test_a_filtered_system_has_commands_and_faults_and_its_change_events_do_not_pile_up():
     world, schedule = World(), Schedule(bleed, freeze_the_dead)
     ids = world.spawn_many(1000, Health())
     world.get(7, Health).points = 0
@@ -197,7 +197,7 @@ def hear_pings(ping: Ping, time: Time, heard: Mut[Heard]) -> None:
 
 
 def test_a_condition_holds_a_system_back_and_nothing_is_lost(world):
-    schedule = Schedule(hear_pings, watcher(1, when=is_playing), bleed)
+    schedule = Schedule(hear_pings, observer(1, when=is_playing), bleed)
     world.set_resource(Game(paused=True))
     world.spawn(Health())
     world.send(Ping(9))
@@ -234,13 +234,13 @@ def test_a_bad_option_is_refused(options, remedy):
         Schedule(system(**options)(bleed.__wrapped__))
 
 
-def test_only_a_component_can_be_watched():
+def test_only_a_component_can_be_observed():
     with pytest.raises(UsageError, match="Game is not a component"):
         Added[Game]
 
 
 def test_a_schedule_describes_itself():
-    schedule = Schedule(stages={"first": [bleed], "second": [watcher(0, every=3), hear_pings]}, threads=4)
+    schedule = Schedule(stages={"first": [bleed], "second": [observer(0, every=3), hear_pings]}, threads=4)
     assert [re.split(r"  +", line) for line in schedule.describe().splitlines()[1:]] == [
         ["first", "bleed", "Mut[Health]", "4", "0.0"],
         ["second", "watch", "Changed[Health], every 3 ticks", "1", "0.0"],

@@ -86,7 +86,7 @@ def test_division_by_a_constant_rounds_down(rng):
 def test_truncating_drops_the_fraction_and_never_leaves_32_bits():
     @native
     def whole(number: f32) -> int:
-        return primitives.truncated(number)
+        return primitives.truncate_i32(number)
 
     assert [whole(each) for each in (2.9, -2.9, 0.0, 2e9)] == [2, -2, 0, 2 * 10**9]
     assert all(-(2**31) <= whole(each) < 2**31 for each in (1e30, -math.inf, math.nan))

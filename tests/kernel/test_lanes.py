@@ -6,13 +6,13 @@ import pytest
 from warband.errors import KernelError
 from warband.kernel import Mut, Span, f32, jit, native
 from warband.kernel.annotations import layout_of
-from warband.kernel.lanes import Bits, Lanes, if_less, least, load, most, root, store
-from warband.kernel.span import start_of
+from warband.kernel.lanes import F32x8, SetBits, load, maximum, minimum, select_less, sqrt, store
+from warband.kernel.span import array_address
 
 
 @jit
-def blend(a: Lanes, b: Lanes) -> Lanes:
-    return if_less(a, b, root(most(a, 0)) * 3 - b, 1 / (2 + least(a, b) * b))
+def blend(a: F32x8, b: F32x8) -> F32x8:
+    return select_less(a, b, sqrt(maximum(a, 0)) * 3 - b, 1 / (2 + minimum(a, b) * b))
 
 
 def mix(numbers: Span[f32], first: int, out: Mut[Span[f32]]) -> int:
@@ -21,24 +21,24 @@ def mix(numbers: Span[f32], first: int, out: Mut[Span[f32]]) -> int:
     return (a < b) | (a > 0.5) << 8
 
 
-def places(bits: int, out: Mut[Span[f32]]) -> int:
+def list_set_bits(bits: int, out: Mut[Span[f32]]) -> int:
     count = 0
-    for place in Bits(bits):
+    for place in SetBits(bits):
         out[count], count = f32(place), count + 1
     return count
 
 
-def plainly(function):
+def interpreted(function):
     def spanned(each):
-        return Span(layout_of(f32), start_of(each), len(each)) if isinstance(each, np.ndarray) else each
+        return Span(layout_of(f32), array_address(each), len(each)) if isinstance(each, np.ndarray) else each
 
     return lambda *arguments: function(*map(spanned, arguments))
 
 
-either_way = pytest.mark.parametrize("run", [native, plainly])
+compiled_and_interpreted = pytest.mark.parametrize("run", [native, interpreted])
 
 
-@either_way
+@compiled_and_interpreted
 def test_lanes_give_what_numpy_gives(run):
     numbers, out = np.random.default_rng(0).normal(size=19).astype(np.float32), np.zeros(10, np.float32)
     a, b = numbers[:8], numbers[11:]
@@ -56,4 +56,4 @@ def test_lanes_never_reach_outside_a_span(count, first, room):
 @pytest.mark.parametrize(("bits", "expected"), [(0, []), (0b100101, [0, 2, 5]), (-1, list(range(64)))])
 def test_bits_come_lowest_first(bits, expected):
     out = np.zeros(64, np.float32)
-    assert out[: native(places)(bits, out)].tolist() == expected
+    assert out[: native(list_set_bits)(bits, out)].tolist() == expected

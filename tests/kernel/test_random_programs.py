@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.kernel.random_programs.compiled import Compiler
-from tests.kernel.random_programs.programs import program_of
-from tests.kernel.random_programs.verdicts import AGREED, CRASHED, DIFFERED, FAULTS, verdict_of
+from tests.kernel.random_programs.programs import generate_program
+from tests.kernel.random_programs.verdicts import AGREED, CRASHED, DIFFERED, FAULTS, check_program
 
 PROGRAMS = 50
 
@@ -19,7 +19,7 @@ def compiler():
 
 
 def test_random_programs_give_what_cpython_gives_and_few_are_refused(compiler):
-    verdicts = {seed: verdict_of(program_of(seed), compiler) for seed in range(PROGRAMS)}
+    verdicts = {seed: check_program(generate_program(seed), compiler) for seed in range(PROGRAMS)}
     assert {seed: verdict.detail for seed, verdict in verdicts.items() if verdict.kind in FAULTS} == {}
     assert Counter(verdict.kind for verdict in verdicts.values())[AGREED] >= 0.85 * PROGRAMS
 
@@ -30,4 +30,4 @@ def test_random_programs_give_what_cpython_gives_and_few_are_refused(compiler):
 )
 def test_a_fault_that_is_planted_in_the_compiled_program_is_found(compiler, right, wrong, kind):
     faulty = SimpleNamespace(run=lambda source, *rest: compiler.run(source.replace(right, wrong), *rest))
-    assert any(verdict_of(program_of(seed), faulty).kind == kind for seed in range(5))
+    assert any(check_program(generate_program(seed), faulty).kind == kind for seed in range(5))

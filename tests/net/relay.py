@@ -12,10 +12,10 @@ from itertools import count
 
 from warband.net import client as client_module
 from warband.net import connect, endpoints, quic
-from warband.net.address import Address
+from warband.net.address import JoinUrl
 
-POLLS_A_TICK = 3
-IP_AND_UDP = 28  # bytes of headers
+POLLS_PER_TICK = 3
+IP_AND_UDP_HEADER_BYTES = 28  # bytes of headers
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Direction:
         path, self.offered = self.path, self.offered + size
         if self.free_at - now > path.queue:
             return None
-        self.free_at = max(self.free_at, now) + (size + IP_AND_UDP) / path.bandwidth
+        self.free_at = max(self.free_at, now) + (size + IP_AND_UDP_HEADER_BYTES) / path.bandwidth
         if self.chance.random() < 1 / path.burst or path.loss in (0, 1):
             self.is_losing = self.chance.random() < path.loss
         return None if self.is_losing else self.free_at + path.round_trip / 2 + path.jitter * self.chance.random()
@@ -57,7 +57,7 @@ class Relay:
         self._server, self._client = ("127.0.0.1", server_port), None
         self._held, self._order = [], count()
 
-    def carry(self, now):
+    def forward_packets(self, now):
         with suppress(BlockingIOError, ConnectionError):
             while True:
                 data, sender = self.socket.recvfrom(2048)
@@ -82,21 +82,21 @@ class Network(ExitStack):
         for module in (endpoints, quic, client_module):
             monkeypatch.setattr(module, "time", self)
         monkeypatch.setattr(endpoints.Endpoint, "start", lambda endpoint: self._endpoints.append(endpoint))
-        self._address = Address.parse(self.enter_context(server).listen())
+        self._address = JoinUrl.parse(self.enter_context(server).listen())
         self.callback(self._close)
 
     def monotonic(self):
-        return 1000 + self._polls / (POLLS_A_TICK * self.server.sim.tick_rate)
+        return 1000 + self._polls / (POLLS_PER_TICK * self.server.sim.tick_rate)
 
     def sleep(self, _seconds):
         self._polls += 1
-        if self._polls % POLLS_A_TICK == 0:
+        if self._polls % POLLS_PER_TICK == 0:
             self.each_tick()
             for client in self.clients:
                 client.advance(1 / self.server.sim.tick_rate)
             self.server.step()
         for relay in self.relays:
-            relay.carry(self.monotonic())
+            relay.forward_packets(self.monotonic())
         self._endpoints = [each for each in self._endpoints if each._is_open]
         for endpoint in self._endpoints:
             endpoint.poll()
@@ -115,7 +115,7 @@ class Network(ExitStack):
         self.relays.pop().socket.close()
 
     def run(self, seconds):
-        for _ in range(round(seconds * self.server.sim.tick_rate) * POLLS_A_TICK):
+        for _ in range(round(seconds * self.server.sim.tick_rate) * POLLS_PER_TICK):
             self.sleep(0)
 
     def _close(self):

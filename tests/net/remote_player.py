@@ -10,7 +10,7 @@ import numpy as np
 
 from warband.net import connect
 
-PATIENCE = 90  # seconds
+TIMEOUT = 90  # seconds
 
 
 class Player:
@@ -26,7 +26,7 @@ class Player:
             time.sleep(1 / 60)
 
     def until(self, done):
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while not done():
             assert time.monotonic() < deadline
             self.tick()
@@ -42,7 +42,7 @@ class Player:
         self.hero.steer()
         self.until(lambda: not self.hero.velocity.any() and not self.hero.has_tag("State.Disabled"))
         latest = self.client._prediction.sequence + 30
-        self.until(lambda: self.client._prediction.used >= latest)
+        self.until(lambda: self.client._prediction.last_applied >= latest)
         return {"position": self.hero.position.tolist()}
 
     def do_watch(self, who, at):
@@ -97,7 +97,7 @@ class Player:
 
 
 if __name__ == "__main__":
-    with connect(sys.argv[1], timeout=PATIENCE) as client:
+    with connect(sys.argv[1], timeout=TIMEOUT) as client:
         player = Player(client)
         while True:
             while not select.select([sys.stdin], [], [], 0)[0]:

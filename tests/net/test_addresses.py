@@ -9,15 +9,15 @@ import warband as wb
 from tests.net.rig import FEATURES, FLOOR
 from warband.errors import NetworkError
 from warband.net import Server, sockets
-from warband.net.address import Address
+from warband.net.address import JoinUrl
 from warband.net.transport import dial
 
 pytest.importorskip("aioquic")
 
-PATIENCE = 30  # seconds
+TIMEOUT = 30  # seconds
 
 
-def need(host):
+def require_address(host):
     try:
         with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_DGRAM) as probe:
             probe.bind((host, 0))
@@ -36,26 +36,26 @@ def server():
     [("0.0.0.0", "127.0.0.1"), ("0.0.0.0", "127.0.0.2"), ("::", "127.0.0.1"), ("::", "127.0.0.2"), ("::", "::1")],
 )
 def test_a_server_on_all_addresses_is_reached_on_each(server, bound, dialled):
-    need(bound)
-    need(dialled)
-    link = dial(Address.parse(server.listen(bound))._replace(host=dialled), PATIENCE)
+    require_address(bound)
+    require_address(dialled)
+    link = dial(JoinUrl.parse(server.listen(bound))._replace(host=dialled), TIMEOUT)
     assert link.closed is None
     link.close("")
 
 
 def test_all_of_ipv6_is_refused_whole_if_the_port_is_taken_for_ipv4(server):
-    need("::")
+    require_address("::")
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as other:
         other.bind(("0.0.0.0", 0))
         port = other.getsockname()[1]
         with pytest.raises(NetworkError, match="Cannot listen on ::"):
             server.listen("::", port)
-    assert Address.parse(server.listen("::", port)).port == port
+    assert JoinUrl.parse(server.listen("::", port)).port == port
 
 
 def test_without_ancillary_data_each_address_has_a_socket(monkeypatch):
     """As on Windows, which lets a socket on one address share its port with a socket on all."""
-    need("127.0.0.2")
+    require_address("127.0.0.2")
 
     class Sharing(socket.socket):
         def bind(self, address):
@@ -68,9 +68,9 @@ def test_without_ancillary_data_each_address_has_a_socket(monkeypatch):
     listening = sockets.listening_sockets("0.0.0.0", 0)
     for host in ("127.0.0.1", "127.0.0.2"):
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as near:
-            near.settimeout(PATIENCE)
+            near.settimeout(TIMEOUT)
             near.sendto(b"hello", dialled := (host, listening[0].address[1]))
-            data, route = select.select(listening, [], [], PATIENCE)[0][0].receive()
+            data, route = select.select(listening, [], [], TIMEOUT)[0][0].receive()
             route.send(data)
             assert near.recvfrom(99) == (b"hello", dialled)
     for each in listening:

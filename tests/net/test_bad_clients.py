@@ -11,20 +11,20 @@ import pytest
 import warband as wb
 from tests.net.rig import FEATURES, FLOOR
 from warband.components.intent import Intent
-from warband.components.mounts import Ask
+from warband.components.mounts import RequestKind
 from warband.components.riders import MountRequest
 from warband.errors import NetworkError, UsageError
 from warband.kernel.annotations import layout_of
 from warband.net import Server, connect
-from warband.net.address import Address
+from warband.net.address import JoinUrl
 from warband.net.handshake import Hello
-from warband.net.inputs import PER_DATAGRAM, Input, encode_inputs
+from warband.net.inputs import INPUTS_PER_DATAGRAM, Input, encode_inputs
 from warband.net.transport import dial
-from warband.net.wire import VERSION, Kind
+from warband.net.wire import VERSION, MessageKind
 
 pytest.importorskip("aioquic")
 
-PATIENCE = 60  # seconds, for what takes a moment on a quiet machine
+TIMEOUT = 60  # seconds, for what takes a moment on a quiet machine
 
 
 class Arena:
@@ -48,30 +48,30 @@ class Arena:
         thread = threading.Thread(target=serve)
         thread.start()
         try:
-            return connect(url or self.url, timeout=PATIENCE, **options)
+            return connect(url or self.url, timeout=TIMEOUT, **options)
         finally:
             joined.set()
             thread.join()
 
     def dial(self):
-        return dial(Address.parse(self.url), PATIENCE)
+        return dial(JoinUrl.parse(self.url), TIMEOUT)
 
     def until(self, done):
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while not done():
             assert time.monotonic() < deadline, self.log
             self.honest.step()
             self.server.step()
             time.sleep(0.002)
 
-    def drops(self, link, reason):
+    def assert_dropped(self, link, reason):
         link.flush()
         self.until(lambda: link.closed)
         assert reason in link.closed
         link.close("")
-        self.plays_on()
+        self.assert_still_serving()
 
-    def plays_on(self):
+    def assert_still_serving(self):
         self.until(lambda: len(self.server.players) == 1)
         real = self.server.players[0].character
         assert list(self.sim.crowd().id) == [real.id]
@@ -90,16 +90,16 @@ def arena():
 
 
 def test_it_listens_on_loopback_unless_told_otherwise(arena):
-    assert [each.address for each in arena.server._listener._sockets] == [("127.0.0.1", Address.parse(arena.url).port)]
+    assert [each.address for each in arena.server._listener._sockets] == [("127.0.0.1", JoinUrl.parse(arena.url).port)]
 
 
 def test_the_wrong_token_gets_nothing(arena):
-    wrong = Address.parse(arena.url)._replace(token=bytes(16))
+    wrong = JoinUrl.parse(arena.url)._replace(token=bytes(16))
     with pytest.raises(NetworkError, match="The token is wrong"):
         arena.join(wrong.url)
     link = arena.dial()
     link.send(Hello(wrong.token).encode(), reliable=True)
-    arena.drops(link, "The token is wrong")
+    arena.assert_dropped(link, "The token is wrong")
     assert link.receive() == []
 
 
@@ -109,26 +109,26 @@ def test_a_server_with_another_certificate_is_never_shown_the_token(arena, monke
         arena.server, "_handle_message", lambda connection, message: connection.player or hellos.append(message)
     )
     with pytest.raises(NetworkError, match="does not have the fingerprint"):
-        arena.join(Address.parse(arena.url)._replace(fingerprint=bytes(32)).url)
+        arena.join(JoinUrl.parse(arena.url)._replace(fingerprint=bytes(32)).url)
     arena.server.step(5)
     assert hellos == []
 
 
 def test_another_protocol_version_is_told_so(arena):
-    link, hello = arena.dial(), bytearray(Hello(Address.parse(arena.url).token).encode())
+    link, hello = arena.dial(), bytearray(Hello(JoinUrl.parse(arena.url).token).encode())
     hello[5] = VERSION + 1
     link.send(bytes(hello), reliable=True)
-    arena.drops(link, f"speaks protocol {VERSION + 1}, and the server {VERSION}")
+    arena.assert_dropped(link, f"speaks protocol {VERSION + 1}, and the server {VERSION}")
 
 
 def test_inputs_without_a_hello_are_refused(arena):
     link = arena.dial()
     link.send(encode_inputs(1, [Input(forward=1)]), reliable=True)
-    arena.drops(link, "it is no hello")
+    arena.assert_dropped(link, "it is no hello")
 
 
 def request(**fields):
-    return bytes([Kind.REQUEST, 0]) + layout_of(MountRequest).pack(MountRequest(**{"id": 1, **fields}))
+    return bytes([MessageKind.REQUEST, 0]) + layout_of(MountRequest).pack(MountRequest(**{"id": 1, **fields}))
 
 
 def test_a_client_cannot_steer_or_seat_another(arena):
@@ -142,35 +142,39 @@ def test_a_client_cannot_steer_or_seat_another(arena):
     arena.until(lambda: (cheat.step(), arena.sim.event_counts()["jump"] > jumps)[1])
     assert (victim.position == before).all()
 
-    cheat._link.send(request(who=victim.id, ask=Ask.SUMMON), reliable=True)
-    arena.drops(cheat._link, "not its own")
+    cheat._link.send(request(who=victim.id, ask=RequestKind.SUMMON), reliable=True)
+    arena.assert_dropped(cheat._link, "not its own")
     assert victim.session.revision == 0
 
 
 def test_a_client_cannot_send_what_only_the_world_may_ask(arena):
     cheat = arena.join()
-    cheat._link.send(request(who=cheat.character.id, ask=Ask.TRAVEL), reliable=True)
-    arena.drops(cheat._link, "cannot make that mount request")
+    cheat._link.send(request(who=cheat.character.id, ask=RequestKind.TRAVEL), reliable=True)
+    arena.assert_dropped(cheat._link, "cannot make that mount request")
 
 
 def test_a_client_that_sends_inputs_too_fast_moves_no_faster_and_is_dropped(arena):
     cheat = arena.join()
-    real, began, rush = arena.sim.character(cheat.character.id), arena.sim.tick, [Input(forward=1)] * PER_DATAGRAM
+    real, began, rush = (
+        arena.sim.character(cheat.character.id),
+        arena.sim.tick,
+        [Input(forward=1)] * INPUTS_PER_DATAGRAM,
+    )
     for batch in range(4):
-        cheat._link.send(encode_inputs(1 + batch * PER_DATAGRAM, rush), reliable=True)
+        cheat._link.send(encode_inputs(1 + batch * INPUTS_PER_DATAGRAM, rush), reliable=True)
     cheat._link.flush()
     arena.until(lambda: real.position[0] > 1)
     assert real.position[0] < np.linalg.norm(real.velocity) * (arena.sim.tick - began) / 60
     for batch in range(4, 40):
-        cheat._link.send(encode_inputs(1 + batch * PER_DATAGRAM, rush), reliable=True)
-    arena.drops(cheat._link, "faster than the server ticks")
+        cheat._link.send(encode_inputs(1 + batch * INPUTS_PER_DATAGRAM, rush), reliable=True)
+    arena.assert_dropped(cheat._link, "faster than the server ticks")
 
 
 def test_a_flood_of_messages_is_dropped(arena):
     cheat = arena.join()
     for _ in range(3000):
         cheat._link.send(encode_inputs(1, [Input()]), reliable=True)
-    arena.drops(cheat._link, "too fast")
+    arena.assert_dropped(cheat._link, "too fast")
 
 
 @pytest.mark.parametrize(
@@ -186,11 +190,11 @@ def test_a_flood_of_messages_is_dropped(arena):
 def test_garbage_is_dropped(arena, message, reason):
     cheat = arena.join()
     cheat._link.send(message, reliable=True)
-    arena.drops(cheat._link, reason)
+    arena.assert_dropped(cheat._link, reason)
 
 
 def test_datagrams_that_are_no_quic_are_passed_over(arena):
-    random, address = np.random.default_rng(0), Address.parse(arena.url)
+    random, address = np.random.default_rng(0), JoinUrl.parse(arena.url)
     initial = b"\xc0\x00\x00\x00\x01\x08%b\x00\x00\x44\x00"
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
         for size in random.integers(0, 1400, 60):
@@ -199,7 +203,7 @@ def test_datagrams_that_are_no_quic_are_passed_over(arena):
             arena.server.step()
     arena.join().close()
     assert len(arena.server._listener.links) <= 2 + 16
-    arena.plays_on()
+    arena.assert_still_serving()
 
 
 def test_one_client_too_many_is_turned_away_and_a_reconnecting_one_is_not(arena):
@@ -209,13 +213,13 @@ def test_one_client_too_many_is_turned_away_and_a_reconnecting_one_is_not(arena)
     second.close(leave=False)
     with arena.join(ticket=second.ticket) as again:
         assert again.character.id == second.character.id
-    arena.plays_on()
+    arena.assert_still_serving()
 
 
 def test_a_stopped_server_tells_its_clients():
     arena = Arena()
     with pytest.raises(NetworkError, match="Cannot listen on 127"), Server(arena.sim) as second:
-        second.listen(port=Address.parse(arena.url).port)
+        second.listen(port=JoinUrl.parse(arena.url).port)
     arena.server.close()
     with arena.honest, pytest.raises(NetworkError, match="The server has stopped"):
         arena.until(lambda: False)
@@ -235,7 +239,7 @@ def test_a_timeout_that_is_no_length_of_time_is_refused(arena, timeout):
 
 
 def test_a_missing_extra_is_one_line(run_python):
-    url = Address("127.0.0.1", 1, bytes(16), bytes(32)).url
+    url = JoinUrl("127.0.0.1", 1, bytes(16), bytes(32)).url
     printed = run_python(f"""
         import sys
         sys.modules["aioquic"] = None

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from warband.net.congestion import PACKET, CongestionControl
+from warband.net.congestion import PACKET_SIZE, CongestionControl
 
 
 def run(seconds, bandwidth, round_trip, loss=0.0, senders=1):
@@ -17,17 +17,17 @@ def run(seconds, bandwidth, round_trip, loss=0.0, senders=1):
         while fates and fates[0][0] <= now:
             _, sent_at, sender, is_lost = heapq.heappop(fates)
             if is_lost:
-                controls[sender].on_lost(PACKET, sent_at)
+                controls[sender].on_lost(PACKET_SIZE, sent_at)
             else:
-                controls[sender].on_acked(PACKET, sent_at, now)
+                controls[sender].on_acked(PACKET_SIZE, sent_at, now)
                 controls[sender].on_rtt(now - sent_at, now)
         for sender, control in enumerate(controls):
             while control.allowance(now) > 0:
-                control.on_sent(PACKET, now)
-                free_at = max(free_at, now) + PACKET / bandwidth
+                control.on_sent(PACKET_SIZE, now)
+                free_at = max(free_at, now) + PACKET_SIZE / bandwidth
                 heapq.heappush(fates, (free_at + round_trip(now), now, sender, chance.random() < loss))
                 if now > seconds / 2:
-                    sent[sender] += PACKET
+                    sent[sender] += PACKET_SIZE
                     queues.append(free_at - now)
     return sent / (seconds / 2), np.array(queues)
 

@@ -46,7 +46,7 @@ def hit_on_one_who_has_dashed_off(round_trip, ticks_before_the_blow, **options):
     match.run(60)
 
     def strike(dash_after):
-        match.sim.world.write(attacker.character.id, Fighter, strikes=0)  # the same slash each time
+        match.sim.world.write(attacker.character.id, Fighter, strike_count=0)  # the same slash each time
         for tick in range(80):
             if tick == 10:
                 attacker.character.press("strike")

@@ -9,7 +9,7 @@ import pytest
 from tests.net.rig import BAD, Match
 from warband.net import event_queue, handshake, view_updates
 from warband.net.inputs import Input, encode_inputs
-from warband.net.link import LEFT
+from warband.net.link import CLIENT_LEFT
 
 BUTTONS = ["strike", "dash", "jump", "mount", "strike", "dismount"]
 SLACK = 40_000  # bytes, for the buffers that fill and empty
@@ -34,7 +34,7 @@ def bare_player(match):
     """A link that has joined, with no client's simulation behind it."""
     link = match.link._open()
     link.send(handshake.Hello(match.server._token).encode(), reliable=True)
-    link.send(handshake.ready(match.server._schema.digest()), reliable=True)
+    link.send(handshake.encode_ready(match.server._schema.digest()), reliable=True)
     return link
 
 
@@ -62,7 +62,7 @@ def test_players_who_come_and_go_leave_nothing_behind():
             link = bare_player(match)
             match.server.step(4)
             assert match.server.players[-1].connected
-            link.close(LEFT if number % 2 else "It was cut.")
+            link.close(CLIENT_LEFT if number % 2 else "It was cut.")
         match.server.step(10)
         match.log.clear()
 

@@ -7,7 +7,7 @@ import warband as wb
 from tests.net.rig import FEATURES, Match
 from warband.ecs import Entity, Vec3, dtype_of, event, f32
 from warband.net.inputs import Input, encode_inputs
-from warband.net.wire import Kind
+from warband.net.wire import MessageKind
 
 NOT_FINITE = [np.nan, np.inf, -np.inf]
 
@@ -32,7 +32,7 @@ def sent_and_refused(match, message):
 
 def test_an_input_that_is_not_finite_drops_its_client():
     match = Match({}, features=[*FEATURES, AIMING], places=[(0, 0, 0)] * 9)
-    for field, value in zip(["forward", "right", "up", "yaw", "seen"], NOT_FINITE * 2, strict=False):
+    for field, value in zip(["forward", "right", "up", "yaw", "interpolation_tick"], NOT_FINITE * 2, strict=False):
         message = encode_inputs(1, [Input()._replace(**{field: value})])
         assert "malformed" in sent_and_refused(match, lambda client, message=message: message)
 
@@ -44,7 +44,7 @@ def test_a_request_that_is_not_finite_drops_its_client(field, value):
     def message(client):
         record = np.zeros(1, dtype_of(Aim))
         record["who"], record[field] = client.character.id, value
-        return bytes([Kind.REQUEST, len(match.server._schema.requests) - 1]) + record.tobytes()
+        return bytes([MessageKind.REQUEST, len(match.server._schema.requests) - 1]) + record.tobytes()
 
     assert "a value that its field cannot hold" in sent_and_refused(match, message)
     assert match.sim.event_counts()["aim"] == 0

@@ -13,10 +13,10 @@ from warband.errors import NetworkError, WarbandError
 from warband.net import estate, fragments
 from warband.net.handshake import Hello
 from warband.net.inputs import Input, decode_inputs, encode_inputs
-from warband.net.wire import MAX_DATAGRAM, VERSION, Kind, Unpacker, deflated, inflated, packed_rows
+from warband.net.wire import MAX_DATAGRAM, VERSION, MessageKind, Unpacker, deflate_message, inflate_message, pack_rows
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
-DEFLATED = (Kind.INPUTS, Kind.STATE, Kind.VIEW, Kind.EVENTS)
+DEFLATED = (MessageKind.INPUTS, MessageKind.STATE, MessageKind.VIEW, MessageKind.EVENTS)
 EXTREMES = [b"\0" * 8, b"\xff" * 8, b"\xff\xff\xff\x7f", b"\0\0\x80\x7f", b"\0\0\xc0\x7f", b"\0\0\0\x80", b"\x01"]
 
 
@@ -33,7 +33,7 @@ def damaged(message, chance):
             del body[at:]
         else:
             body[at:at] = patch
-    return deflated(Kind(message[0]), bytes(body)) if inside else bytes(body)
+    return deflate_message(MessageKind(message[0]), bytes(body)) if inside else bytes(body)
 
 
 def play_randomly(hero, tick):
@@ -48,7 +48,7 @@ def test_no_damaged_message_stops_the_server_or_spoils_its_world():
         random.Random(1),
     )
     honest, hello = match.join(), Hello(match.server._token).encode()
-    ready = bytes([Kind.READY]) + match.server._schema.digest()
+    ready = bytes([MessageKind.READY]) + match.server._schema.digest()
     dropped = 0
     for trial in range(150):
         link = match.link._open()
@@ -63,7 +63,7 @@ def test_no_damaged_message_stops_the_server_or_spoils_its_world():
                 record[name] = chance.randint(1, 6)
             record["who"] = match.server.players[1].character.id
             inputs = [Input(1, -1, 1, trial, chance.getrandbits(9), chance.getrandbits(9), match.sim.tick - 5)] * 3
-            sound = [encode_inputs(1, inputs), bytes([Kind.REQUEST, type_index]) + record.tobytes()]
+            sound = [encode_inputs(1, inputs), bytes([MessageKind.REQUEST, type_index]) + record.tobytes()]
             link.send(damaged(chance.choice(sound), chance), reliable=True)
             honest.step()
             match.server.step(6)
@@ -107,9 +107,9 @@ def test_no_damaged_message_does_a_client_more_harm_than_an_error(monkeypatch):
 @given(st.integers(0, 40), st.integers(1, 30), st.integers(1, 256), st.integers(0, 99))
 def test_rows_come_back_as_they_went(count, width, variety, seed):
     rows = np.random.default_rng(seed).integers(0, variety, (count, width), np.uint8)
-    unpacker = Unpacker(packed_rows(rows))
-    assert np.array_equal(unpacker.rows(width), rows)
-    unpacker.finish()
+    unpacker = Unpacker(pack_rows(rows))
+    assert np.array_equal(unpacker.read_rows(width), rows)
+    unpacker.expect_end()
 
 
 @seeded
@@ -127,7 +127,7 @@ def test_a_long_message_arrives_once_in_any_order_with_any_one_fragment_lost(len
 @seeded
 @given(st.binary(max_size=80))
 def test_any_bytes_are_decoded_or_refused(data):
-    for decode in (Hello.decode, fragments.Reassembler().add, inflated):
+    for decode in (Hello.decode, fragments.Reassembler().add, inflate_message):
         try:
             decode(data)
         except NetworkError:
@@ -136,7 +136,7 @@ def test_any_bytes_are_decoded_or_refused(data):
 
 def test_a_message_that_unpacks_to_too_much_is_refused():
     with pytest.raises(NetworkError, match="wrong length"):
-        decode_inputs(deflated(Kind.INPUTS, bytes(10**6)), None)
+        decode_inputs(deflate_message(MessageKind.INPUTS, bytes(10**6)), None)
 
 
 def test_an_input_older_than_the_history_changes_nothing():
@@ -159,11 +159,11 @@ def test_the_messages_of_this_version_stay_as_they_are():
     client = match.link.connect()
     assert VERSION == 2
     assert Hello(b"t" * 16).encode() == b"\x01WBND\x02\x00" + b"t" * 16 + bytes(16)
-    body = inflated(encode_inputs(7, [Input(1, -1, 0, 2, 3, 4, 1)])).rest()
+    body = inflate_message(encode_inputs(7, [Input(1, -1, 0, 2, 3, 4, 1)])).read_rest()
     assert body.hex() == "07000000010000803f000080bf000000000000004003000000000000000400000000000000000000000000f03f"
     match.sim.spawn("dummy", at=(1, 2, 0))
     match.server.step(3)
-    state, view = (inflated(each).rest() for each in client._link.receive())
+    state, view = (inflate_message(each).read_rest() for each in client._link.receive())
     assert int.from_bytes(state[:4], "little") == int.from_bytes(view[:4], "little") == 3
     assert state[26:35] == b"\x01" + client.character.id.to_bytes(8, "little")
     assert view[4:40].hex() == "0002000000000000" + "0004000000000000" + "00" * 8 + "01000000" + "0200000000000000"

@@ -11,7 +11,7 @@ from warband.components.intent import Intent
 from warband.ecs import Entity, Mut, Point, Time, component, event, i64, system
 from warband.net import Server
 
-TICKS_A_RADIAN = 2000  # a client's yaw tells the tick of its input
+TICKS_PER_RADIAN = 2000  # a client's yaw tells the tick of its input
 
 
 @component
@@ -76,15 +76,15 @@ class MeasuredBattle(Network):
         sim, ticks = self.sim, defaultdict(list)
         for client in self.clients:
             me = client.character.id
-            client.character.steer(forward=0.3, yaw=sim.tick / TICKS_A_RADIAN)
+            client.character.steer(forward=0.3, yaw=sim.tick / TICKS_PER_RADIAN)
             tables = [(ids != me, *columns) for ids, *columns in client.world.query(Clock, Transform)]
             others = np.concatenate([clocks["tick"][is_other] for is_other, clocks, _ in tables])
             places = np.concatenate([transforms["position"][is_other] for is_other, _, transforms in tables])
             nearest = np.linalg.norm(places - client.character.position, axis=1).argsort()[:5]
             ticks["nearest"].append(others[nearest].mean())
-            ticks["state"].append(client._update.header.tick)
+            ticks["state"].append(client._latest_update.header.tick)
             self._yaws[me] = max(self._yaws[me], sim.world.get(me, Intent).yaw)  # a respawn resets it
-            ticks["input"].append(self._yaws[me] * TICKS_A_RADIAN)
+            ticks["input"].append(self._yaws[me] * TICKS_PER_RADIAN)
             ticks["others"].append(np.median(others))
             ticks["stalest"].append(others.min())
         for name, each in ticks.items():

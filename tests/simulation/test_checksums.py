@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import warband as wb
-from warband.simulation.scenario import BUILT_IN
+from warband.simulation.scenario import BUILT_IN_SCENARIOS
 
 AGENTS, TICKS = 300, 400  # enough that rows are sorted, and that some die and rise
 PINNED = {
@@ -33,7 +33,7 @@ def rounding():
 @pytest.mark.skipif(
     rounding() != "a45922abf3de9444", reason="they were pinned on Linux with AVX2, and this machine rounds otherwise"
 )
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", BUILT_IN_SCENARIOS)
 def test_a_scenario_comes_out_as_it_did(name):
     sim = wb.Scenario.load(name, agents=AGENTS).start()
     sim.step(TICKS)

@@ -13,7 +13,7 @@ from warband.components.intent import Intent
 from warband.components.movement import Gravity, Launch, Movement
 from warband.ecs import Commands, Entity, Lookup, Mut, Point, Span, Vec3, Writer, component, f32, resource, system
 from warband.errors import KernelError, SaveError, UsageError
-from warband.simulation.scenario import BUILT_IN
+from warband.simulation.scenario import BUILT_IN_SCENARIOS
 
 BAD = [math.nan, math.inf, -math.inf]
 
@@ -170,7 +170,7 @@ def test_a_top_speed_and_a_users_own_fields_may_be_infinite(sim, tmp_path):
     assert loaded.character(3).position == pytest.approx((20, 0, 0), abs=0.6)
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", BUILT_IN_SCENARIOS)
 def test_the_gameplay_itself_keeps_the_rule(name):
     """Or a program that only looked through a view would be refused."""
     sim = wb.Scenario.load(name, agents=150).start()

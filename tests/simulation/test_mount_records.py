@@ -5,15 +5,15 @@ import os
 
 import pytest
 
-from tests.systems.mount_lease.paddock import paddock, pressed, seated, wait
+from tests.systems.mount_lease.paddock import press_and_wait, riding_scene, spawn_seated, wait
 from warband.errors import RecordError, UsageError
 
 
 @pytest.fixture
 def saved(tmp_path):
     """A game, a rider on a wounded destrier, and the file that it has just saved."""
-    sim = paddock()
-    hero = seated(sim, "destrier")
+    sim = riding_scene()
+    hero = spawn_seated(sim, "destrier")
     hero.revoke_mount("horse")
     hero.set_sprint("toggle")
     hero.mount.apply_effect("damage", amount=50)
@@ -24,14 +24,14 @@ def saved(tmp_path):
 
 def test_a_player_comes_back_on_foot_with_the_same_companion_under_other_content(saved):
     _, before, path = saved
-    sim = paddock({"kinds": {"mule": {"extends": "pony"}, "unset": ["griffin"]}}, seed=2)
+    sim = riding_scene({"kinds": {"mule": {"extends": "pony"}, "unset": ["griffin"]}}, seed=2)
     hero = sim.spawn("soldier", at=(0, 0, 0))
     hero.load_mounts(path)
     assert (hero.session.state, len(sim.world)) == ("on_foot", 1)
     assert [hero.owns_mount(kind) for kind in ("horse", "destrier", "mule")] == [False, True, False]
     hero.save_mounts(again := path.with_name("again.json"))
     assert again.read_bytes() == path.read_bytes()
-    pressed(sim, hero, "mount")
+    press_and_wait(sim, hero, "mount")
     assert (hero.mount.identity, hero.mount.attribute("health")) == (before.mount.identity, 150)
     assert hero.mount.temper.injury == pytest.approx(0.25, abs=0.01)
     assert hero.mount.temper.bond > before.mount.temper.bond > 0
@@ -41,7 +41,7 @@ def test_loading_is_done_on_foot_and_replaces_the_companion_that_is_out(saved):
     sim, hero, path = saved
     with pytest.raises(UsageError, match="dismount first"):
         hero.load_mounts(path)
-    pressed(sim, hero, "dismount")
+    press_and_wait(sim, hero, "dismount")
     hero.load_mounts(path)
     sim.validate()
     assert (hero.companion, len(sim.world)) == (None, 1)
@@ -83,7 +83,7 @@ def test_a_damaged_record_is_refused_and_left_as_it_is(saved, damage, message):
 
 
 def test_a_record_that_the_content_cannot_hold_is_refused(saved):
-    hero = paddock({"kinds": {"unset": ["destrier"]}}).spawn("soldier", at=(0, 0, 0))
+    hero = riding_scene({"kinds": {"unset": ["destrier"]}}).spawn("soldier", at=(0, 0, 0))
     with pytest.raises(RecordError, match="names the mount 'destrier'"):
         hero.load_mounts(saved[2])
     assert hero.owns_mount("horse")

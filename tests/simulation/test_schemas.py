@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from warband.cli.commands import app
 from warband.content.builtin import builtin_file
-from warband.simulation.scenario import BUILT_IN
+from warband.simulation.scenario import BUILT_IN_SCENARIOS
 
 
 def exported(kind):
@@ -19,7 +19,7 @@ def exported(kind):
 
 
 @pytest.mark.parametrize(
-    ("kind", "folder"), [("content", builtin_file("core").parent), ("scenario", BUILT_IN["battle"].parent)]
+    ("kind", "folder"), [("content", builtin_file("core").parent), ("scenario", BUILT_IN_SCENARIOS["battle"].parent)]
 )
 def test_the_built_in_files_fit(kind, folder):
     validator, files = exported(kind), list(folder.glob("*.toml"))

@@ -86,8 +86,8 @@ def test_large_and_narrow_levels_get_no_hint():
 
 def test_the_bvh_grows_with_the_geometry_and_not_its_bounds():
     near, far = (Level.from_boxes([((0, 0, 0), (9, 9, 1)), ((x, x, 0), (x + 9, x + 9, 1))]) for x in (20, 900_000))
-    assert len(far.geometry.index.columns) <= 3 * len(far.faces)
-    assert len(far.geometry.index.nodes) == len(near.geometry.index.nodes)
+    assert len(far.geometry.bvh.columns) <= 3 * len(far.faces)
+    assert len(far.geometry.bvh.nodes) == len(near.geometry.bvh.nodes)
     assert far.raycast((900_001, 900_001, 3), (0, 0, -1), max_distance=2.5) == 2
 
 

@@ -4,7 +4,7 @@ import pytest
 from warband.errors import UsageError
 from warband.kernel import Mut, Point, Span, f32, i64, local, native
 from warband.spatial import Neighbour, NeighbourGrid, neighbour_pairs
-from warband.spatial.discs import UNSURE
+from warband.spatial.discs import UNRESOLVED
 
 
 @native
@@ -52,22 +52,22 @@ def test_the_grid_agrees_with_brute_force(layout, count):
         distances = np.hypot(*(points - point)[:, :2].T)
         for distance in (0, 0.8, 6, 45, 1e4):
             assert near(grid, point, distance) == np.flatnonzero(distances <= distance).tolist()
-    assert grid.widest == min(count - 1, 2)
-    assert len(grid.bins.starts) <= max(2 * count, 256) + 3
+    assert grid.max_radius == min(count - 1, 2)
+    assert len(grid.spatial_hash.starts) <= max(2 * count, 256) + 3
 
 
 @native
 def overlaps(grid: NeighbourGrid, point: Point, radius: f32, by_mask: bool, found: Mut[Span[i64]]) -> int:
-    query, count = grid.lookout(), 0
-    cell = query.aim(point, radius)
-    mask = query.glance(cell, query.windows(cell))
-    if by_mask and mask.bits == UNSURE:
+    query, count = grid.query(), 0
+    cell = query.locate(point, radius)
+    mask = query.hit_mask(cell, query.windows(cell))
+    if by_mask and mask.bits == UNRESOLVED:
         return -1
     if by_mask:
         for row in mask:
             found[count], count = grid.entries[row].entity, count + 1
     else:
-        for row in grid.touching(point, radius):
+        for row in grid.overlapping(point, radius):
             found[count], count = grid.entries[row].entity, count + 1
     return count
 

@@ -12,7 +12,7 @@ import trimesh
 from warband.errors import LimitError, UsageError
 from warband.kernel import Mut, Span, Vec3, f32, native
 from warband.spatial import Level, battlefield
-from warband.spatial.navigation.surface import NOWHERE, Physique, Surface
+from warband.spatial.navigation.surface import NO_POLYGON, AgentSize, NavMesh
 
 FLOOR = ((-20, -20, -1), (20, 20, 0))
 
@@ -21,7 +21,7 @@ def length(path):
     return np.linalg.norm(np.diff(path, axis=0), axis=1).sum()
 
 
-def turned(level, degrees):
+def rotated(level, degrees):
     c, s = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     turn = np.array([[c, s, 0], [-s, c, 0], [0, 0, 1]])
     return Level.from_triangles(level.vertices @ turn, level.faces), turn
@@ -88,7 +88,7 @@ def test_a_path_to_where_it_starts_has_both_ends():
 
 @pytest.mark.parametrize("degrees", [0, 17, 45, 71])
 def test_the_path_around_a_wall_is_the_shorter_one_and_is_taut(degrees):
-    level, turn = turned(Level.from_boxes([FLOOR, ((-0.1, -9, 0), (0.1, 5, 3))]), degrees)
+    level, turn = rotated(Level.from_boxes([FLOOR, ((-0.1, -9, 0), (0.1, 5, 3))]), degrees)
     path = level.path(np.array([-4, 0, 0]) @ turn, np.array([4, 0, 0]) @ turn)
     touching, a_radius_clear = 2 * math.hypot(3.9, 5) + 0.2, 2 * math.hypot(3.9 - 0.34, 5.34) + 0.88
     assert touching < length(path) < 1.03 * a_radius_clear
@@ -107,7 +107,7 @@ def test_the_path_around_a_wall_is_the_shorter_one_and_is_taut(degrees):
     ],
 )
 def test_a_door_passes_only_bodies_that_fit(degrees, radius, width, passes):
-    level, turn = turned(wall_with_door(width, middle=0.07), degrees)
+    level, turn = rotated(wall_with_door(width, middle=0.07), degrees)
     path = level.path(np.array([-5, 6, 0]) @ turn, np.array([5, 6, 0]) @ turn, radius=radius)
     assert (path is not None) == passes
 
@@ -120,14 +120,14 @@ def test_doors_and_walkways_of_the_stated_widths_are_always_found(radius):
         half = cell * (5 if askew else 3) / 2 + 1e-3
         walkway = Level.from_boxes([((-6, middle - half, -1), (6, middle + half, 0))])
         for level in (walkway, wall_with_door(2 * radius + cell * (1.5 if askew else 1.01), middle=middle)):
-            level, turn = turned(level, degrees)
+            level, turn = rotated(level, degrees)
             ends = np.array([(-5, middle, 0), (5, middle, 0)]) @ turn
             assert level.path(*ends, radius=radius) is not None
 
 
 def test_a_path_keeps_nearly_half_a_radius_from_walls():
     posts = [((x, y, 0), (x + 2.1, y + 2.1, 3)) for x in np.arange(-15, 15, 3.7) for y in np.arange(-15, 15, 3.7)]
-    level, _ = turned(Level.from_boxes([FLOOR, *posts]), 20)
+    level, _ = rotated(Level.from_boxes([FLOOR, *posts]), 20)
     places = level.sample(600, seed=1)
     paths = [path for path in map(level.path, places[::2], places[1::2]) if path is not None]
     points = np.vstack([points_along(path, 0.05) for path in paths]) + np.array([0, 0, 0.01])
@@ -152,7 +152,7 @@ def test_a_lintel_stops_only_the_tall():
     ("rise", "step", "passes"), [(0.44, 0.45, True), (0.46, 0.45, False), (0.2, 0.1, False), (0.7, 0.75, True)]
 )
 def test_a_step_is_passed_up_to_the_step_height(degrees, rise, step, passes):
-    level, turn = turned(Level.from_boxes([FLOOR, ((0.13, -20, 0), (20, 20, rise))]), degrees)
+    level, turn = rotated(Level.from_boxes([FLOOR, ((0.13, -20, 0), (20, 20, rise))]), degrees)
     low, high = np.array([-5, 0, 0]) @ turn, np.array([5, 0, rise]) @ turn
     assert (level.path(low, high, step_height=step) is not None) == passes
     assert (level.path(high, low, step_height=step) is not None) == passes
@@ -253,18 +253,20 @@ def test_levels_past_the_limits_are_refused():
 
 
 @native
-def _clearance_and_raycast(navmesh: Surface, starts: Span[Vec3], ends: Span[Vec3], out: Mut[Span[Vec3]]) -> None:
+def _clearance_and_raycast(navmesh: NavMesh, starts: Span[Vec3], ends: Span[Vec3], out: Mut[Span[Vec3]]) -> None:
     for row in range(len(out)):
         start, end, arrives = navmesh.locate(starts[row]), navmesh.locate(ends[row]), False
-        if start.patch != NOWHERE and end.patch != NOWHERE:
-            arrives = navmesh.sees(start, ends[row].with_z(end.position.z), 1000)
-        out[row] = Vec3(f32(navmesh.room.is_open(starts[row], ends[row], navmesh.reach)), f32(arrives), 0)
+        if start.polygon != NO_POLYGON and end.polygon != NO_POLYGON:
+            arrives = navmesh.has_line_of_sight(start, ends[row].with_z(end.position.z), 1000)
+        out[row] = Vec3(
+            f32(navmesh.clearance.is_line_clear(starts[row], ends[row], navmesh.snap_distance)), f32(arrives), 0
+        )
 
 
 @pytest.mark.parametrize("name", ["recast/nav_test.obj", "battlefield"])
 def test_a_line_that_the_clearance_field_calls_clear_can_be_walked(name, data_file):
     level = battlefield(10_000) if name == "battlefield" else Level.load(data_file(name))
-    navmesh = level._pathfinder(Physique(0.34, 1.76, 0.45, 0.71)).surface
+    navmesh = level._pathfinder(AgentSize(0.34, 1.76, 0.45, 0.71)).navmesh
     starts = level.sample(20_000, seed=1) - tuple(navmesh.origin)
     ends, answers = starts + np.random.default_rng(0).normal(0, 4, starts.shape), np.zeros(starts.shape, np.float32)
     _clearance_and_raycast(navmesh, starts, ends, answers)
@@ -274,15 +276,15 @@ def test_a_line_that_the_clearance_field_calls_clear_can_be_walked(name, data_fi
 
 
 @native
-def _locate_both_ways(navmesh: Surface, points: Span[Vec3], out: Mut[Span[Vec3]]) -> None:
+def _locate_both_ways(navmesh: NavMesh, points: Span[Vec3], out: Mut[Span[Vec3]]) -> None:
     for row in range(len(out)):
-        out[row] = navmesh.locate(points[row]).position - navmesh._look_up(points[row]).position
+        out[row] = navmesh.locate(points[row]).position - navmesh._locate_by_bvh(points[row]).position
 
 
 @pytest.mark.parametrize("name", ["recast/dungeon.obj", "recast/nav_test.obj", "battlefield"])
 def test_locating_by_the_clearance_field_agrees_with_the_bvh(name, data_file):
     level = battlefield(10_000) if name == "battlefield" else Level.load(data_file(name))
-    navmesh = level._pathfinder(Physique(0.34, 1.76, 0.45, 0.71)).surface
+    navmesh = level._pathfinder(AgentSize(0.34, 1.76, 0.45, 0.71)).navmesh
     points = level.sample(20_000, seed=2) - tuple(navmesh.origin) + np.random.default_rng(0).normal(0, 1, (20_000, 3))
     differences = np.ones(points.shape, np.float32)
     _locate_both_ways(navmesh, points, differences)

@@ -18,7 +18,7 @@ from warband.spatial import (
     capsule_gap,
     sweep_box_at_capsule,
 )
-from warband.spatial.shapes import TOUCH
+from warband.spatial.shapes import SLOP
 
 RADIUS, HEIGHT = 0.34, 1.76
 FCL = 1e-3  # metres to which its distances are trusted
@@ -179,7 +179,7 @@ def test_a_huge_or_distant_level_is_as_exact_as_any(offset):
     assert contact["fraction"] * 2 == pytest.approx(1 - RADIUS * (math.hypot(1, 0.1) - 1), abs=1e-6)
 
 
-@pytest.mark.parametrize("sunk", [-1e-6, 0, 1e-6, TOUCH / 2])
+@pytest.mark.parametrize("sunk", [-1e-6, 0, 1e-6, SLOP / 2])
 def test_sliding_flush_along_boxes_catches_on_no_seam(sunk):
     floor = [((x, y, -1), (x + 1, y + 1, 0)) for x in range(12) for y in range(4)]
     level = Level.from_boxes(floor + [((x, -1, z), (x + 1, 0, z + 1)) for x in range(12) for z in range(3)])
@@ -213,7 +213,7 @@ def scrape(geometry: Geometry, feet: Span[Point], steps: int) -> f32:
 
 def test_scraping_along_surfaces_never_sinks_in(random_triangles):
     for level in (random_triangles, battlefield(1500)):
-        assert -3 * TOUCH < scrape(level.geometry, level.sample(300), 200) < 0
+        assert -3 * SLOP < scrape(level.geometry, level.sample(300), 200) < 0
 
 
 def test_a_shallow_approach_is_stopped_before_it_sinks():

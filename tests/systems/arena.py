@@ -56,7 +56,7 @@ def apply(sim: wb.Simulation, who: wb.Character, *effects: str, **keywords: Any)
     sim.step()
 
 
-def changes(sim: wb.Simulation, read: Callable[[], Any], seconds: float) -> list[tuple[float, Any]]:
+def record_changes(sim: wb.Simulation, read: Callable[[], Any], seconds: float) -> list[tuple[float, Any]]:
     """Each change of a value over this long: the simulation's time at the end of that tick, and the new value."""
     seen, last = [], read()
     for _ in range(round(seconds * sim.tick_rate)):
@@ -67,11 +67,11 @@ def changes(sim: wb.Simulation, read: Callable[[], Any], seconds: float) -> list
     return seen
 
 
-def level_speed(who: wb.Character) -> float:
+def horizontal_speed(who: wb.Character) -> float:
     return float(np.hypot(*who.velocity[:2]))
 
 
-def granting(**abilities: dict[str, Any]) -> dict[str, Any]:
+def content_granting(**abilities: dict[str, Any]) -> dict[str, Any]:
     """Content that gives a soldier these abilities, each on the input of its own name."""
     return {
         "abilities": {name: {"input": name, **ability} for name, ability in abilities.items()},

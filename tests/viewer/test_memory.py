@@ -14,14 +14,14 @@ os.environ["SDL_VIDEODRIVER"] = "dummy"
 import pygame
 
 from warband.viewer import backdrop
-from warband.viewer.scene import Scene
+from warband.viewer.scene import ViewerScene
 from warband.viewer.window import Window
 
 
 @pytest.fixture
 def window(flat_level):
     sim = wb.Simulation(flat_level, features=["mobility", "melee"])
-    window = Window(Scene("Flat", sim, Stepper(sim), sim.spawn("soldier", at=(0, 0, 0))), size=(320, 200))
+    window = Window(ViewerScene("Flat", sim, Stepper(sim), sim.spawn("soldier", at=(0, 0, 0))), size=(320, 200))
     yield window
     window.close()
 
@@ -31,7 +31,7 @@ def test_playing_keeps_nothing_for_each_frame(window):
         for frame in range(frames):
             kind = pygame.KEYUP if frame % 2 else pygame.KEYDOWN
             pygame.event.post(pygame.event.Event(kind, key=pygame.K_SPACE))
-            window.frame(1 / 60)
+            window.run_frame(1 / 60)
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
@@ -45,10 +45,10 @@ def test_playing_keeps_nothing_for_each_frame(window):
 
 
 def test_ground_that_is_long_out_of_view_is_let_go(window, monkeypatch):
-    monkeypatch.setattr(backdrop, "TILES_KEPT", 40)
-    monkeypatch.setattr(backdrop, "TILING_SECONDS", 60)
+    monkeypatch.setattr(backdrop, "MAX_CACHED_TILES", 40)
+    monkeypatch.setattr(backdrop, "TILE_BUDGET_SECONDS", 60)
     window.followed = None
     for x in range(-45, 45, 3):
         window.camera.x = x
         window.draw()
-    assert len(window.painter.backdrop._tiles) == 40
+    assert len(window.renderer.level_renderer._tiles) == 40

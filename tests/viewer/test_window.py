@@ -16,14 +16,14 @@ from warband.net import FaultyLink, Server
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 import pygame
 
-from warband.viewer.overlays import explanation
+from warband.viewer.overlays import inspector_lines
 from warband.viewer.palette import CYAN, GREEN, RED, TEAMS
-from warband.viewer.scene import Scene
-from warband.viewer.training import training_ground
+from warband.viewer.scene import ViewerScene
+from warband.viewer.training import build_training_scene
 from warband.viewer.window import Window
 
 
-class Hands:
+class WindowDriver:
     def __init__(self, window):
         self.window, self.sim, self.hero = window, window.scene.sim, window.scene.hero
 
@@ -33,7 +33,7 @@ class Hands:
 
     def wait(self, frames):
         for _ in range(frames):
-            self.window.frame(1 / 60)
+            self.window.run_frame(1 / 60)
 
     def tap(self, key, held=0, then=1):
         self.send(pygame.KEYDOWN, held, key=key)
@@ -50,13 +50,13 @@ class Hands:
         return int((self.pixels()[area] == colour).all(axis=-1).sum())
 
     def near(self, position, reach=10):
-        x, y = map(round, self.window.camera.at(position))
+        x, y = map(round, self.window.camera.pixel_of(position))
         return np.s_[x - reach : x + reach, y - reach : y + reach]
 
 
 @pytest.fixture(scope="module")
 def ground():
-    scene = training_ground()
+    scene = build_training_scene()
     return scene, scene.sim.snapshot()
 
 
@@ -66,7 +66,7 @@ def open_window():
 
     def open_(scene, keys=None):
         windows.append(Window(scene, keys))
-        return Hands(windows[-1])
+        return WindowDriver(windows[-1])
 
     yield open_
     for window in windows:
@@ -101,7 +101,7 @@ def test_a_dash_is_shown_and_takes_a_segment(hands, by):
     assert hands.count(CYAN, np.s_[:, :700]) > 100  # its cue
     hands.wait(6)
     assert hands.hero.position[:2] == pytest.approx((0, 7), abs=0.01)
-    assert hands.window.hud.segments() == ["ready", "recharging"]
+    assert hands.window.hud.dash_segments() == ["ready", "recharging"]
     assert hands.count(CYAN, HUD_ROW) == pytest.approx(full / 2, rel=0.05)
 
 
@@ -142,7 +142,7 @@ def test_the_stick_rides_a_horse_and_overlays_draw(hands):
     hands.sim.spawn("soldier", at=(5, -4, 0)).press("strike")
     hands.wait(17)
     hands.tap(pygame.K_p)
-    while not hands.window.painter.backdrop.is_finished:
+    while not hands.window.renderer.level_renderer.has_all_tiles:
         hands.wait(1)
     for key in (pygame.K_F1, pygame.K_F2, pygame.K_F3, pygame.K_F4, pygame.K_F5, pygame.K_F6):
         before = hands.pixels()
@@ -171,7 +171,7 @@ def test_a_skill_is_learnt_from_the_tree_on_a_server(open_window, flat_level):
     client = FaultyLink(server).connect()
     real = sim.character(client.character.id)
     real.grant_xp(500)
-    hands = open_window(Scene("test", client.sim, client, client.character))
+    hands = open_window(ViewerScene("test", client.sim, client, client.character))
 
     def play(ticks):
         for _ in range(ticks):
@@ -191,10 +191,10 @@ def test_the_list_of_keys_takes_the_place_of_an_explanation(hands):
     hands.wait(2)
     hands.tap(pygame.K_p)
     hands.tap(pygame.K_F1)
-    while not hands.window.painter.backdrop.is_finished:
+    while not hands.window.renderer.level_renderer.has_all_tiles:
         hands.wait(1)
     corner, before = np.s_[700:, :300], hands.pixels()
-    hands.click(hands.window.camera.at(hands.hero.position), button=2)
+    hands.click(hands.window.camera.pixel_of(hands.hero.position), button=2)
     assert hands.window.selected == hands.hero.id
     assert (hands.pixels()[corner] == before[corner]).all()
     hands.tap(pygame.K_F1)
@@ -204,7 +204,7 @@ def test_the_list_of_keys_takes_the_place_of_an_explanation(hands):
 def test_watching_pans_zooms_pauses_steps_picks_and_follows(open_window, flat_level):
     sim = wb.Simulation(flat_level, features=["mobility", "melee"])
     runner, other = sim.spawn_many("soldier", at=[(10, 20, 0), (-30, 0, 0)], team=[0, 1])
-    hands = open_window(Scene("test", sim, Stepper(sim)))
+    hands = open_window(ViewerScene("test", sim, Stepper(sim)))
     camera = hands.window.camera
     hands.tap(pygame.K_p, then=3)
     hands.tap(pygame.K_PERIOD, then=3)
@@ -212,8 +212,8 @@ def test_watching_pans_zooms_pauses_steps_picks_and_follows(open_window, flat_le
     assert min(hands.count(TEAMS[team], hands.near(at.position)) for team, at in enumerate((runner, other))) > 8
     hands.send(pygame.MOUSEMOTION, pos=(0, 0), rel=(-50, 0), buttons=(1, 0, 0))
     assert (camera.x, camera.y) == pytest.approx((50 / camera.scale, 0))
-    hands.click(camera.at(runner.position))
-    assert any("dash_charges" in line for line in explanation(hands.window.scene, hands.window.selected))
+    hands.click(camera.pixel_of(runner.position))
+    assert any("dash_charges" in line for line in inspector_lines(hands.window.scene, hands.window.selected))
     runner.steer(forward=1)
     for key in (pygame.K_f, pygame.K_p, *[pygame.K_EQUALS] * 4):
         hands.tap(key, then=5)
@@ -227,7 +227,7 @@ def test_page_down_shows_the_floor_beneath(open_window):
     level = wb.Level.from_boxes([((-9, -9, -1), (9, 9, 0)), ((-9, -9, 4), (9, 9, 4.2))])
     sim = wb.Simulation(level, features=["mobility", "melee"])
     sim.spawn_many("dummy", at=[(0, 0, 0), (0, 0, 4.2)], team=[0, 1])
-    hands = open_window(Scene("test", sim, Stepper(sim)))
+    hands = open_window(ViewerScene("test", sim, Stepper(sim)))
     hands.wait(1)
     assert (hands.count(TEAMS[0]) > 0, hands.count(TEAMS[1]) > 0) == (False, True)
     hands.tap(pygame.K_PAGEDOWN)
@@ -242,7 +242,7 @@ def test_keys_can_be_rebound(ground, open_window, tmp_path):
     assert hands.hero.attribute("dash_charges") == 2
     for _ in range(2):
         hands.tap(pygame.K_p, then=14)
-    assert (hands.window.hud.segments(), hands.window.is_paused) == (["recharging", "empty"], False)
+    assert (hands.window.hud.dash_segments(), hands.window.is_paused) == (["recharging", "empty"], False)
     assert hands.count(RED, HUD_ROW) > 100
     for text, message in (('dahs = "x"', "Did you mean 'dash'"), ('dash = "left shfit"', "Did you mean 'left shift'")):
         (tmp_path / "keys.toml").write_text(text)

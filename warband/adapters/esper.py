@@ -62,49 +62,51 @@ class SimulationProcessor(esper.Processor):
         if self._adopt and not (isinstance(subject, World) and self._mirrors):
             raise UsageError("`adopt` needs a bare World and `mirrors`. For a Simulation, spawn each Character.")
         self._classes = _link_classes(subject)
-        self._scenes: dict[str, _Scene] = {}
+        self._links_by_world: dict[str, _WorldLinks] = {}
         self._last_frame: float | None = None
-        self._heard = self.stepper._mark()
-        self._scene().notice_changes()
-        _watchers().add(self)
+        self._event_cursor = self.stepper._event_cursor()
+        self._current_links().despawn_unlinked()
+        _hooked_processors().add(self)
 
     def process(self, dt: float | None = None, *_: Any, **__: Any) -> None:
         """`dt` is in seconds. Without it, the clock is read."""
-        now, scene = perf_counter(), self._scene()
+        now, scene = perf_counter(), self._current_links()
         seconds, self._last_frame = now - (self._last_frame or now) if dt is None else dt, now
         if self._adopt:
             self._adopt_new(scene)
-        for name in self._scenes.keys() - esper.list_worlds():
-            scene.take_over_deleted(self._scenes.pop(name))
-        scene.notice_changes()
+        for name in self._links_by_world.keys() - esper.list_worlds():
+            scene.unlink_deleted_world(self._links_by_world.pop(name))
+        scene.despawn_unlinked()
         for mirror in self._mirrors:
             mirror.copy_in(self.stepper, *scene.pairs_for(mirror.host))
         self._advance(seconds, scene)
         for mirror in self._mirrors:
             mirror.copy_out(self.stepper, *scene.pairs_for(mirror.host))
         scene.dispatch()
-        scene.delete_the_despawned()
+        scene.delete_despawned()
 
     def entity_of(self, warband_id: int) -> int | None:
         """The esper entity that stands for an id, such as an event's `victim`."""
-        return self._scene().entity_of(int(warband_id))
+        return self._current_links().entity_of(int(warband_id))
 
-    def _scene(self) -> "_Scene":
-        if esper.current_world not in self._scenes:
-            self._scenes[esper.current_world] = _Scene(self.stepper.world, self._classes, self._scenes)
-        return self._scenes[esper.current_world]
+    def _current_links(self) -> "_WorldLinks":
+        if esper.current_world not in self._links_by_world:
+            self._links_by_world[esper.current_world] = _WorldLinks(
+                self.stepper.world, self._classes, self._links_by_world
+            )
+        return self._links_by_world[esper.current_world]
 
-    def _advance(self, seconds: float, scene: "_Scene") -> None:
+    def _advance(self, seconds: float, scene: "_WorldLinks") -> None:
         """Queue the events that have a handler: those since the last frame, and then those of this one's ticks."""
         stepper = self.stepper
         handled = [name for name in stepper.event_names if f"warband.{name}" in esper.event_registry]
-        events = [(name, stepper._events_since(self._heard, name)) for name in handled]
+        events = [(name, stepper._events_since(self._event_cursor, name)) for name in handled]
         if stepper.advance(seconds):
             events += [(name, list(stepper.events(name))) for name in handled]
-        self._heard = stepper._mark()
-        scene.unheard.extend((f"warband.{name}", event) for name, each in events for event in each)
+        self._event_cursor = stepper._event_cursor()
+        scene.pending_events.extend((f"warband.{name}", event) for name, each in events for event in each)
 
-    def _adopt_new(self, scene: "_Scene") -> None:
+    def _adopt_new(self, scene: "_WorldLinks") -> None:
         candidates: Any = esper.get_components(*dict.fromkeys(mirror.host for mirror in self._mirrors))
         if candidates is not scene.candidates:
             scene.candidates, world = candidates, self.stepper.world
@@ -114,7 +116,7 @@ class SimulationProcessor(esper.Processor):
 
 
 @cache
-def _watchers() -> WeakSet[SimulationProcessor]:
+def _hooked_processors() -> WeakSet[SimulationProcessor]:
     """The processors that look at esper's entities just before it carries out its deferred deletions.
 
     `esper.process` does that before any processor runs, and tells nobody. So its function is wrapped, once, or an
@@ -126,58 +128,60 @@ def _watchers() -> WeakSet[SimulationProcessor]:
     @wraps(clear_dead_entities)
     def look_and_clear() -> None:
         for processor in processors:
-            if scene := processor._scenes.get(esper.current_world):
-                scene.look()
+            if scene := processor._links_by_world.get(esper.current_world):
+                scene.refresh()
         clear_dead_entities()
 
     esper.clear_dead_entities = look_and_clear
     return processors
 
 
-class _Scene:
+class _WorldLinks:
     """What a processor knows of one esper world. Ties are to components, as esper uses its ids again."""
 
-    def __init__(self, world: World, classes: tuple[type, ...], all_scenes: dict[str, "_Scene"]) -> None:
-        self._name, self._world, self._classes, self._all_scenes = esper.current_world, world, classes, all_scenes
-        self._seen: list[Any] = []  # esper's own lists, which it makes anew only after a change
+    def __init__(self, world: World, classes: tuple[type, ...], all_scenes: dict[str, "_WorldLinks"]) -> None:
+        self._name, self._world, self._classes, self._links_by_world = esper.current_world, world, classes, all_scenes
+        self._cached_queries: list[Any] = []  # esper's own lists, which it makes anew only after a change
         self._links: list[tuple[int, Any]] = []
         self._ids: Ids = np.empty(0, np.int64)
         self._link_of: Ids = np.empty(0, np.int64)  # for each of `_ids`, its place in `_links`
-        self._lost: Ids = np.empty(0, np.int64)  # those that have left `_ids`, and are yet to be despawned
+        self._unlinked_ids: Ids = np.empty(0, np.int64)  # those that have left `_ids`, and are yet to be despawned
         self._context: Any = None  # of a simulation's characters
         self._by_id: dict[int, int] | None = None
         self._pairs: dict[type, tuple[Any, Ids, list[Any]]] = {}
-        self.unheard: deque[tuple[str, Any]] = deque()
+        self.pending_events: deque[tuple[str, Any]] = deque()
         self.candidates: Any = None
 
-    def look(self) -> None:
+    def refresh(self) -> None:
         """Bring the ties up to date. It changes neither side."""
-        before, self._seen = self._seen, list(map(esper.get_component, self._classes))
-        if self._seen == before:
+        before, self._cached_queries = self._cached_queries, list(map(esper.get_component, self._classes))
+        if self._cached_queries == before:
             return
-        self._links = [pair for pairs in self._seen for pair in pairs if _world_of(pair[1]) is self._world]
+        self._links = [pair for pairs in self._cached_queries for pair in pairs if _world_of(pair[1]) is self._world]
         groups = [np.atleast_1d(link.id) for _, link in self._links]
         old_ids, self._ids = self._ids, np.concatenate([self._ids[:0], *groups])
         self._link_of, self._by_id = np.repeat(np.arange(len(groups)), list(map(len, groups))), None
-        self._lost = np.union1d(self._lost, np.setdiff1d(old_ids, self._ids))
+        self._unlinked_ids = np.union1d(self._unlinked_ids, np.setdiff1d(old_ids, self._ids))
         if self._links and self._classes != (Linked,):
             self._context = self._links[0][1]._context
 
-    def notice_changes(self) -> None:
+    def despawn_unlinked(self) -> None:
         """Despawn whatever has lost its esper entity."""
-        self.look()
-        if len(self._lost) == 0:
+        self.refresh()
+        if len(self._unlinked_ids) == 0:
             return
-        dropped = np.setdiff1d(self._lost, np.concatenate([scene._ids for scene in self._all_scenes.values()]))
-        dropped, self._lost = dropped[self._world.is_alive(dropped)], self._lost[:0]
+        dropped = np.setdiff1d(
+            self._unlinked_ids, np.concatenate([scene._ids for scene in self._links_by_world.values()])
+        )
+        dropped, self._unlinked_ids = dropped[self._world.is_alive(dropped)], self._unlinked_ids[:0]
         if self._classes == (Linked,):
             self._world.despawn(dropped)
         elif len(dropped):  # as a crowd, so that what belongs to them, such as a mount, goes too
             self._classes[1](self._context, dropped).despawn()
 
-    def take_over_deleted(self, deleted: "_Scene") -> None:
-        """Count the ties of a deleted esper world as lost here, so that `notice_changes` despawns them."""
-        self._lost = np.union1d(self._lost, np.union1d(deleted._lost, deleted._ids))
+    def unlink_deleted_world(self, deleted: "_WorldLinks") -> None:
+        """Count the ties of a deleted esper world as lost here, so that `despawn_unlinked` despawns them."""
+        self._unlinked_ids = np.union1d(self._unlinked_ids, np.union1d(deleted._unlinked_ids, deleted._ids))
         if self._context is None:
             self._context = deleted._context
 
@@ -190,7 +194,7 @@ class _Scene:
         return self._pairs[host][1:]
 
     def entity_of(self, warband_id: int) -> int | None:
-        self.notice_changes()
+        self.despawn_unlinked()
         if self._by_id is None:
             entities = np.array([entity for entity, _ in self._links], np.int64)[self._link_of]
             self._by_id = dict(zip(self._ids.tolist(), entities.tolist(), strict=True))
@@ -198,13 +202,13 @@ class _Scene:
 
     def dispatch(self) -> None:
         """If a handler raises or switches worlds, the rest wait for this world's next frame."""
-        while self.unheard and esper.current_world == self._name:
-            esper.dispatch_event(*self.unheard.popleft())
+        while self.pending_events and esper.current_world == self._name:
+            esper.dispatch_event(*self.pending_events.popleft())
 
-    def delete_the_despawned(self) -> None:
-        if self.unheard or esper.current_world != self._name:
+    def delete_despawned(self) -> None:
+        if self.pending_events or esper.current_world != self._name:
             return
-        self.notice_changes()  # handlers may have deleted entities, or cleared the database
+        self.despawn_unlinked()  # handlers may have deleted entities, or cleared the database
         alive = self._world.is_alive(self._ids)
         if alive.all():
             return

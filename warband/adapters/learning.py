@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.adapters.observations import Senses, way_to_goal
+from warband.adapters.observations import Observer, goal_direction_and_distance
 from warband.components.goal import Goal
 from warband.components.intent import Intent
 from warband.content import Names, action_names
@@ -34,19 +34,19 @@ class Controls:
     turn: f32 = 0.0  # radians a second
     yaw: f32 = 0.0
     down: u64 = 0  # a bit for each action
-    fresh: bool = False  # the buttons are yet to be pressed
+    just_pressed: bool = False  # the buttons are yet to be pressed
 
 
 @system
-def obey_controls(controls: Mut[Controls], intent: Mut[Intent], time: Time) -> None:
+def apply_controls(controls: Mut[Controls], intent: Mut[Intent], time: Time) -> None:
     """Last of the inputs, so that navigation still tells the way to a goal but takes nobody there."""
     controls.yaw = wrap_angle(controls.yaw + controls.turn * time.dt)
     intent.forward, intent.right, intent.yaw = controls.forward, controls.right, controls.yaw
-    intent.pressed, intent.held = controls.down if controls.fresh else u64(0), controls.down
-    controls.fresh = False
+    intent.pressed, intent.held = controls.down if controls.just_pressed else u64(0), controls.down
+    controls.just_pressed = False
 
 
-LEARNING = Feature("learning", systems={"input": [obey_controls]})
+LEARNING = Feature("learning", systems={"input": [apply_controls]})
 
 
 class Step(NamedTuple):
@@ -84,11 +84,11 @@ class Environment:
         reward: Callable[["Environment"], ArrayLike] | None = None,
         threads: int = 1,
     ) -> None:
-        self._ticks_per_step = arguments.whole_number(ticks_per_step, "ticks_per_step", 1, 10_000)
+        self._ticks_per_step = arguments.as_integer(ticks_per_step, "ticks_per_step", 1, 10_000)
         if not isinstance(sight, int | float) or not 0 < sight <= 1000:
             raise UsageError(f"`sight` is {sight!r}. Give a number of metres, above 0 and at most 1,000.")
-        neighbours = arguments.whole_number(neighbours, "neighbours", 0, 256)
-        self._senses = Senses(neighbours, arguments.whole_number(rays, "rays", 0, 256), sight)
+        neighbours = arguments.as_integer(neighbours, "neighbours", 0, 256)
+        self._observer = Observer(neighbours, arguments.as_integer(rays, "rays", 0, 256), sight)
         if reward is not None and not callable(reward):
             raise UsageError(f"`reward` is {reward!r}. Give a function of the environment.")
         self._reward, self._threads = reward, threads
@@ -104,7 +104,7 @@ class Environment:
         buttons = [buttons] if isinstance(buttons, str) else list(buttons)
         self._bits = np.array([1 << action_names(as_written._content).row(each) for each in buttons], np.uint64)
         self.action_names = ("forward", "right", "turn", *buttons)
-        self.observation_names = self._senses.names()
+        self.observation_names = self._observer.names()
         self._seeds = np.random.default_rng(settings.seed)
         self._start(settings.seed)
 
@@ -129,7 +129,7 @@ class Environment:
     def reset(self, seed: int | None = None) -> NDArray[np.float32]:
         """Begin an episode, and give the first observations. With no seed, it follows from the last one given."""
         if seed is not None:
-            self._seeds = np.random.default_rng(seed := arguments.whole_number(seed, "seed", 0, MAX_SEED))
+            self._seeds = np.random.default_rng(seed := arguments.as_integer(seed, "seed", 0, MAX_SEED))
         self._start(int(self._seeds.integers(MAX_SEED)) if seed is None else seed)
         return self._observe(self._active)
 
@@ -138,19 +138,19 @@ class Environment:
         if not self._active.any():
             raise UsageError("The episode is over. Call `reset`.")
         sim, acted = self._sim, self._active
-        self._control(self._checked(actions))
-        before, way = self._where(acted), np.zeros((len(self), 3))
-        way[acted] = way_to_goal(sim, self._learners.id[acted])[0]
+        self._write_controls(self._validate_actions(actions))
+        before, way = self._positions(acted), np.zeros((len(self), 3))
+        way[acted] = goal_direction_and_distance(sim, self._learners.id[acted])[0]
         sim.step(max(min(self._ticks_per_step, self._scenario.settings.ticks - sim.tick), 0))
 
         reason, present = self._scenario.stop_reason(sim), acted & self._learners.exists
-        ended = ~self._learners.alive | (self._tally("kill", "victim") > 0) | (reason not in (None, "ticks"))
+        ended = ~self._learners.alive | (self._sum_events("kill", "victim") > 0) | (reason not in (None, "ticks"))
         self._terminated |= acted & ended
         self._active = ~self._terminated & (reason is None)
         if self._reward:
-            rewards = arguments.numbers(self._reward(self), "reward", len(self))
+            rewards = arguments.as_numbers(self._reward(self), "reward", len(self))
         else:
-            rewards = ((self._where(present) - before) * way).sum(axis=1) * present + self._merits()
+            rewards = ((self._positions(present) - before) * way).sum(axis=1) * present + self._event_rewards()
         truncated = ~self._terminated & ~self._active
         return Step(self._observe(present), (rewards * acted).astype(np.float32), self._terminated.copy(), truncated)
 
@@ -164,7 +164,7 @@ class Environment:
         world.add(ids, Controls())
         world.write(ids, Controls, yaw=self._learners.yaw)
 
-    def _checked(self, actions: ArrayLike) -> NDArray[np.float64]:
+    def _validate_actions(self, actions: ArrayLike) -> NDArray[np.float64]:
         shape = (len(self), len(self.action_names))
         try:
             numbers = np.asarray(actions, dtype=np.float64)
@@ -174,23 +174,25 @@ class Environment:
             raise UsageError(f"`actions` must be finite numbers of the shape {shape}: {', '.join(self.action_names)}.")
         return np.where(self._active[:, None], numbers, 0).clip(-1, 1)
 
-    def _control(self, actions: NDArray[np.float64]) -> None:
+    def _write_controls(self, actions: NDArray[np.float64]) -> None:
         present = self._learners.exists
         ids, (forward, right, turn), buttons = self._learners.id[present], actions[present, :3].T, actions[present, 3:]
         down = np.bitwise_or.reduce((buttons > 0) * self._bits, axis=1)
-        self._sim.world.write(ids, Controls, forward=forward, right=right, turn=turn * TURN_RATE, down=down, fresh=True)
+        self._sim.world.write(
+            ids, Controls, forward=forward, right=right, turn=turn * TURN_RATE, down=down, just_pressed=True
+        )
 
-    def _where(self, rows: NDArray[np.bool_]) -> NDArray[np.float64]:
+    def _positions(self, rows: NDArray[np.bool_]) -> NDArray[np.float64]:
         positions = np.zeros((len(self), 3))
         positions[rows] = self._learners[rows].position
         return positions
 
-    def _merits(self) -> NDArray[np.float64]:
-        wounds = self._tally("damaged", "source", "amount") - self._tally("damaged", "victim", "amount")
-        finishes = self._tally("finished", "who") if "script" in self._sim.features else 0
+    def _event_rewards(self) -> NDArray[np.float64]:
+        wounds = self._sum_events("damaged", "source", "amount") - self._sum_events("damaged", "victim", "amount")
+        finishes = self._sum_events("finished", "who") if "script" in self._sim.features else 0
         return HEALTH_REWARD * wounds + FINISH_REWARD * finishes
 
-    def _tally(self, event: str, who: str, weight: str | None = None) -> NDArray[np.float64]:
+    def _sum_events(self, event: str, who: str, weight: str | None = None) -> NDArray[np.float64]:
         """For each learner, the number or the sum of the last step's events that name it."""
         events, ids = self._sim.events(event), self._learners.id
         rows = np.searchsorted(ids, events[who]).clip(max=len(ids) - 1)
@@ -200,5 +202,5 @@ class Environment:
     def _observe(self, rows: NDArray[np.bool_]) -> NDArray[np.float32]:
         observations = np.zeros((len(self), len(self.observation_names)), np.float32)
         if rows.any():
-            observations[rows] = self._senses.observe(self._sim, self._learners[rows])
+            observations[rows] = self._observer.observe(self._sim, self._learners[rows])
         return observations

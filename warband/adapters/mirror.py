@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.adapters.stepping import Stepper
 from warband.components.body import Transform
-from warband.ecs.declarations import declared
+from warband.ecs.declarations import require_layout
 from warband.ecs.entities import Ids, as_ids
 from warband.errors import UsageError, did_you_mean
 from warband.kernel.layout import EnumLayout, ScalarLayout
@@ -38,7 +38,7 @@ class Mirror:
         scale: float = 1.0,
         offset: ArrayLike = 0.0,
     ) -> None:
-        layout = declared(component, "component")
+        layout = require_layout(component, "component")
         if not isinstance(host, type):
             raise UsageError(f"{host!r:.60} is not a class. Give the class of the host's component first.")
         if field not in layout.by_name:
@@ -46,27 +46,29 @@ class Mirror:
         if direction not in ("out", "in", "both"):
             raise UsageError(f"direction={direction!r} is not possible. Give 'out', 'in' or 'both'.")
         self.host, self.component, self.field, self.direction = host, component, field, direction
-        self._names = _words(attributes)
-        self._axes, signs = _axes(layout.by_name[field].layout, f"{layout.name}.{field}", self._names, axes)
+        self._names = _split_names(attributes)
+        self._axes, signs = _parse_axes(layout.by_name[field].layout, f"{layout.name}.{field}", self._names, axes)
         if not (np.isfinite(scale) and scale and np.isfinite(offset).all() and np.size(offset) in (1, len(signs))):
             raise UsageError(
                 f"scale={scale!r} with offset={offset!r} is not possible. "
                 "Give a scale that is not 0, and one offset for all attributes or one for each."
             )
         self._scale, self._offset = signs * scale, np.asarray(offset, np.float64)
-        self._is_plain = self._axes is None and scale == 1 and not self._offset.any()  # then ints stay ints
-        self._shown: tuple[Ids, NDArray[Any]] | None = None  # ids in order, and what the host held after `copy_out`
+        self._is_identity = self._axes is None and scale == 1 and not self._offset.any()  # then ints stay ints
+        self._last_written: tuple[Ids, NDArray[Any]] | None = (
+            None  # ids in order, and what the host held after `copy_out`
+        )
 
     def copy_in(self, stepper: Stepper, ids: ArrayLike, objects: Sequence[Any]) -> None:
         """From each host object to the entity at the same place in `ids`. Those without the component are skipped."""
         if self.direction == "out":
             return
-        entities, objects = self._holders(stepper, ids, objects)
+        entities, objects = self._with_component(stepper, ids, objects)
         held = self._read_host(objects)
         changed = self._changed(entities, held)
         rows = changed.any(axis=1)
         entities, held, changed = entities[rows], held[rows], changed[rows]
-        values = held if self._is_plain else (held - self._offset) / self._scale
+        values = held if self._is_identity else (held - self._offset) / self._scale
         whole = stepper.world.read(entities, self.component)[self.field]
         if self._axes is None:
             whole = np.rint(values[:, 0]).astype(np.int64) if whole.dtype.kind != "f" else values[:, 0]
@@ -78,61 +80,61 @@ class Mirror:
         """To each host object. A `Transform` is interpolated for drawing."""
         if self.direction == "in":
             return
-        entities, objects = self._holders(stepper, ids, objects)
+        entities, objects = self._with_component(stepper, ids, objects)
         if self.component is Transform:
             poses = stepper.poses(entities)
             whole: NDArray[Any] = poses.positions if self.field == "position" else poses.yaws
         else:
             whole = stepper.world.read(entities, self.component)[self.field]
         values = whole[:, None] if self._axes is None else whole[:, self._axes]
-        values = values if self._is_plain else values * self._scale + self._offset
+        values = values if self._is_identity else values * self._scale + self._offset
         for name, column in zip(self._names, values.T.tolist(), strict=True):
             path, _, last = name.rpartition(".")
-            owners = self._each(path, objects) if path else objects
-            self._each(name, objects[:1])  # a misspelt name would otherwise become a new attribute
+            owners = self._read_attribute(path, objects) if path else objects
+            self._read_attribute(name, objects[:1])  # a misspelt name would otherwise become a new attribute
             for owner, value in zip(owners, column, strict=True):
                 setattr(owner, last, value)
         if self.direction == "both":  # read back, as the host may round: a pygame Rect does
             order = np.argsort(entities)
-            self._shown = entities[order], self._read_host(objects)[order]
+            self._last_written = entities[order], self._read_host(objects)[order]
 
-    def _holders(self, stepper: Stepper, ids: ArrayLike, objects: Sequence[Any]) -> tuple[Ids, Sequence[Any]]:
+    def _with_component(self, stepper: Stepper, ids: ArrayLike, objects: Sequence[Any]) -> tuple[Ids, Sequence[Any]]:
         entities = as_ids(ids)
         if len(entities) != len(objects):
             raise UsageError(f"There are {len(entities)} ids and {len(objects)} host objects. Give one id for each.")
         has = stepper.world.has(entities, self.component)
         return (entities, objects) if has.all() else (entities[has], list(compress(objects, has)))
 
-    def _each(self, name: str, objects: Sequence[Any]) -> list[Any]:
+    def _read_attribute(self, name: str, objects: Sequence[Any]) -> list[Any]:
         try:
             return list(map(attrgetter(name), objects))
         except AttributeError as error:
             raise UsageError(f"{self.host.__name__}.{name} cannot be mirrored: {error}. Correct the name.") from None
 
     def _read_host(self, objects: Sequence[Any]) -> NDArray[Any]:
-        columns = [np.array(self._each(name, objects)) for name in self._names]
+        columns = [np.array(self._read_attribute(name, objects)) for name in self._names]
         for name, column in zip(self._names, columns, strict=True):
             if column.ndim != 1 or column.dtype.kind not in "biuf" or not np.isfinite(column).all():
                 raise UsageError(f"A {self.host.__name__}.{name} is not a finite number. Mirror numbers only.")
         return np.stack(columns, axis=1)
 
     def _changed(self, entities: Ids, held: NDArray[Any]) -> NDArray[np.bool_]:
-        if self._shown is None or len(self._shown[0]) == 0:
+        if self._last_written is None or len(self._last_written[0]) == 0:
             return np.ones(held.shape, bool)
-        shown_ids, shown = self._shown
+        shown_ids, shown = self._last_written
         rows = np.minimum(np.searchsorted(shown_ids, entities), len(shown_ids) - 1)
         changed: NDArray[np.bool_] = (shown[rows] != held) | (shown_ids[rows] != entities)[:, None]
         return changed
 
 
-def _words(names: str | Sequence[str]) -> list[str]:
+def _split_names(names: str | Sequence[str]) -> list[str]:
     return names.replace(",", " ").split() if isinstance(names, str) else list(names)
 
 
-def _axes(layout: Any, where: str, names: list[str], axes: Any) -> tuple[list[int] | None, NDArray[np.float64]]:
+def _parse_axes(layout: Any, where: str, names: list[str], axes: Any) -> tuple[list[int] | None, NDArray[np.float64]]:
     """Each attribute's place in the vector, or None for a number; and each one's sign."""
     if isinstance(layout, VectorLayout):
-        given = list(_AXES[: len(names)]) if axes is None else _words(axes)
+        given = list(_AXES[: len(names)]) if axes is None else _split_names(axes)
         places = [_AXES.index(each) % 3 for each in given if each in _AXES]
         if not names or not len(names) == len(given) == len(set(places)):
             raise UsageError(f"{names} and the axes {given} do not match. Give each attribute its own of {_AXES}.")

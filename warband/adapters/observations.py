@@ -16,24 +16,24 @@ from warband.simulation.characters import Crowd
 from warband.simulation.simulation import Simulation
 from warband.spatial import neighbour_pairs
 
-FULL_SPEED = 10.0  # m/s that read as 1
-FAR = 50.0  # m to a goal that read as 1
-OWN = ("velocity_ahead", "velocity_right", "velocity_up", "health", "goal_ahead", "goal_right", "goal_distance")
-OF_EACH_NEIGHBOUR = ("side", "ahead", "right", "velocity_ahead", "velocity_right")
+SPEED_SCALE = 10.0  # m/s that read as 1
+GOAL_DISTANCE_SCALE = 50.0  # m to a goal that read as 1
+OWN_COLUMNS = ("velocity_ahead", "velocity_right", "velocity_up", "health", "goal_ahead", "goal_right", "goal_distance")
+NEIGHBOUR_COLUMNS = ("side", "ahead", "right", "velocity_ahead", "velocity_right")
 
 
 @dataclass(frozen=True)
-class Senses:
+class Observer:
     neighbours: int
     rays: int
     sight: float
 
     def names(self) -> tuple[str, ...]:
-        others = (f"neighbour_{row}_{name}" for row in range(self.neighbours) for name in OF_EACH_NEIGHBOUR)
-        return (*OWN, *(f"ray_{row}" for row in range(self.rays)), *others)
+        others = (f"neighbour_{row}_{name}" for row in range(self.neighbours) for name in NEIGHBOUR_COLUMNS)
+        return (*OWN_COLUMNS, *(f"ray_{row}" for row in range(self.rays)), *others)
 
     def observe(self, sim: Simulation, crowd: Crowd) -> NDArray[np.float32]:
-        parts = [_own(sim, crowd), self._rays(sim, crowd), self._neighbours(sim, crowd)]
+        parts = [_own_state(sim, crowd), self._rays(sim, crowd), self._neighbours(sim, crowd)]
         return np.hstack(parts).clip(-1, 1).astype(np.float32)
 
     def _rays(self, sim: Simulation, crowd: Crowd) -> NDArray[np.float64]:
@@ -46,7 +46,7 @@ class Senses:
 
     def _neighbours(self, sim: Simulation, crowd: Crowd) -> NDArray[np.float64]:
         """The nearest of the living, nearest first. `side` is 1 for an ally, -1 for an enemy and 0 for nobody."""
-        seen = np.zeros((len(crowd), self.neighbours, len(OF_EACH_NEIGHBOUR)))
+        seen = np.zeros((len(crowd), self.neighbours, len(NEIGHBOUR_COLUMNS)))
         if self.neighbours:
             everyone = sim.crowd()
             others = everyone[everyone.alive]
@@ -59,29 +59,37 @@ class Senses:
             order, ranks = order[ranks < self.neighbours], ranks[ranks < self.neighbours]
             me, other = me[order], other[order]
             sides, yaws = np.where(crowd.team[me] == others.team[other], 1, -1), crowd.yaw[me]
-            offsets = _turned(there[other] - here[me], yaws) / self.sight
-            velocities = _turned(sim.world.read(others.id, Movement)["velocity"][other], yaws) / FULL_SPEED
+            offsets = _to_local_frame(there[other] - here[me], yaws) / self.sight
+            velocities = _to_local_frame(sim.world.read(others.id, Movement)["velocity"][other], yaws) / SPEED_SCALE
             seen[me, ranks] = np.column_stack([sides, offsets, velocities])
-        return seen.reshape(len(crowd), self.neighbours * len(OF_EACH_NEIGHBOUR))
+        return seen.reshape(len(crowd), self.neighbours * len(NEIGHBOUR_COLUMNS))
 
 
-def way_to_goal(sim: Simulation, ids: NDArray[np.int64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def goal_direction_and_distance(
+    sim: Simulation, ids: NDArray[np.int64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The direction that navigation would take and the metres that are left, or zeros for one with no goal."""
     goals = sim.world.read(ids, Goal)
     going = goals["status"] == code_of(GoalStatus.GOING)
     return goals["direction"] * going[:, None], goals["distance"] * going
 
 
-def _own(sim: Simulation, crowd: Crowd) -> NDArray[np.float64]:
+def _own_state(sim: Simulation, crowd: Crowd) -> NDArray[np.float64]:
     yaws = sim.world.read(crowd.id, Transform)["yaw"]
-    velocities = sim.world.read(crowd.id, Movement)["velocity"] / FULL_SPEED
+    velocities = sim.world.read(crowd.id, Movement)["velocity"] / SPEED_SCALE
     health = crowd.attribute("health") / crowd.attribute("max_health").clip(1e-6)
-    direction, distance = way_to_goal(sim, crowd.id)
+    direction, distance = goal_direction_and_distance(sim, crowd.id)
     return np.column_stack(
-        [_turned(velocities, yaws), velocities[:, 2], health, _turned(direction, yaws), distance / FAR]
+        [
+            _to_local_frame(velocities, yaws),
+            velocities[:, 2],
+            health,
+            _to_local_frame(direction, yaws),
+            distance / GOAL_DISTANCE_SCALE,
+        ]
     )
 
 
-def _turned(vectors: NDArray[np.float64], yaws: NDArray[np.float32]) -> NDArray[np.float64]:
+def _to_local_frame(vectors: NDArray[np.float64], yaws: NDArray[np.float32]) -> NDArray[np.float64]:
     (x, y), cos, sin = vectors[:, :2].T, np.cos(yaws), np.sin(yaws)
     return np.column_stack([x * cos + y * sin, x * sin - y * cos])

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.adapters.learning import Environment
-from warband.errors import UsageError, did_you_mean, needing_extra
+from warband.errors import UsageError, did_you_mean, requires_extra
 
-with needing_extra("pettingzoo", "The PettingZoo environment"):
+with requires_extra("pettingzoo", "The PettingZoo environment"):
     from gymnasium.spaces import Box
     from pettingzoo import ParallelEnv
 

@@ -31,7 +31,7 @@ def poses_of(world: World, ids: NDArray[np.int64]) -> Poses:
     return Poses(ids, transforms["position"].copy(), transforms["yaw"].copy())
 
 
-def blended(before: Poses, now: Poses, share: float, jumped: NDArray[Any]) -> Poses:
+def interpolate_poses(before: Poses, now: Poses, share: float, jumped: NDArray[Any]) -> Poses:
     """`share` of the way from one to the other. A body that is new, or has `jumped`, is drawn where it is now."""
     if len(before.ids) == 0:
         return now

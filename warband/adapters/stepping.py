@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from warband.adapters.poses import Poses, all_poses, blended, poses_of
+from warband.adapters.poses import Poses, all_poses, interpolate_poses, poses_of
 from warband.components.movement import Placed
 from warband.ecs import Schedule, World
 from warband.ecs.entities import as_ids
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from warband.simulation.simulation import Simulation
 
 _NUMBER = (int, float, np.number)
-_ROUNDING = 1e-6  # of a tick: sixty frames of 1/60 s must make sixty ticks
+_TICK_EPSILON = 1e-6  # of a tick: sixty frames of 1/60 s must make sixty ticks
 
 
 class Stepper:
@@ -39,27 +39,27 @@ class Stepper:
     ) -> None:
         if not (isinstance(max_catch_up, _NUMBER) and max_catch_up > 0):
             raise UsageError(f"max_catch_up={max_catch_up!r} is not possible. Give seconds, more than 0.")
-        self._driven = _drive(subject, schedule, tick_rate, events)
+        self._backend = _make_backend(subject, schedule, tick_rate, events)
         self._max_catch_up = max_catch_up
-        self._due = 0.0  # in ticks; less than 1 between frames
+        self._accumulator = 0.0  # in ticks; less than 1 between frames
         self._ticks_run = 0
         self._dropped = 0.0
-        self._before: Poses | None = None  # as the latest tick began; kept only once someone draws
+        self._previous_poses: Poses | None = None  # as the latest tick began; kept only once someone draws
         self._placed_before = 0
         self._posed_tick = 0  # the world's tick for which those two hold
 
     @property
     def world(self) -> World:
-        return self._driven.world
+        return self._backend.world
 
     @property
     def event_names(self) -> tuple[str, ...]:
-        return self._driven.event_names
+        return self._backend.event_names
 
     @property
     def blend(self) -> float:
         """How far the host's time is into the next tick, from 0 to 1."""
-        return max(self._due, 0.0) if self._driven.tick_rate else 1.0
+        return max(self._accumulator, 0.0) if self._backend.tick_rate else 1.0
 
     @property
     def dropped_seconds(self) -> float:
@@ -68,53 +68,55 @@ class Stepper:
 
     def advance(self, seconds: float) -> int:
         """Run the ticks that a frame of this length makes due, and say how many. A press waits for the first."""
-        check_frame(seconds)
-        rate = self._driven.tick_rate
+        check_frame_seconds(seconds)
+        rate = self._backend.tick_rate
         used = min(float(seconds), max(self._max_catch_up, 1 / rate) if rate else self._max_catch_up)
         self._dropped += seconds - used
-        due = self._due + used * rate if rate else 1.0
-        ticks = self._ticks_run = int(due + _ROUNDING)
-        self._due, dt = due - ticks, 1 / rate if rate else used
-        if ticks and self._before is None:
-            self._driven.run(ticks, dt, keep_events=False)
+        due = self._accumulator + used * rate if rate else 1.0
+        ticks = self._ticks_run = int(due + _TICK_EPSILON)
+        self._accumulator, dt = due - ticks, 1 / rate if rate else used
+        if ticks and self._previous_poses is None:
+            self._backend.run(ticks, dt, keep_events=False)
         elif ticks:
-            self._driven.run(ticks - 1, dt, keep_events=False)
-            self._before, self._placed_before = all_poses(self.world), self.world.event_count(Placed)
-            self._driven.run(1, dt, keep_events=True)
+            self._backend.run(ticks - 1, dt, keep_events=False)
+            self._previous_poses, self._placed_before = all_poses(self.world), self.world.event_count(Placed)
+            self._backend.run(1, dt, keep_events=True)
             self._posed_tick = self.world.tick
         return ticks
 
     def events(self, name: str) -> np.recarray[Any, Any]:
         """The events of the latest frame. There are none if it ran no tick."""
-        events = self._driven.events(name)
+        events = self._backend.events(name)
         return events if self._ticks_run else events[:0].view(np.recarray)
 
-    def _mark(self) -> tuple[int, dict[str, int]]:
-        return self.world.tick, {name: self._driven.event_count(name) for name in self.event_names}
+    def _event_cursor(self) -> tuple[int, dict[str, int]]:
+        return self.world.tick, {name: self._backend.event_count(name) for name in self.event_names}
 
     def _events_since(self, mark: tuple[int, dict[str, int]], name: str) -> Sequence[Any]:
         """Those that no tick sent, such as `learn` causes at once. There are none if the host has run ticks itself."""
         tick, counts = mark
-        new = self._driven.event_count(name) - counts[name] if tick == self.world.tick else 0
-        return list(self._driven.events(name)[-new:]) if new > 0 else ()
+        new = self._backend.event_count(name) - counts[name] if tick == self.world.tick else 0
+        return list(self._backend.events(name)[-new:]) if new > 0 else ()
 
     def poses(self, ids: ArrayLike | None = None) -> Poses:
         """Positions and yaws for drawing, of these bodies or of all. They lag by one tick, and are smooth."""
         now = all_poses(self.world) if ids is None else poses_of(self.world, as_ids(ids))
-        if self._before is None or self._posed_tick != self.world.tick:  # the host has restored, or stepped by itself
-            self._before, self._placed_before = all_poses(self.world), self.world.event_count(Placed)
+        if (
+            self._previous_poses is None or self._posed_tick != self.world.tick
+        ):  # the host has restored, or stepped by itself
+            self._previous_poses, self._placed_before = all_poses(self.world), self.world.event_count(Placed)
             self._posed_tick = self.world.tick
         placed = self.world.events(Placed)["who"]
         on_latest_tick = self.world.event_count(Placed) - self._placed_before
-        return blended(self._before, now, self.blend, placed[max(len(placed) - on_latest_tick, 0) :])
+        return interpolate_poses(self._previous_poses, now, self.blend, placed[max(len(placed) - on_latest_tick, 0) :])
 
 
-def check_frame(seconds: float) -> None:
+def check_frame_seconds(seconds: float) -> None:
     if not (isinstance(seconds, _NUMBER) and 0 <= seconds < math.inf):
         raise UsageError(f"A frame cannot last {seconds!r}. Give its length in seconds, 0 or more.")
 
 
-class _DrivenSimulation:
+class _SimulationBackend:
     def __init__(self, simulation: "Simulation") -> None:
         self._simulation, self.world, self.events = simulation, simulation.world, simulation.events
         self.tick_rate, self.event_names = simulation.tick_rate, tuple(simulation.event_counts())
@@ -126,7 +128,7 @@ class _DrivenSimulation:
         return self.world.event_count(self._simulation._reports[name].event)
 
 
-class _DrivenWorld:
+class _WorldBackend:
     def __init__(self, world: World, schedule: Schedule, tick_rate: int | None, events: Mapping[str, type]) -> None:
         self.world, self._schedule, self.tick_rate = world, schedule, tick_rate
         self._events, self.event_names = dict(events), tuple(events)
@@ -146,17 +148,17 @@ class _DrivenWorld:
         return self.world.events(self._events[name]).view(np.recarray)
 
 
-def _drive(subject: Any, schedule: Any, tick_rate: Any, events: Any) -> _DrivenSimulation | _DrivenWorld:
+def _make_backend(subject: Any, schedule: Any, tick_rate: Any, events: Any) -> _SimulationBackend | _WorldBackend:
     if isinstance(subject, World):
         if not isinstance(schedule, Schedule):
             raise UsageError(f"A World needs the Schedule that runs it, not {schedule!r}. Pass that second.")
         if tick_rate is not None and not (type(tick_rate) is int and 0 < tick_rate <= 10_000):
             raise UsageError(f"tick_rate={tick_rate!r} is not possible. Give a whole number from 1 to 10,000, or None.")
-        return _DrivenWorld(subject, schedule, tick_rate, events or {})
+        return _WorldBackend(subject, schedule, tick_rate, events or {})
     from warband.simulation.simulation import Simulation  # a bare world does without the gameplay
 
     if not isinstance(subject, Simulation):
         raise UsageError(f"{subject!r:.60} cannot be stepped. Pass a Simulation, or a World and its Schedule.")
     if any(each is not None for each in (schedule, tick_rate, events)):
         raise UsageError("A Simulation has its own schedule, tick rate and events. Leave those arguments out.")
-    return _DrivenSimulation(subject)
+    return _SimulationBackend(subject)

@@ -6,12 +6,12 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any
 
-from warband.cli.terminal import complain, console
+from warband.cli.terminal import console, print_error
 from warband.content.files import DATA_TABLE_SUFFIXES, read_text, read_toml
 from warband.errors import ContentError, LevelError, WarbandError
-from warband.simulation.scenario import BUILT_IN, Scenario
+from warband.simulation.scenario import BUILT_IN_SCENARIOS, Scenario
 from warband.simulation.scenario_file import ScenarioFile
-from warband.simulation.selection import content_of, select
+from warband.simulation.selection import load_feature_content, select_features
 from warband.spatial import Level
 
 
@@ -34,7 +34,7 @@ def check_files(files: Sequence[Path], level_options: Mapping[str, Any]) -> bool
         try:
             console().print(check(), soft_wrap=True)
         except WarbandError as error:
-            complain(str(error))
+            print_error(str(error))
             good = False
     return good
 
@@ -42,7 +42,7 @@ def check_files(files: Sequence[Path], level_options: Mapping[str, Any]) -> bool
 def _is_scenario(file: Path) -> bool:
     """No section of content shares its name with a key of a scenario."""
     if file.suffix.lower() != ".toml":
-        return str(file) in BUILT_IN
+        return str(file) in BUILT_IN_SCENARIOS
     try:
         return not ScenarioFile.model_fields.keys().isdisjoint(read_toml(file))
     except ContentError:
@@ -60,8 +60,8 @@ def _is_skill_table(file: Path) -> bool:
 
 
 def _check_content(files: list[Path]) -> str:
-    features = select(None)
-    built_in, loaded = content_of(features, []).sections(), content_of(features, files).sections()
+    features = select_features(None)
+    built_in, loaded = load_feature_content(features, []).sections(), load_feature_content(features, files).sections()
     # A misspelt entry is a valid new one, so say which are new.
     added, changed = [], []
     for section, entries in loaded.items():

@@ -12,8 +12,8 @@ import typer
 from typer import Argument, Exit, Option
 
 from warband import WarbandError, __version__
-from warband.cli.terminal import BAD_INPUT, CHECK_FAILED, INTERRUPTED, complain, say, warn
-from warband.errors import InvariantError, ReplayError, UsageError, needing_extra
+from warband.cli.terminal import BAD_INPUT, CHECK_FAILED, INTERRUPTED, print_error, print_status, print_warning
+from warband.errors import InvariantError, ReplayError, UsageError, requires_extra
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -30,7 +30,7 @@ class FileKind(StrEnum):
     SCENARIO = "scenario"
 
 
-def _given(**options: object) -> dict[str, Any]:
+def _without_none(**options: object) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -74,7 +74,7 @@ def run(
     from warband.cli import output, running
     from warband.simulation.scenario import Scenario
 
-    source = _given(file=level, up=up, scale=scale, height=height, walls=walls)
+    source = _without_none(file=level, up=up, scale=scale, height=height, walls=walls)
     if source and not level:
         raise UsageError(f"--{min(source)} describes a --level file. Give one, or set it in the scenario's [level].")
     loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed, level=source or None)
@@ -83,7 +83,7 @@ def run(
     if trajectories and not out:
         raise UsageError("--trajectories are written to the folder of --out. Give one.")
     if out:
-        from warband.cli.report.folder import Folder
+        from warband.cli.report.folder import ReportWriter
         from warband.cli.report.logs import check_trajectories
 
         output.check_writable(out)
@@ -93,8 +93,8 @@ def run(
         output.check_writable(record.parent)
     sim = loaded.start(threads)
     for hint in sim.level.hints if loaded.settings.level.file else ():
-        warn(hint)
-    folder = Folder(out, sim, loaded.settings, trajectories) if out else None
+        print_warning(hint)
+    folder = ReportWriter(out, sim, loaded.settings, trajectories) if out else None
     figures = running.run(sim, loaded, threads, started, record, check_rewind, folder)
     try:
         if folder:
@@ -146,7 +146,7 @@ def sweep(
     """Run a scenario over a grid of settings and seeds, into one table and one plot. Exits 1 if any run failed."""
     if workers and scheduler:
         raise UsageError("--workers starts local processes, and --scheduler uses others. Give only one.")
-    with needing_extra("sweep", "A sweep"):
+    with requires_extra("sweep", "A sweep"):
         from warband.cli.sweep.command import run_sweep
     raise Exit(run_sweep(scenario, settings or [], seeds, out, plot or [], workers, scheduler, wait))
 
@@ -186,7 +186,7 @@ def serve(
     loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed)
     sim, players = loaded.start(threads), loaded.settings.players
     spawn = Spawner(sim, players.kind, players.teams, players.at)
-    with Server(sim, spawn=spawn, max_clients=max_clients, log=say) as server:
+    with Server(sim, spawn=spawn, max_clients=max_clients, log=print_status) as server:
         print(server.listen(host, port), flush=True)
         serving.run(server, ticks)
 
@@ -202,7 +202,7 @@ def check(
     """Validate files, and list their problems. Content files are laid over one another, in order."""
     from warband.cli.checking import check_files
 
-    if not check_files(files, _given(up=up, scale=scale, height=height, walls=walls)):
+    if not check_files(files, _without_none(up=up, scale=scale, height=height, walls=walls)):
         raise Exit(BAD_INPUT)
 
 
@@ -210,9 +210,9 @@ def check(
 def scenarios() -> None:
     """List the built-in scenarios. `warband show NAME > mine.toml` copies one out."""
     from warband.content.files import read_toml
-    from warband.simulation.scenario import BUILT_IN
+    from warband.simulation.scenario import BUILT_IN_SCENARIOS
 
-    for name, path in BUILT_IN.items():
+    for name, path in BUILT_IN_SCENARIOS.items():
         print(f"{name:<12}{read_toml(path)['description']}")
 
 
@@ -220,11 +220,13 @@ def scenarios() -> None:
 def show(name: Annotated[str, Argument(help="A scenario, such as battle, or a feature, such as melee.")]) -> None:
     """Print a built-in scenario or content file, to read or to copy and change."""
     from warband.content import Names
-    from warband.simulation.scenario import BUILT_IN
-    from warband.simulation.selection import select
+    from warband.simulation.scenario import BUILT_IN_SCENARIOS
+    from warband.simulation.selection import select_features
 
-    content = [Path(file) for feature in select(None) for file in (*feature.files, *feature.joint_files.values())]
-    files = BUILT_IN | {file.stem: file for file in content}
+    content = [
+        Path(file) for feature in select_features(None) for file in (*feature.files, *feature.joint_files.values())
+    ]
+    files = BUILT_IN_SCENARIOS | {file.stem: file for file in content}
     Names("built-in file", files).row(name)
     print(files[name].read_text(encoding="utf-8"), end="")
 
@@ -235,14 +237,14 @@ def tree(
     out: Annotated[Path, Option(metavar="FILE", help="Where to write the picture, as a PNG.")] = Path("skills.png"),
 ) -> None:
     """Draw the skill tree, with these files laid over the built-in one."""
-    from warband.cli.tree import draw_tree
+    from warband.cli.tree import draw_skill_tree
     from warband.content.skills import SKILLS
-    from warband.simulation.selection import content_of, select
+    from warband.simulation.selection import load_feature_content, select_features
 
     if out.suffix.lower() != ".png":
         raise UsageError(f"--out is {out}. Give a name that ends in .png.")
-    skills = content_of(select(None), files or [])[SKILLS]
-    draw_tree(skills, out)
+    skills = load_feature_content(select_features(None), files or [])[SKILLS]
+    draw_skill_tree(skills, out)
     print(f"{out}: {len(skills)} skills")
 
 
@@ -260,11 +262,11 @@ def main() -> None:
     try:
         app(prog_name="warband")
     except (InvariantError, ReplayError) as error:
-        complain(str(error))
+        print_error(str(error))
         sys.exit(CHECK_FAILED)
     except WarbandError as error:
-        complain(str(error))
+        print_error(str(error))
         sys.exit(BAD_INPUT)
     except MemoryError:
-        complain("The memory ran out. Use fewer agents, or a smaller level.")
+        print_error("The memory ran out. Use fewer agents, or a smaller level.")
         sys.exit(BAD_INPUT)

@@ -8,22 +8,22 @@ from tempfile import TemporaryFile
 from rich import box
 from rich.table import Table
 
-from warband.cli.running import Figures
+from warband.cli.running import RunStatistics
 from warband.cli.terminal import console
 from warband.errors import UsageError
 
-FIGURES_FILE = "run.json"
+STATISTICS_FILE = "run.json"
 PICTURE_FILE = "field.png"
 REPORT_FILE = "report.html"
 TICKS_FILE = "ticks.csv"
 TRAJECTORIES_FILE = "trajectories.txt"
 
 
-def as_json(figures: Figures) -> str:
+def as_json(figures: RunStatistics) -> str:
     return json.dumps(asdict(figures), indent=2, allow_nan=False)
 
 
-def print_tables(figures: Figures) -> None:
+def print_tables(figures: RunStatistics) -> None:
     out, tick = console(), figures.tick_ms
     endings = {"ticks": "", "interrupt": ", stopped early"}
     stopped = endings.get(figures.stopped_by, f", until stop.{figures.stopped_by}")
@@ -47,18 +47,18 @@ def check_writable(folder: Path) -> None:
     try:
         with TemporaryFile(dir=next(each for each in (folder, *folder.absolute().parents) if each.exists())):
             pass
-        for file in (folder / name for name in (FIGURES_FILE, PICTURE_FILE, REPORT_FILE, TICKS_FILE)):
+        for file in (folder / name for name in (STATISTICS_FILE, PICTURE_FILE, REPORT_FILE, TICKS_FILE)):
             if file.exists():
                 file.open("ab").close()
     except OSError as error:
-        raise unwritable(folder, error) from None
+        raise unwritable_error(folder, error) from None
 
 
-def unwritable(folder: Path, error: OSError) -> UsageError:
+def unwritable_error(folder: Path, error: OSError) -> UsageError:
     return UsageError(f"--out {folder} cannot be written to: {error.strerror}. Choose another folder.")
 
 
-def _stage_table(figures: Figures) -> Table:
+def _stage_table(figures: RunStatistics) -> Table:
     mean = figures.tick_ms["mean"]
     table = _table("Stage", "ms a tick", "ns an agent", "Share")
     rest = max(mean - sum(figures.stage_ms.values()), 0)
@@ -68,7 +68,7 @@ def _stage_table(figures: Figures) -> Table:
     return table
 
 
-def _event_table(figures: Figures) -> Table:
+def _event_table(figures: RunStatistics) -> Table:
     table = _table("Event", "Count", "A second, per 100 agents")
     scale = 100 / figures.agents * figures.tick_rate / figures.ticks
     for name, count in figures.events.items():

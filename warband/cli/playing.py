@@ -5,11 +5,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from warband.adapters import Stepper
-from warband.errors import UsageError, needing_extra
+from warband.errors import UsageError, requires_extra
 from warband.net import Spawner, connect
 from warband.simulation.scenario import Scenario
-from warband.viewer.scene import Scene
-from warband.viewer.training import training_ground
+from warband.viewer.scene import ViewerScene
+from warband.viewer.training import build_training_scene
 
 
 def play(
@@ -23,7 +23,7 @@ def play(
 ) -> None:
     """`scenario` has the options that take the place of a scenario's own values."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    with needing_extra("play", "The window"):
+    with requires_extra("play", "The window"):
         import pygame
     from warband.viewer.window import Window, open_display
 
@@ -34,21 +34,23 @@ def play(
         raise UsageError(f"--screenshot is {screenshot}. Give a name that ends in .png, in a folder that exists.")
     open_display()  # so that a missing screen is told before the long start
     with ExitStack() as stack:
-        window = Window(_scene(source, given, threads, join, stack), keys)
+        window = Window(_open_scene(source, given, threads, join, stack), keys)
         stack.callback(window.close)
         window.run(frames)
         if screenshot:
             pygame.image.save(window.canvas, screenshot)
 
 
-def _scene(source: str | None, options: dict[str, object], threads: int, join: bool, stack: ExitStack) -> Scene:
+def _open_scene(
+    source: str | None, options: dict[str, object], threads: int, join: bool, stack: ExitStack
+) -> ViewerScene:
     if source is None:
-        return training_ground(threads)
+        return build_training_scene(threads)
     if "://" in source:
         client = stack.enter_context(connect(source))
-        return Scene("Online", client.sim, client, client.character)
+        return ViewerScene("Online", client.sim, client, client.character)
     scenario = Scenario.load(source, **options)  # type: ignore[arg-type]
     sim, players = scenario.start(threads), scenario.settings.players
     player = Spawner(sim, players.kind, players.teams, players.at)(0) if join else None
     # Few ticks a frame when it cannot keep up, so that the window still answers.
-    return Scene(scenario.path.stem, sim, Stepper(sim, max_catch_up=0.05), player)
+    return ViewerScene(scenario.path.stem, sim, Stepper(sim, max_catch_up=0.05), player)

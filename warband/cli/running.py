@@ -22,11 +22,11 @@ from warband.simulation.simulation import Simulation
 
 REDRAW_SECONDS = 0.1
 
-Watcher = Callable[[float], None]
+TickCallback = Callable[[float], None]
 
 
 @dataclass(frozen=True)
-class Figures:
+class RunStatistics:
     """What `--json` prints. `alive` and `modes` count the scenario's agents, and not their mounts."""
 
     scenario: str
@@ -55,14 +55,14 @@ def run(
     started: float,
     record: Path | None = None,
     check_rewind: bool = False,
-    watch: Watcher | None = None,
-) -> Figures:
+    watch: TickCallback | None = None,
+) -> RunStatistics:
     """With a progress bar, until the scenario stops or Ctrl-C is pressed. `watch` is called after each tick."""
     agents, startup = sim.crowd(), time.perf_counter() - started
     with (
         Recorder(sim, record, watching=False) if record else nullcontext(),
         deferred_interrupt() as interrupted,
-        _tick_bar("Running") as bar,
+        _progress_bar("Running") as bar,
     ):
         task, drawn, times = bar.add_task("", total=scenario.settings.ticks), 0.0, TickTimes()
         for taken in timed_ticks(sim, scenario, sim.check_rewind if check_rewind else sim.step):
@@ -74,7 +74,7 @@ def run(
                 drawn = now
             if interrupted.is_set():
                 break
-    return figures_of(sim, scenario, agents, threads, startup, times)
+    return collect_statistics(sim, scenario, agents, threads, startup, times)
 
 
 def timed_ticks(sim: Simulation, scenario: Scenario, step: Callable[[], None]) -> Iterator[float]:
@@ -85,17 +85,17 @@ def timed_ticks(sim: Simulation, scenario: Scenario, step: Callable[[], None]) -
         yield time.perf_counter() - before
 
 
-def figures_of(
+def collect_statistics(
     sim: Simulation,
     scenario: Scenario,
     agents: Crowd,
     threads: int,
     startup: float,
     times: TickTimes,
-) -> Figures:
+) -> RunStatistics:
     settings, ticks, reason = scenario.settings, times.count, scenario.stop_reason(sim)
     agents = agents[agents.exists]
-    return Figures(
+    return RunStatistics(
         scenario=scenario.path.stem,
         agents=settings.agents,
         ticks=ticks,
@@ -106,7 +106,7 @@ def figures_of(
         stopped_by=reason or "interrupt",
         level_area_m2=float(sim.level.footprint_area),
         alive=int(agents.alive.sum()),
-        modes=_modes(agents),
+        modes=_count_modes(agents),
         startup_s=startup,
         tick_ms={
             "mean": times.mean(),
@@ -122,7 +122,7 @@ def figures_of(
 
 
 def replay_file(path: Path, threads: int) -> Simulation:
-    with _tick_bar("Replaying") as bar:
+    with _progress_bar("Replaying") as bar:
         task = bar.add_task("", total=None)
         return replay(
             path,
@@ -131,7 +131,7 @@ def replay_file(path: Path, threads: int) -> Simulation:
         )
 
 
-def _tick_bar(label: str) -> Progress:
+def _progress_bar(label: str) -> Progress:
     """It is drawn between ticks, so that no thread of its own takes time from them."""
     errors = console(stderr=True)
     columns = (label, BarColumn(), MofNCompleteColumn(), "ticks", TimeRemainingColumn())
@@ -152,7 +152,7 @@ def deferred_interrupt() -> Iterator[Event]:
         signal.signal(signal.SIGINT, previous)
 
 
-def _modes(agents: Crowd) -> dict[str, int]:
+def _count_modes(agents: Crowd) -> dict[str, int]:
     modes = agents.mode
     return {mode.value: int((modes == mode.value).sum()) for mode in Mode}
 

@@ -4,10 +4,10 @@ import signal
 import time
 from itertools import count
 
-from warband.cli.terminal import say
+from warband.cli.terminal import print_status
 from warband.net import Server
 
-_REPORT_EVERY = 10  # seconds
+_STATUS_INTERVAL = 10  # seconds
 _MAX_CATCH_UP = 0.25  # seconds; a server that is further behind slows down, and does not rush
 
 
@@ -21,19 +21,21 @@ def run(server: Server, ticks: int | None) -> None:
             server.step()
             now = time.perf_counter()
             busy, due = busy + now - began, max(due + 1 / rate, now - _MAX_CATCH_UP)
-            if tick % (_REPORT_EVERY * rate) == 0:
-                _report(server, busy / (_REPORT_EVERY * rate))
+            if tick % (_STATUS_INTERVAL * rate) == 0:
+                _print_server_status(server, busy / (_STATUS_INTERVAL * rate))
                 busy = 0.0
             time.sleep(max(due - now, 0))
     except KeyboardInterrupt:
-        say("Stopped.")
+        print_status("Stopped.")
 
 
-def _report(server: Server, tick_seconds: float) -> None:
+def _print_server_status(server: Server, tick_seconds: float) -> None:
     if tick_seconds > 1 / server.sim.tick_rate:
-        say(f"A tick takes {tick_seconds * 1000:.1f} ms, so the game runs slow. Use fewer agents, or more threads.")
+        print_status(
+            f"A tick takes {tick_seconds * 1000:.1f} ms, so the game runs slow. Use fewer agents, or more threads."
+        )
     if playing := [player for player in server.players if player.connected]:
-        say(f"Tick {server.sim.tick:,}: {tick_seconds * 1000:.2f} ms each, {len(playing)} playing")
+        print_status(f"Tick {server.sim.tick:,}: {tick_seconds * 1000:.2f} ms each, {len(playing)} playing")
     for player in playing:
         received, sent = player.bytes_per_second
-        say(f"  Player {player.number}: in {received / 1000:.1f} kB/s, out {sent / 1000:.1f} kB/s")
+        print_status(f"  Player {player.number}: in {received / 1000:.1f} kB/s, out {sent / 1000:.1f} kB/s")

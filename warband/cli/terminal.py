@@ -13,13 +13,13 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def say(line: str) -> None:
+def print_status(line: str) -> None:
     console(stderr=True).print(line, soft_wrap=True)
 
 
-def complain(message: str) -> None:
+def print_error(message: str) -> None:
     console(stderr=True).print(Text.assemble(("Error: ", "bold red"), message), soft_wrap=True)
 
 
-def warn(message: str) -> None:
+def print_warning(message: str) -> None:
     console(stderr=True).print(Text.assemble(("Warning: ", "bold yellow"), message), soft_wrap=True)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_SAMPLES = 32_768
-MAX_SPANS = 400  # an even number
+MAX_BUCKETS = 400  # an even number
 
 
 class TickTimes:
@@ -25,7 +25,7 @@ class TickTimes:
         self._samples = array("d")
         self._sampled_ticks = array("q")
         self._random = Random(0)
-        self._span = 1  # ticks; it doubles whenever there are too many spans
+        self._bucket_ticks = 1  # ticks; it doubles whenever there are too many spans
         self._slowest: list[float] = []  # of each span
         for each in seconds:
             self.add(each)
@@ -33,10 +33,10 @@ class TickTimes:
     def add(self, seconds: float) -> None:
         milliseconds = 1000 * seconds
         self._sample(milliseconds)
-        if self.count == self._span * MAX_SPANS:
+        if self.count == self._bucket_ticks * MAX_BUCKETS:
             self._slowest = list(map(max, self._slowest[::2], self._slowest[1::2]))
-            self._span *= 2
-        if self.count % self._span == 0:
+            self._bucket_ticks *= 2
+        if self.count % self._bucket_ticks == 0:
             self._slowest.append(milliseconds)
         self._slowest[-1] = max(self._slowest[-1], milliseconds)
         self._fastest = min(self._fastest, milliseconds)
@@ -56,15 +56,15 @@ class TickTimes:
             return max(self._slowest)
         return float(np.percentile(self._samples, percent))
 
-    def spans(self) -> tuple[NDArray[np.int64], list[float], list[float]]:
+    def buckets(self) -> tuple[NDArray[np.int64], list[float], list[float]]:
         """The run in equal spans: the tick that each ends on, its median and its slowest."""
         samples = np.array(self._samples)
-        span_of_sample = np.array(self._sampled_ticks) // self._span
+        span_of_sample = np.array(self._sampled_ticks) // self._bucket_ticks
         medians = []
         for span, slowest in enumerate(self._slowest):
             own = samples[span_of_sample == span]  # a short last span may have none
             medians.append(float(np.median(own)) if len(own) else slowest)
-        ends = np.minimum(np.arange(1, len(medians) + 1) * self._span, self.count)
+        ends = np.minimum(np.arange(1, len(medians) + 1) * self._bucket_ticks, self.count)
         return ends, medians, list(self._slowest)
 
     def _sample(self, milliseconds: float) -> None:

@@ -19,11 +19,11 @@ class Loadout:
     """The equipment that a character has on, oldest first. The first is its kind's own ability set."""
 
     count: u16 = 0
-    slots: Annotated[Array[u16], MAX_WORN] = EMPTY
+    equipment: Annotated[Array[u16], MAX_WORN] = EMPTY
 
     @jit
     def worn(self) -> Span[u16]:
-        return self.slots[0 : self.count]
+        return self.equipment[0 : self.count]
 
 
 @event
@@ -97,7 +97,7 @@ class AbilityEnded:
     cancelled: bool
 
 
-class Refusal(StrEnum):
+class AbilityRefusal(StrEnum):
     """Why an ability does not start. The first that applies is given."""
 
     NONE = "none"
@@ -113,7 +113,7 @@ class Refusal(StrEnum):
 class AbilityRefused:
     who: Entity
     ability: u16
-    reason: Refusal
+    reason: AbilityRefusal
 
 
 @event

@@ -11,8 +11,8 @@ from warband.ecs import EMPTY, Array, Entity, Lookup, Mut, Span, bundle, compone
 
 __all__ = ["AttributeLookup"]
 
-FEW_ATTRIBUTES, MAX_ATTRIBUTES = 12, 40
-EVERY_ATTRIBUTE = 2**32 - 1
+INLINE_ATTRIBUTES, MAX_ATTRIBUTES = 12, 40
+ALL_ATTRIBUTE_BITS = 2**32 - 1
 
 
 @jit
@@ -35,16 +35,16 @@ class Attribute(IntEnum):
 class Attributes:
     """A character's first attributes, which include every `Attribute`. Whatever has this can be hit and affected."""
 
-    current: Annotated[Array[f32], FEW_ATTRIBUTES] = EMPTY
-    base: Annotated[Array[f32], FEW_ATTRIBUTES] = EMPTY
+    current: Annotated[Array[f32], INLINE_ATTRIBUTES] = EMPTY
+    base: Annotated[Array[f32], INLINE_ATTRIBUTES] = EMPTY
 
 
 @component
 class MoreAttributes:
     """A character's remaining attributes. Characters have it only if the content defines that many."""
 
-    current: Annotated[Array[f32], MAX_ATTRIBUTES - FEW_ATTRIBUTES] = EMPTY
-    base: Annotated[Array[f32], MAX_ATTRIBUTES - FEW_ATTRIBUTES] = EMPTY
+    current: Annotated[Array[f32], MAX_ATTRIBUTES - INLINE_ATTRIBUTES] = EMPTY
+    base: Annotated[Array[f32], MAX_ATTRIBUTES - INLINE_ATTRIBUTES] = EMPTY
 
 
 @bundle
@@ -60,13 +60,13 @@ class AttributeLookup:
 
     @jit
     def current(self, who: Entity, attribute: int) -> f32:
-        if attribute < FEW_ATTRIBUTES:
+        if attribute < INLINE_ATTRIBUTES:
             return self.first[who].current[attribute]
-        return self.more[who].current[attribute - FEW_ATTRIBUTES]
+        return self.more[who].current[attribute - INLINE_ATTRIBUTES]
 
 
 @struct
-class Values:
+class AttributeValues:
     """A number for each attribute, split between `Attributes` and `MoreAttributes`."""
 
     first: Span[Mut[f32]]
@@ -74,42 +74,44 @@ class Values:
 
     @jit
     def __getitem__(self, attribute: int) -> f32:
-        return self.first[attribute] if attribute < FEW_ATTRIBUTES else self.more[attribute - FEW_ATTRIBUTES]
+        return self.first[attribute] if attribute < INLINE_ATTRIBUTES else self.more[attribute - INLINE_ATTRIBUTES]
 
     @jit
     def __setitem__(self, attribute: int, value: f32) -> None:
-        if attribute < FEW_ATTRIBUTES:
+        if attribute < INLINE_ATTRIBUTES:
             self.first[attribute] = value
         else:
-            self.more[attribute - FEW_ATTRIBUTES] = value
+            self.more[attribute - INLINE_ATTRIBUTES] = value
 
 
 @struct
-class Sheet:
+class AttributeView:
     """A view of all of one character's attributes, through which the runtime changes them."""
 
-    current: Values
-    base: Values
+    current: AttributeValues
+    base: AttributeValues
 
 
 @jit
-def sheet_of(first: Mut[Attributes], more: Mut[MoreAttributes]) -> Sheet:
-    return Sheet(Values(first.current[:], more.current[:]), Values(first.base[:], more.base[:]))
+def view_attributes(first: Mut[Attributes], more: Mut[MoreAttributes]) -> AttributeView:
+    return AttributeView(
+        AttributeValues(first.current[:], more.current[:]), AttributeValues(first.base[:], more.base[:])
+    )
 
 
 @bundle
-class Sheets:
+class AttributeAccess:
     """Write access to any character's attributes."""
 
     first: Lookup[Mut[Attributes]]
     more: Lookup[Mut[MoreAttributes]]
 
     @jit
-    def __getitem__(self, who: Entity) -> Sheet:
+    def __getitem__(self, who: Entity) -> AttributeView:
         first = self.first[who]
         if who in self.more:
-            return sheet_of(first, self.more[who])
-        return Sheet(Values(first.current[:]), Values(first.base[:]))
+            return view_attributes(first, self.more[who])
+        return AttributeView(AttributeValues(first.current[:]), AttributeValues(first.base[:]))
 
 
 @event

@@ -4,14 +4,14 @@ from typing import Annotated
 
 from warband.ecs import EMPTY, Array, Entity, component, jit
 
-MAX_NOTICED = 4
+MAX_SENSED_ENEMIES = 4
 
 
 @component
 class Awareness:
     """The nearest living enemies that a character sensed at its last update, nearest first. The rest are 0."""
 
-    enemies: Annotated[Array[Entity], MAX_NOTICED] = EMPTY
+    enemies: Annotated[Array[Entity], MAX_SENSED_ENEMIES] = EMPTY
 
     @jit
     def has(self, other: Entity) -> bool:

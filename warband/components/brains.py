@@ -11,19 +11,19 @@ class Brain:
 
 
 @component
-class Mind:
+class BrainState:
     """The current state of a brain that is a state machine."""
 
     target: Entity = 0
     attacker: Entity = 0  # who hurt it since it last thought
-    age: f32 = 0.0  # seconds in this state
+    seconds_in_state: f32 = 0.0  # seconds in this state
     state: u16 = 0  # a row of all the brains' states
-    fresh: bool = True  # it has yet to act on this state
-    reborn: bool = False  # it has respawned since it last thought
+    just_entered: bool = True  # it has yet to act on this state
+    respawned: bool = False  # it has respawned since it last thought
 
 
 @component
-class NextThought:
+class NextThink:
     """When a brain thinks next. It is apart from `BrainState`, as it is all that is read on other ticks."""
 
     due: u16 = 0  # a tick, under `TICK_MASK`

@@ -39,7 +39,7 @@ class Crafted:
 
 
 @resource(scratch=True)
-class Workshops:
+class StationGrid:
     """A neighbour grid of the stations, built only on ticks when somebody crafts."""
 
     grid: NeighbourGrid = NeighbourGrid()

@@ -1,7 +1,7 @@
 """An effect is a change to a character, defined in content: instant, timed, infinite or periodic.
 
 Every active effect, on any character, is a row of the one `EffectPool`. So are active abilities and cooldowns.
-A character's `Ledger` is the head of a linked list of its rows, and says when the next of them ends or fires, so a
+A character's `EffectList` is the head of a linked list of its rows, and says when the next of them ends or fires, so a
 character with nothing due costs one comparison a tick.
 """
 
@@ -34,12 +34,12 @@ from warband.kernel.primitives import prefetch
 __all__ = ["ApplyEffect", "Cue", "Effect", "Inputs", "RemoveEffect"]
 
 NEVER = math.inf
-MISSING = math.nan
+MISSING_INPUT = math.nan
 NO_ROW = -1
 NO_EQUIPMENT = 0xFFFF
 MAX_INPUTS = 4
 # Times this close, in seconds, are the same instant: 12 ticks of 1/60 must end what lasts 0.2 s.
-INSTANT = 1e-5
+TIME_EPSILON = 1e-5
 
 _SMALL_POOL, _PREFETCH_ROWS = 256, 16
 
@@ -55,10 +55,10 @@ class Effect(IntEnum):
 class Inputs:
     """An effect's set-by-caller magnitudes, in the alphabetical order of their names."""
 
-    first: f32 = MISSING
-    second: f32 = MISSING
-    third: f32 = MISSING
-    fourth: f32 = MISSING
+    first: f32 = MISSING_INPUT
+    second: f32 = MISSING_INPUT
+    third: f32 = MISSING_INPUT
+    fourth: f32 = MISSING_INPUT
 
     @jit
     def get(self, index: int) -> f32:
@@ -88,7 +88,7 @@ class RemoveEffect:
 
 
 @struct
-class RunningEffect:
+class ActiveEffect:
     """One row of the `EffectPool`: an effect that is active on a character."""
 
     owner: Entity  # 0 while the row is free
@@ -106,24 +106,24 @@ class RunningEffect:
 
 
 @component
-class Ledger:
+class EffectList:
     """The head of a character's linked list of rows in the `EffectPool`."""
 
     due: f64 = NEVER  # when the earliest of its rows ends or fires
-    oldest: i32 = NO_ROW
-    stale: u32 = 0  # the `attribute_bit` of each attribute that the next `recompute` must aggregate again
+    head: i32 = NO_ROW
+    stale_attributes: u32 = 0  # the `attribute_bit` of each attribute that the next `recompute` must aggregate again
 
 
 @struct
-class LedgerRows(Cursor[int]):
+class EffectCursor(Cursor[int]):
     """A cursor over a character's rows that have not ended."""
 
-    rows: Span[RunningEffect]
+    rows: Span[ActiveEffect]
     next: i32
     row: i32 = NO_ROW
 
     @jit
-    def advance(self: Mut["LedgerRows"]) -> bool:
+    def advance(self: Mut["EffectCursor"]) -> bool:
         while self.next != NO_ROW:
             self.row = self.next
             self.next = self.rows[self.row].next
@@ -140,24 +140,24 @@ class LedgerRows(Cursor[int]):
 class EffectPool:
     """All active effects. Rows are allocated round-robin, so effects that begin together are adjacent in memory."""
 
-    spare: i32 = 0  # how many rows are free
-    turn: i32 = 0  # the row after which the search for a free one starts
-    swept: i32 = 0  # the next row to check for a despawned owner
-    rows: Buffer[RunningEffect] = EMPTY
+    free_count: i32 = 0  # how many rows are free
+    allocation_cursor: i32 = 0  # the row after which the search for a free one starts
+    orphan_scan_cursor: i32 = 0  # the next row to check for a despawned owner
+    rows: Buffer[ActiveEffect] = EMPTY
 
     @jit
-    def rows_of(self, effect_list: Ledger) -> LedgerRows:
+    def rows_of(self, effect_list: EffectList) -> EffectCursor:
         """The rows of a character's active effects, oldest first."""
-        return LedgerRows(self.rows[0 : len(self.rows)], effect_list.oldest)
+        return EffectCursor(self.rows[0 : len(self.rows)], effect_list.head)
 
     @jit
-    def add(self: Mut["EffectPool"], effect_list: Mut[Ledger], active: RunningEffect) -> None:
+    def add(self: Mut["EffectPool"], effect_list: Mut[EffectList], active: ActiveEffect) -> None:
         row = self._allocate()
         self.rows[row] = active
-        if effect_list.oldest == NO_ROW:
-            effect_list.oldest = row
+        if effect_list.head == NO_ROW:
+            effect_list.head = row
             return
-        last = effect_list.oldest
+        last = effect_list.head
         while self.rows[last].next != NO_ROW:
             last = self.rows[last].next
         self.rows[last].next = row
@@ -165,26 +165,26 @@ class EffectPool:
     @jit
     def free(self: Mut["EffectPool"], row: int) -> None:
         self.rows[row].owner = 0
-        self.spare += 1
+        self.free_count += 1
 
     @jit
     def _allocate(self: Mut["EffectPool"]) -> int:
         """Allocate a row. A large pool keeps a quarter of its rows free, so that the search is short on average."""
         count = len(self.rows)
-        if self.spare == 0 or 4 * self.spare < count - _SMALL_POOL:
+        if self.free_count == 0 or 4 * self.free_count < count - _SMALL_POOL:
             self.rows.set_length(count + 1)
             return count
-        row = self.turn
+        row = self.allocation_cursor
         while self.rows[row].owner != 0:
             row = row + 1 if row + 1 < count else 0
             prefetch(self.rows, row + _PREFETCH_ROWS)
-        self.spare -= 1
-        self.turn = row
+        self.free_count -= 1
+        self.allocation_cursor = row
         return row
 
 
 @event
-class Due:
+class EffectTimerDue:
     """One of this character's active effects ends or fires within this tick."""
 
     who: Entity

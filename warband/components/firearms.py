@@ -7,7 +7,7 @@ from warband.ecs import Entity, Point, Vec3, component, event, f32, i16, i32, u1
 
 
 @component
-class Gunner:
+class ShooterSettings:
     """A character's overrides of pitch and ammunition. Without this, its gun chooses both."""
 
     pitch: f32 = math.nan  # radians above the horizontal; NaN to aim at the chest of the first enemy ahead
@@ -15,7 +15,7 @@ class Gunner:
 
 
 @component
-class Sighting:
+class ActiveAim:
     """An active aim ability that ends when its button is released."""
 
     who: Entity
@@ -25,7 +25,7 @@ class Sighting:
 @component
 class Bullet:
     shooter: Entity
-    spared: Entity  # not to be hit: the shooter, and later whoever it last passed through
+    ignored: Entity  # not to be hit: the shooter, and later whoever it last passed through
     position: Point
     direction: Vec3
     energy: f32  # joules
@@ -56,7 +56,7 @@ class Misfired:
     gun: u16
 
 
-class Fate(StrEnum):
+class ImpactResult(StrEnum):
     STOPPED = "stopped"
     PENETRATED = "penetrated"
     RICOCHETED = "ricocheted"
@@ -71,4 +71,4 @@ class Impact:
     victim: Entity  # 0 for the level
     position: Point
     energy: f32  # as it arrived
-    fate: Fate
+    fate: ImpactResult

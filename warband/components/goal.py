@@ -22,38 +22,38 @@ class Steering:
     """What the last avoidance update chose, and when the character next needs processing."""
 
     course: f32 = 0.0  # the yaw to move along
-    pace: f32 = 0.0  # the length of the stick
+    throttle: f32 = 0.0  # the length of the stick
     facing: f32 = 0.0  # the yaw to turn to
-    stalled: u16 = 0  # how many updates in a row have found it held up
+    stalled_updates: u16 = 0  # how many updates in a row have found it held up
     due: u16 = 0  # a tick, under `TICK_MASK`
-    glance: u16 = 0  # likewise: an extra tick on which whatever guides it wants it processed, such as near a corner
+    wake_tick: u16 = 0  # likewise: an extra tick on which whatever guides it wants it processed, such as near a corner
     active: bool = False  # avoidance controls the stick
     turning: bool = False  # the stick has yet to settle on this course, throttle and facing
-    stirred: bool = True  # process it on the next tick, whenever its update is due
-    prompt: bool = True  # so update at once
+    dirty: bool = True  # process it on the next tick, whenever its update is due
+    update_now: bool = True  # so update at once
     yielding: bool = False  # it is stepping out of another's way, until its next update
-    stares: bool = False  # `facing` was asked for, and does not follow the course
+    holds_facing: bool = False  # `facing` was asked for, and does not follow the course
 
     @jit
     def is_due(self, tick: int) -> bool:
-        return self.prompt or not self.active or self.due == tick & TICK_MASK
+        return self.update_now or not self.active or self.due == tick & TICK_MASK
 
     @jit
-    def wants_attention(self, tick: int) -> bool:
-        return self.stirred | (self.due == tick & TICK_MASK) | (self.glance == tick & TICK_MASK)
+    def needs_processing(self, tick: int) -> bool:
+        return self.dirty | (self.due == tick & TICK_MASK) | (self.wake_tick == tick & TICK_MASK)
 
     @jit
-    def let_go(self: Mut["Steering"]) -> None:
+    def release_stick(self: Mut["Steering"]) -> None:
         """Leave the stick as it is, for something else to write."""
         self.active = False
         self.turning = False
-        self.stares = False
+        self.holds_facing = False
 
     @jit
-    def wait(self: Mut["Steering"], tick: int, ticks: int) -> None:
+    def hold_for(self: Mut["Steering"], tick: int, ticks: int) -> None:
         """Take the stick, and hold the present choice for so many ticks."""
         self.due = (tick + ticks) & TICK_MASK
-        self.prompt = False
+        self.update_now = False
         self.active = True
         self.turning = True
 
@@ -68,8 +68,8 @@ class Goal:
     status: GoalStatus = GoalStatus.NONE
     announced: bool = False  # whether its outcome is sent as an event
     # How to move on this tick, while it is going: straight there, unless something such as navigation guides it.
-    exact: bool = False  # avoidance may not turn or slow it, as in the run-up to a jump or a drop, or in the air
-    exact_speed: f32 = 0.0  # m/s, in place of `speed` while it is `forced`
+    forced: bool = False  # avoidance may not turn or slow it, as in the run-up to a jump or a drop, or in the air
+    forced_speed: f32 = 0.0  # m/s, in place of `speed` while it is `forced`
     direction: Vec3 = Vec3(0, 0, 0)  # horizontal, and of length 1
     distance: f32 = 0.0  # that is left along the path
     steering: Steering = Steering()
@@ -82,31 +82,31 @@ class Goal:
         self.within = within
         self.status = GoalStatus.GOING
         self.announced = announced
-        self.steering.prompt = True
-        self.steering.stirred = True
-        self.steering.stares = False
+        self.steering.update_now = True
+        self.steering.dirty = True
+        self.steering.holds_facing = False
 
     @jit
     def face(self: Mut["Goal"], yaw: f32) -> None:
         """Turn this way and stay so, wherever it moves, until the next `go_to`."""
         steering = self.steering
         steering.facing = yaw
-        steering.stares = True
+        steering.holds_facing = True
         steering.active = True
         steering.turning = True
-        steering.stirred = True
+        steering.dirty = True
 
     @jit
     def stop(self: Mut["Goal"]) -> None:
-        self.steering.stirred |= self.status == GoalStatus.GOING
+        self.steering.dirty |= self.status == GoalStatus.GOING
         self.status = GoalStatus.NONE
-        self.exact = False
+        self.forced = False
         self.direction = Vec3(0, 0, 0)
         self.distance = f32(0)
 
 
 @component
-class Errand:
+class DeferredGoal:
     """An announced goal that a brain has put off for something more pressing, and will come back to."""
 
     position: Point = Point(0, 0, 0)

@@ -5,7 +5,7 @@ from warband.spatial import NeighbourGrid
 
 
 @event
-class Give:
+class GiveItems:
     """Put items in an inventory. What does not fit falls at the character's feet."""
 
     who: Entity
@@ -14,7 +14,7 @@ class Give:
 
 
 @event
-class Drop:
+class DropItems:
     """Drop items from an inventory at the character's feet: this many, or all that it has if those are fewer."""
 
     who: Entity
@@ -36,7 +36,7 @@ class Thrown:
 
 
 @component
-class Flight:
+class PropFlight:
     """The motion of a thrown prop, until it comes to rest."""
 
     thrower: Entity
@@ -46,8 +46,8 @@ class Flight:
 
 
 @resource(scratch=True)
-class Litter:
+class GroundItemGrid:
     """A neighbour grid of loot and props, built only on ticks when somebody gathers or throws."""
 
     grid: NeighbourGrid = NeighbourGrid()
-    wanted: bool = False
+    is_needed: bool = False

@@ -5,7 +5,7 @@ from typing import Annotated
 from warband.ecs import EMPTY, Array, Entity, Mut, Point, component, event, f32, jit, u16, u32
 
 MAX_STACKS = 64
-LARGEST_STACK = 10**9
+MAX_STACK_SIZE = 10**9
 
 
 @component
@@ -16,7 +16,7 @@ class Inventory:
     items: Annotated[Array[u16], MAX_STACKS] = EMPTY
 
     @jit(inline=False)
-    def stack_for(self, item: int) -> int:
+    def find_stack(self, item: int) -> int:
         """The item's stack, or else an empty one, or else -1."""
         empty = -1
         for stack in range(MAX_STACKS):
@@ -28,16 +28,16 @@ class Inventory:
 
     @jit
     def count(self, item: int) -> int:
-        stack = self.stack_for(item)
+        stack = self.find_stack(item)
         return self.counts[stack] if stack >= 0 else 0
 
     @jit(inline=False)
     def add(self: Mut["Inventory"], item: int, count: int) -> int:
         """Add as many as fit, or for a negative count take as many as there are. Returns the change."""
-        stack = self.stack_for(item)
+        stack = self.find_stack(item)
         if stack < 0:
             return 0
-        change = min(max(count, -self.counts[stack]), LARGEST_STACK - self.counts[stack])
+        change = min(max(count, -self.counts[stack]), MAX_STACK_SIZE - self.counts[stack])
         self.items[stack] = item
         self.counts[stack] += change
         return change
@@ -58,7 +58,7 @@ class Prop:
 
 
 @event
-class Gather:
+class GatherLoot:
     """Take all the loot within reach."""
 
     who: Entity
@@ -67,7 +67,7 @@ class Gather:
 
 
 @event
-class Throw:
+class ThrowProp:
     """Grab the nearest prop that is in reach and in sight, and throw it ahead."""
 
     who: Entity

@@ -42,7 +42,7 @@ class Hit:
 
 
 @event
-class Blow:
+class IncomingHit:
     """A hit on a character that is `Armoured`. Armour applies the effect, with the part of `amount` that passes it."""
 
     attacker: Entity
@@ -57,7 +57,9 @@ class Blow:
 class Armoured:
     """A character that wears armour, or has worn it."""
 
-    worn_away: Annotated[Array[f32], MAX_ARMOUR_SLOTS] = EMPTY  # the durability that the piece in each slot has lost
+    durability_lost: Annotated[Array[f32], MAX_ARMOUR_SLOTS] = (
+        EMPTY  # the durability that the piece in each slot has lost
+    )
 
 
 @event
@@ -92,14 +94,14 @@ class Respawned:
 
 
 @struct
-class Grave:
+class PendingRespawn:
     who: Entity
-    rises_at: f64
-    death: u32  # which of its deaths this is: the entry is void once the character has respawned some other way
+    respawns_at: f64
+    death_number: u32  # which of its deaths this is: the entry is void once the character has respawned some other way
 
 
 @resource
-class Graveyard:
+class RespawnQueue:
     """The dead characters that are waiting for their respawn delay to pass."""
 
-    graves: Buffer[Grave] = EMPTY
+    entries: Buffer[PendingRespawn] = EMPTY

@@ -6,7 +6,7 @@ from warband.ecs import Entity, Point, Vec3, component, event, f32, f64, i32, u8
 @component
 class Fighter:
     swing: Entity = 0  # the latest, which may be over
-    strikes: u16 = 0  # picks the next of the weapon's slashes
+    strike_count: u16 = 0  # picks the next of the weapon's slashes
 
 
 @component
@@ -22,20 +22,20 @@ class Swing:
     weapon: u16  # a row of the equipment
     aimed: bool = False  # the attacker turned to its target, and the blade keeps that yaw
     counterable: bool = False  # its target's counter window is open
-    last_wound: Entity = 0
+    last_victim: Entity = 0
 
 
 @component
-class Wound:
+class SwingVictim:
     """A node of a swing's linked list of victims, so that none is hit twice. It is despawned with the swing."""
 
     swing: Entity
     victim: Entity
-    earlier: Entity  # the swing's previous `Wound`, or 0
+    previous: Entity  # the swing's previous `SwingVictim`, or 0
 
 
 @event
-class Struck:
+class StrikeStarted:
     """A strike began."""
 
     who: Entity
@@ -49,7 +49,7 @@ class Struck:
 
 
 @event
-class BladeTouched:
+class BladeHit:
     """A swing's blade hit this victim."""
 
     swing: Entity

@@ -1,6 +1,6 @@
-"""A mount is a moving body of its own. Whoever holds its control lease, a rider or its own AI, fills its `Reins`.
+"""A mount is a moving body of its own. Whoever holds its control lease, a rider or its own AI, fills its `MountControls`.
 
-It has one of `Hooves`, `Wings` and `Fins`, which selects its movement contract.
+It has one of `GroundMount`, `FlyingMount` and `AquaticMount`, which selects its movement contract.
 Its profile decides whether it also has `Companion`, and `Temper` with that.
 """
 
@@ -11,7 +11,7 @@ from warband.ecs import Entity, Point, Vec3, component, event, f32, f64, jit, st
 NO_SKIN = 0xFFFF
 
 
-class Ask(StrEnum):
+class RequestKind(StrEnum):
     """What a request asks for. Those after `forced` are the world's own causes of a forced exit."""
 
     NONE = "none"
@@ -41,20 +41,20 @@ class Gait(StrEnum):
 
 
 @struct
-class Reins:
+class MountControls:
     """A mount's control input for this tick."""
 
     yaw: f32 = 0.0  # the direction to turn to
-    push: f32 = 0.0  # the fraction of its speed to move at
+    throttle: f32 = 0.0  # the fraction of its speed to move at
     climb: f32 = 0.0  # from -1 to 1, in the air and in water
     sprint: bool = False
     jump: bool = False
-    pace: f32 = 1.0  # times its speeds
-    agility: f32 = 1.0  # times its rates of turning
+    speed_scale: f32 = 1.0  # times its speeds
+    turn_scale: f32 = 1.0  # times its rates of turning
 
 
 @struct
-class Surroundings:
+class MountEnvironment:
     """The zones, water depth and current at a place, from the level's volumes."""
 
     no_summon: bool = False
@@ -68,53 +68,53 @@ class Surroundings:
 class Mount:
     rider: Entity = 0  # who holds its lease
     claimant: Entity = 0  # who last asked for it; that counts only while the request is pending
-    reins: Reins = Reins()
+    controls: MountControls = MountControls()
     skin: u16 = NO_SKIN
     corrected: bool = False  # something other than movement moved it just before this tick
     # As the movement stage left it:
     flying: bool = False
     gait: Gait = Gait.IDLE
-    trouble: Ask = Ask.NONE  # the forced exit that its situation calls for
+    forced_exit: RequestKind = RequestKind.NONE  # the forced exit that its situation calls for
     phase: f32 = 0.0  # how far it is through its stride, from 0 to 1
     yaw: f32 = 0.0
     velocity: Vec3 = Vec3(0, 0, 0)
     seat: Point = Point(0, 0, 0)
-    around: Surroundings = Surroundings()
-    footprint: Point = Point(0, 0, 0)  # a place where it lately stood on dry floor
-    last_safe: Point = Point(0, 0, 0)  # and the one before that
+    environment: MountEnvironment = MountEnvironment()
+    recent_safe_position: Point = Point(0, 0, 0)  # a place where it lately stood on dry floor
+    last_safe_position: Point = Point(0, 0, 0)  # and the one before that
 
 
 @component
-class Headroom:
+class HeadroomCache:
     """A cached segment of a mount's path that is known to have room for its envelope."""
 
     start: Point = Point(0, 0, -1e30)
-    stretch: Vec3 = Vec3(0, 0, 0)
+    segment: Vec3 = Vec3(0, 0, 0)
 
 
 @component
-class Hooves:
+class GroundMount:
     """The state of the ground contract."""
 
-    jump_wanted_for: f32 = -1.0  # seconds for which a press of jump still counts
-    may_jump_for: f32 = -1.0  # seconds for which it still can, though it has left the floor
+    jump_buffer_left: f32 = -1.0  # seconds for which a press of jump still counts
+    coyote_time_left: f32 = -1.0  # seconds for which it still can, though it has left the floor
 
 
 @component
-class Wings:
+class FlyingMount:
     """The state of the flying contract."""
 
     falling_for: f32 = 0.0  # seconds
 
 
 @component
-class Fins:
+class AquaticMount:
     """The state of the aquatic contract."""
 
     dry_for: f32 = 0.0  # seconds since it last swam
 
 
-class Order(StrEnum):
+class CompanionOrder(StrEnum):
     FOLLOW = "follow"
     WAIT = "wait"
 
@@ -125,13 +125,13 @@ class Companion:
 
     owner: Entity = 0
     identity: u64 = 0
-    record: u8 = 0  # its row in the owner's `Stable`
-    order: Order = Order.FOLLOW
-    straying_for: f32 = 0.0  # seconds for which it has followed without getting any nearer
-    nearest: f32 = 0.0  # metres that it had left to go when it last made progress
+    record: u8 = 0  # its row in the owner's `OwnedMounts`
+    order: CompanionOrder = CompanionOrder.FOLLOW
+    stuck_for: f32 = 0.0  # seconds for which it has followed without getting any nearer
+    best_distance: f32 = 0.0  # metres that it had left to go when it last made progress
 
 
-class Balk(StrEnum):
+class BalkReason(StrEnum):
     """Why an animal will not do as it is asked."""
 
     NONE = "none"
@@ -151,7 +151,7 @@ class Temper:
     bond: f64 = 0.0  # it and `injury` change by too little in a tick for 32 bits
     injury: f64 = 0.0
     exhausted: bool = False
-    balk: Balk = Balk.NONE  # on this tick
+    balk: BalkReason = BalkReason.NONE  # on this tick
 
     @jit
     def is_afraid(self, courage: f32) -> bool:
@@ -165,4 +165,4 @@ class Balked:
 
     mount: Entity
     rider: Entity
-    reason: Balk
+    reason: BalkReason

@@ -21,7 +21,7 @@ from warband.ecs import (
     u8,
 )
 from warband.ecs.finite import with_sentinel
-from warband.spatial.clearing import Clearing
+from warband.spatial.clearing import FreeRegion
 
 __all__ = [
     "EnteredVolume",
@@ -78,16 +78,16 @@ class Floor:
     walkable: bool = False
     distance: f32 = 0.0  # from the capsule down to it
     normal: Vec3 = Vec3(0, 0, 0)
-    rise: f32 = 0.0  # how far above the feet it touches the capsule, as the edge of a step does
+    contact_height: f32 = 0.0  # how far above the feet it touches the capsule, as the edge of a step does
     triangle: i32 = -1
     platform: i32 = -1  # -1 for the fixed level
-    clearing: Clearing = Clearing()  # the movement stage's own: where the body can move with no collision test
-    patch: i32 = -1  # of the navmesh, which stands in for `triangle` while nav walking
+    free_region: FreeRegion = FreeRegion()  # the movement stage's own: where the body can move with no collision test
+    polygon: i32 = -1  # of the navmesh, which stands in for `triangle` while nav walking
 
     @jit
-    def cross(self: Mut["Floor"], move: Vec3) -> Vec3:
+    def move_in_free_region(self: Mut["Floor"], move: Vec3) -> Vec3:
         """Make a horizontal move that the free region contains. Returns it, lifted onto the floor's plane."""
-        self.clearing.follow(move)
+        self.free_region.apply_move(move)
         return move.with_z((move.x * self.normal.x + move.y * self.normal.y) * (-1 / self.normal.z))
 
 
@@ -95,7 +95,7 @@ class Floor:
 class RootMotion:
     """The head of a body's linked list of root-motion sources. Only the movement stage writes it."""
 
-    latest: i32 = -1  # a row of `Motions.sources`, or -1
+    latest: i32 = -1  # a row of `MotionSources.sources`, or -1
 
 
 @component
@@ -156,7 +156,7 @@ class StartMotion:
 
 
 @struct
-class Source:
+class MotionSource:
     """A root-motion source that is running."""
 
     request: StartMotion
@@ -164,26 +164,26 @@ class Source:
     earlier: i32 = -1  # the row of the body's previous source
     stopped: bool = False
     elapsed: f64 = 0.0
-    covered: Vec3 = Vec3(0, 0, 0)  # the displacement that it has asked for so far
+    displacement: Vec3 = Vec3(0, 0, 0)  # the displacement that it has asked for so far
     velocity: Vec3 = Vec3(0, 0, 0)  # on this tick
-    share: f32 = 1.0  # less than 1 if it ends part of the way through this tick
+    tick_fraction: f32 = 1.0  # less than 1 if it ends part of the way through this tick
 
 
 @resource
-class Motions:
+class MotionSources:
     """Every running root-motion source."""
 
-    sources: Buffer[Source] = EMPTY  # oldest first
+    sources: Buffer[MotionSource] = EMPTY  # oldest first
 
 
 @resource(scratch=True)
-class Rushers:
+class MotionFilter:
     """A bit filter of the bodies that have a source on this tick. It fits in the cache, and has false positives."""
 
     words: Buffer[int] = EMPTY  # a power of two of them
 
     @jit
-    def reset(self: Mut["Rushers"], sources: int) -> None:
+    def reset(self: Mut["MotionFilter"], sources: int) -> None:
         words = 1
         while 4 * words < sources:
             words *= 2
@@ -191,11 +191,11 @@ class Rushers:
         self.words.resize(words)
 
     @jit
-    def add(self: Mut["Rushers"], who: Entity) -> None:
+    def add(self: Mut["MotionFilter"], who: Entity) -> None:
         self.words[who >> 6 & len(self.words) - 1] |= 1 << (who & 63)
 
     @jit
-    def may_hold(self, who: Entity) -> bool:
+    def may_contain(self, who: Entity) -> bool:
         return self.words[who >> 6 & len(self.words) - 1] >> (who & 63) & 1 != 0
 
 
@@ -260,7 +260,7 @@ class LeftVolume:
     volume: i32
 
 
-class Deed(StrEnum):
+class MoveOperation(StrEnum):
     """Which operation of the movement stage a `Traced` event reports."""
 
     SHORT_CUT = "short_cut"  # a fast path: the free region or the floor grid answered without a sweep
@@ -281,7 +281,7 @@ class Traced:
     """One operation of the movement stage, for a body whose `Movement.traced` is set."""
 
     who: Entity
-    deed: Deed
+    deed: MoveOperation
     start: Point
     move: Vec3
     hit: bool = False

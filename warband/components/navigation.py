@@ -3,20 +3,20 @@
 from enum import StrEnum
 
 from warband.ecs import Vec3, component, f32, i32, u8, u16
-from warband.spatial.navigation.surface import NOWHERE
+from warband.spatial.navigation.surface import NO_POLYGON
 
-UNCARRIED = 0xFFFF
-MOST_MISSES = 3  # after these it does without links, until it next has a goal in line of sight
+NO_CARRIER = 0xFFFF
+MAX_FAILED_JUMPS = 3  # after these it does without links, until it next has a goal in line of sight
 
 
-class Leg(StrEnum):
+class RoutePhase(StrEnum):
     """What a character is heading for."""
 
     UNPLANNED = "unplanned"
     GOAL = "goal"  # `corner`, which is the goal itself, in line of sight
     CORNER = "corner"
     END = "end"  # `corner`, the nearest that it can get to its goal
-    NO_WAY = "no_way"
+    NO_PATH = "no_path"
     LINK = "link"  # `corner`, where a link starts
     RUN_UP = "run_up"  # in this and the next two, `beyond`, where the link lands
     TAKE_OFF = "take_off"
@@ -29,12 +29,12 @@ class Route:
 
     goal: Vec3 = Vec3(0, 0, 0)  # as it was when the route was planned
     corner: Vec3 = Vec3(0, 0, 0)
-    beyond: Vec3 = Vec3(0, 0, 0)  # once this is in sight, the corner has been turned
-    rest: f32 = 0.0  # metres from the corner to the goal
-    patch: i32 = NOWHERE  # where it last stood
-    link: i32 = NOWHERE
-    carrier: u16 = UNCARRIED  # the kind whose navmesh it keeps to while it is carried
-    checked: u16 = 0  # the tick, under `TICK_MASK`, on which its line was last found clear, or a link began
-    stamp: u16 = 0  # the low bits of its navmesh's key, which a reload may change
-    leg: Leg = Leg.UNPLANNED
-    misses: u8 = 0  # jumps in a row that were refused or fell short
+    next_point: Vec3 = Vec3(0, 0, 0)  # once this is in sight, the corner has been turned
+    remaining: f32 = 0.0  # metres from the corner to the goal
+    polygon: i32 = NO_POLYGON  # where it last stood
+    link: i32 = NO_POLYGON
+    carrier_kind: u16 = NO_CARRIER  # the kind whose navmesh it keeps to while it is carried
+    checked_tick: u16 = 0  # the tick, under `TICK_MASK`, on which its line was last found clear, or a link began
+    navmesh_key: u16 = 0  # the low bits of its navmesh's key, which a reload may change
+    phase: RoutePhase = RoutePhase.UNPLANNED
+    failed_jumps: u8 = 0  # jumps in a row that were refused or fell short

@@ -14,5 +14,5 @@ class Neighbours:
     """
 
     grid: NeighbourGrid = NeighbourGrid()
-    counted: int = 0  # bodies that the build in progress will insert
+    body_count: int = 0  # bodies that the build in progress will insert
     radii: Buffer[f32] = EMPTY  # of those, in the order of their tables

@@ -5,7 +5,7 @@ from warband.spatial import Neighbour
 
 __all__ = ["Authority"]
 
-FURTHEST_REWIND = 12.0  # metres: a body that has since gone further cannot be hit where it was seen
+MAX_REWIND_DISTANCE = 12.0  # metres: a body that has since gone further cannot be hit where it was seen
 
 
 @resource
@@ -16,7 +16,7 @@ class Authority:
 
 
 @struct
-class Glimpse:
+class SeenPosition:
     """Where a remote player saw one entity."""
 
     entity: Entity
@@ -24,7 +24,7 @@ class Glimpse:
 
 
 @struct
-class Viewer:
+class SeenRange:
     """The seen positions of one remote player's character."""
 
     entity: Entity
@@ -33,7 +33,7 @@ class Viewer:
 
 
 @resource
-class Hindsight:
+class LagCompensation:
     """Where each remote player saw the other entities as it gave this tick's input.
 
     The server fills it for each tick. It is an input like any other, so a recording of a served game holds it.
@@ -42,25 +42,25 @@ class Hindsight:
     `as_seen(seen, neighbour)` for each neighbour. For any other attacker that changes nothing.
     """
 
-    viewers: Buffer[Viewer] = EMPTY
-    glimpses: Buffer[Glimpse] = EMPTY
+    ranges: Buffer[SeenRange] = EMPTY
+    positions: Buffer[SeenPosition] = EMPTY
 
     @jit
-    def of(self, who: Entity) -> Span[Glimpse]:
-        for viewer in self.viewers:
+    def seen_by(self, who: Entity) -> Span[SeenPosition]:
+        for viewer in self.ranges:
             if viewer.entity == who:
-                return self.glimpses[viewer.first : viewer.end]
-        return self.glimpses[0:0]
+                return self.positions[viewer.first : viewer.end]
+        return self.positions[0:0]
 
 
 @jit
-def slack(seen: Span[Glimpse]) -> f32:
+def rewind_margin(seen: Span[SeenPosition]) -> f32:
     """The metres to add to a neighbour search, so that it finds every body that may be rewound into it."""
-    return f32(FURTHEST_REWIND) if len(seen) > 0 else f32(0)
+    return f32(MAX_REWIND_DISTANCE) if len(seen) > 0 else f32(0)
 
 
 @jit
-def as_seen(seen: Span[Glimpse], present: Neighbour) -> Neighbour:
+def as_seen(seen: Span[SeenPosition], present: Neighbour) -> Neighbour:
     """The neighbour, moved to where it was seen."""
     other = local(copy(present))
     if len(seen) > 0:
@@ -69,7 +69,7 @@ def as_seen(seen: Span[Glimpse], present: Neighbour) -> Neighbour:
 
 
 @jit(inline=False)
-def _seen_position(seen: Span[Glimpse], entity: Entity, now: Point) -> Point:
+def _seen_position(seen: Span[SeenPosition], entity: Entity, now: Point) -> Point:
     low, high = 0, len(seen) - 1
     while low < high:
         middle = (low + high) >> 1
@@ -77,6 +77,6 @@ def _seen_position(seen: Span[Glimpse], entity: Entity, now: Point) -> Point:
             low = middle + 1
         else:
             high = middle
-    if seen[low].entity == entity and (seen[low].position - now).length() <= FURTHEST_REWIND:
+    if seen[low].entity == entity and (seen[low].position - now).length() <= MAX_REWIND_DISTANCE:
         return seen[low].position
     return now

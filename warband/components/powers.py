@@ -4,20 +4,20 @@ from warband.ecs import Entity, Point, component, event, f64, u8
 
 
 @component
-class Recruit:
+class SquadMember:
     """A summoned ally. It is despawned when its time is up, or when it dies."""
 
     summoner: Entity
-    leaves_at: f64
+    expires_at: f64
 
 
 @component
-class Anchors:
-    """The points that a character has placed to teleport between. They are void from `fades_at` on."""
+class TeleportAnchors:
+    """The points that a character has placed to teleport between. They are void from `expires_at` on."""
 
     first: Point
     second: Point
-    fades_at: f64
+    expires_at: f64
     count: u8
 
 

@@ -1,8 +1,8 @@
 """The rider's side of riding: its session, the requests that change it, and the mounts that it owns.
 
 Every character that is not a mount has a small `Rider`. The rest is rare, so it is added only when it is needed:
-`Ride` and `Exits` from a request until a second after the session has ended, `Receipts` with the
-first numbered request, and `Stable` when the rider first owns something that its kind does not.
+`RideSession` and `ExitSearch` from a request until a second after the session has ended, `RequestHistory` with the
+first numbered request, and `OwnedMounts` when the rider first owns something that its kind does not.
 """
 
 import math
@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import Annotated
 
 from warband.components.body import Blocking
-from warband.components.mounts import NO_SKIN, Ask, Reins
+from warband.components.mounts import NO_SKIN, MountControls, RequestKind
 from warband.components.movement import Mode
 from warband.ecs import (
     EMPTY,
@@ -37,11 +37,11 @@ NO_KIND = 0xFFFF
 ANY_REVISION = -1
 MAX_MOUNT_KINDS = 1024
 MAX_COMPANIONS = 16
-RECEIPTS = 16  # how many of a rider's numbered requests are remembered
-VIEW_GLIDE = 0.4  # seconds that the view anchor takes to follow a body that was put on a seat or off it
+REQUEST_HISTORY_LENGTH = 16  # how many of a rider's numbered requests are remembered
+VIEW_BLEND_SECONDS = 0.4  # seconds that the view anchor takes to follow a body that was put on a seat or off it
 
 
-class State(StrEnum):
+class SessionState(StrEnum):
     ON_FOOT = "on_foot"
     SUMMON_PENDING = "summon_pending"
     MOUNTING = "mounting"
@@ -51,14 +51,14 @@ class State(StrEnum):
     RECOVERING = "recovering"
 
 
-class Status(StrEnum):
+class RequestStatus(StrEnum):
     NONE = "none"  # no outcome yet
     ACCEPTED = "accepted"
     REJECTED = "rejected"
     SUPERSEDED = "superseded"
 
 
-class Reason(StrEnum):
+class FailureReason(StrEnum):
     NONE = "none"
     NOT_ENTITLED = "not_entitled"
     INVALID_LOADOUT = "invalid_loadout"
@@ -78,7 +78,7 @@ class Reason(StrEnum):
     MOUNT_REFUSED = "mount_refused"
 
 
-class Way(StrEnum):
+class ExitWay(StrEnum):
     """Where a rider leaves its mount."""
 
     LEFT = "left"
@@ -90,7 +90,7 @@ class Way(StrEnum):
     ANCHOR = "anchor"
 
 
-class Fault(StrEnum):
+class ExitFault(StrEnum):
     """Why a position is not a safe exit."""
 
     NONE = "none"
@@ -108,92 +108,92 @@ class MountRequest:
     """Callers number their requests from 1. Those that presses and the world make are numbered down from -1."""
 
     who: Entity = 0
-    ask: Ask = Ask.NONE
+    ask: RequestKind = RequestKind.NONE
     id: i32 = 0  # 0 has the lifecycle number it
     revision: int = ANY_REVISION  # the one that the sender expects the session to have
     target: Entity = 0  # the standing mount, for `mount`
-    side: Way = Way.LEFT
+    side: ExitWay = ExitWay.LEFT
 
 
 @struct
-class Outcome:
+class StoredOutcome:
     request: i32 = 0
-    ask: Ask = Ask.NONE
-    status: Status = Status.NONE
-    reason: Reason = Reason.NONE
+    ask: RequestKind = RequestKind.NONE
+    status: RequestStatus = RequestStatus.NONE
+    reason: FailureReason = FailureReason.NONE
 
 
 @component
 class Rider:
-    state: State = State.ON_FOOT
+    state: SessionState = SessionState.ON_FOOT
     sprint_toggles: bool = False
     summons: u16 = NO_KIND  # the selected mount: a row of the kinds
     skin: u16 = NO_SKIN  # the selected row of the skins
     revision: u32 = 0
-    outcome: Outcome = Outcome()
-    last_made: i32 = 0  # the id of the latest request that the lifecycle numbered
-    last_issued: i32 = 0  # the highest id that `Character.mount_request` has given out
-    calm_at: f64 = 0.0  # no summoning before this time
+    outcome: StoredOutcome = StoredOutcome()
+    last_internal_id: i32 = 0  # the id of the latest request that the lifecycle numbered
+    last_issued_id: i32 = 0  # the highest id that `Character.mount_request` has given out
+    combat_ends_at: f64 = 0.0  # no summoning before this time
 
 
 @component
-class Ride:
+class RideSession:
     """The state of a session: one attempt to ride, from the first request until shortly after it is over."""
 
     mount: Entity = 0  # the one whose lease it holds, exactly while it is seated
-    reins: Reins = Reins()
-    due: f64 = with_sentinel(math.inf, default=0.0)  # when its state times out
-    entered: int = 0  # the tick on which its state began
+    controls: MountControls = MountControls()
+    times_out_at: f64 = with_sentinel(math.inf, default=0.0)  # when its state times out
+    entered_tick: int = 0  # the tick on which its state began
     pending: MountRequest = MountRequest()  # the request that has not committed yet, in the two pending states
-    awaited: Entity = 0  # the mount that a pending summon is for, if that exists already
+    awaited_mount: Entity = 0  # the mount that a pending summon is for, if that exists already
     kind: u16 = NO_KIND  # of its mount, or its last one
-    buffered: Ask = Ask.NONE  # the action to do once it is on foot
+    buffered: RequestKind = RequestKind.NONE  # the action to do once it is on foot
     travelled: bool = False  # on this tick it was placed or respawned, or its mount was taken far away
     placed: bool = False  # and it stands where it should stay
     blocking: Blocking = Blocking.ALL  # from before it was seated
     mode: Mode = Mode.WALKING  # from before it was seated
-    announced: Entity = 0  # the mount of a `Mounted` event that has had no `Dismounted` yet
-    cause: Ask = Ask.NONE  # why it last left a seat
-    way: Way = Way.LEFT  # where it last left a seat
+    announced_mount: Entity = 0  # the mount of a `Mounted` event that has had no `Dismounted` yet
+    cause: RequestKind = RequestKind.NONE  # why it last left a seat
+    way: ExitWay = ExitWay.LEFT  # where it last left a seat
     corrections: u32 = 0
-    shift: Vec3 = Vec3(0, 0, 0)  # from the body to where the view was, when the body was last put somewhere
-    shifted_at: f64 = 0.0
+    view_offset: Vec3 = Vec3(0, 0, 0)  # from the body to where the view was, when the body was last put somewhere
+    view_blend_started_at: f64 = 0.0
 
     @jit
-    def view_lag(self, seconds: f64) -> Vec3:
+    def view_offset_at(self, seconds: f64) -> Vec3:
         """The offset of the view anchor from the body. It eases to zero."""
-        left = 1 - clamp(f32(seconds - self.shifted_at) / VIEW_GLIDE, 0, 1)
-        return self.shift * (left * left * (3 - 2 * left))
+        left = 1 - clamp(f32(seconds - self.view_blend_started_at) / VIEW_BLEND_SECONDS, 0, 1)
+        return self.view_offset * (left * left * (3 - 2 * left))
 
 
 @struct
-class Probe:
+class ExitCandidate:
     position: Point = Point(0, 0, 0)
-    way: Way = Way.LEFT
-    fault: Fault = Fault.NONE
+    way: ExitWay = ExitWay.LEFT
+    fault: ExitFault = ExitFault.NONE
 
 
 @component
-class Exits:
+class ExitSearch:
     """The positions that the latest search for an exit tried, in order."""
 
     count: u8 = 0
-    probes: Annotated[Array[Probe], 5] = EMPTY
+    candidates: Annotated[Array[ExitCandidate], 5] = EMPTY
 
 
 @struct
-class Receipt:
+class RequestRecord:
     request: MountRequest = MountRequest()
-    outcome: Outcome = Outcome()
+    outcome: StoredOutcome = StoredOutcome()
 
 
 @component
-class Receipts:
+class RequestHistory:
     """A ring buffer of a rider's latest numbered requests and their results."""
 
     next: u8 = 0  # the oldest row
-    forgotten: i32 = 0  # the highest id that has been overwritten
-    rows: Annotated[Array[Receipt], RECEIPTS] = EMPTY
+    highest_evicted_id: i32 = 0  # the highest id that has been overwritten
+    rows: Annotated[Array[RequestRecord], REQUEST_HISTORY_LENGTH] = EMPTY
 
 
 @struct
@@ -209,11 +209,11 @@ class CompanionRecord:
 
 
 @component
-class Stable:
+class OwnedMounts:
     """The kinds of mount that a rider may summon, and the records of its companions."""
 
-    entitled: Annotated[Array[u64], MAX_MOUNT_KINDS // 64] = EMPTY  # a bit for each `MountRule.number`
-    out: Entity = 0  # its one companion that is in the world
+    entitled: Annotated[Array[u64], MAX_MOUNT_KINDS // 64] = EMPTY  # a bit for each `MountRule.mount_index`
+    active_companion: Entity = 0  # its one companion that is in the world
     count: u8 = 0
     records: Annotated[Array[CompanionRecord], MAX_COMPANIONS] = EMPTY
 
@@ -231,7 +231,7 @@ class Stable:
 
 
 @event
-class TimedOut:
+class SessionTimedOut:
     """The state that a session had at this revision has timed out."""
 
     who: Entity
@@ -242,17 +242,17 @@ class TimedOut:
 class MountOutcome:
     who: Entity
     request: i32
-    ask: Ask
-    status: Status
-    reason: Reason
+    ask: RequestKind
+    status: RequestStatus
+    reason: FailureReason
     repeated: bool = False  # the stored answer to an exact repeat
 
 
 @event
 class SessionChanged:
     who: Entity
-    old: State
-    new: State
+    old: SessionState
+    new: SessionState
     revision: u32
 
 
@@ -268,5 +268,5 @@ class Dismounted:
 
     who: Entity
     mount: Entity
-    cause: Ask
-    way: Way
+    cause: RequestKind
+    way: ExitWay

@@ -5,24 +5,24 @@ from enum import StrEnum
 from warband.ecs import EMPTY, Buffer, Entity, component, event, i32, resource, u16
 
 
-class Progress(StrEnum):
+class ScriptProgress(StrEnum):
     """How far a character has come with the goals that the script gave it."""
 
     IDLE = "idle"  # it has none
-    SETTING_OUT = "setting_out"  # for its next goal
+    STARTING = "starting"  # for its next goal
     GOING = "going"
     FINISHED = "finished"
-    STRANDED = "stranded"  # there is no way to its next goal
+    UNREACHABLE = "unreachable"  # there is no way to its next goal
 
 
 @component
-class Role:
+class ScriptState:
     """A character's group in the script, and its progress through its goals."""
 
     group: u16 = 0
-    progress: Progress = Progress.IDLE
+    progress: ScriptProgress = ScriptProgress.IDLE
     cue: i32 = 0  # the one that gave it its goals
-    leg: i32 = 0  # the row of its next goal, among those of all cues
+    goal_row: i32 = 0  # the row of its next goal, among those of all cues
 
 
 @resource(scratch=True)

@@ -7,11 +7,11 @@ from warband.ecs import Entity, component, event, u16, u32
 
 __all__ = ["GainExperience", "Learn"]
 
-MOST_EXPERIENCE = 2**32 - 1
+MAX_EXPERIENCE = 2**32 - 1
 
 
 @component
-class Progress:
+class SkillProgress:
     experience: u32 = 0
     level: u16 = 1
     points: u16 = 0  # that are yet to be spent
@@ -56,7 +56,7 @@ class Learned:
 
 
 @event
-class Keep:
+class GrantPermanentTags:
     """Give a character these tags permanently, at no cost."""
 
     who: Entity

@@ -2,7 +2,7 @@
 
 Holding `A.B` matches `A`, but holding `A` does not match `A.B`. Content gives each tag a code, and a character has
 a bit for each code that it matches. The bits are derived from its equipment and active effects, so systems only
-read them: to give a character a tag, apply an effect that grants it, or add it to its `Kept`.
+read them: to give a character a tag, apply an effect that grants it, or add it to its `PermanentTags`.
 """
 
 from enum import IntEnum
@@ -122,7 +122,7 @@ class TagLookup:
 
 
 @component
-class Kept:
+class PermanentTags:
     """Tags that a character holds permanently, dead or alive. One that has none need not have this."""
 
     tags: TagSet = TagSet()

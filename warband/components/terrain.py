@@ -2,17 +2,17 @@
 
 from warband.ecs import Point, Vec3, f32, f64, jit, resource, struct
 from warband.spatial import Capsule, Contact, Geometry
-from warband.spatial.floor import Floors
+from warband.spatial.floor import FloorGrid
 from warband.spatial.platforms import PlatformTable
 from warband.spatial.volumes import VolumeTable
 
 __all__ = ["Terrain"]
 
-DEFAULT_WALKABLE = 0.71  # the cosine of 44.765 degrees
+DEFAULT_WALKABLE_COSINE = 0.71  # the cosine of 44.765 degrees
 
 
 @struct
-class Spot:
+class StandingPlace:
     """The result of a search for somewhere that a capsule can stand."""
 
     found: bool = False
@@ -24,7 +24,7 @@ class Terrain:
     """The level, baked for systems. `geometry` has the fixed triangles; the methods take a time and see platforms."""
 
     geometry: Geometry
-    floors: Floors
+    floor_grid: FloorGrid
     volumes: VolumeTable
     platforms: PlatformTable
     kill_height: f64
@@ -35,23 +35,23 @@ class Terrain:
         fixed = self.geometry.ray(origin, move)
         if len(self.platforms.rows) == 0:
             return fixed
-        return sooner(fixed, self.platforms.ray(seconds, origin, move))
+        return earlier_contact(fixed, self.platforms.ray(seconds, origin, move))
 
     @jit(inline=False)
     def sweep(self, capsule: Capsule, move: Vec3, seconds: f64) -> Contact:
         fixed = self.geometry.sweep(capsule, move)
         if len(self.platforms.rows) == 0:
             return fixed
-        return sooner(fixed, self.platforms.sweep(seconds, capsule, move))
+        return earlier_contact(fixed, self.platforms.sweep(seconds, capsule, move))
 
     @jit
     def overlap(self, capsule: Capsule, seconds: f64) -> Contact:
         return self.sweep(capsule, Vec3(0, 0, 0), seconds)
 
     @jit(inline=False)
-    def standing_place(
-        self, capsule: Capsule, seconds: f64, rise: f32 = 0.5, drop: f32 = 1.0, walkable: f32 = DEFAULT_WALKABLE
-    ) -> Spot:
+    def find_standing_place(
+        self, capsule: Capsule, seconds: f64, rise: f32 = 0.5, drop: f32 = 1.0, walkable: f32 = DEFAULT_WALKABLE_COSINE
+    ) -> StandingPlace:
         """Where a capsule rests on walkable floor, at most `rise` straight above where it is or `drop` below."""
         for attempt in range(3):  # from lower down each time, in case of a low ceiling
             lift = rise * f32(2 - attempt) * 0.5
@@ -64,12 +64,12 @@ class Terrain:
                 is_on_edge = normal.dot(capsule.up) < walkable <= floor.face_normal.dot(capsule.up)
                 if is_on_edge:  # of a stair, or a cliff
                     normal = self.ray(foot, capsule.up * -rise, seconds).normal
-                return Spot(normal.dot(capsule.up) >= walkable, foot)
-        return Spot()
+                return StandingPlace(normal.dot(capsule.up) >= walkable, foot)
+        return StandingPlace()
 
 
 @jit
-def sooner(fixed: Contact, moving: Contact) -> Contact:
+def earlier_contact(fixed: Contact, moving: Contact) -> Contact:
     """The contact that comes first. An overlap beats a touch, and the fixed level wins a tie."""
     if fixed.depth == 0 and moving.found and (moving.depth > 0 or not fixed.found or moving.fraction < fixed.fraction):
         return moving

@@ -9,8 +9,8 @@ from warband.components.abilities import MAX_WORN
 from warband.components.movement import Mode
 from warband.content.actions import ActionName
 from warband.content.attributes import ATTRIBUTES, AttributeName
-from warband.content.document import Key
-from warband.content.effects import CueName, EffectName, Modifiers, health_changes, needing_a_caller
+from warband.content.document import KeyPath
+from warband.content.effects import CueName, EffectName, Modifiers, check_health_modifiers, check_no_caller_inputs
 from warband.content.kinds import KINDS
 from warband.content.references import Ref
 from warband.content.schema import Content, Model, Part, Section, Settings, setting
@@ -43,7 +43,7 @@ class AbilitySettings(Model):
     effects: tuple[EffectName, ...] = setting((), "", "Applied to the owner as it starts.")
     cue: CueName | None = setting(None, "", "Sent as it starts.")
 
-    def tag_mentions(self) -> Iterator[tuple[Key, Iterable[str]]]:
+    def tag_mentions(self) -> Iterator[tuple[KeyPath, Iterable[str]]]:
         yield from self.requires.mentions("requires")
         yield from self.ongoing.mentions("ongoing")
         yield ("event",), [self.event] if self.event else []
@@ -87,21 +87,21 @@ class CharacterSettings(AbilitySet):
     fall_damage: FallDamage | None = setting(None, "", "Leave this out for none.")
 
 
-class RespawnRule(Model):
+class RespawnSettings(Model):
     """Whether dead characters respawn automatically, where they were spawned."""
 
     enabled: bool = setting(False, "", "If not, they stay dead until `respawn` is called.")
     delay: float = setting(3.0, "s", "How long they stay dead.")
 
 
-def characters(content: Content) -> Iterator[tuple[str, CharacterSettings]]:
+def character_kinds(content: Content) -> Iterator[tuple[str, CharacterSettings]]:
     """Each kind that has a character part, by name."""
     for name, kind in content[KINDS].items():
         if character := kind.part(CHARACTER):
             yield name, character
 
 
-def unheld(content: Content, ability_tag: str, state: str) -> Iterator[tuple[Key, str]]:
+def check_abilities_hold_tag(content: Content, ability_tag: str, state: str) -> Iterator[tuple[KeyPath, str]]:
     """Reports each ability that is tagged `ability_tag` and does not hold `state`, which its system tests for."""
     index = tag_index(content)
     for name, ability in content[ABILITIES].items():
@@ -109,11 +109,11 @@ def unheld(content: Content, ability_tag: str, state: str) -> Iterator[tuple[Key
             yield ("abilities", name, "holds"), f"an ability that is tagged {ability_tag} must hold {state}. Add it."
 
 
-def _check_abilities(content: Content) -> Iterator[tuple[Key, str]]:
+def _check_abilities(content: Content) -> Iterator[tuple[KeyPath, str]]:
     for name, ability in content[ABILITIES].items():
         here = ("abilities", name)
-        yield from tag_index(content).dangling(((*here, *key), tags) for key, tags in ability.tag_mentions())
-        yield from needing_a_caller(content, (*here, "effects"), ability.effects)
+        yield from tag_index(content).check_defined(((*here, *key), tags) for key, tags in ability.tag_mentions())
+        yield from check_no_caller_inputs(content, (*here, "effects"), ability.effects)
         if ability.duration and ability.infinite:
             yield (*here, "infinite"), "it also has a `duration`. Keep one."
         if not ability.duration and not ability.infinite:
@@ -128,9 +128,9 @@ def _check_abilities(content: Content) -> Iterator[tuple[Key, str]]:
             yield (*here, "cost", "health"), "only damage lowers health. Name a damaging effect in `effects`."
 
 
-def _check_set(content: Content, here: Key, granted: AbilitySet) -> Iterator[tuple[Key, str]]:
-    yield from needing_a_caller(content, (*here, "effects"), granted.effects)
-    yield from (((*here, *key), message) for key, message in health_changes(granted, changes_base=False))
+def _check_ability_set(content: Content, here: KeyPath, granted: AbilitySet) -> Iterator[tuple[KeyPath, str]]:
+    yield from check_no_caller_inputs(content, (*here, "effects"), granted.effects)
+    yield from (((*here, *key), message) for key, message in check_health_modifiers(granted, changes_base=False))
     for operation, attribute, formula in granted.modifiers():
         if formula.input:
             yield (*here, operation.value, attribute), "must be a number here. Put formulas in one of its `effects`."
@@ -139,19 +139,19 @@ def _check_set(content: Content, here: Key, granted: AbilitySet) -> Iterator[tup
             yield (*here, "fills", position), "has no maximum to be filled to. Give it `max` or `max_attribute`."
 
 
-def _check_equipment(content: Content) -> Iterator[tuple[Key, str]]:
+def _check_equipment(content: Content) -> Iterator[tuple[KeyPath, str]]:
     for name, equipment in content[EQUIPMENT].items():
         here = ("equipment", name)
-        yield from _check_set(content, here, equipment)
-        yield from tag_index(content).dangling([((*here, "takes_back"), equipment.takes_back)])
+        yield from _check_ability_set(content, here, equipment)
+        yield from tag_index(content).check_defined([((*here, "takes_back"), equipment.takes_back)])
         if "health" in equipment.attributes:
             yield (*here, "attributes", "health"), "health has no passing modifiers. Add to `max_health`."
 
 
-def _check_characters(content: Content) -> Iterator[tuple[Key, str]]:
-    for name, character in characters(content):
+def _check_characters(content: Content) -> Iterator[tuple[KeyPath, str]]:
+    for name, character in character_kinds(content):
         here = ("kinds", name, "character")
-        yield from _check_set(content, here, character)
+        yield from _check_ability_set(content, here, character)
         if len(character.equipment) >= MAX_WORN:
             yield (*here, "equipment"), f"a character wears at most {MAX_WORN - 1} things at once."
         for slot, item in character.equipment.items():
@@ -162,4 +162,4 @@ def _check_characters(content: Content) -> Iterator[tuple[Key, str]]:
 ABILITIES = Section("abilities", AbilitySettings, _check_abilities)
 EQUIPMENT = Section("equipment", Equipment, _check_equipment)
 CHARACTER = Part(KINDS, "character", CharacterSettings, _check_characters)
-RESPAWN = Settings("respawn", RespawnRule)
+RESPAWN = Settings("respawn", RespawnSettings)

@@ -8,10 +8,10 @@ from pydantic import Field
 from warband.components.life import MAX_ARMOUR_SLOTS
 from warband.content.abilities import EQUIPMENT, Equipment
 from warband.content.attributes import DAMAGE_TYPES
-from warband.content.document import Key
+from warband.content.document import KeyPath
 from warband.content.references import Ref
-from warband.content.rows import Run, Runs, records
-from warband.content.rulebook import NONE
+from warband.content.rows import IndexRange, SpanBuilder, to_span
+from warband.content.rulebook import NO_INDEX
 from warband.content.schema import Content, Model, Names, Part, Section, setting
 from warband.ecs import Span, f32, i16, jit, resource, struct, u32
 
@@ -39,9 +39,9 @@ class ArmourSettings(Model):
 class ArmourRule:
     """One piece of equipment's `ArmourSettings`, as kernels read them."""
 
-    slot: i16 = NONE  # among the slots of armour; `NONE` for equipment that is not armour
+    slot: i16 = NO_INDEX  # among the slots of armour; `NO_INDEX` for equipment that is not armour
     covers: u32 = 0  # a bit for each zone
-    stops: Run = Run()  # the fraction absorbed, for each type of damage
+    stops: IndexRange = IndexRange()  # the fraction absorbed, for each type of damage
     calibre: f32 = 0.0
     durability: f32 = 0.0
 
@@ -51,15 +51,17 @@ class ArmourTable:
     """The compiled armour content."""
 
     pieces: Span[ArmourRule]  # by row of the equipment
-    shares: Span[f32]
-    zones: Span[f32]  # where each starts
+    absorptions: Span[f32]
+    zone_starts: Span[f32]  # where each starts
 
     @jit
     def zone_at(self, share: f32) -> int:
-        """The zone at this fraction of a body's height, or `NONE` below the lowest."""
-        found = NONE
-        for zone in range(len(self.zones)):
-            if self.zones[zone] <= share and (found == NONE or self.zones[zone] > self.zones[found]):
+        """The zone at this fraction of a body's height, or `NO_INDEX` below the lowest."""
+        found = NO_INDEX
+        for zone in range(len(self.zone_starts)):
+            if self.zone_starts[zone] <= share and (
+                found == NO_INDEX or self.zone_starts[zone] > self.zone_starts[found]
+            ):
                 found = zone
         return found
 
@@ -72,7 +74,7 @@ def armour_slots(content: Content) -> Names:
 def compile_armour(content: Content) -> ArmourTable:
     slots = armour_slots(content)
     zones = content[BODY_ZONES]
-    shares = Runs[float]()
+    shares = SpanBuilder[float]()
 
     def rule(equipment: Equipment) -> ArmourRule:
         armour = equipment.part(ARMOUR)
@@ -82,11 +84,11 @@ def compile_armour(content: Content) -> ArmourTable:
         stops = shares.add(armour.stops.get(damage_type, 0) / 100 for damage_type in content[DAMAGE_TYPES])
         return ArmourRule(slots.row(equipment.slot), covers, stops, armour.calibre, armour.durability)
 
-    pieces = records(ArmourRule, map(rule, content[EQUIPMENT].values()))
-    return ArmourTable(pieces, records(f32, shares), records(f32, (zone.above for zone in zones.values())))
+    pieces = to_span(ArmourRule, map(rule, content[EQUIPMENT].values()))
+    return ArmourTable(pieces, to_span(f32, shares), to_span(f32, (zone.above for zone in zones.values())))
 
 
-def _check(content: Content) -> Iterator[tuple[Key, str]]:
+def _check_armour(content: Content) -> Iterator[tuple[KeyPath, str]]:
     for name, equipment in content[EQUIPMENT].items():
         if equipment.part(ARMOUR) and equipment.slot is None:
             yield ("equipment", name, "armour"), 'armour is worn in a slot. Give it one, such as `slot = "vest"`.'
@@ -97,4 +99,4 @@ def _check(content: Content) -> Iterator[tuple[Key, str]]:
 
 
 BODY_ZONES = Section("body_zones", BodyZone)
-ARMOUR = Part(EQUIPMENT, "armour", ArmourSettings, _check)
+ARMOUR = Part(EQUIPMENT, "armour", ArmourSettings, _check_armour)

@@ -6,18 +6,18 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from warband.components.attributes import MAX_ATTRIBUTES, Attribute, Sheet, attribute_bit
-from warband.content.document import Key
+from warband.components.attributes import MAX_ATTRIBUTES, Attribute, AttributeView, attribute_bit
+from warband.content.document import KeyPath
 from warband.content.references import Ref
-from warband.content.rows import built_in_entries
+from warband.content.rows import check_built_in_entries
 from warband.content.schema import Content, Model, Section, setting
 from warband.ecs import f32, f64, i16, jit, struct, u32
 
-LARGEST = 1e30  # attributes are f32; nothing may reach infinity, from which no later change could return
+MAX_ATTRIBUTE_VALUE = 1e30  # attributes are f32; nothing may reach infinity, from which no later change could return
 NO_ATTRIBUTE = -1
 
 AttributeName = Annotated[str, Ref("attributes")]
-_Bound = Annotated[str, Ref("attributes", acyclic=True)]
+_BoundingAttributeName = Annotated[str, Ref("attributes", acyclic=True)]
 
 
 class AttributeSettings(Model):
@@ -27,24 +27,24 @@ class AttributeSettings(Model):
     base: float = setting(0.0, "", "What it starts at, unless the kind says otherwise.")
     min: float | None = setting(None, "", "It never falls below this.")
     max: float | None = setting(None, "", "It never rises above this.")
-    min_attribute: _Bound | None = setting(None, "", "Nor below the current value of this attribute.")
-    max_attribute: _Bound | None = setting(None, "", "Nor above the current value of this attribute.")
+    min_attribute: _BoundingAttributeName | None = setting(None, "", "Nor below the current value of this attribute.")
+    max_attribute: _BoundingAttributeName | None = setting(None, "", "Nor above the current value of this attribute.")
     watch: bool = setting(False, "", "Send `attribute_changed` when its current value changes.")
     survives_death: bool = setting(False, "", "Its base is kept on respawn, as experience would be.")
 
     @model_validator(mode="after")
-    def _is_a_range(self) -> Self:
+    def _check_range(self) -> Self:
         if self.low > self.high:
             raise ValueError(f"the min of {self.min} is above the max of {self.max}.")
         return self
 
     @property
     def low(self) -> float:
-        return -LARGEST if self.min is None else self.min
+        return -MAX_ATTRIBUTE_VALUE if self.min is None else self.min
 
     @property
     def high(self) -> float:
-        return LARGEST if self.max is None else self.max
+        return MAX_ATTRIBUTE_VALUE if self.max is None else self.max
 
     @property
     def is_capped(self) -> bool:
@@ -66,12 +66,12 @@ class AttributeRule:
     high: f32
     low_attribute: i16
     high_attribute: i16
-    bounds: u32  # the `attribute_bit` of each attribute that this one bounds
+    dependants: u32  # the `attribute_bit` of each attribute that this one bounds
     watched: bool
     survives_death: bool
 
     @jit
-    def bounded(self, value: f64, attributes: Sheet) -> f32:
+    def clamp(self, value: f64, attributes: AttributeView) -> f32:
         if self.low_attribute != NO_ATTRIBUTE:
             value = max(value, f64(attributes.current[self.low_attribute]))
         if self.high_attribute != NO_ATTRIBUTE:
@@ -95,7 +95,7 @@ def attribute_bits(content: Content, names: Iterable[str]) -> int:
     return sum({attribute_bit(content[ATTRIBUTES].row(name)) for name in names})
 
 
-def bounds_first(content: Content) -> list[str]:
+def attribute_resolve_order(content: Content) -> list[str]:
     """The attributes, each after those that bound it."""
     bounds = {
         name: [bound for bound in (settings.min_attribute, settings.max_attribute) if bound]
@@ -104,7 +104,7 @@ def bounds_first(content: Content) -> list[str]:
     return list(TopologicalSorter(bounds).static_order())
 
 
-def attribute_rules(content: Content) -> list[AttributeRule]:
+def compile_attribute_rules(content: Content) -> list[AttributeRule]:
     rules = []
     for name, each in content[ATTRIBUTES].items():
         bounded = (n for n, other in content[ATTRIBUTES].items() if name in (other.min_attribute, other.max_attribute))
@@ -114,21 +114,21 @@ def attribute_rules(content: Content) -> list[AttributeRule]:
     return rules
 
 
-def damage_rules(content: Content) -> list[DamageRule]:
+def compile_damage_rules(content: Content) -> list[DamageRule]:
     types = content[DAMAGE_TYPES].values()
     return [DamageRule(attribute_code(content, each.resistance), each.armoured) for each in types]
 
 
-def unwatched(content: Content, *names: str) -> Iterator[tuple[Key, str]]:
+def check_attributes_watched(content: Content, *names: str) -> Iterator[tuple[KeyPath, str]]:
     """Reports each of these attributes, whose changes a feature acts on, that is missing or lacks `watch`."""
     for name in names:
         if name not in content[ATTRIBUTES] or not content[ATTRIBUTES][name].watch:
             yield ("attributes", name, "watch"), "a built-in system listens to this attribute. Keep it, with `watch`."
 
 
-def _check(content: Content) -> Iterator[tuple[Key, str]]:
+def _check_attributes(content: Content) -> Iterator[tuple[KeyPath, str]]:
     names = content[ATTRIBUTES].names
-    yield from built_in_entries(content, ATTRIBUTES, Attribute)
+    yield from check_built_in_entries(content, ATTRIBUTES, Attribute)
     if len(names) > MAX_ATTRIBUTES:
         yield (
             ("attributes", names[MAX_ATTRIBUTES]),
@@ -137,5 +137,5 @@ def _check(content: Content) -> Iterator[tuple[Key, str]]:
         )
 
 
-ATTRIBUTES = Section("attributes", AttributeSettings, _check)
+ATTRIBUTES = Section("attributes", AttributeSettings, _check_attributes)
 DAMAGE_TYPES = Section("damage_types", DamageType)

@@ -3,7 +3,7 @@
 import math
 
 from warband.content.kinds import KINDS
-from warband.content.rows import records
+from warband.content.rows import to_span
 from warband.content.schema import Content, Model, Part, setting
 from warband.ecs import Span, f32, i32, resource, struct
 
@@ -44,7 +44,7 @@ AVOIDANCE = Part(KINDS, "avoidance", AvoidanceSettings, implied=True)
 
 
 @struct
-class Manner:
+class AvoidanceRule:
     """One kind's `AvoidanceSettings`, as kernels read them."""
 
     every: i32  # ticks
@@ -53,29 +53,29 @@ class Manner:
     look_ahead: f32
     time_gap: f32
     margin: f32
-    turn: f32  # radians a tick
+    turn_per_tick: f32  # radians a tick
 
 
 @resource
 class AvoidanceTable:
     """The compiled avoidance content."""
 
-    kinds: Span[Manner]  # by `Body.kind`
+    kinds: Span[AvoidanceRule]  # by `Body.kind`
     seed: int
 
 
 def compile_avoidance(content: Content, tick_rate: float, seed: int) -> AvoidanceTable:
-    def rule(settings: AvoidanceSettings) -> Manner:
+    def rule(settings: AvoidanceSettings) -> AvoidanceRule:
         every = max(round(settings.every * tick_rate), 1)
-        return Manner(
+        return AvoidanceRule(
             every=every,
             patience=max(round(settings.patience * tick_rate / every), 1),
             sight=settings.sight,
             look_ahead=settings.look_ahead,
             time_gap=settings.time_gap,
             margin=settings.margin,
-            turn=math.radians(settings.turn_rate_deg) / tick_rate,
+            turn_per_tick=math.radians(settings.turn_rate_deg) / tick_rate,
         )
 
     rules = [rule(kind.part(AVOIDANCE) or AvoidanceSettings()) for kind in content[KINDS].values()]
-    return AvoidanceTable(records(Manner, rules), seed)
+    return AvoidanceTable(to_span(AvoidanceRule, rules), seed)

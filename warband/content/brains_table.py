@@ -6,19 +6,29 @@ from enum import StrEnum
 
 from warband.content.actions import action_bits
 from warband.content.attributes import ATTRIBUTES
-from warband.content.brains import BRAINS, BrainSettings, Move, Near, Rule, State, Target, Traits, Whom
-from warband.content.rows import Run, Runs, records
+from warband.content.brains import (
+    BRAINS,
+    BrainSettings,
+    CharacterConditions,
+    MoveBehaviour,
+    NearCondition,
+    NearFilter,
+    RuleSettings,
+    StateSettings,
+    TargetCondition,
+)
+from warband.content.rows import IndexRange, SpanBuilder, to_span
 from warband.content.schema import Content
 from warband.content.tags import TagQuery, TagTest, tag_index
 from warband.ecs import Span, f32, i32, resource, struct, u16, u64
 
 NO_ROW = -1
-ALL_BITS = 0xFFFF
+ALL_CODES_MASK = 0xFFFF
 _UNLIMITED_SPEED = 1e9  # m/s
 
 
 @struct
-class Bound:
+class AttributeRange:
     """An open interval in which an attribute must lie."""
 
     attribute: u16
@@ -27,11 +37,11 @@ class Bound:
 
 
 @struct
-class TraitsRow:
+class ConditionsRow:
     """Compiled conditions on one character."""
 
     tags: i32  # a row of `tag_tests`, or `NO_ROW`
-    bounds: Run
+    attribute_ranges: IndexRange
     modes: u16  # a bit for each that passes
 
 
@@ -42,18 +52,18 @@ class TargetRow:
     exists: bool
     within: f32
     beyond: f32
-    traits: i32  # a row of `conditions`, or `NO_ROW`
+    conditions: i32  # a row of `conditions`, or `NO_ROW`
 
 
 @struct
 class NearRow:
     """A compiled `near` condition."""
 
-    who: Whom
+    who: NearFilter
     within: f32
     at_least: i32
     at_most: i32
-    traits: i32
+    conditions: i32
     sensed: bool
 
 
@@ -64,7 +74,7 @@ class RuleRow:
     press: u64
     chance: f32  # on each think
     after: f32
-    traits: i32
+    conditions: i32
     target: i32  # a row of `targets`, or `NO_ROW`
     near: i32  # a row of `nears`, or `NO_ROW`
     go: i32  # a row of `states`, or `NO_ROW`
@@ -78,11 +88,11 @@ class StateRow:
     """A compiled state."""
 
     hold: u64
-    rules: Run
+    rules: IndexRange
     distance: f32
-    slowest: f32
-    fastest: f32
-    move: Move
+    min_speed: f32
+    max_speed: f32
+    move: MoveBehaviour
     face_target: bool
     obeys: bool
 
@@ -93,7 +103,7 @@ class BrainRow:
 
     start: i32  # a row of `states`, or `NO_ROW` for a brain that has none
     every: i32  # ticks
-    rules: Run
+    rules: IndexRange
 
 
 @resource
@@ -105,8 +115,8 @@ class BrainTable:
     rules: Span[RuleRow]
     targets: Span[TargetRow]
     nears: Span[NearRow]
-    traits: Span[TraitsRow]
-    bounds: Span[Bound]
+    conditions: Span[ConditionsRow]
+    attribute_ranges: Span[AttributeRange]
     tag_tests: Span[TagTest]
     seed: int
 
@@ -116,21 +126,21 @@ def state_names(content: Content) -> list[str]:
     return [name for brain in content[BRAINS].values() for name in brain.states]
 
 
-def ticks_between_thoughts(brain: BrainSettings, tick_rate: float) -> int:
+def think_interval_ticks(brain: BrainSettings, tick_rate: float) -> int:
     return max(round(brain.think_every * tick_rate), 1)
 
 
 def compile_brains(content: Content, tick_rate: float, seed: int) -> BrainTable:
     rows = _TableBuilder(content, tick_rate)
     return BrainTable(
-        brains=records(BrainRow, [rows.brain(brain) for brain in content[BRAINS].values()]),
-        states=records(StateRow, rows.states),
-        rules=records(RuleRow, rows.rules),
-        targets=records(TargetRow, rows.targets),
-        nears=records(NearRow, rows.nears),
-        traits=records(TraitsRow, rows.conditions),
-        bounds=records(Bound, rows.bounds),
-        tag_tests=records(TagTest, rows.tag_tests),
+        brains=to_span(BrainRow, [rows.add_brain(brain) for brain in content[BRAINS].values()]),
+        states=to_span(StateRow, rows.states),
+        rules=to_span(RuleRow, rows.rules),
+        targets=to_span(TargetRow, rows.targets),
+        nears=to_span(NearRow, rows.nears),
+        conditions=to_span(ConditionsRow, rows.conditions),
+        attribute_ranges=to_span(AttributeRange, rows.attribute_ranges),
+        tag_tests=to_span(TagTest, rows.tag_tests),
         seed=seed,
     )
 
@@ -141,26 +151,28 @@ class _TableBuilder:
     def __init__(self, content: Content, tick_rate: float) -> None:
         self._content = content
         self._tick_rate = tick_rate
-        self.states = Runs[StateRow]()
-        self.rules = Runs[RuleRow]()
-        self.targets = Runs[TargetRow]()
-        self.nears = Runs[NearRow]()
-        self.conditions = Runs[TraitsRow]()
-        self.bounds = Runs[Bound]()
-        self.tag_tests = Runs[TagTest]()
+        self.states = SpanBuilder[StateRow]()
+        self.rules = SpanBuilder[RuleRow]()
+        self.targets = SpanBuilder[TargetRow]()
+        self.nears = SpanBuilder[NearRow]()
+        self.conditions = SpanBuilder[ConditionsRow]()
+        self.attribute_ranges = SpanBuilder[AttributeRange]()
+        self.tag_tests = SpanBuilder[TagTest]()
 
-    def brain(self, brain: BrainSettings) -> BrainRow:
-        every = ticks_between_thoughts(brain, self._tick_rate)
+    def add_brain(self, brain: BrainSettings) -> BrainRow:
+        every = think_interval_ticks(brain, self._tick_rate)
         state_rows = {name: row for row, name in enumerate(brain.states, len(self.states))}
 
-        def rules(named: dict[str, Rule]) -> Run:
-            return self.rules.add(self._rule(rule, state_rows, every / self._tick_rate) for rule in named.values())
+        def rules(named: dict[str, RuleSettings]) -> IndexRange:
+            return self.rules.add(
+                self._compile_rule(rule, state_rows, every / self._tick_rate) for rule in named.values()
+            )
 
-        states = self.states.add(self._state(state, rules(state.rules)) for state in brain.states.values())
+        states = self.states.add(self._compile_state(state, rules(state.rules)) for state in brain.states.values())
         start = state_rows.get(brain.start or "", states.first) if brain.states else NO_ROW
         return BrainRow(start, every, rules(brain.rules))
 
-    def _state(self, state: State, rules: Run) -> StateRow:
+    def _compile_state(self, state: StateSettings, rules: IndexRange) -> StateRow:
         speed = state.speed or _UNLIMITED_SPEED
         spread = state.speed_spread
         hold = action_bits(self._content, state.hold)
@@ -168,43 +180,43 @@ class _TableBuilder:
             hold, rules, state.distance, speed - spread, speed + spread, state.move, state.face_target, state.obeys
         )
 
-    def _rule(self, rule: Rule, state_rows: dict[str, int], interval: float) -> RuleRow:
+    def _compile_rule(self, rule: RuleSettings, state_rows: dict[str, int], interval: float) -> RuleRow:
         return RuleRow(
             press=action_bits(self._content, rule.press),
             chance=1.0 if rule.rate is None else min(rule.rate * interval, 1.0),
             after=rule.after - interval * 1e-3,  # times in a state are sums of rounded intervals
-            traits=self._conditions(rule),
-            target=self._target(rule.target) if rule.target else NO_ROW,
-            near=self._near(rule.near) if rule.near else NO_ROW,
+            conditions=self._add_conditions(rule),
+            target=self._add_target(rule.target) if rule.target else NO_ROW,
+            near=self._add_near(rule.near) if rule.near else NO_ROW,
             go=NO_ROW if rule.go is None else state_rows[rule.go],
-            goal=_bits(rule.goal),
+            goal=_enum_mask(rule.goal),
             pick=rule.pick,
             drop=rule.drop,
         )
 
-    def _target(self, target: Target) -> int:
+    def _add_target(self, target: TargetCondition) -> int:
         within = math.inf if target.within is None else target.within
-        return self.targets.add([TargetRow(target.exists, within, target.beyond, self._conditions(target))]).first
+        return self.targets.add([TargetRow(target.exists, within, target.beyond, self._add_conditions(target))]).first
 
-    def _near(self, near: Near) -> int:
+    def _add_near(self, near: NearCondition) -> int:
         at_most = 2**31 - 1 if near.at_most is None else near.at_most
-        row = NearRow(near.who, near.within, near.at_least, at_most, self._conditions(near), near.sensed)
+        row = NearRow(near.who, near.within, near.at_least, at_most, self._add_conditions(near), near.sensed)
         return self.nears.add([row]).first
 
-    def _conditions(self, given: Traits) -> int:
+    def _add_conditions(self, given: CharacterConditions) -> int:
         tests_tags = given.tags != TagQuery()
         if not (tests_tags or given.above or given.below or given.modes):
             return NO_ROW
-        tags = self.tag_tests.add([tag_index(self._content).test(given.tags)]).first if tests_tags else NO_ROW
-        bounds = self.bounds.add(
-            Bound(
+        tags = self.tag_tests.add([tag_index(self._content).compile_query(given.tags)]).first if tests_tags else NO_ROW
+        bounds = self.attribute_ranges.add(
+            AttributeRange(
                 self._content[ATTRIBUTES].row(name), given.above.get(name, -math.inf), given.below.get(name, math.inf)
             )
             for name in given.above | given.below
         )
-        return self.conditions.add([TraitsRow(tags, bounds, _bits(given.modes))]).first
+        return self.conditions.add([ConditionsRow(tags, bounds, _enum_mask(given.modes))]).first
 
 
-def _bits(members: Iterable[StrEnum]) -> int:
+def _enum_mask(members: Iterable[StrEnum]) -> int:
     """A bit mask of the members' codes. With no members, every code passes."""
-    return sum({1 << list(type(member)).index(member) for member in members}) or ALL_BITS
+    return sum({1 << list(type(member)).index(member) for member in members}) or ALL_CODES_MASK

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from warband.components.items import MAX_STACKS
-from warband.content.document import Key
+from warband.content.document import KeyPath
 from warband.content.items import ITEMS, ItemCounts
 from warband.content.references import Ref
-from warband.content.rows import Run, Runs, records
-from warband.content.rulebook import NONE
+from warband.content.rows import IndexRange, SpanBuilder, to_span
+from warband.content.rulebook import NO_INDEX
 from warband.content.schema import Content, Model, Section, setting
 from warband.content.tags import TagRef, tag_index
 from warband.ecs import Span, f32, i16, resource, struct, u16, u32
@@ -32,7 +32,7 @@ class Recipe(Model):
 
 
 @struct
-class Amount:
+class ItemAmount:
     """An item and a count."""
 
     item: u16
@@ -43,10 +43,10 @@ class Amount:
 class RecipeRule:
     """One `Recipe` and its station, as kernels read them."""
 
-    needs: Run
-    makes: Run
+    needs: IndexRange
+    makes: IndexRange
     reach: f32
-    tag: i16  # these three may be `NONE`
+    tag: i16  # these three may be `NO_INDEX`
     station: i16
     station_tag: i16
 
@@ -56,33 +56,33 @@ class CraftingTable:
     """The compiled crafting content."""
 
     recipes: Span[RecipeRule]
-    amounts: Span[Amount]
+    amounts: Span[ItemAmount]
 
 
 def compile_crafting(content: Content) -> CraftingTable:
-    amounts = Runs[Amount]()
+    amounts = SpanBuilder[ItemAmount]()
 
-    def listed(counts: dict[str, int]) -> Run:
-        return amounts.add(Amount(content[ITEMS].row(item), count) for item, count in counts.items())
+    def listed(counts: dict[str, int]) -> IndexRange:
+        return amounts.add(ItemAmount(content[ITEMS].row(item), count) for item, count in counts.items())
 
     def code(tag: str | None) -> int:
-        return tag_index(content).code(tag) if tag else NONE
+        return tag_index(content).code(tag) if tag else NO_INDEX
 
     def rule(recipe: Recipe) -> RecipeRule:
         station = content[STATIONS][recipe.station] if recipe.station else StationSettings()
-        row = content[STATIONS].row(recipe.station) if recipe.station else NONE
+        row = content[STATIONS].row(recipe.station) if recipe.station else NO_INDEX
         needs = listed(recipe.needs)
         makes = listed(recipe.makes)
         return RecipeRule(needs, makes, station.reach, code(recipe.tag), row, code(station.tag))
 
-    return CraftingTable(records(RecipeRule, map(rule, content[RECIPES].values())), records(Amount, amounts))
+    return CraftingTable(to_span(RecipeRule, map(rule, content[RECIPES].values())), to_span(ItemAmount, amounts))
 
 
-def _check(content: Content) -> Iterator[tuple[Key, str]]:
+def _check_tags(content: Content) -> Iterator[tuple[KeyPath, str]]:
     for section in (RECIPES, STATIONS):
         tags = (((section.name, name, "tag"), [entry.tag]) for name, entry in content[section].items() if entry.tag)
-        yield from tag_index(content).dangling(tags)
+        yield from tag_index(content).check_defined(tags)
 
 
 STATIONS = Section("stations", StationSettings)
-RECIPES = Section("recipes", Recipe, _check)
+RECIPES = Section("recipes", Recipe, _check_tags)

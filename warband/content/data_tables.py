@@ -13,12 +13,12 @@ from warband.content.files import quote_line, read_text
 from warband.errors import ContentError
 
 _DELIMITERS = ",;\t|"
-_HEADER_WITHIN = 50  # lines; a title or a note may stand above it
+_MAX_HEADER_LINE = 50  # lines; a title or a note may stand above it
 _KEY_HEADINGS = ("---", "rowname", "row name", "name")
 
 
 @dataclass(frozen=True)
-class Row:
+class DataTableRow:
     """One row of a DataTable."""
 
     where: str  # the file and the row's number, as its editor shows it
@@ -27,13 +27,15 @@ class Row:
     decimal_comma: bool = False  # the file's locale writes 1,5 for 1.5
 
 
-def read_rows(path: str | PathLike[str], is_column: Callable[[str], bool]) -> list[Row]:
+def read_data_table(path: str | PathLike[str], is_column: Callable[[str], bool]) -> list[DataTableRow]:
     """The rows of a file. `is_column` recognises the table's headings, to tell the header from a title above it."""
     text = read_text(path, "a CSV or JSON export of a DataTable")
-    return _json_rows(path, text) if Path(path).suffix.lower() == ".json" else _csv_rows(path, text, is_column)
+    return (
+        _read_json_rows(path, text) if Path(path).suffix.lower() == ".json" else _read_csv_rows(path, text, is_column)
+    )
 
 
-def _csv_rows(path: str | PathLike[str], text: str, is_column: Callable[[str], bool]) -> list[Row]:
+def _read_csv_rows(path: str | PathLike[str], text: str, is_column: Callable[[str], bool]) -> list[DataTableRow]:
     lines = io.StringIO(text, newline="").readlines()
     start, delimiter = _find_header(path, lines, is_column)
     # Not strict, which would refuse a space after a closing quote. The blank line shows if a quote is left open.
@@ -44,7 +46,7 @@ def _csv_rows(path: str | PathLike[str], text: str, is_column: Callable[[str], b
         raise ContentError(f"{path}: line {start + reader.line_num} is not valid CSV: {error}.") from None
     if not records or records.pop():
         raise ContentError(f"{path}, row {start + len(records) + 2}: has a quote that is never closed. Close it.")
-    key = 0 if _starts_with_keys(header, records, is_column) else _key_column(header) or 0
+    key = 0 if _starts_with_keys(header, records, is_column) else _find_key_column(header) or 0
     width = max(column for column, heading in enumerate(header) if heading) + 1
     rows = []
     for number, record in enumerate(records, start + 2):
@@ -60,11 +62,11 @@ def _csv_rows(path: str | PathLike[str], text: str, is_column: Callable[[str], b
             column for column in range(width) if column != key and (header[column] or (column and record[column]))
         )
         cells = [(header[column], record[column]) for column in columns]
-        rows.append(Row(f"{path}, row {number}", record[key], cells, decimal_comma=delimiter == ";"))
+        rows.append(DataTableRow(f"{path}, row {number}", record[key], cells, decimal_comma=delimiter == ";"))
     return rows
 
 
-def _key_column(headings: list[str]) -> int | None:
+def _find_key_column(headings: list[str]) -> int | None:
     """The index of the key column. `Name` is also a field, so it is the key only if no other heading is."""
     folded = [heading.casefold() for heading in headings]
     return next((folded.index(each) for each in _KEY_HEADINGS if each in folded), None)
@@ -80,10 +82,10 @@ def _starts_with_keys(header: list[str], records: list[list[str]], is_column: Ca
 def _find_header(path: str | PathLike[str], lines: list[str], is_column: Callable[[str], bool]) -> tuple[int, str]:
     """The header's line and delimiter: the first line with a key and a field, or else the first with a field."""
     without_key = []  # keys may have any heading
-    for number, line in enumerate(lines[:_HEADER_WITHIN]):
+    for number, line in enumerate(lines[:_MAX_HEADER_LINE]):
         for delimiter in _DELIMITERS:
             headings = [cell.strip().strip('"').strip() for cell in line.split(delimiter)]
-            key = _key_column(headings)
+            key = _find_key_column(headings)
             if key is not None and any(map(is_column, headings[:key] + headings[key + 1 :])):
                 return number, delimiter
             if not is_column(headings[0]) and any(map(is_column, headings)):
@@ -95,36 +97,36 @@ def _find_header(path: str | PathLike[str], lines: list[str], is_column: Callabl
     )
 
 
-class _Pairs(list[tuple[str, Any]]):
+class _JsonPairs(list[tuple[str, Any]]):
     """A JSON object. It may have two `Name`s: the row's key, and then a field."""
 
 
-def _json_rows(path: str | PathLike[str], text: str) -> list[Row]:
+def _read_json_rows(path: str | PathLike[str], text: str) -> list[DataTableRow]:
     try:
-        document = json.loads(text, object_pairs_hook=_Pairs)
-        if type(document) is not list or not all(isinstance(row, _Pairs) for row in document):
+        document = json.loads(text, object_pairs_hook=_JsonPairs)
+        if type(document) is not list or not all(isinstance(row, _JsonPairs) for row in document):
             raise ContentError(f"{path}: is no DataTable. Give a list that has an object for each row.")
-        return [_json_row(f"{path}, row {number}", pairs) for number, pairs in enumerate(document, 1)]
+        return [_read_json_row(f"{path}, row {number}", pairs) for number, pairs in enumerate(document, 1)]
     except RecursionError:
         raise ContentError(f"{path}: is nested too deeply to be read.") from None
     except ValueError as error:
         raise ContentError(f"{path}: is not valid JSON: {error}{quote_line(text, error)}") from None
 
 
-def _json_row(where: str, pairs: _Pairs) -> Row:
-    at = _key_column([heading for heading, _ in pairs])
+def _read_json_row(where: str, pairs: _JsonPairs) -> DataTableRow:
+    at = _find_key_column([heading for heading, _ in pairs])
     if at is None or not isinstance(pairs[at][1], str | int):
         raise ContentError(f'{where}: has no key. Give it a "Name".')
-    cells = [(heading, _plain(value)) for heading, value in pairs[:at] + pairs[at + 1 :]]
-    return Row(where, str(pairs[at][1]).strip(), cells)
+    cells = [(heading, _to_plain_value(value)) for heading, value in pairs[:at] + pairs[at + 1 :]]
+    return DataTableRow(where, str(pairs[at][1]).strip(), cells)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, _Pairs):
-        fields = {name: _plain(each) for name, each in value}
+def _to_plain_value(value: Any) -> Any:
+    if isinstance(value, _JsonPairs):
+        fields = {name: _to_plain_value(each) for name, each in value}
         if len(fields) < len(value):
             raise ValueError(f"an object has one of the keys {', '.join(fields):.100} twice")
         return fields
     if isinstance(value, list):
-        return [_plain(each) for each in value]
+        return [_to_plain_value(each) for each in value]
     return value.strip() if isinstance(value, str) else value

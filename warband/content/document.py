@@ -13,7 +13,7 @@ from warband.errors import ContentError
 MAX_DEPTH = 32
 MAX_PROBLEMS = 200
 
-Key: TypeAlias = tuple[str | int, ...]
+KeyPath: TypeAlias = tuple[str | int, ...]
 """The path to a value: `("kinds", "soldier", "radius")`."""
 
 
@@ -23,17 +23,17 @@ class Node:
 
     value: Any  # a dict or list of nodes, a plain value, or None for a key that has been unset
     file: str
-    key: Key
+    key: KeyPath
     replaces: bool = False  # replaces the value in earlier layers, where a table would merge with it
 
     @classmethod
-    def of(cls, value: object, file: str, key: Key = ()) -> Node:
+    def from_value(cls, value: object, file: str, key: KeyPath = ()) -> Node:
         if len(key) > MAX_DEPTH:
-            raise ContentError(f"{file}: {spell_key(key[:3])} is nested more than {MAX_DEPTH} deep.")
+            raise ContentError(f"{file}: {format_key(key[:3])} is nested more than {MAX_DEPTH} deep.")
         if isinstance(value, Mapping):
-            value = {str(name): cls.of(each, file, (*key, str(name))) for name, each in value.items()}
+            value = {str(name): cls.from_value(each, file, (*key, str(name))) for name, each in value.items()}
         elif isinstance(value, list | tuple):
-            value = [cls.of(each, file, (*key, index)) for index, each in enumerate(value)]
+            value = [cls.from_value(each, file, (*key, index)) for index, each in enumerate(value)]
         return cls(value, file, key)
 
     @property
@@ -50,12 +50,12 @@ class Node:
         for child in self.children().values():
             yield from child.walk()
 
-    def plain(self) -> Any:
+    def to_plain(self) -> Any:
         if self.is_table:
-            return {name: child.plain() for name, child in self.value.items() if child.value is not None}
-        return [child.plain() for child in self.value] if isinstance(self.value, list) else self.value
+            return {name: child.to_plain() for name, child in self.value.items() if child.value is not None}
+        return [child.to_plain() for child in self.value] if isinstance(self.value, list) else self.value
 
-    def find(self, key: Key) -> Node:
+    def find(self, key: KeyPath) -> Node:
         """The deepest node on the path `key`. Steps that are not keys, such as pydantic's labels, are skipped."""
         node = self
         for step in key:
@@ -65,7 +65,7 @@ class Node:
     def without(self, *names: str) -> Node:
         return replace(self, value={name: child for name, child in self.value.items() if name not in names})
 
-    def over(self, under: Node | None) -> Node:
+    def merged_over(self, under: Node | None) -> Node:
         """This merged over an earlier layer: tables merge key by key, and anything else is replaced."""
         if under is None:
             return self
@@ -73,7 +73,7 @@ class Node:
             return replace(self, replaces=True)
         if self.replaces or not (self.is_table and under.is_table):
             return replace(self, replaces=self.replaces or under.value is None)
-        merged = under.value | {name: child.over(under.value.get(name)) for name, child in self.value.items()}
+        merged = under.value | {name: child.merged_over(under.value.get(name)) for name, child in self.value.items()}
         return replace(self, value=merged, replaces=under.replaces)
 
 
@@ -84,9 +84,9 @@ class Problems:
         self._lines: dict[str, None] = {}  # an error that many entries inherit is one problem
 
     def add(self, node: Node, message: str) -> None:
-        where = spell_key(node.key)
+        where = format_key(node.key)
         if not node.is_table and node.value is not None:
-            where += f" = {spell_value(node.plain())}"
+            where += f" = {format_value(node.to_plain())}"
         self._add_line(": ".join(filter(None, [node.file, where, message])))
 
     def add_error(self, error: ContentError) -> None:
@@ -109,17 +109,17 @@ class Problems:
         return ContentError("\n  ".join([heading, *list(self._lines)[:MAX_PROBLEMS]]))
 
 
-def spell_key(key: Key) -> str:
+def format_key(key: KeyPath) -> str:
     """A key as TOML writes it, with the items of a list counted from 0: `groups[1].kind`."""
     text = ""
     for step in key:
         if isinstance(step, int):
             text += f"[{step}]"
         else:
-            text += "." + (step if re.fullmatch(r"[\w-]{1,60}", step) else spell_value(step))
+            text += "." + (step if re.fullmatch(r"[\w-]{1,60}", step) else format_value(step))
     return text.removeprefix(".")
 
 
-def spell_value(value: object) -> str:
+def format_value(value: object) -> str:
     text = repr(value) if isinstance(value, float) else json.dumps(value, default=str, ensure_ascii=False)
     return text if len(text) <= 60 else f"{text[:57]}..."

@@ -9,16 +9,16 @@ from pydantic import BeforeValidator, field_validator, model_validator
 
 from warband.components.effects import MAX_INPUTS, Effect
 from warband.content.attributes import AttributeName
-from warband.content.document import Key
+from warband.content.document import KeyPath
 from warband.content.references import Ref, Term
-from warband.content.rows import built_in_entries
+from warband.content.rows import check_built_in_entries
 from warband.content.schema import Content, Model, Section, setting
 from warband.content.tags import TagName, TagQuery, TagRef, tag_index
 
 EffectName = Annotated[str, Ref("effects")]
 CueName = Annotated[TagRef, Term("cues")]
 SocketName = Annotated[str, Term("sockets")]
-SHORTEST_PERIOD = 0.001
+MIN_PERIOD = 0.001
 
 
 class Formula(Model):
@@ -31,7 +31,7 @@ class Formula(Model):
     of: Literal["source", "target"] = setting("source", "", "Whose attribute it is.")
 
     @model_validator(mode="after")
-    def _has_one_input(self) -> Self:
+    def _check_one_input(self) -> Self:
         if self.caller and self.attribute:
             raise ValueError("give `caller` or `attribute`, not both.")
         if self.caller == "source":
@@ -75,7 +75,7 @@ class Stacking(StrEnum):
     BY_TARGET = "by_target"
 
 
-class Resuming(StrEnum):
+class ResumePolicy(StrEnum):
     """What a periodic effect's timer does when a suspension ends."""
 
     KEEP = "keep"
@@ -104,9 +104,9 @@ class EffectSettings(Modifiers):
     tags: tuple[TagName, ...] = setting((), "", "Identify it to `removes` and `blocks`. Its `grants` count too.")
     duration: Magnitude | None = setting(None, "seconds", "How long it runs for.")
     infinite: bool = setting(False, "", "It runs until it is removed.")
-    period: float | None = setting(None, "s", "It acts as an instant effect this often.", ge=SHORTEST_PERIOD)
+    period: float | None = setting(None, "s", "It acts as an instant effect this often.", ge=MIN_PERIOD)
     fires_at_once: bool = setting(False, "", "The first period comes at application, and not one period later.")
-    on_resume: Resuming = setting(Resuming.KEEP, "", "What the period does when a suspension is over.")
+    on_resume: ResumePolicy = setting(ResumePolicy.KEEP, "", "What the period does when a suspension is over.")
     damage: Magnitude | None = setting(None, "", "Health taken, before resistance and armour.")
     damage_type: Annotated[str, Ref("damage_types")] = setting("physical", "", "The type of that damage.")
     grants: tuple[TagName, ...] = setting((), "", "Tags that the character holds while it runs.")
@@ -125,7 +125,7 @@ class EffectSettings(Modifiers):
 
     @field_validator("duration")
     @classmethod
-    def _lasts(cls, duration: Formula | None) -> Formula | None:
+    def _check_duration(cls, duration: Formula | None) -> Formula | None:
         if duration and not duration.input and duration.constant <= 0:
             raise ValueError("must be more than 0 seconds. Leave it out for an instant effect.")
         return duration
@@ -146,13 +146,13 @@ class EffectSettings(Modifiers):
     def caller_inputs(self) -> list[str]:
         return [name for origin, name in self.inputs() if origin == "caller"]
 
-    def tag_mentions(self) -> Iterator[tuple[Key, Iterable[str]]]:
+    def tag_mentions(self) -> Iterator[tuple[KeyPath, Iterable[str]]]:
         yield from self.requires.mentions("requires")
         yield from self.ongoing.mentions("ongoing")
         yield from (((key,), getattr(self, key)) for key in ("ended_by", "removes", "blocks"))
 
 
-def _contradictions(effect: EffectSettings) -> Iterator[tuple[Key, str]]:
+def _check_contradictions(effect: EffectSettings) -> Iterator[tuple[KeyPath, str]]:
     if effect.duration and effect.infinite:
         yield ("infinite",), "it also has a `duration`. Keep one."
     if effect.is_instant:
@@ -176,7 +176,7 @@ def _contradictions(effect: EffectSettings) -> Iterator[tuple[Key, str]]:
         yield (), f"takes {len(effect.inputs())} varying magnitudes, and the limit is {MAX_INPUTS}. Split it in two."
 
 
-def health_changes(modifiers: Modifiers, changes_base: bool) -> Iterator[tuple[Key, str]]:
+def check_health_modifiers(modifiers: Modifiers, changes_base: bool) -> Iterator[tuple[KeyPath, str]]:
     """Reports each modifier that would lower health, which only damage may."""
     for operation, attribute, formula in modifiers.modifiers():
         if attribute != "health":
@@ -187,26 +187,26 @@ def health_changes(modifiers: Modifiers, changes_base: bool) -> Iterator[tuple[K
             yield (operation.value, attribute), "only `damage` lowers health. Use that key."
 
 
-def needing_a_caller(content: Content, key: Key, effects: Iterable[str]) -> Iterator[tuple[Key, str]]:
+def check_no_caller_inputs(content: Content, key: KeyPath, effects: Iterable[str]) -> Iterator[tuple[KeyPath, str]]:
     """Reports each of these effects that takes a set-by-caller magnitude, where there is no caller to set it."""
     for name in effects:
         if wanted := content[EFFECTS][name].caller_inputs():
             yield key, f"{name!r} needs {wanted[0]!r} from a caller. Extend it with a constant, and name that."
 
 
-def not_given_an_amount(content: Content, key: Key, name: str) -> Iterator[tuple[Key, str]]:
+def check_takes_only_amount(content: Content, key: KeyPath, name: str) -> Iterator[tuple[KeyPath, str]]:
     """Reports an effect that takes any caller's magnitude but `amount`, which is all that a built-in system sets."""
     if content[EFFECTS][name].caller_inputs() not in ([], ["amount"]):
         yield key, "only `amount` is set here. Let the effect take no other magnitude from its caller."
 
 
-def not_timed_by_caller(content: Content, name: str) -> Iterator[tuple[Key, str]]:
+def check_takes_only_seconds(content: Content, name: str) -> Iterator[tuple[KeyPath, str]]:
     """Reports an effect that is missing, or takes any caller's magnitude but the `seconds` that a system sets."""
     if name not in content[EFFECTS] or content[EFFECTS][name].caller_inputs() not in ([], ["seconds"]):
         yield ("effects", name), "a built-in system applies this effect, and sets only `seconds`. Keep it so."
 
 
-def _suspension_cycle(content: Content) -> Iterator[tuple[Key, str]]:
+def _check_suspension_cycles(content: Content) -> Iterator[tuple[KeyPath, str]]:
     """Reports effects that suspend one another in a cycle, which have no well-defined state."""
     index = tag_index(content)
     waits_on: dict[tuple[str, str], list[tuple[str, str]]] = {}
@@ -224,18 +224,18 @@ def _suspension_cycle(content: Content) -> Iterator[tuple[Key, str]]:
         yield ("effects", first, "ongoing"), f"depends on what it grants itself: {path}. Use `ended_by` or `blocks`."
 
 
-def _check(content: Content) -> Iterator[tuple[Key, str]]:
+def _check_effects(content: Content) -> Iterator[tuple[KeyPath, str]]:
     for name, effect in content[EFFECTS].items():
         for key, message in (
-            *_contradictions(effect),
-            *health_changes(effect, effect.changes_base),
-            *tag_index(content).dangling(effect.tag_mentions()),
+            *_check_contradictions(effect),
+            *check_health_modifiers(effect, effect.changes_base),
+            *tag_index(content).check_defined(effect.tag_mentions()),
         ):
             yield ("effects", name, *key), message
-    yield from built_in_entries(content, EFFECTS, Effect)
+    yield from check_built_in_entries(content, EFFECTS, Effect)
     if "damage" in content[EFFECTS] and content[EFFECTS]["damage"].caller_inputs() != ["amount"]:
         yield ("effects", "damage"), "must take `amount` from its caller, and nothing else."
-    yield from _suspension_cycle(content)
+    yield from _check_suspension_cycles(content)
 
 
-EFFECTS = Section("effects", EffectSettings, _check)
+EFFECTS = Section("effects", EffectSettings, _check_effects)

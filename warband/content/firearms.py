@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from warband.components.abilities import Loadout
-from warband.content.abilities import EQUIPMENT, unheld
+from warband.content.abilities import EQUIPMENT, check_abilities_hold_tag
 from warband.content.actions import action_names
 from warband.content.attributes import ATTRIBUTES
-from warband.content.document import Key
-from warband.content.effects import EFFECTS, EffectName, needing_a_caller, not_given_an_amount
+from warband.content.document import KeyPath
+from warband.content.effects import EFFECTS, EffectName, check_no_caller_inputs, check_takes_only_amount
 from warband.content.items import ITEMS, ItemName
 from warband.content.references import Ref
-from warband.content.rows import Run, Runs, records
-from warband.content.rulebook import NONE
+from warband.content.rows import IndexRange, SpanBuilder, to_span
+from warband.content.rulebook import NO_INDEX
 from warband.content.schema import Content, Model, Part, Section, Settings, setting
 from warband.content.tags import tag_names
 from warband.ecs import Span, f32, i16, jit, resource, struct, u16
@@ -52,7 +52,7 @@ class GunSettings(Model):
     )
 
 
-class FirearmRules(Model):
+class FirearmSettings(Model):
     """The rules that all firearms share."""
 
     friendly_fire: bool = setting(False, "", "Bullets and blasts hit allies too.")
@@ -61,15 +61,15 @@ class FirearmRules(Model):
 
 
 @struct
-class RoundRule:
+class AmmunitionRule:
     """One type of `Ammunition`, as kernels read it."""
 
-    also: Run
+    also: IndexRange
     damage_scale: f32
     loss_per_body: f32
     loss_per_metre: f32
     ricochet_chance: f32
-    glancing: f32  # the sine of the steepest angle
+    max_ricochet_sine: f32  # the sine of the steepest angle
     ricochet_keeps: f32
     blast_radius: f32
     item: i16
@@ -81,7 +81,7 @@ class RoundRule:
 class GunRule:
     """One piece of equipment's `GunSettings`, as kernels read them."""
 
-    rounds: Run = Run()  # empty for equipment that is not a gun
+    ammunition: IndexRange = IndexRange()  # empty for equipment that is not a gun
     damage: f32 = 0.0
     calibre: f32 = 0.0
     energy: f32 = 0.0
@@ -98,11 +98,11 @@ class FirearmTable:
     """The compiled firearms content."""
 
     guns: Span[GunRule]  # by row of the equipment
-    rounds: Span[RoundRule]
-    listed: Span[u16]
+    ammunition: Span[AmmunitionRule]
+    codes: Span[u16]
     seed: int
     muzzle_height: f32
-    steepest_assist: f32
+    max_assist_pitch: f32
     friendly_fire: bool
     fire: u16  # actions
     aim: u16
@@ -116,35 +116,35 @@ class FirearmTable:
 
     @jit
     def gun_of(self, loadout: Loadout) -> int:
-        """The gun that a character equipped last, or `NONE`."""
-        held = NONE
+        """The gun that a character equipped last, or `NO_INDEX`."""
+        held = NO_INDEX
         for item in loadout.worn():
-            if item < len(self.guns) and self.guns[item].rounds.end > 0:
+            if item < len(self.guns) and self.guns[item].ammunition.end > 0:
                 held = item
         return held
 
 
-def _round_rule(content: Content, each: Ammunition, listed: Runs[int]) -> RoundRule:
-    return RoundRule(
+def _compile_ammunition(content: Content, each: Ammunition, listed: SpanBuilder[int]) -> AmmunitionRule:
+    return AmmunitionRule(
         also=listed.add(map(content[EFFECTS].row, each.also)),
         damage_scale=each.damage_scale,
         loss_per_body=each.loss_per_body,
         loss_per_metre=each.loss_per_metre,
         ricochet_chance=each.ricochet_chance,
-        glancing=math.sin(math.radians(each.ricochet_angle_deg)),
+        max_ricochet_sine=math.sin(math.radians(each.ricochet_angle_deg)),
         ricochet_keeps=each.ricochet_keeps,
         blast_radius=each.blast_radius,
-        item=content[ITEMS].row(each.item) if each.item else NONE,
+        item=content[ITEMS].row(each.item) if each.item else NO_INDEX,
         effect=content[EFFECTS].row(each.effect),
         penetrates=each.penetrates,
     )
 
 
-def _gun_rule(content: Content, gun: GunSettings | None, listed: Runs[int]) -> GunRule:
+def _compile_gun(content: Content, gun: GunSettings | None, listed: SpanBuilder[int]) -> GunRule:
     if gun is None:
         return GunRule()
     return GunRule(
-        rounds=listed.add(map(content[AMMUNITION].row, gun.ammunition)),
+        ammunition=listed.add(map(content[AMMUNITION].row, gun.ammunition)),
         damage=gun.damage,
         calibre=gun.calibre,
         energy=gun.energy,
@@ -159,17 +159,19 @@ def _gun_rule(content: Content, gun: GunSettings | None, listed: Runs[int]) -> G
 
 def compile_firearms(content: Content, seed: int) -> FirearmTable:
     rules = content[FIREARMS]
-    listed = Runs[int]()
+    listed = SpanBuilder[int]()
     tag = tag_names(content).row
     attribute = content[ATTRIBUTES].row
     action = action_names(content).row
     return FirearmTable(
-        guns=records(GunRule, [_gun_rule(content, each.part(GUN), listed) for each in content[EQUIPMENT].values()]),
-        rounds=records(RoundRule, [_round_rule(content, each, listed) for each in content[AMMUNITION].values()]),
-        listed=records(u16, listed),
+        guns=to_span(GunRule, [_compile_gun(content, each.part(GUN), listed) for each in content[EQUIPMENT].values()]),
+        ammunition=to_span(
+            AmmunitionRule, [_compile_ammunition(content, each, listed) for each in content[AMMUNITION].values()]
+        ),
+        codes=to_span(u16, listed),
         seed=seed,
         muzzle_height=rules.muzzle_height,
-        steepest_assist=math.radians(rules.assist_deg),
+        max_assist_pitch=math.radians(rules.assist_deg),
         friendly_fire=rules.friendly_fire,
         fire=action("fire"),
         aim=action("aim"),
@@ -183,13 +185,13 @@ def compile_firearms(content: Content, seed: int) -> FirearmTable:
     )
 
 
-def _check(content: Content) -> Iterator[tuple[Key, str]]:
-    yield from unheld(content, "Ability.Fire", "State.Firing")
+def _check_firearms(content: Content) -> Iterator[tuple[KeyPath, str]]:
+    yield from check_abilities_hold_tag(content, "Ability.Fire", "State.Firing")
     for name, each in content[AMMUNITION].items():
-        yield from not_given_an_amount(content, ("ammunition", name, "effect"), each.effect)
-        yield from needing_a_caller(content, ("ammunition", name, "also"), each.also)
+        yield from check_takes_only_amount(content, ("ammunition", name, "effect"), each.effect)
+        yield from check_no_caller_inputs(content, ("ammunition", name, "also"), each.also)
 
 
-AMMUNITION = Section("ammunition", Ammunition, _check)
+AMMUNITION = Section("ammunition", Ammunition, _check_firearms)
 GUN = Part(EQUIPMENT, "firearm", GunSettings)
-FIREARMS = Settings("firearms", FirearmRules)
+FIREARMS = Settings("firearms", FirearmSettings)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from warband.components.items import MAX_STACKS
-from warband.content.document import Key
-from warband.content.effects import EFFECTS, EffectName, not_given_an_amount
+from warband.content.document import KeyPath
+from warband.content.effects import EFFECTS, EffectName, check_takes_only_amount
 from warband.content.items import ItemCounts
 from warband.content.kinds import KINDS
-from warband.content.rows import records
+from warband.content.rows import to_span
 from warband.content.schema import Content, Model, Part, Section, Settings, setting
 from warband.ecs import Span, f32, resource, struct, u16
 
@@ -21,7 +21,7 @@ class PropSettings(Model):
     effect: EffectName = setting("damage", "", "Applied to the enemy that it hits.")
 
 
-class InventoryRules(Model):
+class InventorySettings(Model):
     """How loot is picked up, and how props fly."""
 
     reach: float = setting(1.5, "m", "How far away `interact` picks up loot.", gt=0, le=100)
@@ -29,7 +29,7 @@ class InventoryRules(Model):
     throw_lift: float = setting(1.5, "m/s", "The upward speed of a throw.", ge=0, le=100)
 
 
-class Belongings(Model):
+class StartingItems(Model):
     """The items that a kind is spawned with."""
 
     items: ItemCounts = setting({}, "", "How many of each.", max_length=MAX_STACKS)
@@ -57,14 +57,14 @@ class InventoryTable:
 def compile_inventory(content: Content) -> InventoryTable:
     props = [PropRule(each.radius, each.damage, content[EFFECTS].row(each.effect)) for each in content[PROPS].values()]
     rules = content[INVENTORY]
-    return InventoryTable(records(PropRule, props), rules.reach, rules.gravity, rules.throw_lift)
+    return InventoryTable(to_span(PropRule, props), rules.reach, rules.gravity, rules.throw_lift)
 
 
-def _check_props(content: Content) -> Iterator[tuple[Key, str]]:
+def _check_props(content: Content) -> Iterator[tuple[KeyPath, str]]:
     for name, prop in content[PROPS].items():
-        yield from not_given_an_amount(content, ("props", name, "effect"), prop.effect)
+        yield from check_takes_only_amount(content, ("props", name, "effect"), prop.effect)
 
 
 PROPS = Section("props", PropSettings, _check_props)
-INVENTORY = Settings("inventory", InventoryRules)
-BELONGINGS = Part(KINDS, "inventory", Belongings)
+INVENTORY = Settings("inventory", InventorySettings)
+STARTING_ITEMS = Part(KINDS, "inventory", StartingItems)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import create_model
 
-from warband.content.loader import models_of
+from warband.content.loader import build_models
 from warband.content.schema import Declaration, Model, Section, setting
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -20,7 +20,7 @@ def model_schema(model: type[Model]) -> dict[str, Any]:
 def content_schema(schema: Sequence[Declaration]) -> dict[str, Any]:
     """The schema of one content file. No key is required, since a file may give only what it changes."""
     fields: dict[str, Any] = {}
-    for table, model in models_of(schema).items():
+    for table, model in build_models(schema).items():
         shape: Any = dict[str, model] if isinstance(table, Section) else model  # type: ignore[valid-type]
         fields[table.name] = (shape, setting(..., "", model.__doc__ or table.name))
     root = model_schema(create_model("Content", __base__=Model, __doc__="A Warband content file.", **fields))

@@ -17,7 +17,7 @@ class Kind(Model):
     blocking: Blocking = setting(Blocking.ALL, "", "Which other bodies it blocks.")
 
     @model_validator(mode="after")
-    def _is_a_capsule(self) -> Self:
+    def _check_capsule(self) -> Self:
         if self.height < 2 * self.radius:
             raise ValueError(f"a height of {self.height} is less than twice the radius of {self.radius}.")
         return self

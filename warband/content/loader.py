@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import create_model
 
 from warband.content.document import Node, Problems
-from warband.content.layers import Importers, Source, extend, lay
-from warband.content.references import Mentions
+from warband.content.layers import Importers, Source, merge_sources, resolve_extends
+from warband.content.references import ValidationContext
 from warband.content.schema import Content, Declaration, Entries, Model, Part, Section, Settings, setting
 from warband.content.validation import validate
 from warband.errors import DefinitionError, did_you_mean
@@ -25,22 +25,22 @@ def load_content(
     importers: Importers | None = None,
 ) -> Content:
     """The content of these files. Tables that only the features that are `off` declare are ignored."""
-    models = models_of(schema)
+    models = build_models(schema)
     problems = Problems()
-    merged, documents = lay(sources, problems, importers or {})
-    document = _known_tables(merged, models, off, problems)
+    merged, documents = merge_sources(sources, problems, importers or {})
+    document = _keep_known_tables(merged, models, off, problems)
     sections = {table.name for table in models if isinstance(table, Section)}
-    defined = {name: _entries(document.value[name], problems) for name in sections}
-    context = Mentions(defined)
+    defined = {name: _collect_entries(document.value[name], problems) for name in sections}
+    context = ValidationContext(defined)
 
     tables: dict[str, Any] = {}
     for table, model in models.items():
         node = document.value[table.name]
         if isinstance(table, Section):
             skipped = [part.name for part in off if isinstance(part, Part) and part.section is table]
-            entries = extend(defined[table.name], problems)
+            entries = resolve_extends(defined[table.name], problems)
             document.value[table.name] = replace(node, value=entries)
-            tables[table.name] = _section(table.name, model, entries, skipped, problems, context)
+            tables[table.name] = _validate_section(table.name, model, entries, skipped, problems, context)
         else:
             context.entry = (table.name, "")
             _check_unset(node, problems)
@@ -56,7 +56,7 @@ def load_content(
     return content
 
 
-def models_of(schema: Sequence[Declaration]) -> dict[Section[Any] | Settings[Any], type[Model]]:
+def build_models(schema: Sequence[Declaration]) -> dict[Section[Any] | Settings[Any], type[Model]]:
     """The model of each top-level table, with a key for each part that features add to it."""
     tables = [declared for declared in schema if not isinstance(declared, Part)]
     parts = [declared for declared in schema if isinstance(declared, Part)]
@@ -68,11 +68,11 @@ def models_of(schema: Sequence[Declaration]) -> dict[Section[Any] | Settings[Any
             f"{orphan.name!r} is a part of [{orphan.section.name}], which no feature that is on declares. "
             "Name that feature in `requires`."
         )
-    return {table: _with_parts(table, *(part for part in parts if part.section is table)) for table in tables}
+    return {table: _model_with_parts(table, *(part for part in parts if part.section is table)) for table in tables}
 
 
 @cache
-def _with_parts(table: Section[Any] | Settings[Any], *parts: Part[Any]) -> type[Model]:
+def _model_with_parts(table: Section[Any] | Settings[Any], *parts: Part[Any]) -> type[Model]:
     model: type[Model] = table.model
     fields: dict[str, Any] = {}
     for part in parts:
@@ -85,7 +85,7 @@ def _with_parts(table: Section[Any] | Settings[Any], *parts: Part[Any]) -> type[
     return create_model(model.__name__, __base__=model, __doc__=model.__doc__, **fields) if parts else model
 
 
-def _known_tables(
+def _keep_known_tables(
     document: Node, tables: Iterable[Declaration], off: Sequence[Declaration], problems: Problems
 ) -> Node:
     """The document with exactly the tables of the schema."""
@@ -101,7 +101,7 @@ def _known_tables(
     return replace(document, value=known)
 
 
-def _entries(section: Node, problems: Problems) -> dict[str, Node]:
+def _collect_entries(section: Node, problems: Problems) -> dict[str, Node]:
     if len(section.value) > MAX_ENTRIES:
         problems.add(section, f"has {len(section.value):,} entries, and the limit is {MAX_ENTRIES:,}.")
         problems.raise_if_any()
@@ -120,8 +120,13 @@ def _entries(section: Node, problems: Problems) -> dict[str, Node]:
     return entries
 
 
-def _section(
-    section: str, model: type[Model], nodes: dict[str, Node], off: list[str], problems: Problems, context: Mentions
+def _validate_section(
+    section: str,
+    model: type[Model],
+    nodes: dict[str, Node],
+    off: list[str],
+    problems: Problems,
+    context: ValidationContext,
 ) -> Entries[Model]:
     entries = {}
     for name, node in nodes.items():
@@ -139,9 +144,9 @@ def _check_unset(table: Node, problems: Problems) -> None:
             problems.add(node, "nothing beneath this sets that key. Check its spelling.")
 
 
-def _check_cycles(context: Mentions, document: Node, files: list[str], problems: Problems) -> None:
+def _check_cycles(context: ValidationContext, document: Node, files: list[str], problems: Problems) -> None:
     """Reports cycles of references, each at the entry in it that the latest file gives: that one closed it."""
-    links = dict(context.links)
+    links = dict(context.acyclic_links)
     rank = {file: index for index, file in enumerate(files)}
     while True:
         try:

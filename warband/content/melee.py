@@ -8,12 +8,18 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from warband.components.abilities import Loadout
-from warband.content.abilities import EQUIPMENT, unheld
-from warband.content.attributes import ATTRIBUTES, unwatched
-from warband.content.document import Key
-from warband.content.effects import EFFECTS, EffectName, needing_a_caller, not_given_an_amount, not_timed_by_caller
-from warband.content.rows import Run, Runs, least_cosine, records
-from warband.content.rulebook import NONE
+from warband.content.abilities import EQUIPMENT, check_abilities_hold_tag
+from warband.content.attributes import ATTRIBUTES, check_attributes_watched
+from warband.content.document import KeyPath
+from warband.content.effects import (
+    EFFECTS,
+    EffectName,
+    check_no_caller_inputs,
+    check_takes_only_amount,
+    check_takes_only_seconds,
+)
+from warband.content.rows import IndexRange, SpanBuilder, min_cosine, to_span
+from warband.content.rulebook import NO_INDEX
 from warband.content.schema import Content, Model, Part, Settings, setting
 from warband.content.tags import tag_names
 from warband.ecs import Span, Vec3, f32, f64, jit, resource, struct, u16
@@ -38,7 +44,7 @@ class Slash(Model):
     damage_scale: float = setting(1.0, "", "Times the weapon's damage.", ge=0, le=1e6)
 
     @model_validator(mode="after")
-    def _spans_the_window(self) -> Self:
+    def _check_keyframe_times(self) -> Self:
         times = [key.at for key in self.keyframes]
         if times[:1] != [0] or times[-1] != 1 or any(b - a < 1e-4 for a, b in pairwise(times)):
             raise ValueError(f"its keyframes are at {times}. Let them rise from 0 to 1.")
@@ -61,7 +67,7 @@ class WeaponSettings(Model):
     slashes: tuple[Slash, ...] = setting(..., "", "Taken in turn.", min_length=1, max_length=100)
 
     @model_validator(mode="after")
-    def _is_in_order(self) -> Self:
+    def _check_slashes_and_times(self) -> Self:
         if all(slash.finisher for slash in self.slashes):
             raise ValueError("every slash is a finisher. Add one that is not.")
         if not self.window_opens + 0.001 <= self.window_closes <= self.ends or self.lunge_ends > self.ends:
@@ -72,7 +78,7 @@ class WeaponSettings(Model):
         return self
 
 
-class MeleeRules(Model):
+class MeleeSettings(Model):
     """The rules that all weapons share."""
 
     friendly_fire: bool = setting(False, "", "Blades hit allies too. They are never picked as targets.")
@@ -84,7 +90,7 @@ class MeleeRules(Model):
 
 
 @struct
-class BladeKey:
+class BladeKeyframe:
     """A compiled keyframe. Each socket is its angle left of forward, its distance from the axis, and its height."""
 
     at: f32
@@ -96,9 +102,9 @@ class BladeKey:
 class SlashRule:
     """One `Slash`, as kernels read it."""
 
-    keys: Run
+    keyframes: IndexRange
     reach: f32  # the furthest that a socket is from the body's axis
-    pace: f32  # of a socket, in metres per hit window
+    max_socket_speed: f32  # of a socket, in metres per hit window
     damage_scale: f32
 
 
@@ -106,10 +112,10 @@ class SlashRule:
 class WeaponRule:
     """One piece of equipment's `WeaponSettings`, as kernels read them."""
 
-    slashes: Run = Run()  # empty for equipment that is not a weapon
-    finishers: Run = Run()
+    slashes: IndexRange = IndexRange()  # empty for equipment that is not a weapon
+    finishers: IndexRange = IndexRange()
     range: f32 = 0.0
-    least_cosine: f32 = 0.0
+    min_cosine: f32 = 0.0
     stops_short: f32 = 0.0
     box_half_size: f32 = 0.0
     damage: f32 = 0.0
@@ -127,7 +133,7 @@ class MeleeTable:
 
     weapons: Span[WeaponRule]  # by row of the equipment
     slashes: Span[SlashRule]
-    keys: Span[BladeKey]
+    keyframes: Span[BladeKeyframe]
     flow_tiers: Span[f32]
     on_kill: Span[u16]  # effects
     on_whiff: Span[u16]
@@ -140,15 +146,15 @@ class MeleeTable:
 
     @jit
     def weapon_of(self, loadout: Loadout) -> int:
-        """The weapon that a character equipped last, or `NONE`."""
-        held = NONE
+        """The weapon that a character equipped last, or `NO_INDEX`."""
+        held = NO_INDEX
         for item in loadout.worn():
             if item < len(self.weapons) and self.weapons[item].slashes.end > 0:
                 held = item
         return held
 
 
-def _slash(slash: Slash, keys: Runs[BladeKey]) -> SlashRule:
+def _compile_slash(slash: Slash, keys: SpanBuilder[BladeKeyframe]) -> SlashRule:
     times = np.array([key.at for key in slash.keyframes])
     forward, right, up = np.array([(key.start, key.end) for key in slash.keyframes]).transpose(2, 0, 1)
     radius = np.hypot(forward, right)
@@ -157,22 +163,22 @@ def _slash(slash: Slash, keys: Runs[BladeKey]) -> SlashRule:
     arc = np.abs(np.diff(angle, axis=0)) * np.maximum(radius[1:], radius[:-1])
     travel = np.sqrt(arc**2 + np.diff(radius, axis=0) ** 2 + np.diff(up, axis=0) ** 2)
     sockets = np.stack([angle, radius, up], axis=-1)
-    run = keys.add(BladeKey(at, Vec3(*start), Vec3(*end)) for at, (start, end) in zip(times, sockets, strict=True))
+    run = keys.add(BladeKeyframe(at, Vec3(*start), Vec3(*end)) for at, (start, end) in zip(times, sockets, strict=True))
     return SlashRule(run, radius.max(), (travel.max(axis=1) / np.diff(times)).max(), slash.damage_scale)
 
 
 def compile_melee(content: Content) -> MeleeTable:
     rules = content[MELEE]
     effect = content[EFFECTS].row
-    slashes = Runs[SlashRule]()
-    keys = Runs[BladeKey]()
+    slashes = SpanBuilder[SlashRule]()
+    keys = SpanBuilder[BladeKeyframe]()
 
     def weapon_rule(weapon: WeaponSettings) -> WeaponRule:
         return WeaponRule(
-            slashes=slashes.add(_slash(slash, keys) for slash in weapon.slashes if not slash.finisher),
-            finishers=slashes.add(_slash(slash, keys) for slash in weapon.slashes if slash.finisher),
+            slashes=slashes.add(_compile_slash(slash, keys) for slash in weapon.slashes if not slash.finisher),
+            finishers=slashes.add(_compile_slash(slash, keys) for slash in weapon.slashes if slash.finisher),
             range=weapon.range,
-            least_cosine=least_cosine(weapon.half_angle_deg),
+            min_cosine=min_cosine(weapon.half_angle_deg),
             stops_short=weapon.stops_short,
             box_half_size=weapon.box_half_size,
             damage=weapon.damage,
@@ -186,13 +192,13 @@ def compile_melee(content: Content) -> MeleeTable:
 
     parts = (equipment.part(WEAPON) for equipment in content[EQUIPMENT].values())
     return MeleeTable(
-        weapons=records(WeaponRule, [weapon_rule(weapon) if weapon else WeaponRule() for weapon in parts]),
-        slashes=records(SlashRule, slashes),
-        keys=records(BladeKey, keys),
-        flow_tiers=records(f32, rules.flow_tiers),
-        on_kill=records(u16, map(effect, rules.on_kill)),
-        on_whiff=records(u16, map(effect, rules.on_whiff)),
-        on_countered=records(u16, map(effect, rules.on_countered)),
+        weapons=to_span(WeaponRule, [weapon_rule(weapon) if weapon else WeaponRule() for weapon in parts]),
+        slashes=to_span(SlashRule, slashes),
+        keyframes=to_span(BladeKeyframe, keys),
+        flow_tiers=to_span(f32, rules.flow_tiers),
+        on_kill=to_span(u16, map(effect, rules.on_kill)),
+        on_whiff=to_span(u16, map(effect, rules.on_whiff)),
+        on_countered=to_span(u16, map(effect, rules.on_countered)),
         weakened=rules.weakened,
         finisher_tag=tag_names(content).row("State.Melee.Finishers"),
         counter_window=effect("counter_window"),
@@ -201,21 +207,21 @@ def compile_melee(content: Content) -> MeleeTable:
     )
 
 
-def _check_weapons(content: Content) -> Iterator[tuple[Key, str]]:
+def _check_weapons(content: Content) -> Iterator[tuple[KeyPath, str]]:
     for name, equipment in content[EQUIPMENT].items():
         if weapon := equipment.part(WEAPON):
-            yield from not_given_an_amount(content, ("equipment", name, "melee", "effect"), weapon.effect)
+            yield from check_takes_only_amount(content, ("equipment", name, "melee", "effect"), weapon.effect)
 
 
-def _check_rules(content: Content) -> Iterator[tuple[Key, str]]:
-    yield from unwatched(content, "flow")
-    yield from unheld(content, "Ability.Strike", "State.Melee.Striking")
-    yield from not_timed_by_caller(content, "counter_window")
+def _check_melee_settings(content: Content) -> Iterator[tuple[KeyPath, str]]:
+    yield from check_attributes_watched(content, "flow")
+    yield from check_abilities_hold_tag(content, "Ability.Strike", "State.Melee.Striking")
+    yield from check_takes_only_seconds(content, "counter_window")
     for key in ("on_kill", "on_whiff", "on_countered"):
-        yield from needing_a_caller(content, ("melee", key), getattr(content[MELEE], key))
+        yield from check_no_caller_inputs(content, ("melee", key), getattr(content[MELEE], key))
     if any(a >= b for a, b in pairwise(content[MELEE].flow_tiers)):
         yield ("melee", "flow_tiers"), "each must be above the one before."
 
 
 WEAPON = Part(EQUIPMENT, "melee", WeaponSettings, _check_weapons)
-MELEE = Settings("melee", MeleeRules, _check_rules)
+MELEE = Settings("melee", MeleeSettings, _check_melee_settings)

@@ -4,13 +4,20 @@ import math
 from collections.abc import Iterator
 
 from warband.components.abilities import Loadout
-from warband.content.abilities import EQUIPMENT, unheld
-from warband.content.attributes import ATTRIBUTES, unwatched
-from warband.content.document import Key
-from warband.content.effects import EFFECTS, CueName, EffectName, SocketName, needing_a_caller, not_timed_by_caller
+from warband.content.abilities import EQUIPMENT, check_abilities_hold_tag
+from warband.content.attributes import ATTRIBUTES, check_attributes_watched
+from warband.content.document import KeyPath
+from warband.content.effects import (
+    EFFECTS,
+    CueName,
+    EffectName,
+    SocketName,
+    check_no_caller_inputs,
+    check_takes_only_seconds,
+)
 from warband.content.movement import MAX_SPEED
-from warband.content.rows import records
-from warband.content.rulebook import NONE
+from warband.content.rows import to_span
+from warband.content.rulebook import NO_INDEX
 from warband.content.schema import Content, Model, Part, setting
 from warband.ecs import Span, f32, i16, i32, jit, resource, struct, u16
 
@@ -41,13 +48,13 @@ class ModuleRule:
     dash_duration: f32 = 0.0
     dash_fov_boost: f32 = 0.0
     double_jump_speed: f32 = 0.0
-    fastest_fall: f32 = math.inf
+    max_fall_speed: f32 = math.inf
     through_characters: bool = False
     locks_heavy_weapons: bool = False
     recharge: u16 = 0
-    socket: i16 = NONE
-    dash_cue: i32 = NONE
-    double_jump_cue: i32 = NONE
+    socket: i16 = NO_INDEX
+    dash_cue: i32 = NO_INDEX
+    double_jump_cue: i32 = NO_INDEX
 
 
 @resource
@@ -55,7 +62,7 @@ class MobilityTable:
     """The compiled mobility content."""
 
     modules: Span[ModuleRule]  # by row of the equipment
-    slowest_brake: f32  # a slower fall skips the check of the body's equipment
+    min_brake_speed: f32  # a slower fall skips the check of the body's equipment
     charges: u16  # attributes
     max_charges: u16
     double_jumped: u16  # effects
@@ -63,15 +70,15 @@ class MobilityTable:
 
     @jit
     def module_of(self, loadout: Loadout) -> int:
-        """The module that a character equipped last, or `NONE`."""
-        worn = NONE
+        """The module that a character equipped last, or `NO_INDEX`."""
+        worn = NO_INDEX
         for item in loadout.worn():
             if item < len(self.modules) and self.modules[item].is_module:
                 worn = item
         return worn
 
 
-def _rule(content: Content, module: ModuleSettings | None) -> ModuleRule:
+def _compile_module(content: Content, module: ModuleSettings | None) -> ModuleRule:
     if module is None:
         return ModuleRule()
     return ModuleRule(
@@ -80,7 +87,7 @@ def _rule(content: Content, module: ModuleSettings | None) -> ModuleRule:
         dash_duration=module.dash_duration,
         dash_fov_boost=module.dash_fov_boost_deg,
         double_jump_speed=module.double_jump_speed,
-        fastest_fall=module.fall_brake_speed if module.fall_brake else math.inf,
+        max_fall_speed=module.fall_brake_speed if module.fall_brake else math.inf,
         through_characters=module.dash_through_characters,
         locks_heavy_weapons=module.dash_locks_heavy_weapons,
         recharge=content[EFFECTS].row(module.recharge),
@@ -91,10 +98,10 @@ def _rule(content: Content, module: ModuleSettings | None) -> ModuleRule:
 
 
 def compile_mobility(content: Content) -> MobilityTable:
-    rules = [_rule(content, equipment.part(MODULE)) for equipment in content[EQUIPMENT].values()]
+    rules = [_compile_module(content, equipment.part(MODULE)) for equipment in content[EQUIPMENT].values()]
     return MobilityTable(
-        modules=records(ModuleRule, rules),
-        slowest_brake=min((rule.fastest_fall for rule in rules), default=math.inf),
+        modules=to_span(ModuleRule, rules),
+        min_brake_speed=min((rule.max_fall_speed for rule in rules), default=math.inf),
         charges=content[ATTRIBUTES].row("dash_charges"),
         max_charges=content[ATTRIBUTES].row("max_dash_charges"),
         double_jumped=content[EFFECTS].row("double_jumped"),
@@ -102,13 +109,13 @@ def compile_mobility(content: Content) -> MobilityTable:
     )
 
 
-def _check(content: Content) -> Iterator[tuple[Key, str]]:
-    yield from unwatched(content, "dash_charges", "max_dash_charges")
-    yield from unheld(content, "Ability.Dash", "State.Dashing")
-    yield from not_timed_by_caller(content, "heavy_weapons_locked")
+def _check_mobility(content: Content) -> Iterator[tuple[KeyPath, str]]:
+    yield from check_attributes_watched(content, "dash_charges", "max_dash_charges")
+    yield from check_abilities_hold_tag(content, "Ability.Dash", "State.Dashing")
+    yield from check_takes_only_seconds(content, "heavy_weapons_locked")
     for name, equipment in content[EQUIPMENT].items():
         if module := equipment.part(MODULE):
-            yield from needing_a_caller(content, ("equipment", name, "mobility", "recharge"), [module.recharge])
+            yield from check_no_caller_inputs(content, ("equipment", name, "mobility", "recharge"), [module.recharge])
 
 
-MODULE = Part(EQUIPMENT, "mobility", ModuleSettings, _check)
+MODULE = Part(EQUIPMENT, "mobility", ModuleSettings, _check_mobility)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.components.body import Blocking
-from warband.components.mounts import Surroundings
+from warband.components.mounts import MountEnvironment
 from warband.components.riders import MAX_MOUNT_KINDS, NO_KIND
 from warband.content.kinds import KINDS, Kind
 from warband.content.mounts import (
@@ -17,26 +17,26 @@ from warband.content.mounts import (
     MOUNTS,
     RIDER,
     SKINS,
-    Aquatic,
-    Contract,
-    Flying,
-    Following,
-    Ground,
+    AquaticSettings,
+    FlyingSettings,
+    FollowingSettings,
+    GroundSettings,
+    MountProfile,
     MountSettings,
-    Profile,
+    MovementContract,
     RiderSettings,
-    Temperament,
+    TemperamentSettings,
     mount_kinds,
     top_speed,
 )
-from warband.content.movement import movement_of
-from warband.content.rows import least_cosine
+from warband.content.movement import movement_settings_of
+from warband.content.rows import min_cosine
 from warband.content.schema import Content, Model
 from warband.ecs import Point, Span, Vec3, f32, f64, heading, jit, resource, struct, u16, u64
 from warband.spatial import Capsule, Level, Volume, VolumeKind
 
 T = TypeVar("T")
-WORDS = MAX_MOUNT_KINDS // 64  # 64-bit words in a set of entitlements
+ENTITLEMENT_WORDS = MAX_MOUNT_KINDS // 64  # 64-bit words in a set of entitlements
 
 
 @struct
@@ -111,9 +111,9 @@ class MountRule:
     """One kind of mount, as kernels read it."""
 
     kind: u16
-    number: u16  # its index among the mount kinds
-    profile: Profile
-    contract: Contract
+    mount_index: u16  # its index among the mount kinds
+    profile: MountProfile
+    contract: MovementContract
     blocking: Blocking
     radius: f32
     height: f32
@@ -122,9 +122,9 @@ class MountRule:
     envelope_height: f32
     turn_footprint: f32
     top_speed: f32
-    sprint_pace: f32  # times the top speed
+    sprint_factor: f32  # times the top speed
     standing_turn: f32
-    flat_out_turn: f32
+    top_speed_turn: f32
     acceleration: f32
     braking: f32
     friction: f32  # the greater of its two
@@ -161,11 +161,11 @@ class MountTable:
     """The compiled mounts content."""
 
     rules: Span[MountRule]
-    numbers: Span[u16]  # by `Body.kind`: its row of `rules`, or NO_KIND
-    entitlements: Span[u64]  # WORDS for each kind: what it owns with no `Stable`
+    mount_indices: Span[u16]  # by `Body.kind`: its row of `rules`, or NO_KIND
+    entitlements: Span[u64]  # WORDS for each kind: what it owns with no `OwnedMounts`
     skins: Span[u16]  # the kind that each is for
-    volumes: Span[Surroundings]  # the mount rules of each of the level's volumes
-    summit: f64  # the height of the level's highest point
+    volumes: Span[MountEnvironment]  # the mount rules of each of the level's volumes
+    level_top: f64  # the height of the level's highest point
     seed: u64
     calm_time: f32
     reach: f32
@@ -174,12 +174,12 @@ class MountTable:
     recovery_time: f32
 
     @jit
-    def of(self, kind: int) -> MountRule:
-        return self.rules[self.numbers[kind]]
+    def rule_of(self, kind: int) -> MountRule:
+        return self.rules[self.mount_indices[kind]]
 
     @jit
-    def is_born_entitled(self, kind: int, number: int) -> bool:
-        return self.entitlements[kind * WORDS + (number >> 6)] >> u64(number & 63) & 1 != 0
+    def is_entitled_by_default(self, kind: int, number: int) -> bool:
+        return self.entitlements[kind * ENTITLEMENT_WORDS + (number >> 6)] >> u64(number & 63) & 1 != 0
 
 
 def compile_mounts(content: Content, level: Level, seed: int) -> MountTable:
@@ -189,44 +189,44 @@ def compile_mounts(content: Content, level: Level, seed: int) -> MountTable:
     riders = [kind.part(RIDER) or RiderSettings() for kind in kinds.values()]
     owned = [[numbers[name] for name in (rider.summons, *rider.owns) if name] for rider in riders]
     tables: dict[str, Any] = {
-        "rules": [_rule(kinds.row(name), numbers[name], kinds[name], mount) for name, mount in mounts.items()],
-        "numbers": np.array([numbers.get(name, NO_KIND) for name in kinds], np.uint16),
+        "rules": [_compile_mount(kinds.row(name), numbers[name], kinds[name], mount) for name, mount in mounts.items()],
+        "mount_indices": np.array([numbers.get(name, NO_KIND) for name in kinds], np.uint16),
         "entitlements": np.array([entitlement_words(each) for each in owned], np.uint64).ravel(),
         "skins": np.array([kinds.row(skin.kind) for skin in content[SKINS].values()], np.uint16),
-        "volumes": [_surroundings_of(volume, content) for volume in level.volumes],
+        "volumes": [_compile_volume(volume, content) for volume in level.volumes],
     }
-    return _from_settings(MountTable, content[MOUNTS], **tables, summit=float(level.bounds[1][2]), seed=seed)
+    return _from_settings(MountTable, content[MOUNTS], **tables, level_top=float(level.bounds[1][2]), seed=seed)
 
 
 def entitlement_words(numbers: Iterable[int]) -> NDArray[np.uint64]:
-    """The bit set of these mounts, as `Stable.entitled` holds it."""
+    """The bit set of these mounts, as `OwnedMounts.entitled` holds it."""
     bits = np.zeros(MAX_MOUNT_KINDS, np.uint8)
     bits[list(numbers)] = 1
     return np.packbits(bits, bitorder="little").view(np.uint64)
 
 
-def _rule(row: int, number: int, kind: Kind, mount: MountSettings) -> MountRule:
-    moves = movement_of(kind)
+def _compile_mount(row: int, number: int, kind: Kind, mount: MountSettings) -> MountRule:
+    moves = movement_settings_of(kind)
     top = top_speed(kind, mount)
     derived = {
         "kind": row,
-        "number": number,
+        "mount_index": number,
         "contract": mount.contract,
         "seat": Vec3(*mount.seat),
         "envelope_radius": mount.envelope_radius or kind.radius,
         "top_speed": top,
-        "sprint_pace": (mount.sprint_speed or top) / top,
+        "sprint_factor": (mount.sprint_speed or top) / top,
         "standing_turn": math.radians(mount.standing_turn_deg),
-        "flat_out_turn": math.radians(mount.flat_out_turn_deg),
-        "walkable": least_cosine(moves.walkable_angle_deg),
+        "top_speed_turn": math.radians(mount.flat_out_turn_deg),
+        "walkable": min_cosine(moves.walkable_angle_deg),
         "friction": max(moves.ground_friction, moves.fluid_friction),
         "hard_landing": _from_settings(LandingRule, mount.hard_landing),
         "gaits": _from_settings(GaitRule, mount.gaits),
-        "ground": _from_settings(GroundRule, mount.ground or Ground()),
-        "flying": _from_settings(FlyingRule, mount.flying or Flying()),
-        "aquatic": _from_settings(AquaticRule, mount.aquatic or Aquatic()),
-        "following": _from_settings(FollowingRule, mount.following or Following()),
-        "temperament": _from_settings(TemperamentRule, mount.temperament or Temperament()),
+        "ground": _from_settings(GroundRule, mount.ground or GroundSettings()),
+        "flying": _from_settings(FlyingRule, mount.flying or FlyingSettings()),
+        "aquatic": _from_settings(AquaticRule, mount.aquatic or AquaticSettings()),
+        "following": _from_settings(FollowingRule, mount.following or FollowingSettings()),
+        "temperament": _from_settings(TemperamentRule, mount.temperament or TemperamentSettings()),
     }
     return _from_settings(MountRule, kind, moves, mount, **derived)
 
@@ -236,11 +236,11 @@ def _from_settings(rule: type[T], *settings: Model, **derived: Any) -> T:
     return rule(**{field.name: values[field.name] for field in fields(rule)})  # type: ignore[arg-type]
 
 
-def _surroundings_of(volume: Volume, content: Content) -> Surroundings:
+def _compile_volume(volume: Volume, content: Content) -> MountEnvironment:
     if volume.kind == VolumeKind.WATER and volume.name in content[CURRENTS]:
-        return Surroundings(current=Vec3(*content[CURRENTS][volume.name].velocity))
+        return MountEnvironment(current=Vec3(*content[CURRENTS][volume.name].velocity))
     tag = f"{volume.tag}." if volume.kind == VolumeKind.ZONE else ""
-    return Surroundings(
+    return MountEnvironment(
         no_summon=tag.startswith("Zone.NoSummon."),
         force_dismount=tag.startswith("Zone.ForceDismount."),
         no_fly=tag.startswith("Zone.NoFly."),

@@ -9,19 +9,19 @@ from pydantic import Field, model_validator
 
 from warband.components.riders import MAX_MOUNT_KINDS
 from warband.content.abilities import CHARACTER, EQUIPMENT, FallDamage
-from warband.content.document import Key
+from warband.content.document import KeyPath
 from warband.content.kinds import KINDS, Kind
-from warband.content.movement import MAX_SPEED, MovementSettings, movement_of
+from warband.content.movement import MAX_SPEED, MovementSettings, movement_settings_of
 from warband.content.references import Ref
 from warband.content.schema import Content, Model, Part, Section, Settings, setting
 
 KindName = Annotated[str, Ref("kinds")]
-Speed = Annotated[float, Field(ge=-MAX_SPEED, le=MAX_SPEED)]
-Violations = Iterator[tuple[Key, str]]
-MOST = 1e6
+_Speed = Annotated[float, Field(ge=-MAX_SPEED, le=MAX_SPEED)]
+_Violations = Iterator[tuple[KeyPath, str]]
+_MAX_SETTING = 1e6
 
 
-class Profile(StrEnum):
+class MountProfile(StrEnum):
     """How much state a mount has: none beyond a ride, a persistent record, or a temperament too."""
 
     EPHEMERAL_UTILITY = "ephemeral_utility"
@@ -29,7 +29,7 @@ class Profile(StrEnum):
     DEEP_ANIMAL = "deep_animal"
 
 
-class Contract(StrEnum):
+class MovementContract(StrEnum):
     """A mount's type of locomotion."""
 
     GROUND = "ground"
@@ -37,132 +37,150 @@ class Contract(StrEnum):
     AQUATIC = "aquatic"
 
 
-def _amount(default: float, unit: str, description: str) -> Any:
-    return setting(default, unit, description, gt=0, le=MOST)
+def _positive_setting(default: float, unit: str, description: str) -> Any:
+    return setting(default, unit, description, gt=0, le=_MAX_SETTING)
 
 
-def _seconds(default: float, description: str) -> Any:
-    return setting(default, "s", description, le=MOST)
+def _seconds_setting(default: float, description: str) -> Any:
+    return setting(default, "s", description, le=_MAX_SETTING)
 
 
-def _fraction(default: float, description: str) -> Any:
+def _fraction_setting(default: float, description: str) -> Any:
     return setting(default, "", description, ge=0, le=1)
 
 
-class Ground(Model):
+class GroundSettings(Model):
     """The settings of a ground mount, which runs and jumps."""
 
-    jump_buffer: float = _seconds(0.15, "How long before it lands a press of jump counts. Too low: lost presses.")
-    coyote_time: float = _seconds(0.12, "How long after leaving a ledge it can still jump. Too high: jumps on air.")
-    wading_pace: float = _fraction(0.4, "Its speed factor in water that is almost deep enough to swim in.")
+    jump_buffer: float = _seconds_setting(
+        0.15, "How long before it lands a press of jump counts. Too low: lost presses."
+    )
+    coyote_time: float = _seconds_setting(
+        0.12, "How long after leaving a ledge it can still jump. Too high: jumps on air."
+    )
+    wading_pace: float = _fraction_setting(0.4, "Its speed factor in water that is almost deep enough to swim in.")
 
 
-class Flying(Model):
+class FlyingSettings(Model):
     """The settings of a flying mount, which walks, takes off on `jump`, and flies at its movement's `fly_speed`."""
 
-    take_off_speed: float = _amount(6.0, "m/s", "Upward speed as it leaves the floor. Too low: lands again at once.")
-    climb_speed: float = _amount(6.0, "m/s", "How fast the stick's `up` takes it up or down.")
-    glide_speed: float = _amount(10.0, "m/s", "Its forward speed with no stick.")
-    sink_speed: float = _amount(2.0, "m/s", "How fast it loses height then. Too low: never comes down.")
-    ceiling: float = _amount(60.0, "m", "How far it can fly above the highest point of the level.")
-    crash_speed: float = _amount(10.0, "m/s", "Losing more speed than this in one impact throws the rider.")
-    crash_damage: float = setting(25.0, "health", "What that costs the rider.", ge=0, le=MOST)
+    take_off_speed: float = _positive_setting(
+        6.0, "m/s", "Upward speed as it leaves the floor. Too low: lands again at once."
+    )
+    climb_speed: float = _positive_setting(6.0, "m/s", "How fast the stick's `up` takes it up or down.")
+    glide_speed: float = _positive_setting(10.0, "m/s", "Its forward speed with no stick.")
+    sink_speed: float = _positive_setting(2.0, "m/s", "How fast it loses height then. Too low: never comes down.")
+    ceiling: float = _positive_setting(60.0, "m", "How far it can fly above the highest point of the level.")
+    crash_speed: float = _positive_setting(10.0, "m/s", "Losing more speed than this in one impact throws the rider.")
+    crash_damage: float = setting(25.0, "health", "What that costs the rider.", ge=0, le=_MAX_SETTING)
 
 
-class Aquatic(Model):
+class AquaticSettings(Model):
     """The settings of an aquatic mount, which swims at its movement's `swim_speed` and never leaves the water."""
 
-    draught: float = _amount(0.8, "m", "The least depth that it swims into. Too high: stops far from the shore.")
-    shore_reach: float = _amount(1.5, "m", "How far beyond its nose the rider can step ashore.")
+    draught: float = _positive_setting(
+        0.8, "m", "The least depth that it swims into. Too high: stops far from the shore."
+    )
+    shore_reach: float = _positive_setting(1.5, "m", "How far beyond its nose the rider can step ashore.")
 
 
-class Gaits(Model):
+class GaitSettings(Model):
     """Gait thresholds, as fractions of its top speed without sprinting. Gait never sets speed."""
 
-    walk_from: float = _amount(0.03, "", "Slower than this it is idle.")
-    run_from: float = _amount(0.45, "", "Slower than this it walks.")
-    sprint_from: float = _amount(1.15, "", "Slower than this it runs.")
-    hysteresis: float = _fraction(0.08, "It keeps a gait until it is this fraction slower. Too low: flickers.")
-    walk_stride: float = _amount(1.8, "m", "The distance that one cycle of the walk covers.")
-    run_stride: float = _amount(4.0, "m", "The same for the run.")
-    sprint_stride: float = _amount(6.0, "m", "The same for the sprint.")
+    walk_from: float = _positive_setting(0.03, "", "Slower than this it is idle.")
+    run_from: float = _positive_setting(0.45, "", "Slower than this it walks.")
+    sprint_from: float = _positive_setting(1.15, "", "Slower than this it runs.")
+    hysteresis: float = _fraction_setting(0.08, "It keeps a gait until it is this fraction slower. Too low: flickers.")
+    walk_stride: float = _positive_setting(1.8, "m", "The distance that one cycle of the walk covers.")
+    run_stride: float = _positive_setting(4.0, "m", "The same for the run.")
+    sprint_stride: float = _positive_setting(6.0, "m", "The same for the sprint.")
 
     @model_validator(mode="after")
-    def _are_in_order(self) -> Self:
+    def _check_order(self) -> Self:
         if not self.walk_from < self.run_from < self.sprint_from:
             raise ValueError("`walk_from`, `run_from` and `sprint_from` must rise in that order.")
         return self
 
 
-class Following(Model):
+class FollowingSettings(Model):
     """How a companion keeps up with its owner."""
 
-    distance: float = _amount(3.0, "m", "How near it comes. Too low: gets in the way.")
-    lost_beyond: float = _amount(50.0, "m", "Further from its owner than this, it is recovered.")
-    patience: float = _seconds(4.0, "How long it may be stuck, or take to come when called, before it is recovered.")
+    distance: float = _positive_setting(3.0, "m", "How near it comes. Too low: gets in the way.")
+    lost_beyond: float = _positive_setting(50.0, "m", "Further from its owner than this, it is recovered.")
+    patience: float = _seconds_setting(
+        4.0, "How long it may be stuck, or take to come when called, before it is recovered."
+    )
     revived_health: float = setting(0.5, "", "Its health fraction when called after dying.", gt=0, le=1)
 
 
-class Temperament(Model):
+class TemperamentSettings(Model):
     """A deep animal's stamina, fear, bond and injury, each of which runs from 0 to 1."""
 
-    sprint_time: float = _amount(8.0, "s", "How long full stamina lasts at a sprint.")
-    rest_time: float = _amount(12.0, "s", "How long it takes to get it all back.")
-    jump_stamina: float = _fraction(0.15, "What a jump costs.")
-    second_wind: float = _fraction(0.3, "Once exhausted, it needs this much before it sprints or jumps again.")
-    fright: float = _fraction(0.02, "The fear from each point of damage to it or its rider.")
-    calming_time: float = _amount(10.0, "s", "How long full fear takes to pass.")
-    courage: float = _fraction(0.3, "With more fear than this, and no bond, it refuses a fight or a rider.")
-    fight_distance: float = _amount(6.0, "m", "While afraid, it goes no nearer than this to an enemy.")
-    bonding_time: float = _amount(600.0, "s", "The time under its rider that makes a full bond.")
-    stranger_agility: float = _fraction(0.6, "The factor on its turning rates with no bond.")
-    lame_from: float = _fraction(
+    sprint_time: float = _positive_setting(8.0, "s", "How long full stamina lasts at a sprint.")
+    rest_time: float = _positive_setting(12.0, "s", "How long it takes to get it all back.")
+    jump_stamina: float = _fraction_setting(0.15, "What a jump costs.")
+    second_wind: float = _fraction_setting(0.3, "Once exhausted, it needs this much before it sprints or jumps again.")
+    fright: float = _fraction_setting(0.02, "The fear from each point of damage to it or its rider.")
+    calming_time: float = _positive_setting(10.0, "s", "How long full fear takes to pass.")
+    courage: float = _fraction_setting(0.3, "With more fear than this, and no bond, it refuses a fight or a rider.")
+    fight_distance: float = _positive_setting(6.0, "m", "While afraid, it goes no nearer than this to an enemy.")
+    bonding_time: float = _positive_setting(600.0, "s", "The time under its rider that makes a full bond.")
+    stranger_agility: float = _fraction_setting(0.6, "The factor on its turning rates with no bond.")
+    lame_from: float = _fraction_setting(
         0.75, "With this much injury it refuses a rider. Injury is the fraction of health lost."
     )
-    injured_pace: float = _fraction(0.5, "Its speed factor at full injury.")
-    healing_time: float = _amount(300.0, "s", "How long full injury takes to heal, in the world.")
-    cliff: float = _amount(2.5, "m", "It refuses a drop of more than this.")
+    injured_pace: float = _fraction_setting(0.5, "Its speed factor at full injury.")
+    healing_time: float = _positive_setting(300.0, "s", "How long full injury takes to heal, in the world.")
+    cliff: float = _positive_setting(2.5, "m", "It refuses a drop of more than this.")
 
 
 class MountSettings(Model):
     """The mount properties of a kind."""
 
-    profile: Profile = setting(..., "", "Whether it outlasts a ride, and whether it has a temperament.")
+    profile: MountProfile = setting(..., "", "Whether it outlasts a ride, and whether it has a temperament.")
     rig: str = setting("", "", "The skeleton that its skins must be made for, as the host game names it.")
     seat: tuple[float, float, float] = setting((0, 0, 0.94), "m", "The rider's feet: [forward, right, up] of its own.")
     envelope_radius: float | None = setting(None, "m", "Of mount and rider. By default it is its own.", gt=0, le=10)
     envelope_height: float = setting(2.7, "m", "Of mount and rider: the headroom at doors and summons.", gt=0, le=40)
-    turn_footprint: float = _amount(1.2, "m", "The radius of the ground that it needs to turn on, for planning.")
+    turn_footprint: float = _positive_setting(
+        1.2, "m", "The radius of the ground that it needs to turn on, for planning."
+    )
     sprint_speed: float | None = setting(None, "m/s", "Top speed while sprinting, if it can.", gt=0, le=MAX_SPEED)
-    standing_turn_deg: float = _amount(360.0, "degrees/s", "How fast it turns on the spot.")
-    flat_out_turn_deg: float = _amount(90.0, "degrees/s", "How fast it turns at its highest speed.")
-    summon_time: float = _seconds(0.1, "From the request to the rider being seated.")
-    mounting_time: float = _seconds(0.2, "From then until it is `mounted`.")
-    rein_in_time: float = _seconds(0.2, "From a request to dismount to the rider stepping down.")
-    dismounting_time: float = _seconds(0.1, "From then until it is `on_foot`.")
+    standing_turn_deg: float = _positive_setting(360.0, "degrees/s", "How fast it turns on the spot.")
+    flat_out_turn_deg: float = _positive_setting(90.0, "degrees/s", "How fast it turns at its highest speed.")
+    summon_time: float = _seconds_setting(0.1, "From the request to the rider being seated.")
+    mounting_time: float = _seconds_setting(0.2, "From then until it is `mounted`.")
+    rein_in_time: float = _seconds_setting(0.2, "From a request to dismount to the rider stepping down.")
+    dismounting_time: float = _seconds_setting(0.1, "From then until it is `on_foot`.")
     hard_landing: FallDamage = setting({"safe_speed": 10}, "", "What landing too fast costs the rider.")
-    gaits: Gaits = setting({}, "", "Its gaits, for animation.")
-    ground: Ground | None = setting(None, "", "The ground contract, which is the default.")
-    flying: Flying | None = setting(None, "", "The flying contract.")
-    aquatic: Aquatic | None = setting(None, "", "The aquatic contract.")
-    following: Following | None = setting(None, "", "For a `persistent_companion` or a `deep_animal`.")
-    temperament: Temperament | None = setting(None, "", "For a `deep_animal`.")
+    gaits: GaitSettings = setting({}, "", "Its gaits, for animation.")
+    ground: GroundSettings | None = setting(None, "", "The ground contract, which is the default.")
+    flying: FlyingSettings | None = setting(None, "", "The flying contract.")
+    aquatic: AquaticSettings | None = setting(None, "", "The aquatic contract.")
+    following: FollowingSettings | None = setting(None, "", "For a `persistent_companion` or a `deep_animal`.")
+    temperament: TemperamentSettings | None = setting(None, "", "For a `deep_animal`.")
 
     @property
-    def contract(self) -> Contract:
-        return Contract.FLYING if self.flying else Contract.AQUATIC if self.aquatic else Contract.GROUND
+    def contract(self) -> MovementContract:
+        return (
+            MovementContract.FLYING
+            if self.flying
+            else MovementContract.AQUATIC
+            if self.aquatic
+            else MovementContract.GROUND
+        )
 
     @property
-    def persists(self) -> bool:
-        return self.profile != Profile.EPHEMERAL_UTILITY
+    def is_persistent(self) -> bool:
+        return self.profile != MountProfile.EPHEMERAL_UTILITY
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        if len(given := [name for name in Contract if getattr(self, name)]) > 1:
+    def _check_consistent(self) -> Self:
+        if len(given := [name for name in MovementContract if getattr(self, name)]) > 1:
             raise ValueError(f"it has both `{given[0]}` and `{given[1]}`. Keep one; `unset` drops an inherited one.")
-        if self.following and not self.persists:
+        if self.following and not self.is_persistent:
             raise ValueError("an `ephemeral_utility` does not follow. Remove `following`, or change the `profile`.")
-        if self.temperament and self.profile != Profile.DEEP_ANIMAL:
+        if self.temperament and self.profile != MountProfile.DEEP_ANIMAL:
             raise ValueError("only a `deep_animal` has a `temperament`. Remove it, or change the `profile`.")
         return self
 
@@ -186,7 +204,7 @@ class Skin(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _changes_only_looks(cls, given: object) -> object:
+    def _check_only_cosmetic(cls, given: object) -> object:
         gameplay = {"mount", "movement", "character", *Kind.model_fields, *MountSettings.model_fields}
         gameplay |= set(MovementSettings.model_fields)
         if isinstance(given, dict) and (keys := gameplay.intersection(given) - {"description", *cls.model_fields}):
@@ -194,21 +212,25 @@ class Skin(Model):
         return given
 
 
-class Current(Model):
+class WaterCurrent(Model):
     """The flow of each water volume that has this entry's name as its `name`."""
 
-    velocity: tuple[Speed, Speed, Speed] = setting(..., "m/s", "How fast it carries an aquatic mount along.")
+    velocity: tuple[_Speed, _Speed, _Speed] = setting(..., "m/s", "How fast it carries an aquatic mount along.")
 
 
-class MountRules(Model):
+class SharedMountSettings(Model):
     """The rules that all mounts share."""
 
-    calm_time: float = _seconds(3.0, "How long after dealing or taking damage nobody can mount.")
-    reach: float = _amount(2.0, "m", "The widest gap across which a standing mount can be mounted.")
-    last_safe_within: float = _amount(5.0, "m", "The furthest that an exit to the last safe spot may be.")
-    travel_distance: float = _amount(10.0, "m", "Placing a ridden mount further away than this ends the ride.")
-    eye_height: float = _fraction(0.93, "How far up a standing body its view anchor is.")
-    recovery_time: float = _seconds(0.5, "How long a rider that went to the recovery anchor stays `recovering`.")
+    calm_time: float = _seconds_setting(3.0, "How long after dealing or taking damage nobody can mount.")
+    reach: float = _positive_setting(2.0, "m", "The widest gap across which a standing mount can be mounted.")
+    last_safe_within: float = _positive_setting(5.0, "m", "The furthest that an exit to the last safe spot may be.")
+    travel_distance: float = _positive_setting(
+        10.0, "m", "Placing a ridden mount further away than this ends the ride."
+    )
+    eye_height: float = _fraction_setting(0.93, "How far up a standing body its view anchor is.")
+    recovery_time: float = _seconds_setting(
+        0.5, "How long a rider that went to the recovery anchor stays `recovering`."
+    )
 
 
 def mount_kinds(content: Content) -> dict[str, MountSettings]:
@@ -218,11 +240,11 @@ def mount_kinds(content: Content) -> dict[str, MountSettings]:
 
 def top_speed(kind: Kind, mount: MountSettings) -> float:
     """A mount's top speed without sprinting, in its own type of locomotion."""
-    moves = movement_of(kind)
+    moves = movement_settings_of(kind)
     return moves.fly_speed if mount.flying else moves.swim_speed if mount.aquatic else moves.walk_speed
 
 
-def _check_shapes(kind: Kind, mount: MountSettings) -> Violations:
+def _check_shapes(kind: Kind, mount: MountSettings) -> _Violations:
     radius = mount.envelope_radius or kind.radius
     (forward, right, up) = mount.seat
     if radius < kind.radius:
@@ -235,11 +257,11 @@ def _check_shapes(kind: Kind, mount: MountSettings) -> Violations:
         yield ("aquatic", "draught"), f"is too shallow for it to swim in. Give {0.6 * kind.height:g} or more."
 
 
-def _check_profile(content: Content, kind: Kind, mount: MountSettings) -> Violations:
+def _check_profile(content: Content, kind: Kind, mount: MountSettings) -> _Violations:
     character = kind.part(CHARACTER)
-    if mount.persists and not character:
+    if mount.is_persistent and not character:
         yield ("profile",), f"a `{mount.profile}` has health. Give the kind a `character` table."
-    if character and not mount.persists:
+    if character and not mount.is_persistent:
         yield ("profile",), "an `ephemeral_utility` has no health. Remove the kind's `character` table."
     if character and any(
         item.effects for item in (character, *map(content[EQUIPMENT].get, character.equipment.values()))
@@ -247,7 +269,7 @@ def _check_profile(content: Content, kind: Kind, mount: MountSettings) -> Violat
         yield ("profile",), "a companion is rebuilt from its record, and starts with no `effects`. Remove them."
 
 
-def _check_mounts(content: Content) -> Violations:
+def _check_mounts(content: Content) -> _Violations:
     for number, (name, mount) in enumerate(mount_kinds(content).items()):
         kind = content[KINDS][name]
         here = ("kinds", name, "mount")
@@ -261,7 +283,7 @@ def _check_mounts(content: Content) -> Violations:
             yield here, f"at most {MAX_MOUNT_KINDS:,} kinds can be mounts. Make some of them skins."
 
 
-def _check_riders(content: Content) -> Violations:
+def _check_riders(content: Content) -> _Violations:
     mounts = mount_kinds(content)
     for name, kind in content[KINDS].items():
         if not (rider := kind.part(RIDER)):
@@ -276,7 +298,7 @@ def _check_riders(content: Content) -> Violations:
             yield (*here, "skin"), f"is a skin for {fits!r}, which is not what it `summons`. Name another."
 
 
-def _check_skins(content: Content) -> Violations:
+def _check_skins(content: Content) -> _Violations:
     for name, skin in content[SKINS].items():
         if not (mount := content[KINDS][skin.kind].part(MOUNT)):
             yield ("skins", name, "kind"), f"{skin.kind!r} is no mount. Name a kind that has a `mount` table."
@@ -287,5 +309,5 @@ def _check_skins(content: Content) -> Violations:
 MOUNT = Part(KINDS, "mount", MountSettings, _check_mounts)
 RIDER = Part(KINDS, "rider", RiderSettings, _check_riders)
 SKINS = Section("skins", Skin, _check_skins)
-CURRENTS = Section("currents", Current)
-MOUNTS = Settings("mounts", MountRules)
+CURRENTS = Section("currents", WaterCurrent)
+MOUNTS = Settings("mounts", SharedMountSettings)

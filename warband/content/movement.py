@@ -5,27 +5,29 @@ from typing import Any
 import numpy as np
 
 from warband.content.kinds import KINDS, Kind
-from warband.content.rows import least_cosine
+from warband.content.rows import min_cosine
 from warband.content.schema import Content, Model, Part, setting
 from warband.ecs import Span, dtype_of, f32, resource, struct
 
 MAX_SPEED = 10_000  # m/s
 
 
-def _speed(default: float, description: str) -> Any:
+def _speed_setting(default: float, description: str) -> Any:
     return setting(default, "m/s", description, ge=0, le=MAX_SPEED)
 
 
 class MovementSettings(Model):
     """How a kind moves. A kind without this table uses the defaults."""
 
-    walk_speed: float = _speed(6.0, "Top speed on foot, and sideways while falling. Too high: overshoots its goals.")
-    crouch_speed: float = _speed(3.0, "Top speed while crouched. Too high: crouching costs nothing.")
-    swim_speed: float = _speed(3.0, "Top speed in water. Too low: slow to surface and to climb out.")
-    fly_speed: float = _speed(6.0, "Top speed while flying. Too high: hard to land on a spot.")
-    jump_speed: float = _speed(4.2, "Upward speed of a jump. Too low: clears nothing. Too high: floaty.")
-    terminal_speed: float = _speed(40.0, "The fastest fall. Too low: floaty falls.")
-    parting_speed: float = _speed(3.0, "Depenetration speed between bodies. Too low: merges. Too high: pops.")
+    walk_speed: float = _speed_setting(
+        6.0, "Top speed on foot, and sideways while falling. Too high: overshoots its goals."
+    )
+    crouch_speed: float = _speed_setting(3.0, "Top speed while crouched. Too high: crouching costs nothing.")
+    swim_speed: float = _speed_setting(3.0, "Top speed in water. Too low: slow to surface and to climb out.")
+    fly_speed: float = _speed_setting(6.0, "Top speed while flying. Too high: hard to land on a spot.")
+    jump_speed: float = _speed_setting(4.2, "Upward speed of a jump. Too low: clears nothing. Too high: floaty.")
+    terminal_speed: float = _speed_setting(40.0, "The fastest fall. Too low: floaty falls.")
+    parting_speed: float = _speed_setting(3.0, "Depenetration speed between bodies. Too low: merges. Too high: pops.")
     acceleration: float = setting(
         20.48, "m/s2", "How fast the stick adds speed. Too low: sluggish. Too high: weightless.", ge=0, le=1e6
     )
@@ -71,12 +73,12 @@ class MovementSettings(Model):
 MOVEMENT = Part(KINDS, "movement", MovementSettings, implied=True)
 
 
-def movement_of(kind: Kind) -> MovementSettings:
+def movement_settings_of(kind: Kind) -> MovementSettings:
     return kind.part(MOVEMENT) or MovementSettings()
 
 
 @struct
-class Tuning:
+class MovementRule:
     """One kind's `MovementSettings`, as kernels read them."""
 
     walk_speed: f32
@@ -106,14 +108,14 @@ class Tuning:
 class MovementTable:
     """The compiled movement content."""
 
-    kinds: Span[Tuning]  # by `Body.kind`
+    kinds: Span[MovementRule]  # by `Body.kind`
 
 
 def compile_movement(content: Content) -> MovementTable:
-    rows: Any = np.zeros(len(content[KINDS]), dtype_of(Tuning))
+    rows: Any = np.zeros(len(content[KINDS]), dtype_of(MovementRule))
     for row, kind in zip(rows, content[KINDS].values(), strict=True):
-        values = movement_of(kind).model_dump() | {"radius": kind.radius, "height": kind.height}
-        values["walkable"] = least_cosine(values.pop("walkable_angle_deg"))
+        values = movement_settings_of(kind).model_dump() | {"radius": kind.radius, "height": kind.height}
+        values["walkable"] = min_cosine(values.pop("walkable_angle_deg"))
         values["crouched_height"] = min(max(values["crouched_height"], 2 * kind.radius), kind.height)
         for name, value in values.items():
             row[name] = value

@@ -1,10 +1,10 @@
 """The schema of navigation, `[kinds.soldier.navigation]`: which off-mesh links each kind uses."""
 
 from warband.content.kinds import KINDS, Kind
-from warband.content.movement import movement_of
-from warband.content.rows import least_cosine
+from warband.content.movement import movement_settings_of
+from warband.content.rows import min_cosine
 from warband.content.schema import Model, Part, setting
-from warband.spatial.navigation.surface import Physique
+from warband.spatial.navigation.surface import AgentSize
 
 
 class NavigationSettings(Model):
@@ -22,12 +22,12 @@ class NavigationSettings(Model):
 NAVIGATION = Part(KINDS, "navigation", NavigationSettings)
 
 
-def physique_of(kind: Kind) -> Physique:
+def agent_size_of(kind: Kind) -> AgentSize:
     """The agent size that a kind's navmesh is baked for, from its capsule, movement and navigation settings."""
-    moves = movement_of(kind)
+    moves = movement_settings_of(kind)
     links = kind.part(NAVIGATION) or NavigationSettings()
-    size = kind.radius, max(kind.height, links.headroom), moves.step_height, least_cosine(moves.walkable_angle_deg)
+    size = kind.radius, max(kind.height, links.headroom), moves.step_height, min_cosine(moves.walkable_angle_deg)
     if not (links.jumps or links.longest_drop):
-        return Physique(*size)
+        return AgentSize(*size)
     jump_speed = moves.jump_speed if links.jumps else 0.0
-    return Physique(*size, links.longest_drop, jump_speed, moves.walk_speed, moves.acceleration, moves.gravity)
+    return AgentSize(*size, links.longest_drop, jump_speed, moves.walk_speed, moves.acceleration, moves.gravity)

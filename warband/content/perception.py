@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from warband.content.kinds import KINDS
-from warband.content.rows import least_cosine, records
+from warband.content.rows import min_cosine, to_span
 from warband.content.schema import Content, Model, Part, Settings, setting
 from warband.content.tags import tag_names
 from warband.ecs import Span, f32, i32, resource, struct, u16
 from warband.spatial import Volume
 
 
-class PerceptionRules(Model):
+class PerceptionSettings(Model):
     """What hides characters from one another. The zones are the level's volumes that have these tags."""
 
     night: bool = setting(False, "", "The whole level is dark.")
@@ -35,7 +35,7 @@ class SenseRule:
 
     sight: f32
     sight_in_dark: f32
-    least_cosine: f32
+    min_cosine: f32
     smell: f32
 
 
@@ -67,12 +67,12 @@ def compile_perception(content: Content, volumes: Sequence[Volume], tick_rate: f
     tag = tag_names(content).row
     zones = [ZoneRule(each.tag == rules.dark_zone, each.tag == rules.smoke_zone) for each in volumes]
     kinds = [
-        SenseRule(each.sight, each.sight_in_dark, least_cosine(each.half_angle_deg), each.smell)
+        SenseRule(each.sight, each.sight_in_dark, min_cosine(each.half_angle_deg), each.smell)
         for each in (kind.part(SENSES) or SenseSettings() for kind in content[KINDS].values())
     ]
     return PerceptionTable(
-        kinds=records(SenseRule, kinds),
-        zones=records(ZoneRule, zones),
+        kinds=to_span(SenseRule, kinds),
+        zones=to_span(ZoneRule, zones),
         look_every=max(round(rules.look_every * tick_rate), 1),
         night=rules.night,
         has_darkness=any(zone.dark for zone in zones),
@@ -83,5 +83,5 @@ def compile_perception(content: Content, volumes: Sequence[Volume], tick_rate: f
     )
 
 
-PERCEPTION = Settings("perception", PerceptionRules)
+PERCEPTION = Settings("perception", PerceptionSettings)
 SENSES = Part(KINDS, "senses", SenseSettings)

@@ -21,19 +21,19 @@ class Perk(Model):
         """Its changes to attributes."""
         raise NotImplementedError
 
-    def tuning(self, part: str) -> Mapping[str, object]:
+    def overrides_for(self, part: str) -> Mapping[str, object]:
         """Overrides for this part of each ability that requires the tag."""
         raise NotImplementedError
 
 
-class Healing(Model):
+class HealOverrides(Model):
     """The settings of a heal that a perk may override."""
 
     amount: float = setting(30.0, "health", "What each of them gets.", ge=0)
     radius: float = setting(6.0, "m", "How far it reaches.", gt=0, le=100)
 
 
-class Squad(Model):
+class SquadOverrides(Model):
     """The settings of a squad, temporarily summoned allies, that a perk may override."""
 
     kind: Annotated[str, Ref("kinds")] = setting("soldier", "", "What they are.")
@@ -41,6 +41,6 @@ class Squad(Model):
     seconds: float = setting(20.0, "s", "How long they stay.", gt=0)
 
 
-def perks(content: Content) -> Iterator[Perk]:
+def all_perks(content: Content) -> Iterator[Perk]:
     for entries in content.sections().values():
         yield from (entry for entry in entries.values() if isinstance(entry, Perk))

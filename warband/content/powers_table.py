@@ -4,9 +4,21 @@ from warband.content.abilities import ABILITIES, AbilitySettings
 from warband.content.actions import action_bits, action_names
 from warband.content.effects import EFFECTS
 from warband.content.kinds import KINDS
-from warband.content.powers import BURST, COMBO, HEAL, HURL, PULL, SQUAD, TELEPORT, Burst, Heal, Summon, tuned
-from warband.content.rows import Run, Runs, least_cosine, records
-from warband.content.rulebook import NONE
+from warband.content.powers import (
+    BURST,
+    COMBO,
+    HEAL,
+    PULL,
+    SQUAD,
+    TELEPORT,
+    THROW,
+    BurstSettings,
+    HealSettings,
+    SquadSettings,
+    part_with_overrides,
+)
+from warband.content.rows import IndexRange, SpanBuilder, min_cosine, to_span
+from warband.content.rulebook import NO_INDEX
 from warband.content.schema import Content
 from warband.content.tags import tag_names
 from warband.ecs import EMPTY, Span, f32, i16, resource, struct, u16, u64
@@ -15,11 +27,11 @@ from warband.ecs import EMPTY, Span, f32, i16, resource, struct, u16, u64
 @struct
 class BurstRule:
     radius: f32 = 0.0
-    least_cosine: f32 = 0.0
+    min_cosine: f32 = 0.0
     damage: f32 = 0.0
     push: f32 = 0.0
     lift: f32 = 0.0
-    also: Run = Run()
+    also: IndexRange = IndexRange()
     effect: u16 = 0
     nearest_only: bool = False
     hits_allies: bool = False
@@ -30,7 +42,7 @@ class HealRule:
     radius: f32 = 0.0
     amount: f32 = 0.0
     effect: u16 = 0
-    vehicles_with: i16 = NONE
+    vehicles_with: i16 = NO_INDEX
 
 
 @struct
@@ -67,24 +79,24 @@ class PowerTable:
     powers: Span[PowerRule]  # by ability
     combos: Span[ComboRule]
     effects: Span[u16]
-    mounts: Span[bool]  # by kind
+    is_mount: Span[bool]  # by kind
     vehicle: u16  # a tag
 
 
 @resource
-class Barracks:
+class SquadPrefabs:
     """The prefab of each ability's squad members."""
 
-    prefabs: Span[Run] = EMPTY
+    prefabs: Span[IndexRange] = EMPTY
     words: Span[int] = EMPTY
 
 
-def _burst(content: Content, burst: Burst | None, effects: Runs[int]) -> BurstRule:
+def _compile_burst(content: Content, burst: BurstSettings | None, effects: SpanBuilder[int]) -> BurstRule:
     if burst is None:
         return BurstRule()
     return BurstRule(
         radius=burst.radius,
-        least_cosine=least_cosine(burst.half_angle_deg),
+        min_cosine=min_cosine(burst.half_angle_deg),
         damage=burst.damage,
         push=burst.push,
         lift=burst.lift,
@@ -95,25 +107,25 @@ def _burst(content: Content, burst: Burst | None, effects: Runs[int]) -> BurstRu
     )
 
 
-def _heal(content: Content, heal: Heal | None) -> HealRule:
+def _compile_heal(content: Content, heal: HealSettings | None) -> HealRule:
     if heal is None:
         return HealRule()
-    tag = tag_names(content).row(heal.vehicles_with) if heal.vehicles_with else NONE
+    tag = tag_names(content).row(heal.vehicles_with) if heal.vehicles_with else NO_INDEX
     return HealRule(heal.radius, heal.amount, content[EFFECTS].row(heal.effect), tag)
 
 
-def _squad(squad: Summon | None) -> SquadRule:
+def _compile_squad(squad: SquadSettings | None) -> SquadRule:
     return SquadRule(squad.count, squad.seconds, squad.radius) if squad else SquadRule()
 
 
-def _power(content: Content, ability: AbilitySettings, effects: Runs[int]) -> PowerRule:
+def _compile_power(content: Content, ability: AbilitySettings, effects: SpanBuilder[int]) -> PowerRule:
     pull = ability.part(PULL)
-    throw = ability.part(HURL)
+    throw = ability.part(THROW)
     teleport = ability.part(TELEPORT)
     return PowerRule(
-        burst=_burst(content, ability.part(BURST), effects),
-        heal=_heal(content, tuned(content, ability, HEAL)),
-        squad=_squad(tuned(content, ability, SQUAD)),
+        burst=_compile_burst(content, ability.part(BURST), effects),
+        heal=_compile_heal(content, part_with_overrides(content, ability, HEAL)),
+        squad=_compile_squad(part_with_overrides(content, ability, SQUAD)),
         pull_radius=pull.radius if pull else 0,
         throw_radius=throw.radius if throw else 0,
         throw_speed=throw.speed if throw else 0,
@@ -124,13 +136,13 @@ def _power(content: Content, ability: AbilitySettings, effects: Runs[int]) -> Po
 def compile_powers(content: Content) -> PowerTable:
     abilities = list(content[ABILITIES].values())
     action = action_names(content).row
-    effects = Runs[int]()
+    effects = SpanBuilder[int]()
     combos = [
         ComboRule(action_bits(content, combo.actions), action(combo.actions[-1]), row)
         for row, ability in enumerate(abilities)
         if (combo := ability.part(COMBO))
     ]
-    powers = records(PowerRule, [_power(content, ability, effects) for ability in abilities])
-    mounts = records(bool, (getattr(kind, "mount", None) is not None for kind in content[KINDS].values()))
+    powers = to_span(PowerRule, [_compile_power(content, ability, effects) for ability in abilities])
+    mounts = to_span(bool, (getattr(kind, "mount", None) is not None for kind in content[KINDS].values()))
     vehicle = tag_names(content).row("Vehicle")
-    return PowerTable(powers, records(ComboRule, combos), records(u16, effects), mounts, vehicle)
+    return PowerTable(powers, to_span(ComboRule, combos), to_span(u16, effects), mounts, vehicle)

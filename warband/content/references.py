@@ -10,12 +10,14 @@ from warband.errors import did_you_mean
 
 
 @dataclass
-class Mentions:
+class ValidationContext:
     """The validation context: the names that may be referred to, and those that have been seen so far."""
 
     defined: Mapping[str, Mapping[str, object]]  # the entries of each section
     terms: dict[str, dict[str, None]] = field(default_factory=dict)
-    links: dict[tuple[str, str], list[tuple[str, str]]] = field(default_factory=dict)  # that must not form a cycle
+    acyclic_links: dict[tuple[str, str], list[tuple[str, str]]] = field(
+        default_factory=dict
+    )  # that must not form a cycle
     entry: tuple[str, str] = ("", "")  # the section and name of the entry that is being validated
 
 
@@ -24,11 +26,11 @@ class _NameMarker:
         return core_schema.with_info_after_validator_function(self._validate, handler(source))
 
     def _validate(self, name: str, info: ValidationInfo) -> str:
-        if isinstance(info.context, Mentions):
+        if isinstance(info.context, ValidationContext):
             self._record(name, info.context)
         return name
 
-    def _record(self, name: str, context: Mentions) -> None:
+    def _record(self, name: str, context: ValidationContext) -> None:
         raise NotImplementedError
 
 
@@ -39,14 +41,14 @@ class Ref(_NameMarker):
     section: str
     acyclic: bool = False  # following such names from an entry must never lead back to it
 
-    def _record(self, name: str, context: Mentions) -> None:
+    def _record(self, name: str, context: ValidationContext) -> None:
         known = context.defined.get(self.section)
         if known is None:
             raise ValueError(f"needs [{self.section}], whose feature is off. Turn it on, or remove this key.")
         if name not in known:
             raise ValueError(f"there is no such entry in [{self.section}]. {did_you_mean(name, known)}")
         if self.acyclic:
-            context.links.setdefault(context.entry, []).append((self.section, name))
+            context.acyclic_links.setdefault(context.entry, []).append((self.section, name))
 
 
 @dataclass(frozen=True)
@@ -55,5 +57,5 @@ class Term(_NameMarker):
 
     vocabulary: str
 
-    def _record(self, name: str, context: Mentions) -> None:
+    def _record(self, name: str, context: ValidationContext) -> None:
         context.terms.setdefault(self.vocabulary, {})[name] = None

@@ -5,29 +5,29 @@ So there is one mechanism for everything that lasts, holds tags, blocks or cance
 """
 
 from warband.components.abilities import Loadout
-from warband.components.attributes import FEW_ATTRIBUTES, Attributes, MoreAttributes, Sheet
+from warband.components.attributes import INLINE_ATTRIBUTES, Attributes, AttributeView, MoreAttributes
 from warband.components.effects import Inputs
 from warband.components.tags import MoreTags, Tags, TagSet
-from warband.content.attributes import LARGEST, AttributeRule, DamageRule
-from warband.content.effects import Operation, Resuming, Stacking
-from warband.content.rows import Run
+from warband.content.attributes import MAX_ATTRIBUTE_VALUE, AttributeRule, DamageRule
+from warband.content.effects import Operation, ResumePolicy, Stacking
+from warband.content.rows import IndexRange
 from warband.content.tags import TagTest
 from warband.ecs import Mut, Span, f32, f64, i8, i16, i32, jit, resource, struct, u8, u16, u32
 
-NONE = -1
+NO_INDEX = -1
 
 
 @struct
-class Quantity:
+class MagnitudeRule:
     """A compiled magnitude: `constant + scale * input`."""
 
     constant: f64 = 0.0
     scale: f64 = 0.0
-    input: i8 = NONE
+    input: i8 = NO_INDEX
 
     @jit
     def value(self, inputs: Inputs) -> f64:
-        return self.constant if self.input == NONE else self.constant + self.scale * f64(inputs.get(self.input))
+        return self.constant if self.input == NO_INDEX else self.constant + self.scale * f64(inputs.get(self.input))
 
 
 @struct
@@ -36,7 +36,7 @@ class Modifier:
 
     attribute: u16
     operation: Operation
-    amount: Quantity
+    amount: MagnitudeRule
 
 
 @struct
@@ -48,7 +48,7 @@ class PerkRule:
 
 
 @struct
-class Total:
+class ModifierAggregator:
     """An aggregator of one attribute's modifiers, which are added oldest first."""
 
     granted: f64 = 0.0
@@ -59,12 +59,12 @@ class Total:
     overridden: bool = False
 
     @jit
-    def add(self: Mut["Total"], operation: Operation, amount: f64, stacks: int) -> None:
+    def add(self: Mut["ModifierAggregator"], operation: Operation, amount: f64, stacks: int) -> None:
         if operation == Operation.GRANT:
             self.granted += amount
         elif operation == Operation.MULTIPLY:
             for _ in range(stacks):
-                self.multiply = min(max(self.multiply * amount, -LARGEST), LARGEST)
+                self.multiply = min(max(self.multiply * amount, -MAX_ATTRIBUTE_VALUE), MAX_ATTRIBUTE_VALUE)
         elif operation == Operation.PLUS:
             self.plus += amount * stacks
         elif operation == Operation.PERCENT:
@@ -80,14 +80,14 @@ class Total:
         return ((base + self.granted) * self.multiply + self.plus) * (1 + self.percent / 100)
 
     @jit
-    def resolve(self, attribute: int, rule: AttributeRule, attributes: Sheet) -> None:
+    def resolve(self, attribute: int, rule: AttributeRule, attributes: AttributeView) -> None:
         """Clamp the base, and set the current value. Those that bound this attribute must be resolved already."""
-        attributes.base[attribute] = rule.bounded(attributes.base[attribute], attributes)
-        attributes.current[attribute] = rule.bounded(self.applied_to(attributes.base[attribute]), attributes)
+        attributes.base[attribute] = rule.clamp(attributes.base[attribute], attributes)
+        attributes.current[attribute] = rule.clamp(self.applied_to(attributes.base[attribute]), attributes)
 
 
 @struct
-class Capture:
+class AttributeCapture:
     """An attribute capture: an input that is read from an attribute as the effect is applied."""
 
     attribute: u16
@@ -98,24 +98,24 @@ class Capture:
 class EffectRule:
     """One effect, as kernels read it."""
 
-    identity: TagSet
+    identity_tags: TagSet
     grants: TagSet
     ended_by: TagSet
     removes: TagSet
     blocks: TagSet
     requires: TagTest
     ongoing: TagTest
-    duration: Quantity
-    damage: Quantity
+    duration: MagnitudeRule
+    damage: MagnitudeRule
     period: f64
-    modifiers: Run
-    captures: Run  # the inputs that follow the caller's
+    modifiers: IndexRange
+    captures: IndexRange  # the inputs that follow the caller's
     modifies: u32  # the `attribute_bit` of each attribute that it has a modifier for
     caller_inputs: u8
     damage_type: u16
     stack_limit: u16
     stacking: Stacking
-    on_resume: Resuming
+    on_resume: ResumePolicy
     cue: i32
     ability: i16  # the one that is active while this runs
     is_instant: bool
@@ -140,19 +140,19 @@ class AbilityRule:
     active: u16  # these three are effects
     cooldown: u16
     cost: u16
-    applied: Run  # every effect that starting it applies, those three included
+    applied: IndexRange  # every effect that starting it applies, those three included
 
 
 @struct
-class SetRule:
+class AbilitySetRule:
     """One ability set, as kernels read it."""
 
     grants: TagSet
     takes_back: TagSet
-    modifiers: Run
-    abilities: Run
-    effects: Run
-    fills: Run
+    modifiers: IndexRange
+    abilities: IndexRange
+    effects: IndexRange
+    fills: IndexRange
     slot: i16
 
 
@@ -171,56 +171,56 @@ class KindRule:
 
     @jit
     def base_of(self, attribute: int) -> f32:
-        if attribute < FEW_ATTRIBUTES:
+        if attribute < INLINE_ATTRIBUTES:
             return self.attributes.base[attribute]
-        return self.more_attributes.base[attribute - FEW_ATTRIBUTES]
+        return self.more_attributes.base[attribute - INLINE_ATTRIBUTES]
 
 
 @resource
-class Rulebook:
+class RuleTable:
     """The compiled attributes, effects, abilities and ability sets."""
 
     attributes: Span[AttributeRule]
-    bounds_first: Span[u16]  # the attributes, each after those that bound it
+    resolve_order: Span[u16]  # the attributes, each after those that bound it
     damage_types: Span[DamageRule]
     effects: Span[EffectRule]
     abilities: Span[AbilityRule]
-    sets: Span[SetRule]  # the equipment, then each kind's default set
+    sets: Span[AbilitySetRule]  # the equipment, then each kind's default set
     kinds: Span[KindRule]
-    by_action: Span[Run]  # the abilities that each action triggers
-    listeners: Span[u16]  # the abilities that signals trigger
+    by_action: Span[IndexRange]  # the abilities that each action triggers
+    signal_listeners: Span[u16]  # the abilities that signals trigger
     watched_tags: Span[u16]
     modifiers: Span[Modifier]
     perks: Span[PerkRule]
-    perks_by_attribute: Span[Run]
-    captures: Span[Capture]
+    perks_by_attribute: Span[IndexRange]
+    captures: Span[AttributeCapture]
     codes: Span[u16]
     has_more_tags: bool  # whether characters carry `MoreTags`
     has_more_attributes: bool
 
     @jit
-    def listed(self, indices: Run) -> Span[u16]:
+    def codes_in(self, indices: IndexRange) -> Span[u16]:
         return self.codes[indices.first : indices.end]
 
     @jit
-    def modifiers_of(self, indices: Run) -> Span[Modifier]:
+    def modifiers_in(self, indices: IndexRange) -> Span[Modifier]:
         return self.modifiers[indices.first : indices.end]
 
     @jit
-    def ability_is(self, ability: int, tag: int) -> bool:
+    def ability_has_tag(self, ability: int, tag: int) -> bool:
         """Whether an ability carries this tag, or one below it. Systems identify their abilities by this."""
-        return self.effects[self.abilities[ability].active].identity.has(tag)
+        return self.effects[self.abilities[ability].active].identity_tags.has(tag)
 
     @jit
-    def grants(self, loadout: Loadout, ability: int) -> bool:
+    def is_granted(self, loadout: Loadout, ability: int) -> bool:
         for item in loadout.worn():
-            for granted in self.listed(self.sets[item].abilities):
+            for granted in self.codes_in(self.sets[item].abilities):
                 if granted == ability:
                     return True
         return self.abilities[ability].everyone
 
     @jit
-    def add_perks(self, total: Mut[Total], attribute: int, tags: TagSet) -> None:
+    def add_perks(self, total: Mut[ModifierAggregator], attribute: int, tags: TagSet) -> None:
         indices = self.perks_by_attribute[attribute]
         for perk in self.perks[indices.first : indices.end]:
             if tags.has(perk.tag):

@@ -14,13 +14,13 @@ from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from warband.content.document import Key, Node
+from warband.content.document import KeyPath, Node
 from warband.errors import DefinitionError, UsageError, did_you_mean
 
 M = TypeVar("M", bound="Model")
 T = TypeVar("T")
 
-Check: TypeAlias = Callable[["Content"], Iterable[tuple[Key, str]]]
+Check: TypeAlias = Callable[["Content"], Iterable[tuple[KeyPath, str]]]
 """A validation rule that spans entries. It yields the key and a message for each violation."""
 
 
@@ -145,7 +145,7 @@ class Content:
         documents: Iterable[Node] = (),
     ) -> None:
         self._documents = tuple(documents)  # what it was loaded from, for saves
-        self._first_own = 0  # the documents before this one are the features', and the rest the user's
+        self._first_user_document = 0  # the documents before this one are the features', and the rest the user's
         self._tables = dict(tables)
         self._terms = {vocabulary: Names(f"name among {vocabulary}", names) for vocabulary, names in terms.items()}
 

@@ -12,20 +12,20 @@ from pydantic import AfterValidator, Field, model_validator
 from warband.content.references import Ref
 from warband.content.schema import Model, Settings, setting
 
-Place = tuple[float, float, float]
+Coordinates = tuple[float, float, float]
 
 
-def _lowest_first(box: tuple[Place, Place]) -> tuple[Place, Place]:
+def _check_corner_order(box: tuple[Coordinates, Coordinates]) -> tuple[Coordinates, Coordinates]:
     if any(low > high for low, high in zip(*box, strict=True)):
         raise ValueError("give the lowest corner first, and then the highest.")
     return box
 
 
-Corners = Annotated[tuple[Place, Place], AfterValidator(_lowest_first)]
-Lean = Annotated[float, Field(ge=-1, le=1)]
+BoxCorners = Annotated[tuple[Coordinates, Coordinates], AfterValidator(_check_corner_order)]
+_StickAxis = Annotated[float, Field(ge=-1, le=1)]
 
 
-class Then(StrEnum):
+class AfterLastGoal(StrEnum):
     """What a character does after its last goal."""
 
     STAY = "stay"
@@ -33,47 +33,49 @@ class Then(StrEnum):
     REPEAT = "repeat"
 
 
-class Destination(Model):
+class ScriptGoal(Model):
     """One goal: a place, the nearest of several, or a box."""
 
-    at: Place | None = setting(None, "m", "A place. All who head for it share one flow field.")
-    nearest: tuple[Place, ...] | None = setting(None, "m", "Places; each takes its nearest.", min_length=1)
-    box: Corners | None = setting(None, "m", "A box; each heads for its nearest part, and arrives on entering.")
+    at: Coordinates | None = setting(None, "m", "A place. All who head for it share one flow field.")
+    nearest: tuple[Coordinates, ...] | None = setting(None, "m", "Places; each takes its nearest.", min_length=1)
+    box: BoxCorners | None = setting(None, "m", "A box; each heads for its nearest part, and arrives on entering.")
     within: float = setting(0.5, "m", "How near to a place counts as there.", gt=0)
     speed: float | None = setting(None, "m/s", "By default its brain's speed, or else its top speed.", gt=0)
 
     @model_validator(mode="after")
-    def _is_one_place(self) -> Self:
+    def _check_one_place(self) -> Self:
         if [self.at, self.nearest, self.box].count(None) != 2:
             raise ValueError("give exactly one of `at`, `nearest` and `box`.")
         return self
 
 
-class Itinerary(Model):
+class GoalList(Model):
     """A list of goals, which are taken in order."""
 
-    goals: tuple[Destination, ...] = setting((), "", "Where to go, in turn.")
-    then: Then = setting(Then.STAY, "", "After the last goal: stay there, leave the world, or repeat them all.")
+    goals: tuple[ScriptGoal, ...] = setting((), "", "Where to go, in turn.")
+    then: AfterLastGoal = setting(
+        AfterLastGoal.STAY, "", "After the last goal: stay there, leave the world, or repeat them all."
+    )
 
     @model_validator(mode="after")
-    def _has_enough_goals(self) -> Self:
-        if self.then == Then.LEAVE and not self.goals:
+    def _check_goal_count(self) -> Self:
+        if self.then == AfterLastGoal.LEAVE and not self.goals:
             raise ValueError("`then` says what follows the last of `goals`. Give at least one.")
-        if self.then == Then.REPEAT and len(self.goals) < 2:
+        if self.then == AfterLastGoal.REPEAT and len(self.goals) < 2:
             raise ValueError("one that repeats its `goals` needs at least two, to go between.")
         return self
 
 
-class Stick(Model):
+class StickInput(Model):
     """Movement input, which is held until it is next set."""
 
-    forward: Lean = setting(0.0, "", "From -1 to 1.")
-    right: Lean = setting(0.0, "", "From -1 to 1.")
-    up: Lean = setting(0.0, "", "From -1 to 1, for swimming and flying.")
+    forward: _StickAxis = setting(0.0, "", "From -1 to 1.")
+    right: _StickAxis = setting(0.0, "", "From -1 to 1.")
+    up: _StickAxis = setting(0.0, "", "From -1 to 1, for swimming and flying.")
     yaw_deg: float | None = setting(None, "deg", "The way to face, counter-clockwise from +X. By default, unchanged.")
 
 
-class Cue(Itinerary):
+class ScriptCue(GoalList):
     """A cue: actions that happen at a set time."""
 
     time: float | None = setting(None, "s", "When it happens. By default, at the start.")
@@ -81,13 +83,13 @@ class Cue(Itinerary):
     every: float | None = setting(None, "s", "It happens again at this interval.", gt=0)
     until: float | None = setting(None, "s", "It is not repeated after this time.")
     group: str | None = setting(None, "", "The name of the group that it is for. By default, all of them.")
-    inside: Corners | None = setting(None, "m", "Only for those whose feet are in this box.")
+    inside: BoxCorners | None = setting(None, "m", "Only for those whose feet are in this box.")
 
-    steer: Stick | None = setting(None, "", "Sets the stick, in place of any goals.")
+    steer: StickInput | None = setting(None, "", "Sets the stick, in place of any goals.")
     press: tuple[str, ...] = setting((), "", "Actions to press once.")
     hold: tuple[str, ...] = setting((), "", "Actions to press and keep down.")
     release: tuple[str, ...] = setting((), "", "Actions to let go of.")
-    launch: Place | None = setting(None, "m/s", "A velocity to add.")
+    launch: Coordinates | None = setting(None, "m/s", "A velocity to add.")
     effect: Annotated[str, Ref("effects")] | None = setting(None, "", "An effect to apply.")
     magnitudes: dict[str, float] = setting({}, "", "The effect's set-by-caller magnitudes.")
     remove_effect: Annotated[str, Ref("effects")] | None = setting(None, "", "An effect to end.")
@@ -95,7 +97,7 @@ class Cue(Itinerary):
     leave: bool = setting(False, "", "Despawns them.")
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
+    def _check_consistent(self) -> Self:
         inputs = (self.goals, self.steer, self.press, self.hold, self.release)
         if not any((*inputs, self.launch, self.effect, self.remove_effect, self.respawn, self.leave)):
             raise ValueError("does nothing. Give it an action, such as `press`, `steer`, `goals` or `effect`.")
@@ -109,7 +111,7 @@ class Cue(Itinerary):
             raise ValueError("`magnitudes` are for an `effect`. Name one.")
         return self
 
-    def ticks(self, tick_rate: float) -> tuple[int, int, float]:
+    def tick_schedule(self, tick_rate: float) -> tuple[int, int, float]:
         """Its first tick, the ticks between repeats, and its last tick."""
         first = round((self.time or 0) * tick_rate) if self.tick is None else self.tick
         if self.every is None:
@@ -122,8 +124,8 @@ class Script(Model):
     """A scenario's script. `Scenario` writes it."""
 
     groups: tuple[str, ...] = setting((), "", "The name of each group.")
-    stretch: Place = setting((1, 1, 1), "", "Every place is multiplied by this.")
-    cues: tuple[Cue, ...] = setting((), "", "What happens, in order within a tick.")
+    stretch: Coordinates = setting((1, 1, 1), "", "Every place is multiplied by this.")
+    cues: tuple[ScriptCue, ...] = setting((), "", "What happens, in order within a tick.")
 
 
 SCRIPT = Settings("script", Script)

@@ -7,13 +7,13 @@ import numpy as np
 from warband.components.effects import Inputs
 from warband.content.actions import action_bits
 from warband.content.effects import EFFECTS
-from warband.content.rows import Run, Runs
+from warband.content.rows import IndexRange, SpanBuilder
 from warband.content.schema import Content, Names
-from warband.content.script import SCRIPT, Corners, Cue, Destination, Place, Stick, Then
+from warband.content.script import SCRIPT, AfterLastGoal, BoxCorners, Coordinates, ScriptCue, ScriptGoal, StickInput
 from warband.ecs import EMPTY, Point, Span, Vec3, f32, f64, i32, i64, jit, resource, struct, u64
 
 NO_ROW = -1
-SOLE = 0.1  # m; feet that are this far under a box are in it, so that a box can begin at the floor
+HEIGHT_TOLERANCE = 0.1  # m; feet that are this far under a box are in it, so that a box can begin at the floor
 _EVERYWHERE = ((-math.inf,) * 3, (math.inf,) * 3)
 
 
@@ -25,12 +25,16 @@ class Region:
     high: Point
 
     @jit
-    def holds(self, feet: Point) -> bool:
+    def contains(self, feet: Point) -> bool:
         low, high = self.low, self.high
-        return low.x <= feet.x <= high.x and low.y <= feet.y <= high.y and low.z - SOLE <= feet.z <= high.z + SOLE
+        return (
+            low.x <= feet.x <= high.x
+            and low.y <= feet.y <= high.y
+            and low.z - HEIGHT_TOLERANCE <= feet.z <= high.z + HEIGHT_TOLERANCE
+        )
 
     @jit
-    def nearest(self, feet: Point, inset: f64) -> Point:
+    def nearest_floor_point(self, feet: Point, inset: f64) -> Point:
         """The point of its floor that is nearest, and `inset` from its sides where there is room."""
         low, high = self.low, self.high
         x, y = min(inset, (high.x - low.x) / 2), min(inset, (high.y - low.y) / 2)
@@ -41,7 +45,7 @@ class Region:
 class GoalRow:
     """A compiled goal."""
 
-    regions: Run  # the nearest of these
+    regions: IndexRange  # the nearest of these
     within: f32
     speed: f32
 
@@ -55,8 +59,8 @@ class CueRow:
     last: f64
     group: i32  # NO_ROW for all
     inside: Region
-    goals: Run
-    then: Then
+    goals: IndexRange
+    then: AfterLastGoal
     steers: bool
     stick: Vec3  # forward, right and up
     yaw: f32  # NaN leaves it as it is
@@ -81,28 +85,28 @@ class ScriptTable:
 
 
 def compile_script(content: Content, tick_rate: float) -> ScriptTable:
-    compiler = _Compiler(content, tick_rate)
-    cues = [compiler.cue(cue) for cue in content[SCRIPT].cues]
+    compiler = _TableBuilder(content, tick_rate)
+    cues = [compiler.compile_cue(cue) for cue in content[SCRIPT].cues]
     return ScriptTable(cues, list(compiler.goals), list(compiler.regions))  # type: ignore[arg-type]
 
 
-class _Compiler:
+class _TableBuilder:
     def __init__(self, content: Content, tick_rate: float) -> None:
-        self.goals: Runs[GoalRow] = Runs()
-        self.regions: Runs[Region] = Runs()
+        self.goals: SpanBuilder[GoalRow] = SpanBuilder()
+        self.regions: SpanBuilder[Region] = SpanBuilder()
         self._content = content
         self._tick_rate = tick_rate
         self._stretch = content[SCRIPT].stretch
         self._groups = Names("group", content[SCRIPT].groups)
 
-    def cue(self, cue: Cue) -> CueRow:
+    def compile_cue(self, cue: ScriptCue) -> CueRow:
         effects = self._content[EFFECTS]
-        stick = cue.steer or Stick()
+        stick = cue.steer or StickInput()
         return CueRow(
-            *cue.ticks(self._tick_rate),
+            *cue.tick_schedule(self._tick_rate),
             group=NO_ROW if cue.group is None else self._groups.row(cue.group),
-            inside=self._region(cue.inside or _EVERYWHERE),
-            goals=self.goals.add([self._goal(goal) for goal in cue.goals]),
+            inside=self._compile_region(cue.inside or _EVERYWHERE),
+            goals=self.goals.add([self._compile_goal(goal) for goal in cue.goals]),
             then=cue.then,
             steers=cue.steer is not None,
             stick=Vec3(stick.forward, stick.right, stick.up),
@@ -118,11 +122,11 @@ class _Compiler:
             leave=cue.leave,
         )
 
-    def _goal(self, goal: Destination) -> GoalRow:
-        places: tuple[Place, ...] = (goal.at,) if goal.at else goal.nearest or ()
+    def _compile_goal(self, goal: ScriptGoal) -> GoalRow:
+        places: tuple[Coordinates, ...] = (goal.at,) if goal.at else goal.nearest or ()
         boxes = [goal.box] if goal.box else [(place, place) for place in places]
         within = goal.within * (1 if goal.box else min(self._stretch[:2]))
-        return GoalRow(self.regions.add(map(self._region, boxes)), within, goal.speed or math.inf)
+        return GoalRow(self.regions.add(map(self._compile_region, boxes)), within, goal.speed or math.inf)
 
-    def _region(self, box: Corners) -> Region:
+    def _compile_region(self, box: BoxCorners) -> Region:
         return Region(*(Point(*corner) for corner in np.multiply(box, self._stretch).tolist()))

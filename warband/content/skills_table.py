@@ -1,14 +1,14 @@
 """The table that the skills compile to, with the test of whether a skill can be learned."""
 
-from warband.components.skills import LearnRefusal, Progress
+from warband.components.skills import LearnRefusal, SkillProgress
 from warband.components.tags import TagSet
 from warband.content.actions import action_names
 from warband.content.attributes import ATTRIBUTES
 from warband.content.effects import EFFECTS
 from warband.content.kinds import KINDS
-from warband.content.rows import Run, Runs, records
+from warband.content.rows import IndexRange, SpanBuilder, to_span
 from warband.content.schema import Content
-from warband.content.skills import PROGRESSION, SCHOOLING, SKILLS, Schooling
+from warband.content.skills import KIND_SKILLS, PROGRESSION, SKILLS, KindSkillSettings
 from warband.content.tags import tag_index
 from warband.ecs import Mut, Span, code_of, jit, native, resource, struct, u8, u16, u32
 
@@ -18,7 +18,7 @@ class SkillRule:
     """One `Skill`, as kernels read it."""
 
     grants: TagSet
-    previous: Run  # skills
+    previous: IndexRange  # skills
     tag: u16  # the bit of the exact tag
     points: u16
     level: u16
@@ -26,10 +26,10 @@ class SkillRule:
 
 
 @struct
-class SchoolingRule:
-    """One kind's `Schooling`, as kernels read it."""
+class KindSkillRule:
+    """One kind's `KindSkillSettings`, as kernels read it."""
 
-    plan: Run  # skills
+    plan: IndexRange  # skills
     worth: u32
 
 
@@ -38,9 +38,9 @@ class SkillTable:
     """The compiled skills content."""
 
     skills: Span[SkillRule]
-    kinds: Span[SchoolingRule]
-    totals: Span[u32]  # the experience at which level 2, 3, ... begins
-    listed: Span[u16]
+    kinds: Span[KindSkillRule]
+    level_thresholds: Span[u32]  # the experience at which level 2, 3, ... begins
+    codes: Span[u16]
     seed: int
     points_per_level: u16
     learn_action: u16
@@ -48,7 +48,7 @@ class SkillTable:
     regenerates_by: u16  # an effect
 
     @jit(inline=False)
-    def refusal(self, skill: int, tags: TagSet, progress: Progress) -> LearnRefusal:
+    def learn_refusal(self, skill: int, tags: TagSet, progress: SkillProgress) -> LearnRefusal:
         rule = self.skills[skill]
         met = 0
         if tags.has(rule.tag):
@@ -57,7 +57,7 @@ class SkillTable:
             return LearnRefusal.LEVEL
         if progress.points < rule.points:
             return LearnRefusal.POINTS
-        previous = self.listed[rule.previous.first : rule.previous.end]
+        previous = self.codes[rule.previous.first : rule.previous.end]
         for each in previous:
             if tags.has(self.skills[each].tag):
                 met += 1
@@ -66,20 +66,22 @@ class SkillTable:
 
 
 @native
-def refusals(table: SkillTable, skill: int, tags: Span[TagSet], progress: Span[Progress], out: Mut[Span[u8]]) -> None:
+def find_learn_refusals(
+    table: SkillTable, skill: int, tags: Span[TagSet], progress: Span[SkillProgress], out: Mut[Span[u8]]
+) -> None:
     """The code of the `LearnRefusal` that each of these characters would get."""
     for row in range(len(out)):
-        out[row] = code_of(table.refusal(skill, tags[row], progress[row]))
+        out[row] = code_of(table.learn_refusal(skill, tags[row], progress[row]))
 
 
 def compile_skills(content: Content, seed: int) -> SkillTable:
     skills = content[SKILLS]
     progression = content[PROGRESSION]
     tags = tag_index(content)
-    listed = Runs[int]()
+    listed = SpanBuilder[int]()
     rules = [
         SkillRule(
-            grants=tags.holding([skill.tag]),
+            grants=tags.held_mask([skill.tag]),
             previous=listed.add(map(skills.row, skill.previous)),
             tag=tags.code(skill.tag, exact=True),
             points=skill.points,
@@ -88,13 +90,13 @@ def compile_skills(content: Content, seed: int) -> SkillTable:
         )
         for skill in skills.values()
     ]
-    settings = [kind.part(SCHOOLING) or Schooling() for kind in content[KINDS].values()]
-    kinds = [SchoolingRule(listed.add(map(skills.row, each.plan)), each.worth) for each in settings]
+    settings = [kind.part(KIND_SKILLS) or KindSkillSettings() for kind in content[KINDS].values()]
+    kinds = [KindSkillRule(listed.add(map(skills.row, each.plan)), each.worth) for each in settings]
     return SkillTable(
-        skills=records(SkillRule, rules),
-        kinds=records(SchoolingRule, kinds),
-        totals=records(u32, progression.totals()),
-        listed=records(u16, listed),
+        skills=to_span(SkillRule, rules),
+        kinds=to_span(KindSkillRule, kinds),
+        level_thresholds=to_span(u32, progression.level_thresholds()),
+        codes=to_span(u16, listed),
         seed=seed,
         points_per_level=progression.points_per_level,
         learn_action=action_names(content).row(progression.input),

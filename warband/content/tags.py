@@ -10,14 +10,14 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from warband.components.tags import MAX_TAGS, TAG_WORDS, Tag, TagSet
-from warband.content.document import Key
+from warband.content.document import KeyPath
 from warband.content.references import Term
-from warband.content.rows import records
+from warband.content.rows import to_span
 from warband.content.schema import Content, Model, Names, Section, cached_per_content, setting
 from warband.ecs import jit, struct, u64
 from warband.errors import UsageError, did_you_mean
 
-KNOWN_TAGS = {
+BUILT_IN_TAGS = {
     Tag.DISABLED: "State.Disabled",
     Tag.HARD_CROWD_CONTROL: "State.HardCrowdControl",
     Tag.MOUNTED: "State.Mounted",
@@ -36,17 +36,17 @@ KNOWN_TAGS = {
 }
 MAX_SEGMENTS = 16
 _NEVER_SET = MAX_TAGS - 1  # a bit that is never set
-_DOTTED = re.compile(rf"\w+(\.\w+){{0,{MAX_SEGMENTS - 1}}}")
+_TAG_PATTERN = re.compile(rf"\w+(\.\w+){{0,{MAX_SEGMENTS - 1}}}")
 
 
-def dotted(name: str) -> str:
+def as_tag_name(name: str) -> str:
     """The name, if it has the form of a tag."""
-    if not isinstance(name, str) or not _DOTTED.fullmatch(name):
+    if not isinstance(name, str) or not _TAG_PATTERN.fullmatch(name):
         raise UsageError(f"{name!r} is no tag. Join up to {MAX_SEGMENTS} words with dots, as in 'State.Stunned'.")
     return name
 
 
-TagRef = Annotated[str, AfterValidator(dotted)]  # tested for; its section's check makes sure that it exists
+TagRef = Annotated[str, AfterValidator(as_tag_name)]  # tested for; its section's check makes sure that it exists
 TagName = Annotated[TagRef, Term("tags")]  # granted or carried, which defines it
 
 
@@ -66,7 +66,7 @@ class TagQuery(Model):
     none: tuple[TagRef, ...] = setting((), "", "It has none of these.")
     exact: bool = setting(False, "", "Only the exact tags count, and not those below them.")
 
-    def mentions(self, *key: str) -> Iterator[tuple[Key, Iterable[str]]]:
+    def mentions(self, *key: str) -> Iterator[tuple[KeyPath, Iterable[str]]]:
         for name in ("all", "any", "none"):
             yield (*key, name), getattr(self, name)
 
@@ -81,16 +81,16 @@ class TagTest:
     needs_any: bool
 
     @jit
-    def is_satisfied(self, tags: TagSet) -> bool:
+    def has_required(self, tags: TagSet) -> bool:
         """Whether the tags that it asks for are there, whatever those that it forbids."""
         return tags.has_all(self.all) and (not self.needs_any or tags.has_any(self.any))
 
     @jit
     def passes(self, tags: TagSet) -> bool:
-        return self.is_satisfied(tags) and not tags.has_any(self.none)
+        return self.has_required(tags) and not tags.has_any(self.none)
 
 
-def lineage(name: str) -> list[str]:
+def tag_with_parents(name: str) -> list[str]:
     """The tag's parents, and then the tag: A, A.B, A.B.C."""
     segments = name.split(".")
     return [".".join(segments[: depth + 1]) for depth in range(len(segments))]
@@ -102,44 +102,44 @@ class TagIndex:
     def __init__(self, content: Content) -> None:
         declared = content[TAGS]
         self._implies = {name: tag.implies for name, tag in declared.items()}
-        holdable = {*KNOWN_TAGS.values(), *declared, *content.terms("tags")}
-        self._parents = {parent for name in holdable for parent in lineage(name)[:-1]}
-        self.names = Names("tag", [*KNOWN_TAGS.values(), *sorted(holdable | self._parents)])
+        holdable = {*BUILT_IN_TAGS.values(), *declared, *content.terms("tags")}
+        self._parents = {parent for name in holdable for parent in tag_with_parents(name)[:-1]}
+        self.names = Names("tag", [*BUILT_IN_TAGS.values(), *sorted(holdable | self._parents)])
         self._exact = {name: bit for bit, name in enumerate(sorted(holdable & self._parents), len(self.names))}
-        self.bits = len(self.names) + len(self._exact)
+        self.bit_count = len(self.names) + len(self._exact)
 
     def code(self, name: str, exact: bool = False) -> int:
         row = self.names.row(name)
         return self._exact.get(name, _NEVER_SET) if exact and name in self._parents else row
 
-    def held_with(self, names: Iterable[str]) -> set[str]:
+    def with_implied(self, names: Iterable[str]) -> set[str]:
         """These tags and all that they imply."""
         held: set[str] = set()
         pending = list(names)
         while pending:
             if (name := pending.pop()) not in held:
                 held.add(name)
-                pending += [implied for above in lineage(name) for implied in self._implies.get(above, ())]
+                pending += [implied for above in tag_with_parents(name) for implied in self._implies.get(above, ())]
         return held
 
     def matched_by(self, names: Iterable[str]) -> set[str]:
         """Every tag that a holder of these matches."""
-        return {above for name in self.held_with(names) for above in lineage(name)}
+        return {above for name in self.with_implied(names) for above in tag_with_parents(name)}
 
-    def holding(self, names: Iterable[str]) -> TagSet:
+    def held_mask(self, names: Iterable[str]) -> TagSet:
         """The bits of a character that holds these."""
-        held = self.held_with(names)
-        return _mask([*map(self.code, self.matched_by(held)), *(self.code(name, exact=True) for name in held)])
+        held = self.with_implied(names)
+        return _to_tag_set([*map(self.code, self.matched_by(held)), *(self.code(name, exact=True) for name in held)])
 
-    def sought(self, names: Iterable[str], exact: bool = False) -> TagSet:
+    def query_mask(self, names: Iterable[str], exact: bool = False) -> TagSet:
         """The mask of bits to test, to find any of these."""
-        return _mask(self.code(name, exact) for name in names)
+        return _to_tag_set(self.code(name, exact) for name in names)
 
-    def test(self, query: TagQuery) -> TagTest:
-        each, some, none = (self.sought(names, query.exact) for names in (query.all, query.any, query.none))
+    def compile_query(self, query: TagQuery) -> TagTest:
+        each, some, none = (self.query_mask(names, query.exact) for names in (query.all, query.any, query.none))
         return TagTest(each, some, none, needs_any=bool(query.any))
 
-    def dangling(self, mentions: Iterable[tuple[Key, Iterable[str]]]) -> Iterator[tuple[Key, str]]:
+    def check_defined(self, mentions: Iterable[tuple[KeyPath, Iterable[str]]]) -> Iterator[tuple[KeyPath, str]]:
         """Reports each tag that is tested for and does not exist."""
         for key, names in mentions:
             for position, name in enumerate(names):
@@ -148,9 +148,9 @@ class TagIndex:
                     yield (*key, position), f"nothing grants this tag. {advice}"
 
 
-def _mask(bits: Iterable[int]) -> TagSet:
+def _to_tag_set(bits: Iterable[int]) -> TagSet:
     whole = sum(1 << bit for bit in set(bits))
-    return TagSet(whole >= 2**64, records(u64, (whole >> 64 * word & (2**64 - 1) for word in range(TAG_WORDS))))
+    return TagSet(whole >= 2**64, to_span(u64, (whole >> 64 * word & (2**64 - 1) for word in range(TAG_WORDS))))
 
 
 @cached_per_content
@@ -163,14 +163,14 @@ def tag_names(content: Content) -> Names:
     return tag_index(content).names
 
 
-def _check(content: Content) -> Iterator[tuple[Key, str]]:
+def _check_tags(content: Content) -> Iterator[tuple[KeyPath, str]]:
     for name in content[TAGS]:
         try:
-            dotted(name)
+            as_tag_name(name)
         except UsageError as error:
             yield ("tags", name), str(error)
-    if (bits := tag_index(content).bits) > _NEVER_SET:
+    if (bits := tag_index(content).bit_count) > _NEVER_SET:
         yield ("tags",), f"the content has {bits} tags, parents included, and the limit is {_NEVER_SET}. Use fewer."
 
 
-TAGS = Section("tags", TagSettings, _check)
+TAGS = Section("tags", TagSettings, _check_tags)

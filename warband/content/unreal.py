@@ -23,10 +23,10 @@ def field_name(written: str) -> str:
 def plain_text(cell: str) -> str:
     """The text that a player would read."""
     localised = _LOCALISED.fullmatch(cell)
-    return _unquoted(localised[1]) if localised else cell
+    return _unquote(localised[1]) if localised else cell
 
 
-def structure(cell: str) -> Value:
+def parse_value(cell: str) -> Value:
     """A dict for a struct, a list for a list, and text for anything else. Raises `ValueError` if it is cut short."""
     if not cell.startswith("("):
         return cell
@@ -36,19 +36,19 @@ def structure(cell: str) -> Value:
         tokens.append(token[1].strip())
         at = token.end()
     stack = ["", "", *reversed(tokens)]  # the blanks let the parser look past the end
-    value = _value(stack, 0)
+    value = _parse_tokens(stack, 0)
     if cell[at:].strip() or stack[-1]:
         raise ValueError("has a stray quote or parenthesis.")
     return value
 
 
-def _value(stack: list[str], depth: int) -> Value:
+def _parse_tokens(stack: list[str], depth: int) -> Value:
     if stack[-1] in ("", "="):
         raise ValueError("has a quote or parenthesis that is never closed, or a stray `=`.")
     if stack[-1] in (",", ")"):
         return ""
     if (token := stack.pop()) != "(":
-        return _unquoted(token) if token.startswith('"') else token
+        return _unquote(token) if token.startswith('"') else token
     if depth == MAX_DEPTH:
         raise ValueError(f"is nested more than {MAX_DEPTH} deep.")
     items = []
@@ -59,9 +59,9 @@ def _value(stack: list[str], depth: int) -> Value:
             _ = stack.pop()
             if name in fields:
                 raise ValueError(f"gives {name[:60]} twice.")
-            fields[name] = _value(stack, depth + 1)
+            fields[name] = _parse_tokens(stack, depth + 1)
         else:
-            items.append(_value(stack, depth + 1))
+            items.append(_parse_tokens(stack, depth + 1))
         if stack[-1] == ",":
             stack.pop()
     stack.pop()
@@ -70,11 +70,11 @@ def _value(stack: list[str], depth: int) -> Value:
     return fields or items
 
 
-def _unquoted(token: str) -> str:
-    text = _ESCAPE.sub(_unescaped, token[1:-1])
+def _unquote(token: str) -> str:
+    text = _ESCAPE.sub(_unescape, token[1:-1])
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins surrogate pairs
 
 
-def _unescaped(escape: re.Match[str]) -> str:
+def _unescape(escape: re.Match[str]) -> str:
     code, letter = escape.groups()
     return chr(int(code[1:], 16)) if code else _ESCAPES.get(letter, letter)

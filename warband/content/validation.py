@@ -7,13 +7,13 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from warband.content.document import Key, Node, Problems
-from warband.content.references import Mentions
+from warband.content.document import KeyPath, Node, Problems
+from warband.content.references import ValidationContext
 from warband.content.schema import M, Model
 from warband.errors import did_you_mean
 
 # Kernels keep numbers in 32 bits, and square some of them. A scenario's seed alone has 64.
-LARGEST = 1e9
+MAX_NUMBER = 1e9
 
 _MESSAGES = {
     "bool_parsing": "must be true or false.",
@@ -33,13 +33,13 @@ _MESSAGES = {
 }
 
 
-def validate(model: type[M], node: Node, problems: Problems, context: Mentions | None = None) -> M | None:
+def validate(model: type[M], node: Node, problems: Problems, context: ValidationContext | None = None) -> M | None:
     """The table as an instance of the model, or None with its problems added."""
     try:
-        table = model.model_validate(node.plain(), context=context)
+        table = model.model_validate(node.to_plain(), context=context)
     except ValidationError as invalid:
         for error in invalid.errors():
-            problems.add(_offending_node(node, error), _explain(model, error))
+            problems.add(_offending_node(node, error), _describe_error(model, error))
         return None
     _check_numbers(node, table, problems)
     return table
@@ -55,7 +55,7 @@ def _offending_node(table: Node, error: ErrorDetails) -> Node:
     return found
 
 
-def _explain(model: type[Model], error: ErrorDetails) -> str:
+def _describe_error(model: type[Model], error: ErrorDetails) -> str:
     kind = error["type"]
     given = error["input"]
     if kind == "extra_forbidden":
@@ -67,7 +67,7 @@ def _explain(model: type[Model], error: ErrorDetails) -> str:
     return message if message.endswith((".", "?")) else f"{message}."
 
 
-def _keys_at(model: type[Model], key: Key) -> set[str]:
+def _keys_at(model: type[Model], key: KeyPath) -> set[str]:
     models = [model]
     for step in key:
         fields = [each.model_fields[step] for each in models if isinstance(step, str) and step in each.model_fields]
@@ -87,8 +87,8 @@ def _check_numbers(node: Node, value: object, problems: Problems) -> None:
     """Reports what pydantic accepts: `true` where a number belongs, and a number that kernels cannot hold."""
     if isinstance(node.value, bool) and type(value) in (int, float):
         problems.add(node, "must be a number.")
-    elif isinstance(value, int | float) and abs(value) > LARGEST and node.key != ("seed",):
-        problems.add(node, f"must be within {LARGEST:g} of zero.")
+    elif isinstance(value, int | float) and abs(value) > MAX_NUMBER and node.key != ("seed",):
+        problems.add(node, f"must be within {MAX_NUMBER:g} of zero.")
     elif isinstance(value, Model | Mapping | list | tuple):
         inner: dict[Any, Any] = dict(enumerate(value)) if isinstance(value, list | tuple) else dict(value)
         for step, child in node.children().items():

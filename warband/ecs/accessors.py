@@ -7,13 +7,13 @@ from copy import copy
 from functools import cache, partial
 from typing import Any
 
-from warband.ecs.declarations import refuse_relation, relation_of
+from warband.ecs.declarations import refuse_relation_write, relation_kind
 from warband.ecs.directory import INDEX_MASK
 from warband.ecs.finite import FiniteRule, finite_rule
 from warband.ecs.storage import Storage
 from warband.ecs.tables import Table
 from warband.errors import EntityError, UsageError
-from warband.kernel.layout import BAD_VALUE, ScalarLayout
+from warband.kernel.layout import PACKING_ERRORS, ScalarLayout
 from warband.kernel.owner import Owner
 from warband.kernel.span import MEMORY
 from warband.kernel.struct_layout import Field, StructLayout
@@ -27,14 +27,14 @@ class ComponentLocator:
         self._entities = storage.entities
         self._tables = storage.tables
         self._component = component
-        self.accessor = _accessor_class(storage.layouts[component])
+        self.accessor_class = _accessor_class(storage.layouts[component])
 
     def address(self, entity: int) -> int:
         entities = self._entities
         try:
             index = entity & INDEX_MASK
             if entities.id_at[index] == entity:
-                start, size = self._tables[entities.table_at[index]].places[self._component]
+                start, size = self._tables[entities.table_at[index]].address_and_stride[self._component]
                 return start + entities.row_at[index] * size
         except LookupError:
             pass
@@ -49,7 +49,7 @@ class SpawnTemplate:
         self._entities = storage.entities
         layouts = [storage.layouts[each] for each in numbers]
         self._parts = [
-            (at, numbers[at], layout.packer.pack, layout.numbers_of or partial(_numbers_in, layout))
+            (at, numbers[at], layout.packer.pack, layout.scalar_getter or partial(_flatten_value, layout))
             for at, layout in enumerate(layouts)
         ]
 
@@ -61,7 +61,7 @@ class SpawnTemplate:
         table = self._table
         entities = self._entities
         counts = table.counts
-        places = table.places
+        places = table.address_and_stride
         row = counts[0]
         if row == counts[1]:
             return 0
@@ -70,7 +70,7 @@ class SpawnTemplate:
                 start, size = places[number]
                 start += row * size
                 MEMORY[start : start + size] = pack(*numbers_of(components[at]))
-        except (*BAD_VALUE, UsageError):
+        except (*PACKING_ERRORS, UsageError):
             return 0
         entity = entities.reserve()
         index = entity & INDEX_MASK
@@ -81,7 +81,7 @@ class SpawnTemplate:
         return entity
 
 
-def template_for(storage: Storage, classes: tuple[type, ...]) -> SpawnTemplate | None:
+def find_spawn_template(storage: Storage, classes: tuple[type, ...]) -> SpawnTemplate | None:
     """A template, or None if a class is an accessor or needs checks: a relation, or one with a `FiniteRule`."""
     numbers = [storage.numbers.get(each, 0) for each in classes]
     if not all(numbers) or any(each in storage.relations or finite_rule(storage.layouts[each]) for each in numbers):
@@ -89,7 +89,7 @@ def template_for(storage: Storage, classes: tuple[type, ...]) -> SpawnTemplate |
     return SpawnTemplate(storage, numbers)
 
 
-def _numbers_in(layout: StructLayout, value: object) -> tuple[object, ...]:
+def _flatten_value(layout: StructLayout, value: object) -> tuple[object, ...]:
     return layout.packer.unpack(layout.pack(value))
 
 
@@ -127,24 +127,24 @@ class _FiniteOwner(Owner):
 def _accessor_class(layout: StructLayout) -> Any:
     """The class of a component's accessors. Its instances have a `_locator` and an `_entity`."""
     members: dict[str, object] = {
-        field.name: _number(field) for field in layout.fields if type(field.layout) is ScalarLayout
+        field.name: _scalar_property(field) for field in layout.fields if type(field.layout) is ScalarLayout
     }
     members["_owner"] = _FiniteOwner(rule) if (rule := finite_rule(layout)) else None
     members["_address"] = property(lambda accessor: _ComponentAddress(accessor._locator, accessor._entity, 0))
-    members["__repr__"] = _repr
-    if relation_of(layout.cls):
-        members["__setattr__"] = lambda accessor, name, value: refuse_relation(layout.cls)
+    members["__repr__"] = _accessor_repr
+    if relation_kind(layout.cls):
+        members["__setattr__"] = lambda accessor, name, value: refuse_relation_write(layout.cls)
     return type(layout.cls.__name__, (layout.accessor,), members)
 
 
-def _repr(accessor: Any) -> str:
+def _accessor_repr(accessor: Any) -> str:
     try:
         return repr(copy(accessor))
     except EntityError:
         return f"<{accessor._layout.name} of entity {accessor._entity}, which is gone>"
 
 
-def _number(field: Field) -> property:
+def _scalar_property(field: Field) -> property:
     unpack = field.layout.packer.unpack_from
     offset = field.offset
     return property(lambda accessor: unpack(MEMORY, accessor._locator.address(accessor._entity) + offset)[0])

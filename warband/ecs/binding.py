@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from warband.ecs.channels import Channel
-from warband.ecs.commands import Backlog, Known
+from warband.ecs.channels import EventChannel
+from warband.ecs.commands import CommandPlayback, ComponentCode
 from warband.ecs.compiled import CompiledSystem
 from warband.ecs.declarations import ORDINAL
 from warband.ecs.directory import ID_COLUMN
-from warband.ecs.entities import point
+from warband.ecs.entities import set_spans
 from warband.ecs.event_prefetch import EventPrefetch, starts_with_entity
-from warband.ecs.guards import Guard
+from warband.ecs.guards import FiniteGuard
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
-from warband.ecs.runner import ORDINALS, Inbox, Lane, Outbox, Step
-from warband.ecs.state import State
+from warband.ecs.runner import ORDINAL_COLUMN, BoundSystem, Inbox, Job, Outbox
+from warband.ecs.state import WorldState
 from warband.ecs.storage import Storage
 from warband.ecs.systems import Driver, Parameter, System
 from warband.errors import UsageError
@@ -22,13 +22,13 @@ from warband.kernel import EMPTY, Buffer, local, u8
 from warband.kernel.annotations import struct_layout_of
 from warband.kernel.primitives import address_of
 
-LANES_PER_THREAD = 16  # enough that threads finish close together when some rows cost more than others
+JOBS_PER_THREAD = 16  # enough that threads finish close together when some rows cost more than others
 
 
 def _column_of(parameter: Parameter, storage: Storage) -> int:
     if parameter.kind == "component":
         return storage.number_of(parameter.layout.cls)
-    return ORDINALS if parameter.kind == ORDINAL else ID_COLUMN
+    return ORDINAL_COLUMN if parameter.kind == ORDINAL else ID_COLUMN
 
 
 def _prefetched_components(system: System, storage: Storage) -> list[int]:
@@ -39,66 +39,68 @@ def _prefetched_components(system: System, storage: Storage) -> list[int]:
     return sorted({storage.number_of(each.subject.layout.cls) for each in lookups})
 
 
-class Binding:
-    def __init__(self, compiled: CompiledSystem, state: State, threads: int, guard_loop: int, is_guest: bool) -> None:
+class SystemBinding:
+    def __init__(
+        self, compiled: CompiledSystem, state: WorldState, threads: int, guard_loop: int, is_guest: bool
+    ) -> None:
         """A guest's schedule runs on a world whose clock another schedule owns."""
         self.system = system = compiled.system
         self.owner = compiled.owner
         self._state, storage = state, state.storage
-        self._is_guest, self._guarded = is_guest, compiled.guarded
-        self.channels: list[Channel] = []  # those that it reads or writes
-        self._guards: list[Guard] = []  # one for each lane, or none
+        self._is_secondary, self._guarded_writes = is_guest, compiled.guarded_writes
+        self.channels: list[EventChannel] = []  # those that it reads or writes
+        self._guards: list[FiniteGuard] = []  # one for each lane, or none
         self._readers: dict[Any, Any] = {}  # by the event's layout
         self._inboxes: list[Inbox] = []
-        self._keeps_alive: list[Any] = []
+        self._keep_alive: list[Any] = []
         rows = [each for each in system._parameters if each.is_per_row]
         if system._driver == Driver.EVENTS:
-            self._reader(rows[0].layout)
-        elif system._filter:
-            self._reader(struct_layout_of(system._filter.event))
+            self._bind_reader(rows[0].layout)
+        elif system._change_filter:
+            self._bind_reader(struct_layout_of(system._change_filter.event))
         columns = [_column_of(each, storage) for each in rows]
         self._required = [
             number for number, each in zip(columns, rows, strict=True) if number > 0 and not each.access.optional
         ]
         self._required += map(storage.number_of, system._having)
         self._excluded = list(map(storage.number_of, system._without))
-        self._queues: list[Any] = []
-        lane_count = threads * LANES_PER_THREAD if compiled.is_parallel and threads > 1 else 1
-        self.lanes = [self._lane(len(columns), compiled.has_commands) for _ in range(lane_count)]
-        self.backlog: Backlog | None = None
+        self._command_buffers: list[Any] = []
+        lane_count = threads * JOBS_PER_THREAD if compiled.is_parallel and threads > 1 else 1
+        self.jobs = [self._new_job(len(columns), compiled.has_commands) for _ in range(lane_count)]
+        self.playback: CommandPlayback | None = None
         if compiled.has_commands:
             known: Any = [
-                Known(struct_layout_of(cls).code, storage.number_of(cls)) for cls in compiled.named_components
+                ComponentCode(struct_layout_of(cls).code, storage.number_of(cls)) for cls in compiled.named_components
             ]
-            self.backlog = local(Backlog(storage.directory, known, _addresses(self._queues)))
+            self.playback = local(CommandPlayback(storage.directory, known, _addresses(self._command_buffers)))
         inboxes: Any = self._inboxes
-        self.step = local(
-            Step(
+        self.bound_system = local(
+            BoundSystem(
                 compiled.loop.address,
                 system._driver,
                 compiled.owner._every,
-                compiled.guards,
+                compiled.gated_count,
                 storage.directory,
-                _words(columns),
+                _int64_array(columns),
                 inboxes,
-                _addresses(self.lanes),
-                _addresses([self.backlog] if self.backlog else []),
+                _addresses(self.jobs),
+                _addresses([self.playback] if self.playback else []),
                 guard_loop,
-                EventPrefetch(_words(_prefetched_components(system, storage))),
+                EventPrefetch(_int64_array(_prefetched_components(system, storage))),
             )
         )
-        for guard, lane in zip(self._guards, self.lanes, strict=False):
-            lane.guard = _addresses([guard, self.step, lane])
+        for guard, lane in zip(self._guards, self.jobs, strict=False):
+            lane.guard_arguments = _addresses([guard, self.bound_system, lane])
 
     def match_tables(self) -> None:
-        if self.system._driver in (Driver.ENTITIES, Driver.NOTICED):
-            numbers = [each.number for each in self._state.storage.matching(self._required, self._excluded)]
-            self._tables = _words(numbers)
-            point(self.step, tables=self._tables)
+        if self.system._driver in (Driver.ENTITIES, Driver.CHANGES):
+            numbers = [each.number for each in self._state.storage.matching_tables(self._required, self._excluded)]
+            self._tables = _int64_array(numbers)
+            set_spans(self.bound_system, tables=self._tables)
 
-    def culprit(self, lane: Lane) -> str:
+    def describe_faulting_row(self, lane: Job) -> str:
         """What the system was running for when it failed in this lane."""
-        if self.system._driver in (Driver.ENTITIES, Driver.NOTICED):
+        if self.system._driver in (Driver.ENTITIES, Driver.CHANGES):
             entity = self._state.storage.tables[lane.table].ids[lane.fault.row]
             is_batch = any(each.is_span for each in self.system._parameters)
             return f" for the batch that starts with entity {entity}" if is_batch else f" for entity {entity}"
@@ -106,24 +108,26 @@ class Binding:
             return f" for {next(iter(self._readers.values()))[lane.fault.row]}"
         return ""
 
-    def refused_number(self, lane: Lane) -> str:
+    def describe_violation(self, lane: Job) -> str:
         """What the guard of this lane found."""
-        finding = next(guard.finding for guard, each in zip(self._guards, self.lanes, strict=True) if each is lane)
-        return self._guarded.describe(finding)
+        finding = next(guard.violation for guard, each in zip(self._guards, self.jobs, strict=True) if each is lane)
+        return self._guarded_writes.describe(finding)
 
-    def _lane(self, column_count: int, has_commands: bool) -> Any:
+    def _new_job(self, column_count: int, has_commands: bool) -> Any:
         outboxes: dict[Any, Outbox] = {}
         if has_commands:
-            self._queues.append(_new(Buffer, int, EMPTY))
-        shared = [self._argument(each, outboxes) for each in self.system._parameters if not each.is_per_row]
-        self._keeps_alive += [shared, outboxes]
-        columns = _words([0] * (column_count + 16))[8:-8]  # clear of the cache lines that other lanes write
-        if self._guarded:
-            self._guards.append(self._guarded.new_guard(self._state.storage, list(outboxes), self._queues[-1:]))
+            self._command_buffers.append(_allocate(Buffer, int, EMPTY))
+        shared = [self._bind_argument(each, outboxes) for each in self.system._parameters if not each.is_per_row]
+        self._keep_alive += [shared, outboxes]
+        columns = _int64_array([0] * (column_count + 16))[8:-8]  # clear of the cache lines that other lanes write
+        if self._guarded_writes:
+            self._guards.append(
+                self._guarded_writes.new_guard(self._state.storage, list(outboxes), self._command_buffers[-1:])
+            )
         in_order: Any = list(outboxes.values())
-        return local(Lane(_addresses(shared), columns, in_order))
+        return local(Job(_addresses(shared), columns, in_order))
 
-    def _argument(self, parameter: Parameter, outboxes: dict[Any, Outbox]) -> Any:
+    def _bind_argument(self, parameter: Parameter, outboxes: dict[Any, Outbox]) -> Any:
         layout = parameter.layout
         storage, resources, _ = self._state
         if parameter.kind == "resource":
@@ -132,42 +136,42 @@ class Binding:
             except UsageError as error:
                 raise UsageError(f"System {self.system.name} needs a resource. {error}") from None
         if parameter.kind == "bundle":
-            return layout.allocate(layout.cls(*(self._argument(part, outboxes) for part in parameter.parts)))
+            return layout.allocate(layout.cls(*(self._bind_argument(part, outboxes) for part in parameter.parts)))
         if parameter.kind is Commands:
-            return layout.allocate(Commands(storage.directory, self._queues[-1]))
+            return layout.allocate(Commands(storage.directory, self._command_buffers[-1]))
         subject = parameter.subject.layout
         if parameter.kind is Lookup:
             return layout.allocate(Lookup(storage.directory, storage.number_of(subject.cls)))
         if parameter.kind is Reader:
-            return self._reader(subject)
+            return self._bind_reader(subject)
         if subject not in outboxes:
-            outboxes[subject] = Outbox(self._channel(subject).log, _new(Buffer, u8, EMPTY))
+            outboxes[subject] = Outbox(self._bind_channel(subject).log, _allocate(Buffer, u8, EMPTY))
         return layout.allocate(Writer(outboxes[subject].data))
 
-    def _reader(self, event: Any) -> Any:
+    def _bind_reader(self, event: Any) -> Any:
         if event not in self._readers:
-            channel = self._channel(event)
-            if not self._is_guest:
-                channel.guests.discard(self.system)
+            channel = self._bind_channel(event)
+            if not self._is_secondary:
+                channel.secondary_readers.discard(self.system)
             elif self.system not in channel.cursors:
-                channel.guests.add(self.system)
-            reader = self._readers[event] = _new(Reader, event.cls, Reader())
+                channel.secondary_readers.add(self.system)
+            reader = self._readers[event] = _allocate(Reader, event.cls, Reader())
             cursor: Any = channel.cursor_of(self.system)
             self._inboxes.append(Inbox(channel.log, cursor, address_of(reader)))
         return self._readers[event]
 
-    def _channel(self, event: Any) -> Channel:
+    def _bind_channel(self, event: Any) -> EventChannel:
         self.channels.append(self._state.channels.of(event))
         return self.channels[-1]
 
 
-def _new(generic: Any, item: Any, value: Any) -> Any:
+def _allocate(generic: Any, item: Any, value: Any) -> Any:
     return struct_layout_of(generic[item]).allocate(value)
 
 
-def _words(values: list[int]) -> Any:
+def _int64_array(values: list[int]) -> Any:
     return np.array(values, np.int64)
 
 
 def _addresses(accessors: list[Any]) -> Any:
-    return _words(list(map(address_of, accessors)))
+    return _int64_array(list(map(address_of, accessors)))

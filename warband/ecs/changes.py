@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from warband.ecs.channels import Channel, byte_reader
+from warband.ecs.channels import EventChannel, byte_reader
 from warband.ecs.directory import FREE_COUNT, ID_COLUMN, SLOTS_USED, Directory
 from warband.ecs.images import (
     FREE,
@@ -27,12 +27,12 @@ from warband.ecs.images import (
 )
 from warband.ecs.reflection import container_leaves
 from warband.ecs.resources import Resource
-from warband.ecs.state import State, stateful
+from warband.ecs.state import WorldState, stateful_resources
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, native, struct, u8
 from warband.kernel.annotations import struct_layout_of
 from warband.kernel.entries import prepare_all
-from warband.kernel.primitives import address_of, load_word, move_bytes, respan, unchecked
-from warband.kernel.span import Pointer, start_of
+from warband.kernel.primitives import address_of, load_word, move_bytes, span_at, unchecked
+from warband.kernel.span import Pointer, array_address
 
 _WORD = 8
 
@@ -74,24 +74,24 @@ class _Comparison:
 
 
 @jit
-def _bytes_now(directory: Directory, region: _Region) -> Span[u8]:
+def _current_bytes(directory: Directory, region: _Region) -> Span[u8]:
     address = load_word(region.address_at) if region.address_at else region.address
     if region.table >= 0:
         address = directory.column(region.table, region.component)
     count = load_word(region.count_at) if region.count_at else 1
-    return respan(region.mask, address, count * len(region.mask))
+    return span_at(region.mask, address, count * len(region.mask))
 
 
 @native
 def _copy_regions(comparison: Mut[_Comparison]) -> None:
     for region in comparison.regions:
-        now = _bytes_now(comparison.directory, region)
+        now = _current_bytes(comparison.directory, region)
         region.copy.set_length(len(now))
         move_bytes(address_of(region.copy.items), address_of(now), len(now))
 
 
 @jit
-def _differ(now: Span[u8], before: Span[u8], start: int, end: int) -> bool:
+def _bytes_differ(now: Span[u8], before: Span[u8], start: int, end: int) -> bool:
     bits = u8(0)
     for at in range(start, end):
         bits = u8(bits | (unchecked(now, at) ^ unchecked(before, at)))
@@ -99,7 +99,7 @@ def _differ(now: Span[u8], before: Span[u8], start: int, end: int) -> bool:
 
 
 @jit
-def _add_item(items: Mut[Buffer[u8]], item: Span[u8], mask: Span[u8]) -> None:
+def _append_masked_item(items: Mut[Buffer[u8]], item: Span[u8], mask: Span[u8]) -> None:
     used = len(items)
     items.set_length(used + len(mask))
     for at in range(len(mask)):
@@ -113,19 +113,19 @@ def _compare_regions(comparison: Mut[_Comparison]) -> int:
     comparison.rows.clear()
     comparison.items.clear()
     for number, region in enumerate(comparison.regions):
-        now = _bytes_now(comparison.directory, region)
+        now = _current_bytes(comparison.directory, region)
         size = len(region.mask)
-        before = respan(region.mask, address_of(region.copy.items), len(region.copy))
+        before = span_at(region.mask, address_of(region.copy.items), len(region.copy))
         shared = min(len(now), len(before))
-        if len(now) == len(before) and not _differ(now, before, 0, shared):
+        if len(now) == len(before) and not _bytes_differ(now, before, 0, shared):
             continue
         rows_start = len(comparison.rows)
         items_start = len(comparison.items)
         for start in range(0, len(now), size):
-            if start >= shared or _differ(now, before, start, start + size):
+            if start >= shared or _bytes_differ(now, before, start, start + size):
                 if start < shared:
                     comparison.rows.append(start // size)
-                _add_item(comparison.items, now[start:], region.mask)
+                _append_masked_item(comparison.items, now[start:], region.mask)
         rows_size = (len(comparison.rows) - rows_start) * _WORD
         items_size = len(comparison.items) - items_start
         comparison.found.append(
@@ -149,31 +149,31 @@ Reserialise = Callable[[], list[ArrayChange]]  # gives whole arrays, for a regio
 class StateTracker:
     """Tracks the changes to one world, for a recording."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: WorldState) -> None:
         prepare_all([_copy_regions, _compare_regions])
         self._state = state
-        self._restores: int
+        self._restore_count: int
         self._compare: Callable[[], int]
-        self._results: list[Callable[[], bytes]]
-        self._start()
+        self._result_readers: list[Callable[[], bytes]]
+        self._reset()
 
     def mark(self) -> None:
         """Count changes from now."""
-        self._track_what_is_new()
+        self._track_new_regions()
         self._copy()
 
     def changes(self) -> tuple[list[RawChange], list[ArrayChange]] | None:
         """The edited arrays and the replaced ones, since the mark; or None if the whole state must be written."""
         _, resources, channels = self._state
-        if resources.removals != self._removals:
+        if resources.removal_count != self._removal_count:
             return None
-        self._track_what_is_new()
+        self._track_new_regions()
         raw: list[RawChange] = []
         wholes: dict[Reserialise, None] = {}
-        if channels.restores != self._restores:
+        if channels.restore_count != self._restore_count:
             wholes = {reserialise: None for channel, reserialise in self._channels.items() if channel.marks[1]}
         if self._compare():
-            found, rows, items = (read() for read in self._results)
+            found, rows, items = (read() for read in self._result_readers)
             for number, kept, rows_at, rows_size, items_at, items_size in packing.iter_unpack("6q", found):
                 target = self._targets[number]
                 if isinstance(target, ArrayKey):
@@ -182,20 +182,20 @@ class StateTracker:
                     raw.append(RawChange(target, kept, own_rows, own_items))
                 else:
                     wholes[target] = None
-        self._restores = channels.restores
+        self._restore_count = channels.restore_count
         return raw, [change for reserialise in wholes for change in reserialise()]
 
-    def _start(self) -> None:
+    def _reset(self) -> None:
         storage, resources, channels = self._state
-        self._removals = resources.removals
-        self._restores = channels.restores
+        self._removal_count = resources.removal_count
+        self._restore_count = channels.restore_count
         self._comparison = comparison = local(_Comparison(storage.directory))
         self._copy = _copy_regions.bind(comparison)
         self._compare = _compare_regions.bind(comparison)
-        self._results = [byte_reader(each) for each in (comparison.found, comparison.rows, comparison.items)]
+        self._result_readers = [byte_reader(each) for each in (comparison.found, comparison.rows, comparison.items)]
         self._regions: list[_Region] = []
         self._targets: list[ArrayKey | Reserialise] = []
-        self._channels: dict[Channel, Reserialise] = {}
+        self._channels: dict[EventChannel, Reserialise] = {}
         self._arrays: dict[
             type, tuple[object, ...]
         ] = {}  # held, so that no other array can come to have their addresses
@@ -205,10 +205,10 @@ class StateTracker:
         self._track(SLOTS, address=counts + _WORD * SLOTS_USED)
         self._track(FREE, address_at=free, count_at=counts + _WORD * FREE_COUNT)
 
-    def _track_what_is_new(self) -> None:
+    def _track_new_regions(self) -> None:
         storage, resources, channels = self._state
-        if resources.removals != self._removals:
-            self._start()
+        if resources.removal_count != self._removal_count:
+            self._reset()
         counts = (len(storage.tables), len(resources), len(channels))
         if counts == self._counts:
             return
@@ -217,11 +217,11 @@ class StateTracker:
             keys = table_keys([table.layouts[each].cls for each in numbers])
             for number, key in zip((ID_COLUMN, *numbers), keys, strict=True):
                 self._track(key, table=table.number, component=number, count_at=address_of(table.header))
-        for resource in stateful(list(resources.values())[self._counts[1] :]):
+        for resource in stateful_resources(list(resources.values())[self._counts[1] :]):
             self._track_resource(resource)
         for channel in list(channels.values())[self._counts[2] :]:
-            reserialise = self._channels[channel] = partial(_whole_channel, channel)
-            for address in (channel.end_address, *map(start_of, channel.saved_cursors().values())):
+            reserialise = self._channels[channel] = partial(_reserialise_channel, channel)
+            for address in (channel.end_address, *map(array_address, channel.saved_cursors().values())):
                 self._track(reserialise, _WORD, address=address)
         addresses: Any = np.array(list(map(address_of, self._regions)), np.int64)
         self._comparison.regions = addresses
@@ -231,7 +231,7 @@ class StateTracker:
         layout = resource.layout
         address = address_of(resource.accessor)
         self._arrays[layout.cls] = resource.arrays
-        whole = partial(self._whole_resource, resource)
+        whole = partial(self._reserialise_resource, resource)
         fields_key, *item_keys = resource_keys(layout)
         self._track(whole if resource.is_table else fields_key, layout.size, address=address)
         for key, leaf in zip(item_keys, container_leaves(layout).values(), strict=True):
@@ -239,22 +239,22 @@ class StateTracker:
             if leaf.is_buffer:
                 self._track(whole if resource.is_table else key, leaf.item.size, address_at=at, count_at=at + _WORD)
             elif not resource.is_table:
-                self._track(partial(self._whole_resource, resource, key), leaf.layout.size, address=at)
+                self._track(partial(self._reserialise_resource, resource, key), leaf.layout.size, address=at)
 
     def _track(self, target: ArrayKey | Reserialise, size: int = 0, **place: int) -> None:
         mask: Any = target.layout.mask if isinstance(target, ArrayKey) else np.zeros(size, np.uint8)
         self._regions.append(local(_Region(mask, **place)))  # type: ignore[arg-type]
         self._targets.append(target)
 
-    def _whole_resource(self, resource: Resource, *only: ArrayKey) -> list[ArrayChange]:
+    def _reserialise_resource(self, resource: Resource, *only: ArrayKey) -> list[ArrayChange]:
         self._arrays[resource.layout.cls] = resource.arrays
-        return _replacing(only or resource_keys(resource.layout), serialise_resource(resource))
+        return _replacement_changes(only or resource_keys(resource.layout), serialise_resource(resource))
 
 
-def _whole_channel(channel: Channel) -> list[ArrayChange]:
+def _reserialise_channel(channel: EventChannel) -> list[ArrayChange]:
     keys = channel_keys(channel.layout.cls, (*channel.saved_cursors(), NEXT_RUN))
-    return _replacing(keys, serialise_channel(channel))
+    return _replacement_changes(keys, serialise_channel(channel))
 
 
-def _replacing(keys: Iterable[ArrayKey], arrays: SerialisedState) -> list[ArrayChange]:
+def _replacement_changes(keys: Iterable[ArrayKey], arrays: SerialisedState) -> list[ArrayChange]:
     return [ArrayChange(key, arrays.get(key)) for key in keys]

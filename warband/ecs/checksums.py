@@ -12,18 +12,18 @@ import numpy as np
 
 from warband.ecs.reflection import Memory, container_leaves
 from warband.ecs.resources import values_differ
-from warband.ecs.state import ResourceCapture, State, StateCapture, capture
-from warband.ecs.tables import rank_of
+from warband.ecs.state import ResourceCapture, StateCapture, WorldState, capture_state
+from warband.ecs.tables import component_sort_key
 from warband.kernel.annotations import layout_of
 from warband.kernel.layout import Layout
 
 NameOf = Callable[[Layout], str]
 
 
-def checksum(state: State, name_of: NameOf = attrgetter("name")) -> str:
+def checksum(state: WorldState, name_of: NameOf = attrgetter("name")) -> str:
     """`name_of` gives the name under which a type is hashed."""
     digest = hashlib.sha256()
-    for label, layout, data in _labelled_arrays(capture(state, copy=False), name_of):
+    for label, layout, data in _labelled_arrays(capture_state(state, copy=False), name_of):
         items = np.frombuffer(data, np.uint8).reshape(-1, layout.size)
         digest.update(f"{label} {len(items)};".encode())
         if len(items):
@@ -39,7 +39,9 @@ def _labelled_arrays(state: StateCapture, name_of: NameOf) -> Iterator[tuple[obj
     """
     id_layout = layout_of(int)
     yield len(state.slots), id_layout, state.free
-    for table in sorted(state.tables, key=lambda table: sorted(rank_of(each, name_of(each)) for each in table.columns)):
+    for table in sorted(
+        state.tables, key=lambda table: sorted(component_sort_key(each, name_of(each)) for each in table.columns)
+    ):
         columns = [(id_layout, table.ids), *table.columns.items()]
         for layout, column in sorted(columns, key=lambda each: name_of(each[0])):
             yield name_of(layout), layout, column

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.kernel.span import start_of
+from warband.kernel.span import array_address
 
 Column = NDArray[np.void]
 Rows = slice | NDArray[np.intp]
@@ -14,7 +14,7 @@ Rows = slice | NDArray[np.intp]
 _CACHE_LINE = 64
 _HUGE_PAGE = 2**21
 _POPULATE_WRITE = 23  # Linux's advice to make pages at once, which spares a fault for each
-_MAPPED_FROM = 2**18  # bytes; the heap would keep a column's old memory after it has grown
+_MIN_MAPPED_BYTES = 2**18  # bytes; the heap would keep a column's old memory after it has grown
 
 
 def new_column(dtype: np.dtype[np.void], capacity: int, filled: int, number: int) -> Column:
@@ -23,15 +23,15 @@ def new_column(dtype: np.dtype[np.void], capacity: int, filled: int, number: int
     Only the pages that are written take memory, and the first `filled` rows will be.
     """
     size = capacity * dtype.itemsize
-    if size < _MAPPED_FROM:
+    if size < _MIN_MAPPED_BYTES:
         heap = np.empty(size + _CACHE_LINE, np.uint8)
-        return np.frombuffer(heap, dtype, capacity, -start_of(heap) % _CACHE_LINE)
+        return np.frombuffer(heap, dtype, capacity, -array_address(heap) % _CACHE_LINE)
     shift = number * 5 % 64 * _CACHE_LINE  # or the same row of each column would fall in one set of the cache
     try:
         pages = mmap.mmap(-1, size + shift + _HUGE_PAGE, access=mmap.ACCESS_COPY)
     except OSError:
         raise MemoryError(f"There is no memory for a column of {size:,} bytes.") from None
-    start = -start_of(np.frombuffer(pages, np.uint8)) % _HUGE_PAGE
+    start = -array_address(np.frombuffer(pages, np.uint8)) % _HUGE_PAGE
     whole = filled * dtype.itemsize // _HUGE_PAGE  # a huge page that is hardly used would double a short column
     with suppress(AttributeError, OSError):  # hints that only Linux takes
         pages.madvise(mmap.MADV_HUGEPAGE, start, whole * _HUGE_PAGE if whole < 3 else size)

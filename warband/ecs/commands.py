@@ -18,7 +18,7 @@ from warband.kernel.span import Pointer
 
 
 @struct
-class Known:
+class ComponentCode:
     """A component that a system's code names."""
 
     code: int  # as the compiler wrote it
@@ -26,79 +26,79 @@ class Known:
 
 
 @struct
-class Backlog:
+class CommandPlayback:
     """One system's commands, and how far they have been carried out."""
 
     directory: Pointer[Directory]
-    known: Span[Known]
-    queues: Span[Pointer[Mut[Buffer[int]]]]  # one for each lane
-    lane: int = 0
+    component_codes: Span[ComponentCode]
+    buffers: Span[Pointer[Mut[Buffer[int]]]]  # one for each lane
+    job: int = 0
     word: int = 0
-    stuck: bool = False  # Python must make room for the command at `lane` and `word`; or, after the last, clean up
+    is_blocked: bool = False  # Python must make room for the command at `job` and `word`; or, after the last, clean up
     may_dangle: bool = False  # a relation's target may be gone
     has_new_tables: bool = False  # which the systems have yet to be matched with
 
 
 @struct
-class Part:
+class CommandComponent:
     number: int
     value: int  # its address
 
 
 @struct
-class Parts(Cursor[Part]):
+class CommandComponents(Cursor[CommandComponent]):
     """The components of one command."""
 
     directory: Pointer[Directory]
-    known: Span[Known]
-    rest: Span[int]
-    now: Span[int] = EMPTY
+    component_codes: Span[ComponentCode]
+    remaining_words: Span[int]
+    current_words: Span[int] = EMPTY
 
     @jit
-    def advance(self: Mut["Parts"]) -> bool:
-        if len(self.rest) == 0:
+    def advance(self: Mut["CommandComponents"]) -> bool:
+        if len(self.remaining_words) == 0:
             return False
-        words = 2 + self.rest[1]
-        self.now = self.rest[:words]
-        self.rest = self.rest[words:]
+        words = 2 + self.remaining_words[1]
+        self.current_words = self.remaining_words[:words]
+        self.remaining_words = self.remaining_words[words:]
         return True
 
     @jit
-    def current(self) -> Part:
-        for each in self.known:
-            if each.code == self.now[0]:
-                return Part(each.number, address_of(self.now[2:]))
+    def current(self) -> CommandComponent:
+        for each in self.component_codes:
+            if each.code == self.current_words[0]:
+                return CommandComponent(each.number, address_of(self.current_words[2:]))
         for number in range(len(self.directory.components)):  # those of a prefab
             component = self.directory.components[number]
-            if component.code == self.now[0] and component.size <= 8 * self.now[1]:
-                return Part(number, address_of(self.now[2:]))
+            if component.code == self.current_words[0] and component.size <= 8 * self.current_words[1]:
+                return CommandComponent(number, address_of(self.current_words[2:]))
         raise LookupError("a command has a component that the system never names, and no prefab of this world has")
 
 
-def carry_out(backlog: Mut[Backlog]) -> None:
-    backlog.stuck = False
-    while backlog.lane < len(backlog.queues):
-        queue = backlog.queues[backlog.lane]
+def play_back_commands(backlog: Mut[CommandPlayback]) -> None:
+    backlog.is_blocked = False
+    while backlog.job < len(backlog.buffers):
+        queue = backlog.buffers[backlog.job]
         while backlog.word < len(queue):
             command = queue[backlog.word :]
             words = COMMAND_HEADER + command[2]
-            parts = Parts(backlog.directory, backlog.known, command[COMMAND_HEADER:words])
+            parts = CommandComponents(backlog.directory, backlog.component_codes, command[COMMAND_HEADER:words])
             if backlog.directory.has_relations and _affects_links(backlog.directory, command[0], command[1], parts):
                 backlog.may_dangle = True
-            if not _apply(backlog.directory, command[0], command[1], parts):
-                backlog.stuck = True
+            if not _apply_command(backlog.directory, command[0], command[1], parts):
+                backlog.is_blocked = True
                 return
             backlog.word += words
         queue.clear()
-        backlog.lane = backlog.lane + 1
+        backlog.job = backlog.job + 1
         backlog.word = 0
-    backlog.stuck = backlog.may_dangle or backlog.has_new_tables
-    if not backlog.stuck:
-        backlog.lane = 0
+    backlog.is_blocked = backlog.may_dangle or backlog.has_new_tables
+    if not backlog.is_blocked:
+        backlog.job = 0
 
 
 @jit
-def _affects_links(directory: Directory, operation: int, entity: Entity, parts: Parts) -> bool:
+def _affects_links(directory: Directory, operation: int, entity: Entity, parts: CommandComponents) -> bool:
     """Raises for a cycle."""
     affects = operation == DESPAWN and directory.may_be_target(entity)
     if operation == SPAWN or (operation == ADD and directory.is_alive(entity)):
@@ -119,7 +119,7 @@ def _affects_links(directory: Directory, operation: int, entity: Entity, parts: 
 
 
 @jit
-def _apply(directory: Directory, operation: int, entity: Entity, parts: Parts) -> bool:
+def _apply_command(directory: Directory, operation: int, entity: Entity, parts: CommandComponents) -> bool:
     index = entity & INDEX_MASK
     if operation != SPAWN and not directory.is_alive(entity):
         return True
@@ -129,11 +129,11 @@ def _apply(directory: Directory, operation: int, entity: Entity, parts: Parts) -
     if index >= len(directory.slots):
         return False
     source = -1 if operation == SPAWN else directory.slots[index].table
-    target = _destination(directory, source, operation, parts)
+    target = _find_target_table(directory, source, operation, parts)
     if target != source:
         if target < 0 or directory.tables[target].length == directory.tables[target].capacity:
             return False
-        _move(directory, entity, source, target)
+        _move_entity(directory, entity, source, target)
     elif target < 0:
         return False
     if operation != REMOVE:
@@ -144,7 +144,7 @@ def _apply(directory: Directory, operation: int, entity: Entity, parts: Parts) -
 
 
 @jit
-def _destination(directory: Directory, source: int, operation: int, parts: Parts) -> int:
+def _find_target_table(directory: Directory, source: int, operation: int, parts: CommandComponents) -> int:
     signature = 0 if source < 0 else directory.tables[source].signature
     for part in parts:
         is_there = source >= 0 and directory.column(source, part.number) != 0
@@ -154,7 +154,7 @@ def _destination(directory: Directory, source: int, operation: int, parts: Parts
 
 
 @jit
-def _move(directory: Directory, entity: Entity, source: int, target: int) -> None:
+def _move_entity(directory: Directory, entity: Entity, source: int, target: int) -> None:
     """To a new last row of the target; a source of -1 is nowhere."""
     slot = directory.slots[entity & INDEX_MASK]
     table = directory.tables[target]
@@ -191,20 +191,22 @@ def _copy_row(directory: Directory, source: int, row: int, target: int, target_r
             copy_item(column + target_row * size, directory.column(source, number) + row * size, size)
 
 
-def unstick(backlog: Backlog, storage: Storage) -> None:
-    """Do what `carry_out` has stopped for, so that it can try again."""
-    if backlog.lane == len(backlog.queues):
+def unblock_playback(backlog: CommandPlayback, storage: Storage) -> None:
+    """Do what `play_back_commands` has stopped for, so that it can try again."""
+    if backlog.job == len(backlog.buffers):
         if backlog.may_dangle:
             remove_dangling(storage)
         backlog.may_dangle = backlog.has_new_tables = False
         return
-    command = backlog.queues[backlog.lane][backlog.word :]
+    command = backlog.buffers[backlog.job][backlog.word :]
     operation = command[0]
     entity = command[1]
-    parts = Parts(backlog.directory, backlog.known, command[COMMAND_HEADER : COMMAND_HEADER + command[2]])
+    parts = CommandComponents(
+        backlog.directory, backlog.component_codes, command[COMMAND_HEADER : COMMAND_HEADER + command[2]]
+    )
     named = frozenset(part.number for part in parts)
     before = frozenset[int]() if operation == SPAWN else storage.table_of(entity).components
-    storage.entities.make_room(storage.entities.counts[SLOTS_USED])
+    storage.entities.ensure_capacity(storage.entities.counts[SLOTS_USED])
     tables = len(storage.tables)
-    storage.table_for(before - named if operation == REMOVE else before | named).make_room(1)
+    storage.table_for(before - named if operation == REMOVE else before | named).reserve_rows(1)
     backlog.has_new_tables |= len(storage.tables) > tables

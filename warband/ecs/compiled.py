@@ -1,17 +1,17 @@
 """Systems and schedules in compiled form: what is the same for them in every world."""
 
 from warband.ecs import runner, teamwork
-from warband.ecs.commands import carry_out
+from warband.ecs.commands import play_back_commands
 from warband.ecs.declarations import ORDINAL
 from warband.ecs.directory import Directory
 from warband.ecs.guards import GuardedWrites, run_guarded
 from warband.ecs.parameters import Commands
 from warband.ecs.systems import Driver, Parameter, System
 from warband.kernel.annotations import role_of, struct_layout_of
-from warband.kernel.entries import Entry, Loop, Source, debugging, prepare_all
-from warband.kernel.fingerprint import Survey
+from warband.kernel.entries import ArgumentSource, EntryPoint, RowLoop, is_debug_mode, prepare_all
+from warband.kernel.fingerprint import Fingerprinter
 from warband.kernel.linker import may_call
-from warband.kernel.primitives import PLAIN_FUNCTIONS
+from warband.kernel.primitives import INTERPRETED_FUNCTIONS
 
 
 class CompiledSystem:
@@ -21,17 +21,17 @@ class CompiledSystem:
     it.
     """
 
-    def __init__(self, system: System, survey: Survey, owner: System | None = None, guards: int = 0) -> None:
+    def __init__(self, system: System, survey: Fingerprinter, owner: System | None = None, guards: int = 0) -> None:
         self.system = system
         self.owner = owner or system
-        self.guards = guards
+        self.gated_count = guards
         self._survey = survey
         sources = list(map(_source_of, system._parameters))
-        self.loop = Loop(system._function, sources, system._writes_only_its_row, is_test=guards > 0)
+        self.loop = RowLoop(system._function, sources, system._writes_only_its_row, is_test=guards > 0)
         self.has_commands = any(part.kind is Commands for each in system._parameters for part in each.flattened())
-        reached = survey.reached(system._function) if self.has_commands else []
+        reached = survey.find_reachable(system._function) if self.has_commands else []
         self.named_components = [each for each in reached if role_of(each) == "component"]
-        self.guarded = GuardedWrites(system, self.named_components)
+        self.guarded_writes = GuardedWrites(system, self.named_components)
         codes = [struct_layout_of(each).code for each in self.named_components]
         for cls, code in zip(self.named_components, codes, strict=True):
             if codes.count(code) > 1:
@@ -46,20 +46,26 @@ class CompiledSystem:
             return False
         if not self.has_commands:
             return True
-        if debugging() or self.loop.address in PLAIN_FUNCTIONS:
+        if is_debug_mode() or self.loop.address in INTERPRETED_FUNCTIONS:
             return False
         if not self.loop.address:
             prepare_all([self.loop], self._survey)
         return not may_call(self.loop.address, Directory.reserve)  # ids are given out in order, so by one thread
 
 
-def _source_of(parameter: Parameter) -> Source:
+def _source_of(parameter: Parameter) -> ArgumentSource:
     if parameter.kind == ORDINAL:
-        return Source.ORDINAL
-    return Source.SPAN if parameter.is_span else Source.COLUMN if parameter.is_per_row else Source.SHARED
+        return ArgumentSource.ORDINAL
+    return (
+        ArgumentSource.SPAN
+        if parameter.is_span
+        else ArgumentSource.COLUMN
+        if parameter.is_per_row
+        else ArgumentSource.SHARED
+    )
 
 
-def steps_of(system: System, survey: Survey) -> list[CompiledSystem]:
+def expand_system(system: System, survey: Fingerprinter) -> list[CompiledSystem]:
     steps = [CompiledSystem(each, survey, system) for each in (*system._detector_systems, system)]
     condition = system._condition
     if condition is None:
@@ -72,19 +78,19 @@ class CompiledSchedule:
     """A schedule's systems, ready to be bound to any world."""
 
     def __init__(self, systems: list[System], threads: int, plain: bool) -> None:
-        survey = Survey()
-        self.systems = [step for each in systems for step in steps_of(each, survey)]
+        survey = Fingerprinter()
+        self.systems = [step for each in systems for step in expand_system(each, survey)]
         self.threads = 1 if plain else threads
-        self.plain = plain
-        self.carry_out = Loop(carry_out, [Source.SHARED], disjoint=False)
-        self.share_out = Loop(teamwork.share_out, [Source.SHARED], disjoint=False)
-        self.run_guarded = Loop(run_guarded, [Source.SHARED] * 3, disjoint=False)
+        self.is_plain_python = plain
+        self.playback_loop = RowLoop(play_back_commands, [ArgumentSource.SHARED], disjoint=False)
+        self.dispatch_loop = RowLoop(teamwork.dispatch_jobs, [ArgumentSource.SHARED], disjoint=False)
+        self.guard_loop = RowLoop(run_guarded, [ArgumentSource.SHARED] * 3, disjoint=False)
         loops = [each.loop for each in self.systems]
-        loops += [self.run_guarded] if any(each.guarded for each in self.systems) else []
-        loops += [self.carry_out] if any(each.has_commands for each in self.systems) else []
+        loops += [self.guard_loop] if any(each.guarded_writes for each in self.systems) else []
+        loops += [self.playback_loop] if any(each.has_commands for each in self.systems) else []
         if plain:
             for loop in loops:
-                loop.prepare_plain()
+                loop.prepare_interpreted()
         else:
-            entries: list[Entry] = [self.share_out, teamwork.help_out] if threads > 1 else []
-            prepare_all([*loops, runner.advance, *entries], survey)
+            entries: list[EntryPoint] = [self.dispatch_loop, teamwork.run_worker] if threads > 1 else []
+            prepare_all([*loops, runner.run_ticks, *entries], survey)

@@ -29,13 +29,13 @@ Ordinal = Annotated[int, np.int64, ORDINAL]  # how many of a system's rows, in a
 @dataclass_transform(field_specifiers=(dataclasses.field,))
 def component(cls: type[T]) -> type[T]:
     """Make a class a component. One with no fields is a marker."""
-    return _plain_data(define_struct(cls, "component"))
+    return _require_plain_data(define_struct(cls, "component"))
 
 
 @dataclass_transform(field_specifiers=(dataclasses.field,))
 def event(cls: type[T]) -> type[T]:
     """Make a class an event."""
-    return _plain_data(define_struct(cls, "event"))
+    return _require_plain_data(define_struct(cls, "event"))
 
 
 @overload
@@ -76,7 +76,7 @@ class Time:
     seconds: f64 = 0.0  # as this tick began
 
 
-def _plain_data(cls: type[T]) -> type[T]:
+def _require_plain_data(cls: type[T]) -> type[T]:
     layout = struct_layout_of(cls)
     for _, leaf in layout.leaves():
         if not isinstance(leaf, ScalarLayout | ArrayLayout):
@@ -84,18 +84,18 @@ def _plain_data(cls: type[T]) -> type[T]:
     return cls
 
 
-def relation_of(cls: type) -> int:
+def relation_kind(cls: type) -> int:
     """The kind of relation that a component is, or 0."""
     kind: int = vars(cls).get("__relation__", 0)
     return kind
 
 
-def refuse_relation(cls: type, error: type[Exception] = UsageError) -> None:
-    if relation_of(cls):
+def refuse_relation_write(cls: type, error: type[Exception] = UsageError) -> None:
+    if relation_kind(cls):
         raise error(f"The relation {cls.__name__} cannot be written in place. Add a new one, which replaces it.")
 
 
-def declared(cls: Any, role: str) -> StructLayout:
+def require_layout(cls: Any, role: str) -> StructLayout:
     """The layout of a class that must have this role."""
     if role_of(cls) == role:
         return struct_layout_of(cls)
@@ -105,9 +105,9 @@ def declared(cls: Any, role: str) -> StructLayout:
     raise UsageError(f"{name} is not {'an' if role == 'event' else 'a'} {role}. Use a class that is marked @{role}.")
 
 
-def declared_instance(value: object, role: str) -> StructLayout:
+def require_instance_layout(value: object, role: str) -> StructLayout:
     """The layout of an instance, or an accessor, of a class that must have this role."""
     if isinstance(value, type):
         raise UsageError(f"{value.__name__} is a class. Pass an instance of it: {value.__name__}().")
     layout = getattr(type(value), "_layout", None)
-    return declared(layout.cls if isinstance(layout, StructLayout) else type(value), role)
+    return require_layout(layout.cls if isinstance(layout, StructLayout) else type(value), role)

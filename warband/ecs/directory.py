@@ -58,14 +58,14 @@ class Directory:
     signatures: Span[int] = EMPTY  # of all tables, sorted
     by_signature: Span[int] = EMPTY  # the table that has each
     columns: Span[int] = EMPTY  # for each component a row of addresses, by table; 0 where a table lacks it
-    row_length: int = 0
+    column_stride: int = 0
     has_relations: bool = False
     # By slot, in a world with relations: the latest id that a link was made to. It saves searches, and is not state.
-    targets: Span[Mut[Entity]] = EMPTY
+    link_targets: Span[Mut[Entity]] = EMPTY
 
     @jit
     def column(self, table: int, component: int) -> int:
-        return unchecked(self.columns, component * self.row_length + table)
+        return unchecked(self.columns, component * self.column_stride + table)
 
     @jit
     def slot_of(self, entity: Entity) -> Mut[Slot]:
@@ -79,13 +79,13 @@ class Directory:
     @jit
     def mark_target(self, entity: Entity) -> None:
         index = entity & INDEX_MASK
-        if index < len(self.targets):
-            self.targets[index] = max(self.targets[index], entity)
+        if index < len(self.link_targets):
+            self.link_targets[index] = max(self.link_targets[index], entity)
 
     @jit
     def may_be_target(self, entity: Entity) -> bool:
         index = entity & INDEX_MASK
-        return index < len(self.targets) and self.targets[index] >= entity
+        return index < len(self.link_targets) and self.link_targets[index] >= entity
 
     @jit
     def reserve(self) -> Entity:

@@ -19,7 +19,7 @@ from warband.ecs.directory import (
 )
 from warband.errors import EntityError, LimitError, UsageError
 from warband.kernel import dtype_of
-from warband.kernel.interrupts import atomic
+from warband.kernel.interrupts import uninterruptible
 
 MAX_ENTITIES = 2**30
 
@@ -27,7 +27,7 @@ Ids = NDArray[np.int64]
 EntityId = int | np.integer[Any]
 
 
-class Entities:
+class EntityAllocator:
     """A world's slots and free list."""
 
     def __init__(self, directory: Directory) -> None:
@@ -36,19 +36,19 @@ class Entities:
         self.counts = self._counts.data
         self.slots: NDArray[np.void] = np.empty(0, dtype_of(Slot))
         self.free = np.empty(0, np.int64)
-        self.targets = np.empty(0, np.int64)  # as `Directory.targets`
-        self.make_room(64)
+        self.link_targets = np.empty(0, np.int64)  # as `Directory.link_targets`
+        self.ensure_capacity(64)
 
-    def make_room(self, slots: int) -> None:
+    def ensure_capacity(self, slots: int) -> None:
         if slots > len(self.slots):
             self._grow(slots)
 
-    def keep_targets(self) -> None:
+    def track_link_targets(self) -> None:
         """Start to mark link targets, for a world that has a relation."""
-        self.targets = np.pad(self.targets, (0, len(self.slots) - len(self.targets)))
-        point(self._directory, targets=self.targets)
+        self.link_targets = np.pad(self.link_targets, (0, len(self.slots) - len(self.link_targets)))
+        set_spans(self._directory, targets=self.link_targets)
 
-    @atomic
+    @uninterruptible
     def _grow(self, slots: int) -> None:
         if slots > MAX_ENTITIES:
             raise LimitError(f"A world holds at most {MAX_ENTITIES:,} entities, not {slots:,}. Use several worlds.")
@@ -68,9 +68,9 @@ class Entities:
         self.table_at = self.tables.data
         self.row_at = self.rows.data
         self._free_at = free.data
-        point(self._directory, slots=grown, free=free, counts=self._counts)
-        if len(self.targets):
-            self.keep_targets()
+        set_spans(self._directory, slots=grown, free=free, counts=self._counts)
+        if len(self.link_targets):
+            self.track_link_targets()
 
     def index_of(self, entity: Any) -> int:
         """The slot of an entity that must be alive."""
@@ -98,7 +98,7 @@ class Entities:
         """The tables and the rows of entities that must all be alive."""
         tables = np.empty(len(ids), np.int32)
         rows = np.empty(len(ids), np.int64)
-        if not moving.locate(self._directory, ids, tables, rows):
+        if not moving.locate_entities(self._directory, ids, tables, rows):
             raise not_alive_error(ids[~self.are_alive(ids)][0])
         return tables, rows
 
@@ -109,7 +109,7 @@ class Entities:
             return self._free_at[counts[FREE_COUNT]]
         entity = counts[SLOTS_USED]
         if entity >= len(self.id_at):
-            self.make_room(entity + 1)
+            self.ensure_capacity(entity + 1)
         counts[SLOTS_USED] = entity + 1
         return entity
 
@@ -118,7 +118,7 @@ class Entities:
         used = self.counts[SLOTS_USED]
         free = self.counts[FREE_COUNT]
         reused = min(count, free)
-        self.make_room(used + count - reused)
+        self.ensure_capacity(used + count - reused)
         ids = np.arange(used - reused, used + count - reused)
         ids[:reused] = self.free[free - reused : free][::-1]
         self.counts[SLOTS_USED] = used + count - reused
@@ -147,7 +147,7 @@ def as_ids(entities: object) -> Ids:
     return ids.astype(np.int64, copy=False)
 
 
-def point(struct: Any, **spans: Any) -> None:
+def set_spans(struct: Any, **spans: Any) -> None:
     """Set spans of an engine struct. The caller keeps the arrays alive, so that replaced ones can be freed."""
     for name, array in spans.items():
         field = struct._layout.by_name[name]

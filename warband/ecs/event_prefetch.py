@@ -10,11 +10,11 @@ from warband.ecs.declarations import ENTITY
 from warband.ecs.directory import INDEX_MASK, Directory
 from warband.kernel import EMPTY, Span, jit, struct, u8
 from warband.kernel.annotations import hints_of
-from warband.kernel.primitives import load_word, prefetch, respan, unchecked
+from warband.kernel.primitives import load_word, prefetch, span_at, unchecked
 from warband.kernel.struct_layout import StructLayout
 
-EVENT_GROUP = 4  # events between two rounds of prefetching; larger groups stall on a full queue of loads
-_LEAD = 12  # events from the prefetch of a slot to that of its components, and from there to their use
+EVENT_GROUP_SIZE = 4  # events between two rounds of prefetching; larger groups stall on a full queue of loads
+_PREFETCH_DISTANCE = 12  # events from the prefetch of a slot to that of its components, and from there to their use
 _CACHE_LINE = 64  # bytes
 
 
@@ -32,11 +32,11 @@ class EventPrefetch:
     _bytes: Span[u8] = EMPTY  # only its type is used
 
     @jit
-    def look_ahead(self, directory: Directory, events: int, size: int, start: int, end: int) -> None:
+    def prefetch_ahead(self, directory: Directory, events: int, size: int, start: int, end: int) -> None:
         """Prefetch for the groups after the one at `start`. The events are at the address `events`, `size` apart."""
-        for index in range(start + 2 * _LEAD, min(start + 2 * _LEAD + EVENT_GROUP, end)):
+        for index in range(start + 2 * _PREFETCH_DISTANCE, min(start + 2 * _PREFETCH_DISTANCE + EVENT_GROUP_SIZE, end)):
             prefetch(directory.slots, load_word(events + index * size) & INDEX_MASK)
-        for index in range(start + _LEAD, min(start + _LEAD + EVENT_GROUP, end)):
+        for index in range(start + _PREFETCH_DISTANCE, min(start + _PREFETCH_DISTANCE + EVENT_GROUP_SIZE, end)):
             entity = load_word(events + index * size)
             if directory.is_alive(entity):
                 slot = directory.slot_of(entity)
@@ -48,6 +48,6 @@ class EventPrefetch:
         for component in self.components:
             if column := directory.column(table, component):
                 size = unchecked(directory.components, component).size
-                data = respan(self._bytes, column + row * size, size)
+                data = span_at(self._bytes, column + row * size, size)
                 prefetch(data, 0)
                 prefetch(data, min(size - 1, _CACHE_LINE))

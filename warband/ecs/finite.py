@@ -18,14 +18,14 @@ from warband.errors import UsageError
 from warband.kernel.layout import ArrayLayout, Layout
 from warband.kernel.struct_layout import StructLayout, VectorLayout
 
-LARGEST_COORDINATE = 1e15  # of a vector, whose squared length must fit 32 bits, with room to spare
+MAX_COORDINATE = 1e15  # of a vector, whose squared length must fit 32 bits, with room to spare
 
-_packages: set[str] = set()
+_checked_packages: set[str] = set()
 
 
 def require_finite(package: str) -> None:
     """Give a `FiniteRule` to every component and event that is defined in this package."""
-    _packages.add(package)
+    _checked_packages.add(package)
 
 
 def with_sentinel(sentinel: float, default: object = dataclasses.MISSING) -> Any:
@@ -40,10 +40,14 @@ class FloatField(NamedTuple):
     offset: int
     dtype: np.dtype[np.generic]
     sentinel: float
-    largest: float
+    max_magnitude: float
 
     def allows(self, value: float) -> bool:
-        return abs(value) <= self.largest or value == self.sentinel or (math.isnan(value) and math.isnan(self.sentinel))
+        return (
+            abs(value) <= self.max_magnitude
+            or value == self.sentinel
+            or (math.isnan(value) and math.isnan(self.sentinel))
+        )
 
 
 class FiniteRule:
@@ -62,10 +66,10 @@ class FiniteRule:
     def check(self, data: bytes | bytearray, entity: int | None = None) -> None:
         """Check one packed value."""
         values = self._unpack(data)
-        if not sum(map(abs, values)) <= LARGEST_COORDINATE:
+        if not sum(map(abs, values)) <= MAX_COORDINATE:
             for field, value in zip(self.fields, values, strict=True):
                 if not field.allows(value):
-                    self._refuse(field, value, entity or self.subject_of(data))
+                    self._refuse(field, value, entity or self.entity_of(data))
 
     def check_records(self, records: NDArray[np.void], entities: NDArray[np.int64] | None = None) -> None:
         if len(records) > 1:
@@ -73,7 +77,7 @@ class FiniteRule:
             for field in self.fields:
                 values = records.getfield(field.dtype, field.offset)
                 is_sentinel = np.isnan(values) if math.isnan(field.sentinel) else values == field.sentinel
-                suspect |= ~((np.abs(values) <= field.largest) | is_sentinel)
+                suspect |= ~((np.abs(values) <= field.max_magnitude) | is_sentinel)
             row = int(suspect.argmax())
         else:
             row = 0
@@ -85,28 +89,28 @@ class FiniteRule:
         stored = self.layout.dtype[name].base
         if stored.kind in "iub" or not values.size:
             return
-        if stored.kind == "f" and _largest(values) <= LARGEST_COORDINATE:
+        if stored.kind == "f" and _max_magnitude(values) <= MAX_COORDINATE:
             return
         records = np.zeros(len(values), self.layout.dtype)
         with np.errstate(over="ignore"):
             records[name] = values
         self.check_records(records, entities)
 
-    def subject_of(self, data: bytes | bytearray) -> int:
+    def entity_of(self, data: bytes | bytearray) -> int:
         """The entity that an event is about, or 0."""
         who = self.layout.by_name.get("who")
         return who.layout.packer.unpack_from(data, who.offset)[0] if who else 0
 
-    def place(self, field: FloatField, entity: int) -> str:
+    def describe_field(self, field: FloatField, entity: int) -> str:
         return f"{self.layout.name}.{field.path}" + (f" of entity {entity}" if entity else "")
 
     def _refuse(self, field: FloatField, value: float, entity: int) -> NoReturn:
         raise UsageError(
-            f"{self.place(field, entity)} cannot be {value}. Give a finite number, within {field.largest:.3g} of zero."
+            f"{self.describe_field(field, entity)} cannot be {value}. Give a finite number, within {field.max_magnitude:.3g} of zero."
         )
 
 
-def _largest(values: NDArray[Any]) -> float:
+def _max_magnitude(values: NDArray[Any]) -> float:
     """The largest magnitude; NaN if any value is."""
     return float(abs(values.item()) if values.size == 1 else np.abs(values).max())
 
@@ -114,21 +118,23 @@ def _largest(values: NDArray[Any]) -> float:
 @cache
 def finite_rule(layout: StructLayout) -> FiniteRule | None:
     """A class's rule; None if it may hold any float, or has none."""
-    if layout.cls.__module__.rpartition(".")[0] not in _packages:
+    if layout.cls.__module__.rpartition(".")[0] not in _checked_packages:
         return None
-    fields = list(_floats(layout, "", 0, 0.0, math.inf))
+    fields = list(_float_fields(layout, "", 0, 0.0, math.inf))
     return FiniteRule(layout, fields) if fields else None
 
 
-def _floats(layout: Layout, path: str, offset: int, sentinel: float, largest: float) -> Iterator[FloatField]:
+def _float_fields(layout: Layout, path: str, offset: int, sentinel: float, largest: float) -> Iterator[FloatField]:
     if isinstance(layout, StructLayout):
-        largest = LARGEST_COORDINATE if isinstance(layout, VectorLayout) else largest
+        largest = MAX_COORDINATE if isinstance(layout, VectorLayout) else largest
         declared = {each.name: each for each in dataclasses.fields(layout.cls)}
         for name, part, at, default in layout.fields:
             own = declared[name].metadata.get("sentinel", default if isinstance(default, float) else 0.0)
-            yield from _floats(part, f"{path}.{name}".lstrip("."), offset + at, own, largest)
+            yield from _float_fields(part, f"{path}.{name}".lstrip("."), offset + at, own, largest)
     elif isinstance(layout, ArrayLayout):
         for index in range(layout.length):
-            yield from _floats(layout.item, f"{path}[{index}]", offset + index * layout.item.size, sentinel, largest)
+            yield from _float_fields(
+                layout.item, f"{path}[{index}]", offset + index * layout.item.size, sentinel, largest
+            )
     elif layout.dtype.kind == "f":
         yield FloatField(path, offset, layout.dtype, sentinel, min(largest, float(np.finfo(layout.dtype).max)))

@@ -9,21 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.channels import NEVER, Channel
-from warband.ecs.declarations import declared
+from warband.ecs.channels import NEVER, EventChannel
+from warband.ecs.declarations import require_layout
 from warband.ecs.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED, VACANT
 from warband.ecs.reflection import ByteRows, Memory, container_leaves, value_leaves
 from warband.ecs.relations import mark_targets
-from warband.ecs.resources import Resource, ResourceState, values_differ
+from warband.ecs.resources import Resource, ResourceValue, values_differ
 from warband.ecs.state import (
     ChannelCapture,
     ResourceCapture,
-    State,
     StateCapture,
-    capture,
+    WorldState,
     capture_channel,
     capture_entities,
     capture_resource,
+    capture_state,
 )
 from warband.ecs.storage import Storage
 from warband.errors import InvariantError
@@ -102,26 +102,26 @@ class ArrayChange(NamedTuple):
         arrays[self.key][self.rows] = self.items[: len(self.rows)]
 
 
-def serialise(state: State) -> SerialisedState:
+def serialise(state: WorldState) -> SerialisedState:
     """It leaves out what is still as the simulation built it from its level and content."""
-    captured = capture(state, copy=False)
-    arrays = _masked(_entity_arrays(captured))
+    captured = capture_state(state, copy=False)
+    arrays = _masked_copies(_entity_arrays(captured))
     for resource in captured.resources:
-        arrays |= _masked(_resource_arrays(resource))
+        arrays |= _masked_copies(_resource_arrays(resource))
     for channel in captured.channels:
-        arrays |= _masked(_channel_arrays(channel))
+        arrays |= _masked_copies(_channel_arrays(channel))
     return arrays
 
 
 def serialise_resource(resource: Resource) -> SerialisedState:
-    return {} if resource.is_scratch else _masked(_resource_arrays(capture_resource(resource)))
+    return {} if resource.is_scratch else _masked_copies(_resource_arrays(capture_resource(resource)))
 
 
-def serialise_channel(channel: Channel) -> SerialisedState:
-    return _masked(_channel_arrays(capture_channel(channel, copy=False))) if channel.marks[1] else {}
+def serialise_channel(channel: EventChannel) -> SerialisedState:
+    return _masked_copies(_channel_arrays(capture_channel(channel, copy=False))) if channel.marks[1] else {}
 
 
-def _masked(arrays: Iterable[tuple[ArrayKey, Memory]]) -> SerialisedState:
+def _masked_copies(arrays: Iterable[tuple[ArrayKey, Memory]]) -> SerialisedState:
     """Copies, with padding and addresses cleared."""
     masked = {}
     for key, data in arrays:
@@ -131,7 +131,7 @@ def _masked(arrays: Iterable[tuple[ArrayKey, Memory]]) -> SerialisedState:
 
 
 def _entity_arrays(state: StateCapture) -> Iterator[tuple[ArrayKey, Memory]]:
-    yield SLOTS, _word(len(state.slots))
+    yield SLOTS, _word_array(len(state.slots))
     yield FREE, state.free
     for table in state.tables:
         keys = table_keys([layout.cls for layout in table.columns])
@@ -140,7 +140,7 @@ def _entity_arrays(state: StateCapture) -> Iterator[tuple[ArrayKey, Memory]]:
 
 def _resource_arrays(resource: ResourceCapture) -> Iterator[tuple[ArrayKey, Memory]]:
     layout, value, _, is_table = resource
-    baseline = value.built if is_table else None  # only what differs from it is state
+    baseline = value.baseline if is_table else None  # only what differs from it is state
     fields_key, *item_keys = resource_keys(layout)
     if baseline is None or values_differ(layout, value.fields, baseline.fields):
         yield fields_key, value.fields
@@ -152,7 +152,7 @@ def _resource_arrays(resource: ResourceCapture) -> Iterator[tuple[ArrayKey, Memo
             buffer += 1
             continue
         span = value.fields[leaf.bytes]
-        is_replaced = span != (value.built.fields[leaf.bytes] if value.built else bytes(len(span)))
+        is_replaced = span != (value.baseline.fields[leaf.bytes] if value.baseline else bytes(len(span)))
         if is_replaced and (baseline is None or not container_leaves(leaf.item)):
             address, length = leaf.layout.packer.unpack(span)
             yield key, MEMORY[address : address + length * leaf.item.size] if length else b""
@@ -163,45 +163,45 @@ def _channel_arrays(channel: ChannelCapture) -> Iterator[tuple[ArrayKey, Memory]
     if channel.held_from < channel.end:
         cursors[NEXT_RUN] = channel.held_from
     count_key, events_key, *reader_keys = channel_keys(channel.layout.cls, cursors)
-    yield count_key, _word(channel.end)
+    yield count_key, _word_array(channel.end)
     if cursors:
         yield events_key, channel.data_since(cursors.values())
     for key in reader_keys:
-        yield key, _word(channel.end - cursors[key.name])
+        yield key, _word_array(channel.end - cursors[key.name])
 
 
-def _word(value: int) -> NDArray[np.int64]:
+def _word_array(value: int) -> NDArray[np.int64]:
     return np.array([value], np.int64)
 
 
-def deserialise(state: State, arrays: SerialisedState) -> None:
+def deserialise(state: WorldState, arrays: SerialisedState) -> None:
     """Replace a world's state. An impossible one raises, and leaves the world unfit for use."""
     _load_entities(state.storage, arrays)
     for cls in dict.fromkeys([*state.resources, *(key.cls for key in arrays if key.kind in _RESOURCE_KINDS)]):
         _load_resource(state, cls, arrays)
     for cls in dict.fromkeys([*state.channels, *(key.cls for key in arrays if key.kind == "count")]):
-        _load_channel(state.channels.of(declared(cls, "event")), arrays)
+        _load_channel(state.channels.of(require_layout(cls, "event")), arrays)
 
 
-def apply_changes(state: State, changes: Iterable[ArrayChange]) -> None:
+def apply_changes(state: WorldState, changes: Iterable[ArrayChange]) -> None:
     """Do as `deserialise` would with the changed arrays, in a time that goes by what is changed."""
     of_entities: list[ArrayChange] = []
     by_class: dict[type, list[ArrayChange]] = {}
     for change in changes:
         (of_entities if change.key.kind in _ENTITY_KINDS else by_class.setdefault(change.key.cls, [])).append(change)
     if not _overwrite_rows(state.storage, of_entities):
-        before = _masked(_entity_arrays(capture_entities(state.storage, copy=False)))
-        _load_entities(state.storage, _changed(before, of_entities))
+        before = _masked_copies(_entity_arrays(capture_entities(state.storage, copy=False)))
+        _load_entities(state.storage, _with_changes(before, of_entities))
     for cls, own in by_class.items():
         if own[0].key.kind in _RESOURCE_KINDS:
             before = serialise_resource(state.resources[cls]) if cls in state.resources else {}
-            _load_resource(state, cls, _changed(before, own))
+            _load_resource(state, cls, _with_changes(before, own))
         else:
-            channel = state.channels.of(declared(cls, "event"))
-            _load_channel(channel, _changed(serialise_channel(channel), own))
+            channel = state.channels.of(require_layout(cls, "event"))
+            _load_channel(channel, _with_changes(serialise_channel(channel), own))
 
 
-def _changed(arrays: SerialisedState, changes: list[ArrayChange]) -> SerialisedState:
+def _with_changes(arrays: SerialisedState, changes: list[ArrayChange]) -> SerialisedState:
     for change in changes:
         change.apply(arrays)
     return arrays
@@ -222,15 +222,15 @@ def _overwrite_rows(storage: Storage, changes: list[ArrayChange]) -> bool:
     return True
 
 
-def _words(arrays: SerialisedState, key: ArrayKey) -> NDArray[np.int64]:
-    return arrays[key].reshape(-1).view(np.int64) if key in arrays else _word(0)
+def _read_words(arrays: SerialisedState, key: ArrayKey) -> NDArray[np.int64]:
+    return arrays[key].reshape(-1).view(np.int64) if key in arrays else _word_array(0)
 
 
 def _load_entities(storage: Storage, arrays: SerialisedState) -> None:
     entities = storage.entities
-    used = int(_words(arrays, SLOTS)[0])
+    used = int(_read_words(arrays, SLOTS)[0])
     free = arrays[FREE].reshape(-1).view(np.int64)
-    tables = {key.table: _words(arrays, key) for key in arrays if key.kind == "ids"}
+    tables = {key.table: _read_words(arrays, key) for key in arrays if key.kind == "ids"}
     every_id = np.concatenate([free, *tables.values()])
     slots = every_id & INDEX_MASK
     is_plausible = len(slots) < used <= len(slots) + MAX_RETIRED_SLOTS
@@ -238,7 +238,7 @@ def _load_entities(storage: Storage, arrays: SerialisedState) -> None:
         raise InvariantError("An entity has an id that was never given out.")
     if len(slots) and np.bincount(slots).max() > 1:
         raise InvariantError("Two entities share a slot.")
-    entities.make_room(used)
+    entities.ensure_capacity(used)
     entities.ids[:] = VACANT
     entities.free[: len(free)] = free
     entities.counts[SLOTS_USED] = used
@@ -254,9 +254,9 @@ def _load_entities(storage: Storage, arrays: SerialisedState) -> None:
     mark_targets(storage)
 
 
-def _load_resource(state: State, cls: type, arrays: SerialisedState) -> None:
+def _load_resource(state: WorldState, cls: type, arrays: SerialisedState) -> None:
     """Whatever part of it the arrays lack is as it was built."""
-    layout = declared(cls, "resource")
+    layout = require_layout(cls, "resource")
     present = state.resources.get(cls)
     if present and present.is_scratch:
         return
@@ -265,7 +265,7 @@ def _load_resource(state: State, cls: type, arrays: SerialisedState) -> None:
         if present:
             state.resources.reset(present)
         return
-    base = (present and present.built) or ResourceState(bytes(layout.size), (), (b"",) * len(layout.owning_leaves))
+    base = (present and present.baseline) or ResourceValue(bytes(layout.size), (), (b"",) * len(layout.buffer_leaves))
     plain = np.frombuffer(base.fields, np.uint8)
     if fields_key in arrays:
         plain = np.where(layout.mask, arrays[fields_key].reshape(layout.size), plain)
@@ -278,21 +278,21 @@ def _load_resource(state: State, cls: type, arrays: SerialisedState) -> None:
             buffers.append(base.buffers[len(buffers)] if items is None else items)
         elif items is not None:
             fields[leaf.bytes] = leaf.layout.pack(np.frombuffer(items, leaf.item.dtype), span_targets)
-    state.resources.put(layout, ResourceState(bytes(fields), tuple(span_targets), tuple(buffers)))
+    state.resources.put(layout, ResourceValue(bytes(fields), tuple(span_targets), tuple(buffers)))
 
 
-def _load_channel(channel: Channel, arrays: SerialisedState) -> None:
+def _load_channel(channel: EventChannel, arrays: SerialisedState) -> None:
     cls = channel.layout.cls
     marks = channel.marks
     count_key, events_key = channel_keys(cls, ())
-    end = int(_words(arrays, count_key)[0])
+    end = int(_read_words(arrays, count_key)[0])
     if not (end or marks[1]):  # none was ever sent, as in most
         return
     events = arrays.get(events_key, np.empty(0, np.uint8))
-    unread = {key.name: int(_words(arrays, key)[0]) for key in arrays if key.kind == "unseen" and key.cls is cls}
+    unread = {key.name: int(_read_words(arrays, key)[0]) for key in arrays if key.kind == "unseen" and key.cls is cls}
     if not len(events) <= end < 2**61 or not all(0 <= count <= len(events) for count in unread.values()):
         raise InvariantError(f"The count of {cls.__name__} events does not match what is stored.")
-    channel.keep(events.tobytes())
+    channel.set_retained_bytes(events.tobytes())
     marks[0] = end - len(events)
     marks[1] = marks[2] = marks[3] = end
     channel.held_from = end - unread.pop(NEXT_RUN) if NEXT_RUN in unread else NEVER
@@ -300,29 +300,29 @@ def _load_channel(channel: Channel, arrays: SerialisedState) -> None:
         cursor[0] = end
     for name, cursor in channel.saved_cursors().items():
         cursor[0] = end - unread.pop(name, 0)
-    channel.unclaimed = {name: end - count for name, count in unread.items()}
+    channel.pending_cursors = {name: end - count for name, count in unread.items()}
 
 
-def first_difference(one: SerialisedState, other: SerialisedState) -> str | None:
+def find_first_difference(one: SerialisedState, other: SerialisedState) -> str | None:
     """Where two states first differ, in words; entities come before resources and events."""
     for key in one | other:
         if key not in one or key not in other or one[key].shape != other[key].shape:
             counts = [len(arrays.get(key, ())) for arrays in (one, other)]
-            return f"{_subject(key)}: {counts[0]} items one time and {counts[1]} the other"
+            return f"{_describe_key(key)}: {counts[0]} items one time and {counts[1]} the other"
         rows, offsets = np.nonzero(one[key] != other[key])
         if len(rows):
             row = int(rows[0])
             leaf = next(each for each in value_leaves(key.layout) if each.bytes.start <= offsets[0] < each.bytes.stop)
             values = [leaf.values_in(arrays[key])[row].tolist() for arrays in (one, other)]
             shown = [each[0] if len(each) == 1 else each for each in values]
-            ids = _words(one, ArrayKey("ids", None, key.table))
+            ids = _read_words(one, ArrayKey("ids", None, key.table))
             where = f"entity {ids[row]}" if key.kind == "column" else f"item {row}"
-            field = f"{_subject(key)}.{leaf.path}" if leaf.path else _subject(key)
+            field = f"{_describe_key(key)}.{leaf.path}" if leaf.path else _describe_key(key)
             return f"{where}, {field}: {shown[0]} one time and {shown[1]} the other"
     return None
 
 
-def _subject(key: ArrayKey) -> str:
+def _describe_key(key: ArrayKey) -> str:
     if key.kind == "ids":
         return f"the entities with ({', '.join(sorted(cls.__name__ for cls in key.table))})"
     if key.cls is None:

@@ -50,7 +50,7 @@ def require_idle(world: World) -> None:
 
 def check_view_writes(world: World) -> None:
     """Raise if a float that must be finite was made otherwise through a view of `World.query`."""
-    world._views.check()
+    world._view_checker.check()
 
 
 # Types.
@@ -99,7 +99,10 @@ def component_addresses(world: World, entity: int) -> dict[StructLayout, int]:
     """Where each of an entity's components is, until the next structural change."""
     table = world._storage.table_of(entity)
     row = world._storage.entities.row_at[entity & INDEX_MASK]
-    return {table.layouts[each]: table.places[each][0] + row * table.places[each][1] for each in table.components}
+    return {
+        table.layouts[each]: table.address_and_stride[each][0] + row * table.address_and_stride[each][1]
+        for each in table.components
+    }
 
 
 def read_by_table(world: World, ids: Ids, classes: Sequence[type]) -> Iterator[tuple[Rows, int, list[Column | None]]]:
@@ -108,7 +111,7 @@ def read_by_table(world: World, ids: Ids, classes: Sequence[type]) -> Iterator[t
     A component is a copy, or None where the table lacks it.
     """
     numbers = list(map(world._storage.number_of, classes))
-    for table, indices, rows in world._storage.grouped(ids):
+    for table, indices, rows in world._storage.group_by_table(ids):
         columns = table.columns
         yield indices, len(rows), [columns[each].take(rows) if each in columns else None for each in numbers]
 
@@ -132,7 +135,7 @@ class EventCapture:
         self._cursors = ends = self._ends()
         if starts == ends:
             return []
-        groups = [(at, self._channels[at].since(start)) for at, start in enumerate(starts) if start < ends[at]]
+        groups = [(at, self._channels[at].events_since(start)) for at, start in enumerate(starts) if start < ends[at]]
         return [(at, records) for at, records in groups if len(records)]
 
     def _ends(self) -> list[int]:
@@ -154,7 +157,7 @@ def unread_events(world: World) -> Iterator[UnreadEvents]:
         if behind := {reader: at for reader, cursor in cursors if (at := cursor.item()) < end}:
             oldest = min(behind.values())
             starts = {reader: at - oldest for reader, at in behind.items()}
-            yield UnreadEvents(channel.layout, channel.since(oldest), starts)
+            yield UnreadEvents(channel.layout, channel.events_since(oldest), starts)
 
 
 def mark_events_read(world: World) -> None:
@@ -196,7 +199,7 @@ class ForeignEntities:
     def restart_local_ids(self, first_slot: int) -> None:
         """Give out local ids from this slot on. No local entity may be alive."""
         self.first_local_slot = self._entities.counts[SLOTS_USED] = first_slot
-        self._entities.make_room(first_slot)
+        self._entities.ensure_capacity(first_slot)
 
     def drop_free_slots(self) -> None:
         self._entities.counts[FREE_COUNT] = 0
@@ -211,7 +214,7 @@ class ForeignEntities:
         storage = self._storage
         values = {storage.number_of(cls): data for cls, data in components.items()}
         storage.table_for(frozenset(values)).append(entity, self._entities)
-        storage.change(entity, values)
+        storage.change_components(entity, values)
 
     def spawn_many(self, ids: Ids, classes: Sequence[type]) -> tuple[int, list[ByteRows]]:
         """Returns their table's number, and a view of each component, which the caller must fill."""

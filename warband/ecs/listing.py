@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from warband.ecs.state import State
+from warband.ecs.state import WorldState
 from warband.ecs.storage import Storage
 from warband.ecs.systems import Driver, System
 from warband.kernel.primitives import item_size
@@ -17,18 +17,18 @@ class Archetype(NamedTuple):
     bytes: int  # with spare room
 
 
-def archetypes(storage: Storage) -> list[Archetype]:
+def list_archetypes(storage: Storage) -> list[Archetype]:
     found = []
-    for table in storage.ranked:
+    for table in storage.sorted_tables:
         classes = sorted((table.layouts[each].cls for each in table.components), key=lambda cls: cls.__name__)
         found.append(Archetype(tuple(classes), len(table), sum(each.nbytes for each in table.columns.values())))
     return sorted(found, key=lambda each: -each.entities)
 
 
-def contents(state: State) -> str:
+def describe_world(state: WorldState) -> str:
     storage, resources, channels = state
     rows = [("ids", "", len(storage), storage.entities.slots.nbytes + storage.entities.free.nbytes)]
-    for classes, entities, size in archetypes(storage):
+    for classes, entities, size in list_archetypes(storage):
         rows.append(("archetype", ", ".join(cls.__name__ for cls in classes) or "(none)", entities, size))
     for each in resources.values():
         arrays = sum(getattr(array, "nbytes", 0) for array in each.arrays)
@@ -40,24 +40,24 @@ def contents(state: State) -> str:
     ]
     lines = [(kind, f"{count:,}", f"{size:,}", name) for kind, name, count, size in rows]
     total = ("total", "", f"{sum(row[3] for row in rows):,}", "")
-    return as_table([("", "count", "bytes", ""), *lines, total], numeric=(1, 2))
+    return format_table([("", "count", "bytes", ""), *lines, total], numeric=(1, 2))
 
 
-def runs_for(system: System) -> str:
+def describe_query(system: System) -> str:
     words = [
         f"Mut[{each.layout}]" if each.access.mutable else f"{each.layout}"
         for each in system._parameters
         if each.kind in ("component", "event") and not each.access.optional
     ]
     words += [cls.__name__ for cls in system._having] + [f"not {cls.__name__}" for cls in system._without]
-    words += [system._filter.event.__name__.partition(" for ")[0]] if system._filter else []
+    words += [system._change_filter.event.__name__.partition(" for ")[0]] if system._change_filter else []
     words = words or ["the tick" if system._driver == Driver.TICK else "any entity"]
     words += [f"every {system._every} ticks"] if system._every > 1 else []
     words += [f"when {system._condition.name}"] if system._condition else []
     return ", ".join(words)
 
 
-def as_table(rows: Sequence[Sequence[str]], numeric: Sequence[int] = ()) -> str:
+def format_table(rows: Sequence[Sequence[str]], numeric: Sequence[int] = ()) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     line = "  ".join(f"{{:{'>' if index in numeric else '<'}{width}}}" for index, width in enumerate(widths))
     return "\n".join(line.format(*row).rstrip() for row in rows)

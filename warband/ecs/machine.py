@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @cache
-def machine_memory() -> int | None:
+def memory_limit() -> int | None:
     """The machine's bytes, or the container's if it has fewer. None where the system does not say."""
     try:
         machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

@@ -5,7 +5,7 @@ from warband.ecs.directory import ID_COLUMN, INDEX_MASK, Directory
 from warband.kernel import Mut, Span, i32, jit, native, u8
 from warband.kernel.primitives import address_of, load_word, move_bytes, prefetch
 
-NOWHERE = -1  # as a table's number
+NO_TABLE = -1  # as a table's number
 _PREFETCH_DISTANCE = 48  # in ids
 
 
@@ -41,7 +41,7 @@ def _prefetch_slot(directory: Directory, ids: Span[Entity], at: int) -> None:
 
 
 @native
-def locate(directory: Directory, ids: Span[Entity], tables: Mut[Span[i32]], rows: Mut[Span[int]]) -> bool:
+def locate_entities(directory: Directory, ids: Span[Entity], tables: Mut[Span[i32]], rows: Mut[Span[int]]) -> bool:
     """Find each entity's table and row. False if one is not alive."""
     for at, entity in enumerate(ids):
         _prefetch_slot(directory, ids, at + _PREFETCH_DISTANCE)
@@ -54,7 +54,7 @@ def locate(directory: Directory, ids: Span[Entity], tables: Mut[Span[i32]], rows
 
 
 @native
-def read_items(directory: Directory, ids: Span[Entity], component: int, out: Mut[Span[u8]]) -> bool:
+def read_components(directory: Directory, ids: Span[Entity], component: int, out: Mut[Span[u8]]) -> bool:
     """Copy each entity's component to `out`. False if one is not alive, or lacks the component."""
     size = directory.components[component].size
     for at, entity in enumerate(ids):
@@ -71,10 +71,10 @@ def read_items(directory: Directory, ids: Span[Entity], component: int, out: Mut
 
 @native
 def move_rows(directory: Directory, source: int, target: int, rows: Span[int], scratch: Mut[Span[int]]) -> None:
-    """Move rows to the end of a table that has room, or `NOWHERE`. `rows` ascend, and `scratch` is as long."""
+    """Move rows to the end of a table that has room, or `NO_TABLE`. `rows` ascend, and `scratch` is as long."""
     ids = directory.column(source, ID_COLUMN)
     table = directory.tables[source]
-    if target == NOWHERE:
+    if target == NO_TABLE:
         for at in range(len(rows) - 1, -1, -1):  # so that the ids come back in order
             directory.release(load_word(ids + 8 * rows[at]))
     else:
@@ -90,12 +90,12 @@ def move_rows(directory: Directory, source: int, target: int, rows: Span[int], s
     for number in table.components:
         size = directory.components[number].size
         column = directory.column(source, number)
-        if target != NOWHERE and (other := directory.column(target, number)):
+        if target != NO_TABLE and (other := directory.column(target, number)):
             start = other + (directory.tables[target].length - len(rows)) * size
             if rows[len(rows) - 1] - rows[0] == len(rows) - 1:
                 move_bytes(start, column + rows[0] * size, len(rows) * size)
             else:
-                gather(start, column, size, rows)
+                gather_rows(start, column, size, rows)
         _copy_within(column, size, backfill, rows)
     table.length -= len(rows)
 
@@ -116,7 +116,7 @@ def _rows_to_backfill(length: int, leaving: Span[int], found: Mut[Span[int]]) ->
 
 
 @jit(inline=False)
-def gather(target: int, column: int, size: int, rows: Span[int], mask: int = -1) -> None:
+def gather_rows(target: int, column: int, size: int, rows: Span[int], mask: int = -1) -> None:
     """Copy these rows of a column. It is not inlined, so that LLVM makes a loop for each way to copy."""
     for at, row in enumerate(rows):
         copy_item(target + at * size, column + (row & mask) * size, size)

@@ -6,7 +6,7 @@ from warband.ecs.systems import System
 from warband.errors import DefinitionError
 
 
-class Scheduled(NamedTuple):
+class ScheduleEntry(NamedTuple):
     """A system with its stage and its ordering constraints."""
 
     system: System
@@ -15,7 +15,7 @@ class Scheduled(NamedTuple):
     after: tuple[System, ...]
 
 
-def in_order(stages: list[str], entries: list[Scheduled]) -> list[Scheduled]:
+def sort_systems(stages: list[str], entries: list[ScheduleEntry]) -> list[ScheduleEntry]:
     """Sort the systems topologically. A constraint that names a system outside the schedule is ignored."""
     by_system = {entry.system: entry for entry in entries}
     earlier: dict[System, list[System]] = {entry.system: [] for entry in entries}
@@ -28,7 +28,7 @@ def in_order(stages: list[str], entries: list[Scheduled]) -> list[Scheduled]:
                     f"after {by_system[second].stage!r}. Move one of them to another stage."
                 )
             earlier[second].append(first)
-    placed: dict[System, Scheduled] = {}
+    placed: dict[System, ScheduleEntry] = {}
 
     def place(system: System, waiting: list[System]) -> None:
         if system in waiting:

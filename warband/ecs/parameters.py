@@ -5,16 +5,16 @@ from typing import Any, Generic, TypeVar, dataclass_transform
 from warband.ecs.declarations import Entity
 from warband.ecs.directory import INDEX_MASK, Directory
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, u8
-from warband.kernel.containers import Viewed
+from warband.kernel.containers import SpanWrapper
 from warband.kernel.primitives import (
     address_of,
-    initialise,
+    component_payload_words,
+    initialise_first,
     item_size,
     prefetch,
     require_instances,
-    respan,
-    store_tagged,
-    tagged_size,
+    span_at,
+    store_component_payload,
     unchecked,
 )
 from warband.kernel.span import Pointer
@@ -31,7 +31,7 @@ def _parameter(cls: type[T]) -> type[T]:
     return define_struct(cls, "parameter")
 
 
-def _by_name(parameter: object) -> str:
+def _short_repr(parameter: object) -> str:
     """The fields are the engine's, and would fill a debugger's window."""
     return f"<{getattr(parameter, '_layout', type(parameter).__name__)}>"
 
@@ -44,7 +44,7 @@ class Lookup(Generic[T]):
     _component: int
     _type: Span[T] = EMPTY
 
-    __repr__ = _by_name
+    __repr__ = _short_repr
 
     @jit
     def __contains__(self, entity: Entity) -> bool:
@@ -56,7 +56,7 @@ class Lookup(Generic[T]):
         if column == 0:
             raise LookupError("the entity is not alive, or lacks the component; ask `entity in lookup` first")
         row = self._directory.slot_of(entity).row
-        return unchecked(respan(self._type, column, row + 1), row)
+        return unchecked(span_at(self._type, column, row + 1), row)
 
     @jit
     def _column(self, entity: Entity) -> int:
@@ -76,11 +76,11 @@ def prefetch_slot(lookup: Any, entity: Entity) -> None:
 def prefetch_component(lookup: Any, entity: Entity) -> None:
     """Prefetch an entity's component: the second of those loads. It waits for the first."""
     if column := lookup._column(entity):
-        prefetch(respan(lookup._type, column, 0), lookup._directory.slot_of(entity).row)
+        prefetch(span_at(lookup._type, column, 0), lookup._directory.slot_of(entity).row)
 
 
 @_parameter
-class Reader(Viewed[T]):
+class Reader(SpanWrapper[T]):
     """The events that this system has not seen yet, oldest first."""
 
     items: Span[T] = EMPTY
@@ -93,13 +93,13 @@ class Writer(Generic[T]):
     _outbox: Pointer[Mut[Buffer[u8]]]
     _type: Span[Mut[T]] = EMPTY
 
-    __repr__ = _by_name
+    __repr__ = _short_repr
 
     @jit
     def send(self, event: T) -> None:
         used = len(self._outbox)
         self._outbox.set_length(used + item_size(self._type))
-        initialise(respan(self._type, address_of(self._outbox.items) + used, 1), event)
+        initialise_first(span_at(self._type, address_of(self._outbox.items) + used, 1), event)
 
 
 @_parameter
@@ -107,16 +107,16 @@ class Commands:
     """Deferred structural changes. They are applied in row order when the system ends, unless the entity is dead."""
 
     _directory: Pointer[Directory]
-    _queue: Pointer[Mut[Buffer[int]]]
+    _buffer: Pointer[Mut[Buffer[int]]]
 
-    __repr__ = _by_name
+    __repr__ = _short_repr
 
     @jit
     def spawn(self, *components: Any) -> Entity:
         """The id can be stored at once, and is alive when the system ends."""
         require_instances(components)
         entity = self._directory.reserve()
-        store_tagged(self._enqueue(SPAWN, entity, tagged_size(components)), components)
+        store_component_payload(self._enqueue(SPAWN, entity, component_payload_words(components)), components)
         return entity
 
     @jit
@@ -131,8 +131,8 @@ class Commands:
                 raise ValueError("the prefab has a component twice, or is not one that `World.prefab` made")
             part += 2 + prefab[part + 1]
         entity = self.spawn()
-        queue = self._queue
-        at = len(self._queue)
+        queue = self._buffer
+        at = len(self._buffer)
         queue.set_length(at + len(prefab))
         queue[at - 1] = len(prefab)  # the last word of the header
         for word in range(len(prefab)):
@@ -143,11 +143,11 @@ class Commands:
     def add(self, entity: Entity, *components: Any) -> None:
         """A component that the entity already has is overwritten."""
         require_instances(components)
-        store_tagged(self._enqueue(ADD, entity, tagged_size(components)), components)
+        store_component_payload(self._enqueue(ADD, entity, component_payload_words(components)), components)
 
     @jit
     def remove(self, entity: Entity, *classes: Any) -> None:
-        store_tagged(self._enqueue(REMOVE, entity, tagged_size(classes)), classes)
+        store_component_payload(self._enqueue(REMOVE, entity, component_payload_words(classes)), classes)
 
     @jit
     def despawn(self, entity: Entity) -> None:
@@ -156,8 +156,8 @@ class Commands:
     @jit
     def _enqueue(self, operation: int, entity: Entity, words: int) -> int:
         """Returns the address for the components."""
-        queue = self._queue
-        at = len(self._queue)
+        queue = self._buffer
+        at = len(self._buffer)
         queue.set_length(at + COMMAND_HEADER + words)
         queue[at] = operation
         queue[at + 1] = entity

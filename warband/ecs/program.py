@@ -8,59 +8,60 @@ from typing import Any
 import numpy as np
 
 from warband.ecs import runner, teamwork
-from warband.ecs.binding import Binding
-from warband.ecs.channels import Logs, log_addresses
-from warband.ecs.commands import unstick
+from warband.ecs.binding import SystemBinding
+from warband.ecs.channels import EventLogs, log_addresses
+from warband.ecs.commands import unblock_playback
 from warband.ecs.compiled import CompiledSchedule
-from warband.ecs.declarations import Time, declared
+from warband.ecs.declarations import Time, require_layout
 from warband.ecs.directory import INDEX_MASK, SLOTS_USED
 from warband.ecs.guards import NOT_FINITE
 from warband.ecs.parameters import COMMAND_HEADER, SPAWN
 from warband.ecs.relations import remove_dangling
-from warband.ecs.state import State
+from warband.ecs.state import WorldState
 from warband.ecs.systems import System
-from warband.ecs.workers import Workers
+from warband.ecs.workers import WorkerPool
 from warband.errors import KernelError
 from warband.kernel import dtype_of, local
-from warband.kernel.faults import explain, source_line, traced_lines
+from warband.kernel.faults import decode_fault, format_source_line, format_traceback
 from warband.kernel.interrupts import interruptible, safe_point
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
 
-WAKE_SECONDS = 300e-6  # a shorter run is over before a sleeping thread would be of use
+MIN_PARALLEL_SECONDS = 300e-6  # a shorter run is over before a sleeping thread would be of use
 
 
-class Program:
+class Executor:
     """Runs a compiled schedule on one world, and does what the compiled tick stops for."""
 
-    def __init__(self, compiled: CompiledSchedule, state: State, is_guest: bool) -> None:
+    def __init__(self, compiled: CompiledSchedule, state: WorldState, is_guest: bool) -> None:
         self._compiled = compiled
         self._state = state
-        self.removals = state.resources.removals
+        self.removal_count = state.resources.removal_count
         self._bindings = [
-            Binding(each, state, compiled.threads, compiled.run_guarded.address, is_guest) for each in compiled.systems
+            SystemBinding(each, state, compiled.threads, compiled.guard_loop.address, is_guest)
+            for each in compiled.systems
         ]
         used = dict.fromkeys(channel for binding in self._bindings for channel in binding.channels)
         if is_guest:
-            logs = local(Logs(log_addresses(channel for channel in used if not channel.is_owned)))
+            logs = local(EventLogs(log_addresses(channel for channel in used if not channel.is_primary)))
         else:
             logs = state.channels.logs
             for channel in used:
-                channel.is_owned = True
-        self.is_guest = is_guest  # another schedule owns the world's clock
+                channel.is_primary = True
+        self.is_secondary = is_guest  # another schedule owns the world's clock
         self.is_broken = False  # a run was cut short, and may have left its queues half full
-        time = state.resources.of(declared(Time, "resource")).accessor
-        steps: Any = np.array([address_of(each.step) for each in self._bindings], np.int64)
-        shares: Any = np.zeros(compiled.threads, dtype_of(runner.Share))
-        loops = compiled.carry_out.address, compiled.share_out.address
-        run = local(runner.Run(0, 0, 0, runner.Word(), time, logs, steps, shares, *loops))
+        time = state.resources.of(require_layout(Time, "resource")).accessor
+        steps: Any = np.array([address_of(each.bound_system) for each in self._bindings], np.int64)
+        shares: Any = np.zeros(compiled.threads, dtype_of(runner.JobQueue))
+        loops = compiled.playback_loop.address, compiled.dispatch_loop.address
+        run = local(runner.RunContext(0, 0, 0, runner.Word(), time, logs, steps, shares, *loops))
         vars(run)["_owner"].pin(self._bindings)  # a worker may still be looking after this program is gone
         head = MEMORY[address_of(run) : address_of(run) + 32]
         self._run = run
         self._dt = head.cast("d")
         self._words = head.cast("q")
-        self._advance = partial(_advance_in_python, run) if compiled.plain else runner.advance.bind(run)
-        self._workers = Workers(compiled.threads - 1, partial(teamwork.help_out.bind, run))
+        self._advance = partial(_advance_in_python, run) if compiled.is_plain_python else runner.run_ticks.bind(run)
+        self._workers = WorkerPool(compiled.threads - 1, partial(teamwork.run_worker.bind, run))
         self._tables_matched = -1
         self._tick_seconds = 0.0
 
@@ -68,21 +69,21 @@ class Program:
         if self._tables_matched != len(self._state.storage.tables):
             self._match_tables()
         words = self._words
-        starting = runner.KEEPING_EVENTS if keep_events else runner.FORGETTING_EVENTS
+        starting = runner.START_KEEPING_EVENTS if keep_events else runner.START_DROPPING_EVENTS
         self._dt[0] = dt
         words[1] = ticks
         words[2] = starting
         words[3] = 1
         threads = self._compiled.threads
         if threads == 1:
-            self._finish()
+            self._run_to_end()
             return
         began = perf_counter()
-        if ticks * (self._tick_seconds or len(self._state.storage) * 1e-7) > WAKE_SECONDS:
+        if ticks * (self._tick_seconds or len(self._state.storage) * 1e-7) > MIN_PARALLEL_SECONDS:
             words[3] = threads
             self._workers.wake()
         try:
-            self._finish()
+            self._run_to_end()
         finally:
             self._tick_seconds = (perf_counter() - began) * words[3] / max(ticks, 1)
             words[3] = 0
@@ -91,11 +92,11 @@ class Program:
         """The nanoseconds of each system since this was last called."""
         timings: Counter[System] = Counter()
         for each in self._bindings:
-            timings[each.owner] += each.step.nanoseconds
-            each.step.nanoseconds = 0
+            timings[each.owner] += each.bound_system.nanoseconds
+            each.bound_system.nanoseconds = 0
         return timings
 
-    def _finish(self) -> None:
+    def _run_to_end(self) -> None:
         """Run to the end. The caller has deferred Ctrl-C, which is raised here between two ticks only."""
         while self._run_until_pause() == runner.PAUSED:
             safe_point()
@@ -110,17 +111,17 @@ class Program:
             self.is_broken = True
             self._release_reserved_ids()
             remove_dangling(self._state.storage)
-            if self._compiled.plain and isinstance(error, Exception):
-                raise self._error(error) from error
+            if self._compiled.is_plain_python and isinstance(error, Exception):
+                raise self._build_error(error) from error
             raise
 
     def _handle_status(self, status: int) -> None:
         if status == runner.FAULT:
-            raise self._error(None)
-        if status == runner.STUCK and (backlog := self._bindings[self._run.position].backlog):
-            unstick(backlog, self._state.storage)
+            raise self._build_error(None)
+        if status == runner.BLOCKED and (backlog := self._bindings[self._run.position].playback):
+            unblock_playback(backlog, self._state.storage)
             # Only after the last command: for each new table, it would take time by the square of their number.
-            if backlog.lane == len(backlog.queues) and self._tables_matched != len(self._state.storage.tables):
+            if backlog.job == len(backlog.buffers) and self._tables_matched != len(self._state.storage.tables):
                 self._match_tables()
 
     def _match_tables(self) -> None:
@@ -128,24 +129,24 @@ class Program:
             binding.match_tables()
         self._tables_matched = len(self._state.storage.tables)
 
-    def _error(self, raised: BaseException | None) -> KernelError:
+    def _build_error(self, raised: BaseException | None) -> KernelError:
         binding = self._bindings[self._run.position]
-        lane = next((each for each in binding.lanes if each.fault.status), binding.lanes[0])
+        lane = next((each for each in binding.jobs if each.fault.status), binding.jobs[0])
         function = binding.system._helper.function
-        culprit = binding.culprit(lane)
+        culprit = binding.describe_faulting_row(lane)
         if raised:
             cause = raised
-            lines = traced_lines(raised, function)
+            lines = format_traceback(raised, function)
         elif lane.fault.status == NOT_FINITE:
-            cause = ValueError(f"{binding.refused_number(lane)}, so that write was undone.")
-            lines = source_line(function.__code__.co_filename, function.__code__.co_firstlineno)
+            cause = ValueError(f"{binding.describe_violation(lane)}, so that write was undone.")
+            lines = format_source_line(function.__code__.co_filename, function.__code__.co_firstlineno)
             culprit = ""
         elif self._run.fault.status:
-            cause = explain(self._run.fault, function)[0]
+            cause = decode_fault(self._run.fault, function)[0]
             lines = ""
             culprit = " in its commands"
         else:
-            cause, lines = explain(lane.fault, function)
+            cause, lines = decode_fault(lane.fault, function)
         where = f"System {binding.system.name} failed{culprit} on tick {self._run.time.tick}"
         remedy = "That tick is half done: mend the cause, then restore a snapshot or go on from here."
         error = KernelError(f"{where}. {type(cause).__name__}: {cause}\n{lines}\n{remedy}")
@@ -154,20 +155,20 @@ class Program:
 
     def _release_reserved_ids(self) -> None:
         """Release the ids of spawns that will never be applied."""
-        backlog = self._bindings[self._run.position].backlog if self._run.position < len(self._bindings) else None
-        if backlog is None or backlog.lane > 0:
+        backlog = self._bindings[self._run.position].playback if self._run.position < len(self._bindings) else None
+        if backlog is None or backlog.job > 0:
             return
         entities = self._state.storage.entities
-        queue = backlog.queues[0]
+        queue = backlog.buffers[0]
         at = backlog.word
-        entities.make_room(entities.counts[SLOTS_USED])
+        entities.ensure_capacity(entities.counts[SLOTS_USED])
         while at < len(queue):
             if queue[at] == SPAWN and entities.id_at[queue[at + 1] & INDEX_MASK] != queue[at + 1]:
                 entities.release(queue[at + 1])
             at += COMMAND_HEADER + queue[at + 2]
 
 
-def _advance_in_python(run: runner.Run) -> int:
+def _advance_in_python(run: runner.RunContext) -> int:
     with interruptible():
-        status: int = runner.advance.function(run)
+        status: int = runner.run_ticks.function(run)
     return status

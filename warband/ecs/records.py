@@ -20,7 +20,7 @@ def checked_columns(layout: StructLayout, count: int, values: Mapping[str, objec
     for name in values:
         if name not in layout.by_name:
             raise UsageError(f"{layout.name} has no field {name!r}. {did_you_mean(name, layout.by_name)}")
-    return {name: _column(layout, layout.by_name[name], count, value) for name, value in values.items()}
+    return {name: _checked_column(layout, layout.by_name[name], count, value) for name, value in values.items()}
 
 
 def new_records(layout: StructLayout, count: int, values: Mapping[str, object]) -> NDArray[np.void]:
@@ -37,13 +37,13 @@ def new_records(layout: StructLayout, count: int, values: Mapping[str, object]) 
     return records
 
 
-def _column(layout: StructLayout, field: Field, count: int, value: object) -> NDArray[Any]:
+def _checked_column(layout: StructLayout, field: Field, count: int, value: object) -> NDArray[Any]:
     where = f"{layout.name}.{field.name}"
     dtype = field.layout.dtype
     if isinstance(value, Enum | str) or is_struct(type(value)):
         array = np.frombuffer(field.layout.pack(value, None, where), dtype)
     else:
-        array = _numbers(field, value, where)
+        array = _checked_numbers(field, value, where)
     if array.shape == (count, *dtype.shape):
         return array
     if count == 1 and array.shape == dtype.shape:
@@ -55,33 +55,33 @@ def _column(layout: StructLayout, field: Field, count: int, value: object) -> ND
         raise UsageError(f"{where} cannot take values of shape {array.shape}. Give the shape {shapes}.") from None
 
 
-def _numbers(field: Field, value: object, where: str) -> NDArray[Any]:
+def _checked_numbers(field: Field, value: object, where: str) -> NDArray[Any]:
     layout = field.layout
     wanted = field.layout.dtype.base
     try:
         array = np.asarray(value)
     except ValueError:
-        raise layout.refusal(value, where) from None
+        raise layout.value_error(value, where) from None
     if isinstance(layout, EnumLayout) and array.dtype.kind in "UO":
         members = array.ravel().tolist()
         packed = {each: layout.pack(each, None, where) for each in set(members)}
         return np.frombuffer(b"".join(map(packed.__getitem__, members)), wanted).reshape(array.shape)
     if isinstance(layout, EnumLayout) and not layout.is_integer and array.dtype.kind in "iu" and array.size:
-        for extreme in _extremes(array):
+        for extreme in _min_and_max(array):
             if extreme not in layout.members:
-                raise layout.refusal(extreme, where)
+                raise layout.value_error(extreme, where)
     if not array.size or array.dtype == wanted:
         return array
     if wanted.kind in "iub" and array.dtype.kind in "iub":
-        for extreme in _extremes(array):
+        for extreme in _min_and_max(array):
             if extreme not in _range_of(wanted):
-                raise layout.refusal(extreme, where)
+                raise layout.value_error(extreme, where)
     elif not (wanted.kind == "f" and array.dtype.kind in "fiub"):
-        raise layout.refusal(value, where)
+        raise layout.value_error(value, where)
     return array
 
 
-def _extremes(array: NDArray[Any]) -> list[int]:
+def _min_and_max(array: NDArray[Any]) -> list[int]:
     return [int(array.item())] if array.size == 1 else [int(array.min()), int(array.max())]
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from warband.ecs.declarations import ENTITY, Entity, component
 from warband.ecs.directory import INDEX_MASK, LINK, OWNED, Directory
 from warband.ecs.entities import Ids, not_alive_error
-from warband.ecs.storage import Storage, Values
+from warband.ecs.storage import PackedComponents, Storage
 from warband.ecs.tables import Table
 from warband.errors import DefinitionError, UsageError
 from warband.kernel import Span, jit, native
@@ -50,19 +50,19 @@ class ChildOf:
     parent: Entity
 
 
-def check_links(storage: Storage, entities: Any, values: Values) -> None:
+def check_links(storage: Storage, entities: Any, values: PackedComponents) -> None:
     """Refuse a dead target or a cycle, before these components are given to these entities or to new ones."""
     for number in storage.relations.keys() & values.keys():
         target = int(np.frombuffer(values[number], np.int64, 1)[0])
         if not storage.entities.are_alive(np.array([target]))[0]:
             raise not_alive_error(target)
-        marks = storage.entities.targets
+        marks = storage.entities.link_targets
         index = target & INDEX_MASK
         marks[index] = max(marks[index], target)
         if storage.relations[number] == OWNED and np.size(entities):
             ids = np.atleast_1d(entities).astype(np.int64)
             candidates = np.sort(ids[marks.take(ids & INDEX_MASK, mode="clip") >= ids])
-            if len(candidates) and (entity := first_owner(storage.directory, number, target, candidates)):
+            if len(candidates) and (entity := find_first_owner(storage.directory, number, target, candidates)):
                 name = storage.layouts[number].name
                 raise UsageError(f"{name}({target}) would make entity {entity} own itself. Remove a link first.")
 
@@ -88,7 +88,7 @@ def is_owned_by(directory: Directory, relation: int, entity: Entity, owner: Enti
 
 
 @native
-def first_owner(directory: Directory, relation: int, entity: Entity, among: Span[Entity]) -> Entity:
+def find_first_owner(directory: Directory, relation: int, entity: Entity, among: Span[Entity]) -> Entity:
     """The first of an entity, its owner and so on up that is among these sorted ids; or 0."""
     for _ in range(len(directory.slots)):
         low, high = 0, len(among) - 1
@@ -105,7 +105,7 @@ def first_owner(directory: Directory, relation: int, entity: Entity, among: Span
 
 
 def is_target(storage: Storage, entity: int) -> bool:
-    if not storage.relations or storage.entities.targets[entity & INDEX_MASK] < entity:
+    if not storage.relations or storage.entities.link_targets[entity & INDEX_MASK] < entity:
         return False
     return any(len(linked_to(storage, each, entity)) for each in storage.relations)
 
@@ -113,18 +113,18 @@ def is_target(storage: Storage, entity: int) -> bool:
 def mark_targets(storage: Storage) -> None:
     """Rebuild the marks, after the rows were replaced as a whole."""
     if storage.relations:
-        storage.entities.targets[:] = 0
+        storage.entities.link_targets[:] = 0
         for number in storage.relations:
-            _mark(storage, _links(storage, number)[1])
+            _mark_living_targets(storage, _gather_links(storage, number)[1])
 
 
-def _mark(storage: Storage, targets: Ids) -> None:
+def _mark_living_targets(storage: Storage, targets: Ids) -> None:
     living = targets[storage.entities.are_alive(targets)]
-    storage.entities.targets[living & INDEX_MASK] = living
+    storage.entities.link_targets[living & INDEX_MASK] = living
 
 
 def linked_to(storage: Storage, number: int, target: int) -> Ids:
-    found = [table.ids[targets_in(table, number) == target] for table in storage.matching([number])]
+    found = [table.ids[targets_in(table, number) == target] for table in storage.matching_tables([number])]
     return np.concatenate([np.empty(0, np.int64), *found])
 
 
@@ -135,13 +135,13 @@ def remove_dangling(storage: Storage) -> None:
     population = -1
     while population != (population := len(storage)):  # what one relation despawns may be the target of another
         for number in numbers:
-            ids, targets = _links(storage, number)
-            _mark(storage, targets)
+            ids, targets = _gather_links(storage, number)
+            _mark_living_targets(storage, targets)
             broken = ~storage.entities.are_alive(targets)
             if broken.any() and storage.relations[number] == OWNED:
                 storage.despawn_many(ids[_with_descendants(ids, targets, broken)])
             elif broken.any():
-                storage.change_many(ids[broken], {}, frozenset([number]))
+                storage.change_components_many(ids[broken], {}, frozenset([number]))
 
 
 def targets_in(table: Table, number: int) -> Ids:
@@ -149,8 +149,8 @@ def targets_in(table: Table, number: int) -> Ids:
     return column.getfield(np.int64, 0)
 
 
-def _links(storage: Storage, number: int) -> tuple[Ids, Ids]:
-    tables = storage.matching([number])
+def _gather_links(storage: Storage, number: int) -> tuple[Ids, Ids]:
+    tables = storage.matching_tables([number])
     none = np.empty(0, np.int64)
     ids = np.concatenate([none, *(table.ids for table in tables)])
     return ids, np.concatenate([none, *(targets_in(table, number) for table in tables)])

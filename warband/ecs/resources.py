@@ -5,29 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warband.ecs.channels import byte_reader, refill
+from warband.ecs.channels import byte_reader, refill_buffer
 from warband.errors import UsageError
 from warband.kernel.span import MEMORY
 from warband.kernel.struct_layout import StructLayout
 
 
-class ResourceState(NamedTuple):
+class ResourceValue(NamedTuple):
     """A copy of a resource's value."""
 
     fields: bytes
     arrays: tuple[object, ...]  # what its spans point into
     buffers: tuple[bytes, ...]
-    built: "ResourceState | None" = None  # `Resource.built`, which a reload changes
+    baseline: "ResourceValue | None" = None  # `Resource.baseline`, which a reload changes
 
 
-def state_of(layout: StructLayout, value: object) -> ResourceState:
+def pack_resource(layout: StructLayout, value: object) -> ResourceValue:
     arrays: list[object] = []
-    return ResourceState(layout.pack(value, arrays), tuple(arrays), (b"",) * len(layout.owning_leaves))
+    return ResourceValue(layout.pack(value, arrays), tuple(arrays), (b"",) * len(layout.buffer_leaves))
 
 
-def default_state(layout: StructLayout) -> ResourceState | None:
+def default_value(layout: StructLayout) -> ResourceValue | None:
     complete = all(field.default is not dataclasses.MISSING for field in layout.fields)
-    return state_of(layout, layout.cls()) if complete else None
+    return pack_resource(layout, layout.cls()) if complete else None
 
 
 def values_differ(layout: StructLayout, one: bytes, other: bytes) -> bool:
@@ -38,15 +38,15 @@ def values_differ(layout: StructLayout, one: bytes, other: bytes) -> bool:
 class Resource:
     """One resource of a world."""
 
-    def __init__(self, layout: StructLayout, state: ResourceState) -> None:
+    def __init__(self, layout: StructLayout, state: ResourceValue) -> None:
         self.layout = layout
         self.is_scratch = vars(layout.cls)["__scratch__"]
-        self.default = default_state(layout)
-        self.built: ResourceState | None = None  # as a simulation built it from its level and content
+        self.default = default_value(layout)
+        self.baseline: ResourceValue | None = None  # as a simulation built it from its level and content
         self.is_table = False  # it is built again on a reload, and is state only where it differs from that
         self.accessor = layout.allocate(np.zeros((), layout.dtype)[()])
         self._memory = MEMORY[self.accessor._address : self.accessor._address + layout.size]
-        self.buffers = [(at, leaf.read(self.accessor._address + at, None)) for at, leaf in layout.owning_leaves]
+        self.buffers = [(at, leaf.read(self.accessor._address + at, None)) for at, leaf in layout.buffer_leaves]
         self._readers = [byte_reader(buffer) for _, buffer in self.buffers]
         self.restore(state)
 
@@ -55,32 +55,32 @@ class Resource:
         arrays: tuple[object, ...] = self.accessor._owner.targets
         return arrays
 
-    def state(self) -> ResourceState:
+    def state(self) -> ResourceValue:
         buffers = tuple([read() for read in self._readers])
-        return ResourceState(bytes(self._memory), self.arrays, buffers, self.built)
+        return ResourceValue(bytes(self._memory), self.arrays, buffers, self.baseline)
 
-    def mark_as_built(self) -> None:
-        self.built = self.state()._replace(built=None)
+    def mark_baseline(self) -> None:
+        self.baseline = self.state()._replace(baseline=None)
 
-    def restore(self, state: ResourceState) -> None:
+    def restore(self, state: ResourceValue) -> None:
         fields = bytearray(state.fields)
         for (at, buffer), data in zip(self.buffers, state.buffers, strict=True):
-            refill(buffer, data)
+            refill_buffer(buffer, data)
             fields[at : at + buffer._layout.size] = self._memory[at : at + buffer._layout.size]
         self._memory[:] = fields
         self.accessor._owner.targets = state.arrays
-        self.built = state.built or self.built
+        self.baseline = state.baseline or self.baseline
 
 
 class Resources(dict[type, Resource]):
     """A world's resources, by class."""
 
-    removals = 0  # systems that were bound before a removal must be bound again
+    removal_count = 0  # systems that were bound before a removal must be bound again
 
     def of(self, layout: StructLayout) -> Resource:
         """The resource of a layout. One whose fields all have defaults is made when it is first asked for."""
         if layout.cls not in self:
-            state = default_state(layout)
+            state = default_value(layout)
             if state is None:
                 raise UsageError(f"The world has no {layout.name}. Call world.set_resource({layout.name}(...)) first.")
             self[layout.cls] = Resource(layout, state)
@@ -88,13 +88,13 @@ class Resources(dict[type, Resource]):
 
     def reset(self, resource: Resource) -> None:
         """Put a resource back to how it is in a world that has never set it."""
-        if state := resource.built or resource.default:
+        if state := resource.baseline or resource.default:
             resource.restore(state)
         else:
             del self[resource.layout.cls]
-            self.removals += 1
+            self.removal_count += 1
 
-    def put(self, layout: StructLayout, state: ResourceState) -> None:
+    def put(self, layout: StructLayout, state: ResourceValue) -> None:
         if layout.cls in self:
             self[layout.cls].restore(state)
         else:

@@ -10,15 +10,15 @@ import numpy as np
 
 from warband.ecs.compiled import CompiledSchedule, CompiledSystem
 from warband.ecs.declarations import Time
-from warband.ecs.listing import as_table, runs_for
-from warband.ecs.ordering import Scheduled, in_order
-from warband.ecs.program import Program
+from warband.ecs.listing import describe_query, format_table
+from warband.ecs.ordering import ScheduleEntry, sort_systems
+from warband.ecs.program import Executor
 from warband.ecs.systems import System
 from warband.ecs.world import World
 from warband.errors import DefinitionError, LimitError, UsageError, did_you_mean
-from warband.kernel.entries import debugging
-from warband.kernel.fingerprint import Survey
-from warband.kernel.interrupts import atomic, with_safe_points
+from warband.kernel.entries import is_debug_mode
+from warband.kernel.fingerprint import Fingerprinter
+from warband.kernel.interrupts import uninterruptible, with_safe_points
 
 MAX_THREADS = 256
 
@@ -35,41 +35,41 @@ class Schedule:
         members_of: Mapping[str, Iterable[System]] = stages or {"update": systems}
         self._stages: list[str] = list(members_of)
         self._threads: int = int(threads)
-        self._given: list[Scheduled] = []
+        self._entries: list[ScheduleEntry] = []
         self._compiled: CompiledSchedule | None = None
-        self._programs: weakref.WeakKeyDictionary[World, Program] = weakref.WeakKeyDictionary()
+        self._executors: weakref.WeakKeyDictionary[World, Executor] = weakref.WeakKeyDictionary()
         self._nanoseconds: Counter[System] = Counter()
         for stage, members in members_of.items():
             for system in members:
-                self._given.append(self._entry(system, stage, (), ()))
-        self._order: list[Scheduled] = in_order(self._stages, self._given)
+                self._entries.append(self._new_entry(system, stage, (), ()))
+        self._order: list[ScheduleEntry] = sort_systems(self._stages, self._entries)
 
     def __repr__(self) -> str:
         return f"Schedule({', '.join(entry.system.name for entry in self._order)}, threads={self._threads})"
 
-    @atomic
+    @uninterruptible
     def add(
         self, system: System, stage: str | None = None, *, before: Iterable[System] = (), after: Iterable[System] = ()
     ) -> None:
         """Put a system at the end of a stage, by default the last, unless it is to come before another."""
-        given = [*self._given, self._entry(system, self._stages[-1] if stage is None else stage, before, after)]
-        self._rearrange(given)
+        given = [*self._entries, self._new_entry(system, self._stages[-1] if stage is None else stage, before, after)]
+        self._set_entries(given)
 
-    @atomic
+    @uninterruptible
     def remove(self, system: System) -> None:
-        if not any(entry.system is system for entry in self._given):
+        if not any(entry.system is system for entry in self._entries):
             raise UsageError(f"{system!r} is not in this schedule. Remove only what was added.")
-        for world in self._programs:
+        for world in self._executors:
             world._require_idle()
             for channel in world._channels.values():
-                channel.forget(system)
-                channel.forget(system._condition or system)
-        self._rearrange([entry for entry in self._given if entry.system is not system])
+                channel.remove_reader(system)
+                channel.remove_reader(system._condition or system)
+        self._set_entries([entry for entry in self._entries if entry.system is not system])
 
     @with_safe_points
     def prepare(self, world: World) -> None:
         """Compile, or load from the cache, now. From here on the world keeps events for this schedule's readers."""
-        self._program(world)
+        self._executor_for(world)
         world._prepare()
 
     @with_safe_points
@@ -79,12 +79,12 @@ class Schedule:
         On a simulation's world it leaves the clock and the simulation's events as they were.
         """
         if not (type(dt) is float and 0 <= dt < math.inf and type(ticks) is int and 0 <= ticks < 2**63):
-            dt, ticks = _checked(dt, ticks)
-        program = self._program(world)
+            dt, ticks = _checked_dt_and_ticks(dt, ticks)
+        program = self._executor_for(world)
         time = world._time
-        if world._views.exposed:
-            world._views.check()
-        clock = (time.dt, time.tick, time.seconds) if program.is_guest else None
+        if world._view_checker.exposed:
+            world._view_checker.check()
+        clock = (time.dt, time.tick, time.seconds) if program.is_secondary else None
         try:
             world._running = True
             program.run(dt, ticks, keep_events)
@@ -95,7 +95,7 @@ class Schedule:
             elif ticks:
                 world._is_within_a_tick = program.is_broken
 
-    @atomic
+    @uninterruptible
     def flush(self, world: World) -> None:
         """Run each system once between two ticks, with no time passing: to have events handled at once."""
         time = world.resource(Time)
@@ -109,69 +109,75 @@ class Schedule:
 
     def timings(self) -> dict[str, float]:
         """Seconds spent in each system, in their order."""
-        return self._seconds(dict.fromkeys((entry.system.name for entry in self._order), 0.0), by_stage=False)
+        return self._sum_timings(dict.fromkeys((entry.system.name for entry in self._order), 0.0), by_stage=False)
 
     def stage_timings(self) -> dict[str, float]:
         """Seconds spent in each stage."""
-        return self._seconds(dict.fromkeys(self._stages, 0.0), by_stage=True)
+        return self._sum_timings(dict.fromkeys(self._stages, 0.0), by_stage=True)
 
     def describe(self) -> str:
         """A table of the systems in their order: what each runs for, on how many threads, and for how long so far."""
         self._collect_timings()
-        survey = Survey()
+        survey = Fingerprinter()
         rows = [("stage", "system", "runs for", "threads", "ms")]
         for system, stage, _, _ in self._order:
             threads = self._threads if CompiledSystem(system, survey).is_parallel else 1
-            rows.append((stage, system.name, runs_for(system), str(threads), f"{self._nanoseconds[system] / 1e6:,.1f}"))
-        return as_table(rows, numeric=(3, 4))
+            rows.append(
+                (stage, system.name, describe_query(system), str(threads), f"{self._nanoseconds[system] / 1e6:,.1f}")
+            )
+        return format_table(rows, numeric=(3, 4))
 
     def reset_timings(self) -> None:
         self._collect_timings()
         self._nanoseconds.clear()
 
-    def _program(self, world: World) -> Program:
+    def _executor_for(self, world: World) -> Executor:
         if not isinstance(world, World):
             raise UsageError(f"{world!r:.60} is not a World. Pass the world to run first.")
         world._require_idle()
-        program = self._programs.get(world)
-        if program is None or program.is_broken or program.removals != world._resources.removals:
+        program = self._executors.get(world)
+        if program is None or program.is_broken or program.removal_count != world._resources.removal_count:
             self._collect_timings()
             if self._compiled is None:
-                self._compiled = CompiledSchedule([entry.system for entry in self._order], self._threads, debugging())
+                self._compiled = CompiledSchedule(
+                    [entry.system for entry in self._order], self._threads, is_debug_mode()
+                )
             is_guest = world._clock_owner not in (None, self)
-            program = self._programs[world] = Program(self._compiled, world._state, is_guest)
+            program = self._executors[world] = Executor(self._compiled, world._state, is_guest)
         return program
 
-    def _entry(self, system: System, stage: str, before: Iterable[System], after: Iterable[System]) -> Scheduled:
+    def _new_entry(
+        self, system: System, stage: str, before: Iterable[System], after: Iterable[System]
+    ) -> ScheduleEntry:
         if not isinstance(system, System):
             raise DefinitionError(f"{getattr(system, '__name__', system)!r:.60} is not a system. Mark it with @system.")
         if stage not in self._stages:
             raise UsageError(f"There is no stage {stage!r}. {did_you_mean(str(stage), self._stages)}")
-        if any(entry.system is system for entry in self._given):
+        if any(entry.system is system for entry in self._entries):
             raise DefinitionError(f"{system.name} is in the schedule already. A system runs once a tick.")
         system._parameters  # noqa: B018 - reports a mistake in its annotations now
-        before, after = system._listed("before", before), system._listed("after", after)
-        return Scheduled(system, stage, system._before + before, system._after + after)
+        before, after = system._checked_list("before", before), system._checked_list("after", after)
+        return ScheduleEntry(system, stage, system._before + before, system._after + after)
 
-    def _rearrange(self, given: list[Scheduled]) -> None:
-        self._order = in_order(self._stages, given)
-        self._given = given
+    def _set_entries(self, given: list[ScheduleEntry]) -> None:
+        self._order = sort_systems(self._stages, given)
+        self._entries = given
         self._collect_timings()
         self._compiled = None
-        self._programs.clear()
+        self._executors.clear()
 
     def _collect_timings(self) -> None:
-        for program in list(self._programs.values()):
+        for program in list(self._executors.values()):
             self._nanoseconds.update(program.take_timings())
 
-    def _seconds(self, totals: dict[str, float], by_stage: bool) -> dict[str, float]:
+    def _sum_timings(self, totals: dict[str, float], by_stage: bool) -> dict[str, float]:
         self._collect_timings()
         for entry in self._order:
             totals[entry.stage if by_stage else entry.system.name] += self._nanoseconds[entry.system] * 1e-9
         return totals
 
 
-def _checked(dt: object, ticks: object) -> tuple[float, int]:
+def _checked_dt_and_ticks(dt: object, ticks: object) -> tuple[float, int]:
     if not isinstance(dt, numbers.Real) or not 0 <= float(dt) < math.inf:
         raise UsageError(f"dt={dt!r:.60} is no length of a tick. Give seconds, 0 or more.")
     if not isinstance(ticks, numbers.Integral) or not 0 <= int(ticks) < 2**63:

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from warband.ecs.channels import NEVER, Channel
+from warband.ecs.channels import NEVER, EventChannel
 from warband.ecs.directory import FREE_COUNT, ID_COLUMN, SLOTS_USED, VACANT
 from warband.ecs.relations import mark_targets
-from warband.ecs.state import ChannelCapture, State, StateCapture, capture, stateful
+from warband.ecs.state import ChannelCapture, StateCapture, WorldState, capture_state, stateful_resources
 from warband.ecs.storage import Storage
 
 
-class Origin(NamedTuple):
+class SnapshotOrigin(NamedTuple):
     """The setup and the content that a simulation's state refers to. Snapshots carry it, and it is opaque to them."""
 
     setup: object = None  # a simulation's world takes only snapshots that have its own
@@ -25,29 +25,31 @@ class Snapshot:
     """All of a world's state at one moment. It can be restored any number of times, into any world."""
 
     _state: StateCapture
-    _origin: Origin
+    _origin: SnapshotOrigin
     _unchecked: list[type]  # components that `query` gave out as views since the last run
 
     def __repr__(self) -> str:
         return f"<Snapshot of {sum(len(table.ids) for table in self._state.tables):,} entities>"
 
 
-def take(state: State, origin: Origin, unchecked: Iterable[int]) -> Snapshot:
-    return Snapshot(capture(state, copy=True), origin, [state.storage.layouts[number].cls for number in unchecked])
+def take_snapshot(state: WorldState, origin: SnapshotOrigin, unchecked: Iterable[int]) -> Snapshot:
+    return Snapshot(
+        capture_state(state, copy=True), origin, [state.storage.layouts[number].cls for number in unchecked]
+    )
 
 
-def restore(state: State, snapshot: Snapshot) -> None:
+def restore_snapshot(state: WorldState, snapshot: Snapshot) -> None:
     storage, resources, channels = state
     saved = snapshot._state
     _restore_entities(storage, saved)
     mark_targets(storage)
     saved_resources = {each.layout: each.value for each in saved.resources}
-    for resource in list(stateful(resources.values())):
+    for resource in list(stateful_resources(resources.values())):
         if resource.layout not in saved_resources:
             resources.reset(resource)
     for layout, value in saved_resources.items():
         resources.put(layout, value)
-    channels.restores += 1
+    channels.restore_count += 1
     saved_channels = {channels.of(each.layout): each for each in saved.channels}
     for channel in channels.values():
         if channel in saved_channels:
@@ -59,7 +61,7 @@ def restore(state: State, snapshot: Snapshot) -> None:
 def _restore_entities(storage: Storage, saved: StateCapture) -> None:
     entities = storage.entities
     used = len(saved.slots)
-    entities.make_room(used)
+    entities.ensure_capacity(used)
     entities.slots[:used].view(np.int64)[:] = saved.slots.reshape(-1)
     entities.ids[used : entities.counts[SLOTS_USED]] = VACANT
     entities.free[: len(saved.free)] = saved.free
@@ -78,14 +80,14 @@ def _restore_entities(storage: Storage, saved: StateCapture) -> None:
             table.columns[number][: len(column)] = column
 
 
-def _restore_channel(channel: Channel, saved: ChannelCapture) -> None:
+def _restore_channel(channel: EventChannel, saved: ChannelCapture) -> None:
     marks = channel.marks
     marks[0], marks[1], marks[2], marks[3] = saved.marks
-    channel.keep(saved.data)
+    channel.set_retained_bytes(saved.data)
     channel.held_from = saved.held_from
     for reader in saved.cursors:
-        if reader not in channel.cursors and reader in saved.guests:
-            channel.guests.add(reader)
+        if reader not in channel.cursors and reader in saved.secondary_readers:
+            channel.secondary_readers.add(reader)
         channel.cursor_of(reader)
     for reader, cursor in channel.cursors.items():
         cursor[0] = saved.cursors.get(reader, max(marks[0], marks[3]))

@@ -6,24 +6,24 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.ecs.columns import Column
-from warband.ecs.moving import gather
+from warband.ecs.moving import gather_rows
 from warband.errors import UsageError
 from warband.kernel import Mut, Span, i32, native, u8
 from warband.kernel.primitives import address_of, move_bytes
-from warband.kernel.span import start_of
+from warband.kernel.span import array_address
 
-_COMPILED_FROM = 512  # rows; for fewer, NumPy is as quick
+_MIN_COMPILED_ROWS = 512  # rows; for fewer, NumPy is as quick
 _SPARE_BYTES = 32  # for each row, or a copy of the widest column would set the peak of memory
 _BLOCK_BITS = 11
-_BLOCK = 1 << _BLOCK_BITS  # rows
-_RING = 4 * _BLOCK  # this many of a wide component still fit a core's own cache
+_BLOCK_ROWS = 1 << _BLOCK_BITS  # rows
+_RING_ROWS = 4 * _BLOCK_ROWS  # this many of a wide component still fit a core's own cache
 
 
 def stable_order(keys: ArrayLike, rows: int) -> NDArray[np.int64]:
     keys = np.asarray(keys)
     if keys.shape != (rows,) or keys.dtype.kind not in "biuf":
         raise UsageError(f"The key gave {keys.dtype} of shape {keys.shape} for {rows} rows. Give a number for each.")
-    if rows >= _COMPILED_FROM and keys.dtype.kind == "i":
+    if rows >= _MIN_COMPILED_ROWS and keys.dtype.kind == "i":
         lowest, highest = int(keys.min()), int(keys.max())
         if highest - lowest < 8 * rows:
             order: Any = np.empty(rows, np.int64)
@@ -51,15 +51,15 @@ class Permutation:
     def __init__(self, order: NDArray[np.int64]) -> None:
         blocks_ahead = (order >> _BLOCK_BITS) - (np.arange(len(order), dtype=np.int32) >> _BLOCK_BITS)
         self._order = order
-        self._far = np.flatnonzero((blocks_ahead > 1) | (blocks_ahead < -2))
+        self._far_rows = np.flatnonzero((blocks_ahead > 1) | (blocks_ahead < -2))
 
     def apply(self, column: Column) -> None:
         order = self._order
-        far = self._far
+        far = self._far_rows
         size = column.itemsize
-        if len(order) >= _COMPILED_FROM and len(far) * size <= len(order) * _SPARE_BYTES:
-            spare = np.empty((_RING + len(far)) * size, np.uint8)
-            permute_column(start_of(column), size, order, far, spare)
+        if len(order) >= _MIN_COMPILED_ROWS and len(far) * size <= len(order) * _SPARE_BYTES:
+            spare = np.empty((_RING_ROWS + len(far)) * size, np.uint8)
+            permute_column(array_address(column), size, order, far, spare)
             return
         for offset in range(0, size, _SPARE_BYTES):
             part = column[: len(order)].getfield(f"V{min(_SPARE_BYTES, size - offset)}", offset)
@@ -74,13 +74,13 @@ def permute_column(column: int, size: int, order: Span[int], far: Span[int], spa
     further away are copied out first.
     """
     ring = address_of(spare)
-    set_aside = address_of(spare[_RING * size :])
+    set_aside = address_of(spare[_RING_ROWS * size :])
     for at, row in enumerate(far):
         move_bytes(set_aside + at * size, column + order[row] * size, size)
-    move_bytes(ring, column, min(_BLOCK, len(order)) * size)
-    for start in range(0, len(order), _BLOCK):
-        end = min(start + _BLOCK, len(order))
-        move_bytes(ring + end % _RING * size, column + end * size, min(_BLOCK, len(order) - end) * size)
-        gather(column + start * size, ring, size, order[start:end], _RING - 1)
+    move_bytes(ring, column, min(_BLOCK_ROWS, len(order)) * size)
+    for start in range(0, len(order), _BLOCK_ROWS):
+        end = min(start + _BLOCK_ROWS, len(order))
+        move_bytes(ring + end % _RING_ROWS * size, column + end * size, min(_BLOCK_ROWS, len(order) - end) * size)
+        gather_rows(column + start * size, ring, size, order[start:end], _RING_ROWS - 1)
     for at, row in enumerate(far):
         move_bytes(column + row * size, set_aside + at * size, size)

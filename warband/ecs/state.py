@@ -1,6 +1,6 @@
 """A world's state, and the one walk over it.
 
-`capture` decides what is state. A snapshot is a capture that owns its memory. Checksums and serialised state are
+`capture_state` decides what is state. A snapshot is a capture that owns its memory. Checksums and serialised state are
 computed from one that only views the world's.
 """
 
@@ -10,22 +10,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.channels import Channel, Channels, EventReader, reader_names
+from warband.ecs.channels import EventChannel, EventChannels, EventReader, reader_names
 from warband.ecs.columns import Column
 from warband.ecs.directory import FREE_COUNT, ID_COLUMN, SLOTS_USED
 from warband.ecs.entities import Ids
-from warband.ecs.resources import Resource, Resources, ResourceState
+from warband.ecs.resources import Resource, Resources, ResourceValue
 from warband.ecs.storage import Storage
 from warband.ecs.tables import Table
 from warband.kernel.struct_layout import StructLayout
 
 
-class State(NamedTuple):
+class WorldState(NamedTuple):
     """The live objects that hold a world's state."""
 
     storage: Storage
     resources: Resources
-    channels: Channels
+    channels: EventChannels
 
 
 class TableCapture(NamedTuple):
@@ -40,8 +40,8 @@ class ResourceCapture(NamedTuple):
     """The value of one resource, and what it would be if nothing had set it."""
 
     layout: StructLayout
-    value: ResourceState
-    default: ResourceState | None
+    value: ResourceValue
+    default: ResourceValue | None
     is_table: bool
 
 
@@ -49,11 +49,11 @@ class ChannelCapture(NamedTuple):
     """The events of one type that are kept, and how far each system has read them."""
 
     layout: StructLayout
-    marks: tuple[int, int, int, int]  # as `Channel.marks`
+    marks: tuple[int, int, int, int]  # as `EventChannel.marks`
     held_from: int
     data: bytes | memoryview
     cursors: dict[EventReader, int]
-    guests: tuple[EventReader, ...]
+    secondary_readers: tuple[EventReader, ...]
 
     @property
     def end(self) -> int:
@@ -64,7 +64,7 @@ class ChannelCapture(NamedTuple):
         """The cursors that have events left to read, by the reader's name. Secondary schedules' are left out."""
         if self.marks[0] == self.end:
             return {}
-        names = reader_names(reader for reader in self.cursors if reader not in self.guests)
+        names = reader_names(reader for reader in self.cursors if reader not in self.secondary_readers)
         return {name: self.cursors[reader] for name, reader in names.items() if self.cursors[reader] < self.end}
 
     def data_since(self, cursors: Iterable[int]) -> bytes | memoryview:
@@ -82,16 +82,16 @@ class StateCapture(NamedTuple):
     channels: list[ChannelCapture]
 
 
-def capture(state: State, *, copy: bool) -> StateCapture:
+def capture_state(state: WorldState, *, copy: bool) -> StateCapture:
     """Without `copy`, the result holds only until the world next changes."""
     storage, resources, channels = state
     return capture_entities(storage, copy=copy)._replace(
-        resources=list(map(capture_resource, stateful(resources.values()))),
+        resources=list(map(capture_resource, stateful_resources(resources.values()))),
         channels=[capture_channel(each, copy=copy) for each in channels.values() if each.marks[1]],
     )
 
 
-def stateful(resources: Iterable[Resource]) -> Iterator[Resource]:
+def stateful_resources(resources: Iterable[Resource]) -> Iterator[Resource]:
     """Those of the resources that are state."""
     return (each for each in resources if not each.is_scratch)
 
@@ -101,7 +101,7 @@ def capture_entities(storage: Storage, *, copy: bool) -> StateCapture:
     entities = storage.entities
     slots = entities.slots[: entities.counts[SLOTS_USED]].view(np.int64).reshape(-1, 2)
     free = entities.free[: entities.counts[FREE_COUNT]]
-    tables = [_capture_table(table, copy) for table in filter(len, storage.ranked)]
+    tables = [_capture_table(table, copy) for table in filter(len, storage.sorted_tables)]
     return StateCapture(slots.copy() if copy else slots, free.copy() if copy else free, tables, [], [])
 
 
@@ -118,13 +118,13 @@ def capture_resource(resource: Resource) -> ResourceCapture:
     return ResourceCapture(resource.layout, resource.state(), resource.default, resource.is_table)
 
 
-def capture_channel(channel: Channel, *, copy: bool) -> ChannelCapture:
+def capture_channel(channel: EventChannel, *, copy: bool) -> ChannelCapture:
     first, end, run_start, tick_start = channel.marks
     return ChannelCapture(
         channel.layout,
         (first, end, run_start, tick_start),
         channel.held_from,
-        bytes(channel.kept()) if copy else channel.kept(),
+        bytes(channel.retained_bytes()) if copy else channel.retained_bytes(),
         {reader: cursor.item() for reader, cursor in channel.cursors.items()},
-        tuple(channel.guests) if channel.guests else (),
+        tuple(channel.secondary_readers) if channel.secondary_readers else (),
     )

@@ -12,21 +12,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.columns import Rows, as_slice
-from warband.ecs.declarations import declared, relation_of
+from warband.ecs.declarations import relation_kind, require_layout
 from warband.ecs.directory import ID_COLUMN, ComponentInfo, Directory
-from warband.ecs.entities import MAX_ENTITIES, Entities, EntityId, Ids, point
-from warband.ecs.machine import machine_memory
-from warband.ecs.moving import NOWHERE, move_rows
-from warband.ecs.tables import Addresses, Table
+from warband.ecs.entities import MAX_ENTITIES, EntityAllocator, EntityId, Ids, set_spans
+from warband.ecs.machine import memory_limit
+from warband.ecs.moving import NO_TABLE, move_rows
+from warband.ecs.tables import ColumnAddresses, Table
 from warband.errors import LimitError
 from warband.kernel import dtype_of, local
 from warband.kernel.annotations import layout_of
-from warband.kernel.interrupts import atomic
+from warband.kernel.interrupts import uninterruptible
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
 from warband.kernel.struct_layout import StructLayout
 
-Values = dict[int, bytes]
+PackedComponents = dict[int, bytes]
 
 
 class Storage:
@@ -34,17 +34,17 @@ class Storage:
 
     def __init__(self) -> None:
         self.directory = local(Directory())
-        self.entities = Entities(self.directory)
+        self.entities = EntityAllocator(self.directory)
         self.layouts: list[Any] = [layout_of(int)]  # by component number
         self.numbers: dict[type, int] = {}
         self.relations: dict[int, int] = {}  # the kind of each component that is one
         self.tables: list[Table] = []  # by number; none is ever removed
-        self.ranked: list[Table] = []
+        self.sorted_tables: list[Table] = []
         self._by_components: dict[frozenset[int], Table] = {}
-        self._addresses = Addresses(self.directory)
-        self._infos = np.array([(8, 0, 0, 0)], dtype_of(ComponentInfo))
-        self._index = np.zeros((3, 8), np.int64)  # the directory's `tables`, `signatures` and `by_signature`
-        point(self.directory, components=self._infos)
+        self._addresses = ColumnAddresses(self.directory)
+        self._component_infos = np.array([(8, 0, 0, 0)], dtype_of(ComponentInfo))
+        self._table_index = np.zeros((3, 8), np.int64)  # the directory's `tables`, `signatures` and `by_signature`
+        set_spans(self.directory, components=self._component_infos)
 
     def __len__(self) -> int:
         return sum(map(len, self.tables))
@@ -53,74 +53,80 @@ class Storage:
         try:
             return self.numbers[cls]
         except (KeyError, TypeError):
-            return self._register(declared(cls, "component"))
+            return self._register(require_layout(cls, "component"))
 
-    @atomic
+    @uninterruptible
     def _register(self, layout: StructLayout) -> int:
         cls = layout.cls
         number = self.numbers[cls] = len(self.layouts)
         self.layouts.append(layout)
         key = int.from_bytes(hashlib.sha256(b"%d" % number).digest()[:8], signed=True)
-        if kind := relation_of(cls):
+        if kind := relation_kind(cls):
             self.relations[number] = kind
             self.directory.has_relations = True
-            self.entities.keep_targets()
-        self._infos = np.append(self._infos, np.array((layout.size, key, layout.code, kind), self._infos.dtype))
-        point(self.directory, components=self._infos)
-        self._addresses.make_room(len(self.layouts), len(self.tables))
+            self.entities.track_link_targets()
+        self._component_infos = np.append(
+            self._component_infos, np.array((layout.size, key, layout.code, kind), self._component_infos.dtype)
+        )
+        set_spans(self.directory, components=self._component_infos)
+        self._addresses.ensure_capacity(len(self.layouts), len(self.tables))
         return number
 
     def table_for(self, components: frozenset[int]) -> Table:
         table = self._by_components.get(components)
         return self._new_table(components) if table is None else table
 
-    @atomic
+    @uninterruptible
     def _new_table(self, components: frozenset[int]) -> Table:
         numbers = [ID_COLUMN, *sorted(components)]
         count = len(self.tables)
-        signature = int(np.bitwise_xor.reduce(self._infos["key"][numbers]))
-        self._addresses.make_room(len(self.layouts), count + 1)
+        signature = int(np.bitwise_xor.reduce(self._component_infos["key"][numbers]))
+        self._addresses.ensure_capacity(len(self.layouts), count + 1)
         table = Table(count, {each: self.layouts[each] for each in numbers}, signature, self._addresses)
         self.tables.append(table)
-        bisect.insort(self.ranked, table, key=lambda each: each.rank)
+        bisect.insort(self.sorted_tables, table, key=lambda each: each.sort_key)
         self._by_components[components] = table
-        if count == self._index.shape[1]:
-            self._index = np.pad(self._index, [(0, 0), (0, count)])
-        headers, signatures, by_signature = self._index[:, : count + 1]
+        if count == self._table_index.shape[1]:
+            self._table_index = np.pad(self._table_index, [(0, 0), (0, count)])
+        headers, signatures, by_signature = self._table_index[:, : count + 1]
         headers[count] = address_of(table.header)
         place = np.searchsorted(signatures[:count], signature)
         signatures[place + 1 :] = signatures[place:count]
         by_signature[place + 1 :] = by_signature[place:count]
         signatures[place] = signature
         by_signature[place] = count
-        point(self.directory, tables=headers, signatures=signatures, by_signature=by_signature)
+        set_spans(self.directory, tables=headers, signatures=signatures, by_signature=by_signature)
         return table
 
-    def matching(self, required: Iterable[int], excluded: Iterable[int] = ()) -> list[Table]:
+    def matching_tables(self, required: Iterable[int], excluded: Iterable[int] = ()) -> list[Table]:
         required = frozenset(required)
         excluded = frozenset(excluded)
-        return [each for each in self.ranked if required <= each.components and excluded.isdisjoint(each.components)]
+        return [
+            each for each in self.sorted_tables if required <= each.components and excluded.isdisjoint(each.components)
+        ]
 
     def table_of(self, entity: EntityId) -> Table:
         return self.tables[self.entities.table_at[self.entities.index_of(entity)]]
 
-    def spawn(self, values: Values) -> int:
+    def spawn(self, values: PackedComponents) -> int:
         table = self.table_for(frozenset(values))
         entity = self.entities.reserve()
-        _write(table, table.append(entity, self.entities), values)
+        _write_components(table, table.append(entity, self.entities), values)
         return entity
 
-    def spawn_many(self, count: int, values: Values) -> Ids:
+    def spawn_many(self, count: int, values: PackedComponents) -> Ids:
         _check_memory(count, 48 + sum(map(len, values.values())))
         table = self.table_for(frozenset(values))
-        table.make_room(count)
+        table.reserve_rows(count)
         ids = self.entities.reserve_many(count)
         rows = table.append_many(ids, self.entities)
         for component, data in values.items():
             table.fill(component, rows, data)
         return ids
 
-    def change(self, entity: EntityId, values: Values, removed: frozenset[int] = frozenset()) -> None:
+    def change_components(
+        self, entity: EntityId, values: PackedComponents, removed: frozenset[int] = frozenset()
+    ) -> None:
         index = self.entities.index_of(entity)
         table = self.tables[self.entities.table_at[index]]
         row = self.entities.row_at[index]
@@ -129,23 +135,24 @@ class Storage:
             old_row = row
             row = target.append(int(entity), self.entities)
             for component in table.components & target.components:
-                (source, size) = table.places[component]
-                (address, _) = target.places[component]
+                (source, size) = table.address_and_stride[component]
+                (address, _) = target.address_and_stride[component]
                 source = source + old_row * size
                 address = address + row * size
                 MEMORY[address : address + size] = MEMORY[source : source + size]
             table.delete(old_row, self.entities)
-        _write(target, row, values)
+        _write_components(target, row, values)
 
-    def change_many(self, ids: Ids, values: Values, removed: frozenset[int] = frozenset()) -> None:
+    def change_components_many(self, ids: Ids, values: PackedComponents, removed: frozenset[int] = frozenset()) -> None:
         moves = [
-            (table, self.table_for(table.components.union(values) - removed), rows) for table, rows in self._rows(ids)
+            (table, self.table_for(table.components.union(values) - removed), rows)
+            for table, rows in self._rows_by_table(ids)
         ]
         # Those that stay go first, so that no row is renumbered before it is used.
         for table, target, rows in sorted(moves, key=lambda move: move[0] is not move[1]):
             if target is not table:
-                target.make_room(len(rows))
-                self._move(table, target.number, rows)
+                target.reserve_rows(len(rows))
+                self._move_rows(table, target.number, rows)
             place = as_slice(rows) if target is table else slice(len(target) - len(rows), len(target))
             for component, data in values.items():
                 target.fill(component, place, data)
@@ -156,10 +163,10 @@ class Storage:
         self.entities.release(int(entity))
 
     def despawn_many(self, ids: Ids) -> None:
-        for table, rows in self._rows(ids):
-            self._move(table, NOWHERE, rows)
+        for table, rows in self._rows_by_table(ids):
+            self._move_rows(table, NO_TABLE, rows)
 
-    def grouped(self, ids: Ids) -> Iterator[tuple[Table, Rows, NDArray[np.int64]]]:
+    def group_by_table(self, ids: Ids) -> Iterator[tuple[Table, Rows, NDArray[np.int64]]]:
         """Each table that holds some of the entities, their indices in `ids`, and their rows."""
         if len(ids) == 1:  # as for one character; NumPy would take ten times as long
             index = self.entities.index_of(ids.item())
@@ -171,13 +178,13 @@ class Storage:
         elif len(ids):
             order = np.argsort(numbers, kind="stable")
             groups = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
-            for indices in sorted(groups, key=lambda indices: self.tables[numbers[indices[0]]].rank):
+            for indices in sorted(groups, key=lambda indices: self.tables[numbers[indices[0]]].sort_key):
                 yield self.tables[numbers[indices[0]]], indices, rows[indices]
 
-    def _rows(self, ids: Ids) -> list[tuple[Table, NDArray[np.int64]]]:
-        return [(table, _sorted_unique(rows, len(table))) for table, _, rows in self.grouped(ids)]
+    def _rows_by_table(self, ids: Ids) -> list[tuple[Table, NDArray[np.int64]]]:
+        return [(table, _sorted_unique(rows, len(table))) for table, _, rows in self.group_by_table(ids)]
 
-    def _move(self, source: Table, target: int, rows: NDArray[np.int64]) -> None:
+    def _move_rows(self, source: Table, target: int, rows: NDArray[np.int64]) -> None:
         move_rows(self.directory, source.number, target, rows, np.empty_like(rows))
 
 
@@ -192,14 +199,14 @@ def _sorted_unique(rows: NDArray[np.int64], length: int) -> NDArray[np.int64]:
     return np.flatnonzero(is_named)
 
 
-def _write(table: Table, row: int, values: Values) -> None:
+def _write_components(table: Table, row: int, values: PackedComponents) -> None:
     for component, data in values.items():
-        address, size = table.places[component]
+        address, size = table.address_and_stride[component]
         address += row * size
         MEMORY[address : address + size] = data
 
 
 def _check_memory(count: int, bytes_each: int) -> None:
-    limit = min(MAX_ENTITIES, (machine_memory() or 2**63) // bytes_each)
+    limit = min(MAX_ENTITIES, (memory_limit() or 2**63) // bytes_each)
     if count > limit:
         raise LimitError(f"{count:,} entities of {bytes_each} bytes do not fit. This machine holds at most {limit:,}.")

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple, cast, get_args, overload
 
-from warband.ecs.declarations import ENTITY, ORDINAL, Time, refuse_relation
+from warband.ecs.declarations import ENTITY, ORDINAL, Time, refuse_relation_write
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
 from warband.ecs.watching import Added, Changed, ChangeDetector, Removed, detector_of, new_detector
 from warband.errors import DefinitionError, did_you_mean
 from warband.kernel.annotations import Access, access_of, role_of
-from warband.kernel.faults import source_line
+from warband.kernel.faults import format_source_line
 from warband.kernel.helpers import as_helper
 from warband.kernel.layout import Layout, SpanLayout
 from warband.kernel.struct_layout import StructLayout
 
-_CHOICES = "a component, Entity, a resource, Lookup[T], Reader[E], Writer[E], Commands or a bundle"
+_PARAMETER_KINDS = "a component, Entity, a resource, Lookup[T], Reader[E], Writer[E], Commands or a bundle"
 
 
 class Driver(StrEnum):
@@ -24,7 +24,7 @@ class Driver(StrEnum):
 
     ENTITIES = "entities"
     EVENTS = "events"
-    NOTICED = "noticed"  # the entities that a change detector reports
+    CHANGES = "changes"  # the entities that a change detector reports
     TICK = "tick"
 
 
@@ -72,15 +72,15 @@ class System:
         self._helper = as_helper(function)
         self.name = self._helper.name
         functools.update_wrapper(self, function, updated=())
-        self._without = self._listed("without", without)
-        self._having = self._listed("having", having)
-        self._before = self._listed("before", before)
-        self._after = self._listed("after", after)
+        self._without = self._checked_list("without", without)
+        self._having = self._checked_list("having", having)
+        self._before = self._checked_list("before", before)
+        self._after = self._checked_list("after", after)
         self._every = every
         if type(every) is not int or not 1 <= every < 2**31:
             raise self._definition_error(f"every={every!r} is no number of ticks. Give a whole number, 1 or more.")
         self._condition = None if when is None else System(when)
-        self._filter = self._filter_of({Added: added, Changed: changed, Removed: removed})
+        self._change_filter = self._new_change_filter({Added: added, Changed: changed, Removed: removed})
 
     def __call__(self, *arguments: Any, **keywords: Any) -> None:
         self._function(*arguments, **keywords)
@@ -95,17 +95,21 @@ class System:
         parameters = []
         for name, declared in self._helper.signature.parameters.items():
             if name not in hints or declared.kind in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
-                raise self._definition_error(f"The parameter {name!r} has no annotation. Annotate it as {_CHOICES}.")
+                raise self._definition_error(
+                    f"The parameter {name!r} has no annotation. Annotate it as {_PARAMETER_KINDS}."
+                )
             try:
                 annotation = hints[name]
                 access = access_of(annotation)
                 is_ordinal = ORDINAL in get_args(annotation)
                 parameters.append(
-                    Parameter(ORDINAL, access) if is_ordinal else _parameter(access, _names_entity(annotation))
+                    Parameter(ORDINAL, access)
+                    if is_ordinal
+                    else _parse_parameter(access, _is_entity_annotation(annotation))
                 )
             except DefinitionError as error:
                 raise self._definition_error(f"The parameter {name!r} cannot be supplied. {error}") from None
-        self._check(parameters)
+        self._check_parameters(parameters)
         return tuple(parameters)
 
     @functools.cached_property
@@ -113,8 +117,8 @@ class System:
         kinds = [each.kind for each in self._parameters]
         if "event" in kinds:
             return Driver.EVENTS
-        if self._filter:
-            return Driver.NOTICED
+        if self._change_filter:
+            return Driver.CHANGES
         return Driver.ENTITIES if "component" in kinds or "entity" in kinds or self._having else Driver.TICK
 
     @functools.cached_property
@@ -126,7 +130,7 @@ class System:
             for each in parts
             if each.kind in ("event", Reader)
         ]
-        detectors = dict.fromkeys([self._filter, *(detector_of(each.cls) for each in events)])
+        detectors = dict.fromkeys([self._change_filter, *(detector_of(each.cls) for each in events)])
         return tuple(System(function) for detector in detectors if detector for function in detector.functions)
 
     @functools.cached_property
@@ -141,14 +145,14 @@ class System:
                 return False
         return True
 
-    def _check(self, parameters: list[Parameter]) -> None:
+    def _check_parameters(self, parameters: list[Parameter]) -> None:
         rows = [each for each in parameters if each.is_per_row]
         if any(each.kind == "event" for each in parameters[1:]):
             raise self._definition_error("Only the first parameter can be an event. For more events, take a Reader[E].")
         if (
             parameters
             and parameters[0].kind == "event"
-            and (len(rows) > 1 or self._without or self._having or self._filter)
+            and (len(rows) > 1 or self._without or self._having or self._change_filter)
         ):
             raise self._definition_error(
                 "It runs for each event, so it has no entity of its own. Take a Lookup[T] instead."
@@ -159,7 +163,7 @@ class System:
             raise self._definition_error(
                 f"Its condition {self._condition.name} is evaluated once a tick. Give it only resources."
             )
-        if self._without and not rows and not self._having and not self._filter:
+        if self._without and not rows and not self._having and not self._change_filter:
             raise self._definition_error("It has `without`, but runs for no entity. Take a component or an Entity.")
         components = [each.layout.cls for each in rows if each.kind == "component"]
         for cls in (*components, *self._having):
@@ -168,7 +172,7 @@ class System:
             if cls in self._without:
                 raise self._definition_error(f"It both asks for {cls.__name__} and excludes it. Drop one of the two.")
 
-    def _filter_of(self, options: dict[type, type | None]) -> ChangeDetector | None:
+    def _new_change_filter(self, options: dict[type, type | None]) -> ChangeDetector | None:
         given = [(kind, cls) for kind, cls in options.items() if cls is not None]
         if len(given) > 1 or any(role_of(cls) != "component" for _, cls in given):
             raise self._definition_error(
@@ -179,7 +183,7 @@ class System:
             return new_detector(kind, cls, self._function.__module__, name)
         return None
 
-    def _listed(self, option: str, values: Any) -> tuple[Any, ...]:
+    def _checked_list(self, option: str, values: Any) -> tuple[Any, ...]:
         listed = tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
         of_systems = option in ("before", "after")
         for each in listed:
@@ -190,7 +194,9 @@ class System:
 
     def _definition_error(self, problem: str) -> DefinitionError:
         code = self._helper.function.__code__
-        return DefinitionError(f"System {self.name}: {problem}\n{source_line(code.co_filename, code.co_firstlineno)}")
+        return DefinitionError(
+            f"System {self.name}: {problem}\n{format_source_line(code.co_filename, code.co_firstlineno)}"
+        )
 
 
 _OPTIONS = list(inspect.signature(System).parameters)[1:]
@@ -224,30 +230,30 @@ def system(function: Any = None, /, **options: Any) -> Any:
     return functools.partial(System, **options) if function is None else System(function, **options)
 
 
-def _role(layout: Layout) -> str | None:
+def _layout_role(layout: Layout) -> str | None:
     return role_of(layout.cls) if isinstance(layout, StructLayout) else None
 
 
-def _names_entity(annotation: Any) -> bool:
+def _is_entity_annotation(annotation: Any) -> bool:
     return any(ENTITY in get_args(each) for each in (annotation, *get_args(annotation)))
 
 
-def _parameter(access: Access, is_entity: bool = False) -> Parameter:
+def _parse_parameter(access: Access, is_entity: bool = False) -> Parameter:
     layout: Any = access.layout
-    if isinstance(layout, SpanLayout) and (is_entity or _role(layout.item) == "component"):
-        return _parameter(Access(layout.item, layout.mutable, access.optional), is_entity)._replace(is_span=True)
-    kind = "entity" if is_entity else _role(layout)
+    if isinstance(layout, SpanLayout) and (is_entity or _layout_role(layout.item) == "component"):
+        return _parse_parameter(Access(layout.item, layout.mutable, access.optional), is_entity)._replace(is_span=True)
+    kind = "entity" if is_entity else _layout_role(layout)
     if kind in (None, "struct"):
-        raise DefinitionError(f"{layout.name} is nothing that a world holds. Take {_CHOICES}.")
+        raise DefinitionError(f"{layout.name} is nothing that a world holds. Take {_PARAMETER_KINDS}.")
     if access.optional and kind != "component":
         raise DefinitionError(f"Only a component can be optional. Take {layout.name} without `| None`.")
     if access.mutable and (kind not in ("component", "resource") or layout.cls is Time):
         hint = "Write Lookup[Mut[T]]." if getattr(layout, "cls", None) is Lookup else "Leave out Mut."
         raise DefinitionError(f"{layout.name} cannot be written. {hint}")
     if access.mutable:
-        refuse_relation(layout.cls, DefinitionError)
+        refuse_relation_write(layout.cls, DefinitionError)
     if kind == "bundle":
-        parts = tuple(_parameter(Access(field.layout.target, field.layout.mutable)) for field in layout.fields)
+        parts = tuple(_parse_parameter(Access(field.layout.target, field.layout.mutable)) for field in layout.fields)
         if any(part.is_per_row for part in parts):
             raise DefinitionError(f"The bundle {layout.name} holds a component or an event. Use a Lookup or a Reader.")
         return Parameter(kind, access, parts=parts)
@@ -255,8 +261,12 @@ def _parameter(access: Access, is_entity: bool = False) -> Parameter:
         return Parameter(Commands if kind == "parameter" else kind, access)
     subject = access_of(*layout.bindings.values())
     wanted = "component" if layout.cls is Lookup else "event"
-    if _role(subject.layout) != wanted or subject.optional or (subject.mutable and layout.cls in (Reader, Writer)):
+    if (
+        _layout_role(subject.layout) != wanted
+        or subject.optional
+        or (subject.mutable and layout.cls in (Reader, Writer))
+    ):
         raise DefinitionError(f"{layout.name} is not possible. Give {layout.cls.__name__} a class marked @{wanted}.")
     if subject.mutable:
-        refuse_relation(cast(StructLayout, subject.layout).cls, DefinitionError)
+        refuse_relation_write(cast(StructLayout, subject.layout).cls, DefinitionError)
     return Parameter(layout.cls, access, subject)

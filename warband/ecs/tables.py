@@ -9,29 +9,32 @@ from numpy.typing import NDArray
 
 from warband.ecs.columns import Rows, as_slice, new_column
 from warband.ecs.directory import ID_COLUMN, INDEX_MASK, Directory, TableHeader
-from warband.ecs.entities import Entities, Ids, point
+from warband.ecs.entities import EntityAllocator, Ids, set_spans
 from warband.ecs.sorting import Permutation
 from warband.kernel import local
 from warband.kernel.primitives import address_of
-from warband.kernel.span import MEMORY, start_of
+from warband.kernel.span import MEMORY, array_address
 from warband.kernel.struct_layout import StructLayout
 
-_LARGE = 2**14  # rows; fewer are copied or sorted in about the time that a thread takes to start
+_LARGE_TABLE_ROWS = 2**14  # rows; fewer are copied or sorted in about the time that a thread takes to start
 
 
-class Addresses:
+class ColumnAddresses:
     """Where each column is, for compiled code."""
 
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
-        self.of = np.zeros((0, 0), np.int64)  # by component, then by table
+        self.by_component = np.zeros((0, 0), np.int64)  # by component, then by table
 
-    def make_room(self, components: int, tables: int) -> None:
-        if components > len(self.of) or tables > self.of.shape[1]:
-            more = [(0, need * (need > has)) for need, has in zip((components, tables), self.of.shape, strict=True)]
-            self.of = np.pad(self.of, more)
-            self._directory.row_length = self.of.shape[1]
-            point(self._directory, columns=self.of.ravel())
+    def ensure_capacity(self, components: int, tables: int) -> None:
+        if components > len(self.by_component) or tables > self.by_component.shape[1]:
+            more = [
+                (0, need * (need > has))
+                for need, has in zip((components, tables), self.by_component.shape, strict=True)
+            ]
+            self.by_component = np.pad(self.by_component, more)
+            self._directory.column_stride = self.by_component.shape[1]
+            set_spans(self._directory, columns=self.by_component.ravel())
 
 
 class Table:
@@ -40,25 +43,25 @@ class Table:
     Columns go by component number, and hold opaque items, which NumPy moves faster than records.
     """
 
-    def __init__(self, number: int, layouts: dict[int, Any], signature: int, addresses: Addresses) -> None:
+    def __init__(self, number: int, layouts: dict[int, Any], signature: int, addresses: ColumnAddresses) -> None:
         self.number = number
         self.layouts = layouts
         self._addresses = addresses
         self.components = frozenset(layouts) - {ID_COLUMN}
         # Tables are always visited in this order, so the order in which they were made is not part of the state.
-        self.rank = sorted(rank_of(layouts[each], layouts[each].name) for each in self.components)
+        self.sort_key = sorted(component_sort_key(layouts[each], layouts[each].name) for each in self.components)
         numbers: Any = np.array(list(layouts))
         self.header = local(TableHeader(signature=signature, components=numbers))
         self.counts = MEMORY[address_of(self.header) : address_of(self.header) + 16].cast("q")  # length, capacity
         self.columns = {each: np.empty(0, f"V{layout.size}") for each, layout in layouts.items()}
-        self.places: dict[int, tuple[int, int]] = {}  # the address and the stride of each
+        self.address_and_stride: dict[int, tuple[int, int]] = {}  # the address and the stride of each
         self._grow(8)
 
     def __len__(self) -> int:
         return self.counts[0]
 
     def __repr__(self) -> str:
-        return f"({', '.join(name for name, *_ in self.rank)})"
+        return f"({', '.join(name for name, *_ in self.sort_key)})"
 
     @property
     def ids(self) -> Ids:
@@ -68,7 +71,7 @@ class Table:
         dtype: np.dtype[Any] = self.layouts[component].dtype
         return self.columns[component][: self.counts[0]].view(dtype)
 
-    def make_room(self, more: int) -> None:
+    def reserve_rows(self, more: int) -> None:
         length, capacity = self.counts
         if length + more > capacity:
             self._grow(length + more)
@@ -76,23 +79,25 @@ class Table:
     def _grow(self, needed: int) -> None:
         """Reallocate a column at a time, so that the rows are never all held twice. Stopping part way is harmless."""
         length, capacity = self.counts
-        spare = needed // 4 if needed >= _LARGE else 0  # or the next spawn after a crowd's would copy them all
+        spare = (
+            needed // 4 if needed >= _LARGE_TABLE_ROWS else 0
+        )  # or the next spawn after a crowd's would copy them all
         capacity = max(needed + spare, 2 * capacity)
         for each, column in self.columns.items():
             grown = new_column(column.dtype, capacity, needed, each)
             grown[:length] = column[:length]
             self.columns[each] = grown
-            self._addresses.of[each, self.number] = start_of(grown)
-            self.places[each] = start_of(grown), grown.itemsize
+            self._addresses.by_component[each, self.number] = array_address(grown)
+            self.address_and_stride[each] = array_address(grown), grown.itemsize
             if each == ID_COLUMN:
                 self.id_at = grown.view(np.int64).data
         self.counts[1] = capacity
 
     def set_length(self, length: int) -> None:
-        self.make_room(length - len(self))
+        self.reserve_rows(length - len(self))
         self.counts[0] = length
 
-    def append(self, entity: int, entities: Entities) -> int:
+    def append(self, entity: int, entities: EntityAllocator) -> int:
         """A new row, whose components are still to be written."""
         counts = self.counts
         row = counts[0]
@@ -105,7 +110,7 @@ class Table:
         entities.row_at[index] = row
         return row
 
-    def append_many(self, ids: Ids, entities: Entities) -> slice:
+    def append_many(self, ids: Ids, entities: EntityAllocator) -> slice:
         rows = slice(len(self), len(self) + len(ids))
         self.set_length(rows.stop)
         self.ids[rows] = ids
@@ -115,11 +120,11 @@ class Table:
         entities.rows[slots] = np.arange(rows.start, rows.stop, dtype=np.int32)
         return rows
 
-    def delete(self, row: int, entities: Entities) -> None:
+    def delete(self, row: int, entities: EntityAllocator) -> None:
         """Swap-remove a row: the last one fills the gap."""
         last = self.counts[0] = self.counts[0] - 1
         if row != last:
-            for address, size in self.places.values():
+            for address, size in self.address_and_stride.values():
                 gap = address + row * size
                 source = address + last * size
                 MEMORY[gap : gap + size] = MEMORY[source : source + size]
@@ -137,10 +142,10 @@ class Table:
                 items[done : 2 * done] = items[: min(done, len(items) - done)]
                 done *= 2
 
-    def reorder(self, order: NDArray[np.int64], entities: Entities, threads: int) -> None:
+    def reorder(self, order: NDArray[np.int64], entities: EntityAllocator, threads: int) -> None:
         apply = Permutation(order).apply
         columns = sorted(self.columns.values(), key=lambda column: -column.itemsize)
-        if threads > 1 and len(order) >= _LARGE:
+        if threads > 1 and len(order) >= _LARGE_TABLE_ROWS:
             with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(apply, columns))
         else:
@@ -148,7 +153,7 @@ class Table:
         entities.rows[self.ids & INDEX_MASK] = np.arange(len(order), dtype=np.int32)
 
 
-def rank_of(layout: StructLayout, name: str) -> tuple[str, str, str]:
+def component_sort_key(layout: StructLayout, name: str) -> tuple[str, str, str]:
     """A component's place in the order of tables. Classes of one name go by their fields, and then by module."""
     return name, _dtype_text(layout), layout.cls.__module__
 

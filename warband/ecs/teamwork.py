@@ -7,51 +7,51 @@ helps with the other shares.
 import ctypes
 import sys
 
-from warband.ecs.runner import Run, Step, run_lane
+from warband.ecs.runner import BoundSystem, RunContext, run_job
 from warband.kernel import Mut, jit, native
-from warband.kernel.primitives import add_to_word, address_of, foreign, load_word, store_word
+from warband.kernel.primitives import address_of, fetch_add_word, foreign_function, load_word, store_word
 
 if sys.platform == "win32":
-    _yield_thread = foreign("yield_thread", ctypes.windll.kernel32.SwitchToThread)
+    _yield_thread = foreign_function("yield_thread", ctypes.windll.kernel32.SwitchToThread)
 else:
-    _yield_thread = foreign("yield_thread", ctypes.CDLL(None).sched_yield)
+    _yield_thread = foreign_function("yield_thread", ctypes.CDLL(None).sched_yield)
 
 
-def share_out(run: Mut[Run]) -> None:
+def dispatch_jobs(run: Mut[RunContext]) -> None:
     """Returns when all the lanes of the present step are done."""
-    step = run.steps[run.position]
-    store_word(address_of(run.unfinished), step.shares * step.share_lanes)
-    for share in run.shares[: step.shares]:
-        store_word(address_of(share), step.share_lanes)
-    _claim_lanes(run, 0)
-    while load_word(address_of(run.unfinished)) > 0:
+    step = run.systems[run.position]
+    store_word(address_of(run.unfinished_jobs), step.queue_count * step.jobs_per_queue)
+    for share in run.job_queues[: step.queue_count]:
+        store_word(address_of(share), step.jobs_per_queue)
+    _claim_jobs(run, 0)
+    while load_word(address_of(run.unfinished_jobs)) > 0:
         _yield_thread()
 
 
 @native
-def help_out(run: Mut[Run], thread: int) -> None:
+def run_worker(run: Mut[RunContext], thread: int) -> None:
     """What a worker thread does for as long as the run lasts."""
     while load_word(address_of(run.threads)) > 1:
-        _claim_lanes(run, thread)
+        _claim_jobs(run, thread)
         _yield_thread()
 
 
 @jit
-def _claim_lanes(run: Mut[Run], thread: int) -> None:
-    for turn in range(thread, thread + len(run.shares)):
-        share = turn if turn < len(run.shares) else turn - len(run.shares)
-        unclaimed = address_of(run.shares[share])
+def _claim_jobs(run: Mut[RunContext], thread: int) -> None:
+    for turn in range(thread, thread + len(run.job_queues)):
+        share = turn if turn < len(run.job_queues) else turn - len(run.job_queues)
+        unclaimed = address_of(run.job_queues[share])
         while load_word(unclaimed) > 0:
-            left = add_to_word(unclaimed, -1)
+            left = fetch_add_word(unclaimed, -1)
             if left > 0:  # the claim holds, and the run cannot move on to another step until this lane is finished
-                step = run.steps[run.position]
-                start, end = _row_at(step, share, left), _row_at(step, share, left - 1)
-                run_lane(step, step.lanes[(share + 1) * step.share_lanes - left], start, end)
-                add_to_word(address_of(run.unfinished), -1)
+                step = run.systems[run.position]
+                start, end = _job_boundary(step, share, left), _job_boundary(step, share, left - 1)
+                run_job(step, step.jobs[(share + 1) * step.jobs_per_queue - left], start, end)
+                fetch_add_word(address_of(run.unfinished_jobs), -1)
 
 
 @jit
-def _row_at(step: Step, share: int, lanes_left: int) -> int:
+def _job_boundary(step: BoundSystem, share: int, lanes_left: int) -> int:
     """Each lane of a share is shorter than the one before, so that the threads finish together."""
-    whole = step.share_lanes * step.share_lanes
-    return step.rows * ((share + 1) * whole - lanes_left * lanes_left) // (step.shares * whole)
+    whole = step.jobs_per_queue * step.jobs_per_queue
+    return step.row_count * ((share + 1) * whole - lanes_left * lanes_left) // (step.queue_count * whole)

@@ -3,17 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.channels import Channel
+from warband.ecs.channels import EventChannel
 from warband.ecs.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED, VACANT
 from warband.ecs.relations import targets_in
-from warband.ecs.state import State
+from warband.ecs.state import WorldState
 from warband.ecs.storage import Storage
 from warband.ecs.tables import Table
 from warband.errors import InvariantError
 from warband.kernel.layout import EnumLayout
 
 
-def validate(state: State) -> None:
+def validate(state: WorldState) -> None:
     for table in state.storage.tables:
         _check_rows(state.storage, table)
         _check_enums(table)
@@ -62,7 +62,7 @@ def _check_slots(storage: Storage) -> None:
     _check(np.bincount(indices)[indices] == 1, free, "is free twice")
 
 
-def _check_channel(channel: Channel) -> None:
+def _check_channel(channel: EventChannel) -> None:
     log = channel.log
     if len(log.data) != (log.end - log.first) * log.size:
         raise InvariantError(f"The count of {channel.layout.name} events does not match what is stored.")

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from warband.ecs.declarations import Entity, declared, event, resource
+from warband.ecs.declarations import Entity, event, require_layout, resource
 from warband.ecs.directory import INDEX_MASK
 from warband.ecs.parameters import Lookup, Writer
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, struct, u8
 from warband.kernel.layout import Layout
-from warband.kernel.primitives import address_of, respan
+from warband.kernel.primitives import address_of, span_at
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class _ChangeEvent(Generic[T]):
         def __class_getitem__(cls, component: Any) -> Any:
             if isinstance(component, TypeVar):
                 return super().__class_getitem__(component)
-            return _shared_event(cls, declared(component, "component").cls)
+            return _shared_event(cls, require_layout(component, "component").cls)
 
 
 class Added(_ChangeEvent[T]):
@@ -69,16 +69,16 @@ def new_detector(kind: type, component: Any, module: str, name: str) -> ChangeDe
         return decorator(type(short, (), {"__annotations__": fields, "__module__": module, "__qualname__": name}))
 
     change = define(event, name, who=Entity, value=component)
-    copies = define(resource, f"{name} as last seen", by_slot=_of(Buffer, change))
-    detector = change.__detector__ = ChangeDetector(change, _functions(kind, component, change, copies))
+    copies = define(resource, f"{name} as last seen", by_slot=_subscript(Buffer, change))
+    detector = change.__detector__ = ChangeDetector(change, _detector_functions(kind, component, change, copies))
     return detector
 
 
-def _functions(kind: type, component: Any, change: Any, copies: Any) -> tuple[Callable[..., None], ...]:
+def _detector_functions(kind: type, component: Any, change: Any, copies: Any) -> tuple[Callable[..., None], ...]:
     reports_added = kind is not Removed
     reports_changed = kind is Changed
     reports_removed = kind is Removed
-    parts = _value_bytes(declared(component, "component"))
+    parts = _value_byte_ranges(require_layout(component, "component"))
 
     def find_losses(seen: Any, present: Any, changes: Any) -> None:
         for last in seen.by_slot:
@@ -93,25 +93,25 @@ def _functions(kind: type, component: Any, change: Any, copies: Any) -> tuple[Ca
             seen.by_slot.resize(slot + 1)
         last = seen.by_slot[slot]
         is_new = last.who != me
-        if is_new or _differ(address_of(last.value), address_of(value), parts):
+        if is_new or _values_differ(address_of(last.value), address_of(value), parts):
             last.who = me
             last.value = value
             if reports_changed or (is_new and reports_added):
                 changes.send(last)
 
-    hints: dict[str, Any] = {"me": Entity, "value": component, "seen": _of(Mut, copies)}
-    hints |= {"present": _of(Lookup, component), "changes": _of(Writer, change)}
+    hints: dict[str, Any] = {"me": Entity, "value": component, "seen": _subscript(Mut, copies)}
+    hints |= {"present": _subscript(Lookup, component), "changes": _subscript(Writer, change)}
     for function in (find_losses, find_changes):
         function.__annotations__ = {name: hints[name] for name in function.__annotations__ if name in hints}
     return find_losses, find_changes
 
 
-def _of(generic: Any, cls: type) -> Any:
+def _subscript(generic: Any, cls: type) -> Any:
     """`generic[cls]`, for a class that a type checker cannot know."""
     return generic[cls]
 
 
-def _value_bytes(layout: Layout) -> tuple[tuple[int, int], ...]:
+def _value_byte_ranges(layout: Layout) -> tuple[tuple[int, int], ...]:
     """The ranges of bytes that are not padding."""
     edges = np.flatnonzero(np.diff(layout.mask, prepend=0, append=0)).tolist() or [0, 0]
     return tuple(zip(edges[::2], edges[1::2], strict=True))
@@ -123,13 +123,13 @@ class _Bytes:
 
 
 @jit
-def _differ(one: int, other: int, parts: Any) -> bool:
+def _values_differ(one: int, other: int, parts: Any) -> bool:
     """Compare two structs as bytes. That is safe here, as the only write to either depends on the answer."""
     like = local(_Bytes()).items
     bits = 0
     for start, stop in parts:
-        ones = respan(like, one + start, stop - start)
-        others = respan(like, other + start, stop - start)
+        ones = span_at(like, one + start, stop - start)
+        others = span_at(like, other + start, stop - start)
         for at in range(stop - start):
             bits |= ones[at] ^ others[at]
     return bits != 0

@@ -7,46 +7,48 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.ecs import checksums, listing, relations, snapshots, validation
-from warband.ecs.accessors import ComponentLocator, SpawnTemplate, missing_component_error, template_for
-from warband.ecs.channels import Channels
+from warband.ecs.accessors import ComponentLocator, SpawnTemplate, find_spawn_template, missing_component_error
+from warband.ecs.channels import EventChannels
 from warband.ecs.columns import Rows
-from warband.ecs.declarations import Time, declared, declared_instance, refuse_relation
+from warband.ecs.declarations import Time, refuse_relation_write, require_instance_layout, require_layout
 from warband.ecs.directory import ID_COLUMN, INDEX_MASK
 from warband.ecs.entities import EntityId, Ids, as_ids
 from warband.ecs.finite import finite_rule
-from warband.ecs.guards import ViewChecks, find_violation
+from warband.ecs.guards import QueryViewChecker, find_violation
 from warband.ecs.listing import Archetype
-from warband.ecs.moving import locate, move_rows, read_items
+from warband.ecs.moving import locate_entities, move_rows, read_components
 from warband.ecs.records import checked_columns, new_records
-from warband.ecs.resources import Resources, state_of
-from warband.ecs.snapshots import Origin, Snapshot
+from warband.ecs.resources import Resources, pack_resource
+from warband.ecs.snapshots import Snapshot, SnapshotOrigin
 from warband.ecs.sorting import counting_sort, permute_column, stable_order
-from warband.ecs.state import State
-from warband.ecs.storage import Storage, Values
+from warband.ecs.state import WorldState
+from warband.ecs.storage import PackedComponents, Storage
 from warband.ecs.tables import Table
 from warband.errors import EntityError, UsageError
-from warband.kernel.entries import Entry, prepare_all
-from warband.kernel.interrupts import atomic
-from warband.kernel.primitives import store_tagged, tagged_size
-from warband.kernel.span import start_of
+from warband.kernel.entries import EntryPoint, prepare_all
+from warband.kernel.interrupts import uninterruptible
+from warband.kernel.primitives import component_payload_words, store_component_payload
+from warband.kernel.span import array_address
 
 T = TypeVar("T")
 
 OneOrMany = EntityId | NDArray[np.integer[Any]] | Iterable[int]
-_ONE = (int, np.integer)
+_INTEGER_TYPES = (int, np.integer)
 _new = object.__new__
 
 
 class World:
     def __init__(self) -> None:
-        self._storage, self._resources, self._channels = self._state = State(Storage(), Resources(), Channels())
+        self._storage, self._resources, self._channels = self._state = WorldState(
+            Storage(), Resources(), EventChannels()
+        )
         self._time = self.resource(Time)
         self._locators: dict[type, ComponentLocator] = {}
         self._templates: dict[tuple[type, ...], SpawnTemplate | None] = {}
         self._running = False
-        self._views = ViewChecks(self._storage)
+        self._view_checker = QueryViewChecker(self._storage)
         self._clock_owner: object = None  # a simulation's schedule; any other is *secondary*, and restores the clock
-        self._origin = Origin()
+        self._origin = SnapshotOrigin()
         self._is_within_a_tick = False  # a fault has left the latest one half done
 
     def __len__(self) -> int:
@@ -72,43 +74,43 @@ class World:
             return entity
         return self._spawn(components, classes)
 
-    @atomic
+    @uninterruptible
     def _spawn(self, components: tuple[object, ...], classes: tuple[type, ...]) -> int:
         storage = self._require_idle()
-        entity = storage.spawn(self._packed(components))
+        entity = storage.spawn(self._pack_components(components))
         if classes not in self._templates:
-            self._templates[classes] = template_for(storage, classes)
+            self._templates[classes] = find_spawn_template(storage, classes)
         return entity
 
-    @atomic
+    @uninterruptible
     def spawn_many(self, count: int, *components: object) -> Ids:
         """Spawn entities that all start with these values."""
-        return self._require_idle().spawn_many(_count(count), self._packed(components))
+        return self._require_idle().spawn_many(_checked_count(count), self._pack_components(components))
 
     def prefab(self, *components: object) -> NDArray[np.int64]:
         """Components packed for `Commands.spawn_prefab`, so that a system can spawn what its code never names."""
-        self._packed(components)
-        words = np.empty(tagged_size(components), np.int64)
-        store_tagged(start_of(words), components)
+        self._pack_components(components)
+        words = np.empty(component_payload_words(components), np.int64)
+        store_component_payload(array_address(words), components)
         return words
 
-    @atomic
+    @uninterruptible
     def add(self, entities: OneOrMany, *components: object) -> None:
         """Add components. One that the entity already has is overwritten."""
-        ids = entities if isinstance(entities, _ONE) else as_ids(entities)
-        self._change(ids, self._packed(components, ids), frozenset())
+        ids = entities if isinstance(entities, _INTEGER_TYPES) else as_ids(entities)
+        self._change_components(ids, self._pack_components(components, ids), frozenset())
 
-    @atomic
+    @uninterruptible
     def remove(self, entities: OneOrMany, *classes: type) -> None:
         """Remove components. One that the entity lacks is ignored. An entity with none left stays alive."""
-        ids = entities if isinstance(entities, _ONE) else as_ids(entities)
-        self._change(ids, {}, frozenset(map(self._storage.number_of, classes)))
+        ids = entities if isinstance(entities, _INTEGER_TYPES) else as_ids(entities)
+        self._change_components(ids, {}, frozenset(map(self._storage.number_of, classes)))
 
-    @atomic
+    @uninterruptible
     def despawn(self, entities: OneOrMany) -> None:
         """Despawn entities. What they own goes with them, and other relations to them are removed."""
         storage = self._require_idle()
-        if not isinstance(entities, _ONE):
+        if not isinstance(entities, _INTEGER_TYPES):
             storage.despawn_many(as_ids(entities))
         else:
             storage.despawn(entities)
@@ -123,10 +125,10 @@ class World:
         """
         self._sort(cls, key, threads=1)
 
-    @atomic
+    @uninterruptible
     def _sort(self, cls: type, key: Callable[[NDArray[Any]], ArrayLike], threads: int) -> None:
         number = self._require_idle().number_of(cls)
-        tables = [table for table in self._storage.matching([number]) if len(table)]
+        tables = [table for table in self._storage.matching_tables([number]) if len(table)]
         orders = [stable_order(key(table.view(number)), len(table)) for table in tables]
         for table, order in zip(tables, orders, strict=True):
             table.reorder(order, self._storage.entities, threads)
@@ -138,7 +140,7 @@ class World:
     @overload
     def is_alive(self, entities: NDArray[np.integer[Any]] | Iterable[int]) -> NDArray[np.bool_]: ...
     def is_alive(self, entities: OneOrMany) -> Any:
-        if not isinstance(entities, _ONE):
+        if not isinstance(entities, _INTEGER_TYPES):
             return self._storage.entities.are_alive(as_ids(entities))
         try:
             return self._storage.entities.index_of(entities) > 0
@@ -153,7 +155,7 @@ class World:
         """Whether each entity has a component; False for one that is not alive."""
         storage = self._storage
         number = storage.number_of(cls)
-        if isinstance(entities, _ONE):
+        if isinstance(entities, _INTEGER_TYPES):
             return self.is_alive(entities) and number in storage.table_of(entities).components
         ids = as_ids(entities)
         found = storage.entities.are_alive(ids)
@@ -171,7 +173,7 @@ class World:
             self._storage.entities.index_of(entity)
             entity = int(entity)
         locator.address(entity)
-        accessor: T = _new(locator.accessor)
+        accessor: T = _new(locator.accessor_class)
         state = accessor.__dict__
         state["_locator"] = locator
         state["_entity"] = entity
@@ -181,25 +183,25 @@ class World:
         """A copy of each entity's component, as a record array."""
         ids = as_ids(entities)
         number = self._storage.number_of(cls)
-        layout = declared(cls, "component")
+        layout = require_layout(cls, "component")
         items = np.empty(len(ids), f"V{layout.size}")
-        if len(ids) < 2 or not read_items(self._storage.directory, ids, number, items.view(np.uint8)):
-            for table, indices, rows in self._groups_with(ids, number):  # which also says what is wrong
+        if len(ids) < 2 or not read_components(self._storage.directory, ids, number, items.view(np.uint8)):
+            for table, indices, rows in self._group_by_table(ids, number):  # which also says what is wrong
                 items[indices] = table.columns[number].take(rows)
         return items.view(layout.dtype)
 
-    @atomic
+    @uninterruptible
     def write(self, entities: OneOrMany, cls: type, /, **fields: Any) -> None:
         """Set fields of each entity's component, to one value for all or to one each."""
         ids = as_ids(entities)
         number = self._storage.number_of(cls)
-        refuse_relation(cls)
-        layout = declared(cls, "component")
+        refuse_relation_write(cls)
+        layout = require_layout(cls, "component")
         columns = checked_columns(layout, len(ids), fields)
         if rule := finite_rule(layout):
             for name, column in columns.items():
                 rule.check_column(name, column, ids)
-        for table, indices, rows in self._groups_with(ids, number):
+        for table, indices, rows in self._group_by_table(ids, number):
             for name, column in columns.items():
                 table.view(number)[name][rows] = column[indices]
 
@@ -216,8 +218,10 @@ class World:
         numbers = [number_of(_without_none(each)) for each in classes]
         required = [number for number, may_lack in zip(numbers, optional, strict=True) if not may_lack]
         results = []
-        self._views.exposed.update(numbers)
-        for table in filter(len, self._storage.matching([*required, *map(number_of, having)], map(number_of, without))):
+        self._view_checker.exposed.update(numbers)
+        for table in filter(
+            len, self._storage.matching_tables([*required, *map(number_of, having)], map(number_of, without))
+        ):
             views = {each: table.view(each) for each in (ID_COLUMN, *table.components.intersection(numbers))}
             for number, view in views.items():
                 view.flags.writeable = number != ID_COLUMN and number not in self._storage.relations
@@ -234,53 +238,53 @@ class World:
 
     # Resources and events.
 
-    @atomic
+    @uninterruptible
     def set_resource(self, value: object) -> None:
         """Set or replace a resource."""
-        layout = declared_instance(value, "resource")
+        layout = require_instance_layout(value, "resource")
         self._require_idle()
-        self._resources.put(layout, state_of(layout, value))
+        self._resources.put(layout, pack_resource(layout, value))
 
     def resource(self, cls: type[T]) -> T:
         """A live accessor of a resource."""
-        accessor: T = self._resources.of(declared(cls, "resource")).accessor
+        accessor: T = self._resources.of(require_layout(cls, "resource")).accessor
         return accessor
 
-    @atomic
+    @uninterruptible
     def send(self, event: object) -> None:
         """Send an event. Systems see it on the next tick."""
-        layout = declared_instance(event, "event")
+        layout = require_instance_layout(event, "event")
         self._require_idle()
         data = layout.pack(event)
         if rule := finite_rule(layout):
             rule.check(data)
         self._channels.of(layout).send(np.frombuffer(data, np.uint8))
 
-    @atomic
+    @uninterruptible
     def send_many(self, cls: type, count: int, /, **fields: Any) -> None:
-        layout = declared(cls, "event")
+        layout = require_layout(cls, "event")
         self._require_idle()
-        records = new_records(layout, _count(count), fields)
+        records = new_records(layout, _checked_count(count), fields)
         if rule := finite_rule(layout):
             rule.check_records(records)
         self._channels.of(layout).send(records)
 
     def events(self, cls: type) -> NDArray[Any]:
         """A copy of the events that were sent since the latest run began, as a record array."""
-        return self._channels.of(declared(cls, "event")).of_latest_run()
+        return self._channels.of(require_layout(cls, "event")).latest_run_events()
 
     def event_count(self, cls: type) -> int:
         """How many events of a class were ever sent."""
-        channel = self._channels.of(declared(cls, "event"))
+        channel = self._channels.of(require_layout(cls, "event"))
         return min(channel.marks[1], channel.held_from)
 
     # The whole state.
 
     def snapshot(self) -> Snapshot:
         self._require_idle()
-        return snapshots.take(self._state, self._origin, self._views.exposed)
+        return snapshots.take_snapshot(self._state, self._origin, self._view_checker.exposed)
 
-    @atomic
+    @uninterruptible
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to a snapshot. All goes on as it did from there, down to row order and the ids of new entities."""
         if not isinstance(snapshot, Snapshot):
@@ -290,22 +294,22 @@ class World:
             raise UsageError(
                 "Give a snapshot of a simulation that has the same level, features, seed and tick rate as this one."
             )
-        snapshots.restore(self._state, snapshot)
+        snapshots.restore_snapshot(self._state, snapshot)
         self._origin = snapshot._origin
         self._is_within_a_tick = False
-        self._views.exposed |= {self._storage.number_of(cls) for cls in snapshot._unchecked}
+        self._view_checker.exposed |= {self._storage.number_of(cls) for cls in snapshot._unchecked}
 
     def checksum(self) -> str:
         return checksums.checksum(self._state)
 
     def archetypes(self) -> list[Archetype]:
         """Each set of components that an entity has had, the most common first."""
-        return listing.archetypes(self._storage)
+        return listing.list_archetypes(self._storage)
 
     def describe(self, entity: EntityId | None = None) -> str:
         """A table of the archetypes, resources and events with their memory; or one entity's components."""
         if entity is None:
-            return listing.contents(self._state)
+            return listing.describe_world(self._state)
         table = self._storage.table_of(entity)
         components = sorted(repr(self.get(entity, table.layouts[each].cls)) for each in table.components)
         return "\n  ".join([f"Entity {entity}", *components])
@@ -317,20 +321,22 @@ class World:
     def _prepare(self) -> None:
         """Compile, or load, all that a world would when it first needed it."""
         has_rules = any(finite_rule(each) for each in self._storage.layouts[1:])
-        extra: list[Entry] = [find_violation] if has_rules else []
-        extra += [relations.first_owner] if self._storage.relations else []
-        prepare_all([locate, read_items, move_rows, counting_sort, permute_column, *extra])
+        extra: list[EntryPoint] = [find_violation] if has_rules else []
+        extra += [relations.find_first_owner] if self._storage.relations else []
+        prepare_all([locate_entities, read_components, move_rows, counting_sort, permute_column, *extra])
 
     def _require_idle(self) -> Storage:
         if self._running:
             raise UsageError("The world is in the middle of a tick. In a system, use Commands or a Writer.")
         return self._storage
 
-    def _packed(self, components: tuple[object, ...], owners: Any = ()) -> Values:
+    def _pack_components(self, components: tuple[object, ...], owners: Any = ()) -> PackedComponents:
         storage = self._storage
         values = {}
         for each in components:
-            number = storage.numbers.get(type(each)) or storage.number_of(declared_instance(each, "component").cls)
+            number = storage.numbers.get(type(each)) or storage.number_of(
+                require_instance_layout(each, "component").cls
+            )
             if number in values:
                 raise UsageError(f"{type(each).__name__} is given twice. An entity has one of each component.")
             layout = storage.layouts[number]
@@ -341,14 +347,14 @@ class World:
             relations.check_links(storage, owners, values)
         return values
 
-    def _change(self, entities: EntityId | Ids, values: Values, removed: frozenset[int]) -> None:
-        if isinstance(entities, _ONE):
-            self._require_idle().change(entities, values, removed)
+    def _change_components(self, entities: EntityId | Ids, values: PackedComponents, removed: frozenset[int]) -> None:
+        if isinstance(entities, _INTEGER_TYPES):
+            self._require_idle().change_components(entities, values, removed)
         else:
-            self._require_idle().change_many(entities, values, removed)
+            self._require_idle().change_components_many(entities, values, removed)
 
-    def _groups_with(self, ids: Ids, component: int) -> list[tuple[Table, Rows, NDArray[np.int64]]]:
-        groups = list(self._storage.grouped(ids))
+    def _group_by_table(self, ids: Ids, component: int) -> list[tuple[Table, Rows, NDArray[np.int64]]]:
+        groups = list(self._storage.group_by_table(ids))
         for table, indices, _ in groups:
             if component not in table.components:
                 raise missing_component_error(self._storage, ids[indices][0], table, component)
@@ -360,7 +366,7 @@ def _without_none(annotation: Any) -> Any:
     return options[0] if len(options) == 1 else annotation
 
 
-def _count(count: object) -> int:
-    if not isinstance(count, _ONE) or isinstance(count, bool) or count < 0:
+def _checked_count(count: object) -> int:
+    if not isinstance(count, _INTEGER_TYPES) or isinstance(count, bool) or count < 0:
         raise UsageError(f"{count!r:.60} is not a count. Pass a whole number, 0 or more, first.")
     return int(count)

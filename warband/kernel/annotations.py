@@ -12,14 +12,14 @@ import numpy as np
 from warband.errors import DefinitionError
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
 from warband.kernel.scalars import MUTABLE, Mut
-from warband.kernel.scopes import Scope, evaluate, expand_aliases
+from warband.kernel.scopes import AnnotationScope, evaluate_annotations, expand_aliases
 from warband.kernel.span import POINTER, Array, Span
 from warband.kernel.struct_layout import PointerLayout, StructLayout
 
 MAX_STRUCT_BYTES = 2**24
 FIELD_TYPES = "bool, int, float, a sized number such as f32, Entity, Vec3, Point, an Enum, Array[T, n] or a struct"
 
-_PLAIN = {bool: np.bool_, int: np.int64, float: np.float64}
+_PYTHON_SCALARS = {bool: np.bool_, int: np.int64, float: np.float64}
 scalar_layout, enum_layout = cache(ScalarLayout), cache(EnumLayout)
 array_layout, span_layout, pointer_layout = cache(ArrayLayout), cache(SpanLayout), cache(PointerLayout)
 
@@ -76,9 +76,9 @@ def access_of(annotation: Any, bindings: dict[Any, Any] | None = None) -> Access
 
 def _layout(base: Any, notes: list[Any], bindings: dict[Any, Any]) -> Layout:
     origin, arguments = get_origin(base) or base, get_args(base)
-    if origin in _PLAIN:
+    if origin in _PYTHON_SCALARS:
         sized = [note for note in notes if isinstance(note, type) and issubclass(note, np.number)]
-        return scalar_layout(np.dtype(sized[0] if sized else _PLAIN[origin]))
+        return scalar_layout(np.dtype(sized[0] if sized else _PYTHON_SCALARS[origin]))
     if isinstance(origin, type) and issubclass(origin, np.integer | np.float32 | np.float64 | np.bool_):
         return scalar_layout(np.dtype(origin))
     if isinstance(origin, type) and issubclass(origin, Enum):
@@ -146,25 +146,25 @@ def defaults_of(cls: Any) -> dict[str, Any]:
     }
 
 
-def is_open(annotation: Any, bindings: dict[Any, Any]) -> bool:
+def is_unbound(annotation: Any, bindings: dict[Any, Any]) -> bool:
     """Whether an annotation leaves the type to whatever is passed."""
     if isinstance(annotation, TypeVar):
         return annotation not in bindings
-    return annotation in (Any, object, type) or any(is_open(each, bindings) for each in get_args(annotation))
+    return annotation in (Any, object, type) or any(is_unbound(each, bindings) for each in get_args(annotation))
 
 
-def defining_scope(annotated: Any) -> Scope:
+def defining_scope(annotated: Any) -> AnnotationScope:
     """The names that its annotations may need later. Call it from the decorator."""
-    return Scope(annotated)
+    return AnnotationScope(annotated)
 
 
-def hints_of(annotated: Any, scope: Scope) -> dict[str, Any]:
+def hints_of(annotated: Any, scope: AnnotationScope) -> dict[str, Any]:
     """The type of each parameter of a function, or of each field of a class and of its bases."""
     hints: dict[str, Any] = {}
     try:
         for base in reversed(annotated.__mro__[1:-1]) if isinstance(annotated, type) else ():
-            hints |= evaluate(base, vars(base)["__struct__"].scope if is_struct(base) else scope)
-        hints |= evaluate(annotated, scope)
+            hints |= evaluate_annotations(base, vars(base)["__struct__"].scope if is_struct(base) else scope)
+        hints |= evaluate_annotations(annotated, scope)
     except (NameError, AttributeError, SyntaxError, TypeError, ValueError, RecursionError) as error:
         remedy = "Define or import that name first." if isinstance(error, NameError) else "Write a type there."
         reason = "an alias holds itself" if isinstance(error, RecursionError) else error

@@ -19,7 +19,7 @@ from platformdirs import user_cache_path
 MAX_CACHE_BYTES = 2**28  # past this, the files used longest ago are removed
 
 
-class Compiled(NamedTuple):
+class ObjectCode(NamedTuple):
     code: bytes
     calls: list[str]  # the symbols of other cached functions, to load first
     needs_numba: bool  # whether it calls numba's run-time library
@@ -35,7 +35,7 @@ def cache_folder() -> Path:
 
 
 @cache
-def toolchain() -> str:
+def toolchain_hash() -> str:
     """Whatever changes machine code for all functions alike, the processor aside."""
     digest = hashlib.sha256(sys.version.encode())
     digest.update(f"{llvmlite.__version__} {numpy.__version__}".encode())
@@ -46,11 +46,11 @@ def toolchain() -> str:
     return digest.hexdigest()
 
 
-def is_stored(symbol: str) -> bool:
+def is_cached(symbol: str) -> bool:
     return os.path.exists(_path(symbol))
 
 
-def fetch(symbol: str) -> Compiled | None:
+def load_object(symbol: str) -> ObjectCode | None:
     """None if it is missing or damaged; it is then compiled again."""
     try:
         digest, body = _path(symbol).read_bytes().split(b"\n", 1)
@@ -59,10 +59,10 @@ def fetch(symbol: str) -> Compiled | None:
     if digest != hashlib.sha256(body).hexdigest().encode():
         return None
     header, code = body.split(b"\n", 1)
-    return Compiled(code, **json.loads(header))
+    return ObjectCode(code, **json.loads(header))
 
 
-def store(symbol: str, compiled: Compiled) -> None:
+def store_object(symbol: str, compiled: ObjectCode) -> None:
     header = json.dumps({"calls": compiled.calls, "needs_numba": compiled.needs_numba, "inlined": compiled.inlined})
     body = header.encode() + b"\n" + compiled.code
     folder = cache_folder()

@@ -12,16 +12,16 @@ from warband.kernel.helpers import jit
 from warband.kernel.layout import Layout
 from warband.kernel.primitives import (
     address_of,
+    cold_path,
     copy,
-    foreign,
+    foreign_function,
     item_size,
     load_word,
     local,
     move_bytes,
-    moved,
-    rare,
-    replacing,
-    respan,
+    notify_moved,
+    notify_replacing,
+    span_at,
     store_word,
     zero_bytes,
 )
@@ -33,13 +33,13 @@ from warband.kernel.structs import define_struct
 T = TypeVar("T")
 
 MAX_BUFFER_BYTES = 2**31
-_HEADER = 16  # bytes before a buffer's items; the first word is the address of the block that it outgrew
+_HEADER_BYTES = 16  # bytes before a buffer's items; the first word is the address of the block that it outgrew
 
-_allocate = foreign("allocate", ctypes.pythonapi.PyMem_RawMalloc)
-_free = foreign("free", ctypes.pythonapi.PyMem_RawFree)
+_allocate = foreign_function("allocate", ctypes.pythonapi.PyMem_RawMalloc)
+_free = foreign_function("free", ctypes.pythonapi.PyMem_RawFree)
 
 
-class Viewed(Generic[T]):
+class SpanWrapper(Generic[T]):
     """A struct that is measured, indexed, sliced and looped over as its first field, the span `items`."""
 
     if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class Cursor(Generic[T]):
             yield cursor.current()
 
 
-class _Guard:
+class _BufferFinalizer:
     """Frees a buffer's blocks when the last accessor of the struct around it goes."""
 
     def __init__(self, address: int, memory: object) -> None:
@@ -92,8 +92,8 @@ class _Guard:
         if is_exiting():  # modules are half gone, and a worker thread may still be running
             return
         if items := load_word(self.address):
-            free_outgrown(items)
-            _free(items - _HEADER)
+            free_old_blocks(items)
+            _free(items - _HEADER_BYTES)
 
 
 class _ItemAddress:
@@ -112,11 +112,11 @@ class _ItemAddress:
 
 
 class BufferLayout(StructLayout):
-    guard = _Guard
+    finalizer = _BufferFinalizer
 
     def __init__(self, cls: type, name: str, parts: list[tuple[str, Layout, Any]], bindings: dict[Any, Any]) -> None:
         super().__init__(cls, name, parts, bindings)
-        self.remedy = "nothing at first, and append to it once it is in place"
+        self.expected = "nothing at first, and append to it once it is in place"
 
     def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
         if value is not EMPTY and value.items is not EMPTY and len(value):
@@ -136,7 +136,7 @@ def _buffer(cls: type[T]) -> type[T]:
 
 
 @_buffer
-class Buffer(Viewed[T]):
+class Buffer(SpanWrapper[T]):
     """A list in native memory, for a field of a resource.
 
     Growing moves the items. References follow them, in compiled code only through `append` and `resize`. Outgrown
@@ -168,10 +168,10 @@ class Buffer(Viewed[T]):
     def append(self: Mut["Buffer[T]"], item: T) -> None:
         value, old, index = copy(item), self.items, len(self.items)
         self.set_length(index + 1)
-        moved(old, self.items)
+        notify_moved(old, self.items)
         slot, self.items = self.items[index:], self.items[:index]  # so that an item that is refused adds nothing
         slot[0] = value
-        self.items = respan(self.items, address_of(self.items), index + 1)
+        self.items = span_at(self.items, address_of(self.items), index + 1)
 
     @jit
     def pop(self: Mut["Buffer[T]"]) -> T:
@@ -188,9 +188,9 @@ class Buffer(Viewed[T]):
         """New items are zero."""
         old, before, size = self.items, len(self.items), item_size(self.items)
         self.set_length(length)
-        moved(old, self.items)
+        notify_moved(old, self.items)
         if length > before:
-            replacing(self.items[before:])
+            notify_replacing(self.items[before:])
             zero_bytes(address_of(self.items) + before * size, (length - before) * size)
 
     @jit
@@ -198,30 +198,30 @@ class Buffer(Viewed[T]):
         """Like `resize`, but new items hold anything until they are written, and references do not follow."""
         address = address_of(self.items)
         if not 0 <= length <= self.capacity:
-            rare()
+            cold_path()
             size = item_size(self.items)
-            address, self.capacity = _grown(address, len(self.items) * size, length, size)
-        self.items = respan(self.items, address, length)
+            address, self.capacity = _reallocate(address, len(self.items) * size, length, size)
+        self.items = span_at(self.items, address, length)
 
 
 @jit(inline=False)
-def _grown(old: int, used_bytes: int, length: int, size: int) -> tuple[int, int]:
+def _reallocate(old: int, used_bytes: int, length: int, size: int) -> tuple[int, int]:
     """The address and the capacity of a block that has room for `length` items, and as many again."""
     if length < 0:
         raise ValueError("a Buffer cannot have a negative length")
     most = MAX_BUFFER_BYTES // size
     capacity = min(2 * min(length, most) + 6, most)
-    block = _allocate(_HEADER + capacity * size) if length <= most else 0
+    block = _allocate(_HEADER_BYTES + capacity * size) if length <= most else 0
     if block == 0:
         raise MemoryError("a buffer of events, commands or items has passed 2 GiB, or the memory that is free")
     store_word(block, old)
-    move_bytes(block + _HEADER, old, used_bytes)
-    return block + _HEADER, capacity
+    move_bytes(block + _HEADER_BYTES, old, used_bytes)
+    return block + _HEADER_BYTES, capacity
 
 
 @jit
-def free_outgrown(items: int) -> None:
+def free_old_blocks(items: int) -> None:
     """Free the blocks that came before the one with these items. Nothing may refer to them any more."""
-    while items and (outgrown := load_word(items - _HEADER)):
-        store_word(items - _HEADER, load_word(outgrown - _HEADER))
-        _free(outgrown - _HEADER)
+    while items and (outgrown := load_word(items - _HEADER_BYTES)):
+        store_word(items - _HEADER_BYTES, load_word(outgrown - _HEADER_BYTES))
+        _free(outgrown - _HEADER_BYTES)

@@ -26,135 +26,143 @@ ABSENT = object()  # the value of a name that has none
 MAX_COMPUTED_DEPTH = 3  # of properties that give objects with properties, which might go on for ever
 
 _LIBRARIES = ("builtins", "cmath", "enum", "math", "numba", "numpy", "operator", "typing")
-_PLAIN = frozenset([type(None), bool, str, bytes, slice, range, TypeVar])
-_MARKERS = (object, type(dataclasses.MISSING), type(EMPTY))  # their instances hold nothing
+_REPR_TYPES = frozenset([type(None), bool, str, bytes, slice, range, TypeVar])
+_SENTINEL_TYPES = (object, type(dataclasses.MISSING), type(EMPTY))  # their instances hold nothing
 _UNTRACKED = secrets.token_hex()  # stands for code that numba compiles by rules of its own, so that it is never reused
 
 
-class Describer:
+class ValueDescriber:
     """Helpers and struct classes are only named, and go into `found`. Whatever has attributes goes into `owners`."""
 
     def __init__(self, names: frozenset[str], read: Callable[[Any, str], Any]) -> None:
-        self.found: list[Any] = []
+        self.dependencies: list[Any] = []
         self.owners: list[Any] = []
         self._names = names  # the attributes that may be read
         self._read = read
-        self._numbers: dict[int, int] = {}  # of the owners, by id
-        self._open: set[int] = set()  # the ids of the collections that are being described
+        self._owner_indices: dict[int, int] = {}  # of the owners, by id
+        self._in_progress: set[int] = set()  # the ids of the collections that are being described
         self._depth = 0
 
-    def each(self, values: Iterable[Any]) -> str:
-        return ",".join([repr(value) if type(value) in _PLAIN else self._one(value) for value in values])
+    def describe_all(self, values: Iterable[Any]) -> str:
+        return ",".join([repr(value) if type(value) in _REPR_TYPES else self._describe(value) for value in values])
 
-    def _one(self, value: Any) -> str:
+    def _describe(self, value: Any) -> str:
         kind: Any = type(value)
         if kind is int:
             return hex(value)  # `repr` refuses a long one
         if kind is float:
             return repr(value) if not math.isnan(value) else f"nan{struct.pack('d', value).hex()}"
         if kind is tuple:
-            return f"({self.each(value)})"
+            return f"({self.describe_all(value)})"
         if kind is dict:
-            return self._collection(value, [*value, *value.values()])
-        if kind in _MARKERS:
+            return self._describe_collection(value, [*value, *value.values()])
+        if kind in _SENTINEL_TYPES:
             return repr(kind)
         if kind is types.FunctionType:  # a plain one cannot be compiled, so its text does not matter
             if helper_of(value):
-                self.found.append(value)
-            return f"{_label(value)}{value.__globals__.get('__name__')}{vars(value).get('__symbol__')}"
+                self.dependencies.append(value)
+            return f"{_qualified_name(value)}{value.__globals__.get('__name__')}{vars(value).get('__symbol__')}"
         if isinstance(value, type):
-            return self._class(value)
+            return self._describe_class(value)
         if isinstance(value, types.ModuleType):
             return self._owner(value, value.__name__)
         if isinstance(value, Enum):
             is_listed = kind._member_map_.get(value._name_) is value  # a mix of flags is not
-            return f"{self._class(kind)}.{value._name_ if is_listed else self.each([value._value_])}"
+            return f"{self._describe_class(kind)}.{value._name_ if is_listed else self.describe_all([value._value_])}"
         if (origin := get_origin(value)) is not None:
-            return f"{self._one(origin)}[{self.each(get_args(value))}]"
+            return f"{self._describe(origin)}[{self.describe_all(get_args(value))}]"
         if isinstance(value, Accessor):
-            return self._one(value._layout) + self.each(getattr(value, name) for name in value._layout.by_name)
+            return self._describe(value._layout) + self.describe_all(
+                getattr(value, name) for name in value._layout.by_name
+            )
         if is_struct(kind):
-            return self._collection(value, [kind, vars(value)])
-        return self._other(value)
+            return self._describe_collection(value, [kind, vars(value)])
+        return self._describe_other(value)
 
-    def _other(self, value: Any) -> str:
+    def _describe_other(self, value: Any) -> str:
         kind = type(value)
         if isinstance(value, np.ndarray | np.generic):
-            data = self._collection(value, [value.tolist()]) if value.dtype.hasobject else _digest(value.tobytes())
-            return f"{_label(kind)}{value.dtype}{value.shape}{value.strides}{data}"
+            data = (
+                self._describe_collection(value, [value.tolist()])
+                if value.dtype.hasobject
+                else _digest(value.tobytes())
+            )
+            return f"{_qualified_name(kind)}{value.dtype}{value.shape}{value.strides}{data}"
         if isinstance(value, np.dtype | complex):
             return repr(value)
         if isinstance(value, Layout):
-            return f"{value.name}{self.each(_parts_of(value))}"
+            return f"{value.name}{self.describe_all(_parts_of(value))}"
         if str(kind.__module__).startswith("numba."):
             return str(value) if kind.__module__.startswith("numba.core.types") else f"{_UNTRACKED}{id(value)}"
         if isinstance(value, frozenset | set) and not all(type(each) is int for each in value):
-            return f"{_label(kind)}{sorted(self.each([each]) for each in value)}"  # its order varies between runs
+            return f"{_qualified_name(kind)}{sorted(self.describe_all([each]) for each in value)}"  # its order varies between runs
         if isinstance(value, tuple | int | float | str):  # of a subclass, whose `repr` may say anything
             base: Any = next(each for each in (tuple, int, float, str) if isinstance(value, each))
             plain = tuple(tuple.__iter__(value)) if isinstance(value, tuple) else base.__repr__(value)
-            return f"{self._class(kind)}{self.each([plain, *_conversions(value)])}{self._instance(value)}"
+            return f"{self._describe_class(kind)}{self.describe_all([plain, *_conversions(value)])}{self._describe_instance(value)}"
         if isinstance(value, Collection):
-            return self._collection(value, _attempt(list, value) or ())
+            return self._describe_collection(value, _call_or_none(list, value) or ())
         if isinstance(value, property):
-            return f"property({self.each([value.fget, value.fset])})"
+            return f"property({self.describe_all([value.fget, value.fset])})"
         if isinstance(value, staticmethod | classmethod | types.MethodType):
-            return f"{kind.__name__}({self.each([value.__func__, getattr(value, '__self__', None)])})"
+            return f"{kind.__name__}({self.describe_all([value.__func__, getattr(value, '__self__', None)])})"
         if (aliased := expand_aliases(value)) is not value:
-            return self._one(aliased)
-        name = _label(value) if callable(value) else ""
-        return f"{_label(kind)}{name}{self.each([getattr(value, '__supertype__', None), *_conversions(value)])}"
+            return self._describe(aliased)
+        name = _qualified_name(value) if callable(value) else ""
+        return f"{_qualified_name(kind)}{name}{self.describe_all([getattr(value, '__supertype__', None), *_conversions(value)])}"
 
-    def _collection(self, value: Any, items: Iterable[Any]) -> str:
-        if id(value) in self._open:
+    def _describe_collection(self, value: Any, items: Iterable[Any]) -> str:
+        if id(value) in self._in_progress:
             return "..."
-        self._open.add(id(value))
-        text = f"{type(value).__name__}({self.each(items)})"
-        self._open.remove(id(value))
+        self._in_progress.add(id(value))
+        text = f"{type(value).__name__}({self.describe_all(items)})"
+        self._in_progress.remove(id(value))
         return text
 
-    def _class(self, cls: type) -> str:
+    def _describe_class(self, cls: type) -> str:
         if is_struct(cls):
-            self.found.append(cls)
+            self.dependencies.append(cls)
         elif is_from_library(cls):
-            return _label(cls)
-        return self._owner(cls, _label(cls))
+            return _qualified_name(cls)
+        return self._owner(cls, _qualified_name(cls))
 
-    def _instance(self, value: Any) -> str:
+    def _describe_instance(self, value: Any) -> str:
         if self._depth == MAX_COMPUTED_DEPTH or not self._names:
             return ""
         self._depth += 1
-        text = self._attributes(value)
+        text = self._describe_attributes(value)
         self._depth -= 1
         return text
 
     def _owner(self, owner: Any, label: str) -> str:
-        if id(owner) in self._numbers:
-            return f"{label}#{self._numbers[id(owner)]}"
-        self._numbers[id(owner)] = len(self.owners)
+        if id(owner) in self._owner_indices:
+            return f"{label}#{self._owner_indices[id(owner)]}"
+        self._owner_indices[id(owner)] = len(self.owners)
         self.owners.append(owner)
         if isinstance(owner, type) and not is_struct(owner):  # the node of a struct has these
-            label += self.each([special_methods(owner), getattr(owner, "_field_defaults", None)])
+            label += self.describe_all([special_methods(owner), getattr(owner, "_field_defaults", None)])
             label += str(getattr(owner, "_fields", ""))
         if isinstance(owner, EnumType):
-            label += self._members(owner)
-        return label + self._attributes(owner)
+            label += self._describe_members(owner)
+        return label + self._describe_attributes(owner)
 
-    def _members(self, cls: EnumType) -> str:
+    def _describe_members(self, cls: EnumType) -> str:
         members = cls._member_map_
         text = f"{issubclass(cls, int)}{vars(cls).get('_boundary_')}{list(members)}"
-        text += self.each([each._value_ for each in members.values()])
+        text += self.describe_all([each._value_ for each in members.values()])
         held = [vars(each) for each in (*user_bases(cls), *members.values())]
         if names := sorted(self._names.intersection(set().union(*held)).difference(members)):
-            text += f"{names}{self.each([self._read(each, name) for each in members.values() for name in names])}"
+            text += (
+                f"{names}{self.describe_all([self._read(each, name) for each in members.values() for name in names])}"
+            )
         return text
 
-    def _attributes(self, owner: Any) -> str:
-        names = sorted(_readable(owner, self._names))
-        return f"{names}{self.each([self._read(owner, name) for name in names])}" if names else ""
+    def _describe_attributes(self, owner: Any) -> str:
+        names = sorted(_readable_names(owner, self._names))
+        return f"{names}{self.describe_all([self._read(owner, name) for name in names])}" if names else ""
 
 
-def _readable(owner: Any, names: frozenset[str]) -> Collection[str]:
+def _readable_names(owner: Any, names: frozenset[str]) -> Collection[str]:
     """Those of the names that an object may have, and that nothing else describes."""
     if isinstance(owner, types.ModuleType):
         is_dynamic = "__getattr__" in vars(owner) or type(owner) is not types.ModuleType
@@ -196,17 +204,17 @@ def _conversions(value: Any) -> list[Any]:
     """What a field takes of an object that is no plain number, such as a `Fraction`."""
     kind = type(value)
     converters = {"__index__": operator.index, "__float__": float}
-    return [_attempt(convert, value) for name, convert in converters.items() if hasattr(kind, name)]
+    return [_call_or_none(convert, value) for name, convert in converters.items() if hasattr(kind, name)]
 
 
-def _attempt(function: Any, value: Any) -> Any:
+def _call_or_none(function: Any, value: Any) -> Any:
     try:
         return function(value)
     except Exception:  # then the compiler cannot use it either
         return None
 
 
-def _label(value: Any) -> str:
+def _qualified_name(value: Any) -> str:
     return f"{getattr(value, '__module__', '')}:{getattr(value, '__qualname__', getattr(value, '__name__', ''))}"
 
 

@@ -1,4 +1,4 @@
-"""The two ways into compiled code: a `Native` that Python calls, and a `Loop` of one function over rows."""
+"""The two ways into compiled code: a `Native` that Python calls, and a `RowLoop` of one function over rows."""
 
 import ctypes
 import gc
@@ -13,35 +13,35 @@ from typing import Any, Generic, TypeVar
 
 from warband.errors import DefinitionError, KernelError
 from warband.kernel.annotations import Access, access_of, layout_of, pointer_layout
-from warband.kernel.faults import Fault, explain
-from warband.kernel.fingerprint import Survey
+from warband.kernel.faults import Fault, decode_fault
+from warband.kernel.fingerprint import Fingerprinter
 from warband.kernel.helpers import as_helper
 from warband.kernel.interrupts import safe_point, with_safe_points
-from warband.kernel.layout import BAD_VALUE, Layout
+from warband.kernel.layout import PACKING_ERRORS, Layout
 from warband.kernel.linker import is_ready, link, symbol_for
-from warband.kernel.primitives import PLAIN_FUNCTIONS, load_word, store_word
-from warband.kernel.progress import reporter
+from warband.kernel.primitives import INTERPRETED_FUNCTIONS, load_word, store_word
+from warband.kernel.progress import progress_reporter
 from warband.kernel.span import Span
 from warband.kernel.struct_layout import StructLayout, VectorLayout
 
 R = TypeVar("R")
 
-BATCH = 64  # the most rows that a function of spans is given at once: an int has a bit for each
-FALSE = -100  # no status that a fault has
+BATCH_SIZE = 64  # the most rows that a function of spans is given at once: an int has a bit for each
+CONDITION_FALSE = -100  # no status that a fault has
 
 _FAULT = layout_of(Fault)
 
 NativeFunction = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 
-def debugging() -> bool:
+def is_debug_mode() -> bool:
     """Whether systems are to run as plain Python."""
     return os.environ.get("WARBAND_DEBUG", "") not in ("", "0")
 
 
-class Entry:
-    compiled_by: str  # the function of `compiler.units` that compiles it
-    shape: tuple[Any, ...] = ()  # whatever else its code depends on
+class EntryPoint:
+    compile_function: str  # the function of `compiler.units` that compiles it
+    key_parts: tuple[Any, ...] = ()  # whatever else its code depends on
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function, self.helper = function, as_helper(function)
@@ -54,20 +54,20 @@ class Entry:
 
 
 @with_safe_points
-def prepare_all(entries: Iterable[Entry], survey: Survey | None = None) -> None:
-    survey = survey or Survey()
+def prepare_all(entries: Iterable[EntryPoint], survey: Fingerprinter | None = None) -> None:
+    survey = survey or Fingerprinter()
     symbols = {
-        each: symbol_for(each.helper.name, survey.fingerprint(each.compiled_by, each.shape, each.function))
+        each: symbol_for(each.helper.name, survey.fingerprint(each.compile_function, each.key_parts, each.function))
         for each in entries
     }
 
-    def compile(entry: Entry) -> Any:
-        with _without_collecting():
+    def compile(entry: EntryPoint) -> Any:
+        with _gc_disabled():
             units = import_module("warband.kernel.compiler.units")
-            return getattr(units, entry.compiled_by)(entry, symbols[entry], survey)
+            return getattr(units, entry.compile_function)(entry, symbols[entry], survey)
 
     if missing := [entry for entry, symbol in symbols.items() if not is_ready(symbol)]:
-        with reporter() as report:
+        with progress_reporter() as report:
             for done, entry in enumerate(missing):
                 report(entry.helper.name, done, len(missing))
                 link(symbols[entry], partial(compile, entry))
@@ -78,7 +78,7 @@ def prepare_all(entries: Iterable[Entry], survey: Survey | None = None) -> None:
 
 
 @contextmanager
-def _without_collecting() -> Iterator[None]:
+def _gc_disabled() -> Iterator[None]:
     """Numba makes millions of objects, and looking through them would take a fifth of its time."""
     was_collecting = gc.isenabled()
     gc.disable()
@@ -89,10 +89,10 @@ def _without_collecting() -> Iterator[None]:
             gc.enable()
 
 
-class Native(Entry, Generic[R]):
+class Native(EntryPoint, Generic[R]):
     """In C: `status entry(arguments*, result*, Fault*)`."""
 
-    compiled_by = "compile_native"
+    compile_function = "compile_native"
 
     @cached_property
     def arguments(self) -> StructLayout:
@@ -140,7 +140,7 @@ class Native(Entry, Generic[R]):
             for field, value in pairs:
                 field.layout.flatten(value, numbers, owner)
             packer.pack_into(frame, _FAULT.size, *numbers)
-        except BAD_VALUE:
+        except PACKING_ERRORS:
             for field, value in pairs:  # the long way says what is wrong
                 field.layout.write(arguments_at + field.offset, value, owner, f"{self.helper.name}({field.name})")
 
@@ -152,7 +152,7 @@ class Native(Entry, Generic[R]):
         return call
 
     def error(self, fault: Fault) -> KernelError:
-        cause, lines = explain(fault, self.helper.function)
+        cause, lines = decode_fault(fault, self.helper.function)
         error = KernelError(f"{self.helper.name} raised {type(cause).__name__}: {cause}\n{lines}")
         error.__cause__ = cause
         return error
@@ -168,70 +168,70 @@ def _as_argument(access: Access) -> Layout:
     return pointer_layout(access.layout, access.mutable) if by_reference else access.layout
 
 
-class Source(Enum):
+class ArgumentSource(Enum):
     """Where a loop finds an argument."""
 
     COLUMN = auto()  # an array with an item for each row; for an optional parameter the address may be 0
-    SPAN = auto()  # such an array, given `BATCH` rows at a time
+    SPAN = auto()  # such an array, given `BATCH_SIZE` rows at a time
     ORDINAL = auto()  # no array: the word in place of its address, plus the row
     SHARED = auto()  # one struct for all rows
 
 
-class Loop(Entry):
+class RowLoop(EntryPoint):
     """In C: `status loop(column_addresses*, shared_addresses*, start_row, end_row, Fault*)`.
 
     `disjoint` promises that what is written through one argument is reached through no other, which allows SIMD.
-    The function of a test returns a bool, and its loop ends with the status `FALSE` at the first row that fails.
+    The function of a test returns a bool, and its loop ends with the status `CONDITION_FALSE` at the first row that fails.
     """
 
-    compiled_by = "compile_loop"
+    compile_function = "compile_loop"
 
     def __init__(
-        self, function: Callable[..., Any], sources: list[Source], disjoint: bool, is_test: bool = False
+        self, function: Callable[..., Any], sources: list[ArgumentSource], disjoint: bool, is_test: bool = False
     ) -> None:
         super().__init__(function)
-        self.sources, self.disjoint, self.is_test = self.shape = sources, disjoint, is_test
+        self.sources, self.disjoint, self.is_condition = self.key_parts = sources, disjoint, is_test
 
     @property
     def stride(self) -> int:
         """Rows to a call."""
-        return BATCH if Source.SPAN in self.sources else 1
+        return BATCH_SIZE if ArgumentSource.SPAN in self.sources else 1
 
     @property
     def offsets(self) -> list[int]:
         """Of each argument's address, in bytes, among the shared addresses or among those of the columns."""
-        is_shared = [each is Source.SHARED for each in self.sources]
+        is_shared = [each is ArgumentSource.SHARED for each in self.sources]
         return [8 * is_shared[:at].count(each) for at, each in enumerate(is_shared)]
 
-    def prepare_plain(self) -> None:
+    def prepare_interpreted(self) -> None:
         """Stand in for the compiled loop with plain Python. Exceptions pass straight through it."""
-        function, sources, is_test = self.function, self.sources, self.is_test
+        function, sources, is_test = self.function, self.sources, self.is_condition
         offsets, stride = self.offsets, self.stride
         layouts = [layout_of(self.helper.hints[name]) for name in self.helper.signature.parameters]
 
         def loop(columns: int, shared: int, start: int, end: int, fault: int) -> int:
             bases = [
-                load_word((shared if each is Source.SHARED else columns) + offset)
+                load_word((shared if each is ArgumentSource.SHARED else columns) + offset)
                 for each, offset in zip(sources, offsets, strict=True)
             ]
             for row in range(start, end, stride):
                 store_word(fault + 8, row)
                 places = zip(sources, layouts, bases, strict=True)
-                values = [_plain_argument(*place, row, min(end - row, stride)) for place in places]
+                values = [_interpreted_argument(*place, row, min(end - row, stride)) for place in places]
                 if not function(*values) and is_test:
-                    return FALSE
+                    return CONDITION_FALSE
             return 0
 
         self.address = id(loop)
-        PLAIN_FUNCTIONS[self.address] = loop
-        weakref.finalize(self, PLAIN_FUNCTIONS.pop, self.address)
+        INTERPRETED_FUNCTIONS[self.address] = loop
+        weakref.finalize(self, INTERPRETED_FUNCTIONS.pop, self.address)
 
 
-def _plain_argument(source: Source, layout: Any, base: int, row: int, count: int) -> Any:
-    if source is Source.ORDINAL:
+def _interpreted_argument(source: ArgumentSource, layout: Any, base: int, row: int, count: int) -> Any:
+    if source is ArgumentSource.ORDINAL:
         return base + row
     if not base:
         return None
-    if source is Source.SPAN:
+    if source is ArgumentSource.SPAN:
         return Span(layout.item, base + row * layout.item.size, count)
-    return layout.read(base + row * layout.size * (source is Source.COLUMN), None)
+    return layout.read(base + row * layout.size * (source is ArgumentSource.COLUMN), None)

@@ -6,7 +6,7 @@ import struct as packing
 import traceback
 import types
 
-from warband.kernel.fingerprint import FUNCTIONS
+from warband.kernel.fingerprint import FUNCTIONS_BY_DIGEST
 from warband.kernel.span import MEMORY
 from warband.kernel.structs import struct
 
@@ -20,12 +20,12 @@ class Fault:
     exception: int = 0  # the address of numba's description of it
 
 
-def source_line(filename: str, line: int) -> str:
+def format_source_line(filename: str, line: int) -> str:
     text = linecache.getline(filename, line).strip()
     return f'  File "{filename}", line {line}' + (f"\n    {text}" if text else "")
 
 
-def explain(fault: Fault, function: types.FunctionType) -> tuple[BaseException, str]:
+def decode_fault(fault: Fault, function: types.FunctionType) -> tuple[BaseException, str]:
     """The exception, and the lines that led to it: that of `function`, then the one that raised."""
     if not fault.exception or fault.status < 0:
         return RuntimeError("compiled code failed without saying why"), ""
@@ -34,14 +34,16 @@ def explain(fault: Fault, function: types.FunctionType) -> tuple[BaseException, 
     cls, arguments, origin = pickle.loads(MEMORY[address : address + size])
     arguments = [each for each in arguments if isinstance(each, str | int | float)]  # numba's other ones are not here
     places = [(function, fault.status - FIRST_LINE_STATUS)] if fault.status >= FIRST_LINE_STATUS else []
-    if origin and origin[1] in FUNCTIONS:
-        places.append((FUNCTIONS[origin[1]], origin[2]))
-    lines = [source_line(each.__code__.co_filename, each.__code__.co_firstlineno + line) for each, line in places]
+    if origin and origin[1] in FUNCTIONS_BY_DIGEST:
+        places.append((FUNCTIONS_BY_DIGEST[origin[1]], origin[2]))
+    lines = [
+        format_source_line(each.__code__.co_filename, each.__code__.co_firstlineno + line) for each, line in places
+    ]
     return (cls or RuntimeError)(*arguments), "\n".join(dict.fromkeys(lines))
 
 
-def traced_lines(error: BaseException, function: types.FunctionType) -> str:
+def format_traceback(error: BaseException, function: types.FunctionType) -> str:
     """The same lines for an exception that plain Python raised."""
     frames = list(traceback.walk_tb(error.__traceback__))
     places = [each for each in frames if each[0].f_code is function.__code__][:1] + frames[-1:]
-    return "\n".join(dict.fromkeys(source_line(frame.f_code.co_filename, line) for frame, line in places))
+    return "\n".join(dict.fromkeys(format_source_line(frame.f_code.co_filename, line) for frame, line in places))

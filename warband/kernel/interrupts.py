@@ -16,76 +16,78 @@ from typing import ParamSpec, TypeVar
 P = ParamSpec("P")
 R = TypeVar("R")
 
-PATIENCE_SECONDS = 5.0  # a second Ctrl-C this long after the first is raised at once: a user's hook may never return
+FORCE_INTERRUPT_SECONDS = (
+    5.0  # a second Ctrl-C this long after the first is raised at once: a user's hook may never return
+)
 
 
-class _Deferral:
+class _DeferralState:
     """Only the main thread gets signals, so only it reads or writes this."""
 
     depth = 0  # of the calls that put Ctrl-C off
-    atomic_depth = 0  # of those among them that must not stop at a safe point
+    uninterruptible_depth = 0  # of those among them that must not stop at a safe point
     is_suspended = False
     handler: Callable[[int, FrameType | None], object] | None = None  # the program's, while ours is in its place
-    heard_at: float | None = None
+    pending_since: float | None = None
 
 
-_state = _Deferral()
+_state = _DeferralState()
 
 
-def _hear(number: int, frame: FrameType | None) -> None:
-    if _state.heard_at is None:
-        _state.heard_at = monotonic()
-    if _state.is_suspended or monotonic() - _state.heard_at > PATIENCE_SECONDS:
-        _deliver(_state.handler, frame)
+def _on_sigint(number: int, frame: FrameType | None) -> None:
+    if _state.pending_since is None:
+        _state.pending_since = monotonic()
+    if _state.is_suspended or monotonic() - _state.pending_since > FORCE_INTERRUPT_SECONDS:
+        _deliver_pending(_state.handler, frame)
 
 
-def _deliver(handler: Callable[[int, FrameType | None], object] | None, frame: FrameType | None = None) -> None:
-    if _state.heard_at is not None and handler:
-        _state.heard_at = None
+def _deliver_pending(handler: Callable[[int, FrameType | None], object] | None, frame: FrameType | None = None) -> None:
+    if _state.pending_since is not None and handler:
+        _state.pending_since = None
         handler(_signal.SIGINT, frame)
 
 
-def _deferring(function: Callable[P, R], atomic: bool) -> Callable[P, R]:
+def _wrap_deferred(function: Callable[P, R], atomic: bool) -> Callable[P, R]:
     @wraps(function)
     def call(*arguments: P.args, **keywords: P.kwargs) -> R:
         if get_ident() != main_thread().ident:
             return function(*arguments, **keywords)
         state = _state
         if state.depth == 0 and callable(_signal.getsignal(_signal.SIGINT)):
-            state.heard_at = None
-            state.handler = _signal.signal(_signal.SIGINT, _hear)
+            state.pending_since = None
+            state.handler = _signal.signal(_signal.SIGINT, _on_sigint)
         state.depth += 1
-        state.atomic_depth += atomic
+        state.uninterruptible_depth += atomic
         try:
             return function(*arguments, **keywords)
         finally:
             state.depth -= 1
-            state.atomic_depth -= atomic
+            state.uninterruptible_depth -= atomic
             if state.depth == 0 and (handler := state.handler):
                 state.handler = None
                 replaced = _signal.signal(_signal.SIGINT, handler)
-                if replaced is not _hear and replaced is not None:  # the program has set another meanwhile
+                if replaced is not _on_sigint and replaced is not None:  # the program has set another meanwhile
                     _signal.signal(_signal.SIGINT, replaced)
-                if state.heard_at is not None:
-                    _deliver(handler)
+                if state.pending_since is not None:
+                    _deliver_pending(handler)
 
     return call
 
 
-def atomic(function: Callable[P, R]) -> Callable[P, R]:
+def uninterruptible(function: Callable[P, R]) -> Callable[P, R]:
     """Ctrl-C during a call is raised when the call ends, even if that is by another exception."""
-    return _deferring(function, True)
+    return _wrap_deferred(function, True)
 
 
 def with_safe_points(function: Callable[P, R]) -> Callable[P, R]:
     """For a long call: Ctrl-C is raised at its next `safe_point`, or when it ends."""
-    return _deferring(function, False)
+    return _wrap_deferred(function, False)
 
 
 def safe_point() -> None:
-    """Raise a Ctrl-C that was put off, unless this is within an `atomic` call."""
-    if _state.heard_at is not None and _state.atomic_depth == 0 and get_ident() == main_thread().ident:
-        _deliver(_state.handler)
+    """Raise a Ctrl-C that was put off, unless this is within an `uninterruptible` call."""
+    if _state.pending_since is not None and _state.uninterruptible_depth == 0 and get_ident() == main_thread().ident:
+        _deliver_pending(_state.handler)
 
 
 @contextmanager
@@ -94,7 +96,7 @@ def interruptible() -> Iterator[None]:
     if get_ident() != main_thread().ident:
         yield
         return
-    before, _state.is_suspended = _state.is_suspended, _state.atomic_depth == 0
+    before, _state.is_suspended = _state.is_suspended, _state.uninterruptible_depth == 0
     try:
         yield
     finally:

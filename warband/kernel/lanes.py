@@ -18,16 +18,16 @@ from warband.kernel.structs import struct
 LANES = 8
 
 
-def _each(function: Callable[..., Any], *operands: "Lanes | float") -> Any:
+def _elementwise(function: Callable[..., Any], *operands: "F32x8 | float") -> Any:
     with np.errstate(all="ignore"):
-        return function(*(each.values if isinstance(each, Lanes) else np.float32(each) for each in operands))
+        return function(*(each.values if isinstance(each, F32x8) else np.float32(each) for each in operands))
 
 
-def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable[["Lanes", "Lanes | float"], "Lanes"]:
-    return lambda self, other: Lanes(_each(function, *((other, self) if reflected else (self, other))))
+def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable[["F32x8", "F32x8 | float"], "F32x8"]:
+    return lambda self, other: F32x8(_elementwise(function, *((other, self) if reflected else (self, other))))
 
 
-class Lanes:
+class F32x8:
     """Eight f32. `+ - * /` work on each, and a plain number counts for all. `a < b` has a bit for each lane."""
 
     def __init__(self, values: Any) -> None:
@@ -38,59 +38,59 @@ class Lanes:
     __mul__, __rmul__ = _operator(operator.mul), _operator(operator.mul, True)
     __truediv__, __rtruediv__ = _operator(operator.truediv), _operator(operator.truediv, True)
 
-    def __lt__(self, other: "Lanes | float") -> int:
-        return int(np.packbits(_each(operator.lt, self, other), bitorder="little")[0])
+    def __lt__(self, other: "F32x8 | float") -> int:
+        return int(np.packbits(_elementwise(operator.lt, self, other), bitorder="little")[0])
 
-    def __gt__(self, other: "Lanes | float") -> int:
-        return int(np.packbits(_each(operator.gt, self, other), bitorder="little")[0])
-
-
-def load(numbers: Span[f32], first: int = 0) -> Lanes:
-    return Lanes(np.asarray(numbers[first : first + LANES]))
+    def __gt__(self, other: "F32x8 | float") -> int:
+        return int(np.packbits(_elementwise(operator.gt, self, other), bitorder="little")[0])
 
 
-def store(numbers: Mut[Span[f32]], first: int, lanes: Lanes) -> None:
+def load(numbers: Span[f32], first: int = 0) -> F32x8:
+    return F32x8(np.asarray(numbers[first : first + LANES]))
+
+
+def store(numbers: Mut[Span[f32]], first: int, lanes: F32x8) -> None:
     target = numbers[first : first + LANES]
     for lane, value in enumerate(lanes.values):
         target[lane] = float(value)
 
 
-def if_less(left: Lanes | float, right: Lanes | float, then: Lanes | float, otherwise: Lanes | float) -> Lanes:
-    return Lanes(_each(lambda a, b, c, d: np.where(a < b, c, d), left, right, then, otherwise))
+def select_less(left: F32x8 | float, right: F32x8 | float, then: F32x8 | float, otherwise: F32x8 | float) -> F32x8:
+    return F32x8(_elementwise(lambda a, b, c, d: np.where(a < b, c, d), left, right, then, otherwise))
 
 
-def root(lanes: Lanes) -> Lanes:
-    return Lanes(_each(np.sqrt, lanes))
+def sqrt(lanes: F32x8) -> F32x8:
+    return F32x8(_elementwise(np.sqrt, lanes))
 
 
-def lowest_bit(bits: int) -> int:
+def count_trailing_zeros(bits: int) -> int:
     """Its place, or 64 if none is set."""
     return (bits & -bits).bit_length() - 1 if bits else 64
 
 
 @jit
-def least(a: Any, b: Any) -> Lanes:
-    return if_less(b, a, b, a)
+def minimum(a: Any, b: Any) -> F32x8:
+    return select_less(b, a, b, a)
 
 
 @jit
-def most(a: Any, b: Any) -> Lanes:
-    return if_less(a, b, b, a)
+def maximum(a: Any, b: Any) -> F32x8:
+    return select_less(a, b, b, a)
 
 
 @struct
-class Bits(Cursor[int]):
+class SetBits(Cursor[int]):
     """The places of the bits that are set, lowest first."""
 
-    left: int
-    place: int = 0
+    remaining: int
+    index: int = 0
 
     @jit
-    def advance(self: Mut["Bits"]) -> bool:
-        left = self.left
-        self.place, self.left = lowest_bit(left), left & (left - 1)
+    def advance(self: Mut["SetBits"]) -> bool:
+        left = self.remaining
+        self.index, self.remaining = count_trailing_zeros(left), left & (left - 1)
         return left != 0
 
     @jit
     def current(self) -> int:
-        return self.place
+        return self.index

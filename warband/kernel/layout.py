@@ -14,17 +14,17 @@ from numpy.typing import NDArray
 from warband.errors import UsageError, did_you_mean
 from warband.kernel.owner import Owner
 from warband.kernel.scalars import EMPTY
-from warband.kernel.span import MEMORY, Array, Span, start_of
+from warband.kernel.span import MEMORY, Array, Span, array_address
 
 _FORMATS = {"b1": "?", "f4": "f", "f8": "d", "i1": "b", "i2": "h", "i4": "i", "i8": "q"}
 _FORMATS |= {"u1": "B", "u2": "H", "u4": "I", "u8": "Q"}
-BAD_VALUE = (struct.error, TypeError, ValueError, KeyError, AttributeError, OverflowError)
+PACKING_ERRORS = (struct.error, TypeError, ValueError, KeyError, AttributeError, OverflowError)
 
 
 class Layout:
     """`owner`, wherever it appears, is a list of the objects that keep the memory in question alive."""
 
-    remedy: str  # what a value must be
+    expected: str  # what a value must be
 
     def __init__(self, name: str, dtype: np.dtype[Any], alignment: int, format: str) -> None:
         self.name, self.dtype, self.size, self.alignment, self.format = name, dtype, dtype.itemsize, alignment, format
@@ -50,8 +50,8 @@ class Layout:
         try:
             self.flatten(value, numbers, owner)
             return self.packer.pack(*numbers)
-        except BAD_VALUE:
-            raise self.refusal(value, where or self.name) from None
+        except PACKING_ERRORS:
+            raise self.value_error(value, where or self.name) from None
 
     def write(self, address: int, value: Any, owner: Any, where: str = "") -> None:
         if isinstance(owner, Owner):
@@ -60,8 +60,8 @@ class Layout:
         else:
             MEMORY[address : address + self.size] = self.pack(value, owner, where)
 
-    def refusal(self, value: Any, where: str) -> UsageError:
-        return UsageError(f"{where} cannot hold {value!r:.80}. Give it {self.remedy}.")
+    def value_error(self, value: Any, where: str) -> UsageError:
+        return UsageError(f"{where} cannot hold {value!r:.80}. Give it {self.expected}.")
 
     def leaves(self, offset: int = 0) -> list[tuple[int, "Layout"]]:
         """The offset and layout of each part that is neither a plain struct nor an array of them."""
@@ -87,9 +87,9 @@ class ScalarLayout(Layout):
         name = "bool" if dtype.kind == "b" else f"{dtype.kind}{dtype.itemsize * 8}"
         super().__init__(name, dtype, dtype.itemsize, _FORMATS[dtype.str[1:]])
         if dtype.kind in "iu":
-            self.remedy = f"a whole number from {np.iinfo(dtype).min} to {np.iinfo(dtype).max}"
+            self.expected = f"a whole number from {np.iinfo(dtype).min} to {np.iinfo(dtype).max}"
         else:
-            self.remedy = "True or False" if dtype.kind == "b" else f"a number that fits {name}"
+            self.expected = "True or False" if dtype.kind == "b" else f"a number that fits {name}"
 
     def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
         if self.format == "?" and value not in (True, False):
@@ -110,7 +110,7 @@ class EnumLayout(ScalarLayout):
         fits_i32 = all(abs(code) < 2**31 for code in self.members)
         dtype = ("i4" if fits_i32 else "i8") if self.is_integer else ("u1" if len(cls) <= 256 else "u2")
         super().__init__(np.dtype(dtype))
-        self.name, self.remedy = cls.__name__, f"a member of {cls.__name__}"
+        self.name, self.expected = cls.__name__, f"a member of {cls.__name__}"
 
     def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
         member = self.cls(value)
@@ -123,7 +123,7 @@ class EnumLayout(ScalarLayout):
         except (KeyError, ValueError):  # a kernel or a NumPy view can store any number
             return code
 
-    def refusal(self, value: Any, where: str) -> UsageError:
+    def value_error(self, value: Any, where: str) -> UsageError:
         hint = did_you_mean(str(value), map(str, self.cls))
         return UsageError(f"{where} cannot hold {value!r:.80}, which is no {self.name}. {hint}")
 
@@ -133,7 +133,7 @@ class ArrayLayout(Layout):
         dtype = np.dtype((item.dtype.base, (length, *item.dtype.shape)))
         format = f"{length}{item.format}" if isinstance(item, ScalarLayout) else item.format * length
         super().__init__(f"Array[{item.name}, {length}]", dtype, item.alignment, format)
-        self.item, self.length, self.remedy = item, length, f"{length} items, each {item.remedy}"
+        self.item, self.length, self.expected = item, length, f"{length} items, each {item.expected}"
 
     def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
         if value is EMPTY:
@@ -169,7 +169,7 @@ class SpanLayout(Layout):
         self.item, self.mutable = item, mutable
         shape = ", ".join(map(str, ("n", *item.dtype.shape)))
         kind = f"dtype_of({item.name})" if item.dtype.names is not None else item.dtype.base
-        self.remedy = f"a {'writable, contiguous ' if mutable else ''}NumPy array of {kind} with shape ({shape})"
+        self.expected = f"a {'writable, contiguous ' if mutable else ''}NumPy array of {kind} with shape ({shape})"
 
     def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
         if value is EMPTY:
@@ -179,14 +179,14 @@ class SpanLayout(Layout):
             numbers += (value._address, value._length)
         else:
             value = self._as_array(value)
-            numbers += (start_of(value), len(value))
+            numbers += (array_address(value), len(value))
         if owner is not None:
             owner.append(value)
 
-    def refusal(self, value: Any, where: str) -> UsageError:
+    def value_error(self, value: Any, where: str) -> UsageError:
         for index, each in enumerate(value) if self.item.dtype.names and isinstance(value, list | tuple) else ():
             self.item.pack(each, None, f"{where}[{index}]")
-        return super().refusal(value, where)
+        return super().value_error(value, where)
 
     def _as_array(self, value: Any) -> NDArray[Any]:
         dtype = self.item.dtype

@@ -13,13 +13,13 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from warband.kernel.cache import Compiled, fetch, full_name, is_stored, store, toolchain
-from warband.kernel.primitives import FOREIGN
+from warband.kernel.cache import ObjectCode, full_name, is_cached, load_object, store_object, toolchain_hash
+from warband.kernel.primitives import FOREIGN_SYMBOLS
 
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 # Code then reaches its constants by a 32-bit offset, and not through a register. For that, llvmlite's memory manager
 # lays the sections of each file side by side.
-IS_COMPACT = _IS_X86 and sys.platform == "linux"
+USES_SMALL_CODE_MODEL = _IS_X86 and sys.platform == "linux"
 
 LOCK = threading.RLock()
 _addresses: dict[str, int] = {}
@@ -42,7 +42,7 @@ def _processor() -> tuple[str, str]:
 def new_target_machine() -> Any:
     name, features = _processor()
     relocation, model = "static" if _IS_X86 else "default", "jitdefault"
-    if IS_COMPACT:
+    if USES_SMALL_CODE_MODEL:
         relocation, model = "pic", "small"
     target = llvm.Target.from_triple(llvm.get_process_triple())
     return target.create_target_machine(name, features, opt=3, reloc=relocation, codemodel=model, jit=True)
@@ -50,26 +50,28 @@ def new_target_machine() -> Any:
 
 @cache
 def _engine() -> Any:
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), new_target_machine(), use_lmm=IS_COMPACT or None)
+    return llvm.create_mcjit_compiler(
+        llvm.parse_assembly(""), new_target_machine(), use_lmm=USES_SMALL_CODE_MODEL or None
+    )
 
 
 def symbol_for(name: str, fingerprint: str) -> str:
     """The name is there only for whoever profiles or looks into the cache."""
-    identity = f"{toolchain()} {llvm.get_process_triple()} {_processor()} {fingerprint}"
+    identity = f"{toolchain_hash()} {llvm.get_process_triple()} {_processor()} {fingerprint}"
     return f"warband_{re.sub('[^A-Za-z0-9]', '_', name[:40])}_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
 
 
 def is_ready(symbol: str) -> bool:
     """Whether linking it is likely to need no compiling."""
-    return symbol in _addresses or is_stored(symbol)
+    return symbol in _addresses or is_cached(symbol)
 
 
-def link(symbol: str, compile: Callable[[], Compiled]) -> int:
+def link(symbol: str, compile: Callable[[], ObjectCode]) -> int:
     with LOCK:
         if not _load(symbol):
             compiled = compile()
-            store(symbol, compiled)
-            _add(symbol, compiled)
+            store_object(symbol, compiled)
+            _add_object(symbol, compiled)
         return _addresses[symbol]
 
 
@@ -81,18 +83,18 @@ def may_call(address: int, function: Callable[..., Any]) -> bool:
 def _load(symbol: str) -> bool:
     if symbol in _addresses:
         return True
-    compiled = fetch(symbol)
+    compiled = load_object(symbol)
     if compiled is None or not all(map(_load, compiled.calls)):
         return False
-    _add(symbol, compiled)
+    _add_object(symbol, compiled)
     return True
 
 
-def _add(symbol: str, compiled: Compiled) -> None:
+def _add_object(symbol: str, compiled: ObjectCode) -> None:
     if compiled.needs_numba:
         import_module("warband.kernel.compiler.frontend").contexts()
     engine = _engine()
-    for name, address in FOREIGN.items():
+    for name, address in FOREIGN_SYMBOLS.items():
         llvm.add_symbol(name, address)
     engine.add_object_file(llvm.ObjectFileRef.from_data(compiled.code))
     engine.finalize_object()

@@ -9,12 +9,12 @@ from warband.kernel.vector import Vec3
 
 Number = TypeVar("Number", int, float)
 
-_NO_FRACTION = 1.5 * 2.0**52  # a sum with this has no bits left for one
+_ROUNDING_BIAS = 1.5 * 2.0**52  # a sum with this has no bits left for one
 
 
 @jit
-def _nearest_whole(value: float) -> float:
-    return value + _NO_FRACTION - _NO_FRACTION
+def _round_to_nearest(value: float) -> float:
+    return value + _ROUNDING_BIAS - _ROUNDING_BIAS
 
 
 @jit
@@ -26,18 +26,18 @@ def clamp(value: Number, low: Number, high: Number) -> Number:
 @jit
 def wrap_angle(angle: f32) -> f32:
     """The same direction, from -pi to pi."""
-    return float(angle) - math.tau * _nearest_whole(float(angle) * (1 / math.tau))
+    return float(angle) - math.tau * _round_to_nearest(float(angle) * (1 / math.tau))
 
 
 @jit
 def heading(yaw: f32) -> Vec3:
     """The level unit vector that a yaw faces, within 2e-7."""
-    quarters = _nearest_whole(float(yaw) * (2 / math.pi))
+    quarters = _round_to_nearest(float(yaw) * (2 / math.pi))
     a = f32(float(yaw) - quarters * (math.pi / 2))  # within an eighth of a turn, where Taylor's series is quick
     a2 = a * a
     sin = a + a * a2 * (-1 / 6 + a2 * (1 / 120 + a2 * (-1 / 5040 + a2 * (1 / 362880))))
     cos = 1 + a2 * (-1 / 2 + a2 * (1 / 24 + a2 * (-1 / 720 + a2 * (1 / 40320))))
-    turn = f32(quarters - 4 * _nearest_whole(quarters * 0.25))  # from -2 to 2
+    turn = f32(quarters - 4 * _round_to_nearest(quarters * 0.25))  # from -2 to 2
     x, y = 1 - abs(turn), turn * (2 - abs(turn))  # the axis that it faces, found with no branch
     return Vec3(x * cos - y * sin, x * sin + y * cos, 0)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from warband.kernel.span import MEMORY, Span, start_of
+from warband.kernel.span import MEMORY, Span, array_address
 
 
 class Owner(list[Any]):
@@ -60,7 +60,7 @@ class StructOwner(Owner):
 
 def _extent_of(target: Any) -> range:
     if isinstance(target, np.ndarray):
-        start, size = start_of(target), target.nbytes
+        start, size = array_address(target), target.nbytes
     elif isinstance(target, Span):
         start, size = target._address, len(target) * target._item.size
     else:

@@ -50,7 +50,7 @@ def item_size(span: Span[Any]) -> int:
     return span._item.size
 
 
-def respan(like: Span[T], address: int, length: int) -> Span[T]:
+def span_at(like: Span[T], address: int, length: int) -> Span[T]:
     """A span of the same type over other memory."""
     return Span(like._item, address, length, like._owner)
 
@@ -65,12 +65,12 @@ def writable(items: Span[T]) -> Span[T]:
     return items
 
 
-def truncated(number: float) -> int:
+def truncate_i32(number: float) -> int:
     """`int(number)` in one instruction, for a float that fits an i32. Any other gives some i32."""
     return int(number) if abs(number) < 2**31 else -(2**31)
 
 
-def rare() -> None:
+def cold_path() -> None:
     """First in a branch that is seldom taken, to keep it out of the way of the usual one."""
 
 
@@ -88,7 +88,7 @@ def store_word(address: int, value: int) -> None:
     MEMORY[address : address + 8] = value.to_bytes(8, sys.byteorder, signed=True)
 
 
-def add_to_word(address: int, amount: int) -> int:
+def fetch_add_word(address: int, amount: int) -> int:
     """Atomic. Returns the value before."""
     before = load_word(address)
     store_word(address, before + amount)
@@ -110,38 +110,38 @@ def require_instances(values: tuple[Any, ...]) -> None:
             raise TypeError(f"{value.__name__} is a class. Pass an instance of it: {value.__name__}().")
 
 
-def present(value: T | None) -> T:
+def unwrap(value: T | None) -> T:
     """The same value, with `| None` taken off its type."""
     if value is None:
         raise TypeError("this is None")
     return value
 
 
-def initialise(items: Span[T], value: T) -> None:
+def initialise_first(items: Span[T], value: T) -> None:
     """`items[0] = value`, for memory that nothing refers to yet."""
     items[0] = value
 
 
-def replacing(items: Span[Any]) -> None:
+def notify_replacing(items: Span[Any]) -> None:
     """Call it before these structs are overwritten as bytes. References to them then keep the old values."""
 
 
-def moved(old: Span[T], new: Span[T]) -> None:
+def notify_moved(old: Span[T], new: Span[T]) -> None:
     """Call it when items have been moved. References to them then follow."""
 
 
-def tagged_size(values: tuple[Any, ...]) -> int:
-    """How many 8-byte words `store_tagged` writes."""
-    return len(_tagged(values)) // 8
+def component_payload_words(values: tuple[Any, ...]) -> int:
+    """How many 8-byte words `store_component_payload` writes."""
+    return len(_component_payload(values)) // 8
 
 
-def store_tagged(address: int, values: tuple[Any, ...]) -> None:
+def store_component_payload(address: int, values: tuple[Any, ...]) -> None:
     """For each struct or struct class: its layout's code, a count of words, and that many words of value."""
-    data = _tagged(values)
+    data = _component_payload(values)
     MEMORY[address : address + len(data)] = data
 
 
-def _tagged(values: tuple[Any, ...]) -> bytes:
+def _component_payload(values: tuple[Any, ...]) -> bytes:
     data, layouts = b"", [struct_layout_of(each) if isinstance(each, type) else _layout(each) for each in values]
     for value, layout in zip(values, layouts, strict=True):
         if role_of(layout.cls) != "component" or layouts.count(layout) > 1:
@@ -157,20 +157,22 @@ def _layout(value: Any) -> StructLayout:
     return struct_layout_of(getattr(value, "__orig_class__", type(value)))
 
 
-PLAIN_FUNCTIONS: dict[int, Callable[..., int]] = {}  # by made-up address: what `call_address` reaches when debugging
+INTERPRETED_FUNCTIONS: dict[
+    int, Callable[..., int]
+] = {}  # by made-up address: what `call_address` reaches when debugging
 
 
 def call_address(address: int, *words: int) -> int:
     """Call a C function that takes and returns 64-bit integers."""
-    return PLAIN_FUNCTIONS[address](*words)
+    return INTERPRETED_FUNCTIONS[address](*words)
 
 
-FOREIGN: dict[str, int] = {}  # symbol to address
+FOREIGN_SYMBOLS: dict[str, int] = {}  # symbol to address
 
 
-def foreign(name: str, c_function: Any) -> Callable[..., int]:
+def foreign_function(name: str, c_function: Any) -> Callable[..., int]:
     """Make a C function of 64-bit integers callable from both sides. It must not need the GIL."""
-    address = FOREIGN[f"warband_{name}"] = ctypes.cast(c_function, ctypes.c_void_p).value or 0
+    address = FOREIGN_SYMBOLS[f"warband_{name}"] = ctypes.cast(c_function, ctypes.c_void_p).value or 0
 
     def call(*words: int) -> int:
         return int(ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * len(words))(address)(*words))

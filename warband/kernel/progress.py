@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-Report = Callable[[str, int, int], None]
+ProgressCallback = Callable[[str, int, int], None]
 
-_listener: ContextVar[Report | None] = ContextVar("compile_progress", default=None)
+_listener: ContextVar[ProgressCallback | None] = ContextVar("compile_progress", default=None)
 
 
 @contextmanager
-def compile_progress(report: Report) -> Iterator[None]:
+def compile_progress(report: ProgressCallback) -> Iterator[None]:
     """Have `report(name, done, total)` called around each function that is compiled, in place of the progress bar."""
     token = _listener.set(report)
     try:
@@ -21,7 +21,7 @@ def compile_progress(report: Report) -> Iterator[None]:
 
 
 @contextmanager
-def reporter() -> Iterator[Report]:
+def progress_reporter() -> Iterator[ProgressCallback]:
     """The listener if there is one; otherwise a bar, on a terminal only."""
     if listener := _listener.get():
         yield listener

@@ -3,22 +3,22 @@
 from warband.kernel.helpers import jit
 from warband.kernel.scalars import f32, i64, u64
 
-_WORD = 2**64 - 1  # masking with it is free when compiled, and makes Python's integers wrap alike
-_GOLDEN = 0x9E3779B97F4A7C15
+_MASK_64 = 2**64 - 1  # masking with it is free when compiled, and makes Python's integers wrap alike
+_GOLDEN_GAMMA = 0x9E3779B97F4A7C15
 
 
 @jit
-def _scramble(word: u64) -> u64:
+def _mix64(word: u64) -> u64:
     """SplitMix64's output function (Steele, Lea and Flood, 2014)."""
-    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9 & _WORD
-    word = (word ^ word >> 27) * 0x94D049BB133111EB & _WORD
+    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9 & _MASK_64
+    word = (word ^ word >> 27) * 0x94D049BB133111EB & _MASK_64
     return word ^ word >> 31
 
 
 @jit
 def random(seed: int, entity: int, tick: int, stream: int = 0) -> f32:
     """Uniform from 0 up to, but never, 1. Give each use within a tick its own `stream`."""
-    word = _scramble(u64(seed) * _GOLDEN + u64(stream) + 1 & _WORD)
-    word = _scramble(word + u64(entity) * _GOLDEN & _WORD)
-    word = _scramble(word + u64(tick) * _GOLDEN & _WORD)
+    word = _mix64(u64(seed) * _GOLDEN_GAMMA + u64(stream) + 1 & _MASK_64)
+    word = _mix64(word + u64(entity) * _GOLDEN_GAMMA & _MASK_64)
+    word = _mix64(word + u64(tick) * _GOLDEN_GAMMA & _MASK_64)
     return f32(i64(word >> 40)) * 2.0**-24

@@ -16,7 +16,7 @@ _ALIAS: Any = getattr(typing, "TypeAliasType", ())  # what a `type` statement ma
 _UNBOUND = object()
 
 
-class Scope(dict[str, Any]):
+class AnnotationScope(dict[str, Any]):
     """The names in the annotations of one function or class. Make it in the decorator."""
 
     def __init__(self, annotated: Any) -> None:
@@ -40,11 +40,11 @@ class Scope(dict[str, Any]):
         return later | self
 
 
-def evaluate(annotated: Any, scope: Scope | None) -> dict[str, Any]:
+def evaluate_annotations(annotated: Any, scope: AnnotationScope | None) -> dict[str, Any]:
     """The annotations of a function, or those that a class has itself, with no text or alias left in them."""
     names = scope.names() if scope is not None else {}
     annotations = {name: expand_aliases(each) for name, each in _unevaluated(annotated, names).items()}
-    if not any(text for each in annotations.values() for text in _quoted(each)):
+    if not any(text for each in annotations.values() for text in _forward_references(each)):
         return {name: type(None) if each is None else each for name, each in annotations.items()}
     names |= {each.__name__: each for each in getattr(annotated, "__type_params__", ())}
     if isinstance(annotated, type):
@@ -110,18 +110,18 @@ def _quoted_names(annotated: Any) -> set[str]:
         parameters = getattr(annotated, "__code__", annotate.__code__).co_varnames
         texts = [each for each in annotate.__code__.co_consts if isinstance(each, str) and each not in parameters]
     else:
-        texts = [text for each in inspect.get_annotations(annotated).values() for text in _quoted(each)]
+        texts = [text for each in inspect.get_annotations(annotated).values() for text in _forward_references(each)]
     return set(re.findall(r"\w+", " ".join(texts)))
 
 
-def _quoted(annotation: Any) -> Iterator[str]:
+def _forward_references(annotation: Any) -> Iterator[str]:
     if isinstance(annotation, str):
         yield annotation
     elif isinstance(annotation, ForwardRef):
         yield annotation.__forward_arg__
     elif type(annotation) is not type and (origin := get_origin(annotation)) is not Literal:
         for argument in get_args(annotation)[: 1 if origin is Annotated else None]:
-            yield from _quoted(argument)
+            yield from _forward_references(argument)
 
 
 def _module_names(annotated: Any) -> dict[str, Any]:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 MEMORY = memoryview((ctypes.c_char * sys.maxsize).from_address(0)).cast("B")
 
 
-def start_of(array: NDArray[Any]) -> int:
+def array_address(array: NDArray[Any]) -> int:
     try:
         return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # three times as quick
     except (TypeError, ValueError):  # it is read-only, strided or empty

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from warband.errors import UsageError, did_you_mean
-from warband.kernel.layout import BAD_VALUE, Layout, ScalarLayout, SpanLayout
+from warband.kernel.layout import PACKING_ERRORS, Layout, ScalarLayout, SpanLayout
 from warband.kernel.owner import StructOwner
-from warband.kernel.span import MEMORY, start_of
+from warband.kernel.span import MEMORY, array_address
 
 
 class PointerLayout(Layout):
     def __init__(self, target: "StructLayout", mutable: bool) -> None:
         super().__init__(f"Pointer[{'Mut ' if mutable else ''}{target.name}]", np.dtype("i8"), 8, "q")
-        self.target, self.mutable, self.remedy = target, mutable, target.remedy
+        self.target, self.mutable, self.expected = target, mutable, target.expected
 
     def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
         if not isinstance(value, self.target.cls):
@@ -71,7 +71,7 @@ class Accessor:
 
 class StructLayout(Layout):
     def __init__(self, cls: type, name: str, parts: list[tuple[str, Layout, Any]], bindings: dict[Any, Any]) -> None:
-        self.cls, self.bindings, self.remedy = cls, bindings, f"a {cls.__name__}"
+        self.cls, self.bindings, self.expected = cls, bindings, f"a {cls.__name__}"
         self.fields: list[Field] = []
         format, end = "", 0
         for field_name, layout, default in parts:
@@ -104,7 +104,7 @@ class StructLayout(Layout):
         return type(self.cls.__name__, (Accessor, self.cls), {**members, "_layout": self})
 
     @cached_property
-    def numbers_of(self) -> Callable[[Any], Any] | None:
+    def scalar_getter(self) -> Callable[[Any], Any] | None:
         """Gets all the numbers of an instance in one call, where its fields need no conversion or check."""
         paths = []
         for name, layout, _, _ in self.fields:
@@ -117,10 +117,10 @@ class StructLayout(Layout):
         return attrgetter(*paths) if len(paths) > 1 else None
 
     def pack(self, value: Any, owner: Any = None, where: str = "") -> bytes:
-        if type(value) is self.cls and self.numbers_of:
+        if type(value) is self.cls and self.scalar_getter:
             try:
-                return self.packer.pack(*self.numbers_of(value))
-            except BAD_VALUE:
+                return self.packer.pack(*self.scalar_getter(value))
+            except PACKING_ERRORS:
                 pass  # the long way takes tuples for vectors, and says what is wrong
         return super().pack(value, owner, where)
 
@@ -144,10 +144,10 @@ class StructLayout(Layout):
     def allocate(self, value: Any) -> Any:
         """An accessor of a copy of `value` in memory of its own, which lives as long as any accessor of it."""
         memory = np.zeros(self.size + 128, np.uint8)  # cache lines of its own, so that threads never share one
-        address = (start_of(memory) + 63) // 64 * 64
+        address = (array_address(memory) + 63) // 64 * 64
         owner = StructOwner(address, self.size, self.reference_offsets, [memory])
         self.write(address, value, owner)
-        owner.pin(*(leaf.guard(address + at, memory) for at, leaf in self.owning_leaves))
+        owner.pin(*(leaf.finalizer(address + at, memory) for at, leaf in self.buffer_leaves))
         return self.read(address, owner)
 
     @cached_property
@@ -156,17 +156,17 @@ class StructLayout(Layout):
         return [offset for offset, leaf in self.leaves() if isinstance(leaf, SpanLayout | PointerLayout)]
 
     @cached_property
-    def owning_leaves(self) -> list[tuple[int, Any]]:
+    def buffer_leaves(self) -> list[tuple[int, Any]]:
         """The `Buffer`s inside, which own memory elsewhere."""
-        return [(offset, leaf) for offset, leaf in self.leaves() if hasattr(leaf, "guard")]
+        return [(offset, leaf) for offset, leaf in self.leaves() if hasattr(leaf, "finalizer")]
 
-    def refusal(self, value: Any, where: str) -> UsageError:
+    def value_error(self, value: Any, where: str) -> UsageError:
         for field in self.fields if isinstance(value, self.cls) else ():
             try:
                 field.layout.pack(getattr(value, field.name), None, f"{where}.{field.name}")
             except UsageError as error:
                 return error
-        return super().refusal(value, where)
+        return super().value_error(value, where)
 
     def leaves(self, offset: int = 0) -> list[tuple[int, Layout]]:
         return [leaf for field in self.fields for leaf in field.layout.leaves(offset + field.offset)]
@@ -177,7 +177,7 @@ class VectorLayout(StructLayout):
 
     def __init__(self, cls: type, name: str, parts: list[tuple[str, Layout, Any]], bindings: dict[Any, Any]) -> None:
         super().__init__(cls, name, parts, bindings)
-        self.remedy = f"a {name} or three numbers"
+        self.expected = f"a {name} or three numbers"
 
     def _dtype(self, size: int) -> np.dtype[Any]:
         return np.dtype((self.fields[0].layout.dtype, (3,)))

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 from warband.errors import DefinitionError, UsageError
-from warband.kernel.annotations import access_of, defining_scope, hints_of, is_open, struct_layout_of
+from warband.kernel.annotations import access_of, defining_scope, hints_of, is_unbound, struct_layout_of
 from warband.kernel.layout import ArrayLayout
 from warband.kernel.scalars import EMPTY
-from warband.kernel.scopes import Scope
+from warband.kernel.scopes import AnnotationScope
 from warband.kernel.struct_layout import StructLayout, VectorLayout
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 class StructInfo(NamedTuple):
     layout_class: type[StructLayout]
-    scope: Scope
+    scope: AnnotationScope
     role: str  # what the ECS takes it for: "component", "event", ...
 
 
@@ -86,10 +86,10 @@ def _complete_defaults(cls: type, info: StructInfo) -> None:
 
 def _is_container(annotation: Any) -> bool:
     try:
-        layout = None if is_open(annotation, {}) else access_of(annotation).layout
+        layout = None if is_unbound(annotation, {}) else access_of(annotation).layout
     except DefinitionError:
         return False  # reported with the field's name when the struct is laid out
-    return isinstance(layout, ArrayLayout) or hasattr(layout, "guard")
+    return isinstance(layout, ArrayLayout) or hasattr(layout, "finalizer")
 
 
 def _check_defaults(layout: StructLayout) -> None:

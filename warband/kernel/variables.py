@@ -27,8 +27,8 @@ def annotated_variables(function: types.FunctionType) -> dict[tuple[str, str], L
     body = "".join(lines[min(numbers, default=1) - 2 : max(numbers, default=0)])
     if not set(_MAY_BE_ANNOTATED.findall(body)) - {"else", "try", "except", "finally"}:  # parsing would slow each start
         return {}
-    definition = _definitions("".join(lines)).get((code.co_name, code.co_firstlineno))
-    found = {key: _number_layout(node, function) for key, node in _annotations(definition)} if definition else {}
+    definition = _parse_functions("".join(lines)).get((code.co_name, code.co_firstlineno))
+    found = {key: _number_layout(node, function) for key, node in _find_annotations(definition)} if definition else {}
     return {key: layout for key, layout in found.items() if layout}
 
 
@@ -39,7 +39,7 @@ def _command_lines(filename: str) -> list[str]:
 
 
 @lru_cache(8)
-def _definitions(source: str) -> dict[tuple[str, int], ast.FunctionDef]:
+def _parse_functions(source: str) -> dict[tuple[str, int], ast.FunctionDef]:
     """By name and first line."""
     try:
         functions = [each for each in ast.walk(ast.parse(source)) if isinstance(each, ast.FunctionDef)]
@@ -48,16 +48,16 @@ def _definitions(source: str) -> dict[tuple[str, int], ast.FunctionDef]:
     return {(each.name, min([each.lineno, *(mark.lineno for mark in each.decorator_list)])): each for each in functions}
 
 
-def _annotations(node: Any, function: str = "") -> Iterator[tuple[tuple[str, str], ast.expr]]:
+def _find_annotations(node: Any, function: str = "") -> Iterator[tuple[tuple[str, str], ast.expr]]:
     if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
         yield (function, node.target.id), node.annotation
     for child in ast.iter_child_nodes(node):
-        yield from _annotations(child, node.name if isinstance(node, ast.FunctionDef) else function)
+        yield from _find_annotations(child, node.name if isinstance(node, ast.FunctionDef) else function)
 
 
 def _number_layout(node: ast.expr, function: types.FunctionType) -> Layout | None:
     """None for a plain `int` or `bool`, which changes nothing, and for whatever is no number."""
-    annotation = _named_by(node, function)
+    annotation = _resolve_annotation(node, function)
     try:
         layout = None if annotation in (None, int, bool) else layout_of(annotation)
     except (DefinitionError, TypeError):
@@ -65,20 +65,20 @@ def _number_layout(node: ast.expr, function: types.FunctionType) -> Layout | Non
     return layout if type(layout) is ScalarLayout else None
 
 
-def _named_by(node: ast.expr, function: types.FunctionType) -> Any:
+def _resolve_annotation(node: ast.expr, function: types.FunctionType) -> Any:
     match node:
         case ast.BinOp(left, ast.BitOr(), ast.Constant(None)):
-            return _named_by(left, function)
+            return _resolve_annotation(left, function)
         case ast.Attribute(owner, name):
-            return getattr(_named_by(owner, function), name, None)
+            return getattr(_resolve_annotation(owner, function), name, None)
         case ast.Name(name) | ast.Constant(str(name)):
             # A name that only an annotation uses is not captured from an enclosing function.
-            scopes = (_captured(function), function.__globals__, vars(builtins), vars(scalars))
+            scopes = (_closure_values(function), function.__globals__, vars(builtins), vars(scalars))
             return next((scope[name] for scope in scopes if name in scope), None)
     return None
 
 
-def _captured(function: types.FunctionType) -> dict[str, Any]:
+def _closure_values(function: types.FunctionType) -> dict[str, Any]:
     values = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # it is not set yet

@@ -22,7 +22,7 @@ def _vector(cls: type[T]) -> type[T]:
     return define_struct(cls, "struct", VectorLayout)
 
 
-class _Triple:
+class _VectorBase:
     """What plain Python needs of a vector. The compiler has its own arithmetic."""
 
     def __iter__(self) -> Iterator[float]:
@@ -41,30 +41,30 @@ class _Triple:
         return f"{type(self).__name__}({', '.join(f'{each:.9g}' for each in self)})"
 
 
-class _Offset(_Triple):
+class _VectorArithmetic(_VectorBase):
     __array_ufunc__ = None  # so that a NumPy number times a vector is a vector
 
-    def _combined(self, function: Any, other: Any) -> Self:
-        if not isinstance(other, _Triple | Real | np.bool_):
+    def _elementwise(self, function: Any, other: Any) -> Self:
+        if not isinstance(other, _VectorBase | Real | np.bool_):
             raise TypeError(f"A {type(self).__name__} works with a vector or a number, not with {other!r:.60}.")
         cls = type(other) if isinstance(other, Point | Vec3d) else type(self)
-        result: Any = cls(*map(function, self, other if isinstance(other, _Triple) else (other, other, other)))
+        result: Any = cls(*map(function, self, other if isinstance(other, _VectorBase) else (other, other, other)))
         return cast(Self, result)
 
-    def __add__(self, other: "_Offset | float") -> Self:
-        return self._combined(operator.add, other)
+    def __add__(self, other: "_VectorArithmetic | float") -> Self:
+        return self._elementwise(operator.add, other)
 
-    def __sub__(self, other: "_Offset | float") -> Self:
-        return self._combined(operator.sub, other)
+    def __sub__(self, other: "_VectorArithmetic | float") -> Self:
+        return self._elementwise(operator.sub, other)
 
-    def __mul__(self, other: "_Offset | float") -> Self:
-        return self._combined(operator.mul, other)
+    def __mul__(self, other: "_VectorArithmetic | float") -> Self:
+        return self._elementwise(operator.mul, other)
 
-    def __truediv__(self, other: "_Offset | float") -> Self:
-        return self._combined(operator.truediv, other)
+    def __truediv__(self, other: "_VectorArithmetic | float") -> Self:
+        return self._elementwise(operator.truediv, other)
 
     def __pow__(self, exponent: float) -> Self:
-        return self._combined(operator.pow, exponent)
+        return self._elementwise(operator.pow, exponent)
 
     def __neg__(self) -> Self:
         return self * -1
@@ -74,7 +74,7 @@ class _Offset(_Triple):
 
     def __abs__(self) -> Self:
         """Of each axis; `length` is the norm."""
-        return self._combined(lambda axis, _: abs(axis), 0)
+        return self._elementwise(lambda axis, _: abs(axis), 0)
 
     def __radd__(self, other: float) -> Self:
         return self + other
@@ -86,16 +86,16 @@ class _Offset(_Triple):
         return self * other
 
     def __rtruediv__(self, other: float) -> Self:
-        return self._combined(lambda mine, theirs: theirs / mine, other)
+        return self._elementwise(lambda mine, theirs: theirs / mine, other)
 
 
 @_vector
-class Vec3(_Offset):
+class Vec3(_VectorArithmetic):
     x: f32 = 0.0
     y: f32 = 0.0
     z: f32 = 0.0
 
-    __repr__ = _Triple.__repr__
+    __repr__ = _VectorBase.__repr__
 
     @jit
     def dot(self, other: "Vec3") -> f32:
@@ -151,14 +151,14 @@ class Vec3(_Offset):
 
 
 @_vector
-class Vec3d(_Offset):
+class Vec3d(_VectorArithmetic):
     """An offset in 64 bits, for geometry on triangles that may be kilometres long."""
 
     x: f64 = 0.0
     y: f64 = 0.0
     z: f64 = 0.0
 
-    __repr__ = _Triple.__repr__
+    __repr__ = _VectorBase.__repr__
 
     @jit
     def dot(self, other: "Vec3d") -> f64:
@@ -184,12 +184,12 @@ class Vec3d(_Offset):
 
 
 @_vector
-class Point(_Triple):
+class Point(_VectorBase):
     x: f64 = 0.0
     y: f64 = 0.0
     z: f64 = 0.0
 
-    __repr__ = _Triple.__repr__
+    __repr__ = _VectorBase.__repr__
 
     def __add__(self, offset: Vec3 | Vec3d) -> "Point":
         return Point(self.x + offset.x, self.y + offset.y, self.z + offset.z)

@@ -8,7 +8,7 @@ from warband.errors import UsageError
 _URL = re.compile(r"warband://(\[[0-9a-f:.]+\]|[\w.-]{1,253}):(\d{1,5})/([0-9a-f]{32})/([0-9a-f]{64})/?", re.I | re.A)
 
 
-class Address(NamedTuple):
+class JoinUrl(NamedTuple):
     """The parts of a join URL."""
 
     host: str
@@ -17,7 +17,7 @@ class Address(NamedTuple):
     fingerprint: bytes  # the SHA-256 of the server's certificate
 
     @classmethod
-    def parse(cls, url: str) -> "Address":
+    def parse(cls, url: str) -> "JoinUrl":
         found = _URL.fullmatch(url.strip()) if isinstance(url, str) else None
         if not found or not 0 < int(found[2]) < 2**16:  # the message leaves the URL out, as it may hold the secret
             raise UsageError(

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.adapters.poses import Poses, all_poses, blended, poses_of
-from warband.adapters.stepping import check_frame
+from warband.adapters.poses import Poses, all_poses, interpolate_poses, poses_of
+from warband.adapters.stepping import check_frame_seconds
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.content import Names
@@ -18,12 +18,12 @@ from warband.ecs import System, World
 from warband.ecs.entities import as_ids
 from warband.errors import EntityError, KernelError, NetworkError, UsageError
 from warband.net import handshake, transport
-from warband.net.address import Address
-from warband.net.estate import StateUpdate, owned_by
+from warband.net.address import JoinUrl
+from warband.net.estate import StateUpdate, find_owned_entities
 from warband.net.fragments import Reassembler
-from warband.net.inputs import PER_DATAGRAM, SPARE, Input, encode_inputs
+from warband.net.inputs import INPUTS_PER_DATAGRAM, TARGET_SPARE, Input, encode_inputs
 from warband.net.interpolation import InterpolationBuffer
-from warband.net.link import LEFT, Link
+from warband.net.link import CLIENT_LEFT, Link
 from warband.net.news import EventReceiver, decode_events
 from warband.net.prediction import Prediction
 from warband.net.replica import Replica, give_up_authority
@@ -31,20 +31,20 @@ from warband.net.statistics import Statistics, TrafficMeter
 from warband.net.terms import Schema
 from warband.net.view_updates import ViewReceiver, ViewUpdate
 from warband.net.views import View
-from warband.net.wire import Kind, MalformedError, as_rows
+from warband.net.wire import MalformedError, MessageKind, as_byte_rows
 from warband.simulation.characters import Character
-from warband.simulation.events import readable
+from warband.simulation.events import read_events
 from warband.simulation.feature import Feature
 from warband.simulation.saves.setup import unpack_setup
 from warband.simulation.simulation import Simulation
 
-_VIEWS_BEHIND = 2  # the others are shown this many views late, so that one may be lost
+_INTERPOLATION_DELAY_VIEWS = 2  # the others are shown this many views late, so that one may be lost
 _MAX_VIEW_GAP = 0.2  # seconds. On a path that carries fewer views, they are shown later, up to a point
-_SHOWN_TICK_STEPS = 32  # in a tick, for the interpolation time in an input. Its low bits would not compress
+_INTERPOLATION_TICK_STEPS = 32  # in a tick, for the interpolation time in an input. Its low bits would not compress
 _MAX_CATCH_UP = 0.25  # seconds of ticks in one frame
-_PACING = 0.02  # the share by which `advance` runs fast or slow, to keep a few inputs spare on the server
-_SMOOTHING = 0.1  # seconds in which most of a correction is smoothed away
-_MAX_SMOOTHED = 2.0  # metres
+_TIME_DILATION = 0.02  # the share by which `advance` runs fast or slow, to keep a few inputs spare on the server
+_SMOOTHING_SECONDS = 0.1  # seconds in which most of a correction is smoothed away
+_MAX_SMOOTHED_DISTANCE = 2.0  # metres
 
 
 def connect(
@@ -61,10 +61,10 @@ def connect(
     are to be predicted. The `ticket` of an earlier client takes up its character. `timeout` is the seconds for which
     the server may be silent.
     """
-    address = Address.parse(url)
+    address = JoinUrl.parse(url)
     if not (isinstance(timeout, int | float | np.number) and timeout > 0):
         raise UsageError(f"`timeout` is {timeout!r:.60}. Give a number of seconds above 0.")
-    hello = handshake.Hello(address.token, handshake.ticket_from(ticket))
+    hello = handshake.Hello(address.token, handshake.parse_ticket(ticket))
     return Client(transport.dial(address, timeout), hello, features, systems, timeout, lambda: time.sleep(0.002))
 
 
@@ -82,8 +82,8 @@ class Client:
     ) -> None:
         self._link = link
         self._reassembler = Reassembler()
-        self._update: StateUpdate | None = None  # the newest
-        self._shown_tick = -math.inf  # the server's tick at which the others are shown
+        self._latest_update: StateUpdate | None = None  # the newest
+        self._interpolation_tick = -math.inf  # the server's tick at which the others are shown
         self._round_trip = 0.0
         self._accumulator = 0.0  # the fraction of a tick that has accumulated
         self._visual_offset = np.zeros(3)  # of the drawn body from the predicted one, after a correction
@@ -93,10 +93,10 @@ class Client:
             welcome = handshake.Welcome.decode(self._await_messages(timeout, wait)[0])
             self._ticket = welcome.ticket
             self._build(unpack_setup(welcome.setup, features), systems or {})
-            link.send(handshake.ready(self._schema.digest()), reliable=True)
-            while not (self._update and self._interpolation.views):
+            link.send(handshake.encode_ready(self._schema.digest()), reliable=True)
+            while not (self._latest_update and self._interpolation.views):
                 self._handle_messages(self._await_messages(timeout, wait))
-            self._replica.move_proxies(self._show_others())
+            self._replica.move_proxies(self._advance_interpolation())
         except BaseException:
             link.close("The client could not join.")
             raise
@@ -155,9 +155,9 @@ class Client:
 
     def advance(self, seconds: float) -> int:
         """Run the ticks that a frame of this length makes due, and say how many. It keeps pace with the server."""
-        check_frame(seconds)
-        spare = self._update.header.spare if self._update else SPARE
-        pace = 1 + _PACING * ((spare < 1) - (spare > SPARE))
+        check_frame_seconds(seconds)
+        spare = self._latest_update.header.spare if self._latest_update else TARGET_SPARE
+        pace = 1 + _TIME_DILATION * ((spare < 1) - (spare > TARGET_SPARE))
         ticks, self._accumulator = divmod(
             self._accumulator % 1 + min(seconds, _MAX_CATCH_UP) * self._schema.tick_rate * pace, 1
         )
@@ -169,21 +169,21 @@ class Client:
     def events(self, name: str) -> np.recarray[Any, Any]:
         """The events of this name from the last `step` or `advance`. Each is given once."""
         type_index = self._event_names.row(name)
-        return readable(self._schema.events[type_index].report, self._sim._context, self._events.records(type_index))
+        return read_events(self._schema.events[type_index].report, self._sim._context, self._events.records(type_index))
 
     def poses(self, ids: ArrayLike | None = None) -> Poses:
         """Positions and yaws for drawing, of these entities or of all. They are smooth, through corrections too."""
         now = all_poses(self.world) if ids is None else poses_of(self.world, as_ids(ids))
         self._previous_poses = self._previous_poses or all_poses(self.world)
-        drawn = blended(self._previous_poses, now, self._accumulator, np.empty(0, np.int64))
-        jumped = np.linalg.norm(now.positions - drawn.positions, axis=1) > _MAX_SMOOTHED
-        is_own = np.isin(now.ids, owned_by(self.world, self._schema, self._prediction.character))
+        drawn = interpolate_poses(self._previous_poses, now, self._accumulator, np.empty(0, np.int64))
+        jumped = np.linalg.norm(now.positions - drawn.positions, axis=1) > _MAX_SMOOTHED_DISTANCE
+        is_own = np.isin(now.ids, find_owned_entities(self.world, self._schema, self._prediction.character))
         positions = np.where(jumped[:, None], now.positions, drawn.positions) + self._visual_offset * is_own[:, None]
         return Poses(now.ids, positions, drawn.yaws)
 
     def close(self, *, leave: bool = True) -> None:
         """Unless it is to `leave`, the character stays for a while, for a client that has its `ticket`."""
-        self._link.close(LEFT if leave else "The client means to come back.")
+        self._link.close(CLIENT_LEFT if leave else "The client means to come back.")
 
     def __enter__(self) -> Self:
         return self
@@ -205,7 +205,7 @@ class Client:
         self._interpolation = InterpolationBuffer(self._schema, 1.0)
         self._meter = TrafficMeter(self._link, self._schema.tick_rate)
         self._views = ViewReceiver(self._schema)
-        self._view_gap = float(self._schema.send_every)  # ticks between views, lately
+        self._view_gap = float(self._schema.send_interval)  # ticks between views, lately
         self._until_resend = 0  # ticks until all unacknowledged inputs are sent again
 
     def _await_messages(self, timeout: float, wait: Callable[[], object]) -> list[bytes]:
@@ -232,24 +232,28 @@ class Client:
         prediction = self._prediction
         world = self.world
         if not world.is_alive(prediction.character):
-            assert self._update
-            prediction.reconcile(self._update)  # the host has despawned it, which only the server can
+            assert self._latest_update
+            prediction.reconcile(self._latest_update)  # the host has despawned it, which only the server can
         for request in prediction.new_requests():
             self._link.send(
-                bytes([Kind.REQUEST, request.type_index]) + as_rows(request.record).tobytes(), reliable=True
+                bytes([MessageKind.REQUEST, request.type_index]) + as_byte_rows(request.record).tobytes(), reliable=True
             )
-        given = Input.of(world.get(prediction.character, Intent), self._schema, 0.0)
+        given = Input.from_intent(world.get(prediction.character, Intent), self._schema, 0.0)
         old_position = self._position()
         try:
             is_newer = self._handle_messages(self._receive())
-            self._smooth(old_position - self._position())
+            self._smooth_correction(old_position - self._position())
             if self._previous_poses:
                 self._previous_poses = all_poses(world)
-            others = self._show_others()
-            may_predict = len(prediction.history) < self._schema.max_ahead
+            others = self._advance_interpolation()
+            may_predict = len(prediction.history) < self._schema.max_inputs_ahead
             if may_predict:
                 prediction.predict(
-                    given._replace(seen=round(self._shown_tick * _SHOWN_TICK_STEPS) / _SHOWN_TICK_STEPS), others
+                    given._replace(
+                        interpolation_tick=round(self._interpolation_tick * _INTERPOLATION_TICK_STEPS)
+                        / _INTERPOLATION_TICK_STEPS
+                    ),
+                    others,
                 )
             else:
                 self._replica.move_proxies(others)
@@ -267,31 +271,31 @@ class Client:
 
     def _handle_messages(self, messages: list[bytes]) -> bool:
         """Returns whether there was a newer state update among them."""
-        before = self._update
+        before = self._latest_update
         updates = []
         for message in messages:
-            whole = self._reassembler.add(message) if message[:1] == bytes([Kind.FRAGMENT]) else message
-            if whole and whole[0] == Kind.VIEW:
+            whole = self._reassembler.add(message) if message[:1] == bytes([MessageKind.FRAGMENT]) else message
+            if whole and whole[0] == MessageKind.VIEW:
                 updates.append(ViewUpdate.decode(whole, self._schema))
             elif whole is not None:
                 self._handle_message(whole)
         for view in self._views.add(updates):
             self._add_view(view)
-        if self._update is None or self._update is before:
+        if self._latest_update is None or self._latest_update is before:
             return False
-        if self._update.header.received:
-            sample = (self._prediction.sequence - self._update.header.received + 1) / self._schema.tick_rate
+        if self._latest_update.header.last_received:
+            sample = (self._prediction.sequence - self._latest_update.header.last_received + 1) / self._schema.tick_rate
             self._round_trip += (sample - self._round_trip) * (0.1 if self._round_trip else 1)
-        self._prediction.reconcile(self._update)
+        self._prediction.reconcile(self._latest_update)
         return True
 
     def _handle_message(self, message: bytes) -> None:
         kind = message[0] if message else None
-        if kind == Kind.STATE:
+        if kind == MessageKind.STATE:
             update = StateUpdate.decode(message, self._schema, self._replica.known_types())
-            if self._update is None or update.header.tick > self._update.header.tick:
-                self._update = update
-        elif kind == Kind.EVENTS:
+            if self._latest_update is None or update.header.tick > self._latest_update.header.tick:
+                self._latest_update = update
+        elif kind == MessageKind.EVENTS:
             self._events.add_replicated(decode_events(message, self._schema), self._prediction.character)
         else:
             raise MalformedError("a server sends no such message")
@@ -299,45 +303,49 @@ class Client:
     def _add_view(self, view: View) -> None:
         schema = self._schema
         views = self._interpolation.views
-        gap = view.tick - views[-1].tick if views else schema.send_every
+        gap = view.tick - views[-1].tick if views else schema.send_interval
         self._interpolation.add(view)
         if gap:
             self._view_gap += (min(gap, _MAX_VIEW_GAP * schema.tick_rate) - self._view_gap) * 0.1
-            self._ease_shown_tick(view.tick - max(_VIEWS_BEHIND * schema.send_every, 1.5 * self._view_gap))
+            self._ease_interpolation_tick(
+                view.tick - max(_INTERPOLATION_DELAY_VIEWS * schema.send_interval, 1.5 * self._view_gap)
+            )
 
-    def _ease_shown_tick(self, wanted: float) -> None:
+    def _ease_interpolation_tick(self, wanted: float) -> None:
         """Ease the time at which the others are shown towards where it should be. It never runs backwards."""
-        error = wanted - 1 - self._shown_tick
-        self._shown_tick = (
-            wanted - 1 if error > self._schema.tick_rate / 4 else self._shown_tick + max(error * 0.1, -0.5)
+        error = wanted - 1 - self._interpolation_tick
+        self._interpolation_tick = (
+            wanted - 1 if error > self._schema.tick_rate / 4 else self._interpolation_tick + max(error * 0.1, -0.5)
         )
 
-    def _show_others(self) -> Poses:
+    def _advance_interpolation(self) -> Poses:
         """Advance the interpolation time by a tick, and give the other entities' poses at it."""
-        self._shown_tick = min(self._shown_tick + 1, self._interpolation.views[-1].tick)
-        view, poses = self._interpolation.at(self._shown_tick)
+        self._interpolation_tick = min(self._interpolation_tick + 1, self._interpolation.views[-1].tick)
+        view, poses = self._interpolation.sample(self._interpolation_tick)
         self._replica.apply_view(view)
         return poses
 
     def _position(self) -> NDArray[np.float64]:
         return np.array(tuple(self.world.get(self._prediction.character, Transform).position))
 
-    def _smooth(self, correction: NDArray[np.float64]) -> None:
+    def _smooth_correction(self, correction: NDArray[np.float64]) -> None:
         """Add a correction to the visual offset, and let that decay by a tick."""
-        self._visual_offset = (self._visual_offset + correction) * math.exp(-2 / (_SMOOTHING * self._schema.tick_rate))
-        if not np.linalg.norm(self._visual_offset) <= _MAX_SMOOTHED:
+        self._visual_offset = (self._visual_offset + correction) * math.exp(
+            -2 / (_SMOOTHING_SECONDS * self._schema.tick_rate)
+        )
+        if not np.linalg.norm(self._visual_offset) <= _MAX_SMOOTHED_DISTANCE:
             self._visual_offset = np.zeros(3)
 
     def _send_inputs(self) -> None:
         """Send all that the server is not known to have, so that a lost datagram costs one tick and no round trip."""
-        assert self._update
+        assert self._latest_update
         prediction = self._prediction
-        first = max(self._update.header.received, prediction.used) + 1
-        inputs = [tick.input for tick in islice(prediction.history, first - prediction.used - 1, None)]
-        starts = list(range(0, len(inputs), PER_DATAGRAM))
+        first = max(self._latest_update.header.last_received, prediction.last_applied) + 1
+        inputs = [tick.input for tick in islice(prediction.history, first - prediction.last_applied - 1, None)]
+        starts = list(range(0, len(inputs), INPUTS_PER_DATAGRAM))
         if self._until_resend <= 0:
-            self._until_resend = self._schema.send_every
+            self._until_resend = self._schema.send_interval
         elif len(starts) > 2:  # a long backlog is repeated whole only now and then, to keep to the server's limit
-            starts = [len(inputs) - PER_DATAGRAM]
+            starts = [len(inputs) - INPUTS_PER_DATAGRAM]
         for start in starts:
-            self._link.send(encode_inputs(first + start, inputs[start : start + PER_DATAGRAM]), reliable=False)
+            self._link.send(encode_inputs(first + start, inputs[start : start + INPUTS_PER_DATAGRAM]), reliable=False)

@@ -8,9 +8,9 @@ It rises while it is being used. Under steady random loss it settles near `_INCR
 import math
 from collections import deque
 
-PACKET = 1200  # bytes
-_INITIAL_WINDOW = 10 * PACKET  # RFC 9002, section 7.2
-_MIN_WINDOW = 2 * PACKET
+PACKET_SIZE = 1200  # bytes
+_INITIAL_WINDOW = 10 * PACKET_SIZE  # RFC 9002, section 7.2
+_MIN_WINDOW = 2 * PACKET_SIZE
 _MIN_RATE = 2000.0  # bytes a second
 _INCREASE = 5000.0  # bytes a second, in each round
 _CLEAN_INCREASE = 0.25  # of the rate, in its place, while next to nothing is lost
@@ -104,7 +104,7 @@ class CongestionControl:
             self._refilled_at = now
 
     def _adjust(self, now: float) -> None:
-        packet_time = min(PACKET / self._rate, _MAX_QUEUE)  # which a narrow path takes even when it is empty
+        packet_time = min(PACKET_SIZE / self._rate, _MAX_QUEUE)  # which a narrow path takes even when it is empty
         queue = min(self._rtts) - self._base_rtt - packet_time
         is_delayed = queue > _MAX_QUEUE / 2
         is_draining = self._rtts[-1] < self._rtts[0] - _MAX_QUEUE / 4

@@ -20,17 +20,17 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from warband.errors import NetworkError
-from warband.net.address import Address
+from warband.net.address import JoinUrl
 from warband.net.quic import CONGESTION_CONTROL, QuicLink
 from warband.net.sockets import Route, UdpSocket, dial_socket, is_wildcard, listening_sockets
 
-LONGEST_FROM_CLIENT = 4096  # bytes in a reliable message
+MAX_CLIENT_MESSAGE = 4096  # bytes in a reliable message
 MAX_SERVER_MESSAGE = 2**30
-_SILENCE = 20.0  # seconds after which a connection is lost
+_IDLE_TIMEOUT = 20.0  # seconds after which a connection is lost
 _HANDSHAKE_TIMEOUT = 10.0  # seconds that a client has for it
 _MIN_INITIAL_SIZE = 1200  # bytes
 _POLL_INTERVAL = 0.01  # seconds
-_BATCH = 256  # datagrams that are read before the host gets its turn
+_READ_BATCH = 256  # datagrams that are read before the host gets its turn
 _CLOSE_COPIES = 3  # copies of a connection's last packet, which nothing would send again
 
 
@@ -39,13 +39,13 @@ def _configuration(**settings: Any) -> QuicConfiguration:
         alpn_protocols=["warband"],
         congestion_control_algorithm=CONGESTION_CONTROL,
         max_datagram_frame_size=1500,
-        idle_timeout=_SILENCE,
+        idle_timeout=_IDLE_TIMEOUT,
         **settings,
     )
 
 
 @contextmanager
-def _opening(verb: str, host: str, port: int) -> Iterator[None]:
+def _reporting_socket_errors(verb: str, host: str, port: int) -> Iterator[None]:
     try:
         yield
     except (OSError, UnicodeError) as error:
@@ -83,7 +83,7 @@ class Endpoint:
             if data is not None:
                 link.bytes_in += len(data)
                 link.connection.receive_datagram(data, sender, now)
-            elif not link.is_over:
+            elif not link.is_terminated:
                 link.update(now)
                 for packet, route in link.connection.datagrams_to_send(now) * (_CLOSE_COPIES if link.closed else 1):
                     link.bytes_out += len(packet)
@@ -104,18 +104,18 @@ class Endpoint:
             self.poll()
 
     def _read(self, source: UdpSocket) -> None:
-        for _ in range(_BATCH):
+        for _ in range(_READ_BATCH):
             try:
                 data, sender = source.receive()
             except (ConnectionRefusedError, ConnectionResetError):  # the second is Windows' word for the first
-                self._refused()
+                self._on_connection_refused()
             except OSError:
                 return
             else:
                 if link := self._link_for(data):
                     self.serve(link, data, sender)
 
-    def _refused(self) -> None:
+    def _on_connection_refused(self) -> None:
         for link in [] if self._listens else self.links:
             link.terminate("Nothing is listening there. Check that the server runs.")
 
@@ -123,17 +123,17 @@ class Endpoint:
         return self.links[0] if self.links else None
 
     def _update_links(self) -> None:
-        self.links = [link for link in self.links if not link.is_over]
+        self.links = [link for link in self.links if not link.is_terminated]
 
 
 class Listener(Endpoint):
     """A server's endpoint. At `max_connections`, the oldest that is still in its handshake is dropped for a new one."""
 
     def __init__(self, host: str, port: int, max_connections: int) -> None:
-        with _opening("listen on", host, port):
+        with _reporting_socket_errors("listen on", host, port):
             super().__init__(listening_sockets(host, port), listens=True)
         key = ec.generate_private_key(ec.SECP256R1())
-        certificate = _self_signed(key)
+        certificate = _self_signed_certificate(key)
         self.fingerprint = hashlib.sha256(certificate.public_bytes(serialization.Encoding.DER)).digest()
         bound = self._sockets[0].address
         self.host: str = socket.gethostname() if is_wildcard(bound) else host
@@ -166,22 +166,22 @@ class Listener(Endpoint):
             if not self._handshaking:
                 return None
             oldest = self._handshaking.pop(0)
-            oldest.is_over = True
+            oldest.is_terminated = True
             self.links.remove(oldest)
         connection = QuicConnection(
             configuration=self._configuration, original_destination_connection_id=header.destination_cid
         )
-        link = self._by_id[header.destination_cid] = QuicLink(self, connection, LONGEST_FROM_CLIENT)
+        link = self._by_id[header.destination_cid] = QuicLink(self, connection, MAX_CLIENT_MESSAGE)
         self.links.append(link)
         self._handshaking.append(link)
         return link
 
     def _update_links(self) -> None:
         for link in self._handshaking:
-            link.is_over |= not link.is_established and time.monotonic() - link.opened_at > _HANDSHAKE_TIMEOUT
+            link.is_terminated |= not link.is_established and time.monotonic() - link.opened_at > _HANDSHAKE_TIMEOUT
         arrivals = [*self._arrivals, *(link for link in self._handshaking if link.is_established)]
-        self._arrivals = [link for link in arrivals if not link.is_over]
-        self._handshaking = [link for link in self._handshaking if not (link.is_established or link.is_over)]
+        self._arrivals = [link for link in arrivals if not link.is_terminated]
+        self._handshaking = [link for link in self._handshaking if not (link.is_established or link.is_terminated)]
         super()._update_links()
         self._by_id = {
             each: link
@@ -193,9 +193,9 @@ class Listener(Endpoint):
         }
 
 
-def dial(address: Address, timeout: float) -> QuicLink:
+def dial(address: JoinUrl, timeout: float) -> QuicLink:
     """A link to a server whose certificate has been checked, before anything secret is sent."""
-    with _opening("reach", address.host, address.port):
+    with _reporting_socket_errors("reach", address.host, address.port):
         udp = dial_socket(address.host, address.port)
     endpoint = Endpoint([udp], listens=False)
     connection = QuicConnection(configuration=_configuration(is_client=True, verify_mode=ssl.CERT_NONE))
@@ -215,7 +215,7 @@ def dial(address: Address, timeout: float) -> QuicLink:
     return link
 
 
-def _self_signed(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
+def _self_signed_certificate(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
     """A self-signed certificate. It is trusted for its fingerprint alone, so its name and dates are never read."""
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "warband")])
     now = datetime.datetime.now(datetime.UTC)

@@ -22,7 +22,16 @@ from warband.ecs.internals import Records, component_addresses, unread_events
 from warband.kernel.primitives import address_of
 from warband.net.shapes import RecordCodec, codec_of
 from warband.net.terms import ChainSpec, Schema
-from warband.net.wire import MAX_SLOTS, Kind, MalformedError, Unpacker, deflated, inflated, number, sized
+from warband.net.wire import (
+    MAX_SLOTS,
+    MalformedError,
+    MessageKind,
+    Unpacker,
+    deflate_message,
+    inflate_message,
+    pack_sized,
+    pack_uint,
+)
 
 _HEADER = struct.Struct("<IdIIHI")
 
@@ -84,10 +93,10 @@ class UpdateHeader(NamedTuple):
 
     tick: int
     seconds: float
-    used: int  # the sequence number of the latest input that is in the state
-    received: int  # and of the latest that has arrived with none missing before it
+    last_applied: int  # the sequence number of the latest input that is in the state
+    last_received: int  # and of the latest that has arrived with none missing before it
     spare: int  # `InputQueue.spare`
-    requests: int  # how many of the client's have been taken
+    handled_requests: int  # how many of the client's have been taken
 
 
 class KnownTypes(NamedTuple):
@@ -106,25 +115,25 @@ class StateUpdate(NamedTuple):
     events: list[PendingEvents]
 
     def encode(self) -> bytes:
-        parts = [_HEADER.pack(*self.header), *self.state.resources, number(len(self.state.entities), 1)]
+        parts = [_HEADER.pack(*self.header), *self.state.resources, pack_uint(len(self.state.entities), 1)]
         for each in self.state.entities:
-            parts += [number(each.entity, 8), *map(sized, each.chains), number(len(each.components), 2)]
-            parts += [number(codec.code, 4) + sized(data) for codec, data in each.components.items()]
-        parts.append(number(len(self.events), 2))
+            parts += [pack_uint(each.entity, 8), *map(pack_sized, each.chains), pack_uint(len(each.components), 2)]
+            parts += [pack_uint(codec.code, 4) + pack_sized(data) for codec, data in each.components.items()]
+        parts.append(pack_uint(len(self.events), 2))
         for pending in self.events:
-            parts += [number(pending.codec.code, 4), sized(pending.records), number(len(pending.unread), 2)]
-            parts += [number(reader, 4) + number(count, 4) for reader, count in pending.unread.items()]
-        return deflated(Kind.STATE, b"".join(parts))
+            parts += [pack_uint(pending.codec.code, 4), pack_sized(pending.records), pack_uint(len(pending.unread), 2)]
+            parts += [pack_uint(reader, 4) + pack_uint(count, 4) for reader, count in pending.unread.items()]
+        return deflate_message(MessageKind.STATE, b"".join(parts))
 
     @classmethod
     def decode(cls, message: bytes, schema: Schema, known: KnownTypes) -> "StateUpdate":
         """Components and events that this side does not know are left out."""
-        unpacker = inflated(message)
-        header = UpdateHeader(*unpacker.fields(_HEADER))
-        resources = [unpacker.take(codec.size) for codec in schema.resources]
-        entities = [_decode_entity(unpacker, schema, known.components) for _ in range(unpacker.number(1))]
-        events = [_decode_events(unpacker, known.events) for _ in range(unpacker.number(2))]
-        unpacker.finish()
+        unpacker = inflate_message(message)
+        header = UpdateHeader(*unpacker.read_struct(_HEADER))
+        resources = [unpacker.read_bytes(codec.size) for codec in schema.resources]
+        entities = [_decode_entity(unpacker, schema, known.components) for _ in range(unpacker.read_uint(1))]
+        events = [_decode_events(unpacker, known.events) for _ in range(unpacker.read_uint(2))]
+        unpacker.expect_end()
         state = PredictedState(entities, resources)
         check_ids(np.array(state.ids, np.uint64).astype(np.int64))
         if not entities or not {codec.cls for codec in entities[0].components} >= known.required:
@@ -142,12 +151,12 @@ def check_ids(ids: Ids) -> None:
 
 
 def _decode_entity(unpacker: Unpacker, schema: Schema, known: Mapping[int, RecordCodec]) -> EntityState:
-    entity = unpacker.number(8)
-    chains = [_whole_records(unpacker.sized(), each.row) for each in schema.chains]
+    entity = unpacker.read_uint(8)
+    chains = [_require_whole_records(unpacker.read_sized(), each.row) for each in schema.chains]
     components = {}
-    for _ in range(unpacker.number(2)):
-        codec = known.get(unpacker.number(4))
-        data = unpacker.sized()
+    for _ in range(unpacker.read_uint(2)):
+        codec = known.get(unpacker.read_uint(4))
+        data = unpacker.read_sized()
         if codec and len(data) != codec.size:
             raise MalformedError(f"a {codec.cls.__name__} has the wrong size")
         if codec:
@@ -156,21 +165,21 @@ def _decode_entity(unpacker: Unpacker, schema: Schema, known: Mapping[int, Recor
 
 
 def _decode_events(unpacker: Unpacker, known: Mapping[int, RecordCodec]) -> PendingEvents | None:
-    codec = known.get(unpacker.number(4))
-    records = unpacker.sized()
-    unread = {unpacker.number(4): unpacker.number(4) for _ in range(unpacker.number(2))}
+    codec = known.get(unpacker.read_uint(4))
+    records = unpacker.read_sized()
+    unread = {unpacker.read_uint(4): unpacker.read_uint(4) for _ in range(unpacker.read_uint(2))}
     if codec and max(unread.values(), default=0) * codec.size > len(records):
         raise MalformedError("a system has more events to see than there are")
-    return PendingEvents(codec, _whole_records(records, codec), unread) if codec else None
+    return PendingEvents(codec, _require_whole_records(records, codec), unread) if codec else None
 
 
-def _whole_records(data: bytes, codec: RecordCodec) -> bytes:
+def _require_whole_records(data: bytes, codec: RecordCodec) -> bytes:
     if len(data) % codec.size:
         raise MalformedError(f"a {codec.cls.__name__} is cut short")
     return data
 
 
-def owned_by(world: World, schema: Schema, character: int) -> list[int]:
+def find_owned_entities(world: World, schema: Schema, character: int) -> list[int]:
     """The character, and every entity that `Sharing.belongings` leads to from it."""
     owned = [character]
     for entity in owned:  # which grows
@@ -181,12 +190,12 @@ def owned_by(world: World, schema: Schema, character: int) -> list[int]:
     return owned
 
 
-def predicted_state_of(world: World, schema: Schema, character: int) -> PredictedState:
-    entities = [_entity_state(world, schema, entity) for entity in owned_by(world, schema, character)]
+def capture_predicted_state(world: World, schema: Schema, character: int) -> PredictedState:
+    entities = [_capture_entity(world, schema, entity) for entity in find_owned_entities(world, schema, character)]
     return PredictedState(entities, [each.read(address_of(world.resource(each.cls))) for each in schema.resources])
 
 
-def _entity_state(world: World, schema: Schema, entity: int) -> EntityState:
+def _capture_entity(world: World, schema: Schema, entity: int) -> EntityState:
     state = EntityState(entity, {}, [])
     for layout, address in component_addresses(world, entity).items():
         if layout.cls not in schema.hidden:
@@ -234,12 +243,12 @@ class EventsInFlight:
                 by_code = {reader_code(reader): start for reader, start in starts.items()}
                 self._groups.append((codec, records, codec.entities_in(records), by_code))
 
-    def naming(self, ids: list[int]) -> list[PendingEvents]:
+    def for_entities(self, ids: list[int]) -> list[PendingEvents]:
         """Those that name one of these entities."""
         pending = []
         owned = np.array(ids)
         for codec, records, entities, starts in self._groups:
             if len(rows := np.flatnonzero((entities[:, :, None] == owned).any(axis=(1, 2)))):
                 unread = {reader: int((rows >= start).sum()) for reader, start in starts.items()}
-                pending.append(PendingEvents(codec, codec.rows(records[rows].tobytes()).tobytes(), unread))
+                pending.append(PendingEvents(codec, codec.byte_rows(records[rows].tobytes()).tobytes(), unread))
         return pending

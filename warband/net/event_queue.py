@@ -8,18 +8,18 @@ from numpy.typing import NDArray
 
 from warband.ecs.reflection import ByteRows
 from warband.net.news import encode_events
-from warband.net.wire import fitted
+from warband.net.wire import encode_to_fit
 
 MAX_ESSENTIAL_WAIT = 30.0  # seconds, after which the connection ends
 MAX_NEARBY_WAIT = 10.0  # seconds, after which the event is dropped
-_STALE = 0.5  # seconds; the same, on a path that is overloaded
+_MAX_OVERLOADED_WAIT = 0.5  # seconds; the same, on a path that is overloaded
 _OVERLOADED_AFTER = 3.0  # seconds of sending without emptying the queue
 _MAX_PAUSE = 0.25  # seconds between two sends that count towards that
 
 
-class _Batch(NamedTuple):
+class _QueuedEvents(NamedTuple):
     queued_at: float
-    used: int  # the number of the latest input that the server had used
+    last_applied: int  # the number of the latest input that the server had used
     rows: ByteRows
 
 
@@ -34,20 +34,20 @@ class EventQueue:
     """
 
     def __init__(self) -> None:
-        self._essential: deque[_Batch] = deque()
-        self._nearby: deque[_Batch] = deque()
+        self._essential: deque[_QueuedEvents] = deque()
+        self._nearby: deque[_QueuedEvents] = deque()
         self._dropped = 0  # since the last message
         self._behind_for = 0.0  # seconds
         self._taken_at = 0.0  # the time of the last `take`
-        self._used = 0  # and its `used`
+        self._last_applied = 0  # and its `used`
 
     def add(self, essential: ByteRows, nearby: ByteRows, used: int, now: float) -> None:
         for queue, rows in (self._essential, essential), (self._nearby, nearby):
             if len(rows):
-                queue.append(_Batch(now, used, rows))
+                queue.append(_QueuedEvents(now, used, rows))
         self._drop_stale(now)
 
-    def fault(self, now: float) -> str | None:
+    def disconnect_reason(self, now: float) -> str | None:
         """The reason to end the connection, if there is one."""
         if self._essential and now - self._essential[0].queued_at > MAX_ESSENTIAL_WAIT:
             return f"The connection is too slow: events have waited for {MAX_ESSENTIAL_WAIT:g} s."
@@ -56,30 +56,32 @@ class EventQueue:
     def take(self, room: int, used: int, now: float) -> bytes | None:
         """A message of at most `room` bytes, or of one event."""
         self._drop_stale(now)
-        message = self._message(room, used) if self._essential or self._nearby or self._dropped else None
+        message = self._build_message(room, used) if self._essential or self._nearby or self._dropped else None
         if not self._nearby:
             self._behind_for = 0.0
-        elif used != self._used:  # inputs are coming, so this is no outage
+        elif used != self._last_applied:  # inputs are coming, so this is no outage
             self._behind_for += min(now - self._taken_at, _MAX_PAUSE)
         self._taken_at = now
-        self._used = used
+        self._last_applied = used
         return message
 
     def _drop_stale(self, now: float) -> None:
-        max_wait = _STALE if self._behind_for > _OVERLOADED_AFTER else MAX_NEARBY_WAIT
+        max_wait = _MAX_OVERLOADED_WAIT if self._behind_for > _OVERLOADED_AFTER else MAX_NEARBY_WAIT
         while self._nearby and now - self._nearby[0].queued_at > max_wait:
             self._dropped += len(self._nearby.popleft().rows)
 
-    def _message(self, room: int, used: int) -> bytes:
-        rows, inputs = self._first(room)  # an event takes a byte at the least
-        complete_to = self._essential[0].used if self._essential else used
+    def _build_message(self, room: int, used: int) -> bytes:
+        rows, inputs = self._peek_first(room)  # an event takes a byte at the least
+        complete_to = self._essential[0].last_applied if self._essential else used
         dropped = self._dropped
         self._dropped = 0
-        message, count = fitted(lambda n: encode_events(complete_to, dropped, rows[:n], inputs[:n]), len(rows), room)
+        message, count = encode_to_fit(
+            lambda n: encode_events(complete_to, dropped, rows[:n], inputs[:n]), len(rows), room
+        )
         self._remove_first(count)
         return message
 
-    def _first(self, limit: int) -> tuple[ByteRows, NDArray[np.uint32]]:
+    def _peek_first(self, limit: int) -> tuple[ByteRows, NDArray[np.uint32]]:
         """Their rows, and the input that each came after."""
         rows = []
         inputs = []
@@ -87,7 +89,7 @@ class EventQueue:
             if limit <= 0:
                 break
             rows.append(batch.rows[:limit])
-            inputs.append(np.full(len(rows[-1]), batch.used, np.uint32))
+            inputs.append(np.full(len(rows[-1]), batch.last_applied, np.uint32))
             limit -= len(batch.rows)
         if not rows:
             return np.empty((0, 1), np.uint8), np.empty(0, np.uint32)

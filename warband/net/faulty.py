@@ -8,7 +8,7 @@ from warband.ecs import System
 from warband.errors import UsageError
 from warband.net.client import Client
 from warband.net.congestion import CongestionControl
-from warband.net.handshake import Hello, ticket_from
+from warband.net.handshake import Hello, parse_ticket
 from warband.net.server import Server
 from warband.simulation.feature import Feature
 
@@ -57,7 +57,7 @@ class FaultyLink:
         ticket: str | None = None,
     ) -> Client:
         """As `warband.net.connect`. It steps the server until the client has joined."""
-        hello = Hello(self._server._token, ticket_from(ticket))
+        hello = Hello(self._server._token, parse_ticket(ticket))
         return Client(self._open(), hello, features, systems, _JOIN_TIMEOUT, self._server.step)
 
     def cut(self, client: Client) -> None:
@@ -89,7 +89,7 @@ class _FaultyEnd:
         self._outcomes: list[tuple[float, float, int, bool]] = []  # a heap: when it is known, when sent, size, is lost
 
     def clock(self) -> float:
-        return self._link._server._steps / self._link._server.sim.tick_rate
+        return self._link._server._step_count / self._link._server.sim.tick_rate
 
     def allowance(self) -> int:
         self._report_outcomes()
@@ -110,7 +110,7 @@ class _FaultyEnd:
         chance = self._link._random.random
         self._report_outcomes()
         self.bytes_out += len(message)
-        arrival = self._arrival()
+        arrival = self._draw_arrival_time()
         is_lost = chance() < link.loss
         self._congestion.on_sent(size := len(message) + _OVERHEAD, self.clock())
         heapq.heappush(self._outcomes, (arrival + link.round_trip / 2, self.clock(), size, is_lost))
@@ -123,7 +123,7 @@ class _FaultyEnd:
         elif not is_lost:
             self._deliver_at(arrival, message)
             if chance() < link.repeats:
-                self._deliver_at(self._arrival(), message)
+                self._deliver_at(self._draw_arrival_time(), message)
 
     def flush(self) -> None:
         """Nothing is buffered."""
@@ -139,7 +139,7 @@ class _FaultyEnd:
     def close(self, reason: str) -> None:
         self.closed = self.peer.closed = self.closed or reason
 
-    def _arrival(self) -> float:
+    def _draw_arrival_time(self) -> float:
         return self.clock() + self._link.round_trip / 2 + self._link.jitter * self._link._random.random()
 
     def _deliver_at(self, arrival: float, message: bytes) -> None:

@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from warband.net.wire import MAX_DATAGRAM, Kind, MalformedError, Unpacker
+from warband.net.wire import MAX_DATAGRAM, MalformedError, MessageKind, Unpacker
 
 _HEADER = struct.Struct("<BIIH")  # the kind, the message's serial number and length, and this fragment's index
 _PAYLOAD = MAX_DATAGRAM - _HEADER.size
@@ -23,7 +23,7 @@ def split(message: bytes, serial: int) -> list[bytes]:
     count = _fragment_count(len(message))
     parts = np.frombuffer(message + bytes(-len(message) % count), np.uint8).reshape(count, -1)
     return [
-        _HEADER.pack(Kind.FRAGMENT, serial % 2**32, len(message), index) + part.tobytes()
+        _HEADER.pack(MessageKind.FRAGMENT, serial % 2**32, len(message), index) + part.tobytes()
         for index, part in enumerate([*parts, np.bitwise_xor.reduce(parts)])
     ]
 
@@ -37,9 +37,9 @@ class Reassembler:
     def add(self, fragment: bytes) -> bytes | None:
         """The whole message, on the one occasion that this completes it."""
         unpacker = Unpacker(fragment)
-        _, serial, length, index = unpacker.fields(_HEADER)
+        _, serial, length, index = unpacker.read_struct(_HEADER)
         count = _fragment_count(length)
-        part = unpacker.rest()
+        part = unpacker.read_rest()
         if not MAX_DATAGRAM < length <= _MAX_MESSAGE or index > count or len(part) != -(-length // count):
             raise MalformedError("a fragment does not fit its message")
         parts = self._parts.setdefault((serial, length), {})

@@ -8,12 +8,12 @@ import struct
 from typing import NamedTuple
 
 from warband.errors import NetworkError, UsageError
-from warband.net.wire import VERSION, Kind, MalformedError, Unpacker
+from warband.net.wire import VERSION, MalformedError, MessageKind, Unpacker
 
 SECRET_SIZE = 16  # bytes of a token or a ticket
 NO_TICKET = bytes(SECRET_SIZE)
 
-_GREETING = bytes([Kind.HELLO]) + b"WBND"
+_GREETING = bytes([MessageKind.HELLO]) + b"WBND"
 _WELCOME = struct.Struct(f"<B{SECRET_SIZE}s")
 
 
@@ -29,12 +29,12 @@ class Hello(NamedTuple):
     @classmethod
     def decode(cls, message: bytes) -> "Hello":
         unpacker = Unpacker(message)
-        if unpacker.take(len(_GREETING)) != _GREETING:
+        if unpacker.read_bytes(len(_GREETING)) != _GREETING:
             raise MalformedError("it is no hello")
-        if (version := unpacker.number(2)) != VERSION:
+        if (version := unpacker.read_uint(2)) != VERSION:
             raise NetworkError(f"The client speaks protocol {version}, and the server {VERSION}. Use one release.")
-        hello = cls(unpacker.take(SECRET_SIZE), unpacker.take(SECRET_SIZE))
-        unpacker.finish()
+        hello = cls(unpacker.read_bytes(SECRET_SIZE), unpacker.read_bytes(SECRET_SIZE))
+        unpacker.expect_end()
         return hello
 
 
@@ -45,22 +45,22 @@ class Welcome(NamedTuple):
     setup: bytes  # the level and content
 
     def encode(self) -> bytes:
-        return _WELCOME.pack(Kind.WELCOME, self.ticket) + self.setup
+        return _WELCOME.pack(MessageKind.WELCOME, self.ticket) + self.setup
 
     @classmethod
     def decode(cls, message: bytes) -> "Welcome":
         unpacker = Unpacker(message)
-        kind, ticket = unpacker.fields(_WELCOME)
-        if kind != Kind.WELCOME:
+        kind, ticket = unpacker.read_struct(_WELCOME)
+        if kind != MessageKind.WELCOME:
             raise MalformedError("it is no welcome")
-        return cls(ticket, unpacker.rest())
+        return cls(ticket, unpacker.read_rest())
 
 
-def ready(schema_digest: bytes) -> bytes:
-    return bytes([Kind.READY]) + schema_digest
+def encode_ready(schema_digest: bytes) -> bytes:
+    return bytes([MessageKind.READY]) + schema_digest
 
 
-def ticket_from(text: str | None) -> bytes:
+def parse_ticket(text: str | None) -> bytes:
     if text is None:
         return NO_TICKET
     if not isinstance(text, str) or not re.fullmatch(f"[0-9a-fA-F]{{{2 * SECRET_SIZE}}}", text):

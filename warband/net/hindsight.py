@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from warband.components.network import Glimpse, Hindsight, Viewer
+from warband.components.network import LagCompensation, SeenPosition, SeenRange
 from warband.ecs import World, dtype_of
-from warband.ecs.channels import refill
+from warband.ecs.channels import refill_buffer
 from warband.net.interpolation import InterpolationBuffer
 from warband.net.terms import Schema
 
-_SEEN_POSITION = dtype_of(Glimpse)
-_SEEN_RANGE = dtype_of(Viewer)
+_SEEN_POSITION = dtype_of(SeenPosition)
+_SEEN_RANGE = dtype_of(SeenRange)
 
 
 class LagCompensator:
-    """Fills the resource `Hindsight` before each tick, and clears it afterwards."""
+    """Fills the resource `LagCompensation` before each tick, and clears it afterwards."""
 
     def __init__(self, world: World, schema: Schema, max_rewind: float) -> None:
-        resource = world.resource(Hindsight)
+        resource = world.resource(LagCompensation)
         self._world = world
-        self._ranges = resource.viewers
-        self._positions = resource.glimpses
+        self._ranges = resource.ranges
+        self._positions = resource.positions
         self._max_ticks = max_rewind * schema.tick_rate
 
     def fill(self, players: dict[int, tuple[InterpolationBuffer, float]]) -> None:
@@ -27,7 +27,7 @@ class LagCompensator:
         if not players or not self._max_ticks:
             return
         oldest = self._world.tick - self._max_ticks
-        seen = {each: buffer.at(max(tick, oldest))[1] for each, (buffer, tick) in players.items() if buffer.views}
+        seen = {each: buffer.sample(max(tick, oldest))[1] for each, (buffer, tick) in players.items() if buffer.views}
         records = np.zeros(sum(len(poses.ids) for poses in seen.values()), _SEEN_POSITION)
         entities = records["entity"]
         positions = records["position"]
@@ -39,8 +39,8 @@ class LagCompensator:
             entities[first:end] = poses.ids
             positions[first:end] = poses.positions
             first = end
-        refill(self._ranges, np.array(ranges, _SEEN_RANGE).tobytes())
-        refill(self._positions, records.tobytes())
+        refill_buffer(self._ranges, np.array(ranges, _SEEN_RANGE).tobytes())
+        refill_buffer(self._positions, records.tobytes())
 
     def clear(self) -> None:
         self._ranges.clear()

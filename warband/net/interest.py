@@ -12,7 +12,7 @@ from warband.ecs.internals import read_by_table
 from warband.ecs.reflection import ByteRows
 from warband.net.terms import Schema
 from warband.net.views import STEPS_PER_METRE, Position, View
-from warband.net.wire import as_rows
+from warband.net.wire import as_byte_rows
 
 
 class InterestQuery:
@@ -41,7 +41,7 @@ class InterestQuery:
         It looks first a little further than `guess`, such as the last reach, which in a crowd spares most of the work.
         """
         for distance in sorted({min(guess * 1.2, radius), radius}):
-            rows, squared = self._within(centre, distance, excluded)
+            rows, squared = self._find_within(centre, distance, excluded)
             if len(rows) > max_count:
                 break
         if len(rows) > max_count:
@@ -51,9 +51,9 @@ class InterestQuery:
         rows = rows[np.argsort(self._ids[rows])]
         positions = np.rint(np.column_stack([axis[rows] for axis in self._axes]) * STEPS_PER_METRE) / STEPS_PER_METRE
         poses = Poses(self._ids[rows], positions, self._yaws[rows])
-        return View(self._world.tick, poses, self._shown(poses.ids)), radius
+        return View(self._world.tick, poses, self._read_shown(poses.ids)), radius
 
-    def _within(
+    def _find_within(
         self, centre: Position, distance: float, excluded: list[int]
     ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """The rows of the entities within a distance, and the squares of their distances."""
@@ -63,7 +63,7 @@ class InterestQuery:
         within = (squared <= distance**2) & (self._ids[rows] != np.array(excluded)[:, None]).all(axis=0)
         return rows[within], squared[within]
 
-    def _shown(self, ids: NDArray[np.int64]) -> ByteRows:
+    def _read_shown(self, ids: NDArray[np.int64]) -> ByteRows:
         specs = self._schema.shown
         shown = np.zeros((len(ids), self._schema.shown_width), np.uint8)
         for indices, count, columns in read_by_table(self._world, ids, [each.codec.cls for each in specs]):
@@ -71,6 +71,6 @@ class InterestQuery:
             for spec, column in zip(specs, columns, strict=True):
                 if column is not None:
                     block[:, spec.start - 1] = 1
-                    block[:, spec.start : spec.start + len(spec.offsets)] = as_rows(column)[:, spec.selector]
+                    block[:, spec.start : spec.start + len(spec.offsets)] = as_byte_rows(column)[:, spec.selector]
             shown[indices] = block
         return shown

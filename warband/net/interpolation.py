@@ -16,8 +16,8 @@ class InterpolationBuffer:
     def __init__(self, schema: Schema, seconds: float) -> None:
         self._views: list[View] = []
         self._tick_rate = schema.tick_rate
-        self._ticks = seconds * schema.tick_rate
-        self._pair = (-1, -1)  # the ticks of the two views that `_displacement` and `_rotation` lie between
+        self._history_ticks = seconds * schema.tick_rate
+        self._cached_ticks = (-1, -1)  # the ticks of the two views that `_displacement` and `_rotation` lie between
         self._displacement = np.empty((0, 3))
         self._rotation = np.empty(0, np.float32)
 
@@ -30,19 +30,19 @@ class InterpolationBuffer:
         views = self._views
         if views and views[-1].tick == view.tick:
             views.pop()
-            self._pair = (-1, -1)
+            self._cached_ticks = (-1, -1)
         views.append(view)
-        while len(views) > 2 and views[1].tick <= view.tick - self._ticks:
+        while len(views) > 2 and views[1].tick <= view.tick - self._history_ticks:
             del views[0]
 
-    def at(self, tick: float) -> tuple[View, Poses]:
+    def sample(self, tick: float) -> tuple[View, Poses]:
         """The last view up to this time, and its entities moved towards the next."""
         views = self._views
         index = max(sum(each.tick <= tick for each in views) - 1, 0)
         before, after = views[index], views[min(index + 1, len(views) - 1)]
         if before is after or tick <= before.tick or len(after.poses.ids) == 0:
             return before, before.poses
-        if self._pair != (before.tick, after.tick):
+        if self._cached_ticks != (before.tick, after.tick):
             self._cache_deltas(before, after)
         fraction = (tick - before.tick) / (after.tick - before.tick)
         ids, positions, yaws = before.poses
@@ -57,6 +57,6 @@ class InterpolationBuffer:
         max_distance = MAX_SPEED * (after.tick - before.tick) / self._tick_rate
         moves = (new.ids[rows] == old.ids) & ((displacement**2).sum(axis=1) <= max_distance**2)
         rotation = (new.yaws[rows] - old.yaws + math.pi) % math.tau - math.pi
-        self._pair = (before.tick, after.tick)
+        self._cached_ticks = (before.tick, after.tick)
         self._displacement = displacement * moves[:, None]
         self._rotation = rotation * moves

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-LEFT = "The client left."  # the reason that tells a server not to keep the character
+CLIENT_LEFT = "The client left."  # the reason that tells a server not to keep the character
 
 
 class Link(Protocol):

@@ -13,7 +13,15 @@ from warband.ecs import World
 from warband.ecs.internals import EventCapture, EventGroups, Records
 from warband.ecs.reflection import ByteRows
 from warband.net.terms import Schema
-from warband.net.wire import Kind, MalformedError, as_rows, deflated, inflated, number, packed_rows
+from warband.net.wire import (
+    MalformedError,
+    MessageKind,
+    as_byte_rows,
+    deflate_message,
+    inflate_message,
+    pack_rows,
+    pack_uint,
+)
 
 _TYPE_BYTES = 2  # at the start of a row, for the event's index in the schema
 _MATCH_SECONDS = 0.5  # by which the server's copy of a predicted event may differ in time
@@ -29,7 +37,7 @@ class EventBatch(NamedTuple):
     is_broadcast: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, world: World, schema: Schema, groups: EventGroups) -> "EventBatch":
+    def from_groups(cls, world: World, schema: Schema, groups: EventGroups) -> "EventBatch":
         """An event happens at its `position`, or else at the first of its entities that has a `Transform`."""
         count = sum(len(records) for _, records in groups)
         rows = np.zeros((count, _TYPE_BYTES + schema.event_width), np.uint8)
@@ -44,7 +52,7 @@ class EventBatch(NamedTuple):
             run = slice(start, start + len(records))
             start = run.stop
             rows[run, :_TYPE_BYTES] = divmod(type_index, 256)[::-1]
-            rows[run, _TYPE_BYTES : _TYPE_BYTES + codec.size] = as_rows(records) & codec.mask
+            rows[run, _TYPE_BYTES : _TYPE_BYTES + codec.size] = as_byte_rows(records) & codec.mask
             for column, name in enumerate(codec.entity_fields):
                 entities[run, column] = records[name]
             if codec.has_position and not spec.private:
@@ -74,22 +82,22 @@ class EventBatch(NamedTuple):
 class EventMessage(NamedTuple):
     """A decoded message of events."""
 
-    complete_to: int  # the player's own events from before this input have all been sent
+    complete_before_input: int  # the player's own events from before this input have all been sent
     dropped: int  # events that were left out since the last message
     groups: EventGroups
     inputs: list[NDArray[np.uint32]]  # for each record of each group, the latest input that the server had used
 
 
 def encode_events(complete_to: int, dropped: int, rows: ByteRows, inputs: NDArray[np.uint32]) -> bytes:
-    table = np.hstack([rows, as_rows(inputs.astype("<u4"))])[np.argsort(rows[:, 0], kind="stable")]
-    return deflated(Kind.EVENTS, number(complete_to, 4) + number(dropped, 4) + packed_rows(table))
+    table = np.hstack([rows, as_byte_rows(inputs.astype("<u4"))])[np.argsort(rows[:, 0], kind="stable")]
+    return deflate_message(MessageKind.EVENTS, pack_uint(complete_to, 4) + pack_uint(dropped, 4) + pack_rows(table))
 
 
 def decode_events(message: bytes, schema: Schema) -> EventMessage:
-    unpacker = inflated(message)
-    decoded = EventMessage(unpacker.number(4), unpacker.number(4), [], [])
-    rows = unpacker.rows(_TYPE_BYTES + schema.event_width + 4)
-    unpacker.finish()
+    unpacker = inflate_message(message)
+    decoded = EventMessage(unpacker.read_uint(4), unpacker.read_uint(4), [], [])
+    rows = unpacker.read_rows(_TYPE_BYTES + schema.event_width + 4)
+    unpacker.expect_end()
     type_indices = rows[:, 0] + 256 * rows[:, 1].astype(np.intp)
     inputs = np.frombuffer(rows[:, -4:].tobytes(), "<u4")
     for type_index in np.unique(type_indices).tolist():
@@ -103,7 +111,7 @@ def decode_events(message: bytes, schema: Schema) -> EventMessage:
 
 
 @dataclass(eq=False)
-class _Unconfirmed:
+class _UnconfirmedEvent:
     """A predicted event that was reported to the host, and that the server is expected to repeat."""
 
     key: tuple[int, ...]
@@ -119,7 +127,7 @@ class EventReceiver:
         self._window = _MATCH_SECONDS * schema.tick_rate
         self._predicted = [at for at, each in enumerate(schema.events) if each.predicted and each.codec.entity_fields]
         self._capture = EventCapture(world, [schema.events[at].codec.layout for at in self._predicted])
-        self._unconfirmed: deque[_Unconfirmed] = deque(maxlen=_MAX_UNCONFIRMED)
+        self._unconfirmed: deque[_UnconfirmedEvent] = deque(maxlen=_MAX_UNCONFIRMED)
         self._reported: dict[int, list[Records]] = {}  # by type index, since `clear`
         self.dropped = 0  # events that the server has left out
 
@@ -146,7 +154,7 @@ class EventReceiver:
                     event.sequence = sequence
                     event.undone = False
                 elif not replaying:
-                    self._unconfirmed.append(_Unconfirmed(key, sequence))
+                    self._unconfirmed.append(_UnconfirmedEvent(key, sequence))
                     self._reported.setdefault(type_index, []).append(records[row : row + 1])
 
     def add_replicated(self, message: EventMessage, character: int) -> None:
@@ -160,13 +168,13 @@ class EventReceiver:
                         self._unconfirmed.remove(event)
                         is_new[row] = False
             self._reported.setdefault(type_index, []).append(records[is_new])
-        while self._unconfirmed and self._unconfirmed[0].sequence < message.complete_to - self._window:
+        while self._unconfirmed and self._unconfirmed[0].sequence < message.complete_before_input - self._window:
             self._unconfirmed.popleft()
 
     def _own_rows(self, type_index: int, records: Records, character: int) -> NDArray[np.intp]:
         return np.flatnonzero(records[self._schema.events[type_index].codec.entity_fields[0]] == character)
 
-    def _find(self, key: tuple[int, ...], sequence: int, must_be_undone: bool) -> _Unconfirmed | None:
+    def _find(self, key: tuple[int, ...], sequence: int, must_be_undone: bool) -> _UnconfirmedEvent | None:
         for event in self._unconfirmed:
             if event.key == key and abs(event.sequence - sequence) <= self._window and event.undone >= must_be_undone:
                 return event

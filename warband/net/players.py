@@ -11,7 +11,7 @@ from warband.ecs import Time
 from warband.ecs.entities import Ids
 from warband.errors import NetworkError, UsageError
 from warband.net import fragments
-from warband.net.estate import EventsInFlight, StateUpdate, UpdateHeader, owned_by, predicted_state_of
+from warband.net.estate import EventsInFlight, StateUpdate, UpdateHeader, capture_predicted_state, find_owned_entities
 from warband.net.event_queue import EventQueue
 from warband.net.handshake import SECRET_SIZE
 from warband.net.inputs import InputQueue, decode_inputs
@@ -23,11 +23,11 @@ from warband.net.statistics import TrafficMeter
 from warband.net.terms import Schema
 from warband.net.view_updates import ViewSender
 from warband.net.views import Position
-from warband.net.wire import Kind, MalformedError, Unpacker
+from warband.net.wire import MalformedError, MessageKind, Unpacker
 from warband.simulation.characters import Character
 from warband.simulation.simulation import Simulation
 
-_MESSAGES_A_TICK = 8  # on average; an honest client sends up to three
+_MAX_MESSAGES_PER_TICK = 8  # on average; an honest client sends up to three
 _INPUT_HOLD = 0.25  # seconds for which a stick stays as it was when no input comes
 _MIN_ALLOWANCE = 1600  # bytes of allowance. With less, a send would be little but the state, so it is put off
 _MAX_SEND_DELAY = 0.19  # seconds
@@ -79,7 +79,7 @@ class ClientConnection:
         self.ticket = secrets.token_bytes(SECRET_SIZE)
         self.player: Player | None = None
         self.sent_views = InterpolationBuffer(schema, max_rewind)  # for lag compensation
-        self.seen = 0.0  # the tick that the client is showing
+        self.interpolation_tick = 0.0  # the tick that the client is showing
         self.new_events: list[EventBatch] = []  # since the last send
         self._sim = sim
         self._schema = schema
@@ -87,15 +87,17 @@ class ClientConnection:
         self._views = ViewSender(schema)
         self._events = EventQueue()
         self._sent_at = -math.inf
-        self._message_budget = self._max_message_budget = 4 * schema.max_ahead
-        self._requests = self._starved_for = self._sent = 0
+        self._message_budget = self._max_message_budget = 4 * schema.max_inputs_ahead
+        self._handled_requests = self._starved_for = self._sent_count = 0
         self._owned: list[int] = []  # and the reach of its view, as of the last send
         self._reach = 0.0
 
     def receive(self) -> list[bytes]:
         """The messages that have arrived. Call it once a tick, as it enforces the rate limit."""
         messages = self.link.receive()
-        self._message_budget = min(self._message_budget + _MESSAGES_A_TICK, self._max_message_budget) - len(messages)
+        self._message_budget = min(self._message_budget + _MAX_MESSAGES_PER_TICK, self._max_message_budget) - len(
+            messages
+        )
         if self._message_budget < 0:
             raise NetworkError("The client sent messages too fast.")
         if messages:
@@ -103,21 +105,21 @@ class ClientConnection:
         self.meter.tick()
         return messages
 
-    def fault(self) -> str | None:
+    def disconnect_reason(self) -> str | None:
         """Why the connection must end although the client has broken no rule, if it must."""
-        return self._events.fault(self.link.clock())
+        return self._events.disconnect_reason(self.link.clock())
 
     def handle(self, message: bytes, character: int) -> None:
         """Take a message from a client that has joined."""
         kind = message[0] if message else None
-        if kind == Kind.INPUTS:
-            self._inputs.add(*decode_inputs(message, self._schema, self._inputs.received))
-        elif kind == Kind.REQUEST:
-            self._request(Unpacker(message[1:]), character)
-        elif kind == Kind.VIEW_ACK:
+        if kind == MessageKind.INPUTS:
+            self._inputs.add(*decode_inputs(message, self._schema, self._inputs.last_received))
+        elif kind == MessageKind.REQUEST:
+            self._handle_request(Unpacker(message[1:]), character)
+        elif kind == MessageKind.VIEW_ACK:
             unpacker = Unpacker(message[1:])
-            self._views.acknowledge(unpacker.number(4))
-            unpacker.finish()
+            self._views.acknowledge(unpacker.read_uint(4))
+            unpacker.expect_end()
         else:
             raise MalformedError("a player sends no such message")
 
@@ -127,10 +129,10 @@ class ClientConnection:
         given = self._inputs.take()
         if given:
             given.write_to(intent)
-            self.seen = given.seen
+            self.interpolation_tick = given.interpolation_tick
             self._starved_for = 0
             return
-        self.seen += 1
+        self.interpolation_tick += 1
         self._starved_for += 1
         if self._starved_for > _INPUT_HOLD * self._schema.tick_rate:
             release_controls(intent)
@@ -138,7 +140,7 @@ class ClientConnection:
     def is_due(self, tick: int) -> bool:
         """Whether to send on this tick. Players are staggered, so that no tick has to serve them all."""
         assert self.player
-        return not self._sent or (tick + self.player.number) % self._schema.send_every == 0
+        return not self._sent_count or (tick + self.player.number) % self._schema.send_interval == 0
 
     def send_update(
         self,
@@ -157,24 +159,28 @@ class ClientConnection:
         now = self.link.clock()
         allowance = self.link.allowance()
         centre = np.array(tuple(world.get(character, Transform).position))
-        if self._sent and allowance < (_MIN_ALLOWANCE if now - self._sent_at < _MAX_SEND_DELAY else 1):
-            self._queue_events(owned_by(world, self._schema, character), centre, now)
+        if self._sent_count and allowance < (_MIN_ALLOWANCE if now - self._sent_at < _MAX_SEND_DELAY else 1):
+            self._queue_events(find_owned_entities(world, self._schema, character), centre, now)
             return
         inputs = self._inputs
         time = world.resource(Time)
-        header = UpdateHeader(time.tick, time.seconds, inputs.used, inputs.received, inputs.spare, self._requests)
-        predicted = predicted_state_of(world, self._schema, character)
-        state = StateUpdate(header, predicted, in_flight.naming(predicted.ids)).encode()
+        header = UpdateHeader(
+            time.tick, time.seconds, inputs.last_applied, inputs.last_received, inputs.spare, self._handled_requests
+        )
+        predicted = capture_predicted_state(world, self._schema, character)
+        state = StateUpdate(header, predicted, in_flight.for_entities(predicted.ids)).encode()
         self._send(state)
         room = max(allowance - len(state), len(state))  # so that a large state does not shut out the rest
 
         view, self._reach = interest.view(centre, predicted.ids, radius, limit, self._reach)
         self.sent_views.add(view._replace(shown=view.shown[:0].copy()))
         self._queue_events(predicted.ids, centre, now)
-        if events := self._events.take(room - min(self._views.size_of(view), room // 3), inputs.used, now):
+        if events := self._events.take(
+            room - min(self._views.estimate_size(view), room // 3), inputs.last_applied, now
+        ):
             self.link.send(events, reliable=True)
             room -= len(events)
-        for update in self._views.updates(view, centre, players, room):
+        for update in self._views.encode_updates(view, centre, players, room):
             self._send(update)
         self.link.flush()
         self._sent_at = now
@@ -184,22 +190,22 @@ class ClientConnection:
             essential, nearby = EventBatch.joined(self.new_events).rows_for(
                 [*{*owned, *self._owned}], centre, self._reach
             )
-            self._events.add(essential, nearby, self._inputs.used, now)
+            self._events.add(essential, nearby, self._inputs.last_applied, now)
         self.new_events = []
         self._owned = owned
 
     def _send(self, message: bytes) -> None:
-        self._sent += 1
-        for datagram in fragments.split(message, self._sent):
+        self._sent_count += 1
+        for datagram in fragments.split(message, self._sent_count):
             self.link.send(datagram, reliable=False)
 
-    def _request(self, unpacker: Unpacker, character: int) -> None:
-        if (type_index := unpacker.number(1)) >= len(self._schema.requests):
+    def _handle_request(self, unpacker: Unpacker, character: int) -> None:
+        if (type_index := unpacker.read_uint(1)) >= len(self._schema.requests):
             raise MalformedError("there is no such request")
         codec, check = self._schema.requests[type_index]
-        data = unpacker.take(codec.size)
-        unpacker.finish()
-        record = codec.records(codec.rows(data))
+        data = unpacker.read_bytes(codec.size)
+        unpacker.expect_end()
+        record = codec.records(codec.byte_rows(data))
         if record[codec.entity_fields[0]][0] != character:
             raise NetworkError("The client made a request for a character that is not its own.")
         if not codec.is_valid(data):
@@ -209,7 +215,7 @@ class ClientConnection:
         except UsageError as error:
             raise NetworkError(str(error)) from None
         self._sim.world.send_many(codec.cls, 1, **{name: record[name] for name in codec.layout.by_name})
-        self._requests += 1
+        self._handled_requests += 1
 
 
 def release_controls(intent: Intent) -> None:

@@ -14,7 +14,7 @@ from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.ecs import Point
 from warband.ecs.internals import EventCapture, Records
-from warband.net.estate import PredictedState, StateUpdate, predicted_state_of
+from warband.net.estate import PredictedState, StateUpdate, capture_predicted_state
 from warband.net.inputs import Input
 from warband.net.news import EventReceiver
 from warband.net.replica import Replica
@@ -28,7 +28,7 @@ class PredictedTick(NamedTuple):
     """What one tick was run with, and what came of it."""
 
     input: Input
-    others: Poses
+    proxy_poses: Poses
     tick: int  # at its end, as are the rest
     position: Point
     state: PredictedState | None  # only on the ticks that the server sends
@@ -51,20 +51,20 @@ class Prediction:
         self._replica = replica
         self._events = events
         self.character = 0
-        self.used = 0  # the sequence number of the latest input that the server is known to have used
+        self.last_applied = 0  # the sequence number of the latest input that the server is known to have used
         self.history: deque[PredictedTick] = deque()  # the ticks after that
         self.corrections = self.rollbacks = self.replayed_ticks = 0
         self.total_error = self.largest_error = 0.0  # metres
         self._acknowledged: PredictedTick | None = None  # the tick of input `used`
-        self._phase = 0  # of the ticks that the server sends
+        self._send_phase = 0  # of the ticks that the server sends
         self._request_capture = EventCapture(sim.world, [each.codec.layout for each in schema.requests])
         self._requests: deque[Request] = deque()  # that the server has not yet taken
-        self._requests_taken = 0
+        self._handled_requests = 0
 
     @property
     def sequence(self) -> int:
         """The sequence number of the latest input."""
-        return self.used + len(self.history)
+        return self.last_applied + len(self.history)
 
     def new_requests(self) -> list[Request]:
         """The requests that the host has made since the last tick. Raises `UsageError` for one that it may not."""
@@ -73,34 +73,39 @@ class Prediction:
             owners = records[self._schema.requests[type_index].codec.entity_fields[0]]
             requests += [Request(type_index, records[at : at + 1]) for at in np.flatnonzero(owners == self.character)]
         for request in requests:
-            self._check(request)
+            self._check_request(request)
         self._requests += requests
         return requests
 
     def predict(self, given: Input, others: Poses) -> None:
-        self.history.append(self._run(given, others, self.sequence + 1, replaying=False))
+        self.history.append(self._run_tick(given, others, self.sequence + 1, replaying=False))
 
     def reconcile(self, update: StateUpdate) -> None:
         """Compare an update that is newer than any before with the prediction, and roll back if they differ."""
         header = update.header
-        if not (self.used <= header.used <= self.sequence and self.character in (0, update.state.ids[0])):
+        if not (
+            self.last_applied <= header.last_applied <= self.sequence and self.character in (0, update.state.ids[0])
+        ):
             raise MalformedError("it is about an input or a character that this client does not have")
-        for _ in range(header.used - self.used):
+        for _ in range(header.last_applied - self.last_applied):
             self._acknowledged = self.history.popleft()
-        while self._requests and self._requests_taken < header.requests:
+        while self._requests and self._handled_requests < header.handled_requests:
             self._requests.popleft()
-            self._requests_taken += 1
+            self._handled_requests += 1
         self.character = update.state.ids[0]
-        self.used = header.used
-        self._phase = header.tick % self._schema.send_every
-        if self._acknowledged is None or not self._was_right(self._acknowledged, update):
+        self.last_applied = header.last_applied
+        self._send_phase = header.tick % self._schema.send_interval
+        if self._acknowledged is None or not self._verify_prediction(self._acknowledged, update):
             self._roll_back(update)
 
-    def _was_right(self, predicted: PredictedTick, update: StateUpdate) -> bool:
+    def _verify_prediction(self, predicted: PredictedTick, update: StateUpdate) -> bool:
         """Also counts a correction."""
         error = float(np.linalg.norm(update.state.position - tuple(predicted.position)))
         # The server moves a rider when a mount comes or goes, which is no fault of the prediction.
-        if error >= VECTOR_TOLERANCE and (predicted.state is None or _bodies(predicted.state) == _bodies(update.state)):
+        if error >= VECTOR_TOLERANCE and (
+            predicted.state is None
+            or _entities_with_transform(predicted.state) == _entities_with_transform(update.state)
+        ):
             self.corrections += 1
             self.total_error += error
             self.largest_error = max(self.largest_error, error)
@@ -110,31 +115,33 @@ class Prediction:
 
     def _roll_back(self, update: StateUpdate) -> None:
         self._replica.apply_state(update)
-        self._events.roll_back(self.used)
+        self._events.roll_back(self.last_applied)
         self._request_capture.drain()
         if self._acknowledged:
             self.rollbacks += 1
             self.replayed_ticks += len(self.history)
             self._acknowledged = self._acknowledged._replace(position=Point(*update.state.position), state=None)
         for request in self._requests:
-            self._check(request)
-        ticks = enumerate(self.history, self.used + 1)
-        self.history = deque(self._run(tick.input, tick.others, sequence, replaying=True) for sequence, tick in ticks)
+            self._check_request(request)
+        ticks = enumerate(self.history, self.last_applied + 1)
+        self.history = deque(
+            self._run_tick(tick.input, tick.proxy_poses, sequence, replaying=True) for sequence, tick in ticks
+        )
 
-    def _run(self, given: Input, others: Poses, sequence: int, replaying: bool) -> PredictedTick:
+    def _run_tick(self, given: Input, others: Poses, sequence: int, replaying: bool) -> PredictedTick:
         world = self._world
         self._replica.move_proxies(others)
         given.write_to(world.get(self.character, Intent))
         self._sim.step()
         self._events.add_predicted(sequence, self.character, replaying)
         self._request_capture.drain()  # the server's own systems will make the same ones
-        is_sent = world.tick % self._schema.send_every == self._phase
-        state = predicted_state_of(world, self._schema, self.character) if is_sent else None
+        is_sent = world.tick % self._schema.send_interval == self._send_phase
+        state = capture_predicted_state(world, self._schema, self.character) if is_sent else None
         return PredictedTick(given, others, world.tick, world.get(self.character, Transform).position, state)
 
-    def _check(self, request: Request) -> None:
+    def _check_request(self, request: Request) -> None:
         self._schema.requests[request.type_index].check(self._sim._context, request.record[0])
 
 
-def _bodies(state: PredictedState) -> list[int]:
+def _entities_with_transform(state: PredictedState) -> list[int]:
     return [each.entity for each in state.entities if each.codec_for(Transform)]

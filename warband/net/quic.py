@@ -15,7 +15,7 @@ from aioquic.quic.packet_builder import QuicSentPacket
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from warband.net.congestion import CongestionControl
-from warband.net.wire import number
+from warband.net.wire import pack_uint
 
 CONGESTION_CONTROL = "warband"  # its name in aioquic
 
@@ -23,11 +23,11 @@ _STREAM = 0
 _ACK_DELAY = 0.02  # seconds, within the 0.025 that aioquic announces. A narrow path has no room to ack each input
 _MAX_PROBE_GAP = 0.3  # seconds. QUIC doubles it without end, so an outage would go on for as long again
 _MAX_HANDSHAKE_PROBE_GAP = 1.6
-_PING_EVERY = 2.0  # seconds
+_PING_INTERVAL = 2.0  # seconds
 _MAX_UNREAD = 4096  # messages of each sort. The oldest datagrams are dropped; more reliable ones end the connection
 _MAX_UNACKNOWLEDGED = 2**23  # bytes, beyond the longest message
 _MAX_OUT_OF_ORDER = 2**18  # bytes that a client may make the server buffer
-_MOST_A_SECOND = 2**22  # bytes from a client
+_MAX_BYTES_PER_SECOND = 2**22  # bytes from a client
 
 
 class _QuicCongestion(QuicCongestionControl):
@@ -91,14 +91,14 @@ class QuicLink:
         self.bytes_in = self.bytes_out = 0
         self.connection = connection
         self.opened_at = time.monotonic()
-        self.is_established = self.is_over = self.broke_limit = False
+        self.is_established = self.is_terminated = self.broke_limit = False
         self._endpoint = endpoint
         self._max_message = max_message
-        self._pinned = pinned
+        self._pinned_fingerprint = pinned
         self._reliable: list[bytes] = []
         self._datagrams: deque[bytes] = deque(maxlen=_MAX_UNREAD)
         self._stream = bytearray()
-        self._streamed = 0
+        self._stream_bytes_in = 0
         self._longest_sent = 0
         self._pinged_at = self.opened_at
         self._bytes_at_ping = 0
@@ -127,7 +127,7 @@ class QuicLink:
     def _send(self, message: bytes, reliable: bool) -> None:
         connection = self.connection
         if reliable:
-            connection.send_stream_data(_STREAM, number(len(message), 4) + message)
+            connection.send_stream_data(_STREAM, pack_uint(len(message), 4) + message)
             self._longest_sent = max(self._longest_sent, len(message))
             if len(connection._streams[_STREAM].sender._buffer) > self._longest_sent + _MAX_UNACKNOWLEDGED:
                 self._fail("The other end does not keep up with what it is sent.")
@@ -149,13 +149,13 @@ class QuicLink:
         with self._endpoint.lock:
             self._fail(reason)
             self._endpoint.serve(self)
-        if self._pinned:
+        if self._pinned_fingerprint:
             self._endpoint.close()
 
     def terminate(self, reason: str) -> None:
         """Mark the connection as over, with no word to the peer. An earlier reason is kept."""
         self.closed = self.closed or reason
-        self.is_over = True
+        self.is_terminated = True
 
     def update(self, now: float) -> None:
         """Handle the connection's timers and events, enforce its limits, and keep it alive."""
@@ -165,11 +165,14 @@ class QuicLink:
             connection.handle_timer(now)
         while event := connection.next_event():
             self._handle(event)
-        if not self._pinned and connection._local_max_data.used > self._streamed + _MAX_OUT_OF_ORDER:
+        if not self._pinned_fingerprint and connection._local_max_data.used > self._stream_bytes_in + _MAX_OUT_OF_ORDER:
             self._fail_for_limit("The client sent too much out of order.")
-        if not self._pinned and self.bytes_in - self._bytes_at_ping > _MOST_A_SECOND * _PING_EVERY:
+        if (
+            not self._pinned_fingerprint
+            and self.bytes_in - self._bytes_at_ping > _MAX_BYTES_PER_SECOND * _PING_INTERVAL
+        ):
             self._fail_for_limit("The client sent too much too fast.")
-        if now - self._pinged_at > _PING_EVERY:
+        if now - self._pinged_at > _PING_INTERVAL:
             self._pinged_at = now
             self._bytes_at_ping = self.bytes_in
             if self.is_established and not self.closed:
@@ -198,15 +201,15 @@ class QuicLink:
 
     def _check_certificate(self) -> None:
         """The handshake has proved that the server holds the key of the certificate that it showed."""
-        if self._pinned:
+        if self._pinned_fingerprint:
             shown = self.connection.tls.peer_certificates[0].public_bytes(Encoding.DER)
-            if not hmac.compare_digest(hashlib.sha256(shown).digest(), self._pinned):
+            if not hmac.compare_digest(hashlib.sha256(shown).digest(), self._pinned_fingerprint):
                 self._fail("The server's certificate does not have the fingerprint in the URL. Ask for a new URL.")
         self.is_established = not self.closed
 
     def _read_stream(self, data: bytes) -> None:
         self._stream += data
-        self._streamed += len(data)
+        self._stream_bytes_in += len(data)
         while len(self._stream) >= 4 and not self.closed:
             length = int.from_bytes(self._stream[:4], "little")
             if length > self._max_message or len(self._reliable) >= _MAX_UNREAD:

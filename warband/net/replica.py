@@ -12,7 +12,7 @@ from warband.components.body import Body, Transform
 from warband.components.intent import Intent
 from warband.components.network import Authority
 from warband.ecs import Time, World, internals
-from warband.ecs.channels import refill
+from warband.ecs.channels import refill_buffer
 from warband.ecs.directory import INDEX_MASK
 from warband.ecs.entities import Ids
 from warband.ecs.reflection import ByteRows
@@ -60,8 +60,8 @@ class Replica:
         """Put the server's state in place of all that was predicted."""
         world = self._world
         ids = np.array(update.state.ids)
-        world.despawn(self._predicted())
-        self._vacate(ids)
+        world.despawn(self._predicted_ids())
+        self._vacate_slots(ids)
         self._owned = ids
         self._entities.restart_local_ids(self._entities.first_local_slot)
         entities = [each._replace(components=dict(each.components)) for each in update.state.entities]
@@ -88,7 +88,7 @@ class Replica:
         is_other = (view.poses.ids & INDEX_MASK != (self._owned & INDEX_MASK)[:, None]).all(axis=0)
         ids = view.poses.ids[is_other]
         shown = view.shown[is_other]
-        self._vacate(ids)
+        self._vacate_slots(ids)
         self._view = view
         self._proxies = ids
         self._proxy_tables = []
@@ -107,16 +107,16 @@ class Replica:
             transforms["yaw"][rows] = poses.yaws[indices]
         self._entities.drop_free_slots()
 
-    def _predicted(self) -> Ids:
+    def _predicted_ids(self) -> Ids:
         """Every entity that is no proxy."""
         return np.concatenate([self._owned[self._world.is_alive(self._owned)], self._entities.local_ids()])
 
-    def _vacate(self, ids: Ids) -> None:
+    def _vacate_slots(self, ids: Ids) -> None:
         """Empty the slots of these ids."""
         entities = self._entities
         entities.drop_free_slots()
         if (highest := int((ids & INDEX_MASK).max(initial=0))) >= entities.first_local_slot:
-            self._world.despawn(np.setdiff1d(self._predicted(), self._owned))
+            self._world.despawn(np.setdiff1d(self._predicted_ids(), self._owned))
             entities.restart_local_ids(highest + _HEADROOM)
         if len(occupants := entities.occupants(ids)):
             self._world.despawn(occupants)
@@ -149,4 +149,4 @@ class Replica:
             each.components[head_codec] = head.tobytes()
             rows += records.tobytes()
         self._world.set_resource(chain.resource())
-        refill(getattr(self._world.resource(chain.resource), chain.buffer), rows)
+        refill_buffer(getattr(self._world.resource(chain.resource), chain.buffer), rows)

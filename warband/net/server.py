@@ -12,29 +12,31 @@ from warband.components.intent import Intent
 from warband.ecs.internals import EventCapture
 from warband.errors import NetworkError, UsageError, WarbandError
 from warband.net import handshake, transport
-from warband.net.address import Address
+from warband.net.address import JoinUrl
 from warband.net.estate import EventsInFlight
 from warband.net.hindsight import LagCompensator
 from warband.net.interest import InterestQuery
-from warband.net.link import LEFT, Link
+from warband.net.link import CLIENT_LEFT, Link
 from warband.net.news import EventBatch
 from warband.net.players import ClientConnection, Player, release_controls
 from warband.net.spawning import Spawner
 from warband.net.terms import Schema
 from warband.net.views import MAX_IN_VIEW
-from warband.simulation.arguments import whole_number
+from warband.simulation.arguments import as_integer
 from warband.simulation.characters import Character
 from warband.simulation.saves.setup import pack_setup
-from warband.simulation.simulation import MAX_STEP, Simulation
+from warband.simulation.simulation import MAX_STEP_TICKS, Simulation
 
 if TYPE_CHECKING:
     from warband.net.endpoints import Listener
 
 MAX_CLIENTS = 1024
-_AT_THE_DOOR = 16  # connections beyond `max_clients`: those that have yet to send the token, or to be told why not
-_HELLO_WITHIN = 10.0  # seconds
-_READY_WITHIN = 600.0  # a client may have everything to compile
-_HEARD_WITHIN = 60.0
+_MAX_PENDING_CONNECTIONS = (
+    16  # connections beyond `max_clients`: those that have yet to send the token, or to be told why not
+)
+_HELLO_TIMEOUT = 10.0  # seconds
+_READY_TIMEOUT = 600.0  # a client may have everything to compile
+_PLAYER_TIMEOUT = 60.0
 
 
 class Server:
@@ -62,8 +64,8 @@ class Server:
     ) -> None:
         if not isinstance(sim, Simulation):
             raise UsageError(f"{sim!r:.60} cannot be served. Pass a Simulation.")
-        self._max_clients = whole_number(max_clients, "max_clients", 1, MAX_CLIENTS)
-        self._max_in_view = whole_number(max_in_view, "max_in_view", 1, MAX_IN_VIEW)
+        self._max_clients = as_integer(max_clients, "max_clients", 1, MAX_CLIENTS)
+        self._max_in_view = as_integer(max_in_view, "max_in_view", 1, MAX_IN_VIEW)
         self._view_radius = _checked_range(view_radius, "view_radius", 1e6)
         self._max_rewind = _checked_range(max_rewind, "max_rewind", 2)
         self._linger = _checked_range(linger, "linger", math.inf)
@@ -79,9 +81,9 @@ class Server:
         self._listener: Listener | None = None
         self._connections: list[ClientConnection] = []
         self._players: list[Player] = []
-        self._joined = 0
+        self._join_count = 0
         self._next_tick = sim.tick
-        self._steps = 0
+        self._step_count = 0
 
     @property
     def sim(self) -> Simulation:
@@ -96,13 +98,13 @@ class Server:
         """Take connections on a UDP port, by default any free one, and give the join URL. The URL is a secret."""
         if self._listener:
             raise UsageError("This server is listening already. Use the URL that it gave.")
-        port = whole_number(port, "port", 0, 2**16 - 1)
-        listener = self._listener = transport.listen(host, port, self._max_clients + _AT_THE_DOOR)
-        return Address(listener.host, listener.port, self._token, listener.fingerprint).url
+        port = as_integer(port, "port", 0, 2**16 - 1)
+        listener = self._listener = transport.listen(host, port, self._max_clients + _MAX_PENDING_CONNECTIONS)
+        return JoinUrl(listener.host, listener.port, self._token, listener.fingerprint).url
 
     def step(self, ticks: int = 1, *, keep_events: bool = False) -> None:
         """Run this many ticks, without waiting. Afterwards `sim.events` gives theirs, as after `sim.step`."""
-        for tick in range(whole_number(ticks, "ticks", 0, MAX_STEP)):
+        for tick in range(as_integer(ticks, "ticks", 0, MAX_STEP_TICKS)):
             self._check_host_changes()
             for link in self._listener.accept() if self._listener else ():
                 self._add_connection(link)
@@ -117,7 +119,7 @@ class Server:
             raise UsageError(f"{player!r:.60} is not on this server. Pass one of `players`.")
         if player._connection:
             self._disconnect(player._connection, reason)
-        self._remove(player)
+        self._remove_player(player)
 
     def close(self) -> None:
         """Drop every client, and stop listening. The simulation is left as it is."""
@@ -158,29 +160,29 @@ class Server:
             else:
                 self._disconnect(connection, str(error))
             return
-        timeout = _HEARD_WITHIN if connection.player else _READY_WITHIN if connection.is_admitted else _HELLO_WITHIN
-        if link.closed and connection.player and (link.closed == LEFT or link.broke_limit):
+        timeout = _PLAYER_TIMEOUT if connection.player else _READY_TIMEOUT if connection.is_admitted else _HELLO_TIMEOUT
+        if link.closed and connection.player and (link.closed == CLIENT_LEFT or link.broke_limit):
             self.kick(connection.player, link.closed)
         elif link.closed or link.clock() - connection.received_at > timeout:
             self._disconnect(connection, link.closed or f"The client was silent for {timeout:g} s.")
-        elif fault := connection.fault():
+        elif fault := connection.disconnect_reason():
             self._disconnect(connection, fault)
 
     def _handle_message(self, connection: ClientConnection, message: bytes) -> None:
         if connection.player:
             connection.handle(message, connection.player._entity)
         elif not connection.is_admitted:
-            self._welcome(connection, handshake.Hello.decode(message))
-        elif message == handshake.ready(self._schema.digest()):
+            self._handle_hello(connection, handshake.Hello.decode(message))
+        elif message == handshake.encode_ready(self._schema.digest()):
             self._attach_player(connection)
         else:
             raise NetworkError("The client's components and events are not the server's. Use the same code on both.")
 
-    def _welcome(self, connection: ClientConnection, hello: handshake.Hello) -> None:
+    def _handle_hello(self, connection: ClientConnection, hello: handshake.Hello) -> None:
         if not hmac.compare_digest(hello.token, self._token):
             raise NetworkError("The token is wrong. Ask for the server's present URL.")
         if hello.ticket != handshake.NO_TICKET:
-            connection.ticket = self._player_with(hello.ticket)._ticket
+            connection.ticket = self._find_player(hello.ticket)._ticket
             connection.is_reconnecting = True
             for other in [
                 each for each in self._connections if each.ticket == connection.ticket and each is not connection
@@ -196,7 +198,7 @@ class Server:
         """The tickets of the connections whose hello was accepted."""
         return {connection.ticket for connection in self._connections if connection.is_admitted}
 
-    def _player_with(self, ticket: bytes) -> Player:
+    def _find_player(self, ticket: bytes) -> Player:
         for player in self._players:
             if hmac.compare_digest(player._ticket, ticket):
                 return player
@@ -204,14 +206,14 @@ class Server:
 
     def _attach_player(self, connection: ClientConnection) -> None:
         if connection.is_reconnecting:
-            player = self._player_with(connection.ticket)
+            player = self._find_player(connection.ticket)
         else:
             try:
-                player = Player(self._joined, self._spawn(self._joined), connection.ticket)
+                player = Player(self._join_count, self._spawn(self._join_count), connection.ticket)
             except WarbandError as error:
                 raise NetworkError(f"The server could not make a character. {error}") from None
             self._players.append(player)
-            self._joined += 1
+            self._join_count += 1
         connection.player = player
         player._connection = connection
         self._log(f"Player {player.number} {'is back' if connection.is_reconnecting else 'joined'}.")
@@ -227,7 +229,7 @@ class Server:
             if player.character.exists:
                 release_controls(self._sim.world.get(player.character.id, Intent))
 
-    def _remove(self, player: Player) -> None:
+    def _remove_player(self, player: Player) -> None:
         self._players.remove(player)
         if player.character.exists:
             player.character.despawn()
@@ -239,7 +241,7 @@ class Server:
                 player._disconnected_for > self._linger * self._schema.tick_rate
                 and player._ticket not in self._admitted_tickets()
             ):
-                self._remove(player)
+                self._remove_player(player)
 
     def _tick(self, keep_events: bool) -> None:
         sim = self._sim
@@ -249,7 +251,7 @@ class Server:
             connection.apply_input(character)
         groups = self._capture.drain()  # those that the host has sent
         self._lag_compensator.fill(
-            {each: (connection.sent_views, connection.seen) for each, connection in playing.items()}
+            {each: (connection.sent_views, connection.interpolation_tick) for each, connection in playing.items()}
         )
         try:
             sim.step(keep_events=keep_events)
@@ -257,9 +259,9 @@ class Server:
             self._lag_compensator.clear()
         groups += self._capture.drain()
         self._next_tick = sim.tick
-        self._steps = self._steps + 1
+        self._step_count = self._step_count + 1
         if playing and groups:
-            batch = EventBatch.of(world, self._schema, groups)
+            batch = EventBatch.from_groups(world, self._schema, groups)
             for connection in playing.values():
                 connection.new_events.append(batch)
         if due := [

@@ -53,7 +53,7 @@ class RecordCodec:
         """A writable copy, as a record array."""
         return np.frombuffer(bytearray(data if isinstance(data, bytes) else data.tobytes()), self.layout.dtype)
 
-    def rows(self, data: bytes) -> ByteRows:
+    def byte_rows(self, data: bytes) -> ByteRows:
         """A copy as rows of bytes, with the padding cleared."""
         return np.frombuffer(data, np.uint8).reshape(-1, self.size) & self.mask
 
@@ -63,7 +63,7 @@ class RecordCodec:
 
     def is_valid(self, data: bytes) -> bool:
         """Whether a record's floats are finite, and its booleans and enums in range."""
-        rows = self.rows(data)
+        rows = self.byte_rows(data)
         are_finite = all(np.isfinite(leaf.values_in(rows)).all() for leaf in self._floats)
         return are_finite and first_invalid_leaf(self.layout, rows) is None
 
@@ -71,7 +71,7 @@ class RecordCodec:
         """Whether two runs of records differ by no more than a prediction may."""
         if one == other or len(one) != len(other):
             return one == other
-        if ((self.rows(one) ^ self.rows(other)) & self._exact_mask).any():
+        if ((self.byte_rows(one) ^ self.byte_rows(other)) & self._exact_mask).any():
             return False
         for start in range(0, len(one), self.size):
             record = one[start : start + self.size]

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 _IP_PKTINFO = {"linux": 8, "darwin": 26}.get(sys.platform)  # `socket` names it only from Python 3.12
 _MAX_PACKET = 2048  # bytes in a packet
-_ANCILLARY_ROOM = 64  # bytes
+_ANCILLARY_SIZE = 64  # bytes
 _PORT_TRIES = 8
 
 SocketAddress = tuple[Any, ...]  # the host and the port, and for IPv6 two more numbers
@@ -72,7 +72,7 @@ class UdpSocket:
         if not self._reads_destination:
             data, peer = self._socket.recvfrom(_MAX_PACKET)
             return data, Route(peer[0], peer[1], peer, self)
-        data, ancillary, _, peer = self._socket.recvmsg(_MAX_PACKET, _ANCILLARY_ROOM)
+        data, ancillary, _, peer = self._socket.recvmsg(_MAX_PACKET, _ANCILLARY_SIZE)
         return data, Route(peer[0], peer[1], peer, self, tuple(_as_source(*each) for each in ancillary))
 
     def send(self, packet: bytes, route: Route) -> None:

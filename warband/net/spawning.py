@@ -26,9 +26,9 @@ class Spawner:
             raise UsageError(f"`teams` is {teams!r:.60}. Give a list of at least one, such as [0, 1].")
         self._sim = sim
         self._kind = kind
-        self._teams = arguments.integers(teams, "teams", len(teams))
+        self._teams = arguments.as_integers(teams, "teams", len(teams))
         body = sim.content[KINDS][kind]
-        self._points = arguments.points(at, "at")
+        self._points = arguments.as_points(at, "at")
         if len(self._points) == 0:  # nearest the middle first, so that players find each other
             points = sim.level.sample(_CANDIDATES, sim._context.seed, radius=body.radius, height=body.height)
             self._points = points[np.argsort(np.linalg.norm(points - np.median(points, axis=0), axis=1))]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from warband.components.body import Transform
 from warband.content import action_names
 from warband.ecs.columns import Rows, as_slice
-from warband.ecs.declarations import declared
+from warband.ecs.declarations import require_layout
 from warband.ecs.reflection import container_leaves
 from warband.errors import DefinitionError, did_you_mean
 from warband.kernel.struct_layout import StructLayout
@@ -25,7 +25,7 @@ from warband.simulation.sharing import Chain
 from warband.simulation.simulation import Simulation
 
 SENDS_PER_SECOND = 20
-SECONDS_AHEAD = 2  # of inputs that a client may give before the server has used them
+MAX_SECONDS_AHEAD = 2  # of inputs that a client may give before the server has used them
 
 
 class ShownSpec(NamedTuple):
@@ -68,8 +68,8 @@ class Schema:
     def __init__(self, sim: Simulation) -> None:
         sharings = [feature.sharing for feature in sim._features]
         self.tick_rate = sim.tick_rate
-        self.send_every = max(round(self.tick_rate / SENDS_PER_SECOND), 1)  # ticks
-        self.max_ahead = SECONDS_AHEAD * self.tick_rate  # inputs
+        self.send_interval = max(round(self.tick_rate / SENDS_PER_SECOND), 1)  # ticks
+        self.max_inputs_ahead = MAX_SECONDS_AHEAD * self.tick_rate  # inputs
         self.buttons = 2 ** len(action_names(sim.content)) - 1  # a mask
         self.server_only = list(dict.fromkeys(system for each in sharings for system in each.server_only))
         self.hidden = {cls for each in sharings for cls in each.hidden}
@@ -104,7 +104,7 @@ class Schema:
 
 
 def _event_codec(cls: type) -> RecordCodec:
-    return codec_of(declared(cls, "event"))
+    return codec_of(require_layout(cls, "event"))
 
 
 def _request_codec(cls: type) -> RecordCodec:
@@ -115,13 +115,13 @@ def _request_codec(cls: type) -> RecordCodec:
 
 
 def _chain_spec(chain: Chain) -> ChainSpec:
-    row = container_leaves(declared(chain.resource, "resource"))[chain.buffer].item
+    row = container_leaves(require_layout(chain.resource, "resource"))[chain.buffer].item
     assert isinstance(row, StructLayout)
     return ChainSpec(chain, codec_of(row))
 
 
 def _resource_codec(cls: type) -> RecordCodec:
-    layout = declared(cls, "resource")
+    layout = require_layout(cls, "resource")
     if container_leaves(layout):
         raise DefinitionError(f"{layout.name} holds a Span or a Buffer, so it cannot be shared. Use an Array.")
     return codec_of(layout)
@@ -132,7 +132,7 @@ def _shown_specs(components: Mapping[type, Sequence[str]]) -> list[ShownSpec]:
     specs = []
     start = 1
     for cls, names in components.items():
-        codec = codec_of(declared(cls, "component"))
+        codec = codec_of(require_layout(cls, "component"))
         fields = codec.layout.by_name
         if unknown := [name for name in names if name not in fields]:
             raise DefinitionError(

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from warband.errors import needing_extra
-from warband.net.address import Address
+from warband.errors import requires_extra
+from warband.net.address import JoinUrl
 from warband.net.link import Link
 
 if TYPE_CHECKING:
@@ -12,11 +12,11 @@ if TYPE_CHECKING:
 
 def require_transport() -> None:
     """Raise, with the command that installs it, if the extra is missing."""
-    with needing_extra("net", "Network play"):
+    with requires_extra("net", "Network play"):
         import warband.net.endpoints  # noqa: F401
 
 
-def dial(address: Address, timeout: float) -> Link:
+def dial(address: JoinUrl, timeout: float) -> Link:
     require_transport()
     from warband.net import endpoints
 

@@ -23,14 +23,14 @@ from warband.net.terms import Schema
 from warband.net.views import MAX_IN_VIEW, MAX_SPEED, STEPS_PER_METRE, Position, View
 from warband.net.wire import (
     MAX_DATAGRAM,
-    Kind,
     MalformedError,
-    as_rows,
-    deflated,
-    fitted,
-    inflated,
-    number,
-    packed_rows,
+    MessageKind,
+    as_byte_rows,
+    deflate_message,
+    encode_to_fit,
+    inflate_message,
+    pack_rows,
+    pack_uint,
 )
 
 _HEADER = struct.Struct("<I3q")  # the tick, and the corner that positions are counted from
@@ -41,7 +41,7 @@ _NO_IDS: Ids = np.empty(0, np.int64)
 _NEAR_PRIORITY = 7.0  # how many times as often as the furthest the nearest entities and other players are sent
 _NEAR_RANK = 10  # the priority is halfway down at the entity that is this far along, in order of distance
 _NEW_AGE = 0.5  # seconds that an entity counts as having waited when it comes into view
-_MIN_ROOM = 400  # bytes that are worth an update
+_MIN_UPDATE_BYTES = 400  # bytes that are worth an update
 _MAX_REMOVED = 2 * MAX_IN_VIEW  # unacknowledged. Past it nothing new comes into view, which bounds both sides' memory
 _MAX_KNOWN = _MAX_REMOVED + 2 * MAX_IN_VIEW
 _EXTRAPOLATION_SECONDS = 0.3  # the most, for an entity that was left out of an update
@@ -62,17 +62,17 @@ class ViewUpdate(NamedTuple):
         poses["id_delta"] = _deltas(ids)
         poses["position"] = quantised - corner
         poses["yaw"] = np.rint(yaws / _YAW_STEP).astype(np.int64) % 256
-        rows = packed_rows(np.hstack([as_rows(poses), self.view.shown]))
-        removed = packed_rows(as_rows(_deltas(self.removed)))
-        return deflated(Kind.VIEW, _HEADER.pack(self.view.tick, *corner) + rows + removed)
+        rows = pack_rows(np.hstack([as_byte_rows(poses), self.view.shown]))
+        removed = pack_rows(as_byte_rows(_deltas(self.removed)))
+        return deflate_message(MessageKind.VIEW, _HEADER.pack(self.view.tick, *corner) + rows + removed)
 
     @classmethod
     def decode(cls, message: bytes, schema: Schema) -> "ViewUpdate":
-        unpacker = inflated(message)
-        tick, *corner = unpacker.fields(_HEADER)
-        rows = unpacker.rows(_POSE.itemsize + schema.shown_width)
-        removed = np.cumsum(np.frombuffer(unpacker.rows(8).tobytes(), "<i8"))
-        unpacker.finish()
+        unpacker = inflate_message(message)
+        tick, *corner = unpacker.read_struct(_HEADER)
+        rows = unpacker.read_rows(_POSE.itemsize + schema.shown_width)
+        removed = np.cumsum(np.frombuffer(unpacker.read_rows(8).tobytes(), "<i8"))
+        unpacker.expect_end()
         poses = np.frombuffer(rows[:, : _POSE.itemsize].tobytes(), _POSE)
         ids = np.cumsum(poses["id_delta"])
         check_ids(ids)
@@ -89,27 +89,27 @@ class ViewSender:
         self._ids = _NO_IDS  # the last view's entities
         self._sent_at = np.empty(0)  # and the tick on which each was last sent
         self._removed: dict[int, int] = {}  # the tick on which each left the view
-        self._bytes_each = 10.0  # of an entity in an update, lately
+        self._bytes_per_entity = 10.0  # of an entity in an update, lately
 
-    def size_of(self, view: View) -> int:
+    def estimate_size(self, view: View) -> int:
         """About how many bytes all of it would take."""
-        return _MIN_ROOM + int(len(view.poses.ids) * self._bytes_each)
+        return _MIN_UPDATE_BYTES + int(len(view.poses.ids) * self._bytes_per_entity)
 
     def acknowledge(self, tick: int) -> None:
         self._removed = {entity: left for entity, left in self._removed.items() if left > tick}
 
-    def updates(self, view: View, centre: Position, players: Ids, room: int) -> list[bytes]:
+    def encode_updates(self, view: View, centre: Position, players: Ids, room: int) -> list[bytes]:
         """The messages for a view: at least one, and about `room` bytes in all."""
         view = self._track(view)
         waiting = self._by_priority(view, centre, players)
         removed = np.array(sorted(self._removed), np.int64)
         messages: list[bytes] = []
-        while not messages or (len(waiting) and room >= _MIN_ROOM):
-            size = min(max(room, _MIN_ROOM) + 2 * len(removed), MAX_DATAGRAM)
-            count = min(max(int(0.95 * size / self._bytes_each), 1), len(waiting))
-            message, count = fitted(partial(_encode_first, view, waiting, removed), count, size)
+        while not messages or (len(waiting) and room >= _MIN_UPDATE_BYTES):
+            size = min(max(room, _MIN_UPDATE_BYTES) + 2 * len(removed), MAX_DATAGRAM)
+            count = min(max(int(0.95 * size / self._bytes_per_entity), 1), len(waiting))
+            message, count = encode_to_fit(partial(_encode_first, view, waiting, removed), count, size)
             if count < len(waiting) and not messages:  # a full update, which gives a fair figure
-                self._bytes_each += (min(len(message), size) / count - self._bytes_each) / 2
+                self._bytes_per_entity += (min(len(message), size) / count - self._bytes_per_entity) / 2
             messages.append(message)
             self._sent_at[waiting[:count]] = view.tick
             waiting = waiting[count:]
@@ -119,7 +119,7 @@ class ViewSender:
 
     def _track(self, view: View) -> View:
         """Note which entities have entered and left the view, and give the part of it that may be sent."""
-        rows, is_known = _find(self._ids, view.poses.ids)
+        rows, is_known = _find_sorted(self._ids, view.poses.ids)
         if len(self._removed) > _MAX_REMOVED:
             view = view.take(np.flatnonzero(is_known))
             rows = rows[is_known]
@@ -137,13 +137,13 @@ class ViewSender:
     def _by_priority(self, view: View, centre: Position, players: Ids) -> NDArray[np.intp]:
         ranks = np.empty(len(self._ids))
         ranks[((view.poses.positions - centre) ** 2).sum(axis=1).argsort(kind="stable")] = np.arange(len(ranks))
-        rows, is_in_view = _find(self._ids, players)
+        rows, is_in_view = _find_sorted(self._ids, players)
         ranks[rows[is_in_view]] = 0
         weights = 1 + (_NEAR_PRIORITY - 1) / (1 + (ranks / _NEAR_RANK) ** 2)
         return np.argsort((self._sent_at - view.tick) * weights, kind="stable")
 
 
-class _EntityStates(NamedTuple):
+class _ReceivedEntities(NamedTuple):
     """The latest received state of some entities, a row for each."""
 
     ids: Ids
@@ -153,14 +153,14 @@ class _EntityStates(NamedTuple):
     ticks: NDArray[np.int64]
     velocities: NDArray[np.float64]  # metres a tick, between its last two updates
 
-    def take(self, rows: NDArray[np.intp]) -> "_EntityStates":
+    def take(self, rows: NDArray[np.intp]) -> "_ReceivedEntities":
         columns: Sequence[NDArray[Any]] = self
-        return _EntityStates(*(column[rows] for column in columns))
+        return _ReceivedEntities(*(column[rows] for column in columns))
 
-    def joined(self, other: "_EntityStates") -> "_EntityStates":
+    def joined(self, other: "_ReceivedEntities") -> "_ReceivedEntities":
         """In order of id."""
         pairs: Iterable[tuple[Any, Any]] = zip(self, other, strict=True)
-        both = _EntityStates(*(np.concatenate(pair) for pair in pairs))
+        both = _ReceivedEntities(*(np.concatenate(pair) for pair in pairs))
         return both.take(np.argsort(both.ids))
 
 
@@ -173,7 +173,9 @@ class ViewReceiver:
         self._to_acknowledge: int | None = None
         points = np.empty((0, 3))
         shown = np.empty((0, schema.shown_width), np.uint8)
-        self._known = _EntityStates(_NO_IDS, points, np.empty(0, np.float32), shown, _NO_IDS, points)  # in order of id
+        self._known = _ReceivedEntities(
+            _NO_IDS, points, np.empty(0, np.float32), shown, _NO_IDS, points
+        )  # in order of id
 
     def add(self, updates: Sequence[ViewUpdate]) -> list[View]:
         """A whole view for each of their ticks, oldest first, but none from before the newest that it has given."""
@@ -185,14 +187,14 @@ class ViewReceiver:
             self._tick = max(self._tick, tick)
             self._merge(tick, by_tick[tick])
             if tick == self._tick:
-                views.append(self._view())
+                views.append(self._build_view())
         return views
 
     def acknowledgement(self) -> bytes | None:
         """The message that is owed to the server, if one is."""
         tick = self._to_acknowledge
         self._to_acknowledge = None
-        return None if tick is None else bytes([Kind.VIEW_ACK]) + number(tick, 4)
+        return None if tick is None else bytes([MessageKind.VIEW_ACK]) + pack_uint(tick, 4)
 
     def _merge(self, tick: int, updates: list[ViewUpdate]) -> None:
         known = self._known
@@ -206,13 +208,13 @@ class ViewReceiver:
             raise MalformedError("it brings too many entities into view")
         self._known = known.take(np.flatnonzero(stays)).joined(fresh)
 
-    def _fresh_states(self, tick: int, views: list[View]) -> _EntityStates:
+    def _fresh_states(self, tick: int, views: list[View]) -> _ReceivedEntities:
         """What these add to what is known. A late update brings in nothing new, as that may since have been removed."""
         known = self._known
         ids, positions, yaws, shown = map(
             np.concatenate, zip(*((*each.poses, each.shown) for each in views), strict=True)
         )
-        rows, is_known = _find(known.ids, ids)
+        rows, is_known = _find_sorted(known.ids, ids)
         rows = rows[is_known]
         ages = tick - known.ticks[rows]
         velocities = np.zeros((len(ids), 3))
@@ -221,11 +223,11 @@ class ViewReceiver:
         is_fresh = np.full(len(ids), tick == self._tick)
         is_fresh[is_known] = ages > 0
         _, firsts = np.unique(ids & INDEX_MASK, return_index=True)  # a datagram may come twice
-        return _EntityStates(ids, positions, yaws, shown, np.full(len(ids), tick), velocities).take(
+        return _ReceivedEntities(ids, positions, yaws, shown, np.full(len(ids), tick), velocities).take(
             firsts[is_fresh[firsts]]
         )
 
-    def _view(self) -> View:
+    def _build_view(self) -> View:
         known = self._known
         ages = np.minimum(self._tick - known.ticks, _EXTRAPOLATION_SECONDS * self._tick_rate)
         displacements = known.velocities * ages[:, None]
@@ -243,7 +245,7 @@ def _deltas(ids: Ids) -> Ids:
     return deltas
 
 
-def _find(ordered: Ids, ids: Ids) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+def _find_sorted(ordered: Ids, ids: Ids) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """The row of each id, and whether it is there at all."""
     rows = np.searchsorted(ordered, ids)
     return rows, np.append(ordered, 0)[rows] == ids

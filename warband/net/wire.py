@@ -18,7 +18,7 @@ MAX_UNPACKED = 2**26  # bytes that a message from a server may unpack to
 MAX_SLOTS = 2**25  # entities at once in a server's world
 
 
-class Kind(IntEnum):
+class MessageKind(IntEnum):
     """The first byte of a message."""
 
     HELLO = 1
@@ -45,81 +45,81 @@ class Unpacker:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self._at = 0
+        self._offset = 0
 
-    def take(self, count: int) -> bytes:
-        if count > len(self._data) - self._at:
+    def read_bytes(self, count: int) -> bytes:
+        if count > len(self._data) - self._offset:
             raise MalformedError("it is cut short")
-        self._at += count
-        return self._data[self._at - count : self._at]
+        self._offset += count
+        return self._data[self._offset - count : self._offset]
 
-    def fields(self, layout: struct.Struct) -> tuple[Any, ...]:
-        return layout.unpack(self.take(layout.size))
+    def read_struct(self, layout: struct.Struct) -> tuple[Any, ...]:
+        return layout.unpack(self.read_bytes(layout.size))
 
-    def number(self, size: int) -> int:
-        return int.from_bytes(self.take(size), "little")
+    def read_uint(self, size: int) -> int:
+        return int.from_bytes(self.read_bytes(size), "little")
 
-    def sized(self) -> bytes:
-        return self.take(self.number(4))
+    def read_sized(self) -> bytes:
+        return self.read_bytes(self.read_uint(4))
 
-    def rest(self) -> bytes:
-        return self.take(len(self._data) - self._at)
+    def read_rest(self) -> bytes:
+        return self.read_bytes(len(self._data) - self._offset)
 
-    def finish(self) -> None:
-        if self._at != len(self._data):
+    def expect_end(self) -> None:
+        if self._offset != len(self._data):
             raise MalformedError("it goes on past its end")
 
-    def rows(self, width: int) -> ByteRows:
-        """What `packed_rows` made."""
-        count = self.number(4)
+    def read_rows(self, width: int) -> ByteRows:
+        """What `pack_rows` made."""
+        count = self.read_uint(4)
         if count * width > MAX_UNPACKED:
             raise MalformedError("it has too many rows")
         if count == 0:
             return np.zeros((0, width), np.uint8)
-        rows = np.tile(np.frombuffer(self.take(width), np.uint8), (count, 1))
-        varying = np.flatnonzero(np.unpackbits(np.frombuffer(self.take((width + 7) // 8), np.uint8), count=width))
-        rows[:, varying] = np.frombuffer(self.take(count * len(varying)), np.uint8).reshape(len(varying), count).T
+        rows = np.tile(np.frombuffer(self.read_bytes(width), np.uint8), (count, 1))
+        varying = np.flatnonzero(np.unpackbits(np.frombuffer(self.read_bytes((width + 7) // 8), np.uint8), count=width))
+        rows[:, varying] = np.frombuffer(self.read_bytes(count * len(varying)), np.uint8).reshape(len(varying), count).T
         return rows
 
 
-def number(value: int, size: int) -> bytes:
+def pack_uint(value: int, size: int) -> bytes:
     return value.to_bytes(size, "little")
 
 
-def sized(data: bytes) -> bytes:
+def pack_sized(data: bytes) -> bytes:
     """The bytes, after their length as a u32."""
-    return number(len(data), 4) + data
+    return pack_uint(len(data), 4) + data
 
 
-def packed_rows(rows: ByteRows) -> bytes:
+def pack_rows(rows: ByteRows) -> bytes:
     """The first row, a bit for each column that varies, and those columns one after another, which deflate well."""
     if len(rows) == 0:
-        return number(0, 4)
+        return pack_uint(0, 4)
     varying = (rows != rows[0]).any(axis=0)
     return b"".join(
-        [number(len(rows), 4), rows[0].tobytes(), np.packbits(varying).tobytes(), rows.T[varying].tobytes()]
+        [pack_uint(len(rows), 4), rows[0].tobytes(), np.packbits(varying).tobytes(), rows.T[varying].tobytes()]
     )
 
 
-def as_rows(records: NDArray[np.generic]) -> ByteRows:
+def as_byte_rows(records: NDArray[np.generic]) -> ByteRows:
     """The bytes of each item along the first axis."""
     width = records.itemsize * int(np.prod(records.shape[1:])) if records.ndim > 1 else records.itemsize
     return np.ascontiguousarray(records).view(np.uint8).reshape(len(records), width)
 
 
-def deflated(kind: Kind, body: bytes) -> bytes:
+def deflate_message(kind: MessageKind, body: bytes) -> bytes:
     return bytes([kind]) + zlib.compress(body, level=4, wbits=-15)
 
 
-def fitted(encode: Callable[[int], bytes], count: int, room: int) -> tuple[bytes, int]:
+def encode_to_fit(encode: Callable[[int], bytes], count: int, room: int) -> tuple[bytes, int]:
     """A message of up to `count` items that fits in `room` bytes, or else has only one, and how many it has."""
     while len(message := encode(count)) > room and count > 1:
         count = max(int(0.9 * count * room / len(message)), 1)
     return message, count
 
 
-def inflated(message: bytes, max_size: int = MAX_UNPACKED) -> Unpacker:
-    """The body of a `deflated` message, which may be at most this long."""
+def inflate_message(message: bytes, max_size: int = MAX_UNPACKED) -> Unpacker:
+    """The body of a `deflate_message` message, which may be at most this long."""
     stream = zlib.decompressobj(wbits=-15)
     try:
         body = stream.decompress(message[1:], max_size + 1)

@@ -13,20 +13,20 @@ from warband.arguments import MAX_MAGNITUDE, Floats
 from warband.errors import UsageError
 
 
-def numbers(value: ArrayLike, name: str, count: int) -> Floats:
+def as_numbers(value: ArrayLike, name: str, count: int) -> Floats:
     """One number for all, or one for each, as shape (count,)."""
     if isinstance(value, int | float) and abs(value) <= MAX_MAGNITUDE:  # the usual case, several times quicker
         return np.full(count, float(value))
-    array = _finite(value, name)
+    array = _as_finite_array(value, name)
     if array.shape not in ((), (count,)):
         each = f", or one for each of the {count} characters" if count != 1 else ""
         raise UsageError(f"`{name}` has shape {array.shape}. Give one number{each}.")
     return np.full(count, array)
 
 
-def points(value: ArrayLike, name: str, count: int | None = None) -> Floats:
+def as_points(value: ArrayLike, name: str, count: int | None = None) -> Floats:
     """One point for all, or one for each, as shape (count, 3). With no count, any number of points."""
-    array = _finite(value, name)
+    array = _as_finite_array(value, name)
     if count is None:
         if array.shape == (0,):
             return np.empty((0, 3))
@@ -39,24 +39,24 @@ def points(value: ArrayLike, name: str, count: int | None = None) -> Floats:
     return np.full((count, 3), array)
 
 
-def integers(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
+def as_integers(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
     """One whole number for all, or one for each, as shape (count,)."""
-    array = numbers(value, name, count)
+    array = as_numbers(value, name, count)
     whole = array.astype(np.int32)
     if (whole != array).any():
         raise UsageError(f"`{name}` has {array[whole != array][0]}. Give whole numbers.")
     return whole
 
 
-def counts(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
+def as_counts(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
     """One non-negative whole number for all, or one for each, as shape (count,)."""
-    whole = integers(value, name, count)
+    whole = as_integers(value, name, count)
     if (whole < 0).any():
         raise UsageError(f"`{name}` has {whole.min()}. Give whole numbers, 0 or more.")
     return whole
 
 
-def ids(value: ArrayLike) -> NDArray[np.int64]:
+def as_entity_ids(value: ArrayLike) -> NDArray[np.int64]:
     """A one-dimensional array of entity ids."""
     try:
         array = np.asarray(value)
@@ -67,7 +67,7 @@ def ids(value: ArrayLike) -> NDArray[np.int64]:
     return array.astype(np.int64)
 
 
-def whole_number(value: object, name: str, lowest: int, highest: int) -> int:
+def as_integer(value: object, name: str, lowest: int, highest: int) -> int:
     """One integer from `lowest` to `highest`, both included."""
     try:
         if isinstance(value, SupportsIndex) and lowest <= (whole := operator.index(value)) <= highest:
@@ -77,13 +77,13 @@ def whole_number(value: object, name: str, lowest: int, highest: int) -> int:
     raise UsageError(f"`{name}` is {reprlib.repr(value)}. Give a whole number from {lowest:,} to {highest:,}.")
 
 
-def path(value: object) -> Path:
+def as_path(value: object) -> Path:
     if not isinstance(value, str | PathLike):
         raise UsageError(f"`path` is {reprlib.repr(value)}. Give the path of a file.")
     return Path(value)
 
 
-def _finite(value: ArrayLike, name: str) -> Floats:
+def _as_finite_array(value: ArrayLike, name: str) -> Floats:
     """An array of any shape, of finite numbers within `MAX_MAGNITUDE` of zero."""
     try:
         array = np.asarray(value)

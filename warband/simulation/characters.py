@@ -12,7 +12,7 @@ from warband.errors import UsageError
 from warband.simulation.members.abilities import AbilityMembers
 from warband.simulation.members.armour import ArmourMembers
 from warband.simulation.members.avoidance import AvoidanceMembers
-from warband.simulation.members.base import Single
+from warband.simulation.members.base import SingleCharacter
 from warband.simulation.members.brains import BrainMembers
 from warband.simulation.members.core import CoreMembers
 from warband.simulation.members.crafting import CraftingMembers
@@ -49,7 +49,7 @@ class AllMembers(
     __slots__ = ()
 
 
-class Character(Single, AllMembers):
+class Character(SingleCharacter, AllMembers):
     """A handle to one character. Two are equal if they have the same id in the same simulation."""
 
     __slots__ = ()

@@ -18,7 +18,7 @@ from warband.components.movement import Launch, Place, StartMotion, StopMotion
 from warband.components.network import Authority
 from warband.content import Content
 from warband.content.abilities import ABILITIES
-from warband.content.rulebook_compiler import every_effect
+from warband.content.rulebook_compiler import all_effects
 from warband.content.schema import cached_per_content
 from warband.ecs import Schedule, System
 from warband.simulation.context import Context
@@ -43,16 +43,16 @@ class GatingEffect:
     """Stands for an `ApplyEffect` that can decide whether an ability starts."""
 
 
-ALL = tuple(_HANDLERS)
-PLACINGS = (Respawn, Place)
-MOVES = (*PLACINGS, StopMotion, StartMotion, Launch)
-EFFECTS = (ApplyEffect, RemoveEffect)
-BEFORE_ABILITIES = (*MOVES, GatingEffect, RemoveEffect)
+ALL_COMMANDS = tuple(_HANDLERS)
+PLACEMENT_COMMANDS = (Respawn, Place)
+MOVEMENT_COMMANDS = (*PLACEMENT_COMMANDS, StopMotion, StartMotion, Launch)
+EFFECT_COMMANDS = (ApplyEffect, RemoveEffect)
+ABILITY_GATING_COMMANDS = (*MOVEMENT_COMMANDS, GatingEffect, RemoveEffect)
 
-OVERTAKES: dict[type, tuple[type, ...]] = {
-    Respawn: ALL[1:],
-    Equip: (Activate, *EFFECTS),
-    Activate: BEFORE_ABILITIES,
+LATER_CONFLICTS: dict[type, tuple[type, ...]] = {
+    Respawn: ALL_COMMANDS[1:],
+    Equip: (Activate, *EFFECT_COMMANDS),
+    Activate: ABILITY_GATING_COMMANDS,
     Place: (Respawn, StopMotion, StartMotion, Launch),
     StopMotion: (Respawn, StartMotion, Launch),
     StartMotion: (Respawn, Launch),
@@ -61,20 +61,20 @@ OVERTAKES: dict[type, tuple[type, ...]] = {
 """For each command, the conflicting ones that a tick handles after it. A respawn ends with a `Place`."""
 
 
-def carry_out_earlier(context: Context, ids: NDArray[np.int64], kinds: Iterable[type]) -> None:
+def flush_if_pending(context: Context, ids: NDArray[np.int64], kinds: Iterable[type]) -> None:
     """Runs all pending commands now, if one of these kinds is pending for one of these characters."""
     world = context.world
-    if any(_is_waiting(context, ids, kind) for kind in kinds) and not world.resource(Authority).predicting:
+    if any(_is_pending(context, ids, kind) for kind in kinds) and not world.resource(Authority).predicting:
         ends = {channel: channel.marks[1] for channel in world._channels.values()}
         try:
-            _schedule().flush(world)
+            _flush_schedule().flush(world)
         finally:
             for channel, end in ends.items():
                 if channel.marks[1] > end:
                     channel.held_from = min(channel.held_from, end)
 
 
-def _is_waiting(context: Context, ids: NDArray[np.int64], kind: type) -> bool:
+def _is_pending(context: Context, ids: NDArray[np.int64], kind: type) -> bool:
     event = ApplyEffect if kind is GatingEffect else kind
     channel = context.world._channels.get(event)
     if channel is None or channel.marks[0] == channel.marks[1]:
@@ -82,27 +82,27 @@ def _is_waiting(context: Context, ids: NDArray[np.int64], kind: type) -> bool:
     cursor = channel.cursors.get(_HANDLERS[event])
     if cursor is None or cursor.item() == channel.marks[1]:
         return False
-    waiting = np.frombuffer(channel.kept(), channel.layout.dtype)[cursor.item() - channel.marks[0] :]
+    waiting = np.frombuffer(channel.retained_bytes(), channel.layout.dtype)[cursor.item() - channel.marks[0] :]
     theirs = waiting["who"] == ids[0] if len(ids) == 1 else np.isin(waiting["who"], ids)
     if kind is GatingEffect:
-        return bool(_gating(context.content).take(waiting["effect"][theirs], mode="clip").any())
+        return bool(_gating_effects(context.content).take(waiting["effect"][theirs], mode="clip").any())
     return bool(theirs.any())
 
 
 @cached_per_content
-def _gating(content: Content) -> NDArray[np.bool_]:
+def _gating_effects(content: Content) -> NDArray[np.bool_]:
     """For each effect: whether it can change a tag, kill, or change an attribute that some ability costs."""
     attributes = {"health", "max_health", *(name for ability in content[ABILITIES].values() for name in ability.cost)}
     return np.array(
         [
             bool(effect.grants or effect.removes or effect.blocks or effect.damage)
             or any(name in attributes for _, name, _ in effect.modifiers())
-            for _, _, effect in every_effect(content)
+            for _, _, effect in all_effects(content)
         ]
     )
 
 
 @cache
-def _schedule() -> Schedule:
+def _flush_schedule() -> Schedule:
     respawn, *rest = _HANDLERS.values()
-    return Schedule(respawn, equipping.outfit, *rest)
+    return Schedule(respawn, equipping.apply_starting_equipment, *rest)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from warband.content import Content, Kind
 from warband.ecs import World
-from warband.ecs.declarations import declared_instance
+from warband.ecs.declarations import require_instance_layout
 from warband.errors import UsageError
 from warband.spatial import Level
 
@@ -53,9 +53,9 @@ class Context:
     def set_table(self, table: object) -> None:
         """Set a resource that is built from the level and the content, so that a save need not hold it."""
         self.world.set_resource(table)
-        resource = self.world._resources[declared_instance(table, "resource").cls]
+        resource = self.world._resources[require_instance_layout(table, "resource").cls]
         resource.is_table = True
-        resource.mark_as_built()
+        resource.mark_baseline()
 
     def require(self, feature: str, member: str) -> None:
         if feature not in self.features:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs import World
-from warband.ecs.declarations import declared
+from warband.ecs.declarations import require_layout
 from warband.errors import DefinitionError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
-from warband.simulation.members.outcomes import Records, by_name, labels
+from warband.simulation.members.outcomes import Records, build_structured_array, codes_to_names
 
 
 def reports_of(features: Iterable[Feature]) -> dict[str, Report]:
@@ -26,25 +26,27 @@ def reports_of(features: Iterable[Feature]) -> dict[str, Report]:
     return reports
 
 
-def keep_only_reported(world: World, reports: Iterable[Report]) -> None:
+def discard_unreported_events(world: World, reports: Iterable[Report]) -> None:
     """Has unnamed built-in events discarded once they are read, or they would be most of a long step's memory."""
     named = {report.event for report in reports}
     for cls in named:
-        world._channels.of(declared(cls, "event")).is_owned = True
+        world._channels.of(require_layout(cls, "event")).is_primary = True
     for cls, channel in world._channels.items():
         if cls.__module__.startswith("warband.") and cls not in named:
-            channel.log.is_brief = True
+            channel.log.drops_each_tick = True
 
 
-def readable(report: Report, context: Context, raw: NDArray[np.void] | None = None) -> Records:
+def read_events(report: Report, context: Context, raw: NDArray[np.void] | None = None) -> Records:
     """These events, or else those of the last step, as a record array."""
     raw = context.world.events(report.event) if raw is None else raw
-    names = _enums(report) | {column: of(context.content) for column, of in report.names.items()}
-    columns = {name: labels(names[name], raw[name]) if name in names else raw[name] for name in raw.dtype.names or ()}
-    return by_name(len(raw), columns).view(np.recarray)
+    names = _enum_columns(report) | {column: of(context.content) for column, of in report.names.items()}
+    columns = {
+        name: codes_to_names(names[name], raw[name]) if name in names else raw[name] for name in raw.dtype.names or ()
+    }
+    return build_structured_array(len(raw), columns).view(np.recarray)
 
 
 @lru_cache(maxsize=256)
-def _enums(report: Report) -> dict[str, Iterable[str]]:
+def _enum_columns(report: Report) -> dict[str, Iterable[str]]:
     hints = get_type_hints(report.event)
     return {name: hint for name, hint in hints.items() if isinstance(hint, type) and issubclass(hint, StrEnum)}

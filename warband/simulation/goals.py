@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.components.goal import Errand, Goal
+from warband.components.goal import DeferredGoal, Goal
 from warband.simulation.context import Context
 
 
@@ -11,5 +11,5 @@ def clear_goals(context: Context, ids: NDArray[np.int64]) -> None:
     """Clear these characters' goals, including any that a brain has deferred."""
     if (has_goal := context.world.has(ids, Goal)).any():
         ids = np.unique(ids[has_goal])
-        context.world.remove(ids, Errand)
+        context.world.remove(ids, DeferredGoal)
         context.world.add(ids, Goal())

@@ -1,6 +1,6 @@
 """A check that a scenario fits in the machine's memory, before the operating system kills the process."""
 
-from warband.ecs.machine import machine_memory
+from warband.ecs.machine import memory_limit
 from warband.errors import LimitError
 
 # At the peak of a battle, with a little to spare.
@@ -10,7 +10,7 @@ BYTES_PER_SQUARE_METRE = 150
 
 def check_memory(agents: int, generated_area: float) -> None:
     needed = agents * BYTES_PER_AGENT + generated_area * BYTES_PER_SQUARE_METRE
-    available = machine_memory()
+    available = memory_limit()
     if available and needed > available:
         level = f" on {generated_area:,.0f} square metres" if generated_area else ""
         raise LimitError(

@@ -10,8 +10,8 @@ from warband.errors import LevelError, LimitError
 from warband.spatial import Level
 from warband.spatial.sampling import WALKABLE_ANGLE_DEG
 
-GAP = 0.02  # m between neighbours, so that nobody starts out pushing
-STEEPEST_FLOOR = math.radians(60)  # generous: it only has to tell floors from walls
+SPAWN_GAP = 0.02  # m between neighbours, so that nobody starts out pushing
+MAX_FLOOR_SLOPE = math.radians(60)  # generous: it only has to tell floors from walls
 
 
 def apportion(total: int, shares: Sequence[float]) -> list[int]:
@@ -31,7 +31,7 @@ def scatter(level: Level, count: int, radius: float, height: float, seed: int) -
     if count > capacity:
         problem = f"The level cannot hold even {capacity + 1:,} agents, and {count:,} were asked for."
         raise LimitError(" ".join([problem, "Ask for fewer, or use a larger level.", *hints]))
-    return level.sample(count, seed, radius=radius, height=height, spacing=2 * radius + GAP)
+    return level.sample(count, seed, radius=radius, height=height, spacing=2 * radius + SPAWN_GAP)
 
 
 def scatter_within(
@@ -45,7 +45,7 @@ def scatter_within(
 ) -> NDArray[np.float64]:
     """Standing positions in a box, apart from one another and from those that are `taken`."""
     sampler = level._sampler_with_room(radius, height, WALKABLE_ANGLE_DEG)
-    return sampler.sample_within(box, count, 2 * radius + GAP, taken, random)
+    return sampler.sample_within(box, count, 2 * radius + SPAWN_GAP, taken, random)
 
 
 def _floor_area(level: Level) -> float:
@@ -53,4 +53,4 @@ def _floor_area(level: Level) -> float:
     a, b, c = np.moveaxis(level.triangles, 1, 0)
     normals = np.cross(b - a, c - a)
     flat = np.abs(normals[:, 2])
-    return float(flat[flat >= math.cos(STEEPEST_FLOOR) * np.linalg.norm(normals, axis=1)].sum() / 2)
+    return float(flat[flat >= math.cos(MAX_FLOOR_SLOPE) * np.linalg.norm(normals, axis=1)].sum() / 2)

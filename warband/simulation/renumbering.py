@@ -21,34 +21,34 @@ class Renumbering:
         rows = {name: row for row, name in enumerate(new)}
         self._codes = np.array([rows.get(name, -1) for name in self._names], np.int64)
 
-    def codes(self, stored: NDArray[np.integer[Any]]) -> None:
+    def remap_codes(self, stored: NDArray[np.integer[Any]]) -> None:
         """Remaps codes in place. A code that named nothing, such as one for "none", stays."""
         named = (stored >= 0) & (stored < len(self._codes))
-        self._require(stored[named])
+        self._require_mapped(stored[named])
         stored[named] = self._codes[stored[named]]
 
-    def fields(self, world: World, *places: tuple[type, str]) -> None:
+    def remap_fields(self, world: World, *places: tuple[type, str]) -> None:
         for cls, field in places:
             for records in stored_records(world, cls):
-                self.codes(records[field])
+                self.remap_codes(records[field])
 
-    def bits(self, words: NDArray[np.uint64]) -> None:
+    def remap_bits(self, words: NDArray[np.uint64]) -> None:
         """Remaps bit sets in place. Each row has a bit for each code."""
-        held = unpacked(words)[:, : len(self._codes)]
+        held = unpack_bits(words)[:, : len(self._codes)]
         used = np.flatnonzero(held.any(axis=0))
-        self._require(used)
+        self._require_mapped(used)
         moved = np.zeros((len(words), 64 * words.shape[1]), bool)
         moved[:, self._codes[used]] = held[:, used]
-        words[:] = packed(moved)
+        words[:] = pack_bits(moved)
 
-    def _require(self, codes: NDArray[np.integer[Any]]) -> None:
+    def _require_mapped(self, codes: NDArray[np.integer[Any]]) -> None:
         if len(gone := codes[self._codes[codes] < 0]):
             raise SaveError(
                 f"The new content lacks the {self._noun} {self._names[gone[0]]!r}, which is in use. Leave it in."
             )
 
 
-def names_of(rows: Iterable[tuple[str, str, object]]) -> list[str]:
+def qualified_names(rows: Iterable[tuple[str, str, object]]) -> list[str]:
     """A unique name for each of these rows, which come as role, name and settings."""
     return [f"{role} {name}" for role, name, _ in rows]
 
@@ -59,12 +59,12 @@ def stored_records(world: World, cls: type) -> Iterator[NDArray[np.void]]:
         yield from (records for _, records in world.query(cls))
     elif cls in world._channels:
         channel = world._channels[cls]
-        yield np.frombuffer(channel.kept(), channel.layout.dtype)
+        yield np.frombuffer(channel.retained_bytes(), channel.layout.dtype)
 
 
-def unpacked(words: NDArray[np.uint64]) -> NDArray[np.bool_]:
+def unpack_bits(words: NDArray[np.uint64]) -> NDArray[np.bool_]:
     return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), axis=1, bitorder="little").astype(bool)
 
 
-def packed(bits: NDArray[np.bool_]) -> NDArray[np.uint64]:
+def pack_bits(bits: NDArray[np.bool_]) -> NDArray[np.uint64]:
     return np.packbits(bits, axis=1, bitorder="little").view(np.uint64)

@@ -12,27 +12,27 @@ from pathlib import Path
 import numpy as np
 
 from warband.content import KINDS, Content
-from warband.content.document import Node, Problems, spell_key
+from warband.content.document import Node, Problems, format_key
 from warband.content.files import read_toml
 from warband.content.layers import Source
-from warband.content.references import Mentions
+from warband.content.references import ValidationContext
 from warband.content.script import SCRIPT
 from warband.content.validation import validate
 from warband.ecs.schedule import MAX_THREADS
 from warband.errors import ContentError, LevelError, LimitError, did_you_mean
-from warband.simulation.arguments import whole_number
+from warband.simulation.arguments import as_integer
 from warband.simulation.events import reports_of
 from warband.simulation.feature import Feature
 from warband.simulation.features.script import SCRIPT_FEATURE
 from warband.simulation.placement import scatter, scatter_within
-from warband.simulation.row_order import spatial_order
-from warband.simulation.scenario_file import Rules, ScenarioFile
-from warband.simulation.scenario_script import cast, script_faults, script_of, stop_reason
-from warband.simulation.selection import content_of, select
+from warband.simulation.row_order import spatial_sort_keys
+from warband.simulation.scenario_file import ContentSelection, ScenarioFile
+from warband.simulation.scenario_script import assign_group, build_script_content, check_script, find_stop_reason
+from warband.simulation.selection import load_feature_content, select_features
 from warband.simulation.simulation import Simulation
 from warband.spatial import Level
 
-BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "scenarios").glob("*.toml"))}
+BUILT_IN_SCENARIOS = {path.stem: path for path in sorted((Path(__file__).parent / "scenarios").glob("*.toml"))}
 
 
 @dataclass(frozen=True)
@@ -62,43 +62,45 @@ class Scenario:
         `level` is a level file, or the keys of `[level]`. `changes` sets any other key: `{"groups.0.share": 2}`.
         """
         path = _find_scenario(source)
-        document = Node.of(read_toml(path), fspath(path))
+        document = Node.from_value(read_toml(path), fspath(path))
         if level is not None:
             level = dict(level) if isinstance(level, Mapping) else {"file": level}
             if isinstance(file := level.get("file"), str | PathLike):
                 level["file"] = abspath(file)  # the file's own paths are relative to it, and this one is not
         for key, value in {"agents": agents, "ticks": ticks, "seed": seed, "level": level}.items():
             if value is not None:
-                document.value[key] = Node.of(value, "", (key,))
+                document.value[key] = Node.from_value(value, "", (key,))
         for dotted, new in (changes or {}).items():
-            _change(document, dotted, new)
+            _set_key(document, dotted, new)
 
         problems = Problems()
-        rules_only = document.without(*document.value.keys() - Rules.model_fields.keys())
-        rules = validate(Rules, rules_only, problems) or Rules()
-        features = select([*rules.features, *extra_features])
+        rules_only = document.without(*document.value.keys() - ContentSelection.model_fields.keys())
+        rules = validate(ContentSelection, rules_only, problems) or ContentSelection()
+        features = select_features([*rules.features, *extra_features])
         sources = tuple(_content_sources(path, rules, document))
         try:
-            content = content_of(features, sources)
+            content = load_feature_content(features, sources)
         except ContentError as error:
             problems.add_error(error)
             content = None
-        settings = validate(ScenarioFile, document, problems, Mentions(content.sections()) if content else None)
+        settings = validate(
+            ScenarioFile, document, problems, ValidationContext(content.sections()) if content else None
+        )
         if settings and content:
-            features = select([*features, SCRIPT_FEATURE]) if settings.is_scripted else features
-            for place, message in script_faults(settings, content, reports_of(features)):
+            features = select_features([*features, SCRIPT_FEATURE]) if settings.is_scripted else features
+            for place, message in check_script(settings, content, reports_of(features)):
                 problems.add(document.find(place), message)
         problems.raise_if_any()
         assert settings
         assert content
         if settings.is_scripted:
-            sources += (Node.of({SCRIPT.name: script_of(settings)}, fspath(path)),)
+            sources += (Node.from_value({SCRIPT.name: build_script_content(settings)}, fspath(path)),)
         return cls(path, settings, features, sources, content)
 
     def start(self, threads: int = 1) -> Simulation:
         """A simulation at tick 0, with everyone spawned. What cannot work is refused before the long compile."""
         settings = self.settings
-        threads = whole_number(threads, "threads", 1, MAX_THREADS)
+        threads = as_integer(threads, "threads", 1, MAX_THREADS)
         random = np.random.default_rng(settings.seed)
         level, batches = self._lay_out(random)
         sim = Simulation(
@@ -111,18 +113,20 @@ class Scenario:
         )
         for row, (group, at) in enumerate(zip(settings.groups, batches, strict=True)):
             if group.at is None:
-                at = at[np.argsort(spatial_order(at), kind="stable")]  # so that neighbours' ids are near each other too
+                at = at[
+                    np.argsort(spatial_sort_keys(at), kind="stable")
+                ]  # so that neighbours' ids are near each other too
             yaws = random.uniform(-math.pi, math.pi, len(at))
             if group.yaw_deg is not None:
                 yaws[:] = math.radians(math.remainder(group.yaw_deg, 360))
             crowd = sim.spawn_many(group.kind, at, yaw=yaws, team=group.team, brain=group.brain)
             if settings.is_scripted:
-                cast(sim, crowd, row)
+                assign_group(sim, crowd, row)
         return sim
 
     def stop_reason(self, sim: Simulation) -> str | None:
         """The key that ends a run here: "ticks", or a rule of `[stop]`. None while it goes on."""
-        return stop_reason(self.settings, sim)
+        return find_stop_reason(self.settings, sim)
 
     def lay_out(self) -> tuple[Level, np.ndarray]:
         """The level, and a position on it for each agent, group after group."""
@@ -133,11 +137,11 @@ class Scenario:
         settings = self.settings
         level = settings.level.build(self.path.parent, settings.agents, settings.seed)
         try:
-            return level, self._places(level, random)
+            return level, self._place_groups(level, random)
         except (LevelError, LimitError) as error:
             raise type(error)(f"{settings.level.file or self.path}: {error}") from None
 
-    def _places(self, level: Level, random: np.random.Generator) -> list[np.ndarray]:
+    def _place_groups(self, level: Level, random: np.random.Generator) -> list[np.ndarray]:
         settings = self.settings
         groups = self.settings.groups
         sizes = self.settings.group_sizes()
@@ -161,20 +165,20 @@ class Scenario:
         return batches
 
 
-def _change(document: Node, dotted: str, value: object) -> None:
+def _set_key(document: Node, dotted: str, value: object) -> None:
     """Set a key, making the tables on the way to it. A number picks an item of a list."""
     node = document
     steps = dotted.split(".")
     for depth, name in enumerate(steps, start=1):
         step = int(name) if isinstance(node.value, list) and name.isdecimal() else name
         if not (node.is_table or step in node.children()):
-            raise ContentError(f"{dotted} cannot be set: {spell_key(node.key)} has no {name!r}. Lists count from 0.")
+            raise ContentError(f"{dotted} cannot be set: {format_key(node.key)} has no {name!r}. Lists count from 0.")
         if depth == len(steps) or step not in node.children():
-            node.value[step] = Node.of(value if depth == len(steps) else {}, "", (*node.key, step))
+            node.value[step] = Node.from_value(value if depth == len(steps) else {}, "", (*node.key, step))
         node = node.value[step]
 
 
-def _content_sources(path: Path, rules: Rules, document: Node) -> Iterator[Source]:
+def _content_sources(path: Path, rules: ContentSelection, document: Node) -> Iterator[Source]:
     yield from (path.parent / file for file in rules.content)
     if rules.respawn_after is not None:
         rule = {"enabled": Node(True, "", ()), "delay": document.value["respawn_after"]}
@@ -184,9 +188,11 @@ def _content_sources(path: Path, rules: Rules, document: Node) -> Iterator[Sourc
 
 
 def _find_scenario(source: str | PathLike[str]) -> Path:
-    if isinstance(source, str) and source in BUILT_IN:
-        return BUILT_IN[source]
+    if isinstance(source, str) and source in BUILT_IN_SCENARIOS:
+        return BUILT_IN_SCENARIOS[source]
     path = Path(source)
     if not path.suffix and not exists(path):
-        raise ContentError(f"{path} is neither a file nor a built-in scenario. {did_you_mean(path.name, BUILT_IN)}")
+        raise ContentError(
+            f"{path} is neither a file nor a built-in scenario. {did_you_mean(path.name, BUILT_IN_SCENARIOS)}"
+        )
     return path

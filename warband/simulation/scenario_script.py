@@ -7,24 +7,24 @@ import numpy as np
 
 from warband.components.body import Body
 from warband.components.goal import Goal
-from warband.components.script import Progress, Role
+from warband.components.script import ScriptProgress, ScriptState
 from warband.content import Content, action_names
-from warband.content.document import Key
+from warband.content.document import KeyPath
 from warband.content.effects import EFFECTS
-from warband.content.script import Cue
+from warband.content.script import ScriptCue
 from warband.ecs import code_of
 from warband.errors import did_you_mean
 from warband.simulation.characters import Crowd
-from warband.simulation.scenario_file import ScenarioFile, Stop
+from warband.simulation.scenario_file import ScenarioFile, StopRules
 from warband.simulation.simulation import Simulation
 
-_UNDER_WAY = [code_of(Progress.SETTING_OUT), code_of(Progress.GOING)]
+_UNFINISHED = [code_of(ScriptProgress.STARTING), code_of(ScriptProgress.GOING)]
 
 
-def script_of(settings: ScenarioFile) -> dict[str, Any]:
+def build_script_content(settings: ScenarioFile) -> dict[str, Any]:
     """The `[script]` table of content. A group's own goals are a cue at the start."""
     groups = zip(settings.group_names(), settings.groups, strict=True)
-    cues = [Cue(group=name, goals=group.goals, then=group.then) for name, group in groups if group.goals]
+    cues = [ScriptCue(group=name, goals=group.goals, then=group.then) for name, group in groups if group.goals]
     return {
         "groups": settings.group_names(),
         "stretch": settings.level.stretch_for(settings.agents),
@@ -32,16 +32,16 @@ def script_of(settings: ScenarioFile) -> dict[str, Any]:
     }
 
 
-def cast(sim: Simulation, crowd: Crowd, group: int) -> None:
+def assign_group(sim: Simulation, crowd: Crowd, group: int) -> None:
     """Marks these characters as a group of the script."""
     ids = crowd.id
     world = sim.world
     world.add(ids[~world.has(ids, Goal)], Goal())
-    world.add(ids, Role(group))
+    world.add(ids, ScriptState(group))
     crowd._prepare_for_goals(ids)
 
 
-def script_faults(settings: ScenarioFile, content: Content, events: Iterable[str]) -> Iterator[tuple[Key, str]]:
+def check_script(settings: ScenarioFile, content: Content, events: Iterable[str]) -> Iterator[tuple[KeyPath, str]]:
     """Reports the names in the script and the stop rules that are not defined."""
     for row, cue in enumerate(settings.script):
         for key, message in _check_cue(cue, settings, content):
@@ -53,10 +53,10 @@ def script_faults(settings: ScenarioFile, content: Content, events: Iterable[str
         yield ("stop", "finished"), "nobody has `goals` to finish. Give a group some."
 
 
-def _check_cue(cue: Cue, settings: ScenarioFile, content: Content) -> Iterator[tuple[Key, str]]:
+def _check_cue(cue: ScriptCue, settings: ScenarioFile, content: Content) -> Iterator[tuple[KeyPath, str]]:
     if cue.group is not None and cue.group not in settings.group_names():
         yield ("group",), f"no group has this `name`. {did_you_mean(cue.group, settings.group_names())}"
-    first, _, last = cue.ticks(settings.tick_rate)
+    first, _, last = cue.tick_schedule(settings.tick_rate)
     if last < first:
         yield ("until",), "is before the cue's own time."
     actions = action_names(content)
@@ -77,9 +77,9 @@ def _check_cue(cue: Cue, settings: ScenarioFile, content: Content) -> Iterator[t
                 yield ("magnitudes", formula.caller), f"makes the {what} negative. Let it be 0 or more."
 
 
-def stop_reason(settings: ScenarioFile, sim: Simulation) -> str | None:
+def find_stop_reason(settings: ScenarioFile, sim: Simulation) -> str | None:
     """The first of the stop rules that holds."""
-    stop: Stop = settings.stop
+    stop: StopRules = settings.stop
     for name, count in stop.events.items():
         if sim.world.event_count(sim._reports[name].event) >= count:
             return f"events.{name}"
@@ -92,13 +92,13 @@ def stop_reason(settings: ScenarioFile, sim: Simulation) -> str | None:
 
 def _teams_left(sim: Simulation) -> int:
     """How many teams have a living agent of the scenario's own. Mounts do not count."""
-    tables = [bodies["team"][bodies["alive"]] for _, bodies in sim.world.query(Body, having=[Role])]
+    tables = [bodies["team"][bodies["alive"]] for _, bodies in sim.world.query(Body, having=[ScriptState])]
     return int(np.count_nonzero(np.bincount(np.concatenate([np.empty(0, np.int32), *tables]).clip(0))))
 
 
 def _have_finished(settings: ScenarioFile, sim: Simulation) -> bool:
-    for _, states, bodies in sim.world.query(Role, Body):
+    for _, states, bodies in sim.world.query(ScriptState, Body):
         may_go_on = bodies["alive"] | (settings.respawn_after is not None)
-        if (np.isin(states["progress"], _UNDER_WAY) & may_go_on).any():
+        if (np.isin(states["progress"], _UNFINISHED) & may_go_on).any():
             return False
-    return sim.tick > max((cue.ticks(settings.tick_rate)[2] for cue in settings.script if cue.goals), default=0)
+    return sim.tick > max((cue.tick_schedule(settings.tick_rate)[2] for cue in settings.script if cue.goals), default=0)

@@ -6,12 +6,12 @@ from typing import Any
 from warband.content.json_schema import content_schema, model_schema
 from warband.simulation.feature import Feature
 from warband.simulation.scenario_file import ScenarioFile
-from warband.simulation.selection import schema_of, select
+from warband.simulation.selection import schema_of, select_features
 
 
 def content_json_schema(features: Iterable[str | Feature] | None = None) -> dict[str, Any]:
     """The JSON Schema of a content file, for a simulation that has these features."""
-    return content_schema(schema_of(select(features)))
+    return content_schema(schema_of(select_features(features)))
 
 
 def scenario_json_schema() -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.components.attributes import FEW_ATTRIBUTES, Attributes, MoreAttributes
+from warband.components.attributes import INLINE_ATTRIBUTES, Attributes, MoreAttributes
 from warband.components.tags import MoreTags, Tags, TagSet
 from warband.ecs import World, dtype_of
 
@@ -19,6 +19,6 @@ def read_tags(world: World, ids: NDArray[np.int64]) -> NDArray[np.void]:
 
 def read_attribute(world: World, ids: NDArray[np.int64], attribute: int, field: str) -> NDArray[np.float32]:
     """One attribute of each character. `field` is "current" or "base"."""
-    if attribute < FEW_ATTRIBUTES:
+    if attribute < INLINE_ATTRIBUTES:
         return np.ascontiguousarray(world.read(ids, Attributes)[field][:, attribute])
-    return np.ascontiguousarray(world.read(ids, MoreAttributes)[field][:, attribute - FEW_ATTRIBUTES])
+    return np.ascontiguousarray(world.read(ids, MoreAttributes)[field][:, attribute - INLINE_ATTRIBUTES])

@@ -13,45 +13,52 @@ from warband.content import KINDS, Content, Names, action_names
 from warband.content.layers import Source
 from warband.ecs import Schedule, Snapshot, System, World
 from warband.ecs.schedule import MAX_THREADS
-from warband.ecs.snapshots import Origin
+from warband.ecs.snapshots import SnapshotOrigin
 from warband.errors import EntityError, UsageError
-from warband.kernel.interrupts import atomic, safe_point, with_safe_points
+from warband.kernel.interrupts import safe_point, uninterruptible, with_safe_points
 from warband.simulation import arguments
 from warband.simulation.characters import Character, Crowd
 from warband.simulation.context import Context, Spawn
-from warband.simulation.events import keep_only_reported, readable, reports_of
+from warband.simulation.events import discard_unreported_events, read_events, reports_of
 from warband.simulation.feature import Feature
 from warband.simulation.features.crafting import spawn_station
 from warband.simulation.features.inventory import spawn_loot, spawn_prop
 from warband.simulation.features.mobility import spawn_pickup
 from warband.simulation.members.outcomes import Records
 from warband.simulation.reload import check_reloadable
-from warband.simulation.row_order import spatial_order
-from warband.simulation.selection import content_of, known_stage, listed_sources, schema_of, select, stages_of
+from warband.simulation.row_order import spatial_sort_keys
+from warband.simulation.selection import (
+    as_source_list,
+    as_stage,
+    build_stages,
+    load_feature_content,
+    schema_of,
+    select_features,
+)
 from warband.spatial import Level
 
 if TYPE_CHECKING:
     from warband.simulation.saves.recording import Recorder
 
 MAX_SEED = 2**63 - 1
-MAX_STEP = 2**31 - 1
-TICK_RATES = (10, 1000)
+MAX_STEP_TICKS = 2**31 - 1
+TICK_RATE_RANGE = (10, 1000)
 
 # Rows are put in spatial order as each tick that is a multiple of this begins, so that neighbours in the level are
 # neighbours in memory. It goes by the tick's number, so how the ticks are split among calls makes no difference.
-SORT_EVERY = 128
-SORT_FROM = 256  # entities; fewer stay in the cache in any order
+SORT_INTERVAL_TICKS = 128
+MIN_ENTITIES_TO_SORT = 256  # entities; fewer stay in the cache in any order
 
 
 @dataclass(frozen=True)
-class Moment:
+class SimulationSnapshot:
     """A snapshot of a simulation: the state, and the content that it was running on."""
 
     _world: Snapshot
 
 
 @dataclass(frozen=True, eq=False)
-class _Setup:
+class SimulationSetup:
     """A simulation's fixed setup. Simulations with equal ones can restore each other's snapshots."""
 
     level: Level
@@ -60,7 +67,7 @@ class _Setup:
     tick_rate: int
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, _Setup):
+        if not isinstance(other, SimulationSetup):
             return False
         is_alike = (self.features, self.seed, self.tick_rate) == (other.features, other.seed, other.tick_rate)
         return is_alike and (self.level is other.level or self.level.digest == other.level.digest)
@@ -86,9 +93,9 @@ class Simulation:
     ) -> None:
         if not isinstance(level, Level):
             raise UsageError(f"`level` is {level!r}. Give a Level, such as `Level.load(path)`.")
-        self._assemble(level, seed, tick_rate, threads, listed_sources(content), select(features))
-        self._start(self._features)
-        self._prepare()
+        self._assemble(level, seed, tick_rate, threads, as_source_list(content), select_features(features))
+        self._start_features(self._features)
+        self._prepare_schedule()
 
     def _assemble(
         self,
@@ -99,17 +106,17 @@ class Simulation:
         sources: list[Source],
         features: tuple[Feature, ...],
     ) -> None:
-        seed = arguments.whole_number(seed, "seed", 0, MAX_SEED)
-        tick_rate = arguments.whole_number(tick_rate, "tick_rate", *TICK_RATES)
-        threads = arguments.whole_number(threads, "threads", 1, MAX_THREADS)
+        seed = arguments.as_integer(seed, "seed", 0, MAX_SEED)
+        tick_rate = arguments.as_integer(tick_rate, "tick_rate", *TICK_RATE_RANGE)
+        threads = arguments.as_integer(threads, "threads", 1, MAX_THREADS)
         self._features = features
         self._sources = sources
         self._reports = reports_of(features)
         self._event_names = Names("event", self._reports)
-        self._schedule = Schedule(stages=stages_of(features), threads=threads)
+        self._schedule = Schedule(stages=build_stages(features), threads=threads)
         self._world = world = World()
         world._clock_owner = self._schedule
-        world._origin = Origin(_Setup(level, features, seed, tick_rate), self._load(sources))
+        world._origin = SnapshotOrigin(SimulationSetup(level, features, seed, tick_rate), self._load_content(sources))
         self._dt = 1 / tick_rate
         self._recorder: Recorder | None = None
         self._context = context = Context(
@@ -130,18 +137,18 @@ class Simulation:
                 prepare()
             safe_point()
 
-    def _start(self, features: Iterable[Feature], is_loaded: bool = False) -> None:
+    def _start_features(self, features: Iterable[Feature], is_loaded: bool = False) -> None:
         """Calls the `started` hooks. A save leaves out the spans that are unchanged since then."""
         resources = self._world._resources
         from_a_file = set(resources) if is_loaded else set()
         for feature in features:
             feature.started(self._context)
         for cls in resources.keys() - from_a_file:
-            resources[cls].mark_as_built()
+            resources[cls].mark_baseline()
 
-    def _prepare(self) -> None:
+    def _prepare_schedule(self) -> None:
         self._schedule.prepare(self._world)
-        keep_only_reported(self._world, self._reports.values())
+        discard_unreported_events(self._world, self._reports.values())
 
     @classmethod
     def load(
@@ -208,9 +215,9 @@ class Simulation:
         self, kind: str, at: ArrayLike, *, yaw: float = 0.0, team: int = 0, brain: str | None = None
     ) -> Character:
         """A new character, with the lowest point of its capsule `at` a place."""
-        return self.spawn_many(kind, arguments.points(at, "at", 1), yaw=yaw, team=team, brain=brain)[0]
+        return self.spawn_many(kind, arguments.as_points(at, "at", 1), yaw=yaw, team=team, brain=brain)[0]
 
-    @atomic
+    @uninterruptible
     def spawn_many(
         self, kind: str, at: ArrayLike, *, yaw: ArrayLike = 0.0, team: ArrayLike = 0, brain: str | None = None
     ) -> Crowd:
@@ -219,10 +226,10 @@ class Simulation:
         kinds = self.content[KINDS]
         if brain is not None:
             context.require("brains", f"brain={brain!r}")
-        positions = arguments.points(at, "at")
+        positions = arguments.as_points(at, "at")
         count = len(positions)
-        yaws = arguments.numbers(yaw, "yaw", count)
-        teams = arguments.integers(team, "team", count)
+        yaws = arguments.as_numbers(yaw, "yaw", count)
+        teams = arguments.as_integers(team, "team", count)
         spawn = Spawn(kinds[kind], kinds.row(kind), brain, positions, yaws, teams)
         ids = self._world.spawn_many(count, *context.components_for(spawn))
         try:
@@ -233,22 +240,22 @@ class Simulation:
             raise
         return Crowd(context, ids)
 
-    @atomic
+    @uninterruptible
     def spawn_pickup(self, equipment: str, at: ArrayLike, *, reach: float = 1.5, on_touch: bool = False) -> int:
         """Spawn equipment, for the nearest character in reach that presses `interact`. Gives its entity."""
         return spawn_pickup(self._context, equipment, at, reach, on_touch)
 
-    @atomic
+    @uninterruptible
     def spawn_loot(self, item: str, at: ArrayLike, *, count: int = 1) -> int:
         """Spawn items, for a character in reach that presses `interact`. Gives their entity."""
         return spawn_loot(self._context, item, at, count)
 
-    @atomic
+    @uninterruptible
     def spawn_prop(self, prop: str, at: ArrayLike) -> int:
         """Spawn a prop, to be thrown. Gives its entity."""
         return spawn_prop(self._context, prop, at)
 
-    @atomic
+    @uninterruptible
     def spawn_station(self, station: str, at: ArrayLike) -> int:
         """Spawn a crafting station. Gives its entity."""
         return spawn_station(self._context, station, at)
@@ -262,7 +269,7 @@ class Simulation:
         if entities is None:
             tables = [ids for ids, _ in self._world.query(Body)]
             return Crowd(self._context, np.sort(np.concatenate([np.empty(0, np.int64), *tables])))
-        ids = arguments.ids(entities)
+        ids = arguments.as_entity_ids(entities)
         known = np.array(self._world.is_alive(ids))
         known[known] = self._world.has(ids[known], Body)
         if not known.all():
@@ -272,22 +279,22 @@ class Simulation:
     @with_safe_points
     def step(self, ticks: int = 1, *, keep_events: bool = False) -> None:
         """Run this many ticks. With `keep_events`, `events` goes on from the step before."""
-        if type(ticks) is not int or not 0 <= ticks <= MAX_STEP:
-            ticks = arguments.whole_number(ticks, "ticks", 0, MAX_STEP)
+        if type(ticks) is not int or not 0 <= ticks <= MAX_STEP_TICKS:
+            ticks = arguments.as_integer(ticks, "ticks", 0, MAX_STEP_TICKS)
         if self._recorder:
             self._recorder._step(ticks, keep_events)
         else:
-            self._run(ticks, keep_events)
+            self._run_ticks(ticks, keep_events)
 
-    def _run(self, ticks: int, keep_events: bool) -> None:
+    def _run_ticks(self, ticks: int, keep_events: bool) -> None:
         world = self._world
         begun = False
         while ticks or not begun:
-            phase = world.tick % SORT_EVERY
-            batch = min(ticks, SORT_EVERY - phase)
-            if batch and phase == 0 and len(world) >= SORT_FROM:
-                world._views.check()  # a tick that is refused must leave the rows as they are
-                world._sort(Transform, lambda rows: spatial_order(rows["position"]), self._schedule._threads)
+            phase = world.tick % SORT_INTERVAL_TICKS
+            batch = min(ticks, SORT_INTERVAL_TICKS - phase)
+            if batch and phase == 0 and len(world) >= MIN_ENTITIES_TO_SORT:
+                world._view_checker.check()  # a tick that is refused must leave the rows as they are
+                world._sort(Transform, lambda rows: spatial_sort_keys(rows["position"]), self._schedule._threads)
             self._schedule.run(world, dt=self._dt, ticks=batch, keep_events=begun or keep_events)
             ticks = ticks - batch
             begun = True
@@ -301,7 +308,7 @@ class Simulation:
     def events(self, name: str) -> Records:
         """The events of this name from the last call of `step`, in order, with a column for each field."""
         self._event_names.row(name)
-        return readable(self._reports[name], self._context)
+        return read_events(self._reports[name], self._context)
 
     def event_counts(self) -> dict[str, int]:
         """How many events of each name have been sent since the start."""
@@ -318,26 +325,26 @@ class Simulation:
     @with_safe_points
     def add_system(self, system: System, stage: str) -> None:
         """Compile a system, and run it from now on: last in its stage, unless it says `before=`."""
-        stage = known_stage(stage)
+        stage = as_stage(stage)
         if self._recorder:
             raise UsageError("A recording holds no code. Add systems before `record`.")
         Schedule(system).prepare(self._world)  # alone first, so that one that fails is never added
         self._add_compiled(system, stage)
 
-    @atomic
+    @uninterruptible
     def _add_compiled(self, system: System, stage: str) -> None:
         self._schedule.add(system, stage=stage)
         self._schedule.prepare(self._world)
 
-    @atomic
+    @uninterruptible
     def reload(self, content: Iterable[Source] | None = None) -> None:
         """Read the content files again, or these in their place, and go on with the new numbers."""
-        sources = self._sources if content is None else listed_sources(content)
-        new = self._load(sources)
+        sources = self._sources if content is None else as_source_list(content)
+        new = self._load_content(sources)
         check_reloadable(self.content, new, schema_of(self._features))
-        self._take_content(new, sources)
+        self._replace_content(new, sources)
 
-    def _take_content(self, content: Content, sources: list[Source]) -> None:
+    def _replace_content(self, content: Content, sources: list[Source]) -> None:
         context = self._context
         old = self.content
         context.content = content
@@ -352,17 +359,17 @@ class Simulation:
         for feature in self._features:
             feature.reloaded(context)
 
-    def snapshot(self) -> Moment:
+    def snapshot(self) -> SimulationSnapshot:
         """A copy of all the state, for `restore`."""
-        return Moment(self._world.snapshot())
+        return SimulationSnapshot(self._world.snapshot())
 
-    def restore(self, snapshot: Moment) -> None:
+    def restore(self, snapshot: SimulationSnapshot) -> None:
         """Go back to a snapshot. Numbers that were reloaded since go back too, so that it replays exactly."""
-        if not isinstance(snapshot, Moment):
+        if not isinstance(snapshot, SimulationSnapshot):
             raise UsageError("Give `snapshot()` of a simulation that has the same level, features, seed and tick rate.")
         self._world.restore(snapshot._world)
 
-    @atomic
+    @uninterruptible
     def save(self, path: str | PathLike[str]) -> None:
         """Write the level, the content and all the state to one file. An old file stays whole until the new one is."""
         from warband.simulation.saves import saving
@@ -380,7 +387,7 @@ class Simulation:
         """Step, running each tick twice. Raises `InvariantError` with the first tick, entity and field to differ."""
         from warband.simulation.saves.rewind import check_rewind
 
-        check_rewind(self, arguments.whole_number(ticks, "ticks", 0, MAX_STEP))
+        check_rewind(self, arguments.as_integer(ticks, "ticks", 0, MAX_STEP_TICKS))
 
     def checksum(self) -> str:
         """A digest of the state. The same content, seed and inputs give the same one, at any thread count."""
@@ -395,7 +402,7 @@ class Simulation:
     def __repr__(self) -> str:
         return f"<Simulation at tick {self.tick:,}, with {len(self._world):,} entities>"
 
-    def _load(self, sources: list[Source]) -> Content:
-        content = content_of(self._features, sources)
+    def _load_content(self, sources: list[Source]) -> Content:
+        content = load_feature_content(self._features, sources)
         action_names(content)  # refuses too many
         return content

@@ -13,5 +13,5 @@ def as_span(array: NDArray[np.generic]) -> Span[Any]:
     return cast("Span[Any]", array)
 
 
-def frozen(array: NDArray[np.generic]) -> None:
+def make_read_only(array: NDArray[np.generic]) -> None:
     array.flags.writeable = False

@@ -5,24 +5,24 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.arguments import Floats, common_length, coordinates, number, vectors
+from warband.arguments import Floats, as_coordinates, as_number, as_vectors, common_length
 from warband.errors import UsageError
 from warband.kernel import Mut, Point, Span, Vec3, Vec3d, dtype_of, f64, local, native
-from warband.spatial.geometry import Geometry, first_on_ray
-from warband.spatial.shapes import THINNEST, Box, Capsule, Contact, place, point_at, rounded
+from warband.spatial.geometry import Geometry, find_first_ray_contact
+from warband.spatial.shapes import MIN_CAPSULE_RADIUS, Box, Capsule, Contact, from_point, to_point, to_vec3
 
 Records = NDArray[np.void]
 
 
 def cast_rays(geometry: Geometry, bounds: Floats, origins: ArrayLike, directions: ArrayLike, limit: float) -> Floats:
-    starts = vectors(origins, "origins")
-    units = vectors(directions, "directions")
+    starts = as_vectors(origins, "origins")
+    units = as_vectors(directions, "directions")
     count = common_length(origins=starts, directions=units)
-    units = _unit("directions", units)
+    units = _normalized("directions", units)
     starts, units = (np.ascontiguousarray(np.broadcast_to(each, (count, 3))) for each in (starts, units))
     radius = float(np.linalg.norm(bounds[1] - bounds[0])) / 2 + 1
     distances = np.empty(count)
-    _cast_rays(geometry, radius, starts, units, number(limit, "max_distance", 0, math.inf), distances)
+    _cast_rays(geometry, radius, starts, units, as_number(limit, "max_distance", 0, math.inf), distances)
     return distances
 
 
@@ -30,45 +30,47 @@ def sweep_capsules(
     geometry: Geometry, positions: ArrayLike, moves: ArrayLike, radius: ArrayLike, height: ArrayLike, up: ArrayLike
 ) -> Records:
     given = {
-        "positions": vectors(positions, "positions"),
-        "radius": _at_least("radius", coordinates(radius, "radius").ravel(), THINNEST),
-        "height": _at_least("height", coordinates(height, "height").ravel(), 0),
-        "up": _unit("up", vectors(up, "up")),
+        "positions": as_vectors(positions, "positions"),
+        "radius": _checked_minimum("radius", as_coordinates(radius, "radius").ravel(), MIN_CAPSULE_RADIUS),
+        "height": _checked_minimum("height", as_coordinates(height, "height").ravel(), 0),
+        "up": _normalized("up", as_vectors(up, "up")),
     }
-    capsules, move_rows, contacts = _batch(Capsule, given, moves)
+    capsules, move_rows, contacts = _build_batch(Capsule, given, moves)
     _sweep_capsules(geometry, capsules, move_rows, contacts)
     return contacts
 
 
 def sweep_boxes(geometry: Geometry, centres: ArrayLike, moves: ArrayLike, half: ArrayLike, yaw: ArrayLike) -> Records:
-    yaws = coordinates(yaw, "yaw").ravel()
+    yaws = as_coordinates(yaw, "yaw").ravel()
     given = {
-        "centres": vectors(centres, "centres"),
-        "half_size": _at_least("half_size", vectors(half, "half_size"), 0),
+        "centres": as_vectors(centres, "centres"),
+        "half_size": _checked_minimum("half_size", as_vectors(half, "half_size"), 0),
         "yaw": np.column_stack([np.cos(yaws), np.sin(yaws), 0 * yaws]),
         "up": np.array([[0.0, 0.0, 1.0]]),
     }
-    boxes, move_rows, contacts = _batch(Box, given, moves)
+    boxes, move_rows, contacts = _build_batch(Box, given, moves)
     _sweep_boxes(geometry, boxes, move_rows, contacts)
     return contacts
 
 
-def _unit(name: str, array: Floats) -> Floats:
+def _normalized(name: str, array: Floats) -> Floats:
     lengths = np.linalg.norm(array, axis=1, keepdims=True)
     if not lengths.all():
         raise UsageError(f"{name}[{int(np.argmin(lengths))}] is (0, 0, 0), which has no direction.")
     return array / lengths  # type: ignore[no-any-return]
 
 
-def _at_least(name: str, array: Floats, minimum: float) -> Floats:
+def _checked_minimum(name: str, array: Floats, minimum: float) -> Floats:
     if (array < minimum).any():
         raise UsageError(f"{name} has the value {array.min():g}. It must be at least {minimum:g}.")
     return array
 
 
-def _batch(shape: type, fields: dict[str, Floats], moves: ArrayLike) -> tuple[Records, NDArray[np.float32], Records]:
+def _build_batch(
+    shape: type, fields: dict[str, Floats], moves: ArrayLike
+) -> tuple[Records, NDArray[np.float32], Records]:
     """Broadcast a batch into shape records (`fields` is in field order), their moves, and zeroed contacts."""
-    move_rows = vectors(moves, "moves")
+    move_rows = as_vectors(moves, "moves")
     count = common_length(moves=move_rows, **fields)
     shapes = np.empty(count, dtype_of(shape))
     for name, values in zip(shapes.dtype.names or (), fields.values(), strict=True):
@@ -90,17 +92,17 @@ def _cast_rays(
     distances: Mut[Span[f64]],
 ) -> None:
     for at in range(len(origins)):
-        origin = place(origins[at])
+        origin = from_point(origins[at])
         direction = directions[at]
         # The ray is clipped to the level's bounding sphere, so a distant origin loses no precision.
-        middle = (place(geometry.index.origin) - origin).dot(direction)
+        middle = (from_point(geometry.bvh.origin) - origin).dot(direction)
         near, far = max(middle - radius, 0.0), min(middle + radius, limit * (1 + 1e-6) + 1e-6)
         distance = math.inf
         if near < far:
             start = origin + direction * near
             move = direction * (far - near)
-            candidates = local(geometry.index.along(point_at(start), Vec3(0, 0, 0), rounded(move)))
-            hit = first_on_ray(geometry.triangles, candidates, start, move)
+            candidates = local(geometry.bvh.along(to_point(start), Vec3(0, 0, 0), to_vec3(move)))
+            hit = find_first_ray_contact(geometry.triangles, candidates, start, move)
             if hit.found:
                 triangle = geometry.triangles[hit.triangle]  # measured again from the origin, to round only once
                 distance = (

@@ -9,16 +9,16 @@ import math
 from dataclasses import field
 
 from warband.kernel import EMPTY, Buffer, Cursor, Mut, Point, Span, f32, f64, i32, jit, struct
-from warband.kernel.primitives import truncated
+from warband.kernel.primitives import truncate_i32
 
-CELL = 2.3  # metres: all that a running soldier may touch, a horse included, is within 2 x 2 cells
+CELL_SIZE = 2.3  # metres: all that a running soldier may touch, a horse included, is within 2 x 2 cells
 
-_FEWEST_SLOTS = 256
-FURTHEST = 2.0**30 - 1  # cells from the origin; further coordinates, and NaN, are clamped
+_MIN_SLOTS = 256
+MAX_CELL_COORDINATE = 2.0**30 - 1  # cells from the origin; further coordinates, and NaN, are clamped
 
 
 @struct
-class Run:
+class RowRange:
     """A range of consecutive rows."""
 
     first: int
@@ -26,7 +26,7 @@ class Run:
 
 
 @struct
-class Runs(Cursor[Run]):
+class RowRanges(Cursor[RowRange]):
     """A cursor over the ranges of a rectangle of cells: one for each line of cells, or two where that wraps."""
 
     starts: Span[i32]
@@ -40,7 +40,7 @@ class Runs(Cursor[Run]):
     end: int = 0
 
     @jit
-    def advance(self: Mut["Runs"]) -> bool:
+    def advance(self: Mut["RowRanges"]) -> bool:
         if self.wrapped > 0:
             self.first, self.end = 0, self.starts[self.wrapped]
             self.wrapped = 0
@@ -55,12 +55,12 @@ class Runs(Cursor[Run]):
         return True
 
     @jit
-    def current(self) -> Run:
-        return Run(self.first, self.end)
+    def current(self) -> RowRange:
+        return RowRange(self.first, self.end)
 
 
 @struct
-class Winding:
+class CellHash:
     """The hash function from a cell to a slot of the table."""
 
     cells_per_metre: f64 = 0.0
@@ -74,42 +74,45 @@ class Winding:
     @jit
     def slot_of(self, point: Point, shift: f64 = 0.0) -> int:
         """The slot of the cell that holds a point, after it is moved by `shift` cells along both X and Y."""
-        return self.slot_at(step(point.x * self.cells_per_metre + shift), step(point.y * self.cells_per_metre + shift))
+        return self.slot_at(
+            cell_coordinate(point.x * self.cells_per_metre + shift),
+            cell_coordinate(point.y * self.cells_per_metre + shift),
+        )
 
 
 @jit
-def step(cells: f64) -> int:
+def cell_coordinate(cells: f64) -> int:
     """The non-negative integer coordinate of the cell that lies so many cells from the origin."""
-    return truncated(min(cells, FURTHEST) + FURTHEST if cells > -FURTHEST else 0.0)
+    return truncate_i32(min(cells, MAX_CELL_COORDINATE) + MAX_CELL_COORDINATE if cells > -MAX_CELL_COORDINATE else 0.0)
 
 
 @struct
-class Bins:
+class SpatialHash:
     """The table, and the scratch of its counting sort."""
 
-    cell: f32 = CELL  # metres; quickest at about twice the usual distance of a query
+    cell: f32 = CELL_SIZE  # metres; quickest at about twice the usual distance of a query
     slots: Buffer[i32] = EMPTY  # by point, in order of insertion
     ranks: Buffer[i32] = EMPTY  # by point: how many earlier points have the same slot
     starts: Buffer[i32] = EMPTY  # by slot: its first row
-    winding: Winding = field(default_factory=Winding)
+    cell_hash: CellHash = field(default_factory=CellHash)
 
     @jit(inline=False)
-    def open(self: Mut["Bins"], count: int) -> None:
+    def reset(self: Mut["SpatialHash"], count: int) -> None:
         """Clear it and size it for `count` points. The caller then fills in `slots`, and calls `sort`."""
         if not self.cell > 0:
             raise ValueError("The cell of a neighbour grid must be longer than 0.")
-        slots = _FEWEST_SLOTS
+        slots = _MIN_SLOTS
         while 2 * slots < count:
             slots *= 2
         # With a stride of 3 modulo 8, a line of points along either axis or diagonal spreads over the whole table.
-        self.winding = Winding(1 / f64(self.cell), slots, int(math.sqrt(slots)) // 8 * 8 + 3)
+        self.cell_hash = CellHash(1 / f64(self.cell), slots, int(math.sqrt(slots)) // 8 * 8 + 3)
         self.slots.set_length(count)
         self.ranks.set_length(count)
         self.starts.clear()
         self.starts.resize(slots + 1)
 
     @jit(inline=False)
-    def sort(self: Mut["Bins"]) -> None:
+    def sort(self: Mut["SpatialHash"]) -> None:
         slots = self.slots.items
         ranks = self.ranks.items
         starts = self.starts.items
@@ -128,18 +131,21 @@ class Bins:
         return self.starts[self.slots[point]] + self.ranks[point]
 
     @jit
-    def runs(self, point: Point, distance: f32) -> Runs:
+    def row_ranges(self, point: Point, distance: f32) -> RowRanges:
         """Ranges that hold each row within a horizontal `distance` of a point exactly once, and some other rows."""
         starts = self.starts[0 : len(self.starts)]
-        cell_hash = self.winding
+        cell_hash = self.cell_hash
         if cell_hash.slots == 0 or not (abs(point.x) + abs(point.y) < math.inf and distance >= 0):
-            return Runs(starts, cell_hash.slots, 0, 0, 0, 0)
+            return RowRanges(starts, cell_hash.slots, 0, 0, 0, 0)
         reach = f64(distance) * (1 + 1e-6)  # callers compare in single precision
         scale = cell_hash.cells_per_metre
-        x, y = step((point.x - reach) * scale), step((point.y - reach) * scale)
-        width, lines = step((point.x + reach) * scale) - x + 1, step((point.y + reach) * scale) - y + 1
+        x, y = cell_coordinate((point.x - reach) * scale), cell_coordinate((point.y - reach) * scale)
+        width, lines = (
+            cell_coordinate((point.x + reach) * scale) - x + 1,
+            cell_coordinate((point.y + reach) * scale) - y + 1,
+        )
         if (
             width > cell_hash.stride or lines * cell_hash.stride > cell_hash.slots
         ):  # its lines would overlap in the table
-            return Runs(starts, cell_hash.slots, 0, 0, cell_hash.slots, 1)
-        return Runs(starts, cell_hash.slots, cell_hash.stride, cell_hash.slot_at(x, y), width, lines)
+            return RowRanges(starts, cell_hash.slots, 0, 0, cell_hash.slots, 1)
+        return RowRanges(starts, cell_hash.slots, cell_hash.stride, cell_hash.slot_at(x, y), width, lines)

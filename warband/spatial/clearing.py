@@ -6,13 +6,13 @@ among the triangles that the body's cell of the floor grid lists.
 """
 
 from warband.kernel import Mut, Vec3, f32, f64, i32, jit, struct
-from warband.spatial.floor_fence import Fence
+from warband.spatial.floor_fence import HalfPlane
 
-_LEAST_ROOM = 1e-9  # metres
+_MIN_CORNER_DISTANCE = 1e-9  # metres
 
 
 @struct
-class Clearing:
+class FreeRegion:
     """A free region, and the body's position in it. The default is empty."""
 
     x: f32 = 0.0  # the direction of "ahead"
@@ -26,30 +26,30 @@ class Clearing:
     wall: i32 = -1  # a triangle that the body can slide on, just to the right and along the region's whole length
 
     @jit
-    def fence(self) -> Fence:
+    def wall_half_plane(self) -> HalfPlane:
         """The half-plane of its wall."""
-        return Fence(Vec3(-self.y, self.x, 0), self.leftward, self.wall)
+        return HalfPlane(Vec3(-self.y, self.x, 0), self.leftward, self.wall)
 
     @jit
-    def holds(self, move: Vec3) -> bool:
+    def contains(self, move: Vec3) -> bool:
         """Whether a horizontal move ends inside."""
-        forward, leftward = self._after(move)
+        forward, leftward = self._position_after(move)
         along = max(forward * self.ahead, -forward * self.behind)
         return along + max(leftward * self.left, -leftward * self.right) <= 1
 
     @jit
-    def follow(self: Mut["Clearing"], move: Vec3) -> None:
+    def apply_move(self: Mut["FreeRegion"], move: Vec3) -> None:
         """Record that the body has moved."""
-        self.forward, self.leftward = self._after(move)
+        self.forward, self.leftward = self._position_after(move)
 
     @jit
-    def _after(self, move: Vec3) -> tuple[f32, f32]:
+    def _position_after(self, move: Vec3) -> tuple[f32, f32]:
         return self.forward + move.x * self.x + move.y * self.y, self.leftward + move.y * self.x - move.x * self.y
 
     @jit
-    def bound(self: Mut["Clearing"], x: f64, y: f64, distance: f64) -> None:
+    def clip(self: Mut["FreeRegion"], x: f64, y: f64, distance: f64) -> None:
         """Clip it to the offsets whose dot product with (x, y) is at most `distance`."""
-        scale = 1 / max(distance, _LEAST_ROOM)
+        scale = 1 / max(distance, _MIN_CORNER_DISTANCE)
         forward, leftward = f32((x * self.x + y * self.y) * scale), f32((y * self.x - x * self.y) * scale)
         self.ahead, self.behind = max(self.ahead, forward), max(self.behind, -forward)
         self.left, self.right = max(self.left, leftward), max(self.right, -leftward)

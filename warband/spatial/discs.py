@@ -4,13 +4,13 @@ The tests are conservative: in single precision they may report a disc that is j
 """
 
 from warband.kernel import Cursor, Mut, Point, Span, f32, i32, jit, struct
-from warband.kernel.lanes import LANES, load, lowest_bit
-from warband.kernel.primitives import prefetch, rare
-from warband.spatial.bins import Runs, Winding
+from warband.kernel.lanes import LANES, count_trailing_zeros, load
+from warband.kernel.primitives import cold_path, prefetch
+from warband.spatial.bins import CellHash, RowRanges
 
 WINDOW = 2 * LANES  # rows in one test; the arrays are padded by this many, which a test reads and ignores
-UNSURE = -1
-_BLUR = 2.0**-21  # times a coordinate: well above the rounding error of a test
+UNRESOLVED = -1
+_RELATIVE_MARGIN = 2.0**-21  # times a coordinate: well above the rounding error of a test
 
 
 @struct
@@ -21,10 +21,10 @@ class Disc:
 
 
 @jit
-def disc_round(point: Point, radius: f32) -> Disc:
+def enclosing_disc(point: Point, radius: f32) -> Disc:
     """A single-precision disc, enlarged to contain the exact one."""
     x, y = f32(point.x), f32(point.y)
-    return Disc(x, y, radius + (abs(x) + abs(y) + radius) * _BLUR)
+    return Disc(x, y, radius + (abs(x) + abs(y) + radius) * _RELATIVE_MARGIN)
 
 
 @struct
@@ -36,21 +36,21 @@ class Discs:
     radius: Span[f32]  # NaN for a body that is not solid
 
     @jit
-    def touched(self, disc: Disc, first: int, end: int) -> tuple[int, int]:
+    def overlap_masks(self, disc: Disc, first: int, end: int) -> tuple[int, int]:
         """Two masks of the first WINDOW of these rows: those that overlap a disc, and of those the non-concentric."""
-        upper, upper_off_centre = self._eight(disc, first + LANES)
-        lower, lower_off_centre = self._eight(disc, first)
+        upper, upper_off_centre = self._test_lanes(disc, first + LANES)
+        lower, lower_off_centre = self._test_lanes(disc, first)
         bits = (lower | upper << LANES) & ((1 << (min(end - first, WINDOW) & 31)) - 1)
         return bits, bits & (lower_off_centre | upper_off_centre << LANES)
 
     @jit
-    def ask_for(self, row: int) -> None:
+    def prefetch_row(self, row: int) -> None:
         prefetch(self.x, row)
         prefetch(self.y, row)
         prefetch(self.radius, row)
 
     @jit
-    def _eight(self, disc: Disc, first: int) -> tuple[int, int]:
+    def _test_lanes(self, disc: Disc, first: int) -> tuple[int, int]:
         x, y = load(self.x, first) - disc.x, load(self.y, first) - disc.y
         radius_sum = load(self.radius, first) + disc.radius
         squared = x * x + y * y
@@ -58,26 +58,26 @@ class Discs:
 
 
 @struct
-class Touching(Cursor[int]):
+class DiscOverlaps(Cursor[int]):
     """A cursor over the rows, within some ranges, that overlap a disc."""
 
     discs: Discs
-    runs: Runs
+    ranges: RowRanges
     disc: Disc
     first: int = 0
     bits: int = 0
     row: int = 0
 
     @jit
-    def advance(self: Mut["Touching"]) -> bool:
+    def advance(self: Mut["DiscOverlaps"]) -> bool:
         while self.bits == 0:
             self.first += WINDOW
-            if self.first >= self.runs.end:
-                if not self.runs.advance():
+            if self.first >= self.ranges.end:
+                if not self.ranges.advance():
                     return False
-                self.first = self.runs.first
-            self.bits, _ = self.discs.touched(self.disc, self.first, self.runs.end)
-        self.row = self.first + lowest_bit(self.bits)
+                self.first = self.ranges.first
+            self.bits, _ = self.discs.overlap_masks(self.disc, self.first, self.ranges.end)
+        self.row = self.first + count_trailing_zeros(self.bits)
         self.bits = self.bits & (self.bits - 1)
         return True
 
@@ -87,7 +87,7 @@ class Touching(Cursor[int]):
 
 
 @struct
-class Glance(Cursor[int]):
+class HitMask(Cursor[int]):
     """A mask of the other bodies that overlap a disc. As a cursor, it gives their rows in `DiscOverlaps` order."""
 
     south: i32  # the first rows of two windows
@@ -96,15 +96,15 @@ class Glance(Cursor[int]):
     row: int = 0
 
     @jit
-    def advance(self: Mut["Glance"]) -> bool:
+    def advance(self: Mut["HitMask"]) -> bool:
         bits = self.bits
-        self.row = self.first()
+        self.row = self.first_row()
         self.bits = bits & (bits - 1)
         return bits != 0
 
     @jit
-    def first(self) -> int:
-        bit = lowest_bit(self.bits)
+    def first_row(self) -> int:
+        bit = count_trailing_zeros(self.bits)
         return bit + (self.south if bit < WINDOW else self.north - WINDOW)
 
     @jit
@@ -113,7 +113,7 @@ class Glance(Cursor[int]):
 
 
 @struct
-class Aim:
+class QueryCell:
     """A query's disc, and the 2 x 2 block of cells around it."""
 
     disc: Disc
@@ -121,7 +121,7 @@ class Aim:
 
 
 @struct
-class Windows:
+class RowWindows:
     """The row ranges of the block's two lines of cells."""
 
     south: i32
@@ -131,7 +131,7 @@ class Windows:
 
 
 @struct
-class Lookout:
+class NeighbourQuery:
     """A branch-free overlap query of the 2 x 2 cells around a solid body that is itself in the grid.
 
     Its stages are `locate`, `windows` and `hit_mask`. Running each for many bodies at once lets the first use SIMD, and
@@ -140,32 +140,32 @@ class Lookout:
 
     discs: Discs
     starts: Span[i32]
-    winding: Winding
-    sight: f32  # the largest radius for which those cells are enough
+    cell_hash: CellHash
+    max_radius: f32  # the largest radius for which those cells are enough
 
     @jit
-    def aim(self, point: Point, radius: f32) -> Aim:
-        disc = disc_round(point, radius)
-        cell_hash = self.winding
+    def locate(self, point: Point, radius: f32) -> QueryCell:
+        disc = enclosing_disc(point, radius)
+        cell_hash = self.cell_hash
         slot = cell_hash.slot_of(point, -0.5)
         wraps = (slot + 1 == cell_hash.slots) | (slot + cell_hash.stride + 1 == cell_hash.slots)
-        return Aim(disc, slot if (disc.radius < self.sight) & (not wraps) else UNSURE)
+        return QueryCell(disc, slot if (disc.radius < self.max_radius) & (not wraps) else UNRESOLVED)
 
     @jit
-    def windows(self, cell: Aim) -> Windows:
+    def windows(self, cell: QueryCell) -> RowWindows:
         starts = self.starts
         low = max(cell.slot, 0)
-        high = self.winding.slot_at(low, 1)
-        return Windows(starts[low], starts[low + 2], starts[high], starts[high + 2])
+        high = self.cell_hash.slot_at(low, 1)
+        return RowWindows(starts[low], starts[low + 2], starts[high], starts[high + 2])
 
     @jit
-    def glance(self, cell: Aim, windows: Windows) -> Glance:
-        in_south, off_south = self.discs.touched(cell.disc, windows.south, windows.south_end)
-        in_north, off_north = self.discs.touched(cell.disc, windows.north, windows.north_end)
+    def hit_mask(self, cell: QueryCell, windows: RowWindows) -> HitMask:
+        in_south, off_south = self.discs.overlap_masks(cell.disc, windows.south, windows.south_end)
+        in_north, off_north = self.discs.overlap_masks(cell.disc, windows.north, windows.north_end)
         others = off_south | off_north << WINDOW
         centred = (in_south | in_north << WINDOW) ^ others  # the body itself, and any at exactly the same position
         is_crowded = max(windows.south_end - windows.south, windows.north_end - windows.north) > WINDOW
-        if cell.slot == UNSURE or is_crowded or centred & (centred - 1) != 0:
-            rare()
-            others = UNSURE
-        return Glance(windows.south, windows.north, others)
+        if cell.slot == UNRESOLVED or is_crowded or centred & (centred - 1) != 0:
+            cold_path()
+            others = UNRESOLVED
+        return HitMask(windows.south, windows.north, others)

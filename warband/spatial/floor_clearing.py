@@ -3,103 +3,105 @@
 import math
 
 from warband.kernel import Mut, Point, Span, Vec3, Vec3d, copy, f32, f64, jit, local
-from warband.spatial.clearing import Clearing
-from warband.spatial.floor import UNKNOWN, Floors
-from warband.spatial.floor_fence import Fence
-from warband.spatial.floor_walls import Walker, above_any_step, facing
-from warband.spatial.shapes import TOUCH, Capsule, place, rod_of
-from warband.spatial.triangle import Triangle, approach
+from warband.spatial.clearing import FreeRegion
+from warband.spatial.floor import UNKNOWN, FloorGrid
+from warband.spatial.floor_fence import HalfPlane
+from warband.spatial.floor_walls import WalkingCapsule, min_wall_height, plane_separation
+from warband.spatial.shapes import SLOP, Capsule, from_point, to_segment
+from warband.spatial.triangle import Triangle, closest_approach
 
-MOST_FACETS = 96  # in a cell with more, a region would be left too soon to repay its cost
-_FLUSH = 1e-6  # metres: a triangle that rises no higher above a face counts as coplanar with it
+MAX_REGION_ENTRIES = 96  # in a cell with more, a region would be left too soon to repay its cost
+_COPLANAR_TOLERANCE = 1e-6  # metres: a triangle that rises no higher above a face counts as coplanar with it
 
 
 @jit(inline=False)
-def clearing_round(
-    grid: Floors,
+def find_free_region(
+    grid: FloorGrid,
     triangles: Span[Triangle],
-    capsule: Walker,
+    capsule: WalkingCapsule,
     face: int,
     move: Vec3,
-    wall: Fence,
+    wall: HalfPlane,
     must_hold: bool,
-) -> Clearing:
+) -> FreeRegion:
     """The free region of a capsule that rests inside a face. Its `height` includes any gap kept above the face.
 
     The region points along the wall that the capsule touches, or else along the move. With `must_hold`, the
     result is empty as soon as the move is seen to leave the face.
     """
     ahead = move.normalized() if move.length_squared() > 1e-12 else Vec3(1, 0, 0)
-    ahead = ahead if wall.what < 0 else Vec3(wall.normal.y, -wall.normal.x, 0)
-    region = local(Clearing(ahead.x, ahead.y, ahead=f32(0), forward=f32(0)))
+    ahead = ahead if wall.source < 0 else Vec3(wall.normal.y, -wall.normal.x, 0)
+    region = local(FreeRegion(ahead.x, ahead.y, ahead=f32(0), forward=f32(0)))
     floor = triangles[face]
     up = floor.normal * math.copysign(1.0, floor.normal.z)
-    _keep_on_face(region, floor, place(capsule.foot) - up * capsule.radius)
-    if must_hold and not region.holds(move):
-        return Clearing()
-    if wall.what >= 0 and not _keep_along(region, triangles, wall.what, capsule, up):
-        return Clearing()
+    _clip_to_face(region, floor, from_point(capsule.foot) - up * capsule.radius)
+    if must_hold and not region.contains(move):
+        return FreeRegion()
+    if wall.source >= 0 and not _clip_along_wall(region, triangles, wall.source, capsule, up):
+        return FreeRegion()
     cell = grid.cells[grid.cell_at(capsule.foot.x, capsule.foot.y)]
-    if cell.end - cell.first > MOST_FACETS:
-        return Clearing()
-    relief = _keep_in_cell(region, grid, capsule) * (abs(up.x) + abs(up.y)) / up.z
+    if cell.end - cell.first > MAX_REGION_ENTRIES:
+        return FreeRegion()
+    relief = _clip_to_cell(region, grid, capsule) * (abs(up.x) + abs(up.y)) / up.z
     low = f32(max(capsule.foot.z - relief, min(floor.a.z, floor.b.z, floor.c.z)) - grid.origin.z) - capsule.radius
     high = f32(min(capsule.foot.z + relief, max(floor.a.z, floor.b.z, floor.c.z)) - grid.origin.z) + capsule.height
-    for entry in grid.facets[cell.first : cell.end]:
+    for entry in grid.entries[cell.first : cell.end]:
         if (entry.high < low) | (entry.low > high + capsule.radius):
             continue
         if entry.triangle == UNKNOWN:
-            return Clearing()
+            return FreeRegion()
         other = triangles[entry.triangle]
-        protrudes = max(up.dot(other.a), up.dot(other.b), up.dot(other.c)) - up.dot(floor.a) > _FLUSH
-        if protrudes and not _keep_off(region, other, capsule, up):
-            return Clearing()
+        protrudes = max(up.dot(other.a), up.dot(other.b), up.dot(other.c)) - up.dot(floor.a) > _COPLANAR_TOLERANCE
+        if protrudes and not _clip_by_obstacle(region, other, capsule, up):
+            return FreeRegion()
     return copy(region)
 
 
 @jit
-def height_over(floor: Triangle, foot: Point, radius: f32) -> f32:
+def height_above_plane(floor: Triangle, foot: Point, radius: f32) -> f32:
     """The height of a capsule above where it would rest on a triangle's plane."""
     up = floor.normal * math.copysign(1.0, floor.normal.z)
-    return f32((up.dot(place(foot) - floor.a) - radius) / up.z + radius)
+    return f32((up.dot(from_point(foot) - floor.a) - radius) / up.z + radius)
 
 
 @jit
-def _keep_in_cell(region: Mut[Clearing], grid: Floors, capsule: Walker) -> f64:
+def _clip_to_cell(region: Mut[FreeRegion], grid: FloorGrid, capsule: WalkingCapsule) -> f64:
     """Clip to the area whose triangles the cell lists. Returns that area's width."""
-    x, y, half = grid.place_in_cell(capsule.foot.x, capsule.foot.y)
-    half += grid.reach - capsule.radius
-    region.bound(1, 0, half - x)
-    region.bound(-1, 0, half + x)
-    region.bound(0, 1, half - y)
-    region.bound(0, -1, half + y)
+    x, y, half = grid.offset_in_cell(capsule.foot.x, capsule.foot.y)
+    half += grid.query_radius - capsule.radius
+    region.clip(1, 0, half - x)
+    region.clip(-1, 0, half + x)
+    region.clip(0, 1, half - y)
+    region.clip(0, -1, half + y)
     return 2 * half
 
 
 @jit
-def _keep_on_face(region: Mut[Clearing], floor: Triangle, contact: Vec3d) -> None:
+def _clip_to_face(region: Mut[FreeRegion], floor: Triangle, contact: Vec3d) -> None:
     a, b, c = floor.a - contact, floor.b - contact, floor.c - contact
     side = math.copysign(1.0, floor.normal.z)
     for _ in range(3):
         x, y = (b.y - a.y) * side, (a.x - b.x) * side
-        region.bound(x, y, x * a.x + y * a.y)
+        region.clip(x, y, x * a.x + y * a.y)
         a, b, c = b, c, a
 
 
 @jit
-def _keep_along(region: Mut[Clearing], triangles: Span[Triangle], wall_index: int, capsule: Walker, up: Vec3d) -> bool:
+def _clip_along_wall(
+    region: Mut[FreeRegion], triangles: Span[Triangle], wall_index: int, capsule: WalkingCapsule, up: Vec3d
+) -> bool:
     """Clip so that a point of the axis above step height stays in front of a vertical wall. False if none is."""
     wall = triangles[wall_index]
-    lowest, highest = above_any_step(capsule), capsule.height - capsule.radius
-    if abs(wall.normal.z) > _FLUSH or facing(wall, capsule)[1] > 0.1 * TOUCH or lowest > highest:
+    lowest, highest = min_wall_height(capsule), capsule.height - capsule.radius
+    if abs(wall.normal.z) > _COPLANAR_TOLERANCE or plane_separation(wall, capsule)[1] > 0.1 * SLOP or lowest > highest:
         return False
-    below = wall.beyond_edges(place(capsule.foot) + Vec3d(0, 0, lowest))
-    above = wall.beyond_edges(place(capsule.foot) + Vec3d(0, 0, highest))
+    below = wall.edge_distances(from_point(capsule.foot) + Vec3d(0, 0, lowest))
+    above = wall.edge_distances(from_point(capsule.foot) + Vec3d(0, 0, highest))
     outside = below if max(below.x, below.y, below.z) < max(above.x, above.y, above.z) else above
     a, b, c = wall.a, wall.b, wall.c
     for _ in range(3):
         out = (b - a).cross(wall.normal)
-        region.bound(out.x - out.z * up.x / up.z, out.y - out.z * up.y / up.z, -outside.x)
+        region.clip(out.x - out.z * up.x / up.z, out.y - out.z * up.y / up.z, -outside.x)
         a, b, c = b, c, a
         outside = Vec3d(outside.y, outside.z, outside.x)
     region.wall = wall_index
@@ -107,13 +109,15 @@ def _keep_along(region: Mut[Clearing], triangles: Span[Triangle], wall_index: in
 
 
 @jit
-def _keep_off(region: Mut[Clearing], other: Triangle, capsule: Walker, up: Vec3d) -> bool:
+def _clip_by_obstacle(region: Mut[FreeRegion], other: Triangle, capsule: WalkingCapsule, up: Vec3d) -> bool:
     """Clip by a triangle's plane, or else by the plane that best separates it from the capsule. False on overlap."""
-    normal, gap = facing(other, capsule)
-    if gap < -0.5 * TOUCH:
-        hit = approach(other, rod_of(Capsule(capsule.foot, capsule.radius, capsule.height)), Vec3d(0, 0, 0), 0.0)
+    normal, gap = plane_separation(other, capsule)
+    if gap < -0.5 * SLOP:
+        hit = closest_approach(
+            other, to_segment(Capsule(capsule.foot, capsule.radius, capsule.height)), Vec3d(0, 0, 0), 0.0
+        )
         normal = hit.normal
         gap = hit.gap
     lean = normal.z * (1 / up.z)  # the capsule rises and falls with the floor
-    region.bound(up.x * lean - normal.x, up.y * lean - normal.y, max(gap, 0.0) + _FLUSH)
-    return gap > -0.5 * TOUCH
+    region.clip(up.x * lean - normal.x, up.y * lean - normal.y, max(gap, 0.0) + _COPLANAR_TOLERANCE)
+    return gap > -0.5 * SLOP

@@ -8,24 +8,35 @@ from numpy.typing import NDArray
 from warband.kernel import EMPTY, Array, Mut, Point, Span, Vec3, Vec3d, dtype_of, f32, f64, i32, jit, local, struct
 from warband.spatial.arguments import as_span
 from warband.spatial.boxes import sweep_box_at_triangle
-from warband.spatial.index import Index, Search
-from warband.spatial.indexing import build_index
-from warband.spatial.shapes import TOUCH, Box, Capsule, Contact, Rod, exact, place, point_at, rod_of, rounded
+from warband.spatial.index import Bvh, BvhQuery
+from warband.spatial.indexing import build_bvh
+from warband.spatial.shapes import (
+    SLOP,
+    Box,
+    Capsule,
+    Contact,
+    Segment,
+    from_point,
+    to_point,
+    to_segment,
+    to_vec3,
+    to_vec3d,
+)
 from warband.spatial.triangle import (
     MISS,
-    Touch,
     Triangle,
-    approach,
-    no_touch,
-    plane_time,
-    ray_time,
-    stays_beside,
-    sweep_triangle,
-    touch_on_face,
+    TriangleHit,
+    closest_approach,
+    find_face_hit,
+    no_hit,
+    plane_hit_time,
+    ray_hit_time,
+    stays_outside_edge,
+    sweep_capsule_at_triangle,
 )
 
-_TIE = 1e-5  # metres: contacts this close along a move are one contact, on an edge that triangles share
-_ON_THE_FACE = 2.0  # the opposition to the move of a contact inside a face: more than that of any on an edge
+_TIE_DISTANCE = 1e-5  # metres: contacts this close along a move are one contact, on an edge that triangles share
+_FACE_OPPOSITION = 2.0  # the opposition to the move of a contact inside a face: more than that of any on an edge
 
 
 @struct
@@ -33,19 +44,19 @@ class Geometry:
     """The fixed triangles of a level, for kernels."""
 
     triangles: Span[Triangle]
-    index: Index
+    bvh: Bvh
 
     @jit(inline=False)
     def ray(self, origin: Point, move: Vec3) -> Contact:
         """The first triangle on the way from `origin` to `origin + move`."""
-        candidates = local(self.index.along(origin, Vec3(0, 0, 0), move))
-        return first_on_ray(self.triangles, candidates, place(origin), exact(move))
+        candidates = local(self.bvh.along(origin, Vec3(0, 0, 0), move))
+        return find_first_ray_contact(self.triangles, candidates, from_point(origin), to_vec3d(move))
 
     @jit(inline=False)
     def sweep(self, capsule: Capsule, move: Vec3) -> Contact:
         """The first contact of a moving capsule, or its deepest overlap at the start."""
-        candidates = local(self.index.along(capsule.centre(), capsule.reach(), move))
-        return first_on_sweep(self.triangles, candidates, capsule, move)
+        candidates = local(self.bvh.along(capsule.centre(), capsule.aabb_half_extents(), move))
+        return find_first_sweep_contact(self.triangles, candidates, capsule, move)
 
     @jit
     def overlap(self, capsule: Capsule) -> Contact:
@@ -55,21 +66,23 @@ class Geometry:
     @jit(inline=False)
     def clearance(self, capsule: Capsule, limit: f32) -> f32:
         """The gap from a capsule to the nearest triangle, or `limit` if that is less. Negative if they overlap."""
-        segment = rod_of(capsule)
+        segment = to_segment(capsule)
         gap = f64(limit)
         margin = max(limit, 0.0)
-        for item in self.index.along(capsule.centre(), capsule.reach() + Vec3(margin, margin, margin), Vec3(0, 0, 0)):
-            gap = min(gap, approach(self.triangles[item], segment, Vec3d(0, 0, 0), 0.0).gap)
+        for item in self.bvh.along(
+            capsule.centre(), capsule.aabb_half_extents() + Vec3(margin, margin, margin), Vec3(0, 0, 0)
+        ):
+            gap = min(gap, closest_approach(self.triangles[item], segment, Vec3d(0, 0, 0), 0.0).gap)
         return f32(gap)
 
     @jit(inline=False)
     def sweep_box(self, box: Box, move: Vec3) -> Contact:
         """The first contact of a box that moves without turning, or its deepest overlap at the start."""
-        candidates = local(self.index.along(box.centre, box.reach(), move))
-        best = local(_First(no_touch(), exact(move)))
+        candidates = local(self.bvh.along(box.centre, box.aabb_half_extents(), move))
+        best = local(_BestHit(no_hit(), to_vec3d(move)))
         while candidates.advance():
             triangle = self.triangles[candidates.item]
-            best.offer(sweep_box_at_triangle(triangle, box, best.move), triangle, candidates.item)
+            best.consider(sweep_box_at_triangle(triangle, box, best.move), triangle, candidates.item)
             candidates.limit = best.limit
         return best.contact()
 
@@ -78,9 +91,9 @@ class Geometry:
         return self.sweep_box(box, Vec3(0, 0, 0)).found
 
     @jit
-    def within(self, low: Point, high: Point) -> Search:
+    def within(self, low: Point, high: Point) -> BvhQuery:
         """The indices of the triangles whose bounds touch a box."""
-        return self.index.within(low, high)
+        return self.bvh.within(low, high)
 
 
 def build_triangles(corners: NDArray[np.float64]) -> NDArray[np.void]:
@@ -94,52 +107,54 @@ def build_triangles(corners: NDArray[np.float64]) -> NDArray[np.void]:
 
 def build_geometry(corners: NDArray[np.float64]) -> Geometry:
     a, b, c = corners[:, 0], corners[:, 1], corners[:, 2]
-    bvh = build_index(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
+    bvh = build_bvh(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
     return Geometry(as_span(build_triangles(corners)), bvh)
 
 
 @jit(inline=False)
-def first_on_ray(triangles: Span[Triangle], candidates: Mut[Search], start: Vec3d, move: Vec3d) -> Contact:
+def find_first_ray_contact(triangles: Span[Triangle], candidates: Mut[BvhQuery], start: Vec3d, move: Vec3d) -> Contact:
     earliest = MISS
     item = -1
     while candidates.advance():
-        time = ray_time(triangles[candidates.item], start, move)
+        time = ray_hit_time(triangles[candidates.item], start, move)
         if time < earliest:
             earliest = time
             item = candidates.item
             candidates.limit = time
     if item < 0:
         return Contact()
-    normal = rounded(-triangles[item].normal if triangles[item].normal.dot(move) > 0 else triangles[item].normal)
-    return Contact(True, f32(earliest), f32(0), point_at(start + move * earliest), normal, normal, item)
+    normal = to_vec3(-triangles[item].normal if triangles[item].normal.dot(move) > 0 else triangles[item].normal)
+    return Contact(True, f32(earliest), f32(0), to_point(start + move * earliest), normal, normal, item)
 
 
 @jit(inline=False)
-def first_on_sweep(triangles: Span[Triangle], candidates: Mut[Search], capsule: Capsule, move: Vec3) -> Contact:
-    segment = rod_of(capsule)
-    best = local(_First(no_touch(), exact(move)))
-    deferred = local(_Waiting())
+def find_first_sweep_contact(
+    triangles: Span[Triangle], candidates: Mut[BvhQuery], capsule: Capsule, move: Vec3
+) -> Contact:
+    segment = to_segment(capsule)
+    best = local(_BestHit(no_hit(), to_vec3d(move)))
+    deferred = local(_DeferredTriangles())
     while candidates.advance():
         triangle = triangles[candidates.item]
-        time = plane_time(triangle, segment, best.move)
+        time = plane_hit_time(triangle, segment, best.move)
         if time > best.limit:
             continue
-        hit = touch_on_face(triangle, segment, best.move, time)
+        hit = find_face_hit(triangle, segment, best.move, time)
         if hit.time < MISS:
-            best.offer(hit, triangle, candidates.item)
+            best.consider(hit, triangle, candidates.item)
         else:
             deferred.items[deferred.count] = candidates.item
             deferred.count += 1
             if deferred.count == len(deferred.items):
-                _try_edges(triangles, deferred, segment, best)
+                _test_edges(triangles, deferred, segment, best)
         candidates.limit = best.limit
     if deferred.count > 0:
-        _try_edges(triangles, deferred, segment, best)
+        _test_edges(triangles, deferred, segment, best)
     return best.contact()
 
 
 @struct
-class _Waiting:
+class _DeferredTriangles:
     """Triangles that a capsule can only meet on an edge. That test is costly, and a face hit often rules it out."""
 
     count: int = 0
@@ -147,50 +162,54 @@ class _Waiting:
 
 
 @jit(inline=False)
-def _try_edges(triangles: Span[Triangle], deferred: Mut[_Waiting], segment: Rod, best: Mut["_First"]) -> None:
+def _test_edges(
+    triangles: Span[Triangle], deferred: Mut[_DeferredTriangles], segment: Segment, best: Mut["_BestHit"]
+) -> None:
     for item in deferred.items[0 : deferred.count]:
         triangle = triangles[item]
-        time = plane_time(triangle, segment, best.move)
-        if time <= best.limit and not stays_beside(triangle, segment, best.move, time, best.limit):
-            best.offer(sweep_triangle(triangle, segment, best.move, time, best.limit), triangle, item)
+        time = plane_hit_time(triangle, segment, best.move)
+        if time <= best.limit and not stays_outside_edge(triangle, segment, best.move, time, best.limit):
+            best.consider(sweep_capsule_at_triangle(triangle, segment, best.move, time, best.limit), triangle, item)
     deferred.count = 0
 
 
 @struct
-class _First:
+class _BestHit:
     """The best hit so far: the deepest overlap, else the earliest hit, else the one that most opposes the move."""
 
-    touch: Touch
+    hit: TriangleHit
     move: Vec3d
     limit: f64 = 1.0  # no later hit can win
     face_normal: Vec3d = Vec3d(0, 0, 0)
-    squareness: f64 = 0.0
+    opposition: f64 = 0.0
     item: int = -1
 
     @jit
-    def offer(self: Mut["_First"], hit: Touch, triangle: Triangle, item: int) -> None:
+    def consider(self: Mut["_BestHit"], hit: TriangleHit, triangle: Triangle, item: int) -> None:
         if hit.time > self.limit:
             return
         length = self.move.length()
         agreement = triangle.normal.dot(hit.normal)
         face_normal = triangle.normal if agreement >= 0 else -triangle.normal
-        opposition = _ON_THE_FACE if abs(agreement) > 1 - 1e-9 else -face_normal.dot(self.move) / max(length, _TIE)
-        overlaps = min(hit.gap, self.touch.gap) < -TOUCH
-        lead = self.touch.gap - hit.gap if overlaps else (self.touch.time - hit.time) * length
-        if self.item < 0 or lead > _TIE or (lead >= -_TIE and opposition > self.squareness):
-            self.touch = hit
+        opposition = (
+            _FACE_OPPOSITION if abs(agreement) > 1 - 1e-9 else -face_normal.dot(self.move) / max(length, _TIE_DISTANCE)
+        )
+        overlaps = min(hit.gap, self.hit.gap) < -SLOP
+        lead = self.hit.gap - hit.gap if overlaps else (self.hit.time - hit.time) * length
+        if self.item < 0 or lead > _TIE_DISTANCE or (lead >= -_TIE_DISTANCE and opposition > self.opposition):
+            self.hit = hit
             self.face_normal = face_normal
-            self.squareness = opposition
+            self.opposition = opposition
             self.item = item
-            tie = _TIE / max(length, _TIE)
+            tie = _TIE_DISTANCE / max(length, _TIE_DISTANCE)
             # Nothing can win a tie against a face, so its coplanar neighbours need no test.
-            self.limit = min(max(hit.time + (-tie if opposition == _ON_THE_FACE else tie), 0.0), 1.0)
+            self.limit = min(max(hit.time + (-tie if opposition == _FACE_OPPOSITION else tie), 0.0), 1.0)
 
     @jit
     def contact(self) -> Contact:
         if self.item < 0:
             return Contact()
-        hit = self.touch
-        depth = f32(-hit.gap) if hit.gap < -TOUCH else f32(0)
-        face_normal = rounded(self.face_normal)
-        return Contact(True, f32(hit.time), depth, point_at(hit.point), rounded(hit.normal), face_normal, self.item)
+        hit = self.hit
+        depth = f32(-hit.gap) if hit.gap < -SLOP else f32(0)
+        face_normal = to_vec3(self.face_normal)
+        return Contact(True, f32(hit.time), depth, to_point(hit.point), to_vec3(hit.normal), face_normal, self.item)

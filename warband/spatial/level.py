@@ -13,30 +13,30 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.arguments import Floats, non_negative_integer, number, vector
+from warband.arguments import Floats, as_non_negative_integer, as_number, as_vector
 from warband.errors import LevelError, LimitError, UsageError
 from warband.kernel import local
 from warband.spatial import batches
-from warband.spatial.arguments import frozen
-from warband.spatial.builders import box_soup, height_soup
+from warband.spatial.arguments import make_read_only
+from warband.spatial.builders import build_boxes, build_heightfield
 from warband.spatial.formats import read_level
 from warband.spatial.geometry import Geometry, build_geometry
 from warband.spatial.mesh import Mesh, clean_mesh
-from warband.spatial.navigation.bake import bake
+from warband.spatial.navigation.bake import bake_navmesh
 from warband.spatial.navigation.paths import Pathfinder
-from warband.spatial.navigation.surface import Physique
+from warband.spatial.navigation.surface import AgentSize
 from warband.spatial.platforms import Platform, PlatformTable, build_platform_table
-from warband.spatial.report import LevelReport, repairs, unit_and_axis_hints
-from warband.spatial.sampling import HEIGHT, MOST_SAMPLES, RADIUS, WALKABLE_ANGLE_DEG, Sampler
-from warband.spatial.shapes import THINNEST
-from warband.spatial.sides import Sides, find_sides
+from warband.spatial.report import LevelReport, repair_notes, unit_and_axis_hints
+from warband.spatial.sampling import DEFAULT_HEIGHT, DEFAULT_RADIUS, MAX_SAMPLES, WALKABLE_ANGLE_DEG, Sampler
+from warband.spatial.shapes import MIN_CAPSULE_RADIUS
+from warband.spatial.sides import Orientation, find_orientation
 from warband.spatial.volumes import Volume, VolumeTable, build_volume_table
 
 T = TypeVar("T")
 
 KILL_DEPTH = 50.0  # metres below the lowest point
-STEP_HEIGHT = 0.45  # a soldier's
-_BAKES_KEPT = 8
+DEFAULT_STEP_HEIGHT = 0.45  # a soldier's
+_MAX_CACHED_NAVMESHES = 8
 
 
 class Level:
@@ -47,7 +47,7 @@ class Level:
             raise UsageError("Make a level with Level.load, .from_triangles, .from_boxes or .from_heights.")
         self._mesh = mesh
         self._bounds = np.stack([mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)])
-        frozen(self._bounds)
+        make_read_only(self._bounds)
         self._volumes: tuple[Volume, ...] = ()
         self._platforms: tuple[Platform, ...] = ()
         self._kill_height = float(self._bounds[0, 2]) - KILL_DEPTH
@@ -96,12 +96,12 @@ class Level:
     @classmethod
     def from_boxes(cls, boxes: ArrayLike) -> "Level":
         """From solid boxes, each a pair of its lowest and its highest corner. They may touch and overlap."""
-        return cls.from_triangles(*box_soup(boxes))
+        return cls.from_triangles(*build_boxes(boxes))
 
     @classmethod
     def from_heights(cls, heights: ArrayLike, cell: float = 1.0) -> "Level":
         """From a grid of heights. Row r, column c of H rows is at (c * cell, (H - 1 - r) * cell)."""
-        return cls.from_triangles(*height_soup(heights, number(cell, "cell", 1e-6, 1e6)))
+        return cls.from_triangles(*build_heightfield(heights, as_number(cell, "cell", 1e-6, 1e6)))
 
     def with_(
         self,
@@ -116,13 +116,13 @@ class Level:
         for stale in ("volume_table", "platform_table", "digest", "_pathfinders"):
             vars(level).pop(stale, None)
         if volumes is not None:
-            level._volumes = _all_of(Volume, "volumes", volumes)
+            level._volumes = _checked_tuple(Volume, "volumes", volumes)
         if platforms is not None:
-            level._platforms = _all_of(Platform, "platforms", platforms)
+            level._platforms = _checked_tuple(Platform, "platforms", platforms)
         if kill_height is not None:
-            level._kill_height = number(kill_height, "kill_height", -math.inf)
+            level._kill_height = as_number(kill_height, "kill_height", -math.inf)
         if recovery_anchor is not None:
-            level._given_anchor = vector(recovery_anchor, "recovery_anchor").copy()
+            level._given_anchor = as_vector(recovery_anchor, "recovery_anchor").copy()
         return level
 
     def __repr__(self) -> str:
@@ -211,18 +211,18 @@ class Level:
         n: int,
         seed: int = 0,
         *,
-        radius: float = RADIUS,
-        height: float = HEIGHT,
+        radius: float = DEFAULT_RADIUS,
+        height: float = DEFAULT_HEIGHT,
         walkable_angle_deg: float = WALKABLE_ANGLE_DEG,
         spacing: float = 0.0,
     ) -> Floats:
         """(n, 3) places where a capsule fits and stands, spread evenly by area, and `spacing` apart on each storey."""
-        if non_negative_integer(n, "n") > MOST_SAMPLES:
-            raise LimitError(f"n is {n:,}, and the limit is {MOST_SAMPLES:,}. Sample several times, with other seeds.")
-        body = number(radius, "radius", THINNEST, 1e4), number(height, "height", 0, 1e4)
-        seed = non_negative_integer(seed, "seed")
-        spacing = number(spacing, "spacing", 0)
-        sampler = self._sampler_with_room(*body, number(walkable_angle_deg, "walkable_angle_deg", 0, 89))
+        if as_non_negative_integer(n, "n") > MAX_SAMPLES:
+            raise LimitError(f"n is {n:,}, and the limit is {MAX_SAMPLES:,}. Sample several times, with other seeds.")
+        body = as_number(radius, "radius", MIN_CAPSULE_RADIUS, 1e4), as_number(height, "height", 0, 1e4)
+        seed = as_non_negative_integer(seed, "seed")
+        spacing = as_number(spacing, "spacing", 0)
+        sampler = self._sampler_with_room(*body, as_number(walkable_angle_deg, "walkable_angle_deg", 0, 89))
         return sampler.sample(int(n), seed, spacing)
 
     def path(
@@ -230,16 +230,19 @@ class Level:
         start: ArrayLike,
         goal: ArrayLike,
         *,
-        radius: float = RADIUS,
-        height: float = HEIGHT,
-        step_height: float = STEP_HEIGHT,
+        radius: float = DEFAULT_RADIUS,
+        height: float = DEFAULT_HEIGHT,
+        step_height: float = DEFAULT_STEP_HEIGHT,
         walkable_angle_deg: float = WALKABLE_ANGLE_DEG,
     ) -> Floats | None:
         """The (k, 3) corners of a body's walking path, or None if there is none. The first call for a size bakes."""
-        size = number(radius, "radius", THINNEST, 1e4), number(height, "height", THINNEST, 1e4)
-        walkable = math.cos(math.radians(number(walkable_angle_deg, "walkable_angle_deg", 0, 89))) - 1e-6
-        agent = Physique(size[0], max(size[1], 2 * size[0]), number(step_height, "step_height", 0, 1e4), walkable)
-        ends = vector(start, "start"), vector(goal, "goal")
+        size = (
+            as_number(radius, "radius", MIN_CAPSULE_RADIUS, 1e4),
+            as_number(height, "height", MIN_CAPSULE_RADIUS, 1e4),
+        )
+        walkable = math.cos(math.radians(as_number(walkable_angle_deg, "walkable_angle_deg", 0, 89))) - 1e-6
+        agent = AgentSize(size[0], max(size[1], 2 * size[0]), as_number(step_height, "step_height", 0, 1e4), walkable)
+        ends = as_vector(start, "start"), as_vector(goal, "goal")
         return self._pathfinder(agent).path(*ends)
 
     def raycast(self, origins: ArrayLike, directions: ArrayLike, max_distance: float = math.inf) -> Floats:
@@ -250,15 +253,19 @@ class Level:
         self,
         positions: ArrayLike,
         moves: ArrayLike,
-        radius: ArrayLike = RADIUS,
-        height: ArrayLike = HEIGHT,
+        radius: ArrayLike = DEFAULT_RADIUS,
+        height: ArrayLike = DEFAULT_HEIGHT,
         up: ArrayLike = (0, 0, 1),
     ) -> batches.Records:
         """A `Contact` record for each capsule, as its lowest point goes from a position by a move."""
         return batches.sweep_capsules(self._native_geometry, positions, moves, radius, height, up)
 
     def overlap_capsules(
-        self, positions: ArrayLike, radius: ArrayLike = RADIUS, height: ArrayLike = HEIGHT, up: ArrayLike = (0, 0, 1)
+        self,
+        positions: ArrayLike,
+        radius: ArrayLike = DEFAULT_RADIUS,
+        height: ArrayLike = DEFAULT_HEIGHT,
+        up: ArrayLike = (0, 0, 1),
     ) -> batches.Records:
         """A `Contact` record for each capsule's deepest overlap."""
         return self.sweep_capsules(positions, (0, 0, 0), radius, height, up)
@@ -275,12 +282,12 @@ class Level:
 
     def report(self) -> LevelReport:
         """Its size, its walkable area and its problems."""
-        sampler = self._sampler(RADIUS, HEIGHT, WALKABLE_ANGLE_DEG)
+        sampler = self._sampler(DEFAULT_RADIUS, DEFAULT_HEIGHT, WALKABLE_ANGLE_DEG)
         problems = [] if sampler.has_room else [sampler.why_no_room()]
         anchor = self.recovery_anchor if sampler.has_room or self._given_anchor is not None else None
         if anchor is not None and self.overlap_capsules(anchor)["found"][0]:
             problems.append("A soldier does not fit at the recovery anchor.")
-        if sampler.has_room and sampler.survey[0][:, 2].min() < self._kill_height:
+        if sampler.has_room and sampler.pilot_sample[0][:, 2].min() < self._kill_height:
             problems.append("Some of the floor is below the kill height.")
         return LevelReport(
             triangles=len(self.faces),
@@ -292,7 +299,7 @@ class Level:
             volumes=len(self._volumes),
             platforms=len(self._platforms),
             problems=(*problems, *self.hints),
-            notes=self._file_notes + repairs(self._mesh, int((self._orientation.facing < 0).sum())),
+            notes=self._file_notes + repair_notes(self._mesh, int((self._orientation.facing < 0).sum())),
         )
 
     @property
@@ -304,26 +311,26 @@ class Level:
         return local(self.geometry)
 
     @cached_property
-    def _orientation(self) -> Sides:
-        return find_sides(self._mesh)
+    def _orientation(self) -> Orientation:
+        return find_orientation(self._mesh)
 
     @cached_property
     def _middle_standing_place(self) -> Floats:
         above_the_middle = np.append(self._bounds.mean(axis=0)[:2], self._bounds[1, 2] + 1)
-        return self._sampler_with_room(RADIUS, HEIGHT, WALKABLE_ANGLE_DEG).nearest(above_the_middle)
+        return self._sampler_with_room(DEFAULT_RADIUS, DEFAULT_HEIGHT, WALKABLE_ANGLE_DEG).nearest(above_the_middle)
 
     @cached_property
     def _pathfinders(self) -> dict[tuple[float, ...], Pathfinder]:
         return {}
 
-    def _pathfinder(self, agent: Physique) -> Pathfinder:
+    def _pathfinder(self, agent: AgentSize) -> Pathfinder:
         if (pathfinder := self._pathfinders.get(key := astuple(agent))) is None:
             triangles = np.asarray(self.geometry.triangles)
             heights = np.stack([triangles[corner][:, 2] for corner in "abc"])
             may_be_floor = (heights[0] <= self._highest_floor) & (heights.max(axis=0) >= self._kill_height)
             may_be_floor &= self._orientation.enclosing * triangles["normal"][:, 2] >= 0  # not the bottom of a solid
-            pathfinder = Pathfinder(bake(self.geometry, self._bounds, may_be_floor, agent))
-            self._pathfinders = dict([*self._pathfinders.items(), (key, pathfinder)][-_BAKES_KEPT:])
+            pathfinder = Pathfinder(bake_navmesh(self.geometry, self._bounds, may_be_floor, agent))
+            self._pathfinders = dict([*self._pathfinders.items(), (key, pathfinder)][-_MAX_CACHED_NAVMESHES:])
         return pathfinder
 
     def _sampler(self, radius: float, height: float, angle_deg: float) -> Sampler:
@@ -331,8 +338,10 @@ class Level:
         if (sampler := self._samplers.get(body)) is None:
             span = float(np.linalg.norm(self._size))
             sampler = Sampler(self.geometry, self._orientation, span, self._highest_floor, *body)
-            if not sampler.has_room and self._orientation.in_room.any():
-                sampler = Sampler(self.geometry, self._orientation.with_rooms_solid(), span, self._highest_floor, *body)
+            if not sampler.has_room and self._orientation.in_outer_shell.any():
+                sampler = Sampler(
+                    self.geometry, self._orientation.with_outer_shell_solid(), span, self._highest_floor, *body
+                )
             self._samplers = dict([*self._samplers.items(), (body, sampler)][-2:])
         return sampler
 
@@ -343,7 +352,7 @@ class Level:
         return sampler
 
 
-def _all_of(kind: type[T], name: str, things: Iterable[T]) -> tuple[T, ...]:
+def _checked_tuple(kind: type[T], name: str, things: Iterable[T]) -> tuple[T, ...]:
     listed = tuple(things) if isinstance(things, Iterable) else None
     if listed is None or not all(isinstance(thing, kind) for thing in listed):
         raise UsageError(f"{name} must be a list of {kind.__name__}.")

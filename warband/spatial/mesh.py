@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.arguments import Floats, vectors
+from warband.arguments import Floats, as_vectors
 from warband.errors import LevelError, LimitError
-from warband.spatial.arguments import frozen
+from warband.spatial.arguments import make_read_only
 
-MOST_TRIANGLES = 10_000_000
-WIDEST = 1_000_000.0  # metres along any axis
+MAX_TRIANGLES = 10_000_000
+MAX_LEVEL_SIZE = 1_000_000.0  # metres along any axis
 
-_SHORTEST = 1e-6  # metres: a triangle with no longer edge is a point
-_FLATTEST = 1e-7  # its height over its longest edge: a flatter triangle is a line, with an unreliable normal
+_MIN_EDGE_LENGTH = 1e-6  # metres: a triangle with no longer edge is a point
+_MIN_ASPECT_RATIO = 1e-7  # its height over its longest edge: a flatter triangle is a line, with an unreliable normal
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +31,14 @@ class Mesh:
 
 
 def check_triangle_count(count: int) -> None:
-    if count > MOST_TRIANGLES:
+    if count > MAX_TRIANGLES:
         raise LimitError(
-            f"The level has {count:,} triangles, and the limit is {MOST_TRIANGLES:,}. Use a simpler collision mesh."
+            f"The level has {count:,} triangles, and the limit is {MAX_TRIANGLES:,}. Use a simpler collision mesh."
         )
 
 
 def clean_mesh(vertices: ArrayLike, faces: ArrayLike) -> Mesh:
-    points = vectors(vertices, "vertices", LevelError)
+    points = as_vectors(vertices, "vertices", LevelError)
     given = _checked_faces(faces, len(points))
     first, same = _distinct_rows(points)
     points = points[first]
@@ -61,13 +61,13 @@ def clean_mesh(vertices: ArrayLike, faces: ArrayLike) -> Mesh:
         len(given) - len(with_area),
         len(with_area) - len(first),
     )
-    if (size := np.ptp(mesh.vertices, axis=0).max()) > WIDEST:
+    if (size := np.ptp(mesh.vertices, axis=0).max()) > MAX_LEVEL_SIZE:
         raise LimitError(
-            f"The level is {size / 1000:,.0f} km across, and the limit is {WIDEST / 1000:,.0f} km. "
+            f"The level is {size / 1000:,.0f} km across, and the limit is {MAX_LEVEL_SIZE / 1000:,.0f} km. "
             "If its unit is not the metre, give a scale; otherwise look for a stray vertex."
         )
-    frozen(mesh.vertices)
-    frozen(mesh.faces)
+    make_read_only(mesh.vertices)
+    make_read_only(mesh.faces)
     return mesh
 
 
@@ -106,9 +106,9 @@ def _distinct_rows(rows: NDArray[np.float64 | np.int32]) -> tuple[NDArray[np.int
 def _has_area(points: Floats, faces: NDArray[np.int32]) -> NDArray[np.bool_]:
     a = points[faces[:, 0]]
     ab, ac = points[faces[:, 1]] - a, points[faces[:, 2]] - a
-    longest = np.maximum(np.maximum(_squared(ab), _squared(ac)), _squared(ac - ab))
-    return (longest > _SHORTEST**2) & (_squared(np.cross(ab, ac)) > (_FLATTEST * longest) ** 2)
+    longest = np.maximum(np.maximum(_squared_lengths(ab), _squared_lengths(ac)), _squared_lengths(ac - ab))
+    return (longest > _MIN_EDGE_LENGTH**2) & (_squared_lengths(np.cross(ab, ac)) > (_MIN_ASPECT_RATIO * longest) ** 2)
 
 
-def _squared(rows: Floats) -> Floats:
+def _squared_lengths(rows: Floats) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)  # type: ignore[no-any-return]

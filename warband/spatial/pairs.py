@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.arguments import number, vectors
+from warband.arguments import as_number, as_vectors
 from warband.errors import LimitError
 from warband.kernel import EMPTY, Buffer, Mut, Point, Span, f32, i64, local, native, struct
-from warband.spatial.bins import Bins
+from warband.spatial.bins import SpatialHash
 from warband.spatial.neighbours import Neighbour, NeighbourGrid
 
 MAX_PAIRS = 50_000_000
@@ -17,11 +17,11 @@ def neighbour_pairs(points: ArrayLike, distance: float, others: ArrayLike | None
 
     With `others`, the pairs are of a row of `points` and a row of `others`.
     """
-    firsts = vectors(points, "points")
-    radius = number(distance, "distance", 0)
-    seconds = firsts if others is None else vectors(others, "others")
+    firsts = as_vectors(points, "points")
+    radius = as_number(distance, "distance", 0)
+    seconds = firsts if others is None else as_vectors(others, "others")
     found = local(_Pairs())
-    grid = NeighbourGrid(bins=Bins(cell=max(2 * radius, 1e-3)))
+    grid = NeighbourGrid(spatial_hash=SpatialHash(cell=max(2 * radius, 1e-3)))
     if not _find_pairs(grid, firsts, seconds, radius, others is None, found):
         raise LimitError(f"More than {MAX_PAIRS:,} pairs are within {radius:g} m. Use a shorter distance.")
     return np.column_stack(np.divmod(np.sort(np.asarray(found.codes)), max(len(seconds), 1)))

@@ -7,7 +7,7 @@ from warband.errors import LevelError, LimitError
 from warband.spatial.builders import Integers
 from warband.spatial.mesh import check_triangle_count
 
-MOST_CONCAVE_CORNERS = 5000  # ear clipping takes time that grows as the square of the corners
+MAX_CONCAVE_CORNERS = 5000  # ear clipping takes time that grows as the square of the corners
 
 
 def triangulate_faces(vertices: Floats, corners: Integers, sizes: Integers, first_number: int = 0) -> Integers:
@@ -53,9 +53,9 @@ def triangulate(vertices: Floats, polygons: Integers) -> Integers:
 
 def _clip_ears(points: np.ndarray) -> list[list[int]]:
     """Triangles for a counter-clockwise outline of complex numbers."""
-    if len(points) > MOST_CONCAVE_CORNERS:
+    if len(points) > MAX_CONCAVE_CORNERS:
         raise LimitError(
-            f"A concave polygon has {len(points):,} corners, and the limit is {MOST_CONCAVE_CORNERS:,}. "
+            f"A concave polygon has {len(points):,} corners, and the limit is {MAX_CONCAVE_CORNERS:,}. "
             "Export the level as triangles."
         )
     remaining = list(range(len(points)))

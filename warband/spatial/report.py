@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warband.spatial.mesh import Mesh
-from warband.spatial.sampling import HEIGHT
+from warband.spatial.sampling import DEFAULT_HEIGHT
 
 _UNITS = ((0.01, "centimetres"), (0.001, "millimetres"))
 
@@ -46,7 +46,7 @@ class LevelReport:
         return "\n".join(f"{label:<17}{text}" for label, text in self.rows())
 
 
-def repairs(mesh: Mesh, inside_out: int) -> tuple[str, ...]:
+def repair_notes(mesh: Mesh, inside_out: int) -> tuple[str, ...]:
     counts = (
         (mesh.degenerate, "Degenerate triangles dropped"),
         (mesh.duplicated, "Duplicated triangles dropped"),
@@ -69,7 +69,7 @@ def unit_and_axis_hints(mesh: Mesh, up: str | None) -> tuple[str, ...]:
             f"The level is {size[2]:,.0f} m tall and only {size[1]:,.0f} m deep: it may be on its side. {remedy}"
         )
     width = float(size.max())
-    if width < 2 * HEIGHT:
+    if width < 2 * DEFAULT_HEIGHT:
         hints.append(f"The level is only {width:.3g} m across. If its unit is not the metre, give a larger scale.")
     elif width >= 1000 and size.min() >= 100 and np.median(projected_areas.max(axis=1)) >= 1000:
         scale, unit = _UNITS[int(width >= 50_000)]

@@ -13,24 +13,24 @@ from warband.arguments import Floats
 from warband.errors import LimitError
 from warband.kernel import local
 from warband.spatial.arguments import as_span
-from warband.spatial.bins import Bins
+from warband.spatial.bins import SpatialHash
 from warband.spatial.geometry import Geometry
 from warband.spatial.neighbours import NeighbourGrid
-from warband.spatial.sides import Sides
-from warband.spatial.standing import Footing, keep_apart, stand_below, stand_on_triangles
+from warband.spatial.sides import Orientation
+from warband.spatial.standing import StandingTest, filter_by_spacing, place_below, place_on_triangles
 
 # The default body size, which is a soldier's.
-RADIUS = 0.34
-HEIGHT = 1.76
+DEFAULT_RADIUS = 0.34
+DEFAULT_HEIGHT = 1.76
 WALKABLE_ANGLE_DEG = 44.765
 
-MOST_SAMPLES = 20_000_000
+MAX_SAMPLES = 20_000_000
 
-_MOST_TRIES = 100_000_000
-_BATCH = 1 << 18  # tries at a time, which bounds the working memory
-_SURVEYS = (1 << 12, 1 << 18)  # to find any standing place at all: a quick pass, then a thorough one
-_SOLE = np.array([0, 0, 0.1])  # feet this far above or below a box are in it
-_FULL = 0.02  # the level is full when fewer than this fraction of new places are far enough from the others
+_MAX_TRIES = 100_000_000
+_BATCH_SIZE = 1 << 18  # tries at a time, which bounds the working memory
+_PILOT_TRIES = (1 << 12, 1 << 18)  # to find any standing place at all: a quick pass, then a thorough one
+_FOOT_TOLERANCE = np.array([0, 0, 0.1])  # feet this far above or below a box are in it
+_MIN_ACCEPTANCE = 0.02  # the level is full when fewer than this fraction of new places are far enough from the others
 
 
 class Sampler:
@@ -39,7 +39,7 @@ class Sampler:
     def __init__(
         self,
         geometry: Geometry,
-        orientation: Sides,
+        orientation: Orientation,
         diagonal: float,
         top: float,
         radius: float,
@@ -51,38 +51,38 @@ class Sampler:
         normal_z = triangles["normal"][:, 2]
         is_floor = (np.abs(normal_z) >= math.cos(math.radians(angle_deg)) - 1e-9) & (triangles["a"][:, 2] <= top)
         is_floor &= orientation.enclosing * normal_z >= 0  # not the bottom of a solid
-        self._items = np.flatnonzero(is_floor)
+        self._floor_triangles = np.flatnonzero(is_floor)
         a = triangles["a"][is_floor, :2]
         ab, ac = triangles["b"][is_floor, :2] - a, triangles["c"][is_floor, :2] - a
         self._triangles = triangles
         self._cumulative_area = np.cumsum(np.abs(ab[:, 0] * ac[:, 1] - ab[:, 1] * ac[:, 0]) / 2)
         facing, enclosing = as_span(orientation.facing), as_span(orientation.enclosing)
-        self._test = local(Footing(geometry, facing, enclosing, as_span(is_floor), radius, height, diagonal + 2))
+        self._test = local(StandingTest(geometry, facing, enclosing, as_span(is_floor), radius, height, diagonal + 2))
         self._radius = radius
         self._height = height
         self._angle_deg = angle_deg
 
     @cached_property
-    def survey(self) -> tuple[Floats, float]:
+    def pilot_sample(self) -> tuple[Floats, float]:
         """A fixed pilot sample of standing places, and the fraction of the floor on which the body can stand."""
-        for tries in _SURVEYS if len(self._items) else ():
-            if len(feet := self._try(tries, np.random.default_rng(0))):
+        for tries in _PILOT_TRIES if len(self._floor_triangles) else ():
+            if len(feet := self._draw(tries, np.random.default_rng(0))):
                 return feet, len(feet) / tries
         return np.empty((0, 3)), 0.0
 
     @property
     def has_room(self) -> bool:
-        return self.survey[1] > 0
+        return self.pilot_sample[1] > 0
 
     def area(self, tries: int = 1 << 16) -> float:
         """An estimate of the square metres, seen from above, on which the body can stand."""
         if not self.has_room:
             return 0.0
-        fraction = len(self._try(tries, np.random.default_rng(1))) / tries
-        return float(self._cumulative_area[-1]) * (fraction or self.survey[1])
+        fraction = len(self._draw(tries, np.random.default_rng(1))) / tries
+        return float(self._cumulative_area[-1]) * (fraction or self.pilot_sample[1])
 
     def why_no_room(self) -> str:
-        if not len(self._items):
+        if not len(self._floor_triangles):
             return f"The level has no floor: no surface slopes by {self._angle_deg:g} degrees or less."
         return (
             f"The level has no floor with room for a body of radius {self._radius:g} m and height {self._height:g} m."
@@ -90,7 +90,7 @@ class Sampler:
 
     def sample(self, count: int, seed: int, spacing: float) -> Floats:
         random = np.random.default_rng(seed)
-        return self._scatter(count, random) if spacing == 0 else self._scatter_apart(count, spacing, random)
+        return self._sample_uniform(count, random) if spacing == 0 else self._sample_spaced(count, spacing, random)
 
     def sample_within(
         self, box: Floats, count: int, spacing: float, taken: Floats, random: np.random.Generator
@@ -98,15 +98,17 @@ class Sampler:
         """Standing places in a box, `spacing` from one another and from those that are `taken`."""
         feet = taken
         wanted = len(taken) + count
-        tries = min(max(2 * count, _SURVEYS[0]), 4 * _BATCH)
+        tries = min(max(2 * count, _PILOT_TRIES[0]), 4 * _BATCH_SIZE)
         while len(feet) < wanted:
-            candidates = np.concatenate([feet, self._try_within(box, tries, random)])
+            candidates = np.concatenate([feet, self._draw_within(box, tries, random)])
             kept = np.arange(len(candidates)) < len(feet)
-            keep_apart(NeighbourGrid(bins=Bins(cell=2 * spacing)), candidates, spacing, self._height, kept)
+            filter_by_spacing(
+                NeighbourGrid(spatial_hash=SpatialHash(cell=2 * spacing)), candidates, spacing, self._height, kept
+            )
             gained = int(kept.sum()) - len(feet)
             tried = len(candidates) - len(feet)
             feet = candidates[kept]
-            if len(feet) < wanted and gained <= _FULL / 2 * tried:
+            if len(feet) < wanted and gained <= _MIN_ACCEPTANCE / 2 * tried:
                 raise LimitError(
                     f"It has standing room for about {len(feet) - len(taken):,} bodies {spacing:g} m apart, and "
                     f"{count:,} were asked for. Ask for fewer, or let it take in more floor."
@@ -117,28 +119,31 @@ class Sampler:
         """The standing place horizontally nearest to a point above the level; of equals, the lowest."""
         turns = np.arange(1024)
         spiral = np.sqrt(turns / len(turns)) * np.exp(1j * turns * math.pi * (3 - math.sqrt(5)))  # evenly fills a disc
-        feet = self.survey[0]
+        feet = self.pilot_sample[0]
         for _ in range(3):
             distances = np.hypot(*(feet - top)[:, :2].T)
             best = feet[np.nanargmin(distances)]
             offsets = spiral * np.nanmin(distances)
             found = np.full((len(turns), 3), np.nan)
-            stand_below(self._test, top + np.column_stack([offsets.real, offsets.imag, 0 * turns]), found)
+            place_below(self._test, top + np.column_stack([offsets.real, offsets.imag, 0 * turns]), found)
             feet = np.vstack([found, best])
         return feet[np.nanargmin(np.hypot(*(feet - top)[:, :2].T))].copy()  # type: ignore[no-any-return]
 
-    def _try(self, tries: int, random: np.random.Generator) -> Floats:
+    def _draw(self, tries: int, random: np.random.Generator) -> Floats:
         # Going through the triangles in order keeps them in the cache; the shuffle hides that order.
         picks = np.sort(random.random(tries)) * self._cumulative_area[-1]
-        items = self._items[np.searchsorted(self._cumulative_area, picks)].astype(np.int64)
+        items = self._floor_triangles[np.searchsorted(self._cumulative_area, picks)].astype(np.int64)
         feet = np.empty((tries, 3))
-        stand_on_triangles(self._test, items, random.random(2 * tries), feet)
+        place_on_triangles(self._test, items, random.random(2 * tries), feet)
         return feet.take(random.permutation(np.flatnonzero(~np.isnan(feet[:, 0]))), axis=0)
 
-    def _try_within(self, box: Floats, tries: int, random: np.random.Generator) -> Floats:
+    def _draw_within(self, box: Floats, tries: int, random: np.random.Generator) -> Floats:
         """Draw candidates where each triangle's bounds meet the box, so that a large floor wastes none."""
-        corners = np.stack([self._triangles[name][self._items] for name in "abc"])
-        low, high = np.maximum(corners.min(axis=0), box[0] - _SOLE), np.minimum(corners.max(axis=0), box[1] + _SOLE)
+        corners = np.stack([self._triangles[name][self._floor_triangles] for name in "abc"])
+        low, high = (
+            np.maximum(corners.min(axis=0), box[0] - _FOOT_TOLERANCE),
+            np.minimum(corners.max(axis=0), box[1] + _FOOT_TOLERANCE),
+        )
         areas = (high - low)[:, :2].prod(axis=1) * (low <= high).all(axis=1)
         if not areas.any():
             return np.empty((0, 3))
@@ -148,12 +153,14 @@ class Sampler:
         barycentrics = np.linalg.solve(np.stack([b - a, c - a], axis=2), offsets[..., None])[..., 0]
         is_on = (barycentrics >= 0).all(axis=1) & (barycentrics.sum(axis=1) <= 1)
         feet = np.empty((int(is_on.sum()), 3))
-        stand_on_triangles(self._test, self._items[rows[is_on]].astype(np.int64), barycentrics[is_on].ravel(), feet)
-        return np.asarray(feet[((feet >= box[0] - _SOLE) & (feet <= box[1] + _SOLE)).all(axis=1)])
+        place_on_triangles(
+            self._test, self._floor_triangles[rows[is_on]].astype(np.int64), barycentrics[is_on].ravel(), feet
+        )
+        return np.asarray(feet[((feet >= box[0] - _FOOT_TOLERANCE) & (feet <= box[1] + _FOOT_TOLERANCE)).all(axis=1)])
 
-    def _scatter(self, count: int, random: np.random.Generator) -> Floats:
-        fraction = self.survey[1]
-        if count > fraction * _MOST_TRIES:
+    def _sample_uniform(self, count: int, random: np.random.Generator) -> Floats:
+        fraction = self.pilot_sample[1]
+        if count > fraction * _MAX_TRIES:
             raise LimitError(
                 f"A body can stand on only {fraction:.3%} of the level's floor, too little to find {count:,} places at "
                 "random. Ask for fewer, or remove the floor that is covered."
@@ -161,24 +168,29 @@ class Sampler:
         feet = np.empty((count, 3))
         filled = 0
         while filled < count:
-            found = self._try(min(int((count - filled) / fraction * 1.05) + 16, _BATCH), random)[: count - filled]
+            found = self._draw(min(int((count - filled) / fraction * 1.05) + 16, _BATCH_SIZE), random)[: count - filled]
             feet[filled : filled + len(found)] = found
             filled += len(found)
         return feet
 
-    def _scatter_apart(self, count: int, spacing: float, random: np.random.Generator) -> Floats:
+    def _sample_spaced(self, count: int, spacing: float, random: np.random.Generator) -> Floats:
         feet = np.empty((0, 3))
         # A batch larger than the level can hold would only slow the neighbour grid.
         batch = max(
-            min(count, max(count // 4, _BATCH), int(self._cumulative_area[-1] * self.survey[1] / spacing**2)), 1024
+            min(
+                count, max(count // 4, _BATCH_SIZE), int(self._cumulative_area[-1] * self.pilot_sample[1] / spacing**2)
+            ),
+            1024,
         )
         while len(feet) < count:
-            candidates = np.concatenate([feet, self._scatter(batch, random)])
+            candidates = np.concatenate([feet, self._sample_uniform(batch, random)])
             kept = np.arange(len(candidates)) < len(feet)
-            keep_apart(NeighbourGrid(bins=Bins(cell=2 * spacing)), candidates, spacing, self._height, kept)
+            filter_by_spacing(
+                NeighbourGrid(spatial_hash=SpatialHash(cell=2 * spacing)), candidates, spacing, self._height, kept
+            )
             gained = int(kept.sum()) - len(feet)
             feet = candidates[kept]
-            if len(feet) < count and gained < _FULL * batch:
+            if len(feet) < count and gained < _MIN_ACCEPTANCE * batch:
                 raise LimitError(
                     f"The level holds about {len(feet):,} bodies {spacing:g} m apart, and {count:,} were asked for. "
                     "Ask for fewer, or use a larger level."

@@ -4,10 +4,10 @@ from warband.kernel import Point, Vec3, Vec3d, f32, f64, i32, jit, struct
 
 # Metres of allowed penetration: up to this depth a shape touches a surface and does not overlap it. It lets a body
 # slide flush along a wall or a floor without catching on the seams between triangles.
-TOUCH = 1e-4
+SLOP = 1e-4
 
 # Metres. A thinner capsule could pass through a surface without exceeding SLOP.
-THINNEST = 1e-3
+MIN_CAPSULE_RADIUS = 1e-3
 
 
 @struct
@@ -24,10 +24,10 @@ class Capsule:
         return self.foot + self.up * max(self.height * 0.5, self.radius)
 
     @jit
-    def reach(self) -> Vec3:
+    def aabb_half_extents(self) -> Vec3:
         """The half extents of its axis-aligned bounding box."""
         half_axis = max(self.height * 0.5 - self.radius, 0.0)
-        return magnitudes(self.up) * half_axis + Vec3(self.radius, self.radius, self.radius)
+        return abs_components(self.up) * half_axis + Vec3(self.radius, self.radius, self.radius)
 
     @jit
     def moved(self, move: Vec3) -> "Capsule":
@@ -44,19 +44,19 @@ class Box:
     up: Vec3 = Vec3(0, 0, 1)
 
     @jit
-    def reach(self) -> Vec3:
+    def aabb_half_extents(self) -> Vec3:
         """The half extents of its axis-aligned bounding box."""
-        across = magnitudes(self.up.cross(self.forward)) * self.half.y
-        return magnitudes(self.forward) * self.half.x + across + magnitudes(self.up) * self.half.z
+        across = abs_components(self.up.cross(self.forward)) * self.half.y
+        return abs_components(self.forward) * self.half.x + across + abs_components(self.up) * self.half.z
 
     @jit
-    def own_axes(self, offset: Vec3d) -> Vec3d:
-        forward, up = exact(self.forward), exact(self.up)
+    def to_local_axes(self, offset: Vec3d) -> Vec3d:
+        forward, up = to_vec3d(self.forward), to_vec3d(self.up)
         return Vec3d(offset.dot(forward), offset.dot(up.cross(forward)), offset.dot(up))
 
     @jit
-    def world_axes(self, offset: Vec3d) -> Vec3d:
-        forward, up = exact(self.forward), exact(self.up)
+    def to_world_axes(self, offset: Vec3d) -> Vec3d:
+        forward, up = to_vec3d(self.forward), to_vec3d(self.up)
         return forward * offset.x + up.cross(forward) * offset.y + up * offset.z
 
 
@@ -75,47 +75,47 @@ class Contact:
 
 
 @struct
-class Rod:
+class Segment:
     """A capsule as a line segment and a radius, in double precision."""
 
     start: Vec3d
-    along: Vec3d  # from its start to its end
+    axis: Vec3d  # from its start to its end
     radius: f64
 
 
 @jit
-def rod_of(capsule: Capsule) -> Rod:
-    radius = max(f64(capsule.radius), THINNEST)
-    up = exact(capsule.up)
-    return Rod(place(capsule.foot) + up * radius, up * max(f64(capsule.height) - 2 * radius, 0.0), radius)
+def to_segment(capsule: Capsule) -> Segment:
+    radius = max(f64(capsule.radius), MIN_CAPSULE_RADIUS)
+    up = to_vec3d(capsule.up)
+    return Segment(from_point(capsule.foot) + up * radius, up * max(f64(capsule.height) - 2 * radius, 0.0), radius)
 
 
 @jit
-def exact(vector: Vec3) -> Vec3d:
+def to_vec3d(vector: Vec3) -> Vec3d:
     return Vec3d(vector.x, vector.y, vector.z)
 
 
 @jit
-def place(point: Point) -> Vec3d:
+def from_point(point: Point) -> Vec3d:
     return Vec3d(point.x, point.y, point.z)
 
 
 @jit
-def rounded(vector: Vec3d) -> Vec3:
+def to_vec3(vector: Vec3d) -> Vec3:
     return Vec3(vector.x, vector.y, vector.z)
 
 
 @jit
-def point_at(vector: Vec3d) -> Point:
+def to_point(vector: Vec3d) -> Point:
     return Point(vector.x, vector.y, vector.z)
 
 
 @jit
-def magnitudes(vector: Vec3) -> Vec3:
+def abs_components(vector: Vec3) -> Vec3:
     return Vec3(abs(vector.x), abs(vector.y), abs(vector.z))
 
 
 @jit
-def within_unit(value: f64) -> f64:
+def clamp01(value: f64) -> f64:
     """The value clamped to the range from 0 to 1."""
     return min(max(value, 0.0), 1.0)

@@ -17,29 +17,33 @@ Labels = NDArray[np.int32]
 
 
 @dataclass(frozen=True, eq=False)
-class Sides:
+class Orientation:
     """The orientation of each triangle of a mesh."""
 
     facing: Labels  # for each triangle: 1 if its normal points outside, -1 if inside, 0 if it is double-sided
     enclosing: Labels  # how many solids a ray leaves by crossing it along its normal
-    in_room: NDArray[np.bool_]  # whether it is of a closed shell that faces inwards and holds the whole level
+    in_outer_shell: NDArray[np.bool_]  # whether it is of a closed shell that faces inwards and holds the whole level
 
-    def with_rooms_solid(self) -> "Sides":
+    def with_outer_shell_solid(self) -> "Orientation":
         """The other interpretation of such a shell: a solid that is inside out."""
-        facing = np.where(self.in_room, -self.facing, self.facing)
-        return Sides(facing, np.where(self.in_room, facing, self.enclosing), np.zeros_like(self.in_room))
+        facing = np.where(self.in_outer_shell, -self.facing, self.facing)
+        return Orientation(
+            facing, np.where(self.in_outer_shell, facing, self.enclosing), np.zeros_like(self.in_outer_shell)
+        )
 
 
-def find_sides(mesh: Mesh) -> Sides:
+def find_orientation(mesh: Mesh) -> Orientation:
     a, b, c = (mesh.vertices[corner] - mesh.vertices[0] for corner in mesh.faces.T)
     twice_area = np.cross(b - a, c - a)
     volumes = np.einsum("ij,ij->i", a, twice_area)
     del a, b, c
-    edges = _Edges.of(mesh)
-    facing = _agree_with_neighbours(edges, np.sign(mesh.turns), np.linalg.norm(twice_area, axis=1))
+    edges = _Edges.from_mesh(mesh)
+    facing = _make_winding_consistent(edges, np.sign(mesh.turns), np.linalg.norm(twice_area, axis=1))
 
     # Duplicates of a face may be a mistake, or the faces of two solids that coincide. Either may close a shell.
-    shell = groups(len(mesh.vertices), np.repeat(mesh.faces[:, 0], 2), mesh.faces[:, 1:].ravel())[mesh.faces[:, 0]]
+    shell = connected_components(len(mesh.vertices), np.repeat(mesh.faces[:, 0], 2), mesh.faces[:, 1:].ravel())[
+        mesh.faces[:, 0]
+    ]
     enclosing = np.zeros_like(facing)
     for weights in (facing * np.abs(mesh.turns), facing):
         enclosing = np.where(edges.is_closed(shell, weights), weights, enclosing)
@@ -50,7 +54,7 @@ def find_sides(mesh: Mesh) -> Sides:
     upwards = (twice_area[:, 2] * facing)[is_open]
     is_upside_down = -upwards[upwards < 0].sum() > 2 * upwards[upwards > 0].sum()  # no level is mostly ceiling
     flip = np.where((inwards & ~in_room) | (is_open & is_upside_down), -1, 1).astype(np.int32)
-    return Sides(facing * flip, enclosing * flip * ~in_room, in_room)
+    return Orientation(facing * flip, enclosing * flip * ~in_room, in_room)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +66,7 @@ class _Edges:
     direction: NDArray[np.int8]  # 1 from the lower vertex to the higher, else -1
 
     @staticmethod
-    def of(mesh: Mesh) -> "_Edges":
+    def from_mesh(mesh: Mesh) -> "_Edges":
         tail, head = mesh.faces.ravel(), np.roll(mesh.faces, -1, axis=1).ravel()
         key = np.minimum(tail, head).astype(np.int64) * len(mesh.vertices) + np.maximum(tail, head)
         order = np.argsort(key, kind="stable")
@@ -75,7 +79,7 @@ class _Edges:
         return np.isin(shell, shell[self.face[is_loose[self.edge]]], invert=True, kind="table")
 
 
-def _agree_with_neighbours(edges: _Edges, facing: Labels, areas: Floats) -> Labels:
+def _make_winding_consistent(edges: _Edges, facing: Labels, areas: Floats) -> Labels:
     """Flip the faces whose winding disagrees with most of their manifold surface, by area."""
     counted = facing[edges.face] != 0
     face = edges.face[counted]
@@ -87,7 +91,7 @@ def _agree_with_neighbours(edges: _Edges, facing: Labels, areas: Floats) -> Labe
         return facing
     # Face f has the sides 2f and 2f + 1. Joining sides across shared edges gives each surface two components.
     one, other = 2 * face[pair], 2 * face[pair + 1] + clash
-    group = groups(2 * len(facing), np.concatenate([one, one + 1]), np.concatenate([other, other ^ 1]))
+    group = connected_components(2 * len(facing), np.concatenate([one, one + 1]), np.concatenate([other, other ^ 1]))
     front, back = group[0::2], group[1::2]
     votes = np.bincount(front, areas, len(group))
     is_outvoted = (votes[back] > votes[front]) | ((votes[back] == votes[front]) & (back < front))
@@ -102,24 +106,24 @@ def _spans_the_level(mesh: Mesh, shell: Labels) -> NDArray[np.bool_]:
     return spans
 
 
-def groups(count: int, ones: Labels, others: Labels) -> Labels:
+def connected_components(count: int, ones: Labels, others: Labels) -> Labels:
     """For each of `count` nodes, the lowest node that it is connected to by the edges (`ones`, `others`)."""
     parents = np.arange(count, dtype=np.int32)
-    _join(np.ascontiguousarray(ones, np.int32), np.ascontiguousarray(others, np.int32), parents)
+    _union_all(np.ascontiguousarray(ones, np.int32), np.ascontiguousarray(others, np.int32), parents)
     return parents
 
 
 @native
-def _join(ones: Span[i32], others: Span[i32], parents: Mut[Span[i32]]) -> None:
+def _union_all(ones: Span[i32], others: Span[i32], parents: Mut[Span[i32]]) -> None:
     for pair in range(len(ones)):
-        one, other = _leader(parents, ones[pair]), _leader(parents, others[pair])
+        one, other = _find_root(parents, ones[pair]), _find_root(parents, others[pair])
         parents[max(one, other)] = min(one, other)
     for node in range(len(parents)):
         parents[node] = parents[parents[node]]
 
 
 @jit
-def _leader(parents: Mut[Span[i32]], node: int) -> int:
+def _find_root(parents: Mut[Span[i32]], node: int) -> int:
     while parents[node] != node:
         parents[node] = parents[parents[node]]
         node = parents[node]

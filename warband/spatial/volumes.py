@@ -8,13 +8,13 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from warband.arguments import box_corners
+from warband.arguments import as_box_corners
 from warband.errors import UsageError, did_you_mean
 from warband.kernel import Point, Span, Vec3, dtype_of, f64, jit, struct
 from warband.spatial.arguments import as_span
 from warband.spatial.boxes import sweep_box_at_capsule
-from warband.spatial.index import Index, Search
-from warband.spatial.indexing import build_index
+from warband.spatial.index import Bvh, BvhQuery
+from warband.spatial.indexing import build_bvh
 from warband.spatial.shapes import Box, Capsule
 
 
@@ -39,7 +39,7 @@ class Volume:
             raise UsageError(f"{kind!r} is not a kind of volume. {did_you_mean(str(kind), map(str, VolumeKind))}")
         if not isinstance(name, str) or not isinstance(tag, str):
             raise UsageError(f"A volume's name and tag must be text, not {name!r} and {tag!r}.")
-        corners = box_corners(low, high)
+        corners = as_box_corners(low, high)
         low, high = (Point(*corner) for corner in corners.tolist())
         vars(self).update(kind=VolumeKind(kind), low=low, high=high, name=name, tag=tag)
 
@@ -56,17 +56,17 @@ class VolumeTable:
     """A level's volumes for kernels, in the same order."""
 
     rows: Span[VolumeRow]
-    index: Index
+    bvh: Bvh
 
     @jit
-    def within(self, low: Point, high: Point) -> Search:
+    def within(self, low: Point, high: Point) -> BvhQuery:
         """The indices of the volumes that reach to within a millimetre of a box."""
-        return self.index.within(low, high)
+        return self.bvh.within(low, high)
 
     @jit
-    def along(self, capsule: Capsule, move: Vec3) -> Search:
+    def along(self, capsule: Capsule, move: Vec3) -> BvhQuery:
         """The indices of the volumes that a moving capsule may touch."""
-        return self.index.along(capsule.centre(), capsule.reach(), move)
+        return self.bvh.along(capsule.centre(), capsule.aabb_half_extents(), move)
 
     @jit(inline=False)
     def touches(self, volume: int, capsule: Capsule, move: Vec3) -> bool:
@@ -92,4 +92,4 @@ def build_volume_table(volumes: Sequence[Volume]) -> VolumeTable:
     corners = np.array([(volume.low, volume.high) for volume in volumes]).reshape(-1, 2, 3)
     rows["low"], rows["high"] = corners[:, 0], corners[:, 1]
     rows["kind"] = [list(VolumeKind).index(volume.kind) for volume in volumes]
-    return VolumeTable(as_span(rows), build_index(corners[:, 0], corners[:, 1]))
+    return VolumeTable(as_span(rows), build_bvh(corners[:, 0], corners[:, 1]))

@@ -8,8 +8,8 @@ import pygame
 from warband.content.files import read_toml
 from warband.errors import ContentError, did_you_mean
 
-MOVES = ("north", "south", "east", "west", "rise", "sink")
-DEFAULTS = {
+MOVE_ACTIONS = ("north", "south", "east", "west", "rise", "sink")
+DEFAULT_BINDINGS = {
     "north": ["w"],
     "south": ["s"],
     "east": ["d"],
@@ -29,10 +29,10 @@ DEFAULTS = {
     "aim": ["r", "pad dpad_left"],
 }
 _SPARE_KEYS = "1234567890zxvbgh"  # for the actions that content adds, in their order
-_FOR_BRAINS = ("learn", "telek_fast_push_ai")
+_AI_ONLY_ACTIONS = ("learn", "telek_fast_push_ai")
 
-MOUSE = {1: "mouse left", 2: "mouse middle", 3: "mouse right", 6: "mouse back", 7: "mouse forward"}
-PAD = {
+MOUSE_BUTTONS = {1: "mouse left", 2: "mouse middle", 3: "mouse right", 6: "mouse back", 7: "mouse forward"}
+PAD_BUTTONS = {
     getattr(pygame, name): "pad " + name.removeprefix("CONTROLLER_BUTTON_").lower()
     for name in dir(pygame)
     if name.startswith("CONTROLLER_BUTTON_") and not name.endswith(("MAX", "INVALID"))
@@ -43,17 +43,18 @@ Bindings = dict[str, list[str]]
 
 def load_bindings(actions: Iterable[str], path: str | PathLike[str] | None = None) -> Bindings:
     """pygame's display must be initialised, as it names the keys."""
-    known, spare = [*MOVES, *actions], iter(_SPARE_KEYS)
+    known, spare = [*MOVE_ACTIONS, *actions], iter(_SPARE_KEYS)
     bindings = {
-        name: DEFAULTS.get(name) or ([key] if name not in _FOR_BRAINS and (key := next(spare, None)) else [])
+        name: DEFAULT_BINDINGS.get(name)
+        or ([key] if name not in _AI_ONLY_ACTIONS and (key := next(spare, None)) else [])
         for name in known
     }
     chosen = {}
     for action, inputs in read_toml(path).items() if path else ():
-        if (name := action.lower()) not in bindings and name not in DEFAULTS:
+        if (name := action.lower()) not in bindings and name not in DEFAULT_BINDINGS:
             raise ContentError(f"{path}: there is no action {action!r}. {did_you_mean(action, known)}")
         chosen[name] = [
-            _input(each, f"{path}: {action}") for each in (inputs if isinstance(inputs, list) else [inputs])
+            _parse_input(each, f"{path}: {action}") for each in (inputs if isinstance(inputs, list) else [inputs])
         ]
     taken = {each for inputs in chosen.values() for each in inputs}
     return {name: chosen.get(name, [each for each in inputs if each not in taken]) for name, inputs in bindings.items()}
@@ -64,8 +65,8 @@ def key_name(key: int) -> str:
     return pygame.key.name(key) or pygame.key.name(key, use_compat=False).lower()
 
 
-def _input(given: object, where: str) -> str:
-    name, buttons = " ".join(str(given).lower().split()), [*MOUSE.values(), *PAD.values()]
+def _parse_input(given: object, where: str) -> str:
+    name, buttons = " ".join(str(given).lower().split()), [*MOUSE_BUTTONS.values(), *PAD_BUTTONS.values()]
     try:
         return name if name in buttons else key_name(pygame.key.key_code(name))
     except ValueError:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-NEAREST = 160.0  # pixels a metre
+MAX_SCALE = 160.0  # pixels a metre
 
 
 @dataclass
@@ -15,20 +15,20 @@ class Camera:
     scale: float  # pixels a metre
     width: int
     height: int
-    furthest: float = 0.05
+    min_scale: float = 0.05
 
     def to_screen(self, points: ArrayLike) -> NDArray[np.float64]:
         offsets = (np.asarray(points, np.float64)[..., :2] - (self.x, self.y)) * (self.scale, -self.scale)
         return np.asarray(offsets + np.array([self.width, self.height]) / 2)
 
-    def at(self, point: ArrayLike) -> tuple[float, float]:
+    def pixel_of(self, point: ArrayLike) -> tuple[float, float]:
         x, y = self.to_screen(point).tolist()
         return x, y
 
     def to_world(self, pixel: tuple[float, float]) -> tuple[float, float]:
         return self.x + (pixel[0] - self.width / 2) / self.scale, self.y - (pixel[1] - self.height / 2) / self.scale
 
-    def sees(self, points: NDArray[np.float64], margin: float) -> NDArray[np.bool_]:
+    def is_visible(self, points: NDArray[np.float64], margin: float) -> NDArray[np.bool_]:
         across = np.abs(points[:, 0] - self.x) < self.width / 2 / self.scale + margin
         return np.asarray(across & (np.abs(points[:, 1] - self.y) < self.height / 2 / self.scale + margin))
 
@@ -39,6 +39,6 @@ class Camera:
     def zoom(self, factor: float, about: tuple[float, float]) -> None:
         """What is under the pixel `about` stays there."""
         x, y = self.to_world(about)
-        self.scale = min(max(self.scale * factor, self.furthest), NEAREST)
+        self.scale = min(max(self.scale * factor, self.min_scale), MAX_SCALE)
         moved_x, moved_y = self.to_world(about)
         self.x, self.y = self.x + x - moved_x, self.y + y - moved_y

@@ -5,60 +5,60 @@ import math
 import pygame
 
 from warband.simulation.characters import Character
-from warband.viewer.bindings import MOUSE, MOVES, PAD, Bindings, key_name
+from warband.viewer.bindings import MOUSE_BUTTONS, MOVE_ACTIONS, PAD_BUTTONS, Bindings, key_name
 from warband.viewer.camera import Camera
 
 DEAD_ZONE = 0.2
-POINTING_SECONDS = 1.5  # after the mouse has rested this long, the character faces the way that it goes
+MOUSE_AIM_SECONDS = 1.5  # after the mouse has rested this long, the character faces the way that it goes
 
-_DOWN = (pygame.KEYDOWN, pygame.MOUSEBUTTONDOWN, pygame.CONTROLLERBUTTONDOWN)
+_PRESS_EVENTS = (pygame.KEYDOWN, pygame.MOUSEBUTTONDOWN, pygame.CONTROLLERBUTTONDOWN)
 
 
-class Controls:
+class PlayerInput:
     def __init__(self, bindings: Bindings) -> None:
         self.bindings = bindings
         self._down: set[str] = set()
         self._axes: dict[int, float] = {}
-        self._pointer, self._pointing = (0, 0), 0.0
+        self._pointer, self._mouse_aim_left = (0, 0), 0.0
 
     def handle(self, event: pygame.event.Event, hero: Character) -> None:
         if event.type == pygame.CONTROLLERAXISMOTION:
             self._axes[event.axis] = event.value / 32767
         elif event.type in (pygame.WINDOWFOCUSLOST, pygame.CONTROLLERDEVICEREMOVED):
             self._axes.clear()
-            self._set(set(), hero)
+            self._set_held(set(), hero)
         elif name := _input_of(event):
-            self._set(self._down | {name} if event.type in _DOWN else self._down - {name}, hero)
+            self._set_held(self._down | {name} if event.type in _PRESS_EVENTS else self._down - {name}, hero)
         if event.type in (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN):
-            self._pointer, self._pointing = event.pos, POINTING_SECONDS
+            self._pointer, self._mouse_aim_left = event.pos, MOUSE_AIM_SECONDS
 
     def steer(self, hero: Character, camera: Camera, seconds: float) -> None:
         """Movement is along the window's axes, whichever way the character faces."""
         east, north = self._stick(pygame.CONTROLLER_AXIS_LEFTX, pygame.CONTROLLER_AXIS_LEFTY)
         east, north = (
-            east + self._holds("east") - self._holds("west"),
-            north + self._holds("north") - self._holds("south"),
+            east + self._is_held("east") - self._is_held("west"),
+            north + self._is_held("north") - self._is_held("south"),
         )
         aim = self._stick(pygame.CONTROLLER_AXIS_RIGHTX, pygame.CONTROLLER_AXIS_RIGHTY)
-        self._pointing -= seconds
-        if self._pointing > 0 and not any(aim):
+        self._mouse_aim_left -= seconds
+        if self._mouse_aim_left > 0 and not any(aim):
             (x, y), position = camera.to_world(self._pointer), hero.position
             aim = x - position[0], y - position[1]
         if not any(aim) or hero.has_tag("State.Mounted"):
             aim = east, north
         yaw = math.atan2(aim[1], aim[0]) if any(aim) else None
         cos, sin = math.cos(yaw or 0), math.sin(yaw or 0)
-        up = self._holds("rise") - self._holds("sink")
+        up = self._is_held("rise") - self._is_held("sink")
         hero.steer(forward=east * cos + north * sin, right=east * sin - north * cos, yaw=yaw, up=up)
 
-    def _set(self, down: set[str], hero: Character) -> None:
-        before = {action: self._holds(action) for action in self.bindings if action not in MOVES}
+    def _set_held(self, down: set[str], hero: Character) -> None:
+        before = {action: self._is_held(action) for action in self.bindings if action not in MOVE_ACTIONS}
         self._down = down
         for action, held in before.items():
-            if self._holds(action) != held:
+            if self._is_held(action) != held:
                 (hero.release if held else hero.hold)(action)
 
-    def _holds(self, action: str) -> bool:
+    def _is_held(self, action: str) -> bool:
         return not self._down.isdisjoint(self.bindings[action])
 
     def _stick(self, across: int, down: int) -> tuple[float, float]:
@@ -70,5 +70,9 @@ def _input_of(event: pygame.event.Event) -> str | None:
     if event.type in (pygame.KEYDOWN, pygame.KEYUP):
         return key_name(event.key)
     if event.type in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP):
-        return MOUSE.get(event.button)
-    return PAD.get(event.button) if event.type in (pygame.CONTROLLERBUTTONDOWN, pygame.CONTROLLERBUTTONUP) else None
+        return MOUSE_BUTTONS.get(event.button)
+    return (
+        PAD_BUTTONS.get(event.button)
+        if event.type in (pygame.CONTROLLERBUTTONDOWN, pygame.CONTROLLERBUTTONUP)
+        else None
+    )

@@ -7,11 +7,11 @@ import numpy as np
 from warband.components.body import Body, Transform
 from warband.ecs import Mut, Span, World, f64, native, struct, u32
 from warband.viewer.palette import DEAD, MOUNT, TEAMS
-from warband.viewer.pen import Pen
+from warband.viewer.pen import DrawContext
 
 
 @struct
-class _Sheet:
+class _RasterTarget:
     width: int
     height: int
     pitch: int  # pixels from one row to the next
@@ -22,9 +22,9 @@ class _Sheet:
 
 
 @native
-def paint(
+def rasterise_discs(
     pixels: Mut[Span[u32]],
-    sheet: _Sheet,
+    sheet: _RasterTarget,
     transforms: Span[Transform],
     bodies: Span[Body],
     palette: Span[u32],  # the dead, mounts, then the teams
@@ -44,10 +44,10 @@ def paint(
                 pixels[line * sheet.pitch + column] = colour
 
 
-def draw_dots(pen: Pen, world: World, is_mount: np.ndarray, ceiling: float) -> None:
+def draw_dots(pen: DrawContext, world: World, is_mount: np.ndarray, ceiling: float) -> None:
     canvas, camera = pen.canvas, pen.camera
     palette = np.array([canvas.map_rgb(colour) & 0xFFFFFFFF for colour in (DEAD, MOUNT, *TEAMS)], np.uint32)
-    sheet = _Sheet(*canvas.get_size(), canvas.get_pitch() // 4, *camera.to_world((0, 0)), camera.scale, ceiling)
+    sheet = _RasterTarget(*canvas.get_size(), canvas.get_pitch() // 4, *camera.to_world((0, 0)), camera.scale, ceiling)
     pixels = np.asarray(canvas.get_buffer()).view(np.uint32)
     for _, transforms, bodies in world.query(Transform, Body):
-        paint(pixels, sheet, transforms, bodies, palette, is_mount)
+        rasterise_discs(pixels, sheet, transforms, bodies, palette, is_mount)

@@ -17,19 +17,19 @@ from warband.components.melee import Swing
 from warband.components.mobility import Pickup
 from warband.content.melee import MeleeTable
 from warband.ecs import Point, Time, World
-from warband.systems.hit_trace.melee.blade import Moment, sockets
+from warband.systems.hit_trace.melee.blade import SwingPose, socket_offsets
 from warband.viewer.palette import CYAN, DEAD, GREEN, MOUNT, OUTLINE, RED, TEAMS, TEXT, YELLOW, Colour
-from warband.viewer.pen import Pen
-from warband.viewer.scene import Scene
+from warband.viewer.pen import DrawContext
+from warband.viewer.scene import ViewerScene
 
-FIGURES_FROM = 20.0  # pixels a metre
-LIFT = 0.35  # a body is drawn this share of its height above the floor up the window, over its shadow
-MOST_BLADES = 150  # those nearest the middle
-WARM = (255, 150, 40)
+DETAIL_MIN_SCALE = 20.0  # pixels a metre
+HEIGHT_OFFSET_SCALE = 0.35  # a body is drawn this share of its height above the floor up the window, over its shadow
+MAX_BLADES = 150  # those nearest the middle
+THERMAL_COLOUR = (255, 150, 40)
 
 
 @dataclass(frozen=True)
-class Figures:
+class VisibleBodies:
     """The bodies in view, in the order to draw them."""
 
     ids: NDArray[np.int64]
@@ -43,22 +43,24 @@ class Figures:
         return int(self.ids[gaps.argmin()]) if len(gaps) and gaps.min() <= reach else None
 
 
-def figures_in_view(scene: Scene, pen: Pen, ceiling: float) -> Figures:
+def find_visible_bodies(scene: ViewerScene, pen: DrawContext, ceiling: float) -> VisibleBodies:
     seen = [np.empty(0, np.int64)]
     for ids, transforms in scene.world.query(Transform, having=[Body]):
-        seen.append(ids[pen.camera.sees(transforms["position"], 2.0) & (transforms["position"][:, 2] <= ceiling)])
+        seen.append(ids[pen.camera.is_visible(transforms["position"], 2.0) & (transforms["position"][:, 2] <= ceiling)])
     ids, positions, yaws = scene.driver.poses(np.concatenate(seen))
     bodies = scene.world.read(ids, Body)
     order = np.lexsort((positions[:, 2], bodies["alive"]))
-    return Figures(ids[order], positions[order], yaws[order], bodies[order])
+    return VisibleBodies(ids[order], positions[order], yaws[order], bodies[order])
 
 
-def draw_figures(pen: Pen, scene: Scene, figures: Figures, hidden: NDArray[np.bool_], is_thermal: bool) -> None:
+def draw_bodies(
+    pen: DrawContext, scene: ViewerScene, figures: VisibleBodies, hidden: NDArray[np.bool_], is_thermal: bool
+) -> None:
     canvas, scale, bodies = pen.canvas, pen.camera.scale, figures.bodies
     heights = scene.sim.level.raycast(figures.positions + np.array([0, 0, 0.05]), (0, 0, -1), 20.0)
-    lifts = np.where(np.isfinite(heights), np.maximum(heights - 0.05, 0), 0) * LIFT * scale
+    lifts = np.where(np.isfinite(heights), np.maximum(heights - 0.05, 0), 0) * HEIGHT_OFFSET_SCALE * scale
     columns = (pen.camera.to_screen(figures.positions), lifts, figures.yaws, bodies["radius"] * scale, bodies["team"])
-    columns += (bodies["alive"], scene.is_mount[bodies["kind"]], _health(scene.world, figures.ids))  # type: ignore[assignment]
+    columns += (bodies["alive"], scene.is_mount[bodies["kind"]], _health_fractions(scene.world, figures.ids))  # type: ignore[assignment]
     rows = zip(*(column[~hidden].tolist() for column in columns), strict=True)
     for (x, y), lift, yaw, radius, team, alive, is_mount, health in rows:
         if not alive:
@@ -68,7 +70,7 @@ def draw_figures(pen: Pen, scene: Scene, figures: Figures, hidden: NDArray[np.bo
         if lift > 2:
             pygame.draw.circle(canvas, (70, 76, 66), (x, y), radius * 0.8)
         centre, facing = pygame.Vector2(x, y - lift), pygame.Vector2(math.cos(yaw), -math.sin(yaw)) * radius
-        colour = WARM if is_thermal else MOUNT if is_mount else TEAMS[team % len(TEAMS)]
+        colour = THERMAL_COLOUR if is_thermal else MOUNT if is_mount else TEAMS[team % len(TEAMS)]
         (_draw_mount if is_mount else _draw_person)(canvas, colour, centre, facing, radius)
         if health < 1:
             bar = pygame.Rect(x - radius, centre.y - radius - 6, 2 * radius, 3)
@@ -93,18 +95,18 @@ def _draw_mount(
             pygame.draw.circle(canvas, paint, centre + facing * along, radius * size + grown)
 
 
-def _health(world: World, ids: NDArray[np.int64]) -> NDArray[np.float64]:
+def _health_fractions(world: World, ids: NDArray[np.int64]) -> NDArray[np.float64]:
     shares, has = np.ones(len(ids)), world.has(ids, Attributes)
     current = world.read(ids[has], Attributes)["current"]
     shares[has] = current[:, Attribute.HEALTH] / np.maximum(current[:, Attribute.MAX_HEALTH], 1e-6)
     return shares
 
 
-def draw_things(pen: Pen, world: World) -> None:
+def draw_objects(pen: DrawContext, world: World) -> None:
     """What lies about or flies, and has no body."""
     for cls, colour, radius in ((Pickup, CYAN, 0.3), (Loot, YELLOW, 0.15), (Prop, MOUNT, 0.3), (Bullet, YELLOW, 0.06)):
         for _, things in world.query(cls):
-            for position in things["position"][pen.camera.sees(things["position"], 1.0)]:
+            for position in things["position"][pen.camera.is_visible(things["position"], 1.0)]:
                 pen.circle(OUTLINE, position, radius + 0.05)
                 pen.circle(colour, position, radius)
 
@@ -114,10 +116,10 @@ class Blade:
     hilt: NDArray[np.float64]
     tip: NDArray[np.float64]
     half_size: float
-    cuts: bool  # its hit window is open
+    is_active: bool  # its hit window is open
 
 
-def blades_in_view(scene: Scene, pen: Pen, figures: Figures) -> Iterator[Blade]:
+def find_visible_blades(scene: ViewerScene, pen: DrawContext, figures: VisibleBodies) -> Iterator[Blade]:
     if "melee" not in scene.sim.features:
         return
     table, seconds = scene.world.resource(MeleeTable), scene.world.resource(Time).seconds
@@ -125,20 +127,22 @@ def blades_in_view(scene: Scene, pen: Pen, figures: Figures) -> Iterator[Blade]:
     for _, swings in scene.world.query(Swing):
         swings = swings[np.isin(swings["attacker"], figures.ids)]
         distances = np.linalg.norm(swings["last_position"][:, :2] - (pen.camera.x, pen.camera.y), axis=1)
-        for swing in swings[np.argsort(distances)[:MOST_BLADES]]:
+        for swing in swings[np.argsort(distances)[:MAX_BLADES]]:
             weapon, keys, row = (
                 table.weapons[swing["weapon"]],
-                table.slashes[swing["slash"]].keys,
+                table.slashes[swing["slash"]].keyframes,
                 rows[swing["attacker"]],
             )
             progress = (seconds - swing["started_at"] - weapon.window_opens) / (
                 weapon.window_closes - weapon.window_opens
             )
-            moment = Moment(Point(), float(figures.yaws[row]), float(np.clip(progress, 0, 1)))
-            hilt, tip = figures.positions[row] + np.array(sockets(table.keys[keys.first : keys.end], moment))
+            moment = SwingPose(Point(), float(figures.yaws[row]), float(np.clip(progress, 0, 1)))
+            hilt, tip = figures.positions[row] + np.array(
+                socket_offsets(table.keyframes[keys.first : keys.end], moment)
+            )
             yield Blade(hilt, tip, weapon.box_half_size, progress >= 0)
 
 
-def draw_blade(pen: Pen, blade: Blade) -> None:
-    pen.lines(OUTLINE, [blade.hilt, blade.tip], 5 if blade.cuts else 3)
-    pen.lines(YELLOW if blade.cuts else TEXT, [blade.hilt, blade.tip], 3 if blade.cuts else 1)
+def draw_blade(pen: DrawContext, blade: Blade) -> None:
+    pen.lines(OUTLINE, [blade.hilt, blade.tip], 5 if blade.is_active else 3)
+    pen.lines(YELLOW if blade.is_active else TEXT, [blade.hilt, blade.tip], 3 if blade.is_active else 1)

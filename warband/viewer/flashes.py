@@ -7,50 +7,57 @@ import numpy as np
 
 from warband.viewer.camera import Camera
 from warband.viewer.palette import CYAN, RED, TEXT, YELLOW, Colour
-from warband.viewer.pen import Pen
-from warband.viewer.scene import Scene
+from warband.viewer.pen import DrawContext
+from warband.viewer.scene import ViewerScene
 
 LIFETIME = 0.35  # seconds
-MOST_FLASHES = 400
+MAX_MARKERS = 400
 _DASH, _DOUBLE_JUMP = "Cue.Mobility.Dash", "Cue.Mobility.DoubleJump"
 
 
-class Flash(NamedTuple):
-    born: float
+class EventMarker(NamedTuple):
+    created_at: float
     colour: Colour
     position: Any
     streak: Any  # from the position, or None for a ring
     size: float  # the metres that a ring grows to
 
 
-class Flashes:
+class EventMarkers:
     def __init__(self) -> None:
-        self.marks: deque[Flash] = deque(maxlen=MOST_FLASHES)
+        self.markers: deque[EventMarker] = deque(maxlen=MAX_MARKERS)
         self._seconds = 0.0
-        self._widened, self._widened_at = 0.0, 0.0
+        self._fov_kick, self._fov_kick_at = 0.0, 0.0
 
-    def listen(self, scene: Scene, camera: Camera, seconds: float) -> None:
+    def update(self, scene: ViewerScene, camera: Camera, seconds: float) -> None:
         now = self._seconds = self._seconds + seconds
         for cue in _in_view(scene.events("cue"), camera):
             if cue.tag == _DASH:
-                self.marks.append(Flash(now, CYAN, cue.position, cue.direction * 7, 0))
+                self.markers.append(EventMarker(now, CYAN, cue.position, cue.direction * 7, 0))
                 if scene.player is not None and cue.entity == scene.player.id:
-                    self._widened, self._widened_at = float(cue.strength) / 90, now  # degrees, of a right angle's view
+                    self._fov_kick, self._fov_kick_at = (
+                        float(cue.strength) / 90,
+                        now,
+                    )  # degrees, of a right angle's view
             else:
-                self.marks.append(Flash(now, CYAN if cue.tag == _DOUBLE_JUMP else TEXT, cue.position, None, 0.9))
-        self.marks.extend(Flash(now, RED, hit.position, None, 0.7) for hit in _in_view(scene.events("hit"), camera))
+                self.markers.append(
+                    EventMarker(now, CYAN if cue.tag == _DOUBLE_JUMP else TEXT, cue.position, None, 0.9)
+                )
+        self.markers.extend(
+            EventMarker(now, RED, hit.position, None, 0.7) for hit in _in_view(scene.events("hit"), camera)
+        )
         shots = _in_view(scene.events("shot"), camera)
-        self.marks.extend(Flash(now, YELLOW, shot.position, shot.direction * 3, 0) for shot in shots)
+        self.markers.extend(EventMarker(now, YELLOW, shot.position, shot.direction * 3, 0) for shot in shots)
 
     @property
-    def widening(self) -> float:
+    def fov_scale(self) -> float:
         """How much more the camera takes in, during the player's dash."""
-        return 1 + self._widened * float(np.sin(np.pi * min((self._seconds - self._widened_at) / LIFETIME, 1)))
+        return 1 + self._fov_kick * float(np.sin(np.pi * min((self._seconds - self._fov_kick_at) / LIFETIME, 1)))
 
-    def draw(self, pen: Pen) -> None:
-        while self.marks and self._seconds - self.marks[0].born > LIFETIME:
-            self.marks.popleft()
-        for born, colour, position, streak, size in self.marks:
+    def draw(self, pen: DrawContext) -> None:
+        while self.markers and self._seconds - self.markers[0].created_at > LIFETIME:
+            self.markers.popleft()
+        for born, colour, position, streak, size in self.markers:
             age = (self._seconds - born) / LIFETIME
             width = 1 + round(3 * (1 - age))
             if streak is None:
@@ -60,4 +67,4 @@ class Flashes:
 
 
 def _in_view(events: Any, camera: Camera) -> Any:
-    return events[camera.sees(events.position, 3.0)][:MOST_FLASHES] if len(events) else ()
+    return events[camera.is_visible(events.position, 3.0)][:MAX_MARKERS] if len(events) else ()

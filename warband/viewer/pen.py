@@ -12,13 +12,13 @@ from warband.viewer.camera import Camera
 from warband.viewer.palette import FAINT, PANEL, TEXT, Colour
 
 
-class Pen:
+class DrawContext:
     def __init__(self, canvas: pygame.Surface, camera: Camera) -> None:
         self.canvas, self.camera = canvas, camera
 
     def circle(self, colour: Colour, centre: ArrayLike, radius: float, width: int = 0) -> None:
         pygame.draw.circle(
-            self.canvas, colour, self.camera.at(centre), max(float(radius * self.camera.scale), 2), width
+            self.canvas, colour, self.camera.pixel_of(centre), max(float(radius * self.camera.scale), 2), width
         )
 
     def lines(self, colour: Colour, points: ArrayLike, width: int = 2, closed: bool = False) -> None:
@@ -28,10 +28,10 @@ class Pen:
         """Filled, and see-through by the colour's alpha."""
         (left, bottom), (right, top) = np.clip(self.camera.to_screen(np.array([low, high])), -1, 2**15).tolist()
         area = pygame.Rect(left, top, right - left, bottom - top).clip(self.canvas.get_rect())
-        self.veil(colour, area)
+        self.fill_translucent(colour, area)
         return area
 
-    def veil(self, colour: Colour, area: pygame.Rect) -> None:
+    def fill_translucent(self, colour: Colour, area: pygame.Rect) -> None:
         sheet = pygame.Surface(area.size)
         sheet.fill(colour[:3])
         sheet.set_alpha(colour[-1] if len(colour) == 4 else 255)
@@ -39,29 +39,29 @@ class Pen:
 
     def text(self, words: str, colour: Colour = TEXT, size: int = 20, **anchor: Any) -> pygame.Rect:
         """`anchor` places it as pygame's rectangles do: `topleft=(8, 8)`."""
-        image = _lettering(words, colour, size)
+        image = _render_text(words, colour, size)
         return self.canvas.blit(image, image.get_rect(**anchor))
 
     def panel(self, rows: Iterable[str], size: int = 19, **anchor: Any) -> pygame.Rect:
         """Lines on a dark ground. A tab starts a second column."""
         cells = [
-            [_lettering(cell, TEXT if at == 0 else FAINT, size) for at, cell in enumerate(row.split("\t"))]
+            [_render_text(cell, TEXT if at == 0 else FAINT, size) for at, cell in enumerate(row.split("\t"))]
             for row in rows
         ]
         first = max((row[0].get_width() for row in cells if len(row) > 1), default=0) + 14
         width = max(row[-1].get_width() + first * (len(row) > 1) for row in cells)
         area = pygame.Surface((width + 20, len(cells) * (size - 2) + 16)).get_rect(**anchor)
-        self.veil(PANEL, area)
+        self.fill_translucent(PANEL, area)
         for line, row in enumerate(cells):
             for column, image in enumerate(row):
                 self.canvas.blit(image, (area.left + 10 + first * column, area.top + 9 + line * (size - 2)))
         return area
 
 
-def forget_fonts() -> None:
+def clear_font_cache() -> None:
     """They do not outlive pygame."""
     _font.cache_clear()
-    _lettering.cache_clear()
+    _render_text.cache_clear()
 
 
 @cache
@@ -70,5 +70,5 @@ def _font(size: int) -> pygame.font.Font:
 
 
 @lru_cache(512)  # more than a frame shows; the status line alone adds one on every tick
-def _lettering(words: str, colour: Colour, size: int) -> pygame.Surface:
+def _render_text(words: str, colour: Colour, size: int) -> pygame.Surface:
     return _font(size).render(words.replace("\0", " ")[:160], True, colour)

@@ -9,36 +9,36 @@ from PIL import Image
 from warband.spatial import Level
 
 BACKGROUND = (24, 27, 33)
-LOW_TO_HIGH = np.array([(150, 172, 140), (190, 199, 160), (221, 214, 184), (244, 240, 228)])
+HEIGHT_RAMP = np.array([(150, 172, 140), (190, 199, 160), (221, 214, 184), (244, 240, 228)])
 UP = np.array([0.0, 0.0, 1.0])
 SUN_SLOPE = 6.0  # a high sun, so that tall walls leave the ground beside them in view
-CLIFF = 0.5  # m; a step that is higher than this, and steeper than any slope, is outlined
+CLIFF_HEIGHT = 0.5  # m; a step that is higher than this, and steeper than any slope, is outlined
 
 
 @dataclass(frozen=True)
-class View:
+class MapView:
     """A rectangle of the level, with +X to the right and +Y up."""
 
     x: float  # of its centre
     y: float
-    pixel: float  # m
+    pixel_size: float  # m
     width: int  # pixels
     height: int
 
     def to_pixels(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
-        offsets = (points[:, :2] - (self.x, self.y)) / (self.pixel, -self.pixel)
+        offsets = (points[:, :2] - (self.x, self.y)) / (self.pixel_size, -self.pixel_size)
         return np.asarray(offsets + np.array([self.width, self.height]) / 2)
 
     def centres(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The X of each column of pixels, and the Y of each row."""
-        across, down = ((np.arange(count) + 0.5 - count / 2) * self.pixel for count in (self.width, self.height))
+        across, down = ((np.arange(count) + 0.5 - count / 2) * self.pixel_size for count in (self.width, self.height))
         return self.x + across, self.y - down
 
-    def finer(self, times: int) -> "View":
-        return View(self.x, self.y, self.pixel / times, self.width * times, self.height * times)
+    def supersampled(self, times: int) -> "MapView":
+        return MapView(self.x, self.y, self.pixel_size / times, self.width * times, self.height * times)
 
 
-class Ground:
+class LevelMap:
     """A level without the roofs over the people on it, who stand at `feet`."""
 
     def __init__(self, level: Level, feet: NDArray[np.float64]) -> None:
@@ -47,31 +47,31 @@ class Ground:
             return
         knees, highest = feet[:: len(feet) // 1000 + 1] + UP / 2, feet[feet[:, 2].argmax()] + UP / 2
         if np.isfinite(level.raycast(knees, UP)).mean() > 0.1:
-            self._level = _upper_sides(level, knees)
+            self._level = _upward_faces(level, knees)
         self.ceiling = min(self.ceiling, highest[2] + self._level.raycast([highest], UP)[0] - 0.01)
 
-    def relief(self, view: View) -> Image.Image:
+    def render(self, view: MapView) -> Image.Image:
         heights = self._heights(view)
         solid = np.isfinite(heights)
         lowest, highest = self._level.bounds[:, 2]
         heights = np.where(solid, heights - lowest, 0)
         rise = heights / max(min(highest, self.ceiling) - lowest, 3.0)
-        colours = along_ramp(rise, LOW_TO_HIGH) * _light(heights, view.pixel)[..., None]
+        colours = sample_ramp(rise, HEIGHT_RAMP) * _hillshade(heights, view.pixel_size)[..., None]
         colours[~solid] = BACKGROUND
         return Image.fromarray(colours.clip(0, 255).astype(np.uint8))
 
-    def _heights(self, view: View) -> NDArray[np.float64]:
+    def _heights(self, view: MapView) -> NDArray[np.float64]:
         xs, ys = view.centres()
         origins = np.stack(np.broadcast_arrays(xs, ys[:, None], self.ceiling), axis=-1).reshape(-1, 3)
         return (self.ceiling - self._level.raycast(origins, -UP)).reshape(view.height, view.width)
 
 
-def along_ramp(shares: NDArray[np.float64], ramp: NDArray[np.int64]) -> NDArray[np.float64]:
+def sample_ramp(shares: NDArray[np.float64], ramp: NDArray[np.int64]) -> NDArray[np.float64]:
     """The colour for each share, from the ramp's first at 0 to its last at 1."""
     return np.stack([np.interp(shares, np.linspace(0, 1, len(ramp)), channel) for channel in ramp.T], axis=-1)
 
 
-def _upper_sides(level: Level, knees: NDArray[np.float64]) -> Level:
+def _upward_faces(level: Level, knees: NDArray[np.float64]) -> Level:
     """Only the triangles that face up, unless the mesh is wound so that people stand on the others."""
     a, b, c = np.moveaxis(level.triangles, 1, 0)
     faces_up = np.cross(b - a, c - a)[:, 2] > 1e-6
@@ -81,11 +81,11 @@ def _upper_sides(level: Level, knees: NDArray[np.float64]) -> Level:
     return floors if (floors.raycast(knees, -UP) < 1).mean() > 0.9 else level
 
 
-def _light(heights: NDArray[np.float64], pixel: float) -> NDArray[np.float64]:
+def _hillshade(heights: NDArray[np.float64], pixel: float) -> NDArray[np.float64]:
     """Lit from the top left: slopes that face it are brighter, cliffs are outlined and cast shadows."""
     down, across = np.gradient(heights, pixel)
     light: NDArray[np.float64] = 1 + 0.3 * np.tanh(down + across)
-    light[np.hypot(down, across) * 2 * pixel > max(CLIFF, 3 * pixel)] = 0.4
+    light[np.hypot(down, across) * 2 * pixel > max(CLIFF_HEIGHT, 3 * pixel)] = 0.4
     shade = heights.copy()  # how high the shadow stands over each pixel
     for row in range(1, len(shade)):
         np.maximum(shade[row, 1:], shade[row - 1, :-1] - SUN_SLOPE * pixel, out=shade[row, 1:])

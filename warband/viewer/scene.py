@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Scene:
+class ViewerScene:
     title: str
     sim: Simulation
     driver: "Stepper | Client"

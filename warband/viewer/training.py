@@ -7,7 +7,7 @@ import numpy as np
 from warband.adapters import Stepper
 from warband.simulation.simulation import Simulation
 from warband.spatial import Level, Platform, Volume
-from warband.viewer.scene import Scene
+from warband.viewer.scene import ViewerScene
 
 _CONTENT = {
     "respawn": {"enabled": True, "delay": 3.0},
@@ -15,7 +15,7 @@ _CONTENT = {
 }
 
 
-def training_level() -> Level:
+def build_training_level() -> Level:
     # The floor goes round a pool, whose near side is steps.
     floor = [((-36, -8, -4), (36, 24, 0)), ((-36, -24, -4), (-30, -8, 0)), ((-10, -24, -4), (36, -8, 0))]
     floor += [((-30, -24, -4), (-10, -22, 0)), ((-30, -22, -4), (-10, -8, -3))]
@@ -34,8 +34,8 @@ def training_level() -> Level:
     return level.with_(volumes=volumes, platforms=[ferry], recovery_anchor=(0, 0, 0))
 
 
-def training_ground(threads: int = 1) -> Scene:
-    sim = Simulation(training_level(), threads=threads, content=[_CONTENT])
+def build_training_scene(threads: int = 1) -> ViewerScene:
+    sim = Simulation(build_training_level(), threads=threads, content=[_CONTENT])
     hero = sim.spawn("recruit", at=(0, 0, 0))
     hero.grant_xp(20_000)
     for kind in ("griffin", "dolphin"):
@@ -46,4 +46,4 @@ def training_ground(threads: int = 1) -> Scene:
     sim.spawn("pony", at=(-2, -7, 0))
     sim.spawn("destrier", at=(2, -7, 0))
     sim.spawn_pickup("mma4", (-31, 9, 3), on_touch=True)
-    return Scene("Training ground", sim, Stepper(sim), hero)
+    return ViewerScene("Training ground", sim, Stepper(sim), hero)

@@ -2,32 +2,32 @@
 
 from collections.abc import Mapping
 
-from warband.content.skills import Category, Skill, in_order
+from warband.content.skills import Skill, SkillCategory, sort_by_prerequisites
 
-CARD = (250, 66)  # pixels
+CARD_SIZE = (250, 66)  # pixels
 GAP = (70, 12)
-MARGIN, HEADING = 24, 40
+MARGIN, HEADING_HEIGHT = 24, 40
 
-Place = tuple[int, int]  # of a card's top left corner
+CardPosition = tuple[int, int]  # of a card's top left corner
 
 
-def lay_out(skills: Mapping[str, Skill]) -> tuple[dict[str, Place], dict[Category, int]]:
+def lay_out(skills: Mapping[str, Skill]) -> tuple[dict[str, CardPosition], dict[SkillCategory, int]]:
     """Where each skill's card is, and how far down each category's heading is."""
     depths: dict[str, int] = {}
-    for key in in_order(skills):
+    for key in sort_by_prerequisites(skills):
         depths[key] = max((depths[each] + 1 for each in skills[key].previous), default=0)
     places, headings, top = {}, {}, MARGIN
-    for category in Category:
-        rows = _rows({key: skill for key, skill in skills.items() if skill.category == category}, depths)
+    for category in SkillCategory:
+        rows = _assign_rows({key: skill for key, skill in skills.items() if skill.category == category}, depths)
         if rows:
-            headings[category], top = top, top + HEADING
+            headings[category], top = top, top + HEADING_HEIGHT
             for key, row in rows.items():
-                places[key] = MARGIN + depths[key] * (CARD[0] + GAP[0]), top + row * (CARD[1] + GAP[1])
-            top += (max(rows.values()) + 1) * (CARD[1] + GAP[1]) + GAP[1]
+                places[key] = MARGIN + depths[key] * (CARD_SIZE[0] + GAP[0]), top + row * (CARD_SIZE[1] + GAP[1])
+            top += (max(rows.values()) + 1) * (CARD_SIZE[1] + GAP[1]) + GAP[1]
     return places, headings
 
 
-def _rows(band: Mapping[str, Skill], depths: Mapping[str, int]) -> dict[str, int]:
+def _assign_rows(band: Mapping[str, Skill], depths: Mapping[str, int]) -> dict[str, int]:
     """A skill hangs from the deepest of those before it. The first to do so shares its row, and the rest go below."""
     heirs: dict[str | None, list[str]] = {key: [] for key in (None, *band)}
     for key, skill in band.items():

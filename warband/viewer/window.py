@@ -10,13 +10,13 @@ from warband.content import action_names
 from warband.errors import UsageError
 from warband.viewer.bindings import key_name, load_bindings
 from warband.viewer.camera import Camera
-from warband.viewer.controls import Controls
-from warband.viewer.figures import FIGURES_FROM, figures_in_view
+from warband.viewer.controls import PlayerInput
+from warband.viewer.figures import DETAIL_MIN_SCALE, find_visible_bodies
 from warband.viewer.hud import Hud
-from warband.viewer.overlays import explanation
-from warband.viewer.painter import OVERLAYS, Painter
-from warband.viewer.pen import Pen, forget_fonts
-from warband.viewer.scene import Scene
+from warband.viewer.overlays import inspector_lines
+from warband.viewer.painter import OVERLAYS, Renderer
+from warband.viewer.pen import DrawContext, clear_font_cache
+from warband.viewer.scene import ViewerScene
 from warband.viewer.skill_screen import SkillScreen
 
 SIZE = (1280, 800)
@@ -49,16 +49,18 @@ def open_display() -> None:
 
 
 class Window:
-    def __init__(self, scene: Scene, keys: str | PathLike[str] | None = None, size: tuple[int, int] = SIZE) -> None:
+    def __init__(
+        self, scene: ViewerScene, keys: str | PathLike[str] | None = None, size: tuple[int, int] = SIZE
+    ) -> None:
         open_display()
-        self.scene, self.controls = scene, Controls(load_bindings(action_names(scene.sim.content), keys))
+        self.scene, self.controls = scene, PlayerInput(load_bindings(action_names(scene.sim.content), keys))
         self.canvas = pygame.display.set_mode(size, pygame.RESIZABLE, 32)
         pygame.display.set_caption(f"Warband: {scene.title}")
         low, high = scene.sim.level.bounds
         whole = 0.96 * min(size[0] / max(high[0] - low[0], 1), size[1] / max(high[1] - low[1], 1))
         hero = scene.hero
         self.camera = Camera(*(low + high)[:2] / 2, PLAYING_SCALE if hero else whole, *size, min(whole / 2, 1.0))  # type: ignore[call-arg]
-        self.painter, self.hud = Painter(scene), hero and Hud(scene, hero)
+        self.renderer, self.hud = Renderer(scene), hero and Hud(scene, hero)
         self.skills: SkillScreen | None = None
         self.selected: int | None = None
         self.followed = hero and hero.id
@@ -70,15 +72,15 @@ class Window:
     def run(self, frames: int | None = None) -> None:
         clock = pygame.time.Clock()
         while self.is_open and frames != 0:
-            self.frame(clock.tick(FRAME_RATE) / 1000)
+            self.run_frame(clock.tick(FRAME_RATE) / 1000)
             frames = frames and frames - 1
 
     def close(self) -> None:
-        forget_fonts()
+        clear_font_cache()
         controller.quit()
         pygame.quit()
 
-    def frame(self, seconds: float) -> None:
+    def run_frame(self, seconds: float) -> None:
         for event in pygame.event.get():
             self._handle(event)
         for key in self._panning:
@@ -91,13 +93,13 @@ class Window:
         pygame.display.flip()
 
     def draw(self) -> None:
-        scene, camera, pen = self.scene, self.camera, Pen(self.canvas, self.camera)
+        scene, camera, pen = self.scene, self.camera, DrawContext(self.canvas, self.camera)
         self.selected, self.followed = (
             each if each and scene.world.is_alive(each) else None for each in (self.selected, self.followed)
         )
         if self.followed:
             camera.x, camera.y, _ = scene.driver.poses([self.followed]).positions[0].tolist()
-        self.painter.draw(self.canvas, camera, self.selected)
+        self.renderer.draw(self.canvas, camera, self.selected)
         status = pen.panel([self._status()], topleft=(8, 8))
         if self.hud:
             self.hud.draw(pen, ", ".join(self.controls.bindings["counter"]))
@@ -108,19 +110,19 @@ class Window:
                 pen.panel(["K\tskill tree", *bound], topleft=(area.right + 6, area.top))
         elif self.selected:  # there is no room for both
             above_hud = (camera.height - 110) // 15  # lines
-            pen.panel(explanation(scene, self.selected)[:above_hud], 17, topright=(camera.width - 8, 8))
+            pen.panel(inspector_lines(scene, self.selected)[:above_hud], 17, topright=(camera.width - 8, 8))
         if self.skills:
             self.skills.draw(pen)
 
     def _advance(self, seconds: float) -> None:
         simulated = self.scene.driver.advance(seconds) / self.scene.sim.tick_rate
         if self.hud:
-            self.hud.listen(self.scene, simulated)
-        if self.camera.scale >= FIGURES_FROM:
-            self.painter.flashes.listen(self.scene, self.camera, simulated)
+            self.hud.update(self.scene, simulated)
+        if self.camera.scale >= DETAIL_MIN_SCALE:
+            self.renderer.event_markers.update(self.scene, self.camera, simulated)
 
     def _status(self) -> str:
-        scene, ceiling = self.scene, self.painter.ceiling
+        scene, ceiling = self.scene, self.renderer.ceiling
         parts = [scene.title, f"tick {scene.sim.tick:,}", *["paused"] * self.is_paused]
         parts += [f"floors below {ceiling:.0f} m"] if ceiling < float("inf") else []
         parts += [] if scene.is_local else [str(getattr(scene.driver, "statistics", ""))]
@@ -138,22 +140,22 @@ class Window:
         elif event.type == pygame.KEYUP:
             self._panning.discard(event.key)
         elif event.type == pygame.KEYDOWN and not (hero and self._is_bound(event.key)):
-            self._key(event.key)
+            self._handle_key(event.key)
         elif self.skills and event.type != pygame.MOUSEBUTTONUP:
             self.skills.handle(event)
             return
         else:
-            self._mouse(event, picks_with=2 if hero else 1)
+            self._handle_mouse(event, picks_with=2 if hero else 1)
         if hero:
             self.controls.handle(event, hero)
 
     def _is_bound(self, key: int) -> bool:
         return any(key_name(key) in inputs for inputs in self.controls.bindings.values())
 
-    def _key(self, key: int) -> None:
+    def _handle_key(self, key: int) -> None:
         scene, middle = self.scene, (self.camera.width / 2, self.camera.height / 2)
         if key in _OVERLAY_KEYS:
-            self.painter.overlays ^= {_OVERLAY_KEYS[key]}
+            self.renderer.overlays ^= {_OVERLAY_KEYS[key]}
         elif key in _PAN_KEYS:
             self._panning.add(key)
         elif key == pygame.K_ESCAPE:
@@ -171,13 +173,13 @@ class Window:
         elif key in (pygame.K_PLUS, pygame.K_EQUALS, pygame.K_MINUS):
             self.camera.zoom(1 / 1.5 if key == pygame.K_MINUS else 1.5, middle)
         elif key in (pygame.K_PAGEUP, pygame.K_PAGEDOWN):
-            self.painter.backdrop.cut_at(
-                self.painter.backdrop.ceiling + FLOOR_STEP * (1 if key == pygame.K_PAGEUP else -1)
+            self.renderer.level_renderer.set_ceiling(
+                self.renderer.level_renderer.ceiling + FLOOR_STEP * (1 if key == pygame.K_PAGEUP else -1)
             )
         elif key == pygame.K_k and scene.hero and "skills" in scene.sim.features:
             self.skills = None if self.skills else SkillScreen(scene, scene.hero)
 
-    def _mouse(self, event: pygame.event.Event, picks_with: int) -> None:
+    def _handle_mouse(self, event: pygame.event.Event, picks_with: int) -> None:
         if event.type == pygame.MOUSEWHEEL:
             self.camera.zoom(1.2**event.y, pygame.mouse.get_pos())
         elif event.type == pygame.MOUSEBUTTONDOWN:
@@ -186,7 +188,7 @@ class Window:
             self._dragged += abs(event.rel[0]) + abs(event.rel[1])
             self._pan(-event.rel[0], -event.rel[1])
         elif event.type == pygame.MOUSEBUTTONUP and event.button == picks_with and self._dragged < 5:
-            figures = figures_in_view(self.scene, Pen(self.canvas, self.camera), self.painter.ceiling)
+            figures = find_visible_bodies(self.scene, DrawContext(self.canvas, self.camera), self.renderer.ceiling)
             self.selected = figures.nearest(self.camera.to_world(event.pos), 8 / self.camera.scale)
 
     def _pan(self, right: float, down: float) -> None:

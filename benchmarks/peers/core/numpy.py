@@ -11,7 +11,7 @@ PACKAGE = "numpy"
 CACHE_LINE = 64  # bytes
 
 
-def joined(old: NDArray[np.float32], new: NDArray[np.float32]) -> NDArray[np.float32]:
+def concatenate_aligned(old: NDArray[np.float32], new: NDArray[np.float32]) -> NDArray[np.float32]:
     """It starts on a cache line, which makes a vectorised loop a tenth faster."""
     room = np.empty(old.nbytes + new.nbytes + CACHE_LINE, np.uint8)
     aligned = room[-room.ctypes.data % CACHE_LINE :][: old.nbytes + new.nbytes]
@@ -24,12 +24,12 @@ class Entry:
         self.litres = np.zeros(0, np.float32)
 
     def spawn(self, count: int, velocity: Sequence[float]) -> NDArray[np.int64]:
-        self.position = joined(self.position, np.zeros((count, 3), np.float32))
-        self.velocity = joined(self.velocity, np.full((count, 3), velocity, np.float32))
+        self.position = concatenate_aligned(self.position, np.zeros((count, 3), np.float32))
+        self.velocity = concatenate_aligned(self.velocity, np.full((count, 3), velocity, np.float32))
         return np.arange(len(self.position) - count, len(self.position))
 
     def spawn_fuelled(self, count: int, markers: Sequence[int]) -> None:
-        self.litres = joined(self.litres, np.ones(count, np.float32))
+        self.litres = concatenate_aligned(self.litres, np.ones(count, np.float32))
 
     def iterate(self, dt: float) -> None:
         self.position += self.velocity * dt

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import esper
 
-from benchmarks.scenes.skirmish import COOLDOWN, DT, FULL_HEALTH, REACH, TIME_DEAD, Recruit, Standing
+from benchmarks.scenes.skirmish import COOLDOWN, DT, FULL_HEALTH, REACH, TIME_DEAD, FighterSetup, FighterState
 
 NAME = "esper"
 PACKAGE = "esper"
@@ -94,7 +94,7 @@ class Fall(esper.Processor):
 
 
 class Entry:
-    def __init__(self, recruits: list[Recruit]) -> None:
+    def __init__(self, recruits: list[FighterSetup]) -> None:
         esper.clear_database()
         esper.set_handler("hit", hurt)
         for processor in (Fight, Move, Rise, Fall):
@@ -107,6 +107,6 @@ class Entry:
     def step(self) -> None:
         esper.process(DT)
 
-    def standings(self) -> list[Standing]:
+    def fighter_states(self) -> list[FighterState]:
         fighters = (esper.try_components(entity, Position, Life) for entity in self.ids)
-        return [Standing(position.x, position.y, life.health, life.deaths) for position, life in fighters]
+        return [FighterState(position.x, position.y, life.health, life.deaths) for position, life in fighters]

@@ -1,6 +1,6 @@
 """Components, five systems and an event, on one thread. It uses none of the built-in gameplay."""
 
-from benchmarks.scenes.skirmish import COOLDOWN, DT, FULL_HEALTH, REACH, TIME_DEAD, Recruit, Standing
+from benchmarks.scenes.skirmish import COOLDOWN, DT, FULL_HEALTH, REACH, TIME_DEAD, FighterSetup, FighterState
 from warband.ecs import Commands, Entity, Lookup, Mut, Schedule, Vec3d, World, Writer, component, event, system
 
 NAME = "Warband"
@@ -89,7 +89,7 @@ def fall(me: Entity, life: Mut[Life], commands: Commands) -> None:
 
 
 class Entry:
-    def __init__(self, recruits: list[Recruit]) -> None:
+    def __init__(self, recruits: list[FighterSetup]) -> None:
         self.world, self.schedule = World(), Schedule(fight, move, hurt, rise, fall)
         homes = [Vec3d(each.x, each.y, 0) for each in recruits]
         self.ids = [self.world.spawn(Position(home), Velocity(Vec3d(0, 0, 0)), Life(home)) for home in homes]
@@ -99,6 +99,6 @@ class Entry:
     def step(self) -> None:
         self.schedule.run(self.world, DT)
 
-    def standings(self) -> list[Standing]:
+    def fighter_states(self) -> list[FighterState]:
         fighters = ((self.world.get(each, Position).value, self.world.get(each, Life)) for each in self.ids)
-        return [Standing(position.x, position.y, life.health, life.deaths) for position, life in fighters]
+        return [FighterState(position.x, position.y, life.health, life.deaths) for position, life in fighters]

@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 
 import warband as wb
 
-PATIENCE = 240  # seconds, with room for compiling; past it the sweep has hung
+TIMEOUT_SECONDS = 240  # seconds, with room for compiling; past it the sweep has hung
 LACKS_WARBAND = "import sys; sys.modules['warband'] = None"
 LACKS_PYDANTIC = "import sys; sys.modules['pydantic'] = None"
 OTHER_RELEASE = "import warband; warband.__version__ = '0.0.7'"
@@ -31,7 +31,7 @@ if "--multiprocessing-fork" in sys.orig_argv:
 
 
 def at_run(action, seeds):
-    """Start-up code that acts as a worker begins a run with one of these seeds, and notes the seed in `begun`."""
+    """Start-up code that acts as a worker begins a run with one of these seeds, and notes the seed in `started_seeds`."""
     return f"""
 import os, sys, threading, time
 def watch(frame, event, _):
@@ -45,20 +45,20 @@ threading.settrace(watch)
 """
 
 
-def begun():
+def started_seeds():
     return [int(seed) for seed in Path("begun").read_text().split()] if Path("begun").exists() else []
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
 
 
-def ending(sweep):
+def wait_for_exit(sweep):
     """Its standard error ends only once every worker has gone too."""
-    errors = sweep.communicate(timeout=PATIENCE)[1]
+    errors = sweep.communicate(timeout=TIMEOUT_SECONDS)[1]
     assert "Traceback" not in errors, errors
     return sweep.returncode, errors
 
@@ -67,15 +67,15 @@ def workers_of(sweep):
     return [child for child in psutil.Process(sweep.pid).children() if "--multiprocessing-fork" in child.cmdline()]
 
 
-def kept():
+def saved_run_count():
     return len(list(Path("out/runs").glob("*.json")))
 
 
 def test_a_run_that_kills_its_worker_fails_alone(processes, table):
     sweep = processes.sweep("--set agents=4 --seeds 5 --workers 1", at_run("os._exit(9)", [2]))
-    assert ending(sweep)[0] == 1
+    assert wait_for_exit(sweep)[0] == 1
     assert [(row["seed"], row["error"][:14]) for row in table() if row["error"]] == [("2", "4 workers died")]
-    assert sorted(begun()) == [1, 2, 2, 2, 2, 3, 4, 5]
+    assert sorted(started_seeds()) == [1, 2, 2, 2, 2, 3, 4, 5]
 
 
 @pytest.mark.parametrize("same_address", [False, True])
@@ -84,13 +84,13 @@ def test_it_fails_alone_on_a_worker_of_several_threads(processes, table, same_ad
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1] if same_address else 0
     processes.worker(address, f"--nthreads 3 --worker-port {port}", at_run("os._exit(9)", [2]))
-    assert ending(processes.sweep(f"--set agents=4 --seeds 4 --scheduler {address}"))[0] == 1
+    assert wait_for_exit(processes.sweep(f"--set agents=4 --seeds 4 --scheduler {address}"))[0] == 1
     assert [row["seed"] for row in table() if row["error"]] == ["2"]
 
 
 def test_a_run_that_raises_fails_alone(processes, table):
     sweep = processes.sweep("--set agents=4 --seeds 2 --workers 1", at_run("raise KeyError('odd')", [1]))
-    assert ending(sweep)[0] == 1
+    assert wait_for_exit(sweep)[0] == 1
     assert [row["error"] for row in table()] == ["KeyError: 'odd'", ""]
 
 
@@ -98,25 +98,25 @@ def test_killing_every_worker_again_and_again_changes_no_checksum(processes, ass
     hold = at_run("while not os.path.exists('go'): time.sleep(0.05)", range(9))
     sweep = processes.sweep("--set agents=4 --seeds 4 --workers 2", hold)
     for count in (2, 4, 6):
-        wait_until(lambda count=count: len(begun()) >= count)
+        wait_until(lambda count=count: len(started_seeds()) >= count)
         for process in (psutil.Process(sweep.pid), *workers_of(sweep)):
             assert {each.laddr.ip for each in process.net_connections()} == {"127.0.0.1"}
         for worker in workers_of(sweep):
             worker.kill()
     Path("go").touch()
-    assert ending(sweep)[0] == 0
+    assert wait_for_exit(sweep)[0] == 0
     assert_same_as_here(4)
 
 
 def test_workers_that_die_while_starting_or_are_slow_to_start_are_waited_for(processes, assert_same_as_here):
     site = at_start("os._exit(9) if count < 4 else time.sleep(2)")
-    assert ending(processes.sweep("--set agents=4 --workers 1", site))[0] == 0
+    assert wait_for_exit(processes.sweep("--set agents=4 --workers 1", site))[0] == 0
     assert_same_as_here(1)
 
 
 @pytest.mark.parametrize("action", ["os._exit(9)", "time.sleep(999)"])
 def test_workers_that_never_start_end_the_sweep(processes, action):
-    code, errors = ending(processes.sweep("--workers 1 --wait 1", at_start(action)))
+    code, errors = wait_for_exit(processes.sweep("--workers 1 --wait 1", at_start(action)))
     assert (code, "No worker has been ready for 1 s" in errors) == (2, True)
 
 
@@ -124,7 +124,7 @@ def test_the_number_of_workers_follows_the_affinity(processes):
     one_processor = "import os; os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})"
     if not hasattr(os, "sched_setaffinity"):
         pytest.skip("this system sets no affinity")
-    assert ending(processes.sweep("--seeds 4 --wait 2", one_processor + at_start("time.sleep(999)")))[0] == 2
+    assert wait_for_exit(processes.sweep("--seeds 4 --wait 2", one_processor + at_start("time.sleep(999)")))[0] == 2
     assert Path("starts").read_text() == "."
 
 
@@ -132,14 +132,14 @@ def test_the_number_of_workers_follows_the_affinity(processes):
 def test_a_sweep_that_is_stopped_leaves_no_worker_and_resumes(processes, table, assert_same_as_here, how):
     options = "--set agents=6 --seeds 4 --workers 1"
     sweep = processes.sweep(options, at_run("time.sleep(999)", [3]))
-    wait_until(lambda: 3 in begun())
+    wait_until(lambda: 3 in started_seeds())
     if how == signal.SIGINT:
         os.killpg(sweep.pid, how)  # as a terminal does
-        assert (ending(sweep)[0], len(table())) == (130, 2)
+        assert (wait_for_exit(sweep)[0], len(table())) == (130, 2)
     else:
         sweep.kill()
-        ending(sweep)
-    code, errors = ending(processes.sweep(options))
+        wait_for_exit(sweep)
+    code, errors = wait_for_exit(processes.sweep(options))
     assert (code, "of which 2 are done" in errors) == (0, True)
     assert_same_as_here(4)
 
@@ -150,11 +150,11 @@ def test_ctrl_c_twice_while_the_workers_start(processes):
     for _ in range(2):
         os.killpg(sweep.pid, signal.SIGINT)
         time.sleep(0.02)
-    assert ending(sweep)[0] == 130
+    assert wait_for_exit(sweep)[0] == 130
 
 
 def test_an_address_that_is_no_scheduler(processes):
-    code, errors = ending(processes.sweep("--scheduler nonsense://127.0.0.1:1"))
+    code, errors = wait_for_exit(processes.sweep("--scheduler nonsense://127.0.0.1:1"))
     assert (code, "Check its address" in errors.splitlines()[-1]) == (2, True)
 
 
@@ -175,12 +175,12 @@ def test_a_cluster_that_is_lost_ends_the_sweep_with_what_was_done(processes, tab
     scheduler, address = processes.scheduler()
     worker = processes.worker(address, site=at_run("time.sleep(999)", [2]))
     with Client(address) as client:
-        client.wait_for_workers(1, PATIENCE)
+        client.wait_for_workers(1, TIMEOUT_SECONDS)
     sweep = processes.sweep(f"--set agents=4 --seeds 3 --wait 1 --scheduler {address}")
-    wait_until(lambda: 2 in begun())
+    wait_until(lambda: 2 in started_seeds())
     {"worker": worker, "scheduler": scheduler}[victim].send_signal(how)
-    code, errors = ending(sweep)
-    assert (code, message in errors, kept(), len(table())) == (2, True, 1, 1), errors
+    code, errors = wait_for_exit(sweep)
+    assert (code, message in errors, saved_run_count(), len(table())) == (2, True, 1, 1), errors
 
 
 @pytest.mark.parametrize("where", ["scheduler", "worker"])
@@ -217,5 +217,7 @@ def test_an_adaptive_cluster_grows_for_the_sweep(processes, assert_same_as_here)
     }
     with LocalCluster(n_workers=0, threads_per_worker=1, processes=True, **loopback) as cluster:
         cluster.adapt(minimum=0, maximum=1, interval="100ms")
-        assert ending(processes.sweep(f"--set agents=4 --seeds 2 --scheduler {cluster.scheduler_address}"))[0] == 0
+        assert (
+            wait_for_exit(processes.sweep(f"--set agents=4 --seeds 2 --scheduler {cluster.scheduler_address}"))[0] == 0
+        )
     assert_same_as_here(2)

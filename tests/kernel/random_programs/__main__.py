@@ -7,9 +7,9 @@ from collections import Counter
 from pathlib import Path
 
 from tests.kernel.random_programs.compiled import Compiler
-from tests.kernel.random_programs.programs import Program, program_of
-from tests.kernel.random_programs.shrinking import shrunk
-from tests.kernel.random_programs.verdicts import FAULTS, REFUSED, Verdict, summary_of, verdict_of
+from tests.kernel.random_programs.programs import Program, generate_program
+from tests.kernel.random_programs.shrinking import shrink
+from tests.kernel.random_programs.verdicts import FAULTS, REFUSED, Verdict, check_program, summary_of
 from tests.kernel.random_programs.widths import for_compiler
 
 
@@ -25,8 +25,8 @@ def main() -> int:
     compared = 0
     with Compiler() as compiler:
         for seed in range(options.first, options.first + options.count):
-            program = program_of(seed)
-            verdict = verdict_of(program, compiler)
+            program = generate_program(seed)
+            verdict = check_program(program, compiler)
             kinds[verdict.kind] += 1
             compared += verdict.compared
             if verdict.kind == REFUSED:
@@ -43,11 +43,11 @@ def main() -> int:
 
 def _save(path: Path, program: Program, verdict: Verdict, compiler: Compiler) -> None:
     def still_fails(smaller: Program) -> bool:
-        now = verdict_of(smaller, compiler)
+        now = check_program(smaller, compiler)
         return now.kind == verdict.kind and summary_of(now) == summary_of(verdict)
 
-    least = shrunk(program, still_fails)
-    detail = verdict_of(least, compiler).detail
+    least = shrink(program, still_fails)
+    detail = check_program(least, compiler).detail
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(f"# {line}\n" for line in detail.splitlines()) + for_compiler(least.source) + "\n")
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from tests.kernel.random_programs.outcomes import Outcome, data_of, error_of
 
-PATIENCE_SECONDS = 180
+TIMEOUT_SECONDS = 180
 PROGRAMS_PER_PROCESS = 200  # compiled code is never freed
 
 
@@ -45,7 +45,7 @@ class Compiler:
         path.write_text(source)
         self._pipe.send((path, is_system, cases))
         try:
-            if self._pipe.poll(PATIENCE_SECONDS):
+            if self._pipe.poll(TIMEOUT_SECONDS):
                 return self._pipe.recv()
             message = "It did not end."
         except (EOFError, OSError):

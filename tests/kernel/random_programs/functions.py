@@ -41,7 +41,7 @@ class Signature(NamedTuple):
 
 
 @dataclass
-class Vocabulary:
+class TemplateSet:
     """What one program may use. Each has only some of the templates, so that rare ones meet more often."""
 
     structs: Structs
@@ -55,8 +55,8 @@ class _Unavailable(Exception):
     """Nothing here can fill a hole."""
 
 
-class Body:
-    def __init__(self, random: Random, vocabulary: Vocabulary, variables: dict[str, str], result: str) -> None:
+class BodyGenerator:
+    def __init__(self, random: Random, vocabulary: TemplateSet, variables: dict[str, str], result: str) -> None:
         self.random, self.vocabulary, self.result = random, vocabulary, result
         self.variables = dict(variables)  # the type of each that is sure to have a value
         self._numbers = count()

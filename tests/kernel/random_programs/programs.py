@@ -9,7 +9,7 @@ import numpy as np
 
 from tests.kernel.random_programs import grammar
 from tests.kernel.random_programs.declarations import DEFAULTS, Structs
-from tests.kernel.random_programs.functions import Body, Parameter, Signature, Vocabulary
+from tests.kernel.random_programs.functions import BodyGenerator, Parameter, Signature, TemplateSet
 
 INPUTS = 8  # for each program
 _CONTEXT = {"whole": "Mut[Whole]", "trace": "Mut[Trace]", "store": "Mut[Store]"}
@@ -29,9 +29,9 @@ class Program(NamedTuple):
     inputs: list[dict[str, Any]]  # the arguments as plain data: a struct is a dict, an enum's member its stored number
 
 
-def program_of(seed: int) -> Program:
+def generate_program(seed: int) -> Program:
     random = Random(seed)
-    vocabulary = _vocabulary(random)
+    vocabulary = _choose_templates(random)
     is_system = random.random() < 0.25
     context = ["whole", "trace", "store"] if random.random() < 0.4 else ["whole", "trace"]
     methods = _method(random, vocabulary) if random.random() < 0.3 else []
@@ -41,14 +41,14 @@ def program_of(seed: int) -> Program:
     numbers = {} if is_system else {f"a{at}": each for at, each in enumerate(random.choices(grammar.FIELD_TYPES, k=4))}
     result = "None" if is_system else random.choice(grammar.FIELD_TYPES)
     parameters = {name: _CONTEXT[name] for name in context} | numbers
-    body = Body(random, vocabulary, {name: name for name in context} | numbers, result)
+    body = BodyGenerator(random, vocabulary, {name: name for name in context} | numbers, result)
     lines.append(f"def main({', '.join(f'{name}: {each}' for name, each in parameters.items())}) -> {result}:")
     lines += _indented(body.lines(random.randint(3, 7)))
     inputs = [_input(random, vocabulary.structs, numbers, "store" in context) for _ in range(INPUTS)]
     return Program(ast.unparse(ast.parse("\n".join(lines))), is_system, inputs)
 
 
-def _vocabulary(random: Random) -> Vocabulary:
+def _choose_templates(random: Random) -> TemplateSet:
     is_about_structs = random.random() < 0.35
 
     def some(templates: list[str]) -> list[str]:
@@ -58,7 +58,7 @@ def _vocabulary(random: Random) -> Vocabulary:
         return random.sample(templates, max(int(len(templates) * random.uniform(0.2, 0.8)), 1))
 
     expressions = {type: some(templates) for type, templates in grammar.EXPRESSIONS.items()}
-    return Vocabulary(
+    return TemplateSet(
         Structs(random), expressions, some(grammar.SIMPLE_STATEMENTS), some(grammar.COMPOUND_STATEMENTS), []
     )
 
@@ -67,18 +67,18 @@ def _indented(lines: list[str]) -> list[str]:
     return [f"    {line}" for line in lines]
 
 
-def _method(random: Random, vocabulary: Vocabulary) -> list[str]:
+def _method(random: Random, vocabulary: TemplateSet) -> list[str]:
     """Of `Part`: a property, a method that reads or one that writes."""
     result = random.choice(grammar.NUMBERS)
     head, receiver, name, parameters = random.choice(_METHODS)
     signature = Signature(f"${receiver}.{name}", parameters, result)
     variables = {"self": receiver} | {each.name: each.type for each in signature.parameters or ()}
-    lines = Body(random, vocabulary, variables, result).lines(1)
+    lines = BodyGenerator(random, vocabulary, variables, result).lines(1)
     vocabulary.helpers.append(signature)
     return [*f"{head} -> {result}:".split("\n"), *_indented(lines)]
 
 
-def _helper(random: Random, vocabulary: Vocabulary, name: str, context: list[str]) -> list[str]:
+def _helper(random: Random, vocabulary: TemplateSet, name: str, context: list[str]) -> list[str]:
     result = random.choice(_RESULTS)
     parameters = [Parameter(each, each) for each in context if random.random() < 0.6]
     parameters += [Parameter("p0", random.choice([*grammar.ANNOTATIONS, *["Part", "MutPart"] * 3]))]
@@ -97,7 +97,7 @@ def _helper(random: Random, vocabulary: Vocabulary, name: str, context: list[str
         for parameter, type, has_default, is_keyword_only in parameters
     ]
     variables = {each.name: each.type for each in parameters}
-    lines = Body(random, vocabulary, variables, "kept_variable" if result == "MutPart" else result).lines(2)
+    lines = BodyGenerator(random, vocabulary, variables, "kept_variable" if result == "MutPart" else result).lines(2)
     parameters = [each._replace(type="MutPart") if each.type == "kept" else each for each in parameters]
     vocabulary.helpers.append(Signature(name, parameters, result))
     decorator = "@jit(inline=False)" if random.random() < 0.15 else "@jit"

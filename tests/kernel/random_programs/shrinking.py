@@ -10,7 +10,7 @@ from tests.kernel.random_programs.widths import mark_of
 _SIMPLEST = {"int": "1", "u64": "u64(1)", "f32": "f32(1)", "float": "f64(1)", "bool": "True"}
 
 
-def shrunk(program: Program, still_fails: Callable[[Program], bool], tries: int = 300) -> Program:
+def shrink(program: Program, still_fails: Callable[[Program], bool], tries: int = 300) -> Program:
     tree, at = ast.parse(program.source), 0
     has_shrunk = False
     while tries:
@@ -23,7 +23,7 @@ def shrunk(program: Program, still_fails: Callable[[Program], bool], tries: int 
             continue
         edits[at]()
         at += 1
-        if _is_whole(candidate):
+        if _is_valid(candidate):
             tries -= 1
             if still_fails(program._replace(source=ast.unparse(candidate))):
                 tree, at, has_shrunk = candidate, at - 1, True
@@ -69,7 +69,7 @@ def _replacing(items: list, at: int, new: list) -> Callable[[], None]:
     return edit
 
 
-def _is_whole(tree: ast.Module) -> bool:
+def _is_valid(tree: ast.Module) -> bool:
     """Whether it is Python, and has all that it names."""
     try:
         compile(ast.unparse(tree), "", "exec")

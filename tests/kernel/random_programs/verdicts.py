@@ -12,7 +12,7 @@ from tests.kernel.random_programs.widths import for_compiler
 AGREED, REFUSED, UNDECIDED = "agreed", "refused", "undecided"
 FAULTS = DIFFERED, CRASHED, BADLY_REFUSED = "differed", "crashed", "badly refused"
 
-_NUMBAS_WORDS = re.compile(
+_INTERNAL_JARGON = re.compile(
     r"numba|llvm|\$\w|Literal\[|Tuple\(|UniTuple|<iv=|reflected|getitem|getiter|setitem|[uU]nify|Function\("
     r"|<built-in|\b(u?int|float)(8|16|32|64)\b|\bi(1|64)\*|Unknown attribute|Invalid use|bytecode|recursion depth"
     r"|(Assertion|Key|Attribute|Index|Type)Error|did not expect"
@@ -25,7 +25,7 @@ class Verdict(NamedTuple):
     compared: int = 0  # how many runs were
 
 
-def verdict_of(program: Program, compiler: Compiler) -> Verdict:
+def check_program(program: Program, compiler: Compiler) -> Verdict:
     reference = Reference(program.source)
     cases = [([row], reference.run([row])) for row in program.inputs]
     if program.is_system and (rows := [rows[0] for rows, outcome in cases if outcome and not outcome.error] * 3):
@@ -36,7 +36,7 @@ def verdict_of(program: Program, compiler: Compiler) -> Verdict:
         return Verdict(CRASHED, answer.message)
     if isinstance(answer, Refused):
         reason = answer.message.partition("\n")[0]
-        is_clear = ", line " in answer.message and not _NUMBAS_WORDS.search(reason)
+        is_clear = ", line " in answer.message and not _INTERNAL_JARGON.search(reason)
         return Verdict(REFUSED if is_clear else BADLY_REFUSED, answer.message)
     for (rows, expected), got in zip(cases, answer, strict=True):
         if found := next(differences(expected._asdict(), got._asdict()), None):

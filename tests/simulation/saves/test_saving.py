@@ -10,7 +10,7 @@ import warband as wb
 from warband.ecs import EMPTY, Array, Buffer, Mut, Span, Time, component, event, f32, f64, i16, resource, system, u8
 from warband.errors import InvariantError, SaveError, UsageError
 from warband.simulation.saves import container
-from warband.simulation.scenario import BUILT_IN
+from warband.simulation.scenario import BUILT_IN_SCENARIOS
 from warband.spatial import Platform, Volume
 
 
@@ -28,7 +28,7 @@ def duel(flat_level, tmp_path_factory):
     return sim, path
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", BUILT_IN_SCENARIOS)
 def test_every_scenario_rewinds_and_goes_on_alike_in_a_new_process(name, tmp_path, run_python):
     sim = wb.Scenario.load(name, agents=60).start()
     sim.step(150)

@@ -11,7 +11,7 @@ from warband.errors import LevelError, LimitError
 ODD_VALUES = (None, True, -1, 0, 3, 2**31, 1e300, 0.5, "", "x", "\0", [], [[]], [0], {}, {"a": {}})
 
 
-def tops(level, columns, rows):
+def cell_heights(level, columns, rows):
     """The height at the middle of each cell, laid out as in a map's file."""
     x, y = np.meshgrid(np.arange(columns) + 0.5, rows - np.arange(rows) - 0.5)
     origins = np.column_stack([x.ravel(), y.ravel(), np.full(x.size, 50)])

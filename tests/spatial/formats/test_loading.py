@@ -6,7 +6,7 @@ import pytest
 import trimesh
 from PIL import Image
 
-from tests.spatial.formats.checks import tops
+from tests.spatial.formats.checks import cell_heights
 from warband.errors import LevelError, UsageError
 from warband.spatial import Level
 
@@ -49,7 +49,7 @@ def test_obj_as_it_is_really_saved(load, contents):
 def test_a_concave_face_keeps_its_notch(load, start):
     outline = np.roll([(0, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)], start, axis=0)
     level = load("u.obj", "".join(f"v {x} {y} 0\n" for x, y in outline) + "f 1 2 3 4 5 6 7 8", up="z")
-    assert tops(level, 3, 3) == [[0, -np.inf, 0], [0, -np.inf, 0], [0, 0, 0]]
+    assert cell_heights(level, 3, 3) == [[0, -np.inf, 0], [0, -np.inf, 0], [0, 0, 0]]
 
 
 @pytest.mark.parametrize("kind", ["stl", "stl_ascii", "ply", "glb"])
@@ -101,7 +101,7 @@ def test_height_fields(load, tmp_path):
 @pytest.mark.parametrize("contents", [MAP, MAP.replace("\n", " \r\n").encode("utf-8-sig"), MAP.upper() + "\n\n"])
 def test_a_moving_ai_grid(load, contents):
     level = load("a.map", contents)
-    assert tops(level, 4, 3) == [[3, 0, 0, 3], [0, 3, 0, 0], [0, 0, 0, 3]]
+    assert cell_heights(level, 4, 3) == [[3, 0, 0, 3], [0, 3, 0, 0], [0, 0, 0, 3]]
     assert level.footprint_area == 12
     assert level.raycast((2.5, 1.5, 1), [(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)]).tolist() == [1.5, 0.5, 1.5, 1.5]
     assert not level.sample(200)[:, 2].any()
@@ -112,7 +112,7 @@ def test_the_sample_maze(data_file):
     path = data_file("movingai/maze512-32-9.map")
     is_open = np.array([[cell == "." for cell in row] for row in path.read_text().splitlines()[4:]])
     level = Level.load(path)
-    assert np.array_equal(np.array(tops(level, 512, 512)) == 0, is_open)
+    assert np.array_equal(np.array(cell_heights(level, 512, 512)) == 0, is_open)
     x, y, _ = level.sample(5000).T.astype(int)
     assert is_open[511 - y, x].all()
     assert level.report().notes == ()
@@ -133,7 +133,7 @@ def tiled(layers, tiles=(), **more):
     return json.dumps(head | {"tilesets": tilesets, "layers": [common | layer for layer in layers]} | more)
 
 
-def thing(**fields):
+def map_object(**fields):
     return {"id": 1, "name": "", "type": "", "visible": True, "rotation": 0, "width": 0, "height": 0} | fields
 
 
@@ -149,18 +149,18 @@ SOLID = {"properties": [{"name": "solid", "type": "bool", "value": True}]}
 )
 def test_each_way_to_mark_tiled_walls(load, layer, tiles, walls):
     level = load("a.tmj", tiled([GROUND, FENCES | layer], tiles), walls=walls)
-    assert (tops(level, 4, 3), level.hints) == (FENCED, ())
+    assert (cell_heights(level, 4, 3), level.hints) == (FENCED, ())
 
 
 def test_tiled_objects_are_walls_and_volumes(load):
     hook = [{"x": x, "y": y} for x, y in ((0, 0), (32, 0), (32, 32), (16, 32), (16, 16), (0, 16))]
     things = [
-        thing(x=32, y=0, polygon=hook),
-        thing(x=16, y=16, width=32, height=16, rotation=90),
-        thing(x=16, y=32, width=32, height=16, type="Water", name="pond"),
+        map_object(x=32, y=0, polygon=hook),
+        map_object(x=16, y=16, width=32, height=16, rotation=90),
+        map_object(x=16, y=32, width=32, height=16, type="Water", name="pond"),
     ]
     level = load("a.json", tiled([{"type": "objectgroup", "name": "collision", "objects": things}]))
-    assert tops(level, 4, 3) == [[0, 0, 3, 3], [3, 0, 0, 3], [3, 0, 0, 0]]
+    assert cell_heights(level, 4, 3) == [[0, 0, 3, 3], [3, 0, 0, 3], [3, 0, 0, 0]]
     (pond,) = level.volumes
     assert (pond.kind, pond.name, tuple(pond.low), tuple(pond.high)) == ("water", "pond", (1, 0, 0), (3, 1, 3))
 
@@ -168,7 +168,7 @@ def test_tiled_objects_are_walls_and_volumes(load):
 def test_tiled_mistakes_are_named(load):
     with pytest.raises(LevelError, match="Did you mean 'Fences'"):
         load("a.tmj", tiled([FENCES]), walls=["fence"])
-    for bad in (thing(x=0, y=0, width="N/A"), thing(x=np.nan, y=0, type="water")):
+    for bad in (map_object(x=0, y=0, width="N/A"), map_object(x=np.nan, y=0, type="water")):
         with pytest.raises(LevelError, match=r"a\.tmj: .*not a number"):
             load("a.tmj", tiled([{"type": "objectgroup", "name": "walls", "objects": [bad]}]))
     with pytest.raises(LevelError, match="hexagonal"):

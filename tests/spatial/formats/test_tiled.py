@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import pytiled_parser
 
-from tests.spatial.formats.checks import damaged, is_refused, tops, with_one_odd_value, within_memory
+from tests.spatial.formats.checks import cell_heights, damaged, is_refused, with_one_odd_value, within_memory
 from warband.errors import LevelError, LimitError
 from warband.spatial import Level
 
@@ -244,7 +244,7 @@ def test_json_from_before_tiled_1_2(load):
     layers = [{"type": "tilelayer", "data": [1, 2, 3, 1] + [0] * 8, "properties": {}}]
     layers += [{"type": "tilelayer", "data": [0] * 11 + [1], "properties": {"collides": True}}]
     level = load("a.json", json.dumps(map_of(*layers, tilesets=[tileset], version=1)))
-    assert tops(level, 4, 3) == [[0, 3, 3, 0], [0, 0, 0, 0], [0, 0, 0, 3]]
+    assert cell_heights(level, 4, 3) == [[0, 3, 3, 0], [0, 0, 0, 0], [0, 0, 0, 3]]
 
 
 def test_tmx_with_a_doctype_and_a_class_of_properties(load):
@@ -258,7 +258,7 @@ def test_tmx_with_a_doctype_and_a_class_of_properties(load):
         </properties></object></objectgroup></map>""",
     )
     (zone,) = level.volumes
-    assert (tops(level, 2, 1), zone.tag, tuple(zone.low), tuple(zone.high)) == (
+    assert (cell_heights(level, 2, 1), zone.tag, tuple(zone.low), tuple(zone.high)) == (
         [[3, 0]],
         "Café",
         (1, 0, 0),

@@ -1,7 +1,7 @@
 import pytest
 
 import warband as wb
-from tests.systems.arena import alone, apply, arena, changes, duel, granting, press, wait
+from tests.systems.arena import alone, apply, arena, content_granting, duel, press, record_changes, wait
 from warband.components.abilities import MAX_WORN, Signal
 from warband.components.intent import Action, Intent
 from warband.content import tag_names
@@ -16,11 +16,11 @@ def started(sim):
 
 def test_an_ability_pays_holds_its_tags_applies_its_effects_and_ends():
     spell = {"cost": {"mana": 4}, "duration": 0.5, "holds": ["Casting"], "effects": ["gain_flow"], "cue": "Cue.Cast"}
-    sim, hero = alone(MANA, granting(spell=spell))
+    sim, hero = alone(MANA, content_granting(spell=spell))
     assert press(sim, hero, "spell") == []
     assert (started(sim), sim.events("cue").tag.tolist()) == (["spell"], ["Cue.Cast"])
     assert (hero.attribute("mana"), hero.attribute("flow")) == (6, 1)
-    assert changes(sim, lambda: hero.has_tag("Casting"), 29 / 60) == [(0.5, False)]
+    assert record_changes(sim, lambda: hero.has_tag("Casting"), 29 / 60) == [(0.5, False)]
     assert sim.events("ability_ended").tolist() == [(hero.id, "spell", False)]
 
 
@@ -40,7 +40,7 @@ def test_an_ability_pays_holds_its_tags_applies_its_effects_and_ends():
     ],
 )
 def test_a_refusal_has_a_reason_and_no_cost_or_cue(spell, first, reason):
-    sim, hero = alone(MANA, granting(spell={"cost": {"mana": 1}, "cue": "Cue.Cast", **spell}))
+    sim, hero = alone(MANA, content_granting(spell={"cost": {"mana": 1}, "cue": "Cue.Cast", **spell}))
     first(hero)
     sim.step()
     mana = hero.attribute("mana")
@@ -57,7 +57,7 @@ def test_a_dummy_is_granted_nothing_of_a_soldiers(action):
 
 def test_cost_and_cooldown_commit_together_or_not_at_all():
     content = {"effects": {"drink": {"plus": {"mana": 20}}}}
-    sim, hero = alone(MANA, content, granting(spell={"cost": {"mana": 15}, "cooldown": 1}), tick_rate=10)
+    sim, hero = alone(MANA, content, content_granting(spell={"cost": {"mana": 15}, "cooldown": 1}), tick_rate=10)
     assert press(sim, hero, "spell") == ["cost"]
     apply(sim, hero, "drink")
     assert [press(sim, hero, "spell") for _ in range(11)] == [[], *[["cooldown"]] * 9, []]
@@ -65,7 +65,7 @@ def test_cost_and_cooldown_commit_together_or_not_at_all():
 
 
 def test_abilities_block_and_cancel_each_other_by_tag():
-    abilities = granting(
+    abilities = content_granting(
         chant={"tags": ["Magic.Chant"], "infinite": True, "holds": ["Chanting"]},
         silence={"duration": 1, "cancels": ["Magic"], "blocks": ["Magic"]},
     )
@@ -79,20 +79,24 @@ def test_abilities_block_and_cancel_each_other_by_tag():
 
 
 def test_a_toggle_switches_off_for_nothing():
-    sim, hero = alone(MANA, granting(see={"infinite": True, "toggle": True, "holds": ["Seeing"], "cost": {"mana": 6}}))
+    sim, hero = alone(
+        MANA, content_granting(see={"infinite": True, "toggle": True, "holds": ["Seeing"], "cost": {"mana": 6}})
+    )
     states = [(press(sim, hero, "see"), hero.has_tag("Seeing"), hero.attribute("mana")) for _ in range(3)]
     assert states == [([], True, 4), ([], False, 4), (["cost"], False, 4)]
 
 
 def test_a_held_button_starts_an_ability_once():
-    sim, hero = alone(granting(wave={}))
+    sim, hero = alone(content_granting(wave={}))
     hero.hold("wave")
     wait(sim, 1)
     assert started(sim) == ["wave"]
 
 
 def test_events_trigger_abilities_and_name_the_other_party():
-    abilities = granting(flinch={"event": "Event.Damaged"}, gloat={"event": "Event.Kill"}, hear={"event": "Noise"})
+    abilities = content_granting(
+        flinch={"event": "Event.Damaged"}, gloat={"event": "Event.Kill"}, hear={"event": "Noise"}
+    )
     sim, hero, foe = duel(abilities, {"tags": {"Noise.Bell": {}}})
     hero.apply_effect("damage", source=foe, amount=1)
     foe.apply_effect("damage", source=hero, amount=100)
@@ -103,7 +107,7 @@ def test_events_trigger_abilities_and_name_the_other_party():
 
 
 def test_landing_and_respawning_are_events_too():
-    sim, hero = alone(granting(roll={"event": "Event.Landed"}, shield={"event": "Event.Respawned"}))
+    sim, hero = alone(content_granting(roll={"event": "Event.Landed"}, shield={"event": "Event.Respawned"}))
     hero.respawn()
     hero.activate("jump")
     wait(sim, 1.5)
@@ -111,7 +115,7 @@ def test_landing_and_respawning_are_events_too():
 
 
 def test_a_later_ability_on_the_same_input_takes_its_place_where_it_is_granted():
-    sim, hero, dummy = duel(granting(hop={"input": "jump"}))
+    sim, hero, dummy = duel(content_granting(hop={"input": "jump"}))
     hero.press("jump")
     press(sim, dummy, "jump")
     assert sim.events("ability_started").tolist() == [(hero.id, "hop", 0), (dummy.id, "jump", 0)]
@@ -198,7 +202,7 @@ def test_each_feature_works_without_the_others(features, works):
 def test_explain_names_sources_modifiers_and_refusals(capsys):
     content = {
         "effects": {"chill": {"duration": 4, "percent": {"move_speed": -30}, "grants": ["State.Chilled"]}},
-        **granting(spell={"cooldown": 2}, snipe={"requires": {"all": ["State.Aiming"]}}),
+        **content_granting(spell={"cooldown": 2}, snipe={"requires": {"all": ["State.Aiming"]}}),
     }
     sim, hero, foe = duel(content, tick_rate=10)
     hero.press("spell")

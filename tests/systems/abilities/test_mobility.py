@@ -3,7 +3,18 @@ import math
 import numpy as np
 import pytest
 
-from tests.systems.arena import alone, apply, arena, changes, duel, granting, level_speed, polar, press, wait
+from tests.systems.arena import (
+    alone,
+    apply,
+    arena,
+    content_granting,
+    duel,
+    horizontal_speed,
+    polar,
+    press,
+    record_changes,
+    wait,
+)
 from warband.errors import UsageError
 
 
@@ -19,16 +30,16 @@ def aloft(*content, height=30, **options):
 
 
 def highest(sim, hero, seconds):
-    return max(height for _, height in changes(sim, lambda: hero.position[2], seconds))
+    return max(height for _, height in record_changes(sim, lambda: hero.position[2], seconds))
 
 
 @pytest.mark.parametrize("rate", [10, 30, 60, 240])
 def test_a_dash_covers_seven_metres_in_a_fifth_of_a_second(rate):
     sim, hero = alone(tick_rate=rate)
     hero.press("dash")
-    assert changes(sim, lambda: hero.has_tag("State.Dashing"), 0.2) == [(round(1 / rate, 6), True), (0.2, False)]
+    assert record_changes(sim, lambda: hero.has_tag("State.Dashing"), 0.2) == [(round(1 / rate, 6), True), (0.2, False)]
     assert hero.position[0] == pytest.approx(7, abs=0.001)
-    assert level_speed(hero) <= 6.001
+    assert horizontal_speed(hero) <= 6.001
     assert hero.attribute("dash_charges") == 1
 
 
@@ -56,7 +67,7 @@ def test_the_recharge_counts_from_the_latest_dash(rate, on_resume, times):
     hero.press("dash")
     wait(sim, 0.3)
     assert (press(sim, hero, "dash"), hero.attribute("dash_charges")) == (["cost"], 0)
-    assert changes(sim, lambda: hero.attribute("dash_charges"), 7) == list(zip(times, [1, 2], strict=True))
+    assert record_changes(sim, lambda: hero.attribute("dash_charges"), 7) == list(zip(times, [1, 2], strict=True))
 
 
 def test_the_recharge_runs_in_the_air_and_starts_afresh_once_full():
@@ -64,14 +75,14 @@ def test_the_recharge_runs_in_the_air_and_starts_afresh_once_full():
     for began in (0.2, 2.7):
         hero.press("dash")
         expected = [(round(began + 0.1, 6), 1), (began + 1, 2)]
-        assert changes(sim, lambda: hero.attribute("dash_charges"), 2.5) == expected
+        assert record_changes(sim, lambda: hero.attribute("dash_charges"), 2.5) == expected
     assert hero.mode == "falling"
 
 
 def test_charges_lost_some_other_way_come_back_too():
     sim, hero = alone({"effects": {"drain": {"plus": {"dash_charges": -5}}}}, tick_rate=10)
     apply(sim, hero, "drain")
-    assert changes(sim, lambda: hero.attribute("dash_charges"), 8) == [(2.1, 1), (4.1, 2)]
+    assert record_changes(sim, lambda: hero.attribute("dash_charges"), 8) == [(2.1, 1), (4.1, 2)]
 
 
 def test_an_air_dash_is_horizontal_and_zeroes_the_fall():
@@ -88,7 +99,7 @@ def test_a_dash_follows_the_floor_down_steps():
     sim = arena(boxes=[((-2, -2, 0), (2 + 2 * step, 2, 0.6 - 0.2 * step)) for step in range(3)])
     hero = sim.spawn("soldier", at=(0, 0, 0.6))
     hero.press("dash")
-    assert changes(sim, lambda: hero.mode, 0.2) == []
+    assert record_changes(sim, lambda: hero.mode, 0.2) == []
     assert np.allclose(hero.position, (7, 0, 0), atol=0.03)
 
 
@@ -118,7 +129,7 @@ def test_no_dash_starts_during_a_dash_but_damage_lands():
 
 @pytest.mark.parametrize("locks", [False, True])
 def test_firing_is_allowed_in_a_dash_unless_heavy_weapons_are_locked(locks):
-    guns = granting(pistol={}, cannon={"tags": ["Ability.HeavyWeapon"]})
+    guns = content_granting(pistol={}, cannon={"tags": ["Ability.HeavyWeapon"]})
     sim, hero = alone(guns, module(dash_locks_heavy_weapons=locks))
     press(sim, hero, "dash")
     assert (press(sim, hero, "pistol"), press(sim, hero, "cannon")) == ([], ["blocked"] if locks else [])
@@ -177,7 +188,7 @@ def test_the_double_jump_ends_a_dash():
     press(sim, hero, "dash")
     press(sim, hero, "jump")
     assert not hero.has_tag("State.Dashing")
-    assert (level_speed(hero), hero.velocity[2]) == (pytest.approx(6, abs=0.01), pytest.approx(7, abs=0.2))
+    assert (horizontal_speed(hero), hero.velocity[2]) == (pytest.approx(6, abs=0.01), pytest.approx(7, abs=0.2))
 
 
 def test_unequipping_in_mid_dash_takes_everything_back():
@@ -188,9 +199,9 @@ def test_unequipping_in_mid_dash_takes_everything_back():
     sim.step()
     assert sim.events("unequipped").tolist() == [(hero.id, "mma3")]
     assert (hero.has_tag("State"), hero.attribute("dash_charges"), hero.attribute("max_dash_charges")) == (False, 0, 0)
-    assert level_speed(hero) <= 6.001
+    assert horizontal_speed(hero) <= 6.001
     assert press(sim, hero, "dash") + press(sim, hero, "jump") == ["not_granted"] * 2
-    assert changes(sim, lambda: hero.attribute("dash_charges"), 4) == []
+    assert record_changes(sim, lambda: hero.attribute("dash_charges"), 4) == []
     hero.equip("mma3")
     sim.step()
     assert (sim.events("equipped").tolist(), hero.attribute("dash_charges")) == ([(hero.id, "mma3")], 2)

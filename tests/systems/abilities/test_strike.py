@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.systems.arena import alone, apply, arena, changes, duel, level_speed, polar, press, wait
+from tests.systems.arena import alone, apply, arena, duel, horizontal_speed, polar, press, record_changes, wait
 
 
 def picked(sim, hero):
@@ -82,7 +82,7 @@ def test_the_lunge_turns_and_arrives_a_metre_short_of_where_the_target_stood(rat
     foe.steer(forward=1)
     wait(sim, 0.25)
     assert np.allclose(hero.position[:2], polar(4, 60)[:2], atol=0.001)
-    assert (hero.yaw, level_speed(hero)) == (pytest.approx(math.radians(60), abs=1e-4), 0)
+    assert (hero.yaw, horizontal_speed(hero)) == (pytest.approx(math.radians(60), abs=1e-4), 0)
     wait(sim, 1)
     assert hero.yaw == pytest.approx(math.radians(60), abs=1e-4)
 
@@ -92,7 +92,7 @@ def test_a_steered_attacker_faces_its_target_until_the_strike_ends():
     foe = sim.spawn("dummy", at=(0, 3, 0), team=1)
     hero.steer(right=-0.01)
     hero.press("strike")
-    assert [time for time, _ in changes(sim, lambda: round(hero.yaw, 3), 1)] == [0.016667, 0.616667]
+    assert [time for time, _ in record_changes(sim, lambda: round(hero.yaw, 3), 1)] == [0.016667, 0.616667]
     assert (foe.attribute("health"), hero.yaw) == (66, 0)
 
 
@@ -115,7 +115,7 @@ def test_a_cancelled_lunge_leaves_no_velocity_and_is_no_whiff():
     press(sim, hero, "strike")
     apply(sim, hero, "stun", seconds=0.1)
     sim.step()
-    assert level_speed(hero) == 0
+    assert horizontal_speed(hero) == 0
     wait(sim, 1)
     assert (len(sim.events("whiff")), foe.attribute("health")) == (0, 100)
 
@@ -126,7 +126,7 @@ def test_in_the_air_the_slash_plays_and_the_fall_goes_on_unchanged():
     foe = sim.spawn("dummy", at=(1.3, 0.3, 0), team=1)
     sim.step()
     hero.press("strike")
-    assert changes(sim, lambda: np.allclose(twin.position - hero.position, (0, 20, 0), atol=1e-5), 0.6) == []
+    assert record_changes(sim, lambda: np.allclose(twin.position - hero.position, (0, 20, 0), atol=1e-5), 0.6) == []
     assert (foe.attribute("health"), hero.yaw) == (66, 0)
 
 
@@ -135,7 +135,7 @@ def test_a_strike_holds_its_tag_until_it_ends_and_raises_the_stance_cue(rate):
     sim, hero, _ = duel(tick_rate=rate)
     press(sim, hero, "strike")
     assert (sim.events("cue").tag.tolist(), press(sim, hero, "strike")) == (["Cue.Melee.Stance"], ["blocked"])
-    assert changes(sim, lambda: hero.has_tag("State.Melee.Striking"), 1) == [(0.6, False)]
+    assert record_changes(sim, lambda: hero.has_tag("State.Melee.Striking"), 1) == [(0.6, False)]
 
 
 def test_flow_gains_one_a_kill_from_any_weapon_and_passes_its_tiers():
@@ -150,7 +150,7 @@ def test_a_whiff_costs_the_flow_and_half_a_second(rate):
     sim, hero = alone(tick_rate=rate)
     hero.apply_effect("gain_flow")
     hero.press("strike")
-    seen = changes(sim, lambda: (hero.attribute("flow"), hero.has_tag("State.Staggered")), 1.5)
+    seen = record_changes(sim, lambda: (hero.attribute("flow"), hero.has_tag("State.Staggered")), 1.5)
     assert seen[1:] == [(0.4, (0, True)), (0.9, (0, False))]
     assert (sim.event_counts()["whiff"], sim.event_counts()["flow"]) == (1, 2)
 
@@ -158,7 +158,7 @@ def test_a_whiff_costs_the_flow_and_half_a_second(rate):
 def test_the_counter_window_is_open_on_the_target_until_the_blade_is():
     sim, hero, foe = duel()
     hero.press("strike")
-    assert changes(sim, lambda: foe.has_tag("State.Melee.CounterWindow"), 1) == [(0.016667, True), (0.25, False)]
+    assert record_changes(sim, lambda: foe.has_tag("State.Melee.CounterWindow"), 1) == [(0.016667, True), (0.25, False)]
     hero.press("strike")
     wait(sim, 1)
     assert sim.events("counter_window").tolist() == [(foe.id, hero.id, True), (foe.id, hero.id, False)]
@@ -173,7 +173,7 @@ def test_a_counter_in_the_window_cancels_the_strike_and_staggers_the_attacker(ra
     press(sim, foe, "counter")
     assert sim.events("countered").tolist() == [(foe.id, hero.id)]
     assert sim.events("counter_window").tolist() == [(foe.id, hero.id, False)]
-    assert (hero.has_tag("State.Staggered"), hero.has_tag("State.Melee"), level_speed(hero)) == (True, False, 0)
+    assert (hero.has_tag("State.Staggered"), hero.has_tag("State.Melee"), horizontal_speed(hero)) == (True, False, 0)
     assert not foe.has_tag("State")
     wait(sim, 1)
     assert (foe.attribute("health"), foe.attribute("flow"), sim.event_counts()["whiff"]) == (100, 1, 0)

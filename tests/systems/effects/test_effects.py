@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.systems.arena import alone, apply, arena, changes, duel, wait
+from tests.systems.arena import alone, apply, arena, duel, record_changes, wait
 from warband.components.effects import ApplyEffect, Effect, EffectPool
 from warband.errors import KernelError, UsageError
 
@@ -24,7 +24,7 @@ def test_an_instant_effect_changes_the_base_on_the_next_tick():
 def test_a_timed_effect_lasts_exactly_its_duration(rate):
     sim, hero = alone(scoring(buff={"duration": 1.5, "plus": {"score": 3}}), tick_rate=rate)
     hero.apply_effect("buff")
-    assert changes(sim, lambda: hero.attribute("score"), 2) == [(round(1 / rate, 6), 3), (1.5, 0)]
+    assert record_changes(sim, lambda: hero.attribute("score"), 2) == [(round(1 / rate, 6), 3), (1.5, 0)]
 
 
 @pytest.mark.parametrize("rate", RATES)
@@ -45,9 +45,9 @@ def test_a_suspended_period_resumes_by_its_rule(on_resume, times):
     tick = {"infinite": True, "period": 1, "plus": {"score": 1}, "ongoing": {"none": ["Hush"]}, "on_resume": on_resume}
     sim, hero = alone(scoring(tick=tick, hush={"duration": 1.25, "grants": ["Hush"]}), tick_rate=20)
     hero.apply_effect("tick")
-    seen = changes(sim, lambda: hero.attribute("score"), 1.5)
+    seen = record_changes(sim, lambda: hero.attribute("score"), 1.5)
     hero.apply_effect("hush")
-    seen += changes(sim, lambda: hero.attribute("score"), 3.3)
+    seen += record_changes(sim, lambda: hero.attribute("score"), 3.3)
     assert [time for time, _ in seen] == times
 
 
@@ -57,7 +57,7 @@ def test_suspension_withdraws_modifiers_and_tags_while_the_time_runs_on():
     sim, hero = alone(scoring(buff=buff, chained=chained, hush={"duration": 1, "grants": ["Hush"]}))
     for effect in ("chained", "buff", "hush"):
         hero.apply_effect(effect)
-    seen = changes(sim, lambda: (hero.attribute("score"), hero.has_tag("Buffed")), 4)
+    seen = record_changes(sim, lambda: (hero.attribute("score"), hero.has_tag("Buffed")), 4)
     assert seen == [(1, (11, True)), (3, (0, False))]
 
 
@@ -128,7 +128,7 @@ def test_a_second_stack_refreshes_by_its_rules(rule, seen):
     hero.apply_effect("buff")
     wait(sim, 0.5)
     hero.apply_effect("buff")
-    assert changes(sim, lambda: hero.attribute("score"), 3) == seen
+    assert record_changes(sim, lambda: hero.attribute("score"), 3) == seen
 
 
 def test_effects_remove_and_block_others_by_tag():
@@ -186,7 +186,7 @@ def test_one_character_can_have_thousands_of_effects():
     sim, hero = alone(scoring(buff={"duration": {"caller": "seconds"}, "plus": {"score": 1}}))
     for number in range(2000):
         hero.apply_effect("buff", seconds=1 + number % 2)
-    assert [score for _, score in changes(sim, lambda: hero.attribute("score"), 2.5)] == [2000, 1000, 0]
+    assert [score for _, score in record_changes(sim, lambda: hero.attribute("score"), 2.5)] == [2000, 1000, 0]
     sim.validate()
 
 
@@ -216,7 +216,7 @@ def test_a_reload_changes_running_modifiers():
     sim, hero = alone(scoring(buff={"duration": 1, "plus": {"score": 1}}))
     apply(sim, hero, "buff")
     sim.reload([scoring(buff={"duration": 1, "plus": {"score": 4}})])
-    assert changes(sim, lambda: hero.attribute("score"), 2) == [(0.033333, 4), (1, 0)]
+    assert record_changes(sim, lambda: hero.attribute("score"), 2) == [(0.033333, 4), (1, 0)]
 
 
 def test_a_large_pool_stops_growing_while_effects_come_and_go_among_lasting_ones():

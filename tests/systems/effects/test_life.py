@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.systems.arena import alone, apply, arena, changes, duel, level_speed, press, wait
+from tests.systems.arena import alone, apply, arena, duel, horizontal_speed, press, record_changes, wait
 from warband.content import ATTRIBUTES, tag_names
 from warband.errors import UsageError
 
@@ -74,7 +74,7 @@ def test_death_cancels_everything_and_leaves_no_tag_or_motion(action):
     assert not hero.has_tags(any=tag_names(sim.content))
     fell_at = hero.position
     sim.step()
-    assert level_speed(hero) == 0
+    assert horizontal_speed(hero) == 0
     wait(sim, 1)
     assert np.allclose(hero.position, fell_at, atol=1e-3)
     assert (foe.attribute("health"), foe.has_tag("State"), len(sim.world)) == (100, False, 2)
@@ -124,7 +124,7 @@ def test_the_respawn_rule_brings_the_dead_home_after_its_delay():
     hero.press("dash")
     wait(sim, 0.9)
     apply(sim, hero, "damage", amount=100)
-    assert changes(sim, lambda: hero.alive, 4) == [(3.1, True)]
+    assert record_changes(sim, lambda: hero.alive, 4) == [(3.1, True)]
     assert np.allclose(hero.position, (3, 4, 0), atol=0.03)
 
 
@@ -136,7 +136,7 @@ def test_the_rule_counts_from_the_latest_death_and_passes_over_the_despawned():
     wait(sim, 0.8)
     hero.respawn()
     apply(sim, hero, "damage", amount=100)
-    assert changes(sim, lambda: hero.alive, 4) == [(3.1, True)]
+    assert record_changes(sim, lambda: hero.alive, 4) == [(3.1, True)]
     assert not foe.alive
 
 

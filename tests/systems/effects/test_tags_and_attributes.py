@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from tests.systems.arena import alone, apply, arena, changes, wait
+from tests.systems.arena import alone, apply, arena, record_changes, wait
 from warband.components.attributes import MAX_ATTRIBUTES, AttributeLookup
 from warband.components.tags import TagLookup
 from warband.content import ATTRIBUTES, tag_names
@@ -73,7 +73,7 @@ def test_a_tag_stays_until_its_last_source_ends():
     wait(sim, 0.5)
     hero.apply_effect("stun", seconds=1)
     hero.apply_effect("stun", seconds=3)
-    assert changes(sim, lambda: hero.has_tag("State.Stunned"), 4) == [(3.5, False)]
+    assert record_changes(sim, lambda: hero.has_tag("State.Stunned"), 4) == [(3.5, False)]
 
 
 def test_a_malformed_tag_is_refused():

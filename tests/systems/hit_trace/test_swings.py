@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.systems.arena import alone, apply, changes, duel, polar, press, wait
+from tests.systems.arena import alone, apply, duel, polar, press, record_changes, wait
 from warband.components.body import Transform
 
 
@@ -25,7 +25,7 @@ def strike(sim, hero):
 def test_a_strike_hits_once_within_its_window(rate):
     sim, hero, foe = duel(tick_rate=rate)
     hero.press("strike")
-    ((time, health),) = changes(sim, lambda: foe.attribute("health"), 0.7)
+    ((time, health),) = record_changes(sim, lambda: foe.attribute("health"), 0.7)
     assert 0.25 < time <= 0.4
     assert (health, sim.event_counts()["hit"], sim.event_counts()["whiff"], len(sim.world)) == (66, 1, 0, 2)
 
@@ -46,7 +46,7 @@ def test_the_families_differ_in_speed_reach_and_damage():
         row = sim.spawn_many("dummy", at=[(0.7 + 0.1 * step, 0, 0) for step in range(25)], team=1)
         hero.equip(family)
         hero.press("strike")
-        lasted = changes(sim, lambda hero=hero: hero.has_tag("State.Melee.Striking"), 1.2)[-1][0]
+        lasted = record_changes(sim, lambda hero=hero: hero.has_tag("State.Melee.Striking"), 1.2)[-1][0]
         results[family] = lasted, (row.attribute("health") < 100).sum(), 100 - row[0].attribute("health")
     assert (np.diff(list(results.values()), axis=0) > 0).all(), results
 
@@ -126,7 +126,7 @@ def test_two_fighters_can_kill_each_other_on_one_tick():
     sim, hero, foe = duel(weapon(damage=100), foe="soldier", distance=1)
     hero.press("strike")
     foe.press("strike")
-    assert [alive for _, alive in changes(sim, lambda: (hero.alive, foe.alive), 1)] == [(False, False)]
+    assert [alive for _, alive in record_changes(sim, lambda: (hero.alive, foe.alive), 1)] == [(False, False)]
     assert sim.event_counts()["kill"] == 2
 
 

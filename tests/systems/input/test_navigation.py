@@ -7,11 +7,11 @@ import pytest
 
 import warband as wb
 from warband.components.goal import Goal, GoalStatus
-from warband.components.navmeshes import Surfaces
+from warband.components.navmeshes import NavMeshes
 from warband.ecs import Mut, Point, Time, system
 from warband.errors import UsageError
 from warband.spatial import battlefield
-from warband.systems.input.navigation.planning import Planner
+from warband.systems.input.navigation.planning import PathSearchScratch
 
 FLOOR = ((-20, -20, -1), (20, 20, 0))
 WALL = ((0, -9, 0), (0.3, 5, 3))
@@ -43,8 +43,8 @@ def length(track):
     return np.linalg.norm(np.diff(track, axis=0), axis=-1).sum(axis=0)
 
 
-def fields_made(sim):
-    return sum(destination.surface != 0 for destination in sim.world.resource(Planner).made_for)
+def flow_field_count(sim):
+    return sum(destination.navmesh_key != 0 for destination in sim.world.resource(PathSearchScratch).field_keys)
 
 
 @pytest.mark.parametrize("tick_rate", [10, 60, 240])
@@ -278,7 +278,7 @@ def test_a_crowd_with_two_goals_shares_two_fields_and_goes_nearly_as_straight_as
     crowd = sim.spawn_many("soldier", starts)
     crowd.go_to(goals)
     track = travel(sim, crowd, 60)
-    assert fields_made(sim) == 2
+    assert flow_field_count(sim) == 2
     assert (crowd.goal_status == "arrived").all()
     assert length(track).sum() < 1.05 * sum(map(length, map(level.path, starts, goals)))
 
@@ -298,7 +298,7 @@ def test_results_depend_on_neither_threads_nor_what_is_cached():
     snapshot = sim.snapshot()
     sim.step(200)
     expected = sim.checksum()
-    assert fields_made(sim) >= 3
+    assert flow_field_count(sim) >= 3
 
     threaded, _ = marching(threads=3)
     threaded.step(260)
@@ -346,7 +346,7 @@ def test_nothing_is_baked_until_someone_navigates_and_a_reload_bakes_anew():
     sim = simulate(gap(3))
     hero = sim.spawn("soldier", at=(-5, 0, 0))
     sim.step()
-    assert len(sim.world.resource(Surfaces).baked) == 0
+    assert len(sim.world.resource(NavMeshes).baked) == 0
     hero.go_to((10, 0, 0))
     sim.step(10)
     assert hero.goal_status == "going"

@@ -12,14 +12,14 @@ from warband.spatial import Volume
 FLOOR = ((-200, -200, -1), (200, 200, 0))
 
 
-def paddock(
+def riding_scene(
     *content: Any, boxes: Iterable[Any] = (), floor: Any = FLOOR, volumes: Iterable[Volume] = (), **options: Any
 ):
     level = wb.Level.from_boxes([floor, *boxes]).with_(volumes=list(volumes), recovery_anchor=(-20, -20, floor[1][2]))
     return wb.Simulation(level, content=content, **{"features": ["mounts"], **options})
 
 
-def owner(sim: wb.Simulation, kind: str = "horse", at: Any = (0, 0, 0), **options: Any) -> wb.Character:
+def spawn_owner(sim: wb.Simulation, kind: str = "horse", at: Any = (0, 0, 0), **options: Any) -> wb.Character:
     hero = sim.spawn("soldier", at=at, **options)
     if kind != "horse":
         hero.grant_mount(kind)
@@ -27,8 +27,8 @@ def owner(sim: wb.Simulation, kind: str = "horse", at: Any = (0, 0, 0), **option
     return hero
 
 
-def seated(sim: wb.Simulation, kind: str = "horse", at: Any = (0, 0, 0), **options: Any) -> wb.Character:
-    hero = owner(sim, kind, at, **options)
+def spawn_seated(sim: wb.Simulation, kind: str = "horse", at: Any = (0, 0, 0), **options: Any) -> wb.Character:
+    hero = spawn_owner(sim, kind, at, **options)
     sim.step()
     hero.press("mount")
     wait(sim, 0.5)
@@ -41,7 +41,7 @@ def wait(sim: wb.Simulation, seconds: float) -> None:
     sim.validate()
 
 
-def until(sim: wb.Simulation, done: Callable[[], Any], seconds: float = 10) -> float:
+def step_until(sim: wb.Simulation, done: Callable[[], Any], seconds: float = 10) -> float:
     """Step until something holds, checking the invariants on each tick, and give how long that took."""
     for tick in range(1, round(seconds * sim.tick_rate) + 1):
         sim.step()
@@ -60,7 +60,7 @@ def outcome(hero: wb.Character) -> tuple[str, str]:
     return hero.session.outcome.status, hero.session.outcome.reason
 
 
-def pressed(sim: wb.Simulation, hero: wb.Character, action: str, seconds: float = 0.5) -> tuple[str, str]:
+def press_and_wait(sim: wb.Simulation, hero: wb.Character, action: str, seconds: float = 0.5) -> tuple[str, str]:
     hero.press(action)
     wait(sim, seconds)
     return outcome(hero)

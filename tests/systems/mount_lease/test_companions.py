@@ -5,12 +5,22 @@ import math
 import numpy as np
 import pytest
 
-from tests.systems.mount_lease.paddock import mounts_in, outcome, owner, paddock, pressed, seated, speed, until, wait
+from tests.systems.mount_lease.paddock import (
+    mounts_in,
+    outcome,
+    press_and_wait,
+    riding_scene,
+    spawn_owner,
+    spawn_seated,
+    speed,
+    step_until,
+    wait,
+)
 
 
 def on_foot_with(sim, kind="pony", **options):
-    hero = seated(sim, kind, **options)
-    pressed(sim, hero, "dismount")
+    hero = spawn_seated(sim, kind, **options)
+    press_and_wait(sim, hero, "dismount")
     return hero, hero.companion
 
 
@@ -19,7 +29,7 @@ def apart(one, other):
 
 
 def test_it_stays_follows_and_waits():
-    sim = paddock()
+    sim = riding_scene()
     hero, pony = on_foot_with(sim)
     assert (hero.diagnose_mount().lease, pony.rider) == ("brain", None)
     hero.steer(forward=1)
@@ -34,28 +44,28 @@ def test_it_stays_follows_and_waits():
 
 
 def test_it_comes_when_called_and_the_lease_passes_to_the_rider():
-    sim = paddock()
+    sim = riding_scene()
     hero, pony = on_foot_with(sim)
     pony.order("wait")
     hero.teleport((0, 20, 0))
     sim.step()
     hero.press("mount")
-    assert 1.5 < until(sim, lambda: hero.session.state == "mounted") < 4
+    assert 1.5 < step_until(sim, lambda: hero.session.state == "mounted") < 4
     assert (hero.mount, hero.diagnose_mount().lease) == (pony, "rider")
 
 
 @pytest.mark.parametrize("mishap", ["far away", "walled off"])
 def test_a_follower_that_is_lost_is_recovered(mishap):
-    sim = paddock(boxes=[((5, -100, 0), (6, 100, 5))])
+    sim = riding_scene(boxes=[((5, -100, 0), (6, 100, 5))])
     hero, pony = on_foot_with(sim)
     hero.teleport((-150 if mishap == "far away" else 20, 0, 0))
     sim.step()
-    assert until(sim, lambda: apart(hero, pony) < 2) < (0.5 if mishap == "far away" else 6)
+    assert step_until(sim, lambda: apart(hero, pony) < 2) < (0.5 if mishap == "far away" else 6)
 
 
 @pytest.mark.parametrize("mishap", ["dismissed", "despawned", "far away", "walled off", "dead"])
 def test_it_is_rebuilt_from_its_record(mishap):
-    sim = paddock(boxes=[((5, -100, 0), (6, 100, 5))])
+    sim = riding_scene(boxes=[((5, -100, 0), (6, 100, 5))])
     hero, pony = on_foot_with(sim)
     identity = pony.identity
     pony.order("wait")
@@ -69,14 +79,14 @@ def test_it_is_rebuilt_from_its_record(mishap):
         hero.teleport((-150 if mishap == "far away" else 20, 0, 0))
     sim.step()
     hero.press("mount")
-    until(sim, lambda: hero.session.state == "mounted")
+    step_until(sim, lambda: hero.session.state == "mounted")
     assert (pony.exists, mounts_in(sim)) == (False, {hero.mount.id})
     assert (hero.mount.identity, hero.mount.attribute("health")) == (identity, 50 if mishap == "dead" else 70)
 
 
 def test_dismissing_from_the_saddle_and_changing_companions():
-    sim = paddock()
-    hero = seated(sim, "pony")
+    sim = riding_scene()
+    hero = spawn_seated(sim, "pony")
     first = hero.mount.identity
     hero.mount_request("dismiss")
     wait(sim, 0.5)
@@ -85,28 +95,28 @@ def test_dismissing_from_the_saddle_and_changing_companions():
     identities = []
     for kind in ("pony", "destrier", "pony"):
         hero.select_mount(kind)
-        pressed(sim, hero, "mount")
+        press_and_wait(sim, hero, "mount")
         assert (hero.mount.kind, len(sim.world)) == (kind, 2)
         identities.append(hero.mount.identity)
-        pressed(sim, hero, "dismount")
+        press_and_wait(sim, hero, "dismount")
     assert first == identities[0] == identities[2] != identities[1]
 
 
 def test_only_its_owner_may_ride_it():
-    sim = paddock()
+    sim = riding_scene()
     _, pony = on_foot_with(sim)
-    thief = owner(sim, at=(0, -1.5, 0))
+    thief = spawn_owner(sim, at=(0, -1.5, 0))
     thief.mount_request("mount", target=pony)
     sim.step()
     assert outcome(thief) == ("rejected", "not_entitled")
 
 
 def test_a_deep_animal_tires_and_says_so():
-    sim = paddock()
-    hero = seated(sim, "destrier", at=(-150, 0, 0))
+    sim = riding_scene()
+    hero = spawn_seated(sim, "destrier", at=(-150, 0, 0))
     hero.steer(forward=1)
     hero.hold("sprint")
-    assert until(sim, lambda: len(sim.events("balked"))) == pytest.approx(8, abs=0.1)
+    assert step_until(sim, lambda: len(sim.events("balked"))) == pytest.approx(8, abs=0.1)
     assert sim.events("balked").tolist() == [(hero.mount.id, hero.id, "exhausted")]
     wait(sim, 2)
     assert (speed(hero), hero.mount.temper.balk) == (pytest.approx(9), "exhausted")
@@ -119,8 +129,8 @@ def test_a_deep_animal_tires_and_says_so():
     ("kind", "drop", "refuses"), [("destrier", 4, True), ("destrier", 1.5, False), ("pony", 4, False)]
 )
 def test_only_a_deep_animal_refuses_a_cliff(kind, drop, refuses, yaw):
-    sim = paddock(boxes=[((-99, -99, 0), (30, 99, drop))])
-    hero = seated(sim, kind, at=(0, 0, drop), yaw=yaw)
+    sim = riding_scene(boxes=[((-99, -99, 0), (30, 99, drop))])
+    hero = spawn_seated(sim, kind, at=(0, 0, drop), yaw=yaw)
     hero.steer(forward=1)
     hero.hold("sprint")
     wait(sim, 7)
@@ -133,42 +143,42 @@ def test_only_a_deep_animal_refuses_a_cliff(kind, drop, refuses, yaw):
 
 
 def test_fear_makes_it_refuse_a_fight_and_a_rider_until_it_has_calmed():
-    sim = paddock()
-    hero, foe = seated(sim, "destrier"), sim.spawn("dummy", at=(12, 0, 0), team=1)
+    sim = riding_scene()
+    hero, foe = spawn_seated(sim, "destrier"), sim.spawn("dummy", at=(12, 0, 0), team=1)
     hero.apply_effect("damage", amount=50)
     hero.steer(forward=1)
     wait(sim, 2)
     assert set(sim.events("balked").reason) == {"fight"}
     assert apart(hero, foe) > 5
     hero.steer()
-    pressed(sim, hero, "dismount", seconds=1.5)
-    assert pressed(sim, hero, "mount") == ("rejected", "mount_refused")
+    press_and_wait(sim, hero, "dismount", seconds=1.5)
+    assert press_and_wait(sim, hero, "mount") == ("rejected", "mount_refused")
     assert sim.events("balked").reason.tolist() == ["afraid"]
     wait(sim, 4)
-    assert pressed(sim, hero, "mount") == ("accepted", "none")
+    assert press_and_wait(sim, hero, "mount") == ("accepted", "none")
     hero.steer(forward=1)
-    until(sim, lambda: apart(hero.mount, foe) < 1.5)
+    step_until(sim, lambda: apart(hero.mount, foe) < 1.5)
 
 
 def test_injury_slows_it_and_then_lames_it():
-    sim = paddock({"kinds": {"destrier": {"mount": {"temperament": {"fright": 0, "healing_time": 1e6}}}}})
-    hero = seated(sim, "destrier")
+    sim = riding_scene({"kinds": {"destrier": {"mount": {"temperament": {"fright": 0, "healing_time": 1e6}}}}})
+    hero = spawn_seated(sim, "destrier")
     hero.mount.apply_effect("damage", amount=80)
     hero.steer(forward=1)
     wait(sim, 2)
     assert speed(hero) == pytest.approx(9 * (1 - 0.5 * 0.4), abs=0.01)
     hero.mount.apply_effect("damage", amount=80)
     hero.steer()
-    pressed(sim, hero, "dismount")
-    assert pressed(sim, hero, "mount") == ("rejected", "mount_refused")
+    press_and_wait(sim, hero, "dismount")
+    assert press_and_wait(sim, hero, "mount") == ("rejected", "mount_refused")
     assert sim.events("balked").reason.tolist() == ["lame"]
 
 
 def test_its_bond_grows_with_riding_and_makes_it_turn_more_willingly():
-    sim = paddock({"kinds": {"destrier": {"mount": {"temperament": {"bonding_time": 10}}}}})
-    hero = seated(sim, "destrier")
+    sim = riding_scene({"kinds": {"destrier": {"mount": {"temperament": {"bonding_time": 10}}}}})
+    hero = spawn_seated(sim, "destrier")
     for bond in (0.5, 1.0):
-        until(sim, lambda bond=bond: hero.mount.temper.bond >= bond)
+        step_until(sim, lambda bond=bond: hero.mount.temper.bond >= bond)
         before = hero.yaw
         hero.steer(yaw=before + 1)
         sim.step()

@@ -4,8 +4,17 @@ from functools import cache
 
 import pytest
 
-from tests.systems.mount_lease.paddock import mounts_in, outcome, owner, paddock, pressed, seated, until, wait
-from warband.components.riders import RECEIPTS
+from tests.systems.mount_lease.paddock import (
+    mounts_in,
+    outcome,
+    press_and_wait,
+    riding_scene,
+    spawn_owner,
+    spawn_seated,
+    step_until,
+    wait,
+)
+from warband.components.riders import REQUEST_HISTORY_LENGTH
 from warband.errors import UsageError
 
 STATES = ["on_foot", "summon_pending", "mounting", "mounted", "dismount_pending", "dismounting", "recovering"]
@@ -47,19 +56,19 @@ def moments():
         ((29, -1, 0), (31, -0.7, 4)),
         ((29, 0.7, 0), (31, 1, 4)),
     ]
-    sim = paddock(boxes=stall)
-    hero, found = owner(sim), {}
+    sim = riding_scene(boxes=stall)
+    hero, found = spawn_owner(sim), {}
     found["on_foot"] = sim.snapshot()
     for state in STATES[1:-1]:
         if state in ("summon_pending", "dismount_pending"):
             hero.press("mount" if state == "summon_pending" else "dismount")
-        until(sim, lambda state=state: hero.session.state == state)
+        step_until(sim, lambda state=state: hero.session.state == state)
         found[state] = sim.snapshot()
     hero.teleport((30, 0, 0))
     wait(sim, 0.5)
-    pressed(sim, hero, "mount")
+    press_and_wait(sim, hero, "mount")
     hero.mount_request("forced")
-    until(sim, lambda: hero.session.state == "recovering")
+    step_until(sim, lambda: hero.session.state == "recovering")
     return sim, hero, found | {"recovering": sim.snapshot()}
 
 
@@ -92,27 +101,27 @@ def test_every_state_against_every_event(state, event):
 
 @pytest.mark.parametrize("tick_rate", [10, 15, 30, 60, 144])
 def test_mounting_and_dismounting_each_take_under_half_a_second(tick_rate):
-    sim = paddock(tick_rate=tick_rate)
-    hero = owner(sim)
+    sim = riding_scene(tick_rate=tick_rate)
+    hero = spawn_owner(sim)
     hero.press("mount")
-    assert until(sim, lambda: hero.session.state == "mounted") <= 0.5
+    assert step_until(sim, lambda: hero.session.state == "mounted") <= 0.5
     horse = hero.mount
     assert sim.events("mounted").tolist() == [(hero.id, horse.id)]
     assert (horse.kind, horse.rider, hero.mode, hero.session.revision) == ("horse", hero, "none", 3)
     hero.press("dismount")
-    assert until(sim, lambda: hero.session.state == "on_foot") <= 0.5
+    assert step_until(sim, lambda: hero.session.state == "on_foot") <= 0.5
     assert sim.events("dismounted").tolist() == [(hero.id, horse.id, "dismount", "left")]
     assert (horse.exists, hero.mode, hero.session.revision) == (False, "walking", 6)
 
 
 def test_an_exact_repeat_gets_the_stored_outcome_and_changes_nothing():
-    sim = paddock()
-    hero = owner(sim)
+    sim = riding_scene()
+    hero = spawn_owner(sim)
     for _ in range(2):  # the second arrives while the first is pending
         hero.mount_request("summon", id=7, revision=0)
     wait(sim, 0.5)
     assert sim.events("mount_outcome").tolist() == [(hero.id, 7, "summon", "accepted", "none", False)]
-    pressed(sim, hero, "dismount")
+    press_and_wait(sim, hero, "dismount")
     before = hero.session
     hero.mount_request("summon", id=7, revision=0)
     wait(sim, 0.5)
@@ -122,8 +131,8 @@ def test_an_exact_repeat_gets_the_stored_outcome_and_changes_nothing():
 
 @pytest.mark.parametrize("other", [{"ask": "dismount"}, {"side": "right"}, {"revision": 3}])
 def test_a_known_id_with_other_content_is_a_duplicate(other):
-    sim = paddock()
-    hero, first = owner(sim), {"ask": "summon", "id": 1, "revision": 0}
+    sim = riding_scene()
+    hero, first = spawn_owner(sim), {"ask": "summon", "id": 1, "revision": 0}
     hero.mount_request(**first)
     wait(sim, 0.5)
     hero.mount_request(**first | other)
@@ -135,8 +144,8 @@ def test_a_known_id_with_other_content_is_a_duplicate(other):
 
 
 def test_an_old_revision_is_stale_and_ids_may_arrive_out_of_order():
-    sim = paddock()
-    hero = seated(sim)
+    sim = riding_scene()
+    hero = spawn_seated(sim)
     hero.mount_request("dismount", id=9, revision=2)
     wait(sim, 0.5)
     assert (*outcome(hero), hero.session.state) == ("rejected", "request_stale", "mounted")
@@ -147,15 +156,15 @@ def test_an_old_revision_is_stale_and_ids_may_arrive_out_of_order():
 
 
 def test_a_request_too_old_to_be_remembered_is_not_carried_out_again():
-    sim = paddock()
-    hero = owner(sim)
+    sim = riding_scene()
+    hero = spawn_owner(sim)
     first = hero.mount_request("summon")
-    for _ in range(RECEIPTS + 2):
+    for _ in range(REQUEST_HISTORY_LENGTH + 2):
         hero.mount_request("dismiss")
     wait(sim, 0.5)
     assert (hero.session.outcome.request, hero.session.state) == (first, "mounted")
-    pressed(sim, hero, "dismount")
-    for _ in range(RECEIPTS):
+    press_and_wait(sim, hero, "dismount")
+    for _ in range(REQUEST_HISTORY_LENGTH):
         hero.mount_request("dismiss")
     hero.mount_request("summon", id=first)
     wait(sim, 0.5)
@@ -163,8 +172,8 @@ def test_a_request_too_old_to_be_remembered_is_not_carried_out_again():
 
 
 def test_each_priority_supersedes_the_one_below_and_not_its_equal():
-    sim = paddock()
-    hero = seated(sim)
+    sim = riding_scene()
+    hero = spawn_seated(sim)
     for ask in ("dismount", "interact", "attack", "travel"):
         hero.mount_request(ask)
     sim.step()
@@ -178,8 +187,8 @@ def test_each_priority_supersedes_the_one_below_and_not_its_equal():
 
 @pytest.mark.parametrize(("delay", "winner"), [(0, 0), (1, 1), (30, 1)])
 def test_of_two_riders_asking_for_one_mount_one_gets_it(delay, winner):
-    sim = paddock()
-    riders, horse = [owner(sim, at=(0, y, 0)) for y in (1.5, -1.5)], sim.spawn("horse", at=(0, 0, 0))
+    sim = riding_scene()
+    riders, horse = [spawn_owner(sim, at=(0, y, 0)) for y in (1.5, -1.5)], sim.spawn("horse", at=(0, 0, 0))
     riders[1].mount_request("mount", target=horse)
     sim.step(delay)
     riders[0].mount_request("mount", target=horse)
@@ -190,17 +199,17 @@ def test_of_two_riders_asking_for_one_mount_one_gets_it(delay, winner):
 
 
 def test_a_press_takes_an_unowned_mount_of_the_team_before_summoning():
-    sim = paddock()
-    hero, stray = owner(sim), sim.spawn("horse", at=(2, 0, 0), yaw=1.0)
+    sim = riding_scene()
+    hero, stray = spawn_owner(sim), sim.spawn("horse", at=(2, 0, 0), yaw=1.0)
     sim.spawn("horse", at=(0, 1.5, 0), team=1)
-    pressed(sim, hero, "mount")
+    press_and_wait(sim, hero, "mount")
     assert hero.mount == stray
     assert hero.yaw == pytest.approx(0.0, abs=1e-3)  # it has turned to where its rider looks
 
 
 def test_a_mount_that_is_far_gone_or_behind_a_wall_is_no_target():
-    sim = paddock(boxes=[((0.5, -5, 0), (0.6, 5, 4))])
-    hero = owner(sim)
+    sim = riding_scene(boxes=[((0.5, -5, 0), (0.6, 5, 4))])
+    hero = spawn_owner(sim)
     far, walled, gone = (sim.spawn("horse", at=(x, 0, 0)) for x in (-9, 1.5, -1.5))
     for horse in (far, walled, gone):
         hero.mount_request("mount", target=horse)
@@ -212,7 +221,7 @@ def test_a_mount_that_is_far_gone_or_behind_a_wall_is_no_target():
 
 
 def test_a_crowd_has_the_same_members():
-    sim = paddock()
+    sim = riding_scene()
     crowd = sim.spawn_many("soldier", at=[(0, 0, 0), (5, 0, 0), (10, 0, 0)])
     assert crowd.mount_request("summon", revision=[0, 4, 0]).tolist() == [1, 1, 1]
     wait(sim, 0.5)
@@ -248,7 +257,7 @@ def test_misuse_is_explained_and_changes_nothing(misuse, message):
 
 
 def test_a_mount_is_given_no_brain():
-    horse = paddock(features=["mounts", "brains"]).spawn("horse", at=(0, 0, 0))
+    horse = riding_scene(features=["mounts", "brains"]).spawn("horse", at=(0, 0, 0))
     with pytest.raises(UsageError, match="Call `set_brain` on its rider"):
         horse.set_brain("wanderer")
     assert horse.brain == ""

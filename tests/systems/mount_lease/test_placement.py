@@ -5,7 +5,18 @@ import math
 import numpy as np
 import pytest
 
-from tests.systems.mount_lease.paddock import outcome, owner, paddock, pressed, seated, speed, track, until, wait, zone
+from tests.systems.mount_lease.paddock import (
+    outcome,
+    press_and_wait,
+    riding_scene,
+    spawn_owner,
+    spawn_seated,
+    speed,
+    step_until,
+    track,
+    wait,
+    zone,
+)
 
 LEFT, RIGHT, BEHIND = ((-9, 0.7, 0), (9, 0.75, 4)), ((-9, -0.75, 0), (9, -0.7, 4)), ((-0.75, -1, 0), (-0.7, 1, 4))
 BESIDE = 0.6 + 0.34 + 0.1
@@ -16,12 +27,12 @@ def faults(hero):
 
 
 def test_the_mount_appears_under_the_rider_and_takes_over_its_velocity():
-    sim = paddock()
-    hero = owner(sim, yaw=1.0)
+    sim = riding_scene()
+    hero = spawn_owner(sim, yaw=1.0)
     hero.steer(forward=1)
     wait(sim, 1)
     hero.press("mount")
-    until(sim, lambda: hero.mount)
+    step_until(sim, lambda: hero.mount)
     assert hero.mount.velocity == pytest.approx([6 * math.cos(1), 6 * math.sin(1), 0], abs=1e-3)
     assert hero.position - hero.mount.position == pytest.approx([0, 0, 0.94])
     assert track(sim, lambda: speed(hero.mount), 0.5).min() >= 6
@@ -30,10 +41,10 @@ def test_the_mount_appears_under_the_rider_and_takes_over_its_velocity():
 @pytest.mark.parametrize("obstacle", ["wall", "roof", "body"])
 def test_it_appears_nearby_if_the_envelope_does_not_fit_there(obstacle):
     boxes = {"wall": [((0.4, -5, 0), (0.5, 5, 4))], "roof": [((-0.1, -0.1, 2.5), (5, 0.1, 3))], "body": []}
-    sim = paddock(boxes=boxes[obstacle])
+    sim = riding_scene(boxes=boxes[obstacle])
     if obstacle == "body":
         sim.spawn("dummy", at=(0.7, 0, 0))
-    at = seated(sim).mount.position
+    at = spawn_seated(sim).mount.position
     assert 0.5 < np.linalg.norm(at) < 1.6
     assert obstacle != "wall" or at[0] < 0
 
@@ -56,28 +67,28 @@ def test_it_appears_nearby_if_the_envelope_does_not_fit_there(obstacle):
     ],
 )
 def test_a_failed_summon_has_a_reason_and_leaves_nothing_behind(reason, scene, prepare):
-    sim = paddock(**scene)
-    hero = owner(sim)
+    sim = riding_scene(**scene)
+    hero = spawn_owner(sim)
     prepare(hero)
     sim.step()
-    assert pressed(sim, hero, "mount") == ("rejected", reason)
+    assert press_and_wait(sim, hero, "mount") == ("rejected", reason)
     assert (hero.session.state, hero.session.revision, len(sim.world)) == ("on_foot", 0, 1)
 
 
 @pytest.mark.parametrize("role", ["dealt", "took"])
 def test_damage_blocks_summoning_for_three_seconds(role):
-    sim = paddock()
-    hero, other = owner(sim), sim.spawn("dummy", at=(9, 0, 0))
+    sim = riding_scene()
+    hero, other = spawn_owner(sim), sim.spawn("dummy", at=(9, 0, 0))
     victim, source = (other, hero) if role == "dealt" else (hero, other)
     victim.apply_effect("damage", source=source, amount=1)
     sim.step(1 + 179)
-    assert pressed(sim, hero, "mount", seconds=1 / 60) == ("rejected", "combat_blocked")
-    assert pressed(sim, hero, "mount") == ("accepted", "none")
+    assert press_and_wait(sim, hero, "mount", seconds=1 / 60) == ("rejected", "combat_blocked")
+    assert press_and_wait(sim, hero, "mount") == ("accepted", "none")
 
 
 def test_damage_while_the_summon_is_pending_stops_it():
-    sim = paddock()
-    hero = owner(sim)
+    sim = riding_scene()
+    hero = spawn_owner(sim)
     hero.press("mount")
     hero.apply_effect("damage", amount=1)
     wait(sim, 0.5)
@@ -95,8 +106,8 @@ def test_damage_while_the_summon_is_pending_stops_it():
     ],
 )
 def test_exits_are_tried_in_order(walls, side, at):
-    sim = paddock(boxes=walls)
-    hero = seated(sim)
+    sim = riding_scene(boxes=walls)
+    hero = spawn_seated(sim)
     hero.mount_request("dismount", side=side)
     wait(sim, 0.5)
     assert hero.position == pytest.approx([*at, 0], abs=1e-3)
@@ -112,18 +123,18 @@ def test_exits_are_tried_in_order(walls, side, at):
     ],
 )
 def test_a_spot_that_is_not_safe_says_why(fault, scene):
-    sim = paddock(**scene)
-    hero = seated(sim)
+    sim = riding_scene(**scene)
+    hero = spawn_seated(sim)
     if fault == "blocked":
         sim.spawn("dummy", at=(0, 1.3, 0))
-    pressed(sim, hero, "dismount")
+    press_and_wait(sim, hero, "dismount")
     assert faults(hero) == [("left", fault), ("right", "none")]
 
 
 @pytest.mark.parametrize("ask", ["dismount", "forced"])
 def test_two_who_step_down_on_one_tick_take_different_spots(ask):
-    sim = paddock()
-    first, second = seated(sim), seated(sim, at=(0, 2 * BESIDE, 0))
+    sim = riding_scene()
+    first, second = spawn_seated(sim), spawn_seated(sim, at=(0, 2 * BESIDE, 0))
     first.mount_request(ask, side="left")
     second.mount_request(ask, side="right")
     wait(sim, 0.5)
@@ -133,23 +144,23 @@ def test_two_who_step_down_on_one_tick_take_different_spots(ask):
 
 
 def test_the_last_safe_spot_is_the_last_resort():
-    sim = paddock(boxes=[LEFT, RIGHT])
-    hero = seated(sim, at=(-6, 0, 0))
+    sim = riding_scene(boxes=[LEFT, RIGHT])
+    hero = spawn_seated(sim, at=(-6, 0, 0))
     hero.steer(forward=0.3)
     wait(sim, 3)
     hero.steer()
     wait(sim, 1)
     x = hero.position[0]
     sim.spawn("dummy", at=(x - 1.1, 0, 0))
-    pressed(sim, hero, "dismount")
+    press_and_wait(sim, hero, "dismount")
     assert sim.events("dismounted").way.tolist() == ["last_safe"]
     assert 2 <= x - hero.position[0] <= 4.1
 
 
 def test_with_no_exit_a_rider_stays_on_unless_it_is_forced_off():
-    sim = paddock(boxes=[LEFT, RIGHT, BEHIND])
-    hero = seated(sim)
-    assert pressed(sim, hero, "dismount") == ("rejected", "no_safe_exit")
+    sim = riding_scene(boxes=[LEFT, RIGHT, BEHIND])
+    hero = spawn_seated(sim)
+    assert press_and_wait(sim, hero, "dismount") == ("rejected", "no_safe_exit")
     assert (hero.session.state, hero.session.revision) == ("mounted", 3)
     assert [way for way, fault in faults(hero) if fault != "none"] == ["left", "right", "behind", "last_safe"]
     hero.apply_effect("knock_down", seconds=1)
@@ -159,8 +170,8 @@ def test_with_no_exit_a_rider_stays_on_unless_it_is_forced_off():
 
 
 def test_the_view_anchor_moves_smoothly_while_the_body_jumps():
-    sim = paddock()
-    hero = owner(sim)
+    sim = riding_scene()
+    hero = spawn_owner(sim)
     path = [[*hero.view_anchor, *hero.position]]
     for action in ("mount", "dismount"):
         hero.press(action)

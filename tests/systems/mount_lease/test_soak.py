@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import warband as wb
-from tests.systems.mount_lease.paddock import mounts_in, owner, paddock, wait, zone
+from tests.systems.mount_lease.paddock import mounts_in, riding_scene, spawn_owner, wait, zone
 from warband.spatial import Volume
 
 KINDS = ["horse", "horse", "griffin", "dolphin", "pony", "destrier"]
@@ -35,7 +35,7 @@ class Game:
     """Players who do anything at any time, and counts that the events must agree with."""
 
     def __init__(self, seed):
-        self.sim, self.random = paddock({"mounts": {"calm_time": 0.2}}, seed=seed, **SCENE), random.Random(seed)
+        self.sim, self.random = riding_scene({"mounts": {"calm_time": 0.2}}, seed=seed, **SCENE), random.Random(seed)
         self.riders, self.strays, self.sent = [self.new_rider() for _ in range(8)], set(), []
         self.riding, self.saved, self.seen = set(), None, Counter()
 
@@ -43,7 +43,7 @@ class Game:
         return self.random.uniform(-10, 10), self.random.uniform(-10, 10), 0.0
 
     def new_rider(self):
-        return owner(self.sim, self.random.choice(KINDS), at=self.place(), team=self.random.randrange(2))
+        return spawn_owner(self.sim, self.random.choice(KINDS), at=self.place(), team=self.random.randrange(2))
 
     def request(self, hero):
         ask, revision = self.random.choice(ASKS), hero.session.revision

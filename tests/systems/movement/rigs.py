@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import warband as wb
-from warband.simulation.features.movement import terrain_of
+from warband.simulation.features.movement import build_terrain
 
 RADIUS, HEIGHT = 0.34, 1.76
 GROUND = ((-60, -60, -1), (60, 60, 0))
@@ -22,11 +22,11 @@ def simulate(level, rate=60, short_cuts=True, *, kind=None, threads=1, **setting
     content = {"kinds": {"dummy": {**(kind or {}), "movement": settings}}}
     sim = wb.Simulation(level, tick_rate=rate, content=[content], features=[], threads=threads)
     if not short_cuts:
-        sim.world.set_resource(terrain_of(level, widest=0))
+        sim.world.set_resource(build_terrain(level, max_radius=0))
     return sim
 
 
-def runner(level, rate=60, short_cuts=True, *, at=(0, 0, 0), yaw=0.0, kind=None, **settings):
+def spawn_runner(level, rate=60, short_cuts=True, *, at=(0, 0, 0), yaw=0.0, kind=None, **settings):
     """A simulation, and one body in it with the stick held forward."""
     sim = simulate(level, rate, short_cuts, kind=kind, **settings)
     body = sim.spawn("dummy", at=at, yaw=yaw)
@@ -38,7 +38,7 @@ def run(sim, seconds):
     sim.step(round(seconds * sim.tick_rate))
 
 
-def follow(sim, body, seconds):
+def record_track(sim, body, seconds):
     """The position and the mode after each tick."""
     positions, modes = [], []
     for _ in range(round(seconds * sim.tick_rate)):

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.systems.movement.rigs import DASH, RADIUS, at_any_rate, boxes, follow, run, runner, simulate
+from tests.systems.movement.rigs import DASH, RADIUS, at_any_rate, boxes, record_track, run, simulate, spawn_runner
 from warband.spatial import battlefield
 
 TOUCHING = 2 * RADIUS
@@ -16,7 +16,7 @@ def closest_pair(positions):
 
 @at_any_rate
 def test_a_walker_stops_at_a_body_and_does_not_push_it(flat_level, rate):
-    sim, walker = runner(flat_level, rate)
+    sim, walker = spawn_runner(flat_level, rate)
     post = sim.spawn("dummy", at=(3, 0, 0))
     run(sim, 2)
     assert walker.position == pytest.approx([3 - TOUCHING, 0, 0], abs=1e-3)
@@ -30,7 +30,7 @@ def test_two_who_meet_slide_past_without_overlapping(flat_level, rate, aside):
     sim = simulate(flat_level, rate)
     pair = sim.spawn_many("dummy", at=[(-2, 0, 0), (2, aside, 0)], yaw=[0, math.pi])
     pair.steer(forward=1)
-    path, _ = follow(sim, pair, 3)
+    path, _ = record_track(sim, pair, 3)
     assert min(map(closest_pair, path)) > TOUCHING - 1e-3
     assert path[-1, 0, 0] > 5 > -5 > path[-1, 1, 0]
 
@@ -75,14 +75,14 @@ def test_dashes_stop_at_bodies_and_at_each_other(flat_level, rate):
     ],
 )
 def test_who_blocks_whom(flat_level, blocking, team, blocked):
-    sim, walker = runner(flat_level, kind={"blocking": blocking})
+    sim, walker = spawn_runner(flat_level, kind={"blocking": blocking})
     sim.spawn("dummy", at=(2, 0, 0), team=team)
     run(sim, 1)
     assert (walker.position[0] < 2) == blocked
 
 
 def test_the_dead_and_those_on_another_storey_do_not_block():
-    sim, walker = runner(boxes(((1, -2, 1.8), (3, 2, 1.9))))
+    sim, walker = spawn_runner(boxes(((1, -2, 1.8), (3, 2, 1.9))))
     sim.spawn("dummy", at=(2, 0, 1.9))
     sim.spawn("dummy", at=(4, 0, 0)).apply_effect("damage", amount=1000)
     run(sim, 1.5)

@@ -10,13 +10,13 @@ from tests.systems.movement.rigs import (
     at_any_rate,
     boxes,
     by_either_path,
-    follow,
     jump,
     level_of,
+    record_track,
     run,
-    runner,
     simulate,
     slope,
+    spawn_runner,
     strip,
 )
 from warband.components.body import Transform
@@ -34,7 +34,7 @@ def test_a_jump_has_the_same_height_and_time_at_any_rate(flat_level, rate, short
     sim = simulate(flat_level, rate, short_cuts)
     body = sim.spawn("dummy", at=(0, 0, 0))
     jump(body)
-    path, modes = follow(sim, body, 1.2)
+    path, modes = record_track(sim, body, 1.2)
     assert path[:, 2].max() == pytest.approx(0.9, rel=0.005)
     assert (modes == "falling").sum() / rate == pytest.approx(0.857, abs=1 / rate)
     assert path[-1] == pytest.approx([0, 0, 0], abs=1e-4)
@@ -42,7 +42,7 @@ def test_a_jump_has_the_same_height_and_time_at_any_rate(flat_level, rate, short
 
 @at_any_rate
 def test_the_time_left_after_landing_is_spent_walking(flat_level, rate):
-    sim, body = runner(flat_level, rate)
+    sim, body = spawn_runner(flat_level, rate)
     run(sim, 0.5)
     start = body.position[0]
     jump(body)
@@ -54,7 +54,7 @@ def test_the_time_left_after_landing_is_spent_walking(flat_level, rate):
 
 
 def test_terminal_speed_and_air_control(flat_level):
-    sim, body = runner(flat_level, at=(-40, 0, 400))
+    sim, body = spawn_runner(flat_level, at=(-40, 0, 400))
     run(sim, 2)
     assert body.velocity == pytest.approx([2 * 0.05 * 20.48, 0, -19.6], abs=0.4)
     run(sim, 5)
@@ -78,8 +78,8 @@ def test_a_launch_sets_or_adds_each_part(flat_level):
 @at_any_rate
 @by_either_path
 def test_running_off_a_ledge_falls_without_being_pulled_down_its_edge(rate, short_cuts):
-    sim, body = runner(boxes(((-9, -9, 0), (3, 9, 2))), rate, short_cuts, at=(0, 0, 2))
-    path, modes = follow(sim, body, 2)
+    sim, body = spawn_runner(boxes(((-9, -9, 0), (3, 9, 2))), rate, short_cuts, at=(0, 0, 2))
+    path, modes = record_track(sim, body, 2)
     assert path[modes == "falling"][0, 2] > 2 - 0.15  # rolling right round the edge would lose 0.34
     assert path[-1, 2] == pytest.approx(0, abs=1e-4)
     assert np.diff(path[rate // 2 :, 0]) == pytest.approx(6 / rate, abs=1e-3)
@@ -89,7 +89,7 @@ def test_running_off_a_ledge_falls_without_being_pulled_down_its_edge(rate, shor
 @by_either_path
 @pytest.mark.parametrize(("height", "reached"), [(0.85, True), (1.1, False)])
 def test_jumping_at_a_ledge(rate, short_cuts, height, reached):
-    sim, body = runner(boxes(((5, -9, 0), (50, 9, height))), rate, short_cuts)
+    sim, body = spawn_runner(boxes(((5, -9, 0), (50, 9, height))), rate, short_cuts)
     run(sim, 0.5)
     jump(body)
     run(sim, 1.5)
@@ -101,7 +101,7 @@ def test_a_ceiling_ends_the_rise(rate):
     sim = simulate(boxes(((-5, -5, 2), (5, 5, 3))), rate)
     body = sim.spawn("dummy", at=(0, 0, 0))
     jump(body)
-    path, modes = follow(sim, body, 1)
+    path, modes = record_track(sim, body, 1)
     assert path[:, 2].max() == pytest.approx(2 - HEIGHT, abs=2e-3)
     assert (modes == "falling").sum() / rate < 0.35
 
@@ -110,11 +110,11 @@ def test_a_ceiling_ends_the_rise(rate):
 @pytest.mark.parametrize("degrees", [46, 70])
 @pytest.mark.parametrize("air_control", [0.05, 1])
 def test_jumping_at_a_steep_slope_gains_no_height_and_slides_back(rate, degrees, air_control):
-    sim, body = runner(slope(degrees), rate, at=(-3, 0, 0), air_control=air_control)
+    sim, body = spawn_runner(slope(degrees), rate, at=(-3, 0, 0), air_control=air_control)
     for _ in range(3):
         run(sim, 0.7)
         jump(body)
-        assert follow(sim, body, 1.5)[0][:, 2].max() < 0.91
+        assert record_track(sim, body, 1.5)[0][:, 2].max() < 0.91
         assert (body.mode, body.position[2]) == ("walking", pytest.approx(0, abs=1e-3))
 
 
@@ -156,7 +156,7 @@ def test_below_the_kill_height_a_body_dies_and_stops():
 
 
 def test_a_teleport_goes_to_the_nearest_place_that_fits():
-    sim, body = runner(boxes(((5, -9, 0), (9, 9, 3)), ((-30, -30, 1), (-10, -10, 2))))
+    sim, body = spawn_runner(boxes(((5, -9, 0), (9, 9, 3)), ((-30, -30, 1), (-10, -10, 2))))
     body.start_motion("constant", 5, velocity=(0, 9, 0))
     body.steer()
     sim.step()
@@ -201,10 +201,10 @@ def test_a_turned_world_with_turned_gravity_behaves_the_same(rate, turn):
     course = boxes(((2, -9, 0), (30, 9, 0.4)), ((-9, 2, 0), (30, 3, 4))).triangles
     paths = []
     for frame in (np.eye(3), rotation):
-        sim, body = runner(level_of(course @ frame.T), rate, yaw=0.4)
+        sim, body = spawn_runner(level_of(course @ frame.T), rate, yaw=0.4)
         body.set_gravity(-frame[:, 2])
-        first, _ = follow(sim, body, 1.5)
+        first, _ = record_track(sim, body, 1.5)
         jump(body, frame[:, 2])
-        paths.append(np.concatenate([first, follow(sim, body, 1.5)[0]]) @ frame)
+        paths.append(np.concatenate([first, record_track(sim, body, 1.5)[0]]) @ frame)
     assert paths[0][:, 2].max() == pytest.approx(1.3, abs=0.01)
     assert np.abs(paths[0] - paths[1]).max() < 5e-3

@@ -7,11 +7,11 @@ from tests.systems.movement.rigs import (
     RADIUS,
     at_any_rate,
     boxes,
-    follow,
     level_of,
+    record_track,
     run,
-    runner,
     simulate,
+    spawn_runner,
     strip,
 )
 from warband.spatial import Volume
@@ -36,11 +36,11 @@ def test_a_body_dropped_in_water_settles_by_its_buoyancy(rate, buoyancy, depth):
 
 @at_any_rate
 def test_swims_at_its_own_speed_and_cannot_leap_out(rate):
-    sim, body = runner(pool(1), rate, at=(-30, 0, -5))
+    sim, body = spawn_runner(pool(1), rate, at=(-30, 0, -5))
     run(sim, 2)
     assert (body.mode, *body.velocity) == ("swimming", pytest.approx(3), 0, pytest.approx(0, abs=0.01))
     body.steer(up=1)
-    path, modes = follow(sim, body, 6)
+    path, modes = record_track(sim, body, 6)
     assert (modes == "swimming").all()
     assert -0.75 * HEIGHT < path[-1, 2] < -0.6 * HEIGHT
     assert np.ptp(path[-rate:, 2]) < 0.01
@@ -52,7 +52,7 @@ def test_swims_at_its_own_speed_and_cannot_leap_out(rate):
 @at_any_rate
 @pytest.mark.parametrize(("bank", "climbed"), [(0, True), (0.4, True), (0.6, False)])
 def test_climbs_out_at_a_low_ledge(rate, bank, climbed):
-    sim, body = runner(pool(bank), rate, at=(2, 0, -1.5))
+    sim, body = spawn_runner(pool(bank), rate, at=(2, 0, -1.5))
     run(sim, 5)
     if climbed:
         assert sim.events("mode_changed").new.tolist() == ["swimming", "falling", "walking"]
@@ -64,7 +64,7 @@ def test_climbs_out_at_a_low_ledge(rate, bank, climbed):
 @at_any_rate
 def test_wades_in_at_one_beach_and_out_at_the_other(rate):
     level = level_of(strip([(-9, 1), (0, 1), (10, -3), (15, -3), (25, 1), (90, 1)])).with_(volumes=[WATER])
-    sim, body = runner(level, rate, at=(-1, 0, 1))
+    sim, body = spawn_runner(level, rate, at=(-1, 0, 1))
     run(sim, 12)
     assert sim.events("mode_changed").new.tolist() == ["swimming", "falling", "walking"]
     assert body.position[0] > 25
@@ -90,7 +90,7 @@ def test_flying_is_free_of_gravity_and_slides_along_the_level(rate):
 
 def test_entering_and_leaving_volumes_is_always_reported_in_pairs():
     start, hall, lamp = ((-1, -1, 0), (1, 1, 3)), ((4, -9, 0), (9, 9, 3)), ((4, -9, 1.5), (9, 9, 3))
-    sim, body = runner(boxes().with_(volumes=[Volume("zone", *corners) for corners in (start, hall, lamp)]))
+    sim, body = spawn_runner(boxes().with_(volumes=[Volume("zone", *corners) for corners in (start, hall, lamp)]))
 
     def told(seconds):
         run(sim, seconds)

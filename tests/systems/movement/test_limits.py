@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import warband as wb
-from tests.systems.movement.rigs import boxes, run, runner, simulate, stairs
+from tests.systems.movement.rigs import boxes, run, simulate, spawn_runner, stairs
 from warband.components.terrain import Terrain
 from warband.ecs import Point
 from warband.errors import ContentError
@@ -17,14 +17,14 @@ from warband.spatial import Capsule
 @pytest.mark.parametrize(("radius", "height"), [(0.05, 0.1), (0.05, 2), (1.2, 2.4), (5, 20)])
 def test_bodies_of_any_size_walk_step_and_stop_at_a_wall(radius, height):
     level = boxes(((7, -50, 0), (50, 50, 0.04)), ((15, -50, 0), (15.02, 50, 30)))
-    sim, body = runner(level, kind={"radius": radius, "height": height})
+    sim, body = spawn_runner(level, kind={"radius": radius, "height": height})
     run(sim, 3)
     assert body.position == pytest.approx([15 - radius, 0, 0.04], abs=1e-3)
 
 
 def test_a_floor_of_centimetre_triangles_is_walked_at_full_speed():
     level = wb.Level.from_heights(np.random.default_rng(0).uniform(0, 0.01, (40, 300)), cell=0.03)
-    sim, body = runner(level, at=(level.bounds[0, 0] + 0.5, level.bounds[:, 1].mean(), 0.02))
+    sim, body = spawn_runner(level, at=(level.bounds[0, 0] + 0.5, level.bounds[:, 1].mean(), 0.02))
     start = body.position[0]
     run(sim, 1)
     assert body.position[0] - start == pytest.approx(5.17, abs=0.02)
@@ -47,7 +47,7 @@ def test_a_setting_out_of_range_is_named(flat_level, key, value):
 
 def test_a_standing_place_is_found_on_stairs_and_not_over_a_cliff():
     def spot(level, x, z):
-        return simulate(level).world.resource(Terrain).standing_place(Capsule(Point(x, 0, z), 0.34, 1.76), 0.0)
+        return simulate(level).world.resource(Terrain).find_standing_place(Capsule(Point(x, 0, z), 0.34, 1.76), 0.0)
 
     assert spot(stairs(0.3, 0.4), 1.72, 0).found
     cliff = boxes(((2, -9, 0), (9, 9, 5)))

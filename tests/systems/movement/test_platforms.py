@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.systems.movement.rigs import RADIUS, at_any_rate, boxes, follow, jump, run, runner, simulate
+from tests.systems.movement.rigs import RADIUS, at_any_rate, boxes, jump, record_track, run, simulate, spawn_runner
 from warband.spatial import Platform
 
 
@@ -28,7 +28,7 @@ def test_a_turntable_carries_and_turns_a_body_for_a_minute_without_drift(rate):
 @pytest.mark.parametrize("speed", [1, 12])
 def test_a_lift_that_reverses_never_lets_its_rider_sink_or_hop(rate, speed):
     sim, body = riding(Platform((-2, -2, 0.5), (2, 2, 1), path=[(0, 0, 3)], speed=speed), rate, (0.5, 0, 1))
-    path, modes = follow(sim, body, 8)
+    path, modes = record_track(sim, body, 8)
     travelled = np.arange(1, len(path) + 1) / rate * speed % 6
     assert path[:, 2] == pytest.approx(1 + np.minimum(travelled, 6 - travelled), abs=1e-3)
     assert np.abs(path[:, :2] - (0.5, 0)).max() < 1e-3
@@ -48,7 +48,7 @@ def test_a_moving_wall_pushes_a_body_along(rate, speed):
 def test_a_moving_wall_never_presses_a_body_into_a_fixed_one(rate):
     crusher = Platform((-2, -3, 0), (-1, 3, 3), path=[(6, 0, 0)], speed=3)
     sim, body = riding(crusher, rate, (0, 0, 0), ((2, -60, 0), (2.1, 60, 9)))
-    path, _ = follow(sim, body, 4)
+    path, _ = record_track(sim, body, 4)
     assert path[:, 0].max() == pytest.approx(2 - RADIUS, abs=1e-3)
     assert path[:, 2].min() > -1e-3
 
@@ -77,8 +77,8 @@ def test_who_walks_off_a_platform_takes_its_velocity_along(rate):
 
 def test_a_body_steps_onto_a_low_platform_and_off_it():
     level = boxes().with_(platforms=[Platform((3, -9, 0), (6, 9, 0.3), path=[(0, 9, 0)], speed=2)])
-    sim, body = runner(level)
-    path, modes = follow(sim, body, 2)
+    sim, body = spawn_runner(level)
+    path, modes = record_track(sim, body, 2)
     assert path[:, 2].max() == pytest.approx(0.3, abs=1e-3)
     assert path[-1] == pytest.approx([11.17, 1.2, 0], abs=0.1)
     assert (modes == "walking").all()

@@ -3,7 +3,17 @@ import math
 import numpy as np
 import pytest
 
-from tests.systems.movement.rigs import DASH, RADIUS, at_any_rate, boxes, by_either_path, follow, run, simulate, slope
+from tests.systems.movement.rigs import (
+    DASH,
+    RADIUS,
+    at_any_rate,
+    boxes,
+    by_either_path,
+    record_track,
+    run,
+    simulate,
+    slope,
+)
 from warband.errors import UsageError
 
 odd_rates = pytest.mark.parametrize("rate", [20, 24, 33, 60, 144, 240])
@@ -81,7 +91,7 @@ def test_a_move_to_an_entity_that_goes_ends_where_that_was(flat_level):
 def test_a_blocked_move_does_not_race_to_catch_up():
     sim, body = standing(boxes(((1, -9, 0), (2, 1, 3))))
     body.start_motion("to_point", 1, point=(8, 4, 0))
-    path, _ = follow(sim, body, 1)
+    path, _ = record_track(sim, body, 1)
     assert np.linalg.norm(np.diff(path, axis=0), axis=1).max() < math.hypot(8, 4) / 60 + 1e-4
     assert 2 < path[-1, 0] < 7.5
 
@@ -101,7 +111,7 @@ def test_radial_sources_push_and_pull(flat_level, rate):
 def test_a_jump_arc_clears_a_wall_and_comes_down_on_its_mark(rate):
     sim, body = standing(boxes(((3.9, -9, 0), (4.1, 9, 2)), ((7, -9, 0), (12, 9, 1))), rate)
     body.start_motion("jump_arc", 1, point=(8, 0, 1), height=2.5, end="set")
-    path, _ = follow(sim, body, 1)
+    path, _ = record_track(sim, body, 1)
     share = np.arange(1, rate + 1) / rate
     assert path[:, 2] == pytest.approx(share + 10 * share * (1 - share), abs=1e-4)
     run(sim, 0.5)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import warband as wb
-from tests.systems.movement.rigs import HEIGHT, RADIUS, follow, run, simulate
+from tests.systems.movement.rigs import HEIGHT, RADIUS, record_track, run, simulate
 from warband.components.body import Transform
 from warband.components.movement import Floor, Movement
 from warband.spatial import battlefield
@@ -116,7 +116,7 @@ def test_nobody_who_runs_into_rubble_jitters_or_hangs_in_the_air(rate):
     crowd = sim.spawn_many("dummy", at=level.sample(200, seed=3), yaw=np.arange(200))
     crowd.steer(forward=1)
     run(sim, 3)
-    path, modes = follow(sim, crowd, 0.5)
+    path, modes = record_track(sim, crowd, 0.5)
     moves = np.diff(path, axis=0)
     stopped = np.linalg.norm(moves[0], axis=1) < 1e-3
     stopped &= (np.linalg.norm(path[-1] - path[0], axis=1) < 0.01) & (path[-1, :, 2] > level.bounds[0, 2])
@@ -139,7 +139,7 @@ def disagreements(level, radius, count=400, ticks=150):
         play_at_random(crowds, random, 60)
         for component in (Transform, Movement, Floor):
             state = quick.world.read(ids, component)
-            fields = set(state.dtype.names) - {"clearing", "traced"}
+            fields = set(state.dtype.names) - {"free_region", "traced"}
             slow.world.write(ids, component, **{name: state[name] for name in fields})
         quick.step()
         slow.step()

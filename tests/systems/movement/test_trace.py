@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from tests.systems.movement.rigs import follow, run, runner, slope
+from tests.systems.movement.rigs import record_track, run, slope, spawn_runner
 from warband.spatial import battlefield
 
 
 def test_the_trace_shows_why_a_slope_is_not_climbed():
     level = slope(50)
-    sim, body = runner(level, short_cuts=False)
+    sim, body = spawn_runner(level, short_cuts=False)
     sim.spawn("dummy", at=(0, 5, 0)).steer(forward=1)
     run(sim, 1)
     assert len(sim.events("trace")) == 0
@@ -23,7 +23,7 @@ def test_the_trace_shows_why_a_slope_is_not_climbed():
 
 
 def test_the_trace_names_the_body_in_the_way(flat_level):
-    sim, body = runner(flat_level)
+    sim, body = spawn_runner(flat_level)
     post = sim.spawn("dummy", at=(2, 0, 0))
     run(sim, 1)
     body.trace()
@@ -34,9 +34,9 @@ def test_the_trace_names_the_body_in_the_way(flat_level):
 def test_tracing_changes_no_move():
     level, paths = battlefield(2000), []
     for on in (False, True):
-        sim, _ = runner(level, at=level.recovery_anchor)
+        sim, _ = spawn_runner(level, at=level.recovery_anchor)
         crowd = sim.spawn_many("dummy", at=level.sample(300), yaw=np.arange(300))
         crowd.steer(forward=np.arange(300) % 3)
         crowd.trace(on)
-        paths.append(follow(sim, crowd, 2)[0])
+        paths.append(record_track(sim, crowd, 2)[0])
     assert (paths[0] == paths[1]).all()

@@ -10,13 +10,13 @@ from tests.systems.movement.rigs import (
     at_any_rate,
     boxes,
     by_either_path,
-    follow,
     jump,
     level_of,
+    record_track,
     run,
-    runner,
     simulate,
     slope,
+    spawn_runner,
     stairs,
     strip,
     wall,
@@ -26,14 +26,14 @@ from warband.spatial import Platform
 
 @at_any_rate
 def test_reaches_full_speed_in_three_tenths_of_a_second_and_stops_within_a_quarter_metre(flat_level, rate):
-    sim, body = runner(flat_level, rate)
+    sim, body = spawn_runner(flat_level, rate)
     run(sim, 0.25)
     assert body.velocity[0] == pytest.approx(0.25 * 20.48, abs=1e-3)
     run(sim, 0.05)
     assert body.velocity == pytest.approx([6, 0, 0], abs=1e-4)
     start = body.position[0]
     body.steer()
-    path, _ = follow(sim, body, 1)
+    path, _ = record_track(sim, body, 1)
     assert 0.05 < path[-1, 0] - start < 0.25
     assert (np.diff(path[:, 0]) >= 0).all()
     assert not body.velocity.any()
@@ -41,7 +41,7 @@ def test_reaches_full_speed_in_three_tenths_of_a_second_and_stops_within_a_quart
 
 @pytest.mark.parametrize(("forward", "right", "speed"), [(0.5, 0, 3), (1, 1, 6), (0, -7, 6), (-0.3, 0.4, 3)])
 def test_the_stick_sets_the_direction_and_the_speed(flat_level, forward, right, speed):
-    sim, body = runner(flat_level)
+    sim, body = spawn_runner(flat_level)
     run(sim, 1)
     body.steer(forward=forward, right=right, yaw=math.pi / 2)
     run(sim, 2)
@@ -51,7 +51,7 @@ def test_the_stick_sets_the_direction_and_the_speed(flat_level, forward, right, 
 
 @at_any_rate
 def test_braking_follows_its_differential_equation(flat_level, rate):
-    sim, body = runner(flat_level, rate)
+    sim, body = spawn_runner(flat_level, rate)
     body.steer()
     body.launch((30, 0, 0))
     run(sim, 0.1)
@@ -98,10 +98,10 @@ def test_slopes(rate, short_cuts, degrees, climbed):
 
 
 def test_the_walkable_angle_and_the_step_height_are_settings():
-    sim, body = runner(slope(55), walkable_angle_deg=55, step_height=0)
+    sim, body = spawn_runner(slope(55), walkable_angle_deg=55, step_height=0)
     run(sim, 2)
     assert body.position[2] > 10
-    sim, body = runner(boxes(((2, -5, 0), (50, 5, 0.9))), step_height=1)
+    sim, body = spawn_runner(boxes(((2, -5, 0), (50, 5, 0.9))), step_height=1)
     run(sim, 2)
     assert body.position[2] == pytest.approx(0.9)
 
@@ -111,9 +111,11 @@ def test_the_walkable_angle_and_the_step_height_are_settings():
 @pytest.mark.parametrize("degrees", [50, 65, 80])
 def test_a_bevelled_step_is_climbed_even_slowly(rate, short_cuts, degrees):
     top = 2 + 0.4 / math.tan(math.radians(degrees))
-    sim, body = runner(level_of(strip([(-9, 0), (2, 0), (top, 0.4), (30, 0.4)])), rate, short_cuts, at=(1.5, 0, 0))
+    sim, body = spawn_runner(
+        level_of(strip([(-9, 0), (2, 0), (top, 0.4), (30, 0.4)])), rate, short_cuts, at=(1.5, 0, 0)
+    )
     body.steer(forward=0.2)
-    path, modes = follow(sim, body, 1.5)
+    path, modes = record_track(sim, body, 1.5)
     assert path[-1] == pytest.approx([3.3, 0, 0.4], abs=0.05)
     assert (modes == "walking").all()
 
@@ -122,10 +124,10 @@ def test_a_bevelled_step_is_climbed_even_slowly(rate, short_cuts, degrees):
 def test_the_foot_of_a_steep_slope_stops_a_body_that_has_just_walked_along_it(short_cuts):
     foot = 2 - RADIUS * math.tan(math.radians(55 / 2))
     # It stands so close that the slope and the floor both claim to hold it.
-    sim, body = runner(slope(55), short_cuts=short_cuts, at=(foot - 2e-6, 0, 0), yaw=math.pi / 2)
+    sim, body = spawn_runner(slope(55), short_cuts=short_cuts, at=(foot - 2e-6, 0, 0), yaw=math.pi / 2)
     sim.step(3)
     body.steer(forward=1, yaw=0)
-    assert follow(sim, body, 0.3)[0][:, 0].max() < foot + 2e-4
+    assert record_track(sim, body, 0.3)[0][:, 0].max() < foot + 2e-4
 
 
 @by_either_path
@@ -133,7 +135,7 @@ def test_a_kerb_with_no_thickness_and_a_sill_under_a_low_lintel_are_passed(short
     kerb = level_of([*strip([(-9, 0), (30, 0)]), *wall((2, -9), (2, 9), 0.3)])
     door = boxes(((2, -5, 0), (2.2, 5, 0.1)), ((2, -5, 1.9), (2.2, 5, 3)))
     for level in (kerb, door):
-        sim, body = runner(level, short_cuts=short_cuts)
+        sim, body = spawn_runner(level, short_cuts=short_cuts)
         run(sim, 1)
         assert body.position == pytest.approx([5.17, 0, 0], abs=0.02)
 
@@ -156,12 +158,12 @@ def test_nobody_creeps_on_a_slope(rate, short_cuts, degrees):
 @by_either_path
 @pytest.mark.parametrize("shape", [(0.18, 0.28), (0.3, 0.3), (0.44, 0.6), "slope"], ids=str)
 def test_stays_grounded_up_and_down(rate, short_cuts, shape):
-    sim, body = runner(slope(30) if shape == "slope" else stairs(*shape), rate, short_cuts, yaw=0.3)
-    path, modes = follow(sim, body, 2.5)
+    sim, body = spawn_runner(slope(30) if shape == "slope" else stairs(*shape), rate, short_cuts, yaw=0.3)
+    path, modes = record_track(sim, body, 2.5)
     assert path[-1, 2] > 2
     assert np.linalg.norm(np.diff(path[rate // 2 :, :2], axis=0), axis=1) == pytest.approx(6 / rate, abs=1e-4)
     body.steer(forward=-1)
-    back, back_modes = follow(sim, body, 3)
+    back, back_modes = record_track(sim, body, 3)
     assert back[-1, 2] == pytest.approx(0, abs=1e-4)
     assert set(modes) | set(back_modes) == {"walking"}
 
@@ -170,7 +172,7 @@ def test_stays_grounded_up_and_down(rate, short_cuts, shape):
 @by_either_path
 def test_climbs_stairs_while_pressed_against_their_wall(rate, short_cuts):
     level = level_of([*stairs(0.25, 0.35).triangles, *wall((-9, 1), (40, 1), 9)])
-    sim, body = runner(level, rate, short_cuts, yaw=0.6)
+    sim, body = spawn_runner(level, rate, short_cuts, yaw=0.6)
     run(sim, 3)
     assert body.position[1:] == pytest.approx([1 - RADIUS, 3], abs=1e-3)
 
@@ -183,7 +185,8 @@ def test_seams_between_flush_boxes_are_not_felt(rate, short_cuts, yaw):
     bricks = [((x, 2, z), (x + 1, 3, z + 1)) for x in range(-1, 15) for z in range(3)]
     whole = [((-1, -1, -1), (15, 3, 0)), ((-1, 2, 0), (15, 3, 3))]
     paths = [
-        follow(*runner(wb.Level.from_boxes(each), rate, short_cuts, yaw=yaw), 2)[0] for each in (tiles + bricks, whole)
+        record_track(*spawn_runner(wb.Level.from_boxes(each), rate, short_cuts, yaw=yaw), 2)[0]
+        for each in (tiles + bricks, whole)
     ]
     assert np.abs(paths[0] - paths[1]).max() < 1e-3
     assert paths[0][-1, 0] > 1
@@ -197,14 +200,14 @@ def test_corners_hold_a_body_still_and_do_not_shorten_its_jump(rate, short_cuts,
     half = math.radians(degrees / 2)
     arms = [wall((6, 0), (6 - 20 * math.cos(half), side * 20 * math.sin(half))) for side in (1, -1)]
     level = level_of([*strip([(-30, 0), (30, 0)]), *arms[0], *arms[1]])
-    sim, body = runner(level, rate, short_cuts, yaw=bias * min(half, math.pi / 2 - half))
+    sim, body = spawn_runner(level, rate, short_cuts, yaw=bias * min(half, math.pi / 2 - half))
     run(sim, 4)
-    path, modes = follow(sim, body, 0.5)
+    path, modes = record_track(sim, body, 0.5)
     assert path[-1] == pytest.approx([6 - RADIUS / math.sin(half), 0, 0], abs=2e-3)
     assert np.linalg.norm(np.diff(path, axis=0), axis=1).max() < 1e-4
     assert (modes == "walking").all()
     jump(body)
-    assert follow(sim, body, 1)[0][:, 2].max() == pytest.approx(0.9, rel=0.02)
+    assert record_track(sim, body, 1)[0][:, 2].max() == pytest.approx(0.9, rel=0.02)
     assert body.mode == "walking"
 
 
@@ -215,7 +218,7 @@ def test_sliding_never_adds_speed(short_cuts):
     sim = simulate(level, 30, short_cuts, kind={"blocking": "nobody"})
     crowd = sim.spawn_many("dummy", at=[(-1, -1, 0)] * 200, yaw=np.linspace(0, math.tau, 200))
     crowd.steer(forward=1)
-    strides = np.linalg.norm(np.diff(follow(sim, crowd, 2)[0], axis=0), axis=2)
+    strides = np.linalg.norm(np.diff(record_track(sim, crowd, 2)[0], axis=0), axis=2)
     assert 0.199 < strides.max() < 0.2001
     assert (strides[15:] < 0.15).any()
 
@@ -224,7 +227,7 @@ def test_sliding_never_adds_speed(short_cuts):
 @pytest.mark.parametrize("offset", [(0, 0, 0), (9000, -7000, 800)])
 def test_a_level_far_from_the_origin_works_as_well(short_cuts, offset):
     shapes = np.array([GROUND, ((2, -9, 0), (9, 9, 0.3)), ((-9, 2, 0), (9, 3, 3))]) + offset
-    sim, body = runner(wb.Level.from_boxes(shapes), short_cuts=short_cuts, at=offset, yaw=0.5)
+    sim, body = spawn_runner(wb.Level.from_boxes(shapes), short_cuts=short_cuts, at=offset, yaw=0.5)
     run(sim, 1.5)
     assert (body.position - offset)[1:] == pytest.approx([2 - RADIUS, 0.3], abs=2e-4)
 
@@ -232,7 +235,7 @@ def test_a_level_far_from_the_origin_works_as_well(short_cuts, offset):
 @by_either_path
 def test_the_floor_result_and_the_gap_kept(short_cuts):
     level = slope(30)
-    sim, body = runner(level, short_cuts=short_cuts, floor_gap=0.02)
+    sim, body = spawn_runner(level, short_cuts=short_cuts, floor_gap=0.02)
     sim.step(5)
     assert body.position[2] == pytest.approx(0.02)
     run(sim, 1)
@@ -262,7 +265,7 @@ def test_a_body_that_starts_inside_the_level_is_pushed_out(short_cuts, at):
 @at_any_rate
 @by_either_path
 def test_crouching_passes_under_a_beam_and_standing_up_needs_room(rate, short_cuts):
-    sim, body = runner(boxes(((2, -5, 1), (6, 5, 2))), rate, short_cuts)
+    sim, body = spawn_runner(boxes(((2, -5, 1), (6, 5, 2))), rate, short_cuts)
     run(sim, 1)
     assert body.position[0] == pytest.approx(2 - RADIUS, abs=1e-3)
     body.hold("crouch")
@@ -288,7 +291,7 @@ def test_a_slide_along_a_wall_lasts_just_as_far_as_sweeps_say(uphill, gap):
         sim = simulate(level, 60, short_cuts, floor_gap=gap)
         body = sim.spawn("dummy", at=(0, 0, 0.03), yaw=0.4)
         body.steer(forward=1)
-        paths.append(follow(sim, body, 3.5)[0])
+        paths.append(record_track(sim, body, 3.5)[0])
     assert np.isclose(paths[0][:, 1], 1 - RADIUS, atol=1e-3).sum() > 40
     assert paths[0][-1, 1] > 1.5
     assert np.abs(paths[0] - paths[1]).max() < 0.01

@@ -34,35 +34,35 @@ def scene(
     return sim, sim.spawn("soldier", at=(0, 0, 0))
 
 
-def study(sim: wb.Simulation, who: wb.Character, key: str) -> None:
+def learn_with_prerequisites(sim: wb.Simulation, who: wb.Character, key: str) -> None:
     """Learn a skill, and first all that leads to it."""
     for previous in sim.content[SKILLS][key].previous:
-        study(sim, who, previous)
+        learn_with_prerequisites(sim, who, previous)
     who.grant_xp(1_000_000 - who.experience)
     assert who.learn(key).reason in ("none", "already_learned")
 
 
-def act(sim: wb.Simulation, who: wb.Character, action: str, seconds: float = 1 / 60) -> list[str]:
+def press_and_wait(sim: wb.Simulation, who: wb.Character, action: str, seconds: float = 1 / 60) -> list[str]:
     """Press, wait, and give the reasons for any refusals."""
     who.press(action)
     wait(sim, seconds)
     return sim.events("ability_refused").reason.tolist()
 
 
-def arm(sim: wb.Simulation, who: wb.Character, *equipment: str) -> None:
+def equip(sim: wb.Simulation, who: wb.Character, *equipment: str) -> None:
     for each in equipment:
         who.equip(each)
     sim.step()
 
 
-def lost(who: Any) -> Any:
+def health_lost(who: Any) -> Any:
     return who.attribute("max_health") - who.attribute("health")
 
 
-def range_with(gun, *content, distance=10.0, **options):
+def shooting_range(gun, *content, distance=10.0, **options):
     sim, hero = scene(*content, **options)
     foe = sim.spawn("dummy", at=(distance, 0, 0), team=1)
-    arm(sim, hero, gun)
+    equip(sim, hero, gun)
     return sim, hero, foe
 
 
@@ -71,5 +71,5 @@ def shoot(sim, hero, foe, height=MUZZLE):
     foe.apply_effect("heal", amount=1000)
     hero.tilt(math.atan2(height - MUZZLE, 9.7))
     sim.step()
-    act(sim, hero, "fire", 0.4)
-    return pytest.approx(lost(foe), abs=1e-3)
+    press_and_wait(sim, hero, "fire", 0.4)
+    return pytest.approx(health_lost(foe), abs=1e-3)

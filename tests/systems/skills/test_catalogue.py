@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.systems.arena import wait
-from tests.systems.skills.scenes import act, arm, lost, scene, study
+from tests.systems.skills.scenes import equip, health_lost, learn_with_prerequisites, press_and_wait, scene
 from warband.content.crafting import RECIPES
 from warband.content.skills import SKILLS
 
@@ -20,8 +20,13 @@ def push(teach, action="telek_fast_push"):
     others = sim.spawn_many("dummy", at=[(2, 0, 0), (0, -3, 0), (-5, 0, 0)], team=[1, 0, 1])
     before = np.linalg.norm(others.position, axis=1)
     teach(sim, hero)
-    refused = act(sim, hero, action, 1)
-    return refused, lost(others).tolist(), (np.linalg.norm(others.position, axis=1) > before + 2).tolist(), lost(hero)
+    refused = press_and_wait(sim, hero, action, 1)
+    return (
+        refused,
+        health_lost(others).tolist(),
+        (np.linalg.norm(others.position, axis=1) > before + 2).tolist(),
+        health_lost(hero),
+    )
 
 
 def blade(teach, wounded=0):
@@ -30,7 +35,7 @@ def blade(teach, wounded=0):
     teach(sim, hero)
     foe.apply_effect("damage", amount=wounded)
     sim.step()
-    act(sim, hero, "strike", 1)
+    press_and_wait(sim, hero, "strike", 1)
     return sim.events("hit").amount.sum(), bool(sim.events("strike").finisher[0])
 
 
@@ -44,27 +49,27 @@ def punch(teach):
     foes = sim.spawn_many("dummy", at=[(1.2, 0, 0), (2, 0.5, 0), (-1, 0, 0)], team=1)
     teach(sim, hero)
     hero.hold("sprint")
-    act(sim, hero, "strike")
-    at_once = lost(foes).tolist(), hero.has_tag("State.Melee.Striking")
-    return *at_once, act(sim, hero, "special_punch")
+    press_and_wait(sim, hero, "strike")
+    at_once = health_lost(foes).tolist(), hero.has_tag("State.Melee.Striking")
+    return *at_once, press_and_wait(sim, hero, "special_punch")
 
 
 def bullet(teach):
     sim, hero = scene()
     foe = sim.spawn("dummy", at=(10, 0, 0), team=1)
     teach(sim, hero)
-    arm(sim, hero, "pistol")
-    act(sim, hero, "fire", 0.2)
-    return lost(foe)
+    equip(sim, hero, "pistol")
+    press_and_wait(sim, hero, "fire", 0.2)
+    return health_lost(foe)
 
 
 def ricochets(teach):
     sim, _ = scene()
     crowd = sim.spawn_many("soldier", at=[(x - 20, y - 10, 0) for x in range(30) for y in range(20)])
     teach(sim, crowd)
-    arm(sim, crowd, "pistol")
+    equip(sim, crowd, "pistol")
     crowd.tilt(math.radians(-15))
-    act(sim, crowd, "fire", 0.1)
+    press_and_wait(sim, crowd, "fire", 0.1)
     return (sim.events("impact").fate == "ricocheted").sum() / len(crowd)
 
 
@@ -72,9 +77,9 @@ def penetration(teach):
     sim, hero = scene()
     foes = sim.spawn_many("dummy", at=[(3 + x, 0, 0) for x in range(6)], team=1)
     teach(sim, hero)
-    arm(sim, hero, "rifle")
-    act(sim, hero, "fire", 0.2)
-    return int((lost(foes) > 0).sum())
+    equip(sim, hero, "rifle")
+    press_and_wait(sim, hero, "fire", 0.2)
+    return int((health_lost(foes) > 0).sum())
 
 
 def healing(teach, action):
@@ -84,14 +89,14 @@ def healing(teach, action):
     teach(sim, hero)
     patients.apply_effect("damage", amount=50)
     sim.step()
-    return act(sim, hero, action), (50 - lost(patients)).tolist()
+    return press_and_wait(sim, hero, action), (50 - health_lost(patients)).tolist()
 
 
 def squad(teach, action):
     sim, hero = scene()
     foe = sim.spawn("dummy", at=(8, 0, 0), team=1)
     teach(sim, hero)
-    refused = act(sim, hero, action)
+    refused = press_and_wait(sim, hero, action)
     recruits = sim.crowd(sim.events("summoned").who)
     strength = recruits.attribute("health").tolist()
     wait(sim, 8)
@@ -107,7 +112,7 @@ def vision(teach, action, zone):
     teach(sim, hero)
     senses = [hero.sense_of(foe)]
     for _ in range(3):
-        act(sim, hero, action)
+        press_and_wait(sim, hero, action)
         senses.append(hero.sense_of(foe))
     return senses
 
@@ -126,7 +131,7 @@ def find(teach):
     for item, x in (("scrap", 6), ("wire", -9), ("hide", 11)):
         sim.spawn_loot(item, (x, 0, 0), count=3)
     teach(sim, hero)
-    return act(sim, hero, "telek_find"), hero.inventory
+    return press_and_wait(sim, hero, "telek_find"), hero.inventory
 
 
 def throw(teach):
@@ -134,18 +139,18 @@ def throw(teach):
     foe = sim.spawn("dummy", at=(9, 0, 0), team=1)
     sim.spawn_prop("crate", (-2, 3, 0))
     teach(sim, hero)
-    return act(sim, hero, "telek_throw_prop", 1), lost(foe)
+    return press_and_wait(sim, hero, "telek_throw_prop", 1), health_lost(foe)
 
 
 def teleport(teach):
     sim, hero = scene()
     teach(sim, hero)
-    act(sim, hero, "teleport", 0.5)
+    press_and_wait(sim, hero, "teleport", 0.5)
     hero.teleport((20, 0, 0))
     sim.step()
     visited = []
     for _ in range(3):
-        refused = act(sim, hero, "teleport", 0.5)
+        refused = press_and_wait(sim, hero, "teleport", 0.5)
         visited.append(round(hero.position[0]))
     return refused, visited
 
@@ -253,7 +258,7 @@ def teacher(key, how):
 
 def learn(sim, who, key):
     for each in sim.crowd(np.atleast_1d(who.id)):
-        study(sim, each, key)
+        learn_with_prerequisites(sim, each, key)
 
 
 @pytest.mark.parametrize("how", ["lacking", "learnt", "granted"])

@@ -1,6 +1,6 @@
 """Recipes and stations."""
 
-from tests.systems.skills.scenes import act, lost, scene, study
+from tests.systems.skills.scenes import health_lost, learn_with_prerequisites, press_and_wait, scene
 from warband.components.items import MAX_STACKS
 
 JUNK = {"items": {f"junk{number}": {} for number in range(MAX_STACKS)}}
@@ -17,7 +17,7 @@ def test_crafting_gives_its_reasons_in_order_and_takes_nothing_unless_it_makes_a
         return outcome.reason
 
     assert refusal() == "missing_tag"
-    study(sim, hero, "Firearms")
+    learn_with_prerequisites(sim, hero, "Firearms")
     sim.spawn_station("armoury", (1, 0, 0))
     sim.spawn_station("workbench", (3, 0, 0))
     assert refusal() == "station"
@@ -49,5 +49,5 @@ def test_a_crafted_weapon_is_put_on_once_and_does_its_damage():
     foe = sim.spawn("dummy", at=(3, 0, 0), team=1)
     hero.give("legendary_blade")
     assert (hero.use("legendary_blade"), hero.use("legendary_blade"), hero.inventory) == (True, False, {})
-    act(sim, hero, "strike", 1)
-    assert lost(foe) == 55
+    press_and_wait(sim, hero, "strike", 1)
+    assert health_lost(foe) == 55

@@ -7,9 +7,9 @@ import pytest
 
 import warband as wb
 from tests.systems.arena import wait
-from tests.systems.skills.scenes import act, scene, study
+from tests.systems.skills.scenes import learn_with_prerequisites, press_and_wait, scene
 from warband.components.skills import Learn
-from warband.components.tags import Kept
+from warband.components.tags import PermanentTags
 from warband.content.skills import SKILLS
 from warband.errors import UsageError
 
@@ -34,7 +34,7 @@ EXTRA = {
 def test_a_character_starts_with_nothing_and_carries_nothing():
     sim, hero = scene()
     assert (hero.level, hero.experience, hero.skill_points, hero.skills, hero.learnable()) == (1, 0, 0, [], [])
-    assert not sim.world.has(hero.id, Kept)
+    assert not sim.world.has(hero.id, PermanentTags)
 
 
 def test_learning_spends_the_points_and_grants_the_tag_at_once():
@@ -135,7 +135,7 @@ def test_a_skill_asked_for_twice_at_once_is_paid_for_once():
 
 def test_skills_survive_death_and_respawn():
     sim, hero = scene()
-    study(sim, hero, "Vitality2")
+    learn_with_prerequisites(sim, hero, "Vitality2")
     hero.apply_effect("damage", amount=1000)
     sim.step()
     assert (hero.alive, hero.skills) == (False, ["Vitality1", "Vitality2"])
@@ -150,7 +150,7 @@ def test_a_tag_from_an_effect_or_a_kind_is_the_skill_for_as_long_as_it_is_held()
     assert (giant.attribute("health"), giant.skills) == (200, ["Double"])
     hero.apply_effect("boon")
     sim.step()
-    act(sim, hero, "night_vision")
+    press_and_wait(sim, hero, "night_vision")
     assert (hero.attribute("max_health"), hero.has_tag("State.Sense.Night")) == (200, True)
     assert hero.learn("Double").reason == "already_learned"
     wait(sim, 1)
@@ -196,7 +196,7 @@ def test_a_snapshot_holds_what_was_learnt():
 
 def test_a_reload_changes_what_a_learnt_skill_gives():
     sim, hero = scene({"skills": {"Vitality1": {"value": 21}}})
-    study(sim, hero, "Vitality1")
+    learn_with_prerequisites(sim, hero, "Vitality1")
     sim.reload([{"skills": {"Vitality1": {"value": 50}}}])
     sim.step()
     assert hero.attribute("max_health") == 150
@@ -204,7 +204,7 @@ def test_a_reload_changes_what_a_learnt_skill_gives():
 
 def test_explain_names_the_skill_behind_a_tag_and_a_stat(capsys):
     sim, hero = scene()
-    study(sim, hero, "Vitality1")
+    learn_with_prerequisites(sim, hero, "Vitality1")
     wb.explain(hero)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert "CharacterStates.SkillTree.Survival.Vitality1 from its kept tags" in lines

@@ -7,8 +7,8 @@ import pytest
 
 import warband as wb
 from tests.systems.arena import polar, wait
-from tests.systems.skills.scenes import act, scene, study
-from warband.components.awareness import MAX_NOTICED, Awareness
+from tests.systems.skills.scenes import learn_with_prerequisites, press_and_wait, scene
+from warband.components.awareness import MAX_SENSED_ENEMIES, Awareness
 from warband.errors import UsageError
 
 WALL = ((2, -4, 0), (2.2, 4, 3))
@@ -36,10 +36,10 @@ def test_thermal_vision_shows_neither_corpses_nor_what_is_behind_a_wall():
     sim, hero = scene(boxes=[((8, 1, 0), (8.2, 9, 3))], zones=[("Zone.Smoke", (4, -9, 0), (6, 9, 3))])
     others = sim.spawn_many("dummy", at=[(10, 0, 0), (10, -2, 0), (10, 4, 0), (3, 0, 0)], team=1)
     others[1].apply_effect("damage", amount=100)
-    study(sim, hero, "ThermalVision")
-    act(sim, hero, "thermal_vision")
+    learn_with_prerequisites(sim, hero, "ThermalVision")
+    press_and_wait(sim, hero, "thermal_vision")
     assert [hero.sense_of(other) for other in others] == ["thermal_vision", "none", "none", "sight"]
-    act(sim, hero, "thermal_vision")
+    press_and_wait(sim, hero, "thermal_vision")
     assert (hero.sense_of(others[0]), "ThermalVision" in hero.skills) == ("none", True)
 
 
@@ -62,7 +62,7 @@ def test_what_brains_notice_is_the_nearest_of_what_the_levels_own_rays_show():
         eyes = np.tile(each.position + np.array((0, 0, 1.76 * 0.9)), (len(seen), 1))
         seen = seen[sim.level.raycast(eyes, ways[seen] / distances[seen, None]) > distances[seen]]
         assert each.sensed().other.tolist() == everyone.id[seen].tolist()
-        enemies = sorted(seen[everyone.team[seen] != each.team], key=distances.__getitem__)[:MAX_NOTICED]
+        enemies = sorted(seen[everyone.team[seen] != each.team], key=distances.__getitem__)[:MAX_SENSED_ENEMIES]
         assert [who for who in sim.world.get(each.id, Awareness).enemies if who] == everyone.id[enemies].tolist()
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import warband as wb
 from tests.systems.arena import wait
-from tests.systems.skills.scenes import act, lost, scene, study
+from tests.systems.skills.scenes import health_lost, learn_with_prerequisites, press_and_wait, scene
 from warband.components.effects import EffectPool
 from warband.spatial import Platform
 
@@ -15,17 +15,17 @@ WALL = ((2, -4, 0), (2.2, 4, 3))
 def test_a_push_does_not_reach_through_a_wall():
     sim, hero = scene(boxes=[WALL])
     foe = sim.spawn("dummy", at=(3, 0, 0), team=1)
-    study(sim, hero, "TelekFastPush")
-    act(sim, hero, "telek_fast_push", 1)
-    assert (lost(foe), foe.position[0]) == (0, 3)
+    learn_with_prerequisites(sim, hero, "TelekFastPush")
+    press_and_wait(sim, hero, "telek_fast_push", 1)
+    assert (health_lost(foe), foe.position[0]) == (0, 3)
 
 
 def test_a_squad_joins_its_summoners_side_of_the_wall_and_leaves_nothing_behind():
     sim, hero = scene({"respawn": {"enabled": True, "delay": 1}}, boxes=[WALL])
     hero.despawn()
     leader = sim.spawn("soldier", at=(1.5, 0, 0), team=7)
-    study(sim, leader, "RookieSquad")
-    act(sim, leader, "rookie_squad")
+    learn_with_prerequisites(sim, leader, "RookieSquad")
+    press_and_wait(sim, leader, "rookie_squad")
     recruits = sim.crowd(sim.events("summoned").who)
     assert (recruits.team.tolist(), recruits.kind.tolist()) == ([7] * 3, ["rookie"] * 3)
     assert (recruits.position[:, 0] < 2).all()
@@ -42,30 +42,30 @@ def test_a_squad_joins_its_summoners_side_of_the_wall_and_leaves_nothing_behind(
 def test_a_rows_extra_data_tunes_the_ability_that_its_tag_unlocks():
     rows = {"HealAround": {"heal": {"amount": 7}}, "RookieSquad": {"squad": {"count": 5, "kind": "dummy"}}}
     sim, hero = scene({"skills": rows})
-    study(sim, hero, "HealAround")
-    study(sim, hero, "RookieSquad")
+    learn_with_prerequisites(sim, hero, "HealAround")
+    learn_with_prerequisites(sim, hero, "RookieSquad")
     hero.apply_effect("damage", amount=50)
-    act(sim, hero, "rookie_squad")
+    press_and_wait(sim, hero, "rookie_squad")
     assert sim.crowd(sim.events("summoned").who).kind.tolist() == ["dummy"] * 5
-    act(sim, hero, "heal_around")
-    assert lost(hero) == 43
+    press_and_wait(sim, hero, "heal_around")
+    assert health_lost(hero) == 43
 
 
 def anchor_at(sim, hero, *places):
-    study(sim, hero, "Teleport")
+    learn_with_prerequisites(sim, hero, "Teleport")
     for place in places:
         hero.teleport(place)
         sim.step()
-        act(sim, hero, "teleport", 0.5)
+        press_and_wait(sim, hero, "teleport", 0.5)
 
 
 def test_teleport_points_cross_walls_and_fade():
     sim, hero = scene(boxes=[WALL])
     anchor_at(sim, hero, (0, 0, 0), (5, 0, 0))
     wait(sim, 14)
-    act(sim, hero, "teleport", 1)
+    press_and_wait(sim, hero, "teleport", 1)
     assert hero.position[0] == pytest.approx(0)
-    act(sim, hero, "teleport", 1)
+    press_and_wait(sim, hero, "teleport", 1)
     assert (hero.position[0], len(sim.events("anchored"))) == (pytest.approx(0), 1)
 
 
@@ -75,7 +75,7 @@ def test_a_teleport_never_ends_in_a_wall(flat_level):
     hero = sim.spawn("soldier", at=(0, 0, 0))
     anchor_at(sim, hero, (0, 0, 0), (20, 0, 0))
     wait(sim, 6)
-    act(sim, hero, "teleport", 0.5)
+    press_and_wait(sim, hero, "teleport", 0.5)
     assert (hero.position[0], len(sim.events("teleported"))) == (20, 0)
 
 

@@ -10,68 +10,70 @@ from warband.components.body import Body, Transform
 from warband.simulation.simulation import Simulation
 
 MAX_FRAMES = 160
-MAX_FOLLOWED = 2500  # agents in the animation
+MAX_ANIMATED_AGENTS = 2500  # agents in the animation
 MAX_CELLS = 200  # along the longer side of the density map
-SMALLEST_CELL = 1.0  # m
+MIN_CELL_SIZE = 1.0  # m
 GONE, DEAD, FIRST_TEAM = 0, 1, 2  # an agent's look in a frame
 
 
 @dataclass(frozen=True)
-class Frame:
+class HistoryFrame:
     tick: int
     alive: int
     events: dict[str, int]  # since the start
     positions: NDArray[np.float64]  # of those followed
-    looks: NDArray[np.int64]
+    appearances: NDArray[np.int64]
 
 
-class History:
+class RunHistory:
     """Call it after each tick. When it is full it drops every other frame, and takes them half as often."""
 
     def __init__(self, sim: Simulation, ticks: int) -> None:
         self._sim, self._agents = sim, sim.crowd().id
-        picks = np.random.default_rng(0).choice(len(self._agents), min(len(self._agents), MAX_FOLLOWED), replace=False)
-        self._followed = self._agents[np.sort(picks)]
-        self.radii = sim.world.read(self._followed, Body)["radius"]
+        picks = np.random.default_rng(0).choice(
+            len(self._agents), min(len(self._agents), MAX_ANIMATED_AGENTS), replace=False
+        )
+        self._animated_agents = self._agents[np.sort(picks)]
+        self.radii = sim.world.read(self._animated_agents, Body)["radius"]
         low, high = sim.level.bounds[:, :2]
-        self.cell = max(float((high - low).max()) / MAX_CELLS, SMALLEST_CELL)
-        self._visits = np.zeros(np.ceil((high - low) / self.cell).clip(1).astype(int))  # agents times ticks
-        self._every = min(math.ceil(max(ticks, 1) / MAX_FRAMES), max(round(sim.tick_rate / 10), 1))
-        self._visited_until = -1  # a tick
-        self.frames: list[Frame] = []
-        self._take()
+        self.cell = max(float((high - low).max()) / MAX_CELLS, MIN_CELL_SIZE)
+        self._agent_ticks = np.zeros(np.ceil((high - low) / self.cell).clip(1).astype(int))  # agents times ticks
+        self._frame_interval = min(math.ceil(max(ticks, 1) / MAX_FRAMES), max(round(sim.tick_rate / 10), 1))
+        self._accumulated_until = -1  # a tick
+        self.frames: list[HistoryFrame] = []
+        self._capture_frame()
 
     def __call__(self, seconds: float) -> None:
-        if self._sim.tick % self._every == 0:
-            self._take()
+        if self._sim.tick % self._frame_interval == 0:
+            self._capture_frame()
         if len(self.frames) > MAX_FRAMES + 1:
-            self.frames, self._every = self.frames[::2], 2 * self._every
+            self.frames, self._frame_interval = self.frames[::2], 2 * self._frame_interval
 
     def finish(self) -> None:
         if self.frames[-1].tick != self._sim.tick:
-            self._take()
+            self._capture_frame()
 
     def density(self) -> NDArray[np.float64]:
         """The living agents on a square metre, averaged over the run, for each cell along X and along Y."""
-        return self._visits / (self._sim.tick + 1) / self.cell**2
+        return self._agent_ticks / (self._sim.tick + 1) / self.cell**2
 
-    def _take(self) -> None:
+    def _capture_frame(self) -> None:
         world = self._sim.world
         present = self._agents[world.is_alive(self._agents)]
         living = present[world.read(present, Body)["alive"]]
-        self._visit(world.read(living, Transform)["position"])
+        self._accumulate_density(world.read(living, Transform)["position"])
 
-        here = np.asarray(world.is_alive(self._followed))
+        here = np.asarray(world.is_alive(self._animated_agents))
         positions, looks = np.zeros((len(here), 3)), np.full(len(here), GONE)
-        bodies = world.read(self._followed[here], Body)
-        positions[here] = world.read(self._followed[here], Transform)["position"]
+        bodies = world.read(self._animated_agents[here], Body)
+        positions[here] = world.read(self._animated_agents[here], Transform)["position"]
         looks[here] = np.where(bodies["alive"], FIRST_TEAM + bodies["team"], DEAD)
-        self.frames.append(Frame(world.tick, len(living), self._sim.event_counts(), positions, looks))
+        self.frames.append(HistoryFrame(world.tick, len(living), self._sim.event_counts(), positions, looks))
 
-    def _visit(self, positions: NDArray[np.float64]) -> None:
-        shape = self._visits.shape
+    def _accumulate_density(self, positions: NDArray[np.float64]) -> None:
+        shape = self._agent_ticks.shape
         cells = np.floor((positions[:, :2] - self._sim.level.bounds[0, :2]) / self.cell).astype(np.int64)
         cells = cells[((cells >= 0) & (cells < shape)).all(axis=1)]
-        counts = np.bincount(cells[:, 0] * shape[1] + cells[:, 1], minlength=self._visits.size).reshape(shape)
-        self._visits += counts * (self._sim.tick - self._visited_until)
-        self._visited_until = self._sim.tick
+        counts = np.bincount(cells[:, 0] * shape[1] + cells[:, 1], minlength=self._agent_ticks.size).reshape(shape)
+        self._agent_ticks += counts * (self._sim.tick - self._accumulated_until)
+        self._accumulated_until = self._sim.tick

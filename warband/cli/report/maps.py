@@ -8,36 +8,36 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from warband.cli.report.history import FIRST_TEAM, History
+from warband.cli.report.history import FIRST_TEAM, RunHistory
 from warband.spatial import Level
 from warband.viewer.palette import DEAD, TEAMS
-from warband.viewer.relief import Ground, View, along_ramp
+from warband.viewer.relief import LevelMap, MapView, sample_ramp
 
-LONGER_SIDE, SHORTER_SIDE = 800, 160  # pixels; the second is a least
-STEPS = 16  # an agent's place is kept to this fraction of a pixel
-WATER = (70, 140, 220, 130)
-HEAT = np.array([(255, 237, 160), (254, 178, 76), (240, 59, 32), (128, 0, 38)])
+LONGER_SIDE, MIN_SHORTER_SIDE = 800, 160  # pixels; the second is a least
+SUBPIXELS = 16  # an agent's place is kept to this fraction of a pixel
+WATER_COLOUR = (70, 140, 220, 130)
+HEAT_RAMP = np.array([(255, 237, 160), (254, 178, 76), (240, 59, 32), (128, 0, 38)])
 
 
-def view_of(level: Level) -> View:
+def fit_view(level: Level) -> MapView:
     low, high = level.bounds[:, :2]
     pixel = max(float((high - low).max()), 1.0) * 1.02 / LONGER_SIDE
-    width, height = (max(math.ceil(side * 1.02 / pixel), SHORTER_SIDE) for side in high - low)
+    width, height = (max(math.ceil(side * 1.02 / pixel), MIN_SHORTER_SIDE) for side in high - low)
     x, y = (low + high) / 2
-    return View(x, y, pixel, width, height)
+    return MapView(x, y, pixel, width, height)
 
 
-def ground_of(level: Level, history: History, view: View) -> Image.Image:
-    image = Ground(level, history.frames[0].positions).relief(view)
+def render_ground(level: Level, history: RunHistory, view: MapView) -> Image.Image:
+    image = LevelMap(level, history.frames[0].positions).render(view)
     pen = ImageDraw.Draw(image, "RGBA")
     for volume in level.volumes:
         if volume.kind == "water":
             (left, bottom), (right, top) = view.to_pixels(np.array([tuple(volume.low), tuple(volume.high)]))
-            pen.rectangle([left, top, right, bottom], WATER)
+            pen.rectangle([left, top, right, bottom], WATER_COLOUR)
     return image
 
 
-def density_map(level: Level, history: History, view: View, ground: Image.Image) -> Image.Image:
+def render_density_map(level: Level, history: RunHistory, view: MapView, ground: Image.Image) -> Image.Image:
     density, (left, bottom) = history.density(), level.bounds[0, :2]
     columns, rows = (
         np.floor((along - low) / history.cell).clip(-1, cells).astype(int) + 1
@@ -46,20 +46,20 @@ def density_map(level: Level, history: History, view: View, ground: Image.Image)
     heat = np.pad(density / (density.max() or 1), 1)[columns, rows[:, None]]
     grey = np.asarray(ground.convert("L"))[..., None]
     cover = np.where(heat > 0, 0.85, 0)[..., None]
-    return Image.fromarray((along_ramp(heat, HEAT) * cover + grey * (1 - cover)).astype(np.uint8))
+    return Image.fromarray((sample_ramp(heat, HEAT_RAMP) * cover + grey * (1 - cover)).astype(np.uint8))
 
 
-def animation(history: History, view: View, tick_rate: float) -> dict[str, Any]:
+def encode_animation(history: RunHistory, view: MapView, tick_rate: float) -> dict[str, Any]:
     """What the page's script draws: for each frame and agent, 16-bit x, y and look."""
-    places = np.stack([view.to_pixels(frame.positions) for frame in history.frames]) * STEPS
-    looks = np.stack([frame.looks for frame in history.frames])
+    places = np.stack([view.to_pixels(frame.positions) for frame in history.frames]) * SUBPIXELS
+    looks = np.stack([frame.appearances for frame in history.frames])
     looks = np.where(looks < FIRST_TEAM, looks, FIRST_TEAM + (looks - FIRST_TEAM) % len(TEAMS))
     rows = np.dstack([places.clip(-(2**15), 2**15 - 1), looks]).astype("<i2")
     return {
         "seconds": [frame.tick / tick_rate for frame in history.frames],
-        "radii": (history.radii.astype(float) / view.pixel).round(1).tolist(),
+        "radii": (history.radii.astype(float) / view.pixel_size).round(1).tolist(),
         "colours": [None, *(f"rgb{colour}" for colour in (DEAD, *TEAMS))],
-        "steps": STEPS,
+        "steps": SUBPIXELS,
         "rows": base64.b64encode(rows.tobytes()).decode(),
     }
 

@@ -9,38 +9,38 @@ import numpy as np
 
 from warband.cli.report import maps
 from warband.cli.report.charts import line_chart
-from warband.cli.report.history import History
-from warband.cli.running import Figures
+from warband.cli.report.history import RunHistory
+from warband.cli.running import RunStatistics
 from warband.cli.tick_times import TickTimes
 from warband.spatial import Level
 
 PERCENTILES = {"Fastest": 0, "Median": 50, "90%": 90, "99%": 99, "Slowest": 100}
 
 
-def page(figures: Figures, description: str, level: Level, history: History, times: TickTimes) -> str:
-    view = maps.view_of(level)
-    ground, followed = maps.ground_of(level, history, view), len(history.radii)
+def render_page(figures: RunStatistics, description: str, level: Level, history: RunHistory, times: TickTimes) -> str:
+    view = maps.fit_view(level)
+    ground, followed = maps.render_ground(level, history, view), len(history.radii)
     return Template((Path(__file__).parent / "page.html").read_text(encoding="utf-8")).substitute(
         title=escape(figures.scenario),
         description=escape(description),
-        facts=_tiles(_facts(figures)),
+        facts=_definition_list(_summary_values(figures)),
         width=view.width,
         height=view.height,
         extent=" by ".join(f"{side:,.0f} m" for side in np.ptp(level.bounds, axis=0)[:2]),
         shown="Every agent" if followed == figures.agents else f"{followed:,} of the agents",
         ground=maps.data_url(ground),
-        density=maps.data_url(maps.density_map(level, history, view, ground)),
-        heat=", ".join(f"rgb{tuple(colour)}" for colour in maps.HEAT.tolist()),
+        density=maps.data_url(maps.render_density_map(level, history, view, ground)),
+        heat=", ".join(f"rgb{tuple(colour)}" for colour in maps.HEAT_RAMP.tolist()),
         densest=f"{history.density().max():.2f}",
         cell=f"{history.cell:.3g}",
         ticks=_tick_times(times, figures.tick_rate) if figures.ticks else "<p>No tick was run.</p>",
         systems=_system_rows(figures),
         events=_event_charts(history, figures),
-        animation=json.dumps(maps.animation(history, view, figures.tick_rate)),
+        animation=json.dumps(maps.encode_animation(history, view, figures.tick_rate)),
     )
 
 
-def _facts(figures: Figures) -> dict[str, str]:
+def _summary_values(figures: RunStatistics) -> dict[str, str]:
     return {
         "Agents": f"{figures.agents:,}",
         "Left on the field": f"{figures.alive:,}",
@@ -53,20 +53,20 @@ def _facts(figures: Figures) -> dict[str, str]:
     }
 
 
-def _tiles(facts: dict[str, str]) -> str:
+def _definition_list(facts: dict[str, str]) -> str:
     tiles = (f"<div><dt>{escape(name)}</dt><dd>{escape(value)}</dd></div>" for name, value in facts.items())
     return f"<dl>{''.join(tiles)}</dl>"
 
 
 def _tick_times(times: TickTimes, tick_rate: int) -> str:
     percentiles = {name: f"{times.percentile(share):,.3f} ms" for name, share in PERCENTILES.items()}
-    ends, median, slowest = times.spans()
+    ends, median, slowest = times.buckets()
     chart = line_chart("Milliseconds a tick", ends / tick_rate, {"faint": slowest, "line": median}, width=1080)
     caption = "Milliseconds a tick: the median of each stretch of the run and, fainter, its slowest"
-    return f"{_tiles(percentiles)}<figure>{chart}<figcaption>{caption}</figcaption></figure>"
+    return f"{_definition_list(percentiles)}<figure>{chart}<figcaption>{caption}</figcaption></figure>"
 
 
-def _system_rows(figures: Figures) -> str:
+def _system_rows(figures: RunStatistics) -> str:
     total, most = figures.tick_ms["mean"] or 1, max(figures.system_ms.values()) or 1
     return "".join(
         f"<tr><td>{escape(name)}</td><td>{ms:,.4f}</td><td>{ms * 1e6 / figures.agents:,.1f}</td>"
@@ -75,7 +75,7 @@ def _system_rows(figures: Figures) -> str:
     )
 
 
-def _event_charts(history: History, figures: Figures) -> str:
+def _event_charts(history: RunHistory, figures: RunStatistics) -> str:
     seconds = np.array([frame.tick for frame in history.frames]) / figures.tick_rate
     charts = {"Living agents on the field": (seconds, np.array([frame.alive for frame in history.frames]))}
     marks = np.unique(np.linspace(0, len(seconds) - 1, 41).round().astype(int))  # wide enough to show a trend

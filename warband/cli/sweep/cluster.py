@@ -12,13 +12,13 @@ import distributed
 from distributed.utils import silence_logging_cmgr
 
 from warband.cli.running import deferred_interrupt
-from warband.cli.sweep.dispatch import RESUME, Dispatcher
-from warband.cli.sweep.grid import Run
-from warband.cli.sweep.installation import REMEDY, SCHEDULER_LOST, installation_fault
+from warband.cli.sweep.dispatch import RESUME_HINT, Dispatcher
+from warband.cli.sweep.grid import SweepRun
+from warband.cli.sweep.installation import INSTALL_HINT, SCHEDULER_LOST_ERRORS, find_installation_error
 from warband.cli.sweep.local_workers import LOOPBACK, keep_worker_running
 from warband.cli.sweep.processors import usable_processors
-from warband.cli.sweep.task import Outcome
-from warband.cli.terminal import warn
+from warband.cli.sweep.task import RunResult
+from warband.cli.terminal import print_warning
 from warband.errors import NetworkError
 
 CONNECT_SECONDS = 10
@@ -28,16 +28,20 @@ dask: Any = distributed  # much of it is not annotated
 
 
 def perform_all(
-    runs: Sequence[Run], report: Callable[[Run, Outcome], None], scheduler: str | None, workers: int | None, wait: float
+    runs: Sequence[SweepRun],
+    report: Callable[[SweepRun, RunResult], None],
+    scheduler: str | None,
+    workers: int | None,
+    wait: float,
 ) -> None:
     """Calls `report` as each run ends. Ctrl-C is raised only after the workers are let go."""
     with deferred_interrupt() as interrupted, silence_logging_cmgr(logging.CRITICAL):
-        asyncio.run(_until_set(interrupted, _perform_all(runs, report, scheduler, workers, wait)))
+        asyncio.run(_run_until_interrupted(interrupted, _perform_all(runs, report, scheduler, workers, wait)))
     if interrupted.is_set():
         raise KeyboardInterrupt
 
 
-async def _until_set(interrupted: Event, work: Coroutine[Any, Any, None]) -> None:
+async def _run_until_interrupted(interrupted: Event, work: Coroutine[Any, Any, None]) -> None:
     """It is cancelled only once, so that a second Ctrl-C does not break off the clearing up."""
     task = asyncio.create_task(work)
     while not task.done():
@@ -47,36 +51,42 @@ async def _until_set(interrupted: Event, work: Coroutine[Any, Any, None]) -> Non
     if not task.cancelled():
         task.result()
     elif not interrupted.is_set():
-        raise NetworkError(f"The connection to the Dask scheduler was lost. {RESUME}")
+        raise NetworkError(f"The connection to the Dask scheduler was lost. {RESUME_HINT}")
 
 
 async def _perform_all(
-    runs: Sequence[Run], report: Callable[[Run, Outcome], None], scheduler: str | None, workers: int | None, wait: float
+    runs: Sequence[SweepRun],
+    report: Callable[[SweepRun, RunResult], None],
+    scheduler: str | None,
+    workers: int | None,
+    wait: float,
 ) -> None:
     async with AsyncExitStack() as stack:
         count = min(workers or usable_processors(), len(runs))
         address = scheduler or await stack.enter_async_context(_local_cluster(count))
-        client = await stack.enter_async_context(_connected(address))
+        client = await stack.enter_async_context(_connect(address))
         try:
             if scheduler:
                 await _check_scheduler(client, address, wait)
             await Dispatcher(client, runs, report, wait).run()
         except NetworkError:  # an OSError too
             raise
-        except SCHEDULER_LOST:
-            raise NetworkError(f"The Dask scheduler at {address} was lost, or no longer answers. {RESUME}") from None
+        except SCHEDULER_LOST_ERRORS:
+            raise NetworkError(
+                f"The Dask scheduler at {address} was lost, or no longer answers. {RESUME_HINT}"
+            ) from None
 
 
 async def _check_scheduler(client: Any, address: str, wait: float) -> None:
     async with asyncio.timeout(IMPORT_SECONDS):
-        if fault := await installation_fault(client.run_on_scheduler):
-            raise NetworkError(f"The Dask scheduler at {address} {fault}. {REMEDY}")
+        if fault := await find_installation_error(client.run_on_scheduler):
+            raise NetworkError(f"The Dask scheduler at {address} {fault}. {INSTALL_HINT}")
         if not await client.nthreads():
-            warn(f"The cluster has no workers yet. The sweep will wait {wait:g} s for one.")
+            print_warning(f"The cluster has no workers yet. The sweep will wait {wait:g} s for one.")
 
 
 @asynccontextmanager
-async def _connected(address: str) -> AsyncIterator[Any]:
+async def _connect(address: str) -> AsyncIterator[Any]:
     async with AsyncExitStack() as stack:
         try:
             client = dask.Client(address, timeout=CONNECT_SECONDS, asynchronous=True, set_as_default=False)

@@ -11,9 +11,9 @@ from rich.table import Column, Table
 
 from warband.cli import output
 from warband.cli.sweep import cluster, table
-from warband.cli.sweep.grid import Run, grid_of, plan
-from warband.cli.sweep.task import Outcome
-from warband.cli.terminal import CHECK_FAILED, INTERRUPTED, complain, console, say
+from warband.cli.sweep.grid import SweepRun, parse_grid, plan_runs
+from warband.cli.sweep.task import RunResult
+from warband.cli.terminal import CHECK_FAILED, INTERRUPTED, console, print_error, print_status
 from warband.errors import NetworkError, UsageError, did_you_mean
 from warband.simulation.atomic import replace_file
 from warband.simulation.events import reports_of
@@ -32,42 +32,44 @@ def run_sweep(
     wait: float,
 ) -> int:
     """Gives the exit code."""
-    grid = grid_of(settings)
-    runs, scenarios = plan(source, grid, seeds)
-    known = {*table.MEASURES, *(name for scenario in scenarios for name in reports_of(scenario._features))}
+    grid = parse_grid(settings)
+    runs, scenarios = plan_runs(source, grid, seeds)
+    known = {*table.METRICS, *(name for scenario in scenarios for name in reports_of(scenario._features))}
     if unknown := [name for name in plots if name not in known]:
         raise UsageError(f"--plot {unknown[0]} is no column of numbers. {did_you_mean(unknown[0], known)}")
     output.check_writable(out)
 
-    results: dict[str, Outcome] = {run.name: kept for run in runs if (kept := _recall(out, run))}
-    say(f"{len(runs):,} runs, of which {len(results):,} are done already")
+    results: dict[str, RunResult] = {run.name: kept for run in runs if (kept := _load_result(out, run))}
+    print_status(f"{len(runs):,} runs, of which {len(results):,} are done already")
 
-    def report(run: Run, outcome: Outcome) -> None:
-        _keep(out, run, outcome)
+    def report(run: SweepRun, outcome: RunResult) -> None:
+        _save_result(out, run, outcome)
         results[run.name] = outcome
-        say(f"{len(results):,} of {len(runs):,}: {_label(run)}")
+        print_status(f"{len(results):,} of {len(runs):,}: {_label(run)}")
 
     cluster_error = None
     try:
         if waiting := [run for run in runs if run.name not in results]:
             cluster.perform_all(waiting, report, scheduler, workers, wait)
     except KeyboardInterrupt:
-        say("Stopped. Give the same command again to resume.")
+        print_status("Stopped. Give the same command again to resume.")
     except NetworkError as error:  # what was done still goes into the table
         cluster_error = error
 
     rows = [table.row_of(run, results[run.name]) for run in runs if run.name in results]
     if rows:
-        _publish(out, scenarios[0].path.stem, rows, [key for key in grid if key != "seed"], plots or table.USUAL_PLOTS)
+        _write_outputs(
+            out, scenarios[0].path.stem, rows, [key for key in grid if key != "seed"], plots or table.DEFAULT_PLOTS
+        )
     failed = [run for run in runs if isinstance(results.get(run.name), str)]
     for run in failed:
-        complain(f"{_label(run)}: {results[run.name]}")
+        print_error(f"{_label(run)}: {results[run.name]}")
     if cluster_error:
         raise cluster_error
     return INTERRUPTED if len(rows) < len(runs) else CHECK_FAILED if failed else 0
 
 
-def _recall(out: Path, run: Run) -> dict[str, Any] | None:
+def _load_result(out: Path, run: SweepRun) -> dict[str, Any] | None:
     """A file that is missing or damaged is a run to do."""
     try:
         figures: dict[str, Any] = json.loads((out / RUNS_FOLDER / f"{run.name}.json").read_bytes())["figures"]
@@ -76,24 +78,24 @@ def _recall(out: Path, run: Run) -> dict[str, Any] | None:
         return None
 
 
-def _keep(out: Path, run: Run, outcome: Outcome) -> None:
+def _save_result(out: Path, run: SweepRun, outcome: RunResult) -> None:
     if not isinstance(outcome, str):  # one that failed is tried again next time
         text = json.dumps({"settings": run.changes, "figures": outcome}, indent=2)
         _write(out, f"{RUNS_FOLDER}/{run.name}.json", text.encode())
 
 
-def _publish(out: Path, title: str, rows: list[table.Row], keys: list[str], columns: Sequence[str]) -> None:
+def _write_outputs(out: Path, title: str, rows: list[table.Row], keys: list[str], columns: Sequence[str]) -> None:
     _write(out, TABLE_FILE, table.as_csv(rows))
     if not (good := [row for row in rows if "error" not in row]):
         return
     _write(out, PLOT_FILE, table.as_plot(title, good, keys, columns))
     headings = (Column(name, justify="right", overflow="fold") for name in (*keys, "seeds", *columns))
     means = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
-    for values, group in table.grouped(good, keys).items():
+    for values, group in table.group_rows(good, keys).items():
         numbers = (f"{fmean(row.get(column, 0) for row in group):,.3f}" for column in columns)
         means.add_row(*map(table.label, values), str(len(group)), *numbers)
     console().print(means)
-    say(f"Wrote {out / TABLE_FILE} and {out / PLOT_FILE}")
+    print_status(f"Wrote {out / TABLE_FILE} and {out / PLOT_FILE}")
 
 
 def _write(out: Path, name: str, data: bytes) -> None:
@@ -101,8 +103,8 @@ def _write(out: Path, name: str, data: bytes) -> None:
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         replace_file(out / name, data)
     except OSError as error:
-        raise output.unwritable(out, error) from None
+        raise output.unwritable_error(out, error) from None
 
 
-def _label(run: Run) -> str:
+def _label(run: SweepRun) -> str:
     return ", ".join(f"{key}={value}" for key, value in (run.changes | {"seed": run.seed}).items())

@@ -15,17 +15,17 @@ from uuid import uuid4
 
 from distributed import KilledWorker
 
-from warband.cli.sweep.grid import Run
-from warband.cli.sweep.installation import REMEDY, installation_fault
-from warband.cli.sweep.task import Outcome, attempt
-from warband.cli.terminal import warn
+from warband.cli.sweep.grid import SweepRun
+from warband.cli.sweep.installation import INSTALL_HINT, find_installation_error
+from warband.cli.sweep.task import RunResult, try_perform
+from warband.cli.terminal import print_warning
 from warband.errors import NetworkError
 
 MAX_DEATHS = 4  # of workers that were doing one run and no other
 MAX_PLACEHOLDERS = 1000
 POLL_SECONDS = 0.25
 MIN_REPLY_SECONDS = 10  # that the scheduler is given to answer
-RESUME = "Give the same command again to resume."
+RESUME_HINT = "Give the same command again to resume."
 
 
 @dataclass
@@ -34,7 +34,7 @@ class _Worker:
     threads: int
     check: asyncio.Task[str | None] | None  # of its installation, until that is known
     fault: str | None = None
-    runs: dict[asyncio.Task[Outcome], Run] = field(default_factory=dict)
+    runs: dict[asyncio.Task[RunResult], SweepRun] = field(default_factory=dict)
 
     @property
     def is_ready(self) -> bool:
@@ -48,7 +48,9 @@ class _Worker:
 class Dispatcher:
     """`report` is called once for each run, as it ends. `wait` is the seconds to go on with no worker ready."""
 
-    def __init__(self, client: Any, runs: Sequence[Run], report: Callable[[Run, Outcome], None], wait: float) -> None:
+    def __init__(
+        self, client: Any, runs: Sequence[SweepRun], report: Callable[[SweepRun, RunResult], None], wait: float
+    ) -> None:
         self._client = client
         self._report = report
         self._wait = wait
@@ -60,7 +62,7 @@ class Dispatcher:
         self._placeholders: list[Any] = []
 
     async def run(self) -> None:
-        """Raises `NetworkError` for want of workers, or one of `SCHEDULER_LOST`."""
+        """Raises `NetworkError` for want of workers, or one of `SCHEDULER_LOST_ERRORS`."""
         self._placeholders = [self._placeholder() for _ in range(min(len(self._queue), MAX_PLACEHOLDERS))]
         next_poll = 0.0
         try:
@@ -83,14 +85,16 @@ class Dispatcher:
             for worker in self._workers.values():
                 self._report_finished(worker)
             for task in self._tasks():
-                _abandon(task)
+                _cancel_quietly(task)
 
     def _tasks(self) -> list[asyncio.Task[Any]]:
         return [task for worker in self._workers.values() for task in worker.tasks]
 
     def _placeholder(self) -> Any:
         """A task that no worker can take. An adaptive cluster grows only for work that its scheduler can see."""
-        return self._client.submit(int, key=f"{attempt.__name__}-{uuid4().hex}", resources={"warband-placeholder": 1})
+        return self._client.submit(
+            int, key=f"{try_perform.__name__}-{uuid4().hex}", resources={"warband-placeholder": 1}
+        )
 
     async def _poll_workers(self) -> None:
         async with asyncio.timeout(max(self._wait, MIN_REPLY_SECONDS)):
@@ -100,9 +104,9 @@ class Dispatcher:
         present = {address: each["nthreads"] for address, each in identity["workers"].items() if _is_working(each)}
         lost = [worker for address, worker in self._workers.items() if address not in present]
         for worker in lost:
-            self._drop(worker)
+            self._remove_worker(worker)
         for address in present.keys() - self._workers.keys():
-            check = asyncio.create_task(installation_fault(partial(self._call, address)))
+            check = asyncio.create_task(find_installation_error(partial(self._call, address)))
             self._workers[address] = _Worker(address, present[address], check)
         self._require_workers(has_lost_one=bool(lost))
 
@@ -113,12 +117,12 @@ class Dispatcher:
             return
         is_late = time.monotonic() - self._ready_at > self._wait
         if workers and all(worker.fault for worker in workers) and (is_late or not self._has_had_worker):
-            raise NetworkError(f"No worker can do the runs: {workers[0].address} {workers[0].fault}. {REMEDY}")
+            raise NetworkError(f"No worker can do the runs: {workers[0].address} {workers[0].fault}. {INSTALL_HINT}")
         # One that has yet to answer may be busy with other people's tasks. It is waited for, unless such workers die.
         if is_late and (has_lost_one or not workers):
             raise NetworkError(
                 f"No worker has been ready for {self._wait:g} s: they have died, or have not started. "
-                f"{RESUME} --wait gives them longer."
+                f"{RESUME_HINT} --wait gives them longer."
             )
 
     def _assign(self, worker: _Worker) -> None:
@@ -126,13 +130,13 @@ class Dispatcher:
             if worker.runs and any(run.name in self._deaths for run in (self._queue[0], *worker.runs.values())):
                 return
             run = self._queue.popleft()
-            worker.runs[asyncio.create_task(self._call(worker.address, attempt, run))] = run
+            worker.runs[asyncio.create_task(self._call(worker.address, try_perform, run))] = run
 
     async def _call(self, address: str, function: Callable[[Any], object], argument: object) -> Any:
         future = self._client.submit(function, argument, workers=[address], allow_other_workers=False, pure=False)
         # Dask fetches results in batches, and cancelling one fetch cancels its batch. So only the wait is cancelled.
         fetch = asyncio.ensure_future(future)
-        fetch.add_done_callback(_abandon)
+        fetch.add_done_callback(_cancel_quietly)
         try:
             await asyncio.wait([fetch])
             return fetch.result()
@@ -149,13 +153,13 @@ class Dispatcher:
                     if task.done():
                         task.result()
             except KilledWorker:  # it came back at the same address, and died again
-                self._drop(worker)
+                self._remove_worker(worker)
 
     def _finish_check(self, worker: _Worker, fault: str | None) -> None:
         worker.check = None
         worker.fault = fault
         if fault:
-            warn(f"The worker {worker.address} {fault}. It gets no runs.")
+            print_warning(f"The worker {worker.address} {fault}. It gets no runs.")
         else:
             self._has_had_worker = True
             self._ready_at = time.monotonic()
@@ -165,11 +169,11 @@ class Dispatcher:
             if task.done() and not task.cancelled() and task.exception() is None:
                 self._report(worker.runs.pop(task), task.result())
 
-    def _drop(self, worker: _Worker) -> None:
+    def _remove_worker(self, worker: _Worker) -> None:
         self._report_finished(worker)
         del self._workers[worker.address]
         for task in worker.tasks:
-            _abandon(task)
+            _cancel_quietly(task)
         for run in worker.runs.values():
             self._deaths[run.name] += 1 if len(worker.runs) == 1 else 0
             if self._deaths[run.name] < MAX_DEATHS:
@@ -183,6 +187,6 @@ def _is_working(worker: dict[str, Any]) -> bool:
     return bool(worker["status"] == "running" or worker["metrics"].get("task_counts", {}).get("executing"))
 
 
-def _abandon(task: asyncio.Future[Any]) -> None:
+def _cancel_quietly(task: asyncio.Future[Any]) -> None:
     if not task.cancel() and not task.cancelled():
         task.exception()  # or asyncio logs that nobody looked

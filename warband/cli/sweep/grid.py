@@ -14,17 +14,17 @@ from pathlib import Path
 from typing import Any
 
 from warband import __version__
-from warband.cli.running import figures_of, timed_ticks
+from warband.cli.running import collect_statistics, timed_ticks
 from warband.cli.tick_times import TickTimes
 from warband.errors import LimitError, UsageError
 from warband.files import FileHashes, tracking_reads
-from warband.simulation.scenario import BUILT_IN, Scenario
+from warband.simulation.scenario import BUILT_IN_SCENARIOS, Scenario
 
 MAX_RUNS = 100_000
 
 
 @dataclass(frozen=True)
-class Run:
+class SweepRun:
     source: str  # a built-in name, or a whole path
     changes: dict[str, Any]
     seed: int
@@ -37,7 +37,7 @@ class Run:
         return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
-def perform(run: Run) -> dict[str, Any]:
+def perform(run: SweepRun) -> dict[str, Any]:
     """What a worker does. Gives the figures that `warband run --json` prints."""
     started = time.perf_counter()
     with tracking_reads() as files:
@@ -46,15 +46,17 @@ def perform(run: Run) -> dict[str, Any]:
     if _digest(files) != run.digest:
         raise UsageError("The worker has another release of Warband, or the scenario's files differ there.")
     agents, startup = sim.crowd(), time.perf_counter() - started
-    return asdict(figures_of(sim, scenario, agents, 1, startup, TickTimes(timed_ticks(sim, scenario, sim.step))))
+    return asdict(
+        collect_statistics(sim, scenario, agents, 1, startup, TickTimes(timed_ticks(sim, scenario, sim.step)))
+    )
 
 
-def grid_of(settings: Sequence[str]) -> dict[str, list[Any]]:
+def parse_grid(settings: Sequence[str]) -> dict[str, list[Any]]:
     """The values for each key, from `KEY=A,B`."""
     grid: dict[str, list[Any]] = {}
     for setting in settings:
         key, _, text = (part.strip() for part in setting.partition("="))
-        if not (values := _values(text)) or not key:
+        if not (values := _parse_values(text)) or not key:
             raise UsageError(f"--set {setting!r} needs a key and values. Write it like --set agents=100,200.")
         if key in grid:
             raise UsageError(f"--set {key} is given twice. Put all its values in one, with commas between.")
@@ -64,13 +66,13 @@ def grid_of(settings: Sequence[str]) -> dict[str, list[Any]]:
     return grid
 
 
-def plan(source: str, grid: dict[str, list[Any]], seeds: int) -> tuple[list[Run], list[Scenario]]:
+def plan_runs(source: str, grid: dict[str, list[Any]], seeds: int) -> tuple[list[SweepRun], list[Scenario]]:
     """Every run, and the scenario at each point of the grid. A setting or file that is not valid is refused here."""
     if (count := math.prod(map(len, grid.values())) * seeds) > MAX_RUNS:
         raise LimitError(f"That is {count:,} runs, and the limit is {MAX_RUNS:,}. Give fewer values or seeds.")
     if "seed" in grid and seeds > 1:
         raise UsageError("--seeds counts seeds, and --set seed lists them. Give only one.")
-    source = source if source in BUILT_IN or not Path(source).exists() else abspath(source)
+    source = source if source in BUILT_IN_SCENARIOS or not Path(source).exists() else abspath(source)
     runs, scenarios = [], []
     level_files: dict[str | None, FileHashes] = {}  # a level is read once, however many runs are on it
     for values in itertools.product(*grid.values()):
@@ -83,18 +85,18 @@ def plan(source: str, grid: dict[str, list[Any]], seeds: int) -> tuple[list[Run]
                 level.load_file(scenario.path.parent)
         first, digest = scenario.settings.seed, _digest(files | level_files[level.file])
         changes.pop("seed", None)
-        runs += [Run(source, changes, seed, digest) for seed in range(first, first + seeds)]
+        runs += [SweepRun(source, changes, seed, digest) for seed in range(first, first + seeds)]
         scenarios.append(scenario)
     return runs, scenarios
 
 
-def _values(text: str) -> list[Any]:
+def _parse_values(text: str) -> list[Any]:
     """As the items of a TOML list, or else as bare words."""
     try:
         return list(json.loads(json.dumps(tomllib.loads(f"values = [{text}]")["values"], default=str)))
     except (ValueError, RecursionError):
         words = [word.strip() for word in text.split(",")]
-        return words if len(words) == 1 else [value for word in words for value in _values(word)]
+        return words if len(words) == 1 else [value for word in words for value in _parse_values(word)]
 
 
 def _digest(files: FileHashes) -> str:

@@ -8,22 +8,22 @@ from distributed import KilledWorker
 from distributed.client import ClosedClientError
 
 from warband import __version__
-from warband.cli.sweep.task import attempt
+from warband.cli.sweep.task import try_perform
 
-SCHEDULER_LOST = (OSError, CancelledError, ClosedClientError)  # what a call on a Dask client then raises
-REMEDY = f"Install it there with: pip install 'warband[sweep]=={__version__}'"
+SCHEDULER_LOST_ERRORS = (OSError, CancelledError, ClosedClientError)  # what a call on a Dask client then raises
+INSTALL_HINT = f"Install it there with: pip install 'warband[sweep]=={__version__}'"
 
 RemoteCall = Callable[[Callable[[str], object], str], Awaitable[object]]
 
 
-async def installation_fault(call: RemoteCall) -> str | None:
+async def find_installation_error(call: RemoteCall) -> str | None:
     """What is wrong where `call` runs a function, or None. Only the standard library is needed there to ask."""
     try:
         release = await call(resolve_name, "warband:__version__")
         if release != __version__:
             return f"has Warband {release}, and this sweep needs {__version__}"
-        await call(resolve_name, f"{attempt.__module__}:{attempt.__name__}")
-    except (*SCHEDULER_LOST, KilledWorker):
+        await call(resolve_name, f"{try_perform.__module__}:{try_perform.__name__}")
+    except (*SCHEDULER_LOST_ERRORS, KilledWorker):
         raise
     except Exception as error:
         return f"lacks Warband {__version__}, or cannot import it ({type(error).__name__}: {error})"

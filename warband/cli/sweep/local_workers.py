@@ -17,7 +17,7 @@ from multiprocessing import resource_tracker
 from multiprocessing.process import BaseProcess
 from typing import NoReturn
 
-from warband.cli.terminal import warn
+from warband.cli.terminal import print_warning
 
 LOOPBACK = "127.0.0.1"
 POLL_SECONDS = 0.5
@@ -27,12 +27,14 @@ RETRY_SECONDS = 5
 async def keep_worker_running(scheduler: str, scratch: str) -> NoReturn:
     """Until cancelled. A worker holds nothing of value, so it is then killed, and not waited for."""
     while True:
-        process = multiprocessing.get_context("spawn").Process(target=_work, args=(scheduler, scratch), daemon=True)
+        process = multiprocessing.get_context("spawn").Process(
+            target=_worker_main, args=(scheduler, scratch), daemon=True
+        )
         try:
             with _interrupts_blocked():
                 process.start()
         except OSError as error:  # the memory or the processes have run out, perhaps for a moment
-            warn(f"A worker cannot be started: {error.strerror}.")
+            print_warning(f"A worker cannot be started: {error.strerror}.")
             await asyncio.sleep(RETRY_SECONDS)
             continue
         try:
@@ -58,15 +60,15 @@ def _interrupts_blocked() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
-def _work(scheduler: str, scratch: str) -> None:
+def _worker_main(scheduler: str, scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no mask
-    threading.Thread(target=_exit_with, args=(multiprocessing.parent_process(),), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(multiprocessing.parent_process(),), daemon=True).start()
     for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(name, "1")  # there is a worker for each processor already
     asyncio.run(_serve(scheduler, scratch))
 
 
-def _exit_with(parent: BaseProcess) -> None:
+def _exit_with_parent(parent: BaseProcess) -> None:
     parent.join()
     os._exit(1)
 

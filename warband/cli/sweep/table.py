@@ -12,17 +12,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from warband.cli.csv_format import csv_text
-from warband.cli.sweep.grid import Run
-from warband.cli.sweep.task import Outcome
+from warband.cli.sweep.grid import SweepRun
+from warband.cli.sweep.task import RunResult
 
 Row = dict[str, Any]
 
-MEASURES = ("simulated_s", "alive", "tick_ms_mean", "tick_ms_p50", "tick_ms_p99", "tick_ms_max")
-USUAL_PLOTS = ("simulated_s", "alive", "tick_ms_p50")
-MOST_LABELS = 12
+METRICS = ("simulated_s", "alive", "tick_ms_mean", "tick_ms_p50", "tick_ms_p99", "tick_ms_max")
+DEFAULT_PLOTS = ("simulated_s", "alive", "tick_ms_p50")
+MAX_LEGEND_ENTRIES = 12
 
 
-def row_of(run: Run, outcome: Outcome) -> Row:
+def row_of(run: SweepRun, outcome: RunResult) -> Row:
     row: Row = {key: _cell(value) for key, value in run.changes.items()} | {"seed": run.seed}
     if isinstance(outcome, str):
         return row | {"error": outcome}
@@ -37,7 +37,7 @@ def as_csv(rows: Sequence[Row]) -> bytes:
     return csv_text([columns, *(map(row.get, columns) for row in rows)]).encode(errors="replace")
 
 
-def grouped(rows: Iterable[Row], keys: Sequence[str]) -> dict[tuple[Any, ...], list[Row]]:
+def group_rows(rows: Iterable[Row], keys: Sequence[str]) -> dict[tuple[Any, ...], list[Row]]:
     groups: dict[tuple[Any, ...], list[Row]] = {}
     for row in rows:
         groups.setdefault(tuple(row[key] for key in keys), []).append(row)
@@ -47,7 +47,7 @@ def grouped(rows: Iterable[Row], keys: Sequence[str]) -> dict[tuple[Any, ...], l
 def as_plot(title: str, rows: Sequence[Row], keys: Sequence[str], columns: Sequence[str]) -> bytes:
     """A PNG with a panel for each column, and a line for each mix of the other settings."""
     across, others = (keys[0], keys[1:]) if keys else ("seed", [])
-    lines, wide = grouped(rows, others), min(len(columns), 3)
+    lines, wide = group_rows(rows, others), min(len(columns), 3)
     high = math.ceil(len(columns) / wide)
     with rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
         figure = Figure(figsize=(max(4.4 * wide, 6), 3.4 * high + 0.8), layout="constrained")
@@ -58,7 +58,7 @@ def as_plot(title: str, rows: Sequence[Row], keys: Sequence[str], columns: Seque
                 _draw(panel, line, across, column, ", ".join(map(label, values)))
             panel.set_ylim(0, 1.05 * panel.get_ylim()[1])
             panel.grid(alpha=0.3)
-        if others and len(lines) <= MOST_LABELS:
+        if others and len(lines) <= MAX_LEGEND_ENTRIES:
             handles = panel.get_legend_handles_labels()
             figure.legend(*handles, title=", ".join(others), loc="outside lower center", ncols=6, frameon=False)
         figure.savefig(file := io.BytesIO(), format="png", dpi=110)
@@ -66,7 +66,7 @@ def as_plot(title: str, rows: Sequence[Row], keys: Sequence[str], columns: Seque
 
 
 def _draw(panel: Axes, rows: Sequence[Row], across: str, column: str, name: str) -> None:
-    points = {key[0]: [row.get(column, 0) for row in group] for key, group in grouped(rows, [across]).items()}
+    points = {key[0]: [row.get(column, 0) for row in group] for key, group in group_rows(rows, [across]).items()}
     is_scale = all(type(x) in (int, float) for x in points)
     xs = sorted(points) if is_scale else list(points)
     low, mean, high = (np.array([of(points[x]) for x in xs]) for of in (np.min, np.mean, np.max))

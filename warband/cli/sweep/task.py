@@ -3,13 +3,13 @@
 import gc
 from typing import Any
 
-from warband.cli.sweep.grid import Run, perform
+from warband.cli.sweep.grid import SweepRun, perform
 from warband.errors import WarbandError
 
-Outcome = dict[str, Any] | str  # a run's figures, or why it has none
+RunResult = dict[str, Any] | str  # a run's figures, or why it has none
 
 
-def attempt(run: Run) -> Outcome:
+def try_perform(run: SweepRun) -> RunResult:
     try:
         return perform(run)
     except WarbandError as error:

@@ -13,34 +13,34 @@ from llvmlite import ir
 from warband.kernel.layout import ArrayLayout, Layout
 from warband.kernel.struct_layout import StructLayout, VectorLayout
 
-Path = tuple[str, ...]
+AccessPath = tuple[str, ...]
 
 
-def stays_in_place(layout: Layout) -> bool:
+def is_aggregate(layout: Layout) -> bool:
     return isinstance(layout, StructLayout | ArrayLayout) and not isinstance(layout, VectorLayout)
 
 
-def path_of(layout: Layout) -> Path:
+def path_of(layout: Layout) -> AccessPath:
     """For a whole value, or an item of a span."""
     if isinstance(layout, ArrayLayout):
         return path_of(layout.item)
-    if isinstance(layout, StructLayout) and stays_in_place(layout):
-        return () if any(stays_in_place(field.layout) for field in layout.fields) else (layout.name,)
+    if isinstance(layout, StructLayout) and is_aggregate(layout):
+        return () if any(is_aggregate(field.layout) for field in layout.fields) else (layout.name,)
     return (f"items of {layout.dtype.base}",)
 
 
-def path_of_field(owner: StructLayout, name: str) -> Path:
+def path_of_field(owner: StructLayout, name: str) -> AccessPath:
     layout = owner.by_name[name].layout
-    return path_of(layout) if stays_in_place(layout) else (owner.name, name)
+    return path_of(layout) if is_aggregate(layout) else (owner.name, name)
 
 
-class UntypedBuilder(ir.IRBuilder):  # type: ignore[misc]
+class NoTbaaBuilder(ir.IRBuilder):  # type: ignore[misc]
     """Builds code for memory that may be written as one type and read as another."""
 
 
-def mark(access: Any, path: Path, builder: Any) -> Any:
+def set_tbaa(access: Any, path: AccessPath, builder: Any) -> Any:
     """Gives the load or the store back."""
-    if path and not isinstance(builder, UntypedBuilder):
+    if path and not isinstance(builder, NoTbaaBuilder):
         module, offset = access.module, ir.IntType(64)(0)
         node = module.add_metadata(["warband"])
         for name in path:

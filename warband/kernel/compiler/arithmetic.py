@@ -13,11 +13,11 @@ from numba.core import types
 
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
 from warband.kernel.compiler.types import (
-    BIT,
-    DOUBLE_WORD,
-    EITHER_SIGN,
-    WORD,
-    IntMember,
+    I1,
+    I64,
+    I128,
+    MIXED_SIGN,
+    IntEnumMemberType,
     is_integer,
     is_number,
     name_of,
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
 
 COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="}
 COMPARISONS |= {operator.eq: "==", operator.ne: "!="}
-ON_FLOATS = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
-_ON_BITS = {operator.and_: "and_", operator.or_: "or_", operator.xor: "xor"}
-_ON_INTEGERS = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"} | _ON_BITS
+FLOAT_INSTRUCTIONS = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
+_BITWISE_INSTRUCTIONS = {operator.and_: "and_", operator.or_: "or_", operator.xor: "xor"}
+_INTEGER_INSTRUCTIONS = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"} | _BITWISE_INSTRUCTIONS
 
 
 def common_type(operands: list[Operand]) -> Any:
@@ -42,9 +42,9 @@ def common_type(operands: list[Operand]) -> Any:
         return types.float32
     if types.float64 in every:
         return types.float64
-    if not every & {types.uint64, EITHER_SIGN}:
+    if not every & {types.uint64, MIXED_SIGN}:
         return types.int64
-    return EITHER_SIGN if any(map(_may_be_negative, operands)) else types.uint64
+    return MIXED_SIGN if any(map(_may_be_negative, operands)) else types.uint64
 
 
 def float_type(operands: list[Operand]) -> Any:
@@ -65,55 +65,59 @@ def binary(function: Any, left: Operand, right: Operand) -> Plan | None:
     if function is operator.pow:
         return _power(left, right, common)
     if isinstance(common, types.Float):
-        return _on_floats(function, left, right, common)
+        return _float_binary(function, left, right, common)
     if function is operator.truediv:
         return _true_division(left, right)
     if function in (operator.mod, operator.floordiv):
         return _division(function, left, right, common)
     if function in (operator.lshift, operator.rshift):
         return _shift(function, left, right)
-    return _on_integers(function, left, right, common) if function in _ON_INTEGERS else None
+    return _integer_binary(function, left, right, common) if function in _INTEGER_INSTRUCTIONS else None
 
 
-def _on_floats(function: Any, left: Operand, right: Operand, result: Any) -> Plan | None:
-    if function in ON_FLOATS:
-        return Plan(result, lambda code: getattr(code.builder, ON_FLOATS[function])(*code.values(result, left, right)))
+def _float_binary(function: Any, left: Operand, right: Operand, result: Any) -> Plan | None:
+    if function in FLOAT_INSTRUCTIONS:
+        return Plan(
+            result, lambda code: getattr(code.builder, FLOAT_INSTRUCTIONS[function])(*code.values(result, left, right))
+        )
     if function in (operator.mod, operator.floordiv):
         return Plan(
-            result, lambda code: code.numbas(function, result(result, result), code.values(result, left, right))
+            result, lambda code: code.call_numba(function, result(result, result), code.values(result, left, right))
         )
     return None
 
 
-def _on_integers(function: Any, left: Operand, right: Operand, result: Any) -> Plan:
+def _integer_binary(function: Any, left: Operand, right: Operand, result: Any) -> Plan:
     flags = [each.type for each in (left, right) if is_flag(each.type)]
-    if function in _ON_BITS and left.type == right.type == types.boolean:
+    if function in _BITWISE_INSTRUCTIONS and left.type == right.type == types.boolean:
         result = types.boolean
-    elif function in _ON_BITS and flags and result == types.int64:
-        is_certain = flags[0].is_certain or flags[-1] == IntMember(flags[0].layout)
-        result = IntMember(flags[0].layout, is_certain and left.type != types.boolean)
+    elif function in _BITWISE_INSTRUCTIONS and flags and result == types.int64:
+        is_certain = flags[0].is_always_member or flags[-1] == IntEnumMemberType(flags[0].layout)
+        result = IntEnumMemberType(flags[0].layout, is_certain and left.type != types.boolean)
     elif function is operator.sub and result == types.uint64:
-        result = EITHER_SIGN
-    elif function is operator.and_ and result == EITHER_SIGN and not all(map(_may_be_negative, (left, right))):
+        result = MIXED_SIGN
+    elif function is operator.and_ and result == MIXED_SIGN and not all(map(_may_be_negative, (left, right))):
         result = types.uint64
 
     def emit(code: "Emitter") -> Any:
-        return _wrapped(code, getattr(code.builder, _ON_INTEGERS[function])(*code.values(result, left, right)))
+        return _wrap_to_u64(
+            code, getattr(code.builder, _INTEGER_INSTRUCTIONS[function])(*code.values(result, left, right))
+        )
 
     return Plan(result, emit)
 
 
 def is_flag(type: Any) -> bool:
-    return isinstance(type, IntMember) and issubclass(type.layout.cls, Flag)
+    return isinstance(type, IntEnumMemberType) and issubclass(type.layout.cls, Flag)
 
 
-def _wrapped(code: "Emitter", value: Any) -> Any:
+def _wrap_to_u64(code: "Emitter", value: Any) -> Any:
     """A result of 128 bits that fits neither an int nor a u64 wraps as a u64."""
-    if value.type != DOUBLE_WORD:
+    if value.type != I128:
         return value
     builder = code.builder
-    is_negative_int = builder.icmp_unsigned(">=", value, DOUBLE_WORD(-(2**63)))
-    return builder.select(is_negative_int, value, builder.zext(builder.trunc(value, WORD), DOUBLE_WORD))
+    is_negative_int = builder.icmp_unsigned(">=", value, I128(-(2**63)))
+    return builder.select(is_negative_int, value, builder.zext(builder.trunc(value, I64), I128))
 
 
 def _require_nonzero(code: "Emitter", divisor: Operand, message: str) -> None:
@@ -140,8 +144,8 @@ def _division(function: Any, left: Operand, right: Operand, result: Any) -> Plan
         else:
             quotient = _quotient(builder, value, divisor)
         if function is operator.floordiv:
-            return _wrapped(code, quotient)
-        return _wrapped(code, builder.sub(value, builder.mul(quotient, divisor)))
+            return _wrap_to_u64(code, quotient)
+        return _wrap_to_u64(code, builder.sub(value, builder.mul(quotient, divisor)))
 
     return Plan(result, emit)
 
@@ -149,17 +153,17 @@ def _division(function: Any, left: Operand, right: Operand, result: Any) -> Plan
 def _quotient_by_constant(builder: Any, value: Any, divisor: int) -> Any:
     """Rounds down with no branch: the complement of a negative number is not negative."""
     if divisor.bit_count() == 1:
-        return builder.ashr(value, WORD(divisor.bit_length() - 1))
-    sign = builder.ashr(value, WORD(63))
-    return builder.xor(builder.udiv(builder.xor(value, sign), WORD(divisor)), sign)
+        return builder.ashr(value, I64(divisor.bit_length() - 1))
+    sign = builder.ashr(value, I64(63))
+    return builder.xor(builder.udiv(builder.xor(value, sign), I64(divisor)), sign)
 
 
 def _quotient(builder: Any, value: Any, divisor: Any) -> Any:
     """Rounds down. It divides magnitudes, which cannot overflow and always fit 64 bits."""
     zero = value.type(0)
-    sizes = [builder.trunc(_magnitude(builder, each), WORD) for each in (value, divisor)]
+    sizes = [builder.trunc(_magnitude(builder, each), I64) for each in (value, divisor)]
     quotient = builder.zext(builder.udiv(*sizes), value.type)
-    is_inexact = builder.zext(builder.icmp_unsigned("!=", builder.urem(*sizes), WORD(0)), value.type)
+    is_inexact = builder.zext(builder.icmp_unsigned("!=", builder.urem(*sizes), I64(0)), value.type)
     signs_differ = builder.icmp_signed("<", builder.xor(value, divisor), zero)
     return builder.select(signs_differ, builder.neg(builder.add(quotient, is_inexact)), quotient)
 
@@ -181,14 +185,14 @@ def _power(base: Operand, exponent: Operand, common: Any) -> Plan:
         builder.position_at_end(turn)
         starts = (factor, count, factor.type(1))
         factor, count, product = state = [builder.phi(each.type) for each in starts]
-        multiplied = builder.select(builder.trunc(count, BIT), builder.mul(product, factor), product)
-        following = (builder.mul(factor, factor), builder.lshr(count, WORD(1)), multiplied)
+        multiplied = builder.select(builder.trunc(count, I1), builder.mul(product, factor), product)
+        following = (builder.mul(factor, factor), builder.lshr(count, I64(1)), multiplied)
         for variable, first, then in zip(state, starts, following, strict=True):
             variable.add_incoming(first, before)
             variable.add_incoming(then, turn)
-        builder.cbranch(builder.icmp_unsigned("!=", following[1], WORD(0)), turn, after)
+        builder.cbranch(builder.icmp_unsigned("!=", following[1], I64(0)), turn, after)
         builder.position_at_end(after)
-        return _wrapped(code, multiplied)
+        return _wrap_to_u64(code, multiplied)
 
     return Plan(common, emit)
 
@@ -223,16 +227,16 @@ def _require_not_negative(code: "Emitter", number: Operand, message: str) -> Non
 
 
 def _shift(function: Any, left: Operand, right: Operand) -> Plan:
-    is_unsigned = left.is_literal and right.type in (types.uint64, EITHER_SIGN)
+    is_unsigned = left.is_literal and right.type in (types.uint64, MIXED_SIGN)
     result = common_type([left, left._replace(type=types.uint64)] if is_unsigned else [left])
     instruction = "shl" if function is operator.lshift else "lshr" if result == types.uint64 else "ashr"
 
     def emit(code: "Emitter") -> Any:
         _require_not_negative(code, right, "negative shift count")
         builder, value, count = code.builder, code.value(left, result), code.value(right, types.uint64)
-        shift, is_within = getattr(builder, instruction), builder.icmp_unsigned("<", count, WORD(64))
+        shift, is_within = getattr(builder, instruction), builder.icmp_unsigned("<", count, I64(64))
         beyond = shift(shift(value, value.type(63)), value.type(1))
-        return _wrapped(code, builder.select(is_within, shift(value, builder.zext(count, value.type)), beyond))
+        return _wrap_to_u64(code, builder.select(is_within, shift(value, builder.zext(count, value.type)), beyond))
 
     return Plan(result, emit)
 
@@ -253,13 +257,13 @@ def unary(function: Any, number: Operand) -> Plan | None:
         if function is abs:
             return Plan(result, lambda code: code.float_intrinsic("llvm.fabs", code.value(number)))
         return Plan(result, lambda code: code.builder.fneg(code.value(number))) if function is operator.neg else None
-    result = EITHER_SIGN if result == types.uint64 else result
+    result = MIXED_SIGN if result == types.uint64 else result
 
     def emit(code: "Emitter") -> Any:
         builder, value = code.builder, code.value(number, result)
         if function is abs:
             return _magnitude(builder, value)
-        return _wrapped(code, builder.neg(value) if function is operator.neg else builder.not_(value))
+        return _wrap_to_u64(code, builder.neg(value) if function is operator.neg else builder.not_(value))
 
     return Plan(result, emit)
 
@@ -274,7 +278,7 @@ def conversion(target: Any, operand: Operand) -> Plan:
     return Plan(widened(target), lambda code: code.value(operand, target))
 
 
-def extreme(symbol: str, operands: list[Operand]) -> Plan:
+def min_or_max(symbol: str, operands: list[Operand]) -> Plan:
     """`min` for `<` and `max` for `>`. As in Python, the first stays unless a later one compares so."""
     result = operands[0].type if len({each.type for each in operands}) == 1 else common_type(operands)
 
@@ -290,4 +294,4 @@ def extreme(symbol: str, operands: list[Operand]) -> Plan:
 def clamp(value: Operand, low: Operand, high: Operand) -> Plan:
     common = common_type([value, low, high])
     value, low, high = (conversion(common, each).operand() for each in (value, low, high))
-    return extreme("<", [extreme(">", [value, low]).operand(), high])
+    return min_or_max("<", [min_or_max(">", [value, low]).operand(), high])

@@ -15,28 +15,30 @@ from warband.kernel.annotations import dtype_of
 from warband.kernel.compiler import arithmetic, calls, frontend, sequences
 from warband.kernel.compiler.constants import constant_operand, constant_plan
 from warband.kernel.compiler.memory import pack
-from warband.kernel.compiler.origins import NOWHERE
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, emitted
+from warband.kernel.compiler.origins import NO_ORIGINS
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, operand_of_value
 from warband.kernel.compiler.types import (
-    Known,
-    Ours,
+    CompileTimeType,
+    KernelType,
     is_compound,
     is_integer,
     is_number,
     llvm_type,
     name_of,
     parts_of,
+    span_type_of,
     tuple_like,
-    view_of,
     widened,
 )
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
-_OF_ONE = "all any argmax argmin copy cumprod cumsum diff max mean median min nonzero prod ravel sort std unique var"
+_UNARY_FUNCTIONS = (
+    "all any argmax argmin copy cumprod cumsum diff max mean median min nonzero prod ravel sort std unique var"
+)
 PARAMETERS: dict[Any, str] = {
-    getattr(np, name): "a" for name in _OF_ONE.split()
+    getattr(np, name): "a" for name in _UNARY_FUNCTIONS.split()
 }  # those that it may be given, in order
 PARAMETERS |= dict.fromkeys([np.zeros, np.ones, np.empty], "shape dtype") | {np.full: "shape fill_value dtype"}
 PARAMETERS |= dict.fromkeys([np.zeros_like, np.ones_like, np.empty_like, np.asarray], "a dtype")
@@ -54,7 +56,7 @@ PARAMETERS |= {
     np.full_like: "a fill_value dtype",
 }
 
-METHODS: dict[str, Any] = {name: getattr(np, name) for name in f"{_OF_ONE} sum dot clip".split()}
+METHODS: dict[str, Any] = {name: getattr(np, name) for name in f"{_UNARY_FUNCTIONS} sum dot clip".split()}
 METHODS = {name: each for name, each in METHODS.items() if each in PARAMETERS and hasattr(np.ndarray, name)}
 METHODS |= {"sort": lambda a: a.sort(), "fill": lambda a, value: a.fill(value), "flatten": lambda a: a.flatten()}
 METHODS |= {"astype": lambda a, dtype: a.astype(dtype), "reshape": lambda a, shape: a.reshape(shape)}
@@ -73,7 +75,7 @@ def attribute(array: Operand, name: str) -> Plan | None:
         return Plan(types.int64, lambda code: _instance(code, array).nitems)
     if name in ("ndim", "dtype"):
         return constant_plan(array.type.ndim if name == "ndim" else as_dtype(array.type.dtype))
-    return shape(array) if name == "shape" else _run(np.transpose, "T", [array]) if name == "T" else None
+    return shape(array) if name == "shape" else _plan_numba_call(np.transpose, "T", [array]) if name == "T" else None
 
 
 def _indices_of_item(array: Operand, index: Operand) -> list[Operand] | None:
@@ -88,7 +90,7 @@ def _indices_of_item(array: Operand, index: Operand) -> list[Operand] | None:
 def _address(code: "Emitter", array: Operand, indices: list[Operand]) -> Any:
     instance = _instance(code, array)
     sizes = zip(indices, cgutils.unpack_tuple(code.builder, instance.shape), strict=True)
-    places = [sequences.counted_from_start(code, index, size, "a NumPy array") for index, size in sizes]
+    places = [sequences.normalise_index(code, index, size, "a NumPy array") for index, size in sizes]
     return cgutils.get_item_pointer(code.context, code.builder, array.type, instance, places)
 
 
@@ -115,7 +117,7 @@ def get_item(array: Operand, index: Operand) -> Plan:
         return constant_plan(array.constant[index.constant])
     indices, stored = _indices_of_item(array, index), array.type.dtype
     if indices is None:
-        return _run(operator.getitem, "that index", [array, index])
+        return _plan_numba_call(operator.getitem, "that index", [array, index])
 
     def emit(code: "Emitter") -> Any:
         address = _address(code, array, indices)
@@ -136,7 +138,7 @@ def set_item(array: Operand, index: Operand, value: Operand) -> Plan:
     _require_writable(array)
     indices, stored = _indices_of_item(array, index), array.type.dtype
     if indices is None or not is_number(value.type):
-        return _run(operator.setitem, "that assignment", [array, index, value])
+        return _plan_numba_call(operator.setitem, "that assignment", [array, index, value])
 
     def emit(code: "Emitter") -> None:
         item = code.context.cast(code.builder, code.value(value, stored), widened(stored), stored)
@@ -147,17 +149,17 @@ def set_item(array: Operand, index: Operand, value: Operand) -> Plan:
 
 def binary(function: Any, left: Operand, right: Operand, in_place: bool) -> Plan:
     if function is operator.matmul:
-        return _run(np.dot, "@", [left, right])
+        return _plan_numba_call(np.dot, "@", [left, right])
     if in_place and isinstance(left.type, types.Array):
         _require_writable(left)
         result = elementwise(function, [left, right])
         if not np.can_cast(as_dtype(result.type.dtype), as_dtype(left.type.dtype), "same_kind"):
             raise Refusal("A NumPy array of integers cannot take floats in place. Make it an array of floats.")
-        return _run(_overwritten, "that operator", [left, result.operand()])
+        return _plan_numba_call(_assign_in_place, "that operator", [left, result.operand()])
     return elementwise(function, [left, right])
 
 
-def _overwritten(array: Any, values: Any) -> Any:
+def _assign_in_place(array: Any, values: Any) -> Any:
     array[...] = values
     return array
 
@@ -178,7 +180,7 @@ def elementwise(function: Any, operands: list[Operand]) -> Plan:
     name = getattr(function, "__name__", "").strip("_")
     if not all(is_number(each.type) or isinstance(each.type, types.Array) for each in operands):
         raise _unsupported(name, operands)
-    samples = [_sample(each) for each in operands]
+    samples = [_sample_value(each) for each in operands]
     try:
         result = np.asarray(function(*samples)).dtype
     except (TypeError, ValueError):
@@ -186,10 +188,12 @@ def elementwise(function: Any, operands: list[Operand]) -> Plan:
     common = np.result_type(*samples) if result.kind == "b" else result
     if common == np.float16:
         raise Refusal(f"NumPy would do {name} in 16 bits. Make the array float with .astype(np.float32).")
-    plan = _run(np.abs if function is abs else function, name, [_as_dtype_of(each, common) for each in operands])
+    plan = _plan_numba_call(
+        np.abs if function is abs else function, name, [_as_dtype_of(each, common) for each in operands]
+    )
     if not isinstance(plan.type, types.Array):
         return arithmetic.conversion(from_dtype(result), plan.operand())
-    return Plan(plan.type.copy(dtype=from_dtype(result)), _as_dtype_of(plan.operand(), result).source, NOWHERE)
+    return Plan(plan.type.copy(dtype=from_dtype(result)), _as_dtype_of(plan.operand(), result).source, NO_ORIGINS)
 
 
 def _as_dtype_of(operand: Operand, dtype: Any) -> Operand:
@@ -201,10 +205,10 @@ def _as_dtype_of(operand: Operand, dtype: Any) -> Operand:
         )
     if operand.type.dtype == wanted:
         return operand
-    return _run(METHODS["astype"], "astype()", [operand, constant_operand(dtype)]).operand()
+    return _plan_numba_call(METHODS["astype"], "astype()", [operand, constant_operand(dtype)]).operand()
 
 
-def _sample(operand: Operand) -> Any:
+def _sample_value(operand: Operand) -> Any:
     if isinstance(operand.type, types.Array):
         return np.ones(1, as_dtype(operand.type.dtype))
     if operand.type == types.float32:
@@ -223,11 +227,11 @@ def call(function: Any, name: str, operands: list[Operand], keywords: dict[str, 
         raise Refusal(f"{name}() takes only {', '.join(names)} in compiled code. Give it those, with none skipped.")
     if function in (METHODS["sort"], METHODS["fill"]):
         _require_writable(operands[0])
-    return _run(function, f"{name}()", [*operands, *(keywords[each].present() for each in rest)])
+    return _plan_numba_call(function, f"{name}()", [*operands, *(keywords[each].unwrapped() for each in rest)])
 
 
 @cache
-def _compiled(function: Any, count: int) -> Any:
+def _njit_wrapper(function: Any, count: int) -> Any:
     """Numba mistranslates some calls with `*`, so there is a wrapper for each count of arguments."""
     inner = numba.njit(function, boundscheck=True) if getattr(function, "__module__", None) == __name__ else function
     wrappers = [
@@ -239,10 +243,10 @@ def _compiled(function: Any, count: int) -> Any:
     return numba.njit(wrappers[count - 1], boundscheck=True, error_model="numpy")
 
 
-def _run(function: Any, name: str, operands: list[Operand]) -> Plan:
+def _plan_numba_call(function: Any, name: str, operands: list[Operand]) -> Plan:
     if not 1 <= len(operands) <= 4:
         raise _unsupported(name, operands)
-    return _dispatch(_compiled(function, len(operands)), operands, _unsupported(name, operands))
+    return _plan_dispatcher_call(_njit_wrapper(function, len(operands)), operands, _unsupported(name, operands))
 
 
 def call_njit(dispatcher: Any, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
@@ -250,61 +254,67 @@ def call_njit(dispatcher: Any, operands: list[Operand], keywords: dict[str, Oper
     bound = calls.bind(name, dispatcher.py_func, operands, keywords)
     given = ", ".join(name_of(each.type) for each in bound)
     refusal = Refusal(f"numba.njit cannot compile {name} for {given or 'no arguments'}. Mark it with @jit instead.")
-    return _dispatch(dispatcher, bound, refusal)
+    return _plan_dispatcher_call(dispatcher, bound, refusal)
 
 
 def call_vectorized(function: Any, operands: list[Operand]) -> Plan:
     """Of `numba.vectorize`."""
-    return _run(function, f"{function.__name__}()", operands)
+    return _plan_numba_call(function, f"{function.__name__}()", operands)
 
 
 def _unsupported(name: str, operands: list[Operand]) -> Refusal:
     given = " and ".join(name_of(each.type) for each in operands)
-    has_span = any(view_of(each.type) for each in operands)
+    has_span = any(span_type_of(each.type) for each in operands)
     remedy = "NumPy's functions take only its own arrays: write a `for` loop." if has_span else "Write it as a loop."
     return Refusal(f"Compiled code cannot do {name} with {given or 'no arguments'}. {remedy}")
 
 
-def _dispatch(dispatcher: Any, operands: list[Operand], refusal: Refusal) -> Plan:
-    given, callee = [_foreign_type(each.type) for each in operands], types.Dispatcher(dispatcher)
+def _plan_dispatcher_call(dispatcher: Any, operands: list[Operand], refusal: Refusal) -> Plan:
+    given, callee = [_to_numba_type(each.type) for each in operands], types.Dispatcher(dispatcher)
     if None in given:
         raise refusal
     try:
         typed = callee.get_call_type(frontend.contexts()[0], tuple(given), {})
     except (errors.NumbaError, ImportError, NotImplementedError, TypeError):
         raise refusal from None
-    if typed is None or not _is_usable(returned := typed.return_type):
+    if typed is None or not _is_numba_compatible(returned := typed.return_type):
         raise refusal
     result = widened(types.unliteral(returned))
 
     def emit(code: "Emitter") -> Any:
-        values = [_foreign_value(code, each) for each in operands]
+        values = [_to_numba_value(code, each) for each in operands]
         values = [code.context.cast(code.builder, *each) for each in zip(values, given, typed.args, strict=True)]
-        value = code.numbas(callee, typed, values)
+        value = code.call_numba(callee, typed, values)
         return None if value is None else code.context.cast(code.builder, value, returned, result)
 
-    return Plan(result, emit, NOWHERE)
+    return Plan(result, emit, NO_ORIGINS)
 
 
-def _is_usable(type: Any) -> bool:
+def _is_numba_compatible(type: Any) -> bool:
     if isinstance(type, types.Array | types.List):
         is_item = isinstance(type, types.Array) or type.dtype == widened(type.dtype)
-        return is_item and getattr(type, "ndim", 1) > 0 and _is_usable(type.dtype)
+        return is_item and getattr(type, "ndim", 1) > 0 and _is_numba_compatible(type.dtype)
     if isinstance(type, types.Optional | types.BaseTuple):
-        return all(map(_is_usable, parts_of(type)))
-    return type == types.none or (is_number(type) and not isinstance(type, Ours))
+        return all(map(_is_numba_compatible, parts_of(type)))
+    return type == types.none or (is_number(type) and not isinstance(type, KernelType))
 
 
-def _foreign_type(type: Any) -> Any:
+def _to_numba_type(type: Any) -> Any:
     """The type that numba is given for one of ours, or None."""
     if isinstance(type, types.BaseTuple):
-        parts = list(map(_foreign_type, type))
+        parts = list(map(_to_numba_type, type))
         return None if None in parts else tuple_like(type, parts)
     if is_compound(type, "slice"):
         return types.slice3_type if all(is_integer(each) or each == types.none for each in type.parts) else None
-    if isinstance(type, Known):
+    if isinstance(type, CompileTimeType):
         return _as_dtype(type.value)
-    return types.int64 if isinstance(type, Ours) and is_integer(type) else type if _is_usable(type) else None
+    return (
+        types.int64
+        if isinstance(type, KernelType) and is_integer(type)
+        else type
+        if _is_numba_compatible(type)
+        else None
+    )
 
 
 def _as_dtype(value: Any) -> Any:
@@ -315,12 +325,12 @@ def _as_dtype(value: Any) -> Any:
     return types.DType(from_dtype(dtype)) if dtype.kind in "biuf" and dtype != np.float16 else None
 
 
-def _foreign_value(code: "Emitter", operand: Operand) -> Any:
-    foreign = _foreign_type(operand.type)
+def _to_numba_value(code: "Emitter", operand: Operand) -> Any:
+    foreign = _to_numba_type(operand.type)
     if not isinstance(operand.type, types.BaseTuple) and foreign != types.slice3_type:
-        return code.value(operand, None if isinstance(operand.type, Known) else foreign)
-    whole = emitted(operand.type, code.value(operand))
-    values = [_foreign_value(code, each) for each in whole.parts()]
+        return code.value(operand, None if isinstance(operand.type, CompileTimeType) else foreign)
+    whole = operand_of_value(operand.type, code.value(operand))
+    values = [_to_numba_value(code, each) for each in whole.parts()]
     if foreign != types.slice3_type:
         return pack(code.builder, llvm_type(foreign), values)
-    return code.numbas(slice, foreign(*map(_foreign_type, operand.type.parts)), values)
+    return code.call_numba(slice, foreign(*map(_to_numba_type, operand.type.parts)), values)

@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Any, get_args, get_origin
 from numba.core import types
 
 from warband.errors import DefinitionError
-from warband.kernel.annotations import Access, access_of, is_open
+from warband.kernel.annotations import Access, access_of, is_unbound
 from warband.kernel.compiler import frontend, tuples
-from warband.kernel.compiler.aliasing import stays_in_place
+from warband.kernel.compiler.aliasing import is_aggregate
 from warband.kernel.compiler.constants import constant_operand
-from warband.kernel.compiler.conversions import origins_as, require
+from warband.kernel.compiler.conversions import origins_as, require_convertible
 from warband.kernel.compiler.frames import InnerFunction
 from warband.kernel.compiler.origins import Origins, reachable_from
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
-from warband.kernel.compiler.translation import ONLY_BY_NAME
+from warband.kernel.compiler.translation import CLOSURE_PASSED_MESSAGE
 from warband.kernel.compiler.types import (
-    WIDE,
-    IntMember,
-    Known,
-    Member,
-    Ref,
-    Value,
+    F32X8,
+    CompileTimeType,
+    EnumMemberType,
+    IntEnumMemberType,
+    RefType,
+    ValueType,
     declared_type,
     parts_of,
     read_type,
@@ -30,14 +30,14 @@ from warband.kernel.compiler.types import (
     widened,
 )
 from warband.kernel.helpers import Helper, helper_of
-from warband.kernel.lanes import Lanes
+from warband.kernel.lanes import F32x8
 from warband.kernel.scalars import MUTABLE
 
 if TYPE_CHECKING:
     pass
 
 
-def arguments_of(
+def match_arguments(
     name: str, signature: inspect.Signature, operands: list[Operand], keywords: dict[str, Operand]
 ) -> dict[str, Any]:
     try:
@@ -53,7 +53,7 @@ def bind(
 ) -> list[Operand]:
     """The arguments of a call, all by position."""
     signature = inspect.signature(function, follow_wrapped=False)
-    given, bound = arguments_of(name, signature, operands, keywords), []
+    given, bound = match_arguments(name, signature, operands, keywords), []
     for key, parameter in signature.parameters.items():
         if parameter.kind is inspect.Parameter.VAR_POSITIONAL:
             bound += given.get(key, ())
@@ -69,7 +69,9 @@ def as_tuple(operands: list[Operand]) -> Operand:
 def special_method(name: str, operands: list[Operand]) -> Plan | None:
     """None unless the first operand is a struct or an enum that defines it. What our own classes define is built in."""
     layout = (
-        operands[0].type.layout if isinstance(operands[0].type, Member | IntMember) else struct_of(operands[0].type)
+        operands[0].type.layout
+        if isinstance(operands[0].type, EnumMemberType | IntEnumMemberType)
+        else struct_of(operands[0].type)
     )
     method = next((vars(each)[name] for each in layout.cls.__mro__ if name in vars(each)), None) if layout else None
     if helper_of(method):
@@ -98,9 +100,9 @@ def call_helper(function: Any, operands: list[Operand], keywords: dict[str, Oper
         helper.hints  # noqa: B018, as on Python 3.14 the signature would raise NameError
     except DefinitionError as error:
         raise Refusal(str(error)) from None
-    given = arguments_of(helper.name, helper.signature, operands, keywords)
+    given = match_arguments(helper.name, helper.signature, operands, keywords)
     receiver = given.get("self")
-    bindings = getattr(getattr(receiver and receiver.present().type, "layout", None), "bindings", {})
+    bindings = getattr(getattr(receiver and receiver.unwrapped().type, "layout", None), "bindings", {})
     arguments, wanted = [], []
     for name, parameter in helper.signature.parameters.items():
         if parameter.kind is inspect.Parameter.VAR_KEYWORD:
@@ -112,7 +114,7 @@ def call_helper(function: Any, operands: list[Operand], keywords: dict[str, Oper
             arguments.append(given.get(name) or constant_operand(parameter.default, f"The default of {name}"))
             wanted.append(_parameter_type(helper, name, arguments[-1], bindings))
         _require_passable(arguments[-1].type)
-        require(arguments[-1], wanted[-1], f"{helper.name}({name})")
+        require_convertible(arguments[-1], wanted[-1], f"{helper.name}({name})")
     callee = frontend.specialise(helper, tuple(map(widened, wanted)), result_type(helper, bindings))
     passed, summary = list(map(origins_as, arguments, wanted)), callee.summary
 
@@ -127,27 +129,27 @@ def call_helper(function: Any, operands: list[Operand], keywords: dict[str, Oper
         summary.result,
         lambda code: code.call(callee, list(map(code.value, arguments, wanted))),
         here(summary.origins),
-        hazards=summary.hazards,
-        hazard_origins=here(summary.hazard_origins),
+        invalidations=summary.invalidations,
+        invalidated_origins=here(summary.invalidated_origins),
         stores=tuple((here(targets), here(values)) for targets, values in summary.stores),
     )
 
 
 def _require_passable(type: Any) -> None:
-    if isinstance(type, Known) and isinstance(type.value, InnerFunction):
-        raise Refusal(ONLY_BY_NAME)
+    if isinstance(type, CompileTimeType) and isinstance(type.value, InnerFunction):
+        raise Refusal(CLOSURE_PASSED_MESSAGE)
     for part in parts_of(type):
         _require_passable(part)
 
 
 def _parameter_type(helper: Helper, name: str, operand: Operand, bindings: dict[Any, Any]) -> Any:
-    annotation, given = helper.hints.get(name, Any), operand.present().type
-    if name == "self" and isinstance(given, Ref | Value):
+    annotation, given = helper.hints.get(name, Any), operand.unwrapped().type
+    if name == "self" and isinstance(given, RefType | ValueType):
         return read_type(given.layout, MUTABLE in get_args(annotation))
-    if is_open(annotation, bindings):
+    if is_unbound(annotation, bindings):
         return operand.type
     try:
-        return _annotated(annotation, bindings, is_result=False)
+        return _annotated_type(annotation, bindings, is_result=False)
     except DefinitionError as error:
         raise Refusal(f"{helper.name}({name}): {error}") from None
 
@@ -156,24 +158,24 @@ def result_type(helper: Helper, bindings: dict[Any, Any]) -> Any:
     """None where it is left to inference."""
     annotation = helper.hints.get("return", Any)
     try:
-        return None if is_open(annotation, {}) else _annotated(annotation, bindings, is_result=True)
+        return None if is_unbound(annotation, {}) else _annotated_type(annotation, bindings, is_result=True)
     except DefinitionError as error:
         raise Refusal(f"The result of {helper.name}: {error}") from None
 
 
-def _annotated(annotation: Any, bindings: dict[Any, Any], is_result: bool) -> Any:
+def _annotated_type(annotation: Any, bindings: dict[Any, Any], is_result: bool) -> Any:
     if annotation is type(None):
         return types.none
-    if annotation is Lanes:
-        return WIDE
+    if annotation is F32x8:
+        return F32X8
     if get_origin(annotation) is tuple and Ellipsis not in get_args(annotation):
-        return tuple_type([_annotated(each, bindings, is_result) for each in get_args(annotation)])
+        return tuple_type([_annotated_type(each, bindings, is_result) for each in get_args(annotation)])
     access = access_of(annotation, bindings)
-    is_copied = is_result and not access.mutable and not getattr(access.layout, "owning_leaves", None)
+    is_copied = is_result and not access.mutable and not getattr(access.layout, "buffer_leaves", None)
     return argument_type(access, by_value=is_copied)
 
 
 def argument_type(access: Access, by_value: bool = False) -> Any:
-    by_reference = stays_in_place(access.layout) and not by_value
-    declared = Ref(access.layout, access.mutable) if by_reference else declared_type(access.layout)
+    by_reference = is_aggregate(access.layout) and not by_value
+    declared = RefType(access.layout, access.mutable) if by_reference else declared_type(access.layout)
     return types.Optional(declared) if access.optional else declared

@@ -15,18 +15,18 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from warband.errors import WarbandError
 from warband.kernel.annotations import enum_layout, is_struct, layout_of
-from warband.kernel.compiler.frames import InnerFunction, Keywords
+from warband.kernel.compiler.frames import InnerFunction, KeywordDict
 from warband.kernel.compiler.memory import from_memory, pack
 from warband.kernel.compiler.plans import UNDEFINED, Operand, Plan, Refusal
 from warband.kernel.compiler.types import (
-    Compound,
-    Known,
-    Member,
-    held_type,
-    in_memory,
+    CompileTimeType,
+    CompoundType,
+    EnumMemberType,
     is_number,
     llvm_type,
+    memory_type,
     parts_of,
+    register_type,
     tuple_type,
     widened,
 )
@@ -40,33 +40,40 @@ if TYPE_CHECKING:
 MAX_ARRAY_BYTES = 10**6
 _MAX_FOLDED_BITS = 4096
 _FUNCTIONS = (FunctionType, BuiltinFunctionType, MethodType, np.ufunc, type(np.sum), Dispatcher, DUFunc, InnerFunction)
-_KNOWN = (*_FUNCTIONS, str, type, frozenset, ModuleType, CodeType, np.dtype, Keywords)
-_KEEP_ELSEWHERE = "Keep the data in a resource, or in a constant number or tuple."
+_COMPILE_TIME_CLASSES = (*_FUNCTIONS, str, type, frozenset, ModuleType, CodeType, np.dtype, KeywordDict)
+_USE_RESOURCE_HINT = "Keep the data in a resource, or in a constant number or tuple."
 
 
 def constant_type(value: Any, name: str = "") -> Any:
     if value is None:
         return types.none
     if isinstance(value, Enum):
-        return held_type(enum_layout(type(value)))
+        return register_type(enum_layout(type(value)))
     if type(value) in (bool, float):
         return types.boolean if type(value) is bool else types.float64
     if type(value) is int:
-        return Known(value) if not -(2**63) <= value < 2**64 else types.int64 if value < 2**63 else types.uint64
+        return (
+            CompileTimeType(value) if not -(2**63) <= value < 2**64 else types.int64 if value < 2**63 else types.uint64
+        )
     if isinstance(value, np.bool_ | np.integer | np.float32 | np.float64):
         return widened(from_dtype(value.dtype))
     if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_fields")):
         return tuple_type([constant_type(each, name) for each in value], None if type(value) is tuple else type(value))
     if type(value) in (range, slice):
         parts = tuple(constant_type(each, name) for each in (value.start, value.stop, value.step))
-        return Compound(type(value).__name__, parts)
+        return CompoundType(type(value).__name__, parts)
     if is_struct(type(value)):
-        return held_type(layout_of(type(value)))
+        return register_type(layout_of(type(value)))
     if type(value) is np.ndarray:
         return _array_type(value, name)
-    if isinstance(value, _KNOWN) or value is EMPTY or get_origin(value) or hasattr(value, "__supertype__"):
-        return Known(value)
-    raise Refusal(_unreadable(name or "A constant", value))
+    if (
+        isinstance(value, _COMPILE_TIME_CLASSES)
+        or value is EMPTY
+        or get_origin(value)
+        or hasattr(value, "__supertype__")
+    ):
+        return CompileTimeType(value)
+    raise Refusal(_unsupported_constant_message(name or "A constant", value))
 
 
 def _array_type(array: Any, name: str) -> Any:
@@ -78,14 +85,14 @@ def _array_type(array: Any, name: str) -> Any:
     return types.Array(from_dtype(array.dtype), array.ndim, "F" if map_layout(array) == "F" else "C", readonly=True)
 
 
-def _unreadable(name: str, value: Any) -> str:
+def _unsupported_constant_message(name: str, value: Any) -> str:
     if value is UNDEFINED:
         return f"The name {name} is not defined. Import it, or correct its spelling."
     if callable(value):
         return f"Compiled code cannot call {name}. Write it out in a function that is marked with @jit."
     if isinstance(value, complex | bytes):
         return f"Compiled code has no {type(value).__name__}. Use a tuple of numbers."
-    return f"{name} is a {type(value).__name__}, which compiled code cannot read. {_KEEP_ELSEWHERE}"
+    return f"{name} is a {type(value).__name__}, which compiled code cannot read. {_USE_RESOURCE_HINT}"
 
 
 def constant_plan(value: Any, name: str = "") -> Plan:
@@ -118,25 +125,25 @@ def emit_constant(code: "Emitter", type: Any, value: Any) -> Any:
     llvm = llvm_type(type)
     if is_number(type):
         return llvm(float(value) if isinstance(type, types.Float) else int(value))
-    if isinstance(type, Known) or type == types.none:
+    if isinstance(type, CompileTimeType) or type == types.none:
         return llvm(None)
-    if isinstance(type, Member):
+    if isinstance(type, EnumMemberType):
         if value not in type.layout.codes:
             raise Refusal(f"{value} is no single member of {type}. To combine members, make it an IntFlag.")
         return llvm(type.layout.codes[value])
     if isinstance(type, types.Array):
         return code.context.make_constant_array(code.builder, type, np.asarray(value, order=type.layout))
-    if isinstance(type, types.BaseTuple | Compound):
+    if isinstance(type, types.BaseTuple | CompoundType):
         parts = value if isinstance(value, tuple) else (value.start, value.stop, value.step)
         return pack(
             code.builder, llvm, [emit_constant(code, *each) for each in zip(parts_of(type), parts, strict=True)]
         )
-    return from_memory(code.builder, type.layout, in_memory_constant(type.layout, value))
+    return from_memory(code.builder, type.layout, memory_constant(type.layout, value))
 
 
-def in_memory_constant(layout: Layout, value: Any) -> Any:
+def memory_constant(layout: Layout, value: Any) -> Any:
     if value is EMPTY:
-        return in_memory(layout)(None)
+        return memory_type(layout)(None)
     try:
         return _from_numbers(layout, iter(layout.packer.unpack(layout.pack(value))))
     except WarbandError as error:
@@ -146,11 +153,11 @@ def in_memory_constant(layout: Layout, value: Any) -> Any:
 def _from_numbers(layout: Layout, numbers: Iterator[Any]) -> Any:
     if isinstance(layout, ScalarLayout):
         number = next(numbers)
-        return in_memory(layout)(int(number) if isinstance(number, bool) else number)
+        return memory_type(layout)(int(number) if isinstance(number, bool) else number)
     if isinstance(layout, ArrayLayout):
-        return in_memory(layout)([_from_numbers(layout.item, numbers) for _ in range(layout.length)])
+        return memory_type(layout)([_from_numbers(layout.item, numbers) for _ in range(layout.length)])
     if isinstance(layout, StructLayout):
-        return in_memory(layout)([_from_numbers(field.layout, numbers) for field in layout.fields] or None)
+        return memory_type(layout)([_from_numbers(field.layout, numbers) for field in layout.fields] or None)
     if any(tuple(islice(numbers, len(layout.format)))):
         raise Refusal(f"A constant cannot hold a {layout.name}. Put it in a resource.")
-    return in_memory(layout)(None)
+    return memory_type(layout)(None)

@@ -11,21 +11,20 @@ from warband.errors import did_you_mean
 from warband.kernel.compiler.aliasing import path_of_field
 from warband.kernel.compiler.memory import load, make_span, pack, read, to_memory
 from warband.kernel.compiler.origins import NEW_SLOT, Origin, Origins, reachable_from
-from warband.kernel.compiler.plans import Operand, Refusal, write_remedy
+from warband.kernel.compiler.plans import Operand, Refusal, read_only_hint
 from warband.kernel.compiler.types import (
-    BIT,
-    DOUBLE_WORD,
-    EITHER_SIGN,
-    WORD,
-    Compound,
-    IntMember,
-    Known,
-    Member,
-    Ours,
-    Ref,
-    Value,
-    View,
-    held_type,
+    I1,
+    I64,
+    I128,
+    MIXED_SIGN,
+    CompileTimeType,
+    CompoundType,
+    EnumMemberType,
+    IntEnumMemberType,
+    KernelType,
+    RefType,
+    SpanType,
+    ValueType,
     is_buffer,
     is_integer,
     is_number,
@@ -33,8 +32,9 @@ from warband.kernel.compiler.types import (
     llvm_type,
     name_of,
     parts_of,
+    register_type,
+    span_type_of,
     tuple_like,
-    view_of,
     widened,
 )
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout
@@ -44,23 +44,27 @@ if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
 
-def require(operand: Operand, wanted: Any, what: str) -> None:
+def require_convertible(operand: Operand, wanted: Any, what: str) -> None:
     """Refuse unless the operand converts to the type."""
-    given = operand.present().type
-    if can_convert(operand.whole().type, wanted):
+    given = operand.unwrapped().type
+    if can_convert(operand.rewrapped().type, wanted):
         return
     if isinstance(given, types.Float) and is_integer(wanted):
         remedy = "bool(...)" if wanted == types.boolean else "int(...)"
         raise Refusal(f"{what} takes {name_of(wanted)}, not {name_of(given)}. Convert it with {remedy}.")
-    if isinstance(given, types.List) and isinstance(wanted, Value) and _item_layouts(wanted):
+    if isinstance(given, types.List) and isinstance(wanted, ValueType) and _item_layouts(wanted):
         raise Refusal(f"{what} takes {name_of(wanted)}, not a list. Write a tuple, or set its items in a loop.")
-    if isinstance(given, Known) and isinstance(given.value, int):
+    if isinstance(given, CompileTimeType) and isinstance(given.value, int):
         raise Refusal(f"{what} is given {name_of(given)}. Write a float, or mask it with 2**64 - 1.")
-    if isinstance(wanted, Member) and isinstance(operand.constant, str) and isinstance(given, Known):
+    if isinstance(wanted, EnumMemberType) and isinstance(operand.constant, str) and isinstance(given, CompileTimeType):
         hint = did_you_mean(operand.constant, (str(member.value) for member in wanted.layout.cls))
         raise Refusal(f"{operand.constant!r} is no {wanted}. {hint}")
-    if isinstance(wanted, Ref | View) and wanted.writable and can_convert(given, type(wanted)(wanted.key[0], False)):
-        raise Refusal(f"{what} writes to {name_of(given)}, which is read-only here. {write_remedy(given)}")
+    if (
+        isinstance(wanted, RefType | SpanType)
+        and wanted.writable
+        and can_convert(given, type(wanted)(wanted.key[0], False))
+    ):
+        raise Refusal(f"{what} writes to {name_of(given)}, which is read-only here. {read_only_hint(given)}")
     raise Refusal(f"{what} takes {name_of(wanted)}, not {name_of(given)}. Pass a value of that type.")
 
 
@@ -75,17 +79,21 @@ def can_convert(source: Any, target: Any, truncates: bool = False) -> bool:
         return source == types.none or can_convert(source, target.type, truncates)
     if is_number(source) and is_number(target):
         return truncates or is_integer(source) or not is_integer(target)
-    if isinstance(source, Known):
-        if isinstance(target, Member) and isinstance(source.value, str):
+    if isinstance(source, CompileTimeType):
+        if isinstance(target, EnumMemberType) and isinstance(source.value, str):
             return _code_of_text(target.layout, source.value) is not None
-        return source.value is EMPTY and isinstance(target, Value | View)
-    if isinstance(source, types.BaseTuple | Compound):
+        return source.value is EMPTY and isinstance(target, ValueType | SpanType)
+    if isinstance(source, types.BaseTuple | CompoundType):
         parts = _parts_as(source, target)
         pairs = zip(parts_of(source), parts or (), strict=False)
         return parts is not None and all(can_convert(*pair, truncates) for pair in pairs)
-    if isinstance(source, Ref | Value) and isinstance(target, Ref | Value) and source.layout is target.layout:
-        return not (isinstance(target, Ref) and target.writable)
-    if isinstance(target, View) and (view := view_of(source)):
+    if (
+        isinstance(source, RefType | ValueType)
+        and isinstance(target, RefType | ValueType)
+        and source.layout is target.layout
+    ):
+        return not (isinstance(target, RefType) and target.writable)
+    if isinstance(target, SpanType) and (view := span_type_of(source)):
         return bool(view.item is target.item and view.writable >= target.writable)
     if isinstance(source, types.Array) and isinstance(target, types.Array):
         is_alike = (source.dtype, source.ndim) == (target.dtype, target.ndim)
@@ -95,17 +103,17 @@ def can_convert(source: Any, target: Any, truncates: bool = False) -> bool:
 
 def _parts_as(source: Any, target: Any) -> list[Any] | None:
     """What each part of a tuple or a compound becomes."""
-    if isinstance(source, Compound):
+    if isinstance(source, CompoundType):
         is_alike = type(source) is type(target) and (source.kind, source.detail) == (target.kind, target.detail)
         parts = parts_of(target) if is_alike else None
-    elif isinstance(target, Value):
-        parts = list(map(held_type, _item_layouts(target))) or None
+    elif isinstance(target, ValueType):
+        parts = list(map(register_type, _item_layouts(target))) or None
     else:
         parts = list(target) if isinstance(target, types.BaseTuple) else None
     return parts if parts is not None and len(parts) == len(parts_of(source)) else None
 
 
-def _item_layouts(type: Value | Ref) -> list[Layout]:
+def _item_layouts(type: ValueType | RefType) -> list[Layout]:
     if isinstance(type.layout, ArrayLayout):
         return [type.layout.item] * type.layout.length
     return [field.layout for field in type.layout.fields] if is_vector(type) else []
@@ -128,17 +136,21 @@ def join(first: Any, second: Any, copies: bool = False) -> Any:
         return None if joined is None else types.Optional(joined)
     if is_number(first) and is_number(second):
         return _join_numbers(first, second)
-    if isinstance(first, Ref | Value) and isinstance(second, Ref | Value) and first.layout is second.layout:
-        return Value(first.layout) if copies and Value(first.layout) in pair else Ref(first.layout, False)
+    if (
+        isinstance(first, RefType | ValueType)
+        and isinstance(second, RefType | ValueType)
+        and first.layout is second.layout
+    ):
+        return ValueType(first.layout) if copies and ValueType(first.layout) in pair else RefType(first.layout, False)
     if isinstance(first, types.Array) and isinstance(second, types.Array):
         layout = first.layout if first.layout == second.layout else "A"
         joined = first.copy(layout=layout, readonly=not (first.mutable and second.mutable))
         return joined if can_convert(second, joined) else None
-    if isinstance(first, types.BaseTuple | Compound) and not isinstance(second, Value):
+    if isinstance(first, types.BaseTuple | CompoundType) and not isinstance(second, ValueType):
         return _join_parts(first, second, copies)
     for source, target in (pair, pair[::-1]):
-        is_span = isinstance(source, View) and isinstance(target, View)
-        if (is_span or isinstance(target, Member)) and can_convert(source, target):
+        is_span = isinstance(source, SpanType) and isinstance(target, SpanType)
+        if (is_span or isinstance(target, EnumMemberType)) and can_convert(source, target):
             return target
     return None
 
@@ -146,13 +158,13 @@ def join(first: Any, second: Any, copies: bool = False) -> Any:
 def _join_numbers(first: Any, second: Any) -> Any:
     if types.boolean in (first, second):
         other = second if first == types.boolean else first
-        return IntMember(other.layout, False) if isinstance(other, IntMember) else other
+        return IntEnumMemberType(other.layout, False) if isinstance(other, IntEnumMemberType) else other
     if not (is_integer(first) and is_integer(second)):
         return types.float64
-    if {first, second} & {types.uint64, EITHER_SIGN}:
-        return EITHER_SIGN
-    enums = [each.layout for each in (first, second) if isinstance(each, IntMember)]
-    return IntMember(min(enums, key=lambda each: each.name), False)
+    if {first, second} & {types.uint64, MIXED_SIGN}:
+        return MIXED_SIGN
+    enums = [each.layout for each in (first, second) if isinstance(each, IntEnumMemberType)]
+    return IntEnumMemberType(min(enums, key=lambda each: each.name), False)
 
 
 def _join_parts(first: Any, second: Any, copies: bool) -> Any:
@@ -160,7 +172,7 @@ def _join_parts(first: Any, second: Any, copies: bool) -> Any:
     parts = [join(*pair, copies) for pair in zip(parts_of(first), others or (), strict=False)]
     if others is None or None in parts:
         return None
-    if isinstance(first, Compound):
+    if isinstance(first, CompoundType):
         return type(first)(first.kind, tuple(parts), first.detail)
     classes = {getattr(each, "instance_class", None) for each in (first, second)}
     return tuple_like(first if len(classes) == 1 else None, parts)
@@ -175,17 +187,19 @@ def join_all(items: list[Any], copies: bool = False) -> Any:
 
 def origins_as(operand: Operand, wanted: Any) -> Origins:
     """The origins of an operand once it is converted."""
-    source = operand.present().type
+    source = operand.unwrapped().type
     wanted = wanted.type if isinstance(wanted, types.Optional) else wanted
-    if isinstance(wanted, View) and isinstance(source, Ref | Value) and not _item_layouts(source):  # its span field
-        origins = reachable_from(operand.origins) if isinstance(source, Ref) else operand.origins
+    if (
+        isinstance(wanted, SpanType) and isinstance(source, RefType | ValueType) and not _item_layouts(source)
+    ):  # its span field
+        origins = reachable_from(operand.origins) if isinstance(source, RefType) else operand.origins
         return origins | {Origin("buffer", wanted.item)} if is_buffer(source) and wanted.writable else origins
-    if isinstance(source, Value) and isinstance(wanted, Ref | View):
+    if isinstance(source, ValueType) and isinstance(wanted, RefType | SpanType):
         return NEW_SLOT
-    if isinstance(source, Ref) and isinstance(wanted, Value):
+    if isinstance(source, RefType) and isinstance(wanted, ValueType):
         return reachable_from(operand.origins)
     if source != wanted and (parts := _parts_as(source, wanted)):
-        return frozenset().union(*map(origins_as, operand.present().parts(), parts))
+        return frozenset().union(*map(origins_as, operand.unwrapped().parts(), parts))
     return operand.origins
 
 
@@ -198,25 +212,25 @@ def convert(code: "Emitter", value: Any, source: Any, target: Any) -> Any:
         return _convert_optional(code, value, source, target)
     if is_number(source):
         return _convert_number(code, value, source, target)
-    if isinstance(source, Known):
-        return llvm(_code_of_text(target.layout, source.value) if isinstance(target, Member) else None)
-    if isinstance(source, types.BaseTuple | Compound) or (is_vector(source) and is_vector(target)):
-        sources = list(map(held_type, _item_layouts(source))) if is_vector(source) else parts_of(source)
-        targets = list(map(held_type, _item_layouts(target))) if isinstance(target, Value) else parts_of(target)
+    if isinstance(source, CompileTimeType):
+        return llvm(_code_of_text(target.layout, source.value) if isinstance(target, EnumMemberType) else None)
+    if isinstance(source, types.BaseTuple | CompoundType) or (is_vector(source) and is_vector(target)):
+        sources = list(map(register_type, _item_layouts(source))) if is_vector(source) else parts_of(source)
+        targets = list(map(register_type, _item_layouts(target))) if isinstance(target, ValueType) else parts_of(target)
         pairs = enumerate(zip(sources, targets, strict=True))
         items = [convert(code, builder.extract_value(value, index), *pair) for index, pair in pairs]
-        if isinstance(target, Value):
+        if isinstance(target, ValueType):
             items = [to_memory(builder, *pair) for pair in zip(_item_layouts(target), items, strict=True)]
         return pack(builder, llvm, items)
-    if not isinstance(source, Ours) or isinstance(source, View):
+    if not isinstance(source, KernelType) or isinstance(source, SpanType):
         return value
-    if isinstance(target, View) and isinstance(source, Value) and not _item_layouts(source):
+    if isinstance(target, SpanType) and isinstance(source, ValueType) and not _item_layouts(source):
         return builder.extract_value(value, 0)
-    address = value if isinstance(source, Ref) else code.on_stack(value)
-    if not isinstance(target, View):
-        return address if isinstance(target, Ref) else load(builder, target.layout, address)
+    address = value if isinstance(source, RefType) else code.spill(value)
+    if not isinstance(target, SpanType):
+        return address if isinstance(target, RefType) else load(builder, target.layout, address)
     if length := len(_item_layouts(source)):
-        return make_span(builder, address, WORD(length))
+        return make_span(builder, address, I64(length))
     items = source.layout.fields[0]
     return read(builder, items.layout, address, path_of_field(source.layout, items.name))
 
@@ -226,10 +240,10 @@ def _convert_optional(code: "Emitter", value: Any, source: Any, target: Any) -> 
     if source == types.none:
         return llvm(None)
     if not isinstance(source, types.Optional):
-        return pack(builder, llvm, [convert(code, value, source, target.type), BIT(1)])
+        return pack(builder, llvm, [convert(code, value, source, target.type), I1(1)])
     held, is_present = builder.extract_value(value, 0), builder.extract_value(value, 1)
     if isinstance(target, types.Optional):
-        return code.choose(is_present, lambda: convert(code, held, source.type, target), llvm(None))
+        return code.select_lazily(is_present, lambda: convert(code, held, source.type, target), llvm(None))
     code.fail_if(builder.not_(is_present), TypeError, f"this {name_of(source.type)} is None")
     return convert(code, held, source.type, target)
 
@@ -243,25 +257,25 @@ def _convert_number(code: "Emitter", value: Any, source: Any, target: Any) -> An
     if isinstance(target, types.Float):
         if isinstance(source, types.Float):
             return builder.fpext(value, llvm) if target == types.float64 else builder.fptrunc(value, llvm)
-        if source != EITHER_SIGN:
+        if source != MIXED_SIGN:
             return builder.uitofp(value, llvm) if is_unsigned else builder.sitofp(value, llvm)
-        word, is_negative = builder.trunc(value, WORD), builder.icmp_signed("<", value, DOUBLE_WORD(0))
+        word, is_negative = builder.trunc(value, I64), builder.icmp_signed("<", value, I128(0))
         return builder.select(is_negative, builder.sitofp(word, llvm), builder.uitofp(word, llvm))
     if isinstance(source, types.Float):
-        value = _saturated(code, value, target)
+        value = _saturating_cast(code, value, target)
     if value.type.width < llvm.width:
         value = builder.zext(value, llvm) if is_unsigned else builder.sext(value, llvm)
     value = builder.trunc(value, llvm)
     if isinstance(target, types.Integer) and target.bitwidth < 64:
         narrow = builder.trunc(value, ir.IntType(target.bitwidth))
-        return builder.sext(narrow, WORD) if target.signed else builder.zext(narrow, WORD)
+        return builder.sext(narrow, I64) if target.signed else builder.zext(narrow, I64)
     return value
 
 
-def _saturated(code: "Emitter", value: Any, target: Any) -> Any:
+def _saturating_cast(code: "Emitter", value: Any, target: Any) -> Any:
     """With NaN as 0. The plain instruction is undefined there, and so would a bounds check be."""
-    signed = code.intrinsic("llvm.fptosi.sat", WORD, [value], [WORD, value.type])
+    signed = code.intrinsic("llvm.fptosi.sat", I64, [value], [I64, value.type])
     if target != types.uint64:
         return signed
-    unsigned = code.intrinsic("llvm.fptoui.sat", WORD, [value], [WORD, value.type])
+    unsigned = code.intrinsic("llvm.fptoui.sat", I64, [value], [I64, value.type])
     return code.builder.select(code.builder.fcmp_ordered("<", value, value.type(0)), signed, unsigned)

@@ -15,29 +15,29 @@ from numba.core import types
 from warband.errors import did_you_mean
 from warband.kernel.annotations import is_struct
 from warband.kernel.compiler import arrays, calls, frontend, lists, members, sequences, tuples, watches
-from warband.kernel.compiler.aliasing import Path, path_of_field, stays_in_place
-from warband.kernel.compiler.constants import constant_plan, constant_type, in_memory_constant
-from warband.kernel.compiler.conversions import origins_as, require
+from warband.kernel.compiler.aliasing import AccessPath, is_aggregate, path_of_field
+from warband.kernel.compiler.constants import constant_plan, constant_type, memory_constant
+from warband.kernel.compiler.conversions import origins_as, require_convertible
 from warband.kernel.compiler.memory import from_memory, pack, read, to_memory, write
-from warband.kernel.compiler.origins import NOWHERE, Hazard, Origins, has_origins
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, write_remedy
+from warband.kernel.compiler.origins import NO_ORIGINS, Invalidation, Origins, has_origins
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, read_only_hint
 from warband.kernel.compiler.types import (
     EXCEPTION,
-    INT,
-    WORD,
-    Known,
-    Member,
-    Method,
-    Ref,
-    Value,
-    held_type,
-    in_memory,
+    I32,
+    I64,
+    BoundMethodType,
+    CompileTimeType,
+    EnumMemberType,
+    RefType,
+    ValueType,
     is_buffer,
     is_integer,
+    memory_type,
     name_of,
     read_type,
+    register_type,
+    span_type_of,
     struct_of,
-    view_of,
 )
 from warband.kernel.helpers import helper_of
 from warband.kernel.layout import Layout
@@ -53,18 +53,18 @@ def get_attribute(owner: Operand, name: str) -> Plan:
     layout = struct_of(owner.type)
     if layout is None:
         return _get_built_in(owner, name)
-    _require_undefined(layout, "__getattribute__")
+    _require_not_overridden(layout, "__getattribute__")
     field = layout.by_name.get(name)
     if field is None:
         return _get_member(owner, layout, name)
-    if isinstance(owner.type, Value):
+    if isinstance(owner.type, ValueType):
         index = layout.fields.index(field)
         return Plan(
-            held_type(field.layout),
+            register_type(field.layout),
             lambda code: from_memory(code.builder, field.layout, code.builder.extract_value(code.value(owner), index)),
         )
     if is_buffer(owner.type) and field is layout.fields[0]:
-        result, origins = view_of(owner.type), origins_as(owner, view_of(owner.type))
+        result, origins = span_type_of(owner.type), origins_as(owner, span_type_of(owner.type))
     else:
         result = read_type(field.layout, owner.type.writable)
         origins = sequences.origins_of_item(field.layout, owner.origins)
@@ -73,7 +73,7 @@ def get_attribute(owner: Operand, name: str) -> Plan:
 
 
 def _method(owner: Operand, function: Any) -> Plan:
-    result = Method("method", (owner.type,), function)
+    result = BoundMethodType("method", (owner.type,), function)
     return Plan(result, lambda code: pack(code.builder, result.llvm, [code.value(owner)]))
 
 
@@ -100,13 +100,13 @@ def _is_compiled(cls: type, name: str) -> bool:
 
 
 def _is_public(layout: StructLayout, name: str) -> bool:
-    is_internal = is_buffer(Value(layout)) and name in ("items", "capacity", "set_length")
+    is_internal = is_buffer(ValueType(layout)) and name in ("items", "capacity", "set_length")
     return not name.startswith("_") and not is_internal
 
 
 def _get_built_in(owner: Operand, name: str) -> Plan:
     kind = owner.type
-    if isinstance(kind, Known) and isinstance(owner.constant, type | ModuleType):
+    if isinstance(kind, CompileTimeType) and isinstance(owner.constant, type | ModuleType):
         try:
             return constant_plan(frontend.read_attribute(owner.constant, name), name)
         except AttributeError:
@@ -114,7 +114,7 @@ def _get_built_in(owner: Operand, name: str) -> Plan:
             raise Refusal(f"{owner.constant.__name__} has no {name!r}. {hint}") from None
     if isinstance(owner.constant, Enum) and name not in _built_in_names(kind) and hasattr(owner.constant, name):
         return constant_plan(frontend.read_attribute(owner.constant, name), name)
-    if isinstance(kind, Member):
+    if isinstance(kind, EnumMemberType):
         return members.attribute(owner, name)
     if is_integer(kind) and name == "value":  # of an IntEnum
         return Plan(types.int64, lambda code: code.value(owner, types.int64))
@@ -154,11 +154,11 @@ def set_attribute(owner: Operand, name: str, value: Operand) -> Plan:
     if field is None:
         hint = did_you_mean(name, [each for each in layout.by_name if _is_public(layout, each)])
         raise Refusal(f"{layout.name} has no field {name!r}. {hint}")
-    if not (isinstance(owner.type, Ref) and owner.type.writable):
+    if not (isinstance(owner.type, RefType) and owner.type.writable):
         raise Refusal(
-            f"{layout.name}.{name} is written, but {layout.name} is read-only here. {write_remedy(owner.type)}"
+            f"{layout.name}.{name} is written, but {layout.name} is read-only here. {read_only_hint(owner.type)}"
         )
-    _require_undefined(layout, "__setattr__")
+    _require_not_overridden(layout, "__setattr__")
     address = partial(_address, owner=owner, field=field)
     return store(value, field.layout, f"{layout.name}.{name}", owner.origins, address, path_of_field(layout, name))
 
@@ -169,45 +169,47 @@ def store(
     what: str,
     origins: Origins,
     address: Callable[["Emitter"], Any],
-    path: Path | None = None,
+    path: AccessPath | None = None,
     replaces: bool = True,
 ) -> Plan:
     """If it `replaces` a struct, references to that go on to see the old one, as they do in Python."""
-    wanted = storable(value, layout, what)
-    hazards = frozenset([Hazard(layout)] if replaces and stays_in_place(layout) else [])
+    wanted = storage_type(value, layout, what)
+    hazards = frozenset([Invalidation(layout)] if replaces and is_aggregate(layout) else [])
 
     def emit(code: "Emitter") -> None:
         place, new = address(code), code.value(value, wanted)
-        if hazards and code.records:
-            count = WORD(1)
-            if isinstance(value.present().type, Ref):  # nothing is replaced by itself
-                source = code.value(value.present())
+        if hazards and code.tracking_records:
+            count = I64(1)
+            if isinstance(value.unwrapped().type, RefType):  # nothing is replaced by itself
+                source = code.value(value.unwrapped())
                 count = code.builder.zext(
-                    code.builder.icmp_unsigned("!=", source, code.builder.bitcast(place, source.type)), WORD
+                    code.builder.icmp_unsigned("!=", source, code.builder.bitcast(place, source.type)), I64
                 )
             watches.before_replacing(code, layout, place, count)
         write(code.builder, layout, place, new, path)
 
     stores = ((origins, origins_as(value, wanted)),) if has_origins(wanted) else ()
-    unaffected = value.source if isinstance(value.present().type, Ref) else None
-    return Plan(types.none, emit, hazards=hazards, hazard_origins=origins, unaffected=unaffected, stores=stores)
+    unaffected = value.source if isinstance(value.unwrapped().type, RefType) else None
+    return Plan(
+        types.none, emit, invalidations=hazards, invalidated_origins=origins, unaffected=unaffected, stores=stores
+    )
 
 
-def storable(value: Operand, layout: Any, what: str) -> Any:
+def storage_type(value: Operand, layout: Any, what: str) -> Any:
     """The type to convert a value to before it is stored."""
     require_copyable(layout)
-    require(value, held_type(layout), what)
-    return held_type(layout)
+    require_convertible(value, register_type(layout), what)
+    return register_type(layout)
 
 
 def require_copyable(layout: Layout) -> None:
     if len(layout.zeros) > MAX_COPIED_NUMBERS:
         raise Refusal(f"{layout.name} has over {MAX_COPIED_NUMBERS:,} numbers, too many to copy. Use it in place.")
-    if getattr(layout, "owning_leaves", None):
+    if getattr(layout, "buffer_leaves", None):
         raise Refusal(f"{layout.name} owns the memory of a Buffer, so it cannot be built or copied. Use it in place.")
 
 
-def _require_undefined(layout: StructLayout, *names: str) -> None:
+def _require_not_overridden(layout: StructLayout, *names: str) -> None:
     for name in names:
         method = getattr(layout.cls, name, None)
         if inspect.isfunction(method) and not calls.is_generated(method):
@@ -216,17 +218,17 @@ def _require_undefined(layout: StructLayout, *names: str) -> None:
 
 def _address(code: "Emitter", owner: Operand, field: Field) -> Any:
     layout = owner.type.layout
-    pointer = code.builder.bitcast(code.value(owner), in_memory(layout).as_pointer())
-    return code.builder.gep(pointer, [INT(0), INT(layout.fields.index(field))], inbounds=True)
+    pointer = code.builder.bitcast(code.value(owner), memory_type(layout).as_pointer())
+    return code.builder.gep(pointer, [I32(0), I32(layout.fields.index(field))], inbounds=True)
 
 
 def construct(layout: StructLayout, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
     require_copyable(layout)
-    _require_undefined(layout, "__post_init__", "__init__", "__new__", "__setattr__")
+    _require_not_overridden(layout, "__post_init__", "__init__", "__new__", "__setattr__")
     given = _bind_fields(layout, operands, keywords)
     for field in layout.fields:
         if field.name in given:
-            storable(given[field.name], field.layout, f"{layout.name}.{field.name}")
+            storage_type(given[field.name], field.layout, f"{layout.name}.{field.name}")
         elif field.default is dataclasses.MISSING:
             raise Refusal(f"{layout.name}.{field.name} has no default. Give it a value.")
         elif not _is_constant(vars(layout.cls)["__dataclass_fields__"][field.name].default_factory):
@@ -235,18 +237,18 @@ def construct(layout: StructLayout, operands: list[Operand], keywords: dict[str,
             )
 
     def emit(code: "Emitter") -> Any:
-        value = in_memory(layout)(ir.Undefined if layout.fields else None)
+        value = memory_type(layout)(ir.Undefined if layout.fields else None)
         for index, field in enumerate(layout.fields):
             if field.name in given:
-                part = to_memory(code.builder, field.layout, code.value(given[field.name], held_type(field.layout)))
+                part = to_memory(code.builder, field.layout, code.value(given[field.name], register_type(field.layout)))
             else:
-                part = in_memory_constant(field.layout, field.default)
+                part = memory_constant(field.layout, field.default)
             value = code.builder.insert_value(value, part, index)
         return value
 
-    holders = [(name, held_type(layout.by_name[name].layout)) for name in given]
-    origins = NOWHERE.union(*(origins_as(given[name], held) for name, held in holders if has_origins(held)))
-    return Plan(Value(layout), emit, origins)
+    holders = [(name, register_type(layout.by_name[name].layout)) for name in given]
+    origins = NO_ORIGINS.union(*(origins_as(given[name], held) for name, held in holders if has_origins(held)))
+    return Plan(ValueType(layout), emit, origins)
 
 
 def _bind_fields(layout: StructLayout, operands: list[Operand], keywords: dict[str, Operand]) -> dict[str, Operand]:
@@ -275,10 +277,10 @@ def _is_constant(factory: Any) -> bool:
         return False
     used = inspect.getclosurevars(factory)
     named = [*used.nonlocals.values(), *used.globals.values(), *used.builtins.values()]
-    return "random" not in factory.__code__.co_names and all(map(_is_inert, named))
+    return "random" not in factory.__code__.co_names and all(map(_is_pure_reference, named))
 
 
-def _is_inert(value: Any) -> bool:
+def _is_pure_reference(value: Any) -> bool:
     if isinstance(value, ModuleType):
         return value.__name__ in ("math", "numpy")
     if callable(value):

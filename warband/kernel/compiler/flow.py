@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-RAISED = "$raised"  # the variable that holds the exception being handled
+CURRENT_EXCEPTION = "$raised"  # the variable that holds the exception being handled
 
 
 @dataclass(eq=False, slots=True)
@@ -19,12 +19,12 @@ class Statement:
 
 @dataclass(eq=False, slots=True)
 class Edge:
-    target: "Block"
+    target: "BasicBlock"
     moves: dict[str, str] = field(default_factory=dict)  # the variables that it sets, all at once, and from which
 
 
 @dataclass(eq=False, slots=True)
-class Block:
+class BasicBlock:
     """`branch` and `next` end a block with two edges: for true or another item, and for false or none.
 
     Within `try`, only the last statement of a block can fail, and it then takes the edge `handler`.
@@ -38,14 +38,14 @@ class Block:
         return [*self.edges, self.handler] if self.handler else self.edges
 
 
-class Graph:
-    def __init__(self, entry: Block) -> None:
+class ControlFlowGraph:
+    def __init__(self, entry: BasicBlock) -> None:
         self.blocks = _reverse_postorder(entry)
-        self.incoming: dict[Block, list[tuple[Block, Edge]]] = {block: [] for block in self.blocks}
+        self.incoming: dict[BasicBlock, list[tuple[BasicBlock, Edge]]] = {block: [] for block in self.blocks}
         for block in self.blocks:
             for edge in block.all_edges():
                 self.incoming[edge.target].append((block, edge))
-        self.live_in: dict[Block, set[str]] = {block: set() for block in self.blocks}
+        self.live_in: dict[BasicBlock, set[str]] = {block: set() for block in self.blocks}
         self.live_after: dict[Statement, set[str]] = {}
         self._find_liveness()
         self.set_in_loop = self._find_loops()
@@ -61,10 +61,10 @@ class Graph:
                     live.update(statement.inputs)
                 self.live_in[block] = live
 
-    def _find_loops(self) -> dict[Block, set[str | None]]:
+    def _find_loops(self) -> dict[BasicBlock, set[str | None]]:
         """For the first block of each loop, the variables that the loop sets."""
         order = {block: index for index, block in enumerate(self.blocks)}
-        loops: dict[Block, set[str | None]] = {}
+        loops: dict[BasicBlock, set[str | None]] = {}
         for header in self.blocks:
             pending = [source for source, _ in self.incoming[header] if order[source] >= order[header]]
             if not pending:
@@ -80,7 +80,7 @@ class Graph:
         return loops
 
 
-def _reverse_postorder(entry: Block) -> list[Block]:
+def _reverse_postorder(entry: BasicBlock) -> list[BasicBlock]:
     order, seen, path = [], {entry}, [(entry, list(entry.all_edges()))]
     while path:
         _, edges = path[-1]

@@ -16,20 +16,23 @@ from warband.errors import CompileError
 from warband.kernel.cache import full_name
 from warband.kernel.compiler import emitter, inference, lifetimes, objects, stand_ins
 from warband.kernel.compiler.memory import stack_slot
-from warband.kernel.compiler.origins import Hazard
+from warband.kernel.compiler.origins import Invalidation
 from warband.kernel.compiler.plans import Refusal
 from warband.kernel.compiler.translation import translate
-from warband.kernel.compiler.types import INT, Ours, llvm_type
-from warband.kernel.compiler.watches import RECORD
-from warband.kernel.faults import source_line
-from warband.kernel.fingerprint import NotKeyed, Survey
+from warband.kernel.compiler.types import I32, KernelType, llvm_type
+from warband.kernel.compiler.watches import RECORD_TYPE
+from warband.kernel.faults import format_source_line
+from warband.kernel.fingerprint import Fingerprinter, NotInCacheKey
 from warband.kernel.helpers import Helper
 from warband.kernel.linker import link, symbol_for
 
-_LANGUAGE = ("warband.kernel.", "warband.ecs.parameters")  # modules whose helpers a user takes for the language itself
+_LANGUAGE_MODULES = (
+    "warband.kernel.",
+    "warband.ecs.parameters",
+)  # modules whose helpers a user takes for the language itself
 
 
-class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+class FunctionLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     """One function's LLVM module. It is optimised and made machine code only as part of whatever calls it."""
 
     def __init__(self, helper: Helper) -> None:
@@ -41,67 +44,67 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         self.module = llvm.parse_assembly(cgutils.normalize_ir_text(str(module)))
 
 
-class Variant(NamedTuple):
+class CodegenVariant(NamedTuple):
     """What a function's code depends on, besides the types of its parameters."""
 
-    watches: tuple[frozenset[Hazard], ...] = ()  # of its callers, which it is passed after its arguments
-    is_typed: bool = True  # whether memory of different types never overlaps
+    tracked: tuple[frozenset[Invalidation], ...] = ()  # of its callers, which it is passed after its arguments
+    uses_tbaa: bool = True  # whether memory of different types never overlaps
 
 
 class Callee(NamedTuple):
     symbol: str
-    shape: Any
+    function_type: Any
     result: Any
-    library: Library | None  # None: compiled on its own, and called by its symbol
+    library: FunctionLibrary | None  # None: compiled on its own, and called by its symbol
 
     def call(self, builder: Any, values: list[Any], exception: Any) -> tuple[Any, Any]:
         """Its status, which is 0 unless it failed, and its result. A failure describes itself at `exception`."""
-        function = cgutils.get_or_insert_function(builder.module, self.shape, self.symbol)
+        function = cgutils.get_or_insert_function(builder.module, self.function_type, self.symbol)
         place = stack_slot(builder, llvm_type(self.result))
         return builder.call(function, [place, exception, *values]), builder.load(place)
 
 
-class Function:
+class Specialisation:
     """A helper, analysed for the types of its parameters. Its code is emitted when it is first called for."""
 
     def __init__(self, helper: Helper, fingerprint: str, parameters: tuple[Any, ...], declared: Any) -> None:
         self.helper, self.fingerprint, self.parameters = helper, fingerprint, parameters
         is_stand_in = helper.function.__module__ == stand_ins.__name__
         # It names the function in faults, as the cached code must not depend on where its file is.
-        self.digest = None if is_stand_in else _surveys[-1].node(helper.function).digest
-        self._callees: dict[Variant, Callee] = {}
-        with self._refusing():
+        self.digest = None if is_stand_in else _fingerprinters[-1].node(helper.function).digest
+        self._callees: dict[CodegenVariant, Callee] = {}
+        with self._reporting_errors():
             self.graph = translate(helper)
-            self.inference = inference.Inference(self.graph, parameters)
+            self.inference = inference.TypeInference(self.graph, parameters)
         if failure := self.inference.failure:
             raise self._error(*failure)
-        with self._refusing():
-            self.summary = lifetimes.Summary(self.inference, declared)
+        with self._reporting_errors():
+            self.summary = lifetimes.FunctionSummary(self.inference, declared)
 
-    def callee(self, variant: Variant) -> Callee:
+    def callee(self, variant: CodegenVariant) -> Callee:
         if variant not in self._callees:
-            self._callees[variant] = self._emit(variant) if self.helper.inline else self._share(variant)
+            self._callees[variant] = self._emit(variant) if self.helper.inline else self._compile_separately(variant)
         return self._callees[variant]
 
-    def _shape(self, variant: Variant) -> Any:
+    def _function_type(self, variant: CodegenVariant) -> Any:
         outputs = [llvm_type(self.summary.result).as_pointer(), callconv.excinfo_ptr_t.as_pointer()]
-        records = [RECORD.as_pointer()] * len(variant.watches)
-        return ir.FunctionType(INT, [*outputs, *map(llvm_type, self.parameters), *records])
+        records = [RECORD_TYPE.as_pointer()] * len(variant.tracked)
+        return ir.FunctionType(I32, [*outputs, *map(llvm_type, self.parameters), *records])
 
-    def _share(self, variant: Variant) -> Callee:
-        watches = [sorted(map(_surveys[-1].fingerprint, map(list, each))) for each in variant.watches]
-        symbol = symbol_for(self.helper.name, f"{self.fingerprint} {watches} {variant.is_typed}")
-        link(symbol, lambda: objects.export(self._emit(variant), symbol))
-        return Callee(symbol, self._shape(variant), self.summary.result, None)
+    def _compile_separately(self, variant: CodegenVariant) -> Callee:
+        watches = [sorted(map(_fingerprinters[-1].fingerprint, map(list, each))) for each in variant.tracked]
+        symbol = symbol_for(self.helper.name, f"{self.fingerprint} {watches} {variant.uses_tbaa}")
+        link(symbol, lambda: objects.emit_object_code(self._emit(variant), symbol))
+        return Callee(symbol, self._function_type(variant), self.summary.result, None)
 
-    def _emit(self, variant: Variant) -> Callee:
-        context, library = contexts()[1], Library(self.helper)
+    def _emit(self, variant: CodegenVariant) -> Callee:
+        context, library = contexts()[1], FunctionLibrary(self.helper)
         module = context.create_module(self.helper.name)
-        function = ir.Function(module, self._shape(variant), f"inlined.{next(_numbers)}")
+        function = ir.Function(module, self._function_type(variant), f"inlined.{next(_symbol_counter)}")
         function.attributes.add("alwaysinline")
         for output in function.args[:2]:
             output.add_attribute("noalias")
-        with context.push_code_library(library), self._refusing():
+        with context.push_code_library(library), self._reporting_errors():
             code = emitter.Emitter(context, self, variant, function)
             code.emit()
         context.post_lowering(module, library)  # links numba's memory management
@@ -110,7 +113,7 @@ class Function:
         return Callee(function.name, function.ftype, self.summary.result, library)
 
     @contextmanager
-    def _refusing(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except Refusal as refusal:
@@ -123,8 +126,8 @@ class Function:
 
     def _error(self, cause: Refusal | CompileError, line: int | None) -> Exception:
         name, code = self.helper.name, self.helper.function.__code__
-        place = source_line(code.co_filename, line or code.co_firstlineno)
-        if len(_under_way) > 1 and self.helper.function.__module__.startswith(_LANGUAGE):
+        place = format_source_line(code.co_filename, line or code.co_firstlineno)
+        if len(_in_progress) > 1 and self.helper.function.__module__.startswith(_LANGUAGE_MODULES):
             return cause if isinstance(cause, CompileError) else Refusal(cause.reason)
         if isinstance(cause, CompileError):
             return CompileError(f"{cause}\nIt is called by {name}:\n{place}")
@@ -143,17 +146,17 @@ def contexts() -> tuple[Any, Any]:
 
 
 # All are guarded by the linker's lock.
-_surveys: list[Survey] = []
-_functions: dict[Any, Function] = {}
-_under_way: list[Any] = []
+_fingerprinters: list[Fingerprinter] = []
+_specialisations: dict[Any, Specialisation] = {}
+_in_progress: list[Any] = []
 _fingerprints: dict[Any, tuple[str, tuple[Any, ...]]] = {}
-_numbers = count()
+_symbol_counter = count()
 
 
 @contextmanager
-def compiling(survey: Survey) -> Iterator[None]:
-    if _surveys[-1:] != [survey]:
-        _surveys[:] = [survey]
+def compile_session(survey: Fingerprinter) -> Iterator[None]:
+    if _fingerprinters[-1:] != [survey]:
+        _fingerprinters[:] = [survey]
         _fingerprints.clear()
     flags = compiler.Flags()
     flags.nrt, flags.error_model = True, "numpy"
@@ -163,41 +166,41 @@ def compiling(survey: Survey) -> Iterator[None]:
         yield
 
 
-def specialise(helper: Helper, parameters: tuple[Any, ...], declared: Any) -> Function:
+def specialise(helper: Helper, parameters: tuple[Any, ...], declared: Any) -> Specialisation:
     """`declared` is the type of the result's annotation, or None to infer it."""
     use = (helper.function, parameters, declared)
     if use not in _fingerprints:
-        survey = _surveys[-1]
+        survey = _fingerprinters[-1]
         # A class that is defined again has the same fingerprint, but a result's type would still name the old one.
-        classes = tuple(owner for each in survey.reached(helper.function) for owner in survey.node(each).owners)
-        _fingerprints[use] = survey.fingerprint(helper.function, _identity([*parameters, declared])), classes
+        classes = tuple(owner for each in survey.find_reachable(helper.function) for owner in survey.node(each).owners)
+        _fingerprints[use] = survey.fingerprint(helper.function, _hashable_type([*parameters, declared])), classes
     key = (_fingerprints[use], parameters, declared)
-    if key not in _functions:
+    if key not in _specialisations:
         is_repeatable = helper.function.__module__ == stand_ins.__name__  # as for lists of lists
-        if any(each == use or (each[0] is use[0] and not is_repeatable) for each in _under_way):
+        if any(each == use or (each[0] is use[0] and not is_repeatable) for each in _in_progress):
             raise Refusal(f"{helper.name} calls itself, which compiled code cannot do. Write it as a loop.")
-        _under_way.append(use)
+        _in_progress.append(use)
         try:
-            _functions[key] = Function(helper, _fingerprints[use][0], parameters, declared)
+            _specialisations[key] = Specialisation(helper, _fingerprints[use][0], parameters, declared)
         finally:
-            _under_way.pop()
-    return _functions[key]
+            _in_progress.pop()
+    return _specialisations[key]
 
 
 def read_attribute(constant: Any, name: str) -> Any:
     """The value that the cache key has for it."""
     try:
-        return _surveys[-1].attribute(constant, name)
-    except NotKeyed as error:
+        return _fingerprinters[-1].attribute(constant, name)
+    except NotInCacheKey as error:
         raise Refusal(str(error)) from None
 
 
-def _identity(type: Any) -> Any:
+def _hashable_type(type: Any) -> Any:
     """A type as values that a survey can hash."""
     if isinstance(type, list | tuple | types.BaseTuple):
-        return [getattr(type, "instance_class", None), *map(_identity, type)]
+        return [getattr(type, "instance_class", None), *map(_hashable_type, type)]
     if isinstance(type, types.Optional | types.List):
-        return [type.__class__.__name__, _identity(getattr(type, "dtype", None) or type.type)]
-    if isinstance(type, Ours):
-        return [type.__class__.__name__, *map(_identity, type.key)]
+        return [type.__class__.__name__, _hashable_type(getattr(type, "dtype", None) or type.type)]
+    if isinstance(type, KernelType):
+        return [type.__class__.__name__, *map(_hashable_type, type.key)]
     return str(type) if isinstance(type, types.Type) else type

@@ -34,12 +34,12 @@ from warband.kernel.compiler import (
 from warband.kernel.compiler.constants import constant_operand, constant_plan, fold
 from warband.kernel.compiler.frames import InnerFunction
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
-from warband.kernel.compiler.translation import ONLY_BY_NAME
+from warband.kernel.compiler.translation import CLOSURE_PASSED_MESSAGE
 from warband.kernel.compiler.types import (
-    EITHER_SIGN,
-    Compound,
-    Known,
-    Method,
+    MIXED_SIGN,
+    BoundMethodType,
+    CompileTimeType,
+    CompoundType,
     declared_type,
     is_integer,
     is_number,
@@ -69,66 +69,66 @@ _REFUSED |= {
 
 
 def call(callee: Operand, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
-    if isinstance(callee.type, Method):
+    if isinstance(callee.type, BoundMethodType):
         return _call_method(callee.type.detail, [callee.part(0), *operands], keywords)
     function = callee.constant
-    if not isinstance(callee.type, Known):
+    if not isinstance(callee.type, CompileTimeType):
         if (layout := struct_of(callee.type)) and "__call__" in dir(layout.cls):
             return calls.call_method("__call__", [callee, *operands], keywords)
         raise Refusal(f"It calls {name_of(callee.type)}, which is no function. Leave out the parentheses.")
     if isinstance(function, MethodType) and helper_of(function.__func__):
         return calls.call_helper(function.__func__, [constant_operand(function.__self__), *operands], keywords)
     if function is maths.clamp:
-        return _on_numbers("clamp", arithmetic.clamp, operands, keywords)
+        return _call_numeric_planner("clamp", arithmetic.clamp, operands, keywords)
     if helper_of(function):
         return calls.call_helper(function, operands, keywords)
     if isinstance(function, Dispatcher):
         return arrays.call_njit(function, operands, keywords)
     if isinstance(function, DUFunc) and not keywords:
-        return arrays.call_vectorized(function, [each.present() for each in operands])
+        return arrays.call_vectorized(function, [each.unwrapped() for each in operands])
     if is_struct(get_origin(function) or function):
         return fields.construct(struct_layout_of(function), operands, keywords)
     if isinstance(function, type) and issubclass(function, tuple) and hasattr(function, "_fields"):
         return _named_tuple(function, operands, keywords)
     if function in intrinsics.INTRINSICS:
         bound = calls.bind(function.__name__, function, operands, keywords, with_defaults=False)
-        return intrinsics.INTRINSICS[function](*(each.present() for each in bound))
-    return _call_library(function, [each.present() for each in operands], keywords)
+        return intrinsics.INTRINSICS[function](*(each.unwrapped() for each in bound))
+    return _call_library(function, [each.unwrapped() for each in operands], keywords)
 
 
 def _call_library(function: Any, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
     name = getattr(function, "__name__", "that")
     if function in _BUILTINS:
-        return _planned(name, _BUILTINS[function], operands, keywords)
+        return _call_planner(name, _BUILTINS[function], operands, keywords)
     if hasattr(function, "__symbol__"):
         return intrinsics.call_foreign(function.__symbol__, operands)
     if isinstance(function, EnumType):
-        return _planned(name, lambda value: members.by_value(function, value.present()), operands, keywords)
+        return _call_planner(name, lambda value: members.by_value(function, value.unwrapped()), operands, keywords)
     if isinstance(function, type) and issubclass(function, BaseException):
         return _exception(function, operands, keywords)
-    if function is int and len(operands) == 1 and operands[0].type in (types.uint64, EITHER_SIGN) and not keywords:
+    if function is int and len(operands) == 1 and operands[0].type in (types.uint64, MIXED_SIGN) and not keywords:
         return operators.unary(operator.pos, operands[0])
     if number := _number_type(function):
-        return _planned(name, partial(_convert, number), operands, keywords)
+        return _call_planner(name, partial(_convert, number), operands, keywords)
     has_array = any(isinstance(each.type, types.Array) for each in operands)
-    is_listed = function in mathematics.functions() and not has_array
+    is_listed = function in mathematics.planners() and not has_array
     if not is_listed and not keywords and arrays.is_elementwise(function, len(operands)):
         return arrays.elementwise(function, operands)
-    if function in mathematics.functions() and not (has_array and function in arrays.PARAMETERS):
+    if function in mathematics.planners() and not (has_array and function in arrays.PARAMETERS):
         folded = getattr(function, "__self__", None) is math and not keywords and fold(function, operands)
-        return folded or _on_numbers(name, mathematics.functions()[function], operands, keywords)
+        return folded or _call_numeric_planner(name, mathematics.planners()[function], operands, keywords)
     if function in arrays.PARAMETERS:
         return arrays.call(function, name, operands, keywords)
-    raise Refusal(_why_not(function, name))
+    raise Refusal(_unsupported_call_message(function, name))
 
 
-def _why_not(function: Any, name: str) -> str:
+def _unsupported_call_message(function: Any, name: str) -> str:
     if function in _REFUSED:
         return _REFUSED[function]
     if type(getattr(function, "__self__", None)).__name__ in ("Random", "RandomState") or name == "default_rng":
         return "Its random numbers would differ from run to run. Use random(seed, entity, tick)."
     if isinstance(function, InnerFunction):
-        return ONLY_BY_NAME
+        return CLOSURE_PASSED_MESSAGE
     if isinstance(function, type) and not is_from_library(function):
         return f"{name} is a plain class, which compiled code cannot make. Mark it with @struct."
     if inspect.isfunction(function) and helper_of(inspect.unwrap(function)):
@@ -136,23 +136,30 @@ def _why_not(function: Any, name: str) -> str:
     if (inspect.isfunction(function) or inspect.ismethod(function)) and not is_from_library(function):
         return f"{name} is a plain Python function. Mark it with @jit."
     if not callable(function):
-        return f"It calls {name_of(Known(function))}, which is no function. Leave out the parentheses."
+        return f"It calls {name_of(CompileTimeType(function))}, which is no function. Leave out the parentheses."
     return f"Compiled code cannot call {name}. Write it out in a function that is marked with @jit."
 
 
-def _planned(name: str, planner: Callable[..., Plan], operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
+def _call_planner(
+    name: str, planner: Callable[..., Plan], operands: list[Operand], keywords: dict[str, Operand]
+) -> Plan:
     """The planner has the signature of the function that it stands for."""
-    calls.arguments_of(name, inspect.signature(planner), operands, keywords)
+    calls.match_arguments(name, inspect.signature(planner), operands, keywords)
     return planner(*operands, **keywords)
 
 
-def _on_numbers(name: str, planner: Callable[..., Plan], operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
-    operands, keywords = [each.present() for each in operands], {key: each.present() for key, each in keywords.items()}
+def _call_numeric_planner(
+    name: str, planner: Callable[..., Plan], operands: list[Operand], keywords: dict[str, Operand]
+) -> Plan:
+    operands, keywords = (
+        [each.unwrapped() for each in operands],
+        {key: each.unwrapped() for key, each in keywords.items()},
+    )
     for each in (*operands, *keywords.values()):
         if not is_number(each.type):
             remedy = "Call it on each axis." if is_vector(each.type) else "Pass one number at a time."
             raise Refusal(f"{name}() takes numbers, not {name_of(each.type)}. {remedy}")
-    return _planned(name, planner, operands, keywords)
+    return _call_planner(name, planner, operands, keywords)
 
 
 def _call_method(method: Any, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
@@ -162,11 +169,11 @@ def _call_method(method: Any, operands: list[Operand], keywords: dict[str, Opera
     if isinstance(receiver.type, types.List):
         return lists.call_method(method, operands, keywords)
     if isinstance(receiver.type, types.Array):
-        return arrays.call(arrays.METHODS[method], method, [each.present() for each in operands], keywords)
+        return arrays.call(arrays.METHODS[method], method, [each.unwrapped() for each in operands], keywords)
     if is_integer(receiver.type):
-        return _planned(method, lambda self, /: mathematics.bits(method, self), operands, keywords)
+        return _call_planner(method, lambda self, /: mathematics.bit_method(method, self), operands, keywords)
     items, wanted = calls.bind(method, getattr(stand_ins, method), operands, keywords)
-    return calls.call_helper(getattr(stand_ins, method), [items, sequences.like_an_item(wanted, items)], {})
+    return calls.call_helper(getattr(stand_ins, method), [items, sequences.coerce_to_item_type(wanted, items)], {})
 
 
 def _named_tuple(cls: Any, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
@@ -180,7 +187,7 @@ def _named_tuple(cls: Any, operands: list[Operand], keywords: dict[str, Operand]
 def _exception(cls: type[BaseException], operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
     if keywords or not all(isinstance(each.constant, str | int | float) for each in operands):
         raise Refusal("An exception's text must be constant, and have no keyword. The fault names the entity anyway.")
-    result = Compound("error", (), (cls, tuple(each.constant for each in operands)))
+    result = CompoundType("error", (), (cls, tuple(each.constant for each in operands)))
     return Plan(result, lambda code: result.llvm(None))
 
 
@@ -206,7 +213,7 @@ def _length(obj: Operand, /) -> Plan:
     raise Refusal(f"{name_of(obj.type)} has no length. Pass a tuple, a list, an Array, a Span or a Buffer.")
 
 
-def _extreme(
+def _min_or_max(
     symbol: str, first: Operand, /, *others: Operand, key: Operand = _NONE, default: Operand | None = None
 ) -> Plan:
     choose = stand_ins.lesser if symbol == "<" else stand_ins.greater
@@ -216,8 +223,8 @@ def _extreme(
     if default:
         raise Refusal("min() and max() take a default only with one sequence. Leave it out.")
     if key.type == types.none and all(is_number(each.type) for each in (first, *others)):
-        return arithmetic.extreme(symbol, [first, *others])
-    return _extreme(symbol, calls.as_tuple([first, *others]), key=key)
+        return arithmetic.min_or_max(symbol, [first, *others])
+    return _min_or_max(symbol, calls.as_tuple([first, *others]), key=key)
 
 
 def _sum(iterable: Operand, /, start: Operand | None = None) -> Plan:
@@ -228,25 +235,25 @@ def _sum(iterable: Operand, /, start: Operand | None = None) -> Plan:
 
 
 def _round(number: Operand, ndigits: Operand = _NONE) -> Plan:
-    return _on_numbers("round", partial(mathematics.round_to, ndigits=ndigits), [number], {})
+    return _call_numeric_planner("round", partial(mathematics.round_to, ndigits=ndigits), [number], {})
 
 
 _BUILTINS: dict[Any, Callable[..., Plan]] = {
     abs: lambda x, /: operators.unary(abs, x),
     all: lambda iterable, /: calls.call_helper(stand_ins.all_of, [iterable], {}),
     any: lambda iterable, /: calls.call_helper(stand_ins.any_of, [iterable], {}),
-    bool: lambda x=_NONE, /: operators.truth(x.whole()),
-    divmod: lambda x, y, /: _on_numbers("divmod", mathematics.quotient_and_remainder, [x, y], {}),
-    enumerate: lambda iterable, start=_ZERO: iteration.make_enumerate(iterable.present(), start.present()),
+    bool: lambda x=_NONE, /: operators.truth(x.rewrapped()),
+    divmod: lambda x, y, /: _call_numeric_planner("divmod", mathematics.quotient_and_remainder, [x, y], {}),
+    enumerate: lambda iterable, start=_ZERO: iteration.make_enumerate(iterable.unwrapped(), start.unwrapped()),
     len: _length,
-    list: lambda *iterable: _planned("list", lists.from_items, list(iterable), {}),
-    max: partial(_extreme, ">"),
-    min: partial(_extreme, "<"),
+    list: lambda *iterable: _call_planner("list", lists.from_items, list(iterable), {}),
+    max: partial(_min_or_max, ">"),
+    min: partial(_min_or_max, "<"),
     pow: lambda base, exp: operators.binary(operator.pow, base, exp),
     range: lambda *bounds: iteration.make_range(*bounds),
     reversed: lambda sequence, /: iteration.make_reversed(sequence),
     round: _round,
-    sorted: lambda iterable, /, **options: lists.in_order(iterable, **options),
+    sorted: lambda iterable, /, **options: lists.sorted_list(iterable, **options),
     sum: _sum,
     zip: lambda *iterables, strict=_NONE: iteration.make_zip(*iterables, strict=strict),
 }

@@ -12,11 +12,11 @@ from numba.core import types
 from warband.errors import CompileError, DefinitionError
 from warband.kernel.compiler import operations
 from warband.kernel.compiler.conversions import join, origins_as
-from warband.kernel.compiler.flow import Block, Edge, Graph, Statement
+from warband.kernel.compiler.flow import BasicBlock, ControlFlowGraph, Edge, Statement
 from warband.kernel.compiler.origins import (
     NEW_SLOT,
-    NOWHERE,
-    Hazard,
+    NO_ORIGINS,
+    Invalidation,
     Origin,
     Origins,
     has_origins,
@@ -24,37 +24,37 @@ from warband.kernel.compiler.origins import (
     pointers_in,
     reachable_from,
 )
-from warband.kernel.compiler.plans import VARIES, ListTooNarrow, Operand, Plan, Refusal, constant_of
-from warband.kernel.compiler.types import NO_ITEMS, Iterator, Known, Value, name_of, parts_of
+from warband.kernel.compiler.plans import NOT_CONSTANT, ListTooNarrow, Operand, Plan, Refusal, constant_of
+from warband.kernel.compiler.types import NO_ITEM_TYPE, CompileTimeType, IteratorType, ValueType, name_of, parts_of
 
-State = dict[str, Operand]  # a variable that is not set has no entry
+VariableMap = dict[str, Operand]  # a variable that is not set has no entry
 
-_SPENT = Known(StopIteration)
+_EXHAUSTED = CompileTimeType(StopIteration)
 _MAX_WIDENINGS = 200
 
 
-class Watch(NamedTuple):
+class TrackedValue(NamedTuple):
     """A value whose references must follow what a statement replaces or moves."""
 
     operand: Operand
-    hazards: frozenset[Hazard]
+    invalidations: frozenset[Invalidation]
 
 
-class Step(NamedTuple):
+class TypedStatement(NamedTuple):
     statement: Statement
     operands: list[Operand]
     plan: Plan
-    later: list[Operand]  # the values that hold references, and that a later statement reads
-    watches: list[Watch]
+    live_after: list[Operand]  # the values that hold references, and that a later statement reads
+    tracked: list[TrackedValue]
 
 
-class Failure(NamedTuple):
+class InferenceFailure(NamedTuple):
     error: Refusal | CompileError
     line: int
 
 
-class Inference:
-    def __init__(self, graph: Graph, parameters: tuple[Any, ...]) -> None:
+class TypeInference:
+    def __init__(self, graph: ControlFlowGraph, parameters: tuple[Any, ...]) -> None:
         self.graph, self.parameters = graph, parameters
         self._item_types: dict[Statement, Any] = {}  # of the lists that hold more than what they are made of
         self._plans: dict[Statement, tuple[list[Operand], Plan]] = {}
@@ -67,11 +67,11 @@ class Inference:
 
     def _propagate(self) -> None:
         """Until nothing changes. A failure counts only if it is still there then."""
-        self.entering: dict[Block, State] = {}
-        self.leaving: dict[Edge, State] = {}  # by the names that the edge's target has
-        self.steps: dict[Block, list[Step]] = {}
+        self.block_inputs: dict[BasicBlock, VariableMap] = {}
+        self.edge_outputs: dict[Edge, VariableMap] = {}  # by the names that the edge's target has
+        self.typed_statements: dict[BasicBlock, list[TypedStatement]] = {}
         self.contents: dict[Origin, Origins] = {}  # the origins of what is stored in each stack slot or list
-        self._failures: dict[Block, Failure] = {}
+        self._failures: dict[BasicBlock, InferenceFailure] = {}
         blocks, pending = self.graph.blocks, [0]
         order = {block: index for index, block in enumerate(blocks)}
         while pending:
@@ -81,87 +81,91 @@ class Inference:
                 if order[edge.target] not in pending:
                     heappush(pending, order[edge.target])
 
-    def _visit(self, block: Block) -> list[Edge]:
+    def _visit(self, block: BasicBlock) -> list[Edge]:
         """Gives the edges along which something has changed."""
         line = 0
         try:
-            self.entering[block] = self._merge(block)
-            state, steps = dict(self.entering[block]), self.steps.setdefault(block, [])
+            self.block_inputs[block] = self._merge(block)
+            state, steps = dict(self.block_inputs[block]), self.typed_statements.setdefault(block, [])
             steps.clear()
             for statement in block.statements:
                 line = statement.line
-                if step := self._run(statement, state):
+                if step := self._infer_statement(statement, state):
                     steps.append(step)
         except (Refusal, CompileError, DefinitionError) as error:
             cause = error if isinstance(error, Refusal | CompileError) else Refusal(str(error))
-            self._failures[block] = Failure(cause, getattr(error, "line", None) or line)
+            self._failures[block] = InferenceFailure(cause, getattr(error, "line", None) or line)
             return []
         edges = block.all_edges()
         if steps and steps[-1].statement.operation == "branch" and steps[-1].operands[0].is_constant:
             edges = [edges[0 if steps[-1].operands[0].constant else 1]]
-        if steps and steps[-1].statement.operation == "next" and steps[-1].plan.type == NO_ITEMS:
+        if steps and steps[-1].statement.operation == "next" and steps[-1].plan.type == NO_ITEM_TYPE:
             edges = [block.edges[1]]
-        return [edge for edge in edges if self._leave(block, edge, state)]
+        return [edge for edge in edges if self._update_edge(block, edge, state)]
 
-    def _leave(self, block: Block, edge: Edge, state: State) -> bool:
+    def _update_edge(self, block: BasicBlock, edge: Edge, state: VariableMap) -> bool:
         sources = ((name, edge.moves.get(name, name)) for name in self.graph.live_in[edge.target])
         leaving = {name: state[source] for name, source in sources if source in state}
-        if edge not in block.edges[:1] and (steps := self.steps[block]):  # it leaves in the middle of the last step
-            sides = {(block.statements[-1], each.operand.source) for each in steps[-1].watches}
+        if edge not in block.edges[:1] and (
+            steps := self.typed_statements[block]
+        ):  # it leaves in the middle of the last step
+            sides = {(block.statements[-1], each.operand.source) for each in steps[-1].tracked}
             for name, operand in leaving.items():
                 if operand.source in sides:
                     leaving[name] = operand._replace(source=(edge, operand.source[1]))
-        before = self.leaving.get(edge)
-        self.leaving[edge] = leaving
+        before = self.edge_outputs.get(edge)
+        self.edge_outputs[edge] = leaving
         if before is None or before.keys() != leaving.keys():
             return True
         return not all(_is_same(before[name], operand) for name, operand in leaving.items())
 
-    def _merge(self, block: Block) -> State:
-        edges = [edge for _, edge in self.graph.incoming[block] if edge in self.leaving]
+    def _merge(self, block: BasicBlock) -> VariableMap:
+        edges = [edge for _, edge in self.graph.incoming[block] if edge in self.edge_outputs]
         changing = self.graph.set_in_loop.get(block, ())
         if len(edges) == 1 and not changing:
-            return self.leaving[edges[0]]
+            return self.edge_outputs[edges[0]]
         state = {}
         for name in sorted(self.graph.live_in[block]):
-            arriving = {edge: self.leaving[edge][name] for edge in edges if name in self.leaving[edge]}
+            arriving = {edge: self.edge_outputs[edge][name] for edge in edges if name in self.edge_outputs[edge]}
             sources = {each.source for each in arriving.values()}
             if len(arriving) == len(edges) and len(sources) == 1 and name not in changing:
                 state[name] = arriving[edges[0]]
             elif arriving:
-                state[name] = self._joined(block, name, arriving, len(arriving) < len(edges))
+                state[name] = self._join_variable(block, name, arriving, len(arriving) < len(edges))
         return state
 
-    def _joined(self, block: Block, name: str, arriving: dict[Edge, Operand], may_be_unset: bool) -> Operand:
+    def _join_variable(
+        self, block: BasicBlock, name: str, arriving: dict[Edge, Operand], may_be_unset: bool
+    ) -> Operand:
         first, *others = arriving.values()
         type = first.type
         for other in others:
-            joined = _SPENT if _SPENT in (type, other.type) else join(type, other.type)
+            joined = _EXHAUSTED if _EXHAUSTED in (type, other.type) else join(type, other.type)
             if joined is None:
-                raise self._mismatch(block, name, first._replace(type=type), other)
+                raise self._type_mismatch_error(block, name, first._replace(type=type), other)
             type = joined
-        origins = NOWHERE
+        origins = NO_ORIGINS
         for edge, operand in arriving.items() if has_origins(type) else ():
-            origins |= _placed(origins_as(operand, type), (edge, name))
+            origins |= _bind_to_site(origins_as(operand, type), (edge, name))
             if operand.type != type:
                 self._store(frozenset([Origin("stack", (edge, name))]), operand.origins)
         may_be_unset = may_be_unset or any(each.may_be_unset for each in arriving.values())
         return Operand(type, (block, name), constant_of(type), origins, None, may_be_unset)
 
-    def _mismatch(self, block: Block, name: str, first: Operand, second: Operand) -> Refusal:
+    def _type_mismatch_error(self, block: BasicBlock, name: str, first: Operand, second: Operand) -> Refusal:
         makers = [each.source for each in (second, first) if isinstance(each.source, Statement)]
         line = (makers or block.statements or self.graph.blocks[0].statements)[0].line
-        reason = f"{plain_name(name)} is {name_of(first.type)} on one path and {name_of(second.type)} on another."
+        reason = f"{display_name(name)} is {name_of(first.type)} on one path and {name_of(second.type)} on another."
         refusal = Refusal(f"{reason} Give it one type.")
-        first, second = first.present(), second.present()
+        first, second = first.unwrapped(), second.unwrapped()
         if isinstance(first.type, types.List) and isinstance(second.type, types.List):
-            items = [each.type.dtype for each in (first, second) if each.type.dtype != NO_ITEMS]
+            items = [each.type.dtype for each in (first, second) if each.type.dtype != NO_ITEM_TYPE]
             if (wanted := join(items[0], items[-1], copies=True)) is not None:
                 refusal = ListTooNarrow(refusal.reason, second if first.type.dtype == wanted else first, wanted)
         refusal.line = line
         return refusal
 
-    def _run(self, statement: Statement, state: State) -> Step | None:
+    def _infer_statement(self, statement: Statement, state: VariableMap) -> TypedStatement | None:
         operation, target = statement.operation, statement.target or ""
         if operation in ("copy", "delete"):
             if statement.inputs and statement.inputs[0] in state:
@@ -175,69 +179,71 @@ class Inference:
         plan = self._plan(statement, operands)
         live = [state[name] for name in sorted(self.graph.live_after[statement]) if name in state and name != target]
         later = list({each.source: each for each in live if each.origins}.values())
-        step = Step(statement, operands, plan, later, self._watch(statement, plan, later, state))
+        step = TypedStatement(statement, operands, plan, later, self._track_references(statement, plan, later, state))
         origins = self._record_stores(step)
         if operation == "next":
             state[statement.inputs[0]] = operands[0]._replace(source=(statement, "iterator"))
         else:
-            _spend_iterators(operands, state)
-        constant = constant_of(plan.type) if plan.constant is VARIES else plan.constant
+            _exhaust_iterators(operands, state)
+        constant = constant_of(plan.type) if plan.constant is NOT_CONSTANT else plan.constant
         state[target] = Operand(plan.type, statement, constant, origins)
         return step
 
-    def _load(self, statement: Statement, state: State) -> Step | None:
+    def _load(self, statement: Statement, state: VariableMap) -> TypedStatement | None:
         (name,) = statement.inputs
         if name not in state:
-            raise Refusal(f"{plain_name(name)} is read before it is set. Give it a first value.")
+            raise Refusal(f"{display_name(name)} is read before it is set. Give it a first value.")
         operand = state[name]
-        if operand.type == _SPENT:
-            raise Refusal(f"{plain_name(name)} is an iterator that has been looped over. Make it anew for each loop.")
+        if operand.type == _EXHAUSTED:
+            raise Refusal(f"{display_name(name)} is an iterator that has been looped over. Make it anew for each loop.")
         state[statement.target or ""] = operand._replace(may_be_unset=False) if operand.may_be_unset else operand
         if not operand.may_be_unset:
             return None
-        return Step(statement, [operand], Plan(types.none, lambda code: code.require_set(operand)), [], [])
+        return TypedStatement(statement, [operand], Plan(types.none, lambda code: code.require_set(operand)), [], [])
 
     def _plan(self, statement: Statement, operands: list[Operand]) -> Plan:
         if statement.operation == "parameter":
             index, origins = statement.detail, frozenset([Origin("parameter", statement.detail)])
             return Plan(self.parameters[index], lambda code: code.parameter(index), origins)
         if statement not in self._plans or not all(map(_is_same, self._plans[statement][0], operands)):
-            plan = operations.plan_for(statement, operands)
-            if plan.widened and statement in self._item_types:
-                plan = plan.widened(self._item_types[statement])
+            plan = operations.plan_statement(statement, operands)
+            if plan.with_item_type and statement in self._item_types:
+                plan = plan.with_item_type(self._item_types[statement])
             self._plans[statement] = operands, plan
         return self._plans[statement][1]
 
-    def _record_stores(self, step: Step) -> Origins:
+    def _record_stores(self, step: TypedStatement) -> Origins:
         """Gives the origins of its result."""
         statement, plan = step.statement, step.plan
         for targets, values in plan.stores:
-            self._store(_placed(targets, statement), _placed(values, statement))
+            self._store(_bind_to_site(targets, statement), _bind_to_site(values, statement))
         for operand in step.operands:  # any value may be put on the stack, to be passed or indexed
-            if isinstance(operand.present().type, Value):
-                self._store(_placed(NEW_SLOT, statement), operand.origins)
+            if isinstance(operand.unwrapped().type, ValueType):
+                self._store(_bind_to_site(NEW_SLOT, statement), operand.origins)
         if not has_origins(plan.type):
-            return NOWHERE
-        given = NOWHERE.union(*(each.origins for each in step.operands))
-        return given if plan.origins is None else _placed(plan.origins, statement)
+            return NO_ORIGINS
+        given = NO_ORIGINS.union(*(each.origins for each in step.operands))
+        return given if plan.origins is None else _bind_to_site(plan.origins, statement)
 
     def _store(self, targets: Origins, values: Origins) -> None:
-        for target in self.resolved(targets) if values else ():
-            self.contents[target] = self.contents.get(target, NOWHERE) | values
+        for target in self.resolve_origins(targets) if values else ():
+            self.contents[target] = self.contents.get(target, NO_ORIGINS) | values
 
-    def _watch(self, statement: Statement, plan: Plan, later: list[Operand], state: State) -> list[Watch]:
+    def _track_references(
+        self, statement: Statement, plan: Plan, later: list[Operand], state: VariableMap
+    ) -> list[TrackedValue]:
         """Each value that is watched gets a new definition, as its references may change."""
         watches = []
-        for operand in later if plan.hazards else ():
+        for operand in later if plan.invalidations else ():
             pointers = [type for _, type in pointers_in(operand.type)]
-            hazards = frozenset(each for each in plan.hazards if any(map(each.affects, pointers)))
+            hazards = frozenset(each for each in plan.invalidations if any(map(each.affects, pointers)))
             if (
                 not hazards
                 or operand.source is plan.unaffected
-                or not may_overlap(operand.origins, plan.hazard_origins)
+                or not may_overlap(operand.origins, plan.invalidated_origins)
             ):
                 continue
-            watches.append(Watch(operand, hazards))
+            watches.append(TrackedValue(operand, hazards))
             origins = operand.origins
             if not all(each.moves for each in hazards):
                 origins |= {Origin("stack", (statement, "replaced"))}
@@ -246,7 +252,7 @@ class Inference:
                     state[name] = each._replace(source=(statement, operand.source), origins=origins)
         return watches
 
-    def resolved(self, origins: Origins) -> Origins:
+    def resolve_origins(self, origins: Origins) -> Origins:
         """With what is reached through stack slots and lists looked up."""
         found: set[Origin] = set()
         pending, seen = list(origins), set(origins)
@@ -255,14 +261,14 @@ class Inference:
             if not origin.is_indirect or origin.kind == "parameter":
                 found.add(origin)
                 continue
-            held = self.contents.get(origin._replace(is_indirect=False), NOWHERE)
+            held = self.contents.get(origin._replace(is_indirect=False), NO_ORIGINS)
             pending += (more := (held | reachable_from(held)) - seen)
             seen |= more
         return frozenset(found)
 
     def _widen(self, error: ListTooNarrow) -> bool:
         """Whether the list is made in this function, and could be given the wider type."""
-        makers = [each.key for each in self.resolved(error.items.origins) if each.kind == "list"]
+        makers = [each.key for each in self.resolve_origins(error.items.origins) if each.kind == "list"]
         makers = [each for each in makers if each in self._plans and self._plans[each][1].type == error.items.type]
         makers = [each for each in makers if self._item_types.get(each) != error.wanted]
         if makers and not isinstance(error.wanted, types.List):  # a list of these lists must find its type again
@@ -273,7 +279,7 @@ class Inference:
         return bool(makers)
 
 
-def _placed(origins: Origins, maker: Any) -> Origins:
+def _bind_to_site(origins: Origins, maker: Any) -> Origins:
     return frozenset(
         each._replace(key=maker) if each.key is None and each.kind in ("stack", "list") else each for each in origins
     )
@@ -283,19 +289,19 @@ def _is_same(first: Operand, second: Operand) -> bool:
     return first is second or (first.constant is second.constant and (first[:2], first[3:]) == (second[:2], second[3:]))
 
 
-def _spend_iterators(operands: list[Operand], state: State) -> None:
+def _exhaust_iterators(operands: list[Operand], state: VariableMap) -> None:
     """The state of a loop is a value, so a second loop over it would start again, where Python's would go on."""
     sources = [each.source for each in operands if _holds_iterator(each.type)]
     if len(set(sources)) < len(sources):
         raise Refusal("An iterator is used twice. Make it anew for each use.")
     for name, operand in state.items() if sources else ():
         if operand.source in sources:
-            state[name] = Operand(_SPENT, (operand.source, "spent"), _SPENT.value)
+            state[name] = Operand(_EXHAUSTED, (operand.source, "spent"), _EXHAUSTED.value)
 
 
 def _holds_iterator(type: Any) -> bool:
-    return isinstance(type, Iterator) or any(map(_holds_iterator, parts_of(type)))
+    return isinstance(type, IteratorType) or any(map(_holds_iterator, parts_of(type)))
 
 
-def plain_name(variable: str) -> str:
+def display_name(variable: str) -> str:
     return "A value" if variable.startswith("$") else re.sub(r"#\d+", "", variable)

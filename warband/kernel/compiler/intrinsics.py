@@ -9,27 +9,27 @@ from numba.core import cgutils, types
 from warband.kernel import primitives
 from warband.kernel.annotations import is_struct, role_of, struct_layout_of
 from warband.kernel.compiler import simd, watches
-from warband.kernel.compiler.aliasing import stays_in_place
+from warband.kernel.compiler.aliasing import is_aggregate
 from warband.kernel.compiler.conversions import origins_as
 from warband.kernel.compiler.fields import require_copyable, store
 from warband.kernel.compiler.memory import item_address, make_span, read
-from warband.kernel.compiler.origins import HEAP, NEW_SLOT, Hazard
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, write_remedy
+from warband.kernel.compiler.origins import HEAP, NEW_SLOT, Invalidation
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, read_only_hint
 from warband.kernel.compiler.sequences import origins_of_item
 from warband.kernel.compiler.types import (
-    BYTE,
-    INT,
-    WORD,
-    Known,
-    Member,
-    Ref,
-    Value,
-    View,
+    I8,
+    I32,
+    I64,
+    CompileTimeType,
+    EnumMemberType,
+    RefType,
+    SpanType,
+    ValueType,
     is_integer,
     name_of,
     read_type,
+    span_type_of,
     struct_of,
-    view_of,
 )
 
 if TYPE_CHECKING:
@@ -37,13 +37,17 @@ if TYPE_CHECKING:
 
 
 def _local(value: Operand) -> Plan:
-    if not isinstance(value.type, Ref | Value) or struct_of(value.type) is None or value.type.layout.dtype.shape:
+    if (
+        not isinstance(value.type, RefType | ValueType)
+        or struct_of(value.type) is None
+        or value.type.layout.dtype.shape
+    ):
         raise Refusal(f"local() takes a struct, not {name_of(value.type)}. Keep anything else in a variable.")
     layout = value.type.layout
     require_copyable(layout)
-    stores = ((NEW_SLOT, origins_as(value, Value(layout))),)
+    stores = ((NEW_SLOT, origins_as(value, ValueType(layout))),)
     return Plan(
-        Ref(layout, True), lambda code: code.on_stack(code.value(value, Value(layout))), NEW_SLOT, stores=stores
+        RefType(layout, True), lambda code: code.spill(code.value(value, ValueType(layout))), NEW_SLOT, stores=stores
     )
 
 
@@ -51,25 +55,25 @@ def _copy(value: Operand) -> Plan:
     if isinstance(value.type, types.List | types.Array):
         raise Refusal(f"copy() takes a struct, not {name_of(value.type)}. Call its own .copy().")
     result = value.type
-    if isinstance(result, Ref):
+    if isinstance(result, RefType):
         require_copyable(result.layout)
-        result = Value(result.layout)
+        result = ValueType(result.layout)
     if value.optional:
         result = types.Optional(result)
     return Plan(result, lambda code: code.value(value, result), origins_as(value, result))
 
 
 def _assign(target: Operand, value: Operand) -> Plan:
-    if not isinstance(target.type, Ref | Value):
+    if not isinstance(target.type, RefType | ValueType):
         raise Refusal(f"assign() takes a struct, not {name_of(target.type)}. Assign anything else with `=`.")
-    if not (isinstance(target.type, Ref) and target.type.writable):
+    if not (isinstance(target.type, RefType) and target.type.writable):
         raise Refusal(
-            f"assign() writes to {name_of(target.type)}, which is read-only here. {write_remedy(target.type)}"
+            f"assign() writes to {name_of(target.type)}, which is read-only here. {read_only_hint(target.type)}"
         )
     return store(value, target.type.layout, "assign()", target.origins, lambda code: code.value(target), replaces=False)
 
 
-def _initialise(items: Operand, value: Operand) -> Plan:
+def _initialise_first(items: Operand, value: Operand) -> Plan:
     return store(
         value,
         items.type.item,
@@ -80,59 +84,67 @@ def _initialise(items: Operand, value: Operand) -> Plan:
     )
 
 
-def _replacing(items: Operand) -> Plan:
+def _notify_replacing(items: Operand) -> Plan:
     item = items.type.item
 
     def emit(code: "Emitter") -> None:
         watches.before_replacing(code, item, *cgutils.unpack_tuple(code.builder, code.value(items), 2))
 
     return Plan(
-        types.none, emit, hazards=frozenset([Hazard(item)] * stays_in_place(item)), hazard_origins=items.origins
+        types.none,
+        emit,
+        invalidations=frozenset([Invalidation(item)] * is_aggregate(item)),
+        invalidated_origins=items.origins,
     )
 
 
-def _moved(old: Operand, new: Operand) -> Plan:
+def _notify_moved(old: Operand, new: Operand) -> Plan:
     def emit(code: "Emitter") -> None:
         start, count = cgutils.unpack_tuple(code.builder, code.value(old), 2)
         watches.after_moving(code, old.type.item, start, code.builder.extract_value(code.value(new), 0), count)
 
-    return Plan(types.none, emit, hazards=frozenset([Hazard(old.type.item, moves=True)]), hazard_origins=old.origins)
+    return Plan(
+        types.none,
+        emit,
+        invalidations=frozenset([Invalidation(old.type.item, moves=True)]),
+        invalidated_origins=old.origins,
+    )
 
 
 def _code_of(member: Operand) -> Plan:
     if is_integer(member.type):
         return Plan(types.int64, lambda code: code.value(member, types.int64))
-    if not isinstance(member.type, Member):
+    if not isinstance(member.type, EnumMemberType):
         raise Refusal(f"code_of() takes a member of an enum, not {name_of(member.type)}. Pass one.")
-    return Plan(types.int64, lambda code: code.builder.zext(code.value(member), WORD))
+    return Plan(types.int64, lambda code: code.builder.zext(code.value(member), I64))
 
 
 def _address_of(value: Operand) -> Plan:
     def emit(code: "Emitter") -> Any:
         held = code.value(value)
         return code.builder.ptrtoint(
-            code.builder.extract_value(held, 0) if isinstance(value.type, View) else held, WORD
+            code.builder.extract_value(held, 0) if isinstance(value.type, SpanType) else held, I64
         )
 
     return Plan(types.int64, emit)
 
 
-def _respan(like: Operand, address: Operand, length: Operand) -> Plan:
+def _span_at(like: Operand, address: Operand, length: Operand) -> Plan:
     def emit(code: "Emitter") -> Any:
         return make_span(code.builder, _pointer(code, address), code.value(length, types.int64))
 
     return Plan(like.type, emit, HEAP)
 
 
-def _view(items: Operand, function: str) -> View:
-    view = view_of(items.type)
+def _require_span(items: Operand, function: str) -> SpanType:
+    view = span_type_of(items.type)
     if view is None:
         raise Refusal(f"{function}() takes a Span, an Array or a Buffer, not {name_of(items.type)}.")
     return view
 
 
 def _unchecked(items: Operand, index: Operand) -> Plan:
-    view = _view(items, "unchecked")
+    view = _require_span(items, "unchecked")
 
     def emit(code: "Emitter") -> Any:
         start, at = code.builder.extract_value(code.value(items, view), 0), code.value(index, types.int64)
@@ -142,19 +154,19 @@ def _unchecked(items: Operand, index: Operand) -> Plan:
 
 
 def _writable(items: Operand) -> Plan:
-    view = _view(items, "writable")
-    return Plan(View(view.item, True), lambda code: code.value(items, view), origins_as(items, view))
+    view = _require_span(items, "writable")
+    return Plan(SpanType(view.item, True), lambda code: code.value(items, view), origins_as(items, view))
 
 
-def _truncated(number: Operand) -> Plan:
+def _truncate_i32(number: Operand) -> Plan:
     def emit(code: "Emitter") -> Any:
-        whole = code.builder.fptosi(code.value(number), INT)
-        return code.builder.sext(_frozen(code.builder, whole), WORD)
+        whole = code.builder.fptosi(code.value(number), I32)
+        return code.builder.sext(_freeze(code.builder, whole), I64)
 
     return Plan(types.int64, emit)
 
 
-def _frozen(builder: Any, value: Any) -> Any:
+def _freeze(builder: Any, value: Any) -> Any:
     """Some number where LLVM's would be undefined, so that a bounds check on it still holds."""
     instruction = ir.Instruction(builder.block, value.type, "freeze", [value])
     builder._insert(instruction)
@@ -162,38 +174,38 @@ def _frozen(builder: Any, value: Any) -> Any:
 
 
 def _prefetch(items: Operand, index: Operand) -> Plan:
-    view = _view(items, "prefetch")
+    view = _require_span(items, "prefetch")
 
     def emit(code: "Emitter") -> None:
         start = code.builder.extract_value(code.value(items, view), 0)
-        offset = code.builder.mul(code.value(index, types.int64), WORD(view.item.size))
-        to_read, to_keep, as_data = INT(0), INT(3), INT(1)
+        offset = code.builder.mul(code.value(index, types.int64), I64(view.item.size))
+        to_read, to_keep, as_data = I32(0), I32(3), I32(1)
         size, line = view.item.size, 64
         for within in range(1) if line % size == 0 else (*range(0, size - 1, line), size - 1):
-            address = code.builder.gep(start, [code.builder.add(offset, WORD(within))])
+            address = code.builder.gep(start, [code.builder.add(offset, I64(within))])
             code.intrinsic("llvm.prefetch.p0", ir.VoidType(), [address, to_read, to_keep, as_data], [])
 
     return Plan(types.none, emit)
 
 
-def _pointer(code: "Emitter", address: Operand, to: Any = BYTE) -> Any:
+def _pointer(code: "Emitter", address: Operand, to: Any = I8) -> Any:
     return code.builder.inttoptr(code.value(address, types.int64), to.as_pointer())
 
 
 def _load_word(address: Operand) -> Plan:
-    return Plan(types.int64, lambda code: code.builder.load_atomic(_pointer(code, address, WORD), "acquire", 8))
+    return Plan(types.int64, lambda code: code.builder.load_atomic(_pointer(code, address, I64), "acquire", 8))
 
 
 def _store_word(address: Operand, value: Operand) -> Plan:
     def emit(code: "Emitter") -> None:
-        code.builder.store_atomic(code.value(value, types.int64), _pointer(code, address, WORD), "release", 8)
+        code.builder.store_atomic(code.value(value, types.int64), _pointer(code, address, I64), "release", 8)
 
     return Plan(types.none, emit)
 
 
-def _add_to_word(address: Operand, amount: Operand) -> Plan:
+def _fetch_add_word(address: Operand, amount: Operand) -> Plan:
     def emit(code: "Emitter") -> Any:
-        return code.builder.atomic_rmw("add", _pointer(code, address, WORD), code.value(amount, types.int64), "acq_rel")
+        return code.builder.atomic_rmw("add", _pointer(code, address, I64), code.value(amount, types.int64), "acq_rel")
 
     return Plan(types.int64, emit)
 
@@ -214,11 +226,11 @@ def _zero_bytes(target: Operand, count: Operand) -> Plan:
     return Plan(types.none, emit)
 
 
-def _tagged(values: Operand) -> list[tuple[Any, Any, int]]:
+def _component_payload(values: Operand) -> list[tuple[Any, Any, int]]:
     """The type, layout and words of value of each."""
     parts: list[tuple[Any, Any, int]] = []
     for each in values.type:
-        is_class = isinstance(each, Known) and is_struct(each.value)
+        is_class = isinstance(each, CompileTimeType) and is_struct(each.value)
         layout = struct_layout_of(each.value) if is_class else struct_of(each)
         if layout is None or role_of(layout.cls) != "component":
             raise Refusal(f"{name_of(each)} is not a component. Mark its class with @component.")
@@ -232,34 +244,34 @@ def _tagged(values: Operand) -> list[tuple[Any, Any, int]]:
 
 def _require_instances(values: Operand) -> Plan:
     for each in values.type:
-        if isinstance(each, Known):
+        if isinstance(each, CompileTimeType):
             raise Refusal(f"{each.name} is a class. Pass an instance of it: {each.name}().")
     return Plan(types.none, lambda code: None)
 
 
-def _tagged_size(values: Operand) -> Plan:
-    words = sum(2 + words for _, _, words in _tagged(values))
-    return Plan(types.int64, lambda code: WORD(words))
+def _component_payload_words(values: Operand) -> Plan:
+    words = sum(2 + words for _, _, words in _component_payload(values))
+    return Plan(types.int64, lambda code: I64(words))
 
 
-def _store_tagged(address: Operand, values: Operand) -> Plan:
-    parts = _tagged(values)
+def _store_component_payload(address: Operand, values: Operand) -> Plan:
+    parts = _component_payload(values)
 
     def emit(code: "Emitter") -> None:
-        builder, start, held, at = code.builder, _pointer(code, address, WORD), code.value(values), 0
+        builder, start, held, at = code.builder, _pointer(code, address, I64), code.value(values), 0
         for index, (type, layout, words) in enumerate(parts):
-            builder.store(WORD(layout.code), builder.gep(start, [WORD(at)]))
-            builder.store(WORD(words), builder.gep(start, [WORD(at + 1)]))
+            builder.store(I64(layout.code), builder.gep(start, [I64(at)]))
+            builder.store(I64(words), builder.gep(start, [I64(at + 1)]))
             if words:
-                value = code.cast(builder.extract_value(held, index), type, Value(layout))
-                builder.store(value, builder.bitcast(builder.gep(start, [WORD(at + 2)]), value.type.as_pointer()))
+                value = code.cast(builder.extract_value(held, index), type, ValueType(layout))
+                builder.store(value, builder.bitcast(builder.gep(start, [I64(at + 2)]), value.type.as_pointer()))
             at += 2 + words
 
     return Plan(types.none, emit)
 
 
 def _call_address(address: Operand, *words: Operand) -> Plan:
-    signature = ir.FunctionType(WORD, [WORD] * len(words))
+    signature = ir.FunctionType(I64, [I64] * len(words))
     return Plan(
         types.int64,
         lambda code: code.builder.call(_pointer(code, address, signature), code.values(types.int64, *words)),
@@ -268,9 +280,7 @@ def _call_address(address: Operand, *words: Operand) -> Plan:
 
 def call_foreign(symbol: str, words: list[Operand]) -> Plan:
     def emit(code: "Emitter") -> Any:
-        function = cgutils.get_or_insert_function(
-            code.builder.module, ir.FunctionType(WORD, [WORD] * len(words)), symbol
-        )
+        function = cgutils.get_or_insert_function(code.builder.module, ir.FunctionType(I64, [I64] * len(words)), symbol)
         return code.builder.call(function, code.values(types.int64, *words))
 
     return Plan(types.int64, emit)
@@ -283,24 +293,24 @@ INTRINSICS: dict[Any, Callable[..., Plan]] = {
     primitives.assign: _assign,
     primitives.code_of: _code_of,
     primitives.address_of: _address_of,
-    primitives.item_size: lambda span: Plan(types.int64, lambda code: WORD(span.type.item.size)),
-    primitives.respan: _respan,
+    primitives.item_size: lambda span: Plan(types.int64, lambda code: I64(span.type.item.size)),
+    primitives.span_at: _span_at,
     primitives.unchecked: _unchecked,
     primitives.writable: _writable,
-    primitives.truncated: _truncated,
-    primitives.rare: lambda: Plan(types.none, lambda code: None),
+    primitives.truncate_i32: _truncate_i32,
+    primitives.cold_path: lambda: Plan(types.none, lambda code: None),
     primitives.prefetch: _prefetch,
     primitives.load_word: _load_word,
     primitives.store_word: _store_word,
-    primitives.add_to_word: _add_to_word,
+    primitives.fetch_add_word: _fetch_add_word,
     primitives.move_bytes: _move_bytes,
     primitives.zero_bytes: _zero_bytes,
     primitives.require_instances: _require_instances,
-    primitives.present: lambda value: Plan(value.type, lambda code: code.value(value)),
-    primitives.initialise: _initialise,
-    primitives.replacing: _replacing,
-    primitives.moved: _moved,
-    primitives.tagged_size: _tagged_size,
-    primitives.store_tagged: _store_tagged,
+    primitives.unwrap: lambda value: Plan(value.type, lambda code: code.value(value)),
+    primitives.initialise_first: _initialise_first,
+    primitives.notify_replacing: _notify_replacing,
+    primitives.notify_moved: _notify_moved,
+    primitives.component_payload_words: _component_payload_words,
+    primitives.store_component_payload: _store_component_payload,
     primitives.call_address: _call_address,
 }

@@ -5,39 +5,43 @@ from typing import Any
 from numba.core import types
 
 from warband.kernel.compiler.conversions import can_convert, join_all, origins_as
-from warband.kernel.compiler.inference import Inference, Step
+from warband.kernel.compiler.inference import TypedStatement, TypeInference
 from warband.kernel.compiler.origins import (
     HEAP,
-    NOWHERE,
-    Hazard,
+    NO_ORIGINS,
+    Invalidation,
     Origin,
     Origins,
     has_origins,
-    listed_pointers,
     may_overlap,
+    pointers_in_lists,
     reachable_from,
 )
 from warband.kernel.compiler.plans import Operand, Refusal
-from warband.kernel.compiler.types import Ref, Value, is_vector, name_of, parts_of, tuple_like, widened
+from warband.kernel.compiler.types import RefType, ValueType, is_vector, name_of, parts_of, tuple_like, widened
 
 
-class Summary:
+class FunctionSummary:
     """`declared` is the type of the result's annotation, or None."""
 
-    def __init__(self, inference: Inference, declared: Any) -> None:
+    def __init__(self, inference: TypeInference, declared: Any) -> None:
         self._inference = inference
-        self._steps = [step for block in inference.graph.blocks for step in inference.steps.get(block, ())]
-        self._returns = [step for step in self._steps if step.statement.operation == "return"]
+        self._statements = [
+            step for block in inference.graph.blocks for step in inference.typed_statements.get(block, ())
+        ]
+        self._returns = [step for step in self._statements if step.statement.operation == "return"]
         self.returned = self._inferred_result() if declared is None else self._declared_result(declared)
         self.result = widened(self.returned)
-        self.origins = NOWHERE.union(*map(self._origins_returned, self._returns))
+        self.origins = NO_ORIGINS.union(*map(self._origins_returned, self._returns))
         self.stores = tuple(self._stores())
-        self.hazards, self.hazard_origins = frozenset[Hazard](), NOWHERE
-        for plan in (step.plan for step in self._steps if step.plan.hazards):
-            if outside := frozenset(each for each in inference.resolved(plan.hazard_origins) if each.kind != "stack"):
-                self.hazards |= plan.hazards
-                self.hazard_origins |= _exported(outside)
-        for step in self._steps:
+        self.invalidations, self.invalidated_origins = frozenset[Invalidation](), NO_ORIGINS
+        for plan in (step.plan for step in self._statements if step.plan.invalidations):
+            if outside := frozenset(
+                each for each in inference.resolve_origins(plan.invalidated_origins) if each.kind != "stack"
+            ):
+                self.invalidations |= plan.invalidations
+                self.invalidated_origins |= _as_seen_by_caller(outside)
+        for step in self._statements:
             self._check_hidden_references(step)
 
     def _declared_result(self, declared: Any) -> Any:
@@ -57,39 +61,39 @@ class Summary:
         return joined if all(self._outlives(step.operands[0]) for step in self._returns) else _by_value(joined)
 
     def _outlives(self, operand: Operand) -> bool:
-        return not any(each.kind == "stack" for each in self._inference.resolved(operand.origins))
+        return not any(each.kind == "stack" for each in self._inference.resolve_origins(operand.origins))
 
-    def _origins_returned(self, step: Step) -> Origins:
+    def _origins_returned(self, step: TypedStatement) -> Origins:
         if not has_origins(self.result):
-            return NOWHERE
-        origins = self._inference.resolved(origins_as(step.operands[0], self.result))
+            return NO_ORIGINS
+        origins = self._inference.resolve_origins(origins_as(step.operands[0], self.result))
         lists = frozenset(each for each in origins if each.kind == "list")
-        origins |= self._inference.resolved(reachable_from(lists))
+        origins |= self._inference.resolve_origins(reachable_from(lists))
         if any(each.kind == "stack" for each in origins):
             reason = "It returns a reference into one of its own variables, which end with it. Return copy() of that."
             raise Refusal(reason, step.statement.line)
-        return _exported(origins)
+        return _as_seen_by_caller(origins)
 
     def _stores(self) -> list[tuple[Origins, Origins]]:
-        resolved, stores = self._inference.resolved, []
-        for step in self._steps:
+        resolved, stores = self._inference.resolve_origins, []
+        for step in self._statements:
             for targets, values in step.plan.stores:
                 outside = frozenset(each for each in resolved(targets) if each.kind not in ("stack", "list"))
                 if outside and any(each.kind == "stack" for each in resolved(values)):
                     reason = "It keeps a reference into one of its own variables, which end with it."
                     raise Refusal(f"{reason} Store the values themselves.", step.statement.line)
-                stores += [(outside, _exported(resolved(values)))] if outside and values else []
+                stores += [(outside, _as_seen_by_caller(resolved(values)))] if outside and values else []
         return list(dict.fromkeys(stores))
 
-    def _check_hidden_references(self, step: Step) -> None:
+    def _check_hidden_references(self, step: TypedStatement) -> None:
         """Those in a list, or in a struct that is in memory, cannot be watched."""
-        moved = {Origin("buffer", each.layout) for each in step.plan.hazards if each.moves}
-        for operand in step.later if step.plan.hazards else ():
-            listed = listed_pointers(operand.type)
+        moved = {Origin("buffer", each.layout) for each in step.plan.invalidations if each.moves}
+        for operand in step.live_after if step.plan.invalidations else ():
+            listed = pointers_in_lists(operand.type)
             holders = frozenset(each for each in operand.origins if each.kind in ("stack", "list"))
-            inside = self._inference.resolved(reachable_from(holders))
-            is_listed = any(each.affects(type) for each in step.plan.hazards for type in listed)
-            if is_listed and may_overlap(inside | operand.origins, step.plan.hazard_origins):
+            inside = self._inference.resolve_origins(reachable_from(holders))
+            is_listed = any(each.affects(type) for each in step.plan.invalidations for type in listed)
+            if is_listed and may_overlap(inside | operand.origins, step.plan.invalidated_origins):
                 reason = "A list still holds references to structs that this may replace or move."
                 raise Refusal(f"{reason} Put a copy() of each into the list, or its index.", step.statement.line)
             if moved & inside and not listed:
@@ -97,22 +101,26 @@ class Summary:
                 raise Refusal(f"{reason} Take the span after the Buffer has grown.", step.statement.line)
 
 
-def _exported(origins: Origins) -> Origins:
+def _as_seen_by_caller(origins: Origins) -> Origins:
     return frozenset(each for each in origins if each.kind != "list") | (
-        HEAP if any(each.kind == "list" for each in origins) else NOWHERE
+        HEAP if any(each.kind == "list" for each in origins) else NO_ORIGINS
     )
 
 
 def _by_reference(declared: Any, given: list[Operand], outlives: Any) -> Any:
     """A struct that is not `Mut` is returned as a copy, unless each path returns a reference that outlives the call."""
-    given = [each.present()._replace(optional=None) for each in given if each.type != types.none]
+    given = [each.unwrapped()._replace(optional=None) for each in given if each.type != types.none]
     if isinstance(declared, types.Optional):
         return types.Optional(_by_reference(declared.type, given, outlives))
     if isinstance(declared, types.BaseTuple):
         parts = [_by_reference(part, [each.part(at) for each in given], outlives) for at, part in enumerate(declared)]
         return tuple_like(declared, parts)
-    if isinstance(declared, Value) and not is_vector(declared) and given:
-        return Ref(declared.layout, False) if all(isinstance(e.type, Ref) and outlives(e) for e in given) else declared
+    if isinstance(declared, ValueType) and not is_vector(declared) and given:
+        return (
+            RefType(declared.layout, False)
+            if all(isinstance(e.type, RefType) and outlives(e) for e in given)
+            else declared
+        )
     return declared
 
 
@@ -121,4 +129,4 @@ def _by_value(type: Any) -> Any:
         return types.Optional(_by_value(type.type))
     if isinstance(type, types.BaseTuple):
         return tuple_like(type, list(map(_by_value, parts_of(type))))
-    return Value(type.layout) if isinstance(type, Ref) and not type.writable else type
+    return ValueType(type.layout) if isinstance(type, RefType) and not type.writable else type

@@ -10,27 +10,27 @@ from numba.core import types
 
 from warband.kernel.annotations import enum_layout
 from warband.kernel.compiler.constants import constant_operand, constant_plan
-from warband.kernel.compiler.conversions import join_all, require
+from warband.kernel.compiler.conversions import join_all, require_convertible
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
-from warband.kernel.compiler.types import BIT, WORD, Member, held_type, is_integer, is_number, name_of
+from warband.kernel.compiler.types import I1, I64, EnumMemberType, is_integer, is_number, name_of, register_type
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
 
 def compare(function: Any, left: Operand, right: Operand) -> Plan:
-    enum = left.type if isinstance(left.type, Member) else right.type
+    enum = left.type if isinstance(left.type, EnumMemberType) else right.type
     if function not in (operator.eq, operator.ne):
         is_flag = issubclass(enum.layout.cls, Flag)
         remedy = "To combine them, make it an IntFlag." if is_flag else "For a member's number use code_of()."
         raise Refusal(f"Members of {enum} can only be compared with == and !=. {remedy}")
     for each in (left, right):
-        require(each, enum, f"A comparison with {enum}")
+        require_convertible(each, enum, f"A comparison with {enum}")
     symbol = "==" if function is operator.eq else "!="
     return Plan(types.boolean, lambda code: code.builder.icmp_unsigned(symbol, *code.values(enum, left, right)))
 
 
-def tabulated(member: Operand, function: Callable[[Any], Any]) -> Plan:
+def tabulate(member: Operand, function: Callable[[Any], Any]) -> Plan:
     """A function of a member, worked out for each of them while compiling."""
     codes = member.type.layout.codes
     answers = [constant_operand(function(each)) for each in codes]
@@ -50,14 +50,14 @@ def tabulated(member: Operand, function: Callable[[Any], Any]) -> Plan:
 
 def attribute(member: Operand, name: str) -> Plan:
     if name == "value" and not any(isinstance(each.value, str) for each in member.type.layout.codes):
-        return tabulated(member, lambda each: each.value)
+        return tabulate(member, lambda each: each.value)
     raise Refusal(f"A {member.type} has no {name} in compiled code. Compare it with a member, or use code_of().")
 
 
 def by_value(cls: Any, value: Operand) -> Plan:
     """`Rank(5)`."""
     layout = enum_layout(cls)
-    result, message = held_type(layout), f"that is no value of {cls.__name__}"
+    result, message = register_type(layout), f"that is no value of {cls.__name__}"
     if value.type == result:
         return Plan(result, lambda code: code.value(value))
     if "_missing_" in vars(cls) or getattr(cls, "_boundary_", None) not in (None, "keep"):
@@ -74,8 +74,8 @@ def by_value(cls: Any, value: Operand) -> Plan:
         builder, number = code.builder, code.value(value, types.int64)
         if issubclass(cls, Flag):
             return _as_flags(code, cls, number)
-        matches = {code: builder.icmp_signed("==", number, WORD(each.value)) for each, code in layout.codes.items()}
-        code.fail_if(builder.not_(reduce(builder.or_, matches.values(), BIT(0))), ValueError, message)
+        matches = {code: builder.icmp_signed("==", number, I64(each.value)) for each, code in layout.codes.items()}
+        code.fail_if(builder.not_(reduce(builder.or_, matches.values(), I1(0))), ValueError, message)
         chosen = result.llvm(0)
         for stored, is_this in matches.items():
             chosen = builder.select(is_this, result.llvm(stored), chosen)
@@ -86,13 +86,13 @@ def by_value(cls: Any, value: Operand) -> Plan:
 
 def complement(flags: Operand) -> Plan:
     cls = flags.type.layout.cls
-    if not flags.type.is_certain:
+    if not flags.type.is_always_member:
         raise Refusal(
             f"`~` differs for an int and a {cls.__name__}, and this may be either. Start it as {cls.__name__}(0)."
         )
     if cls._boundary_ != "keep":
         every = reduce(operator.or_, (each.value for each in cls), 0)
-        return Plan(flags.type, lambda code: code.builder.and_(code.builder.not_(code.value(flags)), WORD(every)))
+        return Plan(flags.type, lambda code: code.builder.and_(code.builder.not_(code.value(flags)), I64(every)))
     return Plan(flags.type, lambda code: _as_flags(code, cls, code.builder.not_(code.value(flags))))
 
 
@@ -100,8 +100,8 @@ def _as_flags(code: "Emitter", cls: Any, number: Any) -> Any:
     """An `IntFlag` takes a negative number modulo a power of two: that above its members, or that above the number."""
     builder, every = code.builder, cls._all_bits_
     size = builder.neg(number)
-    has_unnamed = builder.icmp_unsigned("!=", builder.and_(number, WORD(every ^ cls._flag_mask_)), WORD(0))
-    is_wider = builder.or_(builder.icmp_unsigned(">", size, WORD(every + 1)), has_unnamed)
-    wider = builder.lshr(WORD(-1), builder.ctlz(builder.or_(size, WORD(every | 1)), BIT(0)))
-    mask = builder.select(is_wider, wider, WORD(every))
-    return builder.select(builder.icmp_signed("<", number, WORD(0)), builder.and_(number, mask), number)
+    has_unnamed = builder.icmp_unsigned("!=", builder.and_(number, I64(every ^ cls._flag_mask_)), I64(0))
+    is_wider = builder.or_(builder.icmp_unsigned(">", size, I64(every + 1)), has_unnamed)
+    wider = builder.lshr(I64(-1), builder.ctlz(builder.or_(size, I64(every | 1)), I1(0)))
+    mask = builder.select(is_wider, wider, I64(every))
+    return builder.select(builder.icmp_signed("<", number, I64(0)), builder.and_(number, mask), number)

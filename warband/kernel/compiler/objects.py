@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import llvmlite.binding as llvm
 
 from warband.errors import CompileError
-from warband.kernel.cache import Compiled
-from warband.kernel.linker import IS_COMPACT, new_target_machine
+from warband.kernel.cache import ObjectCode
+from warband.kernel.linker import USES_SMALL_CODE_MODEL, new_target_machine
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.frontend import Callee
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 _machine = cache(new_target_machine)
 
 
-def export(callee: "Callee", symbol: str, wrapper: Any = None) -> Compiled:
+def emit_object_code(callee: "Callee", symbol: str, wrapper: Any = None) -> ObjectCode:
     """Object code whose one public name is `symbol`: the wrapper module's function of that name, or the callee."""
     module = llvm.parse_assembly(str(wrapper or ""))
     module.triple, module.data_layout = llvm.get_process_triple(), str(_machine().target_data)
-    inlined, called = _gather(callee)
+    inlined, called = _collect_callees(callee)
     for library in inlined:
         module.link_in(library.module, preserve=True)
     if any(each.is_declaration and not each.name.startswith(("llvm.", "warband_")) for each in module.functions):
@@ -35,15 +35,17 @@ def export(callee: "Callee", symbol: str, wrapper: Any = None) -> Compiled:
         raise CompileError(
             "A numba.njit function reads an array of over 1 MB, or a C pointer. Keep that in a resource."
         )
-    if IS_COMPACT:
-        _call_through_table(module)
+    if USES_SMALL_CODE_MODEL:
+        _call_through_got(module)
     imports = [each.name for each in module.functions if each.is_declaration]
     needs_numba = any(name.lstrip("_").startswith(("numba", "NRT", "Py")) for name in imports)
     sources = sorted({library.source_name for library in inlined})
-    return Compiled(_machine().emit_object(module), [name for name in called if name in imports], needs_numba, sources)
+    return ObjectCode(
+        _machine().emit_object(module), [name for name in called if name in imports], needs_numba, sources
+    )
 
 
-def _gather(root: "Callee") -> tuple[list[Any], list[str]]:
+def _collect_callees(root: "Callee") -> tuple[list[Any], list[str]]:
     """The libraries to inline, and the symbols of what is compiled on its own."""
     found = {root.symbol: root}
     pending = [root]
@@ -57,7 +59,7 @@ def _gather(root: "Callee") -> tuple[list[Any], list[str]]:
     return inlined, [symbol for symbol, callee in found.items() if not callee.library]
 
 
-def _call_through_table(module: Any) -> None:
+def _call_through_got(module: Any) -> None:
     """Any other call to outside the file would need a stub, for which the linker sets no memory aside."""
     module.link_in(llvm.parse_assembly('!llvm.module.flags = !{!0}\n!0 = !{i32 7, !"RtLibUseGOT", i32 1}'))
     for each in module.functions:

@@ -10,11 +10,11 @@ from warband.kernel.compiler import arithmetic, fields, functions, iteration, li
 from warband.kernel.compiler.constants import constant_plan
 from warband.kernel.compiler.flow import Statement
 from warband.kernel.compiler.memory import pack
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, answer
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, constant_bool
 from warband.kernel.compiler.types import (
     EXCEPTION,
-    Compound,
-    Known,
+    CompileTimeType,
+    CompoundType,
     declared_type,
     is_compound,
     is_integer,
@@ -24,8 +24,8 @@ from warband.kernel.compiler.types import (
 )
 
 
-def plan_for(statement: Statement, operands: list[Operand]) -> Plan:
-    detail, first = statement.detail, operands[0].present() if operands else None
+def plan_statement(statement: Statement, operands: list[Operand]) -> Plan:
+    detail, first = statement.detail, operands[0].unwrapped() if operands else None
     match statement.operation, first:
         case "constant", _:
             return constant_plan(*detail)
@@ -34,16 +34,16 @@ def plan_for(statement: Statement, operands: list[Operand]) -> Plan:
         case "list", _:
             return lists.build(operands)
         case "caught", _:
-            return Plan(EXCEPTION, lambda code: code.caught())
+            return Plan(EXCEPTION, lambda code: code.current_exception())
         case "no_exception", _:
             return Plan(EXCEPTION, lambda code: EXCEPTION.llvm(None))
         case _, None:
             raise Refusal(detail)
     assert first is not None
-    return _plan_with(statement.operation, detail, first, operands)
+    return _plan_operation(statement.operation, detail, first, operands)
 
 
-def _plan_with(operation: str, detail: Any, first: Operand, operands: list[Operand]) -> Plan:
+def _plan_operation(operation: str, detail: Any, first: Operand, operands: list[Operand]) -> Plan:
     """`first` is the first operand, with any `| None` taken off."""
     match operation:
         case "attribute":
@@ -51,11 +51,11 @@ def _plan_with(operation: str, detail: Any, first: Operand, operands: list[Opera
         case "set_attribute":
             return fields.set_attribute(first, detail, operands[1])
         case "item":
-            return _subscript_of_type(*operands) or sequences.get_item(first, operands[1].present())
+            return _subscript_of_type(*operands) or sequences.get_item(first, operands[1].unwrapped())
         case "set_item":
-            return sequences.set_item(first, operands[1].present(), operands[2])
+            return sequences.set_item(first, operands[1].unwrapped(), operands[2])
         case "delete_item":
-            return lists.delete_item(first, operands[1].present())
+            return lists.delete_item(first, operands[1].unwrapped())
         case "binary":
             return _union_of_types(detail[0], *operands) or operators.binary(
                 detail[0], operands[0], operands[1], detail[1]
@@ -66,7 +66,7 @@ def _plan_with(operation: str, detail: Any, first: Operand, operands: list[Opera
             count = len(operands) - len(detail)
             return functions.call(first, operands[1:count], dict(zip(detail, operands[count:], strict=True)))
         case "slice":
-            bounds = Compound("slice", tuple(each.type for each in operands))
+            bounds = CompoundType("slice", tuple(each.type for each in operands))
             if all(each.is_constant for each in operands):
                 return constant_plan(slice(*(each.constant for each in operands)))
             return Plan(bounds, lambda code: pack(code.builder, bounds.llvm, list(map(code.value, operands))))
@@ -80,15 +80,15 @@ def _plan_with(operation: str, detail: Any, first: Operand, operands: list[Opera
             default = first.part(detail[0] % len(first.type))
             return Plan(default.type, lambda code: code.value(default), constant=default.constant)
         case "iterate":
-            return iteration.start(first)
+            return iteration.make_iterator(first)
         case "next":
             return iteration.next_item(first)
         case "annotated":
-            return _annotated(operands[0], declared_type(detail))
+            return _convert_to_annotation(operands[0], declared_type(detail))
         case "inner_call":
             if first.constant is not detail:
                 raise Refusal("This name is given to more than one function. Give each a name of its own.")
-            return answer(True)
+            return constant_bool(True)
         case "branch":
             return Plan(types.none, lambda code: code.branch(first))
         case "return":
@@ -96,22 +96,22 @@ def _plan_with(operation: str, detail: Any, first: Operand, operands: list[Opera
         case "catches":
             if first.constant not in (Exception, BaseException):
                 raise Refusal("Compiled code cannot tell exceptions apart. Write `except Exception`.")
-            return answer(True)
+            return constant_bool(True)
     return _raise(first)
 
 
 def _raise(exception: Operand) -> Plan:
     if exception.type == EXCEPTION:
-        return Plan(types.none, lambda code: code.raise_again(exception))
+        return Plan(types.none, lambda code: code.reraise(exception))
     cls, arguments = exception.type.detail if is_compound(exception.type, "error") else (exception.constant, ())
     if not (isinstance(cls, type) and issubclass(cls, Exception)):
         raise Refusal('Compiled code raises only a named class, as in `raise ValueError("why")`.')
     return Plan(types.none, lambda code: code.throw(lambda: code.fail(cls, arguments)))
 
 
-def _annotated(value: Operand, number: Any) -> Plan:
+def _convert_to_annotation(value: Operand, number: Any) -> Plan:
     """The value of a variable that is annotated with a type of number."""
-    given = value.present().type
+    given = value.unwrapped().type
     if not is_number(given):
         return Plan(value.type, lambda code: code.value(value))
     if is_integer(number) and not is_integer(given):
@@ -123,7 +123,7 @@ def _annotated(value: Operand, number: Any) -> Plan:
 
 def _is_annotation(operand: Operand) -> bool:
     value = operand.constant
-    return isinstance(operand.type, Known) and bool(isinstance(value, type) or get_origin(value))
+    return isinstance(operand.type, CompileTimeType) and bool(isinstance(value, type) or get_origin(value))
 
 
 def _subscript_of_type(owner: Operand, index: Operand) -> Plan | None:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from numba.core import types
 
-from warband.kernel.compiler.aliasing import stays_in_place
-from warband.kernel.compiler.types import Ref, Value, View, declared_type, parts_of
+from warband.kernel.compiler.aliasing import is_aggregate
+from warband.kernel.compiler.types import RefType, SpanType, ValueType, declared_type, parts_of
 from warband.kernel.layout import ArrayLayout, Layout
 from warband.kernel.struct_layout import StructLayout
 
@@ -22,7 +22,7 @@ class Origin(NamedTuple):
 
 Origins = frozenset[Origin]
 
-NOWHERE: Origins = frozenset()
+NO_ORIGINS: Origins = frozenset()
 HEAP: Origins = frozenset([Origin("heap")])
 NEW_SLOT: Origins = frozenset([Origin("stack")])  # in a plan: the statement's own. Inference fills in the key.
 NEW_LIST: Origins = frozenset([Origin("list")])
@@ -45,7 +45,7 @@ def may_overlap(first: Origins, second: Origins) -> bool:
     return True
 
 
-class Hazard(NamedTuple):
+class Invalidation(NamedTuple):
     """A struct or array of a layout is replaced by another, or the items of a `Buffer` of it move."""
 
     layout: Layout
@@ -53,7 +53,7 @@ class Hazard(NamedTuple):
 
     def affects(self, type: Any) -> bool:
         """Whether a reference or a span may point into what is replaced or moved."""
-        if isinstance(type, Ref):
+        if isinstance(type, RefType):
             return type.layout in _nested_in(self.layout)
         arrays = [each for each in _nested_in(self.layout) if isinstance(each, ArrayLayout)]
         return (self.moves and type.item is self.layout) or any(each.item is type.item for each in arrays)
@@ -61,7 +61,7 @@ class Hazard(NamedTuple):
 
 @cache
 def _nested_in(layout: Layout) -> frozenset[Layout]:
-    return frozenset([layout]).union(*map(_nested_in, _parts(layout))) if stays_in_place(layout) else frozenset()
+    return frozenset([layout]).union(*map(_nested_in, _parts(layout))) if is_aggregate(layout) else frozenset()
 
 
 def _parts(layout: Layout) -> list[Layout]:
@@ -70,15 +70,15 @@ def _parts(layout: Layout) -> list[Layout]:
     return [field.layout for field in layout.fields] if isinstance(layout, StructLayout) else []
 
 
-Path = tuple[int, ...]  # of indices into an LLVM value
+IndexPath = tuple[int, ...]  # of indices into an LLVM value
 
 
 @cache
-def pointers_in(type: Any) -> list[tuple[Path, Any]]:
+def pointers_in(type: Any) -> list[tuple[IndexPath, Any]]:
     """The place and type of each reference and span that a value holds directly."""
-    if isinstance(type, Ref | View):
-        return [((0,) if isinstance(type, View) else (), type)]
-    if isinstance(type, Value):
+    if isinstance(type, RefType | SpanType):
+        return [((0,) if isinstance(type, SpanType) else (), type)]
+    if isinstance(type, ValueType):
         parts = [declared_type(each) for each in _parts(type.layout)]
         if isinstance(type.layout, ArrayLayout):
             parts *= type.layout.length if pointers_in(parts[0]) else 0
@@ -88,19 +88,21 @@ def pointers_in(type: Any) -> list[tuple[Path, Any]]:
 
 
 @cache
-def owners_in(type: Any) -> list[tuple[Path, Any]]:
+def refcounted_in(type: Any) -> list[tuple[IndexPath, Any]]:
     """The same for each list and NumPy array, whose references are counted."""
     if isinstance(type, types.List | types.Array):
         return [((), type)]
-    return [((index, *path), each) for index, part in enumerate(parts_of(type)) for path, each in owners_in(part)]
+    return [((index, *path), each) for index, part in enumerate(parts_of(type)) for path, each in refcounted_in(part)]
 
 
-def listed_pointers(type: Any) -> list[Any]:
+def pointers_in_lists(type: Any) -> list[Any]:
     """The types of the references and spans that a value holds in lists."""
-    items = [each.dtype for _, each in owners_in(type) if isinstance(each, types.List)]
-    return [each for item in items for each in [*(pointer for _, pointer in pointers_in(item)), *listed_pointers(item)]]
+    items = [each.dtype for _, each in refcounted_in(type) if isinstance(each, types.List)]
+    return [
+        each for item in items for each in [*(pointer for _, pointer in pointers_in(item)), *pointers_in_lists(item)]
+    ]
 
 
 @cache
 def has_origins(type: Any) -> bool:
-    return bool(pointers_in(type) or owners_in(type))
+    return bool(pointers_in(type) or refcounted_in(type))

@@ -6,26 +6,26 @@ from typing import TYPE_CHECKING, Any
 from numba.core import cgutils, types
 
 from warband.kernel.compiler import arithmetic, arrays, calls, fields, iteration, lists, stand_ins, tuples, vectors
-from warband.kernel.compiler.aliasing import stays_in_place
+from warband.kernel.compiler.aliasing import is_aggregate
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import origins_as
 from warband.kernel.compiler.memory import item_address, make_span, pack, read
 from warband.kernel.compiler.origins import Origins, reachable_from
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, emitted, write_remedy
+from warband.kernel.compiler.plans import Operand, Plan, Refusal, operand_of_value, read_only_hint
 from warband.kernel.compiler.types import (
-    WORD,
-    Known,
-    Member,
-    View,
+    I64,
+    CompileTimeType,
+    EnumMemberType,
+    SpanType,
     is_compound,
     is_integer,
     is_vector,
     llvm_type,
     name_of,
     read_type,
+    span_type_of,
     struct_of,
     tuple_type,
-    view_of,
 )
 from warband.kernel.layout import Layout
 
@@ -44,7 +44,7 @@ def length(sequence: Operand) -> Plan | None:
         return calls.call_helper(stand_ins.range_length, sequence.parts(), {})
     if plan := calls.special_method("__len__", [sequence]):
         return plan
-    view = view_of(sequence.type)
+    view = span_type_of(sequence.type)
     return view and Plan(types.int64, lambda code: code.builder.extract_value(code.value(sequence, view), 1))
 
 
@@ -52,7 +52,7 @@ def _length_of_tuple(items: Operand) -> Plan:
     def emit(code: "Emitter") -> Any:
         if items.optional:
             code.value(items)  # raises if it is None
-        return WORD(len(items.type))
+        return I64(len(items.type))
 
     return Plan(types.int64, emit)
 
@@ -64,13 +64,13 @@ def get_item(sequence: Operand, index: Operand) -> Plan:
         return arrays.get_item(sequence, index)
     if isinstance(sequence.type, types.Record):
         return arrays.get_field(sequence, index)
-    is_slice, view = is_compound(index.type, "slice"), view_of(sequence.type)
+    is_slice, view = is_compound(index.type, "slice"), span_type_of(sequence.type)
     if not view and not isinstance(sequence.type, types.List | types.BaseTuple):
-        raise _no_items(sequence)
+        raise _not_indexable_error(sequence)
     for each in [bound for bound in index.parts() if bound.type != types.none] if is_slice else [index]:
-        require_integer(each.present())
+        require_integer(each.unwrapped())
     if isinstance(sequence.type, types.BaseTuple):
-        return tuples.get_item(sequence, index, from_either_end(sequence, index))
+        return tuples.get_item(sequence, index, normalised_index_emitter(sequence, index))
     if view is None:
         return lists.get_slice(sequence, index) if is_slice else lists.get_item(sequence, index)
     origins = origins_as(sequence, view)
@@ -79,7 +79,7 @@ def get_item(sequence: Operand, index: Operand) -> Plan:
             raise Refusal("A slice cannot have a step. Loop over a range() that has one.")
         return Plan(view, lambda code: _slice(code, sequence, view, index), origins)
     if is_vector(sequence.type):
-        index = Operand(types.int64, from_either_end(sequence, index))
+        index = Operand(types.int64, normalised_index_emitter(sequence, index))
     _require_not_negative(index)
     return Plan(
         read_type(view.item, view.writable),
@@ -90,28 +90,30 @@ def get_item(sequence: Operand, index: Operand) -> Plan:
 
 def origins_of_item(layout: Layout, origins: Origins) -> Origins:
     """Those of a field or item that is read from memory with these."""
-    return origins if stays_in_place(layout) else reachable_from(origins)
+    return origins if is_aggregate(layout) else reachable_from(origins)
 
 
 def set_item(sequence: Operand, index: Operand, value: Operand) -> Plan:
     if plan := calls.special_method("__setitem__", [sequence, index, value]):
         return plan
     if isinstance(sequence.type, types.Array):
-        return arrays.set_item(sequence, index, value.present())
+        return arrays.set_item(sequence, index, value.unwrapped())
     if isinstance(sequence.type, types.BaseTuple):
         raise Refusal("A tuple cannot be changed. Use a list, or make a new tuple.")
-    view = view_of(sequence.type)
+    view = span_type_of(sequence.type)
     if view is None and not isinstance(sequence.type, types.List):
         if (layout := struct_of(sequence.type)) and hasattr(layout.cls, "__getitem__"):
             raise Refusal(f"An item of {layout.name} cannot be replaced. Write its fields, or use assign(item, value).")
-        raise _no_items(sequence)
+        raise _not_indexable_error(sequence)
     if is_compound(index.type, "slice"):
         raise Refusal("Compiled code cannot assign to a slice. Set its items in a `for` loop.")
     require_integer(index)
     if view is None:
         return lists.set_item(sequence, index, value)
     if not view.writable:
-        raise Refusal(f"An item of {sequence.type} is written, but it is read-only here. {write_remedy(sequence.type)}")
+        raise Refusal(
+            f"An item of {sequence.type} is written, but it is read-only here. {read_only_hint(sequence.type)}"
+        )
     _require_not_negative(index)
     return fields.store(
         value,
@@ -122,10 +124,10 @@ def set_item(sequence: Operand, index: Operand, value: Operand) -> Plan:
     )
 
 
-def _no_items(sequence: Operand) -> Refusal:
+def _not_indexable_error(sequence: Operand) -> Refusal:
     if struct_of(sequence.type):
         return Refusal(f"{sequence.type} has no items. Read its fields by name.")
-    if isinstance(sequence.type, Known) and isinstance(sequence.constant, str):
+    if isinstance(sequence.type, CompileTimeType) and isinstance(sequence.constant, str):
         return Refusal("Compiled code cannot take text apart. Use an enum, or a tuple of numbers.")
     return Refusal(f"Compiled code cannot index {name_of(sequence.type)}. Use a tuple, a list or an Array.")
 
@@ -135,7 +137,7 @@ def require_integer(index: Operand) -> None:
         return
     if isinstance(index.type, types.BaseTuple):
         raise Refusal("This takes one index at a time. Write `items[i][j]`.")
-    remedy = "Use code_of()." if isinstance(index.type, Member) else "Use a number."
+    remedy = "Use code_of()." if isinstance(index.type, EnumMemberType) else "Use a number."
     remedy = "Use int()." if isinstance(index.type, types.Float) else remedy
     raise Refusal(f"An index must be an integer, not {name_of(index.type)}. {remedy}")
 
@@ -148,24 +150,24 @@ def _require_not_negative(index: Operand) -> None:
 def as_index(code: "Emitter", index: Operand) -> Any:
     """As an int. A u64 that is too large for one stays too large to be in range."""
     if arithmetic.common_type([index]) != types.int64:
-        index = arithmetic.extreme("<", [index, constant_operand(2**63 - 1)]).operand()
+        index = arithmetic.min_or_max("<", [index, constant_operand(2**63 - 1)]).operand()
     return code.value(index, types.int64)
 
 
-def counted_from_start(code: "Emitter", index: Operand, count: Any, name: str) -> Any:
+def normalise_index(code: "Emitter", index: Operand, count: Any, name: str) -> Any:
     builder, at = code.builder, as_index(code, index)
-    at = builder.select(builder.icmp_signed("<", at, WORD(0)), builder.add(at, count), at)
+    at = builder.select(builder.icmp_signed("<", at, I64(0)), builder.add(at, count), at)
     code.fail_if(builder.icmp_unsigned(">=", at, count), IndexError, f"an index of {name} is out of range")
     return at
 
 
-def from_either_end(sequence: Operand, index: Operand) -> Callable[["Emitter"], Any]:
+def normalised_index_emitter(sequence: Operand, index: Operand) -> Callable[["Emitter"], Any]:
     count = length(sequence)
     assert count is not None
-    return lambda code: counted_from_start(code, index, count.emit(code), name_of(sequence.type))
+    return lambda code: normalise_index(code, index, count.emit(code), name_of(sequence.type))
 
 
-def _checked_address(code: "Emitter", sequence: Operand, view: View, index: Operand) -> Any:
+def _checked_address(code: "Emitter", sequence: Operand, view: SpanType, index: Operand) -> Any:
     start, count = cgutils.unpack_tuple(code.builder, code.value(sequence, view), 2)
     at = code.value(index, types.int64)
     is_outside = code.builder.icmp_unsigned(">=", at, count)
@@ -173,10 +175,10 @@ def _checked_address(code: "Emitter", sequence: Operand, view: View, index: Oper
     return item_address(code.builder, view.item, start, at)
 
 
-def _slice(code: "Emitter", sequence: Operand, view: View, bounds: Operand) -> Any:
+def _slice(code: "Emitter", sequence: Operand, view: SpanType, bounds: Operand) -> Any:
     builder = code.builder
     start, count = cgutils.unpack_tuple(builder, code.value(sequence, view), 2)
-    first, stop = _bound(code, bounds.part(0), WORD(0)), _bound(code, bounds.part(1), count)
+    first, stop = _bound(code, bounds.part(0), I64(0)), _bound(code, bounds.part(1), count)
     outside = builder.or_(builder.icmp_unsigned(">", stop, count), builder.icmp_unsigned(">", first, stop))
     code.fail_if(outside, IndexError, f"a slice of {sequence.type} is out of range")
     return make_span(builder, item_address(builder, view.item, start, first), builder.sub(stop, first))
@@ -198,21 +200,21 @@ def unpack(sequence: Operand, count: int) -> Plan:
     if size is not None:
         return Plan(sequence.type, lambda code: code.value(sequence), constant=sequence.constant)
     actual = length(sequence)
-    if actual is None or not (view_of(sequence.type) or isinstance(sequence.type, types.List | types.Array)):
+    if actual is None or not (span_type_of(sequence.type) or isinstance(sequence.type, types.List | types.Array)):
         remedy = "Read its fields by name." if struct_of(sequence.type) else "Use a tuple."
         raise Refusal(f"Compiled code cannot unpack {name_of(sequence.type)}. {remedy}")
-    items = [get_item(sequence, emitted(types.int64, WORD(at))) for at in range(count)]
+    items = [get_item(sequence, operand_of_value(types.int64, I64(at))) for at in range(count)]
     result = tuple_type([each.type for each in items])
 
     def emit(code: "Emitter") -> Any:
-        differs = code.builder.icmp_signed("!=", actual.emit(code), WORD(count))
+        differs = code.builder.icmp_signed("!=", actual.emit(code), I64(count))
         code.fail_if(differs, ValueError, f"there are not {count} values to unpack")
         return pack(code.builder, llvm_type(result), [each.emit(code) for each in items])
 
     return Plan(result, emit, items[0].origins if items else None)
 
 
-def like_an_item(value: Operand, sequence: Operand) -> Operand:
+def coerce_to_item_type(value: Operand, sequence: Operand) -> Operand:
     """A literal that is to be compared with items of `f32` is rounded as they are."""
     if iteration.item_type(sequence) == types.float32 and value.is_literal:
         return arithmetic.conversion(types.float32, value).operand()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from warband.kernel.helpers import jit
-from warband.kernel.primitives import present
+from warband.kernel.primitives import unwrap
 from warband.kernel.scalars import u64
 
 
@@ -76,7 +76,7 @@ def _precedes(first: Any, second: Any, key: Any) -> Any:
 def _best(items: Any, choose: Any, key: Any) -> Any:
     best = None
     for item in items:
-        best = item if best is None else choose(present(best), item, key)
+        best = item if best is None else choose(unwrap(best), item, key)
     return best
 
 
@@ -85,13 +85,13 @@ def best_of(items: Any, choose: Any, key: Any) -> Any:
     best = _best(items, choose, key)
     if best is None:
         raise ValueError("min() or max() is given an empty sequence")
-    return present(best)
+    return unwrap(best)
 
 
 @jit
 def best_or_default(items: Any, choose: Any, key: Any, default: Any) -> Any:
     best = _best(items, choose, key)
-    return default if best is None else present(best)
+    return default if best is None else unwrap(best)
 
 
 @jit
@@ -157,7 +157,7 @@ def extend_with_both(items: Any, first: Any, second: Any) -> None:
 def _slice_bound(bound: Any, default: int, length: int, step: int) -> int:
     if bound is None:
         return default
-    at = bound + length if bound < 0 else present(bound)
+    at = bound + length if bound < 0 else unwrap(bound)
     return min(max(at, 0), length) if step > 0 else min(max(at, -1), length - 1)
 
 

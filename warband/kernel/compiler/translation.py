@@ -9,8 +9,15 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
-from warband.kernel.compiler.flow import RAISED, Block, Edge, Graph
-from warband.kernel.compiler.frames import IGNORED, NULL, Frame, InnerFunction, Keywords, Output
+from warband.kernel.compiler.flow import CURRENT_EXCEPTION, BasicBlock, ControlFlowGraph, Edge
+from warband.kernel.compiler.frames import (
+    IGNORED_OPCODES,
+    NULL,
+    BytecodeFrame,
+    GraphBuilder,
+    InnerFunction,
+    KeywordDict,
+)
 from warband.kernel.compiler.plans import UNDEFINED, Refusal
 from warband.kernel.helpers import Helper, jit
 
@@ -19,24 +26,26 @@ OPERATORS |= {"//": operator.floordiv, "**": operator.pow, "@": operator.matmul,
 OPERATORS |= {">>": operator.rshift, "&": operator.and_, "|": operator.or_, "^": operator.xor, "==": operator.eq}
 OPERATORS |= {"!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
-_UNARY: dict[str, Any] = {
+UNARY_OPCODES: dict[str, Any] = {
     "UNARY_NEGATIVE": operator.neg,
     "UNARY_POSITIVE": operator.pos,
     "UNARY_INVERT": operator.invert,
 }
-_UNARY |= {"UNARY_NOT": operator.not_, "TO_BOOL": operator.truth}
-ONLY_BY_NAME = "An inner function that uses the variables around it cannot be passed on. Call it in a `for` loop."
-_SPREAD = "Compiled code cannot spread or gather values with `*`. Name them one by one."
-_NO_DICT = "Compiled code has no dicts or sets. Use a list, a tuple, or an Array that is indexed by a number."
-_NO_TEXT = "Text in compiled code must be constant. A fault names the entity anyway."
-_REFUSED = {  # by the start of an instruction's name
+UNARY_OPCODES |= {"UNARY_NOT": operator.not_, "TO_BOOL": operator.truth}
+CLOSURE_PASSED_MESSAGE = (
+    "An inner function that uses the variables around it cannot be passed on. Call it in a `for` loop."
+)
+STAR_MESSAGE = "Compiled code cannot spread or gather values with `*`. Name them one by one."
+DICT_MESSAGE = "Compiled code has no dicts or sets. Use a list, a tuple, or an Array that is indexed by a number."
+_TEXT_MESSAGE = "Text in compiled code must be constant. A fault names the entity anyway."
+REFUSED_OPCODES = {  # by the start of an instruction's name
     ("MATCH_",): "A `case` can only be a value, or `_`. Test anything else with `if`.",
     ("IMPORT_",): "Compiled code cannot import. Move the import to the top of the module.",
     ("STORE_GLOBAL", "DELETE_GLOBAL"): "Compiled code cannot change a global. Keep the value in a Mut[resource].",
     ("BEFORE_WITH", "LOAD_SPECIAL"): "Compiled code has no `with`. Do that outside the system.",
-    ("FORMAT_", "CONVERT_VALUE", "BUILD_STRING", "BUILD_INTERPOLATION"): _NO_TEXT,
-    ("SET_", "DICT_", "MAP_"): _NO_DICT,
-    ("UNPACK_EX",): _SPREAD,
+    ("FORMAT_", "CONVERT_VALUE", "BUILD_STRING", "BUILD_INTERPOLATION"): _TEXT_MESSAGE,
+    ("SET_", "DICT_", "MAP_"): DICT_MESSAGE,
+    ("UNPACK_EX",): STAR_MESSAGE,
     ("DELETE_ATTR",): "A field cannot be deleted. Give it another value.",
     ("LOAD_BUILD_CLASS",): "Compiled code cannot define a class. Move it to the top of the module.",
     ("LOAD_SUPER_ATTR",): "Compiled code has no super(). Move what the classes share to a @jit function.",
@@ -44,32 +53,32 @@ _REFUSED = {  # by the start of an instruction's name
 }
 
 
-def translate(helper: Helper) -> Graph:
+def translate(helper: Helper) -> ControlFlowGraph:
     code = helper.function.__code__
     if code.co_flags & inspect.CO_VARKEYWORDS:
-        raise Refusal(_SPREAD)
-    output = Output(helper)
+        raise Refusal(STAR_MESSAGE)
+    output = GraphBuilder(helper)
     entry = output.block
-    output.add("no_exception", RAISED, [])
+    output.add("no_exception", CURRENT_EXCEPTION, [])
     for index, name in enumerate(helper.signature.parameters):
         output.add("parameter", name, [], index)
     _Translator(output, code, None, None).run()
-    return Graph(entry)
+    return ControlFlowGraph(entry)
 
 
-class _Translator(Frame):
+class _Translator(BytecodeFrame):
     """The instructions."""
 
     def _run_instruction(self, instruction: dis.Instruction) -> None:
         name = instruction.opname.replace("_BORROW", "")
-        if name in _UNARY:
-            self._unary(_UNARY[name])
+        if name in UNARY_OPCODES:
+            self._unary(UNARY_OPCODES[name])
         elif "JUMP" in name:
             self._jump(name, instruction.argval)
-        elif name in _INSTRUCTIONS:
-            _INSTRUCTIONS[name](self, instruction)
-        elif name not in IGNORED:
-            reasons = (reason for starts, reason in _REFUSED.items() if name.startswith(starts))
+        elif name in _OPCODE_HANDLERS:
+            _OPCODE_HANDLERS[name](self, instruction)
+        elif name not in IGNORED_OPCODES:
+            reasons = (reason for starts, reason in REFUSED_OPCODES.items() if name.startswith(starts))
             raise Refusal(next(reasons, "Compiled code has no such statement. See docs/kernels.md for what it has."))
 
     # Variables.
@@ -78,10 +87,10 @@ class _Translator(Frame):
         for name in names:
             if variable := self._variable(name):
                 self._push("load", [variable])
-                if variable in self.output.known:
-                    self.output.known[self.stack[-1]] = self.output.known[variable]
+                if variable in self.graph.constants:
+                    self.graph.constants[self.stack[-1]] = self.graph.constants[variable]
                 continue
-            function = self.output.helper.function
+            function = self.graph.helper.function
             cell = (function.__closure__ or ())[function.__code__.co_freevars.index(name)]
             try:
                 value = cell.cell_contents
@@ -96,13 +105,13 @@ class _Translator(Frame):
             self._load(instruction.argval)
 
     def _is_capturing(self) -> bool:
-        rest = [each for each in self.instructions[self.index :] if each.opname not in IGNORED]
+        rest = [each for each in self.instructions[self.index :] if each.opname not in IGNORED_OPCODES]
         first, second, *_ = (each for each in [*rest, rest[-1]] if not each.opname.startswith("LOAD_FAST"))
         return first.opname == "BUILD_TUPLE" and isinstance(second.argval, CodeType)
 
     def _load_global(self, instruction: dis.Instruction) -> None:
         name = instruction.argval
-        value = self.output.helper.function.__globals__.get(name, vars(builtins).get(name, UNDEFINED))
+        value = self.graph.helper.function.__globals__.get(name, vars(builtins).get(name, UNDEFINED))
         pushed = [self._constant(value, name), *[NULL] * ((instruction.arg or 0) & 1)]
         self.stack += pushed if sys.version_info >= (3, 13) else pushed[::-1]
 
@@ -115,10 +124,10 @@ class _Translator(Frame):
             source, variable = self.stack.pop(), self._variable(name)
             if variable is None:
                 raise Refusal("Compiled code cannot change a global. Keep the value in a Mut[resource].")
-            self.output.known.pop(variable, None)
-            if isinstance(self.output.known.get(source), InnerFunction):
-                self.output.known[variable] = self.output.known[source]
-            if layout := self.output.helper.variables.get((self.code.co_name, name)):
+            self.graph.constants.pop(variable, None)
+            if isinstance(self.graph.constants.get(source), InnerFunction):
+                self.graph.constants[variable] = self.graph.constants[source]
+            if layout := self.graph.helper.variables.get((self.code.co_name, name)):
                 self._add("annotated", variable, [source], layout)
             else:
                 self._add("copy", variable, [source])
@@ -142,7 +151,7 @@ class _Translator(Frame):
     # Operators.
 
     def _unary(self, function: Callable[..., Any]) -> None:
-        is_mask = function is operator.invert and self._following().argrepr in ("&", "&=")
+        is_mask = function is operator.invert and self._next_instruction().argrepr in ("&", "&=")
         self._push("unary", self._pop(1), (function, is_mask))
 
     def _binary(self, instruction: dis.Instruction) -> None:
@@ -152,14 +161,14 @@ class _Translator(Frame):
         else:
             self._push("binary", self._pop(2), (OPERATORS[symbol.removesuffix("=")], symbol.endswith("=")))
 
-    def _test(self, function: Callable[..., Any], is_negated: bool) -> None:
+    def _comparison(self, function: Callable[..., Any], is_negated: bool) -> None:
         operands = self._pop(2)
         self._push("binary", operands[::-1] if function is operator.contains else operands, (function, False))
         if is_negated:
             self._unary(operator.not_)
 
     def _compare(self, instruction: dis.Instruction) -> None:
-        self._test(OPERATORS[instruction.argval], False)
+        self._comparison(OPERATORS[instruction.argval], False)
 
     def _load_attribute(self, instruction: dis.Instruction) -> None:
         self._push("attribute", self._pop(1), instruction.argval)
@@ -194,14 +203,14 @@ class _Translator(Frame):
     # Displays. Python builds a long tuple, or the arguments of a long call, by appending to a list.
 
     def _build_list(self, items: list[str]) -> None:
-        block = self.output.block
+        block = self.graph.block
         self._push("list", items)
-        self.output.displays[self.stack[-1]] = (block, block.statements[-1])
+        self.graph.displays[self.stack[-1]] = (block, block.statements[-1])
 
-    def _take_back_display(self) -> list[str]:
-        if self.stack[-1] not in self.output.displays:
-            raise Refusal(_SPREAD)
-        block, statement = self.output.displays.pop(self.stack.pop())
+    def _undo_display(self) -> list[str]:
+        if self.stack[-1] not in self.graph.displays:
+            raise Refusal(STAR_MESSAGE)
+        block, statement = self.graph.displays.pop(self.stack.pop())
         block.statements.remove(statement)
         block.handler = block.handler if statement.operation == "tuple" else None
         return statement.inputs
@@ -209,50 +218,50 @@ class _Translator(Frame):
     def _list_append(self, instruction: dis.Instruction) -> None:
         item = self.stack.pop()
         if instruction.argval == 1:
-            self._build_list([*self._take_back_display(), item])
+            self._build_list([*self._undo_display(), item])
         else:
             append = self._value("attribute", [self.stack[-instruction.argval]], "append")
             self._add("call", None, [append, item], ())
 
     def _list_extend(self, instruction: dis.Instruction) -> None:
-        items = self.output.known.get(self.stack.pop())
+        items = self.graph.constants.get(self.stack.pop())
         if type(items) is not tuple:
-            raise Refusal(_SPREAD)
-        self._build_list([*self._take_back_display(), *map(self._constant, items)])
+            raise Refusal(STAR_MESSAGE)
+        self._build_list([*self._undo_display(), *map(self._constant, items)])
 
     def _list_to_tuple(self, instruction: dis.Instruction) -> None:
-        items, block = self._take_back_display(), self.output.block
+        items, block = self._undo_display(), self.graph.block
         self._push("tuple", items)
-        self.output.displays[self.stack[-1]] = (block, block.statements[-1])
+        self.graph.displays[self.stack[-1]] = (block, block.statements[-1])
 
     def _build_tuple(self, instruction: dis.Instruction) -> None:
-        block = self.output.block
+        block = self.graph.block
         self._push("tuple", self._pop(instruction.argval))
-        self.output.displays[self.stack[-1]] = (block, block.statements[-1])
+        self.graph.displays[self.stack[-1]] = (block, block.statements[-1])
 
     def _build_set(self, instruction: dis.Instruction) -> None:
-        if self._following().opname != "CONTAINS_OP":
-            raise Refusal(_NO_DICT)
+        if self._next_instruction().opname != "CONTAINS_OP":
+            raise Refusal(DICT_MESSAGE)
         self._build_tuple(instruction)
 
     def _build_map(self, instruction: dis.Instruction) -> None:
         if instruction.opname == "BUILD_MAP":
             pairs = self._pop(2 * instruction.argval)
-            names, values = [self.output.known.get(each) for each in pairs[::2]], pairs[1::2]
+            names, values = [self.graph.constants.get(each) for each in pairs[::2]], pairs[1::2]
         else:
-            names, values = self.output.known[self.stack.pop()], self._pop(instruction.argval)
+            names, values = self.graph.constants[self.stack.pop()], self._pop(instruction.argval)
         self._push_keywords(dict(zip(names, values, strict=True)))
 
     def _map_add(self, instruction: dis.Instruction) -> None:
         if instruction.argval != 1:
-            raise Refusal(_NO_DICT)
+            raise Refusal(DICT_MESSAGE)
         keywords, name, value = self._pop(3)
-        self._push_keywords(self.output.known[keywords].variables | {self.output.known.get(name): value})
+        self._push_keywords(self.graph.constants[keywords].variables | {self.graph.constants.get(name): value})
 
     def _push_keywords(self, variables: dict[Any, str]) -> None:
-        if not all(isinstance(name, str) for name in variables) or self._following().opname.startswith("STORE_"):
-            raise Refusal(_NO_DICT)
-        self.stack.append(self._constant(Keywords(variables)))
+        if not all(isinstance(name, str) for name in variables) or self._next_instruction().opname.startswith("STORE_"):
+            raise Refusal(DICT_MESSAGE)
+        self.stack.append(self._constant(KeywordDict(variables)))
 
     def _unpack(self, instruction: dis.Instruction) -> None:
         items = self._value("unpack", self._pop(1), instruction.argval)
@@ -264,67 +273,67 @@ class _Translator(Frame):
     def _call(self, instruction: dis.Instruction) -> None:
         names, self.keyword_names = self.keyword_names, ()
         if instruction.opname == "CALL_KW":
-            names = self.output.known[self.stack.pop()]
+            names = self.graph.constants[self.stack.pop()]
         callee, *arguments = filter(None, self._pop(instruction.argval + 2))
         self._call_with(callee, arguments, names)
 
-    def _call_spread(self, instruction: dis.Instruction) -> None:
+    def _call_starred(self, instruction: dis.Instruction) -> None:
         has_keywords = sys.version_info >= (3, 14) or (instruction.arg or 0) & 1
         variable = self.stack.pop() if has_keywords else NULL
-        keywords = self.output.known.get(variable) if variable else Keywords({})
-        if not isinstance(keywords, Keywords):
-            raise Refusal(_SPREAD)
-        constants = self.output.known.get(self.stack[-1])
+        keywords = self.graph.constants.get(variable) if variable else KeywordDict({})
+        if not isinstance(keywords, KeywordDict):
+            raise Refusal(STAR_MESSAGE)
+        constants = self.graph.constants.get(self.stack[-1])
         if type(constants) is tuple and keywords.variables:
             self.stack.pop()
             arguments = list(map(self._constant, constants))
         else:
-            arguments = self._take_back_display()
+            arguments = self._undo_display()
         (callee,) = filter(None, self._pop(2))
         self._call_with(callee, [*arguments, *keywords.variables.values()], tuple(keywords.variables))
 
     def _call_with(self, callee: str, arguments: list[str], names: tuple[str, ...]) -> None:
-        function = self.output.known.get(callee)
+        function = self.graph.constants.get(callee)
         if isinstance(function, InnerFunction):
             self._add("inner_call", None, [callee], function)
             self._inline(function, arguments, names)
         else:
-            self._push("call", [callee, *map(self._passable, arguments)], names)
+            self._push("call", [callee, *map(self._lambda_as_helper, arguments)], names)
 
-    def _passable(self, argument: str) -> str:
+    def _lambda_as_helper(self, argument: str) -> str:
         """A lambda that needs nothing from the function around it, as a `key=` may be, becomes a helper."""
-        inner = self.output.known.get(argument)
+        inner = self.graph.constants.get(argument)
         if not isinstance(inner, InnerFunction) or inner.code.co_freevars or inner.defaults or inner.keyword_defaults:
             return argument
         self._add("inner_call", None, [argument], inner)
-        return self._constant(jit(FunctionType(inner.code, self.output.helper.function.__globals__)))
+        return self._constant(jit(FunctionType(inner.code, self.graph.helper.function.__globals__)))
 
     def _make_function(self, instruction: dis.Instruction) -> None:
-        code = self.output.known[self.stack.pop()]
+        code = self.graph.constants[self.stack.pop()]
         if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
             raise Refusal("Compiled code has no generators. Write a `for` loop.")
         if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
-            raise Refusal(_SPREAD)
+            raise Refusal(STAR_MESSAGE)
         function = InnerFunction(code, self)
         for flag in (8, 4, 2, 1):
             if (instruction.arg or 0) & flag:
-                self._give(function, flag, self.stack.pop())
+                self._set_defaults(function, flag, self.stack.pop())
         self.stack.append(self._constant(function))
 
     def _set_function_attribute(self, instruction: dis.Instruction) -> None:
         attribute, function = self._pop(2)
-        self._give(self.output.known[function], instruction.argval, attribute)
+        self._set_defaults(self.graph.constants[function], instruction.argval, attribute)
         self.stack.append(function)
 
-    def _give(self, function: InnerFunction, flag: int, attribute: str) -> None:
+    def _set_defaults(self, function: InnerFunction, flag: int, attribute: str) -> None:
         if flag == 1:
             function.defaults = attribute
         elif flag == 2:
-            function.keyword_defaults = self.output.known[attribute].variables
+            function.keyword_defaults = self.graph.constants[attribute].variables
 
     def _inline(self, function: InnerFunction, arguments: list[str], names: tuple[str, ...]) -> None:
         code = function.code
-        if code in self.output.running:
+        if code in self.graph.inline_stack:
             raise Refusal(f"{code.co_name} calls itself, which compiled code cannot do. Write it as a loop.")
         parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         positional = len(arguments) - len(names)
@@ -338,20 +347,20 @@ class _Translator(Frame):
                 raise wrong
             if name not in given:
                 given[name] = self._value("default", [function.defaults], (index - code.co_argcount, wrong.reason))
-        frame = _Translator(self.output, code, function.outer, self._handler())
+        frame = _Translator(self.graph, code, function.outer, self._handler())
         for name in {*code.co_varnames, *code.co_cellvars} - given.keys():
             self._add("delete", name + frame.suffix, [])
         for name, source in given.items():
             self._add("copy", name + frame.suffix, [source])
         frame.run()
-        self.output.block = frame.after
+        self.graph.block = frame.exit_block
         self.stack.append(frame.result)
 
     # Control flow.
 
     def _jump(self, name: str, offset: int) -> None:
         if "IF" not in name:
-            self._end(self._edge(offset))
+            self._end_block(self._edge(offset))
             return
         keeps_value = name.endswith("OR_POP")
         tested = self.stack[-1] if keeps_value else self.stack.pop()
@@ -359,43 +368,43 @@ class _Translator(Frame):
             test = self._value("binary", [tested, self._constant(None)], (operator.is_, False))
         else:
             test = self._value("unary", [tested], (operator.truth, False))
-        self.output.add("branch", None, [test])
+        self.graph.add("branch", None, [test])
         taken = self._edge(offset)
         self._pop(keeps_value)
         onward = self._edge(self.instructions[self.index + 1].offset)
-        self._end(*((onward, taken) if "FALSE" in name or "NOT_NONE" in name else (taken, onward)))
+        self._end_block(*((onward, taken) if "FALSE" in name or "NOT_NONE" in name else (taken, onward)))
 
     def _for(self, instruction: dis.Instruction) -> None:
-        stack, item, body = self.stack, self.output.temporary(), Block()
+        stack, item, body = self.stack, self.graph.temporary(), BasicBlock()
         self.stack = [*stack, NULL] if sys.version_info >= (3, 12) else stack[:-1]
         done = self._edge(instruction.argval)
         self.stack = stack
-        self._end_failing("next", item, [stack[-1]], Edge(body), done)
-        self.output.block, self.is_open = body, True
+        self._end_block_with_handler("next", item, [stack[-1]], Edge(body), done)
+        self.graph.block, self.is_open = body, True
         self.stack.append(item)
 
     def _return(self, instruction: dis.Instruction) -> None:
         value = self._constant(instruction.argval) if instruction.opname == "RETURN_CONST" else self.stack.pop()
         if self.outer:
-            self._end(Edge(self.after, {self.result: value}))
+            self._end_block(Edge(self.exit_block, {self.result: value}))
         else:
-            self.output.add("return", None, [value])
-            self._end()
+            self.graph.add("return", None, [value])
+            self._end_block()
 
     def _raise(self, instruction: dis.Instruction) -> None:
         if instruction.argval == 0:
-            self._end_failing("reraise", None, [RAISED])
+            self._end_block_with_handler("reraise", None, [CURRENT_EXCEPTION])
         else:
-            self._end_failing("raise", None, self._pop(instruction.argval)[:1])
+            self._end_block_with_handler("raise", None, self._pop(instruction.argval)[:1])
 
     def _push_exception(self, instruction: dis.Instruction) -> None:
         exception = self.stack.pop()
-        self._push("copy", [RAISED])
-        self._add("copy", RAISED, [exception])
+        self._push("copy", [CURRENT_EXCEPTION])
+        self._add("copy", CURRENT_EXCEPTION, [exception])
         self.stack.append(exception)
 
 
-_INSTRUCTIONS: dict[str, Callable[[_Translator, Any], object]] = {
+_OPCODE_HANDLERS: dict[str, Callable[[_Translator, Any], object]] = {
     "POP_TOP": lambda frame, _: frame._pop(1),
     "POP_ITER": lambda frame, _: frame._pop(1),
     "END_FOR": lambda frame, _: frame._pop(2 if sys.version_info < (3, 13) else 1),
@@ -423,8 +432,8 @@ _INSTRUCTIONS: dict[str, Callable[[_Translator, Any], object]] = {
     "STORE_ATTR": _Translator._store_attribute,
     "BINARY_OP": _Translator._binary,
     "COMPARE_OP": _Translator._compare,
-    "IS_OP": lambda frame, each: frame._test(operator.is_, each.arg),
-    "CONTAINS_OP": lambda frame, each: frame._test(operator.contains, each.arg),
+    "IS_OP": lambda frame, each: frame._comparison(operator.is_, each.arg),
+    "CONTAINS_OP": lambda frame, each: frame._comparison(operator.contains, each.arg),
     "CALL_INTRINSIC_1": _Translator._intrinsic,
     "BINARY_SUBSCR": lambda frame, _: frame._push("item", frame._pop(2)),
     "STORE_SUBSCR": _Translator._store_item,
@@ -445,7 +454,7 @@ _INSTRUCTIONS: dict[str, Callable[[_Translator, Any], object]] = {
     "KW_NAMES": lambda frame, each: setattr(frame, "keyword_names", frame.code.co_consts[each.arg]),
     "CALL": _Translator._call,
     "CALL_KW": _Translator._call,
-    "CALL_FUNCTION_EX": _Translator._call_spread,
+    "CALL_FUNCTION_EX": _Translator._call_starred,
     "MAKE_FUNCTION": _Translator._make_function,
     "SET_FUNCTION_ATTRIBUTE": _Translator._set_function_attribute,
     "GET_ITER": lambda frame, _: frame._push("iterate", frame._pop(1)),
@@ -453,8 +462,8 @@ _INSTRUCTIONS: dict[str, Callable[[_Translator, Any], object]] = {
     "RETURN_VALUE": _Translator._return,
     "RETURN_CONST": _Translator._return,
     "RAISE_VARARGS": _Translator._raise,
-    "RERAISE": lambda frame, _: frame._end_failing("reraise", None, frame._pop(1)),
+    "RERAISE": lambda frame, _: frame._end_block_with_handler("reraise", None, frame._pop(1)),
     "PUSH_EXC_INFO": _Translator._push_exception,
-    "POP_EXCEPT": lambda frame, _: frame._add("copy", RAISED, frame._pop(1)),
+    "POP_EXCEPT": lambda frame, _: frame._add("copy", CURRENT_EXCEPTION, frame._pop(1)),
     "CHECK_EXC_MATCH": lambda frame, _: frame._push("catches", frame._pop(1)),
 }

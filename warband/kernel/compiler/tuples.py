@@ -10,9 +10,18 @@ from warband.kernel.compiler.arithmetic import COMPARISONS
 from warband.kernel.compiler.constants import constant_operand, emit_constant
 from warband.kernel.compiler.conversions import join_all, origins_as
 from warband.kernel.compiler.memory import pack
-from warband.kernel.compiler.origins import NOWHERE
-from warband.kernel.compiler.plans import VARIES, Operand, PartlyConstant, Plan, Refusal, answer
-from warband.kernel.compiler.types import WORD, Member, Value, is_compound, is_number, llvm_type, name_of, tuple_type
+from warband.kernel.compiler.origins import NO_ORIGINS
+from warband.kernel.compiler.plans import NOT_CONSTANT, Operand, PartlyConstant, Plan, Refusal, constant_bool
+from warband.kernel.compiler.types import (
+    I64,
+    EnumMemberType,
+    ValueType,
+    is_compound,
+    is_number,
+    llvm_type,
+    name_of,
+    tuple_type,
+)
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
@@ -25,7 +34,7 @@ def build(items: list[Operand], cls: type | None = None) -> Plan:
     return Plan(
         result,
         lambda code: pack(code.builder, llvm_type(result), list(map(code.value, items))),
-        NOWHERE.union(*(each.origins for each in items)),
+        NO_ORIGINS.union(*(each.origins for each in items)),
         tuple(constants) if is_constant else PartlyConstant(constants),
     )
 
@@ -37,7 +46,9 @@ def of_set(items: frozenset[Any]) -> Operand:
 def item(items: Operand, index: int) -> Plan:
     """A number that comes out of a tuple is no literal."""
     part = items.part(index)
-    return Plan(part.type, lambda code: code.value(part), items.origins, VARIES if part.is_literal else part.constant)
+    return Plan(
+        part.type, lambda code: code.value(part), items.origins, NOT_CONSTANT if part.is_literal else part.constant
+    )
 
 
 def item_type(items: Operand) -> Any:
@@ -59,12 +70,12 @@ def get_item(items: Operand, index: Operand, position: Any) -> Plan:
             raise Refusal(f"The index {index.constant} is out of range for a tuple of {len(items.type)}. Correct it.")
         return item(items, index.constant % len(items.type))
     result = item_type(items)
-    if items.is_constant and all(map(_is_plain, items.type)):
+    if items.is_constant and all(map(_fits_constant_table, items.type)):
         table = types.UniTuple(result, len(items.type))
 
         def look_up(code: "Emitter") -> Any:
             memory = cgutils.global_constant(code.builder, "items", emit_constant(code, table, items.constant))
-            return code.builder.load(code.builder.gep(memory, [WORD(0), position(code)], inbounds=True))
+            return code.builder.load(code.builder.gep(memory, [I64(0), position(code)], inbounds=True))
 
         return Plan(result, look_up)
     parts = items.parts()
@@ -73,17 +84,17 @@ def get_item(items: Operand, index: Operand, position: Any) -> Plan:
         builder, at, values = code.builder, position(code), code.values(result, *parts)
         chosen = values[0]
         for number, value in enumerate(values[1:], 1):
-            chosen = builder.select(builder.icmp_unsigned("==", at, WORD(number)), value, chosen)
+            chosen = builder.select(builder.icmp_unsigned("==", at, I64(number)), value, chosen)
         return chosen
 
-    return Plan(result, emit, NOWHERE.union(*(origins_as(each, result) for each in parts)))
+    return Plan(result, emit, NO_ORIGINS.union(*(origins_as(each, result) for each in parts)))
 
 
-def _is_plain(type: Any) -> bool:
+def _fits_constant_table(type: Any) -> bool:
     """Whether its constants can lie in a table."""
     if isinstance(type, types.BaseTuple):
-        return all(map(_is_plain, type))
-    return is_number(type) or isinstance(type, Member | Value)
+        return all(map(_fits_constant_table, type))
+    return is_number(type) or isinstance(type, EnumMemberType | ValueType)
 
 
 def binary(function: Any, left: Operand, right: Operand) -> Plan | None:
@@ -95,20 +106,21 @@ def binary(function: Any, left: Operand, right: Operand) -> Plan | None:
         return build([*left.parts(), *right.parts()])
     if function not in COMPARISONS:
         return None
-    by_length = answer(function(len(left.type), len(right.type)))
-    return _compared(function, list(zip(left.parts(), right.parts(), strict=False)), by_length)
+    by_length = constant_bool(function(len(left.type), len(right.type)))
+    return _compare_lexicographically(function, list(zip(left.parts(), right.parts(), strict=False)), by_length)
 
 
-def _compared(function: Any, pairs: list[tuple[Operand, Operand]], if_all_equal: Plan) -> Plan:
+def _compare_lexicographically(function: Any, pairs: list[tuple[Operand, Operand]], if_all_equal: Plan) -> Plan:
     """By the first pair of items that differ."""
     if not pairs:
         return if_all_equal
     are_equal = operators.truth_of(operators.binary(operator.eq, *pairs[0]))
-    rest = _compared(function, pairs[1:], if_all_equal)
+    rest = _compare_lexicographically(function, pairs[1:], if_all_equal)
     if function in (operator.eq, operator.ne):
-        decision = answer(function is operator.ne)
+        decision = constant_bool(function is operator.ne)
     else:
         decision = operators.truth_of(operators.binary(function, *pairs[0]))
     return Plan(
-        types.boolean, lambda code: code.choose(are_equal.emit(code), lambda: rest.emit(code), decision.emit(code))
+        types.boolean,
+        lambda code: code.select_lazily(are_equal.emit(code), lambda: rest.emit(code), decision.emit(code)),
     )

@@ -9,35 +9,35 @@ from numba.core import types
 from numba.core.datamodel import default_manager, models, register_default
 from numba.np.numpy_support import from_dtype
 
-from warband.kernel.compiler.aliasing import stays_in_place
-from warband.kernel.containers import BufferLayout, Viewed
+from warband.kernel.compiler.aliasing import is_aggregate
+from warband.kernel.containers import BufferLayout, SpanWrapper
 from warband.kernel.lanes import LANES
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
 from warband.kernel.struct_layout import PointerLayout, StructLayout, VectorLayout
 
-BIT, BYTE, INT, WORD, DOUBLE_WORD = (ir.IntType(bits) for bits in (1, 8, 32, 64, 128))
-ADDRESS = BYTE.as_pointer()
-SPAN = ir.LiteralStructType([ADDRESS, WORD])
+I1, I8, I32, I64, I128 = (ir.IntType(bits) for bits in (1, 8, 32, 64, 128))
+ADDRESS = I8.as_pointer()
+SPAN = ir.LiteralStructType([ADDRESS, I64])
 
 
 @cache
-def in_memory(layout: Layout) -> Any:
+def memory_type(layout: Layout) -> Any:
     """The LLVM type that has this layout."""
     if isinstance(layout, ScalarLayout):
         return {"f": ir.FloatType(), "d": ir.DoubleType()}.get(layout.format) or ir.IntType(8 * layout.size)
     if isinstance(layout, ArrayLayout):
-        return ir.ArrayType(in_memory(layout.item), layout.length)
+        return ir.ArrayType(memory_type(layout.item), layout.length)
     if isinstance(layout, StructLayout):
-        return ir.LiteralStructType([in_memory(field.layout) for field in layout.fields] or [BYTE])
+        return ir.LiteralStructType([memory_type(field.layout) for field in layout.fields] or [I8])
     return SPAN if isinstance(layout, SpanLayout) else ADDRESS
 
 
 @cache
 def llvm_type(type: Any) -> Any:
-    return type.llvm if isinstance(type, Ours) else default_manager[type].get_value_type()
+    return type.llvm if isinstance(type, KernelType) else default_manager[type].get_value_type()
 
 
-class Ours(types.Type):  # type: ignore[misc]
+class KernelType(types.Type):  # type: ignore[misc]
     def __init__(self, name: str, llvm: Any, *key: Any) -> None:
         self.llvm, self._key = llvm, key
         super().__init__(name)
@@ -47,15 +47,15 @@ class Ours(types.Type):  # type: ignore[misc]
         return self._key
 
 
-class Value(Ours):
+class ValueType(KernelType):
     """A struct or array held in registers."""
 
     def __init__(self, layout: Any) -> None:
         self.layout = layout
-        super().__init__(layout.name, in_memory(layout), layout)
+        super().__init__(layout.name, memory_type(layout), layout)
 
 
-class Ref(Ours):
+class RefType(KernelType):
     """A struct or array where it lies."""
 
     def __init__(self, layout: Any, writable: bool) -> None:
@@ -63,30 +63,30 @@ class Ref(Ours):
         super().__init__(f"Mut[{layout.name}]" if writable else layout.name, ADDRESS, layout, writable)
 
 
-class Member(Ours):
+class EnumMemberType(KernelType):
     """A member of an enum that is not an integer."""
 
     def __init__(self, layout: EnumLayout) -> None:
         self.layout = layout
-        super().__init__(layout.name, in_memory(layout), layout)
+        super().__init__(layout.name, memory_type(layout), layout)
 
 
-class IntMember(Ours):
+class IntEnumMemberType(KernelType):
     """A member of an `IntEnum` or `IntFlag`. Unless `is_certain`, it is a plain integer on some paths."""
 
     def __init__(self, layout: EnumLayout, is_certain: bool = True) -> None:
-        self.layout, self.is_certain = layout, is_certain
-        super().__init__(layout.name if is_certain else "int", WORD, layout, is_certain)
+        self.layout, self.is_always_member = layout, is_certain
+        super().__init__(layout.name if is_certain else "int", I64, layout, is_certain)
 
 
-class EitherSign(Ours):
+class MixedSignType(KernelType):
     """An integer from -2**63 to 2**64 - 1, which is what arithmetic on a `u64` may give."""
 
     def __init__(self) -> None:
-        super().__init__("u64", DOUBLE_WORD)
+        super().__init__("u64", I128)
 
 
-class View(Ours):
+class SpanType(KernelType):
     """A `Span`."""
 
     def __init__(self, item: Layout, writable: bool) -> None:
@@ -94,7 +94,7 @@ class View(Ours):
         super().__init__(f"Span[Mut[{item.name}]]" if writable else f"Span[{item.name}]", SPAN, item, writable)
 
 
-class Known(Ours):
+class CompileTimeType(KernelType):
     """Something that exists only while compiling: a function, a class, a module, text, `EMPTY`."""
 
     def __init__(self, value: Any) -> None:
@@ -103,7 +103,7 @@ class Known(Ours):
         super().__init__(name or repr(value), ADDRESS, type(value), value)
 
 
-class Compound(Ours):
+class CompoundType(KernelType):
     """A few values that are passed around as one: a range, a slice, an exception."""
 
     def __init__(self, kind: str, parts: tuple[Any, ...], detail: Any = None) -> None:
@@ -111,48 +111,60 @@ class Compound(Ours):
         super().__init__(kind, ir.LiteralStructType(list(map(llvm_type, parts))), kind, parts, detail)
 
 
-class Iterator(Compound):
+class IteratorType(CompoundType):
     """The state of a `for` loop."""
 
 
-class Method(Compound):
+class BoundMethodType(CompoundType):
     """Its part is the receiver, and its detail a helper or the name of a built-in method."""
 
 
-class Wide(Ours):
-    """`Lanes`."""
+class SimdType(KernelType):
+    """`F32x8`."""
 
     def __init__(self) -> None:
-        super().__init__("Lanes", ir.VectorType(ir.FloatType(), LANES))
+        super().__init__("F32x8", ir.VectorType(ir.FloatType(), LANES))
 
 
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, type: Ours) -> None:
+    def __init__(self, manager: Any, type: KernelType) -> None:
         super().__init__(manager, type, type.llvm)
 
 
-for _class in (Value, Ref, Member, IntMember, EitherSign, View, Known, Compound, Iterator, Method, Wide):
+for _class in (
+    ValueType,
+    RefType,
+    EnumMemberType,
+    IntEnumMemberType,
+    MixedSignType,
+    SpanType,
+    CompileTimeType,
+    CompoundType,
+    IteratorType,
+    BoundMethodType,
+    SimdType,
+):
     register_default(_class)(_Model)
 
-WIDE, EITHER_SIGN = Wide(), EitherSign()
-EXCEPTION = Compound("exception", (types.int64, types.int64))  # its status, and the address of its description
-NO_ITEMS = Known(types.undefined)  # the type of the items of a list that nothing has been put into yet
+F32X8, MIXED_SIGN = SimdType(), MixedSignType()
+EXCEPTION = CompoundType("exception", (types.int64, types.int64))  # its status, and the address of its description
+NO_ITEM_TYPE = CompileTimeType(types.undefined)  # the type of the items of a list that nothing has been put into yet
 
 
 @cache
 def declared_type(layout: Layout) -> Any:
-    """What a value is converted to for a layout. It is `held_type`, except that narrow integers stay narrow."""
+    """What a value is converted to for a layout. It is `register_type`, except that narrow integers stay narrow."""
     if isinstance(layout, EnumLayout):
-        return IntMember(layout) if layout.is_integer else Member(layout)
+        return IntEnumMemberType(layout) if layout.is_integer else EnumMemberType(layout)
     if isinstance(layout, ScalarLayout):
         return from_dtype(np.dtype(layout.dtype))
     if isinstance(layout, SpanLayout):
-        return View(layout.item, layout.mutable)
-    return Ref(layout.target, layout.mutable) if isinstance(layout, PointerLayout) else Value(layout)
+        return SpanType(layout.item, layout.mutable)
+    return RefType(layout.target, layout.mutable) if isinstance(layout, PointerLayout) else ValueType(layout)
 
 
 @cache
-def held_type(layout: Layout) -> Any:
+def register_type(layout: Layout) -> Any:
     """The type of a variable that holds all of a value."""
     return widened(declared_type(layout))
 
@@ -168,7 +180,7 @@ def widened(type: Any) -> Any:
 @cache
 def read_type(layout: Layout, writable: bool) -> Any:
     """The type of a field or item: structs and arrays stay where they are."""
-    return Ref(layout, writable) if stays_in_place(layout) else held_type(layout)
+    return RefType(layout, writable) if is_aggregate(layout) else register_type(layout)
 
 
 def tuple_type(items: list[Any], cls: type | None = None) -> Any:
@@ -189,11 +201,11 @@ def parts_of(type: Any) -> list[Any]:
         return [type.type]
     if isinstance(type, types.BaseTuple):
         return list(type)
-    return list(type.parts) if isinstance(type, Compound) else []
+    return list(type.parts) if isinstance(type, CompoundType) else []
 
 
 def is_integer(type: Any) -> bool:
-    return isinstance(type, types.Integer | types.Boolean | IntMember | EitherSign)
+    return isinstance(type, types.Integer | types.Boolean | IntEnumMemberType | MixedSignType)
 
 
 def is_number(type: Any) -> bool:
@@ -201,15 +213,15 @@ def is_number(type: Any) -> bool:
 
 
 def is_vector(type: Any) -> bool:
-    return isinstance(type, Value) and isinstance(type.layout, VectorLayout)
+    return isinstance(type, ValueType) and isinstance(type.layout, VectorLayout)
 
 
 def is_compound(type: Any, kind: str) -> bool:
-    return type.__class__ is Compound and type.kind == kind
+    return type.__class__ is CompoundType and type.kind == kind
 
 
 def struct_of(type: Any) -> StructLayout | None:
-    return type.layout if isinstance(type, Ref | Value) and isinstance(type.layout, StructLayout) else None
+    return type.layout if isinstance(type, RefType | ValueType) and isinstance(type.layout, StructLayout) else None
 
 
 def is_buffer(type: Any) -> bool:
@@ -217,20 +229,20 @@ def is_buffer(type: Any) -> bool:
 
 
 @cache
-def view_of(type: Any) -> View | None:
+def span_type_of(type: Any) -> SpanType | None:
     """The span that something is indexed and looped over as."""
-    if isinstance(type, View):
+    if isinstance(type, SpanType):
         return type
-    if not isinstance(type, Ref | Value):
+    if not isinstance(type, RefType | ValueType):
         return None
-    writable = isinstance(type, Ref) and type.writable
+    writable = isinstance(type, RefType) and type.writable
     if isinstance(type.layout, ArrayLayout):
-        return View(type.layout.item, writable)
+        return SpanType(type.layout.item, writable)
     if is_vector(type):
-        return View(type.layout.fields[0].layout, False)
-    if issubclass(type.layout.cls, Viewed):
+        return SpanType(type.layout.fields[0].layout, False)
+    if issubclass(type.layout.cls, SpanWrapper):
         items = type.layout.fields[0].layout
-        return View(items.item, writable if is_buffer(type) else items.mutable)
+        return SpanType(items.item, writable if is_buffer(type) else items.mutable)
     return None
 
 
@@ -243,26 +255,26 @@ def name_of(type: Any) -> str:
     if isinstance(type, types.BaseTuple):
         return f"tuple[{', '.join(map(name_of, type))}]"
     if isinstance(type, types.List):
-        return "an empty list" if type.dtype == NO_ITEMS else f"list[{name_of(type.dtype)}]"
+        return "an empty list" if type.dtype == NO_ITEM_TYPE else f"list[{name_of(type.dtype)}]"
     if isinstance(type, types.Array | types.Record):
         return "a NumPy array" if isinstance(type, types.Array) else "a NumPy record"
     if isinstance(type, types.Integer | types.Float):
         return {"int64": "int", "float64": "float"}.get(type.name) or f"{type.name[0]}{type.bitwidth}"
-    if type == NO_ITEMS:
+    if type == NO_ITEM_TYPE:
         return "an item of an empty list"
-    if isinstance(type, Iterator | Method):
-        return "an iterator" if isinstance(type, Iterator) else "a method"
-    if isinstance(type, Known) and not isinstance(type.value, str):
-        return _name_of_known(type.value)
-    return "None" if type == types.none else str(type) if isinstance(type, Ours | types.Boolean) else "that value"
+    if isinstance(type, IteratorType | BoundMethodType):
+        return "an iterator" if isinstance(type, IteratorType) else "a method"
+    if isinstance(type, CompileTimeType) and not isinstance(type.value, str):
+        return _compile_time_name(type.value)
+    return "None" if type == types.none else str(type) if isinstance(type, KernelType | types.Boolean) else "that value"
 
 
-def _name_of_known(value: Any) -> str:
+def _compile_time_name(value: Any) -> str:
     if isinstance(value, int):
         return "an integer that does not fit 64 bits"
     if isinstance(value, type):
         return f"the class {value.__name__}"
     if isinstance(value, BaseException):
         return "an exception"
-    kinds = {"InnerFunction": "an inner function", "Keywords": "a dict", "frozenset": "a set", "_Empty": "EMPTY"}
+    kinds = {"InnerFunction": "an inner function", "KeywordDict": "a dict", "frozenset": "a set", "_Empty": "EMPTY"}
     return str(getattr(value, "__name__", None) or kinds.get(type(value).__name__, "that value"))

@@ -8,15 +8,15 @@ from llvmlite import ir
 from numba.core import types
 
 from warband.kernel.annotations import layout_of
-from warband.kernel.compiler.arithmetic import ON_FLOATS, compare, float_power
+from warband.kernel.compiler.arithmetic import FLOAT_INSTRUCTIONS, compare, float_power
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
-from warband.kernel.compiler.types import Value, held_type, is_number, is_vector, name_of
+from warband.kernel.compiler.types import ValueType, is_number, is_vector, name_of, register_type
 from warband.kernel.vector import Point, Vec3, Vec3d
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
-_VEC3, _VEC3D, _POINT = (Value(layout_of(each)) for each in (Vec3, Vec3d, Point))
+_VEC3, _VEC3D, _POINT = (ValueType(layout_of(each)) for each in (Vec3, Vec3d, Point))
 
 
 def binary(function: Any, symbol: str, left: Operand, right: Operand) -> Plan:
@@ -31,7 +31,9 @@ def binary(function: Any, symbol: str, left: Operand, right: Operand) -> Plan:
             return reduce(code.builder.and_ if symbol == "==" else code.builder.or_, each_axis)
         if function is operator.pow:
             return _vector(code, result, part, [float_power(code, *each, right) for each in pairs])
-        return _vector(code, result, part, [getattr(code.builder, ON_FLOATS[function])(*each) for each in pairs])
+        return _vector(
+            code, result, part, [getattr(code.builder, FLOAT_INSTRUCTIONS[function])(*each) for each in pairs]
+        )
 
     return Plan(result, emit)
 
@@ -49,7 +51,7 @@ def _vector_result(function: Any, symbol: str, left: Any, right: Any) -> Any:
             return _POINT
     if function is operator.pow and left in (_VEC3, _VEC3D) and is_number(right):
         return left
-    if function in ON_FLOATS and all(each in (_VEC3, _VEC3D) or is_number(each) for each in pair):
+    if function in FLOAT_INSTRUCTIONS and all(each in (_VEC3, _VEC3D) or is_number(each) for each in pair):
         return _VEC3D if _VEC3D in pair else _VEC3
     raise Refusal(
         f"There is no {name_of(left)} {symbol} {name_of(right)}. "
@@ -72,7 +74,7 @@ def _vector(code: "Emitter", result: Any, part: Any, axes: list[Any]) -> Any:
 
 
 def _axis_type(vector: Any) -> Any:
-    return held_type(vector.layout.fields[0].layout)
+    return register_type(vector.layout.fields[0].layout)
 
 
 def unpacked(vector: Operand) -> Plan:

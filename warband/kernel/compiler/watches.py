@@ -11,37 +11,37 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from llvmlite import ir
 from numba.core import cgutils
 
-from warband.kernel.compiler.memory import distance, is_within, pack, stack_slot
-from warband.kernel.compiler.origins import Hazard, Path, pointers_in
-from warband.kernel.compiler.types import ADDRESS, INT, WORD
+from warband.kernel.compiler.memory import byte_offset, is_within, pack, stack_slot
+from warband.kernel.compiler.origins import IndexPath, Invalidation, pointers_in
+from warband.kernel.compiler.types import ADDRESS, I32, I64
 from warband.kernel.layout import Layout
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
-    from warband.kernel.compiler.inference import Watch
+    from warband.kernel.compiler.inference import TrackedValue
 
-RECORD = ir.LiteralStructType([ADDRESS, ADDRESS])  # the reference, and the spare memory
+RECORD_TYPE = ir.LiteralStructType([ADDRESS, ADDRESS])  # the reference, and the spare memory
 
 
-class Record(NamedTuple):
+class TrackingRecord(NamedTuple):
     address: Any
-    hazards: frozenset[Hazard]
-    path: Path = ()  # of the reference in its value
+    invalidations: frozenset[Invalidation]
+    path: IndexPath = ()  # of the reference in its value
 
 
-def start(code: "Emitter", watch: "Watch", maker: Any) -> list[Record]:
+def begin_tracking(code: "Emitter", watch: "TrackedValue", maker: Any) -> list[TrackingRecord]:
     builder, records = code.builder, []
     for path, type in pointers_in(watch.operand.type):
-        if hazards := frozenset(each for each in watch.hazards if each.affects(type)):
+        if hazards := frozenset(each for each in watch.invalidations if each.affects(type)):
             size = max((each.layout.size for each in hazards if not each.moves), default=0)
-            spare = code.free_slot(ir.ArrayType(WORD, -(-size // 8)), maker) if size else ADDRESS(None)
-            record, pointer = stack_slot(builder, RECORD), extract(builder, code.value(watch.operand), path)
-            builder.store(pack(builder, RECORD, [pointer, spare]), record)
-            records.append(Record(record, hazards, path))
+            spare = code.unused_stack_slot(ir.ArrayType(I64, -(-size // 8)), maker) if size else ADDRESS(None)
+            record, pointer = stack_slot(builder, RECORD_TYPE), extract_path(builder, code.value(watch.operand), path)
+            builder.store(pack(builder, RECORD_TYPE, [pointer, spare]), record)
+            records.append(TrackingRecord(record, hazards, path))
     return records
 
 
-def updated(code: "Emitter", watch: "Watch", records: list[Record]) -> Any:
+def reload_value(code: "Emitter", watch: "TrackedValue", records: list[TrackingRecord]) -> Any:
     builder, value = code.builder, code.value(watch.operand)
     for record in records:
         pointer = builder.load(_field(builder, record, 0))
@@ -50,12 +50,12 @@ def updated(code: "Emitter", watch: "Watch", records: list[Record]) -> Any:
 
 
 def before_replacing(code: "Emitter", item: Layout, first: Any, count: Any) -> None:
-    builder, size = code.builder, WORD(item.size)
-    records = [each for each in code.records if Hazard(item) in each.hazards]
+    builder, size = code.builder, I64(item.size)
+    records = [each for each in code.tracking_records if Invalidation(item) in each.invalidations]
     pointers = [builder.load(_field(builder, each, 0)) for each in records]
     for index, (record, pointer) in enumerate(zip(records, pointers, strict=True)):
         with builder.if_then(is_within(builder, pointer, first, builder.mul(count, size))):
-            offset = builder.urem(distance(builder, first, pointer), size)
+            offset = builder.urem(byte_offset(builder, first, pointer), size)
             replaced, spare = builder.gep(pointer, [builder.neg(offset)]), builder.load(_field(builder, record, 1))
             for earlier in reversed(range(index)):  # all that refer to one struct share the first one's copy of it
                 is_same = is_within(builder, pointers[earlier], replaced, size)
@@ -66,16 +66,16 @@ def before_replacing(code: "Emitter", item: Layout, first: Any, count: Any) -> N
 
 def after_moving(code: "Emitter", item: Layout, old: Any, new: Any, count: Any) -> None:
     builder = code.builder
-    for record in code.records:
-        if Hazard(item, moves=True) in record.hazards:
+    for record in code.tracking_records:
+        if Invalidation(item, moves=True) in record.invalidations:
             pointer = builder.load(_field(builder, record, 0))
-            with builder.if_then(is_within(builder, pointer, old, builder.mul(count, WORD(item.size)))):
-                builder.store(builder.gep(new, [distance(builder, old, pointer)]), _field(builder, record, 0))
+            with builder.if_then(is_within(builder, pointer, old, builder.mul(count, I64(item.size)))):
+                builder.store(builder.gep(new, [byte_offset(builder, old, pointer)]), _field(builder, record, 0))
 
 
-def extract(builder: Any, value: Any, path: Path) -> Any:
+def extract_path(builder: Any, value: Any, path: IndexPath) -> Any:
     return builder.extract_value(value, list(path)) if path else value
 
 
-def _field(builder: Any, record: Record, index: int) -> Any:
-    return builder.gep(record.address, [INT(0), INT(index)], inbounds=True)
+def _field(builder: Any, record: TrackingRecord, index: int) -> Any:
+    return builder.gep(record.address, [I32(0), I32(index)], inbounds=True)

@@ -8,7 +8,7 @@ from warband.simulation.features.abilities import ABILITIES_FEATURE
 from warband.simulation.features.armour import ARMOUR_FEATURE
 from warband.simulation.features.avoidance import AVOIDANCE_FEATURE
 from warband.simulation.features.brains import BRAINS_FEATURE
-from warband.simulation.features.core import CORE
+from warband.simulation.features.core import CORE_FEATURE
 from warband.simulation.features.crafting import CRAFTING_FEATURE
 from warband.simulation.features.effects import EFFECTS_FEATURE
 from warband.simulation.features.firearms import FIREARMS_FEATURE
@@ -22,7 +22,7 @@ from warband.simulation.features.perception import PERCEPTION_FEATURE
 from warband.simulation.features.powers import POWERS_FEATURE
 from warband.simulation.features.skills import SKILLS_FEATURE
 
-ALWAYS_ON: tuple[Feature, ...] = (CORE, MOVEMENT_FEATURE, EFFECTS_FEATURE, ABILITIES_FEATURE, AVOIDANCE_FEATURE)
+ALWAYS_ON: tuple[Feature, ...] = (CORE_FEATURE, MOVEMENT_FEATURE, EFFECTS_FEATURE, ABILITIES_FEATURE, AVOIDANCE_FEATURE)
 OPTIONAL: tuple[Feature, ...] = (
     MOBILITY_FEATURE,
     MELEE_FEATURE,

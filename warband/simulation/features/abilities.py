@@ -14,20 +14,20 @@ from warband.components.abilities import (
     Unequipped,
 )
 from warband.components.attributes import Attribute
-from warband.components.effects import Ledger
+from warband.components.effects import EffectList
 from warband.components.life import Life, Respawned, Spawned
 from warband.components.movement import Movement
 from warband.components.tags import Tag
 from warband.content import Content, Names, action_names
 from warband.content.abilities import ABILITIES, CHARACTER, EQUIPMENT, RESPAWN
 from warband.content.builtin import builtin_file
-from warband.content.rulebook import Rulebook
-from warband.content.rulebook_compiler import compile_rulebook, every_set
+from warband.content.rulebook import RuleTable
+from warband.content.rulebook_compiler import all_ability_sets, compile_rule_table
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature, Report
 from warband.simulation.features.abilities_upgrade import equip_new_defaults, grant_new_effects
 from warband.simulation.features.effects_upgrade import pool_rows
-from warband.simulation.renumbering import Renumbering, names_of
+from warband.simulation.renumbering import Renumbering, qualified_names
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
 
@@ -43,17 +43,17 @@ def equipment_names(content: Content) -> Names:
 def _components(context: Context, spawn: Spawn) -> list[object]:
     if spawn.kind.part(CHARACTER) is None:
         return []
-    rules = context.world.resource(Rulebook)
+    rules = context.world.resource(RuleTable)
     kind = rules.kinds[spawn.kind_row]
     more = [*[kind.more_tags] * rules.has_more_tags, *[kind.more_attributes] * rules.has_more_attributes]
-    return [kind.tags, kind.attributes, *more, kind.loadout, Ledger(), Life()]
+    return [kind.tags, kind.attributes, *more, kind.loadout, EffectList(), Life()]
 
 
 def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
     if spawn.kind.part(CHARACTER) is None:
         return
     world = context.world
-    rules = context.world.resource(Rulebook)
+    rules = context.world.resource(RuleTable)
     kind = rules.kinds[spawn.kind_row]
     world.write(ids, Life, home=spawn.positions, home_yaw=spawn.yaws)
     world.write(
@@ -63,7 +63,7 @@ def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
         air_control=kind.attributes.current[Attribute.AIR_CONTROL],
         steering=not kind.tags.has(Tag.HARD_CROWD_CONTROL),
     )
-    if any(len(rules.listed(rules.sets[item].effects)) for item in kind.loadout.worn()):
+    if any(len(rules.codes_in(rules.sets[item].effects)) for item in kind.loadout.worn()):
         world.send_many(Spawned, len(ids), who=ids)
 
 
@@ -71,10 +71,10 @@ def _upgraded(context: Context, old: Content) -> None:
     """Renumbers ability sets and actions. Characters also equip what their kind has gained."""
     world = context.world
     new = context.content
-    sets = Renumbering(names_of(every_set(old)), names_of(every_set(new)), "equipment")
-    sets.fields(world, (Loadout, "slots"))
-    sets.codes(pool_rows(world)["equipment"])
-    Renumbering(action_names(old), action_names(new), "action").fields(world, (Pressed, "action"))
+    sets = Renumbering(qualified_names(all_ability_sets(old)), qualified_names(all_ability_sets(new)), "equipment")
+    sets.remap_fields(world, (Loadout, "equipment"))
+    sets.remap_codes(pool_rows(world)["equipment"])
+    Renumbering(action_names(old), action_names(new), "action").remap_fields(world, (Pressed, "action"))
     grant_new_effects(context, old)
     equip_new_defaults(context, old)
 
@@ -84,7 +84,7 @@ ABILITIES_FEATURE = Feature(
     systems=systems_of("abilities"),
     sections=[ABILITIES, EQUIPMENT, CHARACTER, RESPAWN],
     files=[builtin_file("abilities")],
-    tables=lambda context: [compile_rulebook(context.content)],
+    tables=lambda context: [compile_rule_table(context.content)],
     components=_components,
     spawned=_spawned,
     upgraded=_upgraded,

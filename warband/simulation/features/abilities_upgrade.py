@@ -11,7 +11,7 @@ from warband.components.effects import ApplyEffect
 from warband.content import KINDS, Content
 from warband.content.abilities import CHARACTER, EQUIPMENT
 from warband.content.effects import EFFECTS
-from warband.content.rulebook_compiler import every_set
+from warband.content.rulebook_compiler import all_ability_sets
 from warband.ecs import EMPTY, Entity, Schedule, Span, resource, struct, system, u16
 from warband.simulation.context import Context
 from warband.systems.effects.applying import apply_effect
@@ -19,38 +19,38 @@ from warband.systems.effects.runtime import Runtime
 
 
 @struct
-class _Grant:
+class _EffectGrant:
     who: Entity
     effect: u16
     ability_set: u16  # with which it is taken back
 
 
 @resource(scratch=True)
-class _Grants:
-    rows: Span[_Grant] = EMPTY
+class _EffectGrants:
+    rows: Span[_EffectGrant] = EMPTY
 
 
 @system
-def _apply_grants(grants: _Grants, runtime: Runtime) -> None:
+def _apply_grants(grants: _EffectGrants, runtime: Runtime) -> None:
     for grant in grants.rows:
         apply_effect(runtime, ApplyEffect(grant.who, grant.effect, grant.who), grant.ability_set)
 
 
 def grant_new_effects(context: Context, old: Content) -> None:
     world, new = context.world, context.content
-    before = {(role, name): granted.effects for role, name, granted in every_set(old)}
+    before = {(role, name): granted.effects for role, name, granted in all_ability_sets(old)}
     grants: Any = [
-        _Grant(who, new[EFFECTS].row(effect), row)
-        for row, (role, name, granted) in enumerate(every_set(new))
+        _EffectGrant(who, new[EFFECTS].row(effect), row)
+        for row, (role, name, granted) in enumerate(all_ability_sets(new))
         for effect in granted.effects
         if effect not in before.get((role, name), granted.effects)
         for ids, loadouts in world.query(Loadout)
         for who in ids[_wears(loadouts, [row])].tolist()
     ]
     if grants:
-        world.set_resource(_Grants(grants))
+        world.set_resource(_EffectGrants(grants))
         Schedule(_apply_grants).flush(world)
-        world.set_resource(_Grants())
+        world.set_resource(_EffectGrants())
 
 
 def equip_new_defaults(context: Context, old: Content) -> None:
@@ -73,4 +73,4 @@ def equip_new_defaults(context: Context, old: Content) -> None:
 
 def _wears(loadouts: NDArray[np.void], sets: list[int]) -> NDArray[np.bool_]:
     in_use = np.arange(MAX_WORN) < loadouts["count"][:, None]
-    return np.asarray((np.isin(loadouts["slots"], sets) & in_use).any(axis=1))
+    return np.asarray((np.isin(loadouts["equipment"], sets) & in_use).any(axis=1))

@@ -22,11 +22,11 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
 def _upgraded(context: Context, old: Content) -> None:
     slots = armour_slots(context.content)
     for armoured in stored_records(context.world, Armoured):
-        before = armoured["worn_away"].copy()
-        armoured["worn_away"] = 0
+        before = armoured["durability_lost"].copy()
+        armoured["durability_lost"] = 0
         for row, slot in enumerate(armour_slots(old)):
             if slot in slots:
-                armoured["worn_away"][:, slots.row(slot)] = before[:, row]
+                armoured["durability_lost"][:, slots.row(slot)] = before[:, row]
 
 
 ARMOUR_FEATURE = Feature(

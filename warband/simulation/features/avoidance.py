@@ -1,6 +1,6 @@
 """The avoidance feature: a character that has a goal steers to it, round other bodies."""
 
-from warband.components.goal import Arrived, Errand, Goal
+from warband.components.goal import Arrived, DeferredGoal, Goal
 from warband.content.avoidance import AVOIDANCE, compile_avoidance
 from warband.simulation.feature import Feature
 from warband.simulation.sharing import Sharing
@@ -12,5 +12,5 @@ AVOIDANCE_FEATURE = Feature(
     sections=[AVOIDANCE],
     tables=lambda context: [compile_avoidance(context.content, context.tick_rate, context.seed)],
     events={"arrived": Arrived},
-    sharing=Sharing(server_only=systems_of("avoidance")["input"], hidden=[Goal, Errand], private=[Arrived]),
+    sharing=Sharing(server_only=systems_of("avoidance")["input"], hidden=[Goal, DeferredGoal], private=[Arrived]),
 )

@@ -29,8 +29,8 @@ def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
 def _upgraded(context: Context, old: Content) -> None:
     actions = Renumbering(action_names(old), action_names(context.content), "action")
     for intents in stored_records(context.world, Intent):
-        actions.bits(intents["pressed"][:, None])
-        actions.bits(intents["held"][:, None])
+        actions.remap_bits(intents["pressed"][:, None])
+        actions.remap_bits(intents["held"][:, None])
     for row, (name, before) in enumerate(old[KINDS].items()):
         kind = context.content[KINDS][name]
         for bodies in stored_records(context.world, Body):
@@ -46,7 +46,7 @@ def _validate(context: Context) -> None:
             raise InvariantError(f"The position or yaw of entity {ids[~finite][0]} is not finite.")
 
 
-CORE = Feature(
+CORE_FEATURE = Feature(
     "core",
     systems=systems_of("core"),
     sections=[KINDS],

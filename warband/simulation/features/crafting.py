@@ -18,7 +18,7 @@ from warband.systems.order import systems_of
 
 def spawn_station(context: Context, station: str, at: ArrayLike) -> int:
     context.require("crafting", "spawn_station")
-    position = Point(*arguments.points(at, "at", 1)[0])
+    position = Point(*arguments.as_points(at, "at", 1)[0])
     return context.world.spawn(Station(position, context.content[STATIONS].row(station)))
 
 

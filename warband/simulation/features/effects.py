@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.components.attributes import EVERY_ATTRIBUTE, Attribute, AttributeChanged, Attributes, MoreAttributes
+from warband.components.attributes import ALL_ATTRIBUTE_BITS, Attribute, AttributeChanged, Attributes, MoreAttributes
 from warband.components.body import Body
-from warband.components.effects import NO_ROW, Cue, EffectPool, Ledger
+from warband.components.effects import NO_ROW, Cue, EffectList, EffectPool
 from warband.components.life import Damaged, Hit, Kill
 from warband.components.tags import MoreTags, TagChanged, Tags
 from warband.content.attributes import ATTRIBUTES, DAMAGE_TYPES
@@ -24,9 +24,9 @@ from warband.systems.order import systems_of
 
 def _reloaded(context: Context) -> None:
     """Marks every attribute for aggregation on the next tick, so that active modifiers take their new numbers."""
-    for _, lists in context.world.query(Ledger):
+    for _, lists in context.world.query(EffectList):
         lists["due"] = np.minimum(lists["due"], context.world.tick / context.tick_rate)
-        lists["stale"] = EVERY_ATTRIBUTE
+        lists["stale_attributes"] = ALL_ATTRIBUTE_BITS
 
 
 def _linked_rows(rows: NDArray[np.void], row: int) -> Iterator[int]:
@@ -44,9 +44,9 @@ def _validate_pool(context: Context) -> None:
     rows = np.asarray(pool.rows)
     reached = np.zeros(len(rows), dtype=bool)
     starts: list[tuple[int, int, float]] = []
-    for ids, lists in world.query(Ledger):
-        busy = lists["oldest"] != NO_ROW
-        starts += zip(ids[busy], lists["oldest"][busy], lists["due"][busy], strict=True)
+    for ids, lists in world.query(EffectList):
+        busy = lists["head"] != NO_ROW
+        starts += zip(ids[busy], lists["head"][busy], lists["due"][busy], strict=True)
     for owner, first, due in starts:
         for row in _linked_rows(rows, first):
             if rows["owner"][row] != owner or rows["ended"][row] or rows["ends_at"][row] < due:
@@ -55,7 +55,7 @@ def _validate_pool(context: Context) -> None:
                 )
             reached[row] = True
     unreached = rows["owner"][~reached]
-    if (unreached == 0).sum() != pool.spare or np.asarray(world.is_alive(unreached)).any():
+    if (unreached == 0).sum() != pool.free_count or np.asarray(world.is_alive(unreached)).any():
         raise InvariantError("A row of the effect pool is neither free nor in its owner's effect list.")
 
 
@@ -86,7 +86,7 @@ EFFECTS_FEATURE = Feature(
     validate=_validate,
     sharing=Sharing(
         shown={Attributes: ["current"], MoreAttributes: ["current"], Tags: (), MoreTags: ()},
-        chains=[Chain(EffectPool, "rows", Ledger, "oldest", "next")],
+        chains=[Chain(EffectPool, "rows", EffectList, "head", "next")],
         predicted=[Cue],
         private=[TagChanged, AttributeChanged],
     ),

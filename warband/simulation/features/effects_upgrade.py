@@ -3,22 +3,22 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.components.attributes import FEW_ATTRIBUTES, Attributes, MoreAttributes
+from warband.components.attributes import INLINE_ATTRIBUTES, Attributes, MoreAttributes
 from warband.components.body import Body
 from warband.components.effects import ApplyEffect, Cue, EffectPool, RemoveEffect
-from warband.components.life import Blow
-from warband.components.tags import Kept, MoreTags, TagChanged, Tags
+from warband.components.life import IncomingHit
+from warband.components.tags import MoreTags, PermanentTags, TagChanged, Tags
 from warband.content import Content
 from warband.content.attributes import ATTRIBUTES
 from warband.content.effects import EFFECTS
-from warband.content.rulebook import Rulebook
-from warband.content.rulebook_compiler import every_effect
+from warband.content.rulebook import RuleTable
+from warband.content.rulebook_compiler import all_effects
 from warband.content.tags import TagIndex, tag_index
 from warband.ecs import World
 from warband.errors import SaveError
 from warband.kernel.span import MEMORY
 from warband.simulation.context import Context
-from warband.simulation.renumbering import Renumbering, names_of, packed, stored_records, unpacked
+from warband.simulation.renumbering import Renumbering, pack_bits, qualified_names, stored_records, unpack_bits
 from warband.simulation.sheets import read_tags
 
 
@@ -29,11 +29,11 @@ def upgrade_effects(context: Context, old: Content) -> None:
     _upgrade_tags(world, characters, tag_index(old), tag_index(new))
     _add_attributes(world, characters, len(old[ATTRIBUTES]), len(new[ATTRIBUTES]))
     _check_magnitudes(world, old, new)
-    effects = Renumbering(names_of(every_effect(old)), names_of(every_effect(new)), "effect")
-    effects.fields(world, (ApplyEffect, "effect"), (RemoveEffect, "effect"), (Blow, "effect"))
-    effects.codes(pool_rows(world)["effect"])
+    effects = Renumbering(qualified_names(all_effects(old)), qualified_names(all_effects(new)), "effect")
+    effects.remap_fields(world, (ApplyEffect, "effect"), (RemoveEffect, "effect"), (IncomingHit, "effect"))
+    effects.remap_codes(pool_rows(world)["effect"])
     for field, terms in (("tag", "cues"), ("socket", "sockets")):
-        Renumbering(old.terms(terms), new.terms(terms), "name").fields(world, (Cue, field))
+        Renumbering(old.terms(terms), new.terms(terms), "name").remap_fields(world, (Cue, field))
 
 
 def _check_magnitudes(world: World, old: Content, new: Content) -> None:
@@ -41,7 +41,7 @@ def _check_magnitudes(world: World, old: Content, new: Content) -> None:
     rows = pool_rows(world)
     in_use = set(rows["effect"][world.is_alive(rows["owner"])].tolist())
     if channel := world._channels.get(ApplyEffect):
-        in_use |= set(np.frombuffer(channel.kept(), channel.layout.dtype)["effect"].tolist())
+        in_use |= set(np.frombuffer(channel.retained_bytes(), channel.layout.dtype)["effect"].tolist())
     for row, (name, effect) in enumerate(old[EFFECTS].items()):
         if row in in_use and new[EFFECTS][name].inputs() != effect.inputs()[: len(new[EFFECTS][name].inputs())]:
             raise SaveError(
@@ -58,23 +58,23 @@ def pool_rows(world: World) -> NDArray[np.void]:
 
 
 def _upgrade_tags(world: World, characters: NDArray[np.int64], old: TagIndex, new: TagIndex) -> None:
-    """`Tags` are derived again on the next tick, so a removed tag is an error only if it is in `Kept`."""
+    """`Tags` are derived again on the next tick, so a removed tag is an error only if it is in `PermanentTags`."""
     held = read_tags(world, characters)["words"]
-    _move_tags(held, old, new, may_lose=True)
+    _renumber_tags(held, old, new, may_lose=True)
     world.write(characters, Tags, word=held[:, 0])
-    if world.resource(Rulebook).has_more_tags:
+    if world.resource(RuleTable).has_more_tags:
         world.add(characters, MoreTags())
         world.write(characters, MoreTags, words=held[:, 1:])
-    for permanent in stored_records(world, Kept):
+    for permanent in stored_records(world, PermanentTags):
         tags = permanent["tags"]
-        _move_tags(tags["words"], old, new, may_lose=False)
+        _renumber_tags(tags["words"], old, new, may_lose=False)
         tags["is_wide"] = tags["words"][:, 1:].any(axis=1)
-    Renumbering(old.names, new.names, "tag").fields(world, (TagChanged, "tag"))
+    Renumbering(old.names, new.names, "tag").remap_fields(world, (TagChanged, "tag"))
 
 
-def _move_tags(words: NDArray[np.uint64], old: TagIndex, new: TagIndex, may_lose: bool) -> None:
+def _renumber_tags(words: NDArray[np.uint64], old: TagIndex, new: TagIndex, may_lose: bool) -> None:
     """A tag that has gained others below it has gained a second bit too, for being held itself."""
-    before = unpacked(words)
+    before = unpack_bits(words)
     after = np.zeros_like(before)
     for name in old.names:
         for exact in (False, True):
@@ -86,17 +86,17 @@ def _move_tags(words: NDArray[np.uint64], old: TagIndex, new: TagIndex, may_lose
                     f"The new content lacks the tag {name!r}, which a character keeps. Declare it in [tags]."
                 )
     after[:, -1] = False  # the code of a tag that nobody can hold
-    words[:] = packed(after)
+    words[:] = pack_bits(after)
 
 
 def _add_attributes(world: World, characters: NDArray[np.int64], old_count: int, count: int) -> None:
     """Gives each added attribute the value that it has in a new character of the kind."""
-    kinds = np.asarray(world.resource(Rulebook).kinds)[world.read(characters, Body)["kind"]]
-    if count > FEW_ATTRIBUTES:
+    kinds = np.asarray(world.resource(RuleTable).kinds)[world.read(characters, Body)["kind"]]
+    if count > INLINE_ATTRIBUTES:
         world.add(characters[~world.has(characters, MoreAttributes)], MoreAttributes())
     for cls, first, fresh in (
         (Attributes, 0, kinds["attributes"]),
-        (MoreAttributes, FEW_ATTRIBUTES, kinds["more_attributes"]),
+        (MoreAttributes, INLINE_ATTRIBUTES, kinds["more_attributes"]),
     ):
         added = slice(max(old_count - first, 0), max(count - first, 0))
         if added.stop > added.start:

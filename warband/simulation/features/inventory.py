@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from warband.components.inventory import Looted, Thrown
-from warband.components.items import LARGEST_STACK, MAX_STACKS, Inventory, Loot, Prop
+from warband.components.items import MAX_STACK_SIZE, MAX_STACKS, Inventory, Loot, Prop
 from warband.content.builtin import builtin_file
-from warband.content.inventory import BELONGINGS, INVENTORY, PROPS, compile_inventory
+from warband.content.inventory import INVENTORY, PROPS, STARTING_ITEMS, compile_inventory
 from warband.content.items import ITEMS
-from warband.content.rows import records
+from warband.content.rows import to_span
 from warband.ecs import Point, u16, u32
 from warband.errors import InvariantError
 from warband.simulation import arguments
@@ -21,22 +21,22 @@ from warband.systems.order import systems_of
 def spawn_loot(context: Context, item: str, at: ArrayLike, count: int) -> int:
     context.require("inventory", "spawn_loot")
     row = context.content[ITEMS].row(item)
-    position = Point(*arguments.points(at, "at", 1)[0])
-    return context.world.spawn(Loot(position, arguments.whole_number(count, "count", 1, LARGEST_STACK), row))
+    position = Point(*arguments.as_points(at, "at", 1)[0])
+    return context.world.spawn(Loot(position, arguments.as_integer(count, "count", 1, MAX_STACK_SIZE), row))
 
 
 def spawn_prop(context: Context, prop: str, at: ArrayLike) -> int:
     context.require("inventory", "spawn_prop")
-    return context.world.spawn(Prop(Point(*arguments.points(at, "at", 1)[0]), context.content[PROPS].row(prop)))
+    return context.world.spawn(Prop(Point(*arguments.as_points(at, "at", 1)[0]), context.content[PROPS].row(prop)))
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:
-    starting = spawn.kind.part(BELONGINGS)
+    starting = spawn.kind.part(STARTING_ITEMS)
     if starting is None:
         return []
     unused = [0] * (MAX_STACKS - len(starting.items))
     items = [*map(context.content[ITEMS].row, starting.items), *unused]
-    return [Inventory(records(u32, [*starting.items.values(), *unused]), records(u16, items))]
+    return [Inventory(to_span(u32, [*starting.items.values(), *unused]), to_span(u16, items))]
 
 
 def _validate(context: Context) -> None:
@@ -50,7 +50,7 @@ def _validate(context: Context) -> None:
 INVENTORY_FEATURE = Feature(
     "inventory",
     systems=systems_of("inventory"),
-    sections=[ITEMS, PROPS, INVENTORY, BELONGINGS],
+    sections=[ITEMS, PROPS, INVENTORY, STARTING_ITEMS],
     files=[builtin_file("inventory")],
     tables=lambda context: [compile_inventory(context.content)],
     components=_components,

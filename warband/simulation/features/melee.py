@@ -1,6 +1,6 @@
 """The melee feature: strikes, counters and flow."""
 
-from warband.components.melee import Countered, CounterWindow, Fighter, FlowChanged, Struck, Swing, Whiffed
+from warband.components.melee import Countered, CounterWindow, Fighter, FlowChanged, StrikeStarted, Swing, Whiffed
 from warband.content import Content
 from warband.content.abilities import CHARACTER, EQUIPMENT
 from warband.content.builtin import builtin_file
@@ -14,7 +14,7 @@ from warband.systems.abilities.melee.targeting import pick_targets
 from warband.systems.order import systems_of
 
 
-def _slashes(content: Content) -> list[str]:
+def _slash_names(content: Content) -> list[str]:
     """A name for each row of `MeleeTable.slashes`."""
     weapons = {name: weapon for name, each in content[EQUIPMENT].items() if (weapon := each.part(WEAPON))}
     return [
@@ -26,7 +26,7 @@ def _slashes(content: Content) -> list[str]:
 
 
 def _upgraded(context: Context, old: Content) -> None:
-    Renumbering(_slashes(old), _slashes(context.content), "slash").fields(context.world, (Swing, "slash"))
+    Renumbering(_slash_names(old), _slash_names(context.content), "slash").remap_fields(context.world, (Swing, "slash"))
 
 
 MELEE_FEATURE = Feature(
@@ -38,12 +38,12 @@ MELEE_FEATURE = Feature(
     components=lambda _, spawn: [Fighter()] if spawn.kind.part(CHARACTER) else [],
     upgraded=_upgraded,
     events={
-        "strike": Report(Struck, ability=ability_names, weapon=equipment_names),
+        "strike": Report(StrikeStarted, ability=ability_names, weapon=equipment_names),
         "whiff": Whiffed,
         "counter_window": CounterWindow,
         "countered": Countered,
         "flow": FlowChanged,
     },
     prepare=[pick_targets.prepare],
-    sharing=Sharing(belongings={Fighter: "swing"}, predicted=[Struck], private=[CounterWindow, FlowChanged]),
+    sharing=Sharing(belongings={Fighter: "swing"}, predicted=[StrikeStarted], private=[CounterWindow, FlowChanged]),
 )

@@ -15,15 +15,15 @@ from warband.simulation.sharing import Sharing
 from warband.systems.abilities.mobility import take_pickups
 from warband.systems.order import systems_of
 
-LONGEST_REACH = 100.0  # m
+MAX_PICKUP_REACH = 100.0  # m
 
 
 def spawn_pickup(context: Context, equipment: str, at: ArrayLike, reach: float, on_touch: bool) -> int:
     context.require("mobility", "spawn_pickup")
     row = context.content[EQUIPMENT].row(equipment)
-    position = Point(*arguments.points(at, "at", 1)[0])
-    if not 0 < arguments.numbers(reach, "reach", 1)[0] <= LONGEST_REACH:
-        raise UsageError(f"`reach` is {reach}. Give more than 0 and at most {LONGEST_REACH:g} metres.")
+    position = Point(*arguments.as_points(at, "at", 1)[0])
+    if not 0 < arguments.as_numbers(reach, "reach", 1)[0] <= MAX_PICKUP_REACH:
+        raise UsageError(f"`reach` is {reach}. Give more than 0 and at most {MAX_PICKUP_REACH:g} metres.")
     return context.world.spawn(Pickup(position, row, reach, on_touch))
 
 

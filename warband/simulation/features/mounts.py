@@ -3,39 +3,63 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.components.mounts import NO_SKIN, Balked, Companion, Fins, Headroom, Hooves, Mount, Temper, Wings
+from warband.components.mounts import (
+    NO_SKIN,
+    AquaticMount,
+    Balked,
+    Companion,
+    FlyingMount,
+    GroundMount,
+    HeadroomCache,
+    Mount,
+    Temper,
+)
 from warband.components.riders import (
     NO_KIND,
     Dismounted,
     Mounted,
     MountOutcome,
     MountRequest,
-    Ride,
+    OwnedMounts,
     Rider,
+    RideSession,
     SessionChanged,
-    Stable,
 )
 from warband.content import KINDS, Content
 from warband.content.abilities import CHARACTER
 from warband.content.builtin import builtin_file
 from warband.content.mount_table import compile_mounts
-from warband.content.mounts import CURRENTS, MOUNT, MOUNTS, RIDER, SKINS, Contract, Profile, RiderSettings, mount_kinds
+from warband.content.mounts import (
+    CURRENTS,
+    MOUNT,
+    MOUNTS,
+    RIDER,
+    SKINS,
+    MountProfile,
+    MovementContract,
+    RiderSettings,
+    mount_kinds,
+)
 from warband.errors import UsageError
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
-from warband.simulation.mounts.invariants import validate
-from warband.simulation.mounts.requests import vet_request
+from warband.simulation.mounts.invariants import validate_mounts
+from warband.simulation.mounts.requests import _validate_request
 from warband.simulation.renumbering import Renumbering, stored_records
 from warband.simulation.sharing import Sharing
 from warband.systems.mount_lease.lifecycle import open_sessions, run_lifecycle
 from warband.systems.mount_lease.transitions import compile_lifecycle
 from warband.systems.order import systems_of
 
-_CONTRACTS = {Contract.GROUND: Hooves, Contract.FLYING: Wings, Contract.AQUATIC: Fins}
-_PROFILES = {
-    Profile.EPHEMERAL_UTILITY: (),
-    Profile.PERSISTENT_COMPANION: (Companion,),
-    Profile.DEEP_ANIMAL: (Companion, Temper),
+_CONTRACT_COMPONENTS = {
+    MovementContract.GROUND: GroundMount,
+    MovementContract.FLYING: FlyingMount,
+    MovementContract.AQUATIC: AquaticMount,
+}
+_PROFILE_COMPONENTS = {
+    MountProfile.EPHEMERAL_UTILITY: (),
+    MountProfile.PERSISTENT_COMPANION: (Companion,),
+    MountProfile.DEEP_ANIMAL: (Companion, Temper),
 }
 
 
@@ -45,9 +69,9 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
             raise UsageError(f"A mount is steered through its lease, so it takes no `brain={spawn.brain!r}`.")
         return [
             Mount(),
-            Headroom(),
-            _CONTRACTS[mount.contract](),
-            *(component() for component in _PROFILES[mount.profile]),
+            HeadroomCache(),
+            _CONTRACT_COMPONENTS[mount.contract](),
+            *(component() for component in _PROFILE_COMPONENTS[mount.profile]),
         ]
     if not spawn.kind.part(CHARACTER):
         return []
@@ -60,24 +84,26 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
 def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
     if spawn.kind.part(MOUNT):
         places = spawn.positions
-        context.world.write(ids, Mount, seat=places, yaw=spawn.yaws, footprint=places, last_safe=places)
+        context.world.write(
+            ids, Mount, seat=places, yaw=spawn.yaws, recent_safe_position=places, last_safe_position=places
+        )
 
 
 def _despawning(context: Context, ids: NDArray[np.int64]) -> None:
     """Despawns each rider's companion too, and the mount under it unless that is an unowned companion."""
     world = context.world
-    ridden = world.read(ids[world.has(ids, Ride)], Ride)["mount"]
+    ridden = world.read(ids[world.has(ids, RideSession)], RideSession)["mount"]
     ridden = ridden[world.is_alive(ridden)]
     world.write(ridden, Mount, rider=0)
-    owned = world.read(ids[world.has(ids, Stable)], Stable)["out"]
+    owned = world.read(ids[world.has(ids, OwnedMounts)], OwnedMounts)["active_companion"]
     dependants = np.setdiff1d(np.union1d(ridden[~world.has(ridden, Companion)], owned), ids)
     world.despawn(dependants[world.is_alive(dependants)])
 
 
 def _upgraded(context: Context, old: Content) -> None:
     kinds = Renumbering(mount_kinds(old), mount_kinds(context.content), "kind of mount")
-    for owned_mounts in stored_records(context.world, Stable):
-        kinds.bits(owned_mounts["entitled"])
+    for owned_mounts in stored_records(context.world, OwnedMounts):
+        kinds.remap_bits(owned_mounts["entitled"])
 
 
 MOUNTS_FEATURE = Feature(
@@ -90,7 +116,7 @@ MOUNTS_FEATURE = Feature(
     spawned=_spawned,
     despawning=_despawning,
     upgraded=_upgraded,
-    validate=validate,
+    validate=validate_mounts,
     events={
         "mounted": Mounted,
         "dismounted": Dismounted,
@@ -100,8 +126,8 @@ MOUNTS_FEATURE = Feature(
     },
     sharing=Sharing(
         server_only=[open_sessions, run_lifecycle],
-        belongings={Ride: "mount", Stable: "out"},
+        belongings={RideSession: "mount", OwnedMounts: "active_companion"},
         private=[MountOutcome],
-        requests={MountRequest: vet_request},
+        requests={MountRequest: _validate_request},
     ),
 )

@@ -4,15 +4,15 @@ import numpy as np
 
 from warband.components.body import Body
 from warband.components.goal import Unreachable
-from warband.components.navigation import UNCARRIED, Route
-from warband.components.navmeshes import Surfaces
+from warband.components.navigation import NO_CARRIER, Route
+from warband.components.navmeshes import NavMeshes
 from warband.content.builtin import builtin_file
 from warband.content.navigation import NAVIGATION
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
-from warband.simulation.navigating import bake_for, baked_kinds, pathfinder_of, surfaces_of
+from warband.simulation.navigating import baked_kinds, build_navmeshes, ensure_navmeshes, pathfinder_of
 from warband.simulation.sharing import Sharing
-from warband.spatial.navigation.bake import BAKERS
+from warband.spatial.navigation.bake import BAKE_KERNELS
 from warband.spatial.navigation.paths import find_path
 from warband.systems.order import systems_of
 
@@ -20,24 +20,26 @@ from warband.systems.order import systems_of
 def _components(context: Context, spawn: Spawn) -> list[object]:
     if spawn.brain is None:
         return []
-    bake_for(context, [spawn.kind_row])
+    ensure_navmeshes(context, [spawn.kind_row])
     return [Route()]
 
 
 def _rebake(context: Context) -> None:
     """Rebuilds the navmeshes. Which kinds have one is state, so it is set as a saved resource and not as a table."""
-    context.world.set_resource(surfaces_of(context, baked_kinds(context)))
+    context.world.set_resource(build_navmeshes(context, baked_kinds(context)))
 
 
 def _loaded(context: Context) -> None:
     """Bakes the navmeshes that a save lists. Version 1 lists none, so the kinds that have routes are baked too."""
-    navmeshes = context.world.resource(Surfaces)
-    keys = [navmesh.stamp for navmesh in navmeshes.baked]
-    wanted = ((navmeshes.rows[kind], pathfinder_of(context, kind).surface.stamp) for kind in baked_kinds(context))
+    navmeshes = context.world.resource(NavMeshes)
+    keys = [navmesh.key for navmesh in navmeshes.baked]
+    wanted = ((navmeshes.rows[kind], pathfinder_of(context, kind).navmesh.key) for kind in baked_kinds(context))
     if any(keys[row : row + 1] != [key] for row, key in wanted):
         _rebake(context)
     for _, bodies, routes in context.world.query(Body, Route):
-        bake_for(context, np.union1d(bodies["kind"], routes["carrier"][routes["carrier"] != UNCARRIED]).tolist())
+        ensure_navmeshes(
+            context, np.union1d(bodies["kind"], routes["carrier_kind"][routes["carrier_kind"] != NO_CARRIER]).tolist()
+        )
 
 
 NAVIGATION_FEATURE = Feature(
@@ -46,11 +48,11 @@ NAVIGATION_FEATURE = Feature(
     sections=[NAVIGATION],
     files=[builtin_file("navigation")],
     joint_files={("mounts",): builtin_file("mounted_navigation")},
-    tables=lambda context: [surfaces_of(context, baked_kinds(context))],
+    tables=lambda context: [build_navmeshes(context, baked_kinds(context))],
     reloaded=_rebake,
     loaded=_loaded,
     components=_components,
     events={"unreachable": Unreachable},
-    prepare=[native.prepare for native in (*BAKERS, find_path)],
+    prepare=[native.prepare for native in (*BAKE_KERNELS, find_path)],
     sharing=Sharing(server_only=systems_of("navigation")["input"], hidden=[Route], private=[Unreachable]),
 )

@@ -5,7 +5,7 @@ from warband.content.builtin import builtin_file
 from warband.content.perception import PERCEPTION, SENSES, compile_perception
 from warband.simulation.feature import Feature
 from warband.simulation.sharing import Sharing
-from warband.systems.input.perception import survey
+from warband.systems.input.perception import run_sense_queries
 from warband.systems.order import systems_of
 
 PERCEPTION_FEATURE = Feature(
@@ -14,6 +14,6 @@ PERCEPTION_FEATURE = Feature(
     sections=[PERCEPTION, SENSES],
     files=[builtin_file("perception")],
     tables=lambda context: [compile_perception(context.content, context.level.volumes, context.tick_rate)],
-    prepare=[survey.prepare],
+    prepare=[run_sense_queries.prepare],
     sharing=Sharing(server_only=systems_of("perception")["input"], hidden=[Awareness]),
 )

@@ -9,10 +9,10 @@ from warband.components.powers import Anchored, Teleported
 from warband.content import KINDS
 from warband.content.abilities import ABILITIES
 from warband.content.builtin import builtin_file
-from warband.content.powers import BURST, COMBO, HEAL, HURL, PULL, SQUAD, TELEPORT, Summon, tuned
-from warband.content.powers_table import Barracks, compile_powers
-from warband.content.rows import Run, Runs, records
-from warband.content.rulebook import Rulebook
+from warband.content.powers import BURST, COMBO, HEAL, PULL, SQUAD, TELEPORT, THROW, SquadSettings, part_with_overrides
+from warband.content.powers_table import SquadPrefabs, compile_powers
+from warband.content.rows import IndexRange, SpanBuilder, to_span
+from warband.content.rulebook import RuleTable
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
 from warband.simulation.sharing import Sharing
@@ -20,13 +20,13 @@ from warband.systems.abilities.powers import areas, squads
 from warband.systems.order import systems_of
 
 
-def _prefab(context: Context, squad: Summon) -> list[int]:
+def _build_prefab(context: Context, squad: SquadSettings) -> list[int]:
     """The prefab of a squad member, with the components that every feature would give it."""
     kinds = context.content[KINDS]
     brain = squad.brain if "brains" in context.features else None
     spawn = Spawn(kinds[squad.kind], kinds.row(squad.kind), brain, np.zeros((1, 3)), np.zeros(1), np.zeros(1, np.int32))
     components = context.components_for(spawn)
-    current = context.world.resource(Rulebook).kinds[spawn.kind_row].attributes.current
+    current = context.world.resource(RuleTable).kinds[spawn.kind_row].attributes.current
     for movement in (each for each in components if isinstance(each, Movement)):
         movement.speed_scale = current[Attribute.MOVE_SPEED]
         movement.air_control = current[Attribute.AIR_CONTROL]
@@ -34,16 +34,16 @@ def _prefab(context: Context, squad: Summon) -> list[int]:
 
 
 def _build_prefabs(context: Context) -> None:
-    words = Runs[int]()
-    squads = (tuned(context.content, ability, SQUAD) for ability in context.content[ABILITIES].values())
-    prefabs = [words.add(_prefab(context, squad) if squad else ()) for squad in squads]
-    context.set_table(Barracks(records(Run, prefabs), records(int, words)))
+    words = SpanBuilder[int]()
+    squads = (part_with_overrides(context.content, ability, SQUAD) for ability in context.content[ABILITIES].values())
+    prefabs = [words.add(_build_prefab(context, squad) if squad else ()) for squad in squads]
+    context.set_table(SquadPrefabs(to_span(IndexRange, prefabs), to_span(int, words)))
 
 
 POWERS_FEATURE = Feature(
     "powers",
     systems=systems_of("powers"),
-    sections=[BURST, HEAL, SQUAD, PULL, HURL, TELEPORT, COMBO],
+    sections=[BURST, HEAL, SQUAD, PULL, THROW, TELEPORT, COMBO],
     files=[builtin_file("powers")],
     joint_files={("skills",): builtin_file("active_skills")},
     tables=lambda context: [compile_powers(context.content)],
@@ -51,6 +51,13 @@ POWERS_FEATURE = Feature(
     reloaded=_build_prefabs,
     events={"summoned": Summoned, "anchored": Anchored, "teleported": Teleported},
     sharing=Sharing(
-        server_only=[areas.burst, areas.heal, areas.reach_out, squads.dismiss, squads.summon, squads.enlist]
+        server_only=[
+            areas.apply_burst,
+            areas.apply_area_heal,
+            areas.request_pull_and_throw,
+            squads.despawn_squad_members,
+            squads.summon_squad,
+            squads.initialise_squad_member,
+        ]
     ),
 )

@@ -1,6 +1,6 @@
 """The script feature: a scenario's goals and cues. `Scenario` turns it on for a file that has any."""
 
-from warband.components.script import Finished, Role
+from warband.components.script import Finished, ScriptState
 from warband.content import Content
 from warband.content.script import SCRIPT
 from warband.content.script_table import compile_script
@@ -23,5 +23,5 @@ SCRIPT_FEATURE = Feature(
     tables=lambda context: [compile_script(context.content, context.tick_rate)],
     upgraded=_upgraded,
     events={"finished": Report(Finished, group=lambda content: content[SCRIPT].groups)},
-    sharing=Sharing(server_only=systems_of("script")["input"], hidden=[Role]),
+    sharing=Sharing(server_only=systems_of("script")["input"], hidden=[ScriptState]),
 )

@@ -4,13 +4,13 @@ from bisect import bisect_right
 
 import numpy as np
 
-from warband.components.skills import Learn, Learned, LevelGained, Progress
-from warband.components.tags import Kept
+from warband.components.skills import Learn, Learned, LevelGained, SkillProgress
+from warband.components.tags import PermanentTags
 from warband.content import Content
 from warband.content.abilities import CHARACTER
 from warband.content.builtin import builtin_file
-from warband.content.skills import PROGRESSION, SCHOOLING, SKILLS
-from warband.content.skills_table import compile_skills, refusals
+from warband.content.skills import KIND_SKILLS, PROGRESSION, SKILLS
+from warband.content.skills_table import compile_skills, find_learn_refusals
 from warband.content.tags import tag_index
 from warband.errors import InvariantError, UsageError
 from warband.simulation.context import Context, Spawn
@@ -22,18 +22,18 @@ from warband.systems.order import systems_of
 def _components(context: Context, spawn: Spawn) -> list[object]:
     if spawn.kind.part(CHARACTER) is None:
         return []
-    learning = spawn.kind.part(SCHOOLING)
+    learning = spawn.kind.part(KIND_SKILLS)
     progression = context.content[PROGRESSION]
     if learning is None:
-        return [Progress()]
-    gained = bisect_right(progression.totals(), learning.experience)
-    progress = Progress(learning.experience, 1 + gained, gained * progression.points_per_level)
+        return [SkillProgress()]
+    gained = bisect_right(progression.level_thresholds(), learning.experience)
+    progress = SkillProgress(learning.experience, 1 + gained, gained * progression.points_per_level)
     # One that spawns with points will soon gain tags. Adding the component now keeps the kind in one archetype.
-    return [progress, Kept()] if progress.points else [progress]
+    return [progress, PermanentTags()] if progress.points else [progress]
 
 
 def _validate(context: Context) -> None:
-    for ids, progress in context.world.query(Progress):
+    for ids, progress in context.world.query(SkillProgress):
         if np.any(progress["level"] == 0):
             raise InvariantError(f"Entity {ids[progress['level'] == 0][0]} is at level 0. The lowest is 1.")
 
@@ -45,8 +45,8 @@ def _upgraded(context: Context, old: Content) -> None:
         now = context.content[SKILLS][name]
         if now.tag != before.tag and before.tag in tags.names:
             word, bit = divmod(tags.code(before.tag, exact=True), 64)
-            held = tags.holding([now.tag])
-            for _, kept in context.world.query(Kept):
+            held = tags.held_mask([now.tag])
+            for _, kept in context.world.query(PermanentTags):
                 learnt = kept["tags"]["words"][:, word] >> np.uint64(bit) & np.uint64(1) == 1
                 kept["tags"]["words"][learnt] |= np.asarray(held.words, np.uint64)
                 kept["tags"]["is_wide"][learnt] |= held.is_wide
@@ -60,13 +60,13 @@ def _validate_request(context: Context, request: np.void) -> None:
 SKILLS_FEATURE = Feature(
     "skills",
     systems=systems_of("skills"),
-    sections=[SKILLS, PROGRESSION, SCHOOLING],
+    sections=[SKILLS, PROGRESSION, KIND_SKILLS],
     files=[builtin_file("damage_types"), builtin_file("skills")],
     joint_files={("melee", "brains", "powers", "firearms", "armour", "inventory", "perception"): builtin_file("hero")},
     tables=lambda context: [compile_skills(context.content, context.seed)],
     components=_components,
     events={"level_gained": LevelGained, "learned": Report(Learned, skill=lambda content: content[SKILLS].names)},
-    prepare=[refusals.prepare],
+    prepare=[find_learn_refusals.prepare],
     upgraded=_upgraded,
     validate=_validate,
     sharing=Sharing(server_only=systems_of("skills")["effects"], requests={Learn: _validate_request}),

@@ -16,15 +16,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.components.movement import Mode
 from warband.errors import EntityError, UsageError
-from warband.kernel.interrupts import atomic
+from warband.kernel.interrupts import uninterruptible
 from warband.simulation import arguments
-from warband.simulation.commands import OVERTAKES, carry_out_earlier
+from warband.simulation.commands import LATER_CONFLICTS, flush_if_pending
 from warband.simulation.context import Context
 
 Row = TypeVar("Row")
 Rows = TypeVar("Rows")
 Owner = TypeVar("Owner", bound="Members")
-One = TypeVar("One", bound="Single")
+One = TypeVar("One", bound="SingleCharacter")
 P = ParamSpec("P")
 
 
@@ -41,15 +41,15 @@ class Members:
         """Makes each public method atomic, so that Ctrl-C never leaves one half done."""
         for name, member in list(vars(cls).items()):
             if isinstance(member, FunctionType) and not name.startswith("_"):
-                setattr(cls, name, atomic(member))
+                setattr(cls, name, uninterruptible(member))
 
-    def _require(self, feature: str, member: str) -> None:
+    def _require_feature(self, feature: str, member: str) -> None:
         self._context.require(feature, member)
 
-    def _require_own_controls(self, member: str) -> None:
+    def _require_controllable(self, member: str) -> None:
         """Hook: a feature that permanently controls a body's `Intent` raises here."""
 
-    def _carriers(self) -> NDArray[np.int64]:
+    def _controlled_bodies(self) -> NDArray[np.int64]:
         """Hook: the body that each one's input moves over the ground: its own, unless it is seated on another."""
         return self._ids
 
@@ -62,7 +62,7 @@ class Members:
     def _prepare_for_mode(self, mode: Mode) -> None:
         """Hook: each character is about to be put in this movement mode."""
 
-    def _living_ids(self) -> NDArray[np.int64]:
+    def _existing_ids(self) -> NDArray[np.int64]:
         """The ids, after a check that none has been despawned. The dead still exist."""
         present = np.asarray(self._context.world.is_alive(self._ids))
         if not present.all():
@@ -73,40 +73,40 @@ class Members:
         try:
             return self._context.world.read(self._ids, component)
         except EntityError:
-            self._living_ids()
+            self._existing_ids()
             raise
 
     def _write(self, component: type[object], **fields: Any) -> None:
         try:
             self._context.world.write(self._ids, component, **fields)
         except EntityError:
-            self._living_ids()
+            self._existing_ids()
             raise
 
     def _send(self, event: type[object], /, **fields: Any) -> None:
         """Send an event for each character, with its id as `who`."""
-        ids = self._living_ids()
-        self._follow(*OVERTAKES.get(event, ()))
+        ids = self._existing_ids()
+        self._flush_pending(*LATER_CONFLICTS.get(event, ()))
         self._context.world.send_many(event, len(ids), who=ids, **fields)
 
-    def _follow(self, *commands: type) -> None:
+    def _flush_pending(self, *commands: type) -> None:
         """Flushes the pending commands that must act before this one. Call it once the arguments are checked."""
-        carry_out_earlier(self._context, self._ids, commands)
+        flush_if_pending(self._context, self._ids, commands)
 
     def _numbers(self, value: ArrayLike, name: str) -> NDArray[np.float64]:
-        return arguments.numbers(value, name, len(self._ids))
+        return arguments.as_numbers(value, name, len(self._ids))
 
     def _points(self, value: ArrayLike, name: str) -> NDArray[np.float64]:
-        return arguments.points(value, name, len(self._ids))
+        return arguments.as_points(value, name, len(self._ids))
 
 
-class Single:
+class SingleCharacter:
     """Marks the class whose members give one value and not an array."""
 
     __slots__ = ()
 
 
-class Reading(Generic[Row, Rows]):
+class BatchProperty(Generic[Row, Rows]):
     """A read-only property that gives a `Crowd` an array, and a `Character` its only row."""
 
     def __init__(self, read: Callable[[Any], Rows], single: Callable[[Any, Any], Row]) -> None:
@@ -117,46 +117,48 @@ class Reading(Generic[Row, Rows]):
     @overload
     def __get__(self, members: None, owner: type) -> Self: ...
     @overload
-    def __get__(self, members: Single, owner: type) -> Row: ...
+    def __get__(self, members: SingleCharacter, owner: type) -> Row: ...
     @overload
     def __get__(self, members: Members, owner: type) -> Rows: ...
     def __get__(self, members: Any, owner: type) -> Any:
         if members is None:
             return self
         rows: Any = self._read(members)
-        return self._single(members, rows[0]) if isinstance(members, Single) else rows
+        return self._single(members, rows[0]) if isinstance(members, SingleCharacter) else rows
 
     def __set__(self, members: Members, value: NoReturn) -> None:
         _refuse_assignment(self._read.__name__)
 
 
-class Query(Generic[P, Row, Rows]):
+class BatchMethod(Generic[P, Row, Rows]):
     """A method that gives a `Crowd` an array, and a `Character` its only row."""
 
     def __init__(self, method: Callable[Concatenate[Any, P], Rows], single: Callable[[Any], Row]) -> None:
-        method = atomic(method)
+        method = uninterruptible(method)
 
         @wraps(method)
         def for_one(members: Members, /, *args: P.args, **kwargs: P.kwargs) -> Row:
             rows: Any = method(members, *args, **kwargs)
             return single(rows[0])
 
-        self._for_many: Any = method
-        self._for_one: Any = for_one
+        self._for_crowd: Any = method
+        self._for_character: Any = for_one
 
     @overload
-    def __get__(self, members: Single, owner: type) -> Callable[P, Row]: ...
+    def __get__(self, members: SingleCharacter, owner: type) -> Callable[P, Row]: ...
     @overload
     def __get__(self, members: Members | None, owner: type) -> Callable[P, Rows]: ...
     def __get__(self, members: Any, owner: type) -> Any:
-        return (self._for_one if isinstance(members, Single) else self._for_many).__get__(members, owner)
+        return (self._for_character if isinstance(members, SingleCharacter) else self._for_crowd).__get__(
+            members, owner
+        )
 
 
 class EntityProperty:
     """A read-only property that refers to another character."""
 
     def __init__(self, read: Callable[[Owner], NDArray[np.int64]]) -> None:
-        self._read: Callable[[Any], NDArray[np.int64]] = atomic(read)
+        self._read: Callable[[Any], NDArray[np.int64]] = uninterruptible(read)
         self.__doc__ = read.__doc__
 
     @overload
@@ -169,7 +171,7 @@ class EntityProperty:
         if members is None:
             return self
         ids = self._read(members)
-        if not issubclass(type(members), Single):
+        if not issubclass(type(members), SingleCharacter):
             return ids
         return owner(members._context, ids[:1].copy()) if ids[0] else None
 
@@ -181,20 +183,22 @@ def _refuse_assignment(member: str) -> NoReturn:
     raise UsageError(f"`{member}` is read-only. Use a method, or write to `Simulation.world`.")
 
 
-def reading(single: Callable[[Any], Row]) -> Callable[[Callable[[Owner], Rows]], Reading[Row, Rows]]:
+def batch_property(single: Callable[[Any], Row]) -> Callable[[Callable[[Owner], Rows]], BatchProperty[Row, Rows]]:
     """A property. `single` turns a row into what a `Character` gives."""
-    return lambda read: Reading(read, lambda _, row: single(row))
+    return lambda read: BatchProperty(read, lambda _, row: single(row))
 
 
-def query(single: Callable[[Any], Row]) -> Callable[[Callable[Concatenate[Owner, P], Rows]], Query[P, Row, Rows]]:
+def batch_method(
+    single: Callable[[Any], Row],
+) -> Callable[[Callable[Concatenate[Owner, P], Rows]], BatchMethod[P, Row, Rows]]:
     """A method that gives a value. `single` turns a row into what a `Character` gives."""
-    return lambda method: Query(method, single)
+    return lambda method: BatchMethod(method, single)
 
 
-def linked(read: Callable[[Owner], NDArray[np.int64]]) -> EntityProperty:
+def entity_property(read: Callable[[Owner], NDArray[np.int64]]) -> EntityProperty:
     """A property that gives a `Crowd` entity ids, 0 for none, and a `Character` another character or None."""
     return EntityProperty(read)
 
 
-def vector(row: ArrayLike) -> NDArray[np.float64]:
+def to_vector(row: ArrayLike) -> NDArray[np.float64]:
     return np.array(row, dtype=np.float64)

@@ -6,39 +6,39 @@ from numpy.typing import ArrayLike, NDArray
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
 from warband.content import KINDS, action_names
-from warband.simulation.commands import BEFORE_ABILITIES, PLACINGS
+from warband.simulation.commands import ABILITY_GATING_COMMANDS, PLACEMENT_COMMANDS
 from warband.simulation.goals import clear_goals
-from warband.simulation.members.base import Members, reading, vector
-from warband.simulation.members.outcomes import labels
+from warband.simulation.members.base import Members, batch_property, to_vector
+from warband.simulation.members.outcomes import codes_to_names
 
 
 class CoreMembers(Members):
     __slots__ = ()
 
-    @reading(int)
+    @batch_property(int)
     def id(self) -> NDArray[np.int64]:
         """Its entity in `Simulation.world`."""
         return self._ids.copy()
 
-    @reading(bool)
+    @batch_property(bool)
     def exists(self) -> NDArray[np.bool_]:
         """False once it is despawned. The dead still exist."""
         return np.asarray(self._context.world.is_alive(self._ids))
 
-    @reading(str)
+    @batch_property(str)
     def kind(self) -> NDArray[np.str_]:
-        return labels(self._context.content[KINDS], self._read(Body)["kind"])
+        return codes_to_names(self._context.content[KINDS], self._read(Body)["kind"])
 
-    @reading(int)
+    @batch_property(int)
     def team(self) -> NDArray[np.int32]:
         return np.ascontiguousarray(self._read(Body)["team"])
 
-    @reading(vector)
+    @batch_property(to_vector)
     def position(self) -> NDArray[np.float64]:
         """The lowest point of its capsule, as a copy."""
         return np.ascontiguousarray(self._read(Transform)["position"])
 
-    @reading(float)
+    @batch_property(float)
     def yaw(self) -> NDArray[np.float32]:
         """Radians, counter-clockwise from +X."""
         return np.ascontiguousarray(self._read(Transform)["yaw"])
@@ -49,33 +49,33 @@ class CoreMembers(Members):
         """Hold the stick, which is relative to `yaw`, until the next call, in place of any goal. `yaw` is optional."""
         given = {"forward": forward, "right": right, "up": up} | ({} if yaw is None else {"yaw": yaw})
         stick = {name: self._numbers(value, name) for name, value in given.items()}
-        self._follow(*PLACINGS)
+        self._flush_pending(*PLACEMENT_COMMANDS)
         self._write(Intent, **stick)
         clear_goals(self._context, self._ids)
 
     def press(self, action: str) -> None:
         """Press a button once, on the next tick."""
-        bit = self._bit(action)
-        self._follow(*BEFORE_ABILITIES)
+        bit = self._action_bit(action)
+        self._flush_pending(*ABILITY_GATING_COMMANDS)
         self._write(Intent, pressed=self._read(Intent)["pressed"] | bit)
 
     def hold(self, action: str) -> None:
         """Press a button on the next tick, and keep it down until `release`."""
-        bit = self._bit(action)
-        self._follow(*BEFORE_ABILITIES)
+        bit = self._action_bit(action)
+        self._flush_pending(*ABILITY_GATING_COMMANDS)
         intent = self._read(Intent)
         self._write(Intent, pressed=intent["pressed"] | (bit & ~intent["held"]), held=intent["held"] | bit)
 
     def release(self, action: str) -> None:
-        self._write(Intent, held=self._read(Intent)["held"] & ~self._bit(action))
+        self._write(Intent, held=self._read(Intent)["held"] & ~self._action_bit(action))
 
     def despawn(self) -> None:
         """Remove it from the world, at once and for good."""
-        ids = np.unique(self._living_ids())
+        ids = np.unique(self._existing_ids())
         for hook in self._context.despawn_hooks:
             hook(self._context, ids)
         world = self._context.world
         world.despawn(ids[world.is_alive(ids)])  # a hook may have despawned some already: a rider's mount, say
 
-    def _bit(self, action: str) -> np.uint64:
+    def _action_bit(self, action: str) -> np.uint64:
         return np.uint64(1 << action_names(self._context.content).row(action))

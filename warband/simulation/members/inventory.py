@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.components.abilities import Equip
-from warband.components.inventory import Drop, Give
+from warband.components.inventory import DropItems, GiveItems
 from warband.components.items import Inventory
 from warband.components.life import Respawn
 from warband.content.abilities import EQUIPMENT
@@ -12,13 +12,13 @@ from warband.content.items import ITEMS
 from warband.ecs import Schedule, dtype_of
 from warband.errors import UsageError
 from warband.simulation import arguments
-from warband.simulation.commands import ALL, OVERTAKES
-from warband.simulation.members.base import query, reading
+from warband.simulation.commands import ALL_COMMANDS, LATER_CONFLICTS
+from warband.simulation.members.base import batch_method, batch_property
 from warband.simulation.members.effects import EffectMembers
-from warband.simulation.members.outcomes import by_name, names_in
-from warband.systems.abilities.inventory import hand_over, open_inventories
+from warband.simulation.members.outcomes import build_structured_array, true_field_names
+from warband.systems.abilities.inventory import add_inventories, transfer_items
 
-_IMMEDIATE = Schedule(open_inventories, hand_over)
+_IMMEDIATE_SCHEDULE = Schedule(add_inventories, transfer_items)
 
 
 def _stacks_of(inventories: NDArray[np.void], item: int) -> NDArray[np.bool_]:
@@ -32,42 +32,44 @@ def _count_of(inventories: NDArray[np.void], item: int) -> NDArray[np.int64]:
 class InventoryMembers(EffectMembers):
     __slots__ = ()
 
-    @reading(lambda row: {name: int(row[name]) for name in names_in(row)})
+    @batch_property(lambda row: {name: int(row[name]) for name in true_field_names(row)})
     def inventory(self) -> NDArray[np.void]:
         """How many it has of each item that it holds. A crowd gives records, with a count for every item."""
-        inventories = self._inventories("inventory")
+        inventories = self._read_inventories("inventory")
         items = self._context.content[ITEMS]
-        return by_name(len(self._ids), {name: _count_of(inventories, row) for row, name in enumerate(items)})
+        return build_structured_array(
+            len(self._ids), {name: _count_of(inventories, row) for row, name in enumerate(items)}
+        )
 
-    @query(int)
+    @batch_method(int)
     def count(self, item: str) -> NDArray[np.int64]:
-        return _count_of(self._inventories("count"), self._context.content[ITEMS].row(item))
+        return _count_of(self._read_inventories("count"), self._context.content[ITEMS].row(item))
 
     def give(self, item: str, count: ArrayLike = 1) -> None:
         """Put items in its inventory, at once. What does not fit falls at its feet."""
-        self._transfer(Give, item, count, "give")
+        self._transfer(GiveItems, item, count, "give")
 
     def drop(self, item: str, count: ArrayLike = 1) -> None:
         """Drop items at its feet as loot, at once: this many, or all that it has if those are fewer."""
-        self._transfer(Drop, item, count, "drop")
+        self._transfer(DropItems, item, count, "drop")
 
-    @query(bool)
+    @batch_method(bool)
     def use(self, item: str) -> NDArray[np.bool_]:
         """Spend an item, to put on the equipment of that name as the next tick begins. False if it has none."""
-        inventories = self._inventories("use")
+        inventories = self._read_inventories("use")
         content = self._context.content
         world = self._context.world
         stacks = _stacks_of(inventories, content[ITEMS].row(item))
         if item not in content[EQUIPMENT]:
             raise UsageError(f"The item {item!r} cannot be put on. Give it an [equipment.{item}] table.")
-        self._follow(Respawn, *OVERTAKES[Equip])
+        self._flush_pending(Respawn, *LATER_CONFLICTS[Equip])
         used: NDArray[np.bool_] = stacks.any(axis=1) & self.alive
         world.write(self._ids[used], Inventory, counts=(inventories["counts"] - stacks)[used])
         world.send_many(Equip, int(used.sum()), who=self._ids[used], equipment=content[EQUIPMENT].row(item))
         return used
 
-    def _inventories(self, member: str) -> NDArray[np.void]:
-        self._require("inventory", member)
+    def _read_inventories(self, member: str) -> NDArray[np.void]:
+        self._require_feature("inventory", member)
         self._require_character(member)
         world = self._context.world
         inventories = np.zeros(len(self._ids), dtype_of(Inventory))
@@ -76,10 +78,10 @@ class InventoryMembers(EffectMembers):
         return inventories
 
     def _transfer(self, event: type[object], item: str, count: ArrayLike, member: str) -> None:
-        self._require("inventory", member)
+        self._require_feature("inventory", member)
         row = self._context.content[ITEMS].row(item)
-        counts = arguments.counts(count, "count", len(self._ids))
+        counts = arguments.as_counts(count, "count", len(self._ids))
         self._require_character(member)
-        self._follow(*ALL)
+        self._flush_pending(*ALL_COMMANDS)
         self._send(event, item=row, count=counts)
-        _IMMEDIATE.flush(self._context.world)
+        _IMMEDIATE_SCHEDULE.flush(self._context.world)

@@ -20,15 +20,15 @@ from warband.components.movement import (
 from warband.content import Names
 from warband.errors import UsageError
 from warband.simulation import arguments
-from warband.simulation.commands import MOVES, PLACINGS
-from warband.simulation.members.base import Members, reading, vector
+from warband.simulation.commands import MOVEMENT_COMMANDS, PLACEMENT_COMMANDS
+from warband.simulation.members.base import Members, batch_property, to_vector
 from warband.simulation.members.effects import EffectMembers
-from warband.simulation.members.outcomes import Records, labels, table_of
+from warband.simulation.members.outcomes import Records, build_records, codes_to_names
 
-_MODES = Names("mode", [mode.value for mode in Mode])
-_SHAPES = Names("shape of motion", map(str, MotionShape))
-_ENDS = Names("end of motion", map(str, MotionEnd))
-_NEEDED = {
+_MODE_NAMES = Names("mode", [mode.value for mode in Mode])
+_SHAPE_NAMES = Names("shape of motion", map(str, MotionShape))
+_END_NAMES = Names("end of motion", map(str, MotionEnd))
+_SHAPE_ARGUMENTS = {
     MotionShape.CONSTANT: ("velocity",),
     MotionShape.TO_POINT: ("point",),
     MotionShape.TO_ENTITY: ("target",),
@@ -43,37 +43,37 @@ _MIN_MOTION_SECONDS = 1e-6  # the speed that a shorter one ends with could overf
 class MovementMembers(EffectMembers):
     __slots__ = ()
 
-    @reading(vector)
+    @batch_property(to_vector)
     def velocity(self) -> NDArray[np.float32]:
         """As a copy. On a platform, it is relative to that."""
         return np.ascontiguousarray(self._read(Movement)["velocity"])
 
-    @reading(Mode)
+    @batch_property(Mode)
     def mode(self) -> NDArray[np.str_]:
-        return labels(Mode, self._read(Movement)["mode"])
+        return codes_to_names(Mode, self._read(Movement)["mode"])
 
-    @reading(int)
+    @batch_property(int)
     def custom_mode(self) -> NDArray[np.int64]:
         """The number of its custom mode, or -1 in any other mode."""
         return np.where(self.mode == Mode.CUSTOM, self._read(Movement)["custom"].astype(np.int64), -1)
 
-    @reading(float)
+    @batch_property(float)
     def height(self) -> NDArray[np.float32]:
         """Of its capsule now: less while it crouches, which it does while "crouch" is held."""
         return np.ascontiguousarray(self._read(Body)["height"])
 
-    @reading(lambda row: row)
+    @batch_property(lambda row: row)
     def floor(self) -> Records:
         """What it stands on: `hit`, `walkable`, `distance`, `normal`, `triangle` and `platform`."""
         floors = self._read(Floor)
-        return table_of(**{name: floors[name] for name in _FLOOR_FIELDS})
+        return build_records(**{name: floors[name] for name in _FLOOR_FIELDS})
 
     def set_mode(self, mode: str, custom: int = 0) -> None:
         """Change its mode of movement. `custom` is the number of a custom mode."""
-        chosen = Mode(_MODES[_MODES.row(mode)])
-        custom = arguments.whole_number(custom, "custom", 0, 255)
+        chosen = Mode(_MODE_NAMES[_MODE_NAMES.row(mode)])
+        custom = arguments.as_integer(custom, "custom", 0, 255)
         self._prepare_for_mode(chosen)
-        self._follow(*MOVES)
+        self._flush_pending(*MOVEMENT_COMMANDS)
         self._write(Movement, mode=chosen, custom=custom)
 
     def set_gravity(self, direction: ArrayLike) -> None:
@@ -82,8 +82,8 @@ class MovementMembers(EffectMembers):
         lengths = np.linalg.norm(down, axis=1, keepdims=True)
         if (lengths < 1e-9).any():
             raise UsageError("`direction` is zero. To switch gravity off, use the flying mode or the kind's `gravity`.")
-        self._follow(*MOVES)
-        self._context.world.add(np.unique(self._living_ids()), Gravity())
+        self._flush_pending(*MOVEMENT_COMMANDS)
+        self._context.world.add(np.unique(self._existing_ids()), Gravity())
         self._write(Gravity, up=-down / lengths)
 
     def launch(self, velocity: ArrayLike, *, set_horizontal: bool = False, set_vertical: bool = False) -> None:
@@ -95,7 +95,7 @@ class MovementMembers(EffectMembers):
         """Put it at rest there on the next tick, or as near as it fits. A "placed" event says whether it did."""
         places = self._points(to, "to")
         if yaw is None:
-            self._follow(*PLACINGS)
+            self._flush_pending(*PLACEMENT_COMMANDS)
         self._send(
             Place, position=places, yaw=self._read(Transform)["yaw"] if yaw is None else self._numbers(yaw, "yaw")
         )
@@ -120,12 +120,12 @@ class MovementMembers(EffectMembers):
         end_velocity: ArrayLike = (0, 0, 0),
     ) -> None:
         """Start a root-motion source on the next tick. `target` is a character or an id, or one for each."""
-        form = MotionShape(_SHAPES[_SHAPES.row(shape)])
-        ending = MotionEnd(_ENDS[_ENDS.row(end)])
+        form = MotionShape(_SHAPE_NAMES[_SHAPE_NAMES.row(shape)])
+        ending = MotionEnd(_END_NAMES[_END_NAMES.row(end)])
         given = {"velocity": velocity, "point": point, "target": target, "speed": speed, "height": height}
-        if {name for name, value in given.items() if value is not None} != set(_NEEDED[form]):
+        if {name for name, value in given.items() if value is not None} != set(_SHAPE_ARGUMENTS[form]):
             raise UsageError(
-                f"A {shape!r} motion takes {' and '.join(_NEEDED[form])}, and no other of {', '.join(given)}."
+                f"A {shape!r} motion takes {' and '.join(_SHAPE_ARGUMENTS[form])}, and no other of {', '.join(given)}."
             )
         seconds = self._numbers(duration, "duration")
         if (seconds < _MIN_MOTION_SECONDS).any():
@@ -136,12 +136,12 @@ class MovementMembers(EffectMembers):
             duration=seconds,
             velocity=self._points((0, 0, 0) if velocity is None else velocity, "velocity"),
             point=self._points((0, 0, 0) if point is None else point, "point"),
-            target=self._entities(target, "target"),
+            target=self._entity_ids(target, "target"),
             speed=self._numbers(0 if speed is None else speed, "speed"),
             height=self._numbers(0 if height is None else height, "height"),
             short_by=self._numbers(short_by, "short_by"),
-            key=arguments.whole_number(key, "key", 0, _MAX_I32),
-            priority=arguments.whole_number(priority, "priority", -_MAX_I32, _MAX_I32),
+            key=arguments.as_integer(key, "key", 0, _MAX_I32),
+            priority=arguments.as_integer(priority, "priority", -_MAX_I32, _MAX_I32),
             additive=bool(additive),
             ignores_gravity=bool(ignores_gravity),
             through_bodies=bool(through_bodies),
@@ -151,7 +151,7 @@ class MovementMembers(EffectMembers):
 
     def stop_motion(self, key: int | None = None) -> None:
         """End its root-motion sources that have this key, or all of them."""
-        chosen = ANY_MOTION if key is None else arguments.whole_number(key, "key", 0, _MAX_I32)
+        chosen = ANY_MOTION if key is None else arguments.as_integer(key, "key", 0, _MAX_I32)
         self._send(StopMotion, key=chosen)
 
     def trace(self, on: bool = True) -> None:

@@ -25,20 +25,20 @@ class Outcome(Generic[Reason]):
         return self.ok
 
 
-def table_of(**columns: NDArray[np.generic]) -> Records:
-    return by_name(len(next(iter(columns.values()))), columns).view(np.recarray)
+def build_records(**columns: NDArray[np.generic]) -> Records:
+    return build_structured_array(len(next(iter(columns.values()))), columns).view(np.recarray)
 
 
-def outcomes(reasons: type[StrEnum], codes: NDArray[np.uint8]) -> Records:
+def build_outcomes(reasons: type[StrEnum], codes: NDArray[np.uint8]) -> Records:
     """A crowd's outcomes, with the columns `ok` and `reason`. Code 0 is success."""
-    return table_of(ok=codes == 0, reason=labels(reasons, codes))
+    return build_records(ok=codes == 0, reason=codes_to_names(reasons, codes))
 
 
-def outcome_of(reasons: type[Reason]) -> Callable[[np.void], Outcome[Reason]]:
+def outcome_converter(reasons: type[Reason]) -> Callable[[np.void], Outcome[Reason]]:
     return lambda row: Outcome(bool(row["ok"]), reasons(row["reason"]))
 
 
-def by_name(count: int, columns: Mapping[str, NDArray[np.generic]]) -> NDArray[np.void]:
+def build_structured_array(count: int, columns: Mapping[str, NDArray[np.generic]]) -> NDArray[np.void]:
     """An array of `count` records, with a field for each column."""
     table = np.zeros(count, [(name, column.dtype, column.shape[1:]) for name, column in columns.items()])
     for name, column in columns.items():
@@ -46,16 +46,16 @@ def by_name(count: int, columns: Mapping[str, NDArray[np.generic]]) -> NDArray[n
     return table
 
 
-def names_in(row: np.void) -> list[str]:
+def true_field_names(row: np.void) -> list[str]:
     """The fields of a record that are true."""
     return [name for name in row.dtype.names or () if row[name]]
 
 
-def labels(names: Iterable[str], codes: ArrayLike) -> NDArray[np.str_]:
+def codes_to_names(names: Iterable[str], codes: ArrayLike) -> NDArray[np.str_]:
     """The name for each code, given the names in order or a `StrEnum`. A code that has none gives ""."""
-    return _label_table(tuple(names)).take(np.asarray(codes, dtype=np.int64) + 1, mode="clip")
+    return _name_table(tuple(names)).take(np.asarray(codes, dtype=np.int64) + 1, mode="clip")
 
 
 @lru_cache(maxsize=64)
-def _label_table(names: tuple[str, ...]) -> NDArray[np.str_]:
+def _name_table(names: tuple[str, ...]) -> NDArray[np.str_]:
     return np.array(["", *map(str, names), ""])

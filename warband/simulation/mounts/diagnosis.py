@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from warband.components.body import Body, Transform
-from warband.components.mounts import Ask, Gait, Mount
+from warband.components.mounts import Gait, Mount, RequestKind
 from warband.components.movement import Mode, Movement
-from warband.components.riders import Exits, Fault, Ride, Rider, Stable, State, Way
+from warband.components.riders import ExitFault, ExitSearch, ExitWay, OwnedMounts, Rider, RideSession, SessionState
 from warband.content import KINDS
 from warband.content.mount_table import MountTable
 from warband.ecs import Point, Vec3, World
@@ -29,9 +29,9 @@ class Shape:
 class ExitProbe:
     """A candidate position for dismounting."""
 
-    way: Way
+    way: ExitWay
     position: Triple
-    fault: Fault  # `none` if it was safe
+    fault: ExitFault  # `none` if it was safe
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Request:
     """A mount request."""
 
     id: int
-    ask: Ask
+    ask: RequestKind
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,11 @@ class Diagnosis:
 
     tick: int
     rider: int
-    state: State
+    state: SessionState
     revision: int
     pending: Request | None
     outcome: RequestOutcome
-    buffered: Ask
+    buffered: RequestKind
     writer: Literal["movement", "mount_lease"]  # the stage that writes the rider's position
     rider_mode: Mode
     corrections: int  # how often in this session something outside the tick, such as a network, moved the mount
@@ -77,9 +77,9 @@ def diagnose(context: Context, who: int) -> Diagnosis:
     world = context.world
     session = context.world.get(who, Rider)
     last = session.outcome
-    ride = world.get(who, Ride) if world.has(who, Ride) else Ride()
-    is_pending = session.state in (State.SUMMON_PENDING, State.DISMOUNT_PENDING)
-    mount = ride.mount or (world.get(who, Stable).out if world.has(who, Stable) else 0)
+    ride = world.get(who, RideSession) if world.has(who, RideSession) else RideSession()
+    is_pending = session.state in (SessionState.SUMMON_PENDING, SessionState.DISMOUNT_PENDING)
+    mount = ride.mount or (world.get(who, OwnedMounts).active_companion if world.has(who, OwnedMounts) else 0)
     return Diagnosis(
         world.tick,
         who,
@@ -91,40 +91,40 @@ def diagnose(context: Context, who: int) -> Diagnosis:
         "mount_lease" if ride.mount else "movement",
         world.get(who, Movement).mode,
         ride.corrections,
-        _exits(world, who),
-        **(_about_mount(context, mount) if world.has(mount, Mount) else {}),
+        _exit_probes(world, who),
+        **(_mount_fields(context, mount) if world.has(mount, Mount) else {}),
     )
 
 
-def _about_mount(context: Context, entity: int) -> dict[str, Any]:
+def _mount_fields(context: Context, entity: int) -> dict[str, Any]:
     world = context.world
     mount = world.get(entity, Mount)
     body = world.get(entity, Body)
     transform = world.get(entity, Transform)
-    rule = world.resource(MountTable).of(body.kind)
-    foot = _triple(transform.position)
+    rule = world.resource(MountTable).rule_of(body.kind)
+    foot = _to_triple(transform.position)
     return {
         "mount": entity,
         "kind": context.content[KINDS].names[body.kind],
         "lease": "rider" if mount.rider else "brain",
         "mode": world.get(entity, Movement).mode,
         "gait": mount.gait,
-        "seat_offset": _triple(rule.seat_offset(transform.yaw)),
+        "seat_offset": _to_triple(rule.seat_offset(transform.yaw)),
         "capsule": Shape(foot, float(body.radius), float(body.height)),
         "envelope": Shape(foot, float(rule.envelope_radius), float(rule.envelope_height)),
         "turn_footprint": Shape(foot, float(rule.turn_footprint), 0.0),
     }
 
 
-def _exits(world: World, who: int) -> tuple[ExitProbe, ...]:
-    if not world.has(who, Exits):
+def _exit_probes(world: World, who: int) -> tuple[ExitProbe, ...]:
+    if not world.has(who, ExitSearch):
         return ()
-    exits = world.get(who, Exits)
-    probes = (exits.probes[row] for row in range(exits.count))
-    return tuple(ExitProbe(probe.way, _triple(probe.position), probe.fault) for probe in probes)
+    exits = world.get(who, ExitSearch)
+    probes = (exits.candidates[row] for row in range(exits.count))
+    return tuple(ExitProbe(probe.way, _to_triple(probe.position), probe.fault) for probe in probes)
 
 
-def _triple(vector: Point | Vec3) -> Triple:
+def _to_triple(vector: Point | Vec3) -> Triple:
     return float(vector.x), float(vector.y), float(vector.z)
 
 

@@ -17,11 +17,11 @@ MAX_BYTES = 2**20
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-class _Saved(BaseModel):
+class _SavedModel(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
 
 
-class SavedCompanion(_Saved):
+class SavedCompanion(_SavedModel):
     identity: Annotated[int, Field(ge=1, le=2**53)]
     kind: str
     health: Fraction
@@ -30,7 +30,7 @@ class SavedCompanion(_Saved):
     injury: Fraction
 
 
-class Record(_Saved):
+class RiderRecord(_SavedModel):
     entitlements: Annotated[list[str], Field(max_length=MAX_MOUNT_KINDS)]
     summons: str | None
     skin: str | None
@@ -38,7 +38,7 @@ class Record(_Saved):
     companions: Annotated[list[SavedCompanion], Field(max_length=MAX_COMPANIONS)]
 
 
-def read_record(path: Path) -> Record:
+def read_record_file(path: Path) -> RiderRecord:
     document = _read_json(path)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise RecordError(f"{path}: is not a record of mounts. Give a file that `save_mounts` wrote.")
@@ -47,14 +47,14 @@ def read_record(path: Path) -> Record:
     if document.get("sha256") != _digest(document.get("record")):
         raise RecordError(f"{path}: is damaged: its contents do not match its digest. Restore it from a backup.")
     try:
-        return Record.model_validate(document.get("record"))
+        return RiderRecord.model_validate(document.get("record"))
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, ("record", *first["loc"])))
         raise RecordError(f"{path}: is damaged: {key}: {first['msg']}. Restore it from a backup.") from None
 
 
-def write_record(path: Path, record: Record) -> None:
+def write_record_file(path: Path, record: RiderRecord) -> None:
     """Writes a record atomically."""
     contents = record.model_dump()
     text = json.dumps({"format": FORMAT, "version": VERSION, "record": contents, "sha256": _digest(contents)}, indent=2)

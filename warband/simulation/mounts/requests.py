@@ -2,21 +2,28 @@
 
 import numpy as np
 
-from warband.components.mounts import Ask
-from warband.components.riders import Rider, Way
+from warband.components.mounts import RequestKind
+from warband.components.riders import ExitWay, Rider
 from warband.ecs import code_of
 from warband.errors import UsageError
 from warband.simulation.context import Context
 
-_ASKS = (Ask.SUMMON, Ask.MOUNT, Ask.DISMOUNT, Ask.DISMISS, Ask.ATTACK, Ask.INTERACT)
+_CLIENT_REQUESTS = (
+    RequestKind.SUMMON,
+    RequestKind.MOUNT,
+    RequestKind.DISMOUNT,
+    RequestKind.DISMISS,
+    RequestKind.ATTACK,
+    RequestKind.INTERACT,
+)
 
 
-def vet_request(context: Context, request: np.void) -> None:
+def _validate_request(context: Context, request: np.void) -> None:
     """Validates a request, and marks its id as issued, so that a correction never makes a client reuse one."""
-    if request["ask"] not in map(code_of, _ASKS):
-        raise UsageError(f"A client cannot make that mount request. Choose from {', '.join(_ASKS)}.")
-    if request["id"] < 1 or request["side"] not in map(code_of, (Way.LEFT, Way.RIGHT)):
+    if request["ask"] not in map(code_of, _CLIENT_REQUESTS):
+        raise UsageError(f"A client cannot make that mount request. Choose from {', '.join(_CLIENT_REQUESTS)}.")
+    if request["id"] < 1 or request["side"] not in map(code_of, (ExitWay.LEFT, ExitWay.RIGHT)):
         raise UsageError("A client's mount request needs an id from 1, and the left or the right side.")
     if context.world.has(int(request["who"]), Rider):
         rider = context.world.get(int(request["who"]), Rider)
-        rider.last_issued = max(rider.last_issued, int(request["id"]))
+        rider.last_issued_id = max(rider.last_issued_id, int(request["id"]))

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from warband.ecs.machine import machine_memory
+from warband.ecs.machine import memory_limit
 from warband.errors import SaveError, WarbandError
 from warband.simulation import arguments
 from warband.simulation.atomic import replace_file
@@ -28,7 +28,15 @@ MAGIC = b"WARBAND\n"
 _HEADER = struct.Struct("<8s4sIQQQ")  # magic, kind, version, and the bytes of the manifest, the whole, and the packed
 _DIGEST_BYTES = 32
 _KINDS = {b"SAVE": "a save", b"RECD": "a recording", b"PART": "part of a recording", b"SETP": "a simulation's setup"}
-_MALFORMED = (ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_MALFORMED_ERRORS = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 
 class Chunk:
@@ -106,7 +114,7 @@ def check_length(length: int, expected: int) -> None:
 
 
 def _check_size(manifest_size: int, size: int, max_bytes: int) -> None:
-    max_size = min(max_bytes, (machine_memory() or 3 * MAX_BYTES) // 3)
+    max_size = min(max_bytes, (memory_limit() or 3 * MAX_BYTES) // 3)
     for bytes_, limit in ((size, max_size), (manifest_size, MAX_MANIFEST_BYTES)):
         if bytes_ > limit:
             raise SaveError(f"It is too large: {bytes_:,} bytes unpacked, and the limit here is {limit:,}.")
@@ -130,7 +138,7 @@ def read_next(file: BinaryIO, kind: bytes) -> Chunk:
 
 
 def write(path: str | PathLike[str], chunk: Chunk, kind: bytes, trailer: bytes = b"") -> None:
-    file = arguments.path(path)
+    file = arguments.as_path(path)
     with writing(path):
         replace_file(file, chunk.pack(kind) + trailer)
 
@@ -154,15 +162,15 @@ def reading(source: object) -> Iterator[None]:
         raise SaveError(f"{source} cannot be read: {error.strerror}. Check the path.") from None
     except WarbandError as error:
         raise SaveError(f"{source} cannot be opened. {error}") from error
-    except _MALFORMED as error:
+    except _MALFORMED_ERRORS as error:
         raise SaveError(f"{source} cannot be opened. It is malformed: {error!r:.200}. Use an earlier copy.") from error
 
 
 def as_json(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"), default=_plain)
+    return json.dumps(value, separators=(",", ":"), default=_json_default)
 
 
-def _plain(value: Any) -> Any:
+def _json_default(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, BaseModel):

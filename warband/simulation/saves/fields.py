@@ -24,17 +24,17 @@ SavedLeaf = dict[str, Any]  # one of its "fields": a number, or an array of them
 
 
 @cache
-def describe(layout: Layout) -> SavedType:
+def describe_type(layout: Layout) -> SavedType:
     """A type's reflection as JSON, for the manifest's "shapes"."""
     return {
         "size": layout.size,
-        "fields": {leaf.path: _describe(leaf) for leaf in value_leaves(layout)},
+        "fields": {leaf.path: _describe_leaf(leaf) for leaf in value_leaves(layout)},
         "containers": list(container_leaves(layout)),
-        "classes": dict(_classes(layout, "")),
+        "classes": dict(_nested_classes(layout, "")),
     }
 
 
-def _describe(leaf: Leaf) -> SavedLeaf:
+def _describe_leaf(leaf: Leaf) -> SavedLeaf:
     number = leaf.item
     saved: SavedLeaf = {"offset": leaf.offset, "type": number.dtype.str, "count": leaf.layout.size // number.size}
     if isinstance(number, EnumLayout):
@@ -44,14 +44,14 @@ def _describe(leaf: Leaf) -> SavedLeaf:
     return saved
 
 
-def _classes(layout: Layout, path: str) -> Iterator[tuple[str, str]]:
+def _nested_classes(layout: Layout, path: str) -> Iterator[tuple[str, str]]:
     """The path and full name of each struct and enum within. All the items of an array go by its path."""
     if isinstance(layout, ArrayLayout):
-        yield from _classes(layout.item, path)
+        yield from _nested_classes(layout.item, path)
     elif isinstance(layout, StructLayout | EnumLayout) and not is_container(layout):
         yield path, full_name(layout.cls)
         for field in getattr(layout, "fields", ()):
-            yield from _classes(field.layout, _joined(path, field.name))
+            yield from _nested_classes(field.layout, _join_path(path, field.name))
 
 
 def check_values(records: ByteRows, layout: Layout) -> None:
@@ -68,7 +68,7 @@ class Conversion:
     """Converts records of a saved type to a present layout. No value is changed to make it fit.
 
     A field that is new takes its default, and one that is gone is dropped. If one struct has both kinds, some may be
-    renames: `guesses` then holds the likeliest, and the records are not to be converted.
+    renames: `rename_guesses` then holds the likeliest, and the records are not to be converted.
     """
 
     def __init__(
@@ -83,38 +83,38 @@ class Conversion:
         ] = []  # from, to, the field's name, and its enum's
         self._truncated: list[tuple[SavedLeaf, str]] = []  # items that an array no longer has, which must be zero
         self._defaults = np.zeros(layout.size, np.uint8)
-        self.guesses: dict[str, str | None] = {}
+        self.rename_guesses: dict[str, str | None] = {}
         self.container_paths: dict[str, str] = {}  # the present one, by the saved
-        self._is_unchanged = saved == describe(layout) and not renames
-        self._match(_tree(saved["fields"] | dict.fromkeys(containers)), layout, 0, "", "")
+        self._is_unchanged = saved == describe_type(layout) and not renames
+        self._match(_build_tree(saved["fields"] | dict.fromkeys(containers)), layout, 0, "", "")
 
     def __call__(self, records: ByteRows) -> ByteRows:
         result = records
         if not self._is_unchanged:
             result = np.tile(self._defaults, (len(records), 1))
             for saved, wanted, where, enum in self._copies:
-                self._copy(_view(records, saved), saved, _view(result, wanted), wanted, where, enum)
+                self._copy_leaf(_leaf_view(records, saved), saved, _leaf_view(result, wanted), wanted, where, enum)
             for saved, where in self._truncated:
-                if _view(records, saved).any():
-                    raise _does_not_fit(where)
+                if _leaf_view(records, saved).any():
+                    raise _does_not_fit_error(where)
         check_values(result, self._layout)
         return result
 
     def _match(self, saved: Any, layout: Layout, offset: int, old_path: str, path: str) -> None:
-        where = _joined(self._layout.name, path)
+        where = _join_path(self._layout.name, path)
         is_numbers = isinstance(layout, ScalarLayout) or isinstance(getattr(layout, "item", None), ScalarLayout)
         if is_container(layout) or saved is None:
             if not (is_container(layout) and saved is None):
-                raise _does_not_fit(where)
+                raise _does_not_fit_error(where)
             self.container_paths[old_path] = path
         elif is_numbers != (not isinstance(saved, _SavedNode)):
-            raise _does_not_fit(where)
+            raise _does_not_fit_error(where)
         elif is_numbers:
             leaf = Leaf(path, offset, layout)
             enum = self._saved_class(old_path, leaf.item) if isinstance(leaf.item, EnumLayout) else None
-            self._copies.append((saved, _describe(leaf), where, enum))
+            self._copies.append((saved, _describe_leaf(leaf), where, enum))
         elif any(isinstance(part, int) != isinstance(layout, ArrayLayout) for part in saved):
-            raise _does_not_fit(where)
+            raise _does_not_fit_error(where)
         elif isinstance(layout, ArrayLayout):
             for index, item in saved.items():
                 if int(index) < layout.length:
@@ -155,10 +155,10 @@ class Conversion:
             at = offset + field.offset
             is_saved = field.name in sources
             if not (is_saved and self._is_unchanged):
-                self._fill_default(field.layout, field.default, at, _joined(path, field.name), is_saved)
+                self._fill_default(field.layout, field.default, at, _join_path(path, field.name), is_saved)
             if is_saved:
                 old = sources[field.name]
-                self._match(saved[old], field.layout, at, _joined(old_path, old), _joined(path, field.name))
+                self._match(saved[old], field.layout, at, _join_path(old_path, old), _join_path(path, field.name))
 
     def _fill_default(self, layout: Layout, default: object, offset: int, path: str, is_saved: bool) -> None:
         if is_container(layout):
@@ -169,7 +169,9 @@ class Conversion:
             return
         elif isinstance(layout, StructLayout):
             for field in layout.fields:
-                self._fill_default(field.layout, field.default, offset + field.offset, _joined(path, field.name), False)
+                self._fill_default(
+                    field.layout, field.default, offset + field.offset, _join_path(path, field.name), False
+                )
         else:
             raise SaveError(f"{self._layout.name}.{path} is not in the file, and has no default. Give it one.")
 
@@ -183,12 +185,12 @@ class Conversion:
             for old, saved in lost.items():
                 types = [leaf["type"][likeness] for leaf in _leaves(saved)]
                 for name, layout in gained.items():
-                    is_alike = types == [leaf["type"][likeness] for leaf in describe(layout)["fields"].values()]
+                    is_alike = types == [leaf["type"][likeness] for leaf in describe_type(layout)["fields"].values()]
                     if old not in pairs and name not in pairs.values() and (is_alike or likeness == slice(0)):
                         pairs[old] = name
-        self.guesses |= {f"{short_name(owner)}.{old}": pairs.get(old) for old in lost}
+        self.rename_guesses |= {f"{short_name(owner)}.{old}": pairs.get(old) for old in lost}
 
-    def _copy(
+    def _copy_leaf(
         self,
         values: NDArray[Any],
         saved: SavedLeaf,
@@ -200,17 +202,17 @@ class Conversion:
         kept = values[:, : wanted["count"]]
         count = min(saved["count"], wanted["count"])
         if "members" in saved and enum:
-            kept = self._recoded(kept, saved, target[:, :count], wanted, where, enum)
+            kept = self._remap_enum_codes(kept, saved, target[:, :count], wanted, where, enum)
         elif any("members" in leaf and "values" not in leaf for leaf in (saved, wanted)):
-            raise _does_not_fit(where)
+            raise _does_not_fit_error(where)
         with np.errstate(all="ignore"):
             target[:, :count] = kept
         only_rounded = kept.dtype.kind == target.dtype.kind == "f"
         fits = np.isinf(target[:, :count]) == np.isinf(kept) if only_rounded else target[:, :count] == kept
         if not fits.all() or values[:, count:].any():
-            raise _does_not_fit(where)
+            raise _does_not_fit_error(where)
 
-    def _recoded(
+    def _remap_enum_codes(
         self, codes: NDArray[Any], saved: SavedLeaf, defaults: NDArray[Any], wanted: SavedLeaf, where: str, enum: str
     ) -> NDArray[np.int64]:
         """Map enum codes by the members' names. A number that was no member, such as a content code, stays."""
@@ -226,7 +228,7 @@ class Conversion:
                 continue
             if name is not None and name not in now:
                 guess = next((each for each in now if each not in before), None)
-                line = self._renames.argument_with({f"{short_name(enum)}.{old}": guess})
+                line = self._renames.suggested_argument({f"{short_name(enum)}.{old}": guess})
                 raise SaveError(
                     f"{where} can no longer hold {old}, which {short_name(enum)} lacks. Say what became of it: {line}"
                 )
@@ -237,17 +239,17 @@ class Conversion:
         return result
 
 
-def _does_not_fit(where: str) -> SaveError:
+def _does_not_fit_error(where: str) -> SaveError:
     return SaveError(
         f"{where} can no longer hold a value that was saved. Give it its earlier type, or drop it with `renamed`."
     )
 
 
-def _joined(path: str, name: str) -> str:
+def _join_path(path: str, name: str) -> str:
     return f"{path}.{name}" if path and name else path or name
 
 
-def _tree(leaves: dict[str, SavedLeaf | None]) -> Any:
+def _build_tree(leaves: dict[str, SavedLeaf | None]) -> Any:
     if "" in leaves:
         return leaves[""]
     root = _SavedNode()
@@ -266,7 +268,7 @@ def _leaves(saved: Any) -> list[SavedLeaf]:
     return [] if saved is None else [saved]
 
 
-def _view(records: ByteRows, leaf: SavedLeaf) -> NDArray[Any]:
+def _leaf_view(records: ByteRows, leaf: SavedLeaf) -> NDArray[Any]:
     if leaf["type"] not in _NUMBERS:
         raise ValueError(f"{leaf['type']} is no type of number")
     dtype = np.dtype(leaf["type"])

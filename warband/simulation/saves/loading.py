@@ -20,7 +20,14 @@ from warband.simulation.saves.container import Chunk
 from warband.simulation.saves.patches import PatchReader
 from warband.simulation.saves.renames import Renamed, Renames
 from warband.simulation.saves.setup import saved_content, saved_features, saved_level
-from warband.simulation.selection import WholeContent, content_of, known_stage, listed_sources, named_feature, select
+from warband.simulation.selection import (
+    CompleteSources,
+    as_feature,
+    as_source_list,
+    as_stage,
+    load_feature_content,
+    select_features,
+)
 from warband.simulation.simulation import Simulation
 
 Systems = Mapping[str, Iterable[System]]
@@ -51,23 +58,25 @@ def checked_options(
     if not isinstance(systems, Mapping) or not all(isinstance(each, Iterable) for each in systems.values()):
         raise UsageError(f"`systems` is {systems!r:.60}. Give a list for each stage, as in {{'abilities': [mine]}}.")
     return LoadOptions(
-        [named_feature(each) for each in given if each != SCRIPT_FEATURE.name],
-        {known_stage(stage): list(members) for stage, members in systems.items()},
-        arguments.whole_number(threads, "threads", 1, MAX_THREADS),
-        renames.checked(renamed),
-        listed_sources(content),
+        [as_feature(each) for each in given if each != SCRIPT_FEATURE.name],
+        {as_stage(stage): list(members) for stage, members in systems.items()},
+        arguments.as_integer(threads, "threads", 1, MAX_THREADS),
+        renames.checked_renames(renamed),
+        as_source_list(content),
     )
 
 
 @with_safe_points
 def load(path: str | PathLike[str], options: LoadOptions) -> Simulation:
-    path = arguments.path(path)
+    path = arguments.as_path(path)
     with container.reading(path):
         chunk = container.read(path, b"SAVE")
-    return start_from(path, chunk, options, adds_features=True)[0]
+    return load_from_chunk(path, chunk, options, adds_features=True)[0]
 
 
-def start_from(path: object, chunk: Chunk, options: LoadOptions, adds_features: bool) -> tuple[Simulation, PatchReader]:
+def load_from_chunk(
+    path: object, chunk: Chunk, options: LoadOptions, adds_features: bool
+) -> tuple[Simulation, PatchReader]:
     """The simulation in a save or in a recording's first chunk, and the reader for any later patches."""
     manifest = chunk.manifest
     with container.reading(path):
@@ -76,21 +85,23 @@ def start_from(path: object, chunk: Chunk, options: LoadOptions, adds_features: 
         level = saved_level(chunk)
     on = {feature.name for feature in old_features}
     new_features = [each for each in options.features if each.name not in on and adds_features]
-    features = select([*old_features, *new_features])
+    features = select_features([*old_features, *new_features])
     sources = old_sources
     old_content = None
     if new_features or not upgrading.is_layered_already(options.content, old_sources):
         with container.reading(path):
-            old_content = content_of(old_features, old_sources)
-        sources = upgrading.sources_of(old_content, old_features, features, options.content)
-        content_of(features, sources)  # so that a mistake in the new files is reported as theirs
+            old_content = load_feature_content(old_features, old_sources)
+        sources = upgrading.upgraded_sources(old_content, old_features, features, options.content)
+        load_feature_content(features, sources)  # so that a mistake in the new files is reported as theirs
     elif options.content:  # so that a reload reads the files
-        sources = WholeContent([*old_sources[: -len(options.content)], *options.content], old_sources.first_own)
+        sources = CompleteSources(
+            [*old_sources[: -len(options.content)], *options.content], old_sources.first_user_source
+        )
     safe_point()
     sim = Simulation.__new__(Simulation)
     with container.reading(path):
         sim._assemble(level, manifest["seed"], manifest["tick_rate"], options.threads, sources, features)
-        sim._start(old_features)
+        sim._start_features(old_features)
     for stage, members in options.systems.items():
         for system in members:
             sim._schedule.add(system, stage=stage)
@@ -101,14 +112,14 @@ def start_from(path: object, chunk: Chunk, options: LoadOptions, adds_features: 
             Renames(chunk.version, options.renamed),
             partial(register_component, sim.world),
         )
-        arrays = reader.whole(manifest["state"])
+        arrays = reader.read_state(manifest["state"])
         if old_content:
             deserialise(sim.world, arrays)
             upgrading.upgrade(sim, old_content, old_features)
         else:
             replace_state(sim, arrays)
         sim.validate()
-    sim._prepare()  # only now, as the systems may need the file's resources
+    sim._prepare_schedule()  # only now, as the systems may need the file's resources
     return sim, reader
 
 

@@ -18,7 +18,7 @@ from warband.kernel.annotations import layout_of, role_of, struct_layout_of
 from warband.kernel.layout import Layout
 from warband.simulation.saves import prefabs
 from warband.simulation.saves.container import Chunk
-from warband.simulation.saves.fields import Conversion, SavedType, describe
+from warband.simulation.saves.fields import Conversion, SavedType, describe_type
 from warband.simulation.saves.renames import Renames, full_name, is_detector_class, short_name
 
 Patch = list[dict[str, Any]]
@@ -38,7 +38,7 @@ class PatchWriter:
         """`components` is a live view of those that the world knows."""
         self._components = components
         self._numbers: dict[ArrayKey, int] = {}
-        self._shapes: dict[Layout, int] = {}
+        self._type_numbers: dict[Layout, int] = {}
         self._classes: dict[str, type] = {}
         self.continue_in(chunk)
 
@@ -46,41 +46,43 @@ class PatchWriter:
         self._chunk = chunk
         chunk.manifest |= {"arrays": [], "shapes": []}
 
-    def whole(self, arrays: SerialisedState) -> Patch:
+    def write_state(self, arrays: SerialisedState) -> Patch:
         for key in prefabs.keys_for(arrays, self._components):
-            self._number(key)
-        return self.patch([], [ArrayChange(key, items) for key, items in arrays.items()])
+            self._array_number(key)
+        return self.write_patch([], [ArrayChange(key, items) for key, items in arrays.items()])
 
-    def patch(self, raw: Iterable[RawChange], replaced: Iterable[ArrayChange]) -> Patch:
+    def write_patch(self, raw: Iterable[RawChange], replaced: Iterable[ArrayChange]) -> Patch:
         put = self._chunk.put
         patch: Patch = [
-            {"array": self._number(key), "kept": kept, "rows": put(rows), "items": put(items)}
+            {"array": self._array_number(key), "kept": kept, "rows": put(rows), "items": put(items)}
             for key, kept, rows, items in raw
         ]
         for key, items, _, _ in replaced:
             if items is not None:
-                patch.append({"array": self._number(key), "kept": 0, "rows": [0, 0], "items": put(items.tobytes())})
+                patch.append(
+                    {"array": self._array_number(key), "kept": 0, "rows": [0, 0], "items": put(items.tobytes())}
+                )
             elif _is_flat(key):
-                patch.append({"array": self._number(key)})
+                patch.append({"array": self._array_number(key)})
         return patch
 
-    def _number(self, key: ArrayKey) -> int:
+    def _array_number(self, key: ArrayKey) -> int:
         number = self._numbers.get(key)
         if number is None:
             if not _is_flat(key):
                 raise SaveError(f"{key.cls.__name__}.{key.name} has containers within a container. Use one flat list.")
             if key.kind == "items":
-                self._number(ArrayKey("resource", key.cls))  # whose shape says how its fields are to be matched
-            described = {"kind": key.kind, "class": key.cls and self._name(key.cls), "name": key.name}
-            described["table"] = sorted(map(self._name, key.table))
-            if key.layout not in self._shapes:
-                self._shapes[key.layout] = len(self._shapes)
-                self._chunk.manifest["shapes"].append(describe(key.layout))
-            self._chunk.manifest["arrays"].append(described | {"shape": self._shapes[key.layout]})
+                self._array_number(ArrayKey("resource", key.cls))  # whose shape says how its fields are to be matched
+            described = {"kind": key.kind, "class": key.cls and self._class_name(key.cls), "name": key.name}
+            described["table"] = sorted(map(self._class_name, key.table))
+            if key.layout not in self._type_numbers:
+                self._type_numbers[key.layout] = len(self._type_numbers)
+                self._chunk.manifest["shapes"].append(describe_type(key.layout))
+            self._chunk.manifest["arrays"].append(described | {"shape": self._type_numbers[key.layout]})
             number = self._numbers[key] = len(self._numbers)
         return number
 
-    def _name(self, cls: type) -> str:
+    def _class_name(self, cls: type) -> str:
         if self._classes.setdefault(full_name(cls), cls) is not cls:
             raise SaveError(f"The world uses two classes named {full_name(cls)}, which a file cannot tell apart.")
         return full_name(cls)
@@ -101,26 +103,26 @@ class PatchReader:
         self._in_use = list(dict.fromkeys(in_use))
         self._renames = renames
         self._classes: dict[str, type | None] = {}
-        self._described: list[dict[str, Any]] = []
-        self._shapes: list[SavedType] = []
+        self._saved_arrays: list[dict[str, Any]] = []
+        self._saved_types: list[SavedType] = []
         self._conversions: dict[tuple[int, Layout, str | None], Conversion] = {}
         self._arrays: list[tuple[ArrayKey, int, Conversion] | None] = []  # each with the size of a saved item
         self.continue_in(chunk)
 
     def continue_in(self, chunk: Chunk) -> None:
         self._chunk = chunk
-        self._shapes += chunk.manifest["shapes"]
-        self._described += chunk.manifest["arrays"]
-        self._arrays += map(self._array, chunk.manifest["arrays"])
-        if guesses := {old: new for each in self._conversions.values() for old, new in each.guesses.items()}:
+        self._saved_types += chunk.manifest["shapes"]
+        self._saved_arrays += chunk.manifest["arrays"]
+        self._arrays += map(self._resolve_array, chunk.manifest["arrays"])
+        if guesses := {old: new for each in self._conversions.values() for old, new in each.rename_guesses.items()}:
             classes = " and ".join(dict.fromkeys(old.partition(".")[0] for old in guesses))
             raise SaveError(
                 f"{classes} lost a field and gained another since it was written, so one may have been renamed. Give "
                 f"each its new name, or None to drop it. By their types it may be: "
-                f"{self._renames.argument_with(guesses)}"
+                f"{self._renames.suggested_argument(guesses)}"
             )
 
-    def changes(self, patch: Patch) -> Iterator[ArrayChange]:
+    def read_changes(self, patch: Patch) -> Iterator[ArrayChange]:
         for change in patch:
             if (array := self._arrays[change["array"]]) is None:
                 continue
@@ -133,70 +135,70 @@ class PatchReader:
             else:
                 yield ArrayChange(key)
 
-    def whole(self, patch: Patch) -> SerialisedState:
+    def read_state(self, patch: Patch) -> SerialisedState:
         """The state that a patch from nothing gives. Tables that differed only by a dropped class become one."""
         parts: dict[ArrayKey, list[Any]] = {}
-        for change in self.changes(patch):
+        for change in self.read_changes(patch):
             parts.setdefault(change.key, []).append(change.items)
         return {key: each[0] if len(each) == 1 else np.concatenate(each) for key, each in parts.items()}
 
     def _with_present_prefabs(self, key: ArrayKey, items: ByteRows) -> ByteRows:
         converters: dict[int, prefabs.Converter | None] = {
             int(described["name"]): array and (struct_layout_of(array[0].cls), array[1], array[2])
-            for described, array in zip(self._described, self._arrays, strict=True)
+            for described, array in zip(self._saved_arrays, self._arrays, strict=True)
             if described["kind"] == "prefab"
         }
-        items = prefabs.converted(key, items, converters)
-        for cls in prefabs.classes_in(items, [cls for cls in self._declared if role_of(cls) == "component"]):
+        items = prefabs.convert_prefabs(key, items, converters)
+        for cls in prefabs.classes_in(items, [cls for cls in self._declared_classes if role_of(cls) == "component"]):
             self._register(cls)
         return items
 
     @cached_property
-    def _declared(self) -> list[type]:
-        return [cls for cls in dict.fromkeys(_descendants(object)) if role_of(cls)]
+    def _declared_classes(self) -> list[type]:
+        return [cls for cls in dict.fromkeys(_all_subclasses(object)) if role_of(cls)]
 
-    def _array(self, described: dict[str, Any]) -> tuple[ArrayKey, int, Conversion] | None:
+    def _resolve_array(self, described: dict[str, Any]) -> tuple[ArrayKey, int, Conversion] | None:
         """The key, saved item size and conversion of an array; None if it is dropped."""
         kind = described["kind"]
         saved = described["class"]
         name = described["name"]
-        if saved and self._find(saved) is None and (kind == "count" or is_detector_class(saved)):
+        if saved and self._find_class(saved) is None and (kind == "count" or is_detector_class(saved)):
             return None
-        cls = saved and self._class(saved, _ROLES.get(kind, "event"))
+        cls = saved and self._resolve_class(saved, _ROLES.get(kind, "event"))
         if kind == "unseen":
             name = self._renames.of_system(name)
         elif kind == "items" and cls:
             name = self._resource_conversion(saved, cls).container_paths.get(name)
         if (saved and cls is None) or name is None:
             return None
-        table = frozenset(filter(None, (self._class(each, "component") for each in described["table"])))
+        table = frozenset(filter(None, (self._resolve_class(each, "component") for each in described["table"])))
         key = ArrayKey(kind, cls, table, name)
         shape = described["shape"]
         if kind == "resource" and cls:
-            return key, self._shapes[shape]["size"], self._resource_conversion(saved, cls)
+            return key, self._saved_types[shape]["size"], self._resource_conversion(saved, cls)
         conversion = self._conversion(shape, (), key.layout, saved if kind in ("column", "events", "prefab") else None)
-        return key, self._shapes[shape]["size"], conversion
+        return key, self._saved_types[shape]["size"], conversion
 
     def _resource_conversion(self, saved: str, cls: type) -> Conversion:
-        own = [each for each in self._described if each["class"] == saved]
+        own = [each for each in self._saved_arrays if each["class"] == saved]
         shape = next(each["shape"] for each in own if each["kind"] == "resource")
         lists = [each["name"] for each in own if each["kind"] == "items"]  # version 1 names them nowhere else
-        return self._conversion(shape, self._shapes[shape].get("containers", lists), layout_of(cls), saved)
+        return self._conversion(shape, self._saved_types[shape].get("containers", lists), layout_of(cls), saved)
 
     def _conversion(self, shape: int, lists: Iterable[str], layout: Layout, saved: str | None) -> Conversion:
         if (shape, layout, saved) not in self._conversions:
             self._conversions[shape, layout, saved] = Conversion(
-                self._shapes[shape], lists, layout, saved, self._renames
+                self._saved_types[shape], lists, layout, saved, self._renames
             )
         return self._conversions[shape, layout, saved]
 
-    def _class(self, saved: str, role: str) -> type | None:
+    def _resolve_class(self, saved: str, role: str) -> type | None:
         """The present class for a saved name; None if it is dropped."""
-        cls = self._find(saved)
+        cls = self._find_class(saved)
         name = self._renames.of_class(saved)
         if name is not None and cls is None:
             now = "" if name == saved else f", renamed to {short_name(name)}"
-            line = self._renames.argument_with({short_name(saved): "NewName"})
+            line = self._renames.suggested_argument({short_name(saved): "NewName"})
             raise SaveError(
                 f"It holds {saved}{now}, which is not defined. Import or define that class first; or give its new "
                 f"name, or None to drop it: {line}"
@@ -205,16 +207,20 @@ class PatchReader:
             raise SaveError(f"It holds {saved} as a {role}, which {cls.__name__} is not. Drop it with `renamed`.")
         return cls
 
-    def _find(self, saved: str) -> type | None:
+    def _find_class(self, saved: str) -> type | None:
         """Look among the classes that exist already: nothing is ever imported because a file names it."""
         if saved not in self._classes:
             name = self._renames.of_class(saved)
-            found = _named(name, self._in_use, exactly=True) if name else []
+            found = _classes_named(name, self._in_use, exactly=True) if name else []
             if name and not found:
-                declared = self._declared
+                declared = self._declared_classes
                 # The latest, if it was defined again; else by its own name alone, if it has moved to another module.
-                found = _named(name, declared, exactly=True)[-1:]
-                found = found or _named(name, self._in_use, exactly=False) or _named(name, declared, exactly=False)
+                found = _classes_named(name, declared, exactly=True)[-1:]
+                found = (
+                    found
+                    or _classes_named(name, self._in_use, exactly=False)
+                    or _classes_named(name, declared, exactly=False)
+                )
             cls = found[0] if len(found) == 1 else None
             if duplicate := next((other for other, each in self._classes.items() if cls and each is cls), None):
                 raise SaveError(f"It holds {duplicate} and {saved}, which are now one class. Drop one with `renamed`.")
@@ -222,7 +228,7 @@ class PatchReader:
         return self._classes[saved]
 
 
-def _named(name: str, classes: list[type], exactly: bool) -> list[type]:
+def _classes_named(name: str, classes: list[type], exactly: bool) -> list[type]:
     if exactly:
         return [cls for cls in classes if full_name(cls) == name]
     is_built_in = name.partition(".")[0] == "warband"
@@ -230,8 +236,8 @@ def _named(name: str, classes: list[type], exactly: bool) -> list[type]:
     return [cls for cls in alike if (cls.__module__.partition(".")[0] == "warband") == is_built_in]
 
 
-def _descendants(cls: type) -> Iterator[type]:
+def _all_subclasses(cls: type) -> Iterator[type]:
     children: list[type] = type.__subclasses__(cls)
     for child in children:
         yield child
-        yield from _descendants(child)
+        yield from _all_subclasses(child)

@@ -40,7 +40,7 @@ def keys_for(arrays: SerialisedState, components: Iterable[type]) -> list[ArrayK
     return [ArrayKey("prefab", cls, name=str(struct_layout_of(cls).code)) for cls in dict.fromkeys(found)]
 
 
-def converted(key: ArrayKey, items: ByteRows, converters: Mapping[int, Converter | None]) -> ByteRows:
+def convert_prefabs(key: ArrayKey, items: ByteRows, converters: Mapping[int, Converter | None]) -> ByteRows:
     """With each part in its class's present layout. None drops the parts that have that code."""
     words = _words(items)
     pieces = []

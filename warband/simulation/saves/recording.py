@@ -10,22 +10,22 @@ from typing import Any, Self
 
 from warband.ecs.internals import serialise, track_changes
 from warband.errors import KernelError, SaveError, UsageError
-from warband.kernel.interrupts import atomic, safe_point
+from warband.kernel.interrupts import safe_point, uninterruptible
 from warband.simulation.saves import container, saving
 from warband.simulation.saves.container import Chunk
 from warband.simulation.saves.journal import JournalWriter
 from warband.simulation.saves.setup import content_entry
 from warband.simulation.simulation import Simulation
 
-CHECKSUM_EVERY = 60  # ticks
-WRITE_EVERY = 1.0  # seconds, simulated or real
+CHECKSUM_INTERVAL = 60  # ticks
+WRITE_INTERVAL = 1.0  # seconds, simulated or real
 MAX_UNWRITTEN_BYTES = 2**22
 
 
 class Recorder:
     """What `Simulation.record` gives. The file is written as the simulation goes, and is complete on `close`."""
 
-    @atomic
+    @uninterruptible
     def __init__(self, sim: Simulation, path: str | PathLike[str], watching: bool = True) -> None:
         """When not `watching`, steps cost nothing extra, and the host must change nothing between them."""
         if sim._recorder:
@@ -34,11 +34,11 @@ class Recorder:
         self._path = path
         self._content = sim.content
         self._tracker = track_changes(sim.world) if watching else None
-        first, self._writer = saving.begin(sim, path)
+        first, self._writer = saving.build_save_chunk(sim, path)
         first.manifest["entries"] = [{"checksum": sim.checksum()}]
         self._journal = JournalWriter(path, first)
         self._ticks = 0
-        self._ticks_in_a_part = round(WRITE_EVERY * sim.tick_rate)
+        self._ticks_per_part = round(WRITE_INTERVAL * sim.tick_rate)
         self._begin_part()
         self._mark()
         sim._recorder = self
@@ -49,26 +49,26 @@ class Recorder:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @atomic
+    @uninterruptible
     def close(self) -> None:
         if self._sim._recorder is self:
             self._record_inputs()
             self._entries.append({"checksum": self._sim.checksum()})
-            self._write(is_last=True)
+            self._write_part(is_last=True)
 
     def _step(self, ticks: int, keep_events: bool) -> None:
         """Step and record. The caller has deferred Ctrl-C, so every tick that ran is recorded."""
         self._record_inputs()
         try:
             while True:
-                to_checksum = CHECKSUM_EVERY - self._ticks % CHECKSUM_EVERY
-                batch = min(ticks, to_checksum, self._part_ends - self._ticks)
+                to_checksum = CHECKSUM_INTERVAL - self._ticks % CHECKSUM_INTERVAL
+                batch = min(ticks, to_checksum, self._part_end_tick - self._ticks)
                 self._run(batch, keep_events)
                 if batch == to_checksum:
                     self._entries.append({"checksum": self._sim.checksum()})
-                is_due = self._ticks == self._part_ends or monotonic() > self._due_at
+                is_due = self._ticks == self._part_end_tick or monotonic() > self._due_at
                 if is_due or self._part.data_bytes > MAX_UNWRITTEN_BYTES:
-                    self._write()
+                    self._write_part()
                 ticks = ticks - batch
                 keep_events = True
                 if not ticks:
@@ -81,12 +81,12 @@ class Recorder:
         sim = self._sim
         before = self._sim.tick
         try:
-            sim._run(ticks, keep_events)
+            sim._run_ticks(ticks, keep_events)
         except BaseException as error:
             self._record_ticks(sim.tick - before)
             if sim._is_within_a_tick:  # how far it got may depend on the threads, so the state is recorded
                 self._record_state(fault=isinstance(error, KernelError))
-            self._write()
+            self._write_part()
             raise
         self._record_ticks(ticks)
 
@@ -111,23 +111,23 @@ class Recorder:
                 changes = self._tracker.changes()
                 if changes is None:
                     self._record_state()
-                elif patch := self._writer.patch(*changes):
+                elif patch := self._writer.write_patch(*changes):
                     self._entries.append({"inputs": patch})
         except SaveError as error:
-            self._write(is_last=True)
+            self._write_part(is_last=True)
             raise SaveError(f"{self._path} ends at tick {self._sim.tick:,}, as it can hold no more. {error}") from None
 
     def _record_state(self, **more: object) -> None:
-        self._entries.append({**more, "state": self._writer.whole(serialise(self._sim.world))})
+        self._entries.append({**more, "state": self._writer.write_state(serialise(self._sim.world))})
 
     def _begin_part(self) -> None:
         self._entries: list[dict[str, Any]] = []
         self._part = Chunk({"entries": self._entries})
         self._writer.continue_in(self._part)
-        self._part_ends = self._ticks + self._ticks_in_a_part
-        self._due_at = monotonic() + WRITE_EVERY
+        self._part_end_tick = self._ticks + self._ticks_per_part
+        self._due_at = monotonic() + WRITE_INTERVAL
 
-    def _write(self, is_last: bool = False) -> None:
+    def _write_part(self, is_last: bool = False) -> None:
         """Append the present part. If that fails the recording ends, and the file holds the parts before."""
         self._sim._recorder = None
         try:

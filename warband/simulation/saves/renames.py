@@ -19,44 +19,44 @@ class Renames:
 
     def __init__(self, version: int, renamed: Renamed) -> None:
         self._given = renamed
-        self._steps: Sequence[Renamed] = [*(step for since, step in MIGRATIONS.items() if since >= version), renamed]
+        self._mappings: Sequence[Renamed] = [*(step for since, step in MIGRATIONS.items() if since >= version), renamed]
 
     def __bool__(self) -> bool:
-        return any(self._steps)
+        return any(self._mappings)
 
     def of_class(self, name: str) -> str | None:
         """From one full name to another. None if the class is to be dropped."""
         now: str | None = name
-        for step in self._steps:
-            now = now and _class_after(step, now)
+        for step in self._mappings:
+            now = now and _rename_class(step, now)
         return now
 
     def of_member(self, owner: str, name: str) -> str | None:
         """The present name of a field or enum member of the class that has this full name in the file."""
         cls: str | None = owner
         now: str | None = name
-        for step in self._steps:
+        for step in self._mappings:
             if cls is not None and now is not None:
                 now = next((step[key] for each in _name_suffixes(cls) if (key := f"{each}.{now}") in step), now)
-                cls = _class_after(step, cls)
+                cls = _rename_class(step, cls)
         return now
 
     def of_system(self, name: str) -> str | None:
         now: str | None = name
-        for step in self._steps:
+        for step in self._mappings:
             now = now and step.get(now, now)
         return now
 
     def saved_name(self, cls: type) -> str:
         """The full name that a class had, for version 1, which does not name the structs and enums within a class."""
         name = full_name(cls)
-        for step in reversed(self._steps):
+        for step in reversed(self._mappings):
             suffixes = list(_name_suffixes(name))
             earlier = next((old for old, new in step.items() if new in suffixes), None)
             name = name if earlier is None else earlier if "." in earlier else _with_short_name(name, earlier)
         return name
 
-    def argument_with(self, more: Renamed) -> str:
+    def suggested_argument(self, more: Renamed) -> str:
         """The `renamed=` argument that an error message suggests."""
         pairs = (
             f"{json.dumps(old)}: {'None' if new is None else json.dumps(new)}"
@@ -65,7 +65,7 @@ class Renames:
         return f"renamed={{{', '.join(pairs)}}}"
 
 
-def checked(renamed: object) -> Renamed:
+def checked_renames(renamed: object) -> Renamed:
     if renamed is None:
         return {}
     if not isinstance(renamed, Mapping) or not all(
@@ -100,7 +100,7 @@ def _with_short_name(name: str, new: str) -> str:
     return f"{name.rpartition('.')[0]}.{new}"
 
 
-def _class_after(step: Renamed, name: str) -> str | None:
+def _rename_class(step: Renamed, name: str) -> str | None:
     if match := _DETECTOR_CLASS.fullmatch(name):
         kind, component, system, ending = match.groups()
         around, dot, own = component.rpartition(".")

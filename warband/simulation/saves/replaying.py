@@ -13,7 +13,7 @@ from warband.simulation.saves import container, loading
 from warband.simulation.saves.journal import JournalReader
 from warband.simulation.saves.loading import LoadOptions
 from warband.simulation.saves.patches import PatchReader
-from warband.simulation.saves.recording import CHECKSUM_EVERY
+from warband.simulation.saves.recording import CHECKSUM_INTERVAL
 from warband.simulation.saves.setup import saved_content
 from warband.simulation.simulation import Simulation
 
@@ -24,28 +24,30 @@ def replay(
     options: LoadOptions,
     progress: Callable[[int, int | None], None] = lambda done, total: None,
 ) -> Simulation:
-    path = arguments.path(path)
+    path = arguments.as_path(path)
     with container.reading(path):
         file = open(path, "rb")  # noqa: SIM115 - only errors in reading are the file's
     with file:
         with container.reading(path):
             journal = JournalReader(file)
-        sim, reader = loading.start_from(path, journal.first, options, adds_features=False)
+        sim, reader = loading.load_from_chunk(path, journal.first, options, adds_features=False)
         done = 0
         verified_tick = sim.tick
         fault = None
-        for entry in _entries(path, journal, reader):
+        for entry in _read_entries(path, journal, reader):
             fault = _fault_of_next_tick(sim) if entry.get("fault") else fault
             missed_fault = entry.get("fault") and fault is None
             with container.reading(path):
-                _apply(sim, reader, entry)
+                _apply_entry(sim, reader, entry)
             if "ticks" in entry:
                 sim.step(entry["ticks"])
                 done = done + entry["ticks"]
                 fault = None
                 progress(done, journal.ticks)
             if missed_fault or ("checksum" in entry and sim.checksum() != entry["checksum"]):
-                raise ReplayError(_mismatch(path, verified_tick, sim.tick, journal.first.manifest.get("written_by")))
+                raise ReplayError(
+                    _mismatch_message(path, verified_tick, sim.tick, journal.first.manifest.get("written_by"))
+                )
             verified_tick = sim.tick if "checksum" in entry else verified_tick
             safe_point()
     if fault:  # the recorded program got no further
@@ -53,17 +55,17 @@ def replay(
     return sim
 
 
-def _entries(path: object, journal: JournalReader, reader: PatchReader) -> Iterator[dict[str, Any]]:
+def _read_entries(path: object, journal: JournalReader, reader: PatchReader) -> Iterator[dict[str, Any]]:
     with container.reading(path):
-        yield from _checked(journal.first.manifest["entries"])
+        yield from _checked_entries(journal.first.manifest["entries"])
         for part in journal.parts():
             reader.continue_in(part)
-            yield from _checked(part.manifest["entries"])
+            yield from _checked_entries(part.manifest["entries"])
 
 
-def _checked(entries: list[Any]) -> Iterator[dict[str, Any]]:
+def _checked_entries(entries: list[Any]) -> Iterator[dict[str, Any]]:
     for entry in map(dict, entries):
-        if type(ticks := entry.get("ticks", 0)) is not int or not 0 <= ticks <= CHECKSUM_EVERY:
+        if type(ticks := entry.get("ticks", 0)) is not int or not 0 <= ticks <= CHECKSUM_INTERVAL:
             raise ValueError("an entry has an impossible number of ticks")
         yield entry
 
@@ -76,19 +78,19 @@ def _fault_of_next_tick(sim: Simulation) -> KernelError | None:
     return None
 
 
-def _apply(sim: Simulation, reader: PatchReader, entry: dict[str, Any]) -> None:
+def _apply_entry(sim: Simulation, reader: PatchReader, entry: dict[str, Any]) -> None:
     if "content" in entry:
         sources = saved_content(entry, sim._features)
-        sim._take_content(sim._load(sources), sources)
+        sim._replace_content(sim._load_content(sources), sources)
     if "state" in entry:
-        loading.replace_state(sim, reader.whole(entry["state"]))
+        loading.replace_state(sim, reader.read_state(entry["state"]))
     if "inputs" in entry:
-        apply_changes(sim.world, reader.changes(entry["inputs"]))
+        apply_changes(sim.world, reader.read_changes(entry["inputs"]))
         for feature in sim._features:
             feature.loaded(sim._context)
 
 
-def _mismatch(path: object, verified_tick: int, tick: int, version: object) -> str:
+def _mismatch_message(path: object, verified_tick: int, tick: int, version: object) -> str:
     cause = "Give it the same features and systems of your own; `check_rewind` finds one that is not deterministic."
     if version != warband.__version__:
         cause = f"It was recorded by Warband {version}, whose rules may differ. Replay it with that release."

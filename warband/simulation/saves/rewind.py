@@ -1,9 +1,9 @@
 """The rewind check: a tick that is run again from a snapshot must come out the same."""
 
-from warband.ecs.images import first_difference
+from warband.ecs.images import find_first_difference
 from warband.ecs.internals import serialise
 from warband.errors import InvariantError
-from warband.kernel.interrupts import atomic, safe_point
+from warband.kernel.interrupts import safe_point, uninterruptible
 from warband.simulation.simulation import Simulation
 
 
@@ -13,18 +13,18 @@ def check_rewind(sim: Simulation, ticks: int) -> None:
         safe_point()
 
 
-@atomic
+@uninterruptible
 def _check_one_tick(sim: Simulation) -> None:
     tick = sim.tick
     before = sim.snapshot()
     try:
-        sim._run(1, keep_events=False)
+        sim._run_ticks(1, keep_events=False)
         first = serialise(sim.world)
-        sim._run(1, keep_events=False)  # so that whatever a snapshot misses is now from another moment
+        sim._run_ticks(1, keep_events=False)  # so that whatever a snapshot misses is now from another moment
     finally:
         sim.restore(before)
     sim.step()
-    if difference := first_difference(first, serialise(sim.world)):
+    if difference := find_first_difference(first, serialise(sim.world)):
         raise InvariantError(
             f"Tick {tick:,} came out differently when it was run again: {difference}. "
             "A system depends on something outside the state, such as a scratch resource that it did not rebuild."

@@ -13,9 +13,9 @@ from warband.simulation.saves.setup import put_setup
 from warband.simulation.simulation import Simulation
 
 
-def begin(sim: Simulation, path: str | PathLike[str]) -> tuple[Chunk, PatchWriter]:
+def build_save_chunk(sim: Simulation, path: str | PathLike[str]) -> tuple[Chunk, PatchWriter]:
     """Build the chunk of a save, after making the checks that loading will."""
-    arguments.path(path)
+    arguments.as_path(path)
     require_idle(sim.world)
     with container.writing(path):
         _validate(sim)
@@ -25,12 +25,12 @@ def begin(sim: Simulation, path: str | PathLike[str]) -> tuple[Chunk, PatchWrite
         chunk = Chunk()
         put_setup(chunk, sim)
         writer = PatchWriter(chunk, component_classes(sim.world))
-        chunk.manifest["state"] = writer.whole(arrays)
+        chunk.manifest["state"] = writer.write_state(arrays)
     return chunk, writer
 
 
 def save(sim: Simulation, path: str | PathLike[str]) -> None:
-    container.write(path, begin(sim, path)[0], b"SAVE")
+    container.write(path, build_save_chunk(sim, path)[0], b"SAVE")
 
 
 def _validate(sim: Simulation) -> None:

@@ -14,7 +14,7 @@ from warband.simulation.feature import Feature
 from warband.simulation.features import ALWAYS_ON, OPTIONAL
 from warband.simulation.features.script import SCRIPT_FEATURE
 from warband.simulation.saves.container import Chunk, reading, unpack
-from warband.simulation.selection import WholeContent, files_of, select
+from warband.simulation.selection import CompleteSources, feature_files, select_features
 from warband.simulation.simulation import Simulation
 from warband.spatial import Level, Platform, Volume
 from warband.spatial.mesh import clean_mesh
@@ -61,24 +61,26 @@ def saved_features(manifest: dict[str, Any], own: Iterable[Feature]) -> tuple[Fe
     for name in manifest["features"]:
         if name not in known:
             raise SaveError(f"It needs the feature {name!r}. Pass that Feature in `features`.")
-    return select([known[name] for name in manifest["features"]])
+    return select_features([known[name] for name in manifest["features"]])
 
 
 def content_entry(content: Content) -> dict[str, Any]:
     """The content for a manifest. It has the built-in files too, so a later release cannot renumber or retune it."""
-    return {"content": list(map(tables_of, content._documents)), "first_own": content._first_own}
+    return {"content": list(map(document_to_json, content._documents)), "first_own": content._first_user_document}
 
 
-def tables_of(node: Node) -> Any:
+def document_to_json(node: Node) -> Any:
     """A content document as JSON. It keeps each None, which unsets its key."""
     if node.is_table:
-        return {name: tables_of(child) for name, child in node.value.items()}
-    return list(map(tables_of, node.value)) if isinstance(node.value, list) else node.value
+        return {name: document_to_json(child) for name, child in node.value.items()}
+    return list(map(document_to_json, node.value)) if isinstance(node.value, list) else node.value
 
 
-def saved_content(entry: dict[str, Any], features: Sequence[Feature]) -> WholeContent:
-    documents = [Node.of(dict(document), "its content") for document in entry["content"]]
-    return WholeContent(documents, int(entry.get("first_own", len(files_of(features)))))  # version 1 does not say
+def saved_content(entry: dict[str, Any], features: Sequence[Feature]) -> CompleteSources:
+    documents = [Node.from_value(dict(document), "its content") for document in entry["content"]]
+    return CompleteSources(
+        documents, int(entry.get("first_own", len(feature_files(features))))
+    )  # version 1 does not say
 
 
 def _put_level(chunk: Chunk, level: Level) -> dict[str, Any]:

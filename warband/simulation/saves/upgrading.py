@@ -13,39 +13,43 @@ from numpy.typing import NDArray
 
 from warband.content import KINDS, Content
 from warband.content.document import Node, Problems
-from warband.content.layers import Source, lay
-from warband.ecs.declarations import declared_instance
+from warband.content.layers import Source, merge_sources
+from warband.ecs.declarations import require_instance_layout
 from warband.errors import SaveError
 from warband.simulation.context import Spawn
 from warband.simulation.feature import Feature
 from warband.simulation.features import IMPORTERS
 from warband.simulation.saves.container import as_json
-from warband.simulation.saves.setup import tables_of
-from warband.simulation.selection import WholeContent, files_of
+from warband.simulation.saves.setup import document_to_json
+from warband.simulation.selection import CompleteSources, feature_files
 from warband.simulation.simulation import Simulation
 
 
-def is_layered_already(content: list[Source], saved: WholeContent) -> bool:
+def is_layered_already(content: list[Source], saved: CompleteSources) -> bool:
     """Whether a save ends with this very content, as when a game gives its files to every `load`."""
     problems = Problems()
-    documents = lay(content, problems, IMPORTERS)[1]
+    documents = merge_sources(content, problems, IMPORTERS)[1]
     problems.raise_if_any()
-    last: list[Any] = saved[max(len(saved) - len(documents), saved.first_own) :]
-    return [as_json(tables_of(each)) for each in documents] == [as_json(tables_of(each)) for each in last]
+    last: list[Any] = saved[max(len(saved) - len(documents), saved.first_user_source) :]
+    return [as_json(document_to_json(each)) for each in documents] == [as_json(document_to_json(each)) for each in last]
 
 
-def sources_of(
+def upgraded_sources(
     old: Content, old_features: Sequence[Feature], features: Sequence[Feature], content: list[Source]
-) -> WholeContent:
+) -> CompleteSources:
     """The new features' files go under the user's saved ones, and the new content over all."""
-    rows = Node.of({name: {entry: {} for entry in entries} for name, entries in old.sections().items()}, "its content")
-    old_files = files_of(old_features)
+    rows = Node.from_value(
+        {name: {entry: {} for entry in entries} for name, entries in old.sections().items()}, "its content"
+    )
+    old_files = feature_files(old_features)
     of_features = [
         rows,
-        *old._documents[: old._first_own],
-        *(file for file in files_of(features) if file not in old_files),
+        *old._documents[: old._first_user_document],
+        *(file for file in feature_files(features) if file not in old_files),
     ]
-    return WholeContent([*of_features, *old._documents[old._first_own :], *content], first_own=len(of_features))
+    return CompleteSources(
+        [*of_features, *old._documents[old._first_user_document :], *content], first_own=len(of_features)
+    )
 
 
 def upgrade(sim: Simulation, old: Content, old_features: Sequence[Feature]) -> None:
@@ -54,7 +58,7 @@ def upgrade(sim: Simulation, old: Content, old_features: Sequence[Feature]) -> N
     for section, entries in old.sections().items():
         if gone := [name for name in entries if name not in sim.content.sections()[section]]:
             raise SaveError(f"The new content takes away [{section}.{gone[0]}], which the save may use. Leave it in.")
-    batches = [(ids, spawn, _original_components(sim, old, old_features, spawn)) for ids, spawn in _batches(sim)]
+    batches = [(ids, spawn, _original_components(sim, old, old_features, spawn)) for ids, spawn in _spawn_batches(sim)]
     for feature in old_features:
         feature.upgraded(context, old)
     for ids, spawn, given in batches:
@@ -64,12 +68,12 @@ def upgrade(sim: Simulation, old: Content, old_features: Sequence[Feature]) -> N
                 sim.world.add(ids[~sim.world.has(ids, cls)], component)
         for feature in new_features:
             feature.spawned(context, spawn, ids)
-    sim._start(new_features, is_loaded=True)
+    sim._start_features(new_features, is_loaded=True)
     for hook in (*(each.loaded for each in sim._features), *(each.reloaded for each in old_features)):
         hook(context)
 
 
-def _batches(sim: Simulation) -> Iterator[tuple[NDArray[np.int64], Spawn]]:
+def _spawn_batches(sim: Simulation) -> Iterator[tuple[NDArray[np.int64], Spawn]]:
     """The characters by kind and brain, each as if it were being spawned where it is."""
     everyone = sim.crowd()
     kinds = sim.content[KINDS]
@@ -95,4 +99,4 @@ def _original_components(sim: Simulation, old: Content, old_features: Sequence[F
 
 
 def _class_of(component: object) -> type:
-    return declared_instance(component, "component").cls
+    return require_instance_layout(component, "component").cls

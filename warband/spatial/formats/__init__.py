@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warband.arguments import number
+from warband.arguments import as_number
 from warband.errors import LevelError, UsageError
-from warband.spatial.formats.reading import Reading, Request, read_file
+from warband.spatial.formats.reading import LevelData, ReadRequest, read_file
 
 
 class _Format(NamedTuple):
@@ -35,9 +35,9 @@ _FORMATS = {
 
 def read_level(
     path: Path, up: str | None, scale: float, height: float | None, walls: Iterable[str] | None
-) -> tuple[Reading, str | None]:
+) -> tuple[LevelData, str | None]:
     """A file's contents with Z up; and which of its axes that was, if there is a choice."""
-    kind = _format_of(path)
+    kind = _find_format(path)
     for name, value in (("up", up), ("height", height), ("walls", walls)):
         if value is not None and name not in kind.options and (name, value) != ("up", "z"):
             raise UsageError(f"{name} means nothing for a {path.suffix} file. Leave it out.")
@@ -45,13 +45,13 @@ def read_level(
     if axis not in ("y", "z"):
         raise UsageError(f"up is {up!r}. It must be 'y' or 'z': the axis that points up in the file.")
     if height is not None:
-        height = number(height, "height", 1e-3, 1e5)
+        height = as_number(height, "height", 1e-3, 1e5)
     layers = None if walls is None else (walls,) if isinstance(walls, str) else tuple(walls)
-    scale = number(scale, "scale", 1e-9, 1e6)
+    scale = as_number(scale, "scale", 1e-9, 1e6)
     read = resolve_name(f"{__name__}.{kind.reader}")
     try:
         with np.errstate(all="ignore"):  # a number that overflows is refused when the mesh is checked
-            reading: Reading = read(Request(path, read_file(path), scale, height, layers))
+            reading: LevelData = read(ReadRequest(path, read_file(path), scale, height, layers))
     except RecursionError:
         raise LevelError("It is nested too deeply to be read.") from None
     if axis == "y":
@@ -60,7 +60,7 @@ def read_level(
     return reading, axis if "up" in kind.options else None
 
 
-def _format_of(path: Path) -> _Format:
+def _find_format(path: Path) -> _Format:
     if not os.path.isfile(path):
         raise LevelError("It is a folder, not a level file." if os.path.isdir(path) else "There is no such file.")
     if path.suffix.lower() not in _FORMATS:

@@ -9,22 +9,22 @@ from numpy.typing import NDArray
 
 from warband.arguments import Floats
 from warband.errors import LevelError
-from warband.spatial.builders import height_soup
-from warband.spatial.formats.reading import Reading, Request
+from warband.spatial.builders import build_heightfield
+from warband.spatial.formats.reading import LevelData, ReadRequest
 from warband.spatial.mesh import check_triangle_count
 
-WHITE = 10.0  # metres, unless told
+WHITE_HEIGHT = 10.0  # metres, unless told
 
 
-def shaded_terrain(shades: Floats, request: Request, hints: list[str]) -> Reading:
+def heightfield_from_shades(shades: Floats, request: ReadRequest, hints: list[str]) -> LevelData:
     """From a picture's shades, which run from 0 for black to 1 for white."""
     if request.height is None:
-        hint = f"The picture does not say how high white is, so it is {WHITE:g} m. Give height to change that."
+        hint = f"The picture does not say how high white is, so it is {WHITE_HEIGHT:g} m. Give height to change that."
         hints = [hint, *hints]
-    return Reading(height_soup(shades * (request.height or WHITE), request.scale), hints=tuple(hints))
+    return LevelData(build_heightfield(shades * (request.height or WHITE_HEIGHT), request.scale), hints=tuple(hints))
 
 
-def read_raw(request: Request) -> Reading:
+def read_raw(request: ReadRequest) -> LevelData:
     size = len(request.data)
     side = math.isqrt(size // 2)
     if 2 * side * side != size:
@@ -34,14 +34,14 @@ def read_raw(request: Request) -> Reading:
     hints = []
     if _roughness(samples) > max(8 * _roughness(samples.byteswap()), 4096 * samples.size):
         hints.append("It looks like noise, and would be smooth as big-endian. Export it in Windows' byte order.")
-    return shaded_terrain(samples / 65535, request, hints)
+    return heightfield_from_shades(samples / 65535, request, hints)
 
 
 def _roughness(samples: NDArray[np.uint16]) -> int:
     return sum(int(np.abs(np.diff(samples.astype(np.int32), axis=axis)).sum()) for axis in (0, 1))
 
 
-def read_height_array(request: Request) -> Reading:
+def read_height_array(request: ReadRequest) -> LevelData:
     file, npy = io.BytesIO(request.data), np.lib.format
     try:
         read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
@@ -52,4 +52,4 @@ def read_height_array(request: Request) -> Reading:
     except (ValueError, EOFError, SyntaxError, TokenError, OverflowError, TypeError) as cause:
         raise LevelError(f"It is not an array of real numbers saved by numpy.save ({cause}).") from cause
     check_triangle_count(2 * math.prod(size - 1 for size in shape))
-    return Reading(height_soup(heights.reshape(shape, order="F" if is_by_columns else "C"), request.scale))
+    return LevelData(build_heightfield(heights.reshape(shape, order="F" if is_by_columns else "C"), request.scale))

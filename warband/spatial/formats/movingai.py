@@ -5,15 +5,15 @@ import re
 import numpy as np
 
 from warband.errors import LevelError
-from warband.spatial.builders import grid_soup
-from warband.spatial.formats.reading import WALL_HEIGHT, Reading, Request, check_cell_count, lines_of, quoted
+from warband.spatial.builders import build_walled_grid
+from warband.spatial.formats.reading import WALL_HEIGHT, LevelData, ReadRequest, check_cell_count, decode_lines, quoted
 
 _OPEN, _BLOCKED = ".GS", "@OTW"  # ground and swamp; out of bounds, trees and water
 _UNKNOWN = re.compile(f"[^{_OPEN}{_BLOCKED}]")
 
 
-def read_movingai(request: Request) -> Reading:
-    lines = [(number, line.strip()) for number, line in enumerate(lines_of(request.data), 1)]
+def read_movingai(request: ReadRequest) -> LevelData:
+    lines = [(number, line.strip()) for number, line in enumerate(decode_lines(request.data), 1)]
     lines = [(number, line) for number, line in lines if line]
     header = {words[0]: words[-1] for _, line in lines[:4] if (words := line.lower().split())}
     if "map" not in header or not all(re.fullmatch("[0-9]{1,9}", header.get(key, "")) for key in ("height", "width")):
@@ -31,5 +31,5 @@ def read_movingai(request: Request) -> Reading:
         if len(row) != width:
             raise LevelError(f"Line {number} has {len(row)} cells, and the header gives a width of {width}.")
     cells = np.frombuffer("".join(row for _, row in rows).encode(), np.uint8).reshape(height, width)
-    soup = grid_soup(np.isin(cells, list(_BLOCKED.encode())), request.height or WALL_HEIGHT)
-    return Reading(soup._replace(vertices=soup.vertices * (request.scale, request.scale, 1)), highest_floor=0.0)
+    soup = build_walled_grid(np.isin(cells, list(_BLOCKED.encode())), request.height or WALL_HEIGHT)
+    return LevelData(soup._replace(vertices=soup.vertices * (request.scale, request.scale, 1)), highest_floor=0.0)

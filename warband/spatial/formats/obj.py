@@ -6,18 +6,31 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from warband.arguments import coordinates
+from warband.arguments import as_coordinates
 from warband.errors import LevelError
-from warband.spatial.builders import Soup
-from warband.spatial.formats.reading import Reading, Request, left_out, lines_of, quoted
+from warband.spatial.builders import TriangleSoup
+from warband.spatial.formats.reading import LevelData, ReadRequest, decode_lines, no_area_note, quoted
 from warband.spatial.mesh import check_triangle_count
 from warband.spatial.polygons import triangulate_faces
 
-_NAMES = frozenset({"g", "o", "usemtl", "mtllib", "usemap", "maplib", "shadow_obj", "trace_obj"})
-_NO_SHAPE = _NAMES | {"vt", "vn", "vp", "vc", "s", "mg", "lod", "bevel", "c_interp", "d_interp", "ctech", "stech"}
+_NAME_KEYWORDS = frozenset({"g", "o", "usemtl", "mtllib", "usemap", "maplib", "shadow_obj", "trace_obj"})
+_IGNORED_KEYWORDS = _NAME_KEYWORDS | {
+    "vt",
+    "vn",
+    "vp",
+    "vc",
+    "s",
+    "mg",
+    "lod",
+    "bevel",
+    "c_interp",
+    "d_interp",
+    "ctech",
+    "stech",
+}
 _CURVE_SETTINGS = frozenset({"cstype", "deg", "bmat", "step", "parm", "trim", "hole", "scrv", "sp", "end", "con"})
-_NO_AREA = frozenset({"p", "l", "curv", "curv2", "cdc"})
-_REFUSED = {
+_NO_AREA_KEYWORDS = frozenset({"p", "l", "curv", "curv2", "cdc"})
+_UNSUPPORTED_KEYWORDS = {
     **dict.fromkeys(("surf", "bsp", "bzp", "cdp"), "a free-form surface. Export it as polygons"),
     "call": "a call of another file. Export the level as one file",
     "csh": "a shell command. Remove it",
@@ -25,11 +38,11 @@ _REFUSED = {
 _TEXTURE_AND_NORMAL = re.compile(r"/\S*")
 
 
-def read_obj(request: Request) -> Reading:
+def read_obj(request: ReadRequest) -> LevelData:
     check_triangle_count(request.data.count(b"\nf "))  # there are at least so many
     xyz_values, corners, sizes = array("d"), array("q"), array("q")
     without_area, unknown = 0, []
-    for number, line in _statements(lines_of(request.data)):
+    for number, line in _statements(decode_lines(request.data)):
         keyword, *words = line.split()
         keyword = keyword.lower()
         try:
@@ -43,16 +56,16 @@ def read_obj(request: Request) -> Reading:
                 corners.extend(face)
                 sizes.append(len(face))
                 without_area += len(face) < 3
-            elif keyword in _NO_AREA:
+            elif keyword in _NO_AREA_KEYWORDS:
                 without_area += 1
-            elif keyword in _REFUSED:
-                raise LevelError(f"Line {number} is {quoted(line)}: {_REFUSED[keyword]}.")
-            elif keyword not in _NO_SHAPE and keyword not in _CURVE_SETTINGS:
+            elif keyword in _UNSUPPORTED_KEYWORDS:
+                raise LevelError(f"Line {number} is {quoted(line)}: {_UNSUPPORTED_KEYWORDS[keyword]}.")
+            elif keyword not in _IGNORED_KEYWORDS and keyword not in _CURVE_SETTINGS:
                 unknown.append((number, line))
         except (ValueError, OverflowError):
             wanted = "three numbers, with '.' as the decimal point" if keyword == "v" else "whole vertex numbers"
             raise LevelError(f"Line {number} is {quoted(line)}. After {keyword!r} it should have {wanted}.") from None
-    vertices = coordinates(np.array(xyz_values).reshape(-1, 3), "vertices", LevelError)
+    vertices = as_coordinates(np.array(xyz_values).reshape(-1, 3), "vertices", LevelError)
     faces = triangulate_faces(vertices, np.array(corners, np.intp), np.array(sizes, np.intp), first_number=1)
     if not len(faces):
         raise LevelError("It has no faces: no line starts with 'f' and names three vertices. Export it as a mesh.")
@@ -60,7 +73,9 @@ def read_obj(request: Request) -> Reading:
         f"Line {number} is {quoted(line)}, which is not OBJ. Such lines were left out: {len(unknown):,}."
         for number, line in unknown[:1]
     )
-    return Reading(Soup(vertices * request.scale, faces), hints=hints, notes=left_out("Points and lines", without_area))
+    return LevelData(
+        TriangleSoup(vertices * request.scale, faces), hints=hints, notes=no_area_note("Points and lines", without_area)
+    )
 
 
 def _statements(lines: list[str]) -> Iterator[tuple[int, str]]:
@@ -82,4 +97,4 @@ def _statements(lines: list[str]) -> Iterator[tuple[int, str]]:
 def _ends_a_name(line: str) -> bool:
     """Whether the last backslash belongs to a Windows path, or to a letter in Shift JIS."""
     words = line.split()
-    return words[0] in _NAMES and words[-1] != "\\"
+    return words[0] in _NAME_KEYWORDS and words[-1] != "\\"

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.arguments import coordinates
+from warband.arguments import as_coordinates
 from warband.errors import LevelError
-from warband.spatial.builders import Integers, Soup
-from warband.spatial.formats.reading import Reading, Request, left_out, lines_of, quoted
+from warband.spatial.builders import Integers, TriangleSoup
+from warband.spatial.formats.reading import LevelData, ReadRequest, decode_lines, no_area_note, quoted
 from warband.spatial.mesh import check_triangle_count
 from warband.spatial.polygons import triangulate_faces
 
@@ -48,8 +48,8 @@ class _Column(NamedTuple):
     sizes: Integers
 
 
-def read_ply(request: Request) -> Reading:
-    elements, body = _split(request.data)
+def read_ply(request: ReadRequest) -> LevelData:
+    elements, body = _split_header_and_body(request.data)
     tables: dict[str, dict[str, _Column]] = {}
     at = 0
     for element in elements:
@@ -59,28 +59,28 @@ def read_ply(request: Request) -> Reading:
     columns = tables.get("vertex", {})
     if not all(axis in columns and (columns[axis].sizes == 1).all() for axis in "xyz"):
         raise LevelError("It has no element 'vertex' with the properties x, y and z. Export it as a mesh.")
-    vertices = coordinates(np.column_stack([columns[axis].values for axis in "xyz"]), "vertices", LevelError)
-    corners, sizes = _indices(tables, "face")
-    strips = _strip_corners(*_indices(tables, "tristrips"))
+    vertices = as_coordinates(np.column_stack([columns[axis].values for axis in "xyz"]), "vertices", LevelError)
+    corners, sizes = _vertex_indices(tables, "face")
+    strips = _strip_corners(*_vertex_indices(tables, "tristrips"))
     sizes = np.concatenate([sizes, np.full(len(strips) // 3, 3)])
     faces = triangulate_faces(vertices, np.concatenate([corners, strips]), sizes)
     if not len(faces):
         raise LevelError("It has no triangles, only points or lines. Export it as a mesh.")
     lines = int((sizes < 3).sum()) + sum(element.count for element in elements if element.name == "edge")
     others = sorted(tables.keys() - {"vertex", "face", "tristrips", "edge"})
-    notes = left_out("Points and lines", lines) + ((f"Elements not read: {', '.join(others)}.",) if others else ())
-    return Reading(Soup(vertices * request.scale, faces), notes=notes)
+    notes = no_area_note("Points and lines", lines) + ((f"Elements not read: {', '.join(others)}.",) if others else ())
+    return LevelData(TriangleSoup(vertices * request.scale, faces), notes=notes)
 
 
-def _split(data: bytes) -> tuple[list[_Element], memoryview]:
+def _split_header_and_body(data: bytes) -> tuple[list[_Element], memoryview]:
     """The header's elements, and the data. That of a text file is given as binary doubles."""
     binary, end = _BINARY.match(data), _END_OF_HEADER.search(data)
     if binary and end:
         # The data may begin with a line feed, so the header's last line is taken to end as its first does.
         newline = binary[1] if data.startswith(binary[1], end.end()) else b"\n"
-        return _header(lines_of(data[: end.end()]))[0], memoryview(data)[end.end() + len(newline) :]
-    lines = lines_of(data)
-    elements, length = _header(lines)
+        return _parse_header(decode_lines(data[: end.end()]))[0], memoryview(data)[end.end() + len(newline) :]
+    lines = decode_lines(data)
+    elements, length = _parse_header(lines)
     values = array("d")
     for number, line in enumerate(lines[length:], length + 1):
         try:
@@ -92,7 +92,7 @@ def _split(data: bytes) -> tuple[list[_Element], memoryview]:
     return elements, memoryview(values).cast("B")
 
 
-def _header(lines: list[str]) -> tuple[list[_Element], int]:
+def _parse_header(lines: list[str]) -> tuple[list[_Element], int]:
     """The elements, and how many lines the header has."""
     elements: list[_Element] = []
     order = None
@@ -128,8 +128,8 @@ def _read_element(element: _Element, body: memoryview, start: int) -> tuple[dict
     if not properties or not element.count:
         return {each.name: _Column(np.empty(0), np.empty(0, np.intp)) for each in properties}, start
     if start + element.count * sum(struct.calcsize(each.length_type or each.type) for each in properties) > len(body):
-        raise _cut_short(element)
-    offsets, sizes, end = _walk(element, 1, body, start)
+        raise _truncation_error(element)
+    offsets, sizes, end = _scan_rows(element, 1, body, start)
     stride = end - start
     end = start + element.count * stride
 
@@ -148,12 +148,12 @@ def _read_element(element: _Element, body: memoryview, start: int) -> tuple[dict
             for each, offset, size in layout
         }, end
 
-    offsets, sizes, end = _walk(element, element.count, body, start)
+    offsets, sizes, end = _scan_rows(element, element.count, body, start)
     columns = zip(properties, offsets.T, sizes.T, strict=True)
     return {each.name: _Column(_gather(body, each.type, at, size), size) for each, at, size in columns}, end
 
 
-def _walk(element: _Element, rows: int, body: memoryview, at: int) -> tuple[Integers, Integers, int]:
+def _scan_rows(element: _Element, rows: int, body: memoryview, at: int) -> tuple[Integers, Integers, int]:
     """For each row and property, the offset and the number of its values; and the offset after the last row."""
     steps = [
         (struct.Struct(each.length_type) if each.length_type else None, struct.calcsize(each.type))
@@ -176,30 +176,30 @@ def _walk(element: _Element, rows: int, body: memoryview, at: int) -> tuple[Inte
                 sizes.append(int(size))
                 at += int(size) * width
     except struct.error:
-        raise _cut_short(element) from None
+        raise _truncation_error(element) from None
     if at > len(body):
-        raise _cut_short(element)
+        raise _truncation_error(element)
     return np.array(offsets, np.intp).reshape(rows, -1), np.array(sizes, np.intp).reshape(rows, -1), at
 
 
 def _gather(body: memoryview, kind: str, offsets: Integers, sizes: Integers) -> NDArray[np.number]:
     width = struct.calcsize(kind)
     at_every_byte: NDArray[np.number] = np.ndarray(max(len(body) - width + 1, 0), kind, body, 0, (1,))
-    values: NDArray[np.number] = at_every_byte[np.repeat(offsets, sizes) + width * _places(sizes)]
+    values: NDArray[np.number] = at_every_byte[np.repeat(offsets, sizes) + width * _positions_in_lists(sizes)]
     return values
 
 
-def _places(sizes: Integers) -> Integers:
+def _positions_in_lists(sizes: Integers) -> Integers:
     """0, 1, ... along each of some lists that are laid end to end."""
     return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
 
 
-def _cut_short(element: _Element) -> LevelError:
+def _truncation_error(element: _Element) -> LevelError:
     plural = {"vertex": "vertices", "face": "faces"}.get(element.name, f"of {element.name!r}")
     return LevelError(f"Its header gives {element.count:,} {plural}, and fewer follow. The file may be cut short.")
 
 
-def _indices(tables: dict[str, dict[str, _Column]], name: str) -> tuple[Integers, Integers]:
+def _vertex_indices(tables: dict[str, dict[str, _Column]], name: str) -> tuple[Integers, Integers]:
     columns = tables.get(name)
     if not columns:
         return np.empty(0, np.intp), np.empty(0, np.intp)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from warband.errors import LevelError, LimitError
-from warband.spatial.formats.heights import shaded_terrain
-from warband.spatial.formats.reading import Reading, Request
+from warband.spatial.formats.heights import heightfield_from_shades
+from warband.spatial.formats.reading import LevelData, ReadRequest
 from warband.spatial.mesh import check_triangle_count
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -19,12 +19,12 @@ _GREY, _RGB, _PALETTE, _GREY_ALPHA, _RGBA = 0, 2, 3, 4, 6
 _CHANNELS = {_GREY: 1, _RGB: 3, _PALETTE: 1, _GREY_ALPHA: 2, _RGBA: 4}
 # The first column and row of each pass of an interlaced picture, and its steps across and down.
 _ADAM_7 = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
-_MOST_TINT = 8 / 255  # between the channels of a pixel that still counts as grey
+_MAX_TINT = 8 / 255  # between the channels of a pixel that still counts as grey
 
 
-def read_png(request: Request) -> Reading:
+def read_png(request: ReadRequest) -> LevelData:
     try:
-        chunks = _chunks(request.data)
+        chunks = _read_chunks(request.data)
         width, height, depth, colour, _, _, is_interlaced = struct.unpack(">IIBBBBB", chunks[b"IHDR"])
         if min(width, height) < 2:
             raise LevelError(f"It is {width:,} by {height:,} pixels. A height field needs at least 2 by 2.")
@@ -32,7 +32,7 @@ def read_png(request: Request) -> Reading:
         if colour not in _CHANNELS or depth > 16:
             raise ValueError(f"it has the colour type {colour}, and {depth} bits")
         _check_size(chunks[b"IDAT"], width, height, depth * _CHANNELS[colour], is_interlaced)
-        samples = _samples_16(request.data, colour) if depth == 16 else _samples_8(request.data)
+        samples = _decode_16_bit(request.data, colour) if depth == 16 else _decode_8_bit(request.data)
     except LimitError:
         raise
     except (OSError, SyntaxError, ValueError, struct.error, zlib.error) as cause:
@@ -40,17 +40,17 @@ def read_png(request: Request) -> Reading:
     white = np.iinfo(samples.dtype).max
     has_alpha = samples.shape[2] % 2 == 0
     colours = samples[..., :-1] if has_alpha else samples
-    if np.ptp(colours, axis=2).max() > _MOST_TINT * white:
+    if np.ptp(colours, axis=2).max() > _MAX_TINT * white:
         raise LevelError("It is in colour. A height field is in shades of grey: black is low and white is high.")
     hints = []
     if samples[..., -1].min() < white if has_alpha else b"tRNS" in chunks:
         hints.append("It has transparency, which makes no holes: each pixel is as high as its grey.")
     if b"acTL" in chunks:
         hints.append("It is animated, and only its still picture was read.")
-    return shaded_terrain(colours.mean(axis=2) / white, request, hints)
+    return heightfield_from_shades(colours.mean(axis=2) / white, request, hints)
 
 
-def _chunks(data: bytes) -> dict[bytes, bytearray]:
+def _read_chunks(data: bytes) -> dict[bytes, bytearray]:
     """The data of each type of chunk. Pillow does not check that the pixels are undamaged."""
     if not data.startswith(_SIGNATURE):
         raise ValueError("it does not start as one")
@@ -80,23 +80,23 @@ def _check_size(packed: bytearray, width: int, height: int, pixel_bits: int, is_
         raise ValueError(f"its data is not that of {width:,} by {height:,} pixels")
 
 
-def _samples_8(data: bytes) -> NDArray[np.uint8]:
+def _decode_8_bit(data: bytes) -> NDArray[np.uint8]:
     with Image.open(io.BytesIO(data), formats=["PNG"]) as picture:
         return np.asarray(picture.convert("RGBA"))
 
 
-def _samples_16(data: bytes, colour: int) -> NDArray[np.uint16]:
+def _decode_16_bit(data: bytes, colour: int) -> NDArray[np.uint16]:
     """Pillow keeps one byte of each sample when there are several channels, so it is asked for each byte in turn."""
     if colour == _GREY:
-        return _unpacked(data).astype(np.uint16)[..., None]
+        return _decode_pixels(data).astype(np.uint16)[..., None]
     if colour == _GREY_ALPHA:
-        return _unpacked(data, "RGBA").view(">u2").astype(np.uint16)
+        return _decode_pixels(data, "RGBA").view(">u2").astype(np.uint16)
     mode = "RGB" if colour == _RGB else "RGBA"
-    high, low = (_unpacked(data, f"{mode};16{order}").astype(np.uint16) for order in "BL")
+    high, low = (_decode_pixels(data, f"{mode};16{order}").astype(np.uint16) for order in "BL")
     return high * 256 + low
 
 
-def _unpacked(data: bytes, raw_mode: str | None = None) -> NDArray[np.uint8 | np.uint16]:
+def _decode_pixels(data: bytes, raw_mode: str | None = None) -> NDArray[np.uint8 | np.uint16]:
     with Image.open(io.BytesIO(data), formats=["PNG"]) as picture:
         if raw_mode:
             picture.tile = [tile._replace(args=raw_mode) for tile in picture.tile]

@@ -9,16 +9,16 @@ from pathlib import Path
 
 from warband.errors import LevelError, LimitError
 from warband.files import FileTooLargeError, decode, read_bytes
-from warband.spatial.builders import Soup
+from warband.spatial.builders import TriangleSoup
 from warband.spatial.volumes import Volume
 
 WALL_HEIGHT = 3.0  # metres, for the formats that are flat
-LARGEST_FILE = 2**30  # bytes
-MOST_CELLS = 100_000_000
+MAX_FILE_BYTES = 2**30  # bytes
+MAX_MAP_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     """A file, and the arguments of `Level.load` that say how to read it."""
 
     path: Path
@@ -29,8 +29,8 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Reading:
-    soup: Soup  # in metres, with the file's own up axis
+class LevelData:
+    soup: TriangleSoup  # in metres, with the file's own up axis
     highest_floor: float = math.inf  # the tops of a flat map's walls are no place to start
     volumes: tuple[Volume, ...] = ()
     hints: tuple[str, ...] = ()  # why it may not be as its maker meant
@@ -39,9 +39,9 @@ class Reading:
 
 def read_file(path: Path) -> bytes:
     try:
-        data = read_bytes(path, LARGEST_FILE)
+        data = read_bytes(path, MAX_FILE_BYTES)
     except FileTooLargeError:
-        raise LimitError(f"It is over the limit of {LARGEST_FILE // 2**30} GiB. Use a simpler level.") from None
+        raise LimitError(f"It is over the limit of {MAX_FILE_BYTES // 2**30} GiB. Use a simpler level.") from None
     except OSError as cause:
         raise LevelError(f"It cannot be read: {cause.strerror or cause}.") from cause
     if not data:
@@ -52,7 +52,7 @@ def read_file(path: Path) -> bytes:
 
 
 @contextmanager
-def linked_file(path: Path) -> Iterator[bytes]:
+def read_linked_file(path: Path) -> Iterator[bytes]:
     """The contents of a file that a level refers to. An error within the block is given that file's name."""
     if not os.path.isfile(path):
         raise LevelError(f"It uses {path}, which is missing. Put that file there.")
@@ -62,24 +62,24 @@ def linked_file(path: Path) -> Iterator[bytes]:
         raise type(error)(f"{path}: {error}") from error.__cause__
 
 
-def text_of(data: bytes, *, strict: bool = True) -> str:
+def decode_text(data: bytes, *, strict: bool = True) -> str:
     try:
         return decode(data, strict=strict)
     except UnicodeError as error:
         raise LevelError(f"It cannot be read as text: {error}. Save it as UTF-8.") from None
 
 
-def lines_of(data: bytes) -> list[str]:
+def decode_lines(data: bytes) -> list[str]:
     """For a format in which only ASCII has a meaning. `splitlines` would also split at letters in a comment."""
-    return text_of(data, strict=False).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return decode_text(data, strict=False).replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def check_cell_count(columns: int, rows: int) -> None:
-    if not (rows > 0 and 0 < rows * columns <= MOST_CELLS):
-        raise LimitError(f"The map is {columns:,} by {rows:,} cells. It must have from 1 to {MOST_CELLS:,} in all.")
+    if not (rows > 0 and 0 < rows * columns <= MAX_MAP_CELLS):
+        raise LimitError(f"The map is {columns:,} by {rows:,} cells. It must have from 1 to {MAX_MAP_CELLS:,} in all.")
 
 
-def left_out(what: str, count: int) -> tuple[str, ...]:
+def no_area_note(what: str, count: int) -> tuple[str, ...]:
     """The note, if there is a need for one, about parts of a file that have no area."""
     return (f"{what} left out, as they have no area: {count:,}.",) if count else ()
 

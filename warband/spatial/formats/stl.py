@@ -4,17 +4,17 @@ from array import array
 
 import numpy as np
 
-from warband.arguments import coordinates
+from warband.arguments import as_coordinates
 from warband.errors import LevelError
-from warband.spatial.builders import Soup
-from warband.spatial.formats.reading import Reading, Request, lines_of, quoted
+from warband.spatial.builders import TriangleSoup
+from warband.spatial.formats.reading import LevelData, ReadRequest, decode_lines, quoted
 from warband.spatial.mesh import check_triangle_count
 from warband.spatial.polygons import triangulate_faces
 
-_HEADER = 84  # bytes: a title, and the number of facets
+_HEADER_BYTES = 84  # bytes: a title, and the number of facets
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 # The keywords that may come next, after each.
-_FOLLOWERS = {
+_NEXT_KEYWORDS = {
     "": ("solid",),
     "solid": ("facet", "endsolid"),
     "facet": ("outer",),
@@ -26,57 +26,57 @@ _FOLLOWERS = {
 }
 
 
-def read_stl(request: Request) -> Reading:
+def read_stl(request: ReadRequest) -> LevelData:
     soup = _read_text(request.data) if _is_text(request.data) else _read_binary(request.data)
-    return Reading(soup._replace(vertices=soup.vertices * request.scale))
+    return LevelData(soup._replace(vertices=soup.vertices * request.scale))
 
 
 def _is_text(data: bytes) -> bool:
     """The title of a binary file may start with "solid" too, but its count of facets has a NUL byte."""
     is_utf_16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return (is_utf_16 or b"\0" not in data[:_HEADER]) and b"solid" in data[:1000].replace(b"\0", b"").lower()
+    return (is_utf_16 or b"\0" not in data[:_HEADER_BYTES]) and b"solid" in data[:1000].replace(b"\0", b"").lower()
 
 
-def _read_binary(data: bytes) -> Soup:
-    if len(data) < _HEADER:
+def _read_binary(data: bytes) -> TriangleSoup:
+    if len(data) < _HEADER_BYTES:
         raise LevelError("It cannot be read as STL: it does not start with 'solid', and is too short to be binary.")
-    count = int.from_bytes(data[_HEADER - 4 : _HEADER], "little")
-    held = (len(data) - _HEADER) // _FACET.itemsize
-    if held < count or (held > count and data[_HEADER + count * _FACET.itemsize :].strip(b"\0 \r\n\x1a")):
+    count = int.from_bytes(data[_HEADER_BYTES - 4 : _HEADER_BYTES], "little")
+    held = (len(data) - _HEADER_BYTES) // _FACET.itemsize
+    if held < count or (held > count and data[_HEADER_BYTES + count * _FACET.itemsize :].strip(b"\0 \r\n\x1a")):
         raise LevelError(
             f"As binary STL its header gives {count:,} triangles, and its size is that of {held:,}, so no triangles "
             "were read. It may be cut short. Export it again."
         )
     check_triangle_count(count)
-    corners = np.frombuffer(data, _FACET, count, _HEADER)["corners"].reshape(-1, 3)
-    return Soup(corners.astype(np.float64), np.arange(3 * count).reshape(-1, 3))
+    corners = np.frombuffer(data, _FACET, count, _HEADER_BYTES)["corners"].reshape(-1, 3)
+    return TriangleSoup(corners.astype(np.float64), np.arange(3 * count).reshape(-1, 3))
 
 
-def _read_text(data: bytes) -> Soup:
+def _read_text(data: bytes) -> TriangleSoup:
     check_triangle_count(data.count(b"endfacet"))
     xyz_values, sizes, last = array("d"), array("q"), ""
-    for number, line in enumerate(lines_of(data), 1):
+    for number, line in enumerate(decode_lines(data), 1):
         keyword, *words = line.lower().replace("end ", "end").split() or ["#"]
         if keyword[0] in "#\x1a" or (keyword == "color" and last in ("solid", "endfacet")):
             continue
-        if keyword not in _FOLLOWERS[last]:
-            wanted = " or ".join(map(repr, _FOLLOWERS[last]))
+        if keyword not in _NEXT_KEYWORDS[last]:
+            wanted = " or ".join(map(repr, _NEXT_KEYWORDS[last]))
             raise LevelError(f"Line {number} is {quoted(line)}. In STL it should start with {wanted}.")
         if keyword == "outer":
             sizes.append(0)
         elif keyword == "vertex":
-            xyz_values.extend(_vertex(words, number, line))
+            xyz_values.extend(_parse_vertex(words, number, line))
             sizes[-1] += 1
         elif keyword == "endloop" and sizes[-1] < 3:
             raise LevelError(f"The facet that ends on line {number} has fewer than three vertices. Export it again.")
         last = keyword
     if last != "endsolid":
         raise LevelError("It does not end with 'endsolid', so it may be cut short. Export it again.")
-    vertices = coordinates(np.array(xyz_values).reshape(-1, 3), "vertices", LevelError)
-    return Soup(vertices, triangulate_faces(vertices, np.arange(len(vertices)), np.array(sizes, np.intp)))
+    vertices = as_coordinates(np.array(xyz_values).reshape(-1, 3), "vertices", LevelError)
+    return TriangleSoup(vertices, triangulate_faces(vertices, np.arange(len(vertices)), np.array(sizes, np.intp)))
 
 
-def _vertex(words: list[str], number: int, line: str) -> tuple[float, float, float]:
+def _parse_vertex(words: list[str], number: int, line: str) -> tuple[float, float, float]:
     try:
         x, y, z = map(float, words)
     except ValueError:

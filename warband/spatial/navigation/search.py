@@ -6,95 +6,103 @@ field, which serves any number of agents.
 """
 
 from warband.kernel import Mut, Vec3, clamp, f32, jit, struct
-from warband.spatial.navigation.steps import NO_LINK, Entry, Frontier, Step, Steps
-from warband.spatial.navigation.surface import FAR, NOWHERE, Patch, Place, Surface, doorway
+from warband.spatial.navigation.steps import NO_LINK, HeapEntry, NodeTable, OpenList, SearchNode
+from warband.spatial.navigation.surface import FAR, NO_POLYGON, NavMesh, NavPoint, Polygon, portal_between
 
-SIGHT = 24  # polygons that a line-of-sight test may cross, which bounds the cost of an expansion
+MAX_SIGHT_POLYGONS = 24  # polygons that a line-of-sight test may cross, which bounds the cost of an expansion
 
 _LINK_PENALTY = 2.0  # metres that an agent would rather walk than take a link
 
 
 @struct
-class Query:
-    goal: Place
-    start: Place  # its polygon is NO_POLYGON for a flow field
-    takes_links: bool
-    haste: f32 = 1.0  # above 1, fewer polygons are expanded, and a path may be this many times the shortest
+class PathQuery:
+    goal: NavPoint
+    start: NavPoint  # its polygon is NO_POLYGON for a flow field
+    uses_links: bool
+    heuristic_weight: f32 = 1.0  # above 1, fewer polygons are expanded, and a path may be this many times the shortest
 
 
 @jit(inline=False)
-def search(navmesh: Surface, query: Query, nodes: Steps, open_list: Mut[Frontier]) -> None:
+def run_search(navmesh: NavMesh, query: PathQuery, nodes: NodeTable, open_list: Mut[OpenList]) -> None:
     """Run a search. `nodes` and `open_list` must start empty. It stops if the open list overflows."""
-    _offer(query, nodes, open_list, query.goal.patch, Step(query.goal.position, f32(0)))
-    while open_list.waiting > 0 and not open_list.has_overflowed:
+    _relax(query, nodes, open_list, query.goal.polygon, SearchNode(query.goal.position, f32(0)))
+    while open_list.heap_size > 0 and not open_list.has_overflowed:
         number = open_list.pop()
         node = nodes[number]
-        polygon = navmesh.patches[number]
-        if node.is_settled:
+        polygon = navmesh.polygons[number]
+        if node.is_closed:
             continue
-        node.is_settled = True
-        if number == query.start.patch:
+        node.is_closed = True
+        if number == query.start.polygon:
             return
         for neighbour in navmesh.neighbours[polygon.first_neighbour : polygon.end_neighbour]:
-            if not nodes[neighbour].is_settled:
-                _offer(query, nodes, open_list, neighbour, _step_across(navmesh, query, nodes, neighbour, number))
-        for row in range(polygon.first_link, polygon.end_link if query.takes_links else 0):
+            if not nodes[neighbour].is_closed:
+                _relax(
+                    query, nodes, open_list, neighbour, _node_via_neighbour(navmesh, query, nodes, neighbour, number)
+                )
+        for row in range(polygon.first_link, polygon.end_link if query.uses_links else 0):
             link = navmesh.links[row]
             distance = (link.landing.position - link.start.position).length() + (
                 node.exit - link.landing.position
             ).length()
-            by_link = Step(link.start.position, node.cost + distance + _LINK_PENALTY, number, row)
-            _offer(query, nodes, open_list, link.start.patch, by_link)
+            by_link = SearchNode(link.start.position, node.cost + distance + _LINK_PENALTY, number, row)
+            _relax(query, nodes, open_list, link.start.polygon, by_link)
 
 
 @jit(inline=False)
-def _offer(query: Query, nodes: Steps, open_list: Mut[Frontier], polygon: int, node: Step) -> None:
+def _relax(query: PathQuery, nodes: NodeTable, open_list: Mut[OpenList], polygon: int, node: SearchNode) -> None:
     """Replace a polygon's node and queue it, if the new node is cheaper."""
     old = nodes[polygon]
-    estimate = _estimate(query, node)
-    if old.is_settled or estimate >= _estimate(query, old):
+    estimate = _estimated_cost(query, node)
+    if old.is_closed or estimate >= _estimated_cost(query, old):
         return
     is_new = old.cost == FAR
-    if open_list.waiting == len(open_list.heap) or (is_new and open_list.count == len(open_list.reached)):
+    if open_list.heap_size == len(open_list.heap) or (is_new and open_list.reached_count == len(open_list.reached)):
         open_list.has_overflowed = True
         return
     if is_new:
-        open_list.reached[open_list.count] = polygon
-        open_list.count += 1
+        open_list.reached[open_list.reached_count] = polygon
+        open_list.reached_count += 1
     nodes[polygon] = node
-    open_list.push(Entry(estimate, polygon))
+    open_list.push(HeapEntry(estimate, polygon))
 
 
 @jit
-def _estimate(query: Query, node: Step) -> f32:
-    if query.start.patch == NOWHERE:
+def _estimated_cost(query: PathQuery, node: SearchNode) -> f32:
+    if query.start.polygon == NO_POLYGON:
         return node.cost
-    return node.cost + (query.start.position - node.exit).flat().length() * query.haste
+    return node.cost + (query.start.position - node.exit).flat().length() * query.heuristic_weight
 
 
 @jit
-def _step_across(navmesh: Surface, query: Query, nodes: Steps, number: int, neighbour: int) -> Step:
+def _node_via_neighbour(
+    navmesh: NavMesh, query: PathQuery, nodes: NodeTable, number: int, neighbour: int
+) -> SearchNode:
     """A polygon's node by way of a closed neighbour, whose parent it takes if that is in line of sight."""
-    here, there = navmesh.patches[number], navmesh.patches[neighbour]
+    here, there = navmesh.polygons[number], navmesh.polygons[neighbour]
     known = nodes[neighbour]
-    parent = neighbour if known.anchor == NOWHERE or known.link != NO_LINK else known.anchor
+    parent = neighbour if known.parent == NO_POLYGON or known.link != NO_LINK else known.parent
     while True:
         target = nodes[parent]
-        exit = _best_exit(here, there, target.exit, query, navmesh.cell)
-        node = Step(exit, target.cost + (target.exit - exit).flat().length(), parent)
-        is_no_better = _estimate(query, node) >= _estimate(query, nodes[number])
-        if parent == neighbour or is_no_better or navmesh.sees(Place(exit, neighbour), target.exit, SIGHT):
+        exit = _best_portal_point(here, there, target.exit, query, navmesh.cell)
+        node = SearchNode(exit, target.cost + (target.exit - exit).flat().length(), parent)
+        is_no_better = _estimated_cost(query, node) >= _estimated_cost(query, nodes[number])
+        if (
+            parent == neighbour
+            or is_no_better
+            or navmesh.has_line_of_sight(NavPoint(exit, neighbour), target.exit, MAX_SIGHT_POLYGONS)
+        ):
             return node
         parent = neighbour
 
 
 @jit
-def _best_exit(here: Patch, there: Patch, target: Vec3, query: Query, cell: f32) -> Vec3:
+def _best_portal_point(here: Polygon, there: Polygon, target: Vec3, query: PathQuery, cell: f32) -> Vec3:
     """The best point of a portal for going from the start to a target, at least half a cell from its ends."""
-    low, high = doorway(here, there)
+    low, high = portal_between(here, there)
     along = Vec3(0, 1, 0) if low.x == high.x else Vec3(1, 0, 0)
     best = target.dot(along)
-    if query.start.patch != NOWHERE:
+    if query.start.polygon != NO_POLYGON:
         start = query.start.position
         near, far = abs((target - low).cross(along).z), abs((start - low).cross(along).z)
         best += (start - target).dot(along) * (near / max(near + far, 1e-6))

@@ -11,26 +11,26 @@ from warband.spatial.geometry import Geometry
 from warband.spatial.navigation.surface import FAR
 from warband.spatial.triangle import Triangle
 
-SIDE = 32  # cells along the smallest tile
-MOST_TILES = 1 << 20
+TILE_CELLS = 32  # cells along the smallest tile
+MAX_TILES = 1 << 20
 
-_MOST_PLAIN_TRIANGLES = 32
+_MAX_FLAT_TRIANGLES = 32
 _EMPTY = 0
-_PLAIN = 1
+_FLAT = 1
 _DETAILED = 2
 
 
 @struct
-class Tile:
+class BakeTile:
     """A square of cells. The centre of cell (x, y) is that many cells from the navmesh's origin."""
 
     x: i32  # its first cell
     y: i32
-    scale: i32  # it has `SIDE * scale` cells each way; above 1, all are alike
+    scale: i32  # it has `TILE_CELLS * scale` cells each way; above 1, all are alike
 
 
 @struct
-class Lattice:
+class SampleGrid:
     """A level's geometry, the grid of cells at which it is sampled, and the agent's radius."""
 
     geometry: Geometry
@@ -39,74 +39,76 @@ class Lattice:
     radius: f64
 
     @jit
-    def point(self, x: f64, y: f64) -> Vec3d:
+    def cell_centre(self, x: f64, y: f64) -> Vec3d:
         return Vec3d(self.origin.x + x * self.cell, self.origin.y + y * self.cell, self.origin.z)
 
 
-def choose_tiles(grid: Lattice, bounds: NDArray[np.float64]) -> NDArray[np.void]:
+def choose_tiles(grid: SampleGrid, bounds: NDArray[np.float64]) -> NDArray[np.void]:
     """The leaves of a quadtree over the level, which is subdivided wherever there is detail."""
     half = float(np.abs(bounds[:, :2] - (grid.origin.x, grid.origin.y)).max()) / grid.cell + 1
-    scale = 1 << max(math.ceil(math.log2(half / SIDE)), 0)
-    corners = np.full((1, 2), -SIDE * scale)
+    scale = 1 << max(math.ceil(math.log2(half / TILE_CELLS)), 0)
+    corners = np.full((1, 2), -TILE_CELLS * scale)
     chosen: list[NDArray[np.void]] = []
     while scale >= 1:
-        corners = (corners[:, None] + np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * SIDE * scale).reshape(-1, 2)
-        if len(corners) + sum(map(len, chosen)) > MOST_TILES:
-            max_area = MOST_TILES * (SIDE * grid.cell) ** 2
+        corners = (corners[:, None] + np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * TILE_CELLS * scale).reshape(-1, 2)
+        if len(corners) + sum(map(len, chosen)) > MAX_TILES:
+            max_area = MAX_TILES * (TILE_CELLS * grid.cell) ** 2
             raise LimitError(
                 f"The level has more than {max_area / 1e6:,.1f} square kilometres of "
                 f"uneven ground, the most that a body of radius {grid.radius:g} m can navigate. Check its unit."
             )
-        tiles = np.zeros(len(corners), dtype_of(Tile))
+        tiles = np.zeros(len(corners), dtype_of(BakeTile))
         kinds = np.zeros(len(corners), np.int32)
         tiles["x"] = corners[:, 0]
         tiles["y"] = corners[:, 1]
         tiles["scale"] = scale
         classify_tiles(grid, tiles, kinds)
-        chosen.append(tiles[kinds == _PLAIN if scale > 1 else kinds != _EMPTY])
+        chosen.append(tiles[kinds == _FLAT if scale > 1 else kinds != _EMPTY])
         corners = corners[kinds == _DETAILED]
         scale = scale // 2
     return np.concatenate(chosen)
 
 
 @native
-def classify_tiles(grid: Lattice, tiles: Span[Tile], kinds: Mut[Span[i32]]) -> None:
+def classify_tiles(grid: SampleGrid, tiles: Span[BakeTile], kinds: Mut[Span[i32]]) -> None:
     for number in range(len(tiles)):
         tile = tiles[number]
-        half = 0.5 * SIDE * tile.scale
-        centre = grid.point(tile.x + half, tile.y + half)
-        kinds[number] = _kind_of(grid.geometry, centre, (half + 2) * grid.cell + grid.radius)
+        half = 0.5 * TILE_CELLS * tile.scale
+        centre = grid.cell_centre(tile.x + half, tile.y + half)
+        kinds[number] = _classify_square(grid.geometry, centre, (half + 2) * grid.cell + grid.radius)
 
 
 @jit
-def _kind_of(geometry: Geometry, centre: Vec3d, half: f64) -> int:
+def _classify_square(geometry: Geometry, centre: Vec3d, half: f64) -> int:
     """Classify a square. It is flat if it holds only a few horizontal triangles, with no open edge inside it."""
     count = 0
     for item in geometry.within(
         Point(centre.x - half, centre.y - half, -FAR), Point(centre.x + half, centre.y + half, FAR)
     ):
         triangle = geometry.triangles[item]
-        if _misses(triangle, centre, half):
+        if _is_separated(triangle, centre, half):
             continue
         count += 1
-        if count > _MOST_PLAIN_TRIANGLES or not triangle.a.z == triangle.b.z == triangle.c.z:
+        if count > _MAX_FLAT_TRIANGLES or not triangle.a.z == triangle.b.z == triangle.c.z:
             return _DETAILED
         a, b, c = triangle.a, triangle.b, triangle.c
         for _ in range(3):
-            if abs(_beside(a, b, centre)) <= _extent(a, b, half) and not _is_seam(geometry, a, b, c):
+            if abs(_edge_distance(a, b, centre)) <= _projected_extent(a, b, half) and not _is_shared_edge(
+                geometry, a, b, c
+            ):
                 return _DETAILED
             a, b, c = b, c, a
-    return _PLAIN if count else _EMPTY
+    return _FLAT if count else _EMPTY
 
 
 @jit
-def _misses(triangle: Triangle, centre: Vec3d, half: f64) -> bool:
+def _is_separated(triangle: Triangle, centre: Vec3d, half: f64) -> bool:
     """Whether the line of one of a triangle's edges separates it from a square, seen from above."""
     a, b, c = triangle.a, triangle.b, triangle.c
     for _ in range(3):
-        square = _beside(a, b, centre)
-        third = _beside(a, b, c)
-        extent = _extent(a, b, half)
+        square = _edge_distance(a, b, centre)
+        third = _edge_distance(a, b, c)
+        extent = _projected_extent(a, b, half)
         if square - extent > max(third, 0.0) or square + extent < min(third, 0.0):
             return True
         a, b, c = b, c, a
@@ -114,7 +116,7 @@ def _misses(triangle: Triangle, centre: Vec3d, half: f64) -> bool:
 
 
 @jit
-def _is_seam(geometry: Geometry, start: Vec3d, end: Vec3d, third: Vec3d) -> bool:
+def _is_shared_edge(geometry: Geometry, start: Vec3d, end: Vec3d, third: Vec3d) -> bool:
     """Whether another triangle continues on the far side of an edge."""
     corner = Point(start.x, start.y, start.z)
     for item in geometry.within(corner, corner):
@@ -122,19 +124,19 @@ def _is_seam(geometry: Geometry, start: Vec3d, end: Vec3d, third: Vec3d) -> bool
         a, b, c = other.a, other.b, other.c
         for _ in range(3):
             is_shared = (a == start and b == end) or (a == end and b == start)
-            if is_shared and _beside(start, end, c) * _beside(start, end, third) < 0:
+            if is_shared and _edge_distance(start, end, c) * _edge_distance(start, end, third) < 0:
                 return True
             a, b, c = b, c, a
     return False
 
 
 @jit
-def _beside(start: Vec3d, end: Vec3d, point: Vec3d) -> f64:
+def _edge_distance(start: Vec3d, end: Vec3d, point: Vec3d) -> f64:
     """How far a point is to the left of an edge, times the edge's length."""
     return (end.x - start.x) * (point.y - start.y) - (end.y - start.y) * (point.x - start.x)
 
 
 @jit
-def _extent(start: Vec3d, end: Vec3d, half: f64) -> f64:
+def _projected_extent(start: Vec3d, end: Vec3d, half: f64) -> f64:
     """A square's half extent along an edge's normal, times the edge's length."""
     return (abs(end.x - start.x) + abs(end.y - start.y)) * half

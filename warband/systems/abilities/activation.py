@@ -2,12 +2,12 @@
 
 from warband.components.abilities import (
     AbilityEnded,
+    AbilityRefusal,
     AbilityRefused,
     AbilityStarted,
     Activate,
     Loadout,
     Pressed,
-    Refusal,
     Signal,
 )
 from warband.components.effects import NO_ROW, ApplyEffect
@@ -15,27 +15,27 @@ from warband.components.intent import Intent
 from warband.components.life import Damaged, Kill, Respawned
 from warband.components.movement import Landed, Movement
 from warband.components.tags import Tag
-from warband.content.rulebook import NONE, Rulebook
+from warband.content.rulebook import NO_INDEX, RuleTable
 from warband.ecs import Entity, Lookup, Reader, Writer, bundle, jit, system
-from warband.kernel.lanes import Bits
-from warband.systems.abilities.refusal import refusal, suits
+from warband.kernel.lanes import SetBits
+from warband.systems.abilities.refusal import allows_mode, find_refusal
 from warband.systems.effects.applying import apply_effect, find_effect
-from warband.systems.effects.runtime import Runtime, end
+from warband.systems.effects.runtime import Runtime, end_effect
 from warband.systems.effects.settling import recompute
 
 
 @system(having=[Loadout])
-def notice_presses(me: Entity, intent: Intent, presses: Writer[Pressed]) -> None:
+def send_presses(me: Entity, intent: Intent, presses: Writer[Pressed]) -> None:
     """Send a `Pressed` for each press. This is the stage's only work for a character with no button down."""
     if intent.pressed != 0:
-        for action in Bits(int(intent.pressed)):
+        for action in SetBits(int(intent.pressed)):
             presses.send(Pressed(me, action))
 
 
 @system
-def choose_for_press(
+def choose_ability_for_press(
     press: Pressed,
-    rules: Rulebook,
+    rules: RuleTable,
     loadouts: Lookup[Loadout],
     movements: Lookup[Movement],
     requests: Writer[Activate],
@@ -46,14 +46,14 @@ def choose_for_press(
     """
     if press.action >= len(rules.by_action) or press.who not in loadouts:
         return
-    chosen, best = NONE, 0
-    for ability in rules.listed(rules.by_action[press.action]):
-        fitness = 2 if suits(rules.abilities[ability], movements[press.who].mode) else 0
-        if rules.grants(loadouts[press.who], ability):
+    chosen, best = NO_INDEX, 0
+    for ability in rules.codes_in(rules.by_action[press.action]):
+        fitness = 2 if allows_mode(rules.abilities[ability], movements[press.who].mode) else 0
+        if rules.is_granted(loadouts[press.who], ability):
             fitness += 1
         if fitness >= best:
             chosen, best = ability, fitness
-    if chosen != NONE:
+    if chosen != NO_INDEX:
         requests.send(Activate(press.who, chosen))
 
 
@@ -66,9 +66,9 @@ class SendSignalsParams:
 
 
 @system
-def raise_signals(rules: Rulebook, params: SendSignalsParams, signals: Writer[Signal]) -> None:
+def send_signals(rules: RuleTable, params: SendSignalsParams, signals: Writer[Signal]) -> None:
     """Turn damage, kills, landings and respawns into signals, if any ability is triggered by one."""
-    if len(rules.listeners) == 0:
+    if len(rules.signal_listeners) == 0:
         return
     for damaged in params.damages:
         signals.send(Signal(damaged.victim, Tag.EVENT_DAMAGED, damaged.source))
@@ -81,10 +81,12 @@ def raise_signals(rules: Rulebook, params: SendSignalsParams, signals: Writer[Si
 
 
 @system
-def choose_for_signal(signal: Signal, rules: Rulebook, loadouts: Lookup[Loadout], requests: Writer[Activate]) -> None:
+def choose_abilities_for_signal(
+    signal: Signal, rules: RuleTable, loadouts: Lookup[Loadout], requests: Writer[Activate]
+) -> None:
     if signal.who in loadouts:
-        for ability in rules.listeners:
-            if rules.abilities[ability].signals.has(signal.tag) and rules.grants(loadouts[signal.who], ability):
+        for ability in rules.signal_listeners:
+            if rules.abilities[ability].signals.has(signal.tag) and rules.is_granted(loadouts[signal.who], ability):
                 requests.send(Activate(signal.who, ability, signal.other))
 
 
@@ -99,12 +101,12 @@ def start_abilities(
     rule = runtime.rules.abilities[request.ability]
     if who not in runtime.effect_lists or (rule.toggle and _toggle_off(runtime, who, rule.active)):
         return
-    reason = _refusal(runtime, who, request.ability)
-    if reason != Refusal.NONE:
+    reason = _look_up_refusal(runtime, who, request.ability)
+    if reason != AbilityRefusal.NONE:
         refusals.send(AbilityRefused(who, request.ability, reason))
         return
     starts.send(AbilityStarted(who, request.ability, request.other))
-    for effect in runtime.rules.listed(rule.applied):
+    for effect in runtime.rules.codes_in(rule.applied):
         apply_effect(runtime, ApplyEffect(who, effect, who))
     if runtime.rules.effects[rule.active].is_instant:
         runtime.endings.send(AbilityEnded(who, request.ability, False))
@@ -115,18 +117,18 @@ def _toggle_off(runtime: Runtime, who: Entity, active: int) -> bool:
     """End a toggled ability. Returns whether it was active."""
     row = find_effect(runtime.pool, runtime.effect_lists[who], active)
     if row != NO_ROW:
-        end(runtime, runtime.pool.rows[row], False)
+        end_effect(runtime, runtime.pool.rows[row], False)
         recompute(runtime, who, runtime.time.seconds)
     return row != NO_ROW
 
 
 @jit
-def _refusal(runtime: Runtime, who: Entity, ability: int) -> Refusal:
+def _look_up_refusal(runtime: Runtime, who: Entity, ability: int) -> AbilityRefusal:
     alive = runtime.bodies[who].alive
     mode = runtime.movements[who].mode
     loadout = runtime.loadouts[who]
     effect_list = runtime.effect_lists[who]
     tags = runtime.tags[who]
-    return refusal(
+    return find_refusal(
         runtime.rules, runtime.pool, ability, alive, mode, loadout, effect_list, tags, runtime.attributes[who]
     )

@@ -1,17 +1,17 @@
 """Crafting: a recipe is checked and made in one step, so that it takes nothing unless it makes everything."""
 
 from warband.components.body import Body, Transform
-from warband.components.crafting import Craft, Crafted, CraftRefusal, Station, Workshops
+from warband.components.crafting import Craft, Crafted, CraftRefusal, Station, StationGrid
 from warband.components.items import Inventory
 from warband.components.tags import TagLookup, TagSet
 from warband.content.crafting import CraftingTable, RecipeRule
-from warband.content.rulebook import NONE
+from warband.content.rulebook import NO_INDEX
 from warband.ecs import Entity, Lookup, Mut, Reader, Writer, assign, bundle, copy, jit, local, system
 from warband.spatial import Neighbour
 
 
 @system
-def list_stations(me: Entity, station: Station, requests: Reader[Craft], station_grid: Mut[Workshops]) -> None:
+def add_stations_to_grid(me: Entity, station: Station, requests: Reader[Craft], station_grid: Mut[StationGrid]) -> None:
     if len(requests) > 0:
         station_grid.grid.add(Neighbour(me, station.position))
 
@@ -19,7 +19,7 @@ def list_stations(me: Entity, station: Station, requests: Reader[Craft], station
 @bundle
 class CraftParams:
     table: CraftingTable
-    station_grid: Mut[Workshops]
+    station_grid: Mut[StationGrid]
     stations: Lookup[Station]
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
@@ -42,9 +42,11 @@ def craft(requests: Reader[Craft], params: CraftParams, results: Writer[Crafted]
 def _craft(params: CraftParams, who: Entity, recipe: RecipeRule) -> CraftRefusal:
     if who not in params.tags or not params.bodies[who].alive:
         return CraftRefusal.DEAD
-    if not (_allows(params.tags[who], recipe.tag) and _allows(params.tags[who], recipe.station_tag)):
+    if not (
+        _has_required_tag(params.tags[who], recipe.tag) and _has_required_tag(params.tags[who], recipe.station_tag)
+    ):
         return CraftRefusal.MISSING_TAG
-    if recipe.station != NONE and not _is_at_station(params, who, recipe):
+    if recipe.station != NO_INDEX and not _is_at_station(params, who, recipe):
         return CraftRefusal.STATION
     if who not in params.inventories:
         return CraftRefusal.INGREDIENTS
@@ -60,8 +62,8 @@ def _craft(params: CraftParams, who: Entity, recipe: RecipeRule) -> CraftRefusal
 
 
 @jit
-def _allows(tags: TagSet, required: int) -> bool:
-    return required == NONE or tags.has(required)
+def _has_required_tag(tags: TagSet, required: int) -> bool:
+    return required == NO_INDEX or tags.has(required)
 
 
 @jit

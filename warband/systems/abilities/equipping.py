@@ -1,15 +1,15 @@
 """Equipping and unequipping ability sets: one at a time, or all of a kind's at spawn and respawn."""
 
 from warband.components.abilities import MAX_WORN, Equip, Equipped, Unequipped
-from warband.components.attributes import EVERY_ATTRIBUTE
+from warband.components.attributes import ALL_ATTRIBUTE_BITS
 from warband.components.effects import ApplyEffect
 from warband.components.life import Life, Respawn, Respawned, Spawned
 from warband.components.movement import Place
-from warband.content.attributes import LARGEST
-from warband.content.rulebook import NONE
+from warband.content.attributes import MAX_ATTRIBUTE_VALUE
+from warband.content.rulebook import NO_INDEX
 from warband.ecs import Entity, Lookup, Writer, assign, bundle, jit, system
 from warband.systems.effects.applying import apply_effect
-from warband.systems.effects.runtime import Runtime, end, end_tagged
+from warband.systems.effects.runtime import Runtime, end_effect, end_effects_with_tags
 from warband.systems.effects.settling import recompute
 
 
@@ -27,16 +27,16 @@ def change_equipment(request: Equip, access: EquipmentAccess) -> None:
     if who not in runtime.effect_lists:
         return
     loadout = runtime.loadouts[who]
-    slot = runtime.rules.sets[request.equipment].slot if request.worn else NONE
+    slot = runtime.rules.sets[request.equipment].slot if request.worn else NO_INDEX
     for position in range(1, loadout.count):
-        item = loadout.slots[position]
-        if item == request.equipment or (slot != NONE and runtime.rules.sets[item].slot == slot):
+        item = loadout.equipment[position]
+        if item == request.equipment or (slot != NO_INDEX and runtime.rules.sets[item].slot == slot):
             _unequip(access, who, position)
             break
     if request.worn:
         if loadout.count == MAX_WORN:
             _unequip(access, who, 1)
-        loadout.slots[loadout.count] = request.equipment
+        loadout.equipment[loadout.count] = request.equipment
         loadout.count += 1
         access.equipped.send(Equipped(who, request.equipment))
     _recompute_all(runtime, who)
@@ -45,7 +45,7 @@ def change_equipment(request: Equip, access: EquipmentAccess) -> None:
 
 
 @system
-def outfit(spawned: Spawned, runtime: Runtime) -> None:
+def apply_starting_equipment(spawned: Spawned, runtime: Runtime) -> None:
     if spawned.who in runtime.effect_lists:
         _apply_equipment(runtime, spawned.who, 0)
 
@@ -77,22 +77,22 @@ def _reset_character(access: EquipmentAccess, who: Entity) -> None:
         _unequip(access, who, loadout.count - 1)
     for row in runtime.pool.rows_of(runtime.effect_lists[who]):
         active = runtime.pool.rows[row]
-        if active.equipment == loadout.slots[0] or not runtime.rules.effects[active.effect].survives_death:
-            end(runtime, active, True)
-    for attribute in runtime.rules.bounds_first:
+        if active.equipment == loadout.equipment[0] or not runtime.rules.effects[active.effect].survives_death:
+            end_effect(runtime, active, True)
+    for attribute in runtime.rules.resolve_order:
         if not runtime.rules.attributes[attribute].survives_death:
             attributes.base[attribute] = kind.base_of(attribute)
     body.alive = True
     assign(loadout, kind.loadout)
     for position in range(1, loadout.count):
-        access.equipped.send(Equipped(who, loadout.slots[position]))
+        access.equipped.send(Equipped(who, loadout.equipment[position]))
     _recompute_all(runtime, who)
     _apply_equipment(runtime, who, 0)
 
 
 @jit
 def _recompute_all(runtime: Runtime, who: Entity) -> None:
-    runtime.effect_lists[who].stale = EVERY_ATTRIBUTE
+    runtime.effect_lists[who].stale_attributes = ALL_ATTRIBUTE_BITS
     recompute(runtime, who, runtime.time.seconds)
 
 
@@ -101,13 +101,13 @@ def _apply_equipment(runtime: Runtime, who: Entity, first: int) -> None:
     """Apply the effects of the equipment from `first` on, and then its `fills`, as an effect may raise a maximum."""
     rules = runtime.rules
     loadout = runtime.loadouts[who]
-    for item in loadout.slots[first : loadout.count]:
-        for effect in rules.listed(rules.sets[item].effects):
+    for item in loadout.equipment[first : loadout.count]:
+        for effect in rules.codes_in(rules.sets[item].effects):
             apply_effect(runtime, ApplyEffect(who, effect, who), item)
     if runtime.bodies[who].alive:
-        for item in loadout.slots[first : loadout.count]:
-            for attribute in rules.listed(rules.sets[item].fills):
-                runtime.attributes[who].base[attribute] = LARGEST
+        for item in loadout.equipment[first : loadout.count]:
+            for attribute in rules.codes_in(rules.sets[item].fills):
+                runtime.attributes[who].base[attribute] = MAX_ATTRIBUTE_VALUE
         _recompute_all(runtime, who)
 
 
@@ -116,14 +116,14 @@ def _unequip(access: EquipmentAccess, who: Entity, position: int) -> None:
     """Remove the equipment at this position of the loadout. The caller must `recompute` the character."""
     runtime = access.runtime
     loadout = runtime.loadouts[who]
-    item = loadout.slots[position]
+    item = loadout.equipment[position]
     loadout.count -= 1
     for index in range(position, loadout.count):
-        loadout.slots[index] = loadout.slots[index + 1]
+        loadout.equipment[index] = loadout.equipment[index + 1]
     for row in runtime.pool.rows_of(runtime.effect_lists[who]):
         active = runtime.pool.rows[row]
         ability = runtime.rules.effects[active.effect].ability
-        if active.equipment == item or (ability != NONE and not runtime.rules.grants(loadout, ability)):
-            end(runtime, active, True)
-    end_tagged(runtime, who, runtime.rules.sets[item].takes_back)
+        if active.equipment == item or (ability != NO_INDEX and not runtime.rules.is_granted(loadout, ability)):
+            end_effect(runtime, active, True)
+    end_effects_with_tags(runtime, who, runtime.rules.sets[item].takes_back)
     access.unequipped.send(Unequipped(who, item))

@@ -5,8 +5,8 @@ import math
 from warband.components.abilities import Pressed
 from warband.components.body import Body, Transform
 from warband.components.intent import Action, Intent
-from warband.components.inventory import Drop, Flight, Give, Litter, Looted, Thrown
-from warband.components.items import Gather, Inventory, Loot, Prop, Throw
+from warband.components.inventory import DropItems, GiveItems, GroundItemGrid, Looted, PropFlight, Thrown
+from warband.components.items import GatherLoot, Inventory, Loot, Prop, ThrowProp
 from warband.components.tags import Tag, Tags
 from warband.components.terrain import Terrain
 from warband.content.inventory import InventoryTable
@@ -32,17 +32,17 @@ HAND_HEIGHT = 0.7  # of the body's height
 
 
 @system
-def reach_for_loot(
-    press: Pressed, table: InventoryTable, bodies: Lookup[Body], tags: Lookup[Tags], gatherings: Writer[Gather]
+def gather_on_interact(
+    press: Pressed, table: InventoryTable, bodies: Lookup[Body], tags: Lookup[Tags], gatherings: Writer[GatherLoot]
 ) -> None:
     who = press.who
     if press.action == Action.INTERACT and who in tags and bodies[who].alive and not tags[who].has(Tag.DISABLED):
-        gatherings.send(Gather(who, table.reach))
+        gatherings.send(GatherLoot(who, table.reach))
 
 
 @system
-def open_inventories(
-    gives: Reader[Give], gatherings: Reader[Gather], inventories: Lookup[Inventory], commands: Commands
+def add_inventories(
+    gives: Reader[GiveItems], gatherings: Reader[GatherLoot], inventories: Lookup[Inventory], commands: Commands
 ) -> None:
     """Add an `Inventory` to each character that is about to need one."""
     for give in gives:
@@ -54,9 +54,9 @@ def open_inventories(
 
 
 @system
-def hand_over(
-    gives: Reader[Give],
-    drops: Reader[Drop],
+def transfer_items(
+    gives: Reader[GiveItems],
+    drops: Reader[DropItems],
     inventories: Lookup[Mut[Inventory]],
     transforms: Lookup[Transform],
     commands: Commands,
@@ -72,32 +72,34 @@ def hand_over(
 
 
 @system
-def call_for_litter(gatherings: Reader[Gather], throws: Reader[Throw], items: Mut[Litter]) -> None:
-    items.wanted = len(gatherings) + len(throws) > 0
+def clear_ground_item_grid(
+    gatherings: Reader[GatherLoot], throws: Reader[ThrowProp], items: Mut[GroundItemGrid]
+) -> None:
+    items.is_needed = len(gatherings) + len(throws) > 0
     items.grid.clear()
 
 
 @system
-def list_loot(me: Entity, loot: Loot, items: Mut[Litter]) -> None:
-    if items.wanted:
+def add_loot_to_grid(me: Entity, loot: Loot, items: Mut[GroundItemGrid]) -> None:
+    if items.is_needed:
         items.grid.add(Neighbour(me, loot.position))
 
 
 @system
-def list_props(me: Entity, prop: Prop, items: Mut[Litter]) -> None:
-    if items.wanted:
+def add_props_to_grid(me: Entity, prop: Prop, items: Mut[GroundItemGrid]) -> None:
+    if items.is_needed:
         items.grid.add(Neighbour(me, prop.position))
 
 
 @system
-def file_litter(items: Mut[Litter]) -> None:
-    if items.wanted:
+def build_ground_item_grid(items: Mut[GroundItemGrid]) -> None:
+    if items.is_needed:
         items.grid.build()
 
 
 @bundle
 class GroundItemAccess:
-    items: Litter
+    items: GroundItemGrid
     terrain: Terrain
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
@@ -106,19 +108,21 @@ class GroundItemAccess:
 
 
 @jit
-def _hand(access: GroundItemAccess, who: Entity) -> Point:
+def _hand_position(access: GroundItemAccess, who: Entity) -> Point:
     return access.transforms[who].position + Vec3(0, 0, access.bodies[who].height * HAND_HEIGHT)
 
 
 @jit(inline=False)
-def _in_sight(access: GroundItemAccess, who: Entity, thing: Point) -> bool:
+def _is_in_sight(access: GroundItemAccess, who: Entity, thing: Point) -> bool:
     above = thing + Vec3(0, 0, 0.1)  # clear of the floor that it lies on
-    return not access.terrain.ray(_hand(access, who), above - _hand(access, who), access.time.seconds).found
+    return not access.terrain.ray(
+        _hand_position(access, who), above - _hand_position(access, who), access.time.seconds
+    ).found
 
 
 @system
 def gather_loot(
-    gathering: Gather,
+    gathering: GatherLoot,
     access: GroundItemAccess,
     loot: Lookup[Mut[Loot]],
     inventories: Lookup[Mut[Inventory]],
@@ -132,7 +136,7 @@ def gather_loot(
         if thing.entity not in loot or (thing.position - feet).length() > gathering.reach:
             continue
         pile = loot[thing.entity]
-        reachable = gathering.through_walls or _in_sight(access, who, pile.position)
+        reachable = gathering.through_walls or _is_in_sight(access, who, pile.position)
         taken = inventories[who].add(pile.item, pile.count) if reachable else 0
         if taken > 0:
             pile.count -= taken
@@ -143,7 +147,7 @@ def gather_loot(
 
 @system
 def throw_props(
-    throw: Throw,
+    throw: ThrowProp,
     access: GroundItemAccess,
     table: InventoryTable,
     props: Lookup[Mut[Prop]],
@@ -160,11 +164,11 @@ def throw_props(
         distance = (thing.position - feet).length()
         at_rest = thing.entity in props and not props[thing.entity].flying
         is_nearer = distance < nearest or (distance == nearest and thing.entity < chosen)
-        if at_rest and distance <= throw.reach and is_nearer and _in_sight(access, who, thing.position):
+        if at_rest and distance <= throw.reach and is_nearer and _is_in_sight(access, who, thing.position):
             chosen, nearest = thing.entity, distance
     if chosen != 0:
-        props[chosen].position = _hand(access, who)
+        props[chosen].position = _hand_position(access, who)
         props[chosen].flying = True
         velocity = (heading(intents[who].yaw) * throw.speed).with_z(table.throw_lift)
-        access.commands.add(chosen, Flight(who, velocity, access.bodies[who].team))
+        access.commands.add(chosen, PropFlight(who, velocity, access.bodies[who].team))
         thrown.send(Thrown(who, chosen))

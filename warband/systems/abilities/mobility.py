@@ -12,7 +12,7 @@ from warband.components.neighbours import Neighbours
 from warband.components.tags import Tag, Tags
 from warband.components.terrain import Terrain
 from warband.content.mobility import MobilityTable, ModuleRule
-from warband.content.rulebook import NONE, Rulebook
+from warband.content.rulebook import NO_INDEX, RuleTable
 from warband.ecs import Commands, Entity, Lookup, Time, Vec3, Writer, bundle, f32, heading, jit, system
 from warband.spatial import Neighbour
 from warband.systems.abilities.motion import JumpAccess, motion_key, set_upward_speed
@@ -22,7 +22,7 @@ DASH_PRIORITY = 10  # above a lunge
 
 @bundle
 class MobilityAccess:
-    rules: Rulebook
+    rules: RuleTable
     table: MobilityTable
     loadouts: Lookup[Loadout]
     transforms: Lookup[Transform]
@@ -50,17 +50,17 @@ def dash_direction(intent: Intent) -> Vec3:
 @system
 def dash(started: AbilityStarted, access: MobilityAccess, params: DashParams) -> None:
     who = started.who
-    if not access.rules.ability_is(started.ability, Tag.ABILITY_DASH) or who not in access.loadouts:
+    if not access.rules.ability_has_tag(started.ability, Tag.ABILITY_DASH) or who not in access.loadouts:
         return
     worn = access.table.module_of(access.loadouts[who])
-    if worn == NONE:
+    if worn == NO_INDEX:
         params.endings.send(EndAbility(who, started.ability))
     elif params.tags[who].has(Tag.DASHING):  # or something has cancelled it already
-        _dash(started, access.table.modules[worn], access, params)
+        _start_dash(started, access.table.modules[worn], access, params)
 
 
 @jit
-def _dash(started: AbilityStarted, module: ModuleRule, access: MobilityAccess, params: DashParams) -> None:
+def _start_dash(started: AbilityStarted, module: ModuleRule, access: MobilityAccess, params: DashParams) -> None:
     who = started.who
     direction = dash_direction(params.intents[started.who])
     params.motions.send(
@@ -86,10 +86,10 @@ def _dash(started: AbilityStarted, module: ModuleRule, access: MobilityAccess, p
 @system
 def double_jump(started: AbilityStarted, access: MobilityAccess, jumping: JumpAccess) -> None:
     who = started.who
-    if not access.rules.ability_is(started.ability, Tag.ABILITY_DOUBLE_JUMP) or who not in access.loadouts:
+    if not access.rules.ability_has_tag(started.ability, Tag.ABILITY_DOUBLE_JUMP) or who not in access.loadouts:
         return
     worn = access.table.module_of(access.loadouts[who])
-    if worn != NONE:
+    if worn != NO_INDEX:
         module = access.table.modules[worn]
         position = access.transforms[who].position
         set_upward_speed(jumping, who, module.double_jump_speed)
@@ -101,12 +101,12 @@ def double_jump(started: AbilityStarted, access: MobilityAccess, jumping: JumpAc
 def brake_falls(
     me: Entity, movement: Movement, loadout: Loadout, gravity: Gravity | None, table: MobilityTable, jumping: JumpAccess
 ) -> None:
-    if table.slowest_brake == math.inf or movement.mode != Mode.FALLING:
+    if table.min_brake_speed == math.inf or movement.mode != Mode.FALLING:
         return
     falling = -movement.velocity.z if gravity is None else -movement.velocity.dot(gravity.up)
-    worn = table.module_of(loadout) if falling > table.slowest_brake else NONE
-    if worn != NONE and falling > table.modules[worn].fastest_fall:
-        set_upward_speed(jumping, me, -table.modules[worn].fastest_fall)
+    worn = table.module_of(loadout) if falling > table.min_brake_speed else NO_INDEX
+    if worn != NO_INDEX and falling > table.modules[worn].max_fall_speed:
+        set_upward_speed(jumping, me, -table.modules[worn].max_fall_speed)
 
 
 @bundle

@@ -5,7 +5,7 @@ from warband.components.body import Body
 from warband.components.movement import Gravity, Launch, StopMotion
 from warband.components.tags import Tag
 from warband.content.movement import MovementTable
-from warband.content.rulebook import Rulebook
+from warband.content.rulebook import RuleTable
 from warband.ecs import Entity, Lookup, Vec3, Writer, bundle, f32, jit, system
 
 FIRST_MOTION_KEY = 1 << 20  # well clear of the keys that other systems might choose
@@ -38,8 +38,8 @@ def set_upward_speed(jumping: JumpAccess, who: Entity, speed: f32) -> None:
 
 @system
 def jump(
-    started: AbilityStarted, rules: Rulebook, tunings: MovementTable, bodies: Lookup[Body], jumping: JumpAccess
+    started: AbilityStarted, rules: RuleTable, tunings: MovementTable, bodies: Lookup[Body], jumping: JumpAccess
 ) -> None:
-    if rules.ability_is(started.ability, Tag.ABILITY_JUMP) and started.who in bodies:
+    if rules.ability_has_tag(started.ability, Tag.ABILITY_JUMP) and started.who in bodies:
         set_upward_speed(jumping, started.who, tunings.kinds[bodies[started.who].kind].jump_speed)
         jumping.jumps.send(Jumped(started.who))

@@ -6,27 +6,27 @@ from warband.components.abilities import EndAbility
 from warband.components.effects import (
     NO_EQUIPMENT,
     NO_ROW,
+    ActiveEffect,
     ApplyEffect,
+    EffectList,
     EffectPool,
     Inputs,
-    Ledger,
     RemoveEffect,
-    RunningEffect,
 )
 from warband.components.tags import TagSet
 from warband.content.effects import Stacking
-from warband.content.rulebook import EffectRule, Rulebook
+from warband.content.rulebook import EffectRule, RuleTable
 from warband.ecs import Entity, f32, f64, jit, system
 from warband.systems.effects.runtime import (
     Runtime,
-    end,
-    end_tagged,
-    execute,
+    end_effect,
+    end_effects_with_tags,
+    execute_effect,
     mark_stale,
     send_cue,
 )
 from warband.systems.effects.settling import recompute
-from warband.systems.effects.timers import catch_up
+from warband.systems.effects.timers import advance_timers
 
 
 @system
@@ -61,19 +61,21 @@ def apply_effect(runtime: Runtime, request: ApplyEffect, equipment: int = NO_EQU
         return
     at = runtime.time.seconds + f64(request.into_tick)
     if request.into_tick > 0:
-        catch_up(runtime, who, at)
-    inputs = _inputs(runtime, request, rule)
+        advance_timers(runtime, who, at)
+    inputs = _capture_inputs(runtime, request, rule)
     if not _can_apply(runtime, who, rule):
         return
-    end_tagged(runtime, who, rule.removes)
+    end_effects_with_tags(runtime, who, rule.removes)
     if rule.is_instant:
-        execute(runtime, who, rule, request.source, inputs, 1)
+        execute_effect(runtime, who, rule, request.source, inputs, 1)
     else:
         ends_at = at + max(rule.duration.value(inputs), 0.0)
         fires_at = at if rule.is_periodic and rule.fires_at_once else at + rule.period
-        _start(runtime, RunningEffect(who, request.source, ends_at, fires_at, inputs, request.effect, equipment), rule)
+        _add_or_stack(
+            runtime, ActiveEffect(who, request.source, ends_at, fires_at, inputs, request.effect, equipment), rule
+        )
     recompute(runtime, who, at)
-    catch_up(runtime, who, at)
+    advance_timers(runtime, who, at)
 
 
 @jit(inline=False)
@@ -84,14 +86,14 @@ def remove_effect(runtime: Runtime, request: RemoveEffect) -> None:
     for row in runtime.pool.rows_of(runtime.effect_lists[request.who]):
         active = runtime.pool.rows[row]
         if active.effect == request.effect and (request.source == 0 or active.source == request.source):
-            end(runtime, active, True)
+            end_effect(runtime, active, True)
             removed = True
     if removed:
         recompute(runtime, request.who, runtime.time.seconds)
 
 
 @jit
-def find_effect(pool: EffectPool, effect_list: Ledger, effect: int) -> int:
+def find_effect(pool: EffectPool, effect_list: EffectList, effect: int) -> int:
     """The oldest row of this effect on a character, or `NO_ROW`."""
     for row in pool.rows_of(effect_list):
         if pool.rows[row].effect == effect:
@@ -100,10 +102,10 @@ def find_effect(pool: EffectPool, effect_list: Ledger, effect: int) -> int:
 
 
 @jit(inline=False)
-def is_blocked(rules: Rulebook, pool: EffectPool, effect_list: Ledger, tags: TagSet, rule: EffectRule) -> bool:
+def is_blocked(rules: RuleTable, pool: EffectPool, effect_list: EffectList, tags: TagSet, rule: EffectRule) -> bool:
     """Whether an active effect blocks this effect, or it would end as soon as it began."""
     for row in pool.rows_of(effect_list):
-        if not pool.rows[row].suspended and rule.identity.has_any(rules.effects[pool.rows[row].effect].blocks):
+        if not pool.rows[row].suspended and rule.identity_tags.has_any(rules.effects[pool.rows[row].effect].blocks):
             return True
     return tags.has_any(rule.ended_by)
 
@@ -117,17 +119,17 @@ def _can_apply(runtime: Runtime, who: Entity, rule: EffectRule) -> bool:
 
 
 @jit
-def _inputs(runtime: Runtime, request: ApplyEffect, rule: EffectRule) -> Inputs:
+def _capture_inputs(runtime: Runtime, request: ApplyEffect, rule: EffectRule) -> Inputs:
     return Inputs(
-        _input(runtime, request, rule, 0),
-        _input(runtime, request, rule, 1),
-        _input(runtime, request, rule, 2),
-        _input(runtime, request, rule, 3),
+        _capture_input(runtime, request, rule, 0),
+        _capture_input(runtime, request, rule, 1),
+        _capture_input(runtime, request, rule, 2),
+        _capture_input(runtime, request, rule, 3),
     )
 
 
 @jit(inline=False)
-def _input(runtime: Runtime, request: ApplyEffect, rule: EffectRule, index: int) -> f32:
+def _capture_input(runtime: Runtime, request: ApplyEffect, rule: EffectRule, index: int) -> f32:
     """One captured magnitude: the caller's come first, and then the attributes that the effect is scaled from."""
     if index < rule.caller_inputs:
         if not math.isfinite(request.inputs.get(index)):
@@ -145,13 +147,13 @@ def _input(runtime: Runtime, request: ApplyEffect, rule: EffectRule, index: int)
 
 
 @jit
-def _start(runtime: Runtime, new: RunningEffect, rule: EffectRule) -> None:
+def _add_or_stack(runtime: Runtime, new: ActiveEffect, rule: EffectRule) -> None:
     pool = runtime.pool
     effect_list = runtime.effect_lists[new.owner]
     mark_stale(runtime, new)
     if not rule.is_periodic:
         send_cue(runtime, new.owner, rule)
-    row = NO_ROW if rule.stacking == Stacking.NONE else _stack_for(pool, effect_list, new, rule.stacking)
+    row = NO_ROW if rule.stacking == Stacking.NONE else _find_stack(pool, effect_list, new, rule.stacking)
     if row == NO_ROW:
         pool.add(effect_list, new)
         return
@@ -166,7 +168,7 @@ def _start(runtime: Runtime, new: RunningEffect, rule: EffectRule) -> None:
 
 
 @jit
-def _stack_for(pool: EffectPool, effect_list: Ledger, new: RunningEffect, stacking: Stacking) -> int:
+def _find_stack(pool: EffectPool, effect_list: EffectList, new: ActiveEffect, stacking: Stacking) -> int:
     """The row that a new application stacks onto, or `NO_ROW`."""
     for row in pool.rows_of(effect_list):
         active = pool.rows[row]

@@ -4,16 +4,16 @@ from warband.components.abilities import Loadout
 from warband.components.armour import Absorbed
 from warband.components.body import Body, Transform
 from warband.components.effects import ApplyEffect, Inputs
-from warband.components.life import Armoured, Blow
+from warband.components.life import Armoured, IncomingHit
 from warband.content.armour import ArmourRule, ArmourTable
-from warband.content.rulebook import NONE, Rulebook
+from warband.content.rulebook import NO_INDEX, RuleTable
 from warband.ecs import Lookup, Mut, Writer, bundle, clamp, f32, jit, system
 
 
 @bundle
 class AbsorbHitsParams:
     table: ArmourTable
-    rules: Rulebook
+    rules: RuleTable
     armoured: Lookup[Mut[Armoured]]
     loadouts: Lookup[Loadout]
     transforms: Lookup[Transform]
@@ -22,7 +22,7 @@ class AbsorbHitsParams:
 
 
 @system
-def absorb_blows(hit: Blow, params: AbsorbHitsParams, effects: Writer[ApplyEffect]) -> None:
+def absorb_hits(hit: IncomingHit, params: AbsorbHitsParams, effects: Writer[ApplyEffect]) -> None:
     who = hit.victim
     table = params.table
     amount = hit.amount
@@ -31,17 +31,17 @@ def absorb_blows(hit: Blow, params: AbsorbHitsParams, effects: Writer[ApplyEffec
     height = (hit.position - params.transforms[who].position).z
     zone = table.zone_at(clamp(height / params.bodies[who].height, 0, 1))
     for item in params.loadouts[who].worn():
-        if zone != NONE and item < len(table.pieces) and table.pieces[item].covers >> zone & 1 != 0:
+        if zone != NO_INDEX and item < len(table.pieces) and table.pieces[item].covers >> zone & 1 != 0:
             amount -= _absorb(params, hit, item, zone, amount)
     effects.send(ApplyEffect(who, hit.effect, hit.attacker, Inputs(amount)))
 
 
 @jit
-def _absorb(params: AbsorbHitsParams, hit: Blow, item: int, zone: int, amount: f32) -> f32:
+def _absorb(params: AbsorbHitsParams, hit: IncomingHit, item: int, zone: int, amount: f32) -> f32:
     piece = params.table.pieces[item]
-    lost = params.armoured[hit.victim].worn_away
+    lost = params.armoured[hit.victim].durability_lost
     left = piece.durability - lost[piece.slot]
-    taken = min(amount * _share(params, piece, hit), left)
+    taken = min(amount * _absorbed_share(params, piece, hit), left)
     if taken <= 0:
         return 0
     lost[piece.slot] = piece.durability - (left - taken)
@@ -50,6 +50,6 @@ def _absorb(params: AbsorbHitsParams, hit: Blow, item: int, zone: int, amount: f
 
 
 @jit
-def _share(params: AbsorbHitsParams, piece: ArmourRule, hit: Blow) -> f32:
-    share = params.table.shares[piece.stops.first + params.rules.effects[hit.effect].damage_type]
+def _absorbed_share(params: AbsorbHitsParams, piece: ArmourRule, hit: IncomingHit) -> f32:
+    share = params.table.absorptions[piece.stops.first + params.rules.effects[hit.effect].damage_type]
     return share * piece.calibre / max(hit.calibre, piece.calibre)

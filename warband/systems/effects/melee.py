@@ -11,20 +11,20 @@ from warband.systems.effects.runtime import Runtime
 
 
 @system
-def punish_whiff(whiff: Whiffed, table: MeleeTable, effects: Writer[ApplyEffect]) -> None:
+def apply_whiff_effects(whiff: Whiffed, table: MeleeTable, effects: Writer[ApplyEffect]) -> None:
     for effect in table.on_whiff:
         effects.send(ApplyEffect(whiff.who, effect, whiff.who, into_tick=whiff.into_tick))
 
 
 @system
-def reward_kill(kill: Kill, table: MeleeTable, runtime: Runtime) -> None:
+def apply_kill_effects(kill: Kill, table: MeleeTable, runtime: Runtime) -> None:
     if kill.killer != kill.victim:
         for effect in table.on_kill:
             apply_effect(runtime, ApplyEffect(kill.killer, effect, kill.victim))
 
 
 @system
-def announce_flow(change: AttributeChanged, table: MeleeTable, flows: Writer[FlowChanged]) -> None:
+def send_flow_changes(change: AttributeChanged, table: MeleeTable, flows: Writer[FlowChanged]) -> None:
     if change.attribute == table.flow:
         tier = 1
         for threshold in table.flow_tiers:

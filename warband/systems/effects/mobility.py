@@ -5,21 +5,21 @@ from warband.components.attributes import AttributeChanged, AttributeLookup
 from warband.components.effects import ApplyEffect, RemoveEffect
 from warband.components.movement import Mode, ModeChanged
 from warband.content.mobility import MobilityTable
-from warband.content.rulebook import NONE
+from warband.content.rulebook import NO_INDEX
 from warband.ecs import Lookup, Writer, bundle, system
 
 
 @bundle
-class ToggleRechargeParams:
+class ToggleDashRechargeParams:
     table: MobilityTable
     loadouts: Lookup[Loadout]
     attributes: AttributeLookup
 
 
 @system
-def recharge_while_short(
+def toggle_dash_recharge(
     change: AttributeChanged,
-    params: ToggleRechargeParams,
+    params: ToggleDashRechargeParams,
     applications: Writer[ApplyEffect],
     removals: Writer[RemoveEffect],
 ) -> None:
@@ -30,9 +30,9 @@ def recharge_while_short(
         return
     worn = table.module_of(params.loadouts[who])
     attributes = params.attributes
-    if worn != NONE and attributes.current(who, table.charges) < attributes.current(who, table.max_charges):
+    if worn != NO_INDEX and attributes.current(who, table.charges) < attributes.current(who, table.max_charges):
         applications.send(ApplyEffect(who, table.modules[worn].recharge, who))
-    elif worn != NONE:
+    elif worn != NO_INDEX:
         removals.send(RemoveEffect(who, table.modules[worn].recharge))
 
 

@@ -5,15 +5,15 @@ Rows are only marked as ended here, so an operation is safe during an iteration 
 """
 
 from warband.components.abilities import AbilityEnded, Loadout
-from warband.components.attributes import Attribute, AttributeChanged, Sheets, attribute_bit
+from warband.components.attributes import Attribute, AttributeAccess, AttributeChanged, attribute_bit
 from warband.components.body import Body, Transform
-from warband.components.effects import Cue, EffectPool, Inputs, Ledger, RunningEffect
+from warband.components.effects import ActiveEffect, Cue, EffectList, EffectPool, Inputs
 from warband.components.life import Damaged, Kill
 from warband.components.movement import Movement
 from warband.components.network import Authority
-from warband.components.tags import Kept, MoreTags, TagChanged, TagLookup, Tags, TagSet
+from warband.components.tags import MoreTags, PermanentTags, TagChanged, TagLookup, Tags, TagSet
 from warband.content.attributes import NO_ATTRIBUTE
-from warband.content.rulebook import NONE, EffectRule, Rulebook, Total
+from warband.content.rulebook import NO_INDEX, EffectRule, ModifierAggregator, RuleTable
 from warband.ecs import Entity, Lookup, Mut, Time, Writer, bundle, f32, f64, jit, local
 
 
@@ -21,14 +21,14 @@ from warband.ecs import Entity, Lookup, Mut, Time, Writer, bundle, f32, f64, jit
 class Runtime:
     """Immediate write access to any character's effects. A system that takes this runs on one thread."""
 
-    rules: Rulebook
+    rules: RuleTable
     pool: Mut[EffectPool]
-    effect_lists: Lookup[Mut[Ledger]]
+    effect_lists: Lookup[Mut[EffectList]]
     tags: TagLookup
     first_tags: Lookup[Mut[Tags]]
     more_tags: Lookup[Mut[MoreTags]]
-    permanent_tags: Lookup[Mut[Kept]]
-    attributes: Sheets
+    permanent_tags: Lookup[Mut[PermanentTags]]
+    attributes: AttributeAccess
     loadouts: Lookup[Mut[Loadout]]
     bodies: Lookup[Mut[Body]]
     movements: Lookup[Mut[Movement]]
@@ -44,41 +44,41 @@ class Runtime:
 
 
 @jit
-def mark_stale(runtime: Runtime, active: RunningEffect) -> None:
+def mark_stale(runtime: Runtime, active: ActiveEffect) -> None:
     """Mark the attributes that a row modifies as stale, after it was added, ended or changed."""
-    runtime.effect_lists[active.owner].stale |= runtime.rules.effects[active.effect].modifies
+    runtime.effect_lists[active.owner].stale_attributes |= runtime.rules.effects[active.effect].modifies
 
 
 @jit(inline=False)
-def end(runtime: Runtime, active: Mut[RunningEffect], cancelled: bool) -> None:
+def end_effect(runtime: Runtime, active: Mut[ActiveEffect], cancelled: bool) -> None:
     """Mark a row as ended, and send `AbilityEnded` if it is an ability's."""
     active.ended = True
     mark_stale(runtime, active)
     ability = runtime.rules.effects[active.effect].ability
-    if ability != NONE:
+    if ability != NO_INDEX:
         runtime.endings.send(AbilityEnded(active.owner, ability, cancelled))
 
 
 @jit(inline=False)
-def end_tagged(runtime: Runtime, who: Entity, tags: TagSet) -> None:
+def end_effects_with_tags(runtime: Runtime, who: Entity, tags: TagSet) -> None:
     for row in runtime.pool.rows_of(runtime.effect_lists[who]):
         active = runtime.pool.rows[row]
-        if runtime.rules.effects[active.effect].identity.has_any(tags):
-            end(runtime, active, True)
+        if runtime.rules.effects[active.effect].identity_tags.has_any(tags):
+            end_effect(runtime, active, True)
 
 
 @jit(inline=False)
-def die(runtime: Runtime, who: Entity, killer: Entity) -> None:
+def kill_character(runtime: Runtime, who: Entity, killer: Entity) -> None:
     if runtime.authority.predicting:
         return
     runtime.bodies[who].alive = False
     runtime.attributes[who].base[Attribute.HEALTH] = 0
-    runtime.effect_lists[who].stale |= attribute_bit(Attribute.HEALTH)
+    runtime.effect_lists[who].stale_attributes |= attribute_bit(Attribute.HEALTH)
     runtime.kills.send(Kill(killer, who))
     for row in runtime.pool.rows_of(runtime.effect_lists[who]):
         active = runtime.pool.rows[row]
         if not runtime.rules.effects[active.effect].survives_death:
-            end(runtime, active, True)
+            end_effect(runtime, active, True)
 
 
 @jit(inline=False)
@@ -94,26 +94,28 @@ def apply_damage(runtime: Runtime, who: Entity, source: Entity, amount: f64, dam
     lost = f32(min(amount, f64(health)))
     if lost > 0 and not runtime.authority.predicting:
         attributes.base[Attribute.HEALTH] = health - lost
-        runtime.effect_lists[who].stale |= attribute_bit(Attribute.HEALTH)
+        runtime.effect_lists[who].stale_attributes |= attribute_bit(Attribute.HEALTH)
         runtime.damages.send(Damaged(who, source, lost, damage_type))
         if lost == health:
-            die(runtime, who, source)
+            kill_character(runtime, who, source)
 
 
 @jit(inline=False)
 def send_cue(runtime: Runtime, who: Entity, rule: EffectRule) -> None:
-    if rule.cue != NONE:
+    if rule.cue != NO_INDEX:
         runtime.cues.send(Cue(rule.cue, who, runtime.transforms[who].position))
 
 
 @jit(inline=False)
-def execute(runtime: Runtime, who: Entity, rule: EffectRule, source: Entity, inputs: Inputs, stacks: int) -> None:
+def execute_effect(
+    runtime: Runtime, who: Entity, rule: EffectRule, source: Entity, inputs: Inputs, stacks: int
+) -> None:
     """Change the bases, as an instant effect does once and a periodic one does each period."""
     attributes = runtime.attributes[who]
-    runtime.effect_lists[who].stale |= rule.modifies
+    runtime.effect_lists[who].stale_attributes |= rule.modifies
     damage = max(rule.damage.value(inputs), 0.0) * stacks
-    for modifier in runtime.rules.modifiers_of(rule.modifiers):
-        total = local(Total())
+    for modifier in runtime.rules.modifiers_in(rule.modifiers):
+        total = local(ModifierAggregator())
         total.add(modifier.operation, modifier.amount.value(inputs), stacks)
         before = f64(attributes.base[modifier.attribute])
         after = total.applied_to(before)
@@ -121,14 +123,14 @@ def execute(runtime: Runtime, who: Entity, rule: EffectRule, source: Entity, inp
             damage += max(before - after, 0.0)
         else:
             bounds = runtime.rules.attributes[modifier.attribute]
-            attributes.base[modifier.attribute] = bounds.bounded(after, attributes)
+            attributes.base[modifier.attribute] = bounds.clamp(after, attributes)
     if damage > 0:
         apply_damage(runtime, who, source, damage, rule.damage_type)
     send_cue(runtime, who, rule)
 
 
 @jit
-def fire(runtime: Runtime, active: RunningEffect) -> None:
+def execute_period(runtime: Runtime, active: ActiveEffect) -> None:
     """Execute one period of a periodic effect."""
     rule = runtime.rules.effects[active.effect]
-    execute(runtime, active.owner, rule, active.source, active.inputs, active.stacks)
+    execute_effect(runtime, active.owner, rule, active.source, active.inputs, active.stacks)

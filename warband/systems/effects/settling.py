@@ -6,12 +6,12 @@ Nothing is ever undone, so the order in which sources came and went cannot matte
 import math
 
 from warband.components.attributes import Attribute, AttributeChanged, attribute_bit
-from warband.components.effects import INSTANT, NEVER, NO_ROW, EffectPool, Inputs, Ledger, RunningEffect
+from warband.components.effects import NEVER, NO_ROW, TIME_EPSILON, ActiveEffect, EffectList, EffectPool, Inputs
 from warband.components.tags import TAG_WORDS, Tag, TagChanged, TagSet
-from warband.content.effects import Resuming
-from warband.content.rulebook import Modifier, Rulebook, Total
+from warband.content.effects import ResumePolicy
+from warband.content.rulebook import Modifier, ModifierAggregator, RuleTable
 from warband.ecs import Entity, Mut, Span, assign, copy, f32, f64, jit, local
-from warband.systems.effects.runtime import Runtime, die, end, fire, mark_stale
+from warband.systems.effects.runtime import Runtime, end_effect, execute_period, kill_character, mark_stale
 
 
 @jit(inline=False)
@@ -25,9 +25,9 @@ def recompute(runtime: Runtime, who: Entity, at: f64) -> None:
         _derive_tags(runtime, who, tags)
         if len(runtime.rules.perks) > 0:
             _mark_perks_stale(runtime.rules, effect_list, before, tags)
-        if effect_list.stale != 0:
+        if effect_list.stale_attributes != 0:
             _derive_attributes(runtime, who, tags)
-        changed = effect_list.stale != 0 or _end_and_resume(runtime, who, tags, at)
+        changed = effect_list.stale_attributes != 0 or _end_and_resume(runtime, who, tags, at)
     _publish_tags(runtime, who, tags)
     _free_ended_rows(runtime.pool, effect_list)
 
@@ -60,46 +60,48 @@ def _derive_tags(runtime: Runtime, who: Entity, tags: Mut[TagSet]) -> None:
 
 
 @jit
-def _mark_perks_stale(rules: Rulebook, effect_list: Mut[Ledger], before: TagSet, tags: TagSet) -> None:
+def _mark_perks_stale(rules: RuleTable, effect_list: Mut[EffectList], before: TagSet, tags: TagSet) -> None:
     for perk in rules.perks:
         if tags.has(perk.tag) != before.has(perk.tag):
-            effect_list.stale |= attribute_bit(perk.modifier.attribute)
+            effect_list.stale_attributes |= attribute_bit(perk.modifier.attribute)
 
 
 @jit(inline=False)
 def _derive_attributes(runtime: Runtime, who: Entity, tags: TagSet) -> None:
     effect_list = runtime.effect_lists[who]
     attributes = runtime.attributes[who]
-    for attribute in runtime.rules.bounds_first:
-        if effect_list.stale & attribute_bit(attribute) != 0:
+    for attribute in runtime.rules.resolve_order:
+        if effect_list.stale_attributes & attribute_bit(attribute) != 0:
             old = attributes.current[attribute]
             rule = runtime.rules.attributes[attribute]
             _aggregate(runtime, who, attribute, tags).resolve(attribute, rule, attributes)
             if attributes.current[attribute] != old:
-                effect_list.stale |= rule.bounds
+                effect_list.stale_attributes |= rule.dependants
                 _publish_attribute(runtime, who, attribute, old, attributes.current[attribute])
-    effect_list.stale = 0
+    effect_list.stale_attributes = 0
     if attributes.current[Attribute.HEALTH] <= 0 and runtime.bodies[who].alive:
-        die(runtime, who, 0)  # its maximum has fallen to nothing
+        kill_character(runtime, who, 0)  # its maximum has fallen to nothing
 
 
 @jit
-def _aggregate(runtime: Runtime, who: Entity, attribute: int, tags: TagSet) -> Total:
+def _aggregate(runtime: Runtime, who: Entity, attribute: int, tags: TagSet) -> ModifierAggregator:
     rules = runtime.rules
-    total = local(Total())
+    total = local(ModifierAggregator())
     for item in runtime.loadouts[who].worn():
-        _add_modifiers(total, attribute, rules.modifiers_of(rules.sets[item].modifiers), Inputs(), 1)
+        _add_modifiers(total, attribute, rules.modifiers_in(rules.sets[item].modifiers), Inputs(), 1)
     for row in runtime.pool.rows_of(runtime.effect_lists[who]):
         active = runtime.pool.rows[row]
         rule = rules.effects[active.effect]
         if not active.suspended and not rule.is_periodic:
-            _add_modifiers(total, attribute, rules.modifiers_of(rule.modifiers), active.inputs, active.stacks)
+            _add_modifiers(total, attribute, rules.modifiers_in(rule.modifiers), active.inputs, active.stacks)
     rules.add_perks(total, attribute, tags)
     return copy(total)
 
 
 @jit
-def _add_modifiers(total: Mut[Total], attribute: int, modifiers: Span[Modifier], inputs: Inputs, stacks: int) -> None:
+def _add_modifiers(
+    total: Mut[ModifierAggregator], attribute: int, modifiers: Span[Modifier], inputs: Inputs, stacks: int
+) -> None:
     for modifier in modifiers:
         if modifier.attribute == attribute:
             total.add(modifier.operation, modifier.amount.value(inputs), stacks)
@@ -123,7 +125,7 @@ def _end_and_resume(runtime: Runtime, who: Entity, tags: TagSet, at: f64) -> boo
         active = runtime.pool.rows[row]
         rule = runtime.rules.effects[active.effect]
         if tags.has_any(rule.ended_by):
-            end(runtime, active, True)
+            end_effect(runtime, active, True)
             reacted = True
         elif active.was_suspended and not active.suspended and rule.is_periodic:
             _resume(runtime, active, at)
@@ -133,14 +135,14 @@ def _end_and_resume(runtime: Runtime, who: Entity, tags: TagSet, at: f64) -> boo
 
 
 @jit
-def _resume(runtime: Runtime, active: Mut[RunningEffect], at: f64) -> None:
+def _resume(runtime: Runtime, active: Mut[ActiveEffect], at: f64) -> None:
     rule = runtime.rules.effects[active.effect]
-    if rule.on_resume != Resuming.KEEP:
+    if rule.on_resume != ResumePolicy.KEEP:
         active.fires_at = at + rule.period
-    elif active.fires_at < at - INSTANT:
-        active.fires_at += rule.period * math.ceil((at - INSTANT - active.fires_at) / rule.period)
-    if rule.on_resume == Resuming.FIRE_AND_RESTART:
-        fire(runtime, active)
+    elif active.fires_at < at - TIME_EPSILON:
+        active.fires_at += rule.period * math.ceil((at - TIME_EPSILON - active.fires_at) / rule.period)
+    if rule.on_resume == ResumePolicy.FIRE_AND_RESTART:
+        execute_period(runtime, active)
 
 
 @jit
@@ -160,11 +162,11 @@ def _publish_tags(runtime: Runtime, who: Entity, tags: TagSet) -> None:
 
 
 @jit
-def _free_ended_rows(pool: Mut[EffectPool], effect_list: Mut[Ledger]) -> None:
+def _free_ended_rows(pool: Mut[EffectPool], effect_list: Mut[EffectList]) -> None:
     """Free the rows that have ended, and note when the rest are next due."""
-    row = effect_list.oldest
+    row = effect_list.head
     previous = NO_ROW
-    effect_list.oldest = NO_ROW
+    effect_list.head = NO_ROW
     effect_list.due = NEVER
     while row != NO_ROW:
         active = pool.rows[row]
@@ -173,7 +175,7 @@ def _free_ended_rows(pool: Mut[EffectPool], effect_list: Mut[Ledger]) -> None:
             pool.free(row)
         else:
             if previous == NO_ROW:
-                effect_list.oldest = row
+                effect_list.head = row
             else:
                 pool.rows[previous].next = row
             active.next = NO_ROW

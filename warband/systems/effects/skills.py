@@ -6,17 +6,17 @@ from warband.components.body import Body
 from warband.components.effects import ApplyEffect, Inputs
 from warband.components.life import Kill
 from warband.components.skills import (
-    MOST_EXPERIENCE,
+    MAX_EXPERIENCE,
     GainExperience,
-    Keep,
+    GrantPermanentTags,
     Learn,
     Learned,
     LearnRefusal,
     LevelGained,
-    Progress,
+    SkillProgress,
 )
-from warband.components.tags import Kept, TagLookup
-from warband.content.rulebook import NONE
+from warband.components.tags import PermanentTags, TagLookup
+from warband.content.rulebook import NO_INDEX
 from warband.content.skills_table import SkillTable
 from warband.ecs import Commands, Entity, Lookup, Mut, Reader, Time, Writer, bundle, jit, random, system
 from warband.systems.effects.runtime import Runtime
@@ -27,7 +27,7 @@ CHOICE_STREAM = 100
 
 
 @system(having=[Attributes])
-def regenerate(
+def regenerate_health(
     me: Entity, attributes: AttributeLookup, table: SkillTable, time: Time, effects: Writer[ApplyEffect]
 ) -> None:
     if (me + time.tick) % REGENERATION_TICKS == 0:
@@ -38,21 +38,24 @@ def regenerate(
 
 
 @system
-def reward_killer(kill: Kill, table: SkillTable, bodies: Lookup[Body], gains: Writer[GainExperience]) -> None:
+def award_kill_experience(kill: Kill, table: SkillTable, bodies: Lookup[Body], gains: Writer[GainExperience]) -> None:
     if kill.killer in bodies and kill.victim in bodies and bodies[kill.killer].team != bodies[kill.victim].team:
         gains.send(GainExperience(kill.killer, table.kinds[bodies[kill.victim].kind].worth))
 
 
 @system
-def gain_levels(
-    gain: GainExperience, table: SkillTable, progresses: Lookup[Mut[Progress]], levels: Writer[LevelGained]
+def apply_experience(
+    gain: GainExperience, table: SkillTable, progresses: Lookup[Mut[SkillProgress]], levels: Writer[LevelGained]
 ) -> None:
     if gain.who not in progresses:
         return
     progress = progresses[gain.who]
     before = progress.level
-    progress.experience = min(progress.experience + gain.amount, MOST_EXPERIENCE)
-    while progress.level <= len(table.totals) and progress.experience >= table.totals[progress.level - 1]:
+    progress.experience = min(progress.experience + gain.amount, MAX_EXPERIENCE)
+    while (
+        progress.level <= len(table.level_thresholds)
+        and progress.experience >= table.level_thresholds[progress.level - 1]
+    ):
         progress.level += 1
         progress.points += table.points_per_level
     if progress.level > before:
@@ -63,7 +66,7 @@ def gain_levels(
 class ChooseSkillParams:
     table: SkillTable
     tags: TagLookup
-    progresses: Lookup[Progress]
+    progresses: Lookup[SkillProgress]
     bodies: Lookup[Body]
     time: Time
 
@@ -73,7 +76,7 @@ def choose_skill(press: Pressed, params: ChooseSkillParams, requests: Writer[Lea
     """The `learn` action, by which a brain spends its points."""
     if press.action == params.table.learn_action and press.who in params.progresses:
         skill = _next_skill(params, press.who)
-        if skill != NONE:
+        if skill != NO_INDEX:
             requests.send(Learn(press.who, skill))
 
 
@@ -83,31 +86,34 @@ def _next_skill(params: ChooseSkillParams, who: Entity) -> int:
     tags = params.tags[who]
     progress = params.progresses[who]
     plan = table.kinds[params.bodies[who].kind].plan
-    planned = table.listed[plan.first : plan.end]
+    planned = table.codes[plan.first : plan.end]
     count = len(table.skills)
     start = int(random(table.seed, who, params.time.tick, CHOICE_STREAM) * count)
     for attempt in range(len(planned) if len(planned) > 0 else count):
         skill = planned[attempt] if len(planned) > 0 else (start + attempt) % count
-        if table.refusal(skill, tags, progress) == LearnRefusal.NONE:
+        if table.learn_refusal(skill, tags, progress) == LearnRefusal.NONE:
             return skill
-    return NONE
+    return NO_INDEX
 
 
 @system
-def make_room_for_tags(
-    requests: Reader[Learn], grants: Reader[Keep], permanent_tags: Lookup[Kept], commands: Commands
+def add_permanent_tags_component(
+    requests: Reader[Learn],
+    grants: Reader[GrantPermanentTags],
+    permanent_tags: Lookup[PermanentTags],
+    commands: Commands,
 ) -> None:
-    """Add `Kept` to each character that is about to need it. The others do without."""
+    """Add `PermanentTags` to each character that is about to need it. The others do without."""
     for request in requests:
         if request.who not in permanent_tags:
-            commands.add(request.who, Kept())
+            commands.add(request.who, PermanentTags())
     for grant in grants:
         if grant.who not in permanent_tags:
-            commands.add(grant.who, Kept())
+            commands.add(grant.who, PermanentTags())
 
 
 @system
-def keep_tags(grant: Keep, runtime: Runtime) -> None:
+def grant_permanent_tags(grant: GrantPermanentTags, runtime: Runtime) -> None:
     if grant.who in runtime.effect_lists:
         runtime.permanent_tags[grant.who].tags.include(grant.tags)
         recompute(runtime, grant.who, runtime.time.seconds)
@@ -115,11 +121,18 @@ def keep_tags(grant: Keep, runtime: Runtime) -> None:
 
 @system
 def learn_skills(
-    request: Learn, table: SkillTable, progresses: Lookup[Mut[Progress]], runtime: Runtime, learned: Writer[Learned]
+    request: Learn,
+    table: SkillTable,
+    progresses: Lookup[Mut[SkillProgress]],
+    runtime: Runtime,
+    learned: Writer[Learned],
 ) -> None:
     who = request.who
     rule = table.skills[request.skill]
-    if who in progresses and table.refusal(request.skill, runtime.tags[who], progresses[who]) == LearnRefusal.NONE:
+    if (
+        who in progresses
+        and table.learn_refusal(request.skill, runtime.tags[who], progresses[who]) == LearnRefusal.NONE
+    ):
         progresses[who].points -= rule.points
         runtime.permanent_tags[who].tags.include(rule.grants)
         recompute(runtime, who, runtime.time.seconds)

@@ -1,6 +1,6 @@
 """Steering: the batch passes that run avoidance updates when they are due, and write the stick on the ticks between.
 
-`direct_steering` makes the system for characters that head straight for their goals. A feature that guides characters
+`make_direct_steering` makes the system for characters that head straight for their goals. A feature that guides characters
 by another way sets `Goal.direction` itself, and calls the same passes while it has their rows in the cache.
 """
 
@@ -13,13 +13,13 @@ from warband.components.movement import Movement
 from warband.components.ticks import TICK_MASK
 from warband.content.avoidance import AvoidanceTable
 from warband.ecs import Entity, Mut, Span, System, clamp, f32, heading, jit, system, wrap_angle
-from warband.kernel.lanes import Bits
+from warband.kernel.lanes import SetBits
 from warband.kernel.primitives import prefetch
 from warband.systems.input.looking import aim_straight, update_avoidance
 from warband.systems.input.travellers import AvoidanceParams, agent_of
 
 
-def direct_steering(*, without: Iterable[type]) -> System:
+def make_direct_steering(*, without: Iterable[type]) -> System:
     """The system that steers straight at goals. It skips characters with these components, which others guide."""
     return system(without=without)(steer_to_goals)
 
@@ -36,8 +36,8 @@ def steer_to_goals(
     """Steer a batch of characters straight at their goals."""
     selected, turning = select_rows(ids, transforms, bodies, movements, goals, intents, params.time.tick)
     write_sticks(turning, bodies, goals, intents, params.table)
-    for row in Bits(selected):
-        steer(ids[row], transforms[row], bodies[row], movements[row], goals[row], intents[row], params, False)
+    for row in SetBits(selected):
+        update_steering(ids[row], transforms[row], bodies[row], movements[row], goals[row], intents[row], params, False)
     write_sticks(selected, bodies, goals, intents, params.table)
 
 
@@ -61,9 +61,9 @@ def select_rows(
         prefetch(intents, row)  # a third of them are needed, and it is cheaper to read all in order
         prefetch(bodies, row)
         steering = goals[row].steering
-        selected |= int(steering.wants_attention(tick)) << row
+        selected |= int(steering.needs_processing(tick)) << row
         turning |= int(steering.turning) << row
-    for row in Bits(selected):
+    for row in SetBits(selected):
         prefetch(ids, row)
         prefetch(transforms, row)
         prefetch(movements, row)
@@ -75,13 +75,13 @@ def write_sticks(
     rows: int, bodies: Span[Body], goals: Mut[Span[Goal]], intents: Mut[Span[Intent]], table: AvoidanceTable
 ) -> None:
     """Write the stick of the rows that are turning. In a pass of its own, the processor overlaps several rows."""
-    for row in Bits(rows):
+    for row in SetBits(rows):
         if goals[row].steering.turning:
-            _write_stick(intents[row], goals[row].steering, table.kinds[bodies[row].kind].turn)
+            _write_stick(intents[row], goals[row].steering, table.kinds[bodies[row].kind].turn_per_tick)
 
 
 @jit(inline=False)
-def steer(
+def update_steering(
     me: Entity,
     transform: Transform,
     body: Body,
@@ -99,9 +99,9 @@ def steer(
     settings = params.table.kinds[body.kind]
     tick = params.time.tick
     going = goal.status == GoalStatus.GOING and body.alive
-    if going and (goal.exact or steering.is_due(tick)):
+    if going and (goal.forced or steering.is_due(tick)):
         steering.facing = steering.facing if steering.active else intent.yaw
-        steering.pace = f32(0)
+        steering.throttle = f32(0)
         steering.yielding = False
         agent = agent_of(me, transform.position, body, movement, params)
         if not is_guided:
@@ -109,12 +109,12 @@ def steer(
         update_avoidance(me, agent, settings, goal, params)
     is_stopping = not going and steering.active and (not steering.yielding or steering.is_due(tick))
     if is_stopping:
-        steering.turning |= steering.pace != 0
-        steering.pace = f32(0)
+        steering.turning |= steering.throttle != 0
+        steering.throttle = f32(0)
         steering.yielding = False
-        steering.stalled = 0
+        steering.stalled_updates = 0
         steering.active = steering.turning
-    steering.stirred = goal.exact or (steering.active and not steering.yielding and goal.status != GoalStatus.GOING)
+    steering.dirty = goal.forced or (steering.active and not steering.yielding and goal.status != GoalStatus.GOING)
     if goal.status == GoalStatus.GOING and not body.alive:  # it will go on if it respawns
         steering.due = (tick + settings.every) & TICK_MASK
 
@@ -125,6 +125,6 @@ def _write_stick(intent: Mut[Intent], steering: Mut[Steering], turn: f32) -> Non
     left = wrap_angle(steering.facing - intent.yaw)
     left -= clamp(left, -turn, turn)
     intent.yaw = steering.facing - left
-    stick = heading(steering.course - intent.yaw) * steering.pace
+    stick = heading(steering.course - intent.yaw) * steering.throttle
     intent.forward, intent.right = stick.x, -stick.y
     steering.turning = left != 0

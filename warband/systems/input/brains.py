@@ -3,8 +3,8 @@
 import math
 
 from warband.components.body import Body, Transform
-from warband.components.brains import Brain, Mind, NextThought
-from warband.components.goal import Errand, Goal, GoalStatus
+from warband.components.brains import Brain, BrainState, NextThink
+from warband.components.goal import DeferredGoal, Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.components.life import Damaged, Respawned, Summoned
 from warband.components.tags import Tags
@@ -28,25 +28,34 @@ from warband.ecs import (
     yaw_of,
 )
 from warband.ecs.parameters import prefetch_slot
-from warband.kernel.lanes import Bits
+from warband.kernel.lanes import SetBits
 from warband.kernel.primitives import prefetch
 from warband.systems.input.moves import FIRST_RULE_STREAM, select_goal, speed_of
-from warband.systems.input.senses import RuleResult, Thinker, ThinkParams, check_near, meets_conditions, target_is
+from warband.systems.input.senses import (
+    RuleResult,
+    ThinkContext,
+    ThinkParams,
+    check_near,
+    check_target,
+    meets_conditions,
+)
 from warband.systems.input.turns import ticks_to_next_slice
 
 
 @system
-def notice_events(damages: Reader[Damaged], respawns: Reader[Respawned], brain_states: Lookup[Mut[Mind]]) -> None:
+def record_brain_events(
+    damages: Reader[Damaged], respawns: Reader[Respawned], brain_states: Lookup[Mut[BrainState]]
+) -> None:
     for damage in damages:
         if damage.victim in brain_states and damage.source != 0:
             brain_states[damage.victim].attacker = damage.source
     for respawn in respawns:
         if respawn.who in brain_states:
-            brain_states[respawn.who].reborn = True
+            brain_states[respawn.who].respawned = True
 
 
 @system
-def wake_summoned(summoned: Summoned, next_thinks: Lookup[Mut[NextThought]], time: Time) -> None:
+def wake_summoned(summoned: Summoned, next_thinks: Lookup[Mut[NextThink]], time: Time) -> None:
     if summoned.who in next_thinks:
         next_thinks[summoned.who].due = time.tick & TICK_MASK
 
@@ -54,15 +63,15 @@ def wake_summoned(summoned: Summoned, next_thinks: Lookup[Mut[NextThought]], tim
 @system
 def think(
     ids: Span[Entity],
-    next_thinks: Mut[Span[NextThought]],
-    brain_states: Mut[Span[Mind]],
+    next_thinks: Mut[Span[NextThink]],
+    brain_states: Mut[Span[BrainState]],
     brains: Span[Brain],
     transforms: Span[Transform],
     bodies: Span[Body],
     goals: Mut[Span[Goal]],
     intents: Mut[Span[Intent]],
     tags: Span[Tags] | None,
-    deferred_goals: Span[Errand] | None,
+    deferred_goals: Span[DeferredGoal] | None,
     params: ThinkParams,
     commands: Commands,
 ) -> None:
@@ -71,7 +80,7 @@ def think(
     due = 0
     for row in range(len(next_thinks)):
         due |= int(next_thinks[row].due == tick & TICK_MASK) << row
-    for row in Bits(due):
+    for row in SetBits(due):
         prefetch(brain_states, row)
         prefetch(goals, row)
         prefetch(ids, row)
@@ -81,10 +90,10 @@ def think(
         prefetch(intents, row)
         if tags is not None:
             prefetch(tags, row)
-    for row in Bits(due):
+    for row in SetBits(due):
         prefetch_slot(params.bodies, ids[row])
         prefetch_slot(params.bodies, brain_states[row].target)
-    for row in Bits(due):
+    for row in SetBits(due):
         position = transforms[row].position
         body = bodies[row]
         brain = brains[row].row
@@ -93,51 +102,55 @@ def think(
         wait = ticks_to_next_slice(position, tick, params.table.brains[brain].every)
         next_thinks[row].due = (tick + wait) & TICK_MASK
         if body.alive:
-            thinker = local(Thinker(ids[row], position, body.team, brain))
-            pressed = _decide(thinker, brain_state, goal, intents[row], params)
+            thinker = local(ThinkContext(ids[row], position, body.team, brain))
+            pressed = _update_state(thinker, brain_state, goal, intents[row], params)
             state = params.table.states[brain_state.state]
             if state.obeys and deferred_goals is not None:
                 _resume_goal(thinker.me, deferred_goals[row], goal, commands)
             elif not state.obeys and _has_ordered_goal(goal):
                 _defer_goal(thinker.me, goal, commands)
-            _act(thinker, state, brain_state.fresh, goal, intents[row], params)
-            _face(thinker, state, pressed, goal, intents[row])
+            _apply_state(thinker, state, brain_state.just_entered, goal, intents[row], params)
+            _face_target(thinker, state, pressed, goal, intents[row])
             brain_state.target = thinker.target
             brain_state.attacker = 0
-            brain_state.fresh = False
-            brain_state.age += wait * params.time.dt
+            brain_state.just_entered = False
+            brain_state.seconds_in_state += wait * params.time.dt
 
 
 @jit
-def _decide(thinker: Mut[Thinker], brain_state: Mut[Mind], goal: Goal, intent: Mut[Intent], params: ThinkParams) -> u64:
+def _update_state(
+    thinker: Mut[ThinkContext], brain_state: Mut[BrainState], goal: Goal, intent: Mut[Intent], params: ThinkParams
+) -> u64:
     """Run one think's rules. Returns the buttons that were pressed before it."""
-    if brain_state.reborn:
+    if brain_state.respawned:
         brain_state.target = 0
         brain_state.attacker = 0
-        brain_state.reborn = False
-        _enter(params.table.brains[thinker.brain].start, brain_state, intent, params)
+        brain_state.respawned = False
+        _enter_state(params.table.brains[thinker.brain].start, brain_state, intent, params)
     thinker.attacker = brain_state.attacker
     pressed = intent.pressed
-    thinker.aim_at(brain_state.target, params)
-    _follow_rules(thinker, brain_state, goal, intent, params)
+    thinker.set_target(brain_state.target, params)
+    _run_rules(thinker, brain_state, goal, intent, params)
     return pressed
 
 
 @jit
-def _resume_goal(me: Entity, deferred: Errand, goal: Mut[Goal], commands: Commands) -> None:
-    commands.remove(me, Errand)
+def _resume_goal(me: Entity, deferred: DeferredGoal, goal: Mut[Goal], commands: Commands) -> None:
+    commands.remove(me, DeferredGoal)
     if not _has_ordered_goal(goal):
         goal.go_to(deferred.position, deferred.speed, deferred.within, True)
 
 
 @jit
 def _defer_goal(me: Entity, goal: Mut[Goal], commands: Commands) -> None:
-    commands.add(me, Errand(goal.position, goal.speed, goal.within))
+    commands.add(me, DeferredGoal(goal.position, goal.speed, goal.within))
     goal.announced = False
 
 
 @jit
-def _face(thinker: Thinker, state: StateRow, pressed_before: u64, goal: Mut[Goal], intent: Mut[Intent]) -> None:
+def _face_target(
+    thinker: ThinkContext, state: StateRow, pressed_before: u64, goal: Mut[Goal], intent: Mut[Intent]
+) -> None:
     if state.face_target and thinker.target != 0:
         goal.face(yaw_of(thinker.to_target))
         if intent.pressed != pressed_before:  # there is no time to turn
@@ -145,8 +158,8 @@ def _face(thinker: Thinker, state: StateRow, pressed_before: u64, goal: Mut[Goal
 
 
 @jit
-def _follow_rules(
-    thinker: Mut[Thinker], brain_state: Mut[Mind], goal: Goal, intent: Mut[Intent], params: ThinkParams
+def _run_rules(
+    thinker: Mut[ThinkContext], brain_state: Mut[BrainState], goal: Goal, intent: Mut[Intent], params: ThinkParams
 ) -> None:
     table = params.table
     common = table.brains[thinker.brain].rules
@@ -160,37 +173,37 @@ def _follow_rules(
         if result.holds:
             intent.pressed |= rule.press
             if rule.pick or rule.drop:
-                thinker.aim_at(result.nearest if rule.pick else 0, params)
+                thinker.set_target(result.nearest if rule.pick else 0, params)
             if rule.go != NO_ROW:
-                _enter(rule.go, brain_state, intent, params)
+                _enter_state(rule.go, brain_state, intent, params)
                 return
 
 
 @jit
 def _test_rule(
-    rule: RuleRow, number: int, thinker: Thinker, brain_state: Mind, goal: Goal, params: ThinkParams
+    rule: RuleRow, number: int, thinker: ThinkContext, brain_state: BrainState, goal: Goal, params: ThinkParams
 ) -> RuleResult:
     """Test a rule's conditions, the cheapest first."""
     table = params.table
     failed = RuleResult(False)
-    if brain_state.age < rule.after or rule.goal >> code_of(goal.status) & 1 == 0:
+    if brain_state.seconds_in_state < rule.after or rule.goal >> code_of(goal.status) & 1 == 0:
         return failed
     if rule.chance < 1 and random(table.seed, thinker.me, params.time.tick, FIRST_RULE_STREAM + number) >= rule.chance:
         return failed
-    if rule.target != NO_ROW and not target_is(thinker, table.targets[rule.target], params):
+    if rule.target != NO_ROW and not check_target(thinker, table.targets[rule.target], params):
         return failed
-    if not meets_conditions(thinker.me, rule.traits, params):
+    if not meets_conditions(thinker.me, rule.conditions, params):
         return failed
     return RuleResult() if rule.near == NO_ROW else check_near(thinker, table.nears[rule.near], params)
 
 
 @jit
-def _enter(state: int, brain_state: Mut[Mind], intent: Mut[Intent], params: ThinkParams) -> None:
+def _enter_state(state: int, brain_state: Mut[BrainState], intent: Mut[Intent], params: ThinkParams) -> None:
     released = params.table.states[brain_state.state].hold & ~params.table.states[state].hold
     intent.held &= ~released
     brain_state.state = state
-    brain_state.age = f32(0)
-    brain_state.fresh = True
+    brain_state.seconds_in_state = f32(0)
+    brain_state.just_entered = True
 
 
 @jit
@@ -200,14 +213,19 @@ def _has_ordered_goal(goal: Goal) -> bool:
 
 
 @jit
-def _act(
-    thinker: Thinker, state: StateRow, just_entered: bool, goal: Mut[Goal], intent: Mut[Intent], params: ThinkParams
+def _apply_state(
+    thinker: ThinkContext,
+    state: StateRow,
+    just_entered: bool,
+    goal: Mut[Goal],
+    intent: Mut[Intent],
+    params: ThinkParams,
 ) -> None:
     if just_entered:
         intent.pressed |= state.hold & ~intent.held
         intent.held |= state.hold
-        goal.steering.stares = False
-    if goal.exact:
+        goal.steering.holds_facing = False
+    if goal.forced:
         return  # a forced move, such as a jump, is never interrupted
     if not _has_ordered_goal(goal):
         select_goal(thinker, state, just_entered, goal, intent, params)

@@ -6,12 +6,12 @@ from warband.ecs import Lookup, Mut, system, u64
 
 
 @system
-def forget_presses(press: Pressed, intents: Lookup[Mut[Intent]]) -> None:
+def clear_presses(press: Pressed, intents: Lookup[Mut[Intent]]) -> None:
     """Clear the presses of characters with abilities. Those are listed as events already, so need no scan."""
     if press.who in intents:
         intents[press.who].pressed &= ~(u64(1) << u64(press.action))
 
 
 @system(without=[Loadout])
-def forget_unheard_presses(intent: Mut[Intent]) -> None:
+def clear_presses_without_loadout(intent: Mut[Intent]) -> None:
     intent.pressed = u64(0)

@@ -7,7 +7,7 @@ import math
 from typing import Annotated
 
 from warband.ecs import EMPTY, Array, Mut, Vec3, f32, jit, local, struct
-from warband.kernel.lanes import LANES, if_less, load, most, root, store
+from warband.kernel.lanes import LANES, load, maximum, select_less, sqrt, store
 
 # There is one more to the right, and each weighs a little more there, so that two agents who meet both keep right.
 _ANGLES = tuple(math.radians(angle) for angle in (0, -14, 14, -32, 32, -58, 58, -85))
@@ -18,7 +18,7 @@ _PerSample = Annotated[Array[f32], LANES]
 
 
 @struct
-class _Pattern:
+class _SamplePattern:
     """The constant part of each sample."""
 
     angle: _PerSample
@@ -29,16 +29,16 @@ class _Pattern:
 
 # Rounded, since the last bit of a sine differs from one machine to the next.
 _X, _Y = ([round(along(angle), 6) for angle in _ANGLES] for along in (math.cos, math.sin))
-_PATTERN = _Pattern(_ANGLES, _X, _Y, _WEIGHTS)  # type: ignore[arg-type]
+_PATTERN = _SamplePattern(_ANGLES, _X, _Y, _WEIGHTS)  # type: ignore[arg-type]
 
 
 @struct
 class _Scores:
-    each: _PerSample = EMPTY
+    values: _PerSample = EMPTY
 
 
 @struct
-class Course:
+class ChosenSample:
     """The chosen sample."""
 
     swerve: f32  # radians to the left
@@ -62,23 +62,23 @@ class VelocitySamples:
         x, y = load(_PATTERN.x[:]) * self.speed - velocity.x, load(_PATTERN.y[:]) * self.speed - velocity.y
         closing = x * offset.x + y * offset.y
         discriminant = closing * closing - (x * x + y * y) * outside
-        urgency = if_less(0, discriminant, (closing + root(most(discriminant, 0))) * (1 / outside), 0)
+        urgency = select_less(0, discriminant, (closing + sqrt(maximum(discriminant, 0))) * (1 / outside), 0)
         before = load(self.urgency[:])
-        store(self.urgency[:], 0, most(before, urgency))
+        store(self.urgency[:], 0, maximum(before, urgency))
         return (urgency > before) & 1 != 0
 
     @jit
-    def best(self, velocity: Vec3, look_ahead: f32) -> Course:
+    def choose_best(self, velocity: Vec3, look_ahead: f32) -> ChosenSample:
         """The sample with the highest score, for an agent that now has this velocity in world axes."""
         along = Vec3(velocity.dot(self.ahead), self.ahead.cross(velocity).z, 0)
         bias = along.limited(self.speed) * (_CURRENT_VELOCITY_BIAS / self.speed)
         scores = local(_Scores())
         weight = load(_PATTERN.weight[:]) * (1 + load(_PATTERN.x[:]) * bias.x + load(_PATTERN.y[:]) * bias.y)
-        clear = 1 / most(load(self.urgency[:]) * look_ahead, 1)
-        store(scores.each[:], 0, weight * clear * (2 - clear))
+        clear = 1 / maximum(load(self.urgency[:]) * look_ahead, 1)
+        store(scores.values[:], 0, weight * clear * (2 - clear))
         best = 0
         best_score = f32(-1)
-        for sample, score in enumerate(scores.each):
+        for sample, score in enumerate(scores.values):
             best = sample if score > best_score else best
             best_score = max(score, best_score)
-        return Course(_PATTERN.angle[best], self.urgency[best])
+        return ChosenSample(_PATTERN.angle[best], self.urgency[best])

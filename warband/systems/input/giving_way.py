@@ -9,8 +9,8 @@ from warband.content.movement import MovementTable
 from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, jit, system, yaw_of
 from warband.systems.goals import arrive
 
-_STEP_SECONDS = 0.3
-_STEP_SPEED = 1.0  # m/s
+_STEP_ASIDE_SECONDS = 0.3
+_STEP_ASIDE_SPEED = 1.0  # m/s
 _MAX_DIRECT_RATIO = 1.25  # the longest path that counts as direct, over the straight line
 
 
@@ -50,7 +50,7 @@ def _has_right_of_way(who: Entity, mine: Goal, other: Entity, theirs: Goal) -> b
     """Whether it has right of way. Of two that are stuck, the one nearer its goal has, so a jam's front clears."""
     if theirs.status != GoalStatus.GOING:
         return theirs.status == GoalStatus.ARRIVED
-    if theirs.steering.stalled == 0 or theirs.exact:
+    if theirs.steering.stalled_updates == 0 or theirs.forced:
         return False
     return mine.distance < theirs.distance or (mine.distance == theirs.distance and who < other)
 
@@ -63,6 +63,8 @@ def _step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, params: 
     if not steering.active:
         steering.facing = params.transforms[who].yaw
     steering.course = yaw_of(offset.flat().normalized() + (left if offset.dot(left) >= 0 else -left) - goal.direction)
-    steering.pace = _STEP_SPEED / max(params.tunings.kinds[params.bodies[who].kind].walk_speed, _STEP_SPEED)
+    steering.throttle = _STEP_ASIDE_SPEED / max(
+        params.tunings.kinds[params.bodies[who].kind].walk_speed, _STEP_ASIDE_SPEED
+    )
     steering.yielding = True
-    steering.wait(params.time.tick, math.ceil(_STEP_SECONDS / params.time.dt))
+    steering.hold_for(params.time.tick, math.ceil(_STEP_ASIDE_SECONDS / params.time.dt))

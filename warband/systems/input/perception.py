@@ -4,7 +4,7 @@ import math
 from typing import Annotated
 
 from warband.components.attributes import Attributes
-from warband.components.awareness import MAX_NOTICED, Awareness
+from warband.components.awareness import MAX_SENSED_ENEMIES, Awareness
 from warband.components.body import Body, Transform
 from warband.components.neighbours import Neighbours
 from warband.components.perception import Sense, Sensed
@@ -37,7 +37,7 @@ from warband.ecs import (
 from warband.spatial import Capsule, Neighbour, NeighbourGrid
 
 EYE_HEIGHT = 0.9  # of the body's height. Sight runs from the one's eyes to the other's
-FIRST_RING = 3.0  # metres; a search widens from there, and stops once it has noticed enough
+_FIRST_RING_RADIUS = 3.0  # metres; a search widens from there, and stops once it has noticed enough
 
 
 @struct
@@ -55,7 +55,7 @@ class Observer:
     smells: bool
 
     @jit
-    def reach(self) -> f32:
+    def max_range(self) -> f32:
         return max(self.senses.sight, self.senses.smell if self.smells else f32(0))
 
 
@@ -70,12 +70,12 @@ def observer_of(table: PerceptionTable, me: Entity, transform: Transform, body: 
 
 
 @jit
-def sense(table: PerceptionTable, terrain: Terrain, observer: Observer, other: Neighbour, seconds: f64) -> Sense:
+def find_sense(table: PerceptionTable, terrain: Terrain, observer: Observer, other: Neighbour, seconds: f64) -> Sense:
     offset = other.position - observer.position
     senses = observer.senses
-    in_cone = offset.dot(observer.facing) >= senses.least_cosine * offset.flat().length()
+    in_cone = offset.dot(observer.facing) >= senses.min_cosine * offset.flat().length()
     if in_cone and offset.length() <= senses.sight:
-        seen = _sight(table, terrain, observer, other, seconds)
+        seen = _check_sight(table, terrain, observer, other, seconds)
         if seen != Sense.NONE:
             return seen
     has_scent = other.team != observer.team or not other.alive
@@ -83,16 +83,18 @@ def sense(table: PerceptionTable, terrain: Terrain, observer: Observer, other: N
 
 
 @jit(inline=False)
-def _sight(table: PerceptionTable, terrain: Terrain, observer: Observer, other: Neighbour, seconds: f64) -> Sense:
+def _check_sight(table: PerceptionTable, terrain: Terrain, observer: Observer, other: Neighbour, seconds: f64) -> Sense:
     eyes = observer.position + Vec3(0, 0, observer.height * EYE_HEIGHT)
     seen = Sense.SIGHT
     head = other.position + Vec3(0, 0, other.height * EYE_HEIGHT)
     is_far = (other.position - observer.position).length() > observer.senses.sight_in_dark
-    if is_far and (table.night or (table.has_darkness and _crosses(table, terrain, head, Vec3(0, 0, 0), True))):
+    if is_far and (
+        table.night or (table.has_darkness and _crosses_darkness_or_smoke(table, terrain, head, Vec3(0, 0, 0), True))
+    ):
         if not observer.night_vision:
             return Sense.NONE
         seen = Sense.NIGHT_VISION
-    if table.has_smoke and _crosses(table, terrain, eyes, head - eyes, False):
+    if table.has_smoke and _crosses_darkness_or_smoke(table, terrain, eyes, head - eyes, False):
         if not (observer.thermal_vision and other.alive):
             return Sense.NONE
         seen = Sense.THERMAL_VISION
@@ -100,7 +102,9 @@ def _sight(table: PerceptionTable, terrain: Terrain, observer: Observer, other: 
 
 
 @jit(inline=False)
-def _crosses(table: PerceptionTable, terrain: Terrain, origin: Point, move: Vec3, darkness: bool) -> bool:
+def _crosses_darkness_or_smoke(
+    table: PerceptionTable, terrain: Terrain, origin: Point, move: Vec3, darkness: bool
+) -> bool:
     """Whether a line touches any darkness, or else any smoke."""
     point = Capsule(origin, 0.001, 0.002)
     for volume in terrain.volumes.along(point, move):
@@ -111,23 +115,23 @@ def _crosses(table: PerceptionTable, terrain: Terrain, origin: Point, move: Vec3
 
 
 @struct
-class Nearest:
+class NearestEnemies:
     """The nearest sensed enemies so far, in order of distance and then of id."""
 
-    noticed: Awareness = Awareness()
-    distances: Annotated[Array[f32], MAX_NOTICED] = EMPTY
+    awareness: Awareness = Awareness()
+    distances: Annotated[Array[f32], MAX_SENSED_ENEMIES] = EMPTY
     count: int = 0
 
     @jit
-    def furthest(self) -> f32:
+    def max_distance(self) -> f32:
         """The distance beyond which an enemy would not be among them."""
-        return self.distances[MAX_NOTICED - 1] if self.count == MAX_NOTICED else f32(math.inf)
+        return self.distances[MAX_SENSED_ENEMIES - 1] if self.count == MAX_SENSED_ENEMIES else f32(math.inf)
 
     @jit
-    def insert(self: Mut["Nearest"], other: Entity, distance: f32) -> None:
-        enemies = self.noticed.enemies
+    def insert(self: Mut["NearestEnemies"], other: Entity, distance: f32) -> None:
+        enemies = self.awareness.enemies
         distances = self.distances
-        place = min(self.count, MAX_NOTICED - 1)
+        place = min(self.count, MAX_SENSED_ENEMIES - 1)
         while place > 0 and (
             distances[place - 1] > distance or (distances[place - 1] == distance and enemies[place - 1] > other)
         ):
@@ -135,7 +139,7 @@ class Nearest:
             place -= 1
         enemies[place] = other
         distances[place] = distance
-        self.count = min(self.count + 1, MAX_NOTICED)
+        self.count = min(self.count + 1, MAX_SENSED_ENEMIES)
 
 
 @bundle
@@ -149,34 +153,36 @@ class AwarenessParams:
 
 
 @system(having=[Tags])
-def look_round(
+def update_awareness(
     me: Entity, awareness: Mut[Awareness], transform: Transform, body: Body, params: AwarenessParams
 ) -> None:
     if (me + params.time.tick) % params.table.look_every != 0:
         return
     observer = observer_of(params.table, me, transform, body, params.tags[me])
-    nearest = local(Nearest())
-    inner, outer = f32(-1), f32(FIRST_RING)
-    while body.alive and inner < min(observer.reach(), nearest.furthest()):
-        _search_ring(params, observer, inner, min(outer, observer.reach(), nearest.furthest()), nearest)
+    nearest = local(NearestEnemies())
+    inner, outer = f32(-1), f32(_FIRST_RING_RADIUS)
+    while body.alive and inner < min(observer.max_range(), nearest.max_distance()):
+        _search_ring(params, observer, inner, min(outer, observer.max_range(), nearest.max_distance()), nearest)
         inner, outer = outer, outer * 1.7
-    assign(awareness, nearest.noticed)
+    assign(awareness, nearest.awareness)
 
 
 @jit
-def _search_ring(params: AwarenessParams, observer: Observer, inner: f32, outer: f32, nearest: Mut[Nearest]) -> None:
+def _search_ring(
+    params: AwarenessParams, observer: Observer, inner: f32, outer: f32, nearest: Mut[NearestEnemies]
+) -> None:
     for other in params.neighbours.grid.near(observer.position, outer):
         if other.team == observer.team or not other.alive:
             continue
         distance = (other.position - observer.position).length()
-        if inner < distance <= outer and distance < nearest.furthest():
-            sensed = sense(params.table, params.terrain, observer, other, params.time.seconds) != Sense.NONE
+        if inner < distance <= outer and distance < nearest.max_distance():
+            sensed = find_sense(params.table, params.terrain, observer, other, params.time.seconds) != Sense.NONE
             if sensed and other.entity in params.hittable:
                 nearest.insert(other.entity, distance)
 
 
 @struct
-class Watcher:
+class SenseQuery:
     """One observer to answer for, between ticks."""
 
     entity: Entity
@@ -187,7 +193,7 @@ class Watcher:
 
 
 @struct
-class Survey:
+class SenseQueryResults:
     """The answers to a set of queries, and the grid that they were found in."""
 
     grid: NeighbourGrid = NeighbourGrid()
@@ -195,13 +201,13 @@ class Survey:
 
 
 @native
-def survey(
+def run_sense_queries(
     table: PerceptionTable,
     terrain: Terrain,
     seconds: f64,
-    queries: Span[Watcher],
+    queries: Span[SenseQuery],
     everybody: Span[Neighbour],
-    result: Mut[Survey],
+    result: Mut[SenseQueryResults],
 ) -> None:
     """Find what observers sense between ticks, when the simulation's own grid may be stale. `result` starts empty."""
     for other in everybody:
@@ -210,18 +216,22 @@ def survey(
     for query in queries:
         observer = observer_of(table, query.entity, query.transform, query.body, query.tags)
         if query.only.entity != 0:
-            how = _sense_of(table, terrain, observer, query.body, query.only, seconds)
+            how = _query_sense(table, terrain, observer, query.body, query.only, seconds)
             result.found.append(Sensed(observer.me, query.only.entity, how))
             continue
-        for other in result.grid.near(observer.position, observer.reach()):
-            how = _sense_of(table, terrain, observer, query.body, other, seconds)
+        for other in result.grid.near(observer.position, observer.max_range()):
+            how = _query_sense(table, terrain, observer, query.body, other, seconds)
             if how != Sense.NONE:
                 result.found.append(Sensed(observer.me, other.entity, how))
 
 
 @jit(inline=False)
-def _sense_of(
+def _query_sense(
     table: PerceptionTable, terrain: Terrain, observer: Observer, body: Body, other: Neighbour, seconds: f64
 ) -> Sense:
-    """`sense`, except that the dead sense nothing, and nobody senses itself."""
-    return sense(table, terrain, observer, other, seconds) if body.alive and other.entity != observer.me else Sense.NONE
+    """`find_sense`, except that the dead sense nothing, and nobody senses itself."""
+    return (
+        find_sense(table, terrain, observer, other, seconds)
+        if body.alive and other.entity != observer.me
+        else Sense.NONE
+    )

@@ -4,12 +4,12 @@ import math
 
 from warband.components.body import Body, Transform
 from warband.components.effects import ApplyEffect, RemoveEffect
-from warband.components.goal import Errand, Goal, GoalStatus
+from warband.components.goal import DeferredGoal, Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.components.life import Respawn
 from warband.components.movement import Launch
-from warband.components.script import DueCues, Finished, Progress, Role
-from warband.content.script import Then
+from warband.components.script import DueCues, Finished, ScriptProgress, ScriptState
+from warband.content.script import AfterLastGoal
 from warband.content.script_table import NO_ROW, CueRow, GoalRow, ScriptTable
 from warband.ecs import Commands, Entity, Mut, Point, Time, Vec3, Writer, bundle, f64, jit, system
 
@@ -17,7 +17,7 @@ _INSET = 0.5  # m; how far past its `within` a character aims into a box, so tha
 
 
 @system
-def call_cues(script: ScriptTable, due: Mut[DueCues], time: Time) -> None:
+def find_due_cues(script: ScriptTable, due: Mut[DueCues], time: Time) -> None:
     due.rows.clear()
     for row in range(len(script.cues)):
         cue = script.cues[row]
@@ -35,9 +35,9 @@ class CueParams:
 
 
 @system
-def act_on_cues(
+def apply_cues(
     me: Entity,
-    state: Mut[Role],
+    state: Mut[ScriptState],
     transform: Transform,
     goal: Mut[Goal],
     intent: Mut[Intent],
@@ -47,28 +47,28 @@ def act_on_cues(
 ) -> None:
     for row in due.rows:
         cue = script.cues[row]
-        if (cue.group != NO_ROW and cue.group != state.group) or not cue.inside.holds(transform.position):
+        if (cue.group != NO_ROW and cue.group != state.group) or not cue.inside.contains(transform.position):
             continue
         has_goals = cue.goals.end > cue.goals.first
         if has_goals:
             state.cue = row
-        if has_goals or (cue.respawn and state.progress != Progress.IDLE):
-            state.leg = script.cues[state.cue].goals.first
-            state.progress = Progress.SETTING_OUT
+        if has_goals or (cue.respawn and state.progress != ScriptProgress.IDLE):
+            state.goal_row = script.cues[state.cue].goals.first
+            state.progress = ScriptProgress.STARTING
         if cue.steers or has_goals:
-            params.commands.remove(me, Errand)
+            params.commands.remove(me, DeferredGoal)
         if cue.steers:
-            state.progress = Progress.IDLE
-            _steer(cue, goal, intent)
+            state.progress = ScriptProgress.IDLE
+            _set_stick(cue, goal, intent)
         intent.pressed |= cue.press | (cue.hold & ~intent.held)
         intent.held = (intent.held | cue.hold) & ~cue.release
         _send_requests(me, cue, params)
 
 
 @jit
-def _steer(cue: CueRow, goal: Mut[Goal], intent: Mut[Intent]) -> None:
+def _set_stick(cue: CueRow, goal: Mut[Goal], intent: Mut[Intent]) -> None:
     goal.stop()
-    goal.steering.let_go()
+    goal.steering.release_stick()
     intent.forward, intent.right, intent.up = cue.stick.x, cue.stick.y, cue.stick.z
     if not math.isnan(cue.yaw):
         intent.yaw = cue.yaw
@@ -89,9 +89,9 @@ def _send_requests(me: Entity, cue: CueRow, params: CueParams) -> None:
 
 
 @system
-def follow_goals(
+def advance_goals(
     me: Entity,
-    state: Mut[Role],
+    state: Mut[ScriptState],
     transform: Transform,
     body: Body,
     goal: Mut[Goal],
@@ -99,41 +99,45 @@ def follow_goals(
     finishes: Writer[Finished],
     commands: Commands,
 ) -> None:
-    if state.progress == Progress.IDLE:
+    if state.progress == ScriptProgress.IDLE:
         return
     cue = script.cues[state.cue]
     if not body.alive:  # whoever respawns starts again
-        state.leg = cue.goals.first
-        state.progress = Progress.SETTING_OUT
+        state.goal_row = cue.goals.first
+        state.progress = ScriptProgress.STARTING
         return
-    if state.progress == Progress.GOING and goal.announced and goal.status == GoalStatus.UNREACHABLE:
-        state.progress = Progress.STRANDED
-    elif state.progress == Progress.GOING and _has_arrived(transform.position, goal, script.goals[state.leg], script):
-        state.leg += 1
-        state.progress = Progress.SETTING_OUT
-        if state.leg == cue.goals.end:
+    if state.progress == ScriptProgress.GOING and goal.announced and goal.status == GoalStatus.UNREACHABLE:
+        state.progress = ScriptProgress.UNREACHABLE
+    elif state.progress == ScriptProgress.GOING and _has_arrived(
+        transform.position, goal, script.goals[state.goal_row], script
+    ):
+        state.goal_row += 1
+        state.progress = ScriptProgress.STARTING
+        if state.goal_row == cue.goals.end:
             finishes.send(Finished(me, state.group))
-            state.leg = cue.goals.first
-            if cue.then != Then.REPEAT:
-                state.progress = Progress.FINISHED
-            if cue.then == Then.LEAVE:
+            state.goal_row = cue.goals.first
+            if cue.then != AfterLastGoal.REPEAT:
+                state.progress = ScriptProgress.FINISHED
+            if cue.then == AfterLastGoal.LEAVE:
                 commands.despawn(me)
-    if state.progress == Progress.SETTING_OUT:
-        goal_row = script.goals[state.leg]
-        goal.go_to(_nearest(transform.position, goal_row, script), goal_row.speed, goal_row.within, True)
-        state.progress = Progress.GOING
+    if state.progress == ScriptProgress.STARTING:
+        goal_row = script.goals[state.goal_row]
+        goal.go_to(_nearest_goal_point(transform.position, goal_row, script), goal_row.speed, goal_row.within, True)
+        state.progress = ScriptProgress.GOING
 
 
 @jit
 def _has_arrived(feet: Point, goal: Goal, goal_row: GoalRow, script: ScriptTable) -> bool:
-    return (goal.announced and goal.status == GoalStatus.ARRIVED) or script.regions[goal_row.regions.first].holds(feet)
+    return (goal.announced and goal.status == GoalStatus.ARRIVED) or script.regions[goal_row.regions.first].contains(
+        feet
+    )
 
 
 @jit
-def _nearest(feet: Point, goal_row: GoalRow, script: ScriptTable) -> Point:
+def _nearest_goal_point(feet: Point, goal_row: GoalRow, script: ScriptTable) -> Point:
     best, min_squared = feet, math.inf
     for region in script.regions[goal_row.regions.first : goal_row.regions.end]:
-        point = region.nearest(feet, f64(goal_row.within) + _INSET)
+        point = region.nearest_floor_point(feet, f64(goal_row.within) + _INSET)
         distance = f64((point - feet).length_squared())
         if distance < min_squared:
             best, min_squared = point, distance

@@ -9,8 +9,8 @@ from warband.components.brains import Brain
 from warband.components.movement import Movement
 from warband.components.neighbours import Neighbours
 from warband.components.tags import TagLookup
-from warband.content.brains import Whom
-from warband.content.brains_table import ALL_BITS, NO_ROW, BrainTable, NearRow, TargetRow
+from warband.content.brains import NearFilter
+from warband.content.brains_table import ALL_CODES_MASK, NO_ROW, BrainTable, NearRow, TargetRow
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, bundle, code_of, f32, i32, jit, struct
 from warband.spatial import Neighbour
 
@@ -32,7 +32,7 @@ class ThinkParams:
 
 
 @struct
-class Thinker:
+class ThinkContext:
     """One character, for the length of one think."""
 
     me: Entity
@@ -44,7 +44,7 @@ class Thinker:
     to_target: Vec3 = Vec3(0, 0, 0)
 
     @jit
-    def aim_at(self: Mut["Thinker"], target: Entity, params: ThinkParams) -> None:
+    def set_target(self: Mut["ThinkContext"], target: Entity, params: ThinkParams) -> None:
         """Set the target. One that is dead or gone is no target."""
         if target != 0 and target in params.bodies and params.bodies[target].alive and target in params.transforms:
             self.target, self.to_target = target, params.transforms[target].position - self.position
@@ -61,25 +61,25 @@ def meets_conditions(who: Entity, row: int, params: ThinkParams) -> bool:
 def _meets_conditions(who: Entity, row: int, params: ThinkParams) -> bool:
     """Test tags, attributes and modes. A body with no tags or attributes, such as a mount, fails any test of them."""
     table = params.table
-    conditions = table.traits[row]
+    conditions = table.conditions[row]
     if conditions.tags != NO_ROW:
         tag_test = table.tag_tests[conditions.tags]
         if not (who in params.tags and tag_test.passes(params.tags[who])):
             return False
-    for bound in table.bounds[conditions.bounds.first : conditions.bounds.end]:
+    for bound in table.attribute_ranges[conditions.attribute_ranges.first : conditions.attribute_ranges.end]:
         if who not in params.attributes or not bound.low < params.attributes.current(who, bound.attribute) < bound.high:
             return False
-    if conditions.modes == ALL_BITS:
+    if conditions.modes == ALL_CODES_MASK:
         return True
     return who in params.movements and conditions.modes >> code_of(params.movements[who].mode) & 1 != 0
 
 
 @jit
-def target_is(thinker: Thinker, wanted: TargetRow, params: ThinkParams) -> bool:
+def check_target(thinker: ThinkContext, wanted: TargetRow, params: ThinkParams) -> bool:
     if thinker.target == 0 or not wanted.exists:
         return (thinker.target != 0) == wanted.exists
     in_range = wanted.beyond <= thinker.to_target.length() <= wanted.within
-    return in_range and meets_conditions(thinker.target, wanted.traits, params)
+    return in_range and meets_conditions(thinker.target, wanted.conditions, params)
 
 
 @struct
@@ -91,18 +91,18 @@ class RuleResult:
 
 
 @jit
-def check_near(thinker: Thinker, near: NearRow, params: ThinkParams) -> RuleResult:
+def check_near(thinker: ThinkContext, near: NearRow, params: ThinkParams) -> RuleResult:
     """Test a `near` condition. Of two that are equally near, the lower id is the nearest."""
     if near.sensed:
         return _check_sensed(thinker, near, params)
-    if near.who == Whom.ATTACKER and thinker.attacker == 0:
+    if near.who == NearFilter.ATTACKER and thinker.attacker == 0:
         return RuleResult(near.at_least == 0)
     count = 0
     nearest = 0
     min_squared = f32(math.inf)
     for other in params.neighbours.grid.near(thinker.position, near.within):
         squared = (other.position - thinker.position).length_squared()
-        if squared <= near.within * near.within and _counts(thinker, other, near, params):
+        if squared <= near.within * near.within and _matches_near(thinker, other, near, params):
             count += 1
             if squared < min_squared or (squared == min_squared and other.entity < nearest):
                 nearest, min_squared = other.entity, squared
@@ -110,13 +110,13 @@ def check_near(thinker: Thinker, near: NearRow, params: ThinkParams) -> RuleResu
 
 
 @jit(inline=False)
-def _check_sensed(thinker: Thinker, near: NearRow, params: ThinkParams) -> RuleResult:
+def _check_sensed(thinker: ThinkContext, near: NearRow, params: ThinkParams) -> RuleResult:
     """Test a `near` condition on the enemies that perception last sensed."""
     count = 0
     nearest = 0
     if thinker.me in params.awareness:
         for who in params.awareness[thinker.me].enemies:
-            if who in params.bodies and params.bodies[who].alive and meets_conditions(who, near.traits, params):
+            if who in params.bodies and params.bodies[who].alive and meets_conditions(who, near.conditions, params):
                 if (params.transforms[who].position - thinker.position).length() > near.within:
                     continue
                 nearest = nearest if count > 0 else who
@@ -125,14 +125,14 @@ def _check_sensed(thinker: Thinker, near: NearRow, params: ThinkParams) -> RuleR
 
 
 @jit
-def _counts(thinker: Thinker, other: Neighbour, near: NearRow, params: ThinkParams) -> bool:
+def _matches_near(thinker: ThinkContext, other: Neighbour, near: NearRow, params: ThinkParams) -> bool:
     who = other.entity
-    if near.who == Whom.ATTACKER:
+    if near.who == NearFilter.ATTACKER:
         fits = who == thinker.attacker
     else:
-        fits = near.who == Whom.ANYONE or (other.team != thinker.team) == (near.who == Whom.ENEMY)
+        fits = near.who == NearFilter.ANYONE or (other.team != thinker.team) == (near.who == NearFilter.ENEMY)
     if not (fits and other.alive and who != thinker.me and who in params.attributes):
         return False
-    if near.who == Whom.LEADER and who in params.brains and params.brains[who].row == thinker.brain:
+    if near.who == NearFilter.LEADER and who in params.brains and params.brains[who].row == thinker.brain:
         return False
-    return meets_conditions(who, near.traits, params)
+    return meets_conditions(who, near.conditions, params)

@@ -42,7 +42,7 @@ class Agent:
 @jit
 def agent_of(me: Entity, position: Point, body: Body, movement: Movement, params: AvoidanceParams) -> Agent:
     if movement.mode == Mode.NONE:
-        carrier = _body_under(me, position, params.neighbours.grid)
+        carrier = _find_carrier(me, position, params.neighbours.grid)
         if carrier in params.movements:
             me = carrier
             body = params.bodies[carrier]
@@ -54,10 +54,10 @@ def agent_of(me: Entity, position: Point, body: Body, movement: Movement, params
 
 
 @jit(inline=False)
-def _body_under(me: Entity, position: Point, grid: NeighbourGrid) -> Entity:
+def _find_carrier(me: Entity, position: Point, grid: NeighbourGrid) -> Entity:
     """The body under a carried character whose axis is nearest, or 0."""
-    under, min_distance = 0, grid.widest
-    for other in grid.near(position, grid.widest):
+    under, min_distance = 0, grid.max_radius
+    for other in grid.near(position, grid.max_radius):
         seat = position - other.position
         off_axis = seat.flat().length()
         if other.entity != me and off_axis < min(min_distance, other.radius) and 0 <= seat.z <= 2 * other.height:

@@ -3,39 +3,45 @@
 from warband.components.attributes import Attributes
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
-from warband.components.mounts import Fins, Headroom, Mount
+from warband.components.mounts import AquaticMount, HeadroomCache, Mount
 from warband.components.movement import Mode, Movement
 from warband.content.mount_table import MountRule
 from warband.ecs import Mut, Point, Vec3, f32, heading, jit, system
 from warband.systems.mount_lease.headroom import limit_by_headroom
-from warband.systems.mount_lease.steering import DriveParams, set_stick, speed_scale_of, steer_to_velocity, turn
+from warband.systems.mount_lease.steering import (
+    LocomotionAccess,
+    set_stick,
+    speed_scale_of,
+    steer_to_velocity,
+    turn_mount,
+)
 from warband.systems.mount_lease.yard import UP, ZERO
 
 
 @system
-def drive_in_the_water(
-    state: Mut[Fins],
-    headroom: Mut[Headroom],
+def drive_aquatic_mounts(
+    state: Mut[AquaticMount],
+    headroom: Mut[HeadroomCache],
     mount: Mount,
     transform: Transform,
     body: Body,
     intent: Mut[Intent],
     movement: Mut[Movement],
     attributes: Attributes | None,
-    params: DriveParams,
+    params: LocomotionAccess,
 ) -> None:
-    rule = params.table.of(body.kind)
+    rule = params.table.rule_of(body.kind)
     dt = params.time.dt
     foot = transform.position
-    ahead = turn(rule, mount, transform, intent, dt)
+    ahead = turn_mount(rule, mount, transform, intent, dt)
     if movement.mode != Mode.SWIMMING:
         state.dry_for += dt
         movement.mode = Mode.FALLING if movement.mode == Mode.FLYING else movement.mode
         set_stick(intent, ZERO)
         return
     state.dry_for = 0
-    stroke = (heading(intent.yaw) * ahead).with_z(mount.reins.climb).limited(1)
-    wanted = stroke * (rule.top_speed * speed_scale_of(rule, mount, attributes)) + mount.around.current
+    stroke = (heading(intent.yaw) * ahead).with_z(mount.controls.climb).limited(1)
+    wanted = stroke * (rule.top_speed * speed_scale_of(rule, mount, attributes)) + mount.environment.current
     if not _is_navigable(rule, foot, movement.velocity, params):
         movement.velocity = Vec3(0, 0, movement.velocity.z)
     if not _is_navigable(rule, foot, wanted, params):
@@ -46,7 +52,7 @@ def drive_in_the_water(
 
 
 @jit(inline=False)
-def _is_navigable(rule: MountRule, foot: Point, velocity: Vec3, params: DriveParams) -> bool:
+def _is_navigable(rule: MountRule, foot: Point, velocity: Vec3, params: LocomotionAccess) -> bool:
     """Whether there is water of its draught just beyond where a tick at this velocity would take its nose."""
     horizontal = velocity.flat()
     if horizontal == ZERO:

@@ -2,14 +2,19 @@
 
 from warband.components.body import Blocking
 from warband.components.effects import ApplyEffect, Effect
-from warband.components.mounts import NO_SKIN, Ask, Balk, Balked
+from warband.components.mounts import NO_SKIN, Balked, BalkReason, RequestKind
 from warband.components.movement import Mode
-from warband.components.riders import MAX_COMPANIONS, NO_KIND, MountRequest, Reason, State
+from warband.components.riders import MAX_COMPANIONS, NO_KIND, FailureReason, MountRequest, SessionState
 from warband.components.tags import Tag
 from warband.content.mount_table import MountRule
-from warband.content.mounts import Contract, Profile
+from warband.content.mounts import MountProfile, MovementContract
 from warband.ecs import Entity, Point, jit, struct, u16
-from warband.systems.mount_lease.spots import is_path_clear, room_for_mount, summon_position, surroundings
+from warband.systems.mount_lease.spots import (
+    find_room_for_mount,
+    find_summon_position,
+    is_path_clear,
+    sample_environment,
+)
 from warband.systems.mount_lease.stabling import spawn_mount
 from warband.systems.mount_lease.yard import UP, RidingAccess, move_rider
 
@@ -18,39 +23,39 @@ from warband.systems.mount_lease.yard import UP, RidingAccess, move_rider
 class MountPlan:
     """How a request to mount could be met, or why it cannot."""
 
-    refusal: Reason = Reason.NONE
+    refusal: FailureReason = FailureReason.NONE
     kind: u16 = NO_KIND
     standing: Entity = 0  # the mount, if it is there to be mounted
     foot: Point = Point(0, 0, 0)  # of that mount, or of a new one
 
 
 @jit
-def claim_mount(riding: RidingAccess, request: MountRequest) -> Reason:
+def claim_mount(riding: RidingAccess, request: MountRequest) -> FailureReason:
     """Check that the rider may mount, and claim the mount if it exists."""
     who = request.who
-    plan = _plan(riding, request)
-    if plan.refusal == Reason.NONE:
+    plan = _plan_mounting(riding, request)
+    if plan.refusal == FailureReason.NONE:
         session = riding.rider.sessions[who]
         session.kind = plan.kind
-        session.awaited = plan.standing
+        session.awaited_mount = plan.standing
         if plan.standing:
             riding.mount.mounts[plan.standing].claimant = who
         else:
-            session.awaited = _available_companion(riding, who, plan.kind)
+            session.awaited_mount = _available_companion(riding, who, plan.kind)
     return plan.refusal
 
 
 @jit
-def seat_rider(riding: RidingAccess, request: MountRequest) -> Reason:
+def seat_rider(riding: RidingAccess, request: MountRequest) -> FailureReason:
     """Check again, spawn the mount if need be, and give the rider its seat and the control lease."""
     who = request.who
-    plan = _plan(riding, request)
-    if plan.refusal != Reason.NONE:
+    plan = _plan_mounting(riding, request)
+    if plan.refusal != FailureReason.NONE:
         return plan.refusal
     session = riding.rider.sessions[who]
     body = riding.body.bodies[who]
     movement = riding.body.movements[who]
-    rule = riding.level.table.of(plan.kind)
+    rule = riding.level.table.rule_of(plan.kind)
     if plan.standing:
         session.mount = plan.standing
         riding.body.transforms[who].yaw = riding.body.transforms[plan.standing].yaw
@@ -62,123 +67,134 @@ def seat_rider(riding: RidingAccess, request: MountRequest) -> Reason:
     session.kind = plan.kind
     session.blocking = body.blocking
     session.mode = movement.mode
-    session.reins.sprint = False
+    session.controls.sprint = False
     body.blocking = Blocking.NOBODY
     body.height = riding.body.tunings.kinds[body.kind].height
     movement.mode = Mode.NONE
     riding.effects.applications.send(ApplyEffect(who, Effect.MOUNTED))
-    return Reason.NONE
+    return FailureReason.NONE
 
 
 @jit(inline=False)
-def _plan(riding: RidingAccess, request: MountRequest) -> MountPlan:
+def _plan_mounting(riding: RidingAccess, request: MountRequest) -> MountPlan:
     who = request.who
-    summons = request.ask == Ask.SUMMON
+    summons = request.ask == RequestKind.SUMMON
     refusal = _loadout_refusal(riding, who) if summons else _target_refusal(riding, who, request.target)
-    if refusal != Reason.NONE:
+    if refusal != FailureReason.NONE:
         return MountPlan(refusal)
     kind = riding.rider.riders[who].summons if summons else riding.body.bodies[request.target].kind
-    rule = riding.level.table.of(kind)
+    rule = riding.level.table.rule_of(kind)
     mount = _available_companion(riding, who, rule.kind) if summons else request.target
     refusal = _rider_refusal(riding, who, rule, summons)
-    if refusal == Reason.NONE and mount in riding.mount.tempers:
+    if refusal == FailureReason.NONE and mount in riding.mount.tempers:
         refusal = _animal_refusal(riding, who, mount, rule)
-    if refusal != Reason.NONE:
+    if refusal != FailureReason.NONE:
         return MountPlan(refusal)
     if mount and is_within_reach(riding, who, mount):
         foot = riding.body.transforms[mount].position
-        if room_for_mount(riding.level, rule, foot).found:
-            return MountPlan(Reason.NONE, rule.kind, mount, foot)
+        if find_room_for_mount(riding.level, rule, foot).found:
+            return MountPlan(FailureReason.NONE, rule.kind, mount, foot)
     if not summons:
-        return MountPlan(Reason.NO_VALID_SPAWN)
+        return MountPlan(FailureReason.NO_VALID_SPAWN)
     body = riding.body.bodies[who]
     transform = riding.body.transforms[who]
-    spot = summon_position(riding.level, rule, riding.body.capsule(who), who, body.team, transform.yaw)
-    return MountPlan(Reason.NONE if spot.found else Reason.NO_VALID_SPAWN, rule.kind, 0, spot.position)
+    spot = find_summon_position(riding.level, rule, riding.body.capsule(who), who, body.team, transform.yaw)
+    return MountPlan(FailureReason.NONE if spot.found else FailureReason.NO_VALID_SPAWN, rule.kind, 0, spot.position)
 
 
 @jit
-def _loadout_refusal(riding: RidingAccess, who: Entity) -> Reason:
+def _loadout_refusal(riding: RidingAccess, who: Entity) -> FailureReason:
     rider = riding.rider.riders[who]
     table = riding.level.table
     if rider.summons == NO_KIND or (rider.skin != NO_SKIN and table.skins[rider.skin] != rider.summons):
-        return Reason.INVALID_LOADOUT
-    rule = table.of(rider.summons)
+        return FailureReason.INVALID_LOADOUT
+    rule = table.rule_of(rider.summons)
     if who not in riding.rider.owned_mounts:
-        return Reason.NONE if table.is_born_entitled(riding.body.bodies[who].kind, rule.number) else Reason.NOT_ENTITLED
+        return (
+            FailureReason.NONE
+            if table.is_entitled_by_default(riding.body.bodies[who].kind, rule.mount_index)
+            else FailureReason.NOT_ENTITLED
+        )
     owned = riding.rider.owned_mounts[who]
-    if not owned.is_entitled(rule.number):
-        return Reason.NOT_ENTITLED
-    is_full = rule.profile != Profile.EPHEMERAL_UTILITY and owned.row_of(rule.kind) == MAX_COMPANIONS
-    return Reason.INVALID_LOADOUT if is_full else Reason.NONE
+    if not owned.is_entitled(rule.mount_index):
+        return FailureReason.NOT_ENTITLED
+    is_full = rule.profile != MountProfile.EPHEMERAL_UTILITY and owned.row_of(rule.kind) == MAX_COMPANIONS
+    return FailureReason.INVALID_LOADOUT if is_full else FailureReason.NONE
 
 
 @jit
-def _target_refusal(riding: RidingAccess, who: Entity, mount: Entity) -> Reason:
+def _target_refusal(riding: RidingAccess, who: Entity, mount: Entity) -> FailureReason:
     if (
         mount not in riding.mount.mounts
         or not riding.body.bodies[mount].alive
-        or riding.mount.mounts[mount].trouble != Ask.NONE
+        or riding.mount.mounts[mount].forced_exit != RequestKind.NONE
     ):
-        return Reason.TARGET_INVALID
+        return FailureReason.TARGET_INVALID
     if (
         mount in riding.mount.companions
         and riding.mount.companions[mount].owner != 0
         and riding.mount.companions[mount].owner != who
     ):
-        return Reason.NOT_ENTITLED
+        return FailureReason.NOT_ENTITLED
     if riding.mount.mounts[mount].rider != 0 or _is_claimed(riding, who, mount):
-        return Reason.CONTROL_LEASE_FAILED
-    return Reason.NONE if is_within_reach(riding, who, mount) else Reason.TARGET_INVALID
+        return FailureReason.CONTROL_LEASE_FAILED
+    return FailureReason.NONE if is_within_reach(riding, who, mount) else FailureReason.TARGET_INVALID
 
 
 @jit
 def _is_claimed(riding: RidingAccess, who: Entity, mount: Entity) -> bool:
     """Whether another rider's pending request has claimed it. Of two that ask on one tick, the lower id gets it."""
     rival = riding.mount.mounts[mount].claimant
-    if rival == who or rival not in riding.rider.sessions or riding.rider.riders[rival].state != State.SUMMON_PENDING:
+    if (
+        rival == who
+        or rival not in riding.rider.sessions
+        or riding.rider.riders[rival].state != SessionState.SUMMON_PENDING
+    ):
         return False
     session = riding.rider.sessions[rival]
-    return session.awaited == mount and (rival < who or session.entered < riding.level.time.tick)
+    return session.awaited_mount == mount and (rival < who or session.entered_tick < riding.level.time.tick)
 
 
 @jit
-def _rider_refusal(riding: RidingAccess, who: Entity, rule: MountRule, summons: bool) -> Reason:
+def _rider_refusal(riding: RidingAccess, who: Entity, rule: MountRule, summons: bool) -> FailureReason:
     tags = riding.effects.tags[who]
     mode = riding.body.movements[who].mode
     level = riding.level
-    afloat = mode == Mode.SWIMMING and rule.contract == Contract.AQUATIC
+    afloat = mode == Mode.SWIMMING and rule.contract == MovementContract.AQUATIC
     upright = who not in riding.body.gravities or riding.body.gravities[who].up == UP
     stands = upright and (afloat or mode == Mode.WALKING or mode == Mode.NAV_WALKING)
     if not (stands and riding.body.bodies[who].alive) or tags.has(Tag.DISABLED) or tags.has(Tag.DASHING):
-        return Reason.INVALID_RIDER_STATE
-    if tags.has(Tag.STRIKING) or level.time.seconds < riding.rider.riders[who].calm_at:
-        return Reason.COMBAT_BLOCKED
-    around = surroundings(level.table, level.terrain, riding.body.capsule(who))
+        return FailureReason.INVALID_RIDER_STATE
+    if tags.has(Tag.STRIKING) or level.time.seconds < riding.rider.riders[who].combat_ends_at:
+        return FailureReason.COMBAT_BLOCKED
+    around = sample_environment(level.table, level.terrain, riding.body.capsule(who))
     if around.force_dismount:
-        return Reason.FORCE_DISMOUNT_ZONE
-    return Reason.NO_SUMMON_ZONE if summons and around.no_summon else Reason.NONE
+        return FailureReason.FORCE_DISMOUNT_ZONE
+    return FailureReason.NO_SUMMON_ZONE if summons and around.no_summon else FailureReason.NONE
 
 
 @jit
-def _animal_refusal(riding: RidingAccess, who: Entity, mount: Entity, rule: MountRule) -> Reason:
+def _animal_refusal(riding: RidingAccess, who: Entity, mount: Entity, rule: MountRule) -> FailureReason:
     temper = riding.mount.tempers[mount]
     is_lame = temper.injury >= rule.temperament.lame_from
     if not is_lame and not temper.is_afraid(rule.temperament.courage):
-        return Reason.NONE
-    riding.mount.balks.send(Balked(mount, who, Balk.LAME if is_lame else Balk.AFRAID))
-    return Reason.MOUNT_REFUSED
+        return FailureReason.NONE
+    riding.mount.balks.send(Balked(mount, who, BalkReason.LAME if is_lame else BalkReason.AFRAID))
+    return FailureReason.MOUNT_REFUSED
 
 
 @jit
 def _available_companion(riding: RidingAccess, who: Entity, kind: int) -> Entity:
     """The rider's companion of this kind, if that is in the world, and is not lost, dead or forcing an exit."""
-    if who not in riding.rider.owned_mounts or riding.rider.owned_mounts[who].out not in riding.mount.mounts:
+    if (
+        who not in riding.rider.owned_mounts
+        or riding.rider.owned_mounts[who].active_companion not in riding.mount.mounts
+    ):
         return 0
-    mount = riding.rider.owned_mounts[who].out
+    mount = riding.rider.owned_mounts[who].active_companion
     distance = (riding.body.transforms[mount].position - riding.body.transforms[who].position).length()
-    is_near = distance < riding.level.table.of(kind).following.lost_beyond
-    is_well = riding.body.bodies[mount].alive and riding.mount.mounts[mount].trouble == Ask.NONE
+    is_near = distance < riding.level.table.rule_of(kind).following.lost_beyond
+    is_well = riding.body.bodies[mount].alive and riding.mount.mounts[mount].forced_exit == RequestKind.NONE
     return mount if is_near and is_well and riding.body.bodies[mount].kind == kind else 0
 
 

@@ -4,27 +4,27 @@ import math
 
 from warband.components.attributes import Attribute, Attributes
 from warband.components.body import Body, Transform
-from warband.components.mounts import Ask, Companion, Mount, Order, Temper
+from warband.components.mounts import Companion, CompanionOrder, Mount, RequestKind, Temper
 from warband.components.movement import Place
-from warband.components.riders import Ride, Rider, Stable, State
+from warband.components.riders import OwnedMounts, Rider, RideSession, SessionState
 from warband.content.mount_table import MountRule
-from warband.content.mounts import Contract
+from warband.content.mounts import MovementContract
 from warband.ecs import Commands, Entity, Lookup, Mut, Vec3, Writer, bundle, clamp, f32, jit, system, yaw_of
 from warband.spatial import Capsule
-from warband.systems.mount_lease.spots import summon_position
+from warband.systems.mount_lease.spots import find_summon_position
 from warband.systems.mount_lease.yard import LevelAccess
 
-_SLOWS_WITHIN = 3.0  # metres of where it means to stop
-_SPRINTS_BEYOND = 10.0  # metres from there
-_PROGRESS = 0.25  # metres: less progress than this counts as being stuck
-_LOST_CHECKS_EVERY = 15  # ticks
+_SLOWING_DISTANCE = 3.0  # metres of where it means to stop
+_SPRINT_DISTANCE = 10.0  # metres from there
+_MIN_PROGRESS = 0.25  # metres: less progress than this counts as being stuck
+_LOST_CHECK_TICKS = 15  # ticks
 
 
 @bundle
 class FollowOwnersParams:
     level: LevelAccess
     riders: Lookup[Rider]
-    sessions: Lookup[Ride]
+    sessions: Lookup[RideSession]
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     places: Writer[Place]
@@ -42,47 +42,47 @@ def follow_owners(
 ) -> None:
     """Steer a companion straight towards its owner. Despawn one whose owner has been despawned."""
     owner = companion.owner
-    rule = params.level.table.of(body.kind)
+    rule = params.level.table.rule_of(body.kind)
     if owner != 0 and owner not in params.riders:
         params.commands.despawn(me)
     if owner not in params.riders or mount.rider != 0 or not body.alive:
         return
-    called = params.riders[owner].state == State.SUMMON_PENDING and params.sessions[owner].awaited == me
+    called = params.riders[owner].state == SessionState.SUMMON_PENDING and params.sessions[owner].awaited_mount == me
     towards = params.transforms[owner].position - transform.position
     stop = rule.radius + params.bodies[owner].radius + 0.3 if called else rule.following.distance + rule.turn_footprint
     left = towards.length() - stop
-    if left <= 0 or not (called or companion.order == Order.FOLLOW):
-        companion.straying_for = f32(0)
-        companion.nearest = left
+    if left <= 0 or not (called or companion.order == CompanionOrder.FOLLOW):
+        companion.stuck_for = f32(0)
+        companion.best_distance = left
         return
-    controls = mount.reins
+    controls = mount.controls
     controls.yaw = yaw_of(towards)
-    controls.push = clamp(left / _SLOWS_WITHIN, 0.15, 1)
-    controls.sprint = left > _SPRINTS_BEYOND
-    if rule.contract == Contract.AQUATIC and towards.z < -rule.height:
+    controls.throttle = clamp(left / _SLOWING_DISTANCE, 0.15, 1)
+    controls.sprint = left > _SPRINT_DISTANCE
+    if rule.contract == MovementContract.AQUATIC and towards.z < -rule.height:
         controls.climb = towards.normalized().z
-    _note_progress(companion, mount.velocity, towards, left, params.level.time.dt)
-    is_lost = companion.straying_for > rule.following.patience or left > rule.following.lost_beyond
-    if (is_lost or mount.trouble == Ask.BEACHED) and params.level.time.tick % _LOST_CHECKS_EVERY == 0:
-        _recover(params, me, owner, rule, towards)
+    _update_stuck_timer(companion, mount.velocity, towards, left, params.level.time.dt)
+    is_lost = companion.stuck_for > rule.following.patience or left > rule.following.lost_beyond
+    if (is_lost or mount.forced_exit == RequestKind.BEACHED) and params.level.time.tick % _LOST_CHECK_TICKS == 0:
+        _teleport_to_owner(params, me, owner, rule, towards)
 
 
 @jit
-def _note_progress(companion: Mut[Companion], velocity: Vec3, towards: Vec3, left: f32, dt: f32) -> None:
+def _update_stuck_timer(companion: Mut[Companion], velocity: Vec3, towards: Vec3, left: f32, dt: f32) -> None:
     """Running after an owner who is as fast counts as progress too."""
-    if left < companion.nearest - _PROGRESS or velocity.dot(towards.normalized()) > 1:
-        companion.straying_for = f32(0)
-        companion.nearest = left
+    if left < companion.best_distance - _MIN_PROGRESS or velocity.dot(towards.normalized()) > 1:
+        companion.stuck_for = f32(0)
+        companion.best_distance = left
     else:
-        companion.straying_for += dt
+        companion.stuck_for += dt
 
 
 @jit(inline=False)
-def _recover(params: FollowOwnersParams, me: Entity, owner: Entity, rule: MountRule, towards: Vec3) -> None:
+def _teleport_to_owner(params: FollowOwnersParams, me: Entity, owner: Entity, rule: MountRule, towards: Vec3) -> None:
     """Teleport a lost or stuck companion to a free place behind its owner."""
     body = params.bodies[owner]
     at = params.transforms[owner]
-    spot = summon_position(
+    spot = find_summon_position(
         params.level, rule, Capsule(at.position, body.radius, body.height), me, body.team, at.yaw + math.pi
     )
     if spot.found:
@@ -90,10 +90,14 @@ def _recover(params: FollowOwnersParams, me: Entity, owner: Entity, rule: MountR
 
 
 @system
-def keep_records(
-    me: Entity, companion: Companion, attributes: Attributes, temper: Temper | None, owned_mounts: Lookup[Mut[Stable]]
+def update_companion_records(
+    me: Entity,
+    companion: Companion,
+    attributes: Attributes,
+    temper: Temper | None,
+    owned_mounts: Lookup[Mut[OwnedMounts]],
 ) -> None:
-    if companion.owner in owned_mounts and owned_mounts[companion.owner].out == me:
+    if companion.owner in owned_mounts and owned_mounts[companion.owner].active_companion == me:
         record = owned_mounts[companion.owner].records[companion.record]
         record.health = attributes.current[Attribute.HEALTH] / max(attributes.current[Attribute.MAX_HEALTH], 1e-6)
         if temper is not None:

@@ -1,30 +1,30 @@
 """Sensors: these systems record what has happened to riders and mounts, and send requests to the lifecycle."""
 
 from warband.components.body import Body, Transform
-from warband.components.effects import INSTANT, ApplyEffect, Effect, Inputs
+from warband.components.effects import TIME_EPSILON, ApplyEffect, Effect, Inputs
 from warband.components.life import Damaged, Respawned
-from warband.components.mounts import Ask, Fins, Gait, Mount, Surroundings
+from warband.components.mounts import AquaticMount, Gait, Mount, MountEnvironment, RequestKind
 from warband.components.movement import Landed, Mode, Movement, Placed
-from warband.components.riders import MountRequest, Ride, Rider, State, TimedOut
+from warband.components.riders import MountRequest, Rider, RideSession, SessionState, SessionTimedOut
 from warband.components.tags import Tag, TagChanged
 from warband.components.terrain import Terrain
 from warband.content.mount_table import GaitRule, MountRule, MountTable
-from warband.content.mounts import Contract
+from warband.content.mounts import MovementContract
 from warband.ecs import Entity, Lookup, Mut, Reader, Time, Writer, bundle, code_of, f32, jit, system
 from warband.spatial import Capsule
-from warband.systems.mount_lease.spots import SWIMS_FROM, surroundings
+from warband.systems.mount_lease.spots import SWIM_DEPTH_FRACTION, sample_environment
 
 _SAFE_POSITION_SPACING = 2.0  # metres
-_BEACHED_AFTER = 1.0  # seconds out of the water, which a leap does not last
+_BEACHED_SECONDS = 1.0  # seconds out of the water, which a leap does not last
 
 
 @system
-def notice_combat(damaged: Damaged, table: MountTable, riders: Lookup[Mut[Rider]], time: Time) -> None:
-    calm_at = time.seconds + table.calm_time - INSTANT
+def detect_combat(damaged: Damaged, table: MountTable, riders: Lookup[Mut[Rider]], time: Time) -> None:
+    calm_at = time.seconds + table.calm_time - TIME_EPSILON
     if damaged.victim in riders:
-        riders[damaged.victim].calm_at = calm_at
+        riders[damaged.victim].combat_ends_at = calm_at
     if damaged.source in riders:
-        riders[damaged.source].calm_at = calm_at
+        riders[damaged.source].combat_ends_at = calm_at
 
 
 @bundle
@@ -32,12 +32,12 @@ class DetectTravelParams:
     placements: Reader[Placed]
     respawns: Reader[Respawned]
     table: MountTable
-    sessions: Lookup[Mut[Ride]]
+    sessions: Lookup[Mut[RideSession]]
     mounts: Lookup[Mut[Mount]]
 
 
 @system
-def notice_travel(params: DetectTravelParams) -> None:
+def detect_travel(params: DetectTravelParams) -> None:
     sessions = params.sessions
     mounts = params.mounts
     for respawned in params.respawns:
@@ -54,18 +54,18 @@ def notice_travel(params: DetectTravelParams) -> None:
 
 
 @system
-def keep_the_tag(changed: TagChanged, sessions: Lookup[Ride], effects: Writer[ApplyEffect]) -> None:
+def restore_mounted_effect(changed: TagChanged, sessions: Lookup[RideSession], effects: Writer[ApplyEffect]) -> None:
     """Apply the mounted effect again if something else removed it. Only the lifecycle ends a ride."""
     if changed.tag == Tag.MOUNTED and not changed.held and changed.who in sessions and sessions[changed.who].mount != 0:
         effects.send(ApplyEffect(changed.who, Effect.MOUNTED))
 
 
 @system
-def hurt_by_hard_landing(
+def apply_hard_landing_damage(
     landed: Landed, table: MountTable, mounts: Lookup[Mount], bodies: Lookup[Body], effects: Writer[ApplyEffect]
 ) -> None:
     if landed.who in mounts and mounts[landed.who].rider != 0:
-        landing = table.of(bodies[landed.who].kind).hard_landing
+        landing = table.rule_of(bodies[landed.who].kind).hard_landing
         damage = (landed.speed - landing.safe_speed) * landing.per_speed
         if damage > 0:
             effects.send(ApplyEffect(mounts[landed.who].rider, Effect.DAMAGE, inputs=Inputs(damage)))
@@ -80,45 +80,52 @@ class UpdateMountStateParams:
 
 
 @system
-def sense(
+def update_mount_state(
     mount: Mut[Mount],
     transform: Transform,
     body: Body,
     movement: Movement,
-    fins: Fins | None,
+    fins: AquaticMount | None,
     params: UpdateMountStateParams,
 ) -> None:
     """Record a mount's state after the movement stage: its seat, gait, surroundings and any forced exit."""
     table = params.table
     terrain = params.terrain
     foot = transform.position
-    rule = table.of(body.kind)
+    rule = table.rule_of(body.kind)
     if len(table.volumes) > 0:
-        mount.around = surroundings(table, terrain, Capsule(foot, body.radius, body.height))
-    mount.trouble = Ask.FELL_OUT if foot.z < terrain.kill_height else _forced_exit(rule, body, movement, mount.around)
-    if fins is not None and (fins.dry_for > _BEACHED_AFTER or movement.mode == Mode.WALKING):
-        mount.trouble = Ask.BEACHED if mount.trouble == Ask.NONE else mount.trouble
+        mount.environment = sample_environment(table, terrain, Capsule(foot, body.radius, body.height))
+    mount.forced_exit = (
+        RequestKind.FELL_OUT
+        if foot.z < terrain.kill_height
+        else _find_forced_exit(rule, body, movement, mount.environment)
+    )
+    if fins is not None and (fins.dry_for > _BEACHED_SECONDS or movement.mode == Mode.WALKING):
+        mount.forced_exit = RequestKind.BEACHED if mount.forced_exit == RequestKind.NONE else mount.forced_exit
     if mount.flying and _has_crashed(rule, mount, movement):
-        mount.trouble = Ask.CRASH
+        mount.forced_exit = RequestKind.CRASH
         params.effects.send(ApplyEffect(mount.rider, Effect.DAMAGE, inputs=Inputs(rule.flying.crash_damage)))
     mount.seat = foot + rule.seat_offset(transform.yaw)
     mount.yaw = transform.yaw
     mount.velocity = movement.velocity
     mount.flying = movement.mode == Mode.FLYING
     _update_gait(mount, rule, params.time.dt, grounded=movement.mode == Mode.WALKING or movement.mode == Mode.FALLING)
-    if movement.mode == Mode.WALKING and (foot - mount.footprint).length_squared() > _SAFE_POSITION_SPACING**2:
-        mount.last_safe, mount.footprint = mount.footprint, foot
+    if (
+        movement.mode == Mode.WALKING
+        and (foot - mount.recent_safe_position).length_squared() > _SAFE_POSITION_SPACING**2
+    ):
+        mount.last_safe_position, mount.recent_safe_position = mount.recent_safe_position, foot
 
 
 @jit
-def _forced_exit(rule: MountRule, body: Body, movement: Movement, environment: Surroundings) -> Ask:
+def _find_forced_exit(rule: MountRule, body: Body, movement: Movement, environment: MountEnvironment) -> RequestKind:
     if not body.alive:
-        return Ask.MOUNT_LOST
+        return RequestKind.MOUNT_LOST
     if environment.force_dismount:
-        return Ask.ZONE
-    if environment.depth > SWIMS_FROM * rule.height and rule.contract != Contract.AQUATIC:
-        return Ask.DEEP_WATER
-    return Ask.NONE if movement.steering else Ask.CROWD_CONTROL
+        return RequestKind.ZONE
+    if environment.depth > SWIM_DEPTH_FRACTION * rule.height and rule.contract != MovementContract.AQUATIC:
+        return RequestKind.DEEP_WATER
+    return RequestKind.NONE if movement.steering else RequestKind.CROWD_CONTROL
 
 
 @jit
@@ -131,7 +138,7 @@ def _has_crashed(rule: MountRule, mount: Mount, movement: Movement) -> bool:
 @jit
 def _update_gait(mount: Mut[Mount], rule: MountRule, dt: f32, grounded: bool) -> None:
     """Update the gait, with hysteresis, and advance the phase of the stride."""
-    speed = mount.velocity.flat().length() if grounded else (mount.velocity - mount.around.current).length()
+    speed = mount.velocity.flat().length() if grounded else (mount.velocity - mount.environment.current).length()
     gaits = rule.gaits
     share = speed / rule.top_speed
     rising, falling = _gait_at(gaits, share), _gait_at(gaits, share * (1 + gaits.hysteresis))
@@ -156,22 +163,22 @@ def _gait_at(gaits: GaitRule, share: f32) -> Gait:
 class UpdateRidersParams:
     mounts: Lookup[Mount]
     requests: Writer[MountRequest]
-    time_outs: Writer[TimedOut]
+    time_outs: Writer[SessionTimedOut]
     time: Time
 
 
 @system
-def carry_and_watch(
+def update_riders(
     me: Entity,
     rider: Rider,
-    session: Mut[Ride],
+    session: Mut[RideSession],
     transform: Mut[Transform],
     movement: Mut[Movement],
     body: Body,
     params: UpdateRidersParams,
 ) -> None:
     """Keep a rider on its seat, and tell the lifecycle of anything that ends its session or its state."""
-    cause = Ask.NONE if movement.steering else Ask.CROWD_CONTROL
+    cause = RequestKind.NONE if movement.steering else RequestKind.CROWD_CONTROL
     if session.mount in params.mounts:
         mount = params.mounts[session.mount]
         if not session.placed:
@@ -179,12 +186,12 @@ def carry_and_watch(
             transform.yaw = mount.yaw
             movement.velocity = mount.velocity
         session.corrections += int(mount.corrected)
-        cause = cause if mount.trouble == Ask.NONE else mount.trouble
+        cause = cause if mount.forced_exit == RequestKind.NONE else mount.forced_exit
     elif session.mount != 0:
-        cause = Ask.MOUNT_LOST
+        cause = RequestKind.MOUNT_LOST
     if not body.alive or session.travelled:
-        cause = Ask.TRAVEL if body.alive else Ask.DEATH
-    if cause != Ask.NONE and rider.state != State.ON_FOOT and rider.state != State.RECOVERING:
+        cause = RequestKind.TRAVEL if body.alive else RequestKind.DEATH
+    if cause != RequestKind.NONE and rider.state != SessionState.ON_FOOT and rider.state != SessionState.RECOVERING:
         params.requests.send(MountRequest(me, cause))
-    if params.time.seconds >= session.due:
-        params.time_outs.send(TimedOut(me, rider.revision))
+    if params.time.seconds >= session.times_out_at:
+        params.time_outs.send(SessionTimedOut(me, rider.revision))

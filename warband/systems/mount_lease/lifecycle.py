@@ -3,45 +3,47 @@
 import math
 
 from warband.components.body import Body
-from warband.components.effects import INSTANT
-from warband.components.mounts import Ask
+from warband.components.effects import TIME_EPSILON
+from warband.components.mounts import RequestKind
 from warband.components.riders import (
     NO_KIND,
     Dismounted,
-    Exits,
+    ExitSearch,
+    ExitWay,
+    FailureReason,
     Mounted,
     MountRequest,
-    Reason,
-    Receipts,
-    Ride,
+    OwnedMounts,
+    RequestHistory,
+    RequestStatus,
     Rider,
+    RideSession,
     SessionChanged,
-    Stable,
-    State,
-    Status,
-    TimedOut,
-    Way,
+    SessionState,
+    SessionTimedOut,
 )
-from warband.content.mount_table import WORDS, MountTable
-from warband.content.mounts import Profile
+from warband.content.mount_table import ENTITLEMENT_WORDS, MountTable
+from warband.content.mounts import MountProfile
 from warband.ecs import Commands, Entity, Lookup, Reader, Time, Writer, bundle, copy, f64, jit, local, system
 from warband.systems.mount_lease.boarding import claim_mount, is_within_reach, seat_rider
 from warband.systems.mount_lease.leaving import buffer_action, check_exit, force_exit, take_exit
-from warband.systems.mount_lease.receipts import HistoryAccess, answer, is_new_request
+from warband.systems.mount_lease.receipts import HistoryAccess, is_new_request, report_outcome
 from warband.systems.mount_lease.stabling import despawn_companion
-from warband.systems.mount_lease.transitions import Lifecycle, Step, Transition, Trigger
+from warband.systems.mount_lease.transitions import LifecycleTable, Transition, TransitionStep, Trigger
 from warband.systems.mount_lease.yard import RidingAccess
 
-LINGER = 1.0  # seconds for which a session that is over keeps its components, for the view's blend and for diagnosis
+SESSION_LINGER_SECONDS = (
+    1.0  # seconds for which a session that is over keeps its components, for the view's blend and for diagnosis
+)
 
 
 @bundle
 class OpenSessionsParams:
     table: MountTable
     riders: Lookup[Rider]
-    sessions: Lookup[Ride]
-    histories: Lookup[Receipts]
-    owned_mounts: Lookup[Stable]
+    sessions: Lookup[RideSession]
+    histories: Lookup[RequestHistory]
+    owned_mounts: Lookup[OwnedMounts]
     bodies: Lookup[Body]
     commands: Commands
     time: Time
@@ -55,34 +57,40 @@ def open_sessions(request: MountRequest, params: OpenSessionsParams) -> None:
     if who not in params.riders:
         return
     if who not in params.sessions:
-        params.commands.add(who, Ride(due=params.time.seconds + LINGER), Exits())
+        params.commands.add(who, RideSession(times_out_at=params.time.seconds + SESSION_LINGER_SECONDS), ExitSearch())
     if request.id > 0 and who not in params.histories:
-        params.commands.add(who, Receipts())
+        params.commands.add(who, RequestHistory())
     kind = params.riders[who].summons
-    if kind != NO_KIND and table.of(kind).profile != Profile.EPHEMERAL_UTILITY and who not in params.owned_mounts:
-        owned = local(Stable())
-        for word in range(WORDS):
-            owned.entitled[word] = table.entitlements[params.bodies[who].kind * WORDS + word]
+    if (
+        kind != NO_KIND
+        and table.rule_of(kind).profile != MountProfile.EPHEMERAL_UTILITY
+        and who not in params.owned_mounts
+    ):
+        owned = local(OwnedMounts())
+        for word in range(ENTITLEMENT_WORDS):
+            owned.entitled[word] = table.entitlements[params.bodies[who].kind * ENTITLEMENT_WORDS + word]
         params.commands.add(who, owned)
 
 
 @bundle
-class SessionEvents:
+class SessionEventAccess:
     changes: Writer[SessionChanged]
     mountings: Writer[Mounted]
     dismountings: Writer[Dismounted]
 
 
 @bundle
-class LifecycleParams:
-    lifecycle: Lifecycle
+class RunLifecycleParams:
+    lifecycle: LifecycleTable
     riding: RidingAccess
     history: HistoryAccess
-    events: SessionEvents
+    events: SessionEventAccess
 
 
 @system
-def run_lifecycle(requests: Reader[MountRequest], time_outs: Reader[TimedOut], params: LifecycleParams) -> None:
+def run_lifecycle(
+    requests: Reader[MountRequest], time_outs: Reader[SessionTimedOut], params: RunLifecycleParams
+) -> None:
     """Handle requests before time-outs, so that none commits on the tick that one of higher priority arrives."""
     riding = params.riding
     for sent in requests:
@@ -90,97 +98,102 @@ def run_lifecycle(requests: Reader[MountRequest], time_outs: Reader[TimedOut], p
             request = local(copy(sent))
             rider = riding.rider.riders[sent.who]
             if request.id <= 0:
-                rider.last_made = rider.last_made - 1 if rider.last_made > -(2**31) else -1
-                request.id = rider.last_made
+                rider.last_internal_id = rider.last_internal_id - 1 if rider.last_internal_id > -(2**31) else -1
+                request.id = rider.last_internal_id
             if is_new_request(params.history, request):
                 _handle_request(params, request)
-            if rider.state == State.RECOVERING and riding.rider.sessions[sent.who].due <= riding.level.time.seconds:
-                _time_out(params, sent.who)
+            if (
+                rider.state == SessionState.RECOVERING
+                and riding.rider.sessions[sent.who].times_out_at <= riding.level.time.seconds
+            ):
+                _handle_time_out(params, sent.who)
     for timed in time_outs:
         if timed.who in riding.rider.sessions and riding.rider.riders[timed.who].revision == timed.revision:
-            _time_out(params, timed.who)
+            _handle_time_out(params, timed.who)
 
 
 @jit
-def _is_pending(state: State) -> bool:
-    return state == State.SUMMON_PENDING or state == State.DISMOUNT_PENDING
+def _is_pending(state: SessionState) -> bool:
+    return state == SessionState.SUMMON_PENDING or state == SessionState.DISMOUNT_PENDING
 
 
 @jit
-def _handle_request(params: LifecycleParams, request: MountRequest) -> None:
+def _handle_request(params: RunLifecycleParams, request: MountRequest) -> None:
     riding = params.riding
     session = riding.rider.sessions[request.who]
     state = riding.rider.riders[request.who].state
     rule = params.lifecycle.rule_for(request.ask)
     transition = params.lifecycle.transition(state, rule.trigger)
     reason = _run_step(riding, transition, request)
-    if reason != Reason.NONE:
-        answer(params.history, request, Status.REJECTED, reason)
+    if reason != FailureReason.NONE:
+        report_outcome(params.history, request, RequestStatus.REJECTED, reason)
         return
     if _is_pending(state):
-        answer(params.history, session.pending, Status.SUPERSEDED, rule.supersedes_with)
-    if _is_pending(transition.then):
+        report_outcome(params.history, session.pending, RequestStatus.SUPERSEDED, rule.supersedes_with)
+    if _is_pending(transition.next_state):
         session.pending = request
     else:
-        answer(params.history, request, Status.ACCEPTED, Reason.NONE)
-    _enter(params, request.who, transition.then)
+        report_outcome(params.history, request, RequestStatus.ACCEPTED, FailureReason.NONE)
+    _enter_state(params, request.who, transition.next_state)
 
 
 @jit(inline=False)
-def _time_out(params: LifecycleParams, who: Entity) -> None:
+def _handle_time_out(params: RunLifecycleParams, who: Entity) -> None:
     riding = params.riding
     session = riding.rider.sessions[who]
     state = riding.rider.riders[who].state
-    if state == State.SUMMON_PENDING and _is_still_coming(riding, who):
+    if state == SessionState.SUMMON_PENDING and _is_waiting_for_companion(riding, who):
         return
     transition = params.lifecycle.transition(state, Trigger.TIME)
     session.pending.who = who
     reason = _run_step(riding, transition, session.pending)
     if _is_pending(state):
-        status = Status.ACCEPTED if reason == Reason.NONE else Status.REJECTED
-        answer(params.history, session.pending, status, reason)
-    _enter(params, who, transition.then if reason == Reason.NONE else transition.otherwise)
+        status = RequestStatus.ACCEPTED if reason == FailureReason.NONE else RequestStatus.REJECTED
+        report_outcome(params.history, session.pending, status, reason)
+    _enter_state(params, who, transition.next_state if reason == FailureReason.NONE else transition.state_on_failure)
 
 
 @jit
-def _is_still_coming(riding: RidingAccess, who: Entity) -> bool:
+def _is_waiting_for_companion(riding: RidingAccess, who: Entity) -> bool:
     """A summon waits for a companion that was called from nearby. If that takes too long, it is rebuilt instead."""
     session = riding.rider.sessions[who]
     if (
-        session.pending.ask != Ask.SUMMON
-        or session.awaited not in riding.mount.mounts
-        or is_within_reach(riding, who, session.awaited)
+        session.pending.ask != RequestKind.SUMMON
+        or session.awaited_mount not in riding.mount.mounts
+        or is_within_reach(riding, who, session.awaited_mount)
     ):
         return False
-    return riding.level.time.seconds < session.due + riding.level.table.of(session.kind).following.patience
+    return (
+        riding.level.time.seconds < session.times_out_at + riding.level.table.rule_of(session.kind).following.patience
+    )
 
 
 @jit(inline=False)
-def _run_step(riding: RidingAccess, transition: Transition, request: MountRequest) -> Reason:
+def _run_step(riding: RidingAccess, transition: Transition, request: MountRequest) -> FailureReason:
     step = transition.step
-    if step == Step.REFUSE:
+    if step == TransitionStep.REFUSE:
         return transition.refusal
-    if step == Step.CLAIM:
+    if step == TransitionStep.CLAIM:
         return claim_mount(riding, request)
-    if step == Step.SEAT:
+    if step == TransitionStep.SEAT:
         return seat_rider(riding, request)
-    if step == Step.CHECK_EXIT:
+    if step == TransitionStep.CHECK_EXIT:
         return check_exit(riding, request)
-    if step == Step.TAKE_EXIT:
+    if step == TransitionStep.TAKE_EXIT:
         return take_exit(riding, request)
-    if step == Step.BUFFER:
+    if step == TransitionStep.BUFFER:
         return buffer_action(riding, request)
-    if step == Step.DESPAWN_COMPANION:
+    if step == TransitionStep.DESPAWN_COMPANION:
         return despawn_companion(riding, request.who)
-    if step == Step.FORCE_EXIT:
+    if step == TransitionStep.FORCE_EXIT:
         force_exit(riding, request)
-    if step == Step.CLOSE:
-        riding.commands.remove(request.who, Ride, Exits)
-    return Reason.NONE
+    if step == TransitionStep.CLOSE:
+        riding.commands.remove(request.who, RideSession, ExitSearch)
+    return FailureReason.NONE
 
 
 @jit(inline=False)
-def _enter(params: LifecycleParams, who: Entity, state: State) -> None:
+def _enter_state(params: RunLifecycleParams, who: Entity, state: SessionState) -> None:
     riding = params.riding
     rider = riding.rider.riders[who]
     session = riding.rider.sessions[who]
@@ -190,25 +203,25 @@ def _enter(params: LifecycleParams, who: Entity, state: State) -> None:
     rider.revision += 1
     params.events.changes.send(SessionChanged(who, rider.state, state, rider.revision))
     rider.state = state
-    session.entered = time.tick
-    session.due = time.seconds + _duration(riding.level.table, session, state) - INSTANT
-    if state == State.MOUNTED and session.announced == 0:
-        session.announced = session.mount
+    session.entered_tick = time.tick
+    session.times_out_at = time.seconds + _state_duration(riding.level.table, session, state) - TIME_EPSILON
+    if state == SessionState.MOUNTED and session.announced_mount == 0:
+        session.announced_mount = session.mount
         params.events.mountings.send(Mounted(who, session.mount))
-    if state == State.ON_FOOT and session.announced != 0:
-        params.events.dismountings.send(Dismounted(who, session.announced, session.cause, session.way))
-        session.announced = 0
+    if state == SessionState.ON_FOOT and session.announced_mount != 0:
+        params.events.dismountings.send(Dismounted(who, session.announced_mount, session.cause, session.way))
+        session.announced_mount = 0
 
 
 @jit
-def _duration(table: MountTable, session: Ride, state: State) -> f64:
-    if state == State.ON_FOOT:
-        return LINGER
-    if state == State.MOUNTED:
+def _state_duration(table: MountTable, session: RideSession, state: SessionState) -> f64:
+    if state == SessionState.ON_FOOT:
+        return SESSION_LINGER_SECONDS
+    if state == SessionState.MOUNTED:
         return math.inf
-    if state == State.RECOVERING:
-        return f64(table.recovery_time) if session.way == Way.ANCHOR else 0.0
-    rule = table.of(session.kind)
-    if state == State.SUMMON_PENDING or state == State.MOUNTING:
-        return rule.summon_time if state == State.SUMMON_PENDING else rule.mounting_time
-    return rule.rein_in_time if state == State.DISMOUNT_PENDING else rule.dismounting_time
+    if state == SessionState.RECOVERING:
+        return f64(table.recovery_time) if session.way == ExitWay.ANCHOR else 0.0
+    rule = table.rule_of(session.kind)
+    if state == SessionState.SUMMON_PENDING or state == SessionState.MOUNTING:
+        return rule.summon_time if state == SessionState.SUMMON_PENDING else rule.mounting_time
+    return rule.rein_in_time if state == SessionState.DISMOUNT_PENDING else rule.dismounting_time

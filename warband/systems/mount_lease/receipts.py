@@ -2,15 +2,15 @@
 
 from warband.components.riders import (
     ANY_REVISION,
-    RECEIPTS,
+    REQUEST_HISTORY_LENGTH,
+    FailureReason,
     MountOutcome,
     MountRequest,
-    Outcome,
-    Reason,
-    Receipt,
-    Receipts,
+    RequestHistory,
+    RequestRecord,
+    RequestStatus,
     Rider,
-    Status,
+    StoredOutcome,
 )
 from warband.ecs import Entity, Lookup, Mut, Writer, bundle, jit
 
@@ -18,19 +18,19 @@ from warband.ecs import Entity, Lookup, Mut, Writer, bundle, jit
 @bundle
 class HistoryAccess:
     riders: Lookup[Mut[Rider]]
-    histories: Lookup[Mut[Receipts]]
+    histories: Lookup[Mut[RequestHistory]]
     outcomes: Writer[MountOutcome]
 
 
 @jit(inline=False)
-def answer(access: HistoryAccess, request: MountRequest, status: Status, reason: Reason) -> None:
+def report_outcome(access: HistoryAccess, request: MountRequest, status: RequestStatus, reason: FailureReason) -> None:
     """Record a request's outcome, and send it as an event."""
-    outcome = Outcome(request.id, request.ask, status, reason)
+    outcome = StoredOutcome(request.id, request.ask, status, reason)
     access.riders[request.who].outcome = outcome
     _send_outcome(access, request.who, outcome, repeated=False)
-    if request.id > 0 and reason != Reason.REQUEST_DUPLICATE:
+    if request.id > 0 and reason != FailureReason.REQUEST_DUPLICATE:
         history = access.histories[request.who]
-        row = _row_of(history, request.id)
+        row = _find_request(history, request.id)
         if row >= 0:
             history.rows[row].outcome = outcome
 
@@ -40,48 +40,48 @@ def is_new_request(access: HistoryAccess, request: MountRequest) -> bool:
     """Whether a request is new and not stale. Any other is answered here."""
     if request.id > 0:
         history = access.histories[request.who]
-        row = _row_of(history, request.id)
+        row = _find_request(history, request.id)
         if row >= 0:
             _answer_repeat(access, request, history.rows[row])
             return False
-        if request.id <= history.forgotten:  # it may have been carried out already
-            answer(access, request, Status.REJECTED, Reason.REQUEST_STALE)
+        if request.id <= history.highest_evicted_id:  # it may have been carried out already
+            report_outcome(access, request, RequestStatus.REJECTED, FailureReason.REQUEST_STALE)
             return False
-        _remember(history, request)
+        _record_request(history, request)
     if request.revision != ANY_REVISION and request.revision != access.riders[request.who].revision:
-        answer(access, request, Status.REJECTED, Reason.REQUEST_STALE)
+        report_outcome(access, request, RequestStatus.REJECTED, FailureReason.REQUEST_STALE)
         return False
     return True
 
 
 @jit
-def _answer_repeat(access: HistoryAccess, request: MountRequest, record: Receipt) -> None:
+def _answer_repeat(access: HistoryAccess, request: MountRequest, record: RequestRecord) -> None:
     first = record.request
     same = first.ask == request.ask and first.target == request.target and first.side == request.side
     if not (same and first.revision == request.revision):
-        answer(access, request, Status.REJECTED, Reason.REQUEST_DUPLICATE)
-    elif record.outcome.status != Status.NONE:  # or else its one outcome is still to come
+        report_outcome(access, request, RequestStatus.REJECTED, FailureReason.REQUEST_DUPLICATE)
+    elif record.outcome.status != RequestStatus.NONE:  # or else its one outcome is still to come
         _send_outcome(access, request.who, record.outcome, repeated=True)
 
 
 @jit
-def _send_outcome(access: HistoryAccess, who: Entity, outcome: Outcome, repeated: bool) -> None:
+def _send_outcome(access: HistoryAccess, who: Entity, outcome: StoredOutcome, repeated: bool) -> None:
     access.outcomes.send(MountOutcome(who, outcome.request, outcome.ask, outcome.status, outcome.reason, repeated))
 
 
 @jit
-def _row_of(history: Receipts, request: int) -> int:
-    for row in range(RECEIPTS):
+def _find_request(history: RequestHistory, request: int) -> int:
+    for row in range(REQUEST_HISTORY_LENGTH):
         if history.rows[row].request.id == request:
             return row
     return -1
 
 
 @jit
-def _remember(history: Mut[Receipts], request: MountRequest) -> None:
+def _record_request(history: Mut[RequestHistory], request: MountRequest) -> None:
     oldest = history.rows[history.next]
-    if oldest.request.id > 0 and oldest.outcome.status == Status.NONE:  # the one that is pending stays
-        history.next = (history.next + 1) % RECEIPTS
-    history.forgotten = max(history.forgotten, history.rows[history.next].request.id)
-    history.rows[history.next] = Receipt(request)
-    history.next = (history.next + 1) % RECEIPTS
+    if oldest.request.id > 0 and oldest.outcome.status == RequestStatus.NONE:  # the one that is pending stays
+        history.next = (history.next + 1) % REQUEST_HISTORY_LENGTH
+    history.highest_evicted_id = max(history.highest_evicted_id, history.rows[history.next].request.id)
+    history.rows[history.next] = RequestRecord(request)
+    history.next = (history.next + 1) % REQUEST_HISTORY_LENGTH

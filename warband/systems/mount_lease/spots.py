@@ -3,26 +3,26 @@
 import math
 
 from warband.components.body import Blocking
-from warband.components.mounts import Surroundings
-from warband.components.riders import Fault, Probe, Way
-from warband.components.terrain import Spot, Terrain
+from warband.components.mounts import MountEnvironment
+from warband.components.riders import ExitCandidate, ExitFault, ExitWay
+from warband.components.terrain import StandingPlace, Terrain
 from warband.content.mount_table import MountRule, MountTable
-from warband.content.mounts import Contract
+from warband.content.mounts import MovementContract
 from warband.ecs import Entity, Point, Vec3, code_of, f32, heading, i32, jit, local
 from warband.spatial import Capsule, VolumeKind
 from warband.systems.mount_lease.yard import UP, ZERO, LevelAccess, end_of_tick
 
-SWIMS_FROM = 0.5  # the share of its height that is under water when movement has a body swim
-_RING = 8  # summon positions on each of two circles round the rider
+SWIM_DEPTH_FRACTION = 0.5  # the share of its height that is under water when movement has a body swim
+_POSITIONS_PER_RING = 8  # summon positions on each of two circles round the rider
 _SUMMON_RISE, _SUMMON_DROP = 0.6, 1.0  # metres from the rider's feet
 _EXIT_RISE, _EXIT_DROP = 1.1, 1.2  # metres from the mount's feet: a step to its side on the steepest floor
 
 
 @jit(inline=False)
-def surroundings(table: MountTable, terrain: Terrain, body: Capsule) -> Surroundings:
+def sample_environment(table: MountTable, terrain: Terrain, body: Capsule) -> MountEnvironment:
     """The volumes at a body. Zones count where they touch it, and a current where it contains its centre."""
     volumes = terrain.volumes
-    found = local(Surroundings())
+    found = local(MountEnvironment())
     for number in volumes.along(body, ZERO):
         rule = table.volumes[number]
         if volumes.rows[number].kind == VolumeKind.WATER:
@@ -33,14 +33,14 @@ def surroundings(table: MountTable, terrain: Terrain, body: Capsule) -> Surround
             found.force_dismount |= rule.force_dismount
             found.no_fly |= rule.no_fly
     depth = f32(max(volumes.water_surface(body.foot + UP * 0.01) - body.foot.z, 0.0))
-    return Surroundings(found.no_summon, found.force_dismount, found.no_fly, depth, found.current)
+    return MountEnvironment(found.no_summon, found.force_dismount, found.no_fly, depth, found.current)
 
 
 @jit(inline=False)
 def is_occupied(level: LevelAccess, body: Capsule, me: Entity, team: i32, blocking: Blocking) -> bool:
     """Whether a body that `me` would collide with overlaps this capsule."""
     grid = level.neighbours.grid
-    for other in grid.near(body.foot, body.radius + grid.widest):
+    for other in grid.near(body.foot, body.radius + grid.max_radius):
         apart = other.position - body.foot
         if apart.flat().length() >= body.radius + other.radius or not -other.height < apart.z < body.height:
             continue
@@ -59,56 +59,60 @@ def is_path_clear(level: LevelAccess, start: Point, end: Point, width: f32) -> b
 
 
 @jit(inline=False)
-def summon_position(level: LevelAccess, rule: MountRule, rider: Capsule, me: Entity, team: i32, yaw: f32) -> Spot:
+def find_summon_position(
+    level: LevelAccess, rule: MountRule, rider: Capsule, me: Entity, team: i32, yaw: f32
+) -> StandingPlace:
     """Where a mount's envelope fits: the rider's own place, or else the first on two circles round it, ahead first."""
-    for number in range(-1, 2 * _RING):
-        away = f32(number // _RING + 1) * (rule.envelope_radius + 0.15)
-        near = rider.foot + heading(yaw + f32(number) * (math.tau / _RING)) * away
+    for number in range(-1, 2 * _POSITIONS_PER_RING):
+        away = f32(number // _POSITIONS_PER_RING + 1) * (rule.envelope_radius + 0.15)
+        near = rider.foot + heading(yaw + f32(number) * (math.tau / _POSITIONS_PER_RING)) * away
         # Wherever its floor is, the mount would fill this much. In a crowd that rules out most positions, and cheaply.
         core = Capsule(near + UP * _SUMMON_RISE, rule.radius, rule.height - _SUMMON_RISE - _SUMMON_DROP)
-        if rule.contract != Contract.AQUATIC and is_occupied(level, core, me, team, rule.blocking):
+        if rule.contract != MovementContract.AQUATIC and is_occupied(level, core, me, team, rule.blocking):
             continue
-        spot = room_for_mount(level, rule, near)
+        spot = find_room_for_mount(level, rule, near)
         body = Capsule(spot.position, rule.radius, rule.height)
         is_free = spot.found and not is_occupied(level, body, me, team, rule.blocking)
         if is_free and (number < 0 or is_path_clear(level, rider.centre(), body.centre(), rider.radius)):
             return spot
-    return Spot()
+    return StandingPlace()
 
 
 @jit(inline=False)
-def room_for_mount(level: LevelAccess, rule: MountRule, near: Point) -> Spot:
+def find_room_for_mount(level: LevelAccess, rule: MountRule, near: Point) -> StandingPlace:
     """A place straight above or below a point: afloat for an aquatic mount, and on wadeable floor for any other."""
     terrain = level.terrain
     now = end_of_tick(level.time)
-    aquatic = rule.contract == Contract.AQUATIC
+    aquatic = rule.contract == MovementContract.AQUATIC
     if aquatic:
         surface = max(terrain.volumes.water_surface(near + UP * 0.01), terrain.volumes.water_surface(near - UP))
-        spot = Spot(surface > -math.inf, near.with_z(surface - rule.aquatic.draught))
+        spot = StandingPlace(surface > -math.inf, near.with_z(surface - rule.aquatic.draught))
     else:
-        spot = terrain.standing_place(
+        spot = terrain.find_standing_place(
             Capsule(near, rule.radius, rule.height), now, _SUMMON_RISE, _SUMMON_DROP, rule.walkable
         )
     if not spot.found or terrain.overlap(rule.envelope(spot.position + UP * 0.01), now).found:
-        return Spot()
-    environment = surroundings(level.table, terrain, Capsule(spot.position, rule.radius, rule.height))
-    swims = environment.depth > SWIMS_FROM * rule.height
-    return Spot(swims == aquatic and not environment.force_dismount, spot.position)
+        return StandingPlace()
+    environment = sample_environment(level.table, terrain, Capsule(spot.position, rule.radius, rule.height))
+    swims = environment.depth > SWIM_DEPTH_FRACTION * rule.height
+    return StandingPlace(swims == aquatic and not environment.force_dismount, spot.position)
 
 
 @jit(inline=False)
-def probe_exit(level: LevelAccess, way: Way, rider: Capsule, seat: Point, me: Entity) -> Probe:
+def probe_exit(level: LevelAccess, way: ExitWay, rider: Capsule, seat: Point, me: Entity) -> ExitCandidate:
     """Try to stand a rider straight above or below where its capsule is."""
     terrain = level.terrain
     now = end_of_tick(level.time)
-    spot = terrain.standing_place(rider, now, _EXIT_RISE, _EXIT_DROP)
+    spot = terrain.find_standing_place(rider, now, _EXIT_RISE, _EXIT_DROP)
     if not spot.found:
-        return Probe(rider.foot, way, Fault.NO_HEADROOM if terrain.overlap(rider, now).found else Fault.NO_FLOOR)
+        return ExitCandidate(
+            rider.foot, way, ExitFault.NO_HEADROOM if terrain.overlap(rider, now).found else ExitFault.NO_FLOOR
+        )
     there = Capsule(spot.position, rider.radius, rider.height)
-    if surroundings(level.table, terrain, there).depth > SWIMS_FROM * rider.height:
-        return Probe(there.foot, way, Fault.DEEP_WATER)
+    if sample_environment(level.table, terrain, there).depth > SWIM_DEPTH_FRACTION * rider.height:
+        return ExitCandidate(there.foot, way, ExitFault.DEEP_WATER)
     if is_occupied(level, there, me, 0, Blocking.ALL):
-        return Probe(there.foot, way, Fault.BLOCKED)
+        return ExitCandidate(there.foot, way, ExitFault.BLOCKED)
     if not is_path_clear(level, seat + Vec3(0, 0, rider.radius), there.centre(), rider.radius):
-        return Probe(there.foot, way, Fault.NO_CLEAR_WAY)
-    return Probe(there.foot, way)
+        return ExitCandidate(there.foot, way, ExitFault.NO_CLEAR_WAY)
+    return ExitCandidate(there.foot, way)

@@ -2,14 +2,23 @@
 
 from warband.components.attributes import Attribute
 from warband.components.body import Body, Transform
-from warband.components.effects import Ledger
+from warband.components.effects import EffectList
 from warband.components.intent import Intent
 from warband.components.life import Life
-from warband.components.mounts import Companion, Fins, Headroom, Hooves, Mount, Reins, Temper, Wings
+from warband.components.mounts import (
+    AquaticMount,
+    Companion,
+    FlyingMount,
+    GroundMount,
+    HeadroomCache,
+    Mount,
+    MountControls,
+    Temper,
+)
 from warband.components.movement import Floor, Mode, Movement, RootMotion
-from warband.components.riders import CompanionRecord, Reason
+from warband.components.riders import CompanionRecord, FailureReason
 from warband.content.mount_table import MountRule
-from warband.content.mounts import Contract, Profile
+from warband.content.mounts import MountProfile, MovementContract
 from warband.ecs import Entity, Point, copy, f32, jit, local, random, u8, u16, u64
 from warband.systems.mount_lease.yard import RidingAccess
 
@@ -21,7 +30,7 @@ def spawn_mount(riding: RidingAccess, who: Entity, rule: MountRule, foot: Point)
     """Spawn a mount, leased to this rider and moving at its velocity. It exists once the lifecycle has run."""
     yaw = riding.body.transforms[who].yaw
     velocity = riding.body.movements[who].velocity.flat()
-    mode = Mode.SWIMMING if rule.contract == Contract.AQUATIC else Mode.WALKING
+    mode = Mode.SWIMMING if rule.contract == MovementContract.AQUATIC else Mode.WALKING
     seat = foot + rule.seat_offset(yaw)
     skin = u16(riding.rider.riders[who].skin)
     mount = riding.commands.spawn(
@@ -31,16 +40,25 @@ def spawn_mount(riding: RidingAccess, who: Entity, rule: MountRule, foot: Point)
         Movement(velocity, mode, air_control=rule.air_control, last_mode=mode),
         Floor(),
         RootMotion(),
-        Headroom(),
-        Mount(who, reins=Reins(yaw), skin=skin, yaw=yaw, velocity=velocity, seat=seat, footprint=foot, last_safe=foot),
+        HeadroomCache(),
+        Mount(
+            who,
+            controls=MountControls(yaw),
+            skin=skin,
+            yaw=yaw,
+            velocity=velocity,
+            seat=seat,
+            recent_safe_position=foot,
+            last_safe_position=foot,
+        ),
     )
-    if rule.contract == Contract.GROUND:
-        riding.commands.add(mount, Hooves())
-    elif rule.contract == Contract.FLYING:
-        riding.commands.add(mount, Wings())
+    if rule.contract == MovementContract.GROUND:
+        riding.commands.add(mount, GroundMount())
+    elif rule.contract == MovementContract.FLYING:
+        riding.commands.add(mount, FlyingMount())
     else:
-        riding.commands.add(mount, Fins())
-    if rule.profile != Profile.EPHEMERAL_UTILITY:
+        riding.commands.add(mount, AquaticMount())
+    if rule.profile != MountProfile.EPHEMERAL_UTILITY:
         _rebuild_companion(riding, who, mount, rule, foot)
     return mount
 
@@ -60,14 +78,14 @@ def _rebuild_companion(riding: RidingAccess, who: Entity, mount: Entity, rule: M
     health = kind.attributes.current[Attribute.MAX_HEALTH] * fraction
     attributes.base[Attribute.HEALTH] = health
     attributes.current[Attribute.HEALTH] = health
-    owned.out = mount
+    owned.active_companion = mount
     companion = Companion(who, record.identity, u8(row))
-    riding.commands.add(mount, companion, kind.tags, attributes, kind.loadout, Ledger(), Life(foot))
+    riding.commands.add(mount, companion, kind.tags, attributes, kind.loadout, EffectList(), Life(foot))
     if riding.effects.rulebook.has_more_tags:
         riding.commands.add(mount, kind.more_tags)
     if riding.effects.rulebook.has_more_attributes:
         riding.commands.add(mount, kind.more_attributes)
-    if rule.profile == Profile.DEEP_ANIMAL:
+    if rule.profile == MountProfile.DEEP_ANIMAL:
         riding.commands.add(mount, Temper(record.stamina, f32(0), record.bond, record.injury))
 
 
@@ -81,10 +99,13 @@ def _new_identity(riding: RidingAccess, who: Entity) -> u64:
 
 
 @jit
-def despawn_companion(riding: RidingAccess, who: Entity) -> Reason:
+def despawn_companion(riding: RidingAccess, who: Entity) -> FailureReason:
     """Despawn the rider's companion. Its record is always up to date, so nothing needs saving."""
-    if who not in riding.rider.owned_mounts or riding.rider.owned_mounts[who].out not in riding.mount.mounts:
-        return Reason.TARGET_INVALID
-    riding.commands.despawn(riding.rider.owned_mounts[who].out)
-    riding.rider.owned_mounts[who].out = 0
-    return Reason.NONE
+    if (
+        who not in riding.rider.owned_mounts
+        or riding.rider.owned_mounts[who].active_companion not in riding.mount.mounts
+    ):
+        return FailureReason.TARGET_INVALID
+    riding.commands.despawn(riding.rider.owned_mounts[who].active_companion)
+    riding.rider.owned_mounts[who].active_companion = 0
+    return FailureReason.NONE

@@ -14,20 +14,22 @@ from warband.ecs import Mut, Time, Vec3, bundle, clamp, f32, heading, jit, wrap_
 
 
 @bundle
-class DriveParams:
+class LocomotionAccess:
     table: MountTable
     terrain: Terrain
     time: Time
 
 
 @jit
-def turn(rule: MountRule, mount: Mount, transform: Transform, intent: Mut[Intent], dt: f32) -> f32:
+def turn_mount(rule: MountRule, mount: Mount, transform: Transform, intent: Mut[Intent], dt: f32) -> f32:
     """Turn towards the input's yaw, more slowly at speed. Returns the forward throttle, which is 0 side-on."""
-    throttle = mount.reins.push
-    error = wrap_angle(mount.reins.yaw - transform.yaw)
-    speed_fraction = min(mount.velocity.flat().length() / (rule.top_speed * rule.sprint_pace), 1.0)
+    throttle = mount.controls.throttle
+    error = wrap_angle(mount.controls.yaw - transform.yaw)
+    speed_fraction = min(mount.velocity.flat().length() / (rule.top_speed * rule.sprint_factor), 1.0)
     max_turn = (
-        (rule.standing_turn + (rule.flat_out_turn - rule.standing_turn) * speed_fraction) * mount.reins.agility * dt
+        (rule.standing_turn + (rule.top_speed_turn - rule.standing_turn) * speed_fraction)
+        * mount.controls.turn_scale
+        * dt
     )
     turned = clamp(error, -max_turn, max_turn)
     intent.yaw = wrap_angle(transform.yaw + turned)
@@ -36,7 +38,7 @@ def turn(rule: MountRule, mount: Mount, transform: Transform, intent: Mut[Intent
 
 @jit
 def speed_scale_of(rule: MountRule, mount: Mount, attributes: Attributes | None) -> f32:
-    pace = mount.reins.pace * (rule.sprint_pace if mount.reins.sprint else f32(1))
+    pace = mount.controls.speed_scale * (rule.sprint_factor if mount.controls.sprint else f32(1))
     return pace if attributes is None else pace * attributes.current[Attribute.MOVE_SPEED]
 
 

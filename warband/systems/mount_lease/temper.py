@@ -3,11 +3,11 @@
 from warband.components.attributes import Attribute, Attributes
 from warband.components.body import Body, Transform
 from warband.components.life import Damaged
-from warband.components.mounts import Balk, Balked, Mount, Temper
+from warband.components.mounts import Balked, BalkReason, Mount, Temper
 from warband.components.movement import Mode, Movement
-from warband.components.riders import Ride
+from warband.components.riders import RideSession
 from warband.content.mount_table import MountRule, MountTable, TemperamentRule
-from warband.content.mounts import Contract
+from warband.content.mounts import MovementContract
 from warband.ecs import Entity, Lookup, Mut, Point, Vec3, Writer, bundle, f32, heading, jit, system
 from warband.spatial import Capsule
 from warband.systems.mount_lease.yard import UP, LevelAccess
@@ -19,17 +19,17 @@ _MAX_PROBE_STEPS = 32  # along the ground ahead
 class AddFearAndInjuryParams:
     table: MountTable
     tempers: Lookup[Mut[Temper]]
-    sessions: Lookup[Ride]
+    sessions: Lookup[RideSession]
     bodies: Lookup[Body]
     attributes: Lookup[Attributes]
 
 
 @system
-def take_fright(damaged: Damaged, params: AddFearAndInjuryParams) -> None:
+def add_fear_and_injury(damaged: Damaged, params: AddFearAndInjuryParams) -> None:
     animal = params.sessions[damaged.victim].mount if damaged.victim in params.sessions else damaged.victim
     if animal in params.tempers:
         temper = params.tempers[animal]
-        fright = params.table.of(params.bodies[animal].kind).temperament.fright
+        fright = params.table.rule_of(params.bodies[animal].kind).temperament.fright
         temper.fear = min(temper.fear + damaged.amount * fright, 1.0)
         if animal == damaged.victim:
             share = damaged.amount / max(params.attributes[animal].current[Attribute.MAX_HEALTH], damaged.amount)
@@ -37,7 +37,7 @@ def take_fright(damaged: Damaged, params: AddFearAndInjuryParams) -> None:
 
 
 @system
-def mediate(
+def apply_temper(
     me: Entity,
     temper: Mut[Temper],
     mount: Mut[Mount],
@@ -47,42 +47,44 @@ def mediate(
     level: LevelAccess,
     balks: Writer[Balked],
 ) -> None:
-    rule = level.table.of(body.kind)
-    controls = mount.reins
+    rule = level.table.rule_of(body.kind)
+    controls = mount.controls
     balk = _balk_reason(rule, temper, mount, transform.position, body, movement, level)
-    if balk != Balk.NONE:
+    if balk != BalkReason.NONE:
         controls.sprint = False
         controls.jump = False
-    if balk == Balk.CLIFF or balk == Balk.FIGHT:
-        controls.push = 0  # it still turns as it is asked, and so can be led away
-    if balk != temper.balk and balk != Balk.NONE:
+    if balk == BalkReason.CLIFF or balk == BalkReason.FIGHT:
+        controls.throttle = 0  # it still turns as it is asked, and so can be led away
+    if balk != temper.balk and balk != BalkReason.NONE:
         balks.send(Balked(me, mount.rider, balk))
     temper.balk = balk
     temperament = rule.temperament
-    controls.pace *= 1 + (temperament.injured_pace - 1) * f32(temper.injury)
-    controls.agility *= temperament.stranger_agility + (1 - temperament.stranger_agility) * f32(temper.bond)
+    controls.speed_scale *= 1 + (temperament.injured_pace - 1) * f32(temper.injury)
+    controls.turn_scale *= temperament.stranger_agility + (1 - temperament.stranger_agility) * f32(temper.bond)
     _update_condition(temperament, temper, mount, movement.mode == Mode.WALKING, level.time.dt)
 
 
 @jit
 def _balk_reason(
     rule: MountRule, temper: Temper, mount: Mount, foot: Point, body: Body, movement: Movement, level: LevelAccess
-) -> Balk:
-    direction = heading(mount.reins.yaw)
+) -> BalkReason:
+    direction = heading(mount.controls.yaw)
     velocity = movement.velocity.flat()
-    if mount.reins.push > 0:
+    if mount.controls.throttle > 0:
         stopping = velocity.length_squared() / (2 * max(rule.braking, 1.0)) + velocity.length() * level.time.dt
-        if movement.mode == Mode.WALKING and rule.contract == Contract.GROUND:
+        if movement.mode == Mode.WALKING and rule.contract == MovementContract.GROUND:
             if _is_cliff(
                 rule, foot, direction, rule.turn_footprint + direction.dot(velocity.normalized()) * stopping, level
             ):
-                return Balk.CLIFF
+                return BalkReason.CLIFF
             if _is_cliff(rule, foot, velocity.normalized(), stopping, level):
-                return Balk.CLIFF
+                return BalkReason.CLIFF
         reach = rule.temperament.fight_distance + stopping
         if temper.is_afraid(rule.temperament.courage) and _is_enemy_ahead(foot, direction, reach, body.team, level):
-            return Balk.FIGHT
-    return Balk.EXHAUSTED if temper.exhausted and (mount.reins.sprint or mount.reins.jump) else Balk.NONE
+            return BalkReason.FIGHT
+    return (
+        BalkReason.EXHAUSTED if temper.exhausted and (mount.controls.sprint or mount.controls.jump) else BalkReason.NONE
+    )
 
 
 @jit(inline=False)
@@ -121,9 +123,9 @@ def _is_enemy_ahead(foot: Point, direction: Vec3, reach: f32, team: int, level: 
 
 @jit
 def _update_condition(temperament: TemperamentRule, temper: Mut[Temper], mount: Mount, stands: bool, dt: f32) -> None:
-    sprints = mount.reins.sprint and mount.reins.push > 0
+    sprints = mount.controls.sprint and mount.controls.throttle > 0
     change = -dt / temperament.sprint_time if sprints else dt / temperament.rest_time
-    if mount.reins.jump and stands:
+    if mount.controls.jump and stands:
         change -= temperament.jump_stamina
     temper.stamina = min(max(temper.stamina + change, 0.0), 1.0)
     temper.exhausted = temper.stamina == 0 or (temper.exhausted and temper.stamina < temperament.second_wind)

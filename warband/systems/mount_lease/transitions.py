@@ -3,15 +3,15 @@
 from enum import StrEnum
 from typing import Any
 
-from warband.components.mounts import Ask
-from warband.components.riders import Reason, State
+from warband.components.mounts import RequestKind
+from warband.components.riders import FailureReason, SessionState
 from warband.ecs import Span, code_of, jit, resource, struct
 
 
 class Trigger(StrEnum):
     """Requests by rising priority, of which the first three are equal; then the time-out."""
 
-    BOARD = "board"
+    MOUNT = "mount"
     DISMOUNT = "dismount"
     DISMISS = "dismiss"
     ACT = "act"
@@ -20,7 +20,7 @@ class Trigger(StrEnum):
     TIME = "time"
 
 
-class Step(StrEnum):
+class TransitionStep(StrEnum):
     """The work of a transition. It succeeds, or gives a reason and has changed nothing."""
 
     NOTHING = "nothing"
@@ -37,112 +37,112 @@ class Step(StrEnum):
 
 @struct
 class Transition:
-    step: Step
-    then: State  # if the step succeeds
-    otherwise: State
-    refusal: Reason = Reason.NONE
+    step: TransitionStep
+    next_state: SessionState  # if the step succeeds
+    state_on_failure: SessionState
+    refusal: FailureReason = FailureReason.NONE
 
 
-ON_FOOT, SUMMON_PENDING, MOUNTING, MOUNTED, DISMOUNT_PENDING, DISMOUNTING, RECOVERING = State
-BOARD, DISMOUNT, DISMISS, ACT, FORCE, END, TIME = Trigger
+ON_FOOT, SUMMON_PENDING, MOUNTING, MOUNTED, DISMOUNT_PENDING, DISMOUNTING, RECOVERING = SessionState
+MOUNT, DISMOUNT, DISMISS, ACT, FORCE, END, TIME = Trigger
 
 # For each state: the reason for which it refuses a request that it does not list, and for those that it lists, the
 # step, the next state, and the state if the step fails (by default the same). A request that leads to a pending state
 # has its outcome when that state ends, and is superseded if another request succeeds first.
-LIFECYCLE: dict[State, tuple[Reason, dict[Trigger, tuple[Step, *tuple[State, ...]]]]] = {
-    ON_FOOT: (Reason.INVALID_RIDER_STATE, {
-        BOARD:    (Step.CLAIM, SUMMON_PENDING),
-        DISMISS:  (Step.DESPAWN_COMPANION, ON_FOOT),
-        TIME:     (Step.CLOSE, ON_FOOT),
+LIFECYCLE: dict[SessionState, tuple[FailureReason, dict[Trigger, tuple[TransitionStep, *tuple[SessionState, ...]]]]] = {
+    ON_FOOT: (FailureReason.INVALID_RIDER_STATE, {
+        MOUNT:    (TransitionStep.CLAIM, SUMMON_PENDING),
+        DISMISS:  (TransitionStep.DESPAWN_COMPANION, ON_FOOT),
+        TIME:     (TransitionStep.CLOSE, ON_FOOT),
     }),
-    SUMMON_PENDING: (Reason.TRANSITION_BUSY, {
-        ACT:      (Step.BUFFER, ON_FOOT),
-        FORCE:    (Step.FORCE_EXIT, RECOVERING),
-        END:      (Step.FORCE_EXIT, RECOVERING),
-        TIME:     (Step.SEAT, MOUNTING, ON_FOOT),
+    SUMMON_PENDING: (FailureReason.TRANSITION_BUSY, {
+        ACT:      (TransitionStep.BUFFER, ON_FOOT),
+        FORCE:    (TransitionStep.FORCE_EXIT, RECOVERING),
+        END:      (TransitionStep.FORCE_EXIT, RECOVERING),
+        TIME:     (TransitionStep.SEAT, MOUNTING, ON_FOOT),
     }),
-    MOUNTING: (Reason.TRANSITION_BUSY, {
-        FORCE:    (Step.FORCE_EXIT, RECOVERING),
-        END:      (Step.FORCE_EXIT, RECOVERING),
-        TIME:     (Step.NOTHING, MOUNTED),
+    MOUNTING: (FailureReason.TRANSITION_BUSY, {
+        FORCE:    (TransitionStep.FORCE_EXIT, RECOVERING),
+        END:      (TransitionStep.FORCE_EXIT, RECOVERING),
+        TIME:     (TransitionStep.NOTHING, MOUNTED),
     }),
-    MOUNTED: (Reason.INVALID_RIDER_STATE, {
-        DISMOUNT: (Step.CHECK_EXIT, DISMOUNT_PENDING),
-        DISMISS:  (Step.CHECK_EXIT, DISMOUNT_PENDING),
-        ACT:      (Step.CHECK_EXIT, DISMOUNT_PENDING),
-        FORCE:    (Step.FORCE_EXIT, RECOVERING),
-        END:      (Step.FORCE_EXIT, RECOVERING),
+    MOUNTED: (FailureReason.INVALID_RIDER_STATE, {
+        DISMOUNT: (TransitionStep.CHECK_EXIT, DISMOUNT_PENDING),
+        DISMISS:  (TransitionStep.CHECK_EXIT, DISMOUNT_PENDING),
+        ACT:      (TransitionStep.CHECK_EXIT, DISMOUNT_PENDING),
+        FORCE:    (TransitionStep.FORCE_EXIT, RECOVERING),
+        END:      (TransitionStep.FORCE_EXIT, RECOVERING),
     }),
-    DISMOUNT_PENDING: (Reason.TRANSITION_BUSY, {
-        ACT:      (Step.CHECK_EXIT, DISMOUNT_PENDING),
-        FORCE:    (Step.FORCE_EXIT, RECOVERING),
-        END:      (Step.FORCE_EXIT, RECOVERING),
-        TIME:     (Step.TAKE_EXIT, DISMOUNTING, MOUNTED),
+    DISMOUNT_PENDING: (FailureReason.TRANSITION_BUSY, {
+        ACT:      (TransitionStep.CHECK_EXIT, DISMOUNT_PENDING),
+        FORCE:    (TransitionStep.FORCE_EXIT, RECOVERING),
+        END:      (TransitionStep.FORCE_EXIT, RECOVERING),
+        TIME:     (TransitionStep.TAKE_EXIT, DISMOUNTING, MOUNTED),
     }),
-    DISMOUNTING: (Reason.TRANSITION_BUSY, {
-        ACT:      (Step.BUFFER, DISMOUNTING),
-        FORCE:    (Step.FORCE_EXIT, RECOVERING),
-        END:      (Step.FORCE_EXIT, RECOVERING),
-        TIME:     (Step.NOTHING, ON_FOOT),
+    DISMOUNTING: (FailureReason.TRANSITION_BUSY, {
+        ACT:      (TransitionStep.BUFFER, DISMOUNTING),
+        FORCE:    (TransitionStep.FORCE_EXIT, RECOVERING),
+        END:      (TransitionStep.FORCE_EXIT, RECOVERING),
+        TIME:     (TransitionStep.NOTHING, ON_FOOT),
     }),
-    RECOVERING: (Reason.SERVER_RECOVERY, {
-        FORCE:    (Step.NOTHING, RECOVERING),
-        END:      (Step.NOTHING, RECOVERING),
-        TIME:     (Step.NOTHING, ON_FOOT),
+    RECOVERING: (FailureReason.SERVER_RECOVERY, {
+        FORCE:    (TransitionStep.NOTHING, RECOVERING),
+        END:      (TransitionStep.NOTHING, RECOVERING),
+        TIME:     (TransitionStep.NOTHING, ON_FOOT),
     }),
 }  # fmt: skip
 
 # Each kind of request: its trigger, and the reason that it gives to a request that it supersedes.
 REQUEST_RULES = {
-    Ask.NONE: (FORCE, Reason.SERVER_RECOVERY),
-    Ask.SUMMON: (BOARD, Reason.NONE),
-    Ask.MOUNT: (BOARD, Reason.NONE),
-    Ask.DISMOUNT: (DISMOUNT, Reason.NONE),
-    Ask.DISMISS: (DISMISS, Reason.NONE),
-    Ask.ATTACK: (ACT, Reason.COMBAT_BLOCKED),
-    Ask.INTERACT: (ACT, Reason.TRANSITION_BUSY),
-    Ask.FORCED: (FORCE, Reason.SERVER_RECOVERY),
-    Ask.ZONE: (FORCE, Reason.FORCE_DISMOUNT_ZONE),
-    Ask.DEEP_WATER: (FORCE, Reason.INVALID_RIDER_STATE),
-    Ask.CROWD_CONTROL: (FORCE, Reason.INVALID_RIDER_STATE),
-    Ask.CRASH: (FORCE, Reason.INVALID_RIDER_STATE),
-    Ask.BEACHED: (FORCE, Reason.TARGET_INVALID),
-    Ask.FELL_OUT: (END, Reason.INVALID_RIDER_STATE),
-    Ask.MOUNT_LOST: (END, Reason.TARGET_INVALID),
-    Ask.DEATH: (END, Reason.INVALID_RIDER_STATE),
-    Ask.TRAVEL: (END, Reason.TRAVEL_IN_PROGRESS),
+    RequestKind.NONE: (FORCE, FailureReason.SERVER_RECOVERY),
+    RequestKind.SUMMON: (MOUNT, FailureReason.NONE),
+    RequestKind.MOUNT: (MOUNT, FailureReason.NONE),
+    RequestKind.DISMOUNT: (DISMOUNT, FailureReason.NONE),
+    RequestKind.DISMISS: (DISMISS, FailureReason.NONE),
+    RequestKind.ATTACK: (ACT, FailureReason.COMBAT_BLOCKED),
+    RequestKind.INTERACT: (ACT, FailureReason.TRANSITION_BUSY),
+    RequestKind.FORCED: (FORCE, FailureReason.SERVER_RECOVERY),
+    RequestKind.ZONE: (FORCE, FailureReason.FORCE_DISMOUNT_ZONE),
+    RequestKind.DEEP_WATER: (FORCE, FailureReason.INVALID_RIDER_STATE),
+    RequestKind.CROWD_CONTROL: (FORCE, FailureReason.INVALID_RIDER_STATE),
+    RequestKind.CRASH: (FORCE, FailureReason.INVALID_RIDER_STATE),
+    RequestKind.BEACHED: (FORCE, FailureReason.TARGET_INVALID),
+    RequestKind.FELL_OUT: (END, FailureReason.INVALID_RIDER_STATE),
+    RequestKind.MOUNT_LOST: (END, FailureReason.TARGET_INVALID),
+    RequestKind.DEATH: (END, FailureReason.INVALID_RIDER_STATE),
+    RequestKind.TRAVEL: (END, FailureReason.TRAVEL_IN_PROGRESS),
 }
-TRIGGERS = len(Trigger)
+TRIGGER_COUNT = len(Trigger)
 
 
 @struct
 class RequestRule:
     trigger: Trigger
-    supersedes_with: Reason
+    supersedes_with: FailureReason
 
 
 @resource
-class Lifecycle:
+class LifecycleTable:
     """The two tables above, as compiled code reads them."""
 
     transitions: Span[Transition]
     request_rules: Span[RequestRule]
 
     @jit
-    def transition(self, state: State, trigger: Trigger) -> Transition:
-        return self.transitions[code_of(state) * TRIGGERS + code_of(trigger)]
+    def transition(self, state: SessionState, trigger: Trigger) -> Transition:
+        return self.transitions[code_of(state) * TRIGGER_COUNT + code_of(trigger)]
 
     @jit
-    def rule_for(self, ask: Ask) -> RequestRule:
+    def rule_for(self, ask: RequestKind) -> RequestRule:
         return self.request_rules[code_of(ask)]
 
 
-def compile_lifecycle() -> Lifecycle:
+def compile_lifecycle() -> LifecycleTable:
     transitions: Any = []  # a `Span` field takes a list
-    for state in State:
+    for state in SessionState:
         refusal, listed = LIFECYCLE[state]
         for trigger in Trigger:
-            step, then, otherwise, *_ = (*listed.get(trigger, (Step.REFUSE, state)), state)
+            step, then, otherwise, *_ = (*listed.get(trigger, (TransitionStep.REFUSE, state)), state)
             transitions.append(Transition(step, then, otherwise, refusal))
-    rules: Any = [RequestRule(*REQUEST_RULES[ask]) for ask in Ask]
-    return Lifecycle(transitions, rules)
+    rules: Any = [RequestRule(*REQUEST_RULES[ask]) for ask in RequestKind]
+    return LifecycleTable(transitions, rules)

@@ -6,16 +6,16 @@ from warband.components.mounts import Balked, Companion, Mount, Temper
 from warband.components.movement import Gravity, Movement
 from warband.components.neighbours import Neighbours
 from warband.components.riders import (
-    Exits,
-    Ride,
+    ExitSearch,
+    OwnedMounts,
     Rider,
-    Stable,
+    RideSession,
 )
 from warband.components.tags import Tags
 from warband.components.terrain import Terrain
 from warband.content.mount_table import MountTable
 from warband.content.movement import MovementTable
-from warband.content.rulebook import Rulebook
+from warband.content.rulebook import RuleTable
 from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f64, jit
 from warband.spatial import Capsule
 
@@ -36,9 +36,9 @@ class LevelAccess:
 @bundle
 class RiderAccess:
     riders: Lookup[Mut[Rider]]
-    sessions: Lookup[Mut[Ride]]
-    exits: Lookup[Mut[Exits]]
-    owned_mounts: Lookup[Mut[Stable]]
+    sessions: Lookup[Mut[RideSession]]
+    exits: Lookup[Mut[ExitSearch]]
+    owned_mounts: Lookup[Mut[OwnedMounts]]
 
 
 @bundle
@@ -66,7 +66,7 @@ class BodyAccess:
 
 @bundle
 class EffectAccess:
-    rulebook: Rulebook
+    rulebook: RuleTable
     tags: Lookup[Tags]
     applications: Writer[ApplyEffect]
     removals: Writer[RemoveEffect]
@@ -96,7 +96,7 @@ def move_rider(riding: RidingAccess, who: Entity, position: Point) -> None:
     session = riding.rider.sessions[who]
     transform = riding.body.transforms[who]
     now = end_of_tick(riding.level.time)
-    shift = (transform.position - position) + session.view_lag(now)
-    session.shift = shift if shift.length() < riding.level.table.travel_distance else ZERO
-    session.shifted_at = now
+    shift = (transform.position - position) + session.view_offset_at(now)
+    session.view_offset = shift if shift.length() < riding.level.table.travel_distance else ZERO
+    session.view_blend_started_at = now
     transform.position = position

@@ -10,18 +10,18 @@ from warband.components.body import Body, Transform
 from warband.components.intent import Action, Intent
 from warband.components.movement import Floor, Mode, Movement, RootMotion
 from warband.ecs import EMPTY, Array, Entity, Mut, Span, Vec3, f32, f64, jit, struct
-from warband.kernel.entries import BATCH
-from warband.kernel.lanes import Bits
+from warband.kernel.entries import BATCH_SIZE
+from warband.kernel.lanes import SetBits
 from warband.kernel.primitives import prefetch
 from warband.systems.movement.handover import load_mover
 from warband.systems.movement.mover import UP, ZERO, CombinedMotion, Mover, Scene
-from warband.systems.movement.steering import AccelerationRates, accelerate, rates_of, read_stick
+from warband.systems.movement.steering import AccelerationRates, accelerate, acceleration_rates_of, read_stick
 
-_Column = Annotated[Array[f32], BATCH]
+_Column = Annotated[Array[f32], BATCH_SIZE]
 
 
 @struct
-class Batch:
+class BodyBatch:
     """The components of up to 64 consecutive bodies."""
 
     ids: Span[Entity]
@@ -30,10 +30,10 @@ class Batch:
     movements: Span[Mut[Movement]]
     floors: Span[Mut[Floor]]
     intents: Span[Mut[Intent]]
-    roots: Span[RootMotion]
+    root_motions: Span[RootMotion]
 
     @jit
-    def mover(self, row: int, scene: Scene) -> Mover:
+    def load_row(self, row: int, scene: Scene) -> Mover:
         """Load one upright row that has no root motion. The compiler drops the fields that the caller never reads."""
         me = self.ids[row]
         transform = self.transforms[row]
@@ -68,32 +68,32 @@ class WalkBatch:
     friction: _Column = EMPTY
     braking: _Column = EMPTY
     braking_friction: _Column = EMPTY
-    speed_x: _Column = EMPTY
-    speed_y: _Column = EMPTY
+    velocity_x: _Column = EMPTY
+    velocity_y: _Column = EMPTY
     radius: _Column = EMPTY
-    x: Annotated[Array[f64], BATCH] = EMPTY
-    y: Annotated[Array[f64], BATCH] = EMPTY
+    x: Annotated[Array[f64], BATCH_SIZE] = EMPTY
+    y: Annotated[Array[f64], BATCH_SIZE] = EMPTY
 
     @jit
     def velocity(self, row: int) -> Vec3:
-        return Vec3(self.speed_x[row], self.speed_y[row], 0)
+        return Vec3(self.velocity_x[row], self.velocity_y[row], 0)
 
 
 @jit
-def steer_batch(walks: Mut[WalkBatch], batch: Batch, rows: int, scene: Scene) -> None:
+def steer_batch(walks: Mut[WalkBatch], batch: BodyBatch, rows: int, scene: Scene) -> None:
     """Classify the rows, and steer those that walk. This writes no component, but for the yaw of a resting body."""
-    _gather(walks, batch, rows, scene)
-    _steer(walks, scene.time.dt)
+    _classify_rows(walks, batch, rows, scene)
+    _accelerate_rows(walks, scene.time.dt)
 
 
 @jit
-def _gather(walks: Mut[WalkBatch], batch: Batch, rows: int, scene: Scene) -> None:
+def _classify_rows(walks: Mut[WalkBatch], batch: BodyBatch, rows: int, scene: Scene) -> None:
     walking = 0
     resting = 0
     solid = 0
     others = 0
     kinds = scene.table.kinds
-    for row in Bits(rows):
+    for row in SetBits(rows):
         transform = batch.transforms[row]
         body = batch.bodies[row]
         movement = batch.movements[row]
@@ -102,7 +102,7 @@ def _gather(walks: Mut[WalkBatch], batch: Batch, rows: int, scene: Scene) -> Non
         intent = batch.intents[row]
         if not _may_take_fast_path(batch, row, tuning.height):
             others |= (movement.mode != Mode.NONE) << row
-            prefetch(scene.motions.sources, batch.roots[row].latest)
+            prefetch(scene.motions.sources, batch.root_motions[row].latest)
             continue
         forward, right = f32(0), f32(0)
         yaw = transform.yaw
@@ -113,7 +113,9 @@ def _gather(walks: Mut[WalkBatch], batch: Batch, rows: int, scene: Scene) -> Non
             transform.yaw = yaw
             resting |= 1 << row  # it needs no neighbour query: a body that comes near it shortens its own move
             continue
-        rates = rates_of(tuning, tuning.walk_speed * max(movement.speed_scale, 0.0), tuning.ground_friction)
+        rates = acceleration_rates_of(
+            tuning, tuning.walk_speed * max(movement.speed_scale, 0.0), tuning.ground_friction
+        )
         walks.forward[row] = forward
         walks.right[row] = right
         walks.yaw[row] = yaw
@@ -122,8 +124,8 @@ def _gather(walks: Mut[WalkBatch], batch: Batch, rows: int, scene: Scene) -> Non
         walks.friction[row] = rates.friction
         walks.braking_friction[row] = rates.braking_friction
         walks.braking[row] = rates.braking
-        walks.speed_x[row] = velocity.x
-        walks.speed_y[row] = velocity.y
+        walks.velocity_x[row] = velocity.x
+        walks.velocity_y[row] = velocity.y
         walks.x[row], walks.y[row] = transform.position.x, transform.position.y
         walks.radius[row] = body.radius
         walking |= 1 << row
@@ -135,7 +137,7 @@ def _gather(walks: Mut[WalkBatch], batch: Batch, rows: int, scene: Scene) -> Non
 
 
 @jit
-def _may_take_fast_path(batch: Batch, row: int, full_height: f32) -> bool:
+def _may_take_fast_path(batch: BodyBatch, row: int, full_height: f32) -> bool:
     """Whether the body stands at full height on the fixed level, exactly where this stage left it.
 
     The fast path never leads into water or a platform's path, so neither needs a test.
@@ -143,7 +145,7 @@ def _may_take_fast_path(batch: Batch, row: int, full_height: f32) -> bool:
     movement = batch.movements[row]
     floor = batch.floors[row]
     return (
-        batch.roots[row].latest < 0
+        batch.root_motions[row].latest < 0
         and movement.mode == Mode.WALKING
         and movement.last_mode == Mode.WALKING
         and floor.walkable
@@ -155,9 +157,9 @@ def _may_take_fast_path(batch: Batch, row: int, full_height: f32) -> bool:
 
 
 @jit
-def _steer(walks: Mut[WalkBatch], dt: f32) -> None:
+def _accelerate_rows(walks: Mut[WalkBatch], dt: f32) -> None:
     """Accelerate every row, needed or not, so that the loop has a fixed length and vectorises."""
-    for row in range(BATCH):
+    for row in range(BATCH_SIZE):
         direction, throttle = read_stick(walks.forward[row], walks.right[row], walks.yaw[row])
         rates = AccelerationRates(
             walks.top_speed[row],
@@ -167,4 +169,4 @@ def _steer(walks: Mut[WalkBatch], dt: f32) -> None:
             walks.braking_friction[row],
         )
         velocity = accelerate(rates, walks.velocity(row), direction, throttle, dt)
-        walks.speed_x[row], walks.speed_y[row] = velocity.x, velocity.y
+        walks.velocity_x[row], walks.velocity_y[row] = velocity.x, velocity.y

@@ -9,22 +9,24 @@ import math
 from typing import Annotated, TypeVar
 
 from warband.components.body import Blocking
-from warband.components.movement import Deed, Traced
+from warband.components.movement import MoveOperation, Traced
 from warband.ecs import EMPTY, Array, Entity, Mut, Point, Vec3, code_of, copy, f32, heading, jit, local, struct
 from warband.spatial import Neighbour
-from warband.spatial.discs import Glance, Touching
-from warband.spatial.floor_fence import Fence, within_fences
+from warband.spatial.discs import DiscOverlaps, HitMask
+from warband.spatial.floor_fence import HalfPlane, clip_to_half_planes
 from warband.systems.movement.mover import EPSILON, ZERO, Mover, Scene, rotate_to_up
 from warband.systems.movement.root_motion import combine_motions
 
-MOST_FENCES = 8  # the nearest bodies count
-MOST_NEAR = 256  # bodies tested for one move, so that a pile on one spot costs no more for each than a crowd
-_OVERLAP = 1e-4  # metres: less is touching
-_GLANCING = 0.5  # a swept move slides past a body whose direction has a smaller cosine to its own, and stops at others
+MAX_HALF_PLANES = 8  # the nearest bodies count
+MAX_TESTED_BODIES = 256  # bodies tested for one move, so that a pile on one spot costs no more for each than a crowd
+_OVERLAP_TOLERANCE = 1e-4  # metres: less is touching
+_GLANCING_COSINE = (
+    0.5  # a swept move slides past a body whose direction has a smaller cosine to its own, and stops at others
+)
 _GOLDEN_ANGLE = 2.399963
-_ID_BITS = 0xFFFF  # few enough for a float to hold exactly
+_ID_MASK = 0xFFFF  # few enough for a float to hold exactly
 
-_Rows = TypeVar("_Rows", Glance, Touching)
+_RowCursor = TypeVar("_RowCursor", HitMask, DiscOverlaps)
 
 
 @jit(inline=False)
@@ -34,12 +36,12 @@ def clip_to_bodies(mover: Mut[Mover], scene: Scene, move: Vec3, dt: f32) -> Vec3
         return move
     if mover.motion.overrides or move.length() > mover.radius:
         return _sweep_bodies(mover, scene, move)
-    rows = scene.neighbours.grid.touching(mover.position, _query_radius(mover, move))
+    rows = scene.neighbours.grid.overlapping(mover.position, _query_radius(mover, move))
     return clip_to_neighbours(mover, scene, rows, move, dt)
 
 
 @jit
-def _blocks(mover: Mover, other: Neighbour) -> bool:
+def _is_blocked_by(mover: Mover, other: Neighbour) -> bool:
     if other.entity == mover.me or not other.alive or other.blocking == code_of(Blocking.NOBODY):
         return False
     if other.team != mover.team:
@@ -70,22 +72,22 @@ class _HalfPlanes:
     """The nearest bodies' half-planes. A `source` is a row of the grid; a `distance` below 0 is half an overlap."""
 
     count: int = 0
-    rows: Annotated[Array[Fence], MOST_FENCES] = EMPTY
+    rows: Annotated[Array[HalfPlane], MAX_HALF_PLANES] = EMPTY
 
     @jit
-    def add(self: Mut["_HalfPlanes"], half_plane: Fence) -> None:
-        if self.count < MOST_FENCES:
+    def add(self: Mut["_HalfPlanes"], half_plane: HalfPlane) -> None:
+        if self.count < MAX_HALF_PLANES:
             self.rows[self.count] = half_plane
             self.count += 1
         else:
             self._replace_furthest(half_plane)
 
     @jit(inline=False)
-    def _replace_furthest(self: Mut["_HalfPlanes"], half_plane: Fence) -> None:
+    def _replace_furthest(self: Mut["_HalfPlanes"], half_plane: HalfPlane) -> None:
         furthest = 0
-        for row in range(MOST_FENCES):
-            furthest = row if self.rows[row].room > self.rows[furthest].room else furthest
-        if self.rows[furthest].room > half_plane.room:
+        for row in range(MAX_HALF_PLANES):
+            furthest = row if self.rows[row].distance > self.rows[furthest].distance else furthest
+        if self.rows[furthest].distance > half_plane.distance:
             self.rows[furthest] = half_plane
 
     @jit(inline=False)
@@ -93,12 +95,12 @@ class _HalfPlanes:
         """The move out of the overlaps. In a pile it leads further into some bodies, so their planes are moved back."""
         separation = ZERO
         for half_plane in self.rows[0 : self.count]:
-            separation -= half_plane.normal * min(half_plane.room, 0.0)
+            separation -= half_plane.normal * min(half_plane.distance, 0.0)
         separation = separation.limited(max_distance)
         for row in range(self.count):
             overlapped = self.rows[row]
-            if overlapped.room < 0:
-                overlapped.room = max(-overlapped.normal.dot(separation), 0.0)
+            if overlapped.distance < 0:
+                overlapped.distance = max(-overlapped.normal.dot(separation), 0.0)
         return separation
 
     @jit
@@ -107,7 +109,7 @@ class _HalfPlanes:
         worst = -1
         deepest = f32(EPSILON)
         for row in range(self.count):
-            penetration = self.rows[row].excess(move)
+            penetration = self.rows[row].penetration(move)
             worst = row if penetration > deepest else worst
             deepest = max(penetration, deepest)
         return worst
@@ -120,7 +122,7 @@ def _query_radius(mover: Mover, move: Vec3) -> f32:
 
 
 @jit
-def clip_to_neighbours(mover: Mut[Mover], scene: Scene, rows: _Rows, wanted: Vec3, dt: f32) -> Vec3:
+def clip_to_neighbours(mover: Mut[Mover], scene: Scene, rows: _RowCursor, wanted: Vec3, dt: f32) -> Vec3:
     """Clip an ordinary move by half-planes. `rows` is a cursor over the grid's rows within the query radius."""
     grid = scene.neighbours.grid
     half_planes = local(_HalfPlanes())
@@ -129,52 +131,52 @@ def clip_to_neighbours(mover: Mut[Mover], scene: Scene, rows: _Rows, wanted: Vec
         if grid.entries[row].entity != mover.me:
             _add_half_plane(mover, half_planes, grid.entries[row], row)
             tested += 1
-            if tested >= MOST_NEAR:
+            if tested >= MAX_TESTED_BODIES:
                 break
     if half_planes.count == 0:
         return wanted
     if mover.overlapping:
         wanted += half_planes.separate(mover.tuning.parting_speed * dt)
-    return _clip(mover, scene, half_planes, wanted)
+    return _nearest_allowed_move(mover, scene, half_planes, wanted)
 
 
 @jit
 def _add_half_plane(mover: Mut[Mover], half_planes: Mut[_HalfPlanes], other: Neighbour, row: int) -> None:
     away = mover.horizontal(mover.position - other.position)
     touching = _contact_distance(mover, other)
-    if touching > 0 and _blocks(mover, other):
+    if touching > 0 and _is_blocked_by(mover, other):
         distance = away.length()
         normal = away * (1 / distance) if distance > EPSILON else _coincident_normal(mover.me, other.entity, mover.up)
-        overlaps = distance < touching - _OVERLAP
-        half_planes.add(Fence(normal, max(distance - touching, -touching if overlaps else f32(0)) * 0.5, row))
+        overlaps = distance < touching - _OVERLAP_TOLERANCE
+        half_planes.add(HalfPlane(normal, max(distance - touching, -touching if overlaps else f32(0)) * 0.5, row))
         mover.overlapping |= overlaps
 
 
 @jit
-def _clip(mover: Mover, scene: Scene, half_planes: _HalfPlanes, wanted: Vec3) -> Vec3:
+def _nearest_allowed_move(mover: Mover, scene: Scene, half_planes: _HalfPlanes, wanted: Vec3) -> Vec3:
     """The move nearest to `wanted` that crosses none of the half-planes."""
     move = wanted
-    earlier = Fence()
+    earlier = HalfPlane()
     for _ in range(3):
         row = half_planes.most_penetrated(move)
         if row < 0:
             return move
-        move = within_fences(wanted, half_planes.rows[row], earlier)
+        move = clip_to_half_planes(wanted, half_planes.rows[row], earlier)
         earlier = copy(half_planes.rows[row])
         if mover.traced:
-            other = scene.neighbours.grid.entries[earlier.what].entity
-            _trace(scene, mover.me, mover.position, move, earlier.normal, other)
+            other = scene.neighbours.grid.entries[earlier.source].entity
+            _trace_body_hit(scene, mover.me, mover.position, move, earlier.normal, other)
     # Standing still crosses none, so a short enough move is allowed.
     for half_plane in half_planes.rows[0 : half_planes.count]:
-        if half_plane.excess(move) > EPSILON:
-            move *= half_plane.room / (half_plane.room + half_plane.excess(move))
+        if half_plane.penetration(move) > EPSILON:
+            move *= half_plane.distance / (half_plane.distance + half_plane.penetration(move))
     return move
 
 
 @jit(inline=False)
 def _coincident_normal(me: Entity, other: Entity, up: Vec3) -> Vec3:
     """A separation normal for two bodies on the very same spot. Each gets the opposite of the other's."""
-    direction = heading(f32(me & _ID_BITS) * _GOLDEN_ANGLE) - heading(f32(other & _ID_BITS) * _GOLDEN_ANGLE)
+    direction = heading(f32(me & _ID_MASK) * _GOLDEN_ANGLE) - heading(f32(other & _ID_MASK) * _GOLDEN_ANGLE)
     return rotate_to_up((direction + Vec3(1e-3 if me < other else -1e-3, 0, 0)).normalized(), up)
 
 
@@ -189,11 +191,11 @@ def _sweep_bodies(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
         normal = ZERO
         hit_entity = 0
         length = move.length()
-        for row in grid.touching(mover.position + made + move, length + mover.radius + _tilt_margin(mover)):
+        for row in grid.overlapping(mover.position + made + move, length + mover.radius + _tilt_margin(mover)):
             other = grid.entries[row]
             away = mover.horizontal(mover.position - other.position) + made
             touching = _contact_distance(mover, other)
-            if away.dot(move) < 0 and touching > 0 and _blocks(mover, other):
+            if away.dot(move) < 0 and touching > 0 and _is_blocked_by(mover, other):
                 oncoming = move * closing - _root_motion_of(mover, scene, other.entity)
                 time = min(_time_of_impact(away, move, touching), _time_of_impact(away, oncoming, touching))
                 if time < earliest or (time == earliest and other.entity < hit_entity):
@@ -202,8 +204,8 @@ def _sweep_bodies(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
                     hit_entity = other.entity
         made += move * earliest
         if hit_entity and mover.traced:
-            _trace(scene, mover.me, mover.position, made, normal, hit_entity)
-        if not hit_entity or -move.dot(normal) > _GLANCING * length:
+            _trace_body_hit(scene, mover.me, mover.position, made, normal, hit_entity)
+        if not hit_entity or -move.dot(normal) > _GLANCING_COSINE * length:
             break
         move = (move - normal * move.dot(normal)) * (1 - earliest)
     return made
@@ -212,7 +214,7 @@ def _sweep_bodies(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
 @jit
 def _root_motion_of(mover: Mover, scene: Scene, other: Entity) -> Vec3:
     """The horizontal move that root motion asks of another body on this tick."""
-    if not scene.motion_filter.may_hold(other) or other not in scene.root_motions:
+    if not scene.motion_filter.may_contain(other) or other not in scene.root_motions:
         return ZERO
     motion = combine_motions(scene.motions, scene.root_motions[other].latest, mover.up)
     return mover.horizontal(motion.velocity) * scene.time.dt
@@ -230,5 +232,5 @@ def _time_of_impact(away: Vec3, move: Vec3, touching: f32) -> f32:
 
 
 @jit(inline=False)
-def _trace(scene: Scene, who: Entity, start: Point, move: Vec3, normal: Vec3, other: Entity) -> None:
-    scene.traces.send(Traced(who, Deed.BODY, start, move, True, normal=normal, other=other))
+def _trace_body_hit(scene: Scene, who: Entity, start: Point, move: Vec3, normal: Vec3, other: Entity) -> None:
+    scene.traces.send(Traced(who, MoveOperation.BODY, start, move, True, normal=normal, other=other))

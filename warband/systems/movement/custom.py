@@ -9,12 +9,12 @@ from warband.ecs import Entity, Mut, System, f32, jit, local, system
 from warband.errors import DefinitionError
 from warband.systems.movement.handover import handle_outside_changes, load_mover, store_mover
 from warband.systems.movement.mover import UP, Mover, Scene
-from warband.systems.movement.neighbours import FILING_AFTER
+from warband.systems.movement.neighbours import GRID_BUILD_AFTER_MOVEMENT
 from warband.systems.movement.platforms import move_with_platforms
 from warband.systems.movement.root_motion import combine_motions
 from warband.systems.movement.solver import move_bodies
 
-CUSTOM_MODES = 256
+MAX_CUSTOM_MODES = 256
 
 
 def custom_mode(number: int) -> Callable[[Callable[[Mover, Scene, f32], None]], System]:
@@ -22,9 +22,9 @@ def custom_mode(number: int) -> Callable[[Callable[[Mover, Scene, f32], None]], 
 
     It runs for each body whose `Movement.mode` is `custom` and whose `Movement.custom` is this number.
     """
-    if isinstance(number, bool) or not isinstance(number, int) or not 0 <= number < CUSTOM_MODES:
+    if isinstance(number, bool) or not isinstance(number, int) or not 0 <= number < MAX_CUSTOM_MODES:
         raise DefinitionError(
-            f"A custom mode needs a number from 0 to {CUSTOM_MODES - 1}, not {number!r}. Write `@custom_mode(0)`."
+            f"A custom mode needs a number from 0 to {MAX_CUSTOM_MODES - 1}, not {number!r}. Write `@custom_mode(0)`."
         )
 
     def make_system(function: Callable[[Mover, Scene, f32], None]) -> System:
@@ -55,6 +55,6 @@ def custom_mode(number: int) -> Callable[[Callable[[Mover, Scene, f32], None]], 
         run.__name__ = function.__name__
         run.__qualname__ = function.__qualname__
         run.__doc__ = function.__doc__
-        return system(after=[move_bodies], before=FILING_AFTER)(run)
+        return system(after=[move_bodies], before=GRID_BUILD_AFTER_MOVEMENT)(run)
 
     return make_system

@@ -1,13 +1,13 @@
 """The falling mode: gravity, air control and landing."""
 
-from warband.components.movement import Deed, Floor, Landed, Mode, Traced
+from warband.components.movement import Floor, Landed, Mode, MoveOperation, Traced
 from warband.ecs import Mut, Vec3, f32, jit
-from warband.spatial.floor_walk import is_free_flight
-from warband.spatial.floor_walls import Walker
+from warband.spatial.floor_walk import is_air_move_clear
+from warband.spatial.floor_walls import WalkingCapsule
 from warband.systems.movement.blocking import clip_to_bodies
 from warband.systems.movement.footing import stand_on
 from warband.systems.movement.mover import Mover, Scene, enter, platform_velocity
-from warband.systems.movement.sliding import Slide, slide
+from warband.systems.movement.sliding import SlideResult, slide
 from warband.systems.movement.steering import clip_mover_velocity
 
 
@@ -32,10 +32,10 @@ def fall(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     outcome = slide(mover, scene, move, lands=True)
     hit = outcome.hit
     if outcome.landed:
-        _land(mover, scene, outcome, (before - after) * outcome.left)
+        _land(mover, scene, outcome, (before - after) * outcome.fraction_left)
     elif hit.normal.dot(mover.up) > 0:
         mover.floor = Floor(True, False, f32(0), hit.normal, f32(0), hit.triangle, hit.platform)
-    return dt * outcome.left
+    return dt * outcome.fraction_left
 
 
 @jit
@@ -54,17 +54,17 @@ def _steer_in_air(mover: Mover, dt: f32) -> Vec3:
 def _try_fast_path(mover: Mut[Mover], scene: Scene, move: Vec3) -> bool:
     """Move without a sweep, if the floor grid shows that the air is clear."""
     terrain = scene.terrain
-    capsule = Walker(mover.position, mover.radius, mover.height)
-    if not (mover.is_upright() and is_free_flight(terrain.floors, terrain.geometry.triangles, capsule, move)):
+    capsule = WalkingCapsule(mover.position, mover.radius, mover.height)
+    if not (mover.is_upright() and is_air_move_clear(terrain.floor_grid, terrain.geometry.triangles, capsule, move)):
         return False
     if mover.traced:
-        scene.traces.send(Traced(mover.me, Deed.SHORT_CUT, mover.position, move))
+        scene.traces.send(Traced(mover.me, MoveOperation.SHORT_CUT, mover.position, move))
     mover.position += move
     return True
 
 
 @jit
-def _land(mover: Mut[Mover], scene: Scene, outcome: Slide, not_gained: f32) -> None:
+def _land(mover: Mut[Mover], scene: Scene, outcome: SlideResult, not_gained: f32) -> None:
     """Start walking on what was hit. `not_gained` is the speed that gravity would have added in the time left."""
     if not stand_on(mover, scene, outcome.hit, may_slip=False):
         mover.velocity = mover.horizontal(mover.velocity)

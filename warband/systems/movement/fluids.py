@@ -1,6 +1,6 @@
 """The swimming and flying modes, which move freely in three dimensions. Buoyancy and drag grow with immersion."""
 
-from warband.components.movement import Deed, Mode
+from warband.components.movement import Mode, MoveOperation
 from warband.ecs import Mut, clamp, f32, jit
 from warband.spatial import Contact
 from warband.systems.movement.blocking import clip_to_bodies
@@ -9,8 +9,8 @@ from warband.systems.movement.sliding import slide
 from warband.systems.movement.steering import clip_mover_velocity, steer
 
 # Fractions of the body's height that are under water.
-SWIMS_FROM = 0.5
-WADES_BELOW = 0.45  # for a buoyancy up to 1. Less than SWIMS_FROM, so that the mode cannot flicker
+SWIM_START_IMMERSION = 0.5
+SWIM_END_IMMERSION = 0.45  # for a buoyancy up to 1. Less than SWIMS_FROM, so that the mode cannot flicker
 _UPWARD_FADE = (0.6, 0.8)  # upward input has no effect at the first and all at the second: it cannot leap out
 
 _SINK_SPEED = 3.0  # m/s: how fast a body with no buoyancy sinks
@@ -21,7 +21,7 @@ def immersion(mover: Mover, scene: Scene) -> f32:
     """The fraction of the body that is under water. Water's surface faces +Z, whatever the body's own up."""
     capsule = mover.capsule()
     centre = capsule.centre()
-    half = capsule.reach().z
+    half = capsule.aabb_half_extents().z
     volumes = scene.terrain.volumes
     lowest = centre.z - half
     # Just above its lowest point, so that water whose bottom is the floor counts.
@@ -63,7 +63,7 @@ def swim(mover: Mut[Mover], scene: Scene, dt: f32) -> None:
     else:
         mover.velocity = drift + steer(mover, mover.velocity - drift, stick, tuning.fluid_friction * depth, dt)
     move_freely(mover, scene, dt)
-    if not climbing and immersion(mover, scene) * max(tuning.buoyancy, 1.0) < WADES_BELOW:
+    if not climbing and immersion(mover, scene) * max(tuning.buoyancy, 1.0) < SWIM_END_IMMERSION:
         enter(mover, scene, Mode.FALLING)
 
 
@@ -77,9 +77,9 @@ def _faces_low_ledge(mover: Mover, scene: Scene, depth: f32) -> bool:
     if not wall.found or mover.can_stand_on(wall.normal):
         return False
     lift = mover.up * (depth * mover.height + mover.tuning.step_height)
-    lift *= probe(mover, scene, mover.position, lift, Deed.STEP_UP).fraction
+    lift *= probe(mover, scene, mover.position, lift, MoveOperation.STEP_UP).fraction
     ahead = mover.horizontal(wall.normal).normalized() * -(1.1 * mover.radius)
-    if probe(mover, scene, mover.position + lift, ahead, Deed.STEP_FORWARD).found:
+    if probe(mover, scene, mover.position + lift, ahead, MoveOperation.STEP_FORWARD).found:
         return False
-    top = probe(mover, scene, mover.position + lift + ahead, -lift, Deed.STEP_DOWN)
+    top = probe(mover, scene, mover.position + lift + ahead, -lift, MoveOperation.STEP_DOWN)
     return top.found and mover.can_stand_on(top.normal)

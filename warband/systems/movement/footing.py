@@ -2,13 +2,13 @@
 
 import math
 
-from warband.components.movement import Deed, Floor
+from warband.components.movement import Floor, MoveOperation
 from warband.ecs import Mut, Point, Vec3, f32, jit, local
 from warband.spatial import Contact
 from warband.systems.movement.mover import ZERO, Mover, Scene, end_of_tick, probe
-from warband.systems.movement.sliding import Planes, advance, supporting_normal
+from warband.systems.movement.sliding import ContactPlanes, advance, supporting_normal
 
-_PAST_THE_EDGE = 0.005  # metres
+_EDGE_INSET = 0.005  # metres
 _RAY_LIFT = 0.001  # metres
 _MAX_SLIP = 0.1  # times the radius: how far aside a body slips from a leaning wall to reach the floor
 _MAX_WALL_NORMAL_Z = 0.25  # the most upward part of such a wall's normal
@@ -18,7 +18,7 @@ _MAX_WALL_NORMAL_Z = 0.25  # the most upward part of such a wall's normal
 def find_floor(mover: Mut[Mover], scene: Scene, reach: f32) -> bool:
     """Settle on walkable floor that is within `reach` below. If there is none, only `mover.floor` changes."""
     down = mover.up * -(reach + mover.tuning.floor_gap)
-    hit = advance(mover, scene, down, Deed.FIND_FLOOR)
+    hit = advance(mover, scene, down, MoveOperation.FIND_FLOOR)
     start = mover.position - down * hit.fraction
     if not stand_on(mover, scene, hit, may_slip=True):
         mover.position = start
@@ -38,7 +38,7 @@ def stand_on(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> b
             normal = support
             rise = f32(0) if is_on_face(hit) else rise  # a face that it leans on does not carry it
     walkable = mover.can_stand_on(normal)
-    gap *= advance(mover, scene, mover.up * gap, Deed.FIND_FLOOR).fraction if walkable and gap > 0 else f32(0)
+    gap *= advance(mover, scene, mover.up * gap, MoveOperation.FIND_FLOOR).fraction if walkable and gap > 0 else f32(0)
     mover.floor = Floor(hit.found, walkable, gap, normal, rise - gap, hit.triangle, hit.platform)
     return walkable
 
@@ -73,14 +73,14 @@ def _floor_under_feet(mover: Mover, scene: Scene) -> Vec3:
 @jit
 def _floor_below_slope(mover: Mover, scene: Scene, normal: Vec3) -> tuple[Vec3, Point]:
     """The normal of the floor that would stop a slip down a steep contact within a step, or zero; and where."""
-    planes = local(Planes())
+    planes = local(ContactPlanes())
     place = mover.position
     drop = mover.tuning.step_height + _RAY_LIFT
     planes.add(normal)
     for _ in range(3):
         direction = planes.deflect(-mover.up)
         slip = direction * (drop / max(direction.length_squared(), 1e-3))
-        hit = probe(mover, scene, place, slip, Deed.FIND_FLOOR)
+        hit = probe(mover, scene, place, slip, MoveOperation.FIND_FLOOR)
         if not hit.found:
             break
         place += slip * hit.fraction
@@ -102,7 +102,7 @@ def leads_to_tread(mover: Mover, scene: Scene, hit: Contact, max_rise: f32) -> b
     walkable = mover.tuning.walkable
     widest_bevel = max_rise * walkable / math.sqrt(1 - walkable * walkable)
     for part in range(4):
-        past = max(widest_bevel * f32(part) / 3, _PAST_THE_EDGE)
+        past = max(widest_bevel * f32(part) / 3, _EDGE_INSET)
         origin = hit.point + inward * past + mover.up * (max_rise + _RAY_LIFT)
         # Past a kerb with no thickness, the tread is the floor behind it.
         below = mover.tuning.step_height if part == 0 and not is_on_face(hit) else f32(0)

@@ -7,13 +7,13 @@ read from main memory takes as long as a dozen unobstructed moves.
 from typing import Annotated
 
 from warband.ecs import EMPTY, Array, Mut, Point, f32, i32, jit, struct
-from warband.kernel.entries import BATCH
-from warband.kernel.lanes import Bits
+from warband.kernel.entries import BATCH_SIZE
+from warband.kernel.lanes import SetBits
 from warband.kernel.primitives import prefetch
 from warband.spatial import NeighbourGrid
-from warband.spatial.discs import Aim, Glance, Lookout, Windows
-from warband.systems.movement.batch import Batch, WalkBatch
-from warband.systems.movement.blocking import MOST_FENCES
+from warband.spatial.discs import HitMask, NeighbourQuery, QueryCell, RowWindows
+from warband.systems.movement.batch import BodyBatch, WalkBatch
+from warband.systems.movement.blocking import MAX_HALF_PLANES
 from warband.systems.movement.mover import Scene
 
 
@@ -22,76 +22,76 @@ class BroadPhase:
     """The results for one batch, by row."""
 
     unobstructed: int = 0  # mask of the walking rows that stay in their free regions and touch nobody
-    cells: Annotated[Array[i32], BATCH] = EMPTY  # of the floor grid
-    query_cells: Annotated[Array[Aim], BATCH] = EMPTY  # of the neighbour grid
-    windows: Annotated[Array[Windows], BATCH] = EMPTY
-    hit_masks: Annotated[Array[Glance], BATCH] = EMPTY
+    floor_cells: Annotated[Array[i32], BATCH_SIZE] = EMPTY  # of the floor grid
+    query_cells: Annotated[Array[QueryCell], BATCH_SIZE] = EMPTY  # of the neighbour grid
+    windows: Annotated[Array[RowWindows], BATCH_SIZE] = EMPTY
+    hit_masks: Annotated[Array[HitMask], BATCH_SIZE] = EMPTY
 
 
 @jit
-def run_broad_phase(broad_phase: Mut[BroadPhase], walks: WalkBatch, batch: Batch, scene: Scene) -> None:
+def run_broad_phase(broad_phase: Mut[BroadPhase], walks: WalkBatch, batch: BodyBatch, scene: Scene) -> None:
     """Fill in the results. The floor's prefetches depend on each other, so neighbour work is put between them."""
-    floors = scene.terrain.floors
+    floors = scene.terrain.floor_grid
     grid = scene.neighbours.grid
     dt = scene.time.dt
-    query = grid.lookout()
-    for row in range(BATCH):
+    query = grid.query()
+    for row in range(BATCH_SIZE):
         radius = walks.radius[row] + 2 * (walks.velocity(row) * dt).length()
-        broad_phase.query_cells[row] = query.aim(Point(walks.x[row], walks.y[row], 0), radius)
+        broad_phase.query_cells[row] = query.locate(Point(walks.x[row], walks.y[row], 0), radius)
     leaving = _rows_leaving_free_region(broad_phase, walks, batch, query, dt)
     reading_floor = leaving
-    for row in Bits(leaving):
-        broad_phase.cells[row] = floors.ask_for_cell(batch.transforms[row].position)
-        reading_floor ^= (batch.floors[row].clearing.wall >= 0) << row  # it will most likely slide on along its wall
-    near_others = _rows_near_others(broad_phase, walks.solid, batch, query, grid.rows_ahead())
-    for row in Bits(reading_floor):
-        floors.ask_for_facets(broad_phase.cells[row])
+    for row in SetBits(leaving):
+        broad_phase.floor_cells[row] = floors.prefetch_cell(batch.transforms[row].position)
+        reading_floor ^= (batch.floors[row].free_region.wall >= 0) << row  # it will most likely slide on along its wall
+    near_others = _rows_near_others(broad_phase, walks.solid, batch, query, grid.prefetch_distance())
+    for row in SetBits(reading_floor):
+        floors.prefetch_entries(broad_phase.floor_cells[row])
     _prefetch_neighbours(broad_phase, near_others | walks.others, batch, grid, dt)
-    for row in Bits(reading_floor):
-        floors.ask_for_triangles(broad_phase.cells[row], scene.terrain.geometry.triangles)
+    for row in SetBits(reading_floor):
+        floors.prefetch_triangles(broad_phase.floor_cells[row], scene.terrain.geometry.triangles)
     broad_phase.unobstructed = walks.walking & ~(leaving | near_others)
 
 
 @jit
 def _rows_leaving_free_region(
-    broad_phase: Mut[BroadPhase], walks: WalkBatch, batch: Batch, query: Lookout, dt: f32
+    broad_phase: Mut[BroadPhase], walks: WalkBatch, batch: BodyBatch, query: NeighbourQuery, dt: f32
 ) -> int:
     """The mask of rows that are likely to need the floor grid. The same loop finds the neighbour query's windows."""
     staying = 0
-    for row in Bits(walks.walking):
+    for row in SetBits(walks.walking):
         broad_phase.windows[row] = query.windows(broad_phase.query_cells[row])
-        staying |= batch.floors[row].clearing.holds(walks.velocity(row) * dt) << row
-    for row in Bits(walks.others):
-        staying |= batch.floors[row].clearing.holds(batch.movements[row].velocity * dt) << row
+        staying |= batch.floors[row].free_region.contains(walks.velocity(row) * dt) << row
+    for row in SetBits(walks.others):
+        staying |= batch.floors[row].free_region.contains(batch.movements[row].velocity * dt) << row
     return (walks.walking | walks.others) & ~staying
 
 
 @jit
 def _rows_near_others(
-    broad_phase: Mut[BroadPhase], rows: int, batch: Batch, query: Lookout, prefetch_distance: int
+    broad_phase: Mut[BroadPhase], rows: int, batch: BodyBatch, query: NeighbourQuery, prefetch_distance: int
 ) -> int:
     """Run the neighbour query. Returns the mask of rows that may have another body in their way."""
     near_others = 0
-    for row in Bits(rows):
-        batch.prefetch_row(row + BATCH)  # this pass has time to spare for these two prefetches
-        query.discs.ask_for(broad_phase.windows[row].north + prefetch_distance)
-        hits = query.glance(broad_phase.query_cells[row], broad_phase.windows[row])
+    for row in SetBits(rows):
+        batch.prefetch_row(row + BATCH_SIZE)  # this pass has time to spare for these two prefetches
+        query.discs.prefetch_row(broad_phase.windows[row].north + prefetch_distance)
+        hits = query.hit_mask(broad_phase.query_cells[row], broad_phase.windows[row])
         broad_phase.hit_masks[row] = hits
         near_others |= (hits.bits != 0) << row
     return near_others
 
 
 @jit
-def _prefetch_neighbours(broad_phase: BroadPhase, rows: int, batch: Batch, grid: NeighbourGrid, dt: f32) -> None:
-    for row in Bits(rows):
+def _prefetch_neighbours(broad_phase: BroadPhase, rows: int, batch: BodyBatch, grid: NeighbourGrid, dt: f32) -> None:
+    for row in SetBits(rows):
         body = batch.bodies[row]
         if broad_phase.hit_masks[row].bits > 0:
-            prefetch(grid.entries, broad_phase.hit_masks[row].first())
+            prefetch(grid.entries, broad_phase.hit_masks[row].first_row())
         elif body.is_solid():
             radius = body.radius + 2 * batch.movements[row].velocity.length() * dt
             prefetched = 0
-            for other in grid.touching(batch.transforms[row].position, radius):
+            for other in grid.overlapping(batch.transforms[row].position, radius):
                 prefetch(grid.entries, other)
                 prefetched += 1
-                if prefetched == MOST_FENCES:
+                if prefetched == MAX_HALF_PLANES:
                     break

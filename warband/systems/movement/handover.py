@@ -7,7 +7,7 @@ from warband.ecs import Entity, Mut, Point, Vec3, assign, copy, f32, jit
 from warband.spatial import Capsule
 from warband.systems.movement.mover import EPSILON, ZERO, CombinedMotion, Mover, Scene, enter, rotate_to_up
 from warband.systems.movement.steering import read_stick
-from warband.systems.movement.volumes import appear_in_volumes, cross_volumes
+from warband.systems.movement.volumes import send_spawn_volume_events, send_volume_events
 
 
 @jit
@@ -66,10 +66,10 @@ def _handle_outside_changes(mover: Mut[Mover], scene: Scene, movement: Movement)
     if mover.position != movement.last_position:
         mover.floor = Floor()
     if not movement.has_run:
-        appear_in_volumes(scene, mover.me, mover.capsule())
+        send_spawn_volume_events(scene, mover.me, mover.capsule())
     elif mover.position != movement.last_position:
         before = Capsule(movement.last_position, mover.radius, mover.height, mover.up)
-        cross_volumes(scene, mover.me, before, mover.capsule(), travelled=False)
+        send_volume_events(scene, mover.me, before, mover.capsule(), travelled=False)
 
 
 @jit
@@ -77,7 +77,7 @@ def send_move_events(scene: Scene, who: Entity, body: Body, start: Point, end: P
     """Send the volume and fall events of a move that ends at this height. Returns whether it fell out of the level."""
     if len(scene.terrain.volumes.rows) > 0:
         before, after = Capsule(start, body.radius, body.height, up), Capsule(end, body.radius, height, up)
-        cross_volumes(scene, who, before, after, travelled=True)
+        send_volume_events(scene, who, before, after, travelled=True)
     fell_out = end.z < scene.terrain.kill_height
     if fell_out and body.alive:
         scene.falls.send(FellOut(who))

@@ -5,7 +5,6 @@
 
 from warband.components.body import Blocking
 from warband.components.movement import (
-    Deed,
     EnteredVolume,
     FellOut,
     Floor,
@@ -13,15 +12,16 @@ from warband.components.movement import (
     LeftVolume,
     Mode,
     ModeChanged,
-    Motions,
+    MotionFilter,
+    MotionSources,
+    MoveOperation,
     RootMotion,
-    Rushers,
     Traced,
 )
-from warband.components.navmeshes import Surfaces
+from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
 from warband.components.terrain import Terrain
-from warband.content.movement import MovementTable, Tuning
+from warband.content.movement import MovementRule, MovementTable
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f32, f64, i32, jit, struct, u8
 from warband.spatial import Capsule, Contact
 
@@ -37,16 +37,16 @@ class Scene:
     terrain: Terrain
     neighbours: Neighbours
     table: MovementTable
-    motions: Motions
-    motion_filter: Rushers
-    navmeshes: Surfaces
+    motions: MotionSources
+    motion_filter: MotionFilter
+    navmeshes: NavMeshes
     root_motions: Lookup[RootMotion]
     time: Time
     mode_changes: Writer[ModeChanged]
     landings: Writer[Landed]
     falls: Writer[FellOut]
-    entries: Writer[EnteredVolume]
-    exits: Writer[LeftVolume]
+    volume_entries: Writer[EnteredVolume]
+    volume_exits: Writer[LeftVolume]
     traces: Writer[Traced]
 
 
@@ -87,7 +87,7 @@ class Mover:
     custom: u8
     traced: bool
     floor: Floor
-    tuning: Tuning
+    tuning: MovementRule
     motion: CombinedMotion
     kind: i32
     overlapping: bool = False  # it overlaps another body
@@ -129,7 +129,7 @@ def is_grounded(mode: Mode) -> bool:
 
 
 @jit
-def top_speed(tuning: Tuning, mode: Mode, height: f32) -> f32:
+def top_speed(tuning: MovementRule, mode: Mode, height: f32) -> f32:
     if mode == Mode.SWIMMING:
         return tuning.swim_speed
     if mode == Mode.FLYING:
@@ -171,7 +171,9 @@ def platform_velocity(mover: Mover, scene: Scene) -> Vec3:
 
 
 @jit(inline=False)
-def probe(mover: Mover, scene: Scene, start: Point, move: Vec3, trace_as: Deed = Deed.SWEEP) -> Contact:
+def probe(
+    mover: Mover, scene: Scene, start: Point, move: Vec3, trace_as: MoveOperation = MoveOperation.SWEEP
+) -> Contact:
     """What the body's capsule would hit on a move from any place. Nothing moves."""
     hit = scene.terrain.sweep(Capsule(start, mover.radius, mover.height, mover.up), move, end_of_tick(scene))
     if mover.traced:

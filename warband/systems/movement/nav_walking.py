@@ -2,23 +2,23 @@
 
 from warband.components.movement import Floor, Mode
 from warband.ecs import Mut, Vec3, f32, jit
-from warband.spatial.navigation.surface import NOWHERE, Place, Surface
+from warband.spatial.navigation.surface import NO_POLYGON, NavMesh, NavPoint
 from warband.systems.movement.blocking import clip_to_bodies
 from warband.systems.movement.mover import UP, Mover, Scene, enter
 from warband.systems.movement.steering import clip_mover_velocity, steer
 
-_MOST_PATCHES = 256  # in one tick
+_MAX_POLYGONS = 256  # in one tick
 
 
 @jit(inline=False)
 def nav_walk(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     """Move along the navmesh. Returns the time that is left: all of it if there is none here, and the body walks."""
     row = scene.navmeshes.row_of(mover.kind)
-    if row != NOWHERE and mover.up == UP:
+    if row != NO_POLYGON and mover.up == UP:
         navmesh = scene.navmeshes.baked[row]
         foot = mover.position - navmesh.origin
-        here = navmesh.locate(foot, mover.floor.patch)
-        if here.patch != NOWHERE and navmesh.is_at(here.position, foot, navmesh.reach):
+        here = navmesh.locate(foot, mover.floor.polygon)
+        if here.polygon != NO_POLYGON and navmesh.is_at(here.position, foot, navmesh.snap_distance):
             _move_on_navmesh(mover, scene, navmesh, here, dt)
             return 0.0
     enter(mover, scene, Mode.WALKING)
@@ -26,7 +26,7 @@ def nav_walk(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
 
 
 @jit
-def _move_on_navmesh(mover: Mut[Mover], scene: Scene, navmesh: Surface, here: Place, dt: f32) -> None:
+def _move_on_navmesh(mover: Mut[Mover], scene: Scene, navmesh: NavMesh, here: NavPoint, dt: f32) -> None:
     motion = mover.motion
     tuning = mover.tuning
     if motion.overrides:
@@ -36,18 +36,20 @@ def _move_on_navmesh(mover: Mut[Mover], scene: Scene, navmesh: Surface, here: Pl
     wanted = (mover.velocity + motion.additive.flat()) * dt
     move = clip_to_bodies(mover, scene, wanted, dt)
     target = here.position + move
-    end = navmesh.walk(here, target, _MOST_PATCHES)
+    end = navmesh.raycast(here, target, _MAX_POLYGONS)
     if end.position.flat() != target.flat():
-        end = _slide(navmesh, end, target)
+        end = _slide_along_edge(navmesh, end, target)
         move = (end.position - here.position).flat()
     clip_mover_velocity(mover, wanted, move, dt)
-    polygon = navmesh.patches[end.patch]
+    polygon = navmesh.polygons[end.polygon]
     mover.position = navmesh.origin + end.position
-    mover.floor = Floor(True, True, f32(0), Vec3(-polygon.slope_x, -polygon.slope_y, 1).normalized(), patch=end.patch)
+    mover.floor = Floor(
+        True, True, f32(0), Vec3(-polygon.slope_x, -polygon.slope_y, 1).normalized(), polygon=end.polygon
+    )
 
 
 @jit
-def _slide(navmesh: Surface, stop: Place, target: Vec3) -> Place:
+def _slide_along_edge(navmesh: NavMesh, stop: NavPoint, target: Vec3) -> NavPoint:
     """Slide along the navmesh's edge. Every edge runs along an axis, so one of two moves follows it."""
-    along_x = navmesh.walk(stop, Vec3(target.x, stop.position.y, 0), _MOST_PATCHES)
-    return navmesh.walk(along_x, Vec3(along_x.position.x, target.y, 0), _MOST_PATCHES)
+    along_x = navmesh.raycast(stop, Vec3(target.x, stop.position.y, 0), _MAX_POLYGONS)
+    return navmesh.raycast(along_x, Vec3(along_x.position.x, target.y, 0), _MAX_POLYGONS)

@@ -10,53 +10,52 @@ from warband.components.movement import Movement
 from warband.components.neighbours import Neighbours
 from warband.ecs import EMPTY, Array, Entity, Mut, Span, System, code_of, copy, f32, i32, jit, local, struct, system, u8
 from warband.ecs.declarations import Ordinal
-from warband.kernel.entries import BATCH
-from warband.kernel.primitives import prefetch, rare, writable
+from warband.kernel.entries import BATCH_SIZE
+from warband.kernel.primitives import cold_path, prefetch, writable
 from warband.spatial import Neighbour
-from warband.spatial.neighbours import rough_speed
+from warband.spatial.neighbours import quantise_speed
 
 
 @struct
-class _Rows:
-    rows: Annotated[Array[i32], BATCH] = EMPTY
+class _GridRows:
+    rows: Annotated[Array[i32], BATCH_SIZE] = EMPTY
 
 
 @jit
-def _largest(numbers: Span[f32]) -> f32:
+def _max_of(numbers: Span[f32]) -> f32:
     largest = f32(0)
     for number in numbers:
         if number > largest:  # a rare branch, unlike `max`, makes no iteration wait for the one before
-            rare()
+            cold_path()
             largest = number
     return largest
 
 
-def _grid_build(when: str) -> list[System]:
+def _make_grid_build(when: str, with_velocities: bool) -> list[System]:
     """The systems of one build, with `when` added to their names."""
-    with_velocities = when == "before"  # only avoidance reads them
 
     def count_bodies(transforms: Span[Transform], bodies: Span[Body], neighbours: Mut[Neighbours]) -> None:
-        neighbours.counted += len(bodies)
+        neighbours.body_count += len(bodies)
 
-    def open_grid(neighbours: Mut[Neighbours]) -> None:
-        neighbours.grid.open(neighbours.counted)
-        neighbours.radii.set_length(neighbours.counted)
-        neighbours.counted = 0
+    def resize_grid(neighbours: Mut[Neighbours]) -> None:
+        neighbours.grid.reset(neighbours.body_count)
+        neighbours.radii.set_length(neighbours.body_count)
+        neighbours.body_count = 0
 
-    def list_bodies(first: Ordinal, transforms: Span[Transform], bodies: Span[Body], neighbours: Neighbours) -> None:
-        cell_hash = copy(neighbours.grid.bins.winding)
+    def hash_bodies(first: Ordinal, transforms: Span[Transform], bodies: Span[Body], neighbours: Neighbours) -> None:
+        cell_hash = copy(neighbours.grid.spatial_hash.cell_hash)
         end = first + len(bodies)
-        slots = writable(neighbours.grid.bins.slots[first:end])
+        slots = writable(neighbours.grid.spatial_hash.slots[first:end])
         radii = writable(neighbours.radii[first:end])
         for row in range(len(bodies)):
             slots[row] = cell_hash.slot_of(transforms[row].position)
             radii[row] = bodies[row].radius
 
     def sort_bodies(neighbours: Mut[Neighbours]) -> None:
-        neighbours.grid.bins.sort()
-        neighbours.grid.widest = _largest(neighbours.radii.items)
+        neighbours.grid.spatial_hash.sort()
+        neighbours.grid.max_radius = _max_of(neighbours.radii.items)
 
-    def file_bodies(
+    def fill_grid(
         first: Ordinal,
         ids: Span[Entity],
         transforms: Span[Transform],
@@ -64,27 +63,27 @@ def _grid_build(when: str) -> list[System]:
         movements: Span[Movement] | None,
         neighbours: Neighbours,
     ) -> None:
-        writer = neighbours.grid.shelves()
-        rows = local(_Rows()).rows
+        writer = neighbours.grid.writer()
+        rows = local(_GridRows()).rows
         for row in range(len(ids)):  # a loop of its own, so that its loads overlap
-            rows[row] = neighbours.grid.bins.row_of(first + row)
+            rows[row] = neighbours.grid.spatial_hash.row_of(first + row)
         for row in range(len(ids)):
             prefetch(writer.entries, rows[row])
         for row in range(len(ids)):
             body = bodies[row]
             x, y = 0, 0
             if movements is not None and with_velocities:
-                x, y = rough_speed(movements[row].velocity.x), rough_speed(movements[row].velocity.y)
+                x, y = quantise_speed(movements[row].velocity.x), quantise_speed(movements[row].velocity.y)
             position = transforms[row].position
             blocking = u8(code_of(body.blocking))
             entry = Neighbour(ids[row], position, body.radius, body.height, body.team, body.alive, blocking, x, y)
             writer.put(rows[row], entry, body.is_solid())
 
-    steps = count_bodies, open_grid, list_bodies, sort_bodies, file_bodies
+    steps = count_bodies, resize_grid, hash_bodies, sort_bodies, fill_grid
     for step in steps:
         step.__qualname__ = f"{step.__name__}_{when}"
     return [system(step) for step in steps]
 
 
-FILING_BEFORE = _grid_build("before")
-FILING_AFTER = _grid_build("after")
+GRID_BUILD_BEFORE_INPUT = _make_grid_build("before_input", with_velocities=True)
+GRID_BUILD_AFTER_MOVEMENT = _make_grid_build("after_movement", with_velocities=False)  # only avoidance reads them

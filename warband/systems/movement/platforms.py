@@ -1,9 +1,9 @@
 """Moving platforms: they carry the bodies that stand on them and push those in their way, but never into the level."""
 
-from warband.components.movement import Deed, Mode, Traced
+from warband.components.movement import Mode, MoveOperation, Traced
 from warband.ecs import Mut, Vec3, f32, jit, local
 from warband.systems.movement.mover import Mover, Scene, end_of_tick
-from warband.systems.movement.sliding import Planes
+from warband.systems.movement.sliding import ContactPlanes
 
 
 @jit(inline=False)
@@ -18,7 +18,7 @@ def move_with_platforms(mover: Mut[Mover], scene: Scene) -> f32:
         _push_body(mover, scene, platforms.carry(base, mover.position, before, after) - mover.position)
         turn = f32(platforms.rows[base].spin) * scene.time.dt * mover.up.z
     centre = mover.capsule().centre()
-    half_extents = mover.capsule().reach()
+    half_extents = mover.capsule().aabb_half_extents()
     for number in platforms.within(centre - half_extents, centre + half_extents):
         if number != base:
             # As the platform sees it, the body comes towards it: a sweep, so that no speed is too great.
@@ -32,12 +32,21 @@ def move_with_platforms(mover: Mut[Mover], scene: Scene) -> f32:
 @jit(inline=False)
 def _push_body(mover: Mut[Mover], scene: Scene, move: Vec3) -> None:
     """Collide and slide against the fixed level alone."""
-    planes = local(Planes())
+    planes = local(ContactPlanes())
     for _ in range(3):
         hit = scene.terrain.geometry.sweep(mover.capsule(), move)
         if mover.traced:
             scene.traces.send(
-                Traced(mover.me, Deed.PLATFORM, mover.position, move, hit.found, hit.fraction, hit.normal, hit.triangle)
+                Traced(
+                    mover.me,
+                    MoveOperation.PLATFORM,
+                    mover.position,
+                    move,
+                    hit.found,
+                    hit.fraction,
+                    hit.normal,
+                    hit.triangle,
+                )
             )
         mover.position += move * hit.fraction
         if not hit.found:

@@ -5,14 +5,14 @@ import math
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.components.movement import ANY_MOTION, Floor, Gravity, Launch, Mode, Movement, Place, Placed
-from warband.components.terrain import Spot, Terrain
+from warband.components.terrain import StandingPlace, Terrain
 from warband.ecs import Lookup, Mut, Time, Writer, assign, bundle, f32, f64, heading, jit, system
 from warband.spatial import Capsule
 from warband.systems.movement.mover import ZERO, is_grounded, rotate_to_up
-from warband.systems.movement.root_motion import Driven, stop_sources, up_of
+from warband.systems.movement.root_motion import RootMotionAccess, stop_sources, up_of
 
-RINGS = 4  # of spots that a placement tries round the one asked for, each a radius further out
-_SPOTS_IN_A_RING = 8
+_PLACEMENT_RINGS = 4  # of spots that a placement tries round the one asked for, each a radius further out
+_CANDIDATES_PER_RING = 8
 
 
 @bundle
@@ -21,12 +21,12 @@ class _PlaceParams:
     transforms: Lookup[Mut[Transform]]
     intents: Lookup[Mut[Intent]]
     floors: Lookup[Mut[Floor]]
-    answers: Writer[Placed]
+    results: Writer[Placed]
     time: Time
 
 
 @system
-def place_bodies(place: Place, params: _PlaceParams, access: Driven) -> None:
+def place_bodies(place: Place, params: _PlaceParams, access: RootMotionAccess) -> None:
     who = place.who
     if not (who in params.transforms and who in access.bodies and who in access.movements):
         return
@@ -36,7 +36,7 @@ def place_bodies(place: Place, params: _PlaceParams, access: Driven) -> None:
     movement = access.movements[who]
     transform = params.transforms[who]
     capsule = Capsule(place.position, body.radius, body.height, up_of(access.gravities, who))
-    spot = nearest_free_place(params.terrain, capsule, params.time.seconds)
+    spot = find_free_place(params.terrain, capsule, params.time.seconds)
     if spot.found:
         stop_sources(access, who, ANY_MOTION)
         transform.position = spot.position
@@ -48,26 +48,26 @@ def place_bodies(place: Place, params: _PlaceParams, access: Driven) -> None:
             assign(params.floors[who], Floor())
         if movement.mode == Mode.FALLING:
             movement.mode = Mode.WALKING if _is_on_floor(params, capsule, spot) else Mode.FALLING
-    params.answers.send(Placed(who, transform.position, spot.found))
+    params.results.send(Placed(who, transform.position, spot.found))
 
 
 @jit(inline=False)
-def nearest_free_place(terrain: Terrain, capsule: Capsule, seconds: f64) -> Spot:
+def find_free_place(terrain: Terrain, capsule: Capsule, seconds: f64) -> StandingPlace:
     """The capsule's own place if it fits there, or else a standing place nearby that is not behind a wall."""
     if not terrain.overlap(capsule, seconds).found:
-        return Spot(True, capsule.foot)
-    for number in range(-1, RINGS * _SPOTS_IN_A_RING):
-        ring = number // _SPOTS_IN_A_RING + 1
-        angle = f32(number) * (math.tau / _SPOTS_IN_A_RING)
+        return StandingPlace(True, capsule.foot)
+    for number in range(-1, _PLACEMENT_RINGS * _CANDIDATES_PER_RING):
+        ring = number // _CANDIDATES_PER_RING + 1
+        angle = f32(number) * (math.tau / _CANDIDATES_PER_RING)
         aside = rotate_to_up(heading(angle), capsule.up) * (f32(ring) * capsule.radius * 1.01)
-        spot = terrain.standing_place(capsule.moved(aside), seconds, rise=capsule.height * 0.5)
+        spot = terrain.find_standing_place(capsule.moved(aside), seconds, rise=capsule.height * 0.5)
         if spot.found and not terrain.ray(capsule.centre(), aside, seconds).found:
             return spot
-    return Spot()
+    return StandingPlace()
 
 
 @jit
-def _is_on_floor(params: _PlaceParams, capsule: Capsule, spot: Spot) -> bool:
+def _is_on_floor(params: _PlaceParams, capsule: Capsule, spot: StandingPlace) -> bool:
     there = Capsule(spot.position, capsule.radius, capsule.height, capsule.up)
     return params.terrain.sweep(there, capsule.up * -0.03, params.time.seconds).found
 

@@ -9,12 +9,12 @@ from warband.components.movement import (
     ANY_MOTION,
     Gravity,
     MotionEnd,
-    Motions,
+    MotionFilter,
     MotionShape,
+    MotionSource,
+    MotionSources,
     Movement,
     RootMotion,
-    Rushers,
-    Source,
     StartMotion,
     StopMotion,
 )
@@ -23,17 +23,17 @@ from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, bundle, copy, f3
 from warband.ecs.parameters import prefetch_component, prefetch_slot
 from warband.systems.movement.mover import UP, CombinedMotion, top_speed
 
-_LAST_TICK = 1.001  # a source with less than this many ticks to go ends on this one, however `dt` was rounded
+_LAST_TICK_THRESHOLD = 1.001  # a source with less than this many ticks to go ends on this one, however `dt` was rounded
 _SLOT_LEAD = 16  # how many sources ahead an entity's directory slot is prefetched
 _COMPONENT_LEAD = 8  # and then its component
 
 
 @bundle
-class Driven:
+class RootMotionAccess:
     """Access to the root-motion sources, and to the bodies that they move."""
 
-    motions: Mut[Motions]
-    roots: Lookup[Mut[RootMotion]]
+    motions: Mut[MotionSources]
+    root_motions: Lookup[Mut[RootMotion]]
     movements: Lookup[Mut[Movement]]
     bodies: Lookup[Body]
     gravities: Lookup[Gravity]
@@ -41,7 +41,7 @@ class Driven:
 
 
 @jit
-def _request_ahead(motions: Motions, row: int, lead: int) -> StartMotion:
+def _request_ahead(motions: MotionSources, row: int, lead: int) -> StartMotion:
     """The request of the source `lead` rows on, or else of the last."""
     return motions.sources[min(row + lead, len(motions.sources) - 1)].request
 
@@ -52,41 +52,41 @@ def up_of(gravities: Lookup[Gravity], who: Entity) -> Vec3:
 
 
 @system
-def stop_motions(stop: StopMotion, access: Driven) -> None:
-    if stop.who in access.roots:
+def stop_motions(stop: StopMotion, access: RootMotionAccess) -> None:
+    if stop.who in access.root_motions:
         stop_sources(access, stop.who, stop.key)
 
 
 @jit(inline=False)
-def stop_sources(access: Driven, who: Entity, key: int) -> None:
-    row = access.roots[who].latest
+def stop_sources(access: RootMotionAccess, who: Entity, key: int) -> None:
+    row = access.root_motions[who].latest
     while row >= 0:
         source = access.motions.sources[row]
         if not source.stopped and (key == ANY_MOTION or key == source.request.key):
             source.stopped = True
-            _end(access, source.request)
+            _apply_end_velocity(access, source.request)
         row = source.earlier
 
 
 @system
 def start_motions(
-    start: StartMotion, motions: Mut[Motions], roots: Lookup[Mut[RootMotion]], transforms: Lookup[Transform]
+    start: StartMotion, motions: Mut[MotionSources], roots: Lookup[Mut[RootMotion]], transforms: Lookup[Transform]
 ) -> None:
     numbers = Vec3(start.short_by + start.speed, start.height, start.yaw) + start.velocity + start.end_velocity
     if not (numbers.is_finite() and start.point.is_finite()):
         raise ValueError("A StartMotion has a number that is not finite.")
     if start.duration > 0 and start.who in roots and start.who in transforms:
         origin = transforms[start.who].position
-        motions.sources.append(Source(copy(start), origin, roots[start.who].latest))
+        motions.sources.append(MotionSource(copy(start), origin, roots[start.who].latest))
         roots[start.who].latest = len(motions.sources) - 1
         if start.shape == MotionShape.TO_ENTITY:
             motions.sources[len(motions.sources) - 1].request.point = origin  # should the target be gone already
 
 
 @system
-def aim_motions(
-    motions: Mut[Motions],
-    motion_filter: Mut[Rushers],
+def update_motions(
+    motions: Mut[MotionSources],
+    motion_filter: Mut[MotionFilter],
     transforms: Lookup[Transform],
     gravities: Lookup[Gravity],
     time: Time,
@@ -103,21 +103,24 @@ def aim_motions(
             continue
         motion_filter.add(request.who)
         left = request.duration - source.elapsed
-        is_last = left < time.dt * _LAST_TICK
-        source.share = f32(left) / time.dt if is_last else f32(1)
+        is_last = left < time.dt * _LAST_TICK_THRESHOLD
+        source.tick_fraction = f32(left) / time.dt if is_last else f32(1)
         source.elapsed = f64(request.duration) if is_last else source.elapsed + time.dt
         if request.shape == MotionShape.CONSTANT:
-            source.velocity = request.velocity * source.share
+            source.velocity = request.velocity * source.tick_fraction
             continue
         up = up_of(gravities, request.who)
         if request.shape == MotionShape.RADIAL:
-            source.velocity = _radial(request, transforms[request.who].position, up, source.share * time.dt) / time.dt
+            source.velocity = (
+                _radial_displacement(request, transforms[request.who].position, up, source.tick_fraction * time.dt)
+                / time.dt
+            )
             continue
         if request.shape == MotionShape.TO_ENTITY and request.target in transforms:
             request.point = transforms[request.target].position
         covered = _planned_displacement(source, up)
-        source.velocity = (covered - source.covered) / time.dt
-        source.covered = covered
+        source.velocity = (covered - source.displacement) / time.dt
+        source.displacement = covered
 
 
 @jit
@@ -128,21 +131,21 @@ def _sets_vertical(request: StartMotion, up: Vec3) -> bool:
 
 
 @jit
-def _constrained(request: StartMotion, offset: Vec3, up: Vec3) -> Vec3:
+def _constrain_offset(request: StartMotion, offset: Vec3, up: Vec3) -> Vec3:
     return offset if _sets_vertical(request, up) else offset - up * offset.dot(up)
 
 
 @jit
-def _radial(request: StartMotion, position: Point, up: Vec3, seconds: f32) -> Vec3:
-    away = _constrained(request, position - request.point, up)
+def _radial_displacement(request: StartMotion, position: Point, up: Vec3, seconds: f32) -> Vec3:
+    away = _constrain_offset(request, position - request.point, up)
     return away.normalized() * max(request.speed * seconds, -away.length())  # a pull stops at the centre
 
 
 @jit
-def _planned_displacement(source: Source, up: Vec3) -> Vec3:
+def _planned_displacement(source: MotionSource, up: Vec3) -> Vec3:
     """The displacement from its origin that the body should have by now."""
     request = source.request
-    offset = _constrained(request, request.point - source.origin, up)
+    offset = _constrain_offset(request, request.point - source.origin, up)
     done = f32(source.elapsed / request.duration)
     offset -= offset.normalized() * min(request.short_by, offset.length())
     arc = request.height * 4 * done * (1 - done) if request.shape == MotionShape.JUMP_ARC else f32(0)
@@ -150,7 +153,7 @@ def _planned_displacement(source: Source, up: Vec3) -> Vec3:
 
 
 @jit(inline=False)
-def combine_motions(motions: Motions, latest: int, up: Vec3) -> CombinedMotion:
+def combine_motions(motions: MotionSources, latest: int, up: Vec3) -> CombinedMotion:
     """Combine a body's sources, from the latest back."""
     motion = local(CombinedMotion())
     row = latest
@@ -177,39 +180,39 @@ def combine_motions(motions: Motions, latest: int, up: Vec3) -> CombinedMotion:
             motion.sets_vertical = _sets_vertical(request, up)
             priority = request.priority
             motion.velocity = source.velocity
-            motion.tick_fraction = source.share
+            motion.tick_fraction = source.tick_fraction
     motion.sets_vertical |= weightless
     return copy(motion)
 
 
 @system
-def end_motions(access: Driven) -> None:
+def end_motions(access: RootMotionAccess) -> None:
     """End the sources whose time is up, and compact the rest."""
     sources = access.motions.sources
     kept = 0
     for row in range(len(sources)):
         source = sources[row]
-        prefetch_slot(access.roots, _request_ahead(access.motions, row, _SLOT_LEAD).who)
-        prefetch_component(access.roots, _request_ahead(access.motions, row, _COMPONENT_LEAD).who)
+        prefetch_slot(access.root_motions, _request_ahead(access.motions, row, _SLOT_LEAD).who)
+        prefetch_component(access.root_motions, _request_ahead(access.motions, row, _COMPONENT_LEAD).who)
         who = source.request.who
-        if who not in access.roots:
+        if who not in access.root_motions:
             continue
         if source.earlier < 0:  # its body's oldest, so the linked list is rebuilt from here
-            access.roots[who].latest = -1
+            access.root_motions[who].latest = -1
         if source.stopped:
             continue
         if source.elapsed >= source.request.duration:
-            _end(access, source.request)
+            _apply_end_velocity(access, source.request)
             continue
-        source.earlier = access.roots[who].latest
-        access.roots[who].latest = kept
+        source.earlier = access.root_motions[who].latest
+        access.root_motions[who].latest = kept
         sources[kept] = copy(source)
         kept += 1
     sources.resize(kept)
 
 
 @jit(inline=False)
-def _end(access: Driven, request: StartMotion) -> None:
+def _apply_end_velocity(access: RootMotionAccess, request: StartMotion) -> None:
     who = request.who
     if request.end == MotionEnd.KEEP or who not in access.movements or who not in access.bodies:
         return

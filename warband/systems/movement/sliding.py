@@ -1,17 +1,17 @@
 """Collide and slide: moving a capsule through the level, out of overlaps, along faces and creases, and into corners."""
 
-from warband.components.movement import Deed, Traced
+from warband.components.movement import MoveOperation, Traced
 from warband.ecs import Mut, Vec3, f32, jit, local, struct
 from warband.spatial import Contact
 from warband.systems.movement.mover import EPSILON, ZERO, Mover, Scene, end_of_tick, probe
 
-MOST_PUSHES = 12  # a body that still overlaps stays where they left it, and tries again on the next tick
-MOST_SLIDES = 5  # what is left of the move after these is dropped
+MAX_PUSHES = 12  # a body that still overlaps stays where they left it, and tries again on the next tick
+MAX_SLIDES = 5  # what is left of the move after these is dropped
 _SAME_PLANE = 1e-6  # the squared sine of the angle between two normals
 
 
 @struct
-class Planes:
+class ContactPlanes:
     """The normals of the last three surfaces that one move has met. Zero stands for none."""
 
     latest: Vec3 = ZERO
@@ -19,7 +19,7 @@ class Planes:
     earliest: Vec3 = ZERO
 
     @jit
-    def add(self: Mut["Planes"], normal: Vec3) -> None:
+    def add(self: Mut["ContactPlanes"], normal: Vec3) -> None:
         self.earliest, self.earlier, self.latest = self.earlier, self.latest, normal
 
     @jit(inline=False)
@@ -42,7 +42,7 @@ def _goes_into(move: Vec3, normal: Vec3) -> bool:
 
 
 @jit(inline=False)
-def advance(mover: Mut[Mover], scene: Scene, move: Vec3, trace_as: Deed = Deed.SWEEP) -> Contact:
+def advance(mover: Mut[Mover], scene: Scene, move: Vec3, trace_as: MoveOperation = MoveOperation.SWEEP) -> Contact:
     """Move in a straight line as far as the first contact, after pushing out of any overlap."""
     hit = probe(mover, scene, mover.position, move, trace_as)
     if hit.depth > 0:
@@ -57,7 +57,7 @@ def push_out(mover: Mut[Mover], scene: Scene) -> bool:
     """Depenetrate, deepest overlap first. Returns whether the body is free. No push goes through the fixed level."""
     geometry = scene.terrain.geometry
     behind = ZERO
-    for _ in range(MOST_PUSHES):
+    for _ in range(MAX_PUSHES):
         overlap = scene.terrain.overlap(mover.capsule(), end_of_tick(scene))
         if not overlap.found:
             return True
@@ -75,7 +75,16 @@ def push_out(mover: Mut[Mover], scene: Scene) -> bool:
             push *= _clear_fraction(mover, scene, push)
         if mover.traced:
             scene.traces.send(
-                Traced(mover.me, Deed.PUSH_OUT, mover.position, push, True, f32(1), overlap.normal, overlap.triangle)
+                Traced(
+                    mover.me,
+                    MoveOperation.PUSH_OUT,
+                    mover.position,
+                    push,
+                    True,
+                    f32(1),
+                    overlap.normal,
+                    overlap.triangle,
+                )
             )
         mover.position += push
     return False
@@ -88,25 +97,25 @@ def _clear_fraction(mover: Mover, scene: Scene, push: Vec3) -> f32:
 
 
 @struct
-class Slide:
+class SlideResult:
     """The outcome of `slide`."""
 
     hit: Contact  # the last surface that it met
     landed: bool = False
-    left: f32 = 0.0  # the fraction of the move that a landing cut off
+    fraction_left: f32 = 0.0  # the fraction of the move that a landing cut off
 
 
 @jit(inline=False)
-def slide(mover: Mut[Mover], scene: Scene, move: Vec3, lands: bool = False) -> Slide:
+def slide(mover: Mut[Mover], scene: Scene, move: Vec3, lands: bool = False) -> SlideResult:
     """Move, and slide along what is met. The velocity is turned likewise.
 
     With `lands`, it stops on what it can stand on, and the surfaces that are too steep for that never lift it.
     """
-    planes = local(Planes())
+    planes = local(ContactPlanes())
     last = Contact()
     left = f32(1)
-    for attempt in range(MOST_SLIDES):
-        hit = advance(mover, scene, move, Deed.SLIDE if attempt else Deed.SWEEP)
+    for attempt in range(MAX_SLIDES):
+        hit = advance(mover, scene, move, MoveOperation.SLIDE if attempt else MoveOperation.SWEEP)
         if not hit.found:
             break
         last = hit
@@ -114,7 +123,7 @@ def slide(mover: Mut[Mover], scene: Scene, move: Vec3, lands: bool = False) -> S
         move *= 1 - hit.fraction
         planes.add(hit.normal)
         if lands and hit.depth == 0 and supporting_normal(mover, planes) != ZERO:
-            return Slide(hit, True, left)
+            return SlideResult(hit, True, left)
         if lands and hit.normal.dot(mover.up) > 0:
             move = _without_lift(mover, move, hit.normal)
             mover.velocity = _without_lift(mover, mover.velocity, hit.normal)
@@ -122,7 +131,7 @@ def slide(mover: Mut[Mover], scene: Scene, move: Vec3, lands: bool = False) -> S
         mover.velocity = planes.deflect(mover.velocity)
         if move.length_squared() < EPSILON * EPSILON:
             break
-    return Slide(last)
+    return SlideResult(last)
 
 
 @jit
@@ -138,7 +147,7 @@ def _without_lift(mover: Mover, move: Vec3, normal: Vec3) -> Vec3:
 
 
 @jit
-def supporting_normal(mover: Mover, planes: Planes) -> Vec3:
+def supporting_normal(mover: Mover, planes: ContactPlanes) -> Vec3:
     """The normal of the floor that these surfaces make together, as the sides of a ditch do, or zero if it is steep."""
     if mover.can_stand_on(planes.latest):
         return planes.latest

@@ -4,12 +4,12 @@ from warband.components.body import Body, Transform
 from warband.components.intent import Action, Intent
 from warband.components.movement import Floor, Gravity, Mode, Movement, RootMotion
 from warband.ecs import Entity, Mut, Span, Vec3, f32, jit, local, system
-from warband.kernel.entries import BATCH
-from warband.kernel.lanes import Bits
-from warband.spatial.clearing import Clearing
-from warband.systems.movement.batch import Batch, WalkBatch, steer_batch
+from warband.kernel.entries import BATCH_SIZE
+from warband.kernel.lanes import SetBits
+from warband.spatial.clearing import FreeRegion
+from warband.systems.movement.batch import BodyBatch, WalkBatch, steer_batch
 from warband.systems.movement.falling import fall
-from warband.systems.movement.fluids import SWIMS_FROM, fly, immersion, swim
+from warband.systems.movement.fluids import SWIM_START_IMMERSION, fly, immersion, swim
 from warband.systems.movement.foresight import BroadPhase, run_broad_phase
 from warband.systems.movement.handover import handle_outside_changes, load_mover, store_mover
 from warband.systems.movement.mover import UP, ZERO, CombinedMotion, Mover, Scene, end_of_tick, enter, is_grounded
@@ -19,7 +19,7 @@ from warband.systems.movement.root_motion import combine_motions
 from warband.systems.movement.strolling import walk_fast
 from warband.systems.movement.walking import walk
 
-MOST_MODES = 4  # in one tick; any time that is left after these is dropped
+MAX_MODES_PER_TICK = 4  # in one tick; any time that is left after these is dropped
 
 
 @system
@@ -34,8 +34,8 @@ def move_bodies(
     gravities: Span[Gravity] | None,
     scene: Scene,
 ) -> None:
-    batch = Batch(ids, transforms, bodies, movements, floors, intents, roots)
-    rows = -1 if len(ids) == BATCH else (1 << len(ids)) - 1
+    batch = BodyBatch(ids, transforms, bodies, movements, floors, intents, roots)
+    rows = -1 if len(ids) == BATCH_SIZE else (1 << len(ids)) - 1
     upright = rows
     if gravities is not None:
         for row in range(len(ids)):
@@ -44,7 +44,7 @@ def move_bodies(
     broad_phase = local(BroadPhase())
     steer_batch(walks, batch, upright, scene)
     run_broad_phase(broad_phase, walks, batch, scene)
-    for row in Bits(rows & ~walks.resting):  # only this pass sends events, so they come in the order of rows
+    for row in SetBits(rows & ~walks.resting):  # only this pass sends events, so they come in the order of rows
         if walks.walking >> row & 1 and walk_fast(walks, broad_phase, batch, row, scene):
             continue
         if _is_moved_elsewhere(transforms[row], movements[row], scene):
@@ -61,14 +61,14 @@ def _is_moved_elsewhere(transform: Transform, movement: Movement, scene: Scene) 
 
 
 @jit(inline=False)
-def _move_by_full_path(batch: Batch, row: int, up: Vec3, scene: Scene) -> None:
+def _move_by_full_path(batch: BodyBatch, row: int, up: Vec3, scene: Scene) -> None:
     me = batch.ids[row]
     transform = batch.transforms[row]
     body = batch.bodies[row]
     movement = batch.movements[row]
     floor = batch.floors[row]
     intent = batch.intents[row]
-    root = batch.roots[row]
+    root = batch.root_motions[row]
     motion = CombinedMotion() if root.latest < 0 else combine_motions(scene.motions, root.latest, up)
     mover = local(load_mover(me, transform, body, movement, floor, intent, up, motion, scene))
     handle_outside_changes(mover, scene, movement)
@@ -98,7 +98,7 @@ def _move_for_tick(mover: Mut[Mover], scene: Scene, intent: Mut[Intent], steers:
         _crouch_or_stand(mover, scene, crouches)
     if motion.active or len(terrain.volumes.rows) > 0:
         _choose_mode(mover, scene)
-    for _ in range(MOST_MODES):
+    for _ in range(MAX_MODES_PER_TICK):
         left = _move_in_mode(mover, scene, left)
         if left <= 1e-6:
             break
@@ -130,7 +130,7 @@ def _choose_mode(mover: Mut[Mover], scene: Scene) -> None:
     if is_grounded(mover.mode) and pull.dot(mover.up) > 1e-4 * pull.length():
         enter(mover, scene, Mode.FALLING)
     sinks = is_grounded(mover.mode) or (mover.mode == Mode.FALLING and mover.velocity.dot(mover.up) <= 0)
-    if sinks and len(scene.terrain.volumes.rows) > 0 and immersion(mover, scene) > SWIMS_FROM:
+    if sinks and len(scene.terrain.volumes.rows) > 0 and immersion(mover, scene) > SWIM_START_IMMERSION:
         enter(mover, scene, Mode.SWIMMING)
 
 
@@ -144,4 +144,4 @@ def _crouch_or_stand(mover: Mut[Mover], scene: Scene, crouches: bool) -> None:
         return
     if height < mover.height or not scene.terrain.sweep(mover.capsule(), growth, end_of_tick(scene)).found:
         mover.height = height
-        mover.floor.clearing = Clearing()
+        mover.floor.free_region = FreeRegion()

@@ -2,7 +2,7 @@
 
 import math
 
-from warband.content.movement import Tuning
+from warband.content.movement import MovementRule
 from warband.ecs import Mut, Vec3, clamp, f32, heading, jit, struct
 from warband.systems.movement.mover import Mover
 
@@ -21,7 +21,7 @@ class AccelerationRates:
 
 
 @jit
-def rates_of(tuning: Tuning, top_speed: f32, friction: f32) -> AccelerationRates:
+def acceleration_rates_of(tuning: MovementRule, top_speed: f32, friction: f32) -> AccelerationRates:
     return AccelerationRates(
         top_speed, tuning.acceleration, friction, tuning.braking, friction * tuning.braking_friction_factor
     )
@@ -39,7 +39,7 @@ def read_stick(forward: f32, right: f32, yaw: f32) -> tuple[Vec3, f32]:
 @jit(inline=False)
 def steer(mover: Mover, velocity: Vec3, stick: Vec3, friction: f32, dt: f32) -> Vec3:
     """The velocity after `dt` seconds of a stick that is at most 1 long."""
-    rates = rates_of(mover.tuning, mover.top_speed(), friction)
+    rates = acceleration_rates_of(mover.tuning, mover.top_speed(), friction)
     return accelerate(rates, velocity, stick.normalized(), stick.length(), dt)
 
 
@@ -49,7 +49,7 @@ def accelerate(rates: AccelerationRates, velocity: Vec3, direction: Vec3, thrott
     speed = velocity.length()
     limit = rates.top_speed * throttle
     if speed > limit * _SPEED_TOLERANCE:
-        slower = _braked(speed, rates.braking_friction, rates.braking, dt)
+        slower = _speed_after_braking(speed, rates.braking_friction, rates.braking, dt)
         min_speed = limit if velocity.dot(direction) > 0 else f32(0)
         limit = max(limit, slower)
         slower = max(slower, min_speed)
@@ -63,7 +63,7 @@ def accelerate(rates: AccelerationRates, velocity: Vec3, direction: Vec3, thrott
 
 
 @jit
-def _braked(speed: f32, friction: f32, braking: f32, dt: f32) -> f32:
+def _speed_after_braking(speed: f32, friction: f32, braking: f32, dt: f32) -> f32:
     """The speed after braking, below 0 once stopped. It is integrated over the tick, so all tick rates agree."""
     return speed - (friction * speed + braking) * dt * _mean_decay(friction * dt)
 

@@ -1,10 +1,10 @@
 """The walk fast path: `walk` without sweeps, for an upright body that only its stick moves. Most moves take it."""
 
 from warband.ecs import Vec3, copy, jit, local
-from warband.spatial.discs import UNSURE
-from warband.spatial.floor_fence import Fence
-from warband.spatial.floor_walk import LONGEST_STRIDE
-from warband.systems.movement.batch import Batch, WalkBatch
+from warband.spatial.discs import UNRESOLVED
+from warband.spatial.floor_fence import HalfPlane
+from warband.spatial.floor_walk import MAX_MOVE_RADII
+from warband.systems.movement.batch import BodyBatch, WalkBatch
 from warband.systems.movement.blocking import clip_to_bodies, clip_to_neighbours
 from warband.systems.movement.foresight import BroadPhase
 from warband.systems.movement.handover import send_move_events
@@ -14,7 +14,7 @@ from warband.systems.movement.walking import move_by_floor_grid, trace_fast_path
 
 
 @jit
-def walk_fast(walks: WalkBatch, broad_phase: BroadPhase, batch: Batch, row: int, scene: Scene) -> bool:
+def walk_fast(walks: WalkBatch, broad_phase: BroadPhase, batch: BodyBatch, row: int, scene: Scene) -> bool:
     """Move one row of a batch. Returns False, with the row unchanged, if it needs the full path."""
     transform = batch.transforms[row]
     body = batch.bodies[row]
@@ -25,23 +25,23 @@ def walk_fast(walks: WalkBatch, broad_phase: BroadPhase, batch: Batch, row: int,
     dt = scene.time.dt
     wanted = velocity * dt
     overlapping = False
-    wall = Fence()
+    wall = HalfPlane()
     move = wanted
     if broad_phase.unobstructed >> row & 1:
-        move = floor.cross(move)
+        move = floor.move_in_free_region(move)
     else:
-        if broad_phase.hit_masks[row].bits == UNSURE:
+        if broad_phase.hit_masks[row].bits == UNRESOLVED:
             move, overlapping = _clip_by_full_query(batch, row, scene, wanted)
         elif broad_phase.hit_masks[row].bits != 0:
-            mover = local(batch.mover(row, scene))
+            mover = local(batch.load_row(row, scene))
             move = clip_to_neighbours(mover, scene, copy(broad_phase.hit_masks[row]), wanted, dt)
             overlapping = mover.overlapping
-        if not max(wanted.length_squared(), move.length_squared()) <= (LONGEST_STRIDE * body.radius) ** 2:
+        if not max(wanted.length_squared(), move.length_squared()) <= (MAX_MOVE_RADII * body.radius) ** 2:
             return False
-        if floor.clearing.holds(move):
-            move = floor.cross(move)
+        if floor.free_region.contains(move):
+            move = floor.move_in_free_region(move)
         else:
-            capsule = walking_capsule_of(batch.mover(row, scene), floor)
+            capsule = walking_capsule_of(batch.load_row(row, scene), floor)
             is_resolved, move, wall = move_by_floor_grid(scene.terrain, floor, capsule, move)
             if not is_resolved:
                 return False
@@ -61,8 +61,8 @@ def walk_fast(walks: WalkBatch, broad_phase: BroadPhase, batch: Batch, row: int,
 
 
 @jit(inline=False)
-def _clip_by_full_query(batch: Batch, row: int, scene: Scene, wanted: Vec3) -> tuple[Vec3, bool]:
+def _clip_by_full_query(batch: BodyBatch, row: int, scene: Scene, wanted: Vec3) -> tuple[Vec3, bool]:
     """The clipped move and whether the body overlaps another, for a row that the broad phase left unresolved."""
-    mover = local(batch.mover(row, scene))
+    mover = local(batch.load_row(row, scene))
     move = clip_to_bodies(mover, scene, wanted, scene.time.dt)
     return move, mover.overlapping

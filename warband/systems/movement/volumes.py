@@ -7,28 +7,28 @@ from warband.systems.movement.mover import ZERO, Scene
 
 
 @jit(inline=False)
-def cross_volumes(scene: Scene, who: Entity, before: Capsule, after: Capsule, travelled: bool) -> None:
+def send_volume_events(scene: Scene, who: Entity, before: Capsule, after: Capsule, travelled: bool) -> None:
     """Send the events of a change of place or size. A body that `travelled` also passes through all on its way."""
     volumes = scene.terrain.volumes
     move = after.foot - before.foot
-    half_extents = before.reach().max(after.reach())
+    half_extents = before.aabb_half_extents().max(after.aabb_half_extents())
     start = before.centre()
     shift = after.centre() - before.centre()
     for number in volumes.within(start + (shift.min(ZERO) - half_extents), start + (shift.max(ZERO) + half_extents)):
         was_in, is_in = volumes.touches(number, before, ZERO), volumes.touches(number, after, ZERO)
         visited = was_in or is_in or (travelled and volumes.touches(number, before, move))
         if visited and not was_in:
-            scene.entries.send(EnteredVolume(who, number))
+            scene.volume_entries.send(EnteredVolume(who, number))
         if visited and not is_in:
-            scene.exits.send(LeftVolume(who, number))
+            scene.volume_exits.send(LeftVolume(who, number))
 
 
 @jit(inline=False)
-def appear_in_volumes(scene: Scene, who: Entity, capsule: Capsule) -> None:
+def send_spawn_volume_events(scene: Scene, who: Entity, capsule: Capsule) -> None:
     """Send an entry for each volume that a new body starts in."""
     volumes = scene.terrain.volumes
     centre = capsule.centre()
-    half_extents = capsule.reach()
+    half_extents = capsule.aabb_half_extents()
     for number in volumes.within(centre - half_extents, centre + half_extents):
         if volumes.touches(number, capsule, ZERO):
-            scene.entries.send(EnteredVolume(who, number))
+            scene.volume_entries.send(EnteredVolume(who, number))

@@ -2,22 +2,22 @@
 
 import math
 
-from warband.components.movement import Deed, Floor, Mode, Traced
+from warband.components.movement import Floor, Mode, MoveOperation, Traced
 from warband.components.terrain import Terrain
 from warband.ecs import Entity, Mut, Point, Vec3, assign, f32, jit
-from warband.spatial.floor_clearing import clearing_round, height_over
-from warband.spatial.floor_fence import Fence, within_fences
-from warband.spatial.floor_walk import LONGEST_STRIDE, stride
-from warband.spatial.floor_walls import Walker
+from warband.spatial.floor_clearing import find_free_region, height_above_plane
+from warband.spatial.floor_fence import HalfPlane, clip_to_half_planes
+from warband.spatial.floor_walk import MAX_MOVE_RADII, resolve_walk
+from warband.spatial.floor_walls import WalkingCapsule
 from warband.systems.movement.blocking import clip_to_bodies
 from warband.systems.movement.footing import find_floor
 from warband.systems.movement.mover import EPSILON, UP, ZERO, Mover, Scene, enter
 from warband.systems.movement.sliding import advance
-from warband.systems.movement.steering import accelerate, clip_mover_velocity, rates_of
+from warband.systems.movement.steering import accelerate, acceleration_rates_of, clip_mover_velocity
 from warband.systems.movement.stepping import STEP_TOLERANCE, half_plane_of, step_up
 
-MOST_STRIDES = 256  # in one tick; past that, they grow longer
-MOST_TURNS = 7  # in one substep; the rest of it is dropped
+MAX_SUBSTEPS = 256  # in one tick; past that, they grow longer
+MAX_DEFLECTIONS = 7  # in one substep; the rest of it is dropped
 
 
 @jit(inline=False)
@@ -27,7 +27,7 @@ def walk(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     if motion.overrides:
         mover.velocity = mover.horizontal(motion.velocity)
     else:
-        rates = rates_of(mover.tuning, mover.top_speed(), mover.tuning.ground_friction)
+        rates = acceleration_rates_of(mover.tuning, mover.top_speed(), mover.tuning.ground_friction)
         mover.velocity = accelerate(rates, mover.horizontal(mover.velocity), mover.direction, mover.throttle, dt)
     start = mover.position
     wanted = (mover.velocity + mover.horizontal(motion.additive)) * dt
@@ -41,9 +41,9 @@ def walk(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
 @jit
 def _walk_in_substeps(mover: Mut[Mover], scene: Scene, move: Vec3) -> f32:
     """Split a move into substeps of a bounded length. Returns the fraction of the move that had a floor."""
-    substeps = max(math.ceil(min(move.length() / (LONGEST_STRIDE * mover.radius), MOST_STRIDES)), 1)
+    substeps = max(math.ceil(min(move.length() / (MAX_MOVE_RADII * mover.radius), MAX_SUBSTEPS)), 1)
     substep = move / f32(substeps)
-    may_take_fast_path = substeps < MOST_STRIDES and mover.is_upright()
+    may_take_fast_path = substeps < MAX_SUBSTEPS and mover.is_upright()
     for number in range(substeps):
         start = mover.position
         platform = mover.floor.platform
@@ -59,9 +59,9 @@ def _walk_in_substeps(mover: Mut[Mover], scene: Scene, move: Vec3) -> f32:
 @jit
 def _try_fast_path(mover: Mut[Mover], scene: Scene, move: Vec3) -> bool:
     """Take a substep with no sweep, inside the body's free region or else by the floor grid. False if neither can."""
-    wall = Fence()
-    if mover.floor.clearing.holds(move):
-        move = mover.floor.cross(move)
+    wall = HalfPlane()
+    if mover.floor.free_region.contains(move):
+        move = mover.floor.move_in_free_region(move)
     else:
         capsule = walking_capsule_of(mover, mover.floor)
         is_resolved, move, wall = move_by_floor_grid(scene.terrain, mover.floor, capsule, move)
@@ -74,73 +74,87 @@ def _try_fast_path(mover: Mut[Mover], scene: Scene, move: Vec3) -> bool:
 
 
 @jit
-def walking_capsule_of(mover: Mover, floor: Floor) -> Walker:
+def walking_capsule_of(mover: Mover, floor: Floor) -> WalkingCapsule:
     tuning = mover.tuning
-    return Walker(
-        mover.position, mover.radius, mover.height, floor.rise, tuning.step_height, tuning.walkable, tuning.floor_gap
+    return WalkingCapsule(
+        mover.position,
+        mover.radius,
+        mover.height,
+        floor.contact_height,
+        tuning.step_height,
+        tuning.walkable,
+        tuning.floor_gap,
     )
 
 
 @jit(inline=False)
-def move_by_floor_grid(terrain: Terrain, floor: Mut[Floor], capsule: Walker, move: Vec3) -> tuple[bool, Vec3, Fence]:
+def move_by_floor_grid(
+    terrain: Terrain, floor: Mut[Floor], capsule: WalkingCapsule, move: Vec3
+) -> tuple[bool, Vec3, HalfPlane]:
     """Move by the floor grid. Returns whether it could tell, the move that is made, and the wall that it slid along."""
-    floors = terrain.floors
+    floors = terrain.floor_grid
     triangles = terrain.geometry.triangles
-    gap = capsule.gap
-    if floor.clearing.wall >= 0:
-        wall = floor.clearing.fence()
-        slid = within_fences(move, wall, Fence())
-        if floor.clearing.holds(slid):
-            return True, floor.cross(slid), wall
-    elif floor.clearing.holds(ZERO):
+    gap = capsule.floor_gap
+    if floor.free_region.wall >= 0:
+        wall = floor.free_region.wall_half_plane()
+        slid = clip_to_half_planes(move, wall, HalfPlane())
+        if floor.free_region.contains(slid):
+            return True, floor.move_in_free_region(slid), wall
+    elif floor.free_region.contains(ZERO):
         # A free region is most often left well inside its face. One made from here may contain the move.
-        resting = _resting(capsule, ZERO, floor.rise)
-        renewed = clearing_round(floors, triangles, resting, floor.triangle, move, Fence(), must_hold=True)
-        if renewed.holds(move):
-            floor.clearing = renewed
-            drift = height_over(triangles[floor.triangle], capsule.foot, capsule.radius) - gap
-            return True, floor.cross(move) - UP * drift, Fence()
-    end = stride(floors, triangles, capsule, move)
-    if end.known:
-        assign(floor, Floor(True, True, gap, end.normal, end.rise, end.triangle))
+        resting = _capsule_touching_floor(capsule, ZERO, floor.contact_height)
+        renewed = find_free_region(floors, triangles, resting, floor.triangle, move, HalfPlane(), must_hold=True)
+        if renewed.contains(move):
+            floor.free_region = renewed
+            drift = height_above_plane(triangles[floor.triangle], capsule.foot, capsule.radius) - gap
+            return True, floor.move_in_free_region(move) - UP * drift, HalfPlane()
+    end = resolve_walk(floors, triangles, capsule, move)
+    if end.is_resolved:
+        assign(floor, Floor(True, True, gap, end.normal, end.contact_height, end.triangle))
         if end.on_face:
-            resting = _resting(capsule, end.move, end.rise)
-            floor.clearing = clearing_round(floors, triangles, resting, end.triangle, move, end.wall, must_hold=False)
-    return end.known, end.move, end.wall
+            resting = _capsule_touching_floor(capsule, end.move, end.contact_height)
+            floor.free_region = find_free_region(
+                floors, triangles, resting, end.triangle, move, end.wall, must_hold=False
+            )
+    return end.is_resolved, end.move, end.wall
 
 
 @jit
-def _resting(capsule: Walker, move: Vec3, rise: f32) -> Walker:
+def _capsule_touching_floor(capsule: WalkingCapsule, move: Vec3, rise: f32) -> WalkingCapsule:
     """The capsule after a move, stretched down to touch the floor."""
-    gap = capsule.gap
-    return Walker(capsule.foot + move - UP * gap, capsule.radius, capsule.height + gap, rise + gap, capsule.step)
+    gap = capsule.floor_gap
+    return WalkingCapsule(
+        capsule.foot + move - UP * gap, capsule.radius, capsule.height + gap, rise + gap, capsule.step_height
+    )
 
 
 @jit(inline=False)
-def trace_fast_path(scene: Scene, who: Entity, start: Point, move: Vec3, wall: Fence) -> None:
-    scene.traces.send(Traced(who, Deed.SHORT_CUT, start, move, wall.what >= 0, f32(1), wall.normal, wall.what))
+def trace_fast_path(scene: Scene, who: Entity, start: Point, move: Vec3, wall: HalfPlane) -> None:
+    scene.traces.send(
+        Traced(who, MoveOperation.SHORT_CUT, start, move, wall.source >= 0, f32(1), wall.normal, wall.source)
+    )
 
 
 @jit(inline=False)
 def _sweep_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> bool:
     """Take a substep by sweeps. Returns whether it ends on walkable floor."""
     floor = mover.floor.normal if mover.can_stand_on(mover.floor.normal) else mover.up
-    contact = mover.position + mover.up * mover.floor.rise
+    contact = mover.position + mover.up * mover.floor.contact_height
     reach = mover.tuning.step_height + wanted.length() + STEP_TOLERANCE
     move = wanted
-    half_plane = Fence()
-    for deflection in range(MOST_TURNS):
+    half_plane = HalfPlane()
+    for deflection in range(MAX_DEFLECTIONS):
         if move.length_squared() < EPSILON * EPSILON:
             break
         start = mover.position
         along_floor = move - mover.up * (move.dot(floor) / floor.dot(mover.up))
-        hit = advance(mover, scene, along_floor, Deed.SLIDE if deflection else Deed.SWEEP)
+        hit = advance(mover, scene, along_floor, MoveOperation.SLIDE if deflection else MoveOperation.SWEEP)
         if not hit.found:
             break
         made = move * hit.fraction
         wanted -= made
         move -= made
-        half_plane = half_plane.after(made)
+        half_plane = half_plane.after_move(made)
         is_ramp = mover.can_stand_on(hit.normal)
         hit_plane = half_plane_of(mover, hit.normal, floor)
         # Over rubble, one step does what would take many ramps.
@@ -151,10 +165,10 @@ def _sweep_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> bool:
             floor = hit.normal
         else:
             # The first obstacle may be a step that can be climbed once the move runs along the second.
-            move = within_fences(wanted, hit_plane, half_plane if deflection > 1 else Fence())
+            move = clip_to_half_planes(wanted, hit_plane, half_plane if deflection > 1 else HalfPlane())
             half_plane = hit_plane
     start = mover.position
-    if find_floor(mover, scene, reach) and mover.height_of(contact) - mover.floor.rise > reach:
+    if find_floor(mover, scene, reach) and mover.height_of(contact) - mover.floor.contact_height > reach:
         # It rolled off a ledge that is higher than a step.
         mover.position = start
         mover.floor.walkable = False

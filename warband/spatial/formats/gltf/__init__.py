@@ -8,16 +8,18 @@ import numpy as np
 
 from warband.arguments import Floats
 from warband.errors import LevelError, LimitError
-from warband.spatial.builders import Soup, copies, joined
-from warband.spatial.formats.gltf.accessors import Accessors
-from warband.spatial.formats.gltf.document import Document, Node, Primitive, item, parse_document
-from warband.spatial.formats.gltf.primitives import primitive_soup, triangle_count
-from warband.spatial.formats.gltf.transforms import Hierarchy, apply, compose, trs_matrices
-from warband.spatial.formats.reading import Reading, Request, left_out
+from warband.spatial.builders import TriangleSoup, build_instances, merge_soups
+from warband.spatial.formats.gltf.accessors import AccessorReader
+from warband.spatial.formats.gltf.document import Document, Node, Primitive, checked_item, parse_document
+from warband.spatial.formats.gltf.primitives import read_primitive, triangle_count
+from warband.spatial.formats.gltf.transforms import Hierarchy, compose, transform_points, trs_matrices
+from warband.spatial.formats.reading import LevelData, ReadRequest, no_area_note
 from warband.spatial.mesh import check_triangle_count
 
-MOST_DEFORMED = 50_000_000  # triangles, counted once for each morph target and each set of joints that moves them
-_LEAST_COST = 1000  # the triangles that take as long as one call of NumPy's for each step
+MAX_DEFORMED_TRIANGLES = (
+    50_000_000  # triangles, counted once for each morph target and each set of joints that moves them
+)
+_MIN_PASS_COST = 1000  # the triangles that take as long as one call of NumPy's for each step
 
 
 class _Pose(NamedTuple):
@@ -33,32 +35,32 @@ class _Part(NamedTuple):
     triangles: int
 
 
-def read_gltf(request: Request) -> Reading:
+def read_gltf(request: ReadRequest) -> LevelData:
     document, binary = parse_document(request.data)
-    accessors, hierarchy = Accessors(document, binary, request.path.parent), Hierarchy(document.nodes)
+    accessors, hierarchy = AccessorReader(document, binary, request.path.parent), Hierarchy(document.nodes)
     has_scene = document.scenes or document.scene is not None
-    roots = list(item(document.scenes, document.scene or 0, "scene").nodes) if has_scene else hierarchy.roots
+    roots = list(checked_item(document.scenes, document.scene or 0, "scene").nodes) if has_scene else hierarchy.roots
     poses: defaultdict[_Pose, list[int]] = defaultdict(list)
-    for index in hierarchy.beneath(roots):
+    for index in hierarchy.with_descendants(roots):
         node = document.nodes[index]
         if node.mesh is not None:
-            mesh = item(document.meshes, node.mesh, "mesh")
+            mesh = checked_item(document.meshes, node.mesh, "mesh")
             poses[_Pose(node.mesh, node.weights or mesh.weights, node.skin)].append(index)
-    parts = {mesh: _parts(document, accessors, mesh) for mesh in dict.fromkeys(pose.mesh for pose in poses)}
+    parts = {mesh: _triangle_parts(document, accessors, mesh) for mesh in dict.fromkeys(pose.mesh for pose in poses)}
     _check_size(document, accessors, poses, parts)
 
-    skins = {skin: _joints(document, accessors, hierarchy, skin) for skin in {pose.skin for pose in poses}}
-    soups: list[Soup] = []
+    skins = {skin: _joint_matrices(document, accessors, hierarchy, skin) for skin in {pose.skin for pose in poses}}
+    soups: list[TriangleSoup] = []
     for pose, nodes in poses.items():
         if not parts[pose.mesh]:
             continue
-        soup = joined(
-            primitive_soup(part.primitive, document, accessors, pose.weights, skins[pose.skin])
+        soup = merge_soups(
+            read_primitive(part.primitive, document, accessors, pose.weights, skins[pose.skin])
             for part in parts[pose.mesh]
         )
-        places = [_places(document.nodes[index], hierarchy.world[index], accessors) for index in nodes]
-        soups += _placed(soup, np.concatenate(places))
-    soup = joined(soups)
+        places = [_instance_matrices(document.nodes[index], hierarchy.world[index], accessors) for index in nodes]
+        soups += _place_instances(soup, np.concatenate(places))
+    soup = merge_soups(soups)
     hints = tuple(
         f"It uses the extension {name}, which is not read. Shapes that only it gives are missing."
         for name in document.unknown_extensions()
@@ -66,17 +68,17 @@ def read_gltf(request: Request) -> Reading:
     if not len(soup.faces):
         raise LevelError(" ".join(["Its scene has no triangles. Export it as a mesh.", *hints]))
     flat = sum(len(document.meshes[mesh].primitives) - len(kept) for mesh, kept in parts.items())
-    notes = (*left_out("Primitives of points or lines", flat), *_notes(document))
-    return Reading(Soup(soup.vertices * request.scale, soup.faces), hints=hints, notes=notes)
+    notes = (*no_area_note("Primitives of points or lines", flat), *_notes(document))
+    return LevelData(TriangleSoup(soup.vertices * request.scale, soup.faces), hints=hints, notes=notes)
 
 
-def _parts(document: Document, accessors: Accessors, mesh: int) -> list[_Part]:
+def _triangle_parts(document: Document, accessors: AccessorReader, mesh: int) -> list[_Part]:
     parts = [_Part(primitive, triangle_count(primitive, accessors)) for primitive in document.meshes[mesh].primitives]
     return [part for part in parts if part.triangles]
 
 
 def _check_size(
-    document: Document, accessors: Accessors, poses: dict[_Pose, list[int]], parts: dict[int, list[_Part]]
+    document: Document, accessors: AccessorReader, poses: dict[_Pose, list[int]], parts: dict[int, list[_Part]]
 ) -> None:
     """From the counts alone, before any buffer is read."""
     triangles = {mesh: sum(part.triangles for part in each) for mesh, each in parts.items()}
@@ -92,16 +94,16 @@ def _check_size(
         for primitive, count in parts[pose.mesh]:
             joint_sets = 0 if pose.skin is None else sum(name.startswith("JOINTS_") for name in primitive.attributes)
             passes = (pose.mesh in seen) + sum(map(bool, pose.weights[: len(primitive.targets)])) + joint_sets
-            deformed += passes * max(count, _LEAST_COST)
+            deformed += passes * max(count, _MIN_PASS_COST)
         seen.add(pose.mesh)
-        if deformed > MOST_DEFORMED:
+        if deformed > MAX_DEFORMED_TRIANGLES:
             raise LimitError(
-                f"Its skins and morph targets move more than the limit of {MOST_DEFORMED:,} triangles in all. "
+                f"Its skins and morph targets move more than the limit of {MAX_DEFORMED_TRIANGLES:,} triangles in all. "
                 "Apply them, and export it again."
             )
 
 
-def _instance_count(node: Node, accessors: Accessors) -> int:
+def _instance_count(node: Node, accessors: AccessorReader) -> int:
     if not node.extensions or not node.extensions.instancing:
         return 1
     counts = set(map(accessors.count, node.extensions.instancing.attributes.values()))
@@ -110,7 +112,7 @@ def _instance_count(node: Node, accessors: Accessors) -> int:
     return counts.pop()
 
 
-def _places(node: Node, world: Floats, accessors: Accessors) -> Floats:
+def _instance_matrices(node: Node, world: Floats, accessors: AccessorReader) -> Floats:
     """The matrix of each instance of a node's mesh."""
     if node.skin is not None:
         return np.eye(4)[None]  # only its joints place a skinned mesh
@@ -125,11 +127,13 @@ def _places(node: Node, world: Floats, accessors: Accessors) -> Floats:
     return compose(world, trs_matrices(translations, rotations, scales))
 
 
-def _joints(document: Document, accessors: Accessors, hierarchy: Hierarchy, index: int | None) -> Floats | None:
+def _joint_matrices(
+    document: Document, accessors: AccessorReader, hierarchy: Hierarchy, index: int | None
+) -> Floats | None:
     if index is None:
         return None
-    skin = item(document.skins, index, "skin")
-    item(document.nodes, max(skin.joints, default=0), "node")
+    skin = checked_item(document.skins, index, "skin")
+    checked_item(document.nodes, max(skin.joints, default=0), "node")
     world = hierarchy.world[list(skin.joints)]
     if skin.inverse_binds is None:
         return world
@@ -137,11 +141,11 @@ def _joints(document: Document, accessors: Accessors, hierarchy: Hierarchy, inde
     return compose(world, by_columns.reshape(-1, 4, 4).transpose(0, 2, 1))
 
 
-def _placed(soup: Soup, matrices: Floats) -> Iterator[Soup]:
+def _place_instances(soup: TriangleSoup, matrices: Floats) -> Iterator[TriangleSoup]:
     is_mirrored = np.linalg.det(matrices[:, :3, :3]) < 0  # a mirror turns faces inside out
     for chosen, faces in ((~is_mirrored, soup.faces), (is_mirrored, soup.faces[:, ::-1])):
         if chosen.any():
-            yield copies(apply(matrices[chosen, None], soup.vertices), faces)
+            yield build_instances(transform_points(matrices[chosen, None], soup.vertices), faces)
 
 
 def _notes(document: Document) -> Iterator[str]:

@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 from warband.arguments import Floats
 from warband.errors import LevelError
 from warband.spatial.builders import Integers
-from warband.spatial.formats.gltf.document import COMPRESSED, Accessor, Document, item
-from warband.spatial.formats.reading import linked_file, quoted
+from warband.spatial.formats.gltf.document import COMPRESSION_MESSAGE, Accessor, Document, checked_item
+from warband.spatial.formats.reading import quoted, read_linked_file
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _NOT_RELATIVE = re.compile(r"[/\\]|[A-Za-z][A-Za-z0-9+.-]*:")
 
 
-class Accessors:
+class AccessorReader:
     def __init__(self, document: Document, binary: memoryview | None, folder: Path) -> None:
         self._document = document
         self._binary = binary
@@ -30,7 +30,7 @@ class Accessors:
         self._files: dict[str, memoryview] = {}  # many buffers may name one file
 
     def count(self, index: int) -> int:
-        return item(self._document.accessors, index, "accessor").count
+        return checked_item(self._document.accessors, index, "accessor").count
 
     def floats(self, index: int, shape: str, rows: Integers) -> Floats:
         """Some rows of an accessor, which must have that `type`. `rows` is in ascending order."""
@@ -46,7 +46,7 @@ class Accessors:
         return values.astype(np.intp)
 
     def _rows(self, index: int, shape: str, rows: Integers) -> NDArray[Any]:
-        accessor = item(self._document.accessors, index, "accessor")
+        accessor = checked_item(self._document.accessors, index, "accessor")
         if accessor.type != shape or accessor.component not in _COMPONENTS:
             raise LevelError(
                 f"Accessor {index} is a {accessor.type:.20} of the component type {accessor.component}, where a "
@@ -61,10 +61,10 @@ class Accessors:
             values = np.zeros((len(rows), _WIDTHS[shape]), _COMPONENTS[accessor.component])
         else:
             values = self._array(accessor.view, accessor.offset, accessor.count, accessor.component, shape)[rows]
-        self._substitute(index, accessor, rows, values)
+        self._apply_sparse(index, accessor, rows, values)
         return values
 
-    def _substitute(self, index: int, accessor: Accessor, rows: Integers, values: NDArray[Any]) -> None:
+    def _apply_sparse(self, index: int, accessor: Accessor, rows: Integers, values: NDArray[Any]) -> None:
         """Put in the elements that a sparse accessor replaces."""
         sparse = accessor.sparse
         if sparse is None or not sparse.count:
@@ -80,9 +80,12 @@ class Accessors:
 
     def _array(self, index: int, offset: int, count: int, component: int, shape: str) -> NDArray[Any]:
         """The elements in a buffer view, with no copy."""
-        view = item(self._document.views, index, "buffer view")
-        if "meshopt" in "".join(view.extensions) and item(self._document.buffers, view.buffer, "buffer").uri is None:
-            raise LevelError(COMPRESSED)
+        view = checked_item(self._document.views, index, "buffer view")
+        if (
+            "meshopt" in "".join(view.extensions)
+            and checked_item(self._document.buffers, view.buffer, "buffer").uri is None
+        ):
+            raise LevelError(COMPRESSION_MESSAGE)
         kind = np.dtype(_COMPONENTS[component])
         size = kind.itemsize * _WIDTHS[shape]
         stride = view.stride or size
@@ -99,8 +102,8 @@ class Accessors:
 
     def _buffer(self, index: int) -> memoryview:
         if index not in self._buffers:
-            buffer = item(self._document.buffers, index, "buffer")
-            data = self._fetch(buffer.uri) if buffer.uri else self._binary if index == 0 else None
+            buffer = checked_item(self._document.buffers, index, "buffer")
+            data = self._read_uri(buffer.uri) if buffer.uri else self._binary if index == 0 else None
             if data is None:
                 raise LevelError(f"Buffer {index} has no data and no uri. The file may be cut short. Export it again.")
             if len(data) < buffer.length:
@@ -112,7 +115,7 @@ class Accessors:
             self._buffers[index] = data
         return self._buffers[index]
 
-    def _fetch(self, uri: str) -> memoryview:
+    def _read_uri(self, uri: str) -> memoryview:
         if uri[:5].lower() == "data:":
             media_type, _, payload = uri.partition(",")
             try:
@@ -127,6 +130,6 @@ class Accessors:
         if not os.path.isfile(path) and os.path.isfile(self._folder / uri):  # some exporters do not escape a '%'
             path = self._folder / uri
         if (key := os.path.realpath(path)) not in self._files:
-            with linked_file(path) as data:
+            with read_linked_file(path) as data:
                 self._files[key] = memoryview(data)
         return self._files[key]

@@ -7,19 +7,19 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import Field
 
 from warband.errors import LevelError
-from warband.spatial.formats.reading import text_of
+from warband.spatial.formats.reading import decode_text
 from warband.spatial.formats.schema import Count, Schema, parse_json, validated
 
 T = TypeVar("T")
 
-_READ = ("EXT_mesh_gpu_instancing", "KHR_mesh_quantization")
+_SUPPORTED_EXTENSIONS = ("EXT_mesh_gpu_instancing", "KHR_mesh_quantization")
 _COMPRESSIONS = ("KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression")
 # An extension with one of these words in its name changes how a scene looks or sounds, and not its shape.
-_COSMETIC = frozenset(
+_COSMETIC_WORDS = frozenset(
     {"material", "materials", "texture", "textures", "lights", "lightmap", "technique", "techniques", "blend"}
     | {"xmp", "audio", "animation", "visibility", "selectability", "hoverability", "lod", "packing", "outline"}
 )
-COMPRESSED = "Its meshes are compressed with Draco or meshopt. Export it again without compression."
+COMPRESSION_MESSAGE = "Its meshes are compressed with Draco or meshopt. Export it again without compression."
 
 
 class Buffer(Schema):
@@ -134,10 +134,10 @@ class Document(Header):
 def parse_document(data: bytes) -> tuple[Document, memoryview | None]:
     """The document, and the binary chunk if it is a GLB that has one."""
     text, binary = _glb_chunks(data) if data.startswith(b"glTF") else (data, None)
-    tree = parse_json(text_of(text, strict=False), "glTF")
+    tree = parse_json(decode_text(text, strict=False), "glTF")
     header = validated(Header, tree, "glTF")
     if not set(header.required).isdisjoint(_COMPRESSIONS):
-        raise LevelError(COMPRESSED)
+        raise LevelError(COMPRESSION_MESSAGE)
     if unknown := [name for name in header.required if _may_change_shape(name)]:
         raise LevelError(f"It requires the extension {unknown[0]}, which is not read. Export it again without that.")
     if header.asset is None:
@@ -148,14 +148,14 @@ def parse_document(data: bytes) -> tuple[Document, memoryview | None]:
     return validated(Document, tree, "glTF"), binary
 
 
-def item(items: Sequence[T], index: int, kind: str) -> T:
+def checked_item(items: Sequence[T], index: int, kind: str) -> T:
     if index >= len(items):
         raise LevelError(f"It refers to {kind} {index}, but has {len(items):,}, numbered from 0. Export it again.")
     return items[index]
 
 
 def _may_change_shape(extension: str) -> bool:
-    return extension not in _READ and _COSMETIC.isdisjoint(extension.split("_"))
+    return extension not in _SUPPORTED_EXTENSIONS and _COSMETIC_WORDS.isdisjoint(extension.split("_"))
 
 
 def _glb_chunks(data: bytes) -> tuple[bytes, memoryview | None]:

@@ -6,15 +6,15 @@ import numpy as np
 
 from warband.arguments import Floats
 from warband.errors import LevelError
-from warband.spatial.builders import Integers, Soup
-from warband.spatial.formats.gltf.accessors import Accessors
-from warband.spatial.formats.gltf.document import COMPRESSED, Document, Primitive, item
-from warband.spatial.formats.gltf.transforms import apply
+from warband.spatial.builders import Integers, TriangleSoup
+from warband.spatial.formats.gltf.accessors import AccessorReader
+from warband.spatial.formats.gltf.document import COMPRESSION_MESSAGE, Document, Primitive, checked_item
+from warband.spatial.formats.gltf.transforms import transform_points
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6  # the lower modes are points and lines
 
 
-def triangle_count(primitive: Primitive, accessors: Accessors) -> int:
+def triangle_count(primitive: Primitive, accessors: AccessorReader) -> int:
     if primitive.mode < _TRIANGLES or "POSITION" not in primitive.attributes:
         return 0
     corners = _corner_count(primitive, accessors)
@@ -25,15 +25,19 @@ def triangle_count(primitive: Primitive, accessors: Accessors) -> int:
     return corners // 3
 
 
-def primitive_soup(
-    primitive: Primitive, document: Document, accessors: Accessors, weights: tuple[float, ...], joints: Floats | None
-) -> Soup:
+def read_primitive(
+    primitive: Primitive,
+    document: Document,
+    accessors: AccessorReader,
+    weights: tuple[float, ...],
+    joints: Floats | None,
+) -> TriangleSoup:
     """`weights` are those of the morph targets, and `joints` are the matrices of the skin, if there is one."""
     position = primitive.attributes["POSITION"]
     if "KHR_draco_mesh_compression" in primitive.extensions:
         needed = (position,) if primitive.indices is None else (position, primitive.indices)
-        if any(item(document.accessors, index, "accessor").view is None for index in needed):
-            raise LevelError(COMPRESSED)
+        if any(checked_item(document.accessors, index, "accessor").view is None for index in needed):
+            raise LevelError(COMPRESSION_MESSAGE)
     used = corners = np.arange(_corner_count(primitive, accessors))
     if primitive.indices is not None:  # many primitives may share the vertices, each using a few
         used, corners = _renumbered(accessors.integers(primitive.indices, "SCALAR", corners)[:, 0])
@@ -45,10 +49,10 @@ def primitive_soup(
             vertices += weight * accessors.floats(target["POSITION"], "VEC3", used)
     if joints is not None:
         vertices = _skinned(vertices, primitive, accessors, used, joints)
-    return Soup(vertices, _faces(corners, primitive.mode))
+    return TriangleSoup(vertices, _faces(corners, primitive.mode))
 
 
-def _corner_count(primitive: Primitive, accessors: Accessors) -> int:
+def _corner_count(primitive: Primitive, accessors: AccessorReader) -> int:
     return accessors.count(primitive.attributes["POSITION"] if primitive.indices is None else primitive.indices)
 
 
@@ -69,7 +73,9 @@ def _faces(corners: Integers, mode: int) -> Integers:
     return corners[np.column_stack([at, at + 1 + odd, at + 2 - odd] if mode == _STRIP else [at + 1, at + 2, 0 * at])]
 
 
-def _skinned(vertices: Floats, primitive: Primitive, accessors: Accessors, used: Integers, joints: Floats) -> Floats:
+def _skinned(
+    vertices: Floats, primitive: Primitive, accessors: AccessorReader, used: Integers, joints: Floats
+) -> Floats:
     moved, total = np.zeros_like(vertices), np.zeros((len(vertices), 1))
     for number in count():
         joint_set, weight_set = (primitive.attributes.get(f"{name}_{number}") for name in ("JOINTS", "WEIGHTS"))
@@ -80,7 +86,7 @@ def _skinned(vertices: Floats, primitive: Primitive, accessors: Accessors, used:
         if chosen.max() >= len(joints):
             raise LevelError(f"A vertex names joint {chosen.max()}, but its skin has {len(joints)}. Export it again.")
         for column in range(4):
-            moved += weights[:, column, None] * apply(joints[chosen[:, column]], vertices)
+            moved += weights[:, column, None] * transform_points(joints[chosen[:, column]], vertices)
             total += weights[:, column, None]
     if not (total > 0).all():
         raise LevelError("A mesh has a skin, and vertices with no JOINTS_0 and WEIGHTS_0 for it. Export it again.")

@@ -4,7 +4,7 @@ import numpy as np
 
 from warband.arguments import Floats
 from warband.errors import LevelError
-from warband.spatial.formats.gltf.document import Node, item
+from warband.spatial.formats.gltf.document import Node, checked_item
 
 
 def compose(outer: Floats, inner: Floats) -> Floats:
@@ -13,7 +13,7 @@ def compose(outer: Floats, inner: Floats) -> Floats:
     return terms[0] + terms[1] + terms[2] + terms[3]
 
 
-def apply(matrices: Floats, points: Floats) -> Floats:
+def transform_points(matrices: Floats, points: Floats) -> Floats:
     """(..., 3) points, each moved by its (..., 4, 4) matrix."""
     x, y, z = (matrices[..., :3, k] * points[..., k, None] for k in range(3))
     return x + y + z + matrices[..., :3, 3]
@@ -43,7 +43,7 @@ class Hierarchy:
         self._parents: dict[int, int] = {}
         for parent, node in enumerate(nodes):
             for child in node.children:
-                item(nodes, child, "node")
+                checked_item(nodes, child, "node")
                 if child in self._parents:
                     raise LevelError(
                         f"Node {child} is a child of node {self._parents[child]}, and again of node {parent}. "
@@ -51,7 +51,7 @@ class Hierarchy:
                     )
                 self._parents[child] = parent
         self.roots = [index for index in range(len(nodes)) if index not in self._parents]
-        order = self.beneath(self.roots)
+        order = self.with_descendants(self.roots)
         if len(order) < len(nodes):
             lost = min(set(range(len(nodes))).difference(order))
             raise LevelError(f"The parents of node {lost} form a loop. Export it again.")
@@ -60,14 +60,14 @@ class Hierarchy:
             if index in self._parents:
                 self.world[index] = compose(self.world[self._parents[index]], self.world[index])
 
-    def beneath(self, roots: list[int]) -> list[int]:
+    def with_descendants(self, roots: list[int]) -> list[int]:
         """Those nodes and their descendants, once each. A node comes before those that are reached through it."""
         found: dict[int, None] = {}
         waiting = roots[::-1]
         while waiting:
             if (index := waiting.pop()) not in found:
                 found[index] = None
-                waiting += reversed(item(self._nodes, index, "node").children)
+                waiting += reversed(checked_item(self._nodes, index, "node").children)
         return list(found)
 
 

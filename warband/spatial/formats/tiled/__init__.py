@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from warband.arguments import Floats, coordinates
+from warband.arguments import Floats, as_coordinates
 from warband.errors import LevelError, LimitError
-from warband.spatial.builders import Soup, copies, joined, prism_faces
-from warband.spatial.formats.reading import WALL_HEIGHT, Reading, Request, left_out
+from warband.spatial.builders import TriangleSoup, build_instances, merge_soups, prism_faces
+from warband.spatial.formats.reading import WALL_HEIGHT, LevelData, ReadRequest, no_area_note
 from warband.spatial.formats.tiled.document import Map, MapObject, Tile
-from warband.spatial.formats.tiled.library import TILE_NUMBER, Library, Sheet, merged, parse_file
-from warband.spatial.formats.tiled.marks import PlacedLayer, is_marked, placed_layers
+from warband.spatial.formats.tiled.library import TILE_ID_MASK, FileCache, LoadedTileset, merge_properties, parse_file
+from warband.spatial.formats.tiled.marks import PlacedLayer, flatten_layers, is_marked_as_wall
 from warband.spatial.formats.tiled.objects import Outline, collision_outlines, has_area, shape_outline, tile_outline
 from warband.spatial.formats.tiled.projection import Projection
 from warband.spatial.formats.tiled.tile_layers import build_ground
@@ -23,122 +23,122 @@ from warband.spatial.mesh import check_triangle_count
 from warband.spatial.polygons import triangulate
 from warband.spatial.volumes import Volume, VolumeKind
 
-MOST_OUTLINES = 250_000  # of objects that block; each collision shape of a tile object is one
+MAX_OUTLINES = 250_000  # of objects that block; each collision shape of a tile object is one
 
-_ALL_FLOOR = (
+_NO_WALLS_HINT = (
     "Nothing in the map is marked as a wall, so it is all floor. Name a layer 'walls' or 'collision', give tiles "
     "a true property 'solid', or list the layers in walls."
 )
 
 
-def read_tiled(request: Request) -> Reading:
+def read_tiled(request: ReadRequest) -> LevelData:
     tiled = parse_file(request.data, Map)
     if tiled.orientation not in ("orthogonal", "isometric"):
         raise LevelError(f"It is {tiled.orientation:.40}. Only orthogonal and isometric maps can be read.")
     height = request.height or WALL_HEIGHT
-    layers = placed_layers(tiled.layers, request.walls)
-    scene = _Scene(tiled, request.path.parent)
+    layers = flatten_layers(tiled.layers, request.walls)
+    scene = _ObjectCollector(tiled, request.path.parent)
     for placed in layers:
         for thing in placed.layer.objects:
             scene.add(thing, placed)
     ground = build_ground(tiled, layers, scene.projection, scene.solid_tiles(), height)
     walls = [_extruded(corners, height, is_closed=is_closed) for corners, is_closed in scene.walls()]
-    soup = joined([ground.soup, *walls])
-    volumes = tuple(_volume(thing, corners * request.scale, height) for thing, corners in scene.volumes)
+    soup = merge_soups([ground.soup, *walls])
+    volumes = tuple(_build_volume(thing, corners * request.scale, height) for thing, corners in scene.volumes)
 
-    hints = [] if ground.has_walls or walls else [_ALL_FLOOR]
+    hints = [] if ground.has_walls or walls else [_NO_WALLS_HINT]
     hints += [
         f"The layer {placed.layer.name!r} is a picture, which makes no walls. Draw them as tiles or objects."
         for placed in layers
         if placed.is_wall and placed.layer.type == "imagelayer"
     ]
-    notes = left_out("Walls that are points", scene.points)
+    notes = no_area_note("Walls that are points", scene.skipped_points)
     if ground.outside:
         notes += (f"Wall tiles left out, as their layer's offset puts them off the map: {ground.outside:,}.",)
     soup = soup._replace(vertices=soup.vertices * (request.scale, request.scale, 1))
-    return Reading(soup, 0.0, volumes, tuple(hints), notes)
+    return LevelData(soup, 0.0, volumes, tuple(hints), notes)
 
 
-class _Scene:
+class _ObjectCollector:
     """Sorts a map's objects into walls and volumes. Walls are counted as they come, and drawn only if they fit."""
 
     def __init__(self, tiled: Map, folder: Path) -> None:
         self.projection = Projection(tiled.tilewidth, tiled.tileheight, tiled.orientation == "isometric")
         self.volumes: list[tuple[MapObject, Floats]] = []
-        self.points = 0
+        self.skipped_points = 0
         self._rows = tiled.height
         self._folder = folder
-        self._library = Library()
-        self._palette = self._library.palette(tiled.tilesets, folder)
+        self._files = FileCache()
+        self._gids = self._files.build_gid_table(tiled.tilesets, folder)
         self._walls: list[tuple[Iterable[Outline], PlacedLayer]] = []
         self._outlines = 0
         self._triangles = 0
         self._tile_shapes: dict[tuple[int, int], list[MapObject]] = {}
 
     def solid_tiles(self) -> list[int]:
-        described = self._palette.described_tiles()
-        return [gid for gid, sheet, tile in described if is_marked(tile) or self._shapes(sheet, tile)]
+        described = self._gids.described_tiles()
+        return [gid for gid, sheet, tile in described if is_marked_as_wall(tile) or self._collision_shapes(sheet, tile)]
 
     def add(self, instance: MapObject, placed: PlacedLayer) -> None:
-        thing, palette = self._library.resolve(instance, self._folder, self._palette)
-        shown = palette.find(thing.gid) if thing.gid & TILE_NUMBER else None
+        thing, palette = self._files.apply_template(instance, self._folder, self._gids)
+        shown = palette.find(thing.gid) if thing.gid & TILE_ID_MASK else None
         if shown:
             _, tile = shown
-            properties = merged(tile.properties, thing.properties)
+            properties = merge_properties(tile.properties, thing.properties)
             thing = thing.model_copy(update={"class_": thing.class_ or tile.class_, "properties": properties})
         if thing.class_.lower() in list(VolumeKind):
-            self._count([thing])
-            self.volumes.append((thing, self._in_level(next(self._own_outline(thing, shown)), placed)))
-        elif placed.is_wall or is_marked(thing):
+            self._count_against_limits([thing])
+            self.volumes.append((thing, self._to_level_space(next(self._own_outline(thing, shown)), placed)))
+        elif placed.is_wall or is_marked_as_wall(thing):
             if shown or has_area(thing):
-                self._count([thing])
+                self._count_against_limits([thing])
                 self._walls.append((self._own_outline(thing, shown), placed))
             else:
-                self.points += 1
-        elif shown and (shapes := self._shapes(*shown)):
-            self._count(shapes)
+                self.skipped_points += 1
+        elif shown and (shapes := self._collision_shapes(*shown)):
+            self._count_against_limits(shapes)
             self._walls.append((collision_outlines(thing, *shown, shapes, self.projection), placed))
 
     def walls(self) -> Iterator[Outline]:
         for outlines, placed in self._walls:
-            yield from (Outline(self._in_level(outline, placed), outline.is_closed) for outline in outlines)
+            yield from (Outline(self._to_level_space(outline, placed), outline.is_closed) for outline in outlines)
 
-    def _own_outline(self, thing: MapObject, shown: tuple[Sheet, Tile] | None) -> Iterator[Outline]:
+    def _own_outline(self, thing: MapObject, shown: tuple[LoadedTileset, Tile] | None) -> Iterator[Outline]:
         yield tile_outline(thing, *shown, self.projection) if shown else shape_outline(thing, self.projection)
 
-    def _count(self, shapes: list[MapObject]) -> None:
+    def _count_against_limits(self, shapes: list[MapObject]) -> None:
         self._outlines += len(shapes)
-        if self._outlines > MOST_OUTLINES:
-            raise LimitError(f"More than {MOST_OUTLINES:,} of its shapes are walls or volumes. Draw them as tiles.")
+        if self._outlines > MAX_OUTLINES:
+            raise LimitError(f"More than {MAX_OUTLINES:,} of its shapes are walls or volumes. Draw them as tiles.")
         self._triangles += sum(2 * len(shape.polyline or ()) + 4 * len(shape.polygon or ()) for shape in shapes)
         check_triangle_count(self._triangles)
 
-    def _shapes(self, sheet: Sheet, tile: Tile) -> list[MapObject]:
+    def _collision_shapes(self, sheet: LoadedTileset, tile: Tile) -> list[MapObject]:
         """A tile's collision shapes. A point on a tile only marks a place."""
         if (key := (id(sheet), tile.id)) not in self._tile_shapes:
             drawn = tile.objectgroup.objects if tile.objectgroup else []
-            shapes = (self._library.resolve(shape, sheet.folder, self._palette)[0] for shape in drawn)
+            shapes = (self._files.apply_template(shape, sheet.folder, self._gids)[0] for shape in drawn)
             self._tile_shapes[key] = list(filter(has_area, shapes))
         return self._tile_shapes[key]
 
-    def _in_level(self, outline: Outline, placed: PlacedLayer) -> Floats:
+    def _to_level_space(self, outline: Outline, placed: PlacedLayer) -> Floats:
         """Its corners with y up. Rounding makes the walls that meet in the map meet exactly."""
         cells = outline.corners + self.projection.from_screen(placed.offset)
         return (cells * (1, -1) + (0, self._rows)).round(9)
 
 
-def _extruded(corners: Floats, height: float, *, is_closed: bool) -> Soup:
+def _extruded(corners: Floats, height: float, *, is_closed: bool) -> TriangleSoup:
     x, y = (corners - corners[0]).T
     if (x[:-1] * y[1:] - y[:-1] * x[1:]).sum() < 0:
         corners = corners[::-1]
     bottom, top = (np.column_stack([corners, np.full(len(corners), z)]) for z in (0.0, height))
     if not is_closed or len(corners) < 3:
-        return copies(np.stack([bottom[:-1], bottom[1:], top[1:], top[:-1]], axis=1), [(0, 1, 2), (0, 2, 3)])
+        return build_instances(np.stack([bottom[:-1], bottom[1:], top[1:], top[:-1]], axis=1), [(0, 1, 2), (0, 2, 3)])
     cap = triangulate(bottom, np.arange(len(corners))[None])
-    return Soup(np.concatenate([bottom, top]), prism_faces(len(corners), cap))
+    return TriangleSoup(np.concatenate([bottom, top]), prism_faces(len(corners), cap))
 
 
-def _volume(thing: MapObject, corners: Floats, height: float) -> Volume:
-    corners = coordinates(corners, f"The outline of the volume {thing.name!r}", LevelError)
+def _build_volume(thing: MapObject, corners: Floats, height: float) -> Volume:
+    corners = as_coordinates(corners, f"The outline of the volume {thing.name!r}", LevelError)
     low, high = (*corners.min(axis=0), 0), (*corners.max(axis=0), height)
     return Volume(thing.class_.lower(), low, high, thing.name, str(thing.properties.get("tag", "")))

@@ -12,7 +12,7 @@ WALL_WORDS = frozenset(
     {"wall", "walls", "solid", "solids", "obstacle", "obstacles", "blocked"}
     | {"collision", "collisions", "collide", "collides", "collider", "colliders", "collidable"}
 )
-DEEPEST_GROUP = 100
+MAX_GROUP_DEPTH = 100
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class PlacedLayer:
     offset: tuple[float, float]  # pixels on the screen
 
 
-def is_marked(thing: Labelled) -> bool:
+def is_marked_as_wall(thing: Labelled) -> bool:
     return any(map(_has_wall_word, (thing.name, thing.class_, *_true_properties(thing.properties))))
 
 
-def placed_layers(layers: list[Layer], walls: tuple[str, ...] | None) -> list[PlacedLayer]:
+def flatten_layers(layers: list[Layer], walls: tuple[str, ...] | None) -> list[PlacedLayer]:
     """Every layer and group, at any depth. `walls` names those that block, in place of their own marks."""
     placed = list(_flatten(layers, walls, False, (0.0, 0.0), 0))
     known = [each.layer.name for each in placed]
@@ -41,10 +41,10 @@ def placed_layers(layers: list[Layer], walls: tuple[str, ...] | None) -> list[Pl
 def _flatten(
     layers: list[Layer], walls: tuple[str, ...] | None, in_wall: bool, origin: tuple[float, float], depth: int
 ) -> Iterator[PlacedLayer]:
-    if layers and depth > DEEPEST_GROUP:
-        raise LimitError(f"Its groups are nested more than {DEEPEST_GROUP} deep. Move the layers up.")
+    if layers and depth > MAX_GROUP_DEPTH:
+        raise LimitError(f"Its groups are nested more than {MAX_GROUP_DEPTH} deep. Move the layers up.")
     for layer in layers:
-        is_wall = in_wall or (is_marked(layer) if walls is None else layer.name in walls)
+        is_wall = in_wall or (is_marked_as_wall(layer) if walls is None else layer.name in walls)
         offset = origin[0] + layer.offsetx, origin[1] + layer.offsety
         yield PlacedLayer(layer, is_wall, offset)
         yield from _flatten(layer.layers, walls, is_wall, offset, depth + 1)

@@ -8,10 +8,10 @@ import numpy as np
 
 from warband.arguments import Floats
 from warband.spatial.formats.tiled.document import MapObject, Tile
-from warband.spatial.formats.tiled.library import Sheet
+from warband.spatial.formats.tiled.library import LoadedTileset
 from warband.spatial.formats.tiled.projection import Projection
 
-_FLIPPED_ACROSS, _FLIPPED_DOWN = 1 << 31, 1 << 30
+_FLIPPED_HORIZONTALLY, _FLIPPED_VERTICALLY = 1 << 31, 1 << 30
 _SQUARE: Floats = np.array([(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0)])
 _ANGLES = np.arange(16) * math.tau / 16
 _CIRCLE: Floats = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]).round(12)
@@ -24,38 +24,38 @@ class Outline(NamedTuple):
 
 def shape_outline(thing: MapObject, projection: Projection) -> Outline:
     """Of an object that shows no tile. It is turned on the screen, about its position."""
-    screen = _turned(projection.to_screen(projection.from_objects(_corners(thing))), thing.rotation)
+    screen = _rotated(projection.to_screen(projection.from_objects(_corners(thing))), thing.rotation)
     return Outline(_position(thing, projection) + projection.from_screen(screen), thing.polyline is None)
 
 
-def tile_outline(thing: MapObject, sheet: Sheet, tile: Tile, projection: Projection) -> Outline:
+def tile_outline(thing: MapObject, sheet: LoadedTileset, tile: Tile, projection: Projection) -> Outline:
     """What a tile object stands on: its rectangle, or on an isometric map a diamond as wide, at its foot."""
-    corner, size, _ = _picture_frame(thing, sheet, tile, projection)
+    corner, size, _ = _image_rectangle(thing, sheet, tile, projection)
     screen = corner + _SQUARE * size
     if projection.is_isometric:
         foot = corner + size * (0.5, 1)
         screen = foot + projection.to_screen((_SQUARE - 1) * size[0] / projection.width)
-    return Outline(_position(thing, projection) + projection.from_screen(_turned(screen, thing.rotation)), True)
+    return Outline(_position(thing, projection) + projection.from_screen(_rotated(screen, thing.rotation)), True)
 
 
 def collision_outlines(
-    thing: MapObject, sheet: Sheet, tile: Tile, shapes: list[MapObject], projection: Projection
+    thing: MapObject, sheet: LoadedTileset, tile: Tile, shapes: list[MapObject], projection: Projection
 ) -> Iterator[Outline]:
     """A tile's collision shapes, stretched, flipped and turned as the object that shows it is."""
-    corner, size, native = _picture_frame(thing, sheet, tile, projection)
-    is_flipped = np.array([thing.gid & _FLIPPED_ACROSS, thing.gid & _FLIPPED_DOWN], bool)
+    corner, size, native = _image_rectangle(thing, sheet, tile, projection)
+    is_flipped = np.array([thing.gid & _FLIPPED_HORIZONTALLY, thing.gid & _FLIPPED_VERTICALLY], bool)
     for shape in shapes:
-        pixels = _turned(_corners(shape), shape.rotation) + np.array([shape.x, shape.y])
+        pixels = _rotated(_corners(shape), shape.rotation) + np.array([shape.x, shape.y])
         if (grid := sheet.tileset.grid) and grid.orientation == "isometric":
             # They are drawn on a map of one isometric cell, at the middle of the picture's foot.
             cell = Projection(grid.width, grid.height, is_isometric=True)
             pixels = cell.to_screen(shape_outline(shape, cell).corners) + native * (0.5, 1) - (0, grid.height)
         share = np.where(is_flipped, 1 - pixels / native, pixels / native)
-        screen = _turned(corner + share * size, thing.rotation)
+        screen = _rotated(corner + share * size, thing.rotation)
         yield Outline(_position(thing, projection) + projection.from_screen(screen), shape.polyline is None)
 
 
-def _tile_size(sheet: Sheet, tile: Tile, projection: Projection) -> Floats:
+def _tile_size(sheet: LoadedTileset, tile: Tile, projection: Projection) -> Floats:
     """Of its picture, in pixels."""
     width = tile.width or tile.imagewidth or sheet.tileset.tilewidth or projection.width
     height = tile.height or tile.imageheight or sheet.tileset.tileheight or projection.height
@@ -68,7 +68,9 @@ def has_area(thing: MapObject) -> bool:
     return not thing.point and bool(thing.width or thing.height if points is None else len(points) > 1)
 
 
-def _picture_frame(thing: MapObject, sheet: Sheet, tile: Tile, projection: Projection) -> tuple[Floats, Floats, Floats]:
+def _image_rectangle(
+    thing: MapObject, sheet: LoadedTileset, tile: Tile, projection: Projection
+) -> tuple[Floats, Floats, Floats]:
     """On the screen before it is turned: its top left from the object's position, its size, and the tile's own."""
     tileset, native = sheet.tileset, _tile_size(sheet, tile, projection)
     size = np.array([thing.width or native[0], thing.height or native[1]])
@@ -110,7 +112,7 @@ def _corners(thing: MapObject) -> Floats:
     return _SQUARE * size
 
 
-def _turned(points: Floats, degrees: float) -> Floats:
+def _rotated(points: Floats, degrees: float) -> Floats:
     """Clockwise, as y is down."""
     if not degrees:
         return points

@@ -10,21 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.errors import LevelError, LimitError
-from warband.spatial.builders import Soup, cell_boxes, grid_soup, joined
+from warband.spatial.builders import TriangleSoup, build_cell_boxes, build_walled_grid, merge_soups
 from warband.spatial.formats.reading import check_cell_count
 from warband.spatial.formats.tiled.document import Chunk, Layer, Map
-from warband.spatial.formats.tiled.library import TILE_NUMBER
+from warband.spatial.formats.tiled.library import TILE_ID_MASK
 from warband.spatial.formats.tiled.marks import PlacedLayer
 from warband.spatial.formats.tiled.projection import Projection
 from warband.spatial.mesh import check_triangle_count
 
-MOST_TILES = 400_000_000  # in all layers together, empty or not
+MAX_TILES = 400_000_000  # in all layers together, empty or not
 
 _Cells = NDArray[np.bool_]
 
 
 class Ground(NamedTuple):
-    soup: Soup  # in cells, with y up
+    soup: TriangleSoup  # in cells, with y up
     has_walls: bool
     outside: int  # how many wall tiles an offset moved off the map
 
@@ -44,9 +44,9 @@ def build_ground(
     if not tiled.infinite:
         check_cell_count(tiled.width, tiled.height)
     chunks = [(placed, chunk) for placed in layers for chunk in _chunks(tiled, placed.layer)]
-    if (count := sum(chunk.width * chunk.height for _, chunk in chunks)) > MOST_TILES:
-        raise LimitError(f"Its layers have {count:,} cells in all, and the limit is {MOST_TILES:,}. Split the map.")
-    solid = np.array([*sorted(solid_tiles), TILE_NUMBER + 1], np.uint32)
+    if (count := sum(chunk.width * chunk.height for _, chunk in chunks)) > MAX_TILES:
+        raise LimitError(f"Its layers have {count:,} cells in all, and the limit is {MAX_TILES:,}. Split the map.")
+    solid = np.array([*sorted(solid_tiles), TILE_ID_MASK + 1], np.uint32)
     pieces = [piece for placed, chunk in chunks if (piece := _trim_chunk(placed, chunk, projection, solid))]
 
     left, top, right, bottom = _extent(pieces) if tiled.infinite and pieces else (0, 0, tiled.width, tiled.height)
@@ -56,13 +56,13 @@ def build_ground(
     walls = [piece for piece in pieces if piece.solid.any()]
     for column, row, cells in walls:
         if column.is_integer() and row.is_integer():
-            outside += _stamp(blocked, cells, int(column) - left, int(row) - top)
+            outside += _block_cells(blocked, cells, int(column) - left, int(row) - top)
         else:
-            boxes.append(_moved(cell_boxes(cells, height), column, tiled.height - row - len(cells)))
+            boxes.append(_moved(build_cell_boxes(cells, height), column, tiled.height - row - len(cells)))
             triangles += len(boxes[-1].faces)
             check_triangle_count(triangles)
-    grid = _moved(grid_soup(blocked, height), left, tiled.height - bottom)
-    return Ground(joined([grid, *boxes]), bool(walls), outside)
+    grid = _moved(build_walled_grid(blocked, height), left, tiled.height - bottom)
+    return Ground(merge_soups([grid, *boxes]), bool(walls), outside)
 
 
 def _chunks(tiled: Map, layer: Layer) -> Iterator[Chunk]:
@@ -80,7 +80,7 @@ def _trim_chunk(
     placed: PlacedLayer, chunk: Chunk, projection: Projection, solid: NDArray[np.uint32]
 ) -> _TrimmedChunk | None:
     """`solid` is the tiles that block on any layer, in order, and then one that is beyond them all."""
-    tiles = _decoded(placed.layer, chunk) & TILE_NUMBER
+    tiles = _decode_gids(placed.layer, chunk) & TILE_ID_MASK
     rows, columns = np.flatnonzero(tiles.any(axis=1)), np.flatnonzero(tiles.any(axis=0))
     if not len(rows):
         return None
@@ -100,7 +100,7 @@ def _extent(pieces: list[_TrimmedChunk]) -> tuple[int, int, int, int]:
     )
 
 
-def _stamp(blocked: _Cells, cells: _Cells, column: int, row: int) -> int:
+def _block_cells(blocked: _Cells, cells: _Cells, column: int, row: int) -> int:
     """Block the cells from a corner on. Gives how many of them are off the grid."""
     rows, columns = blocked.shape
     within = cells[max(-row, 0) : max(rows - row, 0), max(-column, 0) : max(columns - column, 0)]
@@ -108,17 +108,17 @@ def _stamp(blocked: _Cells, cells: _Cells, column: int, row: int) -> int:
     return int(np.count_nonzero(cells) - np.count_nonzero(within))
 
 
-def _moved(soup: Soup, x: float, y: float) -> Soup:
+def _moved(soup: TriangleSoup, x: float, y: float) -> TriangleSoup:
     return soup._replace(vertices=soup.vertices + np.array([x, y, 0]))
 
 
-def _decoded(layer: Layer, chunk: Chunk) -> NDArray[np.uint32]:
+def _decode_gids(layer: Layer, chunk: Chunk) -> NDArray[np.uint32]:
     """The gids of a chunk, in rows."""
     count, data = chunk.width * chunk.height, chunk.data
     try:
         if isinstance(data, str) and layer.encoding == "base64":
             packed = base64.b64decode("".join(data.split()), validate=True)
-            gids = np.frombuffer(_unpacked(packed, layer.compression, 4 * count), "<u4")
+            gids = np.frombuffer(_decompress(packed, layer.compression, 4 * count), "<u4")
         else:
             listed = list(map(int, data.rstrip(", \t\r\n").split(","))) if isinstance(data, str) else data
             gids = _checked_gids(np.asarray(listed))
@@ -140,12 +140,12 @@ def _checked_gids(values: NDArray[np.float64]) -> NDArray[np.uint32]:
     return gids
 
 
-def _unpacked(packed: bytes, compression: str, size: int) -> bytes:
+def _decompress(packed: bytes, compression: str, size: int) -> bytes:
     """No more is unpacked than shows that there is too much."""
     if not compression:
         return packed
     if compression == "zstd":
-        return _unpacked_zstd(packed, size)
+        return _decompress_zstd(packed, size)
     stream = zlib.decompressobj(zlib.MAX_WBITS + 32)  # takes the header of zlib or of gzip
     data = stream.decompress(packed, size + 4)
     if len(data) <= size and not stream.eof:
@@ -153,7 +153,7 @@ def _unpacked(packed: bytes, compression: str, size: int) -> bytes:
     return data
 
 
-def _unpacked_zstd(packed: bytes, size: int) -> bytes:
+def _decompress_zstd(packed: bytes, size: int) -> bytes:
     try:
         if sys.version_info >= (3, 14):
             from compression import zstd

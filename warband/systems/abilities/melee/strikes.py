@@ -3,15 +3,15 @@
 from warband.components.abilities import AbilityEnded, AbilityStarted, EndAbility, Loadout
 from warband.components.attributes import Attribute, Attributes
 from warband.components.body import Body, Transform
-from warband.components.effects import ApplyEffect, EffectPool, Inputs, Ledger, RemoveEffect
+from warband.components.effects import ApplyEffect, EffectList, EffectPool, Inputs, RemoveEffect
 from warband.components.intent import Intent
-from warband.components.melee import Countered, CounterWindow, Fighter, Struck, Swing, Whiffed
+from warband.components.melee import Countered, CounterWindow, Fighter, StrikeStarted, Swing, Whiffed
 from warband.components.movement import Mode, MotionEnd, Movement, StartMotion, StopMotion
 from warband.components.neighbours import Neighbours
-from warband.components.network import Hindsight
+from warband.components.network import LagCompensation
 from warband.components.tags import Tag, TagLookup
 from warband.content.melee import MeleeTable
-from warband.content.rulebook import NONE, Rulebook
+from warband.content.rulebook import NO_INDEX, RuleTable
 from warband.ecs import (
     Commands,
     Entity,
@@ -28,16 +28,16 @@ from warband.ecs import (
     system,
     yaw_of,
 )
-from warband.systems.abilities.melee.targeting import pick_target, search_for
+from warband.systems.abilities.melee.targeting import build_target_search, pick_target
 from warband.systems.abilities.motion import motion_key
 
 
 @bundle
 class AimStrikeParams:
-    rules: Rulebook
+    rules: RuleTable
     table: MeleeTable
     neighbours: Neighbours
-    hindsight: Hindsight
+    hindsight: LagCompensation
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     intents: Lookup[Intent]
@@ -51,14 +51,14 @@ class AimStrikeParams:
 def aim_strike(
     started: AbilityStarted,
     params: AimStrikeParams,
-    strikes: Writer[Struck],
+    strikes: Writer[StrikeStarted],
     endings: Writer[EndAbility],
 ) -> None:
     who = started.who
-    if not params.rules.ability_is(started.ability, Tag.ABILITY_STRIKE) or who not in params.loadouts:
+    if not params.rules.ability_has_tag(started.ability, Tag.ABILITY_STRIKE) or who not in params.loadouts:
         return
     held = params.table.weapon_of(params.loadouts[who])
-    if held == NONE:
+    if held == NO_INDEX:
         endings.send(EndAbility(who, started.ability))
     elif params.tags.has(who, Tag.STRIKING):  # or something has cancelled it already
         endings.send(EndAbility(who, started.ability, params.table.weapons[held].ends))
@@ -66,19 +66,19 @@ def aim_strike(
 
 
 @jit
-def _aim(params: AimStrikeParams, who: Entity, ability: int, held: int) -> Struck:
+def _aim(params: AimStrikeParams, who: Entity, ability: int, held: int) -> StrikeStarted:
     weapon = params.table.weapons[held]
     intent = params.intents[who]
     mode = params.movements[who].mode
-    search = local(search_for(params.transforms[who], params.bodies[who], intent, weapon))
-    pick_target(search, params.neighbours.grid, params.attributes, params.hindsight.of(who))
+    search = local(build_target_search(params.transforms[who], params.bodies[who], intent, weapon))
+    pick_target(search, params.neighbours.grid, params.attributes, params.hindsight.seen_by(who))
     finisher = weapon.finishers.end > weapon.finishers.first and _can_finish(params, who, search.target)
     if search.target == 0 or (mode != Mode.WALKING and mode != Mode.NAV_WALKING):
-        return Struck(who, search.target, ability, held, Vec3(0, 0, 0), intent.yaw, False, finisher)
+        return StrikeStarted(who, search.target, ability, held, Vec3(0, 0, 0), intent.yaw, False, finisher)
     offset = search.offset.flat()
     lunge = offset.normalized() * max(offset.length() - weapon.stops_short, 0)
     yaw = yaw_of(offset) if offset.length() > 0 else intent.yaw
-    return Struck(who, search.target, ability, held, lunge, yaw, True, finisher)
+    return StrikeStarted(who, search.target, ability, held, lunge, yaw, True, finisher)
 
 
 @jit
@@ -90,7 +90,9 @@ def _can_finish(params: AimStrikeParams, who: Entity, target: Entity) -> bool:
 
 
 @system
-def lunge(strike: Struck, table: MeleeTable, intents: Lookup[Mut[Intent]], motions: Writer[StartMotion]) -> None:
+def start_lunge(
+    strike: StrikeStarted, table: MeleeTable, intents: Lookup[Mut[Intent]], motions: Writer[StartMotion]
+) -> None:
     if not strike.aimed or strike.who not in intents:
         return
     weapon = table.weapons[strike.weapon]
@@ -116,8 +118,8 @@ class SwingAccess:
 
 
 @system
-def begin_swing(
-    strike: Struck,
+def spawn_swing(
+    strike: StrikeStarted,
     access: SwingAccess,
     transforms: Lookup[Transform],
     bodies: Lookup[Body],
@@ -129,9 +131,9 @@ def begin_swing(
         return
     fighter = access.fighters[who]
     slashes = weapon.finishers if strike.finisher else weapon.slashes
-    slash = slashes.first + fighter.strikes % (slashes.end - slashes.first)
+    slash = slashes.first + fighter.strike_count % (slashes.end - slashes.first)
     counterable = strike.target != 0 and weapon.window_opens > 0
-    fighter.strikes += 1
+    fighter.strike_count += 1
     fighter.swing = access.commands.spawn(
         Swing(
             attacker=who,
@@ -165,7 +167,7 @@ def _cancel_swing(access: SwingAccess, entity: Entity) -> None:
 
 
 @system
-def drop_cancelled_swing(ended: AbilityEnded, access: SwingAccess) -> None:
+def despawn_cancelled_swing(ended: AbilityEnded, access: SwingAccess) -> None:
     if ended.cancelled and ended.who in access.fighters:
         swing = access.fighters[ended.who].swing
         if swing in access.swings and access.swings[swing].ability == ended.ability:
@@ -173,46 +175,49 @@ def drop_cancelled_swing(ended: AbilityEnded, access: SwingAccess) -> None:
 
 
 @event
-class Foiled:
+class SwingCountered:
     """A counter has cancelled the swing `who`."""
 
     who: Entity
 
 
 @bundle
-class CounterParams:
-    rules: Rulebook
+class FindCounteredSwingsParams:
+    rules: RuleTable
     table: MeleeTable
     pool: EffectPool
-    effect_lists: Lookup[Ledger]
+    effect_lists: Lookup[EffectList]
     fighters: Lookup[Fighter]
     swings: Lookup[Swing]
 
 
 @system
-def counter(
-    started: AbilityStarted, params: CounterParams, countered_swings: Writer[Foiled], whiffs: Writer[Whiffed]
+def find_countered_swings(
+    started: AbilityStarted,
+    params: FindCounteredSwingsParams,
+    countered_swings: Writer[SwingCountered],
+    whiffs: Writer[Whiffed],
 ) -> None:
     """Find every strike that is winding up on this character. With none, it is a whiff."""
     who = started.who
     swings = params.swings
     found = False
-    if not params.rules.ability_is(started.ability, Tag.ABILITY_COUNTER) or who not in params.effect_lists:
+    if not params.rules.ability_has_tag(started.ability, Tag.ABILITY_COUNTER) or who not in params.effect_lists:
         return
     for row in params.pool.rows_of(params.effect_lists[who]):
         window = params.pool.rows[row]
         if window.effect == params.table.counter_window and window.source in params.fighters:
             swing = params.fighters[window.source].swing
             if swing in swings and swings[swing].counterable and swings[swing].target == who:
-                countered_swings.send(Foiled(swing))
+                countered_swings.send(SwingCountered(swing))
                 found = True
     if not found:
         whiffs.send(Whiffed(who))
 
 
 @system
-def foil(
-    countered: Foiled,
+def cancel_countered_swing(
+    countered: SwingCountered,
     access: SwingAccess,
     stops: Writer[StopMotion],
     endings: Writer[EndAbility],

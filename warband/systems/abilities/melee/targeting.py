@@ -6,17 +6,17 @@ from warband.components.abilities import Loadout
 from warband.components.attributes import Attributes
 from warband.components.body import Body, Transform
 from warband.components.intent import Intent
-from warband.components.network import Glimpse, as_seen, slack
+from warband.components.network import SeenPosition, as_seen, rewind_margin
 from warband.content.melee import MeleeTable, WeaponRule
-from warband.content.rulebook import NONE
+from warband.content.rulebook import NO_INDEX
 from warband.ecs import Entity, Lookup, Mut, Point, Span, Vec3, f32, heading, i32, jit, local, native, struct
 from warband.spatial import Neighbour, NeighbourGrid
 
-_ROUNDING = 1e-3
+_RANGE_TOLERANCE = 1e-3
 
 
 @struct
-class Search:
+class TargetSearch:
     """The query for a strike's target, and the best found so far."""
 
     origin: Point
@@ -25,7 +25,7 @@ class Search:
     range: f32
     min_cosine: f32
     target: Entity = 0  # the best so far
-    best: f32 = -math.inf
+    best_score: f32 = -math.inf
     offset: Vec3 = Vec3(0, 0, 0)  # to the target
 
     @jit
@@ -39,26 +39,28 @@ class Search:
         return cosine * (1 - distance / self.range) if is_valid else f32(-math.inf)
 
     @jit
-    def prefers(self, other: Neighbour) -> bool:
+    def is_better(self, other: Neighbour) -> bool:
         score = self.score(other)
-        return (score > self.best) | ((score == self.best) & (other.entity < self.target))
+        return (score > self.best_score) | ((score == self.best_score) & (other.entity < self.target))
 
     @jit
-    def take(self: Mut["Search"], other: Neighbour) -> None:
-        self.target, self.best, self.offset = other.entity, self.score(other), other.position - self.origin
+    def set_target(self: Mut["TargetSearch"], other: Neighbour) -> None:
+        self.target, self.best_score, self.offset = other.entity, self.score(other), other.position - self.origin
 
 
 @jit
-def search_for(transform: Transform, body: Body, intent: Intent, weapon: WeaponRule) -> Search:
+def build_target_search(transform: Transform, body: Body, intent: Intent, weapon: WeaponRule) -> TargetSearch:
     """A search about the stick's direction, or with no stick, about the way that the character is told to face."""
     direction = intent.stick().normalized()
     if direction.length_squared() == 0:
         direction = heading(intent.yaw)
-    return Search(transform.position, direction, body.team, weapon.range, weapon.least_cosine)
+    return TargetSearch(transform.position, direction, body.team, weapon.range, weapon.min_cosine)
 
 
 @jit(inline=False)
-def pick_target(search: Mut[Search], grid: NeighbourGrid, hittable: Lookup[Attributes], seen: Span[Glimpse]) -> None:
+def pick_target(
+    search: Mut[TargetSearch], grid: NeighbourGrid, hittable: Lookup[Attributes], seen: Span[SeenPosition]
+) -> None:
     """Leave the best target in the search. Ties go to the lower id.
 
     All who score a half or more stand in a circle just ahead, half the range across. That decides most picks, and
@@ -66,17 +68,17 @@ def pick_target(search: Mut[Search], grid: NeighbourGrid, hittable: Lookup[Attri
     """
     middle, reach = search.origin + search.direction * (search.range / 4), search.range / 4
     for _ in range(2):
-        for present in grid.near(middle, reach + _ROUNDING * search.range + slack(seen)):
+        for present in grid.near(middle, reach + _RANGE_TOLERANCE * search.range + rewind_margin(seen)):
             other = as_seen(seen, present)
-            if search.prefers(other) and other.entity in hittable:
-                search.take(other)
-        if search.best >= 0.5:
+            if search.is_better(other) and other.entity in hittable:
+                search.set_target(other)
+        if search.best_score >= 0.5:
             return
-        middle, reach = search.origin, search.range * (1 - max(search.best, 0))
+        middle, reach = search.origin, search.range * (1 - max(search.best_score, 0))
 
 
 @struct
-class Seeker:
+class AttackerState:
     """The components that `pick_targets` reads of each attacker."""
 
     transform: Transform
@@ -88,7 +90,7 @@ class Seeker:
 @native
 def pick_targets(
     table: MeleeTable,
-    attackers: Span[Seeker],
+    attackers: Span[AttackerState],
     candidates: Span[Neighbour],
     grid: Mut[NeighbourGrid],
     targets: Mut[Span[Entity]],
@@ -100,9 +102,9 @@ def pick_targets(
     for row in range(len(attackers)):
         attacker = attackers[row]
         held = table.weapon_of(attacker.loadout)
-        if held != NONE:
-            search = local(search_for(attacker.transform, attacker.body, attacker.intent, table.weapons[held]))
+        if held != NO_INDEX:
+            search = local(build_target_search(attacker.transform, attacker.body, attacker.intent, table.weapons[held]))
             for other in grid.near(search.origin, search.range):
-                if search.prefers(other):
-                    search.take(other)
+                if search.is_better(other):
+                    search.set_target(other)
             targets[row] = search.target

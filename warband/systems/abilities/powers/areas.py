@@ -6,16 +6,16 @@ from warband.components.abilities import AbilityStarted, Activate, Pressed
 from warband.components.body import Body, Transform
 from warband.components.effects import ApplyEffect, Inputs
 from warband.components.intent import Intent
-from warband.components.items import Gather, Throw
-from warband.components.life import Blow
+from warband.components.items import GatherLoot, ThrowProp
+from warband.components.life import IncomingHit
 from warband.components.movement import Launch
 from warband.components.neighbours import Neighbours
 from warband.components.tags import TagLookup
 from warband.components.terrain import Terrain
 from warband.content.powers_table import BurstRule, PowerTable
-from warband.content.rulebook import NONE, Rulebook
+from warband.content.rulebook import NO_INDEX, RuleTable
 from warband.ecs import Entity, Lookup, Point, Time, Vec3, Writer, bundle, f32, heading, jit, system
-from warband.systems.effects.blows import HitDealer, deal_hit
+from warband.systems.effects.blows import HitAccess, deal_hit
 
 CHEST_HEIGHT = 0.7  # of the body's height
 
@@ -33,7 +33,7 @@ class CasterAccess:
 
 
 @system
-def notice_combos(press: Pressed, casters: CasterAccess, rules: Rulebook, requests: Writer[Activate]) -> None:
+def activate_combos(press: Pressed, casters: CasterAccess, rules: RuleTable, requests: Writer[Activate]) -> None:
     """Activate the ability of a button combination. A character that fails its `requires` gets no refusal."""
     for combo in casters.table.combos:
         if combo.last == press.action and press.who in casters.tags:
@@ -45,7 +45,7 @@ def notice_combos(press: Pressed, casters: CasterAccess, rules: Rulebook, reques
 
 
 @system
-def burst(started: AbilityStarted, casters: CasterAccess, dealer: HitDealer, launches: Writer[Launch]) -> None:
+def apply_burst(started: AbilityStarted, casters: CasterAccess, dealer: HitAccess, launches: Writer[Launch]) -> None:
     who = started.who
     rule = casters.table.powers[started.ability].burst
     if rule.radius == 0 or who not in casters.tags:
@@ -56,26 +56,26 @@ def burst(started: AbilityStarted, casters: CasterAccess, dealer: HitDealer, lau
     nearest = f32(math.inf)
     for other in casters.neighbours.grid.near(feet, rule.radius):
         is_target = other.alive and other.entity != who and (rule.hits_allies or other.team != team)
-        if is_target and other.entity in casters.tags and _reaches(casters, who, other.entity, rule):
+        if is_target and other.entity in casters.tags and _is_in_burst(casters, who, other.entity, rule):
             distance = (other.position - feet).length()
             if not rule.nearest_only:
-                _hit(casters, dealer, launches, who, other.entity, rule)
+                _hit_with_burst(casters, dealer, launches, who, other.entity, rule)
             elif distance < nearest or (distance == nearest and other.entity < chosen):
                 chosen, nearest = other.entity, distance
     if chosen != 0:
-        _hit(casters, dealer, launches, who, chosen, rule)
+        _hit_with_burst(casters, dealer, launches, who, chosen, rule)
 
 
 @jit(inline=False)
-def _chest(casters: CasterAccess, who: Entity) -> Point:
+def _chest_position(casters: CasterAccess, who: Entity) -> Point:
     return casters.transforms[who].position + Vec3(0, 0, casters.bodies[who].height * CHEST_HEIGHT)
 
 
 @jit
-def _reaches(casters: CasterAccess, who: Entity, victim: Entity, rule: BurstRule) -> bool:
-    chest = _chest(casters, who)
-    offset = _chest(casters, victim) - chest
-    in_cone = offset.dot(heading(casters.intents[who].yaw)) >= rule.least_cosine * offset.flat().length()
+def _is_in_burst(casters: CasterAccess, who: Entity, victim: Entity, rule: BurstRule) -> bool:
+    chest = _chest_position(casters, who)
+    offset = _chest_position(casters, victim) - chest
+    in_cone = offset.dot(heading(casters.intents[who].yaw)) >= rule.min_cosine * offset.flat().length()
     return (
         in_cone
         and offset.length() <= rule.radius
@@ -84,27 +84,27 @@ def _reaches(casters: CasterAccess, who: Entity, victim: Entity, rule: BurstRule
 
 
 @jit(inline=False)
-def _hit(
-    casters: CasterAccess, dealer: HitDealer, launches: Writer[Launch], who: Entity, victim: Entity, rule: BurstRule
+def _hit_with_burst(
+    casters: CasterAccess, dealer: HitAccess, launches: Writer[Launch], who: Entity, victim: Entity, rule: BurstRule
 ) -> None:
-    chest = _chest(casters, victim)
-    deal_hit(dealer, Blow(who, victim, chest, rule.damage, rule.effect))
+    chest = _chest_position(casters, victim)
+    deal_hit(dealer, IncomingHit(who, victim, chest, rule.damage, rule.effect))
     for effect in casters.table.effects[rule.also.first : rule.also.end]:
         dealer.effects.send(ApplyEffect(victim, effect, who))
     if rule.push > 0 or rule.lift > 0:
-        away = (chest - _chest(casters, who)).flat().normalized()
+        away = (chest - _chest_position(casters, who)).flat().normalized()
         launches.send(Launch(victim, (away * rule.push).with_z(rule.lift), True, True))
 
 
 @system
-def heal(started: AbilityStarted, casters: CasterAccess, effects: Writer[ApplyEffect]) -> None:
+def apply_area_heal(started: AbilityStarted, casters: CasterAccess, effects: Writer[ApplyEffect]) -> None:
     who = started.who
     rule = casters.table.powers[started.ability].heal
     if rule.radius == 0 or who not in casters.tags:
         return
     feet = casters.transforms[who].position
     team = casters.bodies[who].team
-    heals_vehicles = rule.vehicles_with != NONE and casters.tags.has(who, rule.vehicles_with)
+    heals_vehicles = rule.vehicles_with != NO_INDEX and casters.tags.has(who, rule.vehicles_with)
     for other in casters.neighbours.grid.near(feet, rule.radius):
         if other.team != team or other.entity not in casters.tags or (other.position - feet).length() > rule.radius:
             continue
@@ -114,13 +114,15 @@ def heal(started: AbilityStarted, casters: CasterAccess, effects: Writer[ApplyEf
 
 @jit
 def _is_vehicle(casters: CasterAccess, who: Entity) -> bool:
-    return casters.tags.has(who, casters.table.vehicle) or casters.table.mounts[casters.bodies[who].kind]
+    return casters.tags.has(who, casters.table.vehicle) or casters.table.is_mount[casters.bodies[who].kind]
 
 
 @system
-def reach_out(started: AbilityStarted, table: PowerTable, gatherings: Writer[Gather], throws: Writer[Throw]) -> None:
+def request_pull_and_throw(
+    started: AbilityStarted, table: PowerTable, gatherings: Writer[GatherLoot], throws: Writer[ThrowProp]
+) -> None:
     power = table.powers[started.ability]
     if power.pull_radius > 0:
-        gatherings.send(Gather(started.who, power.pull_radius, through_walls=True))
+        gatherings.send(GatherLoot(started.who, power.pull_radius, through_walls=True))
     if power.throw_radius > 0:
-        throws.send(Throw(started.who, power.throw_radius, power.throw_speed))
+        throws.send(ThrowProp(started.who, power.throw_radius, power.throw_speed))

@@ -4,20 +4,24 @@ import math
 
 from warband.components.abilities import AbilityStarted
 from warband.components.body import Body, Transform
-from warband.components.effects import INSTANT
+from warband.components.effects import TIME_EPSILON
 from warband.components.intent import Intent
 from warband.components.life import Life, Spawned, Summoned
 from warband.components.movement import Place
-from warband.components.powers import Recruit
-from warband.content.powers_table import Barracks
+from warband.components.powers import SquadMember
+from warband.content.powers_table import SquadPrefabs
 from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Vec3, Writer, f64, heading, jit, system
 from warband.spatial import Capsule
 from warband.systems.abilities.powers.areas import CasterAccess
 
 
 @system
-def summon(
-    started: AbilityStarted, casters: CasterAccess, squads: Barracks, summonings: Writer[Summoned], commands: Commands
+def summon_squad(
+    started: AbilityStarted,
+    casters: CasterAccess,
+    squads: SquadPrefabs,
+    summonings: Writer[Summoned],
+    commands: Commands,
 ) -> None:
     who = started.who
     rule = casters.table.powers[started.ability].squad
@@ -28,7 +32,7 @@ def summon(
     for number in range(rule.count):
         position = _spawn_position(casters, who, heading(yaw + (number + 0.5) * math.tau / rule.count) * rule.radius)
         member = commands.spawn_prefab(squads.words[prefab.first : prefab.end])
-        membership = Recruit(who, casters.time.seconds + f64(rule.seconds))
+        membership = SquadMember(who, casters.time.seconds + f64(rule.seconds))
         commands.add(member, Transform(position, yaw), Intent(yaw=yaw), Life(position, yaw), membership)
         summonings.send(Summoned(member, who))
 
@@ -39,12 +43,12 @@ def _spawn_position(casters: CasterAccess, who: Entity, offset: Vec3) -> Point:
     body = casters.bodies[who]
     seconds = casters.time.seconds
     own = Capsule(casters.transforms[who].position, body.radius, body.height)
-    spot = casters.terrain.standing_place(own.moved(offset), seconds)
+    spot = casters.terrain.find_standing_place(own.moved(offset), seconds)
     return spot.position if spot.found and not casters.terrain.ray(own.centre(), offset, seconds).found else own.foot
 
 
 @system
-def enlist(
+def initialise_squad_member(
     summoned: Summoned,
     bodies: Lookup[Mut[Body]],
     transforms: Lookup[Transform],
@@ -59,6 +63,6 @@ def enlist(
 
 
 @system
-def dismiss(me: Entity, member: Recruit, body: Body, time: Time, commands: Commands) -> None:
-    if not body.alive or time.seconds >= member.leaves_at - INSTANT:
+def despawn_squad_members(me: Entity, member: SquadMember, body: Body, time: Time, commands: Commands) -> None:
+    if not body.alive or time.seconds >= member.expires_at - TIME_EPSILON:
         commands.despawn(me)

@@ -2,20 +2,20 @@
 
 from warband.components.abilities import AbilityStarted
 from warband.components.movement import Place
-from warband.components.powers import Anchored, Anchors, Teleported
+from warband.components.powers import Anchored, TeleportAnchors, Teleported
 from warband.components.terrain import Terrain
 from warband.ecs import Commands, Entity, Lookup, Vec3, Writer, bundle, f64, jit, system
 from warband.spatial import Capsule
 from warband.systems.abilities.powers.areas import CasterAccess
 
-TALLEST_PLATFORM = 1000.0  # metres
+MAX_PLATFORM_HEIGHT = 1000.0  # metres
 
 
 @bundle
 class TeleportParams:
-    anchors: Lookup[Anchors]
-    placings: Writer[Anchored]
-    moves: Writer[Teleported]
+    anchors: Lookup[TeleportAnchors]
+    anchor_events: Writer[Anchored]
+    teleport_events: Writer[Teleported]
     places: Writer[Place]
     commands: Commands
 
@@ -27,18 +27,18 @@ def teleport(started: AbilityStarted, casters: CasterAccess, params: TeleportPar
     now = casters.time.seconds
     if seconds == 0 or who not in casters.tags:
         return
-    placed = params.anchors[who].count if who in params.anchors and now < params.anchors[who].fades_at else 0
+    placed = params.anchors[who].count if who in params.anchors and now < params.anchors[who].expires_at else 0
     if placed == 2:
-        _move(casters, params, who)
+        _move_to_anchor(casters, params, who)
         return
     here = casters.transforms[who].position
     first = params.anchors[who].first if placed == 1 else here
-    params.commands.add(who, Anchors(first, here, now + f64(seconds), placed + 1))
-    params.placings.send(Anchored(who, here))
+    params.commands.add(who, TeleportAnchors(first, here, now + f64(seconds), placed + 1))
+    params.anchor_events.send(Anchored(who, here))
 
 
 @jit
-def _move(casters: CasterAccess, params: TeleportParams, who: Entity) -> None:
+def _move_to_anchor(casters: CasterAccess, params: TeleportParams, who: Entity) -> None:
     """Move to the further anchor, unless something now stands on it, such as a platform."""
     anchors = params.anchors[who]
     body = casters.bodies[who]
@@ -46,13 +46,13 @@ def _move(casters: CasterAccess, params: TeleportParams, who: Entity) -> None:
     there = anchors.first if (anchors.first - here).length() >= (anchors.second - here).length() else anchors.second
     if _is_clear(casters.terrain, Capsule(there, body.radius, body.height), casters.time.seconds):
         params.places.send(Place(who, there, casters.intents[who].yaw))
-        params.moves.send(Teleported(who, here, there))
+        params.teleport_events.send(Teleported(who, here, there))
 
 
 @jit
 def _is_clear(terrain: Terrain, capsule: Capsule, seconds: f64) -> bool:
     """A body that is wholly inside a platform touches none of its faces, so look for one above and below as well."""
-    above = terrain.platforms.ray(seconds, capsule.centre(), Vec3(0, 0, TALLEST_PLATFORM))
-    below = terrain.platforms.ray(seconds, capsule.centre(), Vec3(0, 0, -TALLEST_PLATFORM))
+    above = terrain.platforms.ray(seconds, capsule.centre(), Vec3(0, 0, MAX_PLATFORM_HEIGHT))
+    below = terrain.platforms.ray(seconds, capsule.centre(), Vec3(0, 0, -MAX_PLATFORM_HEIGHT))
     is_enclosed = above.found and below.found and above.platform == below.platform
     return not is_enclosed and not terrain.overlap(capsule, seconds).found

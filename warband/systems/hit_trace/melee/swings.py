@@ -2,13 +2,13 @@
 
 from warband.components.attributes import AttributeLookup
 from warband.components.body import Body, Transform
-from warband.components.effects import INSTANT
-from warband.components.life import Blow
-from warband.components.melee import BladeTouched, CounterWindow, Swing, Whiffed, Wound
+from warband.components.effects import TIME_EPSILON
+from warband.components.life import IncomingHit
+from warband.components.melee import BladeHit, CounterWindow, Swing, SwingVictim, Whiffed
 from warband.components.neighbours import Neighbours
-from warband.components.network import Hindsight, as_seen, slack
+from warband.components.network import LagCompensation, as_seen, rewind_margin
 from warband.components.terrain import Terrain
-from warband.content.attributes import LARGEST
+from warband.content.attributes import MAX_ATTRIBUTE_VALUE
 from warband.content.melee import MeleeTable
 from warband.ecs import (
     Commands,
@@ -29,11 +29,11 @@ from warband.ecs import (
     wrap_angle,
 )
 from warband.ecs.parameters import prefetch_component, prefetch_slot
-from warband.kernel.lanes import Bits
+from warband.kernel.lanes import SetBits
 from warband.kernel.primitives import prefetch
 from warband.spatial import Capsule, Neighbour, NeighbourGrid
-from warband.systems.effects.blows import HitDealer, deal_hit
-from warband.systems.hit_trace.melee.blade import MISS, BladeSweep, Moment, touch_height
+from warband.systems.effects.blows import HitAccess, deal_hit
+from warband.systems.hit_trace.melee.blade import MISS, BladeSweep, SwingPose, find_hit_height
 
 MAX_STEP = 10.0  # metres in a tick; an attacker that moved further was teleported, so its path is not swept
 _PREFETCHED_ENTRIES = 6  # of the neighbour grid, in each row of cells
@@ -43,14 +43,14 @@ _PREFETCHED_ENTRIES = 6  # of the neighbour grid, in each row of cells
 class TraceSwingsParams:
     table: MeleeTable
     neighbours: Neighbours
-    hindsight: Hindsight
+    hindsight: LagCompensation
     terrain: Terrain
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     attributes: AttributeLookup
-    victims: Lookup[Wound]
-    dealer: HitDealer
-    touches: Writer[BladeTouched]
+    victims: Lookup[SwingVictim]
+    hit_access: HitAccess
+    blade_hits: Writer[BladeHit]
     windows: Writer[CounterWindow]
     whiffs: Writer[Whiffed]
     commands: Commands
@@ -64,24 +64,24 @@ def trace_swings(ids: Span[Entity], swings: Mut[Span[Swing]], params: TraceSwing
     busy = 0
     for row, swing in enumerate(swings):
         busy |= int(soon - swing.started_at >= params.table.weapons[swing.weapon].window_opens) << row
-    for row in Bits(busy):
+    for row in SetBits(busy):
         swing = swings[row]
         prefetch_slot(params.transforms, swing.attacker)
         _prefetch_neighbours(params.neighbours.grid, swing.last_position)
-    for row in Bits(busy):
+    for row in SetBits(busy):
         prefetch_component(params.transforms, swings[row].attacker)
-    for row in Bits(busy):
+    for row in SetBits(busy):
         _advance(ids[row], swings[row], params)
 
 
 @jit
 def _prefetch_neighbours(grid: NeighbourGrid, point: Point) -> None:
     """Prefetch the first bodies in each of the three rows of cells round a point, with no branch to mispredict."""
-    cells = grid.bins
-    slot = cells.winding.slot_of(point)
-    for north in range(-1, 2 if cells.winding.slots > 0 else -1):
-        first = cells.starts[cells.winding.slot_at(slot - 1, north)]
-        grid.discs.ask_for(first)
+    cells = grid.spatial_hash
+    slot = cells.cell_hash.slot_of(point)
+    for north in range(-1, 2 if cells.cell_hash.slots > 0 else -1):
+        first = cells.starts[cells.cell_hash.slot_at(slot - 1, north)]
+        grid.discs.prefetch_row(first)
         for row in range(_PREFETCHED_ENTRIES):
             prefetch(grid.entries, first + 1 + row)
 
@@ -91,26 +91,26 @@ def _advance(me: Entity, swing: Mut[Swing], params: TraceSwingsParams) -> None:
     weapon = params.table.weapons[swing.weapon]
     before = params.time.seconds - swing.started_at
     after = before + f64(params.time.dt)
-    if swing.counterable and after >= weapon.window_opens - INSTANT:
+    if swing.counterable and after >= weapon.window_opens - TIME_EPSILON:
         swing.counterable = False
         params.windows.send(CounterWindow(swing.target, swing.attacker, open=False))
     if swing.attacker not in params.transforms:
         if not swing.counterable:
             params.commands.despawn(me)
         return
-    hit = after > weapon.window_opens + INSTANT and _trace(me, swing, params, before)
+    hit = after > weapon.window_opens + TIME_EPSILON and _trace(me, swing, params, before)
     transform = params.transforms[swing.attacker]
     swing.last_position = transform.position
     if not swing.aimed:
         swing.yaw = transform.yaw
-    if after >= weapon.window_closes - INSTANT:
+    if after >= weapon.window_closes - TIME_EPSILON:
         params.commands.despawn(me)
-        if not hit and swing.last_wound == 0:
+        if not hit and swing.last_victim == 0:
             params.whiffs.send(Whiffed(swing.attacker, weapon.window_closes - before))
 
 
 @jit
-def _blade_sweep(swing: Swing, params: TraceSwingsParams, before: f64) -> BladeSweep:
+def _build_blade_sweep(swing: Swing, params: TraceSwingsParams, before: f64) -> BladeSweep:
     weapon = params.table.weapons[swing.weapon]
     slash = params.table.slashes[swing.slash]
     transform = params.transforms[swing.attacker]
@@ -122,29 +122,31 @@ def _blade_sweep(swing: Swing, params: TraceSwingsParams, before: f64) -> BladeS
     opens = weapon.window_opens - before
     length = weapon.window_closes - weapon.window_opens
     start, stop = clamp(opens / dt, 0, 1), clamp((opens + length) / dt, 0, 1)  # as shares of the tick
-    first = Moment(transform.position - step * (1 - start), swing.yaw + turn * start, clamp(-opens / length, 0, 1))
-    last = Moment(transform.position - step * (1 - stop), swing.yaw + turn * stop, clamp((dt - opens) / length, 0, 1))
-    travel = slash.pace * (last.progress - first.progress) + step.length() + slash.reach * abs(turn)
-    keys = params.table.keys[slash.keys.first : slash.keys.end]
-    return BladeSweep(keys, first, last, weapon.box_half_size, travel, opens > -INSTANT)
+    first = SwingPose(transform.position - step * (1 - start), swing.yaw + turn * start, clamp(-opens / length, 0, 1))
+    last = SwingPose(
+        transform.position - step * (1 - stop), swing.yaw + turn * stop, clamp((dt - opens) / length, 0, 1)
+    )
+    travel = slash.max_socket_speed * (last.progress - first.progress) + step.length() + slash.reach * abs(turn)
+    keys = params.table.keyframes[slash.keyframes.first : slash.keyframes.end]
+    return BladeSweep(keys, first, last, weapon.box_half_size, travel, opens > -TIME_EPSILON)
 
 
 @jit(inline=False)
 def _trace(me: Entity, swing: Swing, params: TraceSwingsParams, before: f64) -> bool:
     """Hit whoever the blade reaches in this tick, `before` seconds into the swing. Returns whether there was any."""
-    sweep = _blade_sweep(swing, params, before)
+    sweep = _build_blade_sweep(swing, params, before)
     grid = params.neighbours.grid
     hit = False
     centre, radius = sweep.bounds()
     friendly_fire = params.table.weapons[swing.weapon].friendly_fire
-    seen = params.hindsight.of(swing.attacker)
-    for present in grid.near(centre, radius + grid.widest + slack(seen)):
+    seen = params.hindsight.seen_by(swing.attacker)
+    for present in grid.near(centre, radius + grid.max_radius + rewind_margin(seen)):
         if present.entity == swing.attacker or not present.alive or (present.team == swing.team and not friendly_fire):
             continue
         other = as_seen(seen, present)
         in_reach = (other.position - centre).flat().length() <= radius + other.radius
         if in_reach and not _was_hit(swing, params, other.entity):
-            height = touch_height(sweep, Capsule(other.position, other.radius, other.height))
+            height = find_hit_height(sweep, Capsule(other.position, other.radius, other.height))
             if height != MISS and other.entity in params.attributes and _try_hit(me, swing, params, other, height):
                 hit = True
     return hit
@@ -152,11 +154,11 @@ def _trace(me: Entity, swing: Swing, params: TraceSwingsParams, before: f64) -> 
 
 @jit
 def _was_hit(swing: Swing, params: TraceSwingsParams, victim: Entity) -> bool:
-    record = swing.last_wound
+    record = swing.last_victim
     while record in params.victims:
         if params.victims[record].victim == victim:
             return True
-        record = params.victims[record].earlier
+        record = params.victims[record].previous
     return False
 
 
@@ -175,19 +177,22 @@ def _try_hit(me: Entity, swing: Swing, params: TraceSwingsParams, victim: Neighb
     melee_damage = params.attributes.current(attacker, params.table.melee_damage)
     scale = params.table.slashes[swing.slash].damage_scale * melee_damage
     point = origin + (offset - offset.flat().normalized() * victim.radius)
-    deal_hit(params.dealer, Blow(attacker, victim.entity, point, min(weapon.damage * scale, LARGEST), weapon.effect))
-    params.touches.send(BladeTouched(me, victim.entity))
+    deal_hit(
+        params.hit_access,
+        IncomingHit(attacker, victim.entity, point, min(weapon.damage * scale, MAX_ATTRIBUTE_VALUE), weapon.effect),
+    )
+    params.blade_hits.send(BladeHit(me, victim.entity))
     return True
 
 
 @system
-def remember_wounds(hit: BladeTouched, swings: Lookup[Mut[Swing]], commands: Commands) -> None:
+def record_swing_victims(hit: BladeHit, swings: Lookup[Mut[Swing]], commands: Commands) -> None:
     if hit.swing in swings:
         swing = swings[hit.swing]
-        swing.last_wound = commands.spawn(Wound(hit.swing, hit.victim, swing.last_wound))
+        swing.last_victim = commands.spawn(SwingVictim(hit.swing, hit.victim, swing.last_victim))
 
 
 @system
-def forget_wounds(me: Entity, record: Wound, swings: Lookup[Swing], commands: Commands) -> None:
+def despawn_victim_records(me: Entity, record: SwingVictim, swings: Lookup[Swing], commands: Commands) -> None:
     if record.swing not in swings:
         commands.despawn(me)

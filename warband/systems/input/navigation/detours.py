@@ -3,18 +3,18 @@
 from typing import Annotated
 
 from warband.components.goal import Goal
-from warband.components.navigation import Leg, Route
+from warband.components.navigation import Route, RoutePhase
 from warband.ecs import EMPTY, Array, Mut, f32, i32, jit, local, struct
-from warband.spatial.navigation.corners import next_corner
-from warband.spatial.navigation.paths import may_join
-from warband.spatial.navigation.search import Query, search
-from warband.spatial.navigation.steps import NO_LINK, Entry, Frontier, Step, Steps
-from warband.spatial.navigation.surface import NOWHERE, Surface
+from warband.spatial.navigation.corners import find_next_corner
+from warband.spatial.navigation.paths import on_same_island
+from warband.spatial.navigation.search import PathQuery, run_search
+from warband.spatial.navigation.steps import NO_LINK, HeapEntry, NodeTable, OpenList, SearchNode
+from warband.spatial.navigation.surface import NO_POLYGON, NavMesh
 from warband.systems.goals import give_up
 from warband.systems.input.navigation.trip import (
-    LOOK_AHEAD,
-    Lost,
+    LOOK_AHEAD_POLYGONS,
     NavigationParams,
+    PathRequest,
     begin_phase,
     set_direction,
     wake_after,
@@ -22,76 +22,79 @@ from warband.systems.input.navigation.trip import (
 
 _MAX_DISTANCE = 48  # cells from the goal
 _HEURISTIC_WEIGHT = 1.5
-_ROWS = 128
+_TABLE_ROWS = 128
 _MAX_REACHED = 96
 
 
 @struct
-class _Table:
-    rows: Annotated[Array[Step], _ROWS] = EMPTY
+class _NodeStorage:
+    rows: Annotated[Array[SearchNode], _TABLE_ROWS] = EMPTY
 
 
 @struct
-class _Lists:
-    owners: Annotated[Array[i32], _ROWS] = EMPTY
-    heap: Annotated[Array[Entry], _MAX_REACHED] = EMPTY
+class _ListStorage:
+    owners: Annotated[Array[i32], _TABLE_ROWS] = EMPTY
+    heap: Annotated[Array[HeapEntry], _MAX_REACHED] = EMPTY
     reached: Annotated[Array[i32], _MAX_REACHED] = EMPTY
 
 
 @jit(inline=False)
 def search_locally(
-    navmesh: Surface, request: Lost, goal: Mut[Goal], route: Mut[Route], params: NavigationParams
+    navmesh: NavMesh, request: PathRequest, goal: Mut[Goal], route: Mut[Route], params: NavigationParams
 ) -> bool:
     """Plan a route, or find that there is none. False if that takes a larger search."""
     query = request.query
-    begin_phase(route, Leg.NO_WAY, params.time)
-    if may_join(navmesh, query.start, query.goal):
+    begin_phase(route, RoutePhase.NO_PATH, params.time)
+    if on_same_island(navmesh, query.start, query.goal):
         if (query.goal.position - query.start.position).length() > _MAX_DISTANCE * navmesh.cell:
             return False
-        table = local(_Table())
-        lists = local(_Lists())
-        nodes = Steps(table.rows[:], lists.owners[:])
-        open_list = local(Frontier(lists.heap[:], lists.reached[:]))
+        table = local(_NodeStorage())
+        lists = local(_ListStorage())
+        nodes = NodeTable(table.rows[:], lists.owners[:])
+        open_list = local(OpenList(lists.heap[:], lists.reached[:]))
         nodes.clear()
-        search(navmesh, Query(query.goal, query.start, query.takes_links, _HEURISTIC_WEIGHT), nodes, open_list)
+        run_search(navmesh, PathQuery(query.goal, query.start, query.uses_links, _HEURISTIC_WEIGHT), nodes, open_list)
         if open_list.has_overflowed:
             return False
-        if nodes[query.start.patch].is_settled:
+        if nodes[query.start.polygon].is_closed:
             choose_corner(navmesh, nodes, request, route)
     start_route(request, goal, route, params)
     return True
 
 
 @jit(inline=False)
-def choose_corner(navmesh: Surface, nodes: Steps, request: Lost, route: Mut[Route]) -> None:
+def choose_corner(navmesh: NavMesh, nodes: NodeTable, request: PathRequest, route: Mut[Route]) -> None:
     """Set the route's next corner and phase from a finished search."""
     here = request.query.start
-    corner = next_corner(navmesh, nodes, here, here.patch, LOOK_AHEAD)
-    while corner.onward != NOWHERE and (corner.place.position - here.position).flat().length() <= 1.5 * request.near:
-        corner = next_corner(navmesh, nodes, corner.place, corner.onward, LOOK_AHEAD)
-    route.corner = corner.place.position
+    corner = find_next_corner(navmesh, nodes, here, here.polygon, LOOK_AHEAD_POLYGONS)
+    while (
+        corner.next_polygon != NO_POLYGON
+        and (corner.point.position - here.position).flat().length() <= 1.5 * request.corner_tolerance
+    ):
+        corner = find_next_corner(navmesh, nodes, corner.point, corner.next_polygon, LOOK_AHEAD_POLYGONS)
+    route.corner = corner.point.position
     route.link = corner.link
-    if corner.onward != NOWHERE:
-        node = nodes[corner.onward]
-        route.leg = Leg.CORNER
-        route.beyond = node.exit
-        route.rest = node.cost + (node.exit - route.corner).length()
+    if corner.next_polygon != NO_POLYGON:
+        node = nodes[corner.next_polygon]
+        route.phase = RoutePhase.CORNER
+        route.next_point = node.exit
+        route.remaining = node.cost + (node.exit - route.corner).length()
     elif corner.link != NO_LINK:
         link = navmesh.links[corner.link]
-        route.leg = Leg.LINK
-        route.beyond = link.landing.position
-        route.rest = nodes[link.start.patch].cost
+        route.phase = RoutePhase.LINK
+        route.next_point = link.landing.position
+        route.remaining = nodes[link.start.polygon].cost
     else:
-        route.leg = Leg.END
-        route.rest = f32(0)
+        route.phase = RoutePhase.END
+        route.remaining = f32(0)
 
 
 @jit
-def start_route(request: Lost, goal: Mut[Goal], route: Route, params: NavigationParams) -> None:
+def start_route(request: PathRequest, goal: Mut[Goal], route: Route, params: NavigationParams) -> None:
     """Head for the new route's corner, or give the goal up if there is no path."""
-    if route.leg == Leg.NO_WAY:
+    if route.phase == RoutePhase.NO_PATH:
         give_up(request.who, goal, params.failures)
     else:
-        set_direction(goal, route.corner - request.query.start.position, route.rest)
-        goal.steering.prompt = True
+        set_direction(goal, route.corner - request.query.start.position, route.remaining)
+        goal.steering.update_now = True
         wake_after(goal, 1, params.time)

@@ -3,9 +3,9 @@
 from warband.components.goal import Goal
 from warband.components.intent import Action, Intent
 from warband.components.movement import Mode, Movement
-from warband.components.navigation import Leg, Route
+from warband.components.navigation import Route, RoutePhase
 from warband.ecs import Mut, Time, Vec3, f32, jit
-from warband.spatial.navigation.surface import Surface
+from warband.spatial.navigation.surface import NavMesh
 from warband.systems.input.navigation.trip import begin_phase, seconds_in_phase, set_direction
 
 LINE_UP_DISTANCE = 1.0  # metres from a link's start, within which it no longer steers round others
@@ -20,26 +20,26 @@ _TAKE_OFF_TIMEOUT = 0.25  # seconds after which a jump that has not begun never 
 
 @jit
 def is_traversing_link(route: Route) -> bool:
-    return route.leg == Leg.RUN_UP or route.leg == Leg.TAKE_OFF or route.leg == Leg.FLIGHT
+    return route.phase == RoutePhase.RUN_UP or route.phase == RoutePhase.TAKE_OFF or route.phase == RoutePhase.FLIGHT
 
 
 @jit(inline=False)
 def approach_link(
-    navmesh: Surface, position: Vec3, movement: Movement, goal: Mut[Goal], route: Mut[Route], time: Time
+    navmesh: NavMesh, position: Vec3, movement: Movement, goal: Mut[Goal], route: Mut[Route], time: Time
 ) -> None:
     distance = (route.corner - position).flat().length()
-    goal.exact = distance < LINE_UP_DISTANCE
-    goal.exact_speed = min(goal.speed, _MIN_APPROACH_SPEED + distance / _SLOWING_SECONDS)
+    goal.forced = distance < LINE_UP_DISTANCE
+    goal.forced_speed = min(goal.speed, _MIN_APPROACH_SPEED + distance / _SLOWING_SECONDS)
     speed = movement.velocity.length()
     # Two that head for one start block each other for ever, so one that is stalled runs up from where it stands.
-    is_stalled = goal.exact and speed < _STALLED_SPEED and time.seconds % _STALL_TEST_SECONDS < time.dt
+    is_stalled = goal.forced and speed < _STALLED_SPEED and time.seconds % _STALL_TEST_SECONDS < time.dt
     if (distance <= max(0.5 * navmesh.cell, speed * time.dt) or is_stalled) and movement.mode == Mode.WALKING:
-        begin_phase(route, Leg.RUN_UP, time)
+        begin_phase(route, RoutePhase.RUN_UP, time)
 
 
 @jit(inline=False)
 def traverse_link(
-    navmesh: Surface,
+    navmesh: NavMesh,
     position: Vec3,
     movement: Movement,
     goal: Mut[Goal],
@@ -50,30 +50,36 @@ def traverse_link(
     """Advance a traversal by one tick. Returns False once it has ended, whether it succeeded or not."""
     seconds = seconds_in_phase(route, time)
     on_foot = movement.mode == Mode.WALKING
-    out = (route.beyond - route.corner).flat().normalized()
+    out = (route.next_point - route.corner).flat().normalized()
     if movement.mode == Mode.FALLING:
-        route.leg = Leg.FLIGHT
-    elif route.leg == Leg.TAKE_OFF and seconds > _TAKE_OFF_TIMEOUT:
-        route.leg = Leg.UNPLANNED
-        route.misses += 1
-    elif route.leg == Leg.FLIGHT:
-        is_short = (route.beyond - position).dot(out) > navmesh.reach or position.z < route.beyond.z - navmesh.reach / 2
-        route.leg = Leg.UNPLANNED
-        route.misses = route.misses + 1 if is_short else 0
+        route.phase = RoutePhase.FLIGHT
+    elif route.phase == RoutePhase.TAKE_OFF and seconds > _TAKE_OFF_TIMEOUT:
+        route.phase = RoutePhase.UNPLANNED
+        route.failed_jumps += 1
+    elif route.phase == RoutePhase.FLIGHT:
+        is_short = (route.next_point - position).dot(
+            out
+        ) > navmesh.snap_distance or position.z < route.next_point.z - navmesh.snap_distance / 2
+        route.phase = RoutePhase.UNPLANNED
+        route.failed_jumps = route.failed_jumps + 1 if is_short else 0
     elif seconds > _RUN_UP_TIMEOUT or not on_foot:
-        route.leg = Leg.UNPLANNED
-    if not goal.exact or not 0 <= route.link < len(navmesh.links):  # it was stopped meanwhile, or the navmesh changed
-        route.leg = Leg.UNPLANNED
-    if route.leg == Leg.UNPLANNED:
+        route.phase = RoutePhase.UNPLANNED
+    if not goal.forced or not 0 <= route.link < len(navmesh.links):  # it was stopped meanwhile, or the navmesh changed
+        route.phase = RoutePhase.UNPLANNED
+    if route.phase == RoutePhase.UNPLANNED:
         return False
     link = navmesh.links[route.link]
-    set_direction(goal, out, route.rest)
-    goal.exact_speed = f32(0) if route.leg == Leg.TAKE_OFF else link.speed
+    set_direction(goal, out, route.remaining)
+    goal.forced_speed = f32(0) if route.phase == RoutePhase.TAKE_OFF else link.speed
     speed = movement.velocity.dot(out)
-    if route.leg == Leg.RUN_UP and link.jumps and (position - route.corner).dot(out) + speed * time.dt > link.run_up:
+    if (
+        route.phase == RoutePhase.RUN_UP
+        and link.is_jump
+        and (position - route.corner).dot(out) + speed * time.dt > link.run_up
+    ):
         if speed < _MIN_SPEED_FRACTION * link.speed:
-            route.leg = Leg.UNPLANNED
+            route.phase = RoutePhase.UNPLANNED
             return False
         intent.press(Action.JUMP)
-        begin_phase(route, Leg.TAKE_OFF, time)
+        begin_phase(route, RoutePhase.TAKE_OFF, time)
     return True

@@ -1,46 +1,46 @@
 """Route state: the path request, the parameters and the small updates that navigation's systems share."""
 
 from warband.components.goal import Arrived, Goal, Unreachable
-from warband.components.navigation import Leg, Route
-from warband.components.navmeshes import Surfaces
+from warband.components.navigation import Route, RoutePhase
+from warband.components.navmeshes import NavMeshes
 from warband.components.ticks import TICK_MASK
 from warband.ecs import Entity, Mut, Time, Vec3, Writer, bundle, event, f32, jit
-from warband.spatial.navigation.search import SIGHT, Query
+from warband.spatial.navigation.search import MAX_SIGHT_POLYGONS, PathQuery
 
-LOOK_AHEAD = 2 * SIGHT  # polygons, to the next corner
+LOOK_AHEAD_POLYGONS = 2 * MAX_SIGHT_POLYGONS  # polygons, to the next corner
 
 
 @event
-class Lost:
+class PathRequest:
     """A character needs a new route."""
 
     who: Entity
-    surface: int
-    query: Query
-    near: f32  # a corner that is this near counts as reached
+    navmesh_row: int
+    query: PathQuery
+    corner_tolerance: f32  # a corner that is this near counts as reached
 
 
 @bundle
 class NavigationParams:
     """What navigation reads, and the events that it sends."""
 
-    navmeshes: Surfaces
+    navmeshes: NavMeshes
     time: Time
     arrivals: Writer[Arrived]
     failures: Writer[Unreachable]
-    requests: Writer[Lost]
+    requests: Writer[PathRequest]
 
 
 @jit
-def begin_phase(route: Mut[Route], phase: Leg, time: Time) -> None:
-    route.leg = phase
-    route.checked = time.tick & TICK_MASK
+def begin_phase(route: Mut[Route], phase: RoutePhase, time: Time) -> None:
+    route.phase = phase
+    route.checked_tick = time.tick & TICK_MASK
 
 
 @jit
 def seconds_in_phase(route: Route, time: Time) -> f32:
     """Seconds since the route's phase began, or was last checked."""
-    return f32((time.tick - route.checked) & TICK_MASK) * time.dt
+    return f32((time.tick - route.checked_tick) & TICK_MASK) * time.dt
 
 
 @jit
@@ -54,4 +54,4 @@ def set_direction(goal: Mut[Goal], offset: Vec3, remaining: f32) -> None:
 @jit
 def wake_after(goal: Mut[Goal], ticks: int, time: Time) -> None:
     """Have the character processed after so many ticks, even if no avoidance update is due by then."""
-    goal.steering.glance = (time.tick + ticks) & TICK_MASK
+    goal.steering.wake_tick = (time.tick + ticks) & TICK_MASK
