@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from benchmarks import journal, machine
-from benchmarks.against import ComparisonError, compare
+from benchmarks.compare_commit import ComparisonError, compare
 from benchmarks.journal import Outcome
 from benchmarks.settings import ROOT
 

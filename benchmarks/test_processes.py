@@ -18,7 +18,7 @@ STARTING_AGENTS, AGENTS, FEW, TICKS = 1_000, size(100_000, quick=5_000), 16, siz
 
 def run(script: str, *arguments: int, cache: Path | None = None) -> dict[str, Any]:
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | ({"WARBAND_CACHE": str(cache)} if cache else {})
-    command = [sys.executable, "-m", f"benchmarks.fresh.{script}", *map(str, arguments)]
+    command = [sys.executable, "-m", f"benchmarks.scripts.{script}", *map(str, arguments)]
     return json.loads(subprocess.run(command, cwd=ROOT, env=environment, check=True, stdout=subprocess.PIPE).stdout)
 
 

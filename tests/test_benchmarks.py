@@ -186,7 +186,7 @@ def test_another_commit_is_run_by_turns_with_the_checkout(tmp_path):
         return done.stdout.splitlines()[-1]
 
     assert re.fullmatch(rf"battle 16 x1( +{FIGURE}){{3}}  same", last_row())
-    with (tmp_path / "warband" / "content" / "builtin" / "core.toml").open("a") as content:
+    with (tmp_path / "warband" / "content" / "core" / "core.toml").open("a") as content:
         content.write("\n[kinds.soldier.avoidance]\ntime_gap = 2\n[kinds.aaa]\n")
     assert last_row().endswith("differs")
     done = run(tmp_path, "--against", "no-such-commit")

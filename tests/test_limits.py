@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 import pytest
 
-from warband.simulation.schemas import scenario_json_schema
+from warband.simulation.json_schemas import scenario_json_schema
 
 PAGE = (Path(__file__).parents[1] / "docs" / "limits.md").read_text("utf-8")
 UNITS = {"MiB": 2**20, "GiB": 2**30, "km": 1000}
@@ -27,9 +27,9 @@ def in_force() -> dict[str, list[float]]:
     pytest.importorskip("aioquic")
     import_module("warband.kernel.compiler.frontend")  # the way into the compiler
     keys = scenario_json_schema()["properties"]
-    tiles, side = code("spatial.navigation.tiles", "MAX_TILES", "TILE_CELLS")
+    tiles, side = code("spatial.navigation.bake.tiles", "MAX_TILES", "TILE_CELLS")
     return {
-        "Entities in a world": code("ecs.entities", "MAX_ENTITIES"),
+        "Entities in a world": code("ecs.storage.entities", "MAX_ENTITIES"),
         "Threads": code("ecs.schedule", "MAX_THREADS"),
         "One `Array`": code("kernel.annotations", "MAX_STRUCT_BYTES"),
         "Numbers in a struct that compiled code builds or copies": code("kernel.compiler.fields", "MAX_COPIED_NUMBERS"),
@@ -47,57 +47,60 @@ def in_force() -> dict[str, list[float]]:
         "A save or recording, unpacked; its manifest": code(
             "simulation.saves.container", "MAX_BYTES", "MAX_MANIFEST_BYTES"
         ),
-        "A content or scenario file": code("content.files", "MAX_FILE_BYTES"),
-        "Entries in a section": code("content.loader", "MAX_ENTRIES"),
+        "A content or scenario file": code("content.loading.files", "MAX_FILE_BYTES"),
+        "Entries in a section": code("content.loading.loader", "MAX_ENTRIES"),
         "A number's distance from zero": [
-            *{*code("content.validation", "MAX_NUMBER"), *code("arguments", "MAX_MAGNITUDE")}
+            *{*code("content.loading.validation", "MAX_NUMBER"), *code("arguments", "MAX_MAGNITUDE")}
         ],
         "Actions": code("components.intent", "MAX_ACTIONS"),
         "Tags": [code("components.tags", "MAX_TAGS")[0] - 1],  # one bit is never set
         "Attributes": code("components.attributes", "MAX_ATTRIBUTES"),
         "Varying magnitudes in one effect": code("components.effects", "MAX_INPUTS"),
-        "Periods of an effect in a second": [1 / code("content.effects", "MIN_PERIOD")[0]],
+        "Periods of an effect in a second": [1 / code("content.effects.schema", "MIN_PERIOD")[0]],
         "Equipment worn at once": [code("components.abilities", "MAX_WORN")[0] - 1],  # the kind itself takes a place
-        "Armour slots; body zones": code("content.armour", "MAX_ARMOUR_SLOTS", "MAX_ZONES"),
+        "Armour slots; body zones": code("content.armour.schema", "MAX_ARMOUR_SLOTS", "MAX_ZONES"),
         "Different items in an inventory; of each": code("components.items", "MAX_STACKS", "MAX_STACK_SIZE"),
-        "Kinds of mount": code("components.riders", "MAX_MOUNT_KINDS"),
-        "A rider's companions": code("components.riders", "MAX_COMPANIONS"),
-        "States of all brains together": code("content.brains", "MAX_STATES"),
-        "The reach of a brain's `near`": code("content.brains", "MAX_NEAR_DISTANCE"),
-        "Triangles; in one platform": code("spatial", "mesh.MOST_TRIANGLES", "platforms.MOST_PLATFORM_TRIANGLES"),
-        "Size; distance from the origin": code("spatial", "mesh.WIDEST") + code("arguments", "MAX_COORDINATE"),
-        "A level file, and each file that it refers to": code("spatial.formats.reading", "MAX_FILE_BYTES"),
-        "Cells in a Tiled or Moving AI map": code("spatial.formats.reading", "MOST_CELLS"),
+        "Kinds of mount": code("components.mounts.rider", "MAX_MOUNT_KINDS"),
+        "A rider's companions": code("components.mounts.rider", "MAX_COMPANIONS"),
+        "States of all brains together": code("content.brains.schema", "MAX_STATES"),
+        "The reach of a brain's `near`": code("content.brains.schema", "MAX_NEAR_DISTANCE"),
+        "Triangles; in one platform": code(
+            "spatial", "mesh.cleaning.MAX_TRIANGLES", "platforms.MAX_PLATFORM_TRIANGLES"
+        ),
+        "Size; distance from the origin": code("spatial", "mesh.cleaning.MAX_LEVEL_SIZE")
+        + code("arguments", "MAX_COORDINATE"),
+        "A level file, and each file that it refers to": code("spatial.formats.common", "MAX_FILE_BYTES"),
+        "Cells in a Tiled or Moving AI map": code("spatial.formats.common", "MAX_MAP_CELLS"),
         "Cells in all layers of a Tiled map": code("spatial.formats.tiled.tile_layers", "MAX_TILES"),
         "Tiled shapes that are walls or volumes": code("spatial.formats.tiled", "MAX_OUTLINES"),
-        "Nesting of Tiled groups": code("spatial.formats.tiled.marks", "MAX_GROUP_DEPTH"),
+        "Nesting of Tiled groups": code("spatial.formats.tiled.wall_markers", "MAX_GROUP_DEPTH"),
         "glTF triangles that skins and morph targets move": code("spatial.formats.gltf", "MAX_DEFORMED_TRIANGLES"),
-        "Corners of a concave face": code("spatial.polygons", "MAX_CONCAVE_CORNERS"),
+        "Corners of a concave face": code("spatial.mesh.triangulation", "MAX_CONCAVE_CORNERS"),
         "Points in one `sample`; pairs in one `neighbour_pairs`": code(
-            "spatial", "sampling.MOST_SAMPLES", "pairs.MAX_PAIRS"
+            "spatial", "sampling.MAX_SAMPLES", "neighbours.pairs.MAX_PAIRS"
         ),
         "Square metres of `battlefield`": code("spatial.battlefield", "MIN_AREA", "MAX_AREA"),
-        "Navigation cells across a level": code("spatial.navigation.bake", "MOST_CELLS"),
+        "Navigation cells across a level": code("spatial.navigation.bake", "MAX_CELLS_PER_SIDE"),
         "Navigation cells of uneven ground": [tiles * side**2],
         "A navigating body's radius": code("spatial.navigation.bake", "MIN_AGENT_RADIUS"),
-        "A navigated jump": code("spatial.navigation.links", "_MAX_LINK_LENGTH"),
-        "Flow fields at a time": code("systems.input.navigation.planning", "MAX_FLOW_FIELDS"),
+        "A navigated jump": code("spatial.navigation.bake.links", "_MAX_LINK_LENGTH"),
+        "Flow fields at a time": code("systems.navigation.path_search", "MAX_FLOW_FIELDS"),
         "`max_clients`": code("net.server", "MAX_CLIENTS"),
         "Connections beyond `max_clients`": code("net.server", "_MAX_PENDING_CONNECTIONS"),
-        "`max_in_view`": code("net.server", "MAX_IN_VIEW"),
-        "Entities at once on a server": code("net.wire", "MAX_SLOTS"),
-        "A client's reliable message": code("net.endpoints", "MAX_CLIENT_MESSAGE"),
+        "`max_in_view`": code("net.replication.views", "MAX_IN_VIEW"),
+        "Entities at once on a server": code("net.protocol.wire", "MAX_SLOTS"),
+        "A client's reliable message": code("net.transport.endpoints", "MAX_CLIENT_MESSAGE"),
         "A client's messages in a tick, on average; in a second": [
             *code("net.players", "_MAX_MESSAGES_PER_TICK"),
-            *code("net.quic", "_MAX_BYTES_PER_SECOND"),
+            *code("net.transport.quic", "_MAX_BYTES_PER_SECOND"),
         ],
-        "Inputs ahead of the server": code("net.terms", "MAX_SECONDS_AHEAD"),
+        "Inputs ahead of the server": code("net.protocol.schema", "MAX_SECONDS_AHEAD"),
         "Silence before the hello; while loading; in play; with no packet at all": [
             *code("net.server", "_HELLO_TIMEOUT", "_READY_TIMEOUT", "_PLAYER_TIMEOUT"),
-            *code("net.endpoints", "_IDLE_TIMEOUT"),
+            *code("net.transport.endpoints", "_IDLE_TIMEOUT"),
         ],
         "The wait of a player's own event; of another nearby": code(
-            "net.event_queue", "MAX_ESSENTIAL_WAIT", "MAX_NEARBY_WAIT"
+            "net.replication.event_queue", "MAX_ESSENTIAL_WAIT", "MAX_NEARBY_WAIT"
         ),
         "How far a body may have gone, and be hit where it was seen": code("components.network", "MAX_REWIND_DISTANCE"),
     }

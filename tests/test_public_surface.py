@@ -23,24 +23,24 @@ import warband as wb
 from warband.cli.commands import app
 from warband.cli.running import RunStatistics
 from warband.simulation.events import reports_of
+from warband.simulation.feature_selection import select_features
 from warband.simulation.features.script import SCRIPT_FEATURE
-from warband.simulation.schemas import content_json_schema, scenario_json_schema
-from warband.simulation.selection import select_features
+from warband.simulation.json_schemas import content_json_schema, scenario_json_schema
 
 ROOT = Path(__file__).parents[1]
 REFERENCE, PINNED = ROOT / "docs" / "reference.md", ROOT / "tests" / "public_surface.txt"
 USERS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*.py"))]
 
 HOMES_OF_RESULTS = {
-    "Archetype": "warband.ecs.listing",
-    "Diagnosis": "warband.simulation.mounts.diagnosis",
-    "ExitProbe": "warband.simulation.mounts.diagnosis",
-    "Outcome": "warband.simulation.members.outcomes",
+    "Archetype": "warband.ecs.introspection",
+    "Diagnosis": "warband.simulation.features.mounts.sessions",
+    "ExitProbe": "warband.simulation.features.mounts.sessions",
+    "Outcome": "warband.simulation.members.results",
     "Recorder": "warband.simulation.saves.recording",
-    "Request": "warband.simulation.mounts.diagnosis",
-    "RequestOutcome": "warband.simulation.mounts.sessions",
-    "Session": "warband.simulation.mounts.sessions",
-    "Shape": "warband.simulation.mounts.diagnosis",
+    "Request": "warband.simulation.features.mounts.sessions",
+    "RequestOutcome": "warband.simulation.features.mounts.sessions",
+    "Session": "warband.simulation.features.mounts.sessions",
+    "Shape": "warband.simulation.features.mounts.sessions",
 }
 
 # Warband's own packages share these members and parameters. A struct's unlisted members need no entry here.

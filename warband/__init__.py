@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from warband.simulation.context import Context, Spawn
     from warband.simulation.explain import explain
     from warband.simulation.feature import Feature, Report
-    from warband.simulation.scenario import Scenario
-    from warband.simulation.schemas import content_json_schema
-    from warband.simulation.selection import FEATURES
+    from warband.simulation.feature_selection import FEATURES
+    from warband.simulation.json_schemas import content_json_schema
+    from warband.simulation.scenarios import Scenario
     from warband.simulation.sharing import Sharing
     from warband.simulation.simulation import Simulation
     from warband.spatial import Level
@@ -38,18 +38,18 @@ __all__ = [
 
 # Each is imported on first use, so that `import warband.ecs` loads no gameplay.
 _HOMES = {
-    "FEATURES": "simulation.selection",
+    "FEATURES": "simulation.feature_selection",
     "Character": "simulation.characters",
     "Context": "simulation.context",
     "Crowd": "simulation.characters",
     "Feature": "simulation.feature",
     "Level": "spatial",
     "Report": "simulation.feature",
-    "Scenario": "simulation.scenario",
+    "Scenario": "simulation.scenarios",
     "Sharing": "simulation.sharing",
     "Simulation": "simulation.simulation",
     "Spawn": "simulation.context",
-    "content_json_schema": "simulation.schemas",
+    "content_json_schema": "simulation.json_schemas",
     "explain": "simulation.explain",
 }
 

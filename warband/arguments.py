@@ -4,7 +4,12 @@ Level geometry and its queries are bounded by `MAX_COORDINATE`, and what is pass
 """
 
 import math
+import operator
+import reprlib
 from numbers import Integral, Real
+from os import PathLike
+from pathlib import Path
+from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -81,3 +86,19 @@ def as_box_corners(low: ArrayLike, high: ArrayLike) -> Floats:
             f"low is {corners[0].tolist()} and high is {corners[1].tolist()}. Give the lowest corner first."
         )
     return corners
+
+
+def as_integer(value: object, name: str, lowest: int, highest: int) -> int:
+    """One integer from `lowest` to `highest`, both included."""
+    try:
+        if isinstance(value, SupportsIndex) and lowest <= (whole := operator.index(value)) <= highest:
+            return whole
+    except TypeError:  # a NumPy array that is not one integer
+        pass
+    raise UsageError(f"`{name}` is {reprlib.repr(value)}. Give a whole number from {lowest:,} to {highest:,}.")
+
+
+def as_path(value: object) -> Path:
+    if not isinstance(value, str | PathLike):
+        raise UsageError(f"`path` is {reprlib.repr(value)}. Give the path of a file.")
+    return Path(value)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from warband.content.files import read_toml
+from warband.content.loading.files import read_toml
 from warband.errors import ContentError
 
 

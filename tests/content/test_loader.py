@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 import pytest
 
 from warband.content import Model, Part, Ref, Section, Settings, Term, setting
-from warband.content.loader import load_content
+from warband.content.loading.loader import load_content
 from warband.errors import ContentError, DefinitionError, UsageError
-from warband.simulation.scenario import BUILT_IN_SCENARIOS
+from warband.simulation.scenarios import BUILT_IN_SCENARIOS
 
 
 class Glow(Model):

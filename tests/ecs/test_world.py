@@ -25,7 +25,7 @@ from warband.ecs import (
     system,
     u8,
 )
-from warband.ecs.directory import LAST_GENERATION
+from warband.ecs.storage.directory import LAST_GENERATION
 from warband.errors import DefinitionError, EntityError, InvariantError, LimitError, UsageError, WarbandError
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from examples.brawler import BRAWLER, main
-from tests.systems.arena import alone, apply, press, wait
+from tests.features.arena import alone, apply, press, wait
 
 
 @pytest.fixture

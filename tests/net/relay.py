@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from itertools import count
 
 from warband.net import client as client_module
-from warband.net import connect, endpoints, quic
-from warband.net.address import JoinUrl
+from warband.net import connect
+from warband.net.transport import endpoints, quic
+from warband.net.transport.join_url import JoinUrl
 
 POLLS_PER_TICK = 3
 IP_AND_UDP_HEADER_BYTES = 28  # bytes of headers

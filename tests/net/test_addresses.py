@@ -8,9 +8,9 @@ import pytest
 import warband as wb
 from tests.net.rig import FEATURES, FLOOR
 from warband.errors import NetworkError
-from warband.net import Server, sockets
-from warband.net.address import JoinUrl
-from warband.net.transport import dial
+from warband.net import Server
+from warband.net.transport import dial, sockets
+from warband.net.transport.join_url import JoinUrl
 
 pytest.importorskip("aioquic")
 

@@ -11,16 +11,16 @@ import pytest
 import warband as wb
 from tests.net.rig import FEATURES, FLOOR
 from warband.components.intent import Intent
-from warband.components.mounts import RequestKind
-from warband.components.riders import MountRequest
+from warband.components.mounts.mount import RequestKind
+from warband.components.mounts.rider import MountRequest
 from warband.errors import NetworkError, UsageError
 from warband.kernel.annotations import layout_of
 from warband.net import Server, connect
-from warband.net.address import JoinUrl
-from warband.net.handshake import Hello
-from warband.net.inputs import INPUTS_PER_DATAGRAM, Input, encode_inputs
+from warband.net.protocol.handshake import Hello
+from warband.net.protocol.inputs import INPUTS_PER_DATAGRAM, Input, encode_inputs
+from warband.net.protocol.wire import VERSION, MessageKind
 from warband.net.transport import dial
-from warband.net.wire import VERSION, MessageKind
+from warband.net.transport.join_url import JoinUrl
 
 pytest.importorskip("aioquic")
 

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from warband.net.congestion import PACKET_SIZE, CongestionControl
+from warband.net.transport.congestion import PACKET_SIZE, CongestionControl
 
 
 def run(seconds, bandwidth, round_trip, loss=0.0, senders=1):

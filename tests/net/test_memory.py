@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from tests.net.rig import BAD, Match
-from warband.net import event_queue, handshake, view_updates
-from warband.net.inputs import Input, encode_inputs
-from warband.net.link import CLIENT_LEFT
+from warband.net.protocol import handshake
+from warband.net.protocol.inputs import Input, encode_inputs
+from warband.net.replication import event_queue, view_updates
+from warband.net.transport.link import CLIENT_LEFT
 
 BUTTONS = ["strike", "dash", "jump", "mount", "strike", "dismount"]
 SLACK = 40_000  # bytes, for the buffers that fill and empty

@@ -5,12 +5,13 @@ import pytest
 
 import warband as wb
 from warband.errors import NetworkError
-from warband.net import FaultyLink, Server, event_queue
+from warband.net import FaultyLink, Server
+from warband.net.replication import event_queue
 
 pytest.importorskip("aioquic")
 
+from tests.net.measured_battle import MeasuredBattle
 from tests.net.relay import Path
-from tests.net.watch import MeasuredBattle
 
 PATHS = {
     "10% loss": Path(0.15, loss=0.1),

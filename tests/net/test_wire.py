@@ -10,10 +10,19 @@ from hypothesis import strategies as st
 
 from tests.net.rig import Match
 from warband.errors import NetworkError, WarbandError
-from warband.net import estate, fragments
-from warband.net.handshake import Hello
-from warband.net.inputs import Input, decode_inputs, encode_inputs
-from warband.net.wire import MAX_DATAGRAM, VERSION, MessageKind, Unpacker, deflate_message, inflate_message, pack_rows
+from warband.net.protocol import fragments
+from warband.net.protocol.handshake import Hello
+from warband.net.protocol.inputs import Input, decode_inputs, encode_inputs
+from warband.net.protocol.wire import (
+    MAX_DATAGRAM,
+    VERSION,
+    MessageKind,
+    Unpacker,
+    deflate_message,
+    inflate_message,
+    pack_rows,
+)
+from warband.net.replication import predicted_state
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 DEFLATED = (MessageKind.INPUTS, MessageKind.STATE, MessageKind.VIEW, MessageKind.EVENTS)
@@ -78,7 +87,7 @@ def test_no_damaged_message_stops_the_server_or_spoils_its_world():
 
 
 def test_no_damaged_message_does_a_client_more_harm_than_an_error(monkeypatch):
-    monkeypatch.setattr(estate, "MAX_SLOTS", 2**16)  # so that a damaged id takes no time to make room for
+    monkeypatch.setattr(predicted_state, "MAX_SLOTS", 2**16)  # so that a damaged id takes no time to make room for
     match, chance = Match({}, places=[(0, 0, 0)] * 99), random.Random(2)
     match.sim.spawn_many("soldier", at=[(2, 2 * n - 9, 0) for n in range(10)], team=9)
     outcomes = {"taken": 0, "refused": 0}

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import warband as wb
-from warband.simulation.scenario import BUILT_IN_SCENARIOS
+from warband.simulation.scenarios import BUILT_IN_SCENARIOS
 
 AGENTS, TICKS = 300, 400  # enough that rows are sorted, and that some die and rise
 PINNED = {
@@ -26,12 +26,12 @@ PINNED = {
 def rounding():
     """A digest of how this machine's NumPy and C library round, on which generated levels and content tables depend."""
     x = np.arange(1, 2001) / 317
-    results = [(x + 1j / x) * (x[::-1] - 0.3j), np.exp(1j * x), np.sin(x), np.cos(x), np.exp(x), np.arctan2(x, 1.7)]
+    results = [(x + 1j / x) * (x[::-1] - 0.3j), np.exp(1j * x), np.sin(x), np.cos(x)]
     return hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest()[:16]
 
 
 @pytest.mark.skipif(
-    rounding() != "a45922abf3de9444", reason="they were pinned on Linux with AVX2, and this machine rounds otherwise"
+    rounding() != "aea2ef1edf7b684d", reason="they were pinned on Linux with AVX2, and this machine rounds otherwise"
 )
 @pytest.mark.parametrize("name", BUILT_IN_SCENARIOS)
 def test_a_scenario_comes_out_as_it_did(name):

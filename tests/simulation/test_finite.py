@@ -13,7 +13,7 @@ from warband.components.intent import Intent
 from warband.components.movement import Gravity, Launch, Movement
 from warband.ecs import Commands, Entity, Lookup, Mut, Point, Span, Vec3, Writer, component, f32, resource, system
 from warband.errors import KernelError, SaveError, UsageError
-from warband.simulation.scenario import BUILT_IN_SCENARIOS
+from warband.simulation.scenarios import BUILT_IN_SCENARIOS
 
 BAD = [math.nan, math.inf, -math.inf]
 

@@ -4,7 +4,7 @@ import pytest
 from warband.errors import UsageError
 from warband.kernel import Mut, Point, Span, f32, i64, local, native
 from warband.spatial import Neighbour, NeighbourGrid, neighbour_pairs
-from warband.spatial.discs import UNRESOLVED
+from warband.spatial.neighbours.disc_overlaps import UNRESOLVED
 
 
 @native

@@ -13,7 +13,7 @@ from warband.adapters import Stepper
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 import pygame
 
-from warband.viewer import backdrop
+from warband.viewer import level_renderer
 from warband.viewer.scene import ViewerScene
 from warband.viewer.window import Window
 
@@ -45,8 +45,8 @@ def test_playing_keeps_nothing_for_each_frame(window):
 
 
 def test_ground_that_is_long_out_of_view_is_let_go(window, monkeypatch):
-    monkeypatch.setattr(backdrop, "MAX_CACHED_TILES", 40)
-    monkeypatch.setattr(backdrop, "TILE_BUDGET_SECONDS", 60)
+    monkeypatch.setattr(level_renderer, "MAX_CACHED_TILES", 40)
+    monkeypatch.setattr(level_renderer, "TILE_BUDGET_SECONDS", 60)
     window.followed = None
     for x in range(-45, 45, 3):
         window.camera.x = x

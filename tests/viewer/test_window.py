@@ -19,7 +19,7 @@ import pygame
 from warband.viewer.overlays import inspector_lines
 from warband.viewer.palette import CYAN, GREEN, RED, TEAMS
 from warband.viewer.scene import ViewerScene
-from warband.viewer.training import build_training_scene
+from warband.viewer.training_ground import build_training_scene
 from warband.viewer.window import Window
 
 

@@ -2,6 +2,6 @@
 
 from warband.adapters.mirror import Mirror
 from warband.adapters.poses import Poses
-from warband.adapters.stepping import Stepper
+from warband.adapters.stepper import Stepper
 
 __all__ = ["Mirror", "Poses", "Stepper"]

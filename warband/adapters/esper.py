@@ -16,9 +16,9 @@ import esper
 import numpy as np
 
 from warband.adapters.mirror import Mirror
-from warband.adapters.stepping import Stepper
+from warband.adapters.stepper import Stepper
 from warband.ecs import Schedule, World
-from warband.ecs.entities import Ids
+from warband.ecs.storage.entities import Ids
 from warband.errors import UsageError
 
 if TYPE_CHECKING:

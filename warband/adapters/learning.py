@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from warband import arguments
 from warband.adapters.observations import Observer, goal_direction_and_distance
 from warband.components.goal import Goal
 from warband.components.intent import Intent
 from warband.content import Names, action_names
 from warband.ecs import Mut, Time, component, f32, system, u64, wrap_angle
 from warband.errors import UsageError
-from warband.simulation import arguments
+from warband.simulation import batch_arguments
 from warband.simulation.characters import Crowd
 from warband.simulation.feature import Feature
-from warband.simulation.scenario import Scenario
+from warband.simulation.scenarios import Scenario
 from warband.simulation.simulation import MAX_SEED, Simulation
 
 __all__ = ["Environment", "Step"]
@@ -148,7 +149,7 @@ class Environment:
         self._terminated |= acted & ended
         self._active = ~self._terminated & (reason is None)
         if self._reward:
-            rewards = arguments.as_numbers(self._reward(self), "reward", len(self))
+            rewards = batch_arguments.as_numbers(self._reward(self), "reward", len(self))
         else:
             rewards = ((self._positions(present) - before) * way).sum(axis=1) * present + self._event_rewards()
         truncated = ~self._terminated & ~self._active

@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.adapters.stepping import Stepper
+from warband.adapters.stepper import Stepper
 from warband.components.body import Transform
 from warband.ecs.declarations import require_layout
-from warband.ecs.entities import Ids, as_ids
+from warband.ecs.storage.entities import Ids, as_ids
 from warband.errors import UsageError, did_you_mean
 from warband.kernel.layout import EnumLayout, ScalarLayout
 from warband.kernel.struct_layout import VectorLayout

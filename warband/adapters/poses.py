@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from warband.components.body import Transform
 from warband.ecs import World, dtype_of
-from warband.ecs.directory import INDEX_MASK
+from warband.ecs.storage.directory import INDEX_MASK
 
 
 class Poses(NamedTuple):

@@ -7,11 +7,11 @@ from textwrap import indent
 from typing import Any
 
 from warband.cli.terminal import console, print_error
-from warband.content.files import DATA_TABLE_SUFFIXES, read_text, read_toml
+from warband.content.loading.files import DATA_TABLE_SUFFIXES, read_text, read_toml
 from warband.errors import ContentError, LevelError, WarbandError
-from warband.simulation.scenario import BUILT_IN_SCENARIOS, Scenario
-from warband.simulation.scenario_file import ScenarioFile
-from warband.simulation.selection import load_feature_content, select_features
+from warband.simulation.feature_selection import load_feature_content, select_features
+from warband.simulation.scenarios import BUILT_IN_SCENARIOS, Scenario
+from warband.simulation.scenarios.schema import ScenarioFile
 from warband.spatial import Level
 
 

@@ -72,7 +72,7 @@ def run(
     """Run a scenario, and report where the time went. Ctrl-C stops it with the figures so far."""
     started = time.perf_counter()
     from warband.cli import output, running
-    from warband.simulation.scenario import Scenario
+    from warband.simulation.scenarios import Scenario
 
     source = _without_none(file=level, up=up, scale=scale, height=height, walls=walls)
     if source and not level:
@@ -83,8 +83,8 @@ def run(
     if trajectories and not out:
         raise UsageError("--trajectories are written to the folder of --out. Give one.")
     if out:
-        from warband.cli.report.folder import ReportWriter
         from warband.cli.report.logs import check_trajectories
+        from warband.cli.report.writer import ReportWriter
 
         output.check_writable(out)
         if trajectories:
@@ -180,7 +180,7 @@ def serve(
     from warband.cli import serving
     from warband.net import Server, Spawner
     from warband.net.transport import require_transport
-    from warband.simulation.scenario import Scenario
+    from warband.simulation.scenarios import Scenario
 
     require_transport()  # a missing extra is told before the long start
     loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed)
@@ -209,8 +209,8 @@ def check(
 @app.command()
 def scenarios() -> None:
     """List the built-in scenarios. `warband show NAME > mine.toml` copies one out."""
-    from warband.content.files import read_toml
-    from warband.simulation.scenario import BUILT_IN_SCENARIOS
+    from warband.content.loading.files import read_toml
+    from warband.simulation.scenarios import BUILT_IN_SCENARIOS
 
     for name, path in BUILT_IN_SCENARIOS.items():
         print(f"{name:<12}{read_toml(path)['description']}")
@@ -220,8 +220,8 @@ def scenarios() -> None:
 def show(name: Annotated[str, Argument(help="A scenario, such as battle, or a feature, such as melee.")]) -> None:
     """Print a built-in scenario or content file, to read or to copy and change."""
     from warband.content import Names
-    from warband.simulation.scenario import BUILT_IN_SCENARIOS
-    from warband.simulation.selection import select_features
+    from warband.simulation.feature_selection import select_features
+    from warband.simulation.scenarios import BUILT_IN_SCENARIOS
 
     content = [
         Path(file) for feature in select_features(None) for file in (*feature.files, *feature.joint_files.values())
@@ -237,9 +237,9 @@ def tree(
     out: Annotated[Path, Option(metavar="FILE", help="Where to write the picture, as a PNG.")] = Path("skills.png"),
 ) -> None:
     """Draw the skill tree, with these files laid over the built-in one."""
-    from warband.cli.tree import draw_skill_tree
+    from warband.cli.skill_tree import draw_skill_tree
     from warband.content.skills import SKILLS
-    from warband.simulation.selection import load_feature_content, select_features
+    from warband.simulation.feature_selection import load_feature_content, select_features
 
     if out.suffix.lower() != ".png":
         raise UsageError(f"--out is {out}. Give a name that ends in .png.")
@@ -251,7 +251,7 @@ def tree(
 @app.command()
 def schema(of: Annotated[FileKind, Argument(help="The kind of file.")] = FileKind.CONTENT) -> None:
     """Print the JSON Schema of content or scenario files, for editors."""
-    from warband.simulation.schemas import content_json_schema, scenario_json_schema
+    from warband.simulation.json_schemas import content_json_schema, scenario_json_schema
 
     print(json.dumps(content_json_schema() if of == FileKind.CONTENT else scenario_json_schema(), indent=2))
 

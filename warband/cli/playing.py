@@ -7,9 +7,9 @@ from pathlib import Path
 from warband.adapters import Stepper
 from warband.errors import UsageError, requires_extra
 from warband.net import Spawner, connect
-from warband.simulation.scenario import Scenario
+from warband.simulation.scenarios import Scenario
 from warband.viewer.scene import ViewerScene
-from warband.viewer.training import build_training_scene
+from warband.viewer.training_ground import build_training_scene
 
 
 def play(

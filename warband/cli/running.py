@@ -17,7 +17,7 @@ from warband.simulation.characters import Crowd
 from warband.simulation.saves.loading import checked_options
 from warband.simulation.saves.recording import Recorder
 from warband.simulation.saves.replaying import replay
-from warband.simulation.scenario import Scenario
+from warband.simulation.scenarios import Scenario
 from warband.simulation.simulation import Simulation
 
 REDRAW_SECONDS = 0.1

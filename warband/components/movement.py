@@ -21,7 +21,7 @@ from warband.ecs import (
     u8,
 )
 from warband.ecs.finite import with_sentinel
-from warband.spatial.clearing import FreeRegion
+from warband.spatial.floor.free_region import FreeRegion
 
 __all__ = [
     "EnteredVolume",

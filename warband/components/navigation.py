@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from warband.ecs import Vec3, component, f32, i32, u8, u16
-from warband.spatial.navigation.surface import NO_POLYGON
+from warband.spatial.navigation.navmesh import NO_POLYGON
 
 NO_CARRIER = 0xFFFF
 MAX_FAILED_JUMPS = 3  # after these it does without links, until it next has a goal in line of sight

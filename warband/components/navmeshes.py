@@ -1,7 +1,7 @@
 """The baked navmesh of each kind. Navigation and the `nav_walking` movement mode both read them."""
 
 from warband.ecs import EMPTY, Span, i32, jit, resource
-from warband.spatial.navigation.surface import NO_POLYGON, NavMesh
+from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh
 
 
 @resource

@@ -2,7 +2,7 @@
 
 from warband.ecs import Point, Vec3, f32, f64, jit, resource, struct
 from warband.spatial import Capsule, Contact, Geometry
-from warband.spatial.floor import FloorGrid
+from warband.spatial.floor.grid import FloorGrid
 from warband.spatial.platforms import PlatformTable
 from warband.spatial.volumes import VolumeTable
 

@@ -7,10 +7,10 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from warband.components.attributes import MAX_ATTRIBUTES, Attribute, AttributeView, attribute_bit
-from warband.content.document import KeyPath
+from warband.content.documents import KeyPath
 from warband.content.references import Ref
-from warband.content.rows import check_built_in_entries
 from warband.content.schema import Content, Model, Section, setting
+from warband.content.tables import check_built_in_entries
 from warband.ecs import f32, f64, i16, jit, struct, u32
 
 MAX_ATTRIBUTE_VALUE = 1e30  # attributes are f32; nothing may reach infinity, from which no later change could return

@@ -2,9 +2,9 @@
 
 import math
 
-from warband.content.kinds import KINDS
-from warband.content.rows import to_span
+from warband.content.core.schema import KINDS
 from warband.content.schema import Content, Model, Part, setting
+from warband.content.tables import to_span
 from warband.ecs import Span, f32, i32, resource, struct
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import create_model
 
-from warband.content.loader import build_models
+from warband.content.loading.loader import build_models
 from warband.content.schema import Declaration, Model, Section, setting
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

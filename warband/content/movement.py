@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from warband.content.kinds import KINDS, Kind
-from warband.content.rows import min_cosine
+from warband.content.core.schema import KINDS, Kind
 from warband.content.schema import Content, Model, Part, setting
+from warband.content.tables import min_cosine
 from warband.ecs import Span, dtype_of, f32, resource, struct
 
 MAX_SPEED = 10_000  # m/s

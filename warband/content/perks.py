@@ -6,7 +6,7 @@ The runtime has no section of perks. Any section whose model is a `Perk` defines
 from collections.abc import Iterator, Mapping
 from typing import Annotated
 
-from warband.content.effects import Operation
+from warband.content.effects.schema import Operation
 from warband.content.references import Ref
 from warband.content.schema import Content, Model, setting
 from warband.content.tags import TagName

@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from warband.content.document import KeyPath, Node
+from warband.content.documents import KeyPath, Node
 from warband.errors import DefinitionError, UsageError, did_you_mean
 
 M = TypeVar("M", bound="Model")

@@ -10,10 +10,10 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from warband.components.tags import MAX_TAGS, TAG_WORDS, Tag, TagSet
-from warband.content.document import KeyPath
+from warband.content.documents import KeyPath
 from warband.content.references import Term
-from warband.content.rows import to_span
 from warband.content.schema import Content, Model, Names, Section, cached_per_content, setting
+from warband.content.tables import to_span
 from warband.ecs import jit, struct, u64
 from warband.errors import UsageError, did_you_mean
 

@@ -1,12 +1,12 @@
 """The engine: worlds of entities, and systems that are compiled into loops over them. It loads no gameplay."""
 
+from warband.ecs.change_detection import Added, Changed, Removed
 from warband.ecs.declarations import Entity, Time, bundle, component, event, resource
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
 from warband.ecs.relations import ChildOf, relation
 from warband.ecs.schedule import Schedule
-from warband.ecs.snapshots import Snapshot
+from warband.ecs.state.snapshots import Snapshot
 from warband.ecs.systems import System, system
-from warband.ecs.watching import Added, Changed, Removed
 from warband.ecs.world import World
 from warband.kernel import (
     EMPTY,

@@ -118,7 +118,7 @@ def _max_magnitude(values: NDArray[Any]) -> float:
 @cache
 def finite_rule(layout: StructLayout) -> FiniteRule | None:
     """A class's rule; None if it may hold any float, or has none."""
-    if layout.cls.__module__.rpartition(".")[0] not in _checked_packages:
+    if not any(layout.cls.__module__.startswith(f"{package}.") for package in _checked_packages):
         return None
     fields = list(_float_fields(layout, "", 0, 0.0, math.inf))
     return FiniteRule(layout, fields) if fields else None

@@ -4,20 +4,23 @@ It is no public API, and checks no arguments. Those two packages use no other pr
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs import images
-from warband.ecs.changes import StateTracker
-from warband.ecs.channels import EventReader
-from warband.ecs.columns import Column, Rows
-from warband.ecs.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED
-from warband.ecs.entities import Ids
-from warband.ecs.images import ArrayChange, SerialisedState
 from warband.ecs.reflection import ByteRows
 from warband.ecs.schedule import Schedule
+from warband.ecs.state import serialisation
+from warband.ecs.state.serialisation import ArrayChange, SerialisedState
+from warband.ecs.state.tracker import StateTracker
+from warband.ecs.storage.columns import Column, Rows
+from warband.ecs.storage.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED
+from warband.ecs.storage.entities import Ids
+from warband.ecs.storage.event_channels import EventReader
+from warband.ecs.storage.tables import NameOf
+from warband.ecs.storage.world_storage import present_name
 from warband.ecs.world import World
 from warband.kernel.struct_layout import StructLayout
 
@@ -28,15 +31,15 @@ EventGroups = list[tuple[int, Records]]  # for each event type that has any: its
 
 
 def serialise(world: World) -> SerialisedState:
-    return images.serialise(world._state)
+    return serialisation.serialise(world._state)
 
 
 def deserialise(world: World, arrays: SerialisedState) -> None:
-    images.deserialise(world._state, arrays)
+    serialisation.deserialise(world._state, arrays)
 
 
 def apply_changes(world: World, changes: Iterable[ArrayChange]) -> None:
-    images.apply_changes(world._state, changes)
+    serialisation.apply_changes(world._state, changes)
 
 
 def track_changes(world: World) -> StateTracker:
@@ -82,6 +85,16 @@ def component_classes(world: World) -> Collection[type]:
 def register_component(world: World, cls: type) -> None:
     """Make a component class known to the world, as packing a prefab does."""
     world._storage.number_of(cls)
+
+
+@contextmanager
+def types_named_by(world: World, name_of: NameOf) -> Iterator[None]:
+    """Order the tables and hash the state as if the types had these names, as they had when a recording was made."""
+    world._storage.set_naming(name_of)
+    try:
+        yield
+    finally:
+        world._storage.set_naming(present_name)
 
 
 def component_layouts(world: World) -> list[StructLayout]:

@@ -3,7 +3,7 @@
 from typing import Any, Generic, TypeVar, dataclass_transform
 
 from warband.ecs.declarations import Entity
-from warband.ecs.directory import INDEX_MASK, Directory
+from warband.ecs.storage.directory import INDEX_MASK, Directory
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, u8
 from warband.kernel.containers import SpanWrapper
 from warband.kernel.primitives import (

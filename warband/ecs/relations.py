@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.declarations import ENTITY, Entity, component
-from warband.ecs.directory import INDEX_MASK, LINK, OWNED, Directory
-from warband.ecs.entities import Ids, not_alive_error
-from warband.ecs.storage import PackedComponents, Storage
-from warband.ecs.tables import Table
+from warband.ecs.storage.directory import INDEX_MASK, LINK, OWNED, Directory
+from warband.ecs.storage.entities import Ids, not_alive_error
+from warband.ecs.storage.tables import Table
+from warband.ecs.storage.world_storage import PackedComponents, Storage
 from warband.errors import DefinitionError, UsageError
 from warband.kernel import Span, jit, native
 from warband.kernel.annotations import hints_of

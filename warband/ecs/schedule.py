@@ -8,15 +8,15 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from warband.ecs.compiled import CompiledSchedule, CompiledSystem
 from warband.ecs.declarations import Time
-from warband.ecs.listing import describe_query, format_table
-from warband.ecs.ordering import ScheduleEntry, sort_systems
-from warband.ecs.program import Executor
+from warband.ecs.introspection import describe_query, format_table
+from warband.ecs.scheduling.compilation import CompiledSchedule, CompiledSystem
+from warband.ecs.scheduling.executor import Executor
+from warband.ecs.scheduling.ordering import ScheduleEntry, sort_systems
 from warband.ecs.systems import System
 from warband.ecs.world import World
 from warband.errors import DefinitionError, LimitError, UsageError, did_you_mean
-from warband.kernel.entries import is_debug_mode
+from warband.kernel.entry_points import is_debug_mode
 from warband.kernel.fingerprint import Fingerprinter
 from warband.kernel.interrupts import uninterruptible, with_safe_points
 

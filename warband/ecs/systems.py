@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple, cast, get_args, overload
 
+from warband.ecs.change_detection import Added, Changed, ChangeDetector, Removed, detector_of, new_detector
 from warband.ecs.declarations import ENTITY, ORDINAL, Time, refuse_relation_write
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
-from warband.ecs.watching import Added, Changed, ChangeDetector, Removed, detector_of, new_detector
 from warband.errors import DefinitionError, did_you_mean
 from warband.kernel.annotations import Access, access_of, role_of
 from warband.kernel.faults import format_source_line

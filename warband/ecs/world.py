@@ -6,26 +6,27 @@ from typing import Any, TypeVar, get_args, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.ecs import checksums, listing, relations, snapshots, validation
-from warband.ecs.accessors import ComponentLocator, SpawnTemplate, find_spawn_template, missing_component_error
-from warband.ecs.channels import EventChannels
-from warband.ecs.columns import Rows
+from warband.ecs import introspection, relations
 from warband.ecs.declarations import Time, refuse_relation_write, require_instance_layout, require_layout
-from warband.ecs.directory import ID_COLUMN, INDEX_MASK
-from warband.ecs.entities import EntityId, Ids, as_ids
 from warband.ecs.finite import finite_rule
-from warband.ecs.guards import QueryViewChecker, find_violation
-from warband.ecs.listing import Archetype
-from warband.ecs.moving import locate_entities, move_rows, read_components
-from warband.ecs.records import checked_columns, new_records
-from warband.ecs.resources import Resources, pack_resource
-from warband.ecs.snapshots import Snapshot, SnapshotOrigin
-from warband.ecs.sorting import counting_sort, permute_column, stable_order
-from warband.ecs.state import WorldState
-from warband.ecs.storage import PackedComponents, Storage
-from warband.ecs.tables import Table
+from warband.ecs.introspection import Archetype
+from warband.ecs.scheduling.finite_guards import QueryViewChecker, find_violation
+from warband.ecs.state import checksums, snapshots, validation
+from warband.ecs.state.capture import WorldState
+from warband.ecs.state.snapshots import Snapshot, SnapshotOrigin
+from warband.ecs.storage.accessors import ComponentLocator, SpawnTemplate, find_spawn_template, missing_component_error
+from warband.ecs.storage.bulk_operations import locate_entities, move_rows, read_components
+from warband.ecs.storage.columns import Rows
+from warband.ecs.storage.directory import ID_COLUMN, INDEX_MASK
+from warband.ecs.storage.entities import EntityId, Ids, as_ids
+from warband.ecs.storage.event_channels import EventChannels
+from warband.ecs.storage.record_arrays import checked_columns, new_records
+from warband.ecs.storage.resources import Resources, pack_resource
+from warband.ecs.storage.sorting import counting_sort, permute_column, stable_order
+from warband.ecs.storage.tables import Table
+from warband.ecs.storage.world_storage import PackedComponents, Storage
 from warband.errors import EntityError, UsageError
-from warband.kernel.entries import EntryPoint, prepare_all
+from warband.kernel.entry_points import EntryPoint, prepare_all
 from warband.kernel.interrupts import uninterruptible
 from warband.kernel.primitives import component_payload_words, store_component_payload
 from warband.kernel.span import array_address
@@ -304,12 +305,12 @@ class World:
 
     def archetypes(self) -> list[Archetype]:
         """Each set of components that an entity has had, the most common first."""
-        return listing.list_archetypes(self._storage)
+        return introspection.list_archetypes(self._storage)
 
     def describe(self, entity: EntityId | None = None) -> str:
         """A table of the archetypes, resources and events with their memory; or one entity's components."""
         if entity is None:
-            return listing.describe_world(self._state)
+            return introspection.describe_world(self._state)
         table = self._storage.table_of(entity)
         components = sorted(repr(self.get(entity, table.layouts[each].cls)) for each in table.components)
         return "\n  ".join([f"Entity {entity}", *components])

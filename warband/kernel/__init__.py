@@ -2,7 +2,7 @@
 
 from warband.kernel.annotations import dtype_of
 from warband.kernel.containers import Buffer, Cursor
-from warband.kernel.entries import native
+from warband.kernel.entry_points import native
 from warband.kernel.helpers import jit
 from warband.kernel.maths import clamp, heading, wrap_angle, yaw_of
 from warband.kernel.primitives import assign, code_of, copy, local

@@ -10,9 +10,9 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar, Union
 import numpy as np
 
 from warband.errors import DefinitionError
+from warband.kernel.annotation_scopes import AnnotationScope, evaluate_annotations, expand_aliases
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
 from warband.kernel.scalars import MUTABLE, Mut
-from warband.kernel.scopes import AnnotationScope, evaluate_annotations, expand_aliases
 from warband.kernel.span import POINTER, Array, Span
 from warband.kernel.struct_layout import PointerLayout, StructLayout
 

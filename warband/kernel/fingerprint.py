@@ -16,8 +16,13 @@ from enum import Enum, EnumType
 from typing import Any, NamedTuple
 
 from warband.kernel.annotations import defaults_of, hints_of, is_struct
-from warband.kernel.descriptions import ABSENT, ValueDescriber, is_computed, special_methods, user_bases
-from warband.kernel.descriptions import is_from_library as is_from_library
+from warband.kernel.fingerprint_text import (
+    ABSENT,
+    ValueDescriber,
+    is_computed,
+    special_methods,
+    user_bases,
+)
 from warband.kernel.helpers import helper_of
 
 _LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]

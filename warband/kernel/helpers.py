@@ -9,7 +9,7 @@ from typing import Any, TypeVar, overload
 from warband.errors import DefinitionError
 from warband.kernel.annotations import defining_scope, hints_of
 from warband.kernel.layout import Layout
-from warband.kernel.variables import annotated_variables
+from warband.kernel.local_annotations import annotated_variables
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 from warband.errors import DefinitionError, UsageError
+from warband.kernel.annotation_scopes import AnnotationScope
 from warband.kernel.annotations import access_of, defining_scope, hints_of, is_unbound, struct_layout_of
 from warband.kernel.layout import ArrayLayout
 from warband.kernel.scalars import EMPTY
-from warband.kernel.scopes import AnnotationScope
 from warband.kernel.struct_layout import StructLayout, VectorLayout
 
 T = TypeVar("T")

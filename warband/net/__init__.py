@@ -1,12 +1,11 @@
 """Network play. A `Server` is the authority over a simulation, and each `Client` predicts one character.
 
-The transport is `link`, `quic`, `endpoints`, `sockets` and `congestion`. The messages are built with `wire` and
-`fragments`, by the types in `schema`. A client sends `inputs`, and is sent three things: its `predicted_state`, `views`
-of the entities in its `interest` set, and events (`event_replication`).
+From the bottom up: `transport` carries messages, `protocol` encodes them, and `replication` keeps each client's world
+in step with the server's.
 """
 
 from warband.net.client import Client, connect
-from warband.net.faulty import FaultyLink
+from warband.net.faulty_link import FaultyLink
 from warband.net.players import Player
 from warband.net.server import Server
 from warband.net.spawning import Spawner

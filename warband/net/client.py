@@ -10,28 +10,29 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.adapters.poses import Poses, all_poses, interpolate_poses, poses_of
-from warband.adapters.stepping import check_frame_seconds
+from warband.adapters.stepper import check_frame_seconds
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.content import Names
 from warband.ecs import System, World
-from warband.ecs.entities import as_ids
+from warband.ecs.storage.entities import as_ids
 from warband.errors import EntityError, KernelError, NetworkError, UsageError
-from warband.net import handshake, transport
-from warband.net.address import JoinUrl
-from warband.net.estate import StateUpdate, find_owned_entities
-from warband.net.fragments import Reassembler
-from warband.net.inputs import INPUTS_PER_DATAGRAM, TARGET_SPARE, Input, encode_inputs
-from warband.net.interpolation import InterpolationBuffer
-from warband.net.link import CLIENT_LEFT, Link
-from warband.net.news import EventReceiver, decode_events
-from warband.net.prediction import Prediction
-from warband.net.replica import Replica, give_up_authority
+from warband.net import transport
+from warband.net.protocol import handshake
+from warband.net.protocol.fragments import Reassembler
+from warband.net.protocol.inputs import INPUTS_PER_DATAGRAM, TARGET_SPARE, Input, encode_inputs
+from warband.net.protocol.schema import Schema
+from warband.net.protocol.wire import MalformedError, MessageKind, as_byte_rows
+from warband.net.replication.events import EventReceiver, decode_events
+from warband.net.replication.interpolation import InterpolationBuffer
+from warband.net.replication.predicted_state import StateUpdate, find_owned_entities
+from warband.net.replication.prediction import Prediction
+from warband.net.replication.replica import Replica, give_up_authority
+from warband.net.replication.view_updates import ViewReceiver, ViewUpdate
+from warband.net.replication.views import View
 from warband.net.statistics import Statistics, TrafficMeter
-from warband.net.terms import Schema
-from warband.net.view_updates import ViewReceiver, ViewUpdate
-from warband.net.views import View
-from warband.net.wire import MalformedError, MessageKind, as_byte_rows
+from warband.net.transport.join_url import JoinUrl
+from warband.net.transport.link import CLIENT_LEFT, Link
 from warband.simulation.characters import Character
 from warband.simulation.events import read_events
 from warband.simulation.feature import Feature

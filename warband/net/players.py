@@ -8,22 +8,28 @@ import numpy as np
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.ecs import Time
-from warband.ecs.entities import Ids
+from warband.ecs.storage.entities import Ids
 from warband.errors import NetworkError, UsageError
-from warband.net import fragments
-from warband.net.estate import EventsInFlight, StateUpdate, UpdateHeader, capture_predicted_state, find_owned_entities
-from warband.net.event_queue import EventQueue
-from warband.net.handshake import SECRET_SIZE
-from warband.net.inputs import InputQueue, decode_inputs
-from warband.net.interest import InterestQuery
-from warband.net.interpolation import InterpolationBuffer
-from warband.net.link import Link
-from warband.net.news import EventBatch
+from warband.net.protocol import fragments
+from warband.net.protocol.handshake import SECRET_SIZE
+from warband.net.protocol.inputs import InputQueue, decode_inputs
+from warband.net.protocol.schema import Schema
+from warband.net.protocol.wire import MalformedError, MessageKind, Unpacker
+from warband.net.replication.event_queue import EventQueue
+from warband.net.replication.events import EventBatch
+from warband.net.replication.interest import InterestQuery
+from warband.net.replication.interpolation import InterpolationBuffer
+from warband.net.replication.predicted_state import (
+    EventsInFlight,
+    StateUpdate,
+    UpdateHeader,
+    capture_predicted_state,
+    find_owned_entities,
+)
+from warband.net.replication.view_updates import ViewSender
+from warband.net.replication.views import Position
 from warband.net.statistics import TrafficMeter
-from warband.net.terms import Schema
-from warband.net.view_updates import ViewSender
-from warband.net.views import Position
-from warband.net.wire import MalformedError, MessageKind, Unpacker
+from warband.net.transport.link import Link
 from warband.simulation.characters import Character
 from warband.simulation.simulation import Simulation
 

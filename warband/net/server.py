@@ -8,27 +8,28 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from warband.arguments import as_integer
 from warband.components.intent import Intent
 from warband.ecs.internals import EventCapture
 from warband.errors import NetworkError, UsageError, WarbandError
-from warband.net import handshake, transport
-from warband.net.address import JoinUrl
-from warband.net.estate import EventsInFlight
-from warband.net.hindsight import LagCompensator
-from warband.net.interest import InterestQuery
-from warband.net.link import CLIENT_LEFT, Link
-from warband.net.news import EventBatch
+from warband.net import transport
 from warband.net.players import ClientConnection, Player, release_controls
+from warband.net.protocol import handshake
+from warband.net.protocol.schema import Schema
+from warband.net.replication.events import EventBatch
+from warband.net.replication.interest import InterestQuery
+from warband.net.replication.lag_compensation import LagCompensator
+from warband.net.replication.predicted_state import EventsInFlight
+from warband.net.replication.views import MAX_IN_VIEW
 from warband.net.spawning import Spawner
-from warband.net.terms import Schema
-from warband.net.views import MAX_IN_VIEW
-from warband.simulation.arguments import as_integer
+from warband.net.transport.join_url import JoinUrl
+from warband.net.transport.link import CLIENT_LEFT, Link
 from warband.simulation.characters import Character
 from warband.simulation.saves.setup import pack_setup
 from warband.simulation.simulation import MAX_STEP_TICKS, Simulation
 
 if TYPE_CHECKING:
-    from warband.net.endpoints import Listener
+    from warband.net.transport.endpoints import Listener
 
 MAX_CLIENTS = 1024
 _MAX_PENDING_CONNECTIONS = (

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from warband.adapters.poses import all_poses
 from warband.content import KINDS
 from warband.errors import UsageError
-from warband.simulation import arguments
+from warband.simulation import batch_arguments
 from warband.simulation.characters import Character
 from warband.simulation.simulation import Simulation
 
@@ -26,9 +26,9 @@ class Spawner:
             raise UsageError(f"`teams` is {teams!r:.60}. Give a list of at least one, such as [0, 1].")
         self._sim = sim
         self._kind = kind
-        self._teams = arguments.as_integers(teams, "teams", len(teams))
+        self._teams = batch_arguments.as_integers(teams, "teams", len(teams))
         body = sim.content[KINDS][kind]
-        self._points = arguments.as_points(at, "at")
+        self._points = batch_arguments.as_points(at, "at")
         if len(self._points) == 0:  # nearest the middle first, so that players find each other
             points = sim.level.sample(_CANDIDATES, sim._context.seed, radius=body.radius, height=body.height)
             self._points = points[np.argsort(np.linalg.norm(points - np.median(points, axis=0), axis=1))]

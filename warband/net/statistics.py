@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 
-from warband.net.link import Link
+from warband.net.transport.link import Link
 
 
 @dataclass(frozen=True)

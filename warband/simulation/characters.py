@@ -9,22 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.errors import UsageError
-from warband.simulation.members.abilities import AbilityMembers
-from warband.simulation.members.armour import ArmourMembers
-from warband.simulation.members.avoidance import AvoidanceMembers
+from warband.simulation.features.abilities.members import AbilityMembers
+from warband.simulation.features.armour.members import ArmourMembers
+from warband.simulation.features.avoidance.members import AvoidanceMembers
+from warband.simulation.features.brains.members import BrainMembers
+from warband.simulation.features.core.members import CoreMembers
+from warband.simulation.features.crafting.members import CraftingMembers
+from warband.simulation.features.effects.members import EffectMembers
+from warband.simulation.features.firearms.members import FirearmMembers
+from warband.simulation.features.inventory.members import InventoryMembers
+from warband.simulation.features.melee.members import MeleeMembers
+from warband.simulation.features.mounts.members import MountMembers
+from warband.simulation.features.movement.members import MovementMembers
+from warband.simulation.features.navigation.members import NavigationMembers
+from warband.simulation.features.perception.members import PerceptionMembers
+from warband.simulation.features.skills.members import SkillMembers
 from warband.simulation.members.base import SingleCharacter
-from warband.simulation.members.brains import BrainMembers
-from warband.simulation.members.core import CoreMembers
-from warband.simulation.members.crafting import CraftingMembers
-from warband.simulation.members.effects import EffectMembers
-from warband.simulation.members.firearms import FirearmMembers
-from warband.simulation.members.inventory import InventoryMembers
-from warband.simulation.members.melee import MeleeMembers
-from warband.simulation.members.mounts import MountMembers
-from warband.simulation.members.movement import MovementMembers
-from warband.simulation.members.navigation import NavigationMembers
-from warband.simulation.members.perception import PerceptionMembers
-from warband.simulation.members.skills import SkillMembers
 
 
 class AllMembers(

@@ -13,7 +13,7 @@ from warband.ecs.declarations import require_layout
 from warband.errors import DefinitionError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
-from warband.simulation.members.outcomes import Records, build_structured_array, codes_to_names
+from warband.simulation.members.results import Records, build_structured_array, codes_to_names
 
 
 def reports_of(features: Iterable[Feature]) -> dict[str, Report]:

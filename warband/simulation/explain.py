@@ -11,18 +11,18 @@ from warband.components.body import Body
 from warband.components.effects import NEVER, ActiveEffect, EffectList, EffectPool, Inputs
 from warband.components.movement import Movement
 from warband.components.tags import PermanentTags, Tag, TagSet
-from warband.content.abilities import ABILITIES
+from warband.content.abilities.schema import ABILITIES
 from warband.content.attributes import ATTRIBUTES
 from warband.content.perks import all_perks
-from warband.content.rows import IndexRange
-from warband.content.rulebook import RuleTable
-from warband.content.rulebook_compiler import all_ability_sets, all_effects
+from warband.content.rule_table.compiler import all_ability_sets, all_effects
+from warband.content.rule_table.table import RuleTable
+from warband.content.tables import IndexRange
 from warband.content.tags import BUILT_IN_TAGS, tag_index
 from warband.ecs import local
 from warband.errors import UsageError
 from warband.simulation.characters import Character
-from warband.simulation.sheets import read_tags
-from warband.systems.abilities.refusal import allows_mode, find_refusal
+from warband.simulation.features.effects.batch_reads import read_tags
+from warband.systems.abilities.activation import allows_mode, find_refusal
 
 
 def explain(character: Character) -> None:

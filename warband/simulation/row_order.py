@@ -1,9 +1,9 @@
-"""The sort key that keeps neighbours in the level close together in memory."""
+"""Spatial sorting of rows, which keeps neighbours in the level close together in memory: how often, and by what key."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.spatial.bins import CELL_SIZE, MAX_CELL_COORDINATE
+from warband.spatial.neighbours.spatial_hash import CELL_SIZE, MAX_CELL_COORDINATE
 
 
 def spatial_sort_keys(positions: NDArray[np.float64]) -> NDArray[np.int64]:
@@ -18,3 +18,9 @@ def _cell_indices(metres: NDArray[np.float64]) -> NDArray[np.int64]:
     cells = metres * (1 / CELL_SIZE)
     np.fmax(np.fmin(cells, MAX_CELL_COORDINATE, out=cells), -MAX_CELL_COORDINATE, out=cells)  # NaN too
     return np.floor(cells, out=cells).astype(np.int64)
+
+
+# Rows are put in spatial order as each tick that is a multiple of this begins, so that neighbours in the level are
+# neighbours in memory. It goes by the tick's number, so how the ticks are split among calls makes no difference.
+SORT_INTERVAL_TICKS = 128
+MIN_ENTITIES_TO_SORT = 256  # entities; fewer stay in the cache in any order

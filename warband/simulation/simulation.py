@@ -1,33 +1,27 @@
 """The simulation: what a game creates, spawns into and steps."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from warband import arguments
 from warband.components.body import Body, Transform
 from warband.content import KINDS, Content, Names, action_names
-from warband.content.layers import Source
-from warband.ecs import Schedule, Snapshot, System, World
+from warband.content.loading.layers import Source
+from warband.ecs import Schedule, System, World
 from warband.ecs.schedule import MAX_THREADS
-from warband.ecs.snapshots import SnapshotOrigin
+from warband.ecs.state.snapshots import SnapshotOrigin
 from warband.errors import EntityError, UsageError
 from warband.kernel.interrupts import safe_point, uninterruptible, with_safe_points
-from warband.simulation import arguments
+from warband.simulation import batch_arguments
 from warband.simulation.characters import Character, Crowd
 from warband.simulation.context import Context, Spawn
 from warband.simulation.events import discard_unreported_events, read_events, reports_of
 from warband.simulation.feature import Feature
-from warband.simulation.features.crafting import spawn_station
-from warband.simulation.features.inventory import spawn_loot, spawn_prop
-from warband.simulation.features.mobility import spawn_pickup
-from warband.simulation.members.outcomes import Records
-from warband.simulation.reload import check_reloadable
-from warband.simulation.row_order import spatial_sort_keys
-from warband.simulation.selection import (
+from warband.simulation.feature_selection import (
     as_source_list,
     as_stage,
     build_stages,
@@ -35,42 +29,22 @@ from warband.simulation.selection import (
     schema_of,
     select_features,
 )
+from warband.simulation.features.crafting import spawn_station
+from warband.simulation.features.inventory import spawn_loot, spawn_prop
+from warband.simulation.features.mobility import spawn_pickup
+from warband.simulation.hot_reload import check_reloadable
+from warband.simulation.members.results import Records
+from warband.simulation.row_order import MIN_ENTITIES_TO_SORT, SORT_INTERVAL_TICKS, spatial_sort_keys
+from warband.simulation.snapshots import SimulationSetup, SimulationSnapshot
 from warband.spatial import Level
 
 if TYPE_CHECKING:
     from warband.simulation.saves.recording import Recorder
 
+
 MAX_SEED = 2**63 - 1
 MAX_STEP_TICKS = 2**31 - 1
 TICK_RATE_RANGE = (10, 1000)
-
-# Rows are put in spatial order as each tick that is a multiple of this begins, so that neighbours in the level are
-# neighbours in memory. It goes by the tick's number, so how the ticks are split among calls makes no difference.
-SORT_INTERVAL_TICKS = 128
-MIN_ENTITIES_TO_SORT = 256  # entities; fewer stay in the cache in any order
-
-
-@dataclass(frozen=True)
-class SimulationSnapshot:
-    """A snapshot of a simulation: the state, and the content that it was running on."""
-
-    _world: Snapshot
-
-
-@dataclass(frozen=True, eq=False)
-class SimulationSetup:
-    """A simulation's fixed setup. Simulations with equal ones can restore each other's snapshots."""
-
-    level: Level
-    features: tuple[Feature, ...]
-    seed: int
-    tick_rate: int
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, SimulationSetup):
-            return False
-        is_alike = (self.features, self.seed, self.tick_rate) == (other.features, other.seed, other.tick_rate)
-        return is_alike and (self.level is other.level or self.level.digest == other.level.digest)
 
 
 class Simulation:
@@ -215,7 +189,7 @@ class Simulation:
         self, kind: str, at: ArrayLike, *, yaw: float = 0.0, team: int = 0, brain: str | None = None
     ) -> Character:
         """A new character, with the lowest point of its capsule `at` a place."""
-        return self.spawn_many(kind, arguments.as_points(at, "at", 1), yaw=yaw, team=team, brain=brain)[0]
+        return self.spawn_many(kind, batch_arguments.as_points(at, "at", 1), yaw=yaw, team=team, brain=brain)[0]
 
     @uninterruptible
     def spawn_many(
@@ -226,10 +200,10 @@ class Simulation:
         kinds = self.content[KINDS]
         if brain is not None:
             context.require("brains", f"brain={brain!r}")
-        positions = arguments.as_points(at, "at")
+        positions = batch_arguments.as_points(at, "at")
         count = len(positions)
-        yaws = arguments.as_numbers(yaw, "yaw", count)
-        teams = arguments.as_integers(team, "team", count)
+        yaws = batch_arguments.as_numbers(yaw, "yaw", count)
+        teams = batch_arguments.as_integers(team, "team", count)
         spawn = Spawn(kinds[kind], kinds.row(kind), brain, positions, yaws, teams)
         ids = self._world.spawn_many(count, *context.components_for(spawn))
         try:
@@ -269,7 +243,7 @@ class Simulation:
         if entities is None:
             tables = [ids for ids, _ in self._world.query(Body)]
             return Crowd(self._context, np.sort(np.concatenate([np.empty(0, np.int64), *tables])))
-        ids = arguments.as_entity_ids(entities)
+        ids = batch_arguments.as_entity_ids(entities)
         known = np.array(self._world.is_alive(ids))
         known[known] = self._world.has(ids[known], Body)
         if not known.all():
@@ -385,7 +359,7 @@ class Simulation:
     @with_safe_points
     def check_rewind(self, ticks: int = 1) -> None:
         """Step, running each tick twice. Raises `InvariantError` with the first tick, entity and field to differ."""
-        from warband.simulation.saves.rewind import check_rewind
+        from warband.simulation.saves.rewind_check import check_rewind
 
         check_rewind(self, arguments.as_integer(ticks, "ticks", 0, MAX_STEP_TICKS))
 

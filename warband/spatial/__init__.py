@@ -5,14 +5,14 @@
 """
 
 from warband.spatial.battlefield import battlefield
-from warband.spatial.boxes import capsule_gap, sweep_box_at_capsule
-from warband.spatial.geometry import Geometry
+from warband.spatial.collision.boxes import capsule_gap, sweep_box_at_capsule
+from warband.spatial.collision.geometry import Geometry
+from warband.spatial.collision.shapes import Box, Capsule, Contact
 from warband.spatial.level import Level
-from warband.spatial.neighbours import Neighbour, NeighbourGrid
-from warband.spatial.pairs import neighbour_pairs
+from warband.spatial.neighbours.grid import Neighbour, NeighbourGrid
+from warband.spatial.neighbours.pairs import neighbour_pairs
 from warband.spatial.platforms import Platform
 from warband.spatial.report import LevelReport
-from warband.spatial.shapes import Box, Capsule, Contact
 from warband.spatial.volumes import Volume, VolumeKind
 
 __all__ = [

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from warband.arguments import Floats, as_non_negative_integer, as_number
-from warband.spatial.builders import TriangleSoup, build_heightfield, build_instances, merge_soups, prism_faces
 from warband.spatial.level import Level
+from warband.spatial.mesh.builders import TriangleSoup, build_heightfield, build_instances, merge_soups, prism_faces
 
 MIN_AREA, MAX_AREA = 4.0, 25_000_000.0  # square metres
 

@@ -16,20 +16,20 @@ from numpy.typing import ArrayLike, NDArray
 from warband.arguments import Floats, as_non_negative_integer, as_number, as_vector
 from warband.errors import LevelError, LimitError, UsageError
 from warband.kernel import local
-from warband.spatial import batches
-from warband.spatial.arguments import make_read_only
-from warband.spatial.builders import build_boxes, build_heightfield
+from warband.spatial.arrays import make_read_only
+from warband.spatial.collision import batch_queries
+from warband.spatial.collision.geometry import Geometry, build_geometry
+from warband.spatial.collision.shapes import MIN_CAPSULE_RADIUS
 from warband.spatial.formats import read_level
-from warband.spatial.geometry import Geometry, build_geometry
-from warband.spatial.mesh import Mesh, clean_mesh
+from warband.spatial.mesh.builders import build_boxes, build_heightfield
+from warband.spatial.mesh.cleaning import Mesh, clean_mesh
+from warband.spatial.mesh.orientation import Orientation, find_orientation
 from warband.spatial.navigation.bake import bake_navmesh
-from warband.spatial.navigation.paths import Pathfinder
-from warband.spatial.navigation.surface import AgentSize
+from warband.spatial.navigation.navmesh import AgentSize
+from warband.spatial.navigation.pathfinder import Pathfinder
 from warband.spatial.platforms import Platform, PlatformTable, build_platform_table
 from warband.spatial.report import LevelReport, repair_notes, unit_and_axis_hints
 from warband.spatial.sampling import DEFAULT_HEIGHT, DEFAULT_RADIUS, MAX_SAMPLES, WALKABLE_ANGLE_DEG, Sampler
-from warband.spatial.shapes import MIN_CAPSULE_RADIUS
-from warband.spatial.sides import Orientation, find_orientation
 from warband.spatial.volumes import Volume, VolumeTable, build_volume_table
 
 T = TypeVar("T")
@@ -247,7 +247,7 @@ class Level:
 
     def raycast(self, origins: ArrayLike, directions: ArrayLike, max_distance: float = math.inf) -> Floats:
         """The metres along each ray to the first triangle; infinity for a miss. Directions may have any length."""
-        return batches.cast_rays(self._native_geometry, self._bounds, origins, directions, max_distance)
+        return batch_queries.cast_rays(self._native_geometry, self._bounds, origins, directions, max_distance)
 
     def sweep_capsules(
         self,
@@ -256,9 +256,9 @@ class Level:
         radius: ArrayLike = DEFAULT_RADIUS,
         height: ArrayLike = DEFAULT_HEIGHT,
         up: ArrayLike = (0, 0, 1),
-    ) -> batches.Records:
+    ) -> batch_queries.Records:
         """A `Contact` record for each capsule, as its lowest point goes from a position by a move."""
-        return batches.sweep_capsules(self._native_geometry, positions, moves, radius, height, up)
+        return batch_queries.sweep_capsules(self._native_geometry, positions, moves, radius, height, up)
 
     def overlap_capsules(
         self,
@@ -266,17 +266,17 @@ class Level:
         radius: ArrayLike = DEFAULT_RADIUS,
         height: ArrayLike = DEFAULT_HEIGHT,
         up: ArrayLike = (0, 0, 1),
-    ) -> batches.Records:
+    ) -> batch_queries.Records:
         """A `Contact` record for each capsule's deepest overlap."""
         return self.sweep_capsules(positions, (0, 0, 0), radius, height, up)
 
     def sweep_boxes(
         self, centres: ArrayLike, moves: ArrayLike, half_size: ArrayLike, yaw: ArrayLike = 0.0
-    ) -> batches.Records:
+    ) -> batch_queries.Records:
         """A `Contact` record for each box, as it goes from a centre by a move."""
-        return batches.sweep_boxes(self._native_geometry, centres, moves, half_size, yaw)
+        return batch_queries.sweep_boxes(self._native_geometry, centres, moves, half_size, yaw)
 
-    def overlap_boxes(self, centres: ArrayLike, half_size: ArrayLike, yaw: ArrayLike = 0.0) -> batches.Records:
+    def overlap_boxes(self, centres: ArrayLike, half_size: ArrayLike, yaw: ArrayLike = 0.0) -> batch_queries.Records:
         """A `Contact` record for each box's deepest overlap."""
         return self.sweep_boxes(centres, (0, 0, 0), half_size, yaw)
 

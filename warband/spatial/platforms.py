@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike
 from warband.arguments import Floats, as_box_corners, as_coordinates, as_number, as_vectors
 from warband.errors import LimitError, UsageError
 from warband.kernel import Point, Span, Vec3, Vec3d, dtype_of, f64, i32, jit, local, struct
-from warband.spatial.arguments import as_span, make_read_only
-from warband.spatial.builders import build_boxes
-from warband.spatial.geometry import build_triangles, find_first_ray_contact, find_first_sweep_contact
-from warband.spatial.index import Aabb, Bvh, BvhQuery, SweptBox, swept_bounds
-from warband.spatial.indexing import build_bvh
-from warband.spatial.mesh import clean_mesh
-from warband.spatial.shapes import Capsule, Contact, from_point, to_point, to_vec3, to_vec3d
-from warband.spatial.triangle import Triangle
+from warband.spatial.arrays import as_span, make_read_only
+from warband.spatial.collision.bvh import Aabb, Bvh, BvhQuery, SweptBox, swept_bounds
+from warband.spatial.collision.bvh_build import build_bvh
+from warband.spatial.collision.geometry import build_triangles, find_first_ray_contact, find_first_sweep_contact
+from warband.spatial.collision.shapes import Capsule, Contact, from_point, to_point, to_vec3, to_vec3d
+from warband.spatial.collision.triangle import Triangle
+from warband.spatial.mesh.builders import build_boxes
+from warband.spatial.mesh.cleaning import clean_mesh
 
 MAX_PLATFORM_TRIANGLES = 4096  # in each; a query near a platform tests the bounds of all its triangles
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warband.spatial.mesh import Mesh
+from warband.spatial.mesh.cleaning import Mesh
 from warband.spatial.sampling import DEFAULT_HEIGHT
 
 _UNITS = ((0.01, "centimetres"), (0.001, "millimetres"))

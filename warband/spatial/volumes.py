@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from warband.arguments import as_box_corners
 from warband.errors import UsageError, did_you_mean
 from warband.kernel import Point, Span, Vec3, dtype_of, f64, jit, struct
-from warband.spatial.arguments import as_span
-from warband.spatial.boxes import sweep_box_at_capsule
-from warband.spatial.index import Bvh, BvhQuery
-from warband.spatial.indexing import build_bvh
-from warband.spatial.shapes import Box, Capsule
+from warband.spatial.arrays import as_span
+from warband.spatial.collision.boxes import sweep_box_at_capsule
+from warband.spatial.collision.bvh import Bvh, BvhQuery
+from warband.spatial.collision.bvh_build import build_bvh
+from warband.spatial.collision.shapes import Box, Capsule
 
 
 class VolumeKind(StrEnum):

@@ -1,1 +1,1 @@
-"""The built-in systems, a folder for each stage of the tick. `order` lists them all."""
+"""The built-in systems: a module or package for each feature, and a few shared modules. `order` lists the tick."""

@@ -2,75 +2,72 @@
 
 from warband.components.navigation import Route
 from warband.ecs import System
-from warband.systems.abilities import activation, crafting, equipping, firearms, inventory, motion
-from warband.systems.abilities import armour as arming
-from warband.systems.abilities import mobility as dashing
-from warband.systems.abilities.melee import strikes
-from warband.systems.abilities.powers import areas, squads, teleport
-from warband.systems.effects import applying, armour, life, skills, timers
-from warband.systems.effects import melee as flow
-from warband.systems.effects import mobility as recharge
-from warband.systems.hit_trace import firearms as bullets
-from warband.systems.hit_trace import inventory as props
-from warband.systems.hit_trace.melee import swings
-from warband.systems.input import avoidance, brains, buttons, giving_way, perception, script
-from warband.systems.input.navigation import following, planning
-from warband.systems.mount_lease import aquatic, companions, facts, flying, ground, lifecycle, reins, temper
-from warband.systems.movement import neighbours, requests, root_motion, solver
+from warband.systems import armour, core, crafting, inventory, perception, script, skills
+from warband.systems.abilities import activation, equipment, motion
+from warband.systems.avoidance import giving_way, steering
+from warband.systems.brains import state_machine
+from warband.systems.effects import application, death, timers
+from warband.systems.firearms import bullets, firing
+from warband.systems.melee import flow, hit_detection, strikes
+from warband.systems.mobility import dash, double_jump, pickups
+from warband.systems.mounts import companions, control_transfer, lifecycle, locomotion, sensors, temper
+from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
+from warband.systems.navigation import path_search, route_following
+from warband.systems.powers import areas, casting, squads, teleport
 
 TICK: dict[str, list[tuple[str, System]]] = {
     # Players, scripts and brains all write the same `Intent`. Nothing later can tell them apart.
     "input": [
-        *[("movement", step) for step in neighbours.GRID_BUILD_BEFORE_INPUT],
+        *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_BEFORE_INPUT],
         ("script", script.find_due_cues),
         ("script", script.apply_cues),
         ("script", script.advance_goals),
         ("perception", perception.update_awareness),
-        ("brains", brains.record_brain_events),
-        ("brains", brains.wake_summoned),
-        ("brains", brains.think),
-        ("navigation", following.add_routes),
-        ("navigation", following.follow_routes),
-        ("navigation", planning.plan_routes),
-        ("avoidance", avoidance.make_direct_steering(without=[Route])),  # navigation steers those with a route
+        ("brains", state_machine.record_brain_events),
+        ("brains", state_machine.wake_summoned),
+        ("brains", state_machine.think),
+        ("navigation", route_following.add_routes),
+        ("navigation", route_following.follow_routes),
+        ("navigation", path_search.plan_routes),
+        ("avoidance", steering.make_direct_steering(without=[Route])),  # navigation steers those with a route
         ("avoidance", giving_way.give_way),
     ],
     # Check tags, costs and cooldowns; start, advance and end abilities; ask for motion.
     "abilities": [
         # First the lease takes a seated rider's controls to its mount, after every system that writes them.
-        ("mounts", reins.capture_rider_input),
-        ("mounts", reins.transfer_controls),
+        ("mounts", control_transfer.capture_rider_input),
+        ("mounts", control_transfer.transfer_controls),
         ("mounts", companions.follow_owners),
         ("mounts", temper.apply_temper),
-        ("mounts", ground.drive_ground_mounts),
-        ("mounts", flying.drive_flying_mounts),
-        ("mounts", aquatic.drive_aquatic_mounts),
-        ("abilities", equipping.respawn),
-        ("abilities", equipping.apply_starting_equipment),
-        ("mobility", dashing.take_pickups),
-        ("abilities", equipping.change_equipment),
-        ("armour", arming.reset_durability),
+        ("mounts", locomotion.drive_ground_mounts),
+        ("mounts", locomotion.drive_flying_mounts),
+        ("mounts", locomotion.drive_aquatic_mounts),
+        ("abilities", equipment.respawn),
+        ("abilities", equipment.apply_starting_equipment),
+        ("mobility", pickups.take_pickups),
+        ("abilities", equipment.change_equipment),
+        ("armour", armour.reset_durability),
         ("abilities", activation.send_presses),
         ("abilities", activation.choose_ability_for_press),
-        ("powers", areas.activate_combos),
-        ("firearms", firearms.repeat_automatic_fire),
+        ("powers", casting.activate_combos),
+        ("firearms", firing.repeat_automatic_fire),
         ("abilities", activation.send_signals),
         ("abilities", activation.choose_abilities_for_signal),
         ("abilities", activation.start_abilities),
         ("abilities", motion.stop_cancelled_motion),
         ("abilities", motion.jump),
-        ("mobility", dashing.brake_falls),
-        ("mobility", dashing.dash),
-        ("mobility", dashing.double_jump),
+        ("mobility", double_jump.brake_falls),
+        ("mobility", dash.dash),
+        ("mobility", double_jump.double_jump),
         ("melee", strikes.despawn_cancelled_swing),
         ("melee", strikes.aim_strike),
         ("melee", strikes.start_lunge),
         ("melee", strikes.spawn_swing),
         ("melee", strikes.find_countered_swings),
         ("melee", strikes.cancel_countered_swing),
-        ("firearms", firearms.start_aiming),
-        ("firearms", firearms.stop_aiming),
-        ("firearms", firearms.fire),
+        ("firearms", firing.start_aiming),
+        ("firearms", firing.stop_aiming),
+        ("firearms", firing.fire),
         ("powers", areas.apply_burst),
         ("powers", areas.apply_area_heal),
         ("powers", areas.request_pull_and_throw),
@@ -92,47 +89,47 @@ TICK: dict[str, list[tuple[str, System]]] = {
     ],
     # The only writer of position for whatever moves itself, mounts included.
     "movement": [
-        ("movement", requests.place_bodies),
+        ("movement", teleport_and_launch.place_bodies),
         ("movement", root_motion.stop_motions),
         ("movement", root_motion.start_motions),
-        ("movement", requests.launch_bodies),
+        ("movement", teleport_and_launch.launch_bodies),
         ("movement", root_motion.update_motions),
-        ("movement", solver.move_bodies),
+        ("movement", main_loop.move_bodies),
         ("movement", root_motion.end_motions),
-        *[("movement", step) for step in neighbours.GRID_BUILD_AFTER_MOVEMENT],
+        *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_AFTER_MOVEMENT],
     ],
     # Melee windows find their victims and queue hits.
     "hit_trace": [
-        ("melee", swings.trace_swings),
-        ("melee", swings.record_swing_victims),
-        ("melee", swings.despawn_victim_records),
+        ("melee", hit_detection.trace_swings),
+        ("melee", hit_detection.record_swing_victims),
+        ("melee", hit_detection.despawn_victim_records),
         ("firearms", bullets.move_bullets),
-        ("inventory", props.move_thrown_props),
+        ("inventory", inventory.move_thrown_props),
     ],
     # Requests, lifecycle and control lease; the only writer of a seated rider's position.
     "mount_lease": [
-        ("mounts", reins.send_mount_request_for_press),
-        ("mounts", facts.detect_combat),
-        ("mounts", facts.detect_travel),
-        ("mounts", facts.restore_mounted_effect),
-        ("mounts", facts.apply_hard_landing_damage),
-        ("mounts", facts.update_mount_state),
-        ("mounts", facts.update_riders),
+        ("mounts", sensors.send_mount_request_for_press),
+        ("mounts", sensors.detect_combat),
+        ("mounts", sensors.detect_travel),
+        ("mounts", sensors.restore_mounted_effect),
+        ("mounts", sensors.apply_hard_landing_damage),
+        ("mounts", sensors.update_mount_state),
+        ("mounts", sensors.update_riders),
         ("mounts", lifecycle.open_sessions),
         ("mounts", lifecycle.run_lifecycle),
     ],
     # Damage, durations, periods, recharge, death and respawn; attributes and tags settle.
     "effects": [
-        ("effects", life.apply_fall_damage),
-        ("mobility", recharge.toggle_dash_recharge),
-        ("mobility", recharge.restore_double_jump),
+        ("effects", death.apply_fall_damage),
+        ("mobility", dash.toggle_dash_recharge),
+        ("mobility", double_jump.restore_double_jump),
         ("melee", flow.apply_whiff_effects),
         ("armour", armour.absorb_hits),
         ("skills", skills.regenerate_health),
-        ("effects", applying.apply_effects),
-        ("effects", applying.remove_effects),
-        ("effects", applying.end_abilities),
-        ("effects", life.kill_out_of_bounds),
+        ("effects", application.apply_effects),
+        ("effects", application.remove_effects),
+        ("effects", application.end_abilities),
+        ("effects", death.kill_out_of_bounds),
         ("effects", timers.find_due_timers),
         ("effects", timers.run_timers),
         ("melee", flow.apply_kill_effects),
@@ -143,14 +140,14 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("skills", skills.add_permanent_tags_component),
         ("skills", skills.grant_permanent_tags),
         ("skills", skills.learn_skills),
-        ("effects", life.stop_motion_on_death),
-        ("effects", life.queue_respawn),
-        ("effects", life.send_due_respawns),
+        ("effects", death.stop_motion_on_death),
+        ("effects", death.queue_respawn),
+        ("effects", death.send_due_respawns),
         ("effects", timers.free_orphaned_effects),
         ("mounts", temper.add_fear_and_injury),
         ("mounts", companions.update_companion_records),
-        ("core", buttons.clear_presses),
-        ("core", buttons.clear_presses_without_loadout),
+        ("core", core.clear_presses),
+        ("core", core.clear_presses_without_loadout),
     ],
 }
 

@@ -5,7 +5,7 @@ from os import PathLike
 
 import pygame
 
-from warband.content.files import read_toml
+from warband.content.loading.files import read_toml
 from warband.errors import ContentError, did_you_mean
 
 MOVE_ACTIONS = ("north", "south", "east", "west", "rise", "sink")

@@ -8,12 +8,12 @@ import numpy as np
 
 from warband.components.effects import EffectList
 from warband.components.goal import Goal
+from warband.components.mounts.rider import Rider, RideSession
 from warband.components.movement import Floor
-from warband.components.riders import Rider, RideSession
 from warband.simulation.explain import explanation_lines
-from warband.viewer.figures import Blade, VisibleBodies
+from warband.viewer.body_details import Blade, VisibleBodies
+from warband.viewer.draw_context import DrawContext
 from warband.viewer.palette import CYAN, GREEN, OUTLINE, RED, YELLOW
-from warband.viewer.pen import DrawContext
 from warband.viewer.scene import ViewerScene
 
 MAX_DETAILED = 24  # bodies nearest the middle; each costs a search or a diagnosis

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from warband.adapters import Stepper
 from warband.content import KINDS
-from warband.content.mounts import MOUNT
+from warband.content.mounts.schema import MOUNT
 from warband.ecs import World
 from warband.simulation.characters import Character
 from warband.simulation.simulation import Simulation

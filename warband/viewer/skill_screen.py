@@ -4,10 +4,10 @@ import pygame
 
 from warband.content.skills import SKILLS
 from warband.simulation.characters import Character
+from warband.viewer.draw_context import DrawContext
 from warband.viewer.palette import FAINT, GREEN, PANEL, TEXT, YELLOW, Colour
-from warband.viewer.pen import DrawContext
 from warband.viewer.scene import ViewerScene
-from warband.viewer.tree_layout import CARD_SIZE, lay_out
+from warband.viewer.skill_tree_layout import CARD_SIZE, lay_out
 
 _LAYOUT_SCALE = (0.62, 0.42)  # of the printed tree's measures
 _TOP, _BOTTOM = 56, 56  # pixels for the heading, and for the description

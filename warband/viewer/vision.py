@@ -4,10 +4,10 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
-from warband.content.perception import PERCEPTION
-from warband.viewer.figures import VisibleBodies
+from warband.content.perception.schema import PERCEPTION
+from warband.viewer.body_details import VisibleBodies
+from warband.viewer.draw_context import DrawContext
 from warband.viewer.palette import YELLOW
-from warband.viewer.pen import DrawContext
 from warband.viewer.scene import ViewerScene
 
 _NIGHT_TINT, _THERMAL_TINT = (120, 255, 130), (70, 80, 170)

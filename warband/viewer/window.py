@@ -9,13 +9,13 @@ from pygame._sdl2 import controller
 from warband.content import action_names
 from warband.errors import UsageError
 from warband.viewer.bindings import key_name, load_bindings
+from warband.viewer.body_details import DETAIL_MIN_SCALE, find_visible_bodies
 from warband.viewer.camera import Camera
-from warband.viewer.controls import PlayerInput
-from warband.viewer.figures import DETAIL_MIN_SCALE, find_visible_bodies
+from warband.viewer.draw_context import DrawContext, clear_font_cache
 from warband.viewer.hud import Hud
 from warband.viewer.overlays import inspector_lines
-from warband.viewer.painter import OVERLAYS, Renderer
-from warband.viewer.pen import DrawContext, clear_font_cache
+from warband.viewer.player_input import PlayerInput
+from warband.viewer.renderer import OVERLAYS, Renderer
 from warband.viewer.scene import ViewerScene
 from warband.viewer.skill_screen import SkillScreen
 

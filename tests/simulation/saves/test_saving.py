@@ -10,7 +10,7 @@ import warband as wb
 from warband.ecs import EMPTY, Array, Buffer, Mut, Span, Time, component, event, f32, f64, i16, resource, system, u8
 from warband.errors import InvariantError, SaveError, UsageError
 from warband.simulation.saves import container
-from warband.simulation.scenario import BUILT_IN_SCENARIOS
+from warband.simulation.scenarios import BUILT_IN_SCENARIOS
 from warband.spatial import Platform, Volume
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from warband.cli.csv_format import csv_line, csv_text
 from warband.components.body import Body, Transform
 from warband.errors import LimitError
-from warband.simulation.scenario_file import ScenarioFile
+from warband.simulation.scenarios.schema import ScenarioFile
 from warband.simulation.simulation import Simulation
 
 MAX_TRAJECTORY_ROWS = 30_000_000  # about a gigabyte

@@ -10,8 +10,8 @@ from PIL import Image, ImageDraw
 
 from warband.cli.report.history import FIRST_TEAM, RunHistory
 from warband.spatial import Level
+from warband.viewer.level_map import LevelMap, MapView, sample_ramp
 from warband.viewer.palette import DEAD, TEAMS
-from warband.viewer.relief import LevelMap, MapView, sample_ramp
 
 LONGER_SIDE, MIN_SHORTER_SIDE = 800, 160  # pixels; the second is a least
 SUBPIXELS = 16  # an agent's place is kept to this fraction of a pixel

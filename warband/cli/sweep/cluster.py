@@ -13,11 +13,10 @@ from distributed.utils import silence_logging_cmgr
 
 from warband.cli.running import deferred_interrupt
 from warband.cli.sweep.dispatch import RESUME_HINT, Dispatcher
-from warband.cli.sweep.grid import SweepRun
+from warband.cli.sweep.grid import RunResult, SweepRun
 from warband.cli.sweep.installation import INSTALL_HINT, SCHEDULER_LOST_ERRORS, find_installation_error
 from warband.cli.sweep.local_workers import LOOPBACK, keep_worker_running
 from warband.cli.sweep.processors import usable_processors
-from warband.cli.sweep.task import RunResult
 from warband.cli.terminal import print_warning
 from warband.errors import NetworkError
 

@@ -11,11 +11,10 @@ from rich.table import Column, Table
 
 from warband.cli import output
 from warband.cli.sweep import cluster, table
-from warband.cli.sweep.grid import SweepRun, parse_grid, plan_runs
-from warband.cli.sweep.task import RunResult
+from warband.cli.sweep.grid import RunResult, SweepRun, parse_grid, plan_runs
 from warband.cli.terminal import CHECK_FAILED, INTERRUPTED, console, print_error, print_status
 from warband.errors import NetworkError, UsageError, did_you_mean
-from warband.simulation.atomic import replace_file
+from warband.simulation.atomic_write import replace_file
 from warband.simulation.events import reports_of
 
 TABLE_FILE, PLOT_FILE, RUNS_FOLDER = "sweep.csv", "sweep.png", "runs"

@@ -15,9 +15,8 @@ from uuid import uuid4
 
 from distributed import KilledWorker
 
-from warband.cli.sweep.grid import SweepRun
+from warband.cli.sweep.grid import RunResult, SweepRun, try_perform
 from warband.cli.sweep.installation import INSTALL_HINT, find_installation_error
-from warband.cli.sweep.task import RunResult, try_perform
 from warband.cli.terminal import print_warning
 from warband.errors import NetworkError
 

@@ -1,5 +1,6 @@
-"""The runs of a sweep. Each can be done anywhere, any number of times, and gives the same checksum."""
+"""The runs of a sweep: planning the grid, and performing one run, which gives the same checksum on any worker."""
 
+import gc
 import hashlib
 import itertools
 import json
@@ -16,9 +17,9 @@ from typing import Any
 from warband import __version__
 from warband.cli.running import collect_statistics, timed_ticks
 from warband.cli.tick_times import TickTimes
-from warband.errors import LimitError, UsageError
+from warband.errors import LimitError, UsageError, WarbandError
 from warband.files import FileHashes, tracking_reads
-from warband.simulation.scenario import BUILT_IN_SCENARIOS, Scenario
+from warband.simulation.scenarios import BUILT_IN_SCENARIOS, Scenario
 
 MAX_RUNS = 100_000
 
@@ -102,3 +103,19 @@ def _parse_values(text: str) -> list[Any]:
 def _digest(files: FileHashes) -> str:
     """Of the contents and not the paths, as a worker may have Warband's own files in another folder."""
     return hashlib.sha256(b"".join([__version__.encode(), *(content for _, content in files)])).hexdigest()
+
+
+RunResult = dict[str, Any] | str  # a run's figures, or why it has none
+
+
+def try_perform(run: SweepRun) -> RunResult:
+    try:
+        return perform(run)
+    except WarbandError as error:
+        return str(error)
+    except MemoryError:
+        return "The memory ran out."
+    except Exception as error:  # it must not cost the other runs
+        return f"{type(error).__name__}: {error}"
+    finally:
+        gc.collect()  # or the next run could die of the memory that this one's simulation still holds

@@ -8,7 +8,7 @@ from distributed import KilledWorker
 from distributed.client import ClosedClientError
 
 from warband import __version__
-from warband.cli.sweep.task import try_perform
+from warband.cli.sweep.grid import try_perform
 
 SCHEDULER_LOST_ERRORS = (OSError, CancelledError, ClosedClientError)  # what a call on a Dask client then raises
 INSTALL_HINT = f"Install it there with: pip install 'warband[sweep]=={__version__}'"

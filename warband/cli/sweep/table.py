@@ -12,8 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from warband.cli.csv_format import csv_text
-from warband.cli.sweep.grid import SweepRun
-from warband.cli.sweep.task import RunResult
+from warband.cli.sweep.grid import RunResult, SweepRun
 
 Row = dict[str, Any]
 

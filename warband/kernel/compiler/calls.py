@@ -9,12 +9,12 @@ from warband.errors import DefinitionError
 from warband.kernel.annotations import Access, access_of, is_unbound
 from warband.kernel.compiler import frontend, tuples
 from warband.kernel.compiler.aliasing import is_aggregate
+from warband.kernel.compiler.bytecode_frames import InnerFunction
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import origins_as, require_convertible
-from warband.kernel.compiler.frames import InnerFunction
+from warband.kernel.compiler.opcode_tables import CLOSURE_PASSED_MESSAGE
 from warband.kernel.compiler.origins import Origins, reachable_from
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
-from warband.kernel.compiler.translation import CLOSURE_PASSED_MESSAGE
 from warband.kernel.compiler.types import (
     F32X8,
     CompileTimeType,
@@ -30,8 +30,8 @@ from warband.kernel.compiler.types import (
     widened,
 )
 from warband.kernel.helpers import Helper, helper_of
-from warband.kernel.lanes import F32x8
 from warband.kernel.scalars import MUTABLE
+from warband.kernel.simd import F32x8
 
 if TYPE_CHECKING:
     pass

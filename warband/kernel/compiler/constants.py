@@ -15,7 +15,7 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from warband.errors import WarbandError
 from warband.kernel.annotations import enum_layout, is_struct, layout_of
-from warband.kernel.compiler.frames import InnerFunction, KeywordDict
+from warband.kernel.compiler.bytecode_frames import InnerFunction, KeywordDict
 from warband.kernel.compiler.memory import from_memory, pack
 from warband.kernel.compiler.plans import UNDEFINED, Operand, Plan, Refusal
 from warband.kernel.compiler.types import (

@@ -10,11 +10,11 @@ from llvmlite import ir
 from numba.core import callconv, cgutils, types
 from numba.core.ir import Loc
 
-from warband.kernel.compiler import watches
+from warband.kernel.compiler import reference_tracking
 from warband.kernel.compiler.aliasing import NoTbaaBuilder
 from warband.kernel.compiler.constants import emit_constant
+from warband.kernel.compiler.control_flow import BasicBlock, Edge
 from warband.kernel.compiler.conversions import convert
-from warband.kernel.compiler.flow import BasicBlock, Edge
 from warband.kernel.compiler.inference import TypedStatement
 from warband.kernel.compiler.memory import is_within, pack, stack_slot
 from warband.kernel.compiler.origins import Origin, pointers_in, reachable_from, refcounted_in
@@ -35,7 +35,9 @@ class Emitter:
         self.definitions: dict[Any, Any] = {}  # by the source of an operand
         self.callees: dict[str, Callee] = {}
         inherited = function.args[2 + len(source.parameters) :]
-        self.tracking_records = self._caller_records = list(map(watches.TrackingRecord, inherited, variant.tracked))
+        self.tracking_records = self._caller_records = list(
+            map(reference_tracking.TrackingRecord, inherited, variant.tracked)
+        )
         self._blocks = {
             each: function.append_basic_block()
             for each in source.graph.blocks
@@ -44,7 +46,7 @@ class Emitter:
         self._variables: dict[Any, Any] = {}  # the stack slots of the variables that are set on several paths
         self._is_set: dict[Any, Any] = {}
         self._owned: list[tuple[Any, Any]] = []  # the types and slots of the lists and arrays that it holds on to
-        self._statement_records: list[list[watches.TrackingRecord]] = []
+        self._statement_records: list[list[reference_tracking.TrackingRecord]] = []
         self._allocation_site: Any = None  # of the stack slots that are asked for now
         self._live: list[Operand] = []
         self._line = 0
@@ -77,7 +79,9 @@ class Emitter:
             statement.line,
             step.live_after + step.operands,
         )
-        self._statement_records = [watches.begin_tracking(self, each, (statement, "replaced")) for each in step.tracked]
+        self._statement_records = [
+            reference_tracking.begin_tracking(self, each, (statement, "replaced")) for each in step.tracked
+        ]
         self.tracking_records = self._caller_records + [
             record for records in self._statement_records for record in records
         ]
@@ -101,7 +105,7 @@ class Emitter:
         for watch, records in zip(
             self._current.tracked if self._current else (), self._statement_records, strict=False
         ):
-            value = self.definitions[key, watch.operand.source] = watches.reload_value(self, watch, records)
+            value = self.definitions[key, watch.operand.source] = reference_tracking.reload_value(self, watch, records)
             self._retain([(watch.operand.type, value)])
             if watch.operand.source in self._is_set:
                 self._is_set[key, watch.operand.source] = self._is_set[watch.operand.source]
@@ -176,7 +180,7 @@ class Emitter:
 
     def _change_refcounts(self, type: Any, value: Any, change: Callable[..., None]) -> None:
         for path, owner in refcounted_in(type):
-            change(self.builder, owner, watches.extract_path(self.builder, value, path))
+            change(self.builder, owner, reference_tracking.extract_path(self.builder, value, path))
 
     def _retain(self, values: list[tuple[Any, Any]]) -> None:
         for type, value in values:
@@ -248,7 +252,9 @@ class Emitter:
                 raise Refusal(f"{reason} Keep a copy() there.", self._line)
             if origin in self.inference.resolve_origins(operand.origins):
                 value = self.value(operand)
-                pointers += [watches.extract_path(builder, value, path) for path, _ in pointers_in(operand.type)]
+                pointers += [
+                    reference_tracking.extract_path(builder, value, path) for path, _ in pointers_in(operand.type)
+                ]
         chosen, *others = (builder.bitcast(stack_slot(builder, llvm), ADDRESS) for _ in range(len(pointers) + 1))
         for slot in others:
             is_free, size = I1(1), I64(self.context.get_abi_sizeof(llvm))

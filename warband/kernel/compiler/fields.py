@@ -14,7 +14,16 @@ from numba.core import types
 
 from warband.errors import did_you_mean
 from warband.kernel.annotations import is_struct
-from warband.kernel.compiler import arrays, calls, frontend, lists, members, sequences, tuples, watches
+from warband.kernel.compiler import (
+    calls,
+    enum_members,
+    frontend,
+    lists,
+    numpy_arrays,
+    reference_tracking,
+    sequences,
+    tuples,
+)
 from warband.kernel.compiler.aliasing import AccessPath, is_aggregate, path_of_field
 from warband.kernel.compiler.constants import constant_plan, constant_type, memory_constant
 from warband.kernel.compiler.conversions import origins_as, require_convertible
@@ -115,12 +124,12 @@ def _get_built_in(owner: Operand, name: str) -> Plan:
     if isinstance(owner.constant, Enum) and name not in _built_in_names(kind) and hasattr(owner.constant, name):
         return constant_plan(frontend.read_attribute(owner.constant, name), name)
     if isinstance(kind, EnumMemberType):
-        return members.attribute(owner, name)
+        return enum_members.attribute(owner, name)
     if is_integer(kind) and name == "value":  # of an IntEnum
         return Plan(types.int64, lambda code: code.value(owner, types.int64))
     if name in getattr(kind, "fields", ()):
         return tuples.item(owner, kind.fields.index(name))
-    if isinstance(kind, types.Array) and (plan := arrays.attribute(owner, name)):
+    if isinstance(kind, types.Array) and (plan := numpy_arrays.attribute(owner, name)):
         return plan
     known = _built_in_names(kind)
     if name in known:
@@ -136,7 +145,7 @@ def _get_built_in(owner: Operand, name: str) -> Plan:
 
 def _built_in_names(kind: Any) -> list[str]:
     if isinstance(kind, types.List | types.Array):
-        return list(lists.METHODS if isinstance(kind, types.List) else arrays.METHODS)
+        return list(lists.METHODS if isinstance(kind, types.List) else numpy_arrays.METHODS)
     if isinstance(kind, types.BaseTuple):
         return ["count", "index"]
     return ["bit_count", "bit_length"] if is_integer(kind) else []
@@ -185,7 +194,7 @@ def store(
                 count = code.builder.zext(
                     code.builder.icmp_unsigned("!=", source, code.builder.bitcast(place, source.type)), I64
                 )
-            watches.before_replacing(code, layout, place, count)
+            reference_tracking.before_replacing(code, layout, place, count)
         write(code.builder, layout, place, new, path)
 
     stores = ((origins, origins_as(value, wanted)),) if has_origins(wanted) else ()

@@ -14,13 +14,13 @@ from numba.core.registry import cpu_target
 
 from warband.errors import CompileError
 from warband.kernel.cache import full_name
-from warband.kernel.compiler import emitter, inference, lifetimes, objects, stand_ins
+from warband.kernel.compiler import emitter, inference, jit_builtins, lifetimes, object_code
+from warband.kernel.compiler.bytecode import translate
 from warband.kernel.compiler.memory import stack_slot
 from warband.kernel.compiler.origins import Invalidation
 from warband.kernel.compiler.plans import Refusal
-from warband.kernel.compiler.translation import translate
+from warband.kernel.compiler.reference_tracking import RECORD_TYPE
 from warband.kernel.compiler.types import I32, KernelType, llvm_type
-from warband.kernel.compiler.watches import RECORD_TYPE
 from warband.kernel.faults import format_source_line
 from warband.kernel.fingerprint import Fingerprinter, NotInCacheKey
 from warband.kernel.helpers import Helper
@@ -69,7 +69,7 @@ class Specialisation:
 
     def __init__(self, helper: Helper, fingerprint: str, parameters: tuple[Any, ...], declared: Any) -> None:
         self.helper, self.fingerprint, self.parameters = helper, fingerprint, parameters
-        is_stand_in = helper.function.__module__ == stand_ins.__name__
+        is_stand_in = helper.function.__module__ == jit_builtins.__name__
         # It names the function in faults, as the cached code must not depend on where its file is.
         self.digest = None if is_stand_in else _fingerprinters[-1].node(helper.function).digest
         self._callees: dict[CodegenVariant, Callee] = {}
@@ -94,7 +94,7 @@ class Specialisation:
     def _compile_separately(self, variant: CodegenVariant) -> Callee:
         watches = [sorted(map(_fingerprinters[-1].fingerprint, map(list, each))) for each in variant.tracked]
         symbol = symbol_for(self.helper.name, f"{self.fingerprint} {watches} {variant.uses_tbaa}")
-        link(symbol, lambda: objects.emit_object_code(self._emit(variant), symbol))
+        link(symbol, lambda: object_code.emit_object_code(self._emit(variant), symbol))
         return Callee(symbol, self._function_type(variant), self.summary.result, None)
 
     def _emit(self, variant: CodegenVariant) -> Callee:
@@ -176,7 +176,7 @@ def specialise(helper: Helper, parameters: tuple[Any, ...], declared: Any) -> Sp
         _fingerprints[use] = survey.fingerprint(helper.function, _hashable_type([*parameters, declared])), classes
     key = (_fingerprints[use], parameters, declared)
     if key not in _specialisations:
-        is_repeatable = helper.function.__module__ == stand_ins.__name__  # as for lists of lists
+        is_repeatable = helper.function.__module__ == jit_builtins.__name__  # as for lists of lists
         if any(each == use or (each[0] is use[0] and not is_repeatable) for each in _in_progress):
             raise Refusal(f"{helper.name} calls itself, which compiled code cannot do. Write it as a loop.")
         _in_progress.append(use)

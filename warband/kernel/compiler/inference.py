@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from numba.core import types
 
 from warband.errors import CompileError, DefinitionError
-from warband.kernel.compiler import operations
+from warband.kernel.compiler import statements
+from warband.kernel.compiler.control_flow import BasicBlock, ControlFlowGraph, Edge, Statement
 from warband.kernel.compiler.conversions import join, origins_as
-from warband.kernel.compiler.flow import BasicBlock, ControlFlowGraph, Edge, Statement
 from warband.kernel.compiler.origins import (
     NEW_SLOT,
     NO_ORIGINS,
@@ -206,7 +206,7 @@ class TypeInference:
             index, origins = statement.detail, frozenset([Origin("parameter", statement.detail)])
             return Plan(self.parameters[index], lambda code: code.parameter(index), origins)
         if statement not in self._plans or not all(map(_is_same, self._plans[statement][0], operands)):
-            plan = operations.plan_statement(statement, operands)
+            plan = statements.plan_statement(statement, operands)
             if plan.with_item_type and statement in self._item_types:
                 plan = plan.with_item_type(self._item_types[statement])
             self._plans[statement] = operands, plan

@@ -8,7 +8,7 @@ from numba.core import cgutils, types
 
 from warband.kernel import primitives
 from warband.kernel.annotations import is_struct, role_of, struct_layout_of
-from warband.kernel.compiler import simd, watches
+from warband.kernel.compiler import reference_tracking, simd
 from warband.kernel.compiler.aliasing import is_aggregate
 from warband.kernel.compiler.conversions import origins_as
 from warband.kernel.compiler.fields import require_copyable, store
@@ -88,7 +88,7 @@ def _notify_replacing(items: Operand) -> Plan:
     item = items.type.item
 
     def emit(code: "Emitter") -> None:
-        watches.before_replacing(code, item, *cgutils.unpack_tuple(code.builder, code.value(items), 2))
+        reference_tracking.before_replacing(code, item, *cgutils.unpack_tuple(code.builder, code.value(items), 2))
 
     return Plan(
         types.none,
@@ -101,7 +101,9 @@ def _notify_replacing(items: Operand) -> Plan:
 def _notify_moved(old: Operand, new: Operand) -> Plan:
     def emit(code: "Emitter") -> None:
         start, count = cgutils.unpack_tuple(code.builder, code.value(old), 2)
-        watches.after_moving(code, old.type.item, start, code.builder.extract_value(code.value(new), 0), count)
+        reference_tracking.after_moving(
+            code, old.type.item, start, code.builder.extract_value(code.value(new), 0), count
+        )
 
     return Plan(
         types.none,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numba.core import cgutils, types
 
-from warband.kernel.compiler import arithmetic, calls, sequences, stand_ins, tuples
+from warband.kernel.compiler import arithmetic, calls, jit_builtins, sequences, tuples
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import origins_as
 from warband.kernel.compiler.memory import item_address, make_span, pack, read
@@ -128,7 +128,7 @@ def make_reversed(sequence: Operand, /) -> Plan:
     if not is_compound(sequence.type, "range"):
         return _by_index(sequence, -1)
     step = sequence.part(2)
-    last = calls.call_helper(stand_ins.range_last, sequence.parts(), {}).operand()
+    last = calls.call_helper(jit_builtins.range_last, sequence.parts(), {}).operand()
     back = Operand(types.int64, lambda code: code.builder.neg(code.value(step)))
     return _iterator("stride", [last, _length(sequence), back])
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from numba.core import types
 from numba.cpython.listobj import ListInstance
 
-from warband.kernel.compiler import calls, iteration, operators, sequences, stand_ins
+from warband.kernel.compiler import calls, iteration, jit_builtins, operators, sequences
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import join, origins_as
 from warband.kernel.compiler.origins import NEW_LIST, NO_ORIGINS, reachable_from
@@ -82,13 +82,13 @@ def _build_filled(fill: Callable[..., Any], item_type: Any, operands: list[Opera
 
 def from_items(iterable: Operand | None = None, /) -> Plan:
     """`list(iterable)`."""
-    return _build_filled(stand_ins.extend, _item_type(iterable), [iterable]) if iterable else build([])
+    return _build_filled(jit_builtins.extend, _item_type(iterable), [iterable]) if iterable else build([])
 
 
 def sorted_list(iterable: Operand, /, **options: Operand) -> Plan:
     """`sorted(iterable)`."""
-    order = calls.bind("sorted", stand_ins.sort, [iterable], options)[1:]
-    return _build_filled(stand_ins.extend_sorted, _item_type(iterable), [iterable, *order])
+    order = calls.bind("sorted", jit_builtins.sort, [iterable], options)[1:]
+    return _build_filled(jit_builtins.extend_sorted, _item_type(iterable), [iterable, *order])
 
 
 def length(items: Operand) -> Plan:
@@ -111,7 +111,7 @@ def get_item(items: Operand, index: Operand) -> Plan:
 
 
 def get_slice(items: Operand, bounds: Operand) -> Plan:
-    return _build_filled(stand_ins.extend_with_slice, items.type.dtype, [items, *bounds.parts()])
+    return _build_filled(jit_builtins.extend_with_slice, items.type.dtype, [items, *bounds.parts()])
 
 
 def _require_item_fits(items: Operand, item_type: Any) -> None:
@@ -161,7 +161,7 @@ def call_method(name: str, operands: list[Operand], keywords: dict[str, Operand]
         )
     if name == "copy" and not given and not keywords:
         return from_items(items)
-    stand_in = getattr(stand_ins, name, None)
+    stand_in = getattr(jit_builtins, name, None)
     if stand_in is None:
         raise Refusal(f"{name}() is called wrongly. Give it {'one item' if name == 'append' else 'nothing'}.")
     bound = calls.bind(name, stand_in, operands, keywords)
@@ -172,7 +172,7 @@ def call_method(name: str, operands: list[Operand], keywords: dict[str, Operand]
     if name == "extend" and isinstance(bound[1].type, types.List):  # which may be the list itself
         if bound[1].type.dtype == NO_ITEM_TYPE:
             return Plan(types.none, lambda code: None)
-        return calls.call_helper(stand_ins.extend_repeatedly, [*bound, constant_operand(1)], {})
+        return calls.call_helper(jit_builtins.extend_repeatedly, [*bound, constant_operand(1)], {})
     if name in ("count", "index", "remove"):
         bound[1] = sequences.coerce_to_item_type(bound[1], items)
     return calls.call_helper(stand_in, operands if name == "sort" else bound, keywords)
@@ -197,19 +197,19 @@ def binary(function: Any, left: Operand, right: Operand, in_place: bool) -> Plan
         given = [each for each in (left, right) if each.type.dtype != NO_ITEM_TYPE]
         if len(given) < 2:
             return from_items(*given)
-        return _build_filled(stand_ins.extend_with_both, _join_item_types(left.type.dtype, right.type.dtype), given)
+        return _build_filled(jit_builtins.extend_with_both, _join_item_types(left.type.dtype, right.type.dtype), given)
     if function is operator.mul and any(are_lists):
         items, count = (left, right) if are_lists[0] else (right, left)
         if in_place and are_lists[0]:
             raise Refusal("Compiled code has no `*=` for a list. Write `items = items * count`.")
         return (
-            _build_filled(stand_ins.extend_repeatedly, items.type.dtype, [items, count])
+            _build_filled(jit_builtins.extend_repeatedly, items.type.dtype, [items, count])
             if is_integer(count.type)
             else None
         )
     if function in (operator.eq, operator.ne) and all(are_lists):
         if NO_ITEM_TYPE in (left.type.dtype, right.type.dtype):
             return operators.binary(function, length(left).operand(), length(right).operand())
-        are_equal = calls.call_helper(stand_ins.are_equal, [left, right], {})
+        are_equal = calls.call_helper(jit_builtins.are_equal, [left, right], {})
         return are_equal if function is operator.eq else operators.unary(operator.not_, are_equal.operand())
     return None

@@ -8,19 +8,19 @@ from numba.core import types
 
 from warband.kernel.compiler import (
     arithmetic,
-    arrays,
     calls,
+    enum_members,
+    jit_builtins,
     lists,
-    members,
+    numpy_arrays,
     sequences,
     simd,
-    stand_ins,
     tuples,
     vectors,
 )
 from warband.kernel.compiler.constants import fold
+from warband.kernel.compiler.opcode_tables import OPERATORS
 from warband.kernel.compiler.plans import NOT_CONSTANT, Operand, Plan, Refusal, constant_bool
-from warband.kernel.compiler.translation import OPERATORS
 from warband.kernel.compiler.types import (
     F32X8,
     I1,
@@ -67,9 +67,9 @@ def _binary_unwrapped(function: Any, left: Operand, right: Operand, in_place: bo
     if any(map(is_vector, pair)):
         return vectors.binary(function, symbol, left, right)
     if any(isinstance(each, EnumMemberType) for each in pair):
-        return members.compare(function, left, right)
+        return enum_members.compare(function, left, right)
     if any(isinstance(each, types.Array) for each in pair):
-        return arrays.binary(function, left, right, in_place)
+        return numpy_arrays.binary(function, left, right, in_place)
     if plan := tuples.binary(function, left, right) or lists.binary(function, left, right, in_place):
         return plan
     if (
@@ -137,7 +137,7 @@ def _identity(left: Operand, right: Operand) -> Plan:
     if all(isinstance(each, CompileTimeType) and not isinstance(each.value, str | int) for each in pair):
         return constant_bool(left.constant is right.constant)
     if all(isinstance(each, EnumMemberType) for each in pair):
-        return members.compare(operator.eq, left, right)
+        return enum_members.compare(operator.eq, left, right)
     enums = {each.layout for each in pair if isinstance(each, IntEnumMemberType) and each.is_always_member}
     if len(enums) == 2:
         return constant_bool(False)
@@ -163,10 +163,10 @@ def _contains(options: Operand, item: Operand) -> Plan:
     if isinstance(options.type, EnumMemberType) or is_number(options.type):
         raise Refusal(f"`in` cannot look into {name_of(options.type)}. Use a tuple, or make it an IntFlag.")
     if is_compound(options.type, "range") and is_integer(item.type):
-        return calls.call_helper(stand_ins.is_in_range, [item, *options.parts()], {})
+        return calls.call_helper(jit_builtins.is_in_range, [item, *options.parts()], {})
     if isinstance(options.type, types.Array) and options.type.ndim > 1:
         raise Refusal("`in` takes a NumPy array of one dimension. Loop over the rows.")
-    return calls.call_helper(stand_ins.contains, [options, sequences.coerce_to_item_type(item, options)], {})
+    return calls.call_helper(jit_builtins.contains, [options, sequences.coerce_to_item_type(item, options)], {})
 
 
 def unary(function: Any, operand: Operand, is_mask: bool = False) -> Plan:
@@ -183,13 +183,13 @@ def unary(function: Any, operand: Operand, is_mask: bool = False) -> Plan:
         and arithmetic.is_flag(operand.type)
         and (operand.type.is_always_member or not is_mask)
     ):
-        return members.complement(operand)
+        return enum_members.complement(operand)
     if is_number(operand.type):
         plan = arithmetic.unary(function, operand)
     elif is_vector(operand.type):
         plan = vectors.unary(function, operand)
     elif isinstance(operand.type, types.Array):
-        plan = arrays.elementwise(function, [operand])
+        plan = numpy_arrays.elementwise(function, [operand])
     if plan is None:
         raise Refusal(
             f"There is no {_UNARY_SYMBOLS[function]}{name_of(operand.type)}. {_operator_hint(function, operand.type, None)}"
@@ -223,7 +223,7 @@ def truth(operand: Operand) -> Plan:
     if is_number(operand.type):
         return Plan(types.boolean, lambda code: code.value(operand, types.boolean))
     if isinstance(operand.type, EnumMemberType):
-        return members.tabulate(operand, bool)
+        return enum_members.tabulate(operand, bool)
     if isinstance(operand.type, types.Array):
         raise Refusal("A NumPy array is neither true nor false. Test its len(), .any() or .all().")
     if not is_vector(operand.type) and (length := sequences.length(operand)):

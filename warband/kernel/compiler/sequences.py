@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 from numba.core import cgutils, types
 
-from warband.kernel.compiler import arithmetic, arrays, calls, fields, iteration, lists, stand_ins, tuples, vectors
+from warband.kernel.compiler import (
+    arithmetic,
+    calls,
+    fields,
+    iteration,
+    jit_builtins,
+    lists,
+    numpy_arrays,
+    tuples,
+    vectors,
+)
 from warband.kernel.compiler.aliasing import is_aggregate
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import origins_as
@@ -39,9 +49,9 @@ def length(sequence: Operand) -> Plan | None:
     if isinstance(sequence.type, types.List):
         return lists.length(sequence)
     if isinstance(sequence.type, types.Array):
-        return tuples.item(arrays.shape(sequence).operand(), 0)
+        return tuples.item(numpy_arrays.shape(sequence).operand(), 0)
     if is_compound(sequence.type, "range"):
-        return calls.call_helper(stand_ins.range_length, sequence.parts(), {})
+        return calls.call_helper(jit_builtins.range_length, sequence.parts(), {})
     if plan := calls.special_method("__len__", [sequence]):
         return plan
     view = span_type_of(sequence.type)
@@ -61,9 +71,9 @@ def get_item(sequence: Operand, index: Operand) -> Plan:
     if plan := calls.special_method("__getitem__", [sequence, index]):
         return plan
     if isinstance(sequence.type, types.Array):
-        return arrays.get_item(sequence, index)
+        return numpy_arrays.get_item(sequence, index)
     if isinstance(sequence.type, types.Record):
-        return arrays.get_field(sequence, index)
+        return numpy_arrays.get_field(sequence, index)
     is_slice, view = is_compound(index.type, "slice"), span_type_of(sequence.type)
     if not view and not isinstance(sequence.type, types.List | types.BaseTuple):
         raise _not_indexable_error(sequence)
@@ -97,7 +107,7 @@ def set_item(sequence: Operand, index: Operand, value: Operand) -> Plan:
     if plan := calls.special_method("__setitem__", [sequence, index, value]):
         return plan
     if isinstance(sequence.type, types.Array):
-        return arrays.set_item(sequence, index, value.unwrapped())
+        return numpy_arrays.set_item(sequence, index, value.unwrapped())
     if isinstance(sequence.type, types.BaseTuple):
         raise Refusal("A tuple cannot be changed. Use a list, or make a new tuple.")
     view = span_type_of(sequence.type)

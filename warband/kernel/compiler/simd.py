@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from warband.kernel import f32, lanes
+from warband.kernel import f32, simd
 from warband.kernel.annotations import layout_of
 from warband.kernel.compiler.arithmetic import COMPARISONS, FLOAT_INSTRUCTIONS
 from warband.kernel.compiler.conversions import require_convertible
@@ -29,7 +29,7 @@ def binary(function: Any, left: Operand, right: Operand) -> Plan:
 
     def emit(code: "Emitter") -> Any:
         flags = code.builder.fcmp_ordered(COMPARISONS[function], *_broadcast(code, left, right))
-        return code.builder.zext(code.builder.bitcast(flags, ir.IntType(lanes.LANES)), I64)
+        return code.builder.zext(code.builder.bitcast(flags, ir.IntType(simd.LANES)), I64)
 
     return Plan(types.int64, emit)
 
@@ -43,7 +43,7 @@ def _require_numbers(*operands: Operand) -> None:
 def _broadcast(code: "Emitter", *operands: Operand) -> list[Any]:
     def to_all(number: Any) -> Any:
         first = code.builder.insert_element(F32X8.llvm(ir.Undefined), number, I32(0))
-        return code.builder.shuffle_vector(first, first, ir.VectorType(I32, lanes.LANES)([0] * lanes.LANES))
+        return code.builder.shuffle_vector(first, first, ir.VectorType(I32, simd.LANES)([0] * simd.LANES))
 
     return [code.value(each) if each.type == F32X8 else to_all(code.value(each, types.float32)) for each in operands]
 
@@ -55,7 +55,7 @@ def _checked_address(numbers: Operand, first: Operand | None, writable: bool) ->
     def emit(code: "Emitter") -> Any:
         builder, at = code.builder, I64(0) if first is None else code.value(first, types.int64)
         start, count = cgutils.unpack_tuple(builder, code.value(numbers, view), 2)
-        places = builder.sub(count, I64(lanes.LANES - 1))
+        places = builder.sub(count, I64(simd.LANES - 1))
         places = builder.select(builder.icmp_signed(">", places, I64(0)), places, I64(0))
         code.fail_if(builder.icmp_unsigned(">=", at, places), IndexError, f"lanes of {numbers.type} are out of range")
         return builder.bitcast(builder.gep(start, [builder.mul(at, I64(4))], inbounds=True), F32X8.llvm.as_pointer())
@@ -88,7 +88,7 @@ def _select_less(left: Operand, right: Operand, then: Operand, otherwise: Operan
 
 
 def _sqrt(value: Operand) -> Plan:
-    name = f"llvm.sqrt.v{lanes.LANES}f32"
+    name = f"llvm.sqrt.v{simd.LANES}f32"
     return Plan(F32X8, lambda code: code.intrinsic(name, F32X8.llvm, _broadcast(code, value), []))
 
 
@@ -97,9 +97,9 @@ def _count_trailing_zeros(bits: Operand) -> Plan:
 
 
 INTRINSICS: dict[Any, Callable[..., Plan]] = {
-    lanes.load: _load,
-    lanes.store: _store,
-    lanes.select_less: _select_less,
-    lanes.sqrt: _sqrt,
-    lanes.count_trailing_zeros: _count_trailing_zeros,
+    simd.load: _load,
+    simd.store: _store,
+    simd.select_less: _select_less,
+    simd.sqrt: _sqrt,
+    simd.count_trailing_zeros: _count_trailing_zeros,
 }

@@ -11,8 +11,8 @@ from numba.np.numpy_support import from_dtype
 
 from warband.kernel.compiler.aliasing import is_aggregate
 from warband.kernel.containers import BufferLayout, SpanWrapper
-from warband.kernel.lanes import LANES
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
+from warband.kernel.simd import LANES
 from warband.kernel.struct_layout import PointerLayout, StructLayout, VectorLayout
 
 I1, I8, I32, I64, I128 = (ir.IntType(bits) for bits in (1, 8, 32, 64, 128))

@@ -1,8 +1,8 @@
 """The built-in features, in the order that their content is merged and their hooks are called."""
 
-from warband.content.files import DATA_TABLE_SUFFIXES
-from warband.content.layers import Importers
-from warband.content.skills_import import read_skill_table
+from warband.content.loading.files import DATA_TABLE_SUFFIXES
+from warband.content.loading.layers import Importers
+from warband.content.skills.unreal_importer import read_skill_table
 from warband.simulation.feature import Feature
 from warband.simulation.features.abilities import ABILITIES_FEATURE
 from warband.simulation.features.armour import ARMOUR_FEATURE

@@ -7,17 +7,27 @@ from warband.components.life import Summoned
 from warband.components.movement import Movement
 from warband.components.powers import Anchored, Teleported
 from warband.content import KINDS
-from warband.content.abilities import ABILITIES
-from warband.content.builtin import builtin_file
-from warband.content.powers import BURST, COMBO, HEAL, PULL, SQUAD, TELEPORT, THROW, SquadSettings, part_with_overrides
-from warband.content.powers_table import SquadPrefabs, compile_powers
-from warband.content.rows import IndexRange, SpanBuilder, to_span
-from warband.content.rulebook import RuleTable
+from warband.content.abilities.schema import ABILITIES
+from warband.content.loading.files import builtin_file
+from warband.content.powers.schema import (
+    BURST,
+    COMBO,
+    HEAL,
+    PULL,
+    SQUAD,
+    TELEPORT,
+    THROW,
+    SquadSettings,
+    part_with_overrides,
+)
+from warband.content.powers.table import SquadPrefabs, compile_powers
+from warband.content.rule_table.table import RuleTable
+from warband.content.tables import IndexRange, SpanBuilder, to_span
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
 from warband.simulation.sharing import Sharing
-from warband.systems.abilities.powers import areas, squads
 from warband.systems.order import systems_of
+from warband.systems.powers import areas, squads
 
 
 def _build_prefab(context: Context, squad: SquadSettings) -> list[int]:
@@ -44,8 +54,8 @@ POWERS_FEATURE = Feature(
     "powers",
     systems=systems_of("powers"),
     sections=[BURST, HEAL, SQUAD, PULL, THROW, TELEPORT, COMBO],
-    files=[builtin_file("powers")],
-    joint_files={("skills",): builtin_file("active_skills")},
+    files=[builtin_file("powers/powers.toml")],
+    joint_files={("skills",): builtin_file("powers/active_skills.toml")},
     tables=lambda context: [compile_powers(context.content)],
     started=_build_prefabs,
     reloaded=_build_prefabs,

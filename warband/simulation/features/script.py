@@ -2,8 +2,8 @@
 
 from warband.components.script import Finished, ScriptState
 from warband.content import Content
-from warband.content.script import SCRIPT
-from warband.content.script_table import compile_script
+from warband.content.script.schema import SCRIPT
+from warband.content.script.table import compile_script
 from warband.errors import SaveError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report

@@ -17,8 +17,8 @@ from numpy.typing import ArrayLike, NDArray
 from warband.components.movement import Mode
 from warband.errors import EntityError, UsageError
 from warband.kernel.interrupts import uninterruptible
-from warband.simulation import arguments
-from warband.simulation.commands import LATER_CONFLICTS, flush_if_pending
+from warband.simulation import batch_arguments
+from warband.simulation.command_order import LATER_CONFLICTS, flush_if_pending
 from warband.simulation.context import Context
 
 Row = TypeVar("Row")
@@ -94,10 +94,10 @@ class Members:
         flush_if_pending(self._context, self._ids, commands)
 
     def _numbers(self, value: ArrayLike, name: str) -> NDArray[np.float64]:
-        return arguments.as_numbers(value, name, len(self._ids))
+        return batch_arguments.as_numbers(value, name, len(self._ids))
 
     def _points(self, value: ArrayLike, name: str) -> NDArray[np.float64]:
-        return arguments.as_points(value, name, len(self._ids))
+        return batch_arguments.as_points(value, name, len(self._ids))
 
 
 class SingleCharacter:

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from warband.ecs.machine import memory_limit
+from warband import arguments
+from warband.ecs.storage.memory_limit import memory_limit
 from warband.errors import SaveError, WarbandError
-from warband.simulation import arguments
-from warband.simulation.atomic import replace_file
+from warband.simulation.atomic_write import replace_file
 
 VERSION = 2
 MAX_BYTES = 2**34  # unpacked; and at most a third of the machine's memory, as loading holds three copies

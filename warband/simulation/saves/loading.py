@@ -5,22 +5,16 @@ from functools import partial
 from os import PathLike
 from typing import Any, NamedTuple
 
-from warband.content.layers import Source
+from warband import arguments
+from warband.content.loading.layers import Source
 from warband.ecs import System
-from warband.ecs.images import SerialisedState
 from warband.ecs.internals import classes_in_use, deserialise, register_component
 from warband.ecs.schedule import MAX_THREADS
+from warband.ecs.state.serialisation import SerialisedState
 from warband.errors import UsageError
 from warband.kernel.interrupts import safe_point, with_safe_points
-from warband.simulation import arguments
 from warband.simulation.feature import Feature
-from warband.simulation.features.script import SCRIPT_FEATURE
-from warband.simulation.saves import container, renames, upgrading
-from warband.simulation.saves.container import Chunk
-from warband.simulation.saves.patches import PatchReader
-from warband.simulation.saves.renames import Renamed, Renames
-from warband.simulation.saves.setup import saved_content, saved_features, saved_level
-from warband.simulation.selection import (
+from warband.simulation.feature_selection import (
     CompleteSources,
     as_feature,
     as_source_list,
@@ -28,6 +22,12 @@ from warband.simulation.selection import (
     load_feature_content,
     select_features,
 )
+from warband.simulation.features.script import SCRIPT_FEATURE
+from warband.simulation.saves import container, renames, upgrading
+from warband.simulation.saves.container import Chunk
+from warband.simulation.saves.patches import PatchReader
+from warband.simulation.saves.renames import Renamed, Renames
+from warband.simulation.saves.setup import saved_content, saved_features, saved_level
 from warband.simulation.simulation import Simulation
 
 Systems = Mapping[str, Iterable[System]]

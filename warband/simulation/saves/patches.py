@@ -5,20 +5,22 @@ go on with the numbers where the part before left off.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from warband.ecs.changes import RawChange
-from warband.ecs.images import ArrayChange, ArrayKey, SerialisedState
 from warband.ecs.reflection import ByteRows, container_leaves
+from warband.ecs.state.serialisation import ArrayChange, ArrayKey, SerialisedState
+from warband.ecs.state.tracker import RawChange
+from warband.ecs.storage.tables import NameOf
 from warband.errors import SaveError
 from warband.kernel.annotations import layout_of, role_of, struct_layout_of
-from warband.kernel.layout import Layout
+from warband.kernel.layout import EnumLayout, Layout
+from warband.kernel.struct_layout import StructLayout
 from warband.simulation.saves import prefabs
 from warband.simulation.saves.container import Chunk
-from warband.simulation.saves.fields import Conversion, SavedType, describe_type
+from warband.simulation.saves.conversion import Conversion, SavedType, describe_type
 from warband.simulation.saves.renames import Renames, full_name, is_detector_class, short_name
 
 Patch = list[dict[str, Any]]
@@ -142,6 +144,25 @@ class PatchReader:
             parts.setdefault(change.key, []).append(change.items)
         return {key: each[0] if len(each) == 1 else np.concatenate(each) for key, each in parts.items()}
 
+    def saved_naming(self) -> NameOf:
+        """Gives the name that a type had when the file was written."""
+        known = {cls: name for name, cls in self._classes.items() if cls and not is_detector_class(name)}
+
+        @cache
+        def name_of(layout: Layout) -> str:
+            if not isinstance(layout, StructLayout | EnumLayout):
+                return layout.name
+            cls = layout.cls
+            # Nothing tells whether a user's rename of a class that the file lacks came before it or after.
+            saved = self._renames.saved_name(cls) if cls.__module__.startswith("warband.") else full_name(cls)
+            saved = known.get(cls, saved)
+            name = layout.name if saved == full_name(cls) else layout.name.replace(cls.__name__, short_name(saved), 1)
+            for argument in map(layout_of, getattr(layout, "bindings", {}).values()):
+                name = name.replace(f"[{argument.name}]", f"[{name_of(argument)}]")
+            return name
+
+        return name_of
+
     def _with_present_prefabs(self, key: ArrayKey, items: ByteRows) -> ByteRows:
         converters: dict[int, prefabs.Converter | None] = {
             int(described["name"]): array and (struct_layout_of(array[0].cls), array[1], array[2])
@@ -166,7 +187,7 @@ class PatchReader:
             return None
         cls = saved and self._resolve_class(saved, _ROLES.get(kind, "event"))
         if kind == "unseen":
-            name = self._renames.of_system(name)
+            name = self._renames.of_reader(saved, name)
         elif kind == "items" and cls:
             name = self._resource_conversion(saved, cls).container_paths.get(name)
         if (saved and cls is None) or name is None:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs.images import ArrayKey, SerialisedState
 from warband.ecs.reflection import ByteRows
+from warband.ecs.state.serialisation import ArrayKey, SerialisedState
 from warband.errors import SaveError
 from warband.kernel.annotations import layout_of, struct_layout_of
 from warband.kernel.struct_layout import StructLayout

@@ -2,16 +2,34 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
 
 from warband.errors import UsageError
+from warband.simulation.saves.container import VERSION
 
 Renamed = Mapping[str, str | None]
 
-MIGRATIONS: dict[int, Renamed] = {1: {}}
-"""For each format version, the built-in names that changed on the way to the next. Classes go by their full names."""
-
 _DETECTOR_CLASS = re.compile(r"(.*\.(?:Added|Changed|Removed))\[(.*)\](?: for (\S+))?( as last seen)?")
+
+
+@cache
+def migration_from(version: int) -> Renamed:
+    """The built-in names that changed between a format version and the next."""
+    file = Path(__file__).parent / "migrations" / f"version_{version}.toml"
+    renamed = {}
+    for cls, changes in tomllib.loads(file.read_text("utf-8")).items():
+        renamed |= {cls: changes["name"]} if "name" in changes else {}
+        renamed |= {f"{cls}.{old}": new for old, new in changes.get("members", {}).items()}
+        renamed |= {_reader_key(cls, old): new for old, new in changes.get("readers", {}).items()}
+    return renamed
+
+
+def _reader_key(event: str, system: str) -> str:
+    """A built-in system is renamed only as the reader of its own events, as a user's system may have its old name."""
+    return f"{system} reading {event}"
 
 
 class Renames:
@@ -19,7 +37,7 @@ class Renames:
 
     def __init__(self, version: int, renamed: Renamed) -> None:
         self._given = renamed
-        self._mappings: Sequence[Renamed] = [*(step for since, step in MIGRATIONS.items() if since >= version), renamed]
+        self._mappings: Sequence[Renamed] = [*map(migration_from, range(version, VERSION)), renamed]
 
     def __bool__(self) -> bool:
         return any(self._mappings)
@@ -41,14 +59,18 @@ class Renames:
                 cls = _rename_class(step, cls)
         return now
 
-    def of_system(self, name: str) -> str | None:
+    def of_reader(self, event: str, name: str) -> str | None:
+        """The present name of a system that reads the event class that has this full name in the file."""
+        cls: str | None = event
         now: str | None = name
         for step in self._mappings:
-            now = now and step.get(now, now)
+            if cls is not None and now is not None:
+                now = step.get(_reader_key(cls, now)) or step.get(now, now)
+                cls = _rename_class(step, cls)
         return now
 
     def saved_name(self, cls: type) -> str:
-        """The full name that a class had, for version 1, which does not name the structs and enums within a class."""
+        """The full name that a class had, for those that the file does not name."""
         name = full_name(cls)
         for step in reversed(self._mappings):
             suffixes = list(_name_suffixes(name))

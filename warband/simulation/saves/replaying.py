@@ -5,10 +5,10 @@ from os import PathLike
 from typing import Any
 
 import warband
-from warband.ecs.internals import apply_changes
+from warband import arguments
+from warband.ecs.internals import apply_changes, types_named_by
 from warband.errors import KernelError, ReplayError
 from warband.kernel.interrupts import safe_point, with_safe_points
-from warband.simulation import arguments
 from warband.simulation.saves import container, loading
 from warband.simulation.saves.journal import JournalReader
 from warband.simulation.saves.loading import LoadOptions
@@ -17,12 +17,14 @@ from warband.simulation.saves.recording import CHECKSUM_INTERVAL
 from warband.simulation.saves.setup import saved_content
 from warband.simulation.simulation import Simulation
 
+Progress = Callable[[int, int | None], None]  # takes the ticks done, and their total if the recording was closed
+
 
 @with_safe_points
 def replay(
     path: str | PathLike[str],
     options: LoadOptions,
-    progress: Callable[[int, int | None], None] = lambda done, total: None,
+    progress: Progress = lambda done, total: None,
 ) -> Simulation:
     path = arguments.as_path(path)
     with container.reading(path):
@@ -31,28 +33,34 @@ def replay(
         with container.reading(path):
             journal = JournalReader(file)
         sim, reader = loading.load_from_chunk(path, journal.first, options, adds_features=False)
-        done = 0
-        verified_tick = sim.tick
-        fault = None
-        for entry in _read_entries(path, journal, reader):
-            fault = _fault_of_next_tick(sim) if entry.get("fault") else fault
-            missed_fault = entry.get("fault") and fault is None
-            with container.reading(path):
-                _apply_entry(sim, reader, entry)
-            if "ticks" in entry:
-                sim.step(entry["ticks"])
-                done = done + entry["ticks"]
-                fault = None
-                progress(done, journal.ticks)
-            if missed_fault or ("checksum" in entry and sim.checksum() != entry["checksum"]):
-                raise ReplayError(
-                    _mismatch_message(path, verified_tick, sim.tick, journal.first.manifest.get("written_by"))
-                )
-            verified_tick = sim.tick if "checksum" in entry else verified_tick
-            safe_point()
+        with types_named_by(sim.world, reader.saved_naming()):
+            _run_entries(path, journal, sim, reader, progress)
+    return sim
+
+
+def _run_entries(
+    path: object, journal: JournalReader, sim: Simulation, reader: PatchReader, progress: Progress
+) -> None:
+    done = 0
+    verified_tick = sim.tick
+    fault = None
+    for entry in _read_entries(path, journal, reader):
+        fault = _fault_of_next_tick(sim) if entry.get("fault") else fault
+        missed_fault = entry.get("fault") and fault is None
+        with container.reading(path):
+            _apply_entry(sim, reader, entry)
+        if "ticks" in entry:
+            sim.step(entry["ticks"])
+            done = done + entry["ticks"]
+            fault = None
+            progress(done, journal.ticks)
+        if missed_fault or ("checksum" in entry and sim.checksum() != entry["checksum"]):
+            written_by = journal.first.manifest.get("written_by")
+            raise ReplayError(_mismatch_message(path, verified_tick, sim.tick, written_by))
+        verified_tick = sim.tick if "checksum" in entry else verified_tick
+        safe_point()
     if fault:  # the recorded program got no further
         raise fault
-    return sim
 
 
 def _read_entries(path: object, journal: JournalReader, reader: PatchReader) -> Iterator[dict[str, Any]]:

@@ -2,12 +2,12 @@
 
 from os import PathLike
 
+from warband import arguments
 from warband.ecs.internals import check_view_writes, component_classes, require_idle, serialise
 from warband.errors import InvariantError, SaveError
-from warband.simulation import arguments
 from warband.simulation.saves import container
 from warband.simulation.saves.container import Chunk
-from warband.simulation.saves.fields import check_values
+from warband.simulation.saves.conversion import check_values
 from warband.simulation.saves.patches import PatchWriter
 from warband.simulation.saves.setup import put_setup
 from warband.simulation.simulation import Simulation

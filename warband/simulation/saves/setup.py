@@ -8,16 +8,16 @@ import numpy as np
 
 import warband
 from warband.content import Content
-from warband.content.document import Node
+from warband.content.documents import Node
 from warband.errors import SaveError
 from warband.simulation.feature import Feature
+from warband.simulation.feature_selection import CompleteSources, feature_files, select_features
 from warband.simulation.features import ALWAYS_ON, OPTIONAL
 from warband.simulation.features.script import SCRIPT_FEATURE
 from warband.simulation.saves.container import Chunk, reading, unpack
-from warband.simulation.selection import CompleteSources, feature_files, select_features
 from warband.simulation.simulation import Simulation
 from warband.spatial import Level, Platform, Volume
-from warband.spatial.mesh import clean_mesh
+from warband.spatial.mesh.cleaning import clean_mesh
 
 MAX_SETUP_BYTES = 2**30
 

@@ -12,16 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.content import KINDS, Content
-from warband.content.document import Node, Problems
-from warband.content.layers import Source, merge_sources
+from warband.content.documents import Node, Problems
+from warband.content.loading.layers import Source, merge_sources
 from warband.ecs.declarations import require_instance_layout
 from warband.errors import SaveError
 from warband.simulation.context import Spawn
 from warband.simulation.feature import Feature
+from warband.simulation.feature_selection import CompleteSources, feature_files
 from warband.simulation.features import IMPORTERS
 from warband.simulation.saves.container import as_json
 from warband.simulation.saves.setup import document_to_json
-from warband.simulation.selection import CompleteSources, feature_files
 from warband.simulation.simulation import Simulation
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from warband.arguments import as_number
 from warband.errors import LevelError, UsageError
-from warband.spatial.formats.reading import LevelData, ReadRequest, read_file
+from warband.spatial.formats.common import LevelData, ReadRequest, read_file
 
 
 class _Format(NamedTuple):

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from warband.arguments import Floats
 from warband.errors import LevelError
-from warband.spatial.builders import build_heightfield
-from warband.spatial.formats.reading import LevelData, ReadRequest
-from warband.spatial.mesh import check_triangle_count
+from warband.spatial.formats.common import LevelData, ReadRequest
+from warband.spatial.mesh.builders import build_heightfield
+from warband.spatial.mesh.cleaning import check_triangle_count
 
 WHITE_HEIGHT = 10.0  # metres, unless told
 

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from warband.errors import LevelError
-from warband.spatial.builders import build_walled_grid
-from warband.spatial.formats.reading import WALL_HEIGHT, LevelData, ReadRequest, check_cell_count, decode_lines, quoted
+from warband.spatial.formats.common import WALL_HEIGHT, LevelData, ReadRequest, check_cell_count, decode_lines, quoted
+from warband.spatial.mesh.builders import build_walled_grid
 
 _OPEN, _BLOCKED = ".GS", "@OTW"  # ground and swamp; out of bounds, trees and water
 _UNKNOWN = re.compile(f"[^{_OPEN}{_BLOCKED}]")

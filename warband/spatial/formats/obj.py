@@ -8,10 +8,10 @@ import numpy as np
 
 from warband.arguments import as_coordinates
 from warband.errors import LevelError
-from warband.spatial.builders import TriangleSoup
-from warband.spatial.formats.reading import LevelData, ReadRequest, decode_lines, no_area_note, quoted
-from warband.spatial.mesh import check_triangle_count
-from warband.spatial.polygons import triangulate_faces
+from warband.spatial.formats.common import LevelData, ReadRequest, decode_lines, no_area_note, quoted
+from warband.spatial.mesh.builders import TriangleSoup
+from warband.spatial.mesh.cleaning import check_triangle_count
+from warband.spatial.mesh.triangulation import triangulate_faces
 
 _NAME_KEYWORDS = frozenset({"g", "o", "usemtl", "mtllib", "usemap", "maplib", "shadow_obj", "trace_obj"})
 _IGNORED_KEYWORDS = _NAME_KEYWORDS | {

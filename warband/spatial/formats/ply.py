@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from warband.arguments import as_coordinates
 from warband.errors import LevelError
-from warband.spatial.builders import Integers, TriangleSoup
-from warband.spatial.formats.reading import LevelData, ReadRequest, decode_lines, no_area_note, quoted
-from warband.spatial.mesh import check_triangle_count
-from warband.spatial.polygons import triangulate_faces
+from warband.spatial.formats.common import LevelData, ReadRequest, decode_lines, no_area_note, quoted
+from warband.spatial.mesh.builders import Integers, TriangleSoup
+from warband.spatial.mesh.cleaning import check_triangle_count
+from warband.spatial.mesh.triangulation import triangulate_faces
 
 # Each type's letter, in `struct` and in NumPy.
 _TYPES = {

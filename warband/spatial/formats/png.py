@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from warband.errors import LevelError, LimitError
+from warband.spatial.formats.common import LevelData, ReadRequest
 from warband.spatial.formats.heights import heightfield_from_shades
-from warband.spatial.formats.reading import LevelData, ReadRequest
-from warband.spatial.mesh import check_triangle_count
+from warband.spatial.mesh.cleaning import check_triangle_count
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GREY, _RGB, _PALETTE, _GREY_ALPHA, _RGBA = 0, 2, 3, 4, 6

@@ -6,10 +6,10 @@ import numpy as np
 
 from warband.arguments import as_coordinates
 from warband.errors import LevelError
-from warband.spatial.builders import TriangleSoup
-from warband.spatial.formats.reading import LevelData, ReadRequest, decode_lines, quoted
-from warband.spatial.mesh import check_triangle_count
-from warband.spatial.polygons import triangulate_faces
+from warband.spatial.formats.common import LevelData, ReadRequest, decode_lines, quoted
+from warband.spatial.mesh.builders import TriangleSoup
+from warband.spatial.mesh.cleaning import check_triangle_count
+from warband.spatial.mesh.triangulation import triangulate_faces
 
 _HEADER_BYTES = 84  # bytes: a title, and the number of facets
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])

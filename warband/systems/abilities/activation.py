@@ -1,4 +1,4 @@
-"""Activation: from a press, a signal or a request to an ability that starts or is refused."""
+"""Activation: from a press, a signal or a request to an ability that starts, or the reason why it cannot."""
 
 from warband.components.abilities import (
     AbilityEnded,
@@ -10,18 +10,19 @@ from warband.components.abilities import (
     Pressed,
     Signal,
 )
-from warband.components.effects import NO_ROW, ApplyEffect
+from warband.components.attributes import AttributeView
+from warband.components.effects import NO_ROW, ApplyEffect, EffectList, EffectPool
 from warband.components.intent import Intent
 from warband.components.life import Damaged, Kill, Respawned
-from warband.components.movement import Landed, Movement
-from warband.components.tags import Tag
-from warband.content.rulebook import NO_INDEX, RuleTable
-from warband.ecs import Entity, Lookup, Reader, Writer, bundle, jit, system
-from warband.kernel.lanes import SetBits
-from warband.systems.abilities.refusal import allows_mode, find_refusal
-from warband.systems.effects.applying import apply_effect, find_effect
+from warband.components.movement import Landed, Mode, Movement
+from warband.components.tags import Tag, TagSet
+from warband.content.rule_table.table import AbilityRule, RuleTable
+from warband.content.tables import NO_INDEX
+from warband.ecs import Entity, Lookup, Reader, Writer, bundle, code_of, f32, jit, system
+from warband.kernel.simd import SetBits
+from warband.systems.effects.aggregation import recompute
+from warband.systems.effects.application import apply_effect, find_effect, is_blocked
 from warband.systems.effects.runtime import Runtime, end_effect
-from warband.systems.effects.settling import recompute
 
 
 @system(having=[Loadout])
@@ -132,3 +133,47 @@ def _look_up_refusal(runtime: Runtime, who: Entity, ability: int) -> AbilityRefu
     return find_refusal(
         runtime.rules, runtime.pool, ability, alive, mode, loadout, effect_list, tags, runtime.attributes[who]
     )
+
+
+@jit
+def allows_mode(rule: AbilityRule, mode: Mode) -> bool:
+    return rule.modes >> code_of(mode) & 1 != 0
+
+
+@jit
+def can_pay(rules: RuleTable, rule: AbilityRule, attributes: AttributeView) -> bool:
+    """A cost comes out of the base, so a temporary bonus cannot cover it."""
+    for cost in rules.modifiers_in(rules.effects[rule.cost].modifiers):
+        if min(attributes.base[cost.attribute], attributes.current[cost.attribute]) < f32(-cost.amount.constant):
+            return False
+    return True
+
+
+@jit(inline=False)
+def find_refusal(
+    rules: RuleTable,
+    pool: EffectPool,
+    ability: int,
+    alive: bool,
+    mode: Mode,
+    loadout: Loadout,
+    effect_list: EffectList,
+    tags: TagSet,
+    attributes: AttributeView,
+) -> AbilityRefusal:
+    rule = rules.abilities[ability]
+    if not rules.is_granted(loadout, ability):
+        return AbilityRefusal.NOT_GRANTED
+    if not alive:
+        return AbilityRefusal.DEAD
+    if find_effect(pool, effect_list, rule.cooldown) != NO_ROW:
+        return AbilityRefusal.COOLDOWN
+    if not can_pay(rules, rule, attributes):
+        return AbilityRefusal.COST
+    if tags.has(Tag.DISABLED) or tags.has_any(rule.requires.none) or not allows_mode(rule, mode):
+        return AbilityRefusal.BLOCKED
+    if find_effect(pool, effect_list, rule.active) != NO_ROW or is_blocked(
+        rules, pool, effect_list, tags, rules.effects[rule.active]
+    ):
+        return AbilityRefusal.BLOCKED
+    return AbilityRefusal.NONE if rule.requires.has_required(tags) else AbilityRefusal.MISSING_TAG

@@ -5,7 +5,7 @@ from warband.components.body import Body
 from warband.components.movement import Gravity, Launch, StopMotion
 from warband.components.tags import Tag
 from warband.content.movement import MovementTable
-from warband.content.rulebook import RuleTable
+from warband.content.rule_table.table import RuleTable
 from warband.ecs import Entity, Lookup, Vec3, Writer, bundle, f32, jit, system
 
 FIRST_MOTION_KEY = 1 << 20  # well clear of the keys that other systems might choose

@@ -13,7 +13,8 @@ from warband.components.movement import Movement
 from warband.components.network import Authority
 from warband.components.tags import MoreTags, PermanentTags, TagChanged, TagLookup, Tags, TagSet
 from warband.content.attributes import NO_ATTRIBUTE
-from warband.content.rulebook import NO_INDEX, EffectRule, ModifierAggregator, RuleTable
+from warband.content.rule_table.table import EffectRule, ModifierAggregator, RuleTable
+from warband.content.tables import NO_INDEX
 from warband.ecs import Entity, Lookup, Mut, Time, Writer, bundle, f32, f64, jit, local
 
 

@@ -2,8 +2,8 @@
 
 from warband.components.effects import TIME_EPSILON, ActiveEffect, EffectList, EffectPool, EffectTimerDue
 from warband.ecs import Entity, Lookup, Mut, Time, Writer, f64, jit, system
+from warband.systems.effects.aggregation import recompute
 from warband.systems.effects.runtime import Runtime, end_effect, execute_period, mark_stale
-from warband.systems.effects.settling import recompute
 
 ORPHAN_SCAN_TICKS = 128  # the pool is searched for the rows of despawned owners once in this many
 

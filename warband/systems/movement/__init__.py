@@ -4,13 +4,13 @@
 `walk_fast_path`. The rest are loaded into a `Mover` and go through the module of their mode.
 """
 
-from warband.systems.movement.custom import custom_mode
+from warband.systems.movement.acceleration import steer
+from warband.systems.movement.collide_and_slide import advance, slide
+from warband.systems.movement.custom_modes import custom_mode
 from warband.systems.movement.falling import fall
-from warband.systems.movement.fluids import immersion, move_freely
-from warband.systems.movement.footing import find_floor
-from warband.systems.movement.mover import Mover, Scene, enter, probe
-from warband.systems.movement.sliding import advance, slide
-from warband.systems.movement.steering import steer
+from warband.systems.movement.ground_probe import find_floor
+from warband.systems.movement.mover_state import Mover, Scene, enter, probe
+from warband.systems.movement.swimming_and_flying import immersion, move_freely
 
 __all__ = [
     "Mover",

@@ -2,13 +2,13 @@
 
 from warband.components.movement import Floor, Landed, Mode, MoveOperation, Traced
 from warband.ecs import Mut, Vec3, f32, jit
-from warband.spatial.floor_walk import is_air_move_clear
-from warband.spatial.floor_walls import WalkingCapsule
-from warband.systems.movement.blocking import clip_to_bodies
-from warband.systems.movement.footing import stand_on
-from warband.systems.movement.mover import Mover, Scene, enter, platform_velocity
-from warband.systems.movement.sliding import SlideResult, slide
-from warband.systems.movement.steering import clip_mover_velocity
+from warband.spatial.floor.walk import is_air_move_clear
+from warband.spatial.floor.walls import WalkingCapsule
+from warband.systems.movement.acceleration import clip_mover_velocity
+from warband.systems.movement.body_collision import clip_to_bodies
+from warband.systems.movement.collide_and_slide import SlideResult, slide
+from warband.systems.movement.ground_probe import stand_on
+from warband.systems.movement.mover_state import Mover, Scene, enter, platform_velocity
 
 
 @jit(inline=False)

@@ -2,10 +2,10 @@
 
 from warband.components.movement import Floor, Mode
 from warband.ecs import Mut, Vec3, f32, jit
-from warband.spatial.navigation.surface import NO_POLYGON, NavMesh, NavPoint
-from warband.systems.movement.blocking import clip_to_bodies
-from warband.systems.movement.mover import UP, Mover, Scene, enter
-from warband.systems.movement.steering import clip_mover_velocity, steer
+from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh, NavPoint
+from warband.systems.movement.acceleration import clip_mover_velocity, steer
+from warband.systems.movement.body_collision import clip_to_bodies
+from warband.systems.movement.mover_state import UP, Mover, Scene, enter
 
 _MAX_POLYGONS = 256  # in one tick
 

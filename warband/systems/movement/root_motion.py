@@ -21,7 +21,7 @@ from warband.components.movement import (
 from warband.content.movement import MovementTable
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, bundle, copy, f32, f64, jit, local, system
 from warband.ecs.parameters import prefetch_component, prefetch_slot
-from warband.systems.movement.mover import UP, CombinedMotion, top_speed
+from warband.systems.movement.mover_state import UP, CombinedMotion, top_speed
 
 _LAST_TICK_THRESHOLD = 1.001  # a source with less than this many ticks to go ends on this one, however `dt` was rounded
 _SLOT_LEAD = 16  # how many sources ahead an entity's directory slot is prefetched

@@ -5,16 +5,16 @@ import math
 from warband.components.movement import Floor, Mode, MoveOperation, Traced
 from warband.components.terrain import Terrain
 from warband.ecs import Entity, Mut, Point, Vec3, assign, f32, jit
-from warband.spatial.floor_clearing import find_free_region, height_above_plane
-from warband.spatial.floor_fence import HalfPlane, clip_to_half_planes
-from warband.spatial.floor_walk import MAX_MOVE_RADII, resolve_walk
-from warband.spatial.floor_walls import WalkingCapsule
-from warband.systems.movement.blocking import clip_to_bodies
-from warband.systems.movement.footing import find_floor
-from warband.systems.movement.mover import EPSILON, UP, ZERO, Mover, Scene, enter
-from warband.systems.movement.sliding import advance
-from warband.systems.movement.steering import accelerate, acceleration_rates_of, clip_mover_velocity
-from warband.systems.movement.stepping import STEP_TOLERANCE, half_plane_of, step_up
+from warband.spatial.floor.free_region import find_free_region, height_above_plane
+from warband.spatial.floor.half_plane import HalfPlane, clip_to_half_planes
+from warband.spatial.floor.walk import MAX_MOVE_RADII, resolve_walk
+from warband.spatial.floor.walls import WalkingCapsule
+from warband.systems.movement.acceleration import accelerate, acceleration_rates_of, clip_mover_velocity
+from warband.systems.movement.body_collision import clip_to_bodies
+from warband.systems.movement.collide_and_slide import advance
+from warband.systems.movement.ground_probe import find_floor
+from warband.systems.movement.mover_state import EPSILON, UP, ZERO, Mover, Scene, enter
+from warband.systems.movement.stair_stepping import STEP_TOLERANCE, half_plane_of, step_up
 
 MAX_SUBSTEPS = 256  # in one tick; past that, they grow longer
 MAX_DEFLECTIONS = 7  # in one substep; the rest of it is dropped

@@ -8,13 +8,13 @@ import numpy as np
 
 from warband.arguments import Floats
 from warband.errors import LevelError, LimitError
-from warband.spatial.builders import TriangleSoup, build_instances, merge_soups
+from warband.spatial.formats.common import LevelData, ReadRequest, no_area_note
 from warband.spatial.formats.gltf.accessors import AccessorReader
 from warband.spatial.formats.gltf.document import Document, Node, Primitive, checked_item, parse_document
 from warband.spatial.formats.gltf.primitives import read_primitive, triangle_count
 from warband.spatial.formats.gltf.transforms import Hierarchy, compose, transform_points, trs_matrices
-from warband.spatial.formats.reading import LevelData, ReadRequest, no_area_note
-from warband.spatial.mesh import check_triangle_count
+from warband.spatial.mesh.builders import TriangleSoup, build_instances, merge_soups
+from warband.spatial.mesh.cleaning import check_triangle_count
 
 MAX_DEFORMED_TRIANGLES = (
     50_000_000  # triangles, counted once for each morph target and each set of joints that moves them

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from warband.arguments import Floats
 from warband.errors import LevelError
-from warband.spatial.builders import Integers
+from warband.spatial.formats.common import quoted, read_linked_file
 from warband.spatial.formats.gltf.document import COMPRESSION_MESSAGE, Accessor, Document, checked_item
-from warband.spatial.formats.reading import quoted, read_linked_file
+from warband.spatial.mesh.builders import Integers
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import Field
 
 from warband.errors import LevelError
-from warband.spatial.formats.reading import decode_text
+from warband.spatial.formats.common import decode_text
 from warband.spatial.formats.schema import Count, Schema, parse_json, validated
 
 T = TypeVar("T")

@@ -6,10 +6,10 @@ import numpy as np
 
 from warband.arguments import Floats
 from warband.errors import LevelError
-from warband.spatial.builders import Integers, TriangleSoup
 from warband.spatial.formats.gltf.accessors import AccessorReader
 from warband.spatial.formats.gltf.document import COMPRESSION_MESSAGE, Document, Primitive, checked_item
 from warband.spatial.formats.gltf.transforms import transform_points
+from warband.spatial.mesh.builders import Integers, TriangleSoup
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6  # the lower modes are points and lines
 

@@ -11,16 +11,16 @@ import numpy as np
 
 from warband.arguments import Floats, as_coordinates
 from warband.errors import LevelError, LimitError
-from warband.spatial.builders import TriangleSoup, build_instances, merge_soups, prism_faces
-from warband.spatial.formats.reading import WALL_HEIGHT, LevelData, ReadRequest, no_area_note
+from warband.spatial.formats.common import WALL_HEIGHT, LevelData, ReadRequest, no_area_note
 from warband.spatial.formats.tiled.document import Map, MapObject, Tile
-from warband.spatial.formats.tiled.library import TILE_ID_MASK, FileCache, LoadedTileset, merge_properties, parse_file
-from warband.spatial.formats.tiled.marks import PlacedLayer, flatten_layers, is_marked_as_wall
-from warband.spatial.formats.tiled.objects import Outline, collision_outlines, has_area, shape_outline, tile_outline
+from warband.spatial.formats.tiled.files import TILE_ID_MASK, FileCache, LoadedTileset, merge_properties, parse_file
+from warband.spatial.formats.tiled.outlines import Outline, collision_outlines, has_area, shape_outline, tile_outline
 from warband.spatial.formats.tiled.projection import Projection
 from warband.spatial.formats.tiled.tile_layers import build_ground
-from warband.spatial.mesh import check_triangle_count
-from warband.spatial.polygons import triangulate
+from warband.spatial.formats.tiled.wall_markers import PlacedLayer, flatten_layers, is_marked_as_wall
+from warband.spatial.mesh.builders import TriangleSoup, build_instances, merge_soups, prism_faces
+from warband.spatial.mesh.cleaning import check_triangle_count
+from warband.spatial.mesh.triangulation import triangulate
 from warband.spatial.volumes import Volume, VolumeKind
 
 MAX_OUTLINES = 250_000  # of objects that block; each collision shape of a tile object is one

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.errors import LevelError, LimitError
-from warband.spatial.builders import TriangleSoup, build_cell_boxes, build_walled_grid, merge_soups
-from warband.spatial.formats.reading import check_cell_count
+from warband.spatial.formats.common import check_cell_count
 from warband.spatial.formats.tiled.document import Chunk, Layer, Map
-from warband.spatial.formats.tiled.library import TILE_ID_MASK
-from warband.spatial.formats.tiled.marks import PlacedLayer
+from warband.spatial.formats.tiled.files import TILE_ID_MASK
 from warband.spatial.formats.tiled.projection import Projection
-from warband.spatial.mesh import check_triangle_count
+from warband.spatial.formats.tiled.wall_markers import PlacedLayer
+from warband.spatial.mesh.builders import TriangleSoup, build_cell_boxes, build_walled_grid, merge_soups
+from warband.spatial.mesh.cleaning import check_triangle_count
 
 MAX_TILES = 400_000_000  # in all layers together, empty or not
 

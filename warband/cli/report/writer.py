@@ -1,0 +1,61 @@
+"""The folder of `--out`."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TextIO
+
+from warband.cli import output
+from warband.cli.report.history import RunHistory
+from warband.cli.report.logs import TickLog, TrajectoryLog
+from warband.cli.report.overview_image import render_overview
+from warband.cli.report.page import render_page
+from warband.cli.running import RunStatistics
+from warband.cli.terminal import print_status
+from warband.cli.tick_times import TickTimes
+from warband.simulation.scenarios.schema import ScenarioFile
+from warband.simulation.simulation import Simulation
+
+
+class ReportWriter:
+    """Call it after each tick, and then `finish`. A failure to write is kept until then, so that the run goes on."""
+
+    def __init__(self, path: Path, sim: Simulation, settings: ScenarioFile, trajectories: int | None) -> None:
+        self._path, self._sim, self._description = path, sim, settings.description
+        self._history, self._times = RunHistory(sim, settings.ticks), TickTimes()
+        self._open_files = ExitStack()
+        self._failure: OSError | None = None
+        self._logs: list[Callable[[float], None]] = []
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            self._logs.append(TickLog(sim, self._open_file(output.TICKS_FILE)))
+            if trajectories:
+                self._logs.append(TrajectoryLog(sim, self._open_file(output.TRAJECTORIES_FILE), trajectories))
+        except OSError as error:
+            raise output.unwritable_error(path, error) from None
+
+    def __call__(self, seconds: float) -> None:
+        self._times.add(seconds)
+        self._history(seconds)
+        try:
+            for log in self._logs:
+                log(seconds)
+        except OSError as error:
+            self._logs, self._failure = [], error
+
+    def finish(self, figures: RunStatistics) -> None:
+        self._history.finish()
+        report = render_page(figures, self._description, self._sim.level, self._history, self._times)
+        try:
+            self._open_files.close()
+            (self._path / output.STATISTICS_FILE).write_text(output.as_json(figures) + "\n", encoding="utf-8")
+            (self._path / output.REPORT_FILE).write_text(report, encoding="utf-8", errors="replace")
+            render_overview(self._sim, figures).save(self._path / output.PICTURE_FILE)
+            if self._failure:
+                raise self._failure
+        except OSError as error:
+            raise output.unwritable_error(self._path, error) from None
+        print_status(f"Wrote {self._path / output.REPORT_FILE}, and the files beside it")
+
+    def _open_file(self, name: str) -> TextIO:
+        return self._open_files.enter_context((self._path / name).open("w", encoding="utf-8", newline=""))

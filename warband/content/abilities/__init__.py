@@ -1,0 +1,1 @@
+"""The content of the abilities feature. It compiles to the rule table."""

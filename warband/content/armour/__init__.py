@@ -1,0 +1,1 @@
+"""The content of the armour feature: hit zones, and the equipment that covers them."""

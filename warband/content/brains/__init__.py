@@ -1,0 +1,1 @@
+"""The content of the brains feature: state machines."""

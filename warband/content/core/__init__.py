@@ -1,0 +1,1 @@
+"""The content of the core feature: kinds."""

@@ -1,0 +1,1 @@
+"""The content of the crafting feature: recipes and stations."""

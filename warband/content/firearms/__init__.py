@@ -1,0 +1,1 @@
+"""The content of the firearms feature: guns and ammunition."""

@@ -1,0 +1,1 @@
+"""The content of the inventory feature: starting items, loot and props."""

@@ -1,0 +1,1 @@
+"""The content of the melee feature: weapons and their slashes."""

@@ -1,0 +1,1 @@
+"""The content of the mounts feature: mounts, riders, skins and currents."""

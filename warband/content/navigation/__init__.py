@@ -1,0 +1,1 @@
+"""The content of the navigation feature: each kind's off-mesh links and headroom."""

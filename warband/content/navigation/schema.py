@@ -1,0 +1,33 @@
+"""The schema of navigation, `[kinds.soldier.navigation]`: which off-mesh links each kind uses."""
+
+from warband.content.core.schema import KINDS, Kind
+from warband.content.movement import movement_settings_of
+from warband.content.schema import Model, Part, setting
+from warband.content.tables import min_cosine
+from warband.spatial.navigation.navmesh import AgentSize
+
+
+class NavigationSettings(Model):
+    """How a kind's paths are planned. A kind without this table only walks."""
+
+    jumps: bool = setting(False, "", "Whether it plans on jumping over gaps and onto ledges. It needs a jump ability.")
+    longest_drop: float = setting(
+        0.0, "m", "The furthest that it plans on falling. Too low: long detours. Too high: gets hurt.", ge=0, le=100
+    )
+    headroom: float = setting(
+        0.0, "m", "The clearance that its path must have, if more than its own: a mount's envelope.", ge=0, le=1000
+    )
+
+
+NAVIGATION = Part(KINDS, "navigation", NavigationSettings)
+
+
+def agent_size_of(kind: Kind) -> AgentSize:
+    """The agent size that a kind's navmesh is baked for, from its capsule, movement and navigation settings."""
+    moves = movement_settings_of(kind)
+    links = kind.part(NAVIGATION) or NavigationSettings()
+    size = kind.radius, max(kind.height, links.headroom), moves.step_height, min_cosine(moves.walkable_angle_deg)
+    if not (links.jumps or links.longest_drop):
+        return AgentSize(*size)
+    jump_speed = moves.jump_speed if links.jumps else 0.0
+    return AgentSize(*size, links.longest_drop, jump_speed, moves.walk_speed, moves.acceleration, moves.gravity)

@@ -1,0 +1,1 @@
+"""The content of the script feature: a scenario's goals and cues."""

@@ -1,0 +1,177 @@
+"""Binds a system to a world: finds or makes the memory behind each of its parameters."""
+
+from typing import Any
+
+import numpy as np
+
+from warband.ecs.declarations import ORDINAL
+from warband.ecs.parameters import Commands, Lookup, Reader, Writer
+from warband.ecs.scheduling.command_playback import CommandPlayback, ComponentCode
+from warband.ecs.scheduling.compilation import CompiledSystem
+from warband.ecs.scheduling.event_prefetch import EventPrefetch, starts_with_entity
+from warband.ecs.scheduling.finite_guards import FiniteGuard
+from warband.ecs.scheduling.tick_loop import ORDINAL_COLUMN, BoundSystem, Inbox, Job, Outbox
+from warband.ecs.state.capture import WorldState
+from warband.ecs.storage.directory import ID_COLUMN
+from warband.ecs.storage.entities import set_spans
+from warband.ecs.storage.event_channels import EventChannel
+from warband.ecs.storage.world_storage import Storage
+from warband.ecs.systems import Driver, Parameter, System
+from warband.errors import UsageError
+from warband.kernel import EMPTY, Buffer, local, u8
+from warband.kernel.annotations import struct_layout_of
+from warband.kernel.primitives import address_of
+
+JOBS_PER_THREAD = 16  # enough that threads finish close together when some rows cost more than others
+
+
+def _column_of(parameter: Parameter, storage: Storage) -> int:
+    if parameter.kind == "component":
+        return storage.number_of(parameter.layout.cls)
+    return ORDINAL_COLUMN if parameter.kind == ORDINAL else ID_COLUMN
+
+
+def _prefetched_components(system: System, storage: Storage) -> list[int]:
+    """The numbers of the components that an event system is likely to look up for the entity that its event names."""
+    if system._driver != Driver.EVENTS or not starts_with_entity(system._parameters[0].layout):
+        return []
+    lookups = [part for each in system._parameters for part in each.flattened() if part.kind is Lookup]
+    return sorted({storage.number_of(each.subject.layout.cls) for each in lookups})
+
+
+class SystemBinding:
+    def __init__(
+        self, compiled: CompiledSystem, state: WorldState, threads: int, guard_loop: int, is_guest: bool
+    ) -> None:
+        """A guest's schedule runs on a world whose clock another schedule owns."""
+        self.system = system = compiled.system
+        self.owner = compiled.owner
+        self._state, storage = state, state.storage
+        self._is_secondary, self._guarded_writes = is_guest, compiled.guarded_writes
+        self.channels: list[EventChannel] = []  # those that it reads or writes
+        self._guards: list[FiniteGuard] = []  # one for each lane, or none
+        self._readers: dict[Any, Any] = {}  # by the event's layout
+        self._inboxes: list[Inbox] = []
+        self._keep_alive: list[Any] = []
+        rows = [each for each in system._parameters if each.is_per_row]
+        if system._driver == Driver.EVENTS:
+            self._bind_reader(rows[0].layout)
+        elif system._change_filter:
+            self._bind_reader(struct_layout_of(system._change_filter.event))
+        columns = [_column_of(each, storage) for each in rows]
+        self._required = [
+            number for number, each in zip(columns, rows, strict=True) if number > 0 and not each.access.optional
+        ]
+        self._required += map(storage.number_of, system._having)
+        self._excluded = list(map(storage.number_of, system._without))
+        self._command_buffers: list[Any] = []
+        lane_count = threads * JOBS_PER_THREAD if compiled.is_parallel and threads > 1 else 1
+        self.jobs = [self._new_job(len(columns), compiled.has_commands) for _ in range(lane_count)]
+        self.playback: CommandPlayback | None = None
+        if compiled.has_commands:
+            known: Any = [
+                ComponentCode(struct_layout_of(cls).code, storage.number_of(cls)) for cls in compiled.named_components
+            ]
+            self.playback = local(CommandPlayback(storage.directory, known, _addresses(self._command_buffers)))
+        inboxes: Any = self._inboxes
+        self.bound_system = local(
+            BoundSystem(
+                compiled.loop.address,
+                system._driver,
+                compiled.owner._every,
+                compiled.gated_count,
+                storage.directory,
+                _int64_array(columns),
+                inboxes,
+                _addresses(self.jobs),
+                _addresses([self.playback] if self.playback else []),
+                guard_loop,
+                EventPrefetch(_int64_array(_prefetched_components(system, storage))),
+            )
+        )
+        for guard, lane in zip(self._guards, self.jobs, strict=False):
+            lane.guard_arguments = _addresses([guard, self.bound_system, lane])
+
+    def match_tables(self) -> None:
+        if self.system._driver in (Driver.ENTITIES, Driver.CHANGES):
+            numbers = [each.number for each in self._state.storage.matching_tables(self._required, self._excluded)]
+            self._tables = _int64_array(numbers)
+            set_spans(self.bound_system, tables=self._tables)
+
+    def describe_faulting_row(self, lane: Job) -> str:
+        """What the system was running for when it failed in this lane."""
+        if self.system._driver in (Driver.ENTITIES, Driver.CHANGES):
+            entity = self._state.storage.tables[lane.table].ids[lane.fault.row]
+            is_batch = any(each.is_span for each in self.system._parameters)
+            return f" for the batch that starts with entity {entity}" if is_batch else f" for entity {entity}"
+        if self.system._driver == Driver.EVENTS:
+            return f" for {next(iter(self._readers.values()))[lane.fault.row]}"
+        return ""
+
+    def describe_violation(self, lane: Job) -> str:
+        """What the guard of this lane found."""
+        finding = next(guard.violation for guard, each in zip(self._guards, self.jobs, strict=True) if each is lane)
+        return self._guarded_writes.describe(finding)
+
+    def _new_job(self, column_count: int, has_commands: bool) -> Any:
+        outboxes: dict[Any, Outbox] = {}
+        if has_commands:
+            self._command_buffers.append(_allocate(Buffer, int, EMPTY))
+        shared = [self._bind_argument(each, outboxes) for each in self.system._parameters if not each.is_per_row]
+        self._keep_alive += [shared, outboxes]
+        columns = _int64_array([0] * (column_count + 16))[8:-8]  # clear of the cache lines that other lanes write
+        if self._guarded_writes:
+            self._guards.append(
+                self._guarded_writes.new_guard(self._state.storage, list(outboxes), self._command_buffers[-1:])
+            )
+        in_order: Any = list(outboxes.values())
+        return local(Job(_addresses(shared), columns, in_order))
+
+    def _bind_argument(self, parameter: Parameter, outboxes: dict[Any, Outbox]) -> Any:
+        layout = parameter.layout
+        storage, resources, _ = self._state
+        if parameter.kind == "resource":
+            try:
+                return resources.of(layout).accessor
+            except UsageError as error:
+                raise UsageError(f"System {self.system.name} needs a resource. {error}") from None
+        if parameter.kind == "bundle":
+            return layout.allocate(layout.cls(*(self._bind_argument(part, outboxes) for part in parameter.parts)))
+        if parameter.kind is Commands:
+            return layout.allocate(Commands(storage.directory, self._command_buffers[-1]))
+        subject = parameter.subject.layout
+        if parameter.kind is Lookup:
+            return layout.allocate(Lookup(storage.directory, storage.number_of(subject.cls)))
+        if parameter.kind is Reader:
+            return self._bind_reader(subject)
+        if subject not in outboxes:
+            outboxes[subject] = Outbox(self._bind_channel(subject).log, _allocate(Buffer, u8, EMPTY))
+        return layout.allocate(Writer(outboxes[subject].data))
+
+    def _bind_reader(self, event: Any) -> Any:
+        if event not in self._readers:
+            channel = self._bind_channel(event)
+            if not self._is_secondary:
+                channel.secondary_readers.discard(self.system)
+            elif self.system not in channel.cursors:
+                channel.secondary_readers.add(self.system)
+            reader = self._readers[event] = _allocate(Reader, event.cls, Reader())
+            cursor: Any = channel.cursor_of(self.system)
+            self._inboxes.append(Inbox(channel.log, cursor, address_of(reader)))
+        return self._readers[event]
+
+    def _bind_channel(self, event: Any) -> EventChannel:
+        self.channels.append(self._state.channels.of(event))
+        return self.channels[-1]
+
+
+def _allocate(generic: Any, item: Any, value: Any) -> Any:
+    return struct_layout_of(generic[item]).allocate(value)
+
+
+def _int64_array(values: list[int]) -> Any:
+    return np.array(values, np.int64)
+
+
+def _addresses(accessors: list[Any]) -> Any:
+    return _int64_array(list(map(address_of, accessors)))

@@ -1,0 +1,206 @@
+"""Command playback: compiled code applies the command buffers, and stops for Python to make a table or memory."""
+
+from warband.ecs.declarations import Entity
+from warband.ecs.parameters import ADD, COMMAND_HEADER, DESPAWN, REMOVE, SPAWN
+from warband.ecs.relations import is_owned_by, remove_dangling
+from warband.ecs.storage.bulk_operations import copy_item
+from warband.ecs.storage.directory import ID_COLUMN, INDEX_MASK, OWNED, SLOTS_USED, Directory
+from warband.ecs.storage.world_storage import Storage
+from warband.kernel import EMPTY, Buffer, Cursor, Mut, Span, jit, struct
+from warband.kernel.primitives import address_of, load_word, move_bytes, store_word
+from warband.kernel.span import Pointer
+
+
+@struct
+class ComponentCode:
+    """A component that a system's code names."""
+
+    code: int  # as the compiler wrote it
+    number: int  # in this world
+
+
+@struct
+class CommandPlayback:
+    """One system's commands, and how far they have been carried out."""
+
+    directory: Pointer[Directory]
+    component_codes: Span[ComponentCode]
+    buffers: Span[Pointer[Mut[Buffer[int]]]]  # one for each lane
+    job: int = 0
+    word: int = 0
+    is_blocked: bool = False  # Python must make room for the command at `job` and `word`; or, after the last, clean up
+    may_dangle: bool = False  # a relation's target may be gone
+    has_new_tables: bool = False  # which the systems have yet to be matched with
+
+
+@struct
+class CommandComponent:
+    number: int
+    value: int  # its address
+
+
+@struct
+class CommandComponents(Cursor[CommandComponent]):
+    """The components of one command."""
+
+    directory: Pointer[Directory]
+    component_codes: Span[ComponentCode]
+    remaining_words: Span[int]
+    current_words: Span[int] = EMPTY
+
+    @jit
+    def advance(self: Mut["CommandComponents"]) -> bool:
+        if len(self.remaining_words) == 0:
+            return False
+        words = 2 + self.remaining_words[1]
+        self.current_words = self.remaining_words[:words]
+        self.remaining_words = self.remaining_words[words:]
+        return True
+
+    @jit
+    def current(self) -> CommandComponent:
+        for each in self.component_codes:
+            if each.code == self.current_words[0]:
+                return CommandComponent(each.number, address_of(self.current_words[2:]))
+        for number in range(len(self.directory.components)):  # those of a prefab
+            component = self.directory.components[number]
+            if component.code == self.current_words[0] and component.size <= 8 * self.current_words[1]:
+                return CommandComponent(number, address_of(self.current_words[2:]))
+        raise LookupError("a command has a component that the system never names, and no prefab of this world has")
+
+
+def play_back_commands(backlog: Mut[CommandPlayback]) -> None:
+    backlog.is_blocked = False
+    while backlog.job < len(backlog.buffers):
+        queue = backlog.buffers[backlog.job]
+        while backlog.word < len(queue):
+            command = queue[backlog.word :]
+            words = COMMAND_HEADER + command[2]
+            parts = CommandComponents(backlog.directory, backlog.component_codes, command[COMMAND_HEADER:words])
+            if backlog.directory.has_relations and _affects_links(backlog.directory, command[0], command[1], parts):
+                backlog.may_dangle = True
+            if not _apply_command(backlog.directory, command[0], command[1], parts):
+                backlog.is_blocked = True
+                return
+            backlog.word += words
+        queue.clear()
+        backlog.job = backlog.job + 1
+        backlog.word = 0
+    backlog.is_blocked = backlog.may_dangle or backlog.has_new_tables
+    if not backlog.is_blocked:
+        backlog.job = 0
+
+
+@jit
+def _affects_links(directory: Directory, operation: int, entity: Entity, parts: CommandComponents) -> bool:
+    """Raises for a cycle."""
+    affects = operation == DESPAWN and directory.may_be_target(entity)
+    if operation == SPAWN or (operation == ADD and directory.is_alive(entity)):
+        for part in parts:
+            kind = directory.components[part.number].relation
+            if kind == 0:
+                continue
+            target = load_word(part.value)
+            directory.mark_target(target)
+            if (
+                kind == OWNED
+                and directory.may_be_target(entity)
+                and is_owned_by(directory, part.number, target, entity)
+            ):
+                raise ValueError("a relation would make an entity own itself")
+            affects = True
+    return affects
+
+
+@jit
+def _apply_command(directory: Directory, operation: int, entity: Entity, parts: CommandComponents) -> bool:
+    index = entity & INDEX_MASK
+    if operation != SPAWN and not directory.is_alive(entity):
+        return True
+    if operation == DESPAWN:
+        _despawn(directory, entity)
+        return True
+    if index >= len(directory.slots):
+        return False
+    source = -1 if operation == SPAWN else directory.slots[index].table
+    target = _find_target_table(directory, source, operation, parts)
+    if target != source:
+        if target < 0 or directory.tables[target].length == directory.tables[target].capacity:
+            return False
+        _move_entity(directory, entity, source, target)
+    elif target < 0:
+        return False
+    if operation != REMOVE:
+        for part in parts:
+            size = directory.components[part.number].size
+            move_bytes(directory.column(target, part.number) + directory.slots[index].row * size, part.value, size)
+    return True
+
+
+@jit
+def _find_target_table(directory: Directory, source: int, operation: int, parts: CommandComponents) -> int:
+    signature = 0 if source < 0 else directory.tables[source].signature
+    for part in parts:
+        is_there = source >= 0 and directory.column(source, part.number) != 0
+        if is_there == (operation == REMOVE):
+            signature ^= directory.components[part.number].key
+    return directory.find_table(signature)
+
+
+@jit
+def _move_entity(directory: Directory, entity: Entity, source: int, target: int) -> None:
+    """To a new last row of the target; a source of -1 is nowhere."""
+    slot = directory.slots[entity & INDEX_MASK]
+    table = directory.tables[target]
+    store_word(directory.column(target, ID_COLUMN) + 8 * table.length, entity)
+    if source >= 0:
+        _copy_row(directory, source, slot.row, target, table.length)
+        _delete_row(directory, source, slot.row)
+    slot.entity = entity
+    slot.table = target
+    slot.row = table.length
+    table.length += 1
+
+
+@jit
+def _despawn(directory: Directory, entity: Entity) -> None:
+    slot = directory.slots[entity & INDEX_MASK]
+    _delete_row(directory, slot.table, slot.row)
+    directory.release(entity)
+
+
+@jit
+def _delete_row(directory: Directory, table: int, row: int) -> None:
+    header = directory.tables[table]
+    header.length -= 1
+    _copy_row(directory, table, header.length, table, row)
+    directory.slot_of(load_word(directory.column(table, ID_COLUMN) + 8 * row)).row = row
+
+
+@jit
+def _copy_row(directory: Directory, source: int, row: int, target: int, target_row: int) -> None:
+    for number in directory.tables[source].components:
+        size = directory.components[number].size
+        if column := directory.column(target, number):
+            copy_item(column + target_row * size, directory.column(source, number) + row * size, size)
+
+
+def unblock_playback(backlog: CommandPlayback, storage: Storage) -> None:
+    """Do what `play_back_commands` has stopped for, so that it can try again."""
+    if backlog.job == len(backlog.buffers):
+        if backlog.may_dangle:
+            remove_dangling(storage)
+        backlog.may_dangle = backlog.has_new_tables = False
+        return
+    command = backlog.buffers[backlog.job][backlog.word :]
+    operation = command[0]
+    entity = command[1]
+    parts = CommandComponents(
+        backlog.directory, backlog.component_codes, command[COMMAND_HEADER : COMMAND_HEADER + command[2]]
+    )
+    named = frozenset(part.number for part in parts)
+    before = frozenset[int]() if operation == SPAWN else storage.table_of(entity).components
+    storage.entities.ensure_capacity(storage.entities.counts[SLOTS_USED])
+    tables = len(storage.tables)
+    storage.table_for(before - named if operation == REMOVE else before | named).reserve_rows(1)
+    backlog.has_new_tables |= len(storage.tables) > tables

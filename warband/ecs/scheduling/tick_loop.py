@@ -1,0 +1,273 @@
+"""The tick, in compiled code: one call from Python runs every system, over every table, for any number of ticks.
+
+The rows of a `BoundSystem` are cut into *jobs*, each a range of rows with outboxes of its own. Any thread may run any
+job; outboxes are merged in the order of jobs, so the result never depends on the cut.
+"""
+
+import ctypes
+import sys
+from typing import Annotated
+
+from warband.ecs.declarations import Time
+from warband.ecs.scheduling.command_playback import CommandPlayback
+from warband.ecs.scheduling.event_prefetch import EVENT_GROUP_SIZE, EventPrefetch
+from warband.ecs.storage.directory import INDEX_MASK, Directory
+from warband.ecs.storage.event_channels import EventLog, EventLogs
+from warband.ecs.systems import Driver
+from warband.kernel import EMPTY, Array, Buffer, Mut, Span, f64, jit, local, native, struct, u8
+from warband.kernel.entry_points import CONDITION_FALSE
+from warband.kernel.faults import Fault
+from warband.kernel.primitives import address_of, call_address, foreign_function, load_word, store_word
+from warband.kernel.span import Pointer
+
+DONE, PAUSED, BLOCKED, FAULT = range(4)
+RESUME, START_DROPPING_EVENTS, START_KEEPING_EVENTS = range(3)  # how a call of `run_ticks` starts
+ORDINAL_COLUMN = -1  # in place of a column's number
+MIN_JOB_NANOSECONDS = 8_000  # the least work that is worth handing to another thread
+PAUSE_NANOSECONDS = 50_000_000  # Python gets a turn this often, between ticks, so that Ctrl-C is heard
+PAUSE_TICKS = 2**20  # and this often, as the clock is not read while no system has work
+
+if sys.version_info >= (3, 13):
+    _read_clock = foreign_function("read_clock", ctypes.pythonapi.PyTime_PerfCounterRaw)
+
+    @jit
+    def _now(run: Mut["RunContext"]) -> int:
+        _read_clock(address_of(run.clock))
+        return run.clock.value
+else:
+    _read_clock = foreign_function("read_clock", ctypes.pythonapi._PyTime_GetPerfCounter)
+
+    @jit
+    def _now(run: Mut["RunContext"]) -> int:
+        return _read_clock()
+
+
+@struct
+class Word:
+    """A number that is reached by its address."""
+
+    value: int = 0
+
+
+@struct
+class JobQueue:
+    unclaimed: int = 0  # lanes
+    padding: Annotated[Array[int], 15] = EMPTY  # so that no two are in one cache line
+
+
+@struct
+class Inbox:
+    log: Pointer[EventLog]
+    cursor: Span[Mut[int]]
+    reader: int  # the address of the `Reader` that shows the unseen events
+
+
+@struct
+class Outbox:
+    log: Pointer[Mut[EventLog]]
+    data: Pointer[Mut[Buffer[u8]]]
+
+
+@struct
+class Job:
+    shared_arguments: Span[int]  # the address of each argument that is the same for all rows
+    columns: Span[Mut[int]]  # those of the others, in the table now being run
+    outboxes: Span[Outbox]
+    table: int = 0
+    rows_before: int = 0  # in the step's earlier tables
+    status: int = 0  # of a loop that is not over entities
+    fault: Fault = Fault()
+    guard_arguments: Span[int] = (
+        EMPTY  # the addresses of the arguments of `run_guarded`; empty for a lane that needs none
+    )
+    start: int = 0  # the rows that it is to run
+    end: int = 0
+
+
+@struct
+class BoundSystem:
+    loop: int  # the address of its compiled loop
+    driver: Driver
+    every: int
+    gated_count: int  # for a condition: how many steps after it are left out when it is false
+    directory: Pointer[Directory]
+    components: Span[int]  # the number of each column that it takes
+    inboxes: Span[Inbox]  # for a system that events or a watch drive, theirs is the first
+    jobs: Span[Pointer[Mut[Job]]]
+    playback: Span[Pointer[CommandPlayback]]  # empty if it has no commands
+    guard_loop: int  # the address of `run_guarded`
+    prefetch: EventPrefetch = EventPrefetch()
+    tables: Span[int] = EMPTY  # those that match
+    row_count: int = 0
+    queue_count: int = 1
+    jobs_per_queue: int = 1  # in each share
+    row_cost: f64 = 10.0  # nanoseconds, as last measured; it decides only how the rows are cut
+    nanoseconds: int = 0
+
+
+@struct
+class RunContext:
+    dt: f64  # Python writes these first four for each call
+    ticks_left: int
+    start_mode: int
+    threads: Word  # how many are at work; workers go back to sleep at 0
+    time: Pointer[Mut[Time]]
+    logs: Pointer[EventLogs]
+    systems: Span[Pointer[Mut[BoundSystem]]]
+    job_queues: Span[Mut[JobQueue]]  # one for each thread
+    playback_loop: int  # the address of the compiled loop that applies commands
+    dispatch_loop: int  # and of the one that runs a step on many threads
+    position: int = 0
+    is_playing_back: bool = False  # the step at `position` has run, but its commands are not all carried out
+    unfinished_jobs: Word = Word()  # lanes of that step
+    clock: Word = Word()
+    fault: Fault = Fault()  # in carrying out commands
+
+
+@native
+def run_ticks(run: Mut[RunContext]) -> int:
+    """Run until `ticks_left` is 0 or Python is needed. Calling again goes on from there."""
+    if run.start_mode != RESUME:
+        for log in run.logs.all:
+            log.begin_run(run.start_mode == START_KEEPING_EVENTS)
+        run.start_mode = RESUME
+    began = mark = _now(run)
+    while run.ticks_left > 0:
+        if run.position == 0 and not run.is_playing_back:
+            run.time.dt = run.dt
+            for log in run.logs.all:
+                log.begin_tick()
+        while run.position < len(run.systems):
+            step = run.systems[run.position]
+            if run.is_playing_back or (run.time.tick % step.every == 0 and _prepare_rows(step) > 0):
+                status = _run_system(run, step)
+                spent = _now(run) - mark
+                mark, step.nanoseconds = mark + spent, step.nanoseconds + spent
+                if status != DONE:
+                    return status
+                step.row_cost = spent * step.queue_count / step.row_count
+                if step.gated_count and step.jobs[0].status == CONDITION_FALSE:
+                    run.position += step.gated_count
+            run.position += 1
+        run.position, run.ticks_left = 0, run.ticks_left - 1
+        run.time.tick, run.time.seconds = run.time.tick + 1, run.time.seconds + run.dt
+        if mark - began > PAUSE_NANOSECONDS or run.ticks_left % PAUSE_TICKS == 0:
+            break
+    return PAUSED if run.ticks_left > 0 else DONE
+
+
+@jit
+def _prepare_rows(step: Mut[BoundSystem]) -> int:
+    """Also shows each reader the events that are new to it."""
+    for inbox in step.inboxes:
+        log, seen = inbox.log, inbox.cursor[0]
+        store_word(inbox.reader, address_of(log.data.items) + (seen - log.first) * log.size)
+        store_word(inbox.reader + 8, log.end - seen)
+        inbox.cursor[0] = log.end
+    rows = 1 if step.driver == Driver.TICK else 0
+    if step.driver == Driver.ENTITIES:
+        for number in step.tables:
+            rows += step.directory.tables[number].length
+    elif step.driver != Driver.TICK:
+        rows = load_word(step.inboxes[0].reader + 8)
+    step.row_count = rows
+    return rows
+
+
+@jit
+def _run_system(run: Mut[RunContext], step: Mut[BoundSystem]) -> int:
+    if not run.is_playing_back:
+        _run_jobs(run, step)
+        lanes = step.jobs[: step.queue_count * step.jobs_per_queue]
+        for lane in lanes:
+            if lane.fault.status != 0:
+                return FAULT
+        for lane in lanes:
+            for outbox in lane.outboxes:
+                if len(outbox.data) > 0:
+                    outbox.log.extend(address_of(outbox.data.items), len(outbox.data))
+                    outbox.data.clear()
+    for backlog in step.playback:
+        if call_address(run.playback_loop, 0, address_of(step.playback), 0, 1, address_of(run.fault)) != 0:
+            return FAULT
+        run.is_playing_back = backlog.is_blocked
+    return BLOCKED if run.is_playing_back else DONE
+
+
+@jit
+def _run_jobs(run: Mut[RunContext], step: Mut[BoundSystem]) -> None:
+    worth = int(step.row_count * step.row_cost / MIN_JOB_NANOSECONDS) if run.threads.value > 1 else 1
+    lanes = min(worth, len(step.jobs), step.row_count)
+    if lanes < 2:
+        step.queue_count = step.jobs_per_queue = 1
+        run_job(step, step.jobs[0], 0, step.row_count)
+    else:
+        step.queue_count = min(lanes, len(run.job_queues))
+        step.jobs_per_queue = lanes // step.queue_count
+        argument = local(Word(address_of(run)))
+        if call_address(run.dispatch_loop, 0, address_of(argument), 0, 1, address_of(run.fault)) != 0:
+            raise RuntimeError("the lanes of a system could not be shared out")
+
+
+@jit
+def run_job(step: BoundSystem, lane: Mut[Job], start: int, end: int) -> None:
+    if len(lane.guard_arguments) == 0:
+        run_unguarded(step, lane, start, end)
+    else:
+        lane.start, lane.end = start, end
+        call_address(step.guard_loop, 0, address_of(lane.guard_arguments), 0, 1, address_of(lane.fault))
+
+
+@jit(inline=False)
+def run_unguarded(step: BoundSystem, lane: Mut[Job], start: int, end: int) -> None:
+    if step.driver == Driver.ENTITIES:
+        lane.rows_before = 0
+        for number in step.tables:
+            length = step.directory.tables[number].length
+            if start < length and end > 0 and not run_rows(step, lane, number, max(start, 0), min(end, length)):
+                return
+            start, end, lane.rows_before = start - length, end - length, lane.rows_before + length
+    elif step.driver == Driver.CHANGES:
+        _run_for_changes(step, lane)
+    elif len(step.prefetch.components) > 0:
+        _run_prefetching(step, lane, start, end)
+    else:
+        events = step.inboxes[0].reader if step.driver == Driver.EVENTS else 0
+        lane.status = call_address(
+            step.loop, events, address_of(lane.shared_arguments), start, end, address_of(lane.fault)
+        )
+
+
+@jit
+def _run_prefetching(step: BoundSystem, lane: Mut[Job], start: int, end: int) -> None:
+    """Run an event system for a group of events at a time, and prefetch for later groups in between."""
+    inbox = step.inboxes[0]
+    for first in range(start, end, EVENT_GROUP_SIZE):
+        step.prefetch.prefetch_ahead(step.directory, load_word(inbox.reader), inbox.log.size, first, end)
+        last = min(first + EVENT_GROUP_SIZE, end)
+        lane.status = call_address(
+            step.loop, inbox.reader, address_of(lane.shared_arguments), first, last, address_of(lane.fault)
+        )
+        if lane.status != 0:
+            return
+
+
+@jit
+def _run_for_changes(step: BoundSystem, lane: Mut[Job]) -> None:
+    inbox, directory = step.inboxes[0], step.directory
+    for index in range(step.row_count):
+        entity = load_word(load_word(inbox.reader) + index * inbox.log.size)  # the event's first field
+        if directory.is_alive(entity):
+            slot = directory.slots[entity & INDEX_MASK]
+            if slot.table in step.tables and not run_rows(step, lane, slot.table, slot.row, slot.row + 1):
+                return
+
+
+@jit
+def run_rows(step: BoundSystem, lane: Mut[Job], table: int, start: int, end: int) -> bool:
+    """False after a fault."""
+    lane.table = table
+    for at, component in enumerate(step.components):
+        lane.columns[at] = lane.rows_before if component == ORDINAL_COLUMN else step.directory.column(table, component)
+    columns, shared = address_of(lane.columns), address_of(lane.shared_arguments)
+    return call_address(step.loop, columns, shared, start, end, address_of(lane.fault)) == 0

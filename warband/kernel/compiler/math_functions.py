@@ -1,0 +1,289 @@
+"""The functions of `math`, and NumPy's on single numbers. Those that are no instruction come from the C library."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import cache, reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numba.core import types
+
+from warband.kernel.compiler import arithmetic, calls, jit_builtins, operators, sequences, tuples
+from warband.kernel.compiler.constants import constant_operand
+from warband.kernel.compiler.plans import Operand, Plan, Refusal
+from warband.kernel.compiler.types import I1, I32, I64, is_integer
+
+if TYPE_CHECKING:
+    from warband.kernel.compiler.emitter import Emitter
+
+_DOMAIN_ERROR = "math domain error"
+_TOTAL = "atan tanh sinh cosh asinh exp expm1 erf erfc degrees radians fabs"  # defined for every number
+_PERIODIC = "sin cos tan"  # defined for every finite one
+_PARTIAL = "asin acos acosh atanh log2 log10 log1p gamma lgamma"
+_NUMPY_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "arcsinh": "asinh"}
+_NUMPY_NAMES |= {"arccosh": "acosh", "arctanh": "atanh", "deg2rad": "radians", "rad2deg": "degrees"}
+_MAX_DIGITS = 22  # the largest power of ten that a float holds exactly
+_POWERS_OF_TEN = tuple(float(10**digits) for digits in range(_MAX_DIGITS + 1))
+
+
+def _library_call(function: Any, *numbers: Operand) -> Plan:
+    result = arithmetic.float_type(list(numbers))
+    typed = result(*[result] * len(numbers))
+    return Plan(result, lambda code: code.call_numba(function, typed, code.values(result, *numbers)))
+
+
+def _llvm_intrinsic(name: str, *numbers: Operand) -> Plan:
+    result = arithmetic.float_type(list(numbers))
+    return Plan(result, lambda code: code.float_intrinsic(f"llvm.{name}", *code.values(result, *numbers)))
+
+
+def _with_domain_check(
+    plan: Plan, numbers: list[Operand], has_pole: Callable[["Emitter", list[Any]], Any] | None = None
+) -> Plan:
+    """Raises for NaN out of numbers that are not NaN, and for infinity at a pole."""
+
+    def emit(code: "Emitter") -> Any:
+        builder, result, values = code.builder, plan.emit(code), code.values(plan.type, *numbers)
+        are_numbers = builder.fcmp_ordered("ord", values[0], values[-1])
+        is_outside = builder.and_(builder.fcmp_unordered("uno", result, result), are_numbers)
+        if has_pole:
+            is_outside = builder.or_(is_outside, builder.and_(_is_infinite(code, result), has_pole(code, values)))
+        code.fail_if(is_outside, ValueError, _DOMAIN_ERROR)
+        return result
+
+    return Plan(plan.type, emit)
+
+
+def _is_infinite(code: "Emitter", value: Any) -> Any:
+    return code.builder.fcmp_ordered("==", code.float_intrinsic("llvm.fabs", value), value.type(math.inf))
+
+
+def _is_at_most_one(code: "Emitter", values: list[Any]) -> Any:
+    return code.builder.fcmp_ordered("<=", values[0], values[0].type(1))
+
+
+def _is_zero(code: "Emitter", values: list[Any]) -> Any:
+    is_zero = code.builder.fcmp_ordered("==", values[0], values[0].type(0))
+    return code.builder.and_(is_zero, code.builder.not_(_is_infinite(code, values[1])))
+
+
+def _sqrt(x: Operand, /) -> Plan:
+    root = _llvm_intrinsic("sqrt", x)
+
+    def emit(code: "Emitter") -> Any:
+        value = code.value(x, root.type)
+        code.fail_if(code.builder.fcmp_ordered("<", value, value.type(0)), ValueError, _DOMAIN_ERROR)
+        return root.emit(code)
+
+    return Plan(root.type, emit)
+
+
+def _log(x: Operand, base: Operand | None = None, /) -> Plan:
+    if base is None:
+        return _with_domain_check(_library_call(math.log, x), [x], _is_at_most_one)
+    common = arithmetic.float_type([x, base])
+    above, below = (_log(arithmetic.conversion(common, each).operand()).operand() for each in (x, base))
+    return operators.binary(operator.truediv, above, below)
+
+
+def _remainder(x: Operand, y: Operand, /) -> Plan:
+    result = arithmetic.float_type([x, y])
+    return Plan(result, lambda code: code.builder.frem(*code.values(result, x, y)))
+
+
+def _hypot(*numbers: Operand) -> Plan:
+    result = arithmetic.float_type(list(numbers))
+    first, *others = [arithmetic.conversion(result, each).operand() for each in numbers or [constant_operand(0)]]
+    if not others:
+        return _llvm_intrinsic("fabs", first)
+    return reduce(
+        lambda plan, each: _library_call(math.hypot, plan.operand(), each), others, arithmetic.conversion(result, first)
+    )
+
+
+def _compare_with_infinity(symbol: str, x: Operand, /) -> Plan:
+    """Compares its magnitude with infinity."""
+
+    def emit(code: "Emitter") -> Any:
+        size = _llvm_intrinsic("fabs", x).emit(code)
+        return (code.builder.fcmp_unordered if symbol == "uno" else code.builder.fcmp_ordered)(
+            symbol, size, size.type(math.inf)
+        )
+
+    return Plan(types.boolean, emit)
+
+
+def _to_integer(name: str, x: Operand, /) -> Plan:
+    if is_integer(x.type):
+        return operators.unary(operator.pos, x)
+    return arithmetic.conversion(types.int64, _llvm_intrinsic(name, x).operand())
+
+
+def round_to(number: Operand, ndigits: Operand) -> Plan:
+    if ndigits.type == types.none:
+        return _to_integer("rint", number)
+    if not is_integer(ndigits.unwrapped().type):
+        raise Refusal("round() takes a whole number of digits. Convert it with int().")
+    if is_integer(number.type):
+        return calls.call_helper(jit_builtins.round_integer, [number, ndigits], {})
+    power = sequences.get_item(constant_operand(_POWERS_OF_TEN), operators.unary(abs, ndigits).operand())
+
+    def emit(code: "Emitter") -> Any:
+        builder, value, digits = code.builder, code.value(number, types.float64), code.value(ndigits, types.int64)
+        is_beyond = builder.icmp_unsigned(">", builder.add(digits, I64(_MAX_DIGITS)), I64(2 * _MAX_DIGITS))
+        code.fail_if(is_beyond, ValueError, f"round() takes at most {_MAX_DIGITS} digits")
+        scale, grows = power.emit(code), builder.icmp_signed(">=", digits, I64(0))
+        scaled = builder.select(grows, builder.fmul(value, scale), builder.fdiv(value, scale))
+        lost_in_product = code.float_intrinsic("llvm.fma", value, scale, builder.fneg(scaled))
+        lost_in_quotient = code.float_intrinsic("llvm.fma", builder.fneg(scaled), scale, value)
+        whole = _round_with_residual(code, scaled, builder.select(grows, lost_in_product, lost_in_quotient))
+        rounded = builder.select(grows, builder.fdiv(whole, scale), builder.fmul(whole, scale))
+        has_digits = builder.fcmp_ordered("<", code.float_intrinsic("llvm.fabs", scaled), value.type(2.0**53))
+        result = builder.select(has_digits, code.float_intrinsic("llvm.copysign", rounded, value), value)
+        return code.cast(result, types.float64, number.type)
+
+    return Plan(number.type, emit)
+
+
+def _round_with_residual(code: "Emitter", value: Any, lost: Any) -> Any:
+    """The sign of what was `lost` when the value was rounded decides what only seems a tie."""
+    builder, below, zero = code.builder, code.float_intrinsic("llvm.floor", value), value.type(0)
+    is_tie = builder.fcmp_ordered("==", builder.fsub(value, below), value.type(0.5))
+    nearer = builder.fadd(below, builder.uitofp(builder.fcmp_ordered(">", lost, zero), value.type))
+    is_false_tie = builder.and_(is_tie, builder.fcmp_ordered("!=", lost, zero))
+    return builder.select(is_false_tie, nearer, code.float_intrinsic("llvm.rint", value))
+
+
+def quotient_and_remainder(x: Operand, y: Operand, /) -> Plan:
+    return tuples.build([operators.binary(each, x, y).operand() for each in (operator.floordiv, operator.mod)])
+
+
+def _gcd(a: Operand, b: Operand, /) -> Plan:
+    if arithmetic.common_type([a, b]) != types.int64:
+        raise Refusal("gcd() takes two of int. Convert them with i64().")
+    return calls.call_helper(jit_builtins.gcd, [a, b], {})
+
+
+def bit_method(name: str, number: Operand) -> Plan:
+    """The methods `bit_count` and `bit_length`."""
+    size = operators.unary(abs, number).operand()
+
+    def emit(code: "Emitter") -> Any:
+        builder, value = code.builder, code.value(size, types.uint64)
+        return builder.ctpop(value) if name == "bit_count" else builder.sub(I64(64), builder.ctlz(value, I1(0)))
+
+    return Plan(types.int64, emit)
+
+
+def _min_or_max_with_nan(symbol: str, x1: Operand, x2: Operand, /) -> Plan:
+    plan = arithmetic.min_or_max(symbol, [x1, x2])
+    if is_integer(plan.type):
+        return plan
+
+    def emit(code: "Emitter") -> Any:
+        second = code.value(x2, plan.type)
+        return code.builder.select(code.builder.fcmp_unordered("uno", second, second), second, plan.emit(code))
+
+    return Plan(plan.type, emit)
+
+
+def _sign(x: Operand, /) -> Plan:
+    if not is_integer(x.type):
+        return _library_call(np.sign, x)
+    above, below = (operators.binary(each, x, constant_operand(0)).operand() for each in (operator.gt, operator.lt))
+    return arithmetic.conversion(types.int64, operators.binary(operator.sub, above, below).operand())
+
+
+def _clip(a: Operand, a_min: Operand, a_max: Operand) -> Plan:
+    return arithmetic.clamp(a, a_min, a_max)
+
+
+def _where(condition: Operand, x: Operand, y: Operand, /) -> Plan:
+    result = arithmetic.common_type([x, y])
+    return Plan(
+        result, lambda code: code.builder.select(code.value(condition, types.boolean), *code.values(result, x, y))
+    )
+
+
+def _frexp(x: Operand, /) -> Plan:
+    number = arithmetic.float_type([x])
+    returned, result = types.Tuple([number, types.intc]), types.Tuple([number, types.int64])
+
+    def emit(code: "Emitter") -> Any:
+        parts = code.call_numba(math.frexp, returned(number), [code.value(x, number)])
+        return code.context.cast(code.builder, parts, returned, result)
+
+    return Plan(result, emit)
+
+
+def _ldexp(x: Operand, i: Operand, /) -> Plan:
+    if not is_integer(i.type):
+        raise Refusal("ldexp() takes an integer exponent. Convert it with int().")
+    result, exponent = arithmetic.float_type([x]), arithmetic.clamp(i, *map(constant_operand, (-9999, 9999))).operand()
+
+    def emit(code: "Emitter") -> Any:
+        values = [code.value(x, result), code.builder.trunc(code.value(exponent, types.int64), I32)]
+        return code.call_numba(math.ldexp, result(result, types.intc), values)
+
+    return Plan(result, emit)
+
+
+def _unary(planner: Callable[..., Plan], *first: Any) -> Callable[[Operand], Plan]:
+    return lambda x, /: planner(*first, x)
+
+
+def _binary(planner: Callable[..., Plan], *first: Any) -> Callable[[Operand, Operand], Plan]:
+    return lambda x, y, /: planner(*first, x, y)
+
+
+def _checked_library_call(function: Any, has_pole: bool, x: Operand) -> Plan:
+    return _with_domain_check(_library_call(function, x), [x], _is_at_most_one if has_pole else None)
+
+
+@cache
+def planners() -> dict[Any, Callable[..., Plan]]:
+    shared: dict[str, Callable[..., Plan]] = {
+        name: _unary(_library_call, getattr(math, name)) for name in _TOTAL.split()
+    }
+    shared |= {
+        "atan2": _binary(_library_call, math.atan2),
+        "copysign": _binary(_llvm_intrinsic, "copysign"),
+        "gcd": _gcd,
+    }
+    shared |= {
+        "isnan": _unary(_compare_with_infinity, "uno"),
+        "isinf": _unary(_compare_with_infinity, "=="),
+        "isfinite": _unary(_compare_with_infinity, "<"),
+    }
+    shared |= {"hypot": _hypot, "exp2": _unary(_llvm_intrinsic, "exp2"), "cbrt": _unary(_library_call, np.cbrt)}
+    bounded = f"{_PERIODIC} {_PARTIAL}".split()
+    of_math = shared | {
+        name: _unary(_checked_library_call, getattr(math, name), name in _PARTIAL.split()) for name in bounded
+    }
+    of_math |= {name: _unary(_to_integer, name) for name in ("floor", "ceil", "trunc")} | {"sqrt": _sqrt, "log": _log}
+    of_math["pow"] = lambda x, y, /: _with_domain_check(_llvm_intrinsic("pow", x, y), [x, y], _is_zero)
+    of_math |= {"frexp": _frexp, "ldexp": _ldexp, "nextafter": _binary(_library_call, math.nextafter)}
+    of_math["fmod"] = lambda x, y, /: _with_domain_check(_remainder(x, y), [x, y])
+    of_numpy = shared | {name: _unary(_library_call, getattr(math, name)) for name in [*bounded, "log"]}
+    of_numpy |= {name: of_numpy[same] for name, same in _NUMPY_NAMES.items()}
+    of_numpy |= {name: _unary(_llvm_intrinsic, name) for name in ("sqrt", "floor", "ceil", "trunc", "rint")}
+    of_numpy |= {
+        "minimum": _binary(_min_or_max_with_nan, "<"),
+        "maximum": _binary(_min_or_max_with_nan, ">"),
+        "sign": _sign,
+    }
+    of_numpy |= {"abs": _unary(operators.unary, abs), "negative": _unary(operators.unary, operator.neg)}
+    of_numpy |= {"square": lambda x, /: operators.binary(operator.mul, x, x), "clip": _clip}
+    of_numpy |= {"where": _where}
+    same = {
+        "add": "add",
+        "subtract": "sub",
+        "multiply": "mul",
+        "power": "pow",
+        "mod": "mod",
+        "floor_divide": "floordiv",
+    }
+    of_numpy |= {name: _binary(operators.binary, getattr(operator, each)) for name, each in same.items()}
+    found = {getattr(math, name): each for name, each in of_math.items()}
+    return found | {getattr(np, name): each for name, each in of_numpy.items() if hasattr(np, name)}

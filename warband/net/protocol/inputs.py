@@ -1,0 +1,145 @@
+"""Inputs: a client makes one for each of its ticks, numbered from 1, and the server uses one on each of its own.
+
+So nobody moves faster by sending faster, and the two sides need no common clock.
+"""
+
+import math
+import struct
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from warband.components.intent import Intent
+from warband.errors import NetworkError
+from warband.kernel.primitives import address_of
+from warband.kernel.span import MEMORY
+from warband.net.protocol.schema import Schema
+from warband.net.protocol.wire import MalformedError, MessageKind, deflate_message, inflate_message, pack_uint
+
+_INPUT = struct.Struct("<4fQQd")
+_INTENT = struct.Struct("=4fQQ")  # its first fields, to be written in one go
+INPUTS_PER_DATAGRAM = 26
+TARGET_SPARE = 2  # inputs that the server likes to have in hand, against jitter and loss
+_MAX_SPARE = 8
+_MAX_BACKLOG = 0.25  # seconds of inputs that may wait when they come all at once, after a gap
+_MAX_YAW = 1024.0
+
+
+class Input(NamedTuple):
+    """A player's controls for one tick."""
+
+    forward: float = 0.0
+    right: float = 0.0
+    up: float = 0.0
+    yaw: float = 0.0
+    pressed: int = 0
+    held: int = 0
+    interpolation_tick: float = 0.0  # the server's tick at which the client was showing the others
+
+    @classmethod
+    def from_intent(cls, intent: Intent, schema: Schema, seen: float) -> "Input":
+        """The input for an intent, clamped to what a server accepts."""
+        forward, right, up, yaw = (
+            each if math.isfinite(each) else 0.0 for each in (intent.forward, intent.right, intent.up, intent.yaw)
+        )
+        scale = max(abs(forward), abs(right), 1.0)
+        yaw = yaw if abs(yaw) <= _MAX_YAW else math.remainder(yaw, math.tau)
+        buttons = intent.pressed & schema.buttons, intent.held & schema.buttons
+        return cls(forward / scale, right / scale, min(max(up, -1.0), 1.0), yaw, *buttons, seen)
+
+    def write_to(self, intent: Intent) -> None:
+        _INTENT.pack_into(MEMORY, address_of(intent), *self[:6])
+
+
+def encode_inputs(first: int, inputs: Sequence[Input]) -> bytes:
+    body = [pack_uint(first, 4), pack_uint(len(inputs), 1), *(_INPUT.pack(*each) for each in inputs)]
+    return deflate_message(MessageKind.INPUTS, b"".join(body))
+
+
+def decode_inputs(message: bytes, schema: Schema, after: int = 0) -> tuple[int, list[Input]]:
+    """The inputs that are numbered above `after`, and the sequence number of the first of them."""
+    unpacker = inflate_message(message, 5 + INPUTS_PER_DATAGRAM * _INPUT.size)
+    first = unpacker.read_uint(4)
+    data = unpacker.read_bytes(unpacker.read_uint(1) * _INPUT.size)
+    unpacker.expect_end()
+    known = max(after + 1 - first, 0)
+    inputs = list(map(Input._make, _INPUT.iter_unpack(data[known * _INPUT.size :])))
+    for each in inputs:
+        if not (all(abs(axis) <= 1 for axis in each[:3]) and abs(each.yaw) <= _MAX_YAW):
+            raise MalformedError("a stick or a yaw is out of range")
+        if (each.pressed | each.held) & ~schema.buttons or not math.isfinite(each.interpolation_tick):
+            raise MalformedError("an input has no such button or time")
+    return first + known, inputs
+
+
+class InputQueue:
+    """The jitter buffer for one client's inputs, on the server."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.last_applied = 0  # the number of the latest that was used
+        self.last_received = 0  # and of the latest with none missing before it
+        self._max_ahead = schema.max_inputs_ahead
+        self._waiting: dict[int, Input] = {}
+        self._spare_counts: deque[int] = deque(maxlen=schema.tick_rate)  # how many were left over, on each recent tick
+        self._initial_delay = TARGET_SPARE  # ticks for which the very first is held back
+        self._max_backlog = max(round(_MAX_BACKLOG * schema.tick_rate), _MAX_SPARE)
+        self._missed = 0  # recent ticks that had no input
+        self._to_skip = 0
+
+    @property
+    def spare(self) -> int:
+        """The fewest that have lately been left over."""
+        return min(self._spare_counts, default=TARGET_SPARE)
+
+    def add(self, first: int, inputs: Sequence[Input]) -> None:
+        """They are all numbered above `last_received`. One that has arrived before changes nothing."""
+        if inputs and first + len(inputs) - 1 > self.last_applied + self._max_ahead:
+            raise NetworkError("The client sent inputs faster than the server ticks.")
+        for sequence, each in enumerate(inputs, first):
+            self._waiting.setdefault(sequence, each)
+        while self.last_received + 1 in self._waiting:
+            self.last_received += 1
+
+    def take(self) -> Input | None:
+        """The input for this tick. If it is late, the queue grows by one, and so adapts to the link's jitter."""
+        if self.last_applied == self.last_received:
+            self._spare_counts.append(0)
+            self._missed += self.last_applied > 0
+            return None
+        if self._initial_delay:
+            self._initial_delay -= 1
+            return None
+        self._plan_skips()
+        given = self._skip_stale(self._pop_next())
+        self._spare_counts.append(self.last_received - self.last_applied)
+        return given
+
+    def _pop_next(self) -> Input:
+        self.last_applied += 1
+        return self._waiting.pop(self.last_applied)
+
+    def _plan_skips(self) -> None:
+        """Inputs are stale if their ticks went by without them, or if the client has got ahead and stayed there."""
+        backlog = self.last_received - self.last_applied - 1
+        if self._missed and backlog - self._to_skip > self._max_backlog:
+            more = min(self._missed, backlog - self._to_skip - TARGET_SPARE)
+            self._to_skip += more
+            self._missed -= more
+        elif len(self._spare_counts) == self._spare_counts.maxlen and self.spare > 0:
+            self._missed = 0
+            if self.spare > _MAX_SPARE and not self._to_skip:
+                self._to_skip = self.spare - TARGET_SPARE
+                self._spare_counts.clear()
+        self._to_skip = min(self._to_skip, backlog)
+
+    def _skip_stale(self, given: Input) -> Input:
+        """Pass over stale inputs. No press is lost: each has a tick of its own, unless there are too many for that."""
+        if not self._to_skip:
+            return given
+        presses = sum(bool(each.pressed) for each in self._waiting.values())
+        while self._to_skip and (not given.pressed or presses > TARGET_SPARE + self._max_backlog):
+            later = self._pop_next()
+            given = later._replace(pressed=later.pressed | given.pressed)
+            presses -= bool(later.pressed)
+            self._to_skip -= 1
+        return given

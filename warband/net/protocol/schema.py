@@ -1,0 +1,153 @@
+"""The schema: the types, fields and rates that a server and its clients agree on.
+
+Each side builds it from the `Sharing` of its own features. The handshake compares their digests.
+"""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.body import Transform
+from warband.content import action_names
+from warband.ecs.declarations import require_layout
+from warband.ecs.reflection import container_leaves
+from warband.ecs.storage.columns import Rows, as_slice
+from warband.errors import DefinitionError, did_you_mean
+from warband.kernel.struct_layout import StructLayout
+from warband.net.protocol.codecs import RecordCodec, codec_of
+from warband.simulation.context import Context
+from warband.simulation.feature import Report
+from warband.simulation.sharing import Chain
+from warband.simulation.simulation import Simulation
+
+SENDS_PER_SECOND = 20
+MAX_SECONDS_AHEAD = 2  # of inputs that a client may give before the server has used them
+
+
+class ShownSpec(NamedTuple):
+    """A component that clients see of other entities."""
+
+    codec: RecordCodec
+    offsets: NDArray[np.intp]  # of the shown bytes, in the component
+    default: NDArray[np.uint8]  # the component's bytes, for the fields that are not shown
+    start: int  # of the shown bytes, in a row of a view
+    selector: Rows  # `offsets`, as a slice where it can be one
+
+
+class EventSpec(NamedTuple):
+    """A named event, which is replicated to clients."""
+
+    name: str
+    report: Report
+    codec: RecordCodec
+    predicted: bool
+    private: bool
+
+
+class RequestSpec(NamedTuple):
+    """An event that a client may send."""
+
+    codec: RecordCodec
+    check: Callable[[Context, np.void], None]  # raises `UsageError` for a record that it may not
+
+
+class ChainSpec(NamedTuple):
+    """A linked list of rows in a resource's buffer that belong to one entity."""
+
+    chain: Chain
+    row: RecordCodec
+
+
+class Schema:
+    """The schema of one simulation. Messages name an event or a request by its index in these lists."""
+
+    def __init__(self, sim: Simulation) -> None:
+        sharings = [feature.sharing for feature in sim._features]
+        self.tick_rate = sim.tick_rate
+        self.send_interval = max(round(self.tick_rate / SENDS_PER_SECOND), 1)  # ticks
+        self.max_inputs_ahead = MAX_SECONDS_AHEAD * self.tick_rate  # inputs
+        self.buttons = 2 ** len(action_names(sim.content)) - 1  # a mask
+        self.server_only = list(dict.fromkeys(system for each in sharings for system in each.server_only))
+        self.hidden = {cls for each in sharings for cls in each.hidden}
+        self.unjudged = {cls for each in sharings for cls in each.unjudged}
+        self.belongings = {cls: field for each in sharings for cls, field in each.belongings.items()}
+        self.shown = _shown_specs({cls: names for each in sharings for cls, names in each.shown.items()})
+        chains = dict.fromkeys(chain for each in sharings for chain in each.chains)
+        self.chains = list(map(_chain_spec, chains))
+        resources = dict.fromkeys(cls for each in sharings for cls in each.resources)
+        self.resources = list(map(_resource_codec, resources))
+        predicted = {cls for each in sharings for cls in each.predicted}
+        private = {cls for each in sharings for cls in each.private}
+        self.events = [
+            EventSpec(name, report, _event_codec(report.event), report.event in predicted, report.event in private)
+            for name, report in sim._reports.items()
+        ]
+        requests = {cls: check for each in sharings for cls, check in each.requests.items()}
+        self.requests = [RequestSpec(_request_codec(cls), check) for cls, check in requests.items()]
+        self.shown_width = sum(1 + len(each.offsets) for each in self.shown)  # bytes
+        self.event_width = max(each.codec.size for each in self.events)
+
+    def digest(self) -> bytes:
+        """A hash that is the same on two sides exactly if they read each other's messages alike."""
+        parts = [
+            [(each.codec.code, each.offsets.tolist()) for each in self.shown],
+            [each.row.code for each in self.chains],
+            [each.code for each in self.resources],
+            [(each.name, each.codec.code) for each in self.events],
+            [each.codec.code for each in self.requests],
+        ]
+        return hashlib.sha256(repr(parts).encode()).digest()[:16]
+
+
+def _event_codec(cls: type) -> RecordCodec:
+    return codec_of(require_layout(cls, "event"))
+
+
+def _request_codec(cls: type) -> RecordCodec:
+    codec = _event_codec(cls)
+    if not codec.entity_fields:
+        raise DefinitionError(f"The request {cls.__name__} does not say whose it is. Give it an Entity field.")
+    return codec
+
+
+def _chain_spec(chain: Chain) -> ChainSpec:
+    row = container_leaves(require_layout(chain.resource, "resource"))[chain.buffer].item
+    assert isinstance(row, StructLayout)
+    return ChainSpec(chain, codec_of(row))
+
+
+def _resource_codec(cls: type) -> RecordCodec:
+    layout = require_layout(cls, "resource")
+    if container_leaves(layout):
+        raise DefinitionError(f"{layout.name} holds a Span or a Buffer, so it cannot be shared. Use an Array.")
+    return codec_of(layout)
+
+
+def _shown_specs(components: Mapping[type, Sequence[str]]) -> list[ShownSpec]:
+    """In a view's row, each component has a byte that says whether the entity has it, and then its shown bytes."""
+    specs = []
+    start = 1
+    for cls, names in components.items():
+        codec = codec_of(require_layout(cls, "component"))
+        fields = codec.layout.by_name
+        if unknown := [name for name in names if name not in fields]:
+            raise DefinitionError(
+                f"{cls.__name__} has no field {unknown[0]!r} to show. {did_you_mean(unknown[0], fields)}"
+            )
+        if cls is not Transform:  # which is always shown
+            offsets = codec.offsets_of(list(names or fields))
+            specs.append(ShownSpec(codec, offsets, _default_bytes(codec.layout), start, as_slice(offsets)))
+            start += 1 + len(offsets)
+    return specs
+
+
+def _default_bytes(layout: StructLayout) -> NDArray[np.uint8]:
+    default = np.zeros(layout.size, np.uint8)
+    for field in layout.fields:
+        if field.default is not dataclasses.MISSING:
+            default[field.offset : field.offset + field.layout.size] = list(field.layout.pack(field.default))
+    return default

@@ -1,0 +1,47 @@
+"""Lag compensation: the server interpolates the views that it sent a client, to learn where that saw the others."""
+
+import numpy as np
+
+from warband.components.network import LagCompensation, SeenPosition, SeenRange
+from warband.ecs import World, dtype_of
+from warband.ecs.storage.event_channels import refill_buffer
+from warband.net.protocol.schema import Schema
+from warband.net.replication.interpolation import InterpolationBuffer
+
+_SEEN_POSITION = dtype_of(SeenPosition)
+_SEEN_RANGE = dtype_of(SeenRange)
+
+
+class LagCompensator:
+    """Fills the resource `LagCompensation` before each tick, and clears it afterwards."""
+
+    def __init__(self, world: World, schema: Schema, max_rewind: float) -> None:
+        resource = world.resource(LagCompensation)
+        self._world = world
+        self._ranges = resource.ranges
+        self._positions = resource.positions
+        self._max_ticks = max_rewind * schema.tick_rate
+
+    def fill(self, players: dict[int, tuple[InterpolationBuffer, float]]) -> None:
+        """`players` gives each character its views, and the tick that its client claims to be showing."""
+        if not players or not self._max_ticks:
+            return
+        oldest = self._world.tick - self._max_ticks
+        seen = {each: buffer.sample(max(tick, oldest))[1] for each, (buffer, tick) in players.items() if buffer.views}
+        records = np.zeros(sum(len(poses.ids) for poses in seen.values()), _SEEN_POSITION)
+        entities = records["entity"]
+        positions = records["position"]
+        ranges = []
+        first = 0
+        for character, poses in seen.items():
+            end = first + len(poses.ids)
+            ranges.append((character, first, end))
+            entities[first:end] = poses.ids
+            positions[first:end] = poses.positions
+            first = end
+        refill_buffer(self._ranges, np.array(ranges, _SEEN_RANGE).tobytes())
+        refill_buffer(self._positions, records.tobytes())
+
+    def clear(self) -> None:
+        self._ranges.clear()
+        self._positions.clear()

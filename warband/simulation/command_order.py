@@ -1,0 +1,108 @@
+"""Command ordering: the commands that a program gives between two ticks act in the order given.
+
+Most are events, which the next tick takes stage by stage: all effects that are applied, say, and then all that are
+removed. Where that would put a command ahead of an earlier one to the same character, all pending commands are flushed
+first, with no time passing. Their events still count as the next step's.
+"""
+
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.abilities import Activate, Equip
+from warband.components.effects import ApplyEffect, RemoveEffect
+from warband.components.life import Respawn
+from warband.components.movement import Launch, Place, StartMotion, StopMotion
+from warband.components.network import Authority
+from warband.content import Content
+from warband.content.abilities.schema import ABILITIES
+from warband.content.rule_table.compiler import all_effects
+from warband.content.schema import cached_per_content
+from warband.ecs import Schedule, System
+from warband.simulation.context import Context
+from warband.systems.abilities import activation, equipment
+from warband.systems.effects import application
+from warband.systems.movement import root_motion, teleport_and_launch
+
+_HANDLERS: dict[type, System] = {  # in the order of the tick
+    Respawn: equipment.respawn,
+    Equip: equipment.change_equipment,
+    Activate: activation.start_abilities,
+    Place: teleport_and_launch.place_bodies,
+    StopMotion: root_motion.stop_motions,
+    StartMotion: root_motion.start_motions,
+    Launch: teleport_and_launch.launch_bodies,
+    ApplyEffect: application.apply_effects,
+    RemoveEffect: application.remove_effects,
+}
+
+
+class GatingEffect:
+    """Stands for an `ApplyEffect` that can decide whether an ability starts."""
+
+
+ALL_COMMANDS = tuple(_HANDLERS)
+PLACEMENT_COMMANDS = (Respawn, Place)
+MOVEMENT_COMMANDS = (*PLACEMENT_COMMANDS, StopMotion, StartMotion, Launch)
+EFFECT_COMMANDS = (ApplyEffect, RemoveEffect)
+ABILITY_GATING_COMMANDS = (*MOVEMENT_COMMANDS, GatingEffect, RemoveEffect)
+
+LATER_CONFLICTS: dict[type, tuple[type, ...]] = {
+    Respawn: ALL_COMMANDS[1:],
+    Equip: (Activate, *EFFECT_COMMANDS),
+    Activate: ABILITY_GATING_COMMANDS,
+    Place: (Respawn, StopMotion, StartMotion, Launch),
+    StopMotion: (Respawn, StartMotion, Launch),
+    StartMotion: (Respawn, Launch),
+    ApplyEffect: (RemoveEffect,),
+}
+"""For each command, the conflicting ones that a tick handles after it. A respawn ends with a `Place`."""
+
+
+def flush_if_pending(context: Context, ids: NDArray[np.int64], kinds: Iterable[type]) -> None:
+    """Runs all pending commands now, if one of these kinds is pending for one of these characters."""
+    world = context.world
+    if any(_is_pending(context, ids, kind) for kind in kinds) and not world.resource(Authority).predicting:
+        ends = {channel: channel.marks[1] for channel in world._channels.values()}
+        try:
+            _flush_schedule().flush(world)
+        finally:
+            for channel, end in ends.items():
+                if channel.marks[1] > end:
+                    channel.held_from = min(channel.held_from, end)
+
+
+def _is_pending(context: Context, ids: NDArray[np.int64], kind: type) -> bool:
+    event = ApplyEffect if kind is GatingEffect else kind
+    channel = context.world._channels.get(event)
+    if channel is None or channel.marks[0] == channel.marks[1]:
+        return False
+    cursor = channel.cursors.get(_HANDLERS[event])
+    if cursor is None or cursor.item() == channel.marks[1]:
+        return False
+    waiting = np.frombuffer(channel.retained_bytes(), channel.layout.dtype)[cursor.item() - channel.marks[0] :]
+    theirs = waiting["who"] == ids[0] if len(ids) == 1 else np.isin(waiting["who"], ids)
+    if kind is GatingEffect:
+        return bool(_gating_effects(context.content).take(waiting["effect"][theirs], mode="clip").any())
+    return bool(theirs.any())
+
+
+@cached_per_content
+def _gating_effects(content: Content) -> NDArray[np.bool_]:
+    """For each effect: whether it can change a tag, kill, or change an attribute that some ability costs."""
+    attributes = {"health", "max_health", *(name for ability in content[ABILITIES].values() for name in ability.cost)}
+    return np.array(
+        [
+            bool(effect.grants or effect.removes or effect.blocks or effect.damage)
+            or any(name in attributes for _, name, _ in effect.modifiers())
+            for _, _, effect in all_effects(content)
+        ]
+    )
+
+
+@cache
+def _flush_schedule() -> Schedule:
+    respawn, *rest = _HANDLERS.values()
+    return Schedule(respawn, equipment.apply_starting_equipment, *rest)

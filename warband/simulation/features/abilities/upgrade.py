@@ -1,0 +1,76 @@
+"""Giving saved characters the equipment and the effects that newer content has added to their kinds and equipment."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.components.abilities import MAX_WORN, Equip, Loadout
+from warband.components.body import Body
+from warband.components.effects import ApplyEffect
+from warband.content import KINDS, Content
+from warband.content.abilities.schema import CHARACTER, EQUIPMENT
+from warband.content.effects.schema import EFFECTS
+from warband.content.rule_table.compiler import all_ability_sets
+from warband.ecs import EMPTY, Entity, Schedule, Span, resource, struct, system, u16
+from warband.simulation.context import Context
+from warband.systems.effects.application import apply_effect
+from warband.systems.effects.runtime import Runtime
+
+
+@struct
+class _EffectGrant:
+    who: Entity
+    effect: u16
+    ability_set: u16  # with which it is taken back
+
+
+@resource(scratch=True)
+class _EffectGrants:
+    rows: Span[_EffectGrant] = EMPTY
+
+
+@system
+def _apply_grants(grants: _EffectGrants, runtime: Runtime) -> None:
+    for grant in grants.rows:
+        apply_effect(runtime, ApplyEffect(grant.who, grant.effect, grant.who), grant.ability_set)
+
+
+def grant_new_effects(context: Context, old: Content) -> None:
+    world, new = context.world, context.content
+    before = {(role, name): granted.effects for role, name, granted in all_ability_sets(old)}
+    grants: Any = [
+        _EffectGrant(who, new[EFFECTS].row(effect), row)
+        for row, (role, name, granted) in enumerate(all_ability_sets(new))
+        for effect in granted.effects
+        if effect not in before.get((role, name), granted.effects)
+        for ids, loadouts in world.query(Loadout)
+        for who in ids[_wears(loadouts, [row])].tolist()
+    ]
+    if grants:
+        world.set_resource(_EffectGrants(grants))
+        Schedule(_apply_grants).flush(world)
+        world.set_resource(_EffectGrants())
+
+
+def equip_new_defaults(context: Context, old: Content) -> None:
+    """On the next tick, and only into a slot that is empty or still holds the kind's old default."""
+    world, new = context.world, context.content
+    equipment = new[EQUIPMENT]
+    for row, (name, kind) in enumerate(old[KINDS].items()):
+        before, now = kind.part(CHARACTER), new[KINDS][name].part(CHARACTER)
+        if before is None or now is None:
+            continue
+        defaults = set(before.equipment.values())
+        for gained in (each for each in now.equipment.values() if each not in defaults):
+            slot = equipment[gained].slot
+            rivals = [each for each in equipment if slot and equipment[each].slot == slot and each not in defaults]
+            chosen = [equipment.row(each) for each in (gained, *rivals)]
+            for ids, bodies, loadouts in world.query(Body, Loadout):
+                wearers = ids[(bodies["kind"] == row) & ~_wears(loadouts, chosen) & (loadouts["count"] < MAX_WORN)]
+                world.send_many(Equip, len(wearers), who=wearers, equipment=equipment.row(gained))
+
+
+def _wears(loadouts: NDArray[np.void], sets: list[int]) -> NDArray[np.bool_]:
+    in_use = np.arange(MAX_WORN) < loadouts["count"][:, None]
+    return np.asarray((np.isin(loadouts["equipment"], sets) & in_use).any(axis=1))

@@ -1,0 +1,81 @@
+"""The members that every character has: identity, transform, team and input."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from warband.components.body import Body, Transform
+from warband.components.intent import Intent
+from warband.content import KINDS, action_names
+from warband.simulation.command_order import ABILITY_GATING_COMMANDS, PLACEMENT_COMMANDS
+from warband.simulation.members.base import Members, batch_property, to_vector
+from warband.simulation.members.goals import clear_goals
+from warband.simulation.members.results import codes_to_names
+
+
+class CoreMembers(Members):
+    __slots__ = ()
+
+    @batch_property(int)
+    def id(self) -> NDArray[np.int64]:
+        """Its entity in `Simulation.world`."""
+        return self._ids.copy()
+
+    @batch_property(bool)
+    def exists(self) -> NDArray[np.bool_]:
+        """False once it is despawned. The dead still exist."""
+        return np.asarray(self._context.world.is_alive(self._ids))
+
+    @batch_property(str)
+    def kind(self) -> NDArray[np.str_]:
+        return codes_to_names(self._context.content[KINDS], self._read(Body)["kind"])
+
+    @batch_property(int)
+    def team(self) -> NDArray[np.int32]:
+        return np.ascontiguousarray(self._read(Body)["team"])
+
+    @batch_property(to_vector)
+    def position(self) -> NDArray[np.float64]:
+        """The lowest point of its capsule, as a copy."""
+        return np.ascontiguousarray(self._read(Transform)["position"])
+
+    @batch_property(float)
+    def yaw(self) -> NDArray[np.float32]:
+        """Radians, counter-clockwise from +X."""
+        return np.ascontiguousarray(self._read(Transform)["yaw"])
+
+    def steer(
+        self, forward: ArrayLike = 0, right: ArrayLike = 0, yaw: ArrayLike | None = None, *, up: ArrayLike = 0
+    ) -> None:
+        """Hold the stick, which is relative to `yaw`, until the next call, in place of any goal. `yaw` is optional."""
+        given = {"forward": forward, "right": right, "up": up} | ({} if yaw is None else {"yaw": yaw})
+        stick = {name: self._numbers(value, name) for name, value in given.items()}
+        self._flush_pending(*PLACEMENT_COMMANDS)
+        self._write(Intent, **stick)
+        clear_goals(self._context, self._ids)
+
+    def press(self, action: str) -> None:
+        """Press a button once, on the next tick."""
+        bit = self._action_bit(action)
+        self._flush_pending(*ABILITY_GATING_COMMANDS)
+        self._write(Intent, pressed=self._read(Intent)["pressed"] | bit)
+
+    def hold(self, action: str) -> None:
+        """Press a button on the next tick, and keep it down until `release`."""
+        bit = self._action_bit(action)
+        self._flush_pending(*ABILITY_GATING_COMMANDS)
+        intent = self._read(Intent)
+        self._write(Intent, pressed=intent["pressed"] | (bit & ~intent["held"]), held=intent["held"] | bit)
+
+    def release(self, action: str) -> None:
+        self._write(Intent, held=self._read(Intent)["held"] & ~self._action_bit(action))
+
+    def despawn(self) -> None:
+        """Remove it from the world, at once and for good."""
+        ids = np.unique(self._existing_ids())
+        for hook in self._context.despawn_hooks:
+            hook(self._context, ids)
+        world = self._context.world
+        world.despawn(ids[world.is_alive(ids)])  # a hook may have despawned some already: a rider's mount, say
+
+    def _action_bit(self, action: str) -> np.uint64:
+        return np.uint64(1 << action_names(self._context.content).row(action))

@@ -1,0 +1,38 @@
+"""Character members for a gun's pitch and ammunition."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from warband.components.firearms import ShooterSettings
+from warband.content.firearms.schema import AMMUNITION
+from warband.content.tables import NO_INDEX
+from warband.errors import UsageError
+from warband.simulation.features.effects.members import EffectMembers
+
+
+class FirearmMembers(EffectMembers):
+    __slots__ = ()
+
+    def tilt(self, pitch: ArrayLike | None) -> None:
+        """Pitch the gun this many radians above horizontal. With None it aims at the chest of the first enemy ahead."""
+        self._require_feature("firearms", "tilt")
+        pitches = math.nan if pitch is None else self._numbers(pitch, "pitch")
+        if np.any(np.abs(pitches) > math.pi / 2):
+            raise UsageError(f"`pitch` reaches {np.max(np.abs(pitches)):g}. Give radians, from -pi/2 to pi/2.")
+        self._set_gun("tilt", pitch=pitches)
+
+    def load(self, ammunition: str | None) -> None:
+        """Fire this while it lasts, from any gun that takes it. With None the gun's own order holds."""
+        self._require_feature("firearms", "load")
+        self._set_gun(
+            "load", ammunition=NO_INDEX if ammunition is None else self._context.content[AMMUNITION].row(ammunition)
+        )
+
+    def _set_gun(self, member: str, **choices: Any) -> None:
+        self._require_character(member)
+        world = self._context.world
+        world.add(np.unique(self._ids[~world.has(self._ids, ShooterSettings)]), ShooterSettings())
+        self._write(ShooterSettings, **choices)

@@ -1,0 +1,99 @@
+"""The movement feature: characters walk, fall, swim and fly, colliding with the level and other bodies."""
+
+import numpy as np
+
+from warband.components.movement import (
+    EnteredVolume,
+    FellOut,
+    Floor,
+    Landed,
+    LeftVolume,
+    ModeChanged,
+    MotionSources,
+    Movement,
+    Placed,
+    RootMotion,
+    Traced,
+)
+from warband.components.terrain import Terrain
+from warband.content import KINDS
+from warband.content.movement import MOVEMENT, compile_movement, movement_settings_of
+from warband.ecs import Point
+from warband.errors import InvariantError
+from warband.simulation.context import Context, Spawn
+from warband.simulation.feature import Feature
+from warband.simulation.sharing import Chain, Sharing
+from warband.spatial import Level, VolumeKind
+from warband.spatial.floor.bake import bake_floor_grid
+from warband.spatial.floor.free_region import FreeRegion
+from warband.systems.order import systems_of
+
+MAX_BAKED_RADIUS = (
+    1.2  # metres of radius. A wider body always sweeps, so that it cannot bloat the cells of all the others
+)
+
+
+def build_terrain(level: Level, max_radius: float) -> Terrain:
+    """The level's `Terrain`, with a floor grid for the fast paths of bodies up to this radius."""
+    platforms = level.platform_table
+    excluded = [(row["low"], row["high"]) for row in np.asarray(platforms.rows)]
+    excluded += [(volume.low, volume.high) for volume in level.volumes if volume.kind == VolumeKind.WATER]
+    floors = bake_floor_grid(level.geometry, level.bounds, max_radius, np.array(excluded, float).reshape(-1, 2, 3))
+    anchor = Point(*level.recovery_anchor)
+    return Terrain(level.geometry, floors, level.volume_table, platforms, level.kill_height, anchor)
+
+
+def _resources(context: Context) -> list[object]:
+    radii = [kind.radius for kind in context.content[KINDS].values() if kind.radius <= MAX_BAKED_RADIUS]
+    context.set_table(build_terrain(context.level, max(radii, default=0.0)))  # once: a reload changes no body's size
+    return [MotionSources()]
+
+
+def _components(context: Context, spawn: Spawn) -> list[object]:
+    return [Movement(air_control=movement_settings_of(spawn.kind).air_control), Floor(), RootMotion()]
+
+
+def _reloaded(context: Context) -> None:
+    """Forces a ground probe on the next tick: cached floor data holds only for the old numbers."""
+    for ids, movements in context.world.query(Movement, having=[Floor]):
+        movements["resting"] = False
+        context.world.write(ids, Floor, free_region=FreeRegion())
+
+
+def _validate(context: Context) -> None:
+    owners = np.asarray(context.world.resource(MotionSources).sources)["request"]["who"]
+    for ids, movement, root in context.world.query(Movement, RootMotion):
+        if not (finite := np.isfinite(movement["velocity"]).all(axis=1)).all():
+            raise InvariantError(f"The velocity of entity {ids[~finite][0]} is not finite.")
+        driven = root["latest"] >= 0
+        rows = root["latest"][driven]
+        if (rows >= len(owners)).any() or (owners[rows] != ids[driven]).any():
+            raise InvariantError("A body's RootMotion does not lead to a source of its own. Use StartMotion.")
+
+
+MOVEMENT_FEATURE = Feature(
+    "movement",
+    systems=systems_of("movement"),
+    sections=[MOVEMENT],
+    tables=lambda context: [compile_movement(context.content)],
+    reloaded=_reloaded,
+    resources=_resources,
+    components=_components,
+    events={
+        "mode_changed": ModeChanged,
+        "landed": Landed,
+        "placed": Placed,
+        "fell_out": FellOut,
+        "entered_volume": EnteredVolume,
+        "left_volume": LeftVolume,
+        "trace": Traced,
+    },
+    validate=_validate,
+    sharing=Sharing(
+        shown={Movement: ["mode", "custom"]},
+        unjudged=[Floor],
+        chains=[Chain(MotionSources, "sources", RootMotion, "latest", "earlier", backwards=True)],
+        predicted=[Landed],
+        private=[ModeChanged, EnteredVolume, LeftVolume, Traced],
+    ),
+)

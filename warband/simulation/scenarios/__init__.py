@@ -1,0 +1,198 @@
+"""Scenarios: a whole run in one file, with the level, the rules, who is spawned, what they do and when to stop."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from os import PathLike, fspath
+from os.path import abspath, exists
+from pathlib import Path
+
+import numpy as np
+
+from warband.arguments import as_integer
+from warband.content import KINDS, Content
+from warband.content.documents import Node, Problems, format_key
+from warband.content.loading.files import read_toml
+from warband.content.loading.layers import Source
+from warband.content.loading.validation import validate
+from warband.content.references import ValidationContext
+from warband.content.script.schema import SCRIPT
+from warband.ecs.schedule import MAX_THREADS
+from warband.errors import ContentError, LevelError, LimitError, did_you_mean
+from warband.simulation.events import reports_of
+from warband.simulation.feature import Feature
+from warband.simulation.feature_selection import load_feature_content, select_features
+from warband.simulation.features.script import SCRIPT_FEATURE
+from warband.simulation.row_order import spatial_sort_keys
+from warband.simulation.scenarios.placement import scatter, scatter_within
+from warband.simulation.scenarios.schema import ContentSelection, ScenarioFile
+from warband.simulation.scenarios.script import assign_group, build_script_content, check_script, find_stop_reason
+from warband.simulation.simulation import Simulation
+from warband.spatial import Level
+
+BUILT_IN_SCENARIOS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A scenario file that has been read and checked, together with its content."""
+
+    path: Path
+    settings: ScenarioFile
+    _features: tuple[Feature, ...]
+    _sources: tuple[Source, ...]
+    _content: Content
+
+    @classmethod
+    def load(
+        cls,
+        source: str | PathLike[str],
+        *,
+        agents: int | None = None,
+        ticks: int | None = None,
+        seed: int | None = None,
+        level: str | PathLike[str] | Mapping[str, object] | None = None,
+        changes: Mapping[str, object] | None = None,
+        extra_features: Iterable[Feature] = (),
+    ) -> Scenario:
+        """Read a built-in scenario by name, or a file. The keywords override the file's values.
+
+        `level` is a level file, or the keys of `[level]`. `changes` sets any other key: `{"groups.0.share": 2}`.
+        """
+        path = _find_scenario(source)
+        document = Node.from_value(read_toml(path), fspath(path))
+        if level is not None:
+            level = dict(level) if isinstance(level, Mapping) else {"file": level}
+            if isinstance(file := level.get("file"), str | PathLike):
+                level["file"] = abspath(file)  # the file's own paths are relative to it, and this one is not
+        for key, value in {"agents": agents, "ticks": ticks, "seed": seed, "level": level}.items():
+            if value is not None:
+                document.value[key] = Node.from_value(value, "", (key,))
+        for dotted, new in (changes or {}).items():
+            _set_key(document, dotted, new)
+
+        problems = Problems()
+        rules_only = document.without(*document.value.keys() - ContentSelection.model_fields.keys())
+        rules = validate(ContentSelection, rules_only, problems) or ContentSelection()
+        features = select_features([*rules.features, *extra_features])
+        sources = tuple(_content_sources(path, rules, document))
+        try:
+            content = load_feature_content(features, sources)
+        except ContentError as error:
+            problems.add_error(error)
+            content = None
+        settings = validate(
+            ScenarioFile, document, problems, ValidationContext(content.sections()) if content else None
+        )
+        if settings and content:
+            features = select_features([*features, SCRIPT_FEATURE]) if settings.is_scripted else features
+            for place, message in check_script(settings, content, reports_of(features)):
+                problems.add(document.find(place), message)
+        problems.raise_if_any()
+        assert settings
+        assert content
+        if settings.is_scripted:
+            sources += (Node.from_value({SCRIPT.name: build_script_content(settings)}, fspath(path)),)
+        return cls(path, settings, features, sources, content)
+
+    def start(self, threads: int = 1) -> Simulation:
+        """A simulation at tick 0, with everyone spawned. What cannot work is refused before the long compile."""
+        settings = self.settings
+        threads = as_integer(threads, "threads", 1, MAX_THREADS)
+        random = np.random.default_rng(settings.seed)
+        level, batches = self._lay_out(random)
+        sim = Simulation(
+            level,
+            seed=settings.seed,
+            tick_rate=settings.tick_rate,
+            threads=threads,
+            content=self._sources,
+            features=self._features,
+        )
+        for row, (group, at) in enumerate(zip(settings.groups, batches, strict=True)):
+            if group.at is None:
+                at = at[
+                    np.argsort(spatial_sort_keys(at), kind="stable")
+                ]  # so that neighbours' ids are near each other too
+            yaws = random.uniform(-math.pi, math.pi, len(at))
+            if group.yaw_deg is not None:
+                yaws[:] = math.radians(math.remainder(group.yaw_deg, 360))
+            crowd = sim.spawn_many(group.kind, at, yaw=yaws, team=group.team, brain=group.brain)
+            if settings.is_scripted:
+                assign_group(sim, crowd, row)
+        return sim
+
+    def stop_reason(self, sim: Simulation) -> str | None:
+        """The key that ends a run here: "ticks", or a rule of `[stop]`. None while it goes on."""
+        return find_stop_reason(self.settings, sim)
+
+    def lay_out(self) -> tuple[Level, np.ndarray]:
+        """The level, and a position on it for each agent, group after group."""
+        level, batches = self._lay_out(np.random.default_rng(self.settings.seed))
+        return level, np.concatenate([np.empty((0, 3)), *batches])
+
+    def _lay_out(self, random: np.random.Generator) -> tuple[Level, list[np.ndarray]]:
+        settings = self.settings
+        level = settings.level.build(self.path.parent, settings.agents, settings.seed)
+        try:
+            return level, self._place_groups(level, random)
+        except (LevelError, LimitError) as error:
+            raise type(error)(f"{settings.level.file or self.path}: {error}") from None
+
+    def _place_groups(self, level: Level, random: np.random.Generator) -> list[np.ndarray]:
+        settings = self.settings
+        groups = self.settings.groups
+        sizes = self.settings.group_sizes()
+        kinds = [self._content[KINDS][group.kind] for group, size in zip(groups, sizes, strict=True) if size]
+        if not kinds:
+            return [np.empty((0, 3)) for _ in groups]
+        radius, height = max(kind.radius for kind in kinds), max(kind.height for kind in kinds)
+        if not any(group.at or group.start for group in groups):
+            places = scatter(level, settings.agents, radius, height, settings.seed)
+            return np.split(random.permutation(places), np.cumsum(sizes)[:-1])
+
+        stretch = np.array(settings.level.stretch_for(settings.agents))
+        batches = [stretch * np.reshape(group.at or (), (-1, 3)) for group in groups]
+        scattered = [row for row, group in enumerate(groups) if group.at is None]
+        for row in sorted(scattered, key=lambda row: groups[row].start is None):  # those with a box choose first
+            box = stretch * start if (start := groups[row].start) else level.bounds
+            try:
+                batches[row] = scatter_within(level, box, sizes[row], radius, height, np.concatenate(batches), random)
+            except LimitError as error:
+                raise LimitError(f"groups[{row}].start: {error}") from None
+        return batches
+
+
+def _set_key(document: Node, dotted: str, value: object) -> None:
+    """Set a key, making the tables on the way to it. A number picks an item of a list."""
+    node = document
+    steps = dotted.split(".")
+    for depth, name in enumerate(steps, start=1):
+        step = int(name) if isinstance(node.value, list) and name.isdecimal() else name
+        if not (node.is_table or step in node.children()):
+            raise ContentError(f"{dotted} cannot be set: {format_key(node.key)} has no {name!r}. Lists count from 0.")
+        if depth == len(steps) or step not in node.children():
+            node.value[step] = Node.from_value(value if depth == len(steps) else {}, "", (*node.key, step))
+        node = node.value[step]
+
+
+def _content_sources(path: Path, rules: ContentSelection, document: Node) -> Iterator[Source]:
+    yield from (path.parent / file for file in rules.content)
+    if rules.respawn_after is not None:
+        rule = {"enabled": Node(True, "", ()), "delay": document.value["respawn_after"]}
+        yield Node({"respawn": Node(rule, "", ())}, "", ())
+    if rules.overrides:
+        yield document.value["overrides"]
+
+
+def _find_scenario(source: str | PathLike[str]) -> Path:
+    if isinstance(source, str) and source in BUILT_IN_SCENARIOS:
+        return BUILT_IN_SCENARIOS[source]
+    path = Path(source)
+    if not path.suffix and not exists(path):
+        raise ContentError(
+            f"{path} is neither a file nor a built-in scenario. {did_you_mean(path.name, BUILT_IN_SCENARIOS)}"
+        )
+    return path

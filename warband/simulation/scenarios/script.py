@@ -1,0 +1,104 @@
+"""A scenario's goals, cues and stop rules: their validation, their content, and their use in a simulation."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from warband.components.body import Body
+from warband.components.goal import Goal
+from warband.components.script import ScriptProgress, ScriptState
+from warband.content import Content, action_names
+from warband.content.documents import KeyPath
+from warband.content.effects.schema import EFFECTS
+from warband.content.script.schema import ScriptCue
+from warband.ecs import code_of
+from warband.errors import did_you_mean
+from warband.simulation.characters import Crowd
+from warband.simulation.scenarios.schema import ScenarioFile, StopRules
+from warband.simulation.simulation import Simulation
+
+_UNFINISHED = [code_of(ScriptProgress.STARTING), code_of(ScriptProgress.GOING)]
+
+
+def build_script_content(settings: ScenarioFile) -> dict[str, Any]:
+    """The `[script]` table of content. A group's own goals are a cue at the start."""
+    groups = zip(settings.group_names(), settings.groups, strict=True)
+    cues = [ScriptCue(group=name, goals=group.goals, then=group.then) for name, group in groups if group.goals]
+    return {
+        "groups": settings.group_names(),
+        "stretch": settings.level.stretch_for(settings.agents),
+        "cues": [cue.model_dump(mode="json", exclude_defaults=True) for cue in (*cues, *settings.script)],
+    }
+
+
+def assign_group(sim: Simulation, crowd: Crowd, group: int) -> None:
+    """Marks these characters as a group of the script."""
+    ids = crowd.id
+    world = sim.world
+    world.add(ids[~world.has(ids, Goal)], Goal())
+    world.add(ids, ScriptState(group))
+    crowd._prepare_for_goals(ids)
+
+
+def check_script(settings: ScenarioFile, content: Content, events: Iterable[str]) -> Iterator[tuple[KeyPath, str]]:
+    """Reports the names in the script and the stop rules that are not defined."""
+    for row, cue in enumerate(settings.script):
+        for key, message in _check_cue(cue, settings, content):
+            yield ("script", row, *key), message
+    for name in settings.stop.events:
+        if name not in events:
+            yield ("stop", "events", name), f"there is no such event. {did_you_mean(name, events)}"
+    if settings.stop.finished and not any(each.goals for each in (*settings.groups, *settings.script)):
+        yield ("stop", "finished"), "nobody has `goals` to finish. Give a group some."
+
+
+def _check_cue(cue: ScriptCue, settings: ScenarioFile, content: Content) -> Iterator[tuple[KeyPath, str]]:
+    if cue.group is not None and cue.group not in settings.group_names():
+        yield ("group",), f"no group has this `name`. {did_you_mean(cue.group, settings.group_names())}"
+    first, _, last = cue.tick_schedule(settings.tick_rate)
+    if last < first:
+        yield ("until",), "is before the cue's own time."
+    actions = action_names(content)
+    for key in ("press", "hold", "release"):
+        for index, action in enumerate(getattr(cue, key)):
+            if action not in actions:
+                yield (key, index), f"there is no such action. {did_you_mean(action, actions)}"
+    if cue.effect is None:
+        return
+    effect = content[EFFECTS][cue.effect]
+    if len(effect.inputs()) > len(wanted := effect.caller_inputs()):
+        yield ("effect",), "is scaled from an attribute, and a script has no source for it. Use another effect."
+    elif sorted(cue.magnitudes) != wanted:
+        yield ("effect",), f"takes the `magnitudes` {wanted}, and has {sorted(cue.magnitudes)}."
+    else:
+        for what, formula in (("damage", effect.damage), ("duration", effect.duration)):
+            if formula and formula.caller and formula.constant + formula.scale * cue.magnitudes[formula.caller] < 0:
+                yield ("magnitudes", formula.caller), f"makes the {what} negative. Let it be 0 or more."
+
+
+def find_stop_reason(settings: ScenarioFile, sim: Simulation) -> str | None:
+    """The first of the stop rules that holds."""
+    stop: StopRules = settings.stop
+    for name, count in stop.events.items():
+        if sim.world.event_count(sim._reports[name].event) >= count:
+            return f"events.{name}"
+    if stop.teams_left is not None and _teams_left(sim) <= stop.teams_left:
+        return "teams_left"
+    if stop.finished and _have_finished(settings, sim):
+        return "finished"
+    return "ticks" if sim.tick >= settings.ticks else None
+
+
+def _teams_left(sim: Simulation) -> int:
+    """How many teams have a living agent of the scenario's own. Mounts do not count."""
+    tables = [bodies["team"][bodies["alive"]] for _, bodies in sim.world.query(Body, having=[ScriptState])]
+    return int(np.count_nonzero(np.bincount(np.concatenate([np.empty(0, np.int32), *tables]).clip(0))))
+
+
+def _have_finished(settings: ScenarioFile, sim: Simulation) -> bool:
+    for _, states, bodies in sim.world.query(ScriptState, Body):
+        may_go_on = bodies["alive"] | (settings.respawn_after is not None)
+        if (np.isin(states["progress"], _UNFINISHED) & may_go_on).any():
+            return False
+    return sim.tick > max((cue.tick_schedule(settings.tick_rate)[2] for cue in settings.script if cue.goals), default=0)

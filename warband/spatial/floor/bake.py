@@ -1,0 +1,229 @@
+"""Baking a level's geometry into a `FloorGrid`. Time and memory grow with the triangles, and not with the area."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.kernel import (
+    EMPTY,
+    Buffer,
+    Mut,
+    Point,
+    Span,
+    Vec3d,
+    copy,
+    dtype_of,
+    f32,
+    f64,
+    i32,
+    jit,
+    local,
+    native,
+    struct,
+)
+from warband.spatial.arrays import as_span
+from warband.spatial.collision.bvh import Bvh
+from warband.spatial.collision.bvh_build import build_bvh
+from warband.spatial.collision.geometry import Geometry
+from warband.spatial.collision.triangle import Triangle
+from warband.spatial.floor.grid import UNKNOWN, WALL_NORMAL_Z, CellEntry, FloorCell, FloorGrid, FloorTile
+from warband.spatial.floor.walk import MAX_MOVE_RADII
+
+MIN_CELL_SIZE = 1.0  # metres: no cell is smaller, since its neighbours would list the same triangles
+MIN_TILE_SIZE = 8.0  # metres
+# The budget of cells for the whole grid. It is needed because a long triangle counts in every tile that it crosses.
+MAX_CELLS_PER_TRIANGLE = 4
+SPARE_CELLS = 1 << 18
+MAX_CELL_ENTRIES = 512  # with more, a sweep is as quick
+# The budget of triangle visits for the whole bake. Past it, a cell with more than a few triangles is marked UNKNOWN.
+VISITS_PER_TRIANGLE = 64
+SPARE_VISITS = 1 << 22
+MAX_ENTRIES_OVER_BUDGET = 16
+
+_UNBOUNDED = 1e9  # metres
+_MARGIN = 1e-3  # metres added to the query radius, well above rounding error
+
+
+@struct
+class _BakeScratch:
+    entries: Buffer[CellEntry] = EMPTY
+    walls: Buffer[CellEntry] = EMPTY  # of the current cell
+    visits: int = 0
+
+
+def bake_floor_grid(
+    geometry: Geometry, bounds: NDArray[np.float64], max_radius: float, excluded: NDArray[np.float64]
+) -> FloorGrid:
+    """The grid for bodies up to `max_radius`. It is UNKNOWN in the `excluded` boxes, given as (n, 2, 3) corners."""
+    reach = max_radius * math.hypot(1, MAX_MOVE_RADII) * 1.001
+    corners = np.concatenate([bounds, excluded.reshape(-1, 3)])
+    low, high = corners.min(axis=0) - (reach, reach, 0), corners.max(axis=0) + reach
+    triangles = len(geometry.triangles)
+    width, depth = (high - low)[:2] + _MARGIN
+    max_tiles = triangles + 4096
+    size = max(MIN_TILE_SIZE, math.sqrt(width * depth / max_tiles), max(width, depth) / max_tiles)
+    tiles_x, tiles_y = math.ceil(width / size), math.ceil(depth / size)
+    origin = Point(low[0], low[1], (bounds[0, 2] + bounds[1, 2]) / 2)
+
+    tiles = _zeroed_records(FloorTile, tiles_x * tiles_y)
+    no_cells, no_entries = as_span(_zeroed_records(FloorCell, 0)), as_span(_zeroed_records(CellEntry, 0))
+    unfilled = FloorGrid(origin, reach, 1 / size, tiles_x, tiles_y, as_span(tiles), no_cells, no_entries)
+    counts = np.zeros(len(tiles), np.int32)
+    _count_triangles(geometry, unfilled, counts)
+    tiles["side"] = _cells_per_side(counts, size, MAX_CELLS_PER_TRIANGLE * triangles + SPARE_CELLS)
+    ends = 1 + np.cumsum(tiles["side"].astype(np.int64) ** 2)
+    tiles["first"] = ends - tiles["side"] ** 2
+
+    cells = _zeroed_records(FloorCell, ends[-1])
+    scratch = local(_BakeScratch())
+    _fill_cells(geometry, unfilled, build_bvh(excluded[:, 0], excluded[:, 1]), cells, scratch)
+    return replace(unfilled, cells=as_span(cells), entries=as_span(np.asarray(scratch.entries)))
+
+
+def _zeroed_records(of: type, count: int) -> NDArray[np.void]:
+    return np.zeros(count, dtype_of(of))
+
+
+def _cells_per_side(counts: NDArray[np.int32], size: float, max_cells: int) -> NDArray[np.int32]:
+    """The number of cells along each tile's side: about one cell for two triangles."""
+    wanted = np.minimum(counts / 2, (size / MIN_CELL_SIZE) ** 2)
+    wanted *= min(1, max_cells / max(wanted.sum(), 1))
+    return np.maximum(np.rint(np.sqrt(wanted)), 1).astype(np.int32)
+
+
+@struct
+class _Square:
+    """A tile or a cell, seen from above."""
+
+    x: f64  # its centre
+    y: f64
+    half: f64
+
+    @jit
+    def low(self, reach: f64) -> Point:
+        return Point(self.x - self.half - reach, self.y - self.half - reach, -_UNBOUNDED)
+
+    @jit
+    def high(self, reach: f64) -> Point:
+        return Point(self.x + self.half + reach, self.y + self.half + reach, _UNBOUNDED)
+
+    @jit
+    def subsquare(self, number: int, side: int) -> "_Square":
+        half = self.half / side
+        x = self.x - self.half + half * (2 * (number % side) + 1)
+        y = self.y - self.half + half * (2 * (number // side) + 1)
+        return _Square(x, y, half)
+
+
+@jit
+def _tile_square(grid: FloorGrid, tile: int) -> _Square:
+    size = 1 / grid.tiles_per_metre
+    column, row = tile % grid.tiles_x, tile // grid.tiles_x
+    return _Square(grid.origin.x + (column + 0.5) * size, grid.origin.y + (row + 0.5) * size, size / 2)
+
+
+@native
+def _count_triangles(geometry: Geometry, grid: FloorGrid, counts: Mut[Span[i32]]) -> None:
+    enough = min(1 / (grid.tiles_per_metre * MIN_CELL_SIZE) ** 2, 1e6)
+    for tile in range(len(counts)):
+        square = _tile_square(grid, tile)
+        count = 0
+        for _ in geometry.within(square.low(grid.query_radius), square.high(grid.query_radius)):
+            count += 1
+            if count > enough:
+                break
+        counts[tile] = count
+
+
+@native
+def _fill_cells(
+    geometry: Geometry, grid: FloorGrid, excluded: Bvh, cells: Mut[Span[FloorCell]], scratch: Mut[_BakeScratch]
+) -> None:
+    for number in range(len(grid.tiles)):
+        tile = grid.tiles[number]
+        whole = _tile_square(grid, number)
+        for part in range(tile.side * tile.side):
+            cells[tile.first + part] = _build_cell(geometry, grid, whole.subsquare(part, tile.side), excluded, scratch)
+
+
+@jit
+def _build_cell(
+    geometry: Geometry, grid: FloorGrid, square: _Square, excluded: Bvh, scratch: Mut[_BakeScratch]
+) -> FloorCell:
+    """Append a cell's entries to the scratch, and return their range."""
+    first = len(scratch.entries)
+    origin_z = grid.origin.z
+    reach = grid.query_radius + _MARGIN
+    scratch.walls.clear()
+    for number in excluded.within(square.low(reach), square.high(reach)):
+        box = excluded.boxes[number]
+        lift = f32(excluded.origin.z - origin_z)
+        scratch.entries.append(CellEntry(UNKNOWN, f32(0), box.low.z + lift, box.high.z + lift))
+    is_within_budget = scratch.visits < VISITS_PER_TRIANGLE * len(geometry.triangles) + SPARE_VISITS
+    last_visit = scratch.visits + (MAX_CELL_ENTRIES if is_within_budget else MAX_ENTRIES_OVER_BUDGET)
+    for number in geometry.within(square.low(reach), square.high(reach)):
+        triangle = geometry.triangles[number]
+        entry = _build_entry(triangle, number, square, reach, origin_z)
+        if entry.distance < reach and abs(triangle.normal.z) < WALL_NORMAL_Z:
+            _insert_sorted(scratch.walls, 0, entry)
+        elif entry.distance < reach:
+            _insert_sorted(scratch.entries, first, entry)
+        scratch.visits += 1
+        if scratch.visits > last_visit:
+            scratch.entries.resize(first)
+            scratch.entries.append(CellEntry(UNKNOWN, f32(0), f32(-_UNBOUNDED), f32(_UNBOUNDED)))
+            return FloorCell(first, first + 1, first + 1)
+    walls = len(scratch.entries)
+    for wall in scratch.walls:
+        scratch.entries.append(wall)
+    return FloorCell(
+        first, walls, len(scratch.entries), scratch.walls[0].distance if len(scratch.walls) else f32(math.inf)
+    )
+
+
+@jit(inline=False)
+def _insert_sorted(entries: Mut[Buffer[CellEntry]], first: int, entry: CellEntry) -> None:
+    """Insert an entry, keeping those from `first` sorted by distance, and the higher first among equals."""
+    at = len(entries)
+    entries.append(entry)
+    while at > first and (entries[at - 1].distance, -entries[at - 1].high) > (entry.distance, -entry.high):
+        entries[at] = copy(entries[at - 1])
+        at -= 1
+    entries[at] = entry
+
+
+@jit
+def _build_entry(triangle: Triangle, number: int, square: _Square, reach: f64, origin_z: f64) -> CellEntry:
+    """A triangle's entry in a cell. It is conservative: the distance may be too small and the heights too wide."""
+    centre = Vec3d(square.x, square.y, origin_z)
+    a, b, c = triangle.a - centre, triangle.b - centre, triangle.c - centre
+    normal = triangle.normal
+    gap_x = max(min(a.x, b.x, c.x), -max(a.x, b.x, c.x), square.half) - square.half
+    gap_y = max(min(a.y, b.y, c.y), -max(a.y, b.y, c.y), square.half) - square.half
+    gap = math.sqrt(gap_x * gap_x + gap_y * gap_y)
+    gap = max(
+        gap,
+        _edge_separation(a, b, c, square.half),
+        _edge_separation(b, c, a, square.half),
+        _edge_separation(c, a, b, square.half),
+    )
+    low, high = min(a.z, b.z, c.z), max(a.z, b.z, c.z)
+    if abs(normal.z) >= WALL_NORMAL_Z:
+        middle = normal.dot(a) / normal.z
+        spread = (abs(normal.x) + abs(normal.y)) / abs(normal.z) * (square.half + reach)
+        low, high = max(low, middle - spread), min(high, middle + spread)
+    return CellEntry(number, f32(gap), f32(low), f32(high))
+
+
+@jit
+def _edge_separation(start: Vec3d, end: Vec3d, third: Vec3d, half: f64) -> f64:
+    """The separation of a triangle from a square centred on the origin, along the horizontal normal of one edge."""
+    x, y = end.y - start.y, start.x - end.x
+    length = math.sqrt(x * x + y * y)
+    if length < 1e-9:
+        return 0.0
+    edge = x * start.x + y * start.y
+    corner = x * third.x + y * third.y
+    return (max(min(edge, corner), -max(edge, corner)) - (abs(x) + abs(y)) * half) / length

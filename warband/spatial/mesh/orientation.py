@@ -1,0 +1,130 @@
+"""Mesh orientation: which side of each triangle is outside, and which triangles enclose a solid.
+
+Collision does not use it, as triangles block from both sides. Sampling and navigation baking do, so that no body is put
+inside a rock or on top of a ceiling. Winding is only evidence, as real meshes have inverted triangles.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.arguments import Floats
+from warband.kernel import Mut, Span, i32, jit, native
+from warband.spatial.mesh.cleaning import Mesh
+
+Labels = NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False)
+class Orientation:
+    """The orientation of each triangle of a mesh."""
+
+    facing: Labels  # for each triangle: 1 if its normal points outside, -1 if inside, 0 if it is double-sided
+    enclosing: Labels  # how many solids a ray leaves by crossing it along its normal
+    in_outer_shell: NDArray[np.bool_]  # whether it is of a closed shell that faces inwards and holds the whole level
+
+    def with_outer_shell_solid(self) -> "Orientation":
+        """The other interpretation of such a shell: a solid that is inside out."""
+        facing = np.where(self.in_outer_shell, -self.facing, self.facing)
+        return Orientation(
+            facing, np.where(self.in_outer_shell, facing, self.enclosing), np.zeros_like(self.in_outer_shell)
+        )
+
+
+def find_orientation(mesh: Mesh) -> Orientation:
+    a, b, c = (mesh.vertices[corner] - mesh.vertices[0] for corner in mesh.faces.T)
+    twice_area = np.cross(b - a, c - a)
+    volumes = np.einsum("ij,ij->i", a, twice_area)
+    del a, b, c
+    edges = _Edges.from_mesh(mesh)
+    facing = _make_winding_consistent(edges, np.sign(mesh.turns), np.linalg.norm(twice_area, axis=1))
+
+    # Duplicates of a face may be a mistake, or the faces of two solids that coincide. Either may close a shell.
+    shell = connected_components(len(mesh.vertices), np.repeat(mesh.faces[:, 0], 2), mesh.faces[:, 1:].ravel())[
+        mesh.faces[:, 0]
+    ]
+    enclosing = np.zeros_like(facing)
+    for weights in (facing * np.abs(mesh.turns), facing):
+        enclosing = np.where(edges.is_closed(shell, weights), weights, enclosing)
+
+    inwards = (np.bincount(shell, volumes * enclosing) < 0)[shell]
+    in_room = inwards & _spans_the_level(mesh, shell)
+    is_open = enclosing == 0
+    upwards = (twice_area[:, 2] * facing)[is_open]
+    is_upside_down = -upwards[upwards < 0].sum() > 2 * upwards[upwards > 0].sum()  # no level is mostly ceiling
+    flip = np.where((inwards & ~in_room) | (is_open & is_upside_down), -1, 1).astype(np.int32)
+    return Orientation(facing * flip, enclosing * flip * ~in_room, in_room)
+
+
+@dataclass(frozen=True, eq=False)
+class _Edges:
+    """The three edges of every face, sorted so that those between the same two vertices lie together."""
+
+    face: Labels
+    edge: Labels  # equal for those
+    direction: NDArray[np.int8]  # 1 from the lower vertex to the higher, else -1
+
+    @staticmethod
+    def from_mesh(mesh: Mesh) -> "_Edges":
+        tail, head = mesh.faces.ravel(), np.roll(mesh.faces, -1, axis=1).ravel()
+        key = np.minimum(tail, head).astype(np.int64) * len(mesh.vertices) + np.maximum(tail, head)
+        order = np.argsort(key, kind="stable")
+        edge = np.cumsum(np.diff(key[order], prepend=key[order[0]]) != 0, dtype=np.int32)
+        return _Edges((order // 3).astype(np.int32), edge, np.where(tail < head, np.int8(1), np.int8(-1))[order])
+
+    def is_closed(self, shell: Labels, weights: Labels) -> NDArray[np.bool_]:
+        """For each face, whether every edge of its shell is traversed equally often in both directions."""
+        is_loose = np.bincount(self.edge, self.direction * weights[self.face]) != 0
+        return np.isin(shell, shell[self.face[is_loose[self.edge]]], invert=True, kind="table")
+
+
+def _make_winding_consistent(edges: _Edges, facing: Labels, areas: Floats) -> Labels:
+    """Flip the faces whose winding disagrees with most of their manifold surface, by area."""
+    counted = facing[edges.face] != 0
+    face = edges.face[counted]
+    edge = edges.edge[counted]
+    direction = edges.direction[counted] * facing[face]
+    pair = np.flatnonzero((edge[:-1] == edge[1:]) & (np.bincount(edge)[edge[:-1]] == 2))
+    clash = direction[pair] == direction[pair + 1]
+    if not clash.any():
+        return facing
+    # Face f has the sides 2f and 2f + 1. Joining sides across shared edges gives each surface two components.
+    one, other = 2 * face[pair], 2 * face[pair + 1] + clash
+    group = connected_components(2 * len(facing), np.concatenate([one, one + 1]), np.concatenate([other, other ^ 1]))
+    front, back = group[0::2], group[1::2]
+    votes = np.bincount(front, areas, len(group))
+    is_outvoted = (votes[back] > votes[front]) | ((votes[back] == votes[front]) & (back < front))
+    return np.where(is_outvoted, -facing, facing)
+
+
+def _spans_the_level(mesh: Mesh, shell: Labels) -> NDArray[np.bool_]:
+    spans = np.ones(len(shell), bool)
+    for coordinate in mesh.vertices.T:
+        for extreme in (coordinate.min(), coordinate.max()):
+            spans &= np.isin(shell, shell[(coordinate == extreme)[mesh.faces].any(axis=1)], kind="table")
+    return spans
+
+
+def connected_components(count: int, ones: Labels, others: Labels) -> Labels:
+    """For each of `count` nodes, the lowest node that it is connected to by the edges (`ones`, `others`)."""
+    parents = np.arange(count, dtype=np.int32)
+    _union_all(np.ascontiguousarray(ones, np.int32), np.ascontiguousarray(others, np.int32), parents)
+    return parents
+
+
+@native
+def _union_all(ones: Span[i32], others: Span[i32], parents: Mut[Span[i32]]) -> None:
+    for pair in range(len(ones)):
+        one, other = _find_root(parents, ones[pair]), _find_root(parents, others[pair])
+        parents[max(one, other)] = min(one, other)
+    for node in range(len(parents)):
+        parents[node] = parents[parents[node]]
+
+
+@jit
+def _find_root(parents: Mut[Span[i32]], node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node

@@ -1,0 +1,120 @@
+"""Baking a level into the `NavMesh` of one agent size.
+
+The stages are `tiles` (where to sample), `heightfield` (where the agent can stand), `polygons` (merged cells and their
+adjacency), `links` (jumps and drops) and `clearance` (the distance to the mesh's boundary).
+"""
+
+import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warband.arguments import Floats
+from warband.errors import LimitError
+from warband.kernel import Point, dtype_of, local
+from warband.spatial.arrays import as_span
+from warband.spatial.collision.bvh import Bvh
+from warband.spatial.collision.bvh_build import build_bvh
+from warband.spatial.collision.geometry import Geometry
+from warband.spatial.mesh.orientation import connected_components
+from warband.spatial.navigation.bake.clearance import bake_clearance_field, measure_clearance
+from warband.spatial.navigation.bake.links import LinkList, find_links
+from warband.spatial.navigation.bake.polygons import BakeScratch, build_adjacency, build_polygons
+from warband.spatial.navigation.bake.tiles import SampleGrid, choose_tiles, classify_tiles
+from warband.spatial.navigation.navmesh import AgentSize, NavMesh, OffMeshLink, cell_size_for
+
+MIN_AGENT_RADIUS = 0.02  # metres
+MAX_CELLS_PER_SIDE = 1 << 20  # along a level's longest side; past that, single precision is too coarse for a cell
+
+_BATCH_SIZE = 256  # tiles
+_MIN_TILES_FOR_THREADS = 8192  # fewer take about a second on one
+
+Records = NDArray[np.void]
+
+BAKE_KERNELS = (classify_tiles, build_polygons, build_adjacency, find_links, measure_clearance)
+
+
+def bake_navmesh(geometry: Geometry, bounds: Floats, may_be_floor: NDArray[np.bool_], agent: AgentSize) -> NavMesh:
+    """The navmesh for an agent. `may_be_floor` says of each triangle whether it is a floor if its slope is walkable."""
+    cell = _checked_cell_size(agent.radius, bounds)
+    origin = Point(*np.round(bounds.mean(axis=0)))
+    is_floor = may_be_floor & (np.abs(np.asarray(geometry.triangles)["normal"][:, 2]) >= agent.min_normal_z)
+    polygons = _bake_polygons(SampleGrid(geometry, origin, cell, agent.radius), bounds, is_floor, agent)
+    links = np.zeros(0, dtype_of(OffMeshLink))
+    storey_height = (agent.height + min(agent.step_height, 0.5 * agent.height)) / 2
+    parts = as_span(polygons), as_span(np.zeros(0, np.int32)), as_span(links), _build_polygon_bvh(polygons)
+    navmesh = NavMesh(_navmesh_key(agent), origin, cell, agent.radius + 2 * cell, storey_height, *parts)
+    neighbours = np.zeros(build_adjacency(navmesh, polygons, np.zeros(0, np.int32)), np.int32)
+    build_adjacency(navmesh, polygons, neighbours)
+    navmesh = replace(navmesh, neighbours=as_span(neighbours))
+
+    if min(agent.gravity, agent.speed, agent.acceleration) > 0 and max(agent.max_drop, agent.jump_speed) > 0:
+        found = local(LinkList())
+        find_links(found, navmesh, geometry, agent)
+        links = _sort_links_by_landing(np.asarray(found.found), polygons)
+    polygons["island"] = _find_islands(polygons, neighbours, links)
+    return replace(navmesh, links=as_span(links), clearance=bake_clearance_field(navmesh))
+
+
+def _checked_cell_size(radius: float, bounds: Floats) -> float:
+    if radius < MIN_AGENT_RADIUS:
+        raise LimitError(f"A body of radius {radius:g} m is too small to navigate. The least is {MIN_AGENT_RADIUS} m.")
+    cell = cell_size_for(radius)
+    size = float(np.ptp(bounds, axis=0).max())
+    if size > MAX_CELLS_PER_SIDE * cell:
+        raise LimitError(
+            f"The level is {size:,.0f} m across, and a body of radius {radius:g} m can navigate "
+            f"{MAX_CELLS_PER_SIDE * cell:,.0f} m at most. Check its unit."
+        )
+    return cell
+
+
+def _bake_polygons(grid: SampleGrid, bounds: Floats, is_floor: NDArray[np.bool_], agent: AgentSize) -> Records:
+    def polygons_in(tiles: Records) -> Records:
+        scratch = local(BakeScratch())
+        build_polygons(scratch, grid, is_floor, agent, tiles)
+        return np.asarray(scratch.polygons)
+
+    tiles = choose_tiles(grid, bounds)
+    batches = np.array_split(tiles, len(tiles) // _BATCH_SIZE + 1)
+    if len(tiles) < _MIN_TILES_FOR_THREADS:
+        return np.concatenate([polygons_in(batch) for batch in batches])
+    build_polygons.prepare()
+    with ThreadPoolExecutor(_usable_processors()) as pool:
+        return np.concatenate(list(pool.map(polygons_in, batches)))
+
+
+def _usable_processors() -> int:
+    """The number of processors in this process's affinity mask, or in the machine where there is no such mask."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _navmesh_key(agent: AgentSize) -> int:
+    return 1 + int.from_bytes(hashlib.sha256(np.array(astuple(agent), np.float64).tobytes()).digest()[:7])
+
+
+def _build_polygon_bvh(polygons: Records) -> Bvh:
+    west, south, east, north = (polygons[side] for side in ("west", "south", "east", "north"))
+    rises = np.stack([(east - west) * polygons["slope_x"], (north - south) * polygons["slope_y"]])
+    low, high = polygons["base"] + rises.clip(max=0).sum(axis=0), polygons["base"] + rises.clip(min=0).sum(axis=0)
+    return build_bvh(np.stack([west, south, low], 1, dtype=float), np.stack([east, north, high], 1, dtype=float))
+
+
+def _sort_links_by_landing(links: Records, polygons: Records) -> Records:
+    """The links sorted by landing polygon. Also sets each polygon's range of them."""
+    counts = np.bincount(links["landing"]["polygon"], minlength=len(polygons))
+    polygons["end_link"] = np.cumsum(counts)
+    polygons["first_link"] = polygons["end_link"] - counts
+    return links[np.argsort(links["landing"]["polygon"], kind="stable")]
+
+
+def _find_islands(polygons: Records, neighbours: NDArray[np.int32], links: Records) -> NDArray[np.int32]:
+    """Each polygon's connected component, with links counted in both directions."""
+    owners = np.repeat(
+        np.arange(len(polygons), dtype=np.int32), polygons["end_neighbour"] - polygons["first_neighbour"]
+    )
+    starts, landings = links["start"]["polygon"], links["landing"]["polygon"]
+    return connected_components(len(polygons), np.concatenate([owners, starts]), np.concatenate([neighbours, landings]))

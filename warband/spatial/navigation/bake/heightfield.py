@@ -1,0 +1,221 @@
+"""Rasterising a tile into a heightfield: the heights at which the agent can stand at the centre of each cell.
+
+On a vertical line, each nearby triangle blocks a range of heights for the agent's foot. Ranges that overlap are merged
+into one span, and the agent rests on top of each span. The tops come from the same closed form that walking uses.
+"""
+
+import math
+
+from warband.kernel import EMPTY, Buffer, Mut, Point, Span, Vec3d, copy, f32, f64, i32, jit, struct
+from warband.spatial.collision.triangle import Triangle
+from warband.spatial.floor.sphere_drop import NO_REST, SphereRest, drop_sphere
+from warband.spatial.navigation.bake.tiles import TILE_CELLS, BakeTile, SampleGrid
+from warband.spatial.navigation.navmesh import FAR, AgentSize
+
+PADDED_CELLS = TILE_CELLS + 2  # columns each way: a border of one cell around the tile shows where its ledges are
+NO_SPAN = -1
+
+_MAX_CRACK = 0.05  # metres: floor that is this near to the line counts as being under it
+_STEP_TOLERANCE = 1e-3  # metres, on the height of a step
+_VERTICAL_NORMAL_Z = 1e-6
+
+
+@struct
+class HeightSpan:
+    """A range of heights that is blocked for the agent's foot, relative to the navmesh's origin."""
+
+    low: f32  # the foot may not be between this and `top`
+    top: f32
+    contact_z: f32  # the highest point that the agent touches as it rests on top
+    support_z: f32 = -FAR  # the highest contact that could support it without its sliding off
+    surface_z: f32 = -FAR  # the highest surface straight below it
+    slope_x: f32 = 0.0  # of that surface
+    slope_y: f32 = 0.0
+    higher: i32 = NO_SPAN  # the next higher span in its column
+    is_walkable: bool = False  # it can be stood on, and no polygon has claimed it yet
+
+
+@struct
+class Heightfield:
+    """For each column of a tile, a linked list of spans in order of height."""
+
+    lowest: Buffer[i32] = EMPTY  # the lowest span of each column, row after row
+    spans: Buffer[HeightSpan] = EMPTY
+
+
+@jit(inline=False)
+def rasterise_tile(
+    heightfield: Mut[Heightfield], grid: SampleGrid, is_floor: Span[bool], agent: AgentSize, tile: BakeTile
+) -> None:
+    heightfield.spans.clear()
+    heightfield.lowest.set_length(PADDED_CELLS * PADDED_CELLS)
+    for column in range(PADDED_CELLS * PADDED_CELLS):
+        heightfield.lowest[column] = NO_SPAN
+    first = grid.cell_centre(tile.x - 1, tile.y - 1)
+    radius = grid.radius
+    far = (PADDED_CELLS - 1) * grid.cell
+    low = Point(first.x - radius, first.y - radius, -FAR)
+    high = Point(first.x + far + radius, first.y + far + radius, FAR)
+    for item in grid.geometry.within(low, high):
+        _rasterise_triangle(heightfield, grid.geometry.triangles[item], is_floor[item], agent, first, grid.cell)
+    for number in range(len(heightfield.spans)):
+        span = heightfield.spans[number]
+        step = agent.step_height + _STEP_TOLERANCE
+        span.is_walkable = max(span.contact_z - span.support_z, span.support_z - span.surface_z) <= step
+    _erode_ledges(heightfield, 0.5 * agent.height)
+
+
+@jit
+def _rasterise_triangle(
+    heightfield: Mut[Heightfield], triangle: Triangle, is_floor: bool, agent: AgentSize, first: Vec3d, cell: f64
+) -> None:
+    a, b, c = triangle.a - first, triangle.b - first, triangle.c - first
+    radius = f64(agent.radius)
+    south, north = (min(a.y, b.y, c.y) - radius) / cell, (max(a.y, b.y, c.y) + radius) / cell
+    for row in range(max(math.ceil(south), 0), min(math.floor(north) + 1, PADDED_CELLS)):
+        west, east = _x_range(a, b, c, row * cell - radius, row * cell + radius)
+        for at in range(
+            max(math.ceil((west - radius) / cell), 0), min(math.floor((east + radius) / cell) + 1, PADDED_CELLS)
+        ):
+            line = first + Vec3d(at * cell, row * cell, 0)
+            drop = drop_sphere(triangle, line, radius, NO_REST)
+            if drop.height > NO_REST:
+                span = (
+                    _floor_span(triangle, drop, agent, line)
+                    if is_floor
+                    else _obstacle_span(triangle, drop, agent, line)
+                )
+                _add_span(heightfield, row * PADDED_CELLS + at, span)
+
+
+@jit
+def _x_range(a: Vec3d, b: Vec3d, c: Vec3d, south: f64, north: f64) -> tuple[f64, f64]:
+    """The minimum and maximum x of the part of a triangle that is between two values of y."""
+    west, east = FAR, -FAR
+    for _ in range(3):
+        if a.y != b.y and min(a.y, b.y) <= north and max(a.y, b.y) >= south:
+            slant = (b.x - a.x) / (b.y - a.y)
+            one = a.x + (min(max(a.y, south), north) - a.y) * slant
+            other = a.x + (min(max(b.y, south), north) - a.y) * slant
+            west, east = min(west, one, other), max(east, one, other)
+        elif south <= a.y <= north:
+            west, east = min(west, a.x, b.x), max(east, a.x, b.x)
+        a, b, c = b, c, a
+    return west, east
+
+
+@jit
+def _floor_span(triangle: Triangle, drop: SphereRest, agent: AgentSize, line: Vec3d) -> HeightSpan:
+    contact = drop.contact
+    normal = triangle.normal
+    per_rise = 1 / normal.z  # a floor is never vertical
+    contact_z = f32(contact.z)
+    aside_squared = contact.x * contact.x + contact.y * contact.y
+    supports = drop.on_face or drop.height + agent.radius - contact.z >= agent.radius * agent.min_normal_z
+    is_under = drop.on_face or aside_squared <= _MAX_CRACK * _MAX_CRACK
+    if not is_under and aside_squared <= agent.radius * agent.radius * (1 - normal.z * normal.z):
+        is_under = _height_on(triangle, line) > -FAR  # just short of a ridge, it rests on that and not on the face
+    # From below, the head meets a slope further downhill than the foot does from above.
+    low = contact.z - agent.height - agent.radius * (2 * abs(per_rise) - 1 - abs(normal.z))
+    return HeightSpan(
+        f32(low),
+        f32(drop.height),
+        contact_z,
+        contact_z if supports else f32(-FAR),
+        contact_z if is_under else f32(-FAR),
+        f32(-normal.x * per_rise),
+        f32(-normal.y * per_rise),
+    )
+
+
+@jit(inline=False)
+def _obstacle_span(triangle: Triangle, drop: SphereRest, agent: AgentSize, line: Vec3d) -> HeightSpan:
+    a, b, c = triangle.a - line, triangle.b - line, triangle.c - line
+    normal = triangle.normal
+    upside_down = Triangle(_mirrored(a), _mirrored(b), _mirrored(c), -_mirrored(normal))
+    ceiling = -drop_sphere(upside_down, Vec3d(0, 0, 0), f64(agent.radius), NO_REST).height
+    contact_z = drop.contact.z
+    under = _height_on(triangle, line)
+    if drop.on_face:  # a steep face is climbed only if it soon ends, as the bevel of a step does
+        contact_z = min(max(a.z, b.z, c.z), contact_z + agent.step_height)
+    return HeightSpan(
+        f32(min(ceiling, drop.contact.z) - agent.height), f32(drop.height), f32(contact_z), f32(-FAR), f32(under)
+    )
+
+
+@jit(inline=False)
+def _height_on(triangle: Triangle, line: Vec3d) -> f64:
+    """The height above a point at which the vertical through it meets a triangle, or -FAR."""
+    if abs(triangle.normal.z) < _VERTICAL_NORMAL_Z:
+        return -FAR
+    height = triangle.normal.dot(triangle.a - line) / triangle.normal.z
+    return height if triangle.covers(line + Vec3d(0, 0, height)) else -FAR
+
+
+@jit
+def _mirrored(point: Vec3d) -> Vec3d:
+    return Vec3d(point.x, point.y, -point.z)
+
+
+@jit
+def _add_span(heightfield: Mut[Heightfield], column: int, new: HeightSpan) -> None:
+    """Add a span to a column, merging it with those that it overlaps."""
+    below = NO_SPAN
+    at = heightfield.lowest[column]
+    while at != NO_SPAN and heightfield.spans[at].top <= new.low:
+        below = at
+        at = heightfield.spans[at].higher
+    if at != NO_SPAN and heightfield.spans[at].low < new.top:
+        span = heightfield.spans[at]
+        _merge_spans(span, new)
+        while span.higher != NO_SPAN and heightfield.spans[span.higher].low < span.top:
+            above = copy(heightfield.spans[span.higher])
+            _merge_spans(span, above)
+            span.higher = above.higher
+        return
+    number = len(heightfield.spans)
+    heightfield.spans.append(new)
+    heightfield.spans[number].higher = at
+    if below == NO_SPAN:
+        heightfield.lowest[column] = number
+    else:
+        heightfield.spans[below].higher = number
+
+
+@jit
+def _merge_spans(span: Mut[HeightSpan], other: HeightSpan) -> None:
+    span.low = min(span.low, other.low)
+    span.support_z = max(span.support_z, other.support_z)
+    if other.top > span.top:
+        span.top = other.top
+        span.contact_z = other.contact_z
+    if other.surface_z > span.surface_z:
+        span.surface_z = other.surface_z
+        span.slope_x, span.slope_y = other.slope_x, other.slope_y
+
+
+@jit
+def _erode_ledges(heightfield: Mut[Heightfield], storey_height: f32) -> None:
+    """Mark as unwalkable the cells around each one in which the agent would overhang an edge, or slide off one."""
+    for column in range(PADDED_CELLS * PADDED_CELLS):
+        at = heightfield.lowest[column]
+        x, y = column % PADDED_CELLS, column // PADDED_CELLS
+        while at != NO_SPAN:
+            ledge = heightfield.spans[at]
+            if not ledge.is_walkable and ledge.contact_z < FAR:
+                for row in range(max(y - 1, 0), min(y + 2, PADDED_CELLS)):
+                    for near in heightfield.lowest[
+                        row * PADDED_CELLS + max(x - 1, 0) : row * PADDED_CELLS + min(x + 2, PADDED_CELLS)
+                    ]:
+                        _erode_column(heightfield, near, ledge.top, storey_height)
+            at = ledge.higher
+
+
+@jit
+def _erode_column(heightfield: Mut[Heightfield], at: int, ledge: f32, storey_height: f32) -> None:
+    while at != NO_SPAN:
+        span = heightfield.spans[at]
+        if span.is_walkable and -_STEP_TOLERANCE < span.top - ledge < storey_height:
+            span.is_walkable = False
+            span.contact_z = f32(FAR)  # FAR: erosion does not spread from it
+        at = span.higher

@@ -1,0 +1,125 @@
+"""Merging a tile's walkable cells into rectangular polygons, and finding their adjacency."""
+
+from warband.kernel import EMPTY, Buffer, Mut, Point, Span, f32, f64, i32, jit, native, struct
+from warband.spatial.navigation.bake.heightfield import NO_SPAN, PADDED_CELLS, Heightfield, rasterise_tile
+from warband.spatial.navigation.bake.tiles import TILE_CELLS, BakeTile, SampleGrid
+from warband.spatial.navigation.navmesh import FAR, AgentSize, NavMesh, Polygon, portal_between
+
+_HEIGHT_TOLERANCE = 1 / 16  # times the agent's height: how far a polygon may be from where the foot really rests
+
+
+@struct
+class BakeScratch:
+    """One thread's working memory for a bake, and the polygons that it has made."""
+
+    heightfield: Heightfield = Heightfield()
+    polygons: Buffer[Polygon] = EMPTY
+
+
+@struct
+class _Plane:
+    """The plane of a polygon that is being grown from a seed cell."""
+
+    x: int
+    y: int
+    height: f32
+    rise_x: f32  # per cell
+    rise_y: f32
+    tolerance: f32
+
+
+@native
+def build_polygons(
+    scratch: Mut[BakeScratch], grid: SampleGrid, is_floor: Span[bool], agent: AgentSize, tiles: Span[BakeTile]
+) -> None:
+    heightfield = scratch.heightfield
+    cell = f32(grid.cell)
+    for tile in tiles:
+        rasterise_tile(heightfield, grid, is_floor, agent, tile)
+        for y in range(1, TILE_CELLS + 1):
+            for x in range(1, TILE_CELLS + 1):
+                at = heightfield.lowest[y * PADDED_CELLS + x]
+                while at != NO_SPAN:
+                    seed = heightfield.spans[at]
+                    if seed.is_walkable:
+                        plane = _Plane(
+                            x, y, seed.top, seed.slope_x * cell, seed.slope_y * cell, _HEIGHT_TOLERANCE * agent.height
+                        )
+                        east, north = _grow_polygon(heightfield, plane)
+                        scratch.polygons.append(_make_polygon(plane, east, north, tile, grid.cell))
+                    at = seed.higher
+
+
+@jit
+def _grow_polygon(heightfield: Mut[Heightfield], plane: _Plane) -> tuple[int, int]:
+    """Grow a polygon by a column and a row in turn, to keep it near square. Returns its exclusive east and north."""
+    east, north = plane.x + 1, plane.y + 1
+    _claim_cells(heightfield, plane, plane.x, plane.y, east, north)
+    widens, deepens = True, True
+    while widens or deepens:
+        widens = widens and east <= TILE_CELLS and _claim_cells(heightfield, plane, east, plane.y, east + 1, north)
+        east += 1 if widens else 0
+        deepens = deepens and north <= TILE_CELLS and _claim_cells(heightfield, plane, plane.x, north, east, north + 1)
+        north += 1 if deepens else 0
+    return east, north
+
+
+@jit(inline=False)
+def _claim_cells(heightfield: Mut[Heightfield], plane: _Plane, west: int, south: int, east: int, north: int) -> bool:
+    """Claim a block of cells, if all are walkable and on the plane."""
+    for claiming in range(2):
+        for y in range(south, north):
+            for x in range(west, east):
+                height = plane.height + (x - plane.x) * plane.rise_x + (y - plane.y) * plane.rise_y
+                at = heightfield.lowest[y * PADDED_CELLS + x]
+                while at != NO_SPAN and abs(heightfield.spans[at].top - height) > plane.tolerance:
+                    at = heightfield.spans[at].higher
+                if at == NO_SPAN or not heightfield.spans[at].is_walkable:
+                    return False
+                heightfield.spans[at].is_walkable = claiming == 0
+    return True
+
+
+@jit
+def _make_polygon(plane: _Plane, east: int, north: int, tile: BakeTile, cell: f64) -> Polygon:
+    return Polygon(
+        _side_coordinate(tile.x, plane.x, tile.scale, cell),
+        _side_coordinate(tile.y, plane.y, tile.scale, cell),
+        _side_coordinate(tile.x, east, tile.scale, cell),
+        _side_coordinate(tile.y, north, tile.scale, cell),
+        plane.height - 0.5 * (plane.rise_x + plane.rise_y),
+        plane.rise_x / f32(cell),
+        plane.rise_y / f32(cell),
+    )
+
+
+@jit
+def _side_coordinate(first: int, column: int, scale: int, cell: f64) -> f32:
+    """The coordinate of a polygon's side, computed from integers so that adjacent polygons agree on it exactly."""
+    return f32((first + (column - 1) * scale - 0.5) * cell)
+
+
+@native
+def build_adjacency(navmesh: NavMesh, polygons: Mut[Span[Polygon]], neighbours: Mut[Span[i32]]) -> int:
+    """Fill in the polygons' adjacency lists, as far as `neighbours` holds them. Returns their total length.
+
+    Adjacent walkable cells on one storey are within a step of each other: anything higher blocks the cells at its foot.
+    """
+    count = 0
+    for number in range(len(polygons)):
+        polygon = polygons[number]
+        polygon.first_neighbour = count
+        for item in navmesh.bvh.within(
+            Point(polygon.west, polygon.south, -FAR), Point(polygon.east, polygon.north, FAR)
+        ):
+            other = navmesh.polygons[item]
+            low, high = portal_between(polygon, other)
+            middle = (low + high) * 0.5
+            size = high - low
+            is_same_storey = abs(polygon.nearest(middle).z - other.nearest(middle).z) < navmesh.storey_height
+            if is_same_storey and min(size.x, size.y) == 0 and max(size.x, size.y) > 0:
+                if count < len(neighbours):
+                    neighbours[count] = item
+                count += 1
+        polygon.end_neighbour = count
+    return count

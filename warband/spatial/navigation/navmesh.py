@@ -1,0 +1,207 @@
+"""The navigation mesh: everywhere that an agent of one size can stand, as flat rectangles that share sides.
+
+Walls and ledges are already set back by the agent's radius, so the agent counts as a point: its foot.
+"""
+
+import math
+
+from warband.kernel import Point, Span, Vec3, clamp, f32, i32, jit, struct
+from warband.spatial.collision.bvh import Bvh
+from warband.spatial.navigation.clearance import ClearanceField
+
+NO_POLYGON = -1
+FAR = 1e9  # metres
+
+_MAX_CELL_PER_RADIUS = 0.75  # at most, so that no wall is missed between two cells
+_MAX_POLYGONS_FROM_HINT = 4
+_HORIZONTAL_WEIGHT = 4.0  # in choosing the nearest point, a metre aside costs this much, one below 1 and one above 2
+
+
+@struct
+class AgentSize:
+    """An agent's size and movement limits: all that a navmesh depends on besides the level."""
+
+    radius: f32
+    height: f32
+    step_height: f32
+    min_normal_z: f32  # of a floor that it can stand on
+    max_drop: f32 = 0.0
+    jump_speed: f32 = 0.0
+    speed: f32 = 0.0
+    acceleration: f32 = 0.0
+    gravity: f32 = 0.0
+
+
+def cell_size_for(radius: float) -> float:
+    """The spacing at which the level is sampled. It fits whole metres, to which many levels are aligned."""
+    max_size = _MAX_CELL_PER_RADIUS * radius
+    return math.floor(max_size) if max_size >= 1 else 1 / math.ceil(1 / max_size)
+
+
+@struct
+class Polygon:
+    """A planar polygon of the navmesh, which is an axis-aligned rectangle seen from above."""
+
+    west: f32
+    south: f32
+    east: f32
+    north: f32
+    base: f32  # the height of its south-west corner
+    slope_x: f32
+    slope_y: f32
+    island: i32 = 0  # its connected component: there is no path between polygons that differ in this
+    first_neighbour: i32 = 0  # its rows of `NavMesh.neighbours`
+    end_neighbour: i32 = 0
+    first_link: i32 = 0  # the rows of `NavMesh.links` that land on it
+    end_link: i32 = 0
+
+    @jit
+    def nearest(self, point: Vec3) -> Vec3:
+        """Its point that is horizontally nearest to another."""
+        x, y = clamp(point.x, self.west, self.east), clamp(point.y, self.south, self.north)
+        return Vec3(x, y, self.base + (x - self.west) * self.slope_x + (y - self.south) * self.slope_y)
+
+
+@jit
+def portal_between(one: Polygon, other: Polygon) -> tuple[Vec3, Vec3]:
+    """The lower and the upper end of the side that two polygons share, with z = 0."""
+    return (
+        Vec3(max(one.west, other.west), max(one.south, other.south), 0),
+        Vec3(min(one.east, other.east), min(one.north, other.north), 0),
+    )
+
+
+@struct
+class NavPoint:
+    """A point on a navmesh, relative to its origin, and the polygon that holds it."""
+
+    position: Vec3 = Vec3(0, 0, 0)
+    polygon: i32 = NO_POLYGON
+
+
+@struct
+class OffMeshLink:
+    """A one-way jump or drop: run from `start` straight at `landing`, and leave the ground after `run_up` metres."""
+
+    start: NavPoint
+    landing: NavPoint
+    run_up: f32
+    speed: f32
+    is_jump: bool
+
+
+@struct
+class NavMesh:
+    """The polygons for one agent size, with their adjacency, off-mesh links and look-up structures."""
+
+    key: int  # a hash of its agent size, which tells it from the level's other navmeshes; never 0
+    origin: Point
+    cell: f32
+    snap_distance: f32  # how far from the mesh an agent can stand, in a corner or on a ledge
+    storey_height: f32  # points that are closer in height than this are on one storey
+    polygons: Span[Polygon]
+    neighbours: Span[i32]
+    links: Span[OffMeshLink]
+    bvh: Bvh  # of the polygons
+    clearance: ClearanceField = ClearanceField()
+
+    @jit
+    def locate(self, point: Vec3, hint: int = NO_POLYGON) -> NavPoint:
+        """The nearest point above or below `point`, or within `snap_distance` aside. `hint` is a likely polygon."""
+        if 0 <= hint < len(self.polygons):
+            position = self.polygons[hint].nearest(point)
+            if self.is_at(position, point, f32(0)):
+                return NavPoint(position, hint)
+        return self._locate_by_clearance(point)
+
+    @jit
+    def is_at(self, position: Vec3, point: Vec3, within: f32) -> bool:
+        offset = point - position
+        return offset.x * offset.x + offset.y * offset.y <= within * within and abs(offset.z) < self.storey_height
+
+    @jit
+    def has_line_of_sight(self, start: NavPoint, point: Vec3, max_polygons: int) -> bool:
+        """Whether a straight walk reaches a point of the mesh."""
+        return self.is_at(self.raycast(start, point, max_polygons).position, point, f32(0))
+
+    @jit(inline=False)
+    def raycast(self, start: NavPoint, target: Vec3, max_polygons: int) -> NavPoint:
+        """The end of a straight walk towards a target: above or below the target, or at the mesh's boundary."""
+        position = start.position
+        polygon = start.polygon
+        for _ in range(max_polygons):
+            crossing = self.cross_polygon(polygon, start.position, target)
+            position = crossing.position
+            if crossing.polygon == NO_POLYGON:
+                break
+            polygon = crossing.polygon
+        return NavPoint(position, polygon)
+
+    @jit
+    def cross_polygon(self, number: int, start: Vec3, target: Vec3) -> NavPoint:
+        """Where a line leaves a polygon, and the polygon that it enters; or where it ends, and NO_POLYGON."""
+        polygon = self.polygons[number]
+        direction = target - start
+        end = polygon.nearest(target)
+        if end.x == target.x and end.y == target.y:
+            return NavPoint(end)
+        fraction_x = (end.x - start.x) / direction.x if end.x != target.x and direction.x != 0 else f32(FAR)
+        fraction_y = (end.y - start.y) / direction.y if end.y != target.y and direction.y != 0 else f32(FAR)
+        exits_along_x = fraction_x <= fraction_y
+        on_line = start + direction * min(fraction_x, fraction_y, f32(1))
+        end = polygon.nearest(Vec3(end.x, on_line.y, 0) if exits_along_x else Vec3(on_line.x, end.y, 0))
+        for neighbour in self.neighbours[polygon.first_neighbour : polygon.end_neighbour]:
+            other = self.polygons[neighbour]
+            if exits_along_x:
+                if (other.west if direction.x > 0 else other.east) == end.x and other.south <= end.y <= other.north:
+                    return NavPoint(end, neighbour)
+            elif (other.south if direction.y > 0 else other.north) == end.y and other.west <= end.x <= other.east:
+                return NavPoint(end, neighbour)
+        return NavPoint(end)
+
+    @jit(inline=False)
+    def _locate_by_clearance(self, point: Vec3) -> NavPoint:
+        """Locate a point. A short raycast from the clearance field's hint is far cheaper than a BVH query."""
+        if len(self.clearance.squares) > 0:
+            guess = self.clearance.polygon_hint(point)
+            found = self.raycast(NavPoint(self.polygons[guess].nearest(point), guess), point, _MAX_POLYGONS_FROM_HINT)
+            offset = point - found.position
+            is_unambiguous = abs(offset.z) < 0.5 * self.storey_height or self.clearance.is_point_clear(
+                point, self.snap_distance
+            )
+            if (
+                offset.x == 0
+                and offset.y == 0
+                and is_unambiguous
+                and not self._is_tiny_island(self.polygons[found.polygon])
+            ):
+                return found
+        return self._locate_by_bvh(point)
+
+    @jit(inline=False)
+    def _locate_by_bvh(self, point: Vec3) -> NavPoint:
+        best = NavPoint()
+        best_score = f32(FAR)
+        for attempt in range(2):  # the narrow query is nearly always enough
+            reach = self.snap_distance if attempt else self.cell
+            for number in self.bvh.along(Point(point.x, point.y, 0), Vec3(reach, reach, FAR), Vec3(0, 0, 0)):
+                polygon = self.polygons[number]
+                position = polygon.nearest(point)
+                aside = (position - point).flat().length()
+                rise = position.z - point.z
+                score = _HORIZONTAL_WEIGHT * (
+                    aside + (self.snap_distance if self._is_tiny_island(polygon) else f32(0))
+                ) + max(2 * rise, -rise)
+                is_near = aside <= self.cell or (aside <= reach and abs(rise) < 1.5 * self.storey_height)
+                if is_near and score < best_score:
+                    best = NavPoint(position, number)
+                    best_score = score
+            if best_score < _HORIZONTAL_WEIGHT * reach:
+                break
+        return best
+
+    @jit
+    def _is_tiny_island(self, polygon: Polygon) -> bool:
+        """Whether it is an isolated cell or two, as the tip of a sharp corner may be sampled."""
+        size = polygon.east - polygon.west + polygon.north - polygon.south
+        return polygon.first_neighbour == polygon.end_neighbour and size < 3.5 * self.cell

@@ -1,0 +1,186 @@
+"""Velocity sampling: gathering an agent's neighbours, and scoring eight headings by their time to collision.
+
+The samples have a frame of their own: +X is the preferred direction, and +Y is to the left.
+"""
+
+import math
+from typing import Annotated
+
+from warband.content.avoidance import AvoidanceRule
+from warband.ecs import EMPTY, Array, Entity, Mut, Vec3, f32, i32, jit, local, struct
+from warband.kernel.simd import LANES, load, maximum, minimum, select_less, sqrt, store
+from warband.spatial import NeighbourGrid
+from warband.systems.avoidance.agent import Agent
+
+# There is one more to the right, and each weighs a little more there, so that two agents who meet both keep right.
+_ANGLES = tuple(math.radians(angle) for angle in (0, -14, 14, -32, 32, -58, 58, -85))
+_WEIGHTS = (1.0, 0.96, 0.95, 0.85, 0.83, 0.56, 0.52, 0.12)
+_CURRENT_VELOCITY_BIAS = 0.1  # the extra weight of the current velocity, which prevents oscillation
+
+_PerSample = Annotated[Array[f32], LANES]
+
+
+@struct
+class _SamplePattern:
+    """The constant part of each sample."""
+
+    angle: _PerSample
+    x: _PerSample
+    y: _PerSample
+    weight: _PerSample  # its score when nothing is in the way
+
+
+# Rounded, since the last bit of a sine differs from one machine to the next.
+_X, _Y = ([round(along(angle), 6) for angle in _ANGLES] for along in (math.cos, math.sin))
+_PATTERN = _SamplePattern(_ANGLES, _X, _Y, _WEIGHTS)  # type: ignore[arg-type]
+
+
+@struct
+class _Scores:
+    values: _PerSample = EMPTY
+
+
+@struct
+class ChosenSample:
+    """The chosen sample."""
+
+    swerve: f32  # radians to the left
+    urgency: f32
+
+
+@struct
+class VelocitySamples:
+    """The samples of one avoidance update, one in each SIMD lane."""
+
+    ahead: Vec3  # the preferred direction: horizontal, and of length 1
+    speed: f32
+    urgency: _PerSample = EMPTY  # 1 / the seconds until the first collision; 0 for never
+
+    @jit
+    def add_obstacle(self: Mut["VelocitySamples"], offset: Vec3, velocity: Vec3, outside: f32) -> bool:
+        """Test every sample against a body. Returns whether it is now the first that the straight sample hits.
+
+        `outside` is its distance squared, less the square of the minimum separation; above 0.
+        """
+        x, y = load(_PATTERN.x[:]) * self.speed - velocity.x, load(_PATTERN.y[:]) * self.speed - velocity.y
+        closing = x * offset.x + y * offset.y
+        discriminant = closing * closing - (x * x + y * y) * outside
+        urgency = select_less(0, discriminant, (closing + sqrt(maximum(discriminant, 0))) * (1 / outside), 0)
+        before = load(self.urgency[:])
+        store(self.urgency[:], 0, maximum(before, urgency))
+        return (urgency > before) & 1 != 0
+
+    @jit
+    def choose_best(self, velocity: Vec3, look_ahead: f32) -> ChosenSample:
+        """The sample with the highest score, for an agent that now has this velocity in world axes."""
+        along = Vec3(velocity.dot(self.ahead), self.ahead.cross(velocity).z, 0)
+        bias = along.limited(self.speed) * (_CURRENT_VELOCITY_BIAS / self.speed)
+        scores = local(_Scores())
+        weight = load(_PATTERN.weight[:]) * (1 + load(_PATTERN.x[:]) * bias.x + load(_PATTERN.y[:]) * bias.y)
+        clear = 1 / maximum(load(self.urgency[:]) * look_ahead, 1)
+        store(scores.values[:], 0, weight * clear * (2 - clear))
+        best = 0
+        best_score = f32(-1)
+        for sample, score in enumerate(scores.values):
+            best = sample if score > best_score else best
+            best_score = max(score, best_score)
+        return ChosenSample(_PATTERN.angle[best], self.urgency[best])
+
+
+_MAX_NEIGHBOURS = 32  # in a crowd that puts more than this in sight, the sight is shortened
+_SIGHT_SHRINK = 0.6
+_MAX_TRIES = 12  # of shortening it; after these it uses the first bodies that it finds
+_EPSILON = 1e-6
+
+_Column = Annotated[Array[f32], _MAX_NEIGHBOURS]
+
+
+@struct
+class _GatheredNeighbours:
+    """The gathered bodies. Offsets and velocities are in world axes at first, and then in the samples' frame."""
+
+    count: int = 0
+    rows: Annotated[Array[i32], _MAX_NEIGHBOURS] = EMPTY  # of the neighbour grid
+    x: _Column = EMPTY
+    y: _Column = EMPTY
+    velocity_x: _Column = EMPTY
+    velocity_y: _Column = EMPTY
+    radius: _Column = EMPTY
+    outside: _Column = EMPTY  # as `VelocitySamples.add_obstacle` takes it
+
+
+@jit
+def gather_neighbours(
+    samples: Mut[VelocitySamples], agent: Agent, distance_left: f32, settings: AvoidanceRule, grid: NeighbourGrid
+) -> Entity:
+    """Test the samples on the bodies within `distance_left`. Returns the close one that is most in the way, or 0."""
+    gathered = local(_GatheredNeighbours())
+    sight = min(settings.sight, distance_left)
+    for _ in range(_MAX_TRIES):
+        _gather_in_circle(gathered, agent, samples.ahead, sight, grid)
+        if gathered.count < _MAX_NEIGHBOURS:
+            break
+        sight *= _SIGHT_SHRINK
+    count = gathered.count
+    close = 0
+    blocker = -1
+    for first in range(0, count, LANES):
+        close |= _to_sample_frame(gathered, first, samples.ahead, agent.radius, distance_left, settings.margin) << first
+    for index in range(count):
+        offset = Vec3(gathered.x[index], gathered.y[index], 0)
+        velocity = Vec3(gathered.velocity_x[index], gathered.velocity_y[index], 0)
+        is_first_hit = samples.add_obstacle(offset, velocity, gathered.outside[index])
+        blocker = index if is_first_hit & (close >> index & 1 != 0) else blocker
+    return grid.entries[gathered.rows[blocker]].entity if blocker >= 0 else 0
+
+
+@jit
+def _gather_in_circle(
+    gathered: Mut[_GatheredNeighbours], agent: Agent, ahead: Vec3, sight: f32, grid: NeighbourGrid
+) -> None:
+    """Gather the solid bodies at the agent's height, in a circle from just behind it to `sight` beyond its front.
+
+    It stops when it is full, so that a pile on one spot costs no more for each than a crowd.
+    """
+    count = 0
+    middle = agent.position + ahead * (sight * 0.5)
+    reach = sight * 0.5 + agent.radius
+    for row in grid.overlapping(middle, reach):
+        other = grid.entries[row]
+        offset = other.position - agent.position
+        velocity = other.approximate_velocity()
+        gathered.rows[count] = row
+        gathered.x[count] = offset.x
+        gathered.y[count] = offset.y
+        gathered.radius[count] = other.radius
+        gathered.velocity_x[count] = velocity.x
+        gathered.velocity_y[count] = velocity.y
+        count += (offset.z < agent.height) & (offset.z > -other.height) & (other.entity != agent.entity)
+        if count == _MAX_NEIGHBOURS:
+            break
+    gathered.count = count
+
+
+@jit
+def _to_sample_frame(
+    gathered: Mut[_GatheredNeighbours], first: int, ahead: Vec3, radius: f32, distance_left: f32, margin: f32
+) -> int:
+    """Put eight bodies into the samples' frame. Returns a mask of those whose gap is less than the agent's radius."""
+    east, north = load(gathered.x[:], first), load(gathered.y[:], first)
+    x, y = east * ahead.x + north * ahead.y, north * ahead.x - east * ahead.y
+    east, north = load(gathered.velocity_x[:], first), load(gathered.velocity_y[:], first)
+    along, across = east * ahead.x + north * ahead.y, north * ahead.x - east * ahead.y
+    squared = x * x + y * y
+    touching = load(gathered.radius[:], first) + radius
+    distance = sqrt(squared)
+    gap = distance - touching
+    apart = minimum(touching + minimum(gap * 0.5, margin), distance * 0.99)
+    # One that goes our way may stop at any moment, so its speed is discounted. If it is behind, it must avoid us.
+    sideways = across * across / (along * along + across * across + _EPSILON)
+    counts = select_less(distance_left, gap, 0, select_less(0, along, select_less(0, x, 1, 0), 1))
+    store(gathered.x[:], first, x * counts)
+    store(gathered.y[:], first, y * counts)
+    store(gathered.velocity_x[:], first, select_less(0, along, along * sideways, along))
+    store(gathered.velocity_y[:], first, across)
+    store(gathered.outside[:], first, squared - apart * apart + _EPSILON)
+    return gap < radius

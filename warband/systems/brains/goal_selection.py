@@ -1,0 +1,80 @@
+"""Goal selection: how the `move` of a brain's state becomes a `Goal`."""
+
+import math
+
+from warband.components.goal import Goal, GoalStatus
+from warband.components.intent import Intent
+from warband.content.brains.schema import MoveBehaviour
+from warband.content.brains.table import StateRow
+from warband.ecs import Mut, f32, heading, jit, random, yaw_of
+from warband.systems.brains.conditions import ThinkContext, ThinkParams
+
+# Streams of random numbers. Those of the rules come after these.
+_SPEED_STREAM, _TURN_STREAM, _LEG_STREAM, _SIDE_STREAM, FIRST_RULE_STREAM = range(200, 205)
+
+_ARRIVAL_FRACTION = 0.15  # of a leg's length
+_HYSTERESIS = 1.2  # one that has caught up sets off again at this many times its distance, so that it does not stutter
+_CIRCLE_ARC = 0.8  # radians round the target, to the next place on a circle
+_MAX_STALLED = 3  # avoidance updates for which a wanderer is stalled before it turns back
+
+
+@jit
+def speed_of(thinker: ThinkContext, state: StateRow, params: ThinkParams) -> f32:
+    if state.min_speed == state.max_speed:
+        return state.max_speed
+    return state.min_speed + (state.max_speed - state.min_speed) * random(
+        params.table.seed, thinker.me, 0, _SPEED_STREAM
+    )
+
+
+@jit
+def select_goal(
+    thinker: ThinkContext, state: StateRow, just_entered: bool, goal: Mut[Goal], intent: Intent, params: ThinkParams
+) -> None:
+    speed = speed_of(thinker, state, params)
+    range_now = thinker.to_target.length()
+    target = thinker.position + thinker.to_target
+    away = -thinker.to_target.flat().normalized()
+    going = goal.status == GoalStatus.GOING
+    if state.move == MoveBehaviour.WANDER:
+        # The next leg starts before this one ends, so that it does not stop between them.
+        if (
+            just_entered
+            or not going
+            or goal.distance < 2 * goal.within
+            or goal.steering.stalled_updates >= _MAX_STALLED
+        ):
+            _wander(thinker, state.distance, speed, goal, intent, params)
+    elif state.move == MoveBehaviour.STAND or thinker.target == 0:
+        _stand(goal)
+    elif state.move == MoveBehaviour.APPROACH and range_now > state.distance * (1 if going else _HYSTERESIS):
+        goal.go_to(target, speed, state.distance)
+    elif state.move == MoveBehaviour.FLEE and range_now < state.distance:
+        direction = away if away.length_squared() > 0 else heading(intent.yaw)
+        goal.go_to(thinker.position + direction * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
+    elif state.move == MoveBehaviour.CIRCLE:
+        arc = _CIRCLE_ARC if random(params.table.seed, thinker.me, 0, _SIDE_STREAM) < 0.5 else -_CIRCLE_ARC
+        goal.go_to(target + heading(yaw_of(away) + arc) * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
+    else:
+        _stand(goal)
+
+
+@jit
+def _wander(thinker: ThinkContext, leg: f32, speed: f32, goal: Mut[Goal], intent: Intent, params: ThinkParams) -> None:
+    """Start a leg, up to a right angle from the way it faces. After a failed one, it is short and goes back."""
+    seed = params.table.seed
+    tick = params.time.tick
+    turn = (random(seed, thinker.me, tick, _TURN_STREAM) - 0.5) * math.pi
+    if goal.status == GoalStatus.UNREACHABLE or goal.steering.stalled_updates >= _MAX_STALLED:
+        turn = turn * 1.75 + math.pi
+        goal.steering.stalled_updates = 0
+        leg *= 0.15 + 0.45 * random(seed, thinker.me, tick, _LEG_STREAM)
+    goal.go_to(thinker.position + heading(intent.yaw + turn) * leg, speed, leg * _ARRIVAL_FRACTION)
+
+
+@jit
+def _stand(goal: Mut[Goal]) -> None:
+    """Stop. It counts as having arrived where it is, so it steps aside for others."""
+    if goal.status == GoalStatus.GOING:
+        goal.stop()
+        goal.status = GoalStatus.ARRIVED

@@ -1,0 +1,72 @@
+"""Fall damage, death by leaving the level, and what follows any death: stopping, and the timed respawn."""
+
+from warband.components.body import Body
+from warband.components.effects import NEVER, TIME_EPSILON, ApplyEffect, Effect, Inputs
+from warband.components.life import Kill, Life, PendingRespawn, Respawn, RespawnQueue
+from warband.components.movement import FellOut, Landed, Launch, StopMotion
+from warband.content.rule_table.table import RuleTable
+from warband.ecs import Lookup, Mut, Time, Vec3, Writer, bundle, jit, system
+from warband.systems.effects.aggregation import recompute
+from warband.systems.effects.runtime import Runtime, kill_character
+from warband.systems.effects.timers import end_of_tick
+
+
+@system
+def apply_fall_damage(landed: Landed, rules: RuleTable, bodies: Lookup[Body], effects: Writer[ApplyEffect]) -> None:
+    if landed.who in bodies:
+        kind = rules.kinds[bodies[landed.who].kind]
+        damage = (landed.speed - kind.safe_fall_speed) * kind.fall_damage
+        if damage > 0:
+            effects.send(ApplyEffect(landed.who, Effect.DAMAGE, inputs=Inputs(damage)))
+
+
+@system
+def kill_out_of_bounds(fell: FellOut, runtime: Runtime) -> None:
+    """Kill a character that fell out of the level. No armour or immunity helps, or it would fall for ever."""
+    if fell.who in runtime.effect_lists and runtime.bodies[fell.who].alive:
+        kill_character(runtime, fell.who, 0)
+        recompute(runtime, fell.who, runtime.time.seconds)
+
+
+@system
+def stop_motion_on_death(kill: Kill, stops: Writer[StopMotion], launches: Writer[Launch]) -> None:
+    stops.send(StopMotion(kill.victim))
+    launches.send(Launch(kill.victim, Vec3(0, 0, 0), set_horizontal=True))
+
+
+@bundle
+class RespawnAccess:
+    queue: Mut[RespawnQueue]
+    lives: Lookup[Mut[Life]]
+    bodies: Lookup[Body]
+    time: Time
+
+
+@system
+def queue_respawn(kill: Kill, rules: RuleTable, access: RespawnAccess) -> None:
+    if kill.victim in access.lives:
+        life = access.lives[kill.victim]
+        life.deaths += 1
+        delay = rules.kinds[access.bodies[kill.victim].kind].respawn_delay
+        if delay < NEVER:
+            access.queue.entries.append(PendingRespawn(kill.victim, end_of_tick(access.time) + delay, life.deaths))
+
+
+@system
+def send_due_respawns(access: RespawnAccess, respawns: Writer[Respawn]) -> None:
+    entries = access.queue.entries
+    waiting = 0
+    for entry in entries:
+        if entry.respawns_at > end_of_tick(access.time) + TIME_EPSILON:
+            entries[waiting] = entry
+            waiting += 1
+        elif _is_still_dead(access, entry):
+            respawns.send(Respawn(entry.who, at_home=True))
+    entries.resize(waiting)
+
+
+@jit
+def _is_still_dead(access: RespawnAccess, entry: PendingRespawn) -> bool:
+    """Whether the character is still dead from the death that queued this respawn."""
+    who = entry.who
+    return who in access.lives and access.lives[who].deaths == entry.death_number and not access.bodies[who].alive

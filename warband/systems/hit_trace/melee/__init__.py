@@ -1,1 +1,0 @@
-"""Melee in the hit trace stage."""

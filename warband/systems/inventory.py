@@ -1,0 +1,228 @@
+"""Items are given, dropped and gathered. Props are thrown, damage the first enemy in their way, and land."""
+
+import math
+
+from warband.components.abilities import Pressed
+from warband.components.attributes import Attributes
+from warband.components.body import Body, Transform
+from warband.components.intent import Action, Intent
+from warband.components.inventory import DropItems, GiveItems, GroundItemGrid, Looted, PropFlight, Thrown
+from warband.components.items import GatherLoot, Inventory, Loot, Prop, ThrowProp
+from warband.components.life import IncomingHit
+from warband.components.neighbours import Neighbours
+from warband.components.network import LagCompensation
+from warband.components.tags import Tag, Tags
+from warband.components.terrain import DEFAULT_WALKABLE_COSINE, Terrain
+from warband.content.inventory.table import InventoryTable
+from warband.ecs import (
+    Commands,
+    Entity,
+    Lookup,
+    Mut,
+    Point,
+    Reader,
+    Time,
+    Vec3,
+    Writer,
+    bundle,
+    f32,
+    f64,
+    heading,
+    jit,
+    system,
+)
+from warband.spatial import Neighbour
+from warband.systems.effects.hits import HitAccess, deal_hit
+from warband.systems.projectiles import ProjectileSweep, sweep_projectile
+
+HAND_HEIGHT = 0.7  # of the body's height
+
+
+@system
+def gather_on_interact(
+    press: Pressed, table: InventoryTable, bodies: Lookup[Body], tags: Lookup[Tags], gatherings: Writer[GatherLoot]
+) -> None:
+    who = press.who
+    if press.action == Action.INTERACT and who in tags and bodies[who].alive and not tags[who].has(Tag.DISABLED):
+        gatherings.send(GatherLoot(who, table.reach))
+
+
+@system
+def add_inventories(
+    gives: Reader[GiveItems], gatherings: Reader[GatherLoot], inventories: Lookup[Inventory], commands: Commands
+) -> None:
+    """Add an `Inventory` to each character that is about to need one."""
+    for give in gives:
+        if give.who not in inventories:
+            commands.add(give.who, Inventory())
+    for gathering in gatherings:
+        if gathering.who not in inventories:
+            commands.add(gathering.who, Inventory())
+
+
+@system
+def transfer_items(
+    gives: Reader[GiveItems],
+    drops: Reader[DropItems],
+    inventories: Lookup[Mut[Inventory]],
+    transforms: Lookup[Transform],
+    commands: Commands,
+) -> None:
+    for give in gives:
+        overflow = give.count - inventories[give.who].add(give.item, give.count) if give.who in inventories else 0
+        if overflow > 0:
+            commands.spawn(Loot(transforms[give.who].position, overflow, give.item))
+    for drop in drops:
+        dropped = -inventories[drop.who].add(drop.item, -drop.count) if drop.who in inventories else 0
+        if dropped > 0:
+            commands.spawn(Loot(transforms[drop.who].position, dropped, drop.item))
+
+
+@system
+def clear_ground_item_grid(
+    gatherings: Reader[GatherLoot], throws: Reader[ThrowProp], items: Mut[GroundItemGrid]
+) -> None:
+    items.is_needed = len(gatherings) + len(throws) > 0
+    items.grid.clear()
+
+
+@system
+def add_loot_to_grid(me: Entity, loot: Loot, items: Mut[GroundItemGrid]) -> None:
+    if items.is_needed:
+        items.grid.add(Neighbour(me, loot.position))
+
+
+@system
+def add_props_to_grid(me: Entity, prop: Prop, items: Mut[GroundItemGrid]) -> None:
+    if items.is_needed:
+        items.grid.add(Neighbour(me, prop.position))
+
+
+@system
+def build_ground_item_grid(items: Mut[GroundItemGrid]) -> None:
+    if items.is_needed:
+        items.grid.build()
+
+
+@bundle
+class GroundItemAccess:
+    items: GroundItemGrid
+    terrain: Terrain
+    transforms: Lookup[Transform]
+    bodies: Lookup[Body]
+    commands: Commands
+    time: Time
+
+
+@jit
+def _hand_position(access: GroundItemAccess, who: Entity) -> Point:
+    return access.transforms[who].position + Vec3(0, 0, access.bodies[who].height * HAND_HEIGHT)
+
+
+@jit(inline=False)
+def _is_in_sight(access: GroundItemAccess, who: Entity, thing: Point) -> bool:
+    above = thing + Vec3(0, 0, 0.1)  # clear of the floor that it lies on
+    return not access.terrain.ray(
+        _hand_position(access, who), above - _hand_position(access, who), access.time.seconds
+    ).found
+
+
+@system
+def gather_loot(
+    gathering: GatherLoot,
+    access: GroundItemAccess,
+    loot: Lookup[Mut[Loot]],
+    inventories: Lookup[Mut[Inventory]],
+    looted: Writer[Looted],
+) -> None:
+    who = gathering.who
+    if who not in inventories:
+        return
+    feet = access.transforms[who].position
+    for thing in access.items.grid.near(feet, gathering.reach):
+        if thing.entity not in loot or (thing.position - feet).length() > gathering.reach:
+            continue
+        pile = loot[thing.entity]
+        reachable = gathering.through_walls or _is_in_sight(access, who, pile.position)
+        taken = inventories[who].add(pile.item, pile.count) if reachable else 0
+        if taken > 0:
+            pile.count -= taken
+            looted.send(Looted(who, pile.item, taken))
+        if pile.count == 0:
+            access.commands.despawn(thing.entity)
+
+
+@system
+def throw_props(
+    throw: ThrowProp,
+    access: GroundItemAccess,
+    table: InventoryTable,
+    props: Lookup[Mut[Prop]],
+    intents: Lookup[Intent],
+    thrown: Writer[Thrown],
+) -> None:
+    who = throw.who
+    chosen = 0
+    nearest = f32(math.inf)
+    if who not in intents:
+        return
+    feet = access.transforms[who].position
+    for thing in access.items.grid.near(feet, throw.reach):
+        distance = (thing.position - feet).length()
+        at_rest = thing.entity in props and not props[thing.entity].flying
+        is_nearer = distance < nearest or (distance == nearest and thing.entity < chosen)
+        if at_rest and distance <= throw.reach and is_nearer and _is_in_sight(access, who, thing.position):
+            chosen, nearest = thing.entity, distance
+    if chosen != 0:
+        props[chosen].position = _hand_position(access, who)
+        props[chosen].flying = True
+        velocity = (heading(intents[who].yaw) * throw.speed).with_z(table.throw_lift)
+        access.commands.add(chosen, PropFlight(who, velocity, access.bodies[who].team))
+        thrown.send(Thrown(who, chosen))
+
+
+SKIN = 0.01  # metres that a prop stays off what it hits
+
+
+@bundle
+class MoveThrownPropsParams:
+    table: InventoryTable
+    terrain: Terrain
+    neighbours: Neighbours
+    hindsight: LagCompensation
+    hittable: Lookup[Attributes]
+    hit_access: HitAccess
+    time: Time
+
+
+@system
+def move_thrown_props(
+    me: Entity, prop: Mut[Prop], flight: Mut[PropFlight], params: MoveThrownPropsParams, commands: Commands
+) -> None:
+    rule = params.table.props[prop.prop]
+    dt = params.time.dt
+    flight.velocity -= Vec3(0, 0, params.table.gravity * dt)
+    wall = params.terrain.ray(prop.position, flight.velocity * dt, params.time.seconds + f64(dt))
+    move = flight.velocity * (dt * wall.fraction)
+    if flight.harmful:
+        sweep = ProjectileSweep(prop.position, move, rule.radius, flight.team, flight.thrower)
+        body_hit = sweep_projectile(
+            sweep, params.neighbours.grid, params.hittable, params.hindsight.seen_by(flight.thrower)
+        )
+        if body_hit.victim != 0:
+            prop.position += move * body_hit.fraction
+            flight.velocity = Vec3(0, 0, 0)
+            flight.harmful = False
+            deal_hit(
+                params.hit_access, IncomingHit(flight.thrower, body_hit.victim, prop.position, rule.damage, rule.effect)
+            )
+            return
+    prop.position += move + wall.normal * SKIN
+    if wall.found and wall.normal.z >= DEFAULT_WALKABLE_COSINE:
+        prop.flying = False
+        commands.remove(me, PropFlight)
+    elif wall.found:
+        flight.velocity = flight.velocity - wall.normal * flight.velocity.dot(wall.normal)
+        flight.harmful = False
+    elif prop.position.z < params.terrain.kill_height:
+        commands.despawn(me)

@@ -1,0 +1,87 @@
+"""The path of a blade through one tick, and whether it touches a body."""
+
+import math
+
+from warband.content.melee.table import BladeKeyframe
+from warband.ecs import Point, Span, Vec3, clamp, f32, heading, jit, struct
+from warband.spatial import Box, Capsule, sweep_box_at_capsule
+
+MAX_POSES = 1024  # in a tick; only a hair-thin blade at a very low tick rate needs more, and is then traced coarser
+MISS = math.inf
+BOX_CORNER_RATIO = 1.415  # from the centre of a box to a corner, seen from above, in half sizes
+
+
+@struct
+class SwingPose:
+    """The attacker's pose, and the progress of its slash, at one instant."""
+
+    position: Point
+    yaw: f32
+    progress: f32  # through the hit window, from 0 to 1
+
+
+@struct
+class BladeSweep:
+    """The sweep of a blade through the part of a slash that falls within one tick."""
+
+    keys: Span[BladeKeyframe]
+    first: SwingPose
+    last: SwingPose
+    half_size: f32
+    max_travel: f32  # no part of the blade moves further than this
+    includes_first_pose: bool  # otherwise the first pose is the last of the previous tick, and has been tried
+
+    @jit
+    def pose(self, share: f32) -> SwingPose:
+        first, last = self.first, self.last
+        return SwingPose(
+            first.position + (last.position - first.position) * share,
+            first.yaw + (last.yaw - first.yaw) * share,
+            first.progress + (last.progress - first.progress) * share,
+        )
+
+    @jit
+    def bounds(self) -> tuple[Point, f32]:
+        """The centre and radius of a circle that holds the whole sweep, seen from above."""
+        middle = self.pose(0.5)
+        hilt, tip = socket_offsets(self.keys, middle)
+        radius = ((tip - hilt).flat().length() + self.max_travel) / 2 + BOX_CORNER_RATIO * self.half_size
+        return middle.position + (hilt + tip) * 0.5, radius
+
+
+@jit
+def socket_offsets(keys: Span[BladeKeyframe], pose: SwingPose) -> tuple[Vec3, Vec3]:
+    """The positions of the hilt and the tip, relative to the attacker's feet."""
+    index = 1
+    while index < len(keys) - 1 and keys[index].at < pose.progress:
+        index += 1
+    before, after = keys[index - 1], keys[index]
+    share = (pose.progress - before.at) / (after.at - before.at)
+    start, end = before.start + (after.start - before.start) * share, before.end + (after.end - before.end) * share
+    hilt = (heading(pose.yaw + start.x) * start.y).with_z(start.z)
+    return hilt, (heading(pose.yaw + end.x) * end.y).with_z(end.z)
+
+
+@jit(inline=False)
+def find_hit_height(sweep: BladeSweep, body: Capsule) -> f32:
+    """How far above the attacker's feet the blade first touches a body, or `MISS`."""
+    steps = math.ceil(clamp(sweep.max_travel / sweep.half_size, 1, MAX_POSES))  # so that the boxes overlap by half
+    for step in range(0 if sweep.includes_first_pose else 1, steps + 1):
+        pose = sweep.pose(step / steps)
+        hilt, tip = socket_offsets(sweep.keys, pose)
+        blade = tip - hilt
+        to_body = (body.foot - pose.position - hilt).flat()
+        if _passes_near(blade.flat(), to_body, body.radius + BOX_CORNER_RATIO * sweep.half_size):
+            forward = blade.flat().normalized() if blade.flat().length_squared() > 1e-12 else heading(pose.yaw)
+            box = Box(pose.position + hilt, Vec3(1, 1, 1) * sweep.half_size, forward)
+            along = sweep_box_at_capsule(box, blade, body)
+            if along <= 1:
+                return hilt.z + blade.z * along
+    return f32(MISS)
+
+
+@jit
+def _passes_near(segment: Vec3, point: Vec3, distance: f32) -> bool:
+    squared = segment.length_squared()
+    share = clamp(point.dot(segment) / squared, 0, 1) if squared > 0 else f32(0)
+    return (point - segment * share).length_squared() <= distance * distance

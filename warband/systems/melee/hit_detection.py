@@ -1,0 +1,198 @@
+"""Swings through their hit windows: each victim is hit once, and a window that closes with none is a whiff."""
+
+from warband.components.attributes import AttributeLookup
+from warband.components.body import Body, Transform
+from warband.components.effects import TIME_EPSILON
+from warband.components.life import IncomingHit
+from warband.components.melee import BladeHit, CounterWindow, Swing, SwingVictim, Whiffed
+from warband.components.neighbours import Neighbours
+from warband.components.network import LagCompensation, as_seen, rewind_margin
+from warband.components.terrain import Terrain
+from warband.content.attributes import MAX_ATTRIBUTE_VALUE
+from warband.content.melee.table import MeleeTable
+from warband.ecs import (
+    Commands,
+    Entity,
+    Lookup,
+    Mut,
+    Point,
+    Span,
+    Time,
+    Vec3,
+    Writer,
+    bundle,
+    clamp,
+    f32,
+    f64,
+    jit,
+    system,
+    wrap_angle,
+)
+from warband.ecs.parameters import prefetch_component, prefetch_slot
+from warband.kernel.primitives import prefetch
+from warband.kernel.simd import SetBits
+from warband.spatial import Capsule, Neighbour, NeighbourGrid
+from warband.systems.effects.hits import HitAccess, deal_hit
+from warband.systems.melee.blade_sweep import MISS, BladeSweep, SwingPose, find_hit_height
+
+MAX_STEP = 10.0  # metres in a tick; an attacker that moved further was teleported, so its path is not swept
+_PREFETCHED_ENTRIES = 6  # of the neighbour grid, in each row of cells
+
+
+@bundle
+class TraceSwingsParams:
+    table: MeleeTable
+    neighbours: Neighbours
+    hindsight: LagCompensation
+    terrain: Terrain
+    transforms: Lookup[Transform]
+    bodies: Lookup[Body]
+    attributes: AttributeLookup
+    victims: Lookup[SwingVictim]
+    hit_access: HitAccess
+    blade_hits: Writer[BladeHit]
+    windows: Writer[CounterWindow]
+    whiffs: Writer[Whiffed]
+    commands: Commands
+    time: Time
+
+
+@system
+def trace_swings(ids: Span[Entity], swings: Mut[Span[Swing]], params: TraceSwingsParams) -> None:
+    """Advance a batch of swings. A wind-up mostly reads only its own row; the others' data is prefetched in passes."""
+    soon = params.time.seconds + 2 * f64(params.time.dt)
+    busy = 0
+    for row, swing in enumerate(swings):
+        busy |= int(soon - swing.started_at >= params.table.weapons[swing.weapon].window_opens) << row
+    for row in SetBits(busy):
+        swing = swings[row]
+        prefetch_slot(params.transforms, swing.attacker)
+        _prefetch_neighbours(params.neighbours.grid, swing.last_position)
+    for row in SetBits(busy):
+        prefetch_component(params.transforms, swings[row].attacker)
+    for row in SetBits(busy):
+        _advance(ids[row], swings[row], params)
+
+
+@jit
+def _prefetch_neighbours(grid: NeighbourGrid, point: Point) -> None:
+    """Prefetch the first bodies in each of the three rows of cells round a point, with no branch to mispredict."""
+    cells = grid.spatial_hash
+    slot = cells.cell_hash.slot_of(point)
+    for north in range(-1, 2 if cells.cell_hash.slots > 0 else -1):
+        first = cells.starts[cells.cell_hash.slot_at(slot - 1, north)]
+        grid.discs.prefetch_row(first)
+        for row in range(_PREFETCHED_ENTRIES):
+            prefetch(grid.entries, first + 1 + row)
+
+
+@jit
+def _advance(me: Entity, swing: Mut[Swing], params: TraceSwingsParams) -> None:
+    weapon = params.table.weapons[swing.weapon]
+    before = params.time.seconds - swing.started_at
+    after = before + f64(params.time.dt)
+    if swing.counterable and after >= weapon.window_opens - TIME_EPSILON:
+        swing.counterable = False
+        params.windows.send(CounterWindow(swing.target, swing.attacker, open=False))
+    if swing.attacker not in params.transforms:
+        if not swing.counterable:
+            params.commands.despawn(me)
+        return
+    hit = after > weapon.window_opens + TIME_EPSILON and _trace(me, swing, params, before)
+    transform = params.transforms[swing.attacker]
+    swing.last_position = transform.position
+    if not swing.aimed:
+        swing.yaw = transform.yaw
+    if after >= weapon.window_closes - TIME_EPSILON:
+        params.commands.despawn(me)
+        if not hit and swing.last_victim == 0:
+            params.whiffs.send(Whiffed(swing.attacker, weapon.window_closes - before))
+
+
+@jit
+def _build_blade_sweep(swing: Swing, params: TraceSwingsParams, before: f64) -> BladeSweep:
+    weapon = params.table.weapons[swing.weapon]
+    slash = params.table.slashes[swing.slash]
+    transform = params.transforms[swing.attacker]
+    dt = f64(params.time.dt)
+    step = transform.position - swing.last_position
+    if not step.length() < MAX_STEP:
+        step = Vec3(0, 0, 0)
+    turn = f32(0) if swing.aimed else wrap_angle(transform.yaw - swing.yaw)
+    opens = weapon.window_opens - before
+    length = weapon.window_closes - weapon.window_opens
+    start, stop = clamp(opens / dt, 0, 1), clamp((opens + length) / dt, 0, 1)  # as shares of the tick
+    first = SwingPose(transform.position - step * (1 - start), swing.yaw + turn * start, clamp(-opens / length, 0, 1))
+    last = SwingPose(
+        transform.position - step * (1 - stop), swing.yaw + turn * stop, clamp((dt - opens) / length, 0, 1)
+    )
+    travel = slash.max_socket_speed * (last.progress - first.progress) + step.length() + slash.reach * abs(turn)
+    keys = params.table.keyframes[slash.keyframes.first : slash.keyframes.end]
+    return BladeSweep(keys, first, last, weapon.box_half_size, travel, opens > -TIME_EPSILON)
+
+
+@jit(inline=False)
+def _trace(me: Entity, swing: Swing, params: TraceSwingsParams, before: f64) -> bool:
+    """Hit whoever the blade reaches in this tick, `before` seconds into the swing. Returns whether there was any."""
+    sweep = _build_blade_sweep(swing, params, before)
+    grid = params.neighbours.grid
+    hit = False
+    centre, radius = sweep.bounds()
+    friendly_fire = params.table.weapons[swing.weapon].friendly_fire
+    seen = params.hindsight.seen_by(swing.attacker)
+    for present in grid.near(centre, radius + grid.max_radius + rewind_margin(seen)):
+        if present.entity == swing.attacker or not present.alive or (present.team == swing.team and not friendly_fire):
+            continue
+        other = as_seen(seen, present)
+        in_reach = (other.position - centre).flat().length() <= radius + other.radius
+        if in_reach and not _was_hit(swing, params, other.entity):
+            height = find_hit_height(sweep, Capsule(other.position, other.radius, other.height))
+            if height != MISS and other.entity in params.attributes and _try_hit(me, swing, params, other, height):
+                hit = True
+    return hit
+
+
+@jit
+def _was_hit(swing: Swing, params: TraceSwingsParams, victim: Entity) -> bool:
+    record = swing.last_victim
+    while record in params.victims:
+        if params.victims[record].victim == victim:
+            return True
+        record = params.victims[record].previous
+    return False
+
+
+@jit
+def _try_hit(me: Entity, swing: Swing, params: TraceSwingsParams, victim: Neighbour, height: f32) -> bool:
+    """Hit the victim, unless the level stands between the two bodies at the blade's height."""
+    attacker = swing.attacker
+    weapon = params.table.weapons[swing.weapon]
+    body = params.bodies[attacker]
+    feet = params.transforms[attacker].position
+    origin = feet + Vec3(0, 0, clamp(height, body.radius, body.height - body.radius))
+    rise = clamp((feet - victim.position).z + height, victim.radius, victim.height - victim.radius)
+    offset = victim.position + Vec3(0, 0, rise) - origin
+    if params.terrain.ray(origin, offset, params.time.seconds + f64(params.time.dt)).found:
+        return False
+    melee_damage = params.attributes.current(attacker, params.table.melee_damage)
+    scale = params.table.slashes[swing.slash].damage_scale * melee_damage
+    point = origin + (offset - offset.flat().normalized() * victim.radius)
+    deal_hit(
+        params.hit_access,
+        IncomingHit(attacker, victim.entity, point, min(weapon.damage * scale, MAX_ATTRIBUTE_VALUE), weapon.effect),
+    )
+    params.blade_hits.send(BladeHit(me, victim.entity))
+    return True
+
+
+@system
+def record_swing_victims(hit: BladeHit, swings: Lookup[Mut[Swing]], commands: Commands) -> None:
+    if hit.swing in swings:
+        swing = swings[hit.swing]
+        swing.last_victim = commands.spawn(SwingVictim(hit.swing, hit.victim, swing.last_victim))
+
+
+@system
+def despawn_victim_records(me: Entity, record: SwingVictim, swings: Lookup[Swing], commands: Commands) -> None:
+    if record.swing not in swings:
+        commands.despawn(me)

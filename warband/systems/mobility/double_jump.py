@@ -1,0 +1,45 @@
+"""The double jump, which is restored when a fall ends, and the fall brake."""
+
+import math
+
+from warband.components.abilities import AbilityStarted, Jumped, Loadout
+from warband.components.effects import Cue, RemoveEffect
+from warband.components.movement import Gravity, Mode, ModeChanged, Movement
+from warband.components.tags import Tag
+from warband.content.mobility.table import MobilityTable
+from warband.content.tables import NO_INDEX
+from warband.ecs import Entity, Vec3, Writer, system
+from warband.systems.abilities.motion import JumpAccess, set_upward_speed
+from warband.systems.mobility.access import MobilityAccess
+
+
+@system
+def double_jump(started: AbilityStarted, access: MobilityAccess, jumping: JumpAccess) -> None:
+    who = started.who
+    if not access.rules.ability_has_tag(started.ability, Tag.ABILITY_DOUBLE_JUMP) or who not in access.loadouts:
+        return
+    worn = access.table.module_of(access.loadouts[who])
+    if worn != NO_INDEX:
+        module = access.table.modules[worn]
+        position = access.transforms[who].position
+        set_upward_speed(jumping, who, module.double_jump_speed)
+        jumping.jumps.send(Jumped(who, double=True))
+        access.cues.send(Cue(module.double_jump_cue, who, position, Vec3(0, 0, 1), socket=module.socket))
+
+
+@system
+def brake_falls(
+    me: Entity, movement: Movement, loadout: Loadout, gravity: Gravity | None, table: MobilityTable, jumping: JumpAccess
+) -> None:
+    if table.min_brake_speed == math.inf or movement.mode != Mode.FALLING:
+        return
+    falling = -movement.velocity.z if gravity is None else -movement.velocity.dot(gravity.up)
+    worn = table.module_of(loadout) if falling > table.min_brake_speed else NO_INDEX
+    if worn != NO_INDEX and falling > table.modules[worn].max_fall_speed:
+        set_upward_speed(jumping, me, -table.modules[worn].max_fall_speed)
+
+
+@system
+def restore_double_jump(change: ModeChanged, table: MobilityTable, removals: Writer[RemoveEffect]) -> None:
+    if change.old == Mode.FALLING:
+        removals.send(RemoveEffect(change.who, table.double_jumped))

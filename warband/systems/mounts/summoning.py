@@ -1,0 +1,111 @@
+"""Summoning: spawning mounts, and despawning companions."""
+
+from warband.components.attributes import Attribute
+from warband.components.body import Body, Transform
+from warband.components.effects import EffectList
+from warband.components.intent import Intent
+from warband.components.life import Life
+from warband.components.mounts.mount import (
+    AquaticMount,
+    Companion,
+    FlyingMount,
+    GroundMount,
+    HeadroomCache,
+    Mount,
+    MountControls,
+    Temper,
+)
+from warband.components.mounts.rider import CompanionRecord, FailureReason
+from warband.components.movement import Floor, Mode, Movement, RootMotion
+from warband.content.mounts.schema import MountProfile, MovementContract
+from warband.content.mounts.table import MountRule
+from warband.ecs import Entity, Point, copy, f32, jit, local, random, u8, u16, u64
+from warband.systems.mounts.access import RidingAccess
+
+_IDENTITY_STREAM = 0x6D00
+
+
+@jit
+def spawn_mount(riding: RidingAccess, who: Entity, rule: MountRule, foot: Point) -> Entity:
+    """Spawn a mount, leased to this rider and moving at its velocity. It exists once the lifecycle has run."""
+    yaw = riding.body.transforms[who].yaw
+    velocity = riding.body.movements[who].velocity.flat()
+    mode = Mode.SWIMMING if rule.contract == MovementContract.AQUATIC else Mode.WALKING
+    seat = foot + rule.seat_offset(yaw)
+    skin = u16(riding.rider.riders[who].skin)
+    mount = riding.commands.spawn(
+        Transform(foot, yaw),
+        Body(rule.radius, rule.height, riding.body.bodies[who].team, rule.kind, True, rule.blocking),
+        Intent(yaw=yaw),
+        Movement(velocity, mode, air_control=rule.air_control, last_mode=mode),
+        Floor(),
+        RootMotion(),
+        HeadroomCache(),
+        Mount(
+            who,
+            controls=MountControls(yaw),
+            skin=skin,
+            yaw=yaw,
+            velocity=velocity,
+            seat=seat,
+            recent_safe_position=foot,
+            last_safe_position=foot,
+        ),
+    )
+    if rule.contract == MovementContract.GROUND:
+        riding.commands.add(mount, GroundMount())
+    elif rule.contract == MovementContract.FLYING:
+        riding.commands.add(mount, FlyingMount())
+    else:
+        riding.commands.add(mount, AquaticMount())
+    if rule.profile != MountProfile.EPHEMERAL_UTILITY:
+        _rebuild_companion(riding, who, mount, rule, foot)
+    return mount
+
+
+@jit(inline=False)
+def _rebuild_companion(riding: RidingAccess, who: Entity, mount: Entity, rule: MountRule, foot: Point) -> None:
+    despawn_companion(riding, who)
+    owned = riding.rider.owned_mounts[who]
+    kind = riding.effects.rulebook.kinds[rule.kind]
+    row = owned.row_of(rule.kind)
+    if row == owned.count:
+        owned.records[row] = CompanionRecord(_new_identity(riding, who), rule.kind)
+        owned.count += 1
+    record = owned.records[row]
+    attributes = local(copy(kind.attributes))
+    fraction = record.health if record.health > 0 else rule.following.revived_health
+    health = kind.attributes.current[Attribute.MAX_HEALTH] * fraction
+    attributes.base[Attribute.HEALTH] = health
+    attributes.current[Attribute.HEALTH] = health
+    owned.active_companion = mount
+    companion = Companion(who, record.identity, u8(row))
+    riding.commands.add(mount, companion, kind.tags, attributes, kind.loadout, EffectList(), Life(foot))
+    if riding.effects.rulebook.has_more_tags:
+        riding.commands.add(mount, kind.more_tags)
+    if riding.effects.rulebook.has_more_attributes:
+        riding.commands.add(mount, kind.more_attributes)
+    if rule.profile == MountProfile.DEEP_ANIMAL:
+        riding.commands.add(mount, Temper(record.stamina, f32(0), record.bond, record.injury))
+
+
+@jit
+def _new_identity(riding: RidingAccess, who: Entity) -> u64:
+    """A random identity that is never 0. It has 48 bits, so that it is exact in any language's JSON."""
+    seed = riding.level.table.seed
+    tick = riding.level.time.tick
+    high, low = random(seed, who, tick, _IDENTITY_STREAM), random(seed, who, tick, _IDENTITY_STREAM + 1)
+    return u64(int(high * 2**24) * 2**24 + int(low * 2**24) + 1)
+
+
+@jit
+def despawn_companion(riding: RidingAccess, who: Entity) -> FailureReason:
+    """Despawn the rider's companion. Its record is always up to date, so nothing needs saving."""
+    if (
+        who not in riding.rider.owned_mounts
+        or riding.rider.owned_mounts[who].active_companion not in riding.mount.mounts
+    ):
+        return FailureReason.TARGET_INVALID
+    riding.commands.despawn(riding.rider.owned_mounts[who].active_companion)
+    riding.rider.owned_mounts[who].active_companion = 0
+    return FailureReason.NONE

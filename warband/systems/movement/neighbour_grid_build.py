@@ -1,0 +1,89 @@
+"""The neighbour grid build: a counting sort of all bodies into `Neighbours`, before the input stage and after movement.
+
+Each body writes only its own slots, so only the counting runs on one thread.
+"""
+
+from typing import Annotated
+
+from warband.components.body import Body, Transform
+from warband.components.movement import Movement
+from warband.components.neighbours import Neighbours
+from warband.ecs import EMPTY, Array, Entity, Mut, Span, System, code_of, copy, f32, i32, jit, local, struct, system, u8
+from warband.ecs.declarations import Ordinal
+from warband.kernel.entry_points import BATCH_SIZE
+from warband.kernel.primitives import cold_path, prefetch, writable
+from warband.spatial import Neighbour
+from warband.spatial.neighbours.grid import quantise_speed
+
+
+@struct
+class _GridRows:
+    rows: Annotated[Array[i32], BATCH_SIZE] = EMPTY
+
+
+@jit
+def _max_of(numbers: Span[f32]) -> f32:
+    largest = f32(0)
+    for number in numbers:
+        if number > largest:  # a rare branch, unlike `max`, makes no iteration wait for the one before
+            cold_path()
+            largest = number
+    return largest
+
+
+def _make_grid_build(when: str, with_velocities: bool) -> list[System]:
+    """The systems of one build, with `when` added to their names."""
+
+    def count_bodies(transforms: Span[Transform], bodies: Span[Body], neighbours: Mut[Neighbours]) -> None:
+        neighbours.body_count += len(bodies)
+
+    def resize_grid(neighbours: Mut[Neighbours]) -> None:
+        neighbours.grid.reset(neighbours.body_count)
+        neighbours.radii.set_length(neighbours.body_count)
+        neighbours.body_count = 0
+
+    def hash_bodies(first: Ordinal, transforms: Span[Transform], bodies: Span[Body], neighbours: Neighbours) -> None:
+        cell_hash = copy(neighbours.grid.spatial_hash.cell_hash)
+        end = first + len(bodies)
+        slots = writable(neighbours.grid.spatial_hash.slots[first:end])
+        radii = writable(neighbours.radii[first:end])
+        for row in range(len(bodies)):
+            slots[row] = cell_hash.slot_of(transforms[row].position)
+            radii[row] = bodies[row].radius
+
+    def sort_bodies(neighbours: Mut[Neighbours]) -> None:
+        neighbours.grid.spatial_hash.sort()
+        neighbours.grid.max_radius = _max_of(neighbours.radii.items)
+
+    def fill_grid(
+        first: Ordinal,
+        ids: Span[Entity],
+        transforms: Span[Transform],
+        bodies: Span[Body],
+        movements: Span[Movement] | None,
+        neighbours: Neighbours,
+    ) -> None:
+        writer = neighbours.grid.writer()
+        rows = local(_GridRows()).rows
+        for row in range(len(ids)):  # a loop of its own, so that its loads overlap
+            rows[row] = neighbours.grid.spatial_hash.row_of(first + row)
+        for row in range(len(ids)):
+            prefetch(writer.entries, rows[row])
+        for row in range(len(ids)):
+            body = bodies[row]
+            x, y = 0, 0
+            if movements is not None and with_velocities:
+                x, y = quantise_speed(movements[row].velocity.x), quantise_speed(movements[row].velocity.y)
+            position = transforms[row].position
+            blocking = u8(code_of(body.blocking))
+            entry = Neighbour(ids[row], position, body.radius, body.height, body.team, body.alive, blocking, x, y)
+            writer.put(rows[row], entry, body.is_solid())
+
+    steps = count_bodies, resize_grid, hash_bodies, sort_bodies, fill_grid
+    for step in steps:
+        step.__qualname__ = f"{step.__name__}_{when}"
+    return [system(step) for step in steps]
+
+
+GRID_BUILD_BEFORE_INPUT = _make_grid_build("before_input", with_velocities=True)
+GRID_BUILD_AFTER_MOVEMENT = _make_grid_build("after_movement", with_velocities=False)  # only avoidance reads them

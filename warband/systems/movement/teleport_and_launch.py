@@ -1,0 +1,87 @@
+"""The systems that handle `Place` and `Launch` events: teleporting a body, and changing its velocity."""
+
+import math
+
+from warband.components.body import Transform
+from warband.components.intent import Intent
+from warband.components.movement import ANY_MOTION, Floor, Gravity, Launch, Mode, Movement, Place, Placed
+from warband.components.terrain import StandingPlace, Terrain
+from warband.ecs import Lookup, Mut, Time, Writer, assign, bundle, f32, f64, heading, jit, system
+from warband.spatial import Capsule
+from warband.systems.movement.mover_state import ZERO, is_grounded, rotate_to_up
+from warband.systems.movement.root_motion import RootMotionAccess, stop_sources, up_of
+
+_PLACEMENT_RINGS = 4  # of spots that a placement tries round the one asked for, each a radius further out
+_CANDIDATES_PER_RING = 8
+
+
+@bundle
+class _PlaceParams:
+    terrain: Terrain
+    transforms: Lookup[Mut[Transform]]
+    intents: Lookup[Mut[Intent]]
+    floors: Lookup[Mut[Floor]]
+    results: Writer[Placed]
+    time: Time
+
+
+@system
+def place_bodies(place: Place, params: _PlaceParams, access: RootMotionAccess) -> None:
+    who = place.who
+    if not (who in params.transforms and who in access.bodies and who in access.movements):
+        return
+    if not (place.position.is_finite() and math.isfinite(place.yaw)):
+        raise ValueError("A Place has a number that is not finite.")
+    body = access.bodies[who]
+    movement = access.movements[who]
+    transform = params.transforms[who]
+    capsule = Capsule(place.position, body.radius, body.height, up_of(access.gravities, who))
+    spot = find_free_place(params.terrain, capsule, params.time.seconds)
+    if spot.found:
+        stop_sources(access, who, ANY_MOTION)
+        transform.position = spot.position
+        transform.yaw = place.yaw
+        params.intents[who].yaw = place.yaw
+        movement.velocity = ZERO
+        movement.resting = False
+        if who in params.floors:  # so that it probes the ground again, even on the spot where it stood
+            assign(params.floors[who], Floor())
+        if movement.mode == Mode.FALLING:
+            movement.mode = Mode.WALKING if _is_on_floor(params, capsule, spot) else Mode.FALLING
+    params.results.send(Placed(who, transform.position, spot.found))
+
+
+@jit(inline=False)
+def find_free_place(terrain: Terrain, capsule: Capsule, seconds: f64) -> StandingPlace:
+    """The capsule's own place if it fits there, or else a standing place nearby that is not behind a wall."""
+    if not terrain.overlap(capsule, seconds).found:
+        return StandingPlace(True, capsule.foot)
+    for number in range(-1, _PLACEMENT_RINGS * _CANDIDATES_PER_RING):
+        ring = number // _CANDIDATES_PER_RING + 1
+        angle = f32(number) * (math.tau / _CANDIDATES_PER_RING)
+        aside = rotate_to_up(heading(angle), capsule.up) * (f32(ring) * capsule.radius * 1.01)
+        spot = terrain.find_standing_place(capsule.moved(aside), seconds, rise=capsule.height * 0.5)
+        if spot.found and not terrain.ray(capsule.centre(), aside, seconds).found:
+            return spot
+    return StandingPlace()
+
+
+@jit
+def _is_on_floor(params: _PlaceParams, capsule: Capsule, spot: StandingPlace) -> bool:
+    there = Capsule(spot.position, capsule.radius, capsule.height, capsule.up)
+    return params.terrain.sweep(there, capsule.up * -0.03, params.time.seconds).found
+
+
+@system
+def launch_bodies(launch: Launch, movements: Lookup[Mut[Movement]], gravities: Lookup[Gravity]) -> None:
+    if not launch.velocity.is_finite():
+        raise ValueError("A Launch has a velocity that is not finite.")
+    if launch.who not in movements or movements[launch.who].mode == Mode.NONE:
+        return
+    movement = movements[launch.who]
+    up = up_of(gravities, launch.who)
+    vertical = up * movement.velocity.dot(up)
+    horizontal = ZERO if launch.set_horizontal else movement.velocity - vertical
+    movement.velocity = horizontal + (ZERO if launch.set_vertical else vertical) + launch.velocity
+    if is_grounded(movement.mode) and movement.velocity.dot(up) > 1e-4 * movement.velocity.length():
+        movement.mode = Mode.FALLING

@@ -1,0 +1,100 @@
+"""Area powers: bursts, heals, pulling loot and throwing props."""
+
+import math
+
+from warband.components.abilities import AbilityStarted
+from warband.components.effects import ApplyEffect, Inputs
+from warband.components.items import GatherLoot, ThrowProp
+from warband.components.life import IncomingHit
+from warband.components.movement import Launch
+from warband.content.powers.table import BurstRule, PowerTable
+from warband.content.tables import NO_INDEX
+from warband.ecs import Entity, Point, Vec3, Writer, f32, heading, jit, system
+from warband.systems.effects.hits import HitAccess, deal_hit
+from warband.systems.powers.casting import CasterAccess
+
+CHEST_HEIGHT = 0.7  # of the body's height
+
+
+@system
+def apply_burst(started: AbilityStarted, casters: CasterAccess, dealer: HitAccess, launches: Writer[Launch]) -> None:
+    who = started.who
+    rule = casters.table.powers[started.ability].burst
+    if rule.radius == 0 or who not in casters.tags:
+        return
+    feet = casters.transforms[who].position
+    team = casters.bodies[who].team
+    chosen = 0
+    nearest = f32(math.inf)
+    for other in casters.neighbours.grid.near(feet, rule.radius):
+        is_target = other.alive and other.entity != who and (rule.hits_allies or other.team != team)
+        if is_target and other.entity in casters.tags and _is_in_burst(casters, who, other.entity, rule):
+            distance = (other.position - feet).length()
+            if not rule.nearest_only:
+                _hit_with_burst(casters, dealer, launches, who, other.entity, rule)
+            elif distance < nearest or (distance == nearest and other.entity < chosen):
+                chosen, nearest = other.entity, distance
+    if chosen != 0:
+        _hit_with_burst(casters, dealer, launches, who, chosen, rule)
+
+
+@jit(inline=False)
+def _chest_position(casters: CasterAccess, who: Entity) -> Point:
+    return casters.transforms[who].position + Vec3(0, 0, casters.bodies[who].height * CHEST_HEIGHT)
+
+
+@jit
+def _is_in_burst(casters: CasterAccess, who: Entity, victim: Entity, rule: BurstRule) -> bool:
+    chest = _chest_position(casters, who)
+    offset = _chest_position(casters, victim) - chest
+    in_cone = offset.dot(heading(casters.intents[who].yaw)) >= rule.min_cosine * offset.flat().length()
+    return (
+        in_cone
+        and offset.length() <= rule.radius
+        and not casters.terrain.ray(chest, offset, casters.time.seconds).found
+    )
+
+
+@jit(inline=False)
+def _hit_with_burst(
+    casters: CasterAccess, dealer: HitAccess, launches: Writer[Launch], who: Entity, victim: Entity, rule: BurstRule
+) -> None:
+    chest = _chest_position(casters, victim)
+    deal_hit(dealer, IncomingHit(who, victim, chest, rule.damage, rule.effect))
+    for effect in casters.table.effects[rule.also.first : rule.also.end]:
+        dealer.effects.send(ApplyEffect(victim, effect, who))
+    if rule.push > 0 or rule.lift > 0:
+        away = (chest - _chest_position(casters, who)).flat().normalized()
+        launches.send(Launch(victim, (away * rule.push).with_z(rule.lift), True, True))
+
+
+@system
+def apply_area_heal(started: AbilityStarted, casters: CasterAccess, effects: Writer[ApplyEffect]) -> None:
+    who = started.who
+    rule = casters.table.powers[started.ability].heal
+    if rule.radius == 0 or who not in casters.tags:
+        return
+    feet = casters.transforms[who].position
+    team = casters.bodies[who].team
+    heals_vehicles = rule.vehicles_with != NO_INDEX and casters.tags.has(who, rule.vehicles_with)
+    for other in casters.neighbours.grid.near(feet, rule.radius):
+        if other.team != team or other.entity not in casters.tags or (other.position - feet).length() > rule.radius:
+            continue
+        if other.alive and (heals_vehicles or not _is_vehicle(casters, other.entity)):
+            effects.send(ApplyEffect(other.entity, rule.effect, who, Inputs(rule.amount)))
+
+
+@jit
+def _is_vehicle(casters: CasterAccess, who: Entity) -> bool:
+    return casters.tags.has(who, casters.table.vehicle) or casters.table.is_mount[casters.bodies[who].kind]
+
+
+@system
+def request_pull_and_throw(
+    started: AbilityStarted, table: PowerTable, gatherings: Writer[GatherLoot], throws: Writer[ThrowProp]
+) -> None:
+    power = table.powers[started.ability]
+    if power.pull_radius > 0:
+        gatherings.send(GatherLoot(started.who, power.pull_radius, through_walls=True))
+    if power.throw_radius > 0:
+        throws.send(ThrowProp(started.who, power.throw_radius, power.throw_speed))

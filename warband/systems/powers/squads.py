@@ -1,0 +1,68 @@
+"""Squads: allies are spawned round their summoner, and each is despawned when it dies or its time is up."""
+
+import math
+
+from warband.components.abilities import AbilityStarted
+from warband.components.body import Body, Transform
+from warband.components.effects import TIME_EPSILON
+from warband.components.intent import Intent
+from warband.components.life import Life, Spawned, Summoned
+from warband.components.movement import Place
+from warband.components.powers import SquadMember
+from warband.content.powers.table import SquadPrefabs
+from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Vec3, Writer, f64, heading, jit, system
+from warband.spatial import Capsule
+from warband.systems.powers.casting import CasterAccess
+
+
+@system
+def summon_squad(
+    started: AbilityStarted,
+    casters: CasterAccess,
+    squads: SquadPrefabs,
+    summonings: Writer[Summoned],
+    commands: Commands,
+) -> None:
+    who = started.who
+    rule = casters.table.powers[started.ability].squad
+    if rule.count == 0 or who not in casters.tags:
+        return
+    prefab = squads.prefabs[started.ability]
+    yaw = casters.intents[who].yaw
+    for number in range(rule.count):
+        position = _spawn_position(casters, who, heading(yaw + (number + 0.5) * math.tau / rule.count) * rule.radius)
+        member = commands.spawn_prefab(squads.words[prefab.first : prefab.end])
+        membership = SquadMember(who, casters.time.seconds + f64(rule.seconds))
+        commands.add(member, Transform(position, yaw), Intent(yaw=yaw), Life(position, yaw), membership)
+        summonings.send(Summoned(member, who))
+
+
+@jit
+def _spawn_position(casters: CasterAccess, who: Entity, offset: Vec3) -> Point:
+    """The place at this offset, if it has a floor and no wall is between, or else where the summoner stands."""
+    body = casters.bodies[who]
+    seconds = casters.time.seconds
+    own = Capsule(casters.transforms[who].position, body.radius, body.height)
+    spot = casters.terrain.find_standing_place(own.moved(offset), seconds)
+    return spot.position if spot.found and not casters.terrain.ray(own.centre(), offset, seconds).found else own.foot
+
+
+@system
+def initialise_squad_member(
+    summoned: Summoned,
+    bodies: Lookup[Mut[Body]],
+    transforms: Lookup[Transform],
+    places: Writer[Place],
+    spawns: Writer[Spawned],
+) -> None:
+    who = summoned.who
+    if who in bodies and summoned.summoner in bodies:
+        bodies[who].team = bodies[summoned.summoner].team
+        places.send(Place(who, transforms[who].position, transforms[who].yaw))  # it may be wider than its summoner
+        spawns.send(Spawned(who))
+
+
+@system
+def despawn_squad_members(me: Entity, member: SquadMember, body: Body, time: Time, commands: Commands) -> None:
+    if not body.alive or time.seconds >= member.expires_at - TIME_EPSILON:
+        commands.despawn(me)
