@@ -1,6 +1,7 @@
 """The checksum of every built-in scenario, so that a change of results is always a deliberate edit of this file.
 
-One that changes also stops older recordings from replaying, which the changelog must say.
+A change of results also stops older recordings from replaying, which the changelog must say. A change of names alone
+does not, though names are part of a checksum.
 """
 
 import hashlib
@@ -13,13 +14,13 @@ from warband.simulation.scenarios import BUILT_IN_SCENARIOS
 
 AGENTS, TICKS = 300, 400  # enough that rows are sorted, and that some die and rise
 PINNED = {
-    "battle": "baea2ed0cb617989",
-    "cavalry": "ff52f4017cd516c4",
-    "crossing": "6fe7edcf34bbb079",
-    "evacuation": "cc25301175f6d9e0",
-    "heroes": "a1cc87dd37769888",
-    "parkour": "f912f8b8b7a54362",
-    "siege": "9fbbe8ac24ae32e6",
+    "battle": "eac89e6adf0a64de",
+    "cavalry": "72aa6aae63c141ae",
+    "crossing": "1ccb47ff237b18b4",
+    "evacuation": "0c1f6381e97c684d",
+    "heroes": "46ca6bf78135b80c",
+    "parkour": "1ec0f27fbb942478",
+    "siege": "92a42821ca1060b2",
 }
 
 

@@ -19,7 +19,7 @@ _DETECTOR_CLASS = re.compile(r"(.*\.(?:Added|Changed|Removed))\[(.*)\](?: for (\
 def migration_from(version: int) -> Renamed:
     """The built-in names that changed between a format version and the next."""
     file = Path(__file__).parent / "migrations" / f"version_{version}.toml"
-    renamed = {}
+    renamed: dict[str, str | None] = {}
     for cls, changes in tomllib.loads(file.read_text("utf-8")).items():
         renamed |= {cls: changes["name"]} if "name" in changes else {}
         renamed |= {f"{cls}.{old}": new for old, new in changes.get("members", {}).items()}
