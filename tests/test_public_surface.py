@@ -55,9 +55,9 @@ INTERNAL = {
     "Kind": {"model_config", "part"},
     "Sharing": {"chains"},
     "Goal.go_to": {"announced"},
-    "advance": {"deed"},
+    "advance": {"trace_as"},
     "apply_effect": {"equipment"},
-    "probe": {"deed"},
+    "probe": {"trace_as"},
     "slide": {"lands"},
 }
 

@@ -1,7 +1,8 @@
 """Components and events whose floats must be finite, and the checks of what Python writes to them.
 
 One NaN in a body's controls spreads to its position and to its neighbours', so the gameplay's classes refuse it. A
-field may also hold its *sentinel*: its default, or the value given to `with_sentinel`. `guards` checks systems.
+field may also hold its *sentinel*: its default, or the value given to `with_sentinel`. `scheduling/finite_guards.py`
+checks what systems write.
 """
 
 import dataclasses
@@ -105,9 +106,8 @@ class FiniteRule:
         return f"{self.layout.name}.{field.path}" + (f" of entity {entity}" if entity else "")
 
     def _refuse(self, field: FloatField, value: float, entity: int) -> NoReturn:
-        raise UsageError(
-            f"{self.describe_field(field, entity)} cannot be {value}. Give a finite number, within {field.max_magnitude:.3g} of zero."
-        )
+        remedy = f"Give a finite number, within {field.max_magnitude:.3g} of zero."
+        raise UsageError(f"{self.describe_field(field, entity)} cannot be {value}. {remedy}")
 
 
 def _max_magnitude(values: NDArray[Any]) -> float:
@@ -120,21 +120,24 @@ def finite_rule(layout: StructLayout) -> FiniteRule | None:
     """A class's rule; None if it may hold any float, or has none."""
     if not any(layout.cls.__module__.startswith(f"{package}.") for package in _checked_packages):
         return None
-    fields = list(_float_fields(layout, "", 0, 0.0, math.inf))
+    fields = list(_float_fields(layout, "", 0, None, math.inf))
     return FiniteRule(layout, fields) if fields else None
 
 
-def _float_fields(layout: Layout, path: str, offset: int, sentinel: float, largest: float) -> Iterator[FloatField]:
+def _float_fields(layout: Layout, path: str, offset: int, default: object, largest: float) -> Iterator[FloatField]:
+    """`default` is that of the field which has this layout. Its parts take the place of the layout's own defaults."""
     if isinstance(layout, StructLayout):
         largest = MAX_COORDINATE if isinstance(layout, VectorLayout) else largest
         declared = {each.name: each for each in dataclasses.fields(layout.cls)}
-        for name, part, at, default in layout.fields:
-            own = declared[name].metadata.get("sentinel", default if isinstance(default, float) else 0.0)
+        for name, part, at, part_default in layout.fields:
+            own = getattr(default, name) if isinstance(default, layout.cls) else part_default
+            own = declared[name].metadata.get("sentinel", own)
             yield from _float_fields(part, f"{path}.{name}".lstrip("."), offset + at, own, largest)
     elif isinstance(layout, ArrayLayout):
         for index in range(layout.length):
             yield from _float_fields(
-                layout.item, f"{path}[{index}]", offset + index * layout.item.size, sentinel, largest
+                layout.item, f"{path}[{index}]", offset + index * layout.item.size, default, largest
             )
     elif layout.dtype.kind == "f":
+        sentinel = default if isinstance(default, float) else 0.0
         yield FloatField(path, offset, layout.dtype, sentinel, min(largest, float(np.finfo(layout.dtype).max)))

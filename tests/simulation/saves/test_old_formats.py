@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 import warband as wb
-from warband.simulation.saves import container
 
 KEPT = Path(__file__).parent / "kept"
 PONY = 142867958532955
@@ -31,12 +30,8 @@ def test_a_save_of_version_1():
     check_that_it_goes_on(wb.Simulation.load(KEPT / "version_1.warband"))
 
 
-def test_a_recording_of_version_1(tmp_path):
-    """Without its checksums, which any new field or corrected rule may change."""
-    chunk = container.read(KEPT / "version_1.recording", b"RECD")
-    chunk.manifest["entries"] = [entry for entry in chunk.manifest["entries"] if "checksum" not in entry]
-    container.write(tmp_path / "unchecked", chunk, b"RECD")
-    check_that_it_goes_on(wb.Simulation.replay(tmp_path / "unchecked"))
+def test_a_recording_of_version_1():
+    check_that_it_goes_on(wb.Simulation.replay(KEPT / "version_1.recording"))
 
 
 def test_a_record_of_mounts_of_version_1(flat_level):

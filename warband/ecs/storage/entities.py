@@ -46,7 +46,7 @@ class EntityAllocator:
     def track_link_targets(self) -> None:
         """Start to mark link targets, for a world that has a relation."""
         self.link_targets = np.pad(self.link_targets, (0, len(self.slots) - len(self.link_targets)))
-        set_spans(self._directory, targets=self.link_targets)
+        set_spans(self._directory, link_targets=self.link_targets)
 
     @uninterruptible
     def _grow(self, slots: int) -> None:
