@@ -1,12 +1,10 @@
-"""Tells LLVM which loads a store cannot change, so that it keeps spans, slots and tuning numbers in registers.
+"""Type-based alias analysis (TBAA): tells LLVM which loads a store cannot change, so that they stay in registers.
 
 Each access has a path in a tree, and two may overlap only if one path starts with the other. A field's path is its
 struct, then its name. So compiled code must not write memory as one type and read it as another within one system,
 except through `move_bytes` and the word primitives, which have no path and so may touch anything. A `@native`
 function whose spans may be one array is built with no paths at all.
 """
-
-from typing import Any
 
 from llvmlite import ir
 
@@ -21,7 +19,7 @@ def is_aggregate(layout: Layout) -> bool:
 
 
 def path_of(layout: Layout) -> AccessPath:
-    """For a whole value, or an item of a span."""
+    """The access path of a whole value, or of an item of a span."""
     if isinstance(layout, ArrayLayout):
         return path_of(layout.item)
     if isinstance(layout, StructLayout) and is_aggregate(layout):
@@ -38,10 +36,11 @@ class NoTbaaBuilder(ir.IRBuilder):  # type: ignore[misc]
     """Builds code for memory that may be written as one type and read as another."""
 
 
-def set_tbaa(access: Any, path: AccessPath, builder: Any) -> Any:
-    """Gives the load or the store back."""
+def set_tbaa(access: ir.Instruction, path: AccessPath, builder: ir.IRBuilder) -> ir.Instruction:
+    """Tags a load or a store with its access path, and returns it."""
     if path and not isinstance(builder, NoTbaaBuilder):
-        module, offset = access.module, ir.IntType(64)(0)
+        module = access.module
+        offset = ir.IntType(64)(0)
         node = module.add_metadata(["warband"])
         for name in path:
             node = module.add_metadata([name, node, offset])

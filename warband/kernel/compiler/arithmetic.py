@@ -7,16 +7,19 @@ u64 is done in 128 bits where it may be negative; LLVM drops the upper half if t
 import operator
 from enum import Flag
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from llvmlite import ir
 from numba.core import types
 
+from warband.kernel.compiler.opcode_tables import Operator
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
 from warband.kernel.compiler.types import (
     I1,
     I64,
     I128,
     MIXED_SIGN,
+    EnumMemberType,
     IntEnumMemberType,
     is_integer,
     is_number,
@@ -27,18 +30,18 @@ from warband.kernel.compiler.types import (
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
-COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="}
+COMPARISONS: dict[Operator, str] = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="}
 COMPARISONS |= {operator.eq: "==", operator.ne: "!="}
 FLOAT_INSTRUCTIONS = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
 _BITWISE_INSTRUCTIONS = {operator.and_: "and_", operator.or_: "or_", operator.xor: "xor"}
 _INTEGER_INSTRUCTIONS = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"} | _BITWISE_INSTRUCTIONS
 
 
-def common_type(operands: list[Operand]) -> Any:
+def common_type(operands: list[Operand]) -> types.Type:
     """The type that holds the operands of one operation."""
-    firm = {each.type for each in operands if not each.is_literal}
+    non_literals = {each.type for each in operands if not each.is_literal}
     every = {each.type for each in operands}
-    if types.float32 in firm and types.float64 not in firm:
+    if types.float32 in non_literals and types.float64 not in non_literals:
         return types.float32
     if types.float64 in every:
         return types.float64
@@ -47,7 +50,7 @@ def common_type(operands: list[Operand]) -> Any:
     return MIXED_SIGN if any(map(_may_be_negative, operands)) else types.uint64
 
 
-def float_type(operands: list[Operand]) -> Any:
+def float_type(operands: list[Operand]) -> types.Type:
     return types.float32 if common_type(operands) == types.float32 else types.float64
 
 
@@ -55,7 +58,7 @@ def _may_be_negative(operand: Operand) -> bool:
     return bool(operand.constant < 0) if operand.is_constant else operand.type not in (types.uint64, types.boolean)
 
 
-def binary(function: Any, left: Operand, right: Operand) -> Plan | None:
+def binary(function: Operator, left: Operand, right: Operand) -> Plan | None:
     if not (is_number(left.type) and is_number(right.type)):
         return None
     common = common_type([left, right])
@@ -75,7 +78,7 @@ def binary(function: Any, left: Operand, right: Operand) -> Plan | None:
     return _integer_binary(function, left, right, common) if function in _INTEGER_INSTRUCTIONS else None
 
 
-def _float_binary(function: Any, left: Operand, right: Operand, result: Any) -> Plan | None:
+def _float_binary(function: Operator, left: Operand, right: Operand, result: types.Type) -> Plan | None:
     if function in FLOAT_INSTRUCTIONS:
         return Plan(
             result, lambda code: getattr(code.builder, FLOAT_INSTRUCTIONS[function])(*code.values(result, left, right))
@@ -87,19 +90,19 @@ def _float_binary(function: Any, left: Operand, right: Operand, result: Any) -> 
     return None
 
 
-def _integer_binary(function: Any, left: Operand, right: Operand, result: Any) -> Plan:
+def _integer_binary(function: Operator, left: Operand, right: Operand, result: types.Type) -> Plan:
     flags = [each.type for each in (left, right) if is_flag(each.type)]
     if function in _BITWISE_INSTRUCTIONS and left.type == right.type == types.boolean:
         result = types.boolean
     elif function in _BITWISE_INSTRUCTIONS and flags and result == types.int64:
-        is_certain = flags[0].is_always_member or flags[-1] == IntEnumMemberType(flags[0].layout)
-        result = IntEnumMemberType(flags[0].layout, is_certain and left.type != types.boolean)
+        is_always_member = flags[0].is_always_member or flags[-1] == IntEnumMemberType(flags[0].layout)
+        result = IntEnumMemberType(flags[0].layout, is_always_member and left.type != types.boolean)
     elif function is operator.sub and result == types.uint64:
         result = MIXED_SIGN
     elif function is operator.and_ and result == MIXED_SIGN and not all(map(_may_be_negative, (left, right))):
         result = types.uint64
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         return _wrap_to_u64(
             code, getattr(code.builder, _INTEGER_INSTRUCTIONS[function])(*code.values(result, left, right))
         )
@@ -107,11 +110,11 @@ def _integer_binary(function: Any, left: Operand, right: Operand, result: Any) -
     return Plan(result, emit)
 
 
-def is_flag(type: Any) -> bool:
+def is_flag(type: types.Type) -> bool:
     return isinstance(type, IntEnumMemberType) and issubclass(type.layout.cls, Flag)
 
 
-def _wrap_to_u64(code: "Emitter", value: Any) -> Any:
+def _wrap_to_u64(code: "Emitter", value: ir.Value) -> ir.Value:
     """A result of 128 bits that fits neither an int nor a u64 wraps as a u64."""
     if value.type != I128:
         return value
@@ -126,16 +129,17 @@ def _require_nonzero(code: "Emitter", divisor: Operand, message: str) -> None:
 
 
 def _true_division(left: Operand, right: Operand) -> Plan:
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         _require_nonzero(code, right, "division by zero")
         return code.builder.fdiv(*code.values(types.float64, left, right))
 
     return Plan(types.float64, emit)
 
 
-def _division(function: Any, left: Operand, right: Operand, result: Any) -> Plan:
-    def emit(code: "Emitter") -> Any:
-        builder, (value, divisor) = code.builder, code.values(result, left, right)
+def _division(function: Operator, left: Operand, right: Operand, result: types.Type) -> Plan:
+    def emit(code: "Emitter") -> ir.Value:
+        builder = code.builder
+        value, divisor = code.values(result, left, right)
         _require_nonzero(code, right, "integer division by zero")
         if result == types.uint64:
             return builder.udiv(value, divisor) if function is operator.floordiv else builder.urem(value, divisor)
@@ -150,7 +154,7 @@ def _division(function: Any, left: Operand, right: Operand, result: Any) -> Plan
     return Plan(result, emit)
 
 
-def _quotient_by_constant(builder: Any, value: Any, divisor: int) -> Any:
+def _quotient_by_constant(builder: ir.IRBuilder, value: ir.Value, divisor: int) -> ir.Value:
     """Rounds down with no branch: the complement of a negative number is not negative."""
     if divisor.bit_count() == 1:
         return builder.ashr(value, I64(divisor.bit_length() - 1))
@@ -158,48 +162,49 @@ def _quotient_by_constant(builder: Any, value: Any, divisor: int) -> Any:
     return builder.xor(builder.udiv(builder.xor(value, sign), I64(divisor)), sign)
 
 
-def _quotient(builder: Any, value: Any, divisor: Any) -> Any:
+def _quotient(builder: ir.IRBuilder, value: ir.Value, divisor: ir.Value) -> ir.Value:
     """Rounds down. It divides magnitudes, which cannot overflow and always fit 64 bits."""
     zero = value.type(0)
-    sizes = [builder.trunc(_magnitude(builder, each), I64) for each in (value, divisor)]
-    quotient = builder.zext(builder.udiv(*sizes), value.type)
-    is_inexact = builder.zext(builder.icmp_unsigned("!=", builder.urem(*sizes), I64(0)), value.type)
+    magnitudes = [builder.trunc(_magnitude(builder, each), I64) for each in (value, divisor)]
+    quotient = builder.zext(builder.udiv(*magnitudes), value.type)
+    is_inexact = builder.zext(builder.icmp_unsigned("!=", builder.urem(*magnitudes), I64(0)), value.type)
     signs_differ = builder.icmp_signed("<", builder.xor(value, divisor), zero)
     return builder.select(signs_differ, builder.neg(builder.add(quotient, is_inexact)), quotient)
 
 
-def _magnitude(builder: Any, value: Any) -> Any:
+def _magnitude(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     return builder.select(builder.icmp_signed("<", value, value.type(0)), builder.neg(value), value)
 
 
-def _power(base: Operand, exponent: Operand, common: Any) -> Plan:
+def _power(base: Operand, exponent: Operand, common: types.Type) -> Plan:
     if isinstance(common, types.Float) or (exponent.is_constant and exponent.constant < 0):
         return _float_power(base, exponent, float_type([base, exponent]))
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         builder = code.builder
         _require_not_negative(code, exponent, "an integer has a negative power; make it a float first")
         factor, count = code.value(base, common), code.value(exponent, types.uint64)
-        before, turn, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
-        builder.branch(turn)
-        builder.position_at_end(turn)
+        before, body, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
+        builder.branch(body)
+        builder.position_at_end(body)
         starts = (factor, count, factor.type(1))
         factor, count, product = state = [builder.phi(each.type) for each in starts]
         multiplied = builder.select(builder.trunc(count, I1), builder.mul(product, factor), product)
         following = (builder.mul(factor, factor), builder.lshr(count, I64(1)), multiplied)
         for variable, first, then in zip(state, starts, following, strict=True):
             variable.add_incoming(first, before)
-            variable.add_incoming(then, turn)
-        builder.cbranch(builder.icmp_unsigned("!=", following[1], I64(0)), turn, after)
+            variable.add_incoming(then, body)
+        builder.cbranch(builder.icmp_unsigned("!=", following[1], I64(0)), body, after)
         builder.position_at_end(after)
         return _wrap_to_u64(code, multiplied)
 
     return Plan(common, emit)
 
 
-def _float_power(base: Operand, exponent: Operand, result: Any) -> Plan:
-    def emit(code: "Emitter") -> Any:
-        builder, (value, power) = code.builder, code.values(result, base, exponent)
+def _float_power(base: Operand, exponent: Operand, result: types.Type) -> Plan:
+    def emit(code: "Emitter") -> ir.Value:
+        builder = code.builder
+        value, power = code.values(result, base, exponent)
         if is_integer(base.type) and is_integer(exponent.type):
             _require_nonzero(code, base, "zero has a negative power")
         if not is_integer(exponent.type) and not (exponent.is_constant and exponent.constant % 1 == 0):
@@ -211,7 +216,7 @@ def _float_power(base: Operand, exponent: Operand, result: Any) -> Plan:
     return Plan(result, emit)
 
 
-def float_power(code: "Emitter", base: Any, power: Any, exponent: Operand) -> Any:
+def float_power(code: "Emitter", base: ir.Value, power: ir.Value, exponent: Operand) -> ir.Value:
     """The usual powers avoid the C library, which is slow and differs from one machine to the next."""
     if exponent.is_constant and exponent.constant in (1, 2, 3, 4):
         return reduce(code.builder.fmul, [base] * int(exponent.constant))
@@ -226,29 +231,32 @@ def _require_not_negative(code: "Emitter", number: Operand, message: str) -> Non
         code.fail_if(code.builder.icmp_signed("<", value, value.type(0)), ValueError, message)
 
 
-def _shift(function: Any, left: Operand, right: Operand) -> Plan:
+def _shift(function: Operator, left: Operand, right: Operand) -> Plan:
     is_unsigned = left.is_literal and right.type in (types.uint64, MIXED_SIGN)
     result = common_type([left, left._replace(type=types.uint64)] if is_unsigned else [left])
     instruction = "shl" if function is operator.lshift else "lshr" if result == types.uint64 else "ashr"
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         _require_not_negative(code, right, "negative shift count")
-        builder, value, count = code.builder, code.value(left, result), code.value(right, types.uint64)
-        shift, is_within = getattr(builder, instruction), builder.icmp_unsigned("<", count, I64(64))
+        builder = code.builder
+        value = code.value(left, result)
+        count = code.value(right, types.uint64)
+        shift = getattr(builder, instruction)
+        is_within = builder.icmp_unsigned("<", count, I64(64))
         beyond = shift(shift(value, value.type(63)), value.type(1))
         return _wrap_to_u64(code, builder.select(is_within, shift(value, builder.zext(count, value.type)), beyond))
 
     return Plan(result, emit)
 
 
-def compare(code: "Emitter", symbol: str, type: Any, left: Any, right: Any) -> Any:
+def compare(code: "Emitter", symbol: str, type: types.Type, left: ir.Value, right: ir.Value) -> ir.Value:
     if isinstance(type, types.Float):
         return (code.builder.fcmp_unordered if symbol == "!=" else code.builder.fcmp_ordered)(symbol, left, right)
     is_unsigned = type in (types.uint64, types.boolean)
     return (code.builder.icmp_unsigned if is_unsigned else code.builder.icmp_signed)(symbol, left, right)
 
 
-def unary(function: Any, number: Operand) -> Plan | None:
+def unary(function: Operator, number: Operand) -> Plan | None:
     """`-x`, `+x`, `~x` and `abs(x)`."""
     result = number.type if isinstance(number.type, types.Float) else common_type([number])
     if function is operator.pos or (function is abs and result == types.uint64):
@@ -259,8 +267,9 @@ def unary(function: Any, number: Operand) -> Plan | None:
         return Plan(result, lambda code: code.builder.fneg(code.value(number))) if function is operator.neg else None
     result = MIXED_SIGN if result == types.uint64 else result
 
-    def emit(code: "Emitter") -> Any:
-        builder, value = code.builder, code.value(number, result)
+    def emit(code: "Emitter") -> ir.Value:
+        builder = code.builder
+        value = code.value(number, result)
         if function is abs:
             return _magnitude(builder, value)
         return _wrap_to_u64(code, builder.neg(value) if function is operator.neg else builder.not_(value))
@@ -268,12 +277,10 @@ def unary(function: Any, number: Operand) -> Plan | None:
     return Plan(result, emit)
 
 
-def conversion(target: Any, operand: Operand) -> Plan:
+def conversion(target: types.Type, operand: Operand) -> Plan:
     """`f32(x)`, `int(x)` and the like."""
     if not is_number(operand.type):
-        remedy = (
-            "For an enum use code_of()." if hasattr(getattr(operand.type, "layout", 0), "codes") else "Pass a number."
-        )
+        remedy = "For an enum use code_of()." if isinstance(operand.type, EnumMemberType) else "Pass a number."
         raise Refusal(f"{name_of(operand.type)} cannot be converted to {name_of(target)}. {remedy}")
     return Plan(widened(target), lambda code: code.value(operand, target))
 
@@ -282,7 +289,7 @@ def min_or_max(symbol: str, operands: list[Operand]) -> Plan:
     """`min` for `<` and `max` for `>`. As in Python, the first stays unless a later one compares so."""
     result = operands[0].type if len({each.type for each in operands}) == 1 else common_type(operands)
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         best, *others = code.values(result, *operands)
         for each in others:
             best = code.builder.select(compare(code, symbol, result, each, best), each, best)

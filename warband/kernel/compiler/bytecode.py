@@ -1,4 +1,4 @@
-"""From the bytecode of Python 3.11 to 3.14 to a flow graph. An instruction that is not listed here is refused."""
+"""Translates the bytecode of Python 3.11 to 3.14 to a control-flow graph. An instruction not listed is refused."""
 
 import builtins
 import dis
@@ -6,38 +6,45 @@ import inspect
 import operator
 import sys
 from collections.abc import Callable
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import Any
 
+from warband.kernel.compiler.bytecode_calls import CallTranslator
 from warband.kernel.compiler.bytecode_frames import (
     IGNORED_OPCODES,
     NULL,
-    BytecodeFrame,
     GraphBuilder,
     InnerFunction,
     KeywordDict,
 )
 from warband.kernel.compiler.control_flow import CURRENT_EXCEPTION, BasicBlock, ControlFlowGraph, Edge
-from warband.kernel.compiler.opcode_tables import DICT_MESSAGE, OPERATORS, REFUSED_OPCODES, STAR_MESSAGE, UNARY_OPCODES
+from warband.kernel.compiler.opcode_tables import (
+    DICT_MESSAGE,
+    OPERATORS,
+    REFUSED_OPCODES,
+    STAR_MESSAGE,
+    UNARY_OPCODES,
+    Operator,
+)
 from warband.kernel.compiler.plans import UNDEFINED, Refusal
-from warband.kernel.helpers import Helper, jit
+from warband.kernel.helpers import Helper
 
 
 def translate(helper: Helper) -> ControlFlowGraph:
     code = helper.function.__code__
     if code.co_flags & inspect.CO_VARKEYWORDS:
         raise Refusal(STAR_MESSAGE)
-    output = GraphBuilder(helper)
-    entry = output.block
-    output.add("no_exception", CURRENT_EXCEPTION, [])
+    graph = GraphBuilder(helper)
+    entry = graph.block
+    graph.add("no_exception", CURRENT_EXCEPTION, [])
     for index, name in enumerate(helper.signature.parameters):
-        output.add("parameter", name, [], index)
-    _Translator(output, code, None, None).run()
+        graph.add("parameter", name, [], index)
+    _Translator(graph, code, None, None).run()
     return ControlFlowGraph(entry)
 
 
-class _Translator(BytecodeFrame):
-    """The instructions."""
+class _Translator(CallTranslator):
+    """Translates each instruction into statements."""
 
     def _run_instruction(self, instruction: dis.Instruction) -> None:
         name = instruction.opname.replace("_BORROW", "")
@@ -91,7 +98,8 @@ class _Translator(BytecodeFrame):
 
     def _store(self, *names: str) -> None:
         for name in names:
-            source, variable = self.stack.pop(), self._variable(name)
+            source = self.stack.pop()
+            variable = self._variable(name)
             if variable is None:
                 raise Refusal("Compiled code cannot change a global. Keep the value in a Mut[resource].")
             self.graph.constants.pop(variable, None)
@@ -114,12 +122,13 @@ class _Translator(BytecodeFrame):
         self.stack.append(source and self._value("copy", [source]))
 
     def _swap(self, instruction: dis.Instruction) -> None:
-        stack, at = self.stack, -instruction.argval
+        stack = self.stack
+        at = -instruction.argval
         stack[-1], stack[at] = stack[at], stack[-1]
 
     # Operators.
 
-    def _unary(self, function: Callable[..., Any]) -> None:
+    def _unary(self, function: Operator) -> None:
         is_mask = function is operator.invert and self._next_instruction().argrepr in ("&", "&=")
         self._push("unary", self._pop(1), (function, is_mask))
 
@@ -130,7 +139,7 @@ class _Translator(BytecodeFrame):
         else:
             self._push("binary", self._pop(2), (OPERATORS[symbol.removesuffix("=")], symbol.endswith("=")))
 
-    def _comparison(self, function: Callable[..., Any], is_negated: bool) -> None:
+    def _comparison(self, function: Operator, is_negated: bool) -> None:
         operands = self._pop(2)
         self._push("binary", operands[::-1] if function is operator.contains else operands, (function, False))
         if is_negated:
@@ -176,14 +185,6 @@ class _Translator(BytecodeFrame):
         self._push("list", items)
         self.graph.displays[self.stack[-1]] = (block, block.statements[-1])
 
-    def _undo_display(self) -> list[str]:
-        if self.stack[-1] not in self.graph.displays:
-            raise Refusal(STAR_MESSAGE)
-        block, statement = self.graph.displays.pop(self.stack.pop())
-        block.statements.remove(statement)
-        block.handler = block.handler if statement.operation == "tuple" else None
-        return statement.inputs
-
     def _list_append(self, instruction: dis.Instruction) -> None:
         item = self.stack.pop()
         if instruction.argval == 1:
@@ -199,7 +200,8 @@ class _Translator(BytecodeFrame):
         self._build_list([*self._undo_display(), *map(self._constant, items)])
 
     def _list_to_tuple(self, instruction: dis.Instruction) -> None:
-        items, block = self._undo_display(), self.graph.block
+        items = self._undo_display()
+        block = self.graph.block
         self._push("tuple", items)
         self.graph.displays[self.stack[-1]] = (block, block.statements[-1])
 
@@ -237,94 +239,6 @@ class _Translator(BytecodeFrame):
         for index in reversed(range(instruction.argval)):
             self._push("pick", [items], index)
 
-    # Calls.
-
-    def _call(self, instruction: dis.Instruction) -> None:
-        names, self.keyword_names = self.keyword_names, ()
-        if instruction.opname == "CALL_KW":
-            names = self.graph.constants[self.stack.pop()]
-        callee, *arguments = filter(None, self._pop(instruction.argval + 2))
-        self._call_with(callee, arguments, names)
-
-    def _call_starred(self, instruction: dis.Instruction) -> None:
-        has_keywords = sys.version_info >= (3, 14) or (instruction.arg or 0) & 1
-        variable = self.stack.pop() if has_keywords else NULL
-        keywords = self.graph.constants.get(variable) if variable else KeywordDict({})
-        if not isinstance(keywords, KeywordDict):
-            raise Refusal(STAR_MESSAGE)
-        constants = self.graph.constants.get(self.stack[-1])
-        if type(constants) is tuple and keywords.variables:
-            self.stack.pop()
-            arguments = list(map(self._constant, constants))
-        else:
-            arguments = self._undo_display()
-        (callee,) = filter(None, self._pop(2))
-        self._call_with(callee, [*arguments, *keywords.variables.values()], tuple(keywords.variables))
-
-    def _call_with(self, callee: str, arguments: list[str], names: tuple[str, ...]) -> None:
-        function = self.graph.constants.get(callee)
-        if isinstance(function, InnerFunction):
-            self._add("inner_call", None, [callee], function)
-            self._inline(function, arguments, names)
-        else:
-            self._push("call", [callee, *map(self._lambda_as_helper, arguments)], names)
-
-    def _lambda_as_helper(self, argument: str) -> str:
-        """A lambda that needs nothing from the function around it, as a `key=` may be, becomes a helper."""
-        inner = self.graph.constants.get(argument)
-        if not isinstance(inner, InnerFunction) or inner.code.co_freevars or inner.defaults or inner.keyword_defaults:
-            return argument
-        self._add("inner_call", None, [argument], inner)
-        return self._constant(jit(FunctionType(inner.code, self.graph.helper.function.__globals__)))
-
-    def _make_function(self, instruction: dis.Instruction) -> None:
-        code = self.graph.constants[self.stack.pop()]
-        if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
-            raise Refusal("Compiled code has no generators. Write a `for` loop.")
-        if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
-            raise Refusal(STAR_MESSAGE)
-        function = InnerFunction(code, self)
-        for flag in (8, 4, 2, 1):
-            if (instruction.arg or 0) & flag:
-                self._set_defaults(function, flag, self.stack.pop())
-        self.stack.append(self._constant(function))
-
-    def _set_function_attribute(self, instruction: dis.Instruction) -> None:
-        attribute, function = self._pop(2)
-        self._set_defaults(self.graph.constants[function], instruction.argval, attribute)
-        self.stack.append(function)
-
-    def _set_defaults(self, function: InnerFunction, flag: int, attribute: str) -> None:
-        if flag == 1:
-            function.defaults = attribute
-        elif flag == 2:
-            function.keyword_defaults = self.graph.constants[attribute].variables
-
-    def _inline(self, function: InnerFunction, arguments: list[str], names: tuple[str, ...]) -> None:
-        code = function.code
-        if code in self.graph.inline_stack:
-            raise Refusal(f"{code.co_name} calls itself, which compiled code cannot do. Write it as a loop.")
-        parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-        positional = len(arguments) - len(names)
-        given = dict(zip((*parameters[:positional], *names), arguments, strict=False))
-        wrong = Refusal(f"{code.co_name} is called wrongly. It takes {', '.join(parameters) or 'nothing'}.")
-        if positional > code.co_argcount or len(given) < len(arguments) or given.keys() - parameters:
-            raise wrong
-        given = function.keyword_defaults | given
-        for index, name in enumerate(parameters):
-            if name not in given and not (function.defaults and index < code.co_argcount):
-                raise wrong
-            if name not in given:
-                given[name] = self._value("default", [function.defaults], (index - code.co_argcount, wrong.reason))
-        frame = _Translator(self.graph, code, function.outer, self._handler())
-        for name in {*code.co_varnames, *code.co_cellvars} - given.keys():
-            self._add("delete", name + frame.suffix, [])
-        for name, source in given.items():
-            self._add("copy", name + frame.suffix, [source])
-        frame.run()
-        self.graph.block = frame.exit_block
-        self.stack.append(frame.result)
-
     # Control flow.
 
     def _jump(self, name: str, offset: int) -> None:
@@ -340,16 +254,19 @@ class _Translator(BytecodeFrame):
         self.graph.add("branch", None, [test])
         taken = self._edge(offset)
         self._pop(keeps_value)
-        onward = self._edge(self.instructions[self.index + 1].offset)
-        self._end_block(*((onward, taken) if "FALSE" in name or "NOT_NONE" in name else (taken, onward)))
+        fallthrough = self._edge(self.instructions[self.index + 1].offset)
+        self._end_block(*((fallthrough, taken) if "FALSE" in name or "NOT_NONE" in name else (taken, fallthrough)))
 
     def _for(self, instruction: dis.Instruction) -> None:
-        stack, item, body = self.stack, self.graph.temporary(), BasicBlock()
+        stack = self.stack
+        item = self.graph.temporary()
+        body = BasicBlock()
         self.stack = [*stack, NULL] if sys.version_info >= (3, 12) else stack[:-1]
         done = self._edge(instruction.argval)
         self.stack = stack
         self._end_block_with_handler("next", item, [stack[-1]], Edge(body), done)
-        self.graph.block, self.is_open = body, True
+        self.graph.block = body
+        self.is_open = True
         self.stack.append(item)
 
     def _return(self, instruction: dis.Instruction) -> None:

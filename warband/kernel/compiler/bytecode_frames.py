@@ -1,4 +1,4 @@
-"""Follows every path through a code object, with a stack of the names of variables, and builds the flow graph."""
+"""Abstract interpretation of a code object: follows each path with a stack of variable names, building the graph."""
 
 import dis
 from dataclasses import dataclass, field, replace
@@ -8,6 +8,7 @@ from types import CodeType
 from typing import Any
 
 from warband.kernel.compiler.control_flow import BasicBlock, Edge, Statement
+from warband.kernel.compiler.opcode_tables import STAR_MESSAGE
 from warband.kernel.compiler.plans import Refusal
 from warband.kernel.helpers import Helper
 
@@ -37,13 +38,15 @@ class GraphBuilder:
     """What the frames of a function and of its inner functions share."""
 
     def __init__(self, helper: Helper) -> None:
-        self.helper, self.block, self.line = helper, BasicBlock(), helper.function.__code__.co_firstlineno
+        self.helper = helper
+        self.block = BasicBlock()
+        self.line = helper.function.__code__.co_firstlineno
         self.numbers = count()
         self.constants: dict[str, Any] = {}  # by variable: the constants that the bytecode's own conventions need
         self.displays: dict[str, tuple[BasicBlock, Statement]] = {}  # lists that may yet get items, or become tuples
         self.inline_stack: list[CodeType] = []
 
-    def add(self, operation: str, target: str | None, inputs: list[str], detail: Any = None) -> None:
+    def add(self, operation: str, target: str | None, inputs: list[str], detail: object = None) -> None:
         self.block.statements.append(Statement(operation, target, inputs, detail, self.line))
 
     def temporary(self) -> str:
@@ -54,22 +57,28 @@ class BytecodeFrame:
     """One code object: the function itself, or an inner one where it is called."""
 
     def __init__(
-        self, output: GraphBuilder, code: CodeType, outer: "BytecodeFrame | None", handler: Edge | None
+        self, graph: GraphBuilder, code: CodeType, outer: "BytecodeFrame | None", handler: Edge | None
     ) -> None:
-        self.graph, self.code, self.outer, self.outer_handler = output, code, outer, handler
-        self.suffix = f"#{next(output.numbers)}" if outer else ""
-        bytecode: Any = dis.Bytecode(code)
+        self.graph = graph
+        self.code = code
+        self.outer = outer
+        self.outer_handler = handler
+        self.suffix = f"#{next(graph.numbers)}" if outer else ""
+        bytecode: Any = dis.Bytecode(code)  # its stub lacks `exception_entries`
         self.instructions: list[dis.Instruction] = list(bytecode)
         self.exception_regions = bytecode.exception_entries
         self.index_at = {each.offset: index for index, each in enumerate(self.instructions)}
         self.jump_targets = {each.argval for each in self.instructions if each.opcode in dis.hasjrel}
         self.jump_targets |= {each.target for each in self.exception_regions}
         self.stack: list[str] = []
-        self.entered: dict[Any, tuple[BasicBlock, list[str]]] = {}  # by offset or region: the block, and its stack
+        # By offset or handler: the block, and its stack.
+        self.entered: dict[int | tuple[str, int], tuple[BasicBlock, list[str]]] = {}
         self.pending: list[int] = []
-        self.index, self.is_open = 0, True
+        self.index = 0
+        self.is_open = True
         self.keyword_names: tuple[str, ...] = ()
-        self.result, self.exit_block = output.temporary(), BasicBlock()
+        self.result = graph.temporary()
+        self.exit_block = BasicBlock()
 
     def run(self) -> None:
         self.graph.inline_stack.append(self.code)
@@ -77,7 +86,9 @@ class BytecodeFrame:
         while self.pending:
             offset = heappop(self.pending)  # in order, so that all that is on the stack where paths meet is known
             self.graph.block, stack = self.entered[offset]
-            self.stack, self.index, self.is_open = list(stack), self.index_at[offset], True
+            self.stack = list(stack)
+            self.index = self.index_at[offset]
+            self.is_open = True
             self._run_block()
         self.graph.inline_stack.pop()
 
@@ -105,28 +116,40 @@ class BytecodeFrame:
 
     def _pop(self, count: int) -> list[str]:
         first = len(self.stack) - count
-        taken, self.stack = self.stack[first:], self.stack[:first]
+        taken = self.stack[first:]
+        self.stack = self.stack[:first]
         return taken
 
-    def _add(self, operation: str, target: str | None, inputs: list[str], detail: Any = None) -> None:
+    def _add(self, operation: str, target: str | None, inputs: list[str], detail: object = None) -> None:
         self.graph.add(operation, target, inputs, detail)
         if operation not in _CANNOT_FAIL and (handler := self._handler()):
-            block, self.graph.block = self.graph.block, BasicBlock()
-            block.handler, block.edges = handler, [Edge(self.graph.block)]
+            block = self.graph.block
+            self.graph.block = BasicBlock()
+            block.handler = handler
+            block.edges = [Edge(self.graph.block)]
 
-    def _value(self, operation: str, inputs: list[str], detail: Any = None) -> str:
+    def _value(self, operation: str, inputs: list[str], detail: object = None) -> str:
         target = self.graph.temporary()
         self._add(operation, target, inputs, detail)
         return target
 
-    def _push(self, operation: str, inputs: list[str], detail: Any = None) -> None:
+    def _push(self, operation: str, inputs: list[str], detail: object = None) -> None:
         target = self._value(operation, inputs, detail)
         self.stack.append(target)
 
-    def _constant(self, value: Any, name: str = "") -> str:
+    def _constant(self, value: object, name: str = "") -> str:
         target = self._value("constant", [], (value, name))
         self.graph.constants[target] = value
         return target
+
+    def _undo_display(self) -> list[str]:
+        """Takes the list or tuple on top of the stack out of the graph, and gives its items."""
+        if self.stack[-1] not in self.graph.displays:
+            raise Refusal(STAR_MESSAGE)
+        block, statement = self.graph.displays.pop(self.stack.pop())
+        block.statements.remove(statement)
+        block.handler = block.handler if statement.operation == "tuple" else None
+        return statement.inputs
 
     def _edge(self, offset: int) -> Edge:
         if offset not in self.entered:
@@ -148,7 +171,8 @@ class BytecodeFrame:
             return self.outer_handler and replace(self.outer_handler)
         key = ("handler", region.target)
         if key not in self.entered:
-            stack, exception = self.stack, self.graph.temporary()
+            stack = self.stack
+            exception = self.graph.temporary()
             self.stack = [*stack[: region.depth], *[NULL] * region.lasti, exception]
             caught = Statement("caught", exception, [], None, self.graph.line)
             self.entered[key] = (BasicBlock([caught], [self._edge(region.target)]), stack[: region.depth])
@@ -156,7 +180,8 @@ class BytecodeFrame:
         return self._edge_to(*self.entered[key])
 
     def _end_block(self, *edges: Edge) -> None:
-        self.graph.block.edges, self.is_open = list(edges), False
+        self.graph.block.edges = list(edges)
+        self.is_open = False
 
     def _end_block_with_handler(self, operation: str, target: str | None, inputs: list[str], *edges: Edge) -> None:
         self.graph.add(operation, target, inputs)

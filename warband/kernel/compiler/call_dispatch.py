@@ -1,4 +1,4 @@
-"""Calls. A function that is not a helper, a struct or listed here is refused."""
+"""Finds the plan of a call from its callee. What is not a helper, a struct or listed here is refused."""
 
 import inspect
 import math
@@ -50,7 +50,8 @@ from warband.kernel.compiler.types import (
 from warband.kernel.fingerprint_text import is_from_library
 from warband.kernel.helpers import helper_of
 
-_NONE, _ZERO = constant_operand(None), constant_operand(0)
+_NONE = constant_operand(None)
+_ZERO = constant_operand(0)
 _REFUSED = {
     print: "Compiled code cannot print. Send an event, or set WARBAND_DEBUG=1 to run as plain Python.",
     tuple: "A tuple has a fixed length in compiled code. Write its items in parentheses, or use list().",
@@ -122,7 +123,7 @@ def _call_library(function: Any, operands: list[Operand], keywords: dict[str, Op
     raise Refusal(_unsupported_call_message(function, name))
 
 
-def _unsupported_call_message(function: Any, name: str) -> str:
+def _unsupported_call_message(function: object, name: str) -> str:
     if function in _REFUSED:
         return _REFUSED[function]
     if type(getattr(function, "__self__", None)).__name__ in ("Random", "RandomState") or name == "default_rng":
@@ -151,10 +152,8 @@ def _call_planner(
 def _call_numeric_planner(
     name: str, planner: Callable[..., Plan], operands: list[Operand], keywords: dict[str, Operand]
 ) -> Plan:
-    operands, keywords = (
-        [each.unwrapped() for each in operands],
-        {key: each.unwrapped() for key, each in keywords.items()},
-    )
+    operands = [each.unwrapped() for each in operands]
+    keywords = {key: each.unwrapped() for key, each in keywords.items()}
     for each in (*operands, *keywords.values()):
         if not is_number(each.type):
             remedy = "Call it on each axis." if is_vector(each.type) else "Pass one number at a time."
@@ -193,7 +192,7 @@ def _exception(cls: type[BaseException], operands: list[Operand], keywords: dict
     return Plan(result, lambda code: result.llvm(None))
 
 
-def _number_type(function: Any) -> Any:
+def _number_type(function: object) -> types.Type | None:
     """What `f32`, `int`, `np.uint8`, `Entity` and the like convert to."""
     base = getattr(function, "__supertype__", function)
     base = getattr(base, "__origin__", base)
@@ -201,7 +200,7 @@ def _number_type(function: Any) -> Any:
     return declared_type(layout_of(function)) if base in (int, float) or is_numpys else None
 
 
-def _convert(number: Any, x: Operand = _ZERO, /) -> Plan:
+def _convert(number: types.Type, x: Operand = _ZERO, /) -> Plan:
     if number == types.float64 and type(x.constant) is str:
         return fold(float, [x]) or arithmetic.conversion(number, x)
     return arithmetic.conversion(number, x)
@@ -240,7 +239,7 @@ def _round(number: Operand, ndigits: Operand = _NONE) -> Plan:
     return _call_numeric_planner("round", partial(math_functions.round_to, ndigits=ndigits), [number], {})
 
 
-_BUILTINS: dict[Any, Callable[..., Plan]] = {
+_BUILTINS: dict[object, Callable[..., Plan]] = {
     abs: lambda x, /: operators.unary(abs, x),
     all: lambda iterable, /: calls.call_helper(jit_builtins.all_of, [iterable], {}),
     any: lambda iterable, /: calls.call_helper(jit_builtins.any_of, [iterable], {}),

@@ -1,7 +1,8 @@
 """Calling a helper: binding its arguments, and converting each to what its annotation asks for."""
 
 import inspect
-from typing import TYPE_CHECKING, Any, get_args, get_origin
+from collections.abc import Callable
+from typing import Any, get_args, get_origin
 
 from numba.core import types
 
@@ -33,9 +34,6 @@ from warband.kernel.helpers import Helper, helper_of
 from warband.kernel.scalars import MUTABLE
 from warband.kernel.simd import F32x8
 
-if TYPE_CHECKING:
-    pass
-
 
 def match_arguments(
     name: str, signature: inspect.Signature, operands: list[Operand], keywords: dict[str, Operand]
@@ -49,11 +47,16 @@ def match_arguments(
 
 
 def bind(
-    name: str, function: Any, operands: list[Operand], keywords: dict[str, Operand], with_defaults: bool = True
+    name: str,
+    function: Callable[..., object],
+    operands: list[Operand],
+    keywords: dict[str, Operand],
+    with_defaults: bool = True,
 ) -> list[Operand]:
     """The arguments of a call, all by position."""
     signature = inspect.signature(function, follow_wrapped=False)
-    given, bound = match_arguments(name, signature, operands, keywords), []
+    given = match_arguments(name, signature, operands, keywords)
+    bound = []
     for key, parameter in signature.parameters.items():
         if parameter.kind is inspect.Parameter.VAR_POSITIONAL:
             bound += given.get(key, ())
@@ -67,7 +70,7 @@ def as_tuple(operands: list[Operand]) -> Operand:
 
 
 def special_method(name: str, operands: list[Operand]) -> Plan | None:
-    """None unless the first operand is a struct or an enum that defines it. What our own classes define is built in."""
+    """A call of a special method that the first operand's struct or enum defines. The kernel's own are built in."""
     layout = (
         operands[0].type.layout
         if isinstance(operands[0].type, EnumMemberType | IntEnumMemberType)
@@ -82,7 +85,7 @@ def special_method(name: str, operands: list[Operand]) -> Plan | None:
 
 
 def is_generated(method: Any) -> bool:
-    """By `dataclass`, which compiles its methods inside a function of this name."""
+    """Whether `dataclass` generated it. That compiles its methods inside a function of this name."""
     return "__create_fn__" in method.__code__.co_qualname
 
 
@@ -116,9 +119,10 @@ def call_helper(function: Any, operands: list[Operand], keywords: dict[str, Oper
         _require_passable(arguments[-1].type)
         require_convertible(arguments[-1], wanted[-1], f"{helper.name}({name})")
     callee = frontend.specialise(helper, tuple(map(widened, wanted)), result_type(helper, bindings))
-    passed, summary = list(map(origins_as, arguments, wanted)), callee.summary
+    passed = list(map(origins_as, arguments, wanted))
+    summary = callee.summary
 
-    def here(origins: Origins) -> Origins:
+    def for_caller(origins: Origins) -> Origins:
         """The callee's origins, in the caller's terms."""
         found = {each for each in origins if each.kind != "parameter"}
         for each in origins - found:
@@ -128,22 +132,23 @@ def call_helper(function: Any, operands: list[Operand], keywords: dict[str, Oper
     return Plan(
         summary.result,
         lambda code: code.call(callee, list(map(code.value, arguments, wanted))),
-        here(summary.origins),
+        for_caller(summary.origins),
         invalidations=summary.invalidations,
-        invalidated_origins=here(summary.invalidated_origins),
-        stores=tuple((here(targets), here(values)) for targets, values in summary.stores),
+        invalidated_origins=for_caller(summary.invalidated_origins),
+        stores=tuple((for_caller(targets), for_caller(values)) for targets, values in summary.stores),
     )
 
 
-def _require_passable(type: Any) -> None:
+def _require_passable(type: types.Type) -> None:
     if isinstance(type, CompileTimeType) and isinstance(type.value, InnerFunction):
         raise Refusal(CLOSURE_PASSED_MESSAGE)
     for part in parts_of(type):
         _require_passable(part)
 
 
-def _parameter_type(helper: Helper, name: str, operand: Operand, bindings: dict[Any, Any]) -> Any:
-    annotation, given = helper.hints.get(name, Any), operand.unwrapped().type
+def _parameter_type(helper: Helper, name: str, operand: Operand, bindings: dict[Any, Any]) -> types.Type:
+    annotation = helper.hints.get(name, Any)
+    given = operand.unwrapped().type
     if name == "self" and isinstance(given, RefType | ValueType):
         return read_type(given.layout, MUTABLE in get_args(annotation))
     if is_unbound(annotation, bindings):
@@ -154,8 +159,8 @@ def _parameter_type(helper: Helper, name: str, operand: Operand, bindings: dict[
         raise Refusal(f"{helper.name}({name}): {error}") from None
 
 
-def result_type(helper: Helper, bindings: dict[Any, Any]) -> Any:
-    """None where it is left to inference."""
+def result_type(helper: Helper, bindings: dict[Any, Any]) -> types.Type | None:
+    """The annotated type of the result, or None where it is left to inference."""
     annotation = helper.hints.get("return", Any)
     try:
         return None if is_unbound(annotation, {}) else _annotated_type(annotation, bindings, is_result=True)
@@ -163,7 +168,7 @@ def result_type(helper: Helper, bindings: dict[Any, Any]) -> Any:
         raise Refusal(f"The result of {helper.name}: {error}") from None
 
 
-def _annotated_type(annotation: Any, bindings: dict[Any, Any], is_result: bool) -> Any:
+def _annotated_type(annotation: object, bindings: dict[Any, Any], is_result: bool) -> types.Type:
     if annotation is type(None):
         return types.none
     if annotation is F32x8:
@@ -175,7 +180,7 @@ def _annotated_type(annotation: Any, bindings: dict[Any, Any], is_result: bool) 
     return argument_type(access, by_value=is_copied)
 
 
-def argument_type(access: Access, by_value: bool = False) -> Any:
+def argument_type(access: Access, by_value: bool = False) -> types.Type:
     by_reference = is_aggregate(access.layout) and not by_value
     declared = RefType(access.layout, access.mutable) if by_reference else declared_type(access.layout)
     return types.Optional(declared) if access.optional else declared

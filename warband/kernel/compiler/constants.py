@@ -8,10 +8,12 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, Modul
 from typing import TYPE_CHECKING, Any, get_origin
 
 import numpy as np
+from llvmlite import ir
 from numba.core import types
 from numba.core.dispatcher import Dispatcher
 from numba.np.numpy_support import from_dtype, map_layout
 from numba.np.ufunc.dufunc import DUFunc
+from numpy.typing import NDArray
 
 from warband.errors import WarbandError
 from warband.kernel.annotations import enum_layout, is_struct, layout_of
@@ -44,7 +46,7 @@ _COMPILE_TIME_CLASSES = (*_FUNCTIONS, str, type, frozenset, ModuleType, CodeType
 _USE_RESOURCE_HINT = "Keep the data in a resource, or in a constant number or tuple."
 
 
-def constant_type(value: Any, name: str = "") -> Any:
+def constant_type(value: Any, name: str = "") -> types.Type:
     if value is None:
         return types.none
     if isinstance(value, Enum):
@@ -76,8 +78,9 @@ def constant_type(value: Any, name: str = "") -> Any:
     raise Refusal(_unsupported_constant_message(name or "A constant", value))
 
 
-def _array_type(array: Any, name: str) -> Any:
-    parts = [array.dtype[field].base for field in array.dtype.names] if array.dtype.names else [array.dtype]
+def _array_type(array: NDArray[np.generic], name: str) -> types.Type:
+    fields = array.dtype.fields
+    parts = [field[0].base for field in fields.values()] if fields else [array.dtype]
     if not array.ndim or not all(each.kind in "biuf" and each != np.float16 and each.isnative for each in parts):
         raise Refusal(f"{name} is no array of plain numbers, so compiled code cannot read it. Keep it in a resource.")
     if array.nbytes > MAX_ARRAY_BYTES:
@@ -85,7 +88,7 @@ def _array_type(array: Any, name: str) -> Any:
     return types.Array(from_dtype(array.dtype), array.ndim, "F" if map_layout(array) == "F" else "C", readonly=True)
 
 
-def _unsupported_constant_message(name: str, value: Any) -> str:
+def _unsupported_constant_message(name: str, value: object) -> str:
     if value is UNDEFINED:
         return f"The name {name} is not defined. Import it, or correct its spelling."
     if callable(value):
@@ -95,16 +98,16 @@ def _unsupported_constant_message(name: str, value: Any) -> str:
     return f"{name} is a {type(value).__name__}, which compiled code cannot read. {_USE_RESOURCE_HINT}"
 
 
-def constant_plan(value: Any, name: str = "") -> Plan:
+def constant_plan(value: object, name: str = "") -> Plan:
     type = constant_type(value, name)
     return Plan(type, lambda code: emit_constant(code, type, value), constant=value)
 
 
-def constant_operand(value: Any, name: str = "") -> Operand:
+def constant_operand(value: object, name: str = "") -> Operand:
     return constant_plan(value, name).operand()
 
 
-def fold(function: Callable[..., Any], operands: list[Operand]) -> Plan | None:
+def fold(function: Callable[..., object], operands: list[Operand]) -> Plan | None:
     """What Python makes of an operation on literals. One that fails is left to fail when it is reached."""
     values = [each.constant for each in operands]
     if not all(type(each) in (bool, int, float, str) or isinstance(each, Enum) for each in values):
@@ -121,7 +124,7 @@ def fold(function: Callable[..., Any], operands: list[Operand]) -> Plan | None:
     return constant_plan(result) if isinstance(result, int | float | str) else None
 
 
-def emit_constant(code: "Emitter", type: Any, value: Any) -> Any:
+def emit_constant(code: "Emitter", type: types.Type, value: Any) -> ir.Value:
     llvm = llvm_type(type)
     if is_number(type):
         return llvm(float(value) if isinstance(type, types.Float) else int(value))
@@ -141,7 +144,7 @@ def emit_constant(code: "Emitter", type: Any, value: Any) -> Any:
     return from_memory(code.builder, type.layout, memory_constant(type.layout, value))
 
 
-def memory_constant(layout: Layout, value: Any) -> Any:
+def memory_constant(layout: Layout, value: object) -> ir.Value:
     if value is EMPTY:
         return memory_type(layout)(None)
     try:
@@ -150,7 +153,7 @@ def memory_constant(layout: Layout, value: Any) -> Any:
         raise Refusal(str(error)) from None
 
 
-def _from_numbers(layout: Layout, numbers: Iterator[Any]) -> Any:
+def _from_numbers(layout: Layout, numbers: Iterator[float]) -> ir.Value:
     if isinstance(layout, ScalarLayout):
         number = next(numbers)
         return memory_type(layout)(int(number) if isinstance(number, bool) else number)

@@ -1,4 +1,4 @@
-"""The flow graph of a function: blocks of statements over named variables."""
+"""The control-flow graph of a function: blocks of statements over named variables."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +13,7 @@ class Statement:
     operation: str
     target: str | None
     inputs: list[str]
-    detail: Any
+    detail: Any  # its type depends on the operation
     line: int
 
 
@@ -81,7 +81,9 @@ class ControlFlowGraph:
 
 
 def _reverse_postorder(entry: BasicBlock) -> list[BasicBlock]:
-    order, seen, path = [], {entry}, [(entry, list(entry.all_edges()))]
+    order = []
+    seen = {entry}
+    path = [(entry, list(entry.all_edges()))]
     while path:
         _, edges = path[-1]
         if not edges:

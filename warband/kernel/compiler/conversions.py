@@ -2,7 +2,7 @@
 
 from enum import Enum
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from llvmlite import ir
 from numba.core import types
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
 
-def require_convertible(operand: Operand, wanted: Any, what: str) -> None:
+def require_convertible(operand: Operand, wanted: types.Type, what: str) -> None:
     """Refuse unless the operand converts to the type."""
     given = operand.unwrapped().type
     if can_convert(operand.rewrapped().type, wanted):
@@ -59,17 +59,15 @@ def require_convertible(operand: Operand, wanted: Any, what: str) -> None:
     if isinstance(wanted, EnumMemberType) and isinstance(operand.constant, str) and isinstance(given, CompileTimeType):
         hint = did_you_mean(operand.constant, (str(member.value) for member in wanted.layout.cls))
         raise Refusal(f"{operand.constant!r} is no {wanted}. {hint}")
-    if (
-        isinstance(wanted, RefType | SpanType)
-        and wanted.writable
-        and can_convert(given, type(wanted)(wanted.key[0], False))
-    ):
-        raise Refusal(f"{what} writes to {name_of(given)}, which is read-only here. {read_only_hint(given)}")
+    if isinstance(wanted, RefType | SpanType) and wanted.writable:
+        read_only = RefType(wanted.layout, False) if isinstance(wanted, RefType) else SpanType(wanted.item, False)
+        if can_convert(given, read_only):
+            raise Refusal(f"{what} writes to {name_of(given)}, which is read-only here. {read_only_hint(given)}")
     raise Refusal(f"{what} takes {name_of(wanted)}, not {name_of(given)}. Pass a value of that type.")
 
 
 @cache
-def can_convert(source: Any, target: Any, truncates: bool = False) -> bool:
+def can_convert(source: types.Type, target: types.Type, truncates: bool = False) -> bool:
     """With `truncates`, a float converts to an integer too."""
     if source == target:
         return True
@@ -101,7 +99,7 @@ def can_convert(source: Any, target: Any, truncates: bool = False) -> bool:
     return is_vector(source) and is_vector(target)
 
 
-def _parts_as(source: Any, target: Any) -> list[Any] | None:
+def _parts_as(source: types.Type, target: types.Type) -> list[types.Type] | None:
     """What each part of a tuple or a compound becomes."""
     if isinstance(source, CompoundType):
         is_alike = type(source) is type(target) and (source.kind, source.detail) == (target.kind, target.detail)
@@ -125,7 +123,7 @@ def _code_of_text(layout: EnumLayout, text: str) -> int | None:
 
 
 @cache
-def join(first: Any, second: Any, copies: bool = False) -> Any:
+def join(first: types.Type, second: types.Type, copies: bool = False) -> types.Type | None:
     """The type that holds both, or None. A reference and a value give a reference, or with `copies` a value."""
     if first == second:
         return first
@@ -155,7 +153,7 @@ def join(first: Any, second: Any, copies: bool = False) -> Any:
     return None
 
 
-def _join_numbers(first: Any, second: Any) -> Any:
+def _join_numbers(first: types.Type, second: types.Type) -> types.Type:
     if types.boolean in (first, second):
         other = second if first == types.boolean else first
         return IntEnumMemberType(other.layout, False) if isinstance(other, IntEnumMemberType) else other
@@ -167,7 +165,7 @@ def _join_numbers(first: Any, second: Any) -> Any:
     return IntEnumMemberType(min(enums, key=lambda each: each.name), False)
 
 
-def _join_parts(first: Any, second: Any, copies: bool) -> Any:
+def _join_parts(first: types.Type, second: types.Type, copies: bool) -> types.Type | None:
     others = _parts_as(first, second)
     parts = [join(*pair, copies) for pair in zip(parts_of(first), others or (), strict=False)]
     if others is None or None in parts:
@@ -178,20 +176,19 @@ def _join_parts(first: Any, second: Any, copies: bool) -> Any:
     return tuple_like(first if len(classes) == 1 else None, parts)
 
 
-def join_all(items: list[Any], copies: bool = False) -> Any:
+def join_all(items: list[types.Type], copies: bool = False) -> types.Type | None:
     joined = items[0]
     for each in items[1:]:
         joined = None if joined is None else join(joined, each, copies)
     return joined
 
 
-def origins_as(operand: Operand, wanted: Any) -> Origins:
+def origins_as(operand: Operand, wanted: types.Type) -> Origins:
     """The origins of an operand once it is converted."""
     source = operand.unwrapped().type
     wanted = wanted.type if isinstance(wanted, types.Optional) else wanted
-    if (
-        isinstance(wanted, SpanType) and isinstance(source, RefType | ValueType) and not _item_layouts(source)
-    ):  # its span field
+    if isinstance(wanted, SpanType) and isinstance(source, RefType | ValueType) and not _item_layouts(source):
+        # It converts to its span field.
         origins = reachable_from(operand.origins) if isinstance(source, RefType) else operand.origins
         return origins | {Origin("buffer", wanted.item)} if is_buffer(source) and wanted.writable else origins
     if isinstance(source, ValueType) and isinstance(wanted, RefType | SpanType):
@@ -203,11 +200,12 @@ def origins_as(operand: Operand, wanted: Any) -> Origins:
     return operand.origins
 
 
-def convert(code: "Emitter", value: Any, source: Any, target: Any) -> Any:
-    """Gives a value of `widened(target)`."""
+def convert(code: "Emitter", value: ir.Value, source: types.Type, target: types.Type) -> ir.Value:
+    """Emits a conversion, and gives a value of `widened(target)`."""
     if source == target:
         return value
-    builder, llvm = code.builder, llvm_type(widened(target))
+    builder = code.builder
+    llvm = llvm_type(widened(target))
     if isinstance(source, types.Optional) or isinstance(target, types.Optional):
         return _convert_optional(code, value, source, target)
     if is_number(source):
@@ -235,8 +233,9 @@ def convert(code: "Emitter", value: Any, source: Any, target: Any) -> Any:
     return read(builder, items.layout, address, path_of_field(source.layout, items.name))
 
 
-def _convert_optional(code: "Emitter", value: Any, source: Any, target: Any) -> Any:
-    builder, llvm = code.builder, llvm_type(widened(target))
+def _convert_optional(code: "Emitter", value: ir.Value, source: types.Type, target: types.Type) -> ir.Value:
+    builder = code.builder
+    llvm = llvm_type(widened(target))
     if source == types.none:
         return llvm(None)
     if not isinstance(source, types.Optional):
@@ -248,8 +247,9 @@ def _convert_optional(code: "Emitter", value: Any, source: Any, target: Any) -> 
     return convert(code, held, source.type, target)
 
 
-def _convert_number(code: "Emitter", value: Any, source: Any, target: Any) -> Any:
-    builder, llvm = code.builder, llvm_type(widened(target))
+def _convert_number(code: "Emitter", value: ir.Value, source: types.Type, target: types.Type) -> ir.Value:
+    builder = code.builder
+    llvm = llvm_type(widened(target))
     if target == types.boolean:
         differs = builder.fcmp_unordered if isinstance(source, types.Float) else builder.icmp_unsigned
         return differs("!=", value, value.type(0))
@@ -259,7 +259,8 @@ def _convert_number(code: "Emitter", value: Any, source: Any, target: Any) -> An
             return builder.fpext(value, llvm) if target == types.float64 else builder.fptrunc(value, llvm)
         if source != MIXED_SIGN:
             return builder.uitofp(value, llvm) if is_unsigned else builder.sitofp(value, llvm)
-        word, is_negative = builder.trunc(value, I64), builder.icmp_signed("<", value, I128(0))
+        word = builder.trunc(value, I64)
+        is_negative = builder.icmp_signed("<", value, I128(0))
         return builder.select(is_negative, builder.sitofp(word, llvm), builder.uitofp(word, llvm))
     if isinstance(source, types.Float):
         value = _saturating_cast(code, value, target)
@@ -272,8 +273,8 @@ def _convert_number(code: "Emitter", value: Any, source: Any, target: Any) -> An
     return value
 
 
-def _saturating_cast(code: "Emitter", value: Any, target: Any) -> Any:
-    """With NaN as 0. The plain instruction is undefined there, and so would a bounds check be."""
+def _saturating_cast(code: "Emitter", value: ir.Value, target: types.Type) -> ir.Value:
+    """Float to integer, with NaN as 0. Plain `fptosi` is undefined out of range, as a bounds check would then be."""
     signed = code.intrinsic("llvm.fptosi.sat", I64, [value], [I64, value.type])
     if target != types.uint64:
         return signed

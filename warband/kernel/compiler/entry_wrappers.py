@@ -1,11 +1,9 @@
 """The C wrappers around a compiled function: one for Python to call, one that loops over rows."""
 
-from typing import Any
-
 from llvmlite import ir
 from numba.core import callconv, cgutils, types
 
-from warband.kernel.annotations import access_of
+from warband.kernel.annotations import Access, access_of
 from warband.kernel.cache import ObjectCode
 from warband.kernel.compiler import calls, frontend, object_code
 from warband.kernel.compiler.aliasing import path_of
@@ -26,9 +24,9 @@ from warband.kernel.fingerprint import Fingerprinter
 from warband.kernel.layout import Layout, SpanLayout
 
 
-def compile_native(entry: Native[Any], symbol: str, survey: Fingerprinter) -> ObjectCode:
+def compile_native(entry: Native[object], symbol: str, fingerprinter: Fingerprinter) -> ObjectCode:
     fields = entry.arguments.fields
-    with frontend.compile_session(survey):
+    with frontend.compile_session(fingerprinter):
         result = declared_type(entry.result) if entry.result else types.none
         function = frontend.specialise(entry.helper, tuple(register_type(field.layout) for field in fields), result)
         callee = function.callee(
@@ -55,9 +53,9 @@ def _may_share_memory(parameters: list[Layout]) -> bool:
     return any(each.mutable for each in spans) and len({path_of(each.item) or each.item for each in spans}) > 1
 
 
-def compile_loop(entry: RowLoop, symbol: str, survey: Fingerprinter) -> ObjectCode:
+def compile_loop(entry: RowLoop, symbol: str, fingerprinter: Fingerprinter) -> ObjectCode:
     accesses = [access_of(entry.helper.hints[name]) for name in entry.helper.signature.parameters]
-    with frontend.compile_session(survey):
+    with frontend.compile_session(fingerprinter):
         result = types.boolean if entry.is_condition else types.none
         parameters = tuple(widened(calls.argument_type(each)) for each in accesses)
         callee = frontend.specialise(entry.helper, parameters, result).callee(frontend.CodegenVariant())
@@ -72,7 +70,7 @@ def compile_loop(entry: RowLoop, symbol: str, survey: Fingerprinter) -> ObjectCo
         return object_code.emit_object_code(callee, symbol, module)
 
 
-def _emit_row_loop(module: Any, entry: RowLoop, accesses: list[Any], callee: frontend.Callee) -> Any:
+def _emit_row_loop(module: ir.Module, entry: RowLoop, accesses: list[Access], callee: frontend.Callee) -> ir.Function:
     """The loop is a function of its own because only a parameter can promise LLVM that it overlaps no other."""
     builder, (*addresses, start, end, fault) = _begin_function(module, "rows", [ADDRESS] * len(accesses) + [I64] * 3)
     builder.function.attributes.add("noinline")
@@ -85,6 +83,7 @@ def _emit_row_loop(module: Any, entry: RowLoop, accesses: list[Any], callee: fro
         values = []
         for address, access, source in zip(addresses, accesses, entry.sources, strict=True):
             if source is ArgumentSource.SPAN:
+                assert isinstance(access.layout, SpanLayout)
                 value = make_span(builder, item_address(builder, access.layout.item, address, row), count)
             elif source is ArgumentSource.ORDINAL:
                 value = builder.add(builder.ptrtoint(address, I64), row)
@@ -98,31 +97,38 @@ def _emit_row_loop(module: Any, entry: RowLoop, accesses: list[Any], callee: fro
                 present = pack(builder, optional, [value, I1(1)])
                 value = builder.select(cgutils.is_null(builder, address), optional(None), present)
             values.append(value)
-        answer = _call_and_check(builder, callee, values, exception, fault, row)
+        holds = _call_and_check(builder, callee, values, exception, fault, row)
         if entry.is_condition:
-            with builder.if_then(builder.not_(answer)):
+            with builder.if_then(builder.not_(holds)):
                 builder.ret(I64(CONDITION_FALSE))
     builder.ret(I64(0))
     return builder.function
 
 
-def _begin_function(module: Any, name: str, parameters: list[Any]) -> tuple[Any, Any]:
+def _begin_function(
+    module: ir.Module, name: str, parameters: list[ir.Type]
+) -> tuple[ir.IRBuilder, tuple[ir.Argument, ...]]:
     function = ir.Function(module, ir.FunctionType(I64, parameters), name)
     return ir.IRBuilder(function.append_basic_block()), function.args
 
 
-def _address_at(builder: Any, address: Any, offset: int) -> Any:
+def _address_at(builder: ir.IRBuilder, address: ir.Value, offset: int) -> ir.Value:
     return builder.gep(builder.inttoptr(address, ADDRESS), [I64(offset)])
 
 
-def _exception_slot(builder: Any) -> Any:
+def _exception_slot(builder: ir.IRBuilder) -> ir.Value:
     return cgutils.alloca_once(builder, callconv.excinfo_ptr_t, zfill=True)
 
 
 def _call_and_check(
-    builder: Any, callee: frontend.Callee, values: list[Any], exception: Any, fault: Any, row: Any
-) -> Any:
-    """Gives the result; after a fault the wrapper fills in its `Fault` and returns."""
+    builder: ir.IRBuilder,
+    callee: frontend.Callee,
+    values: list[ir.Value],
+    exception: ir.Value,
+    fault: ir.Value,
+    row: ir.Value,
+) -> ir.Value:
+    """Calls, and gives the result. After a fault the wrapper fills in its `Fault` and returns."""
     status, result = callee.call(builder, values, exception)
     with cgutils.if_unlikely(builder, builder.icmp_signed("!=", status, I32(0))):
         code = builder.sext(status, I64)

@@ -1,16 +1,18 @@
-"""The members of enums."""
+"""Operations on the members of enums."""
 
 import operator
 from collections.abc import Callable
-from enum import Flag
+from enum import Enum, Flag
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
+from llvmlite import ir
 from numba.core import types
 
 from warband.kernel.annotations import enum_layout
 from warband.kernel.compiler.constants import constant_operand, constant_plan
 from warband.kernel.compiler.conversions import join_all, require_convertible
+from warband.kernel.compiler.opcode_tables import Operator
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
 from warband.kernel.compiler.types import I1, I64, EnumMemberType, is_integer, is_number, name_of, register_type
 
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
 
-def compare(function: Any, left: Operand, right: Operand) -> Plan:
+def compare(function: Operator, left: Operand, right: Operand) -> Plan:
     enum = left.type if isinstance(left.type, EnumMemberType) else right.type
     if function not in (operator.eq, operator.ne):
         is_flag = issubclass(enum.layout.cls, Flag)
@@ -30,7 +32,7 @@ def compare(function: Any, left: Operand, right: Operand) -> Plan:
     return Plan(types.boolean, lambda code: code.builder.icmp_unsigned(symbol, *code.values(enum, left, right)))
 
 
-def tabulate(member: Operand, function: Callable[[Any], Any]) -> Plan:
+def tabulate(member: Operand, function: Callable[[Enum], object]) -> Plan:
     """A function of a member, worked out for each of them while compiling."""
     codes = member.type.layout.codes
     answers = [constant_operand(function(each)) for each in codes]
@@ -38,8 +40,9 @@ def tabulate(member: Operand, function: Callable[[Any], Any]) -> Plan:
     if result is None:
         raise Refusal(f"The values of {member.type} are not of one type. Compare it with a member, or use code_of().")
 
-    def emit(code: "Emitter") -> Any:
-        given, chosen = code.value(member), code.value(answers[0], result)
+    def emit(code: "Emitter") -> ir.Value:
+        given = code.value(member)
+        chosen = code.value(answers[0], result)
         for number, each in zip(codes.values(), answers, strict=True):
             is_this = code.builder.icmp_unsigned("==", given, given.type(number))
             chosen = code.builder.select(is_this, code.value(each, result), chosen)
@@ -57,7 +60,8 @@ def attribute(member: Operand, name: str) -> Plan:
 def by_value(cls: Any, value: Operand) -> Plan:
     """`Rank(5)`."""
     layout = enum_layout(cls)
-    result, message = register_type(layout), f"that is no value of {cls.__name__}"
+    result = register_type(layout)
+    message = f"that is no value of {cls.__name__}"
     if value.type == result:
         return Plan(result, lambda code: code.value(value))
     if "_missing_" in vars(cls) or getattr(cls, "_boundary_", None) not in (None, "keep"):
@@ -70,11 +74,12 @@ def by_value(cls: Any, value: Operand) -> Plan:
             f"Compiled code finds a member of {cls.__name__} by an integer, not {name_of(value.type)}. {remedy}"
         )
 
-    def emit(code: "Emitter") -> Any:
-        builder, number = code.builder, code.value(value, types.int64)
+    def emit(code: "Emitter") -> ir.Value:
+        builder = code.builder
+        number = code.value(value, types.int64)
         if issubclass(cls, Flag):
             return _as_flags(code, cls, number)
-        matches = {code: builder.icmp_signed("==", number, I64(each.value)) for each, code in layout.codes.items()}
+        matches = {stored: builder.icmp_signed("==", number, I64(each.value)) for each, stored in layout.codes.items()}
         code.fail_if(builder.not_(reduce(builder.or_, matches.values(), I1(0))), ValueError, message)
         chosen = result.llvm(0)
         for stored, is_this in matches.items():
@@ -96,9 +101,10 @@ def complement(flags: Operand) -> Plan:
     return Plan(flags.type, lambda code: _as_flags(code, cls, code.builder.not_(code.value(flags))))
 
 
-def _as_flags(code: "Emitter", cls: Any, number: Any) -> Any:
+def _as_flags(code: "Emitter", cls: Any, number: ir.Value) -> ir.Value:
     """An `IntFlag` takes a negative number modulo a power of two: that above its members, or that above the number."""
-    builder, every = code.builder, cls._all_bits_
+    builder = code.builder
+    every = cls._all_bits_
     size = builder.neg(number)
     has_unnamed = builder.icmp_unsigned("!=", builder.and_(number, I64(every ^ cls._flag_mask_)), I64(0))
     is_wider = builder.or_(builder.icmp_unsigned(">", size, I64(every + 1)), has_unnamed)

@@ -81,7 +81,7 @@ def get_attribute(owner: Operand, name: str) -> Plan:
     return Plan(result, lambda code: read(code.builder, field.layout, _address(code, owner, field), path), origins)
 
 
-def _method(owner: Operand, function: Any) -> Plan:
+def _method(owner: Operand, function: object) -> Plan:
     result = BoundMethodType("method", (owner.type,), function)
     return Plan(result, lambda code: pack(code.builder, result.llvm, [code.value(owner)]))
 
@@ -143,7 +143,7 @@ def _get_built_in(owner: Operand, name: str) -> Plan:
     )
 
 
-def _built_in_names(kind: Any) -> list[str]:
+def _built_in_names(kind: types.Type) -> list[str]:
     if isinstance(kind, types.List | types.Array):
         return list(lists.METHODS if isinstance(kind, types.List) else numpy_arrays.METHODS)
     if isinstance(kind, types.BaseTuple):
@@ -155,7 +155,8 @@ def set_attribute(owner: Operand, name: str, value: Operand) -> Plan:
     layout = struct_of(owner.type)
     if layout is None:
         raise Refusal(f"Compiled code cannot set {name!r} of {name_of(owner.type)}. Keep the value in a Mut[resource].")
-    field, member = layout.by_name.get(name), inspect.getattr_static(layout.cls, name, None)
+    field = layout.by_name.get(name)
+    member = inspect.getattr_static(layout.cls, name, None)
     if field is None and isinstance(member, property):
         if not helper_of(member.fset):
             raise Refusal(f"{layout.name}.{name} is a property with no @jit setter. Give it one, or write the fields.")
@@ -177,17 +178,18 @@ def store(
     layout: Layout,
     what: str,
     origins: Origins,
-    address: Callable[["Emitter"], Any],
+    address: Callable[["Emitter"], ir.Value],
     path: AccessPath | None = None,
     replaces: bool = True,
 ) -> Plan:
-    """If it `replaces` a struct, references to that go on to see the old one, as they do in Python."""
+    """A store to a field or item. If it `replaces` a struct, references to that still see the old one, as in Python."""
     wanted = storage_type(value, layout, what)
-    hazards = frozenset([Invalidation(layout)] if replaces and is_aggregate(layout) else [])
+    invalidations = frozenset([Invalidation(layout)] if replaces and is_aggregate(layout) else [])
 
     def emit(code: "Emitter") -> None:
-        place, new = address(code), code.value(value, wanted)
-        if hazards and code.tracking_records:
+        place = address(code)
+        new = code.value(value, wanted)
+        if invalidations and code.tracking_records:
             count = I64(1)
             if isinstance(value.unwrapped().type, RefType):  # nothing is replaced by itself
                 source = code.value(value.unwrapped())
@@ -200,11 +202,11 @@ def store(
     stores = ((origins, origins_as(value, wanted)),) if has_origins(wanted) else ()
     unaffected = value.source if isinstance(value.unwrapped().type, RefType) else None
     return Plan(
-        types.none, emit, invalidations=hazards, invalidated_origins=origins, unaffected=unaffected, stores=stores
+        types.none, emit, invalidations=invalidations, invalidated_origins=origins, unaffected=unaffected, stores=stores
     )
 
 
-def storage_type(value: Operand, layout: Any, what: str) -> Any:
+def storage_type(value: Operand, layout: Layout, what: str) -> types.Type:
     """The type to convert a value to before it is stored."""
     require_copyable(layout)
     require_convertible(value, register_type(layout), what)
@@ -225,7 +227,7 @@ def _require_not_overridden(layout: StructLayout, *names: str) -> None:
             raise Refusal(f"Compiled code would not run {layout.name}.{name}. Move that work to a @jit function.")
 
 
-def _address(code: "Emitter", owner: Operand, field: Field) -> Any:
+def _address(code: "Emitter", owner: Operand, field: Field) -> ir.Value:
     layout = owner.type.layout
     pointer = code.builder.bitcast(code.value(owner), memory_type(layout).as_pointer())
     return code.builder.gep(pointer, [I32(0), I32(layout.fields.index(field))], inbounds=True)
@@ -245,7 +247,7 @@ def construct(layout: StructLayout, operands: list[Operand], keywords: dict[str,
                 f"Compiled code cannot run the default_factory of {layout.name}.{field.name}. Give it a value."
             )
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         value = memory_type(layout)(ir.Undefined if layout.fields else None)
         for index, field in enumerate(layout.fields):
             if field.name in given:
@@ -262,7 +264,8 @@ def construct(layout: StructLayout, operands: list[Operand], keywords: dict[str,
 
 def _bind_fields(layout: StructLayout, operands: list[Operand], keywords: dict[str, Operand]) -> dict[str, Operand]:
     settable = [each for each in dataclasses.fields(layout.cls) if each.init]
-    names, positional = [each.name for each in settable], [each.name for each in settable if not each.kw_only]
+    names = [each.name for each in settable]
+    positional = [each.name for each in settable if not each.kw_only]
     if len(operands) > len(positional):
         raise Refusal(f"{layout.name} is given {len(operands)} values. It takes {', '.join(positional) or 'none'}.")
     given = dict(zip(positional, operands, strict=False))
@@ -289,7 +292,7 @@ def _is_constant(factory: Any) -> bool:
     return "random" not in factory.__code__.co_names and all(map(_is_pure_reference, named))
 
 
-def _is_pure_reference(value: Any) -> bool:
+def _is_pure_reference(value: object) -> bool:
     if isinstance(value, ModuleType):
         return value.__name__ in ("math", "numpy")
     if callable(value):

@@ -1,6 +1,6 @@
-"""From a helper and its argument types to LLVM code."""
+"""The compiler's driver: specialises a helper for its argument types, and emits its LLVM code."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import count
@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import llvmlite.binding as llvm
 from llvmlite import ir
 from numba.core import callconv, cgutils, codegen, compiler, targetconfig, types
+from numba.core.base import BaseContext
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.core.typing import Context as TypingContext
 
 from warband.errors import CompileError
 from warband.kernel.cache import full_name
@@ -26,10 +28,8 @@ from warband.kernel.fingerprint import Fingerprinter, NotInCacheKey
 from warband.kernel.helpers import Helper
 from warband.kernel.linker import link, symbol_for
 
-_LANGUAGE_MODULES = (
-    "warband.kernel.",
-    "warband.ecs.parameters",
-)  # modules whose helpers a user takes for the language itself
+# A user takes the helpers of these modules for the language itself.
+_LANGUAGE_MODULES = ("warband.kernel.", "warband.ecs.parameters")
 
 
 class FunctionLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -40,7 +40,7 @@ class FunctionLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
         self.source_name = full_name(helper.function)
         self.callees: dict[str, Callee] = {}
 
-    def add_ir_module(self, module: Any) -> None:
+    def add_ir_module(self, module: ir.Module) -> None:
         self.module = llvm.parse_assembly(cgutils.normalize_ir_text(str(module)))
 
 
@@ -53,11 +53,11 @@ class CodegenVariant(NamedTuple):
 
 class Callee(NamedTuple):
     symbol: str
-    function_type: Any
-    result: Any
+    function_type: ir.FunctionType
+    result: types.Type
     library: FunctionLibrary | None  # None: compiled on its own, and called by its symbol
 
-    def call(self, builder: Any, values: list[Any], exception: Any) -> tuple[Any, Any]:
+    def call(self, builder: ir.IRBuilder, values: list[ir.Value], exception: ir.Value) -> tuple[ir.Value, ir.Value]:
         """Its status, which is 0 unless it failed, and its result. A failure describes itself at `exception`."""
         function = cgutils.get_or_insert_function(builder.module, self.function_type, self.symbol)
         place = stack_slot(builder, llvm_type(self.result))
@@ -67,11 +67,15 @@ class Callee(NamedTuple):
 class Specialisation:
     """A helper, analysed for the types of its parameters. Its code is emitted when it is first called for."""
 
-    def __init__(self, helper: Helper, fingerprint: str, parameters: tuple[Any, ...], declared: Any) -> None:
-        self.helper, self.fingerprint, self.parameters = helper, fingerprint, parameters
-        is_stand_in = helper.function.__module__ == jit_builtins.__name__
+    def __init__(
+        self, helper: Helper, fingerprint: str, parameters: tuple[types.Type, ...], declared: types.Type | None
+    ) -> None:
+        self.helper = helper
+        self.fingerprint = fingerprint
+        self.parameters = parameters
+        is_builtin = helper.function.__module__ == jit_builtins.__name__
         # It names the function in faults, as the cached code must not depend on where its file is.
-        self.digest = None if is_stand_in else _fingerprinters[-1].node(helper.function).digest
+        self.digest = None if is_builtin else _fingerprinters[-1].node(helper.function).digest
         self._callees: dict[CodegenVariant, Callee] = {}
         with self._reporting_errors():
             self.graph = translate(helper)
@@ -86,19 +90,20 @@ class Specialisation:
             self._callees[variant] = self._emit(variant) if self.helper.inline else self._compile_separately(variant)
         return self._callees[variant]
 
-    def _function_type(self, variant: CodegenVariant) -> Any:
+    def _function_type(self, variant: CodegenVariant) -> ir.FunctionType:
         outputs = [llvm_type(self.summary.result).as_pointer(), callconv.excinfo_ptr_t.as_pointer()]
         records = [RECORD_TYPE.as_pointer()] * len(variant.tracked)
         return ir.FunctionType(I32, [*outputs, *map(llvm_type, self.parameters), *records])
 
     def _compile_separately(self, variant: CodegenVariant) -> Callee:
-        watches = [sorted(map(_fingerprinters[-1].fingerprint, map(list, each))) for each in variant.tracked]
-        symbol = symbol_for(self.helper.name, f"{self.fingerprint} {watches} {variant.uses_tbaa}")
+        tracked = [sorted(map(_fingerprinters[-1].fingerprint, map(list, each))) for each in variant.tracked]
+        symbol = symbol_for(self.helper.name, f"{self.fingerprint} {tracked} {variant.uses_tbaa}")
         link(symbol, lambda: object_code.emit_object_code(self._emit(variant), symbol))
         return Callee(symbol, self._function_type(variant), self.summary.result, None)
 
     def _emit(self, variant: CodegenVariant) -> Callee:
-        context, library = contexts()[1], FunctionLibrary(self.helper)
+        context = contexts()[1]
+        library = FunctionLibrary(self.helper)
         module = context.create_module(self.helper.name)
         function = ir.Function(module, self._function_type(variant), f"inlined.{next(_symbol_counter)}")
         function.attributes.add("alwaysinline")
@@ -125,7 +130,8 @@ class Specialisation:
             raise self._error(Refusal(reason), None) from error
 
     def _error(self, cause: Refusal | CompileError, line: int | None) -> Exception:
-        name, code = self.helper.name, self.helper.function.__code__
+        name = self.helper.name
+        code = self.helper.function.__code__
         place = format_source_line(code.co_filename, line or code.co_firstlineno)
         if len(_in_progress) > 1 and self.helper.function.__module__.startswith(_LANGUAGE_MODULES):
             return cause if isinstance(cause, CompileError) else Refusal(cause.reason)
@@ -135,7 +141,7 @@ class Specialisation:
 
 
 @cache
-def contexts() -> tuple[Any, Any]:
+def contexts() -> tuple[TypingContext, BaseContext]:
     """Numba's typing and target contexts. Making them also loads its run-time library."""
     with global_compiler_lock:
         target = cpu_target.target_context
@@ -147,33 +153,39 @@ def contexts() -> tuple[Any, Any]:
 
 # All are guarded by the linker's lock.
 _fingerprinters: list[Fingerprinter] = []
-_specialisations: dict[Any, Specialisation] = {}
-_in_progress: list[Any] = []
-_fingerprints: dict[Any, tuple[str, tuple[Any, ...]]] = {}
+_specialisations: dict[Hashable, Specialisation] = {}
+_in_progress: list[tuple[object, ...]] = []
+_fingerprints: dict[Hashable, tuple[str, tuple[object, ...]]] = {}
 _symbol_counter = count()
 
 
 @contextmanager
-def compile_session(survey: Fingerprinter) -> Iterator[None]:
-    if _fingerprinters[-1:] != [survey]:
-        _fingerprinters[:] = [survey]
+def compile_session(fingerprinter: Fingerprinter) -> Iterator[None]:
+    if _fingerprinters[-1:] != [fingerprinter]:
+        _fingerprinters[:] = [fingerprinter]
         _fingerprints.clear()
     flags = compiler.Flags()
-    flags.nrt, flags.error_model = True, "numpy"
+    flags.nrt = True
+    flags.error_model = "numpy"
     with global_compiler_lock, targetconfig.ConfigStack().enter(flags):
         for context in contexts():
             context.refresh()  # finds what has been registered with numba since
         yield
 
 
-def specialise(helper: Helper, parameters: tuple[Any, ...], declared: Any) -> Specialisation:
+def specialise(helper: Helper, parameters: tuple[types.Type, ...], declared: types.Type | None) -> Specialisation:
     """`declared` is the type of the result's annotation, or None to infer it."""
     use = (helper.function, parameters, declared)
     if use not in _fingerprints:
-        survey = _fingerprinters[-1]
+        fingerprinter = _fingerprinters[-1]
         # A class that is defined again has the same fingerprint, but a result's type would still name the old one.
-        classes = tuple(owner for each in survey.find_reachable(helper.function) for owner in survey.node(each).owners)
-        _fingerprints[use] = survey.fingerprint(helper.function, _hashable_type([*parameters, declared])), classes
+        classes = tuple(
+            owner for each in fingerprinter.find_reachable(helper.function) for owner in fingerprinter.node(each).owners
+        )
+        _fingerprints[use] = (
+            fingerprinter.fingerprint(helper.function, _hashable_type([*parameters, declared])),
+            classes,
+        )
     key = (_fingerprints[use], parameters, declared)
     if key not in _specialisations:
         is_repeatable = helper.function.__module__ == jit_builtins.__name__  # as for lists of lists
@@ -187,16 +199,16 @@ def specialise(helper: Helper, parameters: tuple[Any, ...], declared: Any) -> Sp
     return _specialisations[key]
 
 
-def read_attribute(constant: Any, name: str) -> Any:
-    """The value that the cache key has for it."""
+def read_attribute(constant: object, name: str) -> object:
+    """An attribute of a constant, with the value that the cache key has for it."""
     try:
         return _fingerprinters[-1].attribute(constant, name)
     except NotInCacheKey as error:
         raise Refusal(str(error)) from None
 
 
-def _hashable_type(type: Any) -> Any:
-    """A type as values that a survey can hash."""
+def _hashable_type(type: Any) -> object:
+    """A type as values that a `Fingerprinter` can hash."""
     if isinstance(type, list | tuple | types.BaseTuple):
         return [getattr(type, "instance_class", None), *map(_hashable_type, type)]
     if isinstance(type, types.Optional | types.List):

@@ -1,11 +1,11 @@
-"""Finds the type of every variable at every statement, and so the plan of each statement.
+"""Type inference: the type of every variable at every statement, and so the plan of each statement.
 
 A variable may change its type. Where paths meet, it takes the type that holds what each of them brings.
 """
 
 import re
 from heapq import heappop, heappush
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from numba.core import types
 
@@ -54,9 +54,10 @@ class InferenceFailure(NamedTuple):
 
 
 class TypeInference:
-    def __init__(self, graph: ControlFlowGraph, parameters: tuple[Any, ...]) -> None:
-        self.graph, self.parameters = graph, parameters
-        self._item_types: dict[Statement, Any] = {}  # of the lists that hold more than what they are made of
+    def __init__(self, graph: ControlFlowGraph, parameters: tuple[types.Type, ...]) -> None:
+        self.graph = graph
+        self.parameters = parameters
+        self._item_types: dict[Statement, types.Type] = {}  # of the lists that hold more than what they are made of
         self._plans: dict[Statement, tuple[list[Operand], Plan]] = {}
         for _ in range(_MAX_WIDENINGS):
             self._propagate()
@@ -66,13 +67,14 @@ class TypeInference:
         self.failure = failures[0] if failures else None
 
     def _propagate(self) -> None:
-        """Until nothing changes. A failure counts only if it is still there then."""
+        """Iterates to a fixed point. A failure counts only if it is still there then."""
         self.block_inputs: dict[BasicBlock, VariableMap] = {}
         self.edge_outputs: dict[Edge, VariableMap] = {}  # by the names that the edge's target has
         self.typed_statements: dict[BasicBlock, list[TypedStatement]] = {}
         self.contents: dict[Origin, Origins] = {}  # the origins of what is stored in each stack slot or list
         self._failures: dict[BasicBlock, InferenceFailure] = {}
-        blocks, pending = self.graph.blocks, [0]
+        blocks = self.graph.blocks
+        pending = [0]
         order = {block: index for index, block in enumerate(blocks)}
         while pending:
             block = blocks[heappop(pending)]
@@ -86,32 +88,33 @@ class TypeInference:
         line = 0
         try:
             self.block_inputs[block] = self._merge(block)
-            state, steps = dict(self.block_inputs[block]), self.typed_statements.setdefault(block, [])
-            steps.clear()
+            state = dict(self.block_inputs[block])
+            typed_statements = self.typed_statements.setdefault(block, [])
+            typed_statements.clear()
             for statement in block.statements:
                 line = statement.line
-                if step := self._infer_statement(statement, state):
-                    steps.append(step)
+                if typed := self._infer_statement(statement, state):
+                    typed_statements.append(typed)
         except (Refusal, CompileError, DefinitionError) as error:
             cause = error if isinstance(error, Refusal | CompileError) else Refusal(str(error))
             self._failures[block] = InferenceFailure(cause, getattr(error, "line", None) or line)
             return []
         edges = block.all_edges()
-        if steps and steps[-1].statement.operation == "branch" and steps[-1].operands[0].is_constant:
-            edges = [edges[0 if steps[-1].operands[0].constant else 1]]
-        if steps and steps[-1].statement.operation == "next" and steps[-1].plan.type == NO_ITEM_TYPE:
+        last = typed_statements[-1] if typed_statements else None
+        if last and last.statement.operation == "branch" and last.operands[0].is_constant:
+            edges = [edges[0 if last.operands[0].constant else 1]]
+        if last and last.statement.operation == "next" and last.plan.type == NO_ITEM_TYPE:
             edges = [block.edges[1]]
         return [edge for edge in edges if self._update_edge(block, edge, state)]
 
     def _update_edge(self, block: BasicBlock, edge: Edge, state: VariableMap) -> bool:
         sources = ((name, edge.moves.get(name, name)) for name in self.graph.live_in[edge.target])
         leaving = {name: state[source] for name, source in sources if source in state}
-        if edge not in block.edges[:1] and (
-            steps := self.typed_statements[block]
-        ):  # it leaves in the middle of the last step
-            sides = {(block.statements[-1], each.operand.source) for each in steps[-1].tracked}
+        typed_statements = self.typed_statements[block]
+        if typed_statements and edge not in block.edges[:1]:  # it leaves in the middle of the last statement
+            redefined = {(block.statements[-1], each.operand.source) for each in typed_statements[-1].tracked}
             for name, operand in leaving.items():
-                if operand.source in sides:
+                if operand.source in redefined:
                     leaving[name] = operand._replace(source=(edge, operand.source[1]))
         before = self.edge_outputs.get(edge)
         self.edge_outputs[edge] = leaving
@@ -153,11 +156,12 @@ class TypeInference:
         return Operand(type, (block, name), constant_of(type), origins, None, may_be_unset)
 
     def _type_mismatch_error(self, block: BasicBlock, name: str, first: Operand, second: Operand) -> Refusal:
-        makers = [each.source for each in (second, first) if isinstance(each.source, Statement)]
-        line = (makers or block.statements or self.graph.blocks[0].statements)[0].line
+        sites = [each.source for each in (second, first) if isinstance(each.source, Statement)]
+        line = (sites or block.statements or self.graph.blocks[0].statements)[0].line
         reason = f"{display_name(name)} is {name_of(first.type)} on one path and {name_of(second.type)} on another."
         refusal = Refusal(f"{reason} Give it one type.")
-        first, second = first.unwrapped(), second.unwrapped()
+        first = first.unwrapped()
+        second = second.unwrapped()
         if isinstance(first.type, types.List) and isinstance(second.type, types.List):
             items = [each.type.dtype for each in (first, second) if each.type.dtype != NO_ITEM_TYPE]
             if (wanted := join(items[0], items[-1], copies=True)) is not None:
@@ -166,7 +170,8 @@ class TypeInference:
         return refusal
 
     def _infer_statement(self, statement: Statement, state: VariableMap) -> TypedStatement | None:
-        operation, target = statement.operation, statement.target or ""
+        operation = statement.operation
+        target = statement.target or ""
         if operation in ("copy", "delete"):
             if statement.inputs and statement.inputs[0] in state:
                 state[target] = state[statement.inputs[0]]
@@ -178,16 +183,17 @@ class TypeInference:
         operands = [state[name] for name in statement.inputs]
         plan = self._plan(statement, operands)
         live = [state[name] for name in sorted(self.graph.live_after[statement]) if name in state and name != target]
-        later = list({each.source: each for each in live if each.origins}.values())
-        step = TypedStatement(statement, operands, plan, later, self._track_references(statement, plan, later, state))
-        origins = self._record_stores(step)
+        live_after = list({each.source: each for each in live if each.origins}.values())
+        tracked = self._track_references(statement, plan, live_after, state)
+        typed = TypedStatement(statement, operands, plan, live_after, tracked)
+        origins = self._record_stores(typed)
         if operation == "next":
             state[statement.inputs[0]] = operands[0]._replace(source=(statement, "iterator"))
         else:
             _exhaust_iterators(operands, state)
         constant = constant_of(plan.type) if plan.constant is NOT_CONSTANT else plan.constant
         state[target] = Operand(plan.type, statement, constant, origins)
-        return step
+        return typed
 
     def _load(self, statement: Statement, state: VariableMap) -> TypedStatement | None:
         (name,) = statement.inputs
@@ -203,7 +209,8 @@ class TypeInference:
 
     def _plan(self, statement: Statement, operands: list[Operand]) -> Plan:
         if statement.operation == "parameter":
-            index, origins = statement.detail, frozenset([Origin("parameter", statement.detail)])
+            index = statement.detail
+            origins = frozenset([Origin("parameter", statement.detail)])
             return Plan(self.parameters[index], lambda code: code.parameter(index), origins)
         if statement not in self._plans or not all(map(_is_same, self._plans[statement][0], operands)):
             plan = statements.plan_statement(statement, operands)
@@ -212,17 +219,18 @@ class TypeInference:
             self._plans[statement] = operands, plan
         return self._plans[statement][1]
 
-    def _record_stores(self, step: TypedStatement) -> Origins:
+    def _record_stores(self, typed: TypedStatement) -> Origins:
         """Gives the origins of its result."""
-        statement, plan = step.statement, step.plan
+        statement = typed.statement
+        plan = typed.plan
         for targets, values in plan.stores:
             self._store(_bind_to_site(targets, statement), _bind_to_site(values, statement))
-        for operand in step.operands:  # any value may be put on the stack, to be passed or indexed
+        for operand in typed.operands:  # any value may be put on the stack, to be passed or indexed
             if isinstance(operand.unwrapped().type, ValueType):
                 self._store(_bind_to_site(NEW_SLOT, statement), operand.origins)
         if not has_origins(plan.type):
             return NO_ORIGINS
-        given = NO_ORIGINS.union(*(each.origins for each in step.operands))
+        given = NO_ORIGINS.union(*(each.origins for each in typed.operands))
         return given if plan.origins is None else _bind_to_site(plan.origins, statement)
 
     def _store(self, targets: Origins, values: Origins) -> None:
@@ -230,30 +238,30 @@ class TypeInference:
             self.contents[target] = self.contents.get(target, NO_ORIGINS) | values
 
     def _track_references(
-        self, statement: Statement, plan: Plan, later: list[Operand], state: VariableMap
+        self, statement: Statement, plan: Plan, live_after: list[Operand], state: VariableMap
     ) -> list[TrackedValue]:
-        """Each value that is watched gets a new definition, as its references may change."""
-        watches = []
-        for operand in later if plan.invalidations else ():
+        """Each value that is tracked gets a new definition, as its references may change."""
+        tracked = []
+        for operand in live_after if plan.invalidations else ():
             pointers = [type for _, type in pointers_in(operand.type)]
-            hazards = frozenset(each for each in plan.invalidations if any(map(each.affects, pointers)))
+            invalidations = frozenset(each for each in plan.invalidations if any(map(each.affects, pointers)))
             if (
-                not hazards
+                not invalidations
                 or operand.source is plan.unaffected
                 or not may_overlap(operand.origins, plan.invalidated_origins)
             ):
                 continue
-            watches.append(TrackedValue(operand, hazards))
+            tracked.append(TrackedValue(operand, invalidations))
             origins = operand.origins
-            if not all(each.moves for each in hazards):
+            if not all(each.moves for each in invalidations):
                 origins |= {Origin("stack", (statement, "replaced"))}
             for name, each in state.items():
                 if each.source == operand.source:
                     state[name] = each._replace(source=(statement, operand.source), origins=origins)
-        return watches
+        return tracked
 
     def resolve_origins(self, origins: Origins) -> Origins:
-        """With what is reached through stack slots and lists looked up."""
+        """Replaces each indirect origin in a stack slot or a list by the origins of what is stored there."""
         found: set[Origin] = set()
         pending, seen = list(origins), set(origins)
         while pending:
@@ -268,20 +276,20 @@ class TypeInference:
 
     def _widen(self, error: ListTooNarrow) -> bool:
         """Whether the list is made in this function, and could be given the wider type."""
-        makers = [each.key for each in self.resolve_origins(error.items.origins) if each.kind == "list"]
-        makers = [each for each in makers if each in self._plans and self._plans[each][1].type == error.items.type]
-        makers = [each for each in makers if self._item_types.get(each) != error.wanted]
-        if makers and not isinstance(error.wanted, types.List):  # a list of these lists must find its type again
+        sites = [each.key for each in self.resolve_origins(error.items.origins) if each.kind == "list"]
+        sites = [each for each in sites if each in self._plans and self._plans[each][1].type == error.items.type]
+        sites = [each for each in sites if self._item_types.get(each) != error.wanted]
+        if sites and not isinstance(error.wanted, types.List):  # a list of these lists must find its type again
             self._item_types = {key: each for key, each in self._item_types.items() if each != error.items.type}
-        for maker in makers:
-            self._item_types[maker] = error.wanted
-        self._plans = {} if makers else self._plans
-        return bool(makers)
+        for site in sites:
+            self._item_types[site] = error.wanted
+        self._plans = {} if sites else self._plans
+        return bool(sites)
 
 
-def _bind_to_site(origins: Origins, maker: Any) -> Origins:
+def _bind_to_site(origins: Origins, site: object) -> Origins:
     return frozenset(
-        each._replace(key=maker) if each.key is None and each.kind in ("stack", "list") else each for each in origins
+        each._replace(key=site) if each.key is None and each.kind in ("stack", "list") else each for each in origins
     )
 
 
@@ -296,10 +304,10 @@ def _exhaust_iterators(operands: list[Operand], state: VariableMap) -> None:
         raise Refusal("An iterator is used twice. Make it anew for each use.")
     for name, operand in state.items() if sources else ():
         if operand.source in sources:
-            state[name] = Operand(_EXHAUSTED, (operand.source, "spent"), _EXHAUSTED.value)
+            state[name] = Operand(_EXHAUSTED, (operand.source, "exhausted"), _EXHAUSTED.value)
 
 
-def _holds_iterator(type: Any) -> bool:
+def _holds_iterator(type: types.Type) -> bool:
     return isinstance(type, IteratorType) or any(map(_holds_iterator, parts_of(type)))
 
 

@@ -1,7 +1,7 @@
 """The compiled side of `warband.kernel.primitives`."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from llvmlite import ir
 from numba.core import cgutils, types
@@ -31,9 +31,12 @@ from warband.kernel.compiler.types import (
     span_type_of,
     struct_of,
 )
+from warband.kernel.struct_layout import StructLayout
 
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
+
+_CACHE_LINE_BYTES = 64
 
 
 def _local(value: Operand) -> Plan:
@@ -122,7 +125,7 @@ def _code_of(member: Operand) -> Plan:
 
 
 def _address_of(value: Operand) -> Plan:
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         held = code.value(value)
         return code.builder.ptrtoint(
             code.builder.extract_value(held, 0) if isinstance(value.type, SpanType) else held, I64
@@ -132,7 +135,7 @@ def _address_of(value: Operand) -> Plan:
 
 
 def _span_at(like: Operand, address: Operand, length: Operand) -> Plan:
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         return make_span(code.builder, _pointer(code, address), code.value(length, types.int64))
 
     return Plan(like.type, emit, HEAP)
@@ -148,8 +151,9 @@ def _require_span(items: Operand, function: str) -> SpanType:
 def _unchecked(items: Operand, index: Operand) -> Plan:
     view = _require_span(items, "unchecked")
 
-    def emit(code: "Emitter") -> Any:
-        start, at = code.builder.extract_value(code.value(items, view), 0), code.value(index, types.int64)
+    def emit(code: "Emitter") -> ir.Value:
+        start = code.builder.extract_value(code.value(items, view), 0)
+        at = code.value(index, types.int64)
         return read(code.builder, view.item, item_address(code.builder, view.item, start, at))
 
     return Plan(read_type(view.item, view.writable), emit, origins_of_item(view.item, origins_as(items, view)))
@@ -161,15 +165,15 @@ def _writable(items: Operand) -> Plan:
 
 
 def _truncate_i32(number: Operand) -> Plan:
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         whole = code.builder.fptosi(code.value(number), I32)
         return code.builder.sext(_freeze(code.builder, whole), I64)
 
     return Plan(types.int64, emit)
 
 
-def _freeze(builder: Any, value: Any) -> Any:
-    """Some number where LLVM's would be undefined, so that a bounds check on it still holds."""
+def _freeze(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    """LLVM's `freeze`: turns a poison value into some number, so that a bounds check on it still holds."""
     instruction = ir.Instruction(builder.block, value.type, "freeze", [value])
     builder._insert(instruction)
     return instruction
@@ -182,15 +186,15 @@ def _prefetch(items: Operand, index: Operand) -> Plan:
         start = code.builder.extract_value(code.value(items, view), 0)
         offset = code.builder.mul(code.value(index, types.int64), I64(view.item.size))
         to_read, to_keep, as_data = I32(0), I32(3), I32(1)
-        size, line = view.item.size, 64
-        for within in range(1) if line % size == 0 else (*range(0, size - 1, line), size - 1):
+        size = view.item.size
+        for within in range(1) if _CACHE_LINE_BYTES % size == 0 else (*range(0, size - 1, _CACHE_LINE_BYTES), size - 1):
             address = code.builder.gep(start, [code.builder.add(offset, I64(within))])
             code.intrinsic("llvm.prefetch.p0", ir.VoidType(), [address, to_read, to_keep, as_data], [])
 
     return Plan(types.none, emit)
 
 
-def _pointer(code: "Emitter", address: Operand, to: Any = I8) -> Any:
+def _pointer(code: "Emitter", address: Operand, to: ir.Type = I8) -> ir.Value:
     return code.builder.inttoptr(code.value(address, types.int64), to.as_pointer())
 
 
@@ -206,7 +210,7 @@ def _store_word(address: Operand, value: Operand) -> Plan:
 
 
 def _fetch_add_word(address: Operand, amount: Operand) -> Plan:
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         return code.builder.atomic_rmw("add", _pointer(code, address, I64), code.value(amount, types.int64), "acq_rel")
 
     return Plan(types.int64, emit)
@@ -228,9 +232,9 @@ def _zero_bytes(target: Operand, count: Operand) -> Plan:
     return Plan(types.none, emit)
 
 
-def _component_payload(values: Operand) -> list[tuple[Any, Any, int]]:
-    """The type, layout and words of value of each."""
-    parts: list[tuple[Any, Any, int]] = []
+def _component_payload(values: Operand) -> list[tuple[types.Type, StructLayout, int]]:
+    """The type, the layout and the size in words of each component."""
+    parts: list[tuple[types.Type, StructLayout, int]] = []
     for each in values.type:
         is_class = isinstance(each, CompileTimeType) and is_struct(each.value)
         layout = struct_layout_of(each.value) if is_class else struct_of(each)
@@ -260,7 +264,10 @@ def _store_component_payload(address: Operand, values: Operand) -> Plan:
     parts = _component_payload(values)
 
     def emit(code: "Emitter") -> None:
-        builder, start, held, at = code.builder, _pointer(code, address, I64), code.value(values), 0
+        builder = code.builder
+        start = _pointer(code, address, I64)
+        held = code.value(values)
+        at = 0
         for index, (type, layout, words) in enumerate(parts):
             builder.store(I64(layout.code), builder.gep(start, [I64(at)]))
             builder.store(I64(words), builder.gep(start, [I64(at + 1)]))
@@ -281,14 +288,14 @@ def _call_address(address: Operand, *words: Operand) -> Plan:
 
 
 def call_foreign(symbol: str, words: list[Operand]) -> Plan:
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         function = cgutils.get_or_insert_function(code.builder.module, ir.FunctionType(I64, [I64] * len(words)), symbol)
         return code.builder.call(function, code.values(types.int64, *words))
 
     return Plan(types.int64, emit)
 
 
-INTRINSICS: dict[Any, Callable[..., Plan]] = {
+INTRINSICS: dict[object, Callable[..., Plan]] = {
     **simd.INTRINSICS,
     primitives.local: _local,
     primitives.copy: _copy,

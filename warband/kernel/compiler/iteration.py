@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Hashable
 from enum import EnumType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from llvmlite import ir
 from numba.core import cgutils, types
 
 from warband.kernel.compiler import arithmetic, calls, jit_builtins, sequences, tuples
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import origins_as
 from warband.kernel.compiler.memory import item_address, make_span, pack, read
-from warband.kernel.compiler.origins import NEW_SLOT, NO_ORIGINS
+from warband.kernel.compiler.origins import NEW_SLOT, NO_ORIGINS, Origins
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, with_effects_of
 from warband.kernel.compiler.types import (
     I1,
@@ -37,19 +38,21 @@ if TYPE_CHECKING:
 
 _ZERO = constant_operand(0)
 
+_ItemAndState = tuple[ir.Value, list[ir.Value]]  # the item, and the parts of the next iterator
+
 
 class _IteratorStep(NamedTuple):
     item: Plan  # for its type, origins and effects
-    emit: Callable[["Emitter"], tuple[Any, list[Any]]]  # gives the item, and the parts of the next iterator
+    emit: Callable[["Emitter"], _ItemAndState]
 
 
-def _iterator(kind: str, parts: list[Operand], detail: Any = None) -> Plan:
+def _iterator(kind: str, parts: list[Operand], detail: object = None) -> Plan:
     result = IteratorType(kind, tuple(each.type for each in parts), detail)
     origins = NO_ORIGINS.union(*(each.origins for each in parts))
     return Plan(result, lambda code: pack(code.builder, result.llvm, list(map(code.value, parts))), origins)
 
 
-def _converted(operand: Operand, wanted: Any) -> Operand:
+def _converted(operand: Operand, wanted: types.Type) -> Operand:
     return Operand(wanted, lambda code: code.value(operand, wanted), origins=origins_as(operand, wanted))
 
 
@@ -63,7 +66,7 @@ def make_range(*bounds: Operand) -> Plan:
         "range", (types.int64,) * 3, "by one" if parts[2].is_constant and parts[2].constant == 1 else None
     )
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         values = [sequences.as_index(code, each) for each in parts]
         if not (parts[2].is_constant and parts[2].constant):
             code.fail_if(code.builder.icmp_signed("==", values[2], I64(0)), ValueError, "the step of a range is 0")
@@ -120,7 +123,7 @@ def _by_index(sequence: Operand, step: int) -> Plan:
     return _iterator("index", [_converted(sequence, sequence.type), first], (step, None, None))
 
 
-def _is_hashable(constant: Any) -> bool:
+def _is_hashable(constant: object) -> bool:
     return all(map(_is_hashable, constant)) if isinstance(constant, tuple) else isinstance(constant, Hashable)
 
 
@@ -155,7 +158,7 @@ def make_zip(*iterables: Operand, strict: Operand) -> Plan:
     return with_effects_of(_iterator("strict", [shortest.operand(), longest.operand(), plan.operand()]), plan)
 
 
-def item_type(sequence: Operand) -> Any:
+def item_type(sequence: Operand) -> types.Type:
     return _step(make_iterator(sequence).operand()).item.type
 
 
@@ -164,7 +167,7 @@ def next_item(iterator: Operand) -> Plan:
         return Plan(NO_ITEM_TYPE, lambda code: code.end_loop())
     step = _step(iterator)
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         item, parts = step.emit(code)
         code.define_iterator(iterator.type, pack(code.builder, iterator.type.llvm, parts))
         return item
@@ -176,12 +179,12 @@ def _step(iterator: Operand) -> _IteratorStep:
     return _STEPS[iterator.type.kind](iterator)
 
 
-def _type_only_plan(type: Any, origins: Any = NO_ORIGINS) -> Plan:
+def _type_only_plan(type: types.Type, origins: Origins = NO_ORIGINS) -> Plan:
     return Plan(type, lambda code: None, origins)
 
 
 def _step_count(iterator: Operand) -> _IteratorStep:
-    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+    def emit(code: "Emitter") -> _ItemAndState:
         number, stop = map(code.value, iterator.parts())
         code.end_loop_unless(code.builder.icmp_signed("<", number, stop))
         return number, [code.builder.add(number, I64(1), flags=["nsw"]), stop]
@@ -190,7 +193,7 @@ def _step_count(iterator: Operand) -> _IteratorStep:
 
 
 def _step_stride(iterator: Operand) -> _IteratorStep:
-    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+    def emit(code: "Emitter") -> _ItemAndState:
         number, left, step = map(code.value, iterator.parts())
         code.end_loop_unless(code.builder.icmp_signed("!=", left, I64(0)))
         return number, [code.builder.add(number, step), code.builder.sub(left, I64(1)), step]
@@ -201,7 +204,7 @@ def _step_stride(iterator: Operand) -> _IteratorStep:
 def _step_span(iterator: Operand) -> _IteratorStep:
     view = iterator.type.parts[0]
 
-    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+    def emit(code: "Emitter") -> _ItemAndState:
         builder = code.builder
         first, left = cgutils.unpack_tuple(builder, code.value(iterator.part(0)), 2)
         code.end_loop_unless(builder.icmp_signed(">", left, I64(0)))
@@ -213,12 +216,14 @@ def _step_span(iterator: Operand) -> _IteratorStep:
 
 
 def _step_index(iterator: Operand) -> _IteratorStep:
-    (held, index), (step, constants, _) = iterator.parts(), iterator.type.detail
+    held, index = iterator.parts()
+    step, constants, _ = iterator.type.detail
     sequence = held if constants is None else constant_operand(constants)
     item = sequences.get_item(sequence, index)
 
-    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
-        at, count = code.value(index), code.value(_length(sequence))
+    def emit(code: "Emitter") -> _ItemAndState:
+        at = code.value(index)
+        count = code.value(_length(sequence))
         code.end_loop_unless(code.builder.icmp_unsigned("<", at, count))
         return item.emit(code), [code.value(held), code.builder.add(at, I64(step))]
 
@@ -229,7 +234,7 @@ def _step_cursor(iterator: Operand) -> _IteratorStep:
     state = iterator.part(0)
     advance, current = (calls.call_method(name, [state]) for name in ("advance", "current"))
 
-    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+    def emit(code: "Emitter") -> _ItemAndState:
         code.end_loop_unless(code.value(advance.operand(), types.boolean))
         return current.emit(code), [code.value(state)]
 
@@ -241,8 +246,10 @@ def _step_enumerate(iterator: Operand) -> _IteratorStep:
     step = _step(inner)
     result = tuple_type([types.int64, step.item.type])
 
-    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
-        builder, number, (item, parts) = code.builder, code.value(count), step.emit(code)
+    def emit(code: "Emitter") -> _ItemAndState:
+        builder = code.builder
+        number = code.value(count)
+        item, parts = step.emit(code)
         following = [builder.add(number, I64(1), flags=["nsw"]), pack(builder, inner.type.llvm, parts)]
         return pack(builder, llvm_type(result), [number, item]), following
 
@@ -254,7 +261,7 @@ def _step_zip(iterator: Operand) -> _IteratorStep:
     steps = list(map(_step, inners))
     result = tuple_type([each.item.type for each in steps])
 
-    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+    def emit(code: "Emitter") -> _ItemAndState:
         taken = [each.emit(code) for each in steps]
         following = [pack(code.builder, each.type.llvm, parts) for each, (_, parts) in zip(inners, taken, strict=True)]
         return pack(code.builder, llvm_type(result), [item for item, _ in taken]), following
@@ -264,11 +271,12 @@ def _step_zip(iterator: Operand) -> _IteratorStep:
 
 
 def _step_strict(iterator: Operand) -> _IteratorStep:
-    fewest, most, inner = iterator.parts()
+    min_left, max_left, inner = iterator.parts()
     step = _step(inner)
 
-    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
-        builder, counts = code.builder, [code.value(fewest), code.value(most)]
+    def emit(code: "Emitter") -> _ItemAndState:
+        builder = code.builder
+        counts = [code.value(min_left), code.value(max_left)]
         is_uneven = builder.and_(builder.icmp_signed("==", counts[0], I64(0)), builder.icmp_signed("!=", *counts))
         code.fail_if(is_uneven, ValueError, "zip() is given unequal lengths")
         item, parts = step.emit(code)
@@ -278,7 +286,7 @@ def _step_strict(iterator: Operand) -> _IteratorStep:
 
 
 def _step_empty(iterator: Operand) -> _IteratorStep:
-    def emit(code: "Emitter") -> tuple[Any, list[Any]]:
+    def emit(code: "Emitter") -> _ItemAndState:
         code.end_loop_unless(I1(0))
         return NO_ITEM_TYPE.llvm(None), []
 

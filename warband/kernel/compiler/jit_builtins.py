@@ -1,10 +1,19 @@
-"""Python's built-in functions and the methods of lists, written as the loops that they compile to."""
+"""Python's built-in functions and the methods of lists, written as the loops that they compile to.
 
-from typing import Any
+A parameter whose annotation holds a type variable, `object` or `Any` takes the type of whatever is passed.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 from warband.kernel.helpers import jit
 from warband.kernel.primitives import unwrap
 from warband.kernel.scalars import u64
+
+T = TypeVar("T")
+Integer = TypeVar("Integer", bound=int)  # of any width or sign, where `int` would convert to an i64
+Key = Callable[[Any], Any] | None
+Chooser = Callable[[T, T, Key], T]  # `lesser` or `greater`
 
 
 @jit
@@ -20,7 +29,7 @@ def range_last(start: int, stop: int, step: int) -> int:
 
 
 @jit
-def is_in_range(number: Any, start: int, stop: int, step: int) -> Any:
+def is_in_range(number: Integer, start: int, stop: int, step: int) -> bool:
     return (start <= number < stop if step > 0 else stop < number <= start) and number % step == start % step
 
 
@@ -32,7 +41,7 @@ def gcd(a: int, b: int) -> int:
 
 
 @jit
-def round_integer(number: Any, digits: int) -> Any:
+def round_integer(number: Integer, digits: int) -> Any:
     if digits < -18:  # the unit would not fit
         raise ValueError("round() takes an integer to at most 18 places")
     unit = 10 ** max(-digits, 0)
@@ -41,7 +50,7 @@ def round_integer(number: Any, digits: int) -> Any:
 
 
 @jit
-def contains(items: Any, wanted: Any) -> bool:
+def contains(items: Iterable[object], wanted: object) -> bool:
     for item in items:
         if item == wanted:
             return True
@@ -49,31 +58,31 @@ def contains(items: Any, wanted: Any) -> bool:
 
 
 @jit
-def sum_of(items: Any, /, start: Any = 0) -> Any:
+def sum_of(items: Iterable[object], /, start: Any = 0) -> Any:
     for item in items:
         start = start + item
     return start
 
 
 @jit
-def lesser(first: Any, second: Any, key: Any = None) -> Any:
+def lesser(first: T, second: T, key: Key = None) -> T:
     return second if _precedes(second, first, key) else first
 
 
 @jit
-def greater(first: Any, second: Any, key: Any = None) -> Any:
+def greater(first: Any, second: Any, key: Key = None) -> Any:
     if key is None:
         return second if second > first else first
     return second if key(second) > key(first) else first
 
 
 @jit
-def _precedes(first: Any, second: Any, key: Any) -> Any:
+def _precedes(first: Any, second: Any, key: Key) -> Any:
     return first < second if key is None else key(first) < key(second)
 
 
 @jit
-def _best(items: Any, choose: Any, key: Any) -> Any:
+def _best(items: Iterable[T], choose: Chooser[T], key: Key) -> T | None:
     best = None
     for item in items:
         best = item if best is None else choose(unwrap(best), item, key)
@@ -81,7 +90,7 @@ def _best(items: Any, choose: Any, key: Any) -> Any:
 
 
 @jit
-def best_of(items: Any, choose: Any, key: Any) -> Any:
+def best_of(items: Iterable[T], choose: Chooser[T], key: Key) -> T:
     best = _best(items, choose, key)
     if best is None:
         raise ValueError("min() or max() is given an empty sequence")
@@ -89,13 +98,13 @@ def best_of(items: Any, choose: Any, key: Any) -> Any:
 
 
 @jit
-def best_or_default(items: Any, choose: Any, key: Any, default: Any) -> Any:
+def best_or_default(items: Iterable[T], choose: Chooser[T], key: Key, default: T) -> T:
     best = _best(items, choose, key)
     return default if best is None else unwrap(best)
 
 
 @jit
-def any_of(items: Any, /) -> bool:
+def any_of(items: Iterable[object], /) -> bool:
     for item in items:
         if item:
             return True
@@ -103,7 +112,7 @@ def any_of(items: Any, /) -> bool:
 
 
 @jit
-def all_of(items: Any, /) -> bool:
+def all_of(items: Iterable[object], /) -> bool:
     for item in items:
         if not item:
             return False
@@ -111,7 +120,7 @@ def all_of(items: Any, /) -> bool:
 
 
 @jit
-def count(items: Any, wanted: Any, /) -> int:
+def count(items: Iterable[object], wanted: object, /) -> int:
     found = 0
     for item in items:
         if item == wanted:
@@ -120,7 +129,7 @@ def count(items: Any, wanted: Any, /) -> int:
 
 
 @jit
-def index(items: Any, wanted: Any, /) -> int:
+def index(items: Iterable[object], wanted: object, /) -> int:
     for at, item in enumerate(items):
         if item == wanted:
             return at
@@ -128,19 +137,19 @@ def index(items: Any, wanted: Any, /) -> int:
 
 
 @jit
-def clear(items: Any, /) -> None:
+def clear(items: list[T], /) -> None:
     while items:
         items.pop()
 
 
 @jit
-def extend(items: Any, others: Any, /) -> None:
+def extend(items: list[T], others: Iterable[T], /) -> None:
     for item in others:
         items.append(item)
 
 
 @jit
-def extend_repeatedly(items: Any, others: Any, times: int) -> None:
+def extend_repeatedly(items: list[T], others: Sequence[T], times: int) -> None:
     length = len(others)  # which `items` may be too
     for _ in range(times if length else 0):
         for at in range(length):
@@ -148,13 +157,13 @@ def extend_repeatedly(items: Any, others: Any, times: int) -> None:
 
 
 @jit
-def extend_with_both(items: Any, first: Any, second: Any) -> None:
+def extend_with_both(items: list[T], first: Iterable[T], second: Iterable[T]) -> None:
     extend(items, first)
     extend(items, second)
 
 
 @jit
-def _slice_bound(bound: Any, default: int, length: int, step: int) -> int:
+def _slice_bound(bound: Integer | None, default: int, length: int, step: int) -> int:
     if bound is None:
         return default
     at = bound + length if bound < 0 else unwrap(bound)
@@ -162,21 +171,24 @@ def _slice_bound(bound: Any, default: int, length: int, step: int) -> int:
 
 
 @jit
-def extend_with_slice(items: Any, others: Any, start: Any, stop: Any, step: Any) -> None:
-    length, stride = len(others), 1 if step is None else int(step)
+def extend_with_slice(
+    items: list[T], others: Sequence[T], start: Integer | None, stop: Integer | None, step: Integer | None
+) -> None:
+    length = len(others)
+    stride = 1 if step is None else int(step)
     first = _slice_bound(start, 0 if stride > 0 else length - 1, length, stride)
     for at in range(first, _slice_bound(stop, length if stride > 0 else -1, length, stride), stride):
         items.append(others[at])
 
 
 @jit
-def extend_sorted(items: Any, others: Any, key: Any, reverse: bool) -> None:
+def extend_sorted(items: list[T], others: Iterable[T], key: Key, reverse: bool) -> None:
     extend(items, others)
     sort(items, key=key, reverse=reverse)
 
 
 @jit
-def insert(items: Any, at: int, item: Any, /) -> None:
+def insert(items: list[T], at: int, item: T, /) -> None:
     at = _slice_bound(at, 0, len(items), 1)
     items.append(item)
     for later in range(len(items) - 1, at, -1):
@@ -185,7 +197,7 @@ def insert(items: Any, at: int, item: Any, /) -> None:
 
 
 @jit
-def pop(items: Any, at: int, /) -> Any:
+def pop(items: list[T], at: int, /) -> T:
     item = items[at]
     for later in range(at % len(items) + 1, len(items)):
         items[later - 1] = items[later]
@@ -194,24 +206,26 @@ def pop(items: Any, at: int, /) -> Any:
 
 
 @jit
-def remove(items: Any, item: Any, /) -> None:
+def remove(items: list[T], item: T, /) -> None:
     pop(items, index(items, item))
 
 
 @jit
-def reverse(items: Any, /) -> None:
+def reverse(items: list[T], /) -> None:
     for at in range(len(items) // 2):
         items[at], items[-1 - at] = items[-1 - at], items[at]
 
 
 @jit
-def sort(items: Any, /, *, key: Any = None, reverse: bool = False) -> None:
+def sort(items: list[T], /, *, key: Key = None, reverse: bool = False) -> None:
     """A merge sort, which is stable as Python's is."""
     width = 1
     while width < len(items):
         runs = items.copy()
         for start in range(0, len(items), 2 * width):
-            left, middle, end = start, min(start + width, len(items)), min(start + 2 * width, len(items))
+            left = start
+            middle = min(start + width, len(items))
+            end = min(start + 2 * width, len(items))
             right = middle
             for at in range(start, end):
                 takes_right = left == middle
@@ -224,7 +238,7 @@ def sort(items: Any, /, *, key: Any = None, reverse: bool = False) -> None:
 
 
 @jit
-def are_equal(first: Any, second: Any) -> bool:
+def are_equal(first: list[object], second: list[object]) -> bool:
     if len(first) != len(second):
         return False
     for at in range(len(first)):

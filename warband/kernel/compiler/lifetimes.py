@@ -1,6 +1,6 @@
-"""What a function does with references, as its callers see it. Code that would leave one dangling is refused."""
+"""Escape analysis: what a function does with references, for its callers. A dangling one is refused."""
 
-from typing import Any
+from collections.abc import Callable
 
 from numba.core import types
 
@@ -22,83 +22,85 @@ from warband.kernel.compiler.types import RefType, ValueType, is_vector, name_of
 
 
 class FunctionSummary:
-    """`declared` is the type of the result's annotation, or None."""
+    """A function's result type, stores and invalidations. `declared` is its annotated result type, or None."""
 
-    def __init__(self, inference: TypeInference, declared: Any) -> None:
+    def __init__(self, inference: TypeInference, declared: types.Type | None) -> None:
         self._inference = inference
         self._statements = [
-            step for block in inference.graph.blocks for step in inference.typed_statements.get(block, ())
+            typed for block in inference.graph.blocks for typed in inference.typed_statements.get(block, ())
         ]
-        self._returns = [step for step in self._statements if step.statement.operation == "return"]
+        self._returns = [typed for typed in self._statements if typed.statement.operation == "return"]
         self.returned = self._inferred_result() if declared is None else self._declared_result(declared)
         self.result = widened(self.returned)
         self.origins = NO_ORIGINS.union(*map(self._origins_returned, self._returns))
         self.stores = tuple(self._stores())
-        self.invalidations, self.invalidated_origins = frozenset[Invalidation](), NO_ORIGINS
-        for plan in (step.plan for step in self._statements if step.plan.invalidations):
+        self.invalidations = frozenset[Invalidation]()
+        self.invalidated_origins = NO_ORIGINS
+        for plan in (typed.plan for typed in self._statements if typed.plan.invalidations):
             if outside := frozenset(
                 each for each in inference.resolve_origins(plan.invalidated_origins) if each.kind != "stack"
             ):
                 self.invalidations |= plan.invalidations
                 self.invalidated_origins |= _as_seen_by_caller(outside)
-        for step in self._statements:
-            self._check_hidden_references(step)
+        for typed in self._statements:
+            self._check_hidden_references(typed)
 
-    def _declared_result(self, declared: Any) -> Any:
-        for step in self._returns:
-            given = step.operands[0].type
+    def _declared_result(self, declared: types.Type) -> types.Type:
+        for typed in self._returns:
+            given = typed.operands[0].type
             if not can_convert(given, declared, truncates=True):
                 reason = f"It returns {name_of(given)}, but its annotation says {name_of(declared)}."
-                raise Refusal(f"{reason} Make the two agree.", step.statement.line)
-        return _by_reference(declared, [step.operands[0] for step in self._returns], self._outlives)
+                raise Refusal(f"{reason} Make the two agree.", typed.statement.line)
+        return _by_reference(declared, [typed.operands[0] for typed in self._returns], self._outlives)
 
-    def _inferred_result(self) -> Any:
-        given = [step.operands[0].type for step in self._returns] or [types.none]
+    def _inferred_result(self) -> types.Type:
+        given = [typed.operands[0].type for typed in self._returns] or [types.none]
         joined = join_all(given, copies=True)
         if joined is None:
             names = " on one path and ".join(list(dict.fromkeys(map(name_of, given)))[:2])
             raise Refusal(f"It returns {names} on another. Give it one type.", self._returns[-1].statement.line)
-        return joined if all(self._outlives(step.operands[0]) for step in self._returns) else _by_value(joined)
+        return joined if all(self._outlives(typed.operands[0]) for typed in self._returns) else _by_value(joined)
 
     def _outlives(self, operand: Operand) -> bool:
         return not any(each.kind == "stack" for each in self._inference.resolve_origins(operand.origins))
 
-    def _origins_returned(self, step: TypedStatement) -> Origins:
+    def _origins_returned(self, typed: TypedStatement) -> Origins:
         if not has_origins(self.result):
             return NO_ORIGINS
-        origins = self._inference.resolve_origins(origins_as(step.operands[0], self.result))
+        origins = self._inference.resolve_origins(origins_as(typed.operands[0], self.result))
         lists = frozenset(each for each in origins if each.kind == "list")
         origins |= self._inference.resolve_origins(reachable_from(lists))
         if any(each.kind == "stack" for each in origins):
             reason = "It returns a reference into one of its own variables, which end with it. Return copy() of that."
-            raise Refusal(reason, step.statement.line)
+            raise Refusal(reason, typed.statement.line)
         return _as_seen_by_caller(origins)
 
     def _stores(self) -> list[tuple[Origins, Origins]]:
-        resolved, stores = self._inference.resolve_origins, []
-        for step in self._statements:
-            for targets, values in step.plan.stores:
+        resolved = self._inference.resolve_origins
+        stores = []
+        for typed in self._statements:
+            for targets, values in typed.plan.stores:
                 outside = frozenset(each for each in resolved(targets) if each.kind not in ("stack", "list"))
                 if outside and any(each.kind == "stack" for each in resolved(values)):
                     reason = "It keeps a reference into one of its own variables, which end with it."
-                    raise Refusal(f"{reason} Store the values themselves.", step.statement.line)
+                    raise Refusal(f"{reason} Store the values themselves.", typed.statement.line)
                 stores += [(outside, _as_seen_by_caller(resolved(values)))] if outside and values else []
         return list(dict.fromkeys(stores))
 
-    def _check_hidden_references(self, step: TypedStatement) -> None:
-        """Those in a list, or in a struct that is in memory, cannot be watched."""
-        moved = {Origin("buffer", each.layout) for each in step.plan.invalidations if each.moves}
-        for operand in step.live_after if step.plan.invalidations else ():
+    def _check_hidden_references(self, typed: TypedStatement) -> None:
+        """References in a list, or in a struct that is in memory, cannot be tracked."""
+        moved = {Origin("buffer", each.layout) for each in typed.plan.invalidations if each.moves}
+        for operand in typed.live_after if typed.plan.invalidations else ():
             listed = pointers_in_lists(operand.type)
             holders = frozenset(each for each in operand.origins if each.kind in ("stack", "list"))
             inside = self._inference.resolve_origins(reachable_from(holders))
-            is_listed = any(each.affects(type) for each in step.plan.invalidations for type in listed)
-            if is_listed and may_overlap(inside | operand.origins, step.plan.invalidated_origins):
+            is_listed = any(each.affects(type) for each in typed.plan.invalidations for type in listed)
+            if is_listed and may_overlap(inside | operand.origins, typed.plan.invalidated_origins):
                 reason = "A list still holds references to structs that this may replace or move."
-                raise Refusal(f"{reason} Put a copy() of each into the list, or its index.", step.statement.line)
+                raise Refusal(f"{reason} Put a copy() of each into the list, or its index.", typed.statement.line)
             if moved & inside and not listed:
                 reason = "A struct still holds a span of a Buffer that this may move."
-                raise Refusal(f"{reason} Take the span after the Buffer has grown.", step.statement.line)
+                raise Refusal(f"{reason} Take the span after the Buffer has grown.", typed.statement.line)
 
 
 def _as_seen_by_caller(origins: Origins) -> Origins:
@@ -107,7 +109,7 @@ def _as_seen_by_caller(origins: Origins) -> Origins:
     )
 
 
-def _by_reference(declared: Any, given: list[Operand], outlives: Any) -> Any:
+def _by_reference(declared: types.Type, given: list[Operand], outlives: Callable[[Operand], bool]) -> types.Type:
     """A struct that is not `Mut` is returned as a copy, unless each path returns a reference that outlives the call."""
     given = [each.unwrapped()._replace(optional=None) for each in given if each.type != types.none]
     if isinstance(declared, types.Optional):
@@ -116,15 +118,12 @@ def _by_reference(declared: Any, given: list[Operand], outlives: Any) -> Any:
         parts = [_by_reference(part, [each.part(at) for each in given], outlives) for at, part in enumerate(declared)]
         return tuple_like(declared, parts)
     if isinstance(declared, ValueType) and not is_vector(declared) and given:
-        return (
-            RefType(declared.layout, False)
-            if all(isinstance(e.type, RefType) and outlives(e) for e in given)
-            else declared
-        )
+        all_outlive = all(isinstance(each.type, RefType) and outlives(each) for each in given)
+        return RefType(declared.layout, False) if all_outlive else declared
     return declared
 
 
-def _by_value(type: Any) -> Any:
+def _by_value(type: types.Type) -> types.Type:
     if isinstance(type, types.Optional):
         return types.Optional(_by_value(type.type))
     if isinstance(type, types.BaseTuple):

@@ -2,15 +2,17 @@
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from llvmlite import ir
 from numba.core import types
 from numba.cpython.listobj import ListInstance
 
 from warband.kernel.compiler import calls, iteration, jit_builtins, operators, sequences
 from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import join, origins_as
-from warband.kernel.compiler.origins import NEW_LIST, NO_ORIGINS, reachable_from
+from warband.kernel.compiler.opcode_tables import Operator
+from warband.kernel.compiler.origins import NEW_LIST, NO_ORIGINS, Origins, reachable_from
 from warband.kernel.compiler.plans import ListTooNarrow, Operand, Plan, Refusal
 from warband.kernel.compiler.types import I64, NO_ITEM_TYPE, CompoundType, is_integer, name_of
 
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 METHODS = ("append", "clear", "copy", "count", "extend", "index", "insert", "pop", "remove", "reverse", "sort")
 
 
-def _join_item_types(*item_types: Any) -> Any:
+def _join_item_types(*item_types: types.Type) -> types.Type:
     held = NO_ITEM_TYPE
     for each in item_types:
         if isinstance(each, CompoundType):
@@ -32,19 +34,19 @@ def _join_item_types(*item_types: Any) -> Any:
     return held
 
 
-def _instance(code: "Emitter", items: Operand) -> Any:
+def _instance(code: "Emitter", items: Operand) -> ListInstance:
     return ListInstance(code.context, code.builder, items.type, code.value(items))
 
 
-def _item_type(sequence: Operand) -> Any:
+def _item_type(sequence: Operand) -> types.Type:
     return sequence.type.dtype if isinstance(sequence.type, types.List) else iteration.item_type(sequence)
 
 
-def build(items: list[Operand], wider: Any = NO_ITEM_TYPE) -> Plan:
+def build(items: list[Operand], wider: types.Type = NO_ITEM_TYPE) -> Plan:
     _require_same_item_type([each for each in items if isinstance(each.type, types.List)])
     result = types.List(_join_item_types(wider, *(each.type for each in items)))
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         values = code.values(result.dtype, *items)
         made = ListInstance.allocate(code.context, code.builder, result, len(values))
         made.size = I64(len(values))
@@ -62,19 +64,19 @@ def _require_same_item_type(lists: list[Operand]) -> None:
         _require_item_fits(each, wanted)
 
 
-def _build_filled(fill: Callable[..., Any], item_type: Any, operands: list[Operand]) -> Plan:
-    """A new list, which a stand-in is given to fill."""
+def _build_filled(fill: Callable[..., object], item_type: types.Type, operands: list[Operand]) -> Plan:
+    """A new list, which `fill`, a function of `jit_builtins`, is given to fill."""
     empty = build([], item_type)
     made = Operand(empty.type, object(), origins=NEW_LIST)
     is_empty = item_type == NO_ITEM_TYPE
     filling = Plan(types.none, lambda code: None) if is_empty else calls.call_helper(fill, [made, *operands], {})
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         code.definitions[made.source] = empty.emit(code)
         filling.emit(code)
         return code.value(made)
 
-    def widened(wider: Any) -> Plan:
+    def widened(wider: types.Type) -> Plan:
         return build([], wider) if is_empty else _build_filled(fill, _join_item_types(item_type, wider), operands)
 
     return filling._replace(type=empty.type, emit=emit, origins=NEW_LIST, with_item_type=widened)
@@ -95,7 +97,7 @@ def length(items: Operand) -> Plan:
     return Plan(types.int64, lambda code: _instance(code, items).size)
 
 
-def _item_origins(items: Operand) -> Any:
+def _item_origins(items: Operand) -> Origins:
     return reachable_from(items.origins) | {each for each in items.origins if each.kind != "list"}
 
 
@@ -114,7 +116,7 @@ def get_slice(items: Operand, bounds: Operand) -> Plan:
     return _build_filled(jit_builtins.extend_with_slice, items.type.dtype, [items, *bounds.parts()])
 
 
-def _require_item_fits(items: Operand, item_type: Any) -> None:
+def _require_item_fits(items: Operand, item_type: types.Type) -> None:
     wanted = _join_item_types(items.type.dtype, item_type)
     if wanted != items.type.dtype:
         reason = (
@@ -123,7 +125,7 @@ def _require_item_fits(items: Operand, item_type: Any) -> None:
         raise ListTooNarrow(f"{reason} Start it there with an item of that type.", items, wanted)
 
 
-def _plan_store(items: Operand, value: Operand, emit: Callable[["Emitter", Any], Any]) -> Plan:
+def _plan_store(items: Operand, value: Operand, emit: Callable[["Emitter", ir.Value], ir.Value | None]) -> Plan:
     if isinstance(value.type, types.List) and isinstance(items.type.dtype, types.List):
         _require_same_item_type([value, Operand(items.type.dtype, None, origins=_item_origins(items))])
     _require_item_fits(items, value.type)
@@ -147,24 +149,24 @@ def delete_item(items: Operand, index: Operand) -> Plan:
 def call_method(name: str, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
     items, *given = operands
     if name == "append" and len(given) == 1 and not keywords:
-        typed = types.none(items.type, items.type.dtype)
+        signature = types.none(items.type, items.type.dtype)
         return _plan_store(
-            items, given[0], lambda code, item: code.call_numba("list.append", typed, [code.value(items), item])
+            items, given[0], lambda code, item: code.call_numba("list.append", signature, [code.value(items), item])
         )
     if name == "pop" and not given and not keywords:
         _require_items(items)
-        typed = items.type.dtype(items.type)
+        signature = items.type.dtype(items.type)
         return Plan(
-            typed.return_type,
-            lambda code: code.call_numba("list.pop", typed, [code.value(items)]),
+            signature.return_type,
+            lambda code: code.call_numba("list.pop", signature, [code.value(items)]),
             _item_origins(items),
         )
     if name == "copy" and not given and not keywords:
         return from_items(items)
-    stand_in = getattr(jit_builtins, name, None)
-    if stand_in is None:
+    builtin = getattr(jit_builtins, name, None)
+    if builtin is None:
         raise Refusal(f"{name}() is called wrongly. Give it {'one item' if name == 'append' else 'nothing'}.")
-    bound = calls.bind(name, stand_in, operands, keywords)
+    bound = calls.bind(name, builtin, operands, keywords)
     if name in ("insert", "extend"):
         _require_item_fits(items, bound[2].type if name == "insert" else _item_type(bound[1].unwrapped()))
     if items.type.dtype == NO_ITEM_TYPE and name in ("clear", "extend", "reverse", "sort"):
@@ -175,21 +177,21 @@ def call_method(name: str, operands: list[Operand], keywords: dict[str, Operand]
         return calls.call_helper(jit_builtins.extend_repeatedly, [*bound, constant_operand(1)], {})
     if name in ("count", "index", "remove"):
         bound[1] = sequences.coerce_to_item_type(bound[1], items)
-    return calls.call_helper(stand_in, operands if name == "sort" else bound, keywords)
+    return calls.call_helper(builtin, operands if name == "sort" else bound, keywords)
 
 
 def _extend_in_place(items: Operand, others: Operand) -> Plan:
     """`items += others`."""
     extending = call_method("extend", [items, others], {})
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         extending.emit(code)
         return code.value(items)
 
     return extending._replace(type=items.type, emit=emit, origins=items.origins)
 
 
-def binary(function: Any, left: Operand, right: Operand, in_place: bool) -> Plan | None:
+def binary(function: Operator, left: Operand, right: Operand, in_place: bool) -> Plan | None:
     are_lists = [isinstance(each.type, types.List) for each in (left, right)]
     if function is operator.add and in_place and are_lists[0]:
         return _extend_in_place(left, right)

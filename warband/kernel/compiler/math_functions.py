@@ -4,9 +4,10 @@ import math
 import operator
 from collections.abc import Callable
 from functools import cache, reduce
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from llvmlite import ir
 from numba.core import types
 
 from warband.kernel.compiler import arithmetic, calls, jit_builtins, operators, sequences, tuples
@@ -27,10 +28,10 @@ _MAX_DIGITS = 22  # the largest power of ten that a float holds exactly
 _POWERS_OF_TEN = tuple(float(10**digits) for digits in range(_MAX_DIGITS + 1))
 
 
-def _library_call(function: Any, *numbers: Operand) -> Plan:
+def _library_call(function: object, *numbers: Operand) -> Plan:
     result = arithmetic.float_type(list(numbers))
-    typed = result(*[result] * len(numbers))
-    return Plan(result, lambda code: code.call_numba(function, typed, code.values(result, *numbers)))
+    signature = result(*[result] * len(numbers))
+    return Plan(result, lambda code: code.call_numba(function, signature, code.values(result, *numbers)))
 
 
 def _llvm_intrinsic(name: str, *numbers: Operand) -> Plan:
@@ -39,12 +40,14 @@ def _llvm_intrinsic(name: str, *numbers: Operand) -> Plan:
 
 
 def _with_domain_check(
-    plan: Plan, numbers: list[Operand], has_pole: Callable[["Emitter", list[Any]], Any] | None = None
+    plan: Plan, numbers: list[Operand], has_pole: Callable[["Emitter", list[ir.Value]], ir.Value] | None = None
 ) -> Plan:
     """Raises for NaN out of numbers that are not NaN, and for infinity at a pole."""
 
-    def emit(code: "Emitter") -> Any:
-        builder, result, values = code.builder, plan.emit(code), code.values(plan.type, *numbers)
+    def emit(code: "Emitter") -> ir.Value:
+        builder = code.builder
+        result = plan.emit(code)
+        values = code.values(plan.type, *numbers)
         are_numbers = builder.fcmp_ordered("ord", values[0], values[-1])
         is_outside = builder.and_(builder.fcmp_unordered("uno", result, result), are_numbers)
         if has_pole:
@@ -55,28 +58,28 @@ def _with_domain_check(
     return Plan(plan.type, emit)
 
 
-def _is_infinite(code: "Emitter", value: Any) -> Any:
+def _is_infinite(code: "Emitter", value: ir.Value) -> ir.Value:
     return code.builder.fcmp_ordered("==", code.float_intrinsic("llvm.fabs", value), value.type(math.inf))
 
 
-def _is_at_most_one(code: "Emitter", values: list[Any]) -> Any:
+def _is_at_most_one(code: "Emitter", values: list[ir.Value]) -> ir.Value:
     return code.builder.fcmp_ordered("<=", values[0], values[0].type(1))
 
 
-def _is_zero(code: "Emitter", values: list[Any]) -> Any:
+def _is_zero(code: "Emitter", values: list[ir.Value]) -> ir.Value:
     is_zero = code.builder.fcmp_ordered("==", values[0], values[0].type(0))
     return code.builder.and_(is_zero, code.builder.not_(_is_infinite(code, values[1])))
 
 
 def _sqrt(x: Operand, /) -> Plan:
-    root = _llvm_intrinsic("sqrt", x)
+    sqrt = _llvm_intrinsic("sqrt", x)
 
-    def emit(code: "Emitter") -> Any:
-        value = code.value(x, root.type)
+    def emit(code: "Emitter") -> ir.Value:
+        value = code.value(x, sqrt.type)
         code.fail_if(code.builder.fcmp_ordered("<", value, value.type(0)), ValueError, _DOMAIN_ERROR)
-        return root.emit(code)
+        return sqrt.emit(code)
 
-    return Plan(root.type, emit)
+    return Plan(sqrt.type, emit)
 
 
 def _log(x: Operand, base: Operand | None = None, /) -> Plan:
@@ -105,7 +108,7 @@ def _hypot(*numbers: Operand) -> Plan:
 def _compare_with_infinity(symbol: str, x: Operand, /) -> Plan:
     """Compares its magnitude with infinity."""
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         size = _llvm_intrinsic("fabs", x).emit(code)
         return (code.builder.fcmp_unordered if symbol == "uno" else code.builder.fcmp_ordered)(
             symbol, size, size.type(math.inf)
@@ -129,15 +132,18 @@ def round_to(number: Operand, ndigits: Operand) -> Plan:
         return calls.call_helper(jit_builtins.round_integer, [number, ndigits], {})
     power = sequences.get_item(constant_operand(_POWERS_OF_TEN), operators.unary(abs, ndigits).operand())
 
-    def emit(code: "Emitter") -> Any:
-        builder, value, digits = code.builder, code.value(number, types.float64), code.value(ndigits, types.int64)
+    def emit(code: "Emitter") -> ir.Value:
+        builder = code.builder
+        value = code.value(number, types.float64)
+        digits = code.value(ndigits, types.int64)
         is_beyond = builder.icmp_unsigned(">", builder.add(digits, I64(_MAX_DIGITS)), I64(2 * _MAX_DIGITS))
         code.fail_if(is_beyond, ValueError, f"round() takes at most {_MAX_DIGITS} digits")
-        scale, grows = power.emit(code), builder.icmp_signed(">=", digits, I64(0))
+        scale = power.emit(code)
+        grows = builder.icmp_signed(">=", digits, I64(0))
         scaled = builder.select(grows, builder.fmul(value, scale), builder.fdiv(value, scale))
-        lost_in_product = code.float_intrinsic("llvm.fma", value, scale, builder.fneg(scaled))
-        lost_in_quotient = code.float_intrinsic("llvm.fma", builder.fneg(scaled), scale, value)
-        whole = _round_with_residual(code, scaled, builder.select(grows, lost_in_product, lost_in_quotient))
+        product_residual = code.float_intrinsic("llvm.fma", value, scale, builder.fneg(scaled))
+        quotient_residual = code.float_intrinsic("llvm.fma", builder.fneg(scaled), scale, value)
+        whole = _round_with_residual(code, scaled, builder.select(grows, product_residual, quotient_residual))
         rounded = builder.select(grows, builder.fdiv(whole, scale), builder.fmul(whole, scale))
         has_digits = builder.fcmp_ordered("<", code.float_intrinsic("llvm.fabs", scaled), value.type(2.0**53))
         result = builder.select(has_digits, code.float_intrinsic("llvm.copysign", rounded, value), value)
@@ -146,12 +152,14 @@ def round_to(number: Operand, ndigits: Operand) -> Plan:
     return Plan(number.type, emit)
 
 
-def _round_with_residual(code: "Emitter", value: Any, lost: Any) -> Any:
-    """The sign of what was `lost` when the value was rounded decides what only seems a tie."""
-    builder, below, zero = code.builder, code.float_intrinsic("llvm.floor", value), value.type(0)
+def _round_with_residual(code: "Emitter", value: ir.Value, residual: ir.Value) -> ir.Value:
+    """Rounds to even. The sign of `residual`, the value's own rounding error, decides what only seems a tie."""
+    builder = code.builder
+    below = code.float_intrinsic("llvm.floor", value)
+    zero = value.type(0)
     is_tie = builder.fcmp_ordered("==", builder.fsub(value, below), value.type(0.5))
-    nearer = builder.fadd(below, builder.uitofp(builder.fcmp_ordered(">", lost, zero), value.type))
-    is_false_tie = builder.and_(is_tie, builder.fcmp_ordered("!=", lost, zero))
+    nearer = builder.fadd(below, builder.uitofp(builder.fcmp_ordered(">", residual, zero), value.type))
+    is_false_tie = builder.and_(is_tie, builder.fcmp_ordered("!=", residual, zero))
     return builder.select(is_false_tie, nearer, code.float_intrinsic("llvm.rint", value))
 
 
@@ -169,8 +177,9 @@ def bit_method(name: str, number: Operand) -> Plan:
     """The methods `bit_count` and `bit_length`."""
     size = operators.unary(abs, number).operand()
 
-    def emit(code: "Emitter") -> Any:
-        builder, value = code.builder, code.value(size, types.uint64)
+    def emit(code: "Emitter") -> ir.Value:
+        builder = code.builder
+        value = code.value(size, types.uint64)
         return builder.ctpop(value) if name == "bit_count" else builder.sub(I64(64), builder.ctlz(value, I1(0)))
 
     return Plan(types.int64, emit)
@@ -181,7 +190,7 @@ def _min_or_max_with_nan(symbol: str, x1: Operand, x2: Operand, /) -> Plan:
     if is_integer(plan.type):
         return plan
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         second = code.value(x2, plan.type)
         return code.builder.select(code.builder.fcmp_unordered("uno", second, second), second, plan.emit(code))
 
@@ -208,9 +217,10 @@ def _where(condition: Operand, x: Operand, y: Operand, /) -> Plan:
 
 def _frexp(x: Operand, /) -> Plan:
     number = arithmetic.float_type([x])
-    returned, result = types.Tuple([number, types.intc]), types.Tuple([number, types.int64])
+    returned = types.Tuple([number, types.intc])
+    result = types.Tuple([number, types.int64])
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         parts = code.call_numba(math.frexp, returned(number), [code.value(x, number)])
         return code.context.cast(code.builder, parts, returned, result)
 
@@ -220,29 +230,30 @@ def _frexp(x: Operand, /) -> Plan:
 def _ldexp(x: Operand, i: Operand, /) -> Plan:
     if not is_integer(i.type):
         raise Refusal("ldexp() takes an integer exponent. Convert it with int().")
-    result, exponent = arithmetic.float_type([x]), arithmetic.clamp(i, *map(constant_operand, (-9999, 9999))).operand()
+    result = arithmetic.float_type([x])
+    exponent = arithmetic.clamp(i, *map(constant_operand, (-9999, 9999))).operand()
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         values = [code.value(x, result), code.builder.trunc(code.value(exponent, types.int64), I32)]
         return code.call_numba(math.ldexp, result(result, types.intc), values)
 
     return Plan(result, emit)
 
 
-def _unary(planner: Callable[..., Plan], *first: Any) -> Callable[[Operand], Plan]:
+def _unary(planner: Callable[..., Plan], *first: object) -> Callable[[Operand], Plan]:
     return lambda x, /: planner(*first, x)
 
 
-def _binary(planner: Callable[..., Plan], *first: Any) -> Callable[[Operand, Operand], Plan]:
+def _binary(planner: Callable[..., Plan], *first: object) -> Callable[[Operand, Operand], Plan]:
     return lambda x, y, /: planner(*first, x, y)
 
 
-def _checked_library_call(function: Any, has_pole: bool, x: Operand) -> Plan:
+def _checked_library_call(function: object, has_pole: bool, x: Operand) -> Plan:
     return _with_domain_check(_library_call(function, x), [x], _is_at_most_one if has_pole else None)
 
 
 @cache
-def planners() -> dict[Any, Callable[..., Plan]]:
+def planners() -> dict[object, Callable[..., Plan]]:
     shared: dict[str, Callable[..., Plan]] = {
         name: _unary(_library_call, getattr(math, name)) for name in _TOTAL.split()
     }

@@ -1,7 +1,5 @@
 """Loads, stores and addresses."""
 
-from typing import Any
-
 from llvmlite import ir
 from numba.core import types
 
@@ -10,15 +8,15 @@ from warband.kernel.compiler.types import ADDRESS, I8, I64, SPAN, llvm_type, mem
 from warband.kernel.layout import Layout
 
 
-def to_memory(builder: Any, layout: Layout, value: Any) -> Any:
-    """From the LLVM form of `register_type(layout)`."""
+def to_memory(builder: ir.IRBuilder, layout: Layout, value: ir.Value) -> ir.Value:
+    """Converts a value of `register_type(layout)` to the form that it has in memory."""
     stored = memory_type(layout)
     if value.type == stored:
         return value
     return builder.zext(value, stored) if value.type.width < stored.width else builder.trunc(value, stored)
 
 
-def from_memory(builder: Any, layout: Layout, value: Any) -> Any:
+def from_memory(builder: ir.IRBuilder, layout: Layout, value: ir.Value) -> ir.Value:
     held = register_type(layout)
     if held == types.boolean:
         return builder.icmp_unsigned("!=", value, I8(0))
@@ -27,34 +25,36 @@ def from_memory(builder: Any, layout: Layout, value: Any) -> Any:
     return value
 
 
-def read(builder: Any, layout: Layout, address: Any, path: AccessPath | None = None) -> Any:
+def read(builder: ir.IRBuilder, layout: Layout, address: ir.Value, path: AccessPath | None = None) -> ir.Value:
     """A value of `read_type(layout)`. A field has its `path`."""
     if is_aggregate(layout):
         return builder.bitcast(address, ADDRESS)
     return from_memory(builder, layout, load(builder, layout, address, path))
 
 
-def write(builder: Any, layout: Layout, address: Any, value: Any, path: AccessPath | None = None) -> None:
+def write(
+    builder: ir.IRBuilder, layout: Layout, address: ir.Value, value: ir.Value, path: AccessPath | None = None
+) -> None:
     place = builder.bitcast(address, memory_type(layout).as_pointer())
     set_tbaa(builder.store(to_memory(builder, layout, value), place), path or path_of(layout), builder)
 
 
-def load(builder: Any, layout: Layout, address: Any, path: AccessPath | None = None) -> Any:
+def load(builder: ir.IRBuilder, layout: Layout, address: ir.Value, path: AccessPath | None = None) -> ir.Value:
     place = builder.bitcast(address, memory_type(layout).as_pointer())
     return set_tbaa(builder.load(place), path or path_of(layout), builder)
 
 
-def stack_slot(builder: Any, type: Any) -> Any:
+def stack_slot(builder: ir.IRBuilder, type: ir.Type) -> ir.Value:
     with builder.goto_entry_block():
         return builder.alloca(type)
 
 
-def item_address(builder: Any, item: Layout, start: Any, index: Any) -> Any:
+def item_address(builder: ir.IRBuilder, item: Layout, start: ir.Value, index: ir.Value) -> ir.Value:
     items = builder.bitcast(start, memory_type(item).as_pointer())
     return builder.bitcast(builder.gep(items, [index], inbounds=True), ADDRESS)
 
 
-def pack(builder: Any, llvm: Any, values: list[Any]) -> Any:
+def pack(builder: ir.IRBuilder, llvm: ir.Type, values: list[ir.Value]) -> ir.Value:
     """An LLVM struct or array of values."""
     if all(isinstance(each, ir.Constant) for each in values):
         return llvm(values or None)
@@ -64,13 +64,13 @@ def pack(builder: Any, llvm: Any, values: list[Any]) -> Any:
     return packed
 
 
-def make_span(builder: Any, address: Any, length: Any) -> Any:
+def make_span(builder: ir.IRBuilder, address: ir.Value, length: ir.Value) -> ir.Value:
     return pack(builder, SPAN, [address, length])
 
 
-def is_within(builder: Any, address: Any, start: Any, byte_count: Any) -> Any:
+def is_within(builder: ir.IRBuilder, address: ir.Value, start: ir.Value, byte_count: ir.Value) -> ir.Value:
     return builder.icmp_unsigned("<", byte_offset(builder, start, address), byte_count)
 
 
-def byte_offset(builder: Any, start: Any, address: Any) -> Any:
+def byte_offset(builder: ir.IRBuilder, start: ir.Value, address: ir.Value) -> ir.Value:
     return builder.sub(builder.ptrtoint(address, I64), builder.ptrtoint(start, I64))

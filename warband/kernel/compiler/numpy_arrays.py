@@ -2,19 +2,24 @@
 
 import inspect
 import operator
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any, get_origin
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, errors, types
+from numba.core.dispatcher import Dispatcher
 from numba.np.numpy_support import as_dtype, from_dtype
+from numpy.typing import NDArray
 
 from warband.errors import did_you_mean
 from warband.kernel.annotations import dtype_of
 from warband.kernel.compiler import arithmetic, calls, frontend, sequences
 from warband.kernel.compiler.constants import constant_operand, constant_plan
 from warband.kernel.compiler.memory import pack
+from warband.kernel.compiler.opcode_tables import Operator
 from warband.kernel.compiler.origins import NO_ORIGINS
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, operand_of_value
 from warband.kernel.compiler.types import (
@@ -37,9 +42,8 @@ if TYPE_CHECKING:
 _UNARY_FUNCTIONS = (
     "all any argmax argmin copy cumprod cumsum diff max mean median min nonzero prod ravel sort std unique var"
 )
-PARAMETERS: dict[Any, str] = {
-    getattr(np, name): "a" for name in _UNARY_FUNCTIONS.split()
-}  # those that it may be given, in order
+# The parameters that each function may be given, in order.
+PARAMETERS: dict[object, str] = {getattr(np, name): "a" for name in _UNARY_FUNCTIONS.split()}
 PARAMETERS |= dict.fromkeys([np.zeros, np.ones, np.empty], "shape dtype") | {np.full: "shape fill_value dtype"}
 PARAMETERS |= dict.fromkeys([np.zeros_like, np.ones_like, np.empty_like, np.asarray], "a dtype")
 PARAMETERS |= {np.array: "object dtype", np.arange: "start stop step dtype", np.linspace: "start stop num"}
@@ -56,13 +60,15 @@ PARAMETERS |= {
     np.full_like: "a fill_value dtype",
 }
 
-METHODS: dict[str, Any] = {name: getattr(np, name) for name in f"{_UNARY_FUNCTIONS} sum dot clip".split()}
+METHODS: dict[str, Callable[..., object]] = {
+    name: getattr(np, name) for name in f"{_UNARY_FUNCTIONS} sum dot clip".split()
+}
 METHODS = {name: each for name, each in METHODS.items() if each in PARAMETERS and hasattr(np.ndarray, name)}
 METHODS |= {"sort": lambda a: a.sort(), "fill": lambda a, value: a.fill(value), "flatten": lambda a: a.flatten()}
 METHODS |= {"astype": lambda a, dtype: a.astype(dtype), "reshape": lambda a, shape: a.reshape(shape)}
 
 
-def _instance(code: "Emitter", array: Operand) -> Any:
+def _instance(code: "Emitter", array: Operand) -> cgutils.Structure:
     return code.context.make_array(array.type)(code.context, code.builder, code.value(array))
 
 
@@ -87,7 +93,7 @@ def _indices_of_item(array: Operand, index: Operand) -> list[Operand] | None:
     return indices if len(indices) == array.type.ndim and all(is_integer(each.type) for each in indices) else None
 
 
-def _address(code: "Emitter", array: Operand, indices: list[Operand]) -> Any:
+def _address(code: "Emitter", array: Operand, indices: list[Operand]) -> ir.Value:
     instance = _instance(code, array)
     sizes = zip(indices, cgutils.unpack_tuple(code.builder, instance.shape), strict=True)
     places = [sequences.normalise_index(code, index, size, "a NumPy array") for index, size in sizes]
@@ -103,7 +109,7 @@ def get_field(record: Operand, index: Operand) -> Plan:
     if not is_number(stored):
         raise Refusal(f"The field {name!r} is an array. Name it before the row, as in table[{name!r}][row].")
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         llvm = code.context.get_data_type(stored)
         address = cgutils.get_record_member(code.builder, code.value(record), record.type.offset(name), llvm)
         item = code.context.unpack_value(code.builder, stored, address, align=1)
@@ -115,11 +121,12 @@ def get_field(record: Operand, index: Operand) -> Plan:
 def get_item(array: Operand, index: Operand) -> Plan:
     if array.is_constant and isinstance(index.constant, str) and index.constant in (array.constant.dtype.names or ()):
         return constant_plan(array.constant[index.constant])
-    indices, stored = _indices_of_item(array, index), array.type.dtype
+    indices = _indices_of_item(array, index)
+    stored = array.type.dtype
     if indices is None:
         return _plan_numba_call(operator.getitem, "that index", [array, index])
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         address = _address(code, array, indices)
         if isinstance(stored, types.Record):
             return address
@@ -136,7 +143,8 @@ def _require_writable(array: Operand) -> None:
 
 def set_item(array: Operand, index: Operand, value: Operand) -> Plan:
     _require_writable(array)
-    indices, stored = _indices_of_item(array, index), array.type.dtype
+    indices = _indices_of_item(array, index)
+    stored = array.type.dtype
     if indices is None or not is_number(value.type):
         return _plan_numba_call(operator.setitem, "that assignment", [array, index, value])
 
@@ -147,7 +155,7 @@ def set_item(array: Operand, index: Operand, value: Operand) -> Plan:
     return Plan(types.none, emit)
 
 
-def binary(function: Any, left: Operand, right: Operand, in_place: bool) -> Plan:
+def binary(function: Operator, left: Operand, right: Operand, in_place: bool) -> Plan:
     if function is operator.matmul:
         return _plan_numba_call(np.dot, "@", [left, right])
     if in_place and isinstance(left.type, types.Array):
@@ -159,23 +167,20 @@ def binary(function: Any, left: Operand, right: Operand, in_place: bool) -> Plan
     return elementwise(function, [left, right])
 
 
-def _assign_in_place(array: Any, values: Any) -> Any:
+def _assign_in_place(array: NDArray[np.generic], values: NDArray[np.generic]) -> NDArray[np.generic]:
     array[...] = values
     return array
 
 
-def is_elementwise(function: Any, operand_count: int) -> bool:
+def is_elementwise(function: object, operand_count: int) -> bool:
     """Whether it is one of NumPy's own ufuncs, and makes one number of that many."""
-    if not isinstance(function, np.ufunc) or (function.nin, function.nout, function.signature) != (
-        operand_count,
-        1,
-        None,
-    ):
+    if not isinstance(function, np.ufunc):
         return False
-    return bool(vars(np).get(function.__name__) is function)
+    is_scalar_function = function.nin == operand_count and function.nout == 1 and function.signature is None
+    return is_scalar_function and vars(np).get(function.__name__) is function
 
 
-def elementwise(function: Any, operands: list[Operand]) -> Plan:
+def elementwise(function: Callable[..., object], operands: list[Operand]) -> Plan:
     """An operator or a ufunc. Its operands are first given the type that NumPy would work in."""
     name = getattr(function, "__name__", "").strip("_")
     if not all(is_number(each.type) or isinstance(each.type, types.Array) for each in operands):
@@ -196,7 +201,7 @@ def elementwise(function: Any, operands: list[Operand]) -> Plan:
     return Plan(plan.type.copy(dtype=from_dtype(result)), _as_dtype_of(plan.operand(), result).source, NO_ORIGINS)
 
 
-def _as_dtype_of(operand: Operand, dtype: Any) -> Operand:
+def _as_dtype_of(operand: Operand, dtype: np.dtype[np.generic]) -> Operand:
     """Unlike our own numbers, a narrow integer stays narrow."""
     wanted = from_dtype(dtype)
     if not isinstance(operand.type, types.Array):
@@ -208,7 +213,7 @@ def _as_dtype_of(operand: Operand, dtype: Any) -> Operand:
     return _plan_numba_call(METHODS["astype"], "astype()", [operand, constant_operand(dtype)]).operand()
 
 
-def _sample_value(operand: Operand) -> Any:
+def _sample_value(operand: Operand) -> NDArray[np.generic] | np.float32 | float:
     if isinstance(operand.type, types.Array):
         return np.ones(1, as_dtype(operand.type.dtype))
     if operand.type == types.float32:
@@ -216,7 +221,7 @@ def _sample_value(operand: Operand) -> Any:
     return True if operand.type == types.boolean else 1 if is_integer(operand.type) else 1.0
 
 
-def call(function: Any, name: str, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
+def call(function: Callable[..., object], name: str, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
     names = PARAMETERS[function].split() if function in PARAMETERS else list(inspect.signature(function).parameters)
     if name == "reshape" and len(operands) > 2:
         operands = [operands[0], calls.as_tuple(operands[1:])]
@@ -231,7 +236,7 @@ def call(function: Any, name: str, operands: list[Operand], keywords: dict[str, 
 
 
 @cache
-def _njit_wrapper(function: Any, count: int) -> Any:
+def _njit_wrapper(function: Callable[..., object], count: int) -> Dispatcher:
     """Numba mistranslates some calls with `*`, so there is a wrapper for each count of arguments."""
     inner = numba.njit(function, boundscheck=True) if getattr(function, "__module__", None) == __name__ else function
     wrappers = [
@@ -243,13 +248,13 @@ def _njit_wrapper(function: Any, count: int) -> Any:
     return numba.njit(wrappers[count - 1], boundscheck=True, error_model="numpy")
 
 
-def _plan_numba_call(function: Any, name: str, operands: list[Operand]) -> Plan:
+def _plan_numba_call(function: Callable[..., object], name: str, operands: list[Operand]) -> Plan:
     if not 1 <= len(operands) <= 4:
         raise _unsupported(name, operands)
     return _plan_dispatcher_call(_njit_wrapper(function, len(operands)), operands, _unsupported(name, operands))
 
 
-def call_njit(dispatcher: Any, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
+def call_njit(dispatcher: Dispatcher, operands: list[Operand], keywords: dict[str, Operand]) -> Plan:
     name = dispatcher.__name__
     bound = calls.bind(name, dispatcher.py_func, operands, keywords)
     given = ", ".join(name_of(each.type) for each in bound)
@@ -257,8 +262,8 @@ def call_njit(dispatcher: Any, operands: list[Operand], keywords: dict[str, Oper
     return _plan_dispatcher_call(dispatcher, bound, refusal)
 
 
-def call_vectorized(function: Any, operands: list[Operand]) -> Plan:
-    """Of `numba.vectorize`."""
+def call_vectorized(function: Callable[..., object], operands: list[Operand]) -> Plan:
+    """A call of a function that is compiled by `numba.vectorize`."""
     return _plan_numba_call(function, f"{function.__name__}()", operands)
 
 
@@ -269,8 +274,9 @@ def _unsupported(name: str, operands: list[Operand]) -> Refusal:
     return Refusal(f"Compiled code cannot do {name} with {given or 'no arguments'}. {remedy}")
 
 
-def _plan_dispatcher_call(dispatcher: Any, operands: list[Operand], refusal: Refusal) -> Plan:
-    given, callee = [_to_numba_type(each.type) for each in operands], types.Dispatcher(dispatcher)
+def _plan_dispatcher_call(dispatcher: Dispatcher, operands: list[Operand], refusal: Refusal) -> Plan:
+    given = [_to_numba_type(each.type) for each in operands]
+    callee = types.Dispatcher(dispatcher)
     if None in given:
         raise refusal
     try:
@@ -281,7 +287,7 @@ def _plan_dispatcher_call(dispatcher: Any, operands: list[Operand], refusal: Ref
         raise refusal
     result = widened(types.unliteral(returned))
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         values = [_to_numba_value(code, each) for each in operands]
         values = [code.context.cast(code.builder, *each) for each in zip(values, given, typed.args, strict=True)]
         value = code.call_numba(callee, typed, values)
@@ -290,7 +296,7 @@ def _plan_dispatcher_call(dispatcher: Any, operands: list[Operand], refusal: Ref
     return Plan(result, emit, NO_ORIGINS)
 
 
-def _is_numba_compatible(type: Any) -> bool:
+def _is_numba_compatible(type: types.Type) -> bool:
     if isinstance(type, types.Array | types.List):
         is_item = isinstance(type, types.Array) or type.dtype == widened(type.dtype)
         return is_item and getattr(type, "ndim", 1) > 0 and _is_numba_compatible(type.dtype)
@@ -299,7 +305,7 @@ def _is_numba_compatible(type: Any) -> bool:
     return type == types.none or (is_number(type) and not isinstance(type, KernelType))
 
 
-def _to_numba_type(type: Any) -> Any:
+def _to_numba_type(type: types.Type) -> types.Type | None:
     """The type that numba is given for one of ours, or None."""
     if isinstance(type, types.BaseTuple):
         parts = list(map(_to_numba_type, type))
@@ -308,16 +314,12 @@ def _to_numba_type(type: Any) -> Any:
         return types.slice3_type if all(is_integer(each) or each == types.none for each in type.parts) else None
     if isinstance(type, CompileTimeType):
         return _as_dtype(type.value)
-    return (
-        types.int64
-        if isinstance(type, KernelType) and is_integer(type)
-        else type
-        if _is_numba_compatible(type)
-        else None
-    )
+    if isinstance(type, KernelType) and is_integer(type):
+        return types.int64
+    return type if _is_numba_compatible(type) else None
 
 
-def _as_dtype(value: Any) -> Any:
+def _as_dtype(value: Any) -> types.Type | None:
     is_scalar = value in (int, float, bool) or (isinstance(value, type) and issubclass(value, np.number | np.bool_))
     if not (is_scalar or isinstance(value, np.dtype) or getattr(value, "__origin__", None) in (int, float)):
         return None
@@ -325,12 +327,12 @@ def _as_dtype(value: Any) -> Any:
     return types.DType(from_dtype(dtype)) if dtype.kind in "biuf" and dtype != np.float16 else None
 
 
-def _to_numba_value(code: "Emitter", operand: Operand) -> Any:
-    foreign = _to_numba_type(operand.type)
-    if not isinstance(operand.type, types.BaseTuple) and foreign != types.slice3_type:
-        return code.value(operand, None if isinstance(operand.type, CompileTimeType) else foreign)
+def _to_numba_value(code: "Emitter", operand: Operand) -> ir.Value:
+    numba_type = _to_numba_type(operand.type)
+    if not isinstance(operand.type, types.BaseTuple) and numba_type != types.slice3_type:
+        return code.value(operand, None if isinstance(operand.type, CompileTimeType) else numba_type)
     whole = operand_of_value(operand.type, code.value(operand))
     values = [_to_numba_value(code, each) for each in whole.parts()]
-    if foreign != types.slice3_type:
-        return pack(code.builder, llvm_type(foreign), values)
-    return code.call_numba(slice, foreign(*map(_to_numba_type, operand.type.parts)), values)
+    if numba_type != types.slice3_type:
+        return pack(code.builder, llvm_type(numba_type), values)
+    return code.call_numba(slice, numba_type(*map(_to_numba_type, operand.type.parts)), values)

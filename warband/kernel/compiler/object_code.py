@@ -1,21 +1,22 @@
 """Joins a function and all that it inlines into one module, optimises that, and makes object code of it."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import llvmlite.binding as llvm
+from llvmlite import ir
 
 from warband.errors import CompileError
 from warband.kernel.cache import ObjectCode
 from warband.kernel.linker import USES_SMALL_CODE_MODEL, new_target_machine
 
 if TYPE_CHECKING:
-    from warband.kernel.compiler.frontend import Callee
+    from warband.kernel.compiler.frontend import Callee, FunctionLibrary
 
 _machine = cache(new_target_machine)
 
 
-def emit_object_code(callee: "Callee", symbol: str, wrapper: Any = None) -> ObjectCode:
+def emit_object_code(callee: "Callee", symbol: str, wrapper: ir.Module | None = None) -> ObjectCode:
     """Object code whose one public name is `symbol`: the wrapper module's function of that name, or the callee."""
     module = llvm.parse_assembly(str(wrapper or ""))
     module.triple, module.data_layout = llvm.get_process_triple(), str(_machine().target_data)
@@ -23,8 +24,8 @@ def emit_object_code(callee: "Callee", symbol: str, wrapper: Any = None) -> Obje
     for library in inlined:
         module.link_in(library.module, preserve=True)
     if any(each.is_declaration and not each.name.startswith(("llvm.", "warband_")) for each in module.functions):
-        for numbas in dict.fromkeys(each for library in inlined for each in library._linking_libraries):
-            module.link_in(numbas._get_module_for_linking(), preserve=True)
+        for dependency in dict.fromkeys(each for library in inlined for each in library._linking_libraries):
+            module.link_in(dependency._get_module_for_linking(), preserve=True)
     if wrapper is None:
         module.get_function(callee.symbol).name = symbol
     for each in (*module.functions, *module.global_variables):
@@ -45,7 +46,7 @@ def emit_object_code(callee: "Callee", symbol: str, wrapper: Any = None) -> Obje
     )
 
 
-def _collect_callees(root: "Callee") -> tuple[list[Any], list[str]]:
+def _collect_callees(root: "Callee") -> tuple[list["FunctionLibrary"], list[str]]:
     """The libraries to inline, and the symbols of what is compiled on its own."""
     found = {root.symbol: root}
     pending = [root]
@@ -59,7 +60,7 @@ def _collect_callees(root: "Callee") -> tuple[list[Any], list[str]]:
     return inlined, [symbol for symbol, callee in found.items() if not callee.library]
 
 
-def _call_through_got(module: Any) -> None:
+def _call_through_got(module: llvm.ModuleRef) -> None:
     """Any other call to outside the file would need a stub, for which the linker sets no memory aside."""
     module.link_in(llvm.parse_assembly('!llvm.module.flags = !{!0}\n!0 = !{i32 7, !"RtLibUseGOT", i32 1}'))
     for each in module.functions:
@@ -67,7 +68,7 @@ def _call_through_got(module: Any) -> None:
             each.add_function_attribute("nonlazybind")
 
 
-def _optimise(module: Any) -> None:
+def _optimise(module: llvm.ModuleRef) -> None:
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_vectorization = tuning.slp_vectorization = True
     builder = llvm.create_pass_builder(_machine(), tuning)

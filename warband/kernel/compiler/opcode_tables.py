@@ -1,14 +1,16 @@
 """Tables for reading bytecode: the operator of each symbol or opcode, and the error for each unsupported opcode."""
 
 import operator
-from typing import Any
+from collections.abc import Callable
+
+Operator = Callable[..., object]  # a function of the `operator` module, or `abs`
 
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": operator.mod}
 OPERATORS |= {"//": operator.floordiv, "**": operator.pow, "@": operator.matmul, "<<": operator.lshift}
 OPERATORS |= {">>": operator.rshift, "&": operator.and_, "|": operator.or_, "^": operator.xor, "==": operator.eq}
 OPERATORS |= {"!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
-UNARY_OPCODES: dict[str, Any] = {
+UNARY_OPCODES: dict[str, Operator] = {
     "UNARY_NEGATIVE": operator.neg,
     "UNARY_POSITIVE": operator.pos,
     "UNARY_INVERT": operator.invert,

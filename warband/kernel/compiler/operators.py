@@ -2,8 +2,9 @@
 
 import operator
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from llvmlite import ir
 from numba.core import types
 
 from warband.kernel.compiler import (
@@ -19,7 +20,7 @@ from warband.kernel.compiler import (
     vectors,
 )
 from warband.kernel.compiler.constants import fold
-from warband.kernel.compiler.opcode_tables import OPERATORS
+from warband.kernel.compiler.opcode_tables import OPERATORS, Operator
 from warband.kernel.compiler.plans import NOT_CONSTANT, Operand, Plan, Refusal, constant_bool
 from warband.kernel.compiler.types import (
     F32X8,
@@ -41,12 +42,12 @@ from warband.kernel.compiler.types import (
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
-_SYMBOLS = {function: symbol for symbol, function in OPERATORS.items()}
+_SYMBOLS: dict[Operator, str] = {function: symbol for symbol, function in OPERATORS.items()}
 _REFLECTED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
-_UNARY_SYMBOLS = {operator.neg: "-", operator.pos: "+", operator.invert: "~", abs: "abs() of "}
+_UNARY_SYMBOLS: dict[Operator, str] = {operator.neg: "-", operator.pos: "+", operator.invert: "~", abs: "abs() of "}
 
 
-def binary(function: Any, left: Operand, right: Operand, in_place: bool = False) -> Plan:
+def binary(function: Operator, left: Operand, right: Operand, in_place: bool = False) -> Plan:
     if function is operator.contains:
         return _contains(left.unwrapped(), right)
     if function in (operator.eq, operator.ne, operator.is_):
@@ -54,10 +55,11 @@ def binary(function: Any, left: Operand, right: Operand, in_place: bool = False)
     return _binary_unwrapped(function, left.unwrapped(), right.unwrapped(), in_place)
 
 
-def _binary_unwrapped(function: Any, left: Operand, right: Operand, in_place: bool = False) -> Plan:
+def _binary_unwrapped(function: Operator, left: Operand, right: Operand, in_place: bool = False) -> Plan:
     if function is operator.is_:
         return _identity(left, right)
-    pair, symbol = (left.type, right.type), _SYMBOLS[function]
+    pair = (left.type, right.type)
+    symbol = _SYMBOLS[function]
     if plan := _overloaded(function, left, right, in_place):
         return plan
     if plan := fold(function, [left, right]) or arithmetic.binary(function, left, right):
@@ -86,7 +88,7 @@ def _binary_unwrapped(function: Any, left: Operand, right: Operand, in_place: bo
     raise Refusal(f"There is no {name_of(left.type)} {symbol} {name_of(right.type)}. {_operator_hint(function, *pair)}")
 
 
-def _operator_hint(function: Any, *pair: Any) -> str:
+def _operator_hint(function: Operator, *pair: types.Type) -> str:
     if layout := struct_of(pair[0]) or struct_of(pair[1]):
         return f"Work on its fields, or give {layout.name} a @jit method __{function.__name__.strip('_')}__."
     if any(isinstance(each, CompileTimeType) and isinstance(each.value, str) for each in pair):
@@ -98,7 +100,7 @@ def _operator_hint(function: Any, *pair: Any) -> str:
     return "Convert floats with int()." if all(map(is_number, pair)) else "Use it on numbers or vectors."
 
 
-def _overloaded(function: Any, left: Operand, right: Operand, in_place: bool) -> Plan | None:
+def _overloaded(function: Operator, left: Operand, right: Operand, in_place: bool) -> Plan | None:
     """An operator that a struct or an enum defines."""
     name = function.__name__.strip("_")
     mirrored = _REFLECTED.get(name, f"r{name}")
@@ -110,7 +112,7 @@ def _overloaded(function: Any, left: Operand, right: Operand, in_place: bool) ->
     return equal and _negated(truth_of(equal))
 
 
-def _compare_optionals(function: Any, left: Operand, right: Operand) -> Plan:
+def _compare_optionals(function: Operator, left: Operand, right: Operand) -> Plan:
     """`==`, `!=` and `is`, for which None is a value like any other."""
     if not any(each.type == types.none or isinstance(each.type, types.Optional) for each in (left, right)):
         return _binary_unwrapped(function, left, right)
@@ -124,8 +126,9 @@ def _compare_optionals(function: Any, left: Operand, right: Operand) -> Plan:
     maybe = [each for each in (left, right) if isinstance(each.type, types.Optional)]
     inner = truth_of(_binary_unwrapped(function, left.unwrapped(), right.unwrapped()))
 
-    def emit(code: "Emitter") -> Any:
-        builder, flags = code.builder, [code.is_present(each) for each in maybe]
+    def emit(code: "Emitter") -> ir.Value:
+        builder = code.builder
+        flags = [code.is_present(each) for each in maybe]
         are_both_none = builder.not_(builder.or_(*flags)) if len(flags) == 2 else I1(0)
         return code.select_lazily(reduce(builder.and_, flags), lambda: inner.emit(code), are_both_none)
 
@@ -169,7 +172,7 @@ def _contains(options: Operand, item: Operand) -> Plan:
     return calls.call_helper(jit_builtins.contains, [options, sequences.coerce_to_item_type(item, options)], {})
 
 
-def unary(function: Any, operand: Operand, is_mask: bool = False) -> Plan:
+def unary(function: Operator, operand: Operand, is_mask: bool = False) -> Plan:
     """A `~` that `is_mask` has its result go straight into `&`."""
     if function in (operator.truth, operator.not_):
         return truth(operand) if function is operator.truth else _negated(truth(operand))
@@ -191,9 +194,8 @@ def unary(function: Any, operand: Operand, is_mask: bool = False) -> Plan:
     elif isinstance(operand.type, types.Array):
         plan = numpy_arrays.elementwise(function, [operand])
     if plan is None:
-        raise Refusal(
-            f"There is no {_UNARY_SYMBOLS[function]}{name_of(operand.type)}. {_operator_hint(function, operand.type, None)}"
-        )
+        hint = _operator_hint(function, operand.type, None)
+        raise Refusal(f"There is no {_UNARY_SYMBOLS[function]}{name_of(operand.type)}. {hint}")
     return plan
 
 
@@ -233,6 +235,6 @@ def truth(operand: Operand) -> Plan:
     raise Refusal(f"Compiled code cannot test {name_of(operand.type)} for truth. Compare it with something.")
 
 
-def _is_always_true(type: Any) -> bool:
+def _is_always_true(type: types.Type) -> bool:
     layout = struct_of(type)
     return is_vector(type) or bool(layout and not (hasattr(layout.cls, "__bool__") or hasattr(layout.cls, "__len__")))

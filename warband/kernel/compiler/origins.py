@@ -1,4 +1,4 @@
-"""Where references may point, and what may invalidate them.
+"""Points-to analysis: where references may point, and what may invalidate them.
 
 Each value has a set of origins, which covers every reference, span and list that it holds directly.
 """
@@ -51,7 +51,7 @@ class Invalidation(NamedTuple):
     layout: Layout
     moves: bool = False
 
-    def affects(self, type: Any) -> bool:
+    def affects(self, type: types.Type) -> bool:
         """Whether a reference or a span may point into what is replaced or moved."""
         if isinstance(type, RefType):
             return type.layout in _nested_in(self.layout)
@@ -74,7 +74,7 @@ IndexPath = tuple[int, ...]  # of indices into an LLVM value
 
 
 @cache
-def pointers_in(type: Any) -> list[tuple[IndexPath, Any]]:
+def pointers_in(type: types.Type) -> list[tuple[IndexPath, types.Type]]:
     """The place and type of each reference and span that a value holds directly."""
     if isinstance(type, RefType | SpanType):
         return [((0,) if isinstance(type, SpanType) else (), type)]
@@ -88,14 +88,14 @@ def pointers_in(type: Any) -> list[tuple[IndexPath, Any]]:
 
 
 @cache
-def refcounted_in(type: Any) -> list[tuple[IndexPath, Any]]:
-    """The same for each list and NumPy array, whose references are counted."""
+def refcounted_in(type: types.Type) -> list[tuple[IndexPath, types.Type]]:
+    """The place and type of each list and NumPy array, whose references are counted."""
     if isinstance(type, types.List | types.Array):
         return [((), type)]
     return [((index, *path), each) for index, part in enumerate(parts_of(type)) for path, each in refcounted_in(part)]
 
 
-def pointers_in_lists(type: Any) -> list[Any]:
+def pointers_in_lists(type: types.Type) -> list[types.Type]:
     """The types of the references and spans that a value holds in lists."""
     items = [each.dtype for _, each in refcounted_in(type) if isinstance(each, types.List)]
     return [
@@ -104,5 +104,5 @@ def pointers_in_lists(type: Any) -> list[Any]:
 
 
 @cache
-def has_origins(type: Any) -> bool:
+def has_origins(type: types.Type) -> bool:
     return bool(pointers_in(type) or refcounted_in(type))

@@ -1,8 +1,9 @@
-"""What an operation is asked about, and what it answers."""
+"""Operands and plans. A plan is a typed operation: its result type, its effects and the function that emits it."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from llvmlite import ir
 from numba.core import types
 
 from warband.kernel.compiler.origins import NO_ORIGINS, Invalidation, Origins
@@ -11,20 +12,20 @@ from warband.kernel.compiler.types import I1, CompileTimeType, SpanType, ValueTy
 if TYPE_CHECKING:
     from warband.kernel.compiler.emitter import Emitter
 
-NOT_CONSTANT: Any = object()
-UNDEFINED: Any = object()  # the value of a name that is not defined
+NOT_CONSTANT = object()
+UNDEFINED = object()  # the value of a name that is not defined
 
 
-class PartlyConstant(tuple[Any, ...]):
-    """Stands for the constant of a tuple that is built as the code runs. An item that is not constant is `NOT_CONSTANT`."""
+class PartlyConstant(tuple[object, ...]):
+    """The constant of a tuple that is built at run time. An item that is not constant is `NOT_CONSTANT`."""
 
 
 class Operand(NamedTuple):
-    type: Any
+    type: types.Type
     source: Any  # what defines its value: a key of `Emitter.definitions`, or a function of the emitter
     constant: Any = NOT_CONSTANT
     origins: Origins = NO_ORIGINS
-    optional: Any = None  # its own type, if it may be None and `type` is what it holds otherwise
+    optional: types.Optional | None = None  # its own type, if it may be None and `type` is what it holds otherwise
     may_be_unset: bool = False
 
     @property
@@ -57,35 +58,33 @@ class Operand(NamedTuple):
         return list(map(self.part, range(len(parts_of(self.type)))))
 
 
-def constant_of(type: Any) -> Any:
+def constant_of(type: types.Type) -> object:
     """The value of a type that has only one."""
     return type.value if isinstance(type, CompileTimeType) else None if type == types.none else NOT_CONSTANT
 
 
-def operand_of_value(type: Any, value: Any) -> Operand:
+def operand_of_value(type: types.Type, value: ir.Value) -> Operand:
     return Operand(type, lambda code: value, constant_of(type))
 
 
 class Plan(NamedTuple):
-    type: Any
-    emit: Callable[["Emitter"], Any]
+    type: types.Type
+    emit: Callable[["Emitter"], ir.Value]  # gives None if there is no value
     origins: Origins | None = None  # of the result; None for those of all the operands
-    constant: Any = NOT_CONSTANT  # if so, `emit` is never called
+    constant: object = NOT_CONSTANT  # if it has one, `emit` is never called
     invalidations: frozenset[Invalidation] = frozenset()
     invalidated_origins: Origins = NO_ORIGINS  # where the structs that it replaces may lie
-    unaffected: Any = None  # the source of an operand that the hazards cannot change
+    unaffected: object = None  # the source of an operand that the invalidations cannot change
     stores: tuple[tuple[Origins, Origins], ...] = ()  # the memory into which it puts references, and their origins
-    with_item_type: Callable[[Any], "Plan"] | None = (
-        None  # of one that makes a list: the same, for items of a wider type
-    )
+    with_item_type: Callable[[types.Type], "Plan"] | None = None  # if it makes a list: the same, with wider items
 
     def operand(self) -> Operand:
-        """The result, for another plan to use once. This plan must have no hazards."""
+        """The result, for another plan to use once. This plan must have no invalidations."""
         return Operand(self.type, self.emit, self.constant, self.origins or NO_ORIGINS)
 
 
 def with_effects_of(plan: Plan, *others: Plan) -> Plan:
-    """For a plan that also emits those others."""
+    """The plan, with the stores and invalidations of the others that it emits."""
     every = (plan, *others)
     return plan._replace(
         invalidations=plan.invalidations.union(*(each.invalidations for each in others)),
@@ -103,18 +102,20 @@ class Refusal(Exception):
 
     def __init__(self, reason: str, line: int | None = None) -> None:
         super().__init__(reason)
-        self.reason, self.line = reason, line
+        self.reason = reason
+        self.line = line
 
 
 class ListTooNarrow(Refusal):
     """A list is given an item that its type cannot hold. Inference answers by widening it where it is made."""
 
-    def __init__(self, reason: str, items: Operand, wanted: Any) -> None:
+    def __init__(self, reason: str, items: Operand, wanted: types.Type) -> None:
         super().__init__(reason)
-        self.items, self.wanted = items, wanted
+        self.items = items
+        self.wanted = wanted
 
 
-def read_only_hint(type: Any) -> str:
+def read_only_hint(type: types.Type) -> str:
     if is_vector(type):
         return f"Assign a whole new {type}."
     if isinstance(type, ValueType):

@@ -1,8 +1,9 @@
 """Lengths, indices and slices, of spans and of whatever else has items. Every index is checked."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from llvmlite import ir
 from numba.core import cgutils, types
 
 from warband.kernel.compiler import (
@@ -59,7 +60,7 @@ def length(sequence: Operand) -> Plan | None:
 
 
 def _length_of_tuple(items: Operand) -> Plan:
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         if items.optional:
             code.value(items)  # raises if it is None
         return I64(len(items.type))
@@ -74,7 +75,8 @@ def get_item(sequence: Operand, index: Operand) -> Plan:
         return numpy_arrays.get_item(sequence, index)
     if isinstance(sequence.type, types.Record):
         return numpy_arrays.get_field(sequence, index)
-    is_slice, view = is_compound(index.type, "slice"), span_type_of(sequence.type)
+    is_slice = is_compound(index.type, "slice")
+    view = span_type_of(sequence.type)
     if not view and not isinstance(sequence.type, types.List | types.BaseTuple):
         raise _not_indexable_error(sequence)
     for each in [bound for bound in index.parts() if bound.type != types.none] if is_slice else [index]:
@@ -157,27 +159,28 @@ def _require_not_negative(index: Operand) -> None:
         raise Refusal(f"The index {index.constant} is negative. Count from the end with len().")
 
 
-def as_index(code: "Emitter", index: Operand) -> Any:
+def as_index(code: "Emitter", index: Operand) -> ir.Value:
     """As an int. A u64 that is too large for one stays too large to be in range."""
     if arithmetic.common_type([index]) != types.int64:
         index = arithmetic.min_or_max("<", [index, constant_operand(2**63 - 1)]).operand()
     return code.value(index, types.int64)
 
 
-def normalise_index(code: "Emitter", index: Operand, count: Any, name: str) -> Any:
-    builder, at = code.builder, as_index(code, index)
+def normalise_index(code: "Emitter", index: Operand, count: ir.Value, name: str) -> ir.Value:
+    builder = code.builder
+    at = as_index(code, index)
     at = builder.select(builder.icmp_signed("<", at, I64(0)), builder.add(at, count), at)
     code.fail_if(builder.icmp_unsigned(">=", at, count), IndexError, f"an index of {name} is out of range")
     return at
 
 
-def normalised_index_emitter(sequence: Operand, index: Operand) -> Callable[["Emitter"], Any]:
+def normalised_index_emitter(sequence: Operand, index: Operand) -> Callable[["Emitter"], ir.Value]:
     count = length(sequence)
     assert count is not None
     return lambda code: normalise_index(code, index, count.emit(code), name_of(sequence.type))
 
 
-def _checked_address(code: "Emitter", sequence: Operand, view: SpanType, index: Operand) -> Any:
+def _checked_address(code: "Emitter", sequence: Operand, view: SpanType, index: Operand) -> ir.Value:
     start, count = cgutils.unpack_tuple(code.builder, code.value(sequence, view), 2)
     at = code.value(index, types.int64)
     is_outside = code.builder.icmp_unsigned(">=", at, count)
@@ -185,7 +188,7 @@ def _checked_address(code: "Emitter", sequence: Operand, view: SpanType, index: 
     return item_address(code.builder, view.item, start, at)
 
 
-def _slice(code: "Emitter", sequence: Operand, view: SpanType, bounds: Operand) -> Any:
+def _slice(code: "Emitter", sequence: Operand, view: SpanType, bounds: Operand) -> ir.Value:
     builder = code.builder
     start, count = cgutils.unpack_tuple(builder, code.value(sequence, view), 2)
     first, stop = _bound(code, bounds.part(0), I64(0)), _bound(code, bounds.part(1), count)
@@ -194,7 +197,7 @@ def _slice(code: "Emitter", sequence: Operand, view: SpanType, bounds: Operand) 
     return make_span(builder, item_address(builder, view.item, start, first), builder.sub(stop, first))
 
 
-def _bound(code: "Emitter", bound: Operand, default: Any) -> Any:
+def _bound(code: "Emitter", bound: Operand, default: ir.Value) -> ir.Value:
     if isinstance(bound.type, types.Optional):
         return code.builder.select(code.is_present(bound), code.value(bound.part(0), types.int64), default)
     return default if bound.type == types.none else code.value(bound, types.int64)
@@ -216,7 +219,7 @@ def unpack(sequence: Operand, count: int) -> Plan:
     items = [get_item(sequence, operand_of_value(types.int64, I64(at))) for at in range(count)]
     result = tuple_type([each.type for each in items])
 
-    def emit(code: "Emitter") -> Any:
+    def emit(code: "Emitter") -> ir.Value:
         differs = code.builder.icmp_signed("!=", actual.emit(code), I64(count))
         code.fail_if(differs, ValueError, f"there are not {count} values to unpack")
         return pack(code.builder, llvm_type(result), [each.emit(code) for each in items])

@@ -10,6 +10,7 @@ from warband.kernel.compiler import arithmetic, call_dispatch, fields, iteration
 from warband.kernel.compiler.constants import constant_plan
 from warband.kernel.compiler.control_flow import Statement
 from warband.kernel.compiler.memory import pack
+from warband.kernel.compiler.opcode_tables import Operator
 from warband.kernel.compiler.plans import Operand, Plan, Refusal, constant_bool
 from warband.kernel.compiler.types import (
     EXCEPTION,
@@ -25,7 +26,8 @@ from warband.kernel.compiler.types import (
 
 
 def plan_statement(statement: Statement, operands: list[Operand]) -> Plan:
-    detail, first = statement.detail, operands[0].unwrapped() if operands else None
+    detail = statement.detail
+    first = operands[0].unwrapped() if operands else None
     match statement.operation, first:
         case "constant", _:
             return constant_plan(*detail)
@@ -109,7 +111,7 @@ def _raise(exception: Operand) -> Plan:
     return Plan(types.none, lambda code: code.throw(lambda: code.fail(cls, arguments)))
 
 
-def _convert_to_annotation(value: Operand, number: Any) -> Plan:
+def _convert_to_annotation(value: Operand, number: types.Type) -> Plan:
     """The value of a variable that is annotated with a type of number."""
     given = value.unwrapped().type
     if not is_number(given):
@@ -137,7 +139,7 @@ def _subscript_of_type(owner: Operand, index: Operand) -> Plan | None:
         raise Refusal(f"{owner.type}[{index.constant!r}] does not exist. {remedy}") from None
 
 
-def _union_of_types(function: Any, left: Operand, right: Operand) -> Plan | None:
+def _union_of_types(function: Operator, left: Operand, right: Operand) -> Plan | None:
     if function is operator.or_ and _is_annotation(left) and (_is_annotation(right) or right.type == types.none):
         return constant_plan(left.constant | right.constant)
     return None

@@ -1,8 +1,10 @@
 """Tuples, and `NamedTuple`s."""
 
 import operator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
+from llvmlite import ir
 from numba.core import cgutils, types
 
 from warband.kernel.compiler import operators
@@ -10,6 +12,7 @@ from warband.kernel.compiler.arithmetic import COMPARISONS
 from warband.kernel.compiler.constants import constant_operand, emit_constant
 from warband.kernel.compiler.conversions import join_all, origins_as
 from warband.kernel.compiler.memory import pack
+from warband.kernel.compiler.opcode_tables import Operator
 from warband.kernel.compiler.origins import NO_ORIGINS
 from warband.kernel.compiler.plans import NOT_CONSTANT, Operand, PartlyConstant, Plan, Refusal, constant_bool
 from warband.kernel.compiler.types import (
@@ -39,7 +42,7 @@ def build(items: list[Operand], cls: type | None = None) -> Plan:
     )
 
 
-def of_set(items: frozenset[Any]) -> Operand:
+def of_set(items: frozenset[object]) -> Operand:
     return constant_operand(tuple(sorted(items, key=repr)), "The set")
 
 
@@ -51,7 +54,7 @@ def item(items: Operand, index: int) -> Plan:
     )
 
 
-def item_type(items: Operand) -> Any:
+def item_type(items: Operand) -> types.Type:
     result = join_all(list(items.type)) if len(items.type) else None
     if result is None:
         remedy = "Give them one type, or index it with constants." if len(items.type) else "Give it an item."
@@ -59,7 +62,7 @@ def item_type(items: Operand) -> Any:
     return result
 
 
-def get_item(items: Operand, index: Operand, position: Any) -> Plan:
+def get_item(items: Operand, index: Operand, position: Callable[["Emitter"], ir.Value]) -> Plan:
     """`position` emits the index, checked and counted from the start."""
     if is_compound(index.type, "slice"):
         if not index.is_constant:
@@ -73,15 +76,17 @@ def get_item(items: Operand, index: Operand, position: Any) -> Plan:
     if items.is_constant and all(map(_fits_constant_table, items.type)):
         table = types.UniTuple(result, len(items.type))
 
-        def look_up(code: "Emitter") -> Any:
+        def look_up(code: "Emitter") -> ir.Value:
             memory = cgutils.global_constant(code.builder, "items", emit_constant(code, table, items.constant))
             return code.builder.load(code.builder.gep(memory, [I64(0), position(code)], inbounds=True))
 
         return Plan(result, look_up)
     parts = items.parts()
 
-    def emit(code: "Emitter") -> Any:
-        builder, at, values = code.builder, position(code), code.values(result, *parts)
+    def emit(code: "Emitter") -> ir.Value:
+        builder = code.builder
+        at = position(code)
+        values = code.values(result, *parts)
         chosen = values[0]
         for number, value in enumerate(values[1:], 1):
             chosen = builder.select(builder.icmp_unsigned("==", at, I64(number)), value, chosen)
@@ -90,14 +95,14 @@ def get_item(items: Operand, index: Operand, position: Any) -> Plan:
     return Plan(result, emit, NO_ORIGINS.union(*(origins_as(each, result) for each in parts)))
 
 
-def _fits_constant_table(type: Any) -> bool:
-    """Whether its constants can lie in a table."""
+def _fits_constant_table(type: types.Type) -> bool:
+    """Whether constants of this type can be stored in a global table."""
     if isinstance(type, types.BaseTuple):
         return all(map(_fits_constant_table, type))
     return is_number(type) or isinstance(type, EnumMemberType | ValueType)
 
 
-def binary(function: Any, left: Operand, right: Operand) -> Plan | None:
+def binary(function: Operator, left: Operand, right: Operand) -> Plan | None:
     if function is operator.mul and isinstance(left.type, types.BaseTuple) and type(right.constant) is int:
         return build([item(left, at).operand() for at in range(len(left.type))] * right.constant)
     if not (isinstance(left.type, types.BaseTuple) and isinstance(right.type, types.BaseTuple)):
@@ -106,11 +111,11 @@ def binary(function: Any, left: Operand, right: Operand) -> Plan | None:
         return build([*left.parts(), *right.parts()])
     if function not in COMPARISONS:
         return None
-    by_length = constant_bool(function(len(left.type), len(right.type)))
+    by_length = constant_bool(bool(function(len(left.type), len(right.type))))
     return _compare_lexicographically(function, list(zip(left.parts(), right.parts(), strict=False)), by_length)
 
 
-def _compare_lexicographically(function: Any, pairs: list[tuple[Operand, Operand]], if_all_equal: Plan) -> Plan:
+def _compare_lexicographically(function: Operator, pairs: list[tuple[Operand, Operand]], if_all_equal: Plan) -> Plan:
     """By the first pair of items that differ."""
     if not pairs:
         return if_all_equal

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import types
-from numba.core.datamodel import default_manager, models, register_default
+from numba.core.datamodel import DataModelManager, default_manager, models, register_default
 from numba.np.numpy_support import from_dtype
 
 from warband.kernel.compiler.aliasing import is_aggregate
@@ -21,7 +21,7 @@ SPAN = ir.LiteralStructType([ADDRESS, I64])
 
 
 @cache
-def memory_type(layout: Layout) -> Any:
+def memory_type(layout: Layout) -> ir.Type:
     """The LLVM type that has this layout."""
     if isinstance(layout, ScalarLayout):
         return {"f": ir.FloatType(), "d": ir.DoubleType()}.get(layout.format) or ir.IntType(8 * layout.size)
@@ -33,17 +33,18 @@ def memory_type(layout: Layout) -> Any:
 
 
 @cache
-def llvm_type(type: Any) -> Any:
+def llvm_type(type: types.Type) -> ir.Type:
     return type.llvm if isinstance(type, KernelType) else default_manager[type].get_value_type()
 
 
 class KernelType(types.Type):  # type: ignore[misc]
-    def __init__(self, name: str, llvm: Any, *key: Any) -> None:
-        self.llvm, self._key = llvm, key
+    def __init__(self, name: str, llvm: ir.Type, *key: object) -> None:
+        self.llvm = llvm
+        self._key = key
         super().__init__(name)
 
     @property
-    def key(self) -> Any:
+    def key(self) -> tuple[object, ...]:
         return self._key
 
 
@@ -56,10 +57,11 @@ class ValueType(KernelType):
 
 
 class RefType(KernelType):
-    """A struct or array where it lies."""
+    """A reference to a struct or array in memory."""
 
     def __init__(self, layout: Any, writable: bool) -> None:
-        self.layout, self.writable = layout, writable
+        self.layout = layout
+        self.writable = writable
         super().__init__(f"Mut[{layout.name}]" if writable else layout.name, ADDRESS, layout, writable)
 
 
@@ -72,11 +74,12 @@ class EnumMemberType(KernelType):
 
 
 class IntEnumMemberType(KernelType):
-    """A member of an `IntEnum` or `IntFlag`. Unless `is_certain`, it is a plain integer on some paths."""
+    """A member of an `IntEnum` or `IntFlag`. Unless `is_always_member`, it is a plain integer on some paths."""
 
-    def __init__(self, layout: EnumLayout, is_certain: bool = True) -> None:
-        self.layout, self.is_always_member = layout, is_certain
-        super().__init__(layout.name if is_certain else "int", I64, layout, is_certain)
+    def __init__(self, layout: EnumLayout, is_always_member: bool = True) -> None:
+        self.layout = layout
+        self.is_always_member = is_always_member
+        super().__init__(layout.name if is_always_member else "int", I64, layout, is_always_member)
 
 
 class MixedSignType(KernelType):
@@ -90,7 +93,8 @@ class SpanType(KernelType):
     """A `Span`."""
 
     def __init__(self, item: Layout, writable: bool) -> None:
-        self.item, self.writable = item, writable
+        self.item = item
+        self.writable = writable
         super().__init__(f"Span[Mut[{item.name}]]" if writable else f"Span[{item.name}]", SPAN, item, writable)
 
 
@@ -106,8 +110,10 @@ class CompileTimeType(KernelType):
 class CompoundType(KernelType):
     """A few values that are passed around as one: a range, a slice, an exception."""
 
-    def __init__(self, kind: str, parts: tuple[Any, ...], detail: Any = None) -> None:
-        self.kind, self.parts, self.detail = kind, parts, detail
+    def __init__(self, kind: str, parts: tuple[types.Type, ...], detail: Any = None) -> None:
+        self.kind = kind
+        self.parts = parts
+        self.detail = detail
         super().__init__(kind, ir.LiteralStructType(list(map(llvm_type, parts))), kind, parts, detail)
 
 
@@ -127,7 +133,7 @@ class SimdType(KernelType):
 
 
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, type: KernelType) -> None:
+    def __init__(self, manager: DataModelManager, type: KernelType) -> None:
         super().__init__(manager, type, type.llvm)
 
 
@@ -146,13 +152,14 @@ for _class in (
 ):
     register_default(_class)(_Model)
 
-F32X8, MIXED_SIGN = SimdType(), MixedSignType()
+F32X8 = SimdType()
+MIXED_SIGN = MixedSignType()
 EXCEPTION = CompoundType("exception", (types.int64, types.int64))  # its status, and the address of its description
 NO_ITEM_TYPE = CompileTimeType(types.undefined)  # the type of the items of a list that nothing has been put into yet
 
 
 @cache
-def declared_type(layout: Layout) -> Any:
+def declared_type(layout: Layout) -> types.Type:
     """What a value is converted to for a layout. It is `register_type`, except that narrow integers stay narrow."""
     if isinstance(layout, EnumLayout):
         return IntEnumMemberType(layout) if layout.is_integer else EnumMemberType(layout)
@@ -164,12 +171,12 @@ def declared_type(layout: Layout) -> Any:
 
 
 @cache
-def register_type(layout: Layout) -> Any:
+def register_type(layout: Layout) -> types.Type:
     """The type of a variable that holds all of a value."""
     return widened(declared_type(layout))
 
 
-def widened(type: Any) -> Any:
+def widened(type: types.Type) -> types.Type:
     if isinstance(type, types.Optional):
         return types.Optional(widened(type.type))
     if isinstance(type, types.BaseTuple):
@@ -178,24 +185,24 @@ def widened(type: Any) -> Any:
 
 
 @cache
-def read_type(layout: Layout, writable: bool) -> Any:
+def read_type(layout: Layout, writable: bool) -> types.Type:
     """The type of a field or item: structs and arrays stay where they are."""
     return RefType(layout, writable) if is_aggregate(layout) else register_type(layout)
 
 
-def tuple_type(items: list[Any], cls: type | None = None) -> Any:
-    """`cls` is a `NamedTuple`."""
+def tuple_type(items: list[types.Type], cls: type | None = None) -> types.Type:
+    """The type of a tuple, or of the `NamedTuple` class `cls`."""
     is_uniform = len(set(items)) == 1
     if cls:
         return types.NamedUniTuple(items[0], len(items), cls) if is_uniform else types.NamedTuple(items, cls)
     return types.UniTuple(items[0], len(items)) if is_uniform else types.Tuple(items)
 
 
-def tuple_like(type: Any, items: list[Any]) -> Any:
+def tuple_like(type: types.Type, items: list[types.Type]) -> types.Type:
     return tuple_type(items, getattr(type, "instance_class", None))
 
 
-def parts_of(type: Any) -> list[Any]:
+def parts_of(type: types.Type) -> list[types.Type]:
     """The types of the values that one is made of, in the order of its LLVM form."""
     if isinstance(type, types.Optional):
         return [type.type]
@@ -204,32 +211,32 @@ def parts_of(type: Any) -> list[Any]:
     return list(type.parts) if isinstance(type, CompoundType) else []
 
 
-def is_integer(type: Any) -> bool:
+def is_integer(type: types.Type) -> bool:
     return isinstance(type, types.Integer | types.Boolean | IntEnumMemberType | MixedSignType)
 
 
-def is_number(type: Any) -> bool:
+def is_number(type: types.Type) -> bool:
     return isinstance(type, types.Float) or is_integer(type)
 
 
-def is_vector(type: Any) -> bool:
+def is_vector(type: types.Type) -> bool:
     return isinstance(type, ValueType) and isinstance(type.layout, VectorLayout)
 
 
-def is_compound(type: Any, kind: str) -> bool:
+def is_compound(type: types.Type, kind: str) -> bool:
     return type.__class__ is CompoundType and type.kind == kind
 
 
-def struct_of(type: Any) -> StructLayout | None:
+def struct_of(type: types.Type) -> StructLayout | None:
     return type.layout if isinstance(type, RefType | ValueType) and isinstance(type.layout, StructLayout) else None
 
 
-def is_buffer(type: Any) -> bool:
+def is_buffer(type: types.Type) -> bool:
     return isinstance(struct_of(type), BufferLayout)
 
 
 @cache
-def span_type_of(type: Any) -> SpanType | None:
+def span_type_of(type: types.Type) -> SpanType | None:
     """The span that something is indexed and looped over as."""
     if isinstance(type, SpanType):
         return type
@@ -246,8 +253,8 @@ def span_type_of(type: Any) -> SpanType | None:
     return None
 
 
-def name_of(type: Any) -> str:
-    """As a user writes it."""
+def name_of(type: types.Type) -> str:
+    """The name of a type, as a user writes it."""
     if isinstance(type, types.Optional):
         return f"{name_of(type.type)} | None"
     if isinstance(type, types.BaseNamedTuple):
@@ -269,7 +276,7 @@ def name_of(type: Any) -> str:
     return "None" if type == types.none else str(type) if isinstance(type, KernelType | types.Boolean) else "that value"
 
 
-def _compile_time_name(value: Any) -> str:
+def _compile_time_name(value: object) -> str:
     if isinstance(value, int):
         return "an integer that does not fit 64 bits"
     if isinstance(value, type):

@@ -2,13 +2,14 @@
 
 import operator
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from llvmlite import ir
 from numba.core import types
 
 from warband.kernel.annotations import layout_of
 from warband.kernel.compiler.arithmetic import FLOAT_INSTRUCTIONS, compare, float_power
+from warband.kernel.compiler.opcode_tables import Operator
 from warband.kernel.compiler.plans import Operand, Plan, Refusal
 from warband.kernel.compiler.types import ValueType, is_number, is_vector, name_of, register_type
 from warband.kernel.vector import Point, Vec3, Vec3d
@@ -19,26 +20,26 @@ if TYPE_CHECKING:
 _VEC3, _VEC3D, _POINT = (ValueType(layout_of(each)) for each in (Vec3, Vec3d, Point))
 
 
-def binary(function: Any, symbol: str, left: Operand, right: Operand) -> Plan:
+def binary(function: Operator, symbol: str, left: Operand, right: Operand) -> Plan:
     pair = (left.type, right.type)
-    part = types.float64 if _POINT in pair or _VEC3D in pair else types.float32
+    scalar = types.float64 if _POINT in pair or _VEC3D in pair else types.float32
     result = _vector_result(function, symbol, *pair)
 
-    def emit(code: "Emitter") -> Any:
-        pairs = list(zip(_axes(code, left, part), _axes(code, right, part), strict=True))
+    def emit(code: "Emitter") -> ir.Value:
+        pairs = list(zip(_axes(code, left, scalar), _axes(code, right, scalar), strict=True))
         if result == types.boolean:
-            each_axis = [compare(code, symbol, part, *each) for each in pairs]
+            each_axis = [compare(code, symbol, scalar, *each) for each in pairs]
             return reduce(code.builder.and_ if symbol == "==" else code.builder.or_, each_axis)
         if function is operator.pow:
-            return _vector(code, result, part, [float_power(code, *each, right) for each in pairs])
+            return _vector(code, result, scalar, [float_power(code, *each, right) for each in pairs])
         return _vector(
-            code, result, part, [getattr(code.builder, FLOAT_INSTRUCTIONS[function])(*each) for each in pairs]
+            code, result, scalar, [getattr(code.builder, FLOAT_INSTRUCTIONS[function])(*each) for each in pairs]
         )
 
     return Plan(result, emit)
 
 
-def _vector_result(function: Any, symbol: str, left: Any, right: Any) -> Any:
+def _vector_result(function: Operator, symbol: str, left: types.Type, right: types.Type) -> types.Type:
     pair = (left, right)
     if all(map(is_vector, pair)):
         if function in (operator.eq, operator.ne) and left != right:
@@ -59,43 +60,44 @@ def _vector_result(function: Any, symbol: str, left: Any, right: Any) -> Any:
     )
 
 
-def _axes(code: "Emitter", operand: Operand, part: Any) -> list[Any]:
+def _axes(code: "Emitter", operand: Operand, scalar: types.Type) -> list[ir.Value]:
     if not is_vector(operand.type):
-        return [code.value(operand, part)] * 3
-    value, own = code.value(operand), _axis_type(operand.type)
-    return [code.cast(code.builder.extract_value(value, axis), own, part) for axis in range(3)]
+        return [code.value(operand, scalar)] * 3
+    value = code.value(operand)
+    own = _axis_type(operand.type)
+    return [code.cast(code.builder.extract_value(value, axis), own, scalar) for axis in range(3)]
 
 
-def _vector(code: "Emitter", result: Any, part: Any, axes: list[Any]) -> Any:
+def _vector(code: "Emitter", result: types.Type, scalar: types.Type, axes: list[ir.Value]) -> ir.Value:
     value = result.llvm(ir.Undefined)
     for axis, each in enumerate(axes):
-        value = code.builder.insert_value(value, code.cast(each, part, _axis_type(result)), axis)
+        value = code.builder.insert_value(value, code.cast(each, scalar, _axis_type(result)), axis)
     return value
 
 
-def _axis_type(vector: Any) -> Any:
+def _axis_type(vector: types.Type) -> types.Type:
     return register_type(vector.layout.fields[0].layout)
 
 
 def unpacked(vector: Operand) -> Plan:
     """`x, y, z = vector`."""
-    part = _axis_type(vector.type)
-    result = types.UniTuple(part, 3)
-    return Plan(result, lambda code: code.context.make_tuple(code.builder, result, _axes(code, vector, part)))
+    scalar = _axis_type(vector.type)
+    result = types.UniTuple(scalar, 3)
+    return Plan(result, lambda code: code.context.make_tuple(code.builder, result, _axes(code, vector, scalar)))
 
 
-def unary(function: Any, vector: Operand) -> Plan | None:
+def unary(function: Operator, vector: Operand) -> Plan | None:
     """`-v`, `+v` and `abs(v)`."""
     if vector.type not in (_VEC3, _VEC3D) or function not in (operator.neg, operator.pos, abs):
         return None
-    part = _axis_type(vector.type)
+    scalar = _axis_type(vector.type)
 
-    def on_axis(code: "Emitter", value: Any) -> Any:
+    def on_axis(code: "Emitter", value: ir.Value) -> ir.Value:
         if function is abs:
             return code.float_intrinsic("llvm.fabs", value)
         return code.builder.fneg(value) if function is operator.neg else value
 
     return Plan(
         vector.type,
-        lambda code: _vector(code, vector.type, part, [on_axis(code, each) for each in _axes(code, vector, part)]),
+        lambda code: _vector(code, vector.type, scalar, [on_axis(code, each) for each in _axes(code, vector, scalar)]),
     )
