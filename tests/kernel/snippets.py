@@ -216,7 +216,9 @@ def doubled(a):
     return 2 * digits(a)
 
 
-GRID, BYTES, HALVES = np.arange(6.0).reshape(2, 3), np.array([200, 100], np.uint8), (0.5, 1, 1.5)
+GRID = np.arange(6.0).reshape(2, 3)
+BYTES = np.array([200, 100], np.uint8)
+HALVES = (0.5, 1, 1.5)
 RECORDS = np.array([(1, 2.5), (3, 4.5)], [("level", "u1"), ("cost", "f8")])
 HEADER = "def probed(s: Mut[Store], n: int, zero: int, x: float, h: f32, big: u64) -> float:\n"
 NUMBERS = (3, 0, 1.5, float(np.float32(0.1)), 2**63 + 5)

@@ -92,7 +92,7 @@ def test_truncating_drops_the_fraction_and_never_leaves_32_bits():
     assert all(-(2**31) <= whole(each) < 2**31 for each in (1e30, -math.inf, math.nan))
 
 
-def test_the_least_integer_over_minus_one_does_not_crash():
+def test_the_minimum_integer_over_minus_one_does_not_crash():
     out = np.zeros(13, np.int64)
     on_integers([-(2**63)], [-1], out)
     assert out[3] == 0

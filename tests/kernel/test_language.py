@@ -141,7 +141,7 @@ def takes_pair(pair: Pair) -> float:
 
 
 @numba.njit
-def numbas(a):
+def njit_doubled(a):
     if a < 0:
         raise ValueError("negative", a)
     return a * 2
@@ -151,7 +151,10 @@ def plain(a):
     return a
 
 
-TABLE, STEPS, PAIR, UP = np.array([1.0, 2.0, 3.0]), (1.0, 2.0, 4.0), Pair(1.5, 2), Vec3(0, 0, 1)
+TABLE = np.array([1.0, 2.0, 3.0])
+STEPS = (1.0, 2.0, 4.0)
+PAIR = Pair(1.5, 2)
+UP = Vec3(0, 0, 1)
 LISTED = [1, 2]
 HEADER = "def probe(g: Given, out: Mut[Result], fuel: Fuel | None, fuels: Lookup[Fuel], pings: Reader[Ping]):\n"
 
@@ -186,7 +189,7 @@ def run(body: str) -> float:
         "a = np.zeros(3); a[1] = g.x; r = a.sum() + TABLE[g.n - 1] + STEPS[g.n - 1] + STEPS[-1]",
         "a = [k * g.x for k in range(3)]; a.append(1); r = a[3] + sum(a)",
         "f = lambda a: a * g.x; r = f(2)",
-        "r = numbas(g.x)",
+        "r = njit_doubled(g.x)",
         "r = g.v[0] + g.v[g.n - 1] + abs(g.v).y + (g.v**2).z + (+g.v).x + (-g.v).x + sum(g.v) + len(g.v) + max(g.v)",
         "x, y, z = g.v.cross(UP) / 2; r = x + 10 * y + (g.v == Vec3(1, -2, 3))",
         "r = sum(g.items) + min(g.items) + (2.0 in g.items) + (7 in g.items) + any(g.items) + all(g.items[1:])",
@@ -235,7 +238,7 @@ def test_compiled_code_gives_what_python_gives(body, monkeypatch):
         ("if g.zero: q = g.x; r = q", UnboundLocalError),
         ("r = 1; assert g.n < 0, 'why'", AssertionError),
         ("r = failing(g.n)", KeyError),
-        ("r = numbas(-g.n)", ValueError),
+        ("r = njit_doubled(-g.n)", ValueError),
     ],
 )
 def test_a_fault_is_an_exception_that_shows_its_line(body, cause):

@@ -1,4 +1,4 @@
-"""Lanes and sets of bits, compiled and as plain Python, against NumPy."""
+"""`F32x8` and `SetBits`, compiled and as plain Python, against NumPy."""
 
 import numpy as np
 import pytest
@@ -24,7 +24,8 @@ def mix(numbers: Span[f32], first: int, out: Mut[Span[f32]]) -> int:
 def list_set_bits(bits: int, out: Mut[Span[f32]]) -> int:
     count = 0
     for place in SetBits(bits):
-        out[count], count = f32(place), count + 1
+        out[count] = f32(place)
+        count += 1
     return count
 
 
@@ -39,7 +40,7 @@ compiled_and_interpreted = pytest.mark.parametrize("run", [native, interpreted])
 
 
 @compiled_and_interpreted
-def test_lanes_give_what_numpy_gives(run):
+def test_f32x8_gives_what_numpy_gives(run):
     numbers, out = np.random.default_rng(0).normal(size=19).astype(np.float32), np.zeros(10, np.float32)
     a, b = numbers[:8], numbers[11:]
     bits = run(mix)(numbers, 11, out)
@@ -47,10 +48,10 @@ def test_lanes_give_what_numpy_gives(run):
     assert [bits >> place & 1 for place in range(16)] == [*(a < b), *(a > 0.5)]
 
 
-@pytest.mark.parametrize(("count", "first", "room"), [(19, 12, 9), (19, -1, 9), (7, 0, 9), (19, 11, 8)])
-def test_lanes_never_reach_outside_a_span(count, first, room):
+@pytest.mark.parametrize(("count", "first", "out_length"), [(19, 12, 9), (19, -1, 9), (7, 0, 9), (19, 11, 8)])
+def test_loads_and_stores_never_reach_outside_a_span(count, first, out_length):
     with pytest.raises(KernelError, match="out of range"):
-        native(mix)(np.zeros(count, np.float32), first, np.zeros(room, np.float32))
+        native(mix)(np.zeros(count, np.float32), first, np.zeros(out_length, np.float32))
 
 
 @pytest.mark.parametrize(("bits", "expected"), [(0, []), (0b100101, [0, 2, 5]), (-1, list(range(64)))])

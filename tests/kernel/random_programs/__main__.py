@@ -1,4 +1,4 @@
-"""Holds random programs against CPython: python -m tests.kernel.random_programs --count 2000"""
+"""Differential fuzzing of the compiler against CPython: python -m tests.kernel.random_programs --count 2000"""
 
 import argparse
 import sys
@@ -17,7 +17,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the seed of the first program")
     parser.add_argument("--count", type=int, default=200)
-    parser.add_argument("--save", type=Path, help="a folder for each program that shows a fault, cut to its least")
+    parser.add_argument("--save", type=Path, help="a folder for each program that shows a fault, shrunk")
     options = parser.parse_args()
     warnings.simplefilter("ignore", SyntaxWarning)
     kinds: Counter[str] = Counter()
@@ -46,10 +46,10 @@ def _save(path: Path, program: Program, verdict: Verdict, compiler: Compiler) ->
         now = check_program(smaller, compiler)
         return now.kind == verdict.kind and summary_of(now) == summary_of(verdict)
 
-    least = shrink(program, still_fails)
-    detail = check_program(least, compiler).detail
+    smallest = shrink(program, still_fails)
+    detail = check_program(smallest, compiler).detail
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(f"# {line}\n" for line in detail.splitlines()) + for_compiler(least.source) + "\n")
+    path.write_text("".join(f"# {line}\n" for line in detail.splitlines()) + for_compiler(smallest.source) + "\n")
 
 
 if __name__ == "__main__":

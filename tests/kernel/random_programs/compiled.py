@@ -1,4 +1,4 @@
-"""Compiles and runs programs in another process, so that a crash or a loop without end is a finding like any other."""
+"""Compiles and runs programs in another process, so that a crash or an infinite loop is a finding like any other."""
 
 import importlib.util
 import multiprocessing
@@ -7,10 +7,13 @@ import sys
 import tempfile
 import traceback
 import warnings
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
-from tests.kernel.random_programs.outcomes import Outcome, data_of, error_of
+from tests.kernel.random_programs.outcomes import Inputs, Outcome, data_of, error_of
 
 TIMEOUT_SECONDS = 180
 PROGRAMS_PER_PROCESS = 200  # compiled code is never freed
@@ -29,7 +32,7 @@ class Compiler:
 
     def __enter__(self) -> "Compiler":
         self._folder = tempfile.TemporaryDirectory()
-        self._process: Any = None
+        self._process: BaseProcess | None = None
         self._count = 0
         return self
 
@@ -37,7 +40,7 @@ class Compiler:
         self._stop()
         self._folder.cleanup()
 
-    def run(self, source: str, is_system: bool, cases: list[list[dict[str, Any]]]) -> list[Outcome] | Refused | Crashed:
+    def run(self, source: str, is_system: bool, cases: list[list[Inputs]]) -> list[Outcome] | Refused | Crashed:
         self._count += 1
         if self._process is None or self._count % PROGRAMS_PER_PROCESS == 0:
             self._start()
@@ -70,7 +73,7 @@ class Compiler:
             self._process = None
 
 
-def _serve(pipe: Any, folder: str) -> None:
+def _serve(pipe: Connection, folder: str) -> None:
     os.environ.update(WARBAND_CACHE=folder, WARBAND_DEBUG="0")
     sys.dont_write_bytecode = True
     warnings.simplefilter("ignore", SyntaxWarning)
@@ -89,17 +92,18 @@ def _serve(pipe: Any, folder: str) -> None:
             pipe.send(Crashed(traceback.format_exc(limit=-4)))
 
 
-def _imported(path: Path) -> Any:
+def _imported(path: Path) -> ModuleType:
     specification = importlib.util.spec_from_file_location(path.stem, path)
     module = sys.modules[path.stem] = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(module)
     return module
 
 
-def _run_native(program: Any, cases: list[list[dict[str, Any]]]) -> list[Outcome]:
+def _run_native(program: ModuleType, cases: list[list[Inputs]]) -> list[Outcome]:
     from warband.errors import KernelError
 
-    main, outcomes = program.native(program.main), []
+    main = program.native(program.main)
+    outcomes = []
     main.prepare()
     for (row,) in cases:
         arguments = {name: _argument(program, name, value) for name, value in row.items()}
@@ -116,13 +120,15 @@ def _run_native(program: Any, cases: list[list[dict[str, Any]]]) -> list[Outcome
     return outcomes
 
 
-def _run_system(program: Any, cases: list[list[dict[str, Any]]]) -> list[Outcome]:
+def _run_system(program: ModuleType, cases: list[list[Inputs]]) -> list[Outcome]:
     from warband.errors import KernelError
 
-    schedule, outcomes = program.Schedule(program.system(program.main)), []
+    schedule = program.Schedule(program.system(program.main))
+    outcomes = []
     schedule.prepare(program.World())
     for rows in cases:
-        world, error = program.World(), None
+        world = program.World()
+        error = None
         entities = [world.spawn(_argument(program, "whole", row["whole"]), program.Trace()) for row in rows]
         shared = (
             {"store": _filled(program, world.resource(program.Store), rows[0]["store"])} if "store" in rows[0] else {}
@@ -138,13 +144,13 @@ def _run_system(program: Any, cases: list[list[dict[str, Any]]]) -> list[Outcome
     return outcomes
 
 
-def _argument(program: Any, name: str, value: Any) -> Any:
+def _argument(program: ModuleType, name: str, value: object) -> object:
     if name == "store":
         return None
     return _built(program, program.main.__annotations__[name], value)
 
 
-def _built(program: Any, annotation: Any, value: Any) -> Any:
+def _built(program: ModuleType, annotation: type, value: object) -> object:
     """From plain data."""
     cls = getattr(annotation, "__origin__", annotation)
     if isinstance(value, dict):
@@ -154,7 +160,7 @@ def _built(program: Any, annotation: Any, value: Any) -> Any:
     return list(cls)[value] if cls is program.Team else value
 
 
-def _filled(program: Any, store: Any, data: dict[str, Any]) -> Any:
+def _filled(program: ModuleType, store: Any, data: dict[str, Any]) -> Any:
     for part in data["items"]:
         store.items.append(_built(program, program.Part, part))
     for count in data["counts"]:

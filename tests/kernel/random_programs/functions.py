@@ -56,8 +56,10 @@ class _Unavailable(Exception):
 
 
 class BodyGenerator:
-    def __init__(self, random: Random, vocabulary: TemplateSet, variables: dict[str, str], result: str) -> None:
-        self.random, self.vocabulary, self.result = random, vocabulary, result
+    def __init__(self, random: Random, template_set: TemplateSet, variables: dict[str, str], result: str) -> None:
+        self.random = random
+        self.template_set = template_set
+        self.result = result
         self.variables = dict(variables)  # the type of each that is sure to have a value
         self._numbers = count()
         self._nesting = 0
@@ -85,7 +87,7 @@ class BodyGenerator:
 
     def _statement(self) -> list[str]:
         is_compound = self._nesting < 3 and self.random.random() < 0.5 / self._nesting
-        templates = self.vocabulary.compound_statements if is_compound else self.vocabulary.simple_statements
+        templates = self.template_set.compound_statements if is_compound else self.template_set.simple_statements
         before = dict(self.variables)
         for template in self.random.sample(templates, len(templates)):
             try:
@@ -164,7 +166,7 @@ class BodyGenerator:
         if hole in ("whole", "store", "trace"):
             return self._variable(hole)
         if hole == "construction":
-            fields = self.vocabulary.structs.part
+            fields = self.template_set.structs.part
             return self._call(Signature("Part", [Parameter(name, type, True) for name, type, _ in fields], ""), depth)
         if hole == "Whole":
             return self._any_of(["Whole(parts=($Part, Part($int), $construction))", "copy($whole)"], 1)
@@ -180,7 +182,7 @@ class BodyGenerator:
     def _value(self, type: str, depth: int) -> str:
         choices = [(f"${type}_variable", 4), (f"${type}_field", 3), (self.random.choice(grammar.LITERALS[type]), 1)]
         if depth > 0:
-            choices += [(self.random.choice(self.vocabulary.expressions[type]), 12), (f"${type}_call", 3)]
+            choices += [(self.random.choice(self.template_set.expressions[type]), 12), (f"${type}_call", 3)]
         for template, _ in sorted(choices, key=lambda choice: self.random.expovariate(choice[1])):
             try:
                 return self._fill(template, depth - 1, {}, {})
@@ -195,7 +197,7 @@ class BodyGenerator:
         return self.random.choice(names)
 
     def _field(self, type: str, depth: int, is_written: bool) -> str:
-        structs = self.vocabulary.structs
+        structs = self.template_set.structs
         if type in ("Part", "MutPart"):
             parts = ["$whole.part", "$whole.parts[$index]", "$whole.parts[$index]", "$store.items[$index]"]
             parts += ["$Span_variable[$int & 1]"]
@@ -210,20 +212,20 @@ class BodyGenerator:
         return self._any_of(fields, depth - 1)
 
     def _helper_call(self, type: str, depth: int) -> str:
-        helpers = [each for each in self.vocabulary.helpers if type in (each.result, "any")]
+        helpers = [each for each in self.template_set.helpers if type in (each.result, "any")]
         if not helpers:
             raise _Unavailable
         return self._call(self.random.choice(helpers), depth)
 
     def _call(self, signature: Signature, depth: int) -> str:
-        """Some arguments by place, the rest by keyword in any order; some that have a default are left out."""
+        """Some arguments by position, the rest by keyword in any order; some that have a default are left out."""
         if signature.parameters is None:
             return self._fill(signature.name, depth - 1, {}, {})
-        by_place = self.random.randint(0, len(signature.parameters))
+        positional = self.random.randint(0, len(signature.parameters))
         arguments, keywords = [], []
         for at, parameter in enumerate(signature.parameters):
             hole = "$by_f32" if parameter.type == "f32" and self.random.random() < 0.3 else f"${parameter.type}"
-            if at < by_place and not parameter.is_keyword_only:
+            if at < positional and not parameter.is_keyword_only:
                 arguments.append(hole)
             elif not parameter.has_default or self.random.random() < 0.5:
                 keywords.append(f"{parameter.name}={hole}")

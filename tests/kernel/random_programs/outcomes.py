@@ -1,4 +1,4 @@
-"""What a run of a program came to, as plain data that can be compared."""
+"""The outcome of a run of a program, as plain data that can be compared."""
 
 from collections.abc import Iterator
 from enum import Enum
@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 
 _OWN_MESSAGES = ("no value", "stuck", "lost", "it does not hold")  # those in the grammar
 
+# The arguments of one run, as plain data: a struct is a dict, and an enum's member is its stored number.
+Inputs = dict[str, Any]
+
 
 class Outcome(NamedTuple):
     error: str | None
-    state: dict[str, Any]  # the result, and all that the program could write; after an error too
+    state: dict[str, object]  # the result, and all that the program could write; after an error too
 
 
 def error_of(raised: BaseException) -> str:
@@ -18,7 +21,7 @@ def error_of(raised: BaseException) -> str:
     return f"{name}: {raised.args[0]}" if raised.args and raised.args[0] in _OWN_MESSAGES else name
 
 
-def data_of(value: Any) -> Any:
+def data_of(value: Any) -> str | dict:
     """Numbers become text, which tells 0.0 from -0.0 and 1 from 1.0, and makes one NaN equal to another."""
     if isinstance(value, Enum):
         return repr(value.value)
@@ -32,7 +35,7 @@ def data_of(value: Any) -> Any:
     return {name: data_of(getattr(value, name)) for name in names}
 
 
-def differences(expected: Any, got: Any, path: str = "") -> Iterator[str]:
+def differences(expected: object, got: object, path: str = "") -> Iterator[str]:
     if isinstance(expected, dict) and isinstance(got, dict):
         for key in expected | got:
             yield from differences(expected.get(key, "absent"), got.get(key, "absent"), f"{path}.{key}")

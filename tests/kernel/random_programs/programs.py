@@ -3,13 +3,14 @@
 import ast
 import re
 from random import Random
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tests.kernel.random_programs import grammar
 from tests.kernel.random_programs.declarations import DEFAULTS, Structs
 from tests.kernel.random_programs.functions import BodyGenerator, Parameter, Signature, TemplateSet
+from tests.kernel.random_programs.outcomes import Inputs
 
 INPUTS = 8  # for each program
 _CONTEXT = {"whole": "Mut[Whole]", "trace": "Mut[Trace]", "store": "Mut[Store]"}
@@ -26,25 +27,25 @@ class Program(NamedTuple):
 
     source: str  # with the marks of widths
     is_system: bool
-    inputs: list[dict[str, Any]]  # the arguments as plain data: a struct is a dict, an enum's member its stored number
+    inputs: list[Inputs]
 
 
 def generate_program(seed: int) -> Program:
     random = Random(seed)
-    vocabulary = _choose_templates(random)
+    template_set = _choose_templates(random)
     is_system = random.random() < 0.25
     context = ["whole", "trace", "store"] if random.random() < 0.4 else ["whole", "trace"]
-    methods = _method(random, vocabulary) if random.random() < 0.3 else []
-    lines = [vocabulary.structs.source(methods)]
+    methods = _method(random, template_set) if random.random() < 0.3 else []
+    lines = [template_set.structs.source(methods)]
     for number in range(random.choice([0, 1, 1, 2, 3])):
-        lines += _helper(random, vocabulary, f"helper_{number}", context)
+        lines += _helper(random, template_set, f"helper_{number}", context)
     numbers = {} if is_system else {f"a{at}": each for at, each in enumerate(random.choices(grammar.FIELD_TYPES, k=4))}
     result = "None" if is_system else random.choice(grammar.FIELD_TYPES)
     parameters = {name: _CONTEXT[name] for name in context} | numbers
-    body = BodyGenerator(random, vocabulary, {name: name for name in context} | numbers, result)
+    body = BodyGenerator(random, template_set, {name: name for name in context} | numbers, result)
     lines.append(f"def main({', '.join(f'{name}: {each}' for name, each in parameters.items())}) -> {result}:")
     lines += _indented(body.lines(random.randint(3, 7)))
-    inputs = [_input(random, vocabulary.structs, numbers, "store" in context) for _ in range(INPUTS)]
+    inputs = [_input(random, template_set.structs, numbers, "store" in context) for _ in range(INPUTS)]
     return Program(ast.unparse(ast.parse("\n".join(lines))), is_system, inputs)
 
 
@@ -67,18 +68,18 @@ def _indented(lines: list[str]) -> list[str]:
     return [f"    {line}" for line in lines]
 
 
-def _method(random: Random, vocabulary: TemplateSet) -> list[str]:
+def _method(random: Random, template_set: TemplateSet) -> list[str]:
     """Of `Part`: a property, a method that reads or one that writes."""
     result = random.choice(grammar.NUMBERS)
     head, receiver, name, parameters = random.choice(_METHODS)
     signature = Signature(f"${receiver}.{name}", parameters, result)
     variables = {"self": receiver} | {each.name: each.type for each in signature.parameters or ()}
-    lines = BodyGenerator(random, vocabulary, variables, result).lines(1)
-    vocabulary.helpers.append(signature)
+    lines = BodyGenerator(random, template_set, variables, result).lines(1)
+    template_set.helpers.append(signature)
     return [*f"{head} -> {result}:".split("\n"), *_indented(lines)]
 
 
-def _helper(random: Random, vocabulary: TemplateSet, name: str, context: list[str]) -> list[str]:
+def _helper(random: Random, template_set: TemplateSet, name: str, context: list[str]) -> list[str]:
     result = random.choice(_RESULTS)
     parameters = [Parameter(each, each) for each in context if random.random() < 0.6]
     parameters += [Parameter("p0", random.choice([*grammar.ANNOTATIONS, *["Part", "MutPart"] * 3]))]
@@ -97,20 +98,20 @@ def _helper(random: Random, vocabulary: TemplateSet, name: str, context: list[st
         for parameter, type, has_default, is_keyword_only in parameters
     ]
     variables = {each.name: each.type for each in parameters}
-    lines = BodyGenerator(random, vocabulary, variables, "kept_variable" if result == "MutPart" else result).lines(2)
+    lines = BodyGenerator(random, template_set, variables, "kept_variable" if result == "MutPart" else result).lines(2)
     parameters = [each._replace(type="MutPart") if each.type == "kept" else each for each in parameters]
-    vocabulary.helpers.append(Signature(name, parameters, result))
+    template_set.helpers.append(Signature(name, parameters, result))
     decorator = "@jit(inline=False)" if random.random() < 0.15 else "@jit"
     return [decorator, f"def {name}({', '.join(declared)}) -> {annotation(result)}:", *_indented(lines)]
 
 
-def _input(random: Random, structs: Structs, numbers: dict[str, str], has_store: bool) -> dict[str, Any]:
-    wildness = random.choice([0, 0.1, 0.5])
+def _input(random: Random, structs: Structs, numbers: dict[str, str], has_store: bool) -> Inputs:
+    extreme_share = random.choice([0, 0.1, 0.5])
 
-    def value(annotation: str) -> Any:
-        return _value(random, annotation, is_extreme=random.random() < wildness)
+    def value(annotation: str) -> object:
+        return _value(random, annotation, is_extreme=random.random() < extreme_share)
 
-    def part() -> dict[str, Any]:
+    def part() -> dict[str, object]:
         return {each.name: value(each.annotation) for each in structs.part}
 
     whole = {each.name: value(each.annotation) for each in structs.whole}
@@ -122,7 +123,7 @@ def _input(random: Random, structs: Structs, numbers: dict[str, str], has_store:
     return arguments | {name: value(type) for name, type in numbers.items()}
 
 
-def _value(random: Random, annotation: str, is_extreme: bool) -> Any:
+def _value(random: Random, annotation: str, is_extreme: bool) -> object:
     match annotation:
         case "bool":
             return random.random() < 0.5

@@ -12,10 +12,10 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from tests.kernel.random_programs import widths
-from tests.kernel.random_programs.outcomes import Outcome, data_of, error_of
+from tests.kernel.random_programs.outcomes import Inputs, Outcome, data_of, error_of
 from tests.kernel.random_programs.widths import CONVERSIONS, Undecided, f32
 
-MAX_PASSES = 5000  # of all the loops in one run
+MAX_ITERATIONS = 5000  # of all the loops in one run
 _FUTURE = "from __future__ import annotations\n"  # so that every annotation is text
 
 
@@ -68,7 +68,8 @@ class Items:
     """An `Array` or a `Buffer`."""
 
     def __init__(self, item, values):
-        self.item, self.values = item, values
+        self.item = item
+        self.values = values
 
     def __len__(self):
         return len(self.values)
@@ -106,7 +107,8 @@ class _Slice:
     """A view, as a slice of a span is."""
 
     def __init__(self, items, indices):
-        self.items, self.indices = items, indices
+        self.items = items
+        self.indices = indices
 
     def __len__(self):
         return len(self.indices)
@@ -126,7 +128,7 @@ class Type(NamedTuple):
 
     text: str
     names: dict[str, Any]
-    default: Any = None
+    default: object = None
 
     @property
     def cls(self):
@@ -181,7 +183,7 @@ def _overwrite(target, value):
 
 def _namespace(copies_results: bool) -> dict[str, Any]:
     names: dict[str, Any] = {"__name__": __name__}
-    all_passes = itertools.count()
+    iterations = itertools.count()
 
     def struct(cls):
         fields = {name: Type(text, names, vars(cls)[name]) for name, text in inspect.get_annotations(cls).items()}
@@ -213,10 +215,10 @@ def _namespace(copies_results: bool) -> dict[str, Any]:
     def copied(value):
         return None if value is None else Type(type(value).__name__, names).new(value)
 
-    def passes(items):
+    def bounded(items):
         """A loop that adds to what it loops over may never end."""
         for item in items:
-            if next(all_passes) > MAX_PASSES:
+            if next(iterations) > MAX_ITERATIONS:
                 raise Undecided
             yield item
 
@@ -227,7 +229,7 @@ def _namespace(copies_results: bool) -> dict[str, Any]:
     names |= {"EMPTY": None, "local": copied, "copy": copied, "assign": assign}
     names["code_of"] = lambda member: list(type(member)).index(member)
     names["clamp"] = lambda value, low, high: min(max(value, low), high)
-    names["width"] = SimpleNamespace(**widths.MARKS, passes=passes)
+    names["width"] = SimpleNamespace(**widths.MARKS, bounded=bounded)
     return names
 
 
@@ -237,7 +239,7 @@ class Reference:
         with warnings.catch_warnings(action="ignore", category=SyntaxWarning):  # such as of `return` in `finally`
             self._code = compile(_FUTURE + widths.for_reference(source), "reference", "exec")
 
-    def run(self, rows: list[dict[str, Any]]) -> Outcome | None:
+    def run(self, rows: list[Inputs]) -> Outcome | None:
         """`main` for each row in turn, with the store of the first. None if the manual leaves the outcome open."""
         undecided = Undecided.count
         try:
@@ -248,9 +250,10 @@ class Reference:
             return None
         return outcome if outcome == with_copies and Undecided.count == undecided else None
 
-    def _run(self, rows: list[dict[str, Any]], names: dict[str, Any]) -> Outcome:
+    def _run(self, rows: list[Inputs], names: dict[str, Any]) -> Outcome:
         exec(self._code, names)
-        main, annotations = names["jit"](names["main"]), inspect.get_annotations(names["main"])
+        main = names["jit"](names["main"])
+        annotations = inspect.get_annotations(names["main"])
         types = {name: Type(text.removeprefix("Mut[").rstrip("]"), names) for name, text in annotations.items()}
         rows = [{name: types[name].new(value) for name, value in row.items()} for row in rows]
         shared = {"store": rows[0]["store"]} if "store" in rows[0] else {}

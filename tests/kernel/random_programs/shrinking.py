@@ -1,4 +1,4 @@
-"""Cuts a program down to the least that still shows its fault."""
+"""Shrinks a program to the smallest that still shows its fault."""
 
 import ast
 import copy
@@ -11,7 +11,8 @@ _SIMPLEST = {"int": "1", "u64": "u64(1)", "f32": "f32(1)", "float": "f64(1)", "b
 
 
 def shrink(program: Program, still_fails: Callable[[Program], bool], tries: int = 300) -> Program:
-    tree, at = ast.parse(program.source), 0
+    tree = ast.parse(program.source)
+    at = 0
     has_shrunk = False
     while tries:
         candidate = copy.deepcopy(tree)
@@ -26,7 +27,9 @@ def shrink(program: Program, still_fails: Callable[[Program], bool], tries: int 
         if _is_valid(candidate):
             tries -= 1
             if still_fails(program._replace(source=ast.unparse(candidate))):
-                tree, at, has_shrunk = candidate, at - 1, True
+                tree = candidate
+                at = at - 1
+                has_shrunk = True
     return program._replace(source=ast.unparse(tree))
 
 

@@ -1,4 +1,4 @@
-"""Holds a compiled program against CPython."""
+"""Compares a compiled program with CPython."""
 
 import re
 from typing import NamedTuple
@@ -22,7 +22,7 @@ _INTERNAL_JARGON = re.compile(
 class Verdict(NamedTuple):
     kind: str
     detail: str = ""
-    compared: int = 0  # how many runs were
+    compared: int = 0  # how many runs agreed
 
 
 def check_program(program: Program, compiler: Compiler) -> Verdict:

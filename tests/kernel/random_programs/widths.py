@@ -123,7 +123,7 @@ class _Marking(ast.NodeTransformer):
 
     def visit_For(self, node):
         self.generic_visit(node)
-        node.iter = _marked("passes", node.iter)
+        node.iter = _marked("bounded", node.iter)
         return node
 
     def visit_Import(self, node):
