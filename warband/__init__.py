@@ -1,7 +1,7 @@
 """Warband runs action-game characters by the hundred thousand. `warband.ecs` is its engine alone."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from warband.errors import WarbandError
 
@@ -37,7 +37,7 @@ __all__ = [
 ]
 
 # Each is imported on first use, so that `import warband.ecs` loads no gameplay.
-_HOMES = {
+_EXPORT_MODULES = {
     "FEATURES": "simulation.feature_selection",
     "Character": "simulation.characters",
     "Context": "simulation.context",
@@ -55,10 +55,10 @@ _HOMES = {
 
 if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
 
-    def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
+    def __getattr__(name: str) -> object:
+        if name not in _EXPORT_MODULES:
             raise AttributeError(f"module 'warband' has no attribute {name!r}")
-        globals()[name] = value = getattr(import_module(f"warband.{_HOMES[name]}"), name)
+        globals()[name] = value = getattr(import_module(f"warband.{_EXPORT_MODULES[name]}"), name)
         return value
 
 

@@ -6,7 +6,7 @@ Level geometry and its queries are bounded by `MAX_COORDINATE`, and what is pass
 import math
 import operator
 import reprlib
-from numbers import Integral, Real
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import SupportsIndex
@@ -29,10 +29,10 @@ def as_coordinates(value: ArrayLike, name: str, error: type[WarbandError] = Usag
     except (TypeError, ValueError, OverflowError) as cause:
         raise error(f"{name} must be an array of numbers with rows of one length: {cause}") from None
     if array.size and not -MAX_COORDINATE <= array.min() <= array.max() <= MAX_COORDINATE:
-        at = np.unravel_index(np.argmin(np.abs(array) <= MAX_COORDINATE), array.shape)
-        where = f"[{', '.join(map(str, at))}]" if at else ""
+        index = np.unravel_index(np.argmin(np.abs(array) <= MAX_COORDINATE), array.shape)
+        where = f"[{', '.join(map(str, index))}]" if index else ""
         raise error(
-            f"{name}{where} is {array[at]:g}. "
+            f"{name}{where} is {array[index]:g}. "
             f"It must be a finite number between -{MAX_COORDINATE:g} and {MAX_COORDINATE:g}."
         )
     return array
@@ -71,13 +71,6 @@ def as_number(value: object, name: str, low: float = -MAX_COORDINATE, high: floa
     return float(value)
 
 
-def as_non_negative_integer(value: object, name: str) -> int:
-    """One integer with no upper limit, such as a level's seed. A bool is refused."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
-        raise UsageError(f"{name} is {value!r}. It must be a whole number, 0 or more.")
-    return int(value)
-
-
 def as_box_corners(low: ArrayLike, high: ArrayLike) -> Floats:
     """The (2, 3) lowest and highest corners of an axis-aligned box."""
     corners = np.stack([as_vector(low, "low"), as_vector(high, "high")])
@@ -90,12 +83,25 @@ def as_box_corners(low: ArrayLike, high: ArrayLike) -> Floats:
 
 def as_integer(value: object, name: str, lowest: int, highest: int) -> int:
     """One integer from `lowest` to `highest`, both included."""
+    whole = _int_or_none(value)
+    if whole is None or not lowest <= whole <= highest:
+        raise UsageError(f"`{name}` is {reprlib.repr(value)}. Give a whole number from {lowest:,} to {highest:,}.")
+    return whole
+
+
+def as_non_negative_integer(value: object, name: str) -> int:
+    """One integer with no upper limit, such as a level's seed. A bool is refused."""
+    whole = None if isinstance(value, bool | np.bool_) else _int_or_none(value)
+    if whole is None or whole < 0:
+        raise UsageError(f"{name} is {value!r}. It must be a whole number, 0 or more.")
+    return whole
+
+
+def _int_or_none(value: object) -> int | None:
     try:
-        if isinstance(value, SupportsIndex) and lowest <= (whole := operator.index(value)) <= highest:
-            return whole
+        return operator.index(value) if isinstance(value, SupportsIndex) else None
     except TypeError:  # a NumPy array that is not one integer
-        pass
-    raise UsageError(f"`{name}` is {reprlib.repr(value)}. Give a whole number from {lowest:,} to {highest:,}.")
+        return None
 
 
 def as_path(value: object) -> Path:

@@ -11,7 +11,7 @@ __all__ = [
 
 
 class WarbandError(Exception):
-    """The base of them all."""
+    """The base class of Warband's errors."""
 
 
 class UsageError(WarbandError, ValueError):
@@ -79,7 +79,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 @contextmanager
 def requires_extra(extra: str, what: str) -> Iterator[None]:
-    """Wraps the imports of an optional extra, so that a missing one is told with its remedy."""
+    """Wraps the imports of an optional extra, so that a missing one is reported with its remedy."""
     try:
         yield
     except ModuleNotFoundError as error:

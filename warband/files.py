@@ -16,7 +16,7 @@ _UTF_8_LETTER = re.compile(rb"\xc3[\x80-\xbf]|\xe2[\x80-\x82][\x80-\xbf]")  # ac
 
 
 class FileTooLargeError(OSError):
-    pass
+    """A file is longer than its reader's limit."""
 
 
 @contextmanager
@@ -31,6 +31,7 @@ def tracking_reads() -> Iterator[FileHashes]:
 
 
 def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
+    """The contents of a file of at most `limit` bytes. The read is recorded for `tracking_reads`."""
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size  # 0 for a pipe
         data = b"" if size > limit else file.read(size or limit + 1)
@@ -53,12 +54,14 @@ def decode(data: bytes, *, strict: bool = True) -> str:
 
         # Latin-1 takes any bytes, which keeps the library from guessing with whichever detector is installed.
         result = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
-        text, used, marked = result.unicode_markup or "", result.original_encoding, result.detector.sniffed_encoding
-        if strict and marked not in (None, used):
-            raise UnicodeError(f"it begins as {marked.upper()}, and some of it is not")
-        if strict and used == "latin-1":
+        text = result.unicode_markup or ""
+        encoding = result.original_encoding
+        bom_encoding = result.detector.sniffed_encoding
+        if strict and bom_encoding not in (None, encoding):
+            raise UnicodeError(f"it begins as {bom_encoding.upper()}, and some of it is not")
+        if strict and encoding == "latin-1":
             raise UnicodeError("it is in none of UTF-8, UTF-16 and Windows-1252")
-        if strict and used == "cp1252" and _UTF_8_LETTER.search(data):
+        if strict and encoding == "cp1252" and _UTF_8_LETTER.search(data):
             raise UnicodeError("only a part of it is valid UTF-8")
     if "\0" in text.rstrip("\0"):
         raise UnicodeError("it has NUL bytes, so it is binary, or UTF-16 with no byte-order mark")
