@@ -59,7 +59,7 @@ def test_a_system_in_a_function_may_name_a_class_further_down(run):
     assert run(f"def main():\n{textwrap.indent(BURN, '    ')}\n    return left").main() == 4
 
 
-def test_it_may_be_scheduled_after_that_function_has_returned(run):
+def test_a_system_may_be_scheduled_after_its_enclosing_function_has_returned(run):
     game = run("""
         def make():
             @system
@@ -145,7 +145,8 @@ def test_other_variables_of_the_function_are_not_kept_alive(run):
             return Hit
     """)
     world = game.World()
-    watched, struct = weakref.ref(world), game.main(world)
+    watched = weakref.ref(world)
+    struct = game.main(world)
     del world
     gc.collect()
     assert (watched(), struct().distance) == (None, 0)

@@ -138,7 +138,7 @@ main()
 
 
 def start(folder: Path, code: str, *arguments: str, **settings: str) -> subprocess.Popen[str]:
-    """The code has no source file, as in a REPL."""
+    """Start a process that runs code with no source file, as in a REPL."""
     path = os.pathsep.join([str(folder), str(Path(warband.__file__).parents[1])])
     settings = {**os.environ, "WARBAND_CACHE": str(folder / "cache"), "PYTHONPATH": path, **settings}
     command = [sys.executable, "-B", "-c", code, *arguments]

@@ -100,16 +100,16 @@ FOLDED_OR_REFUSED = {
 }
 
 
-def defined(monkeypatch, tmp_path, definition, use, number):
+def define_use(monkeypatch, tmp_path, definition, use, number):
     path = tmp_path / f"edited_{number}.py"
-    path.write_text(f"{HEAD}{_with(definition, number)}\ndef use() -> float:\n return {use}\n")
+    path.write_text(f"{HEAD}{_with_number(definition, number)}\ndef use() -> float:\n return {use}\n")
     module = types.ModuleType("edited")
     monkeypatch.setitem(sys.modules, "edited", module)
     exec(compile(path.read_text(), path, "exec"), vars(module))
     return module.use
 
 
-def _with(definition, number):
+def _with_number(definition, number):
     return re.sub(r"\bN\b", str(number), definition)
 
 
@@ -117,7 +117,7 @@ def _with(definition, number):
 def test_an_edit_is_not_served_from_the_cache(monkeypatch, tmp_path, name):
     expected = []
     for number in (1, 2):
-        use = defined(monkeypatch, tmp_path, *(FOLDED | FOLDED_OR_REFUSED)[name], number)
+        use = define_use(monkeypatch, tmp_path, *(FOLDED | FOLDED_OR_REFUSED)[name], number)
         expected.append(float(use()))
         try:
             assert native(use)() == expected[-1]
@@ -129,10 +129,10 @@ def test_an_edit_is_not_served_from_the_cache(monkeypatch, tmp_path, name):
 
 @pytest.mark.parametrize("name", FOLDED)
 def test_the_same_text_compiles_once(monkeypatch, tmp_path, name):
-    native(defined(monkeypatch, tmp_path, *FOLDED[name], 1)).prepare()
+    native(define_use(monkeypatch, tmp_path, *FOLDED[name], 1)).prepare()
     compiled = []
     with compile_progress(lambda *report: compiled.append(report)):
-        native(defined(monkeypatch, tmp_path, *FOLDED[name], 1)).prepare()
+        native(define_use(monkeypatch, tmp_path, *FOLDED[name], 1)).prepare()
     assert compiled == []
 
 
@@ -148,7 +148,7 @@ def test_a_replaced_constant_of_a_library_or_of_the_engine_is_seen(monkeypatch):
         assert native(read)() == read() != before
 
 
-def test_an_attribute_that_never_ends_or_holds_itself_is_no_hindrance():
+def test_an_attribute_that_is_endless_or_cyclic_can_be_fingerprinted():
     class Endless(int):
         next = property(lambda self: Endless(self + 1))
 

@@ -18,28 +18,30 @@ def swap(pair: Mut[Pair]) -> None:
     pair.first, pair.second = pair.second, pair.first
 
 
-def give(pair, field, *values):
+def assign_array(pair, field, *values):
     array = np.array(values)
     setattr(pair, field, array)
     return weakref.ref(array)
 
 
-def test_an_array_goes_when_no_field_or_reader_shows_it():
+def test_an_array_is_released_when_no_field_or_span_refers_to_it():
     pair = local(Pair())
-    old = give(pair, "first", 1, 2)
-    shown, new = pair.first, give(pair, "first", 3)
-    assert (list(shown), old() is None) == ([1, 2], False)
-    del shown
+    old = assign_array(pair, "first", 1, 2)
+    span = pair.first
+    new = assign_array(pair, "first", 3)
+    assert (list(span), old() is None) == ([1, 2], False)
+    del span
     assert (old() is None, new() is None) == (True, False)
     pair.first = EMPTY
     assert new() is None
 
 
-def test_one_that_has_moved_to_another_field_stays():
+def test_an_array_that_has_moved_to_another_field_is_kept():
     pair = local(Pair())
-    moved, replaced = give(pair, "first", 1, 2, 3), give(pair, "second", 4)
+    moved = assign_array(pair, "first", 1, 2, 3)
+    replaced = assign_array(pair, "second", 4)
     swap(pair)
-    give(pair, "first", 5)
+    assign_array(pair, "first", 5)
     for _ in range(3):
         pair.second = pair.second[: len(pair.second)]
     pair.second = pair.second[1:]
@@ -51,9 +53,10 @@ class Pairs:
     items: Span[Pair] = EMPTY
 
 
-def test_so_do_the_spans_within_a_spans_items():
+def test_spans_within_a_spans_items_keep_their_arrays_alive():
     array = np.arange(3)
-    pairs, inner = local(Pairs([Pair(array)])), weakref.ref(array)
+    pairs = local(Pairs([Pair(array)]))
+    inner = weakref.ref(array)
     del array
     assert (inner() is None, list(pairs.items[0].first)) == (False, [0, 1, 2])
     pairs.items = EMPTY

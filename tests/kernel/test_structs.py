@@ -1,13 +1,19 @@
 """Structs and containers, as Python and compiled code share them."""
 
+import _thread
 import enum
 import gc
+import operator
+import signal
+import tracemalloc
 
 import numpy as np
 import pytest
 
 from warband.errors import DefinitionError, KernelError, UsageError
 from warband.kernel import EMPTY, Array, Buffer, Mut, Point, Span, Vec3, dtype_of, f32, i16, local, native, struct, u8
+from warband.kernel.entry_points import RowLoop
+from warband.kernel.fingerprint import Fingerprinter
 
 
 class Colour(enum.StrEnum):
@@ -186,3 +192,49 @@ def test_an_item_that_is_refused_adds_nothing_to_a_buffer():
     with pytest.raises(UsageError):
         scores.append(300)
     assert list(scores) == [7]
+
+
+def test_a_dropped_buffer_is_freed_when_the_next_is_made():
+    resize.prepare()
+    tracemalloc.start()
+    try:
+        store = local(Store())
+        for length in (100_000, 300_000):  # the second leaves an outgrown block
+            resize(store, length)
+        assert tracemalloc.get_traced_memory()[0] > 10**7
+        del store
+        local(Store())
+        assert tracemalloc.get_traced_memory()[0] < 10**6
+    finally:
+        tracemalloc.stop()
+
+
+def filled_buffer():
+    store = local(Store())
+    store.items.append(Inner())
+    return store
+
+
+def interpreted_loop():
+    loop = RowLoop(lambda: None, [], disjoint=False)
+    loop.prepare_interpreted()
+    return loop
+
+
+def fingerprinted_function():
+    function = native(lambda: None).function
+    Fingerprinter().fingerprint(function)
+    return function
+
+
+@pytest.mark.parametrize("make", [filled_buffer, interpreted_loop, fingerprinted_function])
+def test_ctrl_c_during_garbage_collection_is_raised(make):
+    gc.collect()  # so that no other test's finalizers run below
+    objects = [make()]
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            # No bytecode runs between these calls, so the signal is still pending when the object is collected.
+            list(map(operator.call, [_thread.interrupt_main, objects.clear, gc.collect]))
+    finally:
+        signal.signal(signal.SIGINT, before)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import types
-import typing
 from enum import Enum
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
@@ -10,21 +9,28 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar, Union
 import numpy as np
 
 from warband.errors import DefinitionError
-from warband.kernel.annotation_scopes import AnnotationScope, evaluate_annotations, expand_aliases
+from warband.kernel.annotation_scopes import Annotatable, AnnotationScope, evaluate_annotations, expand_aliases
 from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout, SpanLayout
 from warband.kernel.scalars import MUTABLE, Mut
 from warband.kernel.span import POINTER, Array, Span
-from warband.kernel.struct_layout import PointerLayout, StructLayout
+from warband.kernel.struct_layout import PointerLayout, StructLayout, TypeBindings
 
 MAX_STRUCT_BYTES = 2**24
 FIELD_TYPES = "bool, int, float, a sized number such as f32, Entity, Vec3, Point, an Enum, Array[T, n] or a struct"
 
 _PYTHON_SCALARS = {bool: np.bool_, int: np.int64, float: np.float64}
-scalar_layout, enum_layout = cache(ScalarLayout), cache(EnumLayout)
-array_layout, span_layout, pointer_layout = cache(ArrayLayout), cache(SpanLayout), cache(PointerLayout)
+
+# Interned, so that layouts can be compared by identity.
+scalar_layout = cache(ScalarLayout)
+enum_layout = cache(EnumLayout)
+array_layout = cache(ArrayLayout)
+span_layout = cache(SpanLayout)
+pointer_layout = cache(PointerLayout)
 
 
 class Access(NamedTuple):
+    """A layout, and whether the annotation has `Mut` or `| None`."""
+
     layout: Layout
     mutable: bool = False
     optional: bool = False
@@ -39,45 +45,46 @@ def role_of(cls: object) -> str | None:
     return str(vars(cls)["__struct__"].role) if is_struct(cls) else None
 
 
-def layout_of(annotation: Any) -> Layout:
+def layout_of(annotation: object) -> Layout:
     return access_of(expand_aliases(annotation)).layout
 
 
-def struct_layout_of(annotation: Any) -> StructLayout:
+def struct_layout_of(annotation: object) -> StructLayout:
     layout = layout_of(annotation)
     if not isinstance(layout, StructLayout):
         raise DefinitionError(f"{layout.name} is not a struct. Use a class that is marked as one.")
     return layout
 
 
-def dtype_of(annotation: Any) -> np.dtype[Any]:
+def dtype_of(annotation: object) -> np.dtype[Any]:
     """The NumPy dtype that has the same layout as a struct or field type."""
     return layout_of(annotation).dtype
 
 
-def access_of(annotation: Any, bindings: dict[Any, Any] | None = None) -> Access:
-    """`bindings` gives the annotation that each type variable stands for."""
+def access_of(annotation: object, bindings: TypeBindings | None = None) -> Access:
+    """The layout and the access that an annotation asks for, with type variables replaced by their `bindings`."""
     bindings = bindings or {}
     if get_origin(annotation) in (Union, types.UnionType):
         options = [each for each in get_args(annotation) if each is not type(None)]
         if len(options) != 1:
             raise DefinitionError(f"{annotation} is a union, which has no layout. Choose one type.")
         return access_of(options[0], bindings)._replace(optional=True)
-    base, *notes = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
-    mutable = MUTABLE in notes
+    base, *metadata = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
+    mutable = MUTABLE in metadata
     if base in bindings or get_origin(base) in (Union, types.UnionType):
         access = access_of(bindings.get(base, base), {} if base in bindings else bindings)
     else:
-        access = Access(_layout(base, notes, bindings))
-    if POINTER in notes:
+        access = Access(_base_layout(base, metadata, bindings))
+    if POINTER in metadata:
         return Access(pointer_layout(access.layout, mutable or access.mutable))
     return access._replace(mutable=mutable or access.mutable)
 
 
-def _layout(base: Any, notes: list[Any], bindings: dict[Any, Any]) -> Layout:
-    origin, arguments = get_origin(base) or base, get_args(base)
+def _base_layout(base: object, metadata: list[object], bindings: TypeBindings) -> Layout:
+    origin: Any = get_origin(base) or base
+    arguments = get_args(base)
     if origin in _PYTHON_SCALARS:
-        sized = [note for note in notes if isinstance(note, type) and issubclass(note, np.number)]
+        sized = [each for each in metadata if isinstance(each, type) and issubclass(each, np.number)]
         return scalar_layout(np.dtype(sized[0] if sized else _PYTHON_SCALARS[origin]))
     if isinstance(origin, type) and issubclass(origin, np.integer | np.float32 | np.float64 | np.bool_):
         return scalar_layout(np.dtype(origin))
@@ -85,11 +92,11 @@ def _layout(base: Any, notes: list[Any], bindings: dict[Any, Any]) -> Layout:
         return enum_layout(origin)
     if origin is Span and arguments:
         item = access_of(arguments[0], bindings)
-        return span_layout(item.layout, item.mutable or MUTABLE in notes)
+        return span_layout(item.layout, item.mutable or MUTABLE in metadata)
     if origin is Array and arguments:
-        return _array(access_of(arguments[0], bindings).layout, notes)
+        return _array_layout_of(access_of(arguments[0], bindings).layout, metadata)
     if is_struct(origin) and len(arguments) == len(getattr(origin, "__parameters__", ())):
-        return _struct_layout(origin, tuple(_bind(each, bindings) for each in arguments))
+        return _struct_layout(origin, tuple(_substitute(each, bindings) for each in arguments))
     if hasattr(origin, "__supertype__"):
         return layout_of(origin.__supertype__)
     name = getattr(base, "__name__", repr(base))
@@ -100,15 +107,15 @@ def _layout(base: Any, notes: list[Any], bindings: dict[Any, Any]) -> Layout:
     raise DefinitionError(f"{name} has no fixed layout in memory. Use {FIELD_TYPES}.")
 
 
-def _bind(argument: Any, bindings: dict[Any, Any]) -> Any:
+def _substitute(argument: object, bindings: TypeBindings) -> object:
     if get_origin(argument) is Annotated and get_args(argument)[0] in bindings:
         return Mut[bindings[get_args(argument)[0]]]  # type: ignore[misc]
     return bindings.get(argument, argument)
 
 
-def _array(item: Layout, notes: list[Any]) -> Layout:
+def _array_layout_of(item: Layout, metadata: list[object]) -> Layout:
     lengths = [
-        get_args(note)[0] if get_origin(note) is Literal else note for note in notes if not isinstance(note, str)
+        get_args(each)[0] if get_origin(each) is Literal else each for each in metadata if not isinstance(each, str)
     ]
     length = lengths[0] if lengths else None
     if not isinstance(length, int) or not 0 < length <= MAX_STRUCT_BYTES // item.size:
@@ -120,7 +127,7 @@ def _array(item: Layout, notes: list[Any]) -> Layout:
 
 
 @cache
-def _struct_layout(cls: Any, arguments: tuple[Any, ...]) -> StructLayout:
+def _struct_layout(cls: Any, arguments: tuple[object, ...]) -> StructLayout:
     bindings = dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=True))
     hints = hints_of(cls, cls.__struct__.scope)
     parts = []
@@ -134,31 +141,32 @@ def _struct_layout(cls: Any, arguments: tuple[Any, ...]) -> StructLayout:
         parts.append((field.name, access.layout, defaults_of(cls)[field.name]))
     names = [f"Mut[{each.layout}]" if each.mutable else each.layout.name for each in map(access_of, arguments)]
     name = f"{cls.__name__}[{', '.join(names)}]" if names else cls.__name__
-    return typing.cast(StructLayout, cls.__struct__.layout_class(cls, name, parts, bindings))
+    layout: StructLayout = cls.__struct__.layout_class(cls, name, parts, bindings)
+    return layout
 
 
 @cache
-def defaults_of(cls: Any) -> dict[str, Any]:
-    """Of a struct's fields. A factory is called once, so that layouts and fingerprints have the same value."""
+def defaults_of(cls: type) -> dict[str, object]:
+    """The defaults of a struct's fields. A factory is called once, so that layouts and fingerprints agree."""
     return {
         field.name: field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
         for field in dataclasses.fields(cls)
     }
 
 
-def is_unbound(annotation: Any, bindings: dict[Any, Any]) -> bool:
+def is_unbound(annotation: object, bindings: TypeBindings) -> bool:
     """Whether an annotation leaves the type to whatever is passed."""
     if isinstance(annotation, TypeVar):
         return annotation not in bindings
     return annotation in (Any, object, type) or any(is_unbound(each, bindings) for each in get_args(annotation))
 
 
-def defining_scope(annotated: Any) -> AnnotationScope:
-    """The names that its annotations may need later. Call it from the decorator."""
+def defining_scope(annotated: Annotatable) -> AnnotationScope:
+    """Capture the names that a definition's annotations may need later. Call it from the decorator."""
     return AnnotationScope(annotated)
 
 
-def hints_of(annotated: Any, scope: AnnotationScope) -> dict[str, Any]:
+def hints_of(annotated: Annotatable, scope: AnnotationScope) -> dict[str, Any]:
     """The type of each parameter of a function, or of each field of a class and of its bases."""
     hints: dict[str, Any] = {}
     try:

@@ -10,13 +10,13 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import llvmlite
 import numpy
 from platformdirs import user_cache_path
 
-MAX_CACHE_BYTES = 2**28  # past this, the files used longest ago are removed
+MAX_CACHE_BYTES = 2**28  # past this, the least recently used files are removed
 
 
 class ObjectCode(NamedTuple):
@@ -26,7 +26,7 @@ class ObjectCode(NamedTuple):
     inlined: Sequence[str] = ()  # the `full_name` of each Python function that it is made of
 
 
-def full_name(function: Callable[..., Any]) -> str:
+def full_name(function: Callable[..., object]) -> str:
     return f"{function.__module__}:{function.__qualname__}"
 
 
@@ -36,7 +36,7 @@ def cache_folder() -> Path:
 
 @cache
 def toolchain_hash() -> str:
-    """Whatever changes machine code for all functions alike, the processor aside."""
+    """A hash of whatever changes machine code for all functions alike, the processor aside."""
     digest = hashlib.sha256(sys.version.encode())
     digest.update(f"{llvmlite.__version__} {numpy.__version__}".encode())
     if (numba := find_spec("numba")) and numba.origin:  # importing it, or the package metadata, takes long
@@ -51,7 +51,7 @@ def is_cached(symbol: str) -> bool:
 
 
 def load_object(symbol: str) -> ObjectCode | None:
-    """None if it is missing or damaged; it is then compiled again."""
+    """A symbol's cached object code, or None if its file is missing or damaged."""
     try:
         digest, body = _path(symbol).read_bytes().split(b"\n", 1)
     except (OSError, ValueError):
@@ -88,10 +88,10 @@ def _prune(folder: Path) -> None:
             files.append((path.stat(), path))
         except FileNotFoundError:  # another process got there first
             continue
-    kept = 0
+    total_bytes = 0
     for status, path in sorted(files, key=lambda file: -file[0].st_atime):
-        kept += status.st_size
-        if kept > MAX_CACHE_BYTES:
+        total_bytes += status.st_size
+        if total_bytes > MAX_CACHE_BYTES:
             path.unlink(missing_ok=True)
 
 

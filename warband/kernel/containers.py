@@ -1,12 +1,14 @@
 """Structs that act as collections: a growing `Buffer`, and a `Cursor` that a `for` loop can drive."""
 
 import ctypes
-import sys
-from collections.abc import Callable, Iterator
+import weakref
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, dataclass_transform, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from warband.kernel.helpers import jit
 from warband.kernel.layout import Layout
@@ -26,14 +28,14 @@ from warband.kernel.primitives import (
     zero_bytes,
 )
 from warband.kernel.scalars import EMPTY, Mut
-from warband.kernel.span import Array, Span
-from warband.kernel.struct_layout import Accessor, StructLayout
+from warband.kernel.span import Array, KeepAlive, Span
+from warband.kernel.struct_layout import Accessor, FieldDefinition, OwningLayout, TypeBindings
 from warband.kernel.structs import define_struct
 
 T = TypeVar("T")
 
 MAX_BUFFER_BYTES = 2**31
-_HEADER_BYTES = 16  # bytes before a buffer's items; the first word is the address of the block that it outgrew
+_HEADER_BYTES = 16  # before a block's items; the first word is the address of the previous block's items, or 0
 
 _allocate = foreign_function("allocate", ctypes.pythonapi.PyMem_RawMalloc)
 _free = foreign_function("free", ctypes.pythonapi.PyMem_RawFree)
@@ -54,7 +56,7 @@ class SpanWrapper(Generic[T]):
     def __getitem__(self, index: int) -> T: ...
     @overload
     def __getitem__(self, index: slice) -> Span[T]: ...
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int | slice) -> T | Span[T]:
         return self.items[index]
 
     def __setitem__(self, index: int, value: T) -> None:
@@ -63,7 +65,7 @@ class SpanWrapper(Generic[T]):
     def __iter__(self) -> Iterator[T]:
         return iter(self.items)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return self.items.__array__()
 
 
@@ -82,27 +84,36 @@ class Cursor(Generic[T]):
             yield cursor.current()
 
 
-class _BufferFinalizer:
-    """Frees a buffer's blocks when the last accessor of the struct around it goes."""
+class _BufferHandle:
+    """Lives as long as any accessor of the struct around a buffer. After that, the buffer's blocks can be freed.
 
-    def __init__(self, address: int, memory: object) -> None:
-        self.address, self.memory = address, memory
+    A `__del__` that freed them would swallow a Ctrl-C, as Python drops whatever a finalizer raises. So a dying handle
+    is only queued, by a callback that runs no bytecode, and its blocks are freed when the next handle is made.
+    """
 
-    def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
-        if is_exiting():  # modules are half gone, and a worker thread may still be running
-            return
-        if items := load_word(self.address):
-            free_old_blocks(items)
-            _free(items - _HEADER_BYTES)
+
+# For each handle: the buffer's address, and the memory that it lies in.
+_buffers: dict[weakref.ref[_BufferHandle], tuple[int, object]] = {}
+_dead_handles: deque[weakref.ref[_BufferHandle]] = deque()
+
+
+def _free_dead_buffers() -> None:
+    with suppress(IndexError):  # another thread took the last one
+        while _dead_handles:
+            address, _memory = _buffers.pop(_dead_handles.popleft())
+            if items := load_word(address):
+                free_old_blocks(items)
+                _free(items - _HEADER_BYTES)
 
 
 class _ItemAddress:
-    """Acts as an address within a buffer's items, wherever they are now."""
+    """An address relative to a buffer's items, which stays valid when they move."""
 
     __slots__ = ("buffer", "offset")
 
     def __init__(self, buffer: int, offset: int) -> None:
-        self.buffer, self.offset = buffer, offset
+        self.buffer = buffer
+        self.offset = offset
 
     def __add__(self, offset: int) -> "_ItemAddress":
         return _ItemAddress(self.buffer, self.offset + offset)
@@ -111,19 +122,23 @@ class _ItemAddress:
         return load_word(self.buffer) + self.offset
 
 
-class BufferLayout(StructLayout):
-    finalizer = _BufferFinalizer
-
-    def __init__(self, cls: type, name: str, parts: list[tuple[str, Layout, Any]], bindings: dict[Any, Any]) -> None:
+class BufferLayout(OwningLayout):
+    def __init__(self, cls: type, name: str, parts: list[FieldDefinition], bindings: TypeBindings) -> None:
         super().__init__(cls, name, parts, bindings)
         self.expected = "nothing at first, and append to it once it is in place"
 
-    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+    def make_handle(self, address: int, memory: object) -> object:
+        _free_dead_buffers()
+        handle = _BufferHandle()
+        _buffers[weakref.ref(handle, _dead_handles.append)] = address, memory
+        return handle
+
+    def flatten(self, value: Any, numbers: list[object], owner: KeepAlive) -> None:
         if value is not EMPTY and value.items is not EMPTY and len(value):
             raise ValueError
         numbers += (0, 0, 0)
 
-    def load(self, address: int) -> Any:
+    def load(self, address: int) -> NDArray[np.generic]:
         return np.asarray(self.read(address, None))
 
     def leaves(self, offset: int = 0) -> list[tuple[int, Layout]]:
@@ -150,7 +165,7 @@ class Buffer(SpanWrapper[T]):
     def __getitem__(self, index: int) -> T: ...
     @overload
     def __getitem__(self, index: slice) -> Span[T]: ...
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int | slice) -> T | Span[T]:
         item = self.items[index]
         if isinstance(item, Accessor | Array):  # it refers to the items, so it must follow them
             offset = address_of(item) - address_of(self.items)
@@ -158,7 +173,7 @@ class Buffer(SpanWrapper[T]):
         return item
 
     def __iter__(self) -> Iterator[T]:
-        """Like a list's, it sees what is appended meanwhile."""
+        """Iterate as a list does: items that are appended meanwhile are included."""
         index = 0
         while index < len(self.items):
             yield self[index]
@@ -166,10 +181,13 @@ class Buffer(SpanWrapper[T]):
 
     @jit
     def append(self: Mut["Buffer[T]"], item: T) -> None:
-        value, old, index = copy(item), self.items, len(self.items)
+        value = copy(item)
+        old = self.items
+        index = len(self.items)
         self.set_length(index + 1)
         notify_moved(old, self.items)
-        slot, self.items = self.items[index:], self.items[:index]  # so that an item that is refused adds nothing
+        slot = self.items[index:]
+        self.items = self.items[:index]  # so that an item that is refused adds nothing
         slot[0] = value
         self.items = span_at(self.items, address_of(self.items), index + 1)
 
@@ -185,13 +203,15 @@ class Buffer(SpanWrapper[T]):
 
     @jit
     def resize(self: Mut["Buffer[T]"], length: int) -> None:
-        """New items are zero."""
-        old, before, size = self.items, len(self.items), item_size(self.items)
+        """Set the length. New items are zero."""
+        old = self.items
+        old_length = len(self.items)
+        size = item_size(self.items)
         self.set_length(length)
         notify_moved(old, self.items)
-        if length > before:
-            notify_replacing(self.items[before:])
-            zero_bytes(address_of(self.items) + before * size, (length - before) * size)
+        if length > old_length:
+            notify_replacing(self.items[old_length:])
+            zero_bytes(address_of(self.items) + old_length * size, (length - old_length) * size)
 
     @jit
     def set_length(self: Mut["Buffer[T]"], length: int) -> None:
@@ -209,9 +229,9 @@ def _reallocate(old: int, used_bytes: int, length: int, size: int) -> tuple[int,
     """The address and the capacity of a block that has room for `length` items, and as many again."""
     if length < 0:
         raise ValueError("a Buffer cannot have a negative length")
-    most = MAX_BUFFER_BYTES // size
-    capacity = min(2 * min(length, most) + 6, most)
-    block = _allocate(_HEADER_BYTES + capacity * size) if length <= most else 0
+    max_length = MAX_BUFFER_BYTES // size
+    capacity = min(2 * min(length, max_length) + 6, max_length)
+    block = _allocate(_HEADER_BYTES + capacity * size) if length <= max_length else 0
     if block == 0:
         raise MemoryError("a buffer of events, commands or items has passed 2 GiB, or the memory that is free")
     store_word(block, old)

@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import os
-import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
@@ -13,16 +12,17 @@ from typing import Any, Generic, TypeVar
 
 from warband.errors import DefinitionError, KernelError
 from warband.kernel.annotations import Access, access_of, layout_of, pointer_layout
+from warband.kernel.cache import ObjectCode
 from warband.kernel.faults import Fault, decode_fault
 from warband.kernel.fingerprint import Fingerprinter
 from warband.kernel.helpers import as_helper
-from warband.kernel.interrupts import safe_point, with_safe_points
-from warband.kernel.layout import PACKING_ERRORS, Layout
+from warband.kernel.interrupts import safe_point, store_weakly, with_safe_points
+from warband.kernel.layout import PACKING_ERRORS, Layout, SpanLayout
 from warband.kernel.linker import is_ready, link, symbol_for
 from warband.kernel.primitives import INTERPRETED_FUNCTIONS, load_word, store_word
 from warband.kernel.progress import progress_reporter
 from warband.kernel.span import Span
-from warband.kernel.struct_layout import StructLayout, VectorLayout
+from warband.kernel.struct_layout import FieldDefinition, StructLayout, VectorLayout
 
 R = TypeVar("R")
 
@@ -40,11 +40,14 @@ def is_debug_mode() -> bool:
 
 
 class EntryPoint:
-    compile_function: str  # the function of `compiler.units` that compiles it
-    key_parts: tuple[Any, ...] = ()  # whatever else its code depends on
+    """A Python function with a C wrapper, and its address once it is linked."""
+
+    compile_function: str  # the function of `compiler.entry_wrappers` that compiles it
+    key_parts: tuple[object, ...] = ()  # whatever else its code depends on
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.helper = function, as_helper(function)
+        self.function = function
+        self.helper = as_helper(function)
         self.address = 0
 
     def prepare(self) -> None:
@@ -54,32 +57,36 @@ class EntryPoint:
 
 
 @with_safe_points
-def prepare_all(entries: Iterable[EntryPoint], survey: Fingerprinter | None = None) -> None:
-    survey = survey or Fingerprinter()
+def prepare_all(entries: Iterable[EntryPoint], fingerprinter: Fingerprinter | None = None) -> None:
+    """Compile these entry points, or load them from the cache, and set their addresses."""
+    fingerprinter = fingerprinter or Fingerprinter()
     symbols = {
-        each: symbol_for(each.helper.name, survey.fingerprint(each.compile_function, each.key_parts, each.function))
+        each: symbol_for(
+            each.helper.name, fingerprinter.fingerprint(each.compile_function, each.key_parts, each.function)
+        )
         for each in entries
     }
 
-    def compile(entry: EntryPoint) -> Any:
+    def compile_entry(entry: EntryPoint) -> ObjectCode:
         with _gc_disabled():
-            units = import_module("warband.kernel.compiler.entry_wrappers")
-            return getattr(units, entry.compile_function)(entry, symbols[entry], survey)
+            wrappers = import_module("warband.kernel.compiler.entry_wrappers")
+            compiled: ObjectCode = getattr(wrappers, entry.compile_function)(entry, symbols[entry], fingerprinter)
+            return compiled
 
     if missing := [entry for entry, symbol in symbols.items() if not is_ready(symbol)]:
         with progress_reporter() as report:
             for done, entry in enumerate(missing):
                 report(entry.helper.name, done, len(missing))
-                link(symbols[entry], partial(compile, entry))
+                link(symbols[entry], partial(compile_entry, entry))
                 safe_point()
             report(missing[-1].helper.name, len(missing), len(missing))
     for entry, symbol in symbols.items():
-        entry.address = link(symbol, partial(compile, entry))
+        entry.address = link(symbol, partial(compile_entry, entry))
 
 
 @contextmanager
 def _gc_disabled() -> Iterator[None]:
-    """Numba makes millions of objects, and looking through them would take a fifth of its time."""
+    """Pause the garbage collector: scanning numba's millions of objects would take a fifth of the compile time."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
@@ -90,17 +97,18 @@ def _gc_disabled() -> Iterator[None]:
 
 
 class Native(EntryPoint, Generic[R]):
-    """In C: `status entry(arguments*, result*, Fault*)`."""
+    """A compiled function that Python calls. In C: `status entry(arguments*, result*, Fault*)`."""
 
     compile_function = "compile_native"
 
     @cached_property
     def arguments(self) -> StructLayout:
-        hints, names = self.helper.hints, self.helper.signature.parameters
+        hints = self.helper.hints
+        names = self.helper.signature.parameters
         for name in names:
             if name not in hints:
                 raise DefinitionError(f"{self.helper.name}({name}) has no annotation. Give it its type.")
-        parts = [(name, _as_argument(access_of(hints[name])), None) for name in names]
+        parts: list[FieldDefinition] = [(name, _as_argument(access_of(hints[name])), None) for name in names]
         return StructLayout(object, self.helper.name, parts, {})
 
     @cached_property
@@ -109,45 +117,47 @@ class Native(EntryPoint, Generic[R]):
         return None if annotation is type(None) else layout_of(annotation)
 
     @cached_property
-    def _frame(self) -> Any:
+    def _frame_type(self) -> type[ctypes.Array[ctypes.c_int64]]:
         """The type of the memory for one call: a fault, the arguments, the result."""
-        return ctypes.c_int64 * (
-            (_FAULT.size + self.arguments.size + (self.result.size if self.result else 0)) // 8 + 2
-        )
+        size = _FAULT.size + self.arguments.size + (self.result.size if self.result else 0)
+        return ctypes.c_int64 * (size // 8 + 2)
 
     @cached_property
-    def _c_function(self) -> Any:
+    def _c_function(self) -> Callable[[int, int, int], int]:
         return NativeFunction(self.address)
 
-    def __call__(self, *arguments: Any, **keywords: Any) -> R:
+    def __call__(self, *arguments: object, **keywords: object) -> R:
         return self.bind(*arguments, **keywords)()
 
-    def bind(self, *arguments: Any, **keywords: Any) -> Callable[[], R]:
+    def bind(self, *arguments: object, **keywords: object) -> Callable[[], R]:
         """A call with its arguments packed once, for one thread at a time to repeat at little cost."""
         self.prepare()
         if keywords or len(arguments) != len(self.arguments.fields):
             bound = self.helper.signature.bind(*arguments, **keywords)
             bound.apply_defaults()
             arguments = tuple(bound.arguments.values())
-        function, packer, result = self._c_function, self.arguments.packer, self.result
-        frame = self._frame()
-        fault_at = ctypes.addressof(frame)
-        arguments_at = fault_at + _FAULT.size
-        result_at = arguments_at + packer.size + -packer.size % 8
-        owner: list[Any] = [frame]
-        pairs, numbers = list(zip(self.arguments.fields, arguments, strict=True)), list[Any]()
+        function = self._c_function
+        packer = self.arguments.packer
+        result = self.result
+        frame = self._frame_type()
+        fault_address = ctypes.addressof(frame)
+        arguments_address = fault_address + _FAULT.size
+        result_address = arguments_address + packer.size + -packer.size % 8
+        owner: list[object] = [frame]
+        pairs = list(zip(self.arguments.fields, arguments, strict=True))
+        numbers: list[object] = []
         try:
             for field, value in pairs:
                 field.layout.flatten(value, numbers, owner)
             packer.pack_into(frame, _FAULT.size, *numbers)
         except PACKING_ERRORS:
-            for field, value in pairs:  # the long way says what is wrong
-                field.layout.write(arguments_at + field.offset, value, owner, f"{self.helper.name}({field.name})")
+            for field, value in pairs:  # the slow path says what is wrong
+                field.layout.write(arguments_address + field.offset, value, owner, f"{self.helper.name}({field.name})")
 
         def call(keeps_alive: object = owner) -> Any:
-            if function(arguments_at, result_at, fault_at):
-                raise self.error(_FAULT.load(fault_at))
-            return result and result.load(result_at)
+            if function(arguments_address, result_address, fault_address):
+                raise self.error(_FAULT.load(fault_address))
+            return result and result.load(result_address)
 
         return call
 
@@ -178,35 +188,43 @@ class ArgumentSource(Enum):
 
 
 class RowLoop(EntryPoint):
-    """In C: `status loop(column_addresses*, shared_addresses*, start_row, end_row, Fault*)`.
+    """A compiled loop that calls one function for each row.
+
+    In C: `status loop(column_addresses*, shared_addresses*, start_row, end_row, Fault*)`.
 
     `disjoint` promises that what is written through one argument is reached through no other, which allows SIMD.
-    The function of a test returns a bool, and its loop ends with the status `CONDITION_FALSE` at the first row that fails.
+    A condition's function returns a bool, and its loop ends with `CONDITION_FALSE` at the first row where it is false.
     """
 
     compile_function = "compile_loop"
 
     def __init__(
-        self, function: Callable[..., Any], sources: list[ArgumentSource], disjoint: bool, is_test: bool = False
+        self, function: Callable[..., object], sources: list[ArgumentSource], disjoint: bool, is_test: bool = False
     ) -> None:
         super().__init__(function)
-        self.sources, self.disjoint, self.is_condition = self.key_parts = sources, disjoint, is_test
+        self.sources = sources
+        self.disjoint = disjoint
+        self.is_condition = is_test
+        self.key_parts = sources, disjoint, is_test
 
     @property
     def stride(self) -> int:
-        """Rows to a call."""
+        """The number of rows for each call of the function."""
         return BATCH_SIZE if ArgumentSource.SPAN in self.sources else 1
 
     @property
     def offsets(self) -> list[int]:
-        """Of each argument's address, in bytes, among the shared addresses or among those of the columns."""
+        """The byte offset of each argument's address, among the shared addresses or among those of the columns."""
         is_shared = [each is ArgumentSource.SHARED for each in self.sources]
-        return [8 * is_shared[:at].count(each) for at, each in enumerate(is_shared)]
+        return [8 * is_shared[:index].count(each) for index, each in enumerate(is_shared)]
 
     def prepare_interpreted(self) -> None:
         """Stand in for the compiled loop with plain Python. Exceptions pass straight through it."""
-        function, sources, is_test = self.function, self.sources, self.is_condition
-        offsets, stride = self.offsets, self.stride
+        function = self.function
+        sources = self.sources
+        is_condition = self.is_condition
+        offsets = self.offsets
+        stride = self.stride
         layouts = [layout_of(self.helper.hints[name]) for name in self.helper.signature.parameters]
 
         def loop(columns: int, shared: int, start: int, end: int, fault: int) -> int:
@@ -215,23 +233,24 @@ class RowLoop(EntryPoint):
                 for each, offset in zip(sources, offsets, strict=True)
             ]
             for row in range(start, end, stride):
-                store_word(fault + 8, row)
-                places = zip(sources, layouts, bases, strict=True)
-                values = [_interpreted_argument(*place, row, min(end - row, stride)) for place in places]
-                if not function(*values) and is_test:
+                store_word(fault + 8, row)  # `Fault.row`
+                parameters = zip(sources, layouts, bases, strict=True)
+                values = [_interpreted_argument(*each, row, min(end - row, stride)) for each in parameters]
+                if not function(*values) and is_condition:
                     return CONDITION_FALSE
             return 0
 
         self.address = id(loop)
-        INTERPRETED_FUNCTIONS[self.address] = loop
-        weakref.finalize(self, INTERPRETED_FUNCTIONS.pop, self.address)
+        self._interpreted_loop: Callable[..., int] = loop  # the only strong reference
+        store_weakly(INTERPRETED_FUNCTIONS, self.address, self._interpreted_loop)
 
 
-def _interpreted_argument(source: ArgumentSource, layout: Any, base: int, row: int, count: int) -> Any:
+def _interpreted_argument(source: ArgumentSource, layout: Layout, base: int, row: int, count: int) -> object:
     if source is ArgumentSource.ORDINAL:
         return base + row
     if not base:
         return None
     if source is ArgumentSource.SPAN:
+        assert isinstance(layout, SpanLayout)
         return Span(layout.item, base + row * layout.item.size, count)
     return layout.read(base + row * layout.size * (source is ArgumentSource.COLUMN), None)

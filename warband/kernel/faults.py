@@ -6,7 +6,7 @@ import struct as packing
 import traceback
 import types
 
-from warband.kernel.fingerprint import FUNCTIONS_BY_DIGEST
+from warband.kernel.fingerprint import function_with_digest
 from warband.kernel.span import MEMORY
 from warband.kernel.structs import struct
 
@@ -32,18 +32,18 @@ def decode_fault(fault: Fault, function: types.FunctionType) -> tuple[BaseExcept
     address, size = packing.unpack_from("Pi", MEMORY, fault.exception)
     # These bytes are a constant that numba put into the machine code now running; they come from no input file.
     cls, arguments, origin = pickle.loads(MEMORY[address : address + size])
-    arguments = [each for each in arguments if isinstance(each, str | int | float)]  # numba's other ones are not here
-    places = [(function, fault.status - FIRST_LINE_STATUS)] if fault.status >= FIRST_LINE_STATUS else []
-    if origin and origin[1] in FUNCTIONS_BY_DIGEST:
-        places.append((FUNCTIONS_BY_DIGEST[origin[1]], origin[2]))
+    arguments = [each for each in arguments if isinstance(each, str | int | float)]  # others are not in the pickle
+    locations = [(function, fault.status - FIRST_LINE_STATUS)] if fault.status >= FIRST_LINE_STATUS else []
+    if origin and (raiser := function_with_digest(origin[1])):
+        locations.append((raiser, origin[2]))
     lines = [
-        format_source_line(each.__code__.co_filename, each.__code__.co_firstlineno + line) for each, line in places
+        format_source_line(each.__code__.co_filename, each.__code__.co_firstlineno + line) for each, line in locations
     ]
     return (cls or RuntimeError)(*arguments), "\n".join(dict.fromkeys(lines))
 
 
 def format_traceback(error: BaseException, function: types.FunctionType) -> str:
-    """The same lines for an exception that plain Python raised."""
+    """The lines that `decode_fault` gives, for an exception that plain Python raised."""
     frames = list(traceback.walk_tb(error.__traceback__))
-    places = [each for each in frames if each[0].f_code is function.__code__][:1] + frames[-1:]
-    return "\n".join(dict.fromkeys(format_source_line(frame.f_code.co_filename, line) for frame, line in places))
+    locations = [each for each in frames if each[0].f_code is function.__code__][:1] + frames[-1:]
+    return "\n".join(dict.fromkeys(format_source_line(frame.f_code.co_filename, line) for frame, line in locations))

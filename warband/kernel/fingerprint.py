@@ -18,12 +18,14 @@ from typing import Any, NamedTuple
 from warband.kernel.annotations import defaults_of, hints_of, is_struct
 from warband.kernel.fingerprint_text import (
     ABSENT,
+    Definition,
     ValueDescriber,
     is_computed,
     special_methods,
     user_bases,
 )
 from warband.kernel.helpers import helper_of
+from warband.kernel.interrupts import store_weakly
 
 _LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]
 
@@ -36,48 +38,52 @@ class _Node(NamedTuple):
     """One function or struct class: the hash of its own text, and the others that it names."""
 
     digest: str
-    dependencies: tuple[Any, ...]
+    dependencies: tuple[Definition, ...]
     names: frozenset[str]  # every attribute and global that a function mentions
-    owners: tuple[Any, ...]  # the modules and classes that it can reach attributes of
-    globals: dict[str, Any]  # those that a function reads, as they were
+    owners: tuple[object, ...]  # the modules and classes that it can reach attributes of
+    globals: dict[str, object]  # those that a function reads, as they were
 
 
-_ENGINE_NODES: dict[Any, _Node] = {}  # of Warband's own code, which stands unless one of its globals is replaced
-FUNCTIONS_BY_DIGEST: "weakref.WeakValueDictionary[str, types.FunctionType]" = (
-    weakref.WeakValueDictionary()
-)  # by node digest
+_ENGINE_NODES: dict[Definition, _Node] = {}  # of Warband's own code; each is valid until one of its globals is replaced
+_FUNCTIONS_BY_DIGEST: dict[str, weakref.ref[types.FunctionType]] = {}
+
+
+def function_with_digest(digest: str) -> types.FunctionType | None:
+    """The function whose node has this digest, if it is still alive."""
+    reference = _FUNCTIONS_BY_DIGEST.get(digest)
+    return reference() if reference else None
 
 
 class Fingerprinter:
     """Fingerprints as of one moment. Make a new one for each batch, as users may change globals in between."""
 
     def __init__(self) -> None:
-        self._nodes: dict[Any, _Node] = {}
-        self._user_subjects: set[Any] = set()  # the subjects that are not Warband's own
-        self._attributes: dict[tuple[int, str], tuple[Any, Any]] = {}  # the owner is kept, so that its id stays its own
+        self._nodes: dict[Definition, _Node] = {}
+        self._user_definitions: set[Definition] = set()  # those that are not Warband's own
+        self._attributes: dict[tuple[int, str], tuple[object, object]] = {}  # holds the owner, so its id is not reused
 
-    def fingerprint(self, *roots: Any) -> str:
+    def fingerprint(self, *roots: object) -> str:
         order, nodes = self._walk_dependencies(roots)
-        place = {each: index for index, each in enumerate(order)}  # tells apart two functions that share a name
-        return _hash("\0".join(f"{node.digest}{[place[each] for each in node.dependencies]}" for node in nodes))
+        position = {each: index for index, each in enumerate(order)}  # tells apart two functions that share a name
+        return _hash("\0".join(f"{node.digest}{[position[each] for each in node.dependencies]}" for node in nodes))
 
-    def find_reachable(self, *roots: Any) -> list[Any]:
+    def find_reachable(self, *roots: object) -> list[Any]:
         """Every function and struct class that these lead to, in a fixed order."""
         return self._walk_dependencies(roots)[0]
 
-    def node(self, subject: Any) -> _Node:
-        if subject not in self._nodes:
-            node = _ENGINE_NODES.get(subject)
-            if node is None or not _has_same_globals(subject, node):
-                node = self._class_node(subject) if isinstance(subject, type) else self._function_node(subject)
-                if _is_engine_code(subject):
-                    _ENGINE_NODES[subject] = node
+    def node(self, definition: Definition) -> _Node:
+        if definition not in self._nodes:
+            node = _ENGINE_NODES.get(definition)
+            if node is None or not _has_same_globals(definition, node):
+                node = self._class_node(definition) if isinstance(definition, type) else self._function_node(definition)
+                if _is_engine_code(definition):
+                    _ENGINE_NODES[definition] = node
                 else:
-                    self._user_subjects.add(subject)
-            self._nodes[subject] = node
-        return self._nodes[subject]
+                    self._user_definitions.add(definition)
+            self._nodes[definition] = node
+        return self._nodes[definition]
 
-    def attribute(self, owner: Any, name: str) -> Any:
+    def attribute(self, owner: object, name: str) -> Any:
         """`getattr`, for the compiler to fold. A property is not asked again, as it might give another value."""
         if (id(owner), name) not in self._attributes and not _is_stored(owner, name):
             getattr(owner, name)
@@ -86,7 +92,7 @@ class Fingerprinter:
         value = self._read(owner, name)
         return getattr(owner, name) if value is ABSENT else value
 
-    def _read(self, owner: Any, name: str) -> Any:
+    def _read(self, owner: object, name: str) -> object:
         key = id(owner), name
         if key not in self._attributes:
             try:
@@ -95,28 +101,30 @@ class Fingerprinter:
                 self._attributes[key] = owner, ABSENT
         return self._attributes[key][1]
 
-    def _walk_dependencies(self, roots: tuple[Any, ...]) -> tuple[list[Any], list[_Node]]:
+    def _walk_dependencies(self, roots: tuple[object, ...]) -> tuple[list[Definition], list[_Node]]:
         """All that the roots lead to, and the nodes to hash."""
-        first = self._describe(list(roots))
-        order: dict[Any, _Node] = {}
-        pooled: list[_Node] = []
-        pending = list(first.dependencies)
+        root = self._describe(list(roots))
+        order: dict[Definition, _Node] = {}
+        owner_nodes: list[_Node] = []
+        pending = list(root.dependencies)
         while pending:
             for each in pending:
                 if each not in order:
                     order[each] = self.node(each)
                     pending += order[each].dependencies
             # A class may be handed from the function that names it to another, which reads its attributes.
-            users = [first, *(node for each, node in order.items() if each in self._user_subjects)]
-            names = frozenset[str]().union(*(node.names for node in users))
-            pooled = [self._describe([each for node in users for each in node.owners], names)] if names else []
-            pending = [each for node in pooled for each in node.dependencies if each not in order]
-        return list(order), [first, *order.values(), *pooled]
+            user_nodes = [root, *(node for each, node in order.items() if each in self._user_definitions)]
+            names = frozenset[str]().union(*(node.names for node in user_nodes))
+            owners = [each for node in user_nodes for each in node.owners]
+            owner_nodes = [self._describe(owners, names)] if names else []
+            pending = [each for node in owner_nodes for each in node.dependencies if each not in order]
+        return list(order), [root, *order.values(), *owner_nodes]
 
     def _function_node(self, function: types.FunctionType) -> _Node:
         codes = list(_walk_code_objects(function.__code__))
         helper = helper_of(function)
-        parts: list[Any] = [function.__module__, function.__qualname__, function.__defaults__, function.__kwdefaults__]
+        parts: list[object] = [function.__module__, function.__qualname__]
+        parts += [function.__defaults__, function.__kwdefaults__]
         parts += [helper.inline, helper.hints, helper.variables] if helper else []
         parts += [_cell_contents(cell) for cell in function.__closure__ or ()]
         for code in codes:
@@ -127,11 +135,11 @@ class Fingerprinter:
         loaded = {name: function.__globals__.get(name, ABSENT) for code in codes for name in _globals_loaded(code)}
         parts += [getattr(builtins, name, ABSENT) if each is ABSENT else each for name, each in loaded.items()]
         node = self._describe(parts, frozenset(name for code in codes for name in code.co_names), loaded)
-        FUNCTIONS_BY_DIGEST[node.digest] = function
+        store_weakly(_FUNCTIONS_BY_DIGEST, node.digest, function)
         return node
 
     def _class_node(self, cls: Any) -> _Node:
-        parts: list[Any] = [cls.__module__, cls.__qualname__, str([base.__qualname__ for base in cls.__mro__])]
+        parts: list[object] = [cls.__module__, cls.__qualname__, str([base.__qualname__ for base in cls.__mro__])]
         parts += [cls.__struct__.role, hints_of(cls, cls.__struct__.scope), special_methods(cls), defaults_of(cls)]
         for base in user_bases(cls):
             parts += [part for item in vars(base).items() if not item[0].startswith("__") for part in item]
@@ -141,14 +149,14 @@ class Fingerprinter:
         return self._describe(parts)
 
     def _describe(
-        self, parts: list[Any], names: frozenset[str] = frozenset(), loaded: dict[str, Any] | None = None
+        self, parts: list[object], names: frozenset[str] = frozenset(), loaded: dict[str, object] | None = None
     ) -> _Node:
         describer = ValueDescriber(names, self._read)
         digest = _hash(describer.describe_all(parts))
         return _Node(digest, tuple(describer.dependencies), names, tuple(describer.owners), loaded or {})
 
 
-def _is_stored(owner: Any, name: str) -> bool:
+def _is_stored(owner: object, name: str) -> bool:
     """Whether an attribute is simply kept in something that fingerprints look into."""
     if isinstance(owner, Enum) and name in ("name", "value"):
         return True
@@ -161,13 +169,15 @@ def _is_stored(owner: Any, name: str) -> bool:
     return is_described and member is not ABSENT and (isinstance(owner, types.ModuleType) or not is_computed(member))
 
 
-def _is_engine_code(subject: Any) -> bool:
-    module = subject.__module__ if isinstance(subject, type) else subject.__globals__.get("__name__")
-    return str(module).startswith("warband.") and "<locals>" not in subject.__qualname__
+def _is_engine_code(definition: Definition) -> bool:
+    module = definition.__module__ if isinstance(definition, type) else definition.__globals__.get("__name__")
+    return str(module).startswith("warband.") and "<locals>" not in definition.__qualname__
 
 
-def _has_same_globals(subject: Any, node: _Node) -> bool:
-    now = [subject.__globals__.get(name, ABSENT) for name in node.globals]
+def _has_same_globals(definition: Definition, node: _Node) -> bool:
+    if isinstance(definition, type):
+        return True
+    now = [definition.__globals__.get(name, ABSENT) for name in node.globals]
     return all(map(operator.is_, now, node.globals.values()))
 
 
@@ -183,19 +193,20 @@ def _walk_code_objects(code: types.CodeType) -> Iterator[types.CodeType]:
 
 
 def _globals_loaded(code: types.CodeType) -> list[str]:
-    """What `dis.get_instructions` would tell, twenty times sooner; a warm start does this for every kernel."""
-    names, opcodes, arguments = [], code.co_code[::2], code.co_code[1::2]
-    at = opcodes.find(_LOAD_GLOBAL)
-    while at >= 0:
-        start = at
+    """The globals that code loads. Twenty times as fast as `dis`, since a warm start does this for every kernel."""
+    names = []
+    opcodes, arguments = code.co_code[::2], code.co_code[1::2]
+    offset = opcodes.find(_LOAD_GLOBAL)
+    while offset >= 0:
+        start = offset
         while opcodes[start - 1] == dis.EXTENDED_ARG:
             start -= 1
-        names.append(code.co_names[int.from_bytes(arguments[start : at + 1], "big") >> 1])
-        at = opcodes.find(_LOAD_GLOBAL, at + 1)
+        names.append(code.co_names[int.from_bytes(arguments[start : offset + 1], "big") >> 1])
+        offset = opcodes.find(_LOAD_GLOBAL, offset + 1)
     return names
 
 
-def _cell_contents(cell: types.CellType) -> Any:
+def _cell_contents(cell: types.CellType) -> object:
     try:
         return cell.cell_contents
     except ValueError:

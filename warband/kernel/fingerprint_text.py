@@ -22,6 +22,10 @@ from warband.kernel.layout import Layout
 from warband.kernel.scalars import EMPTY
 from warband.kernel.struct_layout import Accessor, StructLayout
 
+T = TypeVar("T")
+
+Definition = types.FunctionType | type  # a helper or a struct class
+
 ABSENT = object()  # the value of a name that has none
 MAX_COMPUTED_DEPTH = 3  # of properties that give objects with properties, which might go on for ever
 
@@ -32,22 +36,25 @@ _UNTRACKED = secrets.token_hex()  # stands for code that numba compiles by rules
 
 
 class ValueDescriber:
-    """Helpers and struct classes are only named, and go into `found`. Whatever has attributes goes into `owners`."""
+    """Describes values as text.
 
-    def __init__(self, names: frozenset[str], read: Callable[[Any, str], Any]) -> None:
-        self.dependencies: list[Any] = []
-        self.owners: list[Any] = []
+    Helpers and struct classes are only named, and go into `dependencies`. Modules and classes go into `owners`.
+    """
+
+    def __init__(self, names: frozenset[str], read: Callable[[object, str], object]) -> None:
+        self.dependencies: list[Definition] = []
+        self.owners: list[object] = []
         self._names = names  # the attributes that may be read
         self._read = read
         self._owner_indices: dict[int, int] = {}  # of the owners, by id
         self._in_progress: set[int] = set()  # the ids of the collections that are being described
         self._depth = 0
 
-    def describe_all(self, values: Iterable[Any]) -> str:
+    def describe_all(self, values: Iterable[object]) -> str:
         return ",".join([repr(value) if type(value) in _REPR_TYPES else self._describe(value) for value in values])
 
     def _describe(self, value: Any) -> str:
-        kind: Any = type(value)
+        kind = type(value)
         if kind is int:
             return hex(value)  # `repr` refuses a long one
         if kind is float:
@@ -65,16 +72,15 @@ class ValueDescriber:
         if isinstance(value, type):
             return self._describe_class(value)
         if isinstance(value, types.ModuleType):
-            return self._owner(value, value.__name__)
+            return self._describe_owner(value, value.__name__)
         if isinstance(value, Enum):
             is_listed = kind._member_map_.get(value._name_) is value  # a mix of flags is not
             return f"{self._describe_class(kind)}.{value._name_ if is_listed else self.describe_all([value._value_])}"
         if (origin := get_origin(value)) is not None:
             return f"{self._describe(origin)}[{self.describe_all(get_args(value))}]"
         if isinstance(value, Accessor):
-            return self._describe(value._layout) + self.describe_all(
-                getattr(value, name) for name in value._layout.by_name
-            )
+            layout = value._layout
+            return self._describe(layout) + self.describe_all(getattr(value, name) for name in layout.by_name)
         if is_struct(kind):
             return self._describe_collection(value, [kind, vars(value)])
         return self._describe_other(value)
@@ -95,11 +101,13 @@ class ValueDescriber:
         if str(kind.__module__).startswith("numba."):
             return str(value) if kind.__module__.startswith("numba.core.types") else f"{_UNTRACKED}{id(value)}"
         if isinstance(value, frozenset | set) and not all(type(each) is int for each in value):
-            return f"{_qualified_name(kind)}{sorted(self.describe_all([each]) for each in value)}"  # its order varies between runs
+            items = sorted(self.describe_all([each]) for each in value)  # a set's order varies between runs
+            return f"{_qualified_name(kind)}{items}"
         if isinstance(value, tuple | int | float | str):  # of a subclass, whose `repr` may say anything
             base: Any = next(each for each in (tuple, int, float, str) if isinstance(value, each))
             plain = tuple(tuple.__iter__(value)) if isinstance(value, tuple) else base.__repr__(value)
-            return f"{self._describe_class(kind)}{self.describe_all([plain, *_conversions(value)])}{self._describe_instance(value)}"
+            text = self._describe_class(kind) + self.describe_all([plain, *_conversions(value)])
+            return text + self._describe_instance(value)
         if isinstance(value, Collection):
             return self._describe_collection(value, _call_or_none(list, value) or ())
         if isinstance(value, property):
@@ -109,9 +117,10 @@ class ValueDescriber:
         if (aliased := expand_aliases(value)) is not value:
             return self._describe(aliased)
         name = _qualified_name(value) if callable(value) else ""
-        return f"{_qualified_name(kind)}{name}{self.describe_all([getattr(value, '__supertype__', None), *_conversions(value)])}"
+        supertype = getattr(value, "__supertype__", None)
+        return f"{_qualified_name(kind)}{name}{self.describe_all([supertype, *_conversions(value)])}"
 
-    def _describe_collection(self, value: Any, items: Iterable[Any]) -> str:
+    def _describe_collection(self, value: object, items: Iterable[object]) -> str:
         if id(value) in self._in_progress:
             return "..."
         self._in_progress.add(id(value))
@@ -124,9 +133,9 @@ class ValueDescriber:
             self.dependencies.append(cls)
         elif is_from_library(cls):
             return _qualified_name(cls)
-        return self._owner(cls, _qualified_name(cls))
+        return self._describe_owner(cls, _qualified_name(cls))
 
-    def _describe_instance(self, value: Any) -> str:
+    def _describe_instance(self, value: object) -> str:
         if self._depth == MAX_COMPUTED_DEPTH or not self._names:
             return ""
         self._depth += 1
@@ -134,7 +143,7 @@ class ValueDescriber:
         self._depth -= 1
         return text
 
-    def _owner(self, owner: Any, label: str) -> str:
+    def _describe_owner(self, owner: object, label: str) -> str:
         if id(owner) in self._owner_indices:
             return f"{label}#{self._owner_indices[id(owner)]}"
         self._owner_indices[id(owner)] = len(self.owners)
@@ -150,24 +159,23 @@ class ValueDescriber:
         members = cls._member_map_
         text = f"{issubclass(cls, int)}{vars(cls).get('_boundary_')}{list(members)}"
         text += self.describe_all([each._value_ for each in members.values()])
-        held = [vars(each) for each in (*user_bases(cls), *members.values())]
-        if names := sorted(self._names.intersection(set().union(*held)).difference(members)):
-            text += (
-                f"{names}{self.describe_all([self._read(each, name) for each in members.values() for name in names])}"
-            )
+        namespaces = [vars(each) for each in (*user_bases(cls), *members.values())]
+        if names := sorted(self._names.intersection(set().union(*namespaces)).difference(members)):
+            values = [self._read(each, name) for each in members.values() for name in names]
+            text += f"{names}{self.describe_all(values)}"
         return text
 
-    def _describe_attributes(self, owner: Any) -> str:
+    def _describe_attributes(self, owner: object) -> str:
         names = sorted(_readable_names(owner, self._names))
         return f"{names}{self.describe_all([self._read(owner, name) for name in names])}" if names else ""
 
 
-def _readable_names(owner: Any, names: frozenset[str]) -> Collection[str]:
+def _readable_names(owner: object, names: frozenset[str]) -> Collection[str]:
     """Those of the names that an object may have, and that nothing else describes."""
     if isinstance(owner, types.ModuleType):
         is_dynamic = "__getattr__" in vars(owner) or type(owner) is not types.ModuleType
         return names if is_dynamic and not is_from_library(owner) else names & vars(owner).keys()
-    kind: Any = type(owner)
+    kind: type = type(owner)
     classes = user_bases(kind)
     if any("__getattr__" in vars(each) or "__getattribute__" in vars(each) for each in classes):
         return names
@@ -175,12 +183,12 @@ def _readable_names(owner: Any, names: frozenset[str]) -> Collection[str]:
     if not isinstance(owner, type):
         return found | (names & getattr(owner, "__dict__", {}).keys())
     members = [(name, vars(each)[name]) for each in user_bases(owner) for name in names & vars(each).keys()]
-    if is_struct(owner):  # its node has all but what is worked out, or has attributes of its own
+    if is_struct(owner):  # its node has all but computed members and nested classes
         return found | {name for name, member in members if isinstance(member, type) or is_computed(member)}
     return found | {name for name, _ in members if name not in getattr(owner, "_member_map_", ())}
 
 
-def is_computed(member: Any) -> bool:
+def is_computed(member: object) -> bool:
     """Whether reading this member of a class runs code, so that only its result tells what it is."""
     return hasattr(type(member), "__get__") and not isinstance(member, types.FunctionType | staticmethod | classmethod)
 
@@ -190,9 +198,9 @@ def user_bases(cls: type) -> tuple[type, ...]:
     return tuple(each for each in cls.__mro__ if not is_from_library(each))
 
 
-def special_methods(cls: type) -> tuple[Any, ...]:
-    """The name of each, since one that is plain Python changes what can be compiled, and each that is a helper."""
-    parts: list[Any] = []
+def special_methods(cls: type) -> tuple[object, ...]:
+    """A class's dunder methods: each helper, and every name, since a plain one changes what can be compiled."""
+    parts: list[object] = []
     for base in user_bases(cls):
         for name, member in vars(base).items():
             if name[0] == name[-1] == "_" and isinstance(member, types.FunctionType | staticmethod | classmethod):
@@ -200,21 +208,21 @@ def special_methods(cls: type) -> tuple[Any, ...]:
     return tuple(parts)
 
 
-def _conversions(value: Any) -> list[Any]:
-    """What a field takes of an object that is no plain number, such as a `Fraction`."""
+def _conversions(value: object) -> list[object]:
+    """The int and float that an object such as a `Fraction` converts to when it is stored in a field."""
     kind = type(value)
-    converters = {"__index__": operator.index, "__float__": float}
+    converters: dict[str, Callable[[Any], float]] = {"__index__": operator.index, "__float__": float}
     return [_call_or_none(convert, value) for name, convert in converters.items() if hasattr(kind, name)]
 
 
-def _call_or_none(function: Any, value: Any) -> Any:
+def _call_or_none(function: Callable[[Any], T], value: object) -> T | None:
     try:
         return function(value)
     except Exception:  # then the compiler cannot use it either
         return None
 
 
-def _qualified_name(value: Any) -> str:
+def _qualified_name(value: object) -> str:
     return f"{getattr(value, '__module__', '')}:{getattr(value, '__qualname__', getattr(value, '__name__', ''))}"
 
 
@@ -222,7 +230,7 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def is_from_library(value: Any) -> bool:
+def is_from_library(value: object) -> bool:
     """Whether the version of Python, NumPy or numba settles what a module, class or function does."""
     if isinstance(value, types.ModuleType):
         return value.__name__.partition(".")[0] in _LIBRARIES and sys.modules.get(value.__name__) is value
@@ -234,7 +242,7 @@ def is_from_library(value: Any) -> bool:
     return module.partition(".")[0] in _LIBRARIES and not is_made_by_exec
 
 
-def _parts_of(layout: Any) -> list[Any]:
+def _parts_of(layout: Layout) -> list[object]:
     if isinstance(layout, StructLayout):
         return [layout.cls, *layout.bindings.values()]
     return [getattr(layout, name) for name in ("item", "target", "cls") if hasattr(layout, name)]

@@ -11,18 +11,22 @@ from warband.kernel.annotations import defining_scope, hints_of
 from warband.kernel.layout import Layout
 from warband.kernel.local_annotations import annotated_variables
 
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
 
 
 class Helper:
-    def __init__(self, function: Any, inline: bool = True) -> None:
+    """What `@jit` records about a function, kept in its `__helper__` attribute."""
+
+    def __init__(self, function: object, inline: bool = True) -> None:
         if not isinstance(function, types.FunctionType):
             raise DefinitionError(f"{function!r} is not a function written with `def`, so it cannot be compiled.")
         if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
             raise DefinitionError(
                 f"{function.__name__} has `async` or `yield`, which cannot be compiled. Leave it out."
             )
-        self.function, self.inline, self.name = function, inline, function.__qualname__.rpartition("<locals>.")[2]
+        self.function = function
+        self.inline = inline
+        self.name = function.__qualname__.rpartition("<locals>.")[2]
         self.scope = defining_scope(function)
 
     @cached_property
@@ -42,26 +46,27 @@ class Helper:
 def jit(function: F, /) -> F: ...
 @overload
 def jit(*, inline: bool = True) -> Callable[[F], F]: ...
-def jit(function: Any = None, /, *, inline: bool = True) -> Any:
+def jit(function: F | None = None, /, *, inline: bool = True) -> F | Callable[[F], F]:
     """Let systems call a function. Its arguments and result are converted to its annotations.
 
     With `inline=False` it is compiled once and shared, which saves compile time for a long function.
     """
 
-    def mark(function: Any) -> Any:
-        function.__helper__ = Helper(function, inline)
+    def mark(function: F) -> F:
+        helper = Helper(function, inline)
+        vars(function)["__helper__"] = helper
         return function
 
     return mark if function is None else mark(function)
 
 
-def as_helper(function: Callable[..., Any]) -> Helper:
-    """Marks the function with `@jit`, unless it is already."""
+def as_helper(function: Callable[..., object]) -> Helper:
+    """A function's `Helper`. The function is marked with `@jit` first, unless it is already."""
     helper: Helper = helper_of(function) or vars(jit(function))["__helper__"]
     return helper
 
 
 def helper_of(value: object) -> Helper | None:
-    """None for a decorator's wrapper too, though `functools.wraps` has copied the mark to it."""
+    """The `Helper` of a `@jit` function, else None: also for a wrapper to which `functools.wraps` has copied it."""
     helper = vars(value).get("__helper__") if isinstance(value, types.FunctionType) else None
     return helper if helper and helper.function is value else None

@@ -6,7 +6,7 @@ Layouts know nothing of numba, so a start with a full cache never imports it.
 import struct
 from enum import Enum
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from warband.errors import UsageError, did_you_mean
 from warband.kernel.owner import Owner
 from warband.kernel.scalars import EMPTY
-from warband.kernel.span import MEMORY, Array, Span, array_address
+from warband.kernel.span import MEMORY, Array, KeepAlive, Span, array_address
 
 _FORMATS = {"b1": "?", "f4": "f", "f8": "d", "i1": "b", "i2": "h", "i4": "i", "i8": "q"}
 _FORMATS |= {"u1": "B", "u2": "H", "u4": "I", "u8": "Q"}
@@ -22,45 +22,49 @@ PACKING_ERRORS = (struct.error, TypeError, ValueError, KeyError, AttributeError,
 
 
 class Layout:
-    """`owner`, wherever it appears, is a list of the objects that keep the memory in question alive."""
+    """The size, alignment and packing of one type."""
 
-    expected: str  # what a value must be
+    expected: str  # what a value must be, for error messages
 
     def __init__(self, name: str, dtype: np.dtype[Any], alignment: int, format: str) -> None:
-        self.name, self.dtype, self.size, self.alignment, self.format = name, dtype, dtype.itemsize, alignment, format
+        self.name = name
+        self.dtype = dtype
+        self.size = dtype.itemsize
+        self.alignment = alignment
+        self.format = format
         self.packer = struct.Struct("=" + format)
 
     def __repr__(self) -> str:
         return self.name
 
-    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+    def flatten(self, value: object, numbers: list[object], owner: KeepAlive) -> None:
         """Append the numbers that `packer` needs for this value."""
         raise NotImplementedError
 
-    def read(self, address: int, owner: Any) -> Any:
-        """What is at an address: a value or, for whatever can be written in place, a live accessor."""
+    def read(self, address: int, owner: KeepAlive) -> Any:
+        """The value at an address, or a live accessor for whatever can be written in place."""
         raise NotImplementedError
 
     def load(self, address: int) -> Any:
-        """What is at an address, as a copy."""
+        """A copy of the value at an address."""
         return self.read(address, None)
 
-    def pack(self, value: Any, owner: Any = None, where: str = "") -> bytes:
-        numbers: list[Any] = []
+    def pack(self, value: object, owner: KeepAlive = None, where: str = "") -> bytes:
+        numbers: list[object] = []
         try:
             self.flatten(value, numbers, owner)
             return self.packer.pack(*numbers)
         except PACKING_ERRORS:
             raise self.value_error(value, where or self.name) from None
 
-    def write(self, address: int, value: Any, owner: Any, where: str = "") -> None:
+    def write(self, address: int, value: object, owner: KeepAlive, where: str = "") -> None:
         if isinstance(owner, Owner):
-            targets: list[Any] = []
+            targets: list[object] = []
             owner.store(address, self.pack(value, targets, where), targets)
         else:
             MEMORY[address : address + self.size] = self.pack(value, owner, where)
 
-    def value_error(self, value: Any, where: str) -> UsageError:
+    def value_error(self, value: object, where: str) -> UsageError:
         return UsageError(f"{where} cannot hold {value!r:.80}. Give it {self.expected}.")
 
     def leaves(self, offset: int = 0) -> list[tuple[int, "Layout"]]:
@@ -68,8 +72,8 @@ class Layout:
         return [(offset, self)]
 
     @cached_property
-    def zeros(self) -> tuple[Any, ...]:
-        """One for each number in it."""
+    def zeros(self) -> tuple[float, ...]:
+        """The flattened form of an all-zero value."""
         return self.packer.unpack(bytes(self.size))
 
     @cached_property
@@ -91,39 +95,41 @@ class ScalarLayout(Layout):
         else:
             self.expected = "True or False" if dtype.kind == "b" else f"a number that fits {name}"
 
-    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+    def flatten(self, value: object, numbers: list[object], owner: KeepAlive) -> None:
         if self.format == "?" and value not in (True, False):
             raise ValueError
         numbers.append(value)
 
-    def read(self, address: int, owner: Any) -> Any:
+    def read(self, address: int, owner: KeepAlive) -> Any:
         return self.packer.unpack_from(MEMORY, address)[0]
 
 
 class EnumLayout(ScalarLayout):
-    """An `IntEnum` or `IntFlag` is stored as its value; any other enum as the member's place in its class."""
+    """An `IntEnum` or `IntFlag` is stored as its value; any other enum as the member's index in its class."""
 
     def __init__(self, cls: type[Enum]) -> None:
-        self.cls, self.is_integer = cls, issubclass(cls, int)
-        self.codes: dict[Any, int] = {each: each.value if self.is_integer else at for at, each in enumerate(cls)}
+        self.cls = cls
+        self.is_integer = issubclass(cls, int)
+        self.codes: dict[Enum, int] = {each: each.value if self.is_integer else index for index, each in enumerate(cls)}
         self.members = {code: member for member, code in self.codes.items()}
         fits_i32 = all(abs(code) < 2**31 for code in self.members)
         dtype = ("i4" if fits_i32 else "i8") if self.is_integer else ("u1" if len(cls) <= 256 else "u2")
         super().__init__(np.dtype(dtype))
-        self.name, self.expected = cls.__name__, f"a member of {cls.__name__}"
+        self.name = cls.__name__
+        self.expected = f"a member of {cls.__name__}"
 
-    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+    def flatten(self, value: object, numbers: list[object], owner: KeepAlive) -> None:
         member = self.cls(value)
         numbers.append(member.value if self.is_integer else self.codes[member])
 
-    def read(self, address: int, owner: Any) -> Any:
-        code = super().read(address, owner)
+    def read(self, address: int, owner: KeepAlive) -> Enum | int:
+        code: int = super().read(address, owner)
         try:
             return self.cls(code) if self.is_integer else self.members[code]
         except (KeyError, ValueError):  # a kernel or a NumPy view can store any number
             return code
 
-    def value_error(self, value: Any, where: str) -> UsageError:
+    def value_error(self, value: object, where: str) -> UsageError:
         hint = did_you_mean(str(value), map(str, self.cls))
         return UsageError(f"{where} cannot hold {value!r:.80}, which is no {self.name}. {hint}")
 
@@ -133,9 +139,11 @@ class ArrayLayout(Layout):
         dtype = np.dtype((item.dtype.base, (length, *item.dtype.shape)))
         format = f"{length}{item.format}" if isinstance(item, ScalarLayout) else item.format * length
         super().__init__(f"Array[{item.name}, {length}]", dtype, item.alignment, format)
-        self.item, self.length, self.expected = item, length, f"{length} items, each {item.expected}"
+        self.item = item
+        self.length = length
+        self.expected = f"{length} items, each {item.expected}"
 
-    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+    def flatten(self, value: Any, numbers: list[object], owner: KeepAlive) -> None:
         if value is EMPTY:
             numbers.extend(self.zeros)
             return
@@ -144,10 +152,10 @@ class ArrayLayout(Layout):
         for each in value:
             self.item.flatten(each, numbers, owner)
 
-    def read(self, address: int, owner: Any) -> Any:
+    def read(self, address: int, owner: KeepAlive) -> Array[object]:
         return Array(self.item, address, self.length, owner)
 
-    def load(self, address: int) -> Any:
+    def load(self, address: int) -> list[object]:
         return [self.item.load(address + index * self.item.size) for index in range(self.length)]
 
     def leaves(self, offset: int = 0) -> list[tuple[int, Layout]]:
@@ -157,21 +165,22 @@ class ArrayLayout(Layout):
 
 
 class _PackedItems(bytes):
-    """Keeps alive what the spans within its items point into."""
+    """Packed structs, which keep alive the arrays that their spans point into."""
 
-    targets: list[Any]
+    targets: list[object]
 
 
 class SpanLayout(Layout):
     def __init__(self, item: Layout, mutable: bool) -> None:
         name = f"Span[Mut[{item.name}]]" if mutable else f"Span[{item.name}]"
         super().__init__(name, np.dtype([("address", "i8"), ("length", "i8")]), 8, "qq")
-        self.item, self.mutable = item, mutable
+        self.item = item
+        self.mutable = mutable
         shape = ", ".join(map(str, ("n", *item.dtype.shape)))
         kind = f"dtype_of({item.name})" if item.dtype.names is not None else item.dtype.base
         self.expected = f"a {'writable, contiguous ' if mutable else ''}NumPy array of {kind} with shape ({shape})"
 
-    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+    def flatten(self, value: object, numbers: list[object], owner: KeepAlive) -> None:
         if value is EMPTY:
             numbers += (0, 0)
             return
@@ -183,21 +192,23 @@ class SpanLayout(Layout):
         if owner is not None:
             owner.append(value)
 
-    def value_error(self, value: Any, where: str) -> UsageError:
+    def value_error(self, value: object, where: str) -> UsageError:
         for index, each in enumerate(value) if self.item.dtype.names and isinstance(value, list | tuple) else ():
             self.item.pack(each, None, f"{where}[{index}]")
         return super().value_error(value, where)
 
-    def _as_array(self, value: Any) -> NDArray[Any]:
+    def _as_array(self, value: object) -> NDArray[np.generic]:
         dtype = self.item.dtype
         if dtype.names is not None and isinstance(value, list | tuple) and not self.mutable:
-            targets: list[Any] = []
+            targets: list[object] = []
             items = _PackedItems(b"".join(self.item.pack(each, targets) for each in value))
             items.targets = targets
             return np.frombuffer(items, dtype)
         array = np.asarray(value)
         if not self.mutable and not (array.dtype is dtype.base and array.ndim and array.flags.c_contiguous):
-            casting: Any = "unsafe" if not array.size else "no" if dtype.names else "same_kind"
+            casting: Literal["unsafe", "no", "same_kind"] = (
+                "unsafe" if not array.size else "no" if dtype.names else "same_kind"
+            )
             array = np.ascontiguousarray(array.astype(dtype.base, casting=casting, copy=False))
         elif self.mutable and (array is not value or not array.flags.carray):
             raise ValueError
@@ -205,6 +216,6 @@ class SpanLayout(Layout):
             raise ValueError
         return array
 
-    def read(self, address: int, owner: Any) -> Any:
+    def read(self, address: int, owner: KeepAlive) -> Span[object]:
         start, length = self.packer.unpack_from(MEMORY, address)
         return Span(self.item, start, length, owner and list(owner))  # the field may be given other items later

@@ -9,7 +9,6 @@ import threading
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from typing import Any
 
 import llvmlite.binding as llvm
 
@@ -31,7 +30,7 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit a link that anot
 
 @cache
 def _processor() -> tuple[str, str]:
-    """Name and features, with numba's own settings obeyed."""
+    """The CPU's name and features, with numba's own settings obeyed."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     name = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
@@ -39,9 +38,10 @@ def _processor() -> tuple[str, str]:
     return name, os.environ.get("NUMBA_CPU_FEATURES", features)
 
 
-def new_target_machine() -> Any:
+def new_target_machine() -> llvm.TargetMachine:
     name, features = _processor()
-    relocation, model = "static" if _IS_X86 else "default", "jitdefault"
+    relocation = "static" if _IS_X86 else "default"
+    model = "jitdefault"
     if USES_SMALL_CODE_MODEL:
         relocation, model = "pic", "small"
     target = llvm.Target.from_triple(llvm.get_process_triple())
@@ -49,14 +49,14 @@ def new_target_machine() -> Any:
 
 
 @cache
-def _engine() -> Any:
+def _engine() -> llvm.ExecutionEngine:
     return llvm.create_mcjit_compiler(
         llvm.parse_assembly(""), new_target_machine(), use_lmm=USES_SMALL_CODE_MODEL or None
     )
 
 
 def symbol_for(name: str, fingerprint: str) -> str:
-    """The name is there only for whoever profiles or looks into the cache."""
+    """The symbol, and cache key, of a function. Its name is in it only for profilers and for reading the cache."""
     identity = f"{toolchain_hash()} {llvm.get_process_triple()} {_processor()} {fingerprint}"
     return f"warband_{re.sub('[^A-Za-z0-9]', '_', name[:40])}_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
 
@@ -67,6 +67,7 @@ def is_ready(symbol: str) -> bool:
 
 
 def link(symbol: str, compile: Callable[[], ObjectCode]) -> int:
+    """The address of a symbol, which is compiled unless it is loaded or cached."""
     with LOCK:
         if not _load(symbol):
             compiled = compile()
@@ -75,7 +76,7 @@ def link(symbol: str, compile: Callable[[], ObjectCode]) -> int:
         return _addresses[symbol]
 
 
-def may_call(address: int, function: Callable[..., Any]) -> bool:
+def may_call(address: int, function: Callable[..., object]) -> bool:
     """Whether linked code has a call of this helper in it, by whatever name and however deep."""
     return full_name(function) in _functions[address]
 

@@ -9,7 +9,6 @@ import types
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
 
 from warband.errors import DefinitionError
 from warband.kernel import scalars
@@ -20,15 +19,15 @@ _MAY_BE_ANNOTATED = re.compile(r"(?:^|[;:])[ \t]*(\w+)[ \t]*(?=:[ \t]*[\w\"'(][^
 
 
 def annotated_variables(function: types.FunctionType) -> dict[tuple[str, str], Layout]:
-    """The type of number of each, by the names of its function, which may be an inner one, and of itself."""
+    """The scalar layout of each annotated local, by (function name, variable name). Inner functions are included."""
     code = function.__code__
     lines = linecache.getlines(code.co_filename, function.__globals__) or _command_lines(code.co_filename)
-    numbers = [line for _, _, line in code.co_lines() if line and line > code.co_firstlineno]
-    body = "".join(lines[min(numbers, default=1) - 2 : max(numbers, default=0)])
+    line_numbers = [line for _, _, line in code.co_lines() if line and line > code.co_firstlineno]
+    body = "".join(lines[min(line_numbers, default=1) - 2 : max(line_numbers, default=0)])
     if not set(_MAY_BE_ANNOTATED.findall(body)) - {"else", "try", "except", "finally"}:  # parsing would slow each start
         return {}
     definition = _parse_functions("".join(lines)).get((code.co_name, code.co_firstlineno))
-    found = {key: _number_layout(node, function) for key, node in _find_annotations(definition)} if definition else {}
+    found = {key: _scalar_layout(node, function) for key, node in _find_annotations(definition)} if definition else {}
     return {key: layout for key, layout in found.items() if layout}
 
 
@@ -40,23 +39,28 @@ def _command_lines(filename: str) -> list[str]:
 
 @lru_cache(8)
 def _parse_functions(source: str) -> dict[tuple[str, int], ast.FunctionDef]:
-    """By name and first line."""
+    """The function definitions in a source text, by name and first line."""
     try:
         functions = [each for each in ast.walk(ast.parse(source)) if isinstance(each, ast.FunctionDef)]
     except SyntaxError:  # the file has been edited since it was imported
         return {}
-    return {(each.name, min([each.lineno, *(mark.lineno for mark in each.decorator_list)])): each for each in functions}
+    return {(each.name, _first_line(each)): each for each in functions}
 
 
-def _find_annotations(node: Any, function: str = "") -> Iterator[tuple[tuple[str, str], ast.expr]]:
+def _first_line(function: ast.FunctionDef) -> int:
+    """As `co_firstlineno` gives it: that of the first decorator, if there is one."""
+    return function.decorator_list[0].lineno if function.decorator_list else function.lineno
+
+
+def _find_annotations(node: ast.AST, function: str = "") -> Iterator[tuple[tuple[str, str], ast.expr]]:
     if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
         yield (function, node.target.id), node.annotation
     for child in ast.iter_child_nodes(node):
         yield from _find_annotations(child, node.name if isinstance(node, ast.FunctionDef) else function)
 
 
-def _number_layout(node: ast.expr, function: types.FunctionType) -> Layout | None:
-    """None for a plain `int` or `bool`, which changes nothing, and for whatever is no number."""
+def _scalar_layout(node: ast.expr, function: types.FunctionType) -> Layout | None:
+    """The layout of a numeric annotation. None for any other, and for `int` and `bool`, which change nothing."""
     annotation = _resolve_annotation(node, function)
     try:
         layout = None if annotation in (None, int, bool) else layout_of(annotation)
@@ -65,7 +69,7 @@ def _number_layout(node: ast.expr, function: types.FunctionType) -> Layout | Non
     return layout if type(layout) is ScalarLayout else None
 
 
-def _resolve_annotation(node: ast.expr, function: types.FunctionType) -> Any:
+def _resolve_annotation(node: ast.expr, function: types.FunctionType) -> object:
     match node:
         case ast.BinOp(left, ast.BitOr(), ast.Constant(None)):
             return _resolve_annotation(left, function)
@@ -78,7 +82,7 @@ def _resolve_annotation(node: ast.expr, function: types.FunctionType) -> Any:
     return None
 
 
-def _closure_values(function: types.FunctionType) -> dict[str, Any]:
+def _closure_values(function: types.FunctionType) -> dict[str, object]:
     values = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # it is not set yet

@@ -9,45 +9,45 @@ import numpy as np
 from warband.kernel.span import MEMORY, Span, array_address
 
 
-class Owner(list[Any]):
+class Owner(list[object]):
     """The objects that an accessor keeps alive. Every write from Python to its struct goes through `store`."""
 
-    def store(self, address: int, data: bytes, targets: list[Any]) -> None:
-        """`targets` are what the spans and pointers in `data` refer to."""
+    def store(self, address: int, data: bytes, targets: list[object]) -> None:
+        """Write bytes to the struct. `targets` are what the spans and pointers in `data` refer to."""
         MEMORY[address : address + len(data)] = data
         self += targets
 
 
 class StructOwner(Owner):
-    """Of a struct in memory of its own. It lets go of a target once none of the struct's fields refers to it."""
+    """The owner of a separately allocated struct. It releases a target once no field refers to it."""
 
-    def __init__(self, address: int, size: int, reference_offsets: Sequence[int], memory: list[Any]) -> None:
+    def __init__(self, address: int, size: int, reference_offsets: Sequence[int], memory: list[object]) -> None:
         super().__init__(memory)
         self._extent = range(address, address + size)
         self._references = [address + offset for offset in reference_offsets]
-        self._pinned = len(memory)  # this many at the front are kept for good
+        self._pinned = len(memory)  # this many at the front are never released
 
     @property
-    def targets(self) -> tuple[Any, ...]:
+    def targets(self) -> tuple[object, ...]:
         return tuple(self[self._pinned :])
 
     @targets.setter
-    def targets(self, targets: Sequence[Any]) -> None:
+    def targets(self, targets: Sequence[object]) -> None:
         self[self._pinned :] = targets
 
-    def pin(self, *objects: Any) -> None:
+    def pin(self, *objects: object) -> None:
         self[:0] = objects
         self._pinned += len(objects)
 
-    def store(self, address: int, data: bytes, targets: list[Any]) -> None:
+    def store(self, address: int, data: bytes, targets: list[object]) -> None:
         MEMORY[address : address + len(data)] = data
         if address not in self._extent:  # reached through a pointer, into memory whose fields are not known here
             self.pin(*targets)
         elif targets or any(address <= each < address + len(data) for each in self._references):
             self.targets = self._in_use([*self.targets, *targets])
 
-    def _in_use(self, candidates: list[Any]) -> list[Any]:
-        """By address, as compiled code may have moved a span to another field. The oldest that serves is kept."""
+    def _in_use(self, candidates: list[object]) -> list[object]:
+        """The oldest candidate that each reference points into: compiled code may have moved a span between fields."""
         unowned = {int.from_bytes(MEMORY[each : each + 8], sys.byteorder) for each in self._references}
         kept = []
         for candidate in candidates:

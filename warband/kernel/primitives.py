@@ -3,13 +3,17 @@
 import copy as copying
 import ctypes
 import sys
+import weakref
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from warband.kernel.annotations import enum_layout, role_of, struct_layout_of
 from warband.kernel.span import MEMORY, Span
 from warband.kernel.struct_layout import Accessor, StructLayout
+
+if TYPE_CHECKING:
+    from _ctypes import CFuncPtr
 
 T = TypeVar("T")
 
@@ -46,7 +50,7 @@ def address_of(value: Any) -> int:
     return int(value._address)
 
 
-def item_size(span: Span[Any]) -> int:
+def item_size(span: Span[T]) -> int:
     return span._item.size
 
 
@@ -71,25 +75,25 @@ def truncate_i32(number: float) -> int:
 
 
 def cold_path() -> None:
-    """First in a branch that is seldom taken, to keep it out of the way of the usual one."""
+    """Mark a branch as seldom taken, so that its code is placed away from the hot path. Call it first there."""
 
 
-def prefetch(items: Any, index: int) -> None:
+def prefetch(items: object, index: int) -> None:
     """Start to load `items[index]` into the cache, and do not wait for it. An index out of range does no harm."""
 
 
 def load_word(address: int) -> int:
-    """Atomic, with acquire order."""
+    """Load 64 bits atomically, with acquire order."""
     return int.from_bytes(MEMORY[address : address + 8], sys.byteorder, signed=True)
 
 
 def store_word(address: int, value: int) -> None:
-    """Atomic, with release order."""
+    """Store 64 bits atomically, with release order."""
     MEMORY[address : address + 8] = value.to_bytes(8, sys.byteorder, signed=True)
 
 
 def fetch_add_word(address: int, amount: int) -> int:
-    """Atomic. Returns the value before."""
+    """Add to 64 bits atomically, and return the previous value."""
     before = load_word(address)
     store_word(address, before + amount)
     return before
@@ -103,7 +107,7 @@ def zero_bytes(target: int, count: int) -> None:
     ctypes.memset(target, 0, count)
 
 
-def require_instances(values: tuple[Any, ...]) -> None:
+def require_instances(values: tuple[object, ...]) -> None:
     """Refuse a class where its instance is needed."""
     for value in values:
         if isinstance(value, type):
@@ -122,27 +126,28 @@ def initialise_first(items: Span[T], value: T) -> None:
     items[0] = value
 
 
-def notify_replacing(items: Span[Any]) -> None:
-    """Call it before these structs are overwritten as bytes. References to them then keep the old values."""
+def notify_replacing(items: Span[T]) -> None:
+    """Tell the compiler that these structs are about to be overwritten as bytes. References keep the old values."""
 
 
 def notify_moved(old: Span[T], new: Span[T]) -> None:
-    """Call it when items have been moved. References to them then follow."""
+    """Tell the compiler that items have moved, so that references to them follow."""
 
 
-def component_payload_words(values: tuple[Any, ...]) -> int:
+def component_payload_words(values: tuple[object, ...]) -> int:
     """How many 8-byte words `store_component_payload` writes."""
     return len(_component_payload(values)) // 8
 
 
-def store_component_payload(address: int, values: tuple[Any, ...]) -> None:
-    """For each struct or struct class: its layout's code, a count of words, and that many words of value."""
+def store_component_payload(address: int, values: tuple[object, ...]) -> None:
+    """Write, for each struct or struct class, its layout's code, a count of words, and that many words of value."""
     data = _component_payload(values)
     MEMORY[address : address + len(data)] = data
 
 
-def _component_payload(values: tuple[Any, ...]) -> bytes:
-    data, layouts = b"", [struct_layout_of(each) if isinstance(each, type) else _layout(each) for each in values]
+def _component_payload(values: tuple[object, ...]) -> bytes:
+    data = b""
+    layouts = [struct_layout_of(each) if isinstance(each, type) else _layout(each) for each in values]
     for value, layout in zip(values, layouts, strict=True):
         if role_of(layout.cls) != "component" or layouts.count(layout) > 1:
             raise TypeError(f"{layout.name} is not a component, or is given twice.")
@@ -151,26 +156,25 @@ def _component_payload(values: tuple[Any, ...]) -> bytes:
     return data
 
 
-def _layout(value: Any) -> StructLayout:
+def _layout(value: object) -> StructLayout:
     if isinstance(value, Accessor):
         return value._layout
     return struct_layout_of(getattr(value, "__orig_class__", type(value)))
 
 
-INTERPRETED_FUNCTIONS: dict[
-    int, Callable[..., int]
-] = {}  # by made-up address: what `call_address` reaches when debugging
+# What `call_address` reaches in debug mode, by a made-up address.
+INTERPRETED_FUNCTIONS: dict[int, weakref.ref[Callable[..., int]]] = {}
 
 
 def call_address(address: int, *words: int) -> int:
     """Call a C function that takes and returns 64-bit integers."""
-    return INTERPRETED_FUNCTIONS[address](*words)
+    return unwrap(INTERPRETED_FUNCTIONS[address]())(*words)
 
 
 FOREIGN_SYMBOLS: dict[str, int] = {}  # symbol to address
 
 
-def foreign_function(name: str, c_function: Any) -> Callable[..., int]:
+def foreign_function(name: str, c_function: "CFuncPtr") -> Callable[..., int]:
     """Make a C function of 64-bit integers callable from both sides. It must not need the GIL."""
     address = FOREIGN_SYMBOLS[f"warband_{name}"] = ctypes.cast(c_function, ctypes.c_void_p).value or 0
 

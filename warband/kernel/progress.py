@@ -1,4 +1,4 @@
-"""Telling the user how far compiling has come."""
+"""Progress reports during compilation: a bar on the terminal, or the user's callback."""
 
 import sys
 from collections.abc import Callable, Iterator

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from warband.kernel.containers import Cursor
 from warband.kernel.helpers import jit
@@ -28,9 +29,9 @@ def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable
 
 
 class F32x8:
-    """Eight f32. `+ - * /` work on each, and a plain number counts for all. `a < b` has a bit for each lane."""
+    """Eight f32 lanes. `+ - * /` work lane by lane, and a scalar is broadcast. `a < b` has a bit for each lane."""
 
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: ArrayLike) -> None:
         self.values = np.broadcast_to(np.asarray(values, np.float32), LANES).copy()
 
     __add__, __radd__ = _operator(operator.add), _operator(operator.add, True)
@@ -64,7 +65,7 @@ def sqrt(lanes: F32x8) -> F32x8:
 
 
 def count_trailing_zeros(bits: int) -> int:
-    """Its place, or 64 if none is set."""
+    """The index of the lowest set bit, or 64 if none is set."""
     return (bits & -bits).bit_length() - 1 if bits else 64
 
 
@@ -80,16 +81,17 @@ def maximum(a: Any, b: Any) -> F32x8:
 
 @struct
 class SetBits(Cursor[int]):
-    """The places of the bits that are set, lowest first."""
+    """The indices of the set bits, lowest first."""
 
     remaining: int
     index: int = 0
 
     @jit
     def advance(self: Mut["SetBits"]) -> bool:
-        left = self.remaining
-        self.index, self.remaining = count_trailing_zeros(left), left & (left - 1)
-        return left != 0
+        bits = self.remaining
+        self.index = count_trailing_zeros(bits)
+        self.remaining = bits & (bits - 1)
+        return bits != 0
 
     @jit
     def current(self) -> int:

@@ -1,4 +1,4 @@
-"""Runs of items in native memory: how to declare them, and how they behave in plain Python."""
+"""`Span`, `Array` and `Pointer`: their annotations, and how they behave in plain Python."""
 
 import ctypes
 import operator
@@ -7,20 +7,22 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 if TYPE_CHECKING:
     from warband.kernel.layout import Layout
 
 T = TypeVar("T")
 
+KeepAlive = list[object] | None  # the objects that keep some native memory allocated, or None if the caller sees to it
+
 # The address space as one buffer, so that `struct` can read and write at an address.
 MEMORY = memoryview((ctypes.c_char * sys.maxsize).from_address(0)).cast("B")
 
 
-def array_address(array: NDArray[Any]) -> int:
+def array_address(array: NDArray[np.generic]) -> int:
     try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # three times as quick
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # three times as quick as the fallback
     except (TypeError, ValueError):  # it is read-only, strided or empty
         return int(array.__array_interface__["data"][0])
 
@@ -33,8 +35,11 @@ class Span(Generic[T]):
 
     __slots__ = ("_address", "_item", "_length", "_owner")
 
-    def __init__(self, item: "Layout", address: int, length: int, owner: object = None) -> None:
-        self._item, self._address, self._length, self._owner = item, address, length, owner
+    def __init__(self, item: "Layout", address: int, length: int, owner: KeepAlive = None) -> None:
+        self._item = item
+        self._address = address
+        self._length = length
+        self._owner = owner
 
     def __len__(self) -> int:
         return self._length
@@ -60,7 +65,7 @@ class Span(Generic[T]):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Span | list | tuple) and list(self) == list(other)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         data = MEMORY[self._address : self._address + self._length * self._item.size]
         return np.frombuffer(bytearray(data), self._item.dtype)
 
@@ -78,7 +83,7 @@ class Array(Span[T]):
 
     __slots__ = ()
 
-    def __class_getitem__(cls, arguments: Any) -> Any:
+    def __class_getitem__(cls, arguments: object) -> object:
         if isinstance(arguments, tuple) and len(arguments) == 2:
             return Annotated[cls[arguments[0]], arguments[1]]  # type: ignore[index]
         return super().__class_getitem__(arguments)  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""The layouts of structs and of pointers to them, and the accessor that shows Python a struct where it lies."""
+"""The layouts of structs and of pointers to them, and the accessor through which Python uses a struct in place."""
 
 import hashlib
 from collections.abc import Callable
@@ -11,15 +11,20 @@ import numpy as np
 from warband.errors import UsageError, did_you_mean
 from warband.kernel.layout import PACKING_ERRORS, Layout, ScalarLayout, SpanLayout
 from warband.kernel.owner import StructOwner
-from warband.kernel.span import MEMORY, array_address
+from warband.kernel.span import MEMORY, KeepAlive, array_address
+
+TypeBindings = dict[object, object]  # the annotation that each type variable stands for
+FieldDefinition = tuple[str, Layout, object]  # name, layout and default
 
 
 class PointerLayout(Layout):
     def __init__(self, target: "StructLayout", mutable: bool) -> None:
         super().__init__(f"Pointer[{'Mut ' if mutable else ''}{target.name}]", np.dtype("i8"), 8, "q")
-        self.target, self.mutable, self.expected = target, mutable, target.expected
+        self.target = target
+        self.mutable = mutable
+        self.expected = target.expected
 
-    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+    def flatten(self, value: object, numbers: list[object], owner: KeepAlive) -> None:
         if not isinstance(value, self.target.cls):
             raise TypeError
         accessor = value if isinstance(value, Accessor) else self.target.allocate(value)
@@ -27,9 +32,9 @@ class PointerLayout(Layout):
         if owner is not None:
             owner.append(accessor)
 
-    def read(self, address: int, owner: Any) -> Any:
+    def read(self, address: int, owner: KeepAlive) -> Any:
         target = self.packer.unpack_from(MEMORY, address)[0]
-        for each in owner or ():  # what is written to the target is then for its own owner to keep
+        for each in owner or ():  # the target's own owner must keep alive what is written to it
             if isinstance(each, Accessor) and each._address == target:
                 return self.target.read(target, each._owner or owner)
         return self.target.read(target, owner)
@@ -43,13 +48,13 @@ class Field(NamedTuple):
 
 
 class Accessor:
-    """Stands in for a struct that is in native memory: it has the class's methods, and its fields are live."""
+    """A proxy for a struct in native memory: it has the class's methods, and its fields are live."""
 
     _layout: "StructLayout"
     _address: int
     _owner: Any
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         field = self._layout.by_name.get(name)
         if field is None:
             if isinstance(member := getattr(self._layout.cls, name, None), property) and member.fset:
@@ -62,18 +67,21 @@ class Accessor:
         layout = self._layout
         return isinstance(other, layout.cls) and all(getattr(self, n) == getattr(other, n) for n in layout.by_name)
 
-    def __copy__(self) -> Any:
+    def __copy__(self) -> object:
         return self._layout.load(self._address)
 
-    def __deepcopy__(self, memo: Any) -> Any:
+    def __deepcopy__(self, memo: dict[int, object]) -> object:
         return self._layout.load(self._address)
 
 
 class StructLayout(Layout):
-    def __init__(self, cls: type, name: str, parts: list[tuple[str, Layout, Any]], bindings: dict[Any, Any]) -> None:
-        self.cls, self.bindings, self.expected = cls, bindings, f"a {cls.__name__}"
+    def __init__(self, cls: type, name: str, parts: list[FieldDefinition], bindings: TypeBindings) -> None:
+        self.cls = cls
+        self.bindings = bindings
+        self.expected = f"a {cls.__name__}"
         self.fields: list[Field] = []
-        format, end = "", 0
+        format = ""
+        end = 0
         for field_name, layout, default in parts:
             padding = -end % layout.alignment
             self.fields.append(Field(field_name, layout, end + padding, default))
@@ -84,28 +92,30 @@ class StructLayout(Layout):
         self.by_name = {field.name: field for field in self.fields}
         super().__init__(name, self._dtype(size), alignment, format + "x" * (size - end))
 
-    def _dtype(self, size: int) -> np.dtype[Any]:
-        formats, offsets = [field.layout.dtype for field in self.fields], [field.offset for field in self.fields]
+    def _dtype(self, size: int) -> np.dtype[np.generic]:
+        formats = [field.layout.dtype for field in self.fields]
+        offsets = [field.offset for field in self.fields]
         return np.dtype({"names": list(self.by_name), "formats": formats, "offsets": offsets, "itemsize": size})
 
     @cached_property
     def code(self) -> int:
-        """A number for this class and shape, the same in every process."""
+        """A 63-bit id of this class and dtype, the same in every process."""
         identity = f"{self.cls.__module__}.{self.cls.__qualname__} {self.dtype}"
         return int.from_bytes(hashlib.sha256(identity.encode()).digest()[:8]) >> 1
 
     @cached_property
     def accessor(self) -> type[Accessor]:
-        def live(field: Field) -> property:
-            read, offset = field.layout.read, field.offset
+        def field_property(field: Field) -> property:
+            read = field.layout.read
+            offset = field.offset
             return property(lambda accessor: read(accessor._address + offset, accessor._owner))
 
-        members = {field.name: live(field) for field in self.fields}
+        members = {field.name: field_property(field) for field in self.fields}
         return type(self.cls.__name__, (Accessor, self.cls), {**members, "_layout": self})
 
     @cached_property
-    def scalar_getter(self) -> Callable[[Any], Any] | None:
-        """Gets all the numbers of an instance in one call, where its fields need no conversion or check."""
+    def scalar_getter(self) -> Callable[[object], tuple[object, ...]] | None:
+        """A getter of all an instance's numbers in one call, or None if a field needs a conversion or a check."""
         paths = []
         for name, layout, _, _ in self.fields:
             if isinstance(layout, VectorLayout):
@@ -116,15 +126,15 @@ class StructLayout(Layout):
                 return None
         return attrgetter(*paths) if len(paths) > 1 else None
 
-    def pack(self, value: Any, owner: Any = None, where: str = "") -> bytes:
+    def pack(self, value: object, owner: KeepAlive = None, where: str = "") -> bytes:
         if type(value) is self.cls and self.scalar_getter:
             try:
                 return self.packer.pack(*self.scalar_getter(value))
             except PACKING_ERRORS:
-                pass  # the long way takes tuples for vectors, and says what is wrong
+                pass  # the slow path takes tuples for vectors, and says what is wrong
         return super().pack(value, owner, where)
 
-    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+    def flatten(self, value: object, numbers: list[object], owner: KeepAlive) -> None:
         if isinstance(value, np.void) and value.dtype == self.dtype:
             numbers.extend(self.packer.unpack(value.tobytes()))
             return
@@ -133,7 +143,7 @@ class StructLayout(Layout):
         for name, layout, _, _ in self.fields:
             layout.flatten(getattr(value, name), numbers, owner)
 
-    def read(self, address: int, owner: Any) -> Any:
+    def read(self, address: int, owner: KeepAlive) -> Any:
         accessor = object.__new__(self.accessor)
         accessor.__dict__.update(_address=address, _owner=owner)
         return accessor
@@ -141,26 +151,26 @@ class StructLayout(Layout):
     def load(self, address: int) -> Any:
         return self.cls(**{field.name: field.layout.load(address + field.offset) for field in self.fields})
 
-    def allocate(self, value: Any) -> Any:
+    def allocate(self, value: object) -> Any:
         """An accessor of a copy of `value` in memory of its own, which lives as long as any accessor of it."""
         memory = np.zeros(self.size + 128, np.uint8)  # cache lines of its own, so that threads never share one
         address = (array_address(memory) + 63) // 64 * 64
         owner = StructOwner(address, self.size, self.reference_offsets, [memory])
         self.write(address, value, owner)
-        owner.pin(*(leaf.finalizer(address + at, memory) for at, leaf in self.buffer_leaves))
+        owner.pin(*(leaf.make_handle(address + offset, memory) for offset, leaf in self.buffer_leaves))
         return self.read(address, owner)
 
     @cached_property
     def reference_offsets(self) -> list[int]:
-        """Of the spans and pointers inside."""
+        """The offsets of the spans and pointers inside."""
         return [offset for offset, leaf in self.leaves() if isinstance(leaf, SpanLayout | PointerLayout)]
 
     @cached_property
-    def buffer_leaves(self) -> list[tuple[int, Any]]:
-        """The `Buffer`s inside, which own memory elsewhere."""
-        return [(offset, leaf) for offset, leaf in self.leaves() if hasattr(leaf, "finalizer")]
+    def buffer_leaves(self) -> list[tuple[int, "OwningLayout"]]:
+        """The offset and layout of each `Buffer` inside."""
+        return [(offset, leaf) for offset, leaf in self.leaves() if isinstance(leaf, OwningLayout)]
 
-    def value_error(self, value: Any, where: str) -> UsageError:
+    def value_error(self, value: object, where: str) -> UsageError:
         for field in self.fields if isinstance(value, self.cls) else ():
             try:
                 field.layout.pack(getattr(value, field.name), None, f"{where}.{field.name}")
@@ -172,19 +182,27 @@ class StructLayout(Layout):
         return [leaf for field in self.fields for leaf in field.layout.leaves(offset + field.offset)]
 
 
+class OwningLayout(StructLayout):
+    """A struct that owns heap memory elsewhere, as a `Buffer` does."""
+
+    def make_handle(self, address: int, memory: object) -> object:
+        """An object that keeps the heap memory of the struct at `address`, which lies in `memory`, allocated."""
+        raise NotImplementedError
+
+
 class VectorLayout(StructLayout):
     """Three numbers that are read and written as one value."""
 
-    def __init__(self, cls: type, name: str, parts: list[tuple[str, Layout, Any]], bindings: dict[Any, Any]) -> None:
+    def __init__(self, cls: type, name: str, parts: list[FieldDefinition], bindings: TypeBindings) -> None:
         super().__init__(cls, name, parts, bindings)
         self.expected = f"a {name} or three numbers"
 
-    def _dtype(self, size: int) -> np.dtype[Any]:
+    def _dtype(self, size: int) -> np.dtype[np.generic]:
         return np.dtype((self.fields[0].layout.dtype, (3,)))
 
-    def flatten(self, value: Any, numbers: list[Any], owner: Any) -> None:
+    def flatten(self, value: Any, numbers: list[object], owner: KeepAlive) -> None:
         x, y, z = value
         numbers += (x, y, z)
 
-    def read(self, address: int, owner: Any) -> Any:
+    def read(self, address: int, owner: KeepAlive) -> Any:
         return self.cls(*self.packer.unpack_from(MEMORY, address))

@@ -11,12 +11,14 @@ from warband.kernel.annotation_scopes import AnnotationScope
 from warband.kernel.annotations import access_of, defining_scope, hints_of, is_unbound, struct_layout_of
 from warband.kernel.layout import ArrayLayout
 from warband.kernel.scalars import EMPTY
-from warband.kernel.struct_layout import StructLayout, VectorLayout
+from warband.kernel.struct_layout import OwningLayout, StructLayout, VectorLayout
 
 T = TypeVar("T")
 
 
 class StructInfo(NamedTuple):
+    """A struct's declaration, kept in its `__struct__` attribute."""
+
     layout_class: type[StructLayout]
     scope: AnnotationScope
     role: str  # what the ECS takes it for: "component", "event", ...
@@ -48,9 +50,9 @@ def define_struct(cls: type[T], role: str, layout_class: type[StructLayout] = St
     return cls
 
 
-def _make_dataclass(cls: Any, frozen: bool) -> None:
-    """With methods that all structs share, as writing them anew for hundreds of classes slows every start."""
-    cls.__doc__ = cls.__doc__ or cls.__name__
+def _make_dataclass(cls: type, frozen: bool) -> None:
+    """Make a dataclass with shared `__repr__` and `__eq__`: generating them for hundreds of classes slows start-up."""
+    cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` would build one from the signature
     if not frozen:
         for name, member in {"__repr__": _repr, "__eq__": _equal, "__hash__": None}.items():
             if name not in vars(cls):
@@ -63,7 +65,7 @@ def _repr(self: Any) -> str:
     return f"{type(self).__name__}({', '.join(fields)})"
 
 
-def _equal(self: Any, other: Any) -> Any:
+def _equal(self: Any, other: Any) -> object:
     if other.__class__ is not self.__class__:
         return NotImplemented
     names = [each.name for each in dataclasses.fields(self) if each.compare]
@@ -84,12 +86,12 @@ def _complete_defaults(cls: type, info: StructInfo) -> None:
             setattr(cls, name, dataclasses.field(default_factory=partial(copy.deepcopy, default)))
 
 
-def _is_container(annotation: Any) -> bool:
+def _is_container(annotation: object) -> bool:
     try:
         layout = None if is_unbound(annotation, {}) else access_of(annotation).layout
     except DefinitionError:
         return False  # reported with the field's name when the struct is laid out
-    return isinstance(layout, ArrayLayout) or hasattr(layout, "finalizer")
+    return isinstance(layout, ArrayLayout | OwningLayout)
 
 
 def _check_defaults(layout: StructLayout) -> None:

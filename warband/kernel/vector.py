@@ -1,13 +1,13 @@
-"""`Vec3` is a direction or an offset, in 32 bits. `Point` is a place, in 64, so that far places stay exact."""
+"""`Vec3` is a direction or an offset, in 32 bits. `Point` is a position, in 64, to stay precise far from the origin."""
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import Any, Self, TypeVar, cast, dataclass_transform, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from warband.kernel.helpers import jit
 from warband.kernel.scalars import f32, f64
@@ -23,7 +23,7 @@ def _vector(cls: type[T]) -> type[T]:
 
 
 class _VectorBase:
-    """What plain Python needs of a vector. The compiler has its own arithmetic."""
+    """The sequence protocol of a vector in plain Python. The compiler has its own arithmetic."""
 
     def __iter__(self) -> Iterator[float]:
         return iter(vars(self).values())
@@ -34,7 +34,7 @@ class _VectorBase:
     def __getitem__(self, axis: int) -> float:
         return tuple(self)[axis]
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(tuple(self), dtype or np.float64)
 
     def __repr__(self) -> str:
@@ -44,11 +44,11 @@ class _VectorBase:
 class _VectorArithmetic(_VectorBase):
     __array_ufunc__ = None  # so that a NumPy number times a vector is a vector
 
-    def _elementwise(self, function: Any, other: Any) -> Self:
+    def _elementwise(self, function: Callable[[float, Any], float], other: object) -> Self:
         if not isinstance(other, _VectorBase | Real | np.bool_):
             raise TypeError(f"A {type(self).__name__} works with a vector or a number, not with {other!r:.60}.")
         cls = type(other) if isinstance(other, Point | Vec3d) else type(self)
-        result: Any = cls(*map(function, self, other if isinstance(other, _VectorBase) else (other, other, other)))
+        result = cls(*map(function, self, other if isinstance(other, _VectorBase) else (other, other, other)))
         return cast(Self, result)
 
     def __add__(self, other: "_VectorArithmetic | float") -> Self:
@@ -73,7 +73,7 @@ class _VectorArithmetic(_VectorBase):
         return self
 
     def __abs__(self) -> Self:
-        """Of each axis; `length` is the norm."""
+        """The absolute value of each axis; `length` is the norm."""
         return self._elementwise(lambda axis, _: abs(axis), 0)
 
     def __radd__(self, other: float) -> Self:
@@ -119,7 +119,7 @@ class Vec3(_VectorArithmetic):
 
     @jit
     def normalized(self) -> "Vec3":
-        """Of length 1; zero stays zero."""
+        """The unit vector in this direction; zero stays zero."""
         length = self.length()
         return self * (1 / length) if length > 0 else Vec3(0, 0, 0)
 
