@@ -103,36 +103,40 @@ def if_removed(me: Entity, heard: Mut[Heard]) -> None:
     note(heard, 5, me, 0)
 
 
-def change_randomly(world, choice):
+def change_randomly(world, rng):
     alive = [entity for (ids,) in world.query() for entity in ids.tolist()]
-    entity, points = choice.choice(alive or [0]), choice.randrange(3)
-    match choice.randrange(7) if alive else 0:
+    entity = rng.choice(alive or [0])
+    points = rng.randrange(3)
+    match rng.randrange(7) if alive else 0:
         case 0 | 1:
-            world.spawn(Health(points=points), *[Frozen()] * choice.randrange(2))
+            world.spawn(Health(points=points), *[Frozen()] * rng.randrange(2))
         case 2:
             world.add(entity, Health(points=points))
         case 3:
-            world.remove(entity, choice.choice([Health, Frozen]))
+            world.remove(entity, rng.choice([Health, Frozen]))
         case 4:
             world.despawn(entity)
         case 5:
             for _, health in world.query(Health):
                 health["points"][0] = points
-                health.view(np.uint8)[1:8] = choice.randrange(256)  # padding
+                health.view(np.uint8)[1:8] = rng.randrange(256)  # padding
         case 6:
             world.sort(Health, lambda health: health["points"])
 
 
 def test_all_hear_the_difference_between_two_runs(world):
     schedule = Schedule(on_added, on_changed, on_removed, if_added, if_changed, if_removed, threads=2)
-    choice, before, listeners = random.Random(1), {}, set()
+    rng = random.Random(1)
+    before = {}
+    listeners = set()
     for _ in range(80):
-        for _ in range(choice.randrange(5)):
-            change_randomly(world, choice)
-        if choice.random() < 0.1:
-            snapshot, world = world.snapshot(), World()
+        for _ in range(rng.randrange(5)):
+            change_randomly(world, rng)
+        if rng.random() < 0.1:
+            snapshot = world.snapshot()
+            world = World()
             world.restore(snapshot)
-        schedule.run(world, ticks=choice.randrange(1, 3))
+        schedule.run(world, ticks=rng.randrange(1, 3))
         now = {e: p for ids, health in world.query(Health) for e, p in zip(ids.tolist(), health["points"], strict=True)}
         new, lost = now.keys() - before.keys(), before.keys() - now.keys()
         changed = {entity for entity in now if now[entity] != before.get(entity)}
@@ -141,7 +145,8 @@ def test_all_hear_the_difference_between_two_runs(world):
         expected += [(4, entity, now[entity]) for entity in changed if not world.has(entity, Frozen)]
         expected += [(5, entity, 0) for entity in lost if world.is_alive(entity)]
         assert heard(world) == sorted(expected)
-        before, listeners = now, listeners | {each[0] for each in expected}
+        before = now
+        listeners = listeners | {each[0] for each in expected}
     assert listeners == set(range(6))
 
 
@@ -178,7 +183,8 @@ def freeze_the_dead(me: Entity, health: Health, commands: Commands) -> None:
 
 
 def test_a_filtered_system_has_commands_and_faults_and_its_change_events_do_not_pile_up():
-    world, schedule = World(), Schedule(bleed, freeze_the_dead)
+    world = World()
+    schedule = Schedule(bleed, freeze_the_dead)
     ids = world.spawn_many(1000, Health())
     world.get(7, Health).points = 0
     with pytest.raises(KernelError, match="freeze_the_dead failed for entity 7 on tick 49"):

@@ -199,7 +199,8 @@ def fragile_spawner(body: Body, commands: Commands) -> None:
 @pytest.mark.parametrize(("threads", "debug"), [(1, ""), (4, ""), (1, "1")])
 def test_a_fault_names_the_system_the_first_entity_and_the_lines(threads, debug, monkeypatch):
     monkeypatch.setenv("WARBAND_DEBUG", debug)
-    world, schedule = start(2000 if debug else 50_000)[0], Schedule(fragile, threads=threads)
+    world = start(2000 if debug else 50_000)[0]
+    schedule = Schedule(fragile, threads=threads)
     world.write([1234, len(world)], Body, health=-1)
     with pytest.raises(KernelError, match="System fragile failed for entity 1234 on tick 0") as caught:
         schedule.run(world)
@@ -279,12 +280,14 @@ def test_ctrl_c_is_heard_while_no_system_has_work():
 
 
 def test_ctrl_c_while_a_table_grows_still_ends_the_tick(monkeypatch):
-    expected, (world, schedule), unstick = checksum_after(5), start(), executor.unblock_playback
+    expected = checksum_after(5)
+    (world, schedule) = start()
+    unblock = executor.unblock_playback
 
     def interrupted(*arguments):
         monkeypatch.undo()
         signal.raise_signal(signal.SIGINT)
-        unstick(*arguments)
+        unblock(*arguments)
 
     monkeypatch.setattr(executor, "unblock_playback", interrupted)
     with pytest.raises(KeyboardInterrupt):
@@ -294,7 +297,8 @@ def test_ctrl_c_while_a_table_grows_still_ends_the_tick(monkeypatch):
 
 
 def test_joined_prefabs_with_a_component_twice_are_a_fault():
-    world, schedule = World(), Schedule(clone, threads=1)
+    world = World()
+    schedule = Schedule(clone, threads=1)
     world.spawn(Body())
     world.set_resource(Recipe(np.concatenate([world.prefab(Body())] * 2)))
     with pytest.raises(KernelError, match="a component twice"):

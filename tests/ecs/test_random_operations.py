@@ -60,7 +60,7 @@ class Spawned:
 
 
 @system
-def obey(order: Order, commands: Commands, spawned: Mut[Spawned]) -> None:
+def apply_orders(order: Order, commands: Commands, spawned: Mut[Spawned]) -> None:
     who = order.who
     if order.operation == DESPAWN:
         commands.despawn(who)
@@ -97,8 +97,12 @@ class Model:
     """A world, and a dictionary from entity to class to value that must always say the same."""
 
     def __init__(self, seed):
-        self.random, self.world, self.schedule = random.Random(seed), World(), Schedule(obey)
-        self.alive, self.dead, self.saved = {}, set(), []
+        self.random = random.Random(seed)
+        self.world = World()
+        self.schedule = Schedule(apply_orders)
+        self.alive = {}
+        self.dead = set()
+        self.saved = []
 
     def order(self, among):
         operation = self.random.choice([SPAWN, SPAWN, ADD, REMOVE, DESPAWN]) if among else SPAWN
@@ -137,7 +141,9 @@ class Model:
             self.note(order, order.who)
 
     def batch(self):
-        order, count, alive = self.order(list(self.alive)), self.random.randrange(40), list(self.alive)
+        order = self.order(list(self.alive))
+        count = self.random.randrange(40)
+        alive = list(self.alive)
         if order.operation == SPAWN:
             ids = self.world.spawn_many(count, *instances(order.which, order.value)).tolist()
         else:

@@ -31,7 +31,7 @@ class Order:
 
 
 @system
-def obey(order: Order, commands: Commands) -> None:
+def apply_orders(order: Order, commands: Commands) -> None:
     match order.what:
         case 0:
             commands.add(order.who, ChildOf(order.target))
@@ -43,10 +43,10 @@ def obey(order: Order, commands: Commands) -> None:
             commands.despawn(order.who)
 
 
-def carry_out(world, order, way):
+def apply_order(world, order, way):
     if way == "deferred":
         world.send(order)
-        Schedule(obey).run(world)
+        Schedule(apply_orders).run(world)
     elif order.what == DESPAWN:
         world.despawn(order.who if way == "single" else [order.who])
     else:
@@ -69,18 +69,21 @@ def owners(model, entity, cls):
 @pytest.mark.parametrize(("seed", "debug"), [(0, ""), (1, ""), (2, "1")])
 def test_random_links_against_a_dictionary(seed, debug, monkeypatch):
     monkeypatch.setenv("WARBAND_DEBUG", debug)
-    choice, world, model, refused = random.Random(seed), World(), {}, 0
+    rng = random.Random(seed)
+    world = World()
+    model = {}
+    refused = 0
     for _ in range(300):
         while len(model) < 10:
             model[world.spawn()] = {}
-        order = Order(choice.choice([0, 0, 0, 1, 2, 2, DESPAWN]), *choice.choices(list(model), k=2))
-        way = choice.choice(["single", "batch", "deferred"])
+        order = Order(rng.choice([0, 0, 0, 1, 2, 2, DESPAWN]), *rng.choices(list(model), k=2))
+        way = rng.choice(["single", "batch", "deferred"])
         if order.what < 2 and order.who in owners(model, order.target, RELATIONS[order.what]):
             with pytest.raises(KernelError if way == "deferred" else UsageError, match="own itself"):
-                carry_out(world, order, way)
+                apply_order(world, order, way)
             refused += 1
         else:
-            carry_out(world, order, way)
+            apply_order(world, order, way)
             if order.what == DESPAWN:
                 despawn_in(model, order.who)
             else:
@@ -116,7 +119,7 @@ def test_the_next_system_never_meets_an_orphan():
     world.send(Order(DESPAWN, parent))
     world.send(Order(0, late, parent))
     kept = world.spawn(ChildOf(other))
-    Schedule(obey, count_children).run(world)
+    Schedule(apply_orders, count_children).run(world)
     assert world.is_alive([orphan, late, kept]).tolist() == [False, False, True]
     assert world.linked_to(other, Likes).tolist() == [kept]
 
@@ -162,21 +165,24 @@ def test_a_relation_starts_with_its_target():
 @pytest.mark.parametrize("seed", range(5))
 def test_links_made_in_any_order_refuse_just_the_cycles(seed):
     """Across despawns and restores, after which only the links themselves can tell who is a target."""
-    dice, world, parents = random.Random(seed), World(), {}
+    rng = random.Random(seed)
+    world = World()
+    parents = {}
     ids = world.spawn_many(25).tolist()
     for turn in range(400):
-        child, parent = dice.choices(ids, k=2)
-        line = [parent]
-        while line[-1] in parents:
-            line.append(parents[line[-1]])
-        if child in line:
+        child, parent = rng.choices(ids, k=2)
+        ancestors = [parent]
+        while ancestors[-1] in parents:
+            ancestors.append(parents[ancestors[-1]])
+        if child in ancestors:
             with pytest.raises(UsageError, match="own itself"):
                 world.add(child, ChildOf(parent))
         else:
             world.add(child, ChildOf(parent))
             parents[child] = parent
         if turn % 20 == 9:
-            snapshot, world = world.snapshot(), World()
+            snapshot = world.snapshot()
+            world = World()
             world.restore(snapshot)
         elif turn % 20 == 19:
             world.despawn(child)

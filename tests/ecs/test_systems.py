@@ -89,7 +89,8 @@ def test_a_system_runs_for_the_entities_that_match(world):
 
 
 def test_one_schedule_runs_worlds_that_share_nothing(world):
-    other, schedule = World(), Schedule(count)
+    other = World()
+    schedule = Schedule(count)
     other.spawn(Bonus(), Count())
     world.spawn(Count())
     for each in (world, other, world):
@@ -127,7 +128,7 @@ def test_a_prefetch_of_what_is_not_there_does_no_harm(world):
     assert world.read(ids, Count)["value"].tolist() == [10, 3, 3, 3, 3, 3]
 
 
-def test_a_link_to_the_dead_never_finds_a_stranger(world):
+def test_a_link_to_the_dead_never_finds_the_entity_in_its_slot(world):
     dead = world.spawn(Count(100))
     world.despawn(dead)
     world.spawn(Count(200))
@@ -161,7 +162,8 @@ def test_each_reader_sees_each_event_once(world, ticks_a_run):
 
 
 def test_events_in_flight_are_part_of_a_snapshot(world):
-    schedule, other = Schedule(listener(100), ping, listener(300, every=3)), World()
+    schedule = Schedule(listener(100), ping, listener(300, every=3))
+    other = World()
     schedule.run(world, ticks=2)
     other.restore(world.snapshot())
     for each in (world, other):
@@ -171,7 +173,8 @@ def test_events_in_flight_are_part_of_a_snapshot(world):
 
 
 def test_a_removed_reader_holds_no_events_back(world):
-    reader, other = listener(100), World()
+    reader = listener(100)
+    other = World()
     schedule = Schedule(reader, ping)
     schedule.prepare(world)
     schedule.remove(reader)
@@ -190,7 +193,7 @@ def test_a_flush_handles_events_while_no_time_passes(world):
 
 
 @bundle
-class Reach:
+class RewardParams:
     counters: Lookup[Mut[Count]]
     pings: Writer[Ping]
     commands: Commands
@@ -198,15 +201,15 @@ class Reach:
 
 
 @jit(inline=False)
-def reward(reach: Reach, who: Entity) -> None:
-    reach.counters[who].value += 1
-    reach.pings.send(Ping(who))
-    reach.commands.add(reach.commands.spawn_prefab(reach.recipe.words), Link(who))
+def reward(params: RewardParams, who: Entity) -> None:
+    params.counters[who].value += 1
+    params.pings.send(Ping(who))
+    params.commands.add(params.commands.spawn_prefab(params.recipe.words), Link(who))
 
 
 @system
-def follow(link: Link, reach: Reach) -> None:
-    reward(reach, link.to)
+def follow(link: Link, params: RewardParams) -> None:
+    reward(params, link.to)
 
 
 def test_a_bundle_takes_lookups_writers_and_commands_to_a_helper(world):
@@ -319,7 +322,9 @@ def test_a_new_schedule_sees_a_changed_constant(monkeypatch):
 
 
 def test_nothing_compiles_after_prepare():
-    world, schedule, reports = World(), Schedule(count, follow, listener(0), threads=2), []
+    world = World()
+    schedule = Schedule(count, follow, listener(0), threads=2)
+    reports = []
     world.set_resource(Recipe(world.prefab(Count())))
     schedule.prepare(world)
     with compile_progress(lambda *report: reports.append(report)):

@@ -119,7 +119,9 @@ def test_a_slot_is_retired_before_its_generation_wraps(way):
 
 
 def test_an_accessor_follows_its_entity(world):
-    mind, scores, [(_, view)] = world.get(1, Mind), world.get(1, Mind).scores, world.query(Mind)
+    mind = world.get(1, Mind)
+    scores = world.get(1, Mind).scores
+    [(_, view)] = world.query(Mind)
     others = world.spawn_many(10_000, Position(), Fuel(), Mind())
     world.remove(1, Fuel)
     gc.collect()
@@ -218,7 +220,8 @@ def test_misuse_is_explained_and_changes_nothing(world, misuse, error, message):
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize(("spread", "dtype"), [(30, int), (5000, int), (10**5, int), (10**12, int), (900, float)])
 def test_sorting_is_stable_and_each_entity_keeps_its_components(spread, dtype, threads):
-    world, count = World(), 20_011
+    world = World()
+    count = 20_011
     ids = world.spawn_many(count, Position(), Fuel())
     world.write(ids, Fuel, litres=ids)
     world.write(ids, Position, value=np.outer(ids, (1, 2, 3)))
@@ -234,8 +237,10 @@ def test_sorting_is_stable_and_each_entity_keeps_its_components(spread, dtype, t
 @pytest.mark.parametrize("size", [1, 2, 3, 4, 7, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129])
 def test_components_of_any_size_are_moved_whole(size):
     Blob = component(type("Blob", (), {"__annotations__": {"data": Array[u8, size]}}))
-    world, random = World(), np.random.default_rng(size)
-    ids, data = world.spawn_many(300, Blob()), random.integers(0, 256, (300, size))
+    world = World()
+    random = np.random.default_rng(size)
+    ids = world.spawn_many(300, Blob())
+    data = random.integers(0, 256, (300, size))
     world.write(ids, Blob, data=data)
     world.add(random.choice(ids, 150), Fuel())
     gone = np.isin(ids, random.choice(ids, 80))
@@ -270,7 +275,8 @@ def test_events_are_sent_singly_or_together(world):
 
 def test_a_snapshot_holds_resources_but_not_scratch(world):
     world.set_resource(Rules(2, Tables(np.full(10**6, 3.0))))
-    rules, tables = world.resource(Rules), world.resource(Rules).tables
+    rules = world.resource(Rules)
+    tables = world.resource(Rules).tables
     rules.history.append(5)
     snapshot = world.snapshot()
     world.set_resource(Rules(9))

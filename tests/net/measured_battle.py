@@ -73,7 +73,8 @@ class MeasuredBattle(Network):
         return {name: np.array(ages) for name, ages in self.ages.items()}
 
     def _observe(self):
-        sim, ticks = self.sim, defaultdict(list)
+        sim = self.sim
+        ticks = defaultdict(list)
         for client in self.clients:
             me = client.character.id
             client.character.steer(forward=0.3, yaw=sim.tick / TICKS_PER_RADIAN)
@@ -103,6 +104,7 @@ class MeasuredBattle(Network):
             self._send("private", PrivateEvent, self.private_per_tick, to=me)
 
     def _send(self, name, cls, count, **fields):
-        serials, noise = self.sent[name] + np.arange(count), self._noise.integers(0, 2**63, count)
+        serials = self.sent[name] + np.arange(count)
+        noise = self._noise.integers(0, 2**63, count)
         self.sim.world.send_many(cls, count, serial=serials, tick=self.sim.tick, noise=noise, **fields)
         self.sent[name] += count

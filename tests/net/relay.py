@@ -16,12 +16,12 @@ from warband.net.transport import endpoints, quic
 from warband.net.transport.join_url import JoinUrl
 
 POLLS_PER_TICK = 3
-IP_AND_UDP_HEADER_BYTES = 28  # bytes of headers
+IP_AND_UDP_HEADER_BYTES = 28
 
 
 @dataclass
 class Path:
-    """The same each way. Change it at any time."""
+    """A network path, the same each way. Change it at any time."""
 
     round_trip: float = 0.0
     loss: float = 0.0
@@ -32,19 +32,22 @@ class Path:
 
 
 class Direction:
-    def __init__(self, path, chance):
-        self.path, self.chance = path, chance
-        self.free_at, self.is_losing, self.offered = 0.0, False, 0
+    def __init__(self, path, rng):
+        self.path, self.rng = path, rng
+        self.free_at = 0.0
+        self.is_losing = False
+        self.offered = 0
 
     def arrival(self, size, now):
         """None if it is lost."""
-        path, self.offered = self.path, self.offered + size
+        path = self.path
+        self.offered = self.offered + size
         if self.free_at - now > path.queue:
             return None
         self.free_at = max(self.free_at, now) + (size + IP_AND_UDP_HEADER_BYTES) / path.bandwidth
-        if self.chance.random() < 1 / path.burst or path.loss in (0, 1):
-            self.is_losing = self.chance.random() < path.loss
-        return None if self.is_losing else self.free_at + path.round_trip / 2 + path.jitter * self.chance.random()
+        if self.rng.random() < 1 / path.burst or path.loss in (0, 1):
+            self.is_losing = self.rng.random() < path.loss
+        return None if self.is_losing else self.free_at + path.round_trip / 2 + path.jitter * self.rng.random()
 
 
 class Relay:
@@ -55,8 +58,10 @@ class Relay:
         self.socket.bind(("127.0.0.1", 0))
         self.socket.setblocking(False)
         self.up, self.down = Direction(path, random.Random(seed)), Direction(path, random.Random(-seed - 1))
-        self._server, self._client = ("127.0.0.1", server_port), None
-        self._held, self._order = [], count()
+        self._server = ("127.0.0.1", server_port)
+        self._client = None
+        self._held = []
+        self._order = count()
 
     def forward_packets(self, now):
         with suppress(BlockingIOError, ConnectionError):
@@ -64,8 +69,8 @@ class Relay:
                 data, sender = self.socket.recvfrom(2048)
                 if sender != self._server:
                     self._client = sender
-                way, receiver = (self.down, self._client) if sender == self._server else (self.up, self._server)
-                if (arrival := way.arrival(len(data), now)) is not None:
+                direction, receiver = (self.down, self._client) if sender == self._server else (self.up, self._server)
+                if (arrival := direction.arrival(len(data), now)) is not None:
                     heapq.heappush(self._held, (arrival, next(self._order), data, receiver))
         while self._held and self._held[0][0] <= now:
             self.socket.sendto(*heapq.heappop(self._held)[2:])
@@ -76,9 +81,13 @@ class Network(ExitStack):
 
     def __init__(self, server, monkeypatch, seed=1):
         super().__init__()
-        self.server, self.clients, self.relays = server, [], []
+        self.server = server
+        self.clients = []
+        self.relays = []
         self.each_tick = lambda: None
-        self._seed, self._polls, self._endpoints = seed, 0, []
+        self._seed = seed
+        self._polls = 0
+        self._endpoints = []
         self._joined = 0
         for module in (endpoints, quic, client_module):
             monkeypatch.setattr(module, "time", self)

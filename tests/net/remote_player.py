@@ -15,7 +15,8 @@ TIMEOUT = 90  # seconds
 
 class Player:
     def __init__(self, client):
-        self.client, self.hero = client, client.character
+        self.client = client
+        self.hero = client.character
         self.heard = {name: [] for name in ("cue", "hit", "whiff", "strike")}
 
     def tick(self, count=1):
@@ -70,7 +71,8 @@ class Player:
         return {}
 
     def do_strike(self, who):
-        way, start = self.other(who).position - self.hero.position, self.hero.position
+        way = self.other(who).position - self.hero.position
+        start = self.hero.position
         self.hero.steer(yaw=math.atan2(way[1], way[0]))
         self.hero.press("strike")
         self.tick(2)

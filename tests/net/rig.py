@@ -1,12 +1,13 @@
 """A server and its clients in one process, stepped together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import warband as wb
+from warband.content.loading.layers import Source
 from warband.net import Client, FaultyLink, Server
 
 FLOOR = ((-200, -200, -1), (200, 200, 0))
@@ -21,16 +22,16 @@ class Match:
 
     def __init__(
         self,
-        link: dict[str, Any] = CLEAN,
+        link: Mapping[str, float] = CLEAN,
         *,
-        places: Any = ((0, 0, 0), (30, 0, 0), (0, 30, 0), (30, 30, 0)),
-        boxes: Iterable[Any] = (),
+        places: Sequence[ArrayLike] = ((0, 0, 0), (30, 0, 0), (0, 30, 0), (30, 30, 0)),
+        boxes: Iterable[ArrayLike] = (),
         level: wb.Level | None = None,
-        features: Any = FEATURES,
-        content: Iterable[Any] = (),
+        features: Sequence[str | wb.Feature] | None = FEATURES,
+        content: Iterable[Source] = (),
         kind: str = "soldier",
         tick_rate: int = 60,
-        **options: Any,
+        **options: object,
     ) -> None:
         level = level or wb.Level.from_boxes([FLOOR, *boxes])
         self.sim = wb.Simulation(level, features=features, content=content, tick_rate=tick_rate)
@@ -40,10 +41,10 @@ class Match:
         )
         self.link = FaultyLink(self.server, **link)
         self.clients: list[Client] = []
-        self.heard: dict[Client, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        self.heard: dict[Client, dict[str, list[np.record]]] = defaultdict(lambda: defaultdict(list))
         self._own = [each for each in features or () if isinstance(each, wb.Feature)]
 
-    def join(self, **options: Any) -> Client:
+    def join(self, **options: object) -> Client:
         self.clients.append(self.link.connect(**{"features": self._own, **options}))
         self.run(30)
         return self.clients[-1]
@@ -65,7 +66,7 @@ class Match:
                         self.heard[client][name] += list(client.events(name))
             self.server.step()
 
-    def until(self, done: Callable[[], Any], ticks: int = 600) -> int:
+    def until(self, done: Callable[[], object], ticks: int = 600) -> int:
         for tick in range(ticks):
             if done():
                 return tick

@@ -115,7 +115,8 @@ def test_a_server_with_another_certificate_is_never_shown_the_token(arena, monke
 
 
 def test_another_protocol_version_is_told_so(arena):
-    link, hello = arena.dial(), bytearray(Hello(JoinUrl.parse(arena.url).token).encode())
+    link = arena.dial()
+    hello = bytearray(Hello(JoinUrl.parse(arena.url).token).encode())
     hello[5] = VERSION + 1
     link.send(bytes(hello), reliable=True)
     arena.assert_dropped(link, f"speaks protocol {VERSION + 1}, and the server {VERSION}")
@@ -132,7 +133,8 @@ def request(**fields):
 
 
 def test_a_client_cannot_steer_or_seat_another(arena):
-    cheat, victim = arena.join(), arena.server.players[0].character
+    cheat = arena.join()
+    victim = arena.server.players[0].character
     arena.until(lambda: not victim.velocity.any())
     before = victim.position
     cheat.world.add(victim.id, Intent(forward=1))
@@ -155,11 +157,9 @@ def test_a_client_cannot_send_what_only_the_world_may_ask(arena):
 
 def test_a_client_that_sends_inputs_too_fast_moves_no_faster_and_is_dropped(arena):
     cheat = arena.join()
-    real, began, rush = (
-        arena.sim.character(cheat.character.id),
-        arena.sim.tick,
-        [Input(forward=1)] * INPUTS_PER_DATAGRAM,
-    )
+    real = arena.sim.character(cheat.character.id)
+    began = arena.sim.tick
+    rush = [Input(forward=1)] * INPUTS_PER_DATAGRAM
     for batch in range(4):
         cheat._link.send(encode_inputs(1 + batch * INPUTS_PER_DATAGRAM, rush), reliable=True)
     cheat._link.flush()
@@ -194,7 +194,8 @@ def test_garbage_is_dropped(arena, message, reason):
 
 
 def test_datagrams_that_are_no_quic_are_passed_over(arena):
-    random, address = np.random.default_rng(0), JoinUrl.parse(arena.url)
+    random = np.random.default_rng(0)
+    address = JoinUrl.parse(arena.url)
     initial = b"\xc0\x00\x00\x00\x01\x08%b\x00\x00\x44\x00"
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
         for size in random.integers(0, 1400, 60):

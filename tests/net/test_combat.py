@@ -1,4 +1,4 @@
-"""Hits: the server's word, judged against what the attacker saw."""
+"""Hits: the server decides them, judged against what the attacker saw."""
 
 import numpy as np
 import pytest
@@ -42,7 +42,8 @@ def test_a_wall_still_blocks_the_hit():
 def hit_on_one_who_has_dashed_off(round_trip, ticks_before_the_blow, **options):
     """The target starts its dash on the server this long before the server swings the blade."""
     match = Match({"round_trip": round_trip}, **options)
-    attacker, target = match.join(), match.sim.spawn("soldier", at=(1.2, 0, 0), yaw=np.pi / 2, team=1)
+    attacker = match.join()
+    target = match.sim.spawn("soldier", at=(1.2, 0, 0), yaw=np.pi / 2, team=1)
     match.run(60)
 
     def strike(dash_after):
@@ -75,7 +76,8 @@ def test_no_hit_is_judged_further_back_than_the_bound():
 
 def test_a_lunge_at_a_moving_target_is_predicted_exactly():
     match = Match()
-    attacker, target = match.join(), match.sim.spawn("soldier", at=(4, -3, 0), yaw=np.pi / 2, team=1)
+    attacker = match.join()
+    target = match.sim.spawn("soldier", at=(4, -3, 0), yaw=np.pi / 2, team=1)
     target.steer(forward=0.4)
     match.until(lambda: target.position[1] > 0)
     attacker.character.press("strike")
@@ -96,10 +98,11 @@ def test_damage_lands_during_a_dash_which_goes_on():
     assert client.statistics.corrections == 0
 
 
-def test_a_hero_learns_on_the_servers_word_and_uses_every_power():
+def test_a_hero_learns_when_the_server_confirms_and_uses_every_power():
     match = Match(BAD, features=None, kind="hero", places=[(0, 0, 0), (5, 0, 0)])
     client, other = match.join(), match.join()
-    hero, real = client.character, match.real(client)
+    hero = client.character
+    real = match.real(client)
     level = real.level
     hero.grant_xp(10**6)
     match.run(30)
@@ -128,7 +131,8 @@ def test_a_hero_learns_on_the_servers_word_and_uses_every_power():
 
 def test_a_served_game_replays_from_its_recording(tmp_path):
     match = Match()
-    attacker, target = match.join(), match.sim.spawn("soldier", at=(4, -3, 0), yaw=np.pi / 2, team=1)
+    attacker = match.join()
+    target = match.sim.spawn("soldier", at=(4, -3, 0), yaw=np.pi / 2, team=1)
     target.steer(forward=0.4)
     with match.sim.record(tmp_path / "duel.replay"):
         match.until(lambda: target.position[1] > 0)
@@ -141,7 +145,8 @@ def test_a_served_game_replays_from_its_recording(tmp_path):
 def test_crafting_is_a_request_and_a_gift_to_oneself_is_undone():
     match = Match(features=None, kind="hero")
     client = match.join()
-    hero, real = client.character, match.real(client)
+    hero = client.character
+    real = match.real(client)
     real.grant_tag("CharacterStates.Craft.Nylon")
     real.give("fibre", 4)
     match.run(30)
@@ -156,7 +161,8 @@ def test_crafting_is_a_request_and_a_gift_to_oneself_is_undone():
 @pytest.mark.parametrize(("max_rewind", "hits"), [(0.4, 1), (0.0, 0)])
 def test_a_bullet_meets_a_runner_where_the_shooter_saw_it(max_rewind, hits):
     match = Match(features=None, kind="hero", max_rewind=max_rewind)
-    shooter, runner = match.join(), match.sim.spawn("soldier", at=(3, -6, 0), yaw=np.pi / 2, team=1)
+    shooter = match.join()
+    runner = match.sim.spawn("soldier", at=(3, -6, 0), yaw=np.pi / 2, team=1)
     runner.steer(forward=1)
     match.run(30)
     match.until(lambda: shooter.sim.character(runner.id).position[1] > -0.1)

@@ -11,11 +11,15 @@ from warband.net.transport.congestion import PACKET_SIZE, CongestionControl
 
 def run(seconds, bandwidth, round_trip, loss=0.0, senders=1):
     """Each sender's bytes a second, and the queue's length in seconds, over the second half."""
-    controls, chance = [CongestionControl() for _ in range(senders)], random.Random(0)
-    fates, free_at, sent, queues = [], 0.0, np.zeros(senders), []
+    controls = [CongestionControl() for _ in range(senders)]
+    rng = random.Random(0)
+    outcomes = []
+    free_at = 0.0
+    sent = np.zeros(senders)
+    queues = []
     for now in np.arange(0, seconds, 0.005).tolist():
-        while fates and fates[0][0] <= now:
-            _, sent_at, sender, is_lost = heapq.heappop(fates)
+        while outcomes and outcomes[0][0] <= now:
+            _, sent_at, sender, is_lost = heapq.heappop(outcomes)
             if is_lost:
                 controls[sender].on_lost(PACKET_SIZE, sent_at)
             else:
@@ -25,7 +29,7 @@ def run(seconds, bandwidth, round_trip, loss=0.0, senders=1):
             while control.allowance(now) > 0:
                 control.on_sent(PACKET_SIZE, now)
                 free_at = max(free_at, now) + PACKET_SIZE / bandwidth
-                heapq.heappush(fates, (free_at + round_trip(now), now, sender, chance.random() < loss))
+                heapq.heappush(outcomes, (free_at + round_trip(now), now, sender, rng.random() < loss))
                 if now > seconds / 2:
                     sent[sender] += PACKET_SIZE
                     queues.append(free_at - now)

@@ -20,7 +20,8 @@ def leases(world):
 
 def brawl(match, fighters, seed, ticks=400):
     """Gives the number of dashes that the server saw of each."""
-    random, dashes = np.random.default_rng(seed), []
+    random = np.random.default_rng(seed)
+    dashes = []
     for tick in range(ticks + 200):
         for fighter in fighters:
             if tick == ticks:
@@ -115,7 +116,9 @@ def test_joining_late_and_reconnecting_in_every_mount_state_leave_one_mount_and_
 
 def test_a_player_who_leaves_or_stays_away_takes_its_mount_along():
     match = Match(linger=2.0)
-    leaver, absent, watcher = match.join(), match.join(), match.join()
+    leaver = match.join()
+    absent = match.join()
+    watcher = match.join()
     for client in (leaver, absent):
         client.character.press("mount")
     match.run(90)
@@ -157,7 +160,8 @@ def test_after_a_reload_a_client_comes_back_to_the_new_numbers():
 @pytest.mark.parametrize("link", [CLEAN, BAD])
 def test_others_are_interpolated(link):
     match = Match(link)
-    client, walker = match.join(), match.sim.spawn("soldier", at=(-10, 5, 0))
+    client = match.join()
+    walker = match.sim.spawn("soldier", at=(-10, 5, 0))
     walker.steer(forward=1)
     match.run(90)
     step = walker.velocity[0] / 60

@@ -76,7 +76,8 @@ def test_a_client_that_stops_listening_costs_the_server_a_bounded_amount(loss, m
     monkeypatch.setattr(view_updates, "_MAX_REMOVED", 100)
     monkeypatch.setattr(event_queue, "MAX_NEARBY_WAIT", 1.0)
     match = Match({})
-    link, places = bare_player(match), [(x, y, 0) for x in range(2, 20, 2) for y in range(2, 12, 2)]
+    link = bare_player(match)
+    places = [(x, y, 0) for x in range(2, 20, 2) for y in range(2, 12, 2)]
     match.server.step(4)
     match.link.loss = loss
 

@@ -43,7 +43,8 @@ def test_a_request_that_is_not_finite_drops_its_client(field, value):
 
     def message(client):
         record = np.zeros(1, dtype_of(Aim))
-        record["who"], record[field] = client.character.id, value
+        record["who"] = client.character.id
+        record[field] = value
         return bytes([MessageKind.REQUEST, len(match.server._schema.requests) - 1]) + record.tobytes()
 
     assert "a value that its field cannot hold" in sent_and_refused(match, message)
@@ -51,10 +52,12 @@ def test_a_request_that_is_not_finite_drops_its_client(field, value):
 
 
 def test_extreme_inputs_that_are_finite_leave_the_state_finite():
-    match, random = Match({}, features=None, kind="hero"), np.random.default_rng(0)
+    match = Match({}, features=None, kind="hero")
+    random = np.random.default_rng(0)
     match.sim.spawn_many("soldier", at=[(2, 0, 0), (0, 2, 0)], team=5)
     client = match.link.connect()
-    real, buttons = match.real(client), match.server._schema.buttons.bit_length()
+    real = match.real(client)
+    buttons = match.server._schema.buttons.bit_length()
     for number in range(1, 600):
         sticks = random.choice([0, 1e-45, -1e-38, 1e-23, 1e-19, 1, -1], 3)
         yaw, seen = random.choice([0, 1e-45, 1024, -1024]), random.choice([0, -1.7e308, 1.7e308, 5e-324])

@@ -34,7 +34,8 @@ def test_inputs_are_on_time_again_soon_after_an_outage_however_often_a_button_is
 
 def test_presses_from_an_outage_are_all_made_in_order():
     match = Match()
-    client, presses = match.join(), {5: "jump", 40: "jump", 80: "dash"}
+    client = match.join()
+    presses = {5: "jump", 40: "jump", 80: "dash"}
     outage(match, 100, lambda tick: tick in presses and client.character.press(presses[tick]))
     made = []
     for _ in range(60):
@@ -45,8 +46,10 @@ def test_presses_from_an_outage_are_all_made_in_order():
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_whatever_comes_and_goes_on_a_bad_link_the_client_ends_with_what_is_there(seed):
-    match, random = Match({**BAD, "loss": 0.3, "jitter": 0.15, "seed": seed}), np.random.default_rng(seed)
-    client, others = match.join(), []
+    match = Match({**BAD, "loss": 0.3, "jitter": 0.15, "seed": seed})
+    random = np.random.default_rng(seed)
+    client = match.join()
+    others = []
     for _ in range(200):
         place = (*random.uniform(3, 70, 2), 0)  # some are out of view
         if random.random() < 0.6 or not others:

@@ -92,7 +92,8 @@ def test_the_rate_falls_with_the_path_and_recovers_with_it(monkeypatch):
         battle.join(path := Path(0.1))
         battle.run(1)
         full = bytes_a_second(battle, 1)
-        path.bandwidth, path.queue = full / 3, 0.5
+        path.bandwidth = full / 3
+        path.queue = 0.5
         battle.run(2)
         assert bytes_a_second(battle, 2) < full / 2.5
         path.bandwidth = float("inf")

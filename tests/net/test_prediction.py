@@ -59,19 +59,20 @@ def test_a_dash_is_seen_at_once_and_covers_seven_metres_on_both_sides():
 def test_an_error_under_two_centimetres_is_let_be_and_a_larger_one_is_corrected_and_smoothed():
     match = Match()
     client = match.join()
-    real, rollbacks = match.sim.world.get(client.character.id, Transform), client.statistics.rollbacks
+    real = match.sim.world.get(client.character.id, Transform)
+    rollbacks = client.statistics.rollbacks
     real.position = real.position + wb.ecs.Vec3(0.015, 0, 0)
     match.run(40)
     assert (client.character.position[0], client.statistics.rollbacks) == (0, rollbacks)
 
     real.position = real.position + wb.ecs.Vec3(0.485, 0, 0)
     drawn = [(match.run(), client.poses([client.character.id]).positions[0, 0])[1] for _ in range(40)]
-    figures = client.statistics
-    assert (figures.corrections, figures.largest_correction) == (1, pytest.approx(0.5))
+    statistics = client.statistics
+    assert (statistics.corrections, statistics.largest_correction) == (1, pytest.approx(0.5))
     assert client.character.position[0] == pytest.approx(0.5)
     assert drawn[-1] == pytest.approx(0.5, abs=0.01)
     assert 0 < np.diff(drawn).max() < 0.2
-    assert "1 corrections (mean 50 cm" in str(figures)
+    assert "1 corrections (mean 50 cm" in str(statistics)
 
 
 def test_a_correction_in_the_middle_of_a_dash_keeps_the_rest_of_it():
@@ -91,7 +92,8 @@ def test_a_correction_in_the_middle_of_a_dash_keeps_the_rest_of_it():
 def test_an_ability_that_the_server_refuses_is_undone_with_its_charge():
     match = Match(content=[{"effects": {"daze": {"duration": 0.5, "grants": ["State.Stunned"]}}}])
     client = match.join()
-    hero, charges = client.character, client.character.attribute("dash_charges")
+    hero = client.character
+    charges = client.character.attribute("dash_charges")
     match.real(client).apply_effect("daze")
     hero.press("dash")
     match.run(3)
@@ -130,16 +132,18 @@ def test_a_death_that_is_rolled_back_leaves_the_same_id_and_the_hosts_one_sprite
 
     esper.switch_world("rolled back")
     try:
-        sim, sprite = wb.Simulation(flat_level, features=FEATURES), Sprite()
+        sim = wb.Simulation(flat_level, features=FEATURES)
+        sprite = Sprite()
         esper.add_processor(SimulationProcessor(sim))
         hero = sim.spawn("soldier", at=(0, 0, 0))
         entity = esper.create_entity(hero, sprite)
         esper.process(1 / 60)
-        moment, checksum = sim.snapshot(), sim.checksum()
+        snapshot = sim.snapshot()
+        checksum = sim.checksum()
         hero.apply_effect("damage", amount=1000)
         esper.process(5 / 60)
         assert not hero.alive
-        sim.restore(moment)
+        sim.restore(snapshot)
         assert sim.checksum() == checksum
         esper.process(5 / 60)
         assert (hero.alive, hero.attribute("health")) == (True, 100)
@@ -157,7 +161,7 @@ def test_the_host_hears_once_of_a_hit_and_a_cue_whose_ticks_are_replayed_five_ti
     client.character.press("strike")
     before = client.statistics.rollbacks
     for _ in range(90):
-        match.real(client).apply_effect("damage", amount=0.5)  # which no state that it sends can have been foreseen
+        match.real(client).apply_effect("damage", amount=0.5)  # so that no state that it sends was predicted
         match.run()
     assert client.statistics.rollbacks - before > 25
     assert client.statistics.replayed_ticks > 5 * 90
@@ -222,7 +226,8 @@ def test_riding_is_predicted_and_only_the_server_seats_and_unseats():
         match.run()
     assert client.statistics.corrections == 0
     hero.steer()
-    first, second = hero.mount_request("dismount"), (match.run(4), hero.mount_request("dismiss"))[1]
+    first = hero.mount_request("dismount")
+    second = (match.run(4), hero.mount_request("dismiss"))[1]
     match.run(150)
     assert (first, second, hero.session.state, hero.mount) == (1, 2, "on_foot", None)
     assert {each.request for each in match.heard[client]["mount_outcome"]} == {-1, 1, 2}
@@ -247,7 +252,7 @@ def test_a_client_that_runs_ahead_stands_still_and_gains_nothing():
     client.character.steer()
     match.run(400)
     match.assert_converged()
-    assert client.sim.tick - match.sim.tick < 20  # the server has worked off the backlog
+    assert client.sim.tick - match.sim.tick < 20  # the server has used up the queued inputs
 
 
 def test_a_silent_client_comes_to_a_stop_and_is_in_time_dropped():
@@ -265,7 +270,7 @@ def test_a_silent_client_comes_to_a_stop_and_is_in_time_dropped():
 
 
 @pytest.mark.parametrize("drift", [0.985, 1.015])
-def test_advance_keeps_pace_with_a_server_whose_clock_differs(drift):
+def test_advance_stays_in_step_with_a_server_whose_clock_differs(drift):
     match = Match()
     client = match.join()
     for tick in range(500):

@@ -50,7 +50,8 @@ def served(tmp_path, request):
     (tmp_path / "yard.obj").write_text(YARD)
     (tmp_path / "duel.toml").write_text(SCENARIO + getattr(request, "param", ""))
     command = [sys.executable, "-m", "warband", "serve", tmp_path / "duel.toml", "--port", "0"]
-    server, remotes = subprocess.Popen(command, stdout=-1, stderr=-1, text=True), []
+    server = subprocess.Popen(command, stdout=-1, stderr=-1, text=True)
+    remotes = []
 
     def join(url):
         remotes.append(Remote(url))

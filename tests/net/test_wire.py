@@ -29,13 +29,14 @@ DEFLATED = (MessageKind.INPUTS, MessageKind.STATE, MessageKind.VIEW, MessageKind
 EXTREMES = [b"\0" * 8, b"\xff" * 8, b"\xff\xff\xff\x7f", b"\0\0\x80\x7f", b"\0\0\xc0\x7f", b"\0\0\0\x80", b"\x01"]
 
 
-def damaged(message, chance):
+def damaged(message, rng):
     """Mostly beneath the compression, as a checksum would not stop someone who meant it."""
-    inside = message[0] in DEFLATED and chance.random() < 0.9
+    inside = message[0] in DEFLATED and rng.random() < 0.9
     body = bytearray(zlib.decompress(message[1:], -15) if inside else message)
-    for _ in range(chance.choice([1, 1, 2, 5])):
-        at, way = chance.randrange(len(body) + 1), chance.random()
-        patch = chance.choice([*EXTREMES, chance.randbytes(1), chance.randbytes(1), chance.randbytes(4)])
+    for _ in range(rng.choice([1, 1, 2, 5])):
+        at = rng.randrange(len(body) + 1)
+        way = rng.random()
+        patch = rng.choice([*EXTREMES, rng.randbytes(1), rng.randbytes(1), rng.randbytes(4)])
         if way < 0.9:
             body[at : at + len(patch)] = patch[: len(body) - at]
         elif way < 0.95:
@@ -52,28 +53,27 @@ def play_randomly(hero, tick):
 
 
 def test_no_damaged_message_stops_the_server_or_spoils_its_world():
-    match, chance = (
-        Match({}, features=None, kind="hero", places=[(3 * n % 50, 0, 0) for n in range(999)]),
-        random.Random(1),
-    )
-    honest, hello = match.join(), Hello(match.server._token).encode()
+    match = Match({}, features=None, kind="hero", places=[(3 * n % 50, 0, 0) for n in range(999)])
+    rng = random.Random(1)
+    honest = match.join()
+    hello = Hello(match.server._token).encode()
     ready = bytes([MessageKind.READY]) + match.server._schema.digest()
     dropped = 0
     for trial in range(150):
         link = match.link._open()
         for message in (hello, ready):
-            link.send(damaged(message, chance) if chance.random() < 0.05 else message, reliable=True)
+            link.send(damaged(message, rng) if rng.random() < 0.05 else message, reliable=True)
         match.server.step()
         if not link.closed and len(match.server.players) == 2:
-            type_index = chance.randrange(len(match.server._schema.requests))
+            type_index = rng.randrange(len(match.server._schema.requests))
             codec = match.server._schema.requests[type_index].codec
             record = np.zeros(1, codec.layout.dtype)
             for name in {"ask", "id"} & set(codec.layout.dtype.names):
-                record[name] = chance.randint(1, 6)
+                record[name] = rng.randint(1, 6)
             record["who"] = match.server.players[1].character.id
-            inputs = [Input(1, -1, 1, trial, chance.getrandbits(9), chance.getrandbits(9), match.sim.tick - 5)] * 3
-            sound = [encode_inputs(1, inputs), bytes([MessageKind.REQUEST, type_index]) + record.tobytes()]
-            link.send(damaged(chance.choice(sound), chance), reliable=True)
+            inputs = [Input(1, -1, 1, trial, rng.getrandbits(9), rng.getrandbits(9), match.sim.tick - 5)] * 3
+            valid = [encode_inputs(1, inputs), bytes([MessageKind.REQUEST, type_index]) + record.tobytes()]
+            link.send(damaged(rng.choice(valid), rng), reliable=True)
             honest.step()
             match.server.step(6)
         dropped += bool(link.closed)
@@ -88,7 +88,8 @@ def test_no_damaged_message_stops_the_server_or_spoils_its_world():
 
 def test_no_damaged_message_does_a_client_more_harm_than_an_error(monkeypatch):
     monkeypatch.setattr(predicted_state, "MAX_SLOTS", 2**16)  # so that a damaged id takes no time to make room for
-    match, chance = Match({}, places=[(0, 0, 0)] * 99), random.Random(2)
+    match = Match({}, places=[(0, 0, 0)] * 99)
+    rng = random.Random(2)
     match.sim.spawn_many("soldier", at=[(2, 2 * n - 9, 0) for n in range(10)], team=9)
     outcomes = {"taken": 0, "refused": 0}
     for trial in range(6):
@@ -99,7 +100,7 @@ def test_no_damaged_message_does_a_client_more_harm_than_an_error(monkeypatch):
         client._link.close = lambda reason: None  # so that one client can be tried many times
         for tick in range(100):
             hurt = tick > 20 and tick % 2
-            client._link.receive = lambda r=receive, h=hurt: [damaged(each, chance) if h else each for each in r()]
+            client._link.receive = lambda r=receive, h=hurt: [damaged(each, rng) if h else each for each in r()]
             try:
                 play_randomly(client.character, tick)
                 client.step()
@@ -124,13 +125,14 @@ def test_rows_come_back_as_they_went(count, width, variety, seed):
 @seeded
 @given(st.integers(MAX_DATAGRAM + 1, 9000), st.integers(0, 99))
 def test_a_long_message_arrives_once_in_any_order_with_any_one_fragment_lost(length, seed):
-    chance, joiner = random.Random(seed), fragments.Reassembler()
-    message = chance.randbytes(length)
+    rng = random.Random(seed)
+    reassembler = fragments.Reassembler()
+    message = rng.randbytes(length)
     parts = fragments.split(message, seed)
     assert max(map(len, parts)) <= MAX_DATAGRAM
-    chance.shuffle(parts)
-    assert [joiner.add(part) for part in parts[2:] * 2] == [None] * (2 * len(parts) - 4)
-    assert [joiner.add(parts[at]) for at in (1, 1, 0)] == [message, None, None]
+    rng.shuffle(parts)
+    assert [reassembler.add(part) for part in parts[2:] * 2] == [None] * (2 * len(parts) - 4)
+    assert [reassembler.add(parts[at]) for at in (1, 1, 0)] == [message, None, None]
 
 
 @seeded

@@ -102,7 +102,8 @@ def test_misuse_changes_nothing(sim, crowd, misuse, message):
 
 
 def test_a_despawned_character_never_reaches_the_one_that_takes_its_place(sim, crowd):
-    snapshot, gone = sim.snapshot(), crowd[1]
+    snapshot = sim.snapshot()
+    gone = crowd[1]
     gone.despawn()
     sim.spawn("soldier", at=(9, 9, 0))
     before = sim.checksum()

@@ -20,7 +20,8 @@ class Burning(Model):
     rate: float = setting(1.0, "litres/s", "How fast lanterns burn.")
 
 
-LANTERN, BURNING = Part(KINDS, "lantern", Lantern), Settings("burning", Burning)
+LANTERN = Part(KINDS, "lantern", Lantern)
+BURNING = Settings("burning", Burning)
 
 
 class Cause(StrEnum):
@@ -133,7 +134,8 @@ def test_reloaded_numbers_take_hold_at_once_and_a_restore_takes_them_back(flat_l
 )
 def test_a_reload_that_state_cannot_follow_changes_nothing(flat_level, change, message):
     sim = wb.Simulation(flat_level, features=[LANTERNS])
-    content, before = sim.content, sim.checksum()
+    content = sim.content
+    before = sim.checksum()
     with pytest.raises(ContentError, match=message):
         sim.reload([{"burning": {"rate": 3}}, change])
     assert sim.content is content

@@ -63,7 +63,8 @@ def test_a_new_entity_and_a_double_that_overflows_its_field(sim):
 
 def test_through_a_view_neither_a_tick_nor_a_save_takes_it(sim, tmp_path):
     sim.save(path := tmp_path / "a.warband")
-    good, [(_, intents)] = path.read_bytes(), sim.world.query(Intent)
+    good = path.read_bytes()
+    [(_, intents)] = sim.world.query(Intent)
     intents["right"][1] = math.nan
     spoilt = sim.snapshot()
     for _ in range(2):

@@ -22,7 +22,8 @@ def exported(kind):
     ("kind", "folder"), [("content", builtin_file("")), ("scenario", BUILT_IN_SCENARIOS["battle"].parent)]
 )
 def test_the_built_in_files_fit(kind, folder):
-    validator, files = exported(kind), list(folder.rglob("*.toml"))
+    validator = exported(kind)
+    files = list(folder.rglob("*.toml"))
     assert files
     for file in files:
         validator.validate(tomllib.loads(file.read_text()))

@@ -53,7 +53,8 @@ def test_a_second_schedule_disturbs_nothing(tmp_path):
 
 
 def test_its_own_events_are_those_of_its_latest_run(flat_level):
-    sim, mine = wb.Simulation(flat_level, features=[]), Schedule(ring)
+    sim = wb.Simulation(flat_level, features=[])
+    mine = Schedule(ring)
     for ticks in (3, 2):
         mine.run(sim.world, ticks=ticks)
         assert len(sim.world.events(Rang)) == ticks
@@ -85,7 +86,8 @@ def test_a_snapshot_is_taken_only_by_a_simulation_with_the_same_setup(flat_level
 
 def test_a_worlds_snapshot_takes_its_content_along(flat_level):
     sim = wb.Simulation(flat_level, features=[])
-    content, snapshot = sim.content, sim.world.snapshot()
+    content = sim.content
+    snapshot = sim.world.snapshot()
     sim.reload([{"kinds": {"soldier": {"movement": {"walk_speed": 2}}}}])
     sim.world.restore(snapshot)
     assert sim.content is content

@@ -83,11 +83,15 @@ class RandomCaller:
         self.sim.spawn_many("soldier", [self.place() for _ in range(3)], team=[0, 1, 1], brain=brain)
 
     def choose(self):
-        sim, rng, world = self.sim, self.rng, self.sim.world
+        sim = self.sim
+        rng = self.rng
+        world = self.sim.world
         soldiers = sim.crowd()[sim.crowd().kind == "soldier"]
         if len(soldiers) < 2:
             return self.spawn
-        hero, place, number = soldiers[rng.randrange(len(soldiers))], self.place(), rng.randrange(1, 50)
+        hero = soldiers[rng.randrange(len(soldiers))]
+        place = self.place()
+        number = rng.randrange(1, 50)
         action = rng.choice(["jump", "dash", "strike", "mount", "counter"])
         return rng.choice(
             [
@@ -143,7 +147,8 @@ def with_ctrl_c(call, signal_at):
             if seen == signal_at:
                 signal.raise_signal(signal.SIGINT)
 
-    before, is_raised = signal.signal(signal.SIGINT, signal.default_int_handler), False
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    is_raised = False
     gc.disable()  # Python itself drops what is raised in a finalizer, so none may run outside the call
     try:
         sys.setprofile(count)
@@ -163,7 +168,8 @@ def with_ctrl_c(call, signal_at):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_it_saves_loads_goes_on_alike_and_replays(seed, tmp_path):
-    caller, path = RandomCaller(seed), tmp_path / "a.warband"
+    caller = RandomCaller(seed)
+    path = tmp_path / "a.warband"
     sim = caller.sim
     with sim.record(tmp_path / "a.recording"):
         for turn in range(300):
@@ -189,8 +195,12 @@ def test_a_call_that_is_interrupted_is_whole_or_absent():
     sim = caller.sim
     for _ in range(250):
         caller.end_any_half_done_tick()
-        call, start, kept, rng = caller.choose(), sim.snapshot(), caller.snapshot, caller.rng.getstate()
-        absent, tick = sim.checksum(), sim.tick
+        call = caller.choose()
+        start = sim.snapshot()
+        kept = caller.snapshot
+        rng = caller.rng.getstate()
+        absent = sim.checksum()
+        tick = sim.tick
         with suppress(UsageError):
             call()
         whole = sim.checksum()
@@ -198,7 +208,8 @@ def test_a_call_that_is_interrupted_is_whole_or_absent():
         caller.snapshot = kept
         caller.rng.setstate(rng)
         with_ctrl_c(call, random.Random(absent).randrange(1, 150))
-        found, ticks_run = sim.checksum(), sim.tick - tick
+        found = sim.checksum()
+        ticks_run = sim.tick - tick
         if found not in (absent, whole):  # a step stops between two ticks
             sim.restore(start)
             sim.step(ticks_run)

@@ -45,8 +45,8 @@ def test_battle_is_mixed_and_as_busy_as_the_benchmark_promises():
     sim.step(600)
     sim.validate()
     rates = {name: count / 10 / 20 for name, count in sim.event_counts().items()}  # a second, per 100 agents
-    least = {"strike": 10, "hit": 5, "kill": 1, "dash": 3, "jump": 3, "mounted": 0.5, "dismounted": 0.5}
-    assert {name: rates[name] for name in least if rates[name] < least[name]} == {}
+    min_rates = {"strike": 10, "hit": 5, "kill": 1, "dash": 3, "jump": 3, "mounted": 0.5, "dismounted": 0.5}
+    assert {name: rates[name] for name in min_rates if rates[name] < min_rates[name]} == {}
     assert crowd.alive.mean() >= 0.9
 
 
@@ -122,9 +122,9 @@ def test_bad_files(scenario, text, message):
 def test_a_level_holds_about_as_many_as_it_says_it_does(scenario):
     with pytest.raises(LimitError, match=r"floors.obj: The level holds about \d+") as caught:
         scenario(f"agents = 400\n{ON_TWO_FLOORS}").start()
-    room = int(str(caught.value).split("about ")[1].split()[0])
-    assert 200 < room < 330  # circles dropped at random cover at most 55% of a floor
-    assert gaps(scenario(f"agents = {room * 9 // 10}\n{ON_TWO_FLOORS}").start().crowd()).min() >= 0.68
+    capacity = int(str(caught.value).split("about ")[1].split()[0])
+    assert 200 < capacity < 330  # circles dropped at random cover at most 55% of a floor
+    assert gaps(scenario(f"agents = {capacity * 9 // 10}\n{ON_TWO_FLOORS}").start().crowd()).min() >= 0.68
 
 
 def test_runs_that_cannot_work_are_refused(scenario, tmp_path):

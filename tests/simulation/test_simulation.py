@@ -61,7 +61,8 @@ def test_rows_are_kept_in_spatial_order(flat_level):
 
     sim = wb.Simulation(flat_level)
     crowd = sim.spawn_many("dummy", at=np.random.default_rng(0).uniform((-45, -45, 0), (45, 45, 0), (2000, 3)))
-    before, scattered = crowd.position, mean_hop()
+    before = crowd.position
+    scattered = mean_hop()
     sim.step()
     assert mean_hop() < scattered / 8
     assert np.abs(crowd.position - before).max() < 1

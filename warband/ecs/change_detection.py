@@ -7,7 +7,7 @@ snapshots and saves carry it all, and a component that has no observer costs not
 
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class _ChangeEvent(Generic[T]):
 
     if not TYPE_CHECKING:
 
-        def __class_getitem__(cls, component: Any) -> Any:
+        def __class_getitem__(cls, component: object) -> object:
             if isinstance(component, TypeVar):
                 return super().__class_getitem__(component)
             return _shared_event(cls, require_layout(component, "component").cls)
@@ -45,11 +45,17 @@ class Removed(_ChangeEvent[T]):
     """The event of an entity that has lost a component, also by being despawned. `value` is as it was last seen."""
 
 
+class _LastSeen(Protocol[T]):
+    """The resource that holds a detector's copies."""
+
+    by_slot: Buffer[_ChangeEvent[T]]
+
+
 class ChangeDetector(NamedTuple):
     """An event class, and the systems that send it."""
 
     event: type
-    functions: tuple[Callable[..., None], ...]  # of the systems that send it
+    functions: tuple[Callable[..., None], ...]
 
 
 def detector_of(cls: type) -> ChangeDetector | None:
@@ -63,8 +69,8 @@ def _shared_event(kind: type, component: type) -> type:
     return new_detector(kind, component, component.__module__, f"{kind.__name__}[{component.__qualname__}]").event
 
 
-def new_detector(kind: type, component: Any, module: str, name: str) -> ChangeDetector:
-    def define(decorator: Any, name: str, **fields: Any) -> Any:
+def new_detector(kind: type, component: type, module: str, name: str) -> ChangeDetector:
+    def define(decorator: Callable[[type], type], name: str, **fields: object) -> Any:
         short = name.rpartition("<locals>.")[2]
         return decorator(type(short, (), {"__annotations__": fields, "__module__": module, "__qualname__": name}))
 
@@ -74,39 +80,40 @@ def new_detector(kind: type, component: Any, module: str, name: str) -> ChangeDe
     return detector
 
 
-def _detector_functions(kind: type, component: Any, change: Any, copies: Any) -> tuple[Callable[..., None], ...]:
+def _detector_functions(kind: type, component: type, change: type, copies: type) -> tuple[Callable[..., None], ...]:
     reports_added = kind is not Removed
     reports_changed = kind is Changed
     reports_removed = kind is Removed
-    parts = _value_byte_ranges(require_layout(component, "component"))
+    byte_ranges = _value_byte_ranges(require_layout(component, "component"))
 
-    def find_losses(seen: Any, present: Any, changes: Any) -> None:
+    def find_losses(seen: _LastSeen[T], present: Lookup[T], changes: Writer[_ChangeEvent[T]]) -> None:
         for last in seen.by_slot:
             if last.who != 0 and last.who not in present:
                 if reports_removed:
                     changes.send(last)
                 last.who = 0
 
-    def find_changes(me: Any, value: Any, seen: Any, changes: Any) -> None:
+    def find_changes(me: Entity, value: T, seen: _LastSeen[T], changes: Writer[_ChangeEvent[T]]) -> None:
         slot = me & INDEX_MASK
         if slot >= len(seen.by_slot):
             seen.by_slot.resize(slot + 1)
         last = seen.by_slot[slot]
         is_new = last.who != me
-        if is_new or _values_differ(address_of(last.value), address_of(value), parts):
+        if is_new or _values_differ(address_of(last.value), address_of(value), byte_ranges):
             last.who = me
             last.value = value
             if reports_changed or (is_new and reports_added):
                 changes.send(last)
 
-    hints: dict[str, Any] = {"me": Entity, "value": component, "seen": _subscript(Mut, copies)}
+    # The compiler needs this detector's own classes in place of the generic annotations.
+    hints: dict[str, object] = {"me": Entity, "value": component, "seen": _subscript(Mut, copies)}
     hints |= {"present": _subscript(Lookup, component), "changes": _subscript(Writer, change)}
     for function in (find_losses, find_changes):
         function.__annotations__ = {name: hints[name] for name in function.__annotations__ if name in hints}
     return find_losses, find_changes
 
 
-def _subscript(generic: Any, cls: type) -> Any:
+def _subscript(generic: Any, cls: type) -> object:
     """`generic[cls]`, for a class that a type checker cannot know."""
     return generic[cls]
 
@@ -123,11 +130,11 @@ class _Bytes:
 
 
 @jit
-def _values_differ(one: int, other: int, parts: Any) -> bool:
+def _values_differ(one: int, other: int, byte_ranges: Any) -> bool:
     """Compare two structs as bytes. That is safe here, as the only write to either depends on the answer."""
     like = local(_Bytes()).items
     bits = 0
-    for start, stop in parts:
+    for start, stop in byte_ranges:
         ones = span_at(like, one + start, stop - start)
         others = span_at(like, other + start, stop - start)
         for at in range(stop - start):

@@ -6,7 +6,7 @@ An *event* is a message that each system that reads its type sees once.
 
 import dataclasses
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar, dataclass_transform, overload
+from typing import Annotated, TypeVar, dataclass_transform, overload
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def resource(cls: type[T], /) -> type[T]: ...
 @overload
 def resource(*, scratch: bool) -> Callable[[type[T]], type[T]]: ...
 @dataclass_transform(field_specifiers=(dataclasses.field,))
-def resource(cls: Any = None, /, *, scratch: bool = False) -> Any:
+def resource(cls: type[T] | None = None, /, *, scratch: bool = False) -> type[T] | Callable[[type[T]], type[T]]:
     """Make a class a resource. A scratch one is rebuilt from other state on each tick, so snapshots leave it out."""
 
     def define(cls: type[T]) -> type[T]:
@@ -71,6 +71,8 @@ def bundle(cls: type[T]) -> type[T]:
 
 @resource
 class Time:
+    """The world's clock."""
+
     dt: f32 = 0.0  # seconds in this tick
     tick: int = 0  # ticks finished before this one
     seconds: f64 = 0.0  # as this tick began
@@ -95,7 +97,7 @@ def refuse_relation_write(cls: type, error: type[Exception] = UsageError) -> Non
         raise error(f"The relation {cls.__name__} cannot be written in place. Add a new one, which replaces it.")
 
 
-def require_layout(cls: Any, role: str) -> StructLayout:
+def require_layout(cls: object, role: str) -> StructLayout:
     """The layout of a class that must have this role."""
     if role_of(cls) == role:
         return struct_layout_of(cls)

@@ -85,7 +85,7 @@ class FiniteRule:
         if len(records):
             self.check(records[row : row + 1].tobytes(), None if entities is None else int(entities[row]))
 
-    def check_column(self, name: str, values: NDArray[Any], entities: NDArray[np.int64]) -> None:
+    def check_column(self, name: str, values: NDArray[np.generic], entities: NDArray[np.int64]) -> None:
         """Check what is about to be written to one field of many entities, perhaps from wider floats."""
         stored = self.layout.dtype[name].base
         if stored.kind in "iub" or not values.size:
@@ -110,9 +110,9 @@ class FiniteRule:
         raise UsageError(f"{self.describe_field(field, entity)} cannot be {value}. {remedy}")
 
 
-def _max_magnitude(values: NDArray[Any]) -> float:
+def _max_magnitude(values: NDArray[np.generic]) -> float:
     """The largest magnitude; NaN if any value is."""
-    return float(abs(values.item()) if values.size == 1 else np.abs(values).max())
+    return float(abs(float(values.item())) if values.size == 1 else np.abs(values).max())
 
 
 @cache
@@ -124,20 +124,18 @@ def finite_rule(layout: StructLayout) -> FiniteRule | None:
     return FiniteRule(layout, fields) if fields else None
 
 
-def _float_fields(layout: Layout, path: str, offset: int, default: object, largest: float) -> Iterator[FloatField]:
+def _float_fields(layout: Layout, path: str, offset: int, default: object, limit: float) -> Iterator[FloatField]:
     """`default` is that of the field which has this layout. Its parts take the place of the layout's own defaults."""
     if isinstance(layout, StructLayout):
-        largest = MAX_COORDINATE if isinstance(layout, VectorLayout) else largest
+        limit = MAX_COORDINATE if isinstance(layout, VectorLayout) else limit
         declared = {each.name: each for each in dataclasses.fields(layout.cls)}
         for name, part, at, part_default in layout.fields:
             own = getattr(default, name) if isinstance(default, layout.cls) else part_default
             own = declared[name].metadata.get("sentinel", own)
-            yield from _float_fields(part, f"{path}.{name}".lstrip("."), offset + at, own, largest)
+            yield from _float_fields(part, f"{path}.{name}".lstrip("."), offset + at, own, limit)
     elif isinstance(layout, ArrayLayout):
         for index in range(layout.length):
-            yield from _float_fields(
-                layout.item, f"{path}[{index}]", offset + index * layout.item.size, default, largest
-            )
+            yield from _float_fields(layout.item, f"{path}[{index}]", offset + index * layout.item.size, default, limit)
     elif layout.dtype.kind == "f":
         sentinel = default if isinstance(default, float) else 0.0
-        yield FloatField(path, offset, layout.dtype, sentinel, min(largest, float(np.finfo(layout.dtype).max)))
+        yield FloatField(path, offset, layout.dtype, sentinel, min(limit, float(np.finfo(layout.dtype).max)))

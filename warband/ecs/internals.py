@@ -1,4 +1,4 @@
-"""The engine's interface for saves and the network: what they need of a world beyond its public methods.
+"""The engine's interface for the simulation and the network: what they need of a world beyond its public methods.
 
 It is no public API, and checks no arguments. Those two packages use no other private part of a world or a schedule.
 """
@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from warband.ecs.reflection import ByteRows
+from warband.ecs.declarations import require_instance_layout, require_layout
+from warband.ecs.reflection import ByteRows, StructuredArray
 from warband.ecs.schedule import Schedule
 from warband.ecs.state import serialisation
 from warband.ecs.state.serialisation import ArrayChange, SerialisedState
+from warband.ecs.state.snapshots import SnapshotOrigin
 from warband.ecs.state.tracker import StateTracker
 from warband.ecs.storage.columns import Column, Rows
 from warband.ecs.storage.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED
@@ -24,8 +26,37 @@ from warband.ecs.storage.world_storage import present_name
 from warband.ecs.world import World
 from warband.kernel.struct_layout import StructLayout
 
-Records = NDArray[np.void]
-EventGroups = list[tuple[int, Records]]  # for each event type that has any: its index in some list, and its records
+EventGroups = list[
+    tuple[int, StructuredArray]
+]  # for each event type that has any: its index in some list, and its records
+
+# A simulation's world.
+
+
+def attach_simulation(world: World, schedule: Schedule, setup: object, content: object) -> None:
+    """Make a schedule the owner of the world's clock. The world then restores only snapshots with an equal setup."""
+    world._clock_owner = schedule
+    world._origin = SnapshotOrigin(setup, content)
+
+
+def content_of(world: World) -> object:
+    """The content that the state refers to. Snapshots carry it."""
+    return world._origin.content
+
+
+def set_content(world: World, content: object) -> None:
+    world._origin = world._origin._replace(content=content)
+
+
+def is_mid_tick(world: World) -> bool:
+    """Whether a fault has left the latest tick half done."""
+    return world._is_mid_tick
+
+
+def sort_rows(world: World, schedule: Schedule, cls: type, key: Callable[[StructuredArray], ArrayLike]) -> None:
+    """`World.sort`, on as many threads as the schedule has."""
+    world._sort(cls, key, schedule._threads)
+
 
 # The whole state.
 
@@ -66,10 +97,9 @@ def classes_in_use(world: World, schedule: Schedule) -> Iterator[type]:
     for entry in schedule._order:
         for system in (entry.system, *entry.system._detector_systems):
             yield from (*system._having, *system._without)
-            for part in (part for parameter in system._parameters for part in parameter.flattened()):
-                layout = part.subject.layout if part.subject else part.layout
-                if part.kind not in ("entity", "ordinal", "bundle"):
-                    yield layout.cls
+            for parameter in system._flat_parameters:
+                if parameter.kind not in ("entity", "ordinal", "bundle"):
+                    yield parameter.data_layout.cls
 
 
 def type_count(world: World) -> int:
@@ -129,7 +159,67 @@ def read_by_table(world: World, ids: Ids, classes: Sequence[type]) -> Iterator[t
         yield indices, len(rows), [columns[each].take(rows) if each in columns else None for each in numbers]
 
 
+# Resources.
+
+
+def resource_classes(world: World) -> set[type]:
+    return set(world._resources)
+
+
+def mark_baselines(world: World, classes: Iterable[type]) -> None:
+    """Take these resources' present values as those that they were built with."""
+    for cls in classes:
+        world._resources[cls].mark_baseline()
+
+
+def set_table(world: World, table: object) -> None:
+    """Set a resource that is state only where it comes to differ from this value."""
+    world.set_resource(table)
+    resource = world._resources[require_instance_layout(table, "resource").cls]
+    resource.is_table = True
+    resource.mark_baseline()
+
+
 # Events.
+
+
+def retained_events(world: World, cls: type) -> StructuredArray | None:
+    """A writable view of the events of a class that are kept; None if the world has never used the class."""
+    channel = world._channels.get(cls)
+    return None if channel is None else channel.retained_events()
+
+
+def events_unread_by(world: World, cls: type, reader: EventReader) -> StructuredArray | None:
+    """A view of the events of a class that a system has yet to read; None if there are none."""
+    channel = world._channels.get(cls)
+    if channel is None or channel.marks[0] == channel.marks[1]:
+        return None
+    cursor = channel.cursors.get(reader)
+    if cursor is None or cursor.item() == channel.marks[1]:
+        return None
+    return channel.retained_events()[cursor.item() - channel.marks[0] :]
+
+
+@contextmanager
+def holding_events(world: World) -> Iterator[None]:
+    """Count the events that are sent inside as the next run's."""
+    ends = {channel: channel.marks[1] for channel in world._channels.values()}
+    try:
+        yield
+    finally:
+        for channel, end in ends.items():
+            if channel.marks[1] > end:
+                channel.held_from = min(channel.held_from, end)
+
+
+def keep_events_for_run(world: World, cls: type) -> None:
+    """Let only a run of the schedule that owns the clock drop these events."""
+    world._channels.of(require_layout(cls, "event")).is_primary = True
+
+
+def drop_events_each_tick(world: World, cls: type) -> None:
+    """Drop these events on the tick after they are read, and not only at the next run."""
+    world._channels[cls].log.drops_each_tick = True
 
 
 class EventCapture:
@@ -159,7 +249,7 @@ class UnreadEvents(NamedTuple):
     """The events of one type that some system has yet to read."""
 
     layout: StructLayout
-    records: Records
+    records: StructuredArray
     starts: dict[EventReader, int]  # for each such system, its first unread record
 
 
@@ -181,7 +271,7 @@ def mark_events_read(world: World) -> None:
             cursor[0] = end
 
 
-def send_unread(world: World, cls: type, records: Records, unread_count: Callable[[EventReader], int]) -> None:
+def send_unread(world: World, cls: type, records: StructuredArray, unread_count: Callable[[EventReader], int]) -> None:
     """Send events, of which each system is to read only the last `unread_count(system)`."""
     channel = world._channels[cls]
     channel.send(records)
@@ -238,7 +328,7 @@ class ForeignEntities:
 
     def find(
         self, ids: Ids, tables: Iterable[int], cls: type
-    ) -> Iterator[tuple[NDArray[np.intp], Records, NDArray[np.int32]]]:
+    ) -> Iterator[tuple[NDArray[np.intp], StructuredArray, NDArray[np.int32]]]:
         """For each of these tables: the indices in `ids` of the entities in it, a view of a column, and their rows."""
         entities = self._entities
         component = self._storage.number_of(cls)

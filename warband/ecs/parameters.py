@@ -1,6 +1,6 @@
 """The parameters through which a system reaches beyond its own row."""
 
-from typing import Any, Generic, TypeVar, dataclass_transform
+from typing import Generic, TypeVar, dataclass_transform
 
 from warband.ecs.declarations import Entity
 from warband.ecs.storage.directory import INDEX_MASK, Directory
@@ -67,13 +67,13 @@ class Lookup(Generic[T]):
 
 
 @jit
-def prefetch_slot(lookup: Any, entity: Entity) -> None:
+def prefetch_slot(lookup: Lookup[T], entity: Entity) -> None:
     """Prefetch an entity's slot: the first of the two loads of a lookup that may miss the cache."""
     prefetch(lookup._directory.slots, entity & INDEX_MASK)
 
 
 @jit
-def prefetch_component(lookup: Any, entity: Entity) -> None:
+def prefetch_component(lookup: Lookup[T], entity: Entity) -> None:
     """Prefetch an entity's component: the second of those loads. It waits for the first."""
     if column := lookup._column(entity):
         prefetch(span_at(lookup._type, column, 0), lookup._directory.slot_of(entity).row)
@@ -112,7 +112,7 @@ class Commands:
     __repr__ = _short_repr
 
     @jit
-    def spawn(self, *components: Any) -> Entity:
+    def spawn(self, *components: object) -> Entity:
         """The id can be stored at once, and is alive when the system ends."""
         require_instances(components)
         entity = self._directory.reserve()
@@ -140,13 +140,13 @@ class Commands:
         return entity
 
     @jit
-    def add(self, entity: Entity, *components: Any) -> None:
+    def add(self, entity: Entity, *components: object) -> None:
         """A component that the entity already has is overwritten."""
         require_instances(components)
         store_component_payload(self._enqueue(ADD, entity, component_payload_words(components)), components)
 
     @jit
-    def remove(self, entity: Entity, *classes: Any) -> None:
+    def remove(self, entity: Entity, *classes: type) -> None:
         store_component_payload(self._enqueue(REMOVE, entity, component_payload_words(classes)), classes)
 
     @jit

@@ -15,6 +15,7 @@ from warband.kernel.layout import ArrayLayout, EnumLayout, Layout, ScalarLayout,
 from warband.kernel.struct_layout import StructLayout, VectorLayout
 
 ByteRows = NDArray[np.uint8]  # records as bytes, one to a row
+StructuredArray = NDArray[np.void]  # records, with a field for each of their type's
 Memory = bytes | memoryview | NDArray[np.generic]  # contiguous items
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from warband.ecs.declarations import ENTITY, Entity, component
 from warband.ecs.storage.directory import INDEX_MASK, LINK, OWNED, Directory
-from warband.ecs.storage.entities import Ids, not_alive_error
+from warband.ecs.storage.entities import EntityId, Ids, not_alive_error
 from warband.ecs.storage.tables import Table
 from warband.ecs.storage.world_storage import PackedComponents, Storage
 from warband.errors import DefinitionError, UsageError
@@ -30,7 +30,7 @@ def relation(cls: type[T], /) -> type[T]: ...
 @overload
 def relation(*, owned: bool) -> Callable[[type[T]], type[T]]: ...
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
-def relation(cls: Any = None, /, *, owned: bool = False) -> Any:
+def relation(cls: type[T] | None = None, /, *, owned: bool = False) -> type[T] | Callable[[type[T]], type[T]]:
     """Make a class a relation. When its target is despawned it is removed or, if `owned`, its entity goes too."""
 
     def define(cls: Any) -> Any:
@@ -50,7 +50,7 @@ class ChildOf:
     parent: Entity
 
 
-def check_links(storage: Storage, entities: Any, values: PackedComponents) -> None:
+def check_links(storage: Storage, entities: EntityId | Ids, values: PackedComponents) -> None:
     """Refuse a dead target or a cycle, before these components are given to these entities or to new ones."""
     for number in storage.relations.keys() & values.keys():
         target = int(np.frombuffer(values[number], np.int64, 1)[0])

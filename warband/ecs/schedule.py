@@ -24,6 +24,8 @@ MAX_THREADS = 256
 
 
 class Schedule:
+    """Systems in order, with their compiled form and an executor for each world that they have run on."""
+
     def __init__(
         self, *systems: System, stages: Mapping[str, Iterable[System]] | None = None, threads: int = 1
     ) -> None:
@@ -52,8 +54,8 @@ class Schedule:
         self, system: System, stage: str | None = None, *, before: Iterable[System] = (), after: Iterable[System] = ()
     ) -> None:
         """Put a system at the end of a stage, by default the last, unless it is to come before another."""
-        given = [*self._entries, self._new_entry(system, self._stages[-1] if stage is None else stage, before, after)]
-        self._set_entries(given)
+        entries = [*self._entries, self._new_entry(system, self._stages[-1] if stage is None else stage, before, after)]
+        self._set_entries(entries)
 
     @uninterruptible
     def remove(self, system: System) -> None:
@@ -80,20 +82,20 @@ class Schedule:
         """
         if not (type(dt) is float and 0 <= dt < math.inf and type(ticks) is int and 0 <= ticks < 2**63):
             dt, ticks = _checked_dt_and_ticks(dt, ticks)
-        program = self._executor_for(world)
+        executor = self._executor_for(world)
         time = world._time
         if world._view_checker.exposed:
             world._view_checker.check()
-        clock = (time.dt, time.tick, time.seconds) if program.is_secondary else None
+        clock = (time.dt, time.tick, time.seconds) if executor.is_secondary else None
         try:
             world._running = True
-            program.run(dt, ticks, keep_events)
+            executor.run(dt, ticks, keep_events)
         finally:
             world._running = False
             if clock:
                 time.dt, time.tick, time.seconds = clock
             elif ticks:
-                world._is_within_a_tick = program.is_broken
+                world._is_mid_tick = executor.is_broken
 
     @uninterruptible
     def flush(self, world: World) -> None:
@@ -118,10 +120,10 @@ class Schedule:
     def describe(self) -> str:
         """A table of the systems in their order: what each runs for, on how many threads, and for how long so far."""
         self._collect_timings()
-        survey = Fingerprinter()
+        fingerprinter = Fingerprinter()
         rows = [("stage", "system", "runs for", "threads", "ms")]
         for system, stage, _, _ in self._order:
-            threads = self._threads if CompiledSystem(system, survey).is_parallel else 1
+            threads = self._threads if CompiledSystem(system, fingerprinter).is_parallel else 1
             rows.append(
                 (stage, system.name, describe_query(system), str(threads), f"{self._nanoseconds[system] / 1e6:,.1f}")
             )
@@ -135,16 +137,16 @@ class Schedule:
         if not isinstance(world, World):
             raise UsageError(f"{world!r:.60} is not a World. Pass the world to run first.")
         world._require_idle()
-        program = self._executors.get(world)
-        if program is None or program.is_broken or program.removal_count != world._resources.removal_count:
+        executor = self._executors.get(world)
+        if executor is None or executor.is_broken or executor.removal_count != world._resources.removal_count:
             self._collect_timings()
             if self._compiled is None:
                 self._compiled = CompiledSchedule(
                     [entry.system for entry in self._order], self._threads, is_debug_mode()
                 )
-            is_guest = world._clock_owner not in (None, self)
-            program = self._executors[world] = Executor(self._compiled, world._state, is_guest)
-        return program
+            is_secondary = world._clock_owner not in (None, self)
+            executor = self._executors[world] = Executor(self._compiled, world._state, is_secondary)
+        return executor
 
     def _new_entry(
         self, system: System, stage: str, before: Iterable[System], after: Iterable[System]
@@ -156,19 +158,20 @@ class Schedule:
         if any(entry.system is system for entry in self._entries):
             raise DefinitionError(f"{system.name} is in the schedule already. A system runs once a tick.")
         system._parameters  # noqa: B018 - reports a mistake in its annotations now
-        before, after = system._checked_list("before", before), system._checked_list("after", after)
+        before = system._checked_list("before", before)
+        after = system._checked_list("after", after)
         return ScheduleEntry(system, stage, system._before + before, system._after + after)
 
-    def _set_entries(self, given: list[ScheduleEntry]) -> None:
-        self._order = sort_systems(self._stages, given)
-        self._entries = given
+    def _set_entries(self, entries: list[ScheduleEntry]) -> None:
+        self._order = sort_systems(self._stages, entries)
+        self._entries = entries
         self._collect_timings()
         self._compiled = None
         self._executors.clear()
 
     def _collect_timings(self) -> None:
-        for program in list(self._executors.values()):
-            self._nanoseconds.update(program.take_timings())
+        for executor in list(self._executors.values()):
+            self._nanoseconds.update(executor.take_timings())
 
     def _sum_timings(self, totals: dict[str, float], by_stage: bool) -> dict[str, float]:
         self._collect_timings()

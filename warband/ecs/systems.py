@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
-from typing import Any, NamedTuple, cast, get_args, overload
+from typing import Any, NamedTuple, TypeVar, cast, get_args, overload
 
 from warband.ecs.change_detection import Added, Changed, ChangeDetector, Removed, detector_of, new_detector
 from warband.ecs.declarations import ENTITY, ORDINAL, Time, refuse_relation_write
@@ -15,6 +15,8 @@ from warband.kernel.faults import format_source_line
 from warband.kernel.helpers import as_helper
 from warband.kernel.layout import Layout, SpanLayout
 from warband.kernel.struct_layout import StructLayout
+
+T = TypeVar("T")
 
 _PARAMETER_KINDS = "a component, Entity, a resource, Lookup[T], Reader[E], Writer[E], Commands or a bundle"
 
@@ -31,9 +33,9 @@ class Driver(StrEnum):
 class Parameter(NamedTuple):
     """One parameter of a system, as its annotation describes it."""
 
-    kind: Any  # "entity", "ordinal", "component", "event", "resource", "bundle", or a class in `parameters`
+    kind: str | type  # "entity", "ordinal", "component", "event", "resource", "bundle", or a class in `parameters`
     access: Access
-    subject: Any = None  # the access of the component or event that a Lookup, Reader or Writer is about
+    subject: Access | None = None  # to the component or event that a Lookup, Reader or Writer is about
     parts: tuple["Parameter", ...] = ()  # of a bundle
     is_span: bool = False  # of entities or components: the system takes a batch of rows at a time
 
@@ -41,6 +43,16 @@ class Parameter(NamedTuple):
     def layout(self) -> StructLayout:
         """The layout of any kind but an entity."""
         return cast(StructLayout, self.access.layout)
+
+    @property
+    def data_layout(self) -> StructLayout:
+        """The layout of the component, event or resource that it reaches, directly or as its subject."""
+        return cast(StructLayout, (self.subject or self.access).layout)
+
+    @property
+    def is_mutable(self) -> bool:
+        """Whether it may write that in place."""
+        return (self.subject or self.access).mutable
 
     @property
     def is_per_row(self) -> bool:
@@ -57,7 +69,7 @@ class System:
 
     def __init__(
         self,
-        function: Callable[..., Any],
+        function: Callable[..., object],
         without: Iterable[type] = (),
         having: Iterable[type] = (),
         every: int = 1,
@@ -82,7 +94,7 @@ class System:
         self._condition = None if when is None else System(when)
         self._change_filter = self._new_change_filter({Added: added, Changed: changed, Removed: removed})
 
-    def __call__(self, *arguments: Any, **keywords: Any) -> None:
+    def __call__(self, *arguments: object, **keywords: object) -> None:
         self._function(*arguments, **keywords)
 
     def __repr__(self) -> str:
@@ -113,6 +125,11 @@ class System:
         return tuple(parameters)
 
     @functools.cached_property
+    def _flat_parameters(self) -> tuple[Parameter, ...]:
+        """Its parameters, each bundle followed by its parts."""
+        return tuple(part for each in self._parameters for part in each.flattened())
+
+    @functools.cached_property
     def _driver(self) -> Driver:
         kinds = [each.kind for each in self._parameters]
         if "event" in kinds:
@@ -124,24 +141,19 @@ class System:
     @functools.cached_property
     def _detector_systems(self) -> tuple["System", ...]:
         """The systems that run just before it, to send the events of its change detectors."""
-        parts = [part for each in self._parameters for part in each.flattened()]
-        events = [
-            each.layout if each.kind == "event" else each.subject.layout
-            for each in parts
-            if each.kind in ("event", Reader)
-        ]
+        events = [each.data_layout for each in self._flat_parameters if each.kind in ("event", Reader)]
         detectors = dict.fromkeys([self._change_filter, *(detector_of(each.cls) for each in events)])
         return tuple(System(function) for detector in detectors if detector for function in detector.functions)
 
     @functools.cached_property
     def _writes_only_its_row(self) -> bool:
         """Whether its rows can be run in any order, and so on many threads and with SIMD."""
-        everything = [part for each in self._parameters for part in each.flattened()]
-        written = {each.access.layout for each in everything if each.kind == "component" and each.access.mutable}
-        for each in everything:
-            if each.kind == "resource" and each.access.mutable:
+        parameters = self._flat_parameters
+        written = {each.layout for each in parameters if each.kind == "component" and each.is_mutable}
+        for each in parameters:
+            if each.kind == "resource" and each.is_mutable:
                 return False
-            if each.kind is Lookup and (each.subject.mutable or each.subject.layout in written):
+            if each.kind is Lookup and (each.is_mutable or each.data_layout in written):
                 return False
         return True
 
@@ -183,8 +195,10 @@ class System:
             return new_detector(kind, cls, self._function.__module__, name)
         return None
 
-    def _checked_list(self, option: str, values: Any) -> tuple[Any, ...]:
-        listed = tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
+    def _checked_list(self, option: str, values: Iterable[T]) -> tuple[T, ...]:
+        listed: tuple[Any, ...] = (
+            tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
+        )
         of_systems = option in ("before", "after")
         for each in listed:
             if not (isinstance(each, System) if of_systems else role_of(each) == "component"):
@@ -217,7 +231,9 @@ def system(
     changed: type | None = None,
     removed: type | None = None,
 ) -> Callable[[Callable[..., None]], System]: ...
-def system(function: Any = None, /, **options: Any) -> Any:
+def system(
+    function: Callable[..., None] | None = None, /, **options: Any
+) -> System | Callable[[Callable[..., None]], System]:
     """Make a function a system: run for each entity that matches, for each event, or else once a tick.
 
     `without` and `having` narrow the entities; `added`, `changed` or `removed` narrows them to those for which that
@@ -234,7 +250,7 @@ def _layout_role(layout: Layout) -> str | None:
     return role_of(layout.cls) if isinstance(layout, StructLayout) else None
 
 
-def _is_entity_annotation(annotation: Any) -> bool:
+def _is_entity_annotation(annotation: object) -> bool:
     return any(ENTITY in get_args(each) for each in (annotation, *get_args(annotation)))
 
 
@@ -243,7 +259,7 @@ def _parse_parameter(access: Access, is_entity: bool = False) -> Parameter:
     if isinstance(layout, SpanLayout) and (is_entity or _layout_role(layout.item) == "component"):
         return _parse_parameter(Access(layout.item, layout.mutable, access.optional), is_entity)._replace(is_span=True)
     kind = "entity" if is_entity else _layout_role(layout)
-    if kind in (None, "struct"):
+    if kind is None or kind == "struct":
         raise DefinitionError(f"{layout.name} is nothing that a world holds. Take {_PARAMETER_KINDS}.")
     if access.optional and kind != "component":
         raise DefinitionError(f"Only a component can be optional. Take {layout.name} without `| None`.")
@@ -267,6 +283,7 @@ def _parse_parameter(access: Access, is_entity: bool = False) -> Parameter:
         or (subject.mutable and layout.cls in (Reader, Writer))
     ):
         raise DefinitionError(f"{layout.name} is not possible. Give {layout.cls.__name__} a class marked @{wanted}.")
+    parameter = Parameter(layout.cls, access, subject)
     if subject.mutable:
-        refuse_relation_write(cast(StructLayout, subject.layout).cls, DefinitionError)
-    return Parameter(layout.cls, access, subject)
+        refuse_relation_write(parameter.data_layout.cls, DefinitionError)
+    return parameter

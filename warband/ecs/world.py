@@ -33,16 +33,18 @@ from warband.kernel.span import array_address
 
 T = TypeVar("T")
 
-OneOrMany = EntityId | NDArray[np.integer[Any]] | Iterable[int]
+OneOrMany = EntityId | NDArray[np.integer] | Iterable[int]
 _INTEGER_TYPES = (int, np.integer)
+_NO_IDS: Ids = np.empty(0, np.int64)
 _new = object.__new__
 
 
 class World:
+    """Entities with their components, resources and events."""
+
     def __init__(self) -> None:
-        self._storage, self._resources, self._channels = self._state = WorldState(
-            Storage(), Resources(), EventChannels()
-        )
+        self._state = WorldState(Storage(), Resources(), EventChannels())
+        self._storage, self._resources, self._channels = self._state
         self._time = self.resource(Time)
         self._locators: dict[type, ComponentLocator] = {}
         self._templates: dict[tuple[type, ...], SpawnTemplate | None] = {}
@@ -50,7 +52,7 @@ class World:
         self._view_checker = QueryViewChecker(self._storage)
         self._clock_owner: object = None  # a simulation's schedule; any other is *secondary*, and restores the clock
         self._origin = SnapshotOrigin()
-        self._is_within_a_tick = False  # a fault has left the latest one half done
+        self._is_mid_tick = False  # a fault has left the latest one half done
 
     def __len__(self) -> int:
         """The number of entities."""
@@ -139,8 +141,8 @@ class World:
     @overload
     def is_alive(self, entities: EntityId) -> bool: ...
     @overload
-    def is_alive(self, entities: NDArray[np.integer[Any]] | Iterable[int]) -> NDArray[np.bool_]: ...
-    def is_alive(self, entities: OneOrMany) -> Any:
+    def is_alive(self, entities: NDArray[np.integer] | Iterable[int]) -> NDArray[np.bool_]: ...
+    def is_alive(self, entities: OneOrMany) -> bool | NDArray[np.bool_]:
         if not isinstance(entities, _INTEGER_TYPES):
             return self._storage.entities.are_alive(as_ids(entities))
         try:
@@ -151,8 +153,8 @@ class World:
     @overload
     def has(self, entities: EntityId, cls: type) -> bool: ...
     @overload
-    def has(self, entities: NDArray[np.integer[Any]] | Iterable[int], cls: type) -> NDArray[np.bool_]: ...
-    def has(self, entities: OneOrMany, cls: type) -> Any:
+    def has(self, entities: NDArray[np.integer] | Iterable[int], cls: type) -> NDArray[np.bool_]: ...
+    def has(self, entities: OneOrMany, cls: type) -> bool | NDArray[np.bool_]:
         """Whether each entity has a component; False for one that is not alive."""
         storage = self._storage
         number = storage.number_of(cls)
@@ -192,7 +194,7 @@ class World:
         return items.view(layout.dtype)
 
     @uninterruptible
-    def write(self, entities: OneOrMany, cls: type, /, **fields: Any) -> None:
+    def write(self, entities: OneOrMany, cls: type, /, **fields: object) -> None:
         """Set fields of each entity's component, to one value for all or to one each."""
         ids = as_ids(entities)
         number = self._storage.number_of(cls)
@@ -207,7 +209,7 @@ class World:
                 table.view(number)[name][rows] = column[indices]
 
     def query(
-        self, *classes: Any, without: Iterable[type] = (), having: Iterable[type] = ()
+        self, *classes: object, without: Iterable[type] = (), having: Iterable[type] = ()
     ) -> Iterator[tuple[Any, ...]]:
         """For each table that matches: its ids, then a writable record array for each component.
 
@@ -220,9 +222,8 @@ class World:
         required = [number for number, may_lack in zip(numbers, optional, strict=True) if not may_lack]
         results = []
         self._view_checker.exposed.update(numbers)
-        for table in filter(
-            len, self._storage.matching_tables([*required, *map(number_of, having)], map(number_of, without))
-        ):
+        tables = self._storage.matching_tables([*required, *map(number_of, having)], map(number_of, without))
+        for table in filter(len, tables):
             views = {each: table.view(each) for each in (ID_COLUMN, *table.components.intersection(numbers))}
             for number, view in views.items():
                 view.flags.writeable = number != ID_COLUMN and number not in self._storage.relations
@@ -262,7 +263,7 @@ class World:
         self._channels.of(layout).send(np.frombuffer(data, np.uint8))
 
     @uninterruptible
-    def send_many(self, cls: type, count: int, /, **fields: Any) -> None:
+    def send_many(self, cls: type, count: int, /, **fields: object) -> None:
         layout = require_layout(cls, "event")
         self._require_idle()
         records = new_records(layout, _checked_count(count), fields)
@@ -297,7 +298,7 @@ class World:
             )
         snapshots.restore_snapshot(self._state, snapshot)
         self._origin = snapshot._origin
-        self._is_within_a_tick = False
+        self._is_mid_tick = False
         self._view_checker.exposed |= {self._storage.number_of(cls) for cls in snapshot._unchecked}
 
     def checksum(self) -> str:
@@ -331,7 +332,7 @@ class World:
             raise UsageError("The world is in the middle of a tick. In a system, use Commands or a Writer.")
         return self._storage
 
-    def _pack_components(self, components: tuple[object, ...], owners: Any = ()) -> PackedComponents:
+    def _pack_components(self, components: tuple[object, ...], owners: EntityId | Ids = _NO_IDS) -> PackedComponents:
         storage = self._storage
         values = {}
         for each in components:
@@ -362,7 +363,7 @@ class World:
         return groups
 
 
-def _without_none(annotation: Any) -> Any:
+def _without_none(annotation: object) -> Any:
     options = [each for each in get_args(annotation) if each is not type(None)]
     return options[0] if len(options) == 1 else annotation
 

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -36,6 +36,7 @@ from warband.net.transport.link import CLIENT_LEFT, Link
 from warband.simulation.characters import Character
 from warband.simulation.events import read_events
 from warband.simulation.feature import Feature
+from warband.simulation.members.results import Records
 from warband.simulation.saves.setup import unpack_setup
 from warband.simulation.simulation import Simulation
 
@@ -44,7 +45,7 @@ _MAX_VIEW_GAP = 0.2  # seconds. On a path that carries fewer views, they are sho
 _INTERPOLATION_TICK_STEPS = 32  # in a tick, for the interpolation time in an input. Its low bits would not compress
 _MAX_CATCH_UP = 0.25  # seconds of ticks in one frame
 _TIME_DILATION = 0.02  # the share by which `advance` runs fast or slow, to keep a few inputs spare on the server
-_SMOOTHING_SECONDS = 0.1  # seconds in which most of a correction is smoothed away
+_SMOOTHING_SECONDS = 0.1  # in which most of a correction is smoothed away
 _MAX_SMOOTHED_DISTANCE = 2.0  # metres
 
 
@@ -70,7 +71,10 @@ def connect(
 
 
 class Client:
-    """What `connect` gives. Close it, or use it in a `with` block. Once the link is lost, it raises `NetworkError`."""
+    """A player's connection to a server, from `connect`. Once the link is lost, it raises `NetworkError`.
+
+    Close it, or use it in a `with` block.
+    """
 
     def __init__(
         self,
@@ -83,7 +87,7 @@ class Client:
     ) -> None:
         self._link = link
         self._reassembler = Reassembler()
-        self._latest_update: StateUpdate | None = None  # the newest
+        self._latest_update: StateUpdate | None = None
         self._interpolation_tick = -math.inf  # the server's tick at which the others are shown
         self._round_trip = 0.0
         self._accumulator = 0.0  # the fraction of a tick that has accumulated
@@ -155,19 +159,18 @@ class Client:
         self._accumulator = 1.0
 
     def advance(self, seconds: float) -> int:
-        """Run the ticks that a frame of this length makes due, and say how many. It keeps pace with the server."""
+        """Run the ticks that a frame of this length makes due, and say how many. It stays in step with the server."""
         check_frame_seconds(seconds)
         spare = self._latest_update.header.spare if self._latest_update else TARGET_SPARE
-        pace = 1 + _TIME_DILATION * ((spare < 1) - (spare > TARGET_SPARE))
-        ticks, self._accumulator = divmod(
-            self._accumulator % 1 + min(seconds, _MAX_CATCH_UP) * self._schema.tick_rate * pace, 1
-        )
+        time_scale = 1 + _TIME_DILATION * ((spare < 1) - (spare > TARGET_SPARE))
+        elapsed = min(seconds, _MAX_CATCH_UP) * self._schema.tick_rate * time_scale
+        ticks, self._accumulator = divmod(self._accumulator % 1 + elapsed, 1)
         self._events.clear()
         for _ in range(int(ticks)):
             self._tick()
         return int(ticks)
 
-    def events(self, name: str) -> np.recarray[Any, Any]:
+    def events(self, name: str) -> Records:
         """The events of this name from the last `step` or `advance`. Each is given once."""
         type_index = self._event_names.row(name)
         return read_events(self._schema.events[type_index].report, self._sim._context, self._events.records(type_index))
@@ -239,26 +242,21 @@ class Client:
             self._link.send(
                 bytes([MessageKind.REQUEST, request.type_index]) + as_byte_rows(request.record).tobytes(), reliable=True
             )
-        given = Input.from_intent(world.get(prediction.character, Intent), self._schema, 0.0)
+        player_input = Input.from_intent(world.get(prediction.character, Intent), self._schema, 0.0)
         old_position = self._position()
         try:
             is_newer = self._handle_messages(self._receive())
             self._smooth_correction(old_position - self._position())
             if self._previous_poses:
                 self._previous_poses = all_poses(world)
-            others = self._advance_interpolation()
+            proxy_poses = self._advance_interpolation()
             may_predict = len(prediction.history) < self._schema.max_inputs_ahead
             if may_predict:
-                prediction.predict(
-                    given._replace(
-                        interpolation_tick=round(self._interpolation_tick * _INTERPOLATION_TICK_STEPS)
-                        / _INTERPOLATION_TICK_STEPS
-                    ),
-                    others,
-                )
+                quantised = round(self._interpolation_tick * _INTERPOLATION_TICK_STEPS) / _INTERPOLATION_TICK_STEPS
+                prediction.predict(player_input._replace(interpolation_tick=quantised), proxy_poses)
             else:
-                self._replica.move_proxies(others)
-                given.write_to(world.get(prediction.character, Intent))
+                self._replica.move_proxies(proxy_poses)
+                player_input.write_to(world.get(prediction.character, Intent))
         except (MalformedError, KernelError, EntityError) as error:
             self._link.close(str(error))
             raise
@@ -271,7 +269,7 @@ class Client:
         self._meter.tick()
 
     def _handle_messages(self, messages: list[bytes]) -> bool:
-        """Returns whether there was a newer state update among them."""
+        """Handle a tick's messages, and say whether a newer state update was among them."""
         before = self._latest_update
         updates = []
         for message in messages:
@@ -315,9 +313,10 @@ class Client:
     def _ease_interpolation_tick(self, wanted: float) -> None:
         """Ease the time at which the others are shown towards where it should be. It never runs backwards."""
         error = wanted - 1 - self._interpolation_tick
-        self._interpolation_tick = (
-            wanted - 1 if error > self._schema.tick_rate / 4 else self._interpolation_tick + max(error * 0.1, -0.5)
-        )
+        if error > self._schema.tick_rate / 4:
+            self._interpolation_tick = wanted - 1
+        else:
+            self._interpolation_tick += max(error * 0.1, -0.5)
 
     def _advance_interpolation(self) -> Poses:
         """Advance the interpolation time by a tick, and give the other entities' poses at it."""
@@ -331,9 +330,8 @@ class Client:
 
     def _smooth_correction(self, correction: NDArray[np.float64]) -> None:
         """Add a correction to the visual offset, and let that decay by a tick."""
-        self._visual_offset = (self._visual_offset + correction) * math.exp(
-            -2 / (_SMOOTHING_SECONDS * self._schema.tick_rate)
-        )
+        decay = math.exp(-2 / (_SMOOTHING_SECONDS * self._schema.tick_rate))
+        self._visual_offset = (self._visual_offset + correction) * decay
         if not np.linalg.norm(self._visual_offset) <= _MAX_SMOOTHED_DISTANCE:
             self._visual_offset = np.zeros(3)
 
@@ -346,7 +344,7 @@ class Client:
         starts = list(range(0, len(inputs), INPUTS_PER_DATAGRAM))
         if self._until_resend <= 0:
             self._until_resend = self._schema.send_interval
-        elif len(starts) > 2:  # a long backlog is repeated whole only now and then, to keep to the server's limit
+        elif len(starts) > 2:  # many inputs are all repeated only now and then, to keep to the server's limit
             starts = [len(inputs) - INPUTS_PER_DATAGRAM]
         for start in starts:
             self._link.send(encode_inputs(first + start, inputs[start : start + INPUTS_PER_DATAGRAM]), reliable=False)

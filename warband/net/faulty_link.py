@@ -107,22 +107,22 @@ class _FaultyEnd:
 
     def send(self, message: bytes, *, reliable: bool) -> None:
         link = self._link
-        chance = self._link._random.random
+        draw = link._random.random
         self._report_outcomes()
         self.bytes_out += len(message)
         arrival = self._draw_arrival_time()
-        is_lost = chance() < link.loss
+        is_lost = draw() < link.loss
         self._congestion.on_sent(size := len(message) + _OVERHEAD, self.clock())
         heapq.heappush(self._outcomes, (arrival + link.round_trip / 2, self.clock(), size, is_lost))
         if reliable:
             while is_lost and arrival < self.clock() + _JOIN_TIMEOUT / 10:
                 arrival += max(link.round_trip, 0.01)
-                is_lost = chance() < link.loss
+                is_lost = draw() < link.loss
             self._stream_clear_at = max(arrival, self._stream_clear_at)
             self._deliver_at(self._stream_clear_at, message)
         elif not is_lost:
             self._deliver_at(arrival, message)
-            if chance() < link.repeats:
+            if draw() < link.repeats:
                 self._deliver_at(self._draw_arrival_time(), message)
 
     def flush(self) -> None:

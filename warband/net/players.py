@@ -40,7 +40,7 @@ _MAX_SEND_DELAY = 0.19  # seconds
 
 
 class Player:
-    """One of `Server.players`."""
+    """A player on a server, with its character: one of `Server.players`."""
 
     def __init__(self, number: int, character: Character, ticket: bytes) -> None:
         self._number = number
@@ -94,16 +94,17 @@ class ClientConnection:
         self._events = EventQueue()
         self._sent_at = -math.inf
         self._message_budget = self._max_message_budget = 4 * schema.max_inputs_ahead
-        self._handled_requests = self._starved_for = self._sent_count = 0
-        self._owned: list[int] = []  # and the reach of its view, as of the last send
-        self._reach = 0.0
+        self._handled_requests = 0
+        self._starved_for = 0  # ticks without an input
+        self._sent_count = 0
+        self._owned: list[int] = []  # the player's entities, as of the last send
+        self._reach = 0.0  # of its view, in metres
 
     def receive(self) -> list[bytes]:
         """The messages that have arrived. Call it once a tick, as it enforces the rate limit."""
         messages = self.link.receive()
-        self._message_budget = min(self._message_budget + _MAX_MESSAGES_PER_TICK, self._max_message_budget) - len(
-            messages
-        )
+        self._message_budget = min(self._message_budget + _MAX_MESSAGES_PER_TICK, self._max_message_budget)
+        self._message_budget -= len(messages)
         if self._message_budget < 0:
             raise NetworkError("The client sent messages too fast.")
         if messages:
@@ -132,10 +133,10 @@ class ClientConnection:
     def apply_input(self, character: int) -> None:
         """Give the character this tick's input."""
         intent = self._sim.world.get(character, Intent)
-        given = self._inputs.take()
-        if given:
-            given.write_to(intent)
-            self.interpolation_tick = given.interpolation_tick
+        player_input = self._inputs.take()
+        if player_input:
+            player_input.write_to(intent)
+            self.interpolation_tick = player_input.interpolation_tick
             self._starved_for = 0
             return
         self.interpolation_tick += 1
@@ -155,7 +156,7 @@ class ClientConnection:
         in_flight: EventsInFlight,
         players: Ids,
         radius: float,
-        limit: int,
+        max_in_view: int,
     ) -> None:
         """Send the predicted state, then as much of the events and the view as the path has room for.
 
@@ -176,26 +177,24 @@ class ClientConnection:
         predicted = capture_predicted_state(world, self._schema, character)
         state = StateUpdate(header, predicted, in_flight.for_entities(predicted.ids)).encode()
         self._send(state)
-        room = max(allowance - len(state), len(state))  # so that a large state does not shut out the rest
+        budget = max(allowance - len(state), len(state))  # so that a large state does not shut out the rest
 
-        view, self._reach = interest.view(centre, predicted.ids, radius, limit, self._reach)
+        view, self._reach = interest.view(centre, predicted.ids, radius, max_in_view, self._reach)
         self.sent_views.add(view._replace(shown=view.shown[:0].copy()))
         self._queue_events(predicted.ids, centre, now)
-        if events := self._events.take(
-            room - min(self._views.estimate_size(view), room // 3), inputs.last_applied, now
-        ):
+        event_budget = budget - min(self._views.estimate_size(view), budget // 3)
+        if events := self._events.take(event_budget, inputs.last_applied, now):
             self.link.send(events, reliable=True)
-            room -= len(events)
-        for update in self._views.encode_updates(view, centre, players, room):
+            budget -= len(events)
+        for update in self._views.encode_updates(view, centre, players, budget):
             self._send(update)
         self.link.flush()
         self._sent_at = now
 
     def _queue_events(self, owned: list[int], centre: Position, now: float) -> None:
         if self.new_events:
-            essential, nearby = EventBatch.joined(self.new_events).rows_for(
-                [*{*owned, *self._owned}], centre, self._reach
-            )
+            batch = EventBatch.joined(self.new_events)
+            essential, nearby = batch.rows_for([*{*owned, *self._owned}], centre, self._reach)
             self._events.add(essential, nearby, self._inputs.last_applied, now)
         self.new_events = []
         self._owned = owned

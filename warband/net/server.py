@@ -32,9 +32,7 @@ if TYPE_CHECKING:
     from warband.net.transport.endpoints import Listener
 
 MAX_CLIENTS = 1024
-_MAX_PENDING_CONNECTIONS = (
-    16  # connections beyond `max_clients`: those that have yet to send the token, or to be told why not
-)
+_MAX_PENDING_CONNECTIONS = 16  # beyond `max_clients`: those that have yet to send the token, or to be refused
 _HELLO_TIMEOUT = 10.0  # seconds
 _READY_TIMEOUT = 600.0  # a client may have everything to compile
 _PLAYER_TIMEOUT = 60.0
@@ -166,8 +164,8 @@ class Server:
             self.kick(connection.player, link.closed)
         elif link.closed or link.clock() - connection.received_at > timeout:
             self._disconnect(connection, link.closed or f"The client was silent for {timeout:g} s.")
-        elif fault := connection.disconnect_reason():
-            self._disconnect(connection, fault)
+        elif reason := connection.disconnect_reason():
+            self._disconnect(connection, reason)
 
     def _handle_message(self, connection: ClientConnection, message: bytes) -> None:
         if connection.player:
@@ -185,10 +183,9 @@ class Server:
         if hello.ticket != handshake.NO_TICKET:
             connection.ticket = self._find_player(hello.ticket)._ticket
             connection.is_reconnecting = True
-            for other in [
-                each for each in self._connections if each.ticket == connection.ticket and each is not connection
-            ]:
-                self._disconnect(other, "Another client has taken up this character.")
+            for other in list(self._connections):
+                if other.ticket == connection.ticket and other is not connection:
+                    self._disconnect(other, "Another client has taken up this character.")
         elif len({each._ticket for each in self._players} | self._admitted_tickets()) >= self._max_clients:
             raise NetworkError(f"The server is full: it takes {self._max_clients}. Try again later.")
         connection.is_admitted = True
@@ -246,7 +243,7 @@ class Server:
 
     def _tick(self, keep_events: bool) -> None:
         sim = self._sim
-        world = self._sim.world
+        world = sim.world
         playing = {connection.player._entity: connection for connection in self._connections if connection.player}
         for character, connection in playing.items():
             connection.apply_input(character)
@@ -260,14 +257,13 @@ class Server:
             self._lag_compensator.clear()
         groups += self._capture.drain()
         self._next_tick = sim.tick
-        self._step_count = self._step_count + 1
+        self._step_count += 1
         if playing and groups:
             batch = EventBatch.from_groups(world, self._schema, groups)
             for connection in playing.values():
                 connection.new_events.append(batch)
-        if due := [
-            each for each, connection in playing.items() if connection.is_due(sim.tick) and world.is_alive(each)
-        ]:
+        due = [each for each, connection in playing.items() if connection.is_due(sim.tick) and world.is_alive(each)]
+        if due:
             interest = InterestQuery(world, self._schema)
             in_flight = EventsInFlight(world)
             players = np.array(list(playing), np.int64)

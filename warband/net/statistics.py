@@ -45,7 +45,7 @@ class TrafficMeter:
         """Bytes a second, in and out."""
         if len(self._totals) < 2:
             return 0.0, 0.0
-        (old_in, old_out) = self._totals[0]
-        (new_in, new_out) = self._totals[-1]
+        old_in, old_out = self._totals[0]
+        new_in, new_out = self._totals[-1]
         seconds = (len(self._totals) - 1) / self._tick_rate
         return (new_in - old_in) / seconds, (new_out - old_out) / seconds

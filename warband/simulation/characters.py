@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,10 +79,12 @@ class Crowd(AllMembers):
         return len(self._ids)
 
     @overload
-    def __getitem__(self, index: int | np.integer[Any]) -> Character: ...
+    def __getitem__(self, index: int | np.integer) -> Character: ...
     @overload
-    def __getitem__(self, index: slice | list[int] | NDArray[np.integer[Any] | np.bool_]) -> Crowd: ...
-    def __getitem__(self, index: Any) -> Character | Crowd:
+    def __getitem__(self, index: slice | list[int] | NDArray[np.integer | np.bool_]) -> Crowd: ...
+    def __getitem__(
+        self, index: int | np.integer | slice | list[int] | NDArray[np.integer | np.bool_]
+    ) -> Character | Crowd:
         try:
             ids = self._ids[index]
         except (IndexError, TypeError, ValueError) as error:

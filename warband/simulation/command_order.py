@@ -20,7 +20,7 @@ from warband.content import Content
 from warband.content.abilities.schema import ABILITIES
 from warband.content.rule_table.compiler import all_effects
 from warband.content.schema import cached_per_content
-from warband.ecs import Schedule, System
+from warband.ecs import Schedule, System, internals
 from warband.simulation.context import Context
 from warband.systems.abilities import activation, equipment
 from warband.systems.effects import application
@@ -65,24 +65,15 @@ def flush_if_pending(context: Context, ids: NDArray[np.int64], kinds: Iterable[t
     """Runs all pending commands now, if one of these kinds is pending for one of these characters."""
     world = context.world
     if any(_is_pending(context, ids, kind) for kind in kinds) and not world.resource(Authority).predicting:
-        ends = {channel: channel.marks[1] for channel in world._channels.values()}
-        try:
+        with internals.holding_events(world):
             _flush_schedule().flush(world)
-        finally:
-            for channel, end in ends.items():
-                if channel.marks[1] > end:
-                    channel.held_from = min(channel.held_from, end)
 
 
 def _is_pending(context: Context, ids: NDArray[np.int64], kind: type) -> bool:
     event = ApplyEffect if kind is GatingEffect else kind
-    channel = context.world._channels.get(event)
-    if channel is None or channel.marks[0] == channel.marks[1]:
+    waiting = internals.events_unread_by(context.world, event, _HANDLERS[event])
+    if waiting is None:
         return False
-    cursor = channel.cursors.get(_HANDLERS[event])
-    if cursor is None or cursor.item() == channel.marks[1]:
-        return False
-    waiting = np.frombuffer(channel.retained_bytes(), channel.layout.dtype)[cursor.item() - channel.marks[0] :]
     theirs = waiting["who"] == ids[0] if len(ids) == 1 else np.isin(waiting["who"], ids)
     if kind is GatingEffect:
         return bool(_gating_effects(context.content).take(waiting["effect"][theirs], mode="clip").any())

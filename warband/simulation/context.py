@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.content import Content, Kind
-from warband.ecs import World
-from warband.ecs.declarations import require_instance_layout
+from warband.ecs import World, internals
 from warband.errors import UsageError
 from warband.spatial import Level
 
@@ -41,21 +40,18 @@ class Context:
 
     @property
     def content(self) -> Content:
-        """It is replaced on a reload and goes with snapshots, so do not keep it."""
-        content: Content = self.world._origin.content
+        """The current content. A reload or a restore replaces it, so do not keep it."""
+        content = internals.content_of(self.world)
+        assert isinstance(content, Content)
         return content
 
     @content.setter
     def content(self, content: Content) -> None:
-        """The current content. A reload or a restore replaces it, so do not keep it."""
-        self.world._origin = self.world._origin._replace(content=content)
+        internals.set_content(self.world, content)
 
     def set_table(self, table: object) -> None:
         """Set a resource that is built from the level and the content, so that a save need not hold it."""
-        self.world.set_resource(table)
-        resource = self.world._resources[require_instance_layout(table, "resource").cls]
-        resource.is_table = True
-        resource.mark_baseline()
+        internals.set_table(self.world, table)
 
     def require(self, feature: str, member: str) -> None:
         if feature not in self.features:

@@ -8,8 +8,7 @@ from typing import get_type_hints
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs import World
-from warband.ecs.declarations import require_layout
+from warband.ecs import World, internals
 from warband.errors import DefinitionError
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
@@ -30,10 +29,10 @@ def discard_unreported_events(world: World, reports: Iterable[Report]) -> None:
     """Has unnamed built-in events discarded once they are read, or they would be most of a long step's memory."""
     named = {report.event for report in reports}
     for cls in named:
-        world._channels.of(require_layout(cls, "event")).is_primary = True
-    for cls, channel in world._channels.items():
-        if cls.__module__.startswith("warband.") and cls not in named:
-            channel.log.drops_each_tick = True
+        internals.keep_events_for_run(world, cls)
+    for layout in internals.event_layouts(world):
+        if layout.cls.__module__.startswith("warband.") and layout.cls not in named:
+            internals.drop_events_each_tick(world, layout.cls)
 
 
 def read_events(report: Report, context: Context, raw: NDArray[np.void] | None = None) -> Records:

@@ -49,6 +49,8 @@ class _GrantSource:
 
 
 class _Explanation:
+    """The report on one character."""
+
     def __init__(self, character: Character) -> None:
         context = character._context
         self.character = character

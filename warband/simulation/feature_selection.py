@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Any
 
 from warband.content import Content
 from warband.content.loading.layers import Source
@@ -21,14 +20,14 @@ _BUILT_IN_FEATURES = {feature.name: feature for feature in (*ALWAYS_ON, *OPTIONA
 
 
 class CompleteSources(list[Source]):
-    """Sources that include the features' own files, as those of a save do. The user's begin at `first_own`."""
+    """Sources that begin with the features' own files, as those of a save do."""
 
-    def __init__(self, sources: Iterable[Source], first_own: int) -> None:
+    def __init__(self, sources: Iterable[Source], first_user_source: int) -> None:
         super().__init__(sources)
-        self.first_user_source = first_own
+        self.first_user_source = first_user_source
 
 
-def as_source_list(content: Any) -> list[Source]:
+def as_source_list(content: Source | Iterable[Source]) -> list[Source]:
     if isinstance(content, CompleteSources):
         return content
     if isinstance(content, str | PathLike | Mapping) or not isinstance(content, Iterable):

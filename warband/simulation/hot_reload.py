@@ -29,10 +29,10 @@ def _unreloadable_changes(old: object, new: object, key: KeyPath) -> Iterator[Ke
         if old != new and not _is_tunable(old, new, key):
             yield key
     elif list(before) != list(after):
-        yield from [(*key, step) for step in before | after if (step in before) != (step in after)] or [key]
+        yield from [(*key, part) for part in before | after if (part in before) != (part in after)] or [key]
     else:
-        for step in before:
-            yield from _unreloadable_changes(before[step], after[step], (*key, step))
+        for part in before:
+            yield from _unreloadable_changes(before[part], after[part], (*key, part))
 
 
 def _is_tunable(old: object, new: object, key: KeyPath) -> bool:

@@ -1,12 +1,11 @@
 """Remapping of stored codes from one content's numbering to another's, by name, for the `upgraded` hooks."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.ecs import World
+from warband.ecs import World, internals
 from warband.errors import SaveError
 from warband.kernel.annotations import role_of
 
@@ -21,14 +20,15 @@ class Renumbering:
         rows = {name: row for row, name in enumerate(new)}
         self._codes = np.array([rows.get(name, -1) for name in self._names], np.int64)
 
-    def remap_codes(self, stored: NDArray[np.integer[Any]]) -> None:
+    def remap_codes(self, stored: NDArray[np.integer]) -> None:
         """Remaps codes in place. A code that named nothing, such as one for "none", stays."""
         named = (stored >= 0) & (stored < len(self._codes))
         self._require_mapped(stored[named])
         stored[named] = self._codes[stored[named]]
 
-    def remap_fields(self, world: World, *places: tuple[type, str]) -> None:
-        for cls, field in places:
+    def remap_fields(self, world: World, *fields: tuple[type, str]) -> None:
+        """Remaps these fields of components and events, each given as its class and its name."""
+        for cls, field in fields:
             for records in stored_records(world, cls):
                 self.remap_codes(records[field])
 
@@ -41,7 +41,7 @@ class Renumbering:
         moved[:, self._codes[used]] = held[:, used]
         words[:] = pack_bits(moved)
 
-    def _require_mapped(self, codes: NDArray[np.integer[Any]]) -> None:
+    def _require_mapped(self, codes: NDArray[np.integer]) -> None:
         if len(gone := codes[self._codes[codes] < 0]):
             raise SaveError(
                 f"The new content lacks the {self._noun} {self._names[gone[0]]!r}, which is in use. Leave it in."
@@ -57,9 +57,8 @@ def stored_records(world: World, cls: type) -> Iterator[NDArray[np.void]]:
     """Writable views of a component in every table, or of the events of a class that are still to be read."""
     if role_of(cls) == "component":
         yield from (records for _, records in world.query(cls))
-    elif cls in world._channels:
-        channel = world._channels[cls]
-        yield np.frombuffer(channel.retained_bytes(), channel.layout.dtype)
+    elif (events := internals.retained_events(world, cls)) is not None:
+        yield events
 
 
 def unpack_bits(words: NDArray[np.uint64]) -> NDArray[np.bool_]:

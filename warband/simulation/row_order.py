@@ -5,6 +5,11 @@ from numpy.typing import NDArray
 
 from warband.spatial.neighbours.spatial_hash import CELL_SIZE, MAX_CELL_COORDINATE
 
+# Rows are put in spatial order as each tick that is a multiple of this begins, so that neighbours in the level are
+# neighbours in memory. It goes by the tick's number, so how the ticks are split among calls makes no difference.
+SORT_INTERVAL_TICKS = 128
+MIN_ENTITIES_TO_SORT = 256  # fewer stay in the cache in any order
+
 
 def spatial_sort_keys(positions: NDArray[np.float64]) -> NDArray[np.int64]:
     """A key for the neighbour grid's order: the number of each one's cell, row after row."""
@@ -18,9 +23,3 @@ def _cell_indices(metres: NDArray[np.float64]) -> NDArray[np.int64]:
     cells = metres * (1 / CELL_SIZE)
     np.fmax(np.fmin(cells, MAX_CELL_COORDINATE, out=cells), -MAX_CELL_COORDINATE, out=cells)  # NaN too
     return np.floor(cells, out=cells).astype(np.int64)
-
-
-# Rows are put in spatial order as each tick that is a multiple of this begins, so that neighbours in the level are
-# neighbours in memory. It goes by the tick's number, so how the ticks are split among calls makes no difference.
-SORT_INTERVAL_TICKS = 128
-MIN_ENTITIES_TO_SORT = 256  # entities; fewer stay in the cache in any order

@@ -11,9 +11,8 @@ from warband import arguments
 from warband.components.body import Body, Transform
 from warband.content import KINDS, Content, Names, action_names
 from warband.content.loading.layers import Source
-from warband.ecs import Schedule, System, World
+from warband.ecs import Schedule, System, World, internals
 from warband.ecs.schedule import MAX_THREADS
-from warband.ecs.state.snapshots import SnapshotOrigin
 from warband.errors import EntityError, UsageError
 from warband.kernel.interrupts import safe_point, uninterruptible, with_safe_points
 from warband.simulation import batch_arguments
@@ -89,8 +88,8 @@ class Simulation:
         self._event_names = Names("event", self._reports)
         self._schedule = Schedule(stages=build_stages(features), threads=threads)
         self._world = world = World()
-        world._clock_owner = self._schedule
-        world._origin = SnapshotOrigin(SimulationSetup(level, features, seed, tick_rate), self._load_content(sources))
+        setup = SimulationSetup(level, features, seed, tick_rate)
+        internals.attach_simulation(world, self._schedule, setup, self._load_content(sources))
         self._dt = 1 / tick_rate
         self._recorder: Recorder | None = None
         self._context = context = Context(
@@ -113,12 +112,10 @@ class Simulation:
 
     def _start_features(self, features: Iterable[Feature], is_loaded: bool = False) -> None:
         """Calls the `started` hooks. A save leaves out the spans that are unchanged since then."""
-        resources = self._world._resources
-        from_a_file = set(resources) if is_loaded else set()
+        loaded = internals.resource_classes(self._world) if is_loaded else set()
         for feature in features:
             feature.started(self._context)
-        for cls in resources.keys() - from_a_file:
-            resources[cls].mark_baseline()
+        internals.mark_baselines(self._world, internals.resource_classes(self._world) - loaded)
 
     def _prepare_schedule(self) -> None:
         self._schedule.prepare(self._world)
@@ -267,17 +264,13 @@ class Simulation:
             phase = world.tick % SORT_INTERVAL_TICKS
             batch = min(ticks, SORT_INTERVAL_TICKS - phase)
             if batch and phase == 0 and len(world) >= MIN_ENTITIES_TO_SORT:
-                world._view_checker.check()  # a tick that is refused must leave the rows as they are
-                world._sort(Transform, lambda rows: spatial_sort_keys(rows["position"]), self._schedule._threads)
+                internals.check_view_writes(world)  # a tick that is refused must leave the rows as they are
+                internals.sort_rows(world, self._schedule, Transform, lambda rows: spatial_sort_keys(rows["position"]))
             self._schedule.run(world, dt=self._dt, ticks=batch, keep_events=begun or keep_events)
-            ticks = ticks - batch
+            ticks -= batch
             begun = True
             if ticks:
                 safe_point()
-
-    @property
-    def _is_within_a_tick(self) -> bool:
-        return self._world._is_within_a_tick
 
     def events(self, name: str) -> Records:
         """The events of this name from the last call of `step`, in order, with a column for each field."""

@@ -17,6 +17,7 @@ from warband.ecs import (
     Commands,
     Mut,
     Span,
+    Time,
     Vec3,
     component,
     event,
@@ -27,7 +28,7 @@ from warband.ecs import (
     system,
     u8,
 )
-from warband.errors import ContentError, SaveError, UsageError
+from warband.errors import ContentError, ReplayError, SaveError, UsageError
 from warband.simulation.saves import renames
 
 
@@ -122,7 +123,8 @@ def test_waiting_events_follow_their_class_and_their_system(define, save):
         def function(toll, tally):
             tally.sum += toll.n
 
-        function.__annotations__, function.__name__ = {"toll": toll, "tally": Mut[tally]}, name
+        function.__annotations__ = {"toll": toll, "tally": Mut[tally]}
+        function.__name__ = name
         function.__qualname__ = name
         return system(function)
 
@@ -133,6 +135,58 @@ def test_waiting_events_follow_their_class_and_their_system(define, save):
     loaded.add_system(reader("listen", chime, tally), "input")
     loaded.step(2)
     assert loaded.world.resource(tally).sum == 5
+
+
+PURSE_RENAMED = {"Purse": "Wallet", "Purse.coins": "gold"}
+
+
+def record_a_purse(flat_level, path, purse, first_spawn_tick):
+    """Record 180 ticks, with a spawn on the given tick (None: beforehand) and a write on tick 130. Gives the entity."""
+    sim = wb.Simulation(flat_level, features=[], seed=3)
+    sim.spawn("soldier", at=(0, 0, 0)).steer(forward=1)
+    entity = sim.world.spawn(purse(7)) if first_spawn_tick is None else 0
+    with sim.record(path):
+        if first_spawn_tick is not None:
+            sim.step(first_spawn_tick)
+            entity = sim.world.spawn(purse(7))
+        sim.step(130 - sim.tick)
+        sim.world.add(entity, purse(9))
+        sim.step(50)
+    return entity
+
+
+@pytest.mark.parametrize("first_spawn_tick", [None, 0, 70], ids=["before the recording", "at its start", "later"])
+def test_a_recording_is_verified_after_a_class_and_its_field_are_renamed(
+    define, flat_level, tmp_path, first_spawn_tick
+):
+    path = tmp_path / "a.recording"
+    entity = record_a_purse(flat_level, path, define(component, "Purse", coins=(i32, 0)), first_spawn_tick)
+    wallet = define(component, "Wallet", gold=(i32, 0))
+    replayed = wb.Simulation.replay(path, renamed=PURSE_RENAMED)
+    assert (replayed.tick, replayed.world.get(entity, wallet)) == (180, wallet(9))
+
+
+@pytest.mark.parametrize("first_spawn_tick", [None, 70], ids=["before the recording", "later"])
+def test_the_same_renames_serve_a_recording_that_was_made_after_them(define, flat_level, tmp_path, first_spawn_tick):
+    path = tmp_path / "a.recording"
+    wallet = define(component, "Wallet", gold=(i32, 0))
+    entity = record_a_purse(flat_level, path, wallet, first_spawn_tick)
+    assert wb.Simulation.replay(path, renamed=PURSE_RENAMED).world.get(entity, wallet) == wallet(9)
+
+
+@pytest.mark.parametrize("first_spawn_tick", [None, 0], ids=["before the recording", "at its start"])
+def test_a_replay_with_renames_still_notices_a_divergence(define, flat_level, tmp_path, first_spawn_tick):
+    path = tmp_path / "a.recording"
+    record_a_purse(flat_level, path, define(component, "Purse", coins=(i32, 0)), first_spawn_tick)
+    wallet = define(component, "Wallet", gold=(i32, 0))
+
+    @system
+    def tax(held: Mut[wallet], time: Time) -> None:
+        if time.tick == 100:
+            held.gold -= 1
+
+    with pytest.raises(ReplayError, match="between ticks 60 and 120"):
+        wb.Simulation.replay(path, renamed=PURSE_RENAMED, systems={"effects": [tax]})
 
 
 @pytest.mark.parametrize(
@@ -208,7 +262,8 @@ def test_state_beside_a_span_is_saved_and_the_span_only_if_it_was_replaced(flat_
     def version(*sizes):
         return [wb.Feature("waves", **{hook: lambda _: [Waves(np.array(sizes))]})]
 
-    sim, path = wb.Simulation(flat_level, features=version(1, 2)), tmp_path / "a.warband"
+    sim = wb.Simulation(flat_level, features=version(1, 2))
+    path = tmp_path / "a.warband"
     waves = sim.world.resource(Waves)
     waves.begun = 10
     waves.log.append(4)
@@ -251,7 +306,8 @@ LANTERNS = wb.Feature(
 
 
 def test_a_new_feature_starts_and_gives_its_components_once(flat_level, tmp_path):
-    sim, path = wb.Simulation(flat_level, features=[]), tmp_path / "a.warband"
+    sim = wb.Simulation(flat_level, features=[])
+    path = tmp_path / "a.warband"
     sim.spawn_many("soldier", at=[(2, 0, 0), (4, 0, 0)])
     sim.spawn("dummy", at=(6, 0, 0))
     sim.save(path)

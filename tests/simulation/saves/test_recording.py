@@ -83,7 +83,8 @@ def test_run_records_and_replay_verifies(tmp_path):
 
 
 def test_a_kill_loses_at_most_the_last_second_wherever_it_cuts_the_file(sim, tmp_path):
-    hero, checksums = sim.spawn("soldier", at=(0, 0, 0)), {0: sim.checksum()}
+    hero = sim.spawn("soldier", at=(0, 0, 0))
+    checksums = {0: sim.checksum()}
     with sim.record(tmp_path / "a.rec"):
         start = (tmp_path / "a.rec").stat().st_size
         for tick in range(1, 400):
@@ -99,7 +100,8 @@ def test_a_kill_loses_at_most_the_last_second_wherever_it_cuts_the_file(sim, tmp
         ticks.append(replayed.tick)
     assert (ticks[0], ticks == sorted(ticks), ticks[-1] > 399 - 60) == (0, True, True)
 
-    closed, middle = (tmp_path / "a.rec").read_bytes(), (start + len(unclosed)) // 2
+    closed = (tmp_path / "a.rec").read_bytes()
+    middle = (start + len(unclosed)) // 2
     damaged = unclosed[:middle] + bytes([unclosed[middle] ^ 1]) + unclosed[middle + 1 :]
     for data, cause in ((closed[: len(unclosed)], "cut short"), (closed[: start - 16], "cut short"), (damaged, "")):
         (tmp_path / "bad.rec").write_bytes(data)

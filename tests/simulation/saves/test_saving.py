@@ -167,7 +167,8 @@ def test_no_changed_bit_goes_unnoticed(duel, tmp_path):
 
 def test_wrong_state_under_a_right_checksum_is_refused_or_runs_within_bounds(duel, tmp_path):
     """As a faulty tool might write it. A read out of bounds would crash this process."""
-    random, outcomes = np.random.default_rng(1), set()
+    random = np.random.default_rng(1)
+    outcomes = set()
     for _ in range(40):
         chunk = container.read(duel[1], b"SAVE")
         data = bytearray(chunk._data)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warband.ecs.declarations import ORDINAL
 from warband.ecs.parameters import Commands, Lookup, Reader, Writer
@@ -13,14 +14,15 @@ from warband.ecs.scheduling.finite_guards import FiniteGuard
 from warband.ecs.scheduling.tick_loop import ORDINAL_COLUMN, BoundSystem, Inbox, Job, Outbox
 from warband.ecs.state.capture import WorldState
 from warband.ecs.storage.directory import ID_COLUMN
-from warband.ecs.storage.entities import set_spans
 from warband.ecs.storage.event_channels import EventChannel
+from warband.ecs.storage.spans import addresses_of, as_span, set_spans
 from warband.ecs.storage.world_storage import Storage
 from warband.ecs.systems import Driver, Parameter, System
 from warband.errors import UsageError
 from warband.kernel import EMPTY, Buffer, local, u8
 from warband.kernel.annotations import struct_layout_of
 from warband.kernel.primitives import address_of
+from warband.kernel.struct_layout import StructLayout
 
 JOBS_PER_THREAD = 16  # enough that threads finish close together when some rows cost more than others
 
@@ -35,24 +37,28 @@ def _prefetched_components(system: System, storage: Storage) -> list[int]:
     """The numbers of the components that an event system is likely to look up for the entity that its event names."""
     if system._driver != Driver.EVENTS or not starts_with_entity(system._parameters[0].layout):
         return []
-    lookups = [part for each in system._parameters for part in each.flattened() if part.kind is Lookup]
-    return sorted({storage.number_of(each.subject.layout.cls) for each in lookups})
+    lookups = [each for each in system._flat_parameters if each.kind is Lookup]
+    return sorted({storage.number_of(each.data_layout.cls) for each in lookups})
 
 
 class SystemBinding:
+    """One system bound to one world. It owns the memory that its `BoundSystem` points to."""
+
     def __init__(
-        self, compiled: CompiledSystem, state: WorldState, threads: int, guard_loop: int, is_guest: bool
+        self, compiled: CompiledSystem, state: WorldState, threads: int, guard_loop: int, is_secondary: bool
     ) -> None:
-        """A guest's schedule runs on a world whose clock another schedule owns."""
+        """A secondary schedule runs on a world whose clock another schedule owns."""
         self.system = system = compiled.system
         self.owner = compiled.owner
-        self._state, storage = state, state.storage
-        self._is_secondary, self._guarded_writes = is_guest, compiled.guarded_writes
+        self._state = state
+        storage = state.storage
+        self._is_secondary = is_secondary
+        self._guarded_writes = compiled.guarded_writes
         self.channels: list[EventChannel] = []  # those that it reads or writes
-        self._guards: list[FiniteGuard] = []  # one for each lane, or none
-        self._readers: dict[Any, Any] = {}  # by the event's layout
+        self._guards: list[FiniteGuard] = []  # one for each job, or none
+        self._readers: dict[StructLayout, Reader[object]] = {}  # by the event's layout
         self._inboxes: list[Inbox] = []
-        self._keep_alive: list[Any] = []
+        self._keep_alive: list[object] = []
         rows = [each for each in system._parameters if each.is_per_row]
         if system._driver == Driver.EVENTS:
             self._bind_reader(rows[0].layout)
@@ -64,16 +70,17 @@ class SystemBinding:
         ]
         self._required += map(storage.number_of, system._having)
         self._excluded = list(map(storage.number_of, system._without))
-        self._command_buffers: list[Any] = []
-        lane_count = threads * JOBS_PER_THREAD if compiled.is_parallel and threads > 1 else 1
-        self.jobs = [self._new_job(len(columns), compiled.has_commands) for _ in range(lane_count)]
+        self._command_buffers: list[Buffer[int]] = []
+        job_count = threads * JOBS_PER_THREAD if compiled.is_parallel and threads > 1 else 1
+        self.jobs = [self._new_job(len(columns), compiled.has_commands) for _ in range(job_count)]
         self.playback: CommandPlayback | None = None
         if compiled.has_commands:
-            known: Any = [
+            codes = [
                 ComponentCode(struct_layout_of(cls).code, storage.number_of(cls)) for cls in compiled.named_components
             ]
-            self.playback = local(CommandPlayback(storage.directory, known, _addresses(self._command_buffers)))
-        inboxes: Any = self._inboxes
+            self.playback = local(
+                CommandPlayback(storage.directory, as_span(codes), as_span(addresses_of(self._command_buffers)))
+            )
         self.bound_system = local(
             BoundSystem(
                 compiled.loop.address,
@@ -81,16 +88,16 @@ class SystemBinding:
                 compiled.owner._every,
                 compiled.gated_count,
                 storage.directory,
-                _int64_array(columns),
-                inboxes,
-                _addresses(self.jobs),
-                _addresses([self.playback] if self.playback else []),
+                as_span(_int64_array(columns)),
+                as_span(self._inboxes),
+                as_span(addresses_of(self.jobs)),
+                as_span(addresses_of([self.playback] if self.playback else [])),
                 guard_loop,
-                EventPrefetch(_int64_array(_prefetched_components(system, storage))),
+                EventPrefetch(as_span(_int64_array(_prefetched_components(system, storage)))),
             )
         )
-        for guard, lane in zip(self._guards, self.jobs, strict=False):
-            lane.guard_arguments = _addresses([guard, self.bound_system, lane])
+        for guard, job in zip(self._guards, self.jobs, strict=False):
+            job.guard_arguments = as_span(addresses_of([guard, self.bound_system, job]))
 
     def match_tables(self) -> None:
         if self.system._driver in (Driver.ENTITIES, Driver.CHANGES):
@@ -98,36 +105,35 @@ class SystemBinding:
             self._tables = _int64_array(numbers)
             set_spans(self.bound_system, tables=self._tables)
 
-    def describe_faulting_row(self, lane: Job) -> str:
-        """What the system was running for when it failed in this lane."""
+    def describe_faulting_row(self, job: Job) -> str:
+        """What the system was running for when it failed in this job."""
         if self.system._driver in (Driver.ENTITIES, Driver.CHANGES):
-            entity = self._state.storage.tables[lane.table].ids[lane.fault.row]
+            entity = self._state.storage.tables[job.table].ids[job.fault.row]
             is_batch = any(each.is_span for each in self.system._parameters)
             return f" for the batch that starts with entity {entity}" if is_batch else f" for entity {entity}"
         if self.system._driver == Driver.EVENTS:
-            return f" for {next(iter(self._readers.values()))[lane.fault.row]}"
+            return f" for {next(iter(self._readers.values()))[job.fault.row]}"
         return ""
 
-    def describe_violation(self, lane: Job) -> str:
-        """What the guard of this lane found."""
-        finding = next(guard.violation for guard, each in zip(self._guards, self.jobs, strict=True) if each is lane)
-        return self._guarded_writes.describe(finding)
+    def describe_violation(self, job: Job) -> str:
+        """What the guard of this job found."""
+        violation = next(guard.violation for guard, each in zip(self._guards, self.jobs, strict=True) if each is job)
+        return self._guarded_writes.describe(violation)
 
-    def _new_job(self, column_count: int, has_commands: bool) -> Any:
-        outboxes: dict[Any, Outbox] = {}
+    def _new_job(self, column_count: int, has_commands: bool) -> Job:
+        outboxes: dict[StructLayout, Outbox] = {}
         if has_commands:
             self._command_buffers.append(_allocate(Buffer, int, EMPTY))
         shared = [self._bind_argument(each, outboxes) for each in self.system._parameters if not each.is_per_row]
         self._keep_alive += [shared, outboxes]
-        columns = _int64_array([0] * (column_count + 16))[8:-8]  # clear of the cache lines that other lanes write
+        columns = _int64_array([0] * (column_count + 16))[8:-8]  # clear of the cache lines that other jobs write
         if self._guarded_writes:
             self._guards.append(
                 self._guarded_writes.new_guard(self._state.storage, list(outboxes), self._command_buffers[-1:])
             )
-        in_order: Any = list(outboxes.values())
-        return local(Job(_addresses(shared), columns, in_order))
+        return local(Job(as_span(addresses_of(shared)), as_span(columns), as_span(list(outboxes.values()))))
 
-    def _bind_argument(self, parameter: Parameter, outboxes: dict[Any, Outbox]) -> Any:
+    def _bind_argument(self, parameter: Parameter, outboxes: dict[StructLayout, Outbox]) -> object:
         layout = parameter.layout
         storage, resources, _ = self._state
         if parameter.kind == "resource":
@@ -139,7 +145,7 @@ class SystemBinding:
             return layout.allocate(layout.cls(*(self._bind_argument(part, outboxes) for part in parameter.parts)))
         if parameter.kind is Commands:
             return layout.allocate(Commands(storage.directory, self._command_buffers[-1]))
-        subject = parameter.subject.layout
+        subject = parameter.data_layout
         if parameter.kind is Lookup:
             return layout.allocate(Lookup(storage.directory, storage.number_of(subject.cls)))
         if parameter.kind is Reader:
@@ -148,7 +154,7 @@ class SystemBinding:
             outboxes[subject] = Outbox(self._bind_channel(subject).log, _allocate(Buffer, u8, EMPTY))
         return layout.allocate(Writer(outboxes[subject].data))
 
-    def _bind_reader(self, event: Any) -> Any:
+    def _bind_reader(self, event: StructLayout) -> Reader[object]:
         if event not in self._readers:
             channel = self._bind_channel(event)
             if not self._is_secondary:
@@ -156,22 +162,18 @@ class SystemBinding:
             elif self.system not in channel.cursors:
                 channel.secondary_readers.add(self.system)
             reader = self._readers[event] = _allocate(Reader, event.cls, Reader())
-            cursor: Any = channel.cursor_of(self.system)
+            cursor = as_span(channel.cursor_of(self.system))
             self._inboxes.append(Inbox(channel.log, cursor, address_of(reader)))
         return self._readers[event]
 
-    def _bind_channel(self, event: Any) -> EventChannel:
+    def _bind_channel(self, event: StructLayout) -> EventChannel:
         self.channels.append(self._state.channels.of(event))
         return self.channels[-1]
 
 
-def _allocate(generic: Any, item: Any, value: Any) -> Any:
+def _allocate(generic: Any, item: object, value: object) -> Any:
     return struct_layout_of(generic[item]).allocate(value)
 
 
-def _int64_array(values: list[int]) -> Any:
+def _int64_array(values: list[int]) -> NDArray[np.int64]:
     return np.array(values, np.int64)
-
-
-def _addresses(accessors: list[Any]) -> Any:
-    return _int64_array(list(map(address_of, accessors)))

@@ -25,7 +25,7 @@ class CommandPlayback:
 
     directory: Pointer[Directory]
     component_codes: Span[ComponentCode]
-    buffers: Span[Pointer[Mut[Buffer[int]]]]  # one for each lane
+    buffers: Span[Pointer[Mut[Buffer[int]]]]  # one for each job
     job: int = 0
     word: int = 0
     is_blocked: bool = False  # Python must make room for the command at `job` and `word`; or, after the last, clean up
@@ -35,6 +35,8 @@ class CommandPlayback:
 
 @struct
 class CommandComponent:
+    """One component of a command."""
+
     number: int
     value: int  # its address
 
@@ -69,31 +71,32 @@ class CommandComponents(Cursor[CommandComponent]):
         raise LookupError("a command has a component that the system never names, and no prefab of this world has")
 
 
-def play_back_commands(backlog: Mut[CommandPlayback]) -> None:
-    backlog.is_blocked = False
-    while backlog.job < len(backlog.buffers):
-        queue = backlog.buffers[backlog.job]
-        while backlog.word < len(queue):
-            command = queue[backlog.word :]
+def play_back_commands(playback: Mut[CommandPlayback]) -> None:
+    """Apply the commands in order, until all are done or one is blocked."""
+    playback.is_blocked = False
+    while playback.job < len(playback.buffers):
+        buffer = playback.buffers[playback.job]
+        while playback.word < len(buffer):
+            command = buffer[playback.word :]
             words = COMMAND_HEADER + command[2]
-            parts = CommandComponents(backlog.directory, backlog.component_codes, command[COMMAND_HEADER:words])
-            if backlog.directory.has_relations and _affects_links(backlog.directory, command[0], command[1], parts):
-                backlog.may_dangle = True
-            if not _apply_command(backlog.directory, command[0], command[1], parts):
-                backlog.is_blocked = True
+            parts = CommandComponents(playback.directory, playback.component_codes, command[COMMAND_HEADER:words])
+            if playback.directory.has_relations and _affects_links(playback.directory, command[0], command[1], parts):
+                playback.may_dangle = True
+            if not _apply_command(playback.directory, command[0], command[1], parts):
+                playback.is_blocked = True
                 return
-            backlog.word += words
-        queue.clear()
-        backlog.job = backlog.job + 1
-        backlog.word = 0
-    backlog.is_blocked = backlog.may_dangle or backlog.has_new_tables
-    if not backlog.is_blocked:
-        backlog.job = 0
+            playback.word += words
+        buffer.clear()
+        playback.job += 1
+        playback.word = 0
+    playback.is_blocked = playback.may_dangle or playback.has_new_tables
+    if not playback.is_blocked:
+        playback.job = 0
 
 
 @jit
 def _affects_links(directory: Directory, operation: int, entity: Entity, parts: CommandComponents) -> bool:
-    """Raises for a cycle."""
+    """Whether a command may leave a link dangling. Raises for one that would make a cycle."""
     affects = operation == DESPAWN and directory.may_be_target(entity)
     if operation == SPAWN or (operation == ADD and directory.is_alive(entity)):
         for part in parts:
@@ -149,7 +152,7 @@ def _find_target_table(directory: Directory, source: int, operation: int, parts:
 
 @jit
 def _move_entity(directory: Directory, entity: Entity, source: int, target: int) -> None:
-    """To a new last row of the target; a source of -1 is nowhere."""
+    """Move an entity to a new last row of the target; a source of -1 is nowhere."""
     slot = directory.slots[entity & INDEX_MASK]
     table = directory.tables[target]
     store_word(directory.column(target, ID_COLUMN) + 8 * table.length, entity)
@@ -185,22 +188,22 @@ def _copy_row(directory: Directory, source: int, row: int, target: int, target_r
             copy_item(column + target_row * size, directory.column(source, number) + row * size, size)
 
 
-def unblock_playback(backlog: CommandPlayback, storage: Storage) -> None:
+def unblock_playback(playback: CommandPlayback, storage: Storage) -> None:
     """Do what `play_back_commands` has stopped for, so that it can try again."""
-    if backlog.job == len(backlog.buffers):
-        if backlog.may_dangle:
+    if playback.job == len(playback.buffers):
+        if playback.may_dangle:
             remove_dangling(storage)
-        backlog.may_dangle = backlog.has_new_tables = False
+        playback.may_dangle = playback.has_new_tables = False
         return
-    command = backlog.buffers[backlog.job][backlog.word :]
+    command = playback.buffers[playback.job][playback.word :]
     operation = command[0]
     entity = command[1]
     parts = CommandComponents(
-        backlog.directory, backlog.component_codes, command[COMMAND_HEADER : COMMAND_HEADER + command[2]]
+        playback.directory, playback.component_codes, command[COMMAND_HEADER : COMMAND_HEADER + command[2]]
     )
     named = frozenset(part.number for part in parts)
     before = frozenset[int]() if operation == SPAWN else storage.table_of(entity).components
     storage.entities.ensure_capacity(storage.entities.counts[SLOTS_USED])
     tables = len(storage.tables)
     storage.table_for(before - named if operation == REMOVE else before | named).reserve_rows(1)
-    backlog.has_new_tables |= len(storage.tables) > tables
+    playback.has_new_tables |= len(storage.tables) > tables

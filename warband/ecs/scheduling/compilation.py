@@ -17,19 +17,21 @@ from warband.kernel.primitives import INTERPRETED_FUNCTIONS
 class CompiledSystem:
     """A system's compiled loop, and all else about it that is the same in every world.
 
-    A condition or a change detector has the system that it serves as its `owner`. A condition `guards` the steps after
-    it.
+    A condition or a change detector has the system that it serves as its `owner`. A condition skips the next
+    `gated_count` systems when it is false.
     """
 
-    def __init__(self, system: System, survey: Fingerprinter, owner: System | None = None, guards: int = 0) -> None:
+    def __init__(
+        self, system: System, fingerprinter: Fingerprinter, owner: System | None = None, gated_count: int = 0
+    ) -> None:
         self.system = system
         self.owner = owner or system
-        self.gated_count = guards
-        self._survey = survey
+        self.gated_count = gated_count
+        self._fingerprinter = fingerprinter
         sources = list(map(_source_of, system._parameters))
-        self.loop = RowLoop(system._function, sources, system._writes_only_its_row, is_test=guards > 0)
-        self.has_commands = any(part.kind is Commands for each in system._parameters for part in each.flattened())
-        reached = survey.find_reachable(system._function) if self.has_commands else []
+        self.loop = RowLoop(system._function, sources, system._writes_only_its_row, is_test=gated_count > 0)
+        self.has_commands = any(each.kind is Commands for each in system._flat_parameters)
+        reached = fingerprinter.find_reachable(system._function) if self.has_commands else []
         self.named_components = [each for each in reached if role_of(each) == "component"]
         self.guarded_writes = GuardedWrites(system, self.named_components)
         codes = [struct_layout_of(each).code for each in self.named_components]
@@ -49,48 +51,45 @@ class CompiledSystem:
         if is_debug_mode() or self.loop.address in INTERPRETED_FUNCTIONS:
             return False
         if not self.loop.address:
-            prepare_all([self.loop], self._survey)
+            prepare_all([self.loop], self._fingerprinter)
         return not may_call(self.loop.address, Directory.reserve)  # ids are given out in order, so by one thread
 
 
 def _source_of(parameter: Parameter) -> ArgumentSource:
     if parameter.kind == ORDINAL:
         return ArgumentSource.ORDINAL
-    return (
-        ArgumentSource.SPAN
-        if parameter.is_span
-        else ArgumentSource.COLUMN
-        if parameter.is_per_row
-        else ArgumentSource.SHARED
-    )
+    if parameter.is_span:
+        return ArgumentSource.SPAN
+    return ArgumentSource.COLUMN if parameter.is_per_row else ArgumentSource.SHARED
 
 
-def expand_system(system: System, survey: Fingerprinter) -> list[CompiledSystem]:
-    steps = [CompiledSystem(each, survey, system) for each in (*system._detector_systems, system)]
+def expand_system(system: System, fingerprinter: Fingerprinter) -> list[CompiledSystem]:
+    """A system with its condition and change detectors, in the order that they run."""
+    expanded = [CompiledSystem(each, fingerprinter, system) for each in (*system._detector_systems, system)]
     condition = system._condition
     if condition is None:
-        return steps
-    detector_systems = [CompiledSystem(each, survey, system) for each in condition._detector_systems]
-    return [*detector_systems, CompiledSystem(condition, survey, system, guards=len(steps)), *steps]
+        return expanded
+    detector_systems = [CompiledSystem(each, fingerprinter, system) for each in condition._detector_systems]
+    return [*detector_systems, CompiledSystem(condition, fingerprinter, system, gated_count=len(expanded)), *expanded]
 
 
 class CompiledSchedule:
     """A schedule's systems, ready to be bound to any world."""
 
-    def __init__(self, systems: list[System], threads: int, plain: bool) -> None:
-        survey = Fingerprinter()
-        self.systems = [step for each in systems for step in expand_system(each, survey)]
-        self.threads = 1 if plain else threads
-        self.is_plain_python = plain
+    def __init__(self, systems: list[System], threads: int, is_plain_python: bool) -> None:
+        fingerprinter = Fingerprinter()
+        self.systems = [compiled for each in systems for compiled in expand_system(each, fingerprinter)]
+        self.threads = 1 if is_plain_python else threads
+        self.is_plain_python = is_plain_python
         self.playback_loop = RowLoop(play_back_commands, [ArgumentSource.SHARED], disjoint=False)
         self.dispatch_loop = RowLoop(job_system.dispatch_jobs, [ArgumentSource.SHARED], disjoint=False)
         self.guard_loop = RowLoop(run_guarded, [ArgumentSource.SHARED] * 3, disjoint=False)
         loops = [each.loop for each in self.systems]
         loops += [self.guard_loop] if any(each.guarded_writes for each in self.systems) else []
         loops += [self.playback_loop] if any(each.has_commands for each in self.systems) else []
-        if plain:
+        if is_plain_python:
             for loop in loops:
                 loop.prepare_interpreted()
         else:
             entries: list[EntryPoint] = [self.dispatch_loop, job_system.run_worker] if threads > 1 else []
-            prepare_all([*loops, tick_loop.run_ticks, *entries], survey)
+            prepare_all([*loops, tick_loop.run_ticks, *entries], fingerprinter)

@@ -3,7 +3,6 @@
 from collections import Counter
 from functools import partial
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,8 @@ from warband.ecs.scheduling.finite_guards import NOT_FINITE
 from warband.ecs.scheduling.job_system import WorkerPool
 from warband.ecs.state.capture import WorldState
 from warband.ecs.storage.directory import INDEX_MASK, SLOTS_USED
-from warband.ecs.storage.event_channels import EventLogs, log_addresses
+from warband.ecs.storage.event_channels import EventLogs
+from warband.ecs.storage.spans import addresses_of, as_span
 from warband.ecs.systems import System
 from warband.errors import KernelError
 from warband.kernel import dtype_of, local
@@ -28,38 +28,39 @@ from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
 
 MIN_PARALLEL_SECONDS = 300e-6  # a shorter run is over before a sleeping thread would be of use
+_TICKS_LEFT, _START_MODE, _THREADS = 1, 2, 3  # indices of words in a `RunContext`
 
 
 class Executor:
     """Runs a compiled schedule on one world, and does what the compiled tick stops for."""
 
-    def __init__(self, compiled: CompiledSchedule, state: WorldState, is_guest: bool) -> None:
+    def __init__(self, compiled: CompiledSchedule, state: WorldState, is_secondary: bool) -> None:
         self._compiled = compiled
         self._state = state
         self.removal_count = state.resources.removal_count
         self._bindings = [
-            SystemBinding(each, state, compiled.threads, compiled.guard_loop.address, is_guest)
+            SystemBinding(each, state, compiled.threads, compiled.guard_loop.address, is_secondary)
             for each in compiled.systems
         ]
         used = dict.fromkeys(channel for binding in self._bindings for channel in binding.channels)
-        if is_guest:
-            logs = local(EventLogs(log_addresses(channel for channel in used if not channel.is_primary)))
+        if is_secondary:
+            logs = local(EventLogs(as_span(addresses_of(channel.log for channel in used if not channel.is_primary))))
         else:
             logs = state.channels.logs
             for channel in used:
                 channel.is_primary = True
-        self.is_secondary = is_guest  # another schedule owns the world's clock
-        self.is_broken = False  # a run was cut short, and may have left its queues half full
+        self.is_secondary = is_secondary  # another schedule owns the world's clock
+        self.is_broken = False  # a run was cut short, and may have left its buffers half full
         time = state.resources.of(require_layout(Time, "resource")).accessor
-        steps: Any = np.array([address_of(each.bound_system) for each in self._bindings], np.int64)
-        shares: Any = np.zeros(compiled.threads, dtype_of(tick_loop.JobQueue))
+        systems = as_span(addresses_of(each.bound_system for each in self._bindings))
+        job_queues = as_span(np.zeros(compiled.threads, dtype_of(tick_loop.JobQueue)))
         loops = compiled.playback_loop.address, compiled.dispatch_loop.address
-        run = local(tick_loop.RunContext(0, 0, 0, tick_loop.Word(), time, logs, steps, shares, *loops))
-        vars(run)["_owner"].pin(self._bindings)  # a worker may still be looking after this program is gone
-        head = MEMORY[address_of(run) : address_of(run) + 32]
+        run = local(tick_loop.RunContext(0, 0, 0, tick_loop.Word(), time, logs, systems, job_queues, *loops))
+        vars(run)["_owner"].pin(self._bindings)  # a worker may still read them after this executor is gone
+        header = MEMORY[address_of(run) : address_of(run) + 32]  # its first four fields, quick to write
         self._run = run
-        self._dt = head.cast("d")
-        self._words = head.cast("q")
+        self._dt = header.cast("d")
+        self._words = header.cast("q")
         self._advance = partial(_advance_in_python, run) if compiled.is_plain_python else tick_loop.run_ticks.bind(run)
         self._workers = WorkerPool(compiled.threads - 1, partial(job_system.run_worker.bind, run))
         self._matched_version = -1
@@ -69,24 +70,24 @@ class Executor:
         if self._matched_version != self._state.storage.order_version:
             self._match_tables()
         words = self._words
-        starting = tick_loop.START_KEEPING_EVENTS if keep_events else tick_loop.START_DROPPING_EVENTS
+        start_mode = tick_loop.START_KEEPING_EVENTS if keep_events else tick_loop.START_DROPPING_EVENTS
         self._dt[0] = dt
-        words[1] = ticks
-        words[2] = starting
-        words[3] = 1
+        words[_TICKS_LEFT] = ticks
+        words[_START_MODE] = start_mode
+        words[_THREADS] = 1
         threads = self._compiled.threads
         if threads == 1:
             self._run_to_end()
             return
         began = perf_counter()
         if ticks * (self._tick_seconds or len(self._state.storage) * 1e-7) > MIN_PARALLEL_SECONDS:
-            words[3] = threads
+            words[_THREADS] = threads
             self._workers.wake()
         try:
             self._run_to_end()
         finally:
-            self._tick_seconds = (perf_counter() - began) * words[3] / max(ticks, 1)
-            words[3] = 0
+            self._tick_seconds = (perf_counter() - began) * words[_THREADS] / max(ticks, 1)
+            words[_THREADS] = 0
 
     def take_timings(self) -> Counter[System]:
         """The nanoseconds of each system since this was last called."""
@@ -118,10 +119,10 @@ class Executor:
     def _handle_status(self, status: int) -> None:
         if status == tick_loop.FAULT:
             raise self._build_error(None)
-        if status == tick_loop.BLOCKED and (backlog := self._bindings[self._run.position].playback):
-            unblock_playback(backlog, self._state.storage)
+        if status == tick_loop.BLOCKED and (playback := self._bindings[self._run.position].playback):
+            unblock_playback(playback, self._state.storage)
             # Only after the last command: for each new table, it would take time by the square of their number.
-            if backlog.job == len(backlog.buffers) and self._matched_version != self._state.storage.order_version:
+            if playback.job == len(playback.buffers) and self._matched_version != self._state.storage.order_version:
                 self._match_tables()
 
     def _match_tables(self) -> None:
@@ -131,23 +132,23 @@ class Executor:
 
     def _build_error(self, raised: BaseException | None) -> KernelError:
         binding = self._bindings[self._run.position]
-        lane = next((each for each in binding.jobs if each.fault.status), binding.jobs[0])
+        job = next((each for each in binding.jobs if each.fault.status), binding.jobs[0])
         function = binding.system._helper.function
-        culprit = binding.describe_faulting_row(lane)
+        subject = binding.describe_faulting_row(job)
         if raised:
             cause = raised
             lines = format_traceback(raised, function)
-        elif lane.fault.status == NOT_FINITE:
-            cause = ValueError(f"{binding.describe_violation(lane)}, so that write was undone.")
+        elif job.fault.status == NOT_FINITE:
+            cause = ValueError(f"{binding.describe_violation(job)}, so that write was undone.")
             lines = format_source_line(function.__code__.co_filename, function.__code__.co_firstlineno)
-            culprit = ""
+            subject = ""
         elif self._run.fault.status:
             cause = decode_fault(self._run.fault, function)[0]
             lines = ""
-            culprit = " in its commands"
+            subject = " in its commands"
         else:
-            cause, lines = decode_fault(lane.fault, function)
-        where = f"System {binding.system.name} failed{culprit} on tick {self._run.time.tick}"
+            cause, lines = decode_fault(job.fault, function)
+        where = f"System {binding.system.name} failed{subject} on tick {self._run.time.tick}"
         remedy = "That tick is half done: mend the cause, then restore a snapshot or go on from here."
         error = KernelError(f"{where}. {type(cause).__name__}: {cause}\n{lines}\n{remedy}")
         error.__cause__ = cause
@@ -155,17 +156,17 @@ class Executor:
 
     def _release_reserved_ids(self) -> None:
         """Release the ids of spawns that will never be applied."""
-        backlog = self._bindings[self._run.position].playback if self._run.position < len(self._bindings) else None
-        if backlog is None or backlog.job > 0:
+        playback = self._bindings[self._run.position].playback if self._run.position < len(self._bindings) else None
+        if playback is None or playback.job > 0:
             return
         entities = self._state.storage.entities
-        queue = backlog.buffers[0]
-        at = backlog.word
+        buffer = playback.buffers[0]
+        at = playback.word
         entities.ensure_capacity(entities.counts[SLOTS_USED])
-        while at < len(queue):
-            if queue[at] == SPAWN and entities.id_at[queue[at + 1] & INDEX_MASK] != queue[at + 1]:
-                entities.release(queue[at + 1])
-            at += COMMAND_HEADER + queue[at + 2]
+        while at < len(buffer):
+            if buffer[at] == SPAWN and entities.id_at[buffer[at + 1] & INDEX_MASK] != buffer[at + 1]:
+                entities.release(buffer[at + 1])
+            at += COMMAND_HEADER + buffer[at + 2]
 
 
 def _advance_in_python(run: tick_loop.RunContext) -> int:

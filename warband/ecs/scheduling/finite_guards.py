@@ -5,7 +5,6 @@ commands. The engine's and the gameplay's own systems are not guarded, and pay n
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from warband.ecs.finite import FiniteRule, finite_rule
 from warband.ecs.parameters import COMMAND_HEADER, Commands, Lookup, Writer
 from warband.ecs.scheduling.tick_loop import BoundSystem, Job, run_rows, run_unguarded
 from warband.ecs.storage.directory import ID_COLUMN, Directory
+from warband.ecs.storage.spans import addresses_of, as_span
 from warband.ecs.storage.world_storage import Storage
 from warband.ecs.systems import Driver, System
 from warband.errors import UsageError
@@ -23,7 +23,7 @@ from warband.kernel.span import Pointer
 from warband.kernel.struct_layout import StructLayout
 
 NOT_FINITE = -101  # as the status of a fault
-_CHUNK_ROWS = 1024  # rows that are copied, run and looked at while they are in the cache; a whole number of batches
+_CHUNK_ROWS = 1024  # rows that are copied, run and checked while they are in the cache; a whole number of batches
 
 
 @struct
@@ -40,7 +40,7 @@ class CompiledFloatField:
 class CompiledRule:
     """A `FiniteRule`, for compiled code."""
 
-    number: int  # of a component; for an event, of the lane's outbox
+    number: int  # of a component; for an event, of the job's outbox
     code: int  # of its layout
     size: int
     who: int  # the offset of the entity that an event is about, or -1
@@ -59,13 +59,13 @@ class Violation:
 
 @struct
 class FiniteGuard:
-    """The rules that one lane is checked against, and its backups."""
+    """The rules that one job is checked against, and its backups."""
 
     own_row_rules: Span[CompiledRule]  # what the system writes in its own row
     any_row_rules: Span[CompiledRule]  # and in any row
     event_rules: Span[CompiledRule]
     command_rules: Span[CompiledRule]
-    command_buffer: Span[Pointer[Buffer[int]]]  # the lane's commands, if it has any
+    command_buffer: Span[Pointer[Buffer[int]]]  # the job's commands, if it has any
     violation: Violation = Violation()
     own_row_backup: Buffer[u8] = EMPTY  # as they were
     any_row_backup: Buffer[u8] = EMPTY
@@ -86,8 +86,8 @@ def _float_at(item: int, field: CompiledFloatField) -> f64:
 
 
 @jit(inline=False)
-def _next_violation(rule: CompiledRule, items: int, start: int, end: int, finding: Mut[Violation]) -> int:
-    """The first row from `start` on that breaks the rule, or `end`. It fills in `finding`, unless that is taken."""
+def _next_violation(rule: CompiledRule, items: int, start: int, end: int, violation: Mut[Violation]) -> int:
+    """The first row from `start` on that breaks the rule, or `end`. It fills in `violation`, unless that is taken."""
     for row in range(start, end):
         for index, field in enumerate(rule.floats):
             value = _float_at(items + row * rule.size, field)
@@ -97,24 +97,24 @@ def _next_violation(rule: CompiledRule, items: int, start: int, end: int, findin
                 or (value != value and field.sentinel != field.sentinel)
             ):
                 continue
-            if finding.code == 0:
-                finding.code = rule.code
-                finding.field = index
-                finding.value = value
+            if violation.code == 0:
+                violation.code = rule.code
+                violation.field = index
+                violation.value = value
             return row
     return end
 
 
 @jit(inline=False)
 def _back_up_rows(
-    directory: Directory, rules: Span[CompiledRule], table: int, start: int, end: int, copy: Mut[Buffer[u8]]
+    directory: Directory, rules: Span[CompiledRule], table: int, start: int, end: int, backup: Mut[Buffer[u8]]
 ) -> None:
     for rule in rules:
         if column := directory.column(table, rule.number):
-            used = len(copy)
+            used = len(backup)
             size = (end - start) * rule.size
-            copy.set_length(used + size)
-            move_bytes(address_of(copy.items) + used, column + start * rule.size, size)
+            backup.set_length(used + size)
+            move_bytes(address_of(backup.items) + used, column + start * rule.size, size)
 
 
 @jit(inline=False)
@@ -124,57 +124,58 @@ def _undo_violations(
     table: int,
     start: int,
     end: int,
-    copy: int,
-    finding: Mut[Violation],
+    backup: int,
+    violation: Mut[Violation],
 ) -> int:
-    """Restore the rows that break a rule. `copy` is the address of their `_back_up_rows`; returns the address after it."""
+    """Restore the rows that break a rule, from their backup at this address. Returns the address after it."""
     for rule in rules:
         if column := directory.column(table, rule.number):
-            row = _next_violation(rule, column, start, end, finding)
+            row = _next_violation(rule, column, start, end, violation)
             while row < end:
-                if finding.entity == 0:
-                    finding.entity = load_word(directory.column(table, ID_COLUMN) + 8 * row)
-                move_bytes(column + row * rule.size, copy + (row - start) * rule.size, rule.size)
-                row = _next_violation(rule, column, row + 1, end, finding)
-            copy += (end - start) * rule.size
-    return copy
+                if violation.entity == 0:
+                    violation.entity = load_word(directory.column(table, ID_COLUMN) + 8 * row)
+                move_bytes(column + row * rule.size, backup + (row - start) * rule.size, rule.size)
+                row = _next_violation(rule, column, row + 1, end, violation)
+            backup += (end - start) * rule.size
+    return backup
 
 
-def run_guarded(guard: Mut[FiniteGuard], step: BoundSystem, lane: Mut[Job]) -> None:
-    directory = step.directory
+def run_guarded(guard: Mut[FiniteGuard], system: BoundSystem, job: Mut[Job]) -> None:
+    """Run a job between a backup and a check of what it may write."""
+    directory = system.directory
     tables = len(directory.tables) if len(guard.any_row_rules) else 0
     guard.any_row_backup.clear()
     for table in range(tables):
         _back_up_rows(directory, guard.any_row_rules, table, 0, directory.tables[table].length, guard.any_row_backup)
     if len(guard.own_row_rules):
-        _run_in_chunks(guard, step, lane)
+        _run_in_chunks(guard, system, job)
     else:
-        run_unguarded(step, lane, lane.start, lane.end)
-    copy = address_of(guard.any_row_backup.items)
+        run_unguarded(system, job, job.start, job.end)
+    backup = address_of(guard.any_row_backup.items)
     for table in range(tables):
-        copy = _undo_violations(
-            directory, guard.any_row_rules, table, 0, directory.tables[table].length, copy, guard.violation
+        backup = _undo_violations(
+            directory, guard.any_row_rules, table, 0, directory.tables[table].length, backup, guard.violation
         )
     if guard.violation.code == 0:
-        _check_events(guard, lane)
+        _check_events(guard, job)
     if guard.violation.code == 0:
         _check_commands(guard)
-    if guard.violation.code != 0 and lane.fault.status == 0:
-        lane.fault.status = NOT_FINITE
+    if guard.violation.code != 0 and job.fault.status == 0:
+        job.fault.status = NOT_FINITE
 
 
 @jit
-def _run_in_chunks(guard: Mut[FiniteGuard], step: BoundSystem, lane: Mut[Job]) -> None:
-    directory = step.directory
-    lane.rows_before = 0
-    for table in step.tables:
+def _run_in_chunks(guard: Mut[FiniteGuard], system: BoundSystem, job: Mut[Job]) -> None:
+    directory = system.directory
+    job.rows_before = 0
+    for table in system.tables:
         length = directory.tables[table].length
-        last = min(lane.end - lane.rows_before, length)
-        for start in range(max(lane.start - lane.rows_before, 0), last, _CHUNK_ROWS):
+        last = min(job.end - job.rows_before, length)
+        for start in range(max(job.start - job.rows_before, 0), last, _CHUNK_ROWS):
             end = min(start + _CHUNK_ROWS, last)
             guard.own_row_backup.clear()
             _back_up_rows(directory, guard.own_row_rules, table, start, end, guard.own_row_backup)
-            has_run = run_rows(step, lane, table, start, end)
+            has_run = run_rows(system, job, table, start, end)
             _undo_violations(
                 directory,
                 guard.own_row_rules,
@@ -186,13 +187,13 @@ def _run_in_chunks(guard: Mut[FiniteGuard], step: BoundSystem, lane: Mut[Job]) -
             )
             if not has_run or guard.violation.code != 0:
                 return
-        lane.rows_before += length
+        job.rows_before += length
 
 
 @jit
-def _check_events(guard: Mut[FiniteGuard], lane: Job) -> None:
+def _check_events(guard: Mut[FiniteGuard], job: Job) -> None:
     for rule in guard.event_rules:
-        data = lane.outboxes[rule.number].data
+        data = job.outboxes[rule.number].data
         events = address_of(data.items)
         count = len(data) // rule.size
         row = _next_violation(rule, events, 0, count, guard.violation)
@@ -203,46 +204,46 @@ def _check_events(guard: Mut[FiniteGuard], lane: Job) -> None:
 
 @jit
 def _check_commands(guard: Mut[FiniteGuard]) -> None:
-    for queue in guard.command_buffer:
+    for buffer in guard.command_buffer:
         command = 0
-        while command < len(queue):
+        while command < len(buffer):
             part = command + COMMAND_HEADER
-            end = part + queue[command + 2]
+            end = part + buffer[command + 2]
             while part < end:  # each is a code, a number of words and those words
                 for rule in guard.command_rules:
-                    is_its_value = rule.code == queue[part] and 8 * queue[part + 1] >= rule.size
+                    is_its_value = rule.code == buffer[part] and 8 * buffer[part + 1] >= rule.size
                     if (
                         is_its_value
-                        and _next_violation(rule, address_of(queue[part + 2 :]), 0, 1, guard.violation) == 0
+                        and _next_violation(rule, address_of(buffer[part + 2 :]), 0, 1, guard.violation) == 0
                     ):
-                        guard.violation.entity = queue[command + 1]
+                        guard.violation.entity = buffer[command + 1]
                         return
-                part += 2 + queue[part + 1]
+                part += 2 + buffer[part + 1]
             command = end
 
 
 @native
 def find_violation(directory: Directory, rule: CompiledRule) -> Violation:
     """Search all the rows of a component."""
-    finding = local(Violation())
+    violation = local(Violation())
     for table in range(len(directory.tables)):
         length = directory.tables[table].length
         if column := directory.column(table, rule.number):
-            row = _next_violation(rule, column, 0, length, finding)
+            row = _next_violation(rule, column, 0, length, violation)
             if row < length:
-                finding.entity = load_word(directory.column(table, ID_COLUMN) + 8 * row)
+                violation.entity = load_word(directory.column(table, ID_COLUMN) + 8 * row)
                 break
-    return finding
+    return violation
 
 
 def _compile_rule(rule: FiniteRule, number: int) -> CompiledRule:
     layout = rule.layout
     who = rule.layout.by_name.get("who")
-    floats: Any = np.array(
+    floats = np.array(
         [(field.offset, field.dtype.itemsize == 8, field.sentinel, field.max_magnitude) for field in rule.fields],
         dtype_of(CompiledFloatField),
     )
-    return CompiledRule(number, layout.code, layout.size, who.offset if who else -1, floats)
+    return CompiledRule(number, layout.code, layout.size, who.offset if who else -1, as_span(floats))
 
 
 class GuardedWrites:
@@ -250,14 +251,14 @@ class GuardedWrites:
 
     def __init__(self, system: System, named_components: list[type]) -> None:
         is_built_in = system._function.__module__.startswith("warband.")
-        parts = [] if is_built_in else [part for each in system._parameters for part in each.flattened()]
-        own = [each.layout for each in parts if each.kind == "component" and each.access.mutable]
-        others = [each.subject.layout for each in parts if each.kind is Lookup and each.subject.mutable]
+        parts = () if is_built_in else system._flat_parameters
+        own = [each.layout for each in parts if each.kind == "component" and each.is_mutable]
+        others = [each.data_layout for each in parts if each.kind is Lookup and each.is_mutable]
         has_commands = any(each.kind is Commands for each in parts)
         in_row_order = system._driver == Driver.ENTITIES
         self.own_row_rules = _finite_rules([each for each in own if in_row_order and each not in others])
         self.any_row_rules = _finite_rules(others if in_row_order else [*own, *others])
-        self.event_rules = _finite_rules([each.subject.layout for each in parts if each.kind is Writer])
+        self.event_rules = _finite_rules([each.data_layout for each in parts if each.kind is Writer])
         self.command_rules = _finite_rules([struct_layout_of(each) for each in named_components if has_commands])
         self._by_code = {
             rule.layout.code: rule
@@ -267,19 +268,18 @@ class GuardedWrites:
     def __bool__(self) -> bool:
         return bool(self._by_code)
 
-    def new_guard(self, storage: Storage, outboxes: list[StructLayout], queue: list[Buffer[int]]) -> FiniteGuard:
-        """The guard of a lane whose outboxes are for these events' layouts."""
-        rows, anywhere, commands = (
-            [_compile_rule(rule, storage.number_of(rule.layout.cls)) for rule in rules]
+    def new_guard(self, storage: Storage, outboxes: list[StructLayout], buffers: list[Buffer[int]]) -> FiniteGuard:
+        """The guard of a job whose outboxes are for these events' layouts."""
+        own_row, any_row, commands = (
+            as_span([_compile_rule(rule, storage.number_of(rule.layout.cls)) for rule in rules])
             for rules in (self.own_row_rules, self.any_row_rules, self.command_rules)
         )
         events = [_compile_rule(rule, outboxes.index(rule.layout)) for rule in self.event_rules]
-        lists: list[Any] = [rows, anywhere, events, commands, np.array(list(map(address_of, queue)), np.int64)]
-        return local(FiniteGuard(*lists))
+        return local(FiniteGuard(own_row, any_row, as_span(events), commands, as_span(addresses_of(buffers))))
 
-    def describe(self, finding: Violation) -> str:
-        rule = self._by_code[finding.code]
-        return f"{rule.describe_field(rule.fields[finding.field], finding.entity)} cannot be {finding.value}"
+    def describe(self, violation: Violation) -> str:
+        rule = self._by_code[violation.code]
+        return f"{rule.describe_field(rule.fields[violation.field], violation.entity)} cannot be {violation.value}"
 
 
 def _finite_rules(layouts: list[StructLayout]) -> list[FiniteRule]:
@@ -299,9 +299,10 @@ class QueryViewChecker:
             if rule := finite_rule(self._storage.layouts[number]):
                 if number not in self._scans:
                     self._scans[number] = find_violation.bind(self._storage.directory, _compile_rule(rule, number))
-                if (finding := self._scans[number]()).code:
+                if (violation := self._scans[number]()).code:
+                    field = rule.describe_field(rule.fields[violation.field], violation.entity)
                     raise UsageError(
-                        f"{rule.describe_field(rule.fields[finding.field], finding.entity)} is {finding.value}, as written "
-                        "through a view of `query`. Write a finite number there, or restore a snapshot."
+                        f"{field} is {violation.value}, as written through a view of `query`. "
+                        "Write a finite number there, or restore a snapshot."
                     )
         self.exposed.clear()

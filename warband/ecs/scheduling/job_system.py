@@ -23,11 +23,11 @@ else:
 
 
 def dispatch_jobs(run: Mut[RunContext]) -> None:
-    """Returns when all the lanes of the present step are done."""
-    step = run.systems[run.position]
-    store_word(address_of(run.unfinished_jobs), step.queue_count * step.jobs_per_queue)
-    for share in run.job_queues[: step.queue_count]:
-        store_word(address_of(share), step.jobs_per_queue)
+    """Offer the present system's jobs to every thread, and return when all are done."""
+    system = run.systems[run.position]
+    store_word(address_of(run.unfinished_jobs), system.queue_count * system.jobs_per_queue)
+    for queue in run.job_queues[: system.queue_count]:
+        store_word(address_of(queue), system.jobs_per_queue)
     _claim_jobs(run, 0)
     while load_word(address_of(run.unfinished_jobs)) > 0:
         _yield_thread()
@@ -44,31 +44,32 @@ def run_worker(run: Mut[RunContext], thread: int) -> None:
 @jit
 def _claim_jobs(run: Mut[RunContext], thread: int) -> None:
     for turn in range(thread, thread + len(run.job_queues)):
-        share = turn if turn < len(run.job_queues) else turn - len(run.job_queues)
-        unclaimed = address_of(run.job_queues[share])
+        queue = turn if turn < len(run.job_queues) else turn - len(run.job_queues)
+        unclaimed = address_of(run.job_queues[queue])
         while load_word(unclaimed) > 0:
             left = fetch_add_word(unclaimed, -1)
-            if left > 0:  # the claim holds, and the run cannot move on to another step until this lane is finished
-                step = run.systems[run.position]
-                start, end = _job_boundary(step, share, left), _job_boundary(step, share, left - 1)
-                run_job(step, step.jobs[(share + 1) * step.jobs_per_queue - left], start, end)
+            if left > 0:  # the claim holds, and the run cannot move on to another system until this job is finished
+                system = run.systems[run.position]
+                start = _job_boundary(system, queue, left)
+                end = _job_boundary(system, queue, left - 1)
+                run_job(system, system.jobs[(queue + 1) * system.jobs_per_queue - left], start, end)
                 fetch_add_word(address_of(run.unfinished_jobs), -1)
 
 
 @jit
-def _job_boundary(step: BoundSystem, share: int, lanes_left: int) -> int:
-    """Each lane of a share is shorter than the one before, so that the threads finish together."""
-    whole = step.jobs_per_queue * step.jobs_per_queue
-    return step.row_count * ((share + 1) * whole - lanes_left * lanes_left) // (step.queue_count * whole)
+def _job_boundary(system: BoundSystem, queue: int, jobs_left: int) -> int:
+    """The first row of a job. Each job of a queue is shorter than the last, so that the threads finish together."""
+    whole = system.jobs_per_queue * system.jobs_per_queue
+    return system.row_count * ((queue + 1) * whole - jobs_left * jobs_left) // (system.queue_count * whole)
 
 
 class WorkerPool:
     """A pool of threads that is started on first use."""
 
-    def __init__(self, count: int, make_job: Callable[[int], Callable[[], None]]) -> None:
-        """`make_job` is given a thread's number, from 1."""
+    def __init__(self, count: int, make_worker_loop: Callable[[int], Callable[[], None]]) -> None:
+        """`make_worker_loop` is given a thread's number, from 1."""
         self._count = count
-        self._make_worker_loop = make_job
+        self._make_worker_loop = make_worker_loop
         self._wake_signals: list[SimpleQueue[bool]] = []
         self._process_id = 0
         weakref.finalize(self, _stop_workers, self._wake_signals)
@@ -77,23 +78,23 @@ class WorkerPool:
         if self._process_id != os.getpid():  # the first time, and again after a fork, which no thread survives
             self._process_id = os.getpid()
             self._wake_signals[:] = [SimpleQueue() for _ in range(self._count)]
-            for number, calls in enumerate(self._wake_signals, 1):
+            for number, signal in enumerate(self._wake_signals, 1):
                 Thread(
                     target=_worker_main,
-                    args=(calls, self._make_worker_loop(number)),
+                    args=(signal, self._make_worker_loop(number)),
                     name="warband worker",
                     daemon=True,
                 ).start()
-        for calls in self._wake_signals:
-            if calls.empty():
-                calls.put(True)
+        for signal in self._wake_signals:
+            if signal.empty():
+                signal.put(True)
 
 
-def _worker_main(calls: SimpleQueue[bool], job: Callable[[], None]) -> None:
-    while calls.get():
-        job()
+def _worker_main(signal: SimpleQueue[bool], worker_loop: Callable[[], None]) -> None:
+    while signal.get():
+        worker_loop()
 
 
-def _stop_workers(all_calls: list[SimpleQueue[bool]]) -> None:
-    for calls in all_calls:
-        calls.put(False)
+def _stop_workers(signals: list[SimpleQueue[bool]]) -> None:
+    for signal in signals:
+        signal.put(False)

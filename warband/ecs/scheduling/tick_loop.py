@@ -51,12 +51,16 @@ class Word:
 
 @struct
 class JobQueue:
-    unclaimed: int = 0  # lanes
+    """The jobs that one thread starts on."""
+
+    unclaimed: int = 0  # jobs
     padding: Annotated[Array[int], 15] = EMPTY  # so that no two are in one cache line
 
 
 @struct
 class Inbox:
+    """A system's view of one event log."""
+
     log: Pointer[EventLog]
     cursor: Span[Mut[int]]
     reader: int  # the address of the `Reader` that shows the unseen events
@@ -64,35 +68,39 @@ class Inbox:
 
 @struct
 class Outbox:
+    """The events of one type that one job has sent, and the log that they go to."""
+
     log: Pointer[Mut[EventLog]]
     data: Pointer[Mut[Buffer[u8]]]
 
 
 @struct
 class Job:
+    """A range of one system's rows, with all that a thread writes while it runs them."""
+
     shared_arguments: Span[int]  # the address of each argument that is the same for all rows
     columns: Span[Mut[int]]  # those of the others, in the table now being run
     outboxes: Span[Outbox]
     table: int = 0
-    rows_before: int = 0  # in the step's earlier tables
+    rows_before: int = 0  # in the system's earlier tables
     status: int = 0  # of a loop that is not over entities
     fault: Fault = Fault()
-    guard_arguments: Span[int] = (
-        EMPTY  # the addresses of the arguments of `run_guarded`; empty for a lane that needs none
-    )
+    guard_arguments: Span[int] = EMPTY  # the addresses of those of `run_guarded`; empty if it needs no guard
     start: int = 0  # the rows that it is to run
     end: int = 0
 
 
 @struct
 class BoundSystem:
+    """A system bound to a world, as compiled code sees it."""
+
     loop: int  # the address of its compiled loop
     driver: Driver
     every: int
-    gated_count: int  # for a condition: how many steps after it are left out when it is false
+    gated_count: int  # for a condition: how many systems after it are left out when it is false
     directory: Pointer[Directory]
     components: Span[int]  # the number of each column that it takes
-    inboxes: Span[Inbox]  # for a system that events or a watch drive, theirs is the first
+    inboxes: Span[Inbox]  # for a system that events or changes drive, theirs is the first
     jobs: Span[Pointer[Mut[Job]]]
     playback: Span[Pointer[CommandPlayback]]  # empty if it has no commands
     guard_loop: int  # the address of `run_guarded`
@@ -100,13 +108,15 @@ class BoundSystem:
     tables: Span[int] = EMPTY  # those that match
     row_count: int = 0
     queue_count: int = 1
-    jobs_per_queue: int = 1  # in each share
+    jobs_per_queue: int = 1
     row_cost: f64 = 10.0  # nanoseconds, as last measured; it decides only how the rows are cut
     nanoseconds: int = 0
 
 
 @struct
 class RunContext:
+    """The state of a run, which `run_ticks` resumes from and the workers share."""
+
     dt: f64  # Python writes these first four for each call
     ticks_left: int
     start_mode: int
@@ -116,10 +126,10 @@ class RunContext:
     systems: Span[Pointer[Mut[BoundSystem]]]
     job_queues: Span[Mut[JobQueue]]  # one for each thread
     playback_loop: int  # the address of the compiled loop that applies commands
-    dispatch_loop: int  # and of the one that runs a step on many threads
+    dispatch_loop: int  # and of the one that runs a system on many threads
     position: int = 0
-    is_playing_back: bool = False  # the step at `position` has run, but its commands are not all carried out
-    unfinished_jobs: Word = Word()  # lanes of that step
+    is_playing_back: bool = False  # the system at `position` has run, but its commands are not all carried out
+    unfinished_jobs: Word = Word()  # jobs of that system
     clock: Word = Word()
     fault: Fault = Fault()  # in carrying out commands
 
@@ -138,136 +148,144 @@ def run_ticks(run: Mut[RunContext]) -> int:
             for log in run.logs.all:
                 log.begin_tick()
         while run.position < len(run.systems):
-            step = run.systems[run.position]
-            if run.is_playing_back or (run.time.tick % step.every == 0 and _prepare_rows(step) > 0):
-                status = _run_system(run, step)
+            system = run.systems[run.position]
+            if run.is_playing_back or (run.time.tick % system.every == 0 and _prepare_rows(system) > 0):
+                status = _run_system(run, system)
                 spent = _now(run) - mark
-                mark, step.nanoseconds = mark + spent, step.nanoseconds + spent
+                mark += spent
+                system.nanoseconds += spent
                 if status != DONE:
                     return status
-                step.row_cost = spent * step.queue_count / step.row_count
-                if step.gated_count and step.jobs[0].status == CONDITION_FALSE:
-                    run.position += step.gated_count
+                system.row_cost = spent * system.queue_count / system.row_count
+                if system.gated_count and system.jobs[0].status == CONDITION_FALSE:
+                    run.position += system.gated_count
             run.position += 1
-        run.position, run.ticks_left = 0, run.ticks_left - 1
-        run.time.tick, run.time.seconds = run.time.tick + 1, run.time.seconds + run.dt
+        run.position = 0
+        run.ticks_left -= 1
+        run.time.tick += 1
+        run.time.seconds += run.dt
         if mark - began > PAUSE_NANOSECONDS or run.ticks_left % PAUSE_TICKS == 0:
             break
     return PAUSED if run.ticks_left > 0 else DONE
 
 
 @jit
-def _prepare_rows(step: Mut[BoundSystem]) -> int:
-    """Also shows each reader the events that are new to it."""
-    for inbox in step.inboxes:
-        log, seen = inbox.log, inbox.cursor[0]
+def _prepare_rows(system: Mut[BoundSystem]) -> int:
+    """Count a system's rows, and show each of its readers the events that are new to it."""
+    for inbox in system.inboxes:
+        log = inbox.log
+        seen = inbox.cursor[0]
         store_word(inbox.reader, address_of(log.data.items) + (seen - log.first) * log.size)
         store_word(inbox.reader + 8, log.end - seen)
         inbox.cursor[0] = log.end
-    rows = 1 if step.driver == Driver.TICK else 0
-    if step.driver == Driver.ENTITIES:
-        for number in step.tables:
-            rows += step.directory.tables[number].length
-    elif step.driver != Driver.TICK:
-        rows = load_word(step.inboxes[0].reader + 8)
-    step.row_count = rows
+    rows = 1 if system.driver == Driver.TICK else 0
+    if system.driver == Driver.ENTITIES:
+        for number in system.tables:
+            rows += system.directory.tables[number].length
+    elif system.driver != Driver.TICK:
+        rows = load_word(system.inboxes[0].reader + 8)
+    system.row_count = rows
     return rows
 
 
 @jit
-def _run_system(run: Mut[RunContext], step: Mut[BoundSystem]) -> int:
+def _run_system(run: Mut[RunContext], system: Mut[BoundSystem]) -> int:
     if not run.is_playing_back:
-        _run_jobs(run, step)
-        lanes = step.jobs[: step.queue_count * step.jobs_per_queue]
-        for lane in lanes:
-            if lane.fault.status != 0:
+        _run_jobs(run, system)
+        jobs = system.jobs[: system.queue_count * system.jobs_per_queue]
+        for job in jobs:
+            if job.fault.status != 0:
                 return FAULT
-        for lane in lanes:
-            for outbox in lane.outboxes:
+        for job in jobs:
+            for outbox in job.outboxes:
                 if len(outbox.data) > 0:
                     outbox.log.extend(address_of(outbox.data.items), len(outbox.data))
                     outbox.data.clear()
-    for backlog in step.playback:
-        if call_address(run.playback_loop, 0, address_of(step.playback), 0, 1, address_of(run.fault)) != 0:
+    for playback in system.playback:
+        if call_address(run.playback_loop, 0, address_of(system.playback), 0, 1, address_of(run.fault)) != 0:
             return FAULT
-        run.is_playing_back = backlog.is_blocked
+        run.is_playing_back = playback.is_blocked
     return BLOCKED if run.is_playing_back else DONE
 
 
 @jit
-def _run_jobs(run: Mut[RunContext], step: Mut[BoundSystem]) -> None:
-    worth = int(step.row_count * step.row_cost / MIN_JOB_NANOSECONDS) if run.threads.value > 1 else 1
-    lanes = min(worth, len(step.jobs), step.row_count)
-    if lanes < 2:
-        step.queue_count = step.jobs_per_queue = 1
-        run_job(step, step.jobs[0], 0, step.row_count)
+def _run_jobs(run: Mut[RunContext], system: Mut[BoundSystem]) -> None:
+    useful_jobs = int(system.row_count * system.row_cost / MIN_JOB_NANOSECONDS) if run.threads.value > 1 else 1
+    job_count = min(useful_jobs, len(system.jobs), system.row_count)
+    if job_count < 2:
+        system.queue_count = system.jobs_per_queue = 1
+        run_job(system, system.jobs[0], 0, system.row_count)
     else:
-        step.queue_count = min(lanes, len(run.job_queues))
-        step.jobs_per_queue = lanes // step.queue_count
+        system.queue_count = min(job_count, len(run.job_queues))
+        system.jobs_per_queue = job_count // system.queue_count
         argument = local(Word(address_of(run)))
         if call_address(run.dispatch_loop, 0, address_of(argument), 0, 1, address_of(run.fault)) != 0:
-            raise RuntimeError("the lanes of a system could not be shared out")
+            raise RuntimeError("the jobs of a system could not be dispatched")
 
 
 @jit
-def run_job(step: BoundSystem, lane: Mut[Job], start: int, end: int) -> None:
-    if len(lane.guard_arguments) == 0:
-        run_unguarded(step, lane, start, end)
+def run_job(system: BoundSystem, job: Mut[Job], start: int, end: int) -> None:
+    if len(job.guard_arguments) == 0:
+        run_unguarded(system, job, start, end)
     else:
-        lane.start, lane.end = start, end
-        call_address(step.guard_loop, 0, address_of(lane.guard_arguments), 0, 1, address_of(lane.fault))
+        job.start, job.end = start, end
+        call_address(system.guard_loop, 0, address_of(job.guard_arguments), 0, 1, address_of(job.fault))
 
 
 @jit(inline=False)
-def run_unguarded(step: BoundSystem, lane: Mut[Job], start: int, end: int) -> None:
-    if step.driver == Driver.ENTITIES:
-        lane.rows_before = 0
-        for number in step.tables:
-            length = step.directory.tables[number].length
-            if start < length and end > 0 and not run_rows(step, lane, number, max(start, 0), min(end, length)):
+def run_unguarded(system: BoundSystem, job: Mut[Job], start: int, end: int) -> None:
+    if system.driver == Driver.ENTITIES:
+        job.rows_before = 0
+        for number in system.tables:
+            length = system.directory.tables[number].length
+            if start < length and end > 0 and not run_rows(system, job, number, max(start, 0), min(end, length)):
                 return
-            start, end, lane.rows_before = start - length, end - length, lane.rows_before + length
-    elif step.driver == Driver.CHANGES:
-        _run_for_changes(step, lane)
-    elif len(step.prefetch.components) > 0:
-        _run_prefetching(step, lane, start, end)
+            start -= length
+            end -= length
+            job.rows_before += length
+    elif system.driver == Driver.CHANGES:
+        _run_for_changes(system, job)
+    elif len(system.prefetch.components) > 0:
+        _run_prefetching(system, job, start, end)
     else:
-        events = step.inboxes[0].reader if step.driver == Driver.EVENTS else 0
-        lane.status = call_address(
-            step.loop, events, address_of(lane.shared_arguments), start, end, address_of(lane.fault)
+        events = system.inboxes[0].reader if system.driver == Driver.EVENTS else 0
+        job.status = call_address(
+            system.loop, events, address_of(job.shared_arguments), start, end, address_of(job.fault)
         )
 
 
 @jit
-def _run_prefetching(step: BoundSystem, lane: Mut[Job], start: int, end: int) -> None:
+def _run_prefetching(system: BoundSystem, job: Mut[Job], start: int, end: int) -> None:
     """Run an event system for a group of events at a time, and prefetch for later groups in between."""
-    inbox = step.inboxes[0]
+    inbox = system.inboxes[0]
     for first in range(start, end, EVENT_GROUP_SIZE):
-        step.prefetch.prefetch_ahead(step.directory, load_word(inbox.reader), inbox.log.size, first, end)
+        system.prefetch.prefetch_ahead(system.directory, load_word(inbox.reader), inbox.log.size, first, end)
         last = min(first + EVENT_GROUP_SIZE, end)
-        lane.status = call_address(
-            step.loop, inbox.reader, address_of(lane.shared_arguments), first, last, address_of(lane.fault)
+        job.status = call_address(
+            system.loop, inbox.reader, address_of(job.shared_arguments), first, last, address_of(job.fault)
         )
-        if lane.status != 0:
+        if job.status != 0:
             return
 
 
 @jit
-def _run_for_changes(step: BoundSystem, lane: Mut[Job]) -> None:
-    inbox, directory = step.inboxes[0], step.directory
-    for index in range(step.row_count):
+def _run_for_changes(system: BoundSystem, job: Mut[Job]) -> None:
+    inbox = system.inboxes[0]
+    directory = system.directory
+    for index in range(system.row_count):
         entity = load_word(load_word(inbox.reader) + index * inbox.log.size)  # the event's first field
         if directory.is_alive(entity):
             slot = directory.slots[entity & INDEX_MASK]
-            if slot.table in step.tables and not run_rows(step, lane, slot.table, slot.row, slot.row + 1):
+            if slot.table in system.tables and not run_rows(system, job, slot.table, slot.row, slot.row + 1):
                 return
 
 
 @jit
-def run_rows(step: BoundSystem, lane: Mut[Job], table: int, start: int, end: int) -> bool:
-    """False after a fault."""
-    lane.table = table
-    for at, component in enumerate(step.components):
-        lane.columns[at] = lane.rows_before if component == ORDINAL_COLUMN else step.directory.column(table, component)
-    columns, shared = address_of(lane.columns), address_of(lane.shared_arguments)
-    return call_address(step.loop, columns, shared, start, end, address_of(lane.fault)) == 0
+def run_rows(system: BoundSystem, job: Mut[Job], table: int, start: int, end: int) -> bool:
+    """Run a system for some rows of one table. False after a fault."""
+    job.table = table
+    for at, component in enumerate(system.components):
+        job.columns[at] = job.rows_before if component == ORDINAL_COLUMN else system.directory.column(table, component)
+    columns = address_of(job.columns)
+    shared = address_of(job.shared_arguments)
+    return call_address(system.loop, columns, shared, start, end, address_of(job.fault)) == 0

@@ -77,7 +77,7 @@ class StateCapture(NamedTuple):
 
     slots: NDArray[np.int64]  # each used `Slot`, as a row of two words
     free: Ids
-    tables: list[TableCapture]  # in order of rank
+    tables: list[TableCapture]  # in the order of `Storage.sorted_tables`
     resources: list[ResourceCapture]
     channels: list[ChannelCapture]
 
@@ -115,7 +115,7 @@ def _capture_table(table: Table, copy: bool) -> TableCapture:
 
 def capture_resource(resource: Resource) -> ResourceCapture:
     """Always a copy."""
-    return ResourceCapture(resource.layout, resource.state(), resource.default, resource.is_table)
+    return ResourceCapture(resource.layout, resource.copy_value(), resource.default, resource.is_table)
 
 
 def capture_channel(channel: EventChannel, *, copy: bool) -> ChannelCapture:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ class SnapshotOrigin(NamedTuple):
     """The setup and the content that a simulation's state refers to. Snapshots carry it, and it is opaque to them."""
 
     setup: object = None  # a simulation's world takes only snapshots that have its own
-    content: Any = None
+    content: object = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -6,7 +6,7 @@ So every way of writing is noticed, a NumPy view's included. The changes are to 
 import struct as packing
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,9 @@ from warband.ecs.state.serialisation import (
     table_keys,
 )
 from warband.ecs.storage.directory import FREE_COUNT, ID_COLUMN, SLOTS_USED, Directory
-from warband.ecs.storage.event_channels import EventChannel, byte_reader
+from warband.ecs.storage.event_channels import EventChannel
 from warband.ecs.storage.resources import Resource
+from warband.ecs.storage.spans import addresses_of, as_span, byte_reader
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, native, struct, u8
 from warband.kernel.annotations import struct_layout_of
 from warband.kernel.entry_points import prepare_all
@@ -169,9 +170,9 @@ class StateTracker:
             return None
         self._track_new_regions()
         raw: list[RawChange] = []
-        wholes: dict[Reserialise, None] = {}
+        reserialisers: dict[Reserialise, None] = {}
         if channels.restore_count != self._restore_count:
-            wholes = {reserialise: None for channel, reserialise in self._channels.items() if channel.marks[1]}
+            reserialisers = {reserialise: None for channel, reserialise in self._channels.items() if channel.marks[1]}
         if self._compare():
             found, rows, items = (read() for read in self._result_readers)
             for number, kept, rows_at, rows_size, items_at, items_size in packing.iter_unpack("6q", found):
@@ -181,9 +182,9 @@ class StateTracker:
                     own_items = items[items_at : items_at + items_size]
                     raw.append(RawChange(target, kept, own_rows, own_items))
                 else:
-                    wholes[target] = None
+                    reserialisers[target] = None
         self._restore_count = channels.restore_count
-        return raw, [change for reserialise in wholes for change in reserialise()]
+        return raw, [change for reserialise in reserialisers for change in reserialise()]
 
     def _reset(self) -> None:
         storage, resources, channels = self._state
@@ -192,13 +193,15 @@ class StateTracker:
         self._comparison = comparison = local(_Comparison(storage.directory))
         self._copy = _copy_regions.bind(comparison)
         self._compare = _compare_regions.bind(comparison)
-        self._result_readers = [byte_reader(each) for each in (comparison.found, comparison.rows, comparison.items)]
+        self._result_readers = [
+            byte_reader(comparison.found),
+            byte_reader(comparison.rows),
+            byte_reader(comparison.items),
+        ]
         self._regions: list[_Region] = []
         self._targets: list[ArrayKey | Reserialise] = []
         self._channels: dict[EventChannel, Reserialise] = {}
-        self._arrays: dict[
-            type, tuple[object, ...]
-        ] = {}  # held, so that no other array can come to have their addresses
+        self._arrays: dict[type, tuple[object, ...]] = {}  # held, so that no other array takes their addresses
         self._counts = (0, 0, 0)
         counts = address_of(storage.directory.counts)
         free = address_of(storage.directory) + struct_layout_of(Directory).by_name["free"].offset
@@ -223,27 +226,28 @@ class StateTracker:
             reserialise = self._channels[channel] = partial(_reserialise_channel, channel)
             for address in (channel.end_address, *map(array_address, channel.saved_cursors().values())):
                 self._track(reserialise, _WORD, address=address)
-        addresses: Any = np.array(list(map(address_of, self._regions)), np.int64)
-        self._comparison.regions = addresses
+        self._comparison.regions = as_span(addresses_of(self._regions))
         self._counts = counts
 
     def _track_resource(self, resource: Resource) -> None:
         layout = resource.layout
         address = address_of(resource.accessor)
         self._arrays[layout.cls] = resource.arrays
-        whole = partial(self._reserialise_resource, resource)
+        reserialise = partial(self._reserialise_resource, resource)
         fields_key, *item_keys = resource_keys(layout)
-        self._track(whole if resource.is_table else fields_key, layout.size, address=address)
+        self._track(reserialise if resource.is_table else fields_key, layout.size, address=address)
         for key, leaf in zip(item_keys, container_leaves(layout).values(), strict=True):
             at = address + leaf.offset
             if leaf.is_buffer:
-                self._track(whole if resource.is_table else key, leaf.item.size, address_at=at, count_at=at + _WORD)
+                self._track(
+                    reserialise if resource.is_table else key, leaf.item.size, address_at=at, count_at=at + _WORD
+                )
             elif not resource.is_table:
                 self._track(partial(self._reserialise_resource, resource, key), leaf.layout.size, address=at)
 
-    def _track(self, target: ArrayKey | Reserialise, size: int = 0, **place: int) -> None:
-        mask: Any = target.layout.mask if isinstance(target, ArrayKey) else np.zeros(size, np.uint8)
-        self._regions.append(local(_Region(mask, **place)))  # type: ignore[arg-type]
+    def _track(self, target: ArrayKey | Reserialise, size: int = 0, **location: int) -> None:
+        mask = target.layout.mask if isinstance(target, ArrayKey) else np.zeros(size, np.uint8)
+        self._regions.append(local(_Region(as_span(mask), **location)))  # type: ignore[arg-type]
         self._targets.append(target)
 
     def _reserialise_resource(self, resource: Resource, *only: ArrayKey) -> list[ArrayChange]:

@@ -18,8 +18,8 @@ def validate(state: WorldState) -> None:
         _check_rows(state.storage, table)
         _check_enums(table)
         for number in state.storage.relations.keys() & table.components:
-            is_whole = state.storage.entities.are_alive(targets_in(table, number))
-            _check(is_whole, table.ids, f"has a {table.layouts[number].name} whose target is gone")
+            has_target = state.storage.entities.are_alive(targets_in(table, number))
+            _check(has_target, table.ids, f"has a {table.layouts[number].name} whose target is gone")
     _check_slots(state.storage)
     for channel in state.channels.values():
         _check_channel(channel)

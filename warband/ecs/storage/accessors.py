@@ -61,13 +61,13 @@ class SpawnTemplate:
         table = self._table
         entities = self._entities
         counts = table.counts
-        places = table.address_and_stride
+        columns = table.address_and_stride
         row = counts[0]
         if row == counts[1]:
             return 0
         try:
             for at, number, pack, numbers_of in self._parts:
-                start, size = places[number]
+                start, size = columns[number]
                 start += row * size
                 MEMORY[start : start + size] = pack(*numbers_of(components[at]))
         except (*PACKING_ERRORS, UsageError):
@@ -124,7 +124,7 @@ class _FiniteOwner(Owner):
 
 
 @cache
-def _accessor_class(layout: StructLayout) -> Any:
+def _accessor_class(layout: StructLayout) -> type:
     """The class of a component's accessors. Its instances have a `_locator` and an `_entity`."""
     members: dict[str, object] = {
         field.name: _scalar_property(field) for field in layout.fields if type(field.layout) is ScalarLayout

@@ -14,7 +14,7 @@ Rows = slice | NDArray[np.intp]
 _CACHE_LINE = 64
 _HUGE_PAGE = 2**21
 _POPULATE_WRITE = 23  # Linux's advice to make pages at once, which spares a fault for each
-_MIN_MAPPED_BYTES = 2**18  # bytes; the heap would keep a column's old memory after it has grown
+_MIN_MAPPED_BYTES = 2**18  # the heap would keep a column's old memory after it has grown
 
 
 def new_column(dtype: np.dtype[np.void], capacity: int, filled: int, number: int) -> Column:
@@ -32,9 +32,9 @@ def new_column(dtype: np.dtype[np.void], capacity: int, filled: int, number: int
     except OSError:
         raise MemoryError(f"There is no memory for a column of {size:,} bytes.") from None
     start = -array_address(np.frombuffer(pages, np.uint8)) % _HUGE_PAGE
-    whole = filled * dtype.itemsize // _HUGE_PAGE  # a huge page that is hardly used would double a short column
+    huge_pages = filled * dtype.itemsize // _HUGE_PAGE  # a huge page that is hardly used would double a short column
     with suppress(AttributeError, OSError):  # hints that only Linux takes
-        pages.madvise(mmap.MADV_HUGEPAGE, start, whole * _HUGE_PAGE if whole < 3 else size)
+        pages.madvise(mmap.MADV_HUGEPAGE, start, huge_pages * _HUGE_PAGE if huge_pages < 3 else size)
         pages.madvise(_POPULATE_WRITE, start, shift + filled * dtype.itemsize)
     return np.frombuffer(pages, dtype, capacity, start + shift)
 

@@ -17,6 +17,7 @@ from warband.ecs.storage.directory import (
     Directory,
     Slot,
 )
+from warband.ecs.storage.spans import set_spans
 from warband.errors import EntityError, LimitError, UsageError
 from warband.kernel import dtype_of
 from warband.kernel.interrupts import uninterruptible
@@ -24,7 +25,7 @@ from warband.kernel.interrupts import uninterruptible
 MAX_ENTITIES = 2**30
 
 Ids = NDArray[np.int64]
-EntityId = int | np.integer[Any]
+EntityId = int | np.integer
 
 
 class EntityAllocator:
@@ -145,10 +146,3 @@ def as_ids(entities: object) -> Ids:
     if ids.ndim > 1 or (ids.size and ids.dtype.kind not in "iu"):
         raise UsageError(f"{entities!r:.60} is not an entity id or a flat array of them. Pass ids that spawn returned.")
     return ids.astype(np.int64, copy=False)
-
-
-def set_spans(struct: Any, **spans: Any) -> None:
-    """Set spans of an engine struct. The caller keeps the arrays alive, so that replaced ones can be freed."""
-    for name, array in spans.items():
-        field = struct._layout.by_name[name]
-        field.layout.write(struct._address + field.offset, array, None)

@@ -4,19 +4,19 @@ Events are numbered from 0 in the order they were sent. Each reader has a cursor
 """
 
 import weakref
-from collections.abc import Callable, Container, Iterable
-from typing import Any, Protocol
+from collections.abc import Container, Iterable
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.change_detection import detector_of
-from warband.ecs.storage.entities import set_spans
+from warband.ecs.storage.spans import addresses_of, as_span, set_spans
 from warband.kernel import EMPTY, Buffer, Mut, Span, jit, local, struct, u8
 from warband.kernel.annotations import struct_layout_of
 from warband.kernel.containers import free_old_blocks
 from warband.kernel.interrupts import uninterruptible
-from warband.kernel.primitives import address_of, item_size, load_word, move_bytes
+from warband.kernel.primitives import address_of, load_word, move_bytes
 from warband.kernel.span import MEMORY, Pointer, array_address
 from warband.kernel.struct_layout import StructLayout
 
@@ -115,11 +115,9 @@ class EventChannel:
         self._words = MEMORY[address_of(self.log) : address_of(self.log) + _LOG.size].cast("q")
         self.marks = self._words[_FIRST : _FIRST + 4]  # the log's first, end, run_start and tick_start, quick to reach
         self.end_address = address_of(self.log) + 8 * _END
-        self.cursors: weakref.WeakKeyDictionary[EventReader, NDArray[np.int64]] = (
-            weakref.WeakKeyDictionary()
-        )  # by system
+        self.cursors: weakref.WeakKeyDictionary[EventReader, NDArray[np.int64]] = weakref.WeakKeyDictionary()
         self._all_cursors: list[tuple[NDArray[np.int64], object]] = []
-        self.is_primary = False  # by the schedule that owns the world's clock; secondary schedules leave it alone
+        self.is_primary = False  # the schedule that owns the world's clock maintains it, and no secondary one does
         self.secondary_readers: weakref.WeakSet[EventReader] = weakref.WeakSet()  # readers in secondary schedules only
         self.pending_cursors: dict[str, int] = {}  # cursors from a file, by the name of a reader that is not here yet
 
@@ -138,10 +136,11 @@ class EventChannel:
 
     def cursor_of(self, reader: EventReader) -> NDArray[np.int64]:
         if reader not in self.cursors:
-            start = (
-                self.pending_cursors.pop(_unique_name(reader, self.saved_cursors()), -1) if self.pending_cursors else -1
-            )
-            start = start if start >= self.log.first else max(self.log.first, self.log.tick_start)
+            start = -1
+            if self.pending_cursors:
+                start = self.pending_cursors.pop(_unique_name(reader, self.saved_cursors()), -1)
+            if start < self.log.first:
+                start = max(self.log.first, self.log.tick_start)
             cursor = self.cursors[reader] = np.array([start])
             finaliser = weakref.ref(reader, lambda _: cursor.fill(NEVER))  # held here, so that it goes with the world
             self._all_cursors = [*(each for each in self._all_cursors if each[0][0] != NEVER), (cursor, finaliser)]
@@ -179,6 +178,10 @@ class EventChannel:
         """The bytes of the events that are kept."""
         return MEMORY[self._words[_DATA] : self._words[_DATA] + self._words[_LENGTH]]
 
+    def retained_events(self) -> NDArray[np.void]:
+        """A writable view of the events that are kept."""
+        return np.frombuffer(self.retained_bytes(), self.layout.dtype)
+
     def set_retained_bytes(self, data: bytes | memoryview) -> None:
         """Replace the bytes of the events that are kept."""
         if len(data) > self._words[_CAPACITY]:
@@ -202,21 +205,4 @@ class EventChannels(dict[type, EventChannel]):
     @uninterruptible
     def _add(self, layout: StructLayout) -> None:
         self[layout.cls] = EventChannel(layout)
-        self.logs.all = log_addresses(self.values())
-
-
-def log_addresses(channels: Iterable[EventChannel]) -> Any:
-    return np.array([address_of(channel.log) for channel in channels], np.int64)
-
-
-def byte_reader(buffer: Buffer[Any]) -> Callable[[], bytes]:
-    """A function that copies out the buffer's present items. The caller keeps the buffer alive."""
-    words = MEMORY[address_of(buffer) : address_of(buffer) + 16].cast("q")
-    size = item_size(buffer.items)
-    return lambda: bytes(MEMORY[words[0] : words[0] + words[1] * size])
-
-
-def refill_buffer(buffer: Buffer[Any], data: bytes) -> None:
-    """Replace a buffer's items."""
-    buffer.set_length(len(data) // item_size(buffer.items))
-    MEMORY[address_of(buffer.items) : address_of(buffer.items) + len(data)] = data
+        self.logs.all = as_span(addresses_of(channel.log for channel in self.values()))

@@ -37,7 +37,7 @@ def new_records(layout: StructLayout, count: int, values: Mapping[str, object]) 
     return records
 
 
-def _checked_column(layout: StructLayout, field: Field, count: int, value: object) -> NDArray[Any]:
+def _checked_column(layout: StructLayout, field: Field, count: int, value: object) -> NDArray[np.generic]:
     where = f"{layout.name}.{field.name}"
     dtype = field.layout.dtype
     if isinstance(value, Enum | str) or is_struct(type(value)):
@@ -55,7 +55,7 @@ def _checked_column(layout: StructLayout, field: Field, count: int, value: objec
         raise UsageError(f"{where} cannot take values of shape {array.shape}. Give the shape {shapes}.") from None
 
 
-def _checked_numbers(field: Field, value: object, where: str) -> NDArray[Any]:
+def _checked_numbers(field: Field, value: object, where: str) -> NDArray[np.generic]:
     layout = field.layout
     wanted = field.layout.dtype.base
     try:
@@ -81,7 +81,7 @@ def _checked_numbers(field: Field, value: object, where: str) -> NDArray[Any]:
     return array
 
 
-def _min_and_max(array: NDArray[Any]) -> list[int]:
+def _min_and_max(array: NDArray[np.integer]) -> list[int]:
     return [int(array.item())] if array.size == 1 else [int(array.min()), int(array.max())]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warband.ecs.storage.event_channels import byte_reader, refill_buffer
+from warband.ecs.storage.spans import byte_reader, refill_buffer
 from warband.errors import UsageError
 from warband.kernel.span import MEMORY
 from warband.kernel.struct_layout import StructLayout
@@ -38,7 +38,7 @@ def values_differ(layout: StructLayout, one: bytes, other: bytes) -> bool:
 class Resource:
     """One resource of a world."""
 
-    def __init__(self, layout: StructLayout, state: ResourceValue) -> None:
+    def __init__(self, layout: StructLayout, value: ResourceValue) -> None:
         self.layout = layout
         self.is_scratch = vars(layout.cls)["__scratch__"]
         self.default = default_value(layout)
@@ -48,28 +48,28 @@ class Resource:
         self._memory = MEMORY[self.accessor._address : self.accessor._address + layout.size]
         self.buffers = [(at, leaf.read(self.accessor._address + at, None)) for at, leaf in layout.buffer_leaves]
         self._readers = [byte_reader(buffer) for _, buffer in self.buffers]
-        self.restore(state)
+        self.restore(value)
 
     @property
     def arrays(self) -> tuple[object, ...]:
         arrays: tuple[object, ...] = self.accessor._owner.targets
         return arrays
 
-    def state(self) -> ResourceValue:
+    def copy_value(self) -> ResourceValue:
         buffers = tuple([read() for read in self._readers])
         return ResourceValue(bytes(self._memory), self.arrays, buffers, self.baseline)
 
     def mark_baseline(self) -> None:
-        self.baseline = self.state()._replace(baseline=None)
+        self.baseline = self.copy_value()._replace(baseline=None)
 
-    def restore(self, state: ResourceValue) -> None:
-        fields = bytearray(state.fields)
-        for (at, buffer), data in zip(self.buffers, state.buffers, strict=True):
+    def restore(self, value: ResourceValue) -> None:
+        fields = bytearray(value.fields)
+        for (at, buffer), data in zip(self.buffers, value.buffers, strict=True):
             refill_buffer(buffer, data)
             fields[at : at + buffer._layout.size] = self._memory[at : at + buffer._layout.size]
         self._memory[:] = fields
-        self.accessor._owner.targets = state.arrays
-        self.baseline = state.baseline or self.baseline
+        self.accessor._owner.targets = value.arrays
+        self.baseline = value.baseline or self.baseline
 
 
 class Resources(dict[type, Resource]):
@@ -80,22 +80,22 @@ class Resources(dict[type, Resource]):
     def of(self, layout: StructLayout) -> Resource:
         """The resource of a layout. One whose fields all have defaults is made when it is first asked for."""
         if layout.cls not in self:
-            state = default_value(layout)
-            if state is None:
+            value = default_value(layout)
+            if value is None:
                 raise UsageError(f"The world has no {layout.name}. Call world.set_resource({layout.name}(...)) first.")
-            self[layout.cls] = Resource(layout, state)
+            self[layout.cls] = Resource(layout, value)
         return self[layout.cls]
 
     def reset(self, resource: Resource) -> None:
         """Put a resource back to how it is in a world that has never set it."""
-        if state := resource.baseline or resource.default:
-            resource.restore(state)
+        if value := resource.baseline or resource.default:
+            resource.restore(value)
         else:
             del self[resource.layout.cls]
             self.removal_count += 1
 
-    def put(self, layout: StructLayout, state: ResourceValue) -> None:
+    def put(self, layout: StructLayout, value: ResourceValue) -> None:
         if layout.cls in self:
-            self[layout.cls].restore(state)
+            self[layout.cls].restore(value)
         else:
-            self[layout.cls] = Resource(layout, state)
+            self[layout.cls] = Resource(layout, value)

@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 from warband.ecs.storage.columns import Rows, as_slice, new_column
 from warband.ecs.storage.directory import ID_COLUMN, INDEX_MASK, Directory, TableHeader
-from warband.ecs.storage.entities import EntityAllocator, Ids, set_spans
+from warband.ecs.storage.entities import EntityAllocator, Ids
 from warband.ecs.storage.sorting import Permutation
+from warband.ecs.storage.spans import as_span, set_spans
 from warband.kernel import local
 from warband.kernel.layout import Layout
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY, array_address
 from warband.kernel.struct_layout import StructLayout
 
-_LARGE_TABLE_ROWS = 2**14  # rows; fewer are copied or sorted in about the time that a thread takes to start
+_LARGE_TABLE_ROWS = 2**14  # fewer are copied or sorted in about the time that a thread takes to start
 
 NameOf = Callable[[Layout], str]  # gives the name by which a type is ordered and hashed
 
@@ -56,11 +57,11 @@ class Table:
         self.components = frozenset(layouts) - {ID_COLUMN}
         # Tables are always visited in this order, so the order in which they were made is not part of the state.
         self.sort_key = self.sort_key_under(name_of)
-        numbers: Any = np.array(list(layouts))
+        numbers = as_span(np.array(list(layouts)))
         self.header = local(TableHeader(signature=signature, components=numbers))
         self.counts = MEMORY[address_of(self.header) : address_of(self.header) + 16].cast("q")  # length, capacity
         self.columns = {each: np.empty(0, f"V{layout.size}") for each, layout in layouts.items()}
-        self.address_and_stride: dict[int, tuple[int, int]] = {}  # the address and the stride of each
+        self.address_and_stride: dict[int, tuple[int, int]] = {}
         self._grow(8)
 
     def sort_key_under(self, name_of: NameOf) -> list[tuple[str, str, str]]:
@@ -78,7 +79,7 @@ class Table:
         return self.view(ID_COLUMN)
 
     def view(self, component: int) -> NDArray[Any]:
-        dtype: np.dtype[Any] = self.layouts[component].dtype
+        dtype: np.dtype[np.generic] = self.layouts[component].dtype
         return self.columns[component][: self.counts[0]].view(dtype)
 
     def reserve_rows(self, more: int) -> None:
@@ -89,9 +90,8 @@ class Table:
     def _grow(self, needed: int) -> None:
         """Reallocate a column at a time, so that the rows are never all held twice. Stopping part way is harmless."""
         length, capacity = self.counts
-        spare = (
-            needed // 4 if needed >= _LARGE_TABLE_ROWS else 0
-        )  # or the next spawn after a crowd's would copy them all
+        # Without spare rows, the next spawn after a large batch would copy them all.
+        spare = needed // 4 if needed >= _LARGE_TABLE_ROWS else 0
         capacity = max(needed + spare, 2 * capacity)
         for each, column in self.columns.items():
             grown = new_column(column.dtype, capacity, needed, each)

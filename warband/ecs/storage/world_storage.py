@@ -15,8 +15,9 @@ from warband.ecs.declarations import relation_kind, require_layout
 from warband.ecs.storage.bulk_operations import NO_TABLE, move_rows
 from warband.ecs.storage.columns import Rows, as_slice
 from warband.ecs.storage.directory import ID_COLUMN, ComponentInfo, Directory
-from warband.ecs.storage.entities import MAX_ENTITIES, EntityAllocator, EntityId, Ids, set_spans
+from warband.ecs.storage.entities import MAX_ENTITIES, EntityAllocator, EntityId, Ids
 from warband.ecs.storage.memory_limit import memory_limit
+from warband.ecs.storage.spans import set_spans
 from warband.ecs.storage.tables import ColumnAddresses, NameOf, Table
 from warband.errors import LimitError
 from warband.kernel import dtype_of, local
@@ -151,10 +152,10 @@ class Storage:
             old_row = row
             row = target.append(int(entity), self.entities)
             for component in table.components & target.components:
-                (source, size) = table.address_and_stride[component]
-                (address, _) = target.address_and_stride[component]
-                source = source + old_row * size
-                address = address + row * size
+                source, size = table.address_and_stride[component]
+                address, _ = target.address_and_stride[component]
+                source += old_row * size
+                address += row * size
                 MEMORY[address : address + size] = MEMORY[source : source + size]
             table.delete(old_row, self.entities)
         _write_components(target, row, values)

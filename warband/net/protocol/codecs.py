@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.ecs.declarations import ENTITY
-from warband.ecs.internals import Records
-from warband.ecs.reflection import ByteRows, first_invalid_leaf, value_leaves
+from warband.ecs.reflection import ByteRows, StructuredArray, first_invalid_leaf, value_leaves
 from warband.kernel.annotations import hints_of
 from warband.kernel.layout import Layout
 from warband.kernel.span import MEMORY
@@ -49,7 +48,7 @@ class RecordCodec:
         value = int.from_bytes(MEMORY[address : address + self.size], "little")
         return (value & self._mask_bits).to_bytes(self.size, "little")
 
-    def records(self, data: bytes | ByteRows) -> Records:
+    def records(self, data: bytes | ByteRows) -> StructuredArray:
         """A writable copy, as a record array."""
         return np.frombuffer(bytearray(data if isinstance(data, bytes) else data.tobytes()), self.layout.dtype)
 
@@ -57,7 +56,7 @@ class RecordCodec:
         """A copy as rows of bytes, with the padding cleared."""
         return np.frombuffer(data, np.uint8).reshape(-1, self.size) & self.mask
 
-    def entities_in(self, records: Records) -> NDArray[np.int64]:
+    def entities_in(self, records: StructuredArray) -> NDArray[np.int64]:
         """A row for each record, and a column for each entity field."""
         return np.array([records[name] for name in self.entity_fields], np.int64).reshape(-1, len(records)).T
 

@@ -19,9 +19,9 @@ from warband.net.protocol.wire import MalformedError, MessageKind, deflate_messa
 _INPUT = struct.Struct("<4fQQd")
 _INTENT = struct.Struct("=4fQQ")  # its first fields, to be written in one go
 INPUTS_PER_DATAGRAM = 26
-TARGET_SPARE = 2  # inputs that the server likes to have in hand, against jitter and loss
+TARGET_SPARE = 2  # inputs that the server aims to keep queued, against jitter and loss
 _MAX_SPARE = 8
-_MAX_BACKLOG = 0.25  # seconds of inputs that may wait when they come all at once, after a gap
+_MAX_QUEUED_SECONDS = 0.25  # of inputs that may wait when they come all at once, after a gap
 _MAX_YAW = 1024.0
 
 
@@ -37,7 +37,7 @@ class Input(NamedTuple):
     interpolation_tick: float = 0.0  # the server's tick at which the client was showing the others
 
     @classmethod
-    def from_intent(cls, intent: Intent, schema: Schema, seen: float) -> "Input":
+    def from_intent(cls, intent: Intent, schema: Schema, interpolation_tick: float) -> "Input":
         """The input for an intent, clamped to what a server accepts."""
         forward, right, up, yaw = (
             each if math.isfinite(each) else 0.0 for each in (intent.forward, intent.right, intent.up, intent.yaw)
@@ -45,7 +45,7 @@ class Input(NamedTuple):
         scale = max(abs(forward), abs(right), 1.0)
         yaw = yaw if abs(yaw) <= _MAX_YAW else math.remainder(yaw, math.tau)
         buttons = intent.pressed & schema.buttons, intent.held & schema.buttons
-        return cls(forward / scale, right / scale, min(max(up, -1.0), 1.0), yaw, *buttons, seen)
+        return cls(forward / scale, right / scale, min(max(up, -1.0), 1.0), yaw, *buttons, interpolation_tick)
 
     def write_to(self, intent: Intent) -> None:
         _INTENT.pack_into(MEMORY, address_of(intent), *self[:6])
@@ -82,7 +82,7 @@ class InputQueue:
         self._waiting: dict[int, Input] = {}
         self._spare_counts: deque[int] = deque(maxlen=schema.tick_rate)  # how many were left over, on each recent tick
         self._initial_delay = TARGET_SPARE  # ticks for which the very first is held back
-        self._max_backlog = max(round(_MAX_BACKLOG * schema.tick_rate), _MAX_SPARE)
+        self._max_queued = max(round(_MAX_QUEUED_SECONDS * schema.tick_rate), _MAX_SPARE)
         self._missed = 0  # recent ticks that had no input
         self._to_skip = 0
 
@@ -110,9 +110,9 @@ class InputQueue:
             self._initial_delay -= 1
             return None
         self._plan_skips()
-        given = self._skip_stale(self._pop_next())
+        taken = self._skip_stale(self._pop_next())
         self._spare_counts.append(self.last_received - self.last_applied)
-        return given
+        return taken
 
     def _pop_next(self) -> Input:
         self.last_applied += 1
@@ -120,9 +120,9 @@ class InputQueue:
 
     def _plan_skips(self) -> None:
         """Inputs are stale if their ticks went by without them, or if the client has got ahead and stayed there."""
-        backlog = self.last_received - self.last_applied - 1
-        if self._missed and backlog - self._to_skip > self._max_backlog:
-            more = min(self._missed, backlog - self._to_skip - TARGET_SPARE)
+        queued = self.last_received - self.last_applied - 1
+        if self._missed and queued - self._to_skip > self._max_queued:
+            more = min(self._missed, queued - self._to_skip - TARGET_SPARE)
             self._to_skip += more
             self._missed -= more
         elif len(self._spare_counts) == self._spare_counts.maxlen and self.spare > 0:
@@ -130,16 +130,16 @@ class InputQueue:
             if self.spare > _MAX_SPARE and not self._to_skip:
                 self._to_skip = self.spare - TARGET_SPARE
                 self._spare_counts.clear()
-        self._to_skip = min(self._to_skip, backlog)
+        self._to_skip = min(self._to_skip, queued)
 
-    def _skip_stale(self, given: Input) -> Input:
+    def _skip_stale(self, taken: Input) -> Input:
         """Pass over stale inputs. No press is lost: each has a tick of its own, unless there are too many for that."""
         if not self._to_skip:
-            return given
+            return taken
         presses = sum(bool(each.pressed) for each in self._waiting.values())
-        while self._to_skip and (not given.pressed or presses > TARGET_SPARE + self._max_backlog):
+        while self._to_skip and (not taken.pressed or presses > TARGET_SPARE + self._max_queued):
             later = self._pop_next()
-            given = later._replace(pressed=later.pressed | given.pressed)
+            taken = later._replace(pressed=later.pressed | taken.pressed)
             presses -= bool(later.pressed)
             self._to_skip -= 1
-        return given
+        return taken

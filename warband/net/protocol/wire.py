@@ -111,10 +111,10 @@ def deflate_message(kind: MessageKind, body: bytes) -> bytes:
     return bytes([kind]) + zlib.compress(body, level=4, wbits=-15)
 
 
-def encode_to_fit(encode: Callable[[int], bytes], count: int, room: int) -> tuple[bytes, int]:
-    """A message of up to `count` items that fits in `room` bytes, or else has only one, and how many it has."""
-    while len(message := encode(count)) > room and count > 1:
-        count = max(int(0.9 * count * room / len(message)), 1)
+def encode_to_fit(encode: Callable[[int], bytes], count: int, max_size: int) -> tuple[bytes, int]:
+    """A message of up to `count` items that fits in `max_size` bytes, or else has only one, and how many it has."""
+    while len(message := encode(count)) > max_size and count > 1:
+        count = max(int(0.9 * count * max_size / len(message)), 1)
     return message, count
 
 

@@ -39,12 +39,12 @@ class EventQueue:
         self._dropped = 0  # since the last message
         self._behind_for = 0.0  # seconds
         self._taken_at = 0.0  # the time of the last `take`
-        self._last_applied = 0  # and its `used`
+        self._last_applied = 0  # and its `last_applied`
 
-    def add(self, essential: ByteRows, nearby: ByteRows, used: int, now: float) -> None:
+    def add(self, essential: ByteRows, nearby: ByteRows, last_applied: int, now: float) -> None:
         for queue, rows in (self._essential, essential), (self._nearby, nearby):
             if len(rows):
-                queue.append(_QueuedEvents(now, used, rows))
+                queue.append(_QueuedEvents(now, last_applied, rows))
         self._drop_stale(now)
 
     def disconnect_reason(self, now: float) -> str | None:
@@ -53,16 +53,18 @@ class EventQueue:
             return f"The connection is too slow: events have waited for {MAX_ESSENTIAL_WAIT:g} s."
         return None
 
-    def take(self, room: int, used: int, now: float) -> bytes | None:
-        """A message of at most `room` bytes, or of one event."""
+    def take(self, max_size: int, last_applied: int, now: float) -> bytes | None:
+        """A message of at most `max_size` bytes, or of one event."""
         self._drop_stale(now)
-        message = self._build_message(room, used) if self._essential or self._nearby or self._dropped else None
+        message = (
+            self._build_message(max_size, last_applied) if self._essential or self._nearby or self._dropped else None
+        )
         if not self._nearby:
             self._behind_for = 0.0
-        elif used != self._last_applied:  # inputs are coming, so this is no outage
+        elif last_applied != self._last_applied:  # inputs are coming, so this is no outage
             self._behind_for += min(now - self._taken_at, _MAX_PAUSE)
         self._taken_at = now
-        self._last_applied = used
+        self._last_applied = last_applied
         return message
 
     def _drop_stale(self, now: float) -> None:
@@ -70,19 +72,19 @@ class EventQueue:
         while self._nearby and now - self._nearby[0].queued_at > max_wait:
             self._dropped += len(self._nearby.popleft().rows)
 
-    def _build_message(self, room: int, used: int) -> bytes:
-        rows, inputs = self._peek_first(room)  # an event takes a byte at the least
-        complete_to = self._essential[0].last_applied if self._essential else used
+    def _build_message(self, max_size: int, last_applied: int) -> bytes:
+        rows, inputs = self._peek_first(max_size)  # an event takes a byte at the least
+        complete_before_input = self._essential[0].last_applied if self._essential else last_applied
         dropped = self._dropped
         self._dropped = 0
         message, count = encode_to_fit(
-            lambda n: encode_events(complete_to, dropped, rows[:n], inputs[:n]), len(rows), room
+            lambda n: encode_events(complete_before_input, dropped, rows[:n], inputs[:n]), len(rows), max_size
         )
         self._remove_first(count)
         return message
 
     def _peek_first(self, limit: int) -> tuple[ByteRows, NDArray[np.uint32]]:
-        """Their rows, and the input that each came after."""
+        """The first events' rows, and the input that each came after."""
         rows = []
         inputs = []
         for batch in (*self._essential, *self._nearby):

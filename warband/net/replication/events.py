@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from warband.components.body import Transform
 from warband.ecs import World
-from warband.ecs.internals import EventCapture, EventGroups, Records
-from warband.ecs.reflection import ByteRows
+from warband.ecs.internals import EventCapture, EventGroups
+from warband.ecs.reflection import ByteRows, StructuredArray
 from warband.net.protocol.schema import Schema
 from warband.net.protocol.wire import (
     MalformedError,
@@ -49,16 +49,16 @@ class EventBatch(NamedTuple):
         for type_index, records in groups:
             spec = schema.events[type_index]
             codec = spec.codec
-            run = slice(start, start + len(records))
-            start = run.stop
-            rows[run, :_TYPE_BYTES] = divmod(type_index, 256)[::-1]
-            rows[run, _TYPE_BYTES : _TYPE_BYTES + codec.size] = as_byte_rows(records) & codec.mask
+            group = slice(start, start + len(records))
+            start = group.stop
+            rows[group, :_TYPE_BYTES] = divmod(type_index, 256)[::-1]
+            rows[group, _TYPE_BYTES : _TYPE_BYTES + codec.size] = as_byte_rows(records) & codec.mask
             for column, name in enumerate(codec.entity_fields):
-                entities[run, column] = records[name]
+                entities[group, column] = records[name]
             if codec.has_position and not spec.private:
-                positions[run] = records["position"]
+                positions[group] = records["position"]
             elif not spec.private:
-                (needs_position if codec.entity_fields else is_broadcast)[run] = True
+                (needs_position if codec.entity_fields else is_broadcast)[group] = True
         for ids in entities.T:
             if (found := np.flatnonzero(needs_position & (ids != 0))).size:
                 found = found[world.has(ids[found], Transform)]
@@ -88,9 +88,11 @@ class EventMessage(NamedTuple):
     inputs: list[NDArray[np.uint32]]  # for each record of each group, the latest input that the server had used
 
 
-def encode_events(complete_to: int, dropped: int, rows: ByteRows, inputs: NDArray[np.uint32]) -> bytes:
+def encode_events(complete_before_input: int, dropped: int, rows: ByteRows, inputs: NDArray[np.uint32]) -> bytes:
     table = np.hstack([rows, as_byte_rows(inputs.astype("<u4"))])[np.argsort(rows[:, 0], kind="stable")]
-    return deflate_message(MessageKind.EVENTS, pack_uint(complete_to, 4) + pack_uint(dropped, 4) + pack_rows(table))
+    return deflate_message(
+        MessageKind.EVENTS, pack_uint(complete_before_input, 4) + pack_uint(dropped, 4) + pack_rows(table)
+    )
 
 
 def decode_events(message: bytes, schema: Schema) -> EventMessage:
@@ -128,13 +130,13 @@ class EventReceiver:
         self._predicted = [at for at, each in enumerate(schema.events) if each.predicted and each.codec.entity_fields]
         self._capture = EventCapture(world, [schema.events[at].codec.layout for at in self._predicted])
         self._unconfirmed: deque[_UnconfirmedEvent] = deque(maxlen=_MAX_UNCONFIRMED)
-        self._reported: dict[int, list[Records]] = {}  # by type index, since `clear`
+        self._reported: dict[int, list[StructuredArray]] = {}  # by type index, since `clear`
         self.dropped = 0  # events that the server has left out
 
     def clear(self) -> None:
         self._reported.clear()
 
-    def records(self, type_index: int) -> Records:
+    def records(self, type_index: int) -> StructuredArray:
         codec = self._schema.events[type_index].codec
         return codec.records(b"".join(each.tobytes() for each in self._reported.get(type_index, ())))
 
@@ -171,7 +173,7 @@ class EventReceiver:
         while self._unconfirmed and self._unconfirmed[0].sequence < message.complete_before_input - self._window:
             self._unconfirmed.popleft()
 
-    def _own_rows(self, type_index: int, records: Records, character: int) -> NDArray[np.intp]:
+    def _own_rows(self, type_index: int, records: StructuredArray, character: int) -> NDArray[np.intp]:
         return np.flatnonzero(records[self._schema.events[type_index].codec.entity_fields[0]] == character)
 
     def _find(self, key: tuple[int, ...], sequence: int, must_be_undone: bool) -> _UnconfirmedEvent | None:

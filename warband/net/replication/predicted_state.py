@@ -1,5 +1,4 @@
-"""Predicted state: all that one client predicts. It is every component of the entities that its player owns, and the
-shared resources.
+"""Predicted state: every component of the entities that one player owns, and the shared resources.
 
 The server sends it in a `StateUpdate`, with the events that are in flight to those entities. The client reads its own
 in the same way, to compare the two.
@@ -15,7 +14,8 @@ from numpy.typing import NDArray
 
 from warband.components.body import Transform
 from warband.ecs import World
-from warband.ecs.internals import Records, component_addresses, unread_events
+from warband.ecs.internals import component_addresses, unread_events
+from warband.ecs.reflection import StructuredArray
 from warband.ecs.storage.directory import INDEX_MASK
 from warband.ecs.storage.entities import Ids
 from warband.ecs.storage.event_channels import EventReader
@@ -237,7 +237,7 @@ class EventsInFlight:
     """The events that name an entity and are still unread at the end of a tick, gathered once for all players."""
 
     def __init__(self, world: World) -> None:
-        self._groups: list[tuple[RecordCodec, Records, NDArray[np.int64], dict[int, int]]] = []
+        self._groups: list[tuple[RecordCodec, StructuredArray, NDArray[np.int64], dict[int, int]]] = []
         for layout, records, starts in unread_events(world):
             if (codec := codec_of(layout)).entity_fields:
                 by_code = {reader_code(reader): start for reader, start in starts.items()}

@@ -13,7 +13,8 @@ from warband.adapters.poses import Poses
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.ecs import Point
-from warband.ecs.internals import EventCapture, Records
+from warband.ecs.internals import EventCapture
+from warband.ecs.reflection import StructuredArray
 from warband.net.protocol.codecs import VECTOR_TOLERANCE
 from warband.net.protocol.inputs import Input
 from warband.net.protocol.schema import Schema
@@ -38,7 +39,7 @@ class Request(NamedTuple):
     """An event that the host has sent, to be passed to the server."""
 
     type_index: int  # in `Schema.requests`
-    record: Records  # of length 1
+    record: StructuredArray  # of length 1
 
 
 class Prediction:
@@ -55,7 +56,7 @@ class Prediction:
         self.history: deque[PredictedTick] = deque()  # the ticks after that
         self.corrections = self.rollbacks = self.replayed_ticks = 0
         self.total_error = self.largest_error = 0.0  # metres
-        self._acknowledged: PredictedTick | None = None  # the tick of input `used`
+        self._acknowledged: PredictedTick | None = None  # the tick of input `last_applied`
         self._send_phase = 0  # of the ticks that the server sends
         self._request_capture = EventCapture(sim.world, [each.codec.layout for each in schema.requests])
         self._requests: deque[Request] = deque()  # that the server has not yet taken
@@ -77,8 +78,8 @@ class Prediction:
         self._requests += requests
         return requests
 
-    def predict(self, given: Input, others: Poses) -> None:
-        self.history.append(self._run_tick(given, others, self.sequence + 1, replaying=False))
+    def predict(self, player_input: Input, proxy_poses: Poses) -> None:
+        self.history.append(self._run_tick(player_input, proxy_poses, self.sequence + 1, replaying=False))
 
     def reconcile(self, update: StateUpdate) -> None:
         """Compare an update that is newer than any before with the prediction, and roll back if they differ."""
@@ -99,7 +100,7 @@ class Prediction:
             self._roll_back(update)
 
     def _verify_prediction(self, predicted: PredictedTick, update: StateUpdate) -> bool:
-        """Also counts a correction."""
+        """Whether the prediction can stand. If its position was wrong, that counts as a correction."""
         error = float(np.linalg.norm(update.state.position - tuple(predicted.position)))
         # The server moves a rider when a mount comes or goes, which is no fault of the prediction.
         if error >= VECTOR_TOLERANCE and (
@@ -128,16 +129,18 @@ class Prediction:
             self._run_tick(tick.input, tick.proxy_poses, sequence, replaying=True) for sequence, tick in ticks
         )
 
-    def _run_tick(self, given: Input, others: Poses, sequence: int, replaying: bool) -> PredictedTick:
+    def _run_tick(self, player_input: Input, proxy_poses: Poses, sequence: int, replaying: bool) -> PredictedTick:
         world = self._world
-        self._replica.move_proxies(others)
-        given.write_to(world.get(self.character, Intent))
+        self._replica.move_proxies(proxy_poses)
+        player_input.write_to(world.get(self.character, Intent))
         self._sim.step()
         self._events.add_predicted(sequence, self.character, replaying)
         self._request_capture.drain()  # the server's own systems will make the same ones
         is_sent = world.tick % self._schema.send_interval == self._send_phase
         state = capture_predicted_state(world, self._schema, self.character) if is_sent else None
-        return PredictedTick(given, others, world.tick, world.get(self.character, Transform).position, state)
+        return PredictedTick(
+            player_input, proxy_poses, world.tick, world.get(self.character, Transform).position, state
+        )
 
     def _check_request(self, request: Request) -> None:
         self._schema.requests[request.type_index].check(self._sim._context, request.record[0])

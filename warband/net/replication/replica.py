@@ -15,7 +15,7 @@ from warband.ecs import Time, World, internals
 from warband.ecs.reflection import ByteRows
 from warband.ecs.storage.directory import INDEX_MASK
 from warband.ecs.storage.entities import Ids
-from warband.ecs.storage.event_channels import refill_buffer
+from warband.ecs.storage.spans import refill_buffer
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
 from warband.net.protocol.codecs import codec_of

@@ -44,7 +44,7 @@ _NEW_AGE = 0.5  # seconds that an entity counts as having waited when it comes i
 _MIN_UPDATE_BYTES = 400  # bytes that are worth an update
 _MAX_REMOVED = 2 * MAX_IN_VIEW  # unacknowledged. Past it nothing new comes into view, which bounds both sides' memory
 _MAX_KNOWN = _MAX_REMOVED + 2 * MAX_IN_VIEW
-_EXTRAPOLATION_SECONDS = 0.3  # the most, for an entity that was left out of an update
+_EXTRAPOLATION_SECONDS = 0.3  # at most, for an entity that was left out of an update
 _EXTRAPOLATION_METRES = 1.5
 
 
@@ -98,14 +98,14 @@ class ViewSender:
     def acknowledge(self, tick: int) -> None:
         self._removed = {entity: left for entity, left in self._removed.items() if left > tick}
 
-    def encode_updates(self, view: View, centre: Position, players: Ids, room: int) -> list[bytes]:
-        """The messages for a view: at least one, and about `room` bytes in all."""
+    def encode_updates(self, view: View, centre: Position, players: Ids, budget: int) -> list[bytes]:
+        """The messages for a view: at least one, and about `budget` bytes in all."""
         view = self._track(view)
         waiting = self._by_priority(view, centre, players)
         removed = np.array(sorted(self._removed), np.int64)
         messages: list[bytes] = []
-        while not messages or (len(waiting) and room >= _MIN_UPDATE_BYTES):
-            size = min(max(room, _MIN_UPDATE_BYTES) + 2 * len(removed), MAX_DATAGRAM)
+        while not messages or (len(waiting) and budget >= _MIN_UPDATE_BYTES):
+            size = min(max(budget, _MIN_UPDATE_BYTES) + 2 * len(removed), MAX_DATAGRAM)
             count = min(max(int(0.95 * size / self._bytes_per_entity), 1), len(waiting))
             message, count = encode_to_fit(partial(_encode_first, view, waiting, removed), count, size)
             if count < len(waiting) and not messages:  # a full update, which gives a fair figure
@@ -114,7 +114,7 @@ class ViewSender:
             self._sent_at[waiting[:count]] = view.tick
             waiting = waiting[count:]
             removed = _NO_IDS
-            room -= len(message)
+            budget -= len(message)
         return messages
 
     def _track(self, view: View) -> View:
@@ -154,11 +154,11 @@ class _ReceivedEntities(NamedTuple):
     velocities: NDArray[np.float64]  # metres a tick, between its last two updates
 
     def take(self, rows: NDArray[np.intp]) -> "_ReceivedEntities":
-        columns: Sequence[NDArray[Any]] = self
-        return _ReceivedEntities(*(column[rows] for column in columns))
+        ids, positions, yaws, shown, ticks, velocities = self
+        return _ReceivedEntities(ids[rows], positions[rows], yaws[rows], shown[rows], ticks[rows], velocities[rows])
 
     def joined(self, other: "_ReceivedEntities") -> "_ReceivedEntities":
-        """In order of id."""
+        """The rows of both, in order of id."""
         pairs: Iterable[tuple[Any, Any]] = zip(self, other, strict=True)
         both = _ReceivedEntities(*(np.concatenate(pair) for pair in pairs))
         return both.take(np.argsort(both.ids))
@@ -173,9 +173,8 @@ class ViewReceiver:
         self._to_acknowledge: int | None = None
         points = np.empty((0, 3))
         shown = np.empty((0, schema.shown_width), np.uint8)
-        self._known = _ReceivedEntities(
-            _NO_IDS, points, np.empty(0, np.float32), shown, _NO_IDS, points
-        )  # in order of id
+        yaws = np.empty(0, np.float32)
+        self._known = _ReceivedEntities(_NO_IDS, points, yaws, shown, _NO_IDS, points)  # in order of id
 
     def add(self, updates: Sequence[ViewUpdate]) -> list[View]:
         """A whole view for each of their ticks, oldest first, but none from before the newest that it has given."""
@@ -223,9 +222,8 @@ class ViewReceiver:
         is_fresh = np.full(len(ids), tick == self._tick)
         is_fresh[is_known] = ages > 0
         _, firsts = np.unique(ids & INDEX_MASK, return_index=True)  # a datagram may come twice
-        return _ReceivedEntities(ids, positions, yaws, shown, np.full(len(ids), tick), velocities).take(
-            firsts[is_fresh[firsts]]
-        )
+        received = _ReceivedEntities(ids, positions, yaws, shown, np.full(len(ids), tick), velocities)
+        return received.take(firsts[is_fresh[firsts]])
 
     def _build_view(self) -> View:
         known = self._known

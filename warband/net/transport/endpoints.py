@@ -54,7 +54,7 @@ def _reporting_socket_errors(verb: str, host: str, port: int) -> Iterator[None]:
 
 
 class Endpoint:
-    """One UDP port with its connections. As it stands, a client's, with one connection."""
+    """One UDP port with its connections. A client's has one; `Listener` is a server's."""
 
     def __init__(self, sockets: list[UdpSocket], *, listens: bool) -> None:
         self.lock = threading.RLock()

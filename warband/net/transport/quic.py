@@ -27,7 +27,7 @@ _PING_INTERVAL = 2.0  # seconds
 _MAX_UNREAD = 4096  # messages of each sort. The oldest datagrams are dropped; more reliable ones end the connection
 _MAX_UNACKNOWLEDGED = 2**23  # bytes, beyond the longest message
 _MAX_OUT_OF_ORDER = 2**18  # bytes that a client may make the server buffer
-_MAX_BYTES_PER_SECOND = 2**22  # bytes from a client
+_MAX_BYTES_PER_SECOND = 2**22  # from a client
 
 
 class _QuicCongestion(QuicCongestionControl):
@@ -180,8 +180,8 @@ class QuicLink:
 
     def _limit_backoff(self) -> None:
         recovery = self.connection._loss
-        longest = _MAX_PROBE_GAP if self.is_established else _MAX_HANDSHAKE_PROBE_GAP
-        while recovery._pto_count and recovery.get_probe_timeout() * 2**recovery._pto_count > longest:
+        max_gap = _MAX_PROBE_GAP if self.is_established else _MAX_HANDSHAKE_PROBE_GAP
+        while recovery._pto_count and recovery.get_probe_timeout() * 2**recovery._pto_count > max_gap:
             recovery._pto_count -= 1
 
     def _handle(self, event: events.QuicEvent) -> None:

@@ -13,7 +13,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
 _IP_PKTINFO = {"linux": 8, "darwin": 26}.get(sys.platform)  # `socket` names it only from Python 3.12
-_MAX_PACKET = 2048  # bytes in a packet
+_MAX_PACKET = 2048  # bytes
 _ANCILLARY_SIZE = 64  # bytes
 _PORT_TRIES = 8
 

@@ -76,14 +76,14 @@ class Members:
             self._existing_ids()
             raise
 
-    def _write(self, component: type[object], **fields: Any) -> None:
+    def _write(self, component: type[object], **fields: object) -> None:
         try:
             self._context.world.write(self._ids, component, **fields)
         except EntityError:
             self._existing_ids()
             raise
 
-    def _send(self, event: type[object], /, **fields: Any) -> None:
+    def _send(self, event: type[object], /, **fields: object) -> None:
         """Send an event for each character, with its id as `who`."""
         ids = self._existing_ids()
         self._flush_pending(*LATER_CONFLICTS.get(event, ()))
@@ -120,7 +120,7 @@ class BatchProperty(Generic[Row, Rows]):
     def __get__(self, members: SingleCharacter, owner: type) -> Row: ...
     @overload
     def __get__(self, members: Members, owner: type) -> Rows: ...
-    def __get__(self, members: Any, owner: type) -> Any:
+    def __get__(self, members: object, owner: type) -> object:
         if members is None:
             return self
         rows: Any = self._read(members)
@@ -141,17 +141,16 @@ class BatchMethod(Generic[P, Row, Rows]):
             rows: Any = method(members, *args, **kwargs)
             return single(rows[0])
 
-        self._for_crowd: Any = method
-        self._for_character: Any = for_one
+        self._for_crowd: Callable[..., object] = method
+        self._for_character: Callable[..., object] = for_one
 
     @overload
     def __get__(self, members: SingleCharacter, owner: type) -> Callable[P, Row]: ...
     @overload
     def __get__(self, members: Members | None, owner: type) -> Callable[P, Rows]: ...
-    def __get__(self, members: Any, owner: type) -> Any:
-        return (self._for_character if isinstance(members, SingleCharacter) else self._for_crowd).__get__(
-            members, owner
-        )
+    def __get__(self, members: object, owner: type) -> object:
+        method = self._for_character if isinstance(members, SingleCharacter) else self._for_crowd
+        return method.__get__(members, owner)
 
 
 class EntityProperty:

@@ -12,7 +12,7 @@ from os import PathLike
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from pydantic import BaseModel
 
 from warband import arguments
@@ -38,11 +38,15 @@ _MALFORMED_ERRORS = (
     ValueError,
 )
 
+JsonObject = dict[str, Any]  # of a manifest. It is unchecked, so use it within `reading`
+
 
 class Chunk:
     """An unpacked chunk: a manifest, and the bytes that it refers to by offset and length."""
 
-    def __init__(self, manifest: dict[str, Any] | None = None, data: Any = None, version: int = VERSION) -> None:
+    def __init__(
+        self, manifest: JsonObject | None = None, data: bytearray | memoryview | None = None, version: int = VERSION
+    ) -> None:
         self.manifest = manifest or {}
         self.version = version
         self._data = bytearray() if data is None else data
@@ -54,10 +58,11 @@ class Chunk:
     def put(self, data: bytes) -> list[int]:
         """Append bytes, and give their offset and length."""
         extent = [len(self._data), len(data)]
+        assert isinstance(self._data, bytearray)  # a chunk that was read is never written
         self._data += data
         return extent
 
-    def get(self, extent: list[int], dtype: Any, *shape: int) -> NDArray[Any]:
+    def get(self, extent: list[int], dtype: DTypeLike, *shape: int) -> NDArray[Any]:
         offset, length = extent
         if not 0 <= offset <= offset + length <= len(self._data):
             raise ValueError("an array lies outside the file")
@@ -115,9 +120,9 @@ def check_length(length: int, expected: int) -> None:
 
 def _check_size(manifest_size: int, size: int, max_bytes: int) -> None:
     max_size = min(max_bytes, (memory_limit() or 3 * MAX_BYTES) // 3)
-    for bytes_, limit in ((size, max_size), (manifest_size, MAX_MANIFEST_BYTES)):
-        if bytes_ > limit:
-            raise SaveError(f"It is too large: {bytes_:,} bytes unpacked, and the limit here is {limit:,}.")
+    for count, limit in ((size, max_size), (manifest_size, MAX_MANIFEST_BYTES)):
+        if count > limit:
+            raise SaveError(f"It is too large: {count:,} bytes unpacked, and the limit here is {limit:,}.")
 
 
 def read(path: str | PathLike[str], kind: bytes) -> Chunk:
@@ -170,7 +175,7 @@ def as_json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), default=_json_default)
 
 
-def _json_default(value: Any) -> Any:
+def _json_default(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, BaseModel):

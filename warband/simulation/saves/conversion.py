@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from enum import Flag
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,25 @@ from warband.simulation.saves.renames import Renames, full_name, short_name
 _NUMBERS = {np.dtype(each).str for each in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]}
 _PATH_PARTS = re.compile(r"\[(\d+)\]|([^.\[]+)")
 
-SavedType = dict[str, Any]  # a type, as a file describes it
-SavedLeaf = dict[str, Any]  # one of its "fields": a number, or an array of them
+
+class SavedLeaf(TypedDict):
+    """A number, or an array of them, as a file describes it."""
+
+    offset: int
+    type: str  # NumPy's name for it
+    count: int
+    members: NotRequired[list[str]]  # of an enum
+    values: NotRequired[list[int]]  # of an integer enum's members
+    bits: NotRequired[bool]  # whether that is a `Flag`
+
+
+class SavedType(TypedDict):
+    """A type, as a file describes it. Version 1 lacks the last two keys."""
+
+    size: int
+    fields: dict[str, SavedLeaf]  # by path
+    containers: NotRequired[list[str]]  # their paths
+    classes: NotRequired[dict[str, str]]  # the full names of structs and enums, by path
 
 
 @cache
@@ -40,7 +57,8 @@ def _describe_leaf(leaf: Leaf) -> SavedLeaf:
     if isinstance(number, EnumLayout):
         saved["members"] = [member.name for member in number.cls]
         if number.is_integer:
-            saved |= {"values": [member.value for member in number.cls], "bits": issubclass(number.cls, Flag)}
+            saved["values"] = [member.value for member in number.cls]
+            saved["bits"] = issubclass(number.cls, Flag)
     return saved
 
 
@@ -60,8 +78,28 @@ def check_values(records: ByteRows, layout: Layout) -> None:
         raise SaveError(f"{layout.name}.{leaf.path} holds a number that it cannot have.")
 
 
-class _SavedNode(dict[str | int, Any]):
-    """A saved struct by its fields' names, or a saved array of structs by index. A leaf is None for a container."""
+@dataclasses.dataclass
+class _SavedNode:
+    """A saved struct, or a saved array of structs."""
+
+    fields: dict[str, "_SavedPart"] = dataclasses.field(default_factory=dict)
+    elements: dict[int, "_SavedPart"] = dataclasses.field(default_factory=dict)
+
+    def child(self, index: str, name: str, default: "_SavedPart") -> "_SavedPart":
+        """The field with this name, or else the element at this index. A missing one is set to `default`."""
+        return self.fields.setdefault(name, default) if name else self.elements.setdefault(int(index), default)
+
+
+_SavedPart: TypeAlias = _SavedNode | SavedLeaf | None  # None is a container
+
+
+class _LeafCopy(NamedTuple):
+    """A saved leaf, and the present one that takes its values."""
+
+    saved: SavedLeaf
+    wanted: SavedLeaf
+    where: str  # the field's name, for errors
+    enum: str | None  # the saved name of its enum
 
 
 class Conversion:
@@ -78,55 +116,55 @@ class Conversion:
         self._layout = layout
         self._renames = renames
         self._saved_classes = {**saved.get("classes", {}), **({"": name} if name else {})}
-        self._copies: list[
-            tuple[SavedLeaf, SavedLeaf, str, str | None]
-        ] = []  # from, to, the field's name, and its enum's
+        self._copies: list[_LeafCopy] = []
         self._truncated: list[tuple[SavedLeaf, str]] = []  # items that an array no longer has, which must be zero
         self._defaults = np.zeros(layout.size, np.uint8)
         self.rename_guesses: dict[str, str | None] = {}
         self.container_paths: dict[str, str] = {}  # the present one, by the saved
         self._is_unchanged = saved == describe_type(layout) and not renames
-        self._match(_build_tree(saved["fields"] | dict.fromkeys(containers)), layout, 0, "", "")
+        self._match(_build_tree({**saved["fields"], **dict.fromkeys(containers)}), layout, 0, "", "")
 
     def __call__(self, records: ByteRows) -> ByteRows:
         result = records
         if not self._is_unchanged:
             result = np.tile(self._defaults, (len(records), 1))
-            for saved, wanted, where, enum in self._copies:
-                self._copy_leaf(_leaf_view(records, saved), saved, _leaf_view(result, wanted), wanted, where, enum)
+            for copy in self._copies:
+                self._copy_leaf(copy, records, result)
             for saved, where in self._truncated:
                 if _leaf_view(records, saved).any():
                     raise _does_not_fit_error(where)
         check_values(result, self._layout)
         return result
 
-    def _match(self, saved: Any, layout: Layout, offset: int, old_path: str, path: str) -> None:
+    def _match(self, saved: _SavedPart, layout: Layout, offset: int, old_path: str, path: str) -> None:
         where = _join_path(self._layout.name, path)
         is_numbers = isinstance(layout, ScalarLayout) or isinstance(getattr(layout, "item", None), ScalarLayout)
         if is_container(layout) or saved is None:
             if not (is_container(layout) and saved is None):
                 raise _does_not_fit_error(where)
             self.container_paths[old_path] = path
-        elif is_numbers != (not isinstance(saved, _SavedNode)):
+        elif is_numbers == isinstance(saved, _SavedNode):
             raise _does_not_fit_error(where)
-        elif is_numbers:
+        elif not isinstance(saved, _SavedNode):
             leaf = Leaf(path, offset, layout)
             enum = self._saved_class(old_path, leaf.item) if isinstance(leaf.item, EnumLayout) else None
-            self._copies.append((saved, _describe_leaf(leaf), where, enum))
-        elif any(isinstance(part, int) != isinstance(layout, ArrayLayout) for part in saved):
+            self._copies.append(_LeafCopy(saved, _describe_leaf(leaf), where, enum))
+        elif saved.fields if isinstance(layout, ArrayLayout) else saved.elements:
             raise _does_not_fit_error(where)
         elif isinstance(layout, ArrayLayout):
-            for index, item in saved.items():
-                if int(index) < layout.length:
-                    at = offset + int(index) * layout.item.size
+            for index, item in saved.elements.items():
+                if index < layout.length:
+                    at = offset + index * layout.item.size
                     self._match(item, layout.item, at, f"{old_path}[{index}]", f"{path}[{index}]")
                 else:
                     self._truncated += [(each, where) for each in _leaves(item)]
         else:
             assert isinstance(layout, StructLayout)
-            self._match_struct(saved, layout, offset, old_path, path)
+            self._match_struct(saved.fields, layout, offset, old_path, path)
 
-    def _match_struct(self, saved: Any, layout: StructLayout, offset: int, old_path: str, path: str) -> None:
+    def _match_struct(
+        self, saved: dict[str, _SavedPart], layout: StructLayout, offset: int, old_path: str, path: str
+    ) -> None:
         owner = self._saved_class(old_path, layout)
         sources: dict[str, str] = {}  # the saved name, by the present one
         lost = []
@@ -178,7 +216,7 @@ class Conversion:
     def _saved_class(self, old_path: str, layout: StructLayout | EnumLayout) -> str:
         return self._saved_classes.get(re.sub(r"\[\d+\]", "", old_path)) or self._renames.saved_name(layout.cls)
 
-    def _guess_renames(self, owner: str, lost: dict[str, Any], gained: dict[str, Layout]) -> None:
+    def _guess_renames(self, owner: str, lost: dict[str, _SavedPart], gained: dict[str, Layout]) -> None:
         """Pair lost fields with gained ones: first by type, then by kind of number, and then in order."""
         pairs: dict[str, str] = {}
         for likeness in (slice(None), slice(1, 2), slice(0)):  # of NumPy's names: all, the kind of number, nothing
@@ -190,15 +228,10 @@ class Conversion:
                         pairs[old] = name
         self.rename_guesses |= {f"{short_name(owner)}.{old}": pairs.get(old) for old in lost}
 
-    def _copy_leaf(
-        self,
-        values: NDArray[Any],
-        saved: SavedLeaf,
-        target: NDArray[Any],
-        wanted: SavedLeaf,
-        where: str,
-        enum: str | None,
-    ) -> None:
+    def _copy_leaf(self, copy: _LeafCopy, records: ByteRows, result: ByteRows) -> None:
+        saved, wanted, where, enum = copy
+        values = _leaf_view(records, saved)
+        target = _leaf_view(result, wanted)
         kept = values[:, : wanted["count"]]
         count = min(saved["count"], wanted["count"])
         if "members" in saved and enum:
@@ -213,7 +246,13 @@ class Conversion:
             raise _does_not_fit_error(where)
 
     def _remap_enum_codes(
-        self, codes: NDArray[Any], saved: SavedLeaf, defaults: NDArray[Any], wanted: SavedLeaf, where: str, enum: str
+        self,
+        codes: NDArray[np.integer],
+        saved: SavedLeaf,
+        defaults: NDArray[np.integer],
+        wanted: SavedLeaf,
+        where: str,
+        enum: str,
     ) -> NDArray[np.int64]:
         """Map enum codes by the members' names. A number that was no member, such as a content code, stays."""
         codes = codes.astype(np.int64)
@@ -249,22 +288,25 @@ def _join_path(path: str, name: str) -> str:
     return f"{path}.{name}" if path and name else path or name
 
 
-def _build_tree(leaves: dict[str, SavedLeaf | None]) -> Any:
+def _build_tree(leaves: dict[str, SavedLeaf | None]) -> _SavedPart:
     if "" in leaves:
         return leaves[""]
     root = _SavedNode()
     for path, leaf in leaves.items():
-        *parents, last = [name or int(index) for index, name in _PATH_PARTS.findall(path)]
+        *parents, last = _PATH_PARTS.findall(path)
         node = root
-        for part in parents:
-            node = node.setdefault(part, _SavedNode())
-        node[last] = leaf
+        for index, name in parents:
+            child = node.child(index, name, _SavedNode())
+            if not isinstance(child, _SavedNode):
+                raise ValueError(f"{path} lies within a leaf")
+            node = child
+        node.child(last[0], last[1], leaf)
     return root
 
 
-def _leaves(saved: Any) -> list[SavedLeaf]:
+def _leaves(saved: _SavedPart) -> list[SavedLeaf]:
     if isinstance(saved, _SavedNode):
-        return [leaf for part in saved.values() for leaf in _leaves(part)]
+        return [leaf for part in (*saved.fields.values(), *saved.elements.values()) for leaf in _leaves(part)]
     return [] if saved is None else [saved]
 
 

@@ -44,7 +44,11 @@ class LoadOptions(NamedTuple):
 
 
 def checked_options(
-    features: object = (), systems: object = None, threads: object = 1, renamed: object = None, content: object = ()
+    features: object = (),
+    systems: object = None,
+    threads: object = 1,
+    renamed: object = None,
+    content: Iterable[Source] = (),
 ) -> LoadOptions:
     """Check the arguments before the file is opened, so that a wrong one is not blamed on it."""
     given: list[Any] = (
@@ -83,8 +87,8 @@ def load_from_chunk(
         old_features = saved_features(manifest, options.features)
         old_sources = saved_content(manifest, old_features)
         level = saved_level(chunk)
-    on = {feature.name for feature in old_features}
-    new_features = [each for each in options.features if each.name not in on and adds_features]
+    enabled = {feature.name for feature in old_features}
+    new_features = [each for each in options.features if each.name not in enabled and adds_features]
     features = select_features([*old_features, *new_features])
     sources = old_sources
     old_content = None

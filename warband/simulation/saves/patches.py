@@ -6,7 +6,6 @@ go on with the numbers where the part before left off.
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 
@@ -19,18 +18,14 @@ from warband.kernel.annotations import layout_of, role_of, struct_layout_of
 from warband.kernel.layout import EnumLayout, Layout
 from warband.kernel.struct_layout import StructLayout
 from warband.simulation.saves import prefabs
-from warband.simulation.saves.container import Chunk
+from warband.simulation.saves.container import Chunk, JsonObject
 from warband.simulation.saves.conversion import Conversion, SavedType, describe_type
 from warband.simulation.saves.renames import Renames, full_name, is_detector_class, short_name
 
-Patch = list[dict[str, Any]]
+Patch = list[JsonObject]
 
-_ROLES = {
-    "column": "component",
-    "prefab": "component",
-    "resource": "resource",
-    "items": "resource",
-}  # any other with a class is of an event
+# The role of an array's class, by the array's kind. Any other kind that has a class is of an event.
+_ROLES = {"column": "component", "prefab": "component", "resource": "resource", "items": "resource"}
 
 
 class PatchWriter:
@@ -105,7 +100,7 @@ class PatchReader:
         self._in_use = list(dict.fromkeys(in_use))
         self._renames = renames
         self._classes: dict[str, type | None] = {}
-        self._saved_arrays: list[dict[str, Any]] = []
+        self._saved_arrays: list[JsonObject] = []
         self._saved_types: list[SavedType] = []
         self._conversions: dict[tuple[int, Layout, str | None], Conversion] = {}
         self._arrays: list[tuple[ArrayKey, int, Conversion] | None] = []  # each with the size of a saved item
@@ -139,13 +134,18 @@ class PatchReader:
 
     def read_state(self, patch: Patch) -> SerialisedState:
         """The state that a patch from nothing gives. Tables that differed only by a dropped class become one."""
-        parts: dict[ArrayKey, list[Any]] = {}
-        for change in self.read_changes(patch):
-            parts.setdefault(change.key, []).append(change.items)
+        parts: dict[ArrayKey, list[ByteRows]] = {}
+        for key, items, _, _ in self.read_changes(patch):
+            if items is None:
+                raise ValueError("an array of a whole state has no items")
+            parts.setdefault(key, []).append(items)
         return {key: each[0] if len(each) == 1 else np.concatenate(each) for key, each in parts.items()}
 
-    def saved_naming(self) -> NameOf:
-        """Gives the name that a type had when the file was written."""
+    def saved_naming(self, predates_renames: bool) -> NameOf:
+        """Gives the name that a type had when the file was written.
+
+        For a user's class that the file has not named so far, that depends on whether it `predates_renames`.
+        """
         known = {cls: name for name, cls in self._classes.items() if cls and not is_detector_class(name)}
 
         @cache
@@ -153,8 +153,8 @@ class PatchReader:
             if not isinstance(layout, StructLayout | EnumLayout):
                 return layout.name
             cls = layout.cls
-            # Nothing tells whether a user's rename of a class that the file lacks came before it or after.
-            saved = self._renames.saved_name(cls) if cls.__module__.startswith("warband.") else full_name(cls)
+            is_renamed = predates_renames or cls.__module__.startswith("warband.")
+            saved = self._renames.saved_name(cls) if is_renamed else full_name(cls)
             saved = known.get(cls, saved)
             name = layout.name if saved == full_name(cls) else layout.name.replace(cls.__name__, short_name(saved), 1)
             for argument in map(layout_of, getattr(layout, "bindings", {}).values()):
@@ -178,7 +178,7 @@ class PatchReader:
     def _declared_classes(self) -> list[type]:
         return [cls for cls in dict.fromkeys(_all_subclasses(object)) if role_of(cls)]
 
-    def _resolve_array(self, described: dict[str, Any]) -> tuple[ArrayKey, int, Conversion] | None:
+    def _resolve_array(self, described: JsonObject) -> tuple[ArrayKey, int, Conversion] | None:
         """The key, saved item size and conversion of an array; None if it is dropped."""
         kind = described["kind"]
         saved = described["class"]
@@ -203,13 +203,13 @@ class PatchReader:
     def _resource_conversion(self, saved: str, cls: type) -> Conversion:
         own = [each for each in self._saved_arrays if each["class"] == saved]
         shape = next(each["shape"] for each in own if each["kind"] == "resource")
-        lists = [each["name"] for each in own if each["kind"] == "items"]  # version 1 names them nowhere else
-        return self._conversion(shape, self._saved_types[shape].get("containers", lists), layout_of(cls), saved)
+        containers = [each["name"] for each in own if each["kind"] == "items"]  # version 1 names them nowhere else
+        return self._conversion(shape, self._saved_types[shape].get("containers", containers), layout_of(cls), saved)
 
-    def _conversion(self, shape: int, lists: Iterable[str], layout: Layout, saved: str | None) -> Conversion:
+    def _conversion(self, shape: int, containers: Iterable[str], layout: Layout, saved: str | None) -> Conversion:
         if (shape, layout, saved) not in self._conversions:
             self._conversions[shape, layout, saved] = Conversion(
-                self._saved_types[shape], lists, layout, saved, self._renames
+                self._saved_types[shape], containers, layout, saved, self._renames
             )
         return self._conversions[shape, layout, saved]
 

@@ -16,9 +16,8 @@ from warband.kernel.struct_layout import StructLayout
 
 _MIN_CODE = 2**40  # one code in eight million is less, and every count or tick that a game keeps is
 
-Converter = tuple[
-    StructLayout, int, Callable[[ByteRows], ByteRows]
-]  # the present layout, the saved size, and the conversion
+# The present layout, the saved size, and the conversion.
+Converter = tuple[StructLayout, int, Callable[[ByteRows], ByteRows]]
 
 
 def may_hold_codes(key: ArrayKey, items: ByteRows) -> bool:

@@ -6,13 +6,13 @@ An input is whatever the host changed between two steps, by any means. It is fou
 from contextlib import suppress
 from os import PathLike
 from time import monotonic
-from typing import Any, Self
+from typing import Self
 
-from warband.ecs.internals import serialise, track_changes
+from warband.ecs.internals import is_mid_tick, serialise, track_changes
 from warband.errors import KernelError, SaveError, UsageError
 from warband.kernel.interrupts import safe_point, uninterruptible
 from warband.simulation.saves import container, saving
-from warband.simulation.saves.container import Chunk
+from warband.simulation.saves.container import Chunk, JsonObject
 from warband.simulation.saves.journal import JournalWriter
 from warband.simulation.saves.setup import content_entry
 from warband.simulation.simulation import Simulation
@@ -23,7 +23,7 @@ MAX_UNWRITTEN_BYTES = 2**22
 
 
 class Recorder:
-    """What `Simulation.record` gives. The file is written as the simulation goes, and is complete on `close`."""
+    """A recording in progress, from `Simulation.record`. Its file grows with each step, and is complete on `close`."""
 
     @uninterruptible
     def __init__(self, sim: Simulation, path: str | PathLike[str], watching: bool = True) -> None:
@@ -69,7 +69,7 @@ class Recorder:
                 is_due = self._ticks == self._part_end_tick or monotonic() > self._due_at
                 if is_due or self._part.data_bytes > MAX_UNWRITTEN_BYTES:
                     self._write_part()
-                ticks = ticks - batch
+                ticks -= batch
                 keep_events = True
                 if not ticks:
                     return
@@ -79,12 +79,12 @@ class Recorder:
 
     def _run(self, ticks: int, keep_events: bool) -> None:
         sim = self._sim
-        before = self._sim.tick
+        before = sim.tick
         try:
             sim._run_ticks(ticks, keep_events)
         except BaseException as error:
             self._record_ticks(sim.tick - before)
-            if sim._is_within_a_tick:  # how far it got may depend on the threads, so the state is recorded
+            if is_mid_tick(sim.world):  # how far it got may depend on the threads, so the state is recorded
                 self._record_state(fault=isinstance(error, KernelError))
             self._write_part()
             raise
@@ -121,7 +121,7 @@ class Recorder:
         self._entries.append({**more, "state": self._writer.write_state(serialise(self._sim.world))})
 
     def _begin_part(self) -> None:
-        self._entries: list[dict[str, Any]] = []
+        self._entries: list[JsonObject] = []
         self._part = Chunk({"entries": self._entries})
         self._writer.continue_in(self._part)
         self._part_end_tick = self._ticks + self._ticks_per_part

@@ -45,37 +45,38 @@ class Renames:
     def of_class(self, name: str) -> str | None:
         """From one full name to another. None if the class is to be dropped."""
         now: str | None = name
-        for step in self._mappings:
-            now = now and _rename_class(step, now)
+        for mapping in self._mappings:
+            now = now and _rename_class(mapping, now)
         return now
 
     def of_member(self, owner: str, name: str) -> str | None:
         """The present name of a field or enum member of the class that has this full name in the file."""
         cls: str | None = owner
         now: str | None = name
-        for step in self._mappings:
+        for mapping in self._mappings:
             if cls is not None and now is not None:
-                now = next((step[key] for each in _name_suffixes(cls) if (key := f"{each}.{now}") in step), now)
-                cls = _rename_class(step, cls)
+                now = next((mapping[key] for each in _name_suffixes(cls) if (key := f"{each}.{now}") in mapping), now)
+                cls = _rename_class(mapping, cls)
         return now
 
     def of_reader(self, event: str, name: str) -> str | None:
         """The present name of a system that reads the event class that has this full name in the file."""
         cls: str | None = event
         now: str | None = name
-        for step in self._mappings:
+        for mapping in self._mappings:
             if cls is not None and now is not None:
-                now = step.get(_reader_key(cls, now)) or step.get(now, now)
-                cls = _rename_class(step, cls)
+                now = mapping.get(_reader_key(cls, now)) or mapping.get(now, now)
+                cls = _rename_class(mapping, cls)
         return now
 
     def saved_name(self, cls: type) -> str:
         """The full name that a class had, for those that the file does not name."""
         name = full_name(cls)
-        for step in reversed(self._mappings):
+        for mapping in reversed(self._mappings):
             suffixes = list(_name_suffixes(name))
-            earlier = next((old for old, new in step.items() if new in suffixes), None)
-            name = name if earlier is None else earlier if "." in earlier else _with_short_name(name, earlier)
+            earlier = next((old for old, new in mapping.items() if new in suffixes), None)
+            if earlier is not None:
+                name = earlier if "." in earlier else _with_short_name(name, earlier)
         return name
 
     def suggested_argument(self, more: Renamed) -> str:
@@ -122,11 +123,11 @@ def _with_short_name(name: str, new: str) -> str:
     return f"{name.rpartition('.')[0]}.{new}"
 
 
-def _rename_class(step: Renamed, name: str) -> str | None:
+def _rename_class(mapping: Renamed, name: str) -> str | None:
     if match := _DETECTOR_CLASS.fullmatch(name):
         kind, component, system, ending = match.groups()
         around, dot, own = component.rpartition(".")
-        reader = f" for {step.get(system) or system}" if system else ""
-        return f"{kind}[{around}{dot}{short_name(step.get(own) or own)}]{reader}{ending or ''}"
-    new = next((step[each] for each in _name_suffixes(name) if each in step), name)
+        reader = f" for {mapping.get(system) or system}" if system else ""
+        return f"{kind}[{around}{dot}{short_name(mapping.get(own) or own)}]{reader}{ending or ''}"
+    new = next((mapping[each] for each in _name_suffixes(name) if each in mapping), name)
     return new if new is None or "." in new else _with_short_name(name, new)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from os import PathLike
-from typing import Any
+from typing import NamedTuple
 
 import warband
 from warband import arguments
@@ -10,6 +10,7 @@ from warband.ecs.internals import apply_changes, types_named_by
 from warband.errors import KernelError, ReplayError
 from warband.kernel.interrupts import safe_point, with_safe_points
 from warband.simulation.saves import container, loading
+from warband.simulation.saves.container import JsonObject
 from warband.simulation.saves.journal import JournalReader
 from warband.simulation.saves.loading import LoadOptions
 from warband.simulation.saves.patches import PatchReader
@@ -18,6 +19,13 @@ from warband.simulation.saves.setup import saved_content
 from warband.simulation.simulation import Simulation
 
 Progress = Callable[[int, int | None], None]  # takes the ticks done, and their total if the recording was closed
+
+
+class _Mismatch(NamedTuple):
+    """The ticks between which a replay diverged from its recording."""
+
+    verified_tick: int
+    tick: int
 
 
 @with_safe_points
@@ -29,18 +37,26 @@ def replay(
     path = arguments.as_path(path)
     with container.reading(path):
         file = open(path, "rb")  # noqa: SIM115 - only errors in reading are the file's
+    mismatches = []
     with file:
-        with container.reading(path):
-            journal = JournalReader(file)
-        sim, reader = loading.load_from_chunk(path, journal.first, options, adds_features=False)
-        with types_named_by(sim.world, reader.saved_naming()):
-            _run_entries(path, journal, sim, reader, progress)
-    return sim
+        # Checksums hold the names of classes that come into use after the first chunk, which does not say whether
+        # they are the names from before `renamed` or after. So the second is tried if the first fails.
+        for predates_renames in (True, False) if options.renamed else (False,):
+            with container.reading(path):
+                journal = JournalReader(file)
+            sim, reader = loading.load_from_chunk(path, journal.first, options, adds_features=False)
+            with types_named_by(sim.world, reader.saved_naming(predates_renames)):
+                mismatch = _run_entries(path, journal, sim, reader, progress)
+            if mismatch is None:
+                return sim
+            mismatches.append(mismatch)
+            file.seek(0)
+    raise ReplayError(_mismatch_message(path, max(mismatches), journal.first.manifest.get("written_by")))
 
 
 def _run_entries(
     path: object, journal: JournalReader, sim: Simulation, reader: PatchReader, progress: Progress
-) -> None:
+) -> _Mismatch | None:
     done = 0
     verified_tick = sim.tick
     fault = None
@@ -51,19 +67,19 @@ def _run_entries(
             _apply_entry(sim, reader, entry)
         if "ticks" in entry:
             sim.step(entry["ticks"])
-            done = done + entry["ticks"]
+            done += entry["ticks"]
             fault = None
             progress(done, journal.ticks)
         if missed_fault or ("checksum" in entry and sim.checksum() != entry["checksum"]):
-            written_by = journal.first.manifest.get("written_by")
-            raise ReplayError(_mismatch_message(path, verified_tick, sim.tick, written_by))
+            return _Mismatch(verified_tick, sim.tick)
         verified_tick = sim.tick if "checksum" in entry else verified_tick
         safe_point()
     if fault:  # the recorded program got no further
         raise fault
+    return None
 
 
-def _read_entries(path: object, journal: JournalReader, reader: PatchReader) -> Iterator[dict[str, Any]]:
+def _read_entries(path: object, journal: JournalReader, reader: PatchReader) -> Iterator[JsonObject]:
     with container.reading(path):
         yield from _checked_entries(journal.first.manifest["entries"])
         for part in journal.parts():
@@ -71,7 +87,7 @@ def _read_entries(path: object, journal: JournalReader, reader: PatchReader) -> 
             yield from _checked_entries(part.manifest["entries"])
 
 
-def _checked_entries(entries: list[Any]) -> Iterator[dict[str, Any]]:
+def _checked_entries(entries: list[JsonObject]) -> Iterator[JsonObject]:
     for entry in map(dict, entries):
         if type(ticks := entry.get("ticks", 0)) is not int or not 0 <= ticks <= CHECKSUM_INTERVAL:
             raise ValueError("an entry has an impossible number of ticks")
@@ -86,7 +102,7 @@ def _fault_of_next_tick(sim: Simulation) -> KernelError | None:
     return None
 
 
-def _apply_entry(sim: Simulation, reader: PatchReader, entry: dict[str, Any]) -> None:
+def _apply_entry(sim: Simulation, reader: PatchReader, entry: JsonObject) -> None:
     if "content" in entry:
         sources = saved_content(entry, sim._features)
         sim._replace_content(sim._load_content(sources), sources)
@@ -98,7 +114,8 @@ def _apply_entry(sim: Simulation, reader: PatchReader, entry: dict[str, Any]) ->
             feature.loaded(sim._context)
 
 
-def _mismatch_message(path: object, verified_tick: int, tick: int, version: object) -> str:
+def _mismatch_message(path: object, mismatch: _Mismatch, version: object) -> str:
+    verified_tick, tick = mismatch
     cause = "Give it the same features and systems of your own; `check_rewind` finds one that is not deterministic."
     if version != warband.__version__:
         cause = f"It was recorded by Warband {version}, whose rules may differ. Replay it with that release."

@@ -3,7 +3,7 @@
 from os import PathLike
 
 from warband import arguments
-from warband.ecs.internals import check_view_writes, component_classes, require_idle, serialise
+from warband.ecs.internals import check_view_writes, component_classes, is_mid_tick, require_idle, serialise
 from warband.errors import InvariantError, SaveError
 from warband.simulation.saves import container
 from warband.simulation.saves.container import Chunk
@@ -38,7 +38,7 @@ def _validate(sim: Simulation) -> None:
     try:
         sim.validate()
     except InvariantError as error:
-        if not sim._is_within_a_tick:
+        if not is_mid_tick(sim.world):
             raise
         remedy = "Mend the cause and run that tick again, or restore a snapshot"
         raise SaveError(

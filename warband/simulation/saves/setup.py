@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from warband.simulation.feature import Feature
 from warband.simulation.feature_selection import CompleteSources, feature_files, select_features
 from warband.simulation.features import ALWAYS_ON, OPTIONAL
 from warband.simulation.features.script import SCRIPT_FEATURE
-from warband.simulation.saves.container import Chunk, reading, unpack
+from warband.simulation.saves.container import Chunk, JsonObject, reading, unpack
 from warband.simulation.simulation import Simulation
 from warband.spatial import Level, Platform, Volume
 from warband.spatial.mesh.cleaning import clean_mesh
@@ -33,7 +32,7 @@ def unpack_setup(data: bytes, features: Iterable[Feature] = (), threads: int = 1
     with reading("The simulation's setup"):
         chunk = unpack(data, b"SETP", MAX_SETUP_BYTES)
         manifest = chunk.manifest
-        chosen = saved_features(chunk.manifest, features)
+        chosen = saved_features(manifest, features)
         return Simulation(
             saved_level(chunk),
             seed=manifest["seed"],
@@ -55,7 +54,7 @@ def put_setup(chunk: Chunk, sim: Simulation) -> None:
     }
 
 
-def saved_features(manifest: dict[str, Any], own: Iterable[Feature]) -> tuple[Feature, ...]:
+def saved_features(manifest: JsonObject, own: Iterable[Feature]) -> tuple[Feature, ...]:
     offered = (*ALWAYS_ON, *OPTIONAL, SCRIPT_FEATURE, *own)
     known = {each.name: each for each in offered if not isinstance(each, str)}
     for name in manifest["features"]:
@@ -64,26 +63,25 @@ def saved_features(manifest: dict[str, Any], own: Iterable[Feature]) -> tuple[Fe
     return select_features([known[name] for name in manifest["features"]])
 
 
-def content_entry(content: Content) -> dict[str, Any]:
+def content_entry(content: Content) -> JsonObject:
     """The content for a manifest. It has the built-in files too, so a later release cannot renumber or retune it."""
     return {"content": list(map(document_to_json, content._documents)), "first_own": content._first_user_document}
 
 
-def document_to_json(node: Node) -> Any:
+def document_to_json(node: Node) -> object:
     """A content document as JSON. It keeps each None, which unsets its key."""
     if node.is_table:
         return {name: document_to_json(child) for name, child in node.value.items()}
     return list(map(document_to_json, node.value)) if isinstance(node.value, list) else node.value
 
 
-def saved_content(entry: dict[str, Any], features: Sequence[Feature]) -> CompleteSources:
+def saved_content(entry: JsonObject, features: Sequence[Feature]) -> CompleteSources:
     documents = [Node.from_value(dict(document), "its content") for document in entry["content"]]
-    return CompleteSources(
-        documents, int(entry.get("first_own", len(feature_files(features))))
-    )  # version 1 does not say
+    first_user_source = int(entry.get("first_own", len(feature_files(features))))  # version 1 does not say
+    return CompleteSources(documents, first_user_source)
 
 
-def _put_level(chunk: Chunk, level: Level) -> dict[str, Any]:
+def _put_level(chunk: Chunk, level: Level) -> JsonObject:
     platforms = [
         vars(each) | {"triangles": chunk.put(each.triangles.astype("<f8").tobytes())} for each in level.platforms
     ]

@@ -48,7 +48,7 @@ def upgraded_sources(
         *(file for file in feature_files(features) if file not in old_files),
     ]
     return CompleteSources(
-        [*of_features, *old._documents[old._first_user_document :], *content], first_own=len(of_features)
+        [*of_features, *old._documents[old._first_user_document :], *content], first_user_source=len(of_features)
     )
 
 

@@ -10,6 +10,7 @@ from os.path import abspath, exists
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warband.arguments import as_integer
 from warband.content import KINDS, Content
@@ -113,9 +114,7 @@ class Scenario:
         )
         for row, (group, at) in enumerate(zip(settings.groups, batches, strict=True)):
             if group.at is None:
-                at = at[
-                    np.argsort(spatial_sort_keys(at), kind="stable")
-                ]  # so that neighbours' ids are near each other too
+                at = at[np.argsort(spatial_sort_keys(at), kind="stable")]  # so that neighbours have nearby ids
             yaws = random.uniform(-math.pi, math.pi, len(at))
             if group.yaw_deg is not None:
                 yaws[:] = math.radians(math.remainder(group.yaw_deg, 360))
@@ -128,12 +127,12 @@ class Scenario:
         """The key that ends a run here: "ticks", or a rule of `[stop]`. None while it goes on."""
         return find_stop_reason(self.settings, sim)
 
-    def lay_out(self) -> tuple[Level, np.ndarray]:
+    def lay_out(self) -> tuple[Level, NDArray[np.float64]]:
         """The level, and a position on it for each agent, group after group."""
         level, batches = self._lay_out(np.random.default_rng(self.settings.seed))
         return level, np.concatenate([np.empty((0, 3)), *batches])
 
-    def _lay_out(self, random: np.random.Generator) -> tuple[Level, list[np.ndarray]]:
+    def _lay_out(self, random: np.random.Generator) -> tuple[Level, list[NDArray[np.float64]]]:
         settings = self.settings
         level = settings.level.build(self.path.parent, settings.agents, settings.seed)
         try:
@@ -141,17 +140,18 @@ class Scenario:
         except (LevelError, LimitError) as error:
             raise type(error)(f"{settings.level.file or self.path}: {error}") from None
 
-    def _place_groups(self, level: Level, random: np.random.Generator) -> list[np.ndarray]:
+    def _place_groups(self, level: Level, random: np.random.Generator) -> list[NDArray[np.float64]]:
         settings = self.settings
-        groups = self.settings.groups
-        sizes = self.settings.group_sizes()
+        groups = settings.groups
+        sizes = settings.group_sizes()
         kinds = [self._content[KINDS][group.kind] for group, size in zip(groups, sizes, strict=True) if size]
         if not kinds:
             return [np.empty((0, 3)) for _ in groups]
-        radius, height = max(kind.radius for kind in kinds), max(kind.height for kind in kinds)
+        radius = max(kind.radius for kind in kinds)
+        height = max(kind.height for kind in kinds)
         if not any(group.at or group.start for group in groups):
-            places = scatter(level, settings.agents, radius, height, settings.seed)
-            return np.split(random.permutation(places), np.cumsum(sizes)[:-1])
+            positions = scatter(level, settings.agents, radius, height, settings.seed)
+            return np.split(random.permutation(positions), np.cumsum(sizes)[:-1])
 
         stretch = np.array(settings.level.stretch_for(settings.agents))
         batches = [stretch * np.reshape(group.at or (), (-1, 3)) for group in groups]
@@ -168,14 +168,14 @@ class Scenario:
 def _set_key(document: Node, dotted: str, value: object) -> None:
     """Set a key, making the tables on the way to it. A number picks an item of a list."""
     node = document
-    steps = dotted.split(".")
-    for depth, name in enumerate(steps, start=1):
-        step = int(name) if isinstance(node.value, list) and name.isdecimal() else name
-        if not (node.is_table or step in node.children()):
+    parts = dotted.split(".")
+    for depth, name in enumerate(parts, start=1):
+        key = int(name) if isinstance(node.value, list) and name.isdecimal() else name
+        if not (node.is_table or key in node.children()):
             raise ContentError(f"{dotted} cannot be set: {format_key(node.key)} has no {name!r}. Lists count from 0.")
-        if depth == len(steps) or step not in node.children():
-            node.value[step] = Node.from_value(value if depth == len(steps) else {}, "", (*node.key, step))
-        node = node.value[step]
+        if depth == len(parts) or key not in node.children():
+            node.value[key] = Node.from_value(value if depth == len(parts) else {}, "", (*node.key, key))
+        node = node.value[key]
 
 
 def _content_sources(path: Path, rules: ContentSelection, document: Node) -> Iterator[Source]:

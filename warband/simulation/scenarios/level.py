@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import model_validator
 
 from warband.content import Model, setting
@@ -103,13 +104,13 @@ class LevelSettings(Model):
         )
 
 
-def _build_volume(source: VolumeSettings, stretch: np.ndarray) -> Volume:
+def _build_volume(source: VolumeSettings, stretch: NDArray[np.float64]) -> Volume:
     low, high = stretch * source.box
     return Volume(source.kind, low, high, source.name, source.tag)
 
 
-def _build_platform(source: PlatformSettings, stretch: np.ndarray) -> Platform:
-    (low, high) = stretch * source.box
+def _build_platform(source: PlatformSettings, stretch: NDArray[np.float64]) -> Platform:
+    low, high = stretch * source.box
     path = stretch * np.reshape(source.path, (-1, 3))
     spin = float(np.radians(source.spin_deg))
     return Platform(low, high, path=path, speed=source.speed, pause=source.pause, spin=spin, name=source.name)

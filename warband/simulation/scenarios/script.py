@@ -1,7 +1,6 @@
 """A scenario's goals, cues and stop rules: their validation, their content, and their use in a simulation."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -15,13 +14,13 @@ from warband.content.script.schema import ScriptCue
 from warband.ecs import code_of
 from warband.errors import did_you_mean
 from warband.simulation.characters import Crowd
-from warband.simulation.scenarios.schema import ScenarioFile, StopRules
+from warband.simulation.scenarios.schema import ScenarioFile
 from warband.simulation.simulation import Simulation
 
 _UNFINISHED = [code_of(ScriptProgress.STARTING), code_of(ScriptProgress.GOING)]
 
 
-def build_script_content(settings: ScenarioFile) -> dict[str, Any]:
+def build_script_content(settings: ScenarioFile) -> dict[str, object]:
     """The `[script]` table of content. A group's own goals are a cue at the start."""
     groups = zip(settings.group_names(), settings.groups, strict=True)
     cues = [ScriptCue(group=name, goals=group.goals, then=group.then) for name, group in groups if group.goals]
@@ -79,7 +78,7 @@ def _check_cue(cue: ScriptCue, settings: ScenarioFile, content: Content) -> Iter
 
 def find_stop_reason(settings: ScenarioFile, sim: Simulation) -> str | None:
     """The first of the stop rules that holds."""
-    stop: StopRules = settings.stop
+    stop = settings.stop
     for name, count in stop.events.items():
         if sim.world.event_count(sim._reports[name].event) >= count:
             return f"events.{name}"
