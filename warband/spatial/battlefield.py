@@ -20,9 +20,7 @@ _PAD_QUADS = 3  # quads along the square that a structure stands in
 _HILL_OCTAVES = ((40.0, 6.0), (16.0, 1.4))  # the width and the height of each layer of hills
 _FULL_HEIGHT_SIDE = 80.0  # a smaller field has lower hills, or it might be all one slope with no room for a terrace
 _PLAINS_FRACTION = 0.42  # the fraction of the hills' full height that lies under the plains
-_MAX_TERRACE_RELIEF = (
-    1.2  # metres of relief that may be flattened for a terrace and leave the slopes around it walkable
-)
+_MAX_TERRACE_RELIEF = 1.2  # metres that may be flattened for a terrace, and leave the slopes around it walkable
 _FOUNDATION_Z = -0.3  # structures reach this far into the ground
 
 
@@ -84,10 +82,10 @@ def _build_structures(heights: Floats, quad_size: float, random: np.random.Gener
 def _place_instances(shape: TriangleSoup, centres: Floats, yaws: Floats, low: Floats, high: Floats) -> TriangleSoup:
     """Copies of a shape, each stretched to reach below the `low` of its ground and to stand above the `high`."""
     x, y, z = shape.vertices.T
-    turned = (x + 1j * y) * np.exp(1j * yaws)[:, None]
+    rotated = (x + 1j * y) * np.exp(1j * yaws)[:, None]
     lifted = z + np.where(z > 0, high[:, None], low[:, None])
     return build_instances(
-        np.stack([turned.real + centres[:, :1], turned.imag + centres[:, 1:], lifted], axis=-1), shape.faces
+        np.stack([rotated.real + centres[:, :1], rotated.imag + centres[:, 1:], lifted], axis=-1), shape.faces
     )
 
 
@@ -97,8 +95,8 @@ def _extruded(profile: list[tuple[float, float]], length: float) -> TriangleSoup
     return TriangleSoup(vertices, prism_faces(len(profile)))
 
 
-def _moved(shape: TriangleSoup, x: float, y: float, *, turned: bool = False) -> TriangleSoup:
-    vertices = shape.vertices[:, [1, 0, 2]] * (-1, 1, 1) if turned else shape.vertices
+def _moved(shape: TriangleSoup, x: float, y: float, *, rotated: bool = False) -> TriangleSoup:
+    vertices = shape.vertices[:, [1, 0, 2]] * (-1, 1, 1) if rotated else shape.vertices
     return TriangleSoup(vertices + np.array([x, y, 0]), shape.faces)
 
 
@@ -125,7 +123,7 @@ def _wall(length: float, thickness: float = 0.5, height: float = 2.2) -> Triangl
 
 
 def _ruin() -> TriangleSoup:
-    return merge_soups([_moved(_wall(7.0), 0, -2.5), _moved(_wall(5.0), -3.2, 0.1, turned=True)])
+    return merge_soups([_moved(_wall(7.0), 0, -2.5), _moved(_wall(5.0), -3.2, 0.1, rotated=True)])
 
 
 def _gate() -> TriangleSoup:
@@ -141,5 +139,5 @@ def _outer_wall(side: float, highest_ground: float) -> TriangleSoup:
     wall = _wall(side, thickness, highest_ground + 4)
     lines = (thickness / 2, side - thickness / 2)
     return merge_soups(
-        [*(_moved(wall, side / 2, y) for y in lines), *(_moved(wall, x, side / 2, turned=True) for x in lines)]
+        [*(_moved(wall, side / 2, y) for y in lines), *(_moved(wall, x, side / 2, rotated=True) for x in lines)]
     )

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from warband.arguments import Floats, as_non_negative_integer, as_number, as_vector
 from warband.errors import LevelError, LimitError, UsageError
 from warband.kernel import local
-from warband.spatial.arrays import make_read_only
+from warband.spatial.arrays import Records, make_read_only
 from warband.spatial.collision import batch_queries
 from warband.spatial.collision.geometry import Geometry, build_geometry
 from warband.spatial.collision.shapes import MIN_CAPSULE_RADIUS
@@ -37,6 +37,7 @@ T = TypeVar("T")
 KILL_DEPTH = 50.0  # metres below the lowest point
 DEFAULT_STEP_HEIGHT = 0.45  # a soldier's
 _MAX_CACHED_NAVMESHES = 8
+_MAX_CACHED_SAMPLERS = 2
 
 
 class Level:
@@ -77,15 +78,15 @@ class Level:
         if not isinstance(path, str | os.PathLike):
             raise UsageError(f"path is a {type(path).__name__}. Give the name of a level file.")
         try:
-            reading, up = read_level(Path(path), up, scale, height, walls)
-            level = cls.from_triangles(*reading.soup)
+            data, up = read_level(Path(path), up, scale, height, walls)
+            level = cls.from_triangles(*data.soup)
         except (LevelError, LimitError) as error:
             raise type(error)(f"{os.fspath(path)}: {error}") from error.__cause__
         level._up = up
-        level._file_hints = reading.hints
-        level._file_notes = reading.notes
-        level._volumes = reading.volumes
-        level._highest_floor = reading.highest_floor
+        level._file_hints = data.hints
+        level._file_notes = data.notes
+        level._volumes = data.volumes
+        level._highest_floor = data.highest_floor
         return level
 
     @classmethod
@@ -219,10 +220,11 @@ class Level:
         """(n, 3) places where a capsule fits and stands, spread evenly by area, and `spacing` apart on each storey."""
         if as_non_negative_integer(n, "n") > MAX_SAMPLES:
             raise LimitError(f"n is {n:,}, and the limit is {MAX_SAMPLES:,}. Sample several times, with other seeds.")
-        body = as_number(radius, "radius", MIN_CAPSULE_RADIUS, 1e4), as_number(height, "height", 0, 1e4)
+        radius = as_number(radius, "radius", MIN_CAPSULE_RADIUS, 1e4)
+        height = as_number(height, "height", 0, 1e4)
         seed = as_non_negative_integer(seed, "seed")
         spacing = as_number(spacing, "spacing", 0)
-        sampler = self._sampler_with_room(*body, as_number(walkable_angle_deg, "walkable_angle_deg", 0, 89))
+        sampler = self._sampler_with_room(radius, height, as_number(walkable_angle_deg, "walkable_angle_deg", 0, 89))
         return sampler.sample(int(n), seed, spacing)
 
     def path(
@@ -236,12 +238,10 @@ class Level:
         walkable_angle_deg: float = WALKABLE_ANGLE_DEG,
     ) -> Floats | None:
         """The (k, 3) corners of a body's walking path, or None if there is none. The first call for a size bakes."""
-        size = (
-            as_number(radius, "radius", MIN_CAPSULE_RADIUS, 1e4),
-            as_number(height, "height", MIN_CAPSULE_RADIUS, 1e4),
-        )
+        radius = as_number(radius, "radius", MIN_CAPSULE_RADIUS, 1e4)
+        height = as_number(height, "height", MIN_CAPSULE_RADIUS, 1e4)
         walkable = math.cos(math.radians(as_number(walkable_angle_deg, "walkable_angle_deg", 0, 89))) - 1e-6
-        agent = AgentSize(size[0], max(size[1], 2 * size[0]), as_number(step_height, "step_height", 0, 1e4), walkable)
+        agent = AgentSize(radius, max(height, 2 * radius), as_number(step_height, "step_height", 0, 1e4), walkable)
         ends = as_vector(start, "start"), as_vector(goal, "goal")
         return self._pathfinder(agent).path(*ends)
 
@@ -256,7 +256,7 @@ class Level:
         radius: ArrayLike = DEFAULT_RADIUS,
         height: ArrayLike = DEFAULT_HEIGHT,
         up: ArrayLike = (0, 0, 1),
-    ) -> batch_queries.Records:
+    ) -> Records:
         """A `Contact` record for each capsule, as its lowest point goes from a position by a move."""
         return batch_queries.sweep_capsules(self._native_geometry, positions, moves, radius, height, up)
 
@@ -266,17 +266,15 @@ class Level:
         radius: ArrayLike = DEFAULT_RADIUS,
         height: ArrayLike = DEFAULT_HEIGHT,
         up: ArrayLike = (0, 0, 1),
-    ) -> batch_queries.Records:
+    ) -> Records:
         """A `Contact` record for each capsule's deepest overlap."""
         return self.sweep_capsules(positions, (0, 0, 0), radius, height, up)
 
-    def sweep_boxes(
-        self, centres: ArrayLike, moves: ArrayLike, half_size: ArrayLike, yaw: ArrayLike = 0.0
-    ) -> batch_queries.Records:
+    def sweep_boxes(self, centres: ArrayLike, moves: ArrayLike, half_size: ArrayLike, yaw: ArrayLike = 0.0) -> Records:
         """A `Contact` record for each box, as it goes from a centre by a move."""
         return batch_queries.sweep_boxes(self._native_geometry, centres, moves, half_size, yaw)
 
-    def overlap_boxes(self, centres: ArrayLike, half_size: ArrayLike, yaw: ArrayLike = 0.0) -> batch_queries.Records:
+    def overlap_boxes(self, centres: ArrayLike, half_size: ArrayLike, yaw: ArrayLike = 0.0) -> Records:
         """A `Contact` record for each box's deepest overlap."""
         return self.sweep_boxes(centres, (0, 0, 0), half_size, yaw)
 
@@ -304,7 +302,8 @@ class Level:
 
     @property
     def _size(self) -> Floats:
-        return self._bounds[1] - self._bounds[0]  # type: ignore[no-any-return]
+        size: Floats = self._bounds[1] - self._bounds[0]
+        return size
 
     @cached_property
     def _native_geometry(self) -> Geometry:
@@ -324,7 +323,8 @@ class Level:
         return {}
 
     def _pathfinder(self, agent: AgentSize) -> Pathfinder:
-        if (pathfinder := self._pathfinders.get(key := astuple(agent))) is None:
+        key = astuple(agent)
+        if (pathfinder := self._pathfinders.get(key)) is None:
             triangles = np.asarray(self.geometry.triangles)
             heights = np.stack([triangles[corner][:, 2] for corner in "abc"])
             may_be_floor = (heights[0] <= self._highest_floor) & (heights.max(axis=0) >= self._kill_height)
@@ -334,15 +334,14 @@ class Level:
         return pathfinder
 
     def _sampler(self, radius: float, height: float, angle_deg: float) -> Sampler:
-        body = radius, height, angle_deg
-        if (sampler := self._samplers.get(body)) is None:
-            span = float(np.linalg.norm(self._size))
-            sampler = Sampler(self.geometry, self._orientation, span, self._highest_floor, *body)
+        key = radius, height, angle_deg
+        if (sampler := self._samplers.get(key)) is None:
+            diagonal = float(np.linalg.norm(self._size))
+            sampler = Sampler(self.geometry, self._orientation, diagonal, self._highest_floor, *key)
             if not sampler.has_room and self._orientation.in_outer_shell.any():
-                sampler = Sampler(
-                    self.geometry, self._orientation.with_outer_shell_solid(), span, self._highest_floor, *body
-                )
-            self._samplers = dict([*self._samplers.items(), (body, sampler)][-2:])
+                inside_out = self._orientation.with_outer_shell_solid()
+                sampler = Sampler(self.geometry, inside_out, diagonal, self._highest_floor, *key)
+            self._samplers = dict([*self._samplers.items(), (key, sampler)][-_MAX_CACHED_SAMPLERS:])
         return sampler
 
     def _sampler_with_room(self, radius: float, height: float, angle_deg: float) -> Sampler:
@@ -352,8 +351,8 @@ class Level:
         return sampler
 
 
-def _checked_tuple(kind: type[T], name: str, things: Iterable[T]) -> tuple[T, ...]:
-    listed = tuple(things) if isinstance(things, Iterable) else None
-    if listed is None or not all(isinstance(thing, kind) for thing in listed):
+def _checked_tuple(kind: type[T], name: str, items: Iterable[T]) -> tuple[T, ...]:
+    listed = tuple(items) if isinstance(items, Iterable) else None
+    if listed is None or not all(isinstance(item, kind) for item in listed):
         raise UsageError(f"{name} must be a list of {kind.__name__}.")
     return listed

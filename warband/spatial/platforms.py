@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from warband.arguments import Floats, as_box_corners, as_coordinates, as_number, as_vectors
 from warband.errors import LimitError, UsageError
 from warband.kernel import Point, Span, Vec3, Vec3d, dtype_of, f64, i32, jit, local, struct
-from warband.spatial.arrays import as_span, make_read_only
+from warband.spatial.arrays import Records, as_span, make_read_only
 from warband.spatial.collision.bvh import Aabb, Bvh, BvhQuery, SweptBox, swept_bounds
 from warband.spatial.collision.bvh_build import build_bvh
 from warband.spatial.collision.geometry import build_triangles, find_first_ray_contact, find_first_sweep_contact
@@ -174,12 +174,8 @@ class PlatformTable:
             local_origin = pose.to_local_point(origin)
             local_move = pose.to_local_vector(move)
             candidates = local(self._query_triangles(platform, local_origin, Vec3(0, 0, 0), local_move))
-            best = _better_contact(
-                best,
-                find_first_ray_contact(self.triangles, candidates, from_point(local_origin), to_vec3d(local_move)),
-                platform,
-                pose,
-            )
+            contact = find_first_ray_contact(self.triangles, candidates, from_point(local_origin), to_vec3d(local_move))
+            best = _better_contact(best, contact, platform, pose)
         return best
 
     @jit(inline=False)
@@ -195,9 +191,8 @@ class PlatformTable:
             candidates = local(
                 self._query_triangles(platform, local_capsule.centre(), local_capsule.aabb_half_extents(), local_move)
             )
-            best = _better_contact(
-                best, find_first_sweep_contact(self.triangles, candidates, local_capsule, local_move), platform, pose
-            )
+            contact = find_first_sweep_contact(self.triangles, candidates, local_capsule, local_move)
+            best = _better_contact(best, contact, platform, pose)
         return best
 
     @jit
@@ -249,10 +244,11 @@ def build_platform_table(platforms: Sequence[Platform]) -> PlatformTable:
         if platform.spin:
             half_extents[:2] = np.hypot(shape[..., 0], shape[..., 1]).max()
         low, high = trip["position"].min(axis=0) - half_extents, trip["position"].max(axis=0) + half_extents
-        ranges = leg_count, leg_count + len(trip), triangle_count, triangle_count + len(shape)
-        rows[at] = low, high, platform.spin, period, *ranges
-        leg_count = ranges[1]
-        triangle_count = ranges[3]
+        end_leg = leg_count + len(trip)
+        end_triangle = triangle_count + len(shape)
+        rows[at] = low, high, platform.spin, period, leg_count, end_leg, triangle_count, end_triangle
+        leg_count = end_leg
+        triangle_count = end_triangle
         legs.append(trip)
         shapes.append(shape)
     corners = np.concatenate(shapes)
@@ -268,7 +264,7 @@ def build_platform_table(platforms: Sequence[Platform]) -> PlatformTable:
     )
 
 
-def _build_legs(platform: Platform, centre: Floats) -> tuple[np.ndarray, float]:
+def _build_legs(platform: Platform, centre: Floats) -> tuple[Records, float]:
     """A platform's legs, and the seconds that they take."""
     out = centre + np.vstack([np.zeros(3), platform.path])
     stops = np.vstack([out, out[::-1], out[:1]])  # each end comes twice, for the rest there

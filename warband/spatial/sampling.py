@@ -5,6 +5,7 @@ Random places are found by rejection sampling.
 """
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +21,18 @@ from warband.spatial.mesh.orientation import Orientation
 from warband.spatial.neighbours.grid import Neighbour, NeighbourGrid
 from warband.spatial.neighbours.spatial_hash import SpatialHash
 
+# The default body size, which is a soldier's.
+DEFAULT_RADIUS = 0.34
+DEFAULT_HEIGHT = 1.76
+WALKABLE_ANGLE_DEG = 44.765
+
+MAX_SAMPLES = 20_000_000
+
+_MAX_TRIES = 100_000_000
+_BATCH_SIZE = 1 << 18  # tries at a time, which bounds the working memory
+_PILOT_TRIES = (1 << 12, 1 << 18)  # to find any standing place at all: a quick pass, then a thorough one
+_FOOT_TOLERANCE = np.array([0, 0, 0.1])  # feet this far above or below a box are in it
+_MIN_ACCEPTANCE = 0.02  # the level is full when fewer than this fraction of new places are far enough from the others
 # Rays are tilted by this much, so that one from round coordinates does not hit a shared edge and count it twice.
 _RAY_TILT = Vec3(0.0137, 0.0071, 0)
 
@@ -95,9 +108,8 @@ def place_on_triangles(test: StandingTest, items: Span[i64], barycentrics: Span[
         u, v = barycentrics[2 * at], barycentrics[2 * at + 1]
         if u + v > 1:
             u, v = 1 - u, 1 - v
-        feet[at] = test.foot_position(
-            items[at], triangle.a + (triangle.b - triangle.a) * u + (triangle.c - triangle.a) * v
-        )
+        contact = triangle.a + (triangle.b - triangle.a) * u + (triangle.c - triangle.a) * v
+        feet[at] = test.foot_position(items[at], contact)
 
 
 @native
@@ -132,20 +144,6 @@ def filter_by_spacing(
             kept[at] = is_free
 
 
-# The default body size, which is a soldier's.
-DEFAULT_RADIUS = 0.34
-DEFAULT_HEIGHT = 1.76
-WALKABLE_ANGLE_DEG = 44.765
-
-MAX_SAMPLES = 20_000_000
-
-_MAX_TRIES = 100_000_000
-_BATCH_SIZE = 1 << 18  # tries at a time, which bounds the working memory
-_PILOT_TRIES = (1 << 12, 1 << 18)  # to find any standing place at all: a quick pass, then a thorough one
-_FOOT_TOLERANCE = np.array([0, 0, 0.1])  # feet this far above or below a box are in it
-_MIN_ACCEPTANCE = 0.02  # the level is full when fewer than this fraction of new places are far enough from the others
-
-
 class Sampler:
     """The standing places of a level, for a body of one size."""
 
@@ -169,7 +167,8 @@ class Sampler:
         ab, ac = triangles["b"][is_floor, :2] - a, triangles["c"][is_floor, :2] - a
         self._triangles = triangles
         self._cumulative_area = np.cumsum(np.abs(ab[:, 0] * ac[:, 1] - ab[:, 1] * ac[:, 0]) / 2)
-        facing, enclosing = as_span(orientation.facing), as_span(orientation.enclosing)
+        facing: Span[i32] = as_span(orientation.facing)
+        enclosing: Span[i32] = as_span(orientation.enclosing)
         self._test = local(StandingTest(geometry, facing, enclosing, as_span(is_floor), radius, height, diagonal + 2))
         self._radius = radius
         self._height = height
@@ -209,38 +208,32 @@ class Sampler:
         self, box: Floats, count: int, spacing: float, taken: Floats, random: np.random.Generator
     ) -> Floats:
         """Standing places in a box, `spacing` from one another and from those that are `taken`."""
-        feet = taken
-        wanted = len(taken) + count
         tries = min(max(2 * count, _PILOT_TRIES[0]), 4 * _BATCH_SIZE)
-        while len(feet) < wanted:
-            candidates = np.concatenate([feet, self._draw_within(box, tries, random)])
-            kept = np.arange(len(candidates)) < len(feet)
-            filter_by_spacing(
-                NeighbourGrid(spatial_hash=SpatialHash(cell=2 * spacing)), candidates, spacing, self._height, kept
+        feet = self._draw_spaced(
+            lambda: self._draw_within(box, tries, random), count, spacing, taken, _MIN_ACCEPTANCE / 2
+        )
+        if len(feet) < count:
+            raise LimitError(
+                f"It has standing room for about {len(feet):,} bodies {spacing:g} m apart, and "
+                f"{count:,} were asked for. Ask for fewer, or let it take in more floor."
             )
-            gained = int(kept.sum()) - len(feet)
-            tried = len(candidates) - len(feet)
-            feet = candidates[kept]
-            if len(feet) < wanted and gained <= _MIN_ACCEPTANCE / 2 * tried:
-                raise LimitError(
-                    f"It has standing room for about {len(feet) - len(taken):,} bodies {spacing:g} m apart, and "
-                    f"{count:,} were asked for. Ask for fewer, or let it take in more floor."
-                )
-        return feet[len(taken) : wanted]
+        return feet
 
     def nearest(self, top: Floats) -> Floats:
         """The standing place horizontally nearest to a point above the level; of equals, the lowest."""
-        turns = np.arange(1024)
-        spiral = np.sqrt(turns / len(turns)) * np.exp(1j * turns * math.pi * (3 - math.sqrt(5)))  # evenly fills a disc
+        indices = np.arange(1024)
+        spiral = np.sqrt(indices / len(indices)) * np.exp(
+            1j * indices * math.pi * (3 - math.sqrt(5))
+        )  # evenly fills a disc
         feet = self.pilot_sample[0]
         for _ in range(3):
             distances = np.hypot(*(feet - top)[:, :2].T)
             best = feet[np.nanargmin(distances)]
             offsets = spiral * np.nanmin(distances)
-            found = np.full((len(turns), 3), np.nan)
-            place_below(self._test, top + np.column_stack([offsets.real, offsets.imag, 0 * turns]), found)
+            found = np.full((len(indices), 3), np.nan)
+            place_below(self._test, top + np.column_stack([offsets.real, offsets.imag, 0 * indices]), found)
             feet = np.vstack([found, best])
-        return feet[np.nanargmin(np.hypot(*(feet - top)[:, :2].T))].copy()  # type: ignore[no-any-return]
+        return np.array(feet[np.nanargmin(np.hypot(*(feet - top)[:, :2].T))])
 
     def _draw(self, tries: int, random: np.random.Generator) -> Floats:
         # Going through the triangles in order keeps them in the cache; the shuffle hides that order.
@@ -253,10 +246,8 @@ class Sampler:
     def _draw_within(self, box: Floats, tries: int, random: np.random.Generator) -> Floats:
         """Draw candidates where each triangle's bounds meet the box, so that a large floor wastes none."""
         corners = np.stack([self._triangles[name][self._floor_triangles] for name in "abc"])
-        low, high = (
-            np.maximum(corners.min(axis=0), box[0] - _FOOT_TOLERANCE),
-            np.minimum(corners.max(axis=0), box[1] + _FOOT_TOLERANCE),
-        )
+        low = np.maximum(corners.min(axis=0), box[0] - _FOOT_TOLERANCE)
+        high = np.minimum(corners.max(axis=0), box[1] + _FOOT_TOLERANCE)
         areas = (high - low)[:, :2].prod(axis=1) * (low <= high).all(axis=1)
         if not areas.any():
             return np.empty((0, 3))
@@ -287,25 +278,36 @@ class Sampler:
         return feet
 
     def _sample_spaced(self, count: int, spacing: float, random: np.random.Generator) -> Floats:
-        feet = np.empty((0, 3))
         # A batch larger than the level can hold would only slow the neighbour grid.
-        batch = max(
-            min(
-                count, max(count // 4, _BATCH_SIZE), int(self._cumulative_area[-1] * self.pilot_sample[1] / spacing**2)
-            ),
-            1024,
+        capacity = int(self._cumulative_area[-1] * self.pilot_sample[1] / spacing**2)
+        batch = max(min(count, max(count // 4, _BATCH_SIZE), capacity), 1024)
+        feet = self._draw_spaced(
+            lambda: self._sample_uniform(batch, random), count, spacing, np.empty((0, 3)), _MIN_ACCEPTANCE
         )
-        while len(feet) < count:
-            candidates = np.concatenate([feet, self._sample_uniform(batch, random)])
-            kept = np.arange(len(candidates)) < len(feet)
-            filter_by_spacing(
-                NeighbourGrid(spatial_hash=SpatialHash(cell=2 * spacing)), candidates, spacing, self._height, kept
+        if len(feet) < count:
+            raise LimitError(
+                f"The level holds about {len(feet):,} bodies {spacing:g} m apart, and {count:,} were asked for. "
+                "Ask for fewer, or use a larger level."
             )
-            gained = int(kept.sum()) - len(feet)
+        return feet
+
+    def _draw_spaced(
+        self, draw: Callable[[], Floats], count: int, spacing: float, taken: Floats, min_acceptance: float
+    ) -> Floats:
+        """Dart throwing: `count` places from batches of `draw`, `spacing` from one another and from those `taken`.
+
+        It returns fewer once a batch gives none, or less than `min_acceptance` of its candidates.
+        """
+        feet = taken
+        wanted = len(taken) + count
+        while len(feet) < wanted:
+            batch = draw()
+            candidates = np.concatenate([feet, batch])
+            kept = np.arange(len(candidates)) < len(feet)
+            grid = NeighbourGrid(spatial_hash=SpatialHash(cell=2 * spacing))
+            filter_by_spacing(grid, candidates, spacing, self._height, kept)
+            accepted = int(kept.sum()) - len(feet)
             feet = candidates[kept]
-            if len(feet) < count and gained < _MIN_ACCEPTANCE * batch:
-                raise LimitError(
-                    f"The level holds about {len(feet):,} bodies {spacing:g} m apart, and {count:,} were asked for. "
-                    "Ask for fewer, or use a larger level."
-                )
-        return feet[:count]
+            if accepted == 0 or accepted < min_acceptance * len(batch):
+                break
+        return feet[len(taken) : wanted]

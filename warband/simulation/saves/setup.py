@@ -90,7 +90,7 @@ def _put_level(chunk: Chunk, level: Level) -> dict[str, Any]:
     return {
         "vertices": chunk.put(level.vertices.astype("<f8").tobytes()),
         "faces": chunk.put(level.faces.astype("<i4").tobytes()),
-        "turns": chunk.put(level._mesh.turns.astype("<i4").tobytes()),
+        "turns": chunk.put(level._mesh.net_winding.astype("<i4").tobytes()),
         "volumes": [vars(each) | {"low": list(each.low), "high": list(each.high)} for each in level.volumes],
         "platforms": platforms,
         "kill_height": level.kill_height,
@@ -102,8 +102,8 @@ def _put_level(chunk: Chunk, level: Level) -> dict[str, Any]:
 def saved_level(chunk: Chunk) -> Level:
     saved = chunk.manifest["level"]
     mesh = clean_mesh(chunk.get(saved["vertices"], "<f8", 3), chunk.get(saved["faces"], "<i4", 3))
-    turns = chunk.get(saved["turns"], "<i4").astype(np.int32).reshape(mesh.turns.shape)
-    level = Level(dataclasses.replace(mesh, turns=turns))
+    turns = chunk.get(saved["turns"], "<i4").astype(np.int32).reshape(mesh.net_winding.shape)
+    level = Level(dataclasses.replace(mesh, net_winding=turns))
     level._highest_floor = float(saved["highest_floor"])
     platforms = [each | {"triangles": chunk.get(each["triangles"], "<f8", 3, 3)} for each in saved["platforms"]]
     return level.with_(

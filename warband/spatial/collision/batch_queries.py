@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from warband.arguments import Floats, as_coordinates, as_number, as_vectors, common_length
 from warband.errors import UsageError
 from warband.kernel import Mut, Point, Span, Vec3, Vec3d, dtype_of, f64, local, native
+from warband.spatial.arrays import Records
 from warband.spatial.collision.geometry import Geometry, find_first_ray_contact
 from warband.spatial.collision.shapes import MIN_CAPSULE_RADIUS, Box, Capsule, Contact, from_point, to_point, to_vec3
-
-Records = NDArray[np.void]
 
 
 def cast_rays(geometry: Geometry, bounds: Floats, origins: ArrayLike, directions: ArrayLike, limit: float) -> Floats:
@@ -57,7 +56,8 @@ def _normalized(name: str, array: Floats) -> Floats:
     lengths = np.linalg.norm(array, axis=1, keepdims=True)
     if not lengths.all():
         raise UsageError(f"{name}[{int(np.argmin(lengths))}] is (0, 0, 0), which has no direction.")
-    return array / lengths  # type: ignore[no-any-return]
+    units: Floats = array / lengths
+    return units
 
 
 def _checked_minimum(name: str, array: Floats, minimum: float) -> Floats:

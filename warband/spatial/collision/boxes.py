@@ -26,7 +26,8 @@ def capsule_gap(first: Capsule, second: Capsule) -> f32:
 def sweep_box_at_capsule(box: Box, move: Vec3, capsule: Capsule) -> f32:
     """The first fraction of its move at which a box touches a capsule: 0 if it starts so, infinity if it never does."""
     segment = to_segment(capsule)
-    start, along = box.to_local_axes(segment.start - from_point(box.centre)), box.to_local_axes(segment.axis)
+    start = box.to_local_axes(segment.start - from_point(box.centre))
+    along = box.to_local_axes(segment.axis)
     half = to_vec3d(box.half)
     local_move = box.to_local_axes(to_vec3d(move))
     time = 0.0
@@ -51,7 +52,8 @@ def _closest_to_box(half: Vec3d, start: Vec3d, along: Vec3d) -> Vec3d:
     the segment crosses the plane of a face. Its zero lies on the piece between the two points that bracket it.
     """
     low, high = 0.0, 1.0
-    low_slope, high_slope = _offset_from_box(half, start).dot(along), _offset_from_box(half, start + along).dot(along)
+    low_slope = _offset_from_box(half, start).dot(along)
+    high_slope = _offset_from_box(half, start + along).dot(along)
     if low_slope >= 0 or high_slope <= 0:
         return start if low_slope >= 0 else start + along
     for size, offset, rate in ((half.x, start.x, along.x), (half.y, start.y, along.y), (half.z, start.z, along.z)):
@@ -98,7 +100,8 @@ class _SeparatingAxisTest:
             axis = -axis
         extent = abs(axis.x) * self.half.x + abs(axis.y) * self.half.y + abs(axis.z) * self.half.z
         a, b, c = axis.dot(self.a), axis.dot(self.b), axis.dot(self.c)
-        entry_distance, exit_distance = -extent - max(max(a, b), c), extent - min(min(a, b), c)
+        entry_distance = -extent - max(max(a, b), c)
+        exit_distance = extent - min(min(a, b), c)
         if min(-entry_distance, exit_distance) < self.depth:
             self.depth = min(-entry_distance, exit_distance)
             self.depth_axis = axis if -entry_distance <= exit_distance else -axis

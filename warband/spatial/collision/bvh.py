@@ -69,7 +69,8 @@ class SweptBox:
     @jit
     def intersects(self, bounds: Aabb, inverse: Vec3d, limit: f64) -> bool:
         half_extents = self.half_extents + Vec3d(QUERY_PADDING, QUERY_PADDING, QUERY_PADDING)
-        low, high = to_vec3d(bounds.low) - half_extents - self.start, to_vec3d(bounds.high) + half_extents - self.start
+        low = to_vec3d(bounds.low) - half_extents - self.start
+        high = to_vec3d(bounds.high) + half_extents - self.start
         x0, x1 = low.x * inverse.x, high.x * inverse.x
         y0, y1 = low.y * inverse.y, high.y * inverse.y
         z0, z1 = low.z * inverse.z, high.z * inverse.z
@@ -171,10 +172,9 @@ class Bvh:
             return 0, 0
         if max(size.x, size.y) > 2 * COLUMN_MARGIN:
             return 0, USE_TREE
-        column = self.columns[
-            self._column_coordinate(middle.y, self.columns_y) * self.columns_x
-            + self._column_coordinate(middle.x, self.columns_x)
-        ]
+        y = self._column_coordinate(middle.y, self.columns_y)
+        x = self._column_coordinate(middle.x, self.columns_x)
+        column = self.columns[y * self.columns_x + x]
         return column.first, column.count
 
     @jit

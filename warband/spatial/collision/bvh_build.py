@@ -1,4 +1,4 @@
-"""Building the BVH."""
+"""Building the BVH: a top-down midpoint split for the tree, and then a query of the tree for each column."""
 
 import math
 from dataclasses import replace
@@ -61,8 +61,9 @@ def build_bvh(lows: NDArray[np.float64], highs: NDArray[np.float64]) -> Bvh:
     columns_x, columns_y = int(width / side) + 1, int(depth / side) + 1
     columns = np.empty(columns_x * columns_y, dtype_of(BvhColumn))
     column_items = local(_ColumnItems())
-    tree = as_span(boxes), as_span(nodes), as_span(order)
-    bvh = Bvh(Point(*origin), *tree, as_span(columns), columns_x, columns_y, 1 / side)
+    bvh = Bvh(
+        Point(*origin), as_span(boxes), as_span(nodes), as_span(order), as_span(columns), columns_x, columns_y, 1 / side
+    )
     _build_columns(bvh, columns, column_items)
     return replace(bvh, items=as_span(np.concatenate([order, np.asarray(column_items.items, np.int32)])))
 
@@ -154,10 +155,8 @@ def _build_columns(bvh: Bvh, columns: Mut[Span[BvhColumn]], column_items: Mut[_C
     half = side / 2 + COLUMN_MARGIN + QUERY_PADDING + rounding_margin
     everywhere = SweptBox(Vec3d(0, 0, 0), Vec3d(1, 1, 1), Vec3d(math.inf, math.inf, math.inf))
     for at in range(len(columns)):
-        x, y = (
-            (at % bvh.columns_x + 0.5 - bvh.columns_x / 2) * side,
-            (at // bvh.columns_x + 0.5 - bvh.columns_y / 2) * side,
-        )
+        x = (at % bvh.columns_x + 0.5 - bvh.columns_x / 2) * side
+        y = (at // bvh.columns_x + 0.5 - bvh.columns_y / 2) * side
         bounds = Aabb(Vec3(x - half, y - half, -math.inf), Vec3(x + half, y + half, math.inf))
         first = len(column_items.items)
         for item in BvhQuery(bvh.boxes, bounds, bvh.items, 0, 0, bvh.nodes, everywhere):

@@ -69,9 +69,8 @@ class Geometry:
         segment = to_segment(capsule)
         gap = f64(limit)
         margin = max(limit, 0.0)
-        for item in self.bvh.along(
-            capsule.centre(), capsule.aabb_half_extents() + Vec3(margin, margin, margin), Vec3(0, 0, 0)
-        ):
+        half_extents = capsule.aabb_half_extents() + Vec3(margin, margin, margin)
+        for item in self.bvh.along(capsule.centre(), half_extents, Vec3(0, 0, 0)):
             gap = min(gap, closest_approach(self.triangles[item], segment, Vec3d(0, 0, 0), 0.0).gap)
         return f32(gap)
 

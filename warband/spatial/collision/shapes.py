@@ -117,5 +117,4 @@ def abs_components(vector: Vec3) -> Vec3:
 
 @jit
 def clamp01(value: f64) -> f64:
-    """The value clamped to the range from 0 to 1."""
     return min(max(value, 0.0), 1.0)

@@ -157,9 +157,8 @@ def closest_approach(triangle: Triangle, segment: Segment, move: Vec3d, time: f6
     fraction = near / (near - far) if lowest < 0 else (0.0 if near <= far else 1.0)
     outside_start, outside_end = triangle.edge_distances(start), triangle.edge_distances(end)
     if triangle.is_inside(outside_start + (outside_end - outside_start) * fraction):
-        return TriangleHit(
-            time, lowest - segment.radius, start + segment.axis * fraction - normal * max(lowest, 0.0), normal
-        )
+        on_face = start + segment.axis * fraction - normal * max(lowest, 0.0)
+        return TriangleHit(time, lowest - segment.radius, on_face, normal)
 
     point = start
     offset = normal

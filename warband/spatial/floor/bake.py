@@ -68,7 +68,8 @@ def bake_floor_grid(
     origin = Point(low[0], low[1], (bounds[0, 2] + bounds[1, 2]) / 2)
 
     tiles = _zeroed_records(FloorTile, tiles_x * tiles_y)
-    no_cells, no_entries = as_span(_zeroed_records(FloorCell, 0)), as_span(_zeroed_records(CellEntry, 0))
+    no_cells: Span[FloorCell] = as_span(_zeroed_records(FloorCell, 0))
+    no_entries: Span[CellEntry] = as_span(_zeroed_records(CellEntry, 0))
     unfilled = FloorGrid(origin, reach, 1 / size, tiles_x, tiles_y, as_span(tiles), no_cells, no_entries)
     counts = np.zeros(len(tiles), np.int32)
     _count_triangles(geometry, unfilled, counts)
@@ -175,12 +176,11 @@ def _build_cell(
             scratch.entries.resize(first)
             scratch.entries.append(CellEntry(UNKNOWN, f32(0), f32(-_UNBOUNDED), f32(_UNBOUNDED)))
             return FloorCell(first, first + 1, first + 1)
-    walls = len(scratch.entries)
+    first_wall = len(scratch.entries)
     for wall in scratch.walls:
         scratch.entries.append(wall)
-    return FloorCell(
-        first, walls, len(scratch.entries), scratch.walls[0].distance if len(scratch.walls) else f32(math.inf)
-    )
+    wall_distance = scratch.walls[0].distance if len(scratch.walls) else f32(math.inf)
+    return FloorCell(first, first_wall, len(scratch.entries), wall_distance)
 
 
 @jit(inline=False)

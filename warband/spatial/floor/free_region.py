@@ -14,6 +14,9 @@ from warband.spatial.floor.grid import UNKNOWN, FloorGrid
 from warband.spatial.floor.half_plane import HalfPlane
 from warband.spatial.floor.walls import WalkingCapsule, min_wall_height, plane_separation
 
+MAX_REGION_ENTRIES = 96  # in a cell with more, a region would be left too soon to repay its cost
+
+_COPLANAR_TOLERANCE = 1e-6  # metres: a triangle that rises no higher above a face counts as coplanar with it
 _MIN_CORNER_DISTANCE = 1e-9  # metres
 
 
@@ -61,10 +64,6 @@ class FreeRegion:
         self.left, self.right = max(self.left, leftward), max(self.right, -leftward)
 
 
-MAX_REGION_ENTRIES = 96  # in a cell with more, a region would be left too soon to repay its cost
-_COPLANAR_TOLERANCE = 1e-6  # metres: a triangle that rises no higher above a face counts as coplanar with it
-
-
 @jit(inline=False)
 def find_free_region(
     grid: FloorGrid,
@@ -73,11 +72,11 @@ def find_free_region(
     face: int,
     move: Vec3,
     wall: HalfPlane,
-    must_hold: bool,
+    must_contain_move: bool,
 ) -> FreeRegion:
     """The free region of a capsule that rests inside a face. Its `height` includes any gap kept above the face.
 
-    The region points along the wall that the capsule touches, or else along the move. With `must_hold`, the
+    The region points along the wall that the capsule touches, or else along the move. With `must_contain_move`, the
     result is empty as soon as the move is seen to leave the face.
     """
     ahead = move.normalized() if move.length_squared() > 1e-12 else Vec3(1, 0, 0)
@@ -86,7 +85,7 @@ def find_free_region(
     floor = triangles[face]
     up = floor.normal * math.copysign(1.0, floor.normal.z)
     _clip_to_face(region, floor, from_point(capsule.foot) - up * capsule.radius)
-    if must_hold and not region.contains(move):
+    if must_contain_move and not region.contains(move):
         return FreeRegion()
     if wall.source >= 0 and not _clip_along_wall(region, triangles, wall.source, capsule, up):
         return FreeRegion()
@@ -164,9 +163,8 @@ def _clip_by_obstacle(region: Mut[FreeRegion], other: Triangle, capsule: Walking
     """Clip by a triangle's plane, or else by the plane that best separates it from the capsule. False on overlap."""
     normal, gap = plane_separation(other, capsule)
     if gap < -0.5 * SLOP:
-        hit = closest_approach(
-            other, to_segment(Capsule(capsule.foot, capsule.radius, capsule.height)), Vec3d(0, 0, 0), 0.0
-        )
+        segment = to_segment(Capsule(capsule.foot, capsule.radius, capsule.height))
+        hit = closest_approach(other, segment, Vec3d(0, 0, 0), 0.0)
         normal = hit.normal
         gap = hit.gap
     lean = normal.z * (1 / up.z)  # the capsule rises and falls with the floor

@@ -33,7 +33,7 @@ def clip_to_half_planes(move: Vec3, latest: HalfPlane, earlier: HalfPlane) -> Ve
     sine_squared = 1 - cosine * cosine
     if earlier.penetration(slid) <= SLOP * 0.1 or sine_squared < _PARALLEL:
         return slid
-    corner = latest.normal * (cosine * earlier.distance - latest.distance) + earlier.normal * (
-        cosine * latest.distance - earlier.distance
-    )
+    along_latest = cosine * earlier.distance - latest.distance
+    along_earlier = cosine * latest.distance - earlier.distance
+    corner = latest.normal * along_latest + earlier.normal * along_earlier
     return (corner / sine_squared).limited(move.length())

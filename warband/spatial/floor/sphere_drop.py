@@ -1,4 +1,4 @@
-"""Where a sphere comes to rest when it is lowered vertically onto a triangle, in closed form."""
+"""The sphere drop: a vertical sweep of a sphere onto a triangle, in closed form."""
 
 import math
 
@@ -37,20 +37,18 @@ def drop_sphere(triangle: Triangle, line: Vec3d, radius: f64, lowest: f64) -> Sp
         return no_rest()
     b, c = triangle.b - line, triangle.c - line
     x, y = -radius * side * normal.x, -radius * side * normal.y  # where it touches the plane
-    past_ab, past_bc, past_ca = (
-        _is_outside_edge(a, b, x, y, side),
-        _is_outside_edge(b, c, x, y, side),
-        _is_outside_edge(c, a, x, y, side),
-    )
+    past_ab = _is_outside_edge(a, b, x, y, side)
+    past_bc = _is_outside_edge(b, c, x, y, side)
+    past_ca = _is_outside_edge(c, a, x, y, side)
     if not (past_ab | past_bc | past_ca | is_vertical):
         height = centre / upward
         return SphereRest(height - radius, Vec3d(x, y, height - radius * upward), True)
     best = no_rest()
     for _ in range(3):  # it can only rest on an edge that its contact with the plane lies past
         if (past_ab | is_vertical) and _is_near_line(a, b, radius):
-            drop = _drop_on_edge(a, b - a, radius)
-            if drop.height > best.height:
-                best = drop
+            rest = _drop_on_edge(a, b - a, radius)
+            if rest.height > best.height:
+                best = rest
         a, b, c = b, c, a
         past_ab, past_bc, past_ca = past_bc, past_ca, past_ab
     return best

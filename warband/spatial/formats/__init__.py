@@ -15,7 +15,7 @@ from warband.spatial.formats.common import LevelData, ReadRequest, read_file
 
 
 class _Format(NamedTuple):
-    reader: str  # a function from a Request to a Reading, in a module that is imported when it is needed
+    reader: str  # a function from a `ReadRequest` to `LevelData`, in a module that is imported when it is needed
     up: str
     options: tuple[str, ...]  # besides `scale`, which all take
 
@@ -37,27 +37,27 @@ def read_level(
     path: Path, up: str | None, scale: float, height: float | None, walls: Iterable[str] | None
 ) -> tuple[LevelData, str | None]:
     """A file's contents with Z up; and which of its axes that was, if there is a choice."""
-    kind = _find_format(path)
+    file_format = _find_format(path)
     for name, value in (("up", up), ("height", height), ("walls", walls)):
-        if value is not None and name not in kind.options and (name, value) != ("up", "z"):
+        if value is not None and name not in file_format.options and (name, value) != ("up", "z"):
             raise UsageError(f"{name} means nothing for a {path.suffix} file. Leave it out.")
-    axis = kind.up if up is None else str(up).lower()
+    axis = file_format.up if up is None else str(up).lower()
     if axis not in ("y", "z"):
         raise UsageError(f"up is {up!r}. It must be 'y' or 'z': the axis that points up in the file.")
     if height is not None:
         height = as_number(height, "height", 1e-3, 1e5)
     layers = None if walls is None else (walls,) if isinstance(walls, str) else tuple(walls)
     scale = as_number(scale, "scale", 1e-9, 1e6)
-    read = resolve_name(f"{__name__}.{kind.reader}")
+    read = resolve_name(f"{__name__}.{file_format.reader}")
     try:
         with np.errstate(all="ignore"):  # a number that overflows is refused when the mesh is checked
-            reading: LevelData = read(ReadRequest(path, read_file(path), scale, height, layers))
+            level_data: LevelData = read(ReadRequest(path, read_file(path), scale, height, layers))
     except RecursionError:
         raise LevelError("It is nested too deeply to be read.") from None
     if axis == "y":
-        turned = reading.soup.vertices[:, [0, 2, 1]] * (1, -1, 1) + 0.0  # adding 0 turns -0 into 0
-        reading = replace(reading, soup=reading.soup._replace(vertices=turned))
-    return reading, axis if "up" in kind.options else None
+        z_up = level_data.soup.vertices[:, [0, 2, 1]] * (1, -1, 1) + 0.0  # adding 0 turns -0 into 0
+        level_data = replace(level_data, soup=level_data.soup._replace(vertices=z_up))
+    return level_data, axis if "up" in file_format.options else None
 
 
 def _find_format(path: Path) -> _Format:

@@ -13,7 +13,7 @@ from warband.spatial.mesh.builders import TriangleSoup
 from warband.spatial.volumes import Volume
 
 WALL_HEIGHT = 3.0  # metres, for the formats that are flat
-MAX_FILE_BYTES = 2**30  # bytes
+MAX_FILE_BYTES = 2**30
 MAX_MAP_CELLS = 100_000_000
 
 

@@ -13,11 +13,11 @@ from warband.spatial.formats.common import LevelData, ReadRequest
 from warband.spatial.mesh.builders import build_heightfield
 from warband.spatial.mesh.cleaning import check_triangle_count
 
-WHITE_HEIGHT = 10.0  # metres, unless told
+WHITE_HEIGHT = 10.0  # metres, by default
 
 
 def heightfield_from_shades(shades: Floats, request: ReadRequest, hints: list[str]) -> LevelData:
-    """From a picture's shades, which run from 0 for black to 1 for white."""
+    """A height field from a picture's shades, which run from 0 for black to 1 for white."""
     if request.height is None:
         hint = f"The picture does not say how high white is, so it is {WHITE_HEIGHT:g} m. Give height to change that."
         hints = [hint, *hints]
@@ -42,7 +42,8 @@ def _roughness(samples: NDArray[np.uint16]) -> int:
 
 
 def read_height_array(request: ReadRequest) -> LevelData:
-    file, npy = io.BytesIO(request.data), np.lib.format
+    file = io.BytesIO(request.data)
+    npy = np.lib.format
     try:
         read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
         shape, is_by_columns, kind = read_header(file)

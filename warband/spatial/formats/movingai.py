@@ -18,7 +18,9 @@ def read_movingai(request: ReadRequest) -> LevelData:
     header = {words[0]: words[-1] for _, line in lines[:4] if (words := line.lower().split())}
     if "map" not in header or not all(re.fullmatch("[0-9]{1,9}", header.get(key, "")) for key in ("height", "width")):
         raise LevelError("It is not a Moving AI map, which starts with the lines 'type', 'height N', 'width N', 'map'.")
-    height, width, rows = int(header["height"]), int(header["width"]), lines[list(header).index("map") + 1 :]
+    height = int(header["height"])
+    width = int(header["width"])
+    rows = lines[list(header).index("map") + 1 :]
     if len(rows) != height or not height:
         raise LevelError(f"Its header gives a height of {height}, and {len(rows)} rows follow. Make them agree.")
     check_cell_count(width, height)

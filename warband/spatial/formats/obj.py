@@ -40,8 +40,11 @@ _TEXTURE_AND_NORMAL = re.compile(r"/\S*")
 
 def read_obj(request: ReadRequest) -> LevelData:
     check_triangle_count(request.data.count(b"\nf "))  # there are at least so many
-    xyz_values, corners, sizes = array("d"), array("q"), array("q")
-    without_area, unknown = 0, []
+    xyz_values = array("d")
+    corners = array("q")
+    sizes = array("q")
+    without_area = 0
+    unknown = []
     for number, line in _statements(decode_lines(request.data)):
         keyword, *words = line.split()
         keyword = keyword.lower()
@@ -79,7 +82,7 @@ def read_obj(request: ReadRequest) -> LevelData:
 
 
 def _statements(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Each with the number of its first line, less its comments. A backslash at a line's end joins the next."""
+    """The statements without comments, each with its first line's number. A final backslash joins the next line."""
     parts: list[str] = []
     for number, whole in enumerate([*lines, ""], 1):
         line = whole.partition("#")[0].strip(" \t\x1a\ufeff")

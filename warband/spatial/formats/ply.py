@@ -74,7 +74,8 @@ def read_ply(request: ReadRequest) -> LevelData:
 
 def _split_header_and_body(data: bytes) -> tuple[list[_Element], memoryview]:
     """The header's elements, and the data. That of a text file is given as binary doubles."""
-    binary, end = _BINARY.match(data), _END_OF_HEADER.search(data)
+    binary = _BINARY.match(data)
+    end = _END_OF_HEADER.search(data)
     if binary and end:
         # The data may begin with a line feed, so the header's last line is taken to end as its first does.
         newline = binary[1] if data.startswith(binary[1], end.end()) else b"\n"

@@ -71,7 +71,7 @@ def _read_chunks(data: bytes) -> dict[bytes, bytearray]:
 
 
 def _check_size(packed: bytearray, width: int, height: int, pixel_bits: int, is_interlaced: bool) -> None:
-    """Pillow leaves black the rows that are missing."""
+    """Check the length of the pixel data, as Pillow silently leaves missing rows black."""
     size = 0
     for column, row, across, down in _ADAM_7 if is_interlaced else ((0, 0, 1, 1),):
         if columns := len(range(column, width, across)):

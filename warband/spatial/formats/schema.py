@@ -17,15 +17,17 @@ class Schema(BaseModel):
 S = TypeVar("S", bound=Schema)
 
 
-def parse_json(text: str, form: str) -> object:
+def parse_json(text: str, format_name: str) -> object:
     try:
         return json.loads(text)
     except ValueError as error:
-        raise LevelError(f"It cannot be read as {form} ({type(error).__name__}: {error}). Save it again.") from None
+        raise LevelError(
+            f"It cannot be read as {format_name} ({type(error).__name__}: {error}). Save it again."
+        ) from None
 
 
-def validated(model: type[S], value: object, form: str) -> S:
-    """`form` names the format, for the message about the first value that is wrong."""
+def validated(model: type[S], value: object, format_name: str) -> S:
+    """The value as a model. The error names the first value that is wrong."""
     try:
         return model.model_validate(value)
     except ValidationError as error:
@@ -41,4 +43,4 @@ def validated(model: type[S], value: object, form: str) -> S:
         fault = f"is {found}, which is not a number of the kind and range that it takes"
     else:
         fault = f"is {found} ({first['msg']})"
-    raise LevelError(f"It cannot be read as {form}: {key} {fault}. Save it again.")
+    raise LevelError(f"It cannot be read as {format_name}: {key} {fault}. Save it again.")

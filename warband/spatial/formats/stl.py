@@ -11,7 +11,7 @@ from warband.spatial.mesh.builders import TriangleSoup
 from warband.spatial.mesh.cleaning import check_triangle_count
 from warband.spatial.mesh.triangulation import triangulate_faces
 
-_HEADER_BYTES = 84  # bytes: a title, and the number of facets
+_HEADER_BYTES = 84  # a title, and the number of facets
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 # The keywords that may come next, after each.
 _NEXT_KEYWORDS = {
@@ -54,7 +54,9 @@ def _read_binary(data: bytes) -> TriangleSoup:
 
 def _read_text(data: bytes) -> TriangleSoup:
     check_triangle_count(data.count(b"endfacet"))
-    xyz_values, sizes, last = array("d"), array("q"), ""
+    xyz_values = array("d")
+    sizes = array("q")
+    last = ""
     for number, line in enumerate(decode_lines(data), 1):
         keyword, *words = line.lower().replace("end ", "end").split() or ["#"]
         if keyword[0] in "#\x1a" or (keyword == "color" and last in ("solid", "endfacet")):

@@ -88,13 +88,13 @@ def build_walled_grid(blocked: NDArray[np.bool_], wall_height: float) -> Triangl
     for cells, z in ((is_open, 0.0), (~is_open, wall_height)):
         x0, x1, y0, y1 = _find_rectangles(cells)
         parts.append(_build_quads((x0, y0, z), (x1, y0, z), (x1, y1, z), (x0, y1, z)))
-    for cells, is_turned in ((is_open, False), (is_open.T, True)):
+    for cells, is_transposed in ((is_open, False), (is_open.T, True)):
         opens = np.diff(cells.astype(np.int8), axis=0, prepend=0, append=0)
         for side in (1, -1):
             line, start, end = _find_runs(opens == side)
-            if (side == 1) != is_turned:  # a wall faces the open cell beside it
+            if (side == 1) != is_transposed:  # a wall faces the open cell beside it
                 start, end = end, start
-            left, right = ((line, start), (line, end)) if is_turned else ((start, line), (end, line))
+            left, right = ((line, start), (line, end)) if is_transposed else ((start, line), (end, line))
             parts.append(_build_quads((*left, 0.0), (*right, 0.0), (*right, wall_height), (*left, wall_height)))
     return merge_soups(parts)
 

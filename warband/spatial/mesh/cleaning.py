@@ -22,7 +22,7 @@ class Mesh:
 
     vertices: Floats  # (n, 3)
     faces: NDArray[np.int32]  # (m, 3), with the order and the winding of each one's first occurrence
-    turns: NDArray[np.int32]  # (m,): copies of each face with that winding, less those with the other
+    net_winding: NDArray[np.int32]  # (m,): copies of each face with that winding, less those with the other
     degenerate: int  # how many triangles were dropped, for each reason
     duplicated: int
 
@@ -111,4 +111,5 @@ def _has_area(points: Floats, faces: NDArray[np.int32]) -> NDArray[np.bool_]:
 
 
 def _squared_lengths(rows: Floats) -> Floats:
-    return np.einsum("ij,ij->i", rows, rows)  # type: ignore[no-any-return]
+    squared: Floats = np.einsum("ij,ij->i", rows, rows)
+    return squared

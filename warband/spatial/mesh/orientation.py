@@ -38,23 +38,22 @@ def find_orientation(mesh: Mesh) -> Orientation:
     volumes = np.einsum("ij,ij->i", a, twice_area)
     del a, b, c
     edges = _Edges.from_mesh(mesh)
-    facing = _make_winding_consistent(edges, np.sign(mesh.turns), np.linalg.norm(twice_area, axis=1))
+    facing = _make_winding_consistent(edges, np.sign(mesh.net_winding), np.linalg.norm(twice_area, axis=1))
 
+    vertex_shell = connected_components(len(mesh.vertices), np.repeat(mesh.faces[:, 0], 2), mesh.faces[:, 1:].ravel())
+    shell = vertex_shell[mesh.faces[:, 0]]
     # Duplicates of a face may be a mistake, or the faces of two solids that coincide. Either may close a shell.
-    shell = connected_components(len(mesh.vertices), np.repeat(mesh.faces[:, 0], 2), mesh.faces[:, 1:].ravel())[
-        mesh.faces[:, 0]
-    ]
     enclosing = np.zeros_like(facing)
-    for weights in (facing * np.abs(mesh.turns), facing):
+    for weights in (facing * np.abs(mesh.net_winding), facing):
         enclosing = np.where(edges.is_closed(shell, weights), weights, enclosing)
 
     inwards = (np.bincount(shell, volumes * enclosing) < 0)[shell]
-    in_room = inwards & _spans_the_level(mesh, shell)
+    in_outer_shell = inwards & _spans_the_level(mesh, shell)
     is_open = enclosing == 0
     upwards = (twice_area[:, 2] * facing)[is_open]
     is_upside_down = -upwards[upwards < 0].sum() > 2 * upwards[upwards > 0].sum()  # no level is mostly ceiling
-    flip = np.where((inwards & ~in_room) | (is_open & is_upside_down), -1, 1).astype(np.int32)
-    return Orientation(facing * flip, enclosing * flip * ~in_room, in_room)
+    flip = np.where((inwards & ~in_outer_shell) | (is_open & is_upside_down), -1, 1).astype(np.int32)
+    return Orientation(facing * flip, enclosing * flip * ~in_outer_shell, in_outer_shell)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +61,7 @@ class _Edges:
     """The three edges of every face, sorted so that those between the same two vertices lie together."""
 
     face: Labels
-    edge: Labels  # equal for those
+    edge: Labels  # the same for all that join the same two vertices
     direction: NDArray[np.int8]  # 1 from the lower vertex to the higher, else -1
 
     @staticmethod

@@ -1,6 +1,7 @@
 """Polygon triangulation: a fan where that is valid, and otherwise ear clipping."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warband.arguments import Floats
 from warband.errors import LevelError, LimitError
@@ -51,7 +52,7 @@ def triangulate(vertices: Floats, polygons: Integers) -> Integers:
     return fans.reshape(-1, 3)
 
 
-def _clip_ears(points: np.ndarray) -> list[list[int]]:
+def _clip_ears(points: NDArray[np.complex128]) -> list[list[int]]:
     """Triangles for a counter-clockwise outline of complex numbers."""
     if len(points) > MAX_CONCAVE_CORNERS:
         raise LimitError(
@@ -64,9 +65,8 @@ def _clip_ears(points: np.ndarray) -> list[list[int]]:
     while len(remaining) > 2:
         at %= len(remaining)
         ear = [remaining[at - 1], remaining[at], remaining[(at + 1) % len(remaining)]]
-        if rejected >= len(remaining) or _is_ear(
-            points, *points[ear]
-        ):  # an outline that crosses itself may have no ear
+        # An outline that crosses itself may have no ear.
+        if rejected >= len(remaining) or _is_ear(points, *points[ear]):
             triangles.append(ear)
             del remaining[at]
             rejected = rejected if rejected > len(remaining) else 0
@@ -76,7 +76,7 @@ def _clip_ears(points: np.ndarray) -> list[list[int]]:
     return triangles
 
 
-def _is_ear(points: np.ndarray, a: complex, b: complex, c: complex) -> bool:
+def _is_ear(points: NDArray[np.complex128], a: complex, b: complex, c: complex) -> bool:
     turn = ((c - b) * (b - a).conjugate()).imag
     if turn <= 0:
         return turn == 0  # cutting off a corner that has no area changes nothing

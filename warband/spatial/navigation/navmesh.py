@@ -10,9 +10,11 @@ from warband.spatial.collision.bvh import Bvh
 from warband.spatial.navigation.clearance import ClearanceField
 
 NO_POLYGON = -1
+NO_LINK = -1  # in place of a row of `NavMesh.links`
+NO_NAVMESH = -1  # in place of an index into a list of navmeshes
 FAR = 1e9  # metres
 
-_MAX_CELL_PER_RADIUS = 0.75  # at most, so that no wall is missed between two cells
+_MAX_CELL_PER_RADIUS = 0.75  # so that no wall is missed between two cells
 _MAX_POLYGONS_FROM_HINT = 4
 _HORIZONTAL_WEIGHT = 4.0  # in choosing the nearest point, a metre aside costs this much, one below 1 and one above 2
 
@@ -166,9 +168,8 @@ class NavMesh:
             guess = self.clearance.polygon_hint(point)
             found = self.raycast(NavPoint(self.polygons[guess].nearest(point), guess), point, _MAX_POLYGONS_FROM_HINT)
             offset = point - found.position
-            is_unambiguous = abs(offset.z) < 0.5 * self.storey_height or self.clearance.is_point_clear(
-                point, self.snap_distance
-            )
+            is_same_storey = abs(offset.z) < 0.5 * self.storey_height
+            is_unambiguous = is_same_storey or self.clearance.is_point_clear(point, self.snap_distance)
             if (
                 offset.x == 0
                 and offset.y == 0
@@ -189,9 +190,8 @@ class NavMesh:
                 position = polygon.nearest(point)
                 aside = (position - point).flat().length()
                 rise = position.z - point.z
-                score = _HORIZONTAL_WEIGHT * (
-                    aside + (self.snap_distance if self._is_tiny_island(polygon) else f32(0))
-                ) + max(2 * rise, -rise)
+                penalty = self.snap_distance if self._is_tiny_island(polygon) else f32(0)
+                score = _HORIZONTAL_WEIGHT * (aside + penalty) + max(2 * rise, -rise)
                 is_near = aside <= self.cell or (aside <= reach and abs(rise) < 1.5 * self.storey_height)
                 if is_near and score < best_score:
                     best = NavPoint(position, number)

@@ -8,10 +8,11 @@ Neither the node table nor the open list owns its memory, so a small search can 
 """
 
 from warband.kernel import EMPTY, Mut, Span, Vec3, clamp, copy, f32, i32, jit, struct
-from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, NavMesh, NavPoint, Polygon, portal_between
+from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_POLYGON, NavMesh, NavPoint, Polygon, portal_between
 
-NO_LINK = -1
+MAX_SIGHT_POLYGONS = 24  # polygons that a line-of-sight test may cross, which bounds the cost of an expansion
 
+_LINK_PENALTY = 2.0  # metres that an agent would rather walk than take a link
 _HASH_MULTIPLIER = 0x9E3779B1  # adjacent polygons have consecutive indices, which must not cluster in the table
 
 
@@ -90,7 +91,8 @@ class OpenList:
     @jit
     def pop(self: Mut["OpenList"]) -> int:
         self.heap_size -= 1
-        first, last = self.heap[0].polygon, copy(self.heap[self.heap_size])
+        first = self.heap[0].polygon
+        last = copy(self.heap[self.heap_size])
         at = 0
         while 2 * at + 1 < self.heap_size:
             child = 2 * at + 1  # the one after it is at worst `last`, which is still in its row
@@ -103,13 +105,10 @@ class OpenList:
         return first
 
 
-MAX_SIGHT_POLYGONS = 24  # polygons that a line-of-sight test may cross, which bounds the cost of an expansion
-
-_LINK_PENALTY = 2.0  # metres that an agent would rather walk than take a link
-
-
 @struct
 class PathQuery:
+    """The ends of a search, and its options."""
+
     goal: NavPoint
     start: NavPoint  # its polygon is NO_POLYGON for a flow field
     uses_links: bool
@@ -131,14 +130,12 @@ def run_search(navmesh: NavMesh, query: PathQuery, nodes: NodeTable, open_list: 
             return
         for neighbour in navmesh.neighbours[polygon.first_neighbour : polygon.end_neighbour]:
             if not nodes[neighbour].is_closed:
-                _relax(
-                    query, nodes, open_list, neighbour, _node_via_neighbour(navmesh, query, nodes, neighbour, number)
-                )
+                by_portal = _node_via_neighbour(navmesh, query, nodes, neighbour, number)
+                _relax(query, nodes, open_list, neighbour, by_portal)
         for row in range(polygon.first_link, polygon.end_link if query.uses_links else 0):
             link = navmesh.links[row]
-            distance = (link.landing.position - link.start.position).length() + (
-                node.exit - link.landing.position
-            ).length()
+            link_length = (link.landing.position - link.start.position).length()
+            distance = link_length + (node.exit - link.landing.position).length()
             by_link = SearchNode(link.start.position, node.cost + distance + _LINK_PENALTY, number, row)
             _relax(query, nodes, open_list, link.start.polygon, by_link)
 

@@ -1,16 +1,18 @@
 """String pulling: turning a search's nodes into the corners at which an agent really has to turn."""
 
 from warband.kernel import Buffer, Mut, Vec3, f32, i32, jit, struct
-from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh, NavPoint
-from warband.spatial.navigation.search import MAX_SIGHT_POLYGONS, NO_LINK, NodeTable
+from warband.spatial.navigation.navmesh import NO_LINK, NO_POLYGON, NavMesh, NavPoint
+from warband.spatial.navigation.search import MAX_SIGHT_POLYGONS, NodeTable
 
-MAX_CORNER_POLYGONS = 8 * MAX_SIGHT_POLYGONS  # polygons
+MAX_CORNER_POLYGONS = 8 * MAX_SIGHT_POLYGONS  # that a line-of-sight test to a corner may cross
 _MAX_BISECTIONS = 12
 _CORNER_TOLERANCE = 0.05  # a corner may be wide by this fraction of its shorter leg, which barely lengthens the path
 
 
 @struct
 class Corner:
+    """A point at which a path turns, ends or takes a link."""
+
     point: NavPoint
     next_polygon: i32  # the one whose exit is in line of sight. NO_POLYGON at the goal, and at the start of a link
     link: i32 = NO_LINK

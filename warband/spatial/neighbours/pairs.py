@@ -47,9 +47,8 @@ def _find_pairs(
     grid.build()
     for at in range(len(firsts)):
         for other in grid.near(firsts[at], radius):
-            if (other.entity > at or not is_one_set) and (
-                other.position - firsts[at]
-            ).length_squared() <= radius * radius:
+            is_new = other.entity > at or not is_one_set
+            if is_new and (other.position - firsts[at]).length_squared() <= radius * radius:
                 found.codes.append(at * len(others) + other.entity)
         if len(found.codes) > MAX_PAIRS:
             return False

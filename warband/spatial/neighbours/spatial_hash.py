@@ -140,12 +140,9 @@ class SpatialHash:
         reach = f64(distance) * (1 + 1e-6)  # callers compare in single precision
         scale = cell_hash.cells_per_metre
         x, y = cell_coordinate((point.x - reach) * scale), cell_coordinate((point.y - reach) * scale)
-        width, lines = (
-            cell_coordinate((point.x + reach) * scale) - x + 1,
-            cell_coordinate((point.y + reach) * scale) - y + 1,
-        )
-        if (
-            width > cell_hash.stride or lines * cell_hash.stride > cell_hash.slots
-        ):  # its lines would overlap in the table
+        width = cell_coordinate((point.x + reach) * scale) - x + 1
+        lines = cell_coordinate((point.y + reach) * scale) - y + 1
+        # Lines that would overlap in the table would give rows twice, so all rows are given as one range.
+        if width > cell_hash.stride or lines * cell_hash.stride > cell_hash.slots:
             return RowRanges(starts, cell_hash.slots, 0, 0, cell_hash.slots, 1)
         return RowRanges(starts, cell_hash.slots, cell_hash.stride, cell_hash.slot_at(x, y), width, lines)

@@ -16,14 +16,12 @@ from warband.spatial.formats.gltf.transforms import Hierarchy, compose, transfor
 from warband.spatial.mesh.builders import TriangleSoup, build_instances, merge_soups
 from warband.spatial.mesh.cleaning import check_triangle_count
 
-MAX_DEFORMED_TRIANGLES = (
-    50_000_000  # triangles, counted once for each morph target and each set of joints that moves them
-)
-_MIN_PASS_COST = 1000  # the triangles that take as long as one call of NumPy's for each step
+MAX_DEFORMED_TRIANGLES = 50_000_000  # each counts once for every morph target and set of joints that moves it
+_MIN_PASS_COST = 1000  # triangles: the fixed overhead of a pass takes as long as this many
 
 
 class _Pose(NamedTuple):
-    """The nodes that agree in this share their vertices."""
+    """A mesh with its morph weights and its skin. Nodes with the same pose share their vertices."""
 
     mesh: int
     weights: tuple[float, ...]
@@ -37,7 +35,8 @@ class _Part(NamedTuple):
 
 def read_gltf(request: ReadRequest) -> LevelData:
     document, binary = parse_document(request.data)
-    accessors, hierarchy = AccessorReader(document, binary, request.path.parent), Hierarchy(document.nodes)
+    accessors = AccessorReader(document, binary, request.path.parent)
+    hierarchy = Hierarchy(document.nodes)
     has_scene = document.scenes or document.scene is not None
     roots = list(checked_item(document.scenes, document.scene or 0, "scene").nodes) if has_scene else hierarchy.roots
     poses: defaultdict[_Pose, list[int]] = defaultdict(list)
@@ -58,8 +57,8 @@ def read_gltf(request: ReadRequest) -> LevelData:
             read_primitive(part.primitive, document, accessors, pose.weights, skins[pose.skin])
             for part in parts[pose.mesh]
         )
-        places = [_instance_matrices(document.nodes[index], hierarchy.world[index], accessors) for index in nodes]
-        soups += _place_instances(soup, np.concatenate(places))
+        matrices = [_instance_matrices(document.nodes[index], hierarchy.world[index], accessors) for index in nodes]
+        soups += _place_instances(soup, np.concatenate(matrices))
     soup = merge_soups(soups)
     hints = tuple(
         f"It uses the extension {name}, which is not read. Shapes that only it gives are missing."
@@ -67,8 +66,8 @@ def read_gltf(request: ReadRequest) -> LevelData:
     )
     if not len(soup.faces):
         raise LevelError(" ".join(["Its scene has no triangles. Export it as a mesh.", *hints]))
-    flat = sum(len(document.meshes[mesh].primitives) - len(kept) for mesh, kept in parts.items())
-    notes = (*no_area_note("Primitives of points or lines", flat), *_notes(document))
+    without_area = sum(len(document.meshes[mesh].primitives) - len(kept) for mesh, kept in parts.items())
+    notes = (*no_area_note("Primitives of points or lines", without_area), *_notes(document))
     return LevelData(TriangleSoup(soup.vertices * request.scale, soup.faces), hints=hints, notes=notes)
 
 
@@ -80,7 +79,7 @@ def _triangle_parts(document: Document, accessors: AccessorReader, mesh: int) ->
 def _check_size(
     document: Document, accessors: AccessorReader, poses: dict[_Pose, list[int]], parts: dict[int, list[_Part]]
 ) -> None:
-    """From the counts alone, before any buffer is read."""
+    """Check the limits from the counts alone, before any buffer is read."""
     triangles = {mesh: sum(part.triangles for part in each) for mesh, each in parts.items()}
     check_triangle_count(
         sum(
@@ -89,7 +88,8 @@ def _check_size(
             for index in nodes
         )
     )
-    deformed, seen = 0, set()
+    deformed = 0
+    seen: set[int] = set()
     for pose in poses:
         for primitive, count in parts[pose.mesh]:
             joint_sets = 0 if pose.skin is None else sum(name.startswith("JOINTS_") for name in primitive.attributes)
@@ -118,7 +118,8 @@ def _instance_matrices(node: Node, world: Floats, accessors: AccessorReader) -> 
         return np.eye(4)[None]  # only its joints place a skinned mesh
     if not node.extensions or not node.extensions.instancing:
         return world[None]
-    given, rows = node.extensions.instancing.attributes, np.arange(_instance_count(node, accessors))
+    given = node.extensions.instancing.attributes
+    rows = np.arange(_instance_count(node, accessors))
     defaults = {"TRANSLATION": (0.0, 0.0, 0.0), "ROTATION": (0.0, 0.0, 0.0, 1.0), "SCALE": (1.0, 1.0, 1.0)}
     translations, rotations, scales = (
         accessors.floats(given[name], f"VEC{len(default)}", rows) if name in given else np.tile(default, (len(rows), 1))

@@ -4,7 +4,6 @@ import base64
 import os
 import re
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, unquote_to_bytes
 
 import numpy as np
@@ -22,6 +21,8 @@ _NOT_RELATIVE = re.compile(r"[/\\]|[A-Za-z][A-Za-z0-9+.-]*:")
 
 
 class AccessorReader:
+    """Reads a document's accessors, loading each buffer when it is first needed."""
+
     def __init__(self, document: Document, binary: memoryview | None, folder: Path) -> None:
         self._document = document
         self._binary = binary
@@ -36,7 +37,7 @@ class AccessorReader:
         """Some rows of an accessor, which must have that `type`. `rows` is in ascending order."""
         values = self._rows(index, shape, rows)
         if self._document.accessors[index].normalized and values.dtype.kind != "f":
-            return np.maximum(values.astype(np.float64) / np.iinfo(values.dtype).max, -1.0)
+            return np.maximum(values.astype(np.float64) / np.iinfo(values.dtype.name).max, -1.0)
         return values.astype(np.float64)
 
     def integers(self, index: int, shape: str, rows: Integers) -> Integers:
@@ -45,7 +46,7 @@ class AccessorReader:
             raise LevelError(f"Accessor {index} holds indices, which must be unsigned integers. Export it again.")
         return values.astype(np.intp)
 
-    def _rows(self, index: int, shape: str, rows: Integers) -> NDArray[Any]:
+    def _rows(self, index: int, shape: str, rows: Integers) -> NDArray[np.number]:
         accessor = checked_item(self._document.accessors, index, "accessor")
         if accessor.type != shape or accessor.component not in _COMPONENTS:
             raise LevelError(
@@ -64,21 +65,23 @@ class AccessorReader:
         self._apply_sparse(index, accessor, rows, values)
         return values
 
-    def _apply_sparse(self, index: int, accessor: Accessor, rows: Integers, values: NDArray[Any]) -> None:
+    def _apply_sparse(self, index: int, accessor: Accessor, rows: Integers, values: NDArray[np.number]) -> None:
         """Put in the elements that a sparse accessor replaces."""
         sparse = accessor.sparse
         if sparse is None or not sparse.count:
             return
-        where, what = sparse.indices, sparse.values
-        replaced = self._array(where.view, where.offset, sparse.count, where.component, "SCALAR")[:, 0]
+        indices = sparse.indices
+        replaced = self._array(indices.view, indices.offset, sparse.count, indices.component, "SCALAR")[:, 0]
         if replaced[-1] >= accessor.count or (replaced[1:] <= replaced[:-1]).any():
             raise LevelError(f"The sparse indices of accessor {index} must ascend, within its count. Export it again.")
-        replacements = self._array(what.view, what.offset, sparse.count, accessor.component, accessor.type)
+        replacements = self._array(
+            sparse.values.view, sparse.values.offset, sparse.count, accessor.component, accessor.type
+        )
         nearest = np.minimum(np.searchsorted(replaced, rows), sparse.count - 1)
         is_replaced = replaced[nearest] == rows
         values[is_replaced] = replacements[nearest[is_replaced]]
 
-    def _array(self, index: int, offset: int, count: int, component: int, shape: str) -> NDArray[Any]:
+    def _array(self, index: int, offset: int, count: int, component: int, shape: str) -> NDArray[np.number]:
         """The elements in a buffer view, with no copy."""
         view = checked_item(self._document.views, index, "buffer view")
         if (

@@ -108,7 +108,7 @@ class Asset(Schema):
 
 
 class Header(Schema):
-    """What says whether the rest can be read."""
+    """The version and the extensions, which decide whether the rest can be read."""
 
     asset: Asset | None = None
     required: list[str] = Field([], alias="extensionsRequired")
@@ -127,7 +127,7 @@ class Document(Header):
     animations: list[object] = Field([])
 
     def unknown_extensions(self) -> list[str]:
-        """Those that it can do without. A compression that is not required comes with a plain copy."""
+        """The optional extensions that may change its shape. An optional compression comes with a plain copy."""
         return [name for name in self.used if _may_change_shape(name) and name not in _COMPRESSIONS]
 
 

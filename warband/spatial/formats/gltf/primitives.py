@@ -76,7 +76,8 @@ def _faces(corners: Integers, mode: int) -> Integers:
 def _skinned(
     vertices: Floats, primitive: Primitive, accessors: AccessorReader, used: Integers, joints: Floats
 ) -> Floats:
-    moved, total = np.zeros_like(vertices), np.zeros((len(vertices), 1))
+    moved = np.zeros_like(vertices)
+    total = np.zeros((len(vertices), 1))
     for number in count():
         joint_set, weight_set = (primitive.attributes.get(f"{name}_{number}") for name in ("JOINTS", "WEIGHTS"))
         if joint_set is None or weight_set is None:

@@ -1,4 +1,4 @@
-"""Where a glTF file's nodes are. Products are written out, as BLAS rounds differently on each processor."""
+"""The world transforms of glTF nodes. Products are written out, as BLAS rounds differently on each processor."""
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def trs_matrices(translations: Floats, rotations: Floats, scales: Floats) -> Flo
 
 
 class Hierarchy:
-    """The nodes, which must form trees: so a walk visits each once, and cannot multiply or loop."""
+    """The node hierarchy. It must be a forest, so that a traversal visits each node once and cannot loop."""
 
     def __init__(self, nodes: list[Node]) -> None:
         self._nodes = nodes
@@ -63,11 +63,11 @@ class Hierarchy:
     def with_descendants(self, roots: list[int]) -> list[int]:
         """Those nodes and their descendants, once each. A node comes before those that are reached through it."""
         found: dict[int, None] = {}
-        waiting = roots[::-1]
-        while waiting:
-            if (index := waiting.pop()) not in found:
+        stack = roots[::-1]
+        while stack:
+            if (index := stack.pop()) not in found:
                 found[index] = None
-                waiting += reversed(checked_item(self._nodes, index, "node").children)
+                stack += reversed(checked_item(self._nodes, index, "node").children)
         return list(found)
 
 

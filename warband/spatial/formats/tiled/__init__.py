@@ -32,19 +32,21 @@ _NO_WALLS_HINT = (
 
 
 def read_tiled(request: ReadRequest) -> LevelData:
-    tiled = parse_file(request.data, Map)
-    if tiled.orientation not in ("orthogonal", "isometric"):
-        raise LevelError(f"It is {tiled.orientation:.40}. Only orthogonal and isometric maps can be read.")
+    tiled_map = parse_file(request.data, Map)
+    if tiled_map.orientation not in ("orthogonal", "isometric"):
+        raise LevelError(f"It is {tiled_map.orientation:.40}. Only orthogonal and isometric maps can be read.")
     height = request.height or WALL_HEIGHT
-    layers = flatten_layers(tiled.layers, request.walls)
-    scene = _ObjectCollector(tiled, request.path.parent)
+    layers = flatten_layers(tiled_map.layers, request.walls)
+    collector = _ObjectCollector(tiled_map, request.path.parent)
     for placed in layers:
-        for thing in placed.layer.objects:
-            scene.add(thing, placed)
-    ground = build_ground(tiled, layers, scene.projection, scene.solid_tiles(), height)
-    walls = [_extruded(corners, height, is_closed=is_closed) for corners, is_closed in scene.walls()]
+        for map_object in placed.layer.objects:
+            collector.add(map_object, placed)
+    ground = build_ground(tiled_map, layers, collector.projection, collector.solid_tiles(), height)
+    walls = [_extruded(corners, height, is_closed=is_closed) for corners, is_closed in collector.walls()]
     soup = merge_soups([ground.soup, *walls])
-    volumes = tuple(_build_volume(thing, corners * request.scale, height) for thing, corners in scene.volumes)
+    volumes = tuple(
+        _build_volume(map_object, corners * request.scale, height) for map_object, corners in collector.volumes
+    )
 
     hints = [] if ground.has_walls or walls else [_NO_WALLS_HINT]
     hints += [
@@ -52,7 +54,7 @@ def read_tiled(request: ReadRequest) -> LevelData:
         for placed in layers
         if placed.is_wall and placed.layer.type == "imagelayer"
     ]
-    notes = no_area_note("Walls that are points", scene.skipped_points)
+    notes = no_area_note("Walls that are points", collector.skipped_points)
     if ground.outside:
         notes += (f"Wall tiles left out, as their layer's offset puts them off the map: {ground.outside:,}.",)
     soup = soup._replace(vertices=soup.vertices * (request.scale, request.scale, 1))
@@ -62,14 +64,14 @@ def read_tiled(request: ReadRequest) -> LevelData:
 class _ObjectCollector:
     """Sorts a map's objects into walls and volumes. Walls are counted as they come, and drawn only if they fit."""
 
-    def __init__(self, tiled: Map, folder: Path) -> None:
-        self.projection = Projection(tiled.tilewidth, tiled.tileheight, tiled.orientation == "isometric")
+    def __init__(self, tiled_map: Map, folder: Path) -> None:
+        self.projection = Projection(tiled_map.tilewidth, tiled_map.tileheight, tiled_map.orientation == "isometric")
         self.volumes: list[tuple[MapObject, Floats]] = []
         self.skipped_points = 0
-        self._rows = tiled.height
+        self._rows = tiled_map.height
         self._folder = folder
         self._files = FileCache()
-        self._gids = self._files.build_gid_table(tiled.tilesets, folder)
+        self._gids = self._files.build_gid_table(tiled_map.tilesets, folder)
         self._walls: list[tuple[Iterable[Outline], PlacedLayer]] = []
         self._outlines = 0
         self._triangles = 0
@@ -77,34 +79,44 @@ class _ObjectCollector:
 
     def solid_tiles(self) -> list[int]:
         described = self._gids.described_tiles()
-        return [gid for gid, sheet, tile in described if is_marked_as_wall(tile) or self._collision_shapes(sheet, tile)]
+        return [
+            gid for gid, loaded, tile in described if is_marked_as_wall(tile) or self._collision_shapes(loaded, tile)
+        ]
 
     def add(self, instance: MapObject, placed: PlacedLayer) -> None:
-        thing, palette = self._files.apply_template(instance, self._folder, self._gids)
-        shown = palette.find(thing.gid) if thing.gid & TILE_ID_MASK else None
-        if shown:
-            _, tile = shown
-            properties = merge_properties(tile.properties, thing.properties)
-            thing = thing.model_copy(update={"class_": thing.class_ or tile.class_, "properties": properties})
-        if thing.class_.lower() in list(VolumeKind):
-            self._count_against_limits([thing])
-            self.volumes.append((thing, self._to_level_space(next(self._own_outline(thing, shown)), placed)))
-        elif placed.is_wall or is_marked_as_wall(thing):
-            if shown or has_area(thing):
-                self._count_against_limits([thing])
-                self._walls.append((self._own_outline(thing, shown), placed))
+        map_object, gids = self._files.apply_template(instance, self._folder, self._gids)
+        shown_tile = gids.find(map_object.gid) if map_object.gid & TILE_ID_MASK else None
+        if shown_tile:
+            _, tile = shown_tile
+            properties = merge_properties(tile.properties, map_object.properties)
+            map_object = map_object.model_copy(
+                update={"class_": map_object.class_ or tile.class_, "properties": properties}
+            )
+        if map_object.class_.lower() in list(VolumeKind):
+            self._count_against_limits([map_object])
+            self.volumes.append(
+                (map_object, self._to_level_space(next(self._own_outline(map_object, shown_tile)), placed))
+            )
+        elif placed.is_wall or is_marked_as_wall(map_object):
+            if shown_tile or has_area(map_object):
+                self._count_against_limits([map_object])
+                self._walls.append((self._own_outline(map_object, shown_tile), placed))
             else:
                 self.skipped_points += 1
-        elif shown and (shapes := self._collision_shapes(*shown)):
+        elif shown_tile and (shapes := self._collision_shapes(*shown_tile)):
             self._count_against_limits(shapes)
-            self._walls.append((collision_outlines(thing, *shown, shapes, self.projection), placed))
+            self._walls.append((collision_outlines(map_object, *shown_tile, shapes, self.projection), placed))
 
     def walls(self) -> Iterator[Outline]:
         for outlines, placed in self._walls:
             yield from (Outline(self._to_level_space(outline, placed), outline.is_closed) for outline in outlines)
 
-    def _own_outline(self, thing: MapObject, shown: tuple[LoadedTileset, Tile] | None) -> Iterator[Outline]:
-        yield tile_outline(thing, *shown, self.projection) if shown else shape_outline(thing, self.projection)
+    def _own_outline(self, map_object: MapObject, shown_tile: tuple[LoadedTileset, Tile] | None) -> Iterator[Outline]:
+        yield (
+            tile_outline(map_object, *shown_tile, self.projection)
+            if shown_tile
+            else shape_outline(map_object, self.projection)
+        )
 
     def _count_against_limits(self, shapes: list[MapObject]) -> None:
         self._outlines += len(shapes)
@@ -113,11 +125,11 @@ class _ObjectCollector:
         self._triangles += sum(2 * len(shape.polyline or ()) + 4 * len(shape.polygon or ()) for shape in shapes)
         check_triangle_count(self._triangles)
 
-    def _collision_shapes(self, sheet: LoadedTileset, tile: Tile) -> list[MapObject]:
+    def _collision_shapes(self, loaded: LoadedTileset, tile: Tile) -> list[MapObject]:
         """A tile's collision shapes. A point on a tile only marks a place."""
-        if (key := (id(sheet), tile.id)) not in self._tile_shapes:
+        if (key := (id(loaded), tile.id)) not in self._tile_shapes:
             drawn = tile.objectgroup.objects if tile.objectgroup else []
-            shapes = (self._files.apply_template(shape, sheet.folder, self._gids)[0] for shape in drawn)
+            shapes = (self._files.apply_template(shape, loaded.folder, self._gids)[0] for shape in drawn)
             self._tile_shapes[key] = list(filter(has_area, shapes))
         return self._tile_shapes[key]
 
@@ -138,7 +150,7 @@ def _extruded(corners: Floats, height: float, *, is_closed: bool) -> TriangleSou
     return TriangleSoup(np.concatenate([bottom, top]), prism_faces(len(corners), cap))
 
 
-def _build_volume(thing: MapObject, corners: Floats, height: float) -> Volume:
-    corners = as_coordinates(corners, f"The outline of the volume {thing.name!r}", LevelError)
+def _build_volume(map_object: MapObject, corners: Floats, height: float) -> Volume:
+    corners = as_coordinates(corners, f"The outline of the volume {map_object.name!r}", LevelError)
     low, high = (*corners.min(axis=0), 0), (*corners.max(axis=0), height)
-    return Volume(thing.class_.lower(), low, high, thing.name, str(thing.properties.get("tag", "")))
+    return Volume(map_object.class_.lower(), low, high, map_object.name, str(map_object.properties.get("tag", "")))

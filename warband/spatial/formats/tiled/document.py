@@ -72,7 +72,7 @@ class Tile(Typed):
 
 
 class Grid(Schema):
-    """What a tileset's collision shapes are drawn on."""
+    """The grid on which a tileset's collision shapes are drawn."""
 
     orientation: str = "orthogonal"
     width: Side = 1
@@ -96,7 +96,8 @@ class Tileset(Schema):
         """Before 1.2, tiles and their properties were two tables by id."""
         if not isinstance(value, dict):
             return value
-        tiles, properties = value.get("tiles") or {}, value.get("tileproperties") or {}
+        tiles = value.get("tiles") or {}
+        properties = value.get("tileproperties") or {}
         if not (isinstance(tiles, dict) and isinstance(properties, dict)):
             return value
         tiles = dict.fromkeys(properties) | tiles

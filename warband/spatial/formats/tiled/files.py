@@ -39,9 +39,9 @@ class LoadedTileset:
 class GidTable:
     """The tilesets of one map or template, which give its gids their meaning."""
 
-    def __init__(self, sheets: dict[int, LoadedTileset]) -> None:
-        self.tilesets = sheets  # by first gid
-        self._first_gids = sorted(sheets)
+    def __init__(self, tilesets: dict[int, LoadedTileset]) -> None:
+        self.tilesets = tilesets  # by first gid
+        self._first_gids = sorted(tilesets)
 
     def find(self, gid: int) -> tuple[LoadedTileset, Tile]:
         number = gid & TILE_ID_MASK
@@ -49,17 +49,19 @@ class GidTable:
         if not at:
             raise LevelError(f"An object shows tile {number}, which is in none of its tilesets. Save it again.")
         first = self._first_gids[at - 1]
-        sheet = self.tilesets[first]
-        return sheet, sheet.tiles.get(number - first) or Tile.model_validate({"id": number - first})
+        loaded = self.tilesets[first]
+        return loaded, loaded.tiles.get(number - first) or Tile.model_validate({"id": number - first})
 
     def described_tiles(self) -> Iterator[tuple[int, LoadedTileset, Tile]]:
-        """Those that have more than a picture, by gid. A tileset's gids end where the next one's begin."""
+        """The tiles that have more than a picture, by gid. A tileset's gids end where the next one's begin."""
         for first, end in zip(self._first_gids, [*self._first_gids[1:], TILE_ID_MASK + 1], strict=False):
-            sheet = self.tilesets[first]
-            yield from ((first + id_, sheet, tile) for id_, tile in sheet.tiles.items() if first + id_ < end)
+            loaded = self.tilesets[first]
+            yield from ((first + id_, loaded, tile) for id_, tile in loaded.tiles.items() if first + id_ < end)
 
 
 class FileCache:
+    """The tilesets and templates read so far."""
+
     def __init__(self) -> None:
         self._tilesets: dict[str, LoadedTileset] = {}
         self._templates: dict[str, tuple[MapObject, GidTable]] = {}
@@ -68,18 +70,18 @@ class FileCache:
     def build_gid_table(self, tilesets: list[Tileset], folder: Path) -> GidTable:
         return GidTable({tileset.firstgid: self._load_tileset(tileset, folder) for tileset in tilesets})
 
-    def apply_template(self, instance: MapObject, folder: Path, palette: GidTable) -> tuple[MapObject, GidTable]:
+    def apply_template(self, instance: MapObject, folder: Path, gids: GidTable) -> tuple[MapObject, GidTable]:
         """An object with what its template gives, and the tilesets that its gid refers to."""
         if not instance.template:
-            return instance, palette
-        base, its_palette = self._load_template(*self._locate(folder, instance.template))
+            return instance, gids
+        base, template_gids = self._load_template(*self._locate(folder, instance.template))
         own = {"x", "y"} | (instance.model_fields_set & {"rotation"})
         own |= {key for key in ("name", "class_", "width", "height", "gid") if getattr(instance, key)}
         if any(getattr(instance, key) for key in _SHAPES):
             own |= {*_SHAPES}
         changes = {key: getattr(instance, key) for key in own}
         changes["properties"] = merge_properties(base.properties, instance.properties)
-        return base.model_copy(update=changes), palette if instance.gid else its_palette
+        return base.model_copy(update=changes), gids if instance.gid else template_gids
 
     def _locate(self, folder: Path, name: str) -> tuple[Path, str]:
         """A file's path, and what tells it from any other file."""

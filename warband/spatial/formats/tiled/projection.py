@@ -1,4 +1,4 @@
-"""Between the pixels of a Tiled map and its cells. Both have y down."""
+"""Conversions between the pixels of a Tiled map and its cells. Both have y down."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from warband.arguments import Floats
 
 @dataclass(frozen=True)
 class Projection:
-    """Its methods take (..., 2) offsets, and not places."""
+    """An orthogonal or isometric projection. Its methods take (..., 2) offsets, and not positions."""
 
     width: float  # of a cell on the screen, in pixels
     height: float

@@ -38,41 +38,45 @@ class _TrimmedChunk(NamedTuple):
 
 
 def build_ground(
-    tiled: Map, layers: list[PlacedLayer], projection: Projection, solid_tiles: list[int], height: float
+    tiled_map: Map, layers: list[PlacedLayer], projection: Projection, solid_tiles: list[int], height: float
 ) -> Ground:
     """An infinite map ends where its tiles do. The soup's y counts up from the last row of the map's stated size."""
-    if not tiled.infinite:
-        check_cell_count(tiled.width, tiled.height)
-    chunks = [(placed, chunk) for placed in layers for chunk in _chunks(tiled, placed.layer)]
+    if not tiled_map.infinite:
+        check_cell_count(tiled_map.width, tiled_map.height)
+    chunks = [(placed, chunk) for placed in layers for chunk in _chunks(tiled_map, placed.layer)]
     if (count := sum(chunk.width * chunk.height for _, chunk in chunks)) > MAX_TILES:
         raise LimitError(f"Its layers have {count:,} cells in all, and the limit is {MAX_TILES:,}. Split the map.")
     solid = np.array([*sorted(solid_tiles), TILE_ID_MASK + 1], np.uint32)
-    pieces = [piece for placed, chunk in chunks if (piece := _trim_chunk(placed, chunk, projection, solid))]
+    trimmed = [each for placed, chunk in chunks if (each := _trim_chunk(placed, chunk, projection, solid))]
 
-    left, top, right, bottom = _extent(pieces) if tiled.infinite and pieces else (0, 0, tiled.width, tiled.height)
+    left, top, right, bottom = (
+        _extent(trimmed) if tiled_map.infinite and trimmed else (0, 0, tiled_map.width, tiled_map.height)
+    )
     check_cell_count(right - left, bottom - top)
     blocked = np.zeros((bottom - top, right - left), bool)
-    boxes, triangles, outside = [], 0, 0
-    walls = [piece for piece in pieces if piece.solid.any()]
+    boxes = []
+    triangles = 0
+    outside = 0
+    walls = [each for each in trimmed if each.solid.any()]
     for column, row, cells in walls:
         if column.is_integer() and row.is_integer():
             outside += _block_cells(blocked, cells, int(column) - left, int(row) - top)
         else:
-            boxes.append(_moved(build_cell_boxes(cells, height), column, tiled.height - row - len(cells)))
+            boxes.append(_moved(build_cell_boxes(cells, height), column, tiled_map.height - row - len(cells)))
             triangles += len(boxes[-1].faces)
             check_triangle_count(triangles)
-    grid = _moved(build_walled_grid(blocked, height), left, tiled.height - bottom)
+    grid = _moved(build_walled_grid(blocked, height), left, tiled_map.height - bottom)
     return Ground(merge_soups([grid, *boxes]), bool(walls), outside)
 
 
-def _chunks(tiled: Map, layer: Layer) -> Iterator[Chunk]:
+def _chunks(tiled_map: Map, layer: Layer) -> Iterator[Chunk]:
     if layer.type != "tilelayer":
         return
     yield from layer.chunks
     if layer.data:
-        width, height = layer.width or tiled.width, layer.height or tiled.height
+        width, height = layer.width or tiled_map.width, layer.height or tiled_map.height
         yield Chunk(width=width, height=height, data=layer.data)
-    elif not tiled.infinite and not layer.chunks:
+    elif not tiled_map.infinite and not layer.chunks:
         raise LevelError(f"The layer {layer.name!r} has no data. Save it again from Tiled.")
 
 
@@ -91,17 +95,17 @@ def _trim_chunk(
     return _TrimmedChunk(column, row, tiles != 0 if placed.is_wall else solid[np.searchsorted(solid, tiles)] == tiles)
 
 
-def _extent(pieces: list[_TrimmedChunk]) -> tuple[int, int, int, int]:
+def _extent(trimmed: list[_TrimmedChunk]) -> tuple[int, int, int, int]:
     return (
-        min(round(piece.column) for piece in pieces),
-        min(round(piece.row) for piece in pieces),
-        max(round(piece.column) + piece.solid.shape[1] for piece in pieces),
-        max(round(piece.row) + piece.solid.shape[0] for piece in pieces),
+        min(round(each.column) for each in trimmed),
+        min(round(each.row) for each in trimmed),
+        max(round(each.column) + each.solid.shape[1] for each in trimmed),
+        max(round(each.row) + each.solid.shape[0] for each in trimmed),
     )
 
 
 def _block_cells(blocked: _Cells, cells: _Cells, column: int, row: int) -> int:
-    """Block the cells from a corner on. Gives how many of them are off the grid."""
+    """Block the cells from a corner on. Returns how many of them are off the grid."""
     rows, columns = blocked.shape
     within = cells[max(-row, 0) : max(rows - row, 0), max(-column, 0) : max(columns - column, 0)]
     blocked[max(row, 0) :, max(column, 0) :][: within.shape[0], : within.shape[1]] |= within
@@ -114,7 +118,8 @@ def _moved(soup: TriangleSoup, x: float, y: float) -> TriangleSoup:
 
 def _decode_gids(layer: Layer, chunk: Chunk) -> NDArray[np.uint32]:
     """The gids of a chunk, in rows."""
-    count, data = chunk.width * chunk.height, chunk.data
+    count = chunk.width * chunk.height
+    data = chunk.data
     try:
         if isinstance(data, str) and layer.encoding == "base64":
             packed = base64.b64decode("".join(data.split()), validate=True)
@@ -141,7 +146,7 @@ def _checked_gids(values: NDArray[np.float64]) -> NDArray[np.uint32]:
 
 
 def _decompress(packed: bytes, compression: str, size: int) -> bytes:
-    """No more is unpacked than shows that there is too much."""
+    """Decompress just past `size` bytes at most, which is enough to show that there are too many."""
     if not compression:
         return packed
     if compression == "zstd":

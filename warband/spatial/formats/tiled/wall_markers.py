@@ -24,8 +24,8 @@ class PlacedLayer:
     offset: tuple[float, float]  # pixels on the screen
 
 
-def is_marked_as_wall(thing: Labelled) -> bool:
-    return any(map(_has_wall_word, (thing.name, thing.class_, *_true_properties(thing.properties))))
+def is_marked_as_wall(labelled: Labelled) -> bool:
+    return any(map(_has_wall_word, (labelled.name, labelled.class_, *_true_properties(labelled.properties))))
 
 
 def flatten_layers(layers: list[Layer], walls: tuple[str, ...] | None) -> list[PlacedLayer]:

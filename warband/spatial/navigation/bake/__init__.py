@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from warband.arguments import Floats
 from warband.errors import LimitError
 from warband.kernel import Point, dtype_of, local
-from warband.spatial.arrays import as_span
+from warband.spatial.arrays import Records, as_span
 from warband.spatial.collision.bvh import Bvh
 from warband.spatial.collision.bvh_build import build_bvh
 from warband.spatial.collision.geometry import Geometry
@@ -32,8 +32,6 @@ MAX_CELLS_PER_SIDE = 1 << 20  # along a level's longest side; past that, single 
 _BATCH_SIZE = 256  # tiles
 _MIN_TILES_FOR_THREADS = 8192  # fewer take about a second on one
 
-Records = NDArray[np.void]
-
 BAKE_KERNELS = (classify_tiles, build_polygons, build_adjacency, find_links, measure_clearance)
 
 
@@ -45,16 +43,25 @@ def bake_navmesh(geometry: Geometry, bounds: Floats, may_be_floor: NDArray[np.bo
     polygons = _bake_polygons(SampleGrid(geometry, origin, cell, agent.radius), bounds, is_floor, agent)
     links = np.zeros(0, dtype_of(OffMeshLink))
     storey_height = (agent.height + min(agent.step_height, 0.5 * agent.height)) / 2
-    parts = as_span(polygons), as_span(np.zeros(0, np.int32)), as_span(links), _build_polygon_bvh(polygons)
-    navmesh = NavMesh(_navmesh_key(agent), origin, cell, agent.radius + 2 * cell, storey_height, *parts)
+    navmesh = NavMesh(
+        key=_navmesh_key(agent),
+        origin=origin,
+        cell=cell,
+        snap_distance=agent.radius + 2 * cell,
+        storey_height=storey_height,
+        polygons=as_span(polygons),
+        neighbours=as_span(np.zeros(0, np.int32)),
+        links=as_span(links),
+        bvh=_build_polygon_bvh(polygons),
+    )
     neighbours = np.zeros(build_adjacency(navmesh, polygons, np.zeros(0, np.int32)), np.int32)
     build_adjacency(navmesh, polygons, neighbours)
     navmesh = replace(navmesh, neighbours=as_span(neighbours))
 
     if min(agent.gravity, agent.speed, agent.acceleration) > 0 and max(agent.max_drop, agent.jump_speed) > 0:
-        found = local(LinkList())
-        find_links(found, navmesh, geometry, agent)
-        links = _sort_links_by_landing(np.asarray(found.found), polygons)
+        link_list = local(LinkList())
+        find_links(link_list, navmesh, geometry, agent)
+        links = _sort_links_by_landing(np.asarray(link_list.found), polygons)
     polygons["island"] = _find_islands(polygons, neighbours, links)
     return replace(navmesh, links=as_span(links), clearance=bake_clearance_field(navmesh))
 
@@ -113,8 +120,7 @@ def _sort_links_by_landing(links: Records, polygons: Records) -> Records:
 
 def _find_islands(polygons: Records, neighbours: NDArray[np.int32], links: Records) -> NDArray[np.int32]:
     """Each polygon's connected component, with links counted in both directions."""
-    owners = np.repeat(
-        np.arange(len(polygons), dtype=np.int32), polygons["end_neighbour"] - polygons["first_neighbour"]
-    )
+    neighbour_counts = polygons["end_neighbour"] - polygons["first_neighbour"]
+    owners = np.repeat(np.arange(len(polygons), dtype=np.int32), neighbour_counts)
     starts, landings = links["start"]["polygon"], links["landing"]["polygon"]
     return connected_components(len(polygons), np.concatenate([owners, starts]), np.concatenate([neighbours, landings]))

@@ -41,7 +41,8 @@ def measure_clearance(
         owners[square] = owners[square] if distances[square] == 1 else 0
         distances[square] = MAX_CLEARANCE * UNITS_PER_SQUARE if distances[square] == 1 else 0
     for polygon in navmesh.polygons:
-        low, high = Vec3(polygon.west, polygon.south, 0), Vec3(polygon.east, polygon.north, 0)
+        low = Vec3(polygon.west, polygon.south, 0)
+        high = Vec3(polygon.east, polygon.north, 0)
         for corner in (Vec3(low.x, high.y, 0), Vec3(high.x, low.y, 0)):
             _mark_side(navmesh, field, polygon, low, corner, distances)
             _mark_side(navmesh, field, polygon, corner, high, distances)
@@ -52,10 +53,8 @@ def _count_floors(
     field: ClearanceField, polygon: Polygon, number: int, floors: Mut[Span[u8]], owners: Mut[Span[u32]]
 ) -> None:
     """Count a polygon at the centre of each square that it covers. Counts stop at 2."""
-    low, high = (
-        field.to_grid(Vec3(polygon.west, polygon.south, 0)),
-        field.to_grid(Vec3(polygon.east, polygon.north, 0)),
-    )
+    low = field.to_grid(Vec3(polygon.west, polygon.south, 0))
+    high = field.to_grid(Vec3(polygon.east, polygon.north, 0))
     for y in range(math.ceil(low.y - 0.5), min(math.ceil(high.y - 0.5), field.squares_y)):
         for x in range(math.ceil(low.x - 0.5), min(math.ceil(high.x - 0.5), field.squares_x)):
             floors[y * field.squares_x + x] = min(floors[y * field.squares_x + x] + 1, 2)

@@ -74,16 +74,16 @@ def _rasterise_triangle(
     south, north = (min(a.y, b.y, c.y) - radius) / cell, (max(a.y, b.y, c.y) + radius) / cell
     for row in range(max(math.ceil(south), 0), min(math.floor(north) + 1, PADDED_CELLS)):
         west, east = _x_range(a, b, c, row * cell - radius, row * cell + radius)
-        for at in range(
-            max(math.ceil((west - radius) / cell), 0), min(math.floor((east + radius) / cell) + 1, PADDED_CELLS)
-        ):
+        first_column = max(math.ceil((west - radius) / cell), 0)
+        end_column = min(math.floor((east + radius) / cell) + 1, PADDED_CELLS)
+        for at in range(first_column, end_column):
             line = first + Vec3d(at * cell, row * cell, 0)
-            drop = drop_sphere(triangle, line, radius, NO_REST)
-            if drop.height > NO_REST:
+            rest = drop_sphere(triangle, line, radius, NO_REST)
+            if rest.height > NO_REST:
                 span = (
-                    _floor_span(triangle, drop, agent, line)
+                    _floor_span(triangle, rest, agent, line)
                     if is_floor
-                    else _obstacle_span(triangle, drop, agent, line)
+                    else _obstacle_span(triangle, rest, agent, line)
                 )
                 _add_span(heightfield, row * PADDED_CELLS + at, span)
 
@@ -105,21 +105,21 @@ def _x_range(a: Vec3d, b: Vec3d, c: Vec3d, south: f64, north: f64) -> tuple[f64,
 
 
 @jit
-def _floor_span(triangle: Triangle, drop: SphereRest, agent: AgentSize, line: Vec3d) -> HeightSpan:
-    contact = drop.contact
+def _floor_span(triangle: Triangle, rest: SphereRest, agent: AgentSize, line: Vec3d) -> HeightSpan:
+    contact = rest.contact
     normal = triangle.normal
     per_rise = 1 / normal.z  # a floor is never vertical
     contact_z = f32(contact.z)
     aside_squared = contact.x * contact.x + contact.y * contact.y
-    supports = drop.on_face or drop.height + agent.radius - contact.z >= agent.radius * agent.min_normal_z
-    is_under = drop.on_face or aside_squared <= _MAX_CRACK * _MAX_CRACK
+    supports = rest.on_face or rest.height + agent.radius - contact.z >= agent.radius * agent.min_normal_z
+    is_under = rest.on_face or aside_squared <= _MAX_CRACK * _MAX_CRACK
     if not is_under and aside_squared <= agent.radius * agent.radius * (1 - normal.z * normal.z):
         is_under = _height_on(triangle, line) > -FAR  # just short of a ridge, it rests on that and not on the face
     # From below, the head meets a slope further downhill than the foot does from above.
     low = contact.z - agent.height - agent.radius * (2 * abs(per_rise) - 1 - abs(normal.z))
     return HeightSpan(
         f32(low),
-        f32(drop.height),
+        f32(rest.height),
         contact_z,
         contact_z if supports else f32(-FAR),
         contact_z if is_under else f32(-FAR),
@@ -129,17 +129,17 @@ def _floor_span(triangle: Triangle, drop: SphereRest, agent: AgentSize, line: Ve
 
 
 @jit(inline=False)
-def _obstacle_span(triangle: Triangle, drop: SphereRest, agent: AgentSize, line: Vec3d) -> HeightSpan:
+def _obstacle_span(triangle: Triangle, rest: SphereRest, agent: AgentSize, line: Vec3d) -> HeightSpan:
     a, b, c = triangle.a - line, triangle.b - line, triangle.c - line
     normal = triangle.normal
     upside_down = Triangle(_mirrored(a), _mirrored(b), _mirrored(c), -_mirrored(normal))
     ceiling = -drop_sphere(upside_down, Vec3d(0, 0, 0), f64(agent.radius), NO_REST).height
-    contact_z = drop.contact.z
+    contact_z = rest.contact.z
     under = _height_on(triangle, line)
-    if drop.on_face:  # a steep face is climbed only if it soon ends, as the bevel of a step does
+    if rest.on_face:  # a steep face is climbed only if it soon ends, as the bevel of a step does
         contact_z = min(max(a.z, b.z, c.z), contact_z + agent.step_height)
     return HeightSpan(
-        f32(min(ceiling, drop.contact.z) - agent.height), f32(drop.height), f32(contact_z), f32(-FAR), f32(under)
+        f32(min(ceiling, rest.contact.z) - agent.height), f32(rest.height), f32(contact_z), f32(-FAR), f32(under)
     )
 
 
@@ -204,9 +204,8 @@ def _erode_ledges(heightfield: Mut[Heightfield], storey_height: f32) -> None:
             ledge = heightfield.spans[at]
             if not ledge.is_walkable and ledge.contact_z < FAR:
                 for row in range(max(y - 1, 0), min(y + 2, PADDED_CELLS)):
-                    for near in heightfield.lowest[
-                        row * PADDED_CELLS + max(x - 1, 0) : row * PADDED_CELLS + min(x + 2, PADDED_CELLS)
-                    ]:
+                    start = row * PADDED_CELLS
+                    for near in heightfield.lowest[start + max(x - 1, 0) : start + min(x + 2, PADDED_CELLS)]:
                         _erode_column(heightfield, near, ledge.top, storey_height)
             at = ledge.higher
 

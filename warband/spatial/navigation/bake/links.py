@@ -97,9 +97,8 @@ def _find_landing(navmesh: NavMesh, start: Vec3, probe: Vec3, low: f32, high: f3
             nearest = ahead
     if best.polygon == NO_POLYGON:
         return best
-    return navmesh.raycast(
-        NavPoint(navmesh.polygons[best.polygon].nearest(start), best.polygon), best.position + out * navmesh.cell, 4
-    )
+    edge = NavPoint(navmesh.polygons[best.polygon].nearest(start), best.polygon)
+    return navmesh.raycast(edge, best.position + out * navmesh.cell, 4)
 
 
 @jit
@@ -116,14 +115,12 @@ def _drop_link(
     stop = navmesh.raycast(landing, furthest, _MAX_RUN_UP_POLYGONS).position
     if distance > 2 * navmesh.snap_distance:
         return _no_link()
-    if (stop - furthest).flat().length() > navmesh.cell and _is_sweep_clear(
-        navmesh, geometry, agent, stop, out * navmesh.snap_distance
-    ):
+    ends_early = (stop - furthest).flat().length() > navmesh.cell
+    if ends_early and _is_sweep_clear(navmesh, geometry, agent, stop, out * navmesh.snap_distance):
         return _no_link()  # the floor ends too soon, and not at a wall
     over = ledge.position + offset.flat()
-    if _is_sweep_clear(navmesh, geometry, agent, ledge.position, offset.flat()) and _is_sweep_clear(
-        navmesh, geometry, agent, over, Vec3(0, 0, offset.z)
-    ):
+    can_walk_off = _is_sweep_clear(navmesh, geometry, agent, ledge.position, offset.flat())
+    if can_walk_off and _is_sweep_clear(navmesh, geometry, agent, over, Vec3(0, 0, offset.z)):
         return OffMeshLink(ledge, landing, f32(0), speed, False)
     return _no_link()
 
@@ -149,14 +146,10 @@ def _jump_link(
     here = take_off.position
     for chord in range(1, _ARC_SEGMENTS + 1):
         time = seconds * f32(chord) / _ARC_SEGMENTS
-        there = (
-            take_off.position
-            + out * (speed * time)
-            + Vec3(0, 0, (agent.jump_speed - 0.5 * agent.gravity * time) * time)
-        )
-        if not _is_sweep_clear(
-            navmesh, geometry, agent, here, there - here, f32(0.1) if chord in (1, _ARC_SEGMENTS) else f32(0)
-        ):
+        rise = (agent.jump_speed - 0.5 * agent.gravity * time) * time
+        there = take_off.position + out * (speed * time) + Vec3(0, 0, rise)
+        lift = f32(0.1) if chord in (1, _ARC_SEGMENTS) else f32(0)
+        if not _is_sweep_clear(navmesh, geometry, agent, here, there - here, lift):
             return _no_link()
         here = there
     return OffMeshLink(start, landing, run_up, speed, True)

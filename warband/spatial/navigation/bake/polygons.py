@@ -109,9 +109,9 @@ def build_adjacency(navmesh: NavMesh, polygons: Mut[Span[Polygon]], neighbours: 
     for number in range(len(polygons)):
         polygon = polygons[number]
         polygon.first_neighbour = count
-        for item in navmesh.bvh.within(
-            Point(polygon.west, polygon.south, -FAR), Point(polygon.east, polygon.north, FAR)
-        ):
+        south_west = Point(polygon.west, polygon.south, -FAR)
+        north_east = Point(polygon.east, polygon.north, FAR)
+        for item in navmesh.bvh.within(south_west, north_east):
             other = navmesh.polygons[item]
             low, high = portal_between(polygon, other)
             middle = (low + high) * 0.5

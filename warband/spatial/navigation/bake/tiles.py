@@ -82,9 +82,9 @@ def classify_tiles(grid: SampleGrid, tiles: Span[BakeTile], kinds: Mut[Span[i32]
 def _classify_square(geometry: Geometry, centre: Vec3d, half: f64) -> int:
     """Classify a square. It is flat if it holds only a few horizontal triangles, with no open edge inside it."""
     count = 0
-    for item in geometry.within(
-        Point(centre.x - half, centre.y - half, -FAR), Point(centre.x + half, centre.y + half, FAR)
-    ):
+    low = Point(centre.x - half, centre.y - half, -FAR)
+    high = Point(centre.x + half, centre.y + half, FAR)
+    for item in geometry.within(low, high):
         triangle = geometry.triangles[item]
         if _is_separated(triangle, centre, half):
             continue
@@ -93,9 +93,8 @@ def _classify_square(geometry: Geometry, centre: Vec3d, half: f64) -> int:
             return _DETAILED
         a, b, c = triangle.a, triangle.b, triangle.c
         for _ in range(3):
-            if abs(_edge_distance(a, b, centre)) <= _projected_extent(a, b, half) and not _is_shared_edge(
-                geometry, a, b, c
-            ):
+            crosses_square = abs(_edge_distance(a, b, centre)) <= _projected_extent(a, b, half)
+            if crosses_square and not _is_shared_edge(geometry, a, b, c):
                 return _DETAILED
             a, b, c = b, c, a
     return _FLAT if count else _EMPTY
