@@ -34,7 +34,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
     ],
     # Check tags, costs and cooldowns; start, advance and end abilities; ask for motion.
     "abilities": [
-        # First the lease takes a seated rider's controls to its mount, after every system that writes them.
+        # Control transfer comes first: all input is written by now, and no ability has read a rider's yet.
         ("mounts", control_transfer.capture_rider_input),
         ("mounts", control_transfer.transfer_controls),
         ("mounts", companions.follow_owners),
@@ -98,7 +98,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("movement", root_motion.end_motions),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_AFTER_MOVEMENT],
     ],
-    # Melee windows find their victims and queue hits.
+    # Melee swings, bullets and thrown props find their victims and queue hits.
     "hit_trace": [
         ("melee", hit_detection.trace_swings),
         ("melee", hit_detection.record_swing_victims),
@@ -106,7 +106,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("firearms", bullets.move_bullets),
         ("inventory", inventory.move_thrown_props),
     ],
-    # Requests, lifecycle and control lease; the only writer of a seated rider's position.
+    # Mount requests, sensors and the session lifecycle; the only writer of a seated rider's position.
     "mount_lease": [
         ("mounts", sensors.send_mount_request_for_press),
         ("mounts", sensors.detect_combat),

@@ -48,18 +48,18 @@ def agent_of(me: Entity, position: Point, body: Body, movement: Movement, params
             body = params.bodies[carrier]
             movement = params.movements[carrier]
             position = position.with_z(position.z - body.height * 0.5)  # near enough to the carrier's feet
-    fastest = top_speed(params.tunings.kinds[body.kind], movement.mode, body.height) * movement.speed_scale
+    max_speed = top_speed(params.tunings.kinds[body.kind], movement.mode, body.height) * movement.speed_scale
     solid = body.blocking != Blocking.NOBODY
-    return Agent(me, position, movement.velocity, fastest, body.radius, body.height, solid)
+    return Agent(me, position, movement.velocity, max_speed, body.radius, body.height, solid)
 
 
 @jit(inline=False)
 def _find_carrier(me: Entity, position: Point, grid: NeighbourGrid) -> Entity:
     """The body under a carried character whose axis is nearest, or 0."""
-    under, min_distance = 0, grid.max_radius
+    carrier, min_distance = 0, grid.max_radius
     for other in grid.near(position, grid.max_radius):
         seat = position - other.position
         off_axis = seat.flat().length()
         if other.entity != me and off_axis < min(min_distance, other.radius) and 0 <= seat.z <= 2 * other.height:
-            under, min_distance = other.entity, off_axis
-    return under
+            carrier, min_distance = other.entity, off_axis
+    return carrier

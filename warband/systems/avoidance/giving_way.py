@@ -47,7 +47,7 @@ def _may_stop_here(who: Entity, mine: Goal, theirs: Goal, params: GiveWayParams)
 
 @jit
 def _has_right_of_way(who: Entity, mine: Goal, other: Entity, theirs: Goal) -> bool:
-    """Whether it has right of way. Of two that are stuck, the one nearer its goal has, so a jam's front clears."""
+    """Of two that are stuck, the one nearer its goal has right of way, so that the front of a jam clears."""
     if theirs.status != GoalStatus.GOING:
         return theirs.status == GoalStatus.ARRIVED
     if theirs.steering.stalled_updates == 0 or theirs.forced:
@@ -63,8 +63,7 @@ def _step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, params: 
     if not steering.active:
         steering.facing = params.transforms[who].yaw
     steering.course = yaw_of(offset.flat().normalized() + (left if offset.dot(left) >= 0 else -left) - goal.direction)
-    steering.throttle = _STEP_ASIDE_SPEED / max(
-        params.tunings.kinds[params.bodies[who].kind].walk_speed, _STEP_ASIDE_SPEED
-    )
+    walk_speed = params.tunings.kinds[params.bodies[who].kind].walk_speed
+    steering.throttle = _STEP_ASIDE_SPEED / max(walk_speed, _STEP_ASIDE_SPEED)
     steering.yielding = True
     steering.hold_for(params.time.tick, math.ceil(_STEP_ASIDE_SECONDS / params.time.dt))

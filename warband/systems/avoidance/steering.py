@@ -1,6 +1,6 @@
 """Steering: the batch passes that run avoidance updates when they are due, and write the stick on the ticks between.
 
-`make_direct_steering` makes the system for characters that head straight for their goals. A feature that guides characters
+`make_direct_steering` makes the system for characters that head straight for their goals. A feature that guides them
 by another way sets `Goal.direction` itself, and calls the same passes while it has their rows in the cache.
 """
 
@@ -120,11 +120,11 @@ def update_steering(
 
 
 @jit
-def _write_stick(intent: Mut[Intent], steering: Mut[Steering], turn: f32) -> None:
-    """Turn by at most `turn` radians, and set the stick so that the course holds whichever way it then faces."""
-    left = wrap_angle(steering.facing - intent.yaw)
-    left -= clamp(left, -turn, turn)
-    intent.yaw = steering.facing - left
+def _write_stick(intent: Mut[Intent], steering: Mut[Steering], max_turn: f32) -> None:
+    """Turn by at most `max_turn` radians, and set the stick so that the course holds whichever way it then faces."""
+    yaw_error = wrap_angle(steering.facing - intent.yaw)
+    yaw_error -= clamp(yaw_error, -max_turn, max_turn)
+    intent.yaw = steering.facing - yaw_error
     stick = heading(steering.course - intent.yaw) * steering.throttle
     intent.forward, intent.right = stick.x, -stick.y
-    steering.turning = left != 0
+    steering.turning = yaw_error != 0

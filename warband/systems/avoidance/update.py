@@ -14,7 +14,7 @@ _STALLED_FRACTION = 0.15  # of its preferred speed: any slower towards the goal 
 _RIGHT_DETOUR_FRACTION = 0.7  # the fraction of detours that go right, so that a jam starts to rotate
 _MAX_DETOUR_RANGE = 3.5  # radians, from the furthest right to the furthest left
 _DETOUR_STREAM = 100  # of random numbers
-_MAX_STALLED = 0xFFFF  # the most that `Steering.stalled_updates` holds
+_MAX_STALLED = 0xFFFF  # the largest value that `Steering.stalled_updates` holds
 
 
 @jit
@@ -65,8 +65,8 @@ def _pick_course(
         blocker = gather_neighbours(samples, agent, distance_left, settings, params.neighbours.grid)
         if is_stuck and blocker:
             params.obstructions.send(Obstructed(me, blocker))
-    course = samples.choose_best(agent.velocity, settings.look_ahead)
-    return detour + course.swerve, speed / max(course.urgency * settings.time_gap, 1)
+    sample = samples.choose_best(agent.velocity, settings.look_ahead)
+    return detour + sample.swerve, speed / max(sample.urgency * settings.time_gap, 1)
 
 
 @jit

@@ -12,12 +12,18 @@ from warband.kernel.simd import LANES, load, maximum, minimum, select_less, sqrt
 from warband.spatial import NeighbourGrid
 from warband.systems.avoidance.agent import Agent
 
-# There is one more to the right, and each weighs a little more there, so that two agents who meet both keep right.
+# The right has one more sample and slightly greater weights, so that two agents who meet both keep right.
 _ANGLES = tuple(math.radians(angle) for angle in (0, -14, 14, -32, 32, -58, 58, -85))
 _WEIGHTS = (1.0, 0.96, 0.95, 0.85, 0.83, 0.56, 0.52, 0.12)
 _CURRENT_VELOCITY_BIAS = 0.1  # the extra weight of the current velocity, which prevents oscillation
 
+_MAX_NEIGHBOURS = 32  # in a crowd that puts more than this in sight, the sight is shortened
+_SIGHT_SHRINK = 0.6
+_MAX_TRIES = 12  # of shortening it; after these it uses the first bodies that it finds
+_EPSILON = 1e-6
+
 _PerSample = Annotated[Array[f32], LANES]
+_PerNeighbour = Annotated[Array[f32], _MAX_NEIGHBOURS]
 
 
 @struct
@@ -42,10 +48,10 @@ class _Scores:
 
 @struct
 class ChosenSample:
-    """The chosen sample."""
+    """The sample with the highest score."""
 
     swerve: f32  # radians to the left
-    urgency: f32
+    urgency: f32  # as in `VelocitySamples`
 
 
 @struct
@@ -87,26 +93,18 @@ class VelocitySamples:
         return ChosenSample(_PATTERN.angle[best], self.urgency[best])
 
 
-_MAX_NEIGHBOURS = 32  # in a crowd that puts more than this in sight, the sight is shortened
-_SIGHT_SHRINK = 0.6
-_MAX_TRIES = 12  # of shortening it; after these it uses the first bodies that it finds
-_EPSILON = 1e-6
-
-_Column = Annotated[Array[f32], _MAX_NEIGHBOURS]
-
-
 @struct
 class _GatheredNeighbours:
     """The gathered bodies. Offsets and velocities are in world axes at first, and then in the samples' frame."""
 
     count: int = 0
     rows: Annotated[Array[i32], _MAX_NEIGHBOURS] = EMPTY  # of the neighbour grid
-    x: _Column = EMPTY
-    y: _Column = EMPTY
-    velocity_x: _Column = EMPTY
-    velocity_y: _Column = EMPTY
-    radius: _Column = EMPTY
-    outside: _Column = EMPTY  # as `VelocitySamples.add_obstacle` takes it
+    x: _PerNeighbour = EMPTY
+    y: _PerNeighbour = EMPTY
+    velocity_x: _PerNeighbour = EMPTY
+    velocity_y: _PerNeighbour = EMPTY
+    radius: _PerNeighbour = EMPTY
+    outside: _PerNeighbour = EMPTY  # as `VelocitySamples.add_obstacle` takes it
 
 
 @jit
@@ -174,13 +172,13 @@ def _to_sample_frame(
     touching = load(gathered.radius[:], first) + radius
     distance = sqrt(squared)
     gap = distance - touching
-    apart = minimum(touching + minimum(gap * 0.5, margin), distance * 0.99)
+    min_separation = minimum(touching + minimum(gap * 0.5, margin), distance * 0.99)
     # One that goes our way may stop at any moment, so its speed is discounted. If it is behind, it must avoid us.
     sideways = across * across / (along * along + across * across + _EPSILON)
-    counts = select_less(distance_left, gap, 0, select_less(0, along, select_less(0, x, 1, 0), 1))
-    store(gathered.x[:], first, x * counts)
-    store(gathered.y[:], first, y * counts)
+    is_relevant = select_less(distance_left, gap, 0, select_less(0, along, select_less(0, x, 1, 0), 1))
+    store(gathered.x[:], first, x * is_relevant)
+    store(gathered.y[:], first, y * is_relevant)
     store(gathered.velocity_x[:], first, select_less(0, along, along * sideways, along))
     store(gathered.velocity_y[:], first, across)
-    store(gathered.outside[:], first, squared - apart * apart + _EPSILON)
+    store(gathered.outside[:], first, squared - min_separation * min_separation + _EPSILON)
     return gap < radius

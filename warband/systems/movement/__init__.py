@@ -1,7 +1,14 @@
-"""The movement stage: the only writer of position for whatever moves itself. These names serve custom modes.
+"""The movement stage: the only writer of position for whatever moves itself. The names here serve custom modes.
 
-`main_loop` moves the bodies 64 at a time. Most take the walk fast path: `batch_steering`, `broad_phase`, then
-`walk_fast_path`. The rest are loaded into a `Mover` and go through the module of their mode.
+Start at `main_loop`, which moves the bodies 64 at a time. Each takes one of two paths:
+
+- The fast path, for plain walking: `batch_steering`, then `broad_phase`, then `walk_fast_path`.
+- The full path: `load_and_store` copies the body into a `Mover` (see `mover_state`), `moving_platforms` carries it, and
+  its mode moves it: `walking`, `falling`, `swimming_and_flying`, `nav_walking`, or one of the user's `custom_modes`.
+
+The modes are built from `acceleration`, `body_collision`, `collide_and_slide`, `ground_probe` and `stair_stepping`.
+Both paths end with `volume_events`. `teleport_and_launch` and `root_motion` handle other systems' requests before the
+main loop, and `neighbour_grid_build` records where the bodies are after it.
 """
 
 from warband.systems.movement.acceleration import steer

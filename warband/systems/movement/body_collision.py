@@ -17,14 +17,12 @@ from warband.spatial.neighbours.disc_overlaps import DiscOverlaps, HitMask
 from warband.systems.movement.mover_state import EPSILON, ZERO, Mover, Scene, rotate_to_up
 from warband.systems.movement.root_motion import combine_motions
 
-MAX_HALF_PLANES = 8  # the nearest bodies count
+MAX_HALF_PLANES = 8  # for one move: those of the nearest bodies
 MAX_TESTED_BODIES = 256  # bodies tested for one move, so that a pile on one spot costs no more for each than a crowd
 _OVERLAP_TOLERANCE = 1e-4  # metres: less is touching
-_GLANCING_COSINE = (
-    0.5  # a swept move slides past a body whose direction has a smaller cosine to its own, and stops at others
-)
-_GOLDEN_ANGLE = 2.399963
-_ID_MASK = 0xFFFF  # few enough for a float to hold exactly
+_GLANCING_COSINE = 0.5  # a sweep slides past a body at a smaller cosine to its direction, and stops at others
+_GOLDEN_ANGLE = 2.399963  # radians
+_ID_MASK = 0xFFFF  # few enough bits for a float to hold exactly
 
 _RowCursor = TypeVar("_RowCursor", HitMask, DiscOverlaps)
 
@@ -196,11 +194,11 @@ def _sweep_bodies(mover: Mover, scene: Scene, move: Vec3) -> Vec3:
             away = mover.horizontal(mover.position - other.position) + made
             touching = _contact_distance(mover, other)
             if away.dot(move) < 0 and touching > 0 and _is_blocked_by(mover, other):
-                oncoming = move * closing - _root_motion_of(mover, scene, other.entity)
-                time = min(_time_of_impact(away, move, touching), _time_of_impact(away, oncoming, touching))
+                relative_move = move * closing - _root_motion_of(mover, scene, other.entity)
+                time = min(_time_of_impact(away, move, touching), _time_of_impact(away, relative_move, touching))
                 if time < earliest or (time == earliest and other.entity < hit_entity):
                     earliest = time
-                    normal = (away + oncoming * time).normalized()
+                    normal = (away + relative_move * time).normalized()
                     hit_entity = other.entity
         made += move * earliest
         if hit_entity and mover.traced:

@@ -31,7 +31,7 @@ class BroadPhase:
 @jit
 def run_broad_phase(broad_phase: Mut[BroadPhase], walks: WalkBatch, batch: BodyBatch, scene: Scene) -> None:
     """Fill in the results. The floor's prefetches depend on each other, so neighbour work is put between them."""
-    floors = scene.terrain.floor_grid
+    floor_grid = scene.terrain.floor_grid
     grid = scene.neighbours.grid
     dt = scene.time.dt
     query = grid.query()
@@ -41,14 +41,14 @@ def run_broad_phase(broad_phase: Mut[BroadPhase], walks: WalkBatch, batch: BodyB
     leaving = _rows_leaving_free_region(broad_phase, walks, batch, query, dt)
     reading_floor = leaving
     for row in SetBits(leaving):
-        broad_phase.floor_cells[row] = floors.prefetch_cell(batch.transforms[row].position)
+        broad_phase.floor_cells[row] = floor_grid.prefetch_cell(batch.transforms[row].position)
         reading_floor ^= (batch.floors[row].free_region.wall >= 0) << row  # it will most likely slide on along its wall
     near_others = _rows_near_others(broad_phase, walks.solid, batch, query, grid.prefetch_distance())
     for row in SetBits(reading_floor):
-        floors.prefetch_entries(broad_phase.floor_cells[row])
+        floor_grid.prefetch_entries(broad_phase.floor_cells[row])
     _prefetch_neighbours(broad_phase, near_others | walks.others, batch, grid, dt)
     for row in SetBits(reading_floor):
-        floors.prefetch_triangles(broad_phase.floor_cells[row], scene.terrain.geometry.triangles)
+        floor_grid.prefetch_triangles(broad_phase.floor_cells[row], scene.terrain.geometry.triangles)
     broad_phase.unobstructed = walks.walking & ~(leaving | near_others)
 
 

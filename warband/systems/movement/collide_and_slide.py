@@ -5,9 +5,9 @@ from warband.ecs import Mut, Vec3, f32, jit, local, struct
 from warband.spatial import Contact
 from warband.systems.movement.mover_state import EPSILON, ZERO, Mover, Scene, end_of_tick, probe
 
-MAX_PUSHES = 12  # a body that still overlaps stays where they left it, and tries again on the next tick
+MAX_PUSHES = 12  # a body that still overlaps after these stays where it is, and tries again on the next tick
 MAX_SLIDES = 5  # what is left of the move after these is dropped
-_SAME_PLANE = 1e-6  # the squared sine of the angle between two normals
+_PARALLEL = 1e-6  # the squared sine of the angle below which two normals count as parallel
 
 
 @struct
@@ -30,7 +30,7 @@ class ContactPlanes:
         if not (into_earlier or _goes_into(slid, self.earliest)):
             return slid
         crease = self.latest.cross(self.earlier if into_earlier else self.earliest)
-        if crease.length_squared() < _SAME_PLANE:
+        if crease.length_squared() < _PARALLEL:
             return slid
         slid = crease * (move.dot(crease) / crease.length_squared())
         return ZERO if _goes_into(slid, self.earliest if into_earlier else self.earlier) else slid
@@ -56,21 +56,21 @@ def advance(mover: Mut[Mover], scene: Scene, move: Vec3, trace_as: MoveOperation
 def push_out(mover: Mut[Mover], scene: Scene) -> bool:
     """Depenetrate, deepest overlap first. Returns whether the body is free. No push goes through the fixed level."""
     geometry = scene.terrain.geometry
-    behind = ZERO
+    last_normal = ZERO
     for _ in range(MAX_PUSHES):
         overlap = scene.terrain.overlap(mover.capsule(), end_of_tick(scene))
         if not overlap.found:
             return True
         # In a wedge, go along the surface that was just left, so as not to be pushed back and forth.
-        direction = overlap.normal - behind * min(overlap.normal.dot(behind), 0.0)
+        direction = overlap.normal - last_normal * min(overlap.normal.dot(last_normal), 0.0)
         if direction.length_squared() < 1e-3:
             return False
         push = (direction * (overlap.depth / direction.length_squared())).limited(mover.height)
-        behind = overlap.normal
+        last_normal = overlap.normal
         if overlap.platform >= 0:
             wall = geometry.sweep(mover.capsule(), push)
             push *= wall.fraction
-            behind = wall.normal if wall.found else behind
+            last_normal = wall.normal if wall.found else last_normal
         else:
             push *= _clear_fraction(mover, scene, push)
         if mover.traced:
@@ -113,17 +113,17 @@ def slide(mover: Mut[Mover], scene: Scene, move: Vec3, lands: bool = False) -> S
     """
     planes = local(ContactPlanes())
     last = Contact()
-    left = f32(1)
+    fraction_left = f32(1)
     for attempt in range(MAX_SLIDES):
         hit = advance(mover, scene, move, MoveOperation.SLIDE if attempt else MoveOperation.SWEEP)
         if not hit.found:
             break
         last = hit
-        left *= 1 - hit.fraction
+        fraction_left *= 1 - hit.fraction
         move *= 1 - hit.fraction
         planes.add(hit.normal)
         if lands and hit.depth == 0 and supporting_normal(mover, planes) != ZERO:
-            return SlideResult(hit, True, left)
+            return SlideResult(hit, True, fraction_left)
         if lands and hit.normal.dot(mover.up) > 0:
             move = _without_lift(mover, move, hit.normal)
             mover.velocity = _without_lift(mover, mover.velocity, hit.normal)

@@ -37,14 +37,14 @@ def custom_mode(number: int) -> Callable[[Callable[[Mover, Scene, f32], None]], 
             movement: Mut[Movement],
             floor: Mut[Floor],
             intent: Intent,
-            root: RootMotion,
+            root_motion: RootMotion,
             gravity: Gravity | None,
             scene: Scene,
         ) -> None:
             if movement.mode != Mode.CUSTOM or movement.custom != number:
                 return
             up = UP if gravity is None else gravity.up
-            motion = combine_motions(scene.motions, root.latest, up)
+            motion = combine_motions(scene.motions, root_motion.latest, up)
             mover = local(load_mover(me, transform, body, movement, floor, intent, up, motion, scene))
             handle_outside_changes(mover, scene, movement)
             if len(scene.terrain.platforms.rows) > 0:

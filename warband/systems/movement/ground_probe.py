@@ -11,7 +11,7 @@ from warband.systems.movement.mover_state import ZERO, Mover, Scene, end_of_tick
 _EDGE_INSET = 0.005  # metres
 _RAY_LIFT = 0.001  # metres
 _MAX_SLIP = 0.1  # times the radius: how far aside a body slips from a leaning wall to reach the floor
-_MAX_WALL_NORMAL_Z = 0.25  # the most upward part of such a wall's normal
+_MAX_WALL_NORMAL_Z = 0.25  # the largest upward component of such a wall's normal
 
 
 @jit(inline=False)

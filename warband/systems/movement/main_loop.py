@@ -19,7 +19,7 @@ from warband.systems.movement.swimming_and_flying import SWIM_START_IMMERSION, f
 from warband.systems.movement.walk_fast_path import walk_fast
 from warband.systems.movement.walking import walk
 
-MAX_MODES_PER_TICK = 4  # in one tick; any time that is left after these is dropped
+MAX_MODES_PER_TICK = 4  # any time that is left after these is dropped
 
 
 @system
@@ -30,11 +30,11 @@ def move_bodies(
     movements: Mut[Span[Movement]],
     floors: Mut[Span[Floor]],
     intents: Mut[Span[Intent]],
-    roots: Span[RootMotion],
+    root_motions: Span[RootMotion],
     gravities: Span[Gravity] | None,
     scene: Scene,
 ) -> None:
-    batch = BodyBatch(ids, transforms, bodies, movements, floors, intents, roots)
+    batch = BodyBatch(ids, transforms, bodies, movements, floors, intents, root_motions)
     rows = -1 if len(ids) == BATCH_SIZE else (1 << len(ids)) - 1
     upright = rows
     if gravities is not None:
@@ -68,8 +68,8 @@ def _move_by_full_path(batch: BodyBatch, row: int, up: Vec3, scene: Scene) -> No
     movement = batch.movements[row]
     floor = batch.floors[row]
     intent = batch.intents[row]
-    root = batch.root_motions[row]
-    motion = CombinedMotion() if root.latest < 0 else combine_motions(scene.motions, root.latest, up)
+    root_motion = batch.root_motions[row]
+    motion = CombinedMotion() if root_motion.latest < 0 else combine_motions(scene.motions, root_motion.latest, up)
     mover = local(load_mover(me, transform, body, movement, floor, intent, up, motion, scene))
     handle_outside_changes(mover, scene, movement)
     if mover.mode == Mode.NONE:
@@ -83,7 +83,7 @@ def _move_by_full_path(batch: BodyBatch, row: int, up: Vec3, scene: Scene) -> No
 def _move_for_tick(mover: Mut[Mover], scene: Scene, intent: Mut[Intent], steers: bool) -> None:
     terrain = scene.terrain
     motion = mover.motion
-    left = scene.time.dt
+    time_left = scene.time.dt
     if mover.position.z < terrain.kill_height:
         mover.velocity = ZERO  # it has fallen far enough
         return
@@ -99,8 +99,8 @@ def _move_for_tick(mover: Mut[Mover], scene: Scene, intent: Mut[Intent], steers:
     if motion.active or len(terrain.volumes.rows) > 0:
         _choose_mode(mover, scene)
     for _ in range(MAX_MODES_PER_TICK):
-        left = _move_in_mode(mover, scene, left)
-        if left <= 1e-6:
+        time_left = _move_in_mode(mover, scene, time_left)
+        if time_left <= 1e-6:
             break
     if motion.tick_fraction < 1:  # the source ended within the tick, and leaves its full speed behind
         moved = mover.velocity if motion.sets_vertical else mover.horizontal(mover.velocity)

@@ -2,19 +2,19 @@
 
 from warband.components.movement import Floor, Mode
 from warband.ecs import Mut, Vec3, f32, jit
-from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh, NavPoint
+from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON, NavMesh, NavPoint
 from warband.systems.movement.acceleration import clip_mover_velocity, steer
 from warband.systems.movement.body_collision import clip_to_bodies
 from warband.systems.movement.mover_state import UP, Mover, Scene, enter
 
-_MAX_POLYGONS = 256  # in one tick
+_MAX_POLYGONS = 256  # that one move may cross
 
 
 @jit(inline=False)
 def nav_walk(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     """Move along the navmesh. Returns the time that is left: all of it if there is none here, and the body walks."""
     row = scene.navmeshes.row_of(mover.kind)
-    if row != NO_POLYGON and mover.up == UP:
+    if row != NO_NAVMESH and mover.up == UP:
         navmesh = scene.navmeshes.baked[row]
         foot = mover.position - navmesh.origin
         here = navmesh.locate(foot, mover.floor.polygon)
@@ -43,9 +43,8 @@ def _move_on_navmesh(mover: Mut[Mover], scene: Scene, navmesh: NavMesh, here: Na
     clip_mover_velocity(mover, wanted, move, dt)
     polygon = navmesh.polygons[end.polygon]
     mover.position = navmesh.origin + end.position
-    mover.floor = Floor(
-        True, True, f32(0), Vec3(-polygon.slope_x, -polygon.slope_y, 1).normalized(), polygon=end.polygon
-    )
+    normal = Vec3(-polygon.slope_x, -polygon.slope_y, 1).normalized()
+    mover.floor = Floor(True, True, f32(0), normal, polygon=end.polygon)
 
 
 @jit

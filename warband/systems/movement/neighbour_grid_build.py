@@ -85,5 +85,6 @@ def _make_grid_build(when: str, with_velocities: bool) -> list[System]:
     return [system(step) for step in steps]
 
 
+# Only avoidance reads the velocities, and it runs in the input stage.
 GRID_BUILD_BEFORE_INPUT = _make_grid_build("before_input", with_velocities=True)
-GRID_BUILD_AFTER_MOVEMENT = _make_grid_build("after_movement", with_velocities=False)  # only avoidance reads them
+GRID_BUILD_AFTER_MOVEMENT = _make_grid_build("after_movement", with_velocities=False)

@@ -70,15 +70,18 @@ def stop_sources(access: RootMotionAccess, who: Entity, key: int) -> None:
 
 @system
 def start_motions(
-    start: StartMotion, motions: Mut[MotionSources], roots: Lookup[Mut[RootMotion]], transforms: Lookup[Transform]
+    start: StartMotion,
+    motions: Mut[MotionSources],
+    root_motions: Lookup[Mut[RootMotion]],
+    transforms: Lookup[Transform],
 ) -> None:
     numbers = Vec3(start.short_by + start.speed, start.height, start.yaw) + start.velocity + start.end_velocity
     if not (numbers.is_finite() and start.point.is_finite()):
         raise ValueError("A StartMotion has a number that is not finite.")
-    if start.duration > 0 and start.who in roots and start.who in transforms:
+    if start.duration > 0 and start.who in root_motions and start.who in transforms:
         origin = transforms[start.who].position
-        motions.sources.append(MotionSource(copy(start), origin, roots[start.who].latest))
-        roots[start.who].latest = len(motions.sources) - 1
+        motions.sources.append(MotionSource(copy(start), origin, root_motions[start.who].latest))
+        root_motions[start.who].latest = len(motions.sources) - 1
         if start.shape == MotionShape.TO_ENTITY:
             motions.sources[len(motions.sources) - 1].request.point = origin  # should the target be gone already
 
@@ -102,25 +105,23 @@ def update_motions(
         if source.stopped or request.who not in transforms:
             continue
         motion_filter.add(request.who)
-        left = request.duration - source.elapsed
-        is_last = left < time.dt * _LAST_TICK_THRESHOLD
-        source.tick_fraction = f32(left) / time.dt if is_last else f32(1)
+        time_left = request.duration - source.elapsed
+        is_last = time_left < time.dt * _LAST_TICK_THRESHOLD
+        source.tick_fraction = f32(time_left) / time.dt if is_last else f32(1)
         source.elapsed = f64(request.duration) if is_last else source.elapsed + time.dt
         if request.shape == MotionShape.CONSTANT:
             source.velocity = request.velocity * source.tick_fraction
             continue
         up = up_of(gravities, request.who)
         if request.shape == MotionShape.RADIAL:
-            source.velocity = (
-                _radial_displacement(request, transforms[request.who].position, up, source.tick_fraction * time.dt)
-                / time.dt
-            )
+            position = transforms[request.who].position
+            source.velocity = _radial_displacement(request, position, up, source.tick_fraction * time.dt) / time.dt
             continue
         if request.shape == MotionShape.TO_ENTITY and request.target in transforms:
             request.point = transforms[request.target].position
-        covered = _planned_displacement(source, up)
-        source.velocity = (covered - source.displacement) / time.dt
-        source.displacement = covered
+        displacement = _planned_displacement(source, up)
+        source.velocity = (displacement - source.displacement) / time.dt
+        source.displacement = displacement
 
 
 @jit
@@ -146,10 +147,10 @@ def _planned_displacement(source: MotionSource, up: Vec3) -> Vec3:
     """The displacement from its origin that the body should have by now."""
     request = source.request
     offset = _constrain_offset(request, request.point - source.origin, up)
-    done = f32(source.elapsed / request.duration)
+    progress = f32(source.elapsed / request.duration)
     offset -= offset.normalized() * min(request.short_by, offset.length())
-    arc = request.height * 4 * done * (1 - done) if request.shape == MotionShape.JUMP_ARC else f32(0)
-    return offset * done + up * arc
+    arc = request.height * 4 * progress * (1 - progress) if request.shape == MotionShape.JUMP_ARC else f32(0)
+    return offset * progress + up * arc
 
 
 @jit(inline=False)

@@ -13,9 +13,10 @@ _VERTICAL_NORMAL_Z = 0.01  # a normal with less of a vertical part is a wall's
 
 
 @jit
-def half_plane_of(mover: Mover, normal: Vec3, floor: Vec3) -> HalfPlane:
+def half_plane_of(mover: Mover, normal: Vec3, floor_normal: Vec3) -> HalfPlane:
     """The half-plane at which a surface stops a body that keeps to a floor: the crease of the two."""
-    return HalfPlane(mover.horizontal(normal - floor * (normal.dot(mover.up) / floor.dot(mover.up))).normalized())
+    across_crease = normal - floor_normal * (normal.dot(mover.up) / floor_normal.dot(mover.up))
+    return HalfPlane(mover.horizontal(across_crease).normalized())
 
 
 @jit(inline=False)
@@ -32,7 +33,7 @@ def step_up(
         return False
     if upward < _VERTICAL_NORMAL_Z and _is_too_high(mover, scene, hit, highest):
         return False
-    # The least lift comes first, so that a sill under a low lintel is no obstacle.
+    # The smallest lift comes first, so that a sill under a low lintel is no obstacle.
     for attempt in range(0 if upward > _VERTICAL_NORMAL_Z and edge < highest else 1, 2):
         _sweep_up(mover, scene, highest if attempt else edge)
         arrived = _sweep_forward(mover, scene, move, max_sweeps=3 if attempt else 1)

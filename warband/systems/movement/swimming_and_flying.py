@@ -10,7 +10,7 @@ from warband.systems.movement.mover_state import Mover, Scene, enter, probe
 
 # Fractions of the body's height that are under water.
 SWIM_START_IMMERSION = 0.5
-SWIM_END_IMMERSION = 0.45  # for a buoyancy up to 1. Less than SWIMS_FROM, so that the mode cannot flicker
+SWIM_END_IMMERSION = 0.45  # for a buoyancy up to 1. It is below the start, so that the mode cannot flicker
 _UPWARD_FADE = (0.6, 0.8)  # upward input has no effect at the first and all at the second: it cannot leap out
 
 _SINK_SPEED = 3.0  # m/s: how fast a body with no buoyancy sinks

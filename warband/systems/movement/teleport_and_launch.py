@@ -1,4 +1,4 @@
-"""The systems that handle `Place` and `Launch` events: teleporting a body, and changing its velocity."""
+"""Teleports and launches: the systems that handle `Place` and `Launch` events."""
 
 import math
 
@@ -11,7 +11,7 @@ from warband.spatial import Capsule
 from warband.systems.movement.mover_state import ZERO, is_grounded, rotate_to_up
 from warband.systems.movement.root_motion import RootMotionAccess, stop_sources, up_of
 
-_PLACEMENT_RINGS = 4  # of spots that a placement tries round the one asked for, each a radius further out
+_PLACEMENT_RINGS = 4  # of candidates that a placement tries round the one asked for, each a radius further out
 _CANDIDATES_PER_RING = 8
 
 
@@ -36,10 +36,10 @@ def place_bodies(place: Place, params: _PlaceParams, access: RootMotionAccess) -
     movement = access.movements[who]
     transform = params.transforms[who]
     capsule = Capsule(place.position, body.radius, body.height, up_of(access.gravities, who))
-    spot = find_free_place(params.terrain, capsule, params.time.seconds)
-    if spot.found:
+    standing = find_free_place(params.terrain, capsule, params.time.seconds)
+    if standing.found:
         stop_sources(access, who, ANY_MOTION)
-        transform.position = spot.position
+        transform.position = standing.position
         transform.yaw = place.yaw
         params.intents[who].yaw = place.yaw
         movement.velocity = ZERO
@@ -47,8 +47,8 @@ def place_bodies(place: Place, params: _PlaceParams, access: RootMotionAccess) -
         if who in params.floors:  # so that it probes the ground again, even on the spot where it stood
             assign(params.floors[who], Floor())
         if movement.mode == Mode.FALLING:
-            movement.mode = Mode.WALKING if _is_on_floor(params, capsule, spot) else Mode.FALLING
-    params.results.send(Placed(who, transform.position, spot.found))
+            movement.mode = Mode.WALKING if _is_on_floor(params, capsule, standing) else Mode.FALLING
+    params.results.send(Placed(who, transform.position, standing.found))
 
 
 @jit(inline=False)
@@ -60,15 +60,15 @@ def find_free_place(terrain: Terrain, capsule: Capsule, seconds: f64) -> Standin
         ring = number // _CANDIDATES_PER_RING + 1
         angle = f32(number) * (math.tau / _CANDIDATES_PER_RING)
         aside = rotate_to_up(heading(angle), capsule.up) * (f32(ring) * capsule.radius * 1.01)
-        spot = terrain.find_standing_place(capsule.moved(aside), seconds, rise=capsule.height * 0.5)
-        if spot.found and not terrain.ray(capsule.centre(), aside, seconds).found:
-            return spot
+        standing = terrain.find_standing_place(capsule.moved(aside), seconds, rise=capsule.height * 0.5)
+        if standing.found and not terrain.ray(capsule.centre(), aside, seconds).found:
+            return standing
     return StandingPlace()
 
 
 @jit
-def _is_on_floor(params: _PlaceParams, capsule: Capsule, spot: StandingPlace) -> bool:
-    there = Capsule(spot.position, capsule.radius, capsule.height, capsule.up)
+def _is_on_floor(params: _PlaceParams, capsule: Capsule, standing: StandingPlace) -> bool:
+    there = Capsule(standing.position, capsule.radius, capsule.height, capsule.up)
     return params.terrain.sweep(there, capsule.up * -0.03, params.time.seconds).found
 
 

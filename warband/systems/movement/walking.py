@@ -91,8 +91,8 @@ def walking_capsule_of(mover: Mover, floor: Floor) -> WalkingCapsule:
 def move_by_floor_grid(
     terrain: Terrain, floor: Mut[Floor], capsule: WalkingCapsule, move: Vec3
 ) -> tuple[bool, Vec3, HalfPlane]:
-    """Move by the floor grid. Returns whether it could tell, the move that is made, and the wall that it slid along."""
-    floors = terrain.floor_grid
+    """Move by the floor grid. Returns whether that resolved it, the move made, and the wall that it slid along."""
+    floor_grid = terrain.floor_grid
     triangles = terrain.geometry.triangles
     gap = capsule.floor_gap
     if floor.free_region.wall >= 0:
@@ -103,18 +103,20 @@ def move_by_floor_grid(
     elif floor.free_region.contains(ZERO):
         # A free region is most often left well inside its face. One made from here may contain the move.
         resting = _capsule_touching_floor(capsule, ZERO, floor.contact_height)
-        renewed = find_free_region(floors, triangles, resting, floor.triangle, move, HalfPlane(), must_hold=True)
+        renewed = find_free_region(
+            floor_grid, triangles, resting, floor.triangle, move, HalfPlane(), must_contain_move=True
+        )
         if renewed.contains(move):
             floor.free_region = renewed
             drift = height_above_plane(triangles[floor.triangle], capsule.foot, capsule.radius) - gap
             return True, floor.move_in_free_region(move) - UP * drift, HalfPlane()
-    end = resolve_walk(floors, triangles, capsule, move)
+    end = resolve_walk(floor_grid, triangles, capsule, move)
     if end.is_resolved:
         assign(floor, Floor(True, True, gap, end.normal, end.contact_height, end.triangle))
         if end.on_face:
             resting = _capsule_touching_floor(capsule, end.move, end.contact_height)
             floor.free_region = find_free_region(
-                floors, triangles, resting, end.triangle, move, end.wall, must_hold=False
+                floor_grid, triangles, resting, end.triangle, move, end.wall, must_contain_move=False
             )
     return end.is_resolved, end.move, end.wall
 
@@ -138,7 +140,7 @@ def trace_fast_path(scene: Scene, who: Entity, start: Point, move: Vec3, wall: H
 @jit(inline=False)
 def _sweep_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> bool:
     """Take a substep by sweeps. Returns whether it ends on walkable floor."""
-    floor = mover.floor.normal if mover.can_stand_on(mover.floor.normal) else mover.up
+    floor_normal = mover.floor.normal if mover.can_stand_on(mover.floor.normal) else mover.up
     contact = mover.position + mover.up * mover.floor.contact_height
     reach = mover.tuning.step_height + wanted.length() + STEP_TOLERANCE
     move = wanted
@@ -147,7 +149,7 @@ def _sweep_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> bool:
         if move.length_squared() < EPSILON * EPSILON:
             break
         start = mover.position
-        along_floor = move - mover.up * (move.dot(floor) / floor.dot(mover.up))
+        along_floor = move - mover.up * (move.dot(floor_normal) / floor_normal.dot(mover.up))
         hit = advance(mover, scene, along_floor, MoveOperation.SLIDE if deflection else MoveOperation.SWEEP)
         if not hit.found:
             break
@@ -156,13 +158,13 @@ def _sweep_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> bool:
         move -= made
         half_plane = half_plane.after_move(made)
         is_ramp = mover.can_stand_on(hit.normal)
-        hit_plane = half_plane_of(mover, hit.normal, floor)
+        hit_plane = half_plane_of(mover, hit.normal, floor_normal)
         # Over rubble, one step does what would take many ramps.
         may_step = deflection >= 2 or not is_ramp
         if may_step and step_up(mover, scene, move, hit, hit_plane, mover.height_of(contact)):
             return True
         if is_ramp:
-            floor = hit.normal
+            floor_normal = hit.normal
         else:
             # The first obstacle may be a step that can be climbed once the move runs along the second.
             move = clip_to_half_planes(wanted, hit_plane, half_plane if deflection > 1 else HalfPlane())

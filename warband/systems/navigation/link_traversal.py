@@ -1,4 +1,4 @@
-"""Link traversal: taking a jump or a drop with the stick and the jump button. Slow at its start, run up, take off."""
+"""Link traversal: taking an off-mesh link with the stick and the jump button: line up, run up, take off, land."""
 
 from warband.components.goal import Goal
 from warband.components.intent import Action, Intent
@@ -50,16 +50,15 @@ def traverse_link(
     """Advance a traversal by one tick. Returns False once it has ended, whether it succeeded or not."""
     seconds = seconds_in_phase(route, time)
     on_foot = movement.mode == Mode.WALKING
-    out = (route.next_point - route.corner).flat().normalized()
+    direction = (route.next_point - route.corner).flat().normalized()
     if movement.mode == Mode.FALLING:
         route.phase = RoutePhase.FLIGHT
     elif route.phase == RoutePhase.TAKE_OFF and seconds > _TAKE_OFF_TIMEOUT:
         route.phase = RoutePhase.UNPLANNED
         route.failed_jumps += 1
     elif route.phase == RoutePhase.FLIGHT:
-        is_short = (route.next_point - position).dot(
-            out
-        ) > navmesh.snap_distance or position.z < route.next_point.z - navmesh.snap_distance / 2
+        short_by = (route.next_point - position).dot(direction)
+        is_short = short_by > navmesh.snap_distance or position.z < route.next_point.z - navmesh.snap_distance / 2
         route.phase = RoutePhase.UNPLANNED
         route.failed_jumps = route.failed_jumps + 1 if is_short else 0
     elif seconds > _RUN_UP_TIMEOUT or not on_foot:
@@ -69,13 +68,13 @@ def traverse_link(
     if route.phase == RoutePhase.UNPLANNED:
         return False
     link = navmesh.links[route.link]
-    set_direction(goal, out, route.remaining)
+    set_direction(goal, direction, route.remaining)
     goal.forced_speed = f32(0) if route.phase == RoutePhase.TAKE_OFF else link.speed
-    speed = movement.velocity.dot(out)
+    speed = movement.velocity.dot(direction)
     if (
         route.phase == RoutePhase.RUN_UP
         and link.is_jump
-        and (position - route.corner).dot(out) + speed * time.dt > link.run_up
+        and (position - route.corner).dot(direction) + speed * time.dt > link.run_up
     ):
         if speed < _MIN_SPEED_FRACTION * link.speed:
             route.phase = RoutePhase.UNPLANNED

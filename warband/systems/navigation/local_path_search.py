@@ -5,9 +5,9 @@ from typing import Annotated
 from warband.components.goal import Goal
 from warband.components.navigation import Route, RoutePhase
 from warband.ecs import EMPTY, Array, Mut, f32, i32, jit, local, struct
-from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh
+from warband.spatial.navigation.navmesh import NO_LINK, NO_POLYGON, NavMesh
 from warband.spatial.navigation.pathfinder import on_same_island
-from warband.spatial.navigation.search import NO_LINK, HeapEntry, NodeTable, OpenList, PathQuery, SearchNode, run_search
+from warband.spatial.navigation.search import HeapEntry, NodeTable, OpenList, PathQuery, SearchNode, run_search
 from warband.spatial.navigation.string_pulling import find_next_corner
 from warband.systems.goals import give_up
 from warband.systems.navigation.route_state import (
@@ -21,8 +21,8 @@ from warband.systems.navigation.route_state import (
 
 _MAX_DISTANCE = 48  # cells from the goal
 _HEURISTIC_WEIGHT = 1.5
-_TABLE_ROWS = 128
-_MAX_REACHED = 96
+_TABLE_ROWS = 128  # of the hash table: a power of two
+_MAX_REACHED = 96  # polygons; fewer than the rows, so that the table is never full
 
 
 @struct
@@ -32,7 +32,7 @@ class _NodeStorage:
 
 @struct
 class _ListStorage:
-    owners: Annotated[Array[i32], _TABLE_ROWS] = EMPTY
+    keys: Annotated[Array[i32], _TABLE_ROWS] = EMPTY
     heap: Annotated[Array[HeapEntry], _MAX_REACHED] = EMPTY
     reached: Annotated[Array[i32], _MAX_REACHED] = EMPTY
 
@@ -49,7 +49,7 @@ def search_locally(
             return False
         table = local(_NodeStorage())
         lists = local(_ListStorage())
-        nodes = NodeTable(table.rows[:], lists.owners[:])
+        nodes = NodeTable(table.rows[:], lists.keys[:])
         open_list = local(OpenList(lists.heap[:], lists.reached[:]))
         nodes.clear()
         run_search(navmesh, PathQuery(query.goal, query.start, query.uses_links, _HEURISTIC_WEIGHT), nodes, open_list)

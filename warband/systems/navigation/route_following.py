@@ -8,7 +8,7 @@ from warband.components.navigation import MAX_FAILED_JUMPS, NO_CARRIER, Route, R
 from warband.ecs import Commands, Entity, Mut, Span, Time, Vec3, clamp, f32, jit, system
 from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
-from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh
+from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON, NavMesh
 from warband.spatial.navigation.search import PathQuery
 from warband.systems.avoidance.agent import AvoidanceParams
 from warband.systems.avoidance.steering import select_rows, update_steering, write_sticks
@@ -75,7 +75,7 @@ def follow_routes(
 def _prefetch_navmesh(transform: Transform, body: Body, goal: Goal, route: Route, params: NavigationParams) -> None:
     """Prefetch what a character with a new goal, or at a corner, reads first."""
     row = params.navmeshes.row_of(body.kind)
-    if row != NO_POLYGON and goal.steering.update_now | (route.phase == RoutePhase.CORNER):
+    if row != NO_NAVMESH and goal.steering.update_now | (route.phase == RoutePhase.CORNER):
         navmesh = params.navmeshes.baked[row]
         prefetch(navmesh.clearance.squares, navmesh.clearance.square_of(transform.position - navmesh.origin))
         prefetch(navmesh.clearance.squares, navmesh.clearance.square_of(goal.position - navmesh.origin))
@@ -96,7 +96,7 @@ def _follow_route(
 ) -> None:
     is_carried = route.carrier_kind != NO_CARRIER and movement.mode == Mode.NONE
     row = params.navmeshes.row_of(route.carrier_kind if is_carried else body.kind)
-    if row == NO_POLYGON or movement.mode == Mode.FLYING or not body.alive:
+    if row == NO_NAVMESH or movement.mode == Mode.FLYING or not body.alive:
         _go_straight(me, goal.position - transform.position, body, goal, route, params)
         return
     navmesh = params.navmeshes.baked[row]
@@ -114,17 +114,18 @@ def _follow_route(
         else:
             here = navmesh.locate(position, route.polygon)
             route.polygon = here.polygon
-            if here.polygon == NO_POLYGON and not (
-                floor.walkable and floor.platform < 0
-            ):  # on a platform, or over a chasm
+            # Off the navmesh and off the fixed floor: on a platform, or over a chasm.
+            if here.polygon == NO_POLYGON and not (floor.walkable and floor.platform < 0):
                 _go_straight(me, target - position, body, goal, route, params)
                 return
-            near = corner_tolerance_of(navmesh, movement, params.time)
-            if here.polygon == NO_POLYGON or not validate_route(navmesh, here, target, near, goal, route, params.time):
+            tolerance = corner_tolerance_of(navmesh, movement, params.time)
+            if here.polygon == NO_POLYGON or not validate_route(
+                navmesh, here, target, tolerance, goal, route, params.time
+            ):
                 on_foot = movement.mode == Mode.WALKING or movement.mode == Mode.FALLING
                 query = PathQuery(navmesh.locate(target), here, on_foot and route.failed_jumps < MAX_FAILED_JUMPS)
                 route.goal = target
-                request = PathRequest(me, row, query, near)
+                request = PathRequest(me, row, query, tolerance)
                 if not search_locally(navmesh, request, goal, route, params):
                     params.requests.send(request)  # it keeps its direction for this tick
                 return
@@ -144,9 +145,8 @@ def _continue_route(
     """Aim at the corner, schedule a wake-up before it is reached, and end the goal if this is the end."""
     set_direction(goal, route.corner - position, route.remaining)
     distance = goal.distance - route.remaining
-    if (
-        route.phase == RoutePhase.CORNER or route.phase == RoutePhase.LINK or goal.announced
-    ):  # a brain can stop a little late
+    # An unannounced goal, such as a brain's, may be reached a little late, so its end needs no wake-up.
+    if route.phase == RoutePhase.CORNER or route.phase == RoutePhase.LINK or goal.announced:
         gap = distance - _wake_distance(navmesh, movement, goal, route, params.time)
         ticks = gap / ((movement.velocity.length() + _SPEED_MARGIN) * params.time.dt)
         wake_after(goal, int(clamp(ticks, 1, _MAX_SLEEP)), params.time)

@@ -7,12 +7,12 @@ from warband.components.ticks import TICK_MASK
 from warband.ecs import Entity, Mut, Time, Vec3, Writer, bundle, event, f32, jit
 from warband.spatial.navigation.search import MAX_SIGHT_POLYGONS, PathQuery
 
-LOOK_AHEAD_POLYGONS = 2 * MAX_SIGHT_POLYGONS  # polygons, to the next corner
+LOOK_AHEAD_POLYGONS = 2 * MAX_SIGHT_POLYGONS  # that a line-of-sight test past the next corner may cross
 
 
 @event
 class PathRequest:
-    """A character needs a new route."""
+    """A request for a full path search, for a character that needs a new route."""
 
     who: Entity
     navmesh_row: int

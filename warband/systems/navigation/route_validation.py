@@ -45,9 +45,8 @@ def corner_tolerance_of(navmesh: NavMesh, movement: Movement, time: Time) -> f32
 
 @jit
 def _is_recently_checked(goal: Goal, route: Route, time: Time) -> bool:
-    valid_seconds = clamp(
-        (goal.distance - route.remaining) * _VALID_SECONDS_PER_METRE, _VALID_SECONDS, 4 * _VALID_SECONDS
-    )
+    to_corner = goal.distance - route.remaining
+    valid_seconds = clamp(to_corner * _VALID_SECONDS_PER_METRE, _VALID_SECONDS, 4 * _VALID_SECONDS)
     return seconds_in_phase(route, time) < (_SHORT_VALID_SECONDS if goal.steering.stalled_updates else valid_seconds)
 
 
@@ -59,17 +58,19 @@ def needs_validation(
     if route.phase == RoutePhase.UNPLANNED or target != route.goal or not _is_recently_checked(goal, route, time):
         return True
     if route.phase == RoutePhase.CORNER:
-        near = _CORNER_DISTANCE if goal.steering.is_due(time.tick) else corner_tolerance_of(navmesh, movement, time)
-        return (route.corner - position).flat().length() <= near
+        tolerance = (
+            _CORNER_DISTANCE if goal.steering.is_due(time.tick) else corner_tolerance_of(navmesh, movement, time)
+        )
+        return (route.corner - position).flat().length() <= tolerance
+    if route.phase == RoutePhase.LINK:
+        return False
     # An arrival is always checked: it may have been put on the other side of a wall, or have fallen to the floor below.
-    return route.phase != RoutePhase.LINK and (route.corner - position).flat().length() <= arrival_distance(
-        navmesh, goal, route
-    )
+    return (route.corner - position).flat().length() <= arrival_distance(navmesh, goal, route)
 
 
 @jit(inline=False)
 def validate_route(
-    navmesh: NavMesh, here: NavPoint, target: Vec3, near: f32, goal: Goal, route: Mut[Route], time: Time
+    navmesh: NavMesh, here: NavPoint, target: Vec3, tolerance: f32, goal: Goal, route: Mut[Route], time: Time
 ) -> bool:
     """Keep the route, or make a small change to it. Returns False if it needs a search."""
     is_new = route.phase == RoutePhase.UNPLANNED or route.phase == RoutePhase.GOAL
@@ -84,8 +85,8 @@ def validate_route(
     if route.phase == RoutePhase.NO_PATH:
         return is_fresh
     may_turn = route.phase == RoutePhase.CORNER and (distance <= _CORNER_DISTANCE or not is_fresh)
-    if may_turn and (distance <= near or navmesh.has_line_of_sight(here, route.next_point, LOOK_AHEAD_POLYGONS)):
-        return _try_direct_path(navmesh, here, target, goal, route, time) or _skip_corner(here, near, route, time)
+    if may_turn and (distance <= tolerance or navmesh.has_line_of_sight(here, route.next_point, LOOK_AHEAD_POLYGONS)):
+        return _try_direct_path(navmesh, here, target, goal, route, time) or _skip_corner(here, tolerance, route, time)
     if is_fresh and (route.phase != RoutePhase.END or seconds_in_phase(route, time) < _SHORT_VALID_SECONDS):
         return True
     begin_phase(route, route.phase, time)
@@ -106,13 +107,11 @@ def _try_direct_path(navmesh: NavMesh, here: NavPoint, target: Vec3, goal: Goal,
 
 
 @jit
-def _skip_corner(here: NavPoint, near: f32, route: Mut[Route], time: Time) -> bool:
-    """Take `beyond` as the next corner. A wall's end has two or three close together: going wide of them is cheaper."""
+def _skip_corner(here: NavPoint, tolerance: f32, route: Mut[Route], time: Time) -> bool:
+    """Take `next_point` as the corner. A wall's end has two or three, and going wide is cheaper than a search."""
     onward = (route.next_point - route.corner).length()
-    if (
-        not 2 * near < (route.next_point - here.position).flat().length() < _MAX_SKIP_DISTANCE
-        or route.next_point == route.goal
-    ):
+    distance = (route.next_point - here.position).flat().length()
+    if not 2 * tolerance < distance < _MAX_SKIP_DISTANCE or route.next_point == route.goal:
         return False
     route.corner = route.next_point
     route.next_point = route.goal
