@@ -30,7 +30,8 @@ def compare_is_clear(grid: FloorGrid, geometry: Geometry, feet: Span[Point], out
 @native
 def compare_drops(geometry: Geometry, tops: Span[Point], radius: f32, out: Mut[Span[Vec3]]) -> None:
     for at in range(len(tops)):
-        top, dropped = tops[at], NO_REST
+        top = tops[at]
+        dropped = NO_REST
         for triangle in geometry.triangles:
             dropped = max(dropped, drop_sphere(triangle, Vec3d(top.x, top.y, top.z), f64(radius), NO_REST).height)
         swept = geometry.sweep(Capsule(top, radius, 2 * radius), Vec3(0, 0, -40))
@@ -38,7 +39,8 @@ def compare_drops(geometry: Geometry, tops: Span[Point], radius: f32, out: Mut[S
 
 
 def test_no_cell_calls_a_place_clear_that_is_not(random_triangles):
-    feet, out = np.random.default_rng(0).uniform(-16, 16, (40_000, 3)), np.zeros((40_000, 3), np.float32)
+    feet = np.random.default_rng(0).uniform(-16, 16, (40_000, 3))
+    out = np.zeros((40_000, 3), np.float32)
     compare_is_clear(local(bake(random_triangles)), local(random_triangles.geometry), feet, out)
     clear, touches = out[:, :2].T > 0
     assert not (clear & touches).any()
@@ -48,10 +50,8 @@ def test_no_cell_calls_a_place_clear_that_is_not(random_triangles):
 
 @pytest.mark.parametrize("radius", [0.2, 0.6])
 def test_a_dropped_sphere_rests_where_a_sweep_stops(random_triangles, radius):
-    tops, out = (
-        np.random.default_rng(1).uniform((-11, -11, 19), (11, 11, 20), (3000, 3)),
-        np.zeros((3000, 3), np.float32),
-    )
+    tops = np.random.default_rng(1).uniform((-11, -11, 19), (11, 11, 20), (3000, 3))
+    out = np.zeros((3000, 3), np.float32)
     compare_drops(local(random_triangles.geometry), tops, radius, out)
     assert (out[:, 1] > -40).mean() > 0.5
     assert (np.abs(out[:, 0] - out[:, 1]) > 1e-4).sum() <= 3  # they differ by 0.1 mm on what only grazes

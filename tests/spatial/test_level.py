@@ -24,7 +24,8 @@ def test_a_level_never_changes():
     assert level.raycast((1, 1, 3), (0, 0, -1)) == 3
     with pytest.raises(ValueError, match="read-only"):
         level.vertices[0] = 1
-    digest, other = level.digest, level.with_(kill_height=-2, recovery_anchor=(1, 2, 0))
+    digest = level.digest
+    other = level.with_(kill_height=-2, recovery_anchor=(1, 2, 0))
     assert (level.kill_height, other.kill_height, other.recovery_anchor.tolist()) == (-50, -2, [1, 2, 0])
     assert level.digest == digest != other.digest
 

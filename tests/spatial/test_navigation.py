@@ -23,8 +23,8 @@ def length(path):
 
 def rotated(level, degrees):
     c, s = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    turn = np.array([[c, s, 0], [-s, c, 0], [0, 0, 1]])
-    return Level.from_triangles(level.vertices @ turn, level.faces), turn
+    rotation = np.array([[c, s, 0], [-s, c, 0], [0, 0, 1]])
+    return Level.from_triangles(level.vertices @ rotation, level.faces), rotation
 
 
 def wall_with_door(width, height=3.0, middle=0.0):
@@ -88,8 +88,8 @@ def test_a_path_to_where_it_starts_has_both_ends():
 
 @pytest.mark.parametrize("degrees", [0, 17, 45, 71])
 def test_the_path_around_a_wall_is_the_shorter_one_and_is_taut(degrees):
-    level, turn = rotated(Level.from_boxes([FLOOR, ((-0.1, -9, 0), (0.1, 5, 3))]), degrees)
-    path = level.path(np.array([-4, 0, 0]) @ turn, np.array([4, 0, 0]) @ turn)
+    level, rotation = rotated(Level.from_boxes([FLOOR, ((-0.1, -9, 0), (0.1, 5, 3))]), degrees)
+    path = level.path(np.array([-4, 0, 0]) @ rotation, np.array([4, 0, 0]) @ rotation)
     touching, a_radius_clear = 2 * math.hypot(3.9, 5) + 0.2, 2 * math.hypot(3.9 - 0.34, 5.34) + 0.88
     assert touching < length(path) < 1.03 * a_radius_clear
 
@@ -107,21 +107,23 @@ def test_the_path_around_a_wall_is_the_shorter_one_and_is_taut(degrees):
     ],
 )
 def test_a_door_passes_only_bodies_that_fit(degrees, radius, width, passes):
-    level, turn = rotated(wall_with_door(width, middle=0.07), degrees)
-    path = level.path(np.array([-5, 6, 0]) @ turn, np.array([5, 6, 0]) @ turn, radius=radius)
+    level, rotation = rotated(wall_with_door(width, middle=0.07), degrees)
+    path = level.path(np.array([-5, 6, 0]) @ rotation, np.array([5, 6, 0]) @ rotation, radius=radius)
     assert (path is not None) == passes
 
 
 @pytest.mark.parametrize("radius", [0.2, 0.34, 0.6])
 def test_doors_and_walkways_of_the_stated_widths_are_always_found(radius):
-    random, cell = np.random.default_rng(0), 1 / math.ceil(1 / (0.75 * radius))
+    random = np.random.default_rng(0)
+    cell = 1 / math.ceil(1 / (0.75 * radius))
     for degrees in [0] * 5 + [45] * 5 + random.uniform(0, 90, 20).tolist():
-        middle, askew = random.random(), degrees != 0
+        middle = random.random()
+        askew = degrees != 0
         half = cell * (5 if askew else 3) / 2 + 1e-3
         walkway = Level.from_boxes([((-6, middle - half, -1), (6, middle + half, 0))])
         for level in (walkway, wall_with_door(2 * radius + cell * (1.5 if askew else 1.01), middle=middle)):
-            level, turn = rotated(level, degrees)
-            ends = np.array([(-5, middle, 0), (5, middle, 0)]) @ turn
+            level, rotation = rotated(level, degrees)
+            ends = np.array([(-5, middle, 0), (5, middle, 0)]) @ rotation
             assert level.path(*ends, radius=radius) is not None
 
 
@@ -152,8 +154,8 @@ def test_a_lintel_stops_only_the_tall():
     ("rise", "step", "passes"), [(0.44, 0.45, True), (0.46, 0.45, False), (0.2, 0.1, False), (0.7, 0.75, True)]
 )
 def test_a_step_is_passed_up_to_the_step_height(degrees, rise, step, passes):
-    level, turn = rotated(Level.from_boxes([FLOOR, ((0.13, -20, 0), (20, 20, rise))]), degrees)
-    low, high = np.array([-5, 0, 0]) @ turn, np.array([5, 0, rise]) @ turn
+    level, rotation = rotated(Level.from_boxes([FLOOR, ((0.13, -20, 0), (20, 20, rise))]), degrees)
+    low, high = np.array([-5, 0, 0]) @ rotation, np.array([5, 0, rise]) @ rotation
     assert (level.path(low, high, step_height=step) is not None) == passes
     assert (level.path(high, low, step_height=step) is not None) == passes
 
@@ -195,7 +197,8 @@ def test_a_level_with_no_floor_has_no_paths():
 
 
 def test_a_level_far_from_the_origin_gives_the_same_path():
-    boxes, shift = np.array([FLOOR, ((0, -9, 0), (1, 5, 3))]), np.array([4e6, -3e6, 1e4])
+    boxes = np.array([FLOOR, ((0, -9, 0), (1, 5, 3))])
+    shift = np.array([4e6, -3e6, 1e4])
     near = Level.from_boxes(boxes).path((-4, 0, 0), (4, 0, 0))
     far = Level.from_boxes(boxes + shift).path(np.add(shift, (-4, 0, 0)), np.add(shift, (4, 0, 0)))
     assert far - shift == pytest.approx(near, abs=1e-6)
@@ -255,7 +258,9 @@ def test_levels_past_the_limits_are_refused():
 @native
 def _clearance_and_raycast(navmesh: NavMesh, starts: Span[Vec3], ends: Span[Vec3], out: Mut[Span[Vec3]]) -> None:
     for row in range(len(out)):
-        start, end, arrives = navmesh.locate(starts[row]), navmesh.locate(ends[row]), False
+        start = navmesh.locate(starts[row])
+        end = navmesh.locate(ends[row])
+        arrives = False
         if start.polygon != NO_POLYGON and end.polygon != NO_POLYGON:
             arrives = navmesh.has_line_of_sight(start, ends[row].with_z(end.position.z), 1000)
         out[row] = Vec3(
@@ -268,11 +273,12 @@ def test_a_line_that_the_clearance_field_calls_clear_can_be_walked(name, data_fi
     level = battlefield(10_000) if name == "battlefield" else Level.load(data_file(name))
     navmesh = level._pathfinder(AgentSize(0.34, 1.76, 0.45, 0.71)).navmesh
     starts = level.sample(20_000, seed=1) - tuple(navmesh.origin)
-    ends, answers = starts + np.random.default_rng(0).normal(0, 4, starts.shape), np.zeros(starts.shape, np.float32)
+    ends = starts + np.random.default_rng(0).normal(0, 4, starts.shape)
+    answers = np.zeros(starts.shape, np.float32)
     _clearance_and_raycast(navmesh, starts, ends, answers)
-    is_open, arrives, _ = answers.T == 1
-    assert is_open.sum() > 200
-    assert arrives[is_open].all()
+    is_clear, arrives, _ = answers.T == 1
+    assert is_clear.sum() > 200
+    assert arrives[is_clear].all()
 
 
 @native

@@ -37,7 +37,9 @@ def crowd(layout, count):
         points *= 0.01
     elif layout == "strays":
         points[::7] *= 1e5
-        points[1::9, 0], points[2::9, 1], points[3::9, 0] = np.nan, np.inf, 1e300
+        points[1::9, 0] = np.nan
+        points[2::9, 1] = np.inf
+        points[3::9, 0] = 1e300
     return points + np.array([-9e3, 4e3, 0])
 
 
@@ -58,17 +60,20 @@ def test_the_grid_agrees_with_brute_force(layout, count):
 
 @native
 def overlaps(grid: NeighbourGrid, point: Point, radius: f32, by_mask: bool, found: Mut[Span[i64]]) -> int:
-    query, count = grid.query(), 0
+    query = grid.query()
+    count = 0
     cell = query.locate(point, radius)
     mask = query.hit_mask(cell, query.windows(cell))
     if by_mask and mask.bits == UNRESOLVED:
         return -1
     if by_mask:
         for row in mask:
-            found[count], count = grid.entries[row].entity, count + 1
+            found[count] = grid.entries[row].entity
+            count = count + 1
     else:
         for row in grid.overlapping(point, radius):
-            found[count], count = grid.entries[row].entity, count + 1
+            found[count] = grid.entries[row].entity
+            count = count + 1
     return count
 
 
@@ -83,10 +88,12 @@ def fill_alike(grid: Mut[NeighbourGrid], points: Span[Point], radius: f32) -> No
     ("spread", "offset", "min_resolved"), [(1, 0, 0.95), (0.55, -9e3, 0.1), (1, 2e5, 0.9), (0.05, 0, 0)]
 )
 def test_discs_miss_nobody_and_a_hit_mask_gives_the_same_or_is_unresolved(spread, offset, min_resolved):
-    grid, points = local(NeighbourGrid()), np.random.default_rng(0).uniform(-25, 25, (1200, 3)) * spread + offset
+    grid = local(NeighbourGrid())
+    points = np.random.default_rng(0).uniform(-25, 25, (1200, 3)) * spread + offset
     points[1] = points[0]
     fill_alike(grid, points, 0.3)
-    found, resolved = np.empty(len(points), np.int64), 0
+    found = np.empty(len(points), np.int64)
+    resolved = 0
     for me, point in enumerate(points):
         distances = np.hypot(*(points - point)[:, :2].T)
         touched = found[: overlaps(grid, point, 0.6, False, found)].tolist()
@@ -108,7 +115,8 @@ def test_nothing_is_near_in_an_empty_grid_or_at_nan():
 
 
 def test_pairs_agree_with_brute_force():
-    points, others = crowd("square", 400), crowd("square", 300)
+    points = crowd("square", 400)
+    others = crowd("square", 300)
     within = np.linalg.norm(points[:, None] - points, axis=2) <= 4
     assert neighbour_pairs(points, 4).tolist() == np.argwhere(np.triu(within, 1)).tolist() != []
     within = np.linalg.norm(points[:, None] - others, axis=2) <= 4

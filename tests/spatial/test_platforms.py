@@ -46,7 +46,8 @@ def test_a_platform_goes_there_and_back_and_rests_at_each_end(table_of):
 
 @pytest.mark.parametrize("seconds", [0.3, 2, math.pi / 0.7, 86_400])
 def test_a_turntable_carries_a_point_round_its_middle(table_of, seconds):
-    table, angle = table_of(Platform(*DECK, spin=0.7)), 0.7 * seconds
+    table = table_of(Platform(*DECK, spin=0.7))
+    angle = 0.7 * seconds
     expected = (10 + 3 * math.cos(angle), 3 * math.sin(angle), 1)
     np.testing.assert_allclose(carry(table, (13, 0, 1), 0, seconds), expected, atol=1e-9)
     np.testing.assert_allclose(velocity(table, (13, 0, 1), seconds), (0, 2.1, 0), atol=1e-6)
@@ -55,12 +56,14 @@ def test_a_turntable_carries_a_point_round_its_middle(table_of, seconds):
 def test_queries_agree_with_a_fixed_level_built_where_the_platforms_are(table_of):
     moving = Platform(*DECK, path=[(0, 5, 0)], spin=0.4)
     still = Platform(triangles=[[(4, 0, 0), (9, 0, 2), (6, 8, 1)]])
-    table, random = table_of(moving, still), np.random.default_rng(0)
+    table = table_of(moving, still)
+    random = np.random.default_rng(0)
     x, y, z = (moving.triangles.reshape(-1, 3) - (10, 0, 0)).T
     turned = (x + 1j * y) * np.exp(0.4j * 3) + 10 + 3j
     corners = np.vstack([np.column_stack([turned.real, turned.imag, z]), still.triangles[0]])
     fixed = Level.from_triangles(corners, np.arange(len(corners)).reshape(-1, 3))
-    feet, moves = random.uniform((4, -1, 1.5), (14, 7, 4), (300, 3)), random.normal((0, 0, -3), 2, (300, 3))
+    feet = random.uniform((4, -1, 1.5), (14, 7, 4), (300, 3))
+    moves = random.normal((0, 0, -3), 2, (300, 3))
     contacts = [sweep(table, 3, foot, move) for foot, move in zip(feet, moves, strict=True)]
     expected = fixed.sweep_capsules(feet, moves)
     for name in ("fraction", "depth", "normal"):

@@ -8,9 +8,9 @@ FLOOR = ((-10, -10, -1), (10, 10, 0))
 ROCK = ((-4, -4, -0.5), (4, 4, 5))
 
 
-def rewound(level, turn):
+def with_flipped_faces(level, flipped):
     faces = level.faces.copy()
-    faces[turn] = faces[turn, ::-1]
+    faces[flipped] = faces[flipped, ::-1]
     return Level.from_triangles(level.vertices, faces)
 
 
@@ -43,9 +43,9 @@ def test_a_seed_gives_the_same_places():
     assert level.sample(0).shape == (0, 3)
 
 
-@pytest.mark.parametrize("turn", [slice(0), slice(None), slice(12, None), slice(1, None, 5)])
-def test_nobody_is_put_inside_a_solid_however_it_is_wound(turn):
-    assert_on_floor_and_rock(rewound(Level.from_boxes([FLOOR, ROCK]), turn).sample(5000))
+@pytest.mark.parametrize("flipped", [slice(0), slice(None), slice(12, None), slice(1, None, 5)])
+def test_nobody_is_put_inside_a_solid_however_it_is_wound(flipped):
+    assert_on_floor_and_rock(with_flipped_faces(Level.from_boxes([FLOOR, ROCK]), flipped).sample(5000))
 
 
 def test_nor_inside_solids_that_overlap_or_are_repeated():
@@ -60,14 +60,14 @@ def test_nor_inside_a_rock_with_no_bottom():
 
 @pytest.mark.parametrize("has_door", [False, True])
 def test_a_room_that_faces_inwards_is_stood_in_and_not_on(has_door):
-    room = rewound(Level.from_boxes([((0, 0, 0), (8, 8, 3))]), slice(None))
+    room = with_flipped_faces(Level.from_boxes([((0, 0, 0), (8, 8, 3))]), slice(None))
     level = without(room, lambda corners: (corners[..., 0] == 0).all(axis=1) & has_door)
     np.testing.assert_allclose(level.sample(500)[:, 2], 0, atol=1e-9)
 
 
 def test_a_slab_or_a_sheet_that_is_inside_out_is_still_a_floor():
     for level in (Level.from_boxes([FLOOR]), Level.from_heights(np.zeros((5, 5)))):
-        np.testing.assert_allclose(rewound(level, slice(None)).sample(100)[:, 2], 0, atol=1e-9)
+        np.testing.assert_allclose(with_flipped_faces(level, slice(None)).sample(100)[:, 2], 0, atol=1e-9)
 
 
 def test_there_is_floor_under_a_bridge_only_with_headroom():

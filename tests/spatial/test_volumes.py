@@ -11,7 +11,8 @@ from warband.spatial.volumes import VolumeTable
 @native
 def touched(table: VolumeTable, foot: Point, move: Vec3) -> int:
     """A bit for each volume."""
-    capsule, bits = Capsule(foot, 0.5, 2), 0
+    capsule = Capsule(foot, 0.5, 2)
+    bits = 0
     for volume in table.along(capsule, move):
         if table.touches(volume, capsule, move):
             bits |= 1 << volume

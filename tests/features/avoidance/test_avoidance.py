@@ -9,7 +9,7 @@ FLOOR = ((-60, -60, -1), (60, 60, 0))
 OPEN = wb.Level.from_boxes([FLOOR])
 
 
-def field(level=OPEN, *, features=(), avoidance=None, **options):
+def simulate(level=OPEN, *, features=(), avoidance=None, **options):
     content = [{"kinds": {"soldier": {"avoidance": avoidance or {}}}}]
     return wb.Simulation(level, features=features, content=content, **options)
 
@@ -31,7 +31,7 @@ def seconds_to_arrive(sim, crowd, limit):
     return (sim.tick - start) / sim.tick_rate
 
 
-def least_distance(points):
+def min_distance(points):
     distances = np.linalg.norm(points[:, None] - points, axis=-1)
     return distances[np.triu_indices(len(points), 1)].min()
 
@@ -39,7 +39,7 @@ def least_distance(points):
 @pytest.mark.parametrize("tick_rate", [20, 60, 240])
 @pytest.mark.parametrize("speed", [0.5, 1.4, 6.0])
 def test_two_swap_places_head_on(speed, tick_rate):
-    sim = field(tick_rate=tick_rate)
+    sim = simulate(tick_rate=tick_rate)
     for turn in (0.0, 0.7, np.pi / 2):
         places = ring(2, 5, turn)
         pair = sim.spawn_many("soldier", at=places)
@@ -51,10 +51,11 @@ def test_two_swap_places_head_on(speed, tick_rate):
 
 @pytest.mark.parametrize(("avoidance", "swerves"), [({}, True), ({"sight": 0}, False)])
 def test_they_swerve_to_the_right_before_they_touch(avoidance, swerves):
-    sim, places = field(avoidance=avoidance), ring(2, 5)
+    sim = simulate(avoidance=avoidance)
+    places = ring(2, 5)
     pair = sim.spawn_many("soldier", at=places)
     pair.go_to(-places, speed=1.4)
-    while least_distance(pair.position) > 1.2:
+    while min_distance(pair.position) > 1.2:
         sim.step()
     assert list(pair.position[:, 1] * (1, -1) > 0.1) == [swerves, swerves]
 
@@ -62,29 +63,30 @@ def test_they_swerve_to_the_right_before_they_touch(avoidance, swerves):
 @pytest.mark.parametrize("features", [[], ["navigation"]])
 @pytest.mark.parametrize(("count", "speed", "tick_rate"), [(32, 1.4, 60), (32, 6.0, 60), (32, 3.0, 20), (80, 1.4, 30)])
 def test_all_cross_a_circle(count, speed, tick_rate, features):
-    sim, places = field(tick_rate=tick_rate, features=features), ring(count, count / 6 + 3)
+    sim = simulate(tick_rate=tick_rate, features=features)
+    places = ring(count, count / 6 + 3)
     crowd = sim.spawn_many("soldier", at=places)
     crowd.go_to(-places, speed=speed)
     seconds_to_arrive(sim, crowd, limit=2 * count / 3 / speed + 40)
     assert np.linalg.norm(crowd.position + places, axis=1).max() < 1.0
-    assert least_distance(crowd.position) > 0.67
+    assert min_distance(crowd.position) > 0.67
 
 
 def test_crossing_streams_keep_moving():
     random = np.random.default_rng(0)
     places = block(40, 40, 2**0.5, (-28, -28)) + random.uniform(-0.3, 0.3, (1600, 3)) * (1, 1, 0)
-    ways = ring(4, 1.0)[random.integers(0, 4, 1600)]
-    sim = field()
+    directions = ring(4, 1.0)[random.integers(0, 4, 1600)]
+    sim = simulate()
     crowd = sim.spawn_many("soldier", at=places)
-    crowd.go_to(places + 25 * ways, speed=1.4)
+    crowd.go_to(places + 25 * directions, speed=1.4)
     sim.step(360)
     middle = np.abs(places).max(axis=1) < 12
-    assert ((crowd.position - places) * ways).sum(axis=1)[middle].mean() / 6 >= 1.0
-    assert least_distance(crowd.position[middle]) > 0.67
+    assert ((crowd.position - places) * directions).sum(axis=1)[middle].mean() / 6 >= 1.0
+    assert min_distance(crowd.position[middle]) > 0.67
 
 
 def test_a_crowd_spreads_out_at_one_goal_and_comes_to_rest():
-    sim = field()
+    sim = simulate()
     crowd = sim.spawn_many("soldier", at=block(8, 8, 1.2, (12, -4)))
     crowd.go_to((0, 0, 0), speed=3.0)
     sim.step(40 * 60)
@@ -96,7 +98,7 @@ def test_a_crowd_spreads_out_at_one_goal_and_comes_to_rest():
 
 
 def test_nobody_settles_behind_a_wall_from_the_goal():
-    sim = field(wb.Level.from_boxes([FLOOR, ((0.45, -6, 0), (0.55, 6, 2.5))]), features=["navigation"])
+    sim = simulate(wb.Level.from_boxes([FLOOR, ((0.45, -6, 0), (0.55, 6, 2.5))]), features=["navigation"])
     crowd = sim.spawn_many("soldier", at=[(0, 0, 0), *block(5, 5, 0.75, (1, -1.5))])
     crowd.go_to((0, 0, 0), speed=3.0)
     seconds_to_arrive(sim, crowd, limit=60)
@@ -104,8 +106,9 @@ def test_nobody_settles_behind_a_wall_from_the_goal():
 
 
 def test_those_who_have_arrived_make_way():
-    sim = field(wb.Level.from_boxes([FLOOR, ((-20, 0.8, 0), (20, 1, 2.5)), ((-20, -1, 0), (20, -0.8, 2.5))]))
-    idler, walker = sim.spawn("soldier", at=(0, 0, 0)), sim.spawn_many("soldier", at=[(-5, 0, 0)])
+    sim = simulate(wb.Level.from_boxes([FLOOR, ((-20, 0.8, 0), (20, 1, 2.5)), ((-20, -1, 0), (20, -0.8, 2.5))]))
+    idler = sim.spawn("soldier", at=(0, 0, 0))
+    walker = sim.spawn_many("soldier", at=[(-5, 0, 0)])
     idler.go_to((0, 0, 0))
     walker.go_to((8, 0, 0), speed=1.4)
     seconds_to_arrive(sim, walker, limit=30)
@@ -113,8 +116,10 @@ def test_those_who_have_arrived_make_way():
 
 
 def test_a_row_of_bystanders_is_walked_round_and_left_alone():
-    sim, places = field(), block(1, 5, 0.7, (0, -1.4))
-    row, walker = sim.spawn_many("dummy", at=places), sim.spawn_many("soldier", at=[(-5, 0, 0)])
+    sim = simulate()
+    places = block(1, 5, 0.7, (0, -1.4))
+    row = sim.spawn_many("dummy", at=places)
+    walker = sim.spawn_many("soldier", at=[(-5, 0, 0)])
     walker.go_to((5, 0, 0), speed=1.4)
     seconds_to_arrive(sim, walker, limit=30)
     assert row.position == pytest.approx(places, abs=1e-3)
@@ -122,7 +127,7 @@ def test_a_row_of_bystanders_is_walked_round_and_left_alone():
 
 @pytest.mark.parametrize("who", ["dead", "upstairs", "beyond the goal"])
 def test_it_does_not_swerve_for_one_who_is_not_in_the_way(who):
-    sim = field(wb.Level.from_boxes([FLOOR, ((-2, -2, 2.5), (2, 2, 2.7))]))
+    sim = simulate(wb.Level.from_boxes([FLOOR, ((-2, -2, 2.5), (2, 2, 2.7))]))
     other = sim.spawn("dummy", at={"dead": (0, 0, 0), "upstairs": (0, 0, 2.7), "beyond the goal": (5.9, 0, 0)}[who])
     if who == "dead":
         other.apply_effect("damage", amount=100)
@@ -135,8 +140,9 @@ def test_it_does_not_swerve_for_one_who_is_not_in_the_way(who):
 
 
 def test_it_turns_no_faster_than_its_rate_and_meanwhile_goes_the_right_way():
-    sim = field(avoidance={"turn_rate_deg": 90})
-    walker, yaws = sim.spawn("soldier", at=(0, 0, 0)), [0.0]
+    sim = simulate(avoidance={"turn_rate_deg": 90})
+    walker = sim.spawn("soldier", at=(0, 0, 0))
+    yaws = [0.0]
     walker.go_to((0, 20, 0), speed=2.0)
     for _ in range(70):
         sim.step()
@@ -160,7 +166,7 @@ def test_200_leave_by_a_door_with_no_long_stall(seed):
 
 
 def test_1000_who_press_on_a_thin_wall_stay_out_of_it():
-    sim = field(wb.Level.from_boxes([FLOOR, ((0, -60, 0), (0.1, 60, 2.5))]), avoidance={"sight": 0}, tick_rate=30)
+    sim = simulate(wb.Level.from_boxes([FLOOR, ((0, -60, 0), (0.1, 60, 2.5))]), avoidance={"sight": 0}, tick_rate=30)
     crowd = sim.spawn_many("soldier", at=block(25, 40, 0.8, (-21, -16)))
     crowd.go_to((5, 0, 0))
     for _ in range(30):
@@ -170,7 +176,8 @@ def test_1000_who_press_on_a_thin_wall_stay_out_of_it():
 
 
 def test_a_pile_on_one_spot_disperses():
-    sim, goals = field(), ring(60, 12)
+    sim = simulate()
+    goals = ring(60, 12)
     crowd = sim.spawn_many("soldier", at=np.zeros((60, 3)))
     crowd.go_to(goals, speed=3.0)
     seconds_to_arrive(sim, crowd, limit=60)
@@ -178,7 +185,7 @@ def test_a_pile_on_one_spot_disperses():
 
 
 def test_a_pile_of_thousands_sets_off_though_each_gathers_only_a_few():
-    sim = field()
+    sim = simulate()
     crowd = sim.spawn_many("soldier", at=np.zeros((10_000, 3)))
     crowd.go_to((30, 0, 0))
     sim.step(3)

@@ -16,7 +16,7 @@ EXPERIMENTS = {0.50: 1.34, 1.14: 1.20, 1.68: 0.96}
 WIDTH = 1.8
 
 
-def town(*boxes):
+def simulate(*boxes):
     level = wb.Level.from_boxes(boxes)
     return wb.Simulation(level, features=["brains", "navigation"])
 
@@ -24,7 +24,7 @@ def town(*boxes):
 def corridor(length):
     half = WIDTH / 2
     walls = [((0, half, 0), (length, half + 0.2, 2.5)), ((0, -half - 0.2, 0), (length, -half, 2.5))]
-    return town(((0, -half, -1), (length, half, 0)), *walls)
+    return simulate(((0, -half, -1), (length, half, 0)), *walls)
 
 
 def record_trajectories(sim, crowd, seconds):
@@ -38,8 +38,11 @@ def record_trajectories(sim, crowd, seconds):
 
 def density_and_speed(density):
     """In the middle of a column of people that is 70 m long."""
-    sim, random, count = corridor(200), np.random.default_rng(0), round(density * WIDTH * 70)
-    step, row = 70 / count, np.arange(count)
+    sim = corridor(200)
+    random = np.random.default_rng(0)
+    count = round(density * WIDTH * 70)
+    step = 70 / count
+    row = np.arange(count)
     x = 1 + row * step + random.uniform(0, max(4 * step - 0.42, 0), count)
     y = np.array([-0.66, 0.22, -0.22, 0.66])[row % 4]
     crowd = sim.spawn_many("civilian", at=np.stack([x, y, 0 * x], axis=1), brain="pedestrian")
@@ -66,8 +69,9 @@ def test_speed_in_a_corridor_falls_with_density_as_in_the_experiments():
 
 @pytest.mark.parametrize("width", [0.7, 1.2, 2.0])
 def test_flow_through_a_door(width):
-    half, count = width / 2, round(100 * width)
-    sim = town(((-15, -10, -1), (45, 10, 0)), ((0, half, 0), (0.2, 10, 2.5)), ((0, -10, 0), (0.2, -half, 2.5)))
+    half = width / 2
+    count = round(100 * width)
+    sim = simulate(((-15, -10, -1), (45, 10, 0)), ((0, half, 0), (0.2, 10, 2.5)), ((0, -10, 0), (0.2, -half, 2.5)))
     places = np.argwhere(np.ones((20, 14)))[:count] * (-0.55, 0.55) + (-0.8, -3.6)
     crowd = sim.spawn_many("civilian", at=np.pad(places, ((0, 0), (0, 1))), brain="pedestrian")
     crowd.go_to((40, 0, 0))

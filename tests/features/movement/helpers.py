@@ -14,21 +14,21 @@ GROUND = ((-60, -60, -1), (60, 60, 0))
 DASH = {"velocity": (35, 0, 0), "ignores_gravity": True, "end": "clamp"}
 
 at_any_rate = pytest.mark.parametrize("rate", [20, 60, 240])
-by_either_path = pytest.mark.parametrize("short_cuts", [True, False], ids=["short_cuts", "sweeps"])
+by_either_path = pytest.mark.parametrize("fast_paths", [True, False], ids=["fast_paths", "sweeps"])
 
 
-def simulate(level, rate=60, short_cuts=True, *, kind=None, threads=1, **settings):
+def simulate(level, rate=60, fast_paths=True, *, kind=None, threads=1, **settings):
     """A simulation whose `dummy` has these movement settings."""
     content = {"kinds": {"dummy": {**(kind or {}), "movement": settings}}}
     sim = wb.Simulation(level, tick_rate=rate, content=[content], features=[], threads=threads)
-    if not short_cuts:
+    if not fast_paths:
         sim.world.set_resource(build_terrain(level, max_radius=0))
     return sim
 
 
-def spawn_runner(level, rate=60, short_cuts=True, *, at=(0, 0, 0), yaw=0.0, kind=None, **settings):
+def spawn_runner(level, rate=60, fast_paths=True, *, at=(0, 0, 0), yaw=0.0, kind=None, **settings):
     """A simulation, and one body in it with the stick held forward."""
-    sim = simulate(level, rate, short_cuts, kind=kind, **settings)
+    sim = simulate(level, rate, fast_paths, kind=kind, **settings)
     body = sim.spawn("dummy", at=at, yaw=yaw)
     body.steer(forward=1)
     return sim, body

@@ -37,16 +37,17 @@ def test_two_who_meet_slide_past_without_overlapping(flat_level, rate, aside):
 
 @pytest.mark.parametrize(("rate", "speed"), [(10, 6), (10, 8), (20, 15)])
 def test_two_who_run_more_than_their_radius_in_a_tick_still_stop_at_each_other(flat_level, rate, speed):
-    sim, lanes = simulate(flat_level, rate, walk_speed=speed), np.arange(20)
-    west = sim.spawn_many("dummy", at=[(-12, 2 * lane, 0) for lane in lanes])
-    east = sim.spawn_many("dummy", at=[(12 + 0.08 * lane, 2 * lane, 0) for lane in lanes], yaw=math.pi)
+    sim = simulate(flat_level, rate, walk_speed=speed)
+    rows = np.arange(20)
+    west = sim.spawn_many("dummy", at=[(-12, 2 * row, 0) for row in rows])
+    east = sim.spawn_many("dummy", at=[(12 + 0.08 * row, 2 * row, 0) for row in rows], yaw=math.pi)
     west.steer(forward=1)
     east.steer(forward=1)
-    least = math.inf
+    min_distance = math.inf
     for _ in range(3 * rate):
         sim.step()
-        least = min(least, (east.position - west.position)[:, 0].min())
-    assert least == pytest.approx(TOUCHING, abs=1e-3)
+        min_distance = min(min_distance, (east.position - west.position)[:, 0].min())
+    assert min_distance == pytest.approx(TOUCHING, abs=1e-3)
 
 
 @at_any_rate
@@ -115,17 +116,19 @@ def test_a_thousand_press_on_a_thin_wall_and_none_enters_it(rate, seconds):
 
 
 def test_threads_and_a_rewind_change_nothing():
-    level, checksums = battlefield(6000, seed=3), []
+    level = battlefield(6000, seed=3)
+    checksums = []
     for threads in (1, 2):
-        sim, random = simulate(level, threads=threads), np.random.default_rng(0)
+        sim = simulate(level, threads=threads)
+        random = np.random.default_rng(0)
         crowd = sim.spawn_many("dummy", at=level.sample(5000, seed=1), yaw=random.random(5000) * math.tau)
         crowd.steer(forward=1)
         crowd[::7].start_motion("constant", 0.6, velocity=(9, 0, 0))
         crowd[::5].launch((0, 0, 4))
         sim.step(20)
-        moment = sim.snapshot()
+        snapshot = sim.snapshot()
         for _ in range(2):
-            sim.restore(moment)
+            sim.restore(snapshot)
             sim.step(40)
             checksums.append(sim.checksum())
     assert len(set(checksums)) == 1

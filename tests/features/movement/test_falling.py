@@ -23,15 +23,15 @@ from warband.components.body import Transform
 from warband.spatial import Volume
 
 
-def changes(sim):
+def mode_changes(sim):
     events = sim.events("mode_changed")
     return list(zip(events.old.tolist(), events.new.tolist(), strict=True))
 
 
 @by_either_path
 @pytest.mark.parametrize("rate", [20, 30, 60, 240])
-def test_a_jump_has_the_same_height_and_time_at_any_rate(flat_level, rate, short_cuts):
-    sim = simulate(flat_level, rate, short_cuts)
+def test_a_jump_has_the_same_height_and_time_at_any_rate(flat_level, rate, fast_paths):
+    sim = simulate(flat_level, rate, fast_paths)
     body = sim.spawn("dummy", at=(0, 0, 0))
     jump(body)
     path, modes = record_track(sim, body, 1.2)
@@ -48,7 +48,7 @@ def test_the_time_left_after_landing_is_spent_walking(flat_level, rate):
     jump(body)
     run(sim, 1.5)
     assert body.position[0] - start == pytest.approx(9, abs=1e-3)
-    assert changes(sim) == [("walking", "falling"), ("falling", "walking")]
+    assert mode_changes(sim) == [("walking", "falling"), ("falling", "walking")]
     (landed,) = sim.events("landed")
     assert (landed.who, landed.speed) == (body.id, pytest.approx(4.2, rel=0.02))
 
@@ -77,8 +77,8 @@ def test_a_launch_sets_or_adds_each_part(flat_level):
 
 @at_any_rate
 @by_either_path
-def test_running_off_a_ledge_falls_without_being_pulled_down_its_edge(rate, short_cuts):
-    sim, body = spawn_runner(boxes(((-9, -9, 0), (3, 9, 2))), rate, short_cuts, at=(0, 0, 2))
+def test_running_off_a_ledge_falls_without_being_pulled_down_its_edge(rate, fast_paths):
+    sim, body = spawn_runner(boxes(((-9, -9, 0), (3, 9, 2))), rate, fast_paths, at=(0, 0, 2))
     path, modes = record_track(sim, body, 2)
     assert path[modes == "falling"][0, 2] > 2 - 0.15  # rolling right round the edge would lose 0.34
     assert path[-1, 2] == pytest.approx(0, abs=1e-4)
@@ -88,8 +88,8 @@ def test_running_off_a_ledge_falls_without_being_pulled_down_its_edge(rate, shor
 @at_any_rate
 @by_either_path
 @pytest.mark.parametrize(("height", "reached"), [(0.85, True), (1.1, False)])
-def test_jumping_at_a_ledge(rate, short_cuts, height, reached):
-    sim, body = spawn_runner(boxes(((5, -9, 0), (50, 9, height))), rate, short_cuts)
+def test_jumping_at_a_ledge(rate, fast_paths, height, reached):
+    sim, body = spawn_runner(boxes(((5, -9, 0), (50, 9, height))), rate, fast_paths)
     run(sim, 0.5)
     jump(body)
     run(sim, 1.5)
@@ -120,25 +120,25 @@ def test_jumping_at_a_steep_slope_gains_no_height_and_slides_back(rate, degrees,
 
 @at_any_rate
 @by_either_path
-def test_a_ditch_with_steep_sides_is_stood_in_and_walked_along(rate, short_cuts):
-    sim = simulate(level_of(strip([(-5, 5.2), (-3, 5.2), (0, 0), (3, 5.2)])), rate, short_cuts)
+def test_a_ditch_with_steep_sides_is_stood_in_and_walked_along(rate, fast_paths):
+    sim = simulate(level_of(strip([(-5, 5.2), (-3, 5.2), (0, 0), (3, 5.2)])), rate, fast_paths)
     body = sim.spawn("dummy", at=(0.8, 0, 3))
     run(sim, 3)
-    assert changes(sim) == [("walking", "falling"), ("falling", "walking")]
+    assert mode_changes(sim) == [("walking", "falling"), ("falling", "walking")]
     assert body.position == pytest.approx([0, 0, RADIUS], abs=2e-3)
     body.steer(forward=1, yaw=math.pi / 2 + 0.2)
     run(sim, 2)
     assert body.position[1] > 9
-    assert changes(sim) == []
+    assert mode_changes(sim) == []
 
 
 @at_any_rate
 @by_either_path
 @pytest.mark.parametrize("speed", [35, 300, 1000])
 @pytest.mark.parametrize("height", [0, 1], ids=["walking", "falling"])
-def test_nothing_tunnels_and_a_thin_trigger_fires_once(rate, short_cuts, speed, height):
+def test_nothing_tunnels_and_a_thin_trigger_fires_once(rate, fast_paths, speed, height):
     level = boxes(((7, -9, 0), (7.02, 9, 9))).with_(volumes=[Volume("trigger", (3, -9, 0), (3.01, 9, 9))])
-    sim = simulate(level, rate, short_cuts)
+    sim = simulate(level, rate, fast_paths)
     body = sim.spawn("dummy", at=(0, 0, height))
     body.start_motion("constant", 0.3, velocity=(speed, 0, 0))
     run(sim, 1)
@@ -180,12 +180,12 @@ def test_a_position_or_a_mode_written_from_outside_is_obeyed():
     sim.step(5)
     sim.world.get(body.id, Transform).position = (0, 0, 2)
     run(sim, 1)
-    assert changes(sim) == [("walking", "falling"), ("falling", "walking")]
+    assert mode_changes(sim) == [("walking", "falling"), ("falling", "walking")]
     body.set_mode("none")
     body.steer(forward=1)
     sim.world.get(body.id, Transform).position = (4.9, 0, 1)
     run(sim, 1)
-    assert changes(sim) == [("walking", "none")]
+    assert mode_changes(sim) == [("walking", "none")]
     assert body.position.tolist() == [4.9, 0, 1]
     body.set_mode("walking")
     run(sim, 1)

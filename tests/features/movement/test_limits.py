@@ -46,14 +46,14 @@ def test_a_setting_out_of_range_is_named(flat_level, key, value):
 
 
 def test_a_standing_place_is_found_on_stairs_and_not_over_a_cliff():
-    def spot(level, x, z):
+    def standing_place(level, x, z):
         return simulate(level).world.resource(Terrain).find_standing_place(Capsule(Point(x, 0, z), 0.34, 1.76), 0.0)
 
-    assert spot(stairs(0.3, 0.4), 1.72, 0).found
+    assert standing_place(stairs(0.3, 0.4), 1.72, 0).found
     cliff = boxes(((2, -9, 0), (9, 9, 5)))
-    assert (spot(cliff, 3, 5.4).found, spot(cliff, 3, 5.4).position.z) == (True, pytest.approx(5))
-    assert not spot(cliff, 1.72, 5).found
-    assert not spot(cliff, 1.9, 0).found
+    assert (standing_place(cliff, 3, 5.4).found, standing_place(cliff, 3, 5.4).position.z) == (True, pytest.approx(5))
+    assert not standing_place(cliff, 1.72, 5).found
+    assert not standing_place(cliff, 1.9, 0).found
 
 
 COURSE = """

@@ -7,14 +7,14 @@ from tests.features.movement.helpers import RADIUS, at_any_rate, boxes, jump, re
 from warband.spatial import Platform
 
 
-def riding(platform, rate, at, *more):
+def spawn_with_platform(platform, rate, at, *more):
     sim = simulate(boxes(*more).with_(platforms=[platform]), rate)
     return sim, sim.spawn("dummy", at=at)
 
 
 @at_any_rate
 def test_a_turntable_carries_and_turns_a_body_for_a_minute_without_drift(rate):
-    sim, body = riding(Platform((-5, -5, 0.5), (5, 5, 1), spin=1.0), rate, (3, 0, 1))
+    sim, body = spawn_with_platform(Platform((-5, -5, 0.5), (5, 5, 1), spin=1.0), rate, (3, 0, 1))
     sim.step()  # to find its floor
     start = sim.tick / rate
     run(sim, 60)
@@ -27,7 +27,9 @@ def test_a_turntable_carries_and_turns_a_body_for_a_minute_without_drift(rate):
 @at_any_rate
 @pytest.mark.parametrize("speed", [1, 12])
 def test_a_lift_that_reverses_never_lets_its_rider_sink_or_hop(rate, speed):
-    sim, body = riding(Platform((-2, -2, 0.5), (2, 2, 1), path=[(0, 0, 3)], speed=speed), rate, (0.5, 0, 1))
+    sim, body = spawn_with_platform(
+        Platform((-2, -2, 0.5), (2, 2, 1), path=[(0, 0, 3)], speed=speed), rate, (0.5, 0, 1)
+    )
     path, modes = record_track(sim, body, 8)
     travelled = np.arange(1, len(path) + 1) / rate * speed % 6
     assert path[:, 2] == pytest.approx(1 + np.minimum(travelled, 6 - travelled), abs=1e-3)
@@ -38,7 +40,9 @@ def test_a_lift_that_reverses_never_lets_its_rider_sink_or_hop(rate, speed):
 @at_any_rate
 @pytest.mark.parametrize("speed", [1, 30])
 def test_a_moving_wall_pushes_a_body_along(rate, speed):
-    sim, body = riding(Platform((-2.05, -3, 0), (-2, 3, 3), path=[(30, 0, 0)], speed=speed), rate, (0, 0, 0))
+    sim, body = spawn_with_platform(
+        Platform((-2.05, -3, 0), (-2, 3, 3), path=[(30, 0, 0)], speed=speed), rate, (0, 0, 0)
+    )
     seconds = 6 / speed
     run(sim, seconds)
     assert body.position == pytest.approx([4 + RADIUS, 0, 0], abs=2e-3)
@@ -47,7 +51,7 @@ def test_a_moving_wall_pushes_a_body_along(rate, speed):
 @at_any_rate
 def test_a_moving_wall_never_presses_a_body_into_a_fixed_one(rate):
     crusher = Platform((-2, -3, 0), (-1, 3, 3), path=[(6, 0, 0)], speed=3)
-    sim, body = riding(crusher, rate, (0, 0, 0), ((2, -60, 0), (2.1, 60, 9)))
+    sim, body = spawn_with_platform(crusher, rate, (0, 0, 0), ((2, -60, 0), (2.1, 60, 9)))
     path, _ = record_track(sim, body, 4)
     assert path[:, 0].max() == pytest.approx(2 - RADIUS, abs=1e-3)
     assert path[:, 2].min() > -1e-3
@@ -55,7 +59,7 @@ def test_a_moving_wall_never_presses_a_body_into_a_fixed_one(rate):
 
 @at_any_rate
 def test_a_jump_on_a_moving_platform_comes_down_on_the_same_spot(rate):
-    sim, body = riding(Platform((-1, -1, 1), (1, 1, 2), path=[(40, 0, 0)], speed=5), rate, (0, 0, 2))
+    sim, body = spawn_with_platform(Platform((-1, -1, 1), (1, 1, 2), path=[(40, 0, 0)], speed=5), rate, (0, 0, 2))
     run(sim, 1)
     behind = 5 - body.position[0]
     jump(body)
@@ -68,7 +72,7 @@ def test_a_jump_on_a_moving_platform_comes_down_on_the_same_spot(rate):
 
 @at_any_rate
 def test_who_walks_off_a_platform_takes_its_velocity_along(rate):
-    sim, body = riding(Platform((-1, -1, 9), (1, 1, 10), path=[(0, 40, 0)], speed=5), rate, (0, 0, 10))
+    sim, body = spawn_with_platform(Platform((-1, -1, 9), (1, 1, 10), path=[(0, 40, 0)], speed=5), rate, (0, 0, 10))
     body.steer(forward=1)
     run(sim, 0.7)
     assert body.mode == "falling"

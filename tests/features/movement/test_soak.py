@@ -31,10 +31,11 @@ def play_at_random(crowds, random, rate):
     """The same orders for each crowd: on average, a new course and a jump or a dash every second."""
     count = len(crowds[0])
     turning, jumping, dashing = (np.flatnonzero(random.random(count) < chance / rate) for chance in (1, 0.5, 0.5))
-    sticks, yaws = random.choice([0, 0.3, 1, 1, 1], len(turning)), random.uniform(0, math.tau, len(turning))
+    sticks = random.choice([0, 0.3, 1, 1, 1], len(turning))
+    yaws = random.uniform(0, math.tau, len(turning))
     jumping = jumping[crowds[0].mode[jumping] == "walking"]
-    ways = crowds[0].yaw[dashing]
-    velocities = 35 * np.column_stack([np.cos(ways), np.sin(ways), 0 * ways])
+    directions = crowds[0].yaw[dashing]
+    velocities = 35 * np.column_stack([np.cos(directions), np.sin(directions), 0 * directions])
     for crowd in crowds:
         crowd[turning].steer(forward=sticks, yaw=yaws)
         crowd[jumping].launch((0, 0, 4.2), set_vertical=True)
@@ -61,15 +62,19 @@ class Oracle:
     def passed_through(self, before, after):
         """Whether a triangle lies between the centres of two capsules."""
         lengths = np.linalg.norm(after - before, axis=1)
-        ways = np.where(lengths[:, None] > 0, after - before, 1) / np.maximum(lengths, 1e-9)[:, None]
-        hits = self.scene.run(np.float32(before + np.array([0, 0, HEIGHT / 2])), np.float32(ways), output=1)
+        directions = np.where(lengths[:, None] > 0, after - before, 1) / np.maximum(lengths, 1e-9)[:, None]
+        hits = self.scene.run(np.float32(before + np.array([0, 0, HEIGHT / 2])), np.float32(directions), output=1)
         return (hits["primID"] >= 0) & (hits["tfar"] < lengths) & (lengths > 1e-6)
 
 
 def soak(level, count, seconds, rate=60):
-    sim, random, oracle = simulate(level, rate), np.random.default_rng(rate), Oracle(level)
-    homes = level.sample(count, seed=1)
-    crowd, sent_home, travelled = sim.spawn_many("dummy", at=homes), np.zeros(count, bool), 0.0
+    sim = simulate(level, rate)
+    random = np.random.default_rng(rate)
+    oracle = Oracle(level)
+    spawn_points = level.sample(count, seed=1)
+    crowd = sim.spawn_many("dummy", at=spawn_points)
+    teleported = np.zeros(count, bool)
+    travelled = 0.0
     crowd.trace()
     for _ in range(seconds * rate):
         before = crowd.position
@@ -79,14 +84,14 @@ def soak(level, count, seconds, rate=60):
         assert np.isfinite(after).all()
         assert np.isfinite(crowd.velocity).all()
         assert not [foot for foot in after if oracle.is_sunk(foot)]
-        for row in np.flatnonzero(oracle.passed_through(before, after) & ~sent_home):
+        for row in np.flatnonzero(oracle.passed_through(before, after) & ~teleported):
             # A move may bend round a corner that the line between its ends cuts. Then its trace must show a free way.
             trace = sim.events("trace")
-            way = np.vstack([before[row], trace.start[trace.who == crowd.id[row]], after[row]])
-            assert not oracle.passed_through(way[:-1], way[1:]).any()
-        travelled += np.linalg.norm(after - before, axis=1)[~sent_home].sum()
-        sent_home = after[:, 2] < level.bounds[0, 2] - 3
-        crowd[sent_home].teleport(homes[sent_home])
+            polyline = np.vstack([before[row], trace.start[trace.who == crowd.id[row]], after[row]])
+            assert not oracle.passed_through(polyline[:-1], polyline[1:]).any()
+        travelled += np.linalg.norm(after - before, axis=1)[~teleported].sum()
+        teleported = after[:, 2] < level.bounds[0, 2] - 3
+        crowd[teleported].teleport(spawn_points[teleported])
     assert travelled > count * seconds
     sim.validate()
 
@@ -127,26 +132,29 @@ def test_nobody_who_runs_into_rubble_jitters_or_hangs_in_the_air(rate):
 
 def disagreements(level, radius, count=400, ticks=150):
     """How far apart the fast path and the sweeps end, for every move from one and the same state."""
-    kind, random = {"radius": radius, "blocking": "nobody"}, np.random.default_rng(0)
-    quick, slow = (simulate(level, 60, short_cuts, kind=kind) for short_cuts in (True, False))
+    kind = {"radius": radius, "blocking": "nobody"}
+    random = np.random.default_rng(0)
+    fast, slow = (simulate(level, 60, fast_paths, kind=kind) for fast_paths in (True, False))
     places = level.sample(count, seed=2, radius=radius)
-    crowds = [sim.spawn_many("dummy", at=places, yaw=np.arange(count)) for sim in (quick, slow)]
+    crowds = [sim.spawn_many("dummy", at=places, yaw=np.arange(count)) for sim in (fast, slow)]
     for crowd in crowds:
         crowd.steer(forward=1)
     crowds[0].trace()
-    ids, apart, cut_short = crowds[0].id, [], []
+    ids = crowds[0].id
+    apart = []
+    took_fast_path = []
     for _ in range(ticks):
         play_at_random(crowds, random, 60)
         for component in (Transform, Movement, Floor):
-            state = quick.world.read(ids, component)
+            state = fast.world.read(ids, component)
             fields = set(state.dtype.names) - {"free_region", "traced"}
             slow.world.write(ids, component, **{name: state[name] for name in fields})
-        quick.step()
+        fast.step()
         slow.step()
-        trace = quick.events("trace")
-        cut_short.append(np.isin(ids, trace.who) & ~np.isin(ids, trace.who[trace.deed != "short_cut"]))
+        trace = fast.events("trace")
+        took_fast_path.append(np.isin(ids, trace.who) & ~np.isin(ids, trace.who[trace.deed != "short_cut"]))
         apart.append(np.linalg.norm(crowds[0].position - crowds[1].position, axis=1))
-    return np.array(apart)[np.array(cut_short)]
+    return np.array(apart)[np.array(took_fast_path)]
 
 
 def assert_fast_paths_agree(level, radius):

@@ -89,19 +89,21 @@ def test_flying_is_free_of_gravity_and_slides_along_the_level(rate):
 
 
 def test_entering_and_leaving_volumes_is_always_reported_in_pairs():
-    start, hall, lamp = ((-1, -1, 0), (1, 1, 3)), ((4, -9, 0), (9, 9, 3)), ((4, -9, 1.5), (9, 9, 3))
+    start = ((-1, -1, 0), (1, 1, 3))
+    hall = ((4, -9, 0), (9, 9, 3))
+    lamp = ((4, -9, 1.5), (9, 9, 3))
     sim, body = spawn_runner(boxes().with_(volumes=[Volume("zone", *corners) for corners in (start, hall, lamp)]))
 
-    def told(seconds):
+    def entered_and_left(seconds):
         run(sim, seconds)
         return sorted(sim.events("entered_volume").volume.tolist()), sorted(sim.events("left_volume").volume.tolist())
 
-    assert told(1) == ([0, 1, 2], [0])
+    assert entered_and_left(1) == ([0, 1, 2], [0])
     body.steer()
-    assert told(1) == ([], [])
+    assert entered_and_left(1) == ([], [])
     body.hold("crouch")
-    assert told(1) == ([], [2])
+    assert entered_and_left(1) == ([], [2])
     body.teleport((-9, 0, 0))
-    assert told(1) == ([], [1])
+    assert entered_and_left(1) == ([], [1])
     body.teleport((0, 0, 0))
-    assert told(1) == ([0], [])
+    assert entered_and_left(1) == ([0], [])

@@ -7,7 +7,7 @@ from warband.spatial import battlefield
 
 def test_the_trace_shows_why_a_slope_is_not_climbed():
     level = slope(50)
-    sim, body = spawn_runner(level, short_cuts=False)
+    sim, body = spawn_runner(level, fast_paths=False)
     sim.spawn("dummy", at=(0, 5, 0)).steer(forward=1)
     run(sim, 1)
     assert len(sim.events("trace")) == 0
@@ -15,8 +15,15 @@ def test_the_trace_shows_why_a_slope_is_not_climbed():
     sim.step()
     trace = sim.events("trace")
     assert set(trace.who) == {body.id}
-    deeds = trace.deed.tolist()
-    assert list(dict.fromkeys(deeds)) == ["sweep", "step_up", "step_forward", "step_down", "step_undone", "find_floor"]
+    operations = trace.deed.tolist()
+    assert list(dict.fromkeys(operations)) == [
+        "sweep",
+        "step_up",
+        "step_forward",
+        "step_down",
+        "step_undone",
+        "find_floor",
+    ]
     assert trace[0].hit
     assert trace[0].normal == pytest.approx([-0.766, 0, 0.643], abs=1e-3)
     assert level.triangles[trace[0].triangle][:, 2].max() > 1
@@ -32,7 +39,8 @@ def test_the_trace_names_the_body_in_the_way(flat_level):
 
 
 def test_tracing_changes_no_move():
-    level, paths = battlefield(2000), []
+    level = battlefield(2000)
+    paths = []
     for on in (False, True):
         sim, _ = spawn_runner(level, at=level.recovery_anchor)
         crowd = sim.spawn_many("dummy", at=level.sample(300), yaw=np.arange(300))

@@ -31,7 +31,7 @@ def simulate(level, *content, **options):
 
 
 def travel(sim, who, seconds):
-    """Step until nobody is going. Gives every position on the way."""
+    """Step until nobody is going. Returns every position on the way."""
     track = [who.position]
     while np.any(who.goal_status == "going") and len(track) < seconds * 10:
         sim.step(round(sim.tick_rate / 10))
@@ -44,7 +44,7 @@ def length(track):
 
 
 def flow_field_count(sim):
-    return sum(destination.navmesh_key != 0 for destination in sim.world.resource(PathSearchScratch).field_keys)
+    return sum(key.navmesh_key != 0 for key in sim.world.resource(PathSearchScratch).field_keys)
 
 
 @pytest.mark.parametrize("tick_rate", [10, 60, 240])
@@ -323,7 +323,8 @@ def test_the_current_path_runs_from_the_character_to_its_goal():
     crowd = sim.spawn_many("soldier", [(-4, 0, 0), (-9, 0, 0)])
     crowd[0].go_to((4, 0, 0))
     sim.step(20)
-    before, (path, idle) = sim.checksum(), crowd.path
+    before = sim.checksum()
+    path, idle = crowd.path
     assert idle is None
     assert path[[0, -1]] == pytest.approx(np.array([crowd[0].position, (4, 0, 0)]))
     assert path[:, 1].max() == pytest.approx(5.34, abs=0.3)

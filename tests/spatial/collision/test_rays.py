@@ -8,7 +8,8 @@ FLOOR = [((-50, -50, -1), (50, 50, 0))]
 
 
 def embree_distances(level, origins, directions):
-    scenes, meshes = pytest.importorskip("embreex.rtcore_scene"), pytest.importorskip("embreex.mesh_construction")
+    scenes = pytest.importorskip("embreex.rtcore_scene")
+    meshes = pytest.importorskip("embreex.mesh_construction")
     scene = scenes.EmbreeScene()
     meshes.TriangleMesh(scene, level.triangles.astype(np.float32))
     hits = scene.run(origins.astype(np.float32), directions.astype(np.float32), output=1)

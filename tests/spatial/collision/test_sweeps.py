@@ -57,7 +57,9 @@ def fcl_box(fcl, centre, half, axes, shrink=0.0):
 
 def assert_first_contact(fcl, obstacle, shape_at, move, fraction, found):
     """Step along the move by fcl's distances: it is free up to `fraction`, and touches there if `found`."""
-    shrink, length, travelled = 0.02, np.linalg.norm(move), 0.0
+    shrink = 0.02
+    length = np.linalg.norm(move)
+    travelled = 0.0
     while travelled < fraction * length:
         gap = fcl.distance(shape_at(move * travelled / length, shrink), obstacle)
         assert gap > shrink - 2 * FCL
@@ -67,7 +69,8 @@ def assert_first_contact(fcl, obstacle, shape_at, move, fraction, found):
 
 
 def check_capsules(fcl, level, feet, random):
-    count, obstacle = len(feet), fcl_level(fcl, level)
+    count = len(feet)
+    obstacle = fcl_level(fcl, level)
     ups = np.where(random.random((count, 1)) < 0.5, (0, 0, 1), unit(random.normal(size=(count, 3))))
     radii = random.uniform(0.1, 0.7, count)
     heights = 2 * radii + random.uniform(0.01, 1.5, count)
@@ -107,9 +110,13 @@ def test_capsules_agree_with_fcl_on_real_levels(fcl, data_file, name):
 
 
 def test_boxes_agree_with_fcl(fcl, random_triangles):
-    random, count, obstacle = np.random.default_rng(4), 400, fcl_level(fcl, random_triangles)
-    centres, halves = random.uniform(-10, 10, (count, 3)), random.uniform(0.1, 0.8, (count, 3))
-    moves, yaws = random.normal(size=(count, 3)) * 2, random.uniform(-4, 4, count)
+    random = np.random.default_rng(4)
+    count = 400
+    obstacle = fcl_level(fcl, random_triangles)
+    centres = random.uniform(-10, 10, (count, 3))
+    halves = random.uniform(0.1, 0.8, (count, 3))
+    moves = random.normal(size=(count, 3)) * 2
+    yaws = random.uniform(-4, 4, count)
     contacts = random_triangles.sweep_boxes(centres, moves, halves, yaws)
     assert (contacts["depth"] > 0).sum() > 20 < (contacts["found"] & (contacts["depth"] == 0)).sum()
     assert (random_triangles.overlap_boxes(centres, halves, yaws)["found"] == (contacts["depth"] > 0)).all()
@@ -136,13 +143,18 @@ def boxes_at_capsules(boxes: Span[Box], moves: Span[Vec3], capsules: Span[Capsul
 
 
 def test_a_box_meets_a_capsule_where_fcl_says(fcl):
-    random, count = np.random.default_rng(6), 400
+    random = np.random.default_rng(6)
+    count = 400
     boxes, capsules = np.zeros(count, dtype_of(Box)), np.zeros(count, dtype_of(Capsule))
     frames = np.array([frame(unit(random.normal(size=3)), random.normal(size=3)) for _ in range(count)])
     frames[::4] = np.eye(3)
-    boxes["centre"], boxes["half"] = random.normal(size=(count, 3)) * 2, random.uniform(0.1, 0.8, (count, 3))
-    boxes["forward"], boxes["up"] = frames[:, :, 0], frames[:, :, 2]
-    capsules["radius"], capsules["height"], capsules["up"] = RADIUS, HEIGHT, (0, 0, 1)
+    boxes["centre"] = random.normal(size=(count, 3)) * 2
+    boxes["half"] = random.uniform(0.1, 0.8, (count, 3))
+    boxes["forward"] = frames[:, :, 0]
+    boxes["up"] = frames[:, :, 2]
+    capsules["radius"] = RADIUS
+    capsules["height"] = HEIGHT
+    capsules["up"] = (0, 0, 1)
     moves = (random.normal(size=(count, 3)) - boxes["centre"] * random.uniform(0, 3, (count, 1))).astype(np.float32)
     fractions = np.empty(count, np.float32)
     boxes_at_capsules(boxes, moves, capsules, fractions)
@@ -195,7 +207,7 @@ def test_sliding_flush_along_boxes_catches_on_no_seam(sunk):
 
 @native
 def scrape(geometry: Geometry, feet: Span[Point], steps: int) -> f32:
-    """Bodies press and slide along all that they meet, with no skin. Gives the minimum gap that any of them reaches."""
+    """Bodies press and slide along all that they meet, with no skin. Returns the minimum gap that any reaches."""
     min_gap = f32(0)
     for at in range(len(feet)):
         capsule = Capsule(feet[at], RADIUS, HEIGHT)
@@ -251,11 +263,14 @@ def run_queries(
 
 
 def test_clearance_agrees_with_fcl(fcl, random_triangles):
-    random, count = np.random.default_rng(7), 500
-    feet, moves = random.uniform(-10, 10, (count, 3)), random.normal(size=(count, 3)).astype(np.float32)
+    random = np.random.default_rng(7)
+    count = 500
+    feet = random.uniform(-10, 10, (count, 3))
+    moves = random.normal(size=(count, 3)).astype(np.float32)
     gaps = np.empty(count, np.float32)
     run_queries(random_triangles.geometry, feet, moves, np.zeros(2 * count, dtype_of(Contact)), gaps)
-    obstacle, up = fcl_level(fcl, random_triangles), np.array([0, 0, 1.0])
+    obstacle = fcl_level(fcl, random_triangles)
+    up = np.array([0, 0, 1.0])
     expected = [fcl.distance(fcl_capsule(fcl, foot, RADIUS, HEIGHT, up), obstacle) for foot in feet]
     np.testing.assert_allclose(np.maximum(gaps, 0), np.clip(expected, 0, 2), atol=FCL)
 
@@ -269,15 +284,16 @@ def test_a_kernel_query_at_nan_finds_nothing(random_triangles):
 
 
 def test_the_same_queries_run_as_plain_python(random_triangles):
-    random, geometry = np.random.default_rng(8), local(random_triangles.geometry)
-    feet, moves = random.uniform(-8, 8, (25, 3)), random.normal(size=(25, 3)) * (0.3, 0.3, 3)
-    capsules, boxes = (
-        random_triangles.sweep_capsules(feet, moves),
-        random_triangles.sweep_boxes(feet, moves, (0.2, 0.3, 0.4)),
-    )
+    random = np.random.default_rng(8)
+    geometry = local(random_triangles.geometry)
+    feet = random.uniform(-8, 8, (25, 3))
+    moves = random.normal(size=(25, 3)) * (0.3, 0.3, 3)
+    capsules = random_triangles.sweep_capsules(feet, moves)
+    boxes = random_triangles.sweep_boxes(feet, moves, (0.2, 0.3, 0.4))
     assert capsules["found"].sum() > 3 < boxes["found"].sum()
     for foot, move, capsule, box in zip(feet.tolist(), moves.tolist(), capsules, boxes, strict=True):
-        foot, move = Point(*foot), Vec3(*move)
+        foot = Point(*foot)
+        move = Vec3(*move)
         swept = geometry.sweep(Capsule(foot, RADIUS, HEIGHT), move)
         assert (swept.fraction, swept.depth) == pytest.approx((capsule["fraction"], capsule["depth"]), abs=1e-5)
         assert geometry.sweep_box(Box(foot, Vec3(0.2, 0.3, 0.4)), move).fraction == pytest.approx(

@@ -44,12 +44,13 @@ def within_memory(megabytes):
 def with_one_odd_value(tree, random):
     """A copy of some JSON, in which one value is replaced or removed."""
     tree = copy.deepcopy(tree)
-    places, waiting = [], [tree]
-    while waiting:
-        node = waiting.pop()
+    places = []
+    stack = [tree]
+    while stack:
+        node = stack.pop()
         for key in node if isinstance(node, dict) else range(min(len(node), 4)):
             places.append((node, key))
-            waiting += [node[key]] if isinstance(node[key], dict | list) else []
+            stack += [node[key]] if isinstance(node[key], dict | list) else []
     node, key = places[random.integers(len(places))]
     node[key] = ODD_VALUES[random.integers(len(ODD_VALUES))]
     if random.random() < 0.2:

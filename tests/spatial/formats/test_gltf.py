@@ -23,8 +23,8 @@ class Writer:
         self.blob = b""
         self.tree = {"asset": {"version": "2.0"}}
 
-    def add(self, kind, thing):
-        self.tree.setdefault(kind, []).append(thing)
+    def add(self, kind, item):
+        self.tree.setdefault(kind, []).append(item)
         return len(self.tree[kind]) - 1
 
     def chance(self, share=0.5):
@@ -39,7 +39,8 @@ class Writer:
         """Packed or interleaved, and plain or sparse."""
         rows = rows.reshape(len(rows), -1)
         accessor = {"componentType": COMPONENTS[rows.dtype.char], "count": len(rows), "type": TYPES[rows.shape[1]]}
-        stored, form = rows.copy(), self.random.integers(4)
+        stored = rows.copy()
+        form = self.random.integers(4)
         if form < 2:
             at = np.flatnonzero(self.random.random(len(rows)) < 0.5 if form else rows.any(axis=1))
             at = (at if len(at) else np.array([0])).astype(self.random.choice(list("BHI")))
@@ -70,7 +71,8 @@ class Writer:
         return self.accessor(rows, normalized=True), np.clip(rows / limits.max, -1, 1)
 
     def transform(self):
-        shift, turn = self.random.normal(size=3).astype("f"), self.random.normal(size=4)
+        shift = self.random.normal(size=3).astype("f")
+        turn = self.random.normal(size=4)
         turn = (turn / np.linalg.norm(turn)).astype("f")
         scale = (self.random.uniform(0.5, 2, 3) * self.random.choice([1, 1, -1], 3)).astype("f")
         matrix = transformations.translation_matrix(shift) @ transformations.quaternion_matrix(np.roll(turn, 1))
@@ -88,14 +90,16 @@ class Writer:
 
 
 def random_primitive(writer, joints):
-    random, mode = writer.random, int(writer.random.choice([4, 4, 5, 6]))
+    random = writer.random
+    mode = int(writer.random.choice([4, 4, 5, 6]))
     position, vertices = writer.vectors(9)
     targets = [writer.vectors(9) for _ in range(2)]
-    bones, shares = random.integers(0, joints, (9, 8)).astype("B"), random.dirichlet(np.ones(8), 9).astype("f")
+    bones = random.integers(0, joints, (9, 8)).astype("B")
+    joint_weights = random.dirichlet(np.ones(8), 9).astype("f")
     attributes = {"POSITION": position}
     for number, part in enumerate((slice(4), slice(4, 8))):
         attributes[f"JOINTS_{number}"] = writer.accessor(bones[:, part])
-        attributes[f"WEIGHTS_{number}"] = writer.accessor(shares[:, part])
+        attributes[f"WEIGHTS_{number}"] = writer.accessor(joint_weights[:, part])
     primitive = {"mode": mode, "attributes": attributes, "targets": [{"POSITION": index} for index, _ in targets]}
     order = list(range(9))
     if writer.chance():
@@ -106,13 +110,16 @@ def random_primitive(writer, joints):
         5: [order[at : at + 3][:: -1 if at % 2 else 1] for at in range(len(order) - 2)],
         6: [(order[0], order[at], order[at + 1]) for at in range(1, len(order) - 1)],
     }[mode]
-    return primitive, (vertices, [moves for _, moves in targets], bones, shares, faces)
+    return primitive, (vertices, [moves for _, moves in targets], bones, joint_weights, faces)
 
 
 def random_scene(seed):
     """A writer that holds it, and its triangles."""
-    writer, count = Writer(seed), 8
-    random, worlds, roots = writer.random, [], []
+    writer = Writer(seed)
+    count = 8
+    random = writer.random
+    worlds = []
+    roots = []
     for index in range(count):
         parts, matrix = writer.transform()
         node = {"matrix": matrix.T.ravel()} if writer.chance() else parts
@@ -142,16 +149,17 @@ def random_scene(seed):
             weights = node["weights"] = [0, random.uniform()]
         places = [world]
         if writer.chance(0.2):
-            node["skin"], places = 0, [np.eye(4)]
+            node["skin"] = 0
+            places = [np.eye(4)]
         elif writer.chance(0.3):
             parts, matrices = zip(*(writer.transform() for _ in range(3)), strict=True)
             columns = {key.upper(): writer.accessor(np.array([each[key] for each in parts])) for key in parts[0]}
             node["extensions"] = {"EXT_mesh_gpu_instancing": {"attributes": columns}}
             places = [world @ matrix for matrix in matrices]
-        for vertices, targets, bones, shares, faces in shapes:
+        for vertices, targets, bones, joint_weights, faces in shapes:
             points = [np.append(point, 1) for point in vertices + weights[0] * targets[0] + weights[1] * targets[1]]
             for at in range(9 if "skin" in node else 0):
-                pulls = zip(bones[at], shares[at], strict=True)
+                pulls = zip(bones[at], joint_weights[at], strict=True)
                 points[at] = sum(share * worlds[joints[bone]] @ binds[bone] @ points[at] for bone, share in pulls)
             for place in places:
                 way = int(np.sign(np.linalg.det(place)))
@@ -264,7 +272,8 @@ def test_a_small_file_past_a_limit_is_refused_before_it_is_unpacked(load, change
 @pytest.mark.filterwarnings("error")
 def test_no_damage_is_a_crash(load):
     writer, _ = random_scene(1)
-    tree, data = json.loads(writer.gltf()), writer.glb()
+    tree = json.loads(writer.gltf())
+    data = writer.glb()
     files = [json.dumps(with_one_odd_value(tree, writer.random)) for _ in range(150)]
     files += [damaged(data, writer.random) for _ in range(50)]
     assert sum(is_refused(load, "a.gltf", file) for file in files) > 80

@@ -77,7 +77,8 @@ def test_gltf_instances_stand_where_their_nodes_put_them(tmp_path):
 
 
 def test_the_sample_meshes(data_file):
-    dungeon, glb = Level.load(data_file("recast/dungeon.obj")), Level.load(data_file("gltf/level.glb"), scale=5)
+    dungeon = Level.load(data_file("recast/dungeon.obj"))
+    glb = Level.load(data_file("gltf/level.glb"), scale=5)
     theirs = trimesh.load_mesh(data_file("recast/dungeon.obj"))
     assert trimesh.Trimesh(dungeon.vertices, dungeon.faces).area == pytest.approx(theirs.area)
     nav_test = Level.load(data_file("recast/nav_test.obj"))
@@ -154,12 +155,12 @@ def test_each_way_to_mark_tiled_walls(load, layer, tiles, walls):
 
 def test_tiled_objects_are_walls_and_volumes(load):
     hook = [{"x": x, "y": y} for x, y in ((0, 0), (32, 0), (32, 32), (16, 32), (16, 16), (0, 16))]
-    things = [
+    objects = [
         map_object(x=32, y=0, polygon=hook),
         map_object(x=16, y=16, width=32, height=16, rotation=90),
         map_object(x=16, y=32, width=32, height=16, type="Water", name="pond"),
     ]
-    level = load("a.json", tiled([{"type": "objectgroup", "name": "collision", "objects": things}]))
+    level = load("a.json", tiled([{"type": "objectgroup", "name": "collision", "objects": objects}]))
     assert cell_heights(level, 4, 3) == [[0, 0, 3, 3], [3, 0, 0, 3], [3, 0, 0, 0]]
     (pond,) = level.volumes
     assert (pond.kind, pond.name, tuple(pond.low), tuple(pond.high)) == ("water", "pond", (1, 0, 0), (3, 1, 3))

@@ -35,7 +35,8 @@ def assert_covers(level, faces):
 
 def ply(form, elements, newline="\n"):
     """Each element is a name, its properties as the header spells them, and its rows."""
-    header, body = ["ply", f"format {form} 1.0", "comment Größe: element face 9", "obj_info none"], b""
+    header = ["ply", f"format {form} 1.0", "comment Größe: element face 9", "obj_info none"]
+    body = b""
     for name, properties, rows in elements:
         header += [f"element {name} {len(rows)}", *(f"property {each}" for each in properties)]
         for row in rows:
@@ -54,7 +55,8 @@ def ply(form, elements, newline="\n"):
 
 def random_ply(random, form, faces):
     length, index = random.choice(list(LETTERS)[:6], 2)
-    real, name = random.choice(["float", "double"]), random.choice(["vertex_index", "vertex_indices"])
+    real = random.choice(["float", "double"])
+    name = random.choice(["vertex_index", "vertex_indices"])
     ends = np.cumsum([len(face) for face in faces]).tolist()
     vertex_rows = [(10, z, x, y) for x, y, z in np.concatenate(faces).tolist()]
     face_rows = [(1, range(end - len(f), end), [0.5] * 2 * len(f)) for f, end in zip(faces, ends, strict=True)]
@@ -68,7 +70,8 @@ def random_ply(random, form, faces):
 
 
 def random_obj(random, faces):
-    lines, count = ["mtllib C:\\art\\", "vt 0 0", "vn 0 0 1"], 0
+    lines = ["mtllib C:\\art\\", "vt 0 0", "vn 0 0 1"]
+    count = 0
     for face in faces:
         lines += [f"v {x} {y} {z}{random.choice(['', ' 1', ' 1 0 0', ' # f 1 2 3'])}" for x, y, z in face.tolist()]
         first = -len(face) if random.random() < 0.5 else count + 1
@@ -165,7 +168,8 @@ def test_an_stl_that_lost_a_part_is_refused(load):
 @pytest.mark.filterwarnings("error")
 def test_no_damage_is_a_crash(load):
     random = np.random.default_rng(0)
-    faces, triangles = random_faces(random), random.normal(size=(3, 3, 3))
+    faces = random_faces(random)
+    triangles = random.normal(size=(3, 3, 3))
     files = [("a.ply", random_ply(random, form, faces)) for form in FORMS]
     files += [("a.obj", random_obj(random, faces)), ("a.stl", text_stl(triangles)), ("a.stl", binary_stl(triangles))]
     files += [("a.map", b"type octile\nheight 2\nwidth 3\nmap\n@..\n.T.\n")]

@@ -22,7 +22,8 @@ PACKERS = {"": bytes, "zlib": zlib.compress, "gzip": gzip.compress, "zstd": zstd
 SOLID = [{"name": "solid", "type": "bool", "value": True}]
 NOT_SOLID = [{"name": "solid", "type": "bool", "value": False}]
 ALIGNMENTS = {"topleft": 0, "top": 0.5, "right": 1 + 0.5j, "center": 0.5 + 0.5j, "bottomright": 1 + 1j}
-SIDE, CELL = 12, 32 + 16j
+SIDE = 12
+CELL = 32 + 16j
 
 
 def as_xml(tag, table):
@@ -61,8 +62,8 @@ def map_of(*layers, **more):
     return {"width": 4, "height": 3, "tilewidth": 16, "tileheight": 16, "layers": list(layers)} | more
 
 
-def objects(*things, **more):
-    return {"type": "objectgroup", "objects": list(things)} | more
+def objects(*map_objects, **more):
+    return {"type": "objectgroup", "objects": list(map_objects)} | more
 
 
 class RandomMap:
@@ -70,8 +71,11 @@ class RandomMap:
 
     def __init__(self, seed, folder):
         self.random = random = np.random.default_rng(seed)
-        self.folder, self.covers, self.files = folder, [], 0
-        self.is_isometric, self.is_infinite = seed % 2, seed % 3 == 0
+        self.folder = folder
+        self.covers = []
+        self.files = 0
+        self.is_isometric = seed % 2
+        self.is_infinite = seed % 3 == 0
         self.alignment = random.choice([*ALIGNMENTS, "unspecified"])
         self.shift = complex(*random.integers(-4, 5, 2))
         shape = {"objects": [{"x": 2, "y": 4, "width": 10, "height": 20}]}
@@ -109,13 +113,14 @@ class RandomMap:
             whole = self.on_screen(complex(*random.integers(-1, 2, 2)))
             offset = [0j, whole, complex(*random.uniform(-9, 9, 2))][random.integers(3)]
             layer = {"type": kind, "offsetx": offset.real, "offsety": offset.imag, "visible": False} | marks[mark]
-            is_wall, offset = in_wall or mark < 3, origin + offset
+            is_wall = in_wall or mark < 3
+            offset = origin + offset
             if kind == "group":
                 layer["layers"] = list(self.layers(offset, is_wall, depth + 1))
             elif kind == "tilelayer":
                 layer |= self.tiles(offset, is_wall)
             elif kind == "objectgroup":
-                layer["objects"] = [self.thing(offset, is_wall) for _ in range(4)]
+                layer["objects"] = [self.map_object(offset, is_wall) for _ in range(4)]
             yield layer
 
     def tiles(self, offset, is_wall):
@@ -139,35 +144,45 @@ class RandomMap:
         corners = [(x, y) for x in (0, 6, 12) for y in (0, 9)]
         return how | {"chunks": [piece(gids[y : y + 9, x : x + 6]) | {"x": x - 3, "y": y - 3} for x, y in corners]}
 
-    def thing(self, offset, in_wall):
+    def map_object(self, offset, in_wall):
         random = self.random
-        place, size = complex(*random.uniform(2, SIDE - 2, 2)), complex(*random.uniform(16, 60, 2))
-        pixels, degrees = self.object_pixels(place), random.choice([0, 90, random.uniform(-180, 180)])
-        thing = {"width": size.real, "height": size.imag, "rotation": degrees}
-        covers = (self.tile_object if random.random() < 0.5 else self.shape)(thing, size, in_wall)
-        anchor, back = self.on_screen(place) + offset, np.exp(-1j * np.radians(degrees))
+        place = complex(*random.uniform(2, SIDE - 2, 2))
+        size = complex(*random.uniform(16, 60, 2))
+        pixels = self.object_pixels(place)
+        degrees = random.choice([0, 90, random.uniform(-180, 180)])
+        map_object = {"width": size.real, "height": size.imag, "rotation": degrees}
+        covers = (self.tile_object if random.random() < 0.5 else self.shape)(map_object, size, in_wall)
+        anchor = self.on_screen(place) + offset
+        back = np.exp(-1j * np.radians(degrees))
         self.covers.append(lambda at: covers((self.on_screen(at) - anchor) * back))
         if random.random() < 0.4:
-            own = {key: thing.pop(key) for key in ("rotation", "properties") if key in thing and random.integers(2)}
-            template = {"object": thing | ({"rotation": 45} if "rotation" in own else {})}
-            if "gid" in thing:
+            own = {
+                key: map_object.pop(key)
+                for key in ("rotation", "properties")
+                if key in map_object and random.integers(2)
+            }
+            template = {"object": map_object | ({"rotation": 45} if "rotation" in own else {})}
+            if "gid" in map_object:
                 template["object"]["gid"] -= 10
                 template["tileset"] = {"firstgid": 1, "source": self.tileset}
-            thing = own | {"template": f"parts/{self.file('template', template)}"}
-        return thing | {"x": pixels.real, "y": pixels.imag}
+            map_object = own | {"template": f"parts/{self.file('template', template)}"}
+        return map_object | {"x": pixels.real, "y": pixels.imag}
 
-    def shape(self, thing, size, in_wall):
-        kind, is_marked = self.random.choice(["rectangle", "ellipse", "capsule", "polygon"]), self.random.integers(2)
-        thing |= {self.random.choice(["name", "type", "class"]): "LowWall"} if is_marked else {}
+    def shape(self, map_object, size, in_wall):
+        kind = self.random.choice(["rectangle", "ellipse", "capsule", "polygon"])
+        is_marked = self.random.integers(2)
+        map_object |= {self.random.choice(["name", "type", "class"]): "LowWall"} if is_marked else {}
         if kind == "polygon":
             hook = [(0, 0), (1, 0), (1, 0.5), (0.5, 0.5), (0.5, 1), (0, 1)][:: self.random.choice([1, -1])]
-            thing["polygon"] = [{"x": x * size.real, "y": y * size.imag} for x, y in hook]
+            map_object["polygon"] = [{"x": x * size.real, "y": y * size.imag} for x, y in hook]
         elif kind != "rectangle":
-            thing[kind] = True
+            map_object[kind] = True
 
         def covers(screen):
             at = self.object_pixels(self.in_cells(screen))
-            x, y, radius = abs(at.real - size.real / 2), abs(at.imag - size.imag / 2), min(size.real, size.imag) / 2
+            x = abs(at.real - size.real / 2)
+            y = abs(at.imag - size.imag / 2)
+            radius = min(size.real, size.imag) / 2
             reach = 0 * x
             if kind == "ellipse":
                 reach = 2 * np.hypot(x / size.real, y / size.imag)
@@ -179,12 +194,14 @@ class RandomMap:
 
         return covers
 
-    def tile_object(self, thing, size, in_wall):
-        tile, flips = int(self.random.integers(5)), int(self.random.integers(4))
-        thing["gid"] = 11 + tile | flips << 30
+    def tile_object(self, map_object, size, in_wall):
+        tile = int(self.random.integers(5))
+        flips = int(self.random.integers(4))
+        map_object["gid"] = 11 + tile | flips << 30
         is_wall = in_wall or tile in (1, 2)
         if self.random.random() < 0.3:
-            thing["properties"], is_wall = NOT_SOLID, in_wall or tile == 1
+            map_object["properties"] = NOT_SOLID
+            is_wall = in_wall or tile == 1
         pivot = ALIGNMENTS.get(self.alignment, 0.5 + 1j if self.is_isometric else 1j)
 
         def covers(screen):
