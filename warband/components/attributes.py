@@ -11,7 +11,8 @@ from warband.ecs import EMPTY, Array, Entity, Lookup, Mut, Span, bundle, compone
 
 __all__ = ["AttributeLookup"]
 
-INLINE_ATTRIBUTES, MAX_ATTRIBUTES = 12, 40
+INLINE_ATTRIBUTES = 12  # those that fit in `Attributes`
+MAX_ATTRIBUTES = 40
 ALL_ATTRIBUTE_BITS = 2**32 - 1
 
 

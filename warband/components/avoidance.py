@@ -5,7 +5,7 @@ from warband.ecs import Entity, event
 
 @event
 class Obstructed:
-    """A character has been held up for a while, and the other is the nearest in its way."""
+    """A character has been stalled for a while. `by` is the nearest body in its way."""
 
     who: Entity
     by: Entity

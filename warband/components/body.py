@@ -2,9 +2,11 @@
 
 from enum import StrEnum
 
-from warband.ecs import Point, component, f32, i32, jit, u16
+from warband.ecs import Point, Vec3, component, f32, i32, jit, u16
 
 __all__ = ["Blocking", "Body", "Transform"]
+
+CHEST_HEIGHT = 0.7  # as a fraction of a body's height
 
 
 @component
@@ -37,3 +39,9 @@ class Body:
     def is_solid(self) -> bool:
         """Whether it blocks anyone at all."""
         return self.alive & (self.blocking != Blocking.NOBODY)
+
+
+@jit
+def chest_position(transform: Transform, body: Body, fraction: f32 = CHEST_HEIGHT) -> Point:
+    """The point on a body's axis at this fraction of its height, from which it shoots, throws and casts."""
+    return transform.position + Vec3(0, 0, body.height * fraction)

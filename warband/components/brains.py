@@ -16,7 +16,7 @@ class BrainState:
 
     target: Entity = 0
     attacker: Entity = 0  # who hurt it since it last thought
-    seconds_in_state: f32 = 0.0  # seconds in this state
+    seconds_in_state: f32 = 0.0
     state: u16 = 0  # a row of all the brains' states
     just_entered: bool = True  # it has yet to act on this state
     respawned: bool = False  # it has respawned since it last thought

@@ -41,7 +41,8 @@ MAX_INPUTS = 4
 # Times this close, in seconds, are the same instant: 12 ticks of 1/60 must end what lasts 0.2 s.
 TIME_EPSILON = 1e-5
 
-_SMALL_POOL, _PREFETCH_ROWS = 256, 16
+_SMALL_POOL = 256  # rows; a pool up to this size grows only when it is full
+_PREFETCH_ROWS = 16  # how far ahead the search for a free row prefetches
 
 
 class Effect(IntEnum):
@@ -140,7 +141,7 @@ class EffectCursor(Cursor[int]):
 class EffectPool:
     """All active effects. Rows are allocated round-robin, so effects that begin together are adjacent in memory."""
 
-    free_count: i32 = 0  # how many rows are free
+    free_count: i32 = 0
     allocation_cursor: i32 = 0  # the row after which the search for a free one starts
     orphan_scan_cursor: i32 = 0  # the next row to check for a despawned owner
     rows: Buffer[ActiveEffect] = EMPTY

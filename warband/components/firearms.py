@@ -31,7 +31,7 @@ class Bullet:
     energy: f32  # joules
     range: f32  # metres that it can still fly
     damage: f32  # for each joule that it has as it hits
-    energy_loss: f32  # the shooter's attributes, as it fired
+    energy_loss: f32  # this and the next are the shooter's attributes, as it fired
     ricochet_chance: f32
     team: i32
     gun: u16

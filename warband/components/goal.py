@@ -24,13 +24,13 @@ class Steering:
     course: f32 = 0.0  # the yaw to move along
     throttle: f32 = 0.0  # the length of the stick
     facing: f32 = 0.0  # the yaw to turn to
-    stalled_updates: u16 = 0  # how many updates in a row have found it held up
+    stalled_updates: u16 = 0  # how many updates in a row have found it stalled
     due: u16 = 0  # a tick, under `TICK_MASK`
     wake_tick: u16 = 0  # likewise: an extra tick on which whatever guides it wants it processed, such as near a corner
     active: bool = False  # avoidance controls the stick
     turning: bool = False  # the stick has yet to settle on this course, throttle and facing
     dirty: bool = True  # process it on the next tick, whenever its update is due
-    update_now: bool = True  # so update at once
+    update_now: bool = True  # run the avoidance update when it is next processed, due or not
     yielding: bool = False  # it is stepping out of another's way, until its next update
     holds_facing: bool = False  # `facing` was asked for, and does not follow the course
 

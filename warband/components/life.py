@@ -57,9 +57,7 @@ class IncomingHit:
 class Armoured:
     """A character that wears armour, or has worn it."""
 
-    durability_lost: Annotated[Array[f32], MAX_ARMOUR_SLOTS] = (
-        EMPTY  # the durability that the piece in each slot has lost
-    )
+    durability_lost: Annotated[Array[f32], MAX_ARMOUR_SLOTS] = EMPTY  # by the piece in each slot
 
 
 @event

@@ -38,6 +38,8 @@ __all__ = [
     "StopMotion",
 ]
 
+ANY_MOTION = -1  # a `StopMotion.key` that matches every source
+
 
 class Mode(StrEnum):
     """Which rules move a body."""
@@ -164,7 +166,7 @@ class MotionSource:
     earlier: i32 = -1  # the row of the body's previous source
     stopped: bool = False
     elapsed: f64 = 0.0
-    displacement: Vec3 = Vec3(0, 0, 0)  # the displacement that it has asked for so far
+    displacement: Vec3 = Vec3(0, 0, 0)  # what it has asked for so far
     velocity: Vec3 = Vec3(0, 0, 0)  # on this tick
     tick_fraction: f32 = 1.0  # less than 1 if it ends part of the way through this tick
 
@@ -199,9 +201,6 @@ class MotionFilter:
         return self.words[who >> 6 & len(self.words) - 1] >> (who & 63) & 1 != 0
 
 
-ANY_MOTION = -1
-
-
 @event
 class StopMotion:
     """End a body's root-motion sources that have this key, each by its own rule for ending."""
@@ -212,7 +211,7 @@ class StopMotion:
 
 @event
 class Place:
-    """Put a body at rest on this spot, or the nearest where it fits. `Placed` answers."""
+    """Put a body at rest at this position, or the nearest where it fits. `Placed` answers."""
 
     who: Entity
     position: Point
@@ -251,7 +250,7 @@ class FellOut:
 @event
 class EnteredVolume:
     who: Entity
-    volume: i32  # its place in `Level.volumes`
+    volume: i32  # its index in `Level.volumes`
 
 
 @event

@@ -18,7 +18,7 @@ class RoutePhase(StrEnum):
     END = "end"  # `corner`, the nearest that it can get to its goal
     NO_PATH = "no_path"
     LINK = "link"  # `corner`, where a link starts
-    RUN_UP = "run_up"  # in this and the next two, `beyond`, where the link lands
+    RUN_UP = "run_up"  # in this and the next two, `next_point`, where the link lands
     TAKE_OFF = "take_off"
     FLIGHT = "flight"
 

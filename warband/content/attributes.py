@@ -108,9 +108,17 @@ def compile_attribute_rules(content: Content) -> list[AttributeRule]:
     rules = []
     for name, each in content[ATTRIBUTES].items():
         bounded = (n for n, other in content[ATTRIBUTES].items() if name in (other.min_attribute, other.max_attribute))
-        floor, ceiling = attribute_code(content, each.min_attribute), attribute_code(content, each.max_attribute)
-        bounds = attribute_bits(content, bounded)
-        rules.append(AttributeRule(each.low, each.high, floor, ceiling, bounds, each.watch, each.survives_death))
+        rules.append(
+            AttributeRule(
+                low=each.low,
+                high=each.high,
+                low_attribute=attribute_code(content, each.min_attribute),
+                high_attribute=attribute_code(content, each.max_attribute),
+                dependants=attribute_bits(content, bounded),
+                watched=each.watch,
+                survives_death=each.survives_death,
+            )
+        )
     return rules
 
 

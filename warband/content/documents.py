@@ -40,7 +40,7 @@ class Node:
     def is_table(self) -> bool:
         return isinstance(self.value, dict)
 
-    def children(self) -> Mapping[Any, Node]:
+    def children(self) -> Mapping[str | int, Node]:
         if isinstance(self.value, list):
             return dict(enumerate(self.value))
         return self.value if self.is_table else {}
@@ -50,7 +50,7 @@ class Node:
         for child in self.children().values():
             yield from child.walk()
 
-    def to_plain(self) -> Any:
+    def to_plain(self) -> object:
         if self.is_table:
             return {name: child.to_plain() for name, child in self.value.items() if child.value is not None}
         return [child.to_plain() for child in self.value] if isinstance(self.value, list) else self.value

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic import create_model
+from pydantic.json_schema import JsonSchemaValue
 
 from warband.content.loading.loader import build_models
 from warband.content.schema import Declaration, Model, Section, setting
@@ -13,15 +14,15 @@ _EXTENDS = {"type": "string", "description": "Another entry of this section, who
 _UNSET = {"type": "array", "items": {"type": "string"}, "description": "Keys whose earlier values are dropped."}
 
 
-def model_schema(model: type[Model]) -> dict[str, Any]:
+def model_schema(model: type[Model]) -> JsonSchemaValue:
     return _DIALECT | model.model_json_schema()
 
 
-def content_schema(schema: Sequence[Declaration]) -> dict[str, Any]:
+def content_schema(schema: Sequence[Declaration]) -> JsonSchemaValue:
     """The schema of one content file. No key is required, since a file may give only what it changes."""
     fields: dict[str, Any] = {}
     for table, model in build_models(schema).items():
-        shape: Any = dict[str, model] if isinstance(table, Section) else model  # type: ignore[valid-type]
+        shape: object = dict[str, model] if isinstance(table, Section) else model  # type: ignore[valid-type]
         fields[table.name] = (shape, setting(..., "", model.__doc__ or table.name))
     root = model_schema(create_model("Content", __base__=Model, __doc__="A Warband content file.", **fields))
 

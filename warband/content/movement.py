@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
 from warband.content.core.schema import KINDS, Kind
 from warband.content.schema import Content, Model, Part, setting
-from warband.content.tables import min_cosine
-from warband.ecs import Span, dtype_of, f32, resource, struct
+from warband.content.tables import min_cosine, to_span
+from warband.ecs import Span, f32, resource, struct
 
 MAX_SPEED = 10_000  # m/s
 
@@ -111,12 +109,12 @@ class MovementTable:
     kinds: Span[MovementRule]  # by `Body.kind`
 
 
+def _compile_kind(kind: Kind) -> MovementRule:
+    values = movement_settings_of(kind).model_dump()
+    values["walkable"] = min_cosine(values.pop("walkable_angle_deg"))
+    values["crouched_height"] = min(max(values["crouched_height"], 2 * kind.radius), kind.height)
+    return MovementRule(**values, radius=kind.radius, height=kind.height)
+
+
 def compile_movement(content: Content) -> MovementTable:
-    rows: Any = np.zeros(len(content[KINDS]), dtype_of(MovementRule))
-    for row, kind in zip(rows, content[KINDS].values(), strict=True):
-        values = movement_settings_of(kind).model_dump() | {"radius": kind.radius, "height": kind.height}
-        values["walkable"] = min_cosine(values.pop("walkable_angle_deg"))
-        values["crouched_height"] = min(max(values["crouched_height"], 2 * kind.radius), kind.height)
-        for name, value in values.items():
-            row[name] = value
-    return MovementTable(rows)
+    return MovementTable(to_span(MovementRule, map(_compile_kind, content[KINDS].values())))

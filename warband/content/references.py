@@ -8,6 +8,8 @@ from pydantic_core import CoreSchema, core_schema
 
 from warband.errors import did_you_mean
 
+EntryKey = tuple[str, str]  # a section, and the name of an entry in it
+
 
 @dataclass
 class ValidationContext:
@@ -15,10 +17,8 @@ class ValidationContext:
 
     defined: Mapping[str, Mapping[str, object]]  # the entries of each section
     terms: dict[str, dict[str, None]] = field(default_factory=dict)
-    acyclic_links: dict[tuple[str, str], list[tuple[str, str]]] = field(
-        default_factory=dict
-    )  # that must not form a cycle
-    entry: tuple[str, str] = ("", "")  # the section and name of the entry that is being validated
+    acyclic_links: dict[EntryKey, list[EntryKey]] = field(default_factory=dict)  # references that must not cycle
+    entry: EntryKey = ("", "")  # the one that is being validated
 
 
 class _NameMarker:

@@ -18,13 +18,14 @@ from warband.content.documents import KeyPath, Node
 from warband.errors import DefinitionError, UsageError, did_you_mean
 
 M = TypeVar("M", bound="Model")
+M_co = TypeVar("M_co", bound="Model", covariant=True)
 T = TypeVar("T")
 
 Check: TypeAlias = Callable[["Content"], Iterable[tuple[KeyPath, str]]]
 """A validation rule that spans entries. It yields the key and a message for each violation."""
 
 
-def setting(default: Any, unit: str, description: str, **limits: Any) -> Any:
+def setting(default: object, unit: str, description: str, **limits: Any) -> Any:
     """A key of a model. `default` is `...` if it is required, and `limits` are pydantic's: `ge`, `gt`, `le`, ..."""
     if unit == "s" and "gt" not in limits:
         limits.setdefault("ge", 0)
@@ -40,7 +41,7 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True, defer_build=True)
 
     @classmethod
-    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+    def __pydantic_init_subclass__(cls, **kwargs: object) -> None:
         for name, info in cls.model_fields.items():
             if not info.description:
                 raise DefinitionError(
@@ -53,35 +54,35 @@ class Model(BaseModel):
 
 
 @dataclass(frozen=True, eq=False)
-class Section(Generic[M]):
+class Section(Generic[M_co]):
     """Declares a table of named entries of one model: `[effects.damage]`, `[effects.poison]`."""
 
     name: str
-    model: type[M]
+    model: type[M_co]
     check: Check | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Settings(Generic[M]):
+class Settings(Generic[M_co]):
     """Declares a single table: `[melee]`."""
 
     name: str
-    model: type[M]
+    model: type[M_co]
     check: Check | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Part(Generic[M]):
+class Part(Generic[M_co]):
     """Declares an optional table in each entry of another feature's section: `[kinds.soldier.movement]`."""
 
-    section: Section[Any]
+    section: Section[Model]
     name: str
-    model: type[M]
+    model: type[M_co]
     check: Check | None = None
     implied: bool = False  # an entry that leaves it out still has it, with every default
 
 
-Declaration: TypeAlias = Section[Any] | Settings[Any] | Part[Any]
+Declaration: TypeAlias = Section[Model] | Settings[Model] | Part[Model]
 
 
 class Names(tuple[str, ...]):
@@ -109,20 +110,24 @@ class Names(tuple[str, ...]):
         return self._rows[name]
 
 
-class Entries(Mapping[str, M]):
+class Entries(Mapping[str, M_co]):
     """The entries of a section by name, in the order of their rows."""
 
-    def __init__(self, section: str, entries: Mapping[str, M]) -> None:
+    def __init__(self, section: str, entries: Mapping[str, M_co]) -> None:
         self.names = Names(f"name in [{section}]", entries)
         self._entries = tuple(entries.values())
 
     def row(self, name: str) -> int:
         return self.names.row(name)
 
-    def get(self, name: str, default: Any = None) -> Any:
+    @overload
+    def get(self, name: str, /) -> M_co | None: ...
+    @overload
+    def get(self, name: str, /, default: T) -> M_co | T: ...
+    def get(self, name: str, default: object = None) -> object:
         return self[name] if name in self.names else default
 
-    def __getitem__(self, name: str) -> M:
+    def __getitem__(self, name: str) -> M_co:
         return self._entries[self.row(name)]
 
     def __contains__(self, name: object) -> bool:
@@ -140,7 +145,7 @@ class Content:
 
     def __init__(
         self,
-        tables: Mapping[str, Entries[Any] | Model],
+        tables: Mapping[str, Entries[Model] | Model],
         terms: Mapping[str, Iterable[str]],
         documents: Iterable[Node] = (),
     ) -> None:
@@ -153,19 +158,19 @@ class Content:
     def __getitem__(self, declared: Section[M]) -> Entries[M]: ...
     @overload
     def __getitem__(self, declared: Settings[M]) -> M: ...
-    def __getitem__(self, declared: Section[Any] | Settings[Any]) -> Any:
+    def __getitem__(self, declared: Section[Model] | Settings[Model]) -> Entries[Model] | Model:
         if declared not in self:
             raise UsageError(f"This content has no [{declared.name}]. Turn on the feature that declares it.")
         return self._tables[declared.name]
 
-    def __contains__(self, declared: Section[Any] | Settings[Any]) -> bool:
+    def __contains__(self, declared: Section[Model] | Settings[Model]) -> bool:
         return declared.name in self._tables
 
     def terms(self, vocabulary: str) -> Names:
         """Every name in a field marked `Term(vocabulary)`, in order of first use."""
         return self._terms.get(vocabulary) or Names(f"name among {vocabulary}", ())
 
-    def sections(self) -> dict[str, Entries[Any]]:
+    def sections(self) -> dict[str, Entries[Model]]:
         """Every section, by its name in the files."""
         return {name: table for name, table in self._tables.items() if isinstance(table, Entries)}
 

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from warband.content.documents import KeyPath
-from warband.content.schema import Content, Section
+from warband.content.schema import Content, Model, Section
 from warband.ecs import dtype_of, i32, struct
 
 T = TypeVar("T")
+
+NO_INDEX = -1  # in a field that may refer to no row
 
 
 @struct
@@ -23,12 +25,12 @@ class IndexRange:
 
 
 def to_span(row_type: type[T], rows: Iterable[T]) -> Any:
-    """These rows, in the form that a `Span` field of this type accepts."""
+    """These rows, in the form that a `Span` field of this type accepts: a list of structs, or an array of numbers."""
     dtype = dtype_of(row_type)
     return list(rows) if dtype.names else np.fromiter(rows, dtype)
 
 
-class SpanBuilder(list[T], Generic[T]):
+class SpanBuilder(list[T]):
     """A builder of a shared span. Each `add` appends one list, and gives its range."""
 
     def add(self, items: Iterable[T]) -> IndexRange:
@@ -43,13 +45,10 @@ def min_cosine(degrees: float) -> float:
 
 
 def check_built_in_entries(
-    content: Content, section: Section[Any], codes: type[IntEnum]
+    content: Content, section: Section[Model], codes: type[IntEnum]
 ) -> Iterator[tuple[KeyPath, str]]:
     """Reports an entry that has been unset, although built-in systems refer to it by its code."""
     for code in codes:
         if content[section].names[code : code + 1] != (code.name.lower(),):
             yield (section.name,), f"the engine needs its entry {code.name.lower()!r}. Change that, but keep it."
             return
-
-
-NO_INDEX = -1

@@ -35,7 +35,7 @@ BUILT_IN_TAGS = {
     Tag.EVENT_RESPAWNED: "Event.Respawned",
 }
 MAX_SEGMENTS = 16
-_NEVER_SET = MAX_TAGS - 1  # a bit that is never set
+_NEVER_SET = MAX_TAGS - 1  # the code of an exact tag that nobody can hold
 _TAG_PATTERN = re.compile(rf"\w+(\.\w+){{0,{MAX_SEGMENTS - 1}}}")
 
 

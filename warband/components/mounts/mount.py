@@ -97,7 +97,7 @@ class GroundMount:
     """The state of the ground contract."""
 
     jump_buffer_left: f32 = -1.0  # seconds for which a press of jump still counts
-    coyote_time_left: f32 = -1.0  # seconds for which it still can, though it has left the floor
+    coyote_time_left: f32 = -1.0  # seconds for which it can still jump, though it has left the floor
 
 
 @component

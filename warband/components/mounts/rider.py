@@ -38,7 +38,7 @@ ANY_REVISION = -1
 MAX_MOUNT_KINDS = 1024
 MAX_COMPANIONS = 16
 REQUEST_HISTORY_LENGTH = 16  # how many of a rider's numbered requests are remembered
-VIEW_BLEND_SECONDS = 0.4  # seconds that the view anchor takes to follow a body that was put on a seat or off it
+VIEW_BLEND_SECONDS = 0.4  # how long the view anchor takes to follow a body that was put on a seat or off it
 
 
 class SessionState(StrEnum):
@@ -142,7 +142,7 @@ class RideSession:
 
     mount: Entity = 0  # the one whose lease it holds, exactly while it is seated
     controls: MountControls = MountControls()
-    times_out_at: f64 = with_sentinel(math.inf, default=0.0)  # when its state times out
+    times_out_at: f64 = with_sentinel(math.inf, default=0.0)  # of its state
     entered_tick: int = 0  # the tick on which its state began
     pending: MountRequest = MountRequest()  # the request that has not committed yet, in the two pending states
     awaited_mount: Entity = 0  # the mount that a pending summon is for, if that exists already
@@ -155,7 +155,7 @@ class RideSession:
     announced_mount: Entity = 0  # the mount of a `Mounted` event that has had no `Dismounted` yet
     cause: RequestKind = RequestKind.NONE  # why it last left a seat
     way: ExitWay = ExitWay.LEFT  # where it last left a seat
-    corrections: u32 = 0
+    corrections: u32 = 0  # how often something outside the tick has moved its mount
     view_offset: Vec3 = Vec3(0, 0, 0)  # from the body to where the view was, when the body was last put somewhere
     view_blend_started_at: f64 = 0.0
 
@@ -218,8 +218,8 @@ class OwnedMounts:
     records: Annotated[Array[CompanionRecord], MAX_COMPANIONS] = EMPTY
 
     @jit
-    def is_entitled(self, number: int) -> bool:
-        return self.entitled[number >> 6] >> u64(number & 63) & 1 != 0
+    def is_entitled(self, mount_index: int) -> bool:
+        return self.entitled[mount_index >> 6] >> u64(mount_index & 63) & 1 != 0
 
     @jit
     def row_of(self, kind: int) -> int:

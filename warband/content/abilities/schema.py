@@ -126,9 +126,8 @@ def _check_abilities(content: Content) -> Iterator[tuple[KeyPath, str]]:
             for key in ("holds", "blocks", "toggle", "interrupted_by"):
                 if getattr(ability, key):
                     yield (*here, key), "it is never active. Give it a `duration`, or `infinite = true`."
-        if tag_index(content).matched_by(ability.holds) & {
-            tag for _, tags in ability.ongoing.mentions() for tag in tags
-        }:
+        ongoing_tags = {tag for _, tags in ability.ongoing.mentions() for tag in tags}
+        if tag_index(content).matched_by(ability.holds) & ongoing_tags:
             yield (*here, "ongoing"), "depends on what it `holds` itself. Use `interrupted_by`."
         if "health" in ability.cost:
             yield (*here, "cost", "health"), "only damage lowers health. Name a damaging effect in `effects`."

@@ -25,14 +25,14 @@ class ArmourTable:
 
     pieces: Span[ArmourRule]  # by row of the equipment
     absorptions: Span[f32]
-    zone_starts: Span[f32]  # where each starts
+    zone_starts: Span[f32]  # as fractions of a body's height
 
     @jit
-    def zone_at(self, share: f32) -> int:
+    def zone_at(self, fraction: f32) -> int:
         """The zone at this fraction of a body's height, or `NO_INDEX` below the lowest."""
         found = NO_INDEX
         for zone in range(len(self.zone_starts)):
-            if self.zone_starts[zone] <= share and (
+            if self.zone_starts[zone] <= fraction and (
                 found == NO_INDEX or self.zone_starts[zone] > self.zone_starts[found]
             ):
                 found = zone
@@ -42,15 +42,15 @@ class ArmourTable:
 def compile_armour(content: Content) -> ArmourTable:
     slots = armour_slots(content)
     zones = content[BODY_ZONES]
-    shares = SpanBuilder[float]()
+    absorptions = SpanBuilder[float]()
 
     def rule(equipment: Equipment) -> ArmourRule:
         armour = equipment.part(ARMOUR)
         if armour is None or equipment.slot is None:
             return ArmourRule()
         covers = sum({1 << zones.row(zone) for zone in armour.covers})
-        stops = shares.add(armour.stops.get(damage_type, 0) / 100 for damage_type in content[DAMAGE_TYPES])
+        stops = absorptions.add(armour.stops.get(damage_type, 0) / 100 for damage_type in content[DAMAGE_TYPES])
         return ArmourRule(slots.row(equipment.slot), covers, stops, armour.calibre, armour.durability)
 
     pieces = to_span(ArmourRule, map(rule, content[EQUIPMENT].values()))
-    return ArmourTable(pieces, to_span(f32, shares), to_span(f32, (zone.above for zone in zones.values())))
+    return ArmourTable(pieces, to_span(f32, absorptions), to_span(f32, (zone.above for zone in zones.values())))

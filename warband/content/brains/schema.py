@@ -6,7 +6,7 @@ think, every rule whose conditions hold performs its actions, until one of them 
 
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import Any, Self
+from typing import Self
 
 from pydantic import model_validator
 
@@ -21,6 +21,7 @@ from warband.errors import did_you_mean
 
 MAX_NEAR_DISTANCE = 100.0  # metres. A search takes time in proportion to the bodies in its circle
 MAX_STATES = 65_535  # of all brains together
+MAX_RULES = 1000  # of one state, or of one brain's own
 
 
 class NearFilter(StrEnum):
@@ -109,10 +110,6 @@ class RuleSettings(CharacterConditions):
         return self
 
 
-def _rules_setting(description: str) -> Any:
-    return setting({}, "", description, max_length=1000)
-
-
 class StateSettings(Model):
     """A state of a brain."""
 
@@ -127,7 +124,7 @@ class StateSettings(Model):
     face_target: bool = setting(False, "", "It faces its target, and not the way it is going.")
     obeys: bool = setting(True, "", "A `go_to` takes the place of `move`. If false, that waits for a state that obeys.")
     hold: tuple[str, ...] = setting((), "", "Actions that are pressed on entering, and held until leaving.")
-    rules: dict[str, RuleSettings] = _rules_setting("Tried in order, after the brain's own.")
+    rules: dict[str, RuleSettings] = setting({}, "", "Tried in order, after the brain's own.", max_length=MAX_RULES)
 
     @model_validator(mode="after")
     def _check_speed_spread(self) -> Self:
@@ -143,7 +140,9 @@ class BrainSettings(Model):
     think_every: float = setting(0.2, "s", "Between thinks. Too low: costly. Too high: slow to react.", gt=0, le=60)
     start: str | None = setting(None, "", "The state that it is spawned and respawned in. By default, the first.")
     states: dict[str, StateSettings] = setting({}, "", "By name.")
-    rules: dict[str, RuleSettings] = _rules_setting("Tried in order, in every state but the one that they `go` to.")
+    rules: dict[str, RuleSettings] = setting(
+        {}, "", "Tried in order, in every state but the one that they `go` to.", max_length=MAX_RULES
+    )
 
     @property
     def needs_perception(self) -> bool:

@@ -18,11 +18,10 @@ from warband.content.brains.schema import (
     TargetCondition,
 )
 from warband.content.schema import Content
-from warband.content.tables import IndexRange, SpanBuilder, to_span
+from warband.content.tables import NO_INDEX, IndexRange, SpanBuilder, to_span
 from warband.content.tags import TagQuery, TagTest, tag_index
 from warband.ecs import Span, f32, i32, resource, struct, u16, u64
 
-NO_ROW = -1
 ALL_CODES_MASK = 0xFFFF
 _UNLIMITED_SPEED = 1e9  # m/s
 
@@ -40,7 +39,7 @@ class AttributeRange:
 class ConditionsRow:
     """Compiled conditions on one character."""
 
-    tags: i32  # a row of `tag_tests`, or `NO_ROW`
+    tags: i32  # a row of `tag_tests`, or `NO_INDEX`
     attribute_ranges: IndexRange
     modes: u16  # a bit for each that passes
 
@@ -52,7 +51,7 @@ class TargetRow:
     exists: bool
     within: f32
     beyond: f32
-    conditions: i32  # a row of `conditions`, or `NO_ROW`
+    conditions: i32  # a row of `conditions`, or `NO_INDEX`
 
 
 @struct
@@ -75,9 +74,9 @@ class RuleRow:
     chance: f32  # on each think
     after: f32
     conditions: i32
-    target: i32  # a row of `targets`, or `NO_ROW`
-    near: i32  # a row of `nears`, or `NO_ROW`
-    go: i32  # a row of `states`, or `NO_ROW`
+    target: i32  # a row of `targets`, or `NO_INDEX`
+    near: i32  # a row of `nears`, or `NO_INDEX`
+    go: i32  # a row of `states`, or `NO_INDEX`
     goal: u16  # a bit for each status that passes
     pick: bool
     drop: bool
@@ -101,7 +100,7 @@ class StateRow:
 class BrainRow:
     """A compiled brain."""
 
-    start: i32  # a row of `states`, or `NO_ROW` for a brain that has none
+    start: i32  # a row of `states`, or `NO_INDEX` for a brain that has none
     every: i32  # ticks
     rules: IndexRange
 
@@ -131,16 +130,16 @@ def think_interval_ticks(brain: BrainSettings, tick_rate: float) -> int:
 
 
 def compile_brains(content: Content, tick_rate: float, seed: int) -> BrainTable:
-    rows = _TableBuilder(content, tick_rate)
+    builder = _TableBuilder(content, tick_rate)
     return BrainTable(
-        brains=to_span(BrainRow, [rows.add_brain(brain) for brain in content[BRAINS].values()]),
-        states=to_span(StateRow, rows.states),
-        rules=to_span(RuleRow, rows.rules),
-        targets=to_span(TargetRow, rows.targets),
-        nears=to_span(NearRow, rows.nears),
-        conditions=to_span(ConditionsRow, rows.conditions),
-        attribute_ranges=to_span(AttributeRange, rows.attribute_ranges),
-        tag_tests=to_span(TagTest, rows.tag_tests),
+        brains=to_span(BrainRow, [builder.add_brain(brain) for brain in content[BRAINS].values()]),
+        states=to_span(StateRow, builder.states),
+        rules=to_span(RuleRow, builder.rules),
+        targets=to_span(TargetRow, builder.targets),
+        nears=to_span(NearRow, builder.nears),
+        conditions=to_span(ConditionsRow, builder.conditions),
+        attribute_ranges=to_span(AttributeRange, builder.attribute_ranges),
+        tag_tests=to_span(TagTest, builder.tag_tests),
         seed=seed,
     )
 
@@ -169,7 +168,7 @@ class _TableBuilder:
             )
 
         states = self.states.add(self._compile_state(state, rules(state.rules)) for state in brain.states.values())
-        start = state_rows.get(brain.start or "", states.first) if brain.states else NO_ROW
+        start = state_rows.get(brain.start or "", states.first) if brain.states else NO_INDEX
         return BrainRow(start, every, rules(brain.rules))
 
     def _compile_state(self, state: StateSettings, rules: IndexRange) -> StateRow:
@@ -186,9 +185,9 @@ class _TableBuilder:
             chance=1.0 if rule.rate is None else min(rule.rate * interval, 1.0),
             after=rule.after - interval * 1e-3,  # times in a state are sums of rounded intervals
             conditions=self._add_conditions(rule),
-            target=self._add_target(rule.target) if rule.target else NO_ROW,
-            near=self._add_near(rule.near) if rule.near else NO_ROW,
-            go=NO_ROW if rule.go is None else state_rows[rule.go],
+            target=self._add_target(rule.target) if rule.target else NO_INDEX,
+            near=self._add_near(rule.near) if rule.near else NO_INDEX,
+            go=NO_INDEX if rule.go is None else state_rows[rule.go],
             goal=_enum_mask(rule.goal),
             pick=rule.pick,
             drop=rule.drop,
@@ -206,8 +205,10 @@ class _TableBuilder:
     def _add_conditions(self, given: CharacterConditions) -> int:
         tests_tags = given.tags != TagQuery()
         if not (tests_tags or given.above or given.below or given.modes):
-            return NO_ROW
-        tags = self.tag_tests.add([tag_index(self._content).compile_query(given.tags)]).first if tests_tags else NO_ROW
+            return NO_INDEX
+        tags = (
+            self.tag_tests.add([tag_index(self._content).compile_query(given.tags)]).first if tests_tags else NO_INDEX
+        )
         bounds = self.attribute_ranges.add(
             AttributeRange(
                 self._content[ATTRIBUTES].row(name), given.above.get(name, -math.inf), given.below.get(name, math.inf)

@@ -7,6 +7,8 @@ from pydantic import model_validator
 from warband.components.body import Blocking
 from warband.content.schema import Model, Section, setting
 
+MOUNT_PART = "mount"  # named here, so that other features can tell a mount without importing that feature
+
 
 class Kind(Model):
     """A kind of character or mount."""
@@ -21,6 +23,11 @@ class Kind(Model):
         if self.height < 2 * self.radius:
             raise ValueError(f"a height of {self.height} is less than twice the radius of {self.radius}.")
         return self
+
+
+def is_mount(kind: Kind) -> bool:
+    """Whether a kind has a `mount` part. With that feature off, none has."""
+    return getattr(kind, MOUNT_PART, None) is not None
 
 
 KINDS = Section("kinds", Kind)

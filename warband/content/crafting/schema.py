@@ -29,7 +29,8 @@ class Recipe(Model):
 
 
 def _check_tags(content: Content) -> Iterator[tuple[KeyPath, str]]:
-    for section in (RECIPES, STATIONS):
+    sections: list[Section[Recipe | StationSettings]] = [RECIPES, STATIONS]
+    for section in sections:
         tags = (((section.name, name, "tag"), [entry.tag]) for name, entry in content[section].items() if entry.tag)
         yield from tag_index(content).check_defined(tags)
 

@@ -39,7 +39,7 @@ class CraftingTable:
 def compile_crafting(content: Content) -> CraftingTable:
     amounts = SpanBuilder[ItemAmount]()
 
-    def listed(counts: dict[str, int]) -> IndexRange:
+    def add_amounts(counts: dict[str, int]) -> IndexRange:
         return amounts.add(ItemAmount(content[ITEMS].row(item), count) for item, count in counts.items())
 
     def code(tag: str | None) -> int:
@@ -48,8 +48,8 @@ def compile_crafting(content: Content) -> CraftingTable:
     def rule(recipe: Recipe) -> RecipeRule:
         station = content[STATIONS][recipe.station] if recipe.station else StationSettings()
         row = content[STATIONS].row(recipe.station) if recipe.station else NO_INDEX
-        needs = listed(recipe.needs)
-        makes = listed(recipe.makes)
+        needs = add_amounts(recipe.needs)
+        makes = add_amounts(recipe.makes)
         return RecipeRule(needs, makes, station.reach, code(recipe.tag), row, code(station.tag))
 
     return CraftingTable(to_span(RecipeRule, map(rule, content[RECIPES].values())), to_span(ItemAmount, amounts))

@@ -79,9 +79,9 @@ class FirearmTable:
         return held
 
 
-def _compile_ammunition(content: Content, each: Ammunition, listed: SpanBuilder[int]) -> AmmunitionRule:
+def _compile_ammunition(content: Content, each: Ammunition, codes: SpanBuilder[int]) -> AmmunitionRule:
     return AmmunitionRule(
-        also=listed.add(map(content[EFFECTS].row, each.also)),
+        also=codes.add(map(content[EFFECTS].row, each.also)),
         damage_scale=each.damage_scale,
         loss_per_body=each.loss_per_body,
         loss_per_metre=each.loss_per_metre,
@@ -95,11 +95,11 @@ def _compile_ammunition(content: Content, each: Ammunition, listed: SpanBuilder[
     )
 
 
-def _compile_gun(content: Content, gun: GunSettings | None, listed: SpanBuilder[int]) -> GunRule:
+def _compile_gun(content: Content, gun: GunSettings | None, codes: SpanBuilder[int]) -> GunRule:
     if gun is None:
         return GunRule()
     return GunRule(
-        ammunition=listed.add(map(content[AMMUNITION].row, gun.ammunition)),
+        ammunition=codes.add(map(content[AMMUNITION].row, gun.ammunition)),
         damage=gun.damage,
         calibre=gun.calibre,
         energy=gun.energy,
@@ -114,16 +114,16 @@ def _compile_gun(content: Content, gun: GunSettings | None, listed: SpanBuilder[
 
 def compile_firearms(content: Content, seed: int) -> FirearmTable:
     rules = content[FIREARMS]
-    listed = SpanBuilder[int]()
+    codes = SpanBuilder[int]()
     tag = tag_names(content).row
     attribute = content[ATTRIBUTES].row
     action = action_names(content).row
     return FirearmTable(
-        guns=to_span(GunRule, [_compile_gun(content, each.part(GUN), listed) for each in content[EQUIPMENT].values()]),
+        guns=to_span(GunRule, [_compile_gun(content, each.part(GUN), codes) for each in content[EQUIPMENT].values()]),
         ammunition=to_span(
-            AmmunitionRule, [_compile_ammunition(content, each, listed) for each in content[AMMUNITION].values()]
+            AmmunitionRule, [_compile_ammunition(content, each, codes) for each in content[AMMUNITION].values()]
         ),
-        codes=to_span(u16, listed),
+        codes=to_span(u16, codes),
         seed=seed,
         muzzle_height=rules.muzzle_height,
         max_assist_pitch=math.radians(rules.assist_deg),

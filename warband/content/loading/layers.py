@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from os import PathLike, fspath
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from warband.content.documents import Node, Problems
 from warband.content.loading.files import read_toml
 from warband.errors import ContentError, UsageError, did_you_mean
 
-Source: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Node
+Source: TypeAlias = str | PathLike[str] | Mapping[str, object] | Node
 """A content file, or tables shaped like one."""
 
 Importers: TypeAlias = Mapping[str, Callable[[str | PathLike[str]], Node]]
@@ -82,7 +82,7 @@ def _mark_unset(node: Node, problems: Problems) -> Node:
     if not isinstance(unset.value, list) or not all(isinstance(name.value, str) for name in unset.value):
         problems.add(unset, 'must be a list of keys, such as ["melee"].')
     else:
-        for name in unset.to_plain():
+        for name in (item.value for item in unset.value):
             hidden = Node(None, unset.file, (*unset.key, name))
             children[name] = replace(children[name], replaces=True) if name in children else hidden
     return replace(node, value=children)

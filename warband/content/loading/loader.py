@@ -33,7 +33,7 @@ def load_content(
     defined = {name: _collect_entries(document.value[name], problems) for name in sections}
     context = ValidationContext(defined)
 
-    tables: dict[str, Any] = {}
+    tables: dict[str, Entries[Model] | Model] = {}
     for table, model in models.items():
         node = document.value[table.name]
         if isinstance(table, Section):
@@ -44,7 +44,8 @@ def load_content(
         else:
             context.entry = (table.name, "")
             _check_unset(node, problems)
-            tables[table.name] = validate(model, node, problems, context)
+            if settings := validate(model, node, problems, context):
+                tables[table.name] = settings
     _check_cycles(context, document, [each.file for each in documents], problems)
     problems.raise_if_any()
 
@@ -56,7 +57,7 @@ def load_content(
     return content
 
 
-def build_models(schema: Sequence[Declaration]) -> dict[Section[Any] | Settings[Any], type[Model]]:
+def build_models(schema: Sequence[Declaration]) -> dict[Section[Model] | Settings[Model], type[Model]]:
     """The model of each top-level table, with a key for each part that features add to it."""
     tables = [declared for declared in schema if not isinstance(declared, Part)]
     parts = [declared for declared in schema if isinstance(declared, Part)]
@@ -72,8 +73,8 @@ def build_models(schema: Sequence[Declaration]) -> dict[Section[Any] | Settings[
 
 
 @cache
-def _model_with_parts(table: Section[Any] | Settings[Any], *parts: Part[Any]) -> type[Model]:
-    model: type[Model] = table.model
+def _model_with_parts(table: Section[Model] | Settings[Model], *parts: Part[Model]) -> type[Model]:
+    model = table.model
     fields: dict[str, Any] = {}
     for part in parts:
         if part.name in fields or part.name in model.model_fields:

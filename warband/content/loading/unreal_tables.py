@@ -3,11 +3,10 @@
 import csv
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from warband.content.loading.files import quote_line, read_text
 from warband.errors import ContentError
@@ -23,16 +22,16 @@ class DataTableRow:
 
     where: str  # the file and the row's number, as its editor shows it
     key: str
-    cells: list[tuple[str, Any]]  # by heading
+    cells: Sequence[tuple[str, object]]  # by heading
     decimal_comma: bool = False  # the file's locale writes 1,5 for 1.5
 
 
 def read_data_table(path: str | PathLike[str], is_column: Callable[[str], bool]) -> list[DataTableRow]:
     """The rows of a file. `is_column` recognises the table's headings, to tell the header from a title above it."""
     text = read_text(path, "a CSV or JSON export of a DataTable")
-    return (
-        _read_json_rows(path, text) if Path(path).suffix.lower() == ".json" else _read_csv_rows(path, text, is_column)
-    )
+    if Path(path).suffix.lower() == ".json":
+        return _read_json_rows(path, text)
+    return _read_csv_rows(path, text, is_column)
 
 
 def _read_csv_rows(path: str | PathLike[str], text: str, is_column: Callable[[str], bool]) -> list[DataTableRow]:
@@ -97,7 +96,7 @@ def _find_header(path: str | PathLike[str], lines: list[str], is_column: Callabl
     )
 
 
-class _JsonPairs(list[tuple[str, Any]]):
+class _JsonPairs(list[tuple[str, object]]):
     """A JSON object. It may have two `Name`s: the row's key, and then a field."""
 
 
@@ -121,7 +120,7 @@ def _read_json_row(where: str, pairs: _JsonPairs) -> DataTableRow:
     return DataTableRow(where, str(pairs[at][1]).strip(), cells)
 
 
-def _to_plain_value(value: Any) -> Any:
+def _to_plain_value(value: object) -> object:
     if isinstance(value, _JsonPairs):
         fields = {name: _to_plain_value(each) for name, each in value}
         if len(fields) < len(value):

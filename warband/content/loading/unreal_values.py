@@ -56,7 +56,7 @@ def _parse_tokens(stack: list[str], depth: int) -> Value:
     while stack[-1] != ")":
         if stack[-2] == "=":
             name = stack.pop()
-            _ = stack.pop()
+            stack.pop()  # the "="
             if name in fields:
                 raise ValueError(f"gives {name[:60]} twice.")
             fields[name] = _parse_tokens(stack, depth + 1)

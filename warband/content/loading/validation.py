@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, get_args
+from typing import get_args
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -90,6 +90,6 @@ def _check_numbers(node: Node, value: object, problems: Problems) -> None:
     elif isinstance(value, int | float) and abs(value) > MAX_NUMBER and node.key != ("seed",):
         problems.add(node, f"must be within {MAX_NUMBER:g} of zero.")
     elif isinstance(value, Model | Mapping | list | tuple):
-        inner: dict[Any, Any] = dict(enumerate(value)) if isinstance(value, list | tuple) else dict(value)
+        inner: dict[str | int, object] = dict(enumerate(value)) if isinstance(value, list | tuple) else dict(value)
         for step, child in node.children().items():
             _check_numbers(child, inner.get(step), problems)

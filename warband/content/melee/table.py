@@ -28,7 +28,7 @@ class SlashRule:
 
     keyframes: IndexRange
     reach: f32  # the furthest that a socket is from the body's axis
-    max_socket_speed: f32  # of a socket, in metres per hit window
+    max_socket_speed: f32  # metres per hit window
     damage_scale: f32
 
 
@@ -78,7 +78,7 @@ class MeleeTable:
         return held
 
 
-def _compile_slash(slash: Slash, keys: SpanBuilder[BladeKeyframe]) -> SlashRule:
+def _compile_slash(slash: Slash, keyframes: SpanBuilder[BladeKeyframe]) -> SlashRule:
     times = np.array([key.at for key in slash.keyframes])
     forward, right, up = np.array([(key.start, key.end) for key in slash.keyframes]).transpose(2, 0, 1)
     radius = np.hypot(forward, right)
@@ -87,20 +87,22 @@ def _compile_slash(slash: Slash, keys: SpanBuilder[BladeKeyframe]) -> SlashRule:
     arc = np.abs(np.diff(angle, axis=0)) * np.maximum(radius[1:], radius[:-1])
     travel = np.sqrt(arc**2 + np.diff(radius, axis=0) ** 2 + np.diff(up, axis=0) ** 2)
     sockets = np.stack([angle, radius, up], axis=-1)
-    run = keys.add(BladeKeyframe(at, Vec3(*start), Vec3(*end)) for at, (start, end) in zip(times, sockets, strict=True))
-    return SlashRule(run, radius.max(), (travel.max(axis=1) / np.diff(times)).max(), slash.damage_scale)
+    added = keyframes.add(
+        BladeKeyframe(at, Vec3(*start), Vec3(*end)) for at, (start, end) in zip(times, sockets, strict=True)
+    )
+    return SlashRule(added, radius.max(), (travel.max(axis=1) / np.diff(times)).max(), slash.damage_scale)
 
 
 def compile_melee(content: Content) -> MeleeTable:
     rules = content[MELEE]
     effect = content[EFFECTS].row
     slashes = SpanBuilder[SlashRule]()
-    keys = SpanBuilder[BladeKeyframe]()
+    keyframes = SpanBuilder[BladeKeyframe]()
 
     def weapon_rule(weapon: WeaponSettings) -> WeaponRule:
         return WeaponRule(
-            slashes=slashes.add(_compile_slash(slash, keys) for slash in weapon.slashes if not slash.finisher),
-            finishers=slashes.add(_compile_slash(slash, keys) for slash in weapon.slashes if slash.finisher),
+            slashes=slashes.add(_compile_slash(slash, keyframes) for slash in weapon.slashes if not slash.finisher),
+            finishers=slashes.add(_compile_slash(slash, keyframes) for slash in weapon.slashes if slash.finisher),
             range=weapon.range,
             min_cosine=min_cosine(weapon.half_angle_deg),
             stops_short=weapon.stops_short,
@@ -118,7 +120,7 @@ def compile_melee(content: Content) -> MeleeTable:
     return MeleeTable(
         weapons=to_span(WeaponRule, [weapon_rule(weapon) if weapon else WeaponRule() for weapon in parts]),
         slashes=to_span(SlashRule, slashes),
-        keyframes=to_span(BladeKeyframe, keys),
+        keyframes=to_span(BladeKeyframe, keyframes),
         flow_tiers=to_span(f32, rules.flow_tiers),
         on_kill=to_span(u16, map(effect, rules.on_kill)),
         on_whiff=to_span(u16, map(effect, rules.on_whiff)),

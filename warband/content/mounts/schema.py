@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from warband.components.mounts.rider import MAX_MOUNT_KINDS
 from warband.content.abilities.schema import CHARACTER, EQUIPMENT, FallDamage
-from warband.content.core.schema import KINDS, Kind
+from warband.content.core.schema import KINDS, MOUNT_PART, Kind
 from warband.content.documents import KeyPath
 from warband.content.movement import MAX_SPEED, MovementSettings, movement_settings_of
 from warband.content.references import Ref
@@ -162,13 +162,9 @@ class MountSettings(Model):
 
     @property
     def contract(self) -> MovementContract:
-        return (
-            MovementContract.FLYING
-            if self.flying
-            else MovementContract.AQUATIC
-            if self.aquatic
-            else MovementContract.GROUND
-        )
+        if self.flying:
+            return MovementContract.FLYING
+        return MovementContract.AQUATIC if self.aquatic else MovementContract.GROUND
 
     @property
     def is_persistent(self) -> bool:
@@ -240,17 +236,17 @@ def mount_kinds(content: Content) -> dict[str, MountSettings]:
 
 def top_speed(kind: Kind, mount: MountSettings) -> float:
     """A mount's top speed without sprinting, in its own type of locomotion."""
-    moves = movement_settings_of(kind)
-    return moves.fly_speed if mount.flying else moves.swim_speed if mount.aquatic else moves.walk_speed
+    movement = movement_settings_of(kind)
+    return movement.fly_speed if mount.flying else movement.swim_speed if mount.aquatic else movement.walk_speed
 
 
 def _check_shapes(kind: Kind, mount: MountSettings) -> _Violations:
     radius = mount.envelope_radius or kind.radius
-    (forward, right, up) = mount.seat
+    forward, right, up = mount.seat
     if radius < kind.radius:
         yield ("envelope_radius",), f"is less than the mount's own radius of {kind.radius}. Raise it."
-    if mount.envelope_height < (least := max(kind.height, 2 * radius)):
-        yield ("envelope_height",), f"does not hold the mount itself. Raise it to {least:g} or more."
+    if mount.envelope_height < (min_height := max(kind.height, 2 * radius)):
+        yield ("envelope_height",), f"does not hold the mount itself. Raise it to {min_height:g} or more."
     if math.hypot(forward, right) > radius or not 0 <= up <= mount.envelope_height:
         yield ("seat",), f"is outside the envelope, of radius {radius} and height {mount.envelope_height}. Move it in."
     if mount.aquatic and mount.aquatic.draught < 0.6 * kind.height:
@@ -263,9 +259,8 @@ def _check_profile(content: Content, kind: Kind, mount: MountSettings) -> _Viola
         yield ("profile",), f"a `{mount.profile}` has health. Give the kind a `character` table."
     if character and not mount.is_persistent:
         yield ("profile",), "an `ephemeral_utility` has no health. Remove the kind's `character` table."
-    if character and any(
-        item.effects for item in (character, *map(content[EQUIPMENT].get, character.equipment.values()))
-    ):
+    worn = [content[EQUIPMENT][name] for name in character.equipment.values()] if character else []
+    if character and (character.effects or any(item.effects for item in worn)):
         yield ("profile",), "a companion is rebuilt from its record, and starts with no `effects`. Remove them."
 
 
@@ -306,7 +301,7 @@ def _check_skins(content: Content) -> _Violations:
             yield ("skins", name, "rig"), f"does not fit {skin.kind!r}, whose `rig` is {mount.rig!r}."
 
 
-MOUNT = Part(KINDS, "mount", MountSettings, _check_mounts)
+MOUNT = Part(KINDS, MOUNT_PART, MountSettings, _check_mounts)
 RIDER = Part(KINDS, "rider", RiderSettings, _check_riders)
 SKINS = Section("skins", Skin, _check_skins)
 CURRENTS = Section("currents", WaterCurrent)

@@ -1,9 +1,9 @@
-"""The table that the mounts compile to. Each field is the setting of the same name, with angles in radians."""
+"""The table that the mounts compile to. Most fields are the setting of the same name. Angles are in radians."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -131,7 +131,7 @@ class MountRule:
     jump_speed: f32
     air_control: f32
     step_height: f32
-    walkable: f32
+    walkable: f32  # the minimum upward component of a floor's normal
     summon_time: f32
     mounting_time: f32
     rein_in_time: f32
@@ -162,7 +162,7 @@ class MountTable:
 
     rules: Span[MountRule]
     mount_indices: Span[u16]  # by `Body.kind`: its row of `rules`, or NO_KIND
-    entitlements: Span[u64]  # WORDS for each kind: what it owns with no `OwnedMounts`
+    entitlements: Span[u64]  # `ENTITLEMENT_WORDS` for each kind: what it owns with no `OwnedMounts`
     skins: Span[u16]  # the kind that each is for
     volumes: Span[MountEnvironment]  # the mount rules of each of the level's volumes
     level_top: f64  # the height of the level's highest point
@@ -178,39 +178,42 @@ class MountTable:
         return self.rules[self.mount_indices[kind]]
 
     @jit
-    def is_entitled_by_default(self, kind: int, number: int) -> bool:
-        return self.entitlements[kind * ENTITLEMENT_WORDS + (number >> 6)] >> u64(number & 63) & 1 != 0
+    def is_entitled_by_default(self, kind: int, mount_index: int) -> bool:
+        return self.entitlements[kind * ENTITLEMENT_WORDS + (mount_index >> 6)] >> u64(mount_index & 63) & 1 != 0
 
 
 def compile_mounts(content: Content, level: Level, seed: int) -> MountTable:
     kinds = content[KINDS]
     mounts = mount_kinds(content)
-    numbers = {name: number for number, name in enumerate(mounts)}
+    indices = {name: mount_index for mount_index, name in enumerate(mounts)}
     riders = [kind.part(RIDER) or RiderSettings() for kind in kinds.values()]
-    owned = [[numbers[name] for name in (rider.summons, *rider.owns) if name] for rider in riders]
-    tables: dict[str, Any] = {
-        "rules": [_compile_mount(kinds.row(name), numbers[name], kinds[name], mount) for name, mount in mounts.items()],
-        "mount_indices": np.array([numbers.get(name, NO_KIND) for name in kinds], np.uint16),
-        "entitlements": np.array([entitlement_words(each) for each in owned], np.uint64).ravel(),
-        "skins": np.array([kinds.row(skin.kind) for skin in content[SKINS].values()], np.uint16),
-        "volumes": [_compile_volume(volume, content) for volume in level.volumes],
-    }
-    return _from_settings(MountTable, content[MOUNTS], **tables, level_top=float(level.bounds[1][2]), seed=seed)
+    owned = [[indices[name] for name in (rider.summons, *rider.owns) if name] for rider in riders]
+    return _from_settings(
+        MountTable,
+        content[MOUNTS],
+        rules=[_compile_mount(kinds.row(name), indices[name], kinds[name], mount) for name, mount in mounts.items()],
+        mount_indices=np.array([indices.get(name, NO_KIND) for name in kinds], np.uint16),
+        entitlements=np.array([entitlement_words(each) for each in owned], np.uint64).ravel(),
+        skins=np.array([kinds.row(skin.kind) for skin in content[SKINS].values()], np.uint16),
+        volumes=[_compile_volume(volume, content) for volume in level.volumes],
+        level_top=float(level.bounds[1][2]),
+        seed=seed,
+    )
 
 
-def entitlement_words(numbers: Iterable[int]) -> NDArray[np.uint64]:
+def entitlement_words(indices: Iterable[int]) -> NDArray[np.uint64]:
     """The bit set of these mounts, as `OwnedMounts.entitled` holds it."""
     bits = np.zeros(MAX_MOUNT_KINDS, np.uint8)
-    bits[list(numbers)] = 1
+    bits[list(indices)] = 1
     return np.packbits(bits, bitorder="little").view(np.uint64)
 
 
-def _compile_mount(row: int, number: int, kind: Kind, mount: MountSettings) -> MountRule:
-    moves = movement_settings_of(kind)
+def _compile_mount(row: int, mount_index: int, kind: Kind, mount: MountSettings) -> MountRule:
+    movement = movement_settings_of(kind)
     top = top_speed(kind, mount)
     derived = {
         "kind": row,
-        "mount_index": number,
+        "mount_index": mount_index,
         "contract": mount.contract,
         "seat": Vec3(*mount.seat),
         "envelope_radius": mount.envelope_radius or kind.radius,
@@ -218,8 +221,8 @@ def _compile_mount(row: int, number: int, kind: Kind, mount: MountSettings) -> M
         "sprint_factor": (mount.sprint_speed or top) / top,
         "standing_turn": math.radians(mount.standing_turn_deg),
         "top_speed_turn": math.radians(mount.flat_out_turn_deg),
-        "walkable": min_cosine(moves.walkable_angle_deg),
-        "friction": max(moves.ground_friction, moves.fluid_friction),
+        "walkable": min_cosine(movement.walkable_angle_deg),
+        "friction": max(movement.ground_friction, movement.fluid_friction),
         "hard_landing": _from_settings(LandingRule, mount.hard_landing),
         "gaits": _from_settings(GaitRule, mount.gaits),
         "ground": _from_settings(GroundRule, mount.ground or GroundSettings()),
@@ -228,10 +231,11 @@ def _compile_mount(row: int, number: int, kind: Kind, mount: MountSettings) -> M
         "following": _from_settings(FollowingRule, mount.following or FollowingSettings()),
         "temperament": _from_settings(TemperamentRule, mount.temperament or TemperamentSettings()),
     }
-    return _from_settings(MountRule, kind, moves, mount, **derived)
+    return _from_settings(MountRule, kind, movement, mount, **derived)
 
 
-def _from_settings(rule: type[T], *settings: Model, **derived: Any) -> T:
+def _from_settings(rule: type[T], *settings: Model, **derived: object) -> T:
+    """A rule whose fields are taken by name from `derived`, or else from the last of the settings that has them."""
     values = {name: value for each in settings for name, value in each} | derived
     return rule(**{field.name: values[field.name] for field in fields(rule)})  # type: ignore[arg-type]
 

@@ -24,10 +24,12 @@ NAVIGATION = Part(KINDS, "navigation", NavigationSettings)
 
 def agent_size_of(kind: Kind) -> AgentSize:
     """The agent size that a kind's navmesh is baked for, from its capsule, movement and navigation settings."""
-    moves = movement_settings_of(kind)
+    movement = movement_settings_of(kind)
     links = kind.part(NAVIGATION) or NavigationSettings()
-    size = kind.radius, max(kind.height, links.headroom), moves.step_height, min_cosine(moves.walkable_angle_deg)
+    size = kind.radius, max(kind.height, links.headroom), movement.step_height, min_cosine(movement.walkable_angle_deg)
     if not (links.jumps or links.longest_drop):
         return AgentSize(*size)
-    jump_speed = moves.jump_speed if links.jumps else 0.0
-    return AgentSize(*size, links.longest_drop, jump_speed, moves.walk_speed, moves.acceleration, moves.gravity)
+    jump_speed = movement.jump_speed if links.jumps else 0.0
+    return AgentSize(
+        *size, links.longest_drop, jump_speed, movement.walk_speed, movement.acceleration, movement.gravity
+    )

@@ -1,7 +1,6 @@
 """The schema of powers: the parts of an ability that act on the world, such as `[abilities.push.burst]`."""
 
 from collections.abc import Iterator
-from typing import TypeVar
 
 from warband.content.abilities.schema import ABILITIES, CHARACTER, AbilitySettings
 from warband.content.actions import ActionName
@@ -9,11 +8,9 @@ from warband.content.core.schema import KINDS
 from warband.content.documents import KeyPath
 from warband.content.effects.schema import EffectName, check_no_caller_inputs, check_takes_only_amount
 from warband.content.perks import HealOverrides, SquadOverrides, all_perks
-from warband.content.schema import Content, Model, Part, setting
+from warband.content.schema import Content, M, Model, Part, setting
 from warband.content.tags import TagRef, tag_index
 from warband.errors import did_you_mean
-
-M = TypeVar("M", bound=Model)
 
 
 class BurstSettings(Model):
@@ -72,8 +69,10 @@ class ComboSettings(Model):
 def part_with_overrides(content: Content, ability: AbilitySettings, part: Part[M]) -> M | None:
     """A part of an ability, with the overrides of each perk whose tag the ability requires."""
     settings = ability.part(part)
-    for perk in all_perks(content) if settings else ():
-        if settings and perk.tag in ability.requires.all:
+    if settings is None:
+        return None
+    for perk in all_perks(content):
+        if perk.tag in ability.requires.all:
             settings = settings.model_copy(update=perk.overrides_for(part.name))
     return settings
 

@@ -2,7 +2,7 @@
 
 from warband.content.abilities.schema import ABILITIES, AbilitySettings
 from warband.content.actions import action_bits, action_names
-from warband.content.core.schema import KINDS
+from warband.content.core.schema import KINDS, is_mount
 from warband.content.effects.schema import EFFECTS
 from warband.content.powers.schema import (
     BURST,
@@ -142,6 +142,6 @@ def compile_powers(content: Content) -> PowerTable:
         if (combo := ability.part(COMBO))
     ]
     powers = to_span(PowerRule, [_compile_power(content, ability, effects) for ability in abilities])
-    mounts = to_span(bool, (getattr(kind, "mount", None) is not None for kind in content[KINDS].values()))
+    mounts = to_span(bool, map(is_mount, content[KINDS].values()))
     vehicle = tag_names(content).row("Vehicle")
     return PowerTable(powers, to_span(ComboRule, combos), to_span(u16, effects), mounts, vehicle)

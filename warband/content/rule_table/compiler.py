@@ -125,7 +125,7 @@ class _TableBuilder:
 
     def build(self) -> RuleTable:
         content = self.content
-        abilities = list(self.content[ABILITIES].values())
+        abilities = list(content[ABILITIES].values())
         effects = [self.compile_effect(*each) for each in all_effects(content)]
         ability_rules = [self.compile_ability(row, ability) for row, ability in enumerate(abilities)]
         by_action = [

@@ -17,10 +17,9 @@ from warband.content.script.schema import (
     ScriptGoal,
     StickInput,
 )
-from warband.content.tables import IndexRange, SpanBuilder
+from warband.content.tables import NO_INDEX, IndexRange, SpanBuilder, to_span
 from warband.ecs import EMPTY, Point, Span, Vec3, f32, f64, i32, i64, jit, resource, struct, u64
 
-NO_ROW = -1
 HEIGHT_TOLERANCE = 0.1  # m; feet that are this far under a box are in it, so that a box can begin at the floor
 _EVERYWHERE = ((-math.inf,) * 3, (math.inf,) * 3)
 
@@ -65,7 +64,7 @@ class CueRow:
     first: i64  # ticks
     every: i64
     last: f64
-    group: i32  # NO_ROW for all
+    group: i32  # NO_INDEX for all
     inside: Region
     goals: IndexRange
     then: AfterLastGoal
@@ -93,9 +92,9 @@ class ScriptTable:
 
 
 def compile_script(content: Content, tick_rate: float) -> ScriptTable:
-    compiler = _TableBuilder(content, tick_rate)
-    cues = [compiler.compile_cue(cue) for cue in content[SCRIPT].cues]
-    return ScriptTable(cues, list(compiler.goals), list(compiler.regions))  # type: ignore[arg-type]
+    builder = _TableBuilder(content, tick_rate)
+    cues = [builder.compile_cue(cue) for cue in content[SCRIPT].cues]
+    return ScriptTable(to_span(CueRow, cues), to_span(GoalRow, builder.goals), to_span(Region, builder.regions))
 
 
 class _TableBuilder:
@@ -112,7 +111,7 @@ class _TableBuilder:
         stick = cue.steer or StickInput()
         return CueRow(
             *cue.tick_schedule(self._tick_rate),
-            group=NO_ROW if cue.group is None else self._groups.row(cue.group),
+            group=NO_INDEX if cue.group is None else self._groups.row(cue.group),
             inside=self._compile_region(cue.inside or _EVERYWHERE),
             goals=self.goals.add([self._compile_goal(goal) for goal in cue.goals]),
             then=cue.then,
@@ -123,9 +122,9 @@ class _TableBuilder:
             hold=action_bits(self._content, cue.hold),
             release=action_bits(self._content, cue.release),
             launch=Vec3(*cue.launch or (0, 0, 0)),
-            effect=NO_ROW if cue.effect is None else effects.row(cue.effect),
+            effect=NO_INDEX if cue.effect is None else effects.row(cue.effect),
             inputs=Inputs(*(cue.magnitudes[name] for name in sorted(cue.magnitudes))),
-            remove_effect=NO_ROW if cue.remove_effect is None else effects.row(cue.remove_effect),
+            remove_effect=NO_INDEX if cue.remove_effect is None else effects.row(cue.remove_effect),
             respawn=cue.respawn,
             leave=cue.leave,
         )

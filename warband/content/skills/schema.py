@@ -59,11 +59,9 @@ def _lenient_choice(names: Iterable[str]) -> BeforeValidator:
 
 def _lenient_entry(section: str) -> BeforeValidator:
     def canonical(given: object, info: ValidationInfo) -> object:
-        return (
-            _canonical_name(given, info.context.defined[section])
-            if isinstance(info.context, ValidationContext)
-            else given
-        )
+        if not isinstance(info.context, ValidationContext):
+            return given
+        return _canonical_name(given, info.context.defined[section])
 
     return BeforeValidator(canonical)
 

@@ -79,11 +79,11 @@ def compile_skills(content: Content, seed: int) -> SkillTable:
     skills = content[SKILLS]
     progression = content[PROGRESSION]
     tags = tag_index(content)
-    listed = SpanBuilder[int]()
+    codes = SpanBuilder[int]()
     rules = [
         SkillRule(
             grants=tags.held_mask([skill.tag]),
-            previous=listed.add(map(skills.row, skill.previous)),
+            previous=codes.add(map(skills.row, skill.previous)),
             tag=tags.code(skill.tag, exact=True),
             points=skill.points,
             level=skill.level,
@@ -92,12 +92,12 @@ def compile_skills(content: Content, seed: int) -> SkillTable:
         for skill in skills.values()
     ]
     settings = [kind.part(KIND_SKILLS) or KindSkillSettings() for kind in content[KINDS].values()]
-    kinds = [KindSkillRule(listed.add(map(skills.row, each.plan)), each.worth) for each in settings]
+    kinds = [KindSkillRule(codes.add(map(skills.row, each.plan)), each.worth) for each in settings]
     return SkillTable(
         skills=to_span(SkillRule, rules),
         kinds=to_span(KindSkillRule, kinds),
         level_thresholds=to_span(u32, progression.level_thresholds()),
-        codes=to_span(u16, listed),
+        codes=to_span(u16, codes),
         seed=seed,
         points_per_level=progression.points_per_level,
         learn_action=action_names(content).row(progression.input),

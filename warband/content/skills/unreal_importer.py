@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from os import PathLike
-from typing import Any
 
 from warband.content.documents import Node, Problems
 from warband.content.loading.unreal_tables import DataTableRow, read_data_table
@@ -65,7 +64,7 @@ def _unwrap_field(value: object, name: str) -> object:
     raise ValueError(f"has no {name}.")
 
 
-def _parse_cell(cell: object) -> Any:
+def _parse_cell(cell: object) -> object:
     return parse_value(cell) if isinstance(cell, str) else cell
 
 
@@ -85,9 +84,8 @@ def _read_row_names(cell: object, _: DataTableRow) -> object:
     handles = _parse_cell(cell)
     if isinstance(handles, str):
         handles = [name.strip() for name in re.split("[,;]", handles)]
-    names = (
-        _unwrap_field(_parse_cell(each), "RowName") for each in (handles if isinstance(handles, list) else [handles])
-    )
+    listed = handles if isinstance(handles, list) else [handles]
+    names = (_unwrap_field(_parse_cell(handle), "RowName") for handle in listed)
     return [name for name in names if name not in _EMPTY_CELLS]
 
 
@@ -96,13 +94,16 @@ def _read_extras(cell: object, _: DataTableRow) -> object:
     extras = _parse_cell(cell)
     if not isinstance(extras, dict):
         return {"asset": extras}
-    groups = {
-        _normalise_field_name(name): _parse_cell(group) for name, group in extras.items() if group not in _EMPTY_CELLS
-    }
-    for name, group in groups.items():
+    groups = {}
+    for written, cell_of_group in extras.items():
+        if cell_of_group in _EMPTY_CELLS:
+            continue
+        name = _normalise_field_name(written)
+        group = _parse_cell(cell_of_group)
         if name not in ("heal", "resistance", "squad") or not isinstance(group, dict):
             raise ValueError(f"{name!r} is none of Heal=(...), Resistance=(...) and Squad=(...).")
-    return {name: _lower_case_fields(group) for name, group in groups.items()}
+        groups[name] = _lower_case_fields(group)
+    return groups
 
 
 def _lower_case_fields(group: dict[str, object]) -> dict[str, object]:
@@ -113,7 +114,7 @@ def _lower_case_fields(group: dict[str, object]) -> dict[str, object]:
 
 
 # The heading of each column, the key that it gives, and what reads its cells.
-_COLUMNS: dict[str, tuple[str, Callable[[object, DataTableRow], Any]]] = {
+_COLUMNS: dict[str, tuple[str, Callable[[object, DataTableRow], object]]] = {
     "PreviousSkills": ("previous", _read_row_names),
     "Each Previous Skill": ("needs_each", _read_boolean),
     "Name": ("name", _read_text),
@@ -195,7 +196,7 @@ def _read_row(row: DataTableRow, where: str, keys: dict[str, str], problems: Pro
             continue
         if value in _EMPTY_CELLS:
             continue
-        if key == "previous":
-            value = [keys.get(str(name).casefold(), name) for name in value or ()]
+        if key == "previous" and isinstance(value, list):
+            value = [keys.get(str(name).casefold(), name) for name in value]
         node = Node.from_value(value, where, (heading,))
         yield from node.value.items() if key == "extras" else [(key, node)]
