@@ -53,7 +53,7 @@ def _absorb(params: AbsorbHitsParams, hit: IncomingHit, item: int, zone: int, am
     piece = params.table.pieces[item]
     lost = params.armoured[hit.victim].durability_lost
     left = piece.durability - lost[piece.slot]
-    taken = min(amount * _absorbed_share(params, piece, hit), left)
+    taken = min(amount * _absorbed_fraction(params, piece, hit), left)
     if taken <= 0:
         return 0
     lost[piece.slot] = piece.durability - (left - taken)
@@ -62,6 +62,6 @@ def _absorb(params: AbsorbHitsParams, hit: IncomingHit, item: int, zone: int, am
 
 
 @jit
-def _absorbed_share(params: AbsorbHitsParams, piece: ArmourRule, hit: IncomingHit) -> f32:
-    share = params.table.absorptions[piece.stops.first + params.rules.effects[hit.effect].damage_type]
-    return share * piece.calibre / max(hit.calibre, piece.calibre)
+def _absorbed_fraction(params: AbsorbHitsParams, piece: ArmourRule, hit: IncomingHit) -> f32:
+    fraction = params.table.absorptions[piece.stops.first + params.rules.effects[hit.effect].damage_type]
+    return fraction * piece.calibre / max(hit.calibre, piece.calibre)

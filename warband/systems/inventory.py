@@ -4,7 +4,7 @@ import math
 
 from warband.components.abilities import Pressed
 from warband.components.attributes import Attributes
-from warband.components.body import Body, Transform
+from warband.components.body import Body, Transform, chest_position
 from warband.components.intent import Action, Intent
 from warband.components.inventory import DropItems, GiveItems, GroundItemGrid, Looted, PropFlight, Thrown
 from warband.components.items import GatherLoot, Inventory, Loot, Prop, ThrowProp
@@ -26,38 +26,39 @@ from warband.ecs import (
     Writer,
     bundle,
     f32,
-    f64,
     heading,
     jit,
     system,
 )
 from warband.spatial import Neighbour
+from warband.systems.clock import end_of_tick
 from warband.systems.effects.hits import HitAccess, deal_hit
+from warband.systems.line_of_sight import is_item_in_sight
 from warband.systems.projectiles import ProjectileSweep, sweep_projectile
 
-HAND_HEIGHT = 0.7  # of the body's height
+SKIN = 0.01  # metres that a prop stays off what it hits
 
 
 @system
 def gather_on_interact(
-    press: Pressed, table: InventoryTable, bodies: Lookup[Body], tags: Lookup[Tags], gatherings: Writer[GatherLoot]
+    press: Pressed, table: InventoryTable, bodies: Lookup[Body], tags: Lookup[Tags], gather_requests: Writer[GatherLoot]
 ) -> None:
     who = press.who
     if press.action == Action.INTERACT and who in tags and bodies[who].alive and not tags[who].has(Tag.DISABLED):
-        gatherings.send(GatherLoot(who, table.reach))
+        gather_requests.send(GatherLoot(who, table.reach))
 
 
 @system
 def add_inventories(
-    gives: Reader[GiveItems], gatherings: Reader[GatherLoot], inventories: Lookup[Inventory], commands: Commands
+    gives: Reader[GiveItems], gather_requests: Reader[GatherLoot], inventories: Lookup[Inventory], commands: Commands
 ) -> None:
     """Add an `Inventory` to each character that is about to need one."""
     for give in gives:
         if give.who not in inventories:
             commands.add(give.who, Inventory())
-    for gathering in gatherings:
-        if gathering.who not in inventories:
-            commands.add(gathering.who, Inventory())
+    for request in gather_requests:
+        if request.who not in inventories:
+            commands.add(request.who, Inventory())
 
 
 @system
@@ -80,9 +81,9 @@ def transfer_items(
 
 @system
 def clear_ground_item_grid(
-    gatherings: Reader[GatherLoot], throws: Reader[ThrowProp], items: Mut[GroundItemGrid]
+    gather_requests: Reader[GatherLoot], throws: Reader[ThrowProp], items: Mut[GroundItemGrid]
 ) -> None:
-    items.is_needed = len(gatherings) + len(throws) > 0
+    items.is_needed = len(gather_requests) + len(throws) > 0
     items.grid.clear()
 
 
@@ -114,42 +115,35 @@ class GroundItemAccess:
     time: Time
 
 
-@jit
-def _hand_position(access: GroundItemAccess, who: Entity) -> Point:
-    return access.transforms[who].position + Vec3(0, 0, access.bodies[who].height * HAND_HEIGHT)
-
-
 @jit(inline=False)
-def _is_in_sight(access: GroundItemAccess, who: Entity, thing: Point) -> bool:
-    above = thing + Vec3(0, 0, 0.1)  # clear of the floor that it lies on
-    return not access.terrain.ray(
-        _hand_position(access, who), above - _hand_position(access, who), access.time.seconds
-    ).found
+def _is_in_sight(access: GroundItemAccess, who: Entity, item: Point) -> bool:
+    chest = chest_position(access.transforms[who], access.bodies[who])
+    return is_item_in_sight(access.terrain, chest, item, access.time.seconds)
 
 
 @system
 def gather_loot(
-    gathering: GatherLoot,
+    request: GatherLoot,
     access: GroundItemAccess,
     loot: Lookup[Mut[Loot]],
     inventories: Lookup[Mut[Inventory]],
     looted: Writer[Looted],
 ) -> None:
-    who = gathering.who
+    who = request.who
     if who not in inventories:
         return
     feet = access.transforms[who].position
-    for thing in access.items.grid.near(feet, gathering.reach):
-        if thing.entity not in loot or (thing.position - feet).length() > gathering.reach:
+    for entry in access.items.grid.near(feet, request.reach):
+        if entry.entity not in loot or (entry.position - feet).length() > request.reach:
             continue
-        pile = loot[thing.entity]
-        reachable = gathering.through_walls or _is_in_sight(access, who, pile.position)
+        pile = loot[entry.entity]
+        reachable = request.through_walls or _is_in_sight(access, who, pile.position)
         taken = inventories[who].add(pile.item, pile.count) if reachable else 0
         if taken > 0:
             pile.count -= taken
             looted.send(Looted(who, pile.item, taken))
         if pile.count == 0:
-            access.commands.despawn(thing.entity)
+            access.commands.despawn(entry.entity)
 
 
 @system
@@ -167,21 +161,19 @@ def throw_props(
     if who not in intents:
         return
     feet = access.transforms[who].position
-    for thing in access.items.grid.near(feet, throw.reach):
-        distance = (thing.position - feet).length()
-        at_rest = thing.entity in props and not props[thing.entity].flying
-        is_nearer = distance < nearest or (distance == nearest and thing.entity < chosen)
-        if at_rest and distance <= throw.reach and is_nearer and _is_in_sight(access, who, thing.position):
-            chosen, nearest = thing.entity, distance
+    for entry in access.items.grid.near(feet, throw.reach):
+        distance = (entry.position - feet).length()
+        at_rest = entry.entity in props and not props[entry.entity].flying
+        is_nearer = distance < nearest or (distance == nearest and entry.entity < chosen)
+        if at_rest and distance <= throw.reach and is_nearer and _is_in_sight(access, who, entry.position):
+            chosen = entry.entity
+            nearest = distance
     if chosen != 0:
-        props[chosen].position = _hand_position(access, who)
+        props[chosen].position = chest_position(access.transforms[who], access.bodies[who])
         props[chosen].flying = True
         velocity = (heading(intents[who].yaw) * throw.speed).with_z(table.throw_lift)
         access.commands.add(chosen, PropFlight(who, velocity, access.bodies[who].team))
         thrown.send(Thrown(who, chosen))
-
-
-SKIN = 0.01  # metres that a prop stays off what it hits
 
 
 @bundle
@@ -189,7 +181,7 @@ class MoveThrownPropsParams:
     table: InventoryTable
     terrain: Terrain
     neighbours: Neighbours
-    hindsight: LagCompensation
+    lag_compensation: LagCompensation
     hittable: Lookup[Attributes]
     hit_access: HitAccess
     time: Time
@@ -202,20 +194,18 @@ def move_thrown_props(
     rule = params.table.props[prop.prop]
     dt = params.time.dt
     flight.velocity -= Vec3(0, 0, params.table.gravity * dt)
-    wall = params.terrain.ray(prop.position, flight.velocity * dt, params.time.seconds + f64(dt))
+    wall = params.terrain.ray(prop.position, flight.velocity * dt, end_of_tick(params.time))
     move = flight.velocity * (dt * wall.fraction)
     if flight.harmful:
         sweep = ProjectileSweep(prop.position, move, rule.radius, flight.team, flight.thrower)
-        body_hit = sweep_projectile(
-            sweep, params.neighbours.grid, params.hittable, params.hindsight.seen_by(flight.thrower)
-        )
+        seen = params.lag_compensation.seen_by(flight.thrower)
+        body_hit = sweep_projectile(sweep, params.neighbours.grid, params.hittable, seen)
         if body_hit.victim != 0:
             prop.position += move * body_hit.fraction
             flight.velocity = Vec3(0, 0, 0)
             flight.harmful = False
-            deal_hit(
-                params.hit_access, IncomingHit(flight.thrower, body_hit.victim, prop.position, rule.damage, rule.effect)
-            )
+            hit = IncomingHit(flight.thrower, body_hit.victim, prop.position, rule.damage, rule.effect)
+            deal_hit(params.hit_access, hit)
             return
     prop.position += move + wall.normal * SKIN
     if wall.found and wall.normal.z >= DEFAULT_WALKABLE_COSINE:

@@ -36,8 +36,8 @@ from warband.ecs import (
 )
 from warband.spatial import Capsule, Neighbour, NeighbourGrid
 
-EYE_HEIGHT = 0.9  # of the body's height. Sight runs from the one's eyes to the other's
-_FIRST_RING_RADIUS = 3.0  # metres; a search widens from there, and stops once it has noticed enough
+EYE_HEIGHT = 0.9  # of the body's height. A line of sight runs from eyes to eyes
+_FIRST_RING_RADIUS = 3.0  # metres; a search widens from there, and stops once it has sensed enough
 
 
 @struct
@@ -131,14 +131,14 @@ class NearestEnemies:
     def insert(self: Mut["NearestEnemies"], other: Entity, distance: f32) -> None:
         enemies = self.awareness.enemies
         distances = self.distances
-        place = min(self.count, MAX_SENSED_ENEMIES - 1)
-        while place > 0 and (
-            distances[place - 1] > distance or (distances[place - 1] == distance and enemies[place - 1] > other)
+        index = min(self.count, MAX_SENSED_ENEMIES - 1)
+        while index > 0 and (
+            distances[index - 1] > distance or (distances[index - 1] == distance and enemies[index - 1] > other)
         ):
-            enemies[place], distances[place] = enemies[place - 1], distances[place - 1]
-            place -= 1
-        enemies[place] = other
-        distances[place] = distance
+            enemies[index], distances[index] = enemies[index - 1], distances[index - 1]
+            index -= 1
+        enemies[index] = other
+        distances[index] = distance
         self.count = min(self.count + 1, MAX_SENSED_ENEMIES)
 
 
@@ -216,13 +216,13 @@ def run_sense_queries(
     for query in queries:
         observer = observer_of(table, query.entity, query.transform, query.body, query.tags)
         if query.only.entity != 0:
-            how = _query_sense(table, terrain, observer, query.body, query.only, seconds)
-            result.found.append(Sensed(observer.me, query.only.entity, how))
+            sense = _query_sense(table, terrain, observer, query.body, query.only, seconds)
+            result.found.append(Sensed(observer.me, query.only.entity, sense))
             continue
         for other in result.grid.near(observer.position, observer.max_range()):
-            how = _query_sense(table, terrain, observer, query.body, other, seconds)
-            if how != Sense.NONE:
-                result.found.append(Sensed(observer.me, other.entity, how))
+            sense = _query_sense(table, terrain, observer, query.body, other, seconds)
+            if sense != Sense.NONE:
+                result.found.append(Sensed(observer.me, other.entity, sense))
 
 
 @jit(inline=False)
@@ -230,8 +230,6 @@ def _query_sense(
     table: PerceptionTable, terrain: Terrain, observer: Observer, body: Body, other: Neighbour, seconds: f64
 ) -> Sense:
     """`find_sense`, except that the dead sense nothing, and nobody senses itself."""
-    return (
-        find_sense(table, terrain, observer, other, seconds)
-        if body.alive and other.entity != observer.me
-        else Sense.NONE
-    )
+    if not body.alive or other.entity == observer.me:
+        return Sense.NONE
+    return find_sense(table, terrain, observer, other, seconds)

@@ -41,14 +41,14 @@ def sweep_projectile(
     segments = max(math.ceil(length / SEGMENT_LENGTH), 1)
     for segment in range(segments):
         middle = sweep.origin + sweep.move * ((segment + 0.5) / segments)
-        for other in grid.near(
-            middle, length / segments / 2 + grid.max_radius + 1.5 * sweep.radius + rewind_margin(seen)
-        ):
+        reach = length / segments / 2 + grid.max_radius + 1.5 * sweep.radius + rewind_margin(seen)
+        for other in grid.near(middle, reach):
             if other.alive and other.team != sweep.ignored_team and other.entity != sweep.ignored:
                 fraction = _hit_fraction(sweep, as_seen(seen, other))
                 is_earlier = fraction < earliest or (fraction == earliest and other.entity < victim)
                 if is_earlier and (fraction > 0 or not sweep.ignores_initial_overlap) and other.entity in hittable:
-                    victim, earliest = other.entity, fraction
+                    victim = other.entity
+                    earliest = fraction
         if earliest * segments <= segment + 1:
             break
     return ProjectileHit(victim, earliest)

@@ -10,7 +10,8 @@ from warband.components.life import Respawn
 from warband.components.movement import Launch
 from warband.components.script import DueCues, Finished, ScriptProgress, ScriptState
 from warband.content.script.schema import AfterLastGoal
-from warband.content.script.table import NO_ROW, CueRow, GoalRow, ScriptTable
+from warband.content.script.table import CueRow, GoalRow, ScriptTable
+from warband.content.tables import NO_INDEX
 from warband.ecs import Commands, Entity, Mut, Point, Time, Vec3, Writer, bundle, f64, jit, system
 
 _INSET = 0.5  # m; how far past its `within` a character aims into a box, so that it is sure to enter
@@ -47,7 +48,7 @@ def apply_cues(
 ) -> None:
     for row in due.rows:
         cue = script.cues[row]
-        if (cue.group != NO_ROW and cue.group != state.group) or not cue.inside.contains(transform.position):
+        if (cue.group != NO_INDEX and cue.group != state.group) or not cue.inside.contains(transform.position):
             continue
         has_goals = cue.goals.end > cue.goals.first
         if has_goals:
@@ -78,9 +79,9 @@ def _set_stick(cue: CueRow, goal: Mut[Goal], intent: Mut[Intent]) -> None:
 def _send_requests(me: Entity, cue: CueRow, params: CueParams) -> None:
     if cue.launch != Vec3(0, 0, 0):
         params.launches.send(Launch(me, cue.launch))
-    if cue.effect != NO_ROW:
+    if cue.effect != NO_INDEX:
         params.applications.send(ApplyEffect(me, cue.effect, inputs=cue.inputs))
-    if cue.remove_effect != NO_ROW:
+    if cue.remove_effect != NO_INDEX:
         params.removals.send(RemoveEffect(me, cue.remove_effect))
     if cue.respawn:
         params.respawns.send(Respawn(me, at_home=True))
@@ -128,17 +129,19 @@ def advance_goals(
 
 @jit
 def _has_arrived(feet: Point, goal: Goal, goal_row: GoalRow, script: ScriptTable) -> bool:
-    return (goal.announced and goal.status == GoalStatus.ARRIVED) or script.regions[goal_row.regions.first].contains(
-        feet
-    )
+    if goal.announced and goal.status == GoalStatus.ARRIVED:
+        return True
+    return script.regions[goal_row.regions.first].contains(feet)
 
 
 @jit
 def _nearest_goal_point(feet: Point, goal_row: GoalRow, script: ScriptTable) -> Point:
-    best, min_squared = feet, math.inf
+    best = feet
+    min_squared = math.inf
     for region in script.regions[goal_row.regions.first : goal_row.regions.end]:
         point = region.nearest_floor_point(feet, f64(goal_row.within) + _INSET)
-        distance = f64((point - feet).length_squared())
-        if distance < min_squared:
-            best, min_squared = point, distance
+        squared = f64((point - feet).length_squared())
+        if squared < min_squared:
+            best = point
+            min_squared = squared
     return best

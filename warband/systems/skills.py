@@ -73,7 +73,7 @@ class ChooseSkillParams:
 
 @system
 def choose_skill(press: Pressed, params: ChooseSkillParams, requests: Writer[Learn]) -> None:
-    """The `learn` action, by which a brain spends its points."""
+    """Choose a skill for a press of `learn`, by which a brain spends its points."""
     if press.action == params.table.learn_action and press.who in params.progresses:
         skill = _next_skill(params, press.who)
         if skill != NO_INDEX:

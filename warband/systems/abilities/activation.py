@@ -47,13 +47,15 @@ def choose_ability_for_press(
     """
     if press.action >= len(rules.by_action) or press.who not in loadouts:
         return
-    chosen, best = NO_INDEX, 0
+    chosen = NO_INDEX
+    best_score = 0
     for ability in rules.codes_in(rules.by_action[press.action]):
-        fitness = 2 if allows_mode(rules.abilities[ability], movements[press.who].mode) else 0
+        score = 2 if allows_mode(rules.abilities[ability], movements[press.who].mode) else 0
         if rules.is_granted(loadouts[press.who], ability):
-            fitness += 1
-        if fitness >= best:
-            chosen, best = ability, fitness
+            score += 1
+        if score >= best_score:
+            chosen = ability
+            best_score = score
     if chosen != NO_INDEX:
         requests.send(Activate(press.who, chosen))
 
@@ -172,8 +174,8 @@ def find_refusal(
         return AbilityRefusal.COST
     if tags.has(Tag.DISABLED) or tags.has_any(rule.requires.none) or not allows_mode(rule, mode):
         return AbilityRefusal.BLOCKED
-    if find_effect(pool, effect_list, rule.active) != NO_ROW or is_blocked(
-        rules, pool, effect_list, tags, rules.effects[rule.active]
-    ):
+    if find_effect(pool, effect_list, rule.active) != NO_ROW:
+        return AbilityRefusal.BLOCKED
+    if is_blocked(rules, pool, effect_list, tags, rules.effects[rule.active]):
         return AbilityRefusal.BLOCKED
     return AbilityRefusal.NONE if rule.requires.has_required(tags) else AbilityRefusal.MISSING_TAG

@@ -54,7 +54,7 @@ def apply_starting_equipment(spawned: Spawned, runtime: Runtime) -> None:
 def respawn(
     request: Respawn, access: EquipmentAccess, lives: Lookup[Life], places: Writer[Place], respawns: Writer[Respawned]
 ) -> None:
-    """This comes before the movement stage, so that the body is in its place by the end of the same tick."""
+    """Respawn a character. This runs before the movement stage, so that the body is placed within the same tick."""
     if request.who not in lives:
         return
     _reset_character(access, request.who)

@@ -31,15 +31,19 @@ class JumpAccess:
 
 
 @jit
-def set_upward_speed(jumping: JumpAccess, who: Entity, speed: f32) -> None:
-    up = jumping.gravities[who].up if who in jumping.gravities else Vec3(0, 0, 1)
-    jumping.launches.send(Launch(who, up * speed, set_vertical=True))
+def set_upward_speed(jump_access: JumpAccess, who: Entity, speed: f32) -> None:
+    up = jump_access.gravities[who].up if who in jump_access.gravities else Vec3(0, 0, 1)
+    jump_access.launches.send(Launch(who, up * speed, set_vertical=True))
 
 
 @system
 def jump(
-    started: AbilityStarted, rules: RuleTable, tunings: MovementTable, bodies: Lookup[Body], jumping: JumpAccess
+    started: AbilityStarted,
+    rules: RuleTable,
+    movement_table: MovementTable,
+    bodies: Lookup[Body],
+    jump_access: JumpAccess,
 ) -> None:
     if rules.ability_has_tag(started.ability, Tag.ABILITY_JUMP) and started.who in bodies:
-        set_upward_speed(jumping, started.who, tunings.kinds[bodies[started.who].kind].jump_speed)
-        jumping.jumps.send(Jumped(started.who))
+        set_upward_speed(jump_access, started.who, movement_table.kinds[bodies[started.who].kind].jump_speed)
+        jump_access.jumps.send(Jumped(started.who))

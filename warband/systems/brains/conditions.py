@@ -10,7 +10,8 @@ from warband.components.movement import Movement
 from warband.components.neighbours import Neighbours
 from warband.components.tags import TagLookup
 from warband.content.brains.schema import NearFilter
-from warband.content.brains.table import ALL_CODES_MASK, NO_ROW, BrainTable, NearRow, TargetRow
+from warband.content.brains.table import ALL_CODES_MASK, BrainTable, NearRow, TargetRow
+from warband.content.tables import NO_INDEX
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, bundle, code_of, f32, i32, jit, struct
 from warband.spatial import Neighbour
 
@@ -47,14 +48,16 @@ class ThinkContext:
     def set_target(self: Mut["ThinkContext"], target: Entity, params: ThinkParams) -> None:
         """Set the target. One that is dead or gone is no target."""
         if target != 0 and target in params.bodies and params.bodies[target].alive and target in params.transforms:
-            self.target, self.to_target = target, params.transforms[target].position - self.position
+            self.target = target
+            self.to_target = params.transforms[target].position - self.position
         else:
-            self.target, self.to_target = 0, Vec3(0, 0, 0)
+            self.target = 0
+            self.to_target = Vec3(0, 0, 0)
 
 
 @jit
 def meets_conditions(who: Entity, row: int, params: ThinkParams) -> bool:
-    return row == NO_ROW or _meets_conditions(who, row, params)
+    return row == NO_INDEX or _meets_conditions(who, row, params)
 
 
 @jit(inline=False)
@@ -62,12 +65,15 @@ def _meets_conditions(who: Entity, row: int, params: ThinkParams) -> bool:
     """Test tags, attributes and modes. A body with no tags or attributes, such as a mount, fails any test of them."""
     table = params.table
     conditions = table.conditions[row]
-    if conditions.tags != NO_ROW:
+    if conditions.tags != NO_INDEX:
         tag_test = table.tag_tests[conditions.tags]
         if not (who in params.tags and tag_test.passes(params.tags[who])):
             return False
-    for bound in table.attribute_ranges[conditions.attribute_ranges.first : conditions.attribute_ranges.end]:
-        if who not in params.attributes or not bound.low < params.attributes.current(who, bound.attribute) < bound.high:
+    for interval in table.attribute_ranges[conditions.attribute_ranges.first : conditions.attribute_ranges.end]:
+        if (
+            who not in params.attributes
+            or not interval.low < params.attributes.current(who, interval.attribute) < interval.high
+        ):
             return False
     if conditions.modes == ALL_CODES_MASK:
         return True
@@ -75,11 +81,11 @@ def _meets_conditions(who: Entity, row: int, params: ThinkParams) -> bool:
 
 
 @jit
-def check_target(thinker: ThinkContext, wanted: TargetRow, params: ThinkParams) -> bool:
-    if thinker.target == 0 or not wanted.exists:
-        return (thinker.target != 0) == wanted.exists
-    in_range = wanted.beyond <= thinker.to_target.length() <= wanted.within
-    return in_range and meets_conditions(thinker.target, wanted.conditions, params)
+def check_target(context: ThinkContext, condition: TargetRow, params: ThinkParams) -> bool:
+    if context.target == 0 or not condition.exists:
+        return (context.target != 0) == condition.exists
+    in_range = condition.beyond <= context.to_target.length() <= condition.within
+    return in_range and meets_conditions(context.target, condition.conditions, params)
 
 
 @struct
@@ -91,33 +97,34 @@ class RuleResult:
 
 
 @jit
-def check_near(thinker: ThinkContext, near: NearRow, params: ThinkParams) -> RuleResult:
+def check_near(context: ThinkContext, near: NearRow, params: ThinkParams) -> RuleResult:
     """Test a `near` condition. Of two that are equally near, the lower id is the nearest."""
     if near.sensed:
-        return _check_sensed(thinker, near, params)
-    if near.who == NearFilter.ATTACKER and thinker.attacker == 0:
+        return _check_sensed(context, near, params)
+    if near.who == NearFilter.ATTACKER and context.attacker == 0:
         return RuleResult(near.at_least == 0)
     count = 0
     nearest = 0
     min_squared = f32(math.inf)
-    for other in params.neighbours.grid.near(thinker.position, near.within):
-        squared = (other.position - thinker.position).length_squared()
-        if squared <= near.within * near.within and _matches_near(thinker, other, near, params):
+    for other in params.neighbours.grid.near(context.position, near.within):
+        squared = (other.position - context.position).length_squared()
+        if squared <= near.within * near.within and _matches_near(context, other, near, params):
             count += 1
             if squared < min_squared or (squared == min_squared and other.entity < nearest):
-                nearest, min_squared = other.entity, squared
+                nearest = other.entity
+                min_squared = squared
     return RuleResult(near.at_least <= count <= near.at_most, nearest)
 
 
 @jit(inline=False)
-def _check_sensed(thinker: ThinkContext, near: NearRow, params: ThinkParams) -> RuleResult:
+def _check_sensed(context: ThinkContext, near: NearRow, params: ThinkParams) -> RuleResult:
     """Test a `near` condition on the enemies that perception last sensed."""
     count = 0
     nearest = 0
-    if thinker.me in params.awareness:
-        for who in params.awareness[thinker.me].enemies:
+    if context.me in params.awareness:
+        for who in params.awareness[context.me].enemies:
             if who in params.bodies and params.bodies[who].alive and meets_conditions(who, near.conditions, params):
-                if (params.transforms[who].position - thinker.position).length() > near.within:
+                if (params.transforms[who].position - context.position).length() > near.within:
                     continue
                 nearest = nearest if count > 0 else who
                 count += 1
@@ -125,14 +132,14 @@ def _check_sensed(thinker: ThinkContext, near: NearRow, params: ThinkParams) -> 
 
 
 @jit
-def _matches_near(thinker: ThinkContext, other: Neighbour, near: NearRow, params: ThinkParams) -> bool:
+def _matches_near(context: ThinkContext, other: Neighbour, near: NearRow, params: ThinkParams) -> bool:
     who = other.entity
     if near.who == NearFilter.ATTACKER:
-        fits = who == thinker.attacker
+        fits = who == context.attacker
     else:
-        fits = near.who == NearFilter.ANYONE or (other.team != thinker.team) == (near.who == NearFilter.ENEMY)
-    if not (fits and other.alive and who != thinker.me and who in params.attributes):
+        fits = near.who == NearFilter.ANYONE or (other.team != context.team) == (near.who == NearFilter.ENEMY)
+    if not (fits and other.alive and who != context.me and who in params.attributes):
         return False
-    if near.who == NearFilter.LEADER and who in params.brains and params.brains[who].row == thinker.brain:
+    if near.who == NearFilter.LEADER and who in params.brains and params.brains[who].row == context.brain:
         return False
     return meets_conditions(who, near.conditions, params)

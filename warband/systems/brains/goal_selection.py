@@ -19,22 +19,21 @@ _MAX_STALLED = 3  # avoidance updates for which a wanderer is stalled before it 
 
 
 @jit
-def speed_of(thinker: ThinkContext, state: StateRow, params: ThinkParams) -> f32:
+def speed_of(context: ThinkContext, state: StateRow, params: ThinkParams) -> f32:
     if state.min_speed == state.max_speed:
         return state.max_speed
-    return state.min_speed + (state.max_speed - state.min_speed) * random(
-        params.table.seed, thinker.me, 0, _SPEED_STREAM
-    )
+    fraction = random(params.table.seed, context.me, 0, _SPEED_STREAM)
+    return state.min_speed + (state.max_speed - state.min_speed) * fraction
 
 
 @jit
 def select_goal(
-    thinker: ThinkContext, state: StateRow, just_entered: bool, goal: Mut[Goal], intent: Intent, params: ThinkParams
+    context: ThinkContext, state: StateRow, just_entered: bool, goal: Mut[Goal], intent: Intent, params: ThinkParams
 ) -> None:
-    speed = speed_of(thinker, state, params)
-    range_now = thinker.to_target.length()
-    target = thinker.position + thinker.to_target
-    away = -thinker.to_target.flat().normalized()
+    speed = speed_of(context, state, params)
+    distance = context.to_target.length()
+    target = context.position + context.to_target
+    away = -context.to_target.flat().normalized()
     going = goal.status == GoalStatus.GOING
     if state.move == MoveBehaviour.WANDER:
         # The next leg starts before this one ends, so that it does not stop between them.
@@ -44,32 +43,32 @@ def select_goal(
             or goal.distance < 2 * goal.within
             or goal.steering.stalled_updates >= _MAX_STALLED
         ):
-            _wander(thinker, state.distance, speed, goal, intent, params)
-    elif state.move == MoveBehaviour.STAND or thinker.target == 0:
+            _wander(context, state.distance, speed, goal, intent, params)
+    elif state.move == MoveBehaviour.STAND or context.target == 0:
         _stand(goal)
-    elif state.move == MoveBehaviour.APPROACH and range_now > state.distance * (1 if going else _HYSTERESIS):
+    elif state.move == MoveBehaviour.APPROACH and distance > state.distance * (1 if going else _HYSTERESIS):
         goal.go_to(target, speed, state.distance)
-    elif state.move == MoveBehaviour.FLEE and range_now < state.distance:
+    elif state.move == MoveBehaviour.FLEE and distance < state.distance:
         direction = away if away.length_squared() > 0 else heading(intent.yaw)
-        goal.go_to(thinker.position + direction * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
+        goal.go_to(context.position + direction * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
     elif state.move == MoveBehaviour.CIRCLE:
-        arc = _CIRCLE_ARC if random(params.table.seed, thinker.me, 0, _SIDE_STREAM) < 0.5 else -_CIRCLE_ARC
+        arc = _CIRCLE_ARC if random(params.table.seed, context.me, 0, _SIDE_STREAM) < 0.5 else -_CIRCLE_ARC
         goal.go_to(target + heading(yaw_of(away) + arc) * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
     else:
         _stand(goal)
 
 
 @jit
-def _wander(thinker: ThinkContext, leg: f32, speed: f32, goal: Mut[Goal], intent: Intent, params: ThinkParams) -> None:
+def _wander(context: ThinkContext, leg: f32, speed: f32, goal: Mut[Goal], intent: Intent, params: ThinkParams) -> None:
     """Start a leg, up to a right angle from the way it faces. After a failed one, it is short and goes back."""
     seed = params.table.seed
     tick = params.time.tick
-    turn = (random(seed, thinker.me, tick, _TURN_STREAM) - 0.5) * math.pi
+    turn = (random(seed, context.me, tick, _TURN_STREAM) - 0.5) * math.pi
     if goal.status == GoalStatus.UNREACHABLE or goal.steering.stalled_updates >= _MAX_STALLED:
         turn = turn * 1.75 + math.pi
         goal.steering.stalled_updates = 0
-        leg *= 0.15 + 0.45 * random(seed, thinker.me, tick, _LEG_STREAM)
-    goal.go_to(thinker.position + heading(intent.yaw + turn) * leg, speed, leg * _ARRIVAL_FRACTION)
+        leg *= 0.15 + 0.45 * random(seed, context.me, tick, _LEG_STREAM)
+    goal.go_to(context.position + heading(intent.yaw + turn) * leg, speed, leg * _ARRIVAL_FRACTION)
 
 
 @jit

@@ -9,7 +9,8 @@ from warband.components.intent import Intent
 from warband.components.life import Damaged, Respawned, Summoned
 from warband.components.tags import Tags
 from warband.components.ticks import TICK_MASK
-from warband.content.brains.table import NO_ROW, RuleRow, StateRow
+from warband.content.brains.table import RuleRow, StateRow
+from warband.content.tables import NO_INDEX
 from warband.ecs import (
     Commands,
     Entity,
@@ -102,16 +103,16 @@ def think(
         wait = ticks_to_next_slice(position, tick, params.table.brains[brain].every)
         next_thinks[row].due = (tick + wait) & TICK_MASK
         if body.alive:
-            thinker = local(ThinkContext(ids[row], position, body.team, brain))
-            pressed = _update_state(thinker, brain_state, goal, intents[row], params)
+            context = local(ThinkContext(ids[row], position, body.team, brain))
+            pressed = _update_state(context, brain_state, goal, intents[row], params)
             state = params.table.states[brain_state.state]
             if state.obeys and deferred_goals is not None:
-                _resume_goal(thinker.me, deferred_goals[row], goal, commands)
+                _resume_goal(context.me, deferred_goals[row], goal, commands)
             elif not state.obeys and _has_ordered_goal(goal):
-                _defer_goal(thinker.me, goal, commands)
-            _apply_state(thinker, state, brain_state.just_entered, goal, intents[row], params)
-            _face_target(thinker, state, pressed, goal, intents[row])
-            brain_state.target = thinker.target
+                _defer_goal(context.me, goal, commands)
+            _apply_state(context, state, brain_state.just_entered, goal, intents[row], params)
+            _face_target(context, state, pressed, goal, intents[row])
+            brain_state.target = context.target
             brain_state.attacker = 0
             brain_state.just_entered = False
             brain_state.seconds_in_state += wait * params.time.dt
@@ -119,18 +120,18 @@ def think(
 
 @jit
 def _update_state(
-    thinker: Mut[ThinkContext], brain_state: Mut[BrainState], goal: Goal, intent: Mut[Intent], params: ThinkParams
+    context: Mut[ThinkContext], brain_state: Mut[BrainState], goal: Goal, intent: Mut[Intent], params: ThinkParams
 ) -> u64:
-    """Run one think's rules. Returns the buttons that were pressed before it."""
+    """Run one think's rules. Returns the buttons that were pressed before them."""
     if brain_state.respawned:
         brain_state.target = 0
         brain_state.attacker = 0
         brain_state.respawned = False
-        _enter_state(params.table.brains[thinker.brain].start, brain_state, intent, params)
-    thinker.attacker = brain_state.attacker
+        _enter_state(params.table.brains[context.brain].start, brain_state, intent, params)
+    context.attacker = brain_state.attacker
     pressed = intent.pressed
-    thinker.set_target(brain_state.target, params)
-    _run_rules(thinker, brain_state, goal, intent, params)
+    context.set_target(brain_state.target, params)
+    _run_rules(context, brain_state, goal, intent, params)
     return pressed
 
 
@@ -149,52 +150,52 @@ def _defer_goal(me: Entity, goal: Mut[Goal], commands: Commands) -> None:
 
 @jit
 def _face_target(
-    thinker: ThinkContext, state: StateRow, pressed_before: u64, goal: Mut[Goal], intent: Mut[Intent]
+    context: ThinkContext, state: StateRow, pressed_before: u64, goal: Mut[Goal], intent: Mut[Intent]
 ) -> None:
-    if state.face_target and thinker.target != 0:
-        goal.face(yaw_of(thinker.to_target))
+    if state.face_target and context.target != 0:
+        goal.face(yaw_of(context.to_target))
         if intent.pressed != pressed_before:  # there is no time to turn
             intent.yaw = goal.steering.facing
 
 
 @jit
 def _run_rules(
-    thinker: Mut[ThinkContext], brain_state: Mut[BrainState], goal: Goal, intent: Mut[Intent], params: ThinkParams
+    context: Mut[ThinkContext], brain_state: Mut[BrainState], goal: Goal, intent: Mut[Intent], params: ThinkParams
 ) -> None:
     table = params.table
-    common = table.brains[thinker.brain].rules
+    common = table.brains[context.brain].rules
     own = table.states[brain_state.state].rules
     shared = common.end - common.first
     for number in range(shared + own.end - own.first):
         rule = table.rules[common.first + number if number < shared else own.first + number - shared]
         if number < shared and rule.go == brain_state.state:
             continue
-        result = _test_rule(rule, number, thinker, brain_state, goal, params)
+        result = _test_rule(rule, number, context, brain_state, goal, params)
         if result.holds:
             intent.pressed |= rule.press
             if rule.pick or rule.drop:
-                thinker.set_target(result.nearest if rule.pick else 0, params)
-            if rule.go != NO_ROW:
+                context.set_target(result.nearest if rule.pick else 0, params)
+            if rule.go != NO_INDEX:
                 _enter_state(rule.go, brain_state, intent, params)
                 return
 
 
 @jit
 def _test_rule(
-    rule: RuleRow, number: int, thinker: ThinkContext, brain_state: BrainState, goal: Goal, params: ThinkParams
+    rule: RuleRow, number: int, context: ThinkContext, brain_state: BrainState, goal: Goal, params: ThinkParams
 ) -> RuleResult:
     """Test a rule's conditions, the cheapest first."""
     table = params.table
     failed = RuleResult(False)
     if brain_state.seconds_in_state < rule.after or rule.goal >> code_of(goal.status) & 1 == 0:
         return failed
-    if rule.chance < 1 and random(table.seed, thinker.me, params.time.tick, FIRST_RULE_STREAM + number) >= rule.chance:
+    if rule.chance < 1 and random(table.seed, context.me, params.time.tick, FIRST_RULE_STREAM + number) >= rule.chance:
         return failed
-    if rule.target != NO_ROW and not check_target(thinker, table.targets[rule.target], params):
+    if rule.target != NO_INDEX and not check_target(context, table.targets[rule.target], params):
         return failed
-    if not meets_conditions(thinker.me, rule.conditions, params):
+    if not meets_conditions(context.me, rule.conditions, params):
         return failed
-    return RuleResult() if rule.near == NO_ROW else check_near(thinker, table.nears[rule.near], params)
+    return RuleResult() if rule.near == NO_INDEX else check_near(context, table.nears[rule.near], params)
 
 
 @jit
@@ -214,7 +215,7 @@ def _has_ordered_goal(goal: Goal) -> bool:
 
 @jit
 def _apply_state(
-    thinker: ThinkContext,
+    context: ThinkContext,
     state: StateRow,
     just_entered: bool,
     goal: Mut[Goal],
@@ -228,6 +229,6 @@ def _apply_state(
     if goal.forced:
         return  # a forced move, such as a jump, is never interrupted
     if not _has_ordered_goal(goal):
-        select_goal(thinker, state, just_entered, goal, intent, params)
+        select_goal(context, state, just_entered, goal, intent, params)
     elif goal.speed == math.inf:
-        goal.speed = speed_of(thinker, state, params)
+        goal.speed = speed_of(context, state, params)

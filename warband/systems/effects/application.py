@@ -71,9 +71,8 @@ def apply_effect(runtime: Runtime, request: ApplyEffect, equipment: int = NO_EQU
     else:
         ends_at = at + max(rule.duration.value(inputs), 0.0)
         fires_at = at if rule.is_periodic and rule.fires_at_once else at + rule.period
-        _add_or_stack(
-            runtime, ActiveEffect(who, request.source, ends_at, fires_at, inputs, request.effect, equipment), rule
-        )
+        active = ActiveEffect(who, request.source, ends_at, fires_at, inputs, request.effect, equipment)
+        _add_or_stack(runtime, active, rule)
     recompute(runtime, who, at)
     advance_timers(runtime, who, at)
 

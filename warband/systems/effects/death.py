@@ -6,9 +6,9 @@ from warband.components.life import Kill, Life, PendingRespawn, Respawn, Respawn
 from warband.components.movement import FellOut, Landed, Launch, StopMotion
 from warband.content.rule_table.table import RuleTable
 from warband.ecs import Lookup, Mut, Time, Vec3, Writer, bundle, jit, system
+from warband.systems.clock import end_of_tick
 from warband.systems.effects.aggregation import recompute
 from warband.systems.effects.runtime import Runtime, kill_character
-from warband.systems.effects.timers import end_of_tick
 
 
 @system

@@ -14,9 +14,9 @@ class HitAccess:
 
 
 @jit
-def deal_hit(dealer: HitAccess, hit: IncomingHit) -> None:
-    dealer.hits.send(Hit(hit.attacker, hit.victim, hit.position, hit.amount))
-    if hit.victim in dealer.armoured:
-        dealer.armoured_hits.send(hit)
+def deal_hit(hit_access: HitAccess, hit: IncomingHit) -> None:
+    hit_access.hits.send(Hit(hit.attacker, hit.victim, hit.position, hit.amount))
+    if hit.victim in hit_access.armoured:
+        hit_access.armoured_hits.send(hit)
     else:
-        dealer.effects.send(ApplyEffect(hit.victim, hit.effect, hit.attacker, Inputs(hit.amount)))
+        hit_access.effects.send(ApplyEffect(hit.victim, hit.effect, hit.attacker, Inputs(hit.amount)))

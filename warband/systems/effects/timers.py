@@ -2,15 +2,11 @@
 
 from warband.components.effects import TIME_EPSILON, ActiveEffect, EffectList, EffectPool, EffectTimerDue
 from warband.ecs import Entity, Lookup, Mut, Time, Writer, f64, jit, system
+from warband.systems.clock import end_of_tick
 from warband.systems.effects.aggregation import recompute
 from warband.systems.effects.runtime import Runtime, end_effect, execute_period, mark_stale
 
 ORPHAN_SCAN_TICKS = 128  # the pool is searched for the rows of despawned owners once in this many
-
-
-@jit
-def end_of_tick(time: Time) -> f64:
-    return time.seconds + f64(time.dt)
 
 
 @system

@@ -20,12 +20,12 @@ from warband.ecs import (
     bundle,
     clamp,
     f32,
-    f64,
     jit,
     random,
     system,
 )
 from warband.spatial import Contact
+from warband.systems.clock import end_of_tick
 from warband.systems.effects.hits import HitAccess, deal_hit
 from warband.systems.projectiles import NO_TEAM, ProjectileSweep, sweep_projectile
 
@@ -39,7 +39,7 @@ class MoveBulletsParams:
     table: FirearmTable
     terrain: Terrain
     neighbours: Neighbours
-    hindsight: LagCompensation
+    lag_compensation: LagCompensation
     hittable: Lookup[Attributes]
     hit_access: HitAccess
     impacts: Writer[Impact]
@@ -59,9 +59,8 @@ def move_bullets(me: Entity, bullet: Mut[Bullet], params: MoveBulletsParams, com
         sweep = ProjectileSweep(
             bullet.position, move * wall.fraction, gun.calibre / 2000, ignored_team, bullet.ignored, bullet.has_hit
         )
-        body_hit = sweep_projectile(
-            sweep, params.neighbours.grid, params.hittable, params.hindsight.seen_by(bullet.shooter)
-        )
+        seen = params.lag_compensation.seen_by(bullet.shooter)
+        body_hit = sweep_projectile(sweep, params.neighbours.grid, params.hittable, seen)
         if body_hit.victim == 0 and not wall.found:
             bullet.position = bullet.position + move
             bullet.range = range_after
@@ -75,7 +74,7 @@ def move_bullets(me: Entity, bullet: Mut[Bullet], params: MoveBulletsParams, com
 
 @jit
 def _cast_ray(params: MoveBulletsParams, origin: Point, move: Vec3) -> Contact:
-    return params.terrain.ray(origin, move, params.time.seconds + f64(params.time.dt))
+    return params.terrain.ray(origin, move, end_of_tick(params.time))
 
 
 @jit
@@ -122,9 +121,9 @@ def _resolve_impact(params: MoveBulletsParams, bullet: Mut[Bullet], victim: Enti
 def _penetrate_wall(params: MoveBulletsParams, bullet: Mut[Bullet], rule: AmmunitionRule) -> bool:
     """Move to the far side of a wall, if the energy lasts. One with no far side, such as a floor, stops it."""
     loss = rule.loss_per_metre * bullet.energy_loss
-    deepest = bullet.range if loss * bullet.range <= bullet.energy else bullet.energy / loss
-    far_side = _cast_ray(params, bullet.position + bullet.direction * SKIN, bullet.direction * deepest)
-    thickness = SKIN + deepest * far_side.fraction
+    max_depth = bullet.range if loss * bullet.range <= bullet.energy else bullet.energy / loss
+    far_side = _cast_ray(params, bullet.position + bullet.direction * SKIN, bullet.direction * max_depth)
+    thickness = SKIN + max_depth * far_side.fraction
     _advance(bullet, thickness + SKIN)
     bullet.energy -= loss * thickness
     return far_side.found and bullet.energy > 0
@@ -141,17 +140,16 @@ def _explode(params: MoveBulletsParams, bullet: Bullet, rule: AmmunitionRule, ce
         offset = other.position + Vec3(0, 0, rise) - centre
         gap = max(offset.length() - other.radius, 0)
         if gap < rule.blast_radius and not _cast_ray(params, centre, offset).found:
-            _deal_damage(
-                params, bullet, other.entity, centre + offset.normalized() * gap, 1 - gap / rule.blast_radius, 0
-            )
+            position = centre + offset.normalized() * gap
+            _deal_damage(params, bullet, other.entity, position, 1 - gap / rule.blast_radius, 0)
 
 
 @jit(inline=False)
 def _deal_damage(
-    params: MoveBulletsParams, bullet: Bullet, victim: Entity, position: Point, share: f32, calibre: f32
+    params: MoveBulletsParams, bullet: Bullet, victim: Entity, position: Point, fraction: f32, calibre: f32
 ) -> None:
     rule = params.table.ammunition[bullet.ammunition]
-    amount = bullet.damage * bullet.energy * share
+    amount = bullet.damage * bullet.energy * fraction
     deal_hit(params.hit_access, IncomingHit(bullet.shooter, victim, position, amount, rule.effect, calibre))
     for effect in params.table.codes[rule.also.first : rule.also.end]:
         params.hit_access.effects.send(ApplyEffect(victim, effect, bullet.shooter))

@@ -4,7 +4,7 @@ import math
 
 from warband.components.abilities import AbilityEnded, AbilityStarted, Activate, EndAbility, Loadout
 from warband.components.attributes import AttributeLookup
-from warband.components.body import Body, Transform
+from warband.components.body import Body, Transform, chest_position
 from warband.components.firearms import ActiveAim, Bullet, Fired, Misfired, ShooterSettings
 from warband.components.intent import Intent
 from warband.components.items import Inventory
@@ -41,7 +41,7 @@ class ShooterAccess:
     rules: RuleTable
     table: FirearmTable
     neighbours: Neighbours
-    hindsight: LagCompensation
+    lag_compensation: LagCompensation
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     intents: Lookup[Intent]
@@ -62,9 +62,9 @@ def repeat_automatic_fire(ended: AbilityEnded, shooters: ShooterAccess, requests
         or who not in shooters.tags
     ):
         return
-    held = table.gun_of(shooters.loadouts[who])
+    gun_row = table.gun_of(shooters.loadouts[who])
     intent = shooters.intents[who]
-    if held != NO_INDEX and table.guns[held].automatic and intent.is_held(table.fire):
+    if gun_row != NO_INDEX and table.guns[gun_row].automatic and intent.is_held(table.fire):
         requests.send(Activate(who, ended.ability))
 
 
@@ -101,17 +101,18 @@ def fire(started: AbilityStarted, shooters: ShooterAccess, params: FireParams) -
     table = shooters.table
     if not shooters.rules.ability_has_tag(started.ability, table.ability_fire) or who not in shooters.tags:
         return
-    held = table.gun_of(shooters.loadouts[who])
-    params.endings.send(EndAbility(who, started.ability, table.guns[held].interval if held != NO_INDEX else f32(0)))
-    if held == NO_INDEX or not shooters.tags.has(who, table.firing):  # something has cancelled it already
+    gun_row = table.gun_of(shooters.loadouts[who])
+    interval = table.guns[gun_row].interval if gun_row != NO_INDEX else f32(0)
+    params.endings.send(EndAbility(who, started.ability, interval))
+    if gun_row == NO_INDEX or not shooters.tags.has(who, table.firing):  # something has cancelled it already
         return
-    loaded = _spend_round(shooters, params, who, table.guns[held])
-    if loaded == NO_INDEX:
-        params.misfires.send(Misfired(who, held))
+    ammunition = _spend_round(shooters, params, who, table.guns[gun_row])
+    if ammunition == NO_INDEX:
+        params.misfires.send(Misfired(who, gun_row))
         return
-    bullet = _build_bullet(shooters, who, held, loaded)
+    bullet = _build_bullet(shooters, who, gun_row, ammunition)
     params.commands.spawn(bullet)
-    params.shots.send(Fired(who, held, loaded, bullet.position, bullet.direction))
+    params.shots.send(Fired(who, gun_row, ammunition, bullet.position, bullet.direction))
 
 
 @jit
@@ -130,12 +131,12 @@ def _spend_round(shooters: ShooterAccess, params: FireParams, who: Entity, gun: 
 
 
 @jit
-def _build_bullet(shooters: ShooterAccess, who: Entity, held: int, loaded: int) -> Bullet:
+def _build_bullet(shooters: ShooterAccess, who: Entity, gun_row: int, ammunition: int) -> Bullet:
     table = shooters.table
     attributes = shooters.attributes
-    gun = table.guns[held]
-    muzzle = _chest_position(shooters, who)
-    damage = gun.damage * table.ammunition[loaded].damage_scale * attributes.current(who, table.firearm_damage)
+    gun = table.guns[gun_row]
+    muzzle = _muzzle_position(shooters, who)
+    damage = gun.damage * table.ammunition[ammunition].damage_scale * attributes.current(who, table.firearm_damage)
     return Bullet(
         shooter=who,
         ignored=who,
@@ -147,14 +148,14 @@ def _build_bullet(shooters: ShooterAccess, who: Entity, held: int, loaded: int) 
         energy_loss=attributes.current(who, table.bullet_energy_loss),
         ricochet_chance=attributes.current(who, table.ricochet_chance),
         team=shooters.bodies[who].team,
-        gun=held,
-        ammunition=loaded,
+        gun=gun_row,
+        ammunition=ammunition,
     )
 
 
 @jit
-def _chest_position(shooters: ShooterAccess, who: Entity) -> Point:
-    return shooters.transforms[who].position + Vec3(0, 0, shooters.bodies[who].height * shooters.table.muzzle_height)
+def _muzzle_position(shooters: ShooterAccess, who: Entity) -> Point:
+    return chest_position(shooters.transforms[who], shooters.bodies[who], shooters.table.muzzle_height)
 
 
 @jit
@@ -176,11 +177,10 @@ def _shot_pitch(shooters: ShooterAccess, who: Entity, muzzle: Point, gun: GunRul
         return shooters.settings[who].pitch
     ahead = heading(shooters.intents[who].yaw) * gun.range
     line = ProjectileSweep(muzzle, ahead, gun.calibre / 2000, shooters.bodies[who].team, who, ignores_height=True)
-    target = sweep_projectile(
-        line, shooters.neighbours.grid, shooters.attributes.first, shooters.hindsight.seen_by(who)
-    ).victim
+    seen = shooters.lag_compensation.seen_by(who)
+    target = sweep_projectile(line, shooters.neighbours.grid, shooters.attributes.first, seen).victim
     if target == 0:
         return 0
-    offset = _chest_position(shooters, target) - muzzle
+    offset = _muzzle_position(shooters, target) - muzzle
     pitch = yaw_of(Vec3(offset.flat().length(), offset.z, 0))
     return pitch if abs(pitch) <= shooters.table.max_assist_pitch else f32(0)

@@ -24,7 +24,7 @@ class SwingPose:
 class BladeSweep:
     """The sweep of a blade through the part of a slash that falls within one tick."""
 
-    keys: Span[BladeKeyframe]
+    keyframes: Span[BladeKeyframe]
     first: SwingPose
     last: SwingPose
     half_size: f32
@@ -32,32 +32,33 @@ class BladeSweep:
     includes_first_pose: bool  # otherwise the first pose is the last of the previous tick, and has been tried
 
     @jit
-    def pose(self, share: f32) -> SwingPose:
+    def pose(self, fraction: f32) -> SwingPose:
         first, last = self.first, self.last
         return SwingPose(
-            first.position + (last.position - first.position) * share,
-            first.yaw + (last.yaw - first.yaw) * share,
-            first.progress + (last.progress - first.progress) * share,
+            first.position + (last.position - first.position) * fraction,
+            first.yaw + (last.yaw - first.yaw) * fraction,
+            first.progress + (last.progress - first.progress) * fraction,
         )
 
     @jit
     def bounds(self) -> tuple[Point, f32]:
         """The centre and radius of a circle that holds the whole sweep, seen from above."""
         middle = self.pose(0.5)
-        hilt, tip = socket_offsets(self.keys, middle)
+        hilt, tip = socket_offsets(self.keyframes, middle)
         radius = ((tip - hilt).flat().length() + self.max_travel) / 2 + BOX_CORNER_RATIO * self.half_size
         return middle.position + (hilt + tip) * 0.5, radius
 
 
 @jit
-def socket_offsets(keys: Span[BladeKeyframe], pose: SwingPose) -> tuple[Vec3, Vec3]:
+def socket_offsets(keyframes: Span[BladeKeyframe], pose: SwingPose) -> tuple[Vec3, Vec3]:
     """The positions of the hilt and the tip, relative to the attacker's feet."""
     index = 1
-    while index < len(keys) - 1 and keys[index].at < pose.progress:
+    while index < len(keyframes) - 1 and keyframes[index].at < pose.progress:
         index += 1
-    before, after = keys[index - 1], keys[index]
-    share = (pose.progress - before.at) / (after.at - before.at)
-    start, end = before.start + (after.start - before.start) * share, before.end + (after.end - before.end) * share
+    before, after = keyframes[index - 1], keyframes[index]
+    fraction = (pose.progress - before.at) / (after.at - before.at)
+    start = before.start + (after.start - before.start) * fraction
+    end = before.end + (after.end - before.end) * fraction
     hilt = (heading(pose.yaw + start.x) * start.y).with_z(start.z)
     return hilt, (heading(pose.yaw + end.x) * end.y).with_z(end.z)
 
@@ -68,7 +69,7 @@ def find_hit_height(sweep: BladeSweep, body: Capsule) -> f32:
     steps = math.ceil(clamp(sweep.max_travel / sweep.half_size, 1, MAX_POSES))  # so that the boxes overlap by half
     for step in range(0 if sweep.includes_first_pose else 1, steps + 1):
         pose = sweep.pose(step / steps)
-        hilt, tip = socket_offsets(sweep.keys, pose)
+        hilt, tip = socket_offsets(sweep.keyframes, pose)
         blade = tip - hilt
         to_body = (body.foot - pose.position - hilt).flat()
         if _passes_near(blade.flat(), to_body, body.radius + BOX_CORNER_RATIO * sweep.half_size):
@@ -83,5 +84,5 @@ def find_hit_height(sweep: BladeSweep, body: Capsule) -> f32:
 @jit
 def _passes_near(segment: Vec3, point: Vec3, distance: f32) -> bool:
     squared = segment.length_squared()
-    share = clamp(point.dot(segment) / squared, 0, 1) if squared > 0 else f32(0)
-    return (point - segment * share).length_squared() <= distance * distance
+    fraction = clamp(point.dot(segment) / squared, 0, 1) if squared > 0 else f32(0)
+    return (point - segment * fraction).length_squared() <= distance * distance

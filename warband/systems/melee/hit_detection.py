@@ -32,6 +32,7 @@ from warband.ecs.parameters import prefetch_component, prefetch_slot
 from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
 from warband.spatial import Capsule, Neighbour, NeighbourGrid
+from warband.systems.clock import end_of_tick
 from warband.systems.effects.hits import HitAccess, deal_hit
 from warband.systems.melee.blade_sweep import MISS, BladeSweep, SwingPose, find_hit_height
 
@@ -43,7 +44,7 @@ _PREFETCHED_ENTRIES = 6  # of the neighbour grid, in each row of cells
 class TraceSwingsParams:
     table: MeleeTable
     neighbours: Neighbours
-    hindsight: LagCompensation
+    lag_compensation: LagCompensation
     terrain: Terrain
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
@@ -121,14 +122,14 @@ def _build_blade_sweep(swing: Swing, params: TraceSwingsParams, before: f64) -> 
     turn = f32(0) if swing.aimed else wrap_angle(transform.yaw - swing.yaw)
     opens = weapon.window_opens - before
     length = weapon.window_closes - weapon.window_opens
-    start, stop = clamp(opens / dt, 0, 1), clamp((opens + length) / dt, 0, 1)  # as shares of the tick
+    start, stop = clamp(opens / dt, 0, 1), clamp((opens + length) / dt, 0, 1)  # as fractions of the tick
     first = SwingPose(transform.position - step * (1 - start), swing.yaw + turn * start, clamp(-opens / length, 0, 1))
     last = SwingPose(
         transform.position - step * (1 - stop), swing.yaw + turn * stop, clamp((dt - opens) / length, 0, 1)
     )
     travel = slash.max_socket_speed * (last.progress - first.progress) + step.length() + slash.reach * abs(turn)
-    keys = params.table.keyframes[slash.keyframes.first : slash.keyframes.end]
-    return BladeSweep(keys, first, last, weapon.box_half_size, travel, opens > -TIME_EPSILON)
+    keyframes = params.table.keyframes[slash.keyframes.first : slash.keyframes.end]
+    return BladeSweep(keyframes, first, last, weapon.box_half_size, travel, opens > -TIME_EPSILON)
 
 
 @jit(inline=False)
@@ -139,7 +140,7 @@ def _trace(me: Entity, swing: Swing, params: TraceSwingsParams, before: f64) -> 
     hit = False
     centre, radius = sweep.bounds()
     friendly_fire = params.table.weapons[swing.weapon].friendly_fire
-    seen = params.hindsight.seen_by(swing.attacker)
+    seen = params.lag_compensation.seen_by(swing.attacker)
     for present in grid.near(centre, radius + grid.max_radius + rewind_margin(seen)):
         if present.entity == swing.attacker or not present.alive or (present.team == swing.team and not friendly_fire):
             continue
@@ -172,7 +173,7 @@ def _try_hit(me: Entity, swing: Swing, params: TraceSwingsParams, victim: Neighb
     origin = feet + Vec3(0, 0, clamp(height, body.radius, body.height - body.radius))
     rise = clamp((feet - victim.position).z + height, victim.radius, victim.height - victim.radius)
     offset = victim.position + Vec3(0, 0, rise) - origin
-    if params.terrain.ray(origin, offset, params.time.seconds + f64(params.time.dt)).found:
+    if params.terrain.ray(origin, offset, end_of_tick(params.time)).found:
         return False
     melee_damage = params.attributes.current(attacker, params.table.melee_damage)
     scale = params.table.slashes[swing.slash].damage_scale * melee_damage

@@ -38,7 +38,7 @@ class AimStrikeParams:
     rules: RuleTable
     table: MeleeTable
     neighbours: Neighbours
-    hindsight: LagCompensation
+    lag_compensation: LagCompensation
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     intents: Lookup[Intent]
@@ -58,28 +58,28 @@ def aim_strike(
     who = started.who
     if not params.rules.ability_has_tag(started.ability, Tag.ABILITY_STRIKE) or who not in params.loadouts:
         return
-    held = params.table.weapon_of(params.loadouts[who])
-    if held == NO_INDEX:
+    weapon_row = params.table.weapon_of(params.loadouts[who])
+    if weapon_row == NO_INDEX:
         endings.send(EndAbility(who, started.ability))
     elif params.tags.has(who, Tag.STRIKING):  # or something has cancelled it already
-        endings.send(EndAbility(who, started.ability, params.table.weapons[held].ends))
-        strikes.send(_aim(params, who, started.ability, held))
+        endings.send(EndAbility(who, started.ability, params.table.weapons[weapon_row].ends))
+        strikes.send(_aim(params, who, started.ability, weapon_row))
 
 
 @jit
-def _aim(params: AimStrikeParams, who: Entity, ability: int, held: int) -> StrikeStarted:
-    weapon = params.table.weapons[held]
+def _aim(params: AimStrikeParams, who: Entity, ability: int, weapon_row: int) -> StrikeStarted:
+    weapon = params.table.weapons[weapon_row]
     intent = params.intents[who]
     mode = params.movements[who].mode
     search = local(build_target_search(params.transforms[who], params.bodies[who], intent, weapon))
-    pick_target(search, params.neighbours.grid, params.attributes, params.hindsight.seen_by(who))
+    pick_target(search, params.neighbours.grid, params.attributes, params.lag_compensation.seen_by(who))
     finisher = weapon.finishers.end > weapon.finishers.first and _can_finish(params, who, search.target)
     if search.target == 0 or (mode != Mode.WALKING and mode != Mode.NAV_WALKING):
-        return StrikeStarted(who, search.target, ability, held, Vec3(0, 0, 0), intent.yaw, False, finisher)
+        return StrikeStarted(who, search.target, ability, weapon_row, Vec3(0, 0, 0), intent.yaw, False, finisher)
     offset = search.offset.flat()
     lunge = offset.normalized() * max(offset.length() - weapon.stops_short, 0)
     yaw = yaw_of(offset) if offset.length() > 0 else intent.yaw
-    return StrikeStarted(who, search.target, ability, held, lunge, yaw, True, finisher)
+    return StrikeStarted(who, search.target, ability, weapon_row, lunge, yaw, True, finisher)
 
 
 @jit

@@ -45,7 +45,9 @@ class TargetSearch:
 
     @jit
     def set_target(self: Mut["TargetSearch"], other: Neighbour) -> None:
-        self.target, self.best_score, self.offset = other.entity, self.score(other), other.position - self.origin
+        self.target = other.entity
+        self.best_score = self.score(other)
+        self.offset = other.position - self.origin
 
 
 @jit
@@ -66,7 +68,8 @@ def pick_target(
     All who score a half or more stand in a circle just ahead, half the range across. That decides most picks, and
     otherwise the best score in it bounds how far away a better target could be.
     """
-    middle, reach = search.origin + search.direction * (search.range / 4), search.range / 4
+    middle = search.origin + search.direction * (search.range / 4)
+    reach = search.range / 4
     for _ in range(2):
         for present in grid.near(middle, reach + _RANGE_TOLERANCE * search.range + rewind_margin(seen)):
             other = as_seen(seen, present)
@@ -74,7 +77,8 @@ def pick_target(
                 search.set_target(other)
         if search.best_score >= 0.5:
             return
-        middle, reach = search.origin, search.range * (1 - max(search.best_score, 0))
+        middle = search.origin
+        reach = search.range * (1 - max(search.best_score, 0))
 
 
 @struct
@@ -101,9 +105,11 @@ def pick_targets(
     grid.build()
     for row in range(len(attackers)):
         attacker = attackers[row]
-        held = table.weapon_of(attacker.loadout)
-        if held != NO_INDEX:
-            search = local(build_target_search(attacker.transform, attacker.body, attacker.intent, table.weapons[held]))
+        weapon_row = table.weapon_of(attacker.loadout)
+        if weapon_row != NO_INDEX:
+            search = local(
+                build_target_search(attacker.transform, attacker.body, attacker.intent, table.weapons[weapon_row])
+            )
             for other in grid.near(search.origin, search.range):
                 if search.is_better(other):
                     search.set_target(other)

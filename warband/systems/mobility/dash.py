@@ -39,17 +39,17 @@ def dash(started: AbilityStarted, access: MobilityAccess, params: DashParams) ->
     who = started.who
     if not access.rules.ability_has_tag(started.ability, Tag.ABILITY_DASH) or who not in access.loadouts:
         return
-    worn = access.table.module_of(access.loadouts[who])
-    if worn == NO_INDEX:
+    module_row = access.table.module_of(access.loadouts[who])
+    if module_row == NO_INDEX:
         params.endings.send(EndAbility(who, started.ability))
     elif params.tags[who].has(Tag.DASHING):  # or something has cancelled it already
-        _start_dash(started, access.table.modules[worn], access, params)
+        _start_dash(started, access.table.modules[module_row], access, params)
 
 
 @jit
 def _start_dash(started: AbilityStarted, module: ModuleRule, access: MobilityAccess, params: DashParams) -> None:
     who = started.who
-    direction = dash_direction(params.intents[started.who])
+    direction = dash_direction(params.intents[who])
     params.motions.send(
         StartMotion(
             who,
@@ -84,14 +84,14 @@ def toggle_dash_recharge(
     applications: Writer[ApplyEffect],
     removals: Writer[RemoveEffect],
 ) -> None:
-    """The recharge runs only while a charge is missing, so a full module has nothing running."""
+    """Start or stop the recharge. It runs only while a charge is missing, so a full module has nothing running."""
     who = change.who
     table = params.table
     if (change.attribute != table.charges and change.attribute != table.max_charges) or who not in params.loadouts:
         return
-    worn = table.module_of(params.loadouts[who])
+    module_row = table.module_of(params.loadouts[who])
     attributes = params.attributes
-    if worn != NO_INDEX and attributes.current(who, table.charges) < attributes.current(who, table.max_charges):
-        applications.send(ApplyEffect(who, table.modules[worn].recharge, who))
-    elif worn != NO_INDEX:
-        removals.send(RemoveEffect(who, table.modules[worn].recharge))
+    if module_row != NO_INDEX and attributes.current(who, table.charges) < attributes.current(who, table.max_charges):
+        applications.send(ApplyEffect(who, table.modules[module_row].recharge, who))
+    elif module_row != NO_INDEX:
+        removals.send(RemoveEffect(who, table.modules[module_row].recharge))

@@ -14,29 +14,34 @@ from warband.systems.mobility.access import MobilityAccess
 
 
 @system
-def double_jump(started: AbilityStarted, access: MobilityAccess, jumping: JumpAccess) -> None:
+def double_jump(started: AbilityStarted, access: MobilityAccess, jump_access: JumpAccess) -> None:
     who = started.who
     if not access.rules.ability_has_tag(started.ability, Tag.ABILITY_DOUBLE_JUMP) or who not in access.loadouts:
         return
-    worn = access.table.module_of(access.loadouts[who])
-    if worn != NO_INDEX:
-        module = access.table.modules[worn]
+    module_row = access.table.module_of(access.loadouts[who])
+    if module_row != NO_INDEX:
+        module = access.table.modules[module_row]
         position = access.transforms[who].position
-        set_upward_speed(jumping, who, module.double_jump_speed)
-        jumping.jumps.send(Jumped(who, double=True))
+        set_upward_speed(jump_access, who, module.double_jump_speed)
+        jump_access.jumps.send(Jumped(who, double=True))
         access.cues.send(Cue(module.double_jump_cue, who, position, Vec3(0, 0, 1), socket=module.socket))
 
 
 @system
 def brake_falls(
-    me: Entity, movement: Movement, loadout: Loadout, gravity: Gravity | None, table: MobilityTable, jumping: JumpAccess
+    me: Entity,
+    movement: Movement,
+    loadout: Loadout,
+    gravity: Gravity | None,
+    table: MobilityTable,
+    jump_access: JumpAccess,
 ) -> None:
     if table.min_brake_speed == math.inf or movement.mode != Mode.FALLING:
         return
     falling = -movement.velocity.z if gravity is None else -movement.velocity.dot(gravity.up)
-    worn = table.module_of(loadout) if falling > table.min_brake_speed else NO_INDEX
-    if worn != NO_INDEX and falling > table.modules[worn].max_fall_speed:
-        set_upward_speed(jumping, me, -table.modules[worn].max_fall_speed)
+    module_row = table.module_of(loadout) if falling > table.min_brake_speed else NO_INDEX
+    if module_row != NO_INDEX and falling > table.modules[module_row].max_fall_speed:
+        set_upward_speed(jump_access, me, -table.modules[module_row].max_fall_speed)
 
 
 @system

@@ -10,6 +10,7 @@ from warband.components.tags import Tag, Tags
 from warband.components.terrain import Terrain
 from warband.ecs import Commands, Entity, Lookup, Time, Vec3, Writer, bundle, f32, jit, system
 from warband.spatial import Neighbour
+from warband.systems.line_of_sight import is_item_in_sight
 
 
 @bundle
@@ -25,12 +26,14 @@ class TakePickupsParams:
 def take_pickups(
     me: Entity, pickup: Pickup, params: TakePickupsParams, equips: Writer[Equip], commands: Commands
 ) -> None:
-    taker, nearest = 0, f32(math.inf)
+    taker = 0
+    nearest = f32(math.inf)
     for other in params.neighbours.grid.near(pickup.position, pickup.reach):
         distance = (other.position - pickup.position).length()
         is_nearer = distance < nearest or (distance == nearest and other.entity < taker)
         if distance <= pickup.reach and is_nearer and _can_take(other, pickup, params):
-            taker, nearest = other.entity, distance
+            taker = other.entity
+            nearest = distance
     if taker != 0:
         equips.send(Equip(taker, pickup.equipment))
         commands.despawn(me)
@@ -45,5 +48,4 @@ def _can_take(other: Neighbour, pickup: Pickup, params: TakePickupsParams) -> bo
     if not (asks or pickup.on_touch) or tags.has(Tag.DISABLED) or tags.has(Tag.MOUNTED):
         return False
     waist = other.position + Vec3(0, 0, other.height / 2)
-    above = pickup.position + Vec3(0, 0, 0.1)  # clear of the floor that it lies on
-    return not params.terrain.ray(waist, above - waist, params.time.seconds).found
+    return is_item_in_sight(params.terrain, waist, pickup.position, params.time.seconds)

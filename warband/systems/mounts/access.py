@@ -11,8 +11,9 @@ from warband.components.terrain import Terrain
 from warband.content.mounts.table import MountTable
 from warband.content.movement import MovementTable
 from warband.content.rule_table.table import RuleTable
-from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f64, jit
+from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, jit
 from warband.spatial import Capsule
+from warband.systems.clock import end_of_tick
 
 ZERO = Vec3(0, 0, 0)
 UP = Vec3(0, 0, 1)
@@ -52,7 +53,7 @@ class BodyAccess:
     bodies: Lookup[Mut[Body]]
     movements: Lookup[Mut[Movement]]
     gravities: Lookup[Gravity]
-    tunings: MovementTable
+    movement_table: MovementTable
 
     @jit
     def capsule(self, who: Entity) -> Capsule:
@@ -61,7 +62,7 @@ class BodyAccess:
 
 @bundle
 class EffectAccess:
-    rulebook: RuleTable
+    rules: RuleTable
     tags: Lookup[Tags]
     applications: Writer[ApplyEffect]
     removals: Writer[RemoveEffect]
@@ -77,12 +78,6 @@ class RidingAccess:
     body: BodyAccess
     effects: EffectAccess
     commands: Commands
-
-
-@jit
-def end_of_tick(time: Time) -> f64:
-    """After the movement stage, bodies and platforms stand as they do at this time."""
-    return time.seconds + f64(time.dt)
 
 
 @jit

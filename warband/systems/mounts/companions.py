@@ -14,10 +14,10 @@ from warband.spatial import Capsule
 from warband.systems.mounts.access import LevelAccess
 from warband.systems.mounts.placement import find_summon_position
 
-_SLOWING_DISTANCE = 3.0  # metres of where it means to stop
-_SPRINT_DISTANCE = 10.0  # metres from there
+_SLOWING_DISTANCE = 3.0  # metres from where it means to stop, within which it slows
+_SPRINT_DISTANCE = 10.0  # metres from there, beyond which it sprints
 _MIN_PROGRESS = 0.25  # metres: less progress than this counts as being stuck
-_LOST_CHECK_TICKS = 15  # ticks
+_LOST_CHECK_TICKS = 15  # between attempts to teleport a lost companion
 
 
 @bundle
@@ -81,12 +81,11 @@ def _update_stuck_timer(companion: Mut[Companion], velocity: Vec3, towards: Vec3
 def _teleport_to_owner(params: FollowOwnersParams, me: Entity, owner: Entity, rule: MountRule, towards: Vec3) -> None:
     """Teleport a lost or stuck companion to a free place behind its owner."""
     body = params.bodies[owner]
-    at = params.transforms[owner]
-    spot = find_summon_position(
-        params.level, rule, Capsule(at.position, body.radius, body.height), me, body.team, at.yaw + math.pi
-    )
-    if spot.found:
-        params.places.send(Place(me, spot.position, yaw_of(towards)))
+    transform = params.transforms[owner]
+    capsule = Capsule(transform.position, body.radius, body.height)
+    place = find_summon_position(params.level, rule, capsule, me, body.team, transform.yaw + math.pi)
+    if place.found:
+        params.places.send(Place(me, place.position, yaw_of(towards)))
 
 
 @system

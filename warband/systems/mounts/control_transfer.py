@@ -28,9 +28,8 @@ def capture_rider_input(
             session.buffered = RequestKind.NONE
         return
     if intent.pressed & _ON_FOOT_ACTIONS:
-        requests.send(
-            MountRequest(me, RequestKind.ATTACK if intent.was_pressed(Action.STRIKE) else RequestKind.INTERACT)
-        )
+        ask = RequestKind.ATTACK if intent.was_pressed(Action.STRIKE) else RequestKind.INTERACT
+        requests.send(MountRequest(me, ask))
         intent.pressed ^= intent.pressed & _ON_FOOT_ACTIONS
     if session.mount != 0:
         session.controls = _build_controls(rider, session, intent)

@@ -17,7 +17,8 @@ from warband.content.mounts.schema import MountProfile, MovementContract
 from warband.content.mounts.table import MountRule
 from warband.ecs import Entity, Mut, Point, Vec3, code_of, f32, heading, jit
 from warband.spatial import Capsule
-from warband.systems.mounts.access import ZERO, RidingAccess, end_of_tick, move_rider
+from warband.systems.clock import end_of_tick
+from warband.systems.mounts.access import ZERO, RidingAccess, move_rider
 from warband.systems.mounts.placement import probe_exit
 from warband.systems.mounts.summoning import despawn_companion
 
@@ -32,15 +33,11 @@ def is_action(ask: RequestKind) -> bool:
 @jit
 def check_exit(riding: RidingAccess, request: MountRequest) -> FailureReason:
     """Check that there is a safe exit."""
-    if riding.rider.riders[request.who].state == SessionState.DISMOUNT_PENDING and is_action(
-        riding.rider.sessions[request.who].pending.ask
-    ):
+    is_pending = riding.rider.riders[request.who].state == SessionState.DISMOUNT_PENDING
+    if is_pending and is_action(riding.rider.sessions[request.who].pending.ask):
         return FailureReason.TRANSITION_BUSY  # only a higher priority supersedes
-    return (
-        FailureReason.NONE
-        if _find_exit(riding, request, forced=False).fault == ExitFault.NONE
-        else FailureReason.NO_SAFE_EXIT
-    )
+    found = _find_exit(riding, request, forced=False)
+    return FailureReason.NONE if found.fault == ExitFault.NONE else FailureReason.NO_SAFE_EXIT
 
 
 @jit
@@ -75,7 +72,7 @@ def buffer_action(riding: RidingAccess, request: MountRequest) -> FailureReason:
 def force_exit(riding: RidingAccess, request: MountRequest) -> None:
     """Leave the seat, safely or not, and drop any buffered action."""
     who = request.who
-    session = riding.rider.sessions[request.who]
+    session = riding.rider.sessions[who]
     session.buffered = RequestKind.NONE
     session.way = ExitWay.IN_PLACE if session.way == ExitWay.ANCHOR else session.way
     if session.mount == 0:
@@ -87,8 +84,8 @@ def force_exit(riding: RidingAccess, request: MountRequest) -> None:
         terrain = riding.level.terrain
         body = riding.body.bodies[who]
         anchor = Capsule(terrain.recovery_anchor, body.radius, body.height)
-        spot = terrain.find_standing_place(anchor, end_of_tick(riding.level.time))
-        found = ExitCandidate(spot.position if spot.found else anchor.foot, ExitWay.ANCHOR)
+        place = terrain.find_standing_place(anchor, end_of_tick(riding.level.time))
+        found = ExitCandidate(place.position if place.found else anchor.foot, ExitWay.ANCHOR)
     _unseat_rider(riding, request, found)
 
 
@@ -96,8 +93,8 @@ def force_exit(riding: RidingAccess, request: MountRequest) -> None:
 def _find_exit(riding: RidingAccess, request: MountRequest, forced: bool) -> ExitCandidate:
     """The first candidate that is safe, or else the last that was tried."""
     who = request.who
-    session = riding.rider.sessions[request.who]
-    exits = riding.rider.exits[request.who]
+    session = riding.rider.sessions[who]
+    exits = riding.rider.exits[who]
     body = riding.body.bodies[who]
     seat = riding.body.transforms[who]
     rule = riding.level.table.rule_of(session.kind)
@@ -151,26 +148,24 @@ def _probe_last_safe(riding: RidingAccess, who: Entity, rider: Capsule, seat: Po
 @jit(inline=False)
 def _probe_candidate(riding: RidingAccess, way: ExitWay, rider: Capsule, seat: Point, who: Entity) -> ExitCandidate:
     found = probe_exit(riding.level, way, rider, seat, who)
-    if found.fault == ExitFault.NONE and _was_taken_this_tick(
-        riding, Capsule(found.position, rider.radius, rider.height)
-    ):
+    place = Capsule(found.position, rider.radius, rider.height)
+    if found.fault == ExitFault.NONE and _was_taken_this_tick(riding, place):
         return ExitCandidate(found.position, way, ExitFault.BLOCKED)
     return found
 
 
 @jit
-def _was_taken_this_tick(riding: RidingAccess, spot: Capsule) -> bool:
+def _was_taken_this_tick(riding: RidingAccess, place: Capsule) -> bool:
     """Whether a rider dismounted there on this tick. The neighbour grid still has such a rider on its seat."""
     grid = riding.level.neighbours.grid
-    for other in grid.near(
-        spot.foot, riding.level.table.last_safe_within + spot.radius + 2 * grid.max_radius + _EXIT_MARGIN
-    ):
+    reach = riding.level.table.last_safe_within + place.radius + 2 * grid.max_radius + _EXIT_MARGIN
+    for other in grid.near(place.foot, reach):
         was_seated = (
             other.alive and other.blocking == code_of(Blocking.NOBODY) and other.entity in riding.rider.sessions
         )
         if was_seated and riding.body.bodies[other.entity].blocking != Blocking.NOBODY:
-            apart = riding.body.transforms[other.entity].position - spot.foot
-            if apart.flat().length() < spot.radius + other.radius and -other.height < apart.z < spot.height:
+            apart = riding.body.transforms[other.entity].position - place.foot
+            if apart.flat().length() < place.radius + other.radius and -other.height < apart.z < place.height:
                 return True
     return False
 
@@ -186,8 +181,8 @@ def _record_candidate(exits: Mut[ExitSearch], probe: ExitCandidate) -> ExitCandi
 def _unseat_rider(riding: RidingAccess, request: MountRequest, to: ExitCandidate) -> None:
     """Give the rider back to the movement stage, and the mount back to its AI, or despawn it."""
     who = request.who
-    session = riding.rider.sessions[request.who]
-    movement = riding.body.movements[request.who]
+    session = riding.rider.sessions[who]
+    movement = riding.body.movements[who]
     move_rider(riding, who, to.position)
     if to.way == ExitWay.IN_PLACE and not session.placed:
         movement.mode = Mode.FALLING  # at the mount's velocity; movement knows if that means swimming

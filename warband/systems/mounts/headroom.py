@@ -15,12 +15,10 @@ from warband.systems.mounts.access import UP, ZERO
 from warband.systems.mounts.steering import LocomotionAccess, set_stick
 
 _HEAD_CLEARANCE = 0.02  # metres that the head stays short of a lintel
-_SIDE_TOLERANCE, _HEIGHT_TOLERANCE = (
-    0.03,
-    0.2,
-)  # metres that a mount may be beside, and above or below, a checked segment
-_HEAD_SHRINK = 0.005  # metres
-_LOOKAHEAD_TICKS = 4.0  # ticks that one check serves for, at most
+_SIDE_TOLERANCE = 0.03  # metres that a mount may be beside a cached segment
+_HEIGHT_TOLERANCE = 0.2  # metres that it may be above or below one
+_HEAD_SHRINK = 0.005  # metres off the head's radius, so that it passes a wall that the mount is running along
+_LOOKAHEAD_TICKS = 4.0  # the most that one check serves for
 _MAX_SEGMENT = 0.6  # times its radius: a longer segment is more than the floor grid can answer for
 
 
@@ -38,16 +36,16 @@ def limit_by_headroom(
     """Limit the stick and the velocity so that the head hits nothing. `direction` is that of the stick."""
     dt = params.time.dt
     move = movement.velocity * dt
-    gained = rule.acceleration * dt * dt
-    deviation = gained + (direction * move.length() - move).length() * min(rule.friction * dt, 1.0)  # at most
-    if _is_in_cached_segment(headroom, foot + move, _SIDE_TOLERANCE - deviation) or _check_and_cache_segment(
-        rule, headroom, foot, move, deviation, params
-    ):
+    extra_move = rule.acceleration * dt * dt
+    deviation = extra_move + (direction * move.length() - move).length() * min(rule.friction * dt, 1.0)  # at most
+    if _is_in_cached_segment(headroom, foot + move, _SIDE_TOLERANCE - deviation):
+        return
+    if _check_and_cache_segment(rule, headroom, foot, move, deviation, params):
         return
     head = Capsule(
         foot + UP * (rule.envelope_height - 2 * rule.envelope_radius), rule.envelope_radius, 2 * rule.envelope_radius
     )
-    reach = move.length() + gained + _HEAD_CLEARANCE
+    reach = move.length() + extra_move + _HEAD_CLEARANCE
     walks = movement.mode == Mode.WALKING and floor.z > 0.1
     _clip_against_obstacles(head, reach, floor if walks else ZERO, intent, movement, params)
     if walks:
@@ -76,13 +74,15 @@ def _check_and_cache_segment(
         else horizontal
     )
     head_base = foot + UP * (rule.envelope_height - 2 * radius)
-    tall = 2 * radius + max(_HEIGHT_TOLERANCE, rule.step_height)
-    wide, rise = swept_radius(radius, segment.length()) + deviation, abs(move.z) + deviation
-    if not params.terrain.floor_grid.is_clear(head_base + segment, wide, rise, tall + rise):
-        head = Capsule(head_base, radius - _HEAD_SHRINK, tall)  # so as to pass a wall that the mount is running along
+    head_height = 2 * radius + max(_HEIGHT_TOLERANCE, rule.step_height)
+    query_radius = swept_radius(radius, segment.length()) + deviation
+    rise = abs(move.z) + deviation
+    if not params.terrain.floor_grid.is_clear(head_base + segment, query_radius, rise, head_height + rise):
+        head = Capsule(head_base, radius - _HEAD_SHRINK, head_height)
         if not is_steady or params.terrain.sweep(head, segment, params.time.seconds).found:
             return False
-    headroom.start, headroom.segment = foot, segment
+    headroom.start = foot
+    headroom.segment = segment
     return True
 
 
@@ -93,7 +93,8 @@ def _clip_against_obstacles(
     """Remove from the velocity and the stick whatever leads into an obstacle. The move will lie between the two."""
     stick = intent.stick().with_z(intent.up)
     for _ in range(3):
-        going, wanted = movement.velocity.normalized(), stick.normalized()
+        going = movement.velocity.normalized()
+        wanted = stick.normalized()
         away = _obstacle_normal(head, going * reach, floor, params)
         if away == ZERO and (going - wanted).length_squared() > 1e-6:
             away = _obstacle_normal(head, wanted * reach, floor, params)

@@ -32,9 +32,7 @@ from warband.systems.mounts.request_history import HistoryAccess, is_new_request
 from warband.systems.mounts.summoning import despawn_companion
 from warband.systems.mounts.transitions import LifecycleTable, Transition, TransitionStep, Trigger
 
-SESSION_LINGER_SECONDS = (
-    1.0  # seconds for which a session that is over keeps its components, for the view's blend and for diagnosis
-)
+SESSION_LINGER_SECONDS = 1.0  # an ended session keeps its components this long, for the view's blend and diagnosis
 
 
 @bundle
@@ -107,9 +105,9 @@ def run_lifecycle(
                 and riding.rider.sessions[sent.who].times_out_at <= riding.level.time.seconds
             ):
                 _handle_time_out(params, sent.who)
-    for timed in time_outs:
-        if timed.who in riding.rider.sessions and riding.rider.riders[timed.who].revision == timed.revision:
-            _handle_time_out(params, timed.who)
+    for time_out in time_outs:
+        if time_out.who in riding.rider.sessions and riding.rider.riders[time_out.who].revision == time_out.revision:
+            _handle_time_out(params, time_out.who)
 
 
 @jit
@@ -163,9 +161,8 @@ def _is_waiting_for_companion(riding: RidingAccess, who: Entity) -> bool:
         or is_within_reach(riding, who, session.awaited_mount)
     ):
         return False
-    return (
-        riding.level.time.seconds < session.times_out_at + riding.level.table.rule_of(session.kind).following.patience
-    )
+    patience = riding.level.table.rule_of(session.kind).following.patience
+    return riding.level.time.seconds < session.times_out_at + patience
 
 
 @jit(inline=False)

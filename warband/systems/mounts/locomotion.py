@@ -15,8 +15,12 @@ from warband.ecs import Mut, Point, Span, Vec3, f32, heading, jit, system
 from warband.spatial import Capsule
 from warband.systems.mounts.access import UP, ZERO
 from warband.systems.mounts.headroom import limit_by_headroom
-from warband.systems.mounts.placement import SWIM_DEPTH_FRACTION
 from warband.systems.mounts.steering import LocomotionAccess, set_stick, speed_scale_of, steer_to_velocity, turn_mount
+from warband.systems.movement.swimming_and_flying import SWIM_START_IMMERSION
+
+_LANDING_HEIGHT = 0.15  # metres above the floor
+_FALL_SECONDS_BEFORE_FLIGHT = 0.4  # longer than a landing or a step down takes
+_CEILING_EASE_SECONDS = 0.5  # near the ceiling it climbs no faster than would take it there in this time
 
 
 @system
@@ -32,21 +36,25 @@ def drive_ground_mounts(
     attributes: Span[Attributes] | None,
     params: LocomotionAccess,
 ) -> None:
-    cells = params.terrain.floor_grid
+    floor_grid = params.terrain.floor_grid
     dt = params.time.dt
     for transform in transforms:  # for the headroom check
-        cells.prefetch_cell(transform.position)
+        floor_grid.prefetch_cell(transform.position)
     for row in range(len(mounts)):
         rule = params.table.rule_of(bodies[row].kind)
         mount = mounts[row]
         intent = intents[row]
         movement = movements[row]
-        pace = speed_scale_of(rule, mount, None) if attributes is None else speed_scale_of(rule, mount, attributes[row])
-        _run_on_ground(rule, mount, intent, movement, turn_mount(rule, mount, transforms[row], intent, dt), pace)
+        if attributes is None:
+            speed_scale = speed_scale_of(rule, mount, None)
+        else:
+            speed_scale = speed_scale_of(rule, mount, attributes[row])
+        throttle = turn_mount(rule, mount, transforms[row], intent, dt)
+        _run_on_ground(rule, mount, intent, movement, throttle, speed_scale)
         if movement.mode == Mode.FLYING:  # whatever has set that
             movement.mode = Mode.FALLING
         _update_jump(rule, states[row], movement, mount.controls.jump and movement.steering, dt)
-        cells.prefetch_entries(cells.cell_at(transforms[row].position.x, transforms[row].position.y))
+        floor_grid.prefetch_entries(floor_grid.cell_at(transforms[row].position.x, transforms[row].position.y))
     for row in range(len(mounts)):
         if mounts[row].rider != 0:
             rule = params.table.rule_of(bodies[row].kind)
@@ -58,11 +66,11 @@ def drive_ground_mounts(
 
 @jit
 def _run_on_ground(
-    rule: MountRule, mount: Mount, intent: Mut[Intent], movement: Mut[Movement], ahead: f32, pace: f32
+    rule: MountRule, mount: Mount, intent: Mut[Intent], movement: Mut[Movement], throttle: f32, speed_scale: f32
 ) -> None:
-    depth = min(mount.environment.depth / (SWIM_DEPTH_FRACTION * rule.height), 1.0)
-    intent.forward, intent.right, intent.up = ahead, f32(0), f32(0)
-    movement.speed_scale = pace * (1 + (rule.ground.wading_pace - 1) * depth)
+    depth = min(mount.environment.depth / (SWIM_START_IMMERSION * rule.height), 1.0)
+    intent.forward, intent.right, intent.up = throttle, f32(0), f32(0)
+    movement.speed_scale = speed_scale * (1 + (rule.ground.wading_pace - 1) * depth)
 
 
 @jit
@@ -75,11 +83,6 @@ def _update_jump(rule: MountRule, state: Mut[GroundMount], movement: Mut[Movemen
         movement.mode = Mode.FALLING
         state.jump_buffer_left = f32(-1)
         state.coyote_time_left = f32(-1)
-
-
-_LANDING_HEIGHT = 0.15  # metres above the floor
-_FALL_SECONDS_BEFORE_FLIGHT = 0.4  # seconds of falling: longer than a landing or a step down takes
-_CEILING_EASE_SECONDS = 0.5  # seconds: near the ceiling it climbs no faster than would take it there in this time
 
 
 @system
@@ -98,18 +101,18 @@ def drive_flying_mounts(
     rule = params.table.rule_of(body.kind)
     dt = params.time.dt
     foot = transform.position
-    ahead = turn_mount(rule, mount, transform, intent, dt)
-    pace = speed_scale_of(rule, mount, attributes)
+    throttle = turn_mount(rule, mount, transform, intent, dt)
+    speed_scale = speed_scale_of(rule, mount, attributes)
     state.falling_for = state.falling_for + dt if movement.mode == Mode.FALLING else f32(0)
     _take_off_or_land(rule, state, mount, foot, movement, body.alive and movement.steering, params)
     if movement.mode == Mode.FLYING:
-        _fly(rule, mount, intent, movement, ahead, pace, f32(params.table.level_top - foot.z) + rule.flying.ceiling)
+        to_ceiling = f32(params.table.level_top - foot.z) + rule.flying.ceiling
+        _fly(rule, mount, intent, movement, throttle, speed_scale, to_ceiling)
     else:
-        _run_on_ground(rule, mount, intent, movement, ahead, pace)
+        _run_on_ground(rule, mount, intent, movement, throttle, speed_scale)
     if mount.rider != 0:
-        limit_by_headroom(
-            rule, headroom, foot, floor.normal, intent.stick().with_z(intent.up).normalized(), intent, movement, params
-        )
+        direction = intent.stick().with_z(intent.up).normalized()
+        limit_by_headroom(rule, headroom, foot, floor.normal, direction, intent, movement, params)
 
 
 @jit
@@ -119,17 +122,17 @@ def _take_off_or_land(
     mount: Mount,
     foot: Point,
     movement: Mut[Movement],
-    able: bool,
+    can_steer: bool,
     params: LocomotionAccess,
 ) -> None:
     if movement.mode == Mode.FLYING:
         climbs = movement.velocity.z > 0 or (mount.controls.climb > 0 and not mount.environment.no_fly)
-        if not able or (not climbs and _is_near_floor(rule, foot, movement, params)):
+        if not can_steer or (not climbs and _is_near_floor(rule, foot, movement, params)):
             movement.mode = Mode.FALLING
-    elif able and mount.controls.jump and not mount.environment.no_fly and movement.mode != Mode.SWIMMING:
+    elif can_steer and mount.controls.jump and not mount.environment.no_fly and movement.mode != Mode.SWIMMING:
         movement.velocity = movement.velocity.with_z(rule.flying.take_off_speed)
         movement.mode = Mode.FLYING
-    elif able and state.falling_for > _FALL_SECONDS_BEFORE_FLIGHT:
+    elif can_steer and state.falling_for > _FALL_SECONDS_BEFORE_FLIGHT:
         movement.mode = Mode.FLYING
 
 
@@ -142,22 +145,26 @@ def _is_near_floor(rule: MountRule, foot: Point, movement: Movement, params: Loc
 
 @jit
 def _fly(
-    rule: MountRule, mount: Mount, intent: Mut[Intent], movement: Mut[Movement], ahead: f32, pace: f32, to_ceiling: f32
+    rule: MountRule,
+    mount: Mount,
+    intent: Mut[Intent],
+    movement: Mut[Movement],
+    throttle: f32,
+    speed_scale: f32,
+    to_ceiling: f32,
 ) -> None:
     """Set the velocity to fly at. In a no-fly zone it can only glide."""
     flying = rule.flying
     controls = mount.controls
-    speed, climb = flying.glide_speed, -flying.sink_speed
+    speed = flying.glide_speed
+    climb = -flying.sink_speed
     if (controls.throttle > 0 or controls.climb != 0) and not mount.environment.no_fly:
-        speed, climb = rule.top_speed * pace * ahead, controls.climb * flying.climb_speed
+        speed = rule.top_speed * speed_scale * throttle
+        climb = controls.climb * flying.climb_speed
     max_climb = to_ceiling / _CEILING_EASE_SECONDS
     movement.velocity = movement.velocity.with_z(min(movement.velocity.z, max(max_climb, 0.0)))
-    steer_to_velocity(
-        rule,
-        intent,
-        movement,
-        heading(intent.yaw) * speed + Vec3(0, 0, min(climb, max(max_climb, -flying.climb_speed))),
-    )
+    velocity = heading(intent.yaw) * speed + Vec3(0, 0, min(climb, max(max_climb, -flying.climb_speed)))
+    steer_to_velocity(rule, intent, movement, velocity)
 
 
 @system
@@ -175,14 +182,14 @@ def drive_aquatic_mounts(
     rule = params.table.rule_of(body.kind)
     dt = params.time.dt
     foot = transform.position
-    ahead = turn_mount(rule, mount, transform, intent, dt)
+    throttle = turn_mount(rule, mount, transform, intent, dt)
     if movement.mode != Mode.SWIMMING:
         state.dry_for += dt
         movement.mode = Mode.FALLING if movement.mode == Mode.FLYING else movement.mode
         set_stick(intent, ZERO)
         return
     state.dry_for = 0
-    stroke = (heading(intent.yaw) * ahead).with_z(mount.controls.climb).limited(1)
+    stroke = (heading(intent.yaw) * throttle).with_z(mount.controls.climb).limited(1)
     wanted = stroke * (rule.top_speed * speed_scale_of(rule, mount, attributes)) + mount.environment.current
     if not _is_navigable(rule, foot, movement.velocity, params):
         movement.velocity = Vec3(0, 0, movement.velocity.z)

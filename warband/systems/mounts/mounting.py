@@ -69,7 +69,7 @@ def seat_rider(riding: RidingAccess, request: MountRequest) -> FailureReason:
     session.mode = movement.mode
     session.controls.sprint = False
     body.blocking = Blocking.NOBODY
-    body.height = riding.body.tunings.kinds[body.kind].height
+    body.height = riding.body.movement_table.kinds[body.kind].height
     movement.mode = Mode.NONE
     riding.effects.applications.send(ApplyEffect(who, Effect.MOUNTED))
     return FailureReason.NONE
@@ -98,8 +98,8 @@ def _plan_mounting(riding: RidingAccess, request: MountRequest) -> MountPlan:
         return MountPlan(FailureReason.NO_VALID_SPAWN)
     body = riding.body.bodies[who]
     transform = riding.body.transforms[who]
-    spot = find_summon_position(riding.level, rule, riding.body.capsule(who), who, body.team, transform.yaw)
-    return MountPlan(FailureReason.NONE if spot.found else FailureReason.NO_VALID_SPAWN, rule.kind, 0, spot.position)
+    place = find_summon_position(riding.level, rule, riding.body.capsule(who), who, body.team, transform.yaw)
+    return MountPlan(FailureReason.NONE if place.found else FailureReason.NO_VALID_SPAWN, rule.kind, 0, place.position)
 
 
 @jit
@@ -110,11 +110,8 @@ def _loadout_refusal(riding: RidingAccess, who: Entity) -> FailureReason:
         return FailureReason.INVALID_LOADOUT
     rule = table.rule_of(rider.summons)
     if who not in riding.rider.owned_mounts:
-        return (
-            FailureReason.NONE
-            if table.is_entitled_by_default(riding.body.bodies[who].kind, rule.mount_index)
-            else FailureReason.NOT_ENTITLED
-        )
+        is_entitled = table.is_entitled_by_default(riding.body.bodies[who].kind, rule.mount_index)
+        return FailureReason.NONE if is_entitled else FailureReason.NOT_ENTITLED
     owned = riding.rider.owned_mounts[who]
     if not owned.is_entitled(rule.mount_index):
         return FailureReason.NOT_ENTITLED
@@ -144,15 +141,15 @@ def _target_refusal(riding: RidingAccess, who: Entity, mount: Entity) -> Failure
 @jit
 def _is_claimed(riding: RidingAccess, who: Entity, mount: Entity) -> bool:
     """Whether another rider's pending request has claimed it. Of two that ask on one tick, the lower id gets it."""
-    rival = riding.mount.mounts[mount].claimant
+    claimant = riding.mount.mounts[mount].claimant
     if (
-        rival == who
-        or rival not in riding.rider.sessions
-        or riding.rider.riders[rival].state != SessionState.SUMMON_PENDING
+        claimant == who
+        or claimant not in riding.rider.sessions
+        or riding.rider.riders[claimant].state != SessionState.SUMMON_PENDING
     ):
         return False
-    session = riding.rider.sessions[rival]
-    return session.awaited_mount == mount and (rival < who or session.entered_tick < riding.level.time.tick)
+    session = riding.rider.sessions[claimant]
+    return session.awaited_mount == mount and (claimant < who or session.entered_tick < riding.level.time.tick)
 
 
 @jit
@@ -167,10 +164,10 @@ def _rider_refusal(riding: RidingAccess, who: Entity, rule: MountRule, summons: 
         return FailureReason.INVALID_RIDER_STATE
     if tags.has(Tag.STRIKING) or level.time.seconds < riding.rider.riders[who].combat_ends_at:
         return FailureReason.COMBAT_BLOCKED
-    around = sample_environment(level.table, level.terrain, riding.body.capsule(who))
-    if around.force_dismount:
+    environment = sample_environment(level.table, level.terrain, riding.body.capsule(who))
+    if environment.force_dismount:
         return FailureReason.FORCE_DISMOUNT_ZONE
-    return FailureReason.NO_SUMMON_ZONE if summons and around.no_summon else FailureReason.NONE
+    return FailureReason.NO_SUMMON_ZONE if summons and environment.no_summon else FailureReason.NONE
 
 
 @jit
@@ -200,6 +197,7 @@ def _available_companion(riding: RidingAccess, who: Entity, kind: int) -> Entity
 
 @jit(inline=False)
 def is_within_reach(riding: RidingAccess, who: Entity, mount: Entity) -> bool:
-    rider, other = riding.body.capsule(who), riding.body.capsule(mount)
+    rider = riding.body.capsule(who)
+    other = riding.body.capsule(mount)
     gap = (other.foot - rider.foot).length() - rider.radius - other.radius
     return gap <= riding.level.table.reach and is_path_clear(riding.level, rider.centre(), other.centre(), rider.radius)

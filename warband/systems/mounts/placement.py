@@ -10,9 +10,10 @@ from warband.content.mounts.schema import MovementContract
 from warband.content.mounts.table import MountRule, MountTable
 from warband.ecs import Entity, Point, Vec3, code_of, f32, heading, i32, jit, local
 from warband.spatial import Capsule, VolumeKind
-from warband.systems.mounts.access import UP, ZERO, LevelAccess, end_of_tick
+from warband.systems.clock import end_of_tick
+from warband.systems.mounts.access import UP, ZERO, LevelAccess
+from warband.systems.movement.swimming_and_flying import SWIM_START_IMMERSION
 
-SWIM_DEPTH_FRACTION = 0.5  # the share of its height that is under water when movement has a body swim
 _POSITIONS_PER_RING = 8  # summon positions on each of two circles round the rider
 _SUMMON_RISE, _SUMMON_DROP = 0.6, 1.0  # metres from the rider's feet
 _EXIT_RISE, _EXIT_DROP = 1.1, 1.2  # metres from the mount's feet: a step to its side on the steepest floor
@@ -54,8 +55,8 @@ def is_occupied(level: LevelAccess, body: Capsule, me: Entity, team: i32, blocki
 
 @jit(inline=False)
 def is_path_clear(level: LevelAccess, start: Point, end: Point, width: f32) -> bool:
-    ball = Capsule(start - UP * (width * 0.5), width * 0.5, width)
-    return not level.terrain.sweep(ball, end - start, end_of_tick(level.time)).found
+    sphere = Capsule(start - UP * (width * 0.5), width * 0.5, width)
+    return not level.terrain.sweep(sphere, end - start, end_of_tick(level.time)).found
 
 
 @jit(inline=False)
@@ -70,11 +71,11 @@ def find_summon_position(
         core = Capsule(near + UP * _SUMMON_RISE, rule.radius, rule.height - _SUMMON_RISE - _SUMMON_DROP)
         if rule.contract != MovementContract.AQUATIC and is_occupied(level, core, me, team, rule.blocking):
             continue
-        spot = find_room_for_mount(level, rule, near)
-        body = Capsule(spot.position, rule.radius, rule.height)
-        is_free = spot.found and not is_occupied(level, body, me, team, rule.blocking)
+        place = find_room_for_mount(level, rule, near)
+        body = Capsule(place.position, rule.radius, rule.height)
+        is_free = place.found and not is_occupied(level, body, me, team, rule.blocking)
         if is_free and (number < 0 or is_path_clear(level, rider.centre(), body.centre(), rider.radius)):
-            return spot
+            return place
     return StandingPlace()
 
 
@@ -86,16 +87,16 @@ def find_room_for_mount(level: LevelAccess, rule: MountRule, near: Point) -> Sta
     aquatic = rule.contract == MovementContract.AQUATIC
     if aquatic:
         surface = max(terrain.volumes.water_surface(near + UP * 0.01), terrain.volumes.water_surface(near - UP))
-        spot = StandingPlace(surface > -math.inf, near.with_z(surface - rule.aquatic.draught))
+        place = StandingPlace(surface > -math.inf, near.with_z(surface - rule.aquatic.draught))
     else:
-        spot = terrain.find_standing_place(
+        place = terrain.find_standing_place(
             Capsule(near, rule.radius, rule.height), now, _SUMMON_RISE, _SUMMON_DROP, rule.walkable
         )
-    if not spot.found or terrain.overlap(rule.envelope(spot.position + UP * 0.01), now).found:
+    if not place.found or terrain.overlap(rule.envelope(place.position + UP * 0.01), now).found:
         return StandingPlace()
-    environment = sample_environment(level.table, terrain, Capsule(spot.position, rule.radius, rule.height))
-    swims = environment.depth > SWIM_DEPTH_FRACTION * rule.height
-    return StandingPlace(swims == aquatic and not environment.force_dismount, spot.position)
+    environment = sample_environment(level.table, terrain, Capsule(place.position, rule.radius, rule.height))
+    swims = environment.depth > SWIM_START_IMMERSION * rule.height
+    return StandingPlace(swims == aquatic and not environment.force_dismount, place.position)
 
 
 @jit(inline=False)
@@ -103,13 +104,12 @@ def probe_exit(level: LevelAccess, way: ExitWay, rider: Capsule, seat: Point, me
     """Try to stand a rider straight above or below where its capsule is."""
     terrain = level.terrain
     now = end_of_tick(level.time)
-    spot = terrain.find_standing_place(rider, now, _EXIT_RISE, _EXIT_DROP)
-    if not spot.found:
-        return ExitCandidate(
-            rider.foot, way, ExitFault.NO_HEADROOM if terrain.overlap(rider, now).found else ExitFault.NO_FLOOR
-        )
-    there = Capsule(spot.position, rider.radius, rider.height)
-    if sample_environment(level.table, terrain, there).depth > SWIM_DEPTH_FRACTION * rider.height:
+    place = terrain.find_standing_place(rider, now, _EXIT_RISE, _EXIT_DROP)
+    if not place.found:
+        fault = ExitFault.NO_HEADROOM if terrain.overlap(rider, now).found else ExitFault.NO_FLOOR
+        return ExitCandidate(rider.foot, way, fault)
+    there = Capsule(place.position, rider.radius, rider.height)
+    if sample_environment(level.table, terrain, there).depth > SWIM_START_IMMERSION * rider.height:
         return ExitCandidate(there.foot, way, ExitFault.DEEP_WATER)
     if is_occupied(level, there, me, 0, Blocking.ALL):
         return ExitCandidate(there.foot, way, ExitFault.BLOCKED)

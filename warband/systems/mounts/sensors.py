@@ -15,19 +15,20 @@ from warband.content.mounts.schema import MovementContract
 from warband.content.mounts.table import GaitRule, MountRule, MountTable
 from warband.ecs import Entity, Lookup, Mut, Reader, Time, Writer, bundle, code_of, f32, jit, system
 from warband.spatial import Capsule
-from warband.systems.mounts.placement import SWIM_DEPTH_FRACTION, sample_environment
+from warband.systems.mounts.placement import sample_environment
+from warband.systems.movement.swimming_and_flying import SWIM_START_IMMERSION
 
 _SAFE_POSITION_SPACING = 2.0  # metres
-_BEACHED_SECONDS = 1.0  # seconds out of the water, which a leap does not last
+_BEACHED_SECONDS = 1.0  # out of the water: longer than a leap lasts
 
 
 @system
 def detect_combat(damaged: Damaged, table: MountTable, riders: Lookup[Mut[Rider]], time: Time) -> None:
-    calm_at = time.seconds + table.calm_time - TIME_EPSILON
+    ends_at = time.seconds + table.calm_time - TIME_EPSILON
     if damaged.victim in riders:
-        riders[damaged.victim].combat_ends_at = calm_at
+        riders[damaged.victim].combat_ends_at = ends_at
     if damaged.source in riders:
-        riders[damaged.source].combat_ends_at = calm_at
+        riders[damaged.source].combat_ends_at = ends_at
 
 
 @bundle
@@ -88,7 +89,7 @@ def update_mount_state(
     transform: Transform,
     body: Body,
     movement: Movement,
-    fins: AquaticMount | None,
+    aquatic: AquaticMount | None,
     params: UpdateMountStateParams,
 ) -> None:
     """Record a mount's state after the movement stage: its seat, gait, surroundings and any forced exit."""
@@ -98,12 +99,11 @@ def update_mount_state(
     rule = table.rule_of(body.kind)
     if len(table.volumes) > 0:
         mount.environment = sample_environment(table, terrain, Capsule(foot, body.radius, body.height))
-    mount.forced_exit = (
-        RequestKind.FELL_OUT
-        if foot.z < terrain.kill_height
-        else _find_forced_exit(rule, body, movement, mount.environment)
-    )
-    if fins is not None and (fins.dry_for > _BEACHED_SECONDS or movement.mode == Mode.WALKING):
+    if foot.z < terrain.kill_height:
+        mount.forced_exit = RequestKind.FELL_OUT
+    else:
+        mount.forced_exit = _find_forced_exit(rule, body, movement, mount.environment)
+    if aquatic is not None and (aquatic.dry_for > _BEACHED_SECONDS or movement.mode == Mode.WALKING):
         mount.forced_exit = RequestKind.BEACHED if mount.forced_exit == RequestKind.NONE else mount.forced_exit
     if mount.flying and _has_crashed(rule, mount, movement):
         mount.forced_exit = RequestKind.CRASH
@@ -117,7 +117,8 @@ def update_mount_state(
         movement.mode == Mode.WALKING
         and (foot - mount.recent_safe_position).length_squared() > _SAFE_POSITION_SPACING**2
     ):
-        mount.last_safe_position, mount.recent_safe_position = mount.recent_safe_position, foot
+        mount.last_safe_position = mount.recent_safe_position
+        mount.recent_safe_position = foot
 
 
 @jit
@@ -126,7 +127,7 @@ def _find_forced_exit(rule: MountRule, body: Body, movement: Movement, environme
         return RequestKind.MOUNT_LOST
     if environment.force_dismount:
         return RequestKind.ZONE
-    if environment.depth > SWIM_DEPTH_FRACTION * rule.height and rule.contract != MovementContract.AQUATIC:
+    if environment.depth > SWIM_START_IMMERSION * rule.height and rule.contract != MovementContract.AQUATIC:
         return RequestKind.DEEP_WATER
     return RequestKind.NONE if movement.steering else RequestKind.CROWD_CONTROL
 
@@ -143,8 +144,9 @@ def _update_gait(mount: Mut[Mount], rule: MountRule, dt: f32, grounded: bool) ->
     """Update the gait, with hysteresis, and advance the phase of the stride."""
     speed = mount.velocity.flat().length() if grounded else (mount.velocity - mount.environment.current).length()
     gaits = rule.gaits
-    share = speed / rule.top_speed
-    rising, falling = _gait_at(gaits, share), _gait_at(gaits, share * (1 + gaits.hysteresis))
+    fraction = speed / rule.top_speed
+    rising = _gait_at(gaits, fraction)
+    falling = _gait_at(gaits, fraction * (1 + gaits.hysteresis))
     if code_of(rising) > code_of(mount.gait):
         mount.gait = rising
     elif code_of(falling) < code_of(mount.gait):
@@ -156,10 +158,10 @@ def _update_gait(mount: Mut[Mount], rule: MountRule, dt: f32, grounded: bool) ->
 
 
 @jit
-def _gait_at(gaits: GaitRule, share: f32) -> Gait:
-    if share >= gaits.run_from:
-        return Gait.SPRINT if share >= gaits.sprint_from else Gait.RUN
-    return Gait.WALK if share >= gaits.walk_from else Gait.IDLE
+def _gait_at(gaits: GaitRule, fraction: f32) -> Gait:
+    if fraction >= gaits.run_from:
+        return Gait.SPRINT if fraction >= gaits.sprint_from else Gait.RUN
+    return Gait.WALK if fraction >= gaits.walk_from else Gait.IDLE
 
 
 @bundle
@@ -228,7 +230,8 @@ def _nearest_free_mount(params: SendMountRequestForPressParams, who: Entity) -> 
     grid = params.neighbours.grid
     foot = params.transforms[who].position
     body = params.bodies[who]
-    found, nearest = 0, params.table.reach
+    found = 0
+    nearest = params.table.reach
     for other in grid.near(foot, nearest + body.radius + grid.max_radius):
         mount = other.entity
         gap = (other.position - foot).length() - body.radius - other.radius
@@ -236,5 +239,6 @@ def _nearest_free_mount(params: SendMountRequestForPressParams, who: Entity) -> 
         if nearer and other.alive and other.team == body.team and mount in params.mounts:
             owned = mount in params.companions and params.companions[mount].owner != 0
             if params.mounts[mount].rider == 0 and not owned:
-                found, nearest = mount, gap
+                found = mount
+                nearest = gap
     return found

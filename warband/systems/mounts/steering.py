@@ -38,8 +38,8 @@ def turn_mount(rule: MountRule, mount: Mount, transform: Transform, intent: Mut[
 
 @jit
 def speed_scale_of(rule: MountRule, mount: Mount, attributes: Attributes | None) -> f32:
-    pace = mount.controls.speed_scale * (rule.sprint_factor if mount.controls.sprint else f32(1))
-    return pace if attributes is None else pace * attributes.current[Attribute.MOVE_SPEED]
+    speed_scale = mount.controls.speed_scale * (rule.sprint_factor if mount.controls.sprint else f32(1))
+    return speed_scale if attributes is None else speed_scale * attributes.current[Attribute.MOVE_SPEED]
 
 
 @jit

@@ -67,7 +67,7 @@ def spawn_mount(riding: RidingAccess, who: Entity, rule: MountRule, foot: Point)
 def _rebuild_companion(riding: RidingAccess, who: Entity, mount: Entity, rule: MountRule, foot: Point) -> None:
     despawn_companion(riding, who)
     owned = riding.rider.owned_mounts[who]
-    kind = riding.effects.rulebook.kinds[rule.kind]
+    kind = riding.effects.rules.kinds[rule.kind]
     row = owned.row_of(rule.kind)
     if row == owned.count:
         owned.records[row] = CompanionRecord(_new_identity(riding, who), rule.kind)
@@ -81,9 +81,9 @@ def _rebuild_companion(riding: RidingAccess, who: Entity, mount: Entity, rule: M
     owned.active_companion = mount
     companion = Companion(who, record.identity, u8(row))
     riding.commands.add(mount, companion, kind.tags, attributes, kind.loadout, EffectList(), Life(foot))
-    if riding.effects.rulebook.has_more_tags:
+    if riding.effects.rules.has_more_tags:
         riding.commands.add(mount, kind.more_tags)
-    if riding.effects.rulebook.has_more_attributes:
+    if riding.effects.rules.has_more_attributes:
         riding.commands.add(mount, kind.more_attributes)
     if rule.profile == MountProfile.DEEP_ANIMAL:
         riding.commands.add(mount, Temper(record.stamina, f32(0), record.bond, record.injury))
@@ -94,7 +94,8 @@ def _new_identity(riding: RidingAccess, who: Entity) -> u64:
     """A random identity that is never 0. It has 48 bits, so that it is exact in any language's JSON."""
     seed = riding.level.table.seed
     tick = riding.level.time.tick
-    high, low = random(seed, who, tick, _IDENTITY_STREAM), random(seed, who, tick, _IDENTITY_STREAM + 1)
+    high = random(seed, who, tick, _IDENTITY_STREAM)
+    low = random(seed, who, tick, _IDENTITY_STREAM + 1)
     return u64(int(high * 2**24) * 2**24 + int(low * 2**24) + 1)
 
 

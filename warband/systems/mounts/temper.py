@@ -32,8 +32,8 @@ def add_fear_and_injury(damaged: Damaged, params: AddFearAndInjuryParams) -> Non
         fright = params.table.rule_of(params.bodies[animal].kind).temperament.fright
         temper.fear = min(temper.fear + damaged.amount * fright, 1.0)
         if animal == damaged.victim:
-            share = damaged.amount / max(params.attributes[animal].current[Attribute.MAX_HEALTH], damaged.amount)
-            temper.injury = min(temper.injury + share, 1.0)
+            fraction = damaged.amount / max(params.attributes[animal].current[Attribute.MAX_HEALTH], damaged.amount)
+            temper.injury = min(temper.injury + fraction, 1.0)
 
 
 @system
@@ -73,18 +73,17 @@ def _balk_reason(
     if mount.controls.throttle > 0:
         stopping = velocity.length_squared() / (2 * max(rule.braking, 1.0)) + velocity.length() * level.time.dt
         if movement.mode == Mode.WALKING and rule.contract == MovementContract.GROUND:
-            if _is_cliff(
-                rule, foot, direction, rule.turn_footprint + direction.dot(velocity.normalized()) * stopping, level
-            ):
+            probe_distance = rule.turn_footprint + direction.dot(velocity.normalized()) * stopping
+            if _is_cliff(rule, foot, direction, probe_distance, level):
                 return BalkReason.CLIFF
             if _is_cliff(rule, foot, velocity.normalized(), stopping, level):
                 return BalkReason.CLIFF
         reach = rule.temperament.fight_distance + stopping
         if temper.is_afraid(rule.temperament.courage) and _is_enemy_ahead(foot, direction, reach, body.team, level):
             return BalkReason.FIGHT
-    return (
-        BalkReason.EXHAUSTED if temper.exhausted and (mount.controls.sprint or mount.controls.jump) else BalkReason.NONE
-    )
+    if temper.exhausted and (mount.controls.sprint or mount.controls.jump):
+        return BalkReason.EXHAUSTED
+    return BalkReason.NONE
 
 
 @jit(inline=False)
@@ -97,13 +96,13 @@ def _is_cliff(rule: MountRule, foot: Point, direction: Vec3, distance: f32, leve
     step = direction * (max(distance, 0.0) / f32(steps))
     down = UP * -(lift + rule.temperament.cliff)
     for _ in range(steps):
-        ball = Capsule(foot + UP * lift, rule.radius * 0.5, rule.radius)
-        if terrain.sweep(ball, step, now).found:
+        sphere = Capsule(foot + UP * lift, rule.radius * 0.5, rule.radius)
+        if terrain.sweep(sphere, step, now).found:
             return False
-        floor = terrain.sweep(ball.moved(step), down, now)
+        floor = terrain.sweep(sphere.moved(step), down, now)
         if not floor.found:
             return True
-        foot = ball.foot + step + down * floor.fraction
+        foot = sphere.foot + step + down * floor.fraction
     return False
 
 

@@ -1,10 +1,10 @@
 """The lifecycle of a session, as one table: what each trigger does in each state."""
 
 from enum import StrEnum
-from typing import Any
 
 from warband.components.mounts.mount import RequestKind
 from warband.components.mounts.rider import FailureReason, SessionState
+from warband.content.tables import to_span
 from warband.ecs import Span, code_of, jit, resource, struct
 
 
@@ -138,11 +138,12 @@ class LifecycleTable:
 
 
 def compile_lifecycle() -> LifecycleTable:
-    transitions: Any = []  # a `Span` field takes a list
+    transitions = []
     for state in SessionState:
         refusal, listed = LIFECYCLE[state]
         for trigger in Trigger:
-            step, then, otherwise, *_ = (*listed.get(trigger, (TransitionStep.REFUSE, state)), state)
-            transitions.append(Transition(step, then, otherwise, refusal))
-    rules: Any = [RequestRule(*REQUEST_RULES[ask]) for ask in RequestKind]
-    return LifecycleTable(transitions, rules)
+            step, *states = listed.get(trigger, (TransitionStep.REFUSE, state))
+            on_failure = states[1] if len(states) > 1 else state
+            transitions.append(Transition(step, states[0], on_failure, refusal))
+    rules = [RequestRule(*REQUEST_RULES[ask]) for ask in RequestKind]
+    return LifecycleTable(to_span(Transition, transitions), to_span(RequestRule, rules))

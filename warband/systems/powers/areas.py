@@ -3,21 +3,22 @@
 import math
 
 from warband.components.abilities import AbilityStarted
+from warband.components.body import chest_position
 from warband.components.effects import ApplyEffect, Inputs
 from warband.components.items import GatherLoot, ThrowProp
 from warband.components.life import IncomingHit
 from warband.components.movement import Launch
 from warband.content.powers.table import BurstRule, PowerTable
 from warband.content.tables import NO_INDEX
-from warband.ecs import Entity, Point, Vec3, Writer, f32, heading, jit, system
+from warband.ecs import Entity, Point, Writer, f32, heading, jit, system
 from warband.systems.effects.hits import HitAccess, deal_hit
 from warband.systems.powers.casting import CasterAccess
 
-CHEST_HEIGHT = 0.7  # of the body's height
-
 
 @system
-def apply_burst(started: AbilityStarted, casters: CasterAccess, dealer: HitAccess, launches: Writer[Launch]) -> None:
+def apply_burst(
+    started: AbilityStarted, casters: CasterAccess, hit_access: HitAccess, launches: Writer[Launch]
+) -> None:
     who = started.who
     rule = casters.table.powers[started.ability].burst
     if rule.radius == 0 or who not in casters.tags:
@@ -31,22 +32,23 @@ def apply_burst(started: AbilityStarted, casters: CasterAccess, dealer: HitAcces
         if is_target and other.entity in casters.tags and _is_in_burst(casters, who, other.entity, rule):
             distance = (other.position - feet).length()
             if not rule.nearest_only:
-                _hit_with_burst(casters, dealer, launches, who, other.entity, rule)
+                _hit_with_burst(casters, hit_access, launches, who, other.entity, rule)
             elif distance < nearest or (distance == nearest and other.entity < chosen):
-                chosen, nearest = other.entity, distance
+                chosen = other.entity
+                nearest = distance
     if chosen != 0:
-        _hit_with_burst(casters, dealer, launches, who, chosen, rule)
+        _hit_with_burst(casters, hit_access, launches, who, chosen, rule)
 
 
 @jit(inline=False)
-def _chest_position(casters: CasterAccess, who: Entity) -> Point:
-    return casters.transforms[who].position + Vec3(0, 0, casters.bodies[who].height * CHEST_HEIGHT)
+def _chest_of(casters: CasterAccess, who: Entity) -> Point:
+    return chest_position(casters.transforms[who], casters.bodies[who])
 
 
 @jit
 def _is_in_burst(casters: CasterAccess, who: Entity, victim: Entity, rule: BurstRule) -> bool:
-    chest = _chest_position(casters, who)
-    offset = _chest_position(casters, victim) - chest
+    chest = _chest_of(casters, who)
+    offset = _chest_of(casters, victim) - chest
     in_cone = offset.dot(heading(casters.intents[who].yaw)) >= rule.min_cosine * offset.flat().length()
     return (
         in_cone
@@ -57,14 +59,14 @@ def _is_in_burst(casters: CasterAccess, who: Entity, victim: Entity, rule: Burst
 
 @jit(inline=False)
 def _hit_with_burst(
-    casters: CasterAccess, dealer: HitAccess, launches: Writer[Launch], who: Entity, victim: Entity, rule: BurstRule
+    casters: CasterAccess, hit_access: HitAccess, launches: Writer[Launch], who: Entity, victim: Entity, rule: BurstRule
 ) -> None:
-    chest = _chest_position(casters, victim)
-    deal_hit(dealer, IncomingHit(who, victim, chest, rule.damage, rule.effect))
+    chest = _chest_of(casters, victim)
+    deal_hit(hit_access, IncomingHit(who, victim, chest, rule.damage, rule.effect))
     for effect in casters.table.effects[rule.also.first : rule.also.end]:
-        dealer.effects.send(ApplyEffect(victim, effect, who))
+        hit_access.effects.send(ApplyEffect(victim, effect, who))
     if rule.push > 0 or rule.lift > 0:
-        away = (chest - _chest_position(casters, who)).flat().normalized()
+        away = (chest - _chest_of(casters, who)).flat().normalized()
         launches.send(Launch(victim, (away * rule.push).with_z(rule.lift), True, True))
 
 
@@ -91,10 +93,10 @@ def _is_vehicle(casters: CasterAccess, who: Entity) -> bool:
 
 @system
 def request_pull_and_throw(
-    started: AbilityStarted, table: PowerTable, gatherings: Writer[GatherLoot], throws: Writer[ThrowProp]
+    started: AbilityStarted, table: PowerTable, gather_requests: Writer[GatherLoot], throws: Writer[ThrowProp]
 ) -> None:
     power = table.powers[started.ability]
     if power.pull_radius > 0:
-        gatherings.send(GatherLoot(started.who, power.pull_radius, through_walls=True))
+        gather_requests.send(GatherLoot(started.who, power.pull_radius, through_walls=True))
     if power.throw_radius > 0:
         throws.send(ThrowProp(started.who, power.throw_radius, power.throw_speed))

@@ -43,8 +43,8 @@ def _spawn_position(casters: CasterAccess, who: Entity, offset: Vec3) -> Point:
     body = casters.bodies[who]
     seconds = casters.time.seconds
     own = Capsule(casters.transforms[who].position, body.radius, body.height)
-    spot = casters.terrain.find_standing_place(own.moved(offset), seconds)
-    return spot.position if spot.found and not casters.terrain.ray(own.centre(), offset, seconds).found else own.foot
+    place = casters.terrain.find_standing_place(own.moved(offset), seconds)
+    return place.position if place.found and not casters.terrain.ray(own.centre(), offset, seconds).found else own.foot
 
 
 @system

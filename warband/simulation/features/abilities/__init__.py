@@ -45,7 +45,11 @@ def _components(context: Context, spawn: Spawn) -> list[object]:
         return []
     rules = context.world.resource(RuleTable)
     kind = rules.kinds[spawn.kind_row]
-    more = [*[kind.more_tags] * rules.has_more_tags, *[kind.more_attributes] * rules.has_more_attributes]
+    more: list[object] = []
+    if rules.has_more_tags:
+        more.append(kind.more_tags)
+    if rules.has_more_attributes:
+        more.append(kind.more_attributes)
     return [kind.tags, kind.attributes, *more, kind.loadout, EffectList(), Life()]
 
 
@@ -53,7 +57,7 @@ def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:
     if spawn.kind.part(CHARACTER) is None:
         return
     world = context.world
-    rules = context.world.resource(RuleTable)
+    rules = world.resource(RuleTable)
     kind = rules.kinds[spawn.kind_row]
     world.write(ids, Life, home=spawn.positions, home_yaw=spawn.yaws)
     world.write(

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.components.abilities import MAX_WORN, Activate, Equip, Loadout
+from warband.components.abilities import Activate, Equip, Loadout
 from warband.components.life import Life, Respawn
 from warband.content.abilities.schema import ABILITIES, EQUIPMENT
+from warband.simulation.features.abilities.loadouts import wears_any
 from warband.simulation.features.effects.members import EffectMembers
 from warband.simulation.members.base import Members, batch_method
 
@@ -32,9 +33,7 @@ class AbilityMembers(EffectMembers):
     def wears(self, equipment: str) -> NDArray[np.bool_]:
         row = self._context.content[EQUIPMENT].row(equipment)
         self._require_character("wears")
-        loadouts = self._read(Loadout)
-        in_use = np.arange(MAX_WORN) < loadouts["count"][:, None]
-        return np.asarray(((loadouts["equipment"] == row) & in_use).any(axis=1))
+        return wears_any(self._read(Loadout), [row])
 
     def respawn(self, at: ArrayLike | None = None, *, yaw: ArrayLike | None = None) -> None:
         """On the next tick, reset it to its kind's defaults, dead or not. By default it is where it was spawned."""

@@ -1,9 +1,4 @@
-"""Giving saved characters the equipment and the effects that newer content has added to their kinds and equipment."""
-
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+"""Migration of saved characters to newer content: they gain the equipment and effects that it has added."""
 
 from warband.components.abilities import MAX_WORN, Equip, Loadout
 from warband.components.body import Body
@@ -12,8 +7,10 @@ from warband.content import KINDS, Content
 from warband.content.abilities.schema import CHARACTER, EQUIPMENT
 from warband.content.effects.schema import EFFECTS
 from warband.content.rule_table.compiler import all_ability_sets
+from warband.content.tables import to_span
 from warband.ecs import EMPTY, Entity, Schedule, Span, resource, struct, system, u16
 from warband.simulation.context import Context
+from warband.simulation.features.abilities.loadouts import wears_any
 from warband.systems.effects.application import apply_effect
 from warband.systems.effects.runtime import Runtime
 
@@ -37,40 +34,38 @@ def _apply_grants(grants: _EffectGrants, runtime: Runtime) -> None:
 
 
 def grant_new_effects(context: Context, old: Content) -> None:
-    world, new = context.world, context.content
+    world = context.world
+    new = context.content
     before = {(role, name): granted.effects for role, name, granted in all_ability_sets(old)}
-    grants: Any = [
+    grants = [
         _EffectGrant(who, new[EFFECTS].row(effect), row)
         for row, (role, name, granted) in enumerate(all_ability_sets(new))
         for effect in granted.effects
         if effect not in before.get((role, name), granted.effects)
         for ids, loadouts in world.query(Loadout)
-        for who in ids[_wears(loadouts, [row])].tolist()
+        for who in ids[wears_any(loadouts, [row])].tolist()
     ]
     if grants:
-        world.set_resource(_EffectGrants(grants))
+        world.set_resource(_EffectGrants(to_span(_EffectGrant, grants)))
         Schedule(_apply_grants).flush(world)
         world.set_resource(_EffectGrants())
 
 
 def equip_new_defaults(context: Context, old: Content) -> None:
-    """On the next tick, and only into a slot that is empty or still holds the kind's old default."""
-    world, new = context.world, context.content
+    """Equips each kind's new defaults on the next tick, where the slot is empty or still holds the old default."""
+    world = context.world
+    new = context.content
     equipment = new[EQUIPMENT]
     for row, (name, kind) in enumerate(old[KINDS].items()):
-        before, now = kind.part(CHARACTER), new[KINDS][name].part(CHARACTER)
+        before = kind.part(CHARACTER)
+        now = new[KINDS][name].part(CHARACTER)
         if before is None or now is None:
             continue
         defaults = set(before.equipment.values())
         for gained in (each for each in now.equipment.values() if each not in defaults):
             slot = equipment[gained].slot
-            rivals = [each for each in equipment if slot and equipment[each].slot == slot and each not in defaults]
-            chosen = [equipment.row(each) for each in (gained, *rivals)]
+            same_slot = [each for each in equipment if slot and equipment[each].slot == slot and each not in defaults]
+            kept = [equipment.row(each) for each in (gained, *same_slot)]
             for ids, bodies, loadouts in world.query(Body, Loadout):
-                wearers = ids[(bodies["kind"] == row) & ~_wears(loadouts, chosen) & (loadouts["count"] < MAX_WORN)]
+                wearers = ids[(bodies["kind"] == row) & ~wears_any(loadouts, kept) & (loadouts["count"] < MAX_WORN)]
                 world.send_many(Equip, len(wearers), who=wearers, equipment=equipment.row(gained))
-
-
-def _wears(loadouts: NDArray[np.void], sets: list[int]) -> NDArray[np.bool_]:
-    in_use = np.arange(MAX_WORN) < loadouts["count"][:, None]
-    return np.asarray((np.isin(loadouts["equipment"], sets) & in_use).any(axis=1))

@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.components.abilities import MAX_WORN, Loadout
+from warband.components.abilities import Loadout
 from warband.components.life import Armoured
 from warband.content.abilities.schema import EQUIPMENT
 from warband.content.armour.table import ArmourTable
 from warband.content.tables import NO_INDEX
 from warband.errors import UsageError
+from warband.simulation.features.abilities.loadouts import wears_any
 from warband.simulation.features.effects.members import EffectMembers
 from warband.simulation.members.base import batch_method
 
@@ -26,8 +27,7 @@ class ArmourMembers(EffectMembers):
         if piece.slot == NO_INDEX:
             raise UsageError(f"{equipment!r} is no armour. Give it an [equipment.{equipment}.armour] table.")
         self._require_character("durability")
-        loadouts = self._read(Loadout)
         left = np.zeros(len(self._ids), np.float32)
-        worn = ((loadouts["equipment"] == row) & (np.arange(MAX_WORN) < loadouts["count"][:, None])).any(axis=1)
+        worn = wears_any(self._read(Loadout), [row])
         left[worn] = piece.durability - world.read(self._ids[worn], Armoured)["durability_lost"][:, piece.slot]
         return np.maximum(left, 0)

@@ -9,8 +9,9 @@ from warband.components.goal import Goal
 from warband.components.ticks import TICK_MASK
 from warband.content import Content
 from warband.content.brains.schema import BRAINS
-from warband.content.brains.table import NO_ROW, BrainTable, compile_brains, think_interval_ticks
+from warband.content.brains.table import BrainTable, compile_brains, think_interval_ticks
 from warband.content.loading.files import builtin_file
+from warband.content.tables import NO_INDEX
 from warband.errors import InvariantError, UsageError
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
@@ -26,7 +27,7 @@ def brain_components(context: Context, name: str) -> list[object]:
     senses = [Awareness()] if context.content[BRAINS][name].needs_perception else []
     if senses and "perception" not in context.features:
         raise UsageError(f"The brain {name!r} needs the 'perception' feature, which is off. Add it to `features`.")
-    return [Brain(row)] if start == NO_ROW else [Brain(row), BrainState(state=start), NextThink(), *senses]
+    return [Brain(row)] if start == NO_INDEX else [Brain(row), BrainState(state=start), NextThink(), *senses]
 
 
 def stagger_thinks(context: Context, name: str, ids: NDArray[np.int64]) -> None:
@@ -54,14 +55,14 @@ def _upgraded(context: Context, old: Content) -> None:
     """Renumbers states. A character whose brain has gained its first states starts in one."""
     world = context.world
     brains = context.content[BRAINS]
-    Renumbering(_qualified_state_names(old), _qualified_state_names(context.content), "state of a brain").remap_fields(
-        world, (BrainState, "state")
-    )
+    states = Renumbering(_qualified_state_names(old), _qualified_state_names(context.content), "state of a brain")
+    states.remap_fields(world, (BrainState, "state"))
     stateless = np.concatenate([np.empty(0, np.int64), *(ids for ids, _ in world.query(Brain, without=[BrainState]))])
     rows = world.read(stateless, Brain)["row"]
     for name in (brains.names[row] for row in np.unique(rows)):
         if brains[name].states:
-            world.add(ids := stateless[rows == brains.row(name)], *brain_components(context, name))
+            ids = stateless[rows == brains.row(name)]
+            world.add(ids, *brain_components(context, name))
             stagger_thinks(context, name, ids)
 
 

@@ -30,9 +30,8 @@ class BrainMembers(EffectMembers):
     def brain_state(self) -> NDArray[np.str_]:
         """The name of the state that its brain is in, or ""."""
         content = self._context.content
-        return codes_to_names(
-            state_names(content) if BRAINS in content else (), self._brain_field(BrainState, "state", -1)
-        )
+        names = state_names(content) if BRAINS in content else ()
+        return codes_to_names(names, self._brain_field(BrainState, "state", -1))
 
     @entity_property
     def brain_target(self) -> NDArray[np.int64]:

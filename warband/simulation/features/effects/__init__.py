@@ -40,7 +40,7 @@ def _linked_rows(rows: NDArray[np.void], row: int) -> Iterator[int]:
 
 def _validate_pool(context: Context) -> None:
     world = context.world
-    pool = context.world.resource(EffectPool)
+    pool = world.resource(EffectPool)
     rows = np.asarray(pool.rows)
     reached = np.zeros(len(rows), dtype=bool)
     starts: list[tuple[int, int, float]] = []

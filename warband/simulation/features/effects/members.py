@@ -98,11 +98,10 @@ class EffectMembers(Members):
         """One entity for all, or one for each; 0 for None."""
         if isinstance(given, Members) and given._context is not self._context:
             raise UsageError(f"`{name}` belongs to another simulation. Give a character of this one.")
-        ids = (
-            given._ids
-            if isinstance(given, Members)
-            else batch_arguments.as_entity_ids(np.atleast_1d(0 if given is None else given))
-        )
+        if isinstance(given, Members):
+            ids = given._ids
+        else:
+            ids = batch_arguments.as_entity_ids(np.atleast_1d(0 if given is None else given))
         if len(ids) not in (1, len(self._ids)):
             raise UsageError(f"`{name}` has {len(ids)} characters. Give one, or one for each of the {len(self._ids)}.")
         return np.broadcast_to(ids, self._ids.shape)

@@ -37,7 +37,7 @@ def upgrade_effects(context: Context, old: Content) -> None:
 
 
 def _check_magnitudes(world: World, old: Content, new: Content) -> None:
-    """An effect keeps the magnitudes that it was applied with by their place, and has none for a new one."""
+    """Refuses a change to the inputs of an active effect: it stores them by index, and has no value for a new one."""
     rows = pool_rows(world)
     in_use = set(rows["effect"][world.is_alive(rows["owner"])].tolist())
     if channel := world._channels.get(ApplyEffect):
@@ -73,7 +73,7 @@ def _upgrade_tags(world: World, characters: NDArray[np.int64], old: TagIndex, ne
 
 
 def _renumber_tags(words: NDArray[np.uint64], old: TagIndex, new: TagIndex, may_lose: bool) -> None:
-    """A tag that has gained others below it has gained a second bit too, for being held itself."""
+    """Renumbers tag bits in place. A tag that has gained others below it has gained an exact bit too."""
     before = unpack_bits(words)
     after = np.zeros_like(before)
     for name in old.names:

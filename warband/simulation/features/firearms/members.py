@@ -1,7 +1,6 @@
 """Character members for a gun's pitch and ammunition."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,17 +21,16 @@ class FirearmMembers(EffectMembers):
         pitches = math.nan if pitch is None else self._numbers(pitch, "pitch")
         if np.any(np.abs(pitches) > math.pi / 2):
             raise UsageError(f"`pitch` reaches {np.max(np.abs(pitches)):g}. Give radians, from -pi/2 to pi/2.")
-        self._set_gun("tilt", pitch=pitches)
+        self._write_shooter_settings("tilt", pitch=pitches)
 
     def load(self, ammunition: str | None) -> None:
         """Fire this while it lasts, from any gun that takes it. With None the gun's own order holds."""
         self._require_feature("firearms", "load")
-        self._set_gun(
-            "load", ammunition=NO_INDEX if ammunition is None else self._context.content[AMMUNITION].row(ammunition)
-        )
+        row = NO_INDEX if ammunition is None else self._context.content[AMMUNITION].row(ammunition)
+        self._write_shooter_settings("load", ammunition=row)
 
-    def _set_gun(self, member: str, **choices: Any) -> None:
+    def _write_shooter_settings(self, member: str, **fields: ArrayLike) -> None:
         self._require_character(member)
         world = self._context.world
         world.add(np.unique(self._ids[~world.has(self._ids, ShooterSettings)]), ShooterSettings())
-        self._write(ShooterSettings, **choices)
+        self._write(ShooterSettings, **fields)

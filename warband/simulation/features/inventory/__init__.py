@@ -29,9 +29,8 @@ def spawn_loot(context: Context, item: str, at: ArrayLike, count: int) -> int:
 
 def spawn_prop(context: Context, prop: str, at: ArrayLike) -> int:
     context.require("inventory", "spawn_prop")
-    return context.world.spawn(
-        Prop(Point(*batch_arguments.as_points(at, "at", 1)[0]), context.content[PROPS].row(prop))
-    )
+    position = Point(*batch_arguments.as_points(at, "at", 1)[0])
+    return context.world.spawn(Prop(position, context.content[PROPS].row(prop)))
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:

@@ -26,39 +26,20 @@ def validate_mounts(context: Context) -> None:
     world = context.world
     for ids, riders in world.query(Rider, without=[RideSession]):
         _require(ids, riders["state"] == code_of(SessionState.ON_FOOT), "Rider {} is not on foot, and has no session.")
-    for ids, riders, rides in world.query(Rider, RideSession):
+    for ids, riders, sessions in world.query(Rider, RideSession):
         seated = np.isin(riders["state"], _SEATED_STATES)
-        mounts = rides["mount"]
+        mounts = sessions["mount"]
         _require(ids, seated == (mounts != 0), "Rider {} must hold a lease exactly while it is seated.")
-        ends = np.isfinite(rides["times_out_at"]) | (riders["state"] == code_of(SessionState.MOUNTED))
+        ends = np.isfinite(sessions["times_out_at"]) | (riders["state"] == code_of(SessionState.MOUNTED))
         _require(ids, ends, "Rider {} is stranded: its state never runs out.")
         carried = world.is_alive(mounts)
         _check_seats(world, ids[carried], mounts[carried])
     for ids, mounts in world.query(Mount):
-        leased = world.is_alive(mounts["rider"])
-        _check_link(
-            world, ids[leased], mounts["rider"][leased], RideSession, "mount", "Mount {} is leased to one not on it."
-        )
+        _check_link(world, ids, mounts["rider"], RideSession, "mount", "Mount {} is leased to one not on it.")
     for ids, companions in world.query(Companion):
-        owned = world.is_alive(companions["owner"])
-        _check_link(
-            world,
-            ids[owned],
-            companions["owner"][owned],
-            OwnedMounts,
-            "active_companion",
-            "Companion {} is in no record.",
-        )
-    for ids, owned_mounts in world.query(OwnedMounts):
-        out = world.is_alive(owned_mounts["active_companion"])
-        _check_link(
-            world,
-            ids[out],
-            owned_mounts["active_companion"][out],
-            Companion,
-            "owner",
-            "Rider {} has another's companion.",
-        )
+        _check_link(world, ids, companions["owner"], OwnedMounts, "active_companion", "Companion {} is in no record.")
+    for ids, owned in world.query(OwnedMounts):
+        _check_link(world, ids, owned["active_companion"], Companion, "owner", "Rider {} has another's companion.")
 
 
 def _check_seats(world: World, riders: Ids, mounts: Ids) -> None:
@@ -68,18 +49,20 @@ def _check_seats(world: World, riders: Ids, mounts: Ids) -> None:
     non_blocking = world.read(riders, Body)["blocking"] == code_of(Blocking.NOBODY)
     _require(riders, non_blocking, "Rider {} is seated, and would take part in collisions.")
     table = world.resource(MountTable)
-    under = world.read(mounts, Transform)
-    forward, right, up = np.asarray(table.rules)["seat"][
-        np.asarray(table.mount_indices)[world.read(mounts, Body)["kind"]]
-    ].T
-    cos, sin = np.cos(under["yaw"]), np.sin(under["yaw"])
-    seats = under["position"] + np.stack([forward * cos + right * sin, forward * sin - right * cos, up], axis=1)
-    off = np.abs(world.read(riders, Transform)["position"] - seats).max(axis=1)
-    _require(riders, off <= _SEAT_TOLERANCE, "Rider {} is not on its seat.")
+    transforms = world.read(mounts, Transform)
+    mount_indices = np.asarray(table.mount_indices)[world.read(mounts, Body)["kind"]]
+    forward, right, up = np.asarray(table.rules)["seat"][mount_indices].T
+    cos, sin = np.cos(transforms["yaw"]), np.sin(transforms["yaw"])
+    seats = transforms["position"] + np.stack([forward * cos + right * sin, forward * sin - right * cos, up], axis=1)
+    error = np.abs(world.read(riders, Transform)["position"] - seats).max(axis=1)
+    _require(riders, error <= _SEAT_TOLERANCE, "Rider {} is not on its seat.")
 
 
 def _check_link(world: World, ids: Ids, others: Ids, component: type[object], field: str, message: str) -> None:
-    """Checks that each of the others has a component whose field refers back."""
+    """Checks that each of the others, unless it has been despawned, has a component whose field refers back."""
+    exists = world.is_alive(others)
+    ids = ids[exists]
+    others = others[exists]
     _require(ids, world.has(others, component), message)
     _require(ids, world.read(others, component)[field] == ids, message)
 

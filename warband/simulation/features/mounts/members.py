@@ -80,14 +80,12 @@ class MountMembers(EffectMembers):
     @batch_property(to_vector)
     def view_anchor(self) -> NDArray[np.float64]:
         """Where a camera can hang: at its eyes, but blending to them when it mounts or dismounts."""
-        ride = self._read_or_zeros(RideSession, "view_anchor")
+        session = self._read_or_zeros(RideSession, "view_anchor")
         context = self._context
-        left = 1 - np.clip(
-            (context.world.tick / context.tick_rate - ride["view_blend_started_at"]) / VIEW_BLEND_SECONDS, 0, 1
-        )
-        anchor: NDArray[np.float64] = (
-            self._read(Transform)["position"] + ride["view_offset"] * (left**2 * (3 - 2 * left))[:, None]
-        )
+        elapsed = context.world.tick / context.tick_rate - session["view_blend_started_at"]
+        left = 1 - np.clip(elapsed / VIEW_BLEND_SECONDS, 0, 1)
+        offset = session["view_offset"] * (left**2 * (3 - 2 * left))[:, None]
+        anchor: NDArray[np.float64] = self._read(Transform)["position"] + offset
         heights = np.array([kind.height for kind in context.content[KINDS].values()])
         anchor[:, 2] += heights[self._read(Body)["kind"]] * context.content[MOUNTS].eye_height
         return anchor
@@ -131,9 +129,8 @@ class MountMembers(EffectMembers):
     def owns_mount(self, kind: str) -> NDArray[np.bool_]:
         """Whether it is entitled to summon this kind."""
         self._read_required(Rider, "owns_mount")
-        return np.asarray(
-            (read_owned_mounts(self._context, self._ids)["entitled"] & self._entitlement_mask(kind)).any(axis=1)
-        )
+        entitled = read_owned_mounts(self._context, self._ids)["entitled"]
+        return np.asarray((entitled & self._entitlement_mask(kind)).any(axis=1))
 
     def grant_mount(self, kind: str) -> None:
         self._read_required(Rider, "grant_mount")

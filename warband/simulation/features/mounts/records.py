@@ -30,10 +30,12 @@ from warband.simulation.features.mounts.ownership import (
     write_owned_mounts,
 )
 
-FORMAT, VERSION = "warband-mounts", 1
+FORMAT = "warband-mounts"
+VERSION = 1
 MAX_BYTES = 2**20
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
+_FRACTION_FIELDS = ("health", "stamina", "bond", "injury")
 
 
 class _SavedModel(BaseModel):
@@ -102,9 +104,6 @@ def _digest(contents: object) -> str:
     return hashlib.sha256(json.dumps(contents, sort_keys=True).encode()).hexdigest()
 
 
-_FRACTION_FIELDS = ("health", "stamina", "bond", "injury")
-
-
 def save_record(context: Context, who: int, path: str | os.PathLike[str], overwrite: bool) -> None:
     file = arguments.as_path(path)
     if not overwrite and os.path.isfile(file):
@@ -131,8 +130,8 @@ def load_record(context: Context, who: int, path: str | os.PathLike[str]) -> Non
     for row, saved in zip(owned["records"][0], record.companions, strict=False):
         for name, value in (saved.model_dump() | {"kind": kinds.row(saved.kind)}).items():
             row[name] = value
-    out = read_owned_mounts(context, ids)["active_companion"]
-    world.despawn(out[world.is_alive(out)])
+    companions = read_owned_mounts(context, ids)["active_companion"]
+    world.despawn(companions[world.is_alive(companions)])
     write_owned_mounts(context, ids, owned)
     summons = NO_KIND if record.summons is None else kinds.row(record.summons)
     skin = NO_SKIN if record.skin is None else context.content[SKINS].row(record.skin)

@@ -1,7 +1,7 @@
 """A rider's session as users read it, and the debug report of one, for a log, a test or a viewer to draw."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+from dataclasses import dataclass, fields, replace
+from typing import Literal
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from warband.content import KINDS
 from warband.content.mounts.table import MountTable
 from warband.ecs import Point, Vec3, World
 from warband.simulation.context import Context
+
+Triple = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,6 @@ def session_from_row(row: np.void) -> Session:
     request, ask, status, reason = row["outcome"].item()
     outcome = RequestOutcome(request, RequestKind(ask), RequestStatus(status), FailureReason(reason))
     return Session(SessionState(row["state"]), int(row["revision"]), outcome)
-
-
-Triple = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
@@ -113,45 +112,46 @@ class Diagnosis:
 
 def diagnose(context: Context, who: int) -> Diagnosis:
     world = context.world
-    session = context.world.get(who, Rider)
-    last = session.outcome
-    ride = world.get(who, RideSession) if world.has(who, RideSession) else RideSession()
-    is_pending = session.state in (SessionState.SUMMON_PENDING, SessionState.DISMOUNT_PENDING)
-    mount = ride.mount or (world.get(who, OwnedMounts).active_companion if world.has(who, OwnedMounts) else 0)
-    return Diagnosis(
-        world.tick,
-        who,
-        session.state,
-        session.revision,
-        Request(ride.pending.id, ride.pending.ask) if is_pending else None,
-        RequestOutcome(last.request, last.ask, last.status, last.reason),
-        ride.buffered,
-        "mount_lease" if ride.mount else "movement",
-        world.get(who, Movement).mode,
-        ride.corrections,
-        _exit_probes(world, who),
-        **(_mount_fields(context, mount) if world.has(mount, Mount) else {}),
+    rider = world.get(who, Rider)
+    outcome = rider.outcome
+    session = world.get(who, RideSession) if world.has(who, RideSession) else RideSession()
+    is_pending = rider.state in (SessionState.SUMMON_PENDING, SessionState.DISMOUNT_PENDING)
+    mount = session.mount or (world.get(who, OwnedMounts).active_companion if world.has(who, OwnedMounts) else 0)
+    diagnosis = Diagnosis(
+        tick=world.tick,
+        rider=who,
+        state=rider.state,
+        revision=rider.revision,
+        pending=Request(session.pending.id, session.pending.ask) if is_pending else None,
+        outcome=RequestOutcome(outcome.request, outcome.ask, outcome.status, outcome.reason),
+        buffered=session.buffered,
+        writer="mount_lease" if session.mount else "movement",
+        rider_mode=world.get(who, Movement).mode,
+        corrections=session.corrections,
+        exits=_exit_probes(world, who),
     )
+    return _with_mount(diagnosis, context, mount) if world.has(mount, Mount) else diagnosis
 
 
-def _mount_fields(context: Context, entity: int) -> dict[str, Any]:
+def _with_mount(diagnosis: Diagnosis, context: Context, entity: int) -> Diagnosis:
     world = context.world
     mount = world.get(entity, Mount)
     body = world.get(entity, Body)
     transform = world.get(entity, Transform)
     rule = world.resource(MountTable).rule_of(body.kind)
     foot = _to_triple(transform.position)
-    return {
-        "mount": entity,
-        "kind": context.content[KINDS].names[body.kind],
-        "lease": "rider" if mount.rider else "brain",
-        "mode": world.get(entity, Movement).mode,
-        "gait": mount.gait,
-        "seat_offset": _to_triple(rule.seat_offset(transform.yaw)),
-        "capsule": Shape(foot, float(body.radius), float(body.height)),
-        "envelope": Shape(foot, float(rule.envelope_radius), float(rule.envelope_height)),
-        "turn_footprint": Shape(foot, float(rule.turn_footprint), 0.0),
-    }
+    return replace(
+        diagnosis,
+        mount=entity,
+        kind=context.content[KINDS].names[body.kind],
+        lease="rider" if mount.rider else "brain",
+        mode=world.get(entity, Movement).mode,
+        gait=mount.gait,
+        seat_offset=_to_triple(rule.seat_offset(transform.yaw)),
+        capsule=Shape(foot, float(body.radius), float(body.height)),
+        envelope=Shape(foot, float(rule.envelope_radius), float(rule.envelope_height)),
+        turn_footprint=Shape(foot, float(rule.turn_footprint), 0.0),
+    )
 
 
 def _exit_probes(world: World, who: int) -> tuple[ExitProbe, ...]:

@@ -28,9 +28,7 @@ from warband.spatial.floor.bake import bake_floor_grid
 from warband.spatial.floor.free_region import FreeRegion
 from warband.systems.order import systems_of
 
-MAX_BAKED_RADIUS = (
-    1.2  # metres of radius. A wider body always sweeps, so that it cannot bloat the cells of all the others
-)
+MAX_BAKED_RADIUS = 1.2  # metres. A wider body always sweeps, so that it cannot bloat the cells of all the others
 
 
 def build_terrain(level: Level, max_radius: float) -> Terrain:
@@ -62,11 +60,11 @@ def _reloaded(context: Context) -> None:
 
 def _validate(context: Context) -> None:
     owners = np.asarray(context.world.resource(MotionSources).sources)["request"]["who"]
-    for ids, movement, root in context.world.query(Movement, RootMotion):
+    for ids, movement, root_motion in context.world.query(Movement, RootMotion):
         if not (finite := np.isfinite(movement["velocity"]).all(axis=1)).all():
             raise InvariantError(f"The velocity of entity {ids[~finite][0]} is not finite.")
-        driven = root["latest"] >= 0
-        rows = root["latest"][driven]
+        driven = root_motion["latest"] >= 0
+        rows = root_motion["latest"][driven]
         if (rows >= len(owners)).any() or (owners[rows] != ids[driven]).any():
             raise InvariantError("A body's RootMotion does not lead to a source of its own. Use StartMotion.")
 

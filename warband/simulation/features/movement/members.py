@@ -96,9 +96,8 @@ class MovementMembers(EffectMembers):
         places = self._points(to, "to")
         if yaw is None:
             self._flush_pending(*PLACEMENT_COMMANDS)
-        self._send(
-            Place, position=places, yaw=self._read(Transform)["yaw"] if yaw is None else self._numbers(yaw, "yaw")
-        )
+        yaws = self._read(Transform)["yaw"] if yaw is None else self._numbers(yaw, "yaw")
+        self._send(Place, position=places, yaw=yaws)
 
     def start_motion(
         self,

@@ -37,9 +37,8 @@ def _loaded(context: Context) -> None:
     if any(keys[row : row + 1] != [key] for row, key in wanted):
         _rebake(context)
     for _, bodies, routes in context.world.query(Body, Route):
-        ensure_navmeshes(
-            context, np.union1d(bodies["kind"], routes["carrier_kind"][routes["carrier_kind"] != NO_CARRIER]).tolist()
-        )
+        carriers = routes["carrier_kind"]
+        ensure_navmeshes(context, np.union1d(bodies["kind"], carriers[carriers != NO_CARRIER]).tolist())
 
 
 NAVIGATION_FEATURE = Feature(

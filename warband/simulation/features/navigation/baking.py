@@ -7,6 +7,7 @@ import numpy as np
 from warband.components.navmeshes import NavMeshes
 from warband.content import KINDS
 from warband.content.navigation.schema import agent_size_of
+from warband.content.tables import to_span
 from warband.simulation.context import Context
 from warband.spatial.arrays import as_span
 from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh
@@ -32,7 +33,7 @@ def build_navmeshes(context: Context, kinds: set[int]) -> NavMeshes:
         navmesh = pathfinder_of(context, kind).navmesh
         navmeshes[navmesh.key] = navmesh
         rows[kind] = list(navmeshes).index(navmesh.key)
-    return NavMeshes(list(navmeshes.values()), as_span(rows))  # type: ignore[arg-type]
+    return NavMeshes(to_span(NavMesh, navmeshes.values()), as_span(rows))
 
 
 def pathfinder_of(context: Context, kind: int) -> Pathfinder:

@@ -1,7 +1,5 @@
 """The character member for the current path, and the hooks that give each goal a route."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -52,17 +50,24 @@ class NavigationMembers(AvoidanceMembers):
             self._require_feature("navigation", "nav_walking")
             ensure_navmeshes(self._context, np.unique(self._read(Body)["kind"]).tolist())
 
-    def _find_path(self, one: NDArray[np.int64]) -> Corners | None:
-        rows: list[Any] = [self._context.world.read(one, each)[0] for each in (Transform, Body, Movement, Goal, Route)]
-        transform, body, movement, goal, route = rows
+    def _find_path(self, ids: NDArray[np.int64]) -> Corners | None:
+        """The path of the one character in `ids`."""
+        world = self._context.world
+        transform, body, movement, goal, route = (
+            np.take(world.read(ids, component), 0) for component in (Transform, Body, Movement, Goal, Route)
+        )
         mode = list(Mode)[movement["mode"]]
-        leg = list(RoutePhase)[route["phase"]]
+        phase = list(RoutePhase)[route["phase"]]
         kind = route["carrier_kind"] if route["carrier_kind"] != NO_CARRIER and mode == Mode.NONE else body["kind"]
         pathfinder = pathfinder_of(self._context, int(kind))
         takes_links = mode in (Mode.WALKING, Mode.FALLING) and route["failed_jumps"] < MAX_FAILED_JUMPS
-        corner, beyond = (
+        corner, next_point = (
             route[name].astype(np.float64) + tuple(pathfinder.navmesh.origin) for name in ("corner", "next_point")
         )
-        points = [transform["position"], *[corner] * (leg in _BEFORE_CORNER), *[beyond] * (leg in _BEFORE_LANDING)]
+        points = [transform["position"]]
+        if phase in _BEFORE_CORNER:
+            points.append(corner)
+        if phase in _BEFORE_LANDING:
+            points.append(next_point)
         rest = pathfinder.path(points[-1], goal["position"], takes_links)
         return None if rest is None else np.vstack([*points, rest[1:]])

@@ -23,12 +23,12 @@ from warband.systems.order import systems_of
 def _components(context: Context, spawn: Spawn) -> list[object]:
     if spawn.kind.part(CHARACTER) is None:
         return []
-    learning = spawn.kind.part(KIND_SKILLS)
+    settings = spawn.kind.part(KIND_SKILLS)
     progression = context.content[PROGRESSION]
-    if learning is None:
+    if settings is None:
         return [SkillProgress()]
-    gained = bisect_right(progression.level_thresholds(), learning.experience)
-    progress = SkillProgress(learning.experience, 1 + gained, gained * progression.points_per_level)
+    gained = bisect_right(progression.level_thresholds(), settings.experience)
+    progress = SkillProgress(settings.experience, 1 + gained, gained * progression.points_per_level)
     # One that spawns with points will soon gain tags. Adding the component now keeps the kind in one archetype.
     return [progress, PermanentTags()] if progress.points else [progress]
 
@@ -47,10 +47,10 @@ def _upgraded(context: Context, old: Content) -> None:
         if now.tag != before.tag and before.tag in tags.names:
             word, bit = divmod(tags.code(before.tag, exact=True), 64)
             held = tags.held_mask([now.tag])
-            for _, kept in context.world.query(PermanentTags):
-                learnt = kept["tags"]["words"][:, word] >> np.uint64(bit) & np.uint64(1) == 1
-                kept["tags"]["words"][learnt] |= np.asarray(held.words, np.uint64)
-                kept["tags"]["is_wide"][learnt] |= held.is_wide
+            for _, permanent in context.world.query(PermanentTags):
+                learnt = permanent["tags"]["words"][:, word] >> np.uint64(bit) & np.uint64(1) == 1
+                permanent["tags"]["words"][learnt] |= np.asarray(held.words, np.uint64)
+                permanent["tags"]["is_wide"][learnt] |= held.is_wide
 
 
 def _validate_request(context: Context, request: np.void) -> None:
