@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 import warband as wb
+from warband.content.loading.layers import Source
 
 Box = tuple[tuple[float, float, float], tuple[float, float, float]]
 FLOOR: Box = ((-50, -50, -1), (50, 50, 0))
@@ -18,17 +18,17 @@ def _level(boxes: tuple[Box, ...]) -> wb.Level:
     return wb.Level.from_boxes([FLOOR, *boxes])
 
 
-def arena(*content: Any, boxes: Iterable[Box] = (), **options: Any) -> wb.Simulation:
+def arena(*content: Source, boxes: Iterable[Box] = (), **options: object) -> wb.Simulation:
     return wb.Simulation(_level(tuple(boxes)), content=content, **{"features": ["mobility", "melee"], **options})
 
 
-def alone(*content: Any, kind: str = "soldier", **options: Any) -> tuple[wb.Simulation, wb.Character]:
+def alone(*content: Source, kind: str = "soldier", **options: object) -> tuple[wb.Simulation, wb.Character]:
     sim = arena(*content, **options)
     return sim, sim.spawn(kind, at=(0, 0, 0))
 
 
 def duel(
-    *content: Any, distance: float = 3.0, foe: str = "dummy", **options: Any
+    *content: Source, distance: float = 3.0, foe: str = "dummy", **options: object
 ) -> tuple[wb.Simulation, wb.Character, wb.Character]:
     """A soldier at the origin, and a foe straight ahead who faces it."""
     sim, hero = alone(*content, **options)
@@ -50,15 +50,16 @@ def press(sim: wb.Simulation, who: wb.Character, action: str) -> list[str]:
     return sim.events("ability_refused").reason.tolist()
 
 
-def apply(sim: wb.Simulation, who: wb.Character, *effects: str, **keywords: Any) -> None:
+def apply(sim: wb.Simulation, who: wb.Character, *effects: str, **keywords: object) -> None:
     for effect in effects:
         who.apply_effect(effect, **keywords)
     sim.step()
 
 
-def record_changes(sim: wb.Simulation, read: Callable[[], Any], seconds: float) -> list[tuple[float, Any]]:
+def record_changes(sim: wb.Simulation, read: Callable[[], object], seconds: float) -> list[tuple[float, object]]:
     """Each change of a value over this long: the simulation's time at the end of that tick, and the new value."""
-    seen, last = [], read()
+    seen = []
+    last = read()
     for _ in range(round(seconds * sim.tick_rate)):
         sim.step()
         if (now := read()) != last:
@@ -71,7 +72,7 @@ def horizontal_speed(who: wb.Character) -> float:
     return float(np.hypot(*who.velocity[:2]))
 
 
-def content_granting(**abilities: dict[str, Any]) -> dict[str, Any]:
+def content_granting(**abilities: dict[str, object]) -> dict[str, object]:
     """Content that gives a soldier these abilities, each on the input of its own name."""
     return {
         "abilities": {name: {"input": name, **ability} for name, ability in abilities.items()},

@@ -4,21 +4,26 @@ import json
 import math
 from collections.abc import Iterable
 from functools import cache
-from typing import Any
 
+import numpy as np
 import pytest
+from numpy.typing import NDArray
 
 import warband as wb
 from tests.features.arena import FLOOR, Box, wait
+from warband.content.loading.layers import Source
 from warband.content.skills import SKILLS
+from warband.ecs import Snapshot
 from warband.spatial import Volume
+
+Zone = tuple[str, tuple[float, float, float], tuple[float, float, float]]  # a tag, and two corners
 
 MUZZLE = 1.76 * 0.75
 STEADY = {"equipment": {gun: {"firearm": {"spread_deg": 0, "aimed_spread_deg": 0}} for gun in ("pistol", "rifle")}}
 
 
 @cache
-def _built(content: str, boxes: tuple[Box, ...], zones: tuple[Any, ...], rate: int) -> tuple[wb.Simulation, Any]:
+def _built(content: str, boxes: tuple[Box, ...], zones: tuple[Zone, ...], rate: int) -> tuple[wb.Simulation, Snapshot]:
     volumes = [Volume("zone", low, high, tag=tag) for tag, low, high in zones]
     level = wb.Level.from_boxes([FLOOR, *boxes]).with_(volumes=volumes)
     sim = wb.Simulation(level, content=[STEADY, *json.loads(content)], tick_rate=rate)
@@ -26,7 +31,7 @@ def _built(content: str, boxes: tuple[Box, ...], zones: tuple[Any, ...], rate: i
 
 
 def scene(
-    *content: Any, boxes: Iterable[Box] = (), zones: Iterable[Any] = (), tick_rate: int = 60
+    *content: Source, boxes: Iterable[Box] = (), zones: Iterable[Zone] = (), tick_rate: int = 60
 ) -> tuple[wb.Simulation, wb.Character]:
     """A soldier at the origin, facing +X. Guns shoot dead straight."""
     sim, start = _built(json.dumps(content), tuple(boxes), tuple(zones), tick_rate)
@@ -55,7 +60,7 @@ def equip(sim: wb.Simulation, who: wb.Character, *equipment: str) -> None:
     sim.step()
 
 
-def health_lost(who: Any) -> Any:
+def health_lost(who: wb.Character | wb.Crowd) -> float | NDArray[np.float32]:
     return who.attribute("max_health") - who.attribute("health")
 
 

@@ -1,3 +1,5 @@
+"""Abilities and equipment: triggers, costs, refusals and ability sets."""
+
 import pytest
 
 import warband as wb
@@ -243,9 +245,11 @@ def fight(sim, crowd, rounds):
 
 
 def test_a_brawl_is_the_same_on_any_threads_and_after_a_rollback():
-    (one, crowd), (two, twins) = brawl(1), brawl(2)
+    one, crowd = brawl(1)
+    two, twins = brawl(2)
     assert fight(one, crowd, 12) == fight(two, twins, 12)
-    snapshot, ending = one.snapshot(), fight(one, crowd, 12)
+    snapshot = one.snapshot()
+    ending = fight(one, crowd, 12)
     one.restore(snapshot)
     assert fight(one, crowd, 12) == ending
     assert all(one.event_counts()[name] > 50 for name in ("hit", "kill", "countered", "whiff", "respawned"))

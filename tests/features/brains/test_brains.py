@@ -9,16 +9,16 @@ from warband.components.intent import Action, Intent
 LEVEL = wb.Level.from_boxes([((-60, -60, -1), (60, 60, 0))])
 
 
-def world_with(brain, *, features=("brains",), **options):
+def simulation_with(brain, *, features=("brains",), **options):
     return wb.Simulation(LEVEL, features=features, content=[{"brains": {"test": brain}}], **options)
 
 
-def thinker(brain, **options):
-    sim = world_with(brain, **options)
+def one_with_brain(brain, **options):
+    sim = simulation_with(brain, **options)
     return sim, sim.spawn("soldier", at=(0, 0, 0), brain="test")
 
 
-def watching(**rule):
+def two_state_brain(**rule):
     """A brain that goes from "before" to "after" by this rule."""
     return {"states": {"before": {"rules": {"rule": {**rule, "go": "after"}}}, "after": {}}}
 
@@ -50,14 +50,14 @@ def test_a_press_lasts_one_tick():
     ],
 )
 def test_conditions_on_its_tags_and_attributes(rule, effect, inputs):
-    sim, one = thinker(watching(**rule))
+    sim, one = one_with_brain(two_state_brain(**rule))
     assert not fires(sim, one)
     one.apply_effect(effect, **inputs)
     assert fires(sim, one)
 
 
 def test_a_condition_on_its_mode():
-    sim, one = thinker(watching(modes=["falling", "swimming"]))
+    sim, one = one_with_brain(two_state_brain(modes=["falling", "swimming"]))
     assert not fires(sim, one)
     one.press("jump")
     assert fires(sim, one)
@@ -65,7 +65,7 @@ def test_a_condition_on_its_mode():
 
 @pytest.mark.parametrize("tick_rate", [10, 60, 250])
 def test_a_condition_on_time(tick_rate):
-    sim, one = thinker(watching(after=2.0), tick_rate=tick_rate)
+    sim, one = one_with_brain(two_state_brain(after=2.0), tick_rate=tick_rate)
     while one.brain_state == "before":
         sim.step()
     assert 2.0 <= sim.tick / tick_rate <= 2.5
@@ -74,7 +74,7 @@ def test_a_condition_on_time(tick_rate):
 @pytest.mark.parametrize(("tick_rate", "think_every"), [(60, 0.2), (60, 0.05), (20, 0.5)])
 def test_a_rate_is_per_second_however_often_it_thinks(tick_rate, think_every):
     rules = {"dash": {"rate": 0.5, "press": ["jump"]}}
-    sim = world_with({"think_every": think_every, "states": {"only": {"rules": rules}}}, tick_rate=tick_rate)
+    sim = simulation_with({"think_every": think_every, "states": {"only": {"rules": rules}}}, tick_rate=tick_rate)
     sim.spawn_many("soldier", at=LEVEL.sample(500, spacing=1), brain="test")
     sim.step(8 * tick_rate)
     presses = len(sim.events("jump")) + len(sim.events("ability_refused"))
@@ -84,8 +84,11 @@ def test_a_rate_is_per_second_however_often_it_thinks(tick_rate, think_every):
 @pytest.mark.parametrize("who", ["enemy", "ally", "anyone"])
 def test_near_counts_and_picks_as_brute_force_does(who):
     near = {"who": who, "within": 5.0, "at_least": 2, "at_most": 4, "above": {"health": 50}}
-    sim, random = world_with(watching(near=near, pick=True)), np.random.default_rng(0)
-    places, teams, damage = LEVEL.sample(1500, spacing=1), random.integers(0, 2, 1500), random.choice([0, 60], 1500)
+    sim = simulation_with(two_state_brain(near=near, pick=True))
+    random = np.random.default_rng(0)
+    places = LEVEL.sample(1500, spacing=1)
+    teams = random.integers(0, 2, 1500)
+    damage = random.choice([0, 60], 1500)
     crowd = sim.spawn_many("soldier", at=places, team=teams)
     crowd.apply_effect("damage", amount=damage)
     sim.step()
@@ -102,7 +105,7 @@ def test_near_counts_and_picks_as_brute_force_does(who):
 
 def test_the_dead_are_not_near_and_do_not_stay_targets():
     lonely = {"near": {"within": 5, "at_least": 0, "at_most": 0}, "target": {"exists": False}}
-    sim, one = thinker(watching(**lonely))
+    sim, one = one_with_brain(two_state_brain(**lonely))
     foe = sim.spawn("dummy", at=(2, 0, 0), team=1)
     one.set_brain("test", target=foe)
     assert not fires(sim, one)
@@ -111,7 +114,9 @@ def test_the_dead_are_not_near_and_do_not_stay_targets():
 
 
 def test_it_knows_who_hurt_it():
-    sim, one = thinker(watching(near={"who": "attacker", "within": 10}, pick=True), features=["brains", "melee"])
+    sim, one = one_with_brain(
+        two_state_brain(near={"who": "attacker", "within": 10}, pick=True), features=["brains", "melee"]
+    )
     sim.spawn("dummy", at=(-0.9, 0, 0), team=1)
     attacker = sim.spawn("soldier", at=(3, 0, 0), yaw=np.pi, team=1)
     assert not fires(sim, one)
@@ -122,7 +127,7 @@ def test_it_knows_who_hurt_it():
 
 @pytest.mark.parametrize(("x", "holds"), [(1.5, False), (3, True), (4.5, False)])
 def test_conditions_on_the_target(x, holds):
-    sim, one = thinker(watching(target={"beyond": 2, "within": 4, "tags": {"any": ["State.Stunned"]}}))
+    sim, one = one_with_brain(two_state_brain(target={"beyond": 2, "within": 4, "tags": {"any": ["State.Stunned"]}}))
     foe = sim.spawn("dummy", at=(x, 0, 0), team=1)
     one.set_brain("test", target=foe)
     assert not fires(sim, one)
@@ -131,7 +136,7 @@ def test_conditions_on_the_target(x, holds):
 
 
 def test_a_condition_on_its_goal():
-    sim, one = thinker(watching(goal=["arrived"]))
+    sim, one = one_with_brain(two_state_brain(goal=["arrived"]))
     one.go_to((5, 0, 0))
     assert not fires(sim, one)
     sim.step(90)
@@ -140,7 +145,7 @@ def test_a_condition_on_its_goal():
 
 def test_the_brains_own_rules_come_first_but_do_not_restart_their_state():
     states = {"a": {"rules": {"on": {"go": "c"}}}, "b": {"rules": {"on": {"after": 1.0, "press": ["jump"]}}}, "c": {}}
-    sim, one = thinker({"states": states, "rules": {"always": {"go": "b"}}})
+    sim, one = one_with_brain({"states": states, "rules": {"always": {"go": "b"}}})
     sim.step(100)
     assert one.brain_state == "b"
     assert len(sim.events("jump")) == 1
@@ -148,7 +153,7 @@ def test_the_brains_own_rules_come_first_but_do_not_restart_their_state():
 
 def test_a_state_holds_buttons_until_it_is_left_or_the_brain_is_taken_away():
     states = {"up": {}, "down": {"hold": ["crouch"], "rules": {"rise": {"after": 1.0, "go": "up"}}}}
-    sim, one = thinker({"start": "down", "states": states})
+    sim, one = one_with_brain({"start": "down", "states": states})
     for leave in (lambda: sim.step(60), lambda: one.set_brain(None)):
         one.set_brain("test")
         sim.step(30)
@@ -160,7 +165,9 @@ def test_a_state_holds_buttons_until_it_is_left_or_the_brain_is_taken_away():
 
 def test_it_presses_actions_that_content_adds():
     shout = {"abilities": {"shout": {"input": "shout"}}, "kinds": {"soldier": {"character": {"abilities": ["shout"]}}}}
-    sim = wb.Simulation(LEVEL, features=["brains"], content=[shout, {"brains": {"test": watching(press=["shout"])}}])
+    sim = wb.Simulation(
+        LEVEL, features=["brains"], content=[shout, {"brains": {"test": two_state_brain(press=["shout"])}}]
+    )
     sim.spawn("soldier", at=(0, 0, 0), brain="test")
     sim.step(60)
     assert list(sim.events("ability_started").ability) == ["shout"]
@@ -172,7 +179,7 @@ def test_it_presses_actions_that_content_adds():
 )
 def test_moves_keep_their_distance_and_face_the_target(move, start, low, high, features):
     state = {"move": move, "distance": 4.0, "speed": 2.0, "face_target": True}
-    sim, one = thinker({"states": {"only": state}}, features=features)
+    sim, one = one_with_brain({"states": {"only": state}}, features=features)
     foe = sim.spawn("dummy", at=(0, start, 0), team=1)
     one.set_brain("test", target=foe)
     sim.step(600)
@@ -183,7 +190,7 @@ def test_moves_keep_their_distance_and_face_the_target(move, start, low, high, f
 
 
 def test_each_has_a_speed_of_its_own_unless_go_to_gives_one():
-    sim = world_with({"states": {"only": {"speed": 2.0, "speed_spread": 0.5}}})
+    sim = simulation_with({"states": {"only": {"speed": 2.0, "speed_spread": 0.5}}})
     crowd = sim.spawn_many("soldier", at=[(-50, y, 0) for y in range(-50, 50, 2)], brain="test")
     crowd.go_to(crowd.position + np.array([100, 0, 0]))
     sim.step(120)
@@ -202,7 +209,7 @@ def test_a_go_to_waits_for_a_state_that_obeys(then):
         "halt": {"obeys": False, "rules": {"on": {"after": 3.0, "go": "march_on"}}},
         "march_on": {},
     }
-    sim, one = thinker({"states": states})
+    sim, one = one_with_brain({"states": states})
     one.go_to((10, 0, 0), speed=2.0)
     sim.step(180)
     assert (one.brain_state, *one.velocity) == ("halt", 0, 0, 0)
@@ -212,7 +219,7 @@ def test_a_go_to_waits_for_a_state_that_obeys(then):
 
 
 def test_the_dead_do_not_think_and_respawn_in_the_first_state():
-    sim, one = thinker(watching(after=1.0))
+    sim, one = one_with_brain(two_state_brain(after=1.0))
     sim.step(90)
     one.apply_effect("damage", amount=100)
     sim.step(90)
@@ -223,20 +230,22 @@ def test_the_dead_do_not_think_and_respawn_in_the_first_state():
 
 
 def test_its_numbers_can_be_reloaded():
-    sim, one = thinker(watching(after=100.0))
+    sim, one = one_with_brain(two_state_brain(after=100.0))
     assert not fires(sim, one)
-    sim.reload([{"brains": {"test": watching(after=0.1)}}])
+    sim.reload([{"brains": {"test": two_state_brain(after=0.1)}}])
     assert fires(sim, one)
 
 
 def test_it_goes_on_thinking_when_the_low_bits_of_the_tick_wrap():
-    sim, _ = thinker({"think_every": 60, "states": {"only": {"rules": {"hop": {"press": ["jump"]}}}}}, tick_rate=1000)
+    sim, _ = one_with_brain(
+        {"think_every": 60, "states": {"only": {"rules": {"hop": {"press": ["jump"]}}}}}, tick_rate=1000
+    )
     sim.step(200_000)
     assert len(sim.events("jump")) in (3, 4)
 
 
 def test_misuse_changes_nothing():
-    sim, one = thinker(watching())
+    sim, one = one_with_brain(two_state_brain())
     gone = sim.spawn("dummy", at=(5, 0, 0))
     gone.despawn()
     before = sim.checksum()
@@ -245,7 +254,7 @@ def test_misuse_changes_nothing():
         (lambda: sim.spawn("soldier", at=(1, 1, 0), brain="figter"), "fighter"),
         (lambda: one.set_brain("follower", target=gone), "despawned"),
         (lambda: one.set_brain("follower", target=[one.id, one.id]), "Give one"),
-        (lambda: one.set_brain("follower", target=thinker(watching())[1]), "another simulation"),
+        (lambda: one.set_brain("follower", target=one_with_brain(two_state_brain())[1]), "another simulation"),
         (lambda: one.set_brain(None, target=one), "no target"),
     ]:
         with pytest.raises(wb.WarbandError, match=message):

@@ -7,7 +7,7 @@ import warband as wb
 
 FLOOR = ((-30, -30, -1), (30, 30, 0))
 LEVEL = wb.Level.from_boxes([FLOOR])
-# The least that a battle must have each simulated second, for every 100 agents.
+# The minimum that a battle must have each simulated second, for every 100 agents.
 WORKLOAD = {"strike": 10, "hit": 5, "kill": 1, "dash": 3, "jump": 3, "mounted": 0.5, "dismounted": 0.5}
 
 
@@ -24,7 +24,7 @@ def speeds(places):
     return np.linalg.norm(np.diff(places, axis=0), axis=-1)
 
 
-def test_wanderers_stroll_and_pause_and_keep_off_the_edge():
+def test_wanderers_walk_and_pause_and_keep_off_the_edge():
     sim = wb.Simulation(LEVEL, features=["brains", "navigation"])
     crowd = sim.spawn_many("civilian", at=LEVEL.sample(100, spacing=1), brain="wanderer")
     places = track(sim, crowd, 40)
@@ -62,7 +62,8 @@ def test_a_fighter_goes_round_a_wall_to_kill_its_enemy():
     level = wb.Level.from_boxes([FLOOR, ((1.4, -3, 0), (1.6, 3, 3))])
     eager = {"brains": {"fighter": {"start": "fight"}}}
     sim = wb.Simulation(level, features=["brains", "navigation", "melee"], content=[eager])
-    fighter, foe = sim.spawn("soldier", at=(-1, 0, 0)), sim.spawn("dummy", at=(4, 0, 0), team=1)
+    fighter = sim.spawn("soldier", at=(-1, 0, 0))
+    foe = sim.spawn("dummy", at=(4, 0, 0), team=1)
     fighter.set_brain("fighter", target=foe)
     sim.step(8 * 60)
     assert not foe.alive
@@ -72,7 +73,10 @@ def test_a_fighter_goes_round_a_wall_to_kill_its_enemy():
 def fight(agents, seed):
     """The rates in each half of a 600-tick battle over those of the workload, the share alive, and the speeds."""
     sim = wb.Scenario.load("battle", agents=agents, seed=seed).start()
-    crowd, totals, alive, moved = sim.crowd(), [np.zeros(len(WORKLOAD))], [], []
+    crowd = sim.crowd()
+    totals = [np.zeros(len(WORKLOAD))]
+    alive = []
+    moved = []
     for _ in range(2):
         for _ in range(5):
             moved.append(speeds(track(sim, crowd, 1)))
@@ -85,7 +89,8 @@ def fight(agents, seed):
 @pytest.mark.parametrize(("agents", "seeds"), [(1000, range(5)), (6000, [7])])
 def test_the_battle_has_the_stated_mix_of_actions_and_not_much_more(agents, seeds):
     rates, alive, moved = map(np.array, zip(*(fight(agents, seed) for seed in seeds), strict=True))
-    whole, second_half = rates.mean(axis=(0, 1)), rates[:, 1].mean(axis=0)
+    whole = rates.mean(axis=(0, 1))
+    second_half = rates[:, 1].mean(axis=0)
     assert ((whole >= 1.1) & (whole <= 1.65)).all(), dict(zip(WORKLOAD, whole, strict=True))
     assert ((second_half >= 1.1) & (second_half <= 1.7)).all(), dict(zip(WORKLOAD, second_half, strict=True))
     assert alive.min() >= 0.9
@@ -103,16 +108,16 @@ def test_a_battle_of_16_has_it_on_average():
 def test_a_battle_depends_on_its_seed_and_not_on_threads_or_rewinding():
     one, two = (wb.Scenario.load("battle", agents=5000).start(threads) for threads in (1, 2))
     one.step(30)
-    moment = one.snapshot()
+    snapshot = one.snapshot()
     one.step(15)
-    one.restore(moment)
+    one.restore(snapshot)
     one.step(60)
     two.step(90)
     assert one.checksum() == two.checksum()
 
-    def strolled(seed):
+    def wander_path(seed):
         sim = wb.Simulation(LEVEL, seed=seed, features=["brains"])
         return track(sim, sim.spawn("soldier", at=(0, 0, 0), brain="wanderer"), 2)
 
-    assert (strolled(1) == strolled(1)).all()
-    assert (strolled(1) != strolled(2)).any()
+    assert (wander_path(1) == wander_path(1)).all()
+    assert (wander_path(1) != wander_path(2)).any()

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-BEATS = 60  # in a second; every duration, period and tick in these tests is a whole number of them
+STEPS_PER_SECOND = 60  # every duration, period and tick in these tests is a whole number of steps
 
 
-def beats(seconds):
-    return round(seconds * BEATS)
+def to_steps(seconds):
+    return round(seconds * STEPS_PER_SECOND)
 
 
 def matches(held, tag):
@@ -41,7 +41,10 @@ class Reference:
     """An effect's `ongoing` may name only the tags of effects that come before it in `effects`."""
 
     def __init__(self, effects, attributes):
-        self.effects, self.attributes, self.running, self.now = effects, attributes, [], 0
+        self.effects = effects
+        self.attributes = attributes
+        self.running = []
+        self.now = 0
         self.bases = {name: settings["base"] for name, settings in attributes.items()}
 
     def switched_on(self):
@@ -87,7 +90,9 @@ class Reference:
     def settle(self):
         while True:
             self.bases = {name: self.clamped(name, base) for name, base in self.bases.items()}
-            held, on, ceilings = self.tags(), self.switched_on(), self.ceilings()
+            held = self.tags()
+            on = self.switched_on()
+            ceilings = self.ceilings()
             ended = [each for each in self.running if any(matches(held, t) for t in each.effect.get("ended_by", ()))]
             resumed = [each for each in on if not each.was_on and "period" in each.effect and each not in ended]
             for each in self.running:
@@ -99,7 +104,8 @@ class Reference:
                 return
 
     def resume(self, each, ceilings):
-        rule, period = each.effect["on_resume"], beats(each.effect["period"])
+        rule = each.effect["on_resume"]
+        period = to_steps(each.effect["period"])
         while each.fires < self.now:
             each.fires += period
         if rule != "keep":
@@ -108,7 +114,9 @@ class Reference:
             self.execute(each.effect, each.stacks, ceilings)
 
     def apply(self, name, source):
-        effect, held, ceilings = self.effects[name], self.tags(), self.ceilings()
+        effect = self.effects[name]
+        held = self.tags()
+        ceilings = self.ceilings()
         if not passes(effect.get("requires", {}), held) or not passes({"none": effect.get("ended_by", ())}, held):
             return
         if any(carries(effect, each.effect.get("blocks", ())) for each in self.switched_on()):
@@ -122,11 +130,14 @@ class Reference:
         self.run_due()
 
     def start(self, name, effect, source):
-        ends = self.now + beats(effect["duration"]) if "duration" in effect else math.inf
-        fires = self.now + beats(effect["period"]) * (not effect["fires_at_once"]) if "period" in effect else math.inf
+        ends = self.now + to_steps(effect["duration"]) if "duration" in effect else math.inf
+        fires = (
+            self.now + to_steps(effect["period"]) * (not effect["fires_at_once"]) if "period" in effect else math.inf
+        )
         for each in self.running:
             if each.name == name and effect["stacking"] in ("by_target", "by_source" * (each.source == source)):
-                each.stacks, each.source = min(each.stacks + 1, effect["stack_limit"]), source
+                each.stacks = min(each.stacks + 1, effect["stack_limit"])
+                each.source = source
                 each.ends = ends if effect["refresh_duration"] else each.ends
                 each.fires = fires if effect["refresh_period"] else each.fires
                 return
@@ -145,16 +156,17 @@ class Reference:
                 return
             ceilings = self.ceilings()
             for each in firing:
-                each.fires += beats(each.effect["period"])
+                each.fires += to_steps(each.effect["period"])
                 self.execute(each.effect, each.stacks, ceilings)
             for each in expiring:
                 if each.effect["expires_by_stack"] and each.stacks > 1:
-                    each.stacks, each.ends = each.stacks - 1, each.ends + beats(each.effect["duration"])
+                    each.stacks = each.stacks - 1
+                    each.ends = each.ends + to_steps(each.effect["duration"])
                 else:
                     self.running.remove(each)
             self.settle()
 
     def wait(self, seconds):
-        for _ in range(beats(seconds)):
+        for _ in range(to_steps(seconds)):
             self.now += 1
             self.run_due()

@@ -46,20 +46,24 @@ def random_effect(rng, number):
 
 @pytest.mark.parametrize("seed", range(16))
 def test_the_runtime_agrees_with_the_slow_model(seed):
-    rng, rate = random.Random(seed), [12, 20, 30, 60][seed % 4]
+    rng = random.Random(seed)
+    rate = [12, 20, 30, 60][seed % 4]
     effects = {f"e{number}": random_effect(rng, number) for number in range(EFFECTS)}
     content = {"attributes": ATTRIBUTES, "effects": effects, "tags": {tag: {} for tag in (*STATES, *SORTS)}}
     sim = arena(content, tick_rate=rate)
     crowd = sim.spawn_many("dummy", at=[(0, 0, 0), (3, 0, 0)])
-    models, sources = [Reference(effects, ATTRIBUTES) for _ in crowd], crowd.id.tolist()
+    models = [Reference(effects, ATTRIBUTES) for _ in crowd]
+    sources = crowd.id.tolist()
     for tick in range(120):
         for who, model in zip(crowd, models, strict=True):
             for _ in range(rng.choice([0, 0, 1, 2])):
-                name, source = rng.choice(list(effects)), rng.choice(sources)
+                name = rng.choice(list(effects))
+                source = rng.choice(sources)
                 who.apply_effect(name, source=source)
                 model.apply(name, source)
             if rng.random() < 0.4:
-                name, source = rng.choice(list(effects)), rng.choice([0, *sources])
+                name = rng.choice(list(effects))
+                source = rng.choice([0, *sources])
                 who.remove_effect(name, source=source)
                 model.remove(name, source)
             model.wait(1 / rate)

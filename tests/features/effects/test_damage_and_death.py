@@ -1,3 +1,5 @@
+"""Damage, death and respawn."""
+
 import math
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""Gameplay effects: durations, periods, magnitudes, stacking and the pool."""
+
 import numpy as np
 import pytest
 

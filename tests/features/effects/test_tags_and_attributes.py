@@ -1,3 +1,5 @@
+"""Tag matching, and the aggregation of attributes."""
+
 import itertools
 
 import numpy as np
@@ -182,12 +184,14 @@ class Gauge:
 @system
 def read_gauges(me: Entity, gauge: Mut[Gauge], tags: TagLookup, attributes: AttributeLookup) -> None:
     if me in tags and me in attributes:
-        gauge.held, gauge.value = tags.has(me, gauge.tag), attributes.current(me, gauge.attribute)
+        gauge.held = tags.has(me, gauge.tag)
+        gauge.value = attributes.current(me, gauge.attribute)
 
 
 @pytest.mark.parametrize(("tags", "attributes"), [(1, 1), (1, 3), (60, 2), (600, MAX_ATTRIBUTES - 10)])
 def test_a_system_reads_the_last_tag_and_attribute_of_any_content(tags, attributes):
-    tag, attribute = f"Z{tags - 1:03}", f"a{attributes - 1}"
+    tag = f"Z{tags - 1:03}"
+    attribute = f"a{attributes - 1}"
     declared = {
         "tags": {f"Z{number:03}": {} for number in range(tags)},
         "attributes": {f"a{number}": {"base": number} for number in range(attributes)},
@@ -196,7 +200,8 @@ def test_a_system_reads_the_last_tag_and_attribute_of_any_content(tags, attribut
     sim, hero = alone(declared)
     sim.add_system(read_gauges, stage="effects")
     sim.world.add(hero.id, Gauge(tag_names(sim.content).row(tag), sim.content[ATTRIBUTES].row(attribute)))
-    gauge, base = sim.world.get(hero.id, Gauge), attributes - 1
+    gauge = sim.world.get(hero.id, Gauge)
+    base = attributes - 1
     apply(sim, hero, "boost", "train")
     assert (gauge.held, gauge.value) == (hero.has_tag(tag), hero.attribute(attribute)) == (True, base + 100.5)
     assert hero.attribute(attribute, base=True) == base + 0.5

@@ -45,28 +45,35 @@ def test_what_does_not_fit_stays_in_the_level():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_items_are_never_lost_or_made_from_nothing(seed):
-    (sim, _), chance, expected = scene(), random.Random(seed), Counter()
+    sim, _ = scene()
+    rng = random.Random(seed)
+    expected = Counter()
     crowd = sim.spawn_many("soldier", at=[(1 + x, 0, 0) for x in range(4)])
     sim.spawn_station("workbench", (2, 1, 0))
-    recipes, raw, made = sim.content[RECIPES], ["scrap", "fibre", "hide", "resin", "powder", "wire"], 0
+    recipes = sim.content[RECIPES]
+    raw = ["scrap", "fibre", "hide", "resin", "powder", "wire"]
+    made = 0
     for each in crowd:
         learn_with_prerequisites(sim, each, "AmmoElectro")
         learn_with_prerequisites(sim, each, "TelekFind")
     for _ in range(300):
-        some, item, count = crowd[chance.randrange(4) :], chance.choice(raw), chance.randrange(1, 4)
-        match chance.choice(["give", "lay", "drop", "craft", "craft", "interact", "telek_find"]):
+        some = crowd[rng.randrange(4) :]
+        item = rng.choice(raw)
+        count = rng.randrange(1, 4)
+        match rng.choice(["give", "lay", "drop", "craft", "craft", "interact", "telek_find"]):
             case "give":
                 some.give(item, count)
                 expected[item] += count * len(some)
             case "lay":
-                sim.spawn_loot(item, (chance.uniform(0, 6), 0, 0), count=count)
+                sim.spawn_loot(item, (rng.uniform(0, 6), 0, 0), count=count)
                 expected[item] += count
             case "drop":
                 some.drop(item, count)
             case "craft":
-                name = chance.choice(list(recipes))
+                name = rng.choice(list(recipes))
                 for _ in range(some.craft(name).ok.sum()):
-                    expected, made = expected + Counter(recipes[name].makes) - Counter(recipes[name].needs), made + 1
+                    expected = expected + Counter(recipes[name].makes) - Counter(recipes[name].needs)
+                    made = made + 1
             case action:
                 press_and_wait(sim, some, action, 0.2)
     assert everything(sim, crowd) == expected
@@ -77,7 +84,8 @@ def test_items_are_never_lost_or_made_from_nothing(seed):
 def test_the_nearest_prop_is_thrown_hurts_one_enemy_and_lands_to_be_thrown_again():
     sim, hero = scene()
     others = sim.spawn_many("dummy", at=[(3, 0, 0), (6, 0, 0), (7, 0, 0)], team=[0, 1, 1])
-    _, near = sim.spawn_prop("crate", (-7, 0, 0)), sim.spawn_prop("barrel", (0, 2, 0))
+    sim.spawn_prop("crate", (-7, 0, 0))
+    near = sim.spawn_prop("barrel", (0, 2, 0))
     learn_with_prerequisites(sim, hero, "TelekFindThrProp")
     for damage in (50, 100):
         press_and_wait(sim, hero, "telek_throw_prop", 2)
@@ -89,7 +97,8 @@ def test_the_nearest_prop_is_thrown_hurts_one_enemy_and_lands_to_be_thrown_again
 def test_a_wall_stops_a_prop_and_hides_one():
     sim, hero = scene(boxes=[WALL])
     foe = sim.spawn("dummy", at=(3, 0, 0), team=1)
-    _, seen = sim.spawn_prop("crate", (1, 0, 0)), sim.spawn_prop("crate", (-4, 0, 0))
+    sim.spawn_prop("crate", (1, 0, 0))
+    seen = sim.spawn_prop("crate", (-4, 0, 0))
     learn_with_prerequisites(sim, hero, "TelekFindThrProp")
     press_and_wait(sim, hero, "telek_throw_prop")
     assert sim.events("thrown").prop.tolist() == [seen]

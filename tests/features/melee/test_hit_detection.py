@@ -1,3 +1,5 @@
+"""Whom a swept blade hits, and when."""
+
 import math
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""Strikes: target selection, the lunge, flow and the counter."""
+
 import math
 
 import numpy as np
@@ -49,9 +51,11 @@ def test_the_cone_is_about_the_stick():
 
 
 def test_the_pick_agrees_with_brute_force_in_a_crowd():
-    rng, sim = np.random.default_rng(3), arena()
+    rng = np.random.default_rng(3)
+    sim = arena()
     places = np.column_stack([rng.uniform(-20, 20, (300, 2)), np.zeros(300)])
-    yaws, teams = rng.uniform(-3, 3, 300), rng.integers(0, 3, 300)
+    yaws = rng.uniform(-3, 3, 300)
+    teams = rng.integers(0, 3, 300)
     crowd = sim.spawn_many("soldier", at=places, yaw=yaws, team=teams)
     offsets = places[None] - places[:, None]
     distance = np.linalg.norm(offsets, axis=2)

@@ -1,3 +1,5 @@
+"""The dash, the double jump, the fall brake and pickups."""
+
 import math
 
 import numpy as np
@@ -269,7 +271,8 @@ def test_change_events_are_enough_to_drive_the_hud():
     hero.press("jump")
     hero.press("dash")
     wait(sim, 3)
-    tags, attributes = sim.events("tag_changed"), sim.events("attribute_changed")
+    tags = sim.events("tag_changed")
+    attributes = sim.events("attribute_changed")
     assert tags.held[tags.tag == "State.HasDoubleJumped"].tolist() == [True, False]
     assert attributes.tolist() == [(hero.id, "dash_charges", 2, 1), (hero.id, "dash_charges", 1, 2)]
 

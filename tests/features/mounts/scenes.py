@@ -1,25 +1,27 @@
 """Small scenes for the tests of mounts."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import warband as wb
+from tests.features.arena import Box
 from warband.components.mounts.mount import Mount
+from warband.content.loading.layers import Source
 from warband.spatial import Volume
 
 FLOOR = ((-200, -200, -1), (200, 200, 0))
 
 
 def riding_scene(
-    *content: Any, boxes: Iterable[Any] = (), floor: Any = FLOOR, volumes: Iterable[Volume] = (), **options: Any
+    *content: Source, boxes: Iterable[Box] = (), floor: Box = FLOOR, volumes: Iterable[Volume] = (), **options: object
 ):
     level = wb.Level.from_boxes([floor, *boxes]).with_(volumes=list(volumes), recovery_anchor=(-20, -20, floor[1][2]))
     return wb.Simulation(level, content=content, **{"features": ["mounts"], **options})
 
 
-def spawn_owner(sim: wb.Simulation, kind: str = "horse", at: Any = (0, 0, 0), **options: Any) -> wb.Character:
+def spawn_owner(sim: wb.Simulation, kind: str = "horse", at: ArrayLike = (0, 0, 0), **options: object) -> wb.Character:
     hero = sim.spawn("soldier", at=at, **options)
     if kind != "horse":
         hero.grant_mount(kind)
@@ -27,7 +29,7 @@ def spawn_owner(sim: wb.Simulation, kind: str = "horse", at: Any = (0, 0, 0), **
     return hero
 
 
-def spawn_seated(sim: wb.Simulation, kind: str = "horse", at: Any = (0, 0, 0), **options: Any) -> wb.Character:
+def spawn_seated(sim: wb.Simulation, kind: str = "horse", at: ArrayLike = (0, 0, 0), **options: object) -> wb.Character:
     hero = spawn_owner(sim, kind, at, **options)
     sim.step()
     hero.press("mount")
@@ -41,7 +43,7 @@ def wait(sim: wb.Simulation, seconds: float) -> None:
     sim.validate()
 
 
-def step_until(sim: wb.Simulation, done: Callable[[], Any], seconds: float = 10) -> float:
+def step_until(sim: wb.Simulation, done: Callable[[], object], seconds: float = 10) -> float:
     """Step until something holds, checking the invariants on each tick, and give how long that took."""
     for tick in range(1, round(seconds * sim.tick_rate) + 1):
         sim.step()
@@ -51,7 +53,7 @@ def step_until(sim: wb.Simulation, done: Callable[[], Any], seconds: float = 10)
     raise AssertionError(f"It did not happen within {seconds} s.")
 
 
-def track(sim: wb.Simulation, read: Callable[[], Any], seconds: float) -> np.ndarray:
+def track(sim: wb.Simulation, read: Callable[[], object], seconds: float) -> np.ndarray:
     """A value after each tick."""
     return np.array([(sim.step(), read())[1] for _ in range(round(seconds * sim.tick_rate))])
 
@@ -74,11 +76,11 @@ def speed(who: wb.Character) -> float:
     return float(np.hypot(*who.velocity[:2]))
 
 
-def zone(tag: str, low: Any, high: Any) -> Volume:
+def zone(tag: str, low: ArrayLike, high: ArrayLike) -> Volume:
     return Volume("zone", low, high, tag=f"Zone.{tag}")
 
 
-def slope(start: float, end: float, rise: float, **options: Any) -> wb.Level:
+def slope(start: float, end: float, rise: float, **options: object) -> wb.Level:
     """Flat floor at z = 0 up to x = `start`, and at z = `rise` from x = `end` on."""
     profile = [(-100, 0), (start, 0), (end, rise), (200, rise)]
     vertices = [(x, y, z) for x, z in profile for y in (-100, 100)]

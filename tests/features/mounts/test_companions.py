@@ -144,7 +144,8 @@ def test_only_a_deep_animal_refuses_a_cliff(kind, drop, refuses, yaw):
 
 def test_fear_makes_it_refuse_a_fight_and_a_rider_until_it_has_calmed():
     sim = riding_scene()
-    hero, foe = spawn_seated(sim, "destrier"), sim.spawn("dummy", at=(12, 0, 0), team=1)
+    hero = spawn_seated(sim, "destrier")
+    foe = sim.spawn("dummy", at=(12, 0, 0), team=1)
     hero.apply_effect("damage", amount=50)
     hero.steer(forward=1)
     wait(sim, 2)

@@ -61,7 +61,8 @@ def test_a_dash_is_refused_and_cooldowns_run_on():
 
 def test_a_hit_hurts_the_rider_and_leaves_it_seated():
     sim = riding_scene(**FIGHTING)
-    hero, foe = spawn_seated(sim), sim.spawn("soldier", at=(-3, 0, 0), team=1)
+    hero = spawn_seated(sim)
+    foe = sim.spawn("soldier", at=(-3, 0, 0), team=1)
     press_and_wait(sim, foe, "strike", seconds=0.7)
     assert (hero.attribute("health"), hero.session.state) == (66, "mounted")
 
@@ -180,7 +181,7 @@ def test_the_diagnosis():
         ("mount", Companion, {"owner": 0}, "another's companion"),
     ],
 )
-def test_validate_finds_each_breach(who, component, fields, message):
+def test_validate_finds_each_violation(who, component, fields, message):
     sim = riding_scene()
     hero = spawn_seated(sim, "pony")
     others = {"other": sim.spawn("soldier", at=(9, 0, 0)), "stray": sim.spawn("horse", at=(0, 9, 0))}

@@ -195,7 +195,8 @@ def test_it_wades_slowly_and_at_swimming_depth_the_rider_swims_on():
 
 def test_gaits_have_hysteresis_and_a_phase_that_follows_distance():
     sim = riding_scene()
-    hero, seen = spawn_seated(sim), []
+    hero = spawn_seated(sim)
+    seen = []
     for stick in (0, 0.2, 0.44, 0.46, 0.44, 0.4, 0):
         hero.steer(forward=stick)
         wait(sim, 1)
@@ -229,7 +230,7 @@ def test_a_horse_cannot_be_made_to_fly_nor_its_rider_to_walk():
 
 
 def wall_with_doors(*doors):
-    """Across x = 10, from one edge of the floor to the other. A door is its least y, its width and its height."""
+    """Across x = 10, from one edge of the floor to the other. A door is its minimum y, its width and its height."""
     edges = [-30, *(y for south, width, _ in doors for y in (south, south + width)), 30]
     piers = [((10, south, 0), (10.5, north, 5)) for south, north in zip(edges[::2], edges[1::2], strict=True)]
     lintels = [((10, south, height), (10.5, south + width, 5)) for south, width, height in doors]

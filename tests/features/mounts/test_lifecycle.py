@@ -31,24 +31,29 @@ EVENTS = {
     "death": lambda hero: hero.apply_effect("damage", amount=1000),
     "travel": lambda hero: hero.teleport((50, 50, 0)),
 }
-BUSY, UNFIT, RECOVERY = "transition_busy", "invalid_rider_state", "server_recovery"
+BUSY = "transition_busy"
+BAD_STATE = "invalid_rider_state"
+RECOVERY = "server_recovery"
 # A reason is a rejection that changes nothing. Otherwise: the states entered, and the request's status so far.
-THROWN, UNNOTICED = (["recovering", "on_foot"], "accepted"), ([], None)
-REINED, ACCEPTED = (["dismount_pending"], None), ([], "accepted")
-CALLED, CANCELLED = (["summon_pending"], None), (["on_foot"], "accepted")
+FORCED = (["recovering", "on_foot"], "accepted")
+IGNORED = ([], None)
+EXITING = (["dismount_pending"], None)
+ACCEPTED = ([], "accepted")
+PENDING = (["summon_pending"], None)
+CANCELLED = (["on_foot"], "accepted")
 EXPECTED = {
-    "on_foot":          [CALLED, "target_invalid", UNFIT, "target_invalid", UNFIT, UNFIT, UNFIT, *[UNNOTICED] * 3],
-    "summon_pending":   [BUSY, BUSY, BUSY, BUSY, CANCELLED, CANCELLED, *[THROWN] * 4],
-    "mounting":         [BUSY, BUSY, BUSY, BUSY, BUSY, BUSY, *[THROWN] * 4],
-    "mounted":          [UNFIT, UNFIT, REINED, REINED, REINED, REINED, *[THROWN] * 4],
-    "dismount_pending": [BUSY, BUSY, BUSY, BUSY, ([], None), ([], None), *[THROWN] * 4],
-    "dismounting":      [BUSY, BUSY, BUSY, BUSY, ACCEPTED, ACCEPTED, *[THROWN] * 4],
-    "recovering":       [*[RECOVERY] * 6, ACCEPTED, *[UNNOTICED] * 3],
+    "on_foot":          [PENDING, "target_invalid", BAD_STATE, "target_invalid", *[BAD_STATE] * 3, *[IGNORED] * 3],
+    "summon_pending":   [BUSY, BUSY, BUSY, BUSY, CANCELLED, CANCELLED, *[FORCED] * 4],
+    "mounting":         [BUSY, BUSY, BUSY, BUSY, BUSY, BUSY, *[FORCED] * 4],
+    "mounted":          [BAD_STATE, BAD_STATE, EXITING, EXITING, EXITING, EXITING, *[FORCED] * 4],
+    "dismount_pending": [BUSY, BUSY, BUSY, BUSY, ([], None), ([], None), *[FORCED] * 4],
+    "dismounting":      [BUSY, BUSY, BUSY, BUSY, ACCEPTED, ACCEPTED, *[FORCED] * 4],
+    "recovering":       [*[RECOVERY] * 6, ACCEPTED, *[IGNORED] * 3],
 }  # fmt: skip
 
 
 @cache
-def moments():
+def state_snapshots():
     """One rider, and a snapshot of it just after it has entered each state."""
     stall = [
         ((29, -1, 0), (29.3, 1, 4)),
@@ -57,7 +62,8 @@ def moments():
         ((29, 0.7, 0), (31, 1, 4)),
     ]
     sim = riding_scene(boxes=stall)
-    hero, found = spawn_owner(sim), {}
+    hero = spawn_owner(sim)
+    found = {}
     found["on_foot"] = sim.snapshot()
     for state in STATES[1:-1]:
         if state in ("summon_pending", "dismount_pending"):
@@ -75,16 +81,18 @@ def moments():
 @pytest.mark.parametrize("event", EVENTS)
 @pytest.mark.parametrize("state", STATES)
 def test_every_state_against_every_event(state, event):
-    sim, hero, snapshots = moments()
+    sim, hero, snapshots = state_snapshots()
     sim.restore(snapshots[state])
-    revision, expected = hero.session.revision, EXPECTED[state][list(EVENTS).index(event)]
+    revision = hero.session.revision
+    expected = EXPECTED[state][list(EVENTS).index(event)]
     entered, status = ([], "rejected") if isinstance(expected, str) else expected
     EVENTS[event](hero)
     sim.step(2)
     sim.validate()
 
     outcomes = sim.events("mount_outcome")
-    own, superseded = outcomes[outcomes.ask == event], outcomes[outcomes.status == "superseded"]
+    own = outcomes[outcomes.ask == event]
+    superseded = outcomes[outcomes.status == "superseded"]
     assert own.status.tolist() == ([status] if status else [])
     assert own.reason.tolist() == ([expected if status == "rejected" else "none"] if status else [])
     assert len(superseded) == (state.endswith("pending") and status != "rejected")
@@ -132,7 +140,8 @@ def test_an_exact_repeat_gets_the_stored_outcome_and_changes_nothing():
 @pytest.mark.parametrize("other", [{"ask": "dismount"}, {"side": "right"}, {"revision": 3}])
 def test_a_known_id_with_other_content_is_a_duplicate(other):
     sim = riding_scene()
-    hero, first = spawn_owner(sim), {"ask": "summon", "id": 1, "revision": 0}
+    hero = spawn_owner(sim)
+    first = {"ask": "summon", "id": 1, "revision": 0}
     hero.mount_request(**first)
     wait(sim, 0.5)
     hero.mount_request(**first | other)
@@ -188,7 +197,8 @@ def test_each_priority_supersedes_the_one_below_and_not_its_equal():
 @pytest.mark.parametrize(("delay", "winner"), [(0, 0), (1, 1), (30, 1)])
 def test_of_two_riders_asking_for_one_mount_one_gets_it(delay, winner):
     sim = riding_scene()
-    riders, horse = [spawn_owner(sim, at=(0, y, 0)) for y in (1.5, -1.5)], sim.spawn("horse", at=(0, 0, 0))
+    riders = [spawn_owner(sim, at=(0, y, 0)) for y in (1.5, -1.5)]
+    horse = sim.spawn("horse", at=(0, 0, 0))
     riders[1].mount_request("mount", target=horse)
     sim.step(delay)
     riders[0].mount_request("mount", target=horse)
@@ -200,7 +210,8 @@ def test_of_two_riders_asking_for_one_mount_one_gets_it(delay, winner):
 
 def test_a_press_takes_an_unowned_mount_of_the_team_before_summoning():
     sim = riding_scene()
-    hero, stray = spawn_owner(sim), sim.spawn("horse", at=(2, 0, 0), yaw=1.0)
+    hero = spawn_owner(sim)
+    stray = sim.spawn("horse", at=(2, 0, 0), yaw=1.0)
     sim.spawn("horse", at=(0, 1.5, 0), team=1)
     press_and_wait(sim, hero, "mount")
     assert hero.mount == stray
@@ -248,7 +259,7 @@ def test_a_crowd_has_the_same_members():
     ],
 )
 def test_misuse_is_explained_and_changes_nothing(misuse, message):
-    sim, hero, snapshots = moments()
+    sim, hero, snapshots = state_snapshots()
     sim.restore(snapshots["mounted"])
     before = sim.checksum()
     with pytest.raises(UsageError, match=message):

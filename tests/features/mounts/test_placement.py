@@ -18,7 +18,9 @@ from tests.features.mounts.scenes import (
     zone,
 )
 
-LEFT, RIGHT, BEHIND = ((-9, 0.7, 0), (9, 0.75, 4)), ((-9, -0.75, 0), (9, -0.7, 4)), ((-0.75, -1, 0), (-0.7, 1, 4))
+LEFT = ((-9, 0.7, 0), (9, 0.75, 4))
+RIGHT = ((-9, -0.75, 0), (9, -0.7, 4))
+BEHIND = ((-0.75, -1, 0), (-0.7, 1, 4))
 BESIDE = 0.6 + 0.34 + 0.1
 
 
@@ -78,7 +80,8 @@ def test_a_failed_summon_has_a_reason_and_leaves_nothing_behind(reason, scene, p
 @pytest.mark.parametrize("role", ["dealt", "took"])
 def test_damage_blocks_summoning_for_three_seconds(role):
     sim = riding_scene()
-    hero, other = spawn_owner(sim), sim.spawn("dummy", at=(9, 0, 0))
+    hero = spawn_owner(sim)
+    other = sim.spawn("dummy", at=(9, 0, 0))
     victim, source = (other, hero) if role == "dealt" else (hero, other)
     victim.apply_effect("damage", source=source, amount=1)
     sim.step(1 + 179)
@@ -122,7 +125,7 @@ def test_exits_are_tried_in_order(walls, side, at):
         ("blocked", {}),
     ],
 )
-def test_a_spot_that_is_not_safe_says_why(fault, scene):
+def test_an_exit_that_is_not_safe_says_why(fault, scene):
     sim = riding_scene(**scene)
     hero = spawn_seated(sim)
     if fault == "blocked":
@@ -132,9 +135,10 @@ def test_a_spot_that_is_not_safe_says_why(fault, scene):
 
 
 @pytest.mark.parametrize("ask", ["dismount", "forced"])
-def test_two_who_step_down_on_one_tick_take_different_spots(ask):
+def test_two_who_step_down_on_one_tick_take_different_exits(ask):
     sim = riding_scene()
-    first, second = spawn_seated(sim), spawn_seated(sim, at=(0, 2 * BESIDE, 0))
+    first = spawn_seated(sim)
+    second = spawn_seated(sim, at=(0, 2 * BESIDE, 0))
     first.mount_request(ask, side="left")
     second.mount_request(ask, side="right")
     wait(sim, 0.5)
@@ -143,7 +147,7 @@ def test_two_who_step_down_on_one_tick_take_different_spots(ask):
     assert second.position == pytest.approx([0, 3 * BESIDE, 0], abs=1e-3)
 
 
-def test_the_last_safe_spot_is_the_last_resort():
+def test_the_last_safe_position_is_the_last_resort():
     sim = riding_scene(boxes=[LEFT, RIGHT])
     hero = spawn_seated(sim, at=(-6, 0, 0))
     hero.steer(forward=0.3)

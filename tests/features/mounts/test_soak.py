@@ -35,40 +35,46 @@ class Game:
     """Players who do anything at any time, and counts that the events must agree with."""
 
     def __init__(self, seed):
-        self.sim, self.random = riding_scene({"mounts": {"calm_time": 0.2}}, seed=seed, **SCENE), random.Random(seed)
-        self.riders, self.strays, self.sent = [self.new_rider() for _ in range(8)], set(), []
-        self.riding, self.saved, self.seen = set(), None, Counter()
+        self.sim = riding_scene({"mounts": {"calm_time": 0.2}}, seed=seed, **SCENE)
+        self.rng = random.Random(seed)
+        self.riders = [self.new_rider() for _ in range(8)]
+        self.strays = set()
+        self.sent = []
+        self.riding = set()
+        self.saved = None
+        self.seen = Counter()
 
     def place(self):
-        return self.random.uniform(-10, 10), self.random.uniform(-10, 10), 0.0
+        return self.rng.uniform(-10, 10), self.rng.uniform(-10, 10), 0.0
 
     def new_rider(self):
-        return spawn_owner(self.sim, self.random.choice(KINDS), at=self.place(), team=self.random.randrange(2))
+        return spawn_owner(self.sim, self.rng.choice(KINDS), at=self.place(), team=self.rng.randrange(2))
 
     def request(self, hero):
-        ask, revision = self.random.choice(ASKS), hero.session.revision
-        target = self.random.choice([*sorted(mounts_in(self.sim)), hero.id]) if ask == "mount" else None
-        fields = {"ask": ask, "target": target, "id": self.random.randrange(1, 9) + self.sim.tick}
-        self.sent.append((hero, fields | {"revision": self.random.choice([None, revision, max(revision - 1, 0)])}))
+        ask = self.rng.choice(ASKS)
+        revision = hero.session.revision
+        target = self.rng.choice([*sorted(mounts_in(self.sim)), hero.id]) if ask == "mount" else None
+        fields = {"ask": ask, "target": target, "id": self.rng.randrange(1, 9) + self.sim.tick}
+        self.sent.append((hero, fields | {"revision": self.rng.choice([None, revision, max(revision - 1, 0)])}))
         hero.mount_request(**self.sent[-1][1])
 
     def repeat(self, _):
-        hero, fields = self.random.choice(self.sent[-30:] or [(None, None)])
+        hero, fields = self.rng.choice(self.sent[-30:] or [(None, None)])
         if hero in self.riders:
             hero.mount_request(**fields)
 
     def despawn(self, hero):
-        going = self.random.choice([hero, hero.mount or hero.companion or hero])
-        self.sim.world.despawn(going.id) if self.random.random() < 0.5 else going.despawn()
+        going = self.rng.choice([hero, hero.mount or hero.companion or hero])
+        self.sim.world.despawn(going.id) if self.rng.random() < 0.5 else going.despawn()
         if going == hero:
             self.riders[self.riders.index(hero)] = self.new_rider()
 
     def hurt(self, hero):
-        victim = self.random.choice([hero, hero.companion or hero])
-        victim.apply_effect("damage", amount=self.random.choice([5, 5, 500]))
+        victim = self.rng.choice([hero, hero.companion or hero])
+        victim.apply_effect("damage", amount=self.rng.choice([5, 5, 500]))
 
     def rewind(self, _):
-        if self.saved and self.random.random() < 0.5:
+        if self.saved and self.rng.random() < 0.5:
             self.sim.restore(self.saved[0])
             self.riders, self.strays, self.riding, self.sent = (each.copy() for each in self.saved[1:])
         else:
@@ -78,27 +84,28 @@ class Game:
             )
 
     def stray(self, hero):
-        self.strays.add(self.sim.spawn(self.random.choice(KINDS), at=np.add(hero.position, (1.5, 0, 0))).id)
+        self.strays.add(self.sim.spawn(self.rng.choice(KINDS), at=np.add(hero.position, (1.5, 0, 0))).id)
 
     def act(self):
-        pick = self.random
-        deeds = {
+        rng = self.rng
+        weights = {
             self.request: 12,
             self.repeat: 4,
-            lambda hero: hero.press(pick.choice(["mount"] * 4 + ["dismount", "strike", "jump", "jump", "dash"])): 10,
-            lambda hero: hero.steer(pick.choice([0, 0, 1]), yaw=pick.uniform(0, math.tau), up=pick.uniform(-1, 1)): 6,
+            lambda hero: hero.press(rng.choice(["mount"] * 4 + ["dismount", "strike", "jump", "jump", "dash"])): 10,
+            lambda hero: hero.steer(rng.choice([0, 0, 1]), yaw=rng.uniform(0, math.tau), up=rng.uniform(-1, 1)): 6,
             lambda hero: hero.apply_effect("stun", seconds=0.1): 1,
-            lambda hero: pick.choice([hero, hero.mount or hero]).teleport(self.place()): 1,
+            lambda hero: rng.choice([hero, hero.mount or hero]).teleport(self.place()): 1,
             lambda hero: hero.respawn(at=self.place()): 1.5,
             self.hurt: 1.5,
             self.despawn: 0.7,
             self.rewind: 0.3,
             self.stray: 0.3,
         }
-        pick.choices(list(deeds), list(deeds.values()))[0](pick.choice(self.riders))
+        rng.choices(list(weights), list(weights.values()))[0](rng.choice(self.riders))
 
     def tick(self):
-        sim, crowd = self.sim, self.sim.crowd([hero.id for hero in self.riders])
+        sim = self.sim
+        crowd = self.sim.crowd([hero.id for hero in self.riders])
         revisions = crowd.session.revision
         sim.step()
         sim.validate()
@@ -117,7 +124,7 @@ class Game:
 def test_anything_at_any_time(seed):
     game = Game(seed)
     for _ in range(300):
-        while game.random.random() < 0.6:
+        while game.rng.random() < 0.6:
             game.act()
         game.tick()
     assert min(game.seen[each] for each in ("mounted", "dismounting", "recovering", "request_stale")) > 0
@@ -134,13 +141,14 @@ def test_anything_at_any_time(seed):
 
 def test_cavalry_is_the_same_on_two_threads_and_after_a_restore():
     scenario = wb.Scenario.load("cavalry", agents=2000)
-    one, two = scenario.start(threads=1), scenario.start(threads=2)
+    one = scenario.start(threads=1)
+    two = scenario.start(threads=2)
     one.step(200)
-    moment = one.snapshot()
+    snapshot = one.snapshot()
     one.step(200)
     two.step(400)
     assert one.checksum() == two.checksum()
-    one.restore(moment)
+    one.restore(snapshot)
     one.step(200)
     one.validate()
     assert one.checksum() == two.checksum()

@@ -43,13 +43,14 @@ def test_thermal_vision_shows_neither_corpses_nor_what_is_behind_a_wall():
     assert (hero.sense_of(others[0]), "ThermalVision" in hero.skills) == ("none", True)
 
 
-def test_what_brains_notice_is_the_nearest_of_what_the_levels_own_rays_show():
+def test_what_brains_sense_is_the_nearest_of_what_the_levels_own_rays_show():
     sim, _ = scene(SENTRY, boxes=[WALL])
-    chance = np.random.default_rng(1)
+    rng = np.random.default_rng(1)
     places = np.array([(x * 3 - 17.5, y * 3 - 17.5, 0) for x in range(12) for y in range(12)], float)
-    places[:, :2] += chance.uniform(-0.9, 0.9, (len(places), 2))
+    places[:, :2] += rng.uniform(-0.9, 0.9, (len(places), 2))
     places = places[abs(places[:, 0] - 2.1) > 0.6]
-    yaws, teams = chance.uniform(-3, 3, len(places)), chance.integers(0, 2, len(places))
+    yaws = rng.uniform(-3, 3, len(places))
+    teams = rng.integers(0, 2, len(places))
     crowd = sim.spawn_many("dummy", at=places, yaw=yaws, team=teams)
     sim.world.add(crowd.id, Awareness())
     wait(sim, 0.5)

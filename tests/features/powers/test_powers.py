@@ -39,7 +39,7 @@ def test_a_squad_joins_its_summoners_side_of_the_wall_and_leaves_nothing_behind(
     assert not np.asarray(sim.world.resource(EffectPool).rows)["owner"].any()
 
 
-def test_a_rows_extra_data_tunes_the_ability_that_its_tag_unlocks():
+def test_a_rows_extra_data_overrides_the_ability_that_its_tag_unlocks():
     rows = {"HealAround": {"heal": {"amount": 7}}, "RookieSquad": {"squad": {"count": 5, "kind": "dummy"}}}
     sim, hero = scene({"skills": rows})
     learn_with_prerequisites(sim, hero, "HealAround")
@@ -81,7 +81,8 @@ def test_a_teleport_never_ends_in_a_wall(flat_level):
 
 def test_heroes_learn_shoot_and_use_skills_alike_on_any_number_of_threads():
     scenario = wb.Scenario.load("heroes", agents=1500)
-    one, two = scenario.start(), scenario.start(threads=2)
+    one = scenario.start()
+    two = scenario.start(threads=2)
     one.step(300)
     two.step(100)
     midway = two.snapshot()

@@ -1,3 +1,5 @@
+"""Scenario scripts: cues, goals and stop conditions."""
+
 import math
 
 import numpy as np
@@ -62,12 +64,12 @@ def test_a_script_goes_on_after_a_rewind_a_load_and_a_replay(scenario, tmp_path)
     sim = scenario(BUG_REPORT).start()
     with sim.record(tmp_path / "a.rec"):
         sim.step(20)
-        moment = sim.snapshot()
+        snapshot = sim.snapshot()
         sim.save(tmp_path / "a.warband")
         sim.step(150)
     expected = sim.checksum()
     assert wb.Simulation.replay(tmp_path / "a.rec").checksum() == expected
-    sim.restore(moment)
+    sim.restore(snapshot)
     for each in (sim, wb.Simulation.load(tmp_path / "a.warband")):
         each.step(150)
         assert (each.checksum(), each.event_counts()["damaged"] >= 6) == (expected, True)
@@ -152,7 +154,8 @@ def test_the_level_and_every_place_stretch_with_the_agents(scenario):
     """
     loaded = scenario(text, agents=6)
     sim = loaded.start()
-    (volume,), (platform,) = sim.level.volumes, sim.level.platforms
+    (volume,) = sim.level.volumes
+    (platform,) = sim.level.platforms
     assert sim.level.bounds[1].tolist() == [20, 60, 0]
     assert (tuple(volume.high), platform.path.tolist(), platform.spin) == ((2, 6, 1), [[0, 3, 2]], math.pi)
     assert (np.abs(sim.crowd().position[:, 1] - 4.5) <= 1.5).all()

@@ -40,7 +40,8 @@ def blade(teach, wounded=0):
 
 
 def closing_blow(teach):
-    (fresh, finished_fresh), (weak, finished_weak) = blade(teach, wounded=49), blade(teach, wounded=50)
+    fresh, finished_fresh = blade(teach, wounded=49)
+    weak, finished_weak = blade(teach, wounded=50)
     return finished_fresh, finished_weak, round(float(weak / fresh), 3)
 
 
@@ -184,8 +185,10 @@ def wound(teach, effect, seconds=1 / 60):
 
 
 REFUSED = ["missing_tag"]
-UNPUSHED, PUSHED = (REFUSED, [0, 0, 0], [False] * 3, 0), ([], [8, 8, 0], [True, True, False], 0)
-DARK, SMOKE = ("Zone.Dark", (5, -5, 0), (15, 5, 3)), ("Zone.Smoke", (4, -5, 0), (6, 5, 3))
+UNPUSHED = (REFUSED, [0, 0, 0], [False] * 3, 0)
+PUSHED = ([], [8, 8, 0], [True, True, False], 0)
+DARK = ("Zone.Dark", (5, -5, 0), (15, 5, 3))
+SMOKE = ("Zone.Smoke", (4, -5, 0), (6, 5, 3))
 CRAFTS = {
     "Melee": "two_handed",
     "AmmoExplosive": "explosive_round",

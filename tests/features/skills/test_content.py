@@ -119,7 +119,8 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_what_the_toml_gives(tmp_path, form):
-    expected, skills = loaded(tmp_path, AS_TOML, "own.toml"), loaded(tmp_path, *FORMS[form])
+    expected = loaded(tmp_path, AS_TOML, "own.toml")
+    skills = loaded(tmp_path, *FORMS[form])
     assert dict(skills) == dict(expected)
     assert (skills["Swift"].name, skills["Swift"].stat, skills["Swift"].value) == ('Très "vif"', "move_speed", 1.25)
 
@@ -231,7 +232,8 @@ def test_the_commands_check_a_table_and_draw_it(tmp_path, name):
     checked = CliRunner().invoke(app, ["check", str(tmp_path / name)])
     assert (checked.exit_code, "adds skills.Swift, skills.Steady" in checked.output) == (0, True)
     assert CliRunner().invoke(app, ["tree", str(tmp_path / name), "--out", str(tmp_path / "tree.png")]).exit_code == 0
-    places, picture = lay_out(skills)[0], Image.open(tmp_path / "tree.png")
+    places = lay_out(skills)[0]
+    picture = Image.open(tmp_path / "tree.png")
     assert len(set(places.values())) == len(skills)
     for key, (x, y) in places.items():
         assert picture.getpixel((x + CARD_SIZE[0] - 5, y + CARD_SIZE[1] // 2)) != (255, 255, 255)
@@ -268,10 +270,6 @@ def test_the_docs_examples_work(tmp_path):
         loaded(tmp_path, example, "own.toml")
 
 
-if __name__ == "__main__":
-    DOCS.write_text(docs_with_a_fresh_catalogue(), "utf-8")
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -285,3 +283,7 @@ if __name__ == "__main__":
 def test_a_first_column_with_no_heading_is_the_key_only_if_it_holds_the_keys(tmp_path, text):
     (tmp_path / "own.csv").write_text(text)
     assert list(read_skill_table(tmp_path / "own.csv").to_plain()["skills"]) == ["Swift"]
+
+
+if __name__ == "__main__":
+    DOCS.write_text(docs_with_a_fresh_catalogue(), "utf-8")

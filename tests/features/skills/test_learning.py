@@ -92,14 +92,17 @@ def test_a_million_experience_buys_the_whole_tree_and_any_order_gives_the_same_s
 
 @pytest.mark.parametrize("seed", range(4))
 def test_learning_follows_a_plain_reference_and_no_point_is_lost_or_made(seed):
-    (sim, hero), chance, known = scene(), random.Random(seed), set()
+    sim, hero = scene()
+    rng = random.Random(seed)
+    known = set()
     skills = sim.content[SKILLS]
 
     def points():
         return hero.level - 1 - sum(skills[key].points for key in known)
 
     def reason(key):
-        skill, met = skills[key], [each in known for each in skills[key].previous]
+        skill = skills[key]
+        met = [each in known for each in skills[key].previous]
         checks = {
             "already_learned": key in known,
             "level": hero.level < skill.level,
@@ -109,8 +112,8 @@ def test_learning_follows_a_plain_reference_and_no_point_is_lost_or_made(seed):
         return next(filter(checks.get, checks), "none")
 
     for turn in range(250):
-        key = chance.choice(list(skills))
-        hero.grant_xp(chance.randrange(60))
+        key = rng.choice(list(skills))
+        hero.grant_xp(rng.randrange(60))
         expected = reason(key)
         assert hero.learn(key).reason == expected
         known |= {key} if expected == "none" else set()
