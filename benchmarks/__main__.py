@@ -28,7 +28,7 @@ def main(
     resume: Annotated[bool, typer.Option("--resume", help="Keep what passed last time, and run the rest.")] = False,
     against: Annotated[
         str | None,
-        typer.Option(metavar="COMMIT", help="Run the scenarios by turns with it, and print ratios."),
+        typer.Option(metavar="COMMIT", help="Compare the scenarios' speed with this commit's."),
     ] = None,
 ) -> None:
     """Measure Warband beside its peers. A whole run rewrites docs/performance.md; others go to out/benchmarks."""
@@ -41,7 +41,7 @@ def main(
 
     folder = out or (ROOT / "out" / "benchmarks" if quick or only else None)
     results = (folder or ROOT / ".benchmarks").resolve() / "results.jsonl"
-    kept = _passed(results, quick) if resume else [machine.describe(quick)]
+    kept = _passed_records(results, quick) if resume else [machine.describe(quick)]
     try:
         journal.begin(results, kept)
     except OSError as error:
@@ -67,7 +67,7 @@ def _print_comparison(commit: str, only: str, quick: bool) -> None:
         raise typer.BadParameter(str(error), param_hint="--against") from None
 
 
-def _passed(results: Path, quick: bool) -> list[journal.Record]:
+def _passed_records(results: Path, quick: bool) -> list[journal.Record]:
     records = journal.read(results) if results.exists() else []
     if records[:1] != [machine.describe(quick)]:
         raise typer.BadParameter(f"{results} has no run of this size and these versions.", param_hint="--resume")
@@ -75,12 +75,13 @@ def _passed(results: Path, quick: bool) -> list[journal.Record]:
 
 
 def _run_suite(results: Path, only: str, settings: dict[str, str]) -> None:
-    """In a child process, which is started again if an entry takes it down."""
+    """Run pytest in a child process, and start it again whenever an entry crashes it."""
     options = ["-k", only, "--tb=short", "--continue-on-collection-errors", "--benchmark-quiet"]
     crashes = 0
     while True:
         subprocess.run([sys.executable, "-m", "pytest", "benchmarks", *options], cwd=ROOT, env=os.environ | settings)
-        before, crashes = crashes, sum(each.outcome is Outcome.UNFINISHED for each in journal.read(results))
+        before = crashes
+        crashes = sum(each.outcome is Outcome.UNFINISHED for each in journal.read(results))
         if crashes == before:
             return
 

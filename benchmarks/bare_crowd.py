@@ -1,8 +1,8 @@
-"""The least that a crowd's tick can do, as a hand-written numba loop on one thread. Its time is the unit B.
+"""The baseline: a minimal crowd tick, as hand-written numba loops on one thread.
 
 Agents, one to two square metres, are sorted into cells, pushed apart by their neighbours, steered to a goal and stood
 on a table of floor planes. There is no ECS, wall, ability or combat. Times on a shared machine vary twofold; their
-ratio to B, measured in the same run, varies far less.
+ratio to the baseline, measured in the same run, varies far less.
 
     python benchmarks/bare_crowd.py [AGENTS]
 """
@@ -18,9 +18,13 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 CELL = f32(1.4)  # metres: a cell's side, and how far agents push each other
-DT, TOP_SPEED, ACCELERATION, FRICTION = f32(1 / 60), f32(6), f32(20.48), f32(8)
+DT = f32(1 / 60)
+TOP_SPEED = f32(6)
+ACCELERATION = f32(20.48)
+FRICTION = f32(8)
 
-Floats, Indices = NDArray[np.float32], NDArray[np.int32]
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int32]
 
 
 class Vec2Arrays(NamedTuple):
@@ -37,9 +41,9 @@ class Grid(NamedTuple):
 
 
 @njit(error_model="numpy")
-def fill_grid(grid: Grid, places: Vec2Arrays) -> None:
+def fill_grid(grid: Grid, positions: Vec2Arrays) -> None:
     columns, cell_of, ends, members, (member_x, member_y) = grid
-    x, y = places
+    x, y = positions
     ends[:] = 0
     for agent in range(len(x)):
         cell = np.int32(x[agent] * (f32(1) / CELL) + f32(1)) + columns * np.int32(y[agent] * (f32(1) / CELL) + f32(1))
@@ -48,19 +52,20 @@ def fill_grid(grid: Grid, places: Vec2Arrays) -> None:
     for cell in range(1, len(ends)):  # each now holds its start, and is counted up to its end below
         ends[cell] += ends[cell - 1]
     for agent in range(len(x)):
-        at = ends[cell_of[agent]]
-        ends[cell_of[agent]] = at + 1
-        members[at], member_x[at], member_y[at] = agent, x[agent], y[agent]
+        slot = ends[cell_of[agent]]
+        ends[cell_of[agent]] = slot + 1
+        members[slot], member_x[slot], member_y[slot] = agent, x[agent], y[agent]
 
 
 @njit(error_model="numpy")
 def push_apart(grid: Grid, pushes: Vec2Arrays) -> None:
     columns, cell_of, ends, members, (x, y) = grid
-    for at in range(len(members)):
-        agent, push_x, push_y = members[at], f32(0), f32(0)
+    for slot in range(len(members)):
+        agent = members[slot]
+        push_x, push_y = f32(0), f32(0)
         for middle in range(cell_of[agent] - columns, cell_of[agent] + columns + 1, columns):
             for other in range(np.uint32(ends[middle - 2]), np.uint32(ends[middle + 1])):
-                away_x, away_y = x[at] - x[other], y[at] - y[other]
+                away_x, away_y = x[slot] - x[other], y[slot] - y[other]
                 strength = max(f32(0), CELL * CELL - away_x * away_x - away_y * away_y)
                 push_x, push_y = push_x + away_x * strength, push_y + away_y * strength
         pushes.x[agent], pushes.y[agent] = push_x, push_y
@@ -74,7 +79,7 @@ def direction(x: f32, y: f32) -> tuple[f32, f32]:
 
 @njit(error_model="numpy")
 def move(
-    places: Vec2Arrays,
+    positions: Vec2Arrays,
     heights: Floats,
     velocities: Vec2Arrays,
     goals: Vec2Arrays,
@@ -82,7 +87,7 @@ def move(
     floors: Floats,
     side: f32,
 ) -> None:
-    x, y = places
+    x, y = positions
     for agent in range(len(x)):
         wish_x, wish_y = direction(goals.x[agent] - x[agent], goals.y[agent] - y[agent])
         wish_x, wish_y = direction(wish_x + pushes.x[agent], wish_y + pushes.y[agent])
@@ -100,16 +105,18 @@ def move(
 
 
 class BareCrowd:
-    """Its rows start in spatial order, as the engine's do."""
+    """The crowd's arrays. Its rows start in spatial order, as the engine's do."""
 
     def __init__(self, agents: int) -> None:
         self.side = f32(np.sqrt(2 * agents))
         columns = int(self.side / CELL) + 4
         x, y, goal_x, goal_y = np.random.default_rng(0).random((4, agents), f32) * self.side
         order = np.lexsort((x // CELL, y // CELL))
-        self.positions, self.goals = Vec2Arrays(x[order], y[order]), Vec2Arrays(goal_x, goal_y)
+        self.positions = Vec2Arrays(x[order], y[order])
+        self.goals = Vec2Arrays(goal_x, goal_y)
         self.velocities, self.pushes, members = (Vec2Arrays(*each) for each in np.zeros((3, 2, agents), f32))
-        self.heights, self.floors = np.zeros(agents, f32), np.ones(((int(self.side) + 2) ** 2, 4), f32)
+        self.heights = np.zeros(agents, f32)
+        self.floors = np.ones(((int(self.side) + 2) ** 2, 4), f32)
         ends = np.zeros(columns * columns + 1, np.int32)
         self.grid = Grid(columns, np.zeros(agents, np.int32), ends, np.zeros(agents, np.int32), members)
 
@@ -121,12 +128,13 @@ class BareCrowd:
 
 def measure_baseline(agents: int = 100_000, ticks: int = 21) -> float:
     """Seconds for one agent's tick: the median over some ticks."""
-    crowd, times = BareCrowd(agents), []
+    crowd = BareCrowd(agents)
+    times = []
     crowd.tick()
     for _ in range(ticks):
-        began = time.perf_counter()
+        start = time.perf_counter()
         crowd.tick()
-        times.append(time.perf_counter() - began)
+        times.append(time.perf_counter() - start)
     return median(times) / agents
 
 

@@ -1,4 +1,4 @@
-"""The built-in scenarios on another commit and on the checkout, by turns, each in a process of its own."""
+"""The built-in scenarios, timed on another commit and on the checkout: interleaved, each in a process of its own."""
 
 import json
 import os
@@ -9,14 +9,16 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
 from benchmarks.settings import ROOT
 
-TICKS, ROUNDS = 600, 20
-QUICK_AGENTS, QUICK_TICKS = 500, 40
+TICKS = 600
+ROUNDS = 20
+QUICK_AGENTS = 500
+QUICK_TICKS = 40
 STEPPER = Path(__file__).parent / "scripts" / "stepper.py"
 
 
@@ -40,15 +42,23 @@ WORKLOADS = [
 
 
 class ComparisonError(Exception):
-    pass
+    """The comparison cannot be made. The message is for the user."""
+
+
+class _Reply(TypedDict):
+    seconds: list[float]
+    checksum: str | None
 
 
 class _StepperProcess:
-    def __init__(self, process: "subprocess.Popen[str]", source: str) -> None:
-        self._process, self._source = process, source
+    """The pipes to a running `scripts/stepper.py`."""
 
-    def ask(self, ticks: int) -> Any:
-        """With 0 ticks it gives the checksum."""
+    def __init__(self, process: "subprocess.Popen[str]", source: str) -> None:
+        self._process = process
+        self._source = source
+
+    def step(self, ticks: int) -> _Reply:
+        """Run this many ticks, and return their times. For 0, return the checksum."""
         assert self._process.stdin and self._process.stdout  # noqa: PT018 - for the type checker
         try:
             print(ticks, file=self._process.stdin, flush=True)
@@ -95,15 +105,15 @@ def compare(commit: str, only: str, quick: bool) -> Iterator[str]:
 
 
 def _measure(tree: Path, commit: str, workload: Workload, ticks: int) -> tuple[float, float, bool]:
-    """The mean tick of each, and whether they end alike. Each goes first in every other turn."""
+    """The mean tick in seconds of the commit and of the checkout, and whether their checksums agree."""
     with ExitStack() as stack:
         steppers = []
         for where, source in ((tree, commit), (ROOT, "the checkout")):
             steppers.append(stack.enter_context(_start_stepper(where, source, workload)))
-            steppers[-1].ask(0)  # it has started, and will take no time from the other
+            steppers[-1].step(0)  # it has started, and will take no time from the other
         seconds: list[list[float]] = [[], []]
-        for turn in range(ROUNDS):
-            for side in (turn % 2, 1 - turn % 2):
-                seconds[side] += steppers[side].ask(ticks // ROUNDS)["seconds"]
-        then, now = (each.ask(0)["checksum"] for each in steppers)
+        for round_number in range(ROUNDS):
+            for side in (round_number % 2, 1 - round_number % 2):  # they alternate in going first
+                seconds[side] += steppers[side].step(ticks // ROUNDS)["seconds"]
+        then, now = (each.step(0)["checksum"] for each in steppers)
     return float(np.mean(seconds[0])), float(np.mean(seconds[1])), then == now

@@ -16,7 +16,7 @@ JOURNAL = Path(name) if (name := os.environ.get("BENCHMARK_JOURNAL")) else None
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    """After a crash, the run goes on from the next test."""
+    """Deselect the tests that the journal already has, so that a run goes on after a crash."""
     if JOURNAL:
         done = {record.test for record in journal.read(JOURNAL)}
         items[:] = [item for item in items if item.nodeid not in done]
@@ -29,7 +29,7 @@ def pytest_collectreport(report: pytest.CollectReport) -> None:
 
 
 def pytest_runtest_setup(item: pytest.Function) -> None:
-    """This record stands only if the process dies before it can write the next."""
+    """Record the test as crashed. Its real outcome replaces that, unless the process dies first."""
     if JOURNAL:
         journal.append(JOURNAL, _unfinished(item))
 
@@ -44,7 +44,8 @@ def pytest_runtest_makereport(
         reason = str(call.excinfo.value) if report.skipped else call.excinfo.exconly()
         journal.append(JOURNAL, replace(_unfinished(item), outcome=outcome, reason=reason.strip().partition("\n")[0]))
     elif JOURNAL and call.when == "call":
-        figures, peer = item.funcargs["benchmark"].extra_info, item.funcargs.get("peer")
+        figures = item.funcargs["benchmark"].extra_info
+        peer = item.funcargs.get("peer")
         passed = replace(_unfinished(item), outcome=Outcome.PASSED, reason="", figures=figures)
         journal.append(JOURNAL, replace(passed, version=peer.version()) if peer else passed)
     return report
@@ -66,7 +67,7 @@ def _unfinished(item: pytest.Function) -> Record:
 
 @pytest.fixture
 def _without_the_garbage_collector() -> Iterator[None]:
-    """As in `timeit`. Peers that store objects would otherwise pay for scans of this process's whole heap."""
+    """Disable it, as `timeit` does. Peers that store objects would otherwise pay for scans of the whole heap."""
     gc.disable()
     yield
     gc.enable()

@@ -4,7 +4,6 @@ import json
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
 
 class Outcome(StrEnum):
@@ -16,13 +15,15 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Record:
+    """The outcome of one test."""
+
     test: str
     family: str
     workload: str
     who: str
     outcome: Outcome
     reason: str = ""  # why it did not pass
-    figures: dict[str, Any] = field(default_factory=dict)  # none unless it passed
+    figures: dict[str, object] = field(default_factory=dict)  # none unless it passed
     about: str = ""
     version: str = ""
 

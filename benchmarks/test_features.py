@@ -1,4 +1,4 @@
-"""What heroes, mounts and effects cost, each by turns with the same crowd without them."""
+"""The cost of heroes, mounts and effects, each interleaved with the same crowd without them."""
 
 from functools import partial
 
@@ -10,8 +10,11 @@ import warband as wb
 from benchmarks.settings import size
 from benchmarks.timing import interleave, time_call
 
-AGENTS, AFFECTED = size(20_000, quick=1_000), size(100_000, quick=3_000)
-TICKS, TICKS_PER_ROUND, SECOND = 600, 30, 60
+AGENTS = size(20_000, quick=1_000)
+EFFECT_AGENTS = size(100_000, quick=3_000)
+TICKS = 600
+TICKS_PER_ROUND = 30
+TICK_RATE = 60
 EFFECTS = {
     "haste": {"duration": 3600, "percent": {"move_speed": 20}, "grants": ["State.Hasted"]},
     "poison": {"duration": 3600, "period": 1, "damage": 0.5, "grants": ["State.Poisoned"]},
@@ -44,12 +47,12 @@ def test_heroes(benchmark: BenchmarkFixture) -> None:
 def start_cavalry(mounted: bool, speed: float | None = None) -> tuple[wb.Simulation, wb.Crowd]:
     """The riders of `cavalry`, once they have all mounted for good, or none has. By default they go flat out."""
     scenario = wb.Scenario.load("cavalry", agents=AGENTS)
-    level, places = scenario.lay_out()
+    level, positions = scenario.lay_out()
     states = {"on_foot": {"rules": {"summon": {"rate": 2.0 if mounted else 0.0}}}}
     states["charge"] = {"rules": {"dismount": {"rate": 0.0}}} | ({"speed": speed, "hold": []} if speed else {})
     content = [scenario.settings.overrides, {"brains": {"charger": {"states": states}}}]
     sim = wb.Simulation(level, content=content, features=scenario.settings.features)
-    riders = sim.spawn_many("soldier", at=places, team=np.arange(AGENTS) % 2, brain="charger")
+    riders = sim.spawn_many("soldier", at=positions, team=np.arange(AGENTS) % 2, brain="charger")
     sim.step(257)
     return sim, riders
 
@@ -62,7 +65,8 @@ def start_cavalry(mounted: bool, speed: float | None = None) -> tuple[wb.Simulat
     ],
 )
 def test_a_ridden_pair(benchmark: BenchmarkFixture, speed: float | None) -> None:
-    (ridden, riders), (walked, walkers) = start_cavalry(mounted=True, speed=speed), start_cavalry(mounted=False)
+    ridden, riders = start_cavalry(mounted=True, speed=speed)
+    walked, walkers = start_cavalry(mounted=False)
     compare(benchmark, 4 * TICKS_PER_ROUND, ridden, walked)
     assert (riders.session.state == "mounted").mean() > 0.97
     assert not walkers.mount.any()
@@ -70,13 +74,13 @@ def test_a_ridden_pair(benchmark: BenchmarkFixture, speed: float | None) -> None
 
 
 def spawn_with_effects(effects: list[str]) -> tuple[wb.Simulation, wb.Crowd]:
-    side = int(AFFECTED**0.5) + 1
+    side = int(EFFECT_AGENTS**0.5) + 1
     level = wb.Level.from_boxes([((-5, -5, -1), (2 * side + 5, 2 * side + 5, 0))])
     sim = wb.Simulation(level, content=[{"effects": EFFECTS}], features=["mobility", "melee"])
-    crowd = sim.spawn_many("soldier", at=2.0 * np.argwhere(np.ones((side, side, 1)))[:AFFECTED])
-    for tick in range(SECOND):  # a few characters on each tick, so that their periods are spread over all of them
+    crowd = sim.spawn_many("soldier", at=2.0 * np.argwhere(np.ones((side, side, 1)))[:EFFECT_AGENTS])
+    for tick in range(TICK_RATE):  # a few characters on each tick, so that their periods are spread over all of them
         for effect in effects:
-            crowd[tick::SECOND].apply_effect(effect)
+            crowd[tick::TICK_RATE].apply_effect(effect)
         sim.step()
     return sim, crowd
 
@@ -89,9 +93,10 @@ def seconds_in_the_ability_stages(sim: wb.Simulation) -> float:
 
 @pytest.mark.benchmark(group="Effects")
 def test_effects(benchmark: BenchmarkFixture) -> None:
-    (plain, _), (sim, crowd) = spawn_with_effects([]), spawn_with_effects(list(EFFECTS))
+    plain, _ = spawn_with_effects([])
+    sim, crowd = spawn_with_effects(list(EFFECTS))
     runs = interleave(benchmark, 4, *(partial(seconds_in_the_ability_stages, each) for each in (plain, sim)))
     assert crowd.has_tags(all=["State.Hasted", "State.Poisoned"]).all()
-    assert (sim.event_counts()["damaged"] >= AFFECTED, plain.event_counts()["damaged"]) == (True, 0)
-    plain_ns, ns = np.mean(runs, axis=1) / TICKS_PER_ROUND / AFFECTED * 1e9
-    benchmark.extra_info.update(items=AFFECTED, ns=ns, plain_ns=plain_ns)
+    assert (sim.event_counts()["damaged"] >= EFFECT_AGENTS, plain.event_counts()["damaged"]) == (True, 0)
+    plain_ns, ns = np.mean(runs, axis=1) / TICKS_PER_ROUND / EFFECT_AGENTS * 1e9
+    benchmark.extra_info.update(items=EFFECT_AGENTS, ns=ns, plain_ns=plain_ns)

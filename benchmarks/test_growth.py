@@ -1,4 +1,4 @@
-"""Work that could easily take time by the square of its size, each by turns with a tenth as much."""
+"""Work that could easily take quadratic time, each interleaved with a tenth as much."""
 
 from collections.abc import Callable
 from functools import partial
@@ -37,7 +37,8 @@ def link(me: Entity, follower: Follower, commands: Commands) -> None:
 
 
 def make_tables(count: int) -> float:
-    world, schedule = World(), Schedule(ignite)
+    world = World()
+    schedule = Schedule(ignite)
     for number in range(count):
         world.spawn(Follower(), *(marker() for bit, marker in enumerate(MARKERS) if number >> bit & 1))
     schedule.prepare(world)
@@ -56,7 +57,8 @@ def link_from_python(count: int) -> float:
 
 
 def link_by_commands(count: int) -> float:
-    world, schedule = World(), Schedule(link)
+    world = World()
+    schedule = Schedule(link)
     ids = world.spawn_many(count, Follower())
     world.write(ids[1:], Follower, leader=ids[:-1])
     schedule.prepare(world)

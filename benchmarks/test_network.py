@@ -15,8 +15,11 @@ from warband.components.body import Transform
 from warband.ecs import Vec3
 from warband.net import Client, FaultyLink, Server, connect
 
-REPLAYED, RATE = 8, 60  # ticks, and ticks a second
-CLIENTS, AGENTS, SECONDS = size(16, quick=2), size(10_000, quick=1_000), size(5, quick=1)
+REPLAYED_TICKS = 8
+RATE = 60  # ticks a second
+CLIENTS = size(16, quick=2)
+AGENTS = size(10_000, quick=1_000)
+SECONDS = size(5, quick=1)
 
 
 def fight(client: Client, tick: int) -> None:
@@ -29,17 +32,17 @@ def fight(client: Client, tick: int) -> None:
 def test_a_rollback_of_everyone(benchmark: BenchmarkFixture) -> None:
     sim = wb.Scenario.load("battle", agents=100).start()
     sim.step(300)
-    moment = sim.snapshot()
-    sim.step(REPLAYED)
+    snapshot = sim.snapshot()
+    sim.step(REPLAYED_TICKS)
     expected = sim.checksum()
-    repeat(benchmark, lambda: (sim.restore(moment), sim.step(REPLAYED)), 1)
+    repeat(benchmark, lambda: (sim.restore(snapshot), sim.step(REPLAYED_TICKS)), 1)
     assert sim.checksum() == expected
-    benchmark.extra_info.update(replayed=REPLAYED)
+    benchmark.extra_info.update(replayed=REPLAYED_TICKS)
 
 
 @pytest.mark.benchmark(group="A client's rollback")
 def test_the_rollback_of_a_client(benchmark: BenchmarkFixture) -> None:
-    """The server lifts the character now and then, which its client cannot foresee."""
+    """The server lifts the character now and then, which its client cannot predict."""
     server = Server(wb.Scenario.load("battle", agents=99).start())
     client = FaultyLink(server, round_trip=0.08).connect()
 
@@ -74,15 +77,15 @@ def join(server: Server, url: str) -> Client:
 
 
 def play_a_second(server: Server, clients: list[Client]) -> list[float]:
-    """The seconds of each of the server's ticks. They are its own thread's, as the clients share the process."""
+    """The seconds of each server tick, by its thread's CPU time, as the clients share the process."""
     seconds = []
     for _ in range(RATE):
         for client in clients:
             fight(client, server.sim.tick)
             client.step()
-        began = time.thread_time()
+        start = time.thread_time()
         server.step()
-        seconds.append(time.thread_time() - began)
+        seconds.append(time.thread_time() - start)
     return seconds
 
 
@@ -93,7 +96,8 @@ def test_a_server(benchmark: BenchmarkFixture) -> None:
     served, alone = (wb.Scenario.load("battle", agents=AGENTS).start() for _ in range(2))
     served.step(3 * RATE)
     with Server(served) as server, ExitStack() as stack:
-        url, clients = server.listen(), []
+        url = server.listen()
+        clients = []
         for _ in range(CLIENTS):
             clients.append(stack.enter_context(join(server, url)))
             for client in clients:  # so that none seems to have gone silent

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
@@ -13,28 +13,38 @@ from pytest_benchmark.fixture import BenchmarkFixture
 import warband as wb
 from benchmarks.settings import IS_QUICK, ROOT, size
 
-STARTING_AGENTS, AGENTS, FEW, TICKS = 1_000, size(100_000, quick=5_000), 16, size(600, quick=150)
+STARTING_AGENTS = 1_000
+AGENTS = size(100_000, quick=5_000)
+FEW = 16
+TICKS = size(600, quick=150)
 
 
-def run(script: str, *arguments: int, cache: Path | None = None) -> dict[str, Any]:
+class ScriptOutput(TypedDict):
+    result: object
+    compiled: bool
+    peak: NotRequired[int]  # bytes
+    hits: NotRequired[int]
+
+
+def run(script: str, *arguments: int, cache: Path | None = None) -> ScriptOutput:
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | ({"WARBAND_CACHE": str(cache)} if cache else {})
     command = [sys.executable, "-m", f"benchmarks.scripts.{script}", *map(str, arguments)]
     return json.loads(subprocess.run(command, cwd=ROOT, env=environment, check=True, stdout=subprocess.PIPE).stdout)
 
 
-def time_first_starts(benchmark: BenchmarkFixture, rounds: int, folder: Path, *command: Any) -> Any:
+def time_first_starts(benchmark: BenchmarkFixture, rounds: int, folder: Path, script: str, *arguments: int) -> object:
     caches = (folder / str(number) for number in range(rounds))
-    found = benchmark.pedantic(lambda: run(*command, cache=next(caches)), rounds=rounds)
+    output = benchmark.pedantic(lambda: run(script, *arguments, cache=next(caches)), rounds=rounds)
     benchmark.extra_info.update(seconds=benchmark.stats["median"])
     assert any((folder / "0").iterdir()), "Nothing was compiled."
-    return found["result"]
+    return output["result"]
 
 
-def time_later_starts(benchmark: BenchmarkFixture, *command: Any) -> Any:
-    found = benchmark.pedantic(run, command, warmup_rounds=1, rounds=size(5, quick=1))
+def time_later_starts(benchmark: BenchmarkFixture, script: str, *arguments: int) -> object:
+    output = benchmark.pedantic(run, (script, *arguments), warmup_rounds=1, rounds=size(5, quick=1))
     benchmark.extra_info.update(seconds=benchmark.stats["median"])
-    assert not found["compiled"], "It compiled, although the cache was full."
-    return found["result"]
+    assert not output["compiled"], "It compiled, although the cache was full."
+    return output["result"]
 
 
 def checksum_after_a_tick() -> str:
@@ -67,9 +77,10 @@ def test_later_starts_of_a_system(benchmark: BenchmarkFixture) -> None:
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads the peak from Linux's /proc.")
 @pytest.mark.benchmark(group="Memory")
 def test_memory(benchmark: BenchmarkFixture) -> None:
-    """What a battle of a few takes is the interpreter, the libraries and the code."""
+    """A battle of a few agents gives the memory of the interpreter, the libraries and the code."""
     run("battle", FEW, TICKS)  # fills the cache
-    few, many = run("battle", FEW, TICKS), benchmark.pedantic(run, ("battle", AGENTS, TICKS))
+    few = run("battle", FEW, TICKS)
+    many = benchmark.pedantic(run, ("battle", AGENTS, TICKS))
     assert [few["compiled"], many["compiled"]] == [False, False], "The compiler's memory was counted."
     assert many["hits"] > AGENTS / 20
     each = (many["peak"] - few["peak"]) / (AGENTS - FEW)

@@ -1,4 +1,4 @@
-"""What recording costs a small game with a player who steers on every tick, by turns with the same game unrecorded."""
+"""The cost of recording a small game whose player steers on every tick, interleaved with the same game unrecorded."""
 
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,9 @@ import warband as wb
 from benchmarks.settings import size
 from benchmarks.timing import interleave, time_call
 
-AGENTS, ROUNDS, TICKS = 50, size(20, quick=2), 300  # ticks in a turn: a whole number of checksums and writes
+AGENTS = 50
+ROUNDS = size(20, quick=2)
+TICKS = 300  # in a round: a whole number of checksums and writes
 
 
 def play(sim: wb.Simulation, hero: wb.Character) -> None:

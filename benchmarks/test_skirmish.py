@@ -1,6 +1,6 @@
 """The same small game, written plainly on each ECS. Every fighter must end exactly where the rules put it.
 
-A peer's `Entry(recruits)` has `step()`, for one tick, and `standings()`, in the order of the recruits.
+A peer's `Entry(setups)` has `step()`, for one tick, and `fighter_states()`, in the order of the setups.
 """
 
 import pytest
@@ -24,8 +24,9 @@ pytestmark = pytest.mark.usefixtures("_without_the_garbage_collector")
     ],
 )
 def test_skirmish(benchmark: BenchmarkFixture, peer: Peer, count: int) -> None:
-    recruits = make_fighters(count)
-    game, expected = peer.load()(recruits), run_reference(recruits, 1 + TICKS)
+    setups = make_fighters(count)
+    game = peer.load()(setups)
+    expected = run_reference(setups, 1 + TICKS)
     game.step()
     benchmark.pedantic(game.step, rounds=TICKS)
     assert sum(each.deaths for each in expected) >= count / 4

@@ -14,7 +14,9 @@ from benchmarks.settings import size
 from benchmarks.timing import interleave, time_call
 from warband.ecs import World
 
-COUNT, TURNS, ROUNDS = size(100_000, quick=4_000), 10, 10
+COUNT = size(100_000, quick=4_000)
+ROUNDS = 10
+CALLS_PER_ROUND = 10
 
 
 @pytest.fixture
@@ -26,21 +28,22 @@ def world() -> World:
 
 @pytest.fixture
 def as_many_bytes(world: World) -> NDArray[np.uint8]:
-    """As a snapshot holds."""
+    """A buffer of the size of a snapshot."""
     world.snapshot()
     tracemalloc.start()
-    _snapshot, (held, _) = world.snapshot(), tracemalloc.get_traced_memory()
+    _snapshot = world.snapshot()
+    held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held >= COUNT * 24
     return np.ones(held, np.uint8)
 
 
 def compare_with_copy(benchmark: BenchmarkFixture, work: Callable[[], object], copy: Callable[[], object]) -> None:
-    def rounds_of(each: Callable[[], object]) -> list[float]:
-        return [time_call(each) for _ in range(ROUNDS)]
+    def time_calls(each: Callable[[], object]) -> list[float]:
+        return [time_call(each) for _ in range(CALLS_PER_ROUND)]
 
-    copies, ours = interleave(benchmark, TURNS, partial(rounds_of, copy), partial(rounds_of, work))
-    benchmark.extra_info.update(items=COUNT, ns=np.median(ours) / COUNT * 1e9, copy_ns=np.median(copies) / COUNT * 1e9)
+    copies, times = interleave(benchmark, ROUNDS, partial(time_calls, copy), partial(time_calls, work))
+    benchmark.extra_info.update(items=COUNT, ns=np.median(times) / COUNT * 1e9, copy_ns=np.median(copies) / COUNT * 1e9)
 
 
 @pytest.mark.benchmark(group="Snapshot")
@@ -53,7 +56,8 @@ def test_snapshot(benchmark: BenchmarkFixture, world: World, as_many_bytes: NDAr
 
 @pytest.mark.benchmark(group="Restore")
 def test_restore(benchmark: BenchmarkFixture, world: World, as_many_bytes: NDArray[np.uint8]) -> None:
-    snapshot, checksum = world.snapshot(), world.checksum()
+    snapshot = world.snapshot()
+    checksum = world.checksum()
     [(ids, _)] = world.query(Position)
     world.despawn(ids[::2].copy())
     compare_with_copy(

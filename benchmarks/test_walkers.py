@@ -34,6 +34,6 @@ def test_walkers(benchmark: BenchmarkFixture, peer: Peer, walks: Walks) -> None:
     unhindered = (walks.starts + walks.velocities().sum(axis=1) / walks.RATE)[: len(ends)]
     standing = (np.abs(drops) < 0.1).mean()  # the rest have run off an edge, or are on a step
     on_course = (np.linalg.norm((ends - unhindered)[:, :2], axis=1) < 0.5).mean()  # the rest have met a wall or a body
-    benchmark.extra_info.update(b_ns=measure_baseline() * 1e9, standing=standing, on_course=on_course)
+    benchmark.extra_info.update(baseline_ns=measure_baseline() * 1e9, standing=standing, on_course=on_course)
     assert standing > 0.6, "Too few end on the floor."
     assert 0.3 < on_course < 0.98, "Too few follow their course, or nothing stops them."

@@ -10,24 +10,26 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 from benchmarks.settings import size
 
-AGENTS, FRAMES = size(100_000, quick=10_000), size(400, quick=200)
-TIMED = FRAMES // 4  # the last; the first ones also paint the level
+AGENTS = size(100_000, quick=10_000)
+FRAMES = size(400, quick=200)
+TIMED_FRAMES = FRAMES // 4  # the last; the first ones also paint the level
 STATUS_LINE = 50  # pixels at the top
 
 
 @pytest.mark.benchmark(group="A frame")
 def test_a_frame(benchmark: BenchmarkFixture, monkeypatch: pytest.MonkeyPatch) -> None:
-    """The time is the processor's, as the window sleeps between frames."""
+    """It measures CPU time, as the window sleeps between frames."""
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     pygame = pytest.importorskip("pygame", reason='It needs the `play` extra. Run `pip install ".[play]"`.')
-    shown, pictures = [], []
+    flip_times = []
+    screenshots = []
 
     def flip() -> None:
-        shown.append(time.thread_time())
-        if len(shown) == 1:
+        flip_times.append(time.thread_time())
+        if len(flip_times) == 1:
             pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_p, mod=0))
-        if len(shown) in (FRAMES - TIMED, FRAMES):
-            pictures.append(pygame.surfarray.array3d(pygame.display.get_surface())[:, STATUS_LINE:].astype(int))
+        if len(flip_times) in (FRAMES - TIMED_FRAMES, FRAMES):
+            screenshots.append(pygame.surfarray.array3d(pygame.display.get_surface())[:, STATUS_LINE:].astype(int))
 
     def play() -> None:
         with suppress(SystemExit):
@@ -36,7 +38,7 @@ def test_a_frame(benchmark: BenchmarkFixture, monkeypatch: pytest.MonkeyPatch) -
     monkeypatch.setattr("sys.argv", ["warband", "play", "battle", f"--agents={AGENTS}", f"--frames={FRAMES}"])
     monkeypatch.setattr(pygame.display, "flip", flip)
     benchmark.pedantic(play)
-    assert np.array_equal(*pictures), "It was not paused, or the level was not yet painted."
-    red, _, blue = pictures[-1].T
+    assert np.array_equal(*screenshots), "It was not paused, or the level was not yet painted."
+    red, _, blue = screenshots[-1].T
     assert min((red - blue > 150).sum(), (blue - red > 150).sum()) > AGENTS / 4, "A team is missing from the picture."
-    benchmark.extra_info.update(items=AGENTS, ns=np.median(np.diff(shown[-TIMED:])) * 1e9)
+    benchmark.extra_info.update(items=AGENTS, ns=np.median(np.diff(flip_times[-TIMED_FRAMES:])) * 1e9)

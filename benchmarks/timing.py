@@ -1,26 +1,26 @@
-"""The ways to time work. Each hands it to pytest-benchmark, and all use the wall clock."""
+"""Timing helpers over pytest-benchmark. All use the wall clock."""
 
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pytest_benchmark.fixture import BenchmarkFixture
 
 import warband as wb
 
-SECONDS_PER_LAP, MAX_ROUNDS = 0.1, 100
+SECONDS_PER_LAP = 0.1
+MAX_ROUNDS = 100
 
 
 def time_call(work: Callable[..., object], *arguments: object) -> float:
-    began = time.perf_counter()
+    start = time.perf_counter()
     work(*arguments)
-    return time.perf_counter() - began
+    return time.perf_counter() - start
 
 
 def tick_seconds(sim: wb.Simulation, ticks: int) -> list[float]:
-    """Of each tick, called from Python."""
+    """The seconds that each tick takes, when called from Python."""
     return [time_call(sim.step) for _ in range(ticks)]
 
 
@@ -37,16 +37,18 @@ def repeat(
     return len(warm_ups) + rounds
 
 
-def interleave(benchmark: BenchmarkFixture, turns: int, *measures: Callable[[], Any]) -> list[NDArray[np.float64]]:
+def interleave(
+    benchmark: BenchmarkFixture, rounds: int, *measures: Callable[[], ArrayLike]
+) -> list[NDArray[np.float64]]:
     """Call each in turn, so that all meet the same changes in the machine's speed. Returns what each one measured.
 
     pytest-benchmark's own table shows the time of the last.
     """
-    results: list[list[Any]] = [[] for _ in measures]
+    results: list[list[ArrayLike]] = [[] for _ in measures]
 
     def all_but_the_last() -> None:
         for measure, result in zip(measures[:-1], results, strict=False):
             result.append(measure())
 
-    benchmark.pedantic(lambda: results[-1].append(measures[-1]()), setup=all_but_the_last, rounds=turns)
+    benchmark.pedantic(lambda: results[-1].append(measures[-1]()), setup=all_but_the_last, rounds=rounds)
     return [np.ravel(each) for each in results]

@@ -34,7 +34,7 @@ def run(clone, *options):
 
 
 def rows(page, heading):
-    """Of the first table under a heading."""
+    """The rows of the first table under a heading."""
     lines = re.search(r"(^\|.*\n)+", page.split(f"## {heading}\n")[1], re.MULTILINE)[0].splitlines()
     header, _, *body = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
     return [dict(zip(header, row, strict=True)) for row in body]
@@ -104,11 +104,8 @@ def test_the_small_game_ends_alike_on_esper_and_warband(page):
 
 def test_a_report_elsewhere_has_its_charts_and_method_and_leaves_the_manual_alone(clone, page):
     charts = sorted(path.name for path in (clone / "report").glob("*.png"))
-    assert (
-        sorted(re.findall(r"!\[.*\]\((.*)\)", page))
-        == charts
-        == [f"performance-{x}.png" for x in ("engine", "gameplay")]
-    )
+    assert charts == ["performance-engine.png", "performance-gameplay.png"]
+    assert sorted(re.findall(r"!\[.*\]\((.*)\)", page)) == charts
     assert page.endswith(MANUAL[MANUAL.index("## Method") :])
     assert [path.read_text("utf-8") for path in (clone / "docs").iterdir()] == [MANUAL]
 
@@ -154,12 +151,12 @@ def test_the_median_lap_counts_unless_any_lap_failed(tmp_path):
     assert [list(row.values()) for row in rows(page, "Where Warband loses")] == [["Spawn", "quick (4.00)"]]
 
 
-def test_the_summary_says_which_aims_are_met(tmp_path):
+def test_the_summary_gives_the_headline_figures(tmp_path):
     times = {
         "ns": [300, 200],
-        "b_ns": 75,
+        "baseline_ns": 75,
         "p99_to_median": 1.2,
-        "most_to_median": 2,
+        "max_to_median": 2,
         "stage_ns": {"input": 290},
         "system_ns": {"think": 290},
     }
@@ -167,13 +164,26 @@ def test_the_summary_says_which_aims_are_met(tmp_path):
         "", "battle", "Battle", "Warband", Outcome.PASSED, "", {"agents": 100_000, "threads": [1, 2]} | times
     )
     page = page_of(tmp_path, battle)
-    summary = [(row["Result"], row["Met"]) for row in rows(page, "Summary")]
-    assert summary[:2] == [("50.0 ticks a second", "**no**"), ("4.00 B an agent", "yes")]
-    assert summary[2:4] == [("1.50 times as fast", "**no**"), ("not run", "")]
+    summary = rows(page, "Summary")
+    assert list(summary[0]) == ["Measure", "Result"]
+    results = [row["Result"] for row in summary[:4]]
+    assert results == ["50.0 ticks a second", "4.00 times as long", "1.50 times as fast", "not run"]
     assert "| A tick on two | 20.0 ms for 100,000 agents, or 50.0 ticks a second |" in page
 
 
-def test_another_commit_is_run_by_turns_with_the_checkout(tmp_path):
+def test_gameplay_times_are_given_as_ratios_to_the_baseline_and_to_warband(tmp_path):
+    quality = {"progress": 1.1, "overlap": 0.0, "baseline_ns": 80}
+    page = page_of(
+        tmp_path,
+        Record("", "streams", "Streams", "Warband", Outcome.PASSED, figures={"ns": 120} | quality),
+        Record("", "streams", "Streams", "RVO2", Outcome.PASSED, figures={"ns": 3600} | quality),
+        Record("", "streams", "Streams", "wrong", Outcome.FAILED, "It was wrong."),
+    )
+    ratios = [(row["Times the baseline"], row["Times Warband's"]) for row in rows(page, "Gameplay beside its peers")]
+    assert ratios == [("1.50", ""), ("45.0", "30.0"), ("", "")]
+
+
+def test_another_commit_is_compared_with_the_checkout(tmp_path):
     for name in ("benchmarks", "warband"):
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]

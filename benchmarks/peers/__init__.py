@@ -14,7 +14,6 @@ import ast
 from dataclasses import dataclass
 from importlib import import_module, metadata
 from pathlib import Path
-from typing import Any
 
 import pytest
 
@@ -30,8 +29,8 @@ class Peer:
     install: str
     laps: int | None
 
-    def load(self) -> Any:
-        """Its `Entry`. Where it is not installed, the test is skipped."""
+    def load(self) -> type:
+        """Import the peer's `Entry` class, or skip the test if its library is not installed."""
         try:
             return import_module(self.module).Entry
         except ModuleNotFoundError as error:
@@ -45,22 +44,22 @@ class Peer:
 
 
 def discover(family: str) -> list[Peer]:
-    return [_read(path) for path in sorted((Path(__file__).parent / family).glob("[!_]*.py"))]
+    return [_parse_peer(path) for path in sorted((Path(__file__).parent / family).glob("[!_]*.py"))]
 
 
 def each_peer(family: str, laps: int) -> pytest.MarkDecorator:
-    """Runs a test for every peer in turn, and round again, so that a machine whose speed drifts treats all alike."""
+    """Parametrise a test over the peers, round-robin, so that drift in the machine's speed affects all alike."""
     peers = discover(family)
-    turns = [
+    parameters = [
         pytest.param(peer, id=f"{peer.module.rpartition('.')[2]}-lap{lap + 1}")
         for lap in range(size(laps, quick=1))
         for peer in peers
         if lap < (peer.laps or laps)
     ]
-    return pytest.mark.parametrize("peer", turns)
+    return pytest.mark.parametrize("peer", parameters)
 
 
-def _read(path: Path) -> Peer:
+def _parse_peer(path: Path) -> Peer:
     try:
         tree = ast.parse(path.read_text("utf-8"))
     except SyntaxError:  # importing it will say where

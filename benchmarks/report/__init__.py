@@ -12,9 +12,11 @@ BEGIN, END = "<!-- python -m benchmarks writes from here -->", "<!-- to here -->
 
 
 def write(records: list[Record], folder: Path) -> Path:
-    """The manual's page, with new figures between its two marks. Returns where it was written."""
-    results, page = Results(records), (ROOT / "docs" / PAGE).read_text("utf-8")
+    """Write the manual's page to `folder`, with new figures between its two markers. Returns its path."""
+    results = Results(records)
+    page = (ROOT / "docs" / PAGE).read_text("utf-8")
     figures = "\n\n".join(filter(None, sections.blocks(results, charts.draw_all(results, folder))))
-    before, after = page[: page.index(BEGIN)], page[page.index(END) :]
+    before = page[: page.index(BEGIN)]
+    after = page[page.index(END) :]
     (folder / PAGE).write_text(f"{before}{BEGIN}\n\n{figures}\n\n{after}", "utf-8")
     return folder / PAGE

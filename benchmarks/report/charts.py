@@ -14,12 +14,14 @@ from benchmarks.report.text import duration, number
 from benchmarks.settings import GAMEPLAY_FAMILIES, WARBAND
 
 BLUE, GREY, RED = "#0068c9", "#8a8f98", "#de3c28"
-WIDTH, COLUMNS, SYSTEMS_SHOWN = 11, 3, 14
+WIDTH = 11
+COLUMNS = 3
+SYSTEMS_SHOWN = 14
 LABEL = {"textcoords": "offset points", "fontsize": 9, "path_effects": [withStroke(linewidth=3, foreground="white")]}
 
 
 def draw_all(results: Results, folder: Path) -> dict[str, str]:
-    """The Markdown of each that could be drawn. A chart of an earlier run never stays."""
+    """Save each chart that has data, and return its Markdown. Charts of earlier runs are deleted."""
     charts = {
         "scaling": ("The cost of battle against agents and against threads", plot_scaling),
         "systems": ("Where a tick of battle goes", plot_systems),
@@ -36,35 +38,38 @@ def draw_all(results: Results, folder: Path) -> dict[str, str]:
     return drawn
 
 
-def format_tick(value: float, _place: int | None = None) -> str:
-    """For the marks of an axis: 0.1, 100, 10k, 1M."""
+def format_tick(value: float, _position: int | None = None) -> str:
+    """An axis label: 0.1, 100, 10k, 1M."""
     return f"{value:,.10g}".replace(",000,000", "M").replace(",000", "k")
 
 
 def make_panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
-    """`height` is that of a row, in inches."""
-    rows, columns = math.ceil(count / COLUMNS), min(count, COLUMNS)
+    """A figure with a grid of `count` panels. `height` is that of a row, in inches."""
+    rows = math.ceil(count / COLUMNS)
+    columns = min(count, COLUMNS)
     figure = Figure((WIDTH, rows * height), layout="constrained")
-    every = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
-    for axes in every:
+    panels = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+    for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=9)
-    return figure, every
+    return figure, panels
 
 
 def plot_peers(results: Results, *families: str) -> Figure:
-    races = {workload: times for workload in results.workloads(*families) if (times := results.times(workload))}
-    if not races:
+    times_by_workload = {
+        workload: times for workload in results.workloads(*families) if (times := results.times(workload))
+    }
+    if not times_by_workload:
         raise MissingResult
-    most = max(map(len, races.values()))
-    figure, every = make_panels(len(races), height=0.9 + 0.22 * most)
-    everything = [ns for times in races.values() for ns in times.values()]
-    for axes, (workload, times) in zip(every, races.items(), strict=True):
+    max_entrants = max(map(len, times_by_workload.values()))
+    figure, panels = make_panels(len(times_by_workload), height=0.9 + 0.22 * max_entrants)
+    all_ns = [ns for times in times_by_workload.values() for ns in times.values()]
+    for axes, (workload, times) in zip(panels, times_by_workload.items(), strict=True):
         for row, (who, ns) in enumerate(times.items()):
             axes.plot(ns, row, "o", color=BLUE if who == WARBAND else GREY)
             axes.annotate(number(ns), (ns, row), (6, 0), va="center", **LABEL)
         axes.set_yticks(range(len(times)), list(times))
-        axes.set(xscale="log", xlim=(min(everything) / 2, max(everything) * 25), ylim=(most - 0.4, -0.6))
+        axes.set(xscale="log", xlim=(min(all_ns) / 2, max(all_ns) * 25), ylim=(max_entrants - 0.4, -0.6))
         axes.xaxis.set(major_formatter=format_tick, minor_locator=NullLocator())
         axes.grid(axis="y", color="#eeeeee")
         axes.set_title(workload, loc="left", fontsize=10, fontweight="bold")
@@ -73,8 +78,8 @@ def plot_peers(results: Results, *families: str) -> Figure:
 
 
 def plot_scaling(results: Results) -> Figure:
-    figure, every = make_panels(3, height=3.6)
-    for axes, draw in zip(every, (plot_tick_time, plot_cost_per_agent, plot_speed_up), strict=True):
+    figure, panels = make_panels(3, height=3.6)
+    for axes, draw in zip(panels, (plot_tick_time, plot_cost_per_agent, plot_speed_up), strict=True):
         try:
             draw(axes, results)
         except MissingResult:
@@ -101,7 +106,7 @@ def plot_cost_per_agent(axes: Axes, results: Results) -> None:
 
 
 def plot_speed_up(axes: Axes, results: Results) -> None:
-    runs = results.every("Battle") + results.every("Smaller battles")[::-1]
+    runs = results.all_sizes("Battle") + results.all_sizes("Smaller battles")[::-1]
     if not runs:
         raise MissingResult
     threads = runs[0].threads

@@ -1,4 +1,4 @@
-"""The one way from the journal to a figure. It gives none for an entry that did not pass on every lap."""
+"""The journal's records as figures. An entry that did not pass on every lap has none."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,17 +12,19 @@ NO_ENTRY = "n/a"  # a peer that cannot do the work
 
 
 class MissingResult(Exception):
-    """Its text stands where the figure would."""
+    """The run has no such figure. The message is printed in its place."""
 
 
 def text_or_reason(text: Callable[[], str]) -> str:
     try:
         return text()
-    except MissingResult as why:
-        return str(why)
+    except MissingResult as error:
+        return str(error)
 
 
 class Results:
+    """The records of a run, grouped by workload and entrant."""
+
     def __init__(self, records: list[Record]) -> None:
         self.records = records
         self._laps: dict[tuple[str, str], list[Record]] = defaultdict(list)
@@ -30,7 +32,7 @@ class Results:
             self._laps[record.workload, record.who].append(record)
 
     def of(self, workload: str, who: str = WARBAND) -> SimpleNamespace:
-        """Its figures, each the median of its laps."""
+        """An entrant's figures for a workload, each the median of its laps."""
         laps = self._laps.get((workload, who))
         if not laps:
             raise MissingResult(Outcome.NOT_RUN)
@@ -41,13 +43,13 @@ class Results:
         medians = {name: median(lap.figures[name] for lap in laps) for name in first} if len(laps) > 1 else first
         return SimpleNamespace(**medians)
 
-    def every(self, workload: str) -> list[SimpleNamespace]:
-        """Of a test that is run at several sizes."""
+    def all_sizes(self, workload: str) -> list[SimpleNamespace]:
+        """Warband's figures for each size of a workload that is run at several."""
         passed = (each for each in self._laps.get((workload, WARBAND), []) if each.outcome is Outcome.PASSED)
         return [SimpleNamespace(**each.figures) for each in passed]
 
     def times(self, workload: str) -> dict[str, float]:
-        """Nanoseconds, of those who passed, the fastest first."""
+        """The nanoseconds of each entrant that passed, fastest first."""
         passed = [
             who
             for (each, who), laps in self._laps.items()
@@ -59,6 +61,6 @@ class Results:
         return list(dict.fromkeys(each.workload for name in families for each in self.records if each.family == name))
 
     def entrants(self, *workloads: str) -> list[str]:
-        """Warband first."""
+        """The names of those entered for these workloads, Warband first."""
         names = {who for workload, who in self._laps if workload in workloads}
         return sorted(names, key=lambda who: (who != WARBAND, who.lower()))

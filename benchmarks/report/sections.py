@@ -1,4 +1,4 @@
-"""The generated part of the page, from top to bottom. Each function gives blocks of Markdown."""
+"""The generated part of the page, from top to bottom. Each function returns blocks of Markdown."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -6,7 +6,7 @@ from functools import partial
 
 from benchmarks.journal import Outcome
 from benchmarks.machine import MACHINE
-from benchmarks.report.aims import aims
+from benchmarks.report.headlines import headlines
 from benchmarks.report.results import NO_ENTRY, Results, text_or_reason
 from benchmarks.report.text import duration, number, table
 from benchmarks.settings import GAMEPLAY_FAMILIES, WARBAND
@@ -15,7 +15,7 @@ LOSS_THRESHOLD = 1.1  # a smaller difference is within the noise of a run
 
 
 def blocks(results: Results, charts: dict[str, str]) -> Iterator[str]:
-    """`charts` has the Markdown of each that was drawn."""
+    """Every generated block, in order. `charts` holds the Markdown of each chart that was drawn."""
     yield from summary(results)
     yield from losses(results)
     yield from ["## Battle", battle(results), charts.get("scaling", ""), charts.get("systems", "")]
@@ -36,20 +36,20 @@ def summary(results: Results) -> Iterator[str]:
         f"Measured on {date.today()}, on {machine.cores} cores of {machine.processor} under {machine.system},\n"
         f"with {', '.join(machine.versions)}."
     )
-    yield table(["Measure", "Result", "Aim", "Met"], (aim.row() for aim in aims(results)))
+    yield table(["Measure", "Result"], (headline.row() for headline in headlines(results)))
 
 
 def losses(results: Results) -> Iterator[str]:
     rows = []
     for workload in results.workloads("core", *GAMEPLAY_FAMILIES):
         times = results.times(workload)
-        ahead = [
+        faster_peers = [
             f"{who} ({number(times[WARBAND] / ns)})"
             for who, ns in times.items()
             if times.get(WARBAND, 0) > LOSS_THRESHOLD * ns
         ]
-        if ahead:
-            rows.append((workload, "; ".join(ahead)))
+        if faster_peers:
+            rows.append((workload, "; ".join(faster_peers)))
     yield "## Where Warband loses"
     yield table(["Work", "Faster by over a tenth (times as fast)"], rows) or "No peer that ran was faster by a tenth."
     yield "It also has to [compile](#compiling) before its first start, which the Python ECS libraries do not."
@@ -61,16 +61,15 @@ def battle(results: Results) -> str:
     def tick(threads: int) -> str:
         run = of("Battle")
         ns = run.ns[run.threads.index(threads)]
-        return (
-            f"{duration(ns * run.agents)} for {run.agents:,} agents, or {number(1e9 / ns / run.agents)} ticks a second"
-        )
+        rate = number(1e9 / ns / run.agents)
+        return f"{duration(ns * run.agents)} for {run.agents:,} agents, or {rate} ticks a second"
 
     def by_stage() -> str:
         stages = ", ".join(f"`{stage}` {number(ns)}" for stage, ns in of("Battle").stage_ns.items())
         return f"{number(of('Battle').ns[0])}, with these in the stages: {stages}"
 
     def slowest() -> str:
-        return f"{number(of('Battle').most_to_median)} times the median"
+        return f"{number(of('Battle').max_to_median)} times the median"
 
     def largest() -> str:
         run = of("Agents")
@@ -82,7 +81,7 @@ def battle(results: Results) -> str:
         return f"{run.peak_bytes / 1e6:,.0f} MB, of which {run.base_bytes / 1e6:,.0f} MB is Python, libraries and code"
 
     rows = {
-        "B": lambda: duration(of("Battle").b_ns),
+        "The [baseline](#method), for each agent and tick": lambda: duration(of("Battle").baseline_ns),
         "A tick on one thread": partial(tick, 1),
         "A tick on two": partial(tick, 2),
         "The slowest tick on one": slowest,
@@ -96,8 +95,13 @@ def battle(results: Results) -> str:
 
 def gameplay(results: Results) -> str:
     def time(workload: str, who: str) -> str:
+        return number(results.of(workload, who).ns)
+
+    def baseline_ratio(workload: str, who: str) -> str:
+        if who not in results.times(workload):
+            return ""
         run = results.of(workload, who)
-        return number(run.ns) + (f" ({number(run.ns / run.b_ns)} B)" if hasattr(run, "b_ns") else "")
+        return number(run.ns / run.baseline_ns) if hasattr(run, "baseline_ns") else ""
 
     def ratio(workload: str, who: str) -> str:
         times = results.times(workload)
@@ -116,18 +120,20 @@ def gameplay(results: Results) -> str:
             work,
             who,
             text_or_reason(partial(time, work, who)),
+            baseline_ratio(work, who),
             ratio(work, who),
             text_or_reason(partial(result, work, who)),
         )
         for work in results.workloads(*GAMEPLAY_FAMILIES)
         for who in results.entrants(work)
     )
-    return table(["Work", "Entrant", "ns an agent and tick", "Times Warband's", "Result"], rows) or "Not run."
+    header = ["Work", "Entrant", "ns an agent and tick", "Times the baseline", "Times Warband's", "Result"]
+    return table(header, rows) or "Not run."
 
 
 def engine(results: Results) -> Iterator[str]:
     workloads = results.workloads("core")
-    everyone = results.entrants(*workloads)
+    names = results.entrants(*workloads)
 
     def cell(workload: str, who: str) -> str:
         text = number(results.of(workload, who).ns)
@@ -135,19 +141,19 @@ def engine(results: Results) -> Iterator[str]:
 
     def row(workload: str) -> list[str]:
         count = next((f"{results.of(workload, who).items:,.0f}" for who in results.times(workload)), "")
-        return [workload, count, *(text_or_reason(partial(cell, workload, who)) for who in everyone)]
+        return [workload, count, *(text_or_reason(partial(cell, workload, who)) for who in names)]
 
     def copying(workload: str) -> str:
         return f"{duration(results.of(workload).ns)} against {duration(results.of(workload).copy_ns)}"
 
     yield f"Nanoseconds for each entity, on one thread. The fastest is bold; {NO_ENTRY} is work that a peer lacks."
-    yield table(["Work", "Entities", *everyone], map(row, workloads))
+    yield table(["Work", "Entities", *names], map(row, workloads))
     snapshot, restore = (text_or_reason(partial(copying, workload)) for workload in ("Snapshot", "Restore"))
     yield f"For each entity, against a plain copy of as many bytes. Snapshot: {snapshot}. Restore: {restore}."
 
 
 def features(results: Results) -> str:
-    def beside(workload: str, plain: str) -> str:
+    def compared(workload: str, plain: str) -> str:
         run = results.of(workload)
         return f"{duration(run.ns)} among {run.items:,}, against {duration(run.plain_ns)} {plain}"
 
@@ -156,20 +162,20 @@ def features(results: Results) -> str:
 
     def serving() -> str:
         run = results.of("A server")
-        return f"{beside('A server', 'with none')}; {number(run.bytes_a_second / 1000)} kB/s to each of {run.clients}"
+        return f"{compared('A server', 'with none')}; {number(run.bytes_a_second / 1000)} kB/s to each of {run.clients}"
 
     def growth(workload: str) -> str:
         run = results.of(workload)
         return f"{duration(run.ns)} each among {run.items:,}, against {duration(run.plain_ns)} among a tenth as many"
 
     rows = {
-        "An agent's tick in `heroes`, with skills, guns and armour": partial(beside, "Heroes", "in `battle`"),
-        "A ridden pair, charging": partial(beside, "A charging pair", "on foot"),
-        "A ridden pair, at a runner's speed": partial(beside, "A running pair", "on foot"),
+        "An agent's tick in `heroes`, with skills, guns and armour": partial(compared, "Heroes", "in `battle`"),
+        "A ridden pair, charging": partial(compared, "A charging pair", "on foot"),
+        "A ridden pair, at a runner's speed": partial(compared, "A running pair", "on foot"),
         "The stages `abilities`, `hit_trace` and `effects`, under three effects": partial(
-            beside, "Effects", "with none"
+            compared, "Effects", "with none"
         ),
-        "A recorded tick of `battle`, with a player who steers": partial(beside, "Recording", "not recorded"),
+        "A recorded tick of `battle`, with a player who steers": partial(compared, "Recording", "not recorded"),
         "Commands that each make a table": partial(growth, "New tables"),
         "Linking a chain of parents from Python": partial(growth, "A chain from Python"),
         "The same by commands": partial(growth, "A chain by commands"),
@@ -201,11 +207,11 @@ def entrants(results: Results) -> Iterator[str]:
 
 
 def failures(results: Results) -> Iterator[str]:
-    absent: dict[tuple[str, str, str], dict[str, None]] = {}
+    missing: dict[tuple[str, str, str], dict[str, None]] = {}
     for each in results.records:
         if each.reason:
-            absent.setdefault((each.who, each.outcome, each.reason), {})[each.workload] = None
-    if absent:
+            missing.setdefault((each.who, each.outcome, each.reason), {})[each.workload] = None
+    if missing:
         yield "## Not run, or failed"
-        rows = ((who, "; ".join(workloads), outcome, why) for (who, outcome, why), workloads in absent.items())
+        rows = ((who, "; ".join(workloads), outcome, why) for (who, outcome, why), workloads in missing.items())
         yield table(["Entrant", "Work", "Outcome", "Why"], rows)

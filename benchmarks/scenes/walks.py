@@ -12,7 +12,8 @@ from benchmarks.settings import size
 from warband.components.intent import Intent
 from warband.ecs import Mut, Time, component, f32, system
 
-WALKERS, TILES = size(10_000, quick=1_100), size(3, quick=1)
+WALKERS = size(10_000, quick=1_100)
+TILES = size(3, quick=1)
 ACCELERATION_TICKS = 18  # ticks to full speed
 
 Floats = NDArray[np.float64]
@@ -38,7 +39,7 @@ class Walks:
     start: object  # a snapshot of that
 
     def velocities(self) -> Floats:
-        """By walker and tick, if nothing is in the way."""
+        """The velocity of each walker on each tick, if nothing is in its way."""
         yaws = self.headings[:, None] + self.turn_rates[:, None] * np.arange(1, self.TICKS + 1) / self.RATE
         return self.SPEED * np.stack([np.cos(yaws), np.sin(yaws), 0 * yaws], axis=-1)
 
@@ -53,19 +54,20 @@ def turn(intent: Mut[Intent], turning: Turning, time: Time) -> None:
     intent.yaw += turning.rate * time.dt
 
 
-def tiled(one: wb.Level) -> wb.Level:
-    step = np.ptp(one.bounds, axis=0)
-    vertices = np.concatenate([one.triangles + step * (x, y, 0) for x, y in np.ndindex(TILES, TILES)]).reshape(-1, 3)
+def tiled(tile: wb.Level) -> wb.Level:
+    step = np.ptp(tile.bounds, axis=0)
+    vertices = np.concatenate([tile.triangles + step * (x, y, 0) for x, y in np.ndindex(TILES, TILES)]).reshape(-1, 3)
     return wb.Level.from_triangles(vertices, np.arange(len(vertices)).reshape(-1, 3))
 
 
 def lay_out(tile: wb.Level) -> Walks:
     """Scatter soldiers and run them up to full speed."""
-    level, random = tiled(tile), np.random.default_rng(0)
+    level = tiled(tile)
+    random = np.random.default_rng(0)
     sim = wb.Simulation(level, tick_rate=Walks.RATE, features=[])
     sim.add_system(turn, stage="input")
-    places = level.sample(WALKERS, spacing=2 * Walks.RADIUS)
-    crowd = sim.spawn_many("soldier", at=places, yaw=random.random(WALKERS) * math.tau)
+    positions = level.sample(WALKERS, spacing=2 * Walks.RADIUS)
+    crowd = sim.spawn_many("soldier", at=positions, yaw=random.random(WALKERS) * math.tau)
     turn_rates = random.uniform(1, 3, WALKERS) * random.choice([-1, 1], WALKERS)
     sim.world.add(crowd.id, Turning())
     sim.world.write(crowd.id, Turning, rate=turn_rates)

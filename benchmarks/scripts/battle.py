@@ -9,7 +9,7 @@ import warband as wb
 
 
 def peak_bytes() -> int | None:
-    """On Linux. `getrusage` will not do, as it starts from the peak of the parent."""
+    """The peak resident memory, on Linux. `getrusage` will not do, as it starts from the peak of the parent."""
     status = Path("/proc/self/status")
     return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", status.read_text())[0]) if status.exists() else None
 
@@ -18,5 +18,5 @@ agents, ticks = map(int, sys.argv[1:])
 sim = wb.Scenario.load("battle", agents=agents).start()
 for _ in range(ticks):
     sim.step()
-found = {"peak": peak_bytes(), "hits": sim.event_counts()["hit"], "result": sim.checksum()}
-print(json.dumps(found | {"compiled": "numba" in sys.modules}))
+output = {"peak": peak_bytes(), "hits": sim.event_counts()["hit"], "result": sim.checksum()}
+print(json.dumps(output | {"compiled": "numba" in sys.modules}))

@@ -15,7 +15,7 @@ sim = wb.Scenario.load(scenario, agents=agents).start(threads)
 for line in sys.stdin:
     seconds = []
     for _ in range(int(line)):
-        began = time.perf_counter()
+        start = time.perf_counter()
         sim.step()
-        seconds.append(time.perf_counter() - began)
+        seconds.append(time.perf_counter() - start)
     print(json.dumps({"seconds": seconds, "checksum": None if seconds else sim.checksum()}), flush=True)

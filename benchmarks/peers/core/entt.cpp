@@ -18,7 +18,7 @@ static void mark(registry &world, entity marked, size_t markers, std::integer_se
     ((markers >> bits & 1 ? world.emplace<Marker<bits>>(marked) : void()), ...);
 }
 
-template <typename... Stored> static void make_room(registry &world, size_t more) {
+template <typename... Stored> static void reserve(registry &world, size_t more) {
     (world.storage<Stored>().reserve(world.storage<Stored>().size() + more), ...);
 }
 
@@ -30,10 +30,10 @@ template <typename Query> static void drift(Query moving, float dt) {
     });
 }
 
-template <typename Component> static size_t copy_all(registry *world, Component *out, size_t room) {
+template <typename Component> static size_t copy_all(registry *world, Component *out, size_t capacity) {
     size_t count = 0;
     world->view<Component>().each([&](const Component &each) {
-        if (count < room) out[count] = each;
+        if (count < capacity) out[count] = each;
         ++count;
     });
     return count;
@@ -49,7 +49,7 @@ void make_group(registry *world) { world->group<Position, Velocity>(); }
 void destroy(registry *world) { delete world; }
 
 void spawn(registry *world, entity *ids, size_t count, const Velocity *velocity) {
-    make_room<entity, Position, Velocity>(*world, count);
+    reserve<entity, Position, Velocity>(*world, count);
     world->create(ids, ids + count);
     world->insert<Position>(ids, ids + count);
     world->insert<Velocity>(ids, ids + count, *velocity);
@@ -57,9 +57,9 @@ void spawn(registry *world, entity *ids, size_t count, const Velocity *velocity)
 
 void spawn_fuelled(registry *world, size_t count, size_t markers) {
     while (count--) {
-        entity made = world->create();
-        world->emplace<Fuel>(made, 1.0f);
-        mark(*world, made, markers, std::make_integer_sequence<int, 8>{});
+        entity created = world->create();
+        world->emplace<Fuel>(created, 1.0f);
+        mark(*world, created, markers, std::make_integer_sequence<int, 8>{});
     }
 }
 
@@ -73,9 +73,9 @@ void despawn(registry *world, const entity *ids, size_t count) { world->destroy(
 
 void get(registry *world, const entity *ids, size_t count, float *out) {
     const auto &velocities = world->storage<Velocity>();
-    for (size_t at = 0; at < count; ++at) out[at] = velocities.get(ids[at]).x;
+    for (size_t i = 0; i < count; ++i) out[i] = velocities.get(ids[i]).x;
 }
 
-size_t positions(registry *world, Position *out, size_t room) { return copy_all(world, out, room); }
-size_t fuel(registry *world, Fuel *out, size_t room) { return copy_all(world, out, room); }
+size_t positions(registry *world, Position *out, size_t capacity) { return copy_all(world, out, capacity); }
+size_t fuel(registry *world, Fuel *out, size_t capacity) { return copy_all(world, out, capacity); }
 }

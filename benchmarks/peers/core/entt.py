@@ -4,11 +4,10 @@ import os
 import shutil
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import CDLL, c_char_p, c_float, c_size_t, c_void_p
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,12 +29,15 @@ def find_headers() -> Path:
 
 
 def build() -> tuple[CDLL, float]:
-    """The driver, and the seconds that it took to compile."""
-    headers, compiler, began = find_headers(), os.environ.get("CXX", "c++"), time.perf_counter()
+    """Compile and load the driver. Returns it, and the seconds that this took."""
+    headers = find_headers()
+    compiler = os.environ.get("CXX", "c++")
+    start = time.perf_counter()
     if not shutil.which(compiler):
         raise ModuleNotFoundError(f"EnTT needs a C++ compiler, and {compiler} was not found; set CXX to one")
     with TemporaryDirectory() as folder:
-        source, library = Path(__file__).with_suffix(".cpp"), Path(folder, "entt.so")
+        source = Path(__file__).with_suffix(".cpp")
+        library = Path(folder, "entt.so")
         # Without interposition, functions are inlined as they would be in a program.
         shared = ["-std=c++20", "-shared", "-fPIC", "-fno-semantic-interposition", "-fvisibility-inlines-hidden"]
         subprocess.run([compiler, *FLAGS, *shared, "-I", headers, source, "-o", library], check=True)
@@ -43,7 +45,7 @@ def build() -> tuple[CDLL, float]:
     driver.version.restype = driver.compiler.restype = c_char_p
     driver.create.restype = c_void_p
     driver.positions.restype = driver.fuel.restype = c_size_t
-    return driver, time.perf_counter() - began
+    return driver, time.perf_counter() - start
 
 
 DRIVER, _SECONDS = build()
@@ -53,7 +55,7 @@ VERSION = (
 )
 
 
-def span(array: NDArray[Any]) -> tuple[Any, c_size_t]:
+def span(array: NDArray[np.generic]) -> tuple[object, c_size_t]:
     return array.ctypes, c_size_t(len(array))
 
 
@@ -93,12 +95,12 @@ class Entry:
         return found
 
     def positions(self) -> NDArray[np.float32]:
-        return self._all(DRIVER.positions, 3)
+        return self._read_all(DRIVER.positions, 3)
 
     def fuel(self) -> NDArray[np.float32]:
-        return self._all(DRIVER.fuel, 1).ravel()
+        return self._read_all(DRIVER.fuel, 1).ravel()
 
-    def _all(self, copy: Any, floats: int) -> NDArray[np.float32]:
+    def _read_all(self, copy: Callable[..., int], floats: int) -> NDArray[np.float32]:
         values = np.empty((copy(self.world, None, c_size_t(0)), floats), np.float32)
         copy(self.world, *span(values))
         return values

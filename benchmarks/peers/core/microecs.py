@@ -11,7 +11,7 @@ PACKAGE = "microecs"
 INSTALL = "Run `pip install microecs`, with Python 3.12 or later."
 LAPS = 1
 
-QUEUE = 16
+MAX_QUEUED = 16
 
 
 class Position(Component):
@@ -52,14 +52,14 @@ class Entry:
         self.world.query(Fuel).litres *= 2
 
     def add(self, ids: list[int]) -> None:
-        for start in range(0, len(ids), QUEUE):
-            for entity in ids[start : start + QUEUE]:
+        for start in range(0, len(ids), MAX_QUEUED):
+            for entity in ids[start : start + MAX_QUEUED]:
                 self.world.get_entity(entity).add_component(Fuel)
             self.world.update()
 
     def remove(self, ids: list[int]) -> None:
-        for start in range(0, len(ids), QUEUE):
-            for entity in ids[start : start + QUEUE]:
+        for start in range(0, len(ids), MAX_QUEUED):
+            for entity in ids[start : start + MAX_QUEUED]:
                 self.world.get_entity(entity).remove_component(Fuel)
             self.world.update()
 

@@ -14,22 +14,24 @@ Floats = NDArray[np.float32]
 
 @njit
 def drift(positions: Floats, velocities: Floats, dt: float) -> None:
-    positions, velocities, step = positions.ravel(), velocities.ravel(), np.float32(dt)
-    for at in range(len(positions)):
-        positions[at] += velocities[at] * step
+    positions = positions.ravel()
+    velocities = velocities.ravel()
+    step = np.float32(dt)
+    for i in range(len(positions)):
+        positions[i] += velocities[i] * step
 
 
 @njit
 def double(litres: Floats) -> None:
-    for at in range(len(litres)):
-        litres[at] *= np.float32(2)
+    for i in range(len(litres)):
+        litres[i] *= np.float32(2)
 
 
 @njit
 def gather(velocities: Floats, ids: NDArray[np.int64]) -> Floats:
     found = np.empty(len(ids), np.float32)
-    for at in range(len(ids)):
-        found[at] = velocities[ids[at], 0]
+    for i in range(len(ids)):
+        found[i] = velocities[ids[i], 0]
     return found
 
 

@@ -12,9 +12,9 @@ CACHE_LINE = 64  # bytes
 
 
 def concatenate_aligned(old: NDArray[np.float32], new: NDArray[np.float32]) -> NDArray[np.float32]:
-    """It starts on a cache line, which makes a vectorised loop a tenth faster."""
-    room = np.empty(old.nbytes + new.nbytes + CACHE_LINE, np.uint8)
-    aligned = room[-room.ctypes.data % CACHE_LINE :][: old.nbytes + new.nbytes]
+    """Concatenate into an array that starts on a cache line, which makes a vectorised loop a tenth faster."""
+    buffer = np.empty(old.nbytes + new.nbytes + CACHE_LINE, np.uint8)
+    aligned = buffer[-buffer.ctypes.data % CACHE_LINE :][: old.nbytes + new.nbytes]
     return np.concatenate([old, new], out=aligned.view(np.float32).reshape(-1, *new.shape[1:]))
 
 

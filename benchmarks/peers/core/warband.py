@@ -42,7 +42,9 @@ def double(fuel: Mut[Fuel]) -> None:
 
 class Entry:
     def __init__(self) -> None:
-        self.world, self.drifting, self.doubling = World(), Schedule(drift), Schedule(double)
+        self.world = World()
+        self.drifting = Schedule(drift)
+        self.doubling = Schedule(double)
 
     def spawn(self, count: int, velocity: Sequence[float]) -> NDArray[np.int64]:
         return self.world.spawn_many(count, Position(), Velocity(*velocity))

@@ -58,8 +58,8 @@ class Fight(esper.Processor):
             to_x, to_y = target.x - position.x, target.y - position.y
             distance = math.sqrt(to_x * to_x + to_y * to_y)
             if distance > REACH:
-                pace = fighter.speed / distance
-                velocity.x, velocity.y = to_x * pace, to_y * pace
+                scale = fighter.speed / distance
+                velocity.x, velocity.y = to_x * scale, to_y * scale
             elif fighter.cooldown == 0:
                 fighter.cooldown = COOLDOWN
                 esper.dispatch_event("hit", fighter.foe, fighter.damage)
@@ -81,7 +81,8 @@ class Rise(esper.Processor):
         for me, (dead, life, position) in esper.get_components(Dead, Life, Position):
             dead.ticks_left -= 1
             if dead.ticks_left == 0:
-                position.x, position.y, life.health = life.home_x, life.home_y, FULL_HEALTH
+                position.x, position.y = life.home_x, life.home_y
+                life.health = FULL_HEALTH
                 esper.remove_component(me, Dead)
 
 
@@ -94,14 +95,14 @@ class Fall(esper.Processor):
 
 
 class Entry:
-    def __init__(self, recruits: list[FighterSetup]) -> None:
+    def __init__(self, setups: list[FighterSetup]) -> None:
         esper.clear_database()
         esper.set_handler("hit", hurt)
         for processor in (Fight, Move, Rise, Fall):
             esper.remove_processor(processor)  # of an earlier game
             esper.add_processor(processor())
-        self.ids = [esper.create_entity(Position(x, y), Velocity(), Life(x, y)) for x, y, *_ in recruits]
-        for entity, each in zip(self.ids, recruits, strict=True):
+        self.ids = [esper.create_entity(Position(x, y), Velocity(), Life(x, y)) for x, y, *_ in setups]
+        for entity, each in zip(self.ids, setups, strict=True):
             esper.add_component(entity, Fighter(self.ids[each.foe], each.speed, each.damage))
 
     def step(self) -> None:

@@ -77,7 +77,8 @@ def hurt(hit: Hit, lives: Lookup[Mut[Life]]) -> None:
 def rise(me: Entity, dead: Mut[Dead], life: Mut[Life], position: Mut[Position], commands: Commands) -> None:
     dead.ticks_left -= 1
     if dead.ticks_left == 0:
-        position.value, life.health = life.home, FULL_HEALTH
+        position.value = life.home
+        life.health = FULL_HEALTH
         commands.remove(me, Dead)
 
 
@@ -89,11 +90,12 @@ def fall(me: Entity, life: Mut[Life], commands: Commands) -> None:
 
 
 class Entry:
-    def __init__(self, recruits: list[FighterSetup]) -> None:
-        self.world, self.schedule = World(), Schedule(fight, move, hurt, rise, fall)
-        homes = [Vec3d(each.x, each.y, 0) for each in recruits]
+    def __init__(self, setups: list[FighterSetup]) -> None:
+        self.world = World()
+        self.schedule = Schedule(fight, move, hurt, rise, fall)
+        homes = [Vec3d(each.x, each.y, 0) for each in setups]
         self.ids = [self.world.spawn(Position(home), Velocity(Vec3d(0, 0, 0)), Life(home)) for home in homes]
-        for entity, each in zip(self.ids, recruits, strict=True):
+        for entity, each in zip(self.ids, setups, strict=True):
             self.world.add(entity, Fighter(self.ids[each.foe], each.speed, each.damage))
 
     def step(self) -> None:

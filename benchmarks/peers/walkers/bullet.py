@@ -12,7 +12,9 @@ LAPS = 3
 
 
 def world_of(triangles: Floats) -> bullet.BulletWorld:
-    world, mesh, level = bullet.BulletWorld(), bullet.BulletTriangleMesh(), bullet.BulletRigidBodyNode("level")
+    world = bullet.BulletWorld()
+    mesh = bullet.BulletTriangleMesh()
+    level = bullet.BulletRigidBodyNode("level")
     for corners in triangles.tolist():
         mesh.add_triangle(*(Point3(*corner) for corner in corners))
     level.add_shape(bullet.BulletTriangleMeshShape(mesh, dynamic=False))
@@ -23,27 +25,32 @@ def world_of(triangles: Floats) -> bullet.BulletWorld:
 
 class Entry:
     def __init__(self, walks: Walks) -> None:
-        self.count, self.dt, self.centre = walks.SAMPLE, 1 / walks.RATE, np.array([0, 0, walks.HEIGHT / 2])
+        self.count = walks.SAMPLE
+        self.dt = 1 / walks.RATE
+        self.centre = np.array([0, 0, walks.HEIGHT / 2])
         self.starts = [Point3(*start) for start in walks.starts[: self.count] + self.centre]
         self.velocities = [[Vec3(*each) for each in walk] for walk in walks.velocities()[: self.count].tolist()]
 
         capsule = bullet.BulletCapsuleShape(walks.RADIUS, walks.HEIGHT - 2 * walks.RADIUS, bullet.ZUp)
         self.character = bullet.BulletCharacterControllerNode(capsule, walks.STEP_HEIGHT, "walker")
         self.character.max_slope = walks.SLOPE_DEG
-        self.place, self.world = NodePath(self.character), world_of(walks.level.triangles)
+        self.node_path = NodePath(self.character)
+        self.world = world_of(walks.level.triangles)
         self.world.attach(self.character)
 
     def reset(self) -> None:
         self.centres: list[Point3] = []
 
     def run(self) -> None:
-        steer, step, dt = self.character.set_linear_movement, self.world.do_physics, self.dt
+        steer = self.character.set_linear_movement
+        step = self.world.do_physics
+        dt = self.dt
         for start, walk in zip(self.starts, self.velocities, strict=True):
-            self.place.set_pos(start)
+            self.node_path.set_pos(start)
             for velocity in walk:
                 steer(velocity, False)
                 step(dt, 0)
-            self.centres.append(self.place.get_pos())
+            self.centres.append(self.node_path.get_pos())
 
     def ends(self) -> Floats:
         return np.array(self.centres) - self.centre

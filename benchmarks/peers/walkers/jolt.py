@@ -18,14 +18,17 @@ GRAVITY = 9.8
 
 class Entry:
     def __init__(self, walks: Walks) -> None:
-        self.count, self.dt, self.centre = walks.SAMPLE, 1 / walks.RATE, np.array([0, 0, walks.HEIGHT / 2])
+        self.count = walks.SAMPLE
+        self.dt = 1 / walks.RATE
+        self.centre = np.array([0, 0, walks.HEIGHT / 2])
         starts = (walks.starts[: self.count] + self.centre) @ Y_UP
         velocities = (walks.velocities()[: self.count] - (0, 0, GRAVITY * self.dt)) @ Y_UP
         self.starts = list(map(tuple, starts.tolist()))
         self.velocities = [list(map(tuple, walk)) for walk in velocities.tolist()]
 
         self.world = culverin.PhysicsWorld()
-        vertices, faces = (walks.level.vertices @ Y_UP).astype(np.float32), walks.level.faces.astype(np.uint32)
+        vertices = (walks.level.vertices @ Y_UP).astype(np.float32)
+        faces = walks.level.faces.astype(np.uint32)
         self.world.create_mesh_body((0, 0, 0), (0, 0, 0, 1), vertices.ravel(), faces.ravel())
         self.world.step(self.dt)
         self.character = self.world.create_character(
@@ -36,7 +39,9 @@ class Entry:
         self.centres: list[tuple[float, float, float]] = []
 
     def run(self) -> None:
-        character, move, dt = self.character, self.character.move, self.dt
+        character = self.character
+        move = self.character.move
+        dt = self.dt
         for start, walk in zip(self.starts, self.velocities, strict=True):
             character.set_position(start)
             for velocity in walk:

@@ -7,7 +7,8 @@ NAME = "Warband"
 
 class Entry:
     def __init__(self, walks: Walks) -> None:
-        self.walks, self.count = walks, len(walks.crowd)
+        self.walks = walks
+        self.count = len(walks.crowd)
 
     def reset(self) -> None:
         self.walks.sim.restore(self.walks.start)
