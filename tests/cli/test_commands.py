@@ -18,20 +18,20 @@ FLOOR = "v 0 0 0\nv 0 0 20\nv 20 0 20\nv 20 0 0\nf 1 2 3 4\n"
 
 def test_json_is_one_object_with_the_figures_of_the_same_run_in_python(warband):
     code, out, _ = warband("run battle --agents 200 --ticks 150 --seed 4 --threads 2 --json")
-    figures = json.loads(out)
+    stats = json.loads(out)
     sim = wb.Scenario.load("battle", agents=200, seed=4).start()
     agents = sim.crowd()
     sim.step(150)
-    assert (code, figures["agents"], figures["ticks"], figures["threads"]) == (0, 200, 150, 2)
-    assert (figures["checksum"], figures["events"]) == (sim.checksum(), sim.event_counts())
-    assert {"jump", "dash", "strike", "hit", "kill", "mounted", "dismounted"} <= figures["events"].keys()
-    assert figures["alive"] == agents.alive.sum()
-    assert figures["modes"]["walking"] == (agents.mode == "walking").sum()
-    assert sum(figures["modes"].values()) == 200
-    assert figures["level_area_m2"] == pytest.approx(400, rel=0.02)
-    assert list(figures["stage_ms"]) == STAGES
-    assert 0 < figures["tick_ms"]["p50"] <= figures["tick_ms"]["p99"]
-    assert min(figures["startup_s"], figures["tick_ms"]["mean"]) > 0
+    assert (code, stats["agents"], stats["ticks"], stats["threads"]) == (0, 200, 150, 2)
+    assert (stats["checksum"], stats["events"]) == (sim.checksum(), sim.event_counts())
+    assert {"jump", "dash", "strike", "hit", "kill", "mounted", "dismounted"} <= stats["events"].keys()
+    assert stats["alive"] == agents.alive.sum()
+    assert stats["modes"]["walking"] == (agents.mode == "walking").sum()
+    assert sum(stats["modes"].values()) == 200
+    assert stats["level_area_m2"] == pytest.approx(400, rel=0.02)
+    assert list(stats["stage_ms"]) == STAGES
+    assert 0 < stats["tick_ms"]["p50"] <= stats["tick_ms"]["p99"]
+    assert min(stats["startup_s"], stats["tick_ms"]["mean"]) > 0
 
 
 @pytest.mark.parametrize("ticks", [0, 90])
@@ -132,10 +132,10 @@ def test_ctrl_c_stops_with_the_figures_so_far():
         while shown.count(b"/99999999") < 4:  # the bar, redrawn as ticks pass
             shown += os.read(terminal, 4096)
         child.send_signal(signal.SIGINT)
-        figures = json.loads(child.communicate()[0])
+        stats = json.loads(child.communicate()[0])
     os.close(terminal)
-    assert (child.returncode, figures["interrupted"]) == (130, True)
-    assert 0 < figures["ticks"] < 99999999
+    assert (child.returncode, stats["interrupted"]) == (130, True)
+    assert 0 < stats["ticks"] < 99999999
 
 
 def test_check_says_what_good_files_hold(warband, tmp_path):

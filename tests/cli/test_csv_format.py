@@ -33,8 +33,8 @@ def test_only_a_file_that_needs_a_byte_order_mark_has_one():
 
 @pytest.mark.parametrize("separator", ",;\t")
 def test_no_text_begins_a_formula_whatever_separator_it_is_read_with(separator):
-    chance = random.Random(1)
-    rows = [["".join(chance.choices("=+-@,;\t\r\n\"' a1", k=chance.randrange(6))) for _ in "abc"] for _ in range(3000)]
+    rng = random.Random(1)
+    rows = [["".join(rng.choices("=+-@,;\t\r\n\"' a1", k=rng.randrange(6))) for _ in "abc"] for _ in range(3000)]
     text = csv_text(rows)
     cells = [cell for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator) for cell in row]
     assert [cell for cell in cells if cell.lstrip(" ").startswith(tuple("=+-@"))] == []

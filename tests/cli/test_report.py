@@ -46,12 +46,13 @@ def test_the_scenarios_are_listed(warband):
 
 
 def test_the_ticks_add_up_to_the_run(out):
-    figures, rows = json.loads((out / "run.json").read_text()), list(csv.DictReader((out / "ticks.csv").open()))
-    assert (figures["stopped_by"], figures["interrupted"]) == ("finished", False)
-    assert [int(row["tick"]) for row in rows] == list(range(1, figures["ticks"] + 1))
-    assert {name: sum(int(row[name]) for row in rows) for name in figures["events"]} == figures["events"]
+    stats = json.loads((out / "run.json").read_text())
+    rows = list(csv.DictReader((out / "ticks.csv").open()))
+    assert (stats["stopped_by"], stats["interrupted"]) == ("finished", False)
+    assert [int(row["tick"]) for row in rows] == list(range(1, stats["ticks"] + 1))
+    assert {name: sum(int(row[name]) for row in rows) for name in stats["events"]} == stats["events"]
     assert [row["tick"] for row in rows if row["jump"] == "1"] == ["101"]
-    for column, mean in (("tick_ms", figures["tick_ms"]["mean"]), ("input_ms", figures["stage_ms"]["input"])):
+    for column, mean in (("tick_ms", stats["tick_ms"]["mean"]), ("input_ms", stats["stage_ms"]["input"])):
         assert np.mean([float(row[column]) for row in rows]) == pytest.approx(mean, abs=1e-4)
 
 
@@ -62,27 +63,32 @@ def test_pedpy_measures_the_speed_that_was_asked_for(out):
     assert (trajectories.frame_rate, speeds.tolist()) == (10, pytest.approx([2, 0], abs=0.02))
 
 
-def test_gathering_changes_nothing_and_is_not_timed(warband, monkeypatch):
+def test_collecting_the_report_changes_nothing_and_is_not_timed(warband, monkeypatch):
     Path("walk.toml").write_text(WALK)
-    now, skipped = time.perf_counter, []
+    now = time.perf_counter
+    skipped = []
     monkeypatch.setattr(RunHistory, "__call__", lambda *_: skipped.append(1000))
     monkeypatch.setattr(time, "perf_counter", lambda: now() + sum(skipped))
-    plain, watched = (json.loads(warband(f"run walk.toml --json {more}")[1]) for more in ("", "--out other"))
-    assert (watched["checksum"], len(skipped)) == (plain["checksum"], plain["ticks"])
-    assert watched["tick_ms"]["max"] < 1_000_000
+    plain, reported = (json.loads(warband(f"run walk.toml --json {more}")[1]) for more in ("", "--out other"))
+    assert (reported["checksum"], len(skipped)) == (plain["checksum"], plain["ticks"])
+    assert reported["tick_ms"]["max"] < 1_000_000
 
 
 def test_the_history_is_bounded_and_its_density_counts_everyone(out, monkeypatch):
     monkeypatch.setattr(history, "MAX_ANIMATED_AGENTS", 1)
     sim = wb.Scenario.load(out.parent / "<i>walk.toml").start()
-    kept = RunHistory(sim, 5000)
+    run_history = RunHistory(sim, 5000)
     for _ in range(5000):
         sim.step()
-        kept(0.0)
-    kept.finish()
-    assert history.MAX_FRAMES / 2 <= len(kept.frames) <= history.MAX_FRAMES + 2
-    assert (kept.frames[0].tick, kept.frames[-1].tick, len(kept.frames[-1].positions)) == (0, 5000, 1)
-    assert (kept.density()[4, 7], kept.density().sum()) == pytest.approx((1, 2))
+        run_history(0.0)
+    run_history.finish()
+    assert history.MAX_FRAMES / 2 <= len(run_history.frames) <= history.MAX_FRAMES + 2
+    assert (run_history.frames[0].tick, run_history.frames[-1].tick, len(run_history.frames[-1].positions)) == (
+        0,
+        5000,
+        1,
+    )
+    assert (run_history.density()[4, 7], run_history.density().sum()) == pytest.approx((1, 2))
 
 
 @pytest.mark.parametrize("line", ["evacuation --agents 3", "evacuation --agents 3 --ticks 0"])
@@ -106,25 +112,14 @@ def test_the_report_in_a_browser(out, tmp_path):
         pytest.skip("Chromium is not installed")
     options = "--headless --no-sandbox --disable-gpu --no-first-run --disable-background-networking"
     options += " --disable-component-update --enable-logging=stderr --window-size=1200,900 --virtual-time-budget=2000"
-    shown = subprocess.run(
-        [
-            *(
-                browser,
-                *options.split(),
-                "--host-resolver-rules=MAP * ~NOTFOUND",
-                f"--user-data-dir={tmp_path}/profile",
-            ),
-            *("--dump-dom", f"--screenshot={tmp_path}/shot.png", (out / "report.html").as_uri()),
-        ],
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert "CONSOLE" not in shown.stderr  # a fault in the script, or anything that it tried to fetch
-    assert "<title>&lt;i&gt;walk: a Warband run</title>" in shown.stdout
-    assert f"<p>{escape(MARKUP, quote=False)}</p>" in shown.stdout
-    assert float(re.search(r'id="clock">([\d.]+) s', shown.stdout)[1]) > 0  # it plays
+    command = [browser, *options.split(), "--host-resolver-rules=MAP * ~NOTFOUND"]
+    command += [f"--user-data-dir={tmp_path}/profile", "--dump-dom", f"--screenshot={tmp_path}/shot.png"]
+    result = subprocess.run([*command, (out / "report.html").as_uri()], capture_output=True, text=True, timeout=300)
+    assert "CONSOLE" not in result.stderr  # a fault in the script, or anything that it tried to fetch
+    assert "<title>&lt;i&gt;walk: a Warband run</title>" in result.stdout
+    assert f"<p>{escape(MARKUP, quote=False)}</p>" in result.stdout
+    assert float(re.search(r'id="clock">([\d.]+) s', result.stdout)[1]) > 0  # it plays
     for text in ("<td>move_bodies</td>", "jump: 1 in all", "<dt>99%</dt>"):
-        assert text in shown.stdout
+        assert text in result.stdout
     pixels = np.array(Image.open(tmp_path / "shot.png").convert("RGB"))
     assert (pixels == TEAMS[1]).all(axis=2).sum() > 100  # the one that stands, as the script drew it

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from warband.cli.sweep.grid import perform, plan_runs
+from warband.cli.sweep.grid import execute_run, plan_runs
 from warband.errors import UsageError
 
 FLOOR = np.float32([(0, 0, 0), (30, 0, 0), (0, 0, -30)])
@@ -60,7 +60,7 @@ def test_a_change_makes_stale_just_the_runs_that_read_the_file(name, stale):
 
 def test_a_worker_reads_what_was_planned_or_refuses_the_run():
     runs, _ = plan_runs("scene.toml", LEVELS, 1)
-    assert len({perform(run)["checksum"] for run in runs}) == 2
+    assert len({execute_run(run)["checksum"] for run in runs}) == 2
     Path("floor.bin").write_bytes((FLOOR + 1).tobytes())
     with pytest.raises(UsageError, match="files differ"):
-        perform(runs[0])
+        execute_run(runs[0])

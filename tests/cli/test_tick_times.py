@@ -13,10 +13,10 @@ def test_the_statistics_are_those_of_every_tick(count, error):
     assert (times.mean(), times.percentile(0), times.percentile(100)) == pytest.approx((ms.mean(), ms.min(), ms.max()))
     assert [times.percentile(each) for each in (50, 99)] == pytest.approx(np.percentile(ms, [50, 99]), error + 1e-9)
     ends, medians, slowest = times.buckets()
-    spans = np.split(ms, ends[:-1])
+    buckets = np.split(ms, ends[:-1])
     assert (ends[-1], len(ends) <= MAX_BUCKETS) == (count, True)
-    assert slowest == pytest.approx([span.max() for span in spans])
-    assert medians == pytest.approx([np.median(span) for span in spans], 10 * error + 1e-9)
+    assert slowest == pytest.approx([bucket.max() for bucket in buckets])
+    assert medians == pytest.approx([np.median(bucket) for bucket in buckets], 10 * error + 1e-9)
 
 
 def test_a_long_run_takes_no_more_memory():

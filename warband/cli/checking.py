@@ -1,10 +1,10 @@
 """`warband check`: telling content, scenarios and levels apart, and validating each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from textwrap import indent
-from typing import Any
+from typing import TypedDict
 
 from warband.cli.terminal import console, print_error
 from warband.content.loading.files import DATA_TABLE_SUFFIXES, read_text, read_toml
@@ -15,7 +15,16 @@ from warband.simulation.scenarios.schema import ScenarioFile
 from warband.spatial import Level
 
 
-def check_files(files: Sequence[Path], level_options: Mapping[str, Any]) -> bool:
+class LevelOptions(TypedDict):
+    """The options of `Level.load`."""
+
+    up: str | None
+    scale: float
+    height: float | None
+    walls: list[str] | None
+
+
+def check_files(files: Sequence[Path], level_options: LevelOptions) -> bool:
     """Print what each file holds or what is wrong with it. True if all are good."""
     checks: list[Callable[[], str]] = []
     content: list[Path] = []
@@ -29,18 +38,18 @@ def check_files(files: Sequence[Path], level_options: Mapping[str, Any]) -> bool
     if content:
         checks.insert(0, partial(_check_content, content))
 
-    good = True
+    all_valid = True
     for check in checks:
         try:
             console().print(check(), soft_wrap=True)
         except WarbandError as error:
             print_error(str(error))
-            good = False
-    return good
+            all_valid = False
+    return all_valid
 
 
 def _is_scenario(file: Path) -> bool:
-    """No section of content shares its name with a key of a scenario."""
+    """Whether a file is a scenario. No section of content shares its name with a key of a scenario."""
     if file.suffix.lower() != ".toml":
         return str(file) in BUILT_IN_SCENARIOS
     try:
@@ -50,7 +59,7 @@ def _is_scenario(file: Path) -> bool:
 
 
 def _is_skill_table(file: Path) -> bool:
-    """Of JSON files, a DataTable is a list and a Tiled map is an object."""
+    """Whether a file is a DataTable. In JSON that is a list, and a Tiled map is an object."""
     if file.suffix.lower() != ".json":
         return file.suffix.lower() in DATA_TABLE_SUFFIXES
     try:
@@ -61,7 +70,8 @@ def _is_skill_table(file: Path) -> bool:
 
 def _check_content(files: list[Path]) -> str:
     features = select_features(None)
-    built_in, loaded = load_feature_content(features, []).sections(), load_feature_content(features, files).sections()
+    built_in = load_feature_content(features, []).sections()
+    loaded = load_feature_content(features, files).sections()
     # A misspelt entry is a valid new one, so say which are new.
     added, changed = [], []
     for section, entries in loaded.items():
@@ -76,11 +86,11 @@ def _check_content(files: list[Path]) -> str:
 
 def _check_scenario(file: Path) -> str:
     scenario = Scenario.load(str(file))
-    level, places = scenario.lay_out()
-    return f"{file}: good scenario, {len(places):,} agents on {level.footprint_area:,.0f} square metres"
+    level, positions = scenario.lay_out()
+    return f"{file}: good scenario, {len(positions):,} agents on {level.footprint_area:,.0f} square metres"
 
 
-def _check_level(file: Path, level_options: Mapping[str, Any]) -> str:
+def _check_level(file: Path, level_options: LevelOptions) -> str:
     report = Level.load(file, **level_options).report()
     details = indent(str(report), "  ")
     if not report.walkable_area:

@@ -6,7 +6,7 @@ import sys
 import time
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Exit, Option
@@ -16,6 +16,8 @@ from warband.cli.terminal import BAD_INPUT, CHECK_FAILED, INTERRUPTED, print_err
 from warband.errors import InvariantError, ReplayError, UsageError, requires_extra
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+DEFAULT_SWEEP_FOLDER = Path("sweep")
 
 ScenarioArgument = Annotated[str, Argument(help="A built-in scenario, such as battle, or a TOML file.")]
 ThreadsOption = Annotated[int, Option(metavar="N", help="Any number gives the same result.")]
@@ -30,7 +32,7 @@ class FileKind(StrEnum):
     SCENARIO = "scenario"
 
 
-def _without_none(**options: object) -> dict[str, Any]:
+def _without_none(**options: object) -> dict[str, object]:
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -94,17 +96,17 @@ def run(
     sim = loaded.start(threads)
     for hint in sim.level.hints if loaded.settings.level.file else ():
         print_warning(hint)
-    folder = ReportWriter(out, sim, loaded.settings, trajectories) if out else None
-    figures = running.run(sim, loaded, threads, started, record, check_rewind, folder)
+    report_writer = ReportWriter(out, sim, loaded.settings, trajectories) if out else None
+    stats = running.run(sim, loaded, threads, started, record, check_rewind, report_writer)
     try:
-        if folder:
-            folder.finish(figures)
-    finally:  # a full disk must not cost the figures
+        if report_writer:
+            report_writer.finish(stats)
+    finally:  # print the statistics even if the disk is full
         if as_json:
-            print(output.as_json(figures))
+            print(output.as_json(stats))
         else:
-            output.print_tables(figures)
-    if figures.interrupted:
+            output.print_tables(stats)
+    if stats.interrupted:
         raise Exit(INTERRUPTED)
 
 
@@ -125,7 +127,8 @@ def play(
     """Open the window, to watch or to play. F1 lists the keys."""
     from warband.cli import playing
 
-    playing.play(source, {"agents": agents, "seed": seed, "level": level}, threads, join, keys, frames, screenshot)
+    overrides = playing.ScenarioOverrides(agents=agents, seed=seed, level=level)
+    playing.play(source, overrides, threads, join, keys, frames, screenshot)
 
 
 @app.command()
@@ -135,9 +138,9 @@ def sweep(
         list[str] | None, Option("--set", metavar="KEY=A,B", help="Values to try for a key. Repeat for a grid.")
     ] = None,
     seeds: Annotated[int, Option(metavar="N", min=1, help="Run each with this many seeds, from the file's on.")] = 1,
-    out: Annotated[Path, Option(metavar="DIR", help="For the table and the plot. Give it again to resume.")] = Path(
-        "sweep"
-    ),
+    out: Annotated[
+        Path, Option(metavar="DIR", help="For the table and the plot. Give it again to resume.")
+    ] = DEFAULT_SWEEP_FOLDER,
     plot: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to plot. Repeat for more.")] = None,
     workers: Annotated[int | None, Option(metavar="N", min=1, help="Local processes. One a usable core.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask cluster to use in their place.")] = None,
@@ -182,9 +185,10 @@ def serve(
     from warband.net.transport import require_transport
     from warband.simulation.scenarios import Scenario
 
-    require_transport()  # a missing extra is told before the long start
+    require_transport()  # a missing extra is reported before the slow start-up
     loaded = Scenario.load(scenario, agents=agents, ticks=ticks, seed=seed)
-    sim, players = loaded.start(threads), loaded.settings.players
+    sim = loaded.start(threads)
+    players = loaded.settings.players
     spawn = Spawner(sim, players.kind, players.teams, players.at)
     with Server(sim, spawn=spawn, max_clients=max_clients, log=print_status) as server:
         print(server.listen(host, port), flush=True)
@@ -200,9 +204,10 @@ def check(
     walls: WallsOption = None,
 ) -> None:
     """Validate files, and list their problems. Content files are laid over one another, in order."""
-    from warband.cli.checking import check_files
+    from warband.cli.checking import LevelOptions, check_files
 
-    if not check_files(files, _without_none(up=up, scale=scale, height=height, walls=walls)):
+    level_options = LevelOptions(up=up, scale=1.0 if scale is None else scale, height=height, walls=walls)
+    if not check_files(files, level_options):
         raise Exit(BAD_INPUT)
 
 
@@ -227,7 +232,7 @@ def show(name: Annotated[str, Argument(help="A scenario, such as battle, or a fe
         Path(file) for feature in select_features(None) for file in (*feature.files, *feature.joint_files.values())
     ]
     files = BUILT_IN_SCENARIOS | {file.stem: file for file in content}
-    Names("built-in file", files).row(name)
+    Names("built-in file", files).row(name)  # raises, with a suggestion, if there is none
     print(files[name].read_text(encoding="utf-8"), end="")
 
 

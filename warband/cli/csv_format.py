@@ -1,4 +1,4 @@
-"""CSV in which numbers stay numbers and text stays text, in a spreadsheet too. Every CSV that we write is made here.
+"""CSV in which numbers stay numbers and text stays text, in a spreadsheet too. All of Warband's CSV is made here.
 
 CSV has no types, and spreadsheets evaluate even a quoted cell. So text that one would evaluate or convert is written
 after an apostrophe. Text that begins with an apostrophe gets one too, so a program can always remove the first.
@@ -26,7 +26,7 @@ _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
 
 
 def csv_text(rows: Iterable[Iterable[Cell]]) -> str:
-    """The start of a file, or all of it, to be saved as UTF-8.
+    """The text of a CSV file, or of its first rows, to be saved as UTF-8.
 
     Excel reads UTF-8 only after a byte-order mark. Python's `csv` takes the mark for part of the first heading, so
     ASCII goes without.

@@ -1,4 +1,4 @@
-"""The figures of a run, as tables for people and as files."""
+"""The statistics of a run, as tables and as JSON, and the names of its output files."""
 
 import json
 from dataclasses import asdict
@@ -19,31 +19,32 @@ TICKS_FILE = "ticks.csv"
 TRAJECTORIES_FILE = "trajectories.txt"
 
 
-def as_json(figures: RunStatistics) -> str:
-    return json.dumps(asdict(figures), indent=2, allow_nan=False)
+def as_json(stats: RunStatistics) -> str:
+    return json.dumps(asdict(stats), indent=2, allow_nan=False)
 
 
-def print_tables(figures: RunStatistics) -> None:
-    out, tick = console(), figures.tick_ms
+def print_tables(stats: RunStatistics) -> None:
+    out = console()
+    tick = stats.tick_ms
     endings = {"ticks": "", "interrupt": ", stopped early"}
-    stopped = endings.get(figures.stopped_by, f", until stop.{figures.stopped_by}")
+    stopped = endings.get(stats.stopped_by, f", until stop.{stats.stopped_by}")
     out.print(
-        f"{figures.scenario}: {figures.agents:,} agents on {figures.level_area_m2:,.0f} square metres, "
-        f"{figures.ticks:,} ticks{stopped}, {figures.threads} thread{'s' * (figures.threads > 1)}",
+        f"{stats.scenario}: {stats.agents:,} agents on {stats.level_area_m2:,.0f} square metres, "
+        f"{stats.ticks:,} ticks{stopped}, {stats.threads} thread{'s' * (stats.threads > 1)}",
         style="bold",
     )
-    if figures.ticks:
-        out.print(_stage_table(figures), _event_table(figures))
-        speed = 1000 / figures.tick_rate / tick["mean"]
+    if stats.ticks:
+        out.print(_stage_table(stats), _event_table(stats))
+        speed = 1000 / stats.tick_rate / tick["mean"]
         out.print(f"Tick      median {tick['p50']:,.3f} ms, 99% within {tick['p99']:,.3f} ms, {speed:,.2f} x real time")
-    modes = ", ".join(f"{count:,} {mode}" for mode, count in figures.modes.items() if count)
-    out.print(f"Agents    {figures.alive:,} alive; by mode, {modes}")
-    out.print(f"Start     {figures.startup_s:.1f} s")
-    out.print(f"Checksum  {figures.checksum}")
+    modes = ", ".join(f"{count:,} {mode}" for mode, count in stats.modes.items() if count)
+    out.print(f"Agents    {stats.alive:,} alive; by mode, {modes}")
+    out.print(f"Start     {stats.startup_s:.1f} s")
+    out.print(f"Checksum  {stats.checksum}")
 
 
 def check_writable(folder: Path) -> None:
-    """Find out now, and not after the run. A folder that is missing is made only once there is something to write."""
+    """Raise before the run if the folder cannot be written to. A missing folder is not created."""
     try:
         with TemporaryFile(dir=next(each for each in (folder, *folder.absolute().parents) if each.exists())):
             pass
@@ -58,20 +59,20 @@ def unwritable_error(folder: Path, error: OSError) -> UsageError:
     return UsageError(f"--out {folder} cannot be written to: {error.strerror}. Choose another folder.")
 
 
-def _stage_table(figures: RunStatistics) -> Table:
-    mean = figures.tick_ms["mean"]
+def _stage_table(stats: RunStatistics) -> Table:
+    mean = stats.tick_ms["mean"]
     table = _table("Stage", "ms a tick", "ns an agent", "Share")
-    rest = max(mean - sum(figures.stage_ms.values()), 0)
-    for name, ms in {**figures.stage_ms, "sorting and calls": rest, "whole tick": mean}.items():
+    overhead = max(mean - sum(stats.stage_ms.values()), 0)
+    for name, ms in {**stats.stage_ms, "sorting and calls": overhead, "whole tick": mean}.items():
         style = "bold" if name == "whole tick" else None
-        table.add_row(name, f"{ms:,.3f}", f"{ms * 1e6 / figures.agents:,.0f}", f"{ms / mean:.0%}", style=style)
+        table.add_row(name, f"{ms:,.3f}", f"{ms * 1e6 / stats.agents:,.0f}", f"{ms / mean:.0%}", style=style)
     return table
 
 
-def _event_table(figures: RunStatistics) -> Table:
+def _event_table(stats: RunStatistics) -> Table:
     table = _table("Event", "Count", "A second, per 100 agents")
-    scale = 100 / figures.agents * figures.tick_rate / figures.ticks
-    for name, count in figures.events.items():
+    scale = 100 / stats.agents * stats.tick_rate / stats.ticks
+    for name, count in stats.events.items():
         if count:
             table.add_row(name, f"{count:,}", f"{count * scale:,.2f}")
     return table

@@ -3,6 +3,7 @@
 import os
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TypedDict
 
 from warband.adapters import Stepper
 from warband.errors import UsageError, requires_extra
@@ -12,29 +13,37 @@ from warband.viewer.scene import ViewerScene
 from warband.viewer.training_ground import build_training_scene
 
 
+class ScenarioOverrides(TypedDict):
+    """The options that replace a scenario's own values, where they are not None."""
+
+    agents: int | None
+    seed: int | None
+    level: Path | None
+
+
 def play(
     source: str | None,
-    scenario: dict[str, object],
+    overrides: ScenarioOverrides,
     threads: int,
     join: bool,
     keys: Path | None,
     frames: int | None,
     screenshot: Path | None,
 ) -> None:
-    """`scenario` has the options that take the place of a scenario's own values."""
+    """Run the window until it is closed, or for `frames` frames."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     with requires_extra("play", "The window"):
         import pygame
     from warband.viewer.window import Window, open_display
 
-    given = {name: value for name, value in scenario.items() if value is not None}
+    given = [name for name, value in overrides.items() if value is not None]
     if given and (source is None or "://" in source):
-        raise UsageError(f"--{next(iter(given))} changes a scenario. Name one, such as battle.")
+        raise UsageError(f"--{given[0]} changes a scenario. Name one, such as battle.")
     if screenshot and not (screenshot.suffix.lower() == ".png" and screenshot.parent.is_dir()):
         raise UsageError(f"--screenshot is {screenshot}. Give a name that ends in .png, in a folder that exists.")
-    open_display()  # so that a missing screen is told before the long start
+    open_display()  # so that a missing screen is reported before the slow start-up
     with ExitStack() as stack:
-        window = Window(_open_scene(source, given, threads, join, stack), keys)
+        window = Window(_open_scene(source, overrides, threads, join, stack), keys)
         stack.callback(window.close)
         window.run(frames)
         if screenshot:
@@ -42,15 +51,16 @@ def play(
 
 
 def _open_scene(
-    source: str | None, options: dict[str, object], threads: int, join: bool, stack: ExitStack
+    source: str | None, overrides: ScenarioOverrides, threads: int, join: bool, stack: ExitStack
 ) -> ViewerScene:
     if source is None:
         return build_training_scene(threads)
     if "://" in source:
         client = stack.enter_context(connect(source))
         return ViewerScene("Online", client.sim, client, client.character)
-    scenario = Scenario.load(source, **options)  # type: ignore[arg-type]
-    sim, players = scenario.start(threads), scenario.settings.players
+    scenario = Scenario.load(source, **overrides)
+    sim = scenario.start(threads)
+    players = scenario.settings.players
     player = Spawner(sim, players.kind, players.teams, players.at)(0) if join else None
-    # Few ticks a frame when it cannot keep up, so that the window still answers.
+    # Few ticks a frame when it cannot keep up, so that the window stays responsive.
     return ViewerScene(scenario.path.stem, sim, Stepper(sim, max_catch_up=0.05), player)

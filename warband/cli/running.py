@@ -1,4 +1,4 @@
-"""Running a scenario tick by tick, and taking its figures."""
+"""Running a scenario tick by tick, and collecting its statistics."""
 
 import signal
 import time
@@ -55,30 +55,33 @@ def run(
     started: float,
     record: Path | None = None,
     check_rewind: bool = False,
-    watch: TickCallback | None = None,
+    on_tick: TickCallback | None = None,
 ) -> RunStatistics:
-    """With a progress bar, until the scenario stops or Ctrl-C is pressed. `watch` is called after each tick."""
-    agents, startup = sim.crowd(), time.perf_counter() - started
+    """Run with a progress bar, until the scenario stops or Ctrl-C. `on_tick` is given the seconds of each tick."""
+    agents = sim.crowd()
+    startup = time.perf_counter() - started
     with (
         Recorder(sim, record, watching=False) if record else nullcontext(),
         deferred_interrupt() as interrupted,
         _progress_bar("Running") as bar,
     ):
-        task, drawn, times = bar.add_task("", total=scenario.settings.ticks), 0.0, TickTimes()
-        for taken in timed_ticks(sim, scenario, sim.check_rewind if check_rewind else sim.step):
-            times.add(taken)
-            if watch:
-                watch(taken)
-            if (now := time.perf_counter()) - drawn > REDRAW_SECONDS:
+        task = bar.add_task("", total=scenario.settings.ticks)
+        last_redraw = 0.0
+        times = TickTimes()
+        for seconds in timed_ticks(sim, scenario, sim.check_rewind if check_rewind else sim.step):
+            times.add(seconds)
+            if on_tick:
+                on_tick(seconds)
+            if (now := time.perf_counter()) - last_redraw > REDRAW_SECONDS:
                 bar.update(task, completed=times.count, refresh=True)
-                drawn = now
+                last_redraw = now
             if interrupted.is_set():
                 break
     return collect_statistics(sim, scenario, agents, threads, startup, times)
 
 
 def timed_ticks(sim: Simulation, scenario: Scenario, step: Callable[[], None]) -> Iterator[float]:
-    """The seconds that each tick takes. Whatever is done between them is not counted."""
+    """Step until the scenario stops, yielding the seconds of each tick. Time between ticks is not counted."""
     while not scenario.stop_reason(sim):
         before = time.perf_counter()
         step()
@@ -93,7 +96,9 @@ def collect_statistics(
     startup: float,
     times: TickTimes,
 ) -> RunStatistics:
-    settings, ticks, reason = scenario.settings, times.count, scenario.stop_reason(sim)
+    settings = scenario.settings
+    ticks = times.count
+    reason = scenario.stop_reason(sim)
     agents = agents[agents.exists]
     return RunStatistics(
         scenario=scenario.path.stem,
@@ -132,17 +137,17 @@ def replay_file(path: Path, threads: int) -> Simulation:
 
 
 def _progress_bar(label: str) -> Progress:
-    """It is drawn between ticks, so that no thread of its own takes time from them."""
-    errors = console(stderr=True)
+    """A progress bar that is redrawn only between ticks, so that no thread of its own takes time from them."""
+    stderr = console(stderr=True)
     columns = (label, BarColumn(), MofNCompleteColumn(), "ticks", TimeRemainingColumn())
-    return Progress(*columns, console=errors, transient=True, auto_refresh=False, disable=not errors.is_terminal)
+    return Progress(*columns, console=stderr, transient=True, auto_refresh=False, disable=not stderr.is_terminal)
 
 
 @contextmanager
 def deferred_interrupt() -> Iterator[Event]:
-    """Ctrl-C sets the event and raises nothing, so that the work in hand is finished."""
+    """Make Ctrl-C set an event and raise nothing, so that the work in progress is finished."""
     interrupted = Event()
-    if current_thread() is not main_thread():  # no other gets signals
+    if current_thread() is not main_thread():  # only the main thread gets signals
         yield interrupted
         return
     previous = signal.signal(signal.SIGINT, lambda *_: interrupted.set())

@@ -12,19 +12,22 @@ _MAX_CATCH_UP = 0.25  # seconds; a server that is further behind slows down, and
 
 
 def run(server: Server, ticks: int | None) -> None:
-    """Until Ctrl-C or a request to terminate, or for this many ticks."""
+    """Step the server in real time until Ctrl-C or SIGTERM, or for this many ticks."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    rate, due, busy = server.sim.tick_rate, time.perf_counter(), 0.0
+    rate = server.sim.tick_rate
+    next_tick_at = time.perf_counter()
+    busy_seconds = 0.0
     try:
         for tick in count(1) if ticks is None else range(1, ticks + 1):
-            began = time.perf_counter()
+            start = time.perf_counter()
             server.step()
             now = time.perf_counter()
-            busy, due = busy + now - began, max(due + 1 / rate, now - _MAX_CATCH_UP)
+            busy_seconds = busy_seconds + now - start
+            next_tick_at = max(next_tick_at + 1 / rate, now - _MAX_CATCH_UP)
             if tick % (_STATUS_INTERVAL * rate) == 0:
-                _print_server_status(server, busy / (_STATUS_INTERVAL * rate))
-                busy = 0.0
-            time.sleep(max(due - now, 0))
+                _print_server_status(server, busy_seconds / (_STATUS_INTERVAL * rate))
+                busy_seconds = 0.0
+            time.sleep(max(next_tick_at - now, 0))
     except KeyboardInterrupt:
         print_status("Stopped.")
 

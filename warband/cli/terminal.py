@@ -1,4 +1,4 @@
-"""Where the commands' words go: results to standard output, and everything else to standard error."""
+"""Terminal output and exit codes. Results go to standard output, and everything else to standard error."""
 
 from rich.console import Console
 from rich.text import Text
@@ -9,7 +9,7 @@ INTERRUPTED = 130
 
 
 def console(*, stderr: bool = False) -> Console:
-    """Names and paths come from users, so nothing printed is read as markup."""
+    """A console that reads nothing as markup, since names and paths come from users."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 

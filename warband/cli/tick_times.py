@@ -13,9 +13,10 @@ MAX_BUCKETS = 400  # an even number
 
 
 class TickTimes:
-    """In milliseconds. The mean and the extremes are exact.
+    """Running statistics of tick times, in milliseconds.
 
-    So are percentiles, up to `MAX_SAMPLES` ticks. Past that they are those of a uniform reservoir sample.
+    The mean and the extremes are exact. So are percentiles up to `MAX_SAMPLES` ticks; past that they are those of a
+    uniform reservoir sample.
     """
 
     def __init__(self, seconds: Iterable[float] = ()) -> None:
@@ -25,8 +26,8 @@ class TickTimes:
         self._samples = array("d")
         self._sampled_ticks = array("q")
         self._random = Random(0)
-        self._bucket_ticks = 1  # ticks; it doubles whenever there are too many spans
-        self._slowest: list[float] = []  # of each span
+        self._bucket_ticks = 1  # doubles whenever there are too many buckets
+        self._slowest: list[float] = []  # of each bucket
         for each in seconds:
             self.add(each)
 
@@ -47,7 +48,7 @@ class TickTimes:
         return self._total / max(self.count, 1)
 
     def percentile(self, percent: float) -> float:
-        """0 when no tick was run."""
+        """A percentile of the tick times, or 0 if no tick was run."""
         if not self.count:
             return 0.0
         if percent == 0:
@@ -57,13 +58,13 @@ class TickTimes:
         return float(np.percentile(self._samples, percent))
 
     def buckets(self) -> tuple[NDArray[np.int64], list[float], list[float]]:
-        """The run in equal spans: the tick that each ends on, its median and its slowest."""
+        """The run in equal buckets of ticks: each one's last tick, median time and maximum time."""
         samples = np.array(self._samples)
-        span_of_sample = np.array(self._sampled_ticks) // self._bucket_ticks
+        bucket_of_sample = np.array(self._sampled_ticks) // self._bucket_ticks
         medians = []
-        for span, slowest in enumerate(self._slowest):
-            own = samples[span_of_sample == span]  # a short last span may have none
-            medians.append(float(np.median(own)) if len(own) else slowest)
+        for bucket, slowest in enumerate(self._slowest):
+            in_bucket = samples[bucket_of_sample == bucket]  # a short last bucket may have none
+            medians.append(float(np.median(in_bucket)) if len(in_bucket) else slowest)
         ends = np.minimum(np.arange(1, len(medians) + 1) * self._bucket_ticks, self.count)
         return ends, medians, list(self._slowest)
 

@@ -34,7 +34,7 @@ def table():
 
 
 @pytest.fixture
-def assert_same_as_here(table):
+def assert_matches_local_runs(table):
     def check(count):
         rows = table()
         assert len(rows) == count
@@ -54,7 +54,8 @@ class Processes:
     """Starts real processes on the loopback address. `site` is code that each, and its children, run at start-up."""
 
     def __init__(self, folder):
-        self.folder, self.started = folder, []
+        self.folder = folder
+        self.started = []
 
     def python(self, *arguments, site="", stderr=subprocess.DEVNULL):
         (folder := self.folder / f"site{len(self.started)}").mkdir()
@@ -109,7 +110,7 @@ def processes(tmp_path):
 
 @pytest.fixture(scope="module")
 def two_workers(tmp_path_factory):
-    """The address of their scheduler."""
+    """The scheduler's address of a cluster of two workers."""
     processes = Processes(tmp_path_factory.mktemp("cluster"))
     _, address = processes.scheduler()
     processes.worker(address)

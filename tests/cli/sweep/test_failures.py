@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 
 import warband as wb
 
-TIMEOUT_SECONDS = 240  # seconds, with room for compiling; past it the sweep has hung
+TIMEOUT_SECONDS = 240  # enough for compiling; past it the sweep has hung
 LACKS_WARBAND = "import sys; sys.modules['warband'] = None"
 LACKS_PYDANTIC = "import sys; sys.modules['pydantic'] = None"
 OTHER_RELEASE = "import warband; warband.__version__ = '0.0.7'"
@@ -31,11 +31,11 @@ if "--multiprocessing-fork" in sys.orig_argv:
 
 
 def at_run(action, seeds):
-    """Start-up code that acts as a worker begins a run with one of these seeds, and notes the seed in `started_seeds`."""
+    """Start-up code that logs the seed of each run as it begins, and runs `action` for those in `seeds`."""
     return f"""
 import os, sys, threading, time
 def watch(frame, event, _):
-    if event == "call" and frame.f_code.co_name == "perform":
+    if event == "call" and frame.f_code.co_name == "execute_run":
         seed = frame.f_locals["run"].seed
         with open("begun", "a") as file:
             file.write(f"{{seed}} ")
@@ -57,7 +57,7 @@ def wait_until(condition):
 
 
 def wait_for_exit(sweep):
-    """Its standard error ends only once every worker has gone too."""
+    """The exit code and standard error, which closes only once every worker has exited too."""
     errors = sweep.communicate(timeout=TIMEOUT_SECONDS)[1]
     assert "Traceback" not in errors, errors
     return sweep.returncode, errors
@@ -94,7 +94,7 @@ def test_a_run_that_raises_fails_alone(processes, table):
     assert [row["error"] for row in table()] == ["KeyError: 'odd'", ""]
 
 
-def test_killing_every_worker_again_and_again_changes_no_checksum(processes, assert_same_as_here):
+def test_killing_every_worker_again_and_again_changes_no_checksum(processes, assert_matches_local_runs):
     hold = at_run("while not os.path.exists('go'): time.sleep(0.05)", range(9))
     sweep = processes.sweep("--set agents=4 --seeds 4 --workers 2", hold)
     for count in (2, 4, 6):
@@ -105,13 +105,13 @@ def test_killing_every_worker_again_and_again_changes_no_checksum(processes, ass
             worker.kill()
     Path("go").touch()
     assert wait_for_exit(sweep)[0] == 0
-    assert_same_as_here(4)
+    assert_matches_local_runs(4)
 
 
-def test_workers_that_die_while_starting_or_are_slow_to_start_are_waited_for(processes, assert_same_as_here):
+def test_workers_that_die_while_starting_or_are_slow_to_start_are_waited_for(processes, assert_matches_local_runs):
     site = at_start("os._exit(9) if count < 4 else time.sleep(2)")
     assert wait_for_exit(processes.sweep("--set agents=4 --workers 1", site))[0] == 0
-    assert_same_as_here(1)
+    assert_matches_local_runs(1)
 
 
 @pytest.mark.parametrize("action", ["os._exit(9)", "time.sleep(999)"])
@@ -129,7 +129,7 @@ def test_the_number_of_workers_follows_the_affinity(processes):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_a_sweep_that_is_stopped_leaves_no_worker_and_resumes(processes, table, assert_same_as_here, how):
+def test_a_sweep_that_is_stopped_leaves_no_worker_and_resumes(processes, table, assert_matches_local_runs, how):
     options = "--set agents=6 --seeds 4 --workers 1"
     sweep = processes.sweep(options, at_run("time.sleep(999)", [3]))
     wait_until(lambda: 3 in started_seeds())
@@ -141,7 +141,7 @@ def test_a_sweep_that_is_stopped_leaves_no_worker_and_resumes(processes, table, 
         wait_for_exit(sweep)
     code, errors = wait_for_exit(processes.sweep(options))
     assert (code, "of which 2 are done" in errors) == (0, True)
-    assert_same_as_here(4)
+    assert_matches_local_runs(4)
 
 
 def test_ctrl_c_twice_while_the_workers_start(processes):
@@ -197,7 +197,7 @@ def test_a_cluster_without_this_release_is_told_what_to_install(processes, warba
     assert (code, where in last, message in last, f"[sweep]=={wb.__version__}" in last) == (2, True, True, True), errors
 
 
-def test_a_worker_without_warband_or_paused_for_memory_is_passed_over(processes, warband, assert_same_as_here):
+def test_a_worker_without_warband_or_paused_for_memory_is_passed_over(processes, warband, assert_matches_local_runs):
     _, address = processes.scheduler()
     processes.worker(address, site=LACKS_WARBAND)
     processes.worker(address, "--no-nanny --nthreads 1 --memory-limit 1MB")
@@ -206,10 +206,10 @@ def test_a_worker_without_warband_or_paused_for_memory_is_passed_over(processes,
         wait_until(lambda: len(client.nthreads()) == 3)
     code, _, errors = warband(f"sweep scene.toml --set agents=4 --seeds 3 --out out --scheduler {address}")
     assert (code, "It gets no runs" in errors) == (0, True)
-    assert_same_as_here(3)
+    assert_matches_local_runs(3)
 
 
-def test_an_adaptive_cluster_grows_for_the_sweep(processes, assert_same_as_here):
+def test_an_adaptive_cluster_grows_for_the_sweep(processes, assert_matches_local_runs):
     loopback = {
         "host": "127.0.0.1",
         "dashboard_address": None,
@@ -217,7 +217,6 @@ def test_an_adaptive_cluster_grows_for_the_sweep(processes, assert_same_as_here)
     }
     with LocalCluster(n_workers=0, threads_per_worker=1, processes=True, **loopback) as cluster:
         cluster.adapt(minimum=0, maximum=1, interval="100ms")
-        assert (
-            wait_for_exit(processes.sweep(f"--set agents=4 --seeds 2 --scheduler {cluster.scheduler_address}"))[0] == 0
-        )
-    assert_same_as_here(2)
+        sweep = processes.sweep(f"--set agents=4 --seeds 2 --scheduler {cluster.scheduler_address}")
+        assert wait_for_exit(sweep)[0] == 0
+    assert_matches_local_runs(2)

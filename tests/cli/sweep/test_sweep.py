@@ -7,11 +7,11 @@ SWEEP = "sweep scene.toml --set agents=4,8 --set groups.0.goals.0.speed=2,4.5 --
 
 
 def test_a_grid_on_two_workers_and_only_what_is_missing_is_run_again(
-    warband, two_workers, scene, table, assert_same_as_here
+    warband, two_workers, scene, table, assert_matches_local_runs
 ):
     line = f"{SWEEP} --scheduler {two_workers}"
     assert warband(line)[0] == 0
-    assert_same_as_here(8)
+    assert_matches_local_runs(8)
     first = table()
     assert len({row["checksum"] for row in first}) == 8
     assert Image.open("out/sweep.png").width > 1000
@@ -57,7 +57,7 @@ def test_bad_sweeps_are_refused_before_any_run(warband, options, message):
 
 
 def test_a_missing_extra_is_one_line(run_python):
-    said = run_python("""
+    output = run_python("""
         import sys
         from warband.cli import main
 
@@ -67,4 +67,4 @@ def test_a_missing_extra_is_one_line(run_python):
         except SystemExit:
             pass
     """)
-    assert said == "Error: A sweep needs distributed. Install it with: pip install 'warband[sweep]'\n"
+    assert output == "Error: A sweep needs distributed. Install it with: pip install 'warband[sweep]'\n"

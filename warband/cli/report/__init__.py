@@ -1,1 +1,1 @@
-"""What `warband run --out` gathers between ticks, and the page that it makes of it."""
+"""The output of `warband run --out`: data collected between ticks, and the HTML report made from it."""

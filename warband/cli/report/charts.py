@@ -10,12 +10,12 @@ HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 130, 52, 16, 8, 22  # pixels
 
 
 def line_chart(label: str, seconds: ArrayLike, lines: dict[str, ArrayLike], width: int = 340) -> str:
-    """Each line has a value for each of the `seconds`, and is named by its CSS class. Both axes start at 0."""
+    """An SVG chart whose axes start at 0. `lines` maps a CSS class to a value for each of the `seconds`."""
     times = np.asarray(seconds, dtype=float)
     end = float(times.max(initial=0)) or 1.0
-    highest = max(float(np.max(values, initial=0)) for values in lines.values()) or 1.0
-    step = _round_step(highest / 3)
-    top = math.ceil(highest / step) * step
+    max_value = max(float(np.max(values, initial=0)) for values in lines.values()) or 1.0
+    step = _round_step(max_value / 3)
+    top = math.ceil(max_value / step) * step
 
     def x(time: float) -> float:
         return round(LEFT + time / end * (width - LEFT - RIGHT), 1)
@@ -38,9 +38,10 @@ def line_chart(label: str, seconds: ArrayLike, lines: dict[str, ArrayLike], widt
     return f'<svg viewBox="0 0 {width} {HEIGHT}" role="img" aria-label="{escape(label)}">{"".join(parts)}</svg>'
 
 
-def _round_step(least: float) -> float:
-    power = 10.0 ** math.floor(math.log10(least))
-    return min(step * power for step in (1, 2, 5, 10) if step * power >= least)
+def _round_step(min_step: float) -> float:
+    """The smallest of 1, 2 or 5 times a power of ten that is at least `min_step`."""
+    power = 10.0 ** math.floor(math.log10(min_step))
+    return min(step * power for step in (1, 2, 5, 10) if step * power >= min_step)
 
 
 def _number(value: float) -> str:

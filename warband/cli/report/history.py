@@ -10,10 +10,10 @@ from warband.components.body import Body, Transform
 from warband.simulation.simulation import Simulation
 
 MAX_FRAMES = 160
-MAX_ANIMATED_AGENTS = 2500  # agents in the animation
+MAX_ANIMATED_AGENTS = 2500
 MAX_CELLS = 200  # along the longer side of the density map
 MIN_CELL_SIZE = 1.0  # m
-GONE, DEAD, FIRST_TEAM = 0, 1, 2  # an agent's look in a frame
+GONE, DEAD, FIRST_TEAM = 0, 1, 2  # an agent's appearance in a frame
 
 
 @dataclass(frozen=True)
@@ -21,23 +21,26 @@ class HistoryFrame:
     tick: int
     alive: int
     events: dict[str, int]  # since the start
-    positions: NDArray[np.float64]  # of those followed
+    positions: NDArray[np.float64]  # of the animated agents
     appearances: NDArray[np.int64]
 
 
 class RunHistory:
-    """Call it after each tick. When it is full it drops every other frame, and takes them half as often."""
+    """Sampled frames and a density grid of a run. Call it after each tick.
+
+    When it is full it drops every other frame, and samples half as often.
+    """
 
     def __init__(self, sim: Simulation, ticks: int) -> None:
-        self._sim, self._agents = sim, sim.crowd().id
-        picks = np.random.default_rng(0).choice(
-            len(self._agents), min(len(self._agents), MAX_ANIMATED_AGENTS), replace=False
-        )
+        self._sim = sim
+        self._agents = sim.crowd().id
+        animated_count = min(len(self._agents), MAX_ANIMATED_AGENTS)
+        picks = np.random.default_rng(0).choice(len(self._agents), animated_count, replace=False)
         self._animated_agents = self._agents[np.sort(picks)]
         self.radii = sim.world.read(self._animated_agents, Body)["radius"]
         low, high = sim.level.bounds[:, :2]
-        self.cell = max(float((high - low).max()) / MAX_CELLS, MIN_CELL_SIZE)
-        self._agent_ticks = np.zeros(np.ceil((high - low) / self.cell).clip(1).astype(int))  # agents times ticks
+        self.cell_size = max(float((high - low).max()) / MAX_CELLS, MIN_CELL_SIZE)
+        self._agent_ticks = np.zeros(np.ceil((high - low) / self.cell_size).clip(1).astype(int))  # agents times ticks
         self._frame_interval = min(math.ceil(max(ticks, 1) / MAX_FRAMES), max(round(sim.tick_rate / 10), 1))
         self._accumulated_until = -1  # a tick
         self.frames: list[HistoryFrame] = []
@@ -47,7 +50,8 @@ class RunHistory:
         if self._sim.tick % self._frame_interval == 0:
             self._capture_frame()
         if len(self.frames) > MAX_FRAMES + 1:
-            self.frames, self._frame_interval = self.frames[::2], 2 * self._frame_interval
+            self.frames = self.frames[::2]
+            self._frame_interval = 2 * self._frame_interval
 
     def finish(self) -> None:
         if self.frames[-1].tick != self._sim.tick:
@@ -55,7 +59,7 @@ class RunHistory:
 
     def density(self) -> NDArray[np.float64]:
         """The living agents on a square metre, averaged over the run, for each cell along X and along Y."""
-        return self._agent_ticks / (self._sim.tick + 1) / self.cell**2
+        return self._agent_ticks / (self._sim.tick + 1) / self.cell_size**2
 
     def _capture_frame(self) -> None:
         world = self._sim.world
@@ -63,16 +67,17 @@ class RunHistory:
         living = present[world.read(present, Body)["alive"]]
         self._accumulate_density(world.read(living, Transform)["position"])
 
-        here = np.asarray(world.is_alive(self._animated_agents))
-        positions, looks = np.zeros((len(here), 3)), np.full(len(here), GONE)
-        bodies = world.read(self._animated_agents[here], Body)
-        positions[here] = world.read(self._animated_agents[here], Transform)["position"]
-        looks[here] = np.where(bodies["alive"], FIRST_TEAM + bodies["team"], DEAD)
-        self.frames.append(HistoryFrame(world.tick, len(living), self._sim.event_counts(), positions, looks))
+        exists = np.asarray(world.is_alive(self._animated_agents))
+        positions = np.zeros((len(exists), 3))
+        appearances = np.full(len(exists), GONE)
+        bodies = world.read(self._animated_agents[exists], Body)
+        positions[exists] = world.read(self._animated_agents[exists], Transform)["position"]
+        appearances[exists] = np.where(bodies["alive"], FIRST_TEAM + bodies["team"], DEAD)
+        self.frames.append(HistoryFrame(world.tick, len(living), self._sim.event_counts(), positions, appearances))
 
     def _accumulate_density(self, positions: NDArray[np.float64]) -> None:
         shape = self._agent_ticks.shape
-        cells = np.floor((positions[:, :2] - self._sim.level.bounds[0, :2]) / self.cell).astype(np.int64)
+        cells = np.floor((positions[:, :2] - self._sim.level.bounds[0, :2]) / self.cell_size).astype(np.int64)
         cells = cells[((cells >= 0) & (cells < shape)).all(axis=1)]
         counts = np.bincount(cells[:, 0] * shape[1] + cells[:, 1], minlength=self._agent_ticks.size).reshape(shape)
         self._agent_ticks += counts * (self._sim.tick - self._accumulated_until)

@@ -3,7 +3,6 @@
 import base64
 import io
 import math
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -13,48 +12,49 @@ from warband.spatial import Level
 from warband.viewer.level_map import LevelMap, MapView, sample_ramp
 from warband.viewer.palette import DEAD, TEAMS
 
-LONGER_SIDE, MIN_SHORTER_SIDE = 800, 160  # pixels; the second is a least
-SUBPIXELS = 16  # an agent's place is kept to this fraction of a pixel
+LONGER_SIDE, MIN_SHORTER_SIDE = 800, 160  # pixels
+SUBPIXELS = 16  # an agent's position is kept to this fraction of a pixel
 WATER_COLOUR = (70, 140, 220, 130)
 HEAT_RAMP = np.array([(255, 237, 160), (254, 178, 76), (240, 59, 32), (128, 0, 38)])
 
 
 def fit_view(level: Level) -> MapView:
     low, high = level.bounds[:, :2]
-    pixel = max(float((high - low).max()), 1.0) * 1.02 / LONGER_SIDE
-    width, height = (max(math.ceil(side * 1.02 / pixel), MIN_SHORTER_SIDE) for side in high - low)
+    pixel_size = max(float((high - low).max()), 1.0) * 1.02 / LONGER_SIDE
+    width, height = (max(math.ceil(side * 1.02 / pixel_size), MIN_SHORTER_SIDE) for side in high - low)
     x, y = (low + high) / 2
-    return MapView(x, y, pixel, width, height)
+    return MapView(x, y, pixel_size, width, height)
 
 
 def render_ground(level: Level, history: RunHistory, view: MapView) -> Image.Image:
     image = LevelMap(level, history.frames[0].positions).render(view)
-    pen = ImageDraw.Draw(image, "RGBA")
+    draw = ImageDraw.Draw(image, "RGBA")
     for volume in level.volumes:
         if volume.kind == "water":
             (left, bottom), (right, top) = view.to_pixels(np.array([tuple(volume.low), tuple(volume.high)]))
-            pen.rectangle([left, top, right, bottom], WATER_COLOUR)
+            draw.rectangle([left, top, right, bottom], WATER_COLOUR)
     return image
 
 
 def render_density_map(level: Level, history: RunHistory, view: MapView, ground: Image.Image) -> Image.Image:
-    density, (left, bottom) = history.density(), level.bounds[0, :2]
+    density = history.density()
+    left, bottom = level.bounds[0, :2]
     columns, rows = (
-        np.floor((along - low) / history.cell).clip(-1, cells).astype(int) + 1
+        np.floor((along - low) / history.cell_size).clip(-1, cells).astype(int) + 1
         for along, low, cells in zip(view.centres(), (left, bottom), density.shape, strict=True)
     )
     heat = np.pad(density / (density.max() or 1), 1)[columns, rows[:, None]]
     grey = np.asarray(ground.convert("L"))[..., None]
-    cover = np.where(heat > 0, 0.85, 0)[..., None]
-    return Image.fromarray((sample_ramp(heat, HEAT_RAMP) * cover + grey * (1 - cover)).astype(np.uint8))
+    opacity = np.where(heat > 0, 0.85, 0)[..., None]
+    return Image.fromarray((sample_ramp(heat, HEAT_RAMP) * opacity + grey * (1 - opacity)).astype(np.uint8))
 
 
-def encode_animation(history: RunHistory, view: MapView, tick_rate: float) -> dict[str, Any]:
-    """What the page's script draws: for each frame and agent, 16-bit x, y and look."""
-    places = np.stack([view.to_pixels(frame.positions) for frame in history.frames]) * SUBPIXELS
-    looks = np.stack([frame.appearances for frame in history.frames])
-    looks = np.where(looks < FIRST_TEAM, looks, FIRST_TEAM + (looks - FIRST_TEAM) % len(TEAMS))
-    rows = np.dstack([places.clip(-(2**15), 2**15 - 1), looks]).astype("<i2")
+def encode_animation(history: RunHistory, view: MapView, tick_rate: float) -> dict[str, object]:
+    """The data that the page's script draws: for each frame and agent, 16-bit x, y and appearance."""
+    pixels = np.stack([view.to_pixels(frame.positions) for frame in history.frames]) * SUBPIXELS
+    appearances = np.stack([frame.appearances for frame in history.frames])
+    appearances = np.where(appearances < FIRST_TEAM, appearances, FIRST_TEAM + (appearances - FIRST_TEAM) % len(TEAMS))
+    rows = np.dstack([pixels.clip(-(2**15), 2**15 - 1), appearances]).astype("<i2")
     return {
         "seconds": [frame.tick / tick_rate for frame in history.frames],
         "radii": (history.radii.astype(float) / view.pixel_size).round(1).tolist(),
@@ -65,5 +65,6 @@ def encode_animation(history: RunHistory, view: MapView, tick_rate: float) -> di
 
 
 def data_url(image: Image.Image) -> str:
-    image.save(file := io.BytesIO(), "PNG")
+    file = io.BytesIO()
+    image.save(file, "PNG")
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"

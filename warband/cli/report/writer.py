@@ -1,4 +1,4 @@
-"""The folder of `--out`."""
+"""Writing the files of `warband run --out`."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -18,11 +18,17 @@ from warband.simulation.simulation import Simulation
 
 
 class ReportWriter:
-    """Call it after each tick, and then `finish`. A failure to write is kept until then, so that the run goes on."""
+    """The writer of one run's output folder. Call it after each tick, and then `finish`.
+
+    A failure to write is raised only by `finish`, so that the run goes on.
+    """
 
     def __init__(self, path: Path, sim: Simulation, settings: ScenarioFile, trajectories: int | None) -> None:
-        self._path, self._sim, self._description = path, sim, settings.description
-        self._history, self._times = RunHistory(sim, settings.ticks), TickTimes()
+        self._path = path
+        self._sim = sim
+        self._description = settings.description
+        self._history = RunHistory(sim, settings.ticks)
+        self._times = TickTimes()
         self._open_files = ExitStack()
         self._failure: OSError | None = None
         self._logs: list[Callable[[float], None]] = []
@@ -41,16 +47,17 @@ class ReportWriter:
             for log in self._logs:
                 log(seconds)
         except OSError as error:
-            self._logs, self._failure = [], error
+            self._logs = []
+            self._failure = error
 
-    def finish(self, figures: RunStatistics) -> None:
+    def finish(self, stats: RunStatistics) -> None:
         self._history.finish()
-        report = render_page(figures, self._description, self._sim.level, self._history, self._times)
+        report = render_page(stats, self._description, self._sim.level, self._history, self._times)
         try:
             self._open_files.close()
-            (self._path / output.STATISTICS_FILE).write_text(output.as_json(figures) + "\n", encoding="utf-8")
+            (self._path / output.STATISTICS_FILE).write_text(output.as_json(stats) + "\n", encoding="utf-8")
             (self._path / output.REPORT_FILE).write_text(report, encoding="utf-8", errors="replace")
-            render_overview(self._sim, figures).save(self._path / output.PICTURE_FILE)
+            render_overview(self._sim, stats).save(self._path / output.PICTURE_FILE)
             if self._failure:
                 raise self._failure
         except OSError as error:

@@ -1,4 +1,4 @@
-"""Handing runs to the workers of a Dask cluster, and taking them back from those that die.
+"""Assigning runs to the workers of a Dask cluster, and requeueing those of a worker that dies.
 
 Dask blames a worker's death on every task that it had sent there, begun or not, and waits for ever for new workers.
 So the queue is kept here, and a run is sent to a named worker only when that has a thread free for it.
@@ -10,12 +10,12 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 from uuid import uuid4
 
-from distributed import KilledWorker
+from distributed import Future, KilledWorker
 
-from warband.cli.sweep.grid import RunResult, SweepRun, try_perform
+from warband.cli.sweep.grid import RunResult, SweepRun, try_execute_run
 from warband.cli.sweep.installation import INSTALL_HINT, find_installation_error
 from warband.cli.terminal import print_warning
 from warband.errors import NetworkError
@@ -26,42 +26,54 @@ POLL_SECONDS = 0.25
 MIN_REPLY_SECONDS = 10  # that the scheduler is given to answer
 RESUME_HINT = "Give the same command again to resume."
 
+DaskClient: TypeAlias = Any  # an asynchronous `distributed.Client`, whose methods are mostly unannotated
+
+Argument = TypeVar("Argument")
+Result = TypeVar("Result")
+
 
 @dataclass
 class _Worker:
     address: str
     threads: int
     check: asyncio.Task[str | None] | None  # of its installation, until that is known
-    fault: str | None = None
+    installation_error: str | None = None
     runs: dict[asyncio.Task[RunResult], SweepRun] = field(default_factory=dict)
 
     @property
     def is_ready(self) -> bool:
-        return self.check is None and self.fault is None
+        return self.check is None and self.installation_error is None
 
     @property
-    def tasks(self) -> list[asyncio.Task[Any]]:
+    def tasks(self) -> list[asyncio.Task[object]]:
         return [self.check] if self.check else list(self.runs)
 
 
 class Dispatcher:
-    """`report` is called once for each run, as it ends. `wait` is the seconds to go on with no worker ready."""
+    """The queue of runs, and their assignment to workers.
+
+    `on_result` is called once for each run, as it ends. `wait` is the seconds to go on with no worker ready.
+    """
 
     def __init__(
-        self, client: Any, runs: Sequence[SweepRun], report: Callable[[SweepRun, RunResult], None], wait: float
+        self,
+        client: DaskClient,
+        runs: Sequence[SweepRun],
+        on_result: Callable[[SweepRun, RunResult], None],
+        wait: float,
     ) -> None:
         self._client = client
-        self._report = report
+        self._on_result = on_result
         self._wait = wait
         self._queue = deque(runs)
         self._workers: dict[str, _Worker] = {}
         self._deaths: Counter[str] = Counter()  # by name; a run that is in here gets a worker to itself
-        self._ready_at = time.monotonic()  # when a worker last was, or else the start
+        self._ready_at = time.monotonic()  # when a worker was last ready, or else the start
         self._has_had_worker = False
-        self._placeholders: list[Any] = []
+        self._placeholders: list[Future[int]] = []
 
     async def run(self) -> None:
-        """Raises `NetworkError` for want of workers, or one of `SCHEDULER_LOST_ERRORS`."""
+        """Execute every run. Raises `NetworkError` if there are no workers, or one of `SCHEDULER_LOST_ERRORS`."""
         self._placeholders = [self._placeholder() for _ in range(min(len(self._queue), MAX_PLACEHOLDERS))]
         next_poll = 0.0
         try:
@@ -86,14 +98,14 @@ class Dispatcher:
             for task in self._tasks():
                 _cancel_quietly(task)
 
-    def _tasks(self) -> list[asyncio.Task[Any]]:
+    def _tasks(self) -> list[asyncio.Task[object]]:
         return [task for worker in self._workers.values() for task in worker.tasks]
 
-    def _placeholder(self) -> Any:
+    def _placeholder(self) -> Future[int]:
         """A task that no worker can take. An adaptive cluster grows only for work that its scheduler can see."""
-        return self._client.submit(
-            int, key=f"{try_perform.__name__}-{uuid4().hex}", resources={"warband-placeholder": 1}
-        )
+        key = f"{try_execute_run.__name__}-{uuid4().hex}"
+        future: Future[int] = self._client.submit(int, key=key, resources={"warband-placeholder": 1})
+        return future
 
     async def _poll_workers(self) -> None:
         async with asyncio.timeout(max(self._wait, MIN_REPLY_SECONDS)):
@@ -114,11 +126,17 @@ class Dispatcher:
         if any(worker.is_ready for worker in workers):
             self._ready_at = time.monotonic()
             return
-        is_late = time.monotonic() - self._ready_at > self._wait
-        if workers and all(worker.fault for worker in workers) and (is_late or not self._has_had_worker):
-            raise NetworkError(f"No worker can do the runs: {workers[0].address} {workers[0].fault}. {INSTALL_HINT}")
+        has_timed_out = time.monotonic() - self._ready_at > self._wait
+        if (
+            workers
+            and all(worker.installation_error for worker in workers)
+            and (has_timed_out or not self._has_had_worker)
+        ):
+            raise NetworkError(
+                f"No worker can do the runs: {workers[0].address} {workers[0].installation_error}. {INSTALL_HINT}"
+            )
         # One that has yet to answer may be busy with other people's tasks. It is waited for, unless such workers die.
-        if is_late and (has_lost_one or not workers):
+        if has_timed_out and (has_lost_one or not workers):
             raise NetworkError(
                 f"No worker has been ready for {self._wait:g} s: they have died, or have not started. "
                 f"{RESUME_HINT} --wait gives them longer."
@@ -129,12 +147,12 @@ class Dispatcher:
             if worker.runs and any(run.name in self._deaths for run in (self._queue[0], *worker.runs.values())):
                 return
             run = self._queue.popleft()
-            worker.runs[asyncio.create_task(self._call(worker.address, try_perform, run))] = run
+            worker.runs[asyncio.create_task(self._call(worker.address, try_execute_run, run))] = run
 
-    async def _call(self, address: str, function: Callable[[Any], object], argument: object) -> Any:
+    async def _call(self, address: str, function: Callable[[Argument], Result], argument: Argument) -> Result:
         future = self._client.submit(function, argument, workers=[address], allow_other_workers=False, pure=False)
         # Dask fetches results in batches, and cancelling one fetch cancels its batch. So only the wait is cancelled.
-        fetch = asyncio.ensure_future(future)
+        fetch: asyncio.Future[Result] = asyncio.ensure_future(future)
         fetch.add_done_callback(_cancel_quietly)
         try:
             await asyncio.wait([fetch])
@@ -154,11 +172,11 @@ class Dispatcher:
             except KilledWorker:  # it came back at the same address, and died again
                 self._remove_worker(worker)
 
-    def _finish_check(self, worker: _Worker, fault: str | None) -> None:
+    def _finish_check(self, worker: _Worker, installation_error: str | None) -> None:
         worker.check = None
-        worker.fault = fault
-        if fault:
-            print_warning(f"The worker {worker.address} {fault}. It gets no runs.")
+        worker.installation_error = installation_error
+        if installation_error:
+            print_warning(f"The worker {worker.address} {installation_error}. It gets no runs.")
         else:
             self._has_had_worker = True
             self._ready_at = time.monotonic()
@@ -166,7 +184,7 @@ class Dispatcher:
     def _report_finished(self, worker: _Worker) -> None:
         for task in list(worker.runs):
             if task.done() and not task.cancelled() and task.exception() is None:
-                self._report(worker.runs.pop(task), task.result())
+                self._on_result(worker.runs.pop(task), task.result())
 
     def _remove_worker(self, worker: _Worker) -> None:
         self._report_finished(worker)
@@ -176,16 +194,16 @@ class Dispatcher:
         for run in worker.runs.values():
             self._deaths[run.name] += 1 if len(worker.runs) == 1 else 0
             if self._deaths[run.name] < MAX_DEATHS:
-                self._queue.append(run)  # at the back, so that a spell of deaths from another cause is shared out
+                self._queue.append(run)  # at the back, so that unrelated deaths are spread over the runs
             else:
-                self._report(run, f"{MAX_DEATHS} workers died doing it. It may need more memory than they have.")
+                self._on_result(run, f"{MAX_DEATHS} workers died doing it. It may need more memory than they have.")
 
 
 def _is_working(worker: dict[str, Any]) -> bool:
-    """One that is paused for its memory, or is retiring, finishes what it has begun and begins nothing else."""
+    """Whether a worker counts as present. One that is paused or retiring only finishes what it has begun."""
     return bool(worker["status"] == "running" or worker["metrics"].get("task_counts", {}).get("executing"))
 
 
-def _cancel_quietly(task: asyncio.Future[Any]) -> None:
+def _cancel_quietly(task: asyncio.Future[Result]) -> None:
     if not task.cancel() and not task.cancelled():
-        task.exception()  # or asyncio logs that nobody looked
+        task.exception()  # or asyncio logs that it was never retrieved

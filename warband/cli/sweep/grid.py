@@ -1,4 +1,4 @@
-"""The runs of a sweep: planning the grid, and performing one run, which gives the same checksum on any worker."""
+"""The runs of a sweep: planning the grid, and executing one run, which gives the same checksum on any worker."""
 
 import gc
 import hashlib
@@ -23,38 +23,44 @@ from warband.simulation.scenarios import BUILT_IN_SCENARIOS, Scenario
 
 MAX_RUNS = 100_000
 
+Grid = dict[str, list[object]]  # the values to try for each key of the scenario
+StatisticsJson = dict[str, Any]  # a `RunStatistics`, as JSON holds it
+RunResult = StatisticsJson | str  # a run's statistics, or its error message
+
 
 @dataclass(frozen=True)
 class SweepRun:
-    source: str  # a built-in name, or a whole path
-    changes: dict[str, Any]
+    """One point of the grid, with one seed."""
+
+    source: str  # a built-in name, or an absolute path
+    changes: dict[str, object]
     seed: int
     digest: str  # of the release, and of every file that it reads
 
     @cached_property
     def name(self) -> str:
-        """The same for the same run, in any sweep. So a sweep can be resumed, or widened."""
+        """A hash that is the same for the same run in any sweep, so that a sweep can be resumed or widened."""
         text = json.dumps([self.digest, self.changes, self.seed], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
-def perform(run: SweepRun) -> dict[str, Any]:
-    """What a worker does. Gives the figures that `warband run --json` prints."""
+def execute_run(run: SweepRun) -> StatisticsJson:
+    """Run the scenario to its end, and return the statistics that `warband run --json` prints."""
     started = time.perf_counter()
     with tracking_reads() as files:
         scenario = Scenario.load(run.source, changes=run.changes | {"seed": run.seed})
         sim = scenario.start()
     if _digest(files) != run.digest:
         raise UsageError("The worker has another release of Warband, or the scenario's files differ there.")
-    agents, startup = sim.crowd(), time.perf_counter() - started
-    return asdict(
-        collect_statistics(sim, scenario, agents, 1, startup, TickTimes(timed_ticks(sim, scenario, sim.step)))
-    )
+    agents = sim.crowd()
+    startup = time.perf_counter() - started
+    times = TickTimes(timed_ticks(sim, scenario, sim.step))
+    return asdict(collect_statistics(sim, scenario, agents, 1, startup, times))
 
 
-def parse_grid(settings: Sequence[str]) -> dict[str, list[Any]]:
+def parse_grid(settings: Sequence[str]) -> Grid:
     """The values for each key, from `KEY=A,B`."""
-    grid: dict[str, list[Any]] = {}
+    grid: Grid = {}
     for setting in settings:
         key, _, text = (part.strip() for part in setting.partition("="))
         if not (values := _parse_values(text)) or not key:
@@ -67,14 +73,15 @@ def parse_grid(settings: Sequence[str]) -> dict[str, list[Any]]:
     return grid
 
 
-def plan_runs(source: str, grid: dict[str, list[Any]], seeds: int) -> tuple[list[SweepRun], list[Scenario]]:
+def plan_runs(source: str, grid: Grid, seeds: int) -> tuple[list[SweepRun], list[Scenario]]:
     """Every run, and the scenario at each point of the grid. A setting or file that is not valid is refused here."""
     if (count := math.prod(map(len, grid.values())) * seeds) > MAX_RUNS:
         raise LimitError(f"That is {count:,} runs, and the limit is {MAX_RUNS:,}. Give fewer values or seeds.")
     if "seed" in grid and seeds > 1:
         raise UsageError("--seeds counts seeds, and --set seed lists them. Give only one.")
     source = source if source in BUILT_IN_SCENARIOS or not Path(source).exists() else abspath(source)
-    runs, scenarios = [], []
+    runs = []
+    scenarios = []
     level_files: dict[str | None, FileHashes] = {}  # a level is read once, however many runs are on it
     for values in itertools.product(*grid.values()):
         changes = dict(zip(grid, values, strict=True))
@@ -84,38 +91,37 @@ def plan_runs(source: str, grid: dict[str, list[Any]], seeds: int) -> tuple[list
         if level.file not in level_files:
             with tracking_reads() as level_files[level.file]:
                 level.load_file(scenario.path.parent)
-        first, digest = scenario.settings.seed, _digest(files | level_files[level.file])
+        first = scenario.settings.seed
+        digest = _digest(files | level_files[level.file])
         changes.pop("seed", None)
         runs += [SweepRun(source, changes, seed, digest) for seed in range(first, first + seeds)]
         scenarios.append(scenario)
     return runs, scenarios
 
 
-def _parse_values(text: str) -> list[Any]:
-    """As the items of a TOML list, or else as bare words."""
+def _parse_values(text: str) -> list[object]:
+    """Parse the items of a TOML list, or else bare words."""
     try:
         return list(json.loads(json.dumps(tomllib.loads(f"values = [{text}]")["values"], default=str)))
     except (ValueError, RecursionError):
         words = [word.strip() for word in text.split(",")]
-        return words if len(words) == 1 else [value for word in words for value in _parse_values(word)]
+        return list(words) if len(words) == 1 else [value for word in words for value in _parse_values(word)]
 
 
 def _digest(files: FileHashes) -> str:
-    """Of the contents and not the paths, as a worker may have Warband's own files in another folder."""
+    """A hash of the release and the files' contents. Paths are left out, as a worker's may differ."""
     return hashlib.sha256(b"".join([__version__.encode(), *(content for _, content in files)])).hexdigest()
 
 
-RunResult = dict[str, Any] | str  # a run's figures, or why it has none
-
-
-def try_perform(run: SweepRun) -> RunResult:
+def try_execute_run(run: SweepRun) -> RunResult:
+    """Execute a run on a worker, and return any failure as a message."""
     try:
-        return perform(run)
+        return execute_run(run)
     except WarbandError as error:
         return str(error)
     except MemoryError:
         return "The memory ran out."
-    except Exception as error:  # it must not cost the other runs
+    except Exception as error:  # it must not stop the other runs
         return f"{type(error).__name__}: {error}"
     finally:
         gc.collect()  # or the next run could die of the memory that this one's simulation still holds

@@ -8,7 +8,7 @@ from distributed import KilledWorker
 from distributed.client import ClosedClientError
 
 from warband import __version__
-from warband.cli.sweep.grid import try_perform
+from warband.cli.sweep.grid import try_execute_run
 
 SCHEDULER_LOST_ERRORS = (OSError, CancelledError, ClosedClientError)  # what a call on a Dask client then raises
 INSTALL_HINT = f"Install it there with: pip install 'warband[sweep]=={__version__}'"
@@ -17,12 +17,12 @@ RemoteCall = Callable[[Callable[[str], object], str], Awaitable[object]]
 
 
 async def find_installation_error(call: RemoteCall) -> str | None:
-    """What is wrong where `call` runs a function, or None. Only the standard library is needed there to ask."""
+    """What is wrong with the installation that `call` reaches, or None. It needs only the standard library there."""
     try:
         release = await call(resolve_name, "warband:__version__")
         if release != __version__:
             return f"has Warband {release}, and this sweep needs {__version__}"
-        await call(resolve_name, f"{try_perform.__module__}:{try_perform.__name__}")
+        await call(resolve_name, f"{try_execute_run.__module__}:{try_execute_run.__name__}")
     except (*SCHEDULER_LOST_ERRORS, KilledWorker):
         raise
     except Exception as error:

@@ -25,7 +25,7 @@ RETRY_SECONDS = 5
 
 
 async def keep_worker_running(scheduler: str, scratch: str) -> NoReturn:
-    """Until cancelled. A worker holds nothing of value, so it is then killed, and not waited for."""
+    """Start a worker, and restart it when it dies. On cancellation it is killed, as it holds nothing of value."""
     while True:
         process = multiprocessing.get_context("spawn").Process(
             target=_worker_main, args=(scheduler, scratch), daemon=True
@@ -48,7 +48,7 @@ async def keep_worker_running(scheduler: str, scratch: str) -> NoReturn:
 
 @contextmanager
 def _interrupts_blocked() -> Iterator[None]:
-    """A terminal sends Ctrl-C to the children too. They inherit this mask, so only the sweep acts on it."""
+    """Block SIGINT. Children inherit the mask, so only the sweep acts on a terminal's Ctrl-C."""
     if sys.platform == "win32":
         yield
         return

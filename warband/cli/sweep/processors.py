@@ -8,7 +8,7 @@ from dask.system import cpu_count
 
 
 def usable_processors(root: Path = Path("/")) -> int:
-    """The least of its affinity and of the CPU quotas of its control groups, rounded up.
+    """The minimum of the process's CPU affinity and the quotas of its control groups, rounded up.
 
     Dask's count misses a quota on a parent group, such as a systemd slice or a pod, and on a nested group of version 1.
     """
