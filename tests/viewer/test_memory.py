@@ -41,10 +41,10 @@ def test_playing_keeps_nothing_for_each_frame(window):
         sizes = [play(200) for _ in range(5)]
     finally:
         tracemalloc.stop()
-    assert np.diff(sizes).min() / 200 < 50  # bytes; the least, as the cache of texts fills in the first rounds
+    assert np.diff(sizes).min() / 200 < 50  # bytes; the minimum, as the cache of texts fills in the first rounds
 
 
-def test_ground_that_is_long_out_of_view_is_let_go(window, monkeypatch):
+def test_tiles_long_out_of_view_are_evicted(window, monkeypatch):
     monkeypatch.setattr(level_renderer, "MAX_CACHED_TILES", 40)
     monkeypatch.setattr(level_renderer, "TILE_BUDGET_SECONDS", 60)
     window.followed = None

@@ -1,4 +1,4 @@
-"""Which key, mouse button or gamepad button does what. A TOML file of `action = ["input", ...]` changes them."""
+"""Input bindings for keys, mouse buttons and gamepad buttons. A TOML file of `action = ["input", ...]` changes them."""
 
 from collections.abc import Iterable
 from os import PathLike
@@ -42,13 +42,16 @@ Bindings = dict[str, list[str]]
 
 
 def load_bindings(actions: Iterable[str], path: str | PathLike[str] | None = None) -> Bindings:
-    """pygame's display must be initialised, as it names the keys."""
-    known, spare = [*MOVE_ACTIONS, *actions], iter(_SPARE_KEYS)
-    bindings = {
-        name: DEFAULT_BINDINGS.get(name)
-        or ([key] if name not in _AI_ONLY_ACTIONS and (key := next(spare, None)) else [])
-        for name in known
-    }
+    """The default bindings, overridden by a file. pygame's display must be initialised, as it names the keys."""
+    known = [*MOVE_ACTIONS, *actions]
+    spare = iter(_SPARE_KEYS)
+    bindings: Bindings = {}
+    for name in known:
+        if name in DEFAULT_BINDINGS:
+            bindings[name] = DEFAULT_BINDINGS[name]
+        else:
+            key = None if name in _AI_ONLY_ACTIONS else next(spare, None)
+            bindings[name] = [key] if key else []
     chosen = {}
     for action, inputs in read_toml(path).items() if path else ():
         if (name := action.lower()) not in bindings and name not in DEFAULT_BINDINGS:
@@ -61,12 +64,13 @@ def load_bindings(actions: Iterable[str], path: str | PathLike[str] | None = Non
 
 
 def key_name(key: int) -> str:
-    """pygame's own names stop at the letters of an English keyboard, and SDL's go on."""
+    """A key's name: pygame's, or else SDL's, which also covers the keys that an English keyboard lacks."""
     return pygame.key.name(key) or pygame.key.name(key, use_compat=False).lower()
 
 
 def _parse_input(given: object, where: str) -> str:
-    name, buttons = " ".join(str(given).lower().split()), [*MOUSE_BUTTONS.values(), *PAD_BUTTONS.values()]
+    name = " ".join(str(given).lower().split())
+    buttons = [*MOUSE_BUTTONS.values(), *PAD_BUTTONS.values()]
     try:
         return name if name in buttons else key_name(pygame.key.key_code(name))
     except ValueError:

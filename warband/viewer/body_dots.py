@@ -1,8 +1,9 @@
-"""Bodies from afar: a compiled loop paints each as a disc, straight from the tables into the window's pixels."""
+"""Drawing bodies when zoomed out: a compiled loop rasterises a disc for each, straight from the tables."""
 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warband.components.body import Body, Transform
 from warband.ecs import Mut, Span, World, f64, native, struct, u32
@@ -24,30 +25,35 @@ class _RasterTarget:
 @native
 def rasterise_discs(
     pixels: Mut[Span[u32]],
-    sheet: _RasterTarget,
+    target: _RasterTarget,
     transforms: Span[Transform],
     bodies: Span[Body],
     palette: Span[u32],  # the dead, mounts, then the teams
     is_mount: Span[bool],
 ) -> None:
     for row, transform in enumerate(transforms):
-        body, place = bodies[row], transform.position
-        x, y = math.floor((place.x - sheet.left) * sheet.scale), math.floor((sheet.top - place.y) * sheet.scale)
-        radius = body.radius * sheet.scale
-        reach = int(radius)
-        if place.z > sheet.ceiling or not (-reach <= x < sheet.width + reach and -reach <= y < sheet.height + reach):
+        body = bodies[row]
+        position = transform.position
+        x = math.floor((position.x - target.left) * target.scale)
+        y = math.floor((target.top - position.y) * target.scale)
+        radius = body.radius * target.scale
+        extent = int(radius)
+        if position.z > target.ceiling or not (
+            -extent <= x < target.width + extent and -extent <= y < target.height + extent
+        ):
             continue
         colour = palette[0 if not body.alive else 1 if is_mount[body.kind] else 2 + body.team % (len(palette) - 2)]
-        for line in range(max(y - reach, 0), min(y + reach + 1, sheet.height)):
-            half = int(math.sqrt(radius * radius - (line - y) * (line - y)))
-            for column in range(max(x - half, 0), min(x + half + 1, sheet.width)):
-                pixels[line * sheet.pitch + column] = colour
+        for line in range(max(y - extent, 0), min(y + extent + 1, target.height)):
+            half_width = int(math.sqrt(radius * radius - (line - y) * (line - y)))
+            for column in range(max(x - half_width, 0), min(x + half_width + 1, target.width)):
+                pixels[line * target.pitch + column] = colour
 
 
-def draw_dots(pen: DrawContext, world: World, is_mount: np.ndarray, ceiling: float) -> None:
-    canvas, camera = pen.canvas, pen.camera
+def draw_dots(ctx: DrawContext, world: World, is_mount: NDArray[np.bool_], ceiling: float) -> None:
+    canvas = ctx.canvas
+    camera = ctx.camera
     palette = np.array([canvas.map_rgb(colour) & 0xFFFFFFFF for colour in (DEAD, MOUNT, *TEAMS)], np.uint32)
-    sheet = _RasterTarget(*canvas.get_size(), canvas.get_pitch() // 4, *camera.to_world((0, 0)), camera.scale, ceiling)
+    target = _RasterTarget(*canvas.get_size(), canvas.get_pitch() // 4, *camera.to_world((0, 0)), camera.scale, ceiling)
     pixels = np.asarray(canvas.get_buffer()).view(np.uint32)
     for _, transforms, bodies in world.query(Transform, Body):
-        rasterise_discs(pixels, sheet, transforms, bodies, palette, is_mount)
+        rasterise_discs(pixels, target, transforms, bodies, palette, is_mount)

@@ -33,11 +33,11 @@ class Camera:
         return np.asarray(across & (np.abs(points[:, 1] - self.y) < self.height / 2 / self.scale + margin))
 
     def pan(self, right: float, down: float) -> None:
-        """By pixels."""
+        """Move the view by this many pixels."""
         self.x, self.y = self.x + right / self.scale, self.y - down / self.scale
 
     def zoom(self, factor: float, about: tuple[float, float]) -> None:
-        """What is under the pixel `about` stays there."""
+        """Multiply the scale, keeping the point under the pixel `about` fixed."""
         x, y = self.to_world(about)
         self.scale = min(max(self.scale * factor, self.min_scale), MAX_SCALE)
         moved_x, moved_y = self.to_world(about)

@@ -1,8 +1,7 @@
-"""Drawing in metres, and text."""
+"""Drawing primitives: shapes in world coordinates, and text in pixels."""
 
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
 import pygame
@@ -11,10 +10,15 @@ from numpy.typing import ArrayLike
 from warband.viewer.camera import Camera
 from warband.viewer.palette import FAINT, PANEL, TEXT, Colour
 
+Anchor = tuple[float, float] | pygame.Vector2  # a pixel
+
 
 class DrawContext:
+    """A surface, and the camera that maps the world onto it."""
+
     def __init__(self, canvas: pygame.Surface, camera: Camera) -> None:
-        self.canvas, self.camera = canvas, camera
+        self.canvas = canvas
+        self.camera = camera
 
     def circle(self, colour: Colour, centre: ArrayLike, radius: float, width: int = 0) -> None:
         pygame.draw.circle(
@@ -25,41 +29,41 @@ class DrawContext:
         pygame.draw.lines(self.canvas, colour, closed, self.camera.to_screen(points).tolist(), width)
 
     def box(self, colour: Colour, low: ArrayLike, high: ArrayLike) -> pygame.Rect:
-        """Filled, and see-through by the colour's alpha."""
+        """Fill a world rectangle, blended by the colour's alpha. Returns its area on the screen."""
         (left, bottom), (right, top) = np.clip(self.camera.to_screen(np.array([low, high])), -1, 2**15).tolist()
         area = pygame.Rect(left, top, right - left, bottom - top).clip(self.canvas.get_rect())
         self.fill_translucent(colour, area)
         return area
 
     def fill_translucent(self, colour: Colour, area: pygame.Rect) -> None:
-        sheet = pygame.Surface(area.size)
-        sheet.fill(colour[:3])
-        sheet.set_alpha(colour[-1] if len(colour) == 4 else 255)
-        self.canvas.blit(sheet, area)
+        overlay = pygame.Surface(area.size)
+        overlay.fill(colour[:3])
+        overlay.set_alpha(colour[-1] if len(colour) == 4 else 255)
+        self.canvas.blit(overlay, area)
 
-    def text(self, words: str, colour: Colour = TEXT, size: int = 20, **anchor: Any) -> pygame.Rect:
-        """`anchor` places it as pygame's rectangles do: `topleft=(8, 8)`."""
-        image = _render_text(words, colour, size)
+    def text(self, text: str, colour: Colour = TEXT, size: int = 20, **anchor: Anchor) -> pygame.Rect:
+        """Draw one line of text. `anchor` places it as pygame's rectangles do: `topleft=(8, 8)`."""
+        image = _render_text(text, colour, size)
         return self.canvas.blit(image, image.get_rect(**anchor))
 
-    def panel(self, rows: Iterable[str], size: int = 19, **anchor: Any) -> pygame.Rect:
-        """Lines on a dark ground. A tab starts a second column."""
+    def panel(self, rows: Iterable[str], size: int = 19, **anchor: Anchor) -> pygame.Rect:
+        """Draw lines of text on a dark panel. A tab starts a second column."""
         cells = [
-            [_render_text(cell, TEXT if at == 0 else FAINT, size) for at, cell in enumerate(row.split("\t"))]
+            [_render_text(cell, TEXT if column == 0 else FAINT, size) for column, cell in enumerate(row.split("\t"))]
             for row in rows
         ]
-        first = max((row[0].get_width() for row in cells if len(row) > 1), default=0) + 14
-        width = max(row[-1].get_width() + first * (len(row) > 1) for row in cells)
+        indent = max((row[0].get_width() for row in cells if len(row) > 1), default=0) + 14
+        width = max(row[-1].get_width() + indent * (len(row) > 1) for row in cells)
         area = pygame.Surface((width + 20, len(cells) * (size - 2) + 16)).get_rect(**anchor)
         self.fill_translucent(PANEL, area)
         for line, row in enumerate(cells):
             for column, image in enumerate(row):
-                self.canvas.blit(image, (area.left + 10 + first * column, area.top + 9 + line * (size - 2)))
+                self.canvas.blit(image, (area.left + 10 + indent * column, area.top + 9 + line * (size - 2)))
         return area
 
 
 def clear_font_cache() -> None:
-    """They do not outlive pygame."""
+    """Drop the cached fonts and texts, which are not valid after `pygame.quit`."""
     _font.cache_clear()
     _render_text.cache_clear()
 
@@ -70,5 +74,5 @@ def _font(size: int) -> pygame.font.Font:
 
 
 @lru_cache(512)  # more than a frame shows; the status line alone adds one on every tick
-def _render_text(words: str, colour: Colour, size: int) -> pygame.Surface:
-    return _font(size).render(words.replace("\0", " ")[:160], True, colour)
+def _render_text(text: str, colour: Colour, size: int) -> pygame.Surface:
+    return _font(size).render(text.replace("\0", " ")[:160], True, colour)

@@ -34,20 +34,22 @@ class MapView:
         across, down = ((np.arange(count) + 0.5 - count / 2) * self.pixel_size for count in (self.width, self.height))
         return self.x + across, self.y - down
 
-    def supersampled(self, times: int) -> "MapView":
-        return MapView(self.x, self.y, self.pixel_size / times, self.width * times, self.height * times)
+    def supersampled(self, factor: int) -> "MapView":
+        return MapView(self.x, self.y, self.pixel_size / factor, self.width * factor, self.height * factor)
 
 
 class LevelMap:
-    """A level without the roofs over the people on it, who stand at `feet`."""
+    """A top-down renderer of a level. It cuts away the roofs over the bodies that stand at `feet`."""
 
     def __init__(self, level: Level, feet: NDArray[np.float64]) -> None:
-        self._level, self.ceiling = level, float(level.bounds[1, 2] + 1)
+        self._level = level
+        self.ceiling = float(level.bounds[1, 2] + 1)
         if not len(feet):
             return
-        knees, highest = feet[:: len(feet) // 1000 + 1] + UP / 2, feet[feet[:, 2].argmax()] + UP / 2
-        if np.isfinite(level.raycast(knees, UP)).mean() > 0.1:
-            self._level = _upward_faces(level, knees)
+        ray_origins = feet[:: len(feet) // 1000 + 1] + UP / 2
+        highest = feet[feet[:, 2].argmax()] + UP / 2
+        if np.isfinite(level.raycast(ray_origins, UP)).mean() > 0.1:
+            self._level = _upward_faces(level, ray_origins)
         self.ceiling = min(self.ceiling, highest[2] + self._level.raycast([highest], UP)[0] - 0.01)
 
     def render(self, view: MapView) -> Image.Image:
@@ -66,28 +68,28 @@ class LevelMap:
         return (self.ceiling - self._level.raycast(origins, -UP)).reshape(view.height, view.width)
 
 
-def sample_ramp(shares: NDArray[np.float64], ramp: NDArray[np.int64]) -> NDArray[np.float64]:
-    """The colour for each share, from the ramp's first at 0 to its last at 1."""
-    return np.stack([np.interp(shares, np.linspace(0, 1, len(ramp)), channel) for channel in ramp.T], axis=-1)
+def sample_ramp(fractions: NDArray[np.float64], ramp: NDArray[np.int64]) -> NDArray[np.float64]:
+    """The colour for each fraction, from the ramp's first at 0 to its last at 1."""
+    return np.stack([np.interp(fractions, np.linspace(0, 1, len(ramp)), channel) for channel in ramp.T], axis=-1)
 
 
-def _upward_faces(level: Level, knees: NDArray[np.float64]) -> Level:
+def _upward_faces(level: Level, ray_origins: NDArray[np.float64]) -> Level:
     """Only the triangles that face up, unless the mesh is wound so that people stand on the others."""
     a, b, c = np.moveaxis(level.triangles, 1, 0)
     faces_up = np.cross(b - a, c - a)[:, 2] > 1e-6
     if not faces_up.any():
         return level
     floors = Level.from_triangles(level.vertices, level.faces[faces_up])
-    return floors if (floors.raycast(knees, -UP) < 1).mean() > 0.9 else level
+    return floors if (floors.raycast(ray_origins, -UP) < 1).mean() > 0.9 else level
 
 
-def _hillshade(heights: NDArray[np.float64], pixel: float) -> NDArray[np.float64]:
-    """Lit from the top left: slopes that face it are brighter, cliffs are outlined and cast shadows."""
-    down, across = np.gradient(heights, pixel)
+def _hillshade(heights: NDArray[np.float64], pixel_size: float) -> NDArray[np.float64]:
+    """Each pixel's brightness, lit from the top left. Cliffs are outlined, and cast shadows."""
+    down, across = np.gradient(heights, pixel_size)
     light: NDArray[np.float64] = 1 + 0.3 * np.tanh(down + across)
-    light[np.hypot(down, across) * 2 * pixel > max(CLIFF_HEIGHT, 3 * pixel)] = 0.4
+    light[np.hypot(down, across) * 2 * pixel_size > max(CLIFF_HEIGHT, 3 * pixel_size)] = 0.4
     shade = heights.copy()  # how high the shadow stands over each pixel
     for row in range(1, len(shade)):
-        np.maximum(shade[row, 1:], shade[row - 1, :-1] - SUN_SLOPE * pixel, out=shade[row, 1:])
+        np.maximum(shade[row, 1:], shade[row - 1, :-1] - SUN_SLOPE * pixel_size, out=shade[row, 1:])
     light[shade > heights] *= 0.8
     return light

@@ -1,4 +1,4 @@
-"""The colours, alike in the window, the picture and the report."""
+"""The colours shared by the window, the overview image and the report."""
 
 Colour = tuple[int, int, int] | tuple[int, int, int, int]
 

@@ -1,4 +1,4 @@
-"""One frame of the field: ground, bodies, marks and overlays."""
+"""Drawing one frame of the world: level, bodies, event markers and overlays."""
 
 from dataclasses import replace
 
@@ -29,49 +29,47 @@ OVERLAYS = ("capsules and floors", "hit boxes", "paths", "mount shapes", "time p
 class Renderer:
     def __init__(self, scene: ViewerScene) -> None:
         rasterise_discs.prepare()
-        self._scene, self._timings = scene, overlays.TimingsPanel()
-        self.level_renderer, self.event_markers = (
-            LevelRenderer(scene.sim.level, all_poses(scene.world).positions),
-            EventMarkers(),
-        )
+        self._scene = scene
+        self._timings = overlays.TimingsPanel()
+        self.level_renderer = LevelRenderer(scene.sim.level, all_poses(scene.world).positions)
+        self.event_markers = EventMarkers()
         self.overlays: set[str] = set()
 
     @property
     def ceiling(self) -> float:
-        """Bodies above it are on a floor that is cut away."""
-        return (
-            self.level_renderer.ceiling
-            if self.level_renderer.ceiling <= self._scene.sim.level.bounds[1, 2]
-            else float("inf")
-        )
+        """The height above which floors are cut away and bodies are hidden, or infinity."""
+        ceiling = self.level_renderer.ceiling
+        return ceiling if ceiling <= self._scene.sim.level.bounds[1, 2] else float("inf")
 
     def draw(self, canvas: pygame.Surface, camera: Camera, selected: int | None) -> None:
-        scene, vision = self._scene, Vision(self._scene)
-        pen = DrawContext(canvas, replace(camera, scale=camera.scale / self.event_markers.fov_scale))
-        self.level_renderer.draw(pen, scene.sim.tick / scene.sim.tick_rate, vision.zones)
-        vision.tint_ground(pen)
+        scene = self._scene
+        vision = Vision(self._scene)
+        ctx = DrawContext(canvas, replace(camera, scale=camera.scale / self.event_markers.fov_scale))
+        self.level_renderer.draw(ctx, scene.sim.tick / scene.sim.tick_rate, vision.zones)
+        vision.tint_ground(ctx)
         if camera.scale < DETAIL_MIN_SCALE:
-            draw_dots(pen, scene.world, scene.is_mount, self.ceiling)
+            draw_dots(ctx, scene.world, scene.is_mount, self.ceiling)
         else:
-            self._draw_detailed(pen, vision)
+            self._draw_detailed(ctx, vision)
         if selected is not None:
-            pen.circle(TEXT, scene.driver.poses([selected]).positions[0], max(0.6, 7 / camera.scale), 2)
+            ctx.circle(TEXT, scene.driver.poses([selected]).positions[0], max(0.6, 7 / camera.scale), 2)
         if "time per system" in self.overlays:
-            self._timings.draw(pen, scene)
+            self._timings.draw(ctx, scene)
 
-    def _draw_detailed(self, pen: DrawContext, vision: Vision) -> None:
-        scene, shown = self._scene, self.overlays
-        figures = find_visible_bodies(scene, pen, self.ceiling)
-        draw_objects(pen, scene.world)
-        draw_bodies(pen, scene, figures, vision.find_hidden(pen, figures), vision.is_thermal)
-        for blade in find_visible_blades(scene, pen, figures):
-            draw_blade(pen, blade)
+    def _draw_detailed(self, ctx: DrawContext, vision: Vision) -> None:
+        scene = self._scene
+        shown = self.overlays
+        visible = find_visible_bodies(scene, ctx, self.ceiling)
+        draw_objects(ctx, scene.world)
+        draw_bodies(ctx, scene, visible, vision.find_hidden(ctx, visible), vision.is_thermal)
+        for blade in find_visible_blades(scene, ctx, visible):
+            draw_blade(ctx, blade)
             if "hit boxes" in shown:
-                overlays.draw_hit_box(pen, blade)
-        self.event_markers.draw(pen)
+                overlays.draw_hit_box(ctx, blade)
+        self.event_markers.draw(ctx)
         if "capsules and floors" in shown:
-            overlays.draw_capsules(pen, scene, figures)
+            overlays.draw_capsules(ctx, scene, visible)
         if "paths" in shown:
-            overlays.draw_paths(pen, scene, figures)
+            overlays.draw_paths(ctx, scene, visible)
         if "mount shapes" in shown:
-            overlays.draw_mounts(pen, scene, figures)
+            overlays.draw_mounts(ctx, scene, visible)

@@ -1,4 +1,4 @@
-"""Where each skill goes in the tree: a band for each category, and each to the right of its forerunners."""
+"""The skill tree's layout: a band for each category, and each skill to the right of its prerequisites."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,8 @@ from warband.content.skills.schema import Skill, SkillCategory, sort_by_prerequi
 
 CARD_SIZE = (250, 66)  # pixels
 GAP = (70, 12)
-MARGIN, HEADING_HEIGHT = 24, 40
+MARGIN = 24
+HEADING_HEIGHT = 40
 
 CardPosition = tuple[int, int]  # of a card's top left corner
 
@@ -16,25 +17,33 @@ def lay_out(skills: Mapping[str, Skill]) -> tuple[dict[str, CardPosition], dict[
     depths: dict[str, int] = {}
     for key in sort_by_prerequisites(skills):
         depths[key] = max((depths[each] + 1 for each in skills[key].previous), default=0)
-    places, headings, top = {}, {}, MARGIN
+    positions = {}
+    headings = {}
+    top = MARGIN
     for category in SkillCategory:
         rows = _assign_rows({key: skill for key, skill in skills.items() if skill.category == category}, depths)
         if rows:
-            headings[category], top = top, top + HEADING_HEIGHT
+            headings[category] = top
+            top += HEADING_HEIGHT
             for key, row in rows.items():
-                places[key] = MARGIN + depths[key] * (CARD_SIZE[0] + GAP[0]), top + row * (CARD_SIZE[1] + GAP[1])
+                positions[key] = MARGIN + depths[key] * (CARD_SIZE[0] + GAP[0]), top + row * (CARD_SIZE[1] + GAP[1])
             top += (max(rows.values()) + 1) * (CARD_SIZE[1] + GAP[1]) + GAP[1]
-    return places, headings
+    return positions, headings
 
 
 def _assign_rows(band: Mapping[str, Skill], depths: Mapping[str, int]) -> dict[str, int]:
-    """A skill hangs from the deepest of those before it. The first to do so shares its row, and the rest go below."""
-    heirs: dict[str | None, list[str]] = {key: [] for key in (None, *band)}
+    """Each skill's row. Its parent is its deepest prerequisite, whose row the first child shares."""
+    children: dict[str | None, list[str]] = {key: [] for key in (None, *band)}
     for key, skill in band.items():
-        heirs[max((each for each in skill.previous if each in band), key=depths.__getitem__, default=None)].append(key)
-    rows, row, waiting = {}, 0, heirs[None][::-1]
-    while waiting:
-        key = waiting.pop()
-        rows[key], row = row, row + (not heirs[key])
-        waiting += heirs[key][::-1]
+        parent = max((each for each in skill.previous if each in band), key=depths.__getitem__, default=None)
+        children[parent].append(key)
+    rows = {}
+    row = 0
+    stack = children[None][::-1]
+    while stack:
+        key = stack.pop()
+        rows[key] = row
+        if not children[key]:
+            row += 1
+        stack += children[key][::-1]
     return rows

@@ -1,6 +1,4 @@
-"""The training ground: a little of everything to try."""
-
-from typing import Any
+"""The default scene of `warband play`: a small level with something for each feature."""
 
 import numpy as np
 
@@ -8,6 +6,8 @@ from warband.adapters import Stepper
 from warband.simulation.simulation import Simulation
 from warband.spatial import Level, Platform, Volume
 from warband.viewer.scene import ViewerScene
+
+_Corner = tuple[float, float, float]
 
 _CONTENT = {
     "respawn": {"enabled": True, "delay": 3.0},
@@ -20,8 +20,14 @@ def build_training_level() -> Level:
     floor = [((-36, -8, -4), (36, 24, 0)), ((-36, -24, -4), (-30, -8, 0)), ((-10, -24, -4), (36, -8, 0))]
     floor += [((-30, -24, -4), (-10, -22, 0)), ((-30, -22, -4), (-10, -8, -3))]
     pool_steps = [((-10.7 - 0.7 * n, -22, -3), (-10 - 0.7 * n, -8, -0.35 * (n + 1))) for n in range(8)]
-    walls: list[Any] = [((-37, -25, 0), (37, -24, 4)), ((-37, 24, 0), (37, 25, 4)), ((-37, -24, 0), (-36, 24, 4))]
-    walls += [((36, -24, 0), (37, 24, 4)), ((18, -24, 0), (18.6, -2, 2.5)), ((18, 2, 0), (18.6, 24, 2.5))]
+    walls: list[tuple[_Corner, _Corner]] = [
+        ((-37, -25, 0), (37, -24, 4)),
+        ((-37, 24, 0), (37, 25, 4)),
+        ((-37, -24, 0), (-36, 24, 4)),
+        ((36, -24, 0), (37, 24, 4)),
+        ((18, -24, 0), (18.6, -2, 2.5)),
+        ((18, 2, 0), (18.6, 24, 2.5)),
+    ]
     stairs = [((-6 - 0.6 * (n + 1), 5, 0), (-6 - 0.6 * n, 9, 0.3 * (n + 1))) for n in range(10)]
     terraces = [((-18, 5, 0), (-12, 13, 3)), ((-34, 5, 0), (-28, 13, 3))]
     ferry = Platform((-21, 7.5, 2.7), (-18, 10.5, 3), path=[(-7, 0, 0)], speed=2, pause=1, name="ferry")
@@ -36,14 +42,14 @@ def build_training_level() -> Level:
 
 def build_training_scene(threads: int = 1) -> ViewerScene:
     sim = Simulation(build_training_level(), threads=threads, content=[_CONTENT])
-    hero = sim.spawn("recruit", at=(0, 0, 0))
-    hero.grant_xp(20_000)
+    player = sim.spawn("recruit", at=(0, 0, 0))
+    player.grant_xp(20_000)
     for kind in ("griffin", "dolphin"):
-        hero.grant_mount(kind)
+        player.grant_mount(kind)
     sim.spawn_many("dummy", at=[(7, -3, 0), (8, 0, 0), (7, 3, 0), (4, 18, 0), (12, 18, 0)], team=1, yaw=np.pi)
     arena = [(x, y, 0) for x in (27, 32) for y in (-18, -14, 14, 18)]
     sim.spawn_many("soldier", at=arena, team=[1, 2] * 4, brain="fighter")
     sim.spawn("pony", at=(-2, -7, 0))
     sim.spawn("destrier", at=(2, -7, 0))
     sim.spawn_pickup("mma4", (-31, 9, 3), on_touch=True)
-    return ViewerScene("Training ground", sim, Stepper(sim), hero)
+    return ViewerScene("Training ground", sim, Stepper(sim), player)

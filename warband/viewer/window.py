@@ -1,11 +1,11 @@
-"""The window: its events, its keys for watching, and the loop of frames."""
+"""The window: event handling, camera controls and the frame loop."""
 
 from os import PathLike
-from typing import Any
 
 import pygame
 from pygame._sdl2 import controller
 
+from warband.adapters import Stepper
 from warband.content import action_names
 from warband.errors import UsageError
 from warband.viewer.bindings import key_name, load_bindings
@@ -53,19 +53,24 @@ class Window:
         self, scene: ViewerScene, keys: str | PathLike[str] | None = None, size: tuple[int, int] = SIZE
     ) -> None:
         open_display()
-        self.scene, self.controls = scene, PlayerInput(load_bindings(action_names(scene.sim.content), keys))
+        self.scene = scene
+        self.player_input = PlayerInput(load_bindings(action_names(scene.sim.content), keys))
         self.canvas = pygame.display.set_mode(size, pygame.RESIZABLE, 32)
         pygame.display.set_caption(f"Warband: {scene.title}")
         low, high = scene.sim.level.bounds
-        whole = 0.96 * min(size[0] / max(high[0] - low[0], 1), size[1] / max(high[1] - low[1], 1))
-        hero = scene.hero
-        self.camera = Camera(*(low + high)[:2] / 2, PLAYING_SCALE if hero else whole, *size, min(whole / 2, 1.0))  # type: ignore[call-arg]
-        self.renderer, self.hud = Renderer(scene), hero and Hud(scene, hero)
-        self.skills: SkillScreen | None = None
+        fit_scale = 0.96 * min(size[0] / max(high[0] - low[0], 1), size[1] / max(high[1] - low[1], 1))
+        player = scene.live_player
+        x, y, _ = (low + high) / 2
+        self.camera = Camera(x, y, PLAYING_SCALE if player else fit_scale, *size, min(fit_scale / 2, 1.0))
+        self.renderer = Renderer(scene)
+        self.hud = Hud(scene, player) if player else None
+        self.skill_screen: SkillScreen | None = None
         self.selected: int | None = None
-        self.followed = hero and hero.id
-        self.is_open, self.is_paused, self.shows_help = True, False, False
-        self._pads: dict[int, Any] = {}
+        self.followed = player.id if player else None
+        self.is_open = True
+        self.is_paused = False
+        self.shows_help = False
+        self._gamepads: dict[int, controller.Controller] = {}
         self._panning: set[int] = set()
         self._dragged = 0.0  # pixels since the button went down
 
@@ -85,34 +90,40 @@ class Window:
             self._handle(event)
         for key in self._panning:
             self._pan(*(each * PAN_SPEED * seconds for each in _PAN_KEYS[key]))
-        if hero := self.scene.hero:
-            self.controls.steer(hero, self.camera, seconds)
-        if not (self.scene.is_local and (self.is_paused or self.skills)):
+        if player := self.scene.live_player:
+            self.player_input.steer(player, self.camera, seconds)
+        if not (self.scene.is_local and (self.is_paused or self.skill_screen)):
             self._advance(seconds)
         self.draw()
         pygame.display.flip()
 
     def draw(self) -> None:
-        scene, camera, pen = self.scene, self.camera, DrawContext(self.canvas, self.camera)
-        self.selected, self.followed = (
-            each if each and scene.world.is_alive(each) else None for each in (self.selected, self.followed)
-        )
+        scene = self.scene
+        camera = self.camera
+        ctx = DrawContext(self.canvas, self.camera)
+        self.selected = self._if_alive(self.selected)
+        self.followed = self._if_alive(self.followed)
         if self.followed:
             camera.x, camera.y, _ = scene.driver.poses([self.followed]).positions[0].tolist()
         self.renderer.draw(self.canvas, camera, self.selected)
-        status = pen.panel([self._status()], topleft=(8, 8))
+        status = ctx.panel([self._status()], topleft=(8, 8))
         if self.hud:
-            self.hud.draw(pen, ", ".join(self.controls.bindings["counter"]))
+            self.hud.draw(ctx, ", ".join(self.player_input.bindings["counter"]))
         if self.shows_help:
-            bound = [f"{', '.join(inputs)}\t{action}" for action, inputs in self.controls.bindings.items() if inputs]
-            area = pen.panel(_HELP, topleft=(8, status.bottom + 6))
-            if scene.hero:
-                pen.panel(["K\tskill tree", *bound], topleft=(area.right + 6, area.top))
+            bound = [
+                f"{', '.join(inputs)}\t{action}" for action, inputs in self.player_input.bindings.items() if inputs
+            ]
+            area = ctx.panel(_HELP, topleft=(8, status.bottom + 6))
+            if scene.live_player:
+                ctx.panel(["K\tskill tree", *bound], topleft=(area.right + 6, area.top))
         elif self.selected:  # there is no room for both
             above_hud = (camera.height - 110) // 15  # lines
-            pen.panel(inspector_lines(scene, self.selected)[:above_hud], 17, topright=(camera.width - 8, 8))
-        if self.skills:
-            self.skills.draw(pen)
+            ctx.panel(inspector_lines(scene, self.selected)[:above_hud], 17, topright=(camera.width - 8, 8))
+        if self.skill_screen:
+            self.skill_screen.draw(ctx)
+
+    def _if_alive(self, entity: int | None) -> int | None:
+        return entity if entity and self.scene.world.is_alive(entity) else None
 
     def _advance(self, seconds: float) -> None:
         simulated = self.scene.driver.advance(seconds) / self.scene.sim.tick_rate
@@ -122,44 +133,51 @@ class Window:
             self.renderer.event_markers.update(self.scene, self.camera, simulated)
 
     def _status(self) -> str:
-        scene, ceiling = self.scene, self.renderer.ceiling
-        parts = [scene.title, f"tick {scene.sim.tick:,}", *["paused"] * self.is_paused]
-        parts += [f"floors below {ceiling:.0f} m"] if ceiling < float("inf") else []
-        parts += [] if scene.is_local else [str(getattr(scene.driver, "statistics", ""))]
+        scene = self.scene
+        ceiling = self.renderer.ceiling
+        parts = [scene.title, f"tick {scene.sim.tick:,}"]
+        if self.is_paused:
+            parts.append("paused")
+        if ceiling < float("inf"):
+            parts.append(f"floors below {ceiling:.0f} m")
+        if not isinstance(scene.driver, Stepper):
+            parts.append(str(scene.driver.statistics))
         return "   |   ".join([*parts, "F1: keys"])
 
     def _handle(self, event: pygame.event.Event) -> None:
-        hero = self.scene.hero
+        player = self.scene.live_player
         if event.type == pygame.QUIT:
             self.is_open = False
         elif event.type == pygame.WINDOWSIZECHANGED:
             self.canvas = pygame.display.get_surface() or self.canvas
             self.camera.width, self.camera.height = self.canvas.get_size()
         elif event.type == pygame.CONTROLLERDEVICEADDED:
-            self._pads[event.device_index] = controller.Controller(event.device_index)  # it is heard only while open
+            self._gamepads[event.device_index] = controller.Controller(event.device_index)  # it sends events while open
         elif event.type == pygame.KEYUP:
             self._panning.discard(event.key)
-        elif event.type == pygame.KEYDOWN and not (hero and self._is_bound(event.key)):
+        elif event.type == pygame.KEYDOWN and not (player and self._is_bound(event.key)):
             self._handle_key(event.key)
-        elif self.skills and event.type != pygame.MOUSEBUTTONUP:
-            self.skills.handle(event)
+        elif self.skill_screen and event.type != pygame.MOUSEBUTTONUP:
+            self.skill_screen.handle(event)
             return
         else:
-            self._handle_mouse(event, picks_with=2 if hero else 1)
-        if hero:
-            self.controls.handle(event, hero)
+            self._handle_mouse(event, pick_button=2 if player else 1)
+        if player:
+            self.player_input.handle(event, player)
 
     def _is_bound(self, key: int) -> bool:
-        return any(key_name(key) in inputs for inputs in self.controls.bindings.values())
+        return any(key_name(key) in inputs for inputs in self.player_input.bindings.values())
 
     def _handle_key(self, key: int) -> None:
-        scene, middle = self.scene, (self.camera.width / 2, self.camera.height / 2)
+        scene = self.scene
+        middle = (self.camera.width / 2, self.camera.height / 2)
         if key in _OVERLAY_KEYS:
             self.renderer.overlays ^= {_OVERLAY_KEYS[key]}
         elif key in _PAN_KEYS:
             self._panning.add(key)
         elif key == pygame.K_ESCAPE:
-            self.is_open, self.skills = self.skills is not None, None
+            self.is_open = self.skill_screen is not None  # it closes the skill screen first
+            self.skill_screen = None
         elif key == pygame.K_F1:
             self.shows_help = not self.shows_help
         elif key == pygame.K_p and scene.is_local:
@@ -168,28 +186,27 @@ class Window:
             self.is_paused = True
             self._advance(1 / scene.sim.tick_rate)
         elif key == pygame.K_f:
-            wanted = self.selected or (scene.hero and scene.hero.id)
+            wanted = self.selected or (scene.live_player.id if scene.live_player else None)
             self.followed = None if self.followed == wanted else wanted
         elif key in (pygame.K_PLUS, pygame.K_EQUALS, pygame.K_MINUS):
             self.camera.zoom(1 / 1.5 if key == pygame.K_MINUS else 1.5, middle)
         elif key in (pygame.K_PAGEUP, pygame.K_PAGEDOWN):
-            self.renderer.level_renderer.set_ceiling(
-                self.renderer.level_renderer.ceiling + FLOOR_STEP * (1 if key == pygame.K_PAGEUP else -1)
-            )
-        elif key == pygame.K_k and scene.hero and "skills" in scene.sim.features:
-            self.skills = None if self.skills else SkillScreen(scene, scene.hero)
+            level_renderer = self.renderer.level_renderer
+            level_renderer.set_ceiling(level_renderer.ceiling + (FLOOR_STEP if key == pygame.K_PAGEUP else -FLOOR_STEP))
+        elif key == pygame.K_k and scene.live_player and "skills" in scene.sim.features:
+            self.skill_screen = None if self.skill_screen else SkillScreen(scene, scene.live_player)
 
-    def _handle_mouse(self, event: pygame.event.Event, picks_with: int) -> None:
+    def _handle_mouse(self, event: pygame.event.Event, pick_button: int) -> None:
         if event.type == pygame.MOUSEWHEEL:
             self.camera.zoom(1.2**event.y, pygame.mouse.get_pos())
         elif event.type == pygame.MOUSEBUTTONDOWN:
             self._dragged = 0.0
-        elif event.type == pygame.MOUSEMOTION and event.buttons[picks_with - 1]:
+        elif event.type == pygame.MOUSEMOTION and event.buttons[pick_button - 1]:
             self._dragged += abs(event.rel[0]) + abs(event.rel[1])
             self._pan(-event.rel[0], -event.rel[1])
-        elif event.type == pygame.MOUSEBUTTONUP and event.button == picks_with and self._dragged < 5:
-            figures = find_visible_bodies(self.scene, DrawContext(self.canvas, self.camera), self.renderer.ceiling)
-            self.selected = figures.nearest(self.camera.to_world(event.pos), 8 / self.camera.scale)
+        elif event.type == pygame.MOUSEBUTTONUP and event.button == pick_button and self._dragged < 5:
+            visible = find_visible_bodies(self.scene, DrawContext(self.canvas, self.camera), self.renderer.ceiling)
+            self.selected = visible.nearest(self.camera.to_world(event.pos), 8 / self.camera.scale)
 
     def _pan(self, right: float, down: float) -> None:
         self.followed = None
