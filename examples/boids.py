@@ -6,9 +6,13 @@ import numpy as np
 
 from warband.ecs import EMPTY, Array, Mut, Schedule, Time, Vec3, World, component, jit, resource, struct, system
 
-CELLS, CELL = 32, 4.0  # along each side of a world that wraps round; metres
-SIDE, SPEED = CELLS * CELL, 5.0
-ALIGNMENT, COHESION, CROWDED = 3.0, 0.4, 60
+CELLS = 32  # along each side of a world that wraps round
+CELL = 4.0  # metres
+SIDE = CELLS * CELL
+SPEED = 5.0
+ALIGNMENT = 3.0
+COHESION = 0.4
+CROWDED = 60
 
 
 @component
@@ -59,22 +63,26 @@ def fly(boid: Mut[Boid], flocks: Flocks, time: Time) -> None:
     boid.place = Vec3(ahead.x % SIDE, ahead.y % SIDE, 0)
 
 
-def agreement(boids: np.ndarray) -> float:
-    """0 if those that share a cell fly every way, and 1 if they fly as one."""
+def polarisation(boids: np.ndarray) -> float:
+    """How aligned the flocks are: 0 if those that share a cell fly every way, and 1 if they fly as one."""
     cells = (boids["place"][:, :2] // CELL % CELLS @ (1, CELLS)).astype(int)
     sums = [np.bincount(cells, boids["velocity"][:, axis]) for axis in (0, 1)]
     return float(np.hypot(*sums).sum() / (SPEED * len(boids)))
 
 
 def main(count: int = 30_000, ticks: int = 600) -> tuple[float, float]:
-    world, random = World(), np.random.default_rng(0)
-    ids, angles = world.spawn_many(count, Boid()), random.uniform(0, 2 * np.pi, count)
+    world = World()
+    random = np.random.default_rng(0)
+    ids = world.spawn_many(count, Boid())
+    angles = random.uniform(0, 2 * np.pi, count)
     velocities = SPEED * np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=1)
     world.write(ids, Boid, place=random.uniform(0, SIDE, (count, 3)) * (1, 1, 0), velocity=velocities)
-    schedule, before = Schedule(clear, gather, fly, threads=2), agreement(world.read(ids, Boid))
+    schedule = Schedule(clear, gather, fly, threads=2)
+    before = polarisation(world.read(ids, Boid))
     schedule.run(world, dt=1 / 60, ticks=ticks)
-    after, each = agreement(world.read(ids, Boid)), sum(schedule.timings().values()) / ticks / count
-    print(f"Agreement went from {before:.2f} to {after:.2f}, at {each * 1e9:.0f} ns a boid a tick.")
+    after = polarisation(world.read(ids, Boid))
+    seconds_per_boid = sum(schedule.timings().values()) / ticks / count
+    print(f"Polarisation went from {before:.2f} to {after:.2f}, at {seconds_per_boid * 1e9:.0f} ns a boid a tick.")
     return before, after
 
 

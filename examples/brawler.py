@@ -36,7 +36,8 @@ class Finisher(Model):
     damage: float = setting(..., "health", "Dealt to each enemy there.", ge=0)
 
 
-SLAM, FINISHER = Settings("slam", Slam), Settings("finisher", Finisher)
+SLAM = Settings("slam", Slam)
+FINISHER = Settings("finisher", Finisher)
 
 
 @resource
@@ -58,7 +59,9 @@ class FinisherTable:
 
 def tables(context: wb.Context) -> list[object]:
     content = context.content
-    slam, finisher, effect = content[SLAM], content[FINISHER], content[EFFECTS].row
+    slam = content[SLAM]
+    finisher = content[FINISHER]
+    effect = content[EFFECTS].row
     effects = np.array([effect(name) for name in slam.effects], np.uint16)
     flow = content[ATTRIBUTES].row("flow")
     return [
@@ -68,7 +71,7 @@ def tables(context: wb.Context) -> list[object]:
 
 
 @bundle
-class Field:
+class AreaParams:
     neighbours: Neighbours
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
@@ -76,28 +79,29 @@ class Field:
 
 
 @system
-def slam(started: AbilityStarted, table: SlamTable, field: Field, launches: Writer[Launch]) -> None:
+def slam(started: AbilityStarted, table: SlamTable, params: AreaParams, launches: Writer[Launch]) -> None:
     if started.ability != table.ability:
         return
-    centre, team = field.transforms[started.who].position, field.bodies[started.who].team
-    for other in field.neighbours.grid.near(centre, table.radius):
+    centre = params.transforms[started.who].position
+    team = params.bodies[started.who].team
+    for other in params.neighbours.grid.near(centre, table.radius):
         if other.alive and other.team != team:
             outwards = (other.position - centre).flat().normalized()
             launches.send(Launch(other.entity, outwards.with_z(1) * table.throw_speed, True, True))
             for effect in table.effects:
-                field.effects.send(ApplyEffect(other.entity, effect, started.who))
+                params.effects.send(ApplyEffect(other.entity, effect, started.who))
 
 
 @system
-def finish(kill: Kill, table: FinisherTable, field: Field, attributes: AttributeLookup, runtime: Runtime) -> None:
+def finish(kill: Kill, table: FinisherTable, params: AreaParams, attributes: AttributeLookup, runtime: Runtime) -> None:
     killer = kill.killer
     if killer not in attributes or attributes.current(killer, table.flow) < table.cost:
         return
     # At once, and not by event, so that a second kill on this tick cannot spend the same flow.
     apply_effect(runtime, ApplyEffect(killer, table.spend_flow, killer, Inputs(table.cost)))
-    for other in field.neighbours.grid.near(field.transforms[kill.victim].position, table.radius):
-        if other.team != field.bodies[killer].team:
-            field.effects.send(ApplyEffect(other.entity, Effect.DAMAGE, killer, Inputs(table.damage)))
+    for other in params.neighbours.grid.near(params.transforms[kill.victim].position, table.radius):
+        if other.team != params.bodies[killer].team:
+            params.effects.send(ApplyEffect(other.entity, Effect.DAMAGE, killer, Inputs(table.damage)))
 
 
 BRAWLER = wb.Feature(

@@ -48,7 +48,7 @@ CLIMBING = wb.Feature("climbing", systems={"abilities": [grab_or_let_go], "movem
 
 
 def start_up_the_cliff() -> tuple[wb.Simulation, wb.Character]:
-    """A cliff 5 m high."""
+    """A soldier who is about to climb a cliff 5 m high."""
     level = wb.Level.from_boxes([((-20, -20, -1), (40, 20, 0)), ((2, -20, 0), (40, 20, 5))])
     sim = wb.Simulation(level, features=[CLIMBING])
     hero = sim.spawn("soldier", at=(0, 0, 0))

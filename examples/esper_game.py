@@ -6,6 +6,7 @@ The lines that are about Warband are marked; the rest is any esper game. Run it 
 from dataclasses import dataclass
 
 import esper
+import numpy as np
 import pygame
 
 import warband as wb
@@ -13,7 +14,8 @@ from warband.adapters import Mirror
 from warband.adapters.esper import SimulationProcessor
 from warband.components.body import Transform
 
-SIZE, PIXELS_A_METRE = (800, 600), 32
+SIZE = (800, 600)
+PIXELS_A_METRE = 32
 WALLS = [
     ((-13, -10, 0), (13, -9, 3)),
     ((-13, 9, 0), (13, 10, 3)),
@@ -32,12 +34,16 @@ class Sprite:
 
 class Controls(esper.Processor):
     def __init__(self, hero: wb.Character) -> None:
-        self.hero, self.down = hero, set[int]()
+        self.hero = hero
+        self.down: set[int] = set()
 
     def process(self, dt: float) -> None:
         for event in pygame.event.get((pygame.KEYDOWN, pygame.KEYUP)):
-            (self.down.add if event.type == pygame.KEYDOWN else self.down.discard)(event.key)
-            if event.type == pygame.KEYDOWN and event.key in BUTTONS:
+            if event.type == pygame.KEYUP:
+                self.down.discard(event.key)
+                continue
+            self.down.add(event.key)
+            if event.key in BUTTONS:
                 self.hero.press(BUTTONS[event.key])  # Warband
         east = (pygame.K_d in self.down) - (pygame.K_a in self.down)
         south = (pygame.K_s in self.down) - (pygame.K_w in self.down)
@@ -57,11 +63,10 @@ class Drawing(esper.Processor):
 class Game:
     def __init__(self) -> None:
         pygame.display.set_mode(SIZE)
-        sim = wb.Simulation(
-            wb.Level.from_boxes([((-13, -10, -1), (13, 10, 0)), *WALLS]), features=["mobility", "melee"]
-        )
-        place = Mirror(Sprite, "x y", Transform, "position", axes="x -y", scale=PIXELS_A_METRE, offset=(400, 300))
-        self.warband = SimulationProcessor(sim, mirrors=[place])  # Warband
+        level = wb.Level.from_boxes([((-13, -10, -1), (13, 10, 0)), *WALLS])
+        sim = wb.Simulation(level, features=["mobility", "melee"])
+        mirror = Mirror(Sprite, "x y", Transform, "position", axes="x -y", scale=PIXELS_A_METRE, offset=(400, 300))
+        self.warband = SimulationProcessor(sim, mirrors=[mirror])  # Warband
         hero = sim.spawn("soldier", at=(-5, 0, 0))  # Warband
         self.player = esper.create_entity(hero, Sprite("deepskyblue"))
         for dummy in sim.spawn_many("dummy", at=[(4, y, 0) for y in (-4, 0, 4)], team=1):  # Warband
@@ -72,14 +77,15 @@ class Game:
         esper.set_handler("warband.kill", self.on_kill)  # Warband
         self.score = 0
 
-    def on_kill(self, kill: object) -> None:
+    def on_kill(self, kill: np.record) -> None:
         self.score += 1
         pygame.display.set_caption(f"Score: {self.score}")
         esper.delete_entity(self.warband.entity_of(kill.victim))  # its character is despawned with it
 
 
 def main() -> None:
-    game, clock = Game(), pygame.time.Clock()
+    game = Game()
+    clock = pygame.time.Clock()
     while not pygame.event.get(pygame.QUIT):
         esper.process(clock.tick(120) / 1000)
     print(f"Score: {game.score}")

@@ -11,7 +11,8 @@ from warband.adapters import Mirror
 from warband.adapters.esper import SimulationProcessor
 from warband.ecs import Buffer, Mut, Schedule, Time, Vec3, World, component, resource, system
 
-REACH, PUSH = 3.0, 2.0
+REACH = 3.0
+PUSH = 2.0
 
 
 @dataclass
@@ -72,17 +73,18 @@ def compiled_separation() -> esper.Processor:
 
 def play(processor: esper.Processor, entities: int, frames: int) -> tuple[list[Position], float]:
     """The positions afterwards, and the seconds of the quickest frame."""
-    scatter, side = random.Random(0), math.sqrt(4 * entities)
-    positions = [Position(scatter.uniform(0, side), scatter.uniform(0, side)) for _ in range(entities)]
+    rng = random.Random(0)
+    side = math.sqrt(4 * entities)
+    positions = [Position(rng.uniform(0, side), rng.uniform(0, side)) for _ in range(entities)]
     esper.clear_database()
     for position in positions:
         esper.create_entity(position)
     esper.add_processor(processor)
     seconds = []
     for _ in range(frames):
-        began = time.perf_counter()
+        start = time.perf_counter()
         esper.process(1 / 60)
-        seconds.append(time.perf_counter() - began)
+        seconds.append(time.perf_counter() - start)
     esper.remove_processor(type(processor))
     return positions, min(seconds)
 

@@ -16,8 +16,8 @@ from warband.ecs import Mut, Point, component, f32, heading, system, wrap_angle,
 PEN = Point(0, 0, 0)
 PEN_RADIUS = 4.0
 SIGHT = 40.0
-BEHIND = 1.8  # metres from a stray, where the dog drives it from
-WIDE = 4.0  # and how wide it goes round to get there, so as not to startle it
+DRIVE_DISTANCE = 1.8  # metres from a stray, where the dog drives it from
+FLANK_DISTANCE = 4.0  # and how wide it goes round to get there, so as not to startle it
 DOG_SPEED = 7.0
 
 
@@ -40,7 +40,9 @@ def herd(transform: Transform, body: Body, herding: Herding, neighbours: Neighbo
     bearing = yaw_of(transform.position - stray)
     to_go = wrap_angle(yaw_of(stray - herding.pen) - bearing)
     step = min(max(to_go, -0.7), 0.7)
-    goal.go_to(stray + heading(bearing + step) * f32(BEHIND if step == to_go else WIDE), DOG_SPEED, 0.2)
+    goal.go_to(
+        stray + heading(bearing + step) * f32(DRIVE_DISTANCE if step == to_go else FLANK_DISTANCE), DOG_SPEED, 0.2
+    )
 
 
 SHEEPDOG = wb.Feature(
@@ -54,8 +56,8 @@ SHEEPDOG = wb.Feature(
 
 def farm() -> tuple[wb.Simulation, wb.Crowd]:
     sim = wb.Simulation(wb.Level.from_boxes([((-60, -60, -1), (60, 60, 0))]), features=["brains", SHEEPDOG])
-    places = [(12 + x, 5 + y, 0) for x in range(3) for y in range(3)]
-    return sim, sim.spawn_many("sheep", at=places, brain="sheep")
+    positions = [(12 + x, 5 + y, 0) for x in range(3) for y in range(3)]
+    return sim, sim.spawn_many("sheep", at=positions, brain="sheep")
 
 
 def main() -> None:

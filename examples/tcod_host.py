@@ -17,7 +17,8 @@ class Tile:
 
 def main() -> Tile:
     sim = wb.Simulation(wb.Level.from_boxes([((0, -20, -1), (40, 0, 0))]), features=["mobility"])
-    stepper, place = Stepper(sim), Mirror(Tile, "column row", Transform, "position", axes="x -y")
+    stepper = Stepper(sim)
+    mirror = Mirror(Tile, "column row", Transform, "position", axes="x -y")
     registry = tcod.ecs.Registry()
     player = registry["player"]
     player.components |= {wb.Character: sim.spawn("soldier", at=(2, -5, 0)), Tile: Tile()}
@@ -26,7 +27,7 @@ def main() -> Tile:
     for _ in range(45):
         stepper.advance(1 / 45)
         characters, tiles = zip(*registry.Q[wb.Character, Tile], strict=True)
-        place.copy_out(stepper, [each.id for each in characters], tiles)
+        mirror.copy_out(stepper, [each.id for each in characters], tiles)
         for dash in stepper.events("dash"):
             print(f"Character {dash.who} dashes.")
     return player.components[Tile]

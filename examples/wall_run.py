@@ -10,8 +10,8 @@ from warband.systems.movement import Mover, Scene, custom_mode, enter, move_free
 
 WALL_RUN = 0
 REACH = 0.3  # m from the body to the wall
-SLOWEST = 4.0  # m/s along it
-SAG = 0.1  # the fraction of gravity that still acts
+MIN_SPEED = 4.0  # m/s along it
+GRAVITY_SCALE = 0.1
 
 
 @jit
@@ -26,9 +26,9 @@ def to_the_side(velocity: Vec3, side: int) -> Vec3:
 
 @system
 def start_wall_run(movement: Mut[Movement], transform: Transform, body: Body, terrain: Terrain, time: Time) -> None:
-    """At the top of a fast jump beside a wall."""
+    """Enter the mode at the top of a fast jump beside a wall."""
     velocity = movement.velocity
-    if movement.mode != Mode.FALLING or abs(velocity.z) > 1 or velocity.flat().length() < SLOWEST:
+    if movement.mode != Mode.FALLING or abs(velocity.z) > 1 or velocity.flat().length() < MIN_SPEED:
         return
     capsule = Capsule(transform.position, body.radius, body.height)
     for side in (-1, 1):
@@ -42,11 +42,11 @@ def wall_run(mover: Mut[Mover], scene: Scene, dt: f32) -> None:
     if not is_wall(wall.normal):
         wall = probe(mover, scene, mover.position, to_the_side(mover.velocity, -1))
     along = (mover.velocity - wall.normal * mover.velocity.dot(wall.normal)).flat()
-    mover.velocity = along.with_z(mover.velocity.z - mover.tuning.gravity * SAG * dt)
-    met = move_freely(mover, scene, dt)
-    if mover.can_stand_on(met.normal):
+    mover.velocity = along.with_z(mover.velocity.z - mover.tuning.gravity * GRAVITY_SCALE * dt)
+    hit = move_freely(mover, scene, dt)
+    if mover.can_stand_on(hit.normal):
         enter(mover, scene, Mode.WALKING)
-    elif not is_wall(wall.normal) or along.length() < SLOWEST or mover.velocity.z < -2:
+    elif not is_wall(wall.normal) or along.length() < MIN_SPEED or mover.velocity.z < -2:
         enter(mover, scene, Mode.FALLING)
 
 
@@ -54,7 +54,7 @@ WALL_RUNNING = wb.Feature("wall_running", systems={"abilities": [start_wall_run]
 
 
 def cross_the_pit(*features: wb.Feature) -> tuple[wb.Simulation, wb.Character]:
-    """A pit 10 m wide, which is twice as far as a jump."""
+    """Run and jump at a pit 10 m wide, which is twice as far as a jump."""
     banks = [((-20, -5, -1), (0, 5, 0)), ((10, -5, -1), (40, 5, 0))]
     sim = wb.Simulation(wb.Level.from_boxes([*banks, ((-5, 0.5, -5), (15, 1, 5))]), features=features)
     hero = sim.spawn("soldier", at=(-6, 0, 0))

@@ -50,21 +50,22 @@ def test_an_entity_created_and_deleted_between_two_frames_takes_its_character(si
 
 
 @pytest.mark.parametrize("frame", [1 / 240, 1 / 20])
-def test_what_happens_between_frames_is_heard_once(flat_level, frame):
-    sim, heard = wb.Simulation(flat_level, features=["skills"]), []
+def test_an_event_between_frames_is_dispatched_once(flat_level, frame):
+    sim = wb.Simulation(flat_level, features=["skills"])
+    received = []
     esper.add_processor(SimulationProcessor(sim))
     hero = sim.spawn("soldier", at=(0, 0, 0))
     hero.grant_xp(5000)
 
     def on_learned(event):
-        heard.append(event.skill)
+        received.append(event.skill)
 
     esper.set_handler("warband.learned", on_learned)
     for skill in ("Vitality1", "ThickSkin"):
         hero.learn(skill)
         for _ in range(6):
             esper.process(frame)
-    assert heard == ["Vitality1", "ThickSkin"]
+    assert received == ["Vitality1", "ThickSkin"]
 
 
 def test_a_processor_that_was_removed_despawns_nobody(sim, processor):
@@ -77,7 +78,7 @@ def test_a_processor_that_was_removed_despawns_nobody(sim, processor):
     assert hero.exists
 
 
-def test_another_handle_on_the_same_character_is_the_same_tie(sim, processor):
+def test_another_handle_on_the_same_character_is_the_same_link(sim, processor):
     hero = sim.spawn("soldier", at=(0, 0, 0))
     player = esper.create_entity(hero)
     frames()
@@ -88,23 +89,25 @@ def test_another_handle_on_the_same_character_is_the_same_tie(sim, processor):
 
 
 def test_despawning_the_character_deletes_its_entity_and_says_so(sim, processor):
-    hero, told = sim.spawn("soldier", at=(0, 0, 0)), []
+    hero = sim.spawn("soldier", at=(0, 0, 0))
+    received = []
     player = esper.create_entity(hero, Sprite(3))
 
     def on_despawned(entity):
-        told.append(esper.component_for_entity(entity, Sprite))
+        received.append(esper.component_for_entity(entity, Sprite))
 
     esper.set_handler("warband.despawned", on_despawned)
     hero.despawn()
     frames(2)
-    assert told == [Sprite(3)]
+    assert received == [Sprite(3)]
     assert not esper.entity_exists(player)
 
 
 @pytest.mark.parametrize("immediate", [False, True])
 def test_both_sides_removing_it_on_one_frame_leaves_esper_working(sim, processor, immediate):
     hero = sim.spawn("soldier", at=(0, 0, 0))
-    player, kills = esper.create_entity(hero), []
+    player = esper.create_entity(hero)
+    kills = []
 
     def on_kill(kill):
         kills.append(processor.entity_of(kill.victim))
@@ -140,12 +143,13 @@ def test_a_character_that_moves_to_another_entity_stays(sim, processor):
 
 
 def test_switching_worlds_despawns_nobody_and_keeps_events_for_their_own_world(sim, processor):
-    home, heard = esper.current_world, []
+    home = esper.current_world
+    received = []
     crowd = sim.spawn_many("soldier", at=[(0, 0, 0), (5, 0, 0)])
     esper.create_entity(crowd[0])
 
     def on_kill(kill):
-        heard.append(esper.current_world)
+        received.append(esper.current_world)
         esper.switch_world("menu")
 
     esper.set_handler("warband.kill", on_kill)
@@ -155,16 +159,17 @@ def test_switching_worlds_despawns_nobody_and_keeps_events_for_their_own_world(s
     frames(2)
     esper.switch_world(home)
     frames()
-    assert heard == [home, home]
+    assert received == [home, home]
     assert crowd.exists.all()
     esper.switch_world(home)  # esper forgets a collected handler in whichever world is current
 
 
 def test_a_handler_that_is_collected_is_simply_not_called(sim, processor):
-    hero, heard = sim.spawn("soldier", at=(0, 0, 0)), []
+    hero = sim.spawn("soldier", at=(0, 0, 0))
+    received = []
 
     def on_jump(jump):
-        heard.append(jump.who)
+        received.append(jump.who)
 
     esper.set_handler("warband.jump", on_jump)
     hero.press("jump")
@@ -173,23 +178,24 @@ def test_a_handler_that_is_collected_is_simply_not_called(sim, processor):
     gc.collect()
     hero.press("jump")
     frames(2)
-    assert heard == [hero.id]
+    assert received == [hero.id]
     assert sim.event_counts()["jump"] == 2
 
 
 def test_a_crowd_is_one_component_and_other_simulations_are_left_alone(sim, processor, flat_level):
-    stranger = wb.Simulation(flat_level, features=["mobility", "melee"]).spawn("soldier", at=(0, 0, 0))
+    foreign_character = wb.Simulation(flat_level, features=["mobility", "melee"]).spawn("soldier", at=(0, 0, 0))
     crowd = sim.spawn_many("dummy", at=[(x, 0, 0) for x in range(20)])
-    army, guest = esper.create_entity(crowd), esper.create_entity(stranger)
+    army = esper.create_entity(crowd)
+    foreign_entity = esper.create_entity(foreign_character)
     crowd[3].despawn()
     frames()
     assert esper.entity_exists(army)
-    esper.delete_entity(guest)
+    esper.delete_entity(foreign_entity)
     frames()
     assert crowd.exists.sum() == 19
     esper.delete_entity(army)
     frames()
-    assert (crowd.exists.any(), stranger.exists) == (False, True)
+    assert (crowd.exists.any(), foreign_character.exists) == (False, True)
 
 
 def test_a_game_in_pixels_with_y_down(sim):
@@ -197,10 +203,14 @@ def test_a_game_in_pixels_with_y_down(sim):
     class Pad:
         ahead: float = 0.0
 
-    place = Mirror(Sprite, "x y", Transform, "position", axes="x -y", scale=32, offset=(400, 300), direction="both")
-    stick = Mirror(Pad, "ahead", Intent, "forward", direction="in")
-    esper.add_processor(SimulationProcessor(sim, mirrors=[place, stick]))
-    hero, sprite, pad = sim.spawn("soldier", at=(0, 0, 0), yaw=1.5707964), Sprite(432, 364), Pad()
+    position_mirror = Mirror(
+        Sprite, "x y", Transform, "position", axes="x -y", scale=32, offset=(400, 300), direction="both"
+    )
+    stick_mirror = Mirror(Pad, "ahead", Intent, "forward", direction="in")
+    esper.add_processor(SimulationProcessor(sim, mirrors=[position_mirror, stick_mirror]))
+    hero = sim.spawn("soldier", at=(0, 0, 0), yaw=1.5707964)
+    sprite = Sprite(432, 364)
+    pad = Pad()
     esper.create_entity(hero, sprite, pad)
     frames(3)
     assert hero.position[:2] == pytest.approx((1, -2))
@@ -231,7 +241,8 @@ def slide(me: Entity, position: Mut[Position], time: Time, leavers: Writer[Left]
 
 
 def test_a_bare_world_adopts_the_hosts_entities():
-    world, left = World(), []
+    world = World()
+    left = []
     mirror = Mirror(Sprite, "x y", Position, "value", direction="both")
     processor = SimulationProcessor(world, Schedule(slide), mirrors=[mirror], adopt=[Position()], events={"left": Left})
     esper.add_processor(processor)

@@ -46,7 +46,8 @@ def test_an_observation_is_in_the_agents_own_frame(scene):
 
 
 def test_only_actions_move_a_learner_and_the_reward_is_its_progress(scene):
-    env, total = Environment(scene, group="learners"), np.zeros(2)
+    env = Environment(scene, group="learners")
+    total = np.zeros(2)
     env.reset(seed=1)
     while env.active.any():
         step = env.step([(0, 1, 0, 0), (0, 0, 0, 0)])
@@ -81,7 +82,8 @@ def test_a_reward_of_ones_own_and_bad_arguments(scene):
 
 def test_python_does_no_more_work_for_more_agents():
     def lines_run(agents):
-        env, lines = Environment("crossing", agents=agents), []
+        env = Environment("crossing", agents=agents)
+        lines = []
 
         def trace(frame, event, argument):
             lines.append(event)

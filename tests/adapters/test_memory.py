@@ -25,7 +25,7 @@ class Sprite:
 
 
 def bytes_kept_per_call(step, calls):
-    """The least of three rounds, as a buffer or a cache may grow once in any of them."""
+    """The growth in memory for each call: the minimum of three rounds, as a buffer may grow once in any of them."""
     step()
     tracemalloc.start()
     try:
@@ -66,7 +66,8 @@ def test_mirrored_entities_that_come_and_go(sim):
 
 def test_a_deleted_esper_world_is_forgotten_with_its_characters(sim):
     processor = SimulationProcessor(sim, mirrors=[Mirror(Sprite, "x y", Transform, "position")])
-    hero, sprites = sim.spawn("soldier", at=(0, 0, 0)), []
+    hero = sim.spawn("soldier", at=(0, 0, 0))
+    sprites = []
     for level in range(4):
         esper.switch_world(f"level {level}")
         if level:
@@ -82,7 +83,8 @@ def test_a_deleted_esper_world_is_forgotten_with_its_characters(sim):
 
 
 def test_a_long_episode(scene):
-    env, actions = Environment(scene, agents=4), np.tile([1, 0, 0.5, 1], (4, 1))
+    env = Environment(scene, agents=4)
+    actions = np.tile([1, 0, 0.5, 1], (4, 1))
     assert bytes_kept_per_call(lambda: env.step(actions), 100) < 100
 
 

@@ -17,7 +17,8 @@ def test_a_second_of_frames_makes_a_second_of_ticks(sim, frames_a_second):
 @pytest.mark.parametrize("frames_a_second", [20, 60, 240])
 @pytest.mark.parametrize("draws", [False, True])
 def test_a_press_in_any_frame_activates_once(sim, frames_a_second, draws):
-    stepper, dashes = Stepper(sim), 0
+    stepper = Stepper(sim)
+    dashes = 0
     hero = sim.spawn("soldier", at=(0, 0, 0))
     for frame in range(frames_a_second):
         if frame == 5:
@@ -41,7 +42,8 @@ def test_poses_move_evenly_between_ticks_while_rows_come_and_go(sim):
     hero = sim.spawn("soldier", at=(-40, 0, 0))
     hero.steer(forward=1)
     sim.step(60)
-    stepper, drawn = Stepper(sim), []
+    stepper = Stepper(sim)
+    drawn = []
     for frame in range(30):
         stepper.advance(1 / 144)
         others[frame].despawn()
@@ -53,7 +55,8 @@ def test_poses_move_evenly_between_ticks_while_rows_come_and_go(sim):
 def test_poses_after_a_restore_are_those_restored(sim):
     hero = sim.spawn("soldier", at=(0, 0, 0))
     hero.steer(forward=1)
-    start, stepper = sim.snapshot(), Stepper(sim)
+    start = sim.snapshot()
+    stepper = Stepper(sim)
     for _ in range(50):
         stepper.advance(1 / 70)
         drawn = stepper.poses().positions

@@ -40,10 +40,13 @@ class Controls:
 
 @system
 def apply_controls(controls: Mut[Controls], intent: Mut[Intent], time: Time) -> None:
-    """Last of the inputs, so that navigation still tells the way to a goal but takes nobody there."""
+    """Overwrite the intent. It runs last in `input`, so navigation still gives a direction but moves nobody."""
     controls.yaw = wrap_angle(controls.yaw + controls.turn * time.dt)
-    intent.forward, intent.right, intent.yaw = controls.forward, controls.right, controls.yaw
-    intent.pressed, intent.held = controls.down if controls.just_pressed else u64(0), controls.down
+    intent.forward = controls.forward
+    intent.right = controls.right
+    intent.yaw = controls.yaw
+    intent.pressed = controls.down if controls.just_pressed else u64(0)
+    intent.held = controls.down
     controls.just_pressed = False
 
 
@@ -51,6 +54,8 @@ LEARNING = Feature("learning", systems={"input": [apply_controls]})
 
 
 class Step(NamedTuple):
+    """The result of `Environment.step`, with a row for each learner."""
+
     observations: NDArray[np.float32]
     rewards: NDArray[np.float32]
     terminated: NDArray[np.bool_]  # it has died or left, or a stop rule has ended the episode
@@ -92,10 +97,12 @@ class Environment:
         self._observer = Observer(neighbours, arguments.as_integer(rays, "rays", 0, 256), sight)
         if reward is not None and not callable(reward):
             raise UsageError(f"`reward` is {reward!r}. Give a function of the environment.")
-        self._reward, self._threads = reward, threads
+        self._reward = reward
+        self._threads = threads
 
-        as_written = Scenario.load(scenario, agents=agents, ticks=ticks, changes=changes)
-        settings, groups = as_written.settings, Names("group", as_written.settings.group_names())
+        original = Scenario.load(scenario, agents=agents, ticks=ticks, changes=changes)
+        settings = original.settings
+        groups = Names("group", original.settings.group_names())
         rows = range(len(groups)) if group is None else [groups.row(group)]
         self._is_learner = np.repeat(np.isin(np.arange(len(groups)), rows), settings.group_sizes())
         if not self._is_learner.any():
@@ -103,7 +110,7 @@ class Environment:
         self._changes = {**(changes or {}), **{f"groups.{row}.brain": None for row in rows}}
         self._load = partial(Scenario.load, scenario, agents=agents, ticks=ticks, extra_features=[LEARNING])
         buttons = [buttons] if isinstance(buttons, str) else list(buttons)
-        self._bits = np.array([1 << action_names(as_written._content).row(each) for each in buttons], np.uint64)
+        self._button_bits = np.array([1 << action_names(original._content).row(each) for each in buttons], np.uint64)
         self.action_names = ("forward", "right", "turn", *buttons)
         self.observation_names = self._observer.names()
         self._seeds = np.random.default_rng(settings.seed)
@@ -114,23 +121,24 @@ class Environment:
 
     @property
     def sim(self) -> Simulation:
-        """Of this episode: `reset` makes a new one."""
+        """The simulation of this episode. `reset` makes a new one."""
         return self._sim
 
     @property
     def learners(self) -> Crowd:
-        """In the order of the rows. Those that have left no longer `exist`."""
+        """The learners, in the order of the rows. Those that have left no longer `exist`."""
         return self._learners
 
     @property
     def active(self) -> NDArray[np.bool_]:
-        """Whose episode goes on. The others' actions are ignored, and their observations and rewards are 0."""
+        """Whether each learner's episode goes on. If not, its action is ignored, and it observes and earns 0."""
         return self._active.copy()
 
     def reset(self, seed: int | None = None) -> NDArray[np.float32]:
         """Begin an episode, and give the first observations. With no seed, it follows from the last one given."""
         if seed is not None:
-            self._seeds = np.random.default_rng(seed := arguments.as_integer(seed, "seed", 0, MAX_SEED))
+            seed = arguments.as_integer(seed, "seed", 0, MAX_SEED)
+            self._seeds = np.random.default_rng(seed)
         self._start(int(self._seeds.integers(MAX_SEED)) if seed is None else seed)
         return self._observe(self._active)
 
@@ -138,29 +146,37 @@ class Environment:
         """Act for `ticks_per_step` ticks."""
         if not self._active.any():
             raise UsageError("The episode is over. Call `reset`.")
-        sim, acted = self._sim, self._active
+        sim = self._sim
+        acted = self._active
         self._write_controls(self._validate_actions(actions))
-        before, way = self._positions(acted), np.zeros((len(self), 3))
-        way[acted] = goal_direction_and_distance(sim, self._learners.id[acted])[0]
+        before = self._positions(acted)
+        goal_directions = np.zeros((len(self), 3))
+        goal_directions[acted] = goal_direction_and_distance(sim, self._learners.id[acted])[0]
         sim.step(max(min(self._ticks_per_step, self._scenario.settings.ticks - sim.tick), 0))
 
-        reason, present = self._scenario.stop_reason(sim), acted & self._learners.exists
+        reason = self._scenario.stop_reason(sim)
+        present = acted & self._learners.exists
         ended = ~self._learners.alive | (self._sum_events("kill", "victim") > 0) | (reason not in (None, "ticks"))
         self._terminated |= acted & ended
         self._active = ~self._terminated & (reason is None)
         if self._reward:
             rewards = batch_arguments.as_numbers(self._reward(self), "reward", len(self))
         else:
-            rewards = ((self._positions(present) - before) * way).sum(axis=1) * present + self._event_rewards()
+            rewards = ((self._positions(present) - before) * goal_directions).sum(
+                axis=1
+            ) * present + self._event_rewards()
         truncated = ~self._terminated & ~self._active
         return Step(self._observe(present), (rewards * acted).astype(np.float32), self._terminated.copy(), truncated)
 
     def _start(self, seed: int) -> None:
         scenario = self._load(changes=self._changes | {"seed": seed})
-        self._scenario, self._sim = scenario, scenario.start(self._threads)
+        self._scenario = scenario
+        self._sim = scenario.start(self._threads)
         self._learners = self._sim.crowd()[self._is_learner]
-        self._active, self._terminated = np.ones(len(self), bool), np.zeros(len(self), bool)
-        world, ids = self._sim.world, self._learners.id
+        self._active = np.ones(len(self), bool)
+        self._terminated = np.zeros(len(self), bool)
+        world = self._sim.world
+        ids = self._learners.id
         world.add(ids[~world.has(ids, Goal)], Goal())
         world.add(ids, Controls())
         world.write(ids, Controls, yaw=self._learners.yaw)
@@ -177,8 +193,10 @@ class Environment:
 
     def _write_controls(self, actions: NDArray[np.float64]) -> None:
         present = self._learners.exists
-        ids, (forward, right, turn), buttons = self._learners.id[present], actions[present, :3].T, actions[present, 3:]
-        down = np.bitwise_or.reduce((buttons > 0) * self._bits, axis=1)
+        ids = self._learners.id[present]
+        forward, right, turn = actions[present, :3].T
+        buttons = actions[present, 3:]
+        down = np.bitwise_or.reduce((buttons > 0) * self._button_bits, axis=1)
         self._sim.world.write(
             ids, Controls, forward=forward, right=right, turn=turn * TURN_RATE, down=down, just_pressed=True
         )
@@ -189,13 +207,14 @@ class Environment:
         return positions
 
     def _event_rewards(self) -> NDArray[np.float64]:
-        wounds = self._sum_events("damaged", "source", "amount") - self._sum_events("damaged", "victim", "amount")
+        net_damage = self._sum_events("damaged", "source", "amount") - self._sum_events("damaged", "victim", "amount")
         finishes = self._sum_events("finished", "who") if "script" in self._sim.features else 0
-        return HEALTH_REWARD * wounds + FINISH_REWARD * finishes
+        return HEALTH_REWARD * net_damage + FINISH_REWARD * finishes
 
     def _sum_events(self, event: str, who: str, weight: str | None = None) -> NDArray[np.float64]:
         """For each learner, the number or the sum of the last step's events that name it."""
-        events, ids = self._sim.events(event), self._learners.id
+        events = self._sim.events(event)
+        ids = self._learners.id
         rows = np.searchsorted(ids, events[who]).clip(max=len(ids) - 1)
         weights = (ids[rows] == events[who]) * (events[weight] if weight else 1.0)
         return np.bincount(rows, weights, len(ids)).astype(np.float64)

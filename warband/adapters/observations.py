@@ -1,4 +1,4 @@
-"""What a learning agent sees, worked out for all of them at once. Every number is from -1 to 1.
+"""The observations of learning agents, computed for all of them at once. Every number is from -1 to 1.
 
 Directions are in the agent's own frame: ahead, then to its right, as on the stick.
 """
@@ -37,32 +37,34 @@ class Observer:
         return np.hstack(parts).clip(-1, 1).astype(np.float32)
 
     def _rays(self, sim: Simulation, crowd: Crowd) -> NDArray[np.float64]:
-        """The level's distance at half the body's height, all round, counter-clockwise from ahead."""
+        """The distances to the level at half the body's height, all round, counter-clockwise from ahead."""
         yaws = (crowd.yaw[:, None] + np.linspace(0, 2 * np.pi, self.rays, endpoint=False)).ravel()
-        waists = crowd.position + np.outer(sim.world.read(crowd.id, Body)["height"] / 2, (0, 0, 1))
+        origins = crowd.position + np.outer(sim.world.read(crowd.id, Body)["height"] / 2, (0, 0, 1))
         directions = np.column_stack([np.cos(yaws), np.sin(yaws), np.zeros(len(yaws))])
-        metres = sim.level.raycast(np.repeat(waists, self.rays, axis=0), directions, max_distance=self.sight)
+        metres = sim.level.raycast(np.repeat(origins, self.rays, axis=0), directions, max_distance=self.sight)
         return np.reshape(metres / self.sight, (len(crowd), self.rays))
 
     def _neighbours(self, sim: Simulation, crowd: Crowd) -> NDArray[np.float64]:
-        """The nearest of the living, nearest first. `side` is 1 for an ally, -1 for an enemy and 0 for nobody."""
-        seen = np.zeros((len(crowd), self.neighbours, len(NEIGHBOUR_COLUMNS)))
+        """The nearest living bodies, nearest first. `side` is 1 for an ally, -1 for an enemy and 0 for nobody."""
+        columns = np.zeros((len(crowd), self.neighbours, len(NEIGHBOUR_COLUMNS)))
         if self.neighbours:
             everyone = sim.crowd()
             others = everyone[everyone.alive]
-            here, there = crowd.position, others.position
-            me, other = neighbour_pairs(here, self.sight, others=there).T
-            distances = np.linalg.norm(there[other] - here[me], axis=1)
+            positions = crowd.position
+            other_positions = others.position
+            me, other = neighbour_pairs(positions, self.sight, others=other_positions).T
+            distances = np.linalg.norm(other_positions[other] - positions[me], axis=1)
             order = np.lexsort((other, distances, me))
             order = order[(crowd.id[me] != others.id[other])[order]]
             ranks = np.arange(len(order)) - np.searchsorted(me[order], me[order])
             order, ranks = order[ranks < self.neighbours], ranks[ranks < self.neighbours]
             me, other = me[order], other[order]
-            sides, yaws = np.where(crowd.team[me] == others.team[other], 1, -1), crowd.yaw[me]
-            offsets = _to_local_frame(there[other] - here[me], yaws) / self.sight
+            sides = np.where(crowd.team[me] == others.team[other], 1, -1)
+            yaws = crowd.yaw[me]
+            offsets = _to_local_frame(other_positions[other] - positions[me], yaws) / self.sight
             velocities = _to_local_frame(sim.world.read(others.id, Movement)["velocity"][other], yaws) / SPEED_SCALE
-            seen[me, ranks] = np.column_stack([sides, offsets, velocities])
-        return seen.reshape(len(crowd), self.neighbours * len(NEIGHBOUR_COLUMNS))
+            columns[me, ranks] = np.column_stack([sides, offsets, velocities])
+        return columns.reshape(len(crowd), self.neighbours * len(NEIGHBOUR_COLUMNS))
 
 
 def goal_direction_and_distance(
@@ -91,5 +93,7 @@ def _own_state(sim: Simulation, crowd: Crowd) -> NDArray[np.float64]:
 
 
 def _to_local_frame(vectors: NDArray[np.float64], yaws: NDArray[np.float32]) -> NDArray[np.float64]:
-    (x, y), cos, sin = vectors[:, :2].T, np.cos(yaws), np.sin(yaws)
+    x, y = vectors[:, :2].T
+    cos = np.cos(yaws)
+    sin = np.sin(yaws)
     return np.column_stack([x * cos + y * sin, x * sin - y * cos])

@@ -18,11 +18,12 @@ with requires_extra("pettingzoo", "The PettingZoo environment"):
 __all__ = ["ScenarioEnv"]
 
 Observations = dict[str, NDArray[np.float32]]
-Infos = dict[str, dict[str, Any]]
+Infos = dict[str, dict[str, object]]
+_Arguments = tuple[str | PathLike[str], dict[str, Any]]  # the scenario, and the keywords for `Environment`
 
 
 class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
-    """It takes the arguments of `Environment`. An agent that is given no action lets go of its controls."""
+    """An `Environment`, with the same arguments, as a `ParallelEnv`. An agent given no action releases its controls."""
 
     metadata = {"name": "warband_v0", "render_modes": []}  # noqa: RUF012
     render_mode = None
@@ -44,12 +45,13 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
         self._observation_space = Box(-1, 1, (len(self.arrays.observation_names),), np.float32)
         self._action_spaces: dict[str, Box] = {}  # one each, so that each can have its own seed
 
-    def __getstate__(self) -> tuple[str | PathLike[str], dict[str, Any]]:
+    def __getstate__(self) -> _Arguments:
         """A copy starts afresh from the same arguments, as those of PettingZoo's own environments do."""
         return self._arguments
 
-    def __setstate__(self, state: tuple[str | PathLike[str], dict[str, Any]]) -> None:
-        ScenarioEnv.__init__(self, state[0], **state[1])
+    def __setstate__(self, state: _Arguments) -> None:
+        scenario, options = state
+        ScenarioEnv.__init__(self, scenario, **options)
 
     def observation_space(self, agent: str) -> Box:
         return self._observation_space
@@ -59,7 +61,7 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
             self._action_spaces[agent] = Box(-1, 1, (len(self.arrays.action_names),), np.float32)
         return self._action_spaces[agent]
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observations, Infos]:
+    def reset(self, seed: int | None = None, options: Mapping[str, object] | None = None) -> tuple[Observations, Infos]:
         observations = self.arrays.reset(seed)
         self.agents = list(self.possible_agents)
         return dict(zip(self.agents, observations, strict=True)), {agent: {} for agent in self.agents}
@@ -69,7 +71,8 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         if not self.agents:
             return {}, {}, {}, {}, {}
-        acted, rows = self.agents, np.flatnonzero(self.arrays.active)
+        acted = self.agents
+        rows = np.flatnonzero(self.arrays.active)
         step = self.arrays.step(self._as_array(actions))
         self.agents = [self.possible_agents[row] for row in np.flatnonzero(self.arrays.active)]
         rewards, terminated, truncated = (dict(zip(acted, each[rows].tolist(), strict=True)) for each in step[1:])

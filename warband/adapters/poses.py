@@ -1,7 +1,7 @@
-"""Where to draw each body on a frame that falls between two ticks."""
+"""Render interpolation: the pose of each body on a frame that falls between two ticks."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from warband.ecs.storage.directory import INDEX_MASK
 
 
 class Poses(NamedTuple):
+    """The positions and yaws of some bodies, with a row for each."""
+
     ids: NDArray[np.int64]
     positions: NDArray[np.float64]
     yaws: NDArray[np.float32]
@@ -31,17 +33,17 @@ def poses_of(world: World, ids: NDArray[np.int64]) -> Poses:
     return Poses(ids, transforms["position"].copy(), transforms["yaw"].copy())
 
 
-def interpolate_poses(before: Poses, now: Poses, share: float, jumped: NDArray[Any]) -> Poses:
-    """`share` of the way from one to the other. A body that is new, or has `jumped`, is drawn where it is now."""
+def interpolate_poses(before: Poses, now: Poses, blend: float, teleported: NDArray[np.int64]) -> Poses:
+    """The poses `blend` of the way from `before` to `now`. A new or teleported body is not interpolated."""
     if len(before.ids) == 0:
         return now
     if not np.array_equal(before.ids, now.ids):
         rows = _rows_by_slot(before.ids).take(now.ids & INDEX_MASK, mode="clip")
         before = Poses(before.ids[rows], before.positions[rows], before.yaws[rows])
-    back = (1 - share) * ((before.ids == now.ids) & ~np.isin(now.ids, jumped))
+    lag = (1 - blend) * ((before.ids == now.ids) & ~np.isin(now.ids, teleported))
     turn = (now.yaws - before.yaws + math.pi) % math.tau - math.pi
-    positions = now.positions - (now.positions - before.positions) * back[:, None]
-    return Poses(now.ids, positions, (now.yaws - turn * back).astype(np.float32))
+    positions = now.positions - (now.positions - before.positions) * lag[:, None]
+    return Poses(now.ids, positions, (now.yaws - turn * lag).astype(np.float32))
 
 
 def _rows_by_slot(ids: NDArray[np.int64]) -> NDArray[np.intp]:

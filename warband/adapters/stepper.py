@@ -1,8 +1,8 @@
-"""Fixed ticks from frames of any length. It knows nothing of the host but how long its frame took."""
+"""A fixed time step for frames of any length. It needs nothing from the host but the length of its frame."""
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +14,16 @@ from warband.ecs.storage.entities import as_ids
 from warband.errors import UsageError, did_you_mean
 
 if TYPE_CHECKING:
+    from warband.simulation.members.results import Records
     from warband.simulation.simulation import Simulation
 
 _NUMBER = (int, float, np.number)
 _TICK_EPSILON = 1e-6  # of a tick: sixty frames of 1/60 s must make sixty ticks
+
+
+class _EventCursor(NamedTuple):
+    tick: int
+    counts: dict[str, int]  # of each event, since the start
 
 
 class Stepper:
@@ -73,42 +79,49 @@ class Stepper:
         used = min(float(seconds), max(self._max_catch_up, 1 / rate) if rate else self._max_catch_up)
         self._dropped += seconds - used
         due = self._accumulator + used * rate if rate else 1.0
-        ticks = self._ticks_run = int(due + _TICK_EPSILON)
-        self._accumulator, dt = due - ticks, 1 / rate if rate else used
+        ticks = int(due + _TICK_EPSILON)
+        self._ticks_run = ticks
+        self._accumulator = due - ticks
+        dt = 1 / rate if rate else used
         if ticks and self._previous_poses is None:
             self._backend.run(ticks, dt, keep_events=False)
         elif ticks:
             self._backend.run(ticks - 1, dt, keep_events=False)
-            self._previous_poses, self._placed_before = all_poses(self.world), self.world.event_count(Placed)
+            self._store_previous_poses()
             self._backend.run(1, dt, keep_events=True)
             self._posed_tick = self.world.tick
         return ticks
 
-    def events(self, name: str) -> np.recarray[Any, Any]:
+    def events(self, name: str) -> "Records":
         """The events of the latest frame. There are none if it ran no tick."""
         events = self._backend.events(name)
         return events if self._ticks_run else events[:0].view(np.recarray)
 
-    def _event_cursor(self) -> tuple[int, dict[str, int]]:
-        return self.world.tick, {name: self._backend.event_count(name) for name in self.event_names}
+    def _event_cursor(self) -> _EventCursor:
+        return _EventCursor(self.world.tick, {name: self._backend.event_count(name) for name in self.event_names})
 
-    def _events_since(self, mark: tuple[int, dict[str, int]], name: str) -> Sequence[Any]:
-        """Those that no tick sent, such as `learn` causes at once. There are none if the host has run ticks itself."""
-        tick, counts = mark
-        new = self._backend.event_count(name) - counts[name] if tick == self.world.tick else 0
+    def _events_since(self, cursor: _EventCursor, name: str) -> Sequence[np.record]:
+        """The events sent outside any tick, as `learn` does. There are none if the host has run ticks itself."""
+        new = self._backend.event_count(name) - cursor.counts[name] if cursor.tick == self.world.tick else 0
         return list(self._backend.events(name)[-new:]) if new > 0 else ()
 
     def poses(self, ids: ArrayLike | None = None) -> Poses:
         """Positions and yaws for drawing, of these bodies or of all. They lag by one tick, and are smooth."""
         now = all_poses(self.world) if ids is None else poses_of(self.world, as_ids(ids))
-        if (
-            self._previous_poses is None or self._posed_tick != self.world.tick
-        ):  # the host has restored, or stepped by itself
-            self._previous_poses, self._placed_before = all_poses(self.world), self.world.event_count(Placed)
+        previous = self._previous_poses
+        # The tick differs if the host has restored a snapshot, or has stepped the world itself.
+        if previous is None or self._posed_tick != self.world.tick:
+            previous = self._store_previous_poses()
             self._posed_tick = self.world.tick
         placed = self.world.events(Placed)["who"]
         on_latest_tick = self.world.event_count(Placed) - self._placed_before
-        return interpolate_poses(self._previous_poses, now, self.blend, placed[max(len(placed) - on_latest_tick, 0) :])
+        teleported = placed[max(len(placed) - on_latest_tick, 0) :]
+        return interpolate_poses(previous, now, self.blend, teleported)
+
+    def _store_previous_poses(self) -> Poses:
+        self._previous_poses = all_poses(self.world)
+        self._placed_before = self.world.event_count(Placed)
+        return self._previous_poses
 
 
 def check_frame_seconds(seconds: float) -> None:
@@ -118,8 +131,11 @@ def check_frame_seconds(seconds: float) -> None:
 
 class _SimulationBackend:
     def __init__(self, simulation: "Simulation") -> None:
-        self._simulation, self.world, self.events = simulation, simulation.world, simulation.events
-        self.tick_rate, self.event_names = simulation.tick_rate, tuple(simulation.event_counts())
+        self._simulation = simulation
+        self.world = simulation.world
+        self.events = simulation.events
+        self.tick_rate = simulation.tick_rate
+        self.event_names = tuple(simulation.event_counts())
 
     def run(self, ticks: int, dt: float, keep_events: bool) -> None:
         self._simulation.step(ticks, keep_events=keep_events)
@@ -130,8 +146,11 @@ class _SimulationBackend:
 
 class _WorldBackend:
     def __init__(self, world: World, schedule: Schedule, tick_rate: int | None, events: Mapping[str, type]) -> None:
-        self.world, self._schedule, self.tick_rate = world, schedule, tick_rate
-        self._events, self.event_names = dict(events), tuple(events)
+        self.world = world
+        self._schedule = schedule
+        self.tick_rate = tick_rate
+        self._events = dict(events)
+        self.event_names = tuple(events)
         for cls in events.values():
             world.event_count(cls)  # refuses a class that is no event
         schedule.prepare(world)
@@ -142,13 +161,15 @@ class _WorldBackend:
     def event_count(self, name: str) -> int:
         return self.world.event_count(self._events[name])
 
-    def events(self, name: str) -> np.recarray[Any, Any]:
+    def events(self, name: str) -> "Records":
         if name not in self._events:
             raise UsageError(f"No event is named {name!r} in `events`. {did_you_mean(name, self._events)}")
         return self.world.events(self._events[name]).view(np.recarray)
 
 
-def _make_backend(subject: Any, schedule: Any, tick_rate: Any, events: Any) -> _SimulationBackend | _WorldBackend:
+def _make_backend(
+    subject: object, schedule: Schedule | None, tick_rate: int | None, events: Mapping[str, type] | None
+) -> _SimulationBackend | _WorldBackend:
     if isinstance(subject, World):
         if not isinstance(schedule, Schedule):
             raise UsageError(f"A World needs the Schedule that runs it, not {schedule!r}. Pass that second.")
