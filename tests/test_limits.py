@@ -49,9 +49,7 @@ def in_force() -> dict[str, list[float]]:
         ),
         "A content or scenario file": code("content.loading.files", "MAX_FILE_BYTES"),
         "Entries in a section": code("content.loading.loader", "MAX_ENTRIES"),
-        "A number's distance from zero": [
-            *{*code("content.loading.validation", "MAX_NUMBER"), *code("arguments", "MAX_MAGNITUDE")}
-        ],
+        "A number's distance from zero": code("arguments", "MAX_MAGNITUDE"),
         "Actions": code("components.intent", "MAX_ACTIONS"),
         "Tags": [code("components.tags", "MAX_TAGS")[0] - 1],  # one bit is never set
         "Attributes": code("components.attributes", "MAX_ATTRIBUTES"),

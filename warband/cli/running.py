@@ -61,7 +61,7 @@ def run(
     agents = sim.crowd()
     startup = time.perf_counter() - started
     with (
-        Recorder(sim, record, watching=False) if record else nullcontext(),
+        Recorder(sim, record, tracks_inputs=False) if record else nullcontext(),
         deferred_interrupt() as interrupted,
         _progress_bar("Running") as bar,
     ):

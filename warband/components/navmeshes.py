@@ -1,7 +1,7 @@
 """The baked navmesh of each kind. Navigation and the `nav_walking` movement mode both read them."""
 
 from warband.ecs import EMPTY, Span, i32, jit, resource
-from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh
+from warband.spatial.navigation.navmesh import NO_NAVMESH, NavMesh
 
 
 @resource
@@ -13,4 +13,4 @@ class NavMeshes:
 
     @jit
     def row_of(self, kind: int) -> int:
-        return self.rows[kind] if kind < len(self.rows) else NO_POLYGON
+        return self.rows[kind] if kind < len(self.rows) else NO_NAVMESH

@@ -199,13 +199,13 @@ class RowLoop(EntryPoint):
     compile_function = "compile_loop"
 
     def __init__(
-        self, function: Callable[..., object], sources: list[ArgumentSource], disjoint: bool, is_test: bool = False
+        self, function: Callable[..., object], sources: list[ArgumentSource], disjoint: bool, is_condition: bool = False
     ) -> None:
         super().__init__(function)
         self.sources = sources
         self.disjoint = disjoint
-        self.is_condition = is_test
-        self.key_parts = sources, disjoint, is_test
+        self.is_condition = is_condition
+        self.key_parts = sources, disjoint, is_condition
 
     @property
     def stride(self) -> int:

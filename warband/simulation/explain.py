@@ -96,7 +96,7 @@ class _Explanation:
             for name in index.names
             if self.permanent_tags and self.permanent_tags.has(index.code(name, exact=True))
         )
-        yield _GrantSource("its kept tags", permanent, IndexRange(), Inputs())
+        yield _GrantSource("its permanent tags", permanent, IndexRange(), Inputs())
         for item in self.loadout.worn():
             role, name, granted = sets[item]
             grants = granted.grants if self.body.alive else ()

@@ -210,7 +210,7 @@ def test_explain_names_the_skill_behind_a_tag_and_a_stat(capsys):
     learn_with_prerequisites(sim, hero, "Vitality1")
     wb.explain(hero)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert "CharacterStates.SkillTree.Survival.Vitality1 from its kept tags" in lines
+    assert "CharacterStates.SkillTree.Survival.Vitality1 from its permanent tags" in lines
     assert "max_health 120 (base 100; plus 20 from tag CharacterStates.SkillTree.Survival.Vitality1)" in lines
 
 

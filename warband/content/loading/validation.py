@@ -7,13 +7,13 @@ from typing import get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from warband.arguments import MAX_MAGNITUDE
 from warband.content.documents import KeyPath, Node, Problems
 from warband.content.references import ValidationContext
 from warband.content.schema import M, Model
 from warband.errors import did_you_mean
 
 # Kernels keep numbers in 32 bits, and square some of them. A scenario's seed alone has 64.
-MAX_NUMBER = 1e9
 
 _MESSAGES = {
     "bool_parsing": "must be true or false.",
@@ -87,8 +87,8 @@ def _check_numbers(node: Node, value: object, problems: Problems) -> None:
     """Reports what pydantic accepts: `true` where a number belongs, and a number that kernels cannot hold."""
     if isinstance(node.value, bool) and type(value) in (int, float):
         problems.add(node, "must be a number.")
-    elif isinstance(value, int | float) and abs(value) > MAX_NUMBER and node.key != ("seed",):
-        problems.add(node, f"must be within {MAX_NUMBER:g} of zero.")
+    elif isinstance(value, int | float) and abs(value) > MAX_MAGNITUDE and node.key != ("seed",):
+        problems.add(node, f"must be within {MAX_MAGNITUDE:g} of zero.")
     elif isinstance(value, Model | Mapping | list | tuple):
         inner: dict[str | int, object] = dict(enumerate(value)) if isinstance(value, list | tuple) else dict(value)
         for step, child in node.children().items():

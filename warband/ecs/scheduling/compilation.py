@@ -29,7 +29,7 @@ class CompiledSystem:
         self.gated_count = gated_count
         self._fingerprinter = fingerprinter
         sources = list(map(_source_of, system._parameters))
-        self.loop = RowLoop(system._function, sources, system._writes_only_its_row, is_test=gated_count > 0)
+        self.loop = RowLoop(system._function, sources, system._writes_only_its_row, is_condition=gated_count > 0)
         self.has_commands = any(each.kind is Commands for each in system._flat_parameters)
         reached = fingerprinter.find_reachable(system._function) if self.has_commands else []
         self.named_components = [each for each in reached if role_of(each) == "component"]

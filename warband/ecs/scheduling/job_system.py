@@ -70,9 +70,8 @@ class WorkerPool:
         """`make_worker_loop` is given a thread's number, from 1."""
         self._count = count
         self._make_worker_loop = make_worker_loop
-        self._wake_signals: list[SimpleQueue[bool]] = []
+        self._wake_signals: list[SimpleQueue[object]] = []
         self._process_id = 0
-        weakref.finalize(self, _stop_workers, self._wake_signals)
 
     def wake(self) -> None:
         if self._process_id != os.getpid():  # the first time, and again after a fork, which no thread survives
@@ -81,7 +80,7 @@ class WorkerPool:
             for number, signal in enumerate(self._wake_signals, 1):
                 Thread(
                     target=_worker_main,
-                    args=(signal, self._make_worker_loop(number)),
+                    args=(signal, self._make_worker_loop(number), weakref.ref(self, signal.put)),
                     name="warband worker",
                     daemon=True,
                 ).start()
@@ -90,11 +89,7 @@ class WorkerPool:
                 signal.put(True)
 
 
-def _worker_main(signal: SimpleQueue[bool], worker_loop: Callable[[], None]) -> None:
-    while signal.get():
+def _worker_main(signal: SimpleQueue[object], worker_loop: Callable[[], None], pool: weakref.ref[WorkerPool]) -> None:
+    """`pool` puts itself in the queue when the pool is collected. That runs no Python code, so no Ctrl-C is dropped."""
+    while signal.get() is not pool:
         worker_loop()
-
-
-def _stop_workers(signals: list[SimpleQueue[bool]]) -> None:
-    for signal in signals:
-        signal.put(False)

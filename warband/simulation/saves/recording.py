@@ -26,14 +26,14 @@ class Recorder:
     """A recording in progress, from `Simulation.record`. Its file grows with each step, and is complete on `close`."""
 
     @uninterruptible
-    def __init__(self, sim: Simulation, path: str | PathLike[str], watching: bool = True) -> None:
-        """When not `watching`, steps cost nothing extra, and the host must change nothing between them."""
+    def __init__(self, sim: Simulation, path: str | PathLike[str], tracks_inputs: bool = True) -> None:
+        """Without `tracks_inputs`, steps cost nothing extra, and the host must change nothing between them."""
         if sim._recorder:
             raise UsageError("This simulation is being recorded already. Close that recorder first.")
         self._sim = sim
         self._path = path
         self._content = sim.content
-        self._tracker = track_changes(sim.world) if watching else None
+        self._tracker = track_changes(sim.world) if tracks_inputs else None
         first, self._writer = saving.build_save_chunk(sim, path)
         first.manifest["entries"] = [{"checksum": sim.checksum()}]
         self._journal = JournalWriter(path, first)

@@ -17,7 +17,7 @@ class AvoidanceParams:
     """What an avoidance update reads, and the events that it sends."""
 
     table: AvoidanceTable
-    tunings: MovementTable
+    movement_table: MovementTable
     neighbours: Neighbours
     bodies: Lookup[Body]
     movements: Lookup[Movement]
@@ -48,7 +48,7 @@ def agent_of(me: Entity, position: Point, body: Body, movement: Movement, params
             body = params.bodies[carrier]
             movement = params.movements[carrier]
             position = position.with_z(position.z - body.height * 0.5)  # near enough to the carrier's feet
-    max_speed = top_speed(params.tunings.kinds[body.kind], movement.mode, body.height) * movement.speed_scale
+    max_speed = top_speed(params.movement_table.kinds[body.kind], movement.mode, body.height) * movement.speed_scale
     solid = body.blocking != Blocking.NOBODY
     return Agent(me, position, movement.velocity, max_speed, body.radius, body.height, solid)
 

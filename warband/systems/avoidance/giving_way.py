@@ -19,7 +19,7 @@ class GiveWayParams:
     goals: Lookup[Mut[Goal]]
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
-    tunings: MovementTable
+    movement_table: MovementTable
     time: Time
 
 
@@ -63,7 +63,7 @@ def _step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, params: 
     if not steering.active:
         steering.facing = params.transforms[who].yaw
     steering.course = yaw_of(offset.flat().normalized() + (left if offset.dot(left) >= 0 else -left) - goal.direction)
-    walk_speed = params.tunings.kinds[params.bodies[who].kind].walk_speed
+    walk_speed = params.movement_table.kinds[params.bodies[who].kind].walk_speed
     steering.throttle = _STEP_ASIDE_SPEED / max(walk_speed, _STEP_ASIDE_SPEED)
     steering.yielding = True
     steering.hold_for(params.time.tick, math.ceil(_STEP_ASIDE_SECONDS / params.time.dt))

@@ -3,7 +3,8 @@
 from warband.components.movement import MoveOperation, Traced
 from warband.ecs import Mut, Vec3, f32, jit, local, struct
 from warband.spatial import Contact
-from warband.systems.movement.mover_state import EPSILON, ZERO, Mover, Scene, end_of_tick, probe
+from warband.systems.clock import end_of_tick
+from warband.systems.movement.mover_state import EPSILON, ZERO, Mover, Scene, probe
 
 MAX_PUSHES = 12  # a body that still overlaps after these stays where it is, and tries again on the next tick
 MAX_SLIDES = 5  # what is left of the move after these is dropped
@@ -58,7 +59,7 @@ def push_out(mover: Mut[Mover], scene: Scene) -> bool:
     geometry = scene.terrain.geometry
     last_normal = ZERO
     for _ in range(MAX_PUSHES):
-        overlap = scene.terrain.overlap(mover.capsule(), end_of_tick(scene))
+        overlap = scene.terrain.overlap(mover.capsule(), end_of_tick(scene.time))
         if not overlap.found:
             return True
         # In a wedge, go along the surface that was just left, so as not to be pushed back and forth.

@@ -5,8 +5,9 @@ import math
 from warband.components.movement import Floor, MoveOperation
 from warband.ecs import Mut, Point, Vec3, f32, jit, local
 from warband.spatial import Contact
+from warband.systems.clock import end_of_tick
 from warband.systems.movement.collide_and_slide import ContactPlanes, advance, supporting_normal
-from warband.systems.movement.mover_state import ZERO, Mover, Scene, end_of_tick, probe
+from warband.systems.movement.mover_state import ZERO, Mover, Scene, probe
 
 _EDGE_INSET = 0.005  # metres
 _RAY_LIFT = 0.001  # metres
@@ -66,7 +67,7 @@ def is_on_face(hit: Contact) -> bool:
 def _floor_under_feet(mover: Mover, scene: Scene) -> Vec3:
     """The normal of walkable floor within a step below a body that hangs on an edge, or zero."""
     down = mover.up * -(mover.tuning.step_height + 2 * _RAY_LIFT)
-    floor = scene.terrain.ray(mover.position + mover.up * _RAY_LIFT, down, end_of_tick(scene))
+    floor = scene.terrain.ray(mover.position + mover.up * _RAY_LIFT, down, end_of_tick(scene.time))
     return floor.normal if floor.found and mover.can_stand_on(floor.normal) else ZERO
 
 
@@ -106,7 +107,7 @@ def leads_to_tread(mover: Mover, scene: Scene, hit: Contact, max_rise: f32) -> b
         origin = hit.point + inward * past + mover.up * (max_rise + _RAY_LIFT)
         # Past a kerb with no thickness, the tread is the floor behind it.
         below = mover.tuning.step_height if part == 0 and not is_on_face(hit) else f32(0)
-        tread = scene.terrain.ray(origin, mover.up * -(max_rise + below + 2 * _RAY_LIFT), end_of_tick(scene))
+        tread = scene.terrain.ray(origin, mover.up * -(max_rise + below + 2 * _RAY_LIFT), end_of_tick(scene.time))
         if tread.found and mover.can_stand_on(tread.normal):
             return True
     return False

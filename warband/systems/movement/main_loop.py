@@ -7,11 +7,12 @@ from warband.ecs import Entity, Mut, Span, Vec3, f32, jit, local, system
 from warband.kernel.entry_points import BATCH_SIZE
 from warband.kernel.simd import SetBits
 from warband.spatial.floor.free_region import FreeRegion
+from warband.systems.clock import end_of_tick
 from warband.systems.movement.batch_steering import BodyBatch, WalkBatch, steer_batch
 from warband.systems.movement.broad_phase import BroadPhase, run_broad_phase
 from warband.systems.movement.falling import fall
 from warband.systems.movement.load_and_store import handle_outside_changes, load_mover, store_mover
-from warband.systems.movement.mover_state import UP, ZERO, CombinedMotion, Mover, Scene, end_of_tick, enter, is_grounded
+from warband.systems.movement.mover_state import UP, ZERO, CombinedMotion, Mover, Scene, enter, is_grounded
 from warband.systems.movement.moving_platforms import move_with_platforms
 from warband.systems.movement.nav_walking import nav_walk
 from warband.systems.movement.root_motion import combine_motions
@@ -142,6 +143,6 @@ def _crouch_or_stand(mover: Mut[Mover], scene: Scene, crouches: bool) -> None:
     growth = mover.up * (height - mover.height)
     if height == mover.height:
         return
-    if height < mover.height or not scene.terrain.sweep(mover.capsule(), growth, end_of_tick(scene)).found:
+    if height < mover.height or not scene.terrain.sweep(mover.capsule(), growth, end_of_tick(scene.time)).found:
         mover.height = height
         mover.floor.free_region = FreeRegion()

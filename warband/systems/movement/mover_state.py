@@ -22,8 +22,9 @@ from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
 from warband.components.terrain import Terrain
 from warband.content.movement import MovementRule, MovementTable
-from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f32, f64, i32, jit, struct, u8
+from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f32, i32, jit, struct, u8
 from warband.spatial import Capsule, Contact
+from warband.systems.clock import end_of_tick
 
 UP = Vec3(0, 0, 1)
 ZERO = Vec3(0, 0, 0)
@@ -145,12 +146,6 @@ def rotate_to_up(horizontal: Vec3, up: Vec3) -> Vec3:
     return horizontal - (up + UP) * (horizontal.dot(up) / (1 + up.z))
 
 
-@jit
-def end_of_tick(scene: Scene) -> f64:
-    """The time at which bodies collide with platforms, in seconds."""
-    return scene.time.seconds + f64(scene.time.dt)
-
-
 @jit(inline=False)
 def enter(mover: Mut[Mover], scene: Scene, mode: Mode, custom: int = 0) -> None:
     """Change mode. A body that leaves a platform takes its velocity along."""
@@ -167,7 +162,7 @@ def enter(mover: Mut[Mover], scene: Scene, mode: Mode, custom: int = 0) -> None:
 def platform_velocity(mover: Mover, scene: Scene) -> Vec3:
     if mover.floor.platform < 0:
         return ZERO
-    return scene.terrain.platforms.velocity_at(mover.floor.platform, mover.position, end_of_tick(scene))
+    return scene.terrain.platforms.velocity_at(mover.floor.platform, mover.position, end_of_tick(scene.time))
 
 
 @jit(inline=False)
@@ -175,7 +170,7 @@ def probe(
     mover: Mover, scene: Scene, start: Point, move: Vec3, trace_as: MoveOperation = MoveOperation.SWEEP
 ) -> Contact:
     """What the body's capsule would hit on a move from any place. Nothing moves."""
-    hit = scene.terrain.sweep(Capsule(start, mover.radius, mover.height, mover.up), move, end_of_tick(scene))
+    hit = scene.terrain.sweep(Capsule(start, mover.radius, mover.height, mover.up), move, end_of_tick(scene.time))
     if mover.traced:
         scene.traces.send(Traced(mover.me, trace_as, start, move, hit.found, hit.fraction, hit.normal, hit.triangle))
     return hit

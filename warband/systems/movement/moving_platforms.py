@@ -2,8 +2,9 @@
 
 from warband.components.movement import Mode, MoveOperation, Traced
 from warband.ecs import Mut, Vec3, f32, jit, local
+from warband.systems.clock import end_of_tick
 from warband.systems.movement.collide_and_slide import ContactPlanes
-from warband.systems.movement.mover_state import Mover, Scene, end_of_tick
+from warband.systems.movement.mover_state import Mover, Scene
 
 
 @jit(inline=False)
@@ -11,7 +12,7 @@ def move_with_platforms(mover: Mut[Mover], scene: Scene) -> f32:
     """Move a body as the platforms do over this tick. Returns how far that turns it, in radians."""
     platforms = scene.terrain.platforms
     before = scene.time.seconds
-    after = end_of_tick(scene)
+    after = end_of_tick(scene.time)
     base = mover.floor.platform if mover.mode == Mode.WALKING else -1
     turn = f32(0)
     if base >= 0:

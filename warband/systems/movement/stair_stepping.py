@@ -4,9 +4,10 @@ from warband.components.movement import MoveOperation, Traced
 from warband.ecs import Mut, Vec3, copy, f32, jit
 from warband.spatial import Contact
 from warband.spatial.floor.half_plane import HalfPlane, clip_to_half_planes
+from warband.systems.clock import end_of_tick
 from warband.systems.movement.collide_and_slide import advance
 from warband.systems.movement.ground_probe import leads_to_tread, stand_on
-from warband.systems.movement.mover_state import EPSILON, Mover, Scene, end_of_tick
+from warband.systems.movement.mover_state import EPSILON, Mover, Scene
 
 STEP_TOLERANCE = 1e-3  # metres, on the height of a step
 _VERTICAL_NORMAL_Z = 0.01  # a normal with less of a vertical part is a wall's
@@ -54,7 +55,7 @@ def _is_too_high(mover: Mover, scene: Scene, hit: Contact, highest: f32) -> bool
     """Whether the obstacle is a wall higher than any step. This one ray spares three sweeps."""
     origin = mover.position + mover.up * (highest + STEP_TOLERANCE)
     move = hit.normal * -(mover.radius + STEP_TOLERANCE)
-    return scene.terrain.ray(origin, move, end_of_tick(scene)).found
+    return scene.terrain.ray(origin, move, end_of_tick(scene.time)).found
 
 
 @jit

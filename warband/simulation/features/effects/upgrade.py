@@ -15,6 +15,7 @@ from warband.content.rule_table.compiler import all_effects
 from warband.content.rule_table.table import RuleTable
 from warband.content.tags import TagIndex, tag_index
 from warband.ecs import World
+from warband.ecs.internals import retained_events
 from warband.errors import SaveError
 from warband.kernel.span import MEMORY
 from warband.simulation.context import Context
@@ -40,8 +41,8 @@ def _check_magnitudes(world: World, old: Content, new: Content) -> None:
     """Refuses a change to the inputs of an active effect: it stores them by index, and has no value for a new one."""
     rows = pool_rows(world)
     in_use = set(rows["effect"][world.is_alive(rows["owner"])].tolist())
-    if channel := world._channels.get(ApplyEffect):
-        in_use |= set(np.frombuffer(channel.retained_bytes(), channel.layout.dtype)["effect"].tolist())
+    if (waiting := retained_events(world, ApplyEffect)) is not None:
+        in_use |= set(waiting["effect"].tolist())
     for row, (name, effect) in enumerate(old[EFFECTS].items()):
         if row in in_use and new[EFFECTS][name].inputs() != effect.inputs()[: len(new[EFFECTS][name].inputs())]:
             raise SaveError(

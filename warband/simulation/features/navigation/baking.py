@@ -10,7 +10,7 @@ from warband.content.navigation.schema import agent_size_of
 from warband.content.tables import to_span
 from warband.simulation.context import Context
 from warband.spatial.arrays import as_span
-from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh
+from warband.spatial.navigation.navmesh import NO_NAVMESH, NavMesh
 from warband.spatial.navigation.pathfinder import Pathfinder
 
 
@@ -23,12 +23,12 @@ def ensure_navmeshes(context: Context, kinds: Iterable[int]) -> None:
 
 def baked_kinds(context: Context) -> set[int]:
     rows = context.world.resource(NavMeshes).rows
-    return {kind for kind in range(len(rows)) if rows[kind] != NO_POLYGON}
+    return {kind for kind in range(len(rows)) if rows[kind] != NO_NAVMESH}
 
 
 def build_navmeshes(context: Context, kinds: set[int]) -> NavMeshes:
     navmeshes: dict[int, NavMesh] = {}
-    rows = np.full(max(kinds, default=-1) + 1, NO_POLYGON, np.int32)
+    rows = np.full(max(kinds, default=-1) + 1, NO_NAVMESH, np.int32)
     for kind in sorted(kinds):
         navmesh = pathfinder_of(context, kind).navmesh
         navmeshes[navmesh.key] = navmesh
