@@ -25,6 +25,9 @@ def main(
     quick: Annotated[bool, typer.Option("--quick", help="Small sizes: a test of the suite, not of speed.")] = False,
     only: Annotated[str, typer.Option("--only", "-k", help="Choose tests, as pytest's -k does.")] = "",
     level: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="The walkers' nav_test.obj.")] = None,
+    maps: Annotated[
+        Path | None, typer.Option(exists=True, file_okay=False, help="The folder of the two Moving AI maps.")
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Keep what passed last time, and run the rest.")] = False,
     against: Annotated[
         str | None,
@@ -48,7 +51,8 @@ def main(
         raise typer.BadParameter(f"{results} cannot be written: {error.strerror}.", param_hint="--out") from None
 
     settings = {"BENCHMARK_JOURNAL": str(results), "BENCHMARK_QUICK": str(int(quick))}
-    _run_suite(results, only, settings | ({"BENCHMARK_LEVEL": str(level.resolve())} if level else {}))
+    inputs = {"BENCHMARK_LEVEL": level, "BENCHMARK_MAPS": maps}
+    _run_suite(results, only, settings | {name: str(path.resolve()) for name, path in inputs.items() if path})
     records = journal.read(results)
     if len(records) == 1:
         raise typer.BadParameter(

@@ -54,7 +54,7 @@ def clone(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def done(clone):
-    chosen = "(few or test_get) and (new_ or warband or entt) or (test_skirmish and 100-)"
+    chosen = "(few or test_get) and (new_ or warband or entt) or (test_skirmish and 100-) or test_errands"
     return run(clone, "--quick", "--out", "report", "-k", chosen)
 
 
@@ -102,6 +102,23 @@ def test_the_small_game_ends_alike_on_esper_and_warband(page):
     assert results == {"Warband": "exactly as the rules say", "esper": "exactly as the rules say"}
 
 
+def test_navigation_is_not_run_without_its_maps(page):
+    assert {row["Mean tick"] for row in rows(page, "Navigation")} == {"not run"}
+    whys = [row["Why"] for row in rows(page, "Not run, or failed") if row["Work"].startswith("Errands")]
+    assert ["--maps" in why for why in whys] == [True, True]
+
+
+def test_navigation_is_measured_on_the_maps_that_are_given(clone, tmp_path):
+    cells = ["." * 64] * 30 + ["@" * 40 + "." * 24] * 4 + ["." * 64] * 30
+    (tmp_path / "Berlin_1_256.map").write_text("\n".join(["type octile", "height 64", "width 64", "map", *cells]))
+    done = run(clone, "--quick", "--out", tmp_path, "--maps", tmp_path, "-k", "test_navigation or test_paths")
+    assert done.returncode == 0, done.stdout + done.stderr
+    page = (tmp_path / "performance.md").read_text("utf-8")
+    measured = [row["Work"] for row in rows(page, "Navigation") if re.fullmatch(FIGURE, row["Worst tick"])]
+    assert measured == ["Errands, Berlin", "Horde by `go_to`, Berlin", "Horde by `chase`, Berlin"]
+    assert re.search(rf"\| Paths, Berlin \| Warband \| {FIGURE} \|", page)
+
+
 def test_a_report_elsewhere_has_its_charts_and_method_and_leaves_the_manual_alone(clone, page):
     charts = sorted(path.name for path in (clone / "report").glob("*.png"))
     assert charts == ["performance-engine.png", "performance-gameplay.png"]
@@ -124,6 +141,7 @@ def test_resuming_runs_only_what_did_not_pass(clone, page, iterating, tmp_path):
     ("options", "message"),
     [
         (["--level", "nowhere.obj"], "nowhere.obj"),
+        (["--maps", "nowhere"], "nowhere"),
         (["--resume"], "has no run"),
         (["-k", "nothing_has_this_name"], "No benchmark was run"),
     ],
@@ -181,6 +199,24 @@ def test_gameplay_times_are_given_as_ratios_to_the_baseline_and_to_warband(tmp_p
     )
     ratios = [(row["Times the baseline"], row["Times Warband's"]) for row in rows(page, "Gameplay beside its peers")]
     assert ratios == [("1.50", ""), ("45.0", "30.0"), ("", "")]
+
+
+def test_navigation_is_given_in_baselines_and_beside_detour(tmp_path):
+    def passed(family, workload, who="Warband", **figures):
+        return Record("", family, workload, who, Outcome.PASSED, figures=figures)
+
+    page = page_of(
+        tmp_path,
+        passed("navigation", "Errands, maze", items=10_000, ns=320, worst_ns=1200, baseline_ns=80, on_way=0.995),
+        passed("paths", "Paths, maze", ns=60_000, bake_ns=2e8, found=1),
+        passed("paths", "Paths, maze", "Detour", ns=40_000, bake_ns=4e9, found=0.9),
+        passed("paths", "Path lengths, maze", total_ratio=0.99, max_ratio=1.01),
+    )
+    assert "| Errands, maze | 4.00 | 15.0 | 12.0 ms for 10,000 agents | 99.5% |" in page
+    assert "| Paths, maze | Warband | 60.0 | 200 ms | 100.0% |" in page
+    assert "| Paths, maze | Detour | 40.0 | 4.00 s | 90.0% |" in page
+    assert "maze: 0.990 times in all, and 1.010 at most." in page
+    assert [list(row.values()) for row in rows(page, "Where Warband loses")] == [["Paths, maze", "Detour (1.50)"]]
 
 
 def test_another_commit_is_compared_with_the_checkout(tmp_path):

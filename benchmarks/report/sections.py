@@ -7,6 +7,7 @@ from functools import partial
 from benchmarks.journal import Outcome
 from benchmarks.machine import MACHINE
 from benchmarks.report.headlines import headlines
+from benchmarks.report.navigation import PATH_WORKLOADS, navigation
 from benchmarks.report.results import NO_ENTRY, Results, text_or_reason
 from benchmarks.report.text import duration, number, table
 from benchmarks.settings import GAMEPLAY_FAMILIES, WARBAND
@@ -20,6 +21,7 @@ def blocks(results: Results, charts: dict[str, str]) -> Iterator[str]:
     yield from losses(results)
     yield from ["## Battle", battle(results), charts.get("scaling", ""), charts.get("systems", "")]
     yield from ["## Gameplay beside its peers", gameplay(results), charts.get("gameplay", "")]
+    yield from ["## Navigation", *navigation(results)]
     yield from ["## The engine beside its peers", *engine(results), charts.get("engine", "")]
     yield from ["## Features and the network", features(results)]
     yield from ["## Compiling", *compiling(results)]
@@ -41,7 +43,7 @@ def summary(results: Results) -> Iterator[str]:
 
 def losses(results: Results) -> Iterator[str]:
     rows = []
-    for workload in results.workloads("core", *GAMEPLAY_FAMILIES):
+    for workload in [*results.workloads("core", *GAMEPLAY_FAMILIES), *PATH_WORKLOADS]:
         times = results.times(workload)
         faster_peers = [
             f"{who} ({number(times[WARBAND] / ns)})"

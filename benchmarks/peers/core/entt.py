@@ -1,58 +1,25 @@
 """C++, called once for each batch: views, and the functions that take a range of entities."""
 
-import os
-import shutil
-import subprocess
-import time
 from collections.abc import Callable, Sequence
-from ctypes import CDLL, c_char_p, c_float, c_size_t, c_void_p
+from ctypes import c_char_p, c_float, c_size_t, c_void_p
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.peers.cpp import build_driver, find_headers
+
 NAME = "EnTT view"
 INSTALL = "Run `conda install -c conda-forge entt`, or set ENTT_INCLUDE to the folder that holds `entt/entt.hpp`."
 
-FLAGS = ["-O3", "-march=native", "-DNDEBUG"]
 Ids = NDArray[np.uint32]
 
-
-def find_headers() -> Path:
-    prefixes = filter(None, [os.environ.get("CONDA_PREFIX"), "/usr/local", "/usr", "/opt/homebrew"])
-    given = os.environ.get("ENTT_INCLUDE")
-    for folder in [Path(given)] if given else [Path(prefix, "include") for prefix in prefixes]:
-        if (folder / "entt" / "entt.hpp").exists():
-            return folder
-    raise ModuleNotFoundError("EnTT's headers were not found")
-
-
-def build() -> tuple[CDLL, float]:
-    """Compile and load the driver. Returns it, and the seconds that this took."""
-    headers = find_headers()
-    compiler = os.environ.get("CXX", "c++")
-    start = time.perf_counter()
-    if not shutil.which(compiler):
-        raise ModuleNotFoundError(f"EnTT needs a C++ compiler, and {compiler} was not found; set CXX to one")
-    with TemporaryDirectory() as folder:
-        source = Path(__file__).with_suffix(".cpp")
-        library = Path(folder, "entt.so")
-        # Without interposition, functions are inlined as they would be in a program.
-        shared = ["-std=c++20", "-shared", "-fPIC", "-fno-semantic-interposition", "-fvisibility-inlines-hidden"]
-        subprocess.run([compiler, *FLAGS, *shared, "-I", headers, source, "-o", library], check=True)
-        driver = CDLL(str(library))
-    driver.version.restype = driver.compiler.restype = c_char_p
-    driver.create.restype = c_void_p
-    driver.positions.restype = driver.fuel.restype = c_size_t
-    return driver, time.perf_counter() - start
-
-
-DRIVER, _SECONDS = build()
-VERSION = (
-    f"EnTT {DRIVER.version().decode()}, compiled in {_SECONDS:.0f} s"
-    f" by c++ {DRIVER.compiler().decode()} with `{' '.join(FLAGS)}`"
-)
+_HEADERS = find_headers("EnTT", "entt/entt.hpp", "ENTT_INCLUDE")
+DRIVER, _HOW_COMPILED = build_driver(Path(__file__).with_suffix(".cpp"), _HEADERS)
+DRIVER.version.restype = c_char_p
+DRIVER.create.restype = c_void_p
+DRIVER.positions.restype = DRIVER.fuel.restype = c_size_t
+VERSION = f"EnTT {DRIVER.version().decode()}, {_HOW_COMPILED}"
 
 
 def span(array: NDArray[np.generic]) -> tuple[object, c_size_t]:
