@@ -4,10 +4,14 @@ import math
 from enum import StrEnum
 
 from warband.components.ticks import TICK_MASK
-from warband.ecs import Entity, Mut, Point, Vec3, component, event, f32, jit, struct, u16
+from warband.ecs import EMPTY, Entity, Mut, Point, Span, Vec3, component, event, f32, i32, jit, resource, struct, u16
 from warband.ecs.finite import with_sentinel
 
 __all__ = ["Goal", "GoalStatus"]
+
+NO_CHOICES = -1
+
+_SMALL_MOVE = 0.05  # of the distance to a goal
 
 
 class GoalStatus(StrEnum):
@@ -15,6 +19,15 @@ class GoalStatus(StrEnum):
     GOING = "going"
     ARRIVED = "arrived"
     UNREACHABLE = "unreachable"
+
+
+class Guidance(StrEnum):
+    """How a character is led to its goal on this tick."""
+
+    STRAIGHT = "straight"  # by nothing that knows the level, so over any ledge on the way
+    ROUTE = "route"  # along a route. Walking stops it at ledges
+    RUN_UP = "run_up"  # the same, but avoidance may not turn or slow it
+    LEAP = "leap"  # off a ledge or through the air, on a line that was clear. No body stops it short of the landing
 
 
 @struct
@@ -60,31 +73,67 @@ class Steering:
 
 @component
 class Goal:
-    """A point that a character steers to, and how that is going."""
+    """A point that a character steers to, and how that is going.
+
+    An *order* is a goal from outside its brain: a `go_to`, whose outcome is announced by an event, or a chase.
+    """
 
     position: Point = Point(0, 0, 0)
     speed: f32 = with_sentinel(math.inf, default=0.0)  # m/s; more than the body can do is its top speed
     within: f32 = 0.0  # it has arrived once it is this near
     status: GoalStatus = GoalStatus.NONE
-    announced: bool = False  # whether its outcome is sent as an event
+    announced: bool = False
+    chasing: bool = False  # its `Chase` moves the goal
+    or_nearest: bool = False  # with no way there, it goes as near as it can
+    is_new: bool = True  # it was not on its way before, so no route is left from an earlier goal
+    ignores_orders: bool = False  # its brain will defer an order when it next thinks, and it stands until then
+    returning: bool = False  # it has stepped aside from the place where it arrived, and is to go back
+    guidance: Guidance = Guidance.STRAIGHT
+    choices: i32 = NO_CHOICES  # a row of `GoalChoices`, whose nearest on foot has yet to replace `position`
     # How to move on this tick, while it is going: straight there, unless something such as navigation guides it.
-    forced: bool = False  # avoidance may not turn or slow it, as in the run-up to a jump or a drop, or in the air
-    forced_speed: f32 = 0.0  # m/s, in place of `speed` while it is `forced`
-    direction: Vec3 = Vec3(0, 0, 0)  # horizontal, and of length 1
+    guided_speed: f32 = math.inf  # m/s: a limit on `speed`, which it replaces while the move is forced
+    direction: Vec3 = Vec3(0, 0, 0)  # of length 1, or 0 to wait; horizontal unless it flies or dives
     distance: f32 = 0.0  # that is left along the path
     steering: Steering = Steering()
 
     @jit
-    def go_to(self: Mut["Goal"], position: Point, speed: f32, within: f32, announced: bool = False) -> None:
-        """Set the goal. It may be called on every tick, to follow something that moves."""
+    def go_to(self: Mut["Goal"], position: Point, speed: f32, within: f32, or_nearest: bool = False) -> None:
+        """Give an order. It may be called on every tick, to follow something that moves."""
+        self.head_for(position, speed, within)
+        self.announced = True
+        self.or_nearest = or_nearest
+
+    @jit
+    def head_for(self: Mut["Goal"], position: Point, speed: f32, within: f32) -> None:
+        """Set a goal that is no order. One that has barely changed is left to the next avoidance update."""
+        steering = self.steering
+        is_new = self.status != GoalStatus.GOING
+        if is_new or speed != self.speed or (position - self.position).length() > _SMALL_MOVE * self.distance:
+            steering.update_now = True
+            steering.dirty = True
+        steering.holds_facing = False
+        self.is_new |= is_new
         self.position = position
         self.speed = speed
         self.within = within
         self.status = GoalStatus.GOING
-        self.announced = announced
-        self.steering.update_now = True
-        self.steering.dirty = True
-        self.steering.holds_facing = False
+        self.announced = False
+        self.chasing = False
+        self.or_nearest = False
+        self.returning = False
+        self.choices = NO_CHOICES
+
+    @jit
+    def has_order(self) -> bool:
+        return self.chasing or (self.announced and self.status == GoalStatus.GOING)
+
+    @jit
+    def is_going(self) -> bool:
+        return self.status == GoalStatus.GOING and not (self.ignores_orders and (self.announced or self.chasing))
+
+    @jit
+    def is_forced(self) -> bool:
+        return self.guidance == Guidance.RUN_UP or self.guidance == Guidance.LEAP
 
     @jit
     def face(self: Mut["Goal"], yaw: f32) -> None:
@@ -98,20 +147,56 @@ class Goal:
 
     @jit
     def stop(self: Mut["Goal"]) -> None:
-        self.steering.dirty |= self.status == GoalStatus.GOING
-        self.status = GoalStatus.NONE
-        self.forced = False
+        self.end(GoalStatus.NONE)
+        self.chasing = False
+
+    @jit
+    def end(self: Mut["Goal"], status: GoalStatus) -> None:
+        self.steering.dirty |= self.status == GoalStatus.GOING or self.returning
+        self.status = status
+        self.returning = False
+        self.guidance = Guidance.ROUTE if self.is_forced() else self.guidance  # it may still be sliding to a halt
+        self.guided_speed = math.inf
         self.direction = Vec3(0, 0, 0)
         self.distance = f32(0)
 
 
 @component
 class DeferredGoal:
-    """An announced goal that a brain has put off for something more pressing, and will come back to."""
+    """An order that a brain has put off for something more pressing, and will come back to."""
 
     position: Point = Point(0, 0, 0)
     speed: f32 = with_sentinel(math.inf, default=0.0)
     within: f32 = 0.0
+    chasing: bool = False
+    or_nearest: bool = False
+    choices: i32 = NO_CHOICES
+
+    @jit
+    def resume(self, goal: Mut[Goal]) -> None:
+        goal.go_to(self.position, self.speed, self.within, self.or_nearest)
+        goal.announced = not self.chasing
+        goal.chasing = self.chasing
+        goal.choices = self.choices
+
+
+@component
+class Chase:
+    """Whom a character follows, for as long as `Goal.chasing` is set."""
+
+    target: Entity
+
+
+@resource
+class GoalChoices:
+    """Lists of places, for goals that stand for the nearest of several."""
+
+    first_places: Span[i32] = EMPTY  # where each list begins, and where the last one ends
+    places: Span[Point] = EMPTY
+
+    @jit
+    def places_of(self, row: int) -> Span[Point]:
+        return self.places[self.first_places[row] : self.first_places[row + 1]]
 
 
 @event

@@ -1,6 +1,6 @@
 """The neighbour grid of all bodies."""
 
-from warband.ecs import EMPTY, Buffer, f32, resource
+from warband.ecs import EMPTY, Buffer, Vec3, f32, jit, resource
 from warband.spatial import NeighbourGrid
 
 __all__ = ["Neighbours"]
@@ -16,3 +16,9 @@ class Neighbours:
     grid: NeighbourGrid = NeighbourGrid()
     body_count: int = 0  # bodies that the build in progress will insert
     radii: Buffer[f32] = EMPTY  # of those, in the order of their tables
+
+
+@jit
+def is_seated_on(offset: Vec3, radius: f32, height: f32) -> bool:
+    """Whether feet that are `offset` from a body's own are where that body would carry them."""
+    return offset.flat().length() < radius and 0 <= offset.z <= 2 * height

@@ -13,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.arguments import Floats, as_non_negative_integer, as_number, as_vector
+from warband.arguments import Floats, as_non_negative_integer, as_number, as_vector, as_vectors, common_length
 from warband.errors import LevelError, LimitError, UsageError
 from warband.kernel import local
 from warband.spatial.arrays import Records, make_read_only
@@ -238,12 +238,28 @@ class Level:
         walkable_angle_deg: float = WALKABLE_ANGLE_DEG,
     ) -> Floats | None:
         """The (k, 3) corners of a body's walking path, or None if there is none. The first call for a size bakes."""
+        ends = as_vector(start, "start"), as_vector(goal, "goal")
+        limits = {"step_height": step_height, "walkable_angle_deg": walkable_angle_deg}
+        return self.paths(*ends, radius=radius, height=height, **limits)[0]
+
+    def paths(
+        self,
+        starts: ArrayLike,
+        goals: ArrayLike,
+        *,
+        radius: float = DEFAULT_RADIUS,
+        height: float = DEFAULT_HEIGHT,
+        step_height: float = DEFAULT_STEP_HEIGHT,
+        walkable_angle_deg: float = WALKABLE_ANGLE_DEG,
+    ) -> list[Floats | None]:
+        """A `path` from each start to its goal. Either may be one point, for all."""
         radius = as_number(radius, "radius", MIN_CAPSULE_RADIUS, 1e4)
         height = as_number(height, "height", MIN_CAPSULE_RADIUS, 1e4)
         walkable = math.cos(math.radians(as_number(walkable_angle_deg, "walkable_angle_deg", 0, 89))) - 1e-6
         agent = AgentSize(radius, max(height, 2 * radius), as_number(step_height, "step_height", 0, 1e4), walkable)
-        ends = as_vector(start, "start"), as_vector(goal, "goal")
-        return self._pathfinder(agent).path(*ends)
+        ends = {"starts": as_vectors(starts, "starts"), "goals": as_vectors(goals, "goals")}
+        shape = common_length(**ends), 3
+        return self._pathfinder(agent).paths(*(np.broadcast_to(each, shape) for each in ends.values()))
 
     def raycast(self, origins: ArrayLike, directions: ArrayLike, max_distance: float = math.inf) -> Floats:
         """The metres along each ray to the first triangle; infinity for a miss. Directions may have any length."""
@@ -329,7 +345,7 @@ class Level:
             heights = np.stack([triangles[corner][:, 2] for corner in "abc"])
             may_be_floor = (heights[0] <= self._highest_floor) & (heights.max(axis=0) >= self._kill_height)
             may_be_floor &= self._orientation.enclosing * triangles["normal"][:, 2] >= 0  # not the bottom of a solid
-            pathfinder = Pathfinder(bake_navmesh(self.geometry, self._bounds, may_be_floor, agent))
+            pathfinder = Pathfinder(bake_navmesh(self.geometry, self._bounds, may_be_floor, agent), self.geometry)
             self._pathfinders = dict([*self._pathfinders.items(), (key, pathfinder)][-_MAX_CACHED_NAVMESHES:])
         return pathfinder
 

@@ -1,7 +1,7 @@
 """Ending a `Goal`: the arrival test and the two outcomes, which avoidance and navigation share."""
 
 from warband.components.goal import Arrived, Goal, GoalStatus, Unreachable
-from warband.ecs import Entity, Mut, Vec3, Writer, f32, jit
+from warband.ecs import Entity, Mut, Point, Vec3, Writer, f32, jit
 
 
 @jit
@@ -11,16 +11,21 @@ def is_at_goal(goal: Goal, offset: Vec3, height: f32) -> bool:
 
 
 @jit
+def covers_goal(goal: Goal, separation: f32, position: Point) -> bool:
+    """Whether a body that must be kept `separation` from leaves no easy place to arrive at."""
+    offset = goal.position - position
+    return offset.flat().length() + 0.5 * goal.within < separation and abs(offset.z) < 2 * separation
+
+
+@jit
 def arrive(who: Entity, goal: Mut[Goal], arrivals: Writer[Arrived]) -> None:
-    goal.stop()
-    goal.status = GoalStatus.ARRIVED
+    goal.end(GoalStatus.ARRIVED)
     if goal.announced:
         arrivals.send(Arrived(who, goal.position))
 
 
 @jit(inline=False)
 def give_up(who: Entity, goal: Mut[Goal], failures: Writer[Unreachable]) -> None:
-    goal.stop()
-    goal.status = GoalStatus.UNREACHABLE
+    goal.end(GoalStatus.UNREACHABLE)
     if goal.announced:
         failures.send(Unreachable(who, goal.position))

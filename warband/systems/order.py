@@ -4,7 +4,7 @@ from warband.components.navigation import Route
 from warband.ecs import System
 from warband.systems import armour, core, crafting, inventory, perception, script, skills
 from warband.systems.abilities import activation, equipment, motion
-from warband.systems.avoidance import giving_way, steering
+from warband.systems.avoidance import chasing, giving_way, steering
 from warband.systems.brains import state_machine
 from warband.systems.effects import application, death, timers
 from warband.systems.firearms import bullets, firing
@@ -12,7 +12,7 @@ from warband.systems.melee import flow, hit_detection, strikes
 from warband.systems.mobility import dash, double_jump, pickups
 from warband.systems.mounts import companions, control_transfer, lifecycle, locomotion, sensors, temper
 from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
-from warband.systems.navigation import path_search, route_following
+from warband.systems.navigation import link_queue, path_queue, route_following, search_results, search_worker, stalls
 from warband.systems.powers import areas, casting, squads, teleport
 
 TICK: dict[str, list[tuple[str, System]]] = {
@@ -26,9 +26,15 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("brains", state_machine.record_brain_events),
         ("brains", state_machine.wake_summoned),
         ("brains", state_machine.think),
+        ("avoidance", chasing.follow_targets),
         ("navigation", route_following.add_routes),
         ("navigation", route_following.follow_routes),
-        ("navigation", path_search.plan_routes),
+        ("navigation", path_queue.schedule_searches),
+        ("navigation", search_worker.run_search_jobs),
+        ("navigation", path_queue.finish_searches),
+        ("navigation", search_results.apply_path_results),
+        ("navigation", link_queue.grant_links),
+        ("navigation", stalls.handle_stalls),
         ("avoidance", steering.make_direct_steering(without=[Route])),  # navigation steers those with a route
         ("avoidance", giving_way.give_way),
     ],

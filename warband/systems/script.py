@@ -123,7 +123,8 @@ def advance_goals(
                 commands.despawn(me)
     if state.progress == ScriptProgress.STARTING:
         goal_row = script.goals[state.goal_row]
-        goal.go_to(_nearest_goal_point(transform.position, goal_row, script), goal_row.speed, goal_row.within, True)
+        goal.go_to(_nearest_goal_point(transform.position, goal_row, script), goal_row.speed, goal_row.within)
+        goal.choices = goal_row.choices
         state.progress = ScriptProgress.GOING
 
 

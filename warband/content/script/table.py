@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
+from warband.arguments import Floats
 from warband.components.effects import Inputs
+from warband.components.goal import NO_CHOICES, GoalChoices
 from warband.content.actions import action_bits
 from warband.content.effects.schema import EFFECTS
 from warband.content.schema import Content, Names
@@ -55,6 +57,7 @@ class GoalRow:
     regions: IndexRange  # the nearest of these
     within: f32
     speed: f32
+    choices: i32  # its row of `GoalChoices`, if it has several places
 
 
 @struct
@@ -101,6 +104,7 @@ class _TableBuilder:
     def __init__(self, content: Content, tick_rate: float) -> None:
         self.goals: SpanBuilder[GoalRow] = SpanBuilder()
         self.regions: SpanBuilder[Region] = SpanBuilder()
+        self.choices: list[Floats] = []
         self._content = content
         self._tick_rate = tick_rate
         self._stretch = content[SCRIPT].stretch
@@ -133,7 +137,9 @@ class _TableBuilder:
         places: tuple[Coordinates, ...] = (goal.at,) if goal.at else goal.nearest or ()
         boxes = [goal.box] if goal.box else [(place, place) for place in places]
         within = goal.within * (1 if goal.box else min(self._stretch[:2]))
-        return GoalRow(self.regions.add(map(self._compile_region, boxes)), within, goal.speed or math.inf)
+        choices = len(self.choices) if len(places) > 1 else NO_CHOICES
+        self.choices += [np.multiply(places, self._stretch)] if len(places) > 1 else []
+        return GoalRow(self.regions.add(map(self._compile_region, boxes)), within, goal.speed or math.inf, choices)
 
     def _compile_region(self, box: BoxCorners) -> Region:
         return Region(*(Point(*corner) for corner in np.multiply(box, self._stretch).tolist()))

@@ -1,92 +1,102 @@
-"""Complete path queries: reusable search memory, and the `Pathfinder` that Python calls."""
+"""Whole paths for Python, any number in one call."""
+
+from itertools import pairwise
 
 import numpy as np
 
 from warband.arguments import Floats
-from warband.kernel import EMPTY, Buffer, Mut, Point, Vec3, i32, jit, local, native, struct
-from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh, NavPoint
-from warband.spatial.navigation.search import HeapEntry, NodeTable, OpenList, PathQuery, SearchNode, run_search
-from warband.spatial.navigation.string_pulling import append_leg, append_path
+from warband.kernel import EMPTY, Buffer, Mut, Point, Span, Vec3, f32, jit, local, native, struct
+from warband.spatial.collision.geometry import Geometry
+from warband.spatial.navigation.discs import Disc
+from warband.spatial.navigation.goal_location import can_reach, locate_goal
+from warband.spatial.navigation.graph import NO_LINKS, WaypointGraph, is_straight_walk
+from warband.spatial.navigation.graph.build import build_graph
+from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, NavMesh, NavPoint
+from warband.spatial.navigation.search import SearchPool, goal_marker
+from warband.spatial.navigation.string_pulling import NodePath, append_path
 
+HEURISTIC_WEIGHT = 1.01  # it spares the search the many paths that are within a hair of the shortest
 
-@struct
-class SearchScratch:
-    """Memory for one search at a time, of any size and on any navmesh. It is not touched until it is used."""
-
-    nodes: Buffer[SearchNode] = EMPTY  # all but those that the last search reached are `SearchNode()`
-    heap: Buffer[HeapEntry] = EMPTY
-    reached: Buffer[i32] = EMPTY
-
-    @jit(inline=False)
-    def run(self: Mut["SearchScratch"], navmesh: NavMesh, query: PathQuery) -> NodeTable:
-        for polygon in self.reached:
-            self.nodes[polygon] = SearchNode()
-        if (known := len(self.nodes)) < len(navmesh.polygons):
-            self.nodes.set_length(len(navmesh.polygons))
-            NodeTable(self.nodes.items[known:]).clear()
-        self.run_into(NodeTable(self.nodes.items), navmesh, query)
-        return NodeTable(self.nodes.items)
-
-    @jit(inline=False)
-    def run_into(self: Mut["SearchScratch"], nodes: NodeTable, navmesh: NavMesh, query: PathQuery) -> None:
-        self.heap.clear()
-        self.heap.set_length(1 + len(navmesh.neighbours) + len(navmesh.links))  # each is followed at most once
-        self.reached.clear()
-        self.reached.set_length(len(navmesh.polygons))
-        open_list = local(OpenList(self.heap.items, self.reached.items))
-        run_search(navmesh, query, nodes, open_list)
-        self.reached.set_length(open_list.reached_count)
-
-
-@jit
-def on_same_island(navmesh: NavMesh, start: NavPoint, goal: NavPoint) -> bool:
-    """Whether both points are on one island of the mesh. If not, there is no path and no need to search."""
-    if start.polygon == NO_POLYGON or goal.polygon == NO_POLYGON:
-        return False
-    return navmesh.polygons[start.polygon].island == navmesh.polygons[goal.polygon].island
+_BATCH_SIZE = 4096  # paths in one native call, after which Ctrl-C is handled
 
 
 @struct
 class _PathScratch:
-    search: SearchScratch = SearchScratch()
+    pool: SearchPool = SearchPool()
     points: Buffer[Vec3] = EMPTY
+    no_extra_nodes: Span[NavPoint] = EMPTY
+    no_discs: Span[Disc] = EMPTY
 
 
 @native
-def find_path(scratch: Mut[_PathScratch], navmesh: NavMesh, start_at: Point, goal_at: Point, uses_links: bool) -> bool:
-    start, goal = navmesh.locate(start_at - navmesh.origin), navmesh.locate(goal_at - navmesh.origin)
-    if not on_same_island(navmesh, start, goal):
-        return False
+def find_paths(
+    scratch: Mut[_PathScratch],
+    navmesh: NavMesh,
+    graph: WaypointGraph,
+    geometry: Geometry,
+    ends: Span[Point],
+    link_speed: f32,
+    counts: Mut[Span[int]],
+) -> None:
+    """`ends` holds each start and then its goal. `counts` gets the number of points so far, after each path."""
+    scratch.pool.reserve(1, graph)
     scratch.points.clear()
+    for row in range(len(counts)):
+        start = locate_goal(navmesh, geometry, ends[2 * row] - navmesh.origin)
+        goal = locate_goal(navmesh, geometry, ends[2 * row + 1] - navmesh.origin)
+        if start.polygon != NO_POLYGON:
+            _find_path(scratch, navmesh, graph, start, goal, link_speed)
+        counts[row] = len(scratch.points)
+
+
+@jit
+def _find_path(
+    scratch: Mut[_PathScratch], navmesh: NavMesh, graph: WaypointGraph, start: NavPoint, goal: NavPoint, link_speed: f32
+) -> None:
+    search = scratch.pool.search(0)
+    if not can_reach(graph, search, start, goal, link_speed):
+        return
+    first_node = goal_marker(0)
+    if not is_straight_walk(navmesh, start, goal):
+        search.reset(link_speed)
+        search.set_start(navmesh, graph, start, HEURISTIC_WEIGHT, scratch.no_discs)
+        search.add_goal(navmesh, graph, goal, 0, scratch.no_discs)
+        while not search.is_finished():
+            search.expand_next(graph)
+        if search.headers[0].best_cost == FAR:
+            return
+        first_node = search.headers[0].first_node
+    count = len(scratch.points)
     scratch.points.append(start.position)
-    if navmesh.has_line_of_sight(start, goal.position, len(navmesh.polygons)):
-        append_leg(navmesh, start, goal.position, scratch.points)
-        return True
-    nodes = scratch.search.run(navmesh, PathQuery(goal, start, uses_links))
-    if not nodes[start.polygon].is_closed:
-        return False
-    append_path(navmesh, nodes, start, scratch.points)
-    return True
+    path = NodePath(search.parents, goal, scratch.no_extra_nodes, scratch.no_discs)
+    append_path(navmesh, graph, path, start, first_node, scratch.points)
+    if len(scratch.points) == count + 1:  # a path always has both its ends
+        scratch.points.append(goal.position)
 
 
 class Pathfinder:
-    """A navmesh, with the scratch memory for finding paths on it from any thread."""
+    """A navmesh and its graph, with the scratch memory for finding paths on them from any thread."""
 
-    def __init__(self, navmesh: NavMesh) -> None:
+    def __init__(self, navmesh: NavMesh, geometry: Geometry) -> None:
         self.navmesh = navmesh
-        self._native_navmesh = local(navmesh)
+        self.graph = build_graph(navmesh)
+        self._tables = local(navmesh), local(self.graph), local(geometry)
+        self._origin = np.array(tuple(navmesh.origin))
         self._scratch_pool: list[_PathScratch] = []  # each calling thread takes one
 
-    def path(self, start: Floats, goal: Floats, uses_links: bool = True) -> Floats | None:
+    def paths(self, starts: Floats, goals: Floats, link_speed: float = NO_LINKS) -> list[Floats | None]:
         try:
             scratch = self._scratch_pool.pop()
         except IndexError:
             scratch = local(_PathScratch())
-        found = find_path(scratch, self._native_navmesh, Point(*start), Point(*goal), uses_links)
-        points = np.asarray(scratch.points, np.float64) + tuple(self.navmesh.origin) if found else None
+        pairs = np.concatenate([starts, goals], axis=1)
+        paths: list[Floats | None] = []
+        for first in range(0, len(pairs), _BATCH_SIZE):
+            ends = pairs[first : first + _BATCH_SIZE].reshape(-1, 3)
+            counts = np.zeros(len(ends) // 2 + 1, np.int64)
+            find_paths(scratch, *self._tables, ends, link_speed, counts[1:])
+            points = np.asarray(scratch.points) + self._origin
+            bounds = counts.tolist()
+            paths += [points[low:high] if high > low else None for low, high in pairwise(bounds)]
         self._scratch_pool.append(scratch)
-        if points is None:
-            return None
-        is_new = np.concatenate([[True], np.diff(points[:, :2], axis=0).any(axis=1)])
-        is_new[-1] |= is_new.sum() == 1  # a path always has both its ends
-        return points[is_new]
+        return paths

@@ -1,201 +1,323 @@
-"""Theta* search over a navmesh, outwards from the goal.
+"""A* over a waypoint graph, from one or more goals outwards. It can stop after any expansion, and go on later.
 
-Each polygon that is reached gets a `SearchNode`: the point at which to leave it, and a `parent` nearer the goal that is
-in line of sight from there. A search that stops at one start gives a path. One that covers every polygon gives a flow
-field, which serves any number of agents.
-
-Neither the node table nor the open list owns its memory, so a small search can use the stack.
+A search that has a start ends once it has the way there. One that has none covers the whole graph, and is then a flow
+field, which serves any number of agents. Its *work* counts expansions, and rays as a fraction of one.
 """
 
-from warband.kernel import EMPTY, Mut, Span, Vec3, clamp, copy, f32, i32, jit, struct
-from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_POLYGON, NavMesh, NavPoint, Polygon, portal_between
+from typing import Annotated
 
-MAX_SIGHT_POLYGONS = 24  # polygons that a line-of-sight test may cross, which bounds the cost of an expansion
+from warband.kernel import EMPTY, Array, Buffer, Mut, Span, Vec3, f32, i16, i32, jit, struct
+from warband.kernel.primitives import unchecked, writable
+from warband.spatial.navigation.discs import Disc, is_blocked, is_route_blocked
+from warband.spatial.navigation.graph import LANDMARKS, NO_LINKS, SectorMember, WaypointGraph, inset, is_in_sight
+from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, NavMesh, NavPoint
 
-_LINK_PENALTY = 2.0  # metres that an agent would rather walk than take a link
-_HASH_MULTIPLIER = 0x9E3779B1  # adjacent polygons have consecutive indices, which must not cluster in the table
+MAX_EXTRA_NODES = 96  # a search may add these to the graph's
+WORK_PER_RAY = 1
+WORK_PER_EXPANSION = 3
+
+_MIN_COST = 1e-3  # metres. A cost is never 0, as its sign says whether its node is closed
+_KEYS_PER_METRE = 256  # a heap entry is an estimate in these units, above a node's number
+_MAX_KEY = 2e9
+_NODE_MASK = 0xFFFFFFFF
+_MAX_UNITS = 32_500  # of a landmark's distance
 
 
-@struct
-class SearchNode:
-    """A polygon's state in a search, which runs from the goal outwards."""
-
-    exit: Vec3 = Vec3(0, 0, 0)  # the point at which to leave the polygon; in the goal's polygon, the goal
-    cost: f32 = FAR  # metres from there to the goal
-    parent: i32 = NO_POLYGON  # the polygon whose exit is the next waypoint
-    link: i32 = NO_LINK  # the link that starts at `exit`
-    is_closed: bool = False
-
-
-@struct
-class NodeTable:
-    """The node of each polygon, `SearchNode()` until it is reached: a dense array, or a hash table if it has `keys`."""
-
-    rows: Span[Mut[SearchNode]]
-    keys: Span[Mut[i32]] = EMPTY  # the polygon in each row; the rows are a power of two, and never all taken
-
-    @jit
-    def __getitem__(self, polygon: int) -> Mut[SearchNode]:
-        return self.rows[self._row_of(polygon)]
-
-    @jit
-    def __setitem__(self, polygon: int, node: SearchNode) -> None:
-        row = self._row_of(polygon)
-        self.rows[row] = node
-        if len(self.keys) > 0:
-            self.keys[row] = polygon
-
-    @jit
-    def clear(self) -> None:
-        for row in range(len(self.rows)):
-            self.rows[row] = SearchNode()
-        for row in range(len(self.keys)):
-            self.keys[row] = NO_POLYGON
-
-    @jit
-    def _row_of(self, polygon: int) -> int:
-        if len(self.keys) == 0:
-            return polygon
-        last = len(self.keys) - 1
-        row = polygon * _HASH_MULTIPLIER >> 25 & last
-        while (self.keys[row] != polygon) & (self.keys[row] != NO_POLYGON):
-            row = (row + 1) & last
-        return row
+@jit
+def goal_marker(goal: int) -> int:
+    """What stands for a goal's number where a node's is expected. It is negative, and is its own inverse."""
+    return -1 - goal
 
 
 @struct
-class HeapEntry:
-    estimate: f32
-    polygon: i32
+class SearchHeader:
+    """All of a search but its arrays."""
+
+    is_clean: bool = False  # the arrays are at their defaults, apart from the nodes in `touched`
+    link_speed: f32 = NO_LINKS
+    start: NavPoint = NavPoint()
+    heuristic_weight: f32 = 0.0
+    best_cost: f32 = FAR  # of the best way from the start so far
+    first_node: i32 = 0  # of that way, or its goal's marker if it is straight
+    heap_size: int = 0
+    touched_count: int = 0
+    work: int = 0
+    # For each landmark: the start is at least the first of these from it, and at most the second.
+    min_units: Annotated[Array[i16], LANDMARKS] = EMPTY
+    max_units: Annotated[Array[i16], LANDMARKS] = EMPTY
 
 
 @struct
-class OpenList:
-    """A binary min-heap of the polygons to expand, and a list of all that were reached."""
+class Search:
+    """A view of one search's memory. The arrays have a row for each node."""
 
-    heap: Span[Mut[HeapEntry]]
-    reached: Span[Mut[i32]]  # the polygons whose nodes have been written
-    heap_size: int = 0  # how much of `heap` is in use
-    reached_count: int = 0
-    has_overflowed: bool = False
+    headers: Span[Mut[SearchHeader]]  # one
+    costs: Span[Mut[f32]]  # metres to the goal; FAR until it is reached, and negated once it is closed
+    parents: Span[Mut[i32]]  # the next node on the way, or the goal's marker
+    start_costs: Span[Mut[f32]]  # metres from the start, if that is in line of sight; else FAR
+    touched: Span[Mut[i32]]
+    heap: Span[Mut[int]]  # a binary min-heap. It may hold a node several times
+
+    @jit(inline=False)
+    def reset(self, link_speed: f32) -> None:
+        header = self.headers[0]
+        if header.is_clean:
+            for node in self.touched[: header.touched_count]:
+                self.costs[node] = FAR
+                self.start_costs[node] = FAR
+        else:
+            for node in range(len(self.costs)):
+                self.costs[node] = FAR
+                self.start_costs[node] = FAR
+        self.headers[0] = SearchHeader(True, link_speed)
+
+    @jit(inline=False)
+    def set_start(
+        self, navmesh: NavMesh, graph: WaypointGraph, start: NavPoint, heuristic_weight: f32, discs: Span[Disc]
+    ) -> None:
+        """Call it before adding goals. With a weight above 1, a path may be that many times the shortest."""
+        header = self.headers[0]
+        header.start = inset(navmesh, start)
+        header.heuristic_weight = heuristic_weight
+        for landmark in range(LANDMARKS):
+            header.min_units[landmark] = _MAX_UNITS
+            header.max_units[landmark] = 0
+        for member in graph.members_around(start.polygon):
+            offset = member.point.position - header.start.position
+            if member.is_entry and member.is_tangent(offset):
+                header.work += WORK_PER_RAY
+                if is_in_sight(navmesh, header.start, member.point):
+                    self._bound_start(graph, member.node, offset.length())
+                    if not is_blocked(discs, start.position, member.point.position):
+                        self.join_start(member.node, offset.length())
 
     @jit
-    def push(self: Mut["OpenList"], entry: HeapEntry) -> None:
-        at = self.heap_size
-        self.heap_size += 1
-        while at > 0 and self.heap[(at - 1) >> 1].estimate > entry.estimate:
-            self.heap[at] = copy(self.heap[(at - 1) >> 1])
+    def join_start(self, node: int, cost: f32) -> None:
+        self._touch(node)
+        self.start_costs[node] = cost
+
+    @jit
+    def _bound_start(self, graph: WaypointGraph, node: int, distance: f32) -> None:
+        header = self.headers[0]
+        units = int(distance / graph.landmark_unit)
+        for landmark, from_landmark in enumerate(graph.landmarks[node].units):
+            header.min_units[landmark] = min(header.min_units[landmark], from_landmark + units)
+            header.max_units[landmark] = max(header.max_units[landmark], from_landmark - units)
+
+    @jit(inline=False)
+    def add_goal(self, navmesh: NavMesh, graph: WaypointGraph, goal: NavPoint, number: int, discs: Span[Disc]) -> None:
+        end = inset(navmesh, goal)
+        for member in graph.members_around(goal.polygon):
+            offset = end.position - member.point.position
+            if member.is_exit and member.is_tangent(offset):
+                self.headers[0].work += WORK_PER_RAY
+                if is_in_sight(navmesh, end, member.point) and not is_exit_blocked(graph, discs, member, end.position):
+                    self.relax(graph, member.node, member.cost + offset.length(), goal_marker(number))
+
+    @jit
+    def offer(self, first_node: int, cost: f32) -> None:
+        """Take a way from the start, if it is the best so far."""
+        header = self.headers[0]
+        if cost < header.best_cost:
+            header.best_cost = cost
+            header.first_node = first_node
+
+    @jit
+    def is_finished(self) -> bool:
+        header = self.headers[0]
+        return header.heap_size == 0 or f32(self.heap[0] >> 32) >= header.best_cost * _KEYS_PER_METRE
+
+    @jit
+    def should_expand(self, max_work: int) -> bool:
+        """Entries that are out of date are no work, so where a search stops does not depend on how many there are."""
+        return not self.is_finished() and (self.headers[0].work < max_work or self.costs[self.heap[0] & _NODE_MASK] < 0)
+
+    @jit
+    def cost_from(self, node: int) -> f32:
+        return abs(self.costs[node])
+
+    @jit(inline=False)
+    def expand_next(self, graph: WaypointGraph) -> None:
+        node = self.close_next()
+        if node >= 0:
+            cost = -self.costs[node]
+            waypoint = graph.nodes[node]
+            for edge in graph.edges[waypoint.first_edge : waypoint.end_edge]:
+                if cost + edge.cost < unchecked(self.costs, edge.source):  # every source is a node
+                    self.relax(graph, edge.source, cost + edge.cost, node)
+
+    @jit
+    def close_next(self) -> int:
+        """Close the open node with the lowest estimate. Returns it, or -1 if that entry was out of date."""
+        node = self._pop() & _NODE_MASK
+        cost = self.costs[node]
+        if cost < 0:
+            return -1
+        self.costs[node] = -cost
+        self.headers[0].work += WORK_PER_EXPANSION
+        self.offer(node, self.start_costs[node] + cost)
+        return node
+
+    @jit
+    def relax(self, graph: WaypointGraph, node: int, cost: f32, parent: int) -> None:
+        """Open one of the graph's nodes, if this way from it is better and the agent can use it."""
+        header = self.headers[0]
+        waypoint = graph.nodes[node]
+        if waypoint.link_speed <= header.link_speed:
+            heuristic = f32(0)
+            if header.start.polygon != NO_POLYGON:
+                units = 0
+                distances = graph.landmarks[node]
+                for landmark in range(LANDMARKS):
+                    nearer = i16(header.min_units[landmark] - distances.units[landmark])
+                    further = i16(distances.units[landmark] - header.max_units[landmark])
+                    units = max(units, nearer, further)
+                heuristic = max(f32(units - 2) * graph.landmark_unit, self.distance_to_start(waypoint.point.position))
+            self.open(node, cost, parent, heuristic)
+
+    @jit
+    def distance_to_start(self, position: Vec3) -> f32:
+        return (position - self.headers[0].start.position).length()
+
+    @jit
+    def open(self, node: int, cost: f32, parent: int, heuristic: f32) -> None:
+        cost = max(cost, _MIN_COST)
+        if cost < self.costs[node]:
+            self._touch(node)
+            self.costs[node] = cost
+            self.parents[node] = parent
+            estimate = cost + heuristic * self.headers[0].heuristic_weight
+            self._push(int(min(estimate * _KEYS_PER_METRE, _MAX_KEY)) << 32 | node)
+
+    @jit
+    def mark(self, row: int) -> bool:
+        """Use the arrays as a set, whose items are in `touched` in order. Returns whether the item is new."""
+        is_new = self.costs[row] == FAR
+        self._touch(row)
+        self.costs[row] = _MIN_COST
+        return is_new
+
+    @jit
+    def _touch(self, node: int) -> None:
+        if self.costs[node] == FAR and self.start_costs[node] == FAR:
+            header = self.headers[0]
+            self.touched[header.touched_count] = node
+            header.touched_count += 1
+
+    @jit
+    def _push(self, entry: int) -> None:
+        header = self.headers[0]
+        if header.heap_size == len(self.heap):
+            self._drop_repeats()
+        at = header.heap_size
+        header.heap_size += 1
+        while at > 0 and self.heap[(at - 1) >> 1] > entry:
+            self.heap[at] = self.heap[(at - 1) >> 1]
             at = (at - 1) >> 1
         self.heap[at] = entry
 
     @jit
-    def pop(self: Mut["OpenList"]) -> int:
-        self.heap_size -= 1
-        first = self.heap[0].polygon
-        last = copy(self.heap[self.heap_size])
+    def _pop(self) -> int:
+        header = self.headers[0]
+        size = header.heap_size - 1
+        header.heap_size = size
+        first = self.heap[0]
+        last = self.heap[size]
         at = 0
-        while 2 * at + 1 < self.heap_size:
+        while 2 * at + 1 < size:
             child = 2 * at + 1  # the one after it is at worst `last`, which is still in its row
-            child += self.heap[child + 1].estimate < self.heap[child].estimate
-            if self.heap[child].estimate >= last.estimate:
+            child += unchecked(self.heap, child + 1) < unchecked(self.heap, child)
+            if unchecked(self.heap, child) >= last:
                 break
-            self.heap[at] = copy(self.heap[child])
+            self.heap[at] = unchecked(self.heap, child)
             at = child
         self.heap[at] = last
         return first
 
+    @jit(inline=False)
+    def _drop_repeats(self) -> None:
+        """Make room in the heap, by keeping only the lowest entry of each open node. That changes no result."""
+        header = self.headers[0]
+        size = header.heap_size
+        kept = size
+        while header.heap_size > 0:  # a heapsort, into the rows that it frees
+            entry = self._pop()
+            if self.costs[entry & _NODE_MASK] > 0:
+                self.costs[entry & _NODE_MASK] *= -1
+                kept -= 1
+                self.heap[kept] = entry
+        for at in range(size - kept):  # at most half are kept, so the two ranges do not overlap
+            self.heap[at] = self.heap[size - 1 - at]
+            self.costs[self.heap[at] & _NODE_MASK] *= -1
+        header.heap_size = size - kept
+
+
+@jit
+def is_exit_blocked(graph: WaypointGraph, discs: Span[Disc], member: SectorMember, target: Vec3) -> bool:
+    """Whether a disc bars the way from where a node is entered, by where it is left, to a point."""
+    if len(discs) == 0:
+        return False
+    return is_route_blocked(discs, graph.nodes[member.node].point.position, member.point.position, target)
+
 
 @struct
-class PathQuery:
-    """The ends of a search, and its options."""
+class SearchPool:
+    """Memory for several searches at once. That of each is not touched until it is used."""
 
-    goal: NavPoint
-    start: NavPoint  # its polygon is NO_POLYGON for a flow field
-    uses_links: bool
-    heuristic_weight: f32 = 1.0  # above 1, fewer polygons are expanded, and a path may be this many times the shortest
+    rows_each: int = 0
+    headers: Buffer[SearchHeader] = EMPTY
+    floats: Buffer[f32] = EMPTY
+    indices: Buffer[i32] = EMPTY
+    heaps: Buffer[int] = EMPTY
+
+    @jit(inline=False)
+    def reserve(self: Mut["SearchPool"], count: int, graph: WaypointGraph) -> bool:
+        """Make room for so many searches of a graph. Returns whether that has ended those in progress."""
+        rows = max(len(graph.nodes) + MAX_EXTRA_NODES, len(graph.first_region_links), self.rows_each)
+        if rows == self.rows_each and count <= len(self.headers):
+            return False
+        self.rows_each = rows
+        self.headers.clear()
+        for _ in range(count):
+            self.headers.append(SearchHeader())
+        self.floats.clear()
+        self.indices.clear()
+        self.heaps.clear()
+        self.floats.set_length(2 * rows * count)
+        self.indices.set_length(2 * rows * count)
+        self.heaps.set_length(2 * rows * count)
+        return True
+
+    @jit
+    def search(self, number: int) -> Search:
+        """Only one thread at a time may write to a search."""
+        rows = self.rows_each
+        first = 2 * rows * number
+        floats = writable(self.floats.items)[first:]
+        indices = writable(self.indices.items)[first:]
+        return Search(
+            writable(self.headers.items)[number : number + 1],
+            floats[:rows],
+            indices[:rows],
+            floats[rows : 2 * rows],
+            indices[rows : 2 * rows],
+            writable(self.heaps.items)[first : first + 2 * rows],
+        )
 
 
 @jit(inline=False)
-def run_search(navmesh: NavMesh, query: PathQuery, nodes: NodeTable, open_list: Mut[OpenList]) -> None:
-    """Run a search. `nodes` and `open_list` must start empty. It stops if the open list overflows."""
-    _relax(query, nodes, open_list, query.goal.polygon, SearchNode(query.goal.position, f32(0)))
-    while open_list.heap_size > 0 and not open_list.has_overflowed:
-        number = open_list.pop()
-        node = nodes[number]
-        polygon = navmesh.polygons[number]
-        if node.is_closed:
-            continue
-        node.is_closed = True
-        if number == query.start.polygon:
-            return
-        for neighbour in navmesh.neighbours[polygon.first_neighbour : polygon.end_neighbour]:
-            if not nodes[neighbour].is_closed:
-                by_portal = _node_via_neighbour(navmesh, query, nodes, neighbour, number)
-                _relax(query, nodes, open_list, neighbour, by_portal)
-        for row in range(polygon.first_link, polygon.end_link if query.uses_links else 0):
-            link = navmesh.links[row]
-            link_length = (link.landing.position - link.start.position).length()
-            distance = link_length + (node.exit - link.landing.position).length()
-            by_link = SearchNode(link.start.position, node.cost + distance + _LINK_PENALTY, number, row)
-            _relax(query, nodes, open_list, link.start.polygon, by_link)
-
-
-@jit(inline=False)
-def _relax(query: PathQuery, nodes: NodeTable, open_list: Mut[OpenList], polygon: int, node: SearchNode) -> None:
-    """Replace a polygon's node and queue it, if the new node is cheaper."""
-    old = nodes[polygon]
-    estimate = _estimated_cost(query, node)
-    if old.is_closed or estimate >= _estimated_cost(query, old):
-        return
-    is_new = old.cost == FAR
-    if open_list.heap_size == len(open_list.heap) or (is_new and open_list.reached_count == len(open_list.reached)):
-        open_list.has_overflowed = True
-        return
-    if is_new:
-        open_list.reached[open_list.reached_count] = polygon
-        open_list.reached_count += 1
-    nodes[polygon] = node
-    open_list.push(HeapEntry(estimate, polygon))
-
-
-@jit
-def _estimated_cost(query: PathQuery, node: SearchNode) -> f32:
-    if query.start.polygon == NO_POLYGON:
-        return node.cost
-    return node.cost + (query.start.position - node.exit).flat().length() * query.heuristic_weight
-
-
-@jit
-def _node_via_neighbour(
-    navmesh: NavMesh, query: PathQuery, nodes: NodeTable, number: int, neighbour: int
-) -> SearchNode:
-    """A polygon's node by way of a closed neighbour, whose parent it takes if that is in line of sight."""
-    here, there = navmesh.polygons[number], navmesh.polygons[neighbour]
-    known = nodes[neighbour]
-    parent = neighbour if known.parent == NO_POLYGON or known.link != NO_LINK else known.parent
-    while True:
-        target = nodes[parent]
-        exit = _best_portal_point(here, there, target.exit, query, navmesh.cell)
-        node = SearchNode(exit, target.cost + (target.exit - exit).flat().length(), parent)
-        is_no_better = _estimated_cost(query, node) >= _estimated_cost(query, nodes[number])
-        if (
-            parent == neighbour
-            or is_no_better
-            or navmesh.has_line_of_sight(NavPoint(exit, neighbour), target.exit, MAX_SIGHT_POLYGONS)
-        ):
-            return node
-        parent = neighbour
-
-
-@jit
-def _best_portal_point(here: Polygon, there: Polygon, target: Vec3, query: PathQuery, cell: f32) -> Vec3:
-    """The best point of a portal for going from the start to a target, at least half a cell from its ends."""
-    low, high = portal_between(here, there)
-    along = Vec3(0, 1, 0) if low.x == high.x else Vec3(1, 0, 0)
-    best = target.dot(along)
-    if query.start.polygon != NO_POLYGON:
-        start = query.start.position
-        near, far = abs((target - low).cross(along).z), abs((start - low).cross(along).z)
-        best += (start - target).dot(along) * (near / max(near + far, 1e-6))
-    best = clamp(best, low.dot(along) + 0.5 * cell, high.dot(along) - 0.5 * cell)
-    return here.nearest(Vec3(low.x, best, 0) if low.x == high.x else Vec3(best, low.y, 0))
+def find_field_entry(navmesh: NavMesh, graph: WaypointGraph, field: Search, start: NavPoint) -> tuple[int, f32, int]:
+    """The first node on the way from a point by a finished flow field, its cost or FAR, and the work of finding it."""
+    eye = inset(navmesh, start)
+    best = 0
+    best_cost = f32(FAR)
+    work = 0
+    for member in graph.members_around(start.polygon):
+        offset = member.point.position - eye.position
+        cost = field.cost_from(member.node) + offset.length()
+        if cost < best_cost and member.is_entry and member.is_tangent(offset):
+            work += WORK_PER_RAY
+            if is_in_sight(navmesh, eye, member.point):
+                best = member.node
+                best_cost = cost
+    return best, best_cost, work

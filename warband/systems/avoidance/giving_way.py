@@ -7,10 +7,17 @@ from warband.components.body import Body, Transform
 from warband.components.goal import Arrived, Goal, GoalStatus
 from warband.content.movement import MovementTable
 from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, jit, system, yaw_of
-from warband.systems.goals import arrive
+from warband.content.avoidance import AvoidanceRule
+from warband.systems.avoidance.agent import Agent, AvoidanceParams
+from warband.systems.avoidance.update import update_avoidance
+from warband.systems.goals import arrive, covers_goal
 
 _STEP_ASIDE_SECONDS = 0.3
 _STEP_ASIDE_SPEED = 1.0  # m/s
+_RETURN_DELAY = 1.0  # seconds
+_MAX_RETURN_STALL = 20.0  # seconds, after which it stays where it is
+_MAX_RETURN_DISTANCE = 10.0  # metres: one that is further off has been moved by something else
+_MAX_SLIDE = 0.15  # metres past `within` that it may have come to a halt
 _MAX_DIRECT_RATIO = 1.25  # the longest path that counts as direct, over the straight line
 
 
@@ -26,23 +33,35 @@ class GiveWayParams:
 @system
 def give_way(obstructed: Obstructed, params: GiveWayParams, arrivals: Writer[Arrived]) -> None:
     who, other = obstructed.who, obstructed.by
-    if who not in params.goals or other not in params.goals or params.goals[who].status != GoalStatus.GOING:
+    if who not in params.goals or other not in params.bodies:
         return
-    mine, theirs = params.goals[who], params.goals[other]
-    if theirs.status == GoalStatus.ARRIVED and _may_stop_here(who, mine, theirs, params):
+    mine = params.goals[who]
+    is_going = mine.status == GoalStatus.GOING
+    if is_going and _may_stop_here(who, mine, other, params):
         arrive(who, mine, arrivals)
-    elif _has_right_of_way(who, mine, other, theirs) and not theirs.steering.yielding:
-        offset = params.transforms[other].position - params.transforms[who].position
-        _step_aside(other, theirs, offset, mine.direction, params)
+    elif (is_going or mine.returning) and other in params.goals:
+        theirs = params.goals[other]
+        if _has_right_of_way(who, mine, other, theirs) and not theirs.steering.yielding:
+            offset = params.transforms[other].position - params.transforms[who].position
+            step_aside(other, theirs, offset, mine.direction, params)
 
 
 @jit
-def _may_stop_here(who: Entity, mine: Goal, theirs: Goal, params: GiveWayParams) -> bool:
-    """Whether it may stop beside one that has arrived at the same place: not with a wall still to go round."""
+def _may_stop_here(who: Entity, mine: Goal, other: Entity, params: GiveWayParams) -> bool:
+    """Whether it may stop beside one that has arrived at the same place, or stands on it: not with a wall to go round."""
     radius = params.bodies[who].radius
     straight = (mine.position - params.transforms[who].position).length()
-    same_place = (mine.position - theirs.position).length() <= max(mine.within, radius)
-    return same_place and mine.distance <= straight * _MAX_DIRECT_RATIO + radius
+    if mine.distance > straight * _MAX_DIRECT_RATIO + radius:
+        return False
+    place = params.transforms[other].position
+    if other in params.goals:
+        theirs = params.goals[other]
+        if theirs.status == GoalStatus.GOING:
+            return False
+        if theirs.status == GoalStatus.ARRIVED and (mine.position - theirs.position).length() <= max(mine.within, radius):
+            return True
+        place = theirs.position if theirs.returning else place
+    return covers_goal(mine, radius + params.bodies[other].radius, place)
 
 
 @jit
@@ -50,20 +69,41 @@ def _has_right_of_way(who: Entity, mine: Goal, other: Entity, theirs: Goal) -> b
     """Of two that are stuck, the one nearer its goal has right of way, so that the front of a jam clears."""
     if theirs.status != GoalStatus.GOING:
         return theirs.status == GoalStatus.ARRIVED
-    if theirs.steering.stalled_updates == 0 or theirs.forced:
+    if theirs.steering.stalled_updates == 0 or theirs.is_forced() or mine.returning:
         return False
     return mine.distance < theirs.distance or (mine.distance == theirs.distance and who < other)
 
 
-@jit
-def _step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, params: GiveWayParams) -> None:
+@jit(inline=False)
+def step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, params: GiveWayParams) -> None:
     """Steer away from the character at `-offset`, off that one's `path`, and back along its own."""
     steering = goal.steering
     left = Vec3(-path.y, path.x, 0)
+    own_way = Vec3(0, 0, 0) if goal.returning else goal.direction
     if not steering.active:
         steering.facing = params.transforms[who].yaw
-    steering.course = yaw_of(offset.flat().normalized() + (left if offset.dot(left) >= 0 else -left) - goal.direction)
+    if goal.status == GoalStatus.ARRIVED and goal.announced:
+        goal.returning |= (goal.position - params.transforms[who].position).flat().length() <= goal.within + _MAX_SLIDE
+    steering.course = yaw_of(offset.flat().normalized() + (left if offset.dot(left) >= 0 else -left) - own_way)
     walk_speed = params.movement_table.kinds[params.bodies[who].kind].walk_speed
     steering.throttle = _STEP_ASIDE_SPEED / max(walk_speed, _STEP_ASIDE_SPEED)
     steering.yielding = True
     steering.hold_for(params.time.tick, math.ceil(_STEP_ASIDE_SECONDS / params.time.dt))
+
+
+@jit(inline=False)
+def return_to_place(me: Entity, agent: Agent, settings: AvoidanceRule, goal: Mut[Goal], params: AvoidanceParams) -> None:
+    """The avoidance update of one that has stepped aside from where it arrived. First it lets the other pass."""
+    steering = goal.steering
+    offset = (goal.position - agent.position).flat()
+    goal.direction = offset.normalized()
+    goal.distance = offset.length()
+    goal.guided_speed = _STEP_ASIDE_SPEED
+    is_stuck = steering.stalled_updates * settings.every * params.time.dt > _MAX_RETURN_STALL
+    if steering.yielding:
+        steering.hold_for(params.time.tick, math.ceil(_RETURN_DELAY / params.time.dt))
+    elif goal.distance <= goal.within or goal.distance > _MAX_RETURN_DISTANCE or is_stuck:
+        steering.turning = True
+        goal.end(GoalStatus.ARRIVED)
+    else:
+        update_avoidance(me, agent, settings, goal, params)

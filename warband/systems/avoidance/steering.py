@@ -16,6 +16,7 @@ from warband.ecs import Entity, Mut, Span, System, clamp, f32, heading, jit, sys
 from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
 from warband.systems.avoidance.agent import AvoidanceParams, agent_of
+from warband.systems.avoidance.giving_way import return_to_place
 from warband.systems.avoidance.update import aim_straight, update_avoidance
 
 
@@ -87,7 +88,7 @@ def update_steering(
     body: Body,
     movement: Movement,
     goal: Mut[Goal],
-    intent: Intent,
+    intent: Mut[Intent],
     params: AvoidanceParams,
     is_guided: bool,
 ) -> None:
@@ -98,24 +99,30 @@ def update_steering(
     steering = goal.steering
     settings = params.table.kinds[body.kind]
     tick = params.time.tick
-    going = goal.status == GoalStatus.GOING and body.alive
-    if going and (goal.forced or steering.is_due(tick)):
+    going = goal.is_going() and body.alive
+    goal.returning &= body.alive
+    if (going or goal.returning) and (goal.is_forced() or steering.is_due(tick)):
         steering.facing = steering.facing if steering.active else intent.yaw
         steering.throttle = f32(0)
-        steering.yielding = False
         agent = agent_of(me, transform.position, body, movement, params)
-        if not is_guided:
-            aim_straight(me, agent, goal, params)
-        update_avoidance(me, agent, settings, goal, params)
-    is_stopping = not going and steering.active and (not steering.yielding or steering.is_due(tick))
-    if is_stopping:
+        if goal.returning:
+            return_to_place(me, agent, settings, goal, params)
+        else:
+            if not is_guided:
+                aim_straight(me, agent, goal, params)
+            intent.up = update_avoidance(me, agent, settings, goal, params)
+        steering.yielding = False
+    is_idle = not (going or goal.returning)
+    if is_idle and steering.active and (not steering.yielding or steering.is_due(tick)):
         steering.turning |= steering.throttle != 0
         steering.throttle = f32(0)
         steering.yielding = False
         steering.stalled_updates = 0
         steering.active = steering.turning
-    steering.dirty = goal.forced or (steering.active and not steering.yielding and goal.status != GoalStatus.GOING)
-    if goal.status == GoalStatus.GOING and not body.alive:  # it will go on if it respawns
+        intent.up = f32(0)
+    has_ended = goal.status != GoalStatus.GOING and not goal.returning
+    steering.dirty = goal.is_forced() or (steering.active and not steering.yielding and has_ended)
+    if goal.status == GoalStatus.GOING and not going:  # it will go on once it respawns, or obeys
         steering.due = (tick + settings.every) & TICK_MASK
 
 

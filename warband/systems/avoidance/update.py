@@ -1,11 +1,15 @@
 """The avoidance update: choosing the course and the throttle that a character holds until its next update."""
 
+import math
+
 from warband.components.avoidance import Obstructed
-from warband.components.goal import Goal
+from warband.components.goal import Goal, Guidance
+from warband.components.movement import Mode
+from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
 from warband.content.avoidance import AvoidanceRule
 from warband.ecs import Entity, Mut, Vec3, f32, heading, jit, local, random, yaw_of
-from warband.systems.avoidance.agent import Agent, AvoidanceParams
-from warband.systems.avoidance.velocity_sampling import VelocitySamples, gather_neighbours
+from warband.systems.avoidance.agent import Agent, AvoidanceParams, navmesh_row_of
+from warband.systems.avoidance.velocity_sampling import ChosenSample, VelocitySamples, gather_neighbours
 from warband.systems.goals import arrive, is_at_goal
 from warband.systems.time_slicing import ticks_to_next_slice
 
@@ -14,59 +18,104 @@ _STALLED_FRACTION = 0.15  # of its preferred speed: any slower towards the goal 
 _RIGHT_DETOUR_FRACTION = 0.7  # the fraction of detours that go right, so that a jam starts to rotate
 _MAX_DETOUR_RANGE = 3.5  # radians, from the furthest right to the furthest left
 _DETOUR_STREAM = 100  # of random numbers
+_WALL_SECONDS = 0.1  # it looks for walls and drops this much further than it goes before the next update
+_MIN_WALL_DISTANCE = 0.02  # metres
+_MAX_WALL_POLYGONS = 16
 _MAX_STALLED = 0xFFFF  # the largest value that `Steering.stalled_updates` holds
 
 
-@jit
-def update_avoidance(
-    me: Entity, agent: Agent, settings: AvoidanceRule, goal: Mut[Goal], params: AvoidanceParams
-) -> None:
-    """Choose the course, throttle and facing, and schedule the next update."""
+@jit(inline=False)
+def update_avoidance(me: Entity, agent: Agent, settings: AvoidanceRule, goal: Mut[Goal], params: AvoidanceParams) -> f32:
+    """Choose the course, throttle and facing, and schedule the next update. Returns the stick's upward part."""
     steering = goal.steering
     steering.hold_for(params.time.tick, ticks_to_next_slice(agent.position, params.time.tick, settings.every))
-    speed = min(goal.forced_speed if goal.forced else goal.speed, agent.top_speed)
-    swerve = f32(0)
-    if not (speed > 0 and goal.distance > 0):
-        return
-    goal_yaw = yaw_of(goal.direction)
-    if not goal.forced:
+    is_forced = goal.is_forced()
+    speed = min(goal.guided_speed, agent.top_speed)
+    if not (speed > 0 and goal.distance > 0 and goal.direction != Vec3(0, 0, 0)):
+        return 0
+    if not is_forced:
         stopping = max(_STOPPING_SECONDS, 1.5 * settings.every * params.time.dt)
+        speed = min(speed, goal.speed * min(agent.speed_scale, 1.0))
         speed = min(speed, max(goal.distance - goal.within * 0.5, goal.distance * 0.5) / stopping)
-        swerve, speed = _pick_course(me, agent, goal, settings, speed, params)
-    steering.course = goal_yaw + swerve
-    steering.throttle = speed / agent.top_speed
-    if not steering.holds_facing:
-        steering.facing = goal_yaw if steering.stalled_updates and agent.entity == me else steering.course
+    climb = speed * goal.direction.z
+    ahead = goal.direction
+    if ahead.z != 0:
+        speed *= ahead.flat().length()
+        ahead = ahead.flat().normalized()
+    if speed > 0:
+        swerve = f32(0)
+        if not is_forced:
+            swerve, speed = _pick_course(me, agent, goal, ahead, settings, speed, params)
+        steering.course = yaw_of(ahead) + swerve
+        steering.throttle = speed / agent.top_speed
+        if not steering.holds_facing:
+            steering.facing = steering.course - (swerve if steering.stalled_updates and agent.entity == me else f32(0))
+    return climb / agent.top_speed
 
 
 @jit
 def aim_straight(me: Entity, agent: Agent, goal: Mut[Goal], params: AvoidanceParams) -> None:
     """Point `Goal.direction` straight at the goal, and arrive if it is reached."""
     offset = goal.position - agent.position
-    goal.direction = offset.flat().normalized()
-    goal.distance = offset.flat().length()
+    move = offset if agent.mode == Mode.FLYING else offset.flat()
+    goal.direction = move.normalized()
+    goal.distance = move.length()
+    goal.guidance = Guidance.STRAIGHT
+    goal.guided_speed = math.inf
     if is_at_goal(goal, offset, agent.height):
         arrive(me, goal, params.arrivals)
 
 
 @jit
 def _pick_course(
-    me: Entity, agent: Agent, goal: Mut[Goal], settings: AvoidanceRule, speed: f32, params: AvoidanceParams
+    me: Entity, agent: Agent, goal: Mut[Goal], ahead: Vec3, settings: AvoidanceRule, speed: f32, params: AvoidanceParams
 ) -> tuple[f32, f32]:
     """How far to swerve from the goal's direction, and the speed that is safe there."""
     steering = goal.steering
-    is_stalled = agent.velocity.dot(goal.direction) < _STALLED_FRACTION * speed
+    is_stalled = agent.velocity.dot(ahead) < _STALLED_FRACTION * speed
     steering.stalled_updates = min(steering.stalled_updates + 1, _MAX_STALLED) if is_stalled else 0
     is_stuck = steering.stalled_updates > settings.patience
     detour = _detour_angle(me, steering.stalled_updates, settings, params) if is_stuck else f32(0)
-    samples = local(VelocitySamples(_rotated(goal.direction, detour) if is_stuck else goal.direction, speed))
+    samples = local(VelocitySamples(_rotated(ahead, detour) if is_stuck else ahead, speed))
     if agent.solid and settings.sight > 0:
         distance_left = max(goal.distance - goal.within, agent.radius * 0.5)
         blocker = gather_neighbours(samples, agent, distance_left, settings, params.neighbours.grid)
         if is_stuck and blocker:
             params.obstructions.send(Obstructed(me, blocker))
     sample = samples.choose_best(agent.velocity, settings.look_ahead)
+    if (sample.swerve != 0 or is_stuck) and goal.guidance == Guidance.ROUTE:
+        sample = _choose_within_navmesh(samples, sample, agent, is_stuck, settings, params)
     return detour + sample.swerve, speed / max(sample.urgency * settings.time_gap, 1)
+
+
+@jit(inline=False)
+def _choose_within_navmesh(
+    samples: Mut[VelocitySamples],
+    sample: ChosenSample,
+    agent: Agent,
+    is_detour: bool,
+    settings: AvoidanceRule,
+    params: AvoidanceParams,
+) -> ChosenSample:
+    """Test the best sample against walls and drops, and then the next best if it meets one. The route itself is clear."""
+    row = navmesh_row_of(agent, params)
+    if row == NO_NAVMESH:
+        return sample
+    navmesh = params.navmeshes.baked[row]
+    position = agent.position - navmesh.origin
+    reach = samples.speed * (f32(settings.every) * params.time.dt + _WALL_SECONDS)
+    if navmesh.clearance.is_point_clear(position, reach):
+        return sample
+    here = navmesh.locate(position)
+    tested = 0 if is_detour else 1
+    while here.polygon != NO_POLYGON and tested >> sample.number & 1 == 0:
+        tested |= 1 << sample.number
+        target = here.position + _rotated(samples.ahead, sample.swerve) * reach
+        free = (navmesh.raycast(here, target, _MAX_WALL_POLYGONS).position - here.position).flat().length()
+        if free < 0.99 * reach:
+            samples.add_wall(sample.number, samples.speed / max(free, _MIN_WALL_DISTANCE))
+            sample = samples.choose_best(agent.velocity, settings.look_ahead)
+    return sample
 
 
 @jit

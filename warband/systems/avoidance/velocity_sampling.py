@@ -50,6 +50,7 @@ class _Scores:
 class ChosenSample:
     """The sample with the highest score."""
 
+    number: int
     swerve: f32  # radians to the left
     urgency: f32  # as in `VelocitySamples`
 
@@ -77,6 +78,10 @@ class VelocitySamples:
         return (urgency > before) & 1 != 0
 
     @jit
+    def add_wall(self: Mut["VelocitySamples"], sample: int, urgency: f32) -> None:
+        self.urgency[sample] = max(self.urgency[sample], urgency)
+
+    @jit
     def choose_best(self, velocity: Vec3, look_ahead: f32) -> ChosenSample:
         """The sample with the highest score, for an agent that now has this velocity in world axes."""
         along = Vec3(velocity.dot(self.ahead), self.ahead.cross(velocity).z, 0)
@@ -90,7 +95,7 @@ class VelocitySamples:
         for sample, score in enumerate(scores.values):
             best = sample if score > best_score else best
             best_score = max(score, best_score)
-        return ChosenSample(_PATTERN.angle[best], self.urgency[best])
+        return ChosenSample(best, _PATTERN.angle[best], self.urgency[best])
 
 
 @struct

@@ -47,13 +47,13 @@ def select_goal(
     elif state.move == MoveBehaviour.STAND or context.target == 0:
         _stand(goal)
     elif state.move == MoveBehaviour.APPROACH and distance > state.distance * (1 if going else _HYSTERESIS):
-        goal.go_to(target, speed, state.distance)
+        goal.head_for(target, speed, state.distance)
     elif state.move == MoveBehaviour.FLEE and distance < state.distance:
         direction = away if away.length_squared() > 0 else heading(intent.yaw)
-        goal.go_to(context.position + direction * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
+        goal.head_for(context.position + direction * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
     elif state.move == MoveBehaviour.CIRCLE:
         arc = _CIRCLE_ARC if random(params.table.seed, context.me, 0, _SIDE_STREAM) < 0.5 else -_CIRCLE_ARC
-        goal.go_to(target + heading(yaw_of(away) + arc) * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
+        goal.head_for(target + heading(yaw_of(away) + arc) * state.distance, speed, state.distance * _ARRIVAL_FRACTION)
     else:
         _stand(goal)
 
@@ -68,12 +68,11 @@ def _wander(context: ThinkContext, leg: f32, speed: f32, goal: Mut[Goal], intent
         turn = turn * 1.75 + math.pi
         goal.steering.stalled_updates = 0
         leg *= 0.15 + 0.45 * random(seed, context.me, tick, _LEG_STREAM)
-    goal.go_to(context.position + heading(intent.yaw + turn) * leg, speed, leg * _ARRIVAL_FRACTION)
+    goal.head_for(context.position + heading(intent.yaw + turn) * leg, speed, leg * _ARRIVAL_FRACTION)
 
 
 @jit
 def _stand(goal: Mut[Goal]) -> None:
     """Stop. It counts as having arrived where it is, so it steps aside for others."""
     if goal.status == GoalStatus.GOING:
-        goal.stop()
-        goal.status = GoalStatus.ARRIVED
+        goal.end(GoalStatus.ARRIVED)

@@ -108,7 +108,7 @@ def think(
             state = params.table.states[brain_state.state]
             if state.obeys and deferred_goals is not None:
                 _resume_goal(context.me, deferred_goals[row], goal, commands)
-            elif not state.obeys and _has_ordered_goal(goal):
+            elif not state.obeys and goal.has_order() and not goal.is_forced():
                 _defer_goal(context.me, goal, commands)
             _apply_state(context, state, brain_state.just_entered, goal, intents[row], params)
             _face_target(context, state, pressed, goal, intents[row])
@@ -138,14 +138,15 @@ def _update_state(
 @jit
 def _resume_goal(me: Entity, deferred: DeferredGoal, goal: Mut[Goal], commands: Commands) -> None:
     commands.remove(me, DeferredGoal)
-    if not _has_ordered_goal(goal):
-        goal.go_to(deferred.position, deferred.speed, deferred.within, True)
+    if not goal.has_order():
+        deferred.resume(goal)
 
 
 @jit
 def _defer_goal(me: Entity, goal: Mut[Goal], commands: Commands) -> None:
-    commands.add(me, DeferredGoal(goal.position, goal.speed, goal.within))
+    commands.add(me, DeferredGoal(goal.position, goal.speed, goal.within, goal.chasing, goal.or_nearest, goal.choices))
     goal.announced = False
+    goal.stop()
 
 
 @jit
@@ -208,12 +209,6 @@ def _enter_state(state: int, brain_state: Mut[BrainState], intent: Mut[Intent], 
 
 
 @jit
-def _has_ordered_goal(goal: Goal) -> bool:
-    """Whether it is going to a goal that a `go_to` or a script gave it, and not its brain."""
-    return goal.announced and goal.status == GoalStatus.GOING
-
-
-@jit
 def _apply_state(
     context: ThinkContext,
     state: StateRow,
@@ -226,9 +221,11 @@ def _apply_state(
         intent.pressed |= state.hold & ~intent.held
         intent.held |= state.hold
         goal.steering.holds_facing = False
-    if goal.forced:
+    goal.steering.dirty |= goal.ignores_orders and state.obeys
+    goal.ignores_orders = not state.obeys
+    if goal.is_forced():
         return  # a forced move, such as a jump, is never interrupted
-    if not _has_ordered_goal(goal):
+    if not goal.has_order():
         select_goal(context, state, just_entered, goal, intent, params)
     elif goal.speed == math.inf:
         goal.speed = speed_of(context, state, params)

@@ -8,6 +8,7 @@ from warband.systems.movement.acceleration import clip_mover_velocity
 from warband.systems.movement.body_collision import clip_to_bodies
 from warband.systems.movement.collide_and_slide import SlideResult, slide
 from warband.systems.movement.ground_probe import stand_on
+from warband.systems.movement.ledge_guard import is_leaping
 from warband.systems.movement.mover_state import Mover, Scene, enter, platform_velocity
 
 
@@ -22,7 +23,7 @@ def fall(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     mover.velocity = horizontal + mover.up * after
 
     wanted = (horizontal + mover.horizontal(motion.additive)) * dt
-    move = clip_to_bodies(mover, scene, wanted, dt)
+    move = wanted if is_leaping(mover, scene) else clip_to_bodies(mover, scene, wanted, dt)
     clip_mover_velocity(mover, wanted, move, dt)
     # The mean of the two speeds traces the true parabola, at any tick rate.
     move += mover.up * (((before + after) * 0.5 + motion.additive.dot(mover.up)) * dt)

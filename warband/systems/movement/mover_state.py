@@ -4,6 +4,7 @@
 """
 
 from warband.components.body import Blocking
+from warband.components.goal import Goal
 from warband.components.movement import (
     EnteredVolume,
     FellOut,
@@ -42,6 +43,7 @@ class Scene:
     motion_filter: MotionFilter
     navmeshes: NavMeshes
     root_motions: Lookup[RootMotion]
+    goals: Lookup[Goal]
     time: Time
     mode_changes: Writer[ModeChanged]
     landings: Writer[Landed]

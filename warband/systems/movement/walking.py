@@ -4,7 +4,7 @@ import math
 
 from warband.components.movement import Floor, Mode, MoveOperation, Traced
 from warband.components.terrain import Terrain
-from warband.ecs import Entity, Mut, Point, Vec3, assign, f32, jit
+from warband.ecs import Entity, Mut, Point, Vec3, assign, copy, f32, jit
 from warband.spatial.floor.free_region import find_free_region, height_above_plane
 from warband.spatial.floor.half_plane import HalfPlane, clip_to_half_planes
 from warband.spatial.floor.walk import MAX_MOVE_RADII, resolve_walk
@@ -13,10 +13,12 @@ from warband.systems.movement.acceleration import accelerate, acceleration_rates
 from warband.systems.movement.body_collision import clip_to_bodies
 from warband.systems.movement.collide_and_slide import advance
 from warband.systems.movement.ground_probe import find_floor
+from warband.systems.movement.ledge_guard import keeps_to_floor
 from warband.systems.movement.mover_state import EPSILON, UP, ZERO, Mover, Scene, enter
 from warband.systems.movement.stair_stepping import STEP_TOLERANCE, half_plane_of, step_up
 
 MAX_SUBSTEPS = 256  # in one tick; past that, they grow longer
+_LEDGE_DEFLECTIONS = ((0.8, 0.6), (0.8, -0.6), (0.28, 0.96), (0.28, -0.96))  # cosines and sines
 MAX_DEFLECTIONS = 7  # in one substep; the rest of it is dropped
 
 
@@ -48,7 +50,7 @@ def _walk_in_substeps(mover: Mut[Mover], scene: Scene, move: Vec3) -> f32:
         start = mover.position
         platform = mover.floor.platform
         is_done = may_take_fast_path and _try_fast_path(mover, scene, substep)
-        if not is_done and not _sweep_substep(mover, scene, substep):
+        if not is_done and not _sweep_guarded_substep(mover, scene, substep):
             mover.floor.platform = platform  # the one that it is leaving
             return f32(number + 1) / f32(substeps)
         if mover.position == start:
@@ -135,6 +137,23 @@ def trace_fast_path(scene: Scene, who: Entity, start: Point, move: Vec3, wall: H
     scene.traces.send(
         Traced(who, MoveOperation.SHORT_CUT, start, move, wall.source >= 0, f32(1), wall.normal, wall.source)
     )
+
+
+@jit(inline=False)
+def _sweep_guarded_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> bool:
+    """As `_sweep_substep`, but a body that keeps to the floor slides along a ledge, or stops at it."""
+    start = mover.position
+    floor = copy(mover.floor)
+    if _sweep_substep(mover, scene, wanted):
+        return True
+    if not (floor.walkable and floor.platform < 0 and keeps_to_floor(mover, scene)):
+        return False
+    for along, aside in _LEDGE_DEFLECTIONS:
+        mover.position, mover.floor = start, floor
+        if _sweep_substep(mover, scene, (wanted * along + mover.up.cross(wanted) * aside) * along):
+            return True
+    mover.position, mover.floor = start, floor
+    return True
 
 
 @jit(inline=False)

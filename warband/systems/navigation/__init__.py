@@ -1,6 +1,7 @@
 """Navigation: turns a `Goal` into the direction to go in now, which avoidance then steers along.
 
-`route_following` runs on all threads. For most characters `route_validation` finds that a straight line will do, or
-`local_path_search` finds a short way round. The few that need a large search send a request to `path_search`, which
-runs on one thread. `link_traversal` takes jumps and drops.
+`route_following` runs for each character, with `route_validation`, `link_traversal` and `flight`. For most, a straight
+line will do. The others join the `path_queue`, whose workers run a `path_search` for each, or read one of the
+`flow_fields`, and `search_results` hands out the corridors. `link_queue` has characters take turns at a jump, and
+`stalls` deals with those who make no progress.
 """

@@ -1,84 +1,149 @@
-"""Link traversal: taking an off-mesh link with the stick and the jump button: line up, run up, take off, land."""
+"""Link traversal: taking a jump or a drop with the stick and the jump button. Queue, line up, run up, take off."""
 
-from warband.components.goal import Goal
+import math
+
+from warband.components.goal import Goal, Guidance
 from warband.components.intent import Action, Intent
-from warband.components.movement import Mode, Movement
-from warband.components.navigation import Route, RoutePhase
-from warband.ecs import Mut, Time, Vec3, f32, jit
-from warband.spatial.navigation.navmesh import NavMesh
-from warband.systems.navigation.route_state import begin_phase, seconds_in_phase, set_direction
+from warband.components.movement import Mode
+from warband.components.navigation import MAX_FAILED_JUMPS, Route, RoutePhase
+from warband.content.movement import MovementTable
+from warband.ecs import Entity, Mut, Time, Vec3, f32, jit
+from warband.spatial.navigation.graph import NO_LINKS, WaypointGraph
+from warband.spatial.navigation.navmesh import NavMesh, OffMeshLink
+from warband.systems.avoidance.agent import Agent
+from warband.systems.navigation.route_state import (
+    LinkRequest,
+    NavigationParams,
+    begin_phase,
+    seconds_since,
+    set_direction,
+    steer_anew,
+    wake_after,
+)
 
-LINE_UP_DISTANCE = 1.0  # metres from a link's start, within which it no longer steers round others
-_SLOWING_SECONDS = 0.15  # it slows so as to be this far from the start
-_MIN_APPROACH_SPEED = 0.7  # m/s
-_STALLED_SPEED = 0.2  # m/s
-_STALL_TEST_SECONDS = 0.5  # between tests for being stalled, as every character starts slower than that
-_MIN_SPEED_FRACTION = 0.93  # of a jump's speed; with less it does not jump, and goes back for another try
-_RUN_UP_TIMEOUT = 3.0  # seconds
+QUEUE_DISTANCE = 1.3  # metres from a link's start, at which it waits for its turn
+
+_RETRY_SECONDS = 0.1  # between its requests
+_SPEED_STEP = 0.125  # m/s: link speeds are rounded down to this, so that similar characters share flow fields
+_SLOWING_SECONDS = 0.12  # it slows so as to be this far from the start
+_MIN_APPROACH_SPEED = 0.9  # m/s
+_LINE_UP_TOLERANCE = 0.1  # metres
+_MIN_SPEED_FRACTION = 0.95  # of a jump's speed; with less it does not jump, and goes back for another try
+_TIMEOUT = 3.0  # seconds for lining up, and for running up beyond what that should take
 _TAKE_OFF_TIMEOUT = 0.25  # seconds after which a jump that has not begun never will
 
 
 @jit
+def link_speed_of(agent: Agent, route: Route, table: MovementTable, graph: WaypointGraph) -> f32:
+    """Which links it can take as it is now. One that cannot move at all plans for when it can."""
+    if agent.mode == Mode.NAV_WALKING or agent.mode == Mode.FLYING:
+        return NO_LINKS
+    if route.failed_jumps >= MAX_FAILED_JUMPS:
+        return 0
+    speed = table.kinds[agent.kind].walk_speed * (agent.speed_scale if agent.speed_scale > 0 else f32(1))
+    return min(f32(math.floor(speed / _SPEED_STEP)) * _SPEED_STEP, max(graph.max_link_speed, 0.0))
+
+
+@jit
 def is_traversing_link(route: Route) -> bool:
-    return route.phase == RoutePhase.RUN_UP or route.phase == RoutePhase.TAKE_OFF or route.phase == RoutePhase.FLIGHT
+    phase = route.phase
+    return phase in (RoutePhase.LINE_UP, RoutePhase.RUN_UP, RoutePhase.TAKE_OFF, RoutePhase.FLIGHT)
 
 
 @jit(inline=False)
 def approach_link(
-    navmesh: NavMesh, position: Vec3, movement: Movement, goal: Mut[Goal], route: Mut[Route], time: Time
+    me: Entity, navmesh: NavMesh, agent: Agent, distance: f32, goal: Mut[Goal], route: Mut[Route], params: NavigationParams
 ) -> None:
-    distance = (route.corner - position).flat().length()
-    goal.forced = distance < LINE_UP_DISTANCE
-    goal.forced_speed = min(goal.speed, _MIN_APPROACH_SPEED + distance / _SLOWING_SECONDS)
-    speed = movement.velocity.length()
-    # Two that head for one start block each other for ever, so one that is stalled runs up from where it stands.
-    is_stalled = goal.forced and speed < _STALLED_SPEED and time.seconds % _STALL_TEST_SECONDS < time.dt
-    if (distance <= max(0.5 * navmesh.cell, speed * time.dt) or is_stalled) and movement.mode == Mode.WALKING:
-        begin_phase(route, RoutePhase.RUN_UP, time)
+    """Ask for its turn once it is near the start, and stand there if it was refused before."""
+    link = navmesh.links[route.corridor.link]
+    if (link.speed if link.is_jump else f32(0)) > route.link_speed:  # it has been slowed on the way
+        route.phase = RoutePhase.UNPLANNED
+        goal.direction = Vec3(0, 0, 0)
+        steer_anew(goal)
+    elif distance > QUEUE_DISTANCE:
+        route.phase = RoutePhase.CORRIDOR
+    elif agent.mode == Mode.WALKING:
+        if route.phase == RoutePhase.QUEUED:
+            goal.guided_speed = f32(0)
+            goal.steering.update_now |= goal.steering.throttle != 0 and not goal.steering.yielding
+            wake_after(goal, math.ceil(_RETRY_SECONDS / params.time.dt), params.time)
+        else:
+            wake_after(goal, 1, params.time)
+        route.phase = RoutePhase.QUEUED
+        params.link_requests.send(LinkRequest(me, agent))
 
 
 @jit(inline=False)
 def traverse_link(
-    navmesh: NavMesh,
-    position: Vec3,
-    movement: Movement,
-    goal: Mut[Goal],
-    route: Mut[Route],
-    intent: Mut[Intent],
-    time: Time,
+    navmesh: NavMesh, agent: Agent, goal: Mut[Goal], route: Mut[Route], intent: Mut[Intent], time: Time
 ) -> bool:
     """Advance a traversal by one tick. Returns False once it has ended, whether it succeeded or not."""
-    seconds = seconds_in_phase(route, time)
-    on_foot = movement.mode == Mode.WALKING
-    direction = (route.next_point - route.corner).flat().normalized()
-    if movement.mode == Mode.FALLING:
+    link = navmesh.links[route.corridor.link]
+    position = agent.position - navmesh.origin
+    out = (link.landing.position - link.start.position).flat().normalized()
+    if route.phase == RoutePhase.LINE_UP:
+        _line_up(link, position, out, agent, goal, route, time)
+    if route.phase != RoutePhase.LINE_UP:
+        _update_phase(navmesh, link, position, out, agent, route, time)
+        if route.phase == RoutePhase.RUN_UP and link.is_jump:
+            _take_off(link, position, out, agent, route, intent, time)
+        to_landing = (link.landing.position - position).flat()
+        is_steering = route.phase == RoutePhase.RUN_UP and link.is_jump
+        goal.direction = to_landing.normalized() if is_steering else out
+        goal.distance = max(route.corridor.remaining - (position - link.start.position).dot(out), navmesh.cell)
+        goal.guided_speed = link.speed
+        goal.guidance = Guidance.LEAP if route.phase == RoutePhase.FLIGHT or not link.is_jump else Guidance.RUN_UP
+    goal.steering.update_now = True
+    return route.phase != RoutePhase.UNPLANNED
+
+
+@jit
+def _line_up(
+    link: OffMeshLink, position: Vec3, out: Vec3, agent: Agent, goal: Mut[Goal], route: Mut[Route], time: Time
+) -> None:
+    offset = (link.start.position - position).flat()
+    set_direction(goal, offset, route.corridor.remaining)
+    goal.guidance = Guidance.RUN_UP
+    goal.guided_speed = _MIN_APPROACH_SPEED + offset.length() / _SLOWING_SECONDS
+    goal.guided_speed = min(goal.guided_speed, max(link.speed, min(goal.speed, 3.0), _MIN_APPROACH_SPEED))
+    if agent.mode != Mode.WALKING or seconds_since(route.checked_tick, time) > _TIMEOUT:
+        route.phase = RoutePhase.UNPLANNED
+    elif offset.length() <= max(_LINE_UP_TOLERANCE, 0.5 * agent.velocity.length() * time.dt):
+        begin_phase(route, RoutePhase.RUN_UP, time)
+
+
+@jit
+def _update_phase(
+    navmesh: NavMesh, link: OffMeshLink, position: Vec3, out: Vec3, agent: Agent, route: Mut[Route], time: Time
+) -> None:
+    if route.phase == RoutePhase.UNPLANNED:
+        return
+    seconds = seconds_since(route.checked_tick, time)
+    to_landing = link.landing.position - position
+    length = (link.landing.position - link.start.position).flat().length()
+    if agent.mode == Mode.FALLING:
         route.phase = RoutePhase.FLIGHT
     elif route.phase == RoutePhase.TAKE_OFF and seconds > _TAKE_OFF_TIMEOUT:
         route.phase = RoutePhase.UNPLANNED
         route.failed_jumps += 1
     elif route.phase == RoutePhase.FLIGHT:
-        short_by = (route.next_point - position).dot(direction)
-        is_short = short_by > navmesh.snap_distance or position.z < route.next_point.z - navmesh.snap_distance / 2
+        is_short = to_landing.dot(out) > navmesh.snap_distance or to_landing.z > navmesh.snap_distance / 2
         route.phase = RoutePhase.UNPLANNED
-        route.failed_jumps = route.failed_jumps + 1 if is_short else 0
-    elif seconds > _RUN_UP_TIMEOUT or not on_foot:
+        route.failed_jumps = route.failed_jumps + 1 if is_short and link.is_jump else 0
+    elif agent.mode != Mode.WALKING or seconds > _TIMEOUT + length / link.speed:
         route.phase = RoutePhase.UNPLANNED
-    if not goal.forced or not 0 <= route.link < len(navmesh.links):  # it was stopped meanwhile, or the navmesh changed
+    elif to_landing.dot(out) < 0 and to_landing.z > -0.5 * navmesh.storey_height:  # it walked down a low drop
         route.phase = RoutePhase.UNPLANNED
-    if route.phase == RoutePhase.UNPLANNED:
-        return False
-    link = navmesh.links[route.link]
-    set_direction(goal, direction, route.remaining)
-    goal.forced_speed = f32(0) if route.phase == RoutePhase.TAKE_OFF else link.speed
-    speed = movement.velocity.dot(direction)
-    if (
-        route.phase == RoutePhase.RUN_UP
-        and link.is_jump
-        and (position - route.corner).dot(direction) + speed * time.dt > link.run_up
-    ):
+
+
+@jit
+def _take_off(
+    link: OffMeshLink, position: Vec3, out: Vec3, agent: Agent, route: Mut[Route], intent: Mut[Intent], time: Time
+) -> None:
+    speed = agent.velocity.dot(out)
+    if (position - link.start.position).dot(out) + 0.5 * speed * time.dt > link.run_up:
         if speed < _MIN_SPEED_FRACTION * link.speed:
             route.phase = RoutePhase.UNPLANNED
-            return False
-        intent.press(Action.JUMP)
-        begin_phase(route, RoutePhase.TAKE_OFF, time)
-    return True
+        else:
+            intent.press(Action.JUMP)
+            begin_phase(route, RoutePhase.TAKE_OFF, time)

@@ -1,135 +1,137 @@
-"""The full path search, on one thread, for the `PathRequest`s that are too far for the local search.
+"""Running one query's search as far as a budget allows, and reading a corridor from it. Any thread may do so."""
 
-Each has a search of its own, until the searches for one goal have cost as much as a flow field would. From then on all
-who have that goal read the field. Which goals have one is state, since a field and a search may choose differently.
-The fields themselves are a cache: one that is missing is worked out again, and comes out the same.
-"""
-
-from typing import Annotated
-
-from warband.components.goal import Goal
-from warband.components.navigation import Route, RoutePhase
-from warband.ecs import EMPTY, Array, Buffer, Lookup, Mut, Time, f64, jit, resource, struct, system
-from warband.spatial.navigation.navmesh import NavMesh, NavPoint
-from warband.spatial.navigation.pathfinder import SearchScratch
-from warband.spatial.navigation.search import NodeTable, PathQuery, SearchNode
-from warband.systems.navigation.local_path_search import choose_corner, start_route
-from warband.systems.navigation.route_state import NavigationParams, PathRequest, begin_phase
-
-MAX_FLOW_FIELDS = 32
-MAX_FLOW_FIELD_NODES = 1 << 25  # in all fields together, so a vast level has fewer
-NO_SLOT = -1
-
-_KEEP_AFTER_SEARCH = 1.0  # seconds for which a goal keeps its slot after a search
-_KEEP_AFTER_READ = 20.0  # and after its field was read
+from warband.components.goal import NO_CHOICES, GoalChoices
+from warband.components.navigation import CORRIDOR_CORNERS, Corridor, CorridorEnd, PathQuery
+from warband.components.navmeshes import NavMeshes
+from warband.components.terrain import Terrain
+from warband.ecs import Mut, Span, bundle, f32, jit, local
+from warband.spatial.navigation.disc_search import expand_round_discs, join_ring_nodes, place_ring_nodes
+from warband.spatial.navigation.discs import Disc, is_blocked
+from warband.spatial.navigation.goal_location import locate_goal
+from warband.spatial.navigation.graph import is_straight_walk
+from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_POLYGON, NavPoint
+from warband.spatial.navigation.search import WORK_PER_RAY, Search, find_field_entry, goal_marker
+from warband.spatial.navigation.string_pulling import NodePath, link_at, next_corner
+from warband.systems.navigation.location import navmesh_position
+from warband.systems.navigation.search_state import WORKERS, PathResult, SearchScratch
 
 
-@struct
-class FlowFieldKey:
-    """All that a flow field depends on."""
-
-    navmesh_key: int = 0  # `NavMesh.key`, or 0 for none
-    goal: NavPoint = NavPoint()
-    takes_links: bool = False
-
-    @jit
-    def is_same(self, other: "FlowFieldKey") -> bool:
-        is_same_place = self.goal.position == other.goal.position and self.goal.polygon == other.goal.polygon
-        return is_same_place and self.navmesh_key == other.navmesh_key and self.takes_links == other.takes_links
+@bundle
+class SearchParams:
+    navmeshes: NavMeshes
+    terrain: Terrain
+    choices: GoalChoices
 
 
-@struct
-class FlowFieldSlot:
-    """A goal that has a flow field, or whose searches are being counted towards one."""
-
-    key: FlowFieldKey = FlowFieldKey()
-    polygons_reached: int = 0  # how many polygons its searches have reached
-    expires: f64 = 0.0  # seconds: when the slot becomes free
+@jit
+def _discs_of(query: PathQuery) -> Span[Disc]:
+    return query.blocked.discs[: query.blocked.count]
 
 
-@resource
-class FlowFieldSlots:
-    """Which goals have a flow field, or may come to."""
-
-    slots: Annotated[Array[FlowFieldSlot], MAX_FLOW_FIELDS] = EMPTY
+@jit
+def _goal_count(query: PathQuery, params: SearchParams) -> int:
+    return 1 if query.choices == NO_CHOICES else len(params.choices.places_of(query.choices))
 
 
-@resource(scratch=True)
-class PathSearchScratch:
-    """The search's working memory, and the cache of flow fields."""
+@jit(inline=False)
+def _goal_of(query: PathQuery, number: int, params: SearchParams) -> NavPoint:
+    if query.choices == NO_CHOICES:
+        return query.goal
+    navmesh = params.navmeshes.baked[query.navmesh_row]
+    place = params.choices.places_of(query.choices)[number]
+    height = params.navmeshes.sizes[query.navmesh_row].height
+    return locate_goal(navmesh, params.terrain.geometry, navmesh_position(navmesh, params.terrain, place, height))
 
-    searcher: SearchScratch = SearchScratch()
-    field_searcher: SearchScratch = SearchScratch()  # for the searches that fill `fields`
-    fields: Buffer[SearchNode] = EMPTY  # `stride` rows for each slot; memory is not touched until a field is made
-    stride: int = 0
-    field_keys: Annotated[Array[FlowFieldKey], MAX_FLOW_FIELDS] = EMPTY
+
+@jit(inline=False)
+def find_straight_walk(query: PathQuery, max_length: f32, params: SearchParams) -> tuple[int, f32]:
+    """The nearest goal that a straight walk of at most this length leads to, and its distance; or else FAR."""
+    navmesh = params.navmeshes.baked[query.navmesh_row]
+    best = 0
+    min_length = f32(FAR)
+    for number in range(_goal_count(query, params)):
+        if query.choices != NO_CHOICES:
+            offset = params.choices.places_of(query.choices)[number] - navmesh.origin - query.start.position
+            if offset.flat().length() > min(min_length, max_length) + navmesh.snap_distance:
+                continue
+        goal = _goal_of(query, number, params)
+        length = (goal.position - query.start.position).length()
+        is_better = goal.polygon != NO_POLYGON and length < min(min_length, max_length)
+        if is_better and not is_blocked(_discs_of(query), query.start.position, goal.position):
+            if is_straight_walk(navmesh, query.start, goal):
+                best = number
+                min_length = length
+    return best, min_length
 
 
-@system
-def plan_routes(
-    request: PathRequest,
-    goals: Lookup[Mut[Goal]],
-    routes: Lookup[Mut[Route]],
-    field_slots: Mut[FlowFieldSlots],
-    scratch: Mut[PathSearchScratch],
-    params: NavigationParams,
+@jit(inline=False)
+def run_search(number: int, query: PathQuery, done: int, max_work: int, scratch: SearchScratch, params: SearchParams) -> None:
+    """Run a search of the pool until it ends or has done `max_work`. It goes on from `done`, if its memory is there."""
+    navmesh = params.navmeshes.baked[query.navmesh_row]
+    graph = params.navmeshes.graphs[query.navmesh_row]
+    search = scratch.pool.search(number)
+    discs = _discs_of(query)
+    ring = scratch.ring_nodes_of(number % WORKERS)
+    ring = ring[: place_ring_nodes(navmesh, discs, ring)]
+    if not (0 < done == search.headers[0].work and scratch.queries[number].is_same_search(query)):
+        search.reset(query.link_speed)
+        if query.start.polygon != NO_POLYGON:
+            search.set_start(navmesh, graph, query.start, query.heuristic_weight, discs)
+        for row in range(_goal_count(query, params)):
+            goal = _goal_of(query, row, params)
+            search.headers[0].work += WORK_PER_RAY
+            if goal.polygon != NO_POLYGON:
+                search.add_goal(navmesh, graph, goal, row, discs)
+                join_ring_nodes(navmesh, graph, search, discs, ring, goal, row)
+        if query.start.polygon != NO_POLYGON and query.choices != NO_CHOICES:
+            nearest, length = find_straight_walk(query, f32(FAR), params)
+            search.offer(goal_marker(nearest), length)
+    while search.should_expand(max_work):
+        if len(discs) > 0:
+            expand_round_discs(navmesh, graph, search, discs, ring)
+        else:
+            search.expand_next(graph)
+
+
+@jit(inline=False)
+def read_field(field: Search, query: PathQuery, ring: Span[NavPoint], result: Mut[PathResult], params: SearchParams) -> int:
+    """Fill in a result from the flow field of `query.goal`. Returns the work."""
+    navmesh = params.navmeshes.baked[query.navmesh_row]
+    node, cost, work = find_field_entry(navmesh, params.navmeshes.graphs[query.navmesh_row], field, query.start)
+    nearest, length = find_straight_walk(query, cost, params)
+    if min(cost, length) < FAR:
+        read_corridor(field, query, goal_marker(nearest) if length < cost else node, ring, result, params)
+    return work
+
+
+@jit(inline=False)
+def read_corridor(
+    search: Search, query: PathQuery, first_node: int, ring: Span[NavPoint], result: Mut[PathResult], params: SearchParams
 ) -> None:
-    navmesh = params.navmeshes.baked[request.navmesh_row]
-    goal = goals[request.who]
-    route = routes[request.who]
-    begin_phase(route, RoutePhase.NO_PATH, params.time)
-    nodes = _find_nodes(navmesh, request.query, field_slots, scratch, params)
-    if nodes[request.query.start.polygon].is_closed:
-        choose_corner(navmesh, nodes, request, route)
-    start_route(request, goal, route, params)
-
-
-@jit
-def _find_nodes(
-    navmesh: NavMesh,
-    query: PathQuery,
-    field_slots: Mut[FlowFieldSlots],
-    scratch: Mut[PathSearchScratch],
-    params: NavigationParams,
-) -> NodeTable:
-    """The search nodes that lead to a query's goal: its flow field, or else those of a search of its own."""
-    stride = 1
-    for each in params.navmeshes.baked:
-        stride = max(stride, len(each.polygons))
-    slot_count = min(MAX_FLOW_FIELDS, MAX_FLOW_FIELD_NODES // stride)
-    key = FlowFieldKey(navmesh.key, query.goal, query.uses_links)
-    slot = _find_slot(field_slots, slot_count, key, params.time)
-    if slot == NO_SLOT or field_slots.slots[slot].polygons_reached < len(navmesh.polygons):
-        nodes = scratch.searcher.run(navmesh, query)
-        if slot != NO_SLOT:
-            field_slots.slots[slot].polygons_reached += len(scratch.searcher.reached)
-        return nodes
-    if scratch.stride != stride:
-        scratch.fields.clear()
-        scratch.fields.set_length(slot_count * stride)
-        scratch.stride = stride
-        for other in range(MAX_FLOW_FIELDS):
-            scratch.field_keys[other] = FlowFieldKey()
-    field = NodeTable(scratch.fields.items[slot * stride : slot * stride + len(navmesh.polygons)])
-    if not scratch.field_keys[slot].is_same(key):
-        field.clear()
-        scratch.field_searcher.run_into(field, navmesh, PathQuery(query.goal, NavPoint(), query.uses_links))
-        scratch.field_keys[slot] = key
-    field_slots.slots[slot].expires = params.time.seconds + _KEEP_AFTER_READ
-    return field
-
-
-@jit
-def _find_slot(field_slots: Mut[FlowFieldSlots], slot_count: int, key: FlowFieldKey, time: Time) -> int:
-    """The slot that a key has, or else a free one, or else NO_SLOT."""
-    free = NO_SLOT
-    for slot in range(slot_count):
-        entry = field_slots.slots[slot]
-        if entry.key.is_same(key):
-            entry.expires = max(entry.expires, time.seconds + _KEEP_AFTER_SEARCH)
-            return slot
-        if entry.expires <= time.seconds and (free == NO_SLOT or entry.expires < field_slots.slots[free].expires):
-            free = slot
-    if free != NO_SLOT:
-        field_slots.slots[free] = FlowFieldSlot(key, 0, time.seconds + _KEEP_AFTER_SEARCH)
-    return free
+    """Fill in a result's corridor, from a node that is in sight of the start."""
+    navmesh = params.navmeshes.baked[query.navmesh_row]
+    graph = params.navmeshes.graphs[query.navmesh_row]
+    if query.choices != NO_CHOICES:
+        root = first_node
+        while root >= 0:
+            root = search.parents[root]
+        result.chosen = goal_marker(root)
+    path = NodePath(search.parents, _goal_of(query, result.chosen, params), ring, _discs_of(query))
+    corridor = local(Corridor(end=CorridorEnd.OPEN))
+    here = NavPoint(query.start.position, query.start.polygon)
+    node = first_node
+    while True:
+        node = next_corner(navmesh, graph, path, here, node)
+        corner = path.point_of(graph, node)
+        corridor.append(corner.position)
+        corridor.link = link_at(graph, node)
+        if node < 0 or corridor.link != NO_LINK or corridor.count == CORRIDOR_CORNERS:
+            break
+        here = NavPoint(corner.position, corner.polygon)
+        node = search.parents[node]
+    if node < 0:
+        corridor.end = CorridorEnd.GOAL
+    else:
+        corridor.end = CorridorEnd.OPEN if corridor.link == NO_LINK else CorridorEnd.LINK
+        corridor.remaining += search.cost_from(node)
+    result.corridor = corridor

@@ -1,33 +1,49 @@
 """Route following: keeping `Goal.direction` on the route's next corner, and asking for a new route when needed."""
 
+import math
+
 from warband.components.body import Body, Transform
-from warband.components.goal import Goal, GoalStatus
+from warband.components.goal import Goal, Guidance
 from warband.components.intent import Intent
 from warband.components.movement import Floor, Mode, Movement
-from warband.components.navigation import MAX_FAILED_JUMPS, NO_CARRIER, Route, RoutePhase
-from warband.ecs import Commands, Entity, Mut, Span, Time, Vec3, clamp, f32, jit, system
+from warband.components.navigation import KEY_MASK, CorridorEnd, Route, RoutePhase
+from warband.components.ticks import TICK_MASK
+from warband.ecs import Commands, Entity, Mut, Span, Vec3, clamp, f32, jit, system
 from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON, NavMesh
-from warband.spatial.navigation.search import PathQuery
-from warband.systems.avoidance.agent import AvoidanceParams
+from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of, navmesh_row_of
 from warband.systems.avoidance.steering import select_rows, update_steering, write_sticks
-from warband.systems.goals import arrive, give_up, is_at_goal
-from warband.systems.navigation.link_traversal import LINE_UP_DISTANCE, approach_link, is_traversing_link, traverse_link
-from warband.systems.navigation.local_path_search import search_locally
-from warband.systems.navigation.route_state import NavigationParams, PathRequest, set_direction, wake_after
+from warband.systems.goals import arrive, is_at_goal
+from warband.systems.navigation.cornering import limit_speed
+from warband.systems.navigation.flight import dive, follow_flight
+from warband.systems.navigation.link_traversal import (
+    QUEUE_DISTANCE,
+    approach_link,
+    is_traversing_link,
+    link_speed_of,
+    traverse_link,
+)
+from warband.systems.navigation.location import locate_agent, navmesh_position
+from warband.systems.navigation.route_state import (
+    NavigationParams,
+    request_path,
+    seconds_since,
+    set_direction,
+    wake_after,
+)
 from warband.systems.navigation.route_validation import (
     aim_at_goal,
     arrival_distance,
     corner_tolerance_of,
-    may_go_straight,
+    forget_setbacks,
     needs_validation,
     validate_route,
 )
+from warband.systems.navigation.stalls import watch_progress
 
 _SPEED_MARGIN = 3.0  # m/s that a character may gain before it is next woken
 _MAX_SLEEP = 1000  # ticks
-_KEY_MASK = 0xFFFF  # the bits of a navmesh's key that `Route.navmesh_key` keeps
 
 
 @system(having=[Goal], without=[Route])
@@ -57,13 +73,12 @@ def follow_routes(
     for row in SetBits(selected):
         _prefetch_navmesh(transforms[row], bodies[row], goals[row], routes[row], params)
     for row in SetBits(selected):
-        me = ids[row]
-        transform = transforms[row]
-        body = bodies[row]
-        movement = movements[row]
-        goal = goals[row]
-        if goal.status == GoalStatus.GOING:
-            _follow_route(me, transform, body, movement, floors[row], goal, routes[row], intents[row], params)
+        if goals[row].is_going() and bodies[row].alive:
+            agent = agent_of(ids[row], transforms[row].position, bodies[row], movements[row], avoidance)
+            _follow_route(ids[row], agent, bodies[row], floors[row], goals[row], routes[row], intents[row], params, avoidance)
+        elif not bodies[row].alive:
+            goals[row].is_new = True
+            goals[row].guidance = Guidance.STRAIGHT
     for row in SetBits(selected):
         update_steering(
             ids[row], transforms[row], bodies[row], movements[row], goals[row], intents[row], avoidance, True
@@ -73,105 +88,170 @@ def follow_routes(
 
 @jit
 def _prefetch_navmesh(transform: Transform, body: Body, goal: Goal, route: Route, params: NavigationParams) -> None:
-    """Prefetch what a character with a new goal, or at a corner, reads first."""
+    """Prefetch what a character with a new goal, or with corners to turn, reads first."""
     row = params.navmeshes.row_of(body.kind)
-    if row != NO_NAVMESH and goal.steering.update_now | (route.phase == RoutePhase.CORNER):
+    if row != NO_NAVMESH and goal.steering.update_now | (route.phase == RoutePhase.CORRIDOR):
         navmesh = params.navmeshes.baked[row]
         prefetch(navmesh.clearance.squares, navmesh.clearance.square_of(transform.position - navmesh.origin))
         prefetch(navmesh.clearance.squares, navmesh.clearance.square_of(goal.position - navmesh.origin))
-        prefetch(navmesh.polygons, route.polygon)
+        prefetch(navmesh.polygons, route.here.polygon)
 
 
 @jit
 def _follow_route(
     me: Entity,
-    transform: Transform,
+    agent: Agent,
     body: Body,
-    movement: Movement,
     floor: Floor,
     goal: Mut[Goal],
     route: Mut[Route],
     intent: Mut[Intent],
     params: NavigationParams,
+    avoidance: AvoidanceParams,
 ) -> None:
-    is_carried = route.carrier_kind != NO_CARRIER and movement.mode == Mode.NONE
-    row = params.navmeshes.row_of(route.carrier_kind if is_carried else body.kind)
-    if row == NO_NAVMESH or movement.mode == Mode.FLYING or not body.alive:
-        _go_straight(me, goal.position - transform.position, body, goal, route, params)
+    row = navmesh_row_of(agent, avoidance)
+    if row == NO_NAVMESH:
+        row = params.navmeshes.row_of(body.kind)  # a rider's own, if its mount has none
+    if row == NO_NAVMESH:
+        _go_straight(me, agent, goal, route, params)
         return
     navmesh = params.navmeshes.baked[row]
-    position = transform.position - navmesh.origin
-    target = goal.position - navmesh.origin
-    if route.navmesh_key != navmesh.key & _KEY_MASK:
-        route.navmesh_key = navmesh.key & _KEY_MASK
-        route.phase = RoutePhase.UNPLANNED
-    if is_traversing_link(route) and traverse_link(navmesh, position, movement, goal, route, intent, params.time):
-        return
-    goal.forced = False
-    if needs_validation(position, target, goal, route, movement, navmesh, params.time):
-        if may_go_straight(route, target) and navmesh.clearance.is_line_clear(position, target, navmesh.snap_distance):
-            aim_at_goal(target, route, params.time)
+    flies = agent.mode == Mode.FLYING
+    if goal.is_new or route.navmesh_key != navmesh.key & KEY_MASK or route.flies != flies:
+        _restart(navmesh, flies, goal, route, params)
+    route.navmesh_row = row
+    if flies:
+        follow_flight(me, agent, navmesh, goal, route, params)
+    elif not (is_traversing_link(route) and traverse_link(navmesh, agent, goal, route, intent, params.time)):
+        position = navmesh_position(navmesh, params.terrain, agent.position, agent.height)
+        target = navmesh_position(navmesh, params.terrain, goal.position, agent.height)
+        goal.guidance = Guidance.ROUTE
+        goal.guided_speed = math.inf
+        if needs_validation(navmesh, position, target, goal, route, params.time):
+            is_free = route.phase != RoutePhase.CORRIDOR or target != route.goal
+            if is_free and not route.is_blocked and navmesh.clearance.is_line_clear(position, target, navmesh.snap_distance):
+                aim_at_goal(target, goal, route, params.time)
+            elif not _validate(me, agent, floor, navmesh, position, target, goal, route, params, avoidance):
+                return
+        if route.phase == RoutePhase.DIRECT:
+            _head_for_end(me, agent, navmesh, (target - position).flat(), goal, route, params)
+        elif route.phase == RoutePhase.WAITING:
+            _wait((target - position).flat(), goal, route, params)
         else:
-            here = navmesh.locate(position, route.polygon)
-            route.polygon = here.polygon
-            # Off the navmesh and off the fixed floor: on a platform, or over a chasm.
-            if here.polygon == NO_POLYGON and not (floor.walkable and floor.platform < 0):
-                _go_straight(me, target - position, body, goal, route, params)
-                return
-            tolerance = corner_tolerance_of(navmesh, movement, params.time)
-            if here.polygon == NO_POLYGON or not validate_route(
-                navmesh, here, target, tolerance, goal, route, params.time
-            ):
-                on_foot = movement.mode == Mode.WALKING or movement.mode == Mode.FALLING
-                query = PathQuery(navmesh.locate(target), here, on_foot and route.failed_jumps < MAX_FAILED_JUMPS)
-                route.goal = target
-                request = PathRequest(me, row, query, tolerance)
-                if not search_locally(navmesh, request, goal, route, params):
-                    params.requests.send(request)  # it keeps its direction for this tick
-                return
-    _continue_route(me, navmesh, position, movement, goal, route, params)
+            _follow_corridor(me, agent, navmesh, position, goal, route, params, avoidance)
+    if goal.has_order():
+        watch_progress(me, agent, goal, route, params)
 
 
 @jit
-def _continue_route(
-    me: Entity,
-    navmesh: NavMesh,
-    position: Vec3,
-    movement: Movement,
-    goal: Mut[Goal],
-    route: Mut[Route],
-    params: NavigationParams,
-) -> None:
-    """Aim at the corner, schedule a wake-up before it is reached, and end the goal if this is the end."""
-    set_direction(goal, route.corner - position, route.remaining)
-    distance = goal.distance - route.remaining
-    # An unannounced goal, such as a brain's, may be reached a little late, so its end needs no wake-up.
-    if route.phase == RoutePhase.CORNER or route.phase == RoutePhase.LINK or goal.announced:
-        gap = distance - _wake_distance(navmesh, movement, goal, route, params.time)
-        ticks = gap / ((movement.velocity.length() + _SPEED_MARGIN) * params.time.dt)
-        wake_after(goal, int(clamp(ticks, 1, _MAX_SLEEP)), params.time)
-    if route.phase == RoutePhase.LINK:
-        approach_link(navmesh, position, movement, goal, route, params.time)
-    elif route.phase == RoutePhase.NO_PATH:
-        give_up(me, goal, params.failures)
-    elif route.phase != RoutePhase.CORNER and distance <= arrival_distance(navmesh, goal, route):
-        arrive(me, goal, params.arrivals)
+def _restart(navmesh: NavMesh, flies: bool, goal: Mut[Goal], route: Mut[Route], params: NavigationParams) -> None:
+    goal.is_new = False
+    if route.navmesh_key != navmesh.key & KEY_MASK:
+        route.here.polygon = NO_POLYGON
+    route.navmesh_key = navmesh.key & KEY_MASK
+    route.flies = flies
+    route.phase = RoutePhase.UNPLANNED
+    route.progress_tick = params.time.tick & TICK_MASK
+    forget_setbacks(route)
 
 
 @jit(inline=False)
-def _go_straight(
-    me: Entity, offset: Vec3, body: Body, goal: Mut[Goal], route: Mut[Route], params: NavigationParams
-) -> None:
-    route.phase = RoutePhase.UNPLANNED
-    goal.forced = False
-    set_direction(goal, offset, f32(0))
-    if body.alive and is_at_goal(goal, offset, body.height):
-        arrive(me, goal, params.arrivals)
+def _validate(
+    me: Entity,
+    agent: Agent,
+    floor: Floor,
+    navmesh: NavMesh,
+    position: Vec3,
+    target: Vec3,
+    goal: Mut[Goal],
+    route: Mut[Route],
+    params: NavigationParams,
+    avoidance: AvoidanceParams,
+) -> bool:
+    """Locate the character, and check its route from there. Returns False if it is off the navmesh, and goes straight."""
+    route.here = locate_agent(navmesh, position, route.here, agent.mode == Mode.WALKING)
+    route.link_speed = link_speed_of(agent, route, avoidance.movement_table, params.navmeshes.graphs[route.navmesh_row])
+    if route.here.polygon == NO_POLYGON:
+        if not (floor.walkable and floor.platform < 0):  # on a platform, or over a chasm
+            _go_straight(me, agent, goal, route, params)
+            return False
+        route.goal = target
+        route.phase = RoutePhase.WAITING
+    elif validate_route(navmesh, target, corner_tolerance_of(navmesh, agent, params.time), goal, route, params.time):
+        return True
+    request_path(me, route, params)
+    return True
 
 
 @jit
-def _wake_distance(navmesh: NavMesh, movement: Movement, goal: Goal, route: Route, time: Time) -> f32:
-    """The distance from its corner within which a character must be processed on every tick."""
-    if route.phase == RoutePhase.CORNER:
-        return corner_tolerance_of(navmesh, movement, time)
-    return LINE_UP_DISTANCE if route.phase == RoutePhase.LINK else arrival_distance(navmesh, goal, route)
+def _wait(offset: Vec3, goal: Mut[Goal], route: Route, params: NavigationParams) -> None:
+    """Most searches end on the tick that they are asked for, so it holds its course for that one, and then stands."""
+    if seconds_since(route.checked_tick, params.time) > 0:
+        goal.steering.update_now |= goal.direction != Vec3(0, 0, 0)
+        goal.direction = Vec3(0, 0, 0)
+    elif goal.direction != Vec3(0, 0, 0):
+        wake_after(goal, 1, params.time)
+    goal.distance = offset.length()
+
+
+@jit(inline=False)
+def _follow_corridor(
+    me: Entity,
+    agent: Agent,
+    navmesh: NavMesh,
+    position: Vec3,
+    goal: Mut[Goal],
+    route: Mut[Route],
+    params: NavigationParams,
+    avoidance: AvoidanceParams,
+) -> None:
+    corridor = route.corridor
+    offset = (corridor.corner() - position).flat()
+    if corridor.is_on_last_leg() and corridor.end == CorridorEnd.GOAL:
+        _head_for_end(me, agent, navmesh, offset, goal, route, params)
+        return
+    set_direction(goal, offset, corridor.remaining)
+    braking_distance = limit_speed(agent, offset, avoidance.movement_table.kinds[agent.kind].acceleration, goal, route)
+    near = corner_tolerance_of(navmesh, agent, params.time)
+    if corridor.is_on_last_leg() and corridor.end == CorridorEnd.LINK:
+        route.link_speed = link_speed_of(agent, route, avoidance.movement_table, params.navmeshes.graphs[route.navmesh_row])
+        near = QUEUE_DISTANCE
+        approach_link(me, navmesh, agent, offset.length(), goal, route, params)
+    elif corridor.is_on_last_leg() and offset.length() <= near:  # the next search is late
+        goal.direction = Vec3(0, 0, 0)
+        goal.steering.update_now = True
+    if route.phase != RoutePhase.QUEUED:
+        _wake_before(offset.length() - max(near, braking_distance), agent, goal, params)
+
+
+@jit
+def _head_for_end(
+    me: Entity, agent: Agent, navmesh: NavMesh, offset: Vec3, goal: Mut[Goal], route: Route, params: NavigationParams
+) -> None:
+    set_direction(goal, offset, f32(0))
+    if agent.mode == Mode.SWIMMING and agent.entity == me:
+        dive(agent, offset, goal, params.terrain)
+    gap = goal.distance - arrival_distance(navmesh, goal, route)
+    if gap <= 0 and (route.phase == RoutePhase.DIRECT or route.drift <= navmesh.cell):
+        arrive(me, goal, params.arrivals)
+    elif goal.announced:  # a brain can stop a little late
+        _wake_before(gap, agent, goal, params)
+
+
+@jit
+def _wake_before(distance: f32, agent: Agent, goal: Mut[Goal], params: NavigationParams) -> None:
+    """Have the character processed again before it can have gone so far. One that is held up can wait for its update."""
+    if goal.steering.stalled_updates < 2:
+        ticks = distance / ((agent.velocity.length() + _SPEED_MARGIN) * params.time.dt)
+        wake_after(goal, int(clamp(ticks, 1, _MAX_SLEEP)), params.time)
+
+
+@jit(inline=False)
+def _go_straight(me: Entity, agent: Agent, goal: Mut[Goal], route: Mut[Route], params: NavigationParams) -> None:
+    offset = goal.position - agent.position
+    route.phase = RoutePhase.UNPLANNED
+    goal.guidance = Guidance.STRAIGHT
+    goal.guided_speed = math.inf
+    set_direction(goal, offset if agent.mode == Mode.FLYING else offset.flat(), f32(0))
+    if is_at_goal(goal, offset, agent.height):
+        arrive(me, goal, params.arrivals)

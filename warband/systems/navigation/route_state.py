@@ -1,34 +1,49 @@
-"""Route state: the path request, the parameters and the small updates that navigation's systems share."""
+"""Route state: the events, the parameters and the small updates that route following's modules share."""
 
 from warband.components.goal import Arrived, Goal, Unreachable
 from warband.components.navigation import Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
+from warband.components.terrain import Terrain
 from warband.components.ticks import TICK_MASK
 from warband.ecs import Entity, Mut, Time, Vec3, Writer, bundle, event, f32, jit
-from warband.spatial.navigation.search import MAX_SIGHT_POLYGONS, PathQuery
-
-LOOK_AHEAD_POLYGONS = 2 * MAX_SIGHT_POLYGONS  # that a line-of-sight test past the next corner may cross
+from warband.systems.avoidance.agent import Agent
 
 
 @event
 class PathRequest:
-    """A request for a full path search, for a character that needs a new route."""
+    """A character joins the path queue. Its `Route` has the question, as it stands when its turn comes."""
 
     who: Entity
-    navmesh_row: int
-    query: PathQuery
-    corner_tolerance: f32  # a corner that is this near counts as reached
+
+
+@event
+class LinkRequest:
+    """A character that is near the start of a link asks whether it may go."""
+
+    who: Entity
+    agent: Agent
+
+
+@event
+class Stalled:
+    """A character with an order has got no nearer for a while."""
+
+    who: Entity
+    agent: Agent
 
 
 @bundle
 class NavigationParams:
-    """What navigation reads, and the events that it sends."""
+    """What route following reads, and the events that it sends."""
 
     navmeshes: NavMeshes
+    terrain: Terrain
     time: Time
     arrivals: Writer[Arrived]
     failures: Writer[Unreachable]
-    requests: Writer[PathRequest]
+    path_requests: Writer[PathRequest]
+    link_requests: Writer[LinkRequest]
+    stalls: Writer[Stalled]
 
 
 @jit
@@ -38,16 +53,22 @@ def begin_phase(route: Mut[Route], phase: RoutePhase, time: Time) -> None:
 
 
 @jit
-def seconds_in_phase(route: Route, time: Time) -> f32:
-    """Seconds since the route's phase began, or was last checked."""
-    return f32((time.tick - route.checked_tick) & TICK_MASK) * time.dt
+def seconds_since(tick: int, time: Time) -> f32:
+    return f32((time.tick - tick) & TICK_MASK) * time.dt
+
+
+@jit
+def request_path(me: Entity, route: Mut[Route], params: NavigationParams) -> None:
+    if not route.is_queued:
+        route.is_queued = True
+        params.path_requests.send(PathRequest(me))
 
 
 @jit
 def set_direction(goal: Mut[Goal], offset: Vec3, remaining: f32) -> None:
     """Point `Goal.direction` along an offset, after which `remaining` metres are left."""
-    length = offset.flat().length()
-    goal.direction = offset.flat() * (1 / max(length, 1e-9))
+    length = offset.length()
+    goal.direction = offset * (1 / max(length, 1e-9))
     goal.distance = length + remaining
 
 
@@ -55,3 +76,10 @@ def set_direction(goal: Mut[Goal], offset: Vec3, remaining: f32) -> None:
 def wake_after(goal: Mut[Goal], ticks: int, time: Time) -> None:
     """Have the character processed after so many ticks, even if no avoidance update is due by then."""
     goal.steering.wake_tick = (time.tick + ticks) & TICK_MASK
+
+
+@jit
+def steer_anew(goal: Mut[Goal]) -> None:
+    """Have the character processed and steered as soon as can be."""
+    goal.steering.update_now = True
+    goal.steering.dirty = True

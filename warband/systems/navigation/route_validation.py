@@ -1,120 +1,161 @@
-"""Route validation: noticing when a route is out of date, and repairing it where that takes no search."""
+"""Route validation: turning corners, noticing when a route is out of date, and mending it where that takes no search."""
 
-from warband.components.goal import Goal
-from warband.components.movement import Mode, Movement
-from warband.components.navigation import Route, RoutePhase
+from warband.components.goal import NO_CHOICES, Goal
+from warband.components.movement import Mode
+from warband.components.navigation import CORRIDOR_CORNERS, CorridorEnd, Route, RoutePhase
 from warband.ecs import Mut, Time, Vec3, clamp, f32, jit
-from warband.spatial.navigation.navmesh import NavMesh, NavPoint
-from warband.spatial.navigation.string_pulling import MAX_CORNER_POLYGONS
-from warband.systems.navigation.route_state import LOOK_AHEAD_POLYGONS, begin_phase, seconds_in_phase
+from warband.spatial.navigation.graph import inset
+from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, NavMesh
+from warband.spatial.navigation.string_pulling import MAX_LEG_POLYGONS
+from warband.systems.avoidance.agent import Agent
+from warband.systems.navigation.route_state import begin_phase, seconds_since
+
+MAX_DRIFT = 0.15  # a goal may move by this fraction of the way that is left, or a metre, before a new search
 
 _VALID_SECONDS = 1.5  # for which a line that was clear is taken to be so
 _VALID_SECONDS_PER_METRE = 0.1  # a long one costs more to check, and is trusted for longer
 _SHORT_VALID_SECONDS = 0.25  # the same, for a character that is stalled or about to arrive
-_MAX_GOAL_DRIFT = 0.25  # a goal may move by this fraction of its distance, or a metre, before a new search
-_CORNER_DISTANCE = 1.0  # metres from a corner, within which it tests for a line of sight past it
-_MAX_SKIP_DISTANCE = 3.0  # metres past a corner: a point that is this near serves as the next one, with no search
+_LOOK_PAST_DISTANCE = 2.0  # metres from a corner, within which it tests for a line of sight past it
+_NEW_GOAL_DISTANCE = 4.0  # metres: a goal that has jumped further, and by over half its distance, is another goal
 
 
 @jit
-def may_go_straight(route: Route, target: Vec3) -> bool:
-    return route.phase == RoutePhase.UNPLANNED or route.phase == RoutePhase.GOAL or target != route.goal
-
-
-@jit
-def aim_at_goal(target: Vec3, route: Mut[Route], time: Time) -> None:
+def aim_at_goal(target: Vec3, goal: Mut[Goal], route: Mut[Route], time: Time) -> None:
+    route.min_distance += (target - route.goal).length()
     route.goal = target
-    route.corner = target
-    route.remaining = f32(0)
     route.failed_jumps = 0
-    begin_phase(route, RoutePhase.GOAL, time)
+    goal.choices = NO_CHOICES  # its position is the nearest of them by air
+    begin_phase(route, RoutePhase.DIRECT, time)
+
+
+@jit
+def forget_setbacks(route: Mut[Route]) -> None:
+    """Clear what it has learnt on the way to an earlier goal."""
+    route.failed_jumps = 0
+    route.is_blocked = False
+    route.needs_shortest = False
+    route.planned_length = FAR
+    route.min_distance = FAR
 
 
 @jit
 def arrival_distance(navmesh: NavMesh, goal: Goal, route: Route) -> f32:
     """How near counts as arrived. The very edge of the navmesh may be a little out of a body's reach."""
-    return goal.within if route.phase == RoutePhase.GOAL else max(goal.within, navmesh.cell)
+    return goal.within if route.phase == RoutePhase.DIRECT else max(goal.within, navmesh.cell)
 
 
 @jit
-def corner_tolerance_of(navmesh: NavMesh, movement: Movement, time: Time) -> f32:
+def corner_tolerance_of(navmesh: NavMesh, agent: Agent, time: Time) -> f32:
     """How near a corner counts as reached. A nav-walking body cannot slide round one, so it must go right up to it."""
-    cells = f32(0.2) if movement.mode == Mode.NAV_WALKING else f32(1.5)
-    return max(movement.velocity.length() * time.dt, navmesh.cell * cells)
+    cells = f32(0.1) if agent.mode == Mode.NAV_WALKING else f32(0.9)
+    return max(agent.velocity.flat().length() * time.dt, navmesh.cell * cells)
 
 
 @jit
-def _is_recently_checked(goal: Goal, route: Route, time: Time) -> bool:
-    to_corner = goal.distance - route.remaining
-    valid_seconds = clamp(to_corner * _VALID_SECONDS_PER_METRE, _VALID_SECONDS, 4 * _VALID_SECONDS)
-    return seconds_in_phase(route, time) < (_SHORT_VALID_SECONDS if goal.steering.stalled_updates else valid_seconds)
-
-
-@jit
-def needs_validation(
-    position: Vec3, target: Vec3, goal: Goal, route: Route, movement: Movement, navmesh: NavMesh, time: Time
-) -> bool:
-    """Whether the route must be checked against the navmesh. Most of the time it need not."""
-    if route.phase == RoutePhase.UNPLANNED or target != route.goal or not _is_recently_checked(goal, route, time):
+def is_recently_checked(goal: Goal, route: Route, time: Time) -> bool:
+    seconds = seconds_since(route.checked_tick, time)
+    if goal.steering.stalled_updates:
+        return seconds < _SHORT_VALID_SECONDS
+    if seconds < _VALID_SECONDS:
         return True
-    if route.phase == RoutePhase.CORNER:
-        tolerance = (
-            _CORNER_DISTANCE if goal.steering.is_due(time.tick) else corner_tolerance_of(navmesh, movement, time)
-        )
-        return (route.corner - position).flat().length() <= tolerance
-    if route.phase == RoutePhase.LINK:
-        return False
-    # An arrival is always checked: it may have been put on the other side of a wall, or have fallen to the floor below.
-    return (route.corner - position).flat().length() <= arrival_distance(navmesh, goal, route)
+    leg = goal.distance - (route.corridor.remaining if route.phase == RoutePhase.CORRIDOR else f32(0))
+    return seconds < clamp(leg * _VALID_SECONDS_PER_METRE, _VALID_SECONDS, 4 * _VALID_SECONDS)
+
+
+@jit
+def needs_validation(navmesh: NavMesh, position: Vec3, target: Vec3, goal: Goal, route: Route, time: Time) -> bool:
+    """Whether the route must be checked against the navmesh. Most of the time it need not.
+
+    An arrival is always checked: it may have been put on the other side of a wall, or have fallen to the floor below.
+    """
+    if target != route.goal or not is_recently_checked(goal, route, time):
+        return True
+    if route.phase == RoutePhase.DIRECT:
+        return (target - position).flat().length() <= goal.within
+    if route.phase == RoutePhase.CORRIDOR:
+        return (route.corridor.corner() - position).flat().length() <= max(_LOOK_PAST_DISTANCE, goal.within)
+    return route.phase == RoutePhase.UNPLANNED
 
 
 @jit(inline=False)
-def validate_route(
-    navmesh: NavMesh, here: NavPoint, target: Vec3, tolerance: f32, goal: Goal, route: Mut[Route], time: Time
-) -> bool:
-    """Keep the route, or make a small change to it. Returns False if it needs a search."""
-    is_new = route.phase == RoutePhase.UNPLANNED or route.phase == RoutePhase.GOAL
-    if is_new or target != route.goal:
-        if _try_direct_path(navmesh, here, target, goal, route, time):
+def validate_route(navmesh: NavMesh, target: Vec3, tolerance: f32, goal: Mut[Goal], route: Mut[Route], time: Time) -> bool:
+    """Check the route from `route.here`, and mend it. Returns False if it needs a search: it may be WAITING or not."""
+    has_corridor = route.phase == RoutePhase.CORRIDOR or route.phase == RoutePhase.QUEUED
+    is_usable = True
+    if not has_corridor or target != route.goal:
+        if not route.is_blocked and _is_goal_in_sight(navmesh, route, target, goal):
+            aim_at_goal(target, goal, route, time)
             return True
-        drift = max(_MAX_GOAL_DRIFT * (target - here.position).length(), 1.0)
-        if is_new or (target - route.goal).length() > drift or route.phase == RoutePhase.END:
-            return False
-    is_fresh = _is_recently_checked(goal, route, time)
-    distance = (route.corner - here.position).flat().length()
-    if route.phase == RoutePhase.NO_PATH:
-        return is_fresh
-    may_turn = route.phase == RoutePhase.CORNER and (distance <= _CORNER_DISTANCE or not is_fresh)
-    if may_turn and (distance <= tolerance or navmesh.has_line_of_sight(here, route.next_point, LOOK_AHEAD_POLYGONS)):
-        return _try_direct_path(navmesh, here, target, goal, route, time) or _skip_corner(here, tolerance, route, time)
-    if is_fresh and (route.phase != RoutePhase.END or seconds_in_phase(route, time) < _SHORT_VALID_SECONDS):
+        is_usable = follow_goal(navmesh, target, route)
+    if not (has_corridor and is_usable and _check_corridor(navmesh, tolerance, goal, route, time)):
+        if route.phase != RoutePhase.WAITING:
+            begin_phase(route, RoutePhase.WAITING, time)
+        return False
+    corridor = route.corridor
+    if corridor.end == CorridorEnd.OPEN and corridor.current + 2 >= CORRIDOR_CORNERS:
+        return False
+    is_ending = corridor.end == CorridorEnd.GOAL and goal.distance <= goal.within + _LOOK_PAST_DISTANCE
+    return route.drift <= (navmesh.cell if is_ending else max(MAX_DRIFT * goal.distance, 1.0))
+
+
+@jit(inline=False)
+def follow_goal(navmesh: NavMesh, target: Vec3, route: Mut[Route]) -> bool:
+    """Take note of where the goal is now. Returns False if the old route is of no use even while it waits."""
+    moved = (target - route.goal).length()
+    before = route.goal
+    route.goal = target
+    if moved > max(_NEW_GOAL_DISTANCE, 0.5 * (before - route.here.position).length()):
+        forget_setbacks(route)
+        return False
+    if moved > 0:
+        route.min_distance += moved
+        route.planned_length = FAR
+        route.drift += moved if route.flies or _is_short_walk(navmesh, before, target) else f32(FAR)
+        route.drift = min(route.drift, FAR)
+    return True
+
+
+@jit
+def _is_short_walk(navmesh: NavMesh, start: Vec3, end: Vec3) -> bool:
+    """Whether a goal has moved along the navmesh, and not to the other side of a wall."""
+    if navmesh.clearance.is_line_clear(start, end, f32(0)):
+        return True
+    point = navmesh.locate(start)
+    if point.polygon == NO_POLYGON:
+        return False
+    return navmesh.is_at(navmesh.raycast(point, end, MAX_LEG_POLYGONS).position, end, 0.75 * navmesh.cell)
+
+
+@jit(inline=False)
+def _is_goal_in_sight(navmesh: NavMesh, route: Route, target: Vec3, goal: Goal) -> bool:
+    """A goal against a wall may be a little way off the navmesh, but not so far that it could be beyond the wall."""
+    end = navmesh.raycast(route.here, target, MAX_LEG_POLYGONS)
+    if (target - end.position).flat().length() > 0.5 * min(goal.within, navmesh.cell):
+        return False
+    return abs(target.z - end.position.z) < navmesh.storey_height or navmesh.locate(target).polygon == end.polygon
+
+
+@jit
+def _check_corridor(navmesh: NavMesh, tolerance: f32, goal: Mut[Goal], route: Mut[Route], time: Time) -> bool:
+    """Go on to the next corner where it can. Returns False if the current one is out of sight."""
+    corridor = route.corridor
+    eye = inset(navmesh, route.here)
+    is_fresh = is_recently_checked(goal, route, time)
+    may_look_past = not route.is_blocked and (goal.steering.is_due(time.tick) or not is_fresh)
+    while not corridor.is_on_last_leg():
+        if (corridor.corner() - eye.position).flat().length() > tolerance and not (
+            may_look_past and navmesh.has_line_of_sight(eye, corridor.corners[corridor.current + 1], MAX_LEG_POLYGONS)
+        ):
+            break
+        corridor.advance()
+        route.corner_speed = f32(0)
+        goal.steering.update_now = True
+        begin_phase(route, route.phase, time)
+        is_fresh = True
+    is_arriving = corridor.is_on_last_leg() and corridor.end == CorridorEnd.GOAL
+    if is_fresh and not (is_arriving and goal.distance <= goal.within + _LOOK_PAST_DISTANCE):
         return True
     begin_phase(route, route.phase, time)
-    return navmesh.has_line_of_sight(here, route.corner, MAX_CORNER_POLYGONS)
-
-
-@jit(inline=False)
-def _try_direct_path(navmesh: NavMesh, here: NavPoint, target: Vec3, goal: Goal, route: Mut[Route], time: Time) -> bool:
-    """Head for the goal if it is in line of sight. A goal against a wall may be a little way off the navmesh."""
-    end = navmesh.raycast(here, target, MAX_CORNER_POLYGONS)
-    short_by = (target - end.position).flat().length()
-    if short_by > min(goal.within, navmesh.cell):
-        return False
-    if abs(target.z - end.position.z) >= navmesh.storey_height and navmesh.locate(target).polygon != end.polygon:
-        return False
-    aim_at_goal(target, route, time)
-    return True
-
-
-@jit
-def _skip_corner(here: NavPoint, tolerance: f32, route: Mut[Route], time: Time) -> bool:
-    """Take `next_point` as the corner. A wall's end has two or three, and going wide is cheaper than a search."""
-    onward = (route.next_point - route.corner).length()
-    distance = (route.next_point - here.position).flat().length()
-    if not 2 * tolerance < distance < _MAX_SKIP_DISTANCE or route.next_point == route.goal:
-        return False
-    route.corner = route.next_point
-    route.next_point = route.goal
-    route.remaining = max(route.remaining - onward, 0.0)
-    begin_phase(route, RoutePhase.CORNER, time)
-    return True
+    corner = corridor.corner()
+    end = navmesh.raycast(eye, corner, len(navmesh.polygons))
+    return navmesh.is_at(end.position, corner, 0.5 * navmesh.cell)

@@ -1,0 +1,39 @@
+"""Cornering: slowing down so that the turn at a corner overshoots the path by little."""
+
+import math
+
+from warband.components.goal import Goal
+from warband.components.navigation import Corridor, CorridorEnd, Route
+from warband.ecs import Mut, Vec3, f32, jit
+from warband.systems.avoidance.agent import Agent
+
+_MAX_OVERSHOOT = 0.25  # metres
+_TURN_LENGTH = 0.8  # metres: corners that are closer together than this make one turn
+_LINK_SPEED = 1.5  # m/s at the start of a link
+_STRAIGHT_SPEED = 1e4  # m/s at a corner that needs no slowing
+_SLOWING_MARGIN = 0.85  # it brakes between avoidance updates once the limit is under this fraction of its speed
+
+
+@jit
+def limit_speed(agent: Agent, offset: Vec3, acceleration: f32, goal: Mut[Goal], route: Mut[Route]) -> f32:
+    """Limit its speed for the corner that is `offset` away. Returns the distance from it at which braking begins."""
+    if route.corner_speed == 0:
+        route.corner_speed = _corner_speed(route.corridor, offset.normalized(), acceleration)
+    braking = 0.5 * acceleration  # so that there is some in hand
+    goal.guided_speed = math.sqrt(route.corner_speed**2 + 2 * braking * max(offset.length() - _MAX_OVERSHOOT, 0.0))
+    speed = goal.steering.throttle * agent.top_speed
+    goal.steering.update_now |= goal.guided_speed < _SLOWING_MARGIN * speed
+    return max(speed * speed - route.corner_speed**2, 0.0) / (2 * braking)
+
+
+@jit(inline=False)
+def _corner_speed(corridor: Corridor, direction: Vec3, acceleration: f32) -> f32:
+    onward = Vec3(0, 0, 0)
+    for corner in corridor.corners[corridor.current : corridor.count]:
+        onward = corner - corridor.corner()
+        if onward.length() >= _TURN_LENGTH:
+            break
+    if onward.length() < _TURN_LENGTH and corridor.end != CorridorEnd.GOAL:
+        return _LINK_SPEED
+    change = (onward.normalized() - direction).length() if onward.length() > 0 else f32(0)
+    return min(math.sqrt(2 * acceleration * _MAX_OVERSHOOT) / max(change, 1e-4), _STRAIGHT_SPEED)

@@ -1,0 +1,131 @@
+"""Routes in three dimensions: a flier's, straight, over the top or along the ground; and a swimmer's last leg."""
+
+import math
+
+from warband.components.goal import Goal, Guidance
+from warband.components.navigation import Corridor, CorridorEnd, Route, RoutePhase
+from warband.components.terrain import Terrain
+from warband.ecs import Entity, Mut, Point, Vec3, assign, f32, jit
+from warband.spatial import Capsule, Geometry
+from warband.spatial.navigation.graph import NO_LINKS
+from warband.spatial.navigation.navmesh import NO_POLYGON, AgentSize, NavMesh, NavPoint
+from warband.systems.avoidance.agent import Agent
+from warband.systems.goals import arrive
+from warband.systems.navigation.route_state import (
+    NavigationParams,
+    begin_phase,
+    request_path,
+    seconds_since,
+    set_direction,
+    wake_after,
+)
+from warband.systems.navigation.route_validation import MAX_DRIFT, follow_goal
+
+WORK_PER_SWEEP = 20
+
+_HOVER = 0.1  # metres above the floor
+_REPLAN_SECONDS = 2.0
+_CORNER_TOLERANCE = 0.25  # metres
+_CORNER_SECONDS = 0.15  # it slows so as to be this far from a corner
+_MIN_CORNER_SPEED = 1.0  # m/s
+_LOOK_AHEAD = 0.7  # metres along the ground, for the floor's height
+_CLIMBS = 10  # heights that it tries for going over: the higher end's, and 1, 2, 4... metres above that
+_SWEEP_MARGIN = 0.3  # metres, by which it clears the top of what it flies over
+
+
+@jit(inline=False)
+def plan_flight(
+    geometry: Geometry, origin: Point, size: AgentSize, start: Vec3, end: Vec3, corridor: Mut[Corridor]
+) -> int:
+    """Fill in a corridor that goes straight, or up, across and down. It stays empty if none is clear. Returns the work."""
+    assign(corridor, Corridor(end=CorridorEnd.GOAL, is_airborne=True))
+    lift = Vec3(0, 0, _HOVER)
+    if _is_clear(geometry, origin, size, start + lift, end + lift):
+        corridor.append(end)
+        return WORK_PER_SWEEP
+    for attempt in range(_CLIMBS):
+        height = max(start.z, end.z) + _HOVER + f32((1 << attempt) >> 1)
+        if not (
+            _is_clear(geometry, origin, size, start + lift, start.with_z(height + _SWEEP_MARGIN))
+            and _is_clear(geometry, origin, size, end.with_z(height + _SWEEP_MARGIN), end + lift)
+        ):
+            return WORK_PER_SWEEP * (attempt + 2)
+        if _is_clear(geometry, origin, size, start.with_z(height), end.with_z(height)):
+            corridor.append(start.with_z(height + _SWEEP_MARGIN))
+            corridor.append(end.with_z(height + _SWEEP_MARGIN))
+            corridor.append(end)
+            break
+    return WORK_PER_SWEEP * _CLIMBS
+
+
+@jit(inline=False)
+def _is_clear(geometry: Geometry, origin: Point, size: AgentSize, start: Vec3, end: Vec3) -> bool:
+    """The capsule is a little thin, as a body that touches a wall can still fly along it."""
+    return not geometry.sweep(Capsule(origin + start, 0.9 * size.radius, size.height - _HOVER), end - start).found
+
+
+@jit(inline=False)
+def follow_flight(
+    me: Entity, agent: Agent, navmesh: NavMesh, goal: Mut[Goal], route: Mut[Route], params: NavigationParams
+) -> None:
+    """No line is checked on the way. It plans again every few seconds, and so flies straight as soon as it can."""
+    position = agent.position - navmesh.origin
+    target = goal.position - navmesh.origin
+    corridor = route.corridor
+    goal.guidance = Guidance.STRAIGHT
+    goal.guided_speed = math.inf
+    route.here = NavPoint(position, route.here.polygon)
+    route.link_speed = NO_LINKS
+    if not follow_goal(navmesh, target, route) or route.phase != RoutePhase.CORRIDOR:
+        if route.phase != RoutePhase.WAITING:
+            begin_phase(route, RoutePhase.WAITING, params.time)
+        request_path(me, route, params)
+        goal.direction = Vec3(0, 0, 0)
+        goal.distance = (target - position).length()
+        return
+    tolerance = max(agent.velocity.length() * params.time.dt, _CORNER_TOLERANCE)
+    offset = _offset_to_corner(corridor, position)
+    while offset.length() <= tolerance and not corridor.is_on_last_leg():
+        corridor.advance()
+        offset = _offset_to_corner(corridor, position)
+        goal.steering.update_now = True
+    set_direction(goal, offset, corridor.remaining)
+    is_ending = corridor.is_on_last_leg() and corridor.end == CorridorEnd.GOAL
+    if is_ending and goal.distance <= max(goal.within, _CORNER_TOLERANCE) and route.drift <= max(goal.within, navmesh.cell):
+        arrive(me, goal, params.arrivals)
+        return
+    is_used_up = corridor.is_on_last_leg() and offset.length() <= tolerance
+    if is_used_up or route.drift > MAX_DRIFT * goal.distance or seconds_since(route.checked_tick, params.time) > _REPLAN_SECONDS:
+        request_path(me, route, params)
+    if not corridor.is_airborne:
+        _hover(navmesh, position, goal, route)
+    if not is_ending:
+        goal.guided_speed = _MIN_CORNER_SPEED + offset.length() / (2 * _CORNER_SECONDS)
+        goal.steering.update_now |= offset.length() < agent.top_speed * 4 * _CORNER_SECONDS
+    wake_after(goal, 1 + int(max(offset.length() - goal.within - 2, 0.0) / (max(agent.top_speed, 1.0) * params.time.dt * 2)), params.time)
+
+
+@jit
+def _offset_to_corner(corridor: Corridor, position: Vec3) -> Vec3:
+    offset = corridor.corner() - position
+    return offset if corridor.is_airborne else offset.flat()
+
+
+@jit
+def _hover(navmesh: NavMesh, position: Vec3, goal: Mut[Goal], route: Mut[Route]) -> None:
+    """Keep just above the floor, where the navmesh says that there is room."""
+    below = navmesh.locate(position, route.here.polygon)
+    if below.polygon != NO_POLYGON:
+        route.here = NavPoint(position, below.polygon)
+        ahead = navmesh.raycast(below, position + goal.direction * _LOOK_AHEAD, 8).position
+        rise = max(below.position.z, ahead.z) + _HOVER - position.z
+        goal.direction = (goal.direction * _LOOK_AHEAD).with_z(rise).normalized()
+
+
+@jit(inline=False)
+def dive(agent: Agent, offset: Vec3, goal: Mut[Goal], terrain: Terrain) -> None:
+    """Turn a swimmer's last leg down to a goal that is under water, or up to one that it is under."""
+    rise = f32(goal.position.z - agent.position.z)
+    is_submerged = terrain.volumes.water_surface(goal.position + Vec3(0, 0, agent.height)) >= goal.position.z
+    if (is_submerged and abs(rise) > 0.5 * agent.height) or rise > 1.5 * agent.height:
+        set_direction(goal, offset.with_z(rise), f32(0))

@@ -1,0 +1,138 @@
+"""Taking turns at off-mesh links: a character may go when nobody is on its line, or on a line that crosses it."""
+
+from warband.components.body import Blocking
+from warband.components.goal import GoalStatus
+from warband.components.navigation import Route, RoutePhase
+from warband.components.navmeshes import NavMeshes
+from warband.components.neighbours import Neighbours
+from warband.ecs import Entity, Lookup, Mut, Point, Vec3, clamp, code_of, f32, jit, struct, system
+from warband.spatial import Neighbour
+from warband.systems.avoidance.agent import Agent
+from warband.systems.avoidance.giving_way import GiveWayParams, step_aside
+from warband.systems.navigation.link_traversal import is_traversing_link
+from warband.systems.navigation.route_state import LinkRequest, begin_phase, steer_anew
+
+_MARGIN = 0.05  # metres between two bodies
+_LANDING_ROOM = 0.4  # metres past the landing, to stop in
+_OTHERS_REACH = 4.0  # metres beyond its line from which others' lines may come
+_CLEARING_SPEED = 0.8  # m/s along the line, at which one who is ahead will be out of the way in time
+_SAME_WAY_COSINE = 0.7
+
+
+@struct
+class LinkLine:
+    """Where a character will go: from where it stands to the link's start, and on to a little past its landing."""
+
+    foot: Point
+    start: Point
+    end: Point
+
+    @jit
+    def offset_to(self, point: Point) -> Vec3:
+        """From the line's nearest point, horizontally."""
+        approach = _offset_from_segment(self.foot, self.start, point)
+        link = _offset_from_segment(self.start, self.end, point)
+        is_behind = (point - self.foot).flat().dot(self.start - self.foot) < 0
+        return link if is_behind or link.length_squared() < approach.length_squared() else approach
+
+    @jit
+    def direction(self) -> Vec3:
+        return (self.end - self.start).flat().normalized()
+
+    @jit
+    def touches(self, agent: Agent, other: Neighbour) -> bool:
+        low, high = min(self.start.z, self.end.z), max(self.start.z, self.end.z)
+        is_solid = other.alive and other.blocking != code_of(Blocking.NOBODY) and other.entity != agent.entity
+        is_at_height = low - other.height < other.position.z < high + agent.height
+        return is_solid and is_at_height and self.offset_to(other.position).length() < agent.radius + other.radius + _MARGIN
+
+
+@jit
+def _offset_from_segment(start: Point, end: Point, point: Point) -> Vec3:
+    move = (end - start).flat()
+    offset = (point - start).flat()
+    return offset - move * clamp(offset.dot(move) / max(move.length_squared(), 1e-9), 0, 1)
+
+
+@jit
+def link_line_of(foot: Point, route: Route, navmeshes: NavMeshes) -> LinkLine:
+    navmesh = navmeshes.baked[route.navmesh_row]
+    link = navmesh.links[route.corridor.link]
+    room = (link.landing.position - link.start.position).flat().normalized() * _LANDING_ROOM
+    return LinkLine(foot, navmesh.origin + link.start.position, navmesh.origin + (link.landing.position + room))
+
+
+@system
+def grant_links(
+    request: LinkRequest, routes: Lookup[Mut[Route]], navmeshes: NavMeshes, neighbours: Neighbours, params: GiveWayParams
+) -> None:
+    route = routes[request.who]
+    if route.phase != RoutePhase.QUEUED:
+        return
+    agent = request.agent
+    line = link_line_of(agent.position, route, navmeshes)
+    is_clear = True
+    half = (line.end - line.start).flat() * 0.5
+    for other in neighbours.grid.near(line.start + half, half.length() + _OTHERS_REACH if agent.solid else f32(0)):
+        if other.entity == request.who or not agent.solid:
+            continue
+        if other.entity in routes and _is_on_link(other, routes[other.entity], navmeshes, params):
+            is_clear &= not _conflicts(line, agent, other, routes[other.entity], navmeshes)
+        elif line.touches(agent, other) and not _is_clearing(line, other):
+            is_clear = False
+            _ask_to_leave(request.who, line, other, routes, params)
+    if is_clear:
+        begin_phase(route, RoutePhase.LINE_UP, params.time)
+        steer_anew(params.goals[request.who])
+
+
+@jit
+def _is_on_link(other: Neighbour, route: Route, navmeshes: NavMeshes, params: GiveWayParams) -> bool:
+    """Its route is out of date if its goal has ended, or its navmesh has been baked anew."""
+    if not (is_traversing_link(route) and other.entity in params.goals and route.has_navmesh(navmeshes)):
+        return False
+    goal = params.goals[other.entity]
+    return goal.status == GoalStatus.GOING and not goal.is_new
+
+
+@jit
+def _conflicts(line: LinkLine, agent: Agent, other: Neighbour, route: Route, navmeshes: NavMeshes) -> bool:
+    """Whether another that has been given its turn will come too near. It may follow one that is running up."""
+    theirs = link_line_of(other.position, route, navmeshes)
+    is_same_way = theirs.direction().dot(line.direction()) > _SAME_WAY_COSINE
+    if other.blocking == code_of(Blocking.NOBODY) or (is_same_way and route.phase != RoutePhase.LINE_UP):
+        return False
+    if abs(theirs.start.z - line.start.z) > agent.height and abs(theirs.end.z - line.end.z) > agent.height:
+        return abs(theirs.end.z - line.start.z) <= agent.height and _is_near(line, theirs, agent.radius + other.radius)
+    return _is_near(line, theirs, agent.radius + other.radius)
+
+
+@jit
+def _is_near(one: LinkLine, other: LinkLine, separation: f32) -> bool:
+    steps = int((other.end - other.start).length() / separation) + 1
+    for step in range(steps + 1):
+        point = other.start + (other.end - other.start) * (f32(step) / f32(steps))
+        if one.offset_to(point).length() < separation + _MARGIN:
+            return True
+    return one.offset_to(other.foot).length() < separation + _MARGIN
+
+
+@jit
+def _is_clearing(line: LinkLine, other: Neighbour) -> bool:
+    """Whether it is on the far half of the line, and moving on."""
+    is_far = (other.position - line.end).length() < (other.position - line.start).length()
+    return is_far and other.approximate_velocity().length() > _CLEARING_SPEED and other.approximate_velocity().dot(line.direction()) >= 0
+
+
+@jit
+def _ask_to_leave(who: Entity, line: LinkLine, other: Neighbour, routes: Lookup[Mut[Route]], params: GiveWayParams) -> None:
+    """Of two that wait on each other's lines, the one with further to go steps aside."""
+    if other.entity not in params.goals:
+        return
+    mine, theirs = params.goals[who], params.goals[other.entity]
+    is_queued = theirs.status == GoalStatus.GOING and other.entity in routes and routes[other.entity].phase == RoutePhase.QUEUED
+    goes_first = theirs.distance < mine.distance or (theirs.distance == mine.distance and other.entity < who)
+    is_held_up = theirs.status == GoalStatus.GOING and theirs.steering.stalled_updates > 0
+    may_ask = not goes_first if is_queued else is_held_up or theirs.status == GoalStatus.ARRIVED
+    if may_ask and not theirs.steering.yielding:
+        step_aside(other.entity, theirs, line.offset_to(other.position), line.direction(), params)

@@ -1,0 +1,32 @@
+"""Where bodies and their goals are on the navmesh."""
+
+from warband.components.terrain import Terrain
+from warband.ecs import Point, Vec3, f32, jit
+from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh, NavPoint
+from warband.systems.movement.swimming_and_flying import SWIM_END_IMMERSION
+
+_ABOVE_BED = 0.01  # metres, so that water whose bottom is the floor counts
+_MAX_TRACKED_POLYGONS = 16
+
+
+@jit
+def navmesh_position(navmesh: NavMesh, terrain: Terrain, foot: Point, height: f32) -> Vec3:
+    """A position in the navmesh's frame. In water that is deep enough to swim in, the navmesh is at the surface."""
+    if len(terrain.volumes.rows) > 0:
+        surface = terrain.volumes.water_surface(foot + Vec3(0, 0, _ABOVE_BED))
+        if surface - foot.z > SWIM_END_IMMERSION * height:
+            return foot.with_z(surface) - navmesh.origin
+    return foot - navmesh.origin
+
+
+@jit
+def locate_agent(navmesh: NavMesh, position: Vec3, before: NavPoint, is_walking: bool) -> NavPoint:
+    """As `NavMesh.locate`, but one who leans out over a ledge is on the floor that it came from, and not that below."""
+    found = navmesh.locate(position, before.polygon)
+    is_below = found.polygon == NO_POLYGON or position.z - found.position.z > 0.5 * navmesh.storey_height
+    if is_walking and is_below and before.polygon != NO_POLYGON:
+        edge = navmesh.raycast(before, position, _MAX_TRACKED_POLYGONS)
+        nearest = navmesh.polygons[edge.polygon].nearest(position)
+        if navmesh.is_at(nearest, position, navmesh.snap_distance):
+            return NavPoint(nearest, edge.polygon)
+    return found

@@ -1,0 +1,78 @@
+"""Handing out the results of searches: a corridor to follow, or the end of the goal."""
+
+from warband.components.goal import NO_CHOICES, Goal, GoalChoices, GoalStatus, Unreachable
+from warband.components.navigation import BlockedPlaces, CorridorEnd, FlowFields, Route, RoutePhase
+from warband.components.navmeshes import NavMeshes
+from warband.ecs import Entity, Lookup, Mut, Time, Writer, bundle, f32, jit, system
+from warband.spatial.navigation.navmesh import FAR
+from warband.systems.goals import give_up
+from warband.systems.navigation.flow_fields import count_search
+from warband.systems.navigation.link_traversal import is_traversing_link
+from warband.systems.navigation.route_state import begin_phase, steer_anew
+from warband.systems.navigation.search_state import NO_FIELD, PathResult
+
+_NO_WAY_ROUND_SETBACKS = 2.0  # on top of that of the stall
+
+
+@bundle
+class ResultParams:
+    goals: Lookup[Mut[Goal]]
+    routes: Lookup[Mut[Route]]
+    blocked_places: Lookup[Mut[BlockedPlaces]]
+    navmeshes: NavMeshes
+    choices: GoalChoices
+    time: Time
+    failures: Writer[Unreachable]
+
+
+@system
+def apply_path_results(result: PathResult, fields: Mut[FlowFields], params: ResultParams) -> None:
+    if result.field != NO_FIELD:
+        fields.fields[result.field].last_used = params.time.seconds
+    elif result.work > 0:
+        count_search(fields, params.navmeshes, result, params.time)
+    if result.who not in params.routes or result.who not in params.goals:
+        return
+    goal, route = params.goals[result.who], params.routes[result.who]
+    route.is_queued = False
+    if goal.status != GoalStatus.GOING or route.phase == RoutePhase.DIRECT or is_traversing_link(route):
+        return
+    steer_anew(goal)
+    is_current = route.has_navmesh(params.navmeshes) and params.navmeshes.baked[route.navmesh_row].key == result.navmesh_key
+    if not is_current or goal.is_new or (result.choices != goal.choices and not route.flies):
+        route.phase = RoutePhase.UNPLANNED
+    elif result.corridor.count == 0:
+        _handle_no_path(result.who, result, goal, route, params)
+    else:
+        _start_corridor(result, goal, route, params)
+
+
+@jit
+def _start_corridor(result: PathResult, goal: Mut[Goal], route: Mut[Route], params: ResultParams) -> None:
+    route.goal = result.target  # if it has moved since, following will notice
+    if result.choices != NO_CHOICES:
+        goal.position = params.choices.places_of(result.choices)[result.chosen]
+        goal.choices = NO_CHOICES
+        route.goal = goal.position - params.navmeshes.baked[route.navmesh_row].origin
+    route.corridor = result.corridor
+    route.drift = result.drift
+    route.corner_speed = f32(0)
+    route.min_distance = FAR
+    goal.distance = (result.corridor.corner() - route.here.position).flat().length() + result.corridor.remaining
+    route.needs_shortest |= goal.distance >= route.planned_length and result.corridor.end == CorridorEnd.OPEN
+    route.planned_length = goal.distance
+    begin_phase(route, RoutePhase.CORRIDOR, params.time)
+
+
+@jit
+def _handle_no_path(who: Entity, result: PathResult, goal: Mut[Goal], route: Mut[Route], params: ResultParams) -> None:
+    route.phase = RoutePhase.UNPLANNED
+    if result.was_blocked and who in params.blocked_places:  # it tries the old way again, in case that has cleared
+        blocked = params.blocked_places[who]
+        blocked.places.count = 0
+        blocked.oldest = 0
+        blocked.setbacks += _NO_WAY_ROUND_SETBACKS
+    elif result.choices != NO_CHOICES and goal.or_nearest:
+        goal.choices = NO_CHOICES
+    elif result.target == route.goal:
+        give_up(who, goal, params.failures)

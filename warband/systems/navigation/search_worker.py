@@ -1,0 +1,228 @@
+"""The search workers. Each takes its share of the path queue until its budget is spent, on whichever thread is free."""
+
+from warband.components.goal import NO_CHOICES, Goal, GoalStatus
+from warband.components.navigation import (
+    BlockedPlaces,
+    Corridor,
+    CorridorEnd,
+    FlowFields,
+    PathQuery,
+    PathQueue,
+    Route,
+    SuspendedSearch,
+)
+from warband.ecs import Entity, Lookup, Mut, Vec3, Writer, assign, bundle, copy, f32, jit, local, system
+from warband.spatial.navigation.goal_location import can_reach, locate_goal, nearest_reachable
+from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
+from warband.spatial.navigation.pathfinder import HEURISTIC_WEIGHT
+from warband.spatial.navigation.search import goal_marker
+from warband.systems.navigation.flight import plan_flight
+from warband.systems.navigation.flow_fields import find_ready_field, query_of, search_of_field
+from warband.systems.navigation.path_search import SearchParams, find_straight_walk, read_corridor, read_field, run_search
+from warband.systems.navigation.search_state import (
+    NO_FIELD,
+    WORKERS,
+    PathResult,
+    SearchJob,
+    SearchJobDone,
+    SearchScratch,
+)
+
+_WORK_PER_REQUEST = 12  # for locating its ends and reading its corridor
+_MAX_LANDING_TRIES = 16  # of a flier, for places from which the way to its goal is along the ground
+_AT_GROUND_END = 0.5  # metres from the end of a flier's way along the ground
+
+
+@bundle
+class WorkerParams:
+    search: SearchParams
+    queue: PathQueue
+    fields: FlowFields
+    scratch: SearchScratch
+    goals: Lookup[Goal]
+    routes: Lookup[Route]
+    blocked_places: Lookup[BlockedPlaces]
+    results: Writer[PathResult]
+    reports: Writer[SearchJobDone]
+
+
+@system
+def run_search_jobs(job: SearchJob, params: WorkerParams) -> None:
+    if job.search >= WORKERS:
+        _build_field(job, params)
+        return
+    query = local(PathQuery())
+    spent = 0
+    is_finished = True
+    for suspended in params.queue.suspended:
+        if suspended.worker == job.search:
+            assign(query, suspended.query)
+            is_finished, spent = _search(job.search, query, suspended.work, job.budget, params)
+    taken = 0
+    while is_finished and spent < job.budget and job.search < job.stride:
+        row = job.search + taken * job.stride
+        if row >= len(params.queue.waiting):
+            break
+        taken += 1
+        is_finished, work = _serve(job.search, params.queue.waiting[row], query, job.budget - spent, params)
+        spent += work + _WORK_PER_REQUEST
+    _report(job.search, taken, is_finished, query, params)
+
+
+@jit
+def _build_field(job: SearchJob, params: WorkerParams) -> None:
+    field = params.fields.fields[job.search - WORKERS]
+    query = local(query_of(field))
+    run_search(job.search, query, field.work, field.work + job.budget, params.scratch, params.search)
+    params.scratch.remember(job.search, query)
+    _report(job.search, 0, params.scratch.pool.search(job.search).is_finished(), query, params)
+
+
+@jit(inline=False)
+def _report(number: int, taken: int, is_finished: bool, query: PathQuery, params: WorkerParams) -> None:
+    """A finished search is reported with no query, as what its memory holds is not state."""
+    if is_finished:
+        params.reports.send(SearchJobDone(number, taken, False, SuspendedSearch(number, 0, PathQuery())))
+    else:
+        params.scratch.remember(number, query)
+        work = params.scratch.pool.search(number).headers[0].work
+        params.reports.send(SearchJobDone(number, taken, True, SuspendedSearch(number, work, query)))
+
+
+@jit(inline=False)
+def _serve(worker: int, who: Entity, query: Mut[PathQuery], budget: int, params: WorkerParams) -> tuple[bool, int]:
+    """Answer one request, or begin to. Returns whether it is answered, and the work."""
+    params.scratch.forget(worker)
+    if who not in params.routes or who not in params.goals:
+        return True, 0
+    goal, route = params.goals[who], params.routes[who]
+    navmeshes = params.search.navmeshes
+    result = local(PathResult(who, 0, route.goal))
+    if goal.status != GoalStatus.GOING or goal.is_new or not route.has_navmesh(navmeshes):
+        params.results.send(copy(result))
+        return True, 0
+    navmesh = navmeshes.baked[route.navmesh_row]
+    _fill_query(query, who, navmesh.key, goal, route, params)
+    result.navmesh_key = navmesh.key
+    work = _plan_flight(worker, query, result, params) if query.flies else 0
+    if result.corridor.count == 0 and query.start.polygon != NO_POLYGON:
+        has_goal, resolving = _resolve_goal(worker, query, goal.or_nearest or query.flies, params)
+        work += resolving
+        if has_goal and query.flies and (query.goal.position - query.start.position).length() < _AT_GROUND_END:
+            has_goal = False
+            if goal.or_nearest or (query.goal.position - query.target).length() <= navmesh.snap_distance:
+                assign(result.corridor, Corridor(end=CorridorEnd.GOAL, is_airborne=True))
+                result.corridor.append(route.here.position)
+        if has_goal:
+            is_read, reading = _read_without_search(worker, query, result, params)
+            work += reading
+            if not is_read:
+                is_finished, searching = _search(worker, query, 0, budget - work, params)
+                return is_finished, work + searching
+    _send(query, result, params)
+    return True, work
+
+
+@jit
+def _fill_query(query: Mut[PathQuery], who: Entity, key: int, goal: Goal, route: Route, params: WorkerParams) -> None:
+    weight = f32(1) if route.needs_shortest else f32(HEURISTIC_WEIGHT)
+    assign(query, PathQuery(who, key, route.navmesh_row, route.here, route.goal))
+    query.choices = NO_CHOICES if route.flies else goal.choices
+    query.link_speed = route.link_speed
+    query.heuristic_weight = weight
+    query.flies = route.flies
+    if route.is_blocked and who in params.blocked_places:
+        assign(query.blocked, params.blocked_places[who].places)
+
+
+@jit(inline=False)
+def _resolve_goal(worker: int, query: Mut[PathQuery], or_nearest: bool, params: WorkerParams) -> tuple[bool, int]:
+    """Set `query.goal`. Returns whether there is a way to it, and the work. Only a search can tell that of choices."""
+    navmesh = params.search.navmeshes.baked[query.navmesh_row]
+    graph = params.search.navmeshes.graphs[query.navmesh_row]
+    query.goal = locate_goal(navmesh, params.search.terrain.geometry, query.target)
+    if query.choices != NO_CHOICES:
+        return True, 0
+    marks = params.scratch.pool.search(worker)
+    is_reachable = can_reach(graph, marks, query.start, query.goal, query.link_speed)
+    if or_nearest and not is_reachable:
+        query.goal = nearest_reachable(navmesh, graph, marks, query.start, query.target)
+    return is_reachable or or_nearest, marks.headers[0].work
+
+
+@jit(inline=False)
+def _read_without_search(worker: int, query: Mut[PathQuery], result: Mut[PathResult], params: WorkerParams) -> tuple[bool, int]:
+    """Answer by a straight walk, or from a flow field. Returns whether that could be done, and the work."""
+    no_ring = params.scratch.ring_nodes_of(worker)[:0]
+    if query.choices == NO_CHOICES and find_straight_walk(query, f32(FAR), params.search)[1] < FAR:
+        read_corridor(params.scratch.pool.search(worker), query, goal_marker(0), no_ring, result, params.search)
+        return True, 0
+    navmesh = params.search.navmeshes.baked[query.navmesh_row]
+    result.field = NO_FIELD if query.blocked.count > 0 else find_ready_field(params.fields, navmesh, query)
+    if result.field == NO_FIELD:
+        return False, 0
+    if query.choices == NO_CHOICES:
+        shared = params.fields.fields[result.field].goal
+        result.drift = (shared.position - query.goal.position).length()
+        query.goal = shared
+    return True, read_field(params.scratch.pool.search(search_of_field(result.field)), query, no_ring, result, params.search)
+
+
+@jit(inline=False)
+def _search(worker: int, query: PathQuery, done: int, budget: int, params: WorkerParams) -> tuple[bool, int]:
+    """Run or resume a search, and send its result if it ends. Returns whether it has, and the work."""
+    navmeshes = params.search.navmeshes
+    result = local(PathResult(query.who, 0, query.target))
+    if query.navmesh_row >= len(navmeshes.baked) or navmeshes.baked[query.navmesh_row].key != query.navmesh_key:
+        params.results.send(copy(result))
+        return True, 0
+    run_search(worker, query, done, done + budget, params.scratch, params.search)
+    search = params.scratch.pool.search(worker)
+    header = search.headers[0]
+    if search.is_finished():
+        result.navmesh_key = query.navmesh_key
+        result.work = min(header.work, 2**30) if query.blocked.count == 0 else 0
+        if header.best_cost < FAR:
+            read_corridor(search, query, header.first_node, params.scratch.ring_nodes_of(worker), result, params.search)
+        _send(query, result, params)
+    return search.is_finished(), header.work - done
+
+
+@jit(inline=False)
+def _send(query: PathQuery, result: Mut[PathResult], params: WorkerParams) -> None:
+    result.choices = query.choices
+    result.was_blocked = query.blocked.count > 0
+    result.navmesh_row = query.navmesh_row
+    result.goal = query.goal
+    result.link_speed = query.link_speed
+    result.distance = (query.goal.position - query.start.position).length()
+    if query.flies and result.corridor.count > 0 and not result.corridor.is_airborne:
+        result.corridor.end = CorridorEnd.OPEN  # from the ground beneath its goal it flies on
+    params.results.send(copy(result))
+
+
+@jit(inline=False)
+def _plan_flight(worker: int, query: Mut[PathQuery], result: Mut[PathResult], params: WorkerParams) -> int:
+    """Plan a flight to the goal, or to the ground that leads there. If there is none, put the start on the ground."""
+    navmesh = params.search.navmeshes.baked[query.navmesh_row]
+    graph = params.search.navmeshes.graphs[query.navmesh_row]
+    size = params.search.navmeshes.sizes[query.navmesh_row]
+    geometry = params.search.terrain.geometry
+    start = query.start.position
+    ground = locate_goal(navmesh, geometry, query.target)
+    end = query.target
+    if ground.polygon != NO_POLYGON and 0 < ground.position.z - end.z and (ground.position - end).flat() == Vec3(0, 0, 0):
+        end = ground.position
+    work = plan_flight(geometry, navmesh.origin, size, start, end, result.corridor)
+    query.start = navmesh.locate(start)
+    if result.corridor.count > 0 or ground.polygon == NO_POLYGON:
+        return work
+    region = graph.polygon_regions[ground.polygon]
+    if query.start.polygon != NO_POLYGON and graph.polygon_regions[query.start.polygon] == region:
+        return work
+    members = graph.members_around(ground.polygon)
+    for row in range(0, len(members), len(members) // _MAX_LANDING_TRIES + 1):
+        if result.corridor.count == 0 and graph.polygon_regions[members[row].point.polygon] == region:
+            work += plan_flight(geometry, navmesh.origin, size, start, members[row].point.position, result.corridor)
+    result.corridor.end = CorridorEnd.OPEN
+    return work

@@ -1,0 +1,172 @@
+"""Stalls: a character with an order that gets no nearer plans again, round what holds it up, and in the end gives up.
+
+One that is behind others who are going too is only queueing, and waits.
+"""
+
+from warband.components.body import Blocking
+from warband.components.goal import Arrived, Goal, GoalStatus, Unreachable
+from warband.components.movement import Mode
+from warband.components.navigation import BlockedPlaces, Route, RoutePhase
+from warband.components.navmeshes import NavMeshes
+from warband.components.neighbours import Neighbours
+from warband.components.ticks import TICK_MASK
+from warband.ecs import Commands, Entity, Lookup, Mut, Vec3, Writer, bundle, code_of, copy, f32, jit, local, system
+from warband.spatial import Neighbour
+from warband.spatial.navigation.discs import MAX_DISCS, Disc
+from warband.spatial.navigation.navmesh import FAR
+from warband.systems.avoidance.agent import Agent
+from warband.systems.goals import arrive, covers_goal, give_up
+from warband.systems.navigation.route_state import NavigationParams, Stalled, seconds_since, steer_anew
+
+MAX_SETBACKS = 10.0  # with no progress between them, after which it gives up
+
+_STALL_SECONDS = 2.0
+_PROGRESS = 0.3  # metres, or half of what its speed would cover in a second
+_REAL_PROGRESS = 2.0  # metres nearer than at its first setback, which clears the count
+_TOUCH_DISTANCE = 0.5  # metres between two bodies, within which one holds up the other
+_LINK_DISTANCE = 6.0  # the same, for one that waits at a link
+_NOTICE_DISTANCE = 6.0  # metres within which it plans round those who stand
+_BESIDE_DISTANCE = 3.0  # metres from a goal that is taken, within which it has arrived
+_STANDING_SPEED = 0.15  # m/s
+_DISC_MARGIN = 0.03  # metres
+_YIELDING_SETBACK = 0.125  # of one, if those in its way have arrived and so step aside
+
+
+@jit
+def watch_progress(me: Entity, agent: Agent, goal: Goal, route: Mut[Route], params: NavigationParams) -> None:
+    """Send `Stalled` when the way that is left has not shrunk for a while, though the character could move."""
+    speed = min(goal.speed * min(agent.speed_scale, 1.0), agent.top_speed)
+    is_steered = agent.mode != Mode.NONE and agent.mode != Mode.CUSTOM and agent.steerable and speed > 0
+    if route.phase == RoutePhase.WAITING and seconds_since(route.checked_tick, params.time) == 0:
+        return
+    if route.phase == RoutePhase.WAITING or not is_steered:
+        route.progress_tick = params.time.tick & TICK_MASK
+    elif route.min_distance >= FAR:  # the route is new, and so is what there is to beat
+        route.min_distance = goal.distance
+    elif goal.distance < route.min_distance - min(_PROGRESS, 0.5 * speed):
+        route.min_distance = goal.distance
+        route.progress_tick = params.time.tick & TICK_MASK
+    elif seconds_since(route.progress_tick, params.time) > _STALL_SECONDS and agent.mode != Mode.FALLING:
+        route.min_distance = goal.distance
+        route.progress_tick = params.time.tick & TICK_MASK
+        params.stalls.send(Stalled(me, agent))
+
+
+@bundle
+class StallParams:
+    goals: Lookup[Mut[Goal]]
+    routes: Lookup[Mut[Route]]
+    blocked_places: Lookup[BlockedPlaces]
+    navmeshes: NavMeshes
+    neighbours: Neighbours
+    arrivals: Writer[Arrived]
+    failures: Writer[Unreachable]
+    commands: Commands
+
+
+@system
+def handle_stalls(stalled: Stalled, params: StallParams) -> None:
+    who, agent = stalled.who, stalled.agent
+    goal, route = params.goals[who], params.routes[who]
+    if goal.status != GoalStatus.GOING:
+        return
+    idle, arrived, moving = _count_touching(who, agent, route, params)
+    if moving > 0 and idle == 0:
+        return
+    if idle + arrived > 0 and goal.distance <= _BESIDE_DISTANCE and _is_goal_taken(who, agent, goal, params):
+        arrive(who, goal, params.arrivals)
+        return
+    blocked = local(BlockedPlaces(distance=goal.distance))
+    if route.is_blocked and who in params.blocked_places:
+        blocked = local(copy(params.blocked_places[who]))
+    if goal.distance < blocked.distance - _REAL_PROGRESS:
+        blocked.setbacks = f32(0)
+        blocked.distance = goal.distance
+    blocked.setbacks += _YIELDING_SETBACK if arrived > 0 and idle == 0 else 1
+    if blocked.setbacks > MAX_SETBACKS:
+        if goal.or_nearest or _is_goal_taken(who, agent, goal, params):
+            arrive(who, goal, params.arrivals)
+        else:
+            give_up(who, goal, params.failures)
+        return
+    origin = params.navmeshes.baked[route.navmesh_row].origin
+    if idle + arrived == 0:  # by the level, which the navmesh has wrong there, or by a platform
+        _add_disc(blocked, Disc(agent.position - origin + goal.direction.flat() * (2 * agent.radius), 1.5 * agent.radius))
+    elif idle > 0 or blocked.setbacks > 2 * _YIELDING_SETBACK:
+        _add_standing_bodies(blocked, who, agent, agent.position - origin, params)
+    params.commands.add(who, copy(blocked))
+    route.is_blocked = True
+    route.planned_length = FAR
+    route.phase = RoutePhase.UNPLANNED
+    steer_anew(goal)
+
+
+@jit
+def _is_solid(who: Entity, agent: Agent, other: Neighbour) -> bool:
+    rise = other.position.z - agent.position.z
+    is_other = other.entity != who and other.entity != agent.entity and other.alive
+    return is_other and agent.solid and other.blocking != code_of(Blocking.NOBODY) and -2 * other.height < rise < agent.height
+
+
+@jit
+def _status_of(other: Neighbour, params: StallParams) -> GoalStatus:
+    """GOING for any body that may move on by itself, ARRIVED for one that would step aside, and else NONE."""
+    status = params.goals[other.entity].status if other.entity in params.goals else GoalStatus.NONE
+    if status == GoalStatus.GOING or status == GoalStatus.ARRIVED:
+        return status
+    return GoalStatus.GOING if other.approximate_velocity().length() > _STANDING_SPEED else GoalStatus.NONE
+
+
+@jit
+def _count_touching(who: Entity, agent: Agent, route: Route, params: StallParams) -> tuple[int, int, int]:
+    """Of the bodies that it touches, how many are idle, have arrived, and are moving."""
+    idle = arrived = moving = 0
+    gap = f32(_LINK_DISTANCE if route.phase == RoutePhase.QUEUED else _TOUCH_DISTANCE)
+    grid = params.neighbours.grid
+    for other in grid.near(agent.position, agent.radius + grid.max_radius + gap):
+        distance = (other.position - agent.position).flat().length()
+        if _is_solid(who, agent, other) and distance <= agent.radius + other.radius + gap:
+            status = _status_of(other, params)
+            idle += status == GoalStatus.NONE
+            arrived += status == GoalStatus.ARRIVED
+            moving += status == GoalStatus.GOING
+    return idle, arrived, moving
+
+
+@jit
+def _is_goal_taken(who: Entity, agent: Agent, goal: Goal, params: StallParams) -> bool:
+    grid = params.neighbours.grid
+    for other in grid.near(goal.position, agent.radius + grid.max_radius):
+        is_standing = _is_solid(who, agent, other) and _status_of(other, params) != GoalStatus.GOING
+        is_away = other.entity in params.goals and params.goals[other.entity].returning
+        if is_standing and not is_away and covers_goal(goal, agent.radius + other.radius, other.position):
+            return True
+    return False
+
+
+@jit
+def _add_standing_bodies(blocked: Mut[BlockedPlaces], who: Entity, agent: Agent, position: Vec3, params: StallParams) -> None:
+    """Add the nearest of those who stand, in rings that widen, until they would take half the list."""
+    added = 0
+    for ring in range(int(_NOTICE_DISTANCE)):
+        for other in params.neighbours.grid.near(agent.position, f32(ring + 1)):
+            offset = other.position - agent.position
+            is_standing = _is_solid(who, agent, other) and _status_of(other, params) != GoalStatus.GOING
+            if is_standing and added < MAX_DISCS // 2 and offset.flat().length() >= ring:
+                added += _add_disc(blocked, Disc(position + offset, agent.radius + other.radius + _DISC_MARGIN))
+
+
+@jit
+def _add_disc(blocked: Mut[BlockedPlaces], disc: Disc) -> bool:
+    """Returns whether it is new."""
+    places = blocked.places
+    for known in places.discs[: places.count]:
+        if (known.centre - disc.centre).length() < 0.25 * disc.radius:
+            return False
+    if places.count < MAX_DISCS:
+        places.discs[places.count] = disc
+        places.count += 1
+    else:
+        places.discs[blocked.oldest] = disc
+        blocked.oldest = (blocked.oldest + 1) % MAX_DISCS
+    return True
