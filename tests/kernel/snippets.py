@@ -2,15 +2,19 @@
 
 import dataclasses
 import enum
+import fractions
 import functools
+import itertools
 import linecache
 import math
+import statistics
 import textwrap
 from itertools import count
 from typing import NamedTuple
 
 import numba
 import numpy as np
+import pytest
 
 from warband import ecs
 from warband.ecs import EMPTY, Array, Buffer, Cursor, Mut, Span, Vec3, jit, native, struct, u8
@@ -197,6 +201,45 @@ def distance_of(hit: Hit) -> float:
 
 
 @jit
+def take(store, at):
+    hit = store.hits[at]
+    store.hits[at] = Hit()
+    return hit
+
+
+@jit
+def take_if(store, at):
+    hit = take(store, 0) if at < 0 else store.hits[at]
+    if hit.who > 2:
+        store.hits[at] = Hit()
+        return hit, True
+    return None, False
+
+
+@jit
+def either(which):
+    if which:
+        return digits
+    return failing
+
+
+@struct
+class Unmarked:
+    """Its methods write to a `self` that is not annotated."""
+
+    n: int = 0
+    cells: Array[int, 2] = EMPTY
+
+    @jit
+    def bump(self):
+        self.n += 1
+
+    @jit
+    def __setitem__(self, at, value):
+        self.cells[at] = value
+
+
+@jit
 def push(items, item) -> None:
     items.append(item)
 
@@ -229,6 +272,7 @@ def function_of(body: str):
     filename = f"<probe {hash(body)}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
     names = {**vars(ecs), **globals(), "math": math}
+    names |= {module.__name__: module for module in (fractions, itertools, pytest, statistics)}
     exec(compile(source, filename, "exec"), names)
     return names["probed"]
 

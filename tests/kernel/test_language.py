@@ -252,8 +252,9 @@ def test_a_fault_is_an_exception_that_shows_its_line(body, cause):
     ("body", "remedy"),
     [
         ("r = 1; g.x = 2", r"Mut\[Given\]"),
-        ("r = 1; g.items[0] = 2", "read-only"),
-        ("r = 1; g.hit.grow()", "read-only"),
+        ("r = 1; g.items[0] = 2", r"read-only.*`g: Mut\[Given\]`"),
+        ("r = 1; g.hit.grow()", r"read-only.*`g: Mut\[Given\]`"),
+        ("r = 1; assign(g.hit, Hit())", r"read-only.*`g: Mut\[Given\]`"),
         ("r = 1; fuels[1].litres = 2", r"Lookup\[Mut\[Fuel\]\]"),
         ("r = 1; g.v.x = 2", "Assign a whole new Vec3"),
         ("for r in fuels: pass", "Write a system over that component"),

@@ -52,6 +52,7 @@ LISTS = [
     "a, b, c = s.numbers; d, e = [x, n]; return digits(a, b, c) + d * e + sum([Vec3(x, 0, 0)] * 2).x",
 ]
 ARRAYS = [
+    "m = GRID.copy().T; m[m > n] = 9; m[m < 2] += x; return (m * GRID.T).sum() + m[m > 2][1] + m[m > 99].sum()",
     "return np.round(x) + np.round(x / 7, decimals=2) + np.around(GRID / 4, 1)[1, 2] + np.sinc(x)",
     "a = np.arange(5); a[1:] = a[:-1]; return a[4] + a[np.array([0, n])].sum() + np.array([[x], [2]])[1, 0]",
     "t = 0; for row in RECORDS: t += int(row['level']); return t + RECORDS[n - 2]['cost'] + RECORDS['cost'][zero]",
@@ -94,6 +95,10 @@ EXCEPTIONS = [
     "; except Exception: return [k // zero for k in range(zero)] == []",
 ]
 REFERENCES = [
+    "return take(s, 1).who * 10 + s.hits[1].who",
+    "hit, found = take_if(s, n); return hit.who * 10 + found + s.hits[n].who",
+    "a = [Hit(0, i) for i in range(n)]; for i in range(n):;   item = local(a[i]);   item.who += 5;   a[i] = copy(item)"
+    "; return a[0].who * 10 + a[2].who",
     "a, b = s.hits[0], s.hits[zero]; s.hits[0] = Hit(); a.who = 7; return b.who",
     "a = s.hits; a[0], a[n] = a[n], a[0]; return digits(a[0].who, a[n].who, a[1].who)",
     "old = s.hits[0]; s.hits[0] = s.hits[1]; s.hits[1] = old; return digits(s.hits[0].who, s.hits[1].who, old.who)",
@@ -151,6 +156,8 @@ def test_numbers_have_their_stated_widths(body, expected):
     "body",
     [
         "return divmod(n, zero)[0]",
+        "return GRID[GRID.T > 0].sum()",
+        "a = np.ones(n); return a[a[1:] > 0].sum()",
         "return n / zero",
         "return big % zero",
         "return 1 << -n",
@@ -208,6 +215,23 @@ def test_compiled_code_raises_what_cpython_raises(body):
         ("kept = list(s.hits); s.hits[0] = Hit(); return kept[0].who", r"Put a copy\(\)"),
         ("for v in Evens(s.counts[:]): s.counts.append(v); return 0", "after the Buffer has grown"),
         ("GRID[0, 0] = 1", r"its \.copy\(\)"),
+        ("return np.ones((2, 3, 2))[GRID > 0].sum()", "cover every axis"),
+        ("return np.ones((2, 3, 2))[GRID > 0, 1].sum()", "the only index"),
+        ("return Team(n) == 'blue'", "Name the member, as in Team.BLUE"),
+        ("for a, b in itertools.product(s.numbers, s.numbers): return a", "nested `for` loops"),
+        ("return dataclasses.replace(s.best, who=1).who", r"fields of a local\(value\)"),
+        ("return fractions.Fraction(n)", "cannot call Fraction. Write what it does"),
+        ("return statistics.mean(s.numbers)", "cannot call mean. Write it out"),
+        ("return pytest.approx(x)", "cannot call approx. Write it out"),
+        ("f = digits if n else failing; return f(n)", "its own branch"),
+        ("return (digits, failing)[zero](n)", "its own branch"),
+        ("return [digits, failing][zero](n)", "its own branch"),
+        ("return either(n)(n)", "its own branch"),
+        ("name = 'a' if n else 'b'; return name == 'a'", "members of an enum"),
+        ("a = [Hit()]; a[0].who = 1; return 0", r"items\[i\] = copy\(item\)"),
+        ("a = [local(Hit()) for _ in range(n)]; return a[0].who", r"items\[i\] = copy\(item\)"),
+        ("local(Unmarked()).bump(); return 0", r'`self: Mut\["Unmarked"\]`'),
+        ("local(Unmarked())[0] = 1; return 0", r'`self: Mut\["Unmarked"\]`'),
         ("return n is 3", "Compare them with =="),
     ],
 )

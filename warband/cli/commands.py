@@ -158,14 +158,18 @@ def sweep(
 def replay(
     file: Annotated[Path, Argument(help="A recording, from `warband run --record` or `Simulation.record`.")],
     threads: ThreadsOption = 1,
+    no_verify: Annotated[
+        bool, Option("--no-verify", help="Run its inputs whatever the checksums, as for an earlier release's.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:
     """Run a recording again, and verify its checksums. Exits 1 if one differs."""
     from warband.cli.running import replay_file
 
-    sim = replay_file(file, threads)
-    result = {"verified": True, "tick": sim.tick, "checksum": sim.checksum()}
-    print(json.dumps(result) if as_json else f"Every checksum agrees, up to tick {sim.tick:,}: {sim.checksum()}")
+    sim = replay_file(file, threads, verify=not no_verify)
+    result = {"verified": not no_verify, "tick": sim.tick, "checksum": sim.checksum()}
+    outcome = "Replayed without verifying" if no_verify else "Every checksum agrees"
+    print(json.dumps(result) if as_json else f"{outcome}, up to tick {sim.tick:,}: {sim.checksum()}")
 
 
 @app.command()

@@ -126,13 +126,14 @@ def collect_statistics(
     )
 
 
-def replay_file(path: Path, threads: int) -> Simulation:
+def replay_file(path: Path, threads: int, verify: bool) -> Simulation:
     with _progress_bar("Replaying") as bar:
         task = bar.add_task("", total=None)
         return replay(
             path,
             checked_options(threads=threads),
             lambda done, total: bar.update(task, completed=done, total=total, refresh=True),
+            verify=verify,
         )
 
 

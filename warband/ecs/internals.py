@@ -5,7 +5,7 @@ It is no public API, and checks no arguments. Those two packages use no other pr
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,7 @@ from warband.ecs.state import serialisation
 from warband.ecs.state.serialisation import ArrayChange, SerialisedState
 from warband.ecs.state.snapshots import SnapshotOrigin
 from warband.ecs.state.tracker import StateTracker
+from warband.ecs.storage import spans
 from warband.ecs.storage.columns import Column, Rows
 from warband.ecs.storage.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED
 from warband.ecs.storage.entities import Ids
@@ -24,7 +25,10 @@ from warband.ecs.storage.event_channels import EventReader
 from warband.ecs.storage.tables import NameOf
 from warband.ecs.storage.world_storage import present_name
 from warband.ecs.world import World
+from warband.kernel import Buffer
 from warband.kernel.struct_layout import StructLayout
+
+T = TypeVar("T")
 
 EventGroups = list[
     tuple[int, StructuredArray]
@@ -178,6 +182,11 @@ def set_table(world: World, table: object) -> None:
     resource = world._resources[require_instance_layout(table, "resource").cls]
     resource.is_table = True
     resource.mark_baseline()
+
+
+def refill_buffer(buffer: Buffer[T], data: bytes) -> None:
+    """Replace the items of a resource's buffer with these bytes."""
+    spans.refill_buffer(buffer, data)
 
 
 # Events.

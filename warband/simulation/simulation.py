@@ -150,11 +150,12 @@ class Simulation:
         systems: Mapping[str, Iterable[System]] | None = None,
         renamed: Mapping[str, str | None] | None = None,
         threads: int = 1,
+        verify: bool = True,
     ) -> "Simulation":
-        """Run a recording to its end. Raises `ReplayError` at the first checksum that differs."""
+        """Run a recording to its end. Raises `ReplayError` at the first checksum that differs, if it is to `verify`."""
         from warband.simulation.saves import loading, replaying
 
-        return replaying.replay(path, loading.checked_options(features, systems, threads, renamed))
+        return replaying.replay(path, loading.checked_options(features, systems, threads, renamed), verify=verify)
 
     @property
     def world(self) -> World:

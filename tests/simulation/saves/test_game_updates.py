@@ -12,10 +12,14 @@ from warband.components.body import Body
 from warband.content import KINDS, Model, Part, setting
 from warband.ecs import (
     EMPTY,
+    Added,
     Array,
     Buffer,
+    Changed,
     Commands,
     Mut,
+    Reader,
+    Removed,
     Span,
     Time,
     Vec3,
@@ -164,6 +168,38 @@ def test_a_recording_is_verified_after_a_class_and_its_field_are_renamed(
     wallet = define(component, "Wallet", gold=(i32, 0))
     replayed = wb.Simulation.replay(path, renamed=PURSE_RENAMED)
     assert (replayed.tick, replayed.world.get(entity, wallet)) == (180, wallet(9))
+
+
+def observers_of(cls, filtered_name):
+    def read(added: Reader[Added[cls]], changed: Reader[Changed[cls]], removed: Reader[Removed[cls]]) -> None:
+        pass
+
+    def filtered(held: cls) -> None:
+        pass
+
+    filtered.__qualname__ = filtered_name
+    return [system(read), system(changed=cls)(filtered)]
+
+
+@pytest.mark.parametrize("ticks_before", [0, 2])
+def test_a_recording_is_verified_after_an_observed_class_is_renamed(define, flat_level, tmp_path, ticks_before):
+    purse = define(component, "Purse", coins=(i32, 0))
+    sim = wb.Simulation(flat_level, features=[])
+    for each in observers_of(purse, "count"):
+        sim.add_system(each, "effects")
+    entities = [sim.world.spawn(purse(5)), sim.world.spawn(purse(6))]
+    sim.step(ticks_before)
+    with sim.record(tmp_path / "a.recording"):
+        sim.step(2)
+        sim.world.despawn(entities[0])
+        sim.world.add(entities[1], purse(9))
+        sim.step(2)
+    wallet = define(component, "Wallet", gold=(i32, 0))
+    systems = {"effects": observers_of(wallet, "tally")}
+    for old in ("Purse", f"{purse.__module__}.Purse"):
+        renamed = {old: "Wallet", "Purse.coins": "gold", "count": "tally"}
+        replayed = wb.Simulation.replay(tmp_path / "a.recording", systems=systems, renamed=renamed)
+        assert replayed.world.get(entities[1], wallet) == wallet(9)
 
 
 @pytest.mark.parametrize("first_spawn_tick", [None, 70], ids=["before the recording", "later"])

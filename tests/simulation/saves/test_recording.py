@@ -1,4 +1,8 @@
+import _thread
+import gc
 import json
+import operator
+import signal
 import subprocess
 import sys
 
@@ -6,8 +10,10 @@ import pytest
 
 import warband as wb
 from warband.components.body import Body, Transform
-from warband.ecs import Mut, Time, system
+from warband.ecs import Commands, Entity, Mut, Time, system
 from warband.errors import KernelError, ReplayError, SaveError, UsageError
+from warband.simulation.saves.container import Chunk
+from warband.simulation.saves.journal import JournalWriter
 
 
 @pytest.fixture
@@ -62,6 +68,54 @@ def test_a_replay_that_goes_another_way_names_the_ticks(sim, tmp_path):
         wb.Simulation.replay(tmp_path / "a.rec")
     done = warband("replay", tmp_path / "a.rec")
     assert (done.returncode, "between ticks 120 and 180" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+
+
+def test_a_recording_under_other_rules_runs_unverified(flat_level, tmp_path, monkeypatch):
+    sim = wb.Simulation(flat_level, features=[])
+    sim.add_system(spin, "effects")
+    sim.spawn("soldier", at=(0, 0, 0))
+    with sim.record(tmp_path / "a.rec"):
+        sim.step(70)
+        late = sim.spawn("soldier", at=(5, 0, 0))
+        sim.step(10)
+    monkeypatch.setattr(wb, "__version__", "99.0")
+    with pytest.raises(ReplayError, match=r"with that release, or .*verify=False.*--no-verify"):
+        wb.Simulation.replay(tmp_path / "a.rec")
+    replayed = wb.Simulation.replay(tmp_path / "a.rec", verify=False)
+    assert (replayed.tick, replayed.character(late.id).position[0]) == (80, 5)
+    done = warband("replay", tmp_path / "a.rec", "--no-verify", "--json")
+    assert json.loads(done.stdout) == {"verified": False, "tick": 80, "checksum": replayed.checksum()}
+
+
+def test_an_unverified_replay_stops_at_inputs_that_do_not_fit(flat_level, tmp_path):
+    @system
+    def cull(me: Entity, transform: Transform, commands: Commands) -> None:
+        commands.despawn(me)
+
+    sim = wb.Simulation(flat_level, features=[])
+    entity = sim.world.spawn(Transform())
+    with sim.record(tmp_path / "a.rec"):
+        sim.step(70)
+        sim.world.add(entity, Transform(position=(1, 2, 3)))
+        sim.step()
+    with pytest.raises(ReplayError, match="inputs of tick 70 do not fit"):
+        wb.Simulation.replay(tmp_path / "a.rec", systems={"effects": [cull]}, verify=False)
+
+
+@pytest.mark.parametrize("is_in_cycle", [False, True])
+def test_an_abandoned_recording_closes_its_file_and_drops_no_ctrl_c(tmp_path, is_in_cycle):
+    gc.collect()  # so that no other test's finalizers run below
+    writers = [JournalWriter(tmp_path / "a.rec", Chunk({}))]
+    writers[0].cycle = writers[0] if is_in_cycle else None
+    file = writers[0]._file
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            # No bytecode runs between these calls, so the signal is still pending when the writer is collected.
+            list(map(operator.call, [_thread.interrupt_main, writers.clear, gc.collect]))
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert file.closed
 
 
 def test_one_recorder_at_a_time_and_no_new_code_meanwhile(sim, tmp_path):

@@ -1,11 +1,15 @@
 """Finds the plan of a call from its callee. What is not a helper, a struct or listed here is refused."""
 
+import dataclasses
 import inspect
+import itertools
 import math
 import operator
+import sys
 from collections.abc import Callable
 from enum import EnumType
 from functools import partial
+from pathlib import Path
 from types import MethodType
 from typing import Any, get_origin
 
@@ -56,6 +60,8 @@ _REFUSED = {
     print: "Compiled code cannot print. Send an event, or set WARBAND_DEBUG=1 to run as plain Python.",
     tuple: "A tuple has a fixed length in compiled code. Write its items in parentheses, or use list().",
     super: "Compiled code has no super(). Move what the classes share to a @jit function.",
+    itertools.product: "Compiled code has no itertools.product. Write nested `for` loops.",
+    dataclasses.replace: "Compiled code has no dataclasses.replace. Set the fields of a local(value).",
 } | dict.fromkeys([set, frozenset, dict], "Compiled code has no dicts or sets. Use a list, or an Array of bool.")
 _REFUSED |= dict.fromkeys(
     [str, repr, format], "Text in compiled code must be constant. Send an event, and format that."
@@ -130,15 +136,27 @@ def _unsupported_call_message(function: object, name: str) -> str:
         return "Its random numbers would differ from run to run. Use random(seed, entity, tick)."
     if isinstance(function, InnerFunction):
         return CLOSURE_PASSED_MESSAGE
-    if isinstance(function, type) and not is_from_library(function):
+    if isinstance(function, type) and not _is_users(function):
+        return f"Compiled code cannot call {name}. Write what it does with loops, lists and structs of your own."
+    if isinstance(function, type):
         return f"{name} is a plain class, which compiled code cannot make. Mark it with @struct."
     if inspect.isfunction(function) and helper_of(inspect.unwrap(function)):
         return f"A decorator over {name} is plain Python. Do its work in a @jit function instead."
-    if (inspect.isfunction(function) or inspect.ismethod(function)) and not is_from_library(function):
+    if (inspect.isfunction(function) or inspect.ismethod(function)) and _is_users(function):
         return f"{name} is a plain Python function. Mark it with @jit."
     if not callable(function):
         return f"It calls {name_of(CompileTimeType(function))}, which is no function. Leave out the parentheses."
     return f"Compiled code cannot call {name}. Write it out in a function that is marked with @jit."
+
+
+def _is_users(value: object) -> bool:
+    """Whether the user can put a decorator on it: it is not of the standard library or of an installed package."""
+    module = str(getattr(value, "__module__", None))
+    package = module.partition(".")[0]
+    folders = Path(getattr(sys.modules.get(module), "__file__", None) or "").parts
+    is_installed = package == "warband" or "site-packages" in folders or "dist-packages" in folders
+    is_standard = package in sys.stdlib_module_names and package != "builtins"  # which `exec` may give as the module
+    return not (is_installed or is_standard or is_from_library(value))
 
 
 def _call_planner(

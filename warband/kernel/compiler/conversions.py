@@ -11,7 +11,7 @@ from warband.errors import did_you_mean
 from warband.kernel.compiler.aliasing import path_of_field
 from warband.kernel.compiler.memory import load, make_span, pack, read, to_memory
 from warband.kernel.compiler.origins import NEW_SLOT, Origin, Origins, reachable_from
-from warband.kernel.compiler.plans import Operand, Refusal, read_only_hint
+from warband.kernel.compiler.plans import Operand, ReadOnlyWrite, Refusal
 from warband.kernel.compiler.types import (
     I1,
     I64,
@@ -57,13 +57,21 @@ def require_convertible(operand: Operand, wanted: types.Type, what: str) -> None
     if isinstance(given, CompileTimeType) and isinstance(given.value, int):
         raise Refusal(f"{what} is given {name_of(given)}. Write a float, or mask it with 2**64 - 1.")
     if isinstance(wanted, EnumMemberType) and isinstance(operand.constant, str) and isinstance(given, CompileTimeType):
-        hint = did_you_mean(operand.constant, (str(member.value) for member in wanted.layout.cls))
-        raise Refusal(f"{operand.constant!r} is no {wanted}. {hint}")
+        raise Refusal(f"{operand.constant!r} is no {wanted}. {_member_hint(wanted.layout, operand.constant)}")
     if isinstance(wanted, RefType | SpanType) and wanted.writable:
         read_only = RefType(wanted.layout, False) if isinstance(wanted, RefType) else SpanType(wanted.item, False)
         if can_convert(given, read_only):
-            raise Refusal(f"{what} writes to {name_of(given)}, which is read-only here. {read_only_hint(given)}")
+            raise ReadOnlyWrite(f"{what} writes to {name_of(given)}, which is read-only here.", operand.unwrapped())
     raise Refusal(f"{what} takes {name_of(wanted)}, not {name_of(given)}. Pass a value of that type.")
+
+
+def _member_hint(layout: EnumLayout, text: str) -> str:
+    """The remedy for text that is given in place of a member."""
+    if issubclass(layout.cls, str):
+        return did_you_mean(text, (str(member.value) for member in layout.cls))
+    alike = [each for each in layout.cls if text.lower() in (str(each.value).lower(), str(each.name).lower())]
+    examples = "".join(f", as in {layout.name}.{each.name}" for each in (alike or list(layout.cls))[:1])
+    return f"Only a StrEnum takes text. Name the member{examples}."
 
 
 @cache

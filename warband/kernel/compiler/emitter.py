@@ -20,7 +20,7 @@ from warband.kernel.compiler.conversions import convert
 from warband.kernel.compiler.inference import TypedStatement
 from warband.kernel.compiler.memory import is_within, pack, stack_slot
 from warband.kernel.compiler.origins import Origin, pointers_in, reachable_from, refcounted_in
-from warband.kernel.compiler.plans import Operand, Refusal
+from warband.kernel.compiler.plans import LIST_ITEM_HINT, Operand, Refusal
 from warband.kernel.compiler.types import ADDRESS, EXCEPTION, I1, I32, I64, llvm_type
 from warband.kernel.faults import FIRST_LINE_STATUS
 from warband.kernel.primitives import cold_path
@@ -261,7 +261,7 @@ class Emitter:
         for operand in {each.source: each for each in self._live if each.origins}.values():
             if origin in self.inference.resolve_origins(reachable_from(operand.origins)):
                 reason = "A list or a struct still refers to what this made on an earlier iteration of the loop."
-                raise Refusal(f"{reason} Keep a copy() there.", self._line)
+                raise Refusal(f"{reason} Keep a copy() there. {LIST_ITEM_HINT}", self._line)
             if origin in self.inference.resolve_origins(operand.origins):
                 value = self.value(operand)
                 pointers += [

@@ -29,7 +29,7 @@ from warband.kernel.compiler.constants import constant_plan, constant_type, memo
 from warband.kernel.compiler.conversions import origins_as, require_convertible
 from warband.kernel.compiler.memory import from_memory, pack, read, to_memory, write
 from warband.kernel.compiler.origins import NO_ORIGINS, Invalidation, Origins, has_origins
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, read_only_hint
+from warband.kernel.compiler.plans import Operand, Plan, ReadOnlyWrite, Refusal
 from warband.kernel.compiler.types import (
     EXCEPTION,
     I32,
@@ -165,9 +165,7 @@ def set_attribute(owner: Operand, name: str, value: Operand) -> Plan:
         hint = did_you_mean(name, [each for each in layout.by_name if _is_public(layout, each)])
         raise Refusal(f"{layout.name} has no field {name!r}. {hint}")
     if not (isinstance(owner.type, RefType) and owner.type.writable):
-        raise Refusal(
-            f"{layout.name}.{name} is written, but {layout.name} is read-only here. {read_only_hint(owner.type)}"
-        )
+        raise ReadOnlyWrite(f"{layout.name}.{name} is written, but {layout.name} is read-only here.", owner)
     _require_not_overridden(layout, "__setattr__")
     address = partial(_address, owner=owner, field=field)
     return store(value, field.layout, f"{layout.name}.{name}", owner.origins, address, path_of_field(layout, name))

@@ -20,9 +20,9 @@ from warband.kernel.compiler import emitter, inference, jit_builtins, lifetimes,
 from warband.kernel.compiler.bytecode import translate
 from warband.kernel.compiler.memory import stack_slot
 from warband.kernel.compiler.origins import Invalidation
-from warband.kernel.compiler.plans import Refusal
+from warband.kernel.compiler.plans import ReadOnlyWrite, Refusal
 from warband.kernel.compiler.reference_tracking import RECORD_TYPE
-from warband.kernel.compiler.types import I32, KernelType, llvm_type
+from warband.kernel.compiler.types import I32, KernelType, RefType, ValueType, llvm_type
 from warband.kernel.faults import format_source_line
 from warband.kernel.fingerprint import Fingerprinter, NotInCacheKey
 from warband.kernel.helpers import Helper
@@ -137,7 +137,26 @@ class Specialisation:
             return cause if isinstance(cause, CompileError) else Refusal(cause.reason)
         if isinstance(cause, CompileError):
             return CompileError(f"{cause}\nIt is called by {name}:\n{place}")
-        return CompileError(f"{name} cannot be compiled. {cause.reason}\n{place}")
+        reason = self._read_only_reason(cause) if isinstance(cause, ReadOnlyWrite) else cause.reason
+        return CompileError(f"{name} cannot be compiled. {reason}\n{place}")
+
+    def _read_only_reason(self, write: ReadOnlyWrite) -> str:
+        """Gives the annotation to write, if the target lies in one read-only parameter or in a `Buffer` of it."""
+        origins = write.target.origins
+        if isinstance(write.target.type, ValueType) or [each.kind for each in origins] != ["parameter"]:
+            return write.reason
+        (origin,) = origins
+        type = self.parameters[origin.key]
+        type = type.type if isinstance(type, types.Optional) else type
+        if not isinstance(type, RefType) or type.writable:
+            return write.reason
+        if origin.is_indirect and not getattr(type.layout, "buffer_leaves", None):
+            return write.reason
+        parameter = list(self.helper.signature.parameters)[origin.key]
+        owner = self.helper.name.rpartition(".")[0].rpartition(".")[2]
+        name = owner if owner and parameter == "self" else type.layout.name
+        quoted = f'"{name}"' if name == owner else name  # a class is not yet defined within its own body
+        return f"{write.problem} Annotate the parameter as `{parameter}: Mut[{quoted}]`."
 
 
 @cache

@@ -24,7 +24,15 @@ from warband.kernel.compiler.origins import (
     pointers_in,
     reachable_from,
 )
-from warband.kernel.compiler.plans import NOT_CONSTANT, ListTooNarrow, Operand, Plan, Refusal, constant_of
+from warband.kernel.compiler.plans import (
+    NOT_CONSTANT,
+    ListTooNarrow,
+    Operand,
+    Plan,
+    Refusal,
+    constant_of,
+    mismatch_hint,
+)
 from warband.kernel.compiler.types import NO_ITEM_TYPE, CompileTimeType, IteratorType, ValueType, name_of, parts_of
 
 VariableMap = dict[str, Operand]  # a variable that is not set has no entry
@@ -159,7 +167,7 @@ class TypeInference:
         sites = [each.source for each in (second, first) if isinstance(each.source, Statement)]
         line = (sites or block.statements or self.graph.blocks[0].statements)[0].line
         reason = f"{display_name(name)} is {name_of(first.type)} on one path and {name_of(second.type)} on another."
-        refusal = Refusal(f"{reason} Give it one type.")
+        refusal = Refusal(f"{reason} {mismatch_hint([first.type, second.type])}")
         first = first.unwrapped()
         second = second.unwrapped()
         if isinstance(first.type, types.List) and isinstance(second.type, types.List):

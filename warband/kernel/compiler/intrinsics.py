@@ -14,7 +14,7 @@ from warband.kernel.compiler.conversions import origins_as
 from warband.kernel.compiler.fields import require_copyable, store
 from warband.kernel.compiler.memory import item_address, make_span, read
 from warband.kernel.compiler.origins import HEAP, NEW_SLOT, Invalidation
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, read_only_hint
+from warband.kernel.compiler.plans import Operand, Plan, ReadOnlyWrite, Refusal
 from warband.kernel.compiler.sequences import origins_of_item
 from warband.kernel.compiler.types import (
     I8,
@@ -70,9 +70,7 @@ def _assign(target: Operand, value: Operand) -> Plan:
     if not isinstance(target.type, RefType | ValueType):
         raise Refusal(f"assign() takes a struct, not {name_of(target.type)}. Assign anything else with `=`.")
     if not (isinstance(target.type, RefType) and target.type.writable):
-        raise Refusal(
-            f"assign() writes to {name_of(target.type)}, which is read-only here. {read_only_hint(target.type)}"
-        )
+        raise ReadOnlyWrite(f"assign() writes to {name_of(target.type)}, which is read-only here.", target)
     return store(value, target.type.layout, "assign()", target.origins, lambda code: code.value(target), replaces=False)
 
 

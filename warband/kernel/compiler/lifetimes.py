@@ -17,7 +17,7 @@ from warband.kernel.compiler.origins import (
     pointers_in_lists,
     reachable_from,
 )
-from warband.kernel.compiler.plans import Operand, Refusal
+from warband.kernel.compiler.plans import Operand, Refusal, mismatch_hint
 from warband.kernel.compiler.types import RefType, ValueType, is_vector, name_of, parts_of, tuple_like, widened
 
 
@@ -58,8 +58,11 @@ class FunctionSummary:
         joined = join_all(given, copies=True)
         if joined is None:
             names = " on one path and ".join(list(dict.fromkeys(map(name_of, given)))[:2])
-            raise Refusal(f"It returns {names} on another. Give it one type.", self._returns[-1].statement.line)
-        return joined if all(self._outlives(typed.operands[0]) for typed in self._returns) else _by_value(joined)
+            raise Refusal(f"It returns {names} on another. {mismatch_hint(given)}", self._returns[-1].statement.line)
+        if all(self._outlives(typed.operands[0]) for typed in self._returns):
+            return joined
+        tracked = [each for typed in self._statements for each in typed.tracked]
+        return _by_value(joined, [each for value in tracked for each in value.invalidations if not each.moves])
 
     def _outlives(self, operand: Operand) -> bool:
         return not any(each.kind == "stack" for each in self._inference.resolve_origins(operand.origins))
@@ -123,9 +126,13 @@ def _by_reference(declared: types.Type, given: list[Operand], outlives: Callable
     return declared
 
 
-def _by_value(type: types.Type) -> types.Type:
+def _by_value(type: types.Type, replaced: list[Invalidation]) -> types.Type:
+    """A writable reference is copied only if its struct may have been replaced."""
     if isinstance(type, types.Optional):
-        return types.Optional(_by_value(type.type))
+        return types.Optional(_by_value(type.type, replaced))
     if isinstance(type, types.BaseTuple):
-        return tuple_like(type, list(map(_by_value, parts_of(type))))
-    return ValueType(type.layout) if isinstance(type, RefType) and not type.writable else type
+        return tuple_like(type, [_by_value(each, replaced) for each in parts_of(type)])
+    if not isinstance(type, RefType):
+        return type
+    is_replaced = any(each.affects(type) for each in replaced) and not getattr(type.layout, "buffer_leaves", None)
+    return ValueType(type.layout) if is_replaced or not type.writable else type

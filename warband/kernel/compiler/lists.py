@@ -13,7 +13,7 @@ from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import join, origins_as
 from warband.kernel.compiler.opcode_tables import Operator
 from warband.kernel.compiler.origins import NEW_LIST, NO_ORIGINS, Origins, reachable_from
-from warband.kernel.compiler.plans import ListTooNarrow, Operand, Plan, Refusal
+from warband.kernel.compiler.plans import ListTooNarrow, Operand, Plan, Refusal, mismatch_hint
 from warband.kernel.compiler.types import I64, NO_ITEM_TYPE, CompoundType, is_integer, name_of
 
 if TYPE_CHECKING:
@@ -29,7 +29,8 @@ def _join_item_types(*item_types: types.Type) -> types.Type:
             raise Refusal(f"A list cannot hold {name_of(each)}. Put numbers, vectors, structs or tuples into it.")
         joined = each if held == NO_ITEM_TYPE else held if each == NO_ITEM_TYPE else join(held, each, copies=True)
         if joined is None:
-            raise Refusal(f"A list cannot hold both {name_of(held)} and {name_of(each)}. Give its items one type.")
+            remedy = mismatch_hint([held, each], "Give its items one type.")
+            raise Refusal(f"A list cannot hold both {name_of(held)} and {name_of(each)}. {remedy}")
         held = joined
     return held
 

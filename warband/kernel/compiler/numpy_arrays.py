@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, get_origin
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, errors, types
+from numba.core import cgutils, types
 from numba.core.dispatcher import Dispatcher
 from numba.np.numpy_support import as_dtype, from_dtype
 from numpy.typing import NDArray
@@ -90,7 +90,33 @@ def _indices_of_item(array: Operand, index: Operand) -> list[Operand] | None:
         raise Refusal("The index of a NumPy array cannot be a float or a bool. Use int().")
     if len(indices) > array.type.ndim:
         raise Refusal(f"This NumPy array takes {array.type.ndim} indices, not {len(indices)}. Leave the others out.")
+    for each in indices:
+        if _is_mask(each) and each.type.ndim > 1 and (each is not index or each.type.ndim != array.type.ndim):
+            raise Refusal("A mask of several axes must be the only index, and cover every axis. Write it as a loop.")
     return indices if len(indices) == array.type.ndim and all(is_integer(each.type) for each in indices) else None
+
+
+def _is_mask(index: Operand) -> bool:
+    return isinstance(index.type, types.Array) and index.type.dtype == types.boolean
+
+
+def _flat_mask(array: Operand, mask: Operand) -> Operand:
+    """Numba takes only a mask of one axis, and does not check its length."""
+    return _plan_numba_call(_check_and_flatten, "that index", [array, mask]).operand()
+
+
+def _check_and_flatten(array: NDArray[np.generic], mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    for axis in range(mask.ndim):
+        if mask.shape[axis] != array.shape[axis]:
+            raise IndexError("the mask does not have the shape of the NumPy array")
+    return mask.flatten()
+
+
+def _set_flat_items(array: NDArray[np.generic], mask: NDArray[np.bool_], values: NDArray[np.generic]) -> None:
+    items = array.flatten()
+    items[mask] = values
+    for at in range(len(items)):
+        array.flat[at] = items[at]
 
 
 def _address(code: "Emitter", array: Operand, indices: list[Operand]) -> ir.Value:
@@ -123,6 +149,9 @@ def get_item(array: Operand, index: Operand) -> Plan:
         return constant_plan(array.constant[index.constant])
     indices = _indices_of_item(array, index)
     stored = array.type.dtype
+    if _is_mask(index):
+        items = array if index.type.ndim == 1 else _plan_numba_call(np.ravel, "that index", [array]).operand()
+        return _plan_numba_call(operator.getitem, "that index", [items, _flat_mask(array, index)])
     if indices is None:
         return _plan_numba_call(operator.getitem, "that index", [array, index])
 
@@ -145,6 +174,9 @@ def set_item(array: Operand, index: Operand, value: Operand) -> Plan:
     _require_writable(array)
     indices = _indices_of_item(array, index)
     stored = array.type.dtype
+    if _is_mask(index):
+        setter = operator.setitem if index.type.ndim == 1 else _set_flat_items
+        return _plan_numba_call(setter, "that assignment", [array, _flat_mask(array, index), value])
     if indices is None or not is_number(value.type):
         return _plan_numba_call(operator.setitem, "that assignment", [array, index, value])
 
@@ -281,7 +313,9 @@ def _plan_dispatcher_call(dispatcher: Dispatcher, operands: list[Operand], refus
         raise refusal
     try:
         typed = callee.get_call_type(frontend.contexts()[0], tuple(given), {})
-    except (errors.NumbaError, ImportError, NotImplementedError, TypeError):
+    except MemoryError:
+        raise
+    except Exception:  # numba fails with many classes of error, also with assertions
         raise refusal from None
     if typed is None or not _is_numba_compatible(returned := typed.return_type):
         raise refusal

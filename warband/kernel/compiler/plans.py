@@ -1,6 +1,6 @@
 """Operands and plans. A plan is a typed operation: its result type, its effects and the function that emits it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from llvmlite import ir
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 NOT_CONSTANT = object()
 UNDEFINED = object()  # the value of a name that is not defined
+LIST_ITEM_HINT = "To change a struct in a list, write `item = local(items[i])`, change it, and `items[i] = copy(item)`."
 
 
 class PartlyConstant(tuple[object, ...]):
@@ -115,11 +116,31 @@ class ListTooNarrow(Refusal):
         self.wanted = wanted
 
 
-def read_only_hint(type: types.Type) -> str:
+class ReadOnlyWrite(Refusal):
+    """A write to what is read-only. Its remedy is replaced if the parameter that the target lies in is known."""
+
+    def __init__(self, problem: str, target: Operand) -> None:
+        super().__init__(f"{problem} {_read_only_hint(target.type)}")
+        self.problem = problem
+        self.target = target
+
+
+def mismatch_hint(kinds: Iterable[types.Type], otherwise: str = "Give it one type.") -> str:
+    """The remedy for types that have none in common."""
+    held = [each.type if isinstance(each, types.Optional) else each for each in kinds if each != types.none]
+    values = [constant_of(each) for each in held]
+    if all(map(callable, values)):
+        return "Compiled code cannot choose a function or a class as it runs. Call each in its own branch of an `if`."
+    if all(isinstance(each, str) for each in values):
+        return "Compiled code cannot choose text as it runs. Use the members of an enum."
+    return otherwise
+
+
+def _read_only_hint(type: types.Type) -> str:
     if is_vector(type):
         return f"Assign a whole new {type}."
     if isinstance(type, ValueType):
-        return "It is a value: assign a whole new one, or work on local(value)."
+        return f"It is a value: assign a whole new one, or work on local(value). {LIST_ITEM_HINT}"
     name = type.name if isinstance(type, SpanType) else getattr(getattr(type, "layout", type), "name", type)
     examples = f"Mut[{name}]" if isinstance(type, SpanType) else f"Mut[{name}] or Lookup[Mut[{name}]]"
     return f"Annotate the parameter that it comes from with Mut, as in {examples}."

@@ -22,7 +22,7 @@ from warband.kernel.compiler.constants import constant_operand
 from warband.kernel.compiler.conversions import origins_as
 from warband.kernel.compiler.memory import item_address, make_span, pack, read
 from warband.kernel.compiler.origins import Origins, reachable_from
-from warband.kernel.compiler.plans import Operand, Plan, Refusal, operand_of_value, read_only_hint
+from warband.kernel.compiler.plans import Operand, Plan, ReadOnlyWrite, Refusal, operand_of_value
 from warband.kernel.compiler.types import (
     I64,
     CompileTimeType,
@@ -123,9 +123,7 @@ def set_item(sequence: Operand, index: Operand, value: Operand) -> Plan:
     if view is None:
         return lists.set_item(sequence, index, value)
     if not view.writable:
-        raise Refusal(
-            f"An item of {sequence.type} is written, but it is read-only here. {read_only_hint(sequence.type)}"
-        )
+        raise ReadOnlyWrite(f"An item of {sequence.type} is written, but it is read-only here.", sequence)
     _require_not_negative(index)
     return fields.store(
         value,

@@ -14,7 +14,15 @@ from warband.kernel.compiler.conversions import join_all, origins_as
 from warband.kernel.compiler.memory import pack
 from warband.kernel.compiler.opcode_tables import Operator
 from warband.kernel.compiler.origins import NO_ORIGINS
-from warband.kernel.compiler.plans import NOT_CONSTANT, Operand, PartlyConstant, Plan, Refusal, constant_bool
+from warband.kernel.compiler.plans import (
+    NOT_CONSTANT,
+    Operand,
+    PartlyConstant,
+    Plan,
+    Refusal,
+    constant_bool,
+    mismatch_hint,
+)
 from warband.kernel.compiler.types import (
     I64,
     EnumMemberType,
@@ -57,7 +65,8 @@ def item(items: Operand, index: int) -> Plan:
 def item_type(items: Operand) -> types.Type:
     result = join_all(list(items.type)) if len(items.type) else None
     if result is None:
-        remedy = "Give them one type, or index it with constants." if len(items.type) else "Give it an item."
+        remedy = mismatch_hint(items.type, "Give them one type, or index it with constants.")
+        remedy = remedy if len(items.type) else "Give it an item."
         raise Refusal(f"The items of {name_of(items.type)} have no type in common. {remedy}")
     return result
 

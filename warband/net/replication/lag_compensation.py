@@ -4,7 +4,7 @@ import numpy as np
 
 from warband.components.network import LagCompensation, SeenPosition, SeenRange
 from warband.ecs import World, dtype_of
-from warband.ecs.storage.spans import refill_buffer
+from warband.ecs.internals import refill_buffer
 from warband.net.protocol.schema import Schema
 from warband.net.replication.interpolation import InterpolationBuffer
 

@@ -15,7 +15,6 @@ from warband.ecs import Time, World, internals
 from warband.ecs.reflection import ByteRows
 from warband.ecs.storage.directory import INDEX_MASK
 from warband.ecs.storage.entities import Ids
-from warband.ecs.storage.spans import refill_buffer
 from warband.kernel.primitives import address_of
 from warband.kernel.span import MEMORY
 from warband.net.protocol.codecs import codec_of
@@ -149,4 +148,4 @@ class Replica:
             each.components[head_codec] = head.tobytes()
             rows += records.tobytes()
         self._world.set_resource(chain.resource())
-        refill_buffer(getattr(self._world.resource(chain.resource), chain.buffer), rows)
+        internals.refill_buffer(getattr(self._world.resource(chain.resource), chain.buffer), rows)

@@ -7,16 +7,20 @@ ticks. They are 0 until it is closed, which tells a file whose writer died from 
 import os
 import struct
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from os import PathLike
 from typing import BinaryIO
 
 from warband.errors import SaveError
+from warband.kernel.interrupts import store_weakly
 from warband.simulation.saves import container
 from warband.simulation.saves.container import Chunk
 
 _TOTALS = struct.Struct("<QQ")
+
+# Keeps each key alive until its writer is collected, when the key's callback closes the file.
+_file_closers: dict[object, weakref.ref["JournalWriter"]] = {}
 
 
 class JournalWriter:
@@ -30,7 +34,9 @@ class JournalWriter:
         container.write(path, first, b"RECD", _TOTALS.pack(0, 0))
         with container.writing(path, "It holds only the start."):
             self._file = open(path, "r+b")  # noqa: SIM115 - it is open for as long as the recording lasts
-        self._close = weakref.finalize(self, self._file.close)
+        # `__exit__` is a `close` that takes the callback's argument. It runs no Python code, so no Ctrl-C is dropped.
+        close: Callable[..., object] = self._file.__exit__
+        store_weakly(_file_closers, weakref.ref(self, close), self)
         self._totals_at = self._file.seek(0, os.SEEK_END) - _TOTALS.size
 
     def append(self, part: Chunk) -> None:
@@ -46,7 +52,7 @@ class JournalWriter:
         os.fsync(self._file.fileno())
 
     def close(self) -> None:
-        self._close()
+        self._file.close()
 
 
 class JournalReader:

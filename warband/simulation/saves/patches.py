@@ -20,7 +20,7 @@ from warband.kernel.struct_layout import StructLayout
 from warband.simulation.saves import prefabs
 from warband.simulation.saves.container import Chunk, JsonObject
 from warband.simulation.saves.conversion import Conversion, SavedType, describe_type
-from warband.simulation.saves.renames import Renames, full_name, is_detector_class, short_name
+from warband.simulation.saves.renames import Renames, detector_layout_name, full_name, is_detector_class, short_name
 
 Patch = list[JsonObject]
 
@@ -146,13 +146,18 @@ class PatchReader:
 
         For a user's class that the file has not named so far, that depends on whether it `predates_renames`.
         """
-        known = {cls: name for name, cls in self._classes.items() if cls and not is_detector_class(name)}
+        known = {cls: name for name, cls in self._classes.items() if cls}
 
         @cache
         def name_of(layout: Layout) -> str:
             if not isinstance(layout, StructLayout | EnumLayout):
                 return layout.name
             cls = layout.cls
+            if cls in known and is_detector_class(known[cls]):
+                return detector_layout_name(known[cls])
+            if is_detector_class(full_name(cls)):
+                system = self._renames.saved_system_name if predates_renames else str
+                return detector_layout_name(full_name(cls), name_of(_observed_layout(cls)), system)
             is_renamed = predates_renames or cls.__module__.startswith("warband.")
             saved = self._renames.saved_name(cls) if is_renamed else full_name(cls)
             saved = known.get(cls, saved)
@@ -247,6 +252,16 @@ class PatchReader:
                 raise SaveError(f"It holds {duplicate} and {saved}, which are now one class. Drop one with `renamed`.")
             self._classes[saved] = cls
         return self._classes[saved]
+
+
+def _observed_layout(detector_class: type) -> Layout:
+    """The component of a change detector's event, or of the resource that has a buffer of those events."""
+    layout = struct_layout_of(detector_class)
+    if role_of(detector_class) == "event":
+        return layout.by_name["value"].layout
+    (buffer,) = container_leaves(layout).values()
+    assert isinstance(buffer.item, StructLayout)
+    return _observed_layout(buffer.item.cls)
 
 
 def _classes_named(name: str, classes: list[type], exactly: bool) -> list[type]:

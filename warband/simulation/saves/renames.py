@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -79,6 +79,10 @@ class Renames:
                 name = earlier if "." in earlier else _with_short_name(name, earlier)
         return name
 
+    def saved_system_name(self, name: str) -> str:
+        """The name that a user's system had, for those that the file does not name."""
+        return next((old for old, new in self._given.items() if new == name and "." not in old), name)
+
     def suggested_argument(self, more: Renamed) -> str:
         """The `renamed=` argument that an error message suggests."""
         pairs = (
@@ -112,6 +116,16 @@ def is_detector_class(name: str) -> bool:
     return _DETECTOR_CLASS.fullmatch(name) is not None
 
 
+def detector_layout_name(name: str, component: str | None = None, system: Callable[[str], str] = str) -> str:
+    """The layout's name for a detector class of this full name, with another name for its component or its system."""
+    match = _DETECTOR_CLASS.fullmatch(name)
+    assert match
+    kind, observed, reader, ending = match.groups()
+    observed = observed.removesuffix(short_name(observed)) + (component or short_name(observed))
+    reader = f" for {system(reader)}" if reader else ""
+    return f"{short_name(kind)}[{observed}]{reader}{ending or ''}".rpartition("<locals>.")[2]
+
+
 def _name_suffixes(name: str) -> Iterator[str]:
     """The keys that can name a class. A built-in one has only its full name, so a user's `Body` is not ours."""
     parts = name.split(".")
@@ -127,7 +141,12 @@ def _rename_class(mapping: Renamed, name: str) -> str | None:
     if match := _DETECTOR_CLASS.fullmatch(name):
         kind, component, system, ending = match.groups()
         around, dot, own = component.rpartition(".")
+        if system:  # the name has the system's module, and not the component's
+            keys = (old for old in mapping if short_name(old) == own and not old.startswith("warband."))
+            renamed = mapping.get(own) or next((mapping[old] for old in keys), None)
+        else:
+            renamed = _rename_class(mapping, _with_short_name(kind, component))
         reader = f" for {mapping.get(system) or system}" if system else ""
-        return f"{kind}[{around}{dot}{short_name(mapping.get(own) or own)}]{reader}{ending or ''}"
+        return f"{kind}[{around}{dot}{short_name(renamed or own)}]{reader}{ending or ''}"
     new = next((mapping[each] for each in _name_suffixes(name) if each in mapping), name)
     return new if new is None or "." in new else _with_short_name(name, new)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import warband
 from warband import arguments
-from warband.ecs.internals import apply_changes, types_named_by
-from warband.errors import KernelError, ReplayError
+from warband.ecs.internals import apply_changes, is_mid_tick, types_named_by
+from warband.errors import KernelError, ReplayError, SaveError
 from warband.kernel.interrupts import safe_point, with_safe_points
 from warband.simulation.saves import container, loading
 from warband.simulation.saves.container import JsonObject
@@ -33,6 +33,8 @@ def replay(
     path: str | PathLike[str],
     options: LoadOptions,
     progress: Progress = lambda done, total: None,
+    *,
+    verify: bool = True,
 ) -> Simulation:
     path = arguments.as_path(path)
     with container.reading(path):
@@ -46,7 +48,7 @@ def replay(
                 journal = JournalReader(file)
             sim, reader = loading.load_from_chunk(path, journal.first, options, adds_features=False)
             with types_named_by(sim.world, reader.saved_naming(predates_renames)):
-                mismatch = _run_entries(path, journal, sim, reader, progress)
+                mismatch = _run_entries(path, journal, sim, reader, progress, verify)
             if mismatch is None:
                 return sim
             mismatches.append(mismatch)
@@ -55,22 +57,28 @@ def replay(
 
 
 def _run_entries(
-    path: object, journal: JournalReader, sim: Simulation, reader: PatchReader, progress: Progress
+    path: object, journal: JournalReader, sim: Simulation, reader: PatchReader, progress: Progress, verify: bool
 ) -> _Mismatch | None:
     done = 0
     verified_tick = sim.tick
     fault = None
+    has_diverged = False
     for entry in _read_entries(path, journal, reader):
         fault = _fault_of_next_tick(sim) if entry.get("fault") else fault
         missed_fault = entry.get("fault") and fault is None
-        with container.reading(path):
-            _apply_entry(sim, reader, entry)
+        if verify or "inputs" not in entry:
+            with container.reading(path):
+                _apply_entry(sim, reader, entry)
+        else:
+            _apply_unverified_inputs(path, sim, reader, entry, has_diverged)
         if "ticks" in entry:
             sim.step(entry["ticks"])
             done += entry["ticks"]
             fault = None
             progress(done, journal.ticks)
-        if missed_fault or ("checksum" in entry and sim.checksum() != entry["checksum"]):
+        if not has_diverged:
+            has_diverged = bool(missed_fault) or ("checksum" in entry and sim.checksum() != entry["checksum"])
+        if has_diverged and verify:
             return _Mismatch(verified_tick, sim.tick)
         verified_tick = sim.tick if "checksum" in entry else verified_tick
         safe_point()
@@ -114,9 +122,29 @@ def _apply_entry(sim: Simulation, reader: PatchReader, entry: JsonObject) -> Non
             feature.loaded(sim._context)
 
 
+def _apply_unverified_inputs(
+    path: object, sim: Simulation, reader: PatchReader, entry: JsonObject, has_diverged: bool
+) -> None:
+    """Inputs are edits of the recorded state's rows, so on another state they may fail, or break an invariant."""
+    tick = sim.tick
+    try:
+        with container.reading(path):
+            _apply_entry(sim, reader, entry)
+            if has_diverged and not is_mid_tick(sim.world):
+                sim.validate()
+    except SaveError as error:
+        raise ReplayError(
+            f"The replay of {path} has gone so far another way that the inputs of tick {tick:,} do not fit its state. "
+            "Replay it with the release, features and systems that recorded it."
+        ) from error
+
+
 def _mismatch_message(path: object, mismatch: _Mismatch, version: object) -> str:
     verified_tick, tick = mismatch
     cause = "Give it the same features and systems of your own; `check_rewind` finds one that is not deterministic."
     if version != warband.__version__:
-        cause = f"It was recorded by Warband {version}, whose rules may differ. Replay it with that release."
+        cause = (
+            f"It was recorded by Warband {version}, whose rules may differ. Replay it with that release, or run its "
+            "inputs under the present rules with `verify=False` or `warband replay --no-verify`."
+        )
     return f"The replay of {path} goes another way between ticks {verified_tick:,} and {tick:,}. {cause}"
