@@ -5,7 +5,7 @@ import hashlib
 import math
 import os
 from collections.abc import Iterable
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -24,13 +24,13 @@ from warband.spatial.formats import read_level
 from warband.spatial.mesh.builders import build_boxes, build_heightfield
 from warband.spatial.mesh.cleaning import Mesh, clean_mesh
 from warband.spatial.mesh.orientation import Orientation, find_orientation
-from warband.spatial.navigation.bake import bake_navmesh
+from warband.spatial.navigation.bake import bake_navmesh, has_low_passages
 from warband.spatial.navigation.navmesh import AgentSize
 from warband.spatial.navigation.pathfinder import Pathfinder
 from warband.spatial.platforms import Platform, PlatformTable, build_platform_table
 from warband.spatial.report import LevelReport, repair_notes, unit_and_axis_hints
 from warband.spatial.sampling import DEFAULT_HEIGHT, DEFAULT_RADIUS, MAX_SAMPLES, WALKABLE_ANGLE_DEG, Sampler
-from warband.spatial.volumes import Volume, VolumeTable, build_volume_table
+from warband.spatial.volumes import Volume, VolumeKind, VolumeTable, build_volume_table
 
 T = TypeVar("T")
 
@@ -323,15 +323,30 @@ class Level:
         return {}
 
     def _pathfinder(self, agent: AgentSize) -> Pathfinder:
+        water = [volume for volume in self._volumes if agent.swims and volume.kind == VolumeKind.WATER]
+        agent = replace(agent, swims=bool(water))  # with no water, swimmers and others share a bake
         key = astuple(agent)
         if (pathfinder := self._pathfinders.get(key)) is None:
-            triangles = np.asarray(self.geometry.triangles)
-            heights = np.stack([triangles[corner][:, 2] for corner in "abc"])
-            may_be_floor = (heights[0] <= self._highest_floor) & (heights.max(axis=0) >= self._kill_height)
-            may_be_floor &= self._orientation.enclosing * triangles["normal"][:, 2] >= 0  # not the bottom of a solid
-            pathfinder = Pathfinder(bake_navmesh(self.geometry, self._bounds, may_be_floor, agent))
+            pathfinder = Pathfinder(bake_navmesh(self.geometry, self._bounds, self._may_be_floor(), agent, water))
             self._pathfinders = dict([*self._pathfinders.items(), (key, pathfinder)][-_MAX_CACHED_NAVMESHES:])
         return pathfinder
+
+    def _has_low_passages(self, agent: AgentSize, low_height: float) -> bool:
+        """False only if the agent could stand nowhere more at `low_height`. The answer is not cached."""
+        low_height = max(low_height, 2 * agent.radius)
+        return low_height < agent.height and has_low_passages(
+            self.geometry, self._bounds, self._may_be_floor(), self._orientation.enclosing, agent, low_height
+        )
+
+    def _may_be_floor(self) -> NDArray[np.bool_]:
+        """For each triangle, whether it is a floor if its slope is walkable."""
+        triangles = np.asarray(self.geometry.triangles)
+        heights = np.stack([triangles[corner][:, 2] for corner in "abc"])
+        may_be_floor: NDArray[np.bool_] = (heights[0] <= self._highest_floor) & (
+            heights.max(axis=0) >= self._kill_height
+        )
+        may_be_floor &= self._orientation.enclosing * triangles["normal"][:, 2] >= 0  # not the bottom of a solid
+        return may_be_floor
 
     def _sampler(self, radius: float, height: float, angle_deg: float) -> Sampler:
         key = radius, height, angle_deg

@@ -27,9 +27,18 @@ def agent_size_of(kind: Kind) -> AgentSize:
     movement = movement_settings_of(kind)
     links = kind.part(NAVIGATION) or NavigationSettings()
     size = kind.radius, max(kind.height, links.headroom), movement.step_height, min_cosine(movement.walkable_angle_deg)
+    swims = movement.swim_speed > 0
     if not (links.jumps or links.longest_drop):
-        return AgentSize(*size)
+        return AgentSize(*size, swims=swims)
     jump_speed = movement.jump_speed if links.jumps else 0.0
     return AgentSize(
-        *size, links.longest_drop, jump_speed, movement.walk_speed, movement.acceleration, movement.gravity
+        *size,
+        links.longest_drop,
+        jump_speed,
+        movement.walk_speed,
+        movement.acceleration,
+        movement.gravity,
+        swims=swims,
+        braking=movement.braking,
+        braking_friction=movement.ground_friction * movement.braking_friction_factor,
     )

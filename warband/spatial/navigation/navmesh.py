@@ -32,6 +32,9 @@ class AgentSize:
     speed: f32 = 0.0
     acceleration: f32 = 0.0
     gravity: f32 = 0.0
+    swims: bool = False  # whether the surface of deep water is a floor, in place of its bed
+    braking: f32 = 0.0  # m/s2. If this and the next are 0, it brakes as it accelerates
+    braking_friction: f32 = 0.0  # 1/s
 
 
 def cell_size_for(radius: float) -> float:

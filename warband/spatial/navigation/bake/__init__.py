@@ -1,11 +1,12 @@
 """Baking a level into the `NavMesh` of one agent size.
 
-The stages are `tiles` (where to sample), `heightfield` (where the agent can stand), `polygons` (merged cells and their
-adjacency), `links` (jumps and drops) and `clearance` (the distance to the mesh's boundary).
+The stages are `tiles` (where to sample), `heightfield` (where the agent can stand or swim), `polygons` (merged cells and
+their adjacency), `crossings` and `links` (jumps and drops) and `clearance` (the distance to the boundary).
 """
 
 import hashlib
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, replace
 
@@ -21,26 +22,45 @@ from warband.spatial.collision.bvh_build import build_bvh
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.mesh.orientation import connected_components
 from warband.spatial.navigation.bake.clearance import bake_clearance_field, measure_clearance
-from warband.spatial.navigation.bake.links import LinkList, find_links
+from warband.spatial.navigation.bake.crossings import find_aimed_crossings, find_normal_crossings
+from warband.spatial.navigation.bake.links import choose_one_link_per_pair, choose_spaced_links, find_links
+from warband.spatial.navigation.bake.low_passages import find_low_passage
 from warband.spatial.navigation.bake.polygons import BakeScratch, build_adjacency, build_polygons
 from warband.spatial.navigation.bake.tiles import SampleGrid, choose_tiles, classify_tiles
 from warband.spatial.navigation.navmesh import AgentSize, NavMesh, OffMeshLink, cell_size_for
+from warband.spatial.volumes import Volume, build_volume_table
 
 MIN_AGENT_RADIUS = 0.02  # metres
 MAX_CELLS_PER_SIDE = 1 << 20  # along a level's longest side; past that, single precision is too coarse for a cell
 
+_OFFSHORE_CELLS = 8  # of water are baked past the triangles at least, so that one can swim round them
 _BATCH_SIZE = 256  # tiles
 _MIN_TILES_FOR_THREADS = 8192  # fewer take about a second on one
 
-BAKE_KERNELS = (classify_tiles, build_polygons, build_adjacency, find_links, measure_clearance)
+BAKE_KERNELS = (
+    classify_tiles,
+    build_polygons,
+    build_adjacency,
+    find_normal_crossings,
+    find_aimed_crossings,
+    choose_spaced_links,
+    choose_one_link_per_pair,
+    measure_clearance,
+)
 
 
-def bake_navmesh(geometry: Geometry, bounds: Floats, may_be_floor: NDArray[np.bool_], agent: AgentSize) -> NavMesh:
-    """The navmesh for an agent. `may_be_floor` says of each triangle whether it is a floor if its slope is walkable."""
-    cell = _checked_cell_size(agent.radius, bounds)
-    origin = Point(*np.round(bounds.mean(axis=0)))
-    is_floor = may_be_floor & (np.abs(np.asarray(geometry.triangles)["normal"][:, 2]) >= agent.min_normal_z)
-    polygons = _bake_polygons(SampleGrid(geometry, origin, cell, agent.radius), bounds, is_floor, agent)
+def bake_navmesh(
+    geometry: Geometry, bounds: Floats, may_be_floor: NDArray[np.bool_], agent: AgentSize, water: Sequence[Volume] = ()
+) -> NavMesh:
+    """The navmesh for an agent that swims in `water`.
+
+    `may_be_floor` says of each triangle whether it is a floor if its slope is walkable.
+    """
+    grid = _sample_grid(geometry, bounds, agent, water)
+    origin, cell = grid.origin, grid.cell
+    if water:
+        bounds = bounds + np.array([[-1], [1]]) * _OFFSHORE_CELLS * cell
+    polygons, is_water = _bake_polygons(grid, bounds, _floors(geometry, may_be_floor, agent), agent)
     links = np.zeros(0, dtype_of(OffMeshLink))
     storey_height = (agent.height + min(agent.step_height, 0.5 * agent.height)) / 2
     navmesh = NavMesh(
@@ -54,16 +74,40 @@ def bake_navmesh(geometry: Geometry, bounds: Floats, may_be_floor: NDArray[np.bo
         links=as_span(links),
         bvh=_build_polygon_bvh(polygons),
     )
-    neighbours = np.zeros(build_adjacency(navmesh, polygons, np.zeros(0, np.int32)), np.int32)
-    build_adjacency(navmesh, polygons, neighbours)
+    neighbours = np.zeros(build_adjacency(navmesh, agent, is_water, polygons, np.zeros(0, np.int32)), np.int32)
+    build_adjacency(navmesh, agent, is_water, polygons, neighbours)
     navmesh = replace(navmesh, neighbours=as_span(neighbours))
 
     if min(agent.gravity, agent.speed, agent.acceleration) > 0 and max(agent.max_drop, agent.jump_speed) > 0:
-        link_list = local(LinkList())
-        find_links(link_list, navmesh, geometry, agent)
-        links = _sort_links_by_landing(np.asarray(link_list.found), polygons)
+        components = _find_islands(polygons, neighbours, links)
+        links = _sort_links_by_landing(find_links(navmesh, geometry, agent, is_water, components), polygons)
     polygons["island"] = _find_islands(polygons, neighbours, links)
     return replace(navmesh, links=as_span(links), clearance=bake_clearance_field(navmesh))
+
+
+def has_low_passages(
+    geometry: Geometry,
+    bounds: Floats,
+    may_be_floor: NDArray[np.bool_],
+    enclosing: NDArray[np.int32],
+    agent: AgentSize,
+    low_height: float,
+) -> bool:
+    """Whether the agent could stand anywhere more if it were only `low_height` tall."""
+    grid = _sample_grid(geometry, bounds, agent, ())
+    return find_low_passage(grid, bounds, _floors(geometry, may_be_floor, agent), enclosing, agent, low_height)
+
+
+def _sample_grid(geometry: Geometry, bounds: Floats, agent: AgentSize, water: Sequence[Volume]) -> SampleGrid:
+    origin = Point(*np.round(bounds.mean(axis=0)))
+    return SampleGrid(
+        geometry, origin, _checked_cell_size(agent.radius, bounds), agent.radius, build_volume_table(water)
+    )
+
+
+def _floors(geometry: Geometry, may_be_floor: NDArray[np.bool_], agent: AgentSize) -> NDArray[np.bool_]:
+    is_floor: NDArray[np.bool_] = np.abs(np.asarray(geometry.triangles)["normal"][:, 2]) >= agent.min_normal_z
+    return is_floor & may_be_floor
 
 
 def _checked_cell_size(radius: float, bounds: Floats) -> float:
@@ -79,19 +123,25 @@ def _checked_cell_size(radius: float, bounds: Floats) -> float:
     return cell
 
 
-def _bake_polygons(grid: SampleGrid, bounds: Floats, is_floor: NDArray[np.bool_], agent: AgentSize) -> Records:
-    def polygons_in(tiles: Records) -> Records:
+def _bake_polygons(
+    grid: SampleGrid, bounds: Floats, is_floor: NDArray[np.bool_], agent: AgentSize
+) -> tuple[Records, NDArray[np.bool_]]:
+    """The polygons, and whether each is the surface of water."""
+
+    def polygons_in(tiles: Records) -> tuple[Records, NDArray[np.bool_]]:
         scratch = local(BakeScratch())
         build_polygons(scratch, grid, is_floor, agent, tiles)
-        return np.asarray(scratch.polygons)
+        return np.asarray(scratch.polygons), np.asarray(scratch.is_water)
 
     tiles = choose_tiles(grid, bounds)
     batches = np.array_split(tiles, len(tiles) // _BATCH_SIZE + 1)
     if len(tiles) < _MIN_TILES_FOR_THREADS:
-        return np.concatenate([polygons_in(batch) for batch in batches])
-    build_polygons.prepare()
-    with ThreadPoolExecutor(_usable_processors()) as pool:
-        return np.concatenate(list(pool.map(polygons_in, batches)))
+        parts = [polygons_in(batch) for batch in batches]
+    else:
+        build_polygons.prepare()
+        with ThreadPoolExecutor(_usable_processors()) as pool:
+            parts = list(pool.map(polygons_in, batches))
+    return np.concatenate([polygons for polygons, _ in parts]), np.concatenate([is_water for _, is_water in parts])
 
 
 def _usable_processors() -> int:

@@ -6,41 +6,17 @@ into one span, and the agent rests on top of each span. The tops come from the s
 
 import math
 
-from warband.kernel import EMPTY, Buffer, Mut, Point, Span, Vec3d, copy, f32, f64, i32, jit, struct
+from warband.kernel import Mut, Point, Span, Vec3d, copy, f32, f64, jit
 from warband.spatial.collision.triangle import Triangle
 from warband.spatial.floor.sphere_drop import NO_REST, SphereRest, drop_sphere
-from warband.spatial.navigation.bake.tiles import TILE_CELLS, BakeTile, SampleGrid
+from warband.spatial.navigation.bake.spans import NO_SPAN, PADDED_CELLS, Heightfield, HeightSpan
+from warband.spatial.navigation.bake.steps import CLIMBABLE, STEP_TOLERANCE, UNDECIDED, judge_step
+from warband.spatial.navigation.bake.tiles import BakeTile, SampleGrid
+from warband.spatial.navigation.bake.water import add_water
 from warband.spatial.navigation.navmesh import FAR, AgentSize
 
-PADDED_CELLS = TILE_CELLS + 2  # columns each way: a border of one cell around the tile shows where its ledges are
-NO_SPAN = -1
-
 _MAX_CRACK = 0.05  # metres: floor that is this near to the line counts as being under it
-_STEP_TOLERANCE = 1e-3  # metres, on the height of a step
 _VERTICAL_NORMAL_Z = 1e-6
-
-
-@struct
-class HeightSpan:
-    """A range of heights that is blocked for the agent's foot, relative to the navmesh's origin."""
-
-    low: f32  # the foot may not be between this and `top`
-    top: f32
-    contact_z: f32  # the highest point that the agent touches as it rests on top
-    support_z: f32 = -FAR  # the highest contact that could support it without its sliding off
-    surface_z: f32 = -FAR  # the highest surface straight below it
-    slope_x: f32 = 0.0  # of that surface
-    slope_y: f32 = 0.0
-    higher: i32 = NO_SPAN  # the next higher span in its column
-    is_walkable: bool = False  # it can be stood on, and no polygon has claimed it yet
-
-
-@struct
-class Heightfield:
-    """For each column of a tile, a linked list of spans in order of height."""
-
-    lowest: Buffer[i32] = EMPTY  # the lowest span of each column, row after row
-    spans: Buffer[HeightSpan] = EMPTY
 
 
 @jit(inline=False)
@@ -58,11 +34,33 @@ def rasterise_tile(
     high = Point(first.x + far + radius, first.y + far + radius, FAR)
     for item in grid.geometry.within(low, high):
         _rasterise_triangle(heightfield, grid.geometry.triangles[item], is_floor[item], agent, first, grid.cell)
-    for number in range(len(heightfield.spans)):
-        span = heightfield.spans[number]
-        step = agent.step_height + _STEP_TOLERANCE
-        span.is_walkable = max(span.contact_z - span.support_z, span.support_z - span.surface_z) <= step
+    for column in range(PADDED_CELLS * PADDED_CELLS):
+        at = heightfield.lowest[column]
+        while at != NO_SPAN:
+            span = heightfield.spans[at]
+            span.is_walkable = _is_walkable(span, grid, is_floor, agent, first, column)
+            at = span.higher
+    if len(grid.water.rows) > 0:
+        add_water(heightfield, grid, agent, first)
     _erode_ledges(heightfield, 0.5 * agent.height)
+
+
+@jit
+def _is_walkable(
+    span: HeightSpan, grid: SampleGrid, is_floor: Span[bool], agent: AgentSize, first: Vec3d, column: int
+) -> bool:
+    """Whether no contact is more than a step above the floor that leads to it."""
+    step = agent.step_height + STEP_TOLERANCE
+    rise = max(span.contact_z - span.support_z, span.support_z - span.surface_z)
+    # A slope adds at most half a radius to the rise of a step, and makes the end of a bevel uncertain.
+    may_be_too_high = max(step - 0.5 * agent.radius, STEP_TOLERANCE) < rise <= step
+    may_be_bevel = rise > step and span.on_steep_face and span.top - span.support_z <= step
+    if may_be_too_high or may_be_bevel:
+        line = first + Vec3d(column % PADDED_CELLS * grid.cell, column // PADDED_CELLS * grid.cell, 0)
+        verdict = judge_step(grid.geometry, is_floor, agent, line, span.top)
+        if verdict != UNDECIDED:
+            return verdict == CLIMBABLE
+    return rise <= step
 
 
 @jit
@@ -114,7 +112,7 @@ def _floor_span(triangle: Triangle, rest: SphereRest, agent: AgentSize, line: Ve
     supports = rest.on_face or rest.height + agent.radius - contact.z >= agent.radius * agent.min_normal_z
     is_under = rest.on_face or aside_squared <= _MAX_CRACK * _MAX_CRACK
     if not is_under and aside_squared <= agent.radius * agent.radius * (1 - normal.z * normal.z):
-        is_under = _height_on(triangle, line) > -FAR  # just short of a ridge, it rests on that and not on the face
+        is_under = height_on(triangle, line) > -FAR  # just short of a ridge, it rests on that and not on the face
     # From below, the head meets a slope further downhill than the foot does from above.
     low = contact.z - agent.height - agent.radius * (2 * abs(per_rise) - 1 - abs(normal.z))
     return HeightSpan(
@@ -135,16 +133,21 @@ def _obstacle_span(triangle: Triangle, rest: SphereRest, agent: AgentSize, line:
     upside_down = Triangle(_mirrored(a), _mirrored(b), _mirrored(c), -_mirrored(normal))
     ceiling = -drop_sphere(upside_down, Vec3d(0, 0, 0), f64(agent.radius), NO_REST).height
     contact_z = rest.contact.z
-    under = _height_on(triangle, line)
+    under = height_on(triangle, line)
     if rest.on_face:  # a steep face is climbed only if it soon ends, as the bevel of a step does
         contact_z = min(max(a.z, b.z, c.z), contact_z + agent.step_height)
     return HeightSpan(
-        f32(min(ceiling, rest.contact.z) - agent.height), f32(rest.height), f32(contact_z), f32(-FAR), f32(under)
+        f32(min(ceiling, rest.contact.z) - agent.height),
+        f32(rest.height),
+        f32(contact_z),
+        f32(-FAR),
+        f32(under),
+        on_steep_face=rest.on_face,
     )
 
 
 @jit(inline=False)
-def _height_on(triangle: Triangle, line: Vec3d) -> f64:
+def height_on(triangle: Triangle, line: Vec3d) -> f64:
     """The height above a point at which the vertical through it meets a triangle, or -FAR."""
     if abs(triangle.normal.z) < _VERTICAL_NORMAL_Z:
         return -FAR
@@ -189,6 +192,7 @@ def _merge_spans(span: Mut[HeightSpan], other: HeightSpan) -> None:
     if other.top > span.top:
         span.top = other.top
         span.contact_z = other.contact_z
+        span.on_steep_face = other.on_steep_face
     if other.surface_z > span.surface_z:
         span.surface_z = other.surface_z
         span.slope_x, span.slope_y = other.slope_x, other.slope_y
@@ -214,7 +218,7 @@ def _erode_ledges(heightfield: Mut[Heightfield], storey_height: f32) -> None:
 def _erode_column(heightfield: Mut[Heightfield], at: int, ledge: f32, storey_height: f32) -> None:
     while at != NO_SPAN:
         span = heightfield.spans[at]
-        if span.is_walkable and -_STEP_TOLERANCE < span.top - ledge < storey_height:
+        if span.is_walkable and -STEP_TOLERANCE < span.top - ledge < storey_height:
             span.is_walkable = False
             span.contact_z = f32(FAR)  # FAR: erosion does not spread from it
         at = span.higher

@@ -1,164 +1,151 @@
-"""Finding off-mesh links: probing outwards from each polygon's sides for a floor that a drop or a jump reaches."""
+"""Choosing off-mesh links: few of the crossings, shortest first, as a search's cost grows with their density."""
 
 import math
 
-from warband.kernel import EMPTY, Buffer, Mut, Point, Vec3, f32, jit, native, struct
-from warband.spatial.collision.geometry import Geometry
-from warband.spatial.collision.shapes import Capsule
-from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, AgentSize, NavMesh, NavPoint, OffMeshLink, Polygon
+import numpy as np
+from numpy.typing import NDArray
 
-_SAMPLE_SPACING = 4  # cells between the samples along a side
-_DROP_SPEED = 1.5  # m/s
-_SAFETY_FACTOR = 0.9  # the fraction of the jump height and of the top speed that a link may need
+from warband.kernel import EMPTY, Buffer, Mut, Span, f32, i32, jit, local, native, struct
+from warband.spatial.arrays import Records, as_span
+from warband.spatial.collision.geometry import Geometry
+from warband.spatial.navigation.bake.crossings import (
+    Crossing,
+    CrossingList,
+    find_aimed_crossings,
+    find_normal_crossings,
+)
+from warband.spatial.navigation.bake.link_planning import plan_link
+from warband.spatial.navigation.bake.probes import LinkScene
+from warband.spatial.navigation.bake.short_walks import WalkSearch, has_short_walk
+from warband.spatial.navigation.navmesh import AgentSize, NavMesh, NavPoint, OffMeshLink
+
 _MAX_LINK_LENGTH = 20.0  # metres
-_ARC_SEGMENTS = 6  # straight sweeps that approximate a jump's arc
-_MAX_RUN_UP_POLYGONS = 64
+_LINK_SPACING = 2.0  # metres: the least along a ledge. The mean is about a third more
+_NEEDLESS_SPACING = 1.0  # metres around a crossing that a short walk makes needless, in which others are too
+_DETOUR_FACTOR = 3.0  # a link must save a walk of this many times its length,
+_DETOUR_METRES = 4.0  # and this much more
+_MAX_AIMED_ATTEMPTS = 48  # for one pair of components
+_NO_ROW = -1
 
 
 @struct
-class LinkList:
-    found: Buffer[OffMeshLink] = EMPTY
+class _Decided:
+    """A crossing that has a link or needs none, and so stands for those near it."""
+
+    ledge: NavPoint
+    entry: NavPoint
+    spacing: f32
+    next_row: i32  # in its bucket
+
+
+@struct
+class _LinkChoice:
+    links: Buffer[OffMeshLink] = EMPTY
+    decided: Buffer[_Decided] = EMPTY
+    buckets: Buffer[i32] = EMPTY  # a spatial hash of `decided`, by ledge
+    search: WalkSearch = WalkSearch()
+
+
+def find_links(
+    navmesh: NavMesh, geometry: Geometry, agent: AgentSize, is_water: NDArray[np.bool_], components: NDArray[np.int32]
+) -> Records:
+    """Links at right angles to ledges; then one at any angle between components that those leave apart."""
+    scene = LinkScene(navmesh, geometry, agent, as_span(is_water), as_span(components), _MAX_LINK_LENGTH)
+
+    def pairs_of(starts: Records, ends: Records) -> NDArray[np.int64]:
+        pairs: NDArray[np.int64] = components[starts["polygon"]].astype(np.int64) << 32 | components[ends["polygon"]]
+        return pairs
+
+    found = local(CrossingList())
+    choice = local(_LinkChoice())
+    find_normal_crossings(found, scene)
+    crossings = np.asarray(found.crossings)
+    # Lengths that differ only by the cells' rounding are equal, which keeps those of one ledge in order along it.
+    order = np.argsort(np.round(crossings["length"] / (2 * navmesh.cell)), kind="stable")
+    choose_spaced_links(choice, scene, crossings[order])
+
+    links = np.asarray(choice.links)
+    find_aimed_crossings(found, scene, np.unique(pairs_of(links["start"], links["landing"])))
+    crossings = np.asarray(found.crossings)
+    pairs = pairs_of(crossings["ledge"], crossings["entry"])
+    order = np.lexsort((crossings["length"], pairs))
+    choose_one_link_per_pair(choice, scene, crossings[order], pairs[order])
+    return np.array(np.asarray(choice.links))
 
 
 @native
-def find_links(links: Mut[LinkList], navmesh: NavMesh, geometry: Geometry, agent: AgentSize) -> None:
-    for number in range(len(navmesh.polygons)):
-        polygon = navmesh.polygons[number]
-        out = Vec3(1, 0, 0)
-        for _ in range(4):
-            first, count = _samples_along_side(polygon, out, navmesh.cell)
-            for step in range(count):
-                along = Vec3(abs(out.y), abs(out.x), 0) * (step * _SAMPLE_SPACING * navmesh.cell)
-                ledge = NavPoint(polygon.nearest(first + along), number)
-                if navmesh.raycast(ledge, ledge.position + out * navmesh.cell, 2).polygon == number:
-                    _add_links_from(links, navmesh, geometry, agent, ledge, out)
-            out = Vec3(-out.y, out.x, 0)
-
-
-@jit
-def _samples_along_side(polygon: Polygon, out: Vec3, cell: f32) -> tuple[Vec3, int]:
-    """The first sample point on a side, and the number of samples. A small isolated polygon always gets one."""
-    low, high = (polygon.south, polygon.north) if out.x != 0 else (polygon.west, polygon.east)
-    spacing = _SAMPLE_SPACING * cell
-    first = math.ceil(low / spacing)
-    count = math.floor(high / spacing) + 1 - first
-    along = first * spacing
-    if count == 0 and polygon.end_neighbour - polygon.first_neighbour < 2:
-        count = 1
-        along = (low + high) * 0.5
-    return out * FAR + Vec3(abs(out.y), abs(out.x), 0) * along, count
-
-
-@jit(inline=False)
-def _add_links_from(
-    links: Mut[LinkList], navmesh: NavMesh, geometry: Geometry, agent: AgentSize, ledge: NavPoint, out: Vec3
-) -> None:
-    """Add links to the nearest higher floor, the nearest at about the same height, and the nearest lower one."""
-    highest = _SAFETY_FACTOR * agent.jump_speed * agent.jump_speed / (2 * agent.gravity)
-    for band in range(3):
-        low = agent.step_height if band == 0 else -agent.step_height if band == 1 else -agent.max_drop
-        high = highest if band == 0 else min(agent.step_height, highest) if band == 1 else -agent.step_height
-        if low >= high:
+def choose_spaced_links(choice: Mut[_LinkChoice], scene: LinkScene, crossings: Span[Crossing]) -> None:
+    for _ in range(len(crossings)):
+        choice.buckets.append(_NO_ROW)
+    for crossing in crossings:
+        if _is_decided(choice, scene, crossing):
             continue
-        furthest = min(max(agent.speed * _flight_time(agent, low), navmesh.snap_distance * 2), _MAX_LINK_LENGTH)
-        landing = _find_landing(navmesh, ledge.position, out * furthest, low, high)
-        if landing.polygon != NO_POLYGON:
-            link = _drop_link(navmesh, geometry, agent, ledge, landing) if band == 2 else _no_link()
-            if link.speed == 0 and agent.jump_speed > 0:
-                link = _jump_link(navmesh, geometry, agent, ledge, landing)
+        spacing = f32(_NEEDLESS_SPACING)
+        if not _is_needless(choice, scene, crossing.ledge, crossing.entry):
+            link = plan_link(scene, crossing)
+            if link.speed == 0:
+                continue
+            if not _is_needless(choice, scene, link.start, link.landing):
+                choice.links.append(link)
+                spacing = f32(_LINK_SPACING)
+        bucket = _bucket_of(choice, crossing.ledge, 0, 0)
+        choice.decided.append(_Decided(crossing.ledge, crossing.entry, spacing, choice.buckets[bucket]))
+        choice.buckets[bucket] = len(choice.decided) - 1
+
+
+@native
+def choose_one_link_per_pair(
+    choice: Mut[_LinkChoice], scene: LinkScene, crossings: Span[Crossing], pairs: Span[int]
+) -> None:
+    """Take the first safe link of each run of crossings that join the same pair of components."""
+    attempts_left = 0
+    for row in range(len(crossings)):
+        if row == 0 or pairs[row] != pairs[row - 1]:
+            attempts_left = _MAX_AIMED_ATTEMPTS
+        if attempts_left > 0:
+            attempts_left -= 1
+            link = plan_link(scene, crossings[row])
             if link.speed > 0:
-                links.found.append(link)
+                choice.links.append(link)
+                attempts_left = 0
 
 
 @jit
-def _no_link() -> OffMeshLink:
-    return OffMeshLink(NavPoint(), NavPoint(), f32(0), f32(0), False)
+def _bucket_of(choice: _LinkChoice, point: NavPoint, east: int, north: int) -> int:
+    x = math.floor(point.position.x / _LINK_SPACING) + east
+    y = math.floor(point.position.y / _LINK_SPACING) + north
+    return (x * 73856093 ^ y * 19349663) % len(choice.buckets)
 
 
 @jit
-def _flight_time(agent: AgentSize, rise: f32) -> f32:
-    """The seconds until a jump descends to `rise` above its take-off."""
-    return (agent.jump_speed + math.sqrt(max(agent.jump_speed**2 - 2 * agent.gravity * rise, 0.0))) / agent.gravity
+def _is_decided(choice: Mut[_LinkChoice], scene: LinkScene, crossing: Crossing) -> bool:
+    for square in range(9):
+        row = choice.buckets[_bucket_of(choice, crossing.ledge, square % 3 - 1, square // 3 - 1)]
+        while row != _NO_ROW:
+            other = choice.decided[row]
+            # Crossings fan out from a corner, so their far ends may be further apart.
+            apart = max(
+                (other.ledge.position - crossing.ledge.position).length(),
+                (other.entry.position - crossing.entry.position).length() * 0.5,
+            )
+            if (
+                apart < other.spacing
+                and _is_joined(choice, scene, other.entry, crossing.entry, 3 * other.spacing)
+                and _is_joined(choice, scene, other.ledge, crossing.ledge, 2 * other.spacing)
+            ):
+                return True
+            row = other.next_row
+    return False
 
 
 @jit
-def _find_landing(navmesh: NavMesh, start: Vec3, probe: Vec3, low: f32, high: f32) -> NavPoint:
-    """A point one cell onto the first polygon that a probe meets, between these heights above its start."""
-    best = NavPoint()
-    nearest = f32(FAR)
-    out = probe.normalized()
-    middle = Point(start.x, start.y, start.z + (low + high) * 0.5)
-    for number in navmesh.bvh.along(middle, Vec3(0, 0, (high - low) * 0.5), probe):
-        polygon = navmesh.polygons[number]
-        offset = polygon.nearest(start) - start
-        ahead = offset.dot(out)
-        if 0 < ahead < nearest and low <= offset.z <= high and offset.cross(out).z == 0:
-            best = NavPoint(start + offset, number)
-            nearest = ahead
-    if best.polygon == NO_POLYGON:
-        return best
-    edge = NavPoint(navmesh.polygons[best.polygon].nearest(start), best.polygon)
-    return navmesh.raycast(edge, best.position + out * navmesh.cell, 4)
+def _is_needless(choice: Mut[_LinkChoice], scene: LinkScene, start: NavPoint, end: NavPoint) -> bool:
+    limit = _DETOUR_FACTOR * (end.position - start.position).length() + _DETOUR_METRES
+    return _is_joined(choice, scene, start, end, limit)
 
 
 @jit
-def _drop_link(
-    navmesh: NavMesh, geometry: Geometry, agent: AgentSize, ledge: NavPoint, landing: NavPoint
-) -> OffMeshLink:
-    """The link for walking slowly off a ledge, onto floor that extends as far as the fall carries."""
-    offset = landing.position - ledge.position
-    out = offset.flat().normalized()
-    distance = offset.flat().length()
-    speed = min(f32(_DROP_SPEED), agent.speed)
-    carried = speed * math.sqrt(2 * abs(offset.z) / agent.gravity) + navmesh.snap_distance
-    furthest = ledge.position + out * max(carried, distance)
-    stop = navmesh.raycast(landing, furthest, _MAX_RUN_UP_POLYGONS).position
-    if distance > 2 * navmesh.snap_distance:
-        return _no_link()
-    ends_early = (stop - furthest).flat().length() > navmesh.cell
-    if ends_early and _is_sweep_clear(navmesh, geometry, agent, stop, out * navmesh.snap_distance):
-        return _no_link()  # the floor ends too soon, and not at a wall
-    over = ledge.position + offset.flat()
-    can_walk_off = _is_sweep_clear(navmesh, geometry, agent, ledge.position, offset.flat())
-    if can_walk_off and _is_sweep_clear(navmesh, geometry, agent, over, Vec3(0, 0, offset.z)):
-        return OffMeshLink(ledge, landing, f32(0), speed, False)
-    return _no_link()
-
-
-@jit
-def _jump_link(
-    navmesh: NavMesh, geometry: Geometry, agent: AgentSize, ledge: NavPoint, landing: NavPoint
-) -> OffMeshLink:
-    """The link for a jump. It takes off short of the ledge, and further back for a climb, to gain height in time."""
-    offset = landing.position - ledge.position
-    out = offset.flat().normalized()
-    set_back = navmesh.cell + max(offset.z, 0.0) * 1.5
-    take_off = navmesh.raycast(ledge, ledge.position - out * set_back, _MAX_RUN_UP_POLYGONS)
-    offset = landing.position - take_off.position
-    seconds = _flight_time(agent, offset.z)
-    speed = offset.flat().length() / seconds
-    if speed > _SAFETY_FACTOR * agent.speed or 2 * agent.gravity * offset.z > _SAFETY_FACTOR * agent.jump_speed**2:
-        return _no_link()
-    run_up = speed * speed / (2 * agent.acceleration) + 2 * navmesh.cell
-    start = navmesh.raycast(take_off, take_off.position - out * run_up, _MAX_RUN_UP_POLYGONS)
-    if (take_off.position - start.position).flat().length() < run_up - 0.1 * navmesh.cell:
-        return _no_link()
-    here = take_off.position
-    for chord in range(1, _ARC_SEGMENTS + 1):
-        time = seconds * f32(chord) / _ARC_SEGMENTS
-        rise = (agent.jump_speed - 0.5 * agent.gravity * time) * time
-        there = take_off.position + out * (speed * time) + Vec3(0, 0, rise)
-        lift = f32(0.1) if chord in (1, _ARC_SEGMENTS) else f32(0)
-        if not _is_sweep_clear(navmesh, geometry, agent, here, there - here, lift):
-            return _no_link()
-        here = there
-    return OffMeshLink(start, landing, run_up, speed, True)
-
-
-@jit(inline=False)
-def _is_sweep_clear(
-    navmesh: NavMesh, geometry: Geometry, agent: AgentSize, start: Vec3, move: Vec3, lift: f32 = 0.1
-) -> bool:
-    """Whether a sweep is clear. `lift` is the fraction of the height left off the foot, as polygons are approximate."""
-    foot = navmesh.origin + start + Vec3(0, 0, lift * agent.height)
-    return not geometry.sweep(Capsule(foot, agent.radius, agent.height * (1 - lift)), move).found
+def _is_joined(choice: Mut[_LinkChoice], scene: LinkScene, start: NavPoint, end: NavPoint, limit: f32) -> bool:
+    if scene.components[start.polygon] != scene.components[end.polygon]:
+        return False
+    return has_short_walk(choice.search, scene.navmesh, start, end, limit)

@@ -1,8 +1,10 @@
 """Merging a tile's walkable cells into rectangular polygons, and finding their adjacency."""
 
 from warband.kernel import EMPTY, Buffer, Mut, Point, Span, f32, f64, i32, jit, native, struct
-from warband.spatial.navigation.bake.heightfield import NO_SPAN, PADDED_CELLS, Heightfield, rasterise_tile
+from warband.spatial.navigation.bake.heightfield import rasterise_tile
+from warband.spatial.navigation.bake.spans import NO_SPAN, PADDED_CELLS, Heightfield
 from warband.spatial.navigation.bake.tiles import TILE_CELLS, BakeTile, SampleGrid
+from warband.spatial.navigation.bake.water import SWIM_DEPTH
 from warband.spatial.navigation.navmesh import FAR, AgentSize, NavMesh, Polygon, portal_between
 
 _HEIGHT_TOLERANCE = 1 / 16  # times the agent's height: how far a polygon may be from where the foot really rests
@@ -14,6 +16,7 @@ class BakeScratch:
 
     heightfield: Heightfield = Heightfield()
     polygons: Buffer[Polygon] = EMPTY
+    is_water: Buffer[bool] = EMPTY  # by polygon
 
 
 @struct
@@ -26,6 +29,7 @@ class _Plane:
     rise_x: f32  # per cell
     rise_y: f32
     tolerance: f32
+    is_water: bool
 
 
 @native
@@ -43,10 +47,17 @@ def build_polygons(
                     seed = heightfield.spans[at]
                     if seed.is_walkable:
                         plane = _Plane(
-                            x, y, seed.top, seed.slope_x * cell, seed.slope_y * cell, _HEIGHT_TOLERANCE * agent.height
+                            x,
+                            y,
+                            seed.top,
+                            seed.slope_x * cell,
+                            seed.slope_y * cell,
+                            _HEIGHT_TOLERANCE * agent.height,
+                            seed.is_water,
                         )
                         east, north = _grow_polygon(heightfield, plane)
                         scratch.polygons.append(_make_polygon(plane, east, north, tile, grid.cell))
+                        scratch.is_water.append(seed.is_water)
                     at = seed.higher
 
 
@@ -76,6 +87,8 @@ def _claim_cells(heightfield: Mut[Heightfield], plane: _Plane, west: int, south:
                     at = heightfield.spans[at].higher
                 if at == NO_SPAN or not heightfield.spans[at].is_walkable:
                     return False
+                if heightfield.spans[at].is_water != plane.is_water:
+                    return False
                 heightfield.spans[at].is_walkable = claiming == 0
     return True
 
@@ -100,11 +113,15 @@ def _side_coordinate(first: int, column: int, scale: int, cell: f64) -> f32:
 
 
 @native
-def build_adjacency(navmesh: NavMesh, polygons: Mut[Span[Polygon]], neighbours: Mut[Span[i32]]) -> int:
+def build_adjacency(
+    navmesh: NavMesh, agent: AgentSize, is_water: Span[bool], polygons: Mut[Span[Polygon]], neighbours: Mut[Span[i32]]
+) -> int:
     """Fill in the polygons' adjacency lists, as far as `neighbours` holds them. Returns their total length.
 
     Adjacent walkable cells on one storey are within a step of each other: anything higher blocks the cells at its foot.
     """
+    # The surface of water is also joined to the deepest ground that is waded.
+    wading_depth = (SWIM_DEPTH + _HEIGHT_TOLERANCE) * agent.height + navmesh.cell
     count = 0
     for number in range(len(polygons)):
         polygon = polygons[number]
@@ -116,7 +133,9 @@ def build_adjacency(navmesh: NavMesh, polygons: Mut[Span[Polygon]], neighbours: 
             low, high = portal_between(polygon, other)
             middle = (low + high) * 0.5
             size = high - low
-            is_same_storey = abs(polygon.nearest(middle).z - other.nearest(middle).z) < navmesh.storey_height
+            rise = other.nearest(middle).z - polygon.nearest(middle).z
+            is_shore = is_water[number] != is_water[item] and 0 < (rise if is_water[item] else -rise) < wading_depth
+            is_same_storey = abs(rise) < navmesh.storey_height or is_shore
             if is_same_storey and min(size.x, size.y) == 0 and max(size.x, size.y) > 0:
                 if count < len(neighbours):
                     neighbours[count] = item

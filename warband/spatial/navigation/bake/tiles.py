@@ -10,6 +10,7 @@ from warband.kernel import Mut, Point, Span, Vec3d, dtype_of, f64, i32, jit, nat
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.triangle import Triangle
 from warband.spatial.navigation.navmesh import FAR
+from warband.spatial.volumes import VolumeTable
 
 TILE_CELLS = 32  # cells along the smallest tile
 MAX_TILES = 1 << 20
@@ -37,6 +38,7 @@ class SampleGrid:
     origin: Point
     cell: f64
     radius: f64
+    water: VolumeTable  # the water that the agent swims in, and no other volumes
 
     @jit
     def cell_centre(self, x: f64, y: f64) -> Vec3d:
@@ -75,7 +77,24 @@ def classify_tiles(grid: SampleGrid, tiles: Span[BakeTile], kinds: Mut[Span[i32]
         tile = tiles[number]
         half = 0.5 * TILE_CELLS * tile.scale
         centre = grid.cell_centre(tile.x + half, tile.y + half)
-        kinds[number] = _classify_square(grid.geometry, centre, (half + 2) * grid.cell + grid.radius)
+        reach = (half + 2) * grid.cell + grid.radius
+        kinds[number] = _classify_square(grid.geometry, centre, reach)
+        if len(grid.water.rows) > 0:
+            kinds[number] = max(kinds[number], _classify_water(grid.water, centre, reach))
+
+
+@jit
+def _classify_water(water: VolumeTable, centre: Vec3d, half: f64) -> int:
+    """Classify a square by its water alone. It is flat if no volume ends inside it."""
+    kind = _EMPTY
+    low = Point(centre.x - half, centre.y - half, -FAR)
+    high = Point(centre.x + half, centre.y + half, FAR)
+    for item in water.within(low, high):
+        volume = water.rows[item]
+        if volume.low.x > low.x or volume.low.y > low.y or volume.high.x < high.x or volume.high.y < high.y:
+            return _DETAILED
+        kind = _FLAT
+    return kind
 
 
 @jit
@@ -93,7 +112,7 @@ def _classify_square(geometry: Geometry, centre: Vec3d, half: f64) -> int:
             return _DETAILED
         a, b, c = triangle.a, triangle.b, triangle.c
         for _ in range(3):
-            crosses_square = abs(_edge_distance(a, b, centre)) <= _projected_extent(a, b, half)
+            crosses_square = abs(edge_distance(a, b, centre)) <= _projected_extent(a, b, half)
             if crosses_square and not _is_shared_edge(geometry, a, b, c):
                 return _DETAILED
             a, b, c = b, c, a
@@ -105,8 +124,8 @@ def _is_separated(triangle: Triangle, centre: Vec3d, half: f64) -> bool:
     """Whether the line of one of a triangle's edges separates it from a square, seen from above."""
     a, b, c = triangle.a, triangle.b, triangle.c
     for _ in range(3):
-        square = _edge_distance(a, b, centre)
-        third = _edge_distance(a, b, c)
+        square = edge_distance(a, b, centre)
+        third = edge_distance(a, b, c)
         extent = _projected_extent(a, b, half)
         if square - extent > max(third, 0.0) or square + extent < min(third, 0.0):
             return True
@@ -123,14 +142,14 @@ def _is_shared_edge(geometry: Geometry, start: Vec3d, end: Vec3d, third: Vec3d) 
         a, b, c = other.a, other.b, other.c
         for _ in range(3):
             is_shared = (a == start and b == end) or (a == end and b == start)
-            if is_shared and _edge_distance(start, end, c) * _edge_distance(start, end, third) < 0:
+            if is_shared and edge_distance(start, end, c) * edge_distance(start, end, third) < 0:
                 return True
             a, b, c = b, c, a
     return False
 
 
 @jit
-def _edge_distance(start: Vec3d, end: Vec3d, point: Vec3d) -> f64:
+def edge_distance(start: Vec3d, end: Vec3d, point: Vec3d) -> f64:
     """How far a point is to the left of an edge, times the edge's length."""
     return (end.x - start.x) * (point.y - start.y) - (end.y - start.y) * (point.x - start.x)
 
