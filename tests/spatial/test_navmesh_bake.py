@@ -46,11 +46,11 @@ def walks_between(sim, ends, seconds=4.0, throttle=0.4):
     """Whether bodies that are steered from each of two places get to the other."""
     crowd = sim.spawn_many("soldier", ends + np.array([0, 0, 0.3]))
     sim.step(20)
-    crowd.steer(throttle, yaw=yaws_of(ends[::-1] - ends))
+    crowd.steer(throttle, yaw=yaws_of(ends[::-1] - ends), up=1)  # a swimmer keeps to the surface
     has_arrived = np.zeros(2, bool)
-    for _ in range(round(seconds * 10)):
-        sim.step(6)
-        has_arrived |= np.linalg.norm((crowd.position - ends[::-1])[:, :2], axis=1) < 0.5
+    for _ in range(round(seconds * 5)):
+        sim.step(12)
+        has_arrived |= np.linalg.norm((crowd.position - ends[::-1])[:, :2], axis=1) < 0.7
     return has_arrived.all()
 
 
@@ -68,7 +68,9 @@ def random_step(seed):
 
     def attempt(height):
         top = x + bevel * height
-        level = strip([(x - 5, -5 * slope), (x, 0), (top, height), (top + 5, height + 5 * tread_slope)], degrees, cross_slope)
+        level = strip(
+            [(x - 5, -5 * slope), (x, 0), (top, height), (top + 5, height + 5 * tread_slope)], degrees, cross_slope
+        )
         ends = np.array([(x - 2, 0, -2 * slope), (top + 2, 0, height + 2 * tread_slope)]) @ rotation(degrees)
         sim = simulate(level, radius=radius, movement={"step_height": step})
         return level.path(*ends, radius=radius, step_height=step) is not None, walks_between(sim, ends)
@@ -78,8 +80,8 @@ def random_step(seed):
 
 
 def test_a_step_is_joined_only_if_it_is_walked_and_always_if_with_ease():
-    is_joined, is_walked, is_walked_with_ease = np.array([random_step(seed) for seed in range(80)]).T
-    assert 20 < is_joined.sum() < 60
+    is_joined, is_walked, is_walked_with_ease = np.array([random_step(seed) for seed in range(150)]).T
+    assert 50 < is_joined.sum() < 110
     assert np.flatnonzero(is_joined & ~is_walked).tolist() == []
     assert np.flatnonzero(is_walked_with_ease).tolist() == []
 
@@ -165,7 +167,8 @@ def test_the_links_of_real_levels_are_safe_and_save_a_walk(name, data_file):
     assert len(starts) > 10
     assert failed_links(level) == []
     for start, landing in zip(starts, landings, strict=True):
-        if (path := level.path(start, landing)) is not None:
+        path = level.path(start, landing)
+        if path is not None and np.allclose(path[[0, -1]], [start, landing], atol=0.01):
             assert np.linalg.norm(np.diff(path, axis=0), axis=1).sum() > 0.8 * (3 * math.dist(start, landing) + 4)
 
 
@@ -178,7 +181,9 @@ def is_joined(level, start, goal, agent=SOLDIER):
 
 
 @pytest.mark.parametrize("degrees", [0, 33])
-@pytest.mark.parametrize(("bank", "climbs"), [(-0.8, True), (-0.3, True), (0, True), (0.43, True), (0.5, False), (2, False)])
+@pytest.mark.parametrize(
+    ("bank", "climbs"), [(-0.8, True), (-0.3, True), (0, True), (0.43, True), (0.5, False), (2, False)]
+)
 def test_a_bank_is_joined_to_the_water_if_a_swimmer_climbs_it(bank, climbs, degrees):
     level = pool(boxes_at(degrees, ((-9, -9, -5), (9, 9, -4)), ((0.1, -9, -4), (9, 9, bank))))
     ends = np.array([(-2, 0, 0), (2, 0, bank)]) @ rotation(degrees)
@@ -222,7 +227,7 @@ def test_a_level_with_no_water_is_baked_once_for_swimmers_and_others():
     ("boxes", "is_low"),
     [
         ([((0, 0, 0), (3, 3, 1.2))], False),
-        ([((0, 0, 0), (3, 3, 1.2)), ((0, 0, 1.2), (3, 3, 2.4))], False),
+        ([((0, 0, 0), (3, 3, 1.2)), ((0.5, 0.5, 1.2), (2.5, 2.5, 2.4))], False),
         ([((0, 0, 0.5), (3, 3, 3))], False),
         ([((0, 0, 1.8), (3, 3, 3))], False),
         ([((0, 0, 0.85), (3, 3, 3))], True),

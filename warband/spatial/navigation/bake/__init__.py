@@ -1,7 +1,7 @@
 """Baking a level into the `NavMesh` of one agent size.
 
-The stages are `tiles` (where to sample), `heightfield` (where the agent can stand or swim), `polygons` (merged cells and
-their adjacency), `crossings` and `links` (jumps and drops) and `clearance` (the distance to the boundary).
+The stages are `tiles` (where to sample), `heightfield` (where the agent can stand or swim), `polygons` (merged cells
+and their adjacency), `crossings` and `links` (jumps and drops) and `clearance` (the distance to the boundary).
 """
 
 import hashlib

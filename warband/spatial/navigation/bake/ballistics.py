@@ -53,8 +53,11 @@ def is_link_safe(scene: LinkScene, link: OffMeshLink, take_off: Vec3, direction:
                 return False
         else:
             foot = _roll_off_edge(scene, foot, direction)
+        # A jump that a wall turns far aside is too sensitive to rely on; a drop may slide down a bank.
+        flight = (link.landing.position - take_off).flat().length()
+        max_miss = scene.navmesh.snap_distance + 0.5 * SPEED_ERROR * flight if link.is_jump else f32(FAR)
         upward_speed = scene.agent.jump_speed if link.is_jump else f32(0)
-        if not _lands_and_stops(scene, foot, velocity.with_z(upward_speed), link.landing):
+        if not _lands_and_stops(scene, foot, velocity.with_z(upward_speed), link.landing, max_miss):
             return False
     return True
 
@@ -72,7 +75,7 @@ def _roll_off_edge(scene: LinkScene, edge: Vec3, direction: Vec3) -> Vec3:
 
 
 @jit(inline=False)
-def _lands_and_stops(scene: LinkScene, foot: Vec3, velocity: Vec3, landing: NavPoint) -> bool:
+def _lands_and_stops(scene: LinkScene, foot: Vec3, velocity: Vec3, landing: NavPoint, max_miss: f32) -> bool:
     """Whether a flight, sliding along what is too steep to stand on, ends on the floor of `landing`."""
     agent = scene.agent
     direction = velocity.flat().normalized()
@@ -93,7 +96,8 @@ def _lands_and_stops(scene: LinkScene, foot: Vec3, velocity: Vec3, landing: NavP
             return False
         if hit.found:
             if hit.normal.z >= agent.min_normal_z:
-                return _is_beside(scene, landing, foot) and _can_stop(scene, foot, velocity.flat(), landing)
+                is_near = (foot - landing.position).flat().length() <= max_miss
+                return is_near and _is_beside(scene, landing, foot) and _can_stop(scene, foot, velocity.flat(), landing)
             if velocity.z > 0 and min(hit.normal.dot(direction), hit.normal.z) < -_MAX_GRAZE:
                 return False
             foot += hit.normal * (4 * _SKIN)

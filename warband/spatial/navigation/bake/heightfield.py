@@ -10,7 +10,7 @@ from warband.kernel import Mut, Point, Span, Vec3d, copy, f32, f64, jit
 from warband.spatial.collision.triangle import Triangle
 from warband.spatial.floor.sphere_drop import NO_REST, SphereRest, drop_sphere
 from warband.spatial.navigation.bake.spans import NO_SPAN, PADDED_CELLS, Heightfield, HeightSpan
-from warband.spatial.navigation.bake.steps import CLIMBABLE, STEP_TOLERANCE, UNDECIDED, judge_step
+from warband.spatial.navigation.bake.steps import STEP_TOLERANCE, is_walkable
 from warband.spatial.navigation.bake.tiles import BakeTile, SampleGrid
 from warband.spatial.navigation.bake.water import add_water
 from warband.spatial.navigation.navmesh import FAR, AgentSize
@@ -38,29 +38,11 @@ def rasterise_tile(
         at = heightfield.lowest[column]
         while at != NO_SPAN:
             span = heightfield.spans[at]
-            span.is_walkable = _is_walkable(span, grid, is_floor, agent, first, column)
+            span.is_walkable = is_walkable(heightfield, grid, agent, first, column, span)
             at = span.higher
     if len(grid.water.rows) > 0:
         add_water(heightfield, grid, agent, first)
     _erode_ledges(heightfield, 0.5 * agent.height)
-
-
-@jit
-def _is_walkable(
-    span: HeightSpan, grid: SampleGrid, is_floor: Span[bool], agent: AgentSize, first: Vec3d, column: int
-) -> bool:
-    """Whether no contact is more than a step above the floor that leads to it."""
-    step = agent.step_height + STEP_TOLERANCE
-    rise = max(span.contact_z - span.support_z, span.support_z - span.surface_z)
-    # A slope adds at most half a radius to the rise of a step, and makes the end of a bevel uncertain.
-    may_be_too_high = max(step - 0.5 * agent.radius, STEP_TOLERANCE) < rise <= step
-    may_be_bevel = rise > step and span.on_steep_face and span.top - span.support_z <= step
-    if may_be_too_high or may_be_bevel:
-        line = first + Vec3d(column % PADDED_CELLS * grid.cell, column // PADDED_CELLS * grid.cell, 0)
-        verdict = judge_step(grid.geometry, is_floor, agent, line, span.top)
-        if verdict != UNDECIDED:
-            return verdict == CLIMBABLE
-    return rise <= step
 
 
 @jit
@@ -123,6 +105,7 @@ def _floor_span(triangle: Triangle, rest: SphereRest, agent: AgentSize, line: Ve
         contact_z if is_under else f32(-FAR),
         f32(-normal.x * per_rise),
         f32(-normal.y * per_rise),
+        lowest_contact_z=contact_z,
     )
 
 
@@ -188,6 +171,7 @@ def _add_span(heightfield: Mut[Heightfield], column: int, new: HeightSpan) -> No
 @jit
 def _merge_spans(span: Mut[HeightSpan], other: HeightSpan) -> None:
     span.low = min(span.low, other.low)
+    span.lowest_contact_z = min(span.lowest_contact_z, other.lowest_contact_z)
     span.support_z = max(span.support_z, other.support_z)
     if other.top > span.top:
         span.top = other.top

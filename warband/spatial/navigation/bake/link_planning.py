@@ -2,7 +2,7 @@
 
 import math
 
-from warband.kernel import Vec3, f32, jit, struct
+from warband.kernel import Point, Vec3, f32, jit, struct
 from warband.spatial.navigation.bake.ballistics import (
     MAX_RAYCAST_POLYGONS,
     SPEED_ERROR,
@@ -43,6 +43,8 @@ def no_link() -> OffMeshLink:
 @jit(inline=False)
 def plan_link(scene: LinkScene, crossing: Crossing) -> OffMeshLink:
     """A safe link along a crossing, or one whose speed is 0."""
+    if _is_sliver(scene, crossing.ledge) or _is_sliver(scene, crossing.entry):
+        return no_link()
     gap = _measure_gap(scene, crossing)
     rise = crossing.entry.position.z - crossing.ledge.position.z
     drop = _plan_drop(scene, crossing, gap) if -scene.agent.max_drop <= rise < 0 else no_link()
@@ -50,6 +52,22 @@ def plan_link(scene: LinkScene, crossing: Crossing) -> OffMeshLink:
         return drop
     jump = _plan_jump(scene, crossing, gap)
     return jump if jump.speed > 0 and not 0 < drop.speed <= jump.speed else drop
+
+
+@jit(inline=False)
+def _is_sliver(scene: LinkScene, point: NavPoint) -> bool:
+    """Whether a point is on a polygon that only the sampling has cut off from the floor beside it, as in a corner."""
+    navmesh = scene.navmesh
+    polygon = navmesh.polygons[point.polygon]
+    size = max(polygon.east - polygon.west, polygon.north - polygon.south)
+    if polygon.first_neighbour != polygon.end_neighbour or size > 2.5 * navmesh.cell:
+        return False
+    centre = Point(0.5 * (polygon.west + polygon.east), 0.5 * (polygon.south + polygon.north), point.position.z)
+    reach = 0.5 * size + 1.5 * navmesh.cell
+    nearby = 0
+    for _ in navmesh.bvh.along(centre, Vec3(reach, reach, scene.agent.step_height), Vec3(0, 0, 0)):
+        nearby += 1
+    return nearby > 1
 
 
 @jit

@@ -48,11 +48,43 @@ def keep_low_ceilings(
 ) -> None:
     """Unmark the ceilings that are over no floor at a height that could stop only the taller body."""
     for number in range(len(is_ceiling)):
-        if is_ceiling[number]:
-            is_ceiling[number] = _is_low_over_floor(geometry, is_floor, geometry.triangles[number], low_agent, height)
+        if not is_ceiling[number]:
+            continue
+        triangle = geometry.triangles[number]
+        if abs(triangle.normal.z) >= _VERTICAL_NORMAL_Z:
+            is_ceiling[number] = _is_low_over_floor(geometry, is_floor, triangle, low_agent, height)
+            continue
+        is_ceiling[number] = False  # a wall is a ceiling only along its lower edge
+        a, b, c = triangle.a, triangle.b, triangle.c
+        for _ in range(3):
+            if _height_over_edge(a, b, c) > 0 and not _continues_below(geometry, a, b):
+                edge = Triangle(a, b, b, triangle.normal)
+                is_ceiling[number] |= _is_low_over_floor(geometry, is_floor, edge, low_agent, height)
+            a, b, c = b, c, a
 
 
 @jit
+def _height_over_edge(start: Vec3d, end: Vec3d, point: Vec3d) -> f64:
+    """How far a point is above the line of an edge, times the square of the edge's horizontal length."""
+    along, offset = end - start, point - start
+    return offset.z * (along.x * along.x + along.y * along.y) - along.z * (along.x * offset.x + along.y * offset.y)
+
+
+@jit
+def _continues_below(geometry: Geometry, start: Vec3d, end: Vec3d) -> bool:
+    """Whether a triangle hangs from an edge."""
+    corner = Point(start.x, start.y, start.z)
+    for item in geometry.within(corner, corner):
+        other = geometry.triangles[item]
+        a, b, c = other.a, other.b, other.c
+        for _ in range(3):
+            if ((a == start and b == end) or (a == end and b == start)) and _height_over_edge(start, end, c) < 0:
+                return True
+            a, b, c = b, c, a
+    return False
+
+
+@jit(inline=False)
 def _is_low_over_floor(
     geometry: Geometry, is_floor: Span[bool], ceiling: Triangle, low_agent: AgentSize, height: f32
 ) -> bool:

@@ -23,6 +23,7 @@ class HeightSpan:
     is_walkable: bool = False  # it can be stood on, and no polygon has claimed it yet
     is_water: bool = False  # the agent swims here
     on_steep_face: bool = False  # it rests on one, and `contact_z` is an estimate of where that face ends
+    lowest_contact_z: f32 = FAR  # the lowest that any floor within its radius would touch it
 
 
 @struct

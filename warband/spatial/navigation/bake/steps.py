@@ -1,80 +1,96 @@
-"""Steps on sloping floors, judged as walking does: from the floor's contact at the place where the step stops the body.
+"""Steps on slopes and bevelled steps, judged as walking does: from the floor's contact where the step stops the body.
 
-That place is seldom the centre of a cell, and on a slope the rise depends on it.
+That place is seldom the centre of a cell, and the rise depends on it, so a sweep between two cells finds it.
 """
 
 import math
 
-from warband.kernel import Point, Span, Vec3, Vec3d, f32, f64, jit
+from warband.kernel import Vec3, Vec3d, f32, jit
 from warband.spatial.collision.geometry import Geometry
-from warband.spatial.collision.shapes import Capsule, to_point, to_vec3
-from warband.spatial.floor.sphere_drop import NO_REST, drop_sphere, no_rest
+from warband.spatial.collision.shapes import Capsule, Contact, to_point
+from warband.spatial.navigation.bake.spans import NO_SPAN, PADDED_CELLS, Heightfield, HeightSpan
+from warband.spatial.navigation.bake.tiles import SampleGrid
 from warband.spatial.navigation.navmesh import AgentSize
 
 STEP_TOLERANCE = 1e-3  # metres, on the height of a step
-UNDECIDED = 0
-CLIMBABLE = 1
-TOO_HIGH = 2
 
+_UNDECIDED = 0
+_CLIMBABLE = 1
+_TOO_HIGH = 2
+_WALL_NORMAL_Z = 0.01  # a normal with less of a vertical part is a wall's
+_SLOPE_MARGIN = 0.1  # steps per unit of slope, as a body that slides along a step meets it at another height
 _TREAD_SAMPLES = 4
 _EDGE_INSET = 0.005  # metres
 
 
+@jit
+def is_walkable(
+    heightfield: Heightfield, grid: SampleGrid, agent: AgentSize, first: Vec3d, column: int, span: HeightSpan
+) -> bool:
+    """Whether no contact of a span is more than a step above the floor that leads to it."""
+    step = agent.step_height + STEP_TOLERANCE
+    rise = max(span.contact_z - span.support_z, span.support_z - span.surface_z)
+    if rise <= step:
+        is_on_step = span.contact_z - span.lowest_contact_z > 0.5 * step
+        return not is_on_step or _judge_from_neighbours(heightfield, grid, agent, first, column, span) != _TOO_HIGH
+    may_be_bevel = span.on_steep_face and span.top - span.support_z <= step  # whose end was overestimated
+    return may_be_bevel and _judge_from_neighbours(heightfield, grid, agent, first, column, span) == _CLIMBABLE
+
+
 @jit(inline=False)
-def judge_step(geometry: Geometry, is_floor: Span[bool], agent: AgentSize, line: Vec3d, top: f64) -> int:
-    """Judge the step that a foot rests on at `top` above a point. It is UNDECIDED unless the floor before it slopes."""
-    radius = f64(agent.radius)
-    step, floor = no_rest(), no_rest()
-    normal = Vec3(0, 0, 1)
-    foot = line + Vec3d(0, 0, top)
-    low = Point(foot.x - radius, foot.y - radius, foot.z - agent.step_height - radius)
-    for item in geometry.within(low, Point(foot.x + radius, foot.y + radius, foot.z + radius)):
-        triangle = geometry.triangles[item]
-        rest = drop_sphere(triangle, foot, radius, NO_REST)
-        if abs(rest.height) <= STEP_TOLERANCE:
-            step = rest
-        elif (
-            is_floor[item] and floor.height < rest.height < 0 and _is_below_plane(triangle.normal, rest.contact, radius)
-        ):
-            floor = rest
-            normal = to_vec3(triangle.normal * math.copysign(1.0, triangle.normal.z))
-    if step.height == NO_REST or floor.height == NO_REST or normal.z > 1 - 1e-6:
-        return UNDECIDED
+def _judge_from_neighbours(
+    heightfield: Heightfield, grid: SampleGrid, agent: AgentSize, first: Vec3d, column: int, span: HeightSpan
+) -> int:
+    """The worst verdict on the ways up to a span from the faces of floor in the cells around it."""
+    verdict = _UNDECIDED
+    x, y = column % PADDED_CELLS, column // PADDED_CELLS
+    is_plainly_low = span.contact_z - span.lowest_contact_z < agent.step_height - 0.25 * agent.radius
+    for from_y in range(max(y - 1, 0), min(y + 2, PADDED_CELLS)):
+        for from_x in range(max(x - 1, 0), min(x + 2, PADDED_CELLS)):
+            move = Vec3(f32((x - from_x) * grid.cell), f32((y - from_y) * grid.cell), 0)
+            at = heightfield.lowest[from_y * PADDED_CELLS + from_x]
+            while at != NO_SPAN:
+                floor = heightfield.spans[at]
+                at = floor.higher
+                move = move.with_z(move.x * floor.slope_x + move.y * floor.slope_y)
+                is_below = STEP_TOLERANCE < span.top - floor.top - move.z < agent.height
+                is_flat = floor.slope_x == 0 and floor.slope_y == 0
+                is_on_face = floor.contact_z == floor.surface_z and floor.contact_z == floor.support_z
+                if is_below and is_on_face and not (is_flat and is_plainly_low):
+                    line = first + Vec3d(from_x * grid.cell, from_y * grid.cell, 0)
+                    verdict = max(verdict, _judge_move(grid.geometry, agent, line, floor, move))
+    return verdict
 
-    slope = normal.flat() / -normal.z
-    contact = to_vec3(step.contact)
-    # Less the floor's own tilt, the contact's normal is at right angles to the step.
-    towards = (contact.flat() - slope * (agent.radius - contact.z)).normalized()
-    approach = towards.with_z(slope.dot(towards)) * (1.25 * agent.radius)
-    floor_contact = to_vec3(floor.contact)
-    foot_on_floor = (normal.dot(floor_contact) + agent.radius) / normal.z - agent.radius
-    start = Vec3(0, 0, foot_on_floor + STEP_TOLERANCE) - approach
-    hit = geometry.sweep(Capsule(to_point(foot) + start, agent.radius, 2 * agent.radius), approach)
+
+@jit
+def _judge_move(geometry: Geometry, agent: AgentSize, line: Vec3d, floor: HeightSpan, move: Vec3) -> int:
+    """Judge what stops a move along the plane of a floor."""
+    foot = to_point(line) + Vec3(0, 0, floor.top + 0.5 * STEP_TOLERANCE)
+    hit = geometry.sweep(Capsule(foot, agent.radius, 2 * agent.radius), move)
     if not hit.found or hit.depth > 0 or hit.normal.z >= agent.min_normal_z:
-        return UNDECIDED
-    stopped_z = start.z + approach.z * hit.fraction
-    highest = stopped_z + agent.radius * (1 - normal.z) + agent.step_height
-    touch = hit.point - to_point(foot)
-    if max(contact.z, touch.z) > highest:
-        return TOO_HIGH
-    has_tread = _has_tread(geometry, agent, to_point(foot) + contact, towards, highest - contact.z)
-    return CLIMBABLE if has_tread else TOO_HIGH
+        return _UNDECIDED
+    is_edge = hit.normal.dot(hit.face_normal) <= 1 - 1e-6
+    is_bevel = not is_edge and hit.normal.z >= _WALL_NORMAL_Z
+    base = floor.top if is_bevel else floor.contact_z  # a body that leans on a face steps from its foot
+    margin = _SLOPE_MARGIN * math.sqrt(floor.slope_x**2 + floor.slope_y**2)
+    highest = base + move.z * hit.fraction + agent.step_height * (1 - margin) + STEP_TOLERANCE
+    max_rise = highest - f32(hit.point.z - line.z)
+    inward = -hit.normal.flat().normalized()
+    if hit.normal.z < _WALL_NORMAL_Z:
+        above = hit.point + Vec3(0, 0, max_rise) - inward * _EDGE_INSET
+        return _TOO_HIGH if max_rise < 0 or geometry.ray(above, inward * (2 * _EDGE_INSET)).found else _CLIMBABLE
+    return _CLIMBABLE if max_rise >= 0 and _has_tread(geometry, agent, hit, is_edge, inward, max_rise) else _TOO_HIGH
 
 
 @jit
-def _is_below_plane(normal: Vec3d, contact: Vec3d, radius: f64) -> bool:
-    """Whether the plane through a contact passes under a sphere whose lowest point is the origin."""
-    return (radius * normal.z - normal.dot(contact)) * math.copysign(1.0, normal.z) > radius + STEP_TOLERANCE
-
-
-@jit
-def _has_tread(geometry: Geometry, agent: AgentSize, contact: Point, inward: Vec3, max_rise: f32) -> bool:
-    """Whether there is walkable floor just past a contact, as there is past an edge or a bevel but not a steep slope."""
+def _has_tread(geometry: Geometry, agent: AgentSize, hit: Contact, is_edge: bool, inward: Vec3, max_rise: f32) -> bool:
+    """Whether there is walkable floor just past a contact: true of an edge or a bevel, but not of a steep slope."""
     widest_bevel = max_rise * agent.min_normal_z / math.sqrt(max(1 - agent.min_normal_z**2, 1e-6))
     for sample in range(_TREAD_SAMPLES):
         past = max(widest_bevel * f32(sample) / (_TREAD_SAMPLES - 1), _EDGE_INSET)
-        origin = contact + inward * past + Vec3(0, 0, max_rise + STEP_TOLERANCE)
-        tread = geometry.ray(origin, Vec3(0, 0, -max_rise - agent.step_height))
+        origin = hit.point + inward * past + Vec3(0, 0, max_rise + STEP_TOLERANCE)
+        below = agent.step_height if sample == 0 and is_edge else f32(0)  # past a thin kerb, it is the floor behind
+        tread = geometry.ray(origin, Vec3(0, 0, -max_rise - below - 2 * STEP_TOLERANCE))
         if tread.found and tread.normal.z >= agent.min_normal_z:
             return True
     return False
