@@ -7,7 +7,9 @@ from pydantic import model_validator
 from warband.components.body import Blocking
 from warband.content.schema import Model, Section, setting
 
-MOUNT_PART = "mount"  # named here, so that other features can tell a mount without importing that feature
+# Named here, so that other features can tell a mount or a rider without importing that feature.
+MOUNT_PART = "mount"
+RIDER_PART = "rider"
 
 
 class Kind(Model):
@@ -28,6 +30,12 @@ class Kind(Model):
 def is_mount(kind: Kind) -> bool:
     """Whether a kind has a `mount` part. With that feature off, none has."""
     return getattr(kind, MOUNT_PART, None) is not None
+
+
+def mounts_of(kind: Kind) -> list[str]:
+    """The kinds of mount that a kind may summon before any record is loaded."""
+    rider = getattr(kind, RIDER_PART, None)
+    return [] if rider is None else [name for name in (rider.summons, *rider.owns) if name]
 
 
 KINDS = Section("kinds", Kind)

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from warband.components.mounts.rider import MAX_MOUNT_KINDS
 from warband.content.abilities.schema import CHARACTER, EQUIPMENT, FallDamage
-from warband.content.core.schema import KINDS, MOUNT_PART, Kind
+from warband.content.core.schema import KINDS, MOUNT_PART, RIDER_PART, Kind
 from warband.content.documents import KeyPath
 from warband.content.movement import MAX_SPEED, MovementSettings, movement_settings_of
 from warband.content.references import Ref
@@ -302,7 +302,7 @@ def _check_skins(content: Content) -> _Violations:
 
 
 MOUNT = Part(KINDS, MOUNT_PART, MountSettings, _check_mounts)
-RIDER = Part(KINDS, "rider", RiderSettings, _check_riders)
+RIDER = Part(KINDS, RIDER_PART, RiderSettings, _check_riders)
 SKINS = Section("skins", Skin, _check_skins)
 CURRENTS = Section("currents", WaterCurrent)
 MOUNTS = Settings("mounts", SharedMountSettings)

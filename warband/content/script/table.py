@@ -20,6 +20,7 @@ from warband.content.script.schema import (
     StickInput,
 )
 from warband.content.tables import NO_INDEX, IndexRange, SpanBuilder, to_span
+from warband.spatial.arrays import as_span
 from warband.ecs import EMPTY, Point, Span, Vec3, f32, f64, i32, i64, jit, resource, struct, u64
 
 HEIGHT_TOLERANCE = 0.1  # m; feet that are this far under a box are in it, so that a box can begin at the floor
@@ -94,10 +95,12 @@ class ScriptTable:
     regions: Span[Region] = EMPTY
 
 
-def compile_script(content: Content, tick_rate: float) -> ScriptTable:
+def compile_script(content: Content, tick_rate: float) -> tuple[ScriptTable, GoalChoices]:
     builder = _TableBuilder(content, tick_rate)
     cues = [builder.compile_cue(cue) for cue in content[SCRIPT].cues]
-    return ScriptTable(to_span(CueRow, cues), to_span(GoalRow, builder.goals), to_span(Region, builder.regions))
+    first_places = np.cumsum([0, *map(len, builder.choices)], dtype=np.int32)
+    choices = GoalChoices(as_span(first_places), as_span(np.concatenate([np.empty((0, 3)), *builder.choices])))
+    return ScriptTable(to_span(CueRow, cues), to_span(GoalRow, builder.goals), to_span(Region, builder.regions)), choices
 
 
 class _TableBuilder:

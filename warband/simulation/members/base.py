@@ -49,15 +49,12 @@ class Members:
     def _require_controllable(self, member: str) -> None:
         """Hook: a feature that permanently controls a body's `Intent` raises here."""
 
-    def _controlled_bodies(self) -> NDArray[np.int64]:
-        """Hook: the body that each one's input moves over the ground: its own, unless it is seated on another."""
-        return self._ids
+    def _carrier_kinds(self, ids: NDArray[np.int64]) -> set[int]:
+        """Hook: the kinds of body that these characters ride, or have chosen to."""
+        return set()
 
     def _prepare_for_goals(self, ids: NDArray[np.int64]) -> None:
-        """Hook: these characters are about to get a `Goal`."""
-
-    def _restart_routes(self) -> None:
-        """Hook: each character is getting a new goal from `go_to`."""
+        """Hook: these characters are about to get a `Goal`, or have one and may ride another kind of body."""
 
     def _prepare_for_mode(self, mode: Mode) -> None:
         """Hook: each character is about to be put in this movement mode."""

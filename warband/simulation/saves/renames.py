@@ -21,8 +21,8 @@ def migration_from(version: int) -> Renamed:
     file = Path(__file__).parent / "migrations" / f"version_{version}.toml"
     renamed: dict[str, str | None] = {}
     for cls, changes in tomllib.loads(file.read_text("utf-8")).items():
-        renamed |= {cls: changes["name"]} if "name" in changes else {}
-        renamed |= {f"{cls}.{old}": new for old, new in changes.get("members", {}).items()}
+        renamed |= {cls: changes["name"] or None} if "name" in changes else {}
+        renamed |= {f"{cls}.{old}": new or None for old, new in changes.get("members", {}).items()}
         renamed |= {_reader_key(cls, old): new for old, new in changes.get("readers", {}).items()}
     return renamed
 

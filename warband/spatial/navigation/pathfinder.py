@@ -80,6 +80,7 @@ class Pathfinder:
     def __init__(self, navmesh: NavMesh, geometry: Geometry) -> None:
         self.navmesh = navmesh
         self.graph = build_graph(navmesh)
+        self.low_passages: dict[float, bool] = {}  # by height: whether a body that low could go anywhere more
         self._tables = local(navmesh), local(self.graph), local(geometry)
         self._origin = np.array(tuple(navmesh.origin))
         self._scratch_pool: list[_PathScratch] = []  # each calling thread takes one

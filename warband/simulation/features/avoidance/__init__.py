@@ -1,9 +1,10 @@
 """The avoidance feature: a character that has a goal steers to it, round other bodies."""
 
-from warband.components.goal import Arrived, DeferredGoal, Goal
+from warband.components.goal import Arrived, Chase, DeferredGoal, Goal, Unreachable
 from warband.content.avoidance import AVOIDANCE, compile_avoidance
 from warband.simulation.feature import Feature
 from warband.simulation.sharing import Sharing
+from warband.systems.avoidance.orders import give_orders
 from warband.systems.order import systems_of
 
 AVOIDANCE_FEATURE = Feature(
@@ -11,6 +12,7 @@ AVOIDANCE_FEATURE = Feature(
     systems=systems_of("avoidance"),
     sections=[AVOIDANCE],
     tables=lambda context: [compile_avoidance(context.content, context.tick_rate, context.seed)],
-    events={"arrived": Arrived},
-    sharing=Sharing(server_only=systems_of("avoidance")["input"], hidden=[Goal, DeferredGoal], private=[Arrived]),
+    events={"arrived": Arrived, "unreachable": Unreachable},
+    prepare=[give_orders.prepare],
+    sharing=Sharing(server_only=systems_of("avoidance")["input"], hidden=[Goal, DeferredGoal, Chase], private=[Arrived, Unreachable]),
 )

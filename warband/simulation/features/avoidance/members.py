@@ -5,36 +5,65 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from warband.components.goal import DeferredGoal, Goal, GoalStatus
+from warband.arguments import Floats
+from warband.components.body import Transform
+from warband.kernel import dtype_of
+from warband.systems.avoidance.orders import give_orders
+from warband.components.goal import NO_CHOICES, Chase, DeferredGoal, Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.errors import UsageError
 from warband.simulation.command_order import PLACEMENT_COMMANDS
+from warband.simulation.features.effects.members import EffectMembers
 from warband.simulation.members.base import Members, batch_property
 from warband.simulation.members.goals import clear_goals
 from warband.simulation.members.results import codes_to_names
 
 
-class AvoidanceMembers(Members):
+class AvoidanceMembers(EffectMembers):
     __slots__ = ()
 
-    def go_to(self, goal: ArrayLike, speed: ArrayLike | None = None, *, within: ArrayLike = 0.3) -> None:
+    def go_to(
+        self, goal: ArrayLike, speed: ArrayLike | None = None, *, within: ArrayLike = 0.3, or_nearest: bool = False
+    ) -> None:
         """Head for a position, round walls and other bodies, until an "arrived" or an "unreachable" event.
 
         `speed` is in m/s: by default its brain's speed, or else its top speed. It has arrived when `within` that
-        many metres.
+        many metres. With `or_nearest` and no way there, it goes as near as it can, and arrives.
         """
         self._require_controllable("go_to")
-        points = self._points(goal, "goal")
-        reach = self._positive_numbers(within, "within")
-        speeds = math.inf if speed is None else self._positive_numbers(speed, "speed")
+        self._give_orders(self._points(goal, "goal"), speed, within, bool(or_nearest), chasing=False)
+
+    def chase(self, target: Members | ArrayLike, speed: ArrayLike | None = None, *, within: ArrayLike = 1.5) -> None:
+        """Follow a character, and stand whenever it is `within` so many metres, until that one is dead or gone."""
+        self._require_controllable("chase")
+        targets = np.broadcast_to(self._character_ids(target, "target"), self._ids.shape)
+        if (targets == self._ids).any():
+            raise UsageError(f"Character {targets[targets == self._ids][0]} cannot chase itself. Leave it out.")
         world = self._context.world
-        ids = np.unique(self._existing_ids())
+        self._give_orders(world.read(targets, Transform)["position"], speed, within, True, chasing=True)
+        world.add(np.unique(self._ids[~world.has(self._ids, Chase)]), Chase(0))
+        self._write(Chase, target=targets)
+
+    def _give_orders(
+        self, points: Floats, speed: ArrayLike | None, within: ArrayLike, or_nearest: bool, chasing: bool
+    ) -> None:
+        """A route that is under way is kept, so that an order may be repeated."""
+        orders = np.zeros(len(self._ids), dtype_of(DeferredGoal))
+        orders["position"] = points
+        orders["within"] = self._positive_numbers(within, "within")
+        orders["speed"] = math.inf if speed is None else self._positive_numbers(speed, "speed")
+        orders["or_nearest"] = or_nearest
+        orders["chasing"] = chasing
+        orders["choices"] = NO_CHOICES
+        world = self._context.world
+        ids = self._existing_ids()
         self._prepare_for_goals(ids)
         self._flush_pending(*PLACEMENT_COMMANDS)
-        self._restart_routes()
-        world.remove(ids, DeferredGoal)
-        world.add(ids, Goal(status=GoalStatus.GOING, announced=True))
-        self._write(Goal, position=points, speed=speeds, within=reach)
+        world.remove(np.unique(ids[world.has(ids, DeferredGoal)]), DeferredGoal)
+        world.add(np.unique(ids[~world.has(ids, Goal)]), Goal())
+        goals = self._read(Goal)
+        give_orders(goals, orders)
+        self._write(Goal, **{name: goals[name] for name in goals.dtype.names or ()})
 
     def stop(self) -> None:
         """Clear its goal and release the stick. A brain may soon set another."""

@@ -66,13 +66,14 @@ class BrainMembers(EffectMembers):
         holds = np.asarray(world.resource(BrainTable).states)["hold"][world.read(stateful, BrainState)["state"]]
         world.write(stateful, Intent, held=world.read(stateful, Intent)["held"] & ~holds)
         goals = world.read(ids, Goal)
-        idle = ids[~(goals["announced"] & (goals["status"] == code_of(GoalStatus.GOING)))]
+        idle = ids[~(goals["chasing"] | (goals["announced"] & (goals["status"] == code_of(GoalStatus.GOING))))]
         world.add(idle, Goal())
         world.write(idle, Intent, forward=0, right=0)
         deferring = ids[world.has(ids, DeferredGoal)]
         deferred = world.read(deferring, DeferredGoal)
-        fields = {name: deferred[name] for name in ("position", "speed", "within")}
-        world.write(deferring, Goal, status=GoalStatus.GOING, announced=True, **fields)
+        fields = {name: deferred[name] for name in deferred.dtype.names or ()}
+        world.write(deferring, Goal, status=GoalStatus.GOING, announced=~deferred["chasing"], **fields)
+        world.write(ids, Goal, ignores_orders=False)
         world.remove(ids, Brain, BrainState, NextThink, DeferredGoal, Awareness)
 
     def _brain_field(self, component: type[object], name: str, missing: int) -> NDArray[np.int64]:

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.components.body import Body, Transform
+from warband.components.body import Body
+from warband.components.goal import Goal
 from warband.components.mounts.mount import (
     NO_SKIN,
     AquaticMount,
@@ -124,6 +126,7 @@ class MountMembers(EffectMembers):
             mount_names(self._context).row(kind)
         summons = NO_KIND if kind is None else content[KINDS].row(kind)
         self._write(Rider, summons=summons, skin=NO_SKIN if skin is None else content[SKINS].row(skin))
+        self._prepare_for_goals(self._ids[self._context.world.has(self._ids, Goal)])
 
     @batch_method(bool)
     def owns_mount(self, kind: str) -> NDArray[np.bool_]:
@@ -199,15 +202,12 @@ class MountMembers(EffectMembers):
         self._read_required(Companion, "order")
         self._write(Companion, order=CompanionOrder(_ORDER_NAMES[_ORDER_NAMES.row(order)]))
 
-    def _controlled_bodies(self) -> NDArray[np.int64]:
+    def _carrier_kinds(self, ids: NDArray[np.int64]) -> set[int]:
         world = self._context.world
-        carriers = self._ids.copy()
-        riding = world.has(carriers, RideSession)
-        mounts = world.read(carriers[riding], RideSession)["mount"]
-        carriers[riding] = np.where(
-            world.has(mounts, Mount) & ~world.has(mounts, AquaticMount), mounts, carriers[riding]
-        )
-        return carriers
+        chosen = world.read(ids[world.has(ids, Rider)], Rider)["summons"]
+        mounts = world.read(ids[world.has(ids, RideSession)], RideSession)["mount"]
+        ridden = world.read(mounts[world.has(mounts, Mount)], Body)["kind"]
+        return set(np.flatnonzero(np.bincount(np.concatenate([chosen[chosen != NO_KIND], ridden]))).tolist())
 
     def _require_controllable(self, member: str) -> None:
         if (mounts := self._context.world.has(self._existing_ids(), Mount)).any():

@@ -4,7 +4,7 @@ import numpy as np
 
 from warband.components.body import Body
 from warband.components.goal import Unreachable
-from warband.components.navigation import NO_CARRIER, Route
+from warband.components.navigation import BlockedPlaces, Route
 from warband.components.navmeshes import NavMeshes
 from warband.content.loading.files import builtin_file
 from warband.content.navigation.schema import NAVIGATION
@@ -13,15 +13,16 @@ from warband.simulation.feature import Feature
 from warband.simulation.features.navigation.baking import baked_kinds, build_navmeshes, ensure_navmeshes, pathfinder_of
 from warband.simulation.sharing import Sharing
 from warband.spatial.navigation.bake import BAKE_KERNELS
-from warband.spatial.navigation.pathfinder import find_path
+from warband.spatial.navigation.pathfinder import find_paths
+from warband.spatial.navigation.graph.build import GRAPH_KERNELS
+from warband.content.core.schema import is_mount
 from warband.systems.order import systems_of
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:
-    if spawn.brain is None:
-        return []
-    ensure_navmeshes(context, [spawn.kind_row])
-    return [Route()]
+    if spawn.brain is not None or (is_mount(spawn.kind) and baked_kinds(context)):
+        ensure_navmeshes(context, [spawn.kind_row])
+    return [] if spawn.brain is None else [Route()]
 
 
 def _rebake(context: Context) -> None:
@@ -31,14 +32,15 @@ def _rebake(context: Context) -> None:
 
 def _loaded(context: Context) -> None:
     """Bakes the navmeshes that a save lists. Version 1 lists none, so the kinds that have routes are baked too."""
-    navmeshes = context.world.resource(NavMeshes)
-    keys = [navmesh.key for navmesh in navmeshes.baked]
-    wanted = ((navmeshes.rows[kind], pathfinder_of(context, kind).navmesh.key) for kind in baked_kinds(context))
-    if any(keys[row : row + 1] != [key] for row, key in wanted):
-        _rebake(context)
-    for _, bodies, routes in context.world.query(Body, Route):
-        carriers = routes["carrier_kind"]
-        ensure_navmeshes(context, np.union1d(bodies["kind"], carriers[carriers != NO_CARRIER]).tolist())
+    wanted = build_navmeshes(context, baked_kinds(context))
+    if _keys_of(wanted) != _keys_of(context.world.resource(NavMeshes)):
+        context.world.set_resource(wanted)
+    for _, bodies in context.world.query(Body, having=[Route]):
+        ensure_navmeshes(context, np.unique(bodies["kind"]).tolist())
+
+
+def _keys_of(navmeshes: NavMeshes) -> list[list[int]]:
+    return [[navmesh.key for navmesh in navmeshes.baked], list(navmeshes.rows), list(navmeshes.crouched_rows)]
 
 
 NAVIGATION_FEATURE = Feature(
@@ -51,7 +53,6 @@ NAVIGATION_FEATURE = Feature(
     reloaded=_rebake,
     loaded=_loaded,
     components=_components,
-    events={"unreachable": Unreachable},
-    prepare=[native.prepare for native in (*BAKE_KERNELS, find_path)],
-    sharing=Sharing(server_only=systems_of("navigation")["input"], hidden=[Route], private=[Unreachable]),
+    prepare=[native.prepare for native in (*BAKE_KERNELS, *GRAPH_KERNELS, find_paths)],
+    sharing=Sharing(server_only=systems_of("navigation")["input"], hidden=[Route, BlockedPlaces]),
 )

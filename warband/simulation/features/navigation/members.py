@@ -5,16 +5,20 @@ from numpy.typing import NDArray
 
 from warband.components.body import Body, Transform
 from warband.components.goal import Goal, GoalStatus
-from warband.components.movement import Mode, Movement
-from warband.components.navigation import MAX_FAILED_JUMPS, NO_CARRIER, Route, RoutePhase
+from warband.components.movement import Mode
+from warband.components.navigation import CorridorEnd, Route, RoutePhase
+from warband.components.navmeshes import NavMeshes
+from warband.content import KINDS
+from warband.kernel import copy
 from warband.simulation.features.avoidance.members import AvoidanceMembers
-from warband.simulation.features.navigation.baking import ensure_navmeshes, pathfinder_of
+from warband.simulation.features.navigation.baking import ensure_navmeshes, size_of
 from warband.simulation.members.base import batch_property
+from warband.spatial.navigation.navmesh import FAR
 
 Corners = NDArray[np.float64]
 
-_BEFORE_CORNER = (RoutePhase.CORNER, RoutePhase.LINK)
-_BEFORE_LANDING = (RoutePhase.LINK, RoutePhase.RUN_UP, RoutePhase.TAKE_OFF, RoutePhase.FLIGHT)
+_WITHOUT_CORRIDOR = (RoutePhase.UNPLANNED, RoutePhase.WAITING, RoutePhase.DIRECT)
+_PAST_LINK_START = (RoutePhase.RUN_UP, RoutePhase.TAKE_OFF, RoutePhase.FLIGHT)
 
 
 class NavigationMembers(AvoidanceMembers):
@@ -25,49 +29,41 @@ class NavigationMembers(AvoidanceMembers):
         """The (k, 3) corners from where it is to its goal, or None if it is not on its way. Each costs a search."""
         self._require_feature("navigation", "path")
         going = (self.goal_status == GoalStatus.GOING) & self._context.world.has(self._ids, Route)
-        return [self._find_path(self._ids[row : row + 1]) if going[row] else None for row in range(len(going))]
+        return [self._find_path(who) if on else None for who, on in zip(self._ids.tolist(), going, strict=True)]
 
     def _prepare_for_goals(self, ids: NDArray[np.int64]) -> None:
         if "navigation" in self._context.features:
             world = self._context.world
-            ensure_navmeshes(self._context, np.unique(world.read(ids, Body)["kind"]).tolist())
+            kinds = np.flatnonzero(np.bincount(world.read(ids, Body)["kind"])).tolist()
+            ensure_navmeshes(self._context, {*kinds, *self._carrier_kinds(ids)})
             world.add(np.unique(ids[~world.has(ids, Route)]), Route())
-
-    def _restart_routes(self) -> None:
-        """A rider's route is planned for the size of its mount."""
-        if "navigation" not in self._context.features:
-            return
-        world = self._context.world
-        carriers = self._controlled_bodies()
-        carried = carriers != self._ids
-        kinds = world.read(carriers, Body)["kind"]
-        ensure_navmeshes(self._context, kinds[carried].tolist())
-        world.add(np.unique(self._ids), Route())
-        world.write(self._ids[carried], Route, carrier_kind=kinds[carried])
 
     def _prepare_for_mode(self, mode: Mode) -> None:
         if mode == Mode.NAV_WALKING:
             self._require_feature("navigation", "nav_walking")
             ensure_navmeshes(self._context, np.unique(self._read(Body)["kind"]).tolist())
 
-    def _find_path(self, ids: NDArray[np.int64]) -> Corners | None:
-        """The path of the one character in `ids`."""
-        world = self._context.world
-        transform, body, movement, goal, route = (
-            np.take(world.read(ids, component), 0) for component in (Transform, Body, Movement, Goal, Route)
-        )
-        mode = list(Mode)[movement["mode"]]
-        phase = list(RoutePhase)[route["phase"]]
-        kind = route["carrier_kind"] if route["carrier_kind"] != NO_CARRIER and mode == Mode.NONE else body["kind"]
-        pathfinder = pathfinder_of(self._context, int(kind))
-        takes_links = mode in (Mode.WALKING, Mode.FALLING) and route["failed_jumps"] < MAX_FAILED_JUMPS
-        corner, next_point = (
-            route[name].astype(np.float64) + tuple(pathfinder.navmesh.origin) for name in ("corner", "next_point")
-        )
-        points = [transform["position"]]
-        if phase in _BEFORE_CORNER:
-            points.append(corner)
-        if phase in _BEFORE_LANDING:
-            points.append(next_point)
-        rest = pathfinder.path(points[-1], goal["position"], takes_links)
-        return None if rest is None else np.vstack([*points, rest[1:]])
+    def _find_path(self, who: int) -> Corners | None:
+        """The corners that it has, and then those of a search from the last of them."""
+        context = self._context
+        goal, route = context.world.get(who, Goal), context.world.get(who, Route)
+        navmeshes = context.world.resource(NavMeshes)
+        points = [np.array(context.world.get(who, Transform).position)]
+        if goal.is_new or not route.has_navmesh(navmeshes):
+            kinds = context.content[KINDS]
+            size = size_of(context, kinds[kinds.names[context.world.get(who, Body).kind]], is_crouched=False)
+            return context.level._pathfinder(size).paths(points[0][None], np.array([goal.position]), FAR)[0]
+        pathfinder = context.level._pathfinder(copy(navmeshes.sizes[route.navmesh_row]))
+        corridor = route.corridor
+        if route.phase not in _WITHOUT_CORRIDOR:
+            corners = [] if route.phase in _PAST_LINK_START else list(corridor.corners)[corridor.current : corridor.count]
+            if corridor.end == CorridorEnd.LINK:
+                corners.append(navmeshes.baked[route.navmesh_row].links[corridor.link].landing.position)
+            points += [np.array(pathfinder.navmesh.origin + corner) for corner in corners]
+            if corridor.end == CorridorEnd.GOAL and route.drift == 0:
+                return np.array(points)
+        link_speed = FAR if route.phase == RoutePhase.DIRECT else route.link_speed
+        rest = pathfinder.paths(points[-1][None], np.array([goal.position]), link_speed)[0]
+        if rest is None:
+            return np.array(points) if len(points) > 1 else None
+        return np.vstack([*points, rest[1:]])
