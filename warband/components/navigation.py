@@ -7,7 +7,23 @@ from typing import Annotated
 
 from warband.components.goal import NO_CHOICES
 from warband.components.navmeshes import NavMeshes
-from warband.ecs import EMPTY, Array, Buffer, Entity, Mut, Vec3, component, f32, f64, i32, jit, resource, struct, u8, u16
+from warband.ecs import (
+    EMPTY,
+    Array,
+    Buffer,
+    Entity,
+    Mut,
+    Vec3,
+    component,
+    f32,
+    f64,
+    i32,
+    jit,
+    resource,
+    struct,
+    u8,
+    u16,
+)
 from warband.spatial.navigation.discs import MAX_DISCS, Disc
 from warband.spatial.navigation.graph import NO_LINKS
 from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_NAVMESH, NavPoint

@@ -257,9 +257,9 @@ class Level:
         height = as_number(height, "height", MIN_CAPSULE_RADIUS, 1e4)
         walkable = math.cos(math.radians(as_number(walkable_angle_deg, "walkable_angle_deg", 0, 89))) - 1e-6
         agent = AgentSize(radius, max(height, 2 * radius), as_number(step_height, "step_height", 0, 1e4), walkable)
-        ends = {"starts": as_vectors(starts, "starts"), "goals": as_vectors(goals, "goals")}
-        shape = common_length(**ends), 3
-        return self._pathfinder(agent).paths(*(np.broadcast_to(each, shape) for each in ends.values()))
+        starts, goals = as_vectors(starts, "starts"), as_vectors(goals, "goals")
+        shape = common_length(starts=starts, goals=goals), 3
+        return self._pathfinder(agent).paths(np.broadcast_to(starts, shape), np.broadcast_to(goals, shape))
 
     def raycast(self, origins: ArrayLike, directions: ArrayLike, max_distance: float = math.inf) -> Floats:
         """The metres along each ray to the first triangle; infinity for a miss. Directions may have any length."""

@@ -20,8 +20,8 @@ from warband.content.script.schema import (
     StickInput,
 )
 from warband.content.tables import NO_INDEX, IndexRange, SpanBuilder, to_span
-from warband.spatial.arrays import as_span
 from warband.ecs import EMPTY, Point, Span, Vec3, f32, f64, i32, i64, jit, resource, struct, u64
+from warband.spatial.arrays import as_span
 
 HEIGHT_TOLERANCE = 0.1  # m; feet that are this far under a box are in it, so that a box can begin at the floor
 _EVERYWHERE = ((-math.inf,) * 3, (math.inf,) * 3)
@@ -100,7 +100,9 @@ def compile_script(content: Content, tick_rate: float) -> tuple[ScriptTable, Goa
     cues = [builder.compile_cue(cue) for cue in content[SCRIPT].cues]
     first_places = np.cumsum([0, *map(len, builder.choices)], dtype=np.int32)
     choices = GoalChoices(as_span(first_places), as_span(np.concatenate([np.empty((0, 3)), *builder.choices])))
-    return ScriptTable(to_span(CueRow, cues), to_span(GoalRow, builder.goals), to_span(Region, builder.regions)), choices
+    return ScriptTable(
+        to_span(CueRow, cues), to_span(GoalRow, builder.goals), to_span(Region, builder.regions)
+    ), choices
 
 
 class _TableBuilder:

@@ -3,7 +3,7 @@
 The added nodes have no edges of their own: those are found by rays, as the search comes to them.
 """
 
-from warband.kernel import Mut, Span, Vec3, f32, jit
+from warband.kernel import Mut, Span, Vec3, jit
 from warband.spatial.navigation.discs import MAX_DISCS, Disc, is_blocked, is_covered, is_route_blocked
 from warband.spatial.navigation.graph import WaypointGraph, inset, is_in_sight
 from warband.spatial.navigation.navmesh import NO_LINK, NO_POLYGON, NavMesh, NavPoint
@@ -32,7 +32,13 @@ def place_ring_nodes(navmesh: NavMesh, discs: Span[Disc], nodes: Mut[Span[NavPoi
 
 @jit(inline=False)
 def join_ring_nodes(
-    navmesh: NavMesh, graph: WaypointGraph, search: Search, discs: Span[Disc], ring: Span[NavPoint], goal: NavPoint, number: int
+    navmesh: NavMesh,
+    graph: WaypointGraph,
+    search: Search,
+    discs: Span[Disc],
+    ring: Span[NavPoint],
+    goal: NavPoint,
+    number: int,
 ) -> None:
     """Join the added nodes to the start and to a goal."""
     start = search.headers[0].start
@@ -46,7 +52,9 @@ def join_ring_nodes(
 
 
 @jit(inline=False)
-def expand_round_discs(navmesh: NavMesh, graph: WaypointGraph, search: Search, discs: Span[Disc], ring: Span[NavPoint]) -> None:
+def expand_round_discs(
+    navmesh: NavMesh, graph: WaypointGraph, search: Search, discs: Span[Disc], ring: Span[NavPoint]
+) -> None:
     node = search.close_next()
     if node < 0:
         return
@@ -79,7 +87,9 @@ def _relax_edges(navmesh: NavMesh, graph: WaypointGraph, search: Search, discs: 
 
 
 @jit
-def _relax_members(navmesh: NavMesh, graph: WaypointGraph, search: Search, discs: Span[Disc], node: int, point: NavPoint) -> None:
+def _relax_members(
+    navmesh: NavMesh, graph: WaypointGraph, search: Search, discs: Span[Disc], node: int, point: NavPoint
+) -> None:
     for member in graph.members_around(point.polygon):
         cost = search.cost_from(node) + member.cost + (point.position - member.point.position).length()
         if member.is_exit and cost < search.costs[member.node]:

@@ -19,14 +19,16 @@ def is_blocked(discs: Span[Disc], start: Vec3, end: Vec3) -> bool:
     move = end - start
     for disc in discs:
         along = (disc.centre - start).flat().dot(move)
-        if 0 < along < move.flat().length_squared() and _holds(disc, start + move * (along / move.flat().length_squared())):
+        if 0 < along < move.flat().length_squared() and _holds(
+            disc, start + move * (along / move.flat().length_squared())
+        ):
             return True
     return False
 
 
 @jit
 def is_covered(discs: Span[Disc], point: Vec3) -> bool:
-    for disc in discs:  # noqa: SIM110 - compiled code has no generators
+    for disc in discs:
         if _holds(disc, point):
             return True
     return False

@@ -36,7 +36,9 @@ def next_corner(navmesh: NavMesh, graph: WaypointGraph, path: NodePath, here: Na
         onward = path.point_of(graph, path.parents[node]).position
         if node < len(graph.nodes) and _bends_round(graph.nodes[node], here.position, onward):
             break
-        if is_blocked(path.discs, here.position, onward) or not navmesh.has_line_of_sight(here, onward, MAX_LEG_POLYGONS):
+        if is_blocked(path.discs, here.position, onward) or not navmesh.has_line_of_sight(
+            here, onward, MAX_LEG_POLYGONS
+        ):
             break
         node = path.parents[node]
     return node

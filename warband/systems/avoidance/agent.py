@@ -84,7 +84,11 @@ def _find_carrier(me: Entity, position: Point, grid: NeighbourGrid) -> tuple[Ent
     min_distance = grid.max_radius
     for other in grid.near(position, grid.max_radius):
         off_axis = (position - other.position).flat().length()
-        if other.entity != me and off_axis < min_distance and is_seated_on(position - other.position, other.radius, other.height):
+        if (
+            other.entity != me
+            and off_axis < min_distance
+            and is_seated_on(position - other.position, other.radius, other.height)
+        ):
             carrier = other.entity
             foot = other.position
             min_distance = off_axis

@@ -5,9 +5,9 @@ import math
 from warband.components.avoidance import Obstructed
 from warband.components.body import Body, Transform
 from warband.components.goal import Arrived, Goal, GoalStatus
+from warband.content.avoidance import AvoidanceRule
 from warband.content.movement import MovementTable
 from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, jit, system, yaw_of
-from warband.content.avoidance import AvoidanceRule
 from warband.systems.avoidance.agent import Agent, AvoidanceParams
 from warband.systems.avoidance.update import update_avoidance
 from warband.systems.goals import arrive, covers_goal
@@ -58,7 +58,9 @@ def _may_stop_here(who: Entity, mine: Goal, other: Entity, params: GiveWayParams
         theirs = params.goals[other]
         if theirs.status == GoalStatus.GOING:
             return False
-        if theirs.status == GoalStatus.ARRIVED and (mine.position - theirs.position).length() <= max(mine.within, radius):
+        if theirs.status == GoalStatus.ARRIVED and (mine.position - theirs.position).length() <= max(
+            mine.within, radius
+        ):
             return True
         place = theirs.position if theirs.returning else place
     return covers_goal(mine, radius + params.bodies[other].radius, place)
@@ -92,7 +94,9 @@ def step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, params: G
 
 
 @jit(inline=False)
-def return_to_place(me: Entity, agent: Agent, settings: AvoidanceRule, goal: Mut[Goal], params: AvoidanceParams) -> None:
+def return_to_place(
+    me: Entity, agent: Agent, settings: AvoidanceRule, goal: Mut[Goal], params: AvoidanceParams
+) -> None:
     """The avoidance update of one that has stepped aside from where it arrived. First it lets the other pass."""
     steering = goal.steering
     offset = (goal.position - agent.position).flat()

@@ -5,9 +5,9 @@ import math
 from warband.components.avoidance import Obstructed
 from warband.components.goal import Goal, Guidance
 from warband.components.movement import Mode
-from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
 from warband.content.avoidance import AvoidanceRule
 from warband.ecs import Entity, Mut, Vec3, f32, heading, jit, local, random, yaw_of
+from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
 from warband.systems.avoidance.agent import Agent, AvoidanceParams, navmesh_row_of
 from warband.systems.avoidance.velocity_sampling import ChosenSample, VelocitySamples, gather_neighbours
 from warband.systems.goals import arrive, is_at_goal
@@ -25,7 +25,9 @@ _MAX_STALLED = 0xFFFF  # the largest value that `Steering.stalled_updates` holds
 
 
 @jit(inline=False)
-def update_avoidance(me: Entity, agent: Agent, settings: AvoidanceRule, goal: Mut[Goal], params: AvoidanceParams) -> f32:
+def update_avoidance(
+    me: Entity, agent: Agent, settings: AvoidanceRule, goal: Mut[Goal], params: AvoidanceParams
+) -> f32:
     """Choose the course, throttle and facing, and schedule the next update. Returns the stick's upward part."""
     steering = goal.steering
     steering.hold_for(params.time.tick, ticks_to_next_slice(agent.position, params.time.tick, settings.every))

@@ -4,7 +4,7 @@ import math
 
 from warband.components.body import Body, Transform
 from warband.components.brains import Brain, BrainState, NextThink
-from warband.components.goal import DeferredGoal, Goal, GoalStatus
+from warband.components.goal import DeferredGoal, Goal
 from warband.components.intent import Intent
 from warband.components.life import Damaged, Respawned, Summoned
 from warband.components.tags import Tags

@@ -15,7 +15,9 @@ def keeps_to_floor(mover: Mover, scene: Scene) -> bool:
     if mover.me in scene.goals:
         return _is_guarded(mover, scene.goals[mover.me])
     for other in scene.neighbours.grid.near(mover.position, mover.radius):
-        is_rider = other.entity != mover.me and is_seated_on(other.position - mover.position, mover.radius, mover.height)
+        is_rider = other.entity != mover.me and is_seated_on(
+            other.position - mover.position, mover.radius, mover.height
+        )
         if is_rider and other.entity in scene.goals:
             return _is_guarded(mover, scene.goals[other.entity])
     return False

@@ -91,18 +91,30 @@ def follow_flight(
         goal.steering.update_now = True
     set_direction(goal, offset, corridor.remaining)
     is_ending = corridor.is_on_last_leg() and corridor.end == CorridorEnd.GOAL
-    if is_ending and goal.distance <= max(goal.within, _CORNER_TOLERANCE) and route.drift <= max(goal.within, navmesh.cell):
+    if (
+        is_ending
+        and goal.distance <= max(goal.within, _CORNER_TOLERANCE)
+        and route.drift <= max(goal.within, navmesh.cell)
+    ):
         arrive(me, goal, params.arrivals)
         return
     is_used_up = corridor.is_on_last_leg() and offset.length() <= tolerance
-    if is_used_up or route.drift > MAX_DRIFT * goal.distance or seconds_since(route.checked_tick, params.time) > _REPLAN_SECONDS:
+    if (
+        is_used_up
+        or route.drift > MAX_DRIFT * goal.distance
+        or seconds_since(route.checked_tick, params.time) > _REPLAN_SECONDS
+    ):
         request_path(me, route, params)
     if not corridor.is_airborne:
         _hover(navmesh, position, goal, route)
     if not is_ending:
         goal.guided_speed = _MIN_CORNER_SPEED + offset.length() / (2 * _CORNER_SECONDS)
         goal.steering.update_now |= offset.length() < agent.top_speed * 4 * _CORNER_SECONDS
-    wake_after(goal, 1 + int(max(offset.length() - goal.within - 2, 0.0) / (max(agent.top_speed, 1.0) * params.time.dt * 2)), params.time)
+    wake_after(
+        goal,
+        1 + int(max(offset.length() - goal.within - 2, 0.0) / (max(agent.top_speed, 1.0) * params.time.dt * 2)),
+        params.time,
+    )
 
 
 @jit

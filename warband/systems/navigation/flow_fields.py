@@ -3,7 +3,7 @@
 All whose goals are near that one, for their distance, then read the field. They plan again as they come close.
 """
 
-from warband.components.goal import NO_CHOICES, GoalChoices
+from warband.components.goal import NO_CHOICES
 from warband.components.navigation import FieldState, FlowField, FlowFields, PathQuery
 from warband.components.navmeshes import NavMeshes
 from warband.ecs import Mut, Time, f32, jit
@@ -56,10 +56,10 @@ def find_ready_field(fields: FlowFields, navmesh: NavMesh, query: PathQuery) -> 
     for row, field in enumerate(fields.fields):
         offset = f32(0) if query.choices != NO_CHOICES else (field.goal.position - query.goal.position).length()
         is_ready = field.state == FieldState.READY and offset <= min_offset
-        if is_ready and _is_near(field, query.navmesh_key, query.choices, query.link_speed, offset, distance):
-            if offset == 0 or is_straight_walk(navmesh, field.goal, query.goal):
-                best = row
-                min_offset = offset
+        is_near = is_ready and _is_near(field, query.navmesh_key, query.choices, query.link_speed, offset, distance)
+        if is_near and (offset == 0 or is_straight_walk(navmesh, field.goal, query.goal)):
+            best = row
+            min_offset = offset
     return best
 
 
@@ -80,7 +80,13 @@ def count_search(fields: Mut[FlowFields], navmeshes: NavMeshes, result: PathResu
         if is_spare and (spare == NO_FIELD or _is_staler(field, fields.fields[spare])):
             spare = row
     new = FlowField(
-        result.navmesh_key, result.navmesh_row, result.goal, result.choices, result.link_speed, time.seconds, result.work
+        result.navmesh_key,
+        result.navmesh_row,
+        result.goal,
+        result.choices,
+        result.link_speed,
+        time.seconds,
+        result.work,
     )
     if spare != NO_FIELD and fields.fields[spare].state == FieldState.COUNTING:
         fields.fields[spare] = new

@@ -44,7 +44,11 @@ class LinkLine:
         low, high = min(self.start.z, self.end.z), max(self.start.z, self.end.z)
         is_solid = other.alive and other.blocking != code_of(Blocking.NOBODY) and other.entity != agent.entity
         is_at_height = low - other.height < other.position.z < high + agent.height
-        return is_solid and is_at_height and self.offset_to(other.position).length() < agent.radius + other.radius + _MARGIN
+        return (
+            is_solid
+            and is_at_height
+            and self.offset_to(other.position).length() < agent.radius + other.radius + _MARGIN
+        )
 
 
 @jit
@@ -64,7 +68,11 @@ def link_line_of(foot: Point, route: Route, navmeshes: NavMeshes) -> LinkLine:
 
 @system
 def grant_links(
-    request: LinkRequest, routes: Lookup[Mut[Route]], navmeshes: NavMeshes, neighbours: Neighbours, params: GiveWayParams
+    request: LinkRequest,
+    routes: Lookup[Mut[Route]],
+    navmeshes: NavMeshes,
+    neighbours: Neighbours,
+    params: GiveWayParams,
 ) -> None:
     route = routes[request.who]
     if route.phase != RoutePhase.QUEUED:
@@ -121,16 +129,24 @@ def _is_near(one: LinkLine, other: LinkLine, separation: f32) -> bool:
 def _is_clearing(line: LinkLine, other: Neighbour) -> bool:
     """Whether it is on the far half of the line, and moving on."""
     is_far = (other.position - line.end).length() < (other.position - line.start).length()
-    return is_far and other.approximate_velocity().length() > _CLEARING_SPEED and other.approximate_velocity().dot(line.direction()) >= 0
+    return (
+        is_far
+        and other.approximate_velocity().length() > _CLEARING_SPEED
+        and other.approximate_velocity().dot(line.direction()) >= 0
+    )
 
 
 @jit
-def _ask_to_leave(who: Entity, line: LinkLine, other: Neighbour, routes: Lookup[Mut[Route]], params: GiveWayParams) -> None:
+def _ask_to_leave(
+    who: Entity, line: LinkLine, other: Neighbour, routes: Lookup[Mut[Route]], params: GiveWayParams
+) -> None:
     """Of two that wait on each other's lines, the one with further to go steps aside."""
     if other.entity not in params.goals:
         return
     mine, theirs = params.goals[who], params.goals[other.entity]
-    is_queued = theirs.status == GoalStatus.GOING and other.entity in routes and routes[other.entity].phase == RoutePhase.QUEUED
+    is_queued = (
+        theirs.status == GoalStatus.GOING and other.entity in routes and routes[other.entity].phase == RoutePhase.QUEUED
+    )
     goes_first = theirs.distance < mine.distance or (theirs.distance == mine.distance and other.entity < who)
     is_held_up = theirs.status == GoalStatus.GOING and theirs.steering.stalled_updates > 0
     may_ask = not goes_first if is_queued else is_held_up or theirs.status == GoalStatus.ARRIVED

@@ -52,7 +52,13 @@ def is_traversing_link(route: Route) -> bool:
 
 @jit(inline=False)
 def approach_link(
-    me: Entity, navmesh: NavMesh, agent: Agent, distance: f32, goal: Mut[Goal], route: Mut[Route], params: NavigationParams
+    me: Entity,
+    navmesh: NavMesh,
+    agent: Agent,
+    distance: f32,
+    goal: Mut[Goal],
+    route: Mut[Route],
+    params: NavigationParams,
 ) -> None:
     """Ask for its turn once it is near the start, and stand there if it was refused before."""
     link = navmesh.links[route.corridor.link]
@@ -130,9 +136,11 @@ def _update_phase(
         is_short = to_landing.dot(out) > navmesh.snap_distance or to_landing.z > navmesh.snap_distance / 2
         route.phase = RoutePhase.UNPLANNED
         route.failed_jumps = route.failed_jumps + 1 if is_short and link.is_jump else 0
-    elif agent.mode != Mode.WALKING or seconds > _TIMEOUT + length / link.speed:
-        route.phase = RoutePhase.UNPLANNED
-    elif to_landing.dot(out) < 0 and to_landing.z > -0.5 * navmesh.storey_height:  # it walked down a low drop
+    elif (
+        agent.mode != Mode.WALKING
+        or seconds > _TIMEOUT + length / link.speed
+        or (to_landing.dot(out) < 0 and to_landing.z > -0.5 * navmesh.storey_height)
+    ):
         route.phase = RoutePhase.UNPLANNED
 
 

@@ -57,15 +57,17 @@ def find_straight_walk(query: PathQuery, max_length: f32, params: SearchParams) 
         goal = _goal_of(query, number, params)
         length = (goal.position - query.start.position).length()
         is_better = goal.polygon != NO_POLYGON and length < min(min_length, max_length)
-        if is_better and not is_blocked(_discs_of(query), query.start.position, goal.position):
-            if is_straight_walk(navmesh, query.start, goal):
-                best = number
-                min_length = length
+        is_open = is_better and not is_blocked(_discs_of(query), query.start.position, goal.position)
+        if is_open and is_straight_walk(navmesh, query.start, goal):
+            best = number
+            min_length = length
     return best, min_length
 
 
 @jit(inline=False)
-def run_search(number: int, query: PathQuery, done: int, max_work: int, scratch: SearchScratch, params: SearchParams) -> None:
+def run_search(
+    number: int, query: PathQuery, done: int, max_work: int, scratch: SearchScratch, params: SearchParams
+) -> None:
     """Run a search of the pool until it ends or has done `max_work`. It goes on from `done`, if its memory is there."""
     navmesh = params.navmeshes.baked[query.navmesh_row]
     graph = params.navmeshes.graphs[query.navmesh_row]
@@ -94,7 +96,9 @@ def run_search(number: int, query: PathQuery, done: int, max_work: int, scratch:
 
 
 @jit(inline=False)
-def read_field(field: Search, query: PathQuery, ring: Span[NavPoint], result: Mut[PathResult], params: SearchParams) -> int:
+def read_field(
+    field: Search, query: PathQuery, ring: Span[NavPoint], result: Mut[PathResult], params: SearchParams
+) -> int:
     """Fill in a result from the flow field of `query.goal`. Returns the work."""
     navmesh = params.navmeshes.baked[query.navmesh_row]
     node, cost, work = find_field_entry(navmesh, params.navmeshes.graphs[query.navmesh_row], field, query.start)
@@ -106,7 +110,12 @@ def read_field(field: Search, query: PathQuery, ring: Span[NavPoint], result: Mu
 
 @jit(inline=False)
 def read_corridor(
-    search: Search, query: PathQuery, first_node: int, ring: Span[NavPoint], result: Mut[PathResult], params: SearchParams
+    search: Search,
+    query: PathQuery,
+    first_node: int,
+    ring: Span[NavPoint],
+    result: Mut[PathResult],
+    params: SearchParams,
 ) -> None:
     """Fill in a result's corridor, from a node that is in sight of the start."""
     navmesh = params.navmeshes.baked[query.navmesh_row]

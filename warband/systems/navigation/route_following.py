@@ -75,7 +75,9 @@ def follow_routes(
     for row in SetBits(selected):
         if goals[row].is_going() and bodies[row].alive:
             agent = agent_of(ids[row], transforms[row].position, bodies[row], movements[row], avoidance)
-            _follow_route(ids[row], agent, bodies[row], floors[row], goals[row], routes[row], intents[row], params, avoidance)
+            _follow_route(
+                ids[row], agent, bodies[row], floors[row], goals[row], routes[row], intents[row], params, avoidance
+            )
         elif not bodies[row].alive:
             goals[row].is_new = True
             goals[row].guidance = Guidance.STRAIGHT
@@ -129,7 +131,11 @@ def _follow_route(
         goal.guided_speed = math.inf
         if needs_validation(navmesh, position, target, goal, route, params.time):
             is_free = route.phase != RoutePhase.CORRIDOR or target != route.goal
-            if is_free and not route.is_blocked and navmesh.clearance.is_line_clear(position, target, navmesh.snap_distance):
+            if (
+                is_free
+                and not route.is_blocked
+                and navmesh.clearance.is_line_clear(position, target, navmesh.snap_distance)
+            ):
                 aim_at_goal(target, goal, route, params.time)
             elif not _validate(me, agent, floor, navmesh, position, target, goal, route, params, avoidance):
                 return
@@ -214,7 +220,9 @@ def _follow_corridor(
     braking_distance = limit_speed(agent, offset, avoidance.movement_table.kinds[agent.kind].acceleration, goal, route)
     near = corner_tolerance_of(navmesh, agent, params.time)
     if corridor.is_on_last_leg() and corridor.end == CorridorEnd.LINK:
-        route.link_speed = link_speed_of(agent, route, avoidance.movement_table, params.navmeshes.graphs[route.navmesh_row])
+        route.link_speed = link_speed_of(
+            agent, route, avoidance.movement_table, params.navmeshes.graphs[route.navmesh_row]
+        )
         near = QUEUE_DISTANCE
         approach_link(me, navmesh, agent, offset.length(), goal, route, params)
     elif corridor.is_on_last_leg() and offset.length() <= near:  # the next search is late

@@ -78,7 +78,9 @@ def needs_validation(navmesh: NavMesh, position: Vec3, target: Vec3, goal: Goal,
 
 
 @jit(inline=False)
-def validate_route(navmesh: NavMesh, target: Vec3, tolerance: f32, goal: Mut[Goal], route: Mut[Route], time: Time) -> bool:
+def validate_route(
+    navmesh: NavMesh, target: Vec3, tolerance: f32, goal: Mut[Goal], route: Mut[Route], time: Time
+) -> bool:
     """Check the route from `route.here`, and mend it. Returns False if it needs a search: it may be WAITING or not."""
     has_corridor = route.phase == RoutePhase.CORRIDOR or route.phase == RoutePhase.QUEUED
     is_usable = True

@@ -38,7 +38,9 @@ def apply_path_results(result: PathResult, fields: Mut[FlowFields], params: Resu
     if goal.status != GoalStatus.GOING or route.phase == RoutePhase.DIRECT or is_traversing_link(route):
         return
     steer_anew(goal)
-    is_current = route.has_navmesh(params.navmeshes) and params.navmeshes.baked[route.navmesh_row].key == result.navmesh_key
+    is_current = (
+        route.has_navmesh(params.navmeshes) and params.navmeshes.baked[route.navmesh_row].key == result.navmesh_key
+    )
     if not is_current or goal.is_new or (result.choices != goal.choices and not route.flies):
         route.phase = RoutePhase.UNPLANNED
     elif result.corridor.count == 0:

@@ -2,12 +2,11 @@
 
 from warband.components.goal import NO_CHOICES
 from warband.components.navigation import Corridor, PathQuery, SuspendedSearch
-from warband.ecs import EMPTY, Buffer, Entity, Mut, Vec3, event, f32, i32, jit, resource
+from warband.ecs import EMPTY, Buffer, Entity, Mut, Span, Vec3, event, f32, i32, jit, resource
 from warband.kernel.primitives import writable
 from warband.spatial.navigation.graph import NO_LINKS
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NavPoint
 from warband.spatial.navigation.search import MAX_EXTRA_NODES, SearchPool
-from warband.ecs import Span
 
 WORKERS = 16  # each has memory for one search. It is not the number of threads, which must change no result
 MAX_FLOW_FIELDS = 32  # their searches are numbered after the workers'

@@ -18,7 +18,13 @@ from warband.spatial.navigation.pathfinder import HEURISTIC_WEIGHT
 from warband.spatial.navigation.search import goal_marker
 from warband.systems.navigation.flight import plan_flight
 from warband.systems.navigation.flow_fields import find_ready_field, query_of, search_of_field
-from warband.systems.navigation.path_search import SearchParams, find_straight_walk, read_corridor, read_field, run_search
+from warband.systems.navigation.path_search import (
+    SearchParams,
+    find_straight_walk,
+    read_corridor,
+    read_field,
+    run_search,
+)
 from warband.systems.navigation.search_state import (
     NO_FIELD,
     WORKERS,
@@ -151,7 +157,9 @@ def _resolve_goal(worker: int, query: Mut[PathQuery], or_nearest: bool, params: 
 
 
 @jit(inline=False)
-def _read_without_search(worker: int, query: Mut[PathQuery], result: Mut[PathResult], params: WorkerParams) -> tuple[bool, int]:
+def _read_without_search(
+    worker: int, query: Mut[PathQuery], result: Mut[PathResult], params: WorkerParams
+) -> tuple[bool, int]:
     """Answer by a straight walk, or from a flow field. Returns whether that could be done, and the work."""
     no_ring = params.scratch.ring_nodes_of(worker)[:0]
     if query.choices == NO_CHOICES and find_straight_walk(query, f32(FAR), params.search)[1] < FAR:
@@ -165,7 +173,9 @@ def _read_without_search(worker: int, query: Mut[PathQuery], result: Mut[PathRes
         shared = params.fields.fields[result.field].goal
         result.drift = (shared.position - query.goal.position).length()
         query.goal = shared
-    return True, read_field(params.scratch.pool.search(search_of_field(result.field)), query, no_ring, result, params.search)
+    return True, read_field(
+        params.scratch.pool.search(search_of_field(result.field)), query, no_ring, result, params.search
+    )
 
 
 @jit(inline=False)
@@ -211,7 +221,11 @@ def _plan_flight(worker: int, query: Mut[PathQuery], result: Mut[PathResult], pa
     start = query.start.position
     ground = locate_goal(navmesh, geometry, query.target)
     end = query.target
-    if ground.polygon != NO_POLYGON and 0 < ground.position.z - end.z and (ground.position - end).flat() == Vec3(0, 0, 0):
+    if (
+        ground.polygon != NO_POLYGON
+        and ground.position.z - end.z > 0
+        and (ground.position - end).flat() == Vec3(0, 0, 0)
+    ):
         end = ground.position
     work = plan_flight(geometry, navmesh.origin, size, start, end, result.corridor)
     query.start = navmesh.locate(start)

@@ -91,7 +91,9 @@ def handle_stalls(stalled: Stalled, params: StallParams) -> None:
         return
     origin = params.navmeshes.baked[route.navmesh_row].origin
     if idle + arrived == 0:  # by the level, which the navmesh has wrong there, or by a platform
-        _add_disc(blocked, Disc(agent.position - origin + goal.direction.flat() * (2 * agent.radius), 1.5 * agent.radius))
+        _add_disc(
+            blocked, Disc(agent.position - origin + goal.direction.flat() * (2 * agent.radius), 1.5 * agent.radius)
+        )
     elif idle > 0 or blocked.setbacks > 2 * _YIELDING_SETBACK:
         _add_standing_bodies(blocked, who, agent, agent.position - origin, params)
     params.commands.add(who, copy(blocked))
@@ -105,7 +107,12 @@ def handle_stalls(stalled: Stalled, params: StallParams) -> None:
 def _is_solid(who: Entity, agent: Agent, other: Neighbour) -> bool:
     rise = other.position.z - agent.position.z
     is_other = other.entity != who and other.entity != agent.entity and other.alive
-    return is_other and agent.solid and other.blocking != code_of(Blocking.NOBODY) and -2 * other.height < rise < agent.height
+    return (
+        is_other
+        and agent.solid
+        and other.blocking != code_of(Blocking.NOBODY)
+        and -2 * other.height < rise < agent.height
+    )
 
 
 @jit
@@ -145,7 +152,9 @@ def _is_goal_taken(who: Entity, agent: Agent, goal: Goal, params: StallParams) -
 
 
 @jit
-def _add_standing_bodies(blocked: Mut[BlockedPlaces], who: Entity, agent: Agent, position: Vec3, params: StallParams) -> None:
+def _add_standing_bodies(
+    blocked: Mut[BlockedPlaces], who: Entity, agent: Agent, position: Vec3, params: StallParams
+) -> None:
     """Add the nearest of those who stand, in rings that widen, until they would take half the list."""
     added = 0
     for ring in range(int(_NOTICE_DISTANCE)):

@@ -14,5 +14,7 @@ AVOIDANCE_FEATURE = Feature(
     tables=lambda context: [compile_avoidance(context.content, context.tick_rate, context.seed)],
     events={"arrived": Arrived, "unreachable": Unreachable},
     prepare=[give_orders.prepare],
-    sharing=Sharing(server_only=systems_of("avoidance")["input"], hidden=[Goal, DeferredGoal, Chase], private=[Arrived, Unreachable]),
+    sharing=Sharing(
+        server_only=systems_of("avoidance")["input"], hidden=[Goal, DeferredGoal, Chase], private=[Arrived, Unreachable]
+    ),
 )

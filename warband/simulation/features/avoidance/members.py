@@ -7,16 +7,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.arguments import Floats
 from warband.components.body import Transform
-from warband.kernel import dtype_of
-from warband.systems.avoidance.orders import give_orders
 from warband.components.goal import NO_CHOICES, Chase, DeferredGoal, Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.errors import UsageError
+from warband.kernel import dtype_of
 from warband.simulation.command_order import PLACEMENT_COMMANDS
 from warband.simulation.features.effects.members import EffectMembers
 from warband.simulation.members.base import Members, batch_property
 from warband.simulation.members.goals import clear_goals
 from warband.simulation.members.results import codes_to_names
+from warband.systems.avoidance.orders import give_orders
 
 
 class AvoidanceMembers(EffectMembers):

@@ -6,11 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.components.body import Body, Transform
-from warband.components.body import Body
 from warband.components.goal import Goal
 from warband.components.mounts.mount import (
     NO_SKIN,
-    AquaticMount,
     BalkReason,
     Companion,
     CompanionOrder,

@@ -3,19 +3,18 @@
 import numpy as np
 
 from warband.components.body import Body
-from warband.components.goal import Unreachable
 from warband.components.navigation import BlockedPlaces, Route
 from warband.components.navmeshes import NavMeshes
+from warband.content.core.schema import is_mount
 from warband.content.loading.files import builtin_file
 from warband.content.navigation.schema import NAVIGATION
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
-from warband.simulation.features.navigation.baking import baked_kinds, build_navmeshes, ensure_navmeshes, pathfinder_of
+from warband.simulation.features.navigation.baking import baked_kinds, build_navmeshes, ensure_navmeshes
 from warband.simulation.sharing import Sharing
 from warband.spatial.navigation.bake import BAKE_KERNELS
-from warband.spatial.navigation.pathfinder import find_paths
 from warband.spatial.navigation.graph.build import GRAPH_KERNELS
-from warband.content.core.schema import is_mount
+from warband.spatial.navigation.pathfinder import find_paths
 from warband.systems.order import systems_of
 
 

@@ -1,23 +1,21 @@
 """Lazy baking of navmeshes. None is baked for a kind until a character of that kind needs it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from warband.components.navmeshes import NavMeshes
-from dataclasses import replace
 from warband.components.body import Body
+from warband.components.navmeshes import NavMeshes
 from warband.content import KINDS, Kind
 from warband.content.core.schema import is_mount, mounts_of
 from warband.content.movement import movement_settings_of
-from warband.content.tables import to_span
-from warband.spatial.navigation.graph import WaypointGraph
-from warband.spatial.navigation.navmesh import AgentSize
 from warband.content.navigation.schema import agent_size_of
 from warband.content.tables import to_span
 from warband.simulation.context import Context
 from warband.spatial.arrays import as_span
-from warband.spatial.navigation.navmesh import NO_NAVMESH, NavMesh
+from warband.spatial.navigation.graph import WaypointGraph
+from warband.spatial.navigation.navmesh import NO_NAVMESH, AgentSize, NavMesh
 from warband.spatial.navigation.pathfinder import Pathfinder
 
 

@@ -56,7 +56,9 @@ class NavigationMembers(AvoidanceMembers):
         pathfinder = context.level._pathfinder(copy(navmeshes.sizes[route.navmesh_row]))
         corridor = route.corridor
         if route.phase not in _WITHOUT_CORRIDOR:
-            corners = [] if route.phase in _PAST_LINK_START else list(corridor.corners)[corridor.current : corridor.count]
+            corners = (
+                [] if route.phase in _PAST_LINK_START else list(corridor.corners)[corridor.current : corridor.count]
+            )
             if corridor.end == CorridorEnd.LINK:
                 corners.append(navmeshes.baked[route.navmesh_row].links[corridor.link].landing.position)
             points += [np.array(pathfinder.navmesh.origin + corner) for corner in corners]

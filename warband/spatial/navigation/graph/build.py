@@ -7,7 +7,7 @@ from warband.kernel import dtype_of, local
 from warband.spatial.arrays import Records, as_span
 from warband.spatial.mesh.orientation import connected_components
 from warband.spatial.navigation.bake.tiles import TILE_CELLS
-from warband.spatial.navigation.graph import Edge, RegionLink, SectorMember, Waypoint, WaypointGraph
+from warband.spatial.navigation.graph import NO_LINKS, Edge, RegionLink, SectorMember, Waypoint, WaypointGraph
 from warband.spatial.navigation.graph.edges import FoundEdges, find_edges
 from warband.spatial.navigation.graph.landmarks import measure_distances, with_landmarks
 from warband.spatial.navigation.graph.nodes import FoundNodes, find_nodes
@@ -38,12 +38,23 @@ def build_graph(navmesh: NavMesh) -> WaypointGraph:
     edges = _find_edges(navmesh, first_members, members, nodes)
     regions = _find_regions(navmesh)
     first_region_links, region_links = _find_region_links(links, regions)
-    spans = nodes, edges, sectors, first_members, members, regions, first_region_links, region_links
-    max_link_speed = float(nodes["link_speed"].max(initial=-1))
-    return with_landmarks(WaypointGraph(*map(as_span, spans), max_link_speed))  # type: ignore[call-arg]
+    graph = WaypointGraph(
+        as_span(nodes),
+        as_span(edges),
+        as_span(sectors),
+        as_span(first_members),
+        as_span(members),
+        as_span(regions),
+        as_span(first_region_links),
+        as_span(region_links),
+        max_link_speed=float(nodes["link_speed"].max(initial=NO_LINKS)),
+    )
+    return with_landmarks(graph)
 
 
-def _choose_sectors(polygons: Records, node_counts: NDArray[np.intp], cell: float) -> tuple[Indices, NDArray[np.float32]]:
+def _choose_sectors(
+    polygons: Records, node_counts: NDArray[np.intp], cell: float
+) -> tuple[Indices, NDArray[np.float32]]:
     """For each polygon, its sector and the length of that one's side."""
 
     def tiles(side: str, nudge: float) -> NDArray[np.int64]:
@@ -128,7 +139,9 @@ def _find_edges(navmesh: NavMesh, first_members: Indices, members: Records, node
 
 def _find_regions(navmesh: NavMesh) -> Indices:
     polygons = np.asarray(navmesh.polygons)
-    owners = np.repeat(np.arange(len(polygons), dtype=np.int32), polygons["end_neighbour"] - polygons["first_neighbour"])
+    owners = np.repeat(
+        np.arange(len(polygons), dtype=np.int32), polygons["end_neighbour"] - polygons["first_neighbour"]
+    )
     components = connected_components(len(polygons), owners, np.asarray(navmesh.neighbours))
     return np.unique(components, return_inverse=True)[1].astype(np.int32)
 

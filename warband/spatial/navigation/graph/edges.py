@@ -28,7 +28,11 @@ def find_edges(found: Mut[FoundEdges], navmesh: NavMesh, first_members: Span[i32
             for other in members[first_members[sector] : row]:
                 goes = one.is_exit and other.is_entry
                 returns = other.is_exit and one.is_entry
-                if (goes or returns) and _may_join(navmesh, one, other) and is_in_sight(navmesh, one.point, other.point):
+                if (
+                    (goes or returns)
+                    and _may_join(navmesh, one, other)
+                    and is_in_sight(navmesh, one.point, other.point)
+                ):
                     length = (other.point.position - one.point.position).length() + _EDGE_PENALTY
                     if goes:
                         found.edges.append(FoundEdge(other.node, one.node, one.cost + length))
