@@ -7,11 +7,11 @@ import pytest
 
 import warband as wb
 from warband.components.goal import Goal, GoalStatus
+from warband.components.navigation import FieldState, FlowFields
 from warband.components.navmeshes import NavMeshes
 from warband.ecs import Mut, Point, Time, system
 from warband.errors import UsageError
 from warband.spatial import battlefield
-from warband.systems.navigation.path_search import PathSearchScratch
 
 FLOOR = ((-20, -20, -1), (20, 20, 0))
 WALL = ((0, -9, 0), (0.3, 5, 3))
@@ -44,7 +44,7 @@ def length(track):
 
 
 def flow_field_count(sim):
-    return sum(key.navmesh_key != 0 for key in sim.world.resource(PathSearchScratch).field_keys)
+    return sum(field.state == FieldState.READY for field in sim.world.resource(FlowFields).fields)
 
 
 @pytest.mark.parametrize("tick_rate", [10, 60, 240])

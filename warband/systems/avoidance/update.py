@@ -19,7 +19,7 @@ _RIGHT_DETOUR_FRACTION = 0.7  # the fraction of detours that go right, so that a
 _MAX_DETOUR_RANGE = 3.5  # radians, from the furthest right to the furthest left
 _DETOUR_STREAM = 100  # of random numbers
 _WALL_SECONDS = 0.1  # it looks for walls and drops this much further than it goes before the next update
-_MIN_WALL_DISTANCE = 0.02  # metres
+_MAX_SLIDE_RADII = 0.75  # a move may end this far past the navmesh's edge, as it then only slides along it
 _MAX_WALL_POLYGONS = 16
 _MAX_STALLED = 0xFFFF  # the largest value that `Steering.stalled_updates` holds
 
@@ -113,9 +113,9 @@ def _choose_within_navmesh(
     while here.polygon != NO_POLYGON and tested >> sample.number & 1 == 0:
         tested |= 1 << sample.number
         target = here.position + _rotated(samples.ahead, sample.swerve) * reach
-        free = (navmesh.raycast(here, target, _MAX_WALL_POLYGONS).position - here.position).flat().length()
-        if free < 0.99 * reach:
-            samples.add_wall(sample.number, samples.speed / max(free, _MIN_WALL_DISTANCE))
+        end = navmesh.raycast(here, target, _MAX_WALL_POLYGONS)
+        if (navmesh.polygons[end.polygon].nearest(target) - target).flat().length() > _MAX_SLIDE_RADII * agent.radius:
+            samples.add_wall(sample.number, (end.position - here.position).flat().length() / reach)
             sample = samples.choose_best(agent.velocity, settings.look_ahead)
     return sample
 

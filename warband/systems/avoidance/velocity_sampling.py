@@ -15,6 +15,7 @@ from warband.systems.avoidance.agent import Agent
 # The right has one more sample and slightly greater weights, so that two agents who meet both keep right.
 _ANGLES = tuple(math.radians(angle) for angle in (0, -14, 14, -32, 32, -58, 58, -85))
 _WEIGHTS = (1.0, 0.96, 0.95, 0.85, 0.83, 0.56, 0.52, 0.12)
+_MAX_WALL_PENALTY = 0.8
 _CURRENT_VELOCITY_BIAS = 0.1  # the extra weight of the current velocity, which prevents oscillation
 
 _MAX_NEIGHBOURS = 32  # in a crowd that puts more than this in sight, the sight is shortened
@@ -62,6 +63,7 @@ class VelocitySamples:
     ahead: Vec3  # the preferred direction: horizontal, and of length 1
     speed: f32
     urgency: _PerSample = EMPTY  # 1 / the seconds until the first collision; 0 for never
+    wall_penalty: _PerSample = EMPTY  # the fraction of its score that it loses
 
     @jit
     def add_obstacle(self: Mut["VelocitySamples"], offset: Vec3, velocity: Vec3, outside: f32) -> bool:
@@ -78,8 +80,9 @@ class VelocitySamples:
         return (urgency > before) & 1 != 0
 
     @jit
-    def add_wall(self: Mut["VelocitySamples"], sample: int, urgency: f32) -> None:
-        self.urgency[sample] = max(self.urgency[sample], urgency)
+    def add_wall(self: Mut["VelocitySamples"], sample: int, free_fraction: f32) -> None:
+        """Mark down a sample that meets a wall or a drop after this fraction of its move. It is not slowed."""
+        self.wall_penalty[sample] = _MAX_WALL_PENALTY * (1 - free_fraction)
 
     @jit
     def choose_best(self, velocity: Vec3, look_ahead: f32) -> ChosenSample:
@@ -89,7 +92,7 @@ class VelocitySamples:
         scores = local(_Scores())
         weight = load(_PATTERN.weight[:]) * (1 + load(_PATTERN.x[:]) * bias.x + load(_PATTERN.y[:]) * bias.y)
         clear = 1 / maximum(load(self.urgency[:]) * look_ahead, 1)
-        store(scores.values[:], 0, weight * clear * (2 - clear))
+        store(scores.values[:], 0, weight * clear * (2 - clear) * (1 - load(self.wall_penalty[:])))
         best = 0
         best_score = f32(-1)
         for sample, score in enumerate(scores.values):
