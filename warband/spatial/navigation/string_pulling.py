@@ -2,8 +2,8 @@
 
 from warband.kernel import Buffer, Mut, Span, Vec3, i32, jit, struct
 from warband.spatial.navigation.discs import Disc, is_blocked
-from warband.spatial.navigation.graph import Waypoint, WaypointGraph
-from warband.spatial.navigation.navmesh import NO_LINK, NavMesh, NavPoint
+from warband.spatial.navigation.graph import Waypoint, WaypointGraph, is_in_sight
+from warband.spatial.navigation.navmesh import NO_LINK, NO_POLYGON, NavMesh, NavPoint
 
 MAX_LEG_POLYGONS = 192  # that a line-of-sight test may cross. Where that limit is reached, there is a slight corner
 
@@ -29,19 +29,52 @@ def link_at(graph: WaypointGraph, node: int) -> int:
     return graph.nodes[node].link if 0 <= node < len(graph.nodes) else NO_LINK
 
 
+@struct
+class Corner:
+    point: NavPoint
+    node: int  # the node that it is; or, if it is not on the search's path, the one that comes after it
+    is_on_path: bool
+
+
 @jit(inline=False)
-def next_corner(navmesh: NavMesh, graph: WaypointGraph, path: NodePath, here: NavPoint, node: int) -> int:
-    """The last node that can be walked to straight from a point, of those from one that is in its line of sight."""
+def next_corner(navmesh: NavMesh, graph: WaypointGraph, path: NodePath, here: NavPoint, node: int) -> Corner:
+    """The first corner of the path from a point that has a node in its line of sight."""
     while node >= 0 and link_at(graph, node) == NO_LINK:
-        onward = path.point_of(graph, path.parents[node]).position
-        if node < len(graph.nodes) and _bends_round(graph.nodes[node], here.position, onward):
+        onward = path.point_of(graph, path.parents[node])
+        if node < len(graph.nodes) and _bends_round(graph.nodes[node], here.position, onward.position):
             break
-        if is_blocked(path.discs, here.position, onward) or not navmesh.has_line_of_sight(
-            here, onward, MAX_LEG_POLYGONS
-        ):
+        if is_blocked(path.discs, here.position, onward.position):
+            break
+        if not navmesh.has_line_of_sight(here, onward.position, MAX_LEG_POLYGONS):
+            if len(path.discs) == 0:
+                inner = _inner_corner(navmesh, graph, here, graph.nodes[node].point, onward)
+                if inner.polygon != NO_POLYGON:
+                    return Corner(inner, node, False)
             break
         node = path.parents[node]
-    return node
+    return Corner(path.point_of(graph, node), node, True)
+
+
+@jit(inline=False)
+def _inner_corner(navmesh: NavMesh, graph: WaypointGraph, here: NavPoint, turn: NavPoint, onward: NavPoint) -> NavPoint:
+    """The corner that a string catches on first, when a turn in the open is pulled tight; or no point.
+
+    Of those inside the triangle of the three points, it is the one at the least angle from the first leg.
+    """
+    first_leg = turn.position - here.position
+    second_leg = onward.position - turn.position
+    side = first_leg.cross(second_leg).z
+    best = NavPoint()
+    best_offset = onward.position - here.position
+    for polygon in (here.polygon, turn.polygon, onward.polygon):
+        for member in graph.members_around(polygon):
+            offset = member.point.position - here.position
+            is_inside = first_leg.cross(offset).z * side > 0 and second_leg.cross(offset - first_leg).z * side > 0
+            is_better = member.slant != 0 and is_inside and offset.cross(best_offset).z * side > 0
+            if is_better and is_in_sight(navmesh, here, member.point) and is_in_sight(navmesh, member.point, turn):
+                best = NavPoint(member.point.position, member.point.polygon)
+                best_offset = offset
+    return best
 
 
 @jit
@@ -61,17 +94,18 @@ def append_path(
     """Append the whole path from a point that has `node` in its line of sight, without that point."""
     here = NavPoint(start.position, start.polygon)
     while True:
-        node = next_corner(navmesh, graph, path, here, node)
-        corner = path.point_of(graph, node)
-        _append_leg(navmesh, here, corner.position, points)
+        corner = next_corner(navmesh, graph, path, here, node)
+        _append_leg(navmesh, here, corner.point.position, points)
+        here = NavPoint(corner.point.position, corner.point.polygon)
+        node = corner.node
         if node < 0:
             return
-        here = NavPoint(corner.position, corner.polygon)
-        if (link := link_at(graph, node)) != NO_LINK:
-            landing = navmesh.links[link].landing
-            here = NavPoint(landing.position, landing.polygon)
-            points.append(here.position)
-        node = path.parents[node]
+        if corner.is_on_path:
+            if (link := link_at(graph, node)) != NO_LINK:
+                landing = navmesh.links[link].landing
+                here = NavPoint(landing.position, landing.polygon)
+                points.append(here.position)
+            node = path.parents[node]
 
 
 @jit
@@ -80,7 +114,7 @@ def _append_leg(navmesh: NavMesh, start: NavPoint, end: Vec3, points: Mut[Buffer
     number = start.polygon
     while True:
         crossing = navmesh.cross_polygon(number, start.position, end)
-        if crossing.polygon < 0:
+        if crossing.polygon == NO_POLYGON:
             break
         old, new = navmesh.polygons[number], navmesh.polygons[crossing.polygon]
         height = new.nearest(crossing.position).z

@@ -130,17 +130,17 @@ def read_corridor(
     here = NavPoint(query.start.position, query.start.polygon)
     node = first_node
     while True:
-        node = next_corner(navmesh, graph, path, here, node)
-        corner = path.point_of(graph, node)
-        corridor.append(corner.position)
+        corner = next_corner(navmesh, graph, path, here, node)
+        here = NavPoint(corner.point.position, corner.point.polygon)
+        node = corner.node
+        corridor.append(here.position)
         corridor.link = link_at(graph, node)
         if node < 0 or corridor.link != NO_LINK or corridor.count == CORRIDOR_CORNERS:
             break
-        here = NavPoint(corner.position, corner.polygon)
-        node = search.parents[node]
+        node = search.parents[node] if corner.is_on_path else node
     if node < 0:
         corridor.end = CorridorEnd.GOAL
     else:
         corridor.end = CorridorEnd.OPEN if corridor.link == NO_LINK else CorridorEnd.LINK
-        corridor.remaining += search.cost_from(node)
+        corridor.remaining += (path.point_of(graph, node).position - here.position).length() + search.cost_from(node)
     result.corridor = corridor
