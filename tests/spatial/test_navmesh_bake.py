@@ -62,7 +62,8 @@ def random_step(seed):
     cross_slope = random.choice([0, 0, random.uniform(0, 0.3)])
     rise = step * random.uniform(0.6, 1.15)
     bevel = random.choice([0, 1 / math.tan(math.radians(random.uniform(52, 88)))])
-    tread_slope = random.choice([0, slope])
+    # Walking can stall on a bevel whose tread falls away.
+    tread_slope = random.choice([0, max(slope, 0) if bevel else slope])
     degrees = random.choice([0, 45, random.uniform(0, 360)])
     x = random.random()
 
@@ -76,7 +77,11 @@ def random_step(seed):
         return level.path(*ends, radius=radius, step_height=step) is not None, walks_between(sim, ends)
 
     is_joined, is_walked = attempt(rise)
-    return is_joined, is_walked, is_walked and not is_joined and attempt(1.1 * rise)[1] and rise < 0.9 * step
+    return (
+        is_joined,
+        is_walked,
+        is_walked and not is_joined and attempt(1.1 * rise)[1] and rise < 0.9 * step and not (bevel and slope > 0.4),
+    )
 
 
 def test_a_step_is_joined_only_if_it_is_walked_and_always_if_with_ease():
@@ -151,6 +156,17 @@ def test_a_pillar_is_jumped_onto_and_off(degrees, y):
     level = boxes_at(degrees, ((-8, -6, -9), (0, 6, 0)), ((1.5, y, -9), (2.8, y + 1.3, 0)))
     _, starts, _ = links_of(level)
     assert set((starts @ rotation(-degrees))[:, 0] > 1) == {False, True}
+    assert failed_links(level) == []
+
+
+@pytest.mark.parametrize("degrees", [0, 25, 45])
+@pytest.mark.parametrize(("slope", "rise", "bevel"), [(0.36, 0.4, 0), (0.36, 0.5, 0), (0.6, 0.42, 0.1), (0, 0.5, 0.2)])
+def test_a_step_that_is_too_high_to_walk_is_jumped(slope, rise, bevel, degrees):
+    level = strip([(-5, -5 * slope), (0, 0), (bevel, rise), (bevel + 5, rise + 5 * slope)], degrees)
+    ends = np.array([(-2, 0, -2 * slope), (bevel + 2, 0, rise + 2 * slope)]) @ rotation(degrees)
+    assert level.path(*ends) is None
+    links, _, _ = links_of(level)
+    assert set(links["is_jump"]) == {False, True}
     assert failed_links(level) == []
 
 

@@ -50,7 +50,7 @@ def plan_link(scene: LinkScene, crossing: Crossing) -> OffMeshLink:
     drop = _plan_drop(scene, crossing, gap) if -scene.agent.max_drop <= rise < 0 else no_link()
     if 0 < drop.speed <= _EASY_DROP_SPEED or scene.agent.jump_speed == 0 or scene.is_water[crossing.entry.polygon]:
         return drop
-    jump = _plan_jump(scene, crossing, gap)
+    jump = _plan_jump(scene, crossing, _gap_at_riser(scene, crossing, gap))
     return jump if jump.speed > 0 and not 0 < drop.speed <= jump.speed else drop
 
 
@@ -80,6 +80,25 @@ def _measure_gap(scene: LinkScene, crossing: Crossing) -> _Gap:
     far_edge = far_edge if has_edge and not scene.is_water[crossing.entry.polygon] else entry
     near, far = (near_edge - start).dot(crossing.direction), (far_edge - start).dot(crossing.direction)
     return _Gap(near_edge, far_edge, near, far)
+
+
+@jit
+def _gap_at_riser(scene: LinkScene, crossing: Crossing, gap: _Gap) -> _Gap:
+    """The gap for a jump up a step that rays get over and a walker does not, as on a slope: it is the step's face."""
+    start, entry = crossing.ledge.position, crossing.entry.position
+    polygon = scene.navmesh.polygons[crossing.ledge.polygon]
+    direction = crossing.direction
+    move = direction.with_z(direction.x * polygon.slope_x + direction.y * polygon.slope_y) * crossing.length
+    riser = scene.sweep(start, move, f32(0.5) * scene.agent.step_height)
+    if not riser.found or riser.depth > 0 or riser.normal.z >= scene.agent.min_normal_z:
+        return gap
+    face = (riser.point - scene.navmesh.origin - start).dot(direction)
+    slack = 0.2 * scene.navmesh.cell
+    is_measured = 0 < gap.near <= face + slack and face <= gap.far + slack
+    if is_measured or face > max(gap.near, 3 * scene.navmesh.cell):
+        return gap
+    foot = start + move * riser.fraction
+    return _Gap(foot, gap.far_edge if gap.far >= face else entry, crossing.length * riser.fraction, max(gap.far, face))
 
 
 @jit
