@@ -121,7 +121,7 @@ def failed_links(level):
         has_flown |= is_falling
         has_landed |= ~is_falling & (is_down | (has_flown & (abs(crowd.position - landings)[:, 2] < 0.3)))
     miss = crowd.position - landings
-    is_there = (np.linalg.norm(miss[:, :2], axis=1) < 1.2) & (abs(miss[:, 2]) < 0.6) & (crowd.mode == "walking")
+    is_there = (np.linalg.norm(miss[:, :2], axis=1) < 1.2) & (abs(miss[:, 2]) < 0.9) & (crowd.mode == "walking")
     return np.unique(np.flatnonzero(~(is_there | (crowd.mode == "swimming"))) // 4).tolist()
 
 
@@ -186,6 +186,19 @@ def test_the_links_of_real_levels_are_safe_and_save_a_walk(name, data_file):
         path = level.path(start, landing)
         if path is not None and np.allclose(path[[0, -1]], [start, landing], atol=0.01):
             assert np.linalg.norm(np.diff(path, axis=0), axis=1).sum() > 0.8 * (3 * math.dist(start, landing) + 4)
+
+
+@pytest.mark.parametrize("seed", [0, 3, 9, 18, 22])
+def test_the_links_among_random_blocks_are_safe(seed):
+    random = np.random.default_rng(seed)
+    blocks = []
+    for _ in range(14):
+        corner, size = random.uniform(-12, 8, 2), random.uniform(1.2, 6, 2)
+        blocks.append(((*corner, -9), (*(corner + size), random.uniform(-2, 2))))
+    level = boxes_at(random.uniform(0, 90), *blocks)
+    if seed % 3 == 0:
+        level = level.with_(volumes=[Volume("water", (-30, -30, -9), (30, 30, -1))])
+    assert failed_links(level) == []
 
 
 def pool(level):

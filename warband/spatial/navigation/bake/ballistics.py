@@ -17,7 +17,9 @@ _CHORD_SAG = 0.025  # times the radius: how far a straight sweep may be from the
 _MAX_CHORDS = 256
 _MAX_ROLL_STEPS = 12  # each a quarter of the radius
 _SKIN = 1e-3  # metres kept from what a sweep has touched
-_MAX_GRAZE = 0.3  # the largest cosine between a rising jump and a wall that it may slide along
+_MAX_GRAZE = 0.1  # the largest cosine between a move and a wall that it merely slides along
+_MIN_EDGE_NORMAL_Z = 0.95
+_MAX_TURN = 0.3  # the largest sine between a jump and the normal of a wall that may end it
 
 
 @jit
@@ -35,6 +37,8 @@ def flight_time(agent: AgentSize, upward_speed: f32, rise: f32) -> f32:
 @jit(inline=False)
 def is_link_safe(scene: LinkScene, link: OffMeshLink, take_off: Vec3, direction: Vec3) -> bool:
     """Whether a body lands and stops at each extreme of its errors. For a drop, `take_off` is the floor's edge."""
+    if link.is_jump and scene.is_water[link.landing.polygon]:
+        return False
     lift = scene.agent.step_height
     approach = scene.sweep(link.start.position, take_off - link.start.position, lift)
     if approach.found and approach.depth == 0 and approach.normal.dot(direction) < -_MAX_GRAZE:
@@ -53,6 +57,9 @@ def is_link_safe(scene: LinkScene, link: OffMeshLink, take_off: Vec3, direction:
                 return False
         else:
             foot = _roll_off_edge(scene, foot, direction)
+            across = scene.sweep(foot + Vec3(0, 0, _SKIN), direction * (0.5 * scene.agent.radius), f32(0))
+            if across.found and across.normal.dot(direction) < -_MAX_GRAZE:
+                return False  # it may step across so narrow a gap, or lodge in it
         # A jump that a wall turns far aside is too sensitive to rely on; a drop may slide down a bank.
         flight = (link.landing.position - take_off).flat().length()
         max_miss = scene.navmesh.snap_distance + 0.5 * SPEED_ERROR * flight if link.is_jump else f32(FAR)
@@ -95,10 +102,19 @@ def _lands_and_stops(scene: LinkScene, foot: Vec3, velocity: Vec3, landing: NavP
         if foot.z < landing.position.z - agent.height:
             return False
         if hit.found:
+            is_near = (foot - landing.position).flat().length() <= max_miss
             if hit.normal.z >= agent.min_normal_z:
-                is_near = (foot - landing.position).flat().length() <= max_miss
-                return is_near and _is_beside(scene, landing, foot) and _can_stop(scene, foot, velocity.flat(), landing)
-            if velocity.z > 0 and min(hit.normal.dot(direction), hit.normal.z) < -_MAX_GRAZE:
+                # A jump that only just catches an edge would glance off it with a slightly different error.
+                is_firm = max_miss == FAR or hit.normal.z >= min(hit.face_normal.z - 1e-3, _MIN_EDGE_NORMAL_Z)
+                return (
+                    is_near
+                    and is_firm
+                    and _is_beside(scene, landing, foot)
+                    and _can_stop(scene, foot, velocity.flat(), landing)
+                )
+            is_opposed = hit.normal.dot(direction) < -_MAX_GRAZE
+            is_turned = max_miss < FAR and abs(hit.normal.cross(direction).z) > _MAX_TURN
+            if hit.normal.z < -_MAX_GRAZE or (is_opposed and (velocity.z > 0 or is_turned or not is_near)):
                 return False
             foot += hit.normal * (4 * _SKIN)
             # By the chord's mean velocity, so that the next chord does not go into the same surface at once.
