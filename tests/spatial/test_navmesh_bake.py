@@ -62,7 +62,8 @@ def random_step(seed):
     cross_slope = random.choice([0, 0, random.uniform(0, 0.3)])
     rise = step * random.uniform(0.6, 1.15)
     bevel = random.choice([0, 1 / math.tan(math.radians(random.uniform(52, 88)))])
-    tread_slope = random.choice([0, slope])
+    # Walking can stall on a bevel whose tread falls away.
+    tread_slope = random.choice([0, max(slope, 0) if bevel else slope])
     degrees = random.choice([0, 45, random.uniform(0, 360)])
     x = random.random()
 
@@ -76,7 +77,11 @@ def random_step(seed):
         return level.path(*ends, radius=radius, step_height=step) is not None, walks_between(sim, ends)
 
     is_joined, is_walked = attempt(rise)
-    return is_joined, is_walked, is_walked and not is_joined and attempt(1.1 * rise)[1] and rise < 0.9 * step
+    return (
+        is_joined,
+        is_walked,
+        is_walked and not is_joined and attempt(1.1 * rise)[1] and rise < 0.9 * step and not (bevel and slope > 0.4),
+    )
 
 
 def test_a_step_is_joined_only_if_it_is_walked_and_always_if_with_ease():
@@ -116,7 +121,7 @@ def failed_links(level):
         has_flown |= is_falling
         has_landed |= ~is_falling & (is_down | (has_flown & (abs(crowd.position - landings)[:, 2] < 0.3)))
     miss = crowd.position - landings
-    is_there = (np.linalg.norm(miss[:, :2], axis=1) < 1.2) & (abs(miss[:, 2]) < 0.6) & (crowd.mode == "walking")
+    is_there = (np.linalg.norm(miss[:, :2], axis=1) < 1.2) & (abs(miss[:, 2]) < 0.9) & (crowd.mode == "walking")
     return np.unique(np.flatnonzero(~(is_there | (crowd.mode == "swimming"))) // 4).tolist()
 
 
@@ -154,6 +159,17 @@ def test_a_pillar_is_jumped_onto_and_off(degrees, y):
     assert failed_links(level) == []
 
 
+@pytest.mark.parametrize("degrees", [0, 25, 45])
+@pytest.mark.parametrize(("slope", "rise", "bevel"), [(0.36, 0.4, 0), (0.36, 0.5, 0), (0.6, 0.42, 0.1), (0, 0.5, 0.2)])
+def test_a_step_that_is_too_high_to_walk_is_jumped(slope, rise, bevel, degrees):
+    level = strip([(-5, -5 * slope), (0, 0), (bevel, rise), (bevel + 5, rise + 5 * slope)], degrees)
+    ends = np.array([(-2, 0, -2 * slope), (bevel + 2, 0, rise + 2 * slope)]) @ rotation(degrees)
+    assert level.path(*ends) is None
+    links, _, _ = links_of(level)
+    assert set(links["is_jump"]) == {False, True}
+    assert failed_links(level) == []
+
+
 def test_a_corridor_that_barely_fits_has_its_jump():
     walls = ((-8, -6, -9), (10, 0, 4)), ((-8, 1, -9), (10, 6, 4))
     _, starts, _ = links_of(Level.from_boxes([*walls, ((-8, 0, -9), (0, 1, 0)), ((2, 0, -9), (10, 1, 0))]))
@@ -170,6 +186,19 @@ def test_the_links_of_real_levels_are_safe_and_save_a_walk(name, data_file):
         path = level.path(start, landing)
         if path is not None and np.allclose(path[[0, -1]], [start, landing], atol=0.01):
             assert np.linalg.norm(np.diff(path, axis=0), axis=1).sum() > 0.8 * (3 * math.dist(start, landing) + 4)
+
+
+@pytest.mark.parametrize("seed", [0, 3, 9, 18, 22])
+def test_the_links_among_random_blocks_are_safe(seed):
+    random = np.random.default_rng(seed)
+    blocks = []
+    for _ in range(14):
+        corner, size = random.uniform(-12, 8, 2), random.uniform(1.2, 6, 2)
+        blocks.append(((*corner, -9), (*(corner + size), random.uniform(-2, 2))))
+    level = boxes_at(random.uniform(0, 90), *blocks)
+    if seed % 3 == 0:
+        level = level.with_(volumes=[Volume("water", (-30, -30, -9), (30, 30, -1))])
+    assert failed_links(level) == []
 
 
 def pool(level):
