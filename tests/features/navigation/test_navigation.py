@@ -263,7 +263,7 @@ def test_a_crowd_takes_the_links_of_a_real_level(data_file):
     sim = simulate(level, GHOSTS)
     crowd = sim.spawn_many("soldier", starts)
     crowd.go_to(goals)
-    sim.step()
+    sim.step(20)
     needs_a_link = (crowd.goal_status == "going") & [path is None for path in map(level.path, starts, goals)]
     travel(sim, crowd, 90)
     assert needs_a_link.sum() > 40

@@ -1,11 +1,13 @@
 """String pulling: finding, among the nodes of a search's path, the corners at which an agent really has to turn."""
 
-from warband.kernel import Buffer, Mut, Span, Vec3, i32, jit, struct
+from warband.kernel import Buffer, Mut, Span, Vec3, f32, i32, jit, struct
 from warband.spatial.navigation.discs import Disc, is_blocked
-from warband.spatial.navigation.graph import Waypoint, WaypointGraph, is_in_sight
+from warband.spatial.navigation.graph import NODE_INSET, Waypoint, WaypointGraph, is_in_sight
 from warband.spatial.navigation.navmesh import NO_LINK, NO_POLYGON, NavMesh, NavPoint
 
 MAX_LEG_POLYGONS = 192  # that a line-of-sight test may cross. Where that limit is reached, there is a slight corner
+
+_MAX_INNER_CORNERS = 8
 
 
 @struct
@@ -46,8 +48,8 @@ def next_corner(navmesh: NavMesh, graph: WaypointGraph, path: NodePath, here: Na
         if is_blocked(path.discs, here.position, onward.position):
             break
         if not navmesh.has_line_of_sight(here, onward.position, MAX_LEG_POLYGONS):
-            if len(path.discs) == 0:
-                inner = _inner_corner(navmesh, graph, here, graph.nodes[node].point, onward)
+            if len(path.discs) == 0 and graph.nodes[node].gate_axis != 0:
+                inner = _tighten(navmesh, graph, here, graph.nodes[node].point, onward)
                 if inner.polygon != NO_POLYGON:
                     return Corner(inner, node, False)
             break
@@ -56,24 +58,43 @@ def next_corner(navmesh: NavMesh, graph: WaypointGraph, path: NodePath, here: Na
 
 
 @jit(inline=False)
-def _inner_corner(navmesh: NavMesh, graph: WaypointGraph, here: NavPoint, turn: NavPoint, onward: NavPoint) -> NavPoint:
-    """The corner that a string catches on first, when a turn in the open is pulled tight; or no point.
+def _tighten(navmesh: NavMesh, graph: WaypointGraph, here: NavPoint, gate: NavPoint, onward: NavPoint) -> NavPoint:
+    """The first of the corners that take the place of a turn at a gate; or no point, if they cannot all be found."""
+    first = NavPoint()
+    last = NavPoint(here.position, here.polygon)
+    slack = (gate.position - here.position).flat().length() + (onward.position - gate.position).flat().length()
+    for _ in range(_MAX_INNER_CORNERS):
+        corner = _inner_corner(navmesh, graph, last, gate, onward)
+        slack -= (corner.position - last.position).flat().length()
+        if corner.polygon == NO_POLYGON or slack < (onward.position - corner.position).flat().length():
+            break
+        last = corner
+        first = corner if first.polygon == NO_POLYGON else first
+        if navmesh.has_line_of_sight(corner, onward.position, MAX_LEG_POLYGONS):
+            return first
+    return NavPoint()
 
-    Of those inside the triangle of the three points, it is the one at the least angle from the first leg.
-    """
-    first_leg = turn.position - here.position
-    second_leg = onward.position - turn.position
-    side = first_leg.cross(second_leg).z
+
+@jit(inline=False)
+def _inner_corner(navmesh: NavMesh, graph: WaypointGraph, here: NavPoint, gate: NavPoint, onward: NavPoint) -> NavPoint:
+    """Of the corners inside the triangle of three points, the one at the least angle from its first side."""
+    first_leg = gate.position - here.position
+    second_leg = (onward.position - gate.position).flat().normalized()
+    side = f32(1) if first_leg.cross(second_leg).z > 0 else f32(-1)
+    margin = 2 * NODE_INSET * navmesh.cell  # a leg may pass between an obstacle and its node
     best = NavPoint()
     best_offset = onward.position - here.position
-    for polygon in (here.polygon, turn.polygon, onward.polygon):
+    for polygon in (here.polygon, gate.polygon, onward.polygon):
         for member in graph.members_around(polygon):
             offset = member.point.position - here.position
-            is_inside = first_leg.cross(offset).z * side > 0 and second_leg.cross(offset - first_leg).z * side > 0
-            is_better = member.slant != 0 and is_inside and offset.cross(best_offset).z * side > 0
-            if is_better and is_in_sight(navmesh, here, member.point) and is_in_sight(navmesh, member.point, turn):
-                best = NavPoint(member.point.position, member.point.polygon)
-                best_offset = offset
+            if member.slant != 0 and offset.cross(best_offset).z * side > 0:
+                is_inside = second_leg.cross(offset - first_leg).z * side > -margin
+                is_inside &= first_leg.flat().normalized().cross(offset).z * side > -margin
+                waypoint = graph.nodes[member.node]
+                is_caught = is_inside and offset.cross(Vec3(waypoint.obstacle_x, waypoint.obstacle_y, 0)).z * side > 0
+                if is_caught and is_in_sight(navmesh, here, member.point):
+                    best = NavPoint(member.point.position, member.point.polygon)
+                    best_offset = offset
     return best
 
 

@@ -19,6 +19,7 @@ from warband.systems.navigation.search_state import WORKERS, SearchJob, SearchJo
 WORK_PER_BODY = 180  # in a second
 MIN_WORK = 360_000  # in a second
 
+_WORK_OF_ASKING = 3  # that a character has done on this tick, to find that it needs a search
 _REQUESTS_PER_WORKER = 8  # fewer are not worth another worker, whose memory is cold
 _NO_LIMIT = 2**62
 
@@ -48,7 +49,8 @@ def schedule_searches(
     workers = (1 << stride) - 1
     for suspended in queue.suspended:
         workers |= 1 << suspended.worker
-    budget = math.ceil(max(WORK_PER_BODY * len(neighbours.grid.entries), MIN_WORK) * time.dt)
+    budget = math.ceil(WORK_PER_BODY * len(neighbours.grid.entries) * time.dt) - _WORK_OF_ASKING * len(requests)
+    budget = max(budget, math.ceil(MIN_WORK * time.dt))
     # A field spares many searches, so those being built have half.
     field_budget = (budget // 2 if workers else budget) if building else 0
     for row, field in enumerate(fields.fields):
