@@ -10,7 +10,7 @@ SPEED_ERROR = 0.05  # the fraction by which a body's speed may differ from its l
 TIMING_ERROR = 1 / 60  # seconds by which it may jump early or late
 MAX_RAYCAST_POLYGONS = 64
 
-_SIDE_ERROR = 0.12  # metres that it may be to either side of the line
+_SIDE_ERROR = 0.15  # metres to either side of the line: the 0.12 that a follower may be, and a margin
 _REACTION_TIME = 1 / 30  # seconds from landing until it brakes
 _JUMP_HEIGHT_FRACTION = 0.9  # of a jump's height, that a link may need
 _CHORD_SAG = 0.025  # times the radius: how far a straight sweep may be from the arc that it stands for
