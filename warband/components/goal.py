@@ -26,7 +26,8 @@ class Guidance(StrEnum):
 
     STRAIGHT = "straight"  # by nothing that knows the level, so over any ledge on the way
     ROUTE = "route"  # along a route. Walking stops it at ledges
-    RUN_UP = "run_up"  # the same, but avoidance may not turn or slow it
+    QUEUE = "queue"  # the same, up to a place where it must wait its turn. It keeps in line, and lets others out
+    RUN_UP = "run_up"  # along a route, and avoidance may not turn or slow it
     LEAP = "leap"  # off a ledge or through the air, on a line that was clear. No body stops it short of the landing
 
 
@@ -155,7 +156,7 @@ class Goal:
         self.steering.dirty |= self.status == GoalStatus.GOING or self.returning
         self.status = status
         self.returning = False
-        self.guidance = Guidance.ROUTE if self.is_forced() else self.guidance  # it may still be sliding to a halt
+        self.guidance = self.guidance if self.guidance == Guidance.STRAIGHT else Guidance.ROUTE  # it may yet slide
         self.guided_speed = math.inf
         self.direction = Vec3(0, 0, 0)
         self.distance = f32(0)

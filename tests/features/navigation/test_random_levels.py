@@ -22,7 +22,7 @@ UPSTAIRS = 3.3  # metres: too high to drop from
 CONTENT = {
     "kinds": {
         "child": {"radius": 0.2, "height": 1.2, "movement": {"walk_speed": 4}},
-        "brute": {"extends": "soldier", "radius": 0.45, "height": 2.1, "movement": {"walk_speed": 7.5}},
+        "brute": {"extends": "soldier", "radius": 0.45, "height": 2.1, "movement": {"walk_speed": 6.5}},
     }
 }
 TAKES_LINKS = {"soldier": True, "brute": True, "child": False}
@@ -36,14 +36,18 @@ class RandomLevel:
         self.on_foot = np.eye(SIDE * SIDE, dtype=bool)
         self.by_links = np.eye(SIDE * SIDE, dtype=bool)
         self.places = []
-        self.dropped_on = set()
+        self.plans = random.choice(["bare", "room", "storey"], (SIDE, SIDE))
+        # A drop could be climbed from upstairs, or from another drop.
+        self.takes_a_drop = self.plans != "storey"
         for x, y in product(range(SIDE), repeat=2):
             self.add_platform(x, y)
             for axis, (east, north) in enumerate([(x + 1, y), (x, y + 1)]):
                 if east < SIDE and north < SIDE:
                     self.join((x, y), (east, north), axis)
         angle = random.choice([0, random.uniform(0, math.pi / 2)])
-        self.rotation = np.array([[math.cos(angle), math.sin(angle), 0], [-math.sin(angle), math.cos(angle), 0], [0, 0, 1]])
+        self.rotation = np.array(
+            [[math.cos(angle), math.sin(angle), 0], [-math.sin(angle), math.cos(angle), 0], [0, 0, 1]]
+        )
         upright = wb.Level.from_boxes(self.boxes)
         self.level = wb.Level.from_triangles(upright.vertices @ self.rotation, upright.faces)
 
@@ -55,7 +59,7 @@ class RandomLevel:
 
         box((-HALF, -HALF, -1), (HALF, HALF, 0))
         spots = [(-2.3, -2.3, 0), (2.3, -2.3, 0), (-0.8, -2.3, 0), (0.8, -2.3, 0)]
-        match self.random.choice(["bare", "room", "storey"]):
+        match self.plans[x, y]:
             case "room":
                 box((-2, -1, 0), (-1.8, 2, 2.8))
                 box((1.8, -1, 0), (2, 2, 2.8))
@@ -91,8 +95,8 @@ class RandomLevel:
         rows = one[0] * SIDE + one[1], other[0] * SIDE + other[1]
         lower = one if first < second else other
         kind = self.random.choice(["nothing", "stairs", "stairs", "gap", "drop"])
-        if kind == "drop" and abs(first - second) > 1.5 and lower not in self.dropped_on:
-            self.dropped_on.add(lower)
+        if kind == "drop" and abs(first - second) > 1.5 and self.takes_a_drop[lower]:
+            self.takes_a_drop[lower] = False
             slab(0, SPAN, max(first, second))
             self.by_links[rows if lower == other else rows[::-1]] = True
         elif kind == "gap" and first == second:
@@ -124,14 +128,18 @@ def test_every_errand_ends_rightly_and_nobody_falls(seed):
     crowd = sim.spawn_many(kind, starts)
     crowd.go_to(goals, speed=made.random.choice([1.5, 3, 100], len(crowd)))
 
-    ended = []
+    sim.step(10)
+    assert (crowd.goal_status == "unreachable").tolist() == (~has_way).tolist()
+    crowd[~has_way].despawn()  # or they might block a door for good
+    ended = [*sim.events("arrived").who]
+    crowd, goals = crowd[has_way], goals[has_way]
     for _ in range(60):
         sim.step(5 * tick_rate)
         ended += [*sim.events("arrived").who, *sim.events("unreachable").who]
         assert max(sim.events("landed").speed, default=0) < 9  # a jump down the longest drop
-        assert crowd.position[:, 2].min() > -0.2
+        assert crowd.position[:, 2].min(initial=0) > -0.2
         if len(ended) >= len(crowd):
             break
-    assert crowd.goal_status.tolist() == np.where(has_way, "arrived", "unreachable").tolist()
+    assert (crowd.goal_status == "arrived").all()
     assert sorted(ended) == sorted(crowd.id)
-    assert np.linalg.norm(crowd.position - goals, axis=1)[has_way].max(initial=0) < 2.5
+    assert np.linalg.norm(crowd.position - goals, axis=1).max(initial=0) < 2.5

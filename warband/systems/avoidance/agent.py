@@ -70,9 +70,9 @@ def agent_of(me: Entity, position: Point, body: Body, movement: Movement, params
 
 
 @jit
-def navmesh_row_of(agent: Agent, params: AvoidanceParams) -> int:
+def navmesh_row_of(agent: Agent, params: AvoidanceParams, is_crouching: bool = False) -> int:
     """The navmesh for the body as it is now, crouched or not; NO_NAVMESH if there is none."""
-    is_crouched = agent.height < params.movement_table.kinds[agent.kind].height
+    is_crouched = is_crouching or agent.height < params.movement_table.kinds[agent.kind].height
     return params.navmeshes.row_of(agent.kind, is_crouched)
 
 

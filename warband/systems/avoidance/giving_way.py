@@ -4,16 +4,20 @@ import math
 
 from warband.components.avoidance import Obstructed
 from warband.components.body import Body, Transform
-from warband.components.goal import Arrived, Goal, GoalStatus
+from warband.components.goal import Arrived, Goal, GoalStatus, Guidance
+from warband.components.navmeshes import NavMeshes
+from warband.components.neighbours import Neighbours
 from warband.content.avoidance import AvoidanceRule
 from warband.content.movement import MovementTable
-from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, jit, system, yaw_of
+from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, heading, jit, system, yaw_of
+from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
 from warband.systems.avoidance.agent import Agent, AvoidanceParams
 from warband.systems.avoidance.update import update_avoidance
 from warband.systems.goals import arrive, covers_goal
 
 _STEP_ASIDE_SECONDS = 0.3
 _STEP_ASIDE_SPEED = 1.0  # m/s
+_QUEUE_REACH = 3.0  # metres
 _RETURN_DELAY = 1.0  # seconds
 _MAX_RETURN_STALL = 20.0  # seconds, after which it stays where it is
 _MAX_RETURN_DISTANCE = 10.0  # metres: one that is further off has been moved by something else
@@ -27,6 +31,8 @@ class GiveWayParams:
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
     movement_table: MovementTable
+    navmeshes: NavMeshes
+    neighbours: Neighbours
     time: Time
 
 
@@ -44,6 +50,18 @@ def give_way(obstructed: Obstructed, params: GiveWayParams, arrivals: Writer[Arr
         if _has_right_of_way(who, mine, other, theirs) and not theirs.steering.yielding:
             offset = params.transforms[other].position - params.transforms[who].position
             step_aside(other, theirs, offset, mine.direction, params)
+
+
+@jit
+def _move_queue_back(first: Entity, goal: Goal, params: GiveWayParams) -> None:
+    """Those who wait behind one that steps aside must make room for it."""
+    position = params.transforms[first].position
+    course = heading(goal.steering.course)
+    for other in params.neighbours.grid.near(position, _QUEUE_REACH):
+        if other.entity in params.goals and (other.position - position).dot(course) > 0:
+            theirs = params.goals[other.entity]
+            if theirs.guidance == Guidance.QUEUE and not theirs.steering.yielding:
+                _yield_along(other.entity, theirs, course, params)
 
 
 @jit
@@ -71,6 +89,8 @@ def _has_right_of_way(who: Entity, mine: Goal, other: Entity, theirs: Goal) -> b
     """Of two that are stuck, the one nearer its goal has right of way, so that the front of a jam clears."""
     if theirs.status != GoalStatus.GOING:
         return theirs.status == GoalStatus.ARRIVED
+    if theirs.guidance == Guidance.QUEUE:
+        return True
     if theirs.steering.stalled_updates == 0 or theirs.is_forced() or mine.returning:
         return False
     return mine.distance < theirs.distance or (mine.distance == theirs.distance and who < other)
@@ -86,11 +106,40 @@ def step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, params: G
         steering.facing = params.transforms[who].yaw
     if goal.status == GoalStatus.ARRIVED and goal.announced:
         goal.returning |= (goal.position - params.transforms[who].position).flat().length() <= goal.within + _MAX_SLIDE
-    steering.course = yaw_of(offset.flat().normalized() + (left if offset.dot(left) >= 0 else -left) - own_way)
+    aside = left if offset.dot(left) >= 0 else -left
+    away = offset.flat().normalized() - own_way
+    course = away + aside
+    if goal.guidance != Guidance.STRAIGHT and not _has_room(who, course, params):
+        course = away - aside * 0.5 if _has_room(who, away - aside * 0.5, params) else course
+    _yield_along(who, goal, course, params)
+    if goal.guidance == Guidance.QUEUE:
+        _move_queue_back(who, goal, params)
+
+
+@jit
+def _yield_along(who: Entity, goal: Mut[Goal], course: Vec3, params: GiveWayParams) -> None:
+    steering = goal.steering
+    steering.course = yaw_of(course)
     walk_speed = params.movement_table.kinds[params.bodies[who].kind].walk_speed
     steering.throttle = _STEP_ASIDE_SPEED / max(walk_speed, _STEP_ASIDE_SPEED)
     steering.yielding = True
     steering.hold_for(params.time.tick, math.ceil(_STEP_ASIDE_SECONDS / params.time.dt))
+
+
+@jit(inline=False)
+def _has_room(who: Entity, course: Vec3, params: GiveWayParams) -> bool:
+    """Whether a step this way stays on the navmesh."""
+    row = params.navmeshes.row_of(params.bodies[who].kind)
+    if row == NO_NAVMESH:
+        return True
+    navmesh = params.navmeshes.baked[row]
+    step = course.normalized() * (_STEP_ASIDE_SPEED * _STEP_ASIDE_SECONDS)
+    target = params.transforms[who].position - navmesh.origin + step
+    if navmesh.clearance.is_point_clear(target, navmesh.cell):
+        return True
+    point = navmesh.locate(target)
+    offset = point.position - target
+    return point.polygon != NO_POLYGON and offset.flat().length() < 0.5 * navmesh.cell and abs(offset.z) < 0.5
 
 
 @jit(inline=False)

@@ -40,6 +40,8 @@ def update_avoidance(
         speed = min(speed, goal.speed * min(agent.speed_scale, 1.0))
         speed = min(speed, max(goal.distance - goal.within * 0.5, goal.distance * 0.5) / stopping)
     climb = speed * goal.direction.z
+    if climb == 0 and agent.mode == Mode.SWIMMING and steering.stalled_updates > 0:
+        climb = agent.top_speed  # a bank is climbed from the surface
     ahead = goal.direction
     if ahead.z != 0:
         speed *= ahead.flat().length()
@@ -76,7 +78,7 @@ def _pick_course(
     steering = goal.steering
     is_stalled = agent.velocity.dot(ahead) < _STALLED_FRACTION * speed
     steering.stalled_updates = min(steering.stalled_updates + 1, _MAX_STALLED) if is_stalled else 0
-    is_stuck = steering.stalled_updates > settings.patience
+    is_stuck = steering.stalled_updates > settings.patience and goal.guidance != Guidance.QUEUE
     detour = _detour_angle(me, steering.stalled_updates, settings, params) if is_stuck else f32(0)
     samples = local(VelocitySamples(_rotated(ahead, detour) if is_stuck else ahead, speed))
     if agent.solid and settings.sight > 0:
@@ -85,7 +87,7 @@ def _pick_course(
         if is_stuck and blocker:
             params.obstructions.send(Obstructed(me, blocker))
     sample = samples.choose_best(agent.velocity, settings.look_ahead)
-    if (sample.swerve != 0 or is_stuck) and goal.guidance == Guidance.ROUTE:
+    if (sample.swerve != 0 or is_stuck) and goal.guidance != Guidance.STRAIGHT:
         sample = _choose_within_navmesh(samples, sample, agent, is_stuck, settings, params)
     return detour + sample.swerve, speed / max(sample.urgency * settings.time_gap, 1)
 

@@ -26,7 +26,7 @@ def keeps_to_floor(mover: Mover, scene: Scene) -> bool:
 @jit
 def _is_guarded(mover: Mover, goal: Goal) -> bool:
     """It stays so while it slides to a halt or is pushed, but not once something else has taken the stick."""
-    is_on_route = goal.guidance == Guidance.ROUTE or goal.guidance == Guidance.RUN_UP
+    is_on_route = goal.guidance != Guidance.STRAIGHT and goal.guidance != Guidance.LEAP
     return is_on_route and (goal.steering.active or mover.throttle == 0)
 
 

@@ -1,16 +1,16 @@
-"""Routes in three dimensions: a flier's, straight, over the top or along the ground; and a swimmer's last leg."""
+"""Following a route in three dimensions: a flier's, and the last leg of a swimmer's."""
 
 import math
 
 from warband.components.goal import Goal, Guidance
 from warband.components.navigation import Corridor, CorridorEnd, Route, RoutePhase
 from warband.components.terrain import Terrain
-from warband.ecs import Entity, Mut, Point, Vec3, assign, f32, jit
-from warband.spatial import Capsule, Geometry
+from warband.ecs import Entity, Mut, Vec3, f32, jit
 from warband.spatial.navigation.graph import NO_LINKS
-from warband.spatial.navigation.navmesh import NO_POLYGON, AgentSize, NavMesh, NavPoint
+from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh, NavPoint
 from warband.systems.avoidance.agent import Agent
 from warband.systems.goals import arrive
+from warband.systems.navigation.flight_planning import HOVER
 from warband.systems.navigation.route_state import (
     NavigationParams,
     begin_phase,
@@ -21,47 +21,11 @@ from warband.systems.navigation.route_state import (
 )
 from warband.systems.navigation.route_validation import MAX_DRIFT, follow_goal
 
-WORK_PER_SWEEP = 20
-
-_HOVER = 0.1  # metres above the floor
 _REPLAN_SECONDS = 2.0
 _CORNER_TOLERANCE = 0.25  # metres
 _CORNER_SECONDS = 0.15  # it slows so as to be this far from a corner
 _MIN_CORNER_SPEED = 1.0  # m/s
 _LOOK_AHEAD = 0.7  # metres along the ground, for the floor's height
-_CLIMBS = 10  # heights that it tries for going over: the higher end's, and 1, 2, 4... metres above that
-_SWEEP_MARGIN = 0.3  # metres, by which it clears the top of what it flies over
-
-
-@jit(inline=False)
-def plan_flight(
-    geometry: Geometry, origin: Point, size: AgentSize, start: Vec3, end: Vec3, corridor: Mut[Corridor]
-) -> int:
-    """Fill in a corridor that goes straight, or up, across and down. It stays empty if none is clear. Returns the work."""
-    assign(corridor, Corridor(end=CorridorEnd.GOAL, is_airborne=True))
-    lift = Vec3(0, 0, _HOVER)
-    if _is_clear(geometry, origin, size, start + lift, end + lift):
-        corridor.append(end)
-        return WORK_PER_SWEEP
-    for attempt in range(_CLIMBS):
-        height = max(start.z, end.z) + _HOVER + f32((1 << attempt) >> 1)
-        if not (
-            _is_clear(geometry, origin, size, start + lift, start.with_z(height + _SWEEP_MARGIN))
-            and _is_clear(geometry, origin, size, end.with_z(height + _SWEEP_MARGIN), end + lift)
-        ):
-            return WORK_PER_SWEEP * (attempt + 2)
-        if _is_clear(geometry, origin, size, start.with_z(height), end.with_z(height)):
-            corridor.append(start.with_z(height + _SWEEP_MARGIN))
-            corridor.append(end.with_z(height + _SWEEP_MARGIN))
-            corridor.append(end)
-            break
-    return WORK_PER_SWEEP * _CLIMBS
-
-
-@jit(inline=False)
-def _is_clear(geometry: Geometry, origin: Point, size: AgentSize, start: Vec3, end: Vec3) -> bool:
-    """The capsule is a little thin, as a body that touches a wall can still fly along it."""
-    return not geometry.sweep(Capsule(origin + start, 0.9 * size.radius, size.height - _HOVER), end - start).found
 
 
 @jit(inline=False)
@@ -130,7 +94,7 @@ def _hover(navmesh: NavMesh, position: Vec3, goal: Mut[Goal], route: Mut[Route])
     if below.polygon != NO_POLYGON:
         route.here = NavPoint(position, below.polygon)
         ahead = navmesh.raycast(below, position + goal.direction * _LOOK_AHEAD, 8).position
-        rise = max(below.position.z, ahead.z) + _HOVER - position.z
+        rise = max(below.position.z, ahead.z) + HOVER - position.z
         goal.direction = (goal.direction * _LOOK_AHEAD).with_z(rise).normalized()
 
 

@@ -1,10 +1,9 @@
 """Taking turns at off-mesh links: a character may go when nobody is on its line, or on a line that crosses it."""
 
 from warband.components.body import Blocking
-from warband.components.goal import GoalStatus
+from warband.components.goal import GoalStatus, Guidance
 from warband.components.navigation import Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
-from warband.components.neighbours import Neighbours
 from warband.ecs import Entity, Lookup, Mut, Point, Vec3, clamp, code_of, f32, jit, struct, system
 from warband.spatial import Neighbour
 from warband.systems.avoidance.agent import Agent
@@ -21,19 +20,17 @@ _SAME_WAY_COSINE = 0.7
 
 @struct
 class LinkLine:
-    """Where a character will go: from where it stands to the link's start, and on to a little past its landing."""
+    """From a link's start to a little past its landing."""
 
-    foot: Point
-    start: Point
-    end: Point
+    start: Point = Point(0, 0, 0)
+    end: Point = Point(0, 0, 0)
 
     @jit
     def offset_to(self, point: Point) -> Vec3:
         """From the line's nearest point, horizontally."""
-        approach = _offset_from_segment(self.foot, self.start, point)
-        link = _offset_from_segment(self.start, self.end, point)
-        is_behind = (point - self.foot).flat().dot(self.start - self.foot) < 0
-        return link if is_behind or link.length_squared() < approach.length_squared() else approach
+        move = (self.end - self.start).flat()
+        offset = (point - self.start).flat()
+        return offset - move * clamp(offset.dot(move) / max(move.length_squared(), 1e-9), 0, 1)
 
     @jit
     def direction(self) -> Vec3:
@@ -52,36 +49,30 @@ class LinkLine:
 
 
 @jit
-def _offset_from_segment(start: Point, end: Point, point: Point) -> Vec3:
-    move = (end - start).flat()
-    offset = (point - start).flat()
-    return offset - move * clamp(offset.dot(move) / max(move.length_squared(), 1e-9), 0, 1)
-
-
-@jit
-def link_line_of(foot: Point, route: Route, navmeshes: NavMeshes) -> LinkLine:
+def link_line_of(route: Route, navmeshes: NavMeshes) -> LinkLine:
     navmesh = navmeshes.baked[route.navmesh_row]
     link = navmesh.links[route.corridor.link]
     room = (link.landing.position - link.start.position).flat().normalized() * _LANDING_ROOM
-    return LinkLine(foot, navmesh.origin + link.start.position, navmesh.origin + (link.landing.position + room))
+    return LinkLine(navmesh.origin + link.start.position, navmesh.origin + (link.landing.position + room))
 
 
 @system
 def grant_links(
     request: LinkRequest,
     routes: Lookup[Mut[Route]],
-    navmeshes: NavMeshes,
-    neighbours: Neighbours,
     params: GiveWayParams,
 ) -> None:
+    navmeshes = params.navmeshes
     route = routes[request.who]
     if route.phase != RoutePhase.QUEUED:
         return
     agent = request.agent
-    line = link_line_of(agent.position, route, navmeshes)
+    line = link_line_of(route, navmeshes)
     is_clear = True
     half = (line.end - line.start).flat() * 0.5
-    for other in neighbours.grid.near(line.start + half, half.length() + _OTHERS_REACH if agent.solid else f32(0)):
+    for other in params.neighbours.grid.near(
+        line.start + half, half.length() + _OTHERS_REACH if agent.solid else f32(0)
+    ):
         if other.entity == request.who or not agent.solid:
             continue
         if other.entity in routes and _is_on_link(other, routes[other.entity], navmeshes, params):
@@ -106,7 +97,7 @@ def _is_on_link(other: Neighbour, route: Route, navmeshes: NavMeshes, params: Gi
 @jit
 def _conflicts(line: LinkLine, agent: Agent, other: Neighbour, route: Route, navmeshes: NavMeshes) -> bool:
     """Whether another that has been given its turn will come too near. It may follow one that is running up."""
-    theirs = link_line_of(other.position, route, navmeshes)
+    theirs = link_line_of(route, navmeshes)
     is_same_way = theirs.direction().dot(line.direction()) > _SAME_WAY_COSINE
     if other.blocking == code_of(Blocking.NOBODY) or (is_same_way and route.phase != RoutePhase.LINE_UP):
         return False
@@ -122,7 +113,7 @@ def _is_near(one: LinkLine, other: LinkLine, separation: f32) -> bool:
         point = other.start + (other.end - other.start) * (f32(step) / f32(steps))
         if one.offset_to(point).length() < separation + _MARGIN:
             return True
-    return one.offset_to(other.foot).length() < separation + _MARGIN
+    return False
 
 
 @jit
@@ -144,11 +135,10 @@ def _ask_to_leave(
     if other.entity not in params.goals:
         return
     mine, theirs = params.goals[who], params.goals[other.entity]
-    is_queued = (
-        theirs.status == GoalStatus.GOING and other.entity in routes and routes[other.entity].phase == RoutePhase.QUEUED
-    )
+    is_going = theirs.status == GoalStatus.GOING
     goes_first = theirs.distance < mine.distance or (theirs.distance == mine.distance and other.entity < who)
-    is_held_up = theirs.status == GoalStatus.GOING and theirs.steering.stalled_updates > 0
-    may_ask = not goes_first if is_queued else is_held_up or theirs.status == GoalStatus.ARRIVED
+    is_waiting = is_going and other.entity in routes and routes[other.entity].phase == RoutePhase.QUEUED
+    is_in_line = is_going and theirs.guidance == Guidance.QUEUE and theirs.steering.stalled_updates > 0
+    may_ask = not goes_first if is_waiting else is_in_line or theirs.status == GoalStatus.ARRIVED
     if may_ask and not theirs.steering.yielding:
         step_aside(other.entity, theirs, line.offset_to(other.position), line.direction(), params)

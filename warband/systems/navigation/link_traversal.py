@@ -23,6 +23,7 @@ from warband.systems.navigation.route_state import (
 
 QUEUE_DISTANCE = 1.3  # metres from a link's start, at which it waits for its turn
 
+_LINE_DISTANCE = 5.0  # metres from it, within which it stays behind those who wait
 _RETRY_SECONDS = 0.1  # between its requests
 _SPEED_STEP = 0.125  # m/s: link speeds are rounded down to this, so that similar characters share flow fields
 _SLOWING_SECONDS = 0.12  # it slows so as to be this far from the start
@@ -62,6 +63,7 @@ def approach_link(
 ) -> None:
     """Ask for its turn once it is near the start, and stand there if it was refused before."""
     link = navmesh.links[route.corridor.link]
+    goal.guidance = Guidance.QUEUE if distance < _LINE_DISTANCE else Guidance.ROUTE
     if (link.speed if link.is_jump else f32(0)) > route.link_speed:  # it has been slowed on the way
         route.phase = RoutePhase.UNPLANNED
         goal.direction = Vec3(0, 0, 0)

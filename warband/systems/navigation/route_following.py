@@ -4,7 +4,7 @@ import math
 
 from warband.components.body import Body, Transform
 from warband.components.goal import Goal, Guidance
-from warband.components.intent import Intent
+from warband.components.intent import Action, Intent
 from warband.components.movement import Floor, Mode, Movement
 from warband.components.navigation import KEY_MASK, CorridorEnd, Route, RoutePhase
 from warband.components.ticks import TICK_MASK
@@ -111,7 +111,7 @@ def _follow_route(
     params: NavigationParams,
     avoidance: AvoidanceParams,
 ) -> None:
-    row = navmesh_row_of(agent, avoidance)
+    row = navmesh_row_of(agent, avoidance, intent.is_held(Action.CROUCH))
     if row == NO_NAVMESH:
         row = params.navmeshes.row_of(body.kind)  # a rider's own, if its mount has none
     if row == NO_NAVMESH:

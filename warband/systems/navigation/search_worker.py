@@ -3,7 +3,6 @@
 from warband.components.goal import NO_CHOICES, Goal, GoalStatus
 from warband.components.navigation import (
     BlockedPlaces,
-    Corridor,
     CorridorEnd,
     FlowFields,
     PathQuery,
@@ -11,12 +10,12 @@ from warband.components.navigation import (
     Route,
     SuspendedSearch,
 )
-from warband.ecs import Entity, Lookup, Mut, Vec3, Writer, assign, bundle, copy, f32, jit, local, system
+from warband.ecs import Entity, Lookup, Mut, Writer, assign, bundle, copy, f32, jit, local, system
 from warband.spatial.navigation.goal_location import can_reach, locate_goal, nearest_reachable
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
 from warband.spatial.navigation.pathfinder import HEURISTIC_WEIGHT
 from warband.spatial.navigation.search import goal_marker
-from warband.systems.navigation.flight import plan_flight
+from warband.systems.navigation.flight_planning import plan_flight
 from warband.systems.navigation.flow_fields import find_ready_field, query_of, search_of_field
 from warband.systems.navigation.path_search import (
     SearchParams,
@@ -35,8 +34,6 @@ from warband.systems.navigation.search_state import (
 )
 
 _WORK_PER_REQUEST = 12  # for locating its ends and reading its corridor
-_MAX_LANDING_TRIES = 16  # of a flier, for places from which the way to its goal is along the ground
-_AT_GROUND_END = 0.5  # metres from the end of a flier's way along the ground
 
 
 @bundle
@@ -110,15 +107,15 @@ def _serve(worker: int, who: Entity, query: Mut[PathQuery], budget: int, params:
     navmesh = navmeshes.baked[route.navmesh_row]
     _fill_query(query, who, navmesh.key, goal, route, params)
     result.navmesh_key = navmesh.key
-    work = _plan_flight(worker, query, result, params) if query.flies else 0
+    work = (
+        plan_flight(query, goal.or_nearest, params.scratch.pool.search(worker), result.corridor, params.search)
+        if query.flies
+        else 0
+    )
     if result.corridor.count == 0 and query.start.polygon != NO_POLYGON:
-        has_goal, resolving = _resolve_goal(worker, query, goal.or_nearest or query.flies, params)
-        work += resolving
-        if has_goal and query.flies and (query.goal.position - query.start.position).length() < _AT_GROUND_END:
-            has_goal = False
-            if goal.or_nearest or (query.goal.position - query.target).length() <= navmesh.snap_distance:
-                assign(result.corridor, Corridor(end=CorridorEnd.GOAL, is_airborne=True))
-                result.corridor.append(route.here.position)
+        has_goal = query.goal.polygon != NO_POLYGON
+        if not query.flies:
+            has_goal, work = _resolve_goal(worker, query, goal.or_nearest, params)
         if has_goal:
             is_read, reading = _read_without_search(worker, query, result, params)
             work += reading
@@ -209,34 +206,3 @@ def _send(query: PathQuery, result: Mut[PathResult], params: WorkerParams) -> No
     if query.flies and result.corridor.count > 0 and not result.corridor.is_airborne:
         result.corridor.end = CorridorEnd.OPEN  # from the ground beneath its goal it flies on
     params.results.send(copy(result))
-
-
-@jit(inline=False)
-def _plan_flight(worker: int, query: Mut[PathQuery], result: Mut[PathResult], params: WorkerParams) -> int:
-    """Plan a flight to the goal, or to the ground that leads there. If there is none, put the start on the ground."""
-    navmesh = params.search.navmeshes.baked[query.navmesh_row]
-    graph = params.search.navmeshes.graphs[query.navmesh_row]
-    size = params.search.navmeshes.sizes[query.navmesh_row]
-    geometry = params.search.terrain.geometry
-    start = query.start.position
-    ground = locate_goal(navmesh, geometry, query.target)
-    end = query.target
-    if (
-        ground.polygon != NO_POLYGON
-        and ground.position.z - end.z > 0
-        and (ground.position - end).flat() == Vec3(0, 0, 0)
-    ):
-        end = ground.position
-    work = plan_flight(geometry, navmesh.origin, size, start, end, result.corridor)
-    query.start = navmesh.locate(start)
-    if result.corridor.count > 0 or ground.polygon == NO_POLYGON:
-        return work
-    region = graph.polygon_regions[ground.polygon]
-    if query.start.polygon != NO_POLYGON and graph.polygon_regions[query.start.polygon] == region:
-        return work
-    members = graph.members_around(ground.polygon)
-    for row in range(0, len(members), len(members) // _MAX_LANDING_TRIES + 1):
-        if result.corridor.count == 0 and graph.polygon_regions[members[row].point.polygon] == region:
-            work += plan_flight(geometry, navmesh.origin, size, start, members[row].point.position, result.corridor)
-    result.corridor.end = CorridorEnd.OPEN
-    return work

@@ -16,6 +16,7 @@ from warband.spatial.navigation.discs import MAX_DISCS, Disc
 from warband.spatial.navigation.navmesh import FAR
 from warband.systems.avoidance.agent import Agent
 from warband.systems.goals import arrive, covers_goal, give_up
+from warband.systems.navigation.link_queue import LinkLine, link_line_of
 from warband.systems.navigation.route_state import NavigationParams, Stalled, seconds_since, steer_anew
 
 MAX_SETBACKS = 10.0  # with no progress between them, after which it gives up
@@ -24,7 +25,6 @@ _STALL_SECONDS = 2.0
 _PROGRESS = 0.3  # metres, or half of what its speed would cover in a second
 _REAL_PROGRESS = 2.0  # metres nearer than at its first setback, which clears the count
 _TOUCH_DISTANCE = 0.5  # metres between two bodies, within which one holds up the other
-_LINK_DISTANCE = 6.0  # the same, for one that waits at a link
 _NOTICE_DISTANCE = 6.0  # metres within which it plans round those who stand
 _BESIDE_DISTANCE = 3.0  # metres from a goal that is taken, within which it has arrived
 _STANDING_SPEED = 0.15  # m/s
@@ -71,7 +71,7 @@ def handle_stalls(stalled: Stalled, params: StallParams) -> None:
     if goal.status != GoalStatus.GOING:
         return
     idle, arrived, moving = _count_touching(who, agent, route, params)
-    if moving > 0 and idle == 0:
+    if idle == 0 and (moving > 0 or (arrived == 0 and route.phase == RoutePhase.QUEUED)):
         return
     if idle + arrived > 0 and goal.distance <= _BESIDE_DISTANCE and _is_goal_taken(who, agent, goal, params):
         arrive(who, goal, params.arrivals)
@@ -84,7 +84,7 @@ def handle_stalls(stalled: Stalled, params: StallParams) -> None:
         blocked.distance = goal.distance
     blocked.setbacks += _YIELDING_SETBACK if arrived > 0 and idle == 0 else 1
     if blocked.setbacks > MAX_SETBACKS:
-        if goal.or_nearest or _is_goal_taken(who, agent, goal, params):
+        if goal.or_nearest or (goal.distance <= 2 * _NOTICE_DISTANCE and _is_goal_taken(who, agent, goal, params)):
             arrive(who, goal, params.arrivals)
         else:
             give_up(who, goal, params.failures)
@@ -128,11 +128,13 @@ def _status_of(other: Neighbour, params: StallParams) -> GoalStatus:
 def _count_touching(who: Entity, agent: Agent, route: Route, params: StallParams) -> tuple[int, int, int]:
     """Of the bodies that it touches, how many are idle, have arrived, and are moving."""
     idle = arrived = moving = 0
-    gap = f32(_LINK_DISTANCE if route.phase == RoutePhase.QUEUED else _TOUCH_DISTANCE)
+    is_queued = route.phase == RoutePhase.QUEUED
+    line = link_line_of(route, params.navmeshes) if is_queued else LinkLine()
+    reach = ((line.end - agent.position).length() if is_queued else f32(0)) + _TOUCH_DISTANCE
     grid = params.neighbours.grid
-    for other in grid.near(agent.position, agent.radius + grid.max_radius + gap):
-        distance = (other.position - agent.position).flat().length()
-        if _is_solid(who, agent, other) and distance <= agent.radius + other.radius + gap:
+    for other in grid.near(agent.position, agent.radius + grid.max_radius + reach):
+        is_touching = (other.position - agent.position).flat().length() <= agent.radius + other.radius + _TOUCH_DISTANCE
+        if _is_solid(who, agent, other) and (line.touches(agent, other) if is_queued else is_touching):
             status = _status_of(other, params)
             idle += status == GoalStatus.NONE
             arrived += status == GoalStatus.ARRIVED

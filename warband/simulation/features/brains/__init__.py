@@ -30,6 +30,12 @@ def brain_components(context: Context, name: str) -> list[object]:
     return [Brain(row)] if start == NO_INDEX else [Brain(row), BrainState(state=start), NextThink(), *senses]
 
 
+def starts_disobeying(context: Context, name: str) -> bool:
+    table = context.world.resource(BrainTable)
+    start = table.brains[context.content[BRAINS].row(name)].start
+    return start != NO_INDEX and not table.states[start].obeys
+
+
 def stagger_thinks(context: Context, name: str, ids: NDArray[np.int64]) -> None:
     """Spreads the thinks of these new brains over the ticks, by id."""
     brain = context.content[BRAINS][name]
@@ -39,7 +45,9 @@ def stagger_thinks(context: Context, name: str, ids: NDArray[np.int64]) -> None:
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:
-    return [] if spawn.brain is None else [*brain_components(context, spawn.brain), Goal()]
+    if spawn.brain is None:
+        return []
+    return [*brain_components(context, spawn.brain), Goal(ignores_orders=starts_disobeying(context, spawn.brain))]
 
 
 def _spawned(context: Context, spawn: Spawn, ids: NDArray[np.int64]) -> None:

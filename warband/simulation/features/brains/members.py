@@ -11,7 +11,7 @@ from warband.content.brains.schema import BRAINS
 from warband.content.brains.table import BrainTable, state_names
 from warband.ecs import code_of
 from warband.errors import UsageError
-from warband.simulation.features.brains import brain_components, stagger_thinks
+from warband.simulation.features.brains import brain_components, stagger_thinks, starts_disobeying
 from warband.simulation.features.effects.members import EffectMembers
 from warband.simulation.members.base import Members, batch_property, entity_property
 from warband.simulation.members.results import codes_to_names
@@ -55,6 +55,7 @@ class BrainMembers(EffectMembers):
         if brain is not None:
             context.world.add(ids[~context.world.has(ids, Goal)], Goal())
             context.world.add(ids, *components)
+            context.world.write(ids, Goal, ignores_orders=starts_disobeying(context, brain))
             stagger_thinks(context, brain, ids)
         if targets is not None:
             self._write(BrainState, target=targets)

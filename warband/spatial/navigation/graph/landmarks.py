@@ -40,7 +40,9 @@ def with_landmarks(graph: WaypointGraph) -> WaypointGraph:
     return replace(graph, landmarks=as_span(landmarks), landmark_unit=unit)
 
 
-def _with_links_both_ways(graph: WaypointGraph, nodes: Records, edges: Records, targets: NDArray[np.int32]) -> WaypointGraph:
+def _with_links_both_ways(
+    graph: WaypointGraph, nodes: Records, edges: Records, targets: NDArray[np.int32]
+) -> WaypointGraph:
     """The heuristic holds only for distances that are the same in both directions."""
     is_link = nodes["link"] >= 0
     one_way = is_link[targets] | is_link[edges["source"]]
