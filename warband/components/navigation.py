@@ -132,6 +132,7 @@ class BlockedPlaces:
     places: DiscList = DiscList()
     oldest: i32 = 0  # the disc that a new one replaces, once the list is full
     setbacks: f32 = 0.0  # since it last got nearer than `distance`
+    last_setback: f32 = 0.0
     distance: f32 = 0.0
 
 

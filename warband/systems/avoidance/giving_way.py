@@ -9,14 +9,19 @@ from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
 from warband.content.avoidance import AvoidanceRule
 from warband.content.movement import MovementTable
-from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, heading, jit, system, yaw_of
+from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, f32, heading, jit, system, yaw_of
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
 from warband.systems.avoidance.agent import Agent, AvoidanceParams
 from warband.systems.avoidance.update import update_avoidance
 from warband.systems.goals import arrive, covers_goal
 
-_STEP_ASIDE_SECONDS = 0.3
+STEP_ASIDE_SECONDS = 0.3
 _STEP_ASIDE_SPEED = 1.0  # m/s
+_HEAD_ON_COSINE = -0.2
+_RIGHT_OF_WAY_PERIOD = 40.0  # seconds
+_BACK_OFF_SECONDS = 0.8
+_CLEARING_RADII = 4.0  # it has those back off who are in a circle of this many of its radii, in front of it
+_STALLED_WITH_RIGHT_OF_WAY = 2  # avoidance updates: so few that it tries no wide detours
 _QUEUE_REACH = 3.0  # metres
 _RETURN_DELAY = 1.0  # seconds
 _MAX_RETURN_STALL = 20.0  # seconds, after which it stays where it is
@@ -47,9 +52,48 @@ def give_way(obstructed: Obstructed, params: GiveWayParams, arrivals: Writer[Arr
         arrive(who, mine, arrivals)
     elif (is_going or mine.returning) and other in params.goals:
         theirs = params.goals[other]
-        if _has_right_of_way(who, mine, other, theirs) and not theirs.steering.yielding:
+        if is_going and _is_head_on(mine, theirs):
+            _clear_oncoming(who, mine, theirs, params)
+        elif _has_right_of_way(who, mine, other, theirs) and not theirs.steering.yielding:
             offset = params.transforms[other].position - params.transforms[who].position
-            step_aside(other, theirs, offset, mine.direction, params)
+            step_aside(other, theirs, offset, mine.direction, STEP_ASIDE_SECONDS, params)
+
+
+@jit
+def _is_head_on(mine: Goal, theirs: Goal) -> bool:
+    is_held_up = theirs.steering.stalled_updates > 0 and theirs.status == GoalStatus.GOING and not theirs.is_forced()
+    return is_held_up and theirs.guidance != Guidance.QUEUE and mine.direction.dot(theirs.direction) < _HEAD_ON_COSINE
+
+
+@jit(inline=False)
+def _clear_oncoming(who: Entity, mine: Mut[Goal], theirs: Goal, params: GiveWayParams) -> None:
+    """Of two streams that block each other, that which heads nearer one compass direction goes, and the other backs off.
+
+    The direction is the same for all, so that they take a door in batches, and it turns, so that each has its turn.
+    """
+    favoured = heading(f32(params.time.seconds % _RIGHT_OF_WAY_PERIOD) * (2 * math.pi / _RIGHT_OF_WAY_PERIOD))
+    if (mine.direction - theirs.direction).dot(favoured) <= 0:
+        return
+    mine.steering.stalled_updates = min(mine.steering.stalled_updates, _STALLED_WITH_RIGHT_OF_WAY)
+    position = params.transforms[who].position
+    radius = params.bodies[who].radius
+    for other in params.neighbours.grid.near(
+        position + mine.direction * (_CLEARING_RADII * radius), (_CLEARING_RADII + 1) * radius
+    ):
+        offset = other.position - position
+        if other.entity != who and other.entity in params.goals and abs(offset.z) < other.height:
+            goal = params.goals[other.entity]
+            is_oncoming = (
+                goal.status == GoalStatus.GOING and goal.direction.dot(mine.direction) < 0 and not goal.is_forced()
+            )
+            if (is_oncoming or is_at_rest(goal)) and not goal.steering.yielding:
+                step_aside(other.entity, goal, offset, mine.direction, _BACK_OFF_SECONDS, params)
+
+
+@jit
+def is_at_rest(goal: Goal) -> bool:
+    """Whether its goal has ended. One that has never had a goal, or was stopped, is never moved."""
+    return goal.status == GoalStatus.ARRIVED or goal.status == GoalStatus.UNREACHABLE
 
 
 @jit
@@ -61,7 +105,7 @@ def _move_queue_back(first: Entity, goal: Goal, params: GiveWayParams) -> None:
         if other.entity in params.goals and (other.position - position).dot(course) > 0:
             theirs = params.goals[other.entity]
             if theirs.guidance == Guidance.QUEUE and not theirs.steering.yielding:
-                _yield_along(other.entity, theirs, course, params)
+                _yield_along(other.entity, theirs, course, STEP_ASIDE_SECONDS, params)
 
 
 @jit
@@ -88,7 +132,7 @@ def _may_stop_here(who: Entity, mine: Goal, other: Entity, params: GiveWayParams
 def _has_right_of_way(who: Entity, mine: Goal, other: Entity, theirs: Goal) -> bool:
     """Of two that are stuck, the one nearer its goal has right of way, so that the front of a jam clears."""
     if theirs.status != GoalStatus.GOING:
-        return theirs.status == GoalStatus.ARRIVED
+        return is_at_rest(theirs)
     if theirs.guidance == Guidance.QUEUE:
         return True
     if theirs.steering.stalled_updates == 0 or theirs.is_forced() or mine.returning:
@@ -97,7 +141,7 @@ def _has_right_of_way(who: Entity, mine: Goal, other: Entity, theirs: Goal) -> b
 
 
 @jit(inline=False)
-def step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, params: GiveWayParams) -> None:
+def step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, seconds: f32, params: GiveWayParams) -> None:
     """Steer away from the character at `-offset`, off that one's `path`, and back along its own."""
     steering = goal.steering
     left = Vec3(-path.y, path.x, 0)
@@ -111,19 +155,19 @@ def step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, params: G
     course = away + aside
     if goal.guidance != Guidance.STRAIGHT and not _has_room(who, course, params):
         course = away - aside * 0.5 if _has_room(who, away - aside * 0.5, params) else course
-    _yield_along(who, goal, course, params)
+    _yield_along(who, goal, course, seconds, params)
     if goal.guidance == Guidance.QUEUE:
         _move_queue_back(who, goal, params)
 
 
 @jit
-def _yield_along(who: Entity, goal: Mut[Goal], course: Vec3, params: GiveWayParams) -> None:
+def _yield_along(who: Entity, goal: Mut[Goal], course: Vec3, seconds: f32, params: GiveWayParams) -> None:
     steering = goal.steering
     steering.course = yaw_of(course)
     walk_speed = params.movement_table.kinds[params.bodies[who].kind].walk_speed
     steering.throttle = _STEP_ASIDE_SPEED / max(walk_speed, _STEP_ASIDE_SPEED)
     steering.yielding = True
-    steering.hold_for(params.time.tick, math.ceil(_STEP_ASIDE_SECONDS / params.time.dt))
+    steering.hold_for(params.time.tick, math.ceil(seconds / params.time.dt))
 
 
 @jit(inline=False)
@@ -133,7 +177,7 @@ def _has_room(who: Entity, course: Vec3, params: GiveWayParams) -> bool:
     if row == NO_NAVMESH:
         return True
     navmesh = params.navmeshes.baked[row]
-    step = course.normalized() * (_STEP_ASIDE_SPEED * _STEP_ASIDE_SECONDS)
+    step = course.normalized() * (_STEP_ASIDE_SPEED * STEP_ASIDE_SECONDS)
     target = params.transforms[who].position - navmesh.origin + step
     if navmesh.clearance.is_point_clear(target, navmesh.cell):
         return True

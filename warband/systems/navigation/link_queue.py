@@ -7,7 +7,7 @@ from warband.components.navmeshes import NavMeshes
 from warband.ecs import Entity, Lookup, Mut, Point, Vec3, clamp, code_of, f32, jit, struct, system
 from warband.spatial import Neighbour
 from warband.systems.avoidance.agent import Agent
-from warband.systems.avoidance.giving_way import GiveWayParams, step_aside
+from warband.systems.avoidance.giving_way import STEP_ASIDE_SECONDS, GiveWayParams, is_at_rest, step_aside
 from warband.systems.navigation.link_traversal import is_traversing_link
 from warband.systems.navigation.route_state import LinkRequest, begin_phase, steer_anew
 
@@ -139,6 +139,6 @@ def _ask_to_leave(
     goes_first = theirs.distance < mine.distance or (theirs.distance == mine.distance and other.entity < who)
     is_waiting = is_going and other.entity in routes and routes[other.entity].phase == RoutePhase.QUEUED
     is_in_line = is_going and theirs.guidance == Guidance.QUEUE and theirs.steering.stalled_updates > 0
-    may_ask = not goes_first if is_waiting else is_in_line or theirs.status == GoalStatus.ARRIVED
+    may_ask = not goes_first if is_waiting else is_in_line or is_at_rest(theirs)
     if may_ask and not theirs.steering.yielding:
-        step_aside(other.entity, theirs, line.offset_to(other.position), line.direction(), params)
+        step_aside(other.entity, theirs, line.offset_to(other.position), line.direction(), STEP_ASIDE_SECONDS, params)

@@ -11,7 +11,7 @@ from warband.systems.navigation.link_traversal import is_traversing_link
 from warband.systems.navigation.route_state import begin_phase, steer_anew
 from warband.systems.navigation.search_state import NO_FIELD, PathResult
 
-_NO_WAY_ROUND_SETBACKS = 2.0  # on top of that of the stall
+_NO_WAY_ROUND_SETBACKS = 2.0  # times that of the stall, on top of it
 
 
 @bundle
@@ -73,7 +73,7 @@ def _handle_no_path(who: Entity, result: PathResult, goal: Mut[Goal], route: Mut
         blocked = params.blocked_places[who]
         blocked.places.count = 0
         blocked.oldest = 0
-        blocked.setbacks += _NO_WAY_ROUND_SETBACKS
+        blocked.setbacks += _NO_WAY_ROUND_SETBACKS * blocked.last_setback
     elif result.choices != NO_CHOICES and goal.or_nearest:
         goal.choices = NO_CHOICES
     elif result.target == route.goal:

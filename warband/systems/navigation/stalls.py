@@ -70,8 +70,8 @@ def handle_stalls(stalled: Stalled, params: StallParams) -> None:
     goal, route = params.goals[who], params.routes[who]
     if goal.status != GoalStatus.GOING:
         return
-    idle, arrived, moving = _count_touching(who, agent, route, params)
-    if idle == 0 and (moving > 0 or (arrived == 0 and route.phase == RoutePhase.QUEUED)):
+    idle, arrived, moving = _count_in_the_way(who, agent, goal, route, params)
+    if moving > 0 or (idle + arrived == 0 and route.phase == RoutePhase.QUEUED):
         return
     if idle + arrived > 0 and goal.distance <= _BESIDE_DISTANCE and _is_goal_taken(who, agent, goal, params):
         arrive(who, goal, params.arrivals)
@@ -82,7 +82,8 @@ def handle_stalls(stalled: Stalled, params: StallParams) -> None:
     if goal.distance < blocked.distance - _REAL_PROGRESS:
         blocked.setbacks = f32(0)
         blocked.distance = goal.distance
-    blocked.setbacks += _YIELDING_SETBACK if arrived > 0 and idle == 0 else 1
+    blocked.last_setback = _YIELDING_SETBACK if arrived > 0 and idle == 0 else 1
+    blocked.setbacks += blocked.last_setback
     if blocked.setbacks > MAX_SETBACKS:
         if goal.or_nearest or (goal.distance <= 2 * _NOTICE_DISTANCE and _is_goal_taken(who, agent, goal, params)):
             arrive(who, goal, params.arrivals)
@@ -119,15 +120,15 @@ def _is_solid(who: Entity, agent: Agent, other: Neighbour) -> bool:
 def _status_of(other: Neighbour, params: StallParams) -> GoalStatus:
     """GOING for any body that may move on by itself, ARRIVED for one that would step aside, and else NONE."""
     status = params.goals[other.entity].status if other.entity in params.goals else GoalStatus.NONE
-    if status == GoalStatus.GOING or status == GoalStatus.ARRIVED:
-        return status
+    if status != GoalStatus.NONE:
+        return status if status == GoalStatus.GOING else GoalStatus.ARRIVED
     return GoalStatus.GOING if other.approximate_velocity().length() > _STANDING_SPEED else GoalStatus.NONE
 
 
 @jit
-def _count_touching(who: Entity, agent: Agent, route: Route, params: StallParams) -> tuple[int, int, int]:
-    """Of the bodies that it touches, how many are idle, have arrived, and are moving."""
-    idle = arrived = moving = 0
+def _count_in_the_way(who: Entity, agent: Agent, goal: Goal, route: Route, params: StallParams) -> tuple[int, int, int]:
+    """Of the bodies in its way, how many are idle, are at rest, and are moving. If none is ahead, those beside it count."""
+    idle = arrived = moving = beside = 0
     is_queued = route.phase == RoutePhase.QUEUED
     line = link_line_of(route, params.navmeshes) if is_queued else LinkLine()
     reach = ((line.end - agent.position).length() if is_queued else f32(0)) + _TOUCH_DISTANCE
@@ -136,10 +137,13 @@ def _count_touching(who: Entity, agent: Agent, route: Route, params: StallParams
         is_touching = (other.position - agent.position).flat().length() <= agent.radius + other.radius + _TOUCH_DISTANCE
         if _is_solid(who, agent, other) and (line.touches(agent, other) if is_queued else is_touching):
             status = _status_of(other, params)
+            if not is_queued and (other.position - agent.position).dot(goal.direction) < 0:
+                beside += status == GoalStatus.GOING
+                continue
             idle += status == GoalStatus.NONE
             arrived += status == GoalStatus.ARRIVED
             moving += status == GoalStatus.GOING
-    return idle, arrived, moving
+    return idle, arrived, moving if idle + arrived + moving > 0 else beside
 
 
 @jit
