@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from warband.ecs import EMPTY, Buffer, Entity, component, event, i32, resource, u16
+from warband.ecs import EMPTY, Buffer, Entity, Point, component, event, f32, i32, resource, struct, u16
 
 
 class ScriptProgress(StrEnum):
@@ -23,6 +23,32 @@ class ScriptState:
     progress: ScriptProgress = ScriptProgress.IDLE
     cue: i32 = 0  # the one that gave it its goals
     goal_row: i32 = 0  # the row of its next goal, among those of all cues
+    number: i32 = 0  # among all of the script's characters. Those of a group are consecutive
+
+
+@struct
+class FormationPlan:
+    """Where a formation goal's slots are, once they have been assigned."""
+
+    is_assigned: bool = False
+    slot_offset: int = 0  # from a member's number to its row of `FormationPlans.slots`
+    centre: Point = Point(0, 0, 0)
+    yaw: f32 = 0.0
+
+
+@resource
+class FormationPlans:
+    """The slots of a script's formations. Each is assigned when the first member starts for it, and then kept."""
+
+    plans: Buffer[FormationPlan] = EMPTY  # by goal row
+    slots: Buffer[Point] = EMPTY
+
+
+@event
+class GroupGoalDue:
+    """A character is to start a goal that depends on a group's members: a formation or a chase."""
+
+    who: Entity
 
 
 @resource(scratch=True)

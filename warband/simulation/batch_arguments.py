@@ -35,6 +35,15 @@ def as_points(value: ArrayLike, name: str, count: int | None = None) -> Floats:
     return np.full((count, 3), array)
 
 
+def as_places(value: ArrayLike, name: str, count: int) -> Floats:
+    """One (x, y) or (x, y, z) for all, or one for each, in the shape given. The last axis is the coordinates."""
+    array = _as_finite_array(value, name)
+    if array.shape not in ((2,), (3,), (count, 2), (count, 3)):
+        each = f", or one for each of the {count} characters" if count != 1 else ""
+        raise UsageError(f"`{name}` has shape {array.shape}. Give one (x, y, z) or (x, y){each}.")
+    return array
+
+
 def as_integers(value: ArrayLike, name: str, count: int) -> NDArray[np.int32]:
     """One whole number for all, or one for each, as shape (count,)."""
     array = as_numbers(value, name, count)

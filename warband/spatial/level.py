@@ -20,6 +20,7 @@ from warband.spatial.arrays import Records, make_read_only
 from warband.spatial.collision import batch_queries
 from warband.spatial.collision.geometry import Geometry, build_geometry
 from warband.spatial.collision.shapes import MIN_CAPSULE_RADIUS
+from warband.spatial.floor_heights import FloorFinder
 from warband.spatial.formats import read_level
 from warband.spatial.mesh.builders import build_boxes, build_heightfield
 from warband.spatial.mesh.cleaning import Mesh, clean_mesh
@@ -114,7 +115,7 @@ class Level:
     ) -> "Level":
         """A level with the same triangles, and with these in place of what this one has."""
         level = copy.copy(self)
-        for stale in ("volume_table", "platform_table", "digest", "_pathfinders"):
+        for stale in ("volume_table", "platform_table", "digest", "_pathfinders", "_floor_finder"):
             vars(level).pop(stale, None)
         if volumes is not None:
             level._volumes = _checked_tuple(Volume, "volumes", volumes)
@@ -333,6 +334,10 @@ class Level:
     def _middle_standing_place(self) -> Floats:
         above_the_middle = np.append(self._bounds.mean(axis=0)[:2], self._bounds[1, 2] + 1)
         return self._sampler_with_room(DEFAULT_RADIUS, DEFAULT_HEIGHT, WALKABLE_ANGLE_DEG).nearest(above_the_middle)
+
+    @cached_property
+    def _floor_finder(self) -> FloorFinder:
+        return FloorFinder(self.geometry, self._orientation, self._may_be_floor(), self._bounds)
 
     @cached_property
     def _pathfinders(self) -> dict[tuple[float, ...], Pathfinder]:

@@ -2,9 +2,9 @@
 
 from warband.components.navigation import Route
 from warband.ecs import System
-from warband.systems import armour, core, crafting, inventory, perception, script, skills
+from warband.systems import armour, core, crafting, inventory, perception, skills
 from warband.systems.abilities import activation, equipment, motion
-from warband.systems.avoidance import chasing, giving_way, steering
+from warband.systems.avoidance import chasing, formations, giving_way, steering
 from warband.systems.brains import state_machine
 from warband.systems.effects import application, death, timers
 from warband.systems.firearms import bullets, firing
@@ -14,14 +14,19 @@ from warband.systems.mounts import companions, control_transfer, lifecycle, loco
 from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
 from warband.systems.navigation import link_queue, path_queue, route_following, search_results, search_worker, stalls
 from warband.systems.powers import areas, casting, squads, teleport
+from warband.systems.script import cues, goals, group_goals
 
 TICK: dict[str, list[tuple[str, System]]] = {
     # Players, scripts and brains all write the same `Intent`. Nothing later can tell them apart.
     "input": [
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_BEFORE_INPUT],
-        ("script", script.find_due_cues),
-        ("script", script.apply_cues),
-        ("script", script.advance_goals),
+        ("script", cues.find_due_cues),
+        ("script", cues.apply_cues),
+        ("script", goals.advance_goals),
+        ("script", group_goals.clear_roster),
+        ("script", group_goals.fill_roster),
+        ("script", group_goals.start_group_goals),
+        ("avoidance", formations.check_formation_centres),
         ("perception", perception.update_awareness),
         ("brains", state_machine.record_brain_events),
         ("brains", state_machine.wake_summoned),
@@ -37,6 +42,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("navigation", stalls.handle_stalls),
         ("avoidance", steering.make_direct_steering(without=[Route])),  # navigation steers those with a route
         ("avoidance", giving_way.give_way),
+        ("avoidance", formations.face_formation_front),
     ],
     # Check tags, costs and cooldowns; start, advance and end abilities; ask for motion.
     "abilities": [

@@ -366,7 +366,7 @@ def test_with_navigation_off_it_goes_straight():
         hero.set_mode("nav_walking")
 
 
-@pytest.mark.parametrize("arguments", [{"goal": (1, 2)}, {"goal": (math.inf, 0, 0)}, {"speed": 0}, {"within": -1}])
+@pytest.mark.parametrize("arguments", [{"goal": (1,)}, {"goal": (math.inf, 0, 0)}, {"speed": 0}, {"within": -1}])
 def test_bad_arguments_change_nothing(arguments):
     sim = simulate([FLOOR])
     hero = sim.spawn("soldier", at=(0, 0, 0))

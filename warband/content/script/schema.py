@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from warband.content.references import Ref
 from warband.content.schema import Model, Settings, setting
+from warband.spatial.formations import FormationShape
 
 Coordinates = tuple[float, float, float]
 
@@ -21,6 +22,15 @@ def _check_corner_order(box: tuple[Coordinates, Coordinates]) -> tuple[Coordinat
     return box
 
 
+def _check_place(place: tuple[float, ...]) -> tuple[float, ...]:
+    if len(place) not in (2, 3):
+        raise ValueError("give [x, y, z], or [x, y] for the floor there.")
+    return place
+
+
+Place = Annotated[
+    tuple[float, ...], AfterValidator(_check_place), Field(json_schema_extra={"minItems": 2, "maxItems": 3})
+]
 BoxCorners = Annotated[tuple[Coordinates, Coordinates], AfterValidator(_check_corner_order)]
 _StickAxis = Annotated[float, Field(ge=-1, le=1)]
 
@@ -34,19 +44,44 @@ class AfterLastGoal(StrEnum):
 
 
 class ScriptGoal(Model):
-    """One goal: a place, the nearest of several, or a box."""
+    """One goal: a place, the nearest of several, a box, or a group to chase."""
 
-    at: Coordinates | None = setting(None, "m", "A place. All who head for it share one flow field.")
-    nearest: tuple[Coordinates, ...] | None = setting(None, "m", "Places; each takes its nearest.", min_length=1)
+    at: Place | None = setting(None, "m", "A place. With two numbers, the floor there that is nearest its own height.")
+    nearest: tuple[Place, ...] | None = setting(
+        None, "m", "Places; each takes the nearest on foot. Two numbers stand for every floor there.", min_length=1
+    )
     box: BoxCorners | None = setting(None, "m", "A box; each heads for its nearest part, and arrives on entering.")
-    within: float = setting(0.5, "m", "How near to a place counts as there.", gt=0)
+    chase: str | None = setting(
+        None, "", "A group. Each follows a living member, and then another, until none is left."
+    )
+    within: float | None = setting(
+        None, "m", "How near counts as there. By default 0.5; 0.3 in a formation, and 1.5 in a chase.", gt=0
+    )
     speed: float | None = setting(None, "m/s", "By default its brain's speed, or else its top speed.", gt=0)
+    or_nearest: bool = setting(False, "", "With no way there, it goes as near as it can, and arrives.")
+    formation: FormationShape | None = setting(None, "", "Each member of the group takes a slot, centred on `at`.")
+    spacing: float | None = setting(
+        None, "m", "Between a formation's slots. By default, twice the width of the widest body.", gt=0, le=1e4
+    )
+    yaw_deg: float | None = setting(
+        None, "deg", "The way that a formation faces, counter-clockwise from +X. By default, the way that it came."
+    )
 
     @model_validator(mode="after")
-    def _check_one_place(self) -> Self:
-        if [self.at, self.nearest, self.box].count(None) != 2:
-            raise ValueError("give exactly one of `at`, `nearest` and `box`.")
+    def _check_consistent(self) -> Self:
+        if [self.at, self.nearest, self.box, self.chase].count(None) != 3:
+            raise ValueError("give exactly one of `at`, `nearest`, `box` and `chase`.")
+        if self.formation and self.at is None:
+            raise ValueError("a `formation` is centred on one place. Give it `at`.")
+        if not self.formation and (self.spacing is not None or self.yaw_deg is not None):
+            raise ValueError('`spacing` and `yaw_deg` are for a formation. Give one, such as `formation = "block"`.')
+        if self.chase is not None and self.or_nearest:
+            raise ValueError("a `chase` always goes as near as it can. Leave `or_nearest` out.")
         return self
+
+    @property
+    def arrival_distance(self) -> float:
+        return self.within or (1.5 if self.chase is not None else 0.3 if self.formation else 0.5)
 
 
 class GoalList(Model):

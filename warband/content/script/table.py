@@ -1,6 +1,7 @@
 """The table that a script compiles to."""
 
 import math
+from enum import StrEnum
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from warband.content.script.schema import (
     SCRIPT,
     AfterLastGoal,
     BoxCorners,
-    Coordinates,
+    Place,
     ScriptCue,
     ScriptGoal,
     StickInput,
@@ -22,8 +23,12 @@ from warband.content.script.schema import (
 from warband.content.tables import NO_INDEX, IndexRange, SpanBuilder, to_span
 from warband.ecs import EMPTY, Point, Span, Vec3, f32, f64, i32, i64, jit, resource, struct, u64
 from warband.spatial.arrays import as_span
+from warband.spatial.floor_heights import FloorFinder, FloorTable
+from warband.spatial.formations import FormationShape
+from warband.spatial.sampling import DEFAULT_HEIGHT, WALKABLE_ANGLE_DEG
 
 HEIGHT_TOLERANCE = 0.1  # m; feet that are this far under a box are in it, so that a box can begin at the floor
+_WALKABLE = math.cos(math.radians(WALKABLE_ANGLE_DEG))
 _EVERYWHERE = ((-math.inf,) * 3, (math.inf,) * 3)
 
 
@@ -51,6 +56,12 @@ class Region:
         return Point(min(max(feet.x, low.x + x), high.x - x), min(max(feet.y, low.y + y), high.y - y), low.z)
 
 
+class GoalKind(StrEnum):
+    PLACE = "place"  # or a box, or the nearest of several places
+    FORMATION = "formation"
+    CHASE = "chase"
+
+
 @struct
 class GoalRow:
     """A compiled goal."""
@@ -59,6 +70,13 @@ class GoalRow:
     within: f32
     speed: f32
     choices: i32  # its row of `GoalChoices`, if it has several places
+    kind: GoalKind
+    needs_floor: bool  # its place was given with no height
+    or_nearest: bool
+    shape: FormationShape
+    spacing: f32  # 0 for the default
+    yaw: f32  # NaN for the default
+    target_group: i32
 
 
 @struct
@@ -95,23 +113,36 @@ class ScriptTable:
     regions: Span[Region] = EMPTY
 
 
-def compile_script(content: Content, tick_rate: float) -> tuple[ScriptTable, GoalChoices]:
-    builder = _TableBuilder(content, tick_rate)
+@resource
+class ScriptFloors:
+    """The level's floors, for goals that have no height of their own."""
+
+    table: FloorTable
+
+
+def compile_script(
+    content: Content, tick_rate: float, floors: FloorFinder
+) -> tuple[ScriptTable, GoalChoices, ScriptFloors]:
+    builder = _TableBuilder(content, tick_rate, floors)
     cues = [builder.compile_cue(cue) for cue in content[SCRIPT].cues]
     first_places = np.cumsum([0, *map(len, builder.choices)], dtype=np.int32)
     choices = GoalChoices(as_span(first_places), as_span(np.concatenate([np.empty((0, 3)), *builder.choices])))
-    return ScriptTable(
-        to_span(CueRow, cues), to_span(GoalRow, builder.goals), to_span(Region, builder.regions)
-    ), choices
+    table = ScriptTable(to_span(CueRow, cues), to_span(GoalRow, builder.goals), to_span(Region, builder.regions))
+    return table, choices, ScriptFloors(floors.table)
+
+
+def _yaw_or_nan(degrees: float | None) -> float:
+    return math.nan if degrees is None else math.radians(math.remainder(degrees, 360))
 
 
 class _TableBuilder:
-    def __init__(self, content: Content, tick_rate: float) -> None:
+    def __init__(self, content: Content, tick_rate: float, floors: FloorFinder) -> None:
         self.goals: SpanBuilder[GoalRow] = SpanBuilder()
         self.regions: SpanBuilder[Region] = SpanBuilder()
         self.choices: list[Floats] = []
         self._content = content
         self._tick_rate = tick_rate
+        self._floors = floors
         self._stretch = content[SCRIPT].stretch
         self._groups = Names("group", content[SCRIPT].groups)
 
@@ -126,7 +157,7 @@ class _TableBuilder:
             then=cue.then,
             steers=cue.steer is not None,
             stick=Vec3(stick.forward, stick.right, stick.up),
-            yaw=math.nan if stick.yaw_deg is None else math.radians(math.remainder(stick.yaw_deg, 360)),
+            yaw=_yaw_or_nan(stick.yaw_deg),
             press=action_bits(self._content, cue.press),
             hold=action_bits(self._content, cue.hold),
             release=action_bits(self._content, cue.release),
@@ -139,12 +170,37 @@ class _TableBuilder:
         )
 
     def _compile_goal(self, goal: ScriptGoal) -> GoalRow:
-        places: tuple[Coordinates, ...] = (goal.at,) if goal.at else goal.nearest or ()
-        boxes = [goal.box] if goal.box else [(place, place) for place in places]
-        within = goal.within * (1 if goal.box else min(self._stretch[:2]))
+        kind = GoalKind.CHASE if goal.chase is not None else GoalKind.FORMATION if goal.formation else GoalKind.PLACE
+        places = [self._stretched(goal.at)] if goal.at else self._compile_choices(goal.nearest or ())
+        regions = [self._compile_region(goal.box)] if goal.box else [Region(place, place) for place in places]
+        is_stretched = kind == GoalKind.PLACE and not goal.box
         choices = len(self.choices) if len(places) > 1 else NO_CHOICES
-        self.choices += [np.multiply(places, self._stretch)] if len(places) > 1 else []
-        return GoalRow(self.regions.add(map(self._compile_region, boxes)), within, goal.speed or math.inf, choices)
+        self.choices += [np.array([tuple(place) for place in places])] if len(places) > 1 else []
+        return GoalRow(
+            regions=self.regions.add(regions),
+            within=goal.arrival_distance * (min(self._stretch[:2]) if is_stretched else 1),
+            speed=goal.speed or math.inf,
+            choices=choices,
+            kind=kind,
+            needs_floor=len(goal.at or ()) == 2,
+            or_nearest=goal.or_nearest,
+            shape=goal.formation or FormationShape.BLOCK,
+            spacing=goal.spacing or 0,
+            yaw=_yaw_or_nan(goal.yaw_deg),
+            target_group=NO_INDEX if goal.chase is None else self._groups.row(goal.chase),
+        )
+
+    def _compile_choices(self, places: tuple[Place, ...]) -> list[Point]:
+        """A place with no height becomes one for each floor there."""
+        points = []
+        for place in places:
+            x, y, z = self._stretched(place)
+            heights = self._floors.all_heights(x, y, DEFAULT_HEIGHT, _WALKABLE) if len(place) == 2 else []
+            points += [Point(x, y, height) for height in heights or [z]]
+        return points
+
+    def _stretched(self, place: Place) -> Point:
+        return Point(*np.multiply((*place, 0)[:3], self._stretch).tolist())
 
     def _compile_region(self, box: BoxCorners) -> Region:
         return Region(*(Point(*corner) for corner in np.multiply(box, self._stretch).tolist()))

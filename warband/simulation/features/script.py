@@ -20,7 +20,7 @@ SCRIPT_FEATURE = Feature(
     "script",
     systems=systems_of("script"),
     sections=[SCRIPT],
-    tables=lambda context: compile_script(context.content, context.tick_rate),
+    tables=lambda context: compile_script(context.content, context.tick_rate, context.level._floor_finder),
     upgraded=_upgraded,
     events={"finished": Report(Finished, group=lambda content: content[SCRIPT].groups)},
     sharing=Sharing(server_only=systems_of("script")["input"], hidden=[ScriptState]),

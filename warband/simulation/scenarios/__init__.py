@@ -120,7 +120,7 @@ class Scenario:
                 yaws[:] = math.radians(math.remainder(group.yaw_deg, 360))
             crowd = sim.spawn_many(group.kind, at, yaw=yaws, team=group.team, brain=group.brain)
             if settings.is_scripted:
-                assign_group(sim, crowd, row)
+                assign_group(sim, crowd, row, first_number=sum(map(len, batches[:row])))
         return sim
 
     def stop_reason(self, sim: Simulation) -> str | None:

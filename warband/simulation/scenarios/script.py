@@ -7,15 +7,16 @@ import numpy as np
 from warband.components.body import Body
 from warband.components.goal import Goal
 from warband.components.script import ScriptProgress, ScriptState
-from warband.content import Content, action_names
+from warband.content import KINDS, Content, action_names
 from warband.content.documents import KeyPath
 from warband.content.effects.schema import EFFECTS
-from warband.content.script.schema import ScriptCue
+from warband.content.script.schema import GoalList, ScriptCue
 from warband.ecs import code_of
 from warband.errors import did_you_mean
 from warband.simulation.characters import Crowd
 from warband.simulation.scenarios.schema import ScenarioFile
 from warband.simulation.simulation import Simulation
+from warband.spatial.formations import MIN_SPACING
 
 _UNFINISHED = [code_of(ScriptProgress.STARTING), code_of(ScriptProgress.GOING)]
 
@@ -31,17 +32,21 @@ def build_script_content(settings: ScenarioFile) -> dict[str, object]:
     }
 
 
-def assign_group(sim: Simulation, crowd: Crowd, group: int) -> None:
+def assign_group(sim: Simulation, crowd: Crowd, group: int, first_number: int) -> None:
     """Marks these characters as a group of the script."""
     ids = crowd.id
     world = sim.world
     world.add(ids[~world.has(ids, Goal)], Goal())
     world.add(ids, ScriptState(group))
+    world.write(ids, ScriptState, number=first_number + np.arange(len(ids)))
     crowd._prepare_for_goals(ids)
 
 
 def check_script(settings: ScenarioFile, content: Content, events: Iterable[str]) -> Iterator[tuple[KeyPath, str]]:
-    """Reports the names in the script and the stop rules that are not defined."""
+    """Reports the names in the script and the stop rules that are not defined, and goals that cannot work."""
+    for row, (name, group) in enumerate(zip(settings.group_names(), settings.groups, strict=True)):
+        for key, message in _check_goals(group, name, settings, content):
+            yield ("groups", row, *key), message
     for row, cue in enumerate(settings.script):
         for key, message in _check_cue(cue, settings, content):
             yield ("script", row, *key), message
@@ -52,7 +57,24 @@ def check_script(settings: ScenarioFile, content: Content, events: Iterable[str]
         yield ("stop", "finished"), "nobody has `goals` to finish. Give a group some."
 
 
+def _check_goals(
+    owner: GoalList, group: str | None, settings: ScenarioFile, content: Content
+) -> Iterator[tuple[KeyPath, str]]:
+    """`group` is the one that they are for, or None for all."""
+    for row, goal in enumerate(owner.goals):
+        if goal.chase is not None and goal.chase not in (names := settings.group_names()):
+            yield ("goals", row, "chase"), f"no group has this `name`. {did_you_mean(goal.chase, names)}"
+        elif goal.chase is not None and group in (None, goal.chase):
+            yield ("goals", row, "chase"), "a group cannot chase itself. Give this goal to another `group`."
+        if goal.spacing is not None:
+            groups = zip(settings.group_names(), settings.groups, strict=True)
+            radii = [content[KINDS][each.kind].radius for name, each in groups if group in (None, name)]
+            if goal.spacing < (width := MIN_SPACING * max(radii, default=0)):
+                yield ("goals", row, "spacing"), f"the widest body is {width:g} m across. Give at least that."
+
+
 def _check_cue(cue: ScriptCue, settings: ScenarioFile, content: Content) -> Iterator[tuple[KeyPath, str]]:
+    yield from _check_goals(cue, cue.group, settings, content)
     if cue.group is not None and cue.group not in settings.group_names():
         yield ("group",), f"no group has this `name`. {did_you_mean(cue.group, settings.group_names())}"
     first, _, last = cue.tick_schedule(settings.tick_rate)

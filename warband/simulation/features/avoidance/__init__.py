@@ -1,5 +1,6 @@
 """The avoidance feature: a character that has a goal steers to it, round other bodies."""
 
+from warband.components.formation import FormationCentre, FormationSlot
 from warband.components.goal import Arrived, Chase, DeferredGoal, Goal, Unreachable
 from warband.content.avoidance import AVOIDANCE, compile_avoidance
 from warband.simulation.feature import Feature
@@ -15,6 +16,8 @@ AVOIDANCE_FEATURE = Feature(
     events={"arrived": Arrived, "unreachable": Unreachable},
     prepare=[give_orders.prepare],
     sharing=Sharing(
-        server_only=systems_of("avoidance")["input"], hidden=[Goal, DeferredGoal, Chase], private=[Arrived, Unreachable]
+        server_only=systems_of("avoidance")["input"],
+        hidden=[Goal, DeferredGoal, Chase, FormationSlot, FormationCentre],
+        private=[Arrived, Unreachable],
     ),
 )

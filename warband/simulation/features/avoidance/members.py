@@ -6,12 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.arguments import Floats
-from warband.components.body import Transform
+from warband.components.body import Body, Transform
+from warband.components.formation import FormationCentre, FormationSlot
 from warband.components.goal import NO_CHOICES, Chase, DeferredGoal, Goal, GoalStatus
 from warband.components.intent import Intent
+from warband.components.movement import Mode, Movement
+from warband.content.movement import MovementTable
+from warband.ecs import code_of
 from warband.errors import UsageError
 from warband.kernel import dtype_of
+from warband.simulation.batch_arguments import as_places
 from warband.simulation.command_order import PLACEMENT_COMMANDS
+from warband.simulation.features.avoidance.formations import checked_formation, find_slots
 from warband.simulation.features.effects.members import EffectMembers
 from warband.simulation.members.base import Members, batch_property
 from warband.simulation.members.goals import clear_goals
@@ -23,15 +29,38 @@ class AvoidanceMembers(EffectMembers):
     __slots__ = ()
 
     def go_to(
-        self, goal: ArrayLike, speed: ArrayLike | None = None, *, within: ArrayLike = 0.3, or_nearest: bool = False
+        self,
+        goal: ArrayLike,
+        speed: ArrayLike | None = None,
+        *,
+        within: ArrayLike = 0.3,
+        or_nearest: bool = False,
+        formation: str | None = None,
+        spacing: float | None = None,
+        yaw: float | None = None,
     ) -> None:
         """Head for a position, round walls and other bodies, until an "arrived" or an "unreachable" event.
 
-        `speed` is in m/s: by default its brain's speed, or else its top speed. It has arrived when `within` that
-        many metres. With `or_nearest` and no way there, it goes as near as it can, and arrives.
+        An (x, y) is the floor there that is nearest its own height. `speed` is in m/s: by default its brain's speed,
+        or else its top speed. It has arrived when `within` that many metres. With `or_nearest` and no way there, it
+        goes as near as it can, and arrives.
+
+        With a `formation` ("block", "line", "column", "wedge" or "circle") each takes a slot round the one position.
+        Slots are `spacing` metres apart, by default twice the width of the widest body. The formation faces `yaw`, by
+        default the direction from the crowd to the position.
         """
         self._require_controllable("go_to")
-        self._give_orders(self._points(goal, "goal"), speed, within, bool(or_nearest), chasing=False)
+        places = as_places(goal, "goal", len(self._ids))
+        if formation is not None:
+            self._form_up(places, speed, within, bool(or_nearest), formation, spacing, yaw)
+            return
+        if spacing is not None or yaw is not None:
+            raise UsageError('`spacing` and `yaw` are for a formation. Give one, such as `formation="block"`.')
+        if places.shape[-1] == 2:
+            points = self._read(Transform)["position"].copy()
+            points[:, :2] = places
+            places = self._context.level._floor_finder.snap(points, *self._floor_limits())
+        self._give_orders(places, speed, within, bool(or_nearest), chasing=False)
 
     def chase(self, target: Members | ArrayLike, speed: ArrayLike | None = None, *, within: ArrayLike = 1.5) -> None:
         """Follow a character, and stand whenever it is `within` so many metres, until that one is dead or gone."""
@@ -43,6 +72,48 @@ class AvoidanceMembers(EffectMembers):
         self._give_orders(world.read(targets, Transform)["position"], speed, within, True, chasing=True)
         world.add(np.unique(self._ids[~world.has(self._ids, Chase)]), Chase(0))
         self._write(Chase, target=targets)
+
+    def _form_up(
+        self,
+        centre: Floats,
+        speed: ArrayLike | None,
+        within: ArrayLike,
+        or_nearest: bool,
+        shape: str,
+        spacing: float | None,
+        yaw: float | None,
+    ) -> None:
+        if centre.size > 3:
+            raise UsageError(f"`goal` has shape {centre.shape}. Give a formation one position, for its centre.")
+        transforms = self._read(Transform)
+        headroom, walkable = self._floor_limits()
+        floors = self._context.level._floor_finder
+        centre = centre.ravel()
+        if len(centre) == 2 and len(transforms):
+            middle = np.append(centre, np.median(transforms["position"][:, 2]))
+            centre = floors.snap(middle[None], headroom.max(), walkable.max())[0]
+        formation = checked_formation(shape, np.resize(centre, 3), spacing, yaw, self._widest_radius())
+        if not len(transforms):
+            return
+        slots, yaw = find_slots(formation, transforms)
+        slots = floors.snap(slots, headroom, walkable)
+        self._give_orders(slots, speed, within, True, chasing=False)
+        ids = np.unique(self._ids)
+        self._context.world.add(ids, FormationSlot(), *([] if or_nearest else [FormationCentre(formation.centre)]))
+        self._write(FormationSlot, position=slots, yaw=yaw)
+
+    def _floor_limits(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The headroom that each needs, and the least upward part of the normal of a floor that it can stand on."""
+        bodies = self._read(Body)
+        kinds = np.asarray(self._context.world.resource(MovementTable).kinds)
+        return bodies["height"], kinds["walkable"][bodies["kind"]]
+
+    def _widest_radius(self) -> float:
+        """Of these bodies, and of what any of them rides."""
+        carried = self._ids[self._read(Movement)["mode"] == code_of(Mode.NONE)]
+        kinds = np.asarray(self._context.world.resource(MovementTable).kinds)
+        carriers = kinds["radius"][sorted(self._carrier_kinds(carried))]
+        return float(np.concatenate([self._read(Body)["radius"], carriers]).max(initial=0))
 
     def _give_orders(
         self, points: Floats, speed: ArrayLike | None, within: ArrayLike, or_nearest: bool, chasing: bool
@@ -59,7 +130,8 @@ class AvoidanceMembers(EffectMembers):
         ids = self._existing_ids()
         self._prepare_for_goals(ids)
         self._flush_pending(*PLACEMENT_COMMANDS)
-        world.remove(np.unique(ids[world.has(ids, DeferredGoal)]), DeferredGoal)
+        for stale in (DeferredGoal, FormationSlot, FormationCentre):
+            world.remove(np.unique(ids[world.has(ids, stale)]), stale)
         world.add(np.unique(ids[~world.has(ids, Goal)]), Goal())
         goals = self._read(Goal)
         give_orders(goals, orders)

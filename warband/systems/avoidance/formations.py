@@ -1,0 +1,89 @@
+"""Orders to a slot in a formation: ending those whose centre cannot be reached, and facing the front on arrival."""
+
+import math
+
+from warband.components.body import Body, Transform
+from warband.components.formation import FormationCentre, FormationSlot
+from warband.components.goal import Arrived, Goal, GoalStatus, Unreachable
+from warband.components.movement import Mode, Movement
+from warband.components.terrain import Terrain
+from warband.ecs import Commands, Entity, Lookup, Mut, Point, Writer, bundle, jit, resource, system
+from warband.spatial.navigation.goal_location import can_reach, locate_goal
+from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
+from warband.spatial.navigation.search import SearchPool
+from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of, navmesh_row_of
+from warband.systems.goals import give_up
+
+
+@resource(scratch=True)
+class CentreTest:
+    """Scratch memory, and the latest answer, which most members of a formation share."""
+
+    pool: SearchPool = SearchPool()
+    navmesh_key: int = 0
+    region: int = -1
+    centre: Point = Point(0, 0, 0)
+    is_reachable: bool = False
+
+
+@bundle
+class CentreParams:
+    test: Mut[CentreTest]
+    terrain: Terrain
+    failures: Writer[Unreachable]
+    commands: Commands
+
+
+@system
+def check_formation_centres(
+    me: Entity,
+    centre: FormationCentre,
+    slot: FormationSlot,
+    transform: Transform,
+    body: Body,
+    movement: Movement,
+    goal: Mut[Goal],
+    params: CentreParams,
+    avoidance: AvoidanceParams,
+) -> None:
+    params.commands.remove(me, FormationCentre)
+    if body.alive and goal.status == GoalStatus.GOING and goal.position == slot.position:
+        agent = agent_of(me, transform.position, body, movement, avoidance)
+        if not _may_reach(agent, centre.position, params, avoidance):
+            goal.position = centre.position
+            give_up(me, goal, params.failures)
+            params.commands.remove(me, FormationSlot)
+
+
+@jit
+def _may_reach(agent: Agent, centre: Point, params: CentreParams, avoidance: AvoidanceParams) -> bool:
+    """False only if no walk or link of its navmesh leads there."""
+    row = navmesh_row_of(agent, avoidance)
+    if row == NO_NAVMESH or agent.mode == Mode.FLYING:
+        return True
+    navmesh = avoidance.navmeshes.baked[row]
+    graph = avoidance.navmeshes.graphs[row]
+    start = navmesh.locate(agent.position - navmesh.origin)
+    if start.polygon == NO_POLYGON:
+        return True
+    test = params.test
+    region = graph.polygon_regions[start.polygon]
+    if test.navmesh_key != navmesh.key or test.region != region or test.centre != centre:
+        test.navmesh_key = navmesh.key
+        test.region = region
+        test.centre = centre
+        test.pool.reserve(1, graph)
+        end = locate_goal(navmesh, params.terrain.geometry, centre - navmesh.origin)
+        test.is_reachable = can_reach(graph, test.pool.search(0), start, end, math.inf)
+    return test.is_reachable
+
+
+@system
+def face_formation_front(
+    arrived: Arrived, slots: Lookup[FormationSlot], goals: Lookup[Mut[Goal]], commands: Commands
+) -> None:
+    who = arrived.who
+    if who in slots and who in goals:
+        if slots[who].position == arrived.position:
+            goals[who].face(slots[who].yaw)
+        commands.remove(who, FormationSlot)
