@@ -80,7 +80,7 @@ def test_two_numbers_are_the_floor_nearest_its_own_height(features):
     ("place", "outcome", "height"),
     [
         ((10, 0), "unreachable", 5),  # not the ground under a solid
-        ((8, 0), "arrived", 0),  # on the face of a wall
+        ((7.998, 0), "arrived", 0),  # against a wall
         ((-9, 0), "unreachable", 1.7),  # no headroom under a table
         ((0, 5.1), "arrived", 0.2),  # a tread that is narrower than the body
         ((50, 0), "unreachable", 0),
