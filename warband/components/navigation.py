@@ -99,6 +99,8 @@ class Route:
     checked_tick: u16 = 0  # the tick, under `TICK_MASK`, on which its line was last found clear, or its phase began
     navmesh_key: u16 = 0  # the low bits of its navmesh's key, which changes with the body or a reload
     progress_tick: u16 = 0  # likewise: when it last got nearer than `min_distance`
+    swap_tick: u16 = 0  # likewise: when it last changed places with another
+    stalls: u8 = 0  # in a row
     min_distance: f32 = FAR
     is_queued: bool = False  # it is in the `PathQueue`
     is_blocked: bool = False  # its `BlockedPlaces` are those of this goal

@@ -31,6 +31,12 @@ class AvoidanceSettings(Model):
     patience: float = setting(
         0.4, "s", "How long it is blocked before someone gives way. Too low: fidgets. Too high: jams.", le=60
     )
+    squeeze_after: float = setting(
+        4.0,
+        "s",
+        "How long it is in a jam before it changes places with one in its way; over 500 for never. Too high: gridlock.",
+        gt=0,
+    )
     turn_rate_deg: float = setting(
         720.0,
         "degrees/s",
@@ -53,6 +59,7 @@ class AvoidanceRule:
     look_ahead: f32
     time_gap: f32
     margin: f32
+    squeeze_after: f32
     turn_per_tick: f32  # radians a tick
 
 
@@ -74,6 +81,7 @@ def compile_avoidance(content: Content, tick_rate: float, seed: int) -> Avoidanc
             look_ahead=settings.look_ahead,
             time_gap=settings.time_gap,
             margin=settings.margin,
+            squeeze_after=settings.squeeze_after,
             turn_per_tick=math.radians(settings.turn_rate_deg) / tick_rate,
         )
 

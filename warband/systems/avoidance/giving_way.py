@@ -9,7 +9,7 @@ from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
 from warband.content.avoidance import AvoidanceRule
 from warband.content.movement import MovementTable
-from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, f32, heading, jit, system, yaw_of
+from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f32, heading, jit, system, yaw_of
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
 from warband.systems.avoidance.agent import Agent, AvoidanceParams
 from warband.systems.avoidance.update import update_avoidance
@@ -148,8 +148,7 @@ def step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, seconds: 
     own_way = Vec3(0, 0, 0) if goal.returning else goal.direction
     if not steering.active:
         steering.facing = params.transforms[who].yaw
-    if goal.status == GoalStatus.ARRIVED and goal.announced:
-        goal.returning |= (goal.position - params.transforms[who].position).flat().length() <= goal.within + _MAX_SLIDE
+    remember_place(goal, params.transforms[who].position)
     aside = left if offset.dot(left) >= 0 else -left
     away = offset.flat().normalized() - own_way
     course = away + aside
@@ -158,6 +157,16 @@ def step_aside(who: Entity, goal: Mut[Goal], offset: Vec3, path: Vec3, seconds: 
     _yield_along(who, goal, course, seconds, params)
     if goal.guidance == Guidance.QUEUE:
         _move_queue_back(who, goal, params)
+
+
+@jit
+def remember_place(goal: Mut[Goal], position: Point) -> None:
+    """Have one that is about to be moved from where it was sent go back afterwards."""
+    is_there = (goal.position - position).flat().length() <= goal.within + _MAX_SLIDE
+    if goal.status == GoalStatus.ARRIVED and goal.announced and is_there and not goal.returning:
+        goal.returning = True
+        goal.steering.yielding = True
+        goal.steering.dirty = True
 
 
 @jit

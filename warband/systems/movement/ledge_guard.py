@@ -3,14 +3,15 @@
 from warband.components.goal import Goal, Guidance
 from warband.components.neighbours import is_seated_on
 from warband.ecs import jit
-from warband.systems.movement.mover_state import UP, Mover, Scene
+from warband.systems.movement.mover_state import UP, ZERO, Mover, Scene
 
 
 @jit(inline=False)
 def keeps_to_floor(mover: Mover, scene: Scene) -> bool:
     """Whether a step off the floor, to where the body now is, is to be refused. One into water is not."""
     below = mover.position - UP * (mover.tuning.step_height + mover.radius)
-    if mover.motion.active or not mover.is_upright() or scene.terrain.volumes.water_surface(below) >= below.z:
+    is_driven = mover.motion.overrides or mover.motion.additive != ZERO
+    if is_driven or not mover.is_upright() or scene.terrain.volumes.water_surface(below) >= below.z:
         return False
     if mover.me in scene.goals:
         return _is_guarded(mover, scene.goals[mover.me])

@@ -2,6 +2,7 @@
 
 from warband.components.body import Blocking
 from warband.components.goal import GoalStatus, Guidance
+from warband.components.movement import StartMotion
 from warband.components.navigation import Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
 from warband.ecs import Entity, Lookup, Mut, Point, Vec3, clamp, code_of, f32, jit, struct, system
@@ -10,11 +11,13 @@ from warband.systems.avoidance.agent import Agent
 from warband.systems.avoidance.giving_way import STEP_ASIDE_SECONDS, GiveWayParams, is_at_rest, step_aside
 from warband.systems.navigation.link_traversal import is_traversing_link
 from warband.systems.navigation.route_state import LinkRequest, begin_phase, steer_anew
+from warband.systems.navigation.squeezing import SqueezeParams, has_waited_to_squeeze, may_be_squeezed
 
 _MARGIN = 0.05  # metres between two bodies
 _LANDING_ROOM = 0.4  # metres past the landing, to stop in
 _OTHERS_REACH = 4.0  # metres beyond its line from which others' lines may come
 _CLEARING_SPEED = 0.8  # m/s along the line, at which one who is ahead will be out of the way in time
+_SQUEEZE_SECONDS = 1.5  # to line up and run up
 _SAME_WAY_COSINE = 0.7
 
 
@@ -57,32 +60,35 @@ def link_line_of(route: Route, navmeshes: NavMeshes) -> LinkLine:
 
 
 @system
-def grant_links(
-    request: LinkRequest,
-    routes: Lookup[Mut[Route]],
-    params: GiveWayParams,
-) -> None:
-    navmeshes = params.navmeshes
-    route = routes[request.who]
+def grant_links(request: LinkRequest, params: GiveWayParams, squeezing: SqueezeParams) -> None:
+    """One that has waited long in a packed crowd may squeeze past those on its line, if there is room to land."""
+    who, agent = request.who, request.agent
+    routes = squeezing.routes
+    route = routes[who]
     if route.phase != RoutePhase.QUEUED:
         return
-    agent = request.agent
-    line = link_line_of(route, navmeshes)
+    line = link_line_of(route, params.navmeshes)
     is_clear = True
+    may_squeeze = has_waited_to_squeeze(agent, route, squeezing)
     half = (line.end - line.start).flat() * 0.5
     for other in params.neighbours.grid.near(
         line.start + half, half.length() + _OTHERS_REACH if agent.solid else f32(0)
     ):
-        if other.entity == request.who or not agent.solid:
+        if other.entity == who or not agent.solid:
             continue
-        if other.entity in routes and _is_on_link(other, routes[other.entity], navmeshes, params):
-            is_clear &= not _conflicts(line, agent, other, routes[other.entity], navmeshes)
+        if other.entity in routes and _is_on_link(other, routes[other.entity], params.navmeshes, params):
+            if _conflicts(line, agent, other, routes[other.entity], params.navmeshes):
+                return
         elif line.touches(agent, other) and not _is_clearing(line, other):
             is_clear = False
-            _ask_to_leave(request.who, line, other, routes, params)
-    if is_clear:
+            is_on_landing = (other.position - line.end).length() < agent.radius + _LANDING_ROOM
+            may_squeeze &= may_be_squeezed(other.entity, squeezing) and not is_on_landing
+            _ask_to_leave(who, line, other, routes, params)
+    if is_clear or may_squeeze:
         begin_phase(route, RoutePhase.LINE_UP, params.time)
-        steer_anew(params.goals[request.who])
+        steer_anew(params.goals[who])
+        if not is_clear:
+            squeezing.motions.send(StartMotion(who, _SQUEEZE_SECONDS, additive=True, through_bodies=True))
 
 
 @jit
@@ -131,14 +137,17 @@ def _is_clearing(line: LinkLine, other: Neighbour) -> bool:
 def _ask_to_leave(
     who: Entity, line: LinkLine, other: Neighbour, routes: Lookup[Mut[Route]], params: GiveWayParams
 ) -> None:
-    """Of two that wait on each other's lines, the one with further to go steps aside."""
+    """Of two that wait on each other's lines, the one that is further from its start steps aside."""
     if other.entity not in params.goals:
         return
     mine, theirs = params.goals[who], params.goals[other.entity]
     is_going = theirs.status == GoalStatus.GOING
-    goes_first = theirs.distance < mine.distance or (theirs.distance == mine.distance and other.entity < who)
+    offset = line.offset_to(other.position)
     is_waiting = is_going and other.entity in routes and routes[other.entity].phase == RoutePhase.QUEUED
     is_in_line = is_going and theirs.guidance == Guidance.QUEUE and theirs.steering.stalled_updates > 0
+    lead = mine.distance - routes[who].corridor.remaining
+    lead -= theirs.distance - routes[other.entity].corridor.remaining if is_waiting else f32(0)
+    goes_first = lead > 0 or (lead == 0 and other.entity < who)
     may_ask = not goes_first if is_waiting else is_in_line or is_at_rest(theirs)
     if may_ask and not theirs.steering.yielding:
-        step_aside(other.entity, theirs, line.offset_to(other.position), line.direction(), STEP_ASIDE_SECONDS, params)
+        step_aside(other.entity, theirs, offset, line.direction(), STEP_ASIDE_SECONDS, params)

@@ -29,6 +29,7 @@ _SPEED_STEP = 0.125  # m/s: link speeds are rounded down to this, so that simila
 _SLOWING_SECONDS = 0.12  # it slows so as to be this far from the start
 _MIN_APPROACH_SPEED = 0.9  # m/s
 _LINE_UP_TOLERANCE = 0.1  # metres
+_LINE_UP_SECONDS = 1.5  # after which it makes do with less, as a wall may keep it from the very start
 _MIN_SPEED_FRACTION = 0.95  # of a jump's speed; with less it does not jump, and goes back for another try
 _TIMEOUT = 3.0  # seconds for lining up, and for running up beyond what that should take
 _TAKE_OFF_TIMEOUT = 0.25  # seconds after which a jump that has not begun never will
@@ -116,7 +117,9 @@ def _line_up(
     goal.guided_speed = min(goal.guided_speed, max(link.speed, min(goal.speed, 3.0), _MIN_APPROACH_SPEED))
     if agent.mode != Mode.WALKING or seconds_since(route.checked_tick, time) > _TIMEOUT:
         route.phase = RoutePhase.UNPLANNED
-    elif offset.length() <= max(_LINE_UP_TOLERANCE, 0.5 * agent.velocity.length() * time.dt):
+    elif offset.length() <= max(_LINE_UP_TOLERANCE, 0.5 * agent.velocity.length() * time.dt) or (
+        offset.length() <= agent.radius and seconds_since(route.checked_tick, time) > _LINE_UP_SECONDS
+    ):
         begin_phase(route, RoutePhase.RUN_UP, time)
 
 

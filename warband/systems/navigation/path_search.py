@@ -8,7 +8,7 @@ from warband.ecs import Mut, Span, bundle, f32, jit, local
 from warband.spatial.navigation.disc_search import expand_round_discs, join_ring_nodes, place_ring_nodes
 from warband.spatial.navigation.discs import Disc, is_blocked
 from warband.spatial.navigation.goal_location import locate_goal
-from warband.spatial.navigation.graph import is_straight_walk
+from warband.spatial.navigation.graph import inset, is_straight_walk
 from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_POLYGON, NavPoint
 from warband.spatial.navigation.search import WORK_PER_RAY, Search, find_field_entry, goal_marker
 from warband.spatial.navigation.string_pulling import NodePath, link_at, next_corner
@@ -125,9 +125,9 @@ def read_corridor(
         while root >= 0:
             root = search.parents[root]
         result.chosen = goal_marker(root)
-    path = NodePath(search.parents, _goal_of(query, result.chosen, params), ring, _discs_of(query))
+    path = NodePath(search.parents, inset(navmesh, _goal_of(query, result.chosen, params)), ring, _discs_of(query))
     corridor = local(Corridor(end=CorridorEnd.OPEN))
-    here = NavPoint(query.start.position, query.start.polygon)
+    here = inset(navmesh, query.start)
     node = first_node
     while True:
         corner = next_corner(navmesh, graph, path, here, node)

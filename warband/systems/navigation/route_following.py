@@ -183,7 +183,9 @@ def _validate(
             return False
         route.goal = target
         route.phase = RoutePhase.WAITING
-    elif validate_route(navmesh, target, corner_tolerance_of(navmesh, agent, params.time), goal, route, params.time):
+    elif validate_route(
+        navmesh, target, corner_tolerance_of(navmesh, agent, goal, params.time), goal, route, params.time
+    ):
         return True
     request_path(me, route, params)
     return True
@@ -218,7 +220,7 @@ def _follow_corridor(
         return
     set_direction(goal, offset, corridor.remaining)
     braking_distance = limit_speed(agent, offset, avoidance.movement_table.kinds[agent.kind].acceleration, goal, route)
-    near = corner_tolerance_of(navmesh, agent, params.time)
+    near = corner_tolerance_of(navmesh, agent, goal, params.time)
     if corridor.is_on_last_leg() and corridor.end == CorridorEnd.LINK:
         route.link_speed = link_speed_of(
             agent, route, avoidance.movement_table, params.navmeshes.graphs[route.navmesh_row]
@@ -240,7 +242,7 @@ def _head_for_end(
     if agent.mode == Mode.SWIMMING and agent.entity == me:
         dive(agent, offset, goal, params.terrain)
     gap = goal.distance - arrival_distance(navmesh, goal, route)
-    if gap <= 0 and (route.phase == RoutePhase.DIRECT or route.drift <= navmesh.cell):
+    if gap <= 0 and agent.mode != Mode.FALLING and (route.phase == RoutePhase.DIRECT or route.drift <= navmesh.cell):
         arrive(me, goal, params.arrivals)
     elif goal.announced:  # a brain can stop a little late
         _wake_before(gap, agent, goal, params)

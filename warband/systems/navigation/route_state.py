@@ -8,6 +8,8 @@ from warband.components.ticks import TICK_MASK
 from warband.ecs import Entity, Mut, Time, Vec3, Writer, bundle, event, f32, jit
 from warband.systems.avoidance.agent import Agent
 
+STALL_SECONDS = 2.0  # with no progress, after which a character has stalled
+
 
 @event
 class PathRequest:

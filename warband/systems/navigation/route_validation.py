@@ -32,6 +32,7 @@ def aim_at_goal(target: Vec3, goal: Mut[Goal], route: Mut[Route], time: Time) ->
 def forget_setbacks(route: Mut[Route]) -> None:
     """Clear what it has learnt on the way to an earlier goal."""
     route.failed_jumps = 0
+    route.stalls = 0
     route.is_blocked = False
     route.needs_shortest = False
     route.planned_length = FAR
@@ -41,13 +42,20 @@ def forget_setbacks(route: Mut[Route]) -> None:
 @jit
 def arrival_distance(navmesh: NavMesh, goal: Goal, route: Route) -> f32:
     """How near counts as arrived. The very edge of the navmesh may be a little out of a body's reach."""
-    return goal.within if route.phase == RoutePhase.DIRECT else max(goal.within, navmesh.cell)
+    return (
+        goal.within
+        if route.phase == RoutePhase.DIRECT
+        else max(goal.within, navmesh.cell * (2 if goal.steering.stalled_updates > 1 else 1))
+    )
 
 
 @jit
-def corner_tolerance_of(navmesh: NavMesh, agent: Agent, time: Time) -> f32:
-    """How near a corner counts as reached. A nav-walking body cannot slide round one, so it must go right up to it."""
-    cells = f32(0.1) if agent.mode == Mode.NAV_WALKING else f32(0.9)
+def corner_tolerance_of(navmesh: NavMesh, agent: Agent, goal: Goal, time: Time) -> f32:
+    """How near a corner counts as reached. A nav-walking body cannot slide round one, so it must go right up to it.
+
+    One that is held up may be as near as the level lets it come, as the navmesh is only good to about a cell.
+    """
+    cells = f32(0.1) if agent.mode == Mode.NAV_WALKING else f32(2 if goal.steering.stalled_updates else 0.9)
     return max(agent.velocity.flat().length() * time.dt, navmesh.cell * cells)
 
 
@@ -158,6 +166,10 @@ def _check_corridor(navmesh: NavMesh, tolerance: f32, goal: Mut[Goal], route: Mu
     if is_fresh and not (is_arriving and goal.distance <= goal.within + _LOOK_PAST_DISTANCE):
         return True
     begin_phase(route, route.phase, time)
+    if corridor.current > 0:  # it may have turned the last corner a little early, and be sliding round it
+        to_last = corridor.corners[corridor.current - 1] - eye.position
+        if to_last.flat().length() <= tolerance + navmesh.cell and abs(to_last.z) < navmesh.storey_height:
+            return True
     corner = corridor.corner()
     end = navmesh.raycast(eye, corner, len(navmesh.polygons))
     return navmesh.is_at(end.position, corner, 0.5 * navmesh.cell)

@@ -17,14 +17,16 @@ from warband.spatial.navigation.navmesh import FAR
 from warband.systems.avoidance.agent import Agent
 from warband.systems.goals import arrive, covers_goal, give_up
 from warband.systems.navigation.link_queue import LinkLine, link_line_of
-from warband.systems.navigation.route_state import NavigationParams, Stalled, seconds_since, steer_anew
+from warband.systems.navigation.route_state import STALL_SECONDS, NavigationParams, Stalled, seconds_since, steer_anew
+from warband.systems.navigation.squeezing import SWAP_SECONDS, SqueezeParams, has_waited_to_squeeze, squeeze_past
 
 MAX_SETBACKS = 10.0  # with no progress between them, after which it gives up
 
-_STALL_SECONDS = 2.0
+_MAX_STALLS = 255  # that `Route.stalls` holds
 _PROGRESS = 0.3  # metres, or half of what its speed would cover in a second
 _REAL_PROGRESS = 2.0  # metres nearer than at its first setback, which clears the count
 _TOUCH_DISTANCE = 0.5  # metres between two bodies, within which one holds up the other
+_CROWD_DISTANCE = 1.5  # and within which one that comes and goes may
 _NOTICE_DISTANCE = 6.0  # metres within which it plans round those who stand
 _BESIDE_DISTANCE = 3.0  # metres from a goal that is taken, within which it has arrived
 _STANDING_SPEED = 0.15  # m/s
@@ -37,18 +39,19 @@ def watch_progress(me: Entity, agent: Agent, goal: Goal, route: Mut[Route], para
     """Send `Stalled` when the way that is left has not shrunk for a while, though the character could move."""
     speed = min(goal.speed * min(agent.speed_scale, 1.0), agent.top_speed)
     is_steered = agent.mode != Mode.NONE and agent.mode != Mode.CUSTOM and agent.steerable and speed > 0
-    if route.phase == RoutePhase.WAITING and seconds_since(route.checked_tick, params.time) == 0:
-        return
-    if route.phase == RoutePhase.WAITING or not is_steered:
+    is_planning = route.phase == RoutePhase.WAITING
+    if not is_steered or (is_planning and seconds_since(route.checked_tick, params.time) > 0):
         route.progress_tick = params.time.tick & TICK_MASK
-    elif route.min_distance >= FAR:  # the route is new, and so is what there is to beat
+    elif route.min_distance >= FAR and not is_planning:  # the route is new, and so is what there is to beat
         route.min_distance = goal.distance
-    elif goal.distance < route.min_distance - min(_PROGRESS, 0.5 * speed):
-        route.min_distance = goal.distance
-        route.progress_tick = params.time.tick & TICK_MASK
-    elif seconds_since(route.progress_tick, params.time) > _STALL_SECONDS and agent.mode != Mode.FALLING:
+    elif goal.distance < route.min_distance - min(_PROGRESS, 0.5 * speed) and not is_planning:
         route.min_distance = goal.distance
         route.progress_tick = params.time.tick & TICK_MASK
+        route.stalls = 0
+    elif seconds_since(route.progress_tick, params.time) > STALL_SECONDS and agent.mode != Mode.FALLING:
+        route.min_distance = min(route.min_distance, goal.distance + _REAL_PROGRESS)
+        route.progress_tick = params.time.tick & TICK_MASK
+        route.stalls = min(route.stalls + 1, _MAX_STALLS)
         params.stalls.send(Stalled(me, agent))
 
 
@@ -65,12 +68,19 @@ class StallParams:
 
 
 @system
-def handle_stalls(stalled: Stalled, params: StallParams) -> None:
+def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParams) -> None:
     who, agent = stalled.who, stalled.agent
     goal, route = params.goals[who], params.routes[who]
     if goal.status != GoalStatus.GOING:
         return
     idle, arrived, moving = _count_in_the_way(who, agent, goal, route, params)
+    may_squeeze = has_waited_to_squeeze(agent, route, squeezing) and route.phase != RoutePhase.QUEUED
+    if may_squeeze and moving + arrived > 0 and (gain := squeeze_past(who, agent, squeezing)) > 0:
+        # That is no progress of its own, and it may go on to the next without waiting so long.
+        route.min_distance = goal.distance - gain
+        wait = STALL_SECONDS - 1.5 * SWAP_SECONDS
+        route.progress_tick = (squeezing.time.tick - int(wait / squeezing.time.dt)) & TICK_MASK
+        return
     if moving > 0 or (idle + arrived == 0 and route.phase == RoutePhase.QUEUED):
         return
     if idle + arrived > 0 and goal.distance <= _BESIDE_DISTANCE and _is_goal_taken(who, agent, goal, params):
@@ -131,14 +141,19 @@ def _count_in_the_way(who: Entity, agent: Agent, goal: Goal, route: Route, param
     idle = arrived = moving = beside = 0
     is_queued = route.phase == RoutePhase.QUEUED
     line = link_line_of(route, params.navmeshes) if is_queued else LinkLine()
-    reach = ((line.end - agent.position).length() if is_queued else f32(0)) + _TOUCH_DISTANCE
+    reach = ((line.end - agent.position).length() if is_queued else f32(0)) + _CROWD_DISTANCE
     grid = params.neighbours.grid
     for other in grid.near(agent.position, agent.radius + grid.max_radius + reach):
-        is_touching = (other.position - agent.position).flat().length() <= agent.radius + other.radius + _TOUCH_DISTANCE
-        if _is_solid(who, agent, other) and (line.touches(agent, other) if is_queued else is_touching):
+        offset = (other.position - agent.position).flat()
+        if _is_solid(who, agent, other):
             status = _status_of(other, params)
-            if not is_queued and (other.position - agent.position).dot(goal.direction) < 0:
-                beside += status == GoalStatus.GOING
+            is_ahead = (
+                offset.length() <= agent.radius + other.radius + _TOUCH_DISTANCE and offset.dot(goal.direction) >= 0
+            )
+            if not (line.touches(agent, other) if is_queued else is_ahead):
+                beside += status == GoalStatus.GOING or (
+                    status == GoalStatus.ARRIVED and params.goals[other.entity].steering.active
+                )
                 continue
             idle += status == GoalStatus.NONE
             arrived += status == GoalStatus.ARRIVED

@@ -1,0 +1,117 @@
+"""Squeezing past: the last way out of a jam. Two who have long been in each other's way change places.
+
+Capsules cannot turn sideways as people do, so a packed crowd that flows both ways would otherwise never clear.
+"""
+
+from warband.components.goal import Goal, GoalStatus
+from warband.components.movement import Mode, MotionEnd, MotionShape, Movement, StartMotion
+from warband.components.navigation import Route
+from warband.components.navmeshes import NavMeshes
+from warband.components.neighbours import Neighbours
+from warband.components.ticks import TICK_MASK
+from warband.content.avoidance import AvoidanceTable
+from warband.ecs import Entity, Lookup, Mut, Point, Time, Writer, bundle, f32, jit
+from warband.spatial import Neighbour
+from warband.spatial.navigation.graph import is_straight_walk
+from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh
+from warband.systems.avoidance.agent import Agent
+from warband.systems.avoidance.giving_way import is_at_rest, remember_place
+from warband.systems.navigation.route_state import STALL_SECONDS, seconds_since
+
+SWAP_SECONDS = 0.4
+
+_MAX_GAP = 0.35  # metres between the two
+_MIN_GAIN = 0.6  # how much nearer their goals the two come together, over how far each moves
+_MAX_SIZE_RATIO = 1.25
+
+
+@bundle
+class SqueezeParams:
+    goals: Lookup[Mut[Goal]]
+    routes: Lookup[Mut[Route]]
+    movements: Lookup[Movement]
+    table: AvoidanceTable
+    navmeshes: NavMeshes
+    neighbours: Neighbours
+    time: Time
+    motions: Writer[StartMotion]
+
+
+@jit
+def has_waited_to_squeeze(agent: Agent, route: Route, params: SqueezeParams) -> bool:
+    return route.stalls * STALL_SECONDS >= params.table.kinds[agent.kind].squeeze_after
+
+
+@jit(inline=False)
+def squeeze_past(who: Entity, agent: Agent, params: SqueezeParams) -> f32:
+    """Change places with the neighbour for whom that does most good, if any. Returns the metres that it gains."""
+    goal, route = params.goals[who], params.routes[who]
+    if agent.entity != who or not _can_swap(who, params):
+        return 0
+    navmesh = params.navmeshes.baked[route.navmesh_row]
+    partner = 0
+    place = agent.position
+    best_gain = f32(_MIN_GAIN)
+    for other in params.neighbours.grid.near(agent.position, (1 + _MAX_SIZE_RATIO) * agent.radius + _MAX_GAP):
+        if other.entity != who and _fits(agent, other) and _can_swap(other.entity, params):
+            toward = (other.position - agent.position).flat().normalized()
+            theirs = params.goals[other.entity]
+            gain = toward.dot(goal.direction) - (f32(0) if is_at_rest(theirs) else toward.dot(theirs.direction))
+            if (
+                gain > best_gain
+                and toward.dot(goal.direction) > 0
+                and _is_open(navmesh, agent.position, other.position)
+            ):
+                partner = other.entity
+                place = other.position
+                best_gain = gain
+    if partner == 0:
+        return 0
+    remember_place(params.goals[partner], place)
+    _start_swap(who, place, params)
+    _start_swap(partner, agent.position, params)
+    return (place - agent.position).dot(goal.direction)
+
+
+@jit
+def _fits(agent: Agent, other: Neighbour) -> bool:
+    gap = (other.position - agent.position).length() - agent.radius - other.radius
+    is_alike = max(agent.radius, other.radius) <= _MAX_SIZE_RATIO * min(agent.radius, other.radius)
+    return other.alive and is_alike and gap <= _MAX_GAP and abs(other.height - agent.height) < 0.25 * agent.height
+
+
+@jit
+def may_be_squeezed(who: Entity, params: SqueezeParams) -> bool:
+    """Only those who were sent somewhere may be: one that holds its ground is not passed."""
+    if who not in params.goals:
+        return False
+    goal = params.goals[who]
+    return (goal.announced or goal.chasing) and goal.status != GoalStatus.NONE
+
+
+@jit
+def _can_swap(who: Entity, params: SqueezeParams) -> bool:
+    if not may_be_squeezed(who, params) or who not in params.routes or params.goals[who].is_forced():
+        return False
+    movement = params.movements[who]
+    is_free = movement.mode == Mode.WALKING and movement.steering and movement.speed_scale > 0
+    return is_free and seconds_since(params.routes[who].swap_tick, params.time) > 1.25 * SWAP_SECONDS
+
+
+@jit
+def _is_open(navmesh: NavMesh, one: Point, other: Point) -> bool:
+    """Whether there is floor, and no wall, between two bodies."""
+    start, end = navmesh.locate(one - navmesh.origin), navmesh.locate(other - navmesh.origin)
+    if start.polygon == NO_POLYGON or end.polygon == NO_POLYGON:
+        return False
+    is_on_mesh = navmesh.is_at(start.position, one - navmesh.origin, navmesh.cell)
+    is_on_mesh &= navmesh.is_at(end.position, other - navmesh.origin, navmesh.cell)
+    return is_on_mesh and is_straight_walk(navmesh, start, end)
+
+
+@jit
+def _start_swap(who: Entity, place: Point, params: SqueezeParams) -> None:
+    params.routes[who].swap_tick = params.time.tick & TICK_MASK
+    params.motions.send(
+        StartMotion(who, SWAP_SECONDS, MotionShape.TO_POINT, point=place, through_bodies=True, end=MotionEnd.SET)
+    )
