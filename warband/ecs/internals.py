@@ -18,6 +18,7 @@ from warband.ecs.state.serialisation import ArrayChange, SerialisedState
 from warband.ecs.state.snapshots import SnapshotOrigin
 from warband.ecs.state.tracker import StateTracker
 from warband.ecs.storage import spans
+from warband.ecs.storage.bulk_operations import write_components
 from warband.ecs.storage.columns import Column, Rows
 from warband.ecs.storage.directory import FREE_COUNT, INDEX_MASK, SLOTS_USED
 from warband.ecs.storage.entities import Ids
@@ -26,6 +27,7 @@ from warband.ecs.storage.tables import NameOf
 from warband.ecs.storage.world_storage import present_name
 from warband.ecs.world import World
 from warband.kernel import Buffer
+from warband.kernel.interrupts import uninterruptible
 from warband.kernel.struct_layout import StructLayout
 
 T = TypeVar("T")
@@ -150,6 +152,14 @@ def component_addresses(world: World, entity: int) -> dict[StructLayout, int]:
         table.layouts[each]: table.address_and_stride[each][0] + row * table.address_and_stride[each][1]
         for each in table.components
     }
+
+
+@uninterruptible
+def update_components(world: World, ids: Ids, cls: type, update: Callable[[StructuredArray], object]) -> None:
+    """Let a function change a copy of each entity's component, and write them back whole. Nothing checks the values."""
+    items = world.read(ids, cls)
+    update(items)
+    write_components(world._require_idle().directory, ids, world._storage.number_of(cls), items.view(np.uint8))
 
 
 def read_by_table(world: World, ids: Ids, classes: Sequence[type]) -> Iterator[tuple[Rows, int, list[Column | None]]]:

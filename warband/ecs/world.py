@@ -15,7 +15,7 @@ from warband.ecs.state import checksums, snapshots, validation
 from warband.ecs.state.capture import WorldState
 from warband.ecs.state.snapshots import Snapshot, SnapshotOrigin
 from warband.ecs.storage.accessors import ComponentLocator, SpawnTemplate, find_spawn_template, missing_component_error
-from warband.ecs.storage.bulk_operations import locate_entities, move_rows, read_components
+from warband.ecs.storage.bulk_operations import locate_entities, move_rows, read_components, write_components
 from warband.ecs.storage.columns import Rows
 from warband.ecs.storage.directory import ID_COLUMN, INDEX_MASK
 from warband.ecs.storage.entities import EntityId, Ids, as_ids
@@ -161,8 +161,10 @@ class World:
         if isinstance(entities, _INTEGER_TYPES):
             return self.is_alive(entities) and number in storage.table_of(entities).components
         ids = as_ids(entities)
-        found = storage.entities.are_alive(ids)
         tables_with_it = np.array([number in table.components for table in storage.tables], bool)
+        if not tables_with_it.any():
+            return np.zeros(len(ids), bool)
+        found = storage.entities.are_alive(ids)
         found[found] = tables_with_it[storage.entities.tables[ids[found] & INDEX_MASK]]
         return found
 
@@ -325,7 +327,9 @@ class World:
         has_rules = any(finite_rule(each) for each in self._storage.layouts[1:])
         extra: list[EntryPoint] = [find_violation] if has_rules else []
         extra += [relations.find_first_owner] if self._storage.relations else []
-        prepare_all([locate_entities, read_components, move_rows, counting_sort, permute_column, *extra])
+        prepare_all(
+            [locate_entities, read_components, write_components, move_rows, counting_sort, permute_column, *extra]
+        )
 
     def _require_idle(self) -> Storage:
         if self._running:

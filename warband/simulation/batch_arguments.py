@@ -85,3 +85,8 @@ def _as_finite_array(value: ArrayLike, name: str) -> Floats:
     if not in_range.all():
         raise UsageError(f"`{name}` has {array[~in_range][0]}. Give finite numbers, within {MAX_MAGNITUDE:g} of zero.")
     return array
+
+
+def distinct(ids: NDArray[np.int64]) -> NDArray[np.int64]:
+    """As `np.unique`, but quick for ids that are in order already, as most crowds' are."""
+    return ids if (ids[1:] > ids[:-1]).all() else np.unique(ids)

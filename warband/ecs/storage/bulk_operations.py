@@ -70,6 +70,16 @@ def read_components(directory: Directory, ids: Span[Entity], component: int, out
 
 
 @native
+def write_components(directory: Directory, ids: Span[Entity], component: int, items: Span[u8]) -> None:
+    """Overwrite each entity's component, which each must have."""
+    size = directory.components[component].size
+    for at, entity in enumerate(ids):
+        _prefetch_slot(directory, ids, at + _PREFETCH_DISTANCE)
+        slot = directory.slot_of(entity)
+        copy_item(directory.column(slot.table, component) + slot.row * size, address_of(items) + at * size, size)
+
+
+@native
 def move_rows(directory: Directory, source: int, target: int, rows: Span[int], scratch: Mut[Span[int]]) -> None:
     """Move rows to the end of a table that has room, or `NO_TABLE`. `rows` ascend, and `scratch` is as long."""
     ids = directory.column(source, ID_COLUMN)

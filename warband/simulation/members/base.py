@@ -14,6 +14,7 @@ from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from warband.components.goal import Goal
 from warband.components.movement import Mode
 from warband.errors import EntityError, UsageError
 from warband.kernel.interrupts import uninterruptible
@@ -53,8 +54,20 @@ class Members:
         """Hook: the kinds of body that these characters ride, or have chosen to."""
         return set()
 
-    def _prepare_for_goals(self, ids: NDArray[np.int64]) -> None:
-        """Hook: these characters are about to get a `Goal`, or have one and may ride another kind of body."""
+    def _prepare_for_goals(self, ids: NDArray[np.int64], *more: object) -> None:
+        """Give these characters a `Goal`, and `more`, if they lack it. A feature extends it with what goals need.
+
+        Those who lack them all get them at once, as each addition moves their rows.
+        """
+        world = self._context.world
+        components = Goal(), *more
+        lacking = [~world.has(ids, type(each)) for each in components]
+        lacks_all = np.all(lacking, axis=0)
+        if lacks_all.any():
+            world.add(batch_arguments.distinct(ids[lacks_all]), *components)
+        for component, lacks in zip(components, lacking, strict=True):
+            if (lacks_it := lacks & ~lacks_all).any():
+                world.add(batch_arguments.distinct(ids[lacks_it]), component)
 
     def _prepare_for_mode(self, mode: Mode) -> None:
         """Hook: each character is about to be put in this movement mode."""

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from warband.components.body import Body
-from warband.components.goal import Goal
 from warband.components.script import ScriptProgress, ScriptState
 from warband.content import KINDS, Content, action_names
 from warband.content.documents import KeyPath
@@ -36,7 +35,6 @@ def assign_group(sim: Simulation, crowd: Crowd, group: int, first_number: int) -
     """Marks these characters as a group of the script."""
     ids = crowd.id
     world = sim.world
-    world.add(ids[~world.has(ids, Goal)], Goal())
     world.add(ids, ScriptState(group))
     world.write(ids, ScriptState, number=first_number + np.arange(len(ids)))
     crowd._prepare_for_goals(ids)

@@ -9,7 +9,7 @@ from warband.ecs import Entity, Lookup, Mut, Point, Vec3, clamp, code_of, f32, j
 from warband.spatial import Neighbour
 from warband.systems.avoidance.agent import Agent
 from warband.systems.avoidance.giving_way import STEP_ASIDE_SECONDS, GiveWayParams, is_at_rest, step_aside
-from warband.systems.navigation.link_traversal import is_traversing_link
+from warband.systems.navigation.link_traversal import QUEUE_DISTANCE, is_traversing_link
 from warband.systems.navigation.route_state import LinkRequest, begin_phase, steer_anew
 from warband.systems.navigation.squeezing import SqueezeParams, has_waited_to_squeeze, may_be_squeezed
 
@@ -23,7 +23,7 @@ _SAME_WAY_COSINE = 0.7
 
 @struct
 class LinkLine:
-    """From a link's start to a little past its landing."""
+    """The line of a move: from a link's start to a little past its landing, or the way up to that start."""
 
     start: Point = Point(0, 0, 0)
     end: Point = Point(0, 0, 0)
@@ -87,8 +87,24 @@ def grant_links(request: LinkRequest, params: GiveWayParams, squeezing: SqueezeP
     if is_clear or may_squeeze:
         begin_phase(route, RoutePhase.LINE_UP, params.time)
         steer_anew(params.goals[who])
-        if not is_clear:
+        if agent.solid and not (_clear_approach(who, agent, line.start, params) and is_clear) and may_squeeze:
             squeezing.motions.send(StartMotion(who, _SQUEEZE_SECONDS, additive=True, through_bodies=True))
+
+
+@jit
+def _clear_approach(who: Entity, agent: Agent, start: Point, params: GiveWayParams) -> bool:
+    """Have those who wait between a character and the start make way. Returns whether there are none."""
+    approach = LinkLine(agent.position, start)
+    is_clear = True
+    for other in params.neighbours.grid.near(agent.position, QUEUE_DISTANCE + agent.radius):
+        is_ahead = (other.position - agent.position).dot(approach.direction()) > 0
+        if is_ahead and approach.touches(agent, other) and other.entity != who and other.entity in params.goals:
+            theirs = params.goals[other.entity]
+            if theirs.guidance == Guidance.QUEUE or is_at_rest(theirs):
+                is_clear = False
+                offset = approach.offset_to(other.position)
+                step_aside(other.entity, theirs, offset, approach.direction(), STEP_ASIDE_SECONDS, params)
+    return is_clear
 
 
 @jit

@@ -12,10 +12,11 @@ from warband.components.goal import NO_CHOICES, Chase, DeferredGoal, Goal, GoalS
 from warband.components.intent import Intent
 from warband.components.movement import Mode, Movement
 from warband.content.movement import MovementTable
-from warband.ecs import code_of
+from warband.ecs import Time, code_of
+from warband.ecs.internals import update_components
 from warband.errors import UsageError
 from warband.kernel import dtype_of
-from warband.simulation.batch_arguments import as_places
+from warband.simulation.batch_arguments import as_places, distinct
 from warband.simulation.command_order import PLACEMENT_COMMANDS
 from warband.simulation.features.avoidance.formations import checked_formation, find_slots
 from warband.simulation.features.effects.members import EffectMembers
@@ -70,7 +71,6 @@ class AvoidanceMembers(EffectMembers):
             raise UsageError(f"Character {targets[targets == self._ids][0]} cannot chase itself. Leave it out.")
         world = self._context.world
         self._give_orders(world.read(targets, Transform)["position"], speed, within, True, chasing=True)
-        world.add(np.unique(self._ids[~world.has(self._ids, Chase)]), Chase(0))
         self._write(Chase, target=targets)
 
     def _form_up(
@@ -128,14 +128,12 @@ class AvoidanceMembers(EffectMembers):
         orders["choices"] = NO_CHOICES
         world = self._context.world
         ids = self._existing_ids()
-        self._prepare_for_goals(ids)
         self._flush_pending(*PLACEMENT_COMMANDS)
         for stale in (DeferredGoal, FormationSlot, FormationCentre):
-            world.remove(np.unique(ids[world.has(ids, stale)]), stale)
-        world.add(np.unique(ids[~world.has(ids, Goal)]), Goal())
-        goals = self._read(Goal)
-        give_orders(goals, orders)
-        self._write(Goal, **{name: goals[name] for name in goals.dtype.names or ()})
+            if (has_it := world.has(ids, stale)).any():
+                world.remove(distinct(ids[has_it]), stale)
+        self._prepare_for_goals(ids, *[Chase(0)] * chasing)
+        update_components(world, ids, Goal, lambda goals: give_orders(goals, orders, world.resource(Time).tick))
 
     def stop(self) -> None:
         """Clear its goal and release the stick. A brain may soon set another."""

@@ -53,7 +53,6 @@ class BrainMembers(EffectMembers):
             self._prepare_for_goals(ids)
         self._remove_brains(ids[context.world.has(ids, Brain)])
         if brain is not None:
-            context.world.add(ids[~context.world.has(ids, Goal)], Goal())
             context.world.add(ids, *components)
             context.world.write(ids, Goal, ignores_orders=starts_disobeying(context, brain))
             stagger_thinks(context, brain, ids)

@@ -31,12 +31,13 @@ class NavigationMembers(AvoidanceMembers):
         going = (self.goal_status == GoalStatus.GOING) & self._context.world.has(self._ids, Route)
         return [self._find_path(who) if on else None for who, on in zip(self._ids.tolist(), going, strict=True)]
 
-    def _prepare_for_goals(self, ids: NDArray[np.int64]) -> None:
+    def _prepare_for_goals(self, ids: NDArray[np.int64], *more: object) -> None:
         if "navigation" in self._context.features:
             world = self._context.world
             kinds = np.flatnonzero(np.bincount(world.read(ids, Body)["kind"])).tolist()
             ensure_navmeshes(self._context, {*kinds, *self._carrier_kinds(ids)})
-            world.add(np.unique(ids[~world.has(ids, Route)]), Route())
+            more = (*more, Route())
+        super()._prepare_for_goals(ids, *more)
 
     def _prepare_for_mode(self, mode: Mode) -> None:
         if mode == Mode.NAV_WALKING:
