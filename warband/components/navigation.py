@@ -39,7 +39,6 @@ class CorridorEnd(StrEnum):
     NO_PATH = "no_path"
     OPEN = "open"  # a corner like the others, from which another search must go on
     GOAL = "goal"  # the goal, or the nearest that it can get to it
-    LINK = "link"  # where an off-mesh link starts
 
 
 @struct
@@ -47,8 +46,8 @@ class Corridor:
     """The next few corners of a path."""
 
     corners: Annotated[Array[Vec3], CORRIDOR_CORNERS] = EMPTY
+    links: Annotated[Array[i32], CORRIDOR_CORNERS] = EMPTY  # that starts at each corner, or NO_LINK
     remaining: f32 = 0.0  # metres from the current corner to the goal
-    link: i32 = NO_LINK
     current: u8 = 0
     count: u8 = 0
     end: CorridorEnd = CorridorEnd.NO_PATH
@@ -58,15 +57,21 @@ class Corridor:
     def corner(self) -> Vec3:
         return self.corners[self.current]
 
+    @property
+    @jit
+    def link(self) -> int:
+        return self.links[self.current]
+
     @jit
     def is_on_last_leg(self) -> bool:
         return self.current + 1 >= self.count
 
     @jit
-    def append(self: Mut["Corridor"], corner: Vec3) -> None:
+    def append(self: Mut["Corridor"], corner: Vec3, link: int = NO_LINK) -> None:
         if self.count > 0:
             self.remaining += (corner - self.corners[self.count - 1]).length()
         self.corners[self.count] = corner
+        self.links[self.count] = link
         self.count += 1
 
     @jit

@@ -1,4 +1,4 @@
-"""Discs: places that one search must go round though the navmesh is open there, such as bodies that stand in the way."""
+"""Discs: places on the navmesh that one search must go round, such as bodies that stand in the way."""
 
 from warband.kernel import Span, Vec3, f32, jit, struct
 

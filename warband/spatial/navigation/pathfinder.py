@@ -15,7 +15,7 @@ from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, NavMesh, NavPoin
 from warband.spatial.navigation.search import SearchPool, goal_marker
 from warband.spatial.navigation.string_pulling import NodePath, append_path
 
-HEURISTIC_WEIGHT = 1.01  # it spares the search the many paths that are within a hair of the shortest
+_HEURISTIC_WEIGHT = 1.01  # it spares the search the many paths that are within a hair of the shortest
 
 _BATCH_SIZE = 4096  # paths in one native call, after which Ctrl-C is handled
 
@@ -59,7 +59,7 @@ def _find_path(
     first_node = goal_marker(0)
     if not is_straight_walk(navmesh, start, goal):
         search.reset(link_speed)
-        search.set_start(navmesh, graph, start, HEURISTIC_WEIGHT, scratch.no_discs)
+        search.set_start(navmesh, graph, start, _HEURISTIC_WEIGHT, scratch.no_discs)
         search.add_goal(navmesh, graph, goal, 0, scratch.no_discs)
         while not search.is_finished():
             search.expand_next(graph)

@@ -16,6 +16,9 @@ MAX_EXTRA_NODES = 96  # a search may add these to the graph's
 WORK_PER_RAY = 1
 WORK_PER_EXPANSION = 3
 
+_MAX_SHORT_DISTANCE = 24.0  # metres
+_SHORT_DETOUR_RATIO = 1.2  # a short path is at most this many times its distance, and `_SHORT_DETOUR` metres more
+_SHORT_DETOUR = 4.0
 _MIN_COST = 1e-3  # metres. A cost is never 0, as its sign says whether its node is closed
 _KEYS_PER_METRE = 256  # a heap entry is an estimate in these units, above a node's number
 _MAX_KEY = 2e9
@@ -38,7 +41,9 @@ class SearchHeader:
     start: NavPoint = NavPoint()
     heuristic_weight: f32 = 0.0
     best_cost: f32 = FAR  # of the best way from the start so far
+    focus: Vec3 = Vec3(0, 0, 0)  # the goal, if `best_cost` begins as a limit
     first_node: i32 = 0  # of that way, or its goal's marker if it is straight
+    uses_landmarks: bool = True
     heap_size: int = 0
     touched_count: int = 0
     work: int = 0
@@ -84,10 +89,11 @@ class Search:
             header.max_units[landmark] = 0
         for member in graph.members_around(start.polygon):
             offset = member.point.position - header.start.position
-            if member.is_entry and member.is_tangent(offset):
+            if member.is_entry and member.is_tangent(offset) and self._may_pass(member):
                 header.work += WORK_PER_RAY
                 if is_in_sight(navmesh, header.start, member.point):
-                    self._bound_start(graph, member.node, offset.length())
+                    if header.uses_landmarks:
+                        self._bound_start(graph, member.node, offset.length())
                     if not is_blocked(discs, start.position, member.point.position):
                         self.join_start(member.node, offset.length())
 
@@ -109,10 +115,44 @@ class Search:
         end = inset(navmesh, goal)
         for member in graph.members_around(goal.polygon):
             offset = end.position - member.point.position
-            if member.is_exit and member.is_tangent(offset):
+            if member.is_exit and member.is_tangent(offset) and self._may_pass(member):
                 self.headers[0].work += WORK_PER_RAY
                 if is_in_sight(navmesh, end, member.point) and not is_exit_blocked(graph, discs, member, end.position):
                     self.relax(graph, member.node, member.cost + offset.length(), goal_marker(number))
+
+    @jit(inline=False)
+    def try_short_path(
+        self,
+        navmesh: NavMesh,
+        graph: WaypointGraph,
+        start: NavPoint,
+        goal: NavPoint,
+        link_speed: f32,
+        discs: Span[Disc],
+    ) -> bool:
+        """Run a whole search for a goal close by, among the nodes that a short path could pass. That takes few rays."""
+        distance = (goal.position - start.position).length()
+        if distance > _MAX_SHORT_DISTANCE:
+            return False
+        self.reset(link_speed)
+        header = self.headers[0]
+        header.best_cost = max_length = _SHORT_DETOUR_RATIO * distance + _SHORT_DETOUR
+        header.focus = goal.position
+        header.uses_landmarks = False
+        self.set_start(navmesh, graph, start, f32(1), discs)
+        self.add_goal(navmesh, graph, goal, 0, discs)
+        while not self.is_finished():
+            self.expand_next(graph)
+        return header.best_cost < max_length
+
+    @jit
+    def _may_pass(self, member: SectorMember) -> bool:
+        """Whether a path through it could be shorter than the best, going by straight lines."""
+        header = self.headers[0]
+        if header.best_cost == FAR:
+            return True
+        position = member.point.position
+        return self.distance_to_start(position) + (header.focus - position).length() < header.best_cost
 
     @jit
     def offer(self, first_node: int, cost: f32) -> None:
@@ -166,14 +206,21 @@ class Search:
         if waypoint.link_speed <= header.link_speed:
             heuristic = f32(0)
             if header.start.polygon != NO_POLYGON:
-                units = 0
-                distances = graph.landmarks[node]
-                for landmark in range(LANDMARKS):
-                    nearer = i16(header.min_units[landmark] - distances.units[landmark])
-                    further = i16(distances.units[landmark] - header.max_units[landmark])
-                    units = max(units, nearer, further)
-                heuristic = max(f32(units - 2) * graph.landmark_unit, self.distance_to_start(waypoint.point.position))
+                heuristic = self.distance_to_start(waypoint.point.position)
+                if header.uses_landmarks and cost + heuristic < header.best_cost:
+                    heuristic = max(heuristic, self._landmark_bound(graph, node))
             self.open(node, cost, parent, heuristic)
+
+    @jit
+    def _landmark_bound(self, graph: WaypointGraph, node: int) -> f32:
+        header = self.headers[0]
+        distances = graph.landmarks[node]
+        units = 0
+        for landmark in range(LANDMARKS):
+            nearer = i16(header.min_units[landmark] - distances.units[landmark])
+            further = i16(distances.units[landmark] - header.max_units[landmark])
+            units = max(units, nearer, further)
+        return f32(units - 2) * graph.landmark_unit  # each distance was rounded
 
     @jit
     def distance_to_start(self, position: Vec3) -> f32:
@@ -182,11 +229,11 @@ class Search:
     @jit
     def open(self, node: int, cost: f32, parent: int, heuristic: f32) -> None:
         cost = max(cost, _MIN_COST)
-        if cost < self.costs[node]:
+        estimate = cost + heuristic * self.headers[0].heuristic_weight
+        if cost < self.costs[node] and estimate < self.headers[0].best_cost:
             self._touch(node)
             self.costs[node] = cost
             self.parents[node] = parent
-            estimate = cost + heuristic * self.headers[0].heuristic_weight
             self._push(int(min(estimate * _KEYS_PER_METRE, _MAX_KEY)) << 32 | node)
 
     @jit

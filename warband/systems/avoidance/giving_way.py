@@ -67,7 +67,7 @@ def _is_head_on(mine: Goal, theirs: Goal) -> bool:
 
 @jit(inline=False)
 def _clear_oncoming(who: Entity, mine: Mut[Goal], theirs: Goal, params: GiveWayParams) -> None:
-    """Of two streams that block each other, that which heads nearer one compass direction goes, and the other backs off.
+    """Of two streams that block each other, the one that heads nearer a compass direction has the other back off.
 
     The direction is the same for all, so that they take a door in batches, and it turns, so that each has its turn.
     """
@@ -110,7 +110,7 @@ def _move_queue_back(first: Entity, goal: Goal, params: GiveWayParams) -> None:
 
 @jit
 def _may_stop_here(who: Entity, mine: Goal, other: Entity, params: GiveWayParams) -> bool:
-    """Whether it may stop beside one that has arrived at the same place, or stands on it: not with a wall to go round."""
+    """Whether it may stop beside one that has arrived at its goal, or stands on it: not with a wall to go round."""
     radius = params.bodies[who].radius
     straight = (mine.position - params.transforms[who].position).length()
     if mine.distance > straight * _MAX_DIRECT_RATIO + radius:

@@ -101,7 +101,7 @@ def _choose_within_navmesh(
     settings: AvoidanceRule,
     params: AvoidanceParams,
 ) -> ChosenSample:
-    """Test the best sample against walls and drops, and then the next best if it meets one. The route itself is clear."""
+    """Test the best sample against walls and drops, and the next best if it meets one. The route itself is clear."""
     row = navmesh_row_of(agent, params)
     if row == NO_NAVMESH:
         return sample

@@ -5,6 +5,7 @@ import math
 from warband.components.goal import Goal
 from warband.components.navigation import Corridor, CorridorEnd, Route
 from warband.ecs import Mut, Vec3, f32, jit
+from warband.spatial.navigation.navmesh import NO_LINK
 from warband.systems.avoidance.agent import Agent
 
 _MAX_OVERSHOOT = 0.25  # metres
@@ -29,11 +30,11 @@ def limit_speed(agent: Agent, offset: Vec3, acceleration: f32, goal: Mut[Goal], 
 @jit(inline=False)
 def _corner_speed(corridor: Corridor, direction: Vec3, acceleration: f32) -> f32:
     onward = Vec3(0, 0, 0)
-    for corner in corridor.corners[corridor.current : corridor.count]:
-        onward = corner - corridor.corner()
+    for row in range(corridor.current, corridor.count):
+        onward = corridor.corners[row] - corridor.corner()
         if onward.length() >= _TURN_LENGTH:
             break
-    if onward.length() < _TURN_LENGTH and corridor.end != CorridorEnd.GOAL:
-        return _LINK_SPEED
+        if corridor.links[row] != NO_LINK or (row + 1 == corridor.count and corridor.end == CorridorEnd.OPEN):
+            return _LINK_SPEED
     change = (onward.normalized() - direction).length() if onward.length() > 0 else f32(0)
     return min(math.sqrt(2 * acceleration * _MAX_OVERSHOOT) / max(change, 1e-4), _STRAIGHT_SPEED)

@@ -22,7 +22,7 @@ _AT_GROUND_END = 0.5  # metres
 def plan_flight(
     query: Mut[PathQuery], or_nearest: bool, marks: Search, corridor: Mut[Corridor], params: SearchParams
 ) -> int:
-    """Fill in the corridor; or else set the query's start and goal for a way along the ground, if any. Returns the work."""
+    """Fill in the corridor, or else set the query's ends for a way along the ground, if any. Returns the work."""
     navmesh = params.navmeshes.baked[query.navmesh_row]
     graph = params.navmeshes.graphs[query.navmesh_row]
     start = query.start.position

@@ -74,7 +74,7 @@ def _reserve_memory(scratch: Mut[SearchScratch], navmeshes: NavMeshes) -> None:
 
 @jit
 def _refresh_fields(fields: Mut[FlowFields], scratch: SearchScratch, params: SearchParams) -> None:
-    """Drop the fields of navmeshes that have gone. Build again those that are not in memory, after a load or a restore."""
+    """Drop the fields of navmeshes that have gone. Build again those not in memory, after a load or a restore."""
     navmeshes = params.navmeshes
     while len(fields.fields) > field_capacity(navmeshes):
         fields.fields.pop()

@@ -76,6 +76,9 @@ def run_search(
     ring = scratch.ring_nodes_of(number % WORKERS)
     ring = ring[: place_ring_nodes(navmesh, discs, ring)]
     if not (0 < done == search.headers[0].work and scratch.queries[number].is_same_search(query)):
+        is_single = query.start.polygon != NO_POLYGON and query.choices == NO_CHOICES and len(discs) == 0
+        if is_single and search.try_short_path(navmesh, graph, query.start, query.goal, query.link_speed, discs):
+            return
         search.reset(query.link_speed)
         if query.start.polygon != NO_POLYGON:
             search.set_start(navmesh, graph, query.start, query.heuristic_weight, discs)
@@ -133,14 +136,15 @@ def read_corridor(
         corner = next_corner(navmesh, graph, path, here, node)
         here = NavPoint(corner.point.position, corner.point.polygon)
         node = corner.node
-        corridor.append(here.position)
-        corridor.link = link_at(graph, node)
-        if node < 0 or corridor.link != NO_LINK or corridor.count == CORRIDOR_CORNERS:
+        link = link_at(graph, node)
+        corridor.append(here.position, link)
+        if node < 0 or corridor.count == CORRIDOR_CORNERS:
             break
+        if link != NO_LINK:
+            here = inset(navmesh, navmesh.links[link].landing)
         node = search.parents[node] if corner.is_on_path else node
     if node < 0:
         corridor.end = CorridorEnd.GOAL
     else:
-        corridor.end = CorridorEnd.OPEN if corridor.link == NO_LINK else CorridorEnd.LINK
         corridor.remaining += (path.point_of(graph, node).position - here.position).length() + search.cost_from(node)
     result.corridor = corridor

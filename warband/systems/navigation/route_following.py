@@ -11,7 +11,7 @@ from warband.components.ticks import TICK_MASK
 from warband.ecs import Commands, Entity, Mut, Span, Vec3, clamp, f32, jit, system
 from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
-from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON, NavMesh
+from warband.spatial.navigation.navmesh import NO_LINK, NO_NAVMESH, NO_POLYGON, NavMesh
 from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of, navmesh_row_of
 from warband.systems.avoidance.steering import select_rows, update_steering, write_sticks
 from warband.systems.goals import arrive, is_at_goal
@@ -38,6 +38,7 @@ from warband.systems.navigation.route_validation import (
     corner_tolerance_of,
     forget_setbacks,
     needs_validation,
+    resume_after_link,
     validate_route,
 )
 from warband.systems.navigation.stalls import watch_progress
@@ -122,9 +123,12 @@ def _follow_route(
     if goal.is_new or route.navmesh_key != navmesh.key & KEY_MASK or route.flies != flies:
         _restart(navmesh, flies, goal, route, params)
     route.navmesh_row = row
+    was_in_flight = route.phase == RoutePhase.FLIGHT
     if flies:
         follow_flight(me, agent, navmesh, goal, route, params)
     elif not (is_traversing_link(route) and traverse_link(navmesh, agent, goal, route, intent, params.time)):
+        if was_in_flight:
+            resume_after_link(route, params.time)
         position = navmesh_position(navmesh, params.terrain, agent.position, agent.height)
         target = navmesh_position(navmesh, params.terrain, goal.position, agent.height)
         goal.guidance = Guidance.ROUTE
@@ -174,7 +178,7 @@ def _validate(
     params: NavigationParams,
     avoidance: AvoidanceParams,
 ) -> bool:
-    """Locate the character, and check its route from there. Returns False if it is off the navmesh, and goes straight."""
+    """Locate the character, and check its route. Returns False if it is off the navmesh, and so goes straight."""
     route.here = locate_agent(navmesh, position, route.here, agent.mode == Mode.WALKING)
     route.link_speed = link_speed_of(agent, route, avoidance.movement_table, params.navmeshes.graphs[route.navmesh_row])
     if route.here.polygon == NO_POLYGON:
@@ -221,7 +225,7 @@ def _follow_corridor(
     set_direction(goal, offset, corridor.remaining)
     braking_distance = limit_speed(agent, offset, avoidance.movement_table.kinds[agent.kind].acceleration, goal, route)
     near = corner_tolerance_of(navmesh, agent, goal, params.time)
-    if corridor.is_on_last_leg() and corridor.end == CorridorEnd.LINK:
+    if corridor.link != NO_LINK:
         route.link_speed = link_speed_of(
             agent, route, avoidance.movement_table, params.navmeshes.graphs[route.navmesh_row]
         )
@@ -250,7 +254,7 @@ def _head_for_end(
 
 @jit
 def _wake_before(distance: f32, agent: Agent, goal: Mut[Goal], params: NavigationParams) -> None:
-    """Have the character processed again before it can have gone so far. One that is held up can wait for its update."""
+    """Have the character processed again before it can have gone so far. One that is held up can wait."""
     if goal.steering.stalled_updates < 2:
         ticks = distance / ((agent.velocity.length() + _SPEED_MARGIN) * params.time.dt)
         wake_after(goal, int(clamp(ticks, 1, _MAX_SLEEP)), params.time)

@@ -1,11 +1,12 @@
-"""Route validation: turning corners, noticing when a route is out of date, and mending it where that takes no search."""
+"""Route validation: turning corners, noticing when a route is out of date, and mending it with no search."""
 
 from warband.components.goal import NO_CHOICES, Goal
 from warband.components.movement import Mode
 from warband.components.navigation import CORRIDOR_CORNERS, CorridorEnd, Route, RoutePhase
+from warband.components.ticks import TICK_MASK
 from warband.ecs import Mut, Time, Vec3, clamp, f32, jit
 from warband.spatial.navigation.graph import inset
-from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, NavMesh
+from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_POLYGON, NavMesh
 from warband.spatial.navigation.string_pulling import MAX_LEG_POLYGONS
 from warband.systems.avoidance.agent import Agent
 from warband.systems.navigation.route_state import begin_phase, seconds_since
@@ -26,6 +27,17 @@ def aim_at_goal(target: Vec3, goal: Mut[Goal], route: Mut[Route], time: Time) ->
     route.failed_jumps = 0
     goal.choices = NO_CHOICES  # its position is the nearest of them by air
     begin_phase(route, RoutePhase.DIRECT, time)
+
+
+@jit
+def resume_after_link(route: Mut[Route], time: Time) -> None:
+    """Go on to the corner after a link. Its line is checked at once, as the landing may not have been exact."""
+    if route.failed_jumps == 0 and not route.corridor.is_on_last_leg():
+        route.corridor.advance()
+        route.corner_speed = f32(0)
+        route.min_distance = FAR
+        route.phase = RoutePhase.CORRIDOR
+        route.checked_tick = (time.tick - TICK_MASK // 2) & TICK_MASK
 
 
 @jit
@@ -102,7 +114,7 @@ def validate_route(
             begin_phase(route, RoutePhase.WAITING, time)
         return False
     corridor = route.corridor
-    if corridor.end == CorridorEnd.OPEN and corridor.current + 2 >= CORRIDOR_CORNERS:
+    if corridor.end == CorridorEnd.OPEN and corridor.current + 2 >= CORRIDOR_CORNERS and corridor.link == NO_LINK:
         return False
     is_ending = corridor.end == CorridorEnd.GOAL and goal.distance <= goal.within + _LOOK_PAST_DISTANCE
     return route.drift <= (navmesh.cell if is_ending else max(MAX_DRIFT * goal.distance, 1.0))
@@ -152,7 +164,7 @@ def _check_corridor(navmesh: NavMesh, tolerance: f32, goal: Mut[Goal], route: Mu
     eye = inset(navmesh, route.here)
     is_fresh = is_recently_checked(goal, route, time)
     may_look_past = not route.is_blocked and (goal.steering.is_due(time.tick) or not is_fresh)
-    while not corridor.is_on_last_leg():
+    while not corridor.is_on_last_leg() and corridor.link == NO_LINK:
         if (corridor.corner() - eye.position).flat().length() > tolerance and not (
             may_look_past and navmesh.has_line_of_sight(eye, corridor.corners[corridor.current + 1], MAX_LEG_POLYGONS)
         ):
@@ -166,7 +178,8 @@ def _check_corridor(navmesh: NavMesh, tolerance: f32, goal: Mut[Goal], route: Mu
     if is_fresh and not (is_arriving and goal.distance <= goal.within + _LOOK_PAST_DISTANCE):
         return True
     begin_phase(route, route.phase, time)
-    if corridor.current > 0:  # it may have turned the last corner a little early, and be sliding round it
+    if corridor.current > 0 and corridor.links[corridor.current - 1] == NO_LINK:
+        # It may have turned the last corner a little early, and be sliding round it.
         to_last = corridor.corners[corridor.current - 1] - eye.position
         if to_last.flat().length() <= tolerance + navmesh.cell and abs(to_last.z) < navmesh.storey_height:
             return True

@@ -13,7 +13,6 @@ from warband.components.navigation import (
 from warband.ecs import Entity, Lookup, Mut, Writer, assign, bundle, copy, f32, jit, local, system
 from warband.spatial.navigation.goal_location import can_reach, locate_goal, nearest_reachable
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
-from warband.spatial.navigation.pathfinder import HEURISTIC_WEIGHT
 from warband.spatial.navigation.search import goal_marker
 from warband.systems.navigation.flight_planning import plan_flight
 from warband.systems.navigation.flow_fields import find_ready_field, query_of, search_of_field
@@ -33,6 +32,7 @@ from warband.systems.navigation.search_state import (
     SearchScratch,
 )
 
+_HEURISTIC_WEIGHT = 1.05  # a route may be this many times the shortest, and is far less on average
 _WORK_PER_REQUEST = 12  # for locating its ends and reading its corridor
 
 
@@ -128,7 +128,7 @@ def _serve(worker: int, who: Entity, query: Mut[PathQuery], budget: int, params:
 
 @jit
 def _fill_query(query: Mut[PathQuery], who: Entity, key: int, goal: Goal, route: Route, params: WorkerParams) -> None:
-    weight = f32(1) if route.needs_shortest else f32(HEURISTIC_WEIGHT)
+    weight = f32(1) if route.needs_shortest else f32(_HEURISTIC_WEIGHT)
     assign(query, PathQuery(who, key, route.navmesh_row, route.here, route.goal))
     query.choices = NO_CHOICES if route.flies else goal.choices
     query.link_speed = route.link_speed

@@ -137,7 +137,7 @@ def _status_of(other: Neighbour, params: StallParams) -> GoalStatus:
 
 @jit
 def _count_in_the_way(who: Entity, agent: Agent, goal: Goal, route: Route, params: StallParams) -> tuple[int, int, int]:
-    """Of the bodies in its way, how many are idle, are at rest, and are moving. If none is ahead, those beside it count."""
+    """Of the bodies in its way, how many are idle, at rest, and moving. If none is ahead, those nearby count."""
     idle = arrived = moving = beside = 0
     is_queued = route.phase == RoutePhase.QUEUED
     line = link_line_of(route, params.navmeshes) if is_queued else LinkLine()

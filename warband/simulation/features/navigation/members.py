@@ -13,7 +13,7 @@ from warband.kernel import copy
 from warband.simulation.features.avoidance.members import AvoidanceMembers
 from warband.simulation.features.navigation.baking import ensure_navmeshes, size_of
 from warband.simulation.members.base import batch_property
-from warband.spatial.navigation.navmesh import FAR
+from warband.spatial.navigation.navmesh import FAR, NO_LINK
 
 Corners = NDArray[np.float64]
 
@@ -57,11 +57,12 @@ class NavigationMembers(AvoidanceMembers):
         pathfinder = context.level._pathfinder(copy(navmeshes.sizes[route.navmesh_row]))
         corridor = route.corridor
         if route.phase not in _WITHOUT_CORRIDOR:
-            corners = (
-                [] if route.phase in _PAST_LINK_START else list(corridor.corners)[corridor.current : corridor.count]
-            )
-            if corridor.end == CorridorEnd.LINK:
-                corners.append(navmeshes.baked[route.navmesh_row].links[corridor.link].landing.position)
+            corners = []
+            for row in range(corridor.current, corridor.count):
+                if row > corridor.current or route.phase not in _PAST_LINK_START:
+                    corners.append(corridor.corners[row])
+                if corridor.links[row] != NO_LINK:
+                    corners.append(navmeshes.baked[route.navmesh_row].links[corridor.links[row]].landing.position)
             points += [np.array(pathfinder.navmesh.origin + corner) for corner in corners]
             if corridor.end == CorridorEnd.GOAL and route.drift == 0:
                 return np.array(points)
