@@ -2,11 +2,13 @@
 
 from warband.kernel import Point, Vec3, f32, jit
 from warband.spatial.collision.geometry import Geometry
+from warband.spatial.collision.shapes import to_vec3
 from warband.spatial.navigation.graph import WaypointGraph
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, NavMesh, NavPoint
 from warband.spatial.navigation.search import WORK_PER_RAY, Search
 
 _MIN_WALL_THICKNESS = 1e-4  # metres
+_FACE_TOLERANCE = 1e-3  # metres within which a goal is on a face
 _FIRST_REACH = 4.0  # metres round a goal in which to look for the nearest reachable point, before looking further
 
 
@@ -16,6 +18,8 @@ def locate_goal(navmesh: NavMesh, geometry: Geometry, goal: Vec3) -> NavPoint:
     found = navmesh.locate(goal)
     if found.polygon == NO_POLYGON or (found.position - goal).flat() == Vec3(0, 0, 0):
         return found
+    outward = _front_of_face_at(navmesh, geometry, goal.with_z(found.position.z), found.position)
+    goal += outward * (4 * _FACE_TOLERANCE)
     clear_fraction = _clear_fraction(navmesh, geometry, goal.with_z(found.position.z), found.position)
     if clear_fraction == 1:
         return found
@@ -34,6 +38,14 @@ def locate_goal(navmesh: NavMesh, geometry: Geometry, goal: Vec3) -> NavPoint:
     clear_fraction += _clear_fraction(navmesh, geometry, found.position, goal.with_z(found.position.z))
     is_beyond = (1 - clear_fraction) * (found.position - goal).flat().length() > _MIN_WALL_THICKNESS
     return best if is_beyond else found
+
+
+@jit
+def _front_of_face_at(navmesh: NavMesh, geometry: Geometry, goal: Vec3, seen_from: Vec3) -> Vec3:
+    """The horizontal normal of a face that a goal is on, which by its winding points out of a solid; or zero."""
+    across = (goal - seen_from).normalized() * _FACE_TOLERANCE
+    hit = geometry.ray(navmesh.origin + goal + Vec3(0, 0, navmesh.storey_height) - across, across * 2)
+    return to_vec3(geometry.triangles[hit.triangle].normal).flat().normalized() if hit.found else Vec3(0, 0, 0)
 
 
 @jit(inline=False)

@@ -3,6 +3,7 @@
 from warband.components.terrain import Terrain
 from warband.ecs import Point, Vec3, f32, jit
 from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh, NavPoint
+from warband.systems.movement.ledge_guard import floor_beside, is_far_below
 from warband.systems.movement.swimming_and_flying import SWIM_END_IMMERSION
 
 _ABOVE_BED = 0.01  # metres, so that water whose bottom is the floor counts
@@ -23,10 +24,15 @@ def navmesh_position(navmesh: NavMesh, terrain: Terrain, foot: Point, height: f3
 def locate_agent(navmesh: NavMesh, position: Vec3, before: NavPoint, is_walking: bool) -> NavPoint:
     """As `NavMesh.locate`, but one who leans out over a ledge is on the floor that it came from, and not that below."""
     found = navmesh.locate(position, before.polygon)
-    is_below = found.polygon == NO_POLYGON or position.z - found.position.z > 0.5 * navmesh.storey_height
-    if is_walking and is_below and before.polygon != NO_POLYGON:
+    is_below = found.polygon == NO_POLYGON or is_far_below(navmesh, found, position)
+    if not (is_walking and is_below):
+        return found
+    if before.polygon != NO_POLYGON:
         edge = navmesh.raycast(before, position, _MAX_TRACKED_POLYGONS)
         nearest = navmesh.polygons[edge.polygon].nearest(position)
-        if navmesh.is_at(nearest, position, navmesh.snap_distance):
+        if navmesh.is_at(nearest, position, navmesh.snap_distance) and not is_far_below(
+            navmesh, NavPoint(nearest), position
+        ):
             return NavPoint(nearest, edge.polygon)
-    return found
+    beside = floor_beside(navmesh, position)
+    return found if beside.polygon == NO_POLYGON else beside

@@ -1,7 +1,8 @@
 """Baking a level into the `NavMesh` of one agent size.
 
-The stages are `tiles` (where to sample), `heightfield` (where the agent can stand or swim), `polygons` (merged cells
-and their adjacency), `crossings` and `links` (jumps and drops) and `clearance` (the distance to the boundary).
+The stages are `tiles` (where to sample), `heightfield` (where the agent can stand or swim), `uneven_ground` (where it
+cannot walk on), `polygons` (merged cells and their adjacency), `crossings` and `links` (jumps and drops) and
+`clearance` (the distance to the boundary).
 """
 
 import hashlib
@@ -25,7 +26,7 @@ from warband.spatial.navigation.bake.clearance import bake_clearance_field, meas
 from warband.spatial.navigation.bake.crossings import find_aimed_crossings, find_normal_crossings
 from warband.spatial.navigation.bake.links import choose_one_link_per_pair, choose_spaced_links, find_links
 from warband.spatial.navigation.bake.low_passages import find_low_passage
-from warband.spatial.navigation.bake.polygons import BakeScratch, build_adjacency, build_polygons
+from warband.spatial.navigation.bake.polygons import BakeScratch, build_adjacency, build_polygons, storey_height_of
 from warband.spatial.navigation.bake.tiles import SampleGrid, choose_tiles, classify_tiles
 from warband.spatial.navigation.navmesh import AgentSize, NavMesh, OffMeshLink, cell_size_for
 from warband.spatial.volumes import Volume, build_volume_table
@@ -62,13 +63,12 @@ def bake_navmesh(
         bounds = bounds + np.array([[-1], [1]]) * _OFFSHORE_CELLS * cell
     polygons, is_water = _bake_polygons(grid, bounds, _floors(geometry, may_be_floor, agent), agent)
     links = np.zeros(0, dtype_of(OffMeshLink))
-    storey_height = (agent.height + min(agent.step_height, 0.5 * agent.height)) / 2
     navmesh = NavMesh(
         key=_navmesh_key(agent),
         origin=origin,
         cell=cell,
         snap_distance=agent.radius + 2 * cell,
-        storey_height=storey_height,
+        storey_height=storey_height_of(agent),
         polygons=as_span(polygons),
         neighbours=as_span(np.zeros(0, np.int32)),
         links=as_span(links),

@@ -4,6 +4,7 @@ import math
 
 from warband.kernel import Vec3, f32, jit
 from warband.spatial.navigation.bake.probes import LinkScene
+from warband.spatial.navigation.bake.walk_trials import ARRIVES, FALLS, IS_BLOCKED, try_walk
 from warband.spatial.navigation.navmesh import FAR, AgentSize, NavPoint, OffMeshLink
 
 SPEED_ERROR = 0.05  # the fraction by which a body's speed may differ from its link's
@@ -65,6 +66,27 @@ def is_link_safe(scene: LinkScene, link: OffMeshLink, take_off: Vec3, direction:
         max_miss = scene.navmesh.snap_distance + 0.5 * SPEED_ERROR * flight if link.is_jump else f32(FAR)
         upward_speed = scene.agent.jump_speed if link.is_jump else f32(0)
         if not _lands_and_stops(scene, foot, velocity.with_z(upward_speed), link.landing, max_miss):
+            return False
+    return _is_run_up_walked(scene, link, take_off, direction)
+
+
+@jit(inline=False)
+def _is_run_up_walked(scene: LinkScene, link: OffMeshLink, take_off: Vec3, direction: Vec3) -> bool:
+    """Whether walking gets to a jump's take-off, or off a drop's edge at a place from which it lands well."""
+    length = (take_off - link.start.position).dot(direction)
+    length += f32(0) if link.is_jump else _MAX_ROLL_STEPS * 0.25 * scene.agent.radius
+    for side in range(-1, 2):
+        aside = Vec3(-direction.y, direction.x, 0) * f32(side * _SIDE_ERROR)
+        wall = scene.sweep(link.start.position, aside, scene.agent.step_height)
+        start = link.start.position + aside * (0.99 * wall.fraction if wall.found else f32(1))
+        verdict, end = try_walk(scene.geometry, scene.agent, scene.navmesh.origin + start, direction * length, False)
+        if link.is_jump:
+            if verdict != ARRIVES:
+                return False
+        elif verdict == FALLS:
+            if not _lands_and_stops(scene, start + end, direction * link.speed, link.landing, f32(FAR)):
+                return False
+        elif verdict == IS_BLOCKED and not _is_beside(scene, link.landing, start + end):
             return False
     return True
 

@@ -106,6 +106,7 @@ def _floor_span(triangle: Triangle, rest: SphereRest, agent: AgentSize, line: Ve
         f32(-normal.x * per_rise),
         f32(-normal.y * per_rise),
         lowest_contact_z=contact_z,
+        tread_z=contact_z if normal.x == 0 and normal.y == 0 else f32(-FAR),
     )
 
 
@@ -172,6 +173,7 @@ def _add_span(heightfield: Mut[Heightfield], column: int, new: HeightSpan) -> No
 def _merge_spans(span: Mut[HeightSpan], other: HeightSpan) -> None:
     span.low = min(span.low, other.low)
     span.lowest_contact_z = min(span.lowest_contact_z, other.lowest_contact_z)
+    span.tread_z = max(span.tread_z, other.tread_z)
     span.support_z = max(span.support_z, other.support_z)
     if other.top > span.top:
         span.top = other.top

@@ -4,6 +4,7 @@ from warband.kernel import EMPTY, Buffer, Mut, Point, Span, f32, f64, i32, jit, 
 from warband.spatial.navigation.bake.heightfield import rasterise_tile
 from warband.spatial.navigation.bake.spans import NO_SPAN, PADDED_CELLS, Heightfield
 from warband.spatial.navigation.bake.tiles import TILE_CELLS, BakeTile, SampleGrid
+from warband.spatial.navigation.bake.uneven_ground import separate_unwalkable_pairs
 from warband.spatial.navigation.bake.water import SWIM_DEPTH
 from warband.spatial.navigation.navmesh import FAR, AgentSize, NavMesh, Polygon, portal_between
 
@@ -32,14 +33,21 @@ class _Plane:
     is_water: bool
 
 
+@jit
+def storey_height_of(agent: AgentSize) -> f32:
+    return (agent.height + min(agent.step_height, 0.5 * agent.height)) / 2
+
+
 @native
 def build_polygons(
     scratch: Mut[BakeScratch], grid: SampleGrid, is_floor: Span[bool], agent: AgentSize, tiles: Span[BakeTile]
 ) -> None:
     heightfield = scratch.heightfield
     cell = f32(grid.cell)
+    max_rise = storey_height_of(agent) + 2 * _HEIGHT_TOLERANCE * agent.height + cell  # between cells that may be joined
     for tile in tiles:
         rasterise_tile(heightfield, grid, is_floor, agent, tile)
+        separate_unwalkable_pairs(heightfield, grid, agent, grid.cell_centre(tile.x - 1, tile.y - 1), max_rise)
         for y in range(1, TILE_CELLS + 1):
             for x in range(1, TILE_CELLS + 1):
                 at = heightfield.lowest[y * PADDED_CELLS + x]
@@ -118,7 +126,7 @@ def build_adjacency(
 ) -> int:
     """Fill in the polygons' adjacency lists, as far as `neighbours` holds them. Returns their total length.
 
-    Adjacent walkable cells on one storey are within a step of each other: anything higher blocks the cells at its foot.
+    Walking gets both ways between adjacent walkable cells on one storey: `uneven_ground` has taken out the others.
     """
     # The surface of water is also joined to the deepest ground that is waded.
     wading_depth = (SWIM_DEPTH + _HEIGHT_TOLERANCE) * agent.height + navmesh.cell

@@ -24,6 +24,7 @@ class HeightSpan:
     is_water: bool = False  # the agent swims here
     on_steep_face: bool = False  # it rests on one, and `contact_z` is an estimate of where that face ends
     lowest_contact_z: f32 = FAR  # the lowest that any floor within its radius would touch it
+    tread_z: f32 = -FAR  # the highest that any level floor would
 
 
 @struct

@@ -79,11 +79,11 @@ def _judge_move(geometry: Geometry, agent: AgentSize, line: Vec3d, floor: Height
     if hit.normal.z < _WALL_NORMAL_Z:
         above = hit.point + Vec3(0, 0, max_rise) - inward * _EDGE_INSET
         return _TOO_HIGH if max_rise < 0 or geometry.ray(above, inward * (2 * _EDGE_INSET)).found else _CLIMBABLE
-    return _CLIMBABLE if max_rise >= 0 and _has_tread(geometry, agent, hit, is_edge, inward, max_rise) else _TOO_HIGH
+    return _CLIMBABLE if max_rise >= 0 and has_tread(geometry, agent, hit, is_edge, inward, max_rise) else _TOO_HIGH
 
 
 @jit
-def _has_tread(geometry: Geometry, agent: AgentSize, hit: Contact, is_edge: bool, inward: Vec3, max_rise: f32) -> bool:
+def has_tread(geometry: Geometry, agent: AgentSize, hit: Contact, is_edge: bool, inward: Vec3, max_rise: f32) -> bool:
     """Whether there is walkable floor just past a contact: true of an edge or a bevel, but not of a steep slope."""
     widest_bevel = max_rise * agent.min_normal_z / math.sqrt(max(1 - agent.min_normal_z**2, 1e-6))
     for sample in range(_TREAD_SAMPLES):
