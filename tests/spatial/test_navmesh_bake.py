@@ -62,8 +62,7 @@ def random_step(seed):
     cross_slope = random.choice([0, 0, random.uniform(0, 0.3)])
     rise = step * random.uniform(0.6, 1.15)
     bevel = random.choice([0, 1 / math.tan(math.radians(random.uniform(52, 88)))])
-    # Walking can stall on a bevel whose tread falls away.
-    tread_slope = random.choice([0, max(slope, 0) if bevel else slope])
+    tread_slope = random.choice([0, slope])
     degrees = random.choice([0, 45, random.uniform(0, 360)])
     x = random.random()
 
@@ -201,12 +200,75 @@ def test_the_links_among_random_blocks_are_safe(seed):
     assert failed_links(level) == []
 
 
+def rubble(seed):
+    """A walled yard, strewn with tilted slabs and blocks."""
+    random = np.random.default_rng(seed)
+    walls = [((-9, y, 0), (9, y + 1, 6)) for y in (-9, 8)] + [((x, -9, 0), (x + 1, 9, 6)) for x in (-9, 8)]
+    yard = Level.from_boxes([((-9, -9, -1), (9, 9, 0)), *walls])
+    vertices, faces = [yard.vertices], [yard.faces]
+    for _ in range(30):
+        half = random.uniform((0.15, 0.15, 0.1), (1.5, 1.2, 0.6))
+        block = Level.from_boxes([(-half, half)])
+        tilt = np.roll(rotation(random.choice([0, random.uniform(0, 50)])), 1, axis=(0, 1))
+        turn = rotation(random.uniform(0, 90)) @ tilt @ rotation(random.uniform(0, 360))
+        faces.append(block.faces + sum(map(len, vertices)))
+        vertices.append(block.vertices @ turn + random.uniform((-7, -7, -0.1), (7, 7, 0.3)))
+    return Level.from_triangles(np.vstack(vertices), np.vstack(faces))
+
+
+def send(level, starts, goals, **soldier):
+    """A crowd that has been sent to its goals, once its orders have ended or after a minute."""
+    kinds = {"soldier": {"blocking": "nobody", **soldier}}
+    sim = wb.Simulation(level, features=["navigation"], content=[{"kinds": kinds}])
+    crowd = sim.spawn_many("soldier", starts)
+    sim.step(30)
+    crowd.go_to(goals, speed=np.resize([6, 2], len(starts)))
+    for _ in range(60):
+        sim.step(60)
+        if not (crowd.goal_status == "going").any():
+            break
+    return crowd
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_those_who_have_a_path_over_rubble_arrive(seed):
+    radius, step = [(0.34, 0.45), (0.2, 0.3), (0.5, 0.45)][seed % 3]
+    level = rubble(seed)
+    starts, goals = level.sample(300, seed=1), level.sample(300, seed=2)
+    size = {"radius": radius, "step_height": step}
+    has_path = np.array([level.path(*ends, **size) is not None for ends in zip(starts, goals, strict=True)])
+    has_path &= (starts[:, 2] == 0) & (goals[:, 2] < 3)
+    assert has_path.sum() > 60
+    crowd = send(level, starts[has_path], goals[has_path], radius=radius, movement={"step_height": step})
+    assert np.flatnonzero(crowd.goal_status != "arrived").tolist() == []
+
+
+@pytest.mark.parametrize("degrees", [0, 25])
+@pytest.mark.parametrize("height", [0.55, 1.2, 1.5])
+def test_one_on_a_wall_too_thin_for_the_navmesh_steps_down(height, degrees):
+    level = boxes_at(degrees, FLOOR, ((0.05, -3, 0), (0.2, 3, height)))
+    starts, goals = np.array([[(0.12, y, height) for y in (-1, 0, 1)], [(5, 0, 0), (-5, 2, 0), (3, 9, 0)]])
+    crowd = send(level, starts @ rotation(degrees), goals @ rotation(degrees))
+    assert set(crowd.goal_status) == {"arrived"}
+
+
+@pytest.mark.parametrize("degrees", [0, 30, 45])
+def test_a_goal_on_the_face_of_a_solid_is_outside_it(degrees):
+    level = boxes_at(degrees, FLOOR, ((2, -2, 0), (6, 2, 3)))
+    for goal in [(2, 0.3, 0), (6, 0.3, 0), (4.1, 2, 0), (4.1, -2, 0)]:
+        assert level.path(*np.array([(-5, 0, 0), goal]) @ rotation(degrees)) is not None
+
+
 def pool(level):
     return level.with_(volumes=[Volume("water", (-30, -30, -5), (30, 30, 0))])
 
 
+def path_of(level, agent, start, goal):
+    return level._pathfinder(agent).paths(np.array([start], float), np.array([goal], float))[0]
+
+
 def is_joined(level, start, goal, agent=SOLDIER):
-    return level._pathfinder(agent).path(np.array(start), np.array(goal), uses_links=False) is not None
+    return path_of(level, agent, start, goal) is not None
 
 
 @pytest.mark.parametrize("degrees", [0, 33])
@@ -230,7 +292,7 @@ def test_a_bank_is_joined_to_the_water_if_a_swimmer_climbs_it(bank, climbs, degr
 def test_a_beach_leads_to_the_surface_and_not_to_the_bed(slope, step):
     level = pool(strip([(-25, -3), (-3 / slope + 10, -3), (10, 0), (14, 4 * slope)], degrees=10))
     swimmer = replace(SOLDIER, step_height=step)
-    path = level._pathfinder(swimmer).path(*np.array([(12, 0, 2 * slope), (-22, 0, -3)]) @ rotation(10))
+    path = path_of(level, swimmer, *np.array([(12, 0, 2 * slope), (-22, 0, -3)]) @ rotation(10))
     assert path[-1, 2] == 0
     assert path[:, 2].min() > -1.2
     assert level.path(*np.array([(12, 0, 2 * slope), (-22, 0, -3)]) @ rotation(10))[-1, 2] == pytest.approx(-3)
@@ -243,7 +305,7 @@ def test_water_on_a_wide_flat_floor_ends_where_its_volumes_do():
     areas = (polygons["east"] - polygons["west"]) * (polygons["north"] - polygons["south"])
     assert set(polygons["base"]) == {0, 3}
     assert areas[polygons["base"] == 3].sum() == pytest.approx(300, rel=0.05)
-    assert np.ptp(level._pathfinder(SOLDIER).path(np.array([115, 40, 0]), np.array([115, 70, 0]))[:, 0]) > 14
+    assert np.ptp(path_of(level, SOLDIER, (115, 40, 0), (115, 70, 0))[:, 0]) > 14
 
 
 def test_a_level_with_no_water_is_baked_once_for_swimmers_and_others():

@@ -7,6 +7,8 @@ from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON, NavMesh, 
 from warband.systems.clock import end_of_tick
 from warband.systems.movement.mover_state import UP, ZERO, Mover, Scene
 
+_MAX_STEP_OFF_SPEED = 1.5  # m/s: any faster, and it would land far from the floor that was found below
+
 
 @jit(inline=False)
 def keeps_to_floor(mover: Mover, scene: Scene) -> bool:
@@ -30,7 +32,7 @@ def keeps_to_floor(mover: Mover, scene: Scene) -> bool:
 def _is_guarded(mover: Mover, scene: Scene, goal: Goal) -> bool:
     """It stays so while it slides to a halt or is pushed, but not once something else has taken the stick."""
     is_on_route = goal.guidance != Guidance.STRAIGHT and goal.guidance != Guidance.LEAP
-    is_held_up = goal.is_going() and goal.steering.stalled_updates > 0  # and so too slow to fly far
+    is_held_up = goal.is_going() and goal.steering.stalled_updates > 0 and mover.velocity.length() < _MAX_STEP_OFF_SPEED
     is_steered = goal.steering.active or mover.throttle == 0
     return is_on_route and is_steered and not (is_held_up and _is_perched(mover, scene))
 

@@ -43,7 +43,7 @@ def separate_unwalkable_pairs(
 @jit
 def _is_plain(agent: AgentSize, cell: f32, one: HeightSpan, other: HeightSpan) -> bool:
     """Whether the way between two cells needs no trial: it is a gentle slope, a step on level ground, or water."""
-    if one.contact_z == one.support_z and other.contact_z == other.support_z and abs(one.top - other.top) < 0.5 * cell:
+    if _is_firm(one) and _is_firm(other) and abs(one.top - other.top) < 0.5 * cell:
         return True
     is_level = one.slope_x == 0 and one.slope_y == 0 and other.slope_x == 0 and other.slope_y == 0
     is_low = max(one.contact_z, other.contact_z) - min(one.surface_z, other.surface_z) < agent.step_height
@@ -54,5 +54,9 @@ def _is_plain(agent: AgentSize, cell: f32, one: HeightSpan, other: HeightSpan) -
 @jit
 def _is_worse(one: HeightSpan, other: HeightSpan) -> bool:
     """Whether it is the one of two cells to take out: that on a steep contact, or else the higher."""
-    is_firm = one.contact_z == one.support_z
-    return one.top > other.top if is_firm == (other.contact_z == other.support_z) else not is_firm
+    return one.top > other.top if _is_firm(one) == _is_firm(other) else _is_firm(other)
+
+
+@jit
+def _is_firm(span: HeightSpan) -> bool:
+    return span.support_z >= span.contact_z
