@@ -140,6 +140,7 @@ def _update_phase(
     elif route.phase == RoutePhase.FLIGHT:
         is_short = to_landing.dot(out) > navmesh.snap_distance or to_landing.z > navmesh.snap_distance / 2
         route.phase = RoutePhase.UNPLANNED
+        route.here = link.landing  # so that, on the very edge of that floor, it is not taken to be where it came from
         route.failed_jumps = route.failed_jumps + 1 if is_short and link.is_jump else 0
     elif (
         agent.mode != Mode.WALKING

@@ -5,7 +5,7 @@ import math
 from warband.kernel import Vec3, f32, jit
 from warband.spatial.navigation.bake.probes import LinkScene
 from warband.spatial.navigation.bake.walk_trials import ARRIVES, FALLS, IS_BLOCKED, try_walk
-from warband.spatial.navigation.navmesh import FAR, AgentSize, NavPoint, OffMeshLink
+from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, AgentSize, NavPoint, OffMeshLink
 
 SPEED_ERROR = 0.05  # the fraction by which a body's speed may differ from its link's
 TIMING_ERROR = 1 / 60  # seconds by which it may jump early or late
@@ -132,6 +132,7 @@ def _lands_and_stops(scene: LinkScene, foot: Vec3, velocity: Vec3, landing: NavP
                     is_near
                     and is_firm
                     and _is_beside(scene, landing, foot)
+                    and _is_located_with(scene, landing, foot)
                     and _can_stop(scene, foot, velocity.flat(), landing)
                 )
             is_opposed = hit.normal.dot(direction) < -_MAX_GRAZE
@@ -142,6 +143,16 @@ def _lands_and_stops(scene: LinkScene, foot: Vec3, velocity: Vec3, landing: NavP
             # By the chord's mean velocity, so that the next chord does not go into the same surface at once.
             velocity -= hit.normal * min((velocity + pull * 0.5).dot(hit.normal), 0.0)
     return False
+
+
+@jit(inline=False)
+def _is_located_with(scene: LinkScene, landing: NavPoint, foot: Vec3) -> bool:
+    """Whether a body that comes down off the navmesh plans on from the landing's side, and so does not go back."""
+    found = scene.navmesh.locate(foot)
+    if found.polygon == NO_POLYGON or foot.z - found.position.z > 0.5 * scene.navmesh.storey_height:
+        return True  # it is then tracked from the landing
+    setback = (found.position - landing.position).flat().length() - (foot - landing.position).flat().length()
+    return scene.components[found.polygon] == scene.components[landing.polygon] and setback < 0.1 * scene.navmesh.cell
 
 
 @jit
