@@ -13,6 +13,8 @@ def separate_unwalkable_pairs(
     heightfield: Mut[Heightfield], grid: SampleGrid, agent: AgentSize, first: Vec3d, max_rise: f32
 ) -> None:
     """Cells that differ in height by more than `max_rise` are never joined, and so are not tried."""
+    if _is_smooth(heightfield, agent):
+        return
     cell = f32(grid.cell)
     for y in range(TILE_CELLS + 1):
         for x in range(TILE_CELLS + 1):
@@ -38,6 +40,16 @@ def separate_unwalkable_pairs(
                         if verdict != ARRIVES or abs(span.top + end.z - other.top) > agent.radius:
                             other.is_walkable = not loses_other
                             span.is_walkable = loses_other
+
+
+@jit
+def _is_smooth(heightfield: Heightfield, agent: AgentSize) -> bool:
+    """Whether no body in a tile overhangs anything. Cells are narrower than a radius, so one does beside any step."""
+    max_overhang = min(0.25 * agent.radius, agent.step_height)
+    uneven = 0
+    for span in heightfield.spans:
+        uneven += span.is_walkable & ((span.contact_z - span.surface_z > max_overhang) | (not _is_firm(span)))
+    return uneven == 0
 
 
 @jit
