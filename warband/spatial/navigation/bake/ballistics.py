@@ -4,7 +4,8 @@ import math
 
 from warband.kernel import Vec3, f32, jit
 from warband.spatial.navigation.bake.probes import LinkScene
-from warband.spatial.navigation.navmesh import FAR, AgentSize, NavPoint, OffMeshLink
+from warband.spatial.navigation.bake.walk_trials import ARRIVES, FALLS, IS_BLOCKED, try_walk
+from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, AgentSize, NavPoint, OffMeshLink
 
 SPEED_ERROR = 0.05  # the fraction by which a body's speed may differ from its link's
 TIMING_ERROR = 1 / 60  # seconds by which it may jump early or late
@@ -66,6 +67,27 @@ def is_link_safe(scene: LinkScene, link: OffMeshLink, take_off: Vec3, direction:
         upward_speed = scene.agent.jump_speed if link.is_jump else f32(0)
         if not _lands_and_stops(scene, foot, velocity.with_z(upward_speed), link.landing, max_miss):
             return False
+    return _is_run_up_walked(scene, link, take_off, direction)
+
+
+@jit(inline=False)
+def _is_run_up_walked(scene: LinkScene, link: OffMeshLink, take_off: Vec3, direction: Vec3) -> bool:
+    """Whether walking gets to a jump's take-off, or off a drop's edge at a place from which it lands well."""
+    length = (take_off - link.start.position).dot(direction)
+    length += f32(0) if link.is_jump else _MAX_ROLL_STEPS * 0.25 * scene.agent.radius
+    for side in range(-1, 2):
+        aside = Vec3(-direction.y, direction.x, 0) * f32(side * _SIDE_ERROR)
+        wall = scene.sweep(link.start.position, aside, scene.agent.step_height)
+        start = link.start.position + aside * (0.99 * wall.fraction if wall.found else f32(1))
+        verdict, end = try_walk(scene.geometry, scene.agent, scene.navmesh.origin + start, direction * length, False)
+        if link.is_jump:
+            if verdict != ARRIVES:
+                return False
+        elif verdict == FALLS:
+            if not _lands_and_stops(scene, start + end, direction * link.speed, link.landing, f32(FAR)):
+                return False
+        elif verdict == IS_BLOCKED and not _is_beside(scene, link.landing, start + end):
+            return False
     return True
 
 
@@ -110,6 +132,7 @@ def _lands_and_stops(scene: LinkScene, foot: Vec3, velocity: Vec3, landing: NavP
                     is_near
                     and is_firm
                     and _is_beside(scene, landing, foot)
+                    and _is_located_with(scene, landing, foot)
                     and _can_stop(scene, foot, velocity.flat(), landing)
                 )
             is_opposed = hit.normal.dot(direction) < -_MAX_GRAZE
@@ -120,6 +143,16 @@ def _lands_and_stops(scene: LinkScene, foot: Vec3, velocity: Vec3, landing: NavP
             # By the chord's mean velocity, so that the next chord does not go into the same surface at once.
             velocity -= hit.normal * min((velocity + pull * 0.5).dot(hit.normal), 0.0)
     return False
+
+
+@jit(inline=False)
+def _is_located_with(scene: LinkScene, landing: NavPoint, foot: Vec3) -> bool:
+    """Whether a body that comes down off the navmesh plans on from the landing's side, and so does not go back."""
+    found = scene.navmesh.locate(foot)
+    if found.polygon == NO_POLYGON or foot.z - found.position.z > 0.5 * scene.navmesh.storey_height:
+        return True  # it is then tracked from the landing
+    setback = (found.position - landing.position).flat().length() - (foot - landing.position).flat().length()
+    return scene.components[found.polygon] == scene.components[landing.polygon] and setback < 0.1 * scene.navmesh.cell
 
 
 @jit
