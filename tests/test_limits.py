@@ -82,7 +82,7 @@ def in_force() -> dict[str, list[float]]:
         "Navigation cells of uneven ground": [tiles * side**2],
         "A navigating body's radius": code("spatial.navigation.bake", "MIN_AGENT_RADIUS"),
         "A navigated jump": code("spatial.navigation.bake.links", "_MAX_LINK_LENGTH"),
-        "Flow fields at a time": code("systems.navigation.path_search", "MAX_FLOW_FIELDS"),
+        "Flow fields at a time": code("systems.navigation.search_state", "MAX_FLOW_FIELDS"),
         "`max_clients`": code("net.server", "MAX_CLIENTS"),
         "Connections beyond `max_clients`": code("net.server", "_MAX_PENDING_CONNECTIONS"),
         "`max_in_view`": code("net.replication.views", "MAX_IN_VIEW"),

@@ -154,6 +154,7 @@ class Goal:
     @jit
     def end(self: Mut["Goal"], status: GoalStatus) -> None:
         self.steering.dirty |= self.status == GoalStatus.GOING or self.returning
+        self.steering.yielding &= self.status != GoalStatus.GOING  # or it would walk on, away from where it arrived
         self.status = status
         self.returning = False
         self.guidance = self.guidance if self.guidance == Guidance.STRAIGHT else Guidance.ROUTE  # it may yet slide

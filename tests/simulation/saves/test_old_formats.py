@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import warband as wb
+from warband.errors import ReplayError
 
 KEPT = Path(__file__).parent / "kept"
 PONY = 142867958532955
@@ -31,7 +32,10 @@ def test_a_save_of_version_1():
 
 
 def test_a_recording_of_version_1():
-    check_that_it_goes_on(wb.Simulation.replay(KEPT / "version_1.recording"))
+    """Navigation's state has changed since, and so have the checksums."""
+    check_that_it_goes_on(wb.Simulation.replay(KEPT / "version_1.recording", verify=False))
+    with pytest.raises(ReplayError, match=r"recorded by Warband 0\.1\.0"):
+        wb.Simulation.replay(KEPT / "version_1.recording")
 
 
 def test_a_record_of_mounts_of_version_1(flat_level):

@@ -26,7 +26,7 @@ _QUEUE_REACH = 3.0  # metres
 _RETURN_DELAY = 1.0  # seconds
 _MAX_RETURN_STALL = 20.0  # seconds, after which it stays where it is
 _MAX_RETURN_DISTANCE = 10.0  # metres: one that is further off has been moved by something else
-_MAX_SLIDE = 0.15  # metres past `within` that it may have come to a halt
+_MAX_SLIDE = 0.4  # metres past `within` that it may have come to a halt
 _MAX_DIRECT_RATIO = 1.25  # the longest path that counts as direct, over the straight line
 
 

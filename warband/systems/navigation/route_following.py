@@ -184,6 +184,7 @@ def _validate(
     if route.here.polygon == NO_POLYGON:
         if not (floor.walkable and floor.platform < 0):  # on a platform, or over a chasm
             _go_straight(me, agent, goal, route, params)
+            wake_after(goal, 1, params.time)  # nothing stops it at a ledge meanwhile
             return False
         route.goal = target
         route.phase = RoutePhase.WAITING

@@ -11,6 +11,7 @@ from warband.systems.navigation.link_traversal import is_traversing_link
 from warband.systems.navigation.route_state import begin_phase, steer_anew
 from warband.systems.navigation.search_state import NO_FIELD, PathResult
 
+_OTHER_WAY = 3.0  # metres: a route that is this much longer is another way, on which progress is measured afresh
 _NO_WAY_ROUND_SETBACKS = 2.0  # times that of the stall, on top of it
 
 
@@ -59,8 +60,9 @@ def _start_corridor(result: PathResult, goal: Mut[Goal], route: Mut[Route], para
     route.corridor = result.corridor
     route.drift = result.drift
     route.corner_speed = f32(0)
-    route.min_distance = FAR
     goal.distance = (result.corridor.corner() - route.here.position).flat().length() + result.corridor.remaining
+    if goal.distance > route.min_distance + _OTHER_WAY:
+        route.min_distance = FAR
     route.needs_shortest |= goal.distance >= route.planned_length and result.corridor.end == CorridorEnd.OPEN
     route.planned_length = goal.distance
     begin_phase(route, RoutePhase.CORRIDOR, params.time)
