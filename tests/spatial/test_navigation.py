@@ -295,3 +295,46 @@ def test_locating_by_the_clearance_field_agrees_with_the_bvh(name, data_file):
     differences = np.ones(points.shape, np.float32)
     _locate_both_ways(navmesh, points, differences)
     assert np.linalg.norm(differences, axis=1).max() <= 2 * navmesh.cell
+
+
+def shortest_by_visibility(blocks, start, goal):
+    """The shortest path of a point among rectangles, by Dijkstra over every pair of corners."""
+    corners = [(x, y) for low, high in blocks for x in (low[0], high[0]) for y in (low[1], high[1])]
+    points = np.array([start, goal, *corners])
+    lengths = np.linalg.norm(points[:, None] - points[None], axis=2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for low, high in blocks:
+            crossings = [
+                (side - points[:, None]) / (points[None] - points[:, None]) for side in (low + 1e-6, high - 1e-6)
+            ]
+            entry, leave = np.minimum(*crossings).max(axis=2), np.maximum(*crossings).min(axis=2)
+            lengths[entry.clip(min=0) < leave.clip(max=1)] = np.inf
+    costs = lengths[0]
+    for _ in range(20):
+        costs = (costs[:, None] + lengths).min(axis=0)
+    return costs[1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_paths_among_random_blocks_are_within_two_percent_of_the_shortest(seed):
+    random = np.random.default_rng(seed)
+    lows = np.array([(x, y) for x in range(-48, 48, 12) for y in range(-48, 48, 12)]) + random.integers(0, 4, (64, 2))
+    highs = lows + random.integers(1, 8, (64, 2))
+    boxes = [((*low, 0), (*high, 3)) for low, high in zip(lows, highs, strict=True)]
+    level = Level.from_boxes([((-60, -60, -1), (60, 60, 0)), *boxes])
+    places = level.sample(60, seed=seed, radius=0.6)
+    starts, goals = places[places[:, 2] == 0][:24].reshape(2, -1, 3)
+    grown = list(zip(lows - 0.4, highs + 0.4, strict=True))
+    for start, goal, path in zip(starts, goals, level.paths(starts, goals), strict=True):
+        assert length(path) == pytest.approx(shortest_by_visibility(grown, start[:2], goal[:2]), rel=0.02)
+
+
+def test_paths_gives_what_path_does_for_each_pair():
+    level = battlefield(4000)
+    starts, goals = level.sample(80, seed=1).reshape(2, -1, 3)
+    goals[0] = (1e4, 0, 0)
+    expected = [np.asarray(path).tolist() for path in map(level.path, starts, goals)]
+    assert [np.asarray(path).tolist() for path in level.paths(starts, goals)] == expected
+    assert (expected[0], len(level.paths(starts, goals[1])), level.paths(np.zeros((0, 3)), goals[1])) == (None, 40, [])
+    with pytest.raises(UsageError, match="starts"):
+        level.paths(starts, goals[:3])

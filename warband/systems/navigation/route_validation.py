@@ -54,11 +54,10 @@ def forget_setbacks(route: Mut[Route]) -> None:
 @jit
 def arrival_distance(navmesh: NavMesh, goal: Goal, route: Route) -> f32:
     """How near counts as arrived. The very edge of the navmesh may be a little out of a body's reach."""
-    return (
-        goal.within
-        if route.phase == RoutePhase.DIRECT
-        else max(goal.within, navmesh.cell * (2 if goal.steering.stalled_updates > 1 else 1))
-    )
+    if route.phase == RoutePhase.DIRECT:
+        return goal.within
+    is_at_edge = (route.corridor.corner() - route.goal).flat().length() > 0.25 * navmesh.cell
+    return max(goal.within, navmesh.cell * (2 if is_at_edge and goal.steering.stalled_updates > 1 else 1))
 
 
 @jit
