@@ -14,13 +14,13 @@ from warband.simulation.scenarios import BUILT_IN_SCENARIOS
 
 AGENTS, TICKS = 300, 400  # enough that rows are sorted, and that some die and rise
 PINNED = {
-    "battle": "eac89e6adf0a64de",
-    "cavalry": "72aa6aae63c141ae",
-    "crossing": "1ccb47ff237b18b4",
-    "evacuation": "0c1f6381e97c684d",
-    "heroes": "46ca6bf78135b80c",
-    "parkour": "1ec0f27fbb942478",
-    "siege": "92a42821ca1060b2",
+    "battle": "f6a189f31b3e5639",
+    "cavalry": "7dfb3b137148f1ea",
+    "crossing": "c74fdd900bf7595b",
+    "evacuation": "dfffccbfdb92d8a6",
+    "heroes": "6936e7c24e657b23",
+    "parkour": "a25033730c44cfc9",
+    "siege": "8ff35437b1b280c7",
 }
 
 

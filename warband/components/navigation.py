@@ -105,7 +105,9 @@ class Route:
     navmesh_key: u16 = 0  # the low bits of its navmesh's key, which changes with the body or a reload
     progress_tick: u16 = 0  # likewise: when it last got nearer than `min_distance`
     swap_tick: u16 = 0  # likewise: when it last changed places with another
+    start_tick: u16 = 0  # likewise: when it took up this goal, with this body
     stalls: u8 = 0  # in a row
+    is_carried: bool = False
     min_distance: f32 = FAR
     is_queued: bool = False  # it is in the `PathQueue`
     is_blocked: bool = False  # its `BlockedPlaces` are those of this goal
@@ -114,6 +116,8 @@ class Route:
     here: NavPoint = NavPoint()  # where it was last located
     navmesh_row: i32 = NO_NAVMESH
     link_speed: f32 = NO_LINKS  # of the links that it can take now
+    marked_link: i32 = NO_LINK  # one that it took lately. To come to it again is to be going round in a loop
+    links_taken: u16 = 0
     drift: f32 = 0.0  # metres that the goal has moved since the route was planned
     planned_length: f32 = FAR
     corner_speed: f32 = 0.0  # m/s at which it can take the current corner; 0 until that is worked out

@@ -8,7 +8,7 @@ import pytest
 import warband as wb
 from warband.components.goal import Goal
 from warband.ecs import Mut, Point, Time, system
-from warband.spatial import Volume
+from warband.spatial import Platform, Volume
 
 FLOOR = ((-30, -30, -1), (30, 30, 0))
 BANKS = ((-30, -4, -9), (0, 4, 0)), ((2.5, -4, -9), (30, 4, 0))
@@ -233,3 +233,80 @@ def test_a_state_that_does_not_obey_takes_no_step_until_one_does():
         sim.step(300)
         assert (crowd.goal_status == "arrived").all()
         crowd.despawn()
+
+
+def with_turned_boxes(*boxes):
+    """A floor, and boxes of (half x, half y, height, degrees, x, y)."""
+    parts = [wb.Level.from_boxes([FLOOR])]
+    vertices = [parts[0].vertices]
+    for half_x, half_y, height, degrees, x, y in boxes:
+        c, s = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        parts.append(wb.Level.from_boxes([((-half_x, -half_y, 0), (half_x, half_y, height))]))
+        vertices.append(parts[-1].vertices @ np.array([[c, s, 0], [-s, c, 0], [0, 0, 1]]) + (x, y, 0))
+    return wb.Level.from_triangles(np.vstack(vertices), np.vstack([each.faces + 8 * k for k, each in enumerate(parts)]))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_among_boxes_that_overlap_every_order_ends_and_on_its_own_floor(seed):
+    random = np.random.default_rng(seed)
+    sizes, heights = random.uniform(0.4, 2.8, (9, 2)), random.choice([0.3, 0.8, 1.5, 2.5], (9, 1))
+    level = with_turned_boxes(*np.hstack([sizes, heights, random.uniform((0, -6, -6), (90, 6, 6), (9, 3))]))
+    places = level.sample(4000, seed=seed)
+    starts, goals = places[abs(places[:, :2]).max(axis=1) < 9][:200].reshape(2, -1, 3)
+    sim = wb.Simulation(level, features=["navigation"], content=[{"kinds": {"soldier": {"blocking": "nobody"}}}])
+    crowd = sim.spawn_many("soldier", starts)
+    crowd.go_to(goals)
+    sim.step(120 * 60)
+    assert sim.event_counts()["arrived"] + sim.event_counts()["unreachable"] == len(crowd)
+    assert abs(crowd.position - goals)[crowd.goal_status == "arrived", 2].max() < 1.3
+
+
+def test_one_on_a_ferry_waits_at_its_edge_until_it_docks():
+    ferry = Platform((0, -2, -0.2), (3, 2, 0), path=[(5, 0, 0)], speed=1, pause=2)
+    level = wb.Level.from_boxes([((-12, -4, -1), (0, 4, 0)), ((8, -4, -1), (20, 4, 0))]).with_(platforms=[ferry])
+    sim = wb.Simulation(level, features=["navigation"])
+    hero = sim.spawn("soldier", at=(1.5, 0, 0))
+    sim.step(200)
+    hero.go_to((-5, 0, 0))
+    assert finish(sim, hero, 40)[:, 2].min() > -0.45  # it may lean over the edge by a step
+    assert hero.goal_status == "arrived"
+
+
+def test_a_flying_mount_lands_at_a_goal_on_a_tower():
+    sim = simulate(FLOOR, ((10, -3, 0), (16, 3, 8)), features=["navigation", "mounts"])
+    hero = sim.spawn("soldier", at=(-15, 0, 0))
+    hero.grant_mount("griffin")
+    hero.select_mount("griffin")
+    hero.press("mount")
+    sim.step(60)
+    hero.press("jump")
+    hero.steer(up=1)
+    sim.step(60)
+    hero.go_to((13, 0, 8))
+    sim.step(30 * 60)
+    assert (hero.goal_status, hero.mount.mode) == ("arrived", "walking")
+    assert hero.mount.position == pytest.approx((13, 0, 8), abs=0.8)
+
+
+def test_one_who_is_getting_off_takes_a_door_that_its_mount_could_not():
+    wall = ((0, -30, 0), (0.3, -1, 4)), ((0, 1, 0), (0.3, 30, 4)), ((0, -1, 2.2), (0.3, 1, 4))
+    sim = simulate(FLOOR, *wall, features=["navigation", "mounts"])
+    for stays_on in (False, True):
+        hero = sim.spawn("soldier", at=(-12, 9 * stays_on, 0))
+        hero.press("mount")
+        sim.step(60)
+        if not stays_on:
+            hero.press("dismount")
+        hero.go_to((5, 0, 0))
+        finish(sim, hero, 20)
+        assert hero.goal_status == ("unreachable" if stays_on else "arrived")
+
+
+def test_one_who_crouches_soon_gives_up_a_jump():
+    sim = simulate(*BANKS)
+    hero = sim.spawn("soldier", at=(-6, 0, 0))
+    hero.hold("crouch")
+    sim.step(5)
+    hero.go_to((9, 0, 0))
+    sim.step(10)
+    assert hero.goal_status == "unreachable"

@@ -2,6 +2,7 @@
 
 In version 1, the first character is 6 ticks into a dash, with 40 damage still to land. The second sits on its pony.
 The third has learnt a skill, carries scrap, and is on its way round a wall. The recording is of those 6 ticks.
+Version 2 is that scene 3 ticks later, with the third sent again in between. Its recording is of those 3 ticks.
 """
 
 from pathlib import Path
@@ -15,10 +16,10 @@ KEPT = Path(__file__).parent / "kept"
 PONY = 142867958532955
 
 
-def check_that_it_goes_on(sim):
+def check_that_it_goes_on(sim, tick=36):
     dasher, rider, walker = sim.crowd()[:3]
-    assert sim.tick == 36
-    sim.step(6)
+    assert sim.tick == tick
+    sim.step(42 - tick)
     assert (dasher.position[0], dasher.attribute("health")) == (pytest.approx(7, abs=0.01), 60)
     sim.step(400)
     sim.validate()
@@ -36,6 +37,15 @@ def test_a_recording_of_version_1():
     check_that_it_goes_on(wb.Simulation.replay(KEPT / "version_1.recording", verify=False))
     with pytest.raises(ReplayError, match=r"recorded by Warband 0\.1\.0"):
         wb.Simulation.replay(KEPT / "version_1.recording")
+
+
+def test_a_save_of_version_2():
+    check_that_it_goes_on(wb.Simulation.load(KEPT / "version_2.warband"), 39)
+
+
+def test_a_recording_of_version_2():
+    """Without its checksums, which any new field or corrected rule may change."""
+    check_that_it_goes_on(wb.Simulation.replay(KEPT / "version_2.recording", verify=False), 39)
 
 
 def test_a_record_of_mounts_of_version_1(flat_level):

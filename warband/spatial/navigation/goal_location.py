@@ -9,6 +9,7 @@ from warband.spatial.navigation.search import WORK_PER_RAY, Search
 
 _MIN_WALL_THICKNESS = 1e-4  # metres
 _FACE_TOLERANCE = 1e-3  # metres within which a goal is on a face
+_ABOVE = 0.05  # metres above a goal from which to look for what it rests on
 _FIRST_REACH = 4.0  # metres round a goal in which to look for the nearest reachable point, before looking further
 
 
@@ -18,6 +19,9 @@ def locate_goal(navmesh: NavMesh, geometry: Geometry, goal: Vec3) -> NavPoint:
     found = navmesh.locate(goal)
     if found.polygon == NO_POLYGON or (found.position - goal).flat() == Vec3(0, 0, 0):
         return found
+    height = goal.z - found.position.z - navmesh.storey_height
+    if height > 0 and geometry.ray(navmesh.origin + goal + Vec3(0, 0, _ABOVE), Vec3(0, 0, -height - _ABOVE)).found:
+        return NavPoint()  # it is on top of something that is too small to stand on, and not beside it
     outward = _front_of_face_at(navmesh, geometry, goal.with_z(found.position.z), found.position)
     goal += outward * (4 * _FACE_TOLERANCE)
     clear_fraction = _clear_fraction(navmesh, geometry, goal.with_z(found.position.z), found.position)

@@ -7,6 +7,7 @@ from warband.ecs import Commands, Entity, Lookup, Mut, Time, Writer, bundle, f32
 from warband.systems.goals import arrive, give_up
 
 _CHECK_SECONDS = 0.1  # between looks at the target, for one that has stopped
+_CROWD_DEPTH = 3.0  # metres beyond `within` at which one that stopped behind others has still caught up
 _MIN_MOVE = 0.25  # metres that the target must have moved before such a one sets off again
 
 
@@ -29,7 +30,7 @@ def follow_targets(
         if deferred is None:
             params.commands.remove(me, Chase)
     elif chase.target not in params.bodies or not params.bodies[chase.target].alive:
-        _end_chase(me, goal, params)
+        _end_chase(me, transform, goal, params)
     elif goal.status == GoalStatus.GOING:
         if goal.steering.dirty or goal.steering.due == tick & TICK_MASK:
             goal.position = params.transforms[chase.target].position
@@ -47,11 +48,14 @@ def start_chase(goal: Mut[Goal], target: Transform, speed: f32, within: f32) -> 
 
 
 @jit
-def _end_chase(me: Entity, goal: Mut[Goal], params: ChaseParams) -> None:
+def _end_chase(me: Entity, transform: Transform, goal: Mut[Goal], params: ChaseParams) -> None:
     """It has arrived if it had caught up."""
     goal.chasing = False
     goal.announced = True
-    if goal.status == GoalStatus.ARRIVED:
+    if (
+        goal.status == GoalStatus.ARRIVED
+        and (goal.position - transform.position).length() <= goal.within + _CROWD_DEPTH
+    ):
         arrive(me, goal, params.arrivals)
     else:
         give_up(me, goal, params.failures)

@@ -146,7 +146,7 @@ def _sweep_guarded_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> boo
     floor = copy(mover.floor)
     if _sweep_substep(mover, scene, wanted):
         return True
-    if not (floor.walkable and floor.platform < 0 and keeps_to_floor(mover, scene)):
+    if not (floor.walkable and keeps_to_floor(mover, scene)):
         return False
     for along, aside in _LEDGE_DEFLECTIONS:
         mover.position, mover.floor = start, floor

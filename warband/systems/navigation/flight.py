@@ -23,14 +23,21 @@ from warband.systems.navigation.route_validation import MAX_DRIFT, follow_goal
 
 _REPLAN_SECONDS = 2.0
 _CORNER_TOLERANCE = 0.25  # metres
-_CORNER_SECONDS = 0.15  # it slows so as to be this far from a corner
+_CORNER_DISTANCE = 3.0  # metres within which it is steered on every tick
+_LANDING_RADIUS = 1.0  # metres
 _MIN_CORNER_SPEED = 1.0  # m/s
 _LOOK_AHEAD = 0.7  # metres along the ground, for the floor's height
 
 
 @jit(inline=False)
 def follow_flight(
-    me: Entity, agent: Agent, navmesh: NavMesh, goal: Mut[Goal], route: Mut[Route], params: NavigationParams
+    me: Entity,
+    agent: Agent,
+    navmesh: NavMesh,
+    braking: f32,
+    goal: Mut[Goal],
+    route: Mut[Route],
+    params: NavigationParams,
 ) -> None:
     """No line is checked on the way. It plans again every few seconds, and so flies straight as soon as it can."""
     position = agent.position - navmesh.origin
@@ -55,6 +62,10 @@ def follow_flight(
         goal.steering.update_now = True
     set_direction(goal, offset, corridor.remaining)
     is_ending = corridor.is_on_last_leg() and corridor.end == CorridorEnd.GOAL
+    if is_ending and route.is_carried and _is_on_floor(navmesh, corridor.corner()):
+        # A mount cannot hover, so it lands, and walks the rest.
+        is_ending = False
+        goal.direction = Vec3(0, 0, -1) if offset.flat().length() < _LANDING_RADIUS else goal.direction
     if (
         is_ending
         and goal.distance <= max(goal.within, _CORNER_TOLERANCE)
@@ -71,14 +82,19 @@ def follow_flight(
         request_path(me, route, params)
     if not corridor.is_airborne:
         _hover(navmesh, position, goal, route)
-    if not is_ending:
-        goal.guided_speed = _MIN_CORNER_SPEED + offset.length() / (2 * _CORNER_SECONDS)
-        goal.steering.update_now |= offset.length() < agent.top_speed * 4 * _CORNER_SECONDS
+    goal.guided_speed = _MIN_CORNER_SPEED + math.sqrt(braking * offset.length())  # at half its rate of braking
+    goal.steering.update_now |= offset.length() < _CORNER_DISTANCE or goal.guided_speed < agent.velocity.length()
     wake_after(
         goal,
         1 + int(max(offset.length() - goal.within - 2, 0.0) / (max(agent.top_speed, 1.0) * params.time.dt * 2)),
         params.time,
     )
+
+
+@jit
+def _is_on_floor(navmesh: NavMesh, point: Vec3) -> bool:
+    floor = navmesh.locate(point)
+    return floor.polygon != NO_POLYGON and navmesh.is_at(floor.position, point, navmesh.cell)
 
 
 @jit

@@ -11,6 +11,7 @@ from warband.ecs import Entity, Mut, Time, Vec3, f32, jit
 from warband.spatial.navigation.graph import NO_LINKS, WaypointGraph
 from warband.spatial.navigation.navmesh import NavMesh, OffMeshLink
 from warband.systems.avoidance.agent import Agent
+from warband.systems.movement.mover_state import top_speed
 from warband.systems.navigation.route_state import (
     LinkRequest,
     NavigationParams,
@@ -42,7 +43,8 @@ def link_speed_of(agent: Agent, route: Route, table: MovementTable, graph: Waypo
         return NO_LINKS
     if route.failed_jumps >= MAX_FAILED_JUMPS:
         return 0
-    speed = table.kinds[agent.kind].walk_speed * (agent.speed_scale if agent.speed_scale > 0 else f32(1))
+    rule = table.kinds[agent.kind]
+    speed = top_speed(rule, Mode.WALKING, agent.height) * (agent.speed_scale if agent.speed_scale > 0 else f32(1))
     return min(f32(math.floor(speed / _SPEED_STEP)) * _SPEED_STEP, max(graph.max_link_speed, 0.0))
 
 

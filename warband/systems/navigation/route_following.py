@@ -41,7 +41,7 @@ from warband.systems.navigation.route_validation import (
     resume_after_link,
     validate_route,
 )
-from warband.systems.navigation.stalls import watch_progress
+from warband.systems.navigation.stalls import watch_for_loops, watch_progress
 
 _SPEED_MARGIN = 3.0  # m/s that a character may gain before it is next woken
 _MAX_SLEEP = 1000  # ticks
@@ -123,11 +123,15 @@ def _follow_route(
     if goal.is_new or route.navmesh_key != navmesh.key & KEY_MASK or route.flies != flies:
         _restart(navmesh, flies, goal, route, params)
     route.navmesh_row = row
+    route.is_carried = agent.entity != me
     was_in_flight = route.phase == RoutePhase.FLIGHT
     if flies:
-        follow_flight(me, agent, navmesh, goal, route, params)
+        rule = avoidance.movement_table.kinds[agent.kind]
+        follow_flight(me, agent, navmesh, min(rule.braking, rule.acceleration), goal, route, params)
     elif not (is_traversing_link(route) and traverse_link(navmesh, agent, goal, route, intent, params.time)):
         if was_in_flight:
+            if goal.has_order():
+                watch_for_loops(me, agent, route, params)
             resume_after_link(route, params.time)
         position = navmesh_position(navmesh, params.terrain, agent.position, agent.height)
         target = navmesh_position(navmesh, params.terrain, goal.position, agent.height)
@@ -161,7 +165,7 @@ def _restart(navmesh: NavMesh, flies: bool, goal: Mut[Goal], route: Mut[Route], 
     route.navmesh_key = navmesh.key & KEY_MASK
     route.flies = flies
     route.phase = RoutePhase.UNPLANNED
-    route.progress_tick = params.time.tick & TICK_MASK
+    route.start_tick = route.progress_tick = params.time.tick & TICK_MASK
     forget_setbacks(route)
 
 
@@ -184,7 +188,10 @@ def _validate(
     if route.here.polygon == NO_POLYGON:
         if not (floor.walkable and floor.platform < 0):  # on a platform, or over a chasm
             _go_straight(me, agent, goal, route, params)
-            wake_after(goal, 1, params.time)  # nothing stops it at a ledge meanwhile
+            goal.guidance = Guidance.ROUTE
+            wake_after(goal, 1, params.time)
+            if goal.has_order():
+                watch_progress(me, agent, goal, route, params)
             return False
         route.goal = target
         route.phase = RoutePhase.WAITING

@@ -5,7 +5,8 @@ from warband.components.navigation import Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
 from warband.components.terrain import Terrain
 from warband.components.ticks import TICK_MASK
-from warband.ecs import Entity, Mut, Time, Vec3, Writer, bundle, event, f32, jit
+from warband.ecs import Entity, Mut, Time, Vec3, Writer, bundle, event, f32, i32, jit
+from warband.spatial.navigation.navmesh import NO_LINK
 from warband.systems.avoidance.agent import Agent
 
 STALL_SECONDS = 2.0  # with no progress, after which a character has stalled
@@ -28,10 +29,11 @@ class LinkRequest:
 
 @event
 class Stalled:
-    """A character with an order has got no nearer for a while."""
+    """A character with an order has got no nearer for a while, or has come round to a link again."""
 
     who: Entity
     agent: Agent
+    link: i32 = NO_LINK
 
 
 @bundle

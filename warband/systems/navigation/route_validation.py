@@ -45,6 +45,8 @@ def forget_setbacks(route: Mut[Route]) -> None:
     """Clear what it has learnt on the way to an earlier goal."""
     route.failed_jumps = 0
     route.stalls = 0
+    route.marked_link = NO_LINK
+    route.links_taken = 0
     route.is_blocked = False
     route.needs_shortest = False
     route.planned_length = FAR
@@ -131,6 +133,7 @@ def follow_goal(navmesh: NavMesh, target: Vec3, route: Mut[Route]) -> bool:
     if moved > 0:
         route.min_distance += moved
         route.planned_length = FAR
+        route.marked_link = NO_LINK
         route.drift += moved if route.flies or _is_short_walk(navmesh, before, target) else f32(FAR)
         route.drift = min(route.drift, FAR)
     return True

@@ -10,10 +10,26 @@ from warband.components.navigation import BlockedPlaces, Route, RoutePhase
 from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
 from warband.components.ticks import TICK_MASK
-from warband.ecs import Commands, Entity, Lookup, Mut, Vec3, Writer, bundle, code_of, copy, f32, jit, local, system
+from warband.ecs import (
+    Commands,
+    Entity,
+    Lookup,
+    Mut,
+    Vec3,
+    Writer,
+    assign,
+    bundle,
+    code_of,
+    copy,
+    f32,
+    i32,
+    jit,
+    local,
+    system,
+)
 from warband.spatial import Neighbour
 from warband.spatial.navigation.discs import MAX_DISCS, Disc
-from warband.spatial.navigation.navmesh import FAR
+from warband.spatial.navigation.navmesh import FAR, NO_LINK
 from warband.systems.avoidance.agent import Agent
 from warband.systems.goals import arrive, covers_goal, give_up
 from warband.systems.navigation.link_queue import LinkLine, link_line_of
@@ -55,6 +71,17 @@ def watch_progress(me: Entity, agent: Agent, goal: Goal, route: Mut[Route], para
         params.stalls.send(Stalled(me, agent))
 
 
+@jit
+def watch_for_loops(me: Entity, agent: Agent, route: Mut[Route], params: NavigationParams) -> None:
+    """Call it after each link. The mark moves on at each power of two, which finds a loop of any length."""
+    link = route.corridor.link
+    if link == route.marked_link:
+        params.stalls.send(Stalled(me, agent, i32(link)))
+    route.links_taken += 1
+    if route.links_taken & (route.links_taken - 1) == 0:
+        route.marked_link = link
+
+
 @bundle
 class StallParams:
     goals: Lookup[Mut[Goal]]
@@ -73,45 +100,61 @@ def handle_stalls(stalled: Stalled, params: StallParams, squeezing: SqueezeParam
     goal, route = params.goals[who], params.routes[who]
     if goal.status != GoalStatus.GOING:
         return
-    idle, arrived, moving = _count_in_the_way(who, agent, goal, route, params)
-    may_squeeze = has_waited_to_squeeze(agent, route, squeezing) and route.phase != RoutePhase.QUEUED
-    if may_squeeze and moving + arrived > 0 and (gain := squeeze_past(who, agent, squeezing)) > 0:
-        # That is no progress of its own, and it may go on to the next without waiting so long.
-        route.min_distance = goal.distance - gain
-        wait = STALL_SECONDS - 1.5 * SWAP_SECONDS
-        route.progress_tick = (squeezing.time.tick - int(wait / squeezing.time.dt)) & TICK_MASK
+    navmesh = params.navmeshes.baked[route.navmesh_row]
+    position = agent.position - navmesh.origin
+    idle, arrived, moving = _count_in_the_way(who, agent, goal, route, params) if stalled.link == NO_LINK else (0, 0, 0)
+    if moving + arrived > 0 and _try_squeezing(who, agent, goal, route, squeezing):
         return
-    if moving > 0 or (idle + arrived == 0 and route.phase == RoutePhase.QUEUED):
+    if moving > 0 or (idle + arrived == 0 and route.phase == RoutePhase.QUEUED and stalled.link == NO_LINK):
         return
     if idle + arrived > 0 and goal.distance <= _BESIDE_DISTANCE and _is_goal_taken(who, agent, goal, params):
         arrive(who, goal, params.arrivals)
         return
-    blocked = local(BlockedPlaces(distance=goal.distance))
-    if route.is_blocked and who in params.blocked_places:
-        blocked = local(copy(params.blocked_places[who]))
-    if goal.distance < blocked.distance - _REAL_PROGRESS:
-        blocked.setbacks = f32(0)
-        blocked.distance = goal.distance
-    blocked.last_setback = _YIELDING_SETBACK if arrived > 0 and idle == 0 else 1
-    blocked.setbacks += blocked.last_setback
+    blocked = local(_with_setback(who, goal, route, _YIELDING_SETBACK if arrived > 0 and idle == 0 else 1, params))
     if blocked.setbacks > MAX_SETBACKS:
         if goal.or_nearest or (goal.distance <= 2 * _NOTICE_DISTANCE and _is_goal_taken(who, agent, goal, params)):
             arrive(who, goal, params.arrivals)
         else:
             give_up(who, goal, params.failures)
         return
-    origin = params.navmeshes.baked[route.navmesh_row].origin
-    if idle + arrived == 0:  # by the level, which the navmesh has wrong there, or by a platform
-        _add_disc(
-            blocked, Disc(agent.position - origin + goal.direction.flat() * (2 * agent.radius), 1.5 * agent.radius)
-        )
+    if stalled.link != NO_LINK:
+        _add_disc(blocked, Disc(navmesh.links[stalled.link].start.position, navmesh.cell))
+    elif idle + arrived == 0:  # by the level, which the navmesh has wrong there, or by a platform
+        _add_disc(blocked, Disc(position + goal.direction.flat() * (2 * agent.radius), 1.5 * agent.radius))
     elif idle > 0 or blocked.setbacks > 2 * _YIELDING_SETBACK:
-        _add_standing_bodies(blocked, who, agent, agent.position - origin, params)
+        _add_standing_bodies(blocked, who, agent, position, params)
     params.commands.add(who, copy(blocked))
     route.is_blocked = True
     route.planned_length = FAR
     route.phase = RoutePhase.UNPLANNED
     steer_anew(goal)
+
+
+@jit
+def _try_squeezing(who: Entity, agent: Agent, goal: Goal, route: Mut[Route], params: SqueezeParams) -> bool:
+    """A change of places is no progress of its own, and it may go on to the next without waiting so long."""
+    if route.phase == RoutePhase.QUEUED or not has_waited_to_squeeze(agent, route, params):
+        return False
+    gain = squeeze_past(who, agent, params)
+    if gain > 0:
+        route.min_distance = goal.distance - gain
+        route.progress_tick = (
+            params.time.tick - int((STALL_SECONDS - 1.5 * SWAP_SECONDS) / params.time.dt)
+        ) & TICK_MASK
+    return gain > 0
+
+
+@jit
+def _with_setback(who: Entity, goal: Goal, route: Route, setback: f32, params: StallParams) -> BlockedPlaces:
+    blocked = local(BlockedPlaces(distance=goal.distance))
+    if route.is_blocked and who in params.blocked_places:
+        assign(blocked, params.blocked_places[who])
+    if goal.distance < blocked.distance - _REAL_PROGRESS:
+        blocked.setbacks = f32(0)
+        blocked.distance = goal.distance
+    blocked.last_setback = setback
+    blocked.setbacks += setback
+    return copy(blocked)
 
 
 @jit
