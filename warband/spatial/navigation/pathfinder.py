@@ -12,7 +12,8 @@ from warband.spatial.navigation.goal_location import can_reach, locate_goal
 from warband.spatial.navigation.graph import NO_LINKS, WaypointGraph, is_straight_walk
 from warband.spatial.navigation.graph.build import build_graph
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, NavMesh, NavPoint
-from warband.spatial.navigation.search import SearchPool, goal_marker
+from warband.spatial.navigation.search import goal_marker
+from warband.spatial.navigation.search_pool import SearchPool
 from warband.spatial.navigation.string_pulling import NodePath, append_path
 
 _HEURISTIC_WEIGHT = 1.01  # it spares the search the many paths that are within a hair of the shortest

@@ -6,8 +6,8 @@ field, which serves any number of agents. Its *work* counts expansions, and rays
 
 from typing import Annotated
 
-from warband.kernel import EMPTY, Array, Buffer, Mut, Span, Vec3, f32, i16, i32, jit, struct
-from warband.kernel.primitives import unchecked, writable
+from warband.kernel import EMPTY, Array, Mut, Span, Vec3, f32, i16, i32, jit, struct
+from warband.kernel.primitives import unchecked
 from warband.spatial.navigation.discs import Disc, is_blocked, is_route_blocked
 from warband.spatial.navigation.graph import LANDMARKS, NO_LINKS, SectorMember, WaypointGraph, inset, is_in_sight
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, NavMesh, NavPoint
@@ -305,51 +305,6 @@ def is_exit_blocked(graph: WaypointGraph, discs: Span[Disc], member: SectorMembe
     if len(discs) == 0:
         return False
     return is_route_blocked(discs, graph.nodes[member.node].point.position, member.point.position, target)
-
-
-@struct
-class SearchPool:
-    """Memory for several searches at once. That of each is not touched until it is used."""
-
-    rows_each: int = 0
-    headers: Buffer[SearchHeader] = EMPTY
-    floats: Buffer[f32] = EMPTY
-    indices: Buffer[i32] = EMPTY
-    heaps: Buffer[int] = EMPTY
-
-    @jit(inline=False)
-    def reserve(self: Mut["SearchPool"], count: int, graph: WaypointGraph) -> bool:
-        """Make room for so many searches of a graph. Returns whether that has ended those in progress."""
-        rows = max(len(graph.nodes) + MAX_EXTRA_NODES, len(graph.first_region_links), self.rows_each)
-        if rows == self.rows_each and count <= len(self.headers):
-            return False
-        self.rows_each = rows
-        self.headers.clear()
-        for _ in range(count):
-            self.headers.append(SearchHeader())
-        self.floats.clear()
-        self.indices.clear()
-        self.heaps.clear()
-        self.floats.set_length(2 * rows * count)
-        self.indices.set_length(2 * rows * count)
-        self.heaps.set_length(2 * rows * count)
-        return True
-
-    @jit
-    def search(self, number: int) -> Search:
-        """Only one thread at a time may write to a search."""
-        rows = self.rows_each
-        first = 2 * rows * number
-        floats = writable(self.floats.items)[first:]
-        indices = writable(self.indices.items)[first:]
-        return Search(
-            writable(self.headers.items)[number : number + 1],
-            floats[:rows],
-            indices[:rows],
-            floats[rows : 2 * rows],
-            indices[rows : 2 * rows],
-            writable(self.heaps.items)[first : first + 2 * rows],
-        )
 
 
 @jit(inline=False)

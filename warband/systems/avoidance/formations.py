@@ -10,7 +10,7 @@ from warband.components.terrain import Terrain
 from warband.ecs import Commands, Entity, Lookup, Mut, Point, Writer, bundle, jit, resource, system
 from warband.spatial.navigation.goal_location import can_reach, locate_goal
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
-from warband.spatial.navigation.search import SearchPool
+from warband.spatial.navigation.search_pool import SearchPool
 from warband.systems.avoidance.agent import Agent, AvoidanceParams, agent_of, navmesh_row_of
 from warband.systems.goals import give_up
 

@@ -133,28 +133,38 @@ def _follow_route(
             if goal.has_order():
                 watch_for_loops(me, agent, route, params)
             resume_after_link(route, params.time)
-        position = navmesh_position(navmesh, params.terrain, agent.position, agent.height)
-        target = navmesh_position(navmesh, params.terrain, goal.position, agent.height)
-        goal.guidance = Guidance.ROUTE
-        goal.guided_speed = math.inf
-        if needs_validation(navmesh, position, target, goal, route, params.time):
-            is_free = route.phase != RoutePhase.CORRIDOR or target != route.goal
-            if (
-                is_free
-                and not route.is_blocked
-                and navmesh.clearance.is_line_clear(position, target, navmesh.snap_distance)
-            ):
-                aim_at_goal(target, goal, route, params.time)
-            elif not _validate(me, agent, floor, navmesh, position, target, goal, route, params, avoidance):
-                return
-        if route.phase == RoutePhase.DIRECT:
-            _head_for_end(me, agent, navmesh, (target - position).flat(), goal, route, params)
-        elif route.phase == RoutePhase.WAITING:
-            _wait((target - position).flat(), goal, route, params)
-        else:
-            _follow_corridor(me, agent, navmesh, position, goal, route, params, avoidance)
+        _follow_on_navmesh(me, agent, floor, navmesh, goal, route, params, avoidance)
     if goal.has_order():
         watch_progress(me, agent, goal, route, params)
+
+
+@jit
+def _follow_on_navmesh(
+    me: Entity,
+    agent: Agent,
+    floor: Floor,
+    navmesh: NavMesh,
+    goal: Mut[Goal],
+    route: Mut[Route],
+    params: NavigationParams,
+    avoidance: AvoidanceParams,
+) -> None:
+    position = navmesh_position(navmesh, params.terrain, agent.position, agent.height)
+    target = navmesh_position(navmesh, params.terrain, goal.position, agent.height)
+    goal.guidance = Guidance.ROUTE
+    goal.guided_speed = math.inf
+    if needs_validation(navmesh, position, target, goal, route, params.time):
+        may_go_straight = not route.is_blocked and (route.phase != RoutePhase.CORRIDOR or target != route.goal)
+        if may_go_straight and navmesh.clearance.is_line_clear(position, target, navmesh.snap_distance):
+            aim_at_goal(target, goal, route, params.time)
+        elif not _validate(me, agent, floor, navmesh, position, target, goal, route, params, avoidance):
+            return
+    if route.phase == RoutePhase.DIRECT:
+        _head_for_end(me, agent, navmesh, (target - position).flat(), goal, route, params)
+    elif route.phase == RoutePhase.WAITING:
+        _wait((target - position).flat(), goal, route, params)
+    else:
+        _follow_corridor(me, agent, navmesh, position, goal, route, params, avoidance)
 
 
 @jit
@@ -190,8 +200,6 @@ def _validate(
             _go_straight(me, agent, goal, route, params)
             goal.guidance = Guidance.ROUTE
             wake_after(goal, 1, params.time)
-            if goal.has_order():
-                watch_progress(me, agent, goal, route, params)
             return False
         route.goal = target
         route.phase = RoutePhase.WAITING

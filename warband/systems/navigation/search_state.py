@@ -6,7 +6,8 @@ from warband.ecs import EMPTY, Buffer, Entity, Mut, Span, Vec3, event, f32, i32,
 from warband.kernel.primitives import writable
 from warband.spatial.navigation.graph import NO_LINKS
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NavPoint
-from warband.spatial.navigation.search import MAX_EXTRA_NODES, SearchPool
+from warband.spatial.navigation.search import MAX_EXTRA_NODES
+from warband.spatial.navigation.search_pool import SearchPool
 
 WORKERS = 16  # each has memory for one search. It is not the number of threads, which must change no result
 MAX_FLOW_FIELDS = 32  # their searches are numbered after the workers'

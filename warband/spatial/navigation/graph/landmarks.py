@@ -10,7 +10,7 @@ from warband.spatial.arrays import Records, as_span
 from warband.spatial.mesh.orientation import connected_components
 from warband.spatial.navigation.graph import LANDMARKS, Edge, LandmarkDistances, WaypointGraph
 from warband.spatial.navigation.navmesh import FAR
-from warband.spatial.navigation.search import SearchPool
+from warband.spatial.navigation.search_pool import SearchPool
 
 _MAX_UNITS = 32_000  # fits an i16
 
