@@ -17,8 +17,7 @@ WORK_PER_RAY = 1
 WORK_PER_EXPANSION = 3
 
 _MAX_SHORT_DISTANCE = 24.0  # metres
-_SHORT_DETOUR_RATIO = 1.2  # a short path is at most this many times its distance, and `_SHORT_DETOUR` metres more
-_SHORT_DETOUR = 4.0
+_SHORT_DETOURS = (1.5, 6.0)  # metres by which a short path may be longer than its distance, at each try
 _MIN_COST = 1e-3  # metres. A cost is never 0, as its sign says whether its node is closed
 _KEYS_PER_METRE = 256  # a heap entry is an estimate in these units, above a node's number
 _MAX_KEY = 2e9
@@ -134,16 +133,23 @@ class Search:
         distance = (goal.position - start.position).length()
         if distance > _MAX_SHORT_DISTANCE:
             return False
-        self.reset(link_speed)
-        header = self.headers[0]
-        header.best_cost = max_length = _SHORT_DETOUR_RATIO * distance + _SHORT_DETOUR
-        header.focus = goal.position
-        header.uses_landmarks = False
-        self.set_start(navmesh, graph, start, f32(1), discs)
-        self.add_goal(navmesh, graph, goal, 0, discs)
-        while not self.is_finished():
-            self.expand_next(graph)
-        return header.best_cost < max_length
+        work = 0
+        for detour in _SHORT_DETOURS:
+            self.reset(link_speed)
+            header = self.headers[0]
+            header.best_cost = max_length = distance + f32(detour)
+            header.focus = goal.position
+            header.uses_landmarks = False
+            header.work = work
+            self.set_start(navmesh, graph, start, f32(1), discs)
+            if header.touched_count > 0:
+                self.add_goal(navmesh, graph, goal, 0, discs)
+            while not self.is_finished():
+                self.expand_next(graph)
+            if header.best_cost < max_length:
+                return True
+            work = header.work
+        return False
 
     @jit
     def _may_pass(self, member: SectorMember) -> bool:

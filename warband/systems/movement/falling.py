@@ -23,7 +23,9 @@ def fall(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     mover.velocity = horizontal + mover.up * after
 
     wanted = (horizontal + mover.horizontal(motion.additive)) * dt
-    move = wanted if is_leaping(mover, scene) else clip_to_bodies(mover, scene, wanted, dt)
+    move = clip_to_bodies(mover, scene, wanted, dt)
+    if move != wanted and is_leaping(mover, scene):
+        move = wanted
     clip_mover_velocity(mover, wanted, move, dt)
     # The mean of the two speeds traces the true parabola, at any tick rate.
     move += mover.up * (((before + after) * 0.5 + motion.additive.dot(mover.up)) * dt)

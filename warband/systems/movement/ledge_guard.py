@@ -79,7 +79,7 @@ def floor_beside(navmesh: NavMesh, foot: Vec3) -> NavPoint:
     return best
 
 
-@jit
+@jit(inline=False)
 def is_leaping(mover: Mover, scene: Scene) -> bool:
     """Whether it is taking an off-mesh link. A body that strays onto the landing must not make it fall short."""
     return mover.me in scene.goals and scene.goals[mover.me].guidance == Guidance.LEAP

@@ -19,6 +19,7 @@ from warband.systems.movement.stair_stepping import STEP_TOLERANCE, half_plane_o
 
 MAX_SUBSTEPS = 256  # in one tick; past that, they grow longer
 _LEDGE_DEFLECTIONS = ((0.8, 0.6), (0.8, -0.6), (0.28, 0.96), (0.28, -0.96))  # cosines and sines
+_MAX_OUTWARD = 0.25  # a deflection that leads further out over the edge than this is not worth a sweep
 MAX_DEFLECTIONS = 7  # in one substep; the rest of it is dropped
 
 
@@ -148,8 +149,11 @@ def _sweep_guarded_substep(mover: Mut[Mover], scene: Scene, wanted: Vec3) -> boo
         return True
     if not (floor.walkable and keeps_to_floor(mover, scene)):
         return False
+    outward = floor.normal.flat()  # of the edge that it leans over, if it does
     for along, aside in _LEDGE_DEFLECTIONS:
         mover.position, mover.floor = start, floor
+        if (wanted * along + mover.up.cross(wanted) * aside).dot(outward) > _MAX_OUTWARD * wanted.length():
+            continue
         if _sweep_substep(mover, scene, (wanted * along + mover.up.cross(wanted) * aside) * along):
             return True
     mover.position, mover.floor = start, floor

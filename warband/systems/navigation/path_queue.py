@@ -20,7 +20,7 @@ WORK_PER_BODY = 180  # in a second
 MIN_WORK = 360_000  # in a second
 
 _WORK_OF_ASKING = 3  # that a character has done on this tick, to find that it needs a search
-_REQUESTS_PER_WORKER = 8  # fewer are not worth another worker, whose memory is cold
+_REQUESTS_PER_WORKER = 32  # fewer are not worth another worker, whose memory is cold
 _NO_LIMIT = 2**62
 
 

@@ -70,6 +70,7 @@ def follow_routes(
     selected, turning = select_rows(ids, transforms, bodies, movements, goals, intents, avoidance.time.tick)
     for row in SetBits(selected):
         prefetch(routes, row)
+        prefetch(routes[row].corridor.corners, -2)  # the last of the fields that every update reads
     write_sticks(turning, bodies, goals, intents, avoidance.table)
     for row in SetBits(selected):
         _prefetch_navmesh(transforms[row], bodies[row], goals[row], routes[row], params)
@@ -122,8 +123,9 @@ def _follow_route(
     flies = agent.mode == Mode.FLYING
     if goal.is_new or route.navmesh_key != navmesh.key & KEY_MASK or route.flies != flies:
         _restart(navmesh, flies, goal, route, params)
-    route.navmesh_row = row
-    route.is_carried = agent.entity != me
+    if route.navmesh_row != row or route.is_carried != (agent.entity != me):  # a write would dirty its cache line
+        route.navmesh_row = row
+        route.is_carried = agent.entity != me
     was_in_flight = route.phase == RoutePhase.FLIGHT
     if flies:
         rule = avoidance.movement_table.kinds[agent.kind]

@@ -11,6 +11,7 @@ from warband.components.navigation import (
     SuspendedSearch,
 )
 from warband.ecs import Entity, Lookup, Mut, Writer, assign, bundle, copy, f32, jit, local, system
+from warband.ecs.parameters import prefetch_component, prefetch_slot
 from warband.spatial.navigation.goal_location import can_reach, locate_goal, nearest_reachable
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON
 from warband.spatial.navigation.search import goal_marker
@@ -67,9 +68,21 @@ def run_search_jobs(job: SearchJob, params: WorkerParams) -> None:
         if row >= len(params.queue.waiting):
             break
         taken += 1
+        _prefetch_requests(row, job.stride, params)
         is_finished, work = _serve(job.search, params.queue.waiting[row], query, job.budget - spent, params)
         spent += work + _WORK_PER_REQUEST
     _report(job.search, taken, is_finished, query, params)
+
+
+@jit
+def _prefetch_requests(row: int, stride: int, params: WorkerParams) -> None:
+    """Each of a worker's next requests is one load further on its way into the cache."""
+    waiting = params.queue.waiting
+    if row + 2 * stride < len(waiting):
+        prefetch_slot(params.routes, waiting[row + 2 * stride])
+    if row + stride < len(waiting):
+        prefetch_component(params.routes, waiting[row + stride])
+        prefetch_component(params.goals, waiting[row + stride])
 
 
 @jit
