@@ -52,7 +52,7 @@ def give_way(obstructed: Obstructed, params: GiveWayParams, arrivals: Writer[Arr
         arrive(who, mine, arrivals)
     elif (is_going or mine.returning) and other in params.goals:
         theirs = params.goals[other]
-        if is_going and _is_head_on(mine, theirs):
+        if is_going and mine.has_order() and _is_head_on(mine, theirs):
             _clear_oncoming(who, mine, theirs, params)
         elif _has_right_of_way(who, mine, other, theirs) and not theirs.steering.yielding:
             offset = params.transforms[other].position - params.transforms[who].position

@@ -87,7 +87,7 @@ def _pick_course(
         if is_stuck and blocker:
             params.obstructions.send(Obstructed(me, blocker))
     sample = samples.choose_best(agent.velocity, settings.look_ahead)
-    if (sample.swerve != 0 or is_stuck) and goal.guidance != Guidance.STRAIGHT:
+    if (sample.swerve != 0 or is_stuck) and goal.guidance != Guidance.STRAIGHT and goal.has_order():
         sample = _choose_within_navmesh(samples, sample, agent, is_stuck, settings, params)
     return detour + sample.swerve, speed / max(sample.urgency * settings.time_gap, 1)
 

@@ -15,7 +15,7 @@ MAX_DRIFT = 0.15  # a goal may move by this fraction of the way that is left, or
 
 _VALID_SECONDS = 1.5  # for which a line that was clear is taken to be so
 _VALID_SECONDS_PER_METRE = 0.1  # a long one costs more to check, and is trusted for longer
-_SHORT_VALID_SECONDS = 0.25  # the same, for a character that is stalled or about to arrive
+_STALLED_VALID_SECONDS = 0.25  # the same, if it is stalled. A brain's own goal matters less, and is checked less often
 _LOOK_PAST_DISTANCE = 2.0  # metres from a corner, within which it tests for a line of sight past it
 _NEW_GOAL_DISTANCE = 4.0  # metres: a goal that has jumped further, and by over half its distance, is another goal
 
@@ -76,7 +76,7 @@ def corner_tolerance_of(navmesh: NavMesh, agent: Agent, goal: Goal, time: Time) 
 def is_recently_checked(goal: Goal, route: Route, time: Time) -> bool:
     seconds = seconds_since(route.checked_tick, time)
     if goal.steering.stalled_updates:
-        return seconds < _SHORT_VALID_SECONDS
+        return seconds < (_STALLED_VALID_SECONDS if goal.has_order() else 3 * _STALLED_VALID_SECONDS)
     if seconds < _VALID_SECONDS:
         return True
     leg = goal.distance - (route.corridor.remaining if route.phase == RoutePhase.CORRIDOR else f32(0))
