@@ -14,13 +14,13 @@ from warband.simulation.scenarios import BUILT_IN_SCENARIOS
 
 AGENTS, TICKS = 300, 400  # enough that rows are sorted, and that some die and rise
 PINNED = {
-    "battle": "f6a189f31b3e5639",
-    "cavalry": "7dfb3b137148f1ea",
+    "battle": "f743d686bbd6cd67",
+    "cavalry": "4003a7273e935c95",
     "crossing": "c74fdd900bf7595b",
-    "evacuation": "dfffccbfdb92d8a6",
-    "heroes": "6936e7c24e657b23",
-    "parkour": "a25033730c44cfc9",
-    "siege": "8ff35437b1b280c7",
+    "evacuation": "2829ba5aae8e15e8",
+    "heroes": "87d3cd924f0da90b",
+    "parkour": "4e797282404da344",
+    "siege": "32c2cddc7d247a0a",
 }
 
 
