@@ -6,6 +6,7 @@ import warband as wb
 from benchmarks.scenes.maps import Floats, path_lengths, random_pairs
 from benchmarks.scenes.walks import Walks
 from benchmarks.settings import size
+from warband.components.body import Blocking, Body
 
 AGENTS = size(10_000, quick=200)
 RATE = 60
@@ -58,6 +59,7 @@ class Horde(Scene):
         starts, goals = random_pairs(level, RUNNER_CANDIDATES)
         longest = np.nanargmax(path_lengths(level.paths(starts, goals)))
         self.runner = self.sim.spawn("soldier", at=starts[longest])
+        self.sim.world.write([self.runner.id], Body, blocking=Blocking.NOBODY)  # or the horde would hem it in
         self.runner.go_to(goals[longest])
         self.sim.step()
 

@@ -32,7 +32,7 @@ class AvoidanceSettings(Model):
         0.4, "s", "How long it is blocked before someone gives way. Too low: fidgets. Too high: jams.", le=60
     )
     squeeze_after: float = setting(
-        4.0,
+        10.0,
         "s",
         "How long it is in a jam before it changes places with one in its way; over 500 for never. Too high: gridlock.",
         gt=0,
