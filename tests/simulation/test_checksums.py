@@ -14,13 +14,13 @@ from warband.simulation.scenarios import BUILT_IN_SCENARIOS
 
 AGENTS, TICKS = 300, 400  # enough that rows are sorted, and that some die and rise
 PINNED = {
-    "battle": "f743d686bbd6cd67",
+    "battle": "a5dc0c2119d53281",
     "cavalry": "4003a7273e935c95",
-    "crossing": "c74fdd900bf7595b",
-    "evacuation": "2829ba5aae8e15e8",
+    "crossing": "cdacd6ab34d680f6",
+    "evacuation": "7342d70ac5293070",
     "heroes": "87d3cd924f0da90b",
-    "parkour": "4e797282404da344",
-    "siege": "32c2cddc7d247a0a",
+    "parkour": "8ab9bacbd9b4f209",
+    "siege": "a2980ff64c0e4a24",
 }
 
 

@@ -105,7 +105,7 @@ class Route:
     navmesh_key: u16 = 0  # the low bits of its navmesh's key, which changes with the body or a reload
     progress_tick: u16 = 0  # likewise: when it last got nearer than `min_distance`
     swap_tick: u16 = 0  # likewise: when it last changed places with another
-    start_tick: u16 = 0  # likewise: when it took up this goal, with this body
+    dismount_tick: u16 = 0  # likewise: when it was last seen asking to get off what carries it
     stalls: u8 = 0  # in a row
     is_carried: bool = False
     min_distance: f32 = FAR

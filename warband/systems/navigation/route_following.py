@@ -126,6 +126,8 @@ def _follow_route(
     if route.navmesh_row != row or route.is_carried != (agent.entity != me):  # a write would dirty its cache line
         route.navmesh_row = row
         route.is_carried = agent.entity != me
+    if route.is_carried and (intent.was_pressed(Action.DISMOUNT) or intent.was_pressed(Action.MOUNT)):
+        route.dismount_tick = params.time.tick & TICK_MASK
     was_in_flight = route.phase == RoutePhase.FLIGHT
     if flies:
         rule = avoidance.movement_table.kinds[agent.kind]
@@ -177,7 +179,8 @@ def _restart(navmesh: NavMesh, flies: bool, goal: Mut[Goal], route: Mut[Route], 
     route.navmesh_key = navmesh.key & KEY_MASK
     route.flies = flies
     route.phase = RoutePhase.UNPLANNED
-    route.start_tick = route.progress_tick = params.time.tick & TICK_MASK
+    route.progress_tick = params.time.tick & TICK_MASK
+    route.dismount_tick = (params.time.tick - TICK_MASK // 2) & TICK_MASK
     forget_setbacks(route)
 
 

@@ -11,7 +11,7 @@ from warband.systems.navigation.link_traversal import is_traversing_link
 from warband.systems.navigation.route_state import begin_phase, seconds_since, steer_anew
 from warband.systems.navigation.search_state import NO_FIELD, PathResult
 
-_DISMOUNT_SECONDS = 1.5  # for which a rider whose mount has no way goes on trying, as it may be getting off
+_DISMOUNT_SECONDS = 1.5  # for which a rider who is getting off goes on trying, though its mount has no way
 _OTHER_WAY = 3.0  # metres: a route that is this much longer is another way, on which progress is measured afresh
 _NO_WAY_ROUND_SETBACKS = 2.0  # times that of the stall, on top of it
 
@@ -79,7 +79,7 @@ def _handle_no_path(who: Entity, result: PathResult, goal: Mut[Goal], route: Mut
         blocked.setbacks += _NO_WAY_ROUND_SETBACKS * blocked.last_setback
     elif result.choices != NO_CHOICES and goal.or_nearest:
         goal.choices = NO_CHOICES
-    elif route.is_carried and goal.announced and seconds_since(route.start_tick, params.time) < _DISMOUNT_SECONDS:
+    elif route.is_carried and seconds_since(route.dismount_tick, params.time) < _DISMOUNT_SECONDS:
         return
     elif result.target == route.goal:
         give_up(who, goal, params.failures)
