@@ -54,7 +54,6 @@ class Polygon:
     base: f32  # the height of its south-west corner
     slope_x: f32
     slope_y: f32
-    island: i32 = 0  # its connected component: there is no path between polygons that differ in this
     first_neighbour: i32 = 0  # its rows of `NavMesh.neighbours`
     end_neighbour: i32 = 0
     first_link: i32 = 0  # the rows of `NavMesh.links` that land on it

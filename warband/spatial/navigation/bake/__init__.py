@@ -79,9 +79,7 @@ def bake_navmesh(
     navmesh = replace(navmesh, neighbours=as_span(neighbours))
 
     if min(agent.gravity, agent.speed, agent.acceleration) > 0 and max(agent.max_drop, agent.jump_speed) > 0:
-        components = _find_islands(polygons, neighbours, links)
-        links = _sort_links_by_landing(find_links(navmesh, geometry, agent, is_water, components), polygons)
-    polygons["island"] = _find_islands(polygons, neighbours, links)
+        links = _sort_links_by_landing(find_links(navmesh, geometry, agent, is_water, find_regions(navmesh)), polygons)
     return replace(navmesh, links=as_span(links), clearance=bake_clearance_field(navmesh))
 
 
@@ -168,9 +166,9 @@ def _sort_links_by_landing(links: Records, polygons: Records) -> Records:
     return links[np.argsort(links["landing"]["polygon"], kind="stable")]
 
 
-def _find_islands(polygons: Records, neighbours: NDArray[np.int32], links: Records) -> NDArray[np.int32]:
-    """Each polygon's connected component, with links counted in both directions."""
+def find_regions(navmesh: NavMesh) -> NDArray[np.int32]:
+    """Each polygon's connected component on foot."""
+    polygons = np.asarray(navmesh.polygons)
     neighbour_counts = polygons["end_neighbour"] - polygons["first_neighbour"]
     owners = np.repeat(np.arange(len(polygons), dtype=np.int32), neighbour_counts)
-    starts, landings = links["start"]["polygon"], links["landing"]["polygon"]
-    return connected_components(len(polygons), np.concatenate([owners, starts]), np.concatenate([neighbours, landings]))
+    return connected_components(len(polygons), owners, np.asarray(navmesh.neighbours))

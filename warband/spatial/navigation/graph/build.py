@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from warband.kernel import dtype_of, local
 from warband.spatial.arrays import Records, as_span
-from warband.spatial.mesh.orientation import connected_components
+from warband.spatial.navigation.bake import find_regions
 from warband.spatial.navigation.bake.tiles import TILE_CELLS
 from warband.spatial.navigation.graph import NO_LINKS, Edge, RegionLink, SectorMember, Waypoint, WaypointGraph
 from warband.spatial.navigation.graph.edges import FoundEdges, find_edges
@@ -36,7 +36,7 @@ def build_graph(navmesh: NavMesh) -> WaypointGraph:
     nodes = np.concatenate([walking_nodes, _link_nodes(links)], dtype=walking_nodes.dtype)
     first_members, members = _list_members(nodes, listings, links, sectors)
     edges = _find_edges(navmesh, first_members, members, nodes)
-    regions = _find_regions(navmesh)
+    regions = np.unique(find_regions(navmesh), return_inverse=True)[1].astype(np.int32)
     first_region_links, region_links = _find_region_links(links, regions)
     graph = WaypointGraph(
         as_span(nodes),
@@ -135,15 +135,6 @@ def _find_edges(navmesh: NavMesh, first_members: Indices, members: Records, node
     edges["source"] = pairs["source"]
     edges["cost"] = pairs["cost"]
     return edges
-
-
-def _find_regions(navmesh: NavMesh) -> Indices:
-    polygons = np.asarray(navmesh.polygons)
-    owners = np.repeat(
-        np.arange(len(polygons), dtype=np.int32), polygons["end_neighbour"] - polygons["first_neighbour"]
-    )
-    components = connected_components(len(polygons), owners, np.asarray(navmesh.neighbours))
-    return np.unique(components, return_inverse=True)[1].astype(np.int32)
 
 
 def _find_region_links(links: Records, regions: Indices) -> tuple[Indices, Records]:
