@@ -1,6 +1,6 @@
 """The level's collision data and queries, as systems see them."""
 
-from warband.ecs import Point, Vec3, f32, f64, jit, resource, struct
+from warband.ecs import Point, Vec3, f32, f64, jit, local, resource, struct
 from warband.spatial import Capsule, Contact, Geometry
 from warband.spatial.floor.grid import FloorGrid
 from warband.spatial.platforms import PlatformTable
@@ -19,9 +19,9 @@ class StandingPlace:
     position: Point = Point(0, 0, 0)  # of the capsule's lowest point
 
 
-@resource
+@resource(scratch=True)
 class Terrain:
-    """The level, baked for systems. `geometry` has the fixed triangles; the methods take a time and see platforms."""
+    """The level, baked for systems. `geometry` has what stands still; the methods take a time and see platforms too."""
 
     geometry: Geometry
     floor_grid: FloorGrid
@@ -43,6 +43,14 @@ class Terrain:
         if len(self.platforms.rows) == 0:
             return fixed
         return earlier_contact(fixed, self.platforms.sweep(seconds, capsule, move))
+
+    @jit
+    def is_near_obstacle(self, foot: Point, radius: f32, below: f32, above: f32) -> bool:
+        """False only if no obstacle touches an upright cylinder round a point. The floor grid knows of none."""
+        if self.geometry.obstacles.is_empty():
+            return False
+        low, high = foot - Vec3(radius, radius, below), foot + Vec3(radius, radius, above)
+        return local(self.geometry.obstacles_within(low, high)).advance()
 
     @jit
     def overlap(self, capsule: Capsule, seconds: f64) -> Contact:
@@ -70,7 +78,7 @@ class Terrain:
 
 @jit
 def earlier_contact(fixed: Contact, moving: Contact) -> Contact:
-    """The contact that comes first. An overlap beats a touch, and the fixed level wins a tie."""
+    """The contact that comes first. An overlap beats a touch, and what stands still wins a tie."""
     if fixed.depth == 0 and moving.found and (moving.depth > 0 or not fixed.found or moving.fraction < fixed.fraction):
         return moving
     return fixed

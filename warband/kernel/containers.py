@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from warband.kernel.helpers import jit
-from warband.kernel.layout import Layout
+from warband.kernel.layout import Layout, SpanLayout
 from warband.kernel.primitives import (
     address_of,
     cold_path,
@@ -92,18 +92,16 @@ class _BufferHandle:
     """
 
 
-# For each handle: the buffer's address, and the memory that it lies in.
-_buffers: dict[weakref.ref[_BufferHandle], tuple[int, object]] = {}
+# For each handle: the buffer's layout and address, and the memory that it lies in.
+_buffers: dict[weakref.ref[_BufferHandle], tuple["BufferLayout", int, object]] = {}
 _dead_handles: deque[weakref.ref[_BufferHandle]] = deque()
 
 
 def _free_dead_buffers() -> None:
     with suppress(IndexError):  # another thread took the last one
         while _dead_handles:
-            address, _memory = _buffers.pop(_dead_handles.popleft())
-            if items := load_word(address):
-                free_old_blocks(items)
-                _free(items - _HEADER_BYTES)
+            layout, address, _memory = _buffers.pop(_dead_handles.popleft())
+            layout.free(address)
 
 
 class _ItemAddress:
@@ -130,8 +128,20 @@ class BufferLayout(OwningLayout):
     def make_handle(self, address: int, memory: object) -> object:
         _free_dead_buffers()
         handle = _BufferHandle()
-        _buffers[weakref.ref(handle, _dead_handles.append)] = address, memory
+        _buffers[weakref.ref(handle, _dead_handles.append)] = self, address, memory
         return handle
+
+    def free(self, address: int) -> None:
+        """Free a buffer's blocks, and those of any buffers in its items. A buffer of such items must never shrink."""
+        if items := load_word(address):
+            span = self.by_name["items"].layout
+            assert isinstance(span, SpanLayout)
+            for offset, inner in span.item.leaves():
+                if isinstance(inner, BufferLayout):
+                    for row in range(load_word(address + 8)):
+                        inner.free(items + row * span.item.size + offset)
+            free_old_blocks(items)
+            _free(items - _HEADER_BYTES)
 
     def flatten(self, value: Any, numbers: list[object], owner: KeepAlive) -> None:
         if value is not EMPTY and value.items is not EMPTY and len(value):

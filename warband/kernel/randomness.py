@@ -16,6 +16,12 @@ def _mix64(word: u64) -> u64:
 
 
 @jit
+def mix_hash(digest: u64, value: int) -> u64:
+    """A hash of a value and of all that went into `digest`."""
+    return _mix64(digest + (u64(value) + 1) * _GOLDEN_GAMMA & _MASK_64)
+
+
+@jit
 def random(seed: int, entity: int, tick: int, stream: int = 0) -> f32:
     """Uniform from 0 up to, but never, 1. Give each use within a tick its own `stream`."""
     word = _mix64(u64(seed) * _GOLDEN_GAMMA + u64(stream) + 1 & _MASK_64)

@@ -3,7 +3,6 @@
 A platform's pose depends on the time alone. So it has no state to save or to roll back, and it never drifts.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,11 +14,13 @@ from warband.kernel import Point, Span, Vec3, Vec3d, dtype_of, f64, i32, jit, lo
 from warband.spatial.arrays import Records, as_span, make_read_only
 from warband.spatial.collision.bvh import Aabb, Bvh, BvhQuery, SweptBox, swept_bounds
 from warband.spatial.collision.bvh_build import build_bvh
-from warband.spatial.collision.geometry import build_triangles, find_first_ray_contact, find_first_sweep_contact
+from warband.spatial.collision.contacts import find_first_ray_contact, find_first_sweep_contact
+from warband.spatial.collision.geometry import build_triangles
 from warband.spatial.collision.shapes import Capsule, Contact, from_point, to_point, to_vec3, to_vec3d
 from warband.spatial.collision.triangle import Triangle
 from warband.spatial.mesh.builders import build_boxes
 from warband.spatial.mesh.cleaning import clean_mesh
+from warband.spatial.trigonometry import cos_and_sin
 
 MAX_PLATFORM_TRIANGLES = 4096  # in each; a query near a platform tests the bounds of all its triangles
 
@@ -153,7 +154,7 @@ class PlatformTable:
             middle = (first + end) // 2
             first, end = (middle, end) if self.legs[middle].start <= into else (first, middle)
         leg = self.legs[first]
-        cos, sin = _cos_and_sin(row.spin * seconds)
+        cos, sin = cos_and_sin(row.spin * seconds)
         return PlatformPose(leg.position + leg.velocity * (into - leg.start), leg.velocity, cos, sin)
 
     @jit
@@ -218,17 +219,6 @@ def _better_contact(best: Contact, new: Contact, platform: int, pose: PlatformPo
     normal = to_vec3(pose.to_world_axes(to_vec3d(new.normal)))
     face = to_vec3(pose.to_world_axes(to_vec3d(new.face_normal)))
     return Contact(True, new.fraction, new.depth, pose.to_world_point(new.point), normal, face, new.triangle, platform)
-
-
-@jit
-def _cos_and_sin(angle: f64) -> tuple[f64, f64]:
-    """The cosine and sine by Taylor series, as the C library's results differ from one machine to another."""
-    half = (angle - math.tau * math.floor(angle / math.tau + 0.5)) / 2
-    cos, sin = 1.0, 1.0
-    for term in range(20, 0, -2):
-        cos, sin = 1 - cos * half * half / (term * (term - 1)), 1 - sin * half * half / (term * (term + 1))
-    sin *= half
-    return cos * cos - sin * sin, 2 * cos * sin
 
 
 def build_platform_table(platforms: Sequence[Platform]) -> PlatformTable:

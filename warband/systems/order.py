@@ -13,12 +13,17 @@ from warband.systems.mobility import dash, double_jump, pickups
 from warband.systems.mounts import companions, control_transfer, lifecycle, locomotion, sensors, temper
 from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
 from warband.systems.navigation import link_queue, path_queue, route_following, search_results, search_worker, stalls
+from warband.systems.obstacles import placement, waking
 from warband.systems.powers import areas, casting, squads, teleport
 from warband.systems.script import cues, goals, group_goals
 
 TICK: dict[str, list[tuple[str, System]]] = {
     # Players, scripts and brains all write the same `Intent`. Nothing later can tell them apart.
     "input": [
+        ("obstacles", placement.restore_obstacles),
+        ("obstacles", placement.find_edited_obstacles),
+        ("obstacles", placement.place_obstacles),
+        ("obstacles", waking.wake_bodies),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_BEFORE_INPUT],
         ("script", cues.find_due_cues),
         ("script", cues.apply_cues),

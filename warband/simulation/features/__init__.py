@@ -18,11 +18,19 @@ from warband.simulation.features.mobility import MOBILITY_FEATURE
 from warband.simulation.features.mounts import MOUNTS_FEATURE
 from warband.simulation.features.movement import MOVEMENT_FEATURE
 from warband.simulation.features.navigation import NAVIGATION_FEATURE
+from warband.simulation.features.obstacles import OBSTACLES_FEATURE
 from warband.simulation.features.perception import PERCEPTION_FEATURE
 from warband.simulation.features.powers import POWERS_FEATURE
 from warband.simulation.features.skills import SKILLS_FEATURE
 
-ALWAYS_ON: tuple[Feature, ...] = (CORE_FEATURE, MOVEMENT_FEATURE, EFFECTS_FEATURE, ABILITIES_FEATURE, AVOIDANCE_FEATURE)
+ALWAYS_ON: tuple[Feature, ...] = (
+    CORE_FEATURE,
+    MOVEMENT_FEATURE,
+    EFFECTS_FEATURE,
+    ABILITIES_FEATURE,
+    AVOIDANCE_FEATURE,
+    OBSTACLES_FEATURE,
+)
 OPTIONAL: tuple[Feature, ...] = (
     MOBILITY_FEATURE,
     MELEE_FEATURE,

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.arguments import Floats, as_coordinates, as_number, as_vectors, common_length
 from warband.errors import UsageError
-from warband.kernel import Mut, Point, Span, Vec3, Vec3d, dtype_of, f64, local, native
+from warband.kernel import Mut, Point, Span, Vec3, Vec3d, dtype_of, f64, native
 from warband.spatial.arrays import Records
-from warband.spatial.collision.geometry import Geometry, find_first_ray_contact
-from warband.spatial.collision.shapes import MIN_CAPSULE_RADIUS, Box, Capsule, Contact, from_point, to_point, to_vec3
+from warband.spatial.collision.geometry import Geometry
+from warband.spatial.collision.shapes import MIN_CAPSULE_RADIUS, Box, Capsule, Contact, from_point
 
 
 def cast_rays(geometry: Geometry, bounds: Floats, origins: ArrayLike, directions: ArrayLike, limit: float) -> Floats:
@@ -101,10 +101,9 @@ def _cast_rays(
         if near < far:
             start = origin + direction * near
             move = direction * (far - near)
-            candidates = local(geometry.bvh.along(to_point(start), Vec3(0, 0, 0), to_vec3(move)))
-            hit = find_first_ray_contact(geometry.triangles, candidates, start, move)
+            hit = geometry.precise_ray(start, move)
             if hit.found:
-                triangle = geometry.triangles[hit.triangle]  # measured again from the origin, to round only once
+                triangle = geometry.triangle_of(hit)  # measured again from the origin, to round only once
                 distance = (
                     triangle.normal.dot(triangle.a - origin) / triangle.normal.dot(direction)
                     if hit.fraction > 0

@@ -67,6 +67,10 @@ class SweptBox:
     half_extents: Vec3d
 
     @jit
+    def inverse_move(self) -> Vec3d:
+        return Vec3d(_safe_reciprocal(self.move.x), _safe_reciprocal(self.move.y), _safe_reciprocal(self.move.z))
+
+    @jit
     def intersects(self, bounds: Aabb, inverse: Vec3d, limit: f64) -> bool:
         half_extents = self.half_extents + Vec3d(QUERY_PADDING, QUERY_PADDING, QUERY_PADDING)
         low = to_vec3d(bounds.low) - half_extents - self.start
@@ -112,8 +116,7 @@ class BvhQuery(Cursor[int]):
     @jit(inline=False)
     def _enter_next_leaf(self: Mut["BvhQuery"]) -> bool:
         at = self.node
-        move = self.swept_box.move
-        inverse = Vec3d(_safe_reciprocal(move.x), _safe_reciprocal(move.y), _safe_reciprocal(move.z))
+        inverse = self.swept_box.inverse_move()
         while at < len(self.nodes) - 1:
             node = self.nodes[at]
             if not (node.bounds.overlaps(self.bounds) and self.swept_box.intersects(node.bounds, inverse, self.limit)):

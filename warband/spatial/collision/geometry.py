@@ -1,21 +1,25 @@
-"""A level's fixed triangles and their BVH, with the queries that kernels make: rays, sweeps and overlaps."""
-
-from typing import Annotated
+"""A level's fixed triangles and its obstacles, with the queries that kernels make: rays, sweeps and overlaps."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.kernel import EMPTY, Array, Mut, Point, Span, Vec3, Vec3d, dtype_of, f32, f64, i32, jit, local, struct
+from warband.kernel import Point, Span, Vec3, Vec3d, assign, copy, dtype_of, f32, jit, local, struct
 from warband.spatial.arrays import as_span
-from warband.spatial.collision.boxes import sweep_box_at_triangle
-from warband.spatial.collision.bvh import Bvh, BvhQuery
+from warband.spatial.collision.bvh import QUERY_PADDING, Aabb, Bvh, BvhQuery
 from warband.spatial.collision.bvh_build import build_bvh
+from warband.spatial.collision.contacts import (
+    BestHit,
+    find_first_ray_contact,
+    min_gap,
+    sweep_box_at_candidates,
+    sweep_candidates,
+)
+from warband.spatial.collision.dynamic_bvh import DynamicBvhQuery, query_box
+from warband.spatial.collision.obstacles import ObstacleSet
 from warband.spatial.collision.shapes import (
-    SLOP,
     Box,
     Capsule,
     Contact,
-    Segment,
     from_point,
     to_point,
     to_segment,
@@ -23,40 +27,60 @@ from warband.spatial.collision.shapes import (
     to_vec3d,
 )
 from warband.spatial.collision.triangle import (
-    MISS,
     Triangle,
-    TriangleHit,
-    closest_approach,
-    find_face_hit,
     no_hit,
-    plane_hit_time,
-    ray_hit_time,
-    stays_outside_edge,
-    sweep_capsule_at_triangle,
 )
-
-_TIE_DISTANCE = 1e-5  # metres: contacts this close along a move are one contact, on an edge that triangles share
-_FACE_OPPOSITION = 2.0  # the opposition to the move of a contact inside a face: more than that of any on an edge
 
 
 @struct
 class Geometry:
-    """The fixed triangles of a level, for kernels."""
+    """The triangles that stand still, for kernels: the level's own, and in a simulation its solid obstacles."""
 
-    triangles: Span[Triangle]
+    triangles: Span[Triangle]  # the level's own
     bvh: Bvh
+    obstacles: ObstacleSet = ObstacleSet()
 
     @jit(inline=False)
     def ray(self, origin: Point, move: Vec3) -> Contact:
         """The first triangle on the way from `origin` to `origin + move`."""
-        candidates = local(self.bvh.along(origin, Vec3(0, 0, 0), move))
-        return find_first_ray_contact(self.triangles, candidates, from_point(origin), to_vec3d(move))
+        return self.precise_ray(from_point(origin), to_vec3d(move))
+
+    @jit
+    def precise_ray(self, start: Vec3d, move: Vec3d) -> Contact:
+        candidates = local(self.bvh.along(to_point(start), Vec3(0, 0, 0), to_vec3(move)))
+        fixed = find_first_ray_contact(self.triangles, candidates, start, move)
+        return fixed if self.obstacles.is_empty() else self._ray_at_obstacles(candidates, start, move, fixed)
+
+    @jit(inline=False)
+    def _ray_at_obstacles(self, level: BvhQuery, start: Vec3d, move: Vec3d, fixed: Contact) -> Contact:
+        best = local(fixed)
+        rows = local(self.obstacles.along(level.bounds, level.swept_box))
+        rows.limit = level.limit
+        while rows.advance():
+            candidates = local(self.obstacles.triangles_along(rows.item, level))
+            hit = find_first_ray_contact(self.obstacles.triangles, candidates, start, move)
+            if hit.found and (candidates.limit < rows.limit or not best.found):
+                assign(best, self._on_obstacle(hit, rows.item))
+                rows.limit = candidates.limit
+        return copy(best)
 
     @jit(inline=False)
     def sweep(self, capsule: Capsule, move: Vec3) -> Contact:
         """The first contact of a moving capsule, or its deepest overlap at the start."""
         candidates = local(self.bvh.along(capsule.centre(), capsule.aabb_half_extents(), move))
-        return find_first_sweep_contact(self.triangles, candidates, capsule, move)
+        best = local(BestHit(no_hit(), to_vec3d(move)))
+        segment = to_segment(capsule)
+        sweep_candidates(self.triangles, candidates, segment, best)
+        if self.obstacles.is_empty():
+            return best.contact()
+        owner = -1
+        for row in self.obstacles.along(candidates.bounds, candidates.swept_box):
+            best.is_new = False
+            sweep_candidates(
+                self.obstacles.triangles, local(self.obstacles.triangles_along(row, candidates)), segment, best
+            )
+            owner = row if best.is_new else owner
+        return self._on_obstacle(best.contact(), owner)
 
     @jit
     def overlap(self, capsule: Capsule) -> Contact:
@@ -67,23 +91,28 @@ class Geometry:
     def clearance(self, capsule: Capsule, limit: f32) -> f32:
         """The gap from a capsule to the nearest triangle, or `limit` if that is less. Negative if they overlap."""
         segment = to_segment(capsule)
-        gap = f64(limit)
         margin = max(limit, 0.0)
         half_extents = capsule.aabb_half_extents() + Vec3(margin, margin, margin)
-        for item in self.bvh.along(capsule.centre(), half_extents, Vec3(0, 0, 0)):
-            gap = min(gap, closest_approach(self.triangles[item], segment, Vec3d(0, 0, 0), 0.0).gap)
+        level = self.bvh.along(capsule.centre(), half_extents, Vec3(0, 0, 0))
+        gap = min_gap(self.triangles, level, segment, limit)
+        for row in self.obstacles.along(level.bounds, level.swept_box):
+            gap = min_gap(self.obstacles.triangles, self.obstacles.triangles_along(row, level), segment, gap)
         return f32(gap)
 
     @jit(inline=False)
     def sweep_box(self, box: Box, move: Vec3) -> Contact:
         """The first contact of a box that moves without turning, or its deepest overlap at the start."""
         candidates = local(self.bvh.along(box.centre, box.aabb_half_extents(), move))
-        best = local(_BestHit(no_hit(), to_vec3d(move)))
-        while candidates.advance():
-            triangle = self.triangles[candidates.item]
-            best.consider(sweep_box_at_triangle(triangle, box, best.move), triangle, candidates.item)
-            candidates.limit = best.limit
-        return best.contact()
+        best = local(BestHit(no_hit(), to_vec3d(move)))
+        sweep_box_at_candidates(self.triangles, candidates, box, best)
+        owner = -1
+        for row in self.obstacles.along(candidates.bounds, candidates.swept_box):
+            best.is_new = False
+            sweep_box_at_candidates(
+                self.obstacles.triangles, local(self.obstacles.triangles_along(row, candidates)), box, best
+            )
+            owner = row if best.is_new else owner
+        return self._on_obstacle(best.contact(), owner)
 
     @jit
     def overlaps_box(self, box: Box) -> bool:
@@ -91,8 +120,41 @@ class Geometry:
 
     @jit
     def within(self, low: Point, high: Point) -> BvhQuery:
-        """The indices of the triangles whose bounds touch a box."""
+        """The indices of the level's own triangles whose bounds touch a box."""
         return self.bvh.within(low, high)
+
+    @jit
+    def obstacles_within(self, low: Point, high: Point) -> DynamicBvhQuery:
+        """The rows of the obstacles whose bounds touch a box."""
+        origin = from_point(self.bvh.origin)
+        padding = Vec3d(QUERY_PADDING, QUERY_PADDING, QUERY_PADDING)
+        bounds = Aabb(to_vec3(from_point(low) - origin - padding), to_vec3(from_point(high) - origin + padding))
+        return query_box(self.obstacles.nodes, bounds)
+
+    @jit(inline=False)
+    def obstacle_at(self, point: Point) -> int:
+        """The entity of an obstacle that has a point inside it, or 0."""
+        for row in self.obstacles_within(point, point):
+            if self.obstacles.encloses(row, from_point(point)):
+                return self.obstacles.rows[row].id
+        return 0
+
+    @jit
+    def triangle_of(self, hit: Contact) -> Triangle:
+        """The triangle of one of its contacts."""
+        if hit.obstacle == 0:
+            return copy(self.triangles[hit.triangle])
+        first = self.obstacles.rows[self.obstacles.row_of(hit.obstacle)].first_triangle
+        return copy(self.obstacles.triangles[first + hit.triangle])
+
+    @jit
+    def _on_obstacle(self, hit: Contact, row: int) -> Contact:
+        """A contact with the obstacle in a row, if any. Where its triangles are stored must not reach the state."""
+        contact = local(hit)
+        if row >= 0:
+            contact.triangle -= self.obstacles.rows[row].first_triangle
+            contact.obstacle = self.obstacles.rows[row].id
+        return copy(contact)
 
 
 def build_triangles(corners: NDArray[np.float64]) -> NDArray[np.void]:
@@ -108,107 +170,3 @@ def build_geometry(corners: NDArray[np.float64]) -> Geometry:
     a, b, c = corners[:, 0], corners[:, 1], corners[:, 2]
     bvh = build_bvh(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
     return Geometry(as_span(build_triangles(corners)), bvh)
-
-
-@jit(inline=False)
-def find_first_ray_contact(triangles: Span[Triangle], candidates: Mut[BvhQuery], start: Vec3d, move: Vec3d) -> Contact:
-    earliest = MISS
-    item = -1
-    while candidates.advance():
-        time = ray_hit_time(triangles[candidates.item], start, move)
-        if time < earliest:
-            earliest = time
-            item = candidates.item
-            candidates.limit = time
-    if item < 0:
-        return Contact()
-    normal = to_vec3(-triangles[item].normal if triangles[item].normal.dot(move) > 0 else triangles[item].normal)
-    return Contact(True, f32(earliest), f32(0), to_point(start + move * earliest), normal, normal, item)
-
-
-@jit(inline=False)
-def find_first_sweep_contact(
-    triangles: Span[Triangle], candidates: Mut[BvhQuery], capsule: Capsule, move: Vec3
-) -> Contact:
-    segment = to_segment(capsule)
-    best = local(_BestHit(no_hit(), to_vec3d(move)))
-    deferred = local(_DeferredTriangles())
-    while candidates.advance():
-        triangle = triangles[candidates.item]
-        time = plane_hit_time(triangle, segment, best.move)
-        if time > best.limit:
-            continue
-        hit = find_face_hit(triangle, segment, best.move, time)
-        if hit.time < MISS:
-            best.consider(hit, triangle, candidates.item)
-        else:
-            deferred.items[deferred.count] = candidates.item
-            deferred.count += 1
-            if deferred.count == len(deferred.items):
-                _test_edges(triangles, deferred, segment, best)
-        candidates.limit = best.limit
-    if deferred.count > 0:
-        _test_edges(triangles, deferred, segment, best)
-    return best.contact()
-
-
-@struct
-class _DeferredTriangles:
-    """Triangles that a capsule can only meet on an edge. That test is costly, and a face hit often rules it out."""
-
-    count: int = 0
-    items: Annotated[Array[i32], 14] = EMPTY
-
-
-@jit(inline=False)
-def _test_edges(
-    triangles: Span[Triangle], deferred: Mut[_DeferredTriangles], segment: Segment, best: Mut["_BestHit"]
-) -> None:
-    for item in deferred.items[0 : deferred.count]:
-        triangle = triangles[item]
-        time = plane_hit_time(triangle, segment, best.move)
-        if time <= best.limit and not stays_outside_edge(triangle, segment, best.move, time, best.limit):
-            best.consider(sweep_capsule_at_triangle(triangle, segment, best.move, time, best.limit), triangle, item)
-    deferred.count = 0
-
-
-@struct
-class _BestHit:
-    """The best hit so far: the deepest overlap, else the earliest hit, else the one that most opposes the move."""
-
-    hit: TriangleHit
-    move: Vec3d
-    limit: f64 = 1.0  # no later hit can win
-    face_normal: Vec3d = Vec3d(0, 0, 0)
-    opposition: f64 = 0.0
-    item: int = -1
-
-    @jit
-    def consider(self: Mut["_BestHit"], hit: TriangleHit, triangle: Triangle, item: int) -> None:
-        if hit.time > self.limit:
-            return
-        length = self.move.length()
-        agreement = triangle.normal.dot(hit.normal)
-        face_normal = triangle.normal if agreement >= 0 else -triangle.normal
-        opposition = (
-            _FACE_OPPOSITION if abs(agreement) > 1 - 1e-9 else -face_normal.dot(self.move) / max(length, _TIE_DISTANCE)
-        )
-        overlaps = min(hit.gap, self.hit.gap) < -SLOP
-        lead = self.hit.gap - hit.gap if overlaps else (self.hit.time - hit.time) * length
-        if self.item < 0 or lead > _TIE_DISTANCE or (lead >= -_TIE_DISTANCE and opposition > self.opposition):
-            self.hit = hit
-            self.face_normal = face_normal
-            self.opposition = opposition
-            self.item = item
-            tie = _TIE_DISTANCE / max(length, _TIE_DISTANCE)
-            # Nothing can win a tie against a face, so its coplanar neighbours need no test.
-            self.limit = min(max(hit.time + (-tie if opposition == _FACE_OPPOSITION else tie), 0.0), 1.0)
-
-    @jit
-    def contact(self) -> Contact:
-        if self.item < 0:
-            return Contact()
-        hit = self.hit
-        depth = f32(-hit.gap) if hit.gap < -SLOP else f32(0)
-        face_normal = to_vec3(self.face_normal)
-        return Contact(True, f32(hit.time), depth, to_point(hit.point), to_vec3(hit.normal), face_normal, self.item)

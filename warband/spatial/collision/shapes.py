@@ -71,7 +71,8 @@ class Contact:
     normal: Vec3 = Vec3(0, 0, 0)  # from the surface towards the shape
     face_normal: Vec3 = Vec3(0, 0, 0)  # on the shape's side; at a shared edge, of the face that most opposes the move
     triangle: i32 = -1
-    platform: i32 = -1  # -1 for the fixed level
+    platform: i32 = -1  # -1 unless it is on one
+    obstacle: int = 0  # the entity of the obstacle that it is on, or 0. `triangle` is then one of that obstacle's
 
 
 @struct

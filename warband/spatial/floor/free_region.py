@@ -7,7 +7,8 @@ among the triangles that the body's cell of the floor grid lists.
 
 import math
 
-from warband.kernel import Mut, Point, Span, Vec3, Vec3d, copy, f32, f64, i32, jit, local, struct
+from warband.kernel import Mut, Point, Span, Vec3, Vec3d, clamp, copy, f32, f64, i32, jit, local, struct
+from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.shapes import SLOP, Capsule, from_point, to_segment
 from warband.spatial.collision.triangle import Triangle, closest_approach
 from warband.spatial.floor.grid import UNKNOWN, FloorGrid
@@ -67,7 +68,7 @@ class FreeRegion:
 @jit(inline=False)
 def find_free_region(
     grid: FloorGrid,
-    triangles: Span[Triangle],
+    geometry: Geometry,
     capsule: WalkingCapsule,
     face: int,
     move: Vec3,
@@ -82,6 +83,7 @@ def find_free_region(
     ahead = move.normalized() if move.length_squared() > 1e-12 else Vec3(1, 0, 0)
     ahead = ahead if wall.source < 0 else Vec3(wall.normal.y, -wall.normal.x, 0)
     region = local(FreeRegion(ahead.x, ahead.y, ahead=f32(0), forward=f32(0)))
+    triangles = geometry.triangles
     floor = triangles[face]
     up = floor.normal * math.copysign(1.0, floor.normal.z)
     _clip_to_face(region, floor, from_point(capsule.foot) - up * capsule.radius)
@@ -102,9 +104,37 @@ def find_free_region(
             return FreeRegion()
         other = triangles[entry.triangle]
         protrudes = max(up.dot(other.a), up.dot(other.b), up.dot(other.c)) - up.dot(floor.a) > _COPLANAR_TOLERANCE
-        if protrudes and not _clip_by_obstacle(region, other, capsule, up):
+        if protrudes and not _clip_by_triangle(region, other, capsule, up):
+            return FreeRegion()
+    if not geometry.obstacles.is_empty():
+        lowest, highest = low + grid.origin.z, high + capsule.radius + grid.origin.z
+        if not _clip_by_obstacles(region, grid, geometry, capsule, lowest, highest):
             return FreeRegion()
     return copy(region)
+
+
+@jit(inline=False)
+def _clip_by_obstacles(
+    region: Mut[FreeRegion], grid: FloorGrid, geometry: Geometry, capsule: WalkingCapsule, lowest: f64, highest: f64
+) -> bool:
+    """Clip by the bounds of the obstacles that are between two heights. False if the capsule is within any."""
+    foot = capsule.foot
+    x, y, half = grid.offset_in_cell(foot.x, foot.y)
+    half += grid.query_radius
+    low = Point(foot.x - x - half, foot.y - y - half, lowest)
+    high = Point(foot.x - x + half, foot.y - y + half, highest)
+    for row in geometry.obstacles_within(low, high):
+        obstacle = geometry.obstacles.rows[row]
+        towards = Vec3d(
+            clamp(foot.x, obstacle.low.x, obstacle.high.x) - foot.x,
+            clamp(foot.y, obstacle.low.y, obstacle.high.y) - foot.y,
+            0,
+        )
+        distance = towards.length()
+        if distance <= capsule.radius:
+            return False
+        region.clip(towards.x / distance, towards.y / distance, distance - capsule.radius)
+    return True
 
 
 @jit
@@ -159,7 +189,7 @@ def _clip_along_wall(
 
 
 @jit
-def _clip_by_obstacle(region: Mut[FreeRegion], other: Triangle, capsule: WalkingCapsule, up: Vec3d) -> bool:
+def _clip_by_triangle(region: Mut[FreeRegion], other: Triangle, capsule: WalkingCapsule, up: Vec3d) -> bool:
     """Clip by a triangle's plane, or else by the plane that best separates it from the capsule. False on overlap."""
     normal, gap = plane_separation(other, capsule)
     if gap < -0.5 * SLOP:

@@ -77,6 +77,11 @@ class FloorGrid:
         return (u - truncate_i32(u) - 0.5) * width, (v - truncate_i32(v) - 0.5) * width, 0.5 * width
 
     @jit
+    def max_region_extent(self) -> f64:
+        """A bound on the distance along x or y between two points of one free region."""
+        return 1 / self.tiles_per_metre + 2 * self.query_radius
+
+    @jit
     def prefetch_cell(self, foot: Point) -> int:
         """Prefetch the cell at a point, and return its index. Each of the three prefetches needs the one before."""
         cell_index = self.cell_at(foot.x, foot.y)

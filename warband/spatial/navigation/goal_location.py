@@ -49,7 +49,7 @@ def _front_of_face_at(navmesh: NavMesh, geometry: Geometry, goal: Vec3, seen_fro
     """The horizontal normal of a face that a goal is on, which by its winding points out of a solid; or zero."""
     across = (goal - seen_from).normalized() * _FACE_TOLERANCE
     hit = geometry.ray(navmesh.origin + goal + Vec3(0, 0, navmesh.storey_height) - across, across * 2)
-    return to_vec3(geometry.triangles[hit.triangle].normal).flat().normalized() if hit.found else Vec3(0, 0, 0)
+    return to_vec3(geometry.triangle_of(hit).normal).flat().normalized() if hit.found else Vec3(0, 0, 0)
 
 
 @jit(inline=False)

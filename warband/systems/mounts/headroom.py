@@ -77,7 +77,9 @@ def _check_and_cache_segment(
     head_height = 2 * radius + max(_HEIGHT_TOLERANCE, rule.step_height)
     query_radius = swept_radius(radius, segment.length()) + deviation
     rise = abs(move.z) + deviation
-    if not params.terrain.floor_grid.is_clear(head_base + segment, query_radius, rise, head_height + rise):
+    end = head_base + segment
+    is_clear = params.terrain.floor_grid.is_clear(end, query_radius, rise, head_height + rise)
+    if not is_clear or params.terrain.is_near_obstacle(end, query_radius, rise, head_height + rise):
         head = Capsule(head_base, radius - _HEAD_SHRINK, head_height)
         if not is_steady or params.terrain.sweep(head, segment, params.time.seconds).found:
             return False

@@ -60,6 +60,9 @@ def _try_fast_path(mover: Mut[Mover], scene: Scene, move: Vec3) -> bool:
     capsule = WalkingCapsule(mover.position, mover.radius, mover.height)
     if not (mover.is_upright() and is_air_move_clear(terrain.floor_grid, terrain.geometry.triangles, capsule, move)):
         return False
+    reach = move.length()
+    if terrain.is_near_obstacle(mover.position, mover.radius + reach, reach, mover.height + reach):
+        return False
     if mover.traced:
         scene.traces.send(Traced(mover.me, MoveOperation.SHORT_CUT, mover.position, move))
     mover.position += move

@@ -103,11 +103,14 @@ def move_by_floor_grid(
         slid = clip_to_half_planes(move, wall, HalfPlane())
         if floor.free_region.contains(slid):
             return True, floor.move_in_free_region(slid), wall
-    elif floor.free_region.contains(ZERO):
+    margin = capsule.step_height + capsule.radius + gap  # that a move may rise or fall by
+    if terrain.is_near_obstacle(capsule.foot, capsule.radius + move.length(), margin, capsule.height + margin):
+        return False, move, HalfPlane()
+    if floor.free_region.wall < 0 and floor.free_region.contains(ZERO):
         # A free region is most often left well inside its face. One made from here may contain the move.
         resting = _capsule_touching_floor(capsule, ZERO, floor.contact_height)
         renewed = find_free_region(
-            floor_grid, triangles, resting, floor.triangle, move, HalfPlane(), must_contain_move=True
+            floor_grid, terrain.geometry, resting, floor.triangle, move, HalfPlane(), must_contain_move=True
         )
         if renewed.contains(move):
             floor.free_region = renewed
@@ -119,7 +122,7 @@ def move_by_floor_grid(
         if end.on_face:
             resting = _capsule_touching_floor(capsule, end.move, end.contact_height)
             floor.free_region = find_free_region(
-                floor_grid, triangles, resting, end.triangle, move, end.wall, must_contain_move=False
+                floor_grid, terrain.geometry, resting, end.triangle, move, end.wall, must_contain_move=False
             )
     return end.is_resolved, end.move, end.wall
 

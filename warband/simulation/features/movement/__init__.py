@@ -43,8 +43,8 @@ def build_terrain(level: Level, max_radius: float) -> Terrain:
 
 def _resources(context: Context) -> list[object]:
     radii = [kind.radius for kind in context.content[KINDS].values() if kind.radius <= MAX_BAKED_RADIUS]
-    context.set_table(build_terrain(context.level, max(radii, default=0.0)))  # once: a reload changes no body's size
-    return [MotionSources()]
+    terrain = build_terrain(context.level, max(radii, default=0.0))  # once: a reload changes no body's size
+    return [terrain, MotionSources()]
 
 
 def _components(context: Context, spawn: Spawn) -> list[object]:

@@ -1,0 +1,62 @@
+"""Buffers as maps, kept in order of an integer `key`, and whole copies of them."""
+
+from typing import Protocol, TypeVar
+
+from warband.kernel import Buffer, Mut, Span, copy, jit
+from warband.kernel.primitives import address_of, item_size, move_bytes
+
+
+class Keyed(Protocol):
+    @property
+    def key(self) -> int: ...
+
+
+K = TypeVar("K", bound=Keyed)
+T = TypeVar("T")
+
+
+@jit
+def lower_bound(items: Span[K], key: int) -> int:
+    """The first row whose key is at least `key`."""
+    low, high = 0, len(items)
+    while low < high:
+        middle = (low + high) >> 1
+        if items[middle].key < key:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@jit
+def find_key(items: Span[K], key: int) -> int:
+    """The row that has a key, or -1."""
+    row = lower_bound(items, key)
+    return row if row < len(items) and items[row].key == key else -1
+
+
+@jit
+def insert_sorted(items: Mut[Buffer[K]], item: K) -> None:
+    value = copy(item)
+    row = lower_bound(items.items, value.key)
+    items.set_length(len(items) + 1)
+    size = item_size(items.items)
+    address = address_of(items.items) + row * size
+    move_bytes(address + size, address, (len(items) - 1 - row) * size)
+    items[row] = value
+
+
+@jit
+def remove_row(items: Mut[Buffer[T]], row: int) -> None:
+    size = item_size(items.items)
+    address = address_of(items.items[row:])
+    move_bytes(address, address + size, len(items.items[row + 1 :]) * size)
+    items.set_length(len(items) - 1)
+
+
+@jit
+def refill(items: Mut[Buffer[T]], source: Span[T]) -> None:
+    """Replace the items with a copy of others."""
+    items.clear()
+    items.set_length(len(source))
+    move_bytes(address_of(items.items), address_of(source), len(source) * item_size(source))

@@ -1,0 +1,82 @@
+"""The solid obstacles of a level, as queries read them: triangles in the world's axes, and a BVH of the obstacles."""
+
+from warband.kernel import EMPTY, Point, Span, Vec3d, i32, jit, struct
+from warband.spatial.buffers import find_key
+from warband.spatial.collision.bvh import Aabb, BvhQuery, SweptBox
+from warband.spatial.collision.dynamic_bvh import DynamicBvhNode, DynamicBvhQuery
+from warband.spatial.collision.triangle import Triangle
+
+
+@struct
+class ObstacleRow:
+    id: int
+    low: Point  # its bounds
+    high: Point
+    first_triangle: i32
+    end_triangle: i32
+    is_closed: bool  # its triangles enclose a solid, and face out of it
+
+
+@struct
+class ObstacleIndexEntry:
+    key: int  # the obstacle's id
+    digest: int  # of all that its triangles depend on
+    row: int
+
+
+@struct
+class ObstacleSet:
+    """A view of an `ObstacleStore`. Its boxes are relative to the origin of the level's BVH."""
+
+    nodes: Span[DynamicBvhNode] = EMPTY
+    rows: Span[ObstacleRow] = EMPTY
+    index: Span[ObstacleIndexEntry] = EMPTY  # in order of id
+    triangles: Span[Triangle] = EMPTY
+    boxes: Span[Aabb] = EMPTY  # of the triangles
+    triangle_indices: Span[i32] = EMPTY  # 0, 1, 2, ...: `BvhQuery` needs a list of items
+    digest: int = 0  # of them all; 0 if there are none
+
+    @jit
+    def is_empty(self) -> bool:
+        return len(self.index) == 0
+
+    @jit
+    def along(self, bounds: Aabb, swept_box: SweptBox) -> DynamicBvhQuery:
+        """The rows of the obstacles that a query of the level's BVH may touch."""
+        return DynamicBvhQuery(self.nodes, bounds, swept_box)
+
+    @jit
+    def triangles_along(self, row: int, level: BvhQuery) -> BvhQuery:
+        """The triangles of one obstacle that such a query may touch."""
+        obstacle = self.rows[row]
+        first, end = obstacle.first_triangle, obstacle.end_triangle
+        return BvhQuery(self.boxes, level.bounds, self.triangle_indices, first, end, level.nodes[0:0], level.swept_box)
+
+    @jit
+    def row_of(self, id: int) -> int:
+        """The row of an obstacle, or -1 if it is not solid."""
+        at = find_key(self.index, id)
+        return -1 if at < 0 else self.index[at].row
+
+    @jit(inline=False)
+    def encloses(self, row: int, point: Vec3d) -> bool:
+        """Whether a point is inside an obstacle's solid: more of the faces straight above it look up than down."""
+        obstacle = self.rows[row]
+        if not obstacle.is_closed:
+            return False
+        winding = 0
+        for triangle in self.triangles[obstacle.first_triangle : obstacle.end_triangle]:
+            a, b, c = triangle.a - point, triangle.b - point, triangle.c - point
+            side = _side_of_edge(a, b)
+            if side != 0 and side == _side_of_edge(b, c) == _side_of_edge(c, a) and triangle.normal.dot(a) * side > 0:
+                winding += side
+        return winding > 0
+
+
+@jit
+def _side_of_edge(start: Vec3d, end: Vec3d) -> int:
+    """1 if the origin is left of an edge seen from above, and -1 if right. On the line it counts as slightly off it."""
+    for measure in (start.x * end.y - start.y * end.x, start.y - end.y, end.x - start.x):
+        if measure != 0:
+            return 1 if measure > 0 else -1
+    return 0
