@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from warband.simulation.explain import explain
     from warband.simulation.feature import Feature, Report
     from warband.simulation.feature_selection import FEATURES
+    from warband.simulation.features.obstacles.handle import ObstacleHandle
     from warband.simulation.json_schemas import content_json_schema
     from warband.simulation.scenarios import Scenario
     from warband.simulation.sharing import Sharing
@@ -26,6 +27,7 @@ __all__ = [
     "Crowd",
     "Feature",
     "Level",
+    "ObstacleHandle",
     "Report",
     "Scenario",
     "Sharing",
@@ -44,6 +46,7 @@ _EXPORT_MODULES = {
     "Crowd": "simulation.characters",
     "Feature": "simulation.feature",
     "Level": "spatial",
+    "ObstacleHandle": "simulation.features.obstacles.handle",
     "Report": "simulation.feature",
     "Scenario": "simulation.scenarios",
     "Sharing": "simulation.sharing",

@@ -41,7 +41,7 @@ class Observer:
         yaws = (crowd.yaw[:, None] + np.linspace(0, 2 * np.pi, self.rays, endpoint=False)).ravel()
         origins = crowd.position + np.outer(sim.world.read(crowd.id, Body)["height"] / 2, (0, 0, 1))
         directions = np.column_stack([np.cos(yaws), np.sin(yaws), np.zeros(len(yaws))])
-        metres = sim.level.raycast(np.repeat(origins, self.rays, axis=0), directions, max_distance=self.sight)
+        metres = sim.raycast(np.repeat(origins, self.rays, axis=0), directions, max_distance=self.sight)
         return np.reshape(metres / self.sight, (len(crowd), self.rays))
 
     def _neighbours(self, sim: Simulation, crowd: Crowd) -> NDArray[np.float64]:

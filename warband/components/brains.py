@@ -1,6 +1,6 @@
 """The state of brains, which decide for characters that no player or script controls."""
 
-from warband.ecs import Entity, component, f32, u16
+from warband.ecs import Entity, Point, component, f32, f64, u16
 
 
 @component
@@ -27,3 +27,16 @@ class NextThink:
     """When a brain thinks next. It is apart from `BrainState`, as it is all that is read on other ticks."""
 
     due: u16 = 0  # a tick, under `TICK_MASK`
+
+
+@component
+class Barrier:
+    """The obstacle that bars a character's way, and that it can hurt. For brains that have a `barred` rule."""
+
+    obstacle: Entity = 0
+    point: Point = Point(0, 0, 0)  # to go to, and to strike at
+    asked_at: f64 = -1e9  # when navigation was last asked for it
+    # As of its last think:
+    is_stopped: bool = False  # its goal had ended for lack of a way
+    is_awaited: bool = False  # and it was waiting to be told why
+    is_target: bool = False

@@ -24,6 +24,7 @@ from warband.ecs.finite import with_sentinel
 from warband.spatial.floor.free_region import FreeRegion
 
 __all__ = [
+    "Crushed",
     "EnteredVolume",
     "Floor",
     "Gravity",
@@ -81,7 +82,7 @@ class Floor:
     distance: f32 = 0.0  # from the capsule down to it
     normal: Vec3 = Vec3(0, 0, 0)
     contact_height: f32 = 0.0  # how far above the feet it touches the capsule, as the edge of a step does
-    triangle: i32 = -1
+    triangle: i32 = -1  # -1 on an obstacle
     platform: i32 = -1  # -1 for the fixed level
     free_region: FreeRegion = FreeRegion()  # the movement stage's own: where the body can move with no collision test
     polygon: i32 = -1  # of the navmesh, which stands in for `triangle` while nav walking
@@ -223,6 +224,17 @@ class Placed:
     who: Entity
     position: Point
     fits: bool  # false: there was no room, and the body stays where it was
+
+
+@event
+class Crushed:
+    """An obstacle was placed on a body, or a platform pinned it, and it has been moved to the nearest free place."""
+
+    who: Entity
+    position: Point  # where it is now
+    fits: bool  # false: there was no free place, and the body stays where it was
+    obstacle: Entity = 0
+    platform: i32 = -1  # its index in `Level.platforms`
 
 
 @event

@@ -1,12 +1,36 @@
 """Obstacles: parts of the level that are entities, and so can be added, moved, opened, shut and removed."""
 
-from warband.ecs import EMPTY, Buffer, Entity, Point, Vec3d, component, event, f64, jit, resource
+from typing import Annotated
+
+from warband.ecs import (
+    EMPTY,
+    Array,
+    Buffer,
+    Entity,
+    Lookup,
+    Point,
+    Vec3d,
+    component,
+    event,
+    f32,
+    f64,
+    i32,
+    jit,
+    resource,
+    u8,
+)
 from warband.spatial.collision.obstacle_store import MeshTriangle, ObstacleMesh, ObstacleShape, ObstacleStore
 
-__all__ = ["Obstacle"]
+__all__ = ["NO_TEAM", "Breakable", "DamageObstacle", "LevelChanged", "Obstacle", "ObstacleDamaged", "ObstacleDestroyed"]
 
 MIN_OBSTACLE_SIZE = 0.001  # metres along each side of a box
 MAX_OBSTACLE_SIZE = 1000.0  # metres
+MAX_OBSTACLE_DISTANCE = 1000.0  # metres along each axis, from the level's bounds to an obstacle's centre
+MAX_OBSTACLES = 65_536
+MAX_OBSTACLE_TRIANGLES = 4096  # in each; a query near an obstacle tests the bounds of all its triangles
+MAX_MESH_TRIANGLES = 524_288  # of all the obstacles that are no boxes
+MAX_NAME_BYTES = 64
+NO_TEAM = -(2**31)
 
 
 @component
@@ -22,7 +46,29 @@ class Obstacle:
     @jit
     def has_shape(self, shape: ObstacleShape) -> bool:
         is_in_place = self.centre == shape.centre and self.yaw == shape.yaw and self.half_size == shape.half_size
-        return is_in_place and self.mesh.first == shape.mesh.first and self.mesh.count == shape.mesh.count
+        has_rows = self.mesh.first == shape.mesh.first and self.mesh.count == shape.mesh.count
+        return is_in_place and has_rows and self.mesh.is_closed == shape.mesh.is_closed
+
+
+@component
+class Breakable:
+    """The health of an obstacle. At 0 it is despawned, as that tick ends."""
+
+    health: f32
+    team: i32 = NO_TEAM  # whose weapons do not hurt it
+    max_health: f32 = 0.0  # the most that it had before any damage
+    last_source: Entity = 0  # who last hurt it
+
+
+@jit
+def can_hurt(breakables: Lookup[Breakable], obstacle: Entity, team: int) -> bool:
+    """Whether an obstacle has health, and is not this team's."""
+    return obstacle in breakables and (team == NO_TEAM or breakables[obstacle].team != team)
+
+
+@component
+class ObstacleName:
+    text: Annotated[Array[u8], MAX_NAME_BYTES] = EMPTY  # in UTF-8, and then zeros
 
 
 @resource
@@ -47,6 +93,14 @@ class ObstacleScratch:
     store: ObstacleStore = ObstacleStore()
 
 
+@resource(scratch=True)
+class ObstacleBounds:
+    """The box in which the centres of obstacles must lie."""
+
+    low: Point
+    high: Point
+
+
 @event
 class ObstacleEdited:
     """An obstacle differs from how it is placed."""
@@ -62,3 +116,46 @@ class LevelChanged:
     low: Point
     high: Point
     is_filled: bool
+
+
+@event
+class DamageObstacle:
+    """Take health from an obstacle in the effects stage, whatever its team. One that is not `Breakable` ignores it."""
+
+    obstacle: Entity
+    amount: f32
+    source: Entity = 0
+
+
+@event
+class ObstacleDamaged:
+    obstacle: Entity
+    source: Entity  # 0 if nobody dealt it
+    amount: f32  # the health lost
+    health: f32  # that is left
+    position: Point  # its centre
+
+
+@event
+class ObstacleDestroyed:
+    """An obstacle's health has run out, and it is gone."""
+
+    obstacle: Entity
+    source: Entity  # who last hurt it, or 0
+    position: Point  # its centre
+
+
+@event
+class FindBarrier:
+    """Ask which solid obstacle comes first on the shortest way to a character's `Goal`, were there no obstacles."""
+
+    who: Entity
+
+
+@event
+class BarrierFound:
+    """The answer to `FindBarrier`."""
+
+    who: Entity
+    obstacle: Entity  # 0 if there is none
+    point: Point  # on its near side

@@ -54,7 +54,17 @@ class Terrain:
 
     @jit
     def overlap(self, capsule: Capsule, seconds: f64) -> Contact:
-        return self.sweep(capsule, Vec3(0, 0, 0), seconds)
+        """The deepest overlap. That of a capsule whose centre is inside an obstacle has no normal."""
+        hit = self.sweep(capsule, Vec3(0, 0, 0), seconds)
+        obstacle = self.obstacle_around(capsule)
+        if obstacle != 0:
+            return Contact(True, f32(0), capsule.radius, capsule.centre(), obstacle=obstacle)
+        return hit
+
+    @jit
+    def obstacle_around(self, capsule: Capsule) -> int:
+        """The entity of an obstacle that has a capsule's centre inside it, or 0."""
+        return 0 if self.geometry.obstacles.is_empty() else self.geometry.obstacle_at(capsule.centre())
 
     @jit(inline=False)
     def find_standing_place(
@@ -66,7 +76,7 @@ class Terrain:
             raised = capsule.moved(capsule.up * lift)
             down = capsule.up * -(lift + drop)
             floor = self.sweep(raised, down, seconds)
-            if floor.depth == 0:
+            if floor.depth == 0 and self.obstacle_around(raised) == 0:
                 foot = raised.foot + down * floor.fraction
                 normal = floor.normal
                 is_on_edge = normal.dot(capsule.up) < walkable <= floor.face_normal.dot(capsule.up)

@@ -25,6 +25,7 @@ from warband.net.protocol.schema import Schema
 from warband.net.protocol.wire import MalformedError, MessageKind, as_byte_rows
 from warband.net.replication.events import EventReceiver, decode_events
 from warband.net.replication.interpolation import InterpolationBuffer
+from warband.net.replication.obstacles import ObstacleReceiver
 from warband.net.replication.predicted_state import StateUpdate, find_owned_entities
 from warband.net.replication.prediction import Prediction
 from warband.net.replication.replica import Replica, give_up_authority
@@ -98,6 +99,8 @@ class Client:
             welcome = handshake.Welcome.decode(self._await_messages(timeout, wait)[0])
             self._ticket = welcome.ticket
             self._build(unpack_setup(welcome.setup, features), systems or {})
+            if welcome.obstacles:
+                self._handle_message(welcome.obstacles)
             link.send(handshake.encode_ready(self._schema.digest()), reliable=True)
             while not (self._latest_update and self._interpolation.views):
                 self._handle_messages(self._await_messages(timeout, wait))
@@ -204,6 +207,7 @@ class Client:
         give_up_authority(sim, self._schema)
         self._event_names = Names("event", [each.name for each in self._schema.events])
         self._replica = Replica(sim.world, self._schema)
+        self._obstacles = ObstacleReceiver(sim.world, self._replica)
         self._events = EventReceiver(sim.world, self._schema)
         self._prediction = Prediction(sim, self._schema, self._replica, self._events)
         self._interpolation = InterpolationBuffer(self._schema, 1.0)
@@ -285,6 +289,7 @@ class Client:
         if self._latest_update.header.last_received:
             sample = (self._prediction.sequence - self._latest_update.header.last_received + 1) / self._schema.tick_rate
             self._round_trip += (sample - self._round_trip) * (0.1 if self._round_trip else 1)
+        self._obstacles.apply()
         self._prediction.reconcile(self._latest_update)
         return True
 
@@ -296,6 +301,9 @@ class Client:
                 self._latest_update = update
         elif kind == MessageKind.EVENTS:
             self._events.add_replicated(decode_events(message, self._schema), self._prediction.character)
+        elif kind == MessageKind.OBSTACLES:
+            self._obstacles.add(message)
+            self._obstacles.apply()
         else:
             raise MalformedError("a server sends no such message")
 

@@ -8,6 +8,7 @@ import numpy as np
 from warband.components.body import Transform
 from warband.components.intent import Intent
 from warband.ecs import Time
+from warband.ecs.reflection import StructuredArray
 from warband.ecs.storage.entities import Ids
 from warband.errors import NetworkError, UsageError
 from warband.net.protocol import fragments
@@ -19,6 +20,7 @@ from warband.net.replication.event_queue import EventQueue
 from warband.net.replication.events import EventBatch
 from warband.net.replication.interest import InterestQuery
 from warband.net.replication.interpolation import InterpolationBuffer
+from warband.net.replication.obstacles import ObstacleSender
 from warband.net.replication.predicted_state import (
     EventsInFlight,
     StateUpdate,
@@ -87,6 +89,7 @@ class ClientConnection:
         self.sent_views = InterpolationBuffer(schema, max_rewind)  # for lag compensation
         self.interpolation_tick = 0.0  # the tick that the client is showing
         self.new_events: list[EventBatch] = []  # since the last send
+        self.obstacles = ObstacleSender(sim.world)
         self._sim = sim
         self._schema = schema
         self._inputs = InputQueue(schema)
@@ -154,11 +157,12 @@ class ClientConnection:
         character: int,
         interest: InterestQuery,
         in_flight: EventsInFlight,
+        obstacles: StructuredArray,
         players: Ids,
         radius: float,
         max_in_view: int,
     ) -> None:
-        """Send the predicted state, then as much of the events and the view as the path has room for.
+        """Send the predicted state, then as much of the obstacles, the events and the view as the path has room for.
 
         Nothing is made unless it can leave at once, so no state or view waits behind an older one.
         """
@@ -178,6 +182,9 @@ class ClientConnection:
         state = StateUpdate(header, predicted, in_flight.for_entities(predicted.ids)).encode()
         self._send(state)
         budget = max(allowance - len(state), len(state))  # so that a large state does not shut out the rest
+        if changes := self.obstacles.take(obstacles, budget // 2):
+            self.link.send(changes, reliable=True)
+            budget -= min(len(changes), budget // 2)
 
         view, self._reach = interest.view(centre, predicted.ids, radius, max_in_view, self._reach)
         self.sent_views.add(view._replace(shown=view.shown[:0].copy()))

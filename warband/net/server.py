@@ -19,6 +19,7 @@ from warband.net.protocol.schema import Schema
 from warband.net.replication.events import EventBatch
 from warband.net.replication.interest import InterestQuery
 from warband.net.replication.lag_compensation import LagCompensator
+from warband.net.replication.obstacles import read_obstacles
 from warband.net.replication.predicted_state import EventsInFlight
 from warband.net.replication.views import MAX_IN_VIEW
 from warband.net.spawning import Spawner
@@ -189,7 +190,8 @@ class Server:
         elif len({each._ticket for each in self._players} | self._admitted_tickets()) >= self._max_clients:
             raise NetworkError(f"The server is full: it takes {self._max_clients}. Try again later.")
         connection.is_admitted = True
-        connection.link.send(handshake.Welcome(connection.ticket, self._setup).encode(), reliable=True)
+        obstacles = connection.obstacles.take(read_obstacles(self._sim.world))
+        connection.link.send(handshake.Welcome(connection.ticket, self._setup, obstacles).encode(), reliable=True)
         connection.link.flush()
 
     def _admitted_tickets(self) -> set[bytes]:
@@ -267,9 +269,10 @@ class Server:
             interest = InterestQuery(world, self._schema)
             in_flight = EventsInFlight(world)
             players = np.array(list(playing), np.int64)
+            obstacles = read_obstacles(world)
             for character in due:
                 playing[character].send_update(
-                    character, interest, in_flight, players, self._view_radius, self._max_in_view
+                    character, interest, in_flight, obstacles, players, self._view_radius, self._max_in_view
                 )
 
 

@@ -22,6 +22,7 @@ from warband.content.rule_table.compiler import all_effects
 from warband.content.schema import cached_per_content
 from warband.ecs import Schedule, System, internals
 from warband.simulation.context import Context
+from warband.simulation.features.obstacles.queries import current_terrain
 from warband.systems.abilities import activation, equipment
 from warband.systems.effects import application
 from warband.systems.movement import root_motion, teleport_and_launch
@@ -65,6 +66,7 @@ def flush_if_pending(context: Context, ids: NDArray[np.int64], kinds: Iterable[t
     """Runs all pending commands now, if one of these kinds is pending for one of these characters."""
     world = context.world
     if any(_is_pending(context, ids, kind) for kind in kinds) and not world.resource(Authority).predicting:
+        current_terrain(world)  # which placements read
         with internals.holding_events(world):
             _flush_schedule().flush(world)
 

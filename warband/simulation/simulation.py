@@ -31,6 +31,7 @@ from warband.simulation.feature_selection import (
 from warband.simulation.features.crafting import spawn_station
 from warband.simulation.features.inventory import spawn_loot, spawn_prop
 from warband.simulation.features.mobility import spawn_pickup
+from warband.simulation.features.obstacles.members import ObstacleMembers
 from warband.simulation.hot_reload import check_reloadable
 from warband.simulation.members.results import Records
 from warband.simulation.row_order import MIN_ENTITIES_TO_SORT, SORT_INTERVAL_TICKS, spatial_sort_keys
@@ -46,7 +47,7 @@ MAX_STEP_TICKS = 2**31 - 1
 TICK_RATE_RANGE = (10, 1000)
 
 
-class Simulation:
+class Simulation(ObstacleMembers):
     """Characters on a level, stepped at a fixed rate. Everything is compiled, or loaded from the cache, at once.
 
     `content` is merged over the built-in content. `features` names those that are on, from `FEATURES` and your own;

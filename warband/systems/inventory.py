@@ -8,9 +8,10 @@ from warband.components.body import Body, Transform, chest_position
 from warband.components.intent import Action, Intent
 from warband.components.inventory import DropItems, GiveItems, GroundItemGrid, Looted, PropFlight, Thrown
 from warband.components.items import GatherLoot, Inventory, Loot, Prop, ThrowProp
-from warband.components.life import IncomingHit
+from warband.components.life import Hit, IncomingHit
 from warband.components.neighbours import Neighbours
 from warband.components.network import LagCompensation
+from warband.components.obstacles import NO_TEAM, LevelChanged, can_hurt
 from warband.components.tags import Tag, Tags
 from warband.components.terrain import DEFAULT_WALKABLE_COSINE, Terrain
 from warband.content.inventory.table import InventoryTable
@@ -30,13 +31,17 @@ from warband.ecs import (
     jit,
     system,
 )
-from warband.spatial import Neighbour
+from warband.spatial import Capsule, Neighbour
+from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.systems.clock import end_of_tick
-from warband.systems.effects.hits import HitAccess, deal_hit
+from warband.systems.effects.hits import HitAccess, deal_hit, hit_obstacle
 from warband.systems.line_of_sight import is_item_in_sight
+from warband.systems.movement.free_place import find_nearest_free_place
+from warband.systems.obstacles.waking import has_level_changed
 from warband.systems.projectiles import ProjectileSweep, sweep_projectile
 
 SKIN = 0.01  # metres that a prop stays off what it hits
+_ITEM_RADIUS = 0.1  # metres: the room that an item needs, and how far above a floor it may lie
 
 
 @system
@@ -207,6 +212,8 @@ def move_thrown_props(
             hit = IncomingHit(flight.thrower, body_hit.victim, prop.position, rule.damage, rule.effect)
             deal_hit(params.hit_access, hit)
             return
+        if wall.obstacle != 0 and can_hurt(params.hit_access.breakables, wall.obstacle, flight.team):
+            hit_obstacle(params.hit_access, Hit(flight.thrower, wall.obstacle, wall.point, rule.damage))
     prop.position += move + wall.normal * SKIN
     if wall.found and wall.normal.z >= DEFAULT_WALKABLE_COSINE:
         prop.flying = False
@@ -216,3 +223,52 @@ def move_thrown_props(
         flight.harmful = False
     elif prop.position.z < params.terrain.kill_height:
         commands.despawn(me)
+
+
+@bundle
+class SettleAccess:
+    changes: Reader[LevelChanged]
+    terrain: Terrain
+    commands: Commands
+    time: Time
+
+
+@system(when=has_level_changed)
+def settle_loot(me: Entity, loot: Mut[Loot], access: SettleAccess) -> None:
+    """Loot has no motion, so when its floor goes it is at once on the one below."""
+    loot.position = _out_of_obstacles(loot.position, access)
+    if _has_lost_floor(loot.position, access):
+        down = Vec3(0, 0, min(access.terrain.kill_height - loot.position.z, 0.0))
+        floor = access.terrain.ray(loot.position, down, access.time.seconds)
+        if floor.found:
+            loot.position = floor.point
+        else:
+            access.commands.despawn(me)
+
+
+@system(when=has_level_changed)
+def settle_props(me: Entity, prop: Mut[Prop], access: SettleAccess) -> None:
+    prop.position = _out_of_obstacles(prop.position, access)
+    if not prop.flying and _has_lost_floor(prop.position, access):
+        prop.flying = True
+        access.commands.add(me, PropFlight(0, Vec3(0, 0, 0), NO_TEAM, harmful=False))
+
+
+@jit(inline=False)
+def _out_of_obstacles(position: Point, access: SettleAccess) -> Point:
+    """An item's own position, or the nearest free place if an obstacle has been put on it."""
+    core = Capsule(position + Vec3(0, 0, 0.5 * _ITEM_RADIUS), 0.1 * SKIN, 0)
+    if find_overlapping_obstacle(access.terrain.geometry, core) == 0:
+        return position
+    place = find_nearest_free_place(access.terrain, Capsule(position, _ITEM_RADIUS, 0), access.time.seconds, True)
+    return place.position if place.found else position
+
+
+@jit(inline=False)
+def _has_lost_floor(position: Point, access: SettleAccess) -> bool:
+    for change in access.changes:
+        above, below = position - change.low, change.high - position
+        if not change.is_filled and min(above.x, above.y, above.z, below.x, below.y, below.z) >= -_ITEM_RADIUS:
+            start = position + Vec3(0, 0, _ITEM_RADIUS)
+            return not access.terrain.ray(start, Vec3(0, 0, -2 * _ITEM_RADIUS), access.time.seconds).found
+    return False

@@ -5,15 +5,15 @@ from warband.ecs import System
 from warband.systems import armour, core, crafting, inventory, perception, skills
 from warband.systems.abilities import activation, equipment, motion
 from warband.systems.avoidance import chasing, formations, giving_way, steering
-from warband.systems.brains import state_machine
+from warband.systems.brains import barriers, state_machine
 from warband.systems.effects import application, death, timers
 from warband.systems.firearms import bullets, firing
 from warband.systems.melee import flow, hit_detection, strikes
 from warband.systems.mobility import dash, double_jump, pickups
-from warband.systems.mounts import companions, control_transfer, lifecycle, locomotion, sensors, temper
+from warband.systems.mounts import companions, control_transfer, level_changes, lifecycle, locomotion, sensors, temper
 from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
 from warband.systems.navigation import link_queue, path_queue, route_following, search_results, search_worker, stalls
-from warband.systems.obstacles import placement, waking
+from warband.systems.obstacles import crushing, health, placement, waking
 from warband.systems.powers import areas, casting, squads, teleport
 from warband.systems.script import cues, goals, group_goals
 
@@ -24,6 +24,10 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("obstacles", placement.find_edited_obstacles),
         ("obstacles", placement.place_obstacles),
         ("obstacles", waking.wake_bodies),
+        ("mounts", level_changes.free_crushed_mounts),
+        ("obstacles", crushing.free_crushed_bodies),
+        ("inventory", inventory.settle_loot),
+        ("inventory", inventory.settle_props),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_BEFORE_INPUT],
         ("script", cues.find_due_cues),
         ("script", cues.apply_cues),
@@ -35,6 +39,9 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("perception", perception.update_awareness),
         ("brains", state_machine.record_brain_events),
         ("brains", state_machine.wake_summoned),
+        ("brains", barriers.share_barriers),
+        ("brains", barriers.update_barriers),
+        ("brains", barriers.ask_for_barriers),
         ("brains", state_machine.think),
         ("avoidance", chasing.follow_targets),
         ("navigation", route_following.add_routes),
@@ -146,6 +153,8 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("effects", application.apply_effects),
         ("effects", application.remove_effects),
         ("effects", application.end_abilities),
+        ("obstacles", health.damage_obstacles),
+        ("obstacles", health.destroy_obstacles),
         ("effects", death.kill_out_of_bounds),
         ("effects", timers.find_due_timers),
         ("effects", timers.run_timers),

@@ -8,7 +8,6 @@ from warband.ecs import Entity, Lookup, Point, Span, Vec3, clamp, f32, i32, jit,
 from warband.spatial import Box, Capsule, Neighbour, NeighbourGrid, sweep_box_at_capsule
 
 SEGMENT_LENGTH = 4.0  # metres of the move that are searched at a time, so that a near hit ends the search early
-NO_TEAM = -(2**31)
 
 
 @struct
@@ -18,7 +17,7 @@ class ProjectileSweep:
     origin: Point
     move: Vec3
     radius: f32
-    ignored_team: i32  # it passes through this team, or `NO_TEAM`
+    ignored_team: i32  # it passes through this team, or none if that is `NO_TEAM`
     ignored: Entity  # and through this entity
     ignores_initial_overlap: bool = False  # it has been in a body, so it passes through those that it starts within
     ignores_height: bool = False  # seen from above: heights do not matter

@@ -61,7 +61,7 @@ def draw_bodies(
     canvas = ctx.canvas
     scale = ctx.camera.scale
     bodies = visible.bodies
-    heights = scene.sim.level.raycast(visible.positions + np.array([0, 0, 0.05]), (0, 0, -1), 20.0)
+    heights = scene.sim.raycast(visible.positions + np.array([0, 0, 0.05]), (0, 0, -1), 20.0)
     lifts = np.where(np.isfinite(heights), np.maximum(heights - 0.05, 0), 0) * HEIGHT_OFFSET_SCALE * scale
     columns: list[NDArray[np.generic]] = [
         ctx.camera.to_screen(visible.positions),

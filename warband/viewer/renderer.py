@@ -1,4 +1,4 @@
-"""Drawing one frame of the world: level, bodies, event markers and overlays."""
+"""Drawing one frame of the world: level, obstacles, bodies, event markers and overlays."""
 
 from dataclasses import replace
 
@@ -19,6 +19,7 @@ from warband.viewer.camera import Camera
 from warband.viewer.draw_context import DrawContext
 from warband.viewer.event_markers import EventMarkers
 from warband.viewer.level_renderer import LevelRenderer
+from warband.viewer.obstacle_renderer import draw_obstacles
 from warband.viewer.palette import TEXT
 from warband.viewer.scene import ViewerScene
 from warband.viewer.vision import Vision
@@ -46,6 +47,7 @@ class Renderer:
         vision = Vision(self._scene)
         ctx = DrawContext(canvas, replace(camera, scale=camera.scale / self.event_markers.fov_scale))
         self.level_renderer.draw(ctx, scene.sim.tick / scene.sim.tick_rate, vision.zones)
+        draw_obstacles(ctx, scene.world, self.ceiling)
         vision.tint_ground(ctx)
         if camera.scale < DETAIL_MIN_SCALE:
             draw_dots(ctx, scene.world, scene.is_mount, self.ceiling)

@@ -95,8 +95,11 @@ class RuleSettings(CharacterConditions):
     goal: tuple[GoalStatus, ...] = setting((), "", "Its goal has one of these statuses. An empty list passes.")
     target: TargetCondition | None = setting(None, "", "Its target is like this.")
     near: NearCondition | None = setting(None, "", "Such characters are near.")
+    barred: bool = setting(False, "", "An obstacle that it can hurt is the first in its way to its goal.")
 
-    pick: bool = setting(False, "", "Make the nearest of those that `near` found the target.")
+    pick: bool = setting(
+        False, "", "Make the nearest of those that `near` found the target, or else what it is `barred` by."
+    )
     drop: bool = setting(False, "", "Forget the target.")
     press: tuple[str, ...] = setting((), "", "Press these actions.")
     go: str | None = setting(None, "", "Enter this state. Later rules are skipped.")
@@ -105,8 +108,8 @@ class RuleSettings(CharacterConditions):
     def _check_actions(self) -> Self:
         if not (self.pick or self.drop or self.press or self.go):
             raise ValueError("it does nothing. Give it `press`, `go`, `pick` or `drop`.")
-        if self.pick and (self.drop or not self.near or self.near.at_least == 0):
-            raise ValueError("`pick` needs a `near` that finds at least one, and no `drop`.")
+        if self.pick and (self.drop or not (self.near.at_least > 0 if self.near else self.barred)):
+            raise ValueError("`pick` needs a `near` that finds at least one, or `barred`, and no `drop`.")
         return self
 
 
@@ -146,8 +149,14 @@ class BrainSettings(Model):
 
     @property
     def needs_perception(self) -> bool:
-        rules = [*self.rules.values(), *(rule for state in self.states.values() for rule in state.rules.values())]
-        return any(rule.near and rule.near.sensed for rule in rules)
+        return any(rule.near and rule.near.sensed for rule in self._all_rules())
+
+    @property
+    def needs_barrier(self) -> bool:
+        return any(rule.barred for rule in self._all_rules())
+
+    def _all_rules(self) -> list[RuleSettings]:
+        return [*self.rules.values(), *(rule for state in self.states.values() for rule in state.rules.values())]
 
 
 def _check_brains(content: Content) -> Iterator[tuple[KeyPath, str]]:

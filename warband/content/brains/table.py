@@ -80,6 +80,7 @@ class RuleRow:
     goal: u16  # a bit for each status that passes
     pick: bool
     drop: bool
+    barred: bool
 
 
 @struct
@@ -191,6 +192,7 @@ class _TableBuilder:
             goal=_enum_mask(rule.goal),
             pick=rule.pick,
             drop=rule.drop,
+            barred=rule.barred,
         )
 
     def _add_target(self, target: TargetCondition) -> int:

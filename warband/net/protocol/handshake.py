@@ -8,7 +8,7 @@ import struct
 from typing import NamedTuple
 
 from warband.errors import NetworkError, UsageError
-from warband.net.protocol.wire import VERSION, MalformedError, MessageKind, Unpacker
+from warband.net.protocol.wire import VERSION, MalformedError, MessageKind, Unpacker, pack_sized
 
 SECRET_SIZE = 16  # bytes of a token or a ticket
 NO_TICKET = bytes(SECRET_SIZE)
@@ -43,9 +43,10 @@ class Welcome(NamedTuple):
 
     ticket: bytes
     setup: bytes  # the level and content
+    obstacles: bytes = b""  # the message that has them all, if there are any
 
     def encode(self) -> bytes:
-        return _WELCOME.pack(MessageKind.WELCOME, self.ticket) + self.setup
+        return _WELCOME.pack(MessageKind.WELCOME, self.ticket) + pack_sized(self.obstacles) + self.setup
 
     @classmethod
     def decode(cls, message: bytes) -> "Welcome":
@@ -53,7 +54,8 @@ class Welcome(NamedTuple):
         kind, ticket = unpacker.read_struct(_WELCOME)
         if kind != MessageKind.WELCOME:
             raise MalformedError("it is no welcome")
-        return cls(ticket, unpacker.read_rest())
+        obstacles = unpacker.read_sized()
+        return cls(ticket, unpacker.read_rest(), obstacles)
 
 
 def encode_ready(schema_digest: bytes) -> bytes:

@@ -1,8 +1,10 @@
-"""A client's world, in which entities have the server's ids: its predicted entities, and proxies for the others.
+"""A client's world, in which entities have the server's ids: those that it predicts, obstacles, and proxies.
 
 A *proxy* has only a `Transform` and the shown components. Ids from the server take whatever slots they name. What the
 prediction spawns takes slots above all of those, and lasts until the next rollback.
 """
+
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +46,7 @@ class Replica:
         self._proxy_tables: list[int] = []
         self._proxies: Ids = np.empty(0, np.int64)
         self._owned: Ids = np.empty(0, np.int64)
+        self._obstacle_slots: Ids = np.empty(0, np.int64)
         self._view: View | None = None  # that the proxies are from
         self._known: tuple[int, KnownTypes] | None = None  # with the world's count of types at the time
 
@@ -85,6 +88,8 @@ class Replica:
         self._world.despawn(self._proxies[self._world.is_alive(self._proxies)])
         # An owned entity keeps its slot, as a state update is newer than a view.
         is_other = (view.poses.ids & INDEX_MASK != (self._owned & INDEX_MASK)[:, None]).all(axis=0)
+        if self.has_obstacles:  # and so does an obstacle
+            is_other &= ~np.isin(view.poses.ids & INDEX_MASK, self._obstacle_slots)
         ids = view.poses.ids[is_other]
         shown = view.shown[is_other]
         self._vacate_slots(ids)
@@ -99,6 +104,19 @@ class Replica:
             self._spawn_proxies(ids[alike], shown[alike], archetype)
             left &= ~alike
 
+    @property
+    def has_obstacles(self) -> bool:
+        return len(self._obstacle_slots) > 0
+
+    def place_obstacles(self, all_ids: Ids, changed: Mapping[int, Mapping[type, bytes]]) -> None:
+        """Spawn these obstacles afresh. One whose slot an owned entity has is left out for now."""
+        self._obstacle_slots = all_ids & INDEX_MASK
+        ids = np.array(list(changed), np.int64)
+        ids = ids[~np.isin(ids & INDEX_MASK, self._owned[self._world.is_alive(self._owned)] & INDEX_MASK)]
+        self._vacate_slots(ids)
+        for entity in ids.tolist():
+            self._entities.spawn(entity, changed[entity])
+
     def move_proxies(self, poses: Poses) -> None:
         """Pose those of the entities that have proxies. Call it before each tick."""
         for indices, transforms, rows in self._entities.find(poses.ids, self._proxy_tables, Transform):
@@ -107,7 +125,7 @@ class Replica:
         self._entities.drop_free_slots()
 
     def _predicted_ids(self) -> Ids:
-        """Every entity that is no proxy."""
+        """Every entity that is no proxy, nor one of the server's obstacles."""
         return np.concatenate([self._owned[self._world.is_alive(self._owned)], self._entities.local_ids()])
 
     def _vacate_slots(self, ids: Ids) -> None:

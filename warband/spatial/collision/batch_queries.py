@@ -7,22 +7,38 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.arguments import Floats, as_coordinates, as_number, as_vectors, common_length
 from warband.errors import UsageError
-from warband.kernel import Mut, Point, Span, Vec3, Vec3d, dtype_of, f64, native
+from warband.kernel import Mut, Point, Span, Vec3, Vec3d, dtype_of, f64, jit, native
 from warband.spatial.arrays import Records
 from warband.spatial.collision.geometry import Geometry
-from warband.spatial.collision.shapes import MIN_CAPSULE_RADIUS, Box, Capsule, Contact, from_point
+from warband.spatial.collision.shapes import MIN_CAPSULE_RADIUS, Box, Capsule, Contact, from_point, to_point, to_vec3
+from warband.spatial.platforms import PlatformTable
 
 
 def cast_rays(geometry: Geometry, bounds: Floats, origins: ArrayLike, directions: ArrayLike, limit: float) -> Floats:
-    starts = as_vectors(origins, "origins")
-    units = as_vectors(directions, "directions")
-    count = common_length(origins=starts, directions=units)
-    units = _normalized("directions", units)
-    starts, units = (np.ascontiguousarray(np.broadcast_to(each, (count, 3))) for each in (starts, units))
+    starts, units = _checked_rays(origins, directions)
     radius = float(np.linalg.norm(bounds[1] - bounds[0])) / 2 + 1
-    distances = np.empty(count)
+    distances = np.empty(len(starts))
     _cast_rays(geometry, radius, starts, units, as_number(limit, "max_distance", 0, math.inf), distances)
     return distances
+
+
+def cast_rays_at_platforms(
+    platforms: PlatformTable, seconds: float, origins: ArrayLike, directions: ArrayLike, limit: float
+) -> Floats:
+    starts, units = _checked_rays(origins, directions)
+    rows = np.asarray(platforms.rows)
+    radius = float(np.linalg.norm(rows["high"].max(axis=0) - rows["low"].min(axis=0))) / 2 + 1
+    distances = np.empty(len(starts))
+    _cast_rays_at_platforms(platforms, seconds, radius, starts, units, float(limit), distances)
+    return distances
+
+
+def _checked_rays(origins: ArrayLike, directions: ArrayLike) -> tuple[Floats, Floats]:
+    starts = as_vectors(origins, "origins")
+    units = as_vectors(directions, "directions")
+    shape = common_length(origins=starts, directions=units), 3
+    units = _normalized("directions", units)
+    return np.ascontiguousarray(np.broadcast_to(starts, shape)), np.ascontiguousarray(np.broadcast_to(units, shape))
 
 
 def sweep_capsules(
@@ -91,12 +107,11 @@ def _cast_rays(
     limit: f64,
     distances: Mut[Span[f64]],
 ) -> None:
+    radius = max(radius, geometry.obstacles.radius() + 1)
     for at in range(len(origins)):
         origin = from_point(origins[at])
         direction = directions[at]
-        # The ray is clipped to the level's bounding sphere, so a distant origin loses no precision.
-        middle = (from_point(geometry.bvh.origin) - origin).dot(direction)
-        near, far = max(middle - radius, 0.0), min(middle + radius, limit * (1 + 1e-6) + 1e-6)
+        near, far = _clip_ray(origin, direction, limit, geometry.bvh.origin, radius)
         distance = math.inf
         if near < far:
             start = origin + direction * near
@@ -110,6 +125,34 @@ def _cast_rays(
                     else near
                 )
         distances[at] = distance if distance <= limit else math.inf
+
+
+@native
+def _cast_rays_at_platforms(
+    platforms: PlatformTable,
+    seconds: f64,
+    radius: f64,
+    origins: Span[Point],
+    directions: Span[Vec3d],
+    limit: f64,
+    distances: Mut[Span[f64]],
+) -> None:
+    for at in range(len(origins)):
+        origin = from_point(origins[at])
+        direction = directions[at]
+        near, far = _clip_ray(origin, direction, limit, platforms.bvh.origin, radius)
+        distance = math.inf
+        if near < far:
+            hit = platforms.ray(seconds, to_point(origin + direction * near), to_vec3(direction * (far - near)))
+            distance = max((from_point(hit.point) - origin).dot(direction), 0.0) if hit.found else math.inf
+        distances[at] = distance if distance <= limit else math.inf
+
+
+@jit
+def _clip_ray(origin: Vec3d, direction: Vec3d, limit: f64, centre: Point, radius: f64) -> tuple[f64, f64]:
+    """The part of a ray that is level with a bounding sphere, so that a distant origin loses no precision."""
+    middle = (from_point(centre) - origin).dot(direction)
+    return max(middle - radius, 0.0), min(middle + radius, limit * (1 + 1e-6) + 1e-6)
 
 
 @native

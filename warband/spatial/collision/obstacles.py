@@ -1,6 +1,6 @@
 """The solid obstacles of a level, as queries read them: triangles in the world's axes, and a BVH of the obstacles."""
 
-from warband.kernel import EMPTY, Point, Span, Vec3d, i32, jit, struct
+from warband.kernel import EMPTY, Point, Span, Vec3d, f64, i32, jit, struct
 from warband.spatial.buffers import find_key
 from warband.spatial.collision.bvh import Aabb, BvhQuery, SweptBox
 from warband.spatial.collision.dynamic_bvh import DynamicBvhNode, DynamicBvhQuery
@@ -39,6 +39,14 @@ class ObstacleSet:
     @jit
     def is_empty(self) -> bool:
         return len(self.index) == 0
+
+    @jit
+    def radius(self) -> f64:
+        """A bound on how far they reach from the origin of the level's BVH."""
+        if self.is_empty():
+            return 0.0
+        bounds = self.nodes[self.nodes[0].left].bounds
+        return max(bounds.low.length(), bounds.high.length()) + (bounds.high - bounds.low).length()
 
     @jit
     def along(self, bounds: Aabb, swept_box: SweptBox) -> DynamicBvhQuery:

@@ -74,6 +74,11 @@ class Contact:
     platform: i32 = -1  # -1 unless it is on one
     obstacle: int = 0  # the entity of the obstacle that it is on, or 0. `triangle` is then one of that obstacle's
 
+    @jit
+    def level_triangle(self) -> int:
+        """`triangle`, or -1 if that is an obstacle's."""
+        return self.triangle if self.obstacle == 0 else -1
+
 
 @struct
 class Segment:

@@ -43,6 +43,9 @@ class ThinkContext:
     attacker: Entity = 0
     target: Entity = 0
     to_target: Vec3 = Vec3(0, 0, 0)
+    barrier: Entity = 0
+    to_barrier: Vec3 = Vec3(0, 0, 0)
+    awaits_barrier: bool = False
 
     @jit
     def set_target(self: Mut["ThinkContext"], target: Entity, params: ThinkParams) -> None:
@@ -50,6 +53,9 @@ class ThinkContext:
         if target != 0 and target in params.bodies and params.bodies[target].alive and target in params.transforms:
             self.target = target
             self.to_target = params.transforms[target].position - self.position
+        elif target == self.barrier:
+            self.target = target
+            self.to_target = self.to_barrier
         else:
             self.target = 0
             self.to_target = Vec3(0, 0, 0)

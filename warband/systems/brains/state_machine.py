@@ -3,7 +3,7 @@
 import math
 
 from warband.components.body import Body, Transform
-from warband.components.brains import Brain, BrainState, NextThink
+from warband.components.brains import Barrier, Brain, BrainState, NextThink
 from warband.components.goal import DeferredGoal, Goal
 from warband.components.intent import Intent
 from warband.components.life import Damaged, Respawned, Summoned
@@ -73,6 +73,7 @@ def think(
     intents: Mut[Span[Intent]],
     tags: Span[Tags] | None,
     deferred_goals: Span[DeferredGoal] | None,
+    barriers: Mut[Span[Barrier]] | None,
     params: ThinkParams,
     commands: Commands,
 ) -> None:
@@ -104,18 +105,32 @@ def think(
         next_thinks[row].due = (tick + wait) & TICK_MASK
         if body.alive:
             context = local(ThinkContext(ids[row], position, body.team, brain))
+            has_order = goal.has_order()
+            if barriers is not None:
+                _note_barrier(context, barriers[row], goal)
+                has_order |= barriers[row].is_stopped and goal.announced  # it is to go on once the way is open
             pressed = _update_state(context, brain_state, goal, intents[row], params)
             state = params.table.states[brain_state.state]
             if state.obeys and deferred_goals is not None:
                 _resume_goal(context.me, deferred_goals[row], goal, commands)
-            elif not state.obeys and goal.has_order() and not goal.is_forced():
+            elif not state.obeys and has_order and not goal.is_forced():
                 _defer_goal(context.me, goal, commands)
             _apply_state(context, state, brain_state.just_entered, goal, intents[row], params)
             _face_target(context, state, pressed, goal, intents[row])
+            if barriers is not None:
+                barriers[row].is_target = context.target != 0 and context.target == context.barrier
             brain_state.target = context.target
             brain_state.attacker = 0
             brain_state.just_entered = False
             brain_state.seconds_in_state += wait * params.time.dt
+
+
+@jit
+def _note_barrier(context: Mut[ThinkContext], barrier: Barrier, goal: Goal) -> None:
+    context.awaits_barrier = barrier.is_awaited and goal.announced
+    if barrier.obstacle != 0:
+        context.barrier = barrier.obstacle
+        context.to_barrier = barrier.point - context.position
 
 
 @jit
@@ -190,13 +205,17 @@ def _test_rule(
     failed = RuleResult(False)
     if brain_state.seconds_in_state < rule.after or rule.goal >> code_of(goal.status) & 1 == 0:
         return failed
+    if rule.barred and context.barrier == 0:
+        return failed
     if rule.chance < 1 and random(table.seed, context.me, params.time.tick, FIRST_RULE_STREAM + number) >= rule.chance:
         return failed
     if rule.target != NO_INDEX and not check_target(context, table.targets[rule.target], params):
         return failed
     if not meets_conditions(context.me, rule.conditions, params):
         return failed
-    return RuleResult() if rule.near == NO_INDEX else check_near(context, table.nears[rule.near], params)
+    if rule.near == NO_INDEX:
+        return RuleResult(True, context.barrier)
+    return check_near(context, table.nears[rule.near], params)
 
 
 @jit
@@ -225,6 +244,8 @@ def _apply_state(
     goal.ignores_orders = not state.obeys
     if goal.is_forced():
         return  # a forced move, such as a jump, is never interrupted
+    if context.awaits_barrier and state.obeys:
+        return  # a goal of its own would replace the order that is barred
     if not goal.has_order():
         select_goal(context, state, just_entered, goal, intent, params)
     elif goal.speed == math.inf:

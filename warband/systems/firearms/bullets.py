@@ -3,9 +3,10 @@
 from warband.components.attributes import Attributes
 from warband.components.effects import ApplyEffect
 from warband.components.firearms import Bullet, Impact, ImpactResult
-from warband.components.life import IncomingHit
+from warband.components.life import Hit, IncomingHit
 from warband.components.neighbours import Neighbours
 from warband.components.network import LagCompensation
+from warband.components.obstacles import NO_TEAM, can_hurt
 from warband.components.terrain import Terrain
 from warband.content.firearms.table import AmmunitionRule, FirearmTable
 from warband.ecs import (
@@ -25,9 +26,11 @@ from warband.ecs import (
     system,
 )
 from warband.spatial import Contact
+from warband.spatial.collision.obstacle_queries import obstacles_near
 from warband.systems.clock import end_of_tick
-from warband.systems.effects.hits import HitAccess, deal_hit
-from warband.systems.projectiles import NO_TEAM, ProjectileSweep, sweep_projectile
+from warband.systems.effects.hits import HitAccess, deal_hit, hit_obstacle
+from warband.systems.obstacles.exposure import Cone, find_exposed_point
+from warband.systems.projectiles import ProjectileSweep, sweep_projectile
 
 MAX_IMPACTS = 16  # in a tick; a bullet that has had so many flies on from there in the next
 SKIN = 0.002  # metres by which a bullet is put clear of a surface
@@ -67,7 +70,7 @@ def move_bullets(me: Entity, bullet: Mut[Bullet], params: MoveBulletsParams, com
         else:
             _advance(bullet, (bullet.range - range_after) * wall.fraction * min(body_hit.fraction, 1))
             roll = random(params.table.seed, me, params.time.tick, FIRST_RICOCHET_STREAM + impact)
-            _resolve_impact(params, bullet, body_hit.victim, wall.normal, roll)
+            _resolve_impact(params, bullet, body_hit.victim, wall, roll)
     if bullet.range <= 0 or bullet.energy <= 0:
         commands.despawn(me)
 
@@ -89,7 +92,8 @@ def _advance(bullet: Mut[Bullet], distance: f32) -> None:
 
 
 @jit
-def _resolve_impact(params: MoveBulletsParams, bullet: Mut[Bullet], victim: Entity, normal: Vec3, roll: f32) -> None:
+def _resolve_impact(params: MoveBulletsParams, bullet: Mut[Bullet], victim: Entity, wall: Contact, roll: f32) -> None:
+    normal = wall.normal
     rule = params.table.ammunition[bullet.ammunition]
     position = bullet.position
     energy = bullet.energy
@@ -112,6 +116,9 @@ def _resolve_impact(params: MoveBulletsParams, bullet: Mut[Bullet], victim: Enti
         result = ImpactResult.RICOCHETED
     elif rule.penetrates and _penetrate_wall(params, bullet, rule):
         result = ImpactResult.PENETRATED
+    if victim == 0 and wall.obstacle != 0 and result != ImpactResult.EXPLODED:
+        spent = energy - bullet.energy if result == ImpactResult.RICOCHETED else energy
+        _damage_obstacle(params, bullet, wall.obstacle, position, spent)
     if result == ImpactResult.STOPPED or result == ImpactResult.EXPLODED:
         bullet.energy = 0
     params.impacts.send(Impact(bullet.shooter, victim, position, energy, result))
@@ -142,6 +149,19 @@ def _explode(params: MoveBulletsParams, bullet: Bullet, rule: AmmunitionRule, ce
         if gap < rule.blast_radius and not _cast_ray(params, centre, offset).found:
             position = centre + offset.normalized() * gap
             _deal_damage(params, bullet, other.entity, position, 1 - gap / rule.blast_radius, 0)
+    for row in obstacles_near(params.terrain.geometry, centre, rule.blast_radius):
+        obstacle = params.terrain.geometry.obstacles.rows[row].id
+        if obstacle in params.hit_access.breakables:
+            exposed = find_exposed_point(params.terrain, row, Cone(centre, rule.blast_radius), end_of_tick(params.time))
+            fraction = 1 - (exposed.point - centre).length() / rule.blast_radius
+            if exposed.found and fraction > 0:
+                _damage_obstacle(params, bullet, obstacle, exposed.point, bullet.energy * fraction)
+
+
+@jit(inline=False)
+def _damage_obstacle(params: MoveBulletsParams, bullet: Bullet, obstacle: Entity, position: Point, energy: f32) -> None:
+    if can_hurt(params.hit_access.breakables, obstacle, _ignored_team(params, bullet)):
+        hit_obstacle(params.hit_access, Hit(bullet.shooter, obstacle, position, bullet.damage * energy))
 
 
 @jit(inline=False)

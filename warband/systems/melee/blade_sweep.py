@@ -41,6 +41,11 @@ class BladeSweep:
         )
 
     @jit
+    def step_count(self) -> int:
+        """How many steps it is traced in, so that the blade's boxes overlap by half."""
+        return math.ceil(clamp(self.max_travel / self.half_size, 1, MAX_POSES))
+
+    @jit
     def bounds(self) -> tuple[Point, f32]:
         """The centre and radius of a circle that holds the whole sweep, seen from above."""
         middle = self.pose(0.5)
@@ -66,7 +71,7 @@ def socket_offsets(keyframes: Span[BladeKeyframe], pose: SwingPose) -> tuple[Vec
 @jit(inline=False)
 def find_hit_height(sweep: BladeSweep, body: Capsule) -> f32:
     """How far above the attacker's feet the blade first touches a body, or `MISS`."""
-    steps = math.ceil(clamp(sweep.max_travel / sweep.half_size, 1, MAX_POSES))  # so that the boxes overlap by half
+    steps = sweep.step_count()
     for step in range(0 if sweep.includes_first_pose else 1, steps + 1):
         pose = sweep.pose(step / steps)
         hilt, tip = socket_offsets(sweep.keyframes, pose)

@@ -3,10 +3,11 @@
 from warband.components.attributes import AttributeLookup
 from warband.components.body import Body, Transform
 from warband.components.effects import TIME_EPSILON
-from warband.components.life import IncomingHit
+from warband.components.life import Hit, IncomingHit
 from warband.components.melee import BladeHit, CounterWindow, Swing, SwingVictim, Whiffed
 from warband.components.neighbours import Neighbours
 from warband.components.network import LagCompensation, as_seen, rewind_margin
+from warband.components.obstacles import NO_TEAM, can_hurt
 from warband.components.terrain import Terrain
 from warband.content.attributes import MAX_ATTRIBUTE_VALUE
 from warband.content.melee.table import MeleeTable
@@ -32,9 +33,11 @@ from warband.ecs.parameters import prefetch_component, prefetch_slot
 from warband.kernel.primitives import prefetch
 from warband.kernel.simd import SetBits
 from warband.spatial import Capsule, Neighbour, NeighbourGrid
+from warband.spatial.collision.obstacle_queries import obstacles_near
 from warband.systems.clock import end_of_tick
-from warband.systems.effects.hits import HitAccess, deal_hit
+from warband.systems.effects.hits import HitAccess, deal_hit, hit_obstacle
 from warband.systems.melee.blade_sweep import MISS, BladeSweep, SwingPose, find_hit_height
+from warband.systems.melee.obstacle_strikes import find_blade_contact
 
 MAX_STEP = 10.0  # metres in a tick; an attacker that moved further was teleported, so its path is not swept
 _PREFETCHED_ENTRIES = 6  # of the neighbour grid, in each row of cells
@@ -150,7 +153,33 @@ def _trace(me: Entity, swing: Swing, params: TraceSwingsParams, before: f64) -> 
             height = find_hit_height(sweep, Capsule(other.position, other.radius, other.height))
             if height != MISS and other.entity in params.attributes and _try_hit(me, swing, params, other, height):
                 hit = True
+    if not params.terrain.geometry.obstacles.is_empty():
+        hit |= _hit_obstacles(me, swing, params, sweep)
     return hit
+
+
+@jit(inline=False)
+def _hit_obstacles(me: Entity, swing: Swing, params: TraceSwingsParams, sweep: BladeSweep) -> bool:
+    terrain = params.terrain
+    team = NO_TEAM if params.table.weapons[swing.weapon].friendly_fire else swing.team
+    centre, radius = sweep.bounds()
+    any_hit = False
+    for row in obstacles_near(terrain.geometry, centre, radius + (centre - sweep.last.position).length()):
+        obstacle = terrain.geometry.obstacles.rows[row].id
+        if can_hurt(params.hit_access.breakables, obstacle, team) and not _was_hit(swing, params, obstacle):
+            contact = find_blade_contact(sweep, terrain, row, end_of_tick(params.time))
+            if contact.found:
+                hit_obstacle(params.hit_access, Hit(swing.attacker, obstacle, contact.point, _damage_of(swing, params)))
+                params.blade_hits.send(BladeHit(me, obstacle))
+                any_hit = True
+    return any_hit
+
+
+@jit
+def _damage_of(swing: Swing, params: TraceSwingsParams) -> f32:
+    melee_damage = params.attributes.current(swing.attacker, params.table.melee_damage)
+    scale = params.table.slashes[swing.slash].damage_scale * melee_damage
+    return min(params.table.weapons[swing.weapon].damage * scale, MAX_ATTRIBUTE_VALUE)
 
 
 @jit
@@ -175,13 +204,8 @@ def _try_hit(me: Entity, swing: Swing, params: TraceSwingsParams, victim: Neighb
     offset = victim.position + Vec3(0, 0, rise) - origin
     if params.terrain.ray(origin, offset, end_of_tick(params.time)).found:
         return False
-    melee_damage = params.attributes.current(attacker, params.table.melee_damage)
-    scale = params.table.slashes[swing.slash].damage_scale * melee_damage
     point = origin + (offset - offset.flat().normalized() * victim.radius)
-    deal_hit(
-        params.hit_access,
-        IncomingHit(attacker, victim.entity, point, min(weapon.damage * scale, MAX_ATTRIBUTE_VALUE), weapon.effect),
-    )
+    deal_hit(params.hit_access, IncomingHit(attacker, victim.entity, point, _damage_of(swing, params), weapon.effect))
     params.blade_hits.send(BladeHit(me, victim.entity))
     return True
 

@@ -9,7 +9,9 @@ from warband.components.melee import Countered, CounterWindow, Fighter, StrikeSt
 from warband.components.movement import Mode, MotionEnd, Movement, StartMotion, StopMotion
 from warband.components.neighbours import Neighbours
 from warband.components.network import LagCompensation
+from warband.components.obstacles import Breakable
 from warband.components.tags import Tag, TagLookup
+from warband.components.terrain import Terrain
 from warband.content.melee.table import MeleeTable
 from warband.content.rule_table.table import RuleTable
 from warband.content.tables import NO_INDEX
@@ -30,6 +32,7 @@ from warband.ecs import (
     yaw_of,
 )
 from warband.systems.abilities.motion import motion_key
+from warband.systems.melee.obstacle_strikes import pick_obstacle
 from warband.systems.melee.targeting import build_target_search, pick_target
 
 
@@ -46,6 +49,9 @@ class AimStrikeParams:
     loadouts: Lookup[Loadout]
     tags: TagLookup
     attributes: Lookup[Attributes]
+    terrain: Terrain
+    breakables: Lookup[Breakable]
+    time: Time
 
 
 @system
@@ -72,8 +78,11 @@ def _aim(params: AimStrikeParams, who: Entity, ability: int, weapon_row: int) ->
     intent = params.intents[who]
     mode = params.movements[who].mode
     search = local(build_target_search(params.transforms[who], params.bodies[who], intent, weapon))
-    pick_target(search, params.neighbours.grid, params.attributes, params.lag_compensation.seen_by(who))
+    geometry = params.terrain.geometry
+    pick_target(search, params.neighbours.grid, geometry, params.attributes, params.lag_compensation.seen_by(who))
     finisher = weapon.finishers.end > weapon.finishers.first and _can_finish(params, who, search.target)
+    if search.target == 0 and not geometry.obstacles.is_empty():
+        pick_obstacle(search, params.bodies[who].radius, params.terrain, params.breakables, params.time.seconds)
     if search.target == 0 or (mode != Mode.WALKING and mode != Mode.NAV_WALKING):
         return StrikeStarted(who, search.target, ability, weapon_row, Vec3(0, 0, 0), intent.yaw, False, finisher)
     offset = search.offset.flat()
@@ -133,7 +142,7 @@ def spawn_swing(
     fighter = access.fighters[who]
     slashes = weapon.finishers if strike.finisher else weapon.slashes
     slash = slashes.first + fighter.strike_count % (slashes.end - slashes.first)
-    counterable = strike.target != 0 and weapon.window_opens > 0
+    counterable = strike.target in bodies and weapon.window_opens > 0
     fighter.strike_count += 1
     fighter.swing = access.commands.spawn(
         Swing(

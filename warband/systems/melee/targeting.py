@@ -4,13 +4,13 @@ import math
 
 from warband.components.abilities import Loadout
 from warband.components.attributes import Attributes
-from warband.components.body import Body, Transform
+from warband.components.body import CHEST_HEIGHT, Body, Transform
 from warband.components.intent import Intent
 from warband.components.network import SeenPosition, as_seen, rewind_margin
 from warband.content.melee.table import MeleeTable, WeaponRule
 from warband.content.tables import NO_INDEX
 from warband.ecs import Entity, Lookup, Mut, Point, Span, Vec3, f32, heading, i32, jit, local, native, struct
-from warband.spatial import Neighbour, NeighbourGrid
+from warband.spatial import Geometry, Neighbour, NeighbourGrid
 
 _RANGE_TOLERANCE = 1e-3
 
@@ -24,6 +24,7 @@ class TargetSearch:
     team: i32
     range: f32
     min_cosine: f32
+    chest_height: f32
     target: Entity = 0  # the best so far
     best_score: f32 = -math.inf
     offset: Vec3 = Vec3(0, 0, 0)  # to the target
@@ -44,6 +45,12 @@ class TargetSearch:
         return (score > self.best_score) | ((score == self.best_score) & (other.entity < self.target))
 
     @jit
+    def is_shut_off(self, other: Neighbour, geometry: Geometry) -> bool:
+        """Whether an obstacle, such as a gate, stands between the two."""
+        chest = self.origin + Vec3(0, 0, self.chest_height)
+        return not geometry.obstacles.is_empty() and geometry.ray(chest, other.position - self.origin).obstacle != 0
+
+    @jit
     def set_target(self: Mut["TargetSearch"], other: Neighbour) -> None:
         self.target = other.entity
         self.best_score = self.score(other)
@@ -56,12 +63,18 @@ def build_target_search(transform: Transform, body: Body, intent: Intent, weapon
     direction = intent.stick().normalized()
     if direction.length_squared() == 0:
         direction = heading(intent.yaw)
-    return TargetSearch(transform.position, direction, body.team, weapon.range, weapon.min_cosine)
+    return TargetSearch(
+        transform.position, direction, body.team, weapon.range, weapon.min_cosine, body.height * CHEST_HEIGHT
+    )
 
 
 @jit(inline=False)
 def pick_target(
-    search: Mut[TargetSearch], grid: NeighbourGrid, hittable: Lookup[Attributes], seen: Span[SeenPosition]
+    search: Mut[TargetSearch],
+    grid: NeighbourGrid,
+    geometry: Geometry,
+    hittable: Lookup[Attributes],
+    seen: Span[SeenPosition],
 ) -> None:
     """Leave the best target in the search. Ties go to the lower id.
 
@@ -73,7 +86,7 @@ def pick_target(
     for _ in range(2):
         for present in grid.near(middle, reach + _RANGE_TOLERANCE * search.range + rewind_margin(seen)):
             other = as_seen(seen, present)
-            if search.is_better(other) and other.entity in hittable:
+            if search.is_better(other) and other.entity in hittable and not search.is_shut_off(other, geometry):
                 search.set_target(other)
         if search.best_score >= 0.5:
             return
@@ -94,6 +107,7 @@ class AttackerState:
 @native
 def pick_targets(
     table: MeleeTable,
+    geometry: Geometry,
     attackers: Span[AttackerState],
     candidates: Span[Neighbour],
     grid: Mut[NeighbourGrid],
@@ -111,6 +125,6 @@ def pick_targets(
                 build_target_search(attacker.transform, attacker.body, attacker.intent, table.weapons[weapon_row])
             )
             for other in grid.near(search.origin, search.range):
-                if search.is_better(other):
+                if search.is_better(other) and not search.is_shut_off(other, geometry):
                     search.set_target(other)
             targets[row] = search.target

@@ -37,7 +37,7 @@ def fall(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     if outcome.landed:
         _land(mover, scene, outcome, (before - after) * outcome.fraction_left)
     elif hit.normal.dot(mover.up) > 0:
-        mover.floor = Floor(True, False, f32(0), hit.normal, f32(0), hit.triangle, hit.platform)
+        mover.floor = Floor(True, False, f32(0), hit.normal, f32(0), hit.level_triangle(), hit.platform)
     return dt * outcome.fraction_left
 
 

@@ -40,7 +40,7 @@ def stand_on(mover: Mut[Mover], scene: Scene, hit: Contact, may_slip: bool) -> b
             rise = f32(0) if is_on_face(hit) else rise  # a face that it leans on does not carry it
     walkable = mover.can_stand_on(normal)
     gap *= advance(mover, scene, mover.up * gap, MoveOperation.FIND_FLOOR).fraction if walkable and gap > 0 else f32(0)
-    mover.floor = Floor(hit.found, walkable, gap, normal, rise - gap, hit.triangle, hit.platform)
+    mover.floor = Floor(hit.found, walkable, gap, normal, rise - gap, hit.level_triangle(), hit.platform)
     return walkable
 
 

@@ -2,11 +2,22 @@
 
 from warband.components.body import Blocking, Body, Transform
 from warband.components.intent import Intent
-from warband.components.movement import FellOut, Floor, Mode, Movement
+from warband.components.movement import Crushed, FellOut, Floor, Mode, Movement
 from warband.ecs import Entity, Mut, Point, Vec3, assign, copy, f32, jit
 from warband.spatial import Capsule
+from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.systems.movement.acceleration import read_stick
-from warband.systems.movement.mover_state import EPSILON, ZERO, CombinedMotion, Mover, Scene, enter, rotate_to_up
+from warband.systems.movement.free_place import find_nearest_free_place
+from warband.systems.movement.mover_state import (
+    EPSILON,
+    ZERO,
+    CombinedMotion,
+    Mover,
+    Scene,
+    enter,
+    is_grounded,
+    rotate_to_up,
+)
 from warband.systems.movement.volume_events import send_spawn_volume_events, send_volume_events
 
 
@@ -65,11 +76,28 @@ def _handle_outside_changes(mover: Mut[Mover], scene: Scene, movement: Movement)
     enter(mover, scene, mode, custom)
     if mover.position != movement.last_position:
         mover.floor = Floor()
+    if mode != Mode.NONE and (mover.position != movement.last_position or not movement.has_run):
+        _leave_obstacles(mover, scene, movement.has_run)
     if not movement.has_run:
         send_spawn_volume_events(scene, mover.me, mover.capsule())
     elif mover.position != movement.last_position:
         before = Capsule(movement.last_position, mover.radius, mover.height, mover.up)
         send_volume_events(scene, mover.me, before, mover.capsule(), travelled=False)
+
+
+@jit
+def _leave_obstacles(mover: Mut[Mover], scene: Scene, has_run: bool) -> None:
+    """Free a body that a system has spawned, or put, in an obstacle. Only the second counts as being crushed."""
+    terrain = scene.terrain
+    obstacle = (
+        0 if terrain.geometry.obstacles.is_empty() else find_overlapping_obstacle(terrain.geometry, mover.capsule())
+    )
+    if obstacle != 0:
+        place = find_nearest_free_place(terrain, mover.capsule(), scene.time.seconds, is_grounded(mover.mode))
+        if place.found:
+            mover.position = place.position
+            if has_run:
+                scene.crushes.send(Crushed(mover.me, mover.position, True, obstacle))
 
 
 @jit

@@ -6,6 +6,7 @@
 from warband.components.body import Blocking
 from warband.components.goal import Goal
 from warband.components.movement import (
+    Crushed,
     EnteredVolume,
     FellOut,
     Floor,
@@ -50,6 +51,7 @@ class Scene:
     falls: Writer[FellOut]
     volume_entries: Writer[EnteredVolume]
     volume_exits: Writer[LeftVolume]
+    crushes: Writer[Crushed]
     traces: Writer[Traced]
 
 

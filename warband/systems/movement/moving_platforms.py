@@ -1,10 +1,16 @@
-"""Moving platforms: they carry the bodies that stand on them and push those in their way, but never into the level."""
+"""Moving platforms: they carry the bodies that stand on them and push those in their way, but never into the level.
 
-from warband.components.movement import Mode, MoveOperation, Traced
+A body that they pin is moved to the nearest free place.
+"""
+
+from warband.components.movement import Crushed, Floor, Mode, MoveOperation, Traced
 from warband.ecs import Mut, Vec3, f32, jit, local
 from warband.systems.clock import end_of_tick
-from warband.systems.movement.collide_and_slide import ContactPlanes
-from warband.systems.movement.mover_state import Mover, Scene
+from warband.systems.movement.collide_and_slide import ContactPlanes, push_out
+from warband.systems.movement.free_place import enclosing_platform, find_nearest_free_place
+from warband.systems.movement.mover_state import Mover, Scene, is_grounded
+
+_PIN_DEPTH = 0.005  # metres by which a platform must be in a body that cannot be pushed out
 
 
 @jit(inline=False)
@@ -15,8 +21,9 @@ def move_with_platforms(mover: Mut[Mover], scene: Scene) -> f32:
     after = end_of_tick(scene.time)
     base = mover.floor.platform if mover.mode == Mode.WALKING else -1
     turn = f32(0)
+    is_pressed = False
     if base >= 0:
-        _push_body(mover, scene, platforms.carry(base, mover.position, before, after) - mover.position)
+        is_pressed = _push_body(mover, scene, platforms.carry(base, mover.position, before, after) - mover.position)
         turn = f32(platforms.rows[base].spin) * scene.time.dt * mover.up.z
     centre = mover.capsule().centre()
     half_extents = mover.capsule().aabb_half_extents()
@@ -25,16 +32,46 @@ def move_with_platforms(mover: Mut[Mover], scene: Scene) -> f32:
             # As the platform sees it, the body comes towards it: a sweep, so that no speed is too great.
             carried = platforms.carry(number, mover.position, before, after) - mover.position
             hit = platforms.sweep(after, mover.capsule().moved(carried), -carried)
+            is_pressed |= hit.found
             if hit.platform == number and hit.depth == 0:
                 _push_body(mover, scene, hit.normal * (carried.dot(hit.normal) * (1 - hit.fraction)))
+    if is_pressed:
+        _free_if_pinned(mover, scene)
     return turn
 
 
 @jit(inline=False)
-def _push_body(mover: Mut[Mover], scene: Scene, move: Vec3) -> None:
-    """Collide and slide against the fixed level alone."""
+def _free_if_pinned(mover: Mut[Mover], scene: Scene) -> None:
+    platform = _pinning_platform(mover, scene)
+    if platform < 0:
+        return
+    start = mover.position
+    push_out(mover, scene)
+    if _pinning_platform(mover, scene) < 0:
+        return
+    mover.position = start
+    place = find_nearest_free_place(scene.terrain, mover.capsule(), end_of_tick(scene.time), is_grounded(mover.mode))
+    if place.found:
+        mover.position = place.position
+        mover.floor = Floor()
+    scene.crushes.send(Crushed(mover.me, mover.position, place.found, platform=platform))
+
+
+@jit(inline=False)
+def _pinning_platform(mover: Mover, scene: Scene) -> int:
+    """The platform that a body is in as this tick ends, or -1."""
+    seconds = end_of_tick(scene.time)
+    overlap = scene.terrain.platforms.overlap(seconds, mover.capsule())
+    if overlap.depth > _PIN_DEPTH:
+        return overlap.platform
+    return enclosing_platform(scene.terrain, mover.capsule(), seconds)
+
+
+@jit(inline=False)
+def _push_body(mover: Mut[Mover], scene: Scene, move: Vec3) -> bool:
+    """Collide and slide against the level and its obstacles alone. Returns whether it met any."""
     planes = local(ContactPlanes())
-    for _ in range(3):
+    for attempt in range(3):
         hit = scene.terrain.geometry.sweep(mover.capsule(), move)
         if mover.traced:
             scene.traces.send(
@@ -51,6 +88,7 @@ def _push_body(mover: Mut[Mover], scene: Scene, move: Vec3) -> None:
             )
         mover.position += move * hit.fraction
         if not hit.found:
-            return
+            return attempt > 0
         planes.add(hit.normal)
         move = planes.deflect(move * (1 - hit.fraction))
+    return True

@@ -8,6 +8,8 @@ from warband.components.movement import ANY_MOTION, Floor, Gravity, Launch, Mode
 from warband.components.terrain import StandingPlace, Terrain
 from warband.ecs import Lookup, Mut, Time, Writer, assign, bundle, f32, f64, heading, jit, system
 from warband.spatial import Capsule
+from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
+from warband.systems.movement.free_place import find_nearest_free_place
 from warband.systems.movement.mover_state import ZERO, is_grounded, rotate_to_up
 from warband.systems.movement.root_motion import RootMotionAccess, stop_sources, up_of
 
@@ -56,6 +58,8 @@ def find_free_place(terrain: Terrain, capsule: Capsule, seconds: f64) -> Standin
     """The capsule's own place if it fits there, or else a standing place nearby that is not behind a wall."""
     if not terrain.overlap(capsule, seconds).found:
         return StandingPlace(True, capsule.foot)
+    if find_overlapping_obstacle(terrain.geometry, capsule) != 0:
+        return find_nearest_free_place(terrain, capsule, seconds, needs_floor=True)
     for number in range(-1, _PLACEMENT_RINGS * _CANDIDATES_PER_RING):
         ring = number // _CANDIDATES_PER_RING + 1
         angle = f32(number) * (math.tau / _CANDIDATES_PER_RING)

@@ -1,1 +1,1 @@
-"""Obstacles: placing them in the level's collision data, and what a change does to bodies."""
+"""Obstacles: placing them in the level's collision data, what a change does to bodies, and their health."""

@@ -6,9 +6,11 @@ puts it back, with no event. Only then are the real changes made and announced.
 
 from warband.components.obstacles import (
     MAX_OBSTACLE_SIZE,
+    MAX_OBSTACLES,
     MIN_OBSTACLE_SIZE,
     LevelChanged,
     Obstacle,
+    ObstacleBounds,
     ObstacleEdited,
     ObstacleMeshes,
     ObstacleScratch,
@@ -44,22 +46,30 @@ def update_terrain(
 
 @system
 def find_edited_obstacles(
-    me: Entity, obstacle: Obstacle, placed: PlacedObstacles, meshes: ObstacleMeshes, edits: Writer[ObstacleEdited]
+    me: Entity,
+    obstacle: Obstacle,
+    placed: PlacedObstacles,
+    meshes: ObstacleMeshes,
+    bounds: ObstacleBounds,
+    edits: Writer[ObstacleEdited],
 ) -> None:
     row = find_key(placed.shapes.items, me)
     if obstacle.solid and not (row >= 0 and obstacle.has_shape(placed.shapes[row])):
-        check_obstacle(obstacle, meshes)
+        check_obstacle(obstacle, meshes, bounds)
         edits.send(ObstacleEdited(me))
 
 
 @jit
-def check_obstacle(obstacle: Obstacle, meshes: ObstacleMeshes) -> None:
+def check_obstacle(obstacle: Obstacle, meshes: ObstacleMeshes, bounds: ObstacleBounds) -> None:
     size = obstacle.half_size * 2
     mesh = obstacle.mesh
     if mesh.count == 0 and not min(size.x, size.y, size.z) >= MIN_OBSTACLE_SIZE:
         raise ValueError("this Obstacle is flat or inside out. Give it a half_size of at least 0.0005 m each way")
     if not max(size.x, size.y, size.z) <= MAX_OBSTACLE_SIZE:
         raise ValueError("this Obstacle is over 1,000 m across, which is the limit. Use several")
+    above, below = obstacle.centre - bounds.low, bounds.high - obstacle.centre
+    if not min(above.x, above.y, above.z, below.x, below.y, below.z) >= 0:
+        raise ValueError("this Obstacle's centre is over 1,000 m outside the level, which is the limit. Put it nearer")
     if not 0 <= mesh.first <= mesh.first + mesh.count <= len(meshes.triangles):
         raise ValueError("this Obstacle's mesh does not exist. Copy that of an obstacle that has triangles")
 
@@ -69,15 +79,17 @@ def place_obstacles(
     edits: Reader[ObstacleEdited], obstacles: Lookup[Obstacle], params: PlacementParams, changes: Writer[LevelChanged]
 ) -> None:
     placed = params.placed
-    is_changed = len(edits) > 0
-    for row in range(len(placed.shapes) - 1, -1, -1):
-        who = placed.shapes[row].key
-        if not (who in obstacles and obstacles[who].solid and obstacles[who].has_shape(placed.shapes[row])):
-            _announce(who, False, params.terrain, changes)
-            remove_row(placed.shapes, row)
-            is_changed = True
-    if not is_changed:
+    kept = 0
+    for shape in placed.shapes:
+        kept += _is_current(shape, obstacles)
+    if kept == len(placed.shapes) and len(edits) == 0:
         return
+    if kept + len(edits) > MAX_OBSTACLES:
+        raise ValueError("there are over 65,536 solid Obstacles, which is the limit. Despawn some")
+    for row in range(len(placed.shapes) - 1, -1, -1):
+        if not _is_current(placed.shapes[row], obstacles):
+            _announce(placed.shapes[row].key, False, params.terrain, changes)
+            remove_row(placed.shapes, row)
     for edit in edits:
         if edit.obstacle in obstacles and find_key(placed.shapes.items, edit.obstacle) < 0:
             insert_sorted(placed.shapes, shape_of(edit.obstacle, obstacles[edit.obstacle], params.meshes))
@@ -85,6 +97,11 @@ def place_obstacles(
     placed.digest = params.terrain.geometry.obstacles.digest
     for edit in edits:
         _announce(edit.obstacle, True, params.terrain, changes)
+
+
+@jit
+def _is_current(shape: ObstacleShape, obstacles: Lookup[Obstacle]) -> bool:
+    return shape.key in obstacles and obstacles[shape.key].solid and obstacles[shape.key].has_shape(shape)
 
 
 @jit

@@ -4,7 +4,7 @@ from warband.components.body import Body, Transform
 from warband.components.movement import Floor, Movement
 from warband.components.obstacles import LevelChanged
 from warband.components.terrain import Terrain
-from warband.ecs import Mut, Reader, f64, system
+from warband.ecs import Mut, Point, Reader, f64, jit, system
 from warband.spatial.floor.free_region import FreeRegion
 
 _MAX_CHANGES = 32  # with more on one tick, it is quicker to wake everyone
@@ -23,13 +23,18 @@ def wake_bodies(
     changes: Reader[LevelChanged],
     terrain: Terrain,
 ) -> None:
-    position = transform.position
-    reach = terrain.floor_grid.max_region_extent() + body.radius + body.height
-    is_near = len(changes) > _MAX_CHANGES
-    for row in range(0 if is_near else len(changes)):
-        low, high = changes[row].low, changes[row].high
-        gap: f64 = max(low.x - position.x, position.x - high.x, low.y - position.y, position.y - high.y)
-        is_near |= gap <= reach
-    if is_near:
+    if is_near_change(changes, transform.position, terrain.floor_grid.max_region_extent() + body.radius + body.height):
         movement.resting = False
         floor.free_region = FreeRegion()
+
+
+@jit
+def is_near_change(changes: Reader[LevelChanged], position: Point, reach: f64) -> bool:
+    """False only if no change comes within `reach` of a point along x and y."""
+    if len(changes) > _MAX_CHANGES:
+        return True
+    for change in changes:
+        low, high = change.low, change.high
+        if max(low.x - position.x, position.x - high.x, low.y - position.y, position.y - high.y) <= reach:
+            return True
+    return False

@@ -6,12 +6,15 @@ from warband.components.abilities import AbilityStarted
 from warband.components.body import chest_position
 from warband.components.effects import ApplyEffect, Inputs
 from warband.components.items import GatherLoot, ThrowProp
-from warband.components.life import IncomingHit
+from warband.components.life import Hit, IncomingHit
 from warband.components.movement import Launch
+from warband.components.obstacles import NO_TEAM, can_hurt
 from warband.content.powers.table import BurstRule, PowerTable
 from warband.content.tables import NO_INDEX
 from warband.ecs import Entity, Point, Writer, f32, heading, jit, system
-from warband.systems.effects.hits import HitAccess, deal_hit
+from warband.spatial.collision.obstacle_queries import obstacles_near
+from warband.systems.effects.hits import HitAccess, deal_hit, hit_obstacle
+from warband.systems.obstacles.exposure import Cone, find_exposed_point
 from warband.systems.powers.casting import CasterAccess
 
 
@@ -38,6 +41,28 @@ def apply_burst(
                 nearest = distance
     if chosen != 0:
         _hit_with_burst(casters, hit_access, launches, who, chosen, rule)
+    elif rule.damage > 0:
+        _hit_obstacles_with_burst(casters, hit_access, who, rule)
+
+
+@jit(inline=False)
+def _hit_obstacles_with_burst(casters: CasterAccess, hit_access: HitAccess, who: Entity, rule: BurstRule) -> None:
+    terrain = casters.terrain
+    cone = Cone(_chest_of(casters, who), rule.radius, heading(casters.intents[who].yaw), rule.min_cosine)
+    team = NO_TEAM if rule.hits_allies else casters.bodies[who].team
+    chosen = Hit(who, 0, cone.origin, rule.damage)
+    for row in obstacles_near(terrain.geometry, cone.origin, rule.radius):
+        obstacle = terrain.geometry.obstacles.rows[row].id
+        if not can_hurt(hit_access.breakables, obstacle, team):
+            continue
+        exposed = find_exposed_point(terrain, row, cone, casters.time.seconds)
+        is_nearer = (exposed.point - cone.origin).length() < (chosen.position - cone.origin).length()
+        if exposed.found and not rule.nearest_only:
+            hit_obstacle(hit_access, Hit(who, obstacle, exposed.point, rule.damage))
+        elif exposed.found and (chosen.victim == 0 or is_nearer):
+            chosen = Hit(who, obstacle, exposed.point, rule.damage)
+    if chosen.victim != 0:
+        hit_obstacle(hit_access, chosen)
 
 
 @jit(inline=False)

@@ -3,12 +3,10 @@
 from warband.components.abilities import AbilityStarted
 from warband.components.movement import Place
 from warband.components.powers import Anchored, TeleportAnchors, Teleported
-from warband.components.terrain import Terrain
-from warband.ecs import Commands, Entity, Lookup, Vec3, Writer, bundle, f64, jit, system
+from warband.ecs import Commands, Entity, Lookup, Writer, bundle, f64, jit, system
 from warband.spatial import Capsule
+from warband.systems.movement.free_place import is_free
 from warband.systems.powers.casting import CasterAccess
-
-MAX_PLATFORM_HEIGHT = 1000.0  # metres
 
 
 @bundle
@@ -44,15 +42,6 @@ def _move_to_anchor(casters: CasterAccess, params: TeleportParams, who: Entity) 
     body = casters.bodies[who]
     here = casters.transforms[who].position
     there = anchors.first if (anchors.first - here).length() >= (anchors.second - here).length() else anchors.second
-    if _is_clear(casters.terrain, Capsule(there, body.radius, body.height), casters.time.seconds):
+    if is_free(casters.terrain, Capsule(there, body.radius, body.height), casters.time.seconds):
         params.places.send(Place(who, there, casters.intents[who].yaw))
         params.teleport_events.send(Teleported(who, here, there))
-
-
-@jit
-def _is_clear(terrain: Terrain, capsule: Capsule, seconds: f64) -> bool:
-    """A body that is wholly inside a platform touches none of its faces, so look for one above and below as well."""
-    above = terrain.platforms.ray(seconds, capsule.centre(), Vec3(0, 0, MAX_PLATFORM_HEIGHT))
-    below = terrain.platforms.ray(seconds, capsule.centre(), Vec3(0, 0, -MAX_PLATFORM_HEIGHT))
-    is_enclosed = above.found and below.found and above.platform == below.platform
-    return not is_enclosed and not terrain.overlap(capsule, seconds).found

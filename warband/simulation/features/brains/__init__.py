@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.components.awareness import Awareness
-from warband.components.brains import Brain, BrainState, NextThink
+from warband.components.brains import Barrier, Brain, BrainState, NextThink
 from warband.components.goal import Goal
 from warband.components.ticks import TICK_MASK
 from warband.content import Content
@@ -27,7 +27,8 @@ def brain_components(context: Context, name: str) -> list[object]:
     senses = [Awareness()] if context.content[BRAINS][name].needs_perception else []
     if senses and "perception" not in context.features:
         raise UsageError(f"The brain {name!r} needs the 'perception' feature, which is off. Add it to `features`.")
-    return [Brain(row)] if start == NO_INDEX else [Brain(row), BrainState(state=start), NextThink(), *senses]
+    barrier = [Barrier()] if context.content[BRAINS][name].needs_barrier else []
+    return [Brain(row)] if start == NO_INDEX else [Brain(row), BrainState(state=start), NextThink(), *senses, *barrier]
 
 
 def starts_disobeying(context: Context, name: str) -> bool:
@@ -72,6 +73,15 @@ def _upgraded(context: Context, old: Content) -> None:
             ids = stateless[rows == brains.row(name)]
             world.add(ids, *brain_components(context, name))
             stagger_thinks(context, name, ids)
+    _add_missing_barriers(context)
+
+
+def _add_missing_barriers(context: Context) -> None:
+    """Gives a `Barrier` to those whose brain has gained a `barred` rule."""
+    rows = [row for row, brain in enumerate(context.content[BRAINS].values()) if brain.needs_barrier]
+    tables = context.world.query(Brain, having=[BrainState], without=[Barrier]) if rows else ()
+    for lacking in [ids[np.isin(brains["row"], rows)] for ids, brains in tables]:
+        context.world.add(lacking, Barrier())
 
 
 def _validate(context: Context) -> None:
@@ -90,7 +100,8 @@ BRAINS_FEATURE = Feature(
     tables=lambda context: [compile_brains(context.content, context.tick_rate, context.seed)],
     components=_components,
     spawned=_spawned,
+    reloaded=_add_missing_barriers,
     upgraded=_upgraded,
     validate=_validate,
-    sharing=Sharing(server_only=systems_of("brains")["input"], hidden=[Brain, BrainState, NextThink]),
+    sharing=Sharing(server_only=systems_of("brains")["input"], hidden=[Barrier, Brain, BrainState, NextThink]),
 )

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from warband.components.awareness import Awareness
-from warband.components.brains import Brain, BrainState, NextThink
+from warband.components.body import Body
+from warband.components.brains import Barrier, Brain, BrainState, NextThink
 from warband.components.goal import DeferredGoal, Goal, GoalStatus
 from warband.components.intent import Intent
 from warband.content.brains.schema import BRAINS
@@ -37,7 +38,7 @@ class BrainMembers(EffectMembers):
     def brain_target(self) -> NDArray[np.int64]:
         """Whom its brain is fighting, following or fleeing."""
         targets = self._brain_field(BrainState, "target", 0)
-        return np.where(self._context.world.is_alive(targets), targets, 0)
+        return np.where(self._context.world.has(targets, Body), targets, 0)
 
     def set_brain(self, brain: str | None, *, target: Members | ArrayLike | None = None) -> None:
         """Start a brain in its start state, with an optional target. None removes it. A `go_to` continues."""
@@ -74,7 +75,7 @@ class BrainMembers(EffectMembers):
         fields = {name: deferred[name] for name in deferred.dtype.names or ()}
         world.write(deferring, Goal, status=GoalStatus.GOING, announced=~deferred["chasing"], **fields)
         world.write(ids, Goal, ignores_orders=False)
-        world.remove(ids, Brain, BrainState, NextThink, DeferredGoal, Awareness)
+        world.remove(ids, Brain, BrainState, NextThink, DeferredGoal, Awareness, Barrier)
 
     def _brain_field(self, component: type[object], name: str, missing: int) -> NDArray[np.int64]:
         world = self._context.world

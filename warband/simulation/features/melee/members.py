@@ -10,6 +10,7 @@ from warband.components.intent import Intent
 from warband.content.melee.table import MeleeTable
 from warband.ecs import World, dtype_of, local
 from warband.simulation.features.effects.members import EffectMembers
+from warband.simulation.features.obstacles.queries import current_terrain
 from warband.simulation.members.base import entity_property
 from warband.spatial import Neighbour, NeighbourGrid
 from warband.systems.melee.targeting import AttackerState, pick_targets
@@ -28,7 +29,10 @@ class MeleeMembers(EffectMembers):
         attackers = np.zeros(len(self._ids), dtype_of(AttackerState))
         for field, component in (("transform", Transform), ("body", Body), ("intent", Intent), ("loadout", Loadout)):
             attackers[field] = self._read(component)
-        pick_targets(world.resource(MeleeTable), attackers, _hittable_bodies(world), local(NeighbourGrid()), targets)
+        geometry = current_terrain(world).geometry
+        pick_targets(
+            world.resource(MeleeTable), geometry, attackers, _hittable_bodies(world), local(NeighbourGrid()), targets
+        )
         return targets
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from warband.components.movement import (
+    Crushed,
     EnteredVolume,
     FellOut,
     Floor,
@@ -81,6 +82,7 @@ MOVEMENT_FEATURE = Feature(
         "mode_changed": ModeChanged,
         "landed": Landed,
         "placed": Placed,
+        "crushed": Crushed,
         "fell_out": FellOut,
         "entered_volume": EnteredVolume,
         "left_volume": LeftVolume,

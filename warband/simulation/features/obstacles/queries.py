@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from warband.components.obstacles import Obstacle, ObstacleMeshes, ObstacleScratch, PlacedObstacles
+from warband.components.obstacles import Obstacle, ObstacleBounds, ObstacleMeshes, ObstacleScratch, PlacedObstacles
 from warband.components.terrain import Terrain
-from warband.ecs import Entity, Mut, Span, World, copy, dtype_of, native
+from warband.ecs import Entity, Mut, Point, Span, World, copy, dtype_of, f32, f64, native
+from warband.spatial import Capsule
 from warband.spatial.buffers import find_key
+from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.spatial.collision.obstacle_store import ObstacleShape
+from warband.systems.movement.free_place import find_nearest_free_place
 from warband.systems.obstacles.placement import check_obstacle, shape_of, update_terrain
 
 
@@ -20,18 +23,19 @@ def current_terrain(world: World) -> Terrain:
             [rows for _, rows in tables] or [np.empty(0, dtype_of(Obstacle))], dtype=dtype_of(Obstacle)
         )
         solid = np.flatnonzero(obstacles["solid"])
-        resources = map(world.resource, (ObstacleScratch, PlacedObstacles, ObstacleMeshes))
+        resources = map(world.resource, (ObstacleScratch, PlacedObstacles, ObstacleMeshes, ObstacleBounds))
         shapes = np.empty(len(solid), dtype_of(ObstacleShape))
-        _update_from_components(terrain, *resources, ids, obstacles, solid[np.argsort(ids[solid])], shapes)
+        update_from_components(terrain, *resources, ids, obstacles, solid[np.argsort(ids[solid])], shapes)
     return terrain
 
 
 @native
-def _update_from_components(
+def update_from_components(
     terrain: Mut[Terrain],
     scratch: Mut[ObstacleScratch],
     placed: PlacedObstacles,
     meshes: ObstacleMeshes,
+    bounds: ObstacleBounds,
     ids: Span[Entity],
     obstacles: Span[Obstacle],
     solid_rows: Span[int],
@@ -42,6 +46,17 @@ def _update_from_components(
         if known >= 0 and obstacles[row].has_shape(placed.shapes[known]):
             shapes[at] = copy(placed.shapes[known])
         else:
-            check_obstacle(obstacles[row], meshes)
+            check_obstacle(obstacles[row], meshes, bounds)
             shapes[at] = shape_of(ids[row], obstacles[row], meshes)
     update_terrain(terrain, scratch, shapes, meshes)
+
+
+@native
+def move_out_of_obstacles(terrain: Terrain, seconds: f64, radius: f32, height: f32, feet: Mut[Span[Point]]) -> None:
+    """Move each capsule that is in an obstacle to the nearest free place, if there is one."""
+    for row in range(len(feet)):
+        capsule = Capsule(feet[row], radius, height)
+        if find_overlapping_obstacle(terrain.geometry, capsule) != 0:
+            place = find_nearest_free_place(terrain, capsule, seconds, needs_floor=True)
+            if place.found:
+                feet[row] = place.position

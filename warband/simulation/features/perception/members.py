@@ -5,12 +5,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from warband.components.body import Body, Transform
 from warband.components.perception import Sense
-from warband.components.terrain import Terrain
 from warband.content.perception.schema import PERCEPTION
 from warband.content.perception.table import PerceptionTable
 from warband.ecs import Time, World, dtype_of, local
 from warband.simulation.features.effects.batch_reads import read_tags
 from warband.simulation.features.effects.members import EffectMembers
+from warband.simulation.features.obstacles.queries import current_terrain
 from warband.simulation.members.base import Members, batch_method
 from warband.simulation.members.results import Records, build_records, codes_to_names
 from warband.spatial import Neighbour
@@ -67,7 +67,7 @@ class PerceptionMembers(EffectMembers):
         world = self._context.world
         result = local(SenseQueryResults())
         table = world.resource(PerceptionTable)
-        terrain = world.resource(Terrain)
+        terrain = current_terrain(world)
         seconds = world.resource(Time).seconds
         run_sense_queries(table, terrain, seconds, queries, _read_neighbours(world, others), result)
         return np.asarray(result.found)
