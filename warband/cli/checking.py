@@ -86,8 +86,8 @@ def _check_content(files: list[Path]) -> str:
 
 def _check_scenario(file: Path) -> str:
     scenario = Scenario.load(str(file))
-    level, positions = scenario.lay_out()
-    return f"{file}: good scenario, {len(positions):,} agents on {level.footprint_area:,.0f} square metres"
+    level, _ = scenario.lay_out()
+    return f"{file}: good scenario, {scenario.settings.agents:,} agents on {level.footprint_area:,.0f} square metres"
 
 
 def _check_level(file: Path, level_options: LevelOptions) -> str:

@@ -210,7 +210,7 @@ class Sampler:
         """Standing places in a box, `spacing` from one another and from those that are `taken`."""
         tries = min(max(2 * count, _PILOT_TRIES[0]), 4 * _BATCH_SIZE)
         feet = self._draw_spaced(
-            lambda: self._draw_within(box, tries, random), count, spacing, taken, _MIN_ACCEPTANCE / 2
+            lambda: self.draw_within(box, tries, random), count, spacing, taken, _MIN_ACCEPTANCE / 2
         )
         if len(feet) < count:
             raise LimitError(
@@ -243,7 +243,7 @@ class Sampler:
         place_on_triangles(self._test, items, random.random(2 * tries), feet)
         return feet.take(random.permutation(np.flatnonzero(~np.isnan(feet[:, 0]))), axis=0)
 
-    def _draw_within(self, box: Floats, tries: int, random: np.random.Generator) -> Floats:
+    def draw_within(self, box: Floats, tries: int, random: np.random.Generator) -> Floats:
         """Draw candidates where each triangle's bounds meet the box, so that a large floor wastes none."""
         corners = np.stack([self._triangles[name][self._floor_triangles] for name in "abc"])
         low = np.maximum(corners.min(axis=0), box[0] - _FOOT_TOLERANCE)

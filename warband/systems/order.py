@@ -14,7 +14,16 @@ from warband.systems.mounts import companions, control_transfer, lifecycle, loco
 from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
 from warband.systems.navigation import link_queue, path_queue, route_following, search_results, search_worker, stalls
 from warband.systems.powers import areas, casting, squads, teleport
-from warband.systems.script import cues, goals, group_goals
+from warband.systems.script import (
+    arrivals,
+    cues,
+    exit_choice,
+    exit_distances,
+    exit_queues,
+    goals,
+    group_goals,
+    measures,
+)
 
 TICK: dict[str, list[tuple[str, System]]] = {
     # Players, scripts and brains all write the same `Intent`. Nothing later can tell them apart.
@@ -26,6 +35,14 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("script", group_goals.clear_roster),
         ("script", group_goals.fill_roster),
         ("script", group_goals.start_group_goals),
+        ("script", measures.note_finish),
+        ("script", exit_choice.request_exit_choices),
+        ("script", exit_queues.clear_exit_queues),
+        ("script", exit_queues.count_exit_queues),
+        ("script", exit_queues.sum_exit_queues),
+        ("script", exit_distances.build_exit_fields),
+        ("script", exit_distances.find_exit_distances),
+        ("script", exit_choice.choose_exits),
         ("avoidance", formations.check_formation_centres),
         ("perception", perception.update_awareness),
         ("brains", state_machine.record_brain_events),
@@ -160,6 +177,8 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("mounts", companions.update_companion_records),
         ("core", core.clear_presses),
         ("core", core.clear_presses_without_loadout),
+        ("script", measures.measure),
+        ("script", arrivals.spawn_arrivals),
     ],
 }
 

@@ -9,9 +9,13 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from warband.components.script import MAX_EXIT_OPTIONS
 from warband.content.references import Ref
 from warband.content.schema import Model, Settings, setting
+from warband.content.script.distributions import NumberOrDistribution
 from warband.spatial.formations import FormationShape
+
+MAX_RATE = 100_000  # arrivals a second
 
 Coordinates = tuple[float, float, float]
 
@@ -44,11 +48,18 @@ class AfterLastGoal(StrEnum):
 
 
 class ScriptGoal(Model):
-    """One goal: a place, the nearest of several, a box, or a group to chase."""
+    """One goal: a place, the nearest or the quickest of several, a box, or a group to chase."""
 
     at: Place | None = setting(None, "m", "A place. With two numbers, the floor there that is nearest its own height.")
     nearest: tuple[Place, ...] | None = setting(
         None, "m", "Places; each takes the nearest on foot. Two numbers stand for every floor there.", min_length=1
+    )
+    quickest: tuple[Place, ...] | None = setting(
+        None,
+        "m",
+        "Places; each takes the one that it expects to reach soonest, queues included, and may change its mind.",
+        min_length=1,
+        max_length=MAX_EXIT_OPTIONS,
     )
     box: BoxCorners | None = setting(None, "m", "A box; each heads for its nearest part, and arrives on entering.")
     chase: str | None = setting(
@@ -57,7 +68,8 @@ class ScriptGoal(Model):
     within: float | None = setting(
         None, "m", "How near counts as there. By default 0.5; 0.3 in a formation, and 1.5 in a chase.", gt=0
     )
-    speed: float | None = setting(None, "m/s", "By default its brain's speed, or else its top speed.", gt=0)
+    speed: float | None = setting(None, "m/s", "By default its pace, its brain's speed, or its top speed.", gt=0)
+    wait: NumberOrDistribution | None = setting(None, "", "The seconds for which each stays there before it goes on.")
     or_nearest: bool = setting(False, "", "With no way there, it goes as near as it can, and arrives.")
     formation: FormationShape | None = setting(None, "", "Each member of the group takes a slot, centred on `at`.")
     spacing: float | None = setting(
@@ -69,8 +81,8 @@ class ScriptGoal(Model):
 
     @model_validator(mode="after")
     def _check_consistent(self) -> Self:
-        if [self.at, self.nearest, self.box, self.chase].count(None) != 3:
-            raise ValueError("give exactly one of `at`, `nearest`, `box` and `chase`.")
+        if [self.at, self.nearest, self.quickest, self.box, self.chase].count(None) != 4:
+            raise ValueError("give exactly one of `at`, `nearest`, `quickest`, `box` and `chase`.")
         if self.formation and self.at is None:
             raise ValueError("a `formation` is centred on one place. Give it `at`.")
         if not self.formation and (self.spacing is not None or self.yaw_deg is not None):
@@ -155,12 +167,65 @@ class ScriptCue(GoalList):
         return first, max(round(self.every * tick_rate), 1), last
 
 
+class GroupTraits(Model):
+    """Who the members of a group are, and when and how fast they come and go."""
+
+    kind: Annotated[str, Ref("kinds")] = setting("soldier", "", "The kind that they are spawned from.")
+    team: int = setting(0, "", "Their side. Those of any other team are enemies.", ge=0, le=1_000_000)
+    brain: Annotated[str, Ref("brains")] | None = setting(None, "", "What steers them. With none they stand still.")
+    yaw_deg: float | None = setting(None, "deg", "The way that they face at first. By default, any.")
+    rate: float | None = setting(
+        None, "1/s", "They arrive one after another, where there is room, and not all at once.", ge=1e-6, le=MAX_RATE
+    )
+    delay: NumberOrDistribution | None = setting(None, "", "The seconds before each sets out for its first goal.")
+    pace: NumberOrDistribution | None = setting(None, "", "Each one's metres a second, to goals that have no `speed`.")
+
+    @model_validator(mode="after")
+    def _check_pace(self) -> Self:
+        if self.pace and self.pace.knots()[-1][1] <= 0:
+            raise ValueError("`pace` must be above 0. To have them stand for a while, give `delay`.")
+        return self
+
+
+class ScriptGroup(GroupTraits):
+    """A group, as the script knows it."""
+
+    count: int = setting(0, "", "Its members, with those who are yet to arrive.", ge=0)
+    has_own_places: bool = setting(False, "", "Each arrival has a place of its own.")
+
+
+class Measure(Model):
+    """A line at which crossings are counted, or a box in which density and speed are measured."""
+
+    name: str | None = setting(None, "", "What the results call it. By default, its number, from 0.", min_length=1)
+    line: tuple[Place, Place] | None = setting(None, "m", "Its two ends. With two numbers each, it is on every storey.")
+    box: BoxCorners | None = setting(None, "m", "Its lowest and its highest corner. Those whose feet are in it count.")
+
+    @model_validator(mode="after")
+    def _check_consistent(self) -> Self:
+        if (self.line is None) == (self.box is None):
+            raise ValueError("give either `line` or `box`.")
+        if self.line and math.dist(self.line[0][:2], self.line[1][:2]) < 1e-3:
+            raise ValueError("the ends of a `line` must be apart, seen from above.")
+        if self.line and len(self.line[0]) != len(self.line[1]):
+            raise ValueError("give both ends of a `line` a height, or neither.")
+        if self.box and min(self.box[1][axis] - self.box[0][axis] for axis in (0, 1)) < 1e-3:
+            raise ValueError("a `box` needs some area, seen from above. To count crossings, give `line`.")
+        return self
+
+
 class Script(Model):
     """A scenario's script. `Scenario` writes it."""
 
     groups: tuple[str, ...] = setting((), "", "The name of each group.")
     stretch: Coordinates = setting((1, 1, 1), "", "Every place is multiplied by this.")
     cues: tuple[ScriptCue, ...] = setting((), "", "What happens, in order within a tick.")
+    traits: tuple[ScriptGroup, ...] = setting((), "", "Those of each group.")
+    measures: tuple[Measure, ...] = setting((), "", "The lines and boxes that are measured.")
+
+
+def measure_names(measures: tuple[Measure, ...]) -> list[str]:
+    return [measure.name or str(row) for row, measure in enumerate(measures)]
 
 
 SCRIPT = Settings("script", Script)

@@ -1,12 +1,7 @@
 """The powers feature: abilities that push, punch, heal, summon, pull, throw and teleport."""
 
-import numpy as np
-
-from warband.components.attributes import Attribute
 from warband.components.life import Summoned
-from warband.components.movement import Movement
 from warband.components.powers import Anchored, Teleported
-from warband.content import KINDS
 from warband.content.abilities.schema import ABILITIES
 from warband.content.loading.files import builtin_file
 from warband.content.powers.schema import (
@@ -21,9 +16,9 @@ from warband.content.powers.schema import (
     part_with_overrides,
 )
 from warband.content.powers.table import SquadPrefabs, compile_powers
-from warband.content.rule_table.table import RuleTable
 from warband.content.tables import IndexRange, SpanBuilder, to_span
-from warband.simulation.context import Context, Spawn
+from warband.simulation.character_prefabs import character_components
+from warband.simulation.context import Context
 from warband.simulation.feature import Feature
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
@@ -32,15 +27,8 @@ from warband.systems.powers import areas, squads
 
 def _build_prefab(context: Context, squad: SquadSettings) -> list[int]:
     """The prefab of a squad member, with the components that every feature would give it."""
-    kinds = context.content[KINDS]
     brain = squad.brain if "brains" in context.features else None
-    spawn = Spawn(kinds[squad.kind], kinds.row(squad.kind), brain, np.zeros((1, 3)), np.zeros(1), np.zeros(1, np.int32))
-    components = context.components_for(spawn)
-    current = context.world.resource(RuleTable).kinds[spawn.kind_row].attributes.current
-    for movement in (each for each in components if isinstance(each, Movement)):
-        movement.speed_scale = current[Attribute.MOVE_SPEED]
-        movement.air_control = current[Attribute.AIR_CONTROL]
-    return list(context.world.prefab(*components))
+    return list(context.world.prefab(*character_components(context, squad.kind, brain)))
 
 
 def _build_prefabs(context: Context) -> None:

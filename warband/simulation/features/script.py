@@ -1,14 +1,29 @@
-"""The script feature: a scenario's goals and cues. `Scenario` turns it on for a file that has any."""
+"""The script feature: a scenario's goals, cues, arrivals and measures. `Scenario` turns it on for a file that has any."""
 
-from warband.components.script import Finished, ScriptState
+from warband.components.goal import Goal
+from warband.components.script import Crossed, ExitChoice, Finished, Measured, ScriptState
 from warband.content import Content
-from warband.content.script.schema import SCRIPT
-from warband.content.script.table import compile_script
+from warband.content.script.schema import SCRIPT, ScriptGroup, measure_names
+from warband.content.script.table import ArrivalPrefabs, compile_script
+from warband.content.tables import IndexRange, SpanBuilder, to_span
 from warband.errors import SaveError
+from warband.simulation.character_prefabs import character_components
 from warband.simulation.context import Context
 from warband.simulation.feature import Feature, Report
 from warband.simulation.sharing import Sharing
 from warband.systems.order import systems_of
+
+
+def _build_prefab(context: Context, group: ScriptGroup) -> list[int]:
+    components = character_components(context, group.kind, group.brain, group.team)
+    goal = [] if any(isinstance(each, Goal) for each in components) else [Goal()]
+    return list(context.world.prefab(*components, *goal, ScriptState()))
+
+
+def _build_prefabs(context: Context) -> None:
+    words = SpanBuilder[int]()
+    prefabs = [words.add(_build_prefab(context, each) if each.rate else ()) for each in context.content[SCRIPT].traits]
+    context.set_table(ArrivalPrefabs(to_span(IndexRange, prefabs), to_span(int, words)))
 
 
 def _upgraded(context: Context, old: Content) -> None:
@@ -20,8 +35,18 @@ SCRIPT_FEATURE = Feature(
     "script",
     systems=systems_of("script"),
     sections=[SCRIPT],
-    tables=lambda context: compile_script(context.content, context.tick_rate, context.level._floor_finder),
+    tables=lambda context: compile_script(
+        context.content, context.tick_rate, context.seed, context.level._floor_finder
+    ),
+    started=_build_prefabs,
+    reloaded=_build_prefabs,
     upgraded=_upgraded,
-    events={"finished": Report(Finished, group=lambda content: content[SCRIPT].groups)},
-    sharing=Sharing(server_only=systems_of("script")["input"], hidden=[ScriptState]),
+    events={
+        "finished": Report(Finished, group=lambda content: content[SCRIPT].groups),
+        "crossed": Report(Crossed, measure=lambda content: measure_names(content[SCRIPT].measures)),
+    },
+    sharing=Sharing(
+        server_only=[system for stage in systems_of("script").values() for system in stage],
+        hidden=[ScriptState, ExitChoice, Measured],
+    ),
 )

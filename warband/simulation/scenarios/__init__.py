@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warband.arguments import as_integer
+from warband.components.script import ArrivalPlaces
 from warband.content import KINDS, Content
 from warband.content.documents import Node, Problems, format_key
 from warband.content.loading.files import read_toml
@@ -25,13 +26,16 @@ from warband.errors import ContentError, LevelError, LimitError, did_you_mean
 from warband.simulation.events import reports_of
 from warband.simulation.feature import Feature
 from warband.simulation.feature_selection import load_feature_content, select_features
+from warband.simulation.features.navigation.baking import ensure_navmeshes
 from warband.simulation.features.script import SCRIPT_FEATURE
 from warband.simulation.row_order import spatial_sort_keys
-from warband.simulation.scenarios.placement import scatter, scatter_within
+from warband.simulation.scenarios.measures import MeasureResult, read_measures
+from warband.simulation.scenarios.placement import arrival_places, scatter, scatter_within
 from warband.simulation.scenarios.schema import ContentSelection, ScenarioFile
 from warband.simulation.scenarios.script import assign_group, build_script_content, check_script, find_stop_reason
 from warband.simulation.simulation import Simulation
 from warband.spatial import Level
+from warband.spatial.arrays import as_span
 
 BUILT_IN_SCENARIOS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
@@ -99,7 +103,7 @@ class Scenario:
         return cls(path, settings, features, sources, content)
 
     def start(self, threads: int = 1) -> Simulation:
-        """A simulation at tick 0, with everyone spawned. What cannot work is refused before the long compile."""
+        """A simulation at tick 0, with all but the arrivals spawned. What cannot work is refused before the compile."""
         settings = self.settings
         threads = as_integer(threads, "threads", 1, MAX_THREADS)
         random = np.random.default_rng(settings.seed)
@@ -112,7 +116,10 @@ class Scenario:
             content=self._sources,
             features=self._features,
         )
+        first_numbers = np.cumsum([0, *settings.group_sizes()]).tolist()
         for row, (group, at) in enumerate(zip(settings.groups, batches, strict=True)):
+            if group.rate:
+                continue
             if group.at is None:
                 at = at[np.argsort(spatial_sort_keys(at), kind="stable")]  # so that neighbours have nearby ids
             yaws = random.uniform(-math.pi, math.pi, len(at))
@@ -120,17 +127,35 @@ class Scenario:
                 yaws[:] = math.radians(math.remainder(group.yaw_deg, 360))
             crowd = sim.spawn_many(group.kind, at, yaw=yaws, team=group.team, brain=group.brain)
             if settings.is_scripted:
-                assign_group(sim, crowd, row, first_number=sum(map(len, batches[:row])))
+                assign_group(sim, crowd, row, first_numbers[row])
+        if any(group.rate for group in settings.groups):
+            self._prepare_arrivals(sim, batches)
         return sim
+
+    def _prepare_arrivals(self, sim: Simulation, batches: list[NDArray[np.float64]]) -> None:
+        groups = self.settings.groups
+        places = [batch if group.rate else batch[:0] for group, batch in zip(groups, batches, strict=True)]
+        first_points = np.cumsum([0, *map(len, places)], dtype=np.int32)
+        sim.world.set_resource(ArrivalPlaces(as_span(np.concatenate(places)), as_span(first_points)))
+        if "navigation" in sim.features:
+            ensure_navmeshes(sim._context, [sim.content[KINDS].row(group.kind) for group in groups if group.rate])
+
+    def measures(self, sim: Simulation) -> dict[str, MeasureResult]:
+        """What each of `[[measures]]` has found since the start, by its name."""
+        return read_measures(sim)
 
     def stop_reason(self, sim: Simulation) -> str | None:
         """The key that ends a run here: "ticks", or a rule of `[stop]`. None while it goes on."""
         return find_stop_reason(self.settings, sim)
 
     def lay_out(self) -> tuple[Level, NDArray[np.float64]]:
-        """The level, and a position on it for each agent, group after group."""
+        """The level, and a position on it for each agent that is there from the start, group after group."""
         level, batches = self._lay_out(np.random.default_rng(self.settings.seed))
-        return level, np.concatenate([np.empty((0, 3)), *batches])
+        return level, self._starting_positions(batches)
+
+    def _starting_positions(self, batches: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+        groups = zip(self.settings.groups, batches, strict=True)
+        return np.concatenate([np.empty((0, 3)), *(batch for group, batch in groups if not group.rate)])
 
     def _lay_out(self, random: np.random.Generator) -> tuple[Level, list[NDArray[np.float64]]]:
         settings = self.settings
@@ -141,6 +166,7 @@ class Scenario:
             raise type(error)(f"{settings.level.file or self.path}: {error}") from None
 
     def _place_groups(self, level: Level, random: np.random.Generator) -> list[NDArray[np.float64]]:
+        """The position of each member of each group; or, if it has a rate, the places at which they may appear."""
         settings = self.settings
         groups = settings.groups
         sizes = settings.group_sizes()
@@ -149,7 +175,7 @@ class Scenario:
             return [np.empty((0, 3)) for _ in groups]
         radius = max(kind.radius for kind in kinds)
         height = max(kind.height for kind in kinds)
-        if not any(group.at or group.start for group in groups):
+        if not any(group.at or group.start or group.rate for group in groups):
             positions = scatter(level, settings.agents, radius, height, settings.seed)
             return np.split(random.permutation(positions), np.cumsum(sizes)[:-1])
 
@@ -159,7 +185,12 @@ class Scenario:
         for row in sorted(scattered, key=lambda row: groups[row].start is None):  # those with a box choose first
             box = stretch * start if (start := groups[row].start) else level.bounds
             try:
-                batches[row] = scatter_within(level, box, sizes[row], radius, height, np.concatenate(batches), random)
+                if groups[row].rate:
+                    kind = self._content[KINDS][groups[row].kind]
+                    batches[row] = arrival_places(level, box, sizes[row], kind.radius, kind.height, random)
+                else:
+                    taken = self._starting_positions(batches)
+                    batches[row] = scatter_within(level, box, sizes[row], radius, height, taken, random)
             except LimitError as error:
                 raise LimitError(f"groups[{row}].start: {error}") from None
         return batches

@@ -12,6 +12,7 @@ from warband.spatial.sampling import WALKABLE_ANGLE_DEG
 
 SPAWN_GAP = 0.02  # m between neighbours, so that nobody starts out pushing
 MAX_FLOOR_SLOPE = math.radians(60)  # generous: it only has to tell floors from walls
+_MIN_ARRIVAL_PLACES, _MAX_ARRIVAL_PLACES = 256, 1 << 17
 
 
 def apportion(total: int, shares: Sequence[float]) -> list[int]:
@@ -46,6 +47,20 @@ def scatter_within(
     """Standing positions in a box, apart from one another and from those that are `taken`."""
     sampler = level._sampler_with_room(radius, height, WALKABLE_ANGLE_DEG)
     return sampler.sample_within(box, count, 2 * radius + SPAWN_GAP, taken, random)
+
+
+def arrival_places(
+    level: Level, box: NDArray[np.float64], count: int, radius: float, height: float, random: np.random.Generator
+) -> NDArray[np.float64]:
+    """Standing positions all over a box, in random order, from which `count` arrivals pick. They may overlap."""
+    sampler = level._sampler_with_room(radius, height, WALKABLE_ANGLE_DEG)
+    wanted = min(max(4 * count, _MIN_ARRIVAL_PLACES), _MAX_ARRIVAL_PLACES)
+    places = sampler.draw_within(box, 4 * wanted, random)
+    if len(places) < _MIN_ARRIVAL_PLACES:
+        places = sampler.draw_within(box, _MAX_ARRIVAL_PLACES, random)
+    if count and not len(places):
+        raise LimitError("It has no standing room. Let it take in some floor.")
+    return places[:wanted]
 
 
 def _floor_area(level: Level) -> float:

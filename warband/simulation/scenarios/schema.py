@@ -1,12 +1,22 @@
 """The schema of a scenario file."""
 
+import math
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
+from warband.components.script import MAX_MEASURES
 from warband.content import Model, Ref, setting
-from warband.content.script.schema import BoxCorners, Coordinates, GoalList, ScriptCue
+from warband.content.script.schema import (
+    BoxCorners,
+    Coordinates,
+    GoalList,
+    GroupTraits,
+    Measure,
+    ScriptCue,
+    measure_names,
+)
 from warband.errors import did_you_mean
 from warband.simulation.feature_selection import FEATURES
 from warband.simulation.scenarios.level import LevelSettings
@@ -15,6 +25,7 @@ from warband.simulation.simulation import MAX_SEED, TICK_RATE_RANGE
 
 MAX_AGENTS = 20_000_000
 MAX_TICKS = 100_000_000
+SPARE_SECONDS = 600
 
 
 def _check_feature_name(name: str) -> str:
@@ -23,18 +34,14 @@ def _check_feature_name(name: str) -> str:
     return name
 
 
-class AgentGroup(GoalList):
+class AgentGroup(GroupTraits, GoalList):
     """A group of agents with the same kind, team and brain."""
 
     name: str | None = setting(None, "", "What the script calls it. By default, its number, from 0.", min_length=1)
-    kind: Annotated[str, Ref("kinds")] = setting("soldier", "", "The kind that they are spawned from.")
-    team: int = setting(0, "", "Their side. Those of any other team are enemies.", ge=0, le=1_000_000)
-    brain: Annotated[str, Ref("brains")] | None = setting(None, "", "What steers them. With none they stand still.")
     share: float = setting(1.0, "", "Their number, in proportion to the other groups' shares.", ge=0)
     count: int | None = setting(None, "", "Their exact number, in place of a share.", ge=0, le=MAX_AGENTS)
     start: BoxCorners | None = setting(None, "m", "The box that they are scattered in. By default, the whole level.")
     at: tuple[Coordinates, ...] | None = setting(None, "m", "The exact place of each, in place of a number and a box.")
-    yaw_deg: float | None = setting(None, "deg", "The way that they face at first. By default, any.")
 
     @model_validator(mode="after")
     def _check_one_count(self) -> Self:
@@ -89,6 +96,7 @@ class ScenarioFile(ContentSelection):
     level: LevelSettings = setting({"generator": "battlefield"}, "", "Where the level comes from.")
     groups: tuple[AgentGroup, ...] = setting(..., "", "Who is spawned. With none, only players come.", max_length=1000)
     script: tuple[ScriptCue, ...] = setting((), "", "Timed inputs and events.", max_length=100_000)
+    measures: tuple[Measure, ...] = setting((), "", "Lines and boxes to measure at.", max_length=MAX_MEASURES)
     stop: StopRules = setting({}, "", "When to stop before `ticks` have run.")
     players: PlayerSettings = setting({}, "", "Those who join over a network.")
 
@@ -113,10 +121,21 @@ class ScenarioFile(ContentSelection):
 
     @model_validator(mode="after")
     def _check_unique_names(self) -> Self:
-        names = self.group_names()
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"two groups are named {repeated[0]!r}. Rename one.")
+        for what, names in (("groups", self.group_names()), ("measures", measure_names(self.measures))):
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"two {what} are named {repeated[0]!r}. Rename one.")
         return self
+
+    @model_validator(mode="after")
+    def _extend_default_ticks(self) -> Self:
+        """The default leaves time for every arrival and delay, and then for the walk."""
+        if "ticks" in self.model_fields_set or not any(group.rate or group.delay for group in self.groups):
+            return self
+        seconds = max(
+            (size / group.rate if group.rate else 0) + (group.delay.knots()[-1][1] if group.delay else 0)
+            for group, size in zip(self.groups, self.group_sizes(), strict=True)
+        )
+        return self.model_copy(update={"ticks": min(math.ceil((seconds + SPARE_SECONDS) * self.tick_rate), MAX_TICKS)})
 
     def group_names(self) -> list[str]:
         return [group.name or str(row) for row, group in enumerate(self.groups)]
@@ -130,4 +149,5 @@ class ScenarioFile(ContentSelection):
     @property
     def is_scripted(self) -> bool:
         """Whether a simulation has to know who is in which group."""
-        return bool(self.script) or self.stop.teams_left is not None or any(group.goals for group in self.groups)
+        has_scripted_group = any(group.goals or group.rate for group in self.groups)
+        return bool(self.script or self.measures) or self.stop.teams_left is not None or has_scripted_group

@@ -1,23 +1,27 @@
 """A scenario's goals, cues and stop rules: their validation, their content, and their use in a simulation."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from warband.components.body import Body
-from warband.components.script import ScriptProgress, ScriptState
+from warband.components.script import Arrivals, ExitChoice, LastFinish, Measured, ScriptProgress, ScriptState
 from warband.content import KINDS, Content, action_names
+from warband.content.core.schema import is_mount
 from warband.content.documents import KeyPath
 from warband.content.effects.schema import EFFECTS
-from warband.content.script.schema import GoalList, ScriptCue
+from warband.content.movement import movement_settings_of
+from warband.content.script.schema import SCRIPT, GoalList, GroupTraits, ScriptCue
+from warband.content.script.table import ScriptTable
 from warband.ecs import code_of
 from warband.errors import did_you_mean
 from warband.simulation.characters import Crowd
-from warband.simulation.scenarios.schema import ScenarioFile
+from warband.simulation.scenarios.schema import AgentGroup, ScenarioFile
 from warband.simulation.simulation import Simulation
 from warband.spatial.formations import MIN_SPACING
 
-_UNFINISHED = [code_of(ScriptProgress.STARTING), code_of(ScriptProgress.GOING)]
+_UNFINISHED = [code_of(each) for each in (ScriptProgress.STARTING, ScriptProgress.GOING, ScriptProgress.WAITING)]
 
 
 def build_script_content(settings: ScenarioFile) -> dict[str, object]:
@@ -28,14 +32,26 @@ def build_script_content(settings: ScenarioFile) -> dict[str, object]:
         "groups": settings.group_names(),
         "stretch": settings.level.stretch_for(settings.agents),
         "cues": [cue.model_dump(mode="json", exclude_defaults=True) for cue in (*cues, *settings.script)],
+        "traits": list(map(_traits_of, settings.groups, settings.group_sizes())),
+        "measures": [measure.model_dump(mode="json", exclude_defaults=True) for measure in settings.measures],
     }
+
+
+def _traits_of(group: AgentGroup, count: int) -> dict[str, object]:
+    traits = group.model_dump(mode="json", include=set(GroupTraits.model_fields), exclude_none=True)
+    return traits | {"count": count, "has_own_places": group.at is not None}
 
 
 def assign_group(sim: Simulation, crowd: Crowd, group: int, first_number: int) -> None:
     """Marks these characters as a group of the script."""
     ids = crowd.id
     world = sim.world
-    world.add(ids, ScriptState(group))
+    table = world.resource(ScriptTable)
+    world.add(
+        ids, ScriptState(group), *[ExitChoice()] * bool(len(table.exits)), *[Measured()] * bool(len(table.measures))
+    )
+    if len(table.measures):
+        world.write(ids, Measured, position=crowd.position)
     world.write(ids, ScriptState, number=first_number + np.arange(len(ids)))
     crowd._prepare_for_goals(ids)
 
@@ -43,7 +59,10 @@ def assign_group(sim: Simulation, crowd: Crowd, group: int, first_number: int) -
 def check_script(settings: ScenarioFile, content: Content, events: Iterable[str]) -> Iterator[tuple[KeyPath, str]]:
     """Reports the names in the script and the stop rules that are not defined, and goals that cannot work."""
     for row, (name, group) in enumerate(zip(settings.group_names(), settings.groups, strict=True)):
-        for key, message in _check_goals(group, name, settings, content):
+        for key, message in (
+            *_check_goals(group, name, settings, content),
+            *_check_traits(group, name, settings, content),
+        ):
             yield ("groups", row, *key), message
     for row, cue in enumerate(settings.script):
         for key, message in _check_cue(cue, settings, content):
@@ -53,6 +72,25 @@ def check_script(settings: ScenarioFile, content: Content, events: Iterable[str]
             yield ("stop", "events", name), f"there is no such event. {did_you_mean(name, events)}"
     if settings.stop.finished and not any(each.goals for each in (*settings.groups, *settings.script)):
         yield ("stop", "finished"), "nobody has `goals` to finish. Give a group some."
+
+
+def _check_traits(
+    group: AgentGroup, name: str, settings: ScenarioFile, content: Content
+) -> Iterator[tuple[KeyPath, str]]:
+    kind = content[KINDS][group.kind]
+    if group.rate and is_mount(kind):
+        yield ("rate",), "is for characters, and this `kind` is a mount. Leave it out."
+    if (group.delay or group.pace) and not group.goals:
+        is_cued = any(cue.goals and cue.group in (None, name) for cue in settings.script)
+        if not is_cued:
+            yield (
+                ("delay" if group.delay else "pace",),
+                "is for the way to a goal, and the group has none. Give it `goals`.",
+            )
+    if group.pace and group.pace.lognormal:
+        median = math.exp(group.pace.lognormal[0])
+        if median > movement_settings_of(kind).walk_speed:
+            yield ("pace",), f"has a median of {median:.3g} m/s, above its top speed. {group.pace.lognormal_advice()}"
 
 
 def _check_goals(
@@ -102,11 +140,29 @@ def find_stop_reason(settings: ScenarioFile, sim: Simulation) -> str | None:
     for name, count in stop.events.items():
         if sim.world.event_count(sim._reports[name].event) >= count:
             return f"events.{name}"
-    if stop.teams_left is not None and _teams_left(sim) <= stop.teams_left:
+    if stop.teams_left is not None and _teams_left(sim) <= stop.teams_left and not yet_to_arrive(sim):
         return "teams_left"
     if stop.finished and _have_finished(settings, sim):
         return "finished"
     return "ticks" if sim.tick >= settings.ticks else None
+
+
+def yet_to_arrive(sim: Simulation) -> int:
+    """How many agents of the groups that have a rate are still to come."""
+    if SCRIPT not in sim.content or not (total := sum(each.count for each in sim.content[SCRIPT].traits if each.rate)):
+        return 0
+    return total - sum(progress.came for progress in sim.world.resource(Arrivals).groups)
+
+
+def evacuation_seconds(settings: ScenarioFile, sim: Simulation) -> float | None:
+    """When the last agent reached its last goal. None if any that is alive has yet to, or has no way there."""
+    if not settings.is_scripted or not _have_finished(settings, sim):
+        return None
+    for _, states, bodies in sim.world.query(ScriptState, Body):
+        if ((states["progress"] == code_of(ScriptProgress.UNREACHABLE)) & bodies["alive"]).any():
+            return None
+    tick = sim.world.resource(LastFinish).tick
+    return tick / sim.tick_rate if tick >= 0 else None
 
 
 def _teams_left(sim: Simulation) -> int:
@@ -116,6 +172,8 @@ def _teams_left(sim: Simulation) -> int:
 
 
 def _have_finished(settings: ScenarioFile, sim: Simulation) -> bool:
+    if yet_to_arrive(sim):
+        return False
     for _, states, bodies in sim.world.query(ScriptState, Body):
         may_go_on = bodies["alive"] | (settings.respawn_after is not None)
         if (np.isin(states["progress"], _UNFINISHED) & may_go_on).any():

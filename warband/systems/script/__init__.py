@@ -1,1 +1,1 @@
-"""The systems that run a scenario's script: applying its cues when they are due, and advancing from goal to goal."""
+"""The systems that run a scenario's script: its cues, goals, arrivals and measures."""

@@ -4,11 +4,13 @@ import math
 
 from warband.components.body import Body, Transform
 from warband.components.goal import Chase, Goal, GoalStatus
-from warband.components.script import Finished, GroupGoalDue, ScriptProgress, ScriptState
+from warband.components.script import ExitReached, Finished, GroupGoalDue, ScriptProgress, ScriptState
 from warband.content.movement import MovementTable
 from warband.content.script.schema import AfterLastGoal
 from warband.content.script.table import GoalKind, GoalRow, ScriptFloors, ScriptTable
-from warband.ecs import Commands, Entity, Lookup, Mut, Point, Writer, bundle, f64, jit, system
+from warband.content.tables import NO_INDEX
+from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Writer, bundle, f32, f64, jit, system
+from warband.systems.script.draws import end_of_delay, end_of_wait, goal_speed
 
 _INSET = 0.5  # m; how far past its `within` a character aims into a box, so that it is sure to enter
 
@@ -19,7 +21,9 @@ class AdvanceParams:
     floors: ScriptFloors
     movement_table: MovementTable
     bodies: Lookup[Body]
+    time: Time
     finishes: Writer[Finished]
+    exits: Writer[ExitReached]
     commands: Commands
 
 
@@ -46,16 +50,20 @@ def advance_goals(
         if goal.announced and goal.status == GoalStatus.UNREACHABLE:
             state.progress = ScriptProgress.UNREACHABLE
         elif _has_arrived(transform.position, goal, goal_row, script):
-            finish_goal(me, state, params)
+            reach_goal(me, state, goal, params)
         elif goal_row.kind == GoalKind.CHASE and chase is not None and not _is_alive(chase.target, params.bodies):
             state.progress = ScriptProgress.STARTING
-    if state.progress == ScriptProgress.STARTING:
+    elif state.progress == ScriptProgress.WAITING and params.time.tick >= state.resume_tick:
+        _finish_goal(me, state, params)
+    if state.progress == ScriptProgress.STARTING and _may_set_out(transform.position, state, goal, params):
         goal_row = script.goals[state.goal_row]
-        if goal_row.kind == GoalKind.PLACE:
+        if goal_row.kind == GoalKind.QUICKEST:
+            state.progress = ScriptProgress.CHOOSING
+        elif goal_row.kind == GoalKind.PLACE:
             point = _nearest_goal_point(transform.position, goal_row, script)
             if goal_row.needs_floor:
                 point = floor_point(Point(point.x, point.y, transform.position.z), body, params)
-            goal.go_to(point, goal_row.speed, goal_row.within, goal_row.or_nearest)
+            goal.go_to(point, goal_speed(state, goal_row, script), goal_row.within, goal_row.or_nearest)
             goal.choices = goal_row.choices
             state.progress = ScriptProgress.GOING
         else:
@@ -63,12 +71,41 @@ def advance_goals(
 
 
 @jit
-def finish_goal(me: Entity, state: Mut[ScriptState], params: AdvanceParams) -> None:
+def _may_set_out(feet: Point, state: Mut[ScriptState], goal: Mut[Goal], params: AdvanceParams) -> bool:
+    """Whether its delay is over. Until then it counts as having arrived where it is, so it steps aside for others."""
+    if not state.has_set_out:
+        tick = params.time.tick
+        if state.resume_tick < 0:
+            state.resume_tick = end_of_delay(state, tick, params.script)
+        state.has_set_out = tick >= state.resume_tick
+        if not state.has_set_out and goal.status == GoalStatus.NONE:
+            goal.head_for(feet, f32(math.inf), f32(0))
+            goal.end(GoalStatus.ARRIVED)
+    return state.has_set_out
+
+
+@jit
+def reach_goal(me: Entity, state: Mut[ScriptState], goal: Goal, params: AdvanceParams) -> None:
+    script = params.script
+    goal_row = script.goals[state.goal_row]
+    region = script.region_at(goal_row, goal.position)
+    if goal_row.regions.end - goal_row.regions.first > 1:
+        state.exit = script.places[region].number
+    if region != NO_INDEX and script.places[region].exit != NO_INDEX:
+        params.exits.send(ExitReached(script.places[region].exit))
+    state.progress = ScriptProgress.WAITING
+    state.resume_tick = end_of_wait(state, goal_row, params.time.tick, script)
+    if params.time.tick >= state.resume_tick:
+        _finish_goal(me, state, params)
+
+
+@jit
+def _finish_goal(me: Entity, state: Mut[ScriptState], params: AdvanceParams) -> None:
     cue = params.script.cues[state.cue]
     state.goal_row += 1
     state.progress = ScriptProgress.STARTING
     if state.goal_row == cue.goals.end:
-        params.finishes.send(Finished(me, state.group))
+        params.finishes.send(Finished(me, state.group, state.exit))
         state.goal_row = cue.goals.first
         if cue.then != AfterLastGoal.REPEAT:
             state.progress = ScriptProgress.FINISHED

@@ -34,7 +34,8 @@ from warband.ecs import (
 from warband.spatial.formations import DEFAULT_SPACING, Formation, FormationMember, assign_slots, mean_position
 from warband.systems.avoidance.chasing import start_chase
 from warband.systems.goals import arrive
-from warband.systems.script.goals import AdvanceParams, finish_goal, floor_point
+from warband.systems.script.draws import goal_speed
+from warband.systems.script.goals import AdvanceParams, floor_point, reach_goal
 
 _MAX_CANDIDATES = 256  # of a larger group, each chaser compares an even sample
 
@@ -104,13 +105,13 @@ def _start_chase(me: Entity, state: Mut[ScriptState], params: GroupGoalParams, a
     living = _list_living(params.roster, goal_row.target_group)
     target = _nearest(params.roster.living[living.first : living.end], position, state.number)
     if target:
-        start_chase(goal, params.transforms[target], goal_row.speed, goal_row.within)
+        start_chase(goal, params.transforms[target], goal_speed(state, goal_row, advance.script), goal_row.within)
         advance.commands.add(me, Chase(target))
     else:
         goal.go_to(position, goal_row.speed, goal_row.within)
         arrive(me, goal, params.arrivals)
         advance.commands.remove(me, DeferredGoal)
-        finish_goal(me, state, advance)
+        reach_goal(me, state, goal, advance)
 
 
 @jit
@@ -151,7 +152,7 @@ def _start_for_slot(me: Entity, state: ScriptState, params: GroupGoalParams, adv
         formations.plans[state.goal_row] = _plan_formation(state, body, params, advance)
     plan = formations.plans[state.goal_row]
     slot = floor_point(formations.slots[plan.slot_offset + state.number], body, advance)
-    params.goals[me].go_to(slot, goal_row.speed, goal_row.within, True)
+    params.goals[me].go_to(slot, goal_speed(state, goal_row, advance.script), goal_row.within, True)
     advance.commands.add(me, FormationSlot(slot, plan.yaw))
     if not goal_row.or_nearest:
         advance.commands.add(me, FormationCentre(plan.centre))
