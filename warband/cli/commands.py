@@ -61,7 +61,7 @@ def run(
     scale: ScaleOption = None,
     height: HeightOption = None,
     walls: WallsOption = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Write report.html, ticks.csv and more here.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write report.html, agents.csv and more here.")] = None,
     trajectories: Annotated[
         int | None, Option(metavar="N", min=1, help="Write to --out, for PedPy, where everyone is on every Nth tick.")
     ] = None,
@@ -75,6 +75,7 @@ def run(
     started = time.perf_counter()
     from warband.cli import output, running
     from warband.simulation.scenarios import Scenario
+    from warband.simulation.scenarios.script import yet_to_arrive
 
     source = _without_none(file=level, up=up, scale=scale, height=height, walls=walls)
     if source and not level:
@@ -106,6 +107,9 @@ def run(
             print(output.as_json(stats))
         else:
             output.print_tables(stats)
+    if missing := yet_to_arrive(sim):
+        remedy = " Give more --ticks, or more room to start in." * (stats.stopped_by == "ticks")
+        print_warning(f"The run ended with {missing:,} of its agents yet to arrive.{remedy}")
     if stats.interrupted:
         raise Exit(INTERRUPTED)
 

@@ -26,13 +26,18 @@ _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
 
 
 def csv_text(rows: Iterable[Iterable[Cell]]) -> str:
-    """The text of a CSV file, or of its first rows, to be saved as UTF-8.
+    """The text of a CSV file, or of its first rows, to be saved as UTF-8."""
+    text = "".join(map(csv_line, rows))
+    return csv_start([text]) + text
+
+
+def csv_start(texts: Iterable[str]) -> str:
+    """What a CSV file begins with, if it is to hold these texts.
 
     Excel reads UTF-8 only after a byte-order mark. Python's `csv` takes the mark for part of the first heading, so
     ASCII goes without.
     """
-    text = "".join(map(csv_line, rows))
-    return text if text.isascii() else _BYTE_ORDER_MARK + text
+    return "" if all(text.isascii() for text in texts) else _BYTE_ORDER_MARK
 
 
 def csv_line(cells: Iterable[Cell]) -> str:

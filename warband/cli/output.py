@@ -16,6 +16,8 @@ STATISTICS_FILE = "run.json"
 PICTURE_FILE = "field.png"
 REPORT_FILE = "report.html"
 TICKS_FILE = "ticks.csv"
+AGENTS_FILE = "agents.csv"
+MEASURES_FILE = "measures.csv"
 TRAJECTORIES_FILE = "trajectories.txt"
 
 
@@ -39,6 +41,11 @@ def print_tables(stats: RunStatistics) -> None:
         out.print(f"Tick      median {tick['p50']:,.3f} ms, 99% within {tick['p99']:,.3f} ms, {speed:,.2f} x real time")
     modes = ", ".join(f"{count:,} {mode}" for mode, count in stats.modes.items() if count)
     out.print(f"Agents    {stats.alive:,} alive; by mode, {modes}")
+    if stats.evacuation_s is not None:
+        out.print(f"Finished  all, after {stats.evacuation_s:,.2f} s")
+    for name, result in stats.measures.items():
+        figures = (f"{key} {round(value, 3):,}" for key, value in result.items() if value is not None)
+        out.print(f"Measure   {name}: {', '.join(figures)}")
     out.print(f"Start     {stats.startup_s:.1f} s")
     out.print(f"Checksum  {stats.checksum}")
 
@@ -48,7 +55,8 @@ def check_writable(folder: Path) -> None:
     try:
         with TemporaryFile(dir=next(each for each in (folder, *folder.absolute().parents) if each.exists())):
             pass
-        for file in (folder / name for name in (STATISTICS_FILE, PICTURE_FILE, REPORT_FILE, TICKS_FILE)):
+        names = STATISTICS_FILE, PICTURE_FILE, REPORT_FILE, TICKS_FILE, AGENTS_FILE, MEASURES_FILE
+        for file in (folder / name for name in names):
             if file.exists():
                 file.open("ab").close()
     except OSError as error:

@@ -10,6 +10,7 @@ from threading import Event, current_thread, main_thread
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
+from warband.cli.roster import Roster
 from warband.cli.terminal import console
 from warband.cli.tick_times import TickTimes
 from warband.components.movement import Mode
@@ -18,6 +19,8 @@ from warband.simulation.saves.loading import checked_options
 from warband.simulation.saves.recording import Recorder
 from warband.simulation.saves.replaying import replay
 from warband.simulation.scenarios import Scenario
+from warband.simulation.scenarios.measures import MeasureResult
+from warband.simulation.scenarios.script import evacuation_seconds
 from warband.simulation.simulation import Simulation
 
 REDRAW_SECONDS = 0.1
@@ -45,6 +48,8 @@ class RunStatistics:
     stage_ms: dict[str, float]
     system_ms: dict[str, float]
     events: dict[str, int]
+    evacuation_s: float | None
+    measures: dict[str, MeasureResult]
     checksum: str
 
 
@@ -58,7 +63,7 @@ def run(
     on_tick: TickCallback | None = None,
 ) -> RunStatistics:
     """Run with a progress bar, until the scenario stops or Ctrl-C. `on_tick` is given the seconds of each tick."""
-    agents = sim.crowd()
+    roster = Roster(sim)
     startup = time.perf_counter() - started
     with (
         Recorder(sim, record, tracks_inputs=False) if record else nullcontext(),
@@ -77,7 +82,7 @@ def run(
                 last_redraw = now
             if interrupted.is_set():
                 break
-    return collect_statistics(sim, scenario, agents, threads, startup, times)
+    return collect_statistics(sim, scenario, roster, threads, startup, times)
 
 
 def timed_ticks(sim: Simulation, scenario: Scenario, step: Callable[[], None]) -> Iterator[float]:
@@ -91,7 +96,7 @@ def timed_ticks(sim: Simulation, scenario: Scenario, step: Callable[[], None]) -
 def collect_statistics(
     sim: Simulation,
     scenario: Scenario,
-    agents: Crowd,
+    roster: Roster,
     threads: int,
     startup: float,
     times: TickTimes,
@@ -99,7 +104,7 @@ def collect_statistics(
     settings = scenario.settings
     ticks = times.count
     reason = scenario.stop_reason(sim)
-    agents = agents[agents.exists]
+    agents = sim.crowd(roster.present()[1])
     return RunStatistics(
         scenario=scenario.path.stem,
         agents=settings.agents,
@@ -122,6 +127,8 @@ def collect_statistics(
         stage_ms=_per_tick(sim.stage_timings(), ticks),
         system_ms=_per_tick(sim.timings(), ticks),
         events=sim.event_counts(),
+        evacuation_s=evacuation_seconds(settings, sim),
+        measures=scenario.measures(sim),
         checksum=sim.checksum(),
     )
 

@@ -22,6 +22,7 @@ from warband.spatial.collision.geometry import Geometry, build_geometry
 from warband.spatial.collision.shapes import MIN_CAPSULE_RADIUS
 from warband.spatial.floor_heights import FloorFinder
 from warband.spatial.formats import read_level
+from warband.spatial.formats.common import WALL_HEIGHT, LevelData
 from warband.spatial.mesh.builders import build_boxes, build_heightfield
 from warband.spatial.mesh.cleaning import Mesh, clean_mesh
 from warband.spatial.mesh.orientation import Orientation, find_orientation
@@ -70,7 +71,7 @@ class Level:
         height: float | None = None,
         walls: Iterable[str] | None = None,
     ) -> "Level":
-        """Read a mesh, a height field, a Moving AI grid or a Tiled map.
+        """Read a mesh, a height field, a Moving AI grid, a Tiled map or a floor plan.
 
         `up` is a mesh's vertical axis: "y" for OBJ and glTF unless told, "z" for STL and PLY. `scale` is the metres in
         one of its units, or in a cell. `height` is that of a map's walls, or of white in a picture. `walls` names the
@@ -80,9 +81,21 @@ class Level:
             raise UsageError(f"path is a {type(path).__name__}. Give the name of a level file.")
         try:
             data, up = read_level(Path(path), up, scale, height, walls)
-            level = cls.from_triangles(*data.soup)
+            return cls._from_data(data, up)
         except (LevelError, LimitError) as error:
             raise type(error)(f"{os.fspath(path)}: {error}") from error.__cause__
+
+    @classmethod
+    def from_polygons(cls, area: object, height: float = WALL_HEIGHT, *, scale: float = 1.0) -> "Level":
+        """From a walkable area, as a shapely geometry or its WKT. Its edges and its holes are walls of this height."""
+        from warband.spatial.formats.plans import build_plan
+
+        height = as_number(height, "height", 1e-3, 1e5)
+        return cls._from_data(build_plan(area, height, as_number(scale, "scale", 1e-9, 1e6)), None)
+
+    @classmethod
+    def _from_data(cls, data: LevelData, up: str | None) -> "Level":
+        level = cls.from_triangles(*data.soup)
         level._up = up
         level._file_hints = data.hints
         level._file_notes = data.notes
@@ -183,7 +196,7 @@ class Level:
     @cached_property
     def hints(self) -> tuple[str, ...]:
         """Signs that it was read in the wrong unit, with the wrong axis up, or otherwise not as meant."""
-        return self._file_hints + unit_and_axis_hints(self._mesh, self._up)
+        return self._file_hints + unit_and_axis_hints(self._mesh, self._up, self._highest_floor < math.inf)
 
     @cached_property
     def digest(self) -> str:

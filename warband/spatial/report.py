@@ -55,7 +55,7 @@ def repair_notes(mesh: Mesh, inside_out: int) -> tuple[str, ...]:
     return tuple(f"{text}: {count:,}." for count, text in counts if count)
 
 
-def unit_and_axis_hints(mesh: Mesh, up: str | None) -> tuple[str, ...]:
+def unit_and_axis_hints(mesh: Mesh, up: str | None, is_flat_map: bool) -> tuple[str, ...]:
     """Hints of a wrong unit or up axis, from a mesh's proportions. `up` is its file's up axis, if it has a file."""
     corners = mesh.corners()
     projected_areas = np.abs(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
@@ -63,7 +63,7 @@ def unit_and_axis_hints(mesh: Mesh, up: str | None) -> tuple[str, ...]:
     size = np.ptp(mesh.vertices, axis=0)
     hints = []
     # Levels are wide and low. Either mistake about the axis leaves the true vertical along Y.
-    if size[1] < 0.6 * min(size[0], size[2]) and area[1] > area[2]:
+    if not is_flat_map and size[1] < 0.6 * min(size[0], size[2]) and area[1] > area[2]:
         remedy = "Z must be up." if up is None else f"Try up={'z' if up == 'y' else 'y'!r}."
         hints.append(
             f"The level is {size[2]:,.0f} m tall and only {size[1]:,.0f} m deep: it may be on its side. {remedy}"
@@ -71,7 +71,7 @@ def unit_and_axis_hints(mesh: Mesh, up: str | None) -> tuple[str, ...]:
     width = float(size.max())
     if width < 2 * DEFAULT_HEIGHT:
         hints.append(f"The level is only {width:.3g} m across. If its unit is not the metre, give a larger scale.")
-    elif width >= 1000 and size.min() >= 100 and np.median(projected_areas.max(axis=1)) >= 1000:
+    elif not is_flat_map and width >= 1000 and size.min() >= 100 and np.median(projected_areas.max(axis=1)) >= 1000:
         scale, unit = _UNITS[int(width >= 50_000)]
         hints.append(
             f"The level is {width / 1000:,.1f} km across, in huge triangles. If it is in {unit}, give scale={scale}."

@@ -1,4 +1,4 @@
-"""Small line charts, as SVG."""
+"""Small charts, as SVG."""
 
 import math
 from html import escape
@@ -6,36 +6,60 @@ from html import escape
 import numpy as np
 from numpy.typing import ArrayLike
 
-HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 130, 52, 16, 8, 22  # pixels
+WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 340, 130, 52, 16, 8, 22  # pixels
 
 
-def line_chart(label: str, seconds: ArrayLike, lines: dict[str, ArrayLike], width: int = 340) -> str:
-    """An SVG chart whose axes start at 0. `lines` maps a CSS class to a value for each of the `seconds`."""
-    times = np.asarray(seconds, dtype=float)
-    end = float(times.max(initial=0)) or 1.0
-    max_value = max(float(np.max(values, initial=0)) for values in lines.values()) or 1.0
-    step = _round_step(max_value / 3)
-    top = math.ceil(max_value / step) * step
-
-    def x(time: float) -> float:
-        return round(LEFT + time / end * (width - LEFT - RIGHT), 1)
-
-    def y(value: float) -> float:
-        return round(HEIGHT - BOTTOM - value / top * (HEIGHT - TOP - BOTTOM), 1)
-
-    parts = [
-        f'<path class="grid" d="M{LEFT} {y(value)}H{width - RIGHT}"/>'
-        f'<text x="{LEFT - 6}" y="{y(value) + 4}" text-anchor="end">{_number(value)}</text>'
-        for value in np.arange(0, top + step / 2, step).tolist()
+def line_chart(
+    label: str, seconds: ArrayLike, lines: dict[str, ArrayLike], width: int = WIDTH, height: int = HEIGHT
+) -> str:
+    """`lines` maps a CSS class to a value for each of the `seconds`."""
+    end = float(np.max(seconds, initial=0))
+    axes = _Axes(end, max(float(np.max(values, initial=0)) for values in lines.values()), width, height)
+    marks = [
+        f'<polyline class="{name}" points="{" ".join(f"{x},{y}" for x, y in axes.pixels(seconds, values))}"/>'
+        for name, values in lines.items()
     ]
-    parts += [
-        f'<text x="{x(time)}" y="{HEIGHT - 5}" text-anchor="middle">{_number(time)} s</text>'
-        for time in np.arange(0, end * 1.001, _round_step(end / 5)).tolist()
-    ]
-    for name, values in lines.items():
-        pairs = zip(times.tolist(), np.asarray(values).tolist(), strict=True)
-        parts.append(f'<polyline class="{name}" points="{" ".join(f"{x(at)},{y(value)}" for at, value in pairs)}"/>')
-    return f'<svg viewBox="0 0 {width} {HEIGHT}" role="img" aria-label="{escape(label)}">{"".join(parts)}</svg>'
+    return axes.svg(label, " s", "", marks)
+
+
+def scatter_chart(label: str, xs: ArrayLike, ys: ArrayLike, x_unit: str, y_unit: str, height: int) -> str:
+    axes = _Axes(1.05 * float(np.max(xs, initial=0)), float(np.max(ys, initial=0)), WIDTH, height)
+    marks = [f'<circle class="dot" cx="{x}" cy="{y}" r="2"/>' for x, y in axes.pixels(xs, ys)]
+    return axes.svg(label, x_unit, y_unit, marks)
+
+
+class _Axes:
+    """Two axes that start at 0, and their grid."""
+
+    def __init__(self, max_x: float, max_y: float, width: int, height: int) -> None:
+        self._end = max_x or 1.0
+        self._step = _round_step((max_y or 1.0) / 3)
+        self._top = math.ceil((max_y or 1.0) / self._step) * self._step
+        self._width = width
+        self._height = height
+
+    def pixels(self, xs: ArrayLike, ys: ArrayLike) -> list[tuple[float, float]]:
+        pairs = zip(np.asarray(xs).tolist(), np.asarray(ys).tolist(), strict=True)
+        return [(self._x(x), self._y(y)) for x, y in pairs]
+
+    def svg(self, label: str, x_unit: str, y_unit: str, marks: list[str]) -> str:
+        parts = [
+            f'<path class="grid" d="M{LEFT} {self._y(y)}H{self._width - RIGHT}"/>'
+            f'<text x="{LEFT - 6}" y="{self._y(y) + 4}" text-anchor="end">{_number(y)}{y_unit}</text>'
+            for y in np.arange(0, self._top + self._step / 2, self._step).tolist()
+        ]
+        parts += [
+            f'<text x="{self._x(x)}" y="{self._height - 5}" text-anchor="middle">{_number(x)}{x_unit}</text>'
+            for x in np.arange(0, self._end * 1.001, _round_step(self._end / 5)).tolist()
+        ]
+        size = f"{self._width} {self._height}"
+        return f'<svg viewBox="0 0 {size}" role="img" aria-label="{escape(label)}">{"".join(parts + marks)}</svg>'
+
+    def _x(self, x: float) -> float:
+        return round(LEFT + x / self._end * (self._width - LEFT - RIGHT), 1)
+
+    def _y(self, y: float) -> float:
+        return round(self._height - BOTTOM - y / self._top * (self._height - TOP - BOTTOM), 1)
 
 
 def _round_step(min_step: float) -> float:

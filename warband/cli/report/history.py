@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from warband.cli.roster import Roster
 from warband.components.body import Body, Transform
 from warband.simulation.simulation import Simulation
 
@@ -33,11 +34,10 @@ class RunHistory:
 
     def __init__(self, sim: Simulation, ticks: int) -> None:
         self._sim = sim
-        self._agents = sim.crowd().id
-        animated_count = min(len(self._agents), MAX_ANIMATED_AGENTS)
-        picks = np.random.default_rng(0).choice(len(self._agents), animated_count, replace=False)
-        self._animated_agents = self._agents[np.sort(picks)]
-        self.radii = sim.world.read(self._animated_agents, Body)["radius"]
+        self._roster = Roster(sim)
+        animated_count = min(len(self._roster), MAX_ANIMATED_AGENTS)
+        self._animated_rows = np.sort(np.random.default_rng(0).choice(len(self._roster), animated_count, replace=False))
+        self.radii = np.zeros(animated_count, np.float32)  # each is 0 until that agent is seen
         low, high = sim.level.bounds[:, :2]
         self.cell_size = max(float((high - low).max()) / MAX_CELLS, MIN_CELL_SIZE)
         self._agent_ticks = np.zeros(np.ceil((high - low) / self.cell_size).clip(1).astype(int))  # agents times ticks
@@ -57,22 +57,29 @@ class RunHistory:
         if self.frames[-1].tick != self._sim.tick:
             self._capture_frame()
 
+    def first_positions(self) -> NDArray[np.float64]:
+        """Where the animated agents are, in the first frame that has any."""
+        frame = next((frame for frame in self.frames if (frame.appearances != GONE).any()), self.frames[0])
+        return frame.positions[np.flatnonzero(frame.appearances != GONE)]
+
     def density(self) -> NDArray[np.float64]:
         """The living agents on a square metre, averaged over the run, for each cell along X and along Y."""
         return self._agent_ticks / (self._sim.tick + 1) / self.cell_size**2
 
     def _capture_frame(self) -> None:
         world = self._sim.world
-        present = self._agents[world.is_alive(self._agents)]
-        living = present[world.read(present, Body)["alive"]]
+        living = self._roster.living()
         self._accumulate_density(world.read(living, Transform)["position"])
 
-        exists = np.asarray(world.is_alive(self._animated_agents))
+        rows, ids = self._roster.present()
+        ids = ids[np.isin(rows, self._animated_rows)]
+        exists = np.isin(self._animated_rows, rows)
         positions = np.zeros((len(exists), 3))
         appearances = np.full(len(exists), GONE)
-        bodies = world.read(self._animated_agents[exists], Body)
-        positions[exists] = world.read(self._animated_agents[exists], Transform)["position"]
+        bodies = world.read(ids, Body)
+        positions[exists] = world.read(ids, Transform)["position"]
         appearances[exists] = np.where(bodies["alive"], FIRST_TEAM + bodies["team"], DEAD)
+        self.radii[exists] = np.where(self.radii[exists] > 0, self.radii[exists], bodies["radius"])
         self.frames.append(HistoryFrame(world.tick, len(living), self._sim.event_counts(), positions, appearances))
 
     def _accumulate_density(self, positions: NDArray[np.float64]) -> None:

@@ -5,7 +5,8 @@ from typing import TextIO
 import numpy as np
 
 from warband.cli.csv_format import csv_line, csv_text
-from warband.components.body import Body, Transform
+from warband.cli.roster import Roster
+from warband.components.body import Transform
 from warband.errors import LimitError
 from warband.simulation.scenarios.schema import ScenarioFile
 from warband.simulation.simulation import Simulation
@@ -44,7 +45,7 @@ class TrajectoryLog:
         self._sim = sim
         self._file = file
         self._interval = interval
-        self._agents = sim.crowd().id
+        self._roster = Roster(sim)
         file.write(f"# framerate: {sim.tick_rate / interval!r} fps\n# id frame x/m y/m z/m\n")
         self(0.0)
 
@@ -52,8 +53,7 @@ class TrajectoryLog:
         world = self._sim.world
         frame, remainder = divmod(world.tick, self._interval)
         if remainder == 0:
-            ids = self._agents[world.is_alive(self._agents)]
-            ids = ids[world.read(ids, Body)["alive"]]
+            ids = self._roster.living()
             rows = np.column_stack([ids, world.read(ids, Transform)["position"]])
             self._file.write(f"%d {frame} %.3f %.3f %.3f\n" * len(rows) % tuple(rows.ravel().tolist()))
 

@@ -27,7 +27,7 @@ def fit_view(level: Level) -> MapView:
 
 
 def render_ground(level: Level, history: RunHistory, view: MapView) -> Image.Image:
-    image = LevelMap(level, history.frames[0].positions).render(view)
+    image = LevelMap(level, history.first_positions()).render(view)
     draw = ImageDraw.Draw(image, "RGBA")
     for volume in level.volumes:
         if volume.kind == "water":

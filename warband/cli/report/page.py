@@ -17,7 +17,10 @@ from warband.spatial import Level
 PERCENTILES = {"Fastest": 0, "Median": 50, "90%": 90, "99%": 99, "Slowest": 100}
 
 
-def render_page(stats: RunStatistics, description: str, level: Level, history: RunHistory, times: TickTimes) -> str:
+def render_page(
+    stats: RunStatistics, description: str, level: Level, history: RunHistory, times: TickTimes, study: str
+) -> str:
+    """`study` is the markup of a section that follows the maps."""
     view = maps.fit_view(level)
     ground = maps.render_ground(level, history, view)
     animated_count = len(history.radii)
@@ -36,6 +39,7 @@ def render_page(stats: RunStatistics, description: str, level: Level, history: R
         cell=f"{history.cell_size:.3g}",
         ticks=_tick_times(times, stats.tick_rate) if stats.ticks else "<p>No tick was run.</p>",
         systems=_system_rows(stats),
+        study=study,
         events=_event_charts(history, stats),
         animation=json.dumps(maps.encode_animation(history, view, stats.tick_rate)),
     )

@@ -9,15 +9,21 @@ from rich import box
 from rich.table import Column, Table
 
 from warband.cli import output
+from warband.cli.csv_format import csv_text
 from warband.cli.sweep import cluster, table
 from warband.cli.sweep.grid import RunResult, StatisticsJson, SweepRun, parse_grid, plan_runs
+from warband.cli.sweep.spread import evacuation_spread
 from warband.cli.terminal import CHECK_FAILED, INTERRUPTED, console, print_error, print_status
+from warband.content.script.schema import measure_names
 from warband.errors import NetworkError, UsageError, did_you_mean
 from warband.simulation.atomic_write import replace_file
 from warband.simulation.events import reports_of
+from warband.simulation.scenarios import Scenario
+from warband.simulation.scenarios.measures import BOX_RESULTS, LINE_RESULTS
 
 TABLE_FILE = "sweep.csv"
 PLOT_FILE = "sweep.png"
+SPREAD_FILE = "evacuation.csv"
 RUNS_FOLDER = "runs"
 
 
@@ -34,7 +40,7 @@ def run_sweep(
     """Run a sweep, and return the command's exit code."""
     grid = parse_grid(settings)
     runs, scenarios = plan_runs(source, grid, seeds)
-    known = {*table.METRICS, *(name for scenario in scenarios for name in reports_of(scenario._features))}
+    known = {*table.METRICS, *(name for scenario in scenarios for name in _own_columns(scenario))}
     if unknown := [name for name in plots if name not in known]:
         raise UsageError(f"--plot {unknown[0]} is no column of numbers. {did_you_mean(unknown[0], known)}")
     output.check_writable(out)
@@ -59,7 +65,11 @@ def run_sweep(
     rows = [table.row_of(run, results[run.name]) for run in runs if run.name in results]
     if rows:
         keys = [key for key in grid if key != "seed"]
-        _write_outputs(out, scenarios[0].path.stem, rows, keys, plots or table.DEFAULT_PLOTS)
+        has_finishes = any(row.get(table.EVACUATION_TIME) is not None for row in rows)
+        columns = plots or [*[table.EVACUATION_TIME] * has_finishes, *table.DEFAULT_PLOTS]
+        _write_outputs(out, scenarios[0].path.stem, rows, keys, columns)
+        if any(scenario.settings.has_goals for scenario in scenarios):
+            _write_spread(out, rows, keys)
     failed = [run for run in runs if isinstance(results.get(run.name), str)]
     for run in failed:
         print_error(f"{_label(run)}: {results[run.name]}")
@@ -68,6 +78,15 @@ def run_sweep(
     if len(rows) < len(runs):
         return INTERRUPTED
     return CHECK_FAILED if failed else 0
+
+
+def _own_columns(scenario: Scenario) -> list[str]:
+    """Those of its events and its measures."""
+    measures = scenario.settings.measures
+    columns = list(reports_of(scenario._features))
+    for name, measure in zip(measure_names(measures), measures, strict=True):
+        columns += [table.measure_column(name, key) for key in (LINE_RESULTS if measure.line else BOX_RESULTS)]
+    return columns
 
 
 def _load_result(out: Path, run: SweepRun) -> StatisticsJson | None:
@@ -93,10 +112,21 @@ def _write_outputs(out: Path, title: str, rows: list[table.Row], keys: list[str]
     headings = (Column(name, justify="right", overflow="fold") for name in (*keys, "seeds", *columns))
     means = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
     for values, group in table.group_rows(succeeded, keys).items():
-        numbers = (f"{fmean(row.get(column, 0) for row in group):,.3f}" for column in columns)
+        numbers = (f"{fmean(each):,.3f}" if (each := table.numbers_in(group, column)) else "" for column in columns)
         means.add_row(*map(table.label, values), str(len(group)), *numbers)
     console().print(means)
     print_status(f"Wrote {out / TABLE_FILE} and {out / PLOT_FILE}")
+
+
+def _write_spread(out: Path, rows: list[table.Row], keys: list[str]) -> None:
+    headings, *settings = spread = evacuation_spread(rows, keys)
+    _write(out, SPREAD_FILE, csv_text(spread).encode(errors="replace"))
+    columns = (Column(str(name), justify="right", overflow="fold") for name in headings)
+    shown = Table(*columns, title="Evacuation time over the seeds", box=box.SIMPLE_HEAD, pad_edge=False)
+    for cells in settings:
+        shown.add_row(*("" if cell is None else table.label(cell) for cell in cells))
+    console().print(shown)
+    print_status(f"Wrote {out / SPREAD_FILE}")
 
 
 def _write(out: Path, name: str, data: bytes) -> None:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from warband import __version__
+from warband.cli.roster import Roster
 from warband.cli.running import collect_statistics, timed_ticks
 from warband.cli.tick_times import TickTimes
 from warband.errors import LimitError, UsageError, WarbandError
@@ -52,10 +53,10 @@ def execute_run(run: SweepRun) -> StatisticsJson:
         sim = scenario.start()
     if _digest(files) != run.digest:
         raise UsageError("The worker has another release of Warband, or the scenario's files differ there.")
-    agents = sim.crowd()
+    roster = Roster(sim)
     startup = time.perf_counter() - started
     times = TickTimes(timed_ticks(sim, scenario, sim.step))
-    return asdict(collect_statistics(sim, scenario, agents, 1, startup, times))
+    return asdict(collect_statistics(sim, scenario, roster, 1, startup, times))
 
 
 def parse_grid(settings: Sequence[str]) -> Grid:

@@ -14,9 +14,10 @@ from matplotlib.figure import Figure
 from warband.cli.csv_format import Cell, csv_text
 from warband.cli.sweep.grid import RunResult, SweepRun
 
-Row = dict[str, Any]  # by column; the metrics and the event counts are numbers
+Row = dict[str, Any]  # by column; the metrics and the event counts are numbers, or None
 
-METRICS = ("simulated_s", "alive", "tick_ms_mean", "tick_ms_p50", "tick_ms_p99", "tick_ms_max")
+EVACUATION_TIME = "evacuation_s"
+METRICS = ("simulated_s", EVACUATION_TIME, "alive", "tick_ms_mean", "tick_ms_p50", "tick_ms_p99", "tick_ms_max")
 DEFAULT_PLOTS = ("simulated_s", "alive", "tick_ms_p50")
 MAX_LEGEND_ENTRIES = 12
 
@@ -26,9 +27,25 @@ def row_of(run: SweepRun, result: RunResult) -> Row:
     if isinstance(result, str):
         return row | {"error": result}
     row |= {"stopped_by": result["stopped_by"], "simulated_s": round(result["ticks"] / result["tick_rate"], 4)}
+    row |= {EVACUATION_TIME: _rounded(result[EVACUATION_TIME])}
     row |= {"alive": result["alive"], "checksum": result["checksum"]}
     row |= {f"tick_ms_{name}": round(ms, 4) for name, ms in result["tick_ms"].items()}
+    for name, figures in result["measures"].items():
+        row |= {measure_column(name, key): _rounded(value) for key, value in figures.items()}
     return row | dict(result["events"])
+
+
+def measure_column(name: str, key: str) -> str:
+    return f"{name}.{key}"
+
+
+def numbers_in(rows: Iterable[Row], column: str) -> list[float]:
+    """A run that has no such event had none of them. One that has no such figure is left out."""
+    return [value for row in rows if (value := row.get(column, 0)) is not None]
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 4)
 
 
 def as_csv(rows: Sequence[Row]) -> bytes:
@@ -67,7 +84,7 @@ def as_plot(title: str, rows: Sequence[Row], keys: Sequence[str], columns: Seque
 
 
 def _draw_line(panel: Axes, rows: Sequence[Row], x_key: str, column: str, name: str) -> None:
-    points = {group[0][x_key]: [row.get(column, 0) for row in group] for group in group_rows(rows, [x_key]).values()}
+    points = {group[0][x_key]: numbers_in(group, column) or [math.nan] for group in group_rows(rows, [x_key]).values()}
     is_numeric = all(type(x) in (int, float) for x in points)
     xs = sorted(points) if is_numeric else list(points)
     low, mean, high = (np.array([reduce(points[x]) for x in xs]) for reduce in (np.min, np.mean, np.max))

@@ -1,4 +1,4 @@
-"""The script feature: a scenario's goals, cues, arrivals and measures. `Scenario` turns it on for a file that has any."""
+"""The script feature: a scenario's goals, cues, arrivals and measures. `Scenario` turns it on as needed."""
 
 from warband.components.goal import Goal
 from warband.components.script import Crossed, ExitChoice, Finished, Measured, ScriptState

@@ -147,6 +147,10 @@ class ScenarioFile(ContentSelection):
         return [int(size) for size in fixed + (apportion(self.agents - fixed.sum(), shares) if any(shares) else 0)]
 
     @property
+    def has_goals(self) -> bool:
+        return any(each.goals for each in (*self.groups, *self.script))
+
+    @property
     def is_scripted(self) -> bool:
         """Whether a simulation has to know who is in which group."""
         has_scripted_group = any(group.goals or group.rate for group in self.groups)

@@ -70,7 +70,7 @@ def check_script(settings: ScenarioFile, content: Content, events: Iterable[str]
     for name in settings.stop.events:
         if name not in events:
             yield ("stop", "events", name), f"there is no such event. {did_you_mean(name, events)}"
-    if settings.stop.finished and not any(each.goals for each in (*settings.groups, *settings.script)):
+    if settings.stop.finished and not settings.has_goals:
         yield ("stop", "finished"), "nobody has `goals` to finish. Give a group some."
 
 

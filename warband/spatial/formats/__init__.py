@@ -29,6 +29,8 @@ _FORMATS = {
     **dict.fromkeys((".r16", ".raw"), _Format("heights:read_raw", "z", ("height",))),
     ".npy": _Format("heights:read_height_array", "z", ()),
     ".map": _Format("movingai:read_movingai", "z", ("height",)),
+    ".wkt": _Format("plans:read_wkt", "z", ("height",)),
+    ".geojson": _Format("plans:read_geojson", "z", ("height",)),
     **dict.fromkeys((".tmx", ".tmj", ".json"), _Format("tiled:read_tiled", "z", ("height", "walls"))),
 }
 
