@@ -78,6 +78,7 @@ class ExitDistances:
     is_review: bool
     navmesh_key: int = 0
     metres: Annotated[Array[f32], MAX_EXIT_OPTIONS] = EMPTY
+    shared: Annotated[Array[f32], MAX_EXIT_OPTIONS] = EMPTY  # the first metres of each, which are its present way too
 
 
 @event
@@ -92,6 +93,7 @@ class ExitFlow:
     passed: f32 = 0.0
     seconds: f32 = 0.0
     is_jammed: bool = False
+    recent_flow: f32 = 0.0  # people a second, jammed or not
 
 
 @resource

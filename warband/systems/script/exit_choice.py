@@ -1,7 +1,8 @@
 """Choosing the place of a `quickest` goal.
 
 The time to a place is that of the walk, or that in which all who are ahead will have passed, whichever is longer.
-Each character reviews its choice every two seconds, in one of twenty rounds.
+Until one of the places has jammed, that is the nearest. Each character reviews its choice every two seconds,
+in one of twenty rounds.
 """
 
 import math
@@ -31,7 +32,9 @@ _SAVED_SECONDS = 2.0
 _HOLD_SECONDS = 10.0  # after a switch, in which there is no other
 _USUAL_PACE = 1.34  # m/s, of one whose brain has yet to set its speed
 _MIN_JAM_SECONDS = 3.0  # for which an exit must have been jammed before its flow is known
-_MIN_ASSUMED_FLOW = 1.0  # people a second
+# An exit that has not jammed is taken for a single door, or to pass this many times what it does now.
+_SINGLE_DOOR_FLOW = 1.5  # people a second
+_SPARE_FLOW = 2.0
 _MAX_DETOUR = 1e5  # metres
 _ROW_BITS = 32
 
@@ -114,7 +117,7 @@ def _choose(distances: ExitDistances, params: ChoiceParams) -> None:
     pace = min(speed, params.movement_table.kinds[params.bodies[distances.who].kind].walk_speed)
     if speed == math.inf and not distances.is_review:
         pace = min(pace, f32(_USUAL_PACE))
-    best, best_seconds, own_seconds = _compare(distances, choice, goal_row, pace, params)
+    best, best_seconds, own_seconds = _compare(distances, choice, goal_row, max(pace, f32(1e-3)), params)
     if not distances.is_review:
         state.progress = ScriptProgress.GOING
         if best == NO_INDEX:  # navigation has the last word, as it knows jumps too
@@ -137,18 +140,24 @@ def _compare(
 ) -> tuple[int, f32, f32]:
     """The quickest option or NO_INDEX, its seconds, and those of the character's own."""
     places = params.script.places[goal_row.regions.first : goal_row.regions.end]
-    best_flow = f32(0)
+    has_jam = False
     for place in places:
-        best_flow = max(best_flow, _known_flow(place.exit, params.flows))
-    # An exit that has not jammed is taken to be as good as the best that has.
-    assumed_flow = max(best_flow, f32(_MIN_ASSUMED_FLOW)) if best_flow > 0 else f32(math.inf)
+        has_jam |= params.flows.rows[place.exit].seconds >= _MIN_JAM_SECONDS
     best = NO_INDEX
     best_seconds = own_seconds = f32(math.inf)
     for option, place in enumerate(places):
         metres = distances.metres[option]
         if metres < FAR and not choice.dropped >> option & 1:
-            flow = _known_flow(place.exit, params.flows) or assumed_flow
-            seconds = max(metres / max(pace, f32(1e-3)), f32(params.queues.ahead(place.exit, metres)) / flow)
+            flow = _flow_of(place.exit, params.flows) if has_jam else f32(math.inf)
+            seconds = max(metres / pace, f32(params.queues.ahead(place.exit, metres)) / flow)
+            shared = distances.shared[option]
+            if (
+                has_jam and shared > 0 and option != choice.option
+            ):  # it stays in its own queue up to where the ways part
+                own_exit = places[choice.option].exit
+                own_metres = distances.metres[choice.option]
+                between = params.queues.ahead(own_exit, own_metres) - params.queues.ahead(own_exit, own_metres - shared)
+                seconds = max(seconds, f32(between) / _flow_of(own_exit, params.flows) + (metres - shared) / pace)
             if option == choice.option:
                 own_seconds = seconds
             if seconds < best_seconds:
@@ -158,10 +167,12 @@ def _compare(
 
 
 @jit
-def _known_flow(exit: int, flows: ExitFlows) -> f32:
-    """People a second, or 0 if it is not known."""
+def _flow_of(exit: int, flows: ExitFlows) -> f32:
+    """The people a second that it can pass."""
     flow = flows.rows[exit]
-    return (flow.passed + 1) / flow.seconds if flow.seconds >= _MIN_JAM_SECONDS else f32(0)
+    if flow.seconds >= _MIN_JAM_SECONDS:
+        return (flow.passed + 1) / flow.seconds
+    return max(flow.recent_flow * _SPARE_FLOW, f32(_SINGLE_DOOR_FLOW))
 
 
 @jit

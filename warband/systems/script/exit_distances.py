@@ -5,17 +5,20 @@ Each place has a flow field on each navmesh. The fields are a cache, and one is 
 
 from warband.components.body import Body, Transform
 from warband.components.navmeshes import NavMeshes
-from warband.components.script import ExitChoiceDue, ExitDistances, ScriptState
+from warband.components.script import ExitChoice, ExitChoiceDue, ExitDistances, ScriptState
 from warband.components.terrain import Terrain
 from warband.content.script.table import ScriptTable
+from warband.content.tables import NO_INDEX
 from warband.ecs import (
     EMPTY,
     Buffer,
     Lookup,
     Mut,
     Span,
+    Vec3,
     Writer,
     bundle,
+    clamp,
     copy,
     f32,
     jit,
@@ -30,6 +33,8 @@ from warband.spatial.navigation.graph import NO_LINKS, is_straight_walk
 from warband.spatial.navigation.navmesh import FAR, NO_NAVMESH, NO_POLYGON, NavPoint
 from warband.spatial.navigation.search import find_field_entry
 from warband.spatial.navigation.search_pool import SearchPool
+
+_SAME_WAY = 1.0  # metres from one way, within which a corner of another is on it
 
 
 @struct
@@ -89,6 +94,7 @@ def find_exit_distances(
     due: ExitChoiceDue,
     fields: ExitFields,
     transforms: Lookup[Transform],
+    choices: Lookup[ExitChoice],
     params: DistanceParams,
     results: Writer[ExitDistances],
 ) -> None:
@@ -106,19 +112,34 @@ def find_exit_distances(
         navmesh = params.navmeshes.baked[row]
         start = navmesh.locate(position - navmesh.origin)
         result.navmesh_key = navmesh.key
+        first = row * len(script.exits)
+        own = choices[due.who].option
+        own_leg = Vec3(0, 0, 0)
+        if own != NO_INDEX:
+            own_leg = _way_on_foot(start, row, first + places[own].exit, fields, params.navmeshes)[1]
         for option, place in enumerate(places):
-            number = row * len(script.exits) + place.exit
-            result.metres[option] = _distance_on_foot(start, row, number, fields, params.navmeshes)
+            metres, leg = _way_on_foot(start, row, first + place.exit, fields, params.navmeshes)
+            result.metres[option] = metres
+            result.shared[option] = _shared_metres(own_leg, leg)
     results.send(copy(result))
 
 
-@jit
-def _distance_on_foot(start: NavPoint, row: int, number: int, fields: ExitFields, navmeshes: NavMeshes) -> f32:
-    """FAR if there is no way."""
+@jit(inline=False)
+def _way_on_foot(start: NavPoint, row: int, number: int, fields: ExitFields, navmeshes: NavMeshes) -> tuple[f32, Vec3]:
+    """Its length, or FAR if there is none; and its first leg."""
     navmesh = navmeshes.baked[row]
+    graph = navmeshes.graphs[row]
     goal = fields.rows[number].goal
     if start.polygon == NO_POLYGON or goal.polygon == NO_POLYGON:
-        return f32(FAR)
+        return f32(FAR), Vec3(0, 0, 0)
     if is_straight_walk(navmesh, start, goal):
-        return (goal.position - start.position).length()
-    return find_field_entry(navmesh, navmeshes.graphs[row], fields.pool.search(number), start)[1]
+        return (goal.position - start.position).length(), goal.position - start.position
+    node, metres, _ = find_field_entry(navmesh, graph, fields.pool.search(number), start)
+    return metres, graph.nodes[node].point.position - start.position if metres < FAR else Vec3(0, 0, 0)
+
+
+@jit
+def _shared_metres(own_leg: Vec3, leg: Vec3) -> f32:
+    """How far along its own first leg another one ends, or 0 if that ends elsewhere."""
+    along = own_leg * f32(clamp(leg.dot(own_leg) / max(own_leg.length_squared(), f32(1e-6)), 0, 1))
+    return along.length() if (leg - along).length() < _SAME_WAY else f32(0)

@@ -19,6 +19,7 @@ _HELD_UP = 0.5  # of its own speed
 _MIN_JAM = 4  # characters who are held up
 _NEAR = 3.0  # metres
 _MEMORY_SECONDS = 20.0
+_RECENT_SECONDS = 5.0
 
 
 @struct
@@ -105,6 +106,7 @@ def sum_exit_queues(
         flows.rows.append(ExitFlow())
     for each in reached:
         flows.rows[each.exit].passed += f32(flows.rows[each.exit].is_jammed)
+        flows.rows[each.exit].recent_flow += 1 / _RECENT_SECONDS
     seconds = f32(round_ticks(script) / script.tick_rate)
     for exit in range(len(script.exits)):
         for row in range(exit * _BINS + 1, (exit + 1) * _BINS):
@@ -112,6 +114,7 @@ def sum_exit_queues(
         if time.tick % round_ticks(script) == 0:
             flow = flows.rows[exit]
             summary = queues.summaries[exit]
+            flow.recent_flow *= 1 - seconds / _RECENT_SECONDS
             flow.passed *= 1 - seconds / _MEMORY_SECONDS
             flow.seconds = flow.seconds * (1 - seconds / _MEMORY_SECONDS) + seconds * f32(flow.is_jammed)
             has_come_through = summary.is_leader_held_up or summary.leader_distance < _NEAR
