@@ -39,6 +39,8 @@ def in_force() -> dict[str, list[float]]:
         "Agents in a scenario": [keys["agents"]["minimum"], keys["agents"]["maximum"]],
         "Ticks in a scenario": [keys["ticks"]["maximum"]],
         "Groups; cues": [keys["groups"]["maxItems"], keys["script"]["maxItems"]],
+        "Measures; places of a `quickest` goal": code("components.script", "MAX_MEASURES", "MAX_EXIT_OPTIONS"),
+        "A group's arrivals in a second": code("content.script.schema", "MAX_RATE"),
         "Rows of `--trajectories`": code("cli.report.logs", "MAX_TRAJECTORY_ROWS"),
         "Agents in a report's animation; its frames": code("cli.report.history", "MAX_ANIMATED_AGENTS", "MAX_FRAMES"),
         "Runs in a sweep": code("cli.sweep.grid", "MAX_RUNS"),
@@ -73,6 +75,7 @@ def in_force() -> dict[str, list[float]]:
         "Tiled shapes that are walls or volumes": code("spatial.formats.tiled", "MAX_OUTLINES"),
         "Nesting of Tiled groups": code("spatial.formats.tiled.wall_markers", "MAX_GROUP_DEPTH"),
         "glTF triangles that skins and morph targets move": code("spatial.formats.gltf", "MAX_DEFORMED_TRIANGLES"),
+        "Corners of a floor plan": code("spatial.formats.plans", "MAX_PLAN_CORNERS"),
         "Corners of a concave face": code("spatial.mesh.triangulation", "MAX_CONCAVE_CORNERS"),
         "Points in one `sample`; pairs in one `neighbour_pairs`": code(
             "spatial", "sampling.MAX_SAMPLES", "neighbours.pairs.MAX_PAIRS"

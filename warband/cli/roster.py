@@ -32,4 +32,4 @@ class Roster:
     def living(self) -> NDArray[np.int64]:
         """The ids of those who are in the world, and not dead."""
         _, ids = self.present()
-        return ids[np.asarray(self._world.read(ids, Body)["alive"], bool)]
+        return np.compress(self._world.read(ids, Body)["alive"], ids)

@@ -1,4 +1,6 @@
+import csv
 from pathlib import Path
+from statistics import mean, stdev
 
 import pytest
 from PIL import Image
@@ -68,3 +70,17 @@ def test_a_missing_extra_is_one_line(run_python):
             pass
     """)
     assert output == "Error: A sweep needs distributed. Install it with: pip install 'warband[sweep]'\n"
+
+
+def test_the_evacuation_times_spread_over_the_seeds(warband, two_workers, scene, table):
+    scene.write_text(scene.read_text() + "measures = [{ name = 'half', line = [[10, 0], [10, 10]] }]")
+    options = "--set agents=6 --set ticks=30,600 --seeds 3 --plot evacuation_s --plot half.flow_per_s"
+    code, output, _ = warband(f"sweep scene.toml {options} --out out --scheduler {two_workers}")
+    assert (code, "Evacuation time over the seeds" in output) == (0, True)
+    assert [row["half.crossings"] for row in table()] == ["0"] * 3 + ["6"] * 3
+    times = [float(row["evacuation_s"]) for row in table()[3:]]
+    assert times == pytest.approx([float(row["simulated_s"]) for row in table()[3:]], abs=0.02)
+    cut_short, whole = csv.DictReader(Path("out/evacuation.csv").read_text().splitlines())
+    assert (cut_short["finished"], cut_short["mean_s"], whole["finished"]) == ("0", "", "3")
+    figures = [float(whole[name]) for name in ("mean_s", "sd_s", "min_s", "max_s")]
+    assert figures == pytest.approx([mean(times), stdev(times), min(times), max(times)], abs=0.006)

@@ -123,6 +123,17 @@ def test_arrivals_wait_for_room_and_do_not_rush_in_afterwards(scenario):
     assert sim.event_counts()["finished"] == 40 - len(places)  # those who came after the cue took its goals too
 
 
+def test_a_team_that_is_yet_to_arrive_has_not_lost(tmp_path):
+    groups = "[{ at = [[0, 0, 0]] }, { team = 1, brain = 'fighter', at = [[9, 0, 0], [9, 3, 0]], rate = 0.5 }]"
+    (tmp_path / "waves.toml").write_text(f"stop.teams_left = 1\n{FIELD}groups = {groups}")
+    waves = wb.Scenario.load(tmp_path / "waves.toml")
+    sim = waves.start()
+    while not waves.stop_reason(sim):
+        sim.step()
+    assert (waves.stop_reason(sim), sim.crowd().alive.tolist()) == ("teams_left", [False, True, True])
+    sim.validate()
+
+
 def moments(scenario, keys, count=1500, seconds=12):
     """When each of a sparse crowd first moves, and its last speed."""
     text = f"{FIELD}[[groups]]\nkind = 'civilian'\ncount = {count}\nstart = [[-50, -50, 0], [0, 50, 0]]\n{keys}\n"

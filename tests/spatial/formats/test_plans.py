@@ -43,6 +43,16 @@ def test_standing_places_and_paths_keep_to_the_area(seed, offset):
         assert area.contains(shapely.LineString(path[:, :2]))
 
 
+def test_the_floor_is_the_area_however_its_holes_and_parts_touch():
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        corners = random.integers(0, 13, (25, 1, 2)) + random.integers(-2, 3, (25, 3, 2))
+        holes = [hole for hole in shapely.polygons(corners) if hole.area]
+        area = affinity.rotate(shapely.box(0, 0, 12, 12).difference(shapely.union_all(holes)), random.uniform(0, 90))
+        level = wb.Level.from_polygons(affinity.translate(area, *UTM))
+        assert floor_area(level) == pytest.approx(area.area, abs=0.03)
+
+
 def test_walls_have_the_height_that_is_asked_for():
     level = wb.Level.from_polygons(ROOM, height=2.0)
     assert level.bounds.tolist() == [[0, 0, 0], [12, 8, 2]]
@@ -75,6 +85,7 @@ def test_every_kind_of_file_gives_the_same_level(tmp_path, encoding):
     feature = {"type": "Feature", "properties": {"name": "Saal Süd"}, "geometry": geometry}
     collection = {"type": "FeatureCollection", "features": [feature, {"type": "Feature", "geometry": None}]}
     files = {f"{row}.GeoJSON": json.dumps(each, indent=1) for row, each in enumerate([geometry, feature, collection])}
+    files |= {"plan.json": json.dumps(collection)} if encoding != "utf-16" else {}
     for name, text in (files | {"plan.wkt": ROOM.replace(", ", ",\r\n") + "\r\n"}).items():
         (tmp_path / name).write_text(text, encoding)
         assert wb.Level.load(tmp_path / name).digest == wb.Level.from_polygons(ROOM).digest
@@ -138,6 +149,7 @@ def test_scale_mends_a_plan_in_millimetres_and_a_small_one_gets_a_hint():
         shapely.box(0, 0, 2000, 1500),
         shapely.box(0, 0, 15_000, 12),
         shapely.box(0, 0, 30, 1.2),
+        affinity.translate(shapely.box(0, 0, 12_000, 9000), *UTM),
         shapely.box(0, 0, 12_000, 5000).difference(shapely.box(100, 100, 110, 106)),
         shapely.box(0, 0, 12_000, 12_000).difference(
             shapely.MultiPolygon(
@@ -145,7 +157,7 @@ def test_scale_mends_a_plan_in_millimetres_and_a_small_one_gets_a_hint():
             )
         ),
     ],
-    ids=["field", "tunnel", "corridor", "plain with a hut", "city"],
+    ids=["field", "tunnel", "corridor", "projected", "plain with a hut", "city"],
 )
 def test_a_real_plan_in_metres_is_taken_as_it_is(area):
     level = wb.Level.from_polygons(area)

@@ -3,8 +3,9 @@
 from warband.components.goal import Goal
 from warband.components.script import Crossed, ExitChoice, Finished, Measured, ScriptState
 from warband.content import Content
+from warband.content.script.compiler import compile_script
 from warband.content.script.schema import SCRIPT, ScriptGroup, measure_names
-from warband.content.script.table import ArrivalPrefabs, compile_script
+from warband.content.script.table import ArrivalPrefabs
 from warband.content.tables import IndexRange, SpanBuilder, to_span
 from warband.errors import SaveError
 from warband.simulation.character_prefabs import character_components

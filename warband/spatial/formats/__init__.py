@@ -50,10 +50,13 @@ def read_level(
         height = as_number(height, "height", 1e-3, 1e5)
     layers = None if walls is None else (walls,) if isinstance(walls, str) else tuple(walls)
     scale = as_number(scale, "scale", 1e-9, 1e6)
+    data = read_file(path)
+    if path.suffix.lower() == ".json" and b'"coordinates"' in data and b'"tilewidth"' not in data:
+        file_format = _FORMATS[".geojson"]
     read = resolve_name(f"{__name__}.{file_format.reader}")
     try:
         with np.errstate(all="ignore"):  # a number that overflows is refused when the mesh is checked
-            level_data: LevelData = read(ReadRequest(path, read_file(path), scale, height, layers))
+            level_data: LevelData = read(ReadRequest(path, data, scale, height, layers))
     except RecursionError:
         raise LevelError("It is nested too deeply to be read.") from None
     if axis == "y":

@@ -37,13 +37,16 @@ def build_plan(area: object, height: float, scale: float) -> LevelData:
     corners = shapely.get_coordinates(polygons, include_z=True)
     if len(corners) > MAX_PLAN_CORNERS:
         raise LimitError(f"The plan has {len(corners):,} corners, and the limit is {MAX_PLAN_CORNERS:,}. Simplify it.")
-    if not (np.abs(corners[:, :2] * scale) <= MAX_COORDINATE).all():
+    if not np.isfinite(corners[:, :2]).all():
+        raise LevelError("The plan has a coordinate that is no number. Correct it.")
+    if (reach := np.abs(corners[:, :2]).max() * scale) > MAX_COORDINATE:
         raise LevelError(
-            f"The plan has a coordinate that is no number, or is over {MAX_COORDINATE:,.0f} m. Correct it."
+            f"The plan reaches {reach:.3g} m from the origin, and the limit is {MAX_COORDINATE / 1000:,.0f} km. "
+            f"If it is in millimetres, give scale={scale / 1000:g}."
         )
     check_not_degrees(corners[:, :2] * scale)
     walkable, origin = walkable_area(polygons, scale)
-    hints = check_not_millimetres(walkable, scale)
+    hints = check_not_millimetres(walkable, origin, scale)
     if lines := sum(part.length > 0 for part in parts if not isinstance(part, shapely.Polygon)):
         hints += (
             f"Lines left out: {lines:,}. If they are walls, give them a thickness, and cut them out of the area.",

@@ -33,13 +33,19 @@ def walkable_area(polygons: list[shapely.Polygon], scale: float) -> tuple[shapel
     parts = shapely.transform([_mended(polygon) for polygon in polygons], lambda points: points * scale - origin)
     area = shapely.union_all(shapely.make_valid(parts), grid_size=_GRID)
     if len(polygons) > 1:
-        # Rooms that meet along a slanted edge seldom meet exactly, and the sliver between them would be a wall.
-        closed = area.buffer(_SEAM, join_style="mitre").buffer(-_SEAM, join_style="mitre")
-        area = shapely.set_precision(closed, _GRID)
-    walkable = shapely.MultiPolygon(polygons_in([area.simplify(0)]))
+        area = _without_seams(area)
+    walkable = shapely.MultiPolygon(polygons_in([shapely.set_precision(area, 0)]))
     if walkable.is_empty:
         raise LevelError("The plan has no walkable area: its outlines enclose nothing, or its holes cover it all.")
     return walkable, origin
+
+
+def _without_seams(area: shapely.Geometry) -> shapely.Geometry:
+    """Rooms that meet along a slanted edge seldom meet exactly, and the sliver between them would be a wall."""
+    grown = area.buffer(_SEAM, join_style="mitre")
+    # Shrinking may lose a whole hole or part, so the result is held between the area and what it grew to.
+    closed = shapely.make_valid(grown.buffer(-_SEAM, join_style="mitre")).intersection(grown)
+    return shapely.union_all(polygons_in([area, closed]), grid_size=_GRID)
 
 
 def _mended(polygon: shapely.Polygon) -> shapely.Geometry:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from warband.arguments import Floats
 from warband.errors import LevelError
@@ -11,6 +12,8 @@ _MIN_SIZE = 1.0  # metres
 _SUSPECT_SIZE, _CERTAIN_SIZE = 3000.0, 10_000.0
 _OPEN_WIDTH = 400.0
 _SMALL_HOLE, _SHORT_WALL = 50.0, 20.0
+_MIN_SMALL_SHARE = 0.1  # of the edges. Fewer may be slips of the drawing
+_PROJECTED = 1e6  # a plan that is this far from the origin has a map's coordinates
 
 
 def check_not_degrees(corners: Floats) -> None:
@@ -26,28 +29,27 @@ def check_not_degrees(corners: Floats) -> None:
     raise LevelError(f"The plan is only {size:.3g} m across. If its unit is not the metre, give a larger scale.")
 
 
-def check_not_millimetres(area: shapely.MultiPolygon, scale: float) -> tuple[str, ...]:
+def check_not_millimetres(area: shapely.MultiPolygon, origin: Floats, scale: float) -> tuple[str, ...]:
     """Refuses a plan that is plainly in millimetres. For one that may be, it gives a hint."""
     size = float(np.ptp(np.reshape(area.bounds, (2, 2)), axis=0).max())
     width = 2 * area.area / area.length  # that of a corridor
-    if size < _SUSPECT_SIZE or width < _OPEN_WIDTH or _has_small_things(area):
+    if size < _SUSPECT_SIZE or width < _OPEN_WIDTH or np.abs(origin).max() >= _PROJECTED:
         return ()
-    facts = f"The plan is {size / 1000:,.1f} km across, with no wall under {_SHORT_WALL:g} m long"
+    is_small = np.concatenate([_small_edges(ring) for ring in shapely.get_rings(shapely.get_parts(area))])
+    if is_small.mean() >= _MIN_SMALL_SHARE:
+        return ()
+    facts = f"The plan is {size / 1000:,.1f} km across, and its rooms are some {width:,.0f} m wide"
     remedy = f"give scale={scale / 1000:g}; for centimetres, scale={scale / 100:g}."
-    if size >= _CERTAIN_SIZE:
+    if size >= _CERTAIN_SIZE and not is_small.any():
         raise LevelError(f"{facts}, so it seems to be in millimetres. To have it in metres, {remedy}")
     return (f"{facts}. If it is in millimetres, {remedy}",)
 
 
-def _has_small_things(area: shapely.MultiPolygon) -> bool:
-    """Whether it has a pillar or a door on the scale of metres. The short pieces of a curve are no such thing."""
-    for ring in shapely.get_rings(shapely.get_parts(area)):
-        corners = shapely.get_coordinates(ring)
-        if _MIN_SIZE / 10 < np.ptp(corners, axis=0).max() < _SMALL_HOLE:
-            return True
-        edges = np.diff(corners, axis=0)
-        lengths = np.hypot(*edges.T)
-        starts_sharply = (edges * np.roll(edges, 1, axis=0)).sum(axis=1) < 0.5 * lengths * np.roll(lengths, 1)
-        if ((lengths > _MIN_SIZE / 10) & (lengths < _SHORT_WALL) & starts_sharply & np.roll(starts_sharply, -1)).any():
-            return True
-    return False
+def _small_edges(ring: shapely.LinearRing) -> NDArray[np.bool_]:
+    """For each edge, whether it is of a pillar or a door on the scale of metres. A piece of a wide curve is not."""
+    corners = shapely.get_coordinates(ring)
+    edges = np.diff(corners, axis=0)
+    lengths = np.hypot(*edges.T)
+    starts_sharply = (edges * np.roll(edges, 1, axis=0)).sum(axis=1) < 0.5 * lengths * np.roll(lengths, 1)
+    is_short_wall = (lengths > _MIN_SIZE / 10) & (lengths < _SHORT_WALL) & starts_sharply & np.roll(starts_sharply, -1)
+    return np.asarray(is_short_wall | (np.ptp(corners, axis=0).max() < _SMALL_HOLE))
