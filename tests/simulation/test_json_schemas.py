@@ -47,6 +47,14 @@ def test_a_file_may_give_only_what_it_changes_and_nothing_unknown(text, fits):
     assert exported("scenario").is_valid({"groups": [{}], "overrides": content}) == fits
 
 
+@pytest.mark.parametrize(
+    ("delay", "fits"),
+    [(5, True), ({"normal": [5, 1], "within": [0, 9]}, True), (-1, False), ({"gauss": [5, 1]}, False)],
+)
+def test_a_delay_is_a_number_or_a_distribution(delay, fits):
+    assert exported("scenario").is_valid({"groups": [{"delay": delay}]}) == fits
+
+
 def test_every_key_is_described():
     tables = [table for table in exported("scenario").schema["$defs"].values() if "properties" in table]
     assert all(key["description"] for table in tables for key in table["properties"].values())

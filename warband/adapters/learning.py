@@ -104,7 +104,10 @@ class Environment:
         settings = original.settings
         groups = Names("group", original.settings.group_names())
         rows = range(len(groups)) if group is None else [groups.row(group)]
-        self._is_learner = np.repeat(np.isin(np.arange(len(groups)), rows), settings.group_sizes())
+        if any(settings.groups[row].rate for row in rows):
+            raise UsageError("Learners must be there from the start. Choose a `group` that has no `rate`.")
+        sizes = np.where([each.rate is None for each in settings.groups], settings.group_sizes(), 0)
+        self._is_learner = np.repeat(np.isin(np.arange(len(groups)), rows), sizes)
         if not self._is_learner.any():
             raise UsageError(f"The group {group!r} has nobody in it. Ask for more `agents`.")
         self._changes = {**(changes or {}), **{f"groups.{row}.brain": None for row in rows}}

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import warband as wb
+from warband.adapters.learning import Environment
 from warband.components.goal import Goal
-from warband.errors import ContentError, LimitError
+from warband.errors import ContentError, LimitError, UsageError
 
 HEAD = 'features = ["navigation", "brains"]\nstop.finished = true\n'
 FIELD = "level.boxes = [[[-60, -60, -1], [60, 60, 0]]]\n"
@@ -123,15 +124,21 @@ def test_arrivals_wait_for_room_and_do_not_rush_in_afterwards(scenario):
     assert sim.event_counts()["finished"] == 40 - len(places)  # those who came after the cue took its goals too
 
 
-def test_a_team_that_is_yet_to_arrive_has_not_lost(tmp_path):
-    groups = "[{ at = [[0, 0, 0]] }, { team = 1, brain = 'fighter', at = [[9, 0, 0], [9, 3, 0]], rate = 0.5 }]"
-    (tmp_path / "waves.toml").write_text(f"stop.teams_left = 1\n{FIELD}groups = {groups}")
-    waves = wb.Scenario.load(tmp_path / "waves.toml")
+def test_a_team_that_is_yet_to_arrive_has_not_lost(scenario):
+    text = "stop.teams_left = 1\nscript = [{ group = '1', every = 1.5, leave = true }]\n"
+    text += "groups = [{ at = [[0, 0, 0]], goals = [{ at = [1, 0], wait = 99 }] }, { team = 1, count = 3, rate = 0.5 }]"
+    waves = scenario(FIELD + text)
     sim = waves.start()
     while not waves.stop_reason(sim):
         sim.step()
-    assert (waves.stop_reason(sim), sim.crowd().alive.tolist()) == ("teams_left", [False, True, True])
-    sim.validate()
+    assert (waves.stop_reason(sim), sim.tick) == ("teams_left", 4.5 * 60 + 1)
+
+
+def test_learners_are_there_from_the_start_and_others_may_arrive(scenario):
+    path = scenario(f"{FIELD}groups = [{{ count = 3, rate = 9 }}, {{ count = 2, goals = [{{ at = [0, 0] }}] }}]").path
+    assert len(Environment(path, group="1")) == 2
+    with pytest.raises(UsageError, match="`rate`"):
+        Environment(path)
 
 
 def moments(scenario, keys, count=1500, seconds=12):
