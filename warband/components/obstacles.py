@@ -30,6 +30,7 @@ MAX_OBSTACLES = 65_536
 MAX_OBSTACLE_TRIANGLES = 4096  # in each; a query near an obstacle tests the bounds of all its triangles
 MAX_MESH_TRIANGLES = 524_288  # of all the obstacles that are no boxes
 MAX_NAME_BYTES = 64
+MIN_HEALTH = 1e-6  # that one is added with
 NO_TEAM = -(2**31)
 
 

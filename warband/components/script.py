@@ -50,6 +50,7 @@ class ScriptState:
     resume_tick: i32 = -1  # on which its delay or its wait ends; -1 until its delay is drawn
     exit: u16 = 0  # the number of the place that it reached, at the last goal that had several
     has_set_out: bool = False
+    started_tick: i32 = 0  # on which it last set out for a goal
 
 
 @component
@@ -155,6 +156,11 @@ class Crossed:
     who: Entity
     measure: u16
     rightward: bool  # as seen from the line's first end, looking at its second
+
+
+@resource
+class LastLevelChange:
+    tick: int = 0  # on which an obstacle was last placed or taken away
 
 
 @resource

@@ -25,10 +25,13 @@ from warband.systems.script import (
     group_goals,
     measures,
 )
+from warband.systems.script import level_changes as script_changes
 
 TICK: dict[str, list[tuple[str, System]]] = {
     # Players, scripts and brains all write the same `Intent`. Nothing later can tell them apart.
     "input": [
+        ("script", cues.find_due_cues),
+        ("script", script_changes.switch_obstacles),
         ("obstacles", placement.restore_obstacles),
         ("obstacles", placement.find_edited_obstacles),
         ("obstacles", placement.place_obstacles),
@@ -38,8 +41,9 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("inventory", inventory.settle_loot),
         ("inventory", inventory.settle_props),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_BEFORE_INPUT],
-        ("script", cues.find_due_cues),
         ("script", cues.apply_cues),
+        ("script", script_changes.note_level_change),
+        ("script", script_changes.restart_goals),
         ("script", goals.advance_goals),
         ("script", group_goals.clear_roster),
         ("script", group_goals.fill_roster),

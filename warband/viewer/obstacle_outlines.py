@@ -1,15 +1,18 @@
 """Obstacles seen from above, as polygons for the window, the overview image and the report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageDraw
 
 from warband.components.obstacles import Breakable, Obstacle, ObstacleName
 from warband.ecs import World
-from warband.simulation.features.obstacles.meshes import mesh_corners
+from warband.simulation.features.obstacles.meshes import read_mesh
 from warband.simulation.features.obstacles.names import decode_name
+from warband.viewer.level_map import MapView
+from warband.viewer.palette import OBSTACLE, OPEN_OBSTACLE, OUTLINE, Colour
 
 _BOX_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 
@@ -21,8 +24,13 @@ class ObstacleOutline(NamedTuple):
     name: str
     health: float | None  # the fraction that is left of it
 
+    @property
+    def edge_colour(self) -> Colour:
+        """A solid one is filled with `OBSTACLE`, and an open one has only its edges."""
+        return (OUTLINE if len(self.polygons) == 1 else OBSTACLE) if self.solid else OPEN_OBSTACLE
 
-def obstacle_outlines(world: World, low: ArrayLike, high: ArrayLike) -> Iterator[ObstacleOutline]:
+
+def obstacle_outlines(world: World, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> Iterator[ObstacleOutline]:
     """Those that may reach into a box. Its top is the height above which a picture is cut away."""
     for _, obstacles, breakables, names in world.query(Obstacle, Breakable | None, ObstacleName | None):
         centres, half_sizes = obstacles["centre"], obstacles["half_size"]
@@ -35,7 +43,7 @@ def obstacle_outlines(world: World, low: ArrayLike, high: ArrayLike) -> Iterator
             first, count, _ = obstacles["mesh"][row].tolist()
             polygons = rectangles[row : row + 1]
             if count:
-                polygons = mesh_corners(world)[first : first + count, :, :2] @ turns[row] + centres[row, :2]
+                polygons = read_mesh(world, first, count)[..., :2] @ turns[row] + centres[row, :2]
             name = "" if names is None else decode_name(names[row])
             health = None if breakables is None else _health_fraction(breakables[row])
             yield ObstacleOutline(polygons, centres[row].copy(), bool(obstacles["solid"][row]), name, health)
@@ -44,3 +52,11 @@ def obstacle_outlines(world: World, low: ArrayLike, high: ArrayLike) -> Iterator
 def _health_fraction(breakable: np.void) -> float:
     health, most = float(breakable["health"]), float(breakable["max_health"])
     return max(health, 0.0) / most if most > max(health, 0.0) else 1.0
+
+
+def draw_outlines(image: Image.Image, outlines: Iterable[ObstacleOutline], view: MapView) -> None:
+    draw = ImageDraw.Draw(image)
+    for outline in outlines:
+        for polygon in outline.polygons:
+            corners = view.to_pixels(polygon).ravel().tolist()
+            draw.polygon(corners, OBSTACLE if outline.solid else None, outline.edge_colour)

@@ -8,7 +8,7 @@ import pygame
 from warband.ecs import World
 from warband.viewer.draw_context import DrawContext
 from warband.viewer.obstacle_outlines import ObstacleOutline, obstacle_outlines
-from warband.viewer.palette import GREEN, OBSTACLE, OPEN_OBSTACLE, OUTLINE
+from warband.viewer.palette import GREEN, OBSTACLE, OUTLINE
 
 _MIN_LABELLED_PIXELS = 40  # across an obstacle
 _BAR_WIDTH, _BAR_HEIGHT = 36, 5  # pixels
@@ -19,11 +19,10 @@ def draw_obstacles(ctx: DrawContext, world: World, ceiling: float) -> None:
     low, high = camera.to_world((0, camera.height)), camera.to_world((camera.width, 0))
     for outline in obstacle_outlines(world, (*low, -math.inf), (*high, ceiling)):
         pixels = camera.to_screen(outline.polygons)
-        edge = (OUTLINE if len(pixels) == 1 else OBSTACLE) if outline.solid else OPEN_OBSTACLE
         for polygon in pixels.tolist():
             if outline.solid:
                 pygame.draw.polygon(ctx.canvas, OBSTACLE, polygon)
-            pygame.draw.polygon(ctx.canvas, edge, polygon, 1 if outline.solid or len(pixels) > 1 else 2)
+            pygame.draw.polygon(ctx.canvas, outline.edge_colour, polygon, 1 if outline.solid or len(pixels) > 1 else 2)
         if pixels.size and np.ptp(pixels, axis=(0, 1)).max() >= _MIN_LABELLED_PIXELS:
             _draw_label(ctx, outline)
 

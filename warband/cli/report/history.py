@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from warband.cli.roster import Roster
 from warband.components.body import Body, Transform
+from warband.components.obstacles import Obstacle
 from warband.simulation.simulation import Simulation
+from warband.viewer.obstacle_outlines import ObstacleOutline, obstacle_outlines
 
 MAX_FRAMES = 160
 MAX_ANIMATED_AGENTS = 2500
@@ -24,6 +26,7 @@ class HistoryFrame:
     events: dict[str, int]  # since the start
     positions: NDArray[np.float64]  # of the animated agents
     appearances: NDArray[np.int64]
+    obstacles: list[ObstacleOutline]  # the same list as in the frame before, unless any has changed
 
 
 class RunHistory:
@@ -43,6 +46,7 @@ class RunHistory:
         self._agent_ticks = np.zeros(np.ceil((high - low) / self.cell_size).clip(1).astype(int))  # agents times ticks
         self._frame_interval = min(math.ceil(max(ticks, 1) / MAX_FRAMES), max(round(sim.tick_rate / 10), 1))
         self._accumulated_until = -1  # a tick
+        self._obstacle_state: object = None  # as of the last frame
         self.frames: list[HistoryFrame] = []
         self._capture_frame()
 
@@ -80,7 +84,16 @@ class RunHistory:
         positions[exists] = world.read(ids, Transform)["position"]
         appearances[exists] = np.where(bodies["alive"], FIRST_TEAM + bodies["team"], DEAD)
         self.radii[exists] = np.where(self.radii[exists] > 0, self.radii[exists], bodies["radius"])
-        self.frames.append(HistoryFrame(world.tick, len(living), self._sim.event_counts(), positions, appearances))
+        counts = self._sim.event_counts()
+        self.frames.append(HistoryFrame(world.tick, len(living), counts, positions, appearances, self._outlines()))
+
+    def _outlines(self) -> list[ObstacleOutline]:
+        world = self._sim.world
+        state = [[rows[name].tolist() for name in ("centre", "yaw", "solid")] for _, rows in world.query(Obstacle)]
+        if self.frames and state == self._obstacle_state:
+            return self.frames[-1].obstacles
+        self._obstacle_state = state
+        return list(obstacle_outlines(world))
 
     def _accumulate_density(self, positions: NDArray[np.float64]) -> None:
         shape = self._agent_ticks.shape

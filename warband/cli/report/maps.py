@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from warband.cli.report.history import FIRST_TEAM, RunHistory
 from warband.spatial import Level
 from warband.viewer.level_map import LevelMap, MapView, sample_ramp
+from warband.viewer.obstacle_outlines import draw_outlines
 from warband.viewer.palette import DEAD, TEAMS
 
 LONGER_SIDE, MIN_SHORTER_SIDE = 800, 160  # pixels
@@ -46,7 +47,9 @@ def render_density_map(level: Level, history: RunHistory, view: MapView, ground:
     heat = np.pad(density / (density.max() or 1), 1)[columns, rows[:, None]]
     grey = np.asarray(ground.convert("L"))[..., None]
     opacity = np.where(heat > 0, 0.85, 0)[..., None]
-    return Image.fromarray((sample_ramp(heat, HEAT_RAMP) * opacity + grey * (1 - opacity)).astype(np.uint8))
+    image = Image.fromarray((sample_ramp(heat, HEAT_RAMP) * opacity + grey * (1 - opacity)).astype(np.uint8))
+    draw_outlines(image, history.frames[-1].obstacles, view)
+    return image
 
 
 def encode_animation(history: RunHistory, view: MapView, tick_rate: float) -> dict[str, object]:
@@ -59,9 +62,25 @@ def encode_animation(history: RunHistory, view: MapView, tick_rate: float) -> di
         "seconds": [frame.tick / tick_rate for frame in history.frames],
         "radii": (history.radii.astype(float) / view.pixel_size).round(1).tolist(),
         "colours": [None, *(f"rgb{colour}" for colour in (DEAD, *TEAMS))],
+        **_encode_obstacles(history, view),
         "steps": SUBPIXELS,
         "rows": base64.b64encode(rows.tobytes()).decode(),
     }
+
+
+def _encode_obstacles(history: RunHistory, view: MapView) -> dict[str, object]:
+    """A transparent picture of the obstacles each time that they change, and the number of each frame's, or -1."""
+    layers: list[str] = []
+    numbers: list[int] = []
+    drawn = None
+    for frame in history.frames:
+        if frame.obstacles and frame.obstacles is not drawn:
+            image = Image.new("RGBA", (view.width, view.height))
+            draw_outlines(image, frame.obstacles, view)
+            layers.append(data_url(image))
+            drawn = frame.obstacles
+        numbers.append(len(layers) - 1 if frame.obstacles else -1)
+    return {"layers": layers, "layerNumbers": numbers}
 
 
 def data_url(image: Image.Image) -> str:

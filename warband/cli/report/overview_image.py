@@ -14,6 +14,7 @@ from warband.content import KINDS
 from warband.content.mounts.schema import MOUNT as MOUNTABLE
 from warband.simulation.simulation import Simulation
 from warband.viewer.level_map import BACKGROUND, LevelMap, MapView
+from warband.viewer.obstacle_outlines import ObstacleOutline, draw_outlines, obstacle_outlines
 from warband.viewer.palette import DEAD, FAINT, MOUNT, OUTLINE, TEAMS, TEXT
 
 MAP_SIZE = 1100  # pixels, as are the next four
@@ -58,13 +59,14 @@ class BodyArrays:
 def render_overview(sim: Simulation, stats: RunStatistics) -> Image.Image:
     bodies = _read_bodies(sim)
     ground = LevelMap(sim.level, bodies.position[~bodies.airborne])
+    obstacles = list(obstacle_outlines(sim.world))
     low, high = sim.level.bounds
     extent = float(max(*(high - low)[:2], 1.0))
     x, y, _ = (low + high) / 2
     overview = MapView(x, y, extent * 1.02 / MAP_SIZE, MAP_SIZE, MAP_SIZE)
 
     page = Image.new("RGB", (MAP_SIZE + CLOSE_UP_SIZE + 3 * MARGIN, HEADER_HEIGHT + MAP_SIZE + MARGIN), BACKGROUND)
-    page.paste(_render_map(ground, bodies, overview), (MARGIN, HEADER_HEIGHT))
+    page.paste(_render_map(ground, obstacles, bodies, overview), (MARGIN, HEADER_HEIGHT))
     draw = ImageDraw.Draw(page)
     _draw_text(draw, MARGIN, 18, stats.scenario[:60], 32)
     seconds = stats.ticks / stats.tick_rate
@@ -72,15 +74,17 @@ def render_overview(sim: Simulation, stats: RunStatistics) -> Image.Image:
     _draw_text(draw, MARGIN, 60, summary, 19, FAINT)
     needs_close_up = extent > 3 * CLOSE_UP_METRES
     if needs_close_up:
-        _draw_close_up(page, ground, bodies, overview)
+        _draw_close_up(page, ground, obstacles, bodies, overview)
     _draw_legend(draw, SIDEBAR_X, HEADER_HEIGHT + (CLOSE_UP_SIZE + MARGIN) * needs_close_up, bodies, stats)
     return page
 
 
-def _draw_close_up(page: Image.Image, ground: LevelMap, bodies: BodyArrays, overview: MapView) -> None:
+def _draw_close_up(
+    page: Image.Image, ground: LevelMap, obstacles: list[ObstacleOutline], bodies: BodyArrays, overview: MapView
+) -> None:
     close_up = _find_busiest_view(bodies.within(overview), overview, CLOSE_UP_METRES)
     draw = ImageDraw.Draw(page)
-    page.paste(_render_map(ground, bodies, close_up), (SIDEBAR_X, HEADER_HEIGHT))
+    page.paste(_render_map(ground, obstacles, bodies, close_up), (SIDEBAR_X, HEADER_HEIGHT))
     frame = [SIDEBAR_X - 2, HEADER_HEIGHT - 2, SIDEBAR_X + CLOSE_UP_SIZE + 1, HEADER_HEIGHT + CLOSE_UP_SIZE + 1]
     draw.rectangle(frame, outline=TEXT, width=2)
     _draw_text(draw, SIDEBAR_X, 60, f"Close-up at x = {close_up.x:z,.0f} m, y = {close_up.y:z,.0f} m", 19, FAINT)
@@ -112,9 +116,12 @@ def _find_busiest_view(bodies: BodyArrays, overview: MapView, metres: float) -> 
     return MapView(x, y, metres / CLOSE_UP_SIZE, CLOSE_UP_SIZE, CLOSE_UP_SIZE)
 
 
-def _render_map(ground: LevelMap, all_bodies: BodyArrays, view: MapView) -> Image.Image:
+def _render_map(
+    ground: LevelMap, obstacles: list[ObstacleOutline], all_bodies: BodyArrays, view: MapView
+) -> Image.Image:
     bodies = all_bodies.within(view)
     image = ground.render(view)
+    draw_outlines(image, obstacles, view)
     if 0 < len(bodies.radius) <= MAX_DISCS and np.median(bodies.radius) / view.pixel_size >= MIN_DISC_RADIUS:
         supersampled = view.supersampled(SUPERSAMPLING)
         image = image.resize((supersampled.width, supersampled.height), Image.Resampling.BILINEAR)

@@ -12,6 +12,7 @@ from warband.content.abilities.schema import CHARACTER
 from warband.content.actions import action_bits
 from warband.content.core.schema import KINDS
 from warband.content.effects.schema import EFFECTS
+from warband.content.obstacles import name_component
 from warband.content.schema import Content, Names
 from warband.content.script.distributions import Distribution, Knot
 from warband.content.script.schema import (
@@ -34,6 +35,7 @@ from warband.content.script.table import (
     Region,
     ScriptFloors,
     ScriptTable,
+    SwitchRow,
 )
 from warband.content.tables import NO_INDEX, IndexRange, SpanBuilder, to_span
 from warband.ecs import Point, Vec3
@@ -67,6 +69,7 @@ def compile_script(
         to_span(Knot, builder.knots),
         seed,
         tick_rate,
+        to_span(SwitchRow, builder.switches),
     )
     return table, choices, ScriptFloors(floors.table)
 
@@ -81,6 +84,7 @@ class _TableBuilder:
         self.regions: SpanBuilder[Region] = SpanBuilder()
         self.choices: list[Floats] = []
         self.knots: SpanBuilder[Knot] = SpanBuilder()
+        self.switches: SpanBuilder[SwitchRow] = SpanBuilder()
         self.exits: dict[tuple[float, ...], int] = {}
         self._place_numbers: list[int] = []
         self._distributions: dict[Distribution, IndexRange] = {}
@@ -111,6 +115,9 @@ class _TableBuilder:
             remove_effect=NO_INDEX if cue.remove_effect is None else effects.row(cue.remove_effect),
             respawn=cue.respawn,
             leave=cue.leave,
+            switches=self.switches.add(
+                SwitchRow(name_component(name), name in cue.close) for name in (*cue.open, *cue.close)
+            ),
         )
 
     def compile_groups(self) -> list[GroupRow]:

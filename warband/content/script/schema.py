@@ -10,6 +10,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from warband.components.script import MAX_EXIT_OPTIONS
+from warband.content.obstacles import NameOfObstacle
 from warband.content.references import Ref
 from warband.content.schema import Model, Settings, setting
 from warband.content.script.distributions import NumberOrDistribution
@@ -142,12 +143,19 @@ class ScriptCue(GoalList):
     remove_effect: Annotated[str, Ref("effects")] | None = setting(None, "", "An effect to end.")
     respawn: bool = setting(False, "", "Respawns them where they began, dead or alive.")
     leave: bool = setting(False, "", "Despawns them.")
+    open: tuple[NameOfObstacle, ...] = setting((), "", "Obstacles to open, by name.")
+    close: tuple[NameOfObstacle, ...] = setting((), "", "Obstacles to shut, by name.")
 
     @model_validator(mode="after")
     def _check_consistent(self) -> Self:
         inputs = (self.goals, self.steer, self.press, self.hold, self.release)
         if not any((*inputs, self.launch, self.effect, self.remove_effect, self.respawn, self.leave)):
-            raise ValueError("does nothing. Give it an action, such as `press`, `steer`, `goals` or `effect`.")
+            if not (self.open or self.close):
+                raise ValueError("does nothing. Give it an action, such as `press`, `steer`, `goals` or `effect`.")
+            if self.group is not None or self.inside is not None:
+                raise ValueError("`open` and `close` go by time alone. Leave out `group` and `inside`.")
+        if both := set(self.open) & set(self.close):
+            raise ValueError(f"{min(both)!r} is in both `open` and `close`. Leave it out of one.")
         if self.time is not None and self.tick is not None:
             raise ValueError("give `time` or `tick`, and not both.")
         if self.until is not None and self.every is None:

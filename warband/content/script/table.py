@@ -4,6 +4,7 @@ import math
 from enum import StrEnum
 
 from warband.components.effects import Inputs
+from warband.components.obstacles import ObstacleName
 from warband.content.script.distributions import Knot
 from warband.content.script.schema import (
     AfterLastGoal,
@@ -100,6 +101,14 @@ class MeasureRow:
 
 
 @struct
+class SwitchRow:
+    """An obstacle that a cue opens or closes."""
+
+    name: ObstacleName
+    solid: bool
+
+
+@struct
 class CueRow:
     """A compiled cue."""
 
@@ -122,6 +131,7 @@ class CueRow:
     remove_effect: i32
     respawn: bool
     leave: bool
+    switches: IndexRange
 
 
 @resource
@@ -138,6 +148,7 @@ class ScriptTable:
     knots: Span[Knot] = EMPTY
     seed: int = 0
     tick_rate: f64 = 60.0
+    switches: Span[SwitchRow] = EMPTY
 
     @jit
     def region_at(self, goal: GoalRow, position: Point) -> int:

@@ -7,7 +7,7 @@ obstacle between two sends cost no more than one.
 import numpy as np
 from numpy.typing import NDArray
 
-from warband.components.obstacles import MAX_MESH_TRIANGLES, Breakable, Obstacle, ObstacleMeshes, ObstacleName
+from warband.components.obstacles import MAX_MESH_TRIANGLES, Breakable, Obstacle, ObstacleName
 from warband.ecs import World, struct
 from warband.ecs.reflection import StructuredArray
 from warband.ecs.storage.directory import INDEX_MASK
@@ -26,7 +26,7 @@ from warband.net.protocol.wire import (
     pack_uint,
 )
 from warband.net.replication.replica import Replica
-from warband.simulation.features.obstacles.meshes import mesh_corners
+from warband.simulation.features.obstacles.meshes import read_mesh, write_mesh
 
 _TRIANGLE_BYTES = 72
 
@@ -106,9 +106,8 @@ class ObstacleSender:
         return message
 
     def _encode(self, gone: NDArray[np.int64], changed: StructuredArray) -> bytes:
-        corners = mesh_corners(self._world)
         meshes = [
-            pack_uint(first, 4) + pack_sized(corners[first : first + count].tobytes())
+            pack_uint(first, 4) + pack_sized(read_mesh(self._world, first, count).tobytes())
             for first, count in self._unsent_meshes(changed)
         ]
         parts = [
@@ -165,9 +164,7 @@ class ObstacleReceiver:
         count, spare_bytes = divmod(len(data), _TRIANGLE_BYTES)
         if spare_bytes or first + count > MAX_MESH_TRIANGLES or not np.isfinite(np.frombuffer(data, "<f8")).all():
             raise MalformedError("an obstacle has triangles that none can have")
-        triangles = self._world.resource(ObstacleMeshes).triangles
-        triangles.resize(max(len(triangles), first + count))
-        mesh_corners(self._world)[first : first + count] = np.frombuffer(data, "<f8").reshape(-1, 3, 3)
+        write_mesh(self._world, first, np.frombuffer(data, "<f8").reshape(-1, 3, 3))
 
 
 def _components(record: np.void) -> dict[type, bytes]:

@@ -30,6 +30,7 @@ from warband.simulation.features.navigation.baking import ensure_navmeshes
 from warband.simulation.features.script import SCRIPT_FEATURE
 from warband.simulation.row_order import spatial_sort_keys
 from warband.simulation.scenarios.measures import MeasureResult, read_measures
+from warband.simulation.scenarios.obstacles import add_obstacles, with_obstacles_built_in
 from warband.simulation.scenarios.placement import arrival_places, scatter, scatter_within
 from warband.simulation.scenarios.schema import ContentSelection, ScenarioFile
 from warband.simulation.scenarios.script import assign_group, build_script_content, check_script, find_stop_reason
@@ -116,6 +117,7 @@ class Scenario:
             content=self._sources,
             features=self._features,
         )
+        add_obstacles(sim, settings.level.obstacles, settings.level.stretch_for(settings.agents))
         first_numbers = np.cumsum([0, *settings.group_sizes()]).tolist()
         for row, (group, at) in enumerate(zip(settings.groups, batches, strict=True)):
             if group.rate:
@@ -161,7 +163,8 @@ class Scenario:
         settings = self.settings
         level = settings.level.build(self.path.parent, settings.agents, settings.seed)
         try:
-            return level, self._place_groups(level, random)
+            stretch = settings.level.stretch_for(settings.agents)
+            return level, self._place_groups(with_obstacles_built_in(level, settings.level.obstacles, stretch), random)
         except (LevelError, LimitError) as error:
             raise type(error)(f"{settings.level.file or self.path}: {error}") from None
 

@@ -1,5 +1,6 @@
 """The `[level]` of a scenario file, the level that it describes, and a check that the run fits in memory."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Literal, Self
 
@@ -7,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
+from warband.components.obstacles import MAX_OBSTACLES
 from warband.content import Model, setting
 from warband.content.script.schema import BoxCorners, Coordinates
 from warband.ecs.storage.memory_limit import memory_limit
 from warband.errors import LimitError
+from warband.simulation.scenarios.obstacles import ObstacleSettings
 from warband.spatial import Level, Platform, Volume
 from warband.spatial.battlefield import MIN_AREA, battlefield
 
@@ -66,6 +69,7 @@ class LevelSettings(Model):
     stretch: Literal["xy", "x", "y"] = setting("xy", "", "The axes that are stretched.")
     volumes: tuple[VolumeSettings, ...] = setting((), "", "Water, zones and triggers to add.")
     platforms: tuple[PlatformSettings, ...] = setting((), "", "Moving platforms to add.")
+    obstacles: tuple[ObstacleSettings, ...] = setting((), "", "Gates and barricades to add.", max_length=MAX_OBSTACLES)
     kill_height: float | None = setting(None, "m", "Whoever falls below it dies. By default, 50 m under the level.")
 
     @model_validator(mode="after")
@@ -76,6 +80,13 @@ class LevelSettings(Model):
         for source, its_keys in keys.items():
             if getattr(self, source) is None and (ignored := self.model_fields_set.intersection(its_keys)):
                 raise ValueError(f"`{min(ignored)}` is for a level from `{source}`, and this one is not. Remove it.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_unique_obstacle_names(self) -> Self:
+        for name, count in Counter(each.name for each in self.obstacles if each.name).items():
+            if count > 1:
+                raise ValueError(f"two obstacles are named {name!r}. Rename one.")
         return self
 
     def stretch_for(self, agents: int) -> Coordinates:

@@ -6,7 +6,17 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from warband.components.body import Body
-from warband.components.script import Arrivals, ExitChoice, LastFinish, Measured, ScriptProgress, ScriptState
+from warband.components.brains import Barrier
+from warband.components.obstacles import Breakable, ObstacleDestroyed
+from warband.components.script import (
+    Arrivals,
+    ExitChoice,
+    LastFinish,
+    LastLevelChange,
+    Measured,
+    ScriptProgress,
+    ScriptState,
+)
 from warband.content import KINDS, Content, action_names
 from warband.content.core.schema import is_mount
 from warband.content.documents import KeyPath
@@ -113,6 +123,10 @@ def _check_cue(cue: ScriptCue, settings: ScenarioFile, content: Content) -> Iter
     yield from _check_goals(cue, cue.group, settings, content)
     if cue.group is not None and cue.group not in settings.group_names():
         yield ("group",), f"no group has this `name`. {did_you_mean(cue.group, settings.group_names())}"
+    for key in ("open", "close"):
+        for index, name in enumerate(getattr(cue, key)):
+            if name not in (names := [each.name for each in settings.level.obstacles if each.name]):
+                yield (key, index), f"no obstacle of the level has this `name`. {did_you_mean(name, names)}"
     first, _, last = cue.tick_schedule(settings.tick_rate)
     if last < first:
         yield ("until",), "is before the cue's own time."
@@ -174,8 +188,19 @@ def _teams_left(sim: Simulation) -> int:
 def _have_finished(settings: ScenarioFile, sim: Simulation) -> bool:
     if yet_to_arrive(sim):
         return False
-    for _, states, bodies in sim.world.query(ScriptState, Body):
-        may_go_on = bodies["alive"] | (settings.respawn_after is not None)
-        if (np.isin(states["progress"], _UNFINISHED) & may_go_on).any():
+    world = sim.world
+    may_open = sim.tick <= _last_tick(settings, (cue for cue in settings.script if cue.open or cue.close))
+    # One that has just been broken counts, as the level changes only on the next tick.
+    may_break = any(True for _ in world.query(Breakable)) or len(world.events(ObstacleDestroyed)) > 0
+    for _, states, bodies, barriers in world.query(ScriptState, Body, Barrier | None):
+        is_unfinished = np.isin(states["progress"], _UNFINISHED)
+        will_retry = states["started_tick"] < world.resource(LastLevelChange).tick
+        will_retry |= may_open or (may_break and barriers is not None)
+        is_unfinished |= will_retry & (states["progress"] == code_of(ScriptProgress.UNREACHABLE))
+        if (is_unfinished & (bodies["alive"] | (settings.respawn_after is not None))).any():
             return False
-    return sim.tick > max((cue.tick_schedule(settings.tick_rate)[2] for cue in settings.script if cue.goals), default=0)
+    return sim.tick > max(_last_tick(settings, (cue for cue in settings.script if cue.goals)), 0)
+
+
+def _last_tick(settings: ScenarioFile, cues: Iterable[ScriptCue]) -> float:
+    return max((cue.tick_schedule(settings.tick_rate)[2] for cue in cues), default=-1)

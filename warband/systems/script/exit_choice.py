@@ -113,6 +113,7 @@ def _choose(distances: ExitDistances, params: ChoiceParams) -> None:
     if choice.navmesh_key != distances.navmesh_key:  # the level has changed, and what was shut may be open
         choice.navmesh_key = distances.navmesh_key
         choice.dropped = 0
+        choice.switch_tick = NO_INDEX
     speed = goal.speed if distances.is_review else goal_speed(state, goal_row, script)
     pace = min(speed, params.movement_table.kinds[params.bodies[distances.who].kind].walk_speed)
     if speed == math.inf and not distances.is_review:

@@ -57,6 +57,7 @@ def advance_goals(
         _finish_goal(me, state, params)
     if state.progress == ScriptProgress.STARTING and _may_set_out(transform.position, state, goal, params):
         goal_row = script.goals[state.goal_row]
+        state.started_tick = params.time.tick
         if goal_row.kind == GoalKind.QUICKEST:
             state.progress = ScriptProgress.CHOOSING
         elif goal_row.kind == GoalKind.PLACE:

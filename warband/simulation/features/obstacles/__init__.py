@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from warband.components.body import Transform
 from warband.components.obstacles import (
+    MAX_MESH_TRIANGLES,
     MAX_OBSTACLE_SIZE,
     MIN_OBSTACLE_SIZE,
     Obstacle,
@@ -18,7 +19,7 @@ from warband.ecs import Point, Time
 from warband.errors import InvariantError
 from warband.simulation.context import Context, Spawn
 from warband.simulation.feature import Feature
-from warband.simulation.features.obstacles.meshes import mesh_corners
+from warband.simulation.features.obstacles.meshes import read_mesh, write_triangles
 from warband.simulation.features.obstacles.names import all_names
 from warband.simulation.features.obstacles.queries import current_terrain, move_out_of_obstacles, update_from_components
 from warband.simulation.features.obstacles.shapes import centre_bounds
@@ -66,7 +67,7 @@ def _validate(context: Context) -> None:
     _check_shapes(context, shapes["key"], shapes)
     if (np.diff(shapes["key"]) <= 0).any() or np.bitwise_xor.reduce(shapes["digest"]) != placed.digest:
         raise InvariantError("The placed obstacles are out of order, or are not those of their digest.")
-    if not np.isfinite(mesh_corners(world)).all():
+    if not np.isfinite(read_mesh(world, 0, MAX_MESH_TRIANGLES)).all():
         raise InvariantError("A corner of an obstacle's triangle is not finite.")
     names = all_names(world)
     if len(set(names)) < len(names):
@@ -79,7 +80,7 @@ OBSTACLES_FEATURE = Feature(
     resources=_resources,
     spawned=_spawned,
     events={"obstacle_damaged": ObstacleDamaged, "obstacle_destroyed": ObstacleDestroyed},
-    prepare=[update_from_components.prepare, move_out_of_obstacles.prepare],
+    prepare=[update_from_components.prepare, move_out_of_obstacles.prepare, write_triangles.prepare],
     validate=_validate,
     sharing=Sharing(server_only=systems_of("obstacles")["effects"]),
 )

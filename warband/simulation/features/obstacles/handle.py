@@ -8,10 +8,9 @@ from warband.components.obstacles import NO_TEAM, Breakable, DamageObstacle, Obs
 from warband.errors import EntityError, UsageError
 from warband.kernel.interrupts import uninterruptible
 from warband.simulation.context import Context
-from warband.simulation.features.obstacles.meshes import mesh_corners, trim_meshes
+from warband.simulation.features.obstacles.meshes import read_mesh, trim_meshes
 from warband.simulation.features.obstacles.names import decode_name
-from warband.simulation.features.obstacles.shapes import check_centre, placed
-from warband.spatial.mesh.builders import build_boxes
+from warband.simulation.features.obstacles.shapes import box_triangles, check_centre, placed
 
 
 def as_solid(value: object) -> bool:
@@ -65,10 +64,9 @@ class ObstacleHandle:
         obstacle = self._obstacle()
         mesh = obstacle.mesh
         if mesh.count:
-            corners = mesh_corners(self._context.world)[mesh.first : mesh.first + mesh.count]
+            corners = read_mesh(self._context.world, mesh.first, mesh.count)
         else:
-            vertices, faces = build_boxes([(-self.size / 2, self.size / 2)])
-            corners = vertices[faces]
+            corners = box_triangles(self.size / 2)
         return placed(corners, self.centre, obstacle.yaw)
 
     @property

@@ -6,21 +6,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from warband.arguments import MAX_MAGNITUDE, Floats, as_integer, as_number
-from warband.components.obstacles import MAX_OBSTACLES, NO_TEAM, Breakable, Obstacle, ObstacleName
-from warband.content.tables import to_span
-from warband.ecs import Point, Time, Vec3d, internals, u8
+from warband.components.obstacles import MAX_OBSTACLES, MIN_HEALTH, NO_TEAM, Breakable, Obstacle, ObstacleName
+from warband.content.obstacles import name_component
+from warband.ecs import Point, Time, Vec3d, internals
 from warband.errors import EntityError, LimitError, UsageError, did_you_mean
 from warband.kernel.interrupts import uninterruptible
 from warband.simulation.context import Context
 from warband.simulation.features.obstacles.handle import ObstacleHandle, as_solid
 from warband.simulation.features.obstacles.meshes import store_mesh
-from warband.simulation.features.obstacles.names import all_names, encode_name, find_named
+from warband.simulation.features.obstacles.names import all_names, find_named
 from warband.simulation.features.obstacles.queries import current_terrain
 from warband.simulation.features.obstacles.shapes import check_centre, checked_shape
 from warband.spatial.collision import batch_queries
 from warband.spatial.collision.obstacle_store import ObstacleMesh
 
-_MIN_HEALTH = 1e-6
 _MAX_TEAM = 2**31 - 1
 
 
@@ -90,7 +89,7 @@ class ObstacleMembers:
             return []
         if find_named(self._context.world, name):
             raise UsageError(f"An obstacle is named {name!r} already. Give another name, or remove that one first.")
-        return [ObstacleName(to_span(u8, list(encode_name(name))))]
+        return [name_component(name)]
 
 
 def _breakable(health: float | None, team: int | None) -> list[Breakable]:
@@ -99,4 +98,4 @@ def _breakable(health: float | None, team: int | None) -> list[Breakable]:
             raise UsageError("`team` says whose weapons do not hurt it, but it has no health. Give `health` too.")
         return []
     owner = NO_TEAM if team is None else as_integer(team, "team", -_MAX_TEAM, _MAX_TEAM)
-    return [Breakable(as_number(health, "`health`", _MIN_HEALTH, MAX_MAGNITUDE), owner)]
+    return [Breakable(as_number(health, "`health`", MIN_HEALTH, MAX_MAGNITUDE), owner)]

@@ -5,14 +5,29 @@ from numpy.typing import NDArray
 
 from warband.arguments import Floats
 from warband.components.obstacles import MAX_MESH_TRIANGLES, Obstacle, ObstacleMeshes, PlacedObstacles
-from warband.ecs import World
+from warband.ecs import Mut, Span, World, dtype_of, native
 from warband.errors import LimitError
+from warband.spatial.collision.obstacle_store import MeshTriangle
 
 
-def mesh_corners(world: World) -> Floats:
-    """A writable (n, 3, 3) view of all the rows. It holds until their number changes."""
+def read_mesh(world: World, first: int, count: int) -> Floats:
+    """The (count, 3, 3) corners in these rows, or in those of them that exist."""
     triangles = world.resource(ObstacleMeshes).triangles
-    return np.asarray(triangles).view(np.float64).reshape(-1, 3, 3) if len(triangles) else np.empty((0, 3, 3))
+    start, end = (min(max(each, 0), len(triangles)) for each in (first, first + max(count, 0)))
+    return np.asarray(triangles[start:end]).view(np.float64).reshape(-1, 3, 3)
+
+
+def write_mesh(world: World, first: int, corners: Floats) -> None:
+    """Fill rows, and add any that are lacking."""
+    triangles = np.ascontiguousarray(corners).reshape(-1).view(dtype_of(MeshTriangle))
+    write_triangles(world.resource(ObstacleMeshes), first, triangles)
+
+
+@native
+def write_triangles(meshes: Mut[ObstacleMeshes], first: int, triangles: Span[MeshTriangle]) -> None:
+    meshes.triangles.resize(max(len(meshes.triangles), first + len(triangles)))
+    for row in range(len(triangles)):
+        meshes.triangles[first + row] = triangles[row]
 
 
 def store_mesh(world: World, corners: Floats) -> int:
@@ -25,8 +40,8 @@ def store_mesh(world: World, corners: Floats) -> int:
             f"There is no room for {len(corners):,} more triangles: the limit is {MAX_MESH_TRIANGLES:,} in all "
             "obstacles. Remove some and step, or use boxes, which count for none."
         )
-    world.resource(ObstacleMeshes).triangles.resize(max(first + len(corners), int(gap_starts[-1])))
-    mesh_corners(world)[first : first + len(corners)] = corners
+    world.resource(ObstacleMeshes).triangles.resize(int(gap_starts[-1]))
+    write_mesh(world, first, corners)
     return first
 
 

@@ -2,19 +2,9 @@
 
 import numpy as np
 
-from warband.components.obstacles import MAX_NAME_BYTES, Obstacle, ObstacleName
+from warband.components.obstacles import Obstacle, ObstacleName
+from warband.content.obstacles import encode_name
 from warband.ecs import World
-from warband.errors import LimitError, UsageError
-
-
-def encode_name(name: object) -> bytes:
-    """A name as `ObstacleName.text` holds it."""
-    if not isinstance(name, str) or not name.isprintable():
-        raise UsageError(f"`name` is {name!r:.60}. Give one line of text.")
-    text = name.encode()
-    if len(text) > MAX_NAME_BYTES:
-        raise LimitError(f"The name {name!r:.80} has {len(text)} bytes, and the limit is {MAX_NAME_BYTES}. Shorten it.")
-    return text.ljust(MAX_NAME_BYTES, b"\0")
 
 
 def decode_name(record: np.void) -> str:

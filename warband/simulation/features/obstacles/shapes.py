@@ -14,6 +14,7 @@ from warband.components.obstacles import (
 )
 from warband.errors import LimitError, UsageError
 from warband.spatial import Level
+from warband.spatial.mesh.builders import build_boxes
 from warband.spatial.mesh.orientation import connected_components
 from warband.spatial.trigonometry import cos_and_sin
 
@@ -55,6 +56,12 @@ def check_centre(level: Level, centre: Floats) -> None:
             f"The obstacle's centre is {centre.tolist()}, and the limit is {MAX_OBSTACLE_DISTANCE:,g} m outside the "
             f"level, which spans {level.bounds[0].tolist()} to {level.bounds[1].tolist()}. Put it nearer."
         )
+
+
+def box_triangles(half_size: Floats) -> Floats:
+    """The (12, 3, 3) corners of a box, relative to its centre."""
+    vertices, faces = build_boxes([(-half_size, half_size)])
+    return vertices[faces]
 
 
 def placed(corners: Floats, centre: ArrayLike, yaw: float) -> Floats:

@@ -1,0 +1,62 @@
+"""The `obstacles` of a scenario's `[level]`."""
+
+import math
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from warband.arguments import MAX_MAGNITUDE
+from warband.components.obstacles import MIN_HEALTH
+from warband.content import Model, setting
+from warband.content.obstacles import NameOfObstacle
+from warband.content.script.schema import BoxCorners, Coordinates
+from warband.errors import LimitError, UsageError
+from warband.simulation.features.obstacles.shapes import box_triangles, check_centre, checked_shape, placed
+from warband.simulation.simulation import Simulation
+from warband.spatial import Level
+
+
+class ObstacleSettings(Model):
+    """An obstacle: a box that a script can open and close, or that can be broken."""
+
+    box: BoxCorners = setting(..., "m", "Its lowest and its highest corner.")
+    yaw_deg: float = setting(0.0, "deg", "Turns it about its middle, counter-clockwise.", ge=-360, le=360)
+    name: NameOfObstacle = setting("", "", "What the script calls it.")
+    solid: bool = setting(True, "", "If false, it is open at the start.")
+    health: float | None = setting(None, "", "By default nothing hurts it.", ge=MIN_HEALTH, le=MAX_MAGNITUDE)
+    team: int | None = setting(None, "", "The side whose weapons do not hurt it.", ge=0, le=1_000_000)
+
+    @model_validator(mode="after")
+    def _check_consistent(self) -> Self:
+        checked_shape(*self.box, None)
+        if self.team is not None and self.health is None:
+            raise ValueError("`team` says whose weapons do not hurt it, but it has no health. Give `health` too.")
+        return self
+
+
+def with_obstacles_built_in(level: Level, obstacles: Sequence[ObstacleSettings], stretch: Coordinates) -> Level:
+    """A level that has the solid ones among its triangles, to place agents on. It raises for any past a limit."""
+    parts = []
+    for row, obstacle in enumerate(obstacles):
+        try:
+            shape = checked_shape(*np.multiply(obstacle.box, stretch), None)
+            check_centre(level, shape.centre)
+        except UsageError as error:
+            raise LimitError(f"level.obstacles[{row}]: {error}") from None
+        if obstacle.solid:
+            parts.append(placed(box_triangles(shape.half_size), shape.centre, math.radians(obstacle.yaw_deg)))
+    if not parts:
+        return level
+    corners = np.concatenate([level.triangles, *parts]).reshape(-1, 3)
+    joined = Level.from_triangles(corners, np.arange(len(corners)).reshape(-1, 3))
+    joined._highest_floor = level._highest_floor
+    return joined.with_(volumes=level.volumes, platforms=level.platforms)
+
+
+def add_obstacles(sim: Simulation, obstacles: Sequence[ObstacleSettings], stretch: Coordinates) -> None:
+    for each in obstacles:
+        low, high = np.multiply(each.box, stretch)
+        yaw = math.radians(each.yaw_deg)
+        sim.add_obstacle(low, high, yaw=yaw, name=each.name, health=each.health, team=each.team, solid=each.solid)
