@@ -81,7 +81,7 @@ def in_force() -> dict[str, list[float]]:
         "Navigation cells across a level": code("spatial.navigation.bake", "MAX_CELLS_PER_SIDE"),
         "Navigation cells of uneven ground": [tiles * side**2],
         "A navigating body's radius": code("spatial.navigation.bake", "MIN_AGENT_RADIUS"),
-        "A navigated jump": code("spatial.navigation.bake.links", "_MAX_LINK_LENGTH"),
+        "A navigated jump": code("spatial.navigation.bake.links", "MAX_LINK_LENGTH"),
         "Flow fields at a time": code("systems.navigation.search_state", "MAX_FLOW_FIELDS"),
         "`max_clients`": code("net.server", "MAX_CLIENTS"),
         "Connections beyond `max_clients`": code("net.server", "_MAX_PENDING_CONNECTIONS"),

@@ -62,3 +62,17 @@ class LevelChanged:
     low: Point
     high: Point
     is_filled: bool
+
+
+@event
+class FindBarrier:
+    """Asks which obstacle keeps a character from its `Goal`."""
+
+    who: Entity
+
+
+@event
+class BarrierFound:
+    who: Entity
+    obstacle: Entity  # or 0
+    point: Point  # on the near side of it

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from warband import arguments
+from warband.arguments import Floats
 from warband.components.body import Body, Transform
 from warband.content import KINDS, Content, Names, action_names
 from warband.content.loading.layers import Source
@@ -31,6 +32,7 @@ from warband.simulation.feature_selection import (
 from warband.simulation.features.crafting import spawn_station
 from warband.simulation.features.inventory import spawn_loot, spawn_prop
 from warband.simulation.features.mobility import spawn_pickup
+from warband.simulation.features.navigation.paths import path_for_kind
 from warband.simulation.hot_reload import check_reloadable
 from warband.simulation.members.results import Records
 from warband.simulation.row_order import MIN_ENTITIES_TO_SORT, SORT_INTERVAL_TICKS, spatial_sort_keys
@@ -231,6 +233,11 @@ class Simulation:
     def spawn_station(self, station: str, at: ArrayLike) -> int:
         """Spawn a crafting station. Gives its entity."""
         return spawn_station(self._context, station, at)
+
+    @with_safe_points
+    def path(self, start: ArrayLike, goal: ArrayLike, kind: str = "soldier", *, jumps: bool = False) -> Floats | None:
+        """As `Level.path`, for a body of this kind and among the obstacles. With `jumps`, it may jump and drop too."""
+        return path_for_kind(self._context, start, goal, kind, jumps)
 
     def character(self, entity: int) -> Character:
         """The character that has this id, from an event or a query."""

@@ -37,11 +37,15 @@ def find_key(items: Span[K], key: int) -> int:
 
 @jit
 def insert_sorted(items: Mut[Buffer[K]], item: K) -> None:
+    insert_row(items, lower_bound(items.items, item.key), item)
+
+
+@jit
+def insert_row(items: Mut[Buffer[T]], row: int, item: T) -> None:
     value = copy(item)
-    row = lower_bound(items.items, value.key)
     items.set_length(len(items) + 1)
     size = item_size(items.items)
-    address = address_of(items.items) + row * size
+    address = address_of(items.items[row:])
     move_bytes(address + size, address, (len(items) - 1 - row) * size)
     items[row] = value
 

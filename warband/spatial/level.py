@@ -25,7 +25,7 @@ from warband.spatial.formats import read_level
 from warband.spatial.mesh.builders import build_boxes, build_heightfield
 from warband.spatial.mesh.cleaning import Mesh, clean_mesh
 from warband.spatial.mesh.orientation import Orientation, find_orientation
-from warband.spatial.navigation.bake import bake_navmesh, has_low_passages
+from warband.spatial.navigation.bake import bake_inputs, has_low_passages
 from warband.spatial.navigation.navmesh import AgentSize
 from warband.spatial.navigation.pathfinder import Pathfinder
 from warband.spatial.platforms import Platform, PlatformTable, build_platform_table
@@ -348,8 +348,8 @@ class Level:
         agent = replace(agent, swims=bool(water))  # with no water, swimmers and others share a bake
         key = astuple(agent)
         if (pathfinder := self._pathfinders.get(key)) is None:
-            navmesh = bake_navmesh(self.geometry, self._bounds, self._may_be_floor(), agent, water)
-            pathfinder = Pathfinder(navmesh, self.geometry)
+            inputs = bake_inputs(self.geometry, self._bounds, self._may_be_floor(), agent, water)
+            pathfinder = Pathfinder(inputs, self._bounds)
             self._pathfinders = dict([*self._pathfinders.items(), (key, pathfinder)][-_MAX_CACHED_NAVMESHES:])
         return pathfinder
 

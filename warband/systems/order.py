@@ -12,7 +12,17 @@ from warband.systems.melee import flow, hit_detection, strikes
 from warband.systems.mobility import dash, double_jump, pickups
 from warband.systems.mounts import companions, control_transfer, lifecycle, locomotion, sensors, temper
 from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
-from warband.systems.navigation import link_queue, path_queue, route_following, search_results, search_worker, stalls
+from warband.systems.navigation import (
+    barriers,
+    link_queue,
+    navmesh_edits,
+    path_queue,
+    route_following,
+    route_revision,
+    search_results,
+    search_worker,
+    stalls,
+)
 from warband.systems.obstacles import placement, waking
 from warband.systems.powers import areas, casting, squads, teleport
 from warband.systems.script import cues, goals, group_goals
@@ -21,9 +31,12 @@ TICK: dict[str, list[tuple[str, System]]] = {
     # Players, scripts and brains all write the same `Intent`. Nothing later can tell them apart.
     "input": [
         ("obstacles", placement.restore_obstacles),
+        ("navigation", navmesh_edits.restore_navmeshes),
         ("obstacles", placement.find_edited_obstacles),
         ("obstacles", placement.place_obstacles),
         ("obstacles", waking.wake_bodies),
+        ("navigation", navmesh_edits.edit_navmeshes),
+        ("navigation", route_revision.revise_routes),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_BEFORE_INPUT],
         ("script", cues.find_due_cues),
         ("script", cues.apply_cues),
@@ -39,12 +52,14 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("avoidance", chasing.follow_targets),
         ("navigation", route_following.add_routes),
         ("navigation", route_following.follow_routes),
+        ("navigation", navmesh_edits.wake_dormant_regions),
         ("navigation", path_queue.schedule_searches),
         ("navigation", search_worker.run_search_jobs),
         ("navigation", path_queue.finish_searches),
         ("navigation", search_results.apply_path_results),
         ("navigation", link_queue.grant_links),
         ("navigation", stalls.handle_stalls),
+        ("navigation", barriers.find_barriers),
         ("avoidance", steering.make_direct_steering(without=[Route])),  # navigation steers those with a route
         ("avoidance", giving_way.give_way),
         ("avoidance", formations.face_formation_front),

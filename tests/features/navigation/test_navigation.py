@@ -8,7 +8,7 @@ import pytest
 import warband as wb
 from warband.components.goal import Goal, GoalStatus
 from warband.components.navigation import FieldState, FlowFields
-from warband.components.navmeshes import NavMeshes
+from warband.components.navmeshes import BakedNavMeshes
 from warband.ecs import Mut, Point, Time, system
 from warband.errors import UsageError
 from warband.spatial import battlefield
@@ -347,7 +347,7 @@ def test_nothing_is_baked_until_someone_navigates_and_a_reload_bakes_anew():
     sim = simulate(gap(3))
     hero = sim.spawn("soldier", at=(-5, 0, 0))
     sim.step()
-    assert len(sim.world.resource(NavMeshes).baked) == 0
+    assert len(sim.world.resource(BakedNavMeshes).baked) == 0
     hero.go_to((10, 0, 0))
     sim.step(10)
     assert hero.goal_status == "going"

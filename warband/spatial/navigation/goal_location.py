@@ -1,15 +1,17 @@
 """The point of a navmesh that a goal stands for, and whether an agent can get there at all."""
 
-from warband.kernel import Point, Vec3, f32, jit
+from warband.kernel import Vec3, f32, jit
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.shapes import to_vec3
-from warband.spatial.navigation.graph import WaypointGraph
+from warband.spatial.navigation.graph import LANDING, NO_LINK_END, START, WaypointGraph
 from warband.spatial.navigation.navmesh import FAR, NO_POLYGON, NavMesh, NavPoint
 from warband.spatial.navigation.search import WORK_PER_RAY, Search
 
 _MIN_WALL_THICKNESS = 1e-4  # metres
 _FACE_TOLERANCE = 1e-3  # metres within which a goal is on a face
 _ABOVE = 0.05  # metres above a goal from which to look for what it rests on
+_MAX_LINKS_BACKWARDS = 256
+_ALL_LINKS = 2**62
 _FIRST_REACH = 4.0  # metres round a goal in which to look for the nearest reachable point, before looking further
 
 
@@ -30,7 +32,7 @@ def locate_goal(navmesh: NavMesh, geometry: Geometry, goal: Vec3) -> NavPoint:
     best = NavPoint()
     min_distance = navmesh.snap_distance
     reach = Vec3(min_distance, min_distance, navmesh.storey_height)
-    for number in navmesh.bvh.along(Point(goal.x, goal.y, found.position.z), reach, Vec3(0, 0, 0)):
+    for number in navmesh.polygons_near(goal.with_z(found.position.z), reach):
         position = navmesh.polygons[number].nearest(goal)
         distance = (position - goal).flat().length()
         if distance < min_distance and _clear_fraction(navmesh, geometry, goal.with_z(position.z), position) == 1:
@@ -61,33 +63,52 @@ def _clear_fraction(navmesh: NavMesh, geometry: Geometry, start: Vec3, end: Vec3
 
 @jit(inline=False)
 def can_reach(graph: WaypointGraph, scratch: Search, start: NavPoint, goal: NavPoint, link_speed: f32) -> bool:
-    """Whether there is a path. If not, `scratch` is left with every region marked that can be reached."""
+    """Whether there is a path. Its work is constant, as the order in which it meets links is no part of the state."""
     scratch.reset(link_speed)
-    header = scratch.headers[0]
-    wanted = -1 if goal.polygon == NO_POLYGON else graph.polygon_regions[goal.polygon]
-    scratch.mark(graph.polygon_regions[start.polygon])
-    done = 0
-    while done < header.touched_count:
-        region = scratch.touched[done]
-        if region == wanted:
-            return True
+    is_found = False
+    if goal.polygon != NO_POLYGON:
+        own, wanted = graph.polygon_regions[start.polygon], graph.polygon_regions[goal.polygon]
+        # A goal that is apart from the start is most often on a small island, which few links lead to.
+        is_found, work = _mark_regions(graph, scratch, wanted, own, LANDING, _MAX_LINKS_BACKWARDS)
+        if not is_found and work >= _MAX_LINKS_BACKWARDS:
+            is_found, _ = _mark_regions(graph, scratch, own, wanted, START, _ALL_LINKS)
+    scratch.headers[0].work = WORK_PER_RAY
+    return is_found
+
+
+@jit(inline=False)
+def _mark_regions(
+    graph: WaypointGraph, marks: Search, first: int, wanted: int, side: int, limit: int
+) -> tuple[bool, int]:
+    """Flood by links, each from its `side`, until a region is found or `limit` are tried. Returns which, and how many."""
+    header = marks.headers[0]
+    if first == wanted:
+        return True, 0
+    marks.reset(header.link_speed)
+    marks.mark(first)
+    tried = done = 0
+    while done < header.touched_count and tried < limit:
+        at = graph.regions[marks.touched[done]].first_link_ends[side]
         done += 1
-        header.work += WORK_PER_RAY
-        for link in graph.region_links[graph.first_region_links[region] : graph.first_region_links[region + 1]]:
-            if link.link_speed <= link_speed:
-                scratch.mark(link.region)
-    return False
+        while at != NO_LINK_END and tried < limit:
+            end = graph.link_ends[at]
+            tried += 1
+            if end.link_speed <= header.link_speed and marks.mark(end.other_region) and end.other_region == wanted:
+                return True, tried
+            at = end.next_in_region
+    return False, tried
 
 
 @jit(inline=False)
 def nearest_reachable(navmesh: NavMesh, graph: WaypointGraph, marks: Search, start: NavPoint, goal: Vec3) -> NavPoint:
-    """The point nearest to a goal, in the regions that `can_reach` has marked from `start`."""
+    """The point nearest to a goal that can be reached from `start`, at the link speed that `marks` was last reset to."""
+    _, tried = _mark_regions(graph, marks, graph.polygon_regions[start.polygon], -1, START, _ALL_LINKS)
     best = NavPoint(start.position, start.polygon)
     min_distance = (start.position - goal).length()
     reach = f32(_FIRST_REACH)
     tested = 0
     while True:
-        for number in navmesh.bvh.along(Point(goal.x, goal.y, goal.z), Vec3(reach, reach, reach), Vec3(0, 0, 0)):
+        for number in navmesh.polygons_near(goal, Vec3(reach, reach, reach)):
             tested += 1
             position = navmesh.polygons[number].nearest(goal)
             distance = (position - goal).length()
@@ -95,6 +116,6 @@ def nearest_reachable(navmesh: NavMesh, graph: WaypointGraph, marks: Search, sta
                 best = NavPoint(position, number)
                 min_distance = distance
         if min_distance <= reach:
-            marks.headers[0].work += tested // 4
+            marks.headers[0].work += WORK_PER_RAY + (tested + tried) // 4
             return best
         reach = min(2 * reach, min_distance)

@@ -5,8 +5,9 @@ Walls and ledges are already set back by the agent's radius, so the agent counts
 
 import math
 
-from warband.kernel import Point, Span, Vec3, clamp, f32, i32, jit, struct
-from warband.spatial.collision.bvh import Bvh
+from warband.kernel import EMPTY, Cursor, Mut, Point, Span, Vec3, clamp, f32, i32, jit, local, struct
+from warband.spatial.collision.bvh import Bvh, BvhQuery
+from warband.spatial.collision.dynamic_bvh import DynamicBvhNode, DynamicBvhQuery
 from warband.spatial.navigation.clearance import ClearanceField
 
 NO_POLYGON = -1
@@ -36,6 +37,10 @@ class AgentSize:
     braking: f32 = 0.0  # m/s2. If this and the next are 0, it brakes as it accelerates
     braking_friction: f32 = 0.0  # 1/s
 
+    @jit
+    def takes_links(self) -> bool:
+        return min(self.gravity, self.speed, self.acceleration) > 0 and max(self.max_drop, self.jump_speed) > 0
+
 
 def cell_size_for(radius: float) -> float:
     """The spacing at which the level is sampled. It fits whole metres, to which many levels are aligned."""
@@ -56,14 +61,53 @@ class Polygon:
     slope_y: f32
     first_neighbour: i32 = 0  # its rows of `NavMesh.neighbours`
     end_neighbour: i32 = 0
-    first_link: i32 = 0  # the rows of `NavMesh.links` that land on it
-    end_link: i32 = 0
+    is_water: bool = False  # it is the surface of water
+    has_landing: bool = False  # a link lands on it
+
+    @jit
+    def is_removed(self) -> bool:
+        return self.west == FAR
 
     @jit
     def nearest(self, point: Vec3) -> Vec3:
         """Its point that is horizontally nearest to another."""
         x, y = clamp(point.x, self.west, self.east), clamp(point.y, self.south, self.north)
         return Vec3(x, y, self.base + (x - self.west) * self.slope_x + (y - self.south) * self.slope_y)
+
+
+@jit
+def removed_polygon() -> Polygon:
+    """What an unused row holds. No point is near it, so a hint that is out of date does no harm."""
+    return Polygon(f32(FAR), f32(FAR), f32(FAR), f32(FAR), f32(FAR), f32(0), f32(0))
+
+
+@struct
+class PolygonQuery(Cursor[int]):
+    """A cursor over the polygons that may touch a box: those of the bake that are still there, then those added."""
+
+    baked: BvhQuery
+    added: Span[DynamicBvhNode]
+    polygons: Span[Polygon]
+    added_node: int = -1  # as `DynamicBvhQuery.node`
+    item: int = -1
+
+    @jit
+    def advance(self: Mut["PolygonQuery"]) -> bool:
+        while self.added_node < 0 and self.baked.advance():
+            self.item = self.baked.item
+            if not self.polygons[self.item].is_removed():
+                return True
+        if len(self.added) == 0:
+            return False
+        query = local(DynamicBvhQuery(self.added, self.baked.bounds, self.baked.swept_box, self.added_node))
+        is_found = query.advance()
+        self.added_node = query.node
+        self.item = query.item
+        return is_found
+
+    @jit
+    def current(self) -> int:
+        return self.item
 
 
 @jit
@@ -90,7 +134,7 @@ class OffMeshLink:
     start: NavPoint
     landing: NavPoint
     run_up: f32
-    speed: f32
+    speed: f32  # 0 in a row that holds no link
     is_jump: bool
 
 
@@ -106,8 +150,26 @@ class NavMesh:
     polygons: Span[Polygon]
     neighbours: Span[i32]
     links: Span[OffMeshLink]
-    bvh: Bvh  # of the polygons
+    bvh: Bvh  # of the polygons that were baked
     clearance: ClearanceField = ClearanceField()
+    added: Span[DynamicBvhNode] = EMPTY  # the BVH of those that edits have added, relative to `bvh.origin`
+    is_stale: bool = False  # there are obstacles that it does not show
+
+    @jit
+    def polygons_along(self, centre: Vec3, half_extents: Vec3, move: Vec3) -> PolygonQuery:
+        """The polygons that a moving box may touch."""
+        baked = self.bvh.along(Point(centre.x, centre.y, centre.z), half_extents, move)
+        return PolygonQuery(baked, self.added, self.polygons)
+
+    @jit
+    def polygons_near(self, centre: Vec3, half_extents: Vec3) -> PolygonQuery:
+        return self.polygons_along(centre, half_extents, Vec3(0, 0, 0))
+
+    @jit
+    def polygons_over(self, low: Vec3, high: Vec3) -> PolygonQuery:
+        """The polygons that touch a rectangle seen from above."""
+        baked = self.bvh.within(Point(low.x, low.y, -FAR), Point(high.x, high.y, FAR))
+        return PolygonQuery(baked, self.added, self.polygons)
 
     @jit
     def locate(self, point: Vec3, hint: int = NO_POLYGON) -> NavPoint:
@@ -187,7 +249,7 @@ class NavMesh:
         best_score = f32(FAR)
         for attempt in range(2):  # the narrow query is nearly always enough
             reach = self.snap_distance if attempt else self.cell
-            for number in self.bvh.along(Point(point.x, point.y, 0), Vec3(reach, reach, FAR), Vec3(0, 0, 0)):
+            for number in self.polygons_near(point.flat(), Vec3(reach, reach, FAR)):
                 polygon = self.polygons[number]
                 position = polygon.nearest(point)
                 aside = (position - point).flat().length()

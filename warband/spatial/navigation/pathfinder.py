@@ -7,7 +7,9 @@ import numpy as np
 from warband.arguments import Floats
 from warband.kernel import EMPTY, Buffer, Mut, Point, Span, Vec3, f32, jit, local, native, struct
 from warband.spatial.collision.geometry import Geometry
+from warband.spatial.navigation.bake import BakeInputs, bake_navmesh
 from warband.spatial.navigation.discs import Disc
+from warband.spatial.navigation.edit.editor import BakedNavMesh
 from warband.spatial.navigation.goal_location import can_reach, locate_goal
 from warband.spatial.navigation.graph import NO_LINKS, WaypointGraph, is_straight_walk
 from warband.spatial.navigation.graph.build import build_graph
@@ -22,7 +24,7 @@ _BATCH_SIZE = 4096  # paths in one native call, after which Ctrl-C is handled
 
 
 @struct
-class _PathScratch:
+class PathScratch:
     pool: SearchPool = SearchPool()
     points: Buffer[Vec3] = EMPTY
     no_extra_nodes: Span[NavPoint] = EMPTY
@@ -31,7 +33,7 @@ class _PathScratch:
 
 @native
 def find_paths(
-    scratch: Mut[_PathScratch],
+    scratch: Mut[PathScratch],
     navmesh: NavMesh,
     graph: WaypointGraph,
     geometry: Geometry,
@@ -40,22 +42,22 @@ def find_paths(
     counts: Mut[Span[int]],
 ) -> None:
     """`ends` holds each start and then its goal. `counts` gets the number of points so far, after each path."""
-    scratch.pool.reserve(1, graph)
     scratch.points.clear()
     for row in range(len(counts)):
         start = locate_goal(navmesh, geometry, ends[2 * row] - navmesh.origin)
         goal = locate_goal(navmesh, geometry, ends[2 * row + 1] - navmesh.origin)
-        if start.polygon != NO_POLYGON:
-            _find_path(scratch, navmesh, graph, start, goal, link_speed)
+        append_whole_path(scratch, navmesh, graph, start, goal, link_speed)
         counts[row] = len(scratch.points)
 
 
-@jit
-def _find_path(
-    scratch: Mut[_PathScratch], navmesh: NavMesh, graph: WaypointGraph, start: NavPoint, goal: NavPoint, link_speed: f32
+@jit(inline=False)
+def append_whole_path(
+    scratch: Mut[PathScratch], navmesh: NavMesh, graph: WaypointGraph, start: NavPoint, goal: NavPoint, link_speed: f32
 ) -> None:
+    """Append the corners of a path to `scratch.points`, with both its ends; or nothing, if there is none."""
+    scratch.pool.reserve(1, graph)
     search = scratch.pool.search(0)
-    if not can_reach(graph, search, start, goal, link_speed):
+    if start.polygon == NO_POLYGON or not can_reach(graph, search, start, goal, link_speed):
         return
     first_node = goal_marker(0)
     if not is_straight_walk(navmesh, start, goal):
@@ -71,34 +73,46 @@ def _find_path(
     scratch.points.append(start.position)
     path = NodePath(search.parents, goal, scratch.no_extra_nodes, scratch.no_discs)
     append_path(navmesh, graph, path, start, first_node, scratch.points)
-    if len(scratch.points) == count + 1:  # a path always has both its ends
+    if len(scratch.points) == count + 1:
         scratch.points.append(goal.position)
 
 
 class Pathfinder:
-    """A navmesh and its graph, with the scratch memory for finding paths on them from any thread."""
+    """A baked navmesh and its graph, with the scratch memory for finding paths on them from any thread."""
 
-    def __init__(self, navmesh: NavMesh, geometry: Geometry) -> None:
-        self.navmesh = navmesh
-        self.graph = build_graph(navmesh)
+    def __init__(self, inputs: BakeInputs, bounds: Floats) -> None:
+        self.navmesh = bake_navmesh(inputs, bounds)
+        self.baked = BakedNavMesh(self.navmesh, build_graph(self.navmesh), inputs)
         self.low_passages: dict[float, bool] = {}  # by height: whether a body that low could go anywhere more
-        self._tables = local(navmesh), local(self.graph), local(geometry)
-        self._origin = np.array(tuple(navmesh.origin))
-        self._scratch_pool: list[_PathScratch] = []  # each calling thread takes one
+        self.native = local(self.baked)  # the same, in native memory, so that a call need not pack it
+        self._scratch_pool: list[PathScratch] = []  # each calling thread takes one
 
     def paths(self, starts: Floats, goals: Floats, link_speed: float = NO_LINKS) -> list[Floats | None]:
         try:
             scratch = self._scratch_pool.pop()
         except IndexError:
-            scratch = local(_PathScratch())
-        pairs = np.concatenate([starts, goals], axis=1)
-        paths: list[Floats | None] = []
-        for first in range(0, len(pairs), _BATCH_SIZE):
-            ends = pairs[first : first + _BATCH_SIZE].reshape(-1, 3)
-            counts = np.zeros(len(ends) // 2 + 1, np.int64)
-            find_paths(scratch, *self._tables, ends, link_speed, counts[1:])
-            points = np.asarray(scratch.points) + self._origin
-            bounds = counts.tolist()
-            paths += [points[low:high] if high > low else None for low, high in pairwise(bounds)]
+            scratch = local(PathScratch())
+        tables = self.native
+        paths = paths_on(scratch, tables.navmesh, tables.graph, tables.inputs.grid.geometry, starts, goals, link_speed)
         self._scratch_pool.append(scratch)
         return paths
+
+
+def paths_on(
+    scratch: PathScratch,
+    navmesh: NavMesh,
+    graph: WaypointGraph,
+    geometry: Geometry,
+    starts: Floats,
+    goals: Floats,
+    link_speed: float,
+) -> list[Floats | None]:
+    pairs = np.concatenate([starts, goals], axis=1)
+    paths: list[Floats | None] = []
+    for first in range(0, len(pairs), _BATCH_SIZE):
+        ends = pairs[first : first + _BATCH_SIZE].reshape(-1, 3)
+        counts = np.zeros(len(ends) // 2 + 1, np.int64)
+        find_paths(scratch, navmesh, graph, geometry, ends, link_speed, counts[1:])
+        points = np.asarray(scratch.points) + np.array(navmesh.origin)
+        paths += [points[low:high] if high > low else None for low, high in pairwise(counts.tolist())]
+    return paths

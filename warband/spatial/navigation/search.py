@@ -83,6 +83,7 @@ class Search:
         header = self.headers[0]
         header.start = inset(navmesh, start)
         header.heuristic_weight = heuristic_weight
+        header.uses_landmarks &= graph.uses_landmarks
         for landmark in range(LANDMARKS):
             header.min_units[landmark] = _MAX_UNITS
             header.max_units[landmark] = 0
@@ -104,6 +105,7 @@ class Search:
     @jit
     def _bound_start(self, graph: WaypointGraph, node: int, distance: f32) -> None:
         header = self.headers[0]
+        header.uses_landmarks = graph.landmarks[node].is_known()
         units = int(distance / graph.landmark_unit)
         for landmark, from_landmark in enumerate(graph.landmarks[node].units):
             header.min_units[landmark] = min(header.min_units[landmark], from_landmark + units)
@@ -183,7 +185,8 @@ class Search:
         return abs(self.costs[node])
 
     @jit(inline=False)
-    def expand_next(self, graph: WaypointGraph) -> None:
+    def expand_next(self, graph: WaypointGraph) -> int:
+        """Returns as `close_next` does."""
         node = self.close_next()
         if node >= 0:
             cost = -self.costs[node]
@@ -191,6 +194,7 @@ class Search:
             for edge in graph.edges[waypoint.first_edge : waypoint.end_edge]:
                 if cost + edge.cost < unchecked(self.costs, edge.source):  # every source is a node
                     self.relax(graph, edge.source, cost + edge.cost, node)
+        return node
 
     @jit
     def close_next(self) -> int:
@@ -226,7 +230,7 @@ class Search:
             nearer = i16(header.min_units[landmark] - distances.units[landmark])
             further = i16(distances.units[landmark] - header.max_units[landmark])
             units = max(units, nearer, further)
-        return f32(units - 2) * graph.landmark_unit  # each distance was rounded
+        return f32(units - 2) * graph.landmark_unit if distances.is_known() else f32(0)  # each distance was rounded
 
     @jit
     def distance_to_start(self, position: Vec3) -> f32:

@@ -19,9 +19,12 @@ class SearchPool:
     @jit(inline=False)
     def reserve(self: Mut["SearchPool"], count: int, graph: WaypointGraph) -> bool:
         """Make room for so many searches of a graph. Returns whether that has ended those in progress."""
-        rows = max(len(graph.nodes) + MAX_EXTRA_NODES, len(graph.first_region_links), self.rows_each)
-        if rows == self.rows_each and count <= len(self.headers):
+        rows = max(len(graph.nodes) + MAX_EXTRA_NODES, len(graph.regions))
+        if rows <= self.rows_each and count <= len(self.headers):
             return False
+        rows = (
+            self.rows_each if rows <= self.rows_each else max(rows, self.rows_each * 5 // 4)
+        )  # edits add a few at a time
         self.rows_each = rows
         self.headers.clear()
         for _ in range(count):

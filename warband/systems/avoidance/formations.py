@@ -21,6 +21,7 @@ class CentreTest:
 
     pool: SearchPool = SearchPool()
     navmesh_key: int = 0
+    revision: int = 0
     region: int = -1
     centre: Point = Point(0, 0, 0)
     is_reachable: bool = False
@@ -64,11 +65,15 @@ def _may_reach(agent: Agent, centre: Point, params: CentreParams, avoidance: Avo
     navmesh = avoidance.navmeshes.baked[row]
     graph = avoidance.navmeshes.graphs[row]
     start = navmesh.locate(agent.position - navmesh.origin)
-    if start.polygon == NO_POLYGON:
+    if start.polygon == NO_POLYGON or navmesh.is_stale:
         return True
     test = params.test
     region = graph.polygon_regions[start.polygon]
-    if test.navmesh_key != navmesh.key or test.region != region or test.centre != centre:
+    if graph.regions[region].ground_count == 0:  # its links may not have been found yet
+        return True
+    revision = avoidance.navmeshes.revision
+    if (test.navmesh_key, test.revision, test.region) != (navmesh.key, revision, region) or test.centre != centre:
+        test.revision = revision
         test.navmesh_key = navmesh.key
         test.region = region
         test.centre = centre

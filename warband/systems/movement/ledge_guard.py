@@ -2,7 +2,7 @@
 
 from warband.components.goal import Goal, Guidance
 from warband.components.neighbours import is_seated_on
-from warband.ecs import Point, Vec3, jit
+from warband.ecs import Vec3, jit
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON, NavMesh, NavPoint
 from warband.systems.clock import end_of_tick
 from warband.systems.movement.mover_state import UP, ZERO, Mover, Scene
@@ -68,11 +68,11 @@ def floor_beside(navmesh: NavMesh, foot: Vec3) -> NavPoint:
     best = NavPoint()
     min_distance = navmesh.snap_distance
     reach = Vec3(min_distance, min_distance, 0.5 * navmesh.storey_height)
-    for number in navmesh.bvh.along(Point(foot.x, foot.y, foot.z), reach, ZERO):
+    for number in navmesh.polygons_near(foot, reach):
         polygon = navmesh.polygons[number]
         position = polygon.nearest(foot)
         distance = (position - foot).flat().length()
-        is_joined = polygon.first_neighbour != polygon.end_neighbour or polygon.first_link != polygon.end_link
+        is_joined = polygon.first_neighbour != polygon.end_neighbour or polygon.has_landing
         if distance < min_distance and abs(position.z - foot.z) <= reach.z and is_joined:
             best = NavPoint(position, number)
             min_distance = distance

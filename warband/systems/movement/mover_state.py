@@ -19,7 +19,7 @@ from warband.components.movement import (
     RootMotion,
     Traced,
 )
-from warband.components.navmeshes import NavMeshes
+from warband.components.navmeshes import NavMeshes, NavMeshNeeded
 from warband.components.neighbours import Neighbours
 from warband.components.terrain import Terrain
 from warband.content.movement import MovementRule, MovementTable
@@ -51,6 +51,7 @@ class Scene:
     volume_entries: Writer[EnteredVolume]
     volume_exits: Writer[LeftVolume]
     traces: Writer[Traced]
+    navmesh_needs: Writer[NavMeshNeeded]
 
 
 @struct

@@ -1,6 +1,7 @@
 """The nav walking mode: along the navmesh, with no collision against the level. Its edges stop a body as walls do."""
 
 from warband.components.movement import Floor, Mode
+from warband.components.navmeshes import NavMeshNeeded
 from warband.ecs import Mut, Vec3, f32, jit
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON, NavMesh, NavPoint
 from warband.systems.movement.acceleration import clip_mover_velocity, steer
@@ -16,6 +17,9 @@ def nav_walk(mover: Mut[Mover], scene: Scene, dt: f32) -> f32:
     row = scene.navmeshes.row_of(mover.kind)
     if row != NO_NAVMESH and mover.up == UP:
         navmesh = scene.navmeshes.baked[row]
+        if navmesh.is_stale:  # it waits for the one tick that editing takes
+            scene.navmesh_needs.send(NavMeshNeeded(row))
+            return 0.0
         foot = mover.position - navmesh.origin
         here = navmesh.locate(foot, mover.floor.polygon)
         if here.polygon != NO_POLYGON and navmesh.is_at(here.position, foot, navmesh.snap_distance):

@@ -64,6 +64,9 @@ def schedule_searches(
 @jit
 def _reserve_memory(scratch: Mut[SearchScratch], navmeshes: NavMeshes) -> None:
     count = WORKERS + field_capacity(navmeshes)
+    if scratch.navmesh_revision != navmeshes.revision:
+        scratch.navmesh_revision = navmeshes.revision
+        scratch.queries.clear()
     for graph in navmeshes.graphs:
         if scratch.pool.reserve(count, graph):
             scratch.queries.clear()

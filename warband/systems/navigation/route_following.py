@@ -7,6 +7,7 @@ from warband.components.goal import Goal, Guidance
 from warband.components.intent import Action, Intent
 from warband.components.movement import Floor, Mode, Movement
 from warband.components.navigation import KEY_MASK, CorridorEnd, Route, RoutePhase
+from warband.components.navmeshes import NavMeshNeeded
 from warband.components.ticks import TICK_MASK
 from warband.ecs import Commands, Entity, Mut, Span, Vec3, clamp, f32, jit, system
 from warband.kernel.primitives import prefetch
@@ -120,6 +121,10 @@ def _follow_route(
         _go_straight(me, agent, goal, route, params)
         return
     navmesh = params.navmeshes.baked[row]
+    if navmesh.is_stale:  # it holds its course for the one tick that editing takes
+        params.navmesh_needs.send(NavMeshNeeded(row))
+        wake_after(goal, 1, params.time)
+        return
     flies = agent.mode == Mode.FLYING
     if goal.is_new or route.navmesh_key != navmesh.key & KEY_MASK or route.flies != flies:
         _restart(navmesh, flies, goal, route, params)

@@ -2,7 +2,7 @@
 
 from warband.components.goal import Arrived, Goal, Unreachable
 from warband.components.navigation import Route, RoutePhase
-from warband.components.navmeshes import NavMeshes
+from warband.components.navmeshes import NavMeshes, NavMeshNeeded
 from warband.components.terrain import Terrain
 from warband.components.ticks import TICK_MASK
 from warband.ecs import Entity, Mut, Time, Vec3, Writer, bundle, event, f32, i32, jit
@@ -48,6 +48,7 @@ class NavigationParams:
     path_requests: Writer[PathRequest]
     link_requests: Writer[LinkRequest]
     stalls: Writer[Stalled]
+    navmesh_needs: Writer[NavMeshNeeded]
 
 
 @jit

@@ -56,6 +56,7 @@ class SearchScratch:
 
     pool: SearchPool = SearchPool()
     queries: Buffer[PathQuery] = EMPTY  # for each search; one with no navmesh key holds nothing that can be resumed
+    navmesh_revision: int = 0  # that those were made on
     ring_nodes: Buffer[NavPoint] = EMPTY  # `MAX_EXTRA_NODES` for each worker
     stride: int = 1  # of this tick's jobs
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from warband.components.body import Body
 from warband.components.navigation import BlockedPlaces, Route
-from warband.components.navmeshes import NavMeshes
+from warband.components.navmeshes import BakedNavMeshes
 from warband.content.core.schema import is_mount
 from warband.content.loading.files import builtin_file
 from warband.content.navigation.schema import NAVIGATION
@@ -32,14 +32,15 @@ def _rebake(context: Context) -> None:
 def _loaded(context: Context) -> None:
     """Bakes the navmeshes that a save lists. Version 1 lists none, so the kinds that have routes are baked too."""
     wanted = build_navmeshes(context, baked_kinds(context))
-    if _keys_of(wanted) != _keys_of(context.world.resource(NavMeshes)):
+    if _keys_of(wanted) != _keys_of(context.world.resource(BakedNavMeshes)):
         context.world.set_resource(wanted)
     for _, bodies in context.world.query(Body, having=[Route]):
         ensure_navmeshes(context, np.unique(bodies["kind"]).tolist())
 
 
-def _keys_of(navmeshes: NavMeshes) -> list[list[int]]:
-    return [[navmesh.key for navmesh in navmeshes.baked], list(navmeshes.rows), list(navmeshes.crouched_rows)]
+def _keys_of(navmeshes: BakedNavMeshes) -> list[list[int]]:
+    rows = navmeshes.rows, navmeshes.crouched_rows, navmeshes.obstacle_crouched_rows
+    return [[baked.navmesh.key for baked in navmeshes.baked], *map(list, rows)]
 
 
 NAVIGATION_FEATURE = Feature(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from warband.components.body import Body
-from warband.components.navmeshes import NavMeshes
+from warband.components.navmeshes import BakedNavMeshes
 from warband.content import KINDS, Kind
 from warband.content.core.schema import is_mount, mounts_of
 from warband.content.movement import movement_settings_of
@@ -14,9 +14,9 @@ from warband.content.navigation.schema import agent_size_of
 from warband.content.tables import to_span
 from warband.simulation.context import Context
 from warband.spatial.arrays import as_span
-from warband.spatial.navigation.graph import WaypointGraph
-from warband.spatial.navigation.navmesh import NO_NAVMESH, AgentSize, NavMesh
-from warband.spatial.navigation.pathfinder import Pathfinder
+from warband.spatial.navigation.bake import navmesh_key
+from warband.spatial.navigation.edit.editor import BakedNavMesh
+from warband.spatial.navigation.navmesh import NO_NAVMESH
 
 
 def ensure_navmeshes(context: Context, kinds: Iterable[int]) -> None:
@@ -31,36 +31,38 @@ def ensure_navmeshes(context: Context, kinds: Iterable[int]) -> None:
 
 
 def baked_kinds(context: Context) -> set[int]:
-    rows = context.world.resource(NavMeshes).rows
+    rows = context.world.resource(BakedNavMeshes).rows
     return {kind for kind in range(len(rows)) if rows[kind] != NO_NAVMESH}
 
 
-def build_navmeshes(context: Context, kinds: set[int]) -> NavMeshes:
+def build_navmeshes(context: Context, kinds: set[int]) -> BakedNavMeshes:
     section = context.content[KINDS]
-    baked: dict[int, tuple[Pathfinder, AgentSize]] = {}
-    rows = np.full((2, max(kinds, default=-1) + 1), NO_NAVMESH, np.int32)
+    baked: dict[int, BakedNavMesh] = {}
+    rows = np.full((3, max(kinds, default=-1) + 1), NO_NAVMESH, np.int32)
     for kind in sorted(kinds):
-        for is_crouched in (False, True):
-            size = size_of(context, section[section.names[kind]], is_crouched)
-            pathfinder = context.level._pathfinder(size)
-            baked.setdefault(pathfinder.navmesh.key, (pathfinder, size))
-            rows[int(is_crouched), kind] = list(baked).index(pathfinder.navmesh.key)
-    return NavMeshes(
-        to_span(NavMesh, [pathfinder.navmesh for pathfinder, _ in baked.values()]),
-        as_span(rows[0]),
-        as_span(rows[1]),
-        to_span(WaypointGraph, [pathfinder.graph for pathfinder, _ in baked.values()]),
-        to_span(AgentSize, [size for _, size in baked.values()]),
-    )
+        for variant, navmesh in enumerate(_navmeshes_of(context, section[section.names[kind]])):
+            baked.setdefault(navmesh.navmesh.key, navmesh)
+            rows[variant, kind] = list(baked).index(navmesh.navmesh.key)
+    return BakedNavMeshes(to_span(BakedNavMesh, list(baked.values())), *map(as_span, rows))
 
 
-def size_of(context: Context, kind: Kind, is_crouched: bool) -> AgentSize:
-    """The agent size for a kind. Crouching changes it only if the level has somewhere to crawl through."""
+def _navmeshes_of(context: Context, kind: Kind) -> tuple[BakedNavMesh, BakedNavMesh, BakedNavMesh]:
+    """Those of a kind: standing, crouched, and crouched among obstacles."""
     size = agent_size_of(kind)
-    if not is_crouched or is_mount(kind):
-        return size
+    pathfinder = context.level._pathfinder(size)
+    standing = pathfinder.baked
     height = min(max(movement_settings_of(kind).crouched_height, 2 * kind.radius), kind.height)
-    known = context.level._pathfinder(size).low_passages
-    if height not in known:
-        known[height] = context.level._has_low_passages(size, height)
-    return replace(size, height=height, jump_speed=0.0) if known[height] else size
+    if is_mount(kind) or height == size.height:
+        return standing, standing, standing
+    if height not in pathfinder.low_passages:
+        pathfinder.low_passages[height] = context.level._has_low_passages(size, height)
+    if pathfinder.low_passages[height]:
+        crouched = context.level._pathfinder(replace(size, height=height, jump_speed=0.0)).baked
+        return standing, crouched, crouched
+    # The level has nowhere to crawl through, so the two differ only in the tiles that edits bake.
+    inputs = replace(standing.inputs, agent=replace(standing.inputs.agent, height=height))
+    return (
+        standing,
+        standing,
+        BakedNavMesh(replace(standing.navmesh, key=navmesh_key(inputs.agent)), standing.graph, inputs),
+    )

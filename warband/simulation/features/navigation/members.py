@@ -6,14 +6,17 @@ from numpy.typing import NDArray
 from warband.components.body import Body, Transform
 from warband.components.goal import Goal, GoalStatus
 from warband.components.movement import Mode
-from warband.components.navigation import CorridorEnd, Route, RoutePhase
-from warband.components.navmeshes import NavMeshes
+from warband.components.navigation import KEY_MASK, CorridorEnd, Route, RoutePhase
+from warband.components.navmeshes import BakedNavMeshes, NavMeshEdits
+from warband.components.obstacles import PlacedObstacles
 from warband.content import KINDS
-from warband.kernel import copy
+from warband.kernel import Vec3
 from warband.simulation.features.avoidance.members import AvoidanceMembers
-from warband.simulation.features.navigation.baking import ensure_navmeshes, size_of
+from warband.simulation.features.navigation.baking import ensure_navmeshes
+from warband.simulation.features.navigation.paths import path_for_kind, path_on
+from warband.simulation.features.obstacles.queries import current_terrain
 from warband.simulation.members.base import batch_property
-from warband.spatial.navigation.navmesh import FAR, NO_LINK
+from warband.spatial.navigation.navmesh import FAR, NO_LINK, NavMesh
 
 Corners = NDArray[np.float64]
 
@@ -48,26 +51,36 @@ class NavigationMembers(AvoidanceMembers):
         """The corners that it has, and then those of a search from the last of them."""
         context = self._context
         goal, route = context.world.get(who, Goal), context.world.get(who, Route)
-        navmeshes = context.world.resource(NavMeshes)
+        navmeshes = context.world.resource(BakedNavMeshes).baked
         points = [np.array(context.world.get(who, Transform).position)]
-        if goal.is_new or not route.has_navmesh(navmeshes):
-            kinds = context.content[KINDS]
-            size = size_of(context, kinds[kinds.names[context.world.get(who, Body).kind]], is_crouched=False)
-            return context.level._pathfinder(size).paths(points[0][None], np.array([goal.position]), FAR)[0]
-        pathfinder = context.level._pathfinder(copy(navmeshes.sizes[route.navmesh_row]))
+        row = route.navmesh_row
+        if goal.is_new or not (
+            0 <= row < len(navmeshes) and navmeshes[row].navmesh.key & KEY_MASK == route.navmesh_key
+        ):
+            kind = context.content[KINDS].names[context.world.get(who, Body).kind]
+            return path_for_kind(context, points[0], goal.position, kind, jumps=True)
+        navmesh = navmeshes[row].navmesh
         corridor = route.corridor
-        if route.phase not in _WITHOUT_CORRIDOR:
+        is_current = (
+            current_terrain(context.world).geometry.obstacles.digest == context.world.resource(PlacedObstacles).digest
+        )
+        if is_current and route.phase not in _WITHOUT_CORRIDOR:
             corners = []
-            for row in range(corridor.current, corridor.count):
-                if row > corridor.current or route.phase not in _PAST_LINK_START:
-                    corners.append(corridor.corners[row])
-                if corridor.links[row] != NO_LINK:
-                    corners.append(navmeshes.baked[route.navmesh_row].links[corridor.links[row]].landing.position)
-            points += [np.array(pathfinder.navmesh.origin + corner) for corner in corners]
+            for at in range(corridor.current, corridor.count):
+                if at > corridor.current or route.phase not in _PAST_LINK_START:
+                    corners.append(corridor.corners[at])
+                if corridor.links[at] != NO_LINK:
+                    corners.append(self._landing_of(navmesh, corridor.links[at]))
+            points += [np.array(navmesh.origin + corner) for corner in corners]
             if corridor.end == CorridorEnd.GOAL and route.drift == 0:
                 return np.array(points)
         link_speed = FAR if route.phase == RoutePhase.DIRECT else route.link_speed
-        rest = pathfinder.paths(points[-1][None], np.array([goal.position]), link_speed)[0]
+        rest = path_on(context, navmeshes[row], points[-1], goal.position, link_speed)
         if rest is None:
             return np.array(points) if len(points) > 1 else None
         return np.vstack([*points, rest[1:]])
+
+    def _landing_of(self, navmesh: NavMesh, link: int) -> Vec3:
+        if link < len(navmesh.links):
+            return navmesh.links[link].landing.position
+        return self._context.world.resource(NavMeshEdits).state.links[link - len(navmesh.links)].landing

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from warband.arguments import Floats
 from warband.errors import LimitError
-from warband.kernel import Point, dtype_of, local
+from warband.kernel import Point, Span, dtype_of, local, struct
 from warband.spatial.arrays import Records, as_span
 from warband.spatial.collision.bvh import Bvh
 from warband.spatial.collision.bvh_build import build_bvh
@@ -26,9 +26,15 @@ from warband.spatial.navigation.bake.clearance import bake_clearance_field, meas
 from warband.spatial.navigation.bake.crossings import find_aimed_crossings, find_normal_crossings
 from warband.spatial.navigation.bake.links import choose_one_link_per_pair, choose_spaced_links, find_links
 from warband.spatial.navigation.bake.low_passages import find_low_passage
-from warband.spatial.navigation.bake.polygons import BakeScratch, build_adjacency, build_polygons, storey_height_of
+from warband.spatial.navigation.bake.polygons import (
+    BakeScratch,
+    NeighbourList,
+    build_adjacency,
+    build_polygons,
+    storey_height_of,
+)
 from warband.spatial.navigation.bake.tiles import SampleGrid, choose_tiles, classify_tiles
-from warband.spatial.navigation.navmesh import AgentSize, NavMesh, OffMeshLink, cell_size_for
+from warband.spatial.navigation.navmesh import AgentSize, NavMesh, OffMeshLink, Polygon, cell_size_for
 from warband.spatial.volumes import Volume, build_volume_table
 
 MIN_AGENT_RADIUS = 0.02  # metres
@@ -50,36 +56,47 @@ BAKE_KERNELS = (
 )
 
 
-def bake_navmesh(
-    geometry: Geometry, bounds: Floats, may_be_floor: NDArray[np.bool_], agent: AgentSize, water: Sequence[Volume] = ()
-) -> NavMesh:
-    """The navmesh for an agent that swims in `water`.
+@struct
+class BakeInputs:
+    """All that a navmesh is baked from."""
 
-    `may_be_floor` says of each triangle whether it is a floor if its slope is walkable.
-    """
-    grid = _sample_grid(geometry, bounds, agent, water)
-    origin, cell = grid.origin, grid.cell
-    if water:
-        bounds = bounds + np.array([[-1], [1]]) * _OFFSHORE_CELLS * cell
-    polygons, is_water = _bake_polygons(grid, bounds, _floors(geometry, may_be_floor, agent), agent)
+    grid: SampleGrid
+    is_floor: Span[bool]  # by triangle of the level
+    agent: AgentSize
+
+
+def bake_inputs(
+    geometry: Geometry, bounds: Floats, may_be_floor: NDArray[np.bool_], agent: AgentSize, water: Sequence[Volume] = ()
+) -> BakeInputs:
+    """For an agent that swims in `water`. `may_be_floor` says of each triangle whether it is one if it is not steep."""
+    return BakeInputs(
+        _sample_grid(geometry, bounds, agent, water), as_span(_floors(geometry, may_be_floor, agent)), agent
+    )
+
+
+def bake_navmesh(inputs: BakeInputs, bounds: Floats) -> NavMesh:
+    grid, agent = inputs.grid, inputs.agent
+    if len(grid.water.rows) > 0:
+        bounds = bounds + np.array([[-1], [1]]) * _OFFSHORE_CELLS * grid.cell
+    polygons = _bake_polygons(inputs, bounds)
     links = np.zeros(0, dtype_of(OffMeshLink))
     navmesh = NavMesh(
-        key=_navmesh_key(agent),
-        origin=origin,
-        cell=cell,
-        snap_distance=agent.radius + 2 * cell,
+        key=navmesh_key(agent),
+        origin=grid.origin,
+        cell=grid.cell,
+        snap_distance=agent.radius + 2 * grid.cell,
         storey_height=storey_height_of(agent),
         polygons=as_span(polygons),
         neighbours=as_span(np.zeros(0, np.int32)),
         links=as_span(links),
         bvh=_build_polygon_bvh(polygons),
     )
-    neighbours = np.zeros(build_adjacency(navmesh, agent, is_water, polygons, np.zeros(0, np.int32)), np.int32)
-    build_adjacency(navmesh, agent, is_water, polygons, neighbours)
-    navmesh = replace(navmesh, neighbours=as_span(neighbours))
-
-    if min(agent.gravity, agent.speed, agent.acceleration) > 0 and max(agent.max_drop, agent.jump_speed) > 0:
-        links = _sort_links_by_landing(find_links(navmesh, geometry, agent, is_water, find_regions(navmesh)), polygons)
+    neighbours = local(NeighbourList())
+    build_adjacency(navmesh, agent, polygons, neighbours)
+    navmesh = replace(navmesh, neighbours=as_span(np.asarray(neighbours.items)))
+    if agent.takes_links():
+        links = find_links(navmesh, grid.geometry, agent, find_regions(navmesh))
+        polygons["has_landing"][links["landing"]["polygon"]] = True
     return replace(navmesh, links=as_span(links), clearance=bake_clearance_field(navmesh))
 
 
@@ -121,17 +138,13 @@ def _checked_cell_size(radius: float, bounds: Floats) -> float:
     return cell
 
 
-def _bake_polygons(
-    grid: SampleGrid, bounds: Floats, is_floor: NDArray[np.bool_], agent: AgentSize
-) -> tuple[Records, NDArray[np.bool_]]:
-    """The polygons, and whether each is the surface of water."""
-
-    def polygons_in(tiles: Records) -> tuple[Records, NDArray[np.bool_]]:
+def _bake_polygons(inputs: BakeInputs, bounds: Floats) -> Records:
+    def polygons_in(tiles: Records) -> Records:
         scratch = local(BakeScratch())
-        build_polygons(scratch, grid, is_floor, agent, tiles)
-        return np.asarray(scratch.polygons), np.asarray(scratch.is_water)
+        build_polygons(scratch, inputs.grid, inputs.is_floor, inputs.agent, tiles)
+        return np.asarray(scratch.polygons)
 
-    tiles = choose_tiles(grid, bounds)
+    tiles = choose_tiles(inputs.grid, bounds)
     batches = np.array_split(tiles, len(tiles) // _BATCH_SIZE + 1)
     if len(tiles) < _MIN_TILES_FOR_THREADS:
         parts = [polygons_in(batch) for batch in batches]
@@ -139,7 +152,7 @@ def _bake_polygons(
         build_polygons.prepare()
         with ThreadPoolExecutor(_usable_processors()) as pool:
             parts = list(pool.map(polygons_in, batches))
-    return np.concatenate([polygons for polygons, _ in parts]), np.concatenate([is_water for _, is_water in parts])
+    return np.concatenate(parts, dtype=dtype_of(Polygon))
 
 
 def _usable_processors() -> int:
@@ -147,7 +160,7 @@ def _usable_processors() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _navmesh_key(agent: AgentSize) -> int:
+def navmesh_key(agent: AgentSize) -> int:
     return 1 + int.from_bytes(hashlib.sha256(np.array(astuple(agent), np.float64).tobytes()).digest()[:7])
 
 
@@ -156,14 +169,6 @@ def _build_polygon_bvh(polygons: Records) -> Bvh:
     rises = np.stack([(east - west) * polygons["slope_x"], (north - south) * polygons["slope_y"]])
     low, high = polygons["base"] + rises.clip(max=0).sum(axis=0), polygons["base"] + rises.clip(min=0).sum(axis=0)
     return build_bvh(np.stack([west, south, low], 1, dtype=float), np.stack([east, north, high], 1, dtype=float))
-
-
-def _sort_links_by_landing(links: Records, polygons: Records) -> Records:
-    """The links sorted by landing polygon. Also sets each polygon's range of them."""
-    counts = np.bincount(links["landing"]["polygon"], minlength=len(polygons))
-    polygons["end_link"] = np.cumsum(counts)
-    polygons["first_link"] = polygons["end_link"] - counts
-    return links[np.argsort(links["landing"]["polygon"], kind="stable")]
 
 
 def find_regions(navmesh: NavMesh) -> NDArray[np.int32]:

@@ -38,7 +38,7 @@ def flight_time(agent: AgentSize, upward_speed: f32, rise: f32) -> f32:
 @jit(inline=False)
 def is_link_safe(scene: LinkScene, link: OffMeshLink, take_off: Vec3, direction: Vec3) -> bool:
     """Whether a body lands and stops at each extreme of its errors. For a drop, `take_off` is the floor's edge."""
-    if link.is_jump and scene.is_water[link.landing.polygon]:
+    if link.is_jump and scene.is_water(link.landing.polygon):
         return False
     lift = scene.agent.step_height
     approach = scene.sweep(link.start.position, take_off - link.start.position, lift)
@@ -119,7 +119,7 @@ def _lands_and_stops(scene: LinkScene, foot: Vec3, velocity: Vec3, landing: NavP
         fraction = hit.fraction if hit.found else f32(1)
         foot += move * fraction
         velocity += pull * fraction
-        if scene.is_water[landing.polygon] and foot.z <= landing.position.z:
+        if scene.is_water(landing.polygon) and foot.z <= landing.position.z:
             return _is_beside(scene, landing, foot.with_z(landing.position.z))
         if foot.z < landing.position.z - agent.height:
             return False

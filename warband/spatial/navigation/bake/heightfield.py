@@ -34,6 +34,12 @@ def rasterise_tile(
     high = Point(first.x + far + radius, first.y + far + radius, FAR)
     for item in grid.geometry.within(low, high):
         _rasterise_triangle(heightfield, grid.geometry.triangles[item], is_floor[item], agent, first, grid.cell)
+    obstacles = grid.geometry.obstacles
+    for row in grid.geometry.obstacles_within(low, high):
+        obstacle = obstacles.rows[row]
+        for triangle in obstacles.triangles[obstacle.first_triangle : obstacle.end_triangle]:
+            upward = triangle.normal.z if obstacle.is_closed else abs(triangle.normal.z)
+            _rasterise_triangle(heightfield, triangle, upward >= agent.min_normal_z, agent, first, grid.cell)
     for column in range(PADDED_CELLS * PADDED_CELLS):
         at = heightfield.lowest[column]
         while at != NO_SPAN:
@@ -45,7 +51,7 @@ def rasterise_tile(
     _erode_ledges(heightfield, 0.5 * agent.height)
 
 
-@jit
+@jit(inline=False)
 def _rasterise_triangle(
     heightfield: Mut[Heightfield], triangle: Triangle, is_floor: bool, agent: AgentSize, first: Vec3d, cell: f64
 ) -> None:

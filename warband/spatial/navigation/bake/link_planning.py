@@ -2,7 +2,7 @@
 
 import math
 
-from warband.kernel import Point, Vec3, f32, jit, struct
+from warband.kernel import Vec3, f32, jit, struct
 from warband.spatial.navigation.bake.ballistics import (
     MAX_RAYCAST_POLYGONS,
     SPEED_ERROR,
@@ -48,7 +48,7 @@ def plan_link(scene: LinkScene, crossing: Crossing) -> OffMeshLink:
     gap = _measure_gap(scene, crossing)
     rise = crossing.entry.position.z - crossing.ledge.position.z
     drop = _plan_drop(scene, crossing, gap) if -scene.agent.max_drop <= rise < 0 else no_link()
-    if 0 < drop.speed <= _EASY_DROP_SPEED or scene.agent.jump_speed == 0 or scene.is_water[crossing.entry.polygon]:
+    if 0 < drop.speed <= _EASY_DROP_SPEED or scene.agent.jump_speed == 0 or scene.is_water(crossing.entry.polygon):
         return drop
     jump = _plan_jump(scene, crossing, _gap_at_riser(scene, crossing, gap))
     return jump if jump.speed > 0 and not 0 < drop.speed <= jump.speed else drop
@@ -62,10 +62,10 @@ def _is_sliver(scene: LinkScene, point: NavPoint) -> bool:
     size = max(polygon.east - polygon.west, polygon.north - polygon.south)
     if polygon.first_neighbour != polygon.end_neighbour or size > 2.5 * navmesh.cell:
         return False
-    centre = Point(0.5 * (polygon.west + polygon.east), 0.5 * (polygon.south + polygon.north), point.position.z)
+    centre = Vec3(0.5 * (polygon.west + polygon.east), 0.5 * (polygon.south + polygon.north), point.position.z)
     reach = 0.5 * size + 1.5 * navmesh.cell
     nearby = 0
-    for _ in navmesh.bvh.along(centre, Vec3(reach, reach, scene.agent.step_height), Vec3(0, 0, 0)):
+    for _ in navmesh.polygons_near(centre, Vec3(reach, reach, scene.agent.step_height)):
         nearby += 1
     return nearby > 1
 
@@ -77,7 +77,7 @@ def _measure_gap(scene: LinkScene, crossing: Crossing) -> _Gap:
     near_edge, has_edge = scene.floor_edge(start, crossing.direction)
     near_edge = near_edge if has_edge else start
     far_edge, has_edge = scene.floor_edge(entry, -crossing.direction)
-    far_edge = far_edge if has_edge and not scene.is_water[crossing.entry.polygon] else entry
+    far_edge = far_edge if has_edge and not scene.is_water(crossing.entry.polygon) else entry
     near, far = (near_edge - start).dot(crossing.direction), (far_edge - start).dot(crossing.direction)
     return _Gap(near_edge, far_edge, near, far)
 
@@ -147,7 +147,7 @@ def _plan_jump(scene: LinkScene, crossing: Crossing, gap: _Gap) -> OffMeshLink:
         accelerating = _acceleration_distance(scene, speed)
         start = _start_before(scene, crossing, leaves - accelerating - _LINE_UP)
         run_up = (take_off - start.position).dot(crossing.direction)
-        if speed > agent.speed or run_up < accelerating + _MIN_LINE_UP or scene.is_water[start.polygon]:
+        if speed > agent.speed or run_up < accelerating + _MIN_LINE_UP or scene.is_water(start.polygon):
             break
         link = OffMeshLink(start, _landing_at(scene, crossing, leaves + speed * seconds), run_up, speed, True)
         if is_link_safe(scene, link, take_off, crossing.direction):
@@ -165,7 +165,7 @@ def _start_before(scene: LinkScene, crossing: Crossing, distance: f32) -> NavPoi
     """The point on dry ground nearest to a distance along a crossing, and no further than its ledge."""
     target = crossing.ledge.position + crossing.direction * min(distance, 0.0)
     start = scene.navmesh.raycast(crossing.ledge, target, MAX_RAYCAST_POLYGONS)
-    return crossing.ledge if scene.is_water[start.polygon] else start
+    return crossing.ledge if scene.is_water(start.polygon) else start
 
 
 @jit(inline=False)

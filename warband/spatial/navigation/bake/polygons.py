@@ -1,12 +1,13 @@
 """Merging a tile's walkable cells into rectangular polygons, and finding their adjacency."""
 
-from warband.kernel import EMPTY, Buffer, Mut, Point, Span, f32, f64, i32, jit, native, struct
+from warband.kernel import EMPTY, Buffer, Mut, Span, Vec3, f32, f64, i32, jit, native, struct
 from warband.spatial.navigation.bake.heightfield import rasterise_tile
 from warband.spatial.navigation.bake.spans import NO_SPAN, PADDED_CELLS, Heightfield
-from warband.spatial.navigation.bake.tiles import TILE_CELLS, BakeTile, SampleGrid
+from warband.spatial.navigation.bake.tiles import BakeTile, SampleGrid
 from warband.spatial.navigation.bake.uneven_ground import separate_unwalkable_pairs
 from warband.spatial.navigation.bake.water import SWIM_DEPTH
-from warband.spatial.navigation.navmesh import FAR, AgentSize, NavMesh, Polygon, portal_between
+from warband.spatial.navigation.navmesh import AgentSize, NavMesh, Polygon, portal_between
+from warband.spatial.navigation.squares import TILE_CELLS
 
 _HEIGHT_TOLERANCE = 1 / 16  # times the agent's height: how far a polygon may be from where the foot really rests
 
@@ -17,7 +18,11 @@ class BakeScratch:
 
     heightfield: Heightfield = Heightfield()
     polygons: Buffer[Polygon] = EMPTY
-    is_water: Buffer[bool] = EMPTY  # by polygon
+
+
+@struct
+class NeighbourList:
+    items: Buffer[i32] = EMPTY
 
 
 @struct
@@ -42,31 +47,38 @@ def storey_height_of(agent: AgentSize) -> f32:
 def build_polygons(
     scratch: Mut[BakeScratch], grid: SampleGrid, is_floor: Span[bool], agent: AgentSize, tiles: Span[BakeTile]
 ) -> None:
+    for tile in tiles:
+        bake_tile(scratch, grid, is_floor, agent, tile)
+
+
+@jit(inline=False)
+def bake_tile(
+    scratch: Mut[BakeScratch], grid: SampleGrid, is_floor: Span[bool], agent: AgentSize, tile: BakeTile
+) -> None:
+    """Append a tile's polygons to the scratch."""
     heightfield = scratch.heightfield
     cell = f32(grid.cell)
     max_rise = storey_height_of(agent) + 2 * _HEIGHT_TOLERANCE * agent.height + cell  # between cells that may be joined
-    for tile in tiles:
-        rasterise_tile(heightfield, grid, is_floor, agent, tile)
-        separate_unwalkable_pairs(heightfield, grid, agent, grid.cell_centre(tile.x - 1, tile.y - 1), max_rise)
-        for y in range(1, TILE_CELLS + 1):
-            for x in range(1, TILE_CELLS + 1):
-                at = heightfield.lowest[y * PADDED_CELLS + x]
-                while at != NO_SPAN:
-                    seed = heightfield.spans[at]
-                    if seed.is_walkable:
-                        plane = _Plane(
-                            x,
-                            y,
-                            seed.top,
-                            seed.slope_x * cell,
-                            seed.slope_y * cell,
-                            _HEIGHT_TOLERANCE * agent.height,
-                            seed.is_water,
-                        )
-                        east, north = _grow_polygon(heightfield, plane)
-                        scratch.polygons.append(_make_polygon(plane, east, north, tile, grid.cell))
-                        scratch.is_water.append(seed.is_water)
-                    at = seed.higher
+    rasterise_tile(heightfield, grid, is_floor, agent, tile)
+    separate_unwalkable_pairs(heightfield, grid, agent, grid.cell_centre(tile.x - 1, tile.y - 1), max_rise)
+    for y in range(1, TILE_CELLS + 1):
+        for x in range(1, TILE_CELLS + 1):
+            at = heightfield.lowest[y * PADDED_CELLS + x]
+            while at != NO_SPAN:
+                seed = heightfield.spans[at]
+                if seed.is_walkable:
+                    plane = _Plane(
+                        x,
+                        y,
+                        seed.top,
+                        seed.slope_x * cell,
+                        seed.slope_y * cell,
+                        _HEIGHT_TOLERANCE * agent.height,
+                        seed.is_water,
+                    )
+                    east, north = _grow_polygon(heightfield, plane)
+                    scratch.polygons.append(_make_polygon(plane, east, north, tile, grid.cell))
+                at = seed.higher
 
 
 @jit
@@ -104,49 +116,45 @@ def _claim_cells(heightfield: Mut[Heightfield], plane: _Plane, west: int, south:
 @jit
 def _make_polygon(plane: _Plane, east: int, north: int, tile: BakeTile, cell: f64) -> Polygon:
     return Polygon(
-        _side_coordinate(tile.x, plane.x, tile.scale, cell),
-        _side_coordinate(tile.y, plane.y, tile.scale, cell),
-        _side_coordinate(tile.x, east, tile.scale, cell),
-        _side_coordinate(tile.y, north, tile.scale, cell),
+        side_coordinate(tile.x, plane.x, tile.scale, cell),
+        side_coordinate(tile.y, plane.y, tile.scale, cell),
+        side_coordinate(tile.x, east, tile.scale, cell),
+        side_coordinate(tile.y, north, tile.scale, cell),
         plane.height - 0.5 * (plane.rise_x + plane.rise_y),
         plane.rise_x / f32(cell),
         plane.rise_y / f32(cell),
+        is_water=plane.is_water,
     )
 
 
 @jit
-def _side_coordinate(first: int, column: int, scale: int, cell: f64) -> f32:
+def side_coordinate(first: int, column: int, scale: int, cell: f64) -> f32:
     """The coordinate of a polygon's side, computed from integers so that adjacent polygons agree on it exactly."""
     return f32((first + (column - 1) * scale - 0.5) * cell)
 
 
 @native
 def build_adjacency(
-    navmesh: NavMesh, agent: AgentSize, is_water: Span[bool], polygons: Mut[Span[Polygon]], neighbours: Mut[Span[i32]]
-) -> int:
-    """Fill in the polygons' adjacency lists, as far as `neighbours` holds them. Returns their total length.
+    navmesh: NavMesh, agent: AgentSize, polygons: Mut[Span[Polygon]], neighbours: Mut[NeighbourList]
+) -> None:
+    for polygon in polygons:
+        polygon.first_neighbour = len(neighbours.items)
+        append_neighbours(navmesh, agent, polygon, neighbours.items)
+        polygon.end_neighbour = len(neighbours.items)
 
-    Walking gets both ways between adjacent walkable cells on one storey: `uneven_ground` has taken out the others.
-    """
+
+@jit(inline=False)
+def append_neighbours(navmesh: NavMesh, agent: AgentSize, polygon: Polygon, neighbours: Mut[Buffer[i32]]) -> None:
+    """Walking gets both ways between adjacent walkable cells on one storey: `uneven_ground` has taken out the others."""
     # The surface of water is also joined to the deepest ground that is waded.
     wading_depth = (SWIM_DEPTH + _HEIGHT_TOLERANCE) * agent.height + navmesh.cell
-    count = 0
-    for number in range(len(polygons)):
-        polygon = polygons[number]
-        polygon.first_neighbour = count
-        south_west = Point(polygon.west, polygon.south, -FAR)
-        north_east = Point(polygon.east, polygon.north, FAR)
-        for item in navmesh.bvh.within(south_west, north_east):
-            other = navmesh.polygons[item]
-            low, high = portal_between(polygon, other)
-            middle = (low + high) * 0.5
-            size = high - low
-            rise = other.nearest(middle).z - polygon.nearest(middle).z
-            is_shore = is_water[number] != is_water[item] and 0 < (rise if is_water[item] else -rise) < wading_depth
-            is_same_storey = abs(rise) < navmesh.storey_height or is_shore
-            if is_same_storey and min(size.x, size.y) == 0 and max(size.x, size.y) > 0:
-                if count < len(neighbours):
-                    neighbours[count] = item
-                count += 1
-        polygon.end_neighbour = count
-    return count
+    for item in navmesh.polygons_over(Vec3(polygon.west, polygon.south, 0), Vec3(polygon.east, polygon.north, 0)):
+        other = navmesh.polygons[item]
+        low, high = portal_between(polygon, other)
+        middle = (low + high) * 0.5
+        size = high - low
+        rise = other.nearest(middle).z - polygon.nearest(middle).z
+        is_shore = polygon.is_water != other.is_water and 0 < (rise if other.is_water else -rise) < wading_depth
+        is_same_storey = abs(rise) < navmesh.storey_height or is_shore
+        if is_same_storey and min(size.x, size.y) == 0 and max(size.x, size.y) > 0:
+            neighbours.append(item)

@@ -11,14 +11,17 @@ _EDGE_BISECTIONS = 4
 
 @struct
 class LinkScene:
-    """A navmesh that has no links yet, with its level and its agent."""
+    """A navmesh with its level and its agent."""
 
     navmesh: NavMesh
     geometry: Geometry
     agent: AgentSize
-    is_water: Span[bool]  # by polygon
     components: Span[i32]  # by polygon: equal for those that a walk joins
     max_length: f32  # of a link
+
+    @jit
+    def is_water(self, polygon: int) -> bool:
+        return self.navmesh.polygons[polygon].is_water
 
     @jit
     def ray(self, start: Vec3, move: Vec3) -> Contact:

@@ -1,8 +1,8 @@
 """The heightfield of one tile: for each cell, the ranges of height that are blocked for the agent's foot."""
 
 from warband.kernel import EMPTY, Buffer, f32, i32, struct
-from warband.spatial.navigation.bake.tiles import TILE_CELLS
 from warband.spatial.navigation.navmesh import FAR
+from warband.spatial.navigation.squares import TILE_CELLS
 
 PADDED_CELLS = TILE_CELLS + 2  # columns each way: a border of one cell around the tile shows where its ledges are
 NO_SPAN = -1

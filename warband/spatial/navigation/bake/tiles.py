@@ -10,9 +10,9 @@ from warband.kernel import Mut, Point, Span, Vec3d, dtype_of, f64, i32, jit, nat
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.triangle import Triangle
 from warband.spatial.navigation.navmesh import FAR
+from warband.spatial.navigation.squares import TILE_CELLS
 from warband.spatial.volumes import VolumeTable
 
-TILE_CELLS = 32  # cells along the smallest tile
 MAX_TILES = 1 << 20
 
 _MAX_FLAT_TRIANGLES = 32
@@ -105,7 +105,7 @@ def _classify_square(geometry: Geometry, centre: Vec3d, half: f64) -> int:
     high = Point(centre.x + half, centre.y + half, FAR)
     for item in geometry.within(low, high):
         triangle = geometry.triangles[item]
-        if _is_separated(triangle, centre, half):
+        if is_separated(triangle, centre, half):
             continue
         count += 1
         if count > _MAX_FLAT_TRIANGLES or not triangle.a.z == triangle.b.z == triangle.c.z:
@@ -120,7 +120,7 @@ def _classify_square(geometry: Geometry, centre: Vec3d, half: f64) -> int:
 
 
 @jit
-def _is_separated(triangle: Triangle, centre: Vec3d, half: f64) -> bool:
+def is_separated(triangle: Triangle, centre: Vec3d, half: f64) -> bool:
     """Whether the line of one of a triangle's edges separates it from a square, seen from above."""
     a, b, c = triangle.a, triangle.b, triangle.c
     for _ in range(3):

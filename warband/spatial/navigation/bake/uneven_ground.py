@@ -3,9 +3,10 @@
 from warband.kernel import Mut, Vec3, Vec3d, f32, jit
 from warband.spatial.collision.shapes import to_point
 from warband.spatial.navigation.bake.spans import NO_SPAN, PADDED_CELLS, Heightfield, HeightSpan
-from warband.spatial.navigation.bake.tiles import TILE_CELLS, SampleGrid
+from warband.spatial.navigation.bake.tiles import SampleGrid
 from warband.spatial.navigation.bake.walk_trials import ARRIVES, try_walk
 from warband.spatial.navigation.navmesh import AgentSize
+from warband.spatial.navigation.squares import TILE_CELLS
 
 
 @jit(inline=False)

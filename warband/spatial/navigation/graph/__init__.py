@@ -8,9 +8,13 @@ a node on the border of two. A *region* is a part of the navmesh that is connect
 from typing import Annotated
 
 from warband.kernel import EMPTY, Array, Span, Vec3, f32, i8, i16, i32, jit, struct
-from warband.spatial.navigation.navmesh import NO_LINK, NavMesh, NavPoint
+from warband.spatial.navigation.navmesh import NO_LINK, NavMesh, NavPoint, OffMeshLink
+from warband.spatial.navigation.squares import Square
 
 LANDMARKS = 16
+START = 0  # the two ends of a link
+LANDING = 1
+NO_LINK_END = 0
 NODE_INSET = 0.125  # cells from a node to the navmesh's boundary, so that no edge grazes it
 NO_LINKS = -1.0  # a link speed that allows none. 0 allows drops, and more the jumps that need at most that many m/s
 
@@ -56,11 +60,51 @@ class SectorMember:
 
 
 @struct
-class RegionLink:
-    """The easiest link from a region to another."""
+class Sector:
+    square: Square
+    first_node: i32 = 0  # the corners and gates that it owns: those of its polygons, and on their east and north sides
+    end_node: i32 = 0
+    first_member: i32 = 0  # its rows of `WaypointGraph.members`, in order of node
+    end_member: i32 = 0
 
-    region: i32
-    link_speed: f32
+    @property
+    @jit
+    def key(self) -> int:
+        return self.square.key
+
+
+@struct
+class Region:
+    polygon_count: i32 = 0
+    ground_count: i32 = 0  # of those, the ones on the level's own floor and not on an obstacle
+    first_link_ends: Annotated[Array[i32], 2] = EMPTY  # by START or LANDING: of the links between it and others
+
+
+@struct
+class LinkEnd:
+    """One end of a link, in the lists of its polygon and its region. Its row is `link_end_row`."""
+
+    next_on_polygon: i32 = NO_LINK_END
+    previous_in_region: i32 = NO_LINK_END
+    next_in_region: i32 = NO_LINK_END
+    other_region: i32 = 0
+    link_speed: f32 = 0.0
+
+
+@jit
+def link_end_row(link: int, side: int) -> int:
+    return 1 + 2 * link + side
+
+
+@jit
+def link_of_end(row: int) -> int:
+    return (row - 1) >> 1
+
+
+@jit
+def link_speed_for(link: OffMeshLink) -> f32:
+    """The link speed that an agent needs to take it."""
+    return link.speed if link.is_jump else f32(0)
 
 
 @struct
@@ -69,27 +113,34 @@ class LandmarkDistances:
 
     units: Annotated[Array[i16], LANDMARKS] = EMPTY
 
+    @jit
+    def is_known(self) -> bool:
+        """False for a node on an obstacle, high above any floor that was baked."""
+        return self.units[0] >= 0
+
 
 @struct
 class WaypointGraph:
-    """Each `first_` span has a row for each sector or region and one more, which delimit its rows of another span."""
+    """After an edit, `nodes` and the other tables have unused rows, which nothing refers to."""
 
     nodes: Span[Waypoint]
     edges: Span[Edge]
     polygon_sectors: Span[i32]
-    first_members: Span[i32]
+    sectors: Span[Sector]  # those that were baked come first, in order of their squares' keys
     members: Span[SectorMember]
     polygon_regions: Span[i32]
-    first_region_links: Span[i32]
-    region_links: Span[RegionLink]
+    regions: Span[Region]
+    polygon_link_ends: Span[i32]  # the first on each
+    link_ends: Span[LinkEnd]
     max_link_speed: f32
     landmarks: Span[LandmarkDistances] = EMPTY
     landmark_unit: f32 = 1.0  # metres
+    uses_landmarks: bool = True  # false while an obstacle makes some way shorter than it was when they were measured
 
     @jit
     def members_around(self, polygon: int) -> Span[SectorMember]:
-        sector = self.polygon_sectors[polygon]
-        return self.members[self.first_members[sector] : self.first_members[sector + 1]]
+        sector = self.sectors[self.polygon_sectors[polygon]]
+        return self.members[sector.first_member : sector.end_member]
 
 
 @jit

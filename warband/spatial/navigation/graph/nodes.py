@@ -1,12 +1,14 @@
-"""Finding the nodes of a waypoint graph, and the sectors that list each: obstacles' corners, and gates."""
+"""Finding the nodes of one sector, and the sectors that list each: obstacles' corners, and gates."""
 
 import math
 
 from warband.kernel import EMPTY, Buffer, Mut, Span, Vec3, clamp, f32, i8, i32, jit, native, struct
-from warband.spatial.navigation.graph import NODE_INSET, Waypoint
+from warband.spatial.navigation.graph import NODE_INSET, Sector, Waypoint
 from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh, NavPoint, portal_between
 
-_GATES_PER_SIDE = 5  # of the smaller sector. With fewer, a search more often takes the longer way round an obstacle
+GATES_PER_SIDE = 5  # of the smaller sector. With fewer, a search more often takes the longer way round an obstacle
+MAX_LISTING_CELLS = 16  # the furthest that a node is from a sector that lists it
+
 _CORNER_MARGIN = 0.125  # of a sector's side: a corner this near to another sector is listed there too
 _MAX_PROBE_POLYGONS = 64
 
@@ -16,7 +18,7 @@ class Listing:
     """Says that a node is a member of a sector."""
 
     sector: i32
-    node: i32
+    node: i32  # a row of `FoundNodes.nodes`
 
 
 @struct
@@ -26,25 +28,55 @@ class FoundNodes:
 
 
 @native
-def find_nodes(found: Mut[FoundNodes], navmesh: NavMesh, sectors: Span[i32], sector_sides: Span[f32]) -> None:
-    """`sectors` gives each polygon's sector, and `sector_sides` the metres along that sector's side."""
-    for number, polygon in enumerate(navmesh.polygons):
-        for vertex in range(4):
-            at = Vec3(polygon.east if vertex & 1 else polygon.west, polygon.north if vertex & 2 else polygon.south, 0)
-            inward = Vec3(-1 if vertex & 1 else 1, -1 if vertex & 2 else 1, 0)
-            first = len(found.nodes)
-            _add_corners(found, navmesh, number, at, inward, 1)
-            _add_corners(found, navmesh, number, at, inward, -1)
-            for node in range(first, len(found.nodes)):
-                _list_corner(found, navmesh, node, sectors, _CORNER_MARGIN * sector_sides[number])
+def count_corners(found: Mut[FoundNodes], navmesh: NavMesh, counts: Mut[Span[int]]) -> None:
+    """Add the number of corners on each polygon to `counts`."""
+    for number in range(len(navmesh.polygons)):
+        found.nodes.clear()
+        _add_corners_of(found, navmesh, number)
+        for node in found.nodes:
+            counts[node.point.polygon] += 1
+
+
+@jit(inline=False)
+def find_nodes(
+    found: Mut[FoundNodes], navmesh: NavMesh, sectors: Span[Sector], polygon_sectors: Span[i32], sector: int
+) -> None:
+    """Replace what was found with the nodes that a sector owns."""
+    found.nodes.clear()
+    found.listings.clear()
+    square = sectors[sector].square
+    side = square.side(navmesh.cell)
+    inside = square.bounds(navmesh.cell, -0.5 * navmesh.cell)
+    for number in navmesh.polygons_over(inside.low, inside.high):
+        first = len(found.nodes)
+        _add_corners_of(found, navmesh, number)
+        for node in range(first, len(found.nodes)):
+            _list_corner(
+                found, navmesh, node, polygon_sectors, min(_CORNER_MARGIN * side, MAX_LISTING_CELLS * navmesh.cell)
+            )
+        polygon = navmesh.polygons[number]
         for other in navmesh.neighbours[polygon.first_neighbour : polygon.end_neighbour]:
-            if sectors[number] < sectors[other]:
+            beyond = polygon_sectors[other]
+            is_east_or_north = (
+                navmesh.polygons[other].west == polygon.east or navmesh.polygons[other].south == polygon.north
+            )
+            if beyond != sector and is_east_or_north:
                 first = len(found.nodes)
-                spacing = min(sector_sides[number], sector_sides[other]) / _GATES_PER_SIDE
+                spacing = min(side, sectors[beyond].square.side(navmesh.cell)) / GATES_PER_SIDE
                 _add_gates(found, navmesh, number, other, spacing)
                 for node in range(first, len(found.nodes)):
-                    found.listings.append(Listing(sectors[number], i32(node)))
-                    found.listings.append(Listing(sectors[other], i32(node)))
+                    found.listings.append(Listing(sector, node))
+                    found.listings.append(Listing(beyond, node))
+
+
+@jit(inline=False)
+def _add_corners_of(found: Mut[FoundNodes], navmesh: NavMesh, number: int) -> None:
+    polygon = navmesh.polygons[number]
+    for vertex in range(4):
+        at = Vec3(polygon.east if vertex & 1 else polygon.west, polygon.north if vertex & 2 else polygon.south, 0)
+        inward = Vec3(-1 if vertex & 1 else 1, -1 if vertex & 2 else 1, 0)
+        _add_corners(found, navmesh, number, at, inward, 1)
+        _add_corners(found, navmesh, number, at, inward, -1)
 
 
 @jit(inline=False)
@@ -54,13 +86,19 @@ def _add_corners(found: Mut[FoundNodes], navmesh: NavMesh, polygon: int, vertex:
     here = NavPoint(navmesh.polygons[polygon].nearest(vertex + inward * margin), polygon)
     if _walk(navmesh, here, vertex + _quarter_turn(inward, -turn) * margin).polygon != NO_POLYGON:
         return
+    first = len(found.nodes)
     quadrant = _quarter_turn(inward, turn)
     here = _walk(navmesh, here, vertex + quadrant * margin)
-    for _ in range(2):
-        if here.polygon == NO_POLYGON:
-            return
+    if here.polygon == NO_POLYGON:
+        return
+    for turns in range(3):
         onward = _walk(navmesh, here, vertex + _quarter_turn(quadrant, turn) * margin)
-        if onward.polygon != NO_POLYGON:
+        if onward.polygon == NO_POLYGON:
+            last = navmesh.polygons[here.polygon]
+            if turn < 0 and vertex.x in (last.west, last.east) and vertex.y in (last.south, last.north):
+                found.nodes.set_length(first)  # that polygon finds the same corners, by turning the other way
+            return
+        if turns < 2:
             found.nodes.append(Waypoint(here, obstacle_x=i8(-quadrant.x), obstacle_y=i8(-quadrant.y)))
         here = onward
         quadrant = _quarter_turn(quadrant, turn)
@@ -111,6 +149,9 @@ def _add_gates(found: Mut[FoundNodes], navmesh: NavMesh, polygon: int, other: in
 def _add_gate(found: Mut[FoundNodes], navmesh: NavMesh, polygon: int, low: Vec3, along: Vec3, coordinate: f32) -> None:
     at = Vec3(low.x, coordinate, 0) if along.y == 1 else Vec3(coordinate, low.y, 0)
     point = NavPoint(navmesh.polygons[polygon].nearest(at), polygon)
+    for node in found.nodes[max(len(found.nodes) - 2 * GATES_PER_SIDE, 0) :]:
+        if node.point.position == point.position and node.gate_axis != 0:
+            return
     found.nodes.append(Waypoint(point, gate_axis=i8(1 if along.y == 1 else 2)))
 
 

@@ -1,0 +1,81 @@
+"""Landmarks for the nodes that an edit has made, from the baked graph.
+
+An obstacle that only blocks makes no way shorter, so the baked distances stay lower bounds. While any edge shows that
+one has, as a bridge does, searches do without landmarks.
+"""
+
+from warband.kernel import Mut, f32, jit
+from warband.spatial.navigation.edit.editor import NavMeshEditor
+from warband.spatial.navigation.graph import LANDMARKS, LandmarkDistances, inset, is_in_sight
+from warband.spatial.navigation.graph.landmarks import MAX_LANDMARK_UNITS
+from warband.spatial.navigation.graph.nodes import GATES_PER_SIDE
+from warband.spatial.navigation.navmesh import NO_POLYGON
+
+_UNKNOWN = -1
+_GATE_ERRORS = 2.0  # spacings of gates, by which the baked graph may overstate the distance between two points
+
+
+@jit(inline=False)
+def update_landmarks(editor: Mut[NavMeshEditor]) -> None:
+    builder = editor.builder
+    editor.landmarks.resize(len(builder.nodes))
+    editor.shortcuts.resize(len(builder.nodes))
+    for node in builder.affected:
+        if node >= len(editor.baked.graph.nodes) and builder.node_marks[node].fresh == builder.update:
+            _measure(editor, node, editor.landmarks[node])
+    for node in builder.affected:
+        has_shortcut = _has_shortcut(editor, node)
+        editor.shortcut_count += has_shortcut - editor.shortcuts[node]
+        editor.shortcuts[node] = has_shortcut
+
+
+@jit(inline=False)
+def _measure(editor: NavMeshEditor, node: int, distances: Mut[LandmarkDistances]) -> None:
+    """The distances of the baked floor beneath a node, through the baked nodes that are in sight from there."""
+    navmesh, graph = editor.baked.navmesh, editor.baked.graph
+    position = editor.builder.nodes[node].point.position
+    below = navmesh.locate(position)
+    is_known = False
+    for landmark in range(LANDMARKS):
+        distances.units[landmark] = MAX_LANDMARK_UNITS
+    if below.polygon != NO_POLYGON and navmesh.is_at(below.position, position, navmesh.snap_distance):
+        eye = inset(navmesh, below)
+        for member in graph.members_around(below.polygon):
+            offset = member.point.position - eye.position
+            if not member.is_tangent(offset):
+                continue
+            units = min(int((offset.length() + member.cost) / graph.landmark_unit), MAX_LANDMARK_UNITS)
+            known = graph.landmarks[member.node]
+            gain = 0
+            for landmark in range(LANDMARKS):
+                gain = max(gain, distances.units[landmark] - known.units[landmark] - units)
+            if (gain > 0 or not is_known) and is_in_sight(navmesh, eye, member.point):
+                is_known = True
+                for landmark in range(LANDMARKS):
+                    distances.units[landmark] = min(distances.units[landmark], known.units[landmark] + units)
+    if not is_known:
+        distances.units[0] = _UNKNOWN
+
+
+@jit(inline=False)
+def _has_shortcut(editor: NavMeshEditor, number: int) -> bool:
+    """Whether an edge to a node leads off the baked floor, or joins two places that were far apart on it."""
+    builder = editor.builder
+    node = builder.nodes[number]
+    target = editor.landmarks[number]
+    worst = f32(0)
+    for edge in builder.edges[node.first_edge : node.end_edge]:
+        source = editor.landmarks[edge.source]
+        if source.is_known():
+            if not target.is_known():
+                return True
+            apart = 0
+            for landmark in range(LANDMARKS):
+                apart = max(apart, abs(source.units[landmark] - target.units[landmark]))
+            worst = max(worst, f32(apart - 2) * editor.baked.graph.landmark_unit - edge.cost)
+    if worst <= editor.navmesh.cell:
+        return False
+    graph = editor.baked.graph
+    below = editor.baked.navmesh.locate(node.point.position)
+    side = graph.sectors[graph.polygon_sectors[max(below.polygon, 0)]].square.side(editor.navmesh.cell)
+    return worst > _GATE_ERRORS * side / GATES_PER_SIDE

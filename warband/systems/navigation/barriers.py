@@ -1,0 +1,151 @@
+"""Barriers: which obstacle keeps a character from its goal. It is looked for along the way that there is without any."""
+
+from warband.components.body import Body, Transform
+from warband.components.goal import Goal
+from warband.components.navmeshes import BakedNavMeshes, NavMeshes
+from warband.components.obstacles import BarrierFound, FindBarrier
+from warband.components.terrain import Terrain
+from warband.ecs import (
+    EMPTY,
+    Buffer,
+    Entity,
+    Lookup,
+    Mut,
+    Point,
+    Reader,
+    Vec3,
+    Writer,
+    bundle,
+    f32,
+    jit,
+    local,
+    resource,
+    struct,
+    system,
+)
+from warband.spatial import Capsule
+from warband.spatial.collision.contacts import find_first_sweep_contact
+from warband.spatial.navigation.goal_location import can_reach, locate_goal
+from warband.spatial.navigation.navmesh import FAR, NO_NAVMESH, NO_POLYGON, NavPoint
+from warband.spatial.navigation.pathfinder import PathScratch, append_whole_path
+
+_MAX_SEARCHES = 16  # in a tick
+_MAX_ANSWERS = 2048  # in a tick, counting those that share a search
+_SHARE_DISTANCE = 8.0  # metres between two starts, and between their goals, within which they share one
+
+
+@resource
+class BarrierQueue:
+    waiting: Buffer[Entity] = EMPTY
+
+
+@struct
+class _Answer:
+    navmesh_row: int
+    region: int  # of its start
+    start: Vec3
+    goal: Vec3
+    obstacle: Entity = 0
+    point: Point = Point(0, 0, 0)
+
+
+@resource(scratch=True)
+class BarrierScratch:
+    paths: PathScratch = PathScratch()
+    answers: Buffer[_Answer] = EMPTY  # of this tick
+
+
+@bundle
+class BarrierParams:
+    transforms: Lookup[Transform]
+    bodies: Lookup[Body]
+    goals: Lookup[Goal]
+    baked: BakedNavMeshes
+    navmeshes: NavMeshes
+    terrain: Terrain
+    scratch: Mut[BarrierScratch]
+
+
+@system
+def find_barriers(
+    requests: Reader[FindBarrier], queue: Mut[BarrierQueue], params: BarrierParams, found: Writer[BarrierFound]
+) -> None:
+    for request in requests:
+        queue.waiting.append(request.who)
+    answers = params.scratch.answers
+    answers.clear()
+    served = 0
+    while served < min(len(queue.waiting), _MAX_ANSWERS) and len(answers) < _MAX_SEARCHES:
+        who = queue.waiting[served]
+        served += 1
+        if who in params.goals:
+            row = _answer_row(who, params)
+            found.send(
+                BarrierFound(who, answers[row].obstacle, answers[row].point)
+                if row >= 0
+                else BarrierFound(who, 0, Point(0, 0, 0))
+            )
+    for row in range(served if served > 0 else len(queue.waiting), len(queue.waiting)):
+        queue.waiting[row - served] = queue.waiting[row]
+    queue.waiting.resize(len(queue.waiting) - served)
+
+
+@jit(inline=False)
+def _answer_row(who: Entity, params: BarrierParams) -> int:
+    """The row of the answer for a character, or -1 if it is on no navmesh."""
+    row = params.navmeshes.row_of(params.bodies[who].kind)
+    if row == NO_NAVMESH:
+        return -1
+    navmesh = params.navmeshes.baked[row]
+    start = navmesh.locate(params.transforms[who].position - navmesh.origin)
+    if start.polygon == NO_POLYGON:
+        return -1
+    region = params.navmeshes.graphs[row].polygon_regions[start.polygon]
+    goal = params.goals[who].position - navmesh.origin
+    answers = params.scratch.answers
+    for number, answer in enumerate(answers):
+        is_near = max((answer.start - start.position).length(), (answer.goal - goal).length()) <= _SHARE_DISTANCE
+        if is_near and answer.navmesh_row == row and answer.region == region:
+            return number
+    answers.append(_Answer(row, region, start.position, goal))
+    _search(answers[len(answers) - 1], start, params)
+    return len(answers) - 1
+
+
+@jit(inline=False)
+def _search(answer: Mut[_Answer], start: NavPoint, params: BarrierParams) -> None:
+    """The barrier is the last obstacle on the way whose near side can be reached. Those before can be gone round."""
+    baked = params.baked.baked[answer.navmesh_row]
+    paths = params.scratch.paths
+    paths.points.clear()
+    goal = locate_goal(baked.navmesh, baked.inputs.grid.geometry, answer.goal)
+    append_whole_path(paths, baked.navmesh, baked.graph, baked.navmesh.locate(start.position), goal, f32(FAR))
+    for row in range(1, len(paths.points)):
+        _sweep_leg(answer, start, paths.points[row - 1], paths.points[row], params)
+
+
+@jit(inline=False)
+def _sweep_leg(answer: Mut[_Answer], start: NavPoint, first: Vec3, last: Vec3, params: BarrierParams) -> None:
+    navmesh = params.navmeshes.baked[answer.navmesh_row]
+    graph = params.navmeshes.graphs[answer.navmesh_row]
+    agent = params.navmeshes.sizes[answer.navmesh_row]
+    geometry = params.terrain.geometry
+    pool = params.scratch.paths.pool
+    pool.reserve(1, graph)
+    lift = min(agent.step_height, agent.height - 2 * agent.radius)
+    capsule = Capsule(navmesh.origin + first + Vec3(0, 0, lift), agent.radius, agent.height - lift)
+    move = last - first
+    level = geometry.bvh.along(capsule.centre(), capsule.aabb_half_extents(), move)
+    furthest = f32(-1)
+    for row in geometry.obstacles.along(level.bounds, level.swept_box):
+        candidates = local(geometry.obstacles.triangles_along(row, level))
+        hit = find_first_sweep_contact(geometry.obstacles.triangles, candidates, capsule, move)
+        if not hit.found or hit.fraction <= furthest or (hit.depth > 0 and first != params.scratch.paths.points[0]):
+            continue
+        place = first + move * hit.fraction
+        near = navmesh.locate(place)
+        is_beside = near.polygon != NO_POLYGON and navmesh.is_at(near.position, place, navmesh.cell)
+        if is_beside and can_reach(graph, pool.search(0), start, near, f32(FAR)):
+            furthest = hit.fraction
+            answer.obstacle = geometry.obstacles.rows[row].id
+            answer.point = navmesh.origin + near.position

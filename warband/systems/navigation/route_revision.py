@@ -1,0 +1,168 @@
+"""Revising routes after an edit of their navmesh: one that is barred, or that could now be shorter, is planned again.
+
+Its character keeps to the old one meanwhile, as far as that is clear.
+"""
+
+from warband.components.body import Transform
+from warband.components.goal import Goal
+from warband.components.navigation import Corridor, CorridorEnd, Route, RoutePhase
+from warband.components.navmeshes import NavMeshes
+from warband.components.ticks import TICK_MASK
+from warband.ecs import Mut, Reader, Time, Vec3, event, f32, i32, jit, system
+from warband.spatial.collision.bvh import Aabb
+from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_POLYGON, NavMesh, NavPoint
+from warband.systems.navigation.link_traversal import is_traversing_link
+from warband.systems.navigation.route_state import steer_anew
+
+_MIN_GAIN = 0.5  # metres by which a route could be shorter, for it to be worth a search
+
+
+@event
+class NavMeshEdited:
+    """A navmesh has been edited for one change. The boxes are relative to its origin."""
+
+    navmesh_row: i32
+    bounds: Aabb  # in which a body would touch the obstacle, as it is or as it was
+    squares: Aabb  # of the polygons that were replaced
+    is_cut: bool  # some way through those has gone
+    is_opened: bool  # there is a new one
+
+
+def has_edits(edits: Reader[NavMeshEdited]) -> bool:
+    return len(edits) > 0
+
+
+@system(when=has_edits)
+def revise_routes(
+    transform: Transform,
+    goal: Mut[Goal],
+    route: Mut[Route],
+    edits: Reader[NavMeshEdited],
+    navmeshes: NavMeshes,
+    time: Time,
+) -> None:
+    if not route.has_navmesh(navmeshes):
+        return
+    navmesh = navmeshes.baked[route.navmesh_row]
+    position = transform.position - navmesh.origin
+    for edit in edits:
+        if edit.navmesh_row != route.navmesh_row:
+            continue
+        if route.here.polygon != NO_POLYGON and _holds(edit.squares, route.here.position):
+            _relocate(navmesh, position, goal, route, time)
+        if route.phase in (RoutePhase.UNPLANNED, RoutePhase.WAITING):
+            continue
+        if route.phase == RoutePhase.DIRECT:
+            if _crosses(edit.bounds, position, route.goal):
+                _check_soon(goal, route, time)
+        elif not _has_its_links(navmesh, route.corridor):
+            route.phase = RoutePhase.UNPLANNED
+            steer_anew(goal)
+        elif _may_be_outdated(edit, position, route):
+            route.drift = FAR
+            route.planned_length = FAR
+            _check_soon(goal, route, time)
+
+
+@jit(inline=False)
+def _relocate(navmesh: NavMesh, position: Vec3, goal: Mut[Goal], route: Mut[Route], time: Time) -> None:
+    """Its polygon may have gone. One whose search is still to come must be located as it is now."""
+    found = navmesh.locate(route.here.position, route.here.polygon)
+    route.here = NavPoint(position if route.flies else found.position, found.polygon)
+    if route.is_queued:
+        _check_soon(goal, route, time)
+
+
+@jit
+def _check_soon(goal: Mut[Goal], route: Mut[Route], time: Time) -> None:
+    if goal.is_going() and not is_traversing_link(route):
+        route.checked_tick = (time.tick - TICK_MASK // 2) & TICK_MASK
+        steer_anew(goal)
+
+
+@jit
+def _has_its_links(navmesh: NavMesh, corridor: Corridor) -> bool:
+    for row in range(corridor.current, corridor.count):
+        if corridor.links[row] != NO_LINK:
+            link = navmesh.links[corridor.links[row]]
+            if link.speed == 0 or link.start.position != corridor.corners[row]:
+                return False
+    return True
+
+
+@jit
+def _may_be_outdated(edit: NavMeshEdited, position: Vec3, route: Route) -> bool:
+    corridor = route.corridor
+    last = corridor.corners[max(corridor.count - 1, 0)]
+    extent = Aabb(position, position)
+    for corner in corridor.corners[corridor.current : corridor.count]:
+        extent = extent.union(Aabb(corner, corner))
+    is_near = Aabb(extent.low.with_z(-FAR), extent.high.with_z(FAR)).overlaps(edit.squares)
+    if is_near and _is_changed_nearby(edit, position, corridor):
+        return True
+    if not (edit.is_cut or edit.is_opened):
+        return False
+    length = (corridor.corner() - position).flat().length() + corridor.remaining
+    if edit.is_opened:
+        stops_short = corridor.end == CorridorEnd.GOAL and (last - route.goal).flat().length() > route.drift + _MIN_GAIN
+        if stops_short or _length_through(edit.bounds, position, route.goal) < length - _MIN_GAIN:
+            return True
+    # Of the way past its last corner, only the length is known.
+    return (
+        edit.is_cut
+        and corridor.end == CorridorEnd.OPEN
+        and _length_through(edit.bounds, last, route.goal) < (length - _known_length(position, corridor))
+    )
+
+
+@jit(inline=False)
+def _is_changed_nearby(edit: NavMeshEdited, position: Vec3, corridor: Corridor) -> bool:
+    """Whether a leg meets the change, or its corners among the replaced squares might now be cut across it."""
+    start = entry = position
+    walked = f32(0)  # from `entry`, the last point before those corners
+    has_turned = False
+    for corner in corridor.corners[corridor.current : corridor.count]:
+        if _crosses(edit.bounds, start, corner):
+            return True
+        walked += (corner - start).flat().length()
+        if has_turned and _length_through(edit.bounds, entry, corner) < walked - _MIN_GAIN:
+            return True
+        has_turned = _holds(edit.squares, corner)
+        if not has_turned:
+            entry = corner
+            walked = f32(0)
+        start = corner
+    return False
+
+
+@jit
+def _known_length(position: Vec3, corridor: Corridor) -> f32:
+    length = f32(0)
+    for corner in corridor.corners[corridor.current : corridor.count]:
+        length += (corner - position).flat().length()
+        position = corner
+    return length
+
+
+@jit
+def _holds(bounds: Aabb, point: Vec3) -> bool:
+    return bounds.low.x <= point.x <= bounds.high.x and bounds.low.y <= point.y <= bounds.high.y
+
+
+@jit
+def _length_through(bounds: Aabb, start: Vec3, end: Vec3) -> f32:
+    """A lower bound on the length of a way that passes through a box, seen from above."""
+    to_box = (start.max(bounds.low).min(bounds.high) - start).flat().length()
+    from_box = (end.max(bounds.low).min(bounds.high) - end).flat().length()
+    return max(to_box + from_box, (end - start).flat().length())
+
+
+@jit
+def _crosses(bounds: Aabb, start: Vec3, end: Vec3) -> bool:
+    """Whether a line meets a box, seen from above."""
+    low, high = start.min(end), start.max(end)
+    if low.x > bounds.high.x or low.y > bounds.high.y or high.x < bounds.low.x or high.y < bounds.low.y:
+        return False
+    along = end - start
+    half = (bounds.high - bounds.low) * 0.5
+    return abs(along.cross(bounds.low + half - start).z) <= abs(along.x) * half.y + abs(along.y) * half.x
