@@ -3,33 +3,17 @@
 import math
 from enum import StrEnum
 
-import numpy as np
-
-from warband.arguments import Floats
 from warband.components.effects import Inputs
-from warband.components.goal import NO_CHOICES, GoalChoices
-from warband.content.actions import action_bits
-from warband.content.effects.schema import EFFECTS
-from warband.content.schema import Content, Names
+from warband.content.script.distributions import Knot
 from warband.content.script.schema import (
-    SCRIPT,
     AfterLastGoal,
-    BoxCorners,
-    Place,
-    ScriptCue,
-    ScriptGoal,
-    StickInput,
 )
-from warband.content.tables import NO_INDEX, IndexRange, SpanBuilder, to_span
+from warband.content.tables import NO_INDEX, IndexRange
 from warband.ecs import EMPTY, Point, Span, Vec3, f32, f64, i32, i64, jit, resource, struct, u64
-from warband.spatial.arrays import as_span
-from warband.spatial.floor_heights import FloorFinder, FloorTable
+from warband.spatial.floor_heights import FloorTable
 from warband.spatial.formations import FormationShape
-from warband.spatial.sampling import DEFAULT_HEIGHT, WALKABLE_ANGLE_DEG
 
 HEIGHT_TOLERANCE = 0.1  # m; feet that are this far under a box are in it, so that a box can begin at the floor
-_WALKABLE = math.cos(math.radians(WALKABLE_ANGLE_DEG))
-_EVERYWHERE = ((-math.inf,) * 3, (math.inf,) * 3)
 
 
 @struct
@@ -60,6 +44,7 @@ class GoalKind(StrEnum):
     PLACE = "place"  # or a box, or the nearest of several places
     FORMATION = "formation"
     CHASE = "chase"
+    QUICKEST = "quickest"
 
 
 @struct
@@ -77,6 +62,41 @@ class GoalRow:
     spacing: f32  # 0 for the default
     yaw: f32  # NaN for the default
     target_group: i32
+    wait: IndexRange  # of knots; empty for none
+
+
+@struct
+class PlaceRow:
+    """What a goal's region stands for."""
+
+    number: i32  # among the places that the file gives the goal
+    exit: i32  # its row of `ScriptTable.exits`, or NO_INDEX
+
+
+@struct
+class GroupRow:
+    """A compiled group."""
+
+    first_number: int
+    count: int
+    delay: IndexRange  # these two are of knots, and empty for none
+    pace: IndexRange
+    interval: f64  # ticks between arrivals; 0 if all are there from the start
+    yaw: f32  # NaN for any
+    radius: f32
+    height: f32
+    has_life: bool
+    has_own_places: bool
+
+
+@struct
+class MeasureRow:
+    """A compiled measure."""
+
+    is_line: bool
+    region: Region  # a box; or, in its Z alone, the heights at which a line is crossed
+    start: Point = Point(0, 0, 0)
+    along: Vec3 = Vec3(0, 0, 0)  # horizontally, to the line's end
 
 
 @struct
@@ -111,6 +131,33 @@ class ScriptTable:
     cues: Span[CueRow] = EMPTY
     goals: Span[GoalRow] = EMPTY
     regions: Span[Region] = EMPTY
+    places: Span[PlaceRow] = EMPTY  # one for each region
+    exits: Span[Point] = EMPTY  # the different places of all `quickest` goals
+    groups: Span[GroupRow] = EMPTY
+    measures: Span[MeasureRow] = EMPTY
+    knots: Span[Knot] = EMPTY
+    seed: int = 0
+    tick_rate: f64 = 60.0
+
+    @jit
+    def region_at(self, goal: GoalRow, position: Point) -> int:
+        """The row of the goal's region that is nearest to a position, or NO_INDEX if it has none."""
+        best = NO_INDEX
+        min_squared = math.inf
+        for row in range(goal.regions.first, goal.regions.end):
+            squared = f64((self.regions[row].low - position).length_squared())
+            if squared < min_squared:
+                best = row
+                min_squared = squared
+        return best
+
+
+@resource
+class ArrivalPrefabs:
+    """The prefab of each group that has a rate."""
+
+    prefabs: Span[IndexRange] = EMPTY  # of `words`
+    words: Span[int] = EMPTY
 
 
 @resource
@@ -118,89 +165,3 @@ class ScriptFloors:
     """The level's floors, for goals that have no height of their own."""
 
     table: FloorTable
-
-
-def compile_script(
-    content: Content, tick_rate: float, floors: FloorFinder
-) -> tuple[ScriptTable, GoalChoices, ScriptFloors]:
-    builder = _TableBuilder(content, tick_rate, floors)
-    cues = [builder.compile_cue(cue) for cue in content[SCRIPT].cues]
-    first_places = np.cumsum([0, *map(len, builder.choices)], dtype=np.int32)
-    choices = GoalChoices(as_span(first_places), as_span(np.concatenate([np.empty((0, 3)), *builder.choices])))
-    table = ScriptTable(to_span(CueRow, cues), to_span(GoalRow, builder.goals), to_span(Region, builder.regions))
-    return table, choices, ScriptFloors(floors.table)
-
-
-def _yaw_or_nan(degrees: float | None) -> float:
-    return math.nan if degrees is None else math.radians(math.remainder(degrees, 360))
-
-
-class _TableBuilder:
-    def __init__(self, content: Content, tick_rate: float, floors: FloorFinder) -> None:
-        self.goals: SpanBuilder[GoalRow] = SpanBuilder()
-        self.regions: SpanBuilder[Region] = SpanBuilder()
-        self.choices: list[Floats] = []
-        self._content = content
-        self._tick_rate = tick_rate
-        self._floors = floors
-        self._stretch = content[SCRIPT].stretch
-        self._groups = Names("group", content[SCRIPT].groups)
-
-    def compile_cue(self, cue: ScriptCue) -> CueRow:
-        effects = self._content[EFFECTS]
-        stick = cue.steer or StickInput()
-        return CueRow(
-            *cue.tick_schedule(self._tick_rate),
-            group=NO_INDEX if cue.group is None else self._groups.row(cue.group),
-            inside=self._compile_region(cue.inside or _EVERYWHERE),
-            goals=self.goals.add([self._compile_goal(goal) for goal in cue.goals]),
-            then=cue.then,
-            steers=cue.steer is not None,
-            stick=Vec3(stick.forward, stick.right, stick.up),
-            yaw=_yaw_or_nan(stick.yaw_deg),
-            press=action_bits(self._content, cue.press),
-            hold=action_bits(self._content, cue.hold),
-            release=action_bits(self._content, cue.release),
-            launch=Vec3(*cue.launch or (0, 0, 0)),
-            effect=NO_INDEX if cue.effect is None else effects.row(cue.effect),
-            inputs=Inputs(*(cue.magnitudes[name] for name in sorted(cue.magnitudes))),
-            remove_effect=NO_INDEX if cue.remove_effect is None else effects.row(cue.remove_effect),
-            respawn=cue.respawn,
-            leave=cue.leave,
-        )
-
-    def _compile_goal(self, goal: ScriptGoal) -> GoalRow:
-        kind = GoalKind.CHASE if goal.chase is not None else GoalKind.FORMATION if goal.formation else GoalKind.PLACE
-        places = [self._stretched(goal.at)] if goal.at else self._compile_choices(goal.nearest or ())
-        regions = [self._compile_region(goal.box)] if goal.box else [Region(place, place) for place in places]
-        is_stretched = kind == GoalKind.PLACE and not goal.box
-        choices = len(self.choices) if len(places) > 1 else NO_CHOICES
-        self.choices += [np.array([tuple(place) for place in places])] if len(places) > 1 else []
-        return GoalRow(
-            regions=self.regions.add(regions),
-            within=goal.arrival_distance * (min(self._stretch[:2]) if is_stretched else 1),
-            speed=goal.speed or math.inf,
-            choices=choices,
-            kind=kind,
-            needs_floor=len(goal.at or ()) == 2,
-            or_nearest=goal.or_nearest,
-            shape=goal.formation or FormationShape.BLOCK,
-            spacing=goal.spacing or 0,
-            yaw=_yaw_or_nan(goal.yaw_deg),
-            target_group=NO_INDEX if goal.chase is None else self._groups.row(goal.chase),
-        )
-
-    def _compile_choices(self, places: tuple[Place, ...]) -> list[Point]:
-        """A place with no height becomes one for each floor there."""
-        points = []
-        for place in places:
-            x, y, z = self._stretched(place)
-            heights = self._floors.all_heights(x, y, DEFAULT_HEIGHT, _WALKABLE) if len(place) == 2 else []
-            points += [Point(x, y, height) for height in heights or [z]]
-        return points
-
-    def _stretched(self, place: Place) -> Point:
-        return Point(*np.multiply((*place, 0)[:3], self._stretch).tolist())
-
-    def _compile_region(self, box: BoxCorners) -> Region:
-        return Region(*(Point(*corner) for corner in np.multiply(box, self._stretch).tolist()))

@@ -29,6 +29,8 @@ _FORMATS = {
     **dict.fromkeys((".r16", ".raw"), _Format("heights:read_raw", "z", ("height",))),
     ".npy": _Format("heights:read_height_array", "z", ()),
     ".map": _Format("movingai:read_movingai", "z", ("height",)),
+    ".wkt": _Format("plans:read_wkt", "z", ("height",)),
+    ".geojson": _Format("plans:read_geojson", "z", ("height",)),
     **dict.fromkeys((".tmx", ".tmj", ".json"), _Format("tiled:read_tiled", "z", ("height", "walls"))),
 }
 
@@ -48,10 +50,13 @@ def read_level(
         height = as_number(height, "height", 1e-3, 1e5)
     layers = None if walls is None else (walls,) if isinstance(walls, str) else tuple(walls)
     scale = as_number(scale, "scale", 1e-9, 1e6)
+    data = read_file(path)
+    if path.suffix.lower() == ".json" and b'"coordinates"' in data and b'"tilewidth"' not in data:
+        file_format = _FORMATS[".geojson"]
     read = resolve_name(f"{__name__}.{file_format.reader}")
     try:
         with np.errstate(all="ignore"):  # a number that overflows is refused when the mesh is checked
-            level_data: LevelData = read(ReadRequest(path, read_file(path), scale, height, layers))
+            level_data: LevelData = read(ReadRequest(path, data, scale, height, layers))
     except RecursionError:
         raise LevelError("It is nested too deeply to be read.") from None
     if axis == "y":
