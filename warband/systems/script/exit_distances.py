@@ -41,6 +41,7 @@ _SAME_WAY = 1.0  # metres from one way, within which a corner of another is on i
 class ExitField:
     is_built: bool = False
     navmesh_key: int = 0
+    revision: int = 0  # of the navmeshes
     goal: NavPoint = NavPoint()
 
 
@@ -78,7 +79,8 @@ def build_exit_fields(due: ExitChoiceDue, fields: Mut[ExitFields], terrain: Terr
     regions = script.goals[params.states[due.who].goal_row].regions
     for place in script.places[regions.first : regions.end]:
         number = row * len(script.exits) + place.exit
-        if not fields.rows[number].is_built or fields.rows[number].navmesh_key != navmesh.key:
+        field = fields.rows[number]
+        if not field.is_built or (field.navmesh_key, field.revision) != (navmesh.key, navmeshes.revision):
             goal = locate_goal(navmesh, terrain.geometry, script.exits[place.exit] - navmesh.origin)
             search = fields.pool.search(number)
             search.reset(f32(NO_LINKS))
@@ -86,7 +88,7 @@ def build_exit_fields(due: ExitChoiceDue, fields: Mut[ExitFields], terrain: Terr
                 search.add_goal(navmesh, navmeshes.graphs[row], goal, 0, fields.no_discs)
             while not search.is_finished():
                 search.expand_next(navmeshes.graphs[row])
-            fields.rows[number] = ExitField(True, navmesh.key, goal)
+            fields.rows[number] = ExitField(True, navmesh.key, navmeshes.revision, goal)
 
 
 @system
