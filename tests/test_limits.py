@@ -67,6 +67,13 @@ def in_force() -> dict[str, list[float]]:
         "Triangles; in one platform": code(
             "spatial", "mesh.cleaning.MAX_TRIANGLES", "platforms.MAX_PLATFORM_TRIANGLES"
         ),
+        "Obstacles; triangles in one; in all": code(
+            "components.obstacles", "MAX_OBSTACLES", "MAX_OBSTACLE_TRIANGLES", "MAX_MESH_TRIANGLES"
+        ),
+        "An obstacle's side; its centre's distance outside the level": code(
+            "components.obstacles", "MIN_OBSTACLE_SIZE", "MAX_OBSTACLE_SIZE", "MAX_OBSTACLE_DISTANCE"
+        ),
+        "Bytes in an obstacle's name": code("components.obstacles", "MAX_NAME_BYTES"),
         "Size; distance from the origin": code("spatial", "mesh.cleaning.MAX_LEVEL_SIZE")
         + code("arguments", "MAX_COORDINATE"),
         "A level file, and each file that it refers to": code("spatial.formats.common", "MAX_FILE_BYTES"),
@@ -84,7 +91,7 @@ def in_force() -> dict[str, list[float]]:
         "Navigation cells across a level": code("spatial.navigation.bake", "MAX_CELLS_PER_SIDE"),
         "Navigation cells of uneven ground": [tiles * side**2],
         "A navigating body's radius": code("spatial.navigation.bake", "MIN_AGENT_RADIUS"),
-        "A navigated jump": code("spatial.navigation.bake.links", "_MAX_LINK_LENGTH"),
+        "A navigated jump": code("spatial.navigation.bake.links", "MAX_LINK_LENGTH"),
         "Flow fields at a time": code("systems.navigation.search_state", "MAX_FLOW_FIELDS"),
         "`max_clients`": code("net.server", "MAX_CLIENTS"),
         "Connections beyond `max_clients`": code("net.server", "_MAX_PENDING_CONNECTIONS"),

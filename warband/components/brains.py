@@ -35,8 +35,8 @@ class Barrier:
 
     obstacle: Entity = 0
     point: Point = Point(0, 0, 0)  # to go to, and to strike at
-    asked_at: f64 = -1e9  # when navigation was last asked for it
+    asks_again_at: f64 = 0.0  # seconds, before which it does not ask navigation for it
+    is_asking: bool = False
     # As of its last think:
     is_stopped: bool = False  # its goal had ended for lack of a way
-    is_awaited: bool = False  # and it was waiting to be told why
     is_target: bool = False

@@ -148,7 +148,7 @@ class ObstacleDestroyed:
 
 @event
 class FindBarrier:
-    """Ask which solid obstacle comes first on the shortest way to a character's `Goal`, were there no obstacles."""
+    """Ask navigation which obstacle keeps a character from its `Goal`."""
 
     who: Entity
 

@@ -5,14 +5,24 @@ from warband.ecs import System
 from warband.systems import armour, core, crafting, inventory, perception, skills
 from warband.systems.abilities import activation, equipment, motion
 from warband.systems.avoidance import chasing, formations, giving_way, steering
-from warband.systems.brains import barriers, state_machine
+from warband.systems.brains import barrier_updates, state_machine
 from warband.systems.effects import application, death, timers
 from warband.systems.firearms import bullets, firing
 from warband.systems.melee import flow, hit_detection, strikes
 from warband.systems.mobility import dash, double_jump, pickups
 from warband.systems.mounts import companions, control_transfer, level_changes, lifecycle, locomotion, sensors, temper
 from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
-from warband.systems.navigation import link_queue, path_queue, route_following, search_results, search_worker, stalls
+from warband.systems.navigation import (
+    barriers,
+    link_queue,
+    navmesh_edits,
+    path_queue,
+    route_following,
+    route_revision,
+    search_results,
+    search_worker,
+    stalls,
+)
 from warband.systems.obstacles import crushing, health, placement, waking
 from warband.systems.powers import areas, casting, squads, teleport
 from warband.systems.script import (
@@ -33,6 +43,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("script", cues.find_due_cues),
         ("script", script_changes.switch_obstacles),
         ("obstacles", placement.restore_obstacles),
+        ("navigation", navmesh_edits.restore_navmeshes),
         ("obstacles", placement.find_edited_obstacles),
         ("obstacles", placement.place_obstacles),
         ("obstacles", waking.wake_bodies),
@@ -40,6 +51,8 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("obstacles", crushing.free_crushed_bodies),
         ("inventory", inventory.settle_loot),
         ("inventory", inventory.settle_props),
+        ("navigation", navmesh_edits.edit_navmeshes),
+        ("navigation", route_revision.revise_routes),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_BEFORE_INPUT],
         ("script", cues.apply_cues),
         ("script", script_changes.note_level_change),
@@ -60,19 +73,20 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("perception", perception.update_awareness),
         ("brains", state_machine.record_brain_events),
         ("brains", state_machine.wake_summoned),
-        ("brains", barriers.share_barriers),
-        ("brains", barriers.update_barriers),
-        ("brains", barriers.ask_for_barriers),
+        ("brains", barrier_updates.record_barriers),
+        ("brains", barrier_updates.update_barriers),
         ("brains", state_machine.think),
         ("avoidance", chasing.follow_targets),
         ("navigation", route_following.add_routes),
         ("navigation", route_following.follow_routes),
+        ("navigation", navmesh_edits.wake_dormant_regions),
         ("navigation", path_queue.schedule_searches),
         ("navigation", search_worker.run_search_jobs),
         ("navigation", path_queue.finish_searches),
         ("navigation", search_results.apply_path_results),
         ("navigation", link_queue.grant_links),
         ("navigation", stalls.handle_stalls),
+        ("navigation", barriers.find_barriers),
         ("avoidance", steering.make_direct_steering(without=[Route])),  # navigation steers those with a route
         ("avoidance", giving_way.give_way),
         ("avoidance", formations.face_formation_front),

@@ -135,7 +135,7 @@ def test_nobody_is_scattered_into_an_obstacle(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"script": [{"open": ["eest"]}]}, "no obstacle.*east"),
+        ({"script": [{"open": ["eastt"]}]}, "no obstacle.*east"),
         ({"script": [{"open": ["east"], "close": ["east"]}]}, "both"),
         ({"script": [{"open": ["east"], "group": "0"}]}, "time alone"),
         ({"level.obstacles.0.name": "east"}, "two obstacles"),

@@ -95,7 +95,7 @@ class RuleSettings(CharacterConditions):
     goal: tuple[GoalStatus, ...] = setting((), "", "Its goal has one of these statuses. An empty list passes.")
     target: TargetCondition | None = setting(None, "", "Its target is like this.")
     near: NearCondition | None = setting(None, "", "Such characters are near.")
-    barred: bool = setting(False, "", "An obstacle that it can hurt is the first in its way to its goal.")
+    barred: bool = setting(False, "", "An obstacle that it can hurt keeps it from its goal.")
 
     pick: bool = setting(
         False, "", "Make the nearest of those that `near` found the target, or else what it is `barred` by."

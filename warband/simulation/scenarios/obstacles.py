@@ -41,7 +41,8 @@ def with_obstacles_built_in(level: Level, obstacles: Sequence[ObstacleSettings],
     parts = []
     for row, obstacle in enumerate(obstacles):
         try:
-            shape = checked_shape(*np.multiply(obstacle.box, stretch), None)
+            low, high = np.multiply(obstacle.box, stretch)
+            shape = checked_shape(low, high, None)
             check_centre(level, shape.centre)
         except UsageError as error:
             raise LimitError(f"level.obstacles[{row}]: {error}") from None

@@ -127,7 +127,7 @@ def think(
 
 @jit
 def _note_barrier(context: Mut[ThinkContext], barrier: Barrier, goal: Goal) -> None:
-    context.awaits_barrier = barrier.is_awaited and goal.announced
+    context.awaits_barrier = barrier.is_asking and barrier.is_stopped and goal.announced
     if barrier.obstacle != 0:
         context.barrier = barrier.obstacle
         context.to_barrier = barrier.point - context.position

@@ -20,7 +20,7 @@ from warband.components.movement import (
     RootMotion,
     Traced,
 )
-from warband.components.navmeshes import NavMeshes
+from warband.components.navmeshes import NavMeshes, NavMeshNeeded
 from warband.components.neighbours import Neighbours
 from warband.components.terrain import Terrain
 from warband.content.movement import MovementRule, MovementTable
@@ -53,6 +53,7 @@ class Scene:
     volume_exits: Writer[LeftVolume]
     crushes: Writer[Crushed]
     traces: Writer[Traced]
+    navmesh_needs: Writer[NavMeshNeeded]
 
 
 @struct

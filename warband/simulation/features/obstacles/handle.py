@@ -52,7 +52,7 @@ class ObstacleHandle:
     @property
     def size(self) -> Floats:
         """Of its bounds, before it is turned."""
-        return 2 * np.array(tuple(self._obstacle().half_size))
+        return np.array(tuple(self._obstacle().half_size * 2))
 
     @property
     def yaw(self) -> float:
@@ -63,11 +63,9 @@ class ObstacleHandle:
         """Their (m, 3, 3) corners, as it stands now."""
         obstacle = self._obstacle()
         mesh = obstacle.mesh
-        if mesh.count:
-            corners = read_mesh(self._context.world, mesh.first, mesh.count)
-        else:
-            corners = box_triangles(self.size / 2)
-        return placed(corners, self.centre, obstacle.yaw)
+        if mesh.count == 0:
+            return placed(box_triangles(self.size / 2), self.centre, obstacle.yaw)
+        return placed(read_mesh(self._context.world, mesh.first, mesh.count), self.centre, obstacle.yaw)
 
     @property
     def solid(self) -> bool:

@@ -23,7 +23,8 @@ def current_terrain(world: World) -> Terrain:
             [rows for _, rows in tables] or [np.empty(0, dtype_of(Obstacle))], dtype=dtype_of(Obstacle)
         )
         solid = np.flatnonzero(obstacles["solid"])
-        resources = map(world.resource, (ObstacleScratch, PlacedObstacles, ObstacleMeshes, ObstacleBounds))
+        classes: tuple[type[object], ...] = ObstacleScratch, PlacedObstacles, ObstacleMeshes, ObstacleBounds
+        resources = [world.resource(each) for each in classes]
         shapes = np.empty(len(solid), dtype_of(ObstacleShape))
         update_from_components(terrain, *resources, ids, obstacles, solid[np.argsort(ids[solid])], shapes)
     return terrain

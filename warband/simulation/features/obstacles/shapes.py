@@ -46,7 +46,8 @@ def checked_shape(low: ArrayLike | None, high: ArrayLike | None, triangles: Arra
 
 def centre_bounds(level: Level) -> Floats:
     """The lowest and the highest corner of the box in which obstacles' centres must lie."""
-    return level.bounds + np.array([[-MAX_OBSTACLE_DISTANCE], [MAX_OBSTACLE_DISTANCE]])
+    low, high = level.bounds
+    return np.stack([low - MAX_OBSTACLE_DISTANCE, high + MAX_OBSTACLE_DISTANCE])
 
 
 def check_centre(level: Level, centre: Floats) -> None:
@@ -64,11 +65,11 @@ def box_triangles(half_size: Floats) -> Floats:
     return vertices[faces]
 
 
-def placed(corners: Floats, centre: ArrayLike, yaw: float) -> Floats:
+def placed(corners: Floats, centre: Floats, yaw: float) -> Floats:
     """Corners that are relative to an obstacle's centre, in the world's axes."""
     cos, sin = cos_and_sin(yaw)
     x, y, z = np.moveaxis(corners, -1, 0)
-    return np.stack([x * cos - y * sin, x * sin + y * cos, z], axis=-1) + np.asarray(centre, np.float64)
+    return np.asarray(np.stack([x * cos - y * sin, x * sin + y * cos, z], axis=-1) + centre)
 
 
 def _checked_box(corners: Floats) -> Shape:

@@ -1,31 +1,20 @@
-"""Barriers: how a brain that has a `barred` rule learns which obstacle is in its way.
-
-Navigation answers each question with a search, so only a few are asked on a tick, and neighbours share an answer.
-"""
+"""Barriers: how a brain that has a `barred` rule learns which obstacle is in its way."""
 
 from warband.components.body import Body, Transform, chest_position
 from warband.components.brains import Barrier, NextThink
 from warband.components.goal import Goal, GoalStatus, Guidance
-from warband.components.neighbours import Neighbours
 from warband.components.obstacles import BarrierFound, Breakable, FindBarrier, can_hurt
 from warband.components.terrain import Terrain
 from warband.components.ticks import TICK_MASK
-from warband.ecs import Entity, Lookup, Mut, Reader, Time, Vec3, Writer, bundle, event, jit, system
+from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, jit, system
 from warband.spatial import Capsule
 from warband.systems.obstacles.exposure import Cone, find_exposed_point
 
-MAX_QUESTIONS = 2  # on one tick
-_ANSWER_SECONDS = 1.0  # for which it waits for an answer
-_RETRY_SECONDS = 3.0  # after which it asks again
-_SHARING_DISTANCE = 8.0  # metres
+_ANSWER_SECONDS = 30.0  # for which it waits for navigation's answer, which may be in a long queue
+_RETRY_SECONDS = 3.0  # after an answer, before it asks again
 _GOAL_TOLERANCE = 1.0  # metres: goals that are this close are the same
 _CLOSING_DISTANCE = 6.0  # metres from its barrier, within which it makes for the nearest part of it
 _STAND_OFF = 0.9  # of its radius, so that the point is before the face, and never behind the body
-
-
-@event
-class BarrierWanted:
-    who: Entity
 
 
 @bundle
@@ -33,6 +22,17 @@ class BarrierAccess:
     terrain: Terrain
     breakables: Lookup[Breakable]
     time: Time
+
+
+@system
+def record_barriers(found: BarrierFound, barriers: Lookup[Mut[Barrier]], time: Time) -> None:
+    if found.who in barriers:
+        barrier = barriers[found.who]
+        barrier.is_asking = False
+        barrier.asks_again_at = time.seconds + _RETRY_SECONDS
+        if barrier.obstacle == 0:
+            barrier.obstacle = found.obstacle
+            barrier.point = found.point
 
 
 @system
@@ -44,7 +44,7 @@ def update_barriers(
     body: Body,
     goal: Goal,
     access: BarrierAccess,
-    wanted: Writer[BarrierWanted],
+    questions: Writer[FindBarrier],
 ) -> None:
     """Bring a brain's barrier up to date, just before it thinks."""
     if next_think.due != access.time.tick & TICK_MASK or not body.alive:
@@ -52,8 +52,8 @@ def update_barriers(
     terrain = access.terrain
     is_stopped = not terrain.geometry.obstacles.is_empty() and _has_no_way(goal, transform)
     is_cut_off = is_stopped and (goal.position - barrier.point).length() <= _GOAL_TOLERANCE  # from the barrier itself
-    since_asked = access.time.seconds - barrier.asked_at
-    if not (is_stopped or barrier.is_target) or (is_cut_off and barrier.is_target and since_asked >= _RETRY_SECONDS):
+    may_ask = access.time.seconds >= barrier.asks_again_at
+    if not (is_stopped or barrier.is_target) or (is_cut_off and barrier.is_target and may_ask):
         barrier.obstacle = 0
     if barrier.obstacle == 0 and goal.is_going() and goal.guidance == Guidance.STRAIGHT:
         barrier.obstacle = _obstacle_ahead(transform, body, goal, access)
@@ -62,11 +62,11 @@ def update_barriers(
         barrier.obstacle = 0
     else:
         _close_in(barrier, row, transform, body, access)
-    may_ask = is_stopped and barrier.obstacle == 0 and since_asked >= _RETRY_SECONDS
     barrier.is_stopped = is_stopped
-    barrier.is_awaited = may_ask or (is_stopped and barrier.obstacle == 0 and since_asked < _ANSWER_SECONDS)
-    if may_ask:
-        wanted.send(BarrierWanted(me))
+    if is_stopped and barrier.obstacle == 0 and may_ask:
+        barrier.is_asking = True
+        barrier.asks_again_at = access.time.seconds + _ANSWER_SECONDS
+        questions.send(FindBarrier(me))
 
 
 @jit
@@ -91,44 +91,3 @@ def _close_in(barrier: Mut[Barrier], row: int, transform: Transform, body: Body,
     if nearest.found:
         offset = (nearest.point - chest).flat()
         barrier.point = transform.position + offset - offset.limited(_STAND_OFF * body.radius)
-
-
-@system
-def ask_for_barriers(
-    wanted: Reader[BarrierWanted], barriers: Lookup[Mut[Barrier]], questions: Writer[FindBarrier], time: Time
-) -> None:
-    """Ask for a few of those who want to know. The others want to again when they next think."""
-    count = min(len(wanted), MAX_QUESTIONS)
-    for number in range(count):
-        who = wanted[(time.tick + number * len(wanted) // count) % len(wanted)].who
-        barriers[who].asked_at = time.seconds
-        questions.send(FindBarrier(who))
-
-
-@bundle
-class ShareBarrierParams:
-    barriers: Lookup[Mut[Barrier]]
-    goals: Lookup[Goal]
-    transforms: Lookup[Transform]
-    neighbours: Neighbours
-    terrain: Terrain
-
-
-@system
-def share_barriers(found: BarrierFound, params: ShareBarrierParams) -> None:
-    """Give an answer to whoever asked, and to those in sight of it who are stopped on their way to the same goal."""
-    who = found.who
-    if who not in params.barriers:
-        return
-    feet = params.transforms[who].position
-    goal = params.goals[who].position
-    for other in params.neighbours.grid.near(feet, _SHARING_DISTANCE):
-        if other.entity not in params.barriers:
-            continue
-        barrier = params.barriers[other.entity]
-        if barrier.is_awaited and (params.goals[other.entity].position - goal).length() <= _GOAL_TOLERANCE:
-            knees = Vec3(0, 0, 0.3 * other.height)
-            if not params.terrain.geometry.ray(feet + knees, other.position - feet).found:
-                barrier.obstacle = found.obstacle
-                barrier.point = found.point
-                barrier.asked_at = params.barriers[who].asked_at
