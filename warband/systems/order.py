@@ -56,7 +56,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_BEFORE_INPUT],
         ("script", cues.apply_cues),
         ("script", script_changes.note_level_change),
-        ("script", script_changes.restart_goals),
+        ("script", script_changes.review_nearest_goals),
         ("script", goals.advance_goals),
         ("script", group_goals.clear_roster),
         ("script", group_goals.fill_roster),

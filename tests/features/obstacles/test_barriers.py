@@ -127,6 +127,16 @@ def test_those_whose_exit_is_shut_choose_another(tmp_path, key):
     assert exits.tolist() == [1] * 20
 
 
+def test_arrivals_keep_out_of_an_obstacle_that_has_closed(tmp_path):
+    cover = {"name": "cover", "box": [[-1, -5, 0], [4, 3, 3]], "solid": False}
+    changes = {"groups.0.rate": 20, "level.obstacles": [cover], "script": [{"close": ["cover"]}]}
+    sim = _hall(tmp_path, **changes).start()
+    for _ in range(60):
+        sim.step()
+        assert (sim.crowd().position[:, 1] > 3.15).all()
+    assert len(sim.crowd()) > 10
+
+
 def test_nobody_is_scattered_into_an_obstacle(tmp_path):
     _, positions = _hall(tmp_path).lay_out()
     assert not ((positions[:, 0] > 0.85) & (positions[:, 1] < -1.85)).any()

@@ -9,7 +9,7 @@ import warband as wb
 from tests.features.arena import FLOOR, arena
 from tests.features.obstacles.shapes import box, level_of, middle, octahedron, posed, ramp
 from tests.features.skill_scenes import scene
-from warband.components.obstacles import Obstacle, ObstacleMeshes
+from warband.components.obstacles import MAX_OBSTACLES, Obstacle, ObstacleMeshes
 from warband.ecs import Point, Vec3d
 from warband.errors import EntityError, InvariantError, KernelError, LimitError, UsageError
 from warband.simulation.features.obstacles.queries import current_terrain
@@ -289,3 +289,14 @@ def test_a_recording_holds_the_changes(tmp_path):
     replayed = wb.Simulation.replay(tmp_path / "game.rec")
     assert replayed.checksum() == sim.checksum()
     assert not replayed.obstacle("gate").solid
+
+
+def test_there_is_a_limit_to_their_number():
+    sim = arena(features=[])
+    ids = sim.world.spawn_many(MAX_OBSTACLES, Obstacle(Point(0, 0, 0), Vec3d(1, 1, 1), solid=False))
+    with pytest.raises(LimitError, match="65,536"):
+        sim.add_obstacle(**UNIT)
+    sim.world.write(ids, Obstacle, solid=True)
+    sim.world.spawn(Obstacle(Point(0, 0, 0), Vec3d(1, 1, 1)))
+    with pytest.raises(KernelError, match="65,536"):
+        sim.step()

@@ -16,6 +16,7 @@ from warband.components.script import (
     ScriptProgress,
     ScriptState,
 )
+from warband.components.terrain import Terrain
 from warband.content.script.table import ArrivalPrefabs, GroupRow, ScriptTable
 from warband.content.tables import NO_INDEX
 from warband.ecs import (
@@ -34,6 +35,8 @@ from warband.ecs import (
     resource,
     system,
 )
+from warband.spatial import Capsule
+from warband.spatial.collision.obstacle_queries import find_overlapping_obstacle
 from warband.spatial.neighbours.grid import Neighbour
 from warband.systems.script.draws import PLACE_STREAM, YAW_STREAM
 
@@ -55,6 +58,7 @@ class ArrivalParams:
     prefabs: ArrivalPrefabs
     places: ArrivalPlaces
     neighbours: Neighbours
+    terrain: Terrain
     newcomers: Mut[Newcomers]
     time: Time
     summonings: Writer[Summoned]
@@ -124,7 +128,7 @@ def _is_free(place: Point, group: GroupRow, params: ArrivalParams) -> bool:
     for newcomer in params.newcomers.bodies:
         if _is_in_the_way(newcomer, place, group):
             return False
-    return True
+    return find_overlapping_obstacle(params.terrain.geometry, Capsule(place, group.radius, group.height)) == 0
 
 
 @jit

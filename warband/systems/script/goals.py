@@ -4,13 +4,14 @@ import math
 
 from warband.components.body import Body, Transform
 from warband.components.goal import Chase, Goal, GoalStatus
-from warband.components.script import ExitReached, Finished, GroupGoalDue, ScriptProgress, ScriptState
+from warband.components.script import ExitReached, Finished, GroupGoalDue, LastLevelChange, ScriptProgress, ScriptState
 from warband.content.movement import MovementTable
 from warband.content.script.schema import AfterLastGoal
 from warband.content.script.table import GoalKind, GoalRow, ScriptFloors, ScriptTable
 from warband.content.tables import NO_INDEX
 from warband.ecs import Commands, Entity, Lookup, Mut, Point, Time, Writer, bundle, f32, f64, jit, system
 from warband.systems.script.draws import end_of_delay, end_of_wait, goal_speed
+from warband.systems.script.level_changes import is_review_due
 
 _INSET = 0.5  # m; how far past its `within` a character aims into a box, so that it is sure to enter
 
@@ -21,6 +22,7 @@ class AdvanceParams:
     floors: ScriptFloors
     movement_table: MovementTable
     bodies: Lookup[Body]
+    last_change: LastLevelChange
     time: Time
     finishes: Writer[Finished]
     exits: Writer[ExitReached]
@@ -55,6 +57,10 @@ def advance_goals(
             state.progress = ScriptProgress.STARTING
     elif state.progress == ScriptProgress.WAITING and params.time.tick >= state.resume_tick:
         _finish_goal(me, state, params)
+    elif state.progress == ScriptProgress.UNREACHABLE and is_review_due(
+        state, params.last_change, script, params.time.tick
+    ):
+        state.progress = ScriptProgress.STARTING
     if state.progress == ScriptProgress.STARTING and _may_set_out(transform.position, state, goal, params):
         goal_row = script.goals[state.goal_row]
         state.started_tick = params.time.tick

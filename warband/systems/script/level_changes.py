@@ -37,23 +37,25 @@ def note_level_change(changes: Reader[LevelChanged], last: Mut[LastLevelChange],
         last.tick = time.tick
 
 
-def _has_ever_changed(last: LastLevelChange) -> bool:
-    return last.tick > 0
+@jit
+def is_review_due(state: ScriptState, last: LastLevelChange, script: ScriptTable, tick: int) -> bool:
+    """Whether the level has changed since a character set out, and this is its tick to look again."""
+    return last.tick > state.started_tick and (tick + state.number) % round(_REVIEW_SECONDS * script.tick_rate) == 0
 
 
-@system(when=_has_ever_changed)
-def restart_goals(
+def _has_just_changed(last: LastLevelChange, script: ScriptTable, time: Time) -> bool:
+    return last.tick > 0 and time.tick - last.tick <= _REVIEW_SECONDS * script.tick_rate
+
+
+@system(when=_has_just_changed)
+def review_nearest_goals(
     state: Mut[ScriptState], goal: Mut[Goal], last: LastLevelChange, script: ScriptTable, time: Time
 ) -> None:
-    """If the level has changed since, start again for a goal that had no way, or that is the nearest of several."""
-    if last.tick <= state.started_tick or (time.tick + state.number) % round(_REVIEW_SECONDS * script.tick_rate) != 0:
+    """Start again for a goal that is the nearest of several places. A `quickest` one has reviews of its own."""
+    if state.progress != ScriptProgress.GOING or not is_review_due(state, last, script, time.tick):
         return
-    if state.progress == ScriptProgress.UNREACHABLE:
+    goal_row = script.goals[state.goal_row]
+    is_nearest = goal_row.kind == GoalKind.PLACE and goal_row.choices != NO_CHOICES
+    if is_nearest and goal.is_going() and goal.announced and not goal.is_forced():
         state.progress = ScriptProgress.STARTING
-    elif state.progress == ScriptProgress.GOING and goal.is_going() and goal.announced and not goal.is_forced():
-        goal_row = script.goals[state.goal_row]
-        if (
-            goal_row.kind == GoalKind.PLACE and goal_row.choices != NO_CHOICES
-        ):  # a `quickest` goal has reviews of its own
-            state.progress = ScriptProgress.STARTING
-            goal.is_new = True
+        goal.is_new = True
