@@ -8,6 +8,7 @@ from warband.ecs import (
     Buffer,
     Entity,
     Lookup,
+    Mut,
     Point,
     Vec3d,
     component,
@@ -19,6 +20,7 @@ from warband.ecs import (
     resource,
     u8,
 )
+from warband.ecs.storage.directory import INDEX_MASK
 from warband.spatial.collision.obstacle_store import MeshTriangle, ObstacleMesh, ObstacleShape, ObstacleStore
 
 __all__ = ["NO_TEAM", "Breakable", "DamageObstacle", "LevelChanged", "Obstacle", "ObstacleDamaged", "ObstacleDestroyed"]
@@ -92,6 +94,32 @@ class ObstacleScratch:
     """The memory of `Terrain.geometry.obstacles`."""
 
     store: ObstacleStore = ObstacleStore()
+
+
+@resource(scratch=True)
+class UnchangedObstacles:
+    """The obstacles that are still as they are placed, found anew on each tick."""
+
+    stamps: Buffer[int] = EMPTY  # by the slot of each entity: `stamp` if it is one of them
+    stamp: int = 0
+    count: int = 0
+
+    @jit
+    def clear(self: Mut["UnchangedObstacles"]) -> None:
+        self.stamp += 1
+        self.count = 0
+
+    @jit
+    def add(self: Mut["UnchangedObstacles"], who: Entity) -> None:
+        if who & INDEX_MASK >= len(self.stamps):
+            self.stamps.resize((who & INDEX_MASK) + 1)
+        self.stamps[who & INDEX_MASK] = self.stamp
+        self.count += 1
+
+    @jit
+    def has_living(self, who: Entity) -> bool:
+        """Whether it has an entity that is alive, and so has its slot to itself."""
+        return who & INDEX_MASK < len(self.stamps) and self.stamps[who & INDEX_MASK] == self.stamp
 
 
 @resource(scratch=True)

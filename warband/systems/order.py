@@ -44,6 +44,7 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("script", script_changes.switch_obstacles),
         ("obstacles", placement.restore_obstacles),
         ("navigation", navmesh_edits.restore_navmeshes),
+        ("obstacles", placement.find_unchanged_obstacles),
         ("obstacles", placement.find_edited_obstacles),
         ("obstacles", placement.place_obstacles),
         ("obstacles", waking.wake_bodies),

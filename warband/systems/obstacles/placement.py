@@ -15,10 +15,11 @@ from warband.components.obstacles import (
     ObstacleMeshes,
     ObstacleScratch,
     PlacedObstacles,
+    UnchangedObstacles,
 )
 from warband.components.terrain import Terrain
 from warband.ecs import Entity, Lookup, Mut, Reader, Span, Writer, bundle, copy, jit, local, system
-from warband.spatial.buffers import find_key, insert_sorted, remove_row
+from warband.spatial.buffers import find_key, insert_sorted
 from warband.spatial.collision.obstacle_store import ObstacleShape, digest_of
 
 
@@ -45,16 +46,27 @@ def update_terrain(
 
 
 @system
+def find_unchanged_obstacles(
+    placed: PlacedObstacles, obstacles: Lookup[Obstacle], unchanged: Mut[UnchangedObstacles]
+) -> None:
+    unchanged.clear()
+    for shape in placed.shapes:
+        if shape.key in obstacles:
+            obstacle = obstacles[shape.key]
+            if obstacle.solid and obstacle.has_shape(shape):
+                unchanged.add(shape.key)
+
+
+@system
 def find_edited_obstacles(
     me: Entity,
     obstacle: Obstacle,
-    placed: PlacedObstacles,
+    unchanged: UnchangedObstacles,
     meshes: ObstacleMeshes,
     bounds: ObstacleBounds,
     edits: Writer[ObstacleEdited],
 ) -> None:
-    row = find_key(placed.shapes.items, me)
-    if obstacle.solid and not (row >= 0 and obstacle.has_shape(placed.shapes[row])):
+    if obstacle.solid and not unchanged.has_living(me):
         check_obstacle(obstacle, meshes, bounds)
         edits.send(ObstacleEdited(me))
 
@@ -76,20 +88,27 @@ def check_obstacle(obstacle: Obstacle, meshes: ObstacleMeshes, bounds: ObstacleB
 
 @system
 def place_obstacles(
-    edits: Reader[ObstacleEdited], obstacles: Lookup[Obstacle], params: PlacementParams, changes: Writer[LevelChanged]
+    edits: Reader[ObstacleEdited],
+    unchanged: UnchangedObstacles,
+    obstacles: Lookup[Obstacle],
+    params: PlacementParams,
+    changes: Writer[LevelChanged],
 ) -> None:
     placed = params.placed
-    kept = 0
-    for shape in placed.shapes:
-        kept += _is_current(shape, obstacles)
-    if kept == len(placed.shapes) and len(edits) == 0:
+    if unchanged.count == len(placed.shapes) and len(edits) == 0:
         return
-    if kept + len(edits) > MAX_OBSTACLES:
+    if unchanged.count + len(edits) > MAX_OBSTACLES:
         raise ValueError("there are over 65,536 solid Obstacles, which is the limit. Despawn some")
-    for row in range(len(placed.shapes) - 1, -1, -1):
-        if not _is_current(placed.shapes[row], obstacles):
-            _announce(placed.shapes[row].key, False, params.terrain, changes)
-            remove_row(placed.shapes, row)
+    kept = 0
+    for row in range(len(placed.shapes)):
+        who = placed.shapes[row].key
+        if who in obstacles and unchanged.has_living(who):
+            if kept < row:
+                placed.shapes[kept] = copy(placed.shapes[row])
+            kept += 1
+        else:
+            _announce(who, False, params.terrain, changes)
+    placed.shapes.resize(kept)
     for edit in edits:
         if edit.obstacle in obstacles and find_key(placed.shapes.items, edit.obstacle) < 0:
             insert_sorted(placed.shapes, shape_of(edit.obstacle, obstacles[edit.obstacle], params.meshes))
@@ -97,11 +116,6 @@ def place_obstacles(
     placed.digest = params.terrain.geometry.obstacles.digest
     for edit in edits:
         _announce(edit.obstacle, True, params.terrain, changes)
-
-
-@jit
-def _is_current(shape: ObstacleShape, obstacles: Lookup[Obstacle]) -> bool:
-    return shape.key in obstacles and obstacles[shape.key].solid and obstacles[shape.key].has_shape(shape)
 
 
 @jit

@@ -12,6 +12,8 @@ from warband.spatial.collision.obstacle_store import ObstacleShape
 from warband.systems.movement.free_place import find_nearest_free_place
 from warband.systems.obstacles.placement import check_obstacle, shape_of, update_terrain
 
+_OBSTACLE_BYTES = np.dtype((np.void, dtype_of(Obstacle).itemsize))
+
 
 def current_terrain(world: World) -> Terrain:
     """The world's `Terrain`, with the obstacles as their components have them."""
@@ -19,14 +21,15 @@ def current_terrain(world: World) -> Terrain:
     tables = list(world.query(Obstacle))
     if tables or terrain.geometry.obstacles.digest:
         ids = np.concatenate([np.empty(0, np.int64), *(ids for ids, _ in tables)])
-        obstacles = np.concatenate(
-            [rows for _, rows in tables] or [np.empty(0, dtype_of(Obstacle))], dtype=dtype_of(Obstacle)
-        )
+        as_bytes = [rows.view(_OBSTACLE_BYTES) for _, rows in tables]  # records are joined far more slowly
+        obstacles = np.concatenate([np.empty(0, _OBSTACLE_BYTES), *as_bytes]).view(dtype_of(Obstacle))
         solid = np.flatnonzero(obstacles["solid"])
         classes: tuple[type[object], ...] = ObstacleScratch, PlacedObstacles, ObstacleMeshes, ObstacleBounds
         resources = [world.resource(each) for each in classes]
         shapes = np.empty(len(solid), dtype_of(ObstacleShape))
-        update_from_components(terrain, *resources, ids, obstacles, solid[np.argsort(ids[solid])], shapes)
+        update_from_components(
+            terrain, *resources, ids, obstacles, solid[np.argsort(ids[solid], kind="stable")], shapes
+        )
     return terrain
 
 
