@@ -69,7 +69,7 @@ def _may_reach(agent: Agent, centre: Point, params: CentreParams, avoidance: Avo
         return True
     test = params.test
     region = graph.polygon_regions[start.polygon]
-    if graph.regions[region].ground_count == 0:  # its links may not have been found yet
+    if graph.is_dormant(start.polygon):
         return True
     revision = avoidance.navmeshes.revision
     if (test.navmesh_key, test.revision, test.region) != (navmesh.key, revision, region) or test.centre != centre:

@@ -28,7 +28,6 @@ class NavMeshEditors:
     state_digest: int = 0  # of the state and the obstacles that they show
     obstacle_digest: int = 0
     changes: Buffer[Aabb] = EMPTY
-    edited_tick: bool = False  # one was edited for obstacles on this tick
 
 
 @bundle
@@ -56,7 +55,6 @@ def restore_navmeshes(params: EditParams) -> None:
         slot = state.slot_of(baked.navmesh.key)
         if slot != NO_SLOT and not _attach(row, slot, params):
             rebuild(editors.editors[slot], state, False)
-    editors.edited_tick = False
     _publish(params)
 
 
@@ -138,7 +136,6 @@ def edit_navmeshes(
 def _announce(
     row: int, editor: NavMeshEditor, changes: Span[Aabb], params: EditParams, notices: Writer[NavMeshEdited]
 ) -> None:
-    params.editors.edited_tick = True
     _restart_searches(row, editor, params)
     if len(changes) <= _MAX_NOTICES:
         for change in changes:
@@ -193,14 +190,11 @@ def _is_on_its_polygon(point: NavPoint, navmesh: NavMesh) -> bool:
 
 @system
 def wake_dormant_regions(requests: Reader[PathRequest], routes: Lookup[Route], params: EditParams) -> None:
-    """Find the links off an obstacle's top before anyone searches from it. An edit may have dropped them."""
+    """Find the links off an obstacle's top before anyone searches from it."""
     if len(params.edits.state.navmesh_keys) == 0:
         return
     for request in requests:
         _wake_region_of(request.who, routes, params)
-    if params.editors.edited_tick:
-        for who in params.queue.waiting:
-            _wake_region_of(who, routes, params)
 
 
 @jit(inline=False)

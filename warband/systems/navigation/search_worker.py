@@ -10,6 +10,7 @@ from warband.components.navigation import (
     Route,
     SuspendedSearch,
 )
+from warband.components.navmeshes import NavMeshes
 from warband.ecs import Entity, Lookup, Mut, Writer, assign, bundle, copy, f32, jit, local, system
 from warband.ecs.parameters import prefetch_component, prefetch_slot
 from warband.spatial.navigation.goal_location import can_reach, locate_goal, nearest_reachable
@@ -114,7 +115,7 @@ def _serve(worker: int, who: Entity, query: Mut[PathQuery], budget: int, params:
     goal, route = params.goals[who], params.routes[who]
     navmeshes = params.search.navmeshes
     result = local(PathResult(who, 0, route.goal))
-    if goal.status != GoalStatus.GOING or goal.is_new or not route.has_navmesh(navmeshes):
+    if goal.status != GoalStatus.GOING or goal.is_new or not _may_search_from(route, navmeshes):
         params.results.send(copy(result))
         return True, 0
     navmesh = navmeshes.baked[route.navmesh_row]
@@ -137,6 +138,15 @@ def _serve(worker: int, who: Entity, query: Mut[PathQuery], budget: int, params:
                 return is_finished, work + searching
     _send(query, result, params)
     return True, work
+
+
+@jit
+def _may_search_from(route: Route, navmeshes: NavMeshes) -> bool:
+    """One who has come onto a dormant region while waiting must ask again, which wakes it."""
+    if not route.has_navmesh(navmeshes):
+        return False
+    is_on_foot = not route.flies and route.here.polygon != NO_POLYGON
+    return not (is_on_foot and navmeshes.graphs[route.navmesh_row].is_dormant(route.here.polygon))
 
 
 @jit

@@ -11,7 +11,7 @@ from warband.spatial.navigation.edit.clearance import update_distances, update_h
 from warband.spatial.navigation.edit.editor import NavMeshEditor
 from warband.spatial.navigation.edit.landmarks import update_landmarks
 from warband.spatial.navigation.edit.links import lift_links, put_back_links, reserve_links
-from warband.spatial.navigation.edit.new_links import add_region_to_link_areas, find_new_links
+from warband.spatial.navigation.edit.new_links import add_region_to_link_areas, find_new_links, mark_awake_regions
 from warband.spatial.navigation.edit.polygons import (
     add_polygons,
     join_polygons,
@@ -29,8 +29,6 @@ from warband.spatial.navigation.navmesh import NO_POLYGON, NavPoint
 @jit(inline=False)
 def apply_changes(editor: Mut[NavMeshEditor], state: Mut[EditState], changes: Span[Aabb]) -> None:
     """Edit the navmesh for obstacles that have come to fill these bounds, or have left them."""
-    state.clear_awake(editor.slot)
-    editor.awake_regions.clear()
     link_count = editor.link_count
     _begin_edit(editor)
     _replace_squares(editor, state, changes)
@@ -57,36 +55,25 @@ def rebuild(editor: Mut[NavMeshEditor], state: Mut[EditState], is_new: bool) -> 
             editor.lifted_links.append(len(editor.baked.navmesh.links) + row)
     _replace_squares(editor, state, editor.all_bounds.items)
     _end_edit(editor, state)
-    for awake in state.awake:
-        if awake.slot == editor.slot:
-            _mark_awake(editor, editor.navmesh.locate(awake.position))
 
 
 @jit(inline=False)
 def wake_region(editor: Mut[NavMeshEditor], state: Mut[EditState], point: NavPoint) -> bool:
     """Find the links of a point's region if it is dormant. Returns whether it was."""
     is_on_mesh = point.polygon != NO_POLYGON and not editor.polygons[point.polygon].is_removed()
-    if not (is_on_mesh and editor.baked.inputs.agent.takes_links()):
-        return False
-    if not editor.is_dormant(editor.builder.polygon_regions[point.polygon]):
+    if not is_on_mesh or not editor.is_dormant(editor.builder.polygon_regions[point.polygon]):
         return False
     polygon = editor.polygons[point.polygon]
     state.add_awake(
         editor.slot, polygon.nearest(Vec3(polygon.west + polygon.east, polygon.south + polygon.north, 0) * 0.5)
     )
-    _mark_awake(editor, point)
+    mark_awake_regions(editor, state)
     _begin_edit(editor)
-    add_region_to_link_areas(editor, point.polygon)
-    find_new_links(editor, state, editor.all_bounds[:0])
+    if editor.baked.inputs.agent.takes_links():
+        add_region_to_link_areas(editor, point.polygon)
+        find_new_links(editor, state, editor.all_bounds[:0])
     _end_edit(editor, state)
     return True
-
-
-@jit
-def _mark_awake(editor: Mut[NavMeshEditor], point: NavPoint) -> None:
-    if point.polygon != NO_POLYGON:
-        editor.awake_regions.resize(len(editor.builder.regions))
-        editor.awake_regions[editor.builder.polygon_regions[point.polygon]] = True
 
 
 @jit(inline=False)
@@ -95,6 +82,7 @@ def _begin_edit(editor: Mut[NavMeshEditor]) -> None:
     editor.replaced.clear()
     editor.new_sectors.clear()
     editor.link_areas.clear()
+    editor.dormant_bounds.clear()
     editor.is_cut = editor.is_opened = False
 
 
@@ -117,6 +105,7 @@ def _replace_squares(editor: Mut[NavMeshEditor], state: Mut[EditState], changes:
     join_polygons(editor)
     update_hints(editor)
     update_regions(editor)
+    mark_awake_regions(editor, state)
     update_nodes(editor, state)
     put_back_links(editor, state)
 

@@ -10,7 +10,7 @@ from warband.spatial.navigation.bake import BakeInputs
 from warband.spatial.navigation.bake.crossings import CrossingList
 from warband.spatial.navigation.bake.links import LinkChoice
 from warband.spatial.navigation.bake.polygons import BakeScratch
-from warband.spatial.navigation.graph import LANDING, NO_LINK_END, LandmarkDistances, WaypointGraph
+from warband.spatial.navigation.graph import LandmarkDistances, WaypointGraph
 from warband.spatial.navigation.graph.builder import GraphBuilder
 from warband.spatial.navigation.navmesh import NavMesh, OffMeshLink, Polygon
 from warband.spatial.navigation.squares import Square
@@ -90,7 +90,7 @@ class NavMeshEditor:
     leaves: Buffer[Leaf]  # in order of key
     free_sectors: Buffer[i32]
     free_regions: Buffer[i32]
-    awake_regions: Buffer[bool]  # by region
+    awake_regions: Buffer[i32]  # those that have `is_awake` set
     landmarks: Buffer[LandmarkDistances]
     shortcuts: Buffer[bool]  # by node: an edge to it is shorter than its landmarks allow
     shortcut_count: int
@@ -107,6 +107,7 @@ class NavMeshEditor:
     old_groups: Buffer[Group]
     new_groups: Buffer[Group]
     lifted_links: Buffer[i32]
+    dormant_bounds: Buffer[Aabb]  # of the dormant polygons that were replaced
     all_bounds: Buffer[Aabb]  # of the obstacles
     link_areas: Buffer[Aabb]  # in which links are still to be looked for
     bake: BakeScratch
@@ -178,10 +179,7 @@ class NavMeshEditor:
 
     @jit
     def is_dormant(self, region: int) -> bool:
-        """Whether a region's links are left unfound: it is wholly on obstacles, and nobody has come or can come there."""
-        row = self.builder.regions[region]
-        is_awake = region < len(self.awake_regions) and self.awake_regions[region]
-        return row.ground_count == 0 and row.first_link_ends[LANDING] == NO_LINK_END and not is_awake
+        return self.builder.regions[region].is_dormant()
 
 
 @jit

@@ -4,15 +4,14 @@ An obstacle that only blocks makes no way shorter, so the baked distances stay l
 one has, as a bridge does, searches do without landmarks.
 """
 
-from warband.kernel import Mut, f32, jit
+from warband.kernel import Mut, f32, i16, jit
 from warband.spatial.navigation.edit.editor import NavMeshEditor
-from warband.spatial.navigation.graph import LANDMARKS, LandmarkDistances, inset, is_in_sight
+from warband.spatial.navigation.graph import LANDMARKS, LandmarkDistances, Waypoint, inset, is_in_sight
 from warband.spatial.navigation.graph.landmarks import MAX_LANDMARK_UNITS
-from warband.spatial.navigation.graph.nodes import GATES_PER_SIDE
-from warband.spatial.navigation.navmesh import NO_POLYGON
+from warband.spatial.navigation.navmesh import FAR, NO_LINK, NO_POLYGON
 
 _UNKNOWN = -1
-_GATE_ERRORS = 2.0  # spacings of gates, by which the baked graph may overstate the distance between two points
+_MIN_GAIN = 2.0  # metres that a way must save, to count as shorter
 
 
 @jit(inline=False)
@@ -59,23 +58,27 @@ def _measure(editor: NavMeshEditor, node: int, distances: Mut[LandmarkDistances]
 
 @jit(inline=False)
 def _has_shortcut(editor: NavMeshEditor, number: int) -> bool:
-    """Whether an edge to a node leads off the baked floor, or joins two places that were far apart on it."""
+    """Whether an edge to a node leaves the baked floor, or joins two places that are far apart on it."""
     builder = editor.builder
     node = builder.nodes[number]
     target = editor.landmarks[number]
-    worst = f32(0)
     for edge in builder.edges[node.first_edge : node.end_edge]:
         source = editor.landmarks[edge.source]
-        if source.is_known():
-            if not target.is_known():
-                return True
-            apart = 0
-            for landmark in range(LANDMARKS):
-                apart = max(apart, abs(source.units[landmark] - target.units[landmark]))
-            worst = max(worst, f32(apart - 2) * editor.baked.graph.landmark_unit - edge.cost)
-    if worst <= editor.navmesh.cell:
+        apart = 0
+        for landmark in range(LANDMARKS):
+            apart = max(apart, abs(i16(source.units[landmark] - target.units[landmark])))
+        gain = f32(apart) * editor.baked.graph.landmark_unit - edge.cost if target.is_known() else f32(FAR)
+        if gain > _MIN_GAIN and source.is_known() and not _is_baked_walk(editor, builder.nodes[edge.source], node):
+            return True
+    return False
+
+
+@jit(inline=False)
+def _is_baked_walk(editor: NavMeshEditor, source: Waypoint, target: Waypoint) -> bool:
+    """Whether an edge could be taken with no obstacles. Then any gain is only the baked graph's own error."""
+    navmesh = editor.baked.navmesh
+    if source.link >= len(navmesh.links):
         return False
-    graph = editor.baked.graph
-    below = editor.baked.navmesh.locate(node.point.position)
-    side = graph.sectors[graph.polygon_sectors[max(below.polygon, 0)]].square.side(editor.navmesh.cell)
-    return worst > _GATE_ERRORS * side / GATES_PER_SIDE
+    position = source.point.position if source.link == NO_LINK else navmesh.links[source.link].landing.position
+    start = navmesh.locate(position)
+    return start.polygon != NO_POLYGON and is_in_sight(navmesh, start, target.point)

@@ -18,11 +18,11 @@ from warband.spatial.navigation.bake.links import (
     mark_decided,
 )
 from warband.spatial.navigation.bake.probes import LinkScene
-from warband.spatial.navigation.edit.editor import NavMeshEditor, padded, polygon_bounds
+from warband.spatial.navigation.edit.editor import NO_REGION, NavMeshEditor, padded, polygon_bounds
 from warband.spatial.navigation.edit.links import append_links_near, place_added_link
 from warband.spatial.navigation.edit.state import EditState
 from warband.spatial.navigation.graph.link_lists import are_linked
-from warband.spatial.navigation.navmesh import NavPoint, OffMeshLink
+from warband.spatial.navigation.navmesh import NO_POLYGON, NavPoint, OffMeshLink
 
 _MARGIN = 3.0  # metres round a change in which a crossing is decided again: a run-up, and the spacing of links
 _CUT_MARGIN = 12.0  # the same, if it may have cut the short walk that made a link needless
@@ -32,10 +32,38 @@ _ROW_MASK = 0xFFFFFFFF
 @jit(inline=False)
 def find_new_links(editor: Mut[NavMeshEditor], state: Mut[EditState], changes: Span[Aabb]) -> None:
     """Look near the changes, and then in `link_areas`, which grows as links lead onto dormant regions."""
+    for bounds in editor.dormant_bounds:
+        region = _region_at(editor, (bounds.low + bounds.high) * 0.5)
+        if region != NO_REGION and not editor.is_dormant(region):
+            editor.link_areas.append(bounds)
     for change in changes:
         _link_area(editor, state, padded(change, f32(_CUT_MARGIN if editor.is_cut else _MARGIN)))
     while len(editor.link_areas) > 0:
         _link_area(editor, state, editor.link_areas.pop())
+
+
+@jit(inline=False)
+def mark_awake_regions(editor: Mut[NavMeshEditor], state: Mut[EditState]) -> None:
+    """Set `is_awake` from the state's points, and drop those that are needless now."""
+    regions = editor.builder.regions
+    for region in editor.awake_regions:
+        regions[region].is_awake = False
+    editor.awake_regions.clear()
+    for row in range(len(state.awake) - 1, -1, -1):
+        if state.awake[row].slot == editor.slot:
+            region = _region_at(editor, state.awake[row].position)
+            if region == NO_REGION or regions[region].ground_count > 0 or regions[region].is_awake:
+                state.remove_awake(row)
+            else:
+                regions[region].is_awake = True
+                editor.awake_regions.append(region)
+
+
+@jit
+def _region_at(editor: NavMeshEditor, position: Vec3) -> int:
+    found = editor.navmesh.locate(position)
+    is_there = found.polygon != NO_POLYGON and editor.navmesh.is_at(found.position, position, f32(0))
+    return editor.builder.polygon_regions[found.polygon] if is_there else NO_REGION
 
 
 @jit(inline=False)

@@ -45,6 +45,10 @@ def _add_to_ring(editor: Mut[NavMeshEditor]) -> None:
 @jit(inline=False)
 def remove_old_polygons(editor: Mut[NavMeshEditor]) -> None:
     """No link may have an end on them."""
+    editor.dormant_bounds.clear()
+    for number in editor.inner:
+        if editor.is_dormant(editor.builder.polygon_regions[number]):
+            editor.dormant_bounds.append(polygon_bounds(editor.polygons[number]))
     for number in editor.inner:
         polygon = editor.polygons[number]
         move_to_region(editor, number, NO_REGION)

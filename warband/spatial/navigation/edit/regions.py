@@ -213,6 +213,7 @@ def move_to_region(editor: Mut[NavMeshEditor], polygon: int, region: int) -> Non
         builder.regions[old].polygon_count -= 1
         builder.regions[old].ground_count -= is_ground
         if builder.regions[old].polygon_count == 0:
+            builder.regions[old].is_awake = False
             editor.free_regions.append(old)
 
 

@@ -44,7 +44,7 @@ class AddedLink:
 
 @struct
 class AwakePoint:
-    """A point of a region that is wholly on obstacles, whose links have been found since the last change."""
+    """A point of a region that is wholly on obstacles, which has links because someone has asked for a path from it."""
 
     slot: i32
     position: Vec3
@@ -84,7 +84,9 @@ class EditState:
         for row, link in enumerate(self.links):
             if link.slot == slot:
                 self.remove_link(row)
-        self.clear_awake(slot)
+        for row in range(len(self.awake) - 1, -1, -1):
+            if self.awake[row].slot == slot:
+                self.remove_awake(row)
         self.note(slot)
 
     @jit
@@ -158,11 +160,9 @@ class EditState:
         self._note_position(position)
 
     @jit
-    def clear_awake(self: Mut["EditState"], slot: int) -> None:
-        for row in range(len(self.awake) - 1, -1, -1):
-            if self.awake[row].slot == slot:
-                remove_row(self.awake, row)
-                self.note(row)
+    def remove_awake(self: Mut["EditState"], row: int) -> None:
+        remove_row(self.awake, row)
+        self.note(row)
 
     @jit(inline=False)
     def _note_position(self: Mut["EditState"], position: Vec3) -> None:

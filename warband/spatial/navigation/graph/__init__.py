@@ -78,6 +78,12 @@ class Region:
     polygon_count: i32 = 0
     ground_count: i32 = 0  # of those, the ones on the level's own floor and not on an obstacle
     first_link_ends: Annotated[Array[i32], 2] = EMPTY  # by START or LANDING: of the links between it and others
+    is_awake: bool = False
+
+    @jit
+    def is_dormant(self) -> bool:
+        """Whether its links are left unfound: it is wholly on obstacles, and nobody has come or can come there."""
+        return self.ground_count == 0 and self.first_link_ends[LANDING] == NO_LINK_END and not self.is_awake
 
 
 @struct
@@ -136,6 +142,10 @@ class WaypointGraph:
     landmarks: Span[LandmarkDistances] = EMPTY
     landmark_unit: f32 = 1.0  # metres
     uses_landmarks: bool = True  # false while an obstacle makes some way shorter than it was when they were measured
+
+    @jit
+    def is_dormant(self, polygon: int) -> bool:
+        return self.regions[self.polygon_regions[polygon]].is_dormant()
 
     @jit
     def members_around(self, polygon: int) -> Span[SectorMember]:

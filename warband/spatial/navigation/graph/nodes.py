@@ -6,7 +6,8 @@ from warband.kernel import EMPTY, Buffer, Mut, Span, Vec3, clamp, f32, i8, i32, 
 from warband.spatial.navigation.graph import NODE_INSET, Sector, Waypoint
 from warband.spatial.navigation.navmesh import NO_POLYGON, NavMesh, NavPoint, portal_between
 
-GATES_PER_SIDE = 5  # of the smaller sector. With fewer, a search more often takes the longer way round an obstacle
+_MIN_GATE_SPACING = 16  # cells
+_GATES_PER_SIDE = 5  # of the smaller sector. With fewer, a search more often takes the longer way round an obstacle
 MAX_LISTING_CELLS = 16  # the furthest that a node is from a sector that lists it
 
 _CORNER_MARGIN = 0.125  # of a sector's side: a corner this near to another sector is listed there too
@@ -62,7 +63,8 @@ def find_nodes(
             )
             if beyond != sector and is_east_or_north:
                 first = len(found.nodes)
-                spacing = min(side, sectors[beyond].square.side(navmesh.cell)) / GATES_PER_SIDE
+                spacing = min(side, sectors[beyond].square.side(navmesh.cell)) / _GATES_PER_SIDE
+                spacing = max(spacing, _MIN_GATE_SPACING * navmesh.cell)
                 _add_gates(found, navmesh, number, other, spacing)
                 for node in range(first, len(found.nodes)):
                     found.listings.append(Listing(sector, node))
@@ -149,7 +151,7 @@ def _add_gates(found: Mut[FoundNodes], navmesh: NavMesh, polygon: int, other: in
 def _add_gate(found: Mut[FoundNodes], navmesh: NavMesh, polygon: int, low: Vec3, along: Vec3, coordinate: f32) -> None:
     at = Vec3(low.x, coordinate, 0) if along.y == 1 else Vec3(coordinate, low.y, 0)
     point = NavPoint(navmesh.polygons[polygon].nearest(at), polygon)
-    for node in found.nodes[max(len(found.nodes) - 2 * GATES_PER_SIDE, 0) :]:
+    for node in found.nodes[max(len(found.nodes) - 2 * _GATES_PER_SIDE, 0) :]:
         if node.point.position == point.position and node.gate_axis != 0:
             return
     found.nodes.append(Waypoint(point, gate_axis=i8(1 if along.y == 1 else 2)))
