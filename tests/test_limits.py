@@ -67,6 +67,13 @@ def in_force() -> dict[str, list[float]]:
         "Triangles; in one platform": code(
             "spatial", "mesh.cleaning.MAX_TRIANGLES", "platforms.MAX_PLATFORM_TRIANGLES"
         ),
+        "Obstacles; triangles in one; in all": code(
+            "components.obstacles", "MAX_OBSTACLES", "MAX_OBSTACLE_TRIANGLES", "MAX_MESH_TRIANGLES"
+        ),
+        "An obstacle's side; its centre's distance outside the level": code(
+            "components.obstacles", "MIN_OBSTACLE_SIZE", "MAX_OBSTACLE_SIZE", "MAX_OBSTACLE_DISTANCE"
+        ),
+        "Bytes in an obstacle's name": code("components.obstacles", "MAX_NAME_BYTES"),
         "Size; distance from the origin": code("spatial", "mesh.cleaning.MAX_LEVEL_SIZE")
         + code("arguments", "MAX_COORDINATE"),
         "A level file, and each file that it refers to": code("spatial.formats.common", "MAX_FILE_BYTES"),

@@ -17,7 +17,7 @@ os.environ["SDL_VIDEODRIVER"] = "dummy"
 import pygame
 
 from warband.viewer.overlays import inspector_lines
-from warband.viewer.palette import CYAN, GREEN, RED, TEAMS
+from warband.viewer.palette import CYAN, GREEN, OBSTACLE, OPEN_OBSTACLE, RED, TEAMS
 from warband.viewer.scene import ViewerScene
 from warband.viewer.training_ground import build_training_scene
 from warband.viewer.window import Window
@@ -293,3 +293,14 @@ def test_the_command_joins_a_server(tmp_path):
         finally:
             server.terminate()
     assert shows_both_teams(tmp_path / "a.png")
+
+
+def test_obstacles_are_filled_while_they_are_solid(training_scene, open_window):
+    driver = open_window(training_scene)
+    place = driver.player.position + np.array([3, 0, 0])
+    gate = driver.sim.add_obstacle(place - (1, 1, 0), place + np.array([1, 1, 2]), yaw=0.3)
+    driver.wait(1)
+    assert driver.count(OBSTACLE, driver.near(place, 5)) == 100
+    gate.solid = False
+    driver.wait(1)
+    assert driver.count(OBSTACLE) == 0 < driver.count(OPEN_OBSTACLE)

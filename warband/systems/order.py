@@ -5,12 +5,12 @@ from warband.ecs import System
 from warband.systems import armour, core, crafting, inventory, perception, skills
 from warband.systems.abilities import activation, equipment, motion
 from warband.systems.avoidance import chasing, formations, giving_way, steering
-from warband.systems.brains import state_machine
+from warband.systems.brains import barrier_updates, state_machine
 from warband.systems.effects import application, death, timers
 from warband.systems.firearms import bullets, firing
 from warband.systems.melee import flow, hit_detection, strikes
 from warband.systems.mobility import dash, double_jump, pickups
-from warband.systems.mounts import companions, control_transfer, lifecycle, locomotion, sensors, temper
+from warband.systems.mounts import companions, control_transfer, level_changes, lifecycle, locomotion, sensors, temper
 from warband.systems.movement import main_loop, neighbour_grid_build, root_motion, teleport_and_launch
 from warband.systems.navigation import (
     barriers,
@@ -23,7 +23,7 @@ from warband.systems.navigation import (
     search_worker,
     stalls,
 )
-from warband.systems.obstacles import placement, waking
+from warband.systems.obstacles import crushing, health, placement, waking
 from warband.systems.powers import areas, casting, squads, teleport
 from warband.systems.script import (
     arrivals,
@@ -35,20 +35,28 @@ from warband.systems.script import (
     group_goals,
     measures,
 )
+from warband.systems.script import level_changes as script_changes
 
 TICK: dict[str, list[tuple[str, System]]] = {
     # Players, scripts and brains all write the same `Intent`. Nothing later can tell them apart.
     "input": [
+        ("script", cues.find_due_cues),
+        ("script", script_changes.switch_obstacles),
         ("obstacles", placement.restore_obstacles),
         ("navigation", navmesh_edits.restore_navmeshes),
         ("obstacles", placement.find_edited_obstacles),
         ("obstacles", placement.place_obstacles),
         ("obstacles", waking.wake_bodies),
+        ("mounts", level_changes.free_crushed_mounts),
+        ("obstacles", crushing.free_crushed_bodies),
+        ("inventory", inventory.settle_loot),
+        ("inventory", inventory.settle_props),
         ("navigation", navmesh_edits.edit_navmeshes),
         ("navigation", route_revision.revise_routes),
         *[("movement", step) for step in neighbour_grid_build.GRID_BUILD_BEFORE_INPUT],
-        ("script", cues.find_due_cues),
         ("script", cues.apply_cues),
+        ("script", script_changes.note_level_change),
+        ("script", script_changes.restart_goals),
         ("script", goals.advance_goals),
         ("script", group_goals.clear_roster),
         ("script", group_goals.fill_roster),
@@ -65,6 +73,8 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("perception", perception.update_awareness),
         ("brains", state_machine.record_brain_events),
         ("brains", state_machine.wake_summoned),
+        ("brains", barrier_updates.record_barriers),
+        ("brains", barrier_updates.update_barriers),
         ("brains", state_machine.think),
         ("avoidance", chasing.follow_targets),
         ("navigation", route_following.add_routes),
@@ -178,6 +188,8 @@ TICK: dict[str, list[tuple[str, System]]] = {
         ("effects", application.apply_effects),
         ("effects", application.remove_effects),
         ("effects", application.end_abilities),
+        ("obstacles", health.damage_obstacles),
+        ("obstacles", health.destroy_obstacles),
         ("effects", death.kill_out_of_bounds),
         ("effects", timers.find_due_timers),
         ("effects", timers.run_timers),

@@ -1,0 +1,93 @@
+"""Barriers: how a brain that has a `barred` rule learns which obstacle is in its way."""
+
+from warband.components.body import Body, Transform, chest_position
+from warband.components.brains import Barrier, NextThink
+from warband.components.goal import Goal, GoalStatus, Guidance
+from warband.components.obstacles import BarrierFound, Breakable, FindBarrier, can_hurt
+from warband.components.terrain import Terrain
+from warband.components.ticks import TICK_MASK
+from warband.ecs import Entity, Lookup, Mut, Time, Vec3, Writer, bundle, jit, system
+from warband.spatial import Capsule
+from warband.systems.obstacles.exposure import Cone, find_exposed_point
+
+_ANSWER_SECONDS = 30.0  # for which it waits for navigation's answer, which may be in a long queue
+_RETRY_SECONDS = 3.0  # after an answer, before it asks again
+_GOAL_TOLERANCE = 1.0  # metres: goals that are this close are the same
+_CLOSING_DISTANCE = 6.0  # metres from its barrier, within which it makes for the nearest part of it
+_STAND_OFF = 0.9  # of its radius, so that the point is before the face, and never behind the body
+
+
+@bundle
+class BarrierAccess:
+    terrain: Terrain
+    breakables: Lookup[Breakable]
+    time: Time
+
+
+@system
+def record_barriers(found: BarrierFound, barriers: Lookup[Mut[Barrier]], time: Time) -> None:
+    if found.who in barriers:
+        barrier = barriers[found.who]
+        barrier.is_asking = False
+        barrier.asks_again_at = time.seconds + _RETRY_SECONDS
+        if barrier.obstacle == 0:
+            barrier.obstacle = found.obstacle
+            barrier.point = found.point
+
+
+@system
+def update_barriers(
+    me: Entity,
+    next_think: NextThink,
+    barrier: Mut[Barrier],
+    transform: Transform,
+    body: Body,
+    goal: Goal,
+    access: BarrierAccess,
+    questions: Writer[FindBarrier],
+) -> None:
+    """Bring a brain's barrier up to date, just before it thinks."""
+    if next_think.due != access.time.tick & TICK_MASK or not body.alive:
+        return
+    terrain = access.terrain
+    is_stopped = not terrain.geometry.obstacles.is_empty() and _has_no_way(goal, transform)
+    is_cut_off = is_stopped and (goal.position - barrier.point).length() <= _GOAL_TOLERANCE  # from the barrier itself
+    may_ask = access.time.seconds >= barrier.asks_again_at
+    if not (is_stopped or barrier.is_target) or (is_cut_off and barrier.is_target and may_ask):
+        barrier.obstacle = 0
+    if barrier.obstacle == 0 and goal.is_going() and goal.guidance == Guidance.STRAIGHT:
+        barrier.obstacle = _obstacle_ahead(transform, body, goal, access)
+    row = terrain.geometry.obstacles.row_of(barrier.obstacle)
+    if row < 0 or not can_hurt(access.breakables, barrier.obstacle, body.team):
+        barrier.obstacle = 0
+    else:
+        _close_in(barrier, row, transform, body, access)
+    barrier.is_stopped = is_stopped
+    if is_stopped and barrier.obstacle == 0 and may_ask:
+        barrier.is_asking = True
+        barrier.asks_again_at = access.time.seconds + _ANSWER_SECONDS
+        questions.send(FindBarrier(me))
+
+
+@jit
+def _has_no_way(goal: Goal, transform: Transform) -> bool:
+    is_short = (goal.position - transform.position).flat().length() > goal.within + _GOAL_TOLERANCE
+    return goal.status == GoalStatus.UNREACHABLE or (goal.status == GoalStatus.ARRIVED and goal.or_nearest and is_short)
+
+
+@jit(inline=False)
+def _obstacle_ahead(transform: Transform, body: Body, goal: Goal, access: BarrierAccess) -> Entity:
+    """The obstacle that one who has no route has walked into, or 0."""
+    if goal.steering.stalled_updates == 0 or access.terrain.geometry.obstacles.is_empty():
+        return 0
+    upper_body = Capsule(transform.position + Vec3(0, 0, body.radius), body.radius, body.height - body.radius)
+    return access.terrain.geometry.sweep(upper_body, goal.direction * body.radius).obstacle
+
+
+@jit(inline=False)
+def _close_in(barrier: Mut[Barrier], row: int, transform: Transform, body: Body, access: BarrierAccess) -> None:
+    chest = chest_position(transform, body)
+    nearest = find_exposed_point(access.terrain, row, Cone(chest, _CLOSING_DISTANCE), access.time.seconds)
+    if nearest.found:
+        offset = (nearest.point - chest).flat()
+        barrier.point = transform.position + offset - offset.limited(_STAND_OFF * body.radius)
