@@ -18,14 +18,12 @@ T = TypeVar("T")
 @jit
 def lower_bound(items: Span[K], key: int) -> int:
     """The first row whose key is at least `key`."""
-    low, high = 0, len(items)
-    while low < high:
-        middle = (low + high) >> 1
-        if items[middle].key < key:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    low, count = 0, len(items)
+    while count > 1:  # with no branch to mispredict
+        half = count >> 1
+        low += half * (items[low + half - 1].key < key)
+        count -= half
+    return low + (count == 1 and items[low].key < key)
 
 
 @jit

@@ -21,7 +21,7 @@ class DynamicBvhNode:
     parent: i32 = _HEAD  # of a free node: the next free one
     left: i32 = _HEAD
     right: i32 = _HEAD
-    value: i32 = 0  # of a leaf, its item; else the bit of the keys in which its children first differ
+    value: int = 0  # of a leaf, its item; else the bit of the keys in which its children first differ
     code: int = 0  # of a leaf: the upper word of its key,
     id: int = 0  # and the lower
 
@@ -150,13 +150,6 @@ class DynamicBvh:
             node = self.nodes[at]
             node.bounds = self.nodes[node.left].bounds.union(self.nodes[node.right].bounds)
             at = node.parent
-
-
-@jit
-def query_box(nodes: Span[DynamicBvhNode], bounds: Aabb) -> DynamicBvhQuery:
-    """The items whose boxes touch one that stands still."""
-    zero = Vec3d(0, 0, 0)
-    return DynamicBvhQuery(nodes, bounds, SweptBox(zero, zero, zero))
 
 
 @jit

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from warband.kernel import Point, Span, Vec3, Vec3d, assign, copy, dtype_of, f32, jit, local, struct
 from warband.spatial.arrays import as_span
-from warband.spatial.collision.bvh import QUERY_PADDING, Aabb, Bvh, BvhQuery
+from warband.spatial.collision.bvh import QUERY_PADDING, Aabb, Bvh, BvhQuery, SweptBox
 from warband.spatial.collision.bvh_build import build_bvh
 from warband.spatial.collision.contacts import (
     BestHit,
@@ -14,8 +14,7 @@ from warband.spatial.collision.contacts import (
     sweep_box_at_candidates,
     sweep_candidates,
 )
-from warband.spatial.collision.dynamic_bvh import DynamicBvhQuery, query_box
-from warband.spatial.collision.obstacles import ObstacleSet
+from warband.spatial.collision.obstacles import ObstacleQuery, ObstacleSet
 from warband.spatial.collision.shapes import (
     Box,
     Capsule,
@@ -124,12 +123,12 @@ class Geometry:
         return self.bvh.within(low, high)
 
     @jit
-    def obstacles_within(self, low: Point, high: Point) -> DynamicBvhQuery:
+    def obstacles_within(self, low: Point, high: Point) -> ObstacleQuery:
         """The rows of the obstacles whose bounds touch a box."""
         origin = from_point(self.bvh.origin)
         padding = Vec3d(QUERY_PADDING, QUERY_PADDING, QUERY_PADDING)
         bounds = Aabb(to_vec3(from_point(low) - origin - padding), to_vec3(from_point(high) - origin + padding))
-        return query_box(self.obstacles.nodes, bounds)
+        return self.obstacles.along(bounds, SweptBox(Vec3d(0, 0, 0), Vec3d(0, 0, 0), Vec3d(0, 0, 0)))
 
     @jit(inline=False)
     def obstacle_at(self, point: Point) -> int:

@@ -4,8 +4,8 @@ import math
 
 from warband.kernel import Point, Vec3, f32, jit, local
 from warband.spatial.collision.contacts import find_first_ray_contact, find_first_sweep_contact
-from warband.spatial.collision.dynamic_bvh import DynamicBvhQuery
 from warband.spatial.collision.geometry import Geometry
+from warband.spatial.collision.obstacles import ObstacleQuery
 from warband.spatial.collision.shapes import (
     MIN_CAPSULE_RADIUS,
     Capsule,
@@ -21,14 +21,14 @@ _ZERO = Vec3(0, 0, 0)
 
 
 @jit
-def obstacles_near(geometry: Geometry, point: Point, reach: f32) -> DynamicBvhQuery:
+def obstacles_near(geometry: Geometry, point: Point, reach: f32) -> ObstacleQuery:
     """The rows of the obstacles whose bounds come within `reach` of a point along each axis."""
     half_extents = Vec3(reach, reach, reach)
     return geometry.obstacles_within(point - half_extents, point + half_extents)
 
 
 @jit
-def obstacles_along(geometry: Geometry, capsule: Capsule, move: Vec3) -> DynamicBvhQuery:
+def obstacles_along(geometry: Geometry, capsule: Capsule, move: Vec3) -> ObstacleQuery:
     """The rows of the obstacles that a moving capsule may touch."""
     level = geometry.bvh.along(capsule.centre(), capsule.aabb_half_extents(), move)
     return geometry.obstacles.along(level.bounds, level.swept_box)

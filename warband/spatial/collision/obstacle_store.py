@@ -6,6 +6,7 @@ from warband.kernel import EMPTY, Buffer, Mut, Point, Span, Vec3, Vec3d, f32, f6
 from warband.kernel.randomness import mix_hash
 from warband.spatial.buffers import insert_sorted, remove_row
 from warband.spatial.collision.bvh import Aabb
+from warband.spatial.collision.column_hash import ColumnHash
 from warband.spatial.collision.dynamic_bvh import DynamicBvh
 from warband.spatial.collision.obstacles import ObstacleIndexEntry, ObstacleRow, ObstacleSet
 from warband.spatial.collision.shapes import abs_components, from_point, to_point, to_vec3
@@ -16,6 +17,7 @@ from warband.spatial.trigonometry import cos_and_sin
 _BOX_TRIANGLES = 12
 # The corners of a box's faces, counter-clockwise from outside. Bits 0, 1 and 2 say which end of x, y and z.
 _BOX_FACES = ((0, 2, 3, 1), (4, 5, 7, 6), (0, 1, 5, 4), (2, 6, 7, 3), (0, 4, 6, 2), (1, 3, 7, 5))
+_MAX_WIDE_OBSTACLES = 16  # that every query of a column tests
 _ROUNDING = 2.0**-22  # of single precision, with a margin
 
 
@@ -71,6 +73,7 @@ class ObstacleStore:
     """Solid obstacles. What queries find in it depends on those alone, and not on the order in which they came."""
 
     tree: DynamicBvh = DynamicBvh()
+    columns: ColumnHash = ColumnHash()
     rows: Buffer[ObstacleRow] = EMPTY
     free_rows: Buffer[i32] = EMPTY
     index: Buffer[ObstacleIndexEntry] = EMPTY
@@ -83,8 +86,11 @@ class ObstacleStore:
     @jit
     def view(self) -> ObstacleSet:
         """It holds until the next `update`."""
+        has_columns = len(self.index) > 0 and self.columns.wide_count <= _MAX_WIDE_OBSTACLES
         return ObstacleSet(
             self.tree.nodes.items,
+            self.columns.entries[0 : len(self.columns.entries) if has_columns else 0],
+            self.columns.buckets.items,
             self.rows.items,
             self.index.items,
             self.triangles.items,
@@ -131,7 +137,9 @@ class ObstacleStore:
         self.rows[row] = ObstacleRow(
             shape.key, to_point(low), to_point(high), first, first + count, shape.mesh.is_closed
         )
-        self.tree.insert(_relative_bounds(low, high, origin), shape.key, row)
+        bounds = _relative_bounds(low, high, origin)
+        self.tree.insert(bounds, shape.key, row)
+        self.columns.insert(bounds, shape.key, row)
         insert_sorted(self.index, ObstacleIndexEntry(shape.key, shape.digest, row))
         self.digest ^= shape.digest
 
@@ -139,7 +147,9 @@ class ObstacleStore:
     def _remove(self: Mut["ObstacleStore"], at: int, origin: Point) -> None:
         row = self.index[at].row
         obstacle = self.rows[row]
-        self.tree.remove(_relative_bounds(from_point(obstacle.low), from_point(obstacle.high), origin), obstacle.id)
+        bounds = _relative_bounds(from_point(obstacle.low), from_point(obstacle.high), origin)
+        self.tree.remove(bounds, obstacle.id)
+        self.columns.remove(bounds, obstacle.id)
         self.ranges.release(obstacle.first_triangle, obstacle.end_triangle)
         self.free_rows.append(row)
         self.digest ^= self.index[at].digest

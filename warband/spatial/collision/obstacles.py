@@ -1,8 +1,16 @@
 """The solid obstacles of a level, as queries read them: triangles in the world's axes, and a BVH of the obstacles."""
 
-from warband.kernel import EMPTY, Point, Span, Vec3d, f64, i32, jit, struct
+from warband.kernel import EMPTY, Cursor, Mut, Point, Span, Vec3d, f64, i32, jit, struct
 from warband.spatial.buffers import find_key
 from warband.spatial.collision.bvh import Aabb, BvhQuery, SweptBox
+from warband.spatial.collision.column_hash import (
+    MAX_QUERY_WIDTH,
+    NO_ENTRY,
+    WIDE_BUCKET,
+    ColumnEntry,
+    bucket_of,
+    column_at,
+)
 from warband.spatial.collision.dynamic_bvh import DynamicBvhNode, DynamicBvhQuery
 from warband.spatial.collision.triangle import Triangle
 
@@ -25,10 +33,46 @@ class ObstacleIndexEntry:
 
 
 @struct
+class ObstacleQuery(Cursor[int]):
+    """A cursor over the rows of the obstacles that a query may touch: by a column if it is narrow, or else by the BVH."""
+
+    tree: DynamicBvhQuery
+    entries: Span[ColumnEntry]  # empty for the BVH
+    column: int = 0
+    entry: int = NO_ENTRY
+    wide_entry: int = NO_ENTRY  # these come after the column's
+    limit: f64 = 1.0  # as that of `BvhQuery`
+    item: int = -1
+
+    @jit
+    def advance(self: Mut["ObstacleQuery"]) -> bool:
+        if len(self.entries) == 0:
+            self.tree.limit = self.limit
+            is_found = self.tree.advance()
+            self.item = self.tree.item
+            return is_found
+        while self.entry != NO_ENTRY or self.wide_entry != NO_ENTRY:
+            if self.entry == NO_ENTRY:
+                self.entry, self.wide_entry, self.column = self.wide_entry, NO_ENTRY, 0
+            entry = self.entries[self.entry]
+            self.entry = entry.next_entry
+            if (entry.column == self.column) & entry.bounds.overlaps(self.tree.bounds):
+                self.item = entry.item
+                return True
+        return False
+
+    @jit
+    def current(self) -> int:
+        return self.item
+
+
+@struct
 class ObstacleSet:
     """A view of an `ObstacleStore`. Its boxes are relative to the origin of the level's BVH."""
 
     nodes: Span[DynamicBvhNode] = EMPTY
+    column_entries: Span[ColumnEntry] = EMPTY  # empty if the columns would be no quicker
+    buckets: Span[i32] = EMPTY
     rows: Span[ObstacleRow] = EMPTY
     index: Span[ObstacleIndexEntry] = EMPTY  # in order of id
     triangles: Span[Triangle] = EMPTY
@@ -49,9 +93,16 @@ class ObstacleSet:
         return max(bounds.low.length(), bounds.high.length()) + (bounds.high - bounds.low).length()
 
     @jit
-    def along(self, bounds: Aabb, swept_box: SweptBox) -> DynamicBvhQuery:
+    def along(self, bounds: Aabb, swept_box: SweptBox) -> ObstacleQuery:
         """The rows of the obstacles that a query of the level's BVH may touch."""
-        return DynamicBvhQuery(self.nodes, bounds, swept_box)
+        tree = DynamicBvhQuery(self.nodes, bounds, swept_box)
+        size = bounds.high - bounds.low
+        if len(self.column_entries) == 0 or not max(size.x, size.y) <= MAX_QUERY_WIDTH:
+            return ObstacleQuery(tree, self.column_entries[0:0])
+        middle = (bounds.low + bounds.high) * 0.5
+        column = column_at(middle.x, middle.y)
+        first = self.buckets[bucket_of(column, len(self.buckets))]
+        return ObstacleQuery(tree, self.column_entries, column, first, self.buckets[WIDE_BUCKET])
 
     @jit
     def triangles_along(self, row: int, level: BvhQuery) -> BvhQuery:

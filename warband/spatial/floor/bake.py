@@ -12,11 +12,9 @@ from warband.kernel import (
     Mut,
     Point,
     Span,
-    Vec3d,
     copy,
     dtype_of,
     f32,
-    f64,
     i32,
     jit,
     local,
@@ -27,7 +25,7 @@ from warband.spatial.arrays import as_span
 from warband.spatial.collision.bvh import Bvh
 from warband.spatial.collision.bvh_build import build_bvh
 from warband.spatial.collision.geometry import Geometry
-from warband.spatial.collision.triangle import Triangle
+from warband.spatial.floor.cell_entries import UNBOUNDED, FlatSquare, build_entry, comes_after
 from warband.spatial.floor.grid import UNKNOWN, WALL_NORMAL_Z, CellEntry, FloorCell, FloorGrid, FloorTile
 from warband.spatial.floor.walk import MAX_MOVE_RADII
 
@@ -42,7 +40,6 @@ VISITS_PER_TRIANGLE = 64
 SPARE_VISITS = 1 << 22
 MAX_ENTRIES_OVER_BUDGET = 16
 
-_UNBOUNDED = 1e9  # metres
 _MARGIN = 1e-3  # metres added to the query radius, well above rounding error
 
 
@@ -94,35 +91,11 @@ def _cells_per_side(counts: NDArray[np.int32], size: float, max_cells: int) -> N
     return np.maximum(np.rint(np.sqrt(wanted)), 1).astype(np.int32)
 
 
-@struct
-class _Square:
-    """A tile or a cell, seen from above."""
-
-    x: f64  # its centre
-    y: f64
-    half: f64
-
-    @jit
-    def low(self, reach: f64) -> Point:
-        return Point(self.x - self.half - reach, self.y - self.half - reach, -_UNBOUNDED)
-
-    @jit
-    def high(self, reach: f64) -> Point:
-        return Point(self.x + self.half + reach, self.y + self.half + reach, _UNBOUNDED)
-
-    @jit
-    def subsquare(self, number: int, side: int) -> "_Square":
-        half = self.half / side
-        x = self.x - self.half + half * (2 * (number % side) + 1)
-        y = self.y - self.half + half * (2 * (number // side) + 1)
-        return _Square(x, y, half)
-
-
 @jit
-def _tile_square(grid: FloorGrid, tile: int) -> _Square:
+def _tile_square(grid: FloorGrid, tile: int) -> FlatSquare:
     size = 1 / grid.tiles_per_metre
     column, row = tile % grid.tiles_x, tile // grid.tiles_x
-    return _Square(grid.origin.x + (column + 0.5) * size, grid.origin.y + (row + 0.5) * size, size / 2)
+    return FlatSquare(grid.origin.x + (column + 0.5) * size, grid.origin.y + (row + 0.5) * size, size / 2)
 
 
 @native
@@ -151,7 +124,7 @@ def _fill_cells(
 
 @jit
 def _build_cell(
-    geometry: Geometry, grid: FloorGrid, square: _Square, excluded: Bvh, scratch: Mut[_BakeScratch]
+    geometry: Geometry, grid: FloorGrid, square: FlatSquare, excluded: Bvh, scratch: Mut[_BakeScratch]
 ) -> FloorCell:
     """Append a cell's entries to the scratch, and return their range."""
     first = len(scratch.entries)
@@ -166,7 +139,7 @@ def _build_cell(
     last_visit = scratch.visits + (MAX_CELL_ENTRIES if is_within_budget else MAX_ENTRIES_OVER_BUDGET)
     for number in geometry.within(square.low(reach), square.high(reach)):
         triangle = geometry.triangles[number]
-        entry = _build_entry(triangle, number, square, reach, origin_z)
+        entry = build_entry(triangle, number, square, reach, origin_z)
         if entry.distance < reach and abs(triangle.normal.z) < WALL_NORMAL_Z:
             _insert_sorted(scratch.walls, 0, entry)
         elif entry.distance < reach:
@@ -174,7 +147,7 @@ def _build_cell(
         scratch.visits += 1
         if scratch.visits > last_visit:
             scratch.entries.resize(first)
-            scratch.entries.append(CellEntry(UNKNOWN, f32(0), f32(-_UNBOUNDED), f32(_UNBOUNDED)))
+            scratch.entries.append(CellEntry(UNKNOWN, f32(0), f32(-UNBOUNDED), f32(UNBOUNDED)))
             return FloorCell(first, first + 1, first + 1)
     first_wall = len(scratch.entries)
     for wall in scratch.walls:
@@ -185,45 +158,10 @@ def _build_cell(
 
 @jit(inline=False)
 def _insert_sorted(entries: Mut[Buffer[CellEntry]], first: int, entry: CellEntry) -> None:
-    """Insert an entry, keeping those from `first` sorted by distance, and the higher first among equals."""
+    """Insert an entry, keeping those from `first` in order."""
     at = len(entries)
     entries.append(entry)
-    while at > first and (entries[at - 1].distance, -entries[at - 1].high) > (entry.distance, -entry.high):
+    while at > first and comes_after(entries[at - 1], entry):
         entries[at] = copy(entries[at - 1])
         at -= 1
     entries[at] = entry
-
-
-@jit
-def _build_entry(triangle: Triangle, number: int, square: _Square, reach: f64, origin_z: f64) -> CellEntry:
-    """A triangle's entry in a cell. It is conservative: the distance may be too small and the heights too wide."""
-    centre = Vec3d(square.x, square.y, origin_z)
-    a, b, c = triangle.a - centre, triangle.b - centre, triangle.c - centre
-    normal = triangle.normal
-    gap_x = max(min(a.x, b.x, c.x), -max(a.x, b.x, c.x), square.half) - square.half
-    gap_y = max(min(a.y, b.y, c.y), -max(a.y, b.y, c.y), square.half) - square.half
-    gap = math.sqrt(gap_x * gap_x + gap_y * gap_y)
-    gap = max(
-        gap,
-        _edge_separation(a, b, c, square.half),
-        _edge_separation(b, c, a, square.half),
-        _edge_separation(c, a, b, square.half),
-    )
-    low, high = min(a.z, b.z, c.z), max(a.z, b.z, c.z)
-    if abs(normal.z) >= WALL_NORMAL_Z:
-        middle = normal.dot(a) / normal.z
-        spread = (abs(normal.x) + abs(normal.y)) / abs(normal.z) * (square.half + reach)
-        low, high = max(low, middle - spread), min(high, middle + spread)
-    return CellEntry(number, f32(gap), f32(low), f32(high))
-
-
-@jit
-def _edge_separation(start: Vec3d, end: Vec3d, third: Vec3d, half: f64) -> f64:
-    """The separation of a triangle from a square centred on the origin, along the horizontal normal of one edge."""
-    x, y = end.y - start.y, start.x - end.x
-    length = math.sqrt(x * x + y * y)
-    if length < 1e-9:
-        return 0.0
-    edge = x * start.x + y * start.y
-    corner = x * third.x + y * third.y
-    return (max(min(edge, corner), -max(edge, corner)) - (abs(x) + abs(y)) * half) / length

@@ -8,6 +8,7 @@ among the triangles that the body's cell of the floor grid lists.
 import math
 
 from warband.kernel import Mut, Point, Span, Vec3, Vec3d, clamp, copy, f32, f64, i32, jit, local, struct
+from warband.spatial.collision.column_hash import COLUMN_REACH
 from warband.spatial.collision.geometry import Geometry
 from warband.spatial.collision.shapes import SLOP, Capsule, from_point, to_segment
 from warband.spatial.collision.triangle import Triangle, closest_approach
@@ -108,32 +109,36 @@ def find_free_region(
             return FreeRegion()
     if not geometry.obstacles.is_empty():
         lowest, highest = low + grid.origin.z, high + capsule.radius + grid.origin.z
-        if not _clip_by_obstacles(region, grid, geometry, capsule, lowest, highest):
+        if not _clip_by_obstacles(region, geometry, capsule, up, lowest, highest):
             return FreeRegion()
     return copy(region)
 
 
 @jit(inline=False)
 def _clip_by_obstacles(
-    region: Mut[FreeRegion], grid: FloorGrid, geometry: Geometry, capsule: WalkingCapsule, lowest: f64, highest: f64
+    region: Mut[FreeRegion], geometry: Geometry, capsule: WalkingCapsule, up: Vec3d, lowest: f64, highest: f64
 ) -> bool:
-    """Clip by the bounds of the obstacles that are between two heights. False if the capsule is within any."""
+    """Clip by the obstacles that are between two heights: by their bounds, or close by, their faces. False on overlap."""
     foot = capsule.foot
-    x, y, half = grid.offset_in_cell(foot.x, foot.y)
-    half += grid.query_radius
-    low = Point(foot.x - x - half, foot.y - y - half, lowest)
-    high = Point(foot.x - x + half, foot.y - y + half, highest)
-    for row in geometry.obstacles_within(low, high):
+    reach = COLUMN_REACH - capsule.radius if 2 * capsule.radius < COLUMN_REACH else capsule.radius
+    for x, y in ((1.0, 0.0), (-1.0, 0.0), (0.0, 1.0), (0.0, -1.0)):
+        region.clip(x, y, reach)
+    half = reach + capsule.radius
+    for row in geometry.obstacles_within(
+        Point(foot.x - half, foot.y - half, lowest), Point(foot.x + half, foot.y + half, highest)
+    ):
         obstacle = geometry.obstacles.rows[row]
-        towards = Vec3d(
-            clamp(foot.x, obstacle.low.x, obstacle.high.x) - foot.x,
-            clamp(foot.y, obstacle.low.y, obstacle.high.y) - foot.y,
-            0,
-        )
-        distance = towards.length()
-        if distance <= capsule.radius:
+        x = clamp(foot.x, obstacle.low.x, obstacle.high.x) - foot.x
+        y = clamp(foot.y, obstacle.low.y, obstacle.high.y) - foot.y
+        distance = math.sqrt(x * x + y * y)
+        if distance > capsule.radius:
+            region.clip(x / distance, y / distance, distance - capsule.radius)
+            continue
+        if obstacle.end_triangle - obstacle.first_triangle > MAX_REGION_ENTRIES:
             return False
-        region.clip(towards.x / distance, towards.y / distance, distance - capsule.radius)
+        for triangle in geometry.obstacles.triangles[obstacle.first_triangle : obstacle.end_triangle]:
+            if not _clip_by_triangle(region, triangle, capsule, up):
+                return False
     return True
 
 

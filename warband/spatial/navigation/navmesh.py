@@ -6,7 +6,7 @@ Walls and ledges are already set back by the agent's radius, so the agent counts
 import math
 
 from warband.kernel import EMPTY, Cursor, Mut, Point, Span, Vec3, clamp, f32, i32, jit, local, struct
-from warband.spatial.collision.bvh import Bvh, BvhQuery
+from warband.spatial.collision.bvh import Aabb, Bvh, BvhQuery
 from warband.spatial.collision.dynamic_bvh import DynamicBvhNode, DynamicBvhQuery
 from warband.spatial.navigation.clearance import ClearanceField
 
@@ -65,6 +65,12 @@ class Polygon:
     has_landing: bool = False  # a link lands on it
 
     @jit
+    def bounds(self) -> Aabb:
+        rise_x, rise_y = (self.east - self.west) * self.slope_x, (self.north - self.south) * self.slope_y
+        low = Vec3(self.west, self.south, self.base + min(rise_x, 0.0) + min(rise_y, 0.0))
+        return Aabb(low, Vec3(self.east, self.north, self.base + max(rise_x, 0.0) + max(rise_y, 0.0)))
+
+    @jit
     def is_removed(self) -> bool:
         return self.west == FAR
 
@@ -81,6 +87,12 @@ def removed_polygon() -> Polygon:
     return Polygon(f32(FAR), f32(FAR), f32(FAR), f32(FAR), f32(FAR), f32(0), f32(0))
 
 
+@jit
+def polygon_range(first: int, count: int) -> int:
+    """The item of `NavMesh.added` that stands for some polygons in a row."""
+    return first << 32 | count
+
+
 @struct
 class PolygonQuery(Cursor[int]):
     """A cursor over the polygons that may touch a box: those of the bake that are still there, then those added."""
@@ -88,7 +100,10 @@ class PolygonQuery(Cursor[int]):
     baked: BvhQuery
     added: Span[DynamicBvhNode]
     polygons: Span[Polygon]
+    origin: Vec3  # of the BVHs
     added_node: int = -1  # as `DynamicBvhQuery.node`
+    at: int = 0  # the added polygons that are still to be tested
+    end: int = 0
     item: int = -1
 
     @jit
@@ -97,13 +112,25 @@ class PolygonQuery(Cursor[int]):
             self.item = self.baked.item
             if not self.polygons[self.item].is_removed():
                 return True
-        if len(self.added) == 0:
-            return False
-        query = local(DynamicBvhQuery(self.added, self.baked.bounds, self.baked.swept_box, self.added_node))
-        is_found = query.advance()
-        self.added_node = query.node
-        self.item = query.item
-        return is_found
+        return len(self.added) > 0 and self._find_next_added()
+
+    @jit(inline=False)
+    def _find_next_added(self: Mut["PolygonQuery"]) -> bool:
+        bounds = Aabb(self.baked.bounds.low + self.origin, self.baked.bounds.high + self.origin)
+        while True:
+            for number in range(self.at, self.end):
+                if self.polygons[number].bounds().overlaps(bounds):
+                    self.at = number + 1
+                    self.item = number
+                    return True
+            query = local(DynamicBvhQuery(self.added, self.baked.bounds, self.baked.swept_box, self.added_node))
+            is_found = query.advance()
+            self.added_node = query.node
+            self.at = self.end = 0
+            if not is_found:
+                return False
+            self.at = query.item >> 32
+            self.end = self.at + (query.item & 0xFFFFFFFF)
 
     @jit
     def current(self) -> int:
@@ -152,14 +179,14 @@ class NavMesh:
     links: Span[OffMeshLink]
     bvh: Bvh  # of the polygons that were baked
     clearance: ClearanceField = ClearanceField()
-    added: Span[DynamicBvhNode] = EMPTY  # the BVH of those that edits have added, relative to `bvh.origin`
+    added: Span[DynamicBvhNode] = EMPTY  # the BVH of those that edits have added, by sector. It has `bvh.origin`
     is_stale: bool = False  # there are obstacles that it does not show
 
     @jit
     def polygons_along(self, centre: Vec3, half_extents: Vec3, move: Vec3) -> PolygonQuery:
         """The polygons that a moving box may touch."""
         baked = self.bvh.along(Point(centre.x, centre.y, centre.z), half_extents, move)
-        return PolygonQuery(baked, self.added, self.polygons)
+        return PolygonQuery(baked, self.added, self.polygons, self.bvh.origin - Point(0, 0, 0))
 
     @jit
     def polygons_near(self, centre: Vec3, half_extents: Vec3) -> PolygonQuery:
@@ -169,7 +196,7 @@ class NavMesh:
     def polygons_over(self, low: Vec3, high: Vec3) -> PolygonQuery:
         """The polygons that touch a rectangle seen from above."""
         baked = self.bvh.within(Point(low.x, low.y, -FAR), Point(high.x, high.y, FAR))
-        return PolygonQuery(baked, self.added, self.polygons)
+        return PolygonQuery(baked, self.added, self.polygons, self.bvh.origin - Point(0, 0, 0))
 
     @jit
     def locate(self, point: Vec3, hint: int = NO_POLYGON) -> NavPoint:

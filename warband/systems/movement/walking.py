@@ -5,6 +5,7 @@ import math
 from warband.components.movement import Floor, Mode, MoveOperation, Traced
 from warband.components.terrain import Terrain
 from warband.ecs import Entity, Mut, Point, Vec3, assign, copy, f32, jit
+from warband.spatial.floor.among_obstacles import resolve_walk_among_obstacles, vertical_margin
 from warband.spatial.floor.free_region import find_free_region, height_above_plane
 from warband.spatial.floor.half_plane import HalfPlane, clip_to_half_planes
 from warband.spatial.floor.walk import MAX_MOVE_RADII, resolve_walk
@@ -103,10 +104,7 @@ def move_by_floor_grid(
         slid = clip_to_half_planes(move, wall, HalfPlane())
         if floor.free_region.contains(slid):
             return True, floor.move_in_free_region(slid), wall
-    margin = capsule.step_height + capsule.radius + gap  # that a move may rise or fall by
-    if terrain.is_near_obstacle(capsule.foot, capsule.radius + move.length(), margin, capsule.height + margin):
-        return False, move, HalfPlane()
-    if floor.free_region.wall < 0 and floor.free_region.contains(ZERO):
+    elif floor.free_region.contains(ZERO):
         # A free region is most often left well inside its face. One made from here may contain the move.
         resting = _capsule_touching_floor(capsule, ZERO, floor.contact_height)
         renewed = find_free_region(
@@ -116,7 +114,12 @@ def move_by_floor_grid(
             floor.free_region = renewed
             drift = height_above_plane(triangles[floor.triangle], capsule.foot, capsule.radius) - gap
             return True, floor.move_in_free_region(move) - UP * drift, HalfPlane()
-    end = resolve_walk(floor_grid, triangles, capsule, move)
+    margin = vertical_margin(capsule)
+    if terrain.is_near_obstacle(capsule.foot, capsule.radius + move.length(), margin, capsule.height + margin):
+        end, wall = resolve_walk_among_obstacles(floor_grid, terrain.geometry, capsule, move)
+    else:
+        end = resolve_walk(floor_grid, triangles, capsule, move)
+        wall = end.wall
     if end.is_resolved:
         assign(floor, Floor(True, True, gap, end.normal, end.contact_height, end.triangle))
         if end.on_face:
@@ -124,7 +127,7 @@ def move_by_floor_grid(
             floor.free_region = find_free_region(
                 floor_grid, terrain.geometry, resting, end.triangle, move, end.wall, must_contain_move=False
             )
-    return end.is_resolved, end.move, end.wall
+    return end.is_resolved, end.move, wall
 
 
 @jit

@@ -91,7 +91,7 @@ def _replace_squares(editor: Mut[NavMeshEditor], state: Mut[EditState], changes:
     for change in changes:
         mark_replaced_squares(editor, change)
         update_distances(editor, change)
-    if editor.baked.inputs.agent.takes_links():
+    if editor.link_count + len(editor.baked.navmesh.links) > 0:
         lift_links(editor, state, changes)
     list_old_polygons(editor)
     find_old_groups(editor)

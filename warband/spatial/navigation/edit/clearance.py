@@ -5,7 +5,7 @@ import math
 from warband.kernel import Mut, Vec3, f32, jit
 from warband.spatial.collision.bvh import Aabb
 from warband.spatial.navigation.clearance import MAX_CLEARANCE, UNITS_PER_SQUARE, ClearanceField
-from warband.spatial.navigation.edit.editor import NavMeshEditor, padded, polygon_bounds
+from warband.spatial.navigation.edit.editor import NavMeshEditor, padded
 from warband.spatial.navigation.navmesh import FAR
 
 _DISTANCE_MASK = 0xFF
@@ -63,7 +63,7 @@ def update_hints(editor: Mut[NavMeshEditor]) -> None:
                 editor.squares[at] = baked.squares[at] & ~_DISTANCE_MASK | editor.squares[at] & _DISTANCE_MASK
     for number in editor.inner:
         if number >= len(editor.baked.navmesh.polygons) and not editor.marks[number].is_raised:
-            west, east, south, north = _squares_in(baked, polygon_bounds(editor.polygons[number]))
+            west, east, south, north = _squares_in(baked, editor.polygons[number].bounds())
             for y in range(south, north):
                 for at in range(y * baked.squares_x + west, y * baked.squares_x + east):
                     editor.squares[at] = (number & 0xFFFFFF) << 8 | editor.squares[at] & _DISTANCE_MASK

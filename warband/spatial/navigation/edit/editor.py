@@ -37,6 +37,8 @@ class Leaf:
 
     key: int  # of its square
     sector: i32
+    has_polygons: bool = False  # of its own, and not only baked ones
+    bounds: Aabb = Aabb(Vec3(0, 0, 0), Vec3(0, 0, 0))  # of those, in `NavMesh.added`
 
 
 @struct
@@ -186,10 +188,3 @@ class NavMeshEditor:
 def padded(bounds: Aabb, margin: f32) -> Aabb:
     """A box widened horizontally."""
     return Aabb(bounds.low - Vec3(margin, margin, 0), bounds.high + Vec3(margin, margin, 0))
-
-
-@jit
-def polygon_bounds(polygon: Polygon) -> Aabb:
-    rise_x, rise_y = (polygon.east - polygon.west) * polygon.slope_x, (polygon.north - polygon.south) * polygon.slope_y
-    low = Vec3(polygon.west, polygon.south, polygon.base + min(rise_x, 0.0) + min(rise_y, 0.0))
-    return Aabb(low, Vec3(polygon.east, polygon.north, polygon.base + max(rise_x, 0.0) + max(rise_y, 0.0)))

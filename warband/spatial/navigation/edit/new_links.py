@@ -18,7 +18,7 @@ from warband.spatial.navigation.bake.links import (
     mark_decided,
 )
 from warband.spatial.navigation.bake.probes import LinkScene
-from warband.spatial.navigation.edit.editor import NO_REGION, NavMeshEditor, padded, polygon_bounds
+from warband.spatial.navigation.edit.editor import NO_REGION, NavMeshEditor, padded
 from warband.spatial.navigation.edit.links import append_links_near, place_added_link
 from warband.spatial.navigation.edit.state import EditState
 from warband.spatial.navigation.graph.link_lists import are_linked
@@ -72,10 +72,10 @@ def add_region_to_link_areas(editor: Mut[NavMeshEditor], first: int) -> None:
     editor.marks[first].visit = editor.builder.visit
     editor.queue.clear()
     editor.queue.append(first)
-    bounds = polygon_bounds(editor.polygons[first])
+    bounds = editor.polygons[first].bounds()
     for number in editor.queue:
         polygon = editor.polygons[number]
-        bounds = bounds.union(polygon_bounds(polygon))
+        bounds = bounds.union(polygon.bounds())
         for other in editor.neighbours[polygon.first_neighbour : polygon.end_neighbour]:
             if editor.marks[other].visit != editor.builder.visit:
                 editor.marks[other].visit = editor.builder.visit

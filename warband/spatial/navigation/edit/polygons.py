@@ -1,16 +1,17 @@
 """Replacing the polygons of an edit's squares, and joining the new ones to their neighbours."""
 
 from warband.kernel import Mut, Vec3, copy, f32, jit, local
+from warband.spatial.buffers import find_key
 from warband.spatial.collision.bvh import Aabb
 from warband.spatial.collision.shapes import abs_components, from_point, to_vec3
 from warband.spatial.navigation.bake.polygons import append_neighbours, bake_tile
 from warband.spatial.navigation.bake.tiles import BakeTile
-from warband.spatial.navigation.edit.editor import NO_REGION, NavMeshEditor, PolygonMarks, polygon_bounds
+from warband.spatial.navigation.edit.editor import NO_REGION, NavMeshEditor, PolygonMarks
 from warband.spatial.navigation.edit.regions import move_to_region
 from warband.spatial.navigation.edit.sectors import is_touched
 from warband.spatial.navigation.edit.state import POLYGON_ROWS, EditState
 from warband.spatial.navigation.graph import NO_LINK_END
-from warband.spatial.navigation.navmesh import NO_POLYGON, Polygon, removed_polygon
+from warband.spatial.navigation.navmesh import NO_POLYGON, Polygon, polygon_range, removed_polygon
 from warband.spatial.navigation.squares import TILE_CELLS, Square
 
 _ROUNDING = 2.0**-21  # of single precision, with a margin
@@ -48,13 +49,11 @@ def remove_old_polygons(editor: Mut[NavMeshEditor]) -> None:
     editor.dormant_bounds.clear()
     for number in editor.inner:
         if editor.is_dormant(editor.builder.polygon_regions[number]):
-            editor.dormant_bounds.append(polygon_bounds(editor.polygons[number]))
+            editor.dormant_bounds.append(editor.polygons[number].bounds())
     for number in editor.inner:
         polygon = editor.polygons[number]
         move_to_region(editor, number, NO_REGION)
         editor.neighbour_ranges.release(polygon.first_neighbour, polygon.end_neighbour)
-        if number >= len(editor.baked.navmesh.polygons):
-            editor.added.remove(_tree_bounds(editor, polygon), number)
         editor.polygons[number] = removed_polygon()
     editor.inner.clear()
 
@@ -77,10 +76,15 @@ def add_polygons(editor: Mut[NavMeshEditor], state: Mut[EditState], sector: int)
     if len(made) > 0:
         first = len(editor.baked.navmesh.polygons) + state.allocate(editor.slot, POLYGON_ROWS, square.key, len(made))
         reserve_polygons(editor, first + len(made))
+        bounds = made[0].bounds()
         for row, polygon in enumerate(made):
             _set_polygon(editor, first + row, polygon, sector)
             editor.marks[first + row].is_raised = _is_raised(editor, polygon)
-            editor.added.insert(_tree_bounds(editor, polygon), first + row, first + row)
+            bounds = bounds.union(polygon.bounds())
+        leaf = editor.leaves[find_key(editor.leaves.items, square.key)]
+        leaf.has_polygons = True
+        leaf.bounds = _tree_bounds(editor, bounds)
+        editor.added.insert(leaf.bounds, square.key, polygon_range(first, len(made)))
 
 
 @jit
@@ -128,8 +132,7 @@ def _is_raised(editor: NavMeshEditor, polygon: Polygon) -> bool:
 
 
 @jit
-def _tree_bounds(editor: NavMeshEditor, polygon: Polygon) -> Aabb:
-    bounds = polygon_bounds(polygon)
+def _tree_bounds(editor: NavMeshEditor, bounds: Aabb) -> Aabb:
     origin = to_vec3(from_point(editor.navmesh.bvh.origin))
     margin = (abs_components(bounds.low).max(abs_components(bounds.high)) + abs_components(origin)) * _ROUNDING
     return Aabb(bounds.low - origin - margin, bounds.high - origin + margin)

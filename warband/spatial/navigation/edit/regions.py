@@ -6,7 +6,7 @@ Otherwise the parts are flooded in turns, which costs as much as the way round o
 
 from warband.kernel import Buffer, Mut, jit
 from warband.spatial.collision.bvh import Aabb
-from warband.spatial.navigation.edit.editor import NO_REGION, Group, NavMeshEditor, polygon_bounds
+from warband.spatial.navigation.edit.editor import NO_REGION, Group, NavMeshEditor
 from warband.spatial.navigation.graph import NO_LINK_END, Region, link_of_end
 from warband.spatial.navigation.graph.link_lists import file_in_regions, unfile_from_regions
 from warband.spatial.navigation.navmesh import NO_POLYGON
@@ -171,7 +171,7 @@ def _flood_region(editor: Mut[NavMeshEditor], first: int, region: int) -> None:
     regions = editor.builder.polygon_regions
     editor.queue.clear()
     editor.queue.append(first)
-    woken = Aabb(polygon_bounds(editor.polygons[first]).low, polygon_bounds(editor.polygons[first]).high)
+    woken = Aabb(editor.polygons[first].bounds().low, editor.polygons[first].bounds().high)
     has_woken = False
     while len(editor.queue) > 0:
         number = editor.queue.pop()
@@ -179,7 +179,7 @@ def _flood_region(editor: Mut[NavMeshEditor], first: int, region: int) -> None:
             continue
         polygon = editor.polygons[number]
         if regions[number] != NO_REGION and editor.marks[number].is_raised and editor.is_dormant(regions[number]):
-            woken = woken.union(polygon_bounds(polygon)) if has_woken else polygon_bounds(polygon)
+            woken = woken.union(polygon.bounds()) if has_woken else polygon.bounds()
             has_woken = True
         move_to_region(editor, number, region)
         for other in editor.neighbours[polygon.first_neighbour : polygon.end_neighbour]:

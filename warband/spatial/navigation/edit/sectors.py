@@ -85,6 +85,8 @@ def remove_sectors(editor: Mut[NavMeshEditor], state: Mut[EditState], square: Sq
         sector = editor.leaves[row].sector
         _empty_sector(editor, state, sector)
         state.release(editor.slot, POLYGON_ROWS, builder.sectors[sector].key)
+        if editor.leaves[row].has_polygons:
+            editor.added.remove(editor.leaves[row].bounds, editor.leaves[row].key)
         editor.free_sectors.append(sector)
         remove_row(editor.leaves, row)
 
