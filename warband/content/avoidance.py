@@ -1,16 +1,29 @@
 """The schema of local avoidance, `[kinds.civilian.avoidance]`, and the table that it compiles to."""
 
 import math
+from enum import StrEnum
 
 from warband.content.core.schema import KINDS
 from warband.content.schema import Content, Model, Part, setting
 from warband.content.tables import to_span
 from warband.ecs import Span, f32, i32, resource, struct
 
+_STAIR_GRADE = 17 / 29  # rise over run, of the stairs that `upstairs_speed` and `downstairs_speed` are given for
+
+
+class AvoidanceModel(StrEnum):
+    """How a course and a speed are chosen among other bodies."""
+
+    GAME = "game"
+    PEDESTRIAN = "pedestrian"
+
 
 class AvoidanceSettings(Model):
     """How a kind avoids other bodies on its way to a goal. A kind without this table uses the defaults."""
 
+    model: AvoidanceModel = setting(
+        AvoidanceModel.GAME, "", "`game` presses on round others. `pedestrian` queues, and slows as measured crowds do."
+    )
     every: float = setting(0.2, "s", "Between updates. Too low: costly. Too high: bumps into others.", gt=0, le=2)
     sight: float = setting(
         2.5,
@@ -44,6 +57,10 @@ class AvoidanceSettings(Model):
         gt=0,
         le=1e6,
     )
+    upstairs_speed: float = setting(
+        1.0, "", "Its horizontal speed up stairs of 17 by 29 cm, over that on the flat. Ramps count too.", ge=0.05, le=1
+    )
+    downstairs_speed: float = setting(1.0, "", "The same, going down.", ge=0.05, le=1)
 
 
 AVOIDANCE = Part(KINDS, "avoidance", AvoidanceSettings, implied=True)
@@ -53,6 +70,7 @@ AVOIDANCE = Part(KINDS, "avoidance", AvoidanceSettings, implied=True)
 class AvoidanceRule:
     """One kind's `AvoidanceSettings`, as kernels read them."""
 
+    model: AvoidanceModel
     every: i32  # ticks
     patience: i32  # avoidance updates
     sight: f32
@@ -61,6 +79,8 @@ class AvoidanceRule:
     margin: f32
     squeeze_after: f32
     turn_per_tick: f32  # radians a tick
+    climb_cost: f32  # the extra time that a metre takes, as a fraction, up a grade of 1
+    descent_cost: f32
 
 
 @resource
@@ -71,10 +91,15 @@ class AvoidanceTable:
     seed: int
 
 
+def _slope_cost(speed_on_stairs: float) -> float:
+    return (1 / speed_on_stairs - 1) / (_STAIR_GRADE * math.sqrt(_STAIR_GRADE))
+
+
 def compile_avoidance(content: Content, tick_rate: float, seed: int) -> AvoidanceTable:
     def rule(settings: AvoidanceSettings) -> AvoidanceRule:
         every = max(round(settings.every * tick_rate), 1)
         return AvoidanceRule(
+            model=settings.model,
             every=every,
             patience=max(round(settings.patience * tick_rate / every), 1),
             sight=settings.sight,
@@ -83,6 +108,8 @@ def compile_avoidance(content: Content, tick_rate: float, seed: int) -> Avoidanc
             margin=settings.margin,
             squeeze_after=settings.squeeze_after,
             turn_per_tick=math.radians(settings.turn_rate_deg) / tick_rate,
+            climb_cost=_slope_cost(settings.upstairs_speed),
+            descent_cost=_slope_cost(settings.downstairs_speed),
         )
 
     rules = [rule(kind.part(AVOIDANCE) or AvoidanceSettings()) for kind in content[KINDS].values()]

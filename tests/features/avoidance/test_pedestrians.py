@@ -1,4 +1,4 @@
-"""Pedestrians against published measurements, taken the same way with PedPy."""
+"""Pedestrians against published measurements: short, seeded versions of `python -m benchmarks.pedestrians`."""
 
 from itertools import pairwise
 
@@ -7,86 +7,139 @@ import pytest
 
 import warband as wb
 
-pedpy = pytest.importorskip("pedpy")
-pandas = pytest.importorskip("pandas")
+pytest.importorskip("pedpy")
 
-FRAME_RATE = 5
-# Forschungszentrum Jülich's corridor experiments, from PedPy's demo data: people a square metre, and m/s.
-EXPERIMENTS = {0.50: 1.34, 1.14: 1.20, 1.68: 0.96}
-WIDTH = 1.8
+from benchmarks.pedestrians import experiments, measures, setups
+from benchmarks.pedestrians.simulators import Warband, simulate
+from benchmarks.pedestrians.stairs import flight, speeds_on_stairs
 
-
-def simulate(*boxes):
-    level = wb.Level.from_boxes(boxes)
-    return wb.Simulation(level, features=["brains", "navigation"])
+# Forschungszentrum Jülich's corridor experiments: people a square metre, and m/s.
+CORRIDOR_SPEEDS = {0.50: 1.34, 1.14: 1.20, 1.68: 0.96}
+OPEN = wb.Level.from_boxes([((-60, -60, -1), (60, 60, 0))])
 
 
-def corridor(length):
-    half = WIDTH / 2
-    walls = [((0, half, 0), (length, half + 0.2, 2.5)), ((0, -half - 0.2, 0), (length, -half, 2.5))]
-    return simulate(((0, -half, -1), (length, half, 0)), *walls)
+def run(setup, seed=0, angle=0.0, tick_rate=30):
+    return simulate(Warband(setup, seed, angle, tick_rate))
 
 
-def record_trajectories(sim, crowd, seconds):
-    frames = []
-    for frame in range(seconds * FRAME_RATE):
-        x, y, _ = crowd.position.T
-        frames.append(pandas.DataFrame({"id": np.arange(len(x)), "frame": frame, "x": x, "y": y}))
-        sim.step(60 // FRAME_RATE)
-    return pedpy.TrajectoryData(data=pandas.concat(frames, ignore_index=True), frame_rate=FRAME_RATE)
+def speed_at(density, width):
+    walks = run(setups.column(density, 0, width))
+    measured, speed = measures.density_and_speed(walks, (18, 0, 32, width), 7, 13)
+    assert measured == pytest.approx(density, rel=0.1)
+    return speed
 
 
-def density_and_speed(density):
-    """In the middle of a column of people that is 70 m long."""
-    sim = corridor(200)
-    random = np.random.default_rng(0)
-    count = round(density * WIDTH * 70)
-    step = 70 / count
-    row = np.arange(count)
-    x = 1 + row * step + random.uniform(0, max(4 * step - 0.42, 0), count)
-    y = np.array([-0.66, 0.22, -0.22, 0.66])[row % 4]
-    crowd = sim.spawn_many("civilian", at=np.stack([x, y, 0 * x], axis=1), brain="pedestrian")
-    crowd.go_to(crowd.position + np.array([120, 0, 0]))
-    sim.step(8 * 60)
-    trajectories = record_trajectories(sim, crowd, seconds=8)
-    area = pedpy.MeasurementArea([(28, -WIDTH / 2), (48, -WIDTH / 2), (48, WIDTH / 2), (28, WIDTH / 2)])
-    densities = pedpy.compute_classic_density(traj_data=trajectories, measurement_area=area)
-    each = pedpy.compute_individual_speed(
-        traj_data=trajectories, frame_step=2, speed_calculation=pedpy.SpeedCalculation.BORDER_SINGLE_SIDED
-    )
-    speeds = pedpy.compute_mean_speed_per_frame(traj_data=trajectories, individual_speed=each, measurement_area=area)
-    return densities["density"].mean(), speeds["speed"].mean()
+def min_distance(walks):
+    def in_frame(places):
+        distances = np.linalg.norm(places.to_numpy()[:, None] - places.to_numpy(), axis=2)
+        return distances[np.triu_indices(len(places), 1)].min(initial=np.inf)
+
+    return walks.data.groupby("frame")[["x", "y"]].apply(in_frame).min()
 
 
 def test_speed_in_a_corridor_falls_with_density_as_in_the_experiments():
-    measured = {density: density_and_speed(density) for density in (*EXPERIMENTS, 2.3, 3.06)}
-    for wanted, (density, _) in measured.items():
-        assert density == pytest.approx(wanted, rel=0.1)
-    for density, speed in EXPERIMENTS.items():
-        assert measured[density][1] == pytest.approx(speed, rel=0.25)
-    assert all(denser < sparser - 0.05 for (_, sparser), (_, denser) in pairwise(measured.values()))
+    speeds = {density: speed_at(density, 1.8) for density in (*CORRIDOR_SPEEDS, 2.3, 3.0)}
+    for density, speed in CORRIDOR_SPEEDS.items():
+        assert speeds[density] == pytest.approx(speed, rel=0.1)
+    assert speeds[3.0] == pytest.approx(0.3, abs=0.2)
+    assert all(denser < sparser - 0.05 for sparser, denser in pairwise(speeds.values()))
+    assert speed_at(1.68, 3.0) == pytest.approx(speeds[1.68], rel=0.1)
 
 
-@pytest.mark.parametrize("width", [0.7, 1.2, 2.0])
-def test_flow_through_a_door(width):
-    half = width / 2
-    count = round(100 * width)
-    sim = simulate(((-15, -10, -1), (45, 10, 0)), ((0, half, 0), (0.2, 10, 2.5)), ((0, -10, 0), (0.2, -half, 2.5)))
-    places = np.argwhere(np.ones((20, 14)))[:count] * (-0.55, 0.55) + (-0.8, -3.6)
-    crowd = sim.spawn_many("civilian", at=np.pad(places, ((0, 0), (0, 1))), brain="pedestrian")
-    crowd.go_to((40, 0, 0))
-    door = pedpy.MeasurementLine([(0.1, -half), (0.1, half)])
-    _, crossings = pedpy.compute_n_t(traj_data=record_trajectories(sim, crowd, seconds=90), measurement_line=door)
-    assert len(crossings) == count
-    steady = np.sort(crossings["frame"])[count // 10 : -count // 10] / FRAME_RATE
-    assert 1.2 <= (len(steady) - 1) / np.ptp(steady) / width <= 2.5
+@pytest.mark.parametrize(("angle", "tick_rate"), [(0, 60), (np.pi / 2, 20), (np.pi, 30)])
+def test_a_queue_at_a_narrow_door_is_centred_and_orderly(angle, tick_rate):
+    walks = run(setups.narrow_door(setups.standing_crowd(60, 5.6, 0.6, tick_rate)), 1, angle, tick_rate)
+    flow, offset, path_ratio, percent_away = experiments.measure_narrow_door(walks).values()
+    assert flow == pytest.approx(1.16, rel=0.15)
+    assert offset < 0.3
+    assert path_ratio < 1.5
+    assert percent_away < 5
+
+
+@pytest.mark.parametrize(("width", "angle"), [(1.2, 0.5), (2.0, 2.3), (3.0, 0.0), (4.5, 4.0)])
+def test_flow_through_a_door_grows_with_its_width(width, angle):
+    walks = run(experiments.door_with_crowd(width, 0), angle=angle)
+    (flow,) = experiments.measure_wide_door(walks, width).values()
+    assert flow == pytest.approx(2.3, rel=0.2)
+    assert min_distance(walks) > 0.399
+
+
+@pytest.mark.parametrize(("exit_width", "real"), [(1.2, (2.09, 0.63, 2.48)), (0.7, (3.03, 0.30, 1.88))])
+def test_a_narrow_exit_backs_a_corridor_up(exit_width, real):
+    places = np.column_stack([np.random.default_rng(0).uniform(0, 1.8, 150), np.full(150, 7.8)])
+    walks = run(setups.corridor(np.arange(150) / 3.3, places, exit_width))
+    density, speed, flow = experiments.measure_corridor(walks).values()
+    assert density == pytest.approx(real[0], rel=0.3)
+    assert speed == pytest.approx(real[1], abs=0.2)
+    assert flow == pytest.approx(real[2], rel=0.2)
+
+
+def test_counterflow_that_enters_mixed_forms_lanes():
+    places = np.column_stack([np.resize([-5.5, 4.5], 160), np.random.default_rng(0).uniform(0.3, 3.8, 160)])
+    walks = run(setups.counterflow(np.arange(160) / 4, places))
+    assert measures.count_through(walks, 9) == 160
+    assert measures.lane_order(walks) > 0.8
+
+
+@pytest.mark.parametrize(("inflow", "angle"), [(0.6, 0.0), (1.0, 0.7)])
+def test_crossing_streams_never_lock(inflow, angle):
+    walks = run(setups.crossing(0, 200, inflow), angle=angle)
+    assert measures.count_through(walks, 18) == 200
+
+
+@pytest.mark.parametrize(("rise", "tread", "is_ramp"), [(0.17, 0.29, False), (0.17, 0.29, True), (0.18, 0.27, False)])
+def test_stairs_slow_a_civilian(rise, tread, is_ramp):
+    up, down = speeds_on_stairs(rise, tread, is_ramp)
+    assert 0.45 < up < 0.7
+    assert 0.6 < down < 0.8
+    assert up < down
+
+
+def test_a_gentle_ramp_hardly_slows_a_civilian_and_stairs_do_not_slow_a_soldier():
+    assert speeds_on_stairs(0.01, 0.3, is_ramp=True) == pytest.approx((1.34, 1.34), rel=0.04)
+    assert speeds_on_stairs(kind="soldier") == pytest.approx((1.34, 1.34), rel=0.02)
+
+
+def test_stairs_slow_a_civilian_without_navigation():
+    sim = wb.Simulation(flight(0.17, 0.29, is_ramp=False), features=[])
+    walker = sim.spawn("civilian", at=(-0.5, 0, 0))
+    walker.go_to((8, 0, 3.4), speed=1.34)
+    sim.step(2 * 60)
+    start = walker.position[0]
+    sim.step(5 * 60)
+    assert 0.45 < (walker.position[0] - start) / 5 < 0.7
 
 
 def test_rimea_1_a_corridor_of_40_metres():
-    sim = corridor(50)
-    walker = sim.spawn_many("civilian", at=[(4.9, 0, 0)], brain="pedestrian")
+    sim = wb.Simulation(OPEN, features=["brains", "navigation"])
+    walker = sim.spawn("civilian", at=(0, 0, 0), brain="pedestrian")
     walker.go_to((48, 0, 0), speed=1.33)
-    trajectories = record_trajectories(sim, walker, seconds=40)
-    lines = (pedpy.MeasurementLine([(x, -WIDTH / 2), (x, WIDTH / 2)]) for x in (5, 45))
-    start, end = (pedpy.compute_n_t(traj_data=trajectories, measurement_line=line)[1]["frame"].item() for line in lines)
-    assert 26 <= (end - start) / FRAME_RATE <= 34
+    sim.step(26 * 60)
+    assert walker.position[0] < 40
+    sim.step(8 * 60)
+    assert walker.position[0] > 40
+
+
+def test_two_who_meet_keep_right():
+    sim = wb.Simulation(OPEN, features=["brains", "navigation"])
+    pair = sim.spawn_many("civilian", at=[(-5, 0, 0), (5, 0, 0)], brain="pedestrian")
+    pair.go_to(-pair.position)
+    while pair.position[0, 0] < pair.position[1, 0] and sim.tick < 300:
+        sim.step()
+    assert -0.6 < pair.position[0, 1] < -0.2
+    assert 0.2 < pair.position[1, 1] < 0.6
+
+
+@pytest.mark.parametrize("features", [[], ["navigation"]])
+def test_errands_end_round_bystanders_across_a_circle_and_at_one_goal(features):
+    sim = wb.Simulation(OPEN, features=features, tick_rate=30)
+    sim.spawn_many("civilian", at=[(0, 30 + 0.42 * row, 0) for row in range(-4, 5)])
+    angles = np.arange(60) * np.pi / 30
+    ring = 8 * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    places = np.vstack([[(-5, 30, 0)], ring, ring + np.array([30, 0, 0])])
+    goals = np.vstack([[(5, 30, 0)], -ring, np.tile((30, 0, 0), (60, 1))])
+    crowd = sim.spawn_many("civilian", at=places)
+    crowd.go_to(goals, speed=1.34)
+    sim.step(90 * 30)
+    assert (crowd.goal_status == "arrived").all()
+    assert np.linalg.norm(crowd.position - goals, axis=1)[:61].max() < 1

@@ -1,11 +1,12 @@
 """The avoidance agent: the body that a character's stick moves, which is its own or that of whatever carries it."""
 
 from warband.components.avoidance import Obstructed
-from warband.components.body import Blocking, Body
+from warband.components.body import Blocking, Body, Transform
 from warband.components.goal import Arrived
 from warband.components.movement import Mode, Movement
 from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours, is_seated_on
+from warband.components.terrain import Terrain
 from warband.content.avoidance import AvoidanceTable
 from warband.content.movement import MovementTable
 from warband.ecs import Entity, Lookup, Point, Time, Vec3, Writer, bundle, f32, i32, jit, struct
@@ -21,6 +22,8 @@ class AvoidanceParams:
     movement_table: MovementTable
     navmeshes: NavMeshes
     neighbours: Neighbours
+    terrain: Terrain
+    transforms: Lookup[Transform]
     bodies: Lookup[Body]
     movements: Lookup[Movement]
     time: Time

@@ -7,7 +7,7 @@ from warband.components.body import Body, Transform
 from warband.components.goal import Arrived, Goal, GoalStatus, Guidance
 from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
-from warband.content.avoidance import AvoidanceRule
+from warband.content.avoidance import AvoidanceModel, AvoidanceRule, AvoidanceTable
 from warband.content.movement import MovementTable
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Vec3, Writer, bundle, f32, heading, jit, system, yaw_of
 from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
@@ -22,6 +22,9 @@ _RIGHT_OF_WAY_PERIOD = 40.0  # seconds
 _BACK_OFF_SECONDS = 0.8
 _CLEARING_RADII = 4.0  # it has those back off who are in a circle of this many of its radii, in front of it
 _STALLED_WITH_RIGHT_OF_WAY = 2  # avoidance updates: so few that it tries no wide detours
+_PRESSING_SPEED = 0.15  # m/s: a pedestrian that only waits its turn asks for less
+_EASING_RADII = 7.0  # those within this many radii of one that is wedged make room
+_EASING_FRACTION = 0.25  # of the speed of a step aside
 _QUEUE_REACH = 3.0  # metres
 _RETURN_DELAY = 1.0  # seconds
 _MAX_RETURN_STALL = 20.0  # seconds, after which it stays where it is
@@ -35,6 +38,7 @@ class GiveWayParams:
     goals: Lookup[Mut[Goal]]
     transforms: Lookup[Transform]
     bodies: Lookup[Body]
+    table: AvoidanceTable
     movement_table: MovementTable
     navmeshes: NavMeshes
     neighbours: Neighbours
@@ -54,6 +58,8 @@ def give_way(obstructed: Obstructed, params: GiveWayParams, arrivals: Writer[Arr
         theirs = params.goals[other]
         if is_going and mine.has_order() and _is_head_on(mine, theirs):
             _clear_oncoming(who, mine, theirs, params)
+        elif is_going and _is_wedged(who, mine, theirs, params):
+            _make_room(who, params)
         elif _has_right_of_way(who, mine, other, theirs) and not theirs.steering.yielding:
             offset = params.transforms[other].position - params.transforms[who].position
             step_aside(other, theirs, offset, mine.direction, STEP_ASIDE_SECONDS, params)
@@ -88,6 +94,35 @@ def _clear_oncoming(who: Entity, mine: Mut[Goal], theirs: Goal, params: GiveWayP
             )
             if (is_oncoming or is_at_rest(goal)) and not goal.steering.yielding:
                 step_aside(other.entity, goal, offset, mine.direction, _BACK_OFF_SECONDS, params)
+
+
+@jit
+def _is_wedged(who: Entity, mine: Goal, theirs: Goal, params: GiveWayParams) -> bool:
+    """Whether a pedestrian has empty floor in front, and yet is held by one beside it: they form an arch at a door."""
+    body = params.bodies[who]
+    is_held = theirs.status == GoalStatus.GOING and theirs.steering.stalled_updates > 0 and not mine.steering.yielding
+    is_pressing = mine.steering.throttle * params.movement_table.kinds[body.kind].walk_speed > _PRESSING_SPEED
+    if not (params.table.kinds[body.kind].model == AvoidanceModel.PEDESTRIAN and is_held and is_pressing):
+        return False
+    front = params.transforms[who].position + mine.direction * (3 * body.radius)
+    for other in params.neighbours.grid.near(front, 2.25 * body.radius):
+        if other.alive and abs(other.position.z - front.z) < other.height:
+            return False
+    return True
+
+
+@jit(inline=False)
+def _make_room(who: Entity, params: GiveWayParams) -> None:
+    """Have those who are held up around it ease away. The nearest can only do so if those behind them do too."""
+    position = params.transforms[who].position
+    for other in params.neighbours.grid.near(position, _EASING_RADII * params.bodies[who].radius):
+        offset = other.position - position
+        if other.entity != who and other.entity in params.goals and abs(offset.z) < other.height:
+            goal = params.goals[other.entity]
+            is_held_up = goal.status == GoalStatus.GOING and goal.steering.stalled_updates > 0
+            if is_held_up and offset.dot(goal.direction) < 0 and not (goal.steering.yielding or goal.is_forced()):
+                _yield_along(other.entity, goal, offset, STEP_ASIDE_SECONDS, params)
+                goal.steering.throttle *= _EASING_FRACTION
 
 
 @jit

@@ -5,23 +5,24 @@ import math
 from warband.components.avoidance import Obstructed
 from warband.components.goal import Goal, Guidance
 from warband.components.movement import Mode
-from warband.content.avoidance import AvoidanceRule
-from warband.ecs import Entity, Mut, Vec3, f32, heading, jit, local, random, yaw_of
-from warband.spatial.navigation.navmesh import NO_NAVMESH, NO_POLYGON
-from warband.systems.avoidance.agent import Agent, AvoidanceParams, navmesh_row_of
-from warband.systems.avoidance.velocity_sampling import ChosenSample, VelocitySamples, gather_neighbours
+from warband.content.avoidance import AvoidanceModel, AvoidanceRule
+from warband.ecs import Entity, Mut, Vec3, f32, jit, local, yaw_of
+from warband.systems.avoidance.agent import Agent, AvoidanceParams
+from warband.systems.avoidance.pedestrian_model import pick_pedestrian_course
+from warband.systems.avoidance.precedence import SHUFFLING_SPEED
+from warband.systems.avoidance.stairs import slope_speed_factor
+from warband.systems.avoidance.swerving import (
+    STALLED_FRACTION,
+    choose_within_navmesh,
+    count_stall,
+    detour_angle,
+    rotated,
+)
+from warband.systems.avoidance.velocity_sampling import KEEP_RIGHT_WEIGHTS, VelocitySamples, add_neighbours
 from warband.systems.goals import arrive, is_at_goal
 from warband.systems.time_slicing import ticks_to_next_slice
 
 _STOPPING_SECONDS = 0.2  # it slows so as to be at least this far from its goal
-_STALLED_FRACTION = 0.15  # of its preferred speed: any slower towards the goal is stalled
-_RIGHT_DETOUR_FRACTION = 0.7  # the fraction of detours that go right, so that a jam starts to rotate
-_MAX_DETOUR_RANGE = 3.5  # radians, from the furthest right to the furthest left
-_DETOUR_STREAM = 100  # of random numbers
-_WALL_SECONDS = 0.1  # it looks for walls and drops this much further than it goes before the next update
-_MAX_SLIDE_RADII = 0.75  # a move may end this far past the navmesh's edge, as it then only slides along it
-_MAX_WALL_POLYGONS = 16
-_MAX_STALLED = 0xFFFF  # the largest value that `Steering.stalled_updates` holds
 
 
 @jit(inline=False)
@@ -49,11 +50,18 @@ def update_avoidance(
     if speed > 0:
         swerve = f32(0)
         if not is_forced:
-            swerve, speed = _pick_course(me, agent, goal, ahead, settings, speed, params)
+            if settings.climb_cost + settings.descent_cost > 0:
+                speed *= slope_speed_factor(agent, ahead, settings, params)
+            if settings.model == AvoidanceModel.PEDESTRIAN:
+                swerve, speed = pick_pedestrian_course(me, agent, goal, ahead, settings, speed, params)
+            else:
+                swerve, speed = _pick_course(me, agent, goal, ahead, settings, speed, params)
         steering.course = yaw_of(ahead) + swerve
         steering.throttle = speed / agent.top_speed
         if not steering.holds_facing:
-            steering.facing = steering.course - (swerve if steering.stalled_updates and agent.entity == me else f32(0))
+            is_shuffling = settings.model == AvoidanceModel.PEDESTRIAN and speed < SHUFFLING_SPEED
+            sidesteps = (steering.stalled_updates > 0 or is_shuffling) and agent.entity == me
+            steering.facing = steering.course - (swerve if sidesteps else f32(0))
     return climb / agent.top_speed
 
 
@@ -76,61 +84,16 @@ def _pick_course(
 ) -> tuple[f32, f32]:
     """How far to swerve from the goal's direction, and the speed that is safe there."""
     steering = goal.steering
-    is_stalled = agent.velocity.dot(ahead) < _STALLED_FRACTION * speed
-    steering.stalled_updates = min(steering.stalled_updates + 1, _MAX_STALLED) if is_stalled else 0
+    count_stall(steering, agent.velocity.dot(ahead) < STALLED_FRACTION * speed)
     is_stuck = steering.stalled_updates > settings.patience and goal.guidance != Guidance.QUEUE
-    detour = _detour_angle(me, steering.stalled_updates, settings, params) if is_stuck else f32(0)
-    samples = local(VelocitySamples(_rotated(ahead, detour) if is_stuck else ahead, speed))
+    detour = detour_angle(me, steering.stalled_updates, settings, params) if is_stuck else f32(0)
+    samples = local(VelocitySamples(rotated(ahead, detour) if is_stuck else ahead, speed, KEEP_RIGHT_WEIGHTS))
     if agent.solid and settings.sight > 0:
         distance_left = max(goal.distance - goal.within, agent.radius * 0.5)
-        blocker = gather_neighbours(samples, agent, distance_left, settings, params.neighbours.grid)
+        blocker = add_neighbours(samples, agent, distance_left, settings, params.neighbours.grid)
         if is_stuck and blocker:
             params.obstructions.send(Obstructed(me, blocker))
     sample = samples.choose_best(agent.velocity, settings.look_ahead)
     if (sample.swerve != 0 or is_stuck) and goal.guidance != Guidance.STRAIGHT and goal.has_order():
-        sample = _choose_within_navmesh(samples, sample, agent, is_stuck, settings, params)
+        sample = choose_within_navmesh(samples, sample, agent, is_stuck, settings, params)
     return detour + sample.swerve, speed / max(sample.urgency * settings.time_gap, 1)
-
-
-@jit(inline=False)
-def _choose_within_navmesh(
-    samples: Mut[VelocitySamples],
-    sample: ChosenSample,
-    agent: Agent,
-    is_detour: bool,
-    settings: AvoidanceRule,
-    params: AvoidanceParams,
-) -> ChosenSample:
-    """Test the best sample against walls and drops, and the next best if it meets one. The route itself is clear."""
-    row = navmesh_row_of(agent, params)
-    if row == NO_NAVMESH:
-        return sample
-    navmesh = params.navmeshes.baked[row]
-    position = agent.position - navmesh.origin
-    reach = samples.speed * (f32(settings.every) * params.time.dt + _WALL_SECONDS)
-    if navmesh.clearance.is_point_clear(position, reach):
-        return sample
-    here = navmesh.locate(position)
-    tested = 0 if is_detour else 1
-    while here.polygon != NO_POLYGON and tested >> sample.number & 1 == 0:
-        tested |= 1 << sample.number
-        target = here.position + _rotated(samples.ahead, sample.swerve) * reach
-        end = navmesh.raycast(here, target, _MAX_WALL_POLYGONS)
-        if (navmesh.polygons[end.polygon].nearest(target) - target).flat().length() > _MAX_SLIDE_RADII * agent.radius:
-            samples.add_wall(sample.number, (end.position - here.position).flat().length() / reach)
-            sample = samples.choose_best(agent.velocity, settings.look_ahead)
-    return sample
-
-
-@jit
-def _detour_angle(me: Entity, stalled: int, settings: AvoidanceRule, params: AvoidanceParams) -> f32:
-    """A stalled agent's random swerve, in radians. Each is held for a period, and they widen the longer it stalls."""
-    period = params.time.tick // (2 * settings.patience * settings.every)
-    chance = random(params.table.seed, me, period, _DETOUR_STREAM)
-    return (chance - _RIGHT_DETOUR_FRACTION) * min(f32(stalled // settings.patience), _MAX_DETOUR_RANGE)
-
-
-@jit
-def _rotated(direction: Vec3, angle: f32) -> Vec3:
-    turn = heading(angle)
-    return direction * turn.x + Vec3(-direction.y, direction.x, 0) * turn.y

@@ -1,4 +1,4 @@
-"""Velocity sampling: gathering an agent's neighbours, and scoring eight headings by their time to collision.
+"""Velocity sampling: scoring eight headings by their time to collision with an agent's neighbours, walls and drops.
 
 The samples have a frame of their own: +X is the preferred direction, and +Y is to the left.
 """
@@ -7,10 +7,11 @@ import math
 from typing import Annotated
 
 from warband.content.avoidance import AvoidanceRule
-from warband.ecs import EMPTY, Array, Entity, Mut, Vec3, f32, i32, jit, local, struct
+from warband.ecs import EMPTY, Array, Entity, Mut, Vec3, f32, jit, local, struct
 from warband.kernel.simd import LANES, load, maximum, minimum, select_less, sqrt, store
 from warband.spatial import NeighbourGrid
 from warband.systems.avoidance.agent import Agent
+from warband.systems.avoidance.neighbour_gather import GatheredNeighbours, gather_neighbours
 
 # The right has one more sample and slightly greater weights, so that two agents who meet both keep right.
 _ANGLES = tuple(math.radians(angle) for angle in (0, -14, 14, -32, 32, -58, 58, -85))
@@ -18,13 +19,9 @@ _WEIGHTS = (1.0, 0.96, 0.95, 0.85, 0.83, 0.56, 0.52, 0.12)
 _MAX_WALL_PENALTY = 0.8
 _CURRENT_VELOCITY_BIAS = 0.1  # the extra weight of the current velocity, which prevents oscillation
 
-_MAX_NEIGHBOURS = 32  # in a crowd that puts more than this in sight, the sight is shortened
-_SIGHT_SHRINK = 0.6
-_MAX_TRIES = 12  # of shortening it; after these it uses the first bodies that it finds
 _EPSILON = 1e-6
 
 _PerSample = Annotated[Array[f32], LANES]
-_PerNeighbour = Annotated[Array[f32], _MAX_NEIGHBOURS]
 
 
 @struct
@@ -34,17 +31,21 @@ class _SamplePattern:
     angle: _PerSample
     x: _PerSample
     y: _PerSample
-    weight: _PerSample  # its score when nothing is in the way
 
 
 # Rounded, since the last bit of a sine differs from one machine to the next.
 _X, _Y = ([round(along(angle), 6) for angle in _ANGLES] for along in (math.cos, math.sin))
-_PATTERN = _SamplePattern(_ANGLES, _X, _Y, _WEIGHTS)  # type: ignore[arg-type]
+_PATTERN = _SamplePattern(_ANGLES, _X, _Y)  # type: ignore[arg-type]
 
 
 @struct
-class _Scores:
+class Scores:
+    """A score for each sample."""
+
     values: _PerSample = EMPTY
+
+
+KEEP_RIGHT_WEIGHTS = Scores(_WEIGHTS)  # type: ignore[arg-type]
 
 
 @struct
@@ -62,6 +63,7 @@ class VelocitySamples:
 
     ahead: Vec3  # the preferred direction: horizontal, and of length 1
     speed: f32
+    weights: Scores  # when nothing is in the way
     urgency: _PerSample = EMPTY  # 1 / the seconds until the first collision; 0 for never
     wall_penalty: _PerSample = EMPTY  # the fraction of its score that it loses
 
@@ -89,8 +91,8 @@ class VelocitySamples:
         """The sample with the highest score, for an agent that now has this velocity in world axes."""
         along = Vec3(velocity.dot(self.ahead), self.ahead.cross(velocity).z, 0)
         bias = along.limited(self.speed) * (_CURRENT_VELOCITY_BIAS / self.speed)
-        scores = local(_Scores())
-        weight = load(_PATTERN.weight[:]) * (1 + load(_PATTERN.x[:]) * bias.x + load(_PATTERN.y[:]) * bias.y)
+        scores = local(Scores())
+        weight = load(self.weights.values[:]) * (1 + load(_PATTERN.x[:]) * bias.x + load(_PATTERN.y[:]) * bias.y)
         clear = 1 / maximum(load(self.urgency[:]) * look_ahead, 1)
         store(scores.values[:], 0, weight * clear * (2 - clear) * (1 - load(self.wall_penalty[:])))
         best = 0
@@ -101,32 +103,13 @@ class VelocitySamples:
         return ChosenSample(best, _PATTERN.angle[best], self.urgency[best])
 
 
-@struct
-class _GatheredNeighbours:
-    """The gathered bodies. Offsets and velocities are in world axes at first, and then in the samples' frame."""
-
-    count: int = 0
-    rows: Annotated[Array[i32], _MAX_NEIGHBOURS] = EMPTY  # of the neighbour grid
-    x: _PerNeighbour = EMPTY
-    y: _PerNeighbour = EMPTY
-    velocity_x: _PerNeighbour = EMPTY
-    velocity_y: _PerNeighbour = EMPTY
-    radius: _PerNeighbour = EMPTY
-    outside: _PerNeighbour = EMPTY  # as `VelocitySamples.add_obstacle` takes it
-
-
 @jit
-def gather_neighbours(
+def add_neighbours(
     samples: Mut[VelocitySamples], agent: Agent, distance_left: f32, settings: AvoidanceRule, grid: NeighbourGrid
 ) -> Entity:
     """Test the samples on the bodies within `distance_left`. Returns the close one that is most in the way, or 0."""
-    gathered = local(_GatheredNeighbours())
-    sight = min(settings.sight, distance_left)
-    for _ in range(_MAX_TRIES):
-        _gather_in_circle(gathered, agent, samples.ahead, sight, grid)
-        if gathered.count < _MAX_NEIGHBOURS:
-            break
-        sight *= _SIGHT_SHRINK
+    gathered = local(GatheredNeighbours())
+    gather_neighbours(gathered, agent, samples.ahead, min(settings.sight, distance_left), grid)
     count = gathered.count
     close = 0
     blocker = -1
@@ -141,41 +124,13 @@ def gather_neighbours(
 
 
 @jit
-def _gather_in_circle(
-    gathered: Mut[_GatheredNeighbours], agent: Agent, ahead: Vec3, sight: f32, grid: NeighbourGrid
-) -> None:
-    """Gather the solid bodies at the agent's height, in a circle from just behind it to `sight` beyond its front.
-
-    It stops when it is full, so that a pile on one spot costs no more for each than a crowd.
-    """
-    count = 0
-    middle = agent.position + ahead * (sight * 0.5)
-    reach = sight * 0.5 + agent.radius
-    for row in grid.overlapping(middle, reach):
-        other = grid.entries[row]
-        offset = other.position - agent.position
-        velocity = other.approximate_velocity()
-        gathered.rows[count] = row
-        gathered.x[count] = offset.x
-        gathered.y[count] = offset.y
-        gathered.radius[count] = other.radius
-        gathered.velocity_x[count] = velocity.x
-        gathered.velocity_y[count] = velocity.y
-        count += (offset.z < agent.height) & (offset.z > -other.height) & (other.entity != agent.entity)
-        if count == _MAX_NEIGHBOURS:
-            break
-    gathered.count = count
-
-
-@jit
 def _to_sample_frame(
-    gathered: Mut[_GatheredNeighbours], first: int, ahead: Vec3, radius: f32, distance_left: f32, margin: f32
+    gathered: Mut[GatheredNeighbours], first: int, ahead: Vec3, radius: f32, distance_left: f32, margin: f32
 ) -> int:
     """Put eight bodies into the samples' frame. Returns a mask of those whose gap is less than the agent's radius."""
-    east, north = load(gathered.x[:], first), load(gathered.y[:], first)
-    x, y = east * ahead.x + north * ahead.y, north * ahead.x - east * ahead.y
-    east, north = load(gathered.velocity_x[:], first), load(gathered.velocity_y[:], first)
-    along, across = east * ahead.x + north * ahead.y, north * ahead.x - east * ahead.y
+    gathered.rotate(first, ahead)
+    x, y = load(gathered.x[:], first), load(gathered.y[:], first)
+    along, across = load(gathered.velocity_x[:], first), load(gathered.velocity_y[:], first)
     squared = x * x + y * y
     touching = load(gathered.radius[:], first) + radius
     distance = sqrt(squared)
@@ -187,6 +142,5 @@ def _to_sample_frame(
     store(gathered.x[:], first, x * is_relevant)
     store(gathered.y[:], first, y * is_relevant)
     store(gathered.velocity_x[:], first, select_less(0, along, along * sideways, along))
-    store(gathered.velocity_y[:], first, across)
     store(gathered.outside[:], first, squared - min_separation * min_separation + _EPSILON)
     return gap < radius

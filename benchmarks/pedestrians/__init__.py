@@ -1,0 +1,1 @@
+"""Pedestrians against Forschungszentrum Jülich's experiments: `python -m benchmarks.pedestrians --data DIR`."""
