@@ -34,12 +34,14 @@ _CONFINEMENT_GAIN = 3.2  # how fast that falls as walls close in
 
 _HEADWAY_FRACTION = 0.43  # of the time gap, which it keeps to any one body
 _STANDING_GAP = 0.03  # metres: slack, without which bodies wedge at a door
+_MERGING_GAP = 0.08  # metres more, from one who cuts in from the side
 _BRUSHING_SPEED = 0.2  # m/s, past one that it barely touches
-_CREEPING_SPEED = 0.05  # m/s: the least that it asks for. Others tell by this that it is waiting, and not idle
+_CREEPING_SPEED = 0.02  # m/s: the least that it asks for. Others tell by this that it is waiting, and not idle
 _STALLED_SPEED = 0.05  # m/s
 _CLOSING_SPEED = 1.0  # m/s: it judges where another will be once a gap has closed at this speed
 _MAX_ANTICIPATION = 0.4  # seconds
 
+_QUEUEING_PATIENCE = 4  # times `patience`, after which one whose jam navigation will not end leaves a queue
 _HOMING_DISTANCE = 2.5  # metres from its goal, within which it veers less and less
 _TRUSTED_FRACTION = 0.75  # of the speed of one who goes its way, and may slow at any moment
 # The same to both sides, so that a queue does not drift. Sharp turns score little, so it seldom jumps a queue.
@@ -55,6 +57,7 @@ def pick_pedestrian_course(
     steering = goal.steering
     count_stall(steering, agent.velocity.dot(ahead) < min(_STALLED_SPEED, STALLED_FRACTION * pace))
     is_stuck = steering.stalled_updates > settings.patience and goal.guidance != Guidance.QUEUE
+    is_routed = goal.guidance != Guidance.STRAIGHT and goal.has_order()
     distance_left = max(goal.distance - goal.within, agent.radius * 0.5)
     gathered = local(GatheredNeighbours())
     if agent.solid and settings.sight > 0:
@@ -74,12 +77,13 @@ def pick_pedestrian_course(
         if blocker >= 0:
             params.obstructions.send(Obstructed(me, params.neighbours.grid.entries[gathered.rows[blocker]].entity))
         is_queueing = blocker >= 0 and precedence.way_x[blocker] > 0
-        if not is_queueing:
+        is_patient = is_routed or steering.stalled_updates < _QUEUEING_PATIENCE * settings.patience
+        if not (is_queueing and is_patient):
             veer = detour_angle(me, steering.stalled_updates, settings, params)
     samples = local(VelocitySamples(rotated(ahead, veer), max(speed, min(SHUFFLING_SPEED, pace)), _WEIGHTS))
     _add_bodies(samples, gathered, precedence.heeded, heading(veer), agent.radius, settings)
     sample = samples.choose_best(agent.velocity, settings.look_ahead)
-    if (sample.swerve != 0 or veer != 0) and goal.guidance != Guidance.STRAIGHT and goal.has_order():
+    if (sample.swerve != 0 or veer != 0) and is_routed:
         sample = choose_within_navmesh(samples, sample, agent, veer != 0, settings, params)
     headway_speed = _headway_speed(gathered, precedence, heading(sample.swerve), agent.radius, settings)
     return veer + sample.swerve, min(speed, max(headway_speed, _CREEPING_SPEED))
@@ -157,7 +161,8 @@ def _headway_speed(
         drift = load(gathered.velocity_y[:], first) * course.x - load(gathered.velocity_x[:], first) * course.y
         aside = (y * course.x - x * course.y + drift * seconds) / (load(gathered.radius[:], first) + radius)
         overlap = select_less(0, x * course.x + y * course.y, 1 - aside * aside, 0)
-        allowed = (gap - _STANDING_GAP) / (headway * maximum(overlap, _EPSILON)) + _BRUSHING_SPEED * (1 - overlap)
+        slack = _STANDING_GAP + _MERGING_GAP * minimum(1 - load(precedence.way_x[:], first), 1)
+        allowed = (gap - slack) / (headway * maximum(overlap, _EPSILON)) + _BRUSHING_SPEED * (1 - overlap)
         store(speeds.values[:], 0, minimum(load(speeds.values[:]), select_less(0, overlap, allowed, math.inf)))
     slowest = f32(math.inf)
     for speed in speeds.values:

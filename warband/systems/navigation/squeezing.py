@@ -9,7 +9,7 @@ from warband.components.navigation import Route
 from warband.components.navmeshes import NavMeshes
 from warband.components.neighbours import Neighbours
 from warband.components.ticks import TICK_MASK
-from warband.content.avoidance import AvoidanceTable
+from warband.content.avoidance import AvoidanceModel, AvoidanceTable
 from warband.ecs import Entity, Lookup, Mut, Point, Time, Writer, bundle, f32, jit
 from warband.spatial import Neighbour
 from warband.spatial.navigation.graph import is_straight_walk
@@ -59,6 +59,7 @@ def squeeze_past(who: Entity, agent: Agent, params: SqueezeParams) -> f32:
             gain = toward.dot(goal.direction) - (f32(0) if is_at_rest(theirs) else toward.dot(theirs.direction))
             if (
                 gain > best_gain
+                and not _is_queueing_with(agent, goal, theirs, params)
                 and toward.dot(goal.direction) > 0
                 and _is_open(navmesh, agent.position, other.position)
             ):
@@ -71,6 +72,14 @@ def squeeze_past(who: Entity, agent: Agent, params: SqueezeParams) -> f32:
     _start_swap(who, place, params)
     _start_swap(partner, agent.position, params)
     return (place - agent.position).dot(goal.direction)
+
+
+@jit
+def _is_queueing_with(agent: Agent, mine: Goal, theirs: Goal, params: SqueezeParams) -> bool:
+    """Whether it is a pedestrian, and the other is bound the same way. Then it waits its turn, however long."""
+    bearing = (mine.position - agent.position).normalized().dot((theirs.position - agent.position).normalized())
+    is_alike = theirs.status == GoalStatus.GOING and bearing > 0.8 and mine.direction.dot(theirs.direction) > -0.8
+    return is_alike and params.table.kinds[agent.kind].model == AvoidanceModel.PEDESTRIAN
 
 
 @jit
