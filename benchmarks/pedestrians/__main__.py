@@ -20,8 +20,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.pedestrians", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of the recorded trajectories")
     parser.add_argument("--seeds", type=int, default=3, help="runs of Warband for each experiment")
-    parser.add_argument("--only", nargs="+", choices=[each.name for each in EXPERIMENTS], help="these experiments")
-    parser.add_argument("--page", type=Path, help="a Markdown page whose table to replace: docs/pedestrians.md")
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--only", nargs="+", choices=[each.name for each in EXPERIMENTS], help="these experiments")
+    output.add_argument("--page", type=Path, help="a Markdown page whose table to replace: docs/pedestrians.md")
     options = parser.parse_args()
     if options.seeds < 1:
         parser.error("--seeds must be at least 1.")

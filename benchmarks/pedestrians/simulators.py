@@ -25,7 +25,8 @@ class Simulator(Protocol):
     setup: Setup
     may_start_overlapping: bool
 
-    def add(self, people: People) -> None: ...
+    def add(self, people: People) -> People:
+        """Returns those who have entered."""
 
     def remove(self, people: People) -> None: ...
 
@@ -46,12 +47,13 @@ class Warband:
         self._sim = wb.Simulation(level, features=["brains", "navigation"], seed=seed, tick_rate=tick_rate, threads=1)
         self._ids = np.zeros(len(setup.places), np.int64)
 
-    def add(self, people: People) -> None:
+    def add(self, people: People) -> People:
         places, goals = self.setup.places[people] @ self._to_level, self.setup.goals[people] @ self._to_level
         x, y, _ = (goals - places).T
         crowd = self._sim.spawn_many("civilian", at=places, yaw=np.arctan2(y, x), brain="pedestrian")
         crowd.go_to(goals)
         self._ids[people] = crowd.id
+        return people
 
     def remove(self, people: People) -> None:
         self._sim.crowd(self._ids[people]).despawn()
@@ -78,13 +80,19 @@ class JuPedSim:
         self._journey = self._sim.add_journey(jupedsim.JourneyDescription([self._stage]))
         self._ids = np.zeros(len(setup.places), np.int64)
 
-    def add(self, people: People) -> None:
+    def add(self, people: People) -> People:
         for person in people:
             parameters = self._jupedsim.CollisionFreeSpeedModelAgentParameters(
                 position=tuple(self.setup.places[person]), journey_id=self._journey, stage_id=self._stage
             )
-            self._ids[person] = self._sim.add_agent(parameters)
+            try:
+                self._ids[person] = self._sim.add_agent(parameters)
+            except RuntimeError as error:  # it judges room more strictly than `_with_room` does
+                if "too close to agent" not in str(error):
+                    raise
+                continue
             self._sim.agent(int(self._ids[person])).target = tuple(self.setup.goals[person])
+        return people[self._ids[people] != 0]
 
     def remove(self, people: People) -> None:
         for agent in self._ids[people].tolist():
@@ -109,7 +117,7 @@ def simulate(simulator: Simulator) -> TrajectoryData:
         if frame > 0 or not simulator.may_start_overlapping:
             entering = _with_room(entering, setup.places, positions)
         if len(entering):
-            simulator.add(entering)
+            entering = simulator.add(entering)
             waiting[entering] = False
             present, positions = np.r_[present, entering], np.r_[positions, setup.places[entering]]
         rows.append(np.column_stack([present, np.full(len(present), frame), positions]))
