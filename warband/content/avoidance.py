@@ -6,9 +6,10 @@ from enum import StrEnum
 from warband.content.core.schema import KINDS
 from warband.content.schema import Content, Model, Part, setting
 from warband.content.tables import to_span
-from warband.ecs import Span, f32, i32, resource, struct
+from warband.ecs import Span, f32, i32, jit, resource, struct
 
 _STAIR_GRADE = 17 / 29  # rise over run, of the stairs that `upstairs_speed` and `downstairs_speed` are given for
+_HALF_COST_GRADE = 0.45
 
 
 class AvoidanceModel(StrEnum):
@@ -79,7 +80,7 @@ class AvoidanceRule:
     margin: f32
     squeeze_after: f32
     turn_per_tick: f32  # radians a tick
-    climb_cost: f32  # the extra time that a metre takes, as a fraction, up a grade of 1
+    climb_cost: f32  # the extra time that a metre takes, as a fraction, up the steepest slope
     descent_cost: f32
 
 
@@ -91,8 +92,14 @@ class AvoidanceTable:
     seed: int
 
 
+@jit
+def steepness_of(grade: f32) -> f32:
+    """From 0 to 1: the share of its full cost that a slope has. Gentle ramps have little, and all stairs much alike."""
+    return grade * grade / (grade * grade + _HALF_COST_GRADE * _HALF_COST_GRADE)
+
+
 def _slope_cost(speed_on_stairs: float) -> float:
-    return (1 / speed_on_stairs - 1) / (_STAIR_GRADE * math.sqrt(_STAIR_GRADE))
+    return (1 / speed_on_stairs - 1) / steepness_of(_STAIR_GRADE)
 
 
 def compile_avoidance(content: Content, tick_rate: float, seed: int) -> AvoidanceTable:

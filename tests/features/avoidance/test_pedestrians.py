@@ -87,7 +87,8 @@ def test_crossing_streams_never_lock(inflow, angle):
     assert measures.count_through(walks, 18) == 200
 
 
-@pytest.mark.parametrize(("rise", "tread", "is_ramp"), [(0.17, 0.29, False), (0.17, 0.29, True), (0.18, 0.27, False)])
+@pytest.mark.parametrize("is_ramp", [False, True])
+@pytest.mark.parametrize(("rise", "tread"), [(0.17, 0.29), (0.15, 0.32), (0.2, 0.25)])
 def test_stairs_slow_a_civilian(rise, tread, is_ramp):
     up, down = speeds_on_stairs(rise, tread, is_ramp)
     assert 0.45 < up < 0.7

@@ -1,9 +1,7 @@
 """Stairs and ramps: how much the slope of the floor slows one who walks to a goal."""
 
-import math
-
 from warband.components.movement import Mode
-from warband.content.avoidance import AvoidanceRule
+from warband.content.avoidance import AvoidanceRule, steepness_of
 from warband.ecs import Point, Vec3, f32, jit
 from warband.spatial.floor.grid import FloorGrid
 from warband.systems.avoidance.agent import Agent, AvoidanceParams
@@ -15,7 +13,7 @@ _MIN_RISE = 0.005  # metres
 
 @jit(inline=False)
 def slope_speed_factor(agent: Agent, ahead: Vec3, settings: AvoidanceRule, params: AvoidanceParams) -> f32:
-    """Its horizontal speed in this direction, over that on the flat. The time lost grows as the grade to the 1.5."""
+    """Its horizontal speed in this direction, over that on the flat."""
     is_on_foot = agent.mode == Mode.WALKING or agent.mode == Mode.NAV_WALKING
     if not (is_on_foot and _may_rise_nearby(params.terrain.floor_grid, agent.position)):
         return 1.0
@@ -23,7 +21,7 @@ def slope_speed_factor(agent: Agent, ahead: Vec3, settings: AvoidanceRule, param
     rise = _floor_height(agent.position + step, params) - _floor_height(agent.position - step, params)
     grade = abs(rise) / (2 * _PROBE_DISTANCE)
     cost = settings.climb_cost if rise > 0 else settings.descent_cost
-    return 1 / (1 + cost * grade * math.sqrt(grade))
+    return 1 / (1 + cost * steepness_of(grade))
 
 
 @jit
