@@ -18,6 +18,7 @@ from warband.spatial.floor.walls import WalkingCapsule, min_wall_height, plane_s
 
 MAX_REGION_ENTRIES = 96  # in a cell with more, a region would be left too soon to repay its cost
 
+_FEW_OBSTACLES = 200  # among more, a small region that one column can clip repays its cost better than a large one
 _COPLANAR_TOLERANCE = 1e-6  # metres: a triangle that rises no higher above a face counts as coplanar with it
 _MIN_CORNER_DISTANCE = 1e-9  # metres
 
@@ -109,18 +110,26 @@ def find_free_region(
             return FreeRegion()
     if not geometry.obstacles.is_empty():
         lowest, highest = low + grid.origin.z, high + capsule.radius + grid.origin.z
-        if not _clip_by_obstacles(region, geometry, capsule, up, lowest, highest):
+        if not _clip_by_obstacles(region, grid, geometry, capsule, up, lowest, highest):
             return FreeRegion()
     return copy(region)
 
 
 @jit(inline=False)
 def _clip_by_obstacles(
-    region: Mut[FreeRegion], geometry: Geometry, capsule: WalkingCapsule, up: Vec3d, lowest: f64, highest: f64
+    region: Mut[FreeRegion],
+    grid: FloorGrid,
+    geometry: Geometry,
+    capsule: WalkingCapsule,
+    up: Vec3d,
+    lowest: f64,
+    highest: f64,
 ) -> bool:
-    """Clip by the obstacles that are between two heights: by their bounds, or close by, their faces. False on overlap."""
+    """Clip by the obstacles between two heights: by their bounds, or within those, their faces. False on overlap."""
     foot = capsule.foot
-    reach = COLUMN_REACH - capsule.radius if 2 * capsule.radius < COLUMN_REACH else capsule.radius
+    reach = grid.max_region_extent()
+    if len(geometry.obstacles.index) > _FEW_OBSTACLES:
+        reach = max(COLUMN_REACH - capsule.radius, capsule.radius)
     for x, y in ((1.0, 0.0), (-1.0, 0.0), (0.0, 1.0), (0.0, -1.0)):
         region.clip(x, y, reach)
     half = reach + capsule.radius

@@ -80,13 +80,17 @@ def place_obstacles(
 ) -> None:
     placed = params.placed
     kept = 0
-    for shape in placed.shapes:
-        kept += _is_current(shape, obstacles)
+    first_stale, last_stale = len(placed.shapes), -1
+    for row, shape in enumerate(placed.shapes):
+        if _is_current(shape, obstacles):
+            kept += 1
+        else:
+            first_stale, last_stale = min(first_stale, row), row
     if kept == len(placed.shapes) and len(edits) == 0:
         return
     if kept + len(edits) > MAX_OBSTACLES:
         raise ValueError("there are over 65,536 solid Obstacles, which is the limit. Despawn some")
-    for row in range(len(placed.shapes) - 1, -1, -1):
+    for row in range(last_stale, first_stale - 1, -1):
         if not _is_current(placed.shapes[row], obstacles):
             _announce(placed.shapes[row].key, False, params.terrain, changes)
             remove_row(placed.shapes, row)

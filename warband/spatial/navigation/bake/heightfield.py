@@ -33,6 +33,9 @@ def rasterise_tile(
     low = Point(first.x - radius, first.y - radius, -FAR)
     high = Point(first.x + far + radius, first.y + far + radius, FAR)
     for item in grid.geometry.within(low, high):
+        if is_floor[item] and _is_level(grid.geometry.triangles[item]):
+            _fill_level_floor(heightfield, grid.geometry.triangles[item], agent, first, grid.cell)
+    for item in grid.geometry.within(low, high):
         _rasterise_triangle(heightfield, grid.geometry.triangles[item], is_floor[item], agent, first, grid.cell)
     obstacles = grid.geometry.obstacles
     for row in grid.geometry.obstacles_within(low, high):
@@ -51,18 +54,52 @@ def rasterise_tile(
     _erode_ledges(heightfield, 0.5 * agent.height)
 
 
+@jit
+def _is_level(triangle: Triangle) -> bool:
+    return triangle.a.z == triangle.b.z == triangle.c.z
+
+
+@jit(inline=False)
+def _fill_level_floor(
+    heightfield: Mut[Heightfield], triangle: Triangle, agent: AgentSize, first: Vec3d, cell: f64
+) -> None:
+    """Add a level floor's span to the columns that it covers, where it is the same. Most columns then need no more."""
+    a, b, c = triangle.a - first, triangle.b - first, triangle.c - first
+    span = _floor_span(triangle, SphereRest(a.z, Vec3d(0, 0, a.z), True), agent, first)
+    south, north = min(a.y, b.y, c.y) / cell, max(a.y, b.y, c.y) / cell
+    for row in range(max(math.ceil(south), 0), min(math.floor(north) + 1, PADDED_CELLS)):
+        west, east = _x_range(a, b, c, row * cell, row * cell)
+        for at in range(max(math.ceil(west / cell), 0), min(math.floor(east / cell) + 1, PADDED_CELLS)):
+            _add_span(heightfield, row * PADDED_CELLS + at, span)
+
+
+@jit
+def _has_level_floor(heightfield: Heightfield, column: int, height: f32) -> bool:
+    """Whether a column has a level floor straight below it at some height, so that another there would add nothing."""
+    at = heightfield.lowest[column]
+    while at != NO_SPAN and heightfield.spans[at].top < height:
+        at = heightfield.spans[at].higher
+    if at == NO_SPAN:
+        return False
+    span = heightfield.spans[at]
+    return span.tread_z == height and min(span.surface_z, span.support_z) >= height
+
+
 @jit(inline=False)
 def _rasterise_triangle(
     heightfield: Mut[Heightfield], triangle: Triangle, is_floor: bool, agent: AgentSize, first: Vec3d, cell: f64
 ) -> None:
     a, b, c = triangle.a - first, triangle.b - first, triangle.c - first
     radius = f64(agent.radius)
+    is_level_floor = is_floor and _is_level(triangle)
     south, north = (min(a.y, b.y, c.y) - radius) / cell, (max(a.y, b.y, c.y) + radius) / cell
     for row in range(max(math.ceil(south), 0), min(math.floor(north) + 1, PADDED_CELLS)):
         west, east = _x_range(a, b, c, row * cell - radius, row * cell + radius)
         first_column = max(math.ceil((west - radius) / cell), 0)
         end_column = min(math.floor((east + radius) / cell) + 1, PADDED_CELLS)
         for at in range(first_column, end_column):
+            if is_level_floor and _has_level_floor(heightfield, row * PADDED_CELLS + at, f32(a.z)):
+                continue
             line = first + Vec3d(at * cell, row * cell, 0)
             rest = drop_sphere(triangle, line, radius, NO_REST)
             if rest.height > NO_REST:

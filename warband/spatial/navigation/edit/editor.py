@@ -57,6 +57,7 @@ class PolygonMarks:
     new_group: i32 = 0
     visit: i32 = 0  # a mark for one flood, by the builder's `visit`
     flood: i32 = 0
+    has_no_ledges: bool = False  # none was found, and nothing near it has changed since
     is_raised: bool = False  # it is on an obstacle
 
 

@@ -23,6 +23,7 @@ from warband.spatial.navigation.edit.links import append_links_near, place_added
 from warband.spatial.navigation.edit.state import EditState
 from warband.spatial.navigation.graph.link_lists import are_linked
 from warband.spatial.navigation.navmesh import NO_POLYGON, NavPoint, OffMeshLink
+from warband.spatial.navigation.squares import TILE_CELLS
 
 _MARGIN = 3.0  # metres round a change in which a crossing is decided again: a run-up, and the spacing of links
 _CUT_MARGIN = 12.0  # the same, if it may have cut the short walk that made a link needless
@@ -32,6 +33,10 @@ _ROW_MASK = 0xFFFFFFFF
 @jit(inline=False)
 def find_new_links(editor: Mut[NavMeshEditor], state: Mut[EditState], changes: Span[Aabb]) -> None:
     """Look near the changes, and then in `link_areas`, which grows as links lead onto dormant regions."""
+    for change in changes:
+        near = padded(change, 2 * editor.influence())  # further than a ledge looks for a wall
+        for number in editor.navmesh.polygons_over(near.low, near.high):
+            editor.marks[number].has_no_ledges = False
     for bounds in editor.dormant_bounds:
         region = _region_at(editor, (bounds.low + bounds.high) * 0.5)
         if region != NO_REGION and not editor.is_dormant(region):
@@ -101,8 +106,16 @@ def _link_area(editor: Mut[NavMeshEditor], state: Mut[EditState], area: Aabb) ->
     above, below = Vec3(0, 0, drop + scene.navmesh.cell), Vec3(0, 0, highest_jump(agent) + agent.height)
     around = padded(Aabb(area.low - below, area.high + above), crossing_reach(scene, -drop))
     for number in scene.navmesh.polygons_near((around.low + around.high) * 0.5, (around.high - around.low) * 0.5):
-        if not editor.is_dormant(scene.components[number]):
-            add_ledges_of(found, scene, number, around)
+        marks = editor.marks[number]
+        if not (marks.has_no_ledges or editor.is_dormant(scene.components[number])):
+            bounds = editor.polygons[number].bounds()
+            size = bounds.high - bounds.low
+            is_small = max(size.x, size.y) <= TILE_CELLS * scene.navmesh.cell
+            count = len(found.ledges)
+            add_ledges_of(
+                found, scene, number, padded(bounds, scene.navmesh.cell).union(around) if is_small else around
+            )
+            marks.has_no_ledges = is_small and len(found.ledges) == count
     if len(found.ledges) == 0:
         return
     order = editor.crossing_order

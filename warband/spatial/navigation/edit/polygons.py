@@ -153,6 +153,7 @@ def join_polygons(editor: Mut[NavMeshEditor]) -> None:
 @jit(inline=False)
 def _find_neighbours(editor: Mut[NavMeshEditor], number: int) -> None:
     polygon = editor.polygons[number]
+    editor.marks[number].has_no_ledges = False
     editor.queue.clear()
     append_neighbours(editor.navmesh, editor.baked.inputs.agent, polygon, editor.queue)
     editor.neighbour_ranges.release(polygon.first_neighbour, polygon.end_neighbour)
