@@ -166,3 +166,20 @@ def test_an_obstacle_far_outside_the_level_is_refused(tmp_path):
 def test_obstacles_are_stretched_with_the_level():
     gate = wb.Scenario.load("siege", agents=2400).start().obstacle("gate")
     assert (gate.size.tolist(), gate.centre.tolist()) == ([1, 10, 4], [-17.5, 0, 2])
+
+
+def test_the_besiegers_break_in_alike_on_any_threads_and_across_a_save(tmp_path):
+    scenario = wb.Scenario.load("siege", agents=150)
+    sim, threaded = scenario.start(), scenario.start(threads=2)
+    attackers = sim.crowd()[sim.crowd().team == 1]
+    sim.check_rewind(40)
+    sim.save(tmp_path / "siege.save")
+    while len(sim.obstacles()) == 2:
+        assert attackers.position[:, 0].max() < -8.5
+        assert sim.tick < 1500
+        sim.step(5)
+    sim.step(300)
+    assert (attackers.position[:, 0] > -7).sum() > 10
+    for other in threaded, wb.Simulation.load(tmp_path / "siege.save"):
+        other.step(sim.tick - other.tick)
+        assert other.checksum() == sim.checksum()
