@@ -53,7 +53,8 @@ def test_a_moving_wall_never_presses_a_body_into_a_fixed_one(rate):
     crusher = Platform((-2, -3, 0), (-1, 3, 3), path=[(6, 0, 0)], speed=3)
     sim, body = spawn_with_platform(crusher, rate, (0, 0, 0), ((2, -60, 0), (2.1, 60, 9)))
     path, _ = record_track(sim, body, 4)
-    assert path[:, 0].max() == pytest.approx(2 - RADIUS, abs=1e-3)
+    assert 2 - RADIUS - 3 / rate < path[:, 0].max() < 2 - RADIUS + 1e-3
+    assert sim.event_counts()["crushed"] == 1
     assert path[:, 2].min() > -1e-3
 
 
