@@ -10,7 +10,7 @@ from benchmarks.settings import MAP_FILES, WARBAND, on_map
 
 CROWD_WORKLOADS = [
     on_map(workload, name) for workload in ("Errands", "Horde by `go_to`", "Horde by `chase`") for name in MAP_FILES
-]
+] + ["Building"]
 PATH_WORKLOADS = [on_map("Paths", name) for name in MAP_FILES]
 
 Columns = dict[str, Callable[[SimpleNamespace], str]]
@@ -36,10 +36,19 @@ def navigation(results: Results) -> Iterator[str]:
         run = results.of(on_map("Path lengths", map_name))
         return f"{run.total_ratio:.3f} times in all, and {run.max_ratio:.3f} at most"
 
+    def building() -> str:
+        run = results.of("Building")
+        return f"{number(run.ns / run.errands_ns)} times that of errands on the same map"
+
+    def one_change() -> str:
+        run = results.of("One change")
+        return f"{duration(run.ns)}, and {duration(run.large_ns)} on a level of {run.area_ratio:.0f} times the area"
+
     entrants = results.entrants(*PATH_WORKLOADS) or [WARBAND]
     lengths = (f"{name}: {text_or_reason(partial(length_ratios, name))}." for name in MAP_FILES)
     yield "Ticks are in [baselines](#method) for each agent, on one thread. They include the orders, but not the bake."
     yield table(["Work", *CROWD_COLUMNS], ([work, *cells(CROWD_COLUMNS, work)] for work in CROWD_WORKLOADS))
+    yield f"Building's mean tick: {text_or_reason(building)}. One change, with its call: {text_or_reason(one_change)}."
     yield table(
         ["Work", "Entrant", *PATH_COLUMNS],
         ([work, who, *cells(PATH_COLUMNS, work, who)] for work in PATH_WORKLOADS for who in entrants),

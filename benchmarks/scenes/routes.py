@@ -1,4 +1,4 @@
-"""The errands and horde workloads: crowds that follow routes across a map."""
+"""The errands, building and horde workloads: crowds that follow routes across a map."""
 
 import numpy as np
 
@@ -13,6 +13,9 @@ RATE = 60
 SPEED = 3.0
 ORDER_INTERVAL = 15  # ticks
 RUNNER_CANDIDATES = 20
+STANDING_OBSTACLES = size(1000, quick=20)
+OBSTACLE_LOW, OBSTACLE_HIGH = (-0.5, -0.5, 0.0), (0.5, 0.5, 2.0)
+MAX_TICKS = 600
 
 
 class Scene:
@@ -49,6 +52,40 @@ class Errands(Scene):
 
     def goals(self) -> Floats:
         return self.places
+
+
+class Builder:
+    """Sets up the standing obstacles at random places. Then it places one more and removes a random one, by turns."""
+
+    def __init__(self, sim: wb.Simulation, level: wb.Level, changes: int) -> None:
+        self.sim = sim
+        self.places = list(level.sample(STANDING_OBSTACLES + changes // 2 + 1, seed=3))
+        self.random = np.random.default_rng(0)
+        self.standing = [self._place() for _ in range(STANDING_OBSTACLES)]
+
+    def change(self) -> None:
+        if len(self.standing) > STANDING_OBSTACLES:
+            self.standing.pop(self.random.integers(len(self.standing))).remove()
+        else:
+            self.standing.append(self._place())
+
+    def _place(self) -> wb.ObstacleHandle:
+        place = self.places.pop()
+        return self.sim.add_obstacle(place + OBSTACLE_LOW, place + OBSTACLE_HIGH)
+
+
+class Building(Errands):
+    """Errands, with one change of the obstacles on each tick."""
+
+    def __init__(self, level: wb.Level) -> None:
+        super().__init__(level)
+        self.builder = Builder(self.sim, level, MAX_TICKS)
+        self.crowd[0].go_to(self.crowd[0].position)  # the navmesh is edited when it is next used
+        self.sim.step(3)
+
+    def give_orders(self, tick: int) -> None:
+        super().give_orders(tick)
+        self.builder.change()
 
 
 class Horde(Scene):

@@ -81,10 +81,10 @@ def _mark_regions(
     graph: WaypointGraph, marks: Search, first: int, wanted: int, side: int, limit: int
 ) -> tuple[bool, int]:
     """Flood by links, each from its `side`, until a region is found or `limit` are tried. Returns which, and how many."""
-    header = marks.headers[0]
     if first == wanted:
         return True, 0
-    marks.reset(header.link_speed)
+    marks.reset(marks.headers[0].link_speed)
+    header = marks.headers[0]
     marks.mark(first)
     tried = done = 0
     while done < header.touched_count and tried < limit:

@@ -1,0 +1,67 @@
+"""Building: errands while obstacles come and go, against plain errands; and one change, on a small level and a large."""
+
+import numpy as np
+import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
+
+import warband as wb
+from benchmarks.bare_crowd import measure_baseline
+from benchmarks.scenes.maps import load_map
+from benchmarks.scenes.routes import AGENTS, Builder, Building, Errands
+from benchmarks.settings import size
+from benchmarks.test_navigation import ROUNDS, TICKS, WINDOW, run_scene
+from benchmarks.timing import interleave, tick_seconds, time_call
+
+CHANGES = size(400, quick=20)
+COPIES = size(4, quick=2)  # of the map along each side of the large level
+
+
+@pytest.mark.benchmark(group="Building")
+def test_building(benchmark: BenchmarkFixture) -> None:
+    on_way = run_scene(Building, "Berlin").share_on_way(TICKS - WINDOW)
+    assert on_way >= 0.95, f"Only {on_way:.1%} are on their way in the last 3 s."
+    baseline, plain, seconds = interleave(
+        benchmark,
+        ROUNDS,
+        measure_baseline,
+        lambda: run_scene(Errands, "Berlin").seconds,
+        lambda: run_scene(Building, "Berlin").seconds,
+    )
+    plain_ns, ns = (np.median(each.reshape(ROUNDS, TICKS), axis=0) / AGENTS * 1e9 for each in (plain, seconds))
+    benchmark.extra_info.update(items=AGENTS, ns=ns.mean(), worst_ns=ns.max(), on_way=on_way)
+    benchmark.extra_info.update(baseline_ns=np.median(baseline) * 1e9, errands_ns=plain_ns.mean())
+
+
+class Site:
+    """A level with its standing obstacles, and one soldier, who has had an order and so keeps its navmesh in use."""
+
+    def __init__(self, level: wb.Level, places_from: wb.Level) -> None:
+        self.sim = wb.Simulation(level, features=["navigation"])
+        self.builder = Builder(self.sim, places_from, CHANGES * ROUNDS)
+        start = places_from.sample(1)[0]
+        self.sim.spawn("soldier", at=start).go_to(start)
+        self.sim.step(3)
+
+    def seconds_per_change(self) -> float:
+        """The mean of a change and its tick, less a tick with none."""
+        idle = np.median(tick_seconds(self.sim, 20))
+        return float(
+            np.mean([time_call(self.builder.change) + time_call(self.sim.step) for _ in range(CHANGES)]) - idle
+        )
+
+
+def laid_out(level: wb.Level, copies: int) -> wb.Level:
+    """Copies of a level side by side, with the first where the level is."""
+    width, depth, _ = np.ceil(np.ptp(level.bounds, axis=0))
+    shifts = np.array([(x * width, y * depth, 0) for x in range(copies) for y in range(copies)])
+    faces = level.faces + len(level.vertices) * np.arange(len(shifts))[:, None, None]
+    return wb.Level.from_triangles((level.vertices + shifts[:, None]).reshape(-1, 3), faces.reshape(-1, 3))
+
+
+@pytest.mark.benchmark(group="One change")
+def test_one_change(benchmark: BenchmarkFixture) -> None:
+    level = load_map("Berlin")
+    small, large = Site(level, level), Site(laid_out(level, COPIES), level)
+    seconds, large_seconds = interleave(benchmark, ROUNDS, small.seconds_per_change, large.seconds_per_change)
+    benchmark.extra_info.update(items=1, ns=np.median(seconds) * 1e9, large_ns=np.median(large_seconds) * 1e9)
+    benchmark.extra_info.update(area_ratio=COPIES**2)
